@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.18)
+project(qcoll VERSION 0.1.0 LANGUAGES C DESCRIPTION "Quantized collectives on CPUs")
+
+include(scripts/cmake/Options.cmake)
+include(scripts/cmake/Parts.cmake)
+
+add_subdirectory(kernels)
+if(QCOLL_HARNESS)
+  add_subdirectory(harness)
+endif()

@@ -1,0 +1,58 @@
+#include "base/base.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+void problem_set(problem *why, const char *format, ...) {
+    problem next;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(next.text, sizeof next.text, format, arguments);
+    va_end(arguments);
+    *why = next;
+}
+
+void say(const char *format, ...) {
+    char line[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "qcoll: %s\n", line);
+}
+
+int refuse(const problem *why) {
+    say("%s", why->text);
+    return EXIT_USAGE;
+}
+
+static void *or_exit(void *memory) {
+    if (memory) return memory;
+    say("out of memory");
+    exit(EXIT_USAGE);
+}
+
+void *allocate(size_t count, size_t size) {
+    return or_exit(calloc(count ? count : 1, size));
+}
+
+void *reallocate(void *array, size_t count, size_t size) {
+    return or_exit(reallocarray(array, count ? count : 1, size));
+}
+
+char *text_printf(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0) text = NULL;
+    va_end(arguments);
+    return or_exit(text);
+}
+
+double now_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}

@@ -1,0 +1,39 @@
+/* Exit statuses, errors and allocation for the whole harness. */
+#ifndef HARNESS_BASE_BASE_H
+#define HARNESS_BASE_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+
+enum { EXIT_FINE = 0, EXIT_FINDING = 1, EXIT_USAGE = 2 };
+
+/* Why a function returned false or NULL: a sentence that names the file, line or flag. */
+typedef struct problem {
+    char text[1024];
+} problem;
+
+/* The arguments may include the problem's own text, to put a place in front of it. */
+PRINTF_LIKE(2) void problem_set(problem *why, const char *format, ...);
+
+/* Sets the problem and is false. */
+#define fail(why, ...) (problem_set(why, __VA_ARGS__), false)
+
+/* Prints "qcoll: ..." and a newline to stderr. */
+PRINTF_LIKE(1) void say(const char *format, ...);
+
+/* Says the problem and returns EXIT_USAGE. */
+int refuse(const problem *why);
+
+/* For bookkeeping, not for tensors: these end the program when memory runs out. */
+__attribute__((returns_nonnull)) void *allocate(size_t count, size_t size); /* zeroed */
+__attribute__((returns_nonnull)) void *reallocate(void *array, size_t count, size_t size);
+__attribute__((returns_nonnull)) PRINTF_LIKE(1) char *text_printf(const char *format, ...);
+
+/* A monotonic clock. */
+double now_seconds(void);
+
+#endif

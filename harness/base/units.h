@@ -1,0 +1,16 @@
+/* Quantities as people read them. */
+#ifndef HARNESS_BASE_UNITS_H
+#define HARNESS_BASE_UNITS_H
+
+#include <stdint.h>
+
+typedef struct short_text {
+    char text[32];
+} short_text;
+
+short_text show_count(uint64_t count);    /* exact: "64K", "1000" */
+short_text show_bytes(double bytes);      /* "1.5 GiB" */
+short_text show_time(double seconds);     /* three digits: "12.3 us" */
+short_text show_duration(double seconds); /* "1 min 20 s" */
+
+#endif

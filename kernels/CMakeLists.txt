@@ -1,0 +1,15 @@
+qcoll_add_parts(format layout platform simd window profile collective)
+
+get_property(objects GLOBAL PROPERTY qcoll_objects)
+add_library(qcoll_static STATIC ${objects})
+add_library(qcoll_shared SHARED ${objects})
+foreach(library qcoll_static qcoll_shared)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME qcoll LINKER_LANGUAGE C)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PUBLIC Threads::Threads)
+endforeach()
+
+qcoll_add_parts(shadow mpi python examples)
+if(QCOLL_TESTS)
+  qcoll_add_parts(tests/simd tests/layout tests/profile tests/collective tests/shadow tests/mpi tests/compat)
+endif()

@@ -1,0 +1,1 @@
+qcoll_part_headers(collective format layout platform profile simd window)

@@ -1,0 +1,1 @@
+qcoll_library_part(format SOURCES format.c)

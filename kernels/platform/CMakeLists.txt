@@ -1,0 +1,1 @@
+qcoll_library_part(platform SOURCES cpu.c error.c sysfs.c)

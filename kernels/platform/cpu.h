@@ -1,0 +1,27 @@
+/* The CPU that this runs on. */
+#ifndef QC_PLATFORM_CPU_H
+#define QC_PLATFORM_CPU_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { QC_CACHE_LINE = 64, QC_MAX_CPUS = 8192 };
+
+typedef struct qc_cpu {
+    char name[128]; /* tells models apart even where a hypervisor hides their brand */
+    size_t l2_bytes;
+    size_t l3_bytes; /* of one instance; 0 if there is none */
+} qc_cpu;
+
+const qc_cpu *qc_cpu_info(void);
+
+typedef struct qc_cpu_set {
+    uint64_t words[QC_MAX_CPUS / 64];
+} qc_cpu_set;
+
+/* These two act on the calling thread, and set errno when they return false. */
+bool qc_allowed_cpus(qc_cpu_set *set);
+bool qc_pin_thread(int cpu);
+
+#endif

@@ -1,0 +1,1 @@
+qcoll_part_headers(simd format platform)

@@ -1,0 +1,50 @@
+# Each folder is a part. It sees "other/header.h" only if it names that part under USES, so an
+# include that points the wrong way does not compile.
+
+function(qcoll_part_headers name)
+  set(root ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
+  list(TRANSFORM ARGN PREPEND qcoll_headers_)
+  add_library(qcoll_headers_${name} INTERFACE)
+  target_include_directories(qcoll_headers_${name} INTERFACE
+    ${root} ${PROJECT_SOURCE_DIR}/kernels/include)
+  target_link_libraries(qcoll_headers_${name} INTERFACE ${ARGN})
+endfunction()
+
+# A part of libqcoll: the object library qcoll_NAME.
+function(qcoll_library_part name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
+  qcoll_part_headers(${name} ${arg_USES})
+  add_library(qcoll_${name} OBJECT ${arg_SOURCES})
+  target_link_libraries(qcoll_${name} PRIVATE qcoll_headers_${name})
+  set_property(GLOBAL APPEND PROPERTY qcoll_objects $<TARGET_OBJECTS:qcoll_${name}>)
+endfunction()
+
+# A part outside libqcoll: the static library qcoll_NAME. USES names the library's parts that it
+# includes, LINKS other parts of its own kind and outside libraries.
+function(qcoll_lab_part name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES;LINKS" ${ARGN})
+  qcoll_part_headers(${name} ${arg_USES})
+  add_library(qcoll_${name} STATIC ${arg_SOURCES})
+  target_link_libraries(qcoll_${name} PUBLIC qcoll_headers_${name} ${arg_LINKS} qcoll_static)
+endfunction()
+
+# A cmocka program, built from test_NAME.c beside the calling file.
+function(qcoll_test name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES;LINKS" ${ARGN})
+  list(TRANSFORM arg_USES PREPEND qcoll_headers_)
+  add_executable(test_${name} ${CMAKE_CURRENT_LIST_DIR}/test_${name}.c ${arg_SOURCES})
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(test_${name} PRIVATE ${arg_USES} ${arg_LINKS} qcoll_static PkgConfig::cmocka)
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+function(qcoll_add_parts)
+  foreach(part ${ARGN})
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+      add_subdirectory(${part})
+    endif()
+  endforeach()
+endfunction()
