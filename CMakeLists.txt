@@ -6,5 +6,7 @@ include(scripts/cmake/Parts.cmake)
 
 add_subdirectory(kernels)
 if(QCOLL_HARNESS)
+  enable_language(CXX) # for harness/gbench alone
+  set(CMAKE_CXX_STANDARD 17)
   add_subdirectory(harness)
 endif()
