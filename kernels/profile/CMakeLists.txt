@@ -1,1 +1,2 @@
-qcoll_library_part(profile SOURCES tuning.c USES format platform simd)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+qcoll_library_part(profile SOURCES ${sources} USES format layout platform simd)

@@ -1,9 +1,21 @@
-/* A tuning profile: for each job, the best tuning by size range. */
+/* A tuning profile: for each job, the best tuning by size range.
+ *
+ *     qcoll-profile 1
+ *     version 0.1.0
+ *     cpu Intel(R) Xeon(R) Processor (family 6 model 85)
+ *     isa avx512
+ *     job op=all-reduce ranks=4 workers=8 format=int8/pt in=bf16 place=numa
+ *       elements=1024..92681 chunk=4096 active-workers=3 algorithm=one-shot store=auto # comment
+ *     end
+ */
 #ifndef QC_PROFILE_PROFILE_H
 #define QC_PROFILE_PROFILE_H
 
 #include "platform/error.h"
 #include "profile/tuning.h"
+
+/* Every format version up to this one must keep opening. */
+enum { QC_PROFILE_VERSION = 1, QC_PROFILE_MAX_JOBS = 4096, QC_PROFILE_MAX_BYTES = 8 << 20 };
 
 typedef struct qc_profile qc_profile;
 
@@ -14,7 +26,8 @@ qc_status qc_profile_load(const char *path, qc_isa isa, qc_profile **profile,
 
 void qc_profile_free(qc_profile *profile);
 
-/* The tuning for this many input elements per rank, or NULL. Allocates nothing. */
+/* The tuning for this many input elements per rank, or NULL. A zero field is left to the rule, and
+ * the chunk is an upper bound. Takes a NULL profile, and allocates nothing. */
 const qc_tuning *qc_profile_find(const qc_profile *profile, const qc_job *job, size_t elements);
 
 #endif

@@ -1,0 +1,229 @@
+#include "profile/profile.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "platform/cpu.h"
+#include "profile/profile_text.h"
+#include "simd/kernels.h"
+
+#define MAX_ELEMENTS (UINT64_C(1) << 48)
+
+typedef struct size_range {
+    size_t first, last; /* both included */
+    qc_tuning tuning;
+} size_range;
+
+typedef struct tuned_job {
+    qc_job job;
+    const size_range *ranges; /* ascending */
+    size_t range_count;
+} tuned_job;
+
+struct qc_profile {
+    char *text; /* which the jobs' placements point into */
+    tuned_job *jobs;
+    size_t job_count;
+    size_range *ranges;
+    size_t range_count;
+};
+
+#define damaged(...) qc_fail(QC_ERROR_PROFILE, __VA_ARGS__)
+
+static const tuned_job *find_job(const qc_profile *profile, const qc_job *job) {
+    const char *placement = job->placement ? job->placement : "numa";
+    for (size_t i = 0; i < profile->job_count; i++) {
+        const qc_job *other = &profile->jobs[i].job;
+        if (other->op == job->op && other->ranks == job->ranks && other->workers == job->workers &&
+            other->sent == job->sent && other->input_type == job->input_type &&
+            qc_same_word(other->placement, placement))
+            return &profile->jobs[i];
+    }
+    return NULL;
+}
+
+static bool parse_encoding(qc_field field, qc_encoding *encoding) {
+    const char *names[QC_ENCODING_COUNT] = {0};
+    for (int i = 1; i < QC_ENCODING_COUNT; i++)
+        names[i - 1] = qc_encodings[i].name;
+    int index;
+    if (!qc_field_choice(field, names, &index)) return false;
+    *encoding = (qc_encoding)(index + 1);
+    return true;
+}
+
+static qc_status parse_job(qc_profile *profile, char *line) {
+    static const char *const inputs[] = {"codes", "fp32", "fp16", "bf16", NULL}; /* as qc_type */
+    enum { OP, RANKS, WORKERS, FORMAT, IN, PLACE, FIELDS };
+    qc_field fields[FIELDS] = {{.key = "op"},     {.key = "ranks"}, {.key = "workers"},
+                               {.key = "format"}, {.key = "in"},    {.key = "place"}};
+    int op, input;
+    uint64_t ranks, workers;
+    qc_encoding sent;
+    if (!qc_split_fields(line, fields, FIELDS) || !qc_field_choice(fields[OP], qc_op_names, &op) ||
+        !qc_field_count(fields[RANKS], 1, QC_MAX_RANKS, &ranks) ||
+        !qc_field_count(fields[WORKERS], 1, QC_MAX_WORKERS, &workers) ||
+        !parse_encoding(fields[FORMAT], &sent) || !qc_field_choice(fields[IN], inputs, &input))
+        return QC_ERROR_PROFILE;
+
+    const qc_job job = {
+        .op = (qc_op)op,
+        .ranks = (int)ranks,
+        .workers = (int)workers,
+        .sent = sent,
+        .input_type = input ? (qc_type)input : qc_encodings[sent].type,
+        .placement = fields[PLACE].value,
+    };
+    if (find_job(profile, &job)) return damaged("this job is listed twice");
+    if (profile->job_count == QC_PROFILE_MAX_JOBS)
+        return damaged("more than the limit of %d jobs", QC_PROFILE_MAX_JOBS);
+    profile->jobs[profile->job_count++] =
+        (tuned_job){.job = job, .ranges = profile->ranges + profile->range_count};
+    return QC_OK;
+}
+
+static bool parse_count_or_auto(qc_field field, uint64_t max, uint64_t *count) {
+    *count = 0;
+    return qc_same_word(field.value, "auto") || qc_field_count(field, 1, max, count);
+}
+
+static qc_status parse_range(qc_profile *profile, char *line) {
+    if (!profile->job_count) return damaged("expected a line that starts with 'job'");
+    tuned_job *job = &profile->jobs[profile->job_count - 1];
+
+    enum { ELEMENTS, CHUNK, WORKERS, ALGORITHM, STORE, FIELDS };
+    qc_field fields[FIELDS] = {{.key = "elements"},
+                               {.key = "chunk"},
+                               {.key = "active-workers"},
+                               {.key = "algorithm"},
+                               {.key = "store"}};
+    uint64_t first, last, chunk, workers;
+    int algorithm, store;
+    if (!qc_split_fields(line, fields, FIELDS) ||
+        !qc_field_range(fields[ELEMENTS], MAX_ELEMENTS, &first, &last) ||
+        !parse_count_or_auto(fields[CHUNK], MAX_ELEMENTS, &chunk) ||
+        !parse_count_or_auto(fields[WORKERS], (uint64_t)job->job.workers, &workers) ||
+        !qc_field_choice(fields[ALGORITHM], qc_algorithm_names, &algorithm) ||
+        !qc_field_choice(fields[STORE], qc_store_names, &store))
+        return QC_ERROR_PROFILE;
+    if (job->range_count && first <= job->ranges[job->range_count - 1].last)
+        return damaged("this range does not start after the one before it");
+
+    profile->ranges[profile->range_count++] =
+        (size_range){first, last, {chunk, (int)workers, (qc_algorithm)algorithm, (qc_store)store}};
+    job->range_count++;
+    return QC_OK;
+}
+
+static qc_status parse_body(qc_profile *profile, qc_lines *lines) {
+    for (char *line; (line = qc_next_line(lines));) {
+        if (qc_same_word(line, "end"))
+            return qc_next_line(lines) ? damaged("more text follows 'end'") : QC_OK;
+        char *job = qc_after_word(line, "job");
+        const qc_status status = job ? parse_job(profile, job) : parse_range(profile, line);
+        if (status) return status;
+    }
+    return damaged("the file is cut short: its last line should be 'end'");
+}
+
+static char *header_value(qc_lines *lines, const char *key) {
+    char *line = qc_next_line(lines);
+    char *value = line ? qc_after_word(line, key) : NULL;
+    if (!value) qc_set_error("expected '%s' and its value, as `qcoll tune` writes it", key);
+    return value;
+}
+
+/* Sets *foreign, with the reason as this thread's error, if the profile does not apply here. */
+static qc_status parse_profile(qc_profile *profile, qc_lines *lines, qc_isa isa, bool *foreign) {
+    const qc_field format = {"qcoll-profile", header_value(lines, "qcoll-profile")};
+    uint64_t version;
+    if (!format.value || !qc_field_count(format, 1, UINT32_MAX, &version)) return QC_ERROR_PROFILE;
+    if (version > QC_PROFILE_VERSION) {
+        qc_set_error("its format version is %s, from a newer qcoll", format.value);
+        *foreign = true;
+        return QC_OK;
+    }
+
+    const struct {
+        const char *key, *what, *here;
+    } origin[] = {{"version", "qcoll version", qc_version()},
+                  {"cpu", "CPU", qc_cpu_info()->name},
+                  {"isa", "instruction set", qc_isa_names[isa]}};
+    for (size_t i = 0; i < sizeof origin / sizeof *origin; i++) {
+        const char *there = header_value(lines, origin[i].key);
+        if (!there) return QC_ERROR_PROFILE;
+        const char *here = origin[i].here + strspn(origin[i].here, " ");
+        if (*foreign || qc_same_word(there, here)) continue;
+        qc_set_error("it is from another %s (%.100s; this is %s)", origin[i].what, there, here);
+        *foreign = true;
+    }
+    return parse_body(profile, lines);
+}
+
+static qc_status read_file(const char *path, char **text) {
+    FILE *file = fopen(path, "rbe");
+    char reason[128];
+    if (!file) return damaged("%s", strerror_r(errno, reason, sizeof reason));
+    *text = malloc(QC_PROFILE_MAX_BYTES + 1);
+    const size_t bytes = *text ? fread(*text, 1, QC_PROFILE_MAX_BYTES + 1, file) : 0;
+    const int error = ferror(file) ? errno : 0;
+    fclose(file);
+    if (!*text) return qc_fail(QC_ERROR_MEMORY, "out of memory");
+    if (error) return damaged("%s", strerror_r(error, reason, sizeof reason));
+    if (bytes > QC_PROFILE_MAX_BYTES)
+        return damaged("larger than the limit of %d MiB", QC_PROFILE_MAX_BYTES >> 20);
+    if (memchr(*text, '\0', bytes)) return damaged("not UTF-8 text, so not a qcoll profile");
+    (*text)[bytes] = '\0';
+    char *shrunk = realloc(*text, bytes + 1);
+    if (shrunk) *text = shrunk;
+    return QC_OK;
+}
+
+static qc_status load(qc_profile *profile, const char *path, qc_isa isa, bool *foreign) {
+    qc_status status = read_file(path, &profile->text);
+    if (status) return status;
+
+    const size_t most_entries = strlen(profile->text) / 32 + 1; /* none is shorter than that */
+    profile->jobs = calloc(most_entries, sizeof *profile->jobs);
+    profile->ranges = calloc(most_entries, sizeof *profile->ranges);
+    if (!profile->jobs || !profile->ranges) return qc_fail(QC_ERROR_MEMORY, "out of memory");
+
+    qc_lines lines = qc_lines_of(profile->text);
+    status = parse_profile(profile, &lines, isa, foreign);
+    return status ? qc_fail(status, "line %zu: %s", lines.number, qc_last_error()) : QC_OK;
+}
+
+qc_status qc_profile_load(const char *path, qc_isa isa, qc_profile **profile,
+                          qc_warnings *warnings) {
+    *profile = calloc(1, sizeof **profile);
+    if (!*profile) return qc_fail(QC_ERROR_MEMORY, "out of memory");
+    bool foreign = false;
+    const qc_status status = load(*profile, path, isa, &foreign);
+    if (!status && !foreign) return QC_OK;
+
+    qc_profile_free(*profile);
+    *profile = NULL;
+    if (status) return qc_fail(status, "profile %.200s: %s", path, qc_last_error());
+    qc_warn(warnings, "profile %.150s is not used: %s; run `qcoll tune` again", path,
+            qc_last_error());
+    return QC_OK;
+}
+
+void qc_profile_free(qc_profile *profile) {
+    if (!profile) return;
+    free(profile->text);
+    free(profile->jobs);
+    free(profile->ranges);
+    free(profile);
+}
+
+const qc_tuning *qc_profile_find(const qc_profile *profile, const qc_job *job, size_t elements) {
+    const tuned_job *tuned = profile ? find_job(profile, job) : NULL;
+    for (size_t i = 0; tuned && i < tuned->range_count; i++) {
+        const size_range *range = &tuned->ranges[i];
+        if (elements <= range->last) return elements >= range->first ? &range->tuning : NULL;
+    }
+    return NULL;
+}
