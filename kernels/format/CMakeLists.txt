@@ -1,1 +1,1 @@
-qcoll_library_part(format SOURCES format.c)
+qcoll_library_part(format SOURCES codec.c format.c)

@@ -1,1 +1,1 @@
-qcoll_part_headers(simd format platform)
+qcoll_library_part(simd SOURCES convert.c dispatch.c scalar.c USES format platform)

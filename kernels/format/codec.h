@@ -1,0 +1,118 @@
+/* One number at a time: the definition of each type, written for clarity. These functions expect
+ * the default floating-point mode. */
+#ifndef QC_FORMAT_CODEC_H
+#define QC_FORMAT_CODEC_H
+
+#include <string.h>
+
+#include "format/format.h"
+
+enum { QC_E8M0_NAN = 255 };
+
+/* A pt group whose amax is below this, and not zero, is scaled as if it were this. It keeps the
+ * scale and its reciprocal normal for every type. */
+#define QC_PT_LEAST_AMAX 0x1p-110f
+
+static inline uint32_t qc_float_bits(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline float qc_bits_float(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* The value of a code of int8, e4m3, e5m2, hif8 or e2m1 (which is in the low nibble). */
+float qc_decode(qc_type type, uint8_t code);
+
+/* The code nearest to a finite value. Ties go to even, or for hif8 away from zero. It saturates. */
+uint8_t qc_encode(qc_type type, double value);
+
+/* The magnitude at which the quantizer saturates. */
+static inline float qc_largest_code_value(qc_type type) {
+    switch (type) {
+    case QC_INT8: return 127;
+    case QC_E4M3: return 448;
+    case QC_E5M2: return 57344;
+    case QC_HIF8: return 32768;
+    default: return 6;
+    }
+}
+
+/* What a pt scale maps a group's amax to, give or take the rounding of the scale. HiFloat8 has
+ * three mantissa bits only up to 16. */
+static inline float qc_pt_target(qc_type type) {
+    return type == QC_HIF8 ? 16 : qc_largest_code_value(type);
+}
+
+static inline float qc_e8m0_value(uint8_t code) {
+    if (code == QC_E8M0_NAN) return __builtin_nanf("");
+    return code ? qc_bits_float((uint32_t)code << 23) : 0x1p-127f;
+}
+
+static inline float qc_fp16_value(uint16_t bits) {
+    const uint32_t sign = (uint32_t)(bits & 0x8000) << 16, magnitude = bits & 0x7FFF;
+    if (magnitude >= 0x7C00) return qc_bits_float(sign | 0x7F800000 | magnitude << 13);
+    if (magnitude < 0x400) return qc_bits_float(sign | qc_float_bits((float)magnitude * 0x1p-24f));
+    return qc_bits_float(sign | ((magnitude << 13) + ((127 - 15) << 23)));
+}
+
+/* bits / 2^shift, with ties to even. */
+static inline uint32_t qc_shift_to_even(uint32_t bits, int shift) {
+    return (bits + (1u << (shift - 1)) - 1 + (bits >> shift & 1)) >> shift;
+}
+
+static inline uint16_t qc_fp16_bits(float value) {
+    const uint32_t bits = qc_float_bits(value), sign = bits >> 16 & 0x8000;
+    const uint32_t magnitude = bits & 0x7FFFFFFF;
+    const int exponent = (int)(magnitude >> 23) - 127;
+    if (magnitude > 0x7F800000) return (uint16_t)(sign | 0x7E00);
+    if (exponent > 15) return (uint16_t)(sign | 0x7C00);
+    if (exponent < -25) return (uint16_t)sign;
+    if (exponent < -14)
+        return (uint16_t)(sign | qc_shift_to_even((bits & 0x7FFFFF) | 0x800000, -1 - exponent));
+    return (uint16_t)(sign | qc_shift_to_even(magnitude - ((127 - 15) << 23), 13));
+}
+
+static inline uint16_t qc_bf16_bits(float value) {
+    const uint32_t bits = qc_float_bits(value);
+    return (bits & 0x7FFFFFFF) > 0x7F800000 ? 0x7FC0 : (uint16_t)qc_shift_to_even(bits, 16);
+}
+
+/* Element `index` of an array of fp32, fp16 or bf16, which need not be aligned. */
+static inline float qc_load_float(const void *array, qc_type type, size_t index) {
+    if (type == QC_FP32) {
+        float value;
+        memcpy(&value, (const char *)array + 4 * index, 4);
+        return value;
+    }
+    uint16_t bits;
+    memcpy(&bits, (const char *)array + 2 * index, 2);
+    return type == QC_FP16 ? qc_fp16_value(bits) : qc_bits_float((uint32_t)bits << 16);
+}
+
+/* Rounds with ties to even. */
+static inline void qc_store_float(void *array, qc_type type, size_t index, float value) {
+    if (type == QC_FP32) {
+        memcpy((char *)array + 4 * index, &value, 4);
+        return;
+    }
+    const uint16_t bits = type == QC_FP16 ? qc_fp16_bits(value) : qc_bf16_bits(value);
+    memcpy((char *)array + 2 * index, &bits, 2);
+}
+
+static inline uint8_t qc_load_code(const void *codes, qc_type type, size_t index) {
+    const uint8_t *bytes = codes;
+    return type == QC_E2M1 ? bytes[index / 2] >> index % 2 * 4 & 15 : bytes[index];
+}
+
+/* The scale of group `index`. */
+static inline float qc_load_scale(const void *scales, qc_scale scale, size_t index) {
+    if (scale == QC_SCALE_PT) return qc_load_float(scales, QC_FP32, index);
+    return qc_e8m0_value(((const uint8_t *)scales)[index]);
+}
+
+#endif

@@ -1,0 +1,141 @@
+/* The reference: the definition of each kernel, sharing no loop or codec with the vector code. */
+#include "format/codec.h"
+#include "simd/float_mode.h"
+#include "simd/tables.h"
+
+static float code_values[QC_TYPE_COUNT][256];
+
+static size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
+    (void)hints;
+    if (bytes) memcpy(out, in, bytes);
+}
+
+TEMPLATE void add_group(float *sums, qc_source input, size_t first, size_t length, uint32_t group,
+                        qc_type type, qc_scale scale_mode) {
+    if (qc_is_float(type)) {
+        for (size_t i = 0; i < length; i++)
+            sums[i] += qc_load_float(input.data, type, first + i);
+        return;
+    }
+    const float scale = qc_load_scale(input.scales, scale_mode, first >> __builtin_ctz(group));
+    for (size_t i = 0; i < length; i++)
+        sums[i] += code_values[type][qc_load_code(input.data, type, first + i)] * scale;
+}
+
+TEMPLATE void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
+                     uint32_t group, qc_type type, qc_scale scale_mode, qc_type out_type) {
+    const qc_float_mode caller = qc_enter_float_mode();
+    for (size_t first = 0; first < elements; first += group) {
+        const size_t length = smaller(group, elements - first);
+        float sums[QC_MAX_GROUP];
+        memset(sums, 0, length * sizeof *sums);
+        for (int input = 0; input < input_count; input++)
+            add_group(sums, inputs[input], first, length, group, type, scale_mode);
+        for (size_t i = 0; i < length; i++)
+            qc_store_float(out, out_type, first + i, sums[i]);
+    }
+    qc_leave_float_mode(caller);
+}
+
+/* Each of these two stores a group's scale, and returns what to multiply its values by. */
+static float choose_pt_scale(void *scales, size_t index, float amax, qc_type type) {
+    const float bound = amax < QC_PT_LEAST_AMAX ? QC_PT_LEAST_AMAX : amax;
+    qc_store_float(scales, QC_FP32, index, amax == 0 ? 0 : bound / qc_pt_target(type));
+    return qc_pt_target(type) / bound;
+}
+
+static float choose_mx_scale(uint8_t *scales, size_t index, float amax, qc_type type,
+                             qc_mx_rule rule) {
+    const float largest = qc_largest_code_value(type);
+    int code = (int)(qc_float_bits(amax) >> 23) - (int)(qc_float_bits(largest) >> 23) + 127;
+    if (code < 0) code = 0;
+    if (rule == QC_MX_CEIL && amax > (double)largest * qc_e8m0_value((uint8_t)code)) code++;
+    scales[index] = (uint8_t)code;
+    return 1 / qc_e8m0_value((uint8_t)code);
+}
+
+static void quantize_group(uint8_t *codes, void *scales, size_t index, const float *values,
+                           size_t length, qc_encoding encoding, qc_mx_rule rule) {
+    const qc_type type = qc_encodings[encoding].type;
+    const bool is_mx = qc_encodings[encoding].scale == QC_SCALE_MX;
+    float amax = 0;
+    bool finite = true;
+    for (size_t i = 0; i < length; i++) {
+        finite &= __builtin_isfinite(values[i]);
+        if (__builtin_fabsf(values[i]) > amax) amax = __builtin_fabsf(values[i]);
+    }
+    memset(codes, 0, qc_data_bytes(encoding, length));
+    if (!finite) {
+        if (is_mx) ((uint8_t *)scales)[index] = QC_E8M0_NAN;
+        if (!is_mx) qc_store_float(scales, QC_FP32, index, __builtin_nanf(""));
+        return;
+    }
+    const float factor = is_mx ? choose_mx_scale(scales, index, amax, type, rule)
+                               : choose_pt_scale(scales, index, amax, type);
+    for (size_t i = 0; i < length; i++) {
+        /* int8 rounds the exact product, as an FMA does; the others round it to fp32 first. */
+        const double scaled = type == QC_INT8 ? (double)values[i] * factor : values[i] * factor;
+        const uint8_t code = qc_encode(type, scaled);
+        if (type == QC_E2M1) codes[i / 2] |= (uint8_t)(code << i % 2 * 4);
+        if (type != QC_E2M1) codes[i] = code;
+    }
+}
+
+TEMPLATE void quantize(uint8_t *codes, void *scales, const void *in, size_t elements,
+                       uint32_t group, qc_mx_rule rule, qc_encoding encoding, qc_type in_type) {
+    const qc_float_mode caller = qc_enter_float_mode();
+    for (size_t first = 0, index = 0; first < elements; first += group, index++) {
+        const size_t length = smaller(group, elements - first);
+        float values[QC_MAX_GROUP];
+        for (size_t i = 0; i < length; i++)
+            values[i] = qc_load_float(in, in_type, first + i);
+        quantize_group(codes + qc_data_bytes(encoding, first), scales, index, values, length,
+                       encoding, rule);
+    }
+    qc_leave_float_mode(caller);
+}
+
+#define DEFINE_REDUCE(encoding, type, scale_mode, out_type)                                        \
+    static void reduce_##encoding##_##out_type(void *out, const qc_source *inputs, int count,      \
+                                               size_t elements, uint32_t group, unsigned hints) {  \
+        (void)hints;                                                                               \
+        reduce(out, inputs, count, elements, group, type, scale_mode, out_type);                   \
+    }
+EACH_ENCODING(DEFINE_REDUCE)
+
+#define DEFINE_QUANTIZE(encoding, type, scale_mode, in_type)                                       \
+    static void quantize_##encoding##_##in_type(void *codes, void *scales, const void *in,         \
+                                                size_t elements, uint32_t group, qc_mx_rule rule,  \
+                                                unsigned hints) {                                  \
+        (void)hints;                                                                               \
+        quantize(codes, scales, in, elements, group, rule, encoding, in_type);                     \
+    }
+EACH_QUANTIZED(DEFINE_QUANTIZE)
+
+#define DEFINE_CAST(name, out_type)                                                                \
+    static void name##_##out_type(void *out, const float *in, size_t elements, unsigned hints) {   \
+        (void)hints;                                                                               \
+        for (size_t i = 0; i < elements; i++)                                                      \
+            qc_store_float(out, out_type, i, qc_load_float(in, QC_FP32, i));                       \
+    }
+EACH_FLOAT(DEFINE_CAST, cast)
+
+#define SET_REDUCE(encoding, type, scale_mode, out_type)                                           \
+    table->reduce[encoding][out_type] = reduce_##encoding##_##out_type;
+#define SET_QUANTIZE(encoding, type, scale_mode, in_type)                                          \
+    table->quantize[encoding][in_type] = quantize_##encoding##_##in_type;
+#define SET_CAST(name, out_type) table->cast[out_type] = name##_##out_type;
+
+void qc_fill_scalar(qc_kernels *table) {
+    for (qc_type type = QC_INT8; type <= QC_E2M1; type++)
+        for (int code = 0; code < 256; code++)
+            code_values[type][code] = qc_decode(type, (uint8_t)code);
+    table->copy = copy;
+    EACH_ENCODING(SET_REDUCE)
+    EACH_QUANTIZED(SET_QUANTIZE)
+    EACH_FLOAT(SET_CAST, cast)
+}
