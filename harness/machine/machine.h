@@ -55,7 +55,9 @@ bool placement_nodes(const machine *host, const placement *plan, int rank, int m
 typedef struct node_buffer {
     void *start;
     size_t bytes;
-    bool bound; /* false if binding was denied */
+    bool bound;     /* false if binding was denied */
+    void *reserved; /* the whole mapping, with its guard pages */
+    size_t reserved_bytes;
 } node_buffer;
 
 bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nodes, bool huge_pages,

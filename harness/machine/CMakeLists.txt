@@ -1,0 +1,12 @@
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.5)
+pkg_check_modules(numa IMPORTED_TARGET numa)
+
+qcoll_lab_part(machine
+  SOURCES conditions.c describe.c memory.c nodes.c number_list.c place.c policy.c topology.c
+  USES layout platform profile
+  LINKS qcoll_base PkgConfig::hwloc)
+if(numa_FOUND)
+  target_compile_definitions(qcoll_machine PRIVATE HAVE_LIBNUMA)
+  target_link_libraries(qcoll_machine PRIVATE PkgConfig::numa)
+endif()
+target_include_directories(qcoll_machine PRIVATE ..)

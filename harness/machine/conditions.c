@@ -1,0 +1,119 @@
+#include "machine/conditions.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct file_start {
+    char text[8192];
+} file_start;
+
+/* Empty if the file cannot be read. */
+PRINTF_LIKE(1) static file_start peek(const char *path_format, ...) {
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    vsnprintf(path, sizeof path, path_format, arguments);
+    va_end(arguments);
+    file_start start = {""};
+    FILE *file = fopen(path, "re");
+    if (!file) return start;
+    start.text[fread(start.text, 1, sizeof start.text - 1, file)] = '\0';
+    fclose(file);
+    return start;
+}
+
+static double number_in(file_start file) {
+    return strtod(file.text, NULL);
+}
+
+static void read_governors(const machine *host, const char *root, char *list, size_t size) {
+    for (int i = 0; i < host->cpu_count; i++) {
+        file_start name = peek("%s/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", root,
+                               host->cpus[i].number);
+        name.text[strcspn(name.text, "\n")] = '\0';
+        const size_t used = strlen(list);
+        if (!strstr(list, name.text))
+            snprintf(list + used, size - used, "%s%.20s", used ? "," : "", name.text);
+    }
+}
+
+/* The file reads "always [madvise] never". */
+static void read_huge_page_mode(const char *root, const char *name, char *mode, size_t size) {
+    const file_start modes = peek("%s/sys/kernel/mm/transparent_hugepage/%s", root, name);
+    const char *chosen = strchr(modes.text, '[');
+    if (chosen) snprintf(mode, size, "%.*s", (int)strcspn(chosen + 1, "]"), chosen + 1);
+}
+
+static double read_mhz(const char *root, int cpu, const char *cpuinfo) {
+    const double khz =
+        number_in(peek("%s/sys/devices/system/cpu/cpu%d/cpufreq/cpuinfo_max_freq", root, cpu));
+    if (khz > 0) return khz / 1000;
+    const char *line = strstr(cpuinfo, "cpu MHz"), *colon = line ? strchr(line, ':') : NULL;
+    return colon ? strtod(colon + 1, NULL) : 0;
+}
+
+/* In CPUs; not above 0 if there is none. */
+static double group_quota(const char *root, const char *group, bool unified) {
+    double quota_us, period_us;
+    if (unified) {
+        const file_start limit = peek("%s/sys/fs/cgroup%s/cpu.max", root, group);
+        char *rest;
+        quota_us = strtod(limit.text, &rest);
+        period_us = strtod(rest, NULL);
+    } else {
+        quota_us = number_in(peek("%s/sys/fs/cgroup/cpu%s/cpu.cfs_quota_us", root, group));
+        period_us = number_in(peek("%s/sys/fs/cgroup/cpu%s/cpu.cfs_period_us", root, group));
+    }
+    return period_us > 0 ? quota_us / period_us : 0;
+}
+
+/* The tightest quota of this process's cgroups and those above them. Each line of the list is
+ * "ID:CONTROLLERS:PATH", with no controllers under cgroup v2. */
+static double read_quota(const char *root) {
+    file_start groups = peek("%s/proc/self/cgroup", root);
+    double least = 0;
+    for (char *rest = groups.text, *group; (group = strsep(&rest, "\n"));) {
+        strsep(&group, ":");
+        char *controllers = strsep(&group, ":");
+        if (!group) continue;
+        const bool unified = !*controllers;
+        bool limits_cpu = unified;
+        while (controllers)
+            limits_cpu |= !strcmp(strsep(&controllers, ","), "cpu");
+        for (char *end = strchr(group, '\0'); limits_cpu && end; end = strrchr(group, '/')) {
+            *end = '\0';
+            const double quota = group_quota(root, group, unified);
+            if (quota > 0 && (least == 0 || quota < least)) least = quota;
+        }
+    }
+    return least;
+}
+
+/* Arm has no flag for it, so there the firmware's product name has to tell. */
+static bool is_virtual(const char *root, const char *cpuinfo) {
+    if (strstr(cpuinfo, " hypervisor") || *peek("%s/sys/hypervisor/type", root).text) return true;
+    const file_start vendor = peek("%s/sys/class/dmi/id/sys_vendor", root);
+    const file_start product = peek("%s/sys/class/dmi/id/product_name", root);
+    if (strstr(vendor.text, "Amazon EC2")) return !strstr(product.text, ".metal");
+    return strstr(vendor.text, "QEMU") || strcasestr(product.text, "virtual") ||
+           strstr(product.text, "Google Compute Engine");
+}
+
+conditions conditions_read(const machine *host, const char *root) {
+    const file_start cpuinfo = peek("%s/proc/cpuinfo", root);
+    conditions now = {
+        .mhz = read_mhz(root, host->cpus[0].number, cpuinfo.text),
+        .quota_cpus = read_quota(root),
+        .load = number_in(peek("%s/proc/loadavg", root)),
+        .virtual_machine = is_virtual(root, cpuinfo.text),
+        .numa_balancing = number_in(peek("%s/proc/sys/kernel/numa_balancing", root)) > 0,
+    };
+    read_governors(host, root, now.governor, sizeof now.governor);
+    read_huge_page_mode(root, "enabled", now.huge_page_mode, sizeof now.huge_page_mode);
+    read_huge_page_mode(root, "shmem_enabled", now.shared_huge_page_mode,
+                        sizeof now.shared_huge_page_mode);
+    return now;
+}

@@ -1,0 +1,95 @@
+#include "machine/describe.h"
+
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#include "platform/cpu.h"
+
+static int count_of(const machine *host, hwloc_obj_type_t type) {
+    return hwloc_get_nbobjs_by_type(host->topology, type);
+}
+
+const char *machine_cpu_name(const machine *host) {
+    if (!host->described) return qc_cpu_info()->name;
+    hwloc_obj_t socket = hwloc_get_obj_by_type(host->topology, HWLOC_OBJ_PACKAGE, 0);
+    const char *model = socket ? hwloc_obj_get_info_by_name(socket, "CPUModel") : NULL;
+    return model ? model : "unknown CPU";
+}
+
+char *machine_summary(const machine *host) {
+    const int cpus = count_of(host, HWLOC_OBJ_PU), caches = count_of(host, HWLOC_OBJ_L3CACHE);
+    const int sockets = count_of(host, HWLOC_OBJ_PACKAGE) ? count_of(host, HWLOC_OBJ_PACKAGE) : 1;
+    const int cores = count_of(host, HWLOC_OBJ_CORE) ? count_of(host, HWLOC_OBJ_CORE) : cpus;
+    return text_printf("%d socket%s, %d NUMA node%s, %d L3 cache%s, %d core%s, %d CPU%s", sockets,
+                       plural(sockets), host->node_count, plural(host->node_count), caches,
+                       plural(caches), cores, plural(cores), cpus, plural(cpus));
+}
+
+char *cpuset_text(hwloc_const_cpuset_t cpus) {
+    const size_t size = (size_t)hwloc_bitmap_list_snprintf(NULL, 0, cpus) + 1;
+    char *text = allocate(size, 1);
+    hwloc_bitmap_list_snprintf(text, size, cpus);
+    return text;
+}
+
+static void add_text(json_object *object, const char *key, const char *text) {
+    json_object_object_add(object, key, json_object_new_string(*text ? text : "unknown"));
+}
+
+static void add_and_free(json_object *object, const char *key, char *text) {
+    add_text(object, key, text);
+    free(text);
+}
+
+static void add_integer(json_object *object, const char *key, int64_t value) {
+    json_object_object_add(object, key, json_object_new_int64(value));
+}
+
+/* Those of the first allowed CPU, from the inside out. */
+static json_object *list_caches(const machine *host) {
+    json_object *caches = json_object_new_array();
+    hwloc_obj_t at = hwloc_get_pu_obj_by_os_index(host->topology, (unsigned)host->cpus[0].number);
+    for (; at; at = at->parent) {
+        if (!hwloc_obj_type_is_dcache(at->type)) continue;
+        json_object *cache = json_object_new_object();
+        add_text(cache, "type", at->attr->cache.type == HWLOC_OBJ_CACHE_DATA ? "Data" : "Unified");
+        add_integer(cache, "level", at->attr->cache.depth);
+        add_integer(cache, "size", (int64_t)at->attr->cache.size);
+        add_integer(cache, "num_sharing", hwloc_bitmap_weight(at->cpuset));
+        json_object_array_add(caches, cache);
+    }
+    return caches;
+}
+
+void machine_describe(const machine *host, json_object *context) {
+    conditions now = {0};
+    struct utsname system = {0};
+    if (!host->described) {
+        now = conditions_read(host, "");
+        uname(&system);
+    }
+    add_integer(context, "num_cpus", count_of(host, HWLOC_OBJ_PU));
+    add_integer(context, "mhz_per_cpu", (int64_t)(now.mhz + 0.5));
+    json_object_object_add(context, "caches", list_caches(host));
+    add_text(context, "cpu", machine_cpu_name(host));
+    add_and_free(context, "topology", machine_summary(host));
+    add_and_free(context, "allowed_cpus", cpuset_text(host->allowed));
+    add_text(context, "os_kernel", system.release);
+    add_text(context, "governor", now.governor);
+    add_text(context, "huge_page_mode", now.huge_page_mode);
+}
+
+char *quota_warning(const machine *host, const conditions *now) {
+    if (now->quota_cpus <= 0 || now->quota_cpus >= host->cpu_count) return NULL;
+    return text_printf("a cgroup CPU quota gives the time of %.3g CPUs to the %d allowed: rows "
+                       "with more threads than that are throttled",
+                       now->quota_cpus, host->cpu_count);
+}
+
+void machine_warn(const machine *host) {
+    if (host->described) return;
+    const conditions now = conditions_read(host, "");
+    char *warning = quota_warning(host, &now);
+    if (warning) say("warning: %s", warning);
+    free(warning);
+}

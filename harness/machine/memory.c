@@ -1,0 +1,163 @@
+/* Putting pages on nodes, and finding out where they are. */
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "layout/partition.h"
+#include "machine/machine.h"
+#include "platform/random.h"
+#include "platform/sysfs.h"
+
+#ifdef HAVE_LIBNUMA
+#include <numaif.h>
+#else
+#include <linux/mempolicy.h>
+#include <sys/syscall.h>
+#define mbind(...) syscall(SYS_mbind, __VA_ARGS__)
+#define move_pages(...) syscall(SYS_move_pages, __VA_ARGS__)
+#endif
+
+enum { SAMPLED_PAGES = 512, WORD_BITS = sizeof(long) * CHAR_BIT };
+
+static size_t page_bytes(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static size_t huge_page_bytes(void) {
+    uint64_t bytes;
+    const char *path = "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size";
+    return qc_read_number(path, "", &bytes) && bytes ? bytes : page_bytes();
+}
+
+static bool bind_pages(void *start, size_t bytes, const node_set *nodes) {
+    unsigned long mask[MACHINE_MAX_NODES / WORD_BITS] = {0};
+    for (int i = 0; i < nodes->count; i++)
+        mask[nodes->nodes[i] / WORD_BITS] |= 1UL << nodes->nodes[i] % WORD_BITS;
+    const int mode = nodes->count > 1 ? MPOL_INTERLEAVE : MPOL_BIND;
+    /* The kernel reads one bit fewer than it is told. */
+    return !mbind(start, bytes, mode, mask, MACHINE_MAX_NODES + 1UL, 0);
+}
+
+static bool cannot_allocate(size_t bytes, int error, problem *why) {
+    return fail(why, "cannot allocate %s: %s", show_bytes((double)bytes).text, strerror(error));
+}
+
+bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nodes, bool huge_pages,
+                          problem *why) {
+    *buffer = (node_buffer){0};
+    if (bytes > SIZE_MAX / 2) return cannot_allocate(bytes, ENOMEM, why);
+    const size_t page = page_bytes(), unit = huge_pages ? huge_page_bytes() : page;
+    const size_t length = qc_round_up(qc_max(bytes, 1), unit);
+
+    /* Guard pages keep the kernel from merging buffers, which it reports on by the mapping. */
+    const size_t reserved = length + unit + page;
+    char *base = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (base == MAP_FAILED) return cannot_allocate(bytes, errno, why);
+    char *start = base + unit - (uintptr_t)base % unit;
+    *buffer = (node_buffer){start, bytes, .reserved = base, .reserved_bytes = reserved};
+    if (mprotect(start, length, PROT_READ | PROT_WRITE)) {
+        const int error = errno;
+        node_buffer_free(buffer);
+        return cannot_allocate(bytes, error, why);
+    }
+    madvise(start, length, huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    buffer->bound = !nodes || !nodes->count || bind_pages(start, length, nodes);
+    for (size_t offset = 0; offset < length; offset += page)
+        ((volatile char *)start)[offset] = 0;
+    return true;
+}
+
+void node_buffer_free(node_buffer *buffer) {
+    if (buffer->reserved) munmap(buffer->reserved, buffer->reserved_bytes);
+    *buffer = (node_buffer){0};
+}
+
+/* Reads /proc/self/maps or smaps through the line that opens the mapping around `address`. */
+static bool seek_mapping(FILE *maps, const void *address, uintptr_t *first) {
+    char *line = NULL, *end;
+    size_t size = 0;
+    bool found = false;
+    while (!found && getline(&line, &size, maps) > 0) {
+        *first = strtoumax(line, &end, 16);
+        found = *end == '-' && *first <= (uintptr_t)address &&
+                (uintptr_t)address < strtoumax(end + 1, NULL, 16);
+    }
+    free(line);
+    return found;
+}
+
+static void mark_node(bool *seen, long node) {
+    if (node >= 0 && node < MACHINE_MAX_NODES) seen[node] = true;
+}
+
+static bool mark_sampled_pages(const char *start, size_t bytes, bool *seen) {
+    const size_t page = page_bytes(), skew = (uintptr_t)start % page;
+    const size_t pages = qc_divide_up(skew + bytes, page), count = qc_min(pages, SAMPLED_PAGES);
+    void *addresses[SAMPLED_PAGES];
+    int nodes[SAMPLED_PAGES];
+    uint64_t seed = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* An even stride could keep step with interleaving, and see only one node. */
+        const size_t index = i * pages / count + qc_random_below(&seed, pages / count);
+        addresses[i] = (void *)(start - skew + index * page);
+    }
+    if (move_pages(0, count, addresses, NULL, nodes, 0)) return false;
+    for (size_t i = 0; i < count; i++)
+        mark_node(seen, nodes[i]);
+    return true;
+}
+
+/* Coarser and slower, but open to containers that deny move_pages. */
+static void mark_whole_mapping(const void *address, bool *seen) {
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps) return;
+    uintptr_t first;
+    const bool found = seek_mapping(maps, address, &first);
+    fclose(maps);
+    if (!found || !(maps = fopen("/proc/self/numa_maps", "re"))) return;
+    char *line = NULL, *end;
+    size_t size = 0;
+    while (getline(&line, &size, maps) > 0) {
+        if (strtoumax(line, NULL, 16) != first) continue;
+        for (char *field = strstr(line, " N"); field; field = strstr(end, " N")) {
+            const long node = strtol(field + 2, &end, 10);
+            if (*end == '=') mark_node(seen, node);
+        }
+        break;
+    }
+    free(line);
+    fclose(maps);
+}
+
+void nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
+    bool seen[MACHINE_MAX_NODES] = {0};
+    if (bytes && !mark_sampled_pages(start, bytes, seen)) mark_whole_mapping(start, seen);
+    nodes->count = 0;
+    for (int node = 0; node < MACHINE_MAX_NODES; node++)
+        if (seen[node]) nodes->nodes[nodes->count++] = node;
+}
+
+double huge_page_share(const void *start) {
+    FILE *smaps = fopen("/proc/self/smaps", "re");
+    if (!smaps) return 0;
+    double resident_kib = 0, huge_kib = 0;
+    uintptr_t first;
+    char line[256];
+    const bool found = seek_mapping(smaps, start, &first);
+    while (found && fgets(line, sizeof line, smaps) && !strstr(line, "VmFlags:")) {
+        const char *colon = strchr(line, ':');
+        const double kib = colon ? strtod(colon + 1, NULL) : 0;
+        const bool hugetlb = strstr(line, "_Hugetlb:"); /* which Rss leaves out */
+        if (hugetlb || strstr(line, "Rss:")) resident_kib += kib;
+        if (hugetlb || strstr(line, "AnonHugePages:") || strstr(line, "PmdMapped:"))
+            huge_kib += kib;
+    }
+    fclose(smaps);
+    return resident_kib > 0 ? huge_kib / resident_kib : 0;
+}

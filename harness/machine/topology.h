@@ -1,0 +1,49 @@
+/* What the files of this part know of a machine. */
+#ifndef HARNESS_MACHINE_TOPOLOGY_H
+#define HARNESS_MACHINE_TOPOLOGY_H
+
+#include <hwloc.h>
+
+#include "machine/machine.h"
+
+typedef enum domain_kind { DOMAIN_SOCKET, DOMAIN_NODE, DOMAIN_L3, DOMAIN_KINDS } domain_kind;
+
+/* An allowed hardware thread. */
+typedef struct cpu_info {
+    int number; /* the OS's */
+    int core;
+    int domain[DOMAIN_KINDS]; /* the node is an index into machine.nodes */
+    /* The lower the better: fast cores, then slow cores, then their SMT siblings likewise. */
+    int grade;
+} cpu_info;
+
+typedef struct node_info {
+    int number; /* the OS's */
+    int socket; /* -1 if it belongs to no single one */
+    uint64_t bytes;
+    bool usable;   /* it has memory, and the cpuset allows it */
+    bool has_cpus; /* allowed or not */
+} node_info;
+
+struct machine {
+    hwloc_topology_t topology;
+    hwloc_bitmap_t allowed;
+    bool described;
+    cpu_info *cpus; /* neighbours in the machine are neighbours here */
+    int cpu_count;
+    int core_count;
+    int speeds; /* kinds of core */
+    int grades;
+    node_info *nodes;
+    int node_count;
+    int *distances; /* between nodes, at from * node_count + to; 10 is local */
+};
+
+/* NULL if that CPU is not allowed. */
+const cpu_info *find_cpu(const machine *host, int number);
+
+static inline int node_distance(const machine *host, int from, int to) {
+    return host->distances[from * host->node_count + to];
+}
+
+#endif
