@@ -1,0 +1,152 @@
+/* qcoll report: finds the Python package in scripts/report and a Python that can run it. */
+#include <errno.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "spec/request.h"
+
+enum { EXIT_CANNOT_DRAW = 3 }; /* as in scripts/report/__main__.py */
+
+/* Any Python can parse this. The package's folder takes the place of the current one on the path,
+ * so that no file lying there is imported. */
+static const char starter[] = "import runpy, sys\n"
+                              "if sys.version_info < (3, 10): sys.exit(3)\n"
+                              "sys.path[0] = sys.argv.pop(1)\n"
+                              "runpy.run_module('report', run_name='__main__')\n";
+
+static bool has_package(const char *folder) {
+    char *entry = text_printf("%s/report/__main__.py", folder);
+    const bool found = access(entry, R_OK) == 0;
+    free(entry);
+    return found;
+}
+
+/* The folder that holds the package. The caller frees it. */
+static char *find_package(problem *why) {
+    char *program = realpath("/proc/self/exe", NULL);
+    if (!program) {
+        problem_set(why, "cannot find this program's folder: %s", strerror(errno));
+        return NULL;
+    }
+    *strrchr(program, '/') = '\0';
+    /* The last is for a build folder outside the checkout. */
+    const int source_length = (int)(sizeof __FILE__ - sizeof "harness/cli/report.c");
+    char *places[] = {
+        text_printf("%s/../share/qcoll", program),
+        text_printf("%s/../scripts", program),
+        text_printf("%s/%.*sscripts", __FILE__[0] == '/' ? "" : program, source_length, __FILE__),
+    };
+    char *found = NULL;
+    problem_set(why, "the report's files are missing: there is no '%s/report'", places[0]);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (!found && has_package(places[i])) found = realpath(places[i], NULL);
+        free(places[i]);
+    }
+    free(program);
+    return found;
+}
+
+/* The exit status, with the page in `page` if it is EXIT_FINE. */
+static int draw_with(const char *python, const char *folder, const text_list *files, FILE *page) {
+    const char *start[] = {python, "-B", "-c", starter, folder};
+    char **argv = allocate(COUNT_OF(start) + files->count + 1, sizeof *argv);
+    memcpy(argv, start, sizeof start);
+    memcpy(argv + COUNT_OF(start), files->items, files->count * sizeof *argv);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, fileno(page), STDOUT_FILENO);
+    pid_t child;
+    const int error = posix_spawnp(&child, python, &actions, NULL, argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    free(argv);
+    if (error) return EXIT_CANNOT_DRAW;
+
+    int status = -1;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    const int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    if (code == EXIT_USAGE || code == EXIT_CANNOT_DRAW) return code;
+    if (code == EXIT_FINE && lseek(fileno(page), 0, SEEK_END) > 0) return code;
+    say("'%s' failed to draw the report", python);
+    return EXIT_USAGE;
+}
+
+static int draw(const char *folder, const text_list *files, FILE *page) {
+    const char *chosen = getenv("QCOLL_PYTHON");
+    if (chosen && !*chosen) chosen = NULL;
+    char *checkout = text_printf("%s/../.venv/bin/python", folder);
+    /* The system's comes last because pyenv or conda may hide it, and Debian's matplotlib too. */
+    const char *usual[] = {checkout, "python3", "/usr/bin/python3"};
+    int status = EXIT_CANNOT_DRAW;
+    for (size_t i = 0; i < (chosen ? 1 : COUNT_OF(usual)) && status == EXIT_CANNOT_DRAW; i++)
+        status = draw_with(chosen ? chosen : usual[i], folder, files, page);
+    free(checkout);
+    if (status != EXIT_CANNOT_DRAW) return status;
+
+    if (chosen) say("QCOLL_PYTHON is '%s', which cannot draw the report", chosen);
+    say("the report needs Python 3.10 or later with matplotlib 3.6 or later. Install it with\n"
+        "    sudo apt install python3-matplotlib\n"
+        "or, without root,\n"
+        "    python3 -m venv ~/.qcoll && ~/.qcoll/bin/pip install matplotlib\n"
+        "    export QCOLL_PYTHON=~/.qcoll/bin/python");
+    return EXIT_USAGE;
+}
+
+static bool deliver(FILE *page, const char *path, problem *why) {
+    atomic_file file = {.stream = stdout};
+    if (path && !atomic_file_open(&file, path, why)) return false;
+    rewind(page);
+    char block[BUFSIZ];
+    for (size_t bytes; (bytes = fread(block, 1, sizeof block, page)) > 0;)
+        fwrite(block, 1, bytes, file.stream);
+    if (path) return atomic_file_commit(&file, why);
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           fail(why, "cannot write the report: %s", strerror(errno));
+}
+
+static bool check_files(const request *asked, problem *why) {
+    if (asked->operands.count == 0) return fail(why, "report needs a result file");
+    if (!asked->output)
+        return !isatty(STDOUT_FILENO) || fail(why, "say where the page goes: -o REPORT.html");
+    struct stat output, input;
+    const bool exists = stat(asked->output, &output) == 0;
+    for (size_t i = 0; exists && i < asked->operands.count; i++)
+        if (stat(asked->operands.items[i], &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return fail(why, "-o would overwrite the result file '%s'", asked->output);
+    return can_write_file(asked->output, why);
+}
+
+static int run_report(request *asked) {
+    problem why;
+    if (!check_files(asked, &why)) return refuse(&why);
+    char *folder = find_package(&why);
+    if (!folder) return refuse(&why);
+    FILE *page = tmpfile();
+    if (!page) say("cannot make a temporary file: %s", strerror(errno));
+    int status = page ? draw(folder, &asked->operands, page) : EXIT_USAGE;
+    if (status == EXIT_FINE && !deliver(page, asked->output, &why)) status = refuse(&why);
+    if (page) fclose(page);
+    free(folder);
+    return status;
+}
+
+const command report_command = {
+    .name = "report",
+    .operands = "RESULT.json...",
+    .summary = "Write findings and pictures as one HTML file",
+    .details = "The page needs no network. Several files stand side by side, except that a file\n"
+               "of peers joins the sweeps of the same machine. Drawing needs Python with\n"
+               "matplotlib; QCOLL_PYTHON names the interpreter.\n"
+               "\n"
+               "  qcoll report result.json -o report.html\n"
+               "  qcoll report xeon.json graviton.json -o machines.html\n",
+    .takes = TAKES_OUTPUT,
+    .run = run_report,
+};

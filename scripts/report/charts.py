@@ -1,0 +1,255 @@
+"""Which pictures a set of runs deserves, and what goes into each."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from . import words
+from .pairs import FORMAT, SIZE, TUNING, families, fastest, key_without
+from .plot import COLOURS, HeatMap, Line, Lines, Plot, Scatter, Trail, thinned
+from .results import OWN_IMPLS, Case
+from .study import Study
+
+MAX_LINES = len(COLOURS)
+ELEMENTS = "elements per rank"
+THROUGHPUT = "billion elements per second"
+ALONG_A_LINE = (*SIZE, *TUNING)
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    plot: Plot
+    points: int  # when there are too many charts, those with the most are shown
+
+
+def labels_of(series: list[list[Case]], shared: set[str]) -> list[str]:
+    """An axis is named only if it differs among the lines that have it."""
+    values = defaultdict(set)
+    for cases in series:
+        for axis, value in cases[0].axes.items():
+            values[axis, cases[0].impl].add(value)
+    labels = []
+    for first, *_ in series:
+        axes = {axis for axis in first.axes if len(values[axis, first.impl]) > 1}
+        if first.impl == "qcoll":
+            axes |= {"in", "isa", *FORMAT} - shared
+        if axes & {"format", "scale"}:
+            axes |= {"format", "scale"}
+        labels.append(f"{first.impl} {words.describe(first, axes - set(ALONG_A_LINE))}".strip())
+    return labels
+
+
+def cache_marks(study: Study, case: Case) -> dict[str, float]:
+    bytes_per_call = case.counters.get("bytes_per_second", 0) * case.seconds.value
+    if bytes_per_call <= 0:
+        return {}
+    return {
+        f"{level} {words.size(size)}": size * case.elements / bytes_per_call
+        for level, size in study.run.cache_bytes.items()
+    }
+
+
+def throughput_line(label: str, cases: list[Case]) -> Line:
+    impl = cases[0].impl
+    points = [(float(case.elements), case.giga_elements_per_second) for case in cases]
+    return Line(label, points, impl not in OWN_IMPLS, impl == "roofline")
+
+
+def with_baselines(study: Study, cases: list[Case]) -> list[list[Case]]:
+    baselines = dict.fromkeys(other for case in cases for other in study.baselines[case])
+    ordered = sorted(baselines, key=lambda case: (case.impl == "roofline", case.impl))
+    return families([*cases, *ordered], ALONG_A_LINE)
+
+
+def panels(study: Study) -> Iterator[list[Case]]:
+    """As many variants in one picture as leave it readable, then what no picture has shown."""
+    own = [case for case in study.chosen if case.impl == "qcoll"]
+    for family in families(own, (*ALONG_A_LINE, *FORMAT, "in", "isa")):
+        if len(with_baselines(study, family)) <= MAX_LINES:
+            yield family
+        else:
+            for part in families(family, (*ALONG_A_LINE, "in", "isa")):
+                fits = len(with_baselines(study, part)) <= MAX_LINES
+                yield from [part] if fits else families(part, ALONG_A_LINE)
+    shown = {*own, *(other for case in own for other in study.baselines[case])}
+    rest = [case for case in study.chosen if case not in shown]
+    for family in families(rest, (*ALONG_A_LINE, "impl")):
+        series = families(family, ALONG_A_LINE)
+        for start in range(0, len(series), MAX_LINES):
+            yield [case for cases in series[start : start + MAX_LINES] for case in cases]
+
+
+def throughput(study: Study) -> Iterator[Chart]:
+    for cases in panels(study):
+        series = with_baselines(study, cases)
+        labels = labels_of(series, words.shared_axes(cases))
+        lines = list(map(throughput_line, labels, series))
+        plot = Lines(ELEMENTS, THROUGHPUT, words.size, lines, cache_marks(study, series[0][-1]))
+        yield Chart(words.in_common(cases, SIZE), plot, sum(map(len, series)))
+
+
+def quantizing(study: Study) -> Iterator[Chart]:
+    speedups = {pair.case: pair.speedup for pair in study.quantizing}
+    for family in families(speedups, (*ALONG_A_LINE, *FORMAT)):
+        every = families(family, ALONG_A_LINE)
+        if len(every) == len(family) > 1:
+            continue  # one size: error against time shows these better
+        for start in range(0, len(every), MAX_LINES):
+            series = every[start : start + MAX_LINES]
+            lines = [
+                Line(
+                    words.describe(cases[0], FORMAT),
+                    [(case.elements, speedups[case]) for case in cases],
+                )
+                for cases in series
+            ]
+            plot = Lines(
+                ELEMENTS,
+                "speed, unquantized = 1",
+                words.size,
+                lines,
+                y_marks={"quantizing pays above this line": 1},
+            )
+            yield Chart(words.in_common(family, SIZE + FORMAT), plot, sum(map(len, series)))
+
+
+def error_against_time(study: Study) -> Iterator[Chart]:
+    measured = [case for case in study.chosen if case.impl == "qcoll" and "snr_db" in case.counters]
+    for family in families(measured, FORMAT + TUNING):
+        unit, unit_seconds = ("ms", 1e-3) if fastest(family).seconds.value > 1e-3 else ("µs", 1e-6)
+        floats = [
+            case
+            for case in study.baselines[family[0]]
+            if case.impl == "unquantized" and "snr_db" in case.counters
+        ]
+        trails = [
+            Trail(
+                words.describe(cases[0], ("impl", "format", "scale", "mx-rule")),
+                [
+                    (
+                        case.seconds.scaled(1 / unit_seconds),
+                        case.counters["snr_db"],
+                        case.axes.get("group", ""),
+                    )
+                    for case in cases
+                ],
+            )
+            for cases in families(family + floats, ("group", *TUNING))
+        ]
+        bf16 = family[0].counters.get("bf16_snr_db")
+        plot = Scatter(
+            f"time per call, {unit}",
+            "signal-to-noise ratio, dB",
+            trails,
+            {"unquantized bf16": bf16} if bf16 else {},
+        )
+        # Among equals, the largest size says most.
+        weight = len(family) * 100 + family[0].elements.bit_length()
+        yield Chart(words.in_common(family, FORMAT), plot, weight)
+
+
+def chunk_maps(study: Study) -> Iterator[Chart]:
+    for survey in study.surveys("chunk"):
+        rows = survey.by_size.values()
+        percents = [
+            [
+                100 * row[value].speedup_over(fastest(row.values())).value
+                if value in row
+                else math.nan
+                for row in rows
+            ]
+            for value in survey.values
+        ]
+        plot = HeatMap(
+            ELEMENTS,
+            "chunk, elements",
+            list(map(words.size, survey.by_size)),
+            list(map(words.size_or_word, survey.values)),
+            percents,
+        )
+        yield Chart(words.in_common(survey.cases, SIZE), plot, len(survey.cases))
+
+
+def core_scaling(study: Study) -> Iterator[Chart]:
+    for axis, x_label in (
+        ("workers", "cores per rank"),
+        ("active-workers", "active cores per rank"),
+    ):
+        for survey in study.surveys(axis):
+            lines = []
+            largest_first = list(survey.by_size.items())[::-1]
+            for size, row in largest_first[thinned(len(largest_first), MAX_LINES)]:
+                cases = [row[value] for value in survey.values if value in row]
+                points = [
+                    (float(case.count(axis)), case.giga_elements_per_second)
+                    for case in cases
+                    if case.count(axis)
+                ]
+                if points:
+                    lines.append(Line(f"{words.size(size)} elements", points))
+            if lines:
+                plot = Lines(x_label, THROUGHPUT, words.size, lines)
+                yield Chart(words.in_common(survey.cases, SIZE), plot, len(survey.cases))
+
+
+def side_by_side(studies: list[Study]) -> Iterator[Chart]:
+    by_work = defaultdict(list)
+    for study in studies:
+        for cases in families(study.chosen, ALONG_A_LINE):
+            if cases[0].impl in OWN_IMPLS:
+                by_work[key_without(cases[0], ALONG_A_LINE)].append((study.run.label, cases))
+    for series in by_work.values():
+        if len(series) > 1:
+            every = [case for _, cases in series for case in cases]
+            lines = [throughput_line(label, cases) for label, cases in series]
+            plot = Lines(ELEMENTS, THROUGHPUT, words.size, lines)
+            yield Chart(words.in_common(every, SIZE), plot, len(every))
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    reading: str
+    charts: Callable[[Study], Iterator[Chart]]
+    limit: int  # of charts, for all runs together
+
+
+SECTIONS = (
+    Section(
+        "Quantized against unquantized",
+        "Both sides take floats and return floats, so the "
+        "quantized side's time includes quantizing.",
+        quantizing,
+        4,
+    ),
+    Section(
+        "Error against time",
+        "Up and to the left is better; 6 dB is one bit. The number at a "
+        "point is the group, in elements.",
+        error_against_time,
+        2,
+    ),
+    Section(
+        "Throughput by size",
+        "Higher is better, and baselines are dashed. At a dotted line, "
+        "one rank's input and output are as large as that cache, in bytes.",
+        throughput,
+        12,
+    ),
+    Section(
+        "Chunk by size",
+        "Darker is faster. Each column is scaled to its own best chunk.",
+        chunk_maps,
+        4,
+    ),
+    Section(
+        "Core scaling",
+        "With perfect scaling, twice the cores give twice the throughput.",
+        core_scaling,
+        4,
+    ),
+)

@@ -1,0 +1,290 @@
+"""What a run says, in sentences. A question that its rows cannot answer gets no finding."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from . import words
+from .pairs import SIZE, Pair, fastest, key_without
+from .results import Case, Run
+from .stats import MIN_REPETITIONS, geometric_mean
+from .study import Study, Survey, break_even_bits_per_second
+
+MAX_SURVEYS = 3
+MAX_STRETCHES = 6
+SURVEY_TITLES = {
+    "chunk": "Best chunk",
+    "workers": "Best core count",
+    "active-workers": "Best number of active workers",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    title: str
+    sentences: list[str]
+    is_warning: bool = False
+
+
+def cautions(run: Run) -> Iterator[str]:
+    if wrong := [case for case in run.cases if case.wrong]:
+        yield (
+            f"{words.counted(len(wrong), 'case')} gave wrong results, such as {wrong[0].name}. "
+            "Findings and pictures leave them out."
+        )
+    if any(file.context.get("complete") is False for file in (run, *run.guests)):
+        yield "The sweep stopped early, so cases or repetitions are missing."
+    if run.failed_rows:
+        yield f"{words.counted(run.failed_rows, 'row')} failed or were skipped."
+    if few := sum(case.seconds.repetitions < MIN_REPETITIONS for case in run.cases):
+        yield (
+            f"With under {MIN_REPETITIONS} repetitions, {words.counted(few, 'case')} "
+            "cannot be called faster or slower than another."
+        )
+    if unbound := sum(case.unbound for case in run.cases):
+        yield f"In {words.counted(unbound, 'case')}, memory could not be bound to its NUMA node."
+
+
+def extreme(pair: Pair, pairs: list[Pair]) -> str:
+    shared = words.shared_axes([other.case for other in pairs])
+    return words.set_apart(pair.case, shared)
+
+
+def quantizing_verdict(pairs: list[Pair]) -> str:
+    sides = [pair.speedup.side for pair in pairs]
+    wins, losses, ties = sides.count(1), sides.count(-1), sides.count(0)
+    if wins:
+        answer = "Yes." if wins == len(pairs) else "In some cases."
+    else:
+        answer = "No." if losses else "These runs cannot tell."
+    tally = [
+        f"{what} in {count}"
+        for what, count in (("faster", wins), ("slower", losses), ("too close to call", ties))
+        if count
+    ]
+    return (
+        f"{answer} Of {words.counted(len(pairs), 'case')}, quantizing on the way is "
+        f"{words.listed(tally)}: it takes "
+        f"{words.span((1 / pair.speedup.value for pair in pairs), words.times)} "
+        "the time of the unquantized collective."
+    )
+
+
+def quantizing_sentences(pairs: list[Pair]) -> Iterator[str]:
+    yield quantizing_verdict(pairs)
+    if len(pairs) > 1 and (wins := [pair for pair in pairs if pair.speedup.side > 0]):
+        best = max(wins, key=lambda pair: pair.speedup.value)
+        yield f"It gains most, {words.times(best.speedup.value)}, at: {extreme(best, pairs)}."
+    if snr := [pair.case.counters["snr_db"] for pair in pairs if "snr_db" in pair.case.counters]:
+        bf16 = [value for pair in pairs if (value := pair.case.counters.get("bf16_snr_db"))]
+        beside = (
+            f", against {words.span(bf16, words.decibels)} for unquantized bf16" if bf16 else ""
+        )
+        yield f"The sum has a signal-to-noise ratio of {words.span(snr, words.decibels)}{beside}."
+    links = {pair: link for pair in pairs if (link := break_even_bits_per_second(pair))}
+    if links:
+        largest = max(links, key=lambda pair: (pair.case.elements, links[pair]))
+        spread = words.span(links.values(), words.link_speed)
+        yield (
+            f"A model, not a measurement: quantizing would pay on a link slower than about "
+            f"{words.link_speed(links[largest])} ({extreme(largest, pairs)})."
+            + (f" Over the slower cases that speed is {spread}." if len(links) > 1 else "")
+        )
+
+
+def quantizing(study: Study) -> Iterator[Finding]:
+    by_hosts = defaultdict(list)
+    for pair in study.quantizing:
+        by_hosts[pair.case.count("hosts")].append(pair)
+    for hosts, pairs in sorted(by_hosts.items()):
+        where = f"across {hosts} hosts, as measured" if hosts else "on one host"
+        yield Finding(f"Does quantizing pay {where}?", list(quantizing_sentences(pairs)))
+    if not by_hosts and any(case.axes["op"] == "all-reduce" for case in study.chosen):
+        yield Finding(
+            "Does quantizing pay?",
+            ["These rows cannot tell. Sweep a collective with --in bf16 --impl qcoll,unquantized."],
+        )
+
+
+def by_baseline(study: Study) -> list[list[Pair]]:
+    """Pairs of one op, one kind of input and one baseline, less those that `quantizing` has."""
+    groups = defaultdict(list)
+    answered = set(study.quantizing)
+    for pair in study.pairs:
+        if pair not in answered:
+            axes = pair.case.axes
+            kind = pair.case.impl, axes.get("in", ""), axes.get("hosts", "")
+            groups[pair.baseline.impl, axes["op"], kind].append(pair)
+    return [groups[key] for key in sorted(groups)]
+
+
+def subject(pairs: list[Pair]) -> str:
+    case = pairs[0].case
+    parts = ["unquantized" if case.impl == "unquantized" else "", case.axes["op"]]
+    if "in" in case.axes and case.impl == "qcoll":
+        parts.append(f"from {case.axes['in']}")
+    if "hosts" in case.axes:
+        parts.append(f"across {case.axes['hosts']} hosts")
+    return " ".join(filter(None, parts))
+
+
+def gain_sentence(pairs: list[Pair]) -> str:
+    speedups = [pair.speedup.value for pair in pairs]
+    text = (
+        f"{subject(pairs)} runs at {words.times(geometric_mean(speedups))} the speed of "
+        f"{pairs[0].baseline.impl}"
+    )
+    if len(pairs) > 1:
+        text += f" ({words.span(speedups, words.times)} over {len(pairs):,} cases)"
+    elif pairs[0].speedup.side == 0:
+        text += ", which is too close to call"
+    if len(pairs) > 1 and (slower := [pair for pair in pairs if pair.speedup.side < 0]):
+        worst = min(slower, key=lambda pair: pair.speedup.value)
+        text += f". It is slower in {len(slower)}, most at: {extreme(worst, pairs)}"
+    return text + "."
+
+
+def roofline_sentence(pairs: list[Pair]) -> str:
+    largest = max(pair.case.elements for pair in pairs)
+    shares = [pair.speedup.value for pair in pairs if pair.case.elements == largest]
+    text = (
+        f"{subject(pairs)} reaches {words.span(shares, words.percent)} of the roofline's speed "
+        f"at {words.size(largest)} elements"
+    )
+    if smaller := [pair.speedup.value for pair in pairs if pair.case.elements < largest]:
+        text += f", and {words.span(smaller, words.percent)} at smaller sizes"
+    return text + "."
+
+
+def baselines(study: Study) -> Iterator[Finding]:
+    groups = by_baseline(study)
+    gains = [gain_sentence(pairs) for pairs in groups if pairs[0].baseline.impl != "roofline"]
+    if gains and study.run.guests:
+        files = words.listed([guest.label for guest in study.run.guests])
+        gains.append(f"The rows of {files} were timed in another run, so drift is not cancelled.")
+    if gains:
+        yield Finding("Gain over each baseline", gains)
+    if shares := [roofline_sentence(g) for g in groups if g[0].baseline.impl == "roofline"]:
+        yield Finding("Distance to the roofline", shares)
+
+
+def stretches(survey: Survey) -> list[tuple[str, list[int]]]:
+    """Runs of sizes over which one value is never clearly beaten, so that noise is not reported."""
+    tied = {
+        size: {
+            value
+            for value, case in row.items()
+            if fastest(row.values()).speedup_over(case).side == 0
+        }
+        for size, row in survey.by_size.items()
+    }
+    runs: list[tuple[set[str], list[int]]] = []
+    for size, values in tied.items():
+        if runs and runs[-1][0] & values:
+            runs[-1] = runs[-1][0] & values, [*runs[-1][1], size]
+        else:
+            runs.append((values, [size]))
+
+    def best(values: set[str], sizes: list[int]) -> str:
+        return min(
+            sorted(values),
+            key=lambda value: geometric_mean(
+                survey.by_size[size][value].seconds.value for size in sizes
+            ),
+        )
+
+    return [(best(values, sizes), sizes) for values, sizes in runs]
+
+
+def survey_sentence(survey: Survey) -> str:
+    found = stretches(survey)
+    parts = [
+        f"{words.size_or_word(value)} at {words.span(sizes, words.size)} elements"
+        for value, sizes in found[:MAX_STRETCHES]
+    ]
+    if len(found) > MAX_STRETCHES:
+        parts.append("others beyond")
+    rows = survey.by_size.values()
+    worst = max(
+        (fastest(row.values()).speedup_over(case) for row in rows for case in row.values()),
+        key=lambda ratio: (ratio.side, ratio.value),
+    )
+    text = f"{words.in_common(survey.cases, SIZE)}: {words.listed(parts)}. "
+    if worst.side == 0:
+        return text + "No choice is clearly slower than that."
+    text += f"The worst choice takes {words.times(worst.value)} as long"
+    if auto := [fastest(row.values()).speedup_over(row["auto"]) for row in rows if "auto" in row]:
+        text += f", and auto at most {words.times(max(ratio.value for ratio in auto))}"
+    return text + "."
+
+
+def best_settings(study: Study) -> Iterator[Finding]:
+    for axis, title in SURVEY_TITLES.items():
+        surveys = study.surveys(axis)
+        sentences = [survey_sentence(survey) for survey in surveys[:MAX_SURVEYS]]
+        if len(surveys) > MAX_SURVEYS:
+            sentences.append(
+                f"The table of all cases has {len(surveys) - MAX_SURVEYS} more series."
+            )
+        if sentences:
+            yield Finding(f"{title} by size", sentences)
+
+
+def overview(study: Study) -> Finding:
+    cases = study.run.cases
+    verified = sum(case.wrong == 0 for case in cases)
+    sentences = [
+        f"{words.counted(len(cases), 'case')}, at "
+        f"{words.span((case.seconds.value for case in cases), words.duration)} per call. "
+        f"The output was checked and right in {verified:,}."
+    ]
+    if study.sized:
+        top = max(
+            study.sized,
+            key=lambda case: (case.impl == "qcoll", case.giga_elements_per_second.value),
+        )
+        sentences.append(
+            f"The highest throughput of {top.impl} is "
+            f"{words.digits(top.giga_elements_per_second.value)} billion elements a "
+            f"second: {words.in_common([top], ['impl'])}."
+        )
+    return Finding("What was measured", sentences)
+
+
+def findings_of(study: Study) -> list[Finding]:
+    warnings = list(cautions(study.run))
+    return [
+        *([Finding("Read with care", warnings, is_warning=True)] if warnings else []),
+        *quantizing(study),
+        *baselines(study),
+        *best_settings(study),
+        overview(study),
+    ]
+
+
+def side_by_side(studies: list[Study]) -> list[Finding]:
+    """Each run against the first, on the cases that both have."""
+    first, *others = studies
+    known = {key_without(case, ()): case for case in first.sized if case.impl == "qcoll"}
+    sentences = []
+    for study in others:
+        keyed: list[tuple[Case, Case | None]] = [
+            (case, known.get(key_without(case, ()))) for case in study.sized
+        ]
+        pairs = sorted(
+            (Pair(case, old) for case, old in keyed if old), key=lambda pair: pair.case.axes["op"]
+        )
+        parts = []
+        for op, group in itertools.groupby(pairs, key=lambda pair: pair.case.axes["op"]):
+            ratios = [pair.speedup.value for pair in group]
+            spread = f" ({words.span(ratios, words.times)})" if len(ratios) > 1 else ""
+            parts.append(f"{op} at {words.times(geometric_mean(ratios))}{spread}")
+        sentences.append(
+            f"{study.run.label} runs {words.listed(parts)} the speed of {first.run.label}."
+            if parts
+            else f"{study.run.label} has none of qcoll's cases in common with {first.run.label}."
+        )
+    return [Finding("Side by side", sentences)] if sentences else []

@@ -1,0 +1,238 @@
+"""The HTML. Every piece of text enters it through `tag`, which escapes it."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from . import charts, words
+from .findings import Finding, findings_of, side_by_side
+from .pairs import TUNING
+from .plot import svg_of
+from .results import Case, Run, printable
+from .stats import MIN_REPETITIONS
+from .study import Study, break_even_bits_per_second
+
+VERDICTS = {1: "faster", 0: "too close to call", -1: "slower"}
+CONTEXT = {
+    "cpu": "CPU",
+    "topology": "Topology",
+    "allowed_cpus": "Allowed CPUs",
+    "host_name": "Host",
+    "os_kernel": "OS kernel",
+    "governor": "Governor",
+    "huge_page_mode": "Huge pages",
+    "date": "Date",
+    "qcoll_version": "qcoll",
+    "build": "Build",
+    "profile": "Profile",
+    "seed": "Seed",
+    "command": "Command",
+}
+METHOD = (
+    "A time is the median, over repetitions, of the wall time per call on the slowest rank. Bars "
+    "and intervals are the median's 95% interval, or the whole range below 9 repetitions. A case "
+    f"is called faster only if both sides have {MIN_REPETITIONS} repetitions, their intervals do "
+    "not overlap, and they differ by 2%. A gain over several cases is their geometric mean.",
+    "Where several tunings were measured, qcoll is shown with its automatic one if that is among "
+    "them, else with its fastest. Baselines are shown with their fastest. The roofline does the "
+    "same loads, stores and handshakes with no arithmetic. mpi sums fp32, and other libraries "
+    "send their own types, so they do not do the same work.",
+    "The break-even link speed is a model: the bytes that quantizing saves a rank, divided by the "
+    "time that it adds on one host. It takes transfer to add to that time; where the two overlap, "
+    "or latency rules, the real figure differs.",
+)
+HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<meta name="generator" content="qcoll report, format 1"><link rel="icon" href="data:,">"""
+
+
+class Html(str):
+    """Text that is markup already."""
+
+    __slots__ = ()
+
+
+def tag(name: str, *children: str, kind: str = "") -> Html:
+    inside = "".join(text if isinstance(text, Html) else html.escape(text) for text in children)
+    return Html(
+        f'<{name} class="{kind}">{inside}</{name}>' if kind else f"<{name}>{inside}</{name}>"
+    )
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "numbers") -> Html:
+    head = tag("thead", tag("tr", *(tag("th", text) for text in heads)))
+    body = tag("tbody", *(tag("tr", *(tag("td", text) for text in row)) for row in rows))
+    return tag("div", tag("table", head, body, kind=kind), kind="scroll")
+
+
+def folded(summary: str, content: Html) -> Html:
+    return tag("details", tag("summary", summary), content)
+
+
+def card(finding: Finding) -> Html:
+    items = tag("ul", *(tag("li", sentence) for sentence in finding.sentences))
+    return tag(
+        "div",
+        tag("h3", finding.title),
+        items,
+        kind="finding warning" if finding.is_warning else "finding",
+    )
+
+
+def findings_section(studies: list[Study]) -> Iterator[Html]:
+    yield tag("h2", "Findings")
+    yield from map(card, side_by_side(studies))
+    columns = []
+    for study in studies:
+        heading = [tag("h3", study.run.label, kind="run")] if len(studies) > 1 else []
+        columns.append(tag("div", *heading, *map(card, findings_of(study))))
+    yield tag("div", *columns, kind="runs")
+
+
+def gallery(found: list[tuple[str, list[charts.Chart]]], limit: int) -> Iterator[Html]:
+    """Each run gets its share of the limit; pictures of the same work stand side by side."""
+    share = max(2, limit // len(found))
+    shown = [
+        (chart, label)
+        for label, own in found
+        for chart in sorted(own, key=lambda chart: -chart.points)[:share]
+    ]
+    shown.sort(key=lambda item: item[0].title)
+    figures = [
+        tag("figure", tag("figcaption", chart.title, tag("small", label)), Html(svg_of(chart.plot)))
+        for chart, label in shown
+    ]
+    yield tag("div", *figures, kind="gallery")
+    if hidden := sum(len(own) for _, own in found) - len(shown):
+        yield tag(
+            "p",
+            f"Not drawn: {words.counted(hidden, 'more picture')}, with no more points "
+            "than these. The table of all cases has their numbers.",
+            kind="note",
+        )
+
+
+def picture_sections(studies: list[Study]) -> Iterator[Html]:
+    if shared := list(charts.side_by_side(studies)):
+        yield tag("h2", "Side by side")
+        yield from gallery([("", shared)], 6)
+    for section in charts.SECTIONS:
+        found = [
+            (study.run.label if len(studies) > 1 else "", own)
+            for study in studies
+            if (own := list(section.charts(study)))
+        ]
+        if found:
+            yield tag("h2", section.title)
+            yield tag("p", section.reading, kind="note")
+            yield from gallery(found, section.limit)
+
+
+def snr(case: Case) -> str:
+    return words.decibels(case.counters["snr_db"]) if "snr_db" in case.counters else ""
+
+
+def quantizing_table(study: Study) -> Html:
+    rows = []
+    for pair in study.quantizing:
+        link = break_even_bits_per_second(pair)
+        rows.append(
+            (
+                words.in_common([pair.case], TUNING),
+                words.duration(pair.case.seconds.value),
+                words.duration(pair.baseline.seconds.value),
+                words.times(pair.speedup.value),
+                words.interval(pair.speedup, words.digits),
+                VERDICTS[pair.speedup.side],
+                snr(pair.case),
+                words.link_speed(link) if link else "",
+            )
+        )
+    return table(
+        (
+            "Case",
+            "Quantized",
+            "Unquantized",
+            "Speed",
+            "Interval",
+            "Verdict",
+            "Signal to noise",
+            "Pays below (model)",
+        ),
+        rows,
+    )
+
+
+def case_table(run: Run) -> Html:
+    rows = [
+        (
+            case.name.replace("/", " / "),
+            words.duration(case.seconds.value),
+            words.interval(case.seconds, words.duration),
+            str(case.seconds.repetitions),
+            words.duration(case.counters["p99_ns"] / 1e9) if "p99_ns" in case.counters else "",
+            snr(case),
+            "unchecked" if case.wrong is None else f"{case.wrong:,}",
+        )
+        for case in run.cases
+    ]
+    return table(
+        (
+            "Case",
+            "Time per call",
+            "Interval",
+            "Repetitions",
+            "p99",
+            "Signal to noise",
+            "Wrong elements",
+        ),
+        rows,
+    )
+
+
+def peer_notes(file: Run) -> Iterator[Html]:
+    peers = file.context.get("peers")
+    for name, note in peers.items() if isinstance(peers, dict) else ():
+        yield tag("li", printable(f"{name}: {note}"))
+
+
+def reference_sections(studies: list[Study]) -> Iterator[Html]:
+    yield tag("h2", "Numbers")
+    for study in studies:
+        where = f", {study.run.label}" if len(studies) > 1 else ""
+        if study.quantizing:
+            yield folded(f"Quantizing, case by case{where}", quantizing_table(study))
+        yield folded(f"All cases ({len(study.run.cases):,}){where}", case_table(study.run))
+    yield tag("h2", "Machines and method")
+    files = list(
+        dict.fromkeys(file for study in studies for file in (study.run, *study.run.guests))
+    )
+    rows = [
+        (title, *texts)
+        for key, title in CONTEXT.items()
+        if any(texts := [file.text(key) for file in files])
+    ]
+    yield table(("File", *(printable(file.path.name) for file in files)), rows, kind="facts")
+    if notes := [note for file in files for note in peer_notes(file)]:
+        yield tag("ul", *notes, kind="note")
+    yield from (tag("p", paragraph, kind="note") for paragraph in METHOD)
+
+
+def render(runs: list[Run]) -> str:
+    studies = [Study(run) for run in runs]
+    machines = words.listed([run.label for run in runs])
+    dates = words.listed(sorted({run.text("date")[:10] for run in runs} - {""}))
+    style = Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
+    head = tag("head", Html(HEAD), tag("title", f"qcoll report: {machines}"), tag("style", style))
+    body = tag(
+        "body",
+        tag("h1", "qcoll report"),
+        tag("p", " · ".join(filter(None, (machines, dates))), kind="subtitle"),
+        *findings_section(studies),
+        *picture_sections(studies),
+        *reference_sections(studies),
+    )
+    return f'<!DOCTYPE html>\n<html lang="en">{head}{body}</html>\n'

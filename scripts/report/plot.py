@@ -1,0 +1,273 @@
+"""The only module that sees matplotlib: lines, points and heat maps as inline SVG."""
+
+from __future__ import annotations
+
+import io
+import itertools
+import math
+import re
+import textwrap
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from .stats import Estimate
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#8c6d31")
+MARKERS = "osD^vP<X"
+GREY = "#5c6670"
+WIDTH_INCHES, HEIGHT_INCHES = 5.2, 3.3
+MAX_TICKS = 8
+MAX_NUMBERED_COLUMNS = 16
+
+matplotlib.rcdefaults()  # a user's matplotlibrc may ask for TeX or a dark background
+matplotlib.rcParams.update(
+    {
+        "svg.fonttype": "none",
+        "svg.hashsalt": "qcoll",
+        "text.parse_math": False,
+        "font.size": 9.5,
+        "font.sans-serif": ["DejaVu Sans", "Verdana"],
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": GREY,
+        "grid.color": "#e6e9ec",
+        "axes.axisbelow": True,
+        "legend.frameon": False,
+        "legend.fontsize": 8.5,
+    }
+)
+warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
+
+svg_numbers = itertools.count()
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    points: list[tuple[float, Estimate]]
+    is_baseline: bool = False
+    is_limit: bool = False
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Both axes are logarithmic, since what matters is ratios."""
+
+    x_label: str
+    y_label: str
+    say_x: Callable[[float], str]
+    lines: list[Line]
+    x_marks: dict[str, float] = field(default_factory=dict)
+    y_marks: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Trail:
+    label: str
+    points: list[tuple[Estimate, float, str]]  # x, y, and a note beside the point
+
+
+@dataclass(frozen=True)
+class Scatter:
+    x_label: str
+    y_label: str
+    trails: list[Trail]
+    y_marks: dict[str, float]
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    x_label: str
+    y_label: str
+    columns: list[str]
+    rows: list[str]
+    percents: list[list[float]]  # NaN where nothing was measured
+
+
+Plot = Lines | Scatter | HeatMap
+
+
+def thinned(count: int, limit: int = MAX_TICKS) -> slice:
+    return slice(None, None, math.ceil(count / limit))
+
+
+def add_legend(axes: Axes, labels: list[str]) -> None:
+    """Below the plot, in a figure that grows to hold it."""
+    wrapped = [textwrap.fill(label, 60, max_lines=2) for label in labels]
+    longest = max(map(len, wrapped))
+    columns = 3 if longest <= 15 else 2 if longest <= 28 else 1
+    lines = math.ceil(sum(label.count("\n") + 1 for label in wrapped) / columns)
+    figure = axes.figure
+    assert isinstance(figure, Figure)
+    legend_inches = 0.19 * lines + 0.1
+    figure.set_figheight(HEIGHT_INCHES + legend_inches)
+    share = legend_inches / figure.get_figheight()
+    figure.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
+    legend = figure.legend(
+        axes.lines[: len(labels)],
+        ["-"] * len(labels),
+        loc="lower center",
+        ncol=columns,
+        borderaxespad=0,
+    )
+    for text, label in zip(legend.get_texts(), wrapped, strict=True):
+        text.set_text(label)  # legend() would drop a label that starts with an underscore
+
+
+def mark_levels(axes: Axes, marks: dict[str, float]) -> None:
+    for label, y in marks.items():
+        axes.axhline(y, color=GREY, linewidth=0.9, linestyle=":")
+        axes.annotate(
+            label,
+            (0.01, y),
+            xycoords=("axes fraction", "data"),
+            xytext=(0, 2),
+            textcoords="offset points",
+            color=GREY,
+            fontsize=8,
+        )
+
+
+def use_log_y(axes: Axes) -> None:
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    if high / low < 2:
+        middle = math.sqrt(low * high)
+        low, high = axes.set_ylim(middle / 1.42, middle * 1.42)
+    steps = (1, 1.5, 2, 3, 4, 5, 7) if high / low < 10 else (1, 2, 5) if high / low < 500 else (1,)
+    axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=12))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:g}"))
+    axes.yaxis.set_minor_locator(NullLocator())
+
+
+def draw_lines(axes: Axes, plot: Lines) -> None:
+    colours = []
+    for line, colour, marker in zip(plot.lines, itertools.cycle(COLOURS), itertools.cycle(MARKERS)):
+        colours.append(GREY if line.is_limit else colour)
+        axes.plot(
+            [x for x, _ in line.points],
+            [y.value for _, y in line.points],
+            "--" if line.is_baseline else "-",
+            color=colours[-1],
+            marker=marker,
+            markersize=3.5,
+            linewidth=1.2 if line.is_baseline else 1.8,
+        )
+    for line, colour in zip(plot.lines, colours, strict=True):
+        axes.vlines(
+            [x for x, _ in line.points],
+            [y.low for _, y in line.points],
+            [y.high for _, y in line.points],
+            color=colour,
+            linewidth=1,
+            alpha=0.7,
+        )
+    xs = sorted({x for line in plot.lines for x, _ in line.points})
+    axes.set_xscale("log", base=2)
+    ticks = xs[:1]
+    for x in xs:
+        if x > ticks[-1] * (xs[-1] / xs[0]) ** (1 / (MAX_TICKS + 1)):
+            ticks.append(x)
+    axes.set_xticks(ticks, [plot.say_x(x) for x in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
+    for label, x in plot.x_marks.items():
+        if xs[0] <= x <= xs[-1]:
+            axes.axvline(x, color=GREY, linewidth=0.9, linestyle=":")
+            axes.text(
+                x,
+                1.01,
+                label,
+                transform=axes.get_xaxis_transform(),
+                ha="center",
+                va="bottom",
+                color=GREY,
+                fontsize=8,
+            )
+    mark_levels(axes, plot.y_marks)
+    use_log_y(axes)
+    axes.grid(axis="y")
+    add_legend(axes, [line.label for line in plot.lines])
+
+
+def draw_scatter(axes: Axes, plot: Scatter) -> None:
+    styles = list(zip(plot.trails, itertools.cycle(COLOURS), itertools.cycle(MARKERS)))
+    for trail, colour, marker in styles:
+        axes.plot(
+            [x.value for x, _, _ in trail.points],
+            [y for _, y, _ in trail.points],
+            color=colour,
+            marker=marker,
+            markersize=5,
+            linestyle="none",
+        )
+    for trail, colour, _ in styles:
+        for x, y, note in trail.points:
+            axes.hlines(y, x.low, x.high, color=colour, linewidth=1, alpha=0.5)
+            axes.annotate(
+                note,
+                (x.value, y),
+                xytext=(0, 4),
+                textcoords="offset points",
+                ha="center",
+                color=colour,
+                fontsize=7,
+            )
+    mark_levels(axes, plot.y_marks)
+    axes.margins(0.08, 0.12)
+    axes.set_xlim(left=0)
+    axes.grid()
+    add_legend(axes, [trail.label for trail in plot.trails])
+
+
+def draw_heat_map(axes: Axes, plot: HeatMap) -> None:
+    mesh = axes.pcolormesh(
+        plot.percents, cmap="YlGnBu", vmin=40, vmax=100, edgecolors="white", linewidth=0.5
+    )
+    for set_ticks, labels, limit in (
+        (axes.set_xticks, plot.columns, MAX_TICKS),
+        (axes.set_yticks, plot.rows, 2 * MAX_TICKS),
+    ):
+        shown = list(enumerate(labels))[thinned(len(labels), limit)]
+        set_ticks([at + 0.5 for at, _ in shown], [label[:12] for _, label in shown])
+    if max(len(plot.columns), len(plot.rows)) <= MAX_NUMBERED_COLUMNS:
+        for y, row in enumerate(plot.percents):
+            for x, percent in enumerate(row):
+                if not math.isnan(percent):
+                    axes.text(
+                        x + 0.5,
+                        y + 0.5,
+                        f"{percent:.0f}",
+                        ha="center",
+                        va="center",
+                        fontsize=7,
+                        color="white" if percent > 72 else "black",
+                        in_layout=False,
+                    )
+    axes.figure.colorbar(mesh, label="speed, % of the best at that size", extend="min")
+
+
+def svg_of(plot: Plot) -> str:
+    figure = Figure((WIDTH_INCHES, HEIGHT_INCHES), layout="constrained")
+    axes = figure.add_subplot(xlabel=plot.x_label, ylabel=plot.y_label)
+    if isinstance(plot, Lines):
+        draw_lines(axes, plot)
+    elif isinstance(plot, Scatter):
+        draw_scatter(axes, plot)
+    else:
+        draw_heat_map(axes, plot)
+    stream = io.StringIO()
+    figure.savefig(
+        stream, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    )
+    svg = stream.getvalue()
+    svg = re.sub(r' xmlns(:xlink)?="[^"]*"', "", svg[svg.index("<svg") :], count=2)
+    # All pictures of a page share one space of ids.
+    own = rf"\g<0>p{next(svg_numbers)}-"
+    return re.sub("<[^>]*>", lambda tag: re.sub(r' id="|href="#|url\(#', own, tag[0]), svg)

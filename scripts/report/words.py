@@ -1,0 +1,146 @@
+"""Numbers and cases as people say them. All of it is plain text; the page escapes it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from .pairs import SIZE, TUNING
+from .results import Case, whole_number
+from .stats import Estimate
+
+USUAL = {
+    "impl": "qcoll",
+    "out": "bf16",
+    "workers": "1",
+    "launch": "threads",
+    "place": "numa",
+    "memory": "local",
+    "in": "codes",
+}
+PATTERNS = {
+    "op": "{}",
+    "impl": "{}",
+    "in": "from {}",
+    "format": "{}",
+    "scale": "{}",
+    "isa": "{}",
+    "out": "to {}",
+    "launch": "{}",
+    "shape": "{}",
+    "algorithm": "{}",
+    "late-us": "{} µs late",
+    "cache": "{} cache",
+    "values": "{} values",
+}
+COUNTED = {"elements": "element", "ranks": "rank", "workers": "worker", "hosts": "host"}
+USUAL_GROUP = {"pt": "128", "mx": "32"}
+
+
+def digits(value: float) -> str:
+    """Three significant ones, with no exponent."""
+    decimals = 0 if value >= 99.95 else 1 if value >= 9.995 else 2
+    return f"{value:.2g}" if 0 < value < 0.1 else f"{value:,.{decimals}f}"
+
+
+def size(count: float) -> str:
+    for suffix, unit in (("G", 1 << 30), ("M", 1 << 20), ("K", 1 << 10)):
+        if count >= unit:
+            return f"{count / unit:.4g}{suffix}"
+    return f"{count:.0f}"
+
+
+def size_or_word(value: str) -> str:
+    return size(whole_number(value)) if whole_number(value) else value
+
+
+def duration(seconds: float) -> str:
+    for name, unit in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= unit:
+            return f"{digits(seconds / unit)} {name}"
+    return f"{digits(seconds / 1e-9)} ns"
+
+
+def link_speed(bits_per_second: float) -> str:
+    name, unit = ("Gbit/s", 1e9) if bits_per_second >= 1e9 else ("Mbit/s", 1e6)
+    return f"{float(f'{bits_per_second / unit:.2g}'):,g} {name}"
+
+
+def times(ratio: float) -> str:
+    return f"{digits(ratio)}\N{MULTIPLICATION SIGN}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
+def decibels(value: float) -> str:
+    return f"{value:.1f} dB"
+
+
+def span(values: Iterable[float], say: Callable[[float], str]) -> str:
+    ordered = sorted(values)
+    low, high = say(ordered[0]), say(ordered[-1])
+    return low if low == high else f"{low} to {high}"
+
+
+def interval(estimate: Estimate, say: Callable[[float], str]) -> str:
+    return span((estimate.low, estimate.high), say) if estimate.repetitions > 1 else ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def phrase(case: Case, axis: str) -> str:
+    value = case.axes[axis]
+    if axis in COUNTED:
+        is_input = axis == "ranks" and case.axes["op"] in ("fused", "reduce")
+        noun = "input" if is_input else COUNTED[axis]
+        return f"{size_or_word(value)} {noun}{'' if value == '1' else 's'}"
+    if axis in PATTERNS and value != "auto":
+        return PATTERNS[axis].format(value)
+    return f"{axis} {size_or_word(value)}"
+
+
+def is_usual(case: Case, axis: str) -> bool:
+    value = case.axes[axis]
+    if axis == "group":
+        return value == USUAL_GROUP.get(case.axes.get("scale", ""))
+    if axis == "elements":
+        return "shape" in case.axes
+    return value == USUAL.get(axis, "auto")
+
+
+def describe(case: Case, axes: Collection[str]) -> str:
+    """Such as "all-reduce, from bf16, int8/pt, 2 ranks". Usual values go unsaid."""
+    parts: list[str] = []
+    for axis in case.axes:
+        if axis == "scale" and axis in axes and "format" in axes and parts:
+            parts[-1] += f"/{case.axes[axis]}"
+        elif axis in axes and not is_usual(case, axis):
+            parts.append(phrase(case, axis))
+    return ", ".join(parts)
+
+
+def shared_axes(cases: Sequence[Case]) -> set[str]:
+    return {
+        axis
+        for axis, value in cases[0].axes.items()
+        if all(case.axes.get(axis) == value for case in cases)
+    }
+
+
+def in_common(cases: Sequence[Case], leave_out: Collection[str] = ()) -> str:
+    return describe(cases[0], shared_axes(cases) - set(leave_out))
+
+
+def set_apart(case: Case, shared: Collection[str]) -> str:
+    """What tells a case from others with which it shares some axes."""
+    axes = set(case.axes) - set(shared) - set(TUNING)
+    if axes & {"format", "scale"}:
+        axes |= {"format", "scale"}
+    return describe(case, axes) or describe(case, SIZE)
