@@ -1,66 +1,219 @@
 /* --place: from (rank, worker) to a CPU. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <qcoll/qcoll.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "layout/algebra.h"
+#include "layout/notation.h"
 #include "machine/number_list.h"
 #include "machine/policy.h"
 
+typedef enum place_kind { PLACE_POLICY, PLACE_LAYOUT, PLACE_LISTS } place_kind;
+
+typedef struct place_rule {
+    place_kind kind;
+    union {
+        policy policy;
+        qc_layout layout;
+        cpu_lists lists;
+    };
+} place_rule;
+
+static bool parse_layout(const char *place, qc_layout *layout, problem *why) {
+    qc_layout_error error;
+    if (qc_layout_parse(place, layout, &error)) return true;
+    if (!error.column) return fail(why, "%s", error.text);
+    return fail(why, "column %zu: %s", error.column, error.text);
+}
+
+static bool parse_place(const char *place, place_rule *rule, problem *why) {
+    rule->kind = PLACE_POLICY;
+    rule->policy = policy_find(place);
+    if (rule->policy != POLICY_NONE) return true;
+    if (!*place || isalpha((unsigned char)*place))
+        return fail(why,
+                    "'%.100s' is not numa, socket, l3, compact, spread, a layout such as "
+                    "(2,8):(8,1), or CPU lists such as 0-7|8-15",
+                    place);
+    rule->kind = strpbrk(place, "(:") ? PLACE_LAYOUT : PLACE_LISTS;
+    const bool parsed = rule->kind == PLACE_LAYOUT ? parse_layout(place, &rule->layout, why)
+                                                   : cpu_lists_parse(place, &rule->lists, why);
+    return parsed || fail(why, "'%.100s': %s", place, why->text);
+}
+
 bool place_is_valid(const char *place, problem *why) {
-    cpu_lists lists;
-    return policy_find(place) != POLICY_NONE || cpu_lists_parse(place, &lists, why);
+    place_rule rule;
+    return parse_place(place, &rule, why);
 }
 
-int machine_all_workers(const machine *host, const char *place, int ranks) {
-    const policy which = policy_find(place);
-    if (which != POLICY_NONE) return policy_all_workers(host, which, ranks);
-    cpu_lists lists;
-    problem why;
-    if (!cpu_lists_parse(place, &lists, &why) || lists.count < ranks) return 0;
-    int workers = QC_MAX_CPUS;
-    for (int rank = 0; rank < ranks; rank++)
-        if (lists.starts[rank + 1] - lists.starts[rank] < workers)
-            workers = lists.starts[rank + 1] - lists.starts[rank];
-    return workers;
-}
+/* ---- Layouts ---- */
 
-static bool choose(const machine *host, const char *place, placement *plan, problem *why) {
-    const policy which = policy_find(place);
-    const int count = plan->ranks * plan->workers;
-    if (which != POLICY_NONE) {
-        if (count <= host->cpu_count)
-            policy_choose(host, which, plan->ranks, plan->workers, plan->cpus);
-        else
-            policy_choose(host, which, 1, host->cpu_count, plan->cpus);
-        for (int i = host->cpu_count; i < count; i++)
-            plan->cpus[i] = plan->cpus[i - host->cpu_count];
-        return true;
+/* The first mode counts ranks and the others workers. A lone mode runs through the workers of rank
+ * 0, then those of rank 1, and so on. */
+static bool layout_seat(const qc_layout *layout, const placement *plan, int rank, int worker,
+                        uint64_t *seat) {
+    const uint64_t size = qc_layout_size(layout);
+    uint64_t index = (uint64_t)rank * (uint64_t)plan->workers + (uint64_t)worker;
+    if (qc_layout_modes(layout) > 1) {
+        qc_layout rank_mode;
+        qc_layout_mode(layout, 0, &rank_mode);
+        const uint64_t ranks = qc_layout_size(&rank_mode);
+        if ((uint64_t)rank >= ranks || (uint64_t)worker >= size / ranks) return false;
+        index = (uint64_t)rank + (uint64_t)worker * ranks;
     }
-    cpu_lists lists;
-    if (!cpu_lists_parse(place, &lists, why)) return false;
-    for (int i = 0; i < count; i++) {
-        const int *list = &lists.starts[i / plan->workers % lists.count];
-        plan->cpus[i] = lists.cpus[list[0] + i % plan->workers % (list[1] - list[0])];
-        if (!find_cpu(host, plan->cpus[i]))
-            return fail(why, "place %s: CPU %d is not allowed", place, plan->cpus[i]);
+    *seat = qc_layout_eval(layout, index % size);
+    return index < size;
+}
+
+/* `seats` lists CPUs, and the layout indexes it. */
+static bool seat_workers(const qc_layout *layout, const int *seats, int seat_count, bool wrap,
+                         placement *plan, problem *why) {
+    for (int i = 0; i < plan->ranks * plan->workers; i++) {
+        const int rank = i / plan->workers, worker = i % plan->workers;
+        uint64_t seat;
+        if (!layout_seat(layout, plan, rank, worker, &seat))
+            return fail(why, "the layout has no place for worker %d of rank %d", worker, rank);
+        if (seat >= (uint64_t)seat_count && !wrap)
+            return fail(why,
+                        "worker %d of rank %d is at index %" PRIu64
+                        ", but only %d CPUs are allowed (--oversubscribe wraps round)",
+                        worker, rank, seat, seat_count);
+        plan->cpus[i] = seats[seat % (uint64_t)seat_count];
     }
     return true;
+}
+
+static bool plan_layout(const machine *host, const qc_layout *layout, bool oversubscribe,
+                        placement *plan, problem *why) {
+    int *seats = allocate((size_t)host->cpu_count, sizeof *seats);
+    policy_choose(host, POLICY_COMPACT, 1, host->cpu_count, seats);
+    const bool seated = seat_workers(layout, seats, host->cpu_count, oversubscribe, plan, why);
+    free(seats);
+    return seated;
+}
+
+/* ---- Policies ---- */
+
+/* A policy orders the seats, and the layout is (ranks, workers):(workers, 1). */
+static bool plan_policy(const machine *host, policy which, bool oversubscribe, placement *plan,
+                        problem *why) {
+    const int threads = plan->ranks * plan->workers;
+    const bool fits = threads <= host->cpu_count;
+    if (!fits && !oversubscribe)
+        return fail(why,
+                    "%d ranks x %d workers need %d CPUs, but only %d %s allowed (see "
+                    "--oversubscribe)",
+                    plan->ranks, plan->workers, threads, host->cpu_count,
+                    host->cpu_count == 1 ? "is" : "are");
+    const int seat_count = fits ? threads : host->cpu_count;
+    int *seats = allocate((size_t)seat_count, sizeof *seats);
+    policy_choose(host, which, fits ? plan->ranks : 1, fits ? plan->workers : seat_count, seats);
+
+    qc_layout ranks, workers, layout;
+    qc_layout_make((uint64_t)plan->workers, 1, &workers);
+    const bool seated = qc_layout_complement(&workers, (uint64_t)threads, &ranks, NULL) &&
+                        qc_layout_pair(&ranks, &workers, &layout, NULL) &&
+                        seat_workers(&layout, seats, seat_count, true, plan, why);
+    free(seats);
+    return seated;
+}
+
+/* ---- CPU lists ---- */
+
+static bool refuse_cpu(const machine *host, int cpu, problem *why) {
+    char allowed[400];
+    hwloc_bitmap_list_snprintf(allowed, sizeof allowed, host->allowed);
+    return fail(why, "CPU %d is not among the allowed ones (%s)", cpu, allowed);
+}
+
+static bool plan_lists(const machine *host, const cpu_lists *lists, bool oversubscribe,
+                       placement *plan, problem *why) {
+    if (lists->count < plan->ranks && !oversubscribe)
+        return fail(why, "%d ranks need %d CPU lists, with | between them", plan->ranks,
+                    plan->ranks);
+    for (int i = 0; i < plan->ranks * plan->workers; i++) {
+        const int rank = i / plan->workers, *start = &lists->starts[rank % lists->count];
+        const int length = start[1] - start[0];
+        if (length < plan->workers && !oversubscribe)
+            return fail(why,
+                        "the list of rank %d is too short for %d workers (see "
+                        "--oversubscribe)",
+                        rank, plan->workers);
+        plan->cpus[i] = lists->cpus[start[0] + i % plan->workers % length];
+        if (!find_cpu(host, plan->cpus[i])) return refuse_cpu(host, plan->cpus[i], why);
+    }
+    return true;
+}
+
+/* ---- Any of them ---- */
+
+/* A CPU that two workers have, or -1. */
+static int shared_cpu(const placement *plan) {
+    hwloc_bitmap_t used = hwloc_bitmap_alloc();
+    int shared = -1;
+    for (int i = 0; shared < 0 && i < plan->ranks * plan->workers; i++) {
+        if (hwloc_bitmap_isset(used, (unsigned)plan->cpus[i])) shared = plan->cpus[i];
+        hwloc_bitmap_set(used, (unsigned)plan->cpus[i]);
+    }
+    hwloc_bitmap_free(used);
+    return shared;
+}
+
+static bool follow_rule(const machine *host, const place_rule *rule, bool oversubscribe,
+                        placement *plan, problem *why) {
+    switch (rule->kind) {
+    case PLACE_POLICY: return plan_policy(host, rule->policy, oversubscribe, plan, why);
+    case PLACE_LAYOUT: return plan_layout(host, &rule->layout, oversubscribe, plan, why);
+    default: return plan_lists(host, &rule->lists, oversubscribe, plan, why);
+    }
 }
 
 bool placement_plan(const machine *host, const char *place, int ranks, int workers,
                     bool oversubscribe, placement *plan, problem *why) {
     *plan = (placement){.ranks = ranks, .workers = workers};
+    if (ranks < 1 || ranks > QC_MAX_RANKS || workers < 1 || workers > QC_MAX_WORKERS)
+        return fail(why, "a plan takes 1 to %d ranks of 1 to %d workers", QC_MAX_RANKS,
+                    QC_MAX_WORKERS);
+    place_rule rule;
+    if (!parse_place(place, &rule, why)) return false;
     plan->cpus = allocate((size_t)ranks * (size_t)workers, sizeof *plan->cpus);
-    bool planned = choose(host, place, plan, why);
-    for (int i = 0; planned && i < ranks * workers; i++)
-        for (int j = 0; j < i && !plan->oversubscribed; j++)
-            plan->oversubscribed = plan->cpus[i] == plan->cpus[j];
-    if (planned && plan->oversubscribed && !oversubscribe)
-        planned = fail(why, "there are not %d CPUs for it (see --oversubscribe)", ranks * workers);
-    if (!planned) placement_free(plan);
-    return planned;
+    if (follow_rule(host, &rule, oversubscribe, plan, why)) {
+        const int shared = shared_cpu(plan);
+        plan->oversubscribed = shared >= 0;
+        if (shared < 0 || oversubscribe) return true;
+        problem_set(why, "CPU %d is used twice (see --oversubscribe)", shared);
+    }
+    placement_free(plan);
+    if (rule.kind != PLACE_POLICY) problem_set(why, "place %.100s: %s", place, why->text);
+    return false;
 }
 
 void placement_free(placement *plan) {
     free(plan->cpus);
     plan->cpus = NULL;
+}
+
+int machine_all_workers(const machine *host, const char *place, int ranks) {
+    if (ranks < 1) return 0;
+    const policy which = policy_find(place);
+    int most =
+        which == POLICY_NONE ? host->cpu_count / ranks : policy_all_workers(host, which, ranks);
+    if (most > QC_MAX_WORKERS) most = QC_MAX_WORKERS;
+    if (which != POLICY_NONE) return most;
+
+    /* Where lists or a layout hold some number of workers, they also hold fewer. */
+    int least = 0;
+    while (least < most) {
+        const int workers = most - (most - least) / 2;
+        placement plan;
+        problem why;
+        if (placement_plan(host, place, ranks, workers, false, &plan, &why))
+            least = workers;
+        else
+            most = workers - 1;
+        placement_free(&plan);
+    }
+    return least;
 }
