@@ -5,9 +5,22 @@ add_library(qcoll_static STATIC ${objects})
 add_library(qcoll_shared SHARED ${objects})
 foreach(library qcoll_static qcoll_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME qcoll LINKER_LANGUAGE C)
-  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PUBLIC Threads::Threads)
 endforeach()
+# The soname changes only if a released program would stop working, whatever the version does.
+set_target_properties(qcoll_shared PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME qcoll)
+set_target_properties(qcoll_static PROPERTIES EXPORT_NAME static)
+
+# Inside another project, the usual switch chooses. Static, its programs need nothing installed.
+add_library(qcoll::static ALIAS qcoll_static)
+if(BUILD_SHARED_LIBS)
+  add_library(qcoll::qcoll ALIAS qcoll_shared)
+else()
+  add_library(qcoll::qcoll ALIAS qcoll_static)
+endif()
 
 qcoll_add_parts(shadow mpi python examples)
 if(QCOLL_TESTS)

@@ -1,0 +1,134 @@
+# shellcheck shell=bash
+# Sourced by the scripts: installs what a job needs, builds, and sets up Python.
+#
+# QCOLL_BUILD_DIR    where to build; default build/
+# CMAKE_BUILD_TYPE   default Release
+# QCOLL_SETUP        apt, conda or none, in place of the first that works
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+build_dir=${QCOLL_BUILD_DIR:-$root/build}
+venv=$root/.venv
+# shellcheck source=scripts/setup/conda.sh
+source "$root/scripts/setup/conda.sh"
+
+say() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+}
+
+# Prints the comment at the top of the script that is running.
+usage() {
+    sed -n '2,/^[^#]/s/^# \?//p' "$0"
+}
+
+is_present() {
+    local name=${1#*:}
+    case $1 in
+    command:*) command -v "$name" ;;
+    module:*) pkg-config --exists "$name" ;;
+    python:*) python3 -c "import $name" ;;
+    header:*) [[ -e $(python3 -c 'import sysconfig as s; print(s.get_path("include"))')/$name ]] ;;
+    runtime:*) compgen -G "$(clang -print-runtime-dir)/libclang_rt.$name*" ;;
+    esac &>/dev/null
+}
+
+# packages_for apt|conda all|missing JOB...
+packages_for() {
+    local installer=$1 which=$2 job probe apt conda
+    shift 2
+    # shellcheck disable=SC2034 # apt and conda are read through ${!installer}
+    while read -r job probe apt conda; do
+        [[ " $* " == *" $job "* ]] || continue
+        [[ $which == all ]] || ! is_present "$probe" || continue
+        tr , '\n' <<<"${!installer}"
+    done <"$root/scripts/setup/packages.txt" | sort -u | sed '/^-$/d' | xargs
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+apt_install() {
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    say "installing with apt-get: $*"
+    # One dead source in the list fails the update, though the others are fine.
+    as_root "${apt[@]}" update >&2 || true
+    as_root "${apt[@]}" install --no-install-recommends "$@" >/dev/null
+}
+
+can_use_apt() {
+    command -v apt-get >/dev/null || return 1
+    ((EUID == 0)) && return
+    command -v sudo >/dev/null || return 1
+    sudo -n true 2>/dev/null && return
+    [[ -t 0 ]] || return 1
+    say "asking sudo for the right to install: $*"
+    sudo -v
+}
+
+choose_installer() {
+    if [[ -n ${QCOLL_SETUP:-} ]]; then
+        echo "$QCOLL_SETUP"
+    elif ! conda_is_active && can_use_apt "$@"; then
+        echo apt
+    elif conda_program >/dev/null; then
+        echo conda
+    fi
+}
+
+# need JOB...: installs whatever packages.txt lists for these jobs. Fails if some are still missing.
+need() {
+    local missing
+    read -ra missing < <(packages_for apt missing "$@")
+    ((${#missing[@]})) || return 0
+    case $(choose_installer "${missing[@]}") in
+    apt) apt_install "${missing[@]}" || true ;;
+    conda) conda_install "$@" || true ;;
+    esac
+    hash -r
+    read -ra missing < <(packages_for apt missing "$@")
+    ((${#missing[@]})) || return 0
+    say "these packages are missing (by their Debian and Ubuntu names): ${missing[*]}"
+    say "have them installed, or put micromamba or conda on the PATH, and run this again"
+    return 2
+}
+
+# As need, with libnuma and MPI too if they can be had.
+need_to_build() {
+    need build numa mpi "$@" && return
+    [[ -z $(packages_for apt missing build "$@") ]] || return 2
+    say "they are optional: going on without them"
+}
+
+# configure [CMAKE-OPTION]...
+configure() {
+    # CMake would keep the compiler and libraries that it found before the environment was made.
+    if conda_is_active && ! grep -qsF "$conda_dir" "$build_dir/CMakeCache.txt"; then
+        rm -rf "$build_dir/CMakeCache.txt" "$build_dir/CMakeFiles"
+    fi
+    cmake -S "$root" -B "$build_dir" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
+        -DCMAKE_TARGET_MESSAGES=OFF -DCMAKE_BUILD_TYPE="${CMAKE_BUILD_TYPE:-Release}" "$@" >/dev/null
+}
+
+# build [TARGET]
+build() {
+    say "building in $build_dir"
+    cmake --build "$build_dir" --parallel "$(nproc)" --target "${1:-all}" >&2
+}
+
+# need_python REQUIREMENTS...: installs these files into .venv, and puts it first on the PATH.
+need_python() {
+    local file installed
+    if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
+        need python && python3 -m venv --clear "$venv" || return 2
+    fi
+    PATH=$venv/bin:$PATH
+    for file; do
+        installed=$venv/installed-${file//\//-}
+        cmp -s "$root/$file" "$installed" && continue
+        say "installing into $venv: $(sed 's/#.*//' "$root/$file" | xargs)"
+        python -m pip install --quiet --requirement "$root/$file" >&2 || return 2
+        cp "$root/$file" "$installed"
+    done
+}
+
+if conda_is_active; then conda_activate; fi
