@@ -1,1 +1,7 @@
-qcoll_part_headers(collective format layout platform profile simd window)
+set(sources call.c comm.c lab.c mismatch.c plan.c reference.c stream.c transport.c)
+qcoll_library_part(collective SOURCES ${sources} USES format layout platform profile simd window)
+target_compile_definitions(qcoll_headers_collective INTERFACE QC_VERSION="${PROJECT_VERSION}")
+
+# The checker compiles these a second time.
+list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set_property(GLOBAL APPEND PROPERTY qcoll_protocol_sources ${sources})

@@ -2,7 +2,7 @@
 #ifndef QC_COLLECTIVE_LAB_H
 #define QC_COLLECTIVE_LAB_H
 
-#include "profile/tuning.h"
+#include "profile/rule.h"
 #include "simd/kernels.h"
 
 typedef enum qc_protocol {
@@ -49,10 +49,6 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
  * asks for. They only grow. The call's pointers are not looked at. Fails if it is not valid. */
 qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op op,
                           const qc_call *call);
-
-/* The reference protocol's chunk rules, for the elements of a message or of one slice. */
-size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type);
-size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type);
 
 typedef struct qc_region {
     void *start;

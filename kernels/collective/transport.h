@@ -1,38 +1,40 @@
-/* What the algorithms see of the other ranks.
+/* What the algorithms see of the other ranks, be they behind a window or a link.
  *
  * Worker w of a rank talks only to worker w of the others: together they form a lane. Every rank
- * of a lane publishes the same series of messages and reads everyone's in that order. */
+ * of a lane publishes the same series of messages, and awaits and releases everyone's in that
+ * order, with at most QC_IN_FLIGHT published and not released. */
 #ifndef QC_COLLECTIVE_TRANSPORT_H
 #define QC_COLLECTIVE_TRANSPORT_H
 
-#include "window/message.h"
+#include "collective/comm.h"
 
-/* A way to reach the ranks on other hosts. Each lane's calls come from one thread at a time, in
- * the order of window/message.h. An error breaks the group, with qc_last_error() as the reason. */
-typedef struct qc_link qc_link;
-struct qc_link {
-    int ranks;
-    int rank;
-    /* For each rank of the whole group, its rank on this host, or -1. */
-    int local_ranks[QC_MAX_RANKS];
+/* One worker's view of a call. */
+typedef struct qc_worker {
+    qc_comm *comm;
+    const qc_plan *plan;
+    const qc_kernels *kernels;
+    int index;
+    qc_phases *phases; /* NULL unless this worker's time is being split */
+    int64_t lap_ns;
+} qc_worker;
 
-    /* Starts to send a message to the remote ranks and to receive their matching ones. The slot
-     * stays unchanged until that message has been awaited. */
-    qc_status (*publish)(qc_link *link, int lane, const uint8_t *slot, const qc_message *message);
+/* Where to write the next message. */
+uint8_t *qc_claim(const qc_worker *worker);
 
-    /* Makes progress on the oldest message not yet awaited. Sets *pending to a remote rank that is
-     * not done with it. If there is none, sets it to -1 and fills in the remote ranks' entries: the
-     * part meant for this rank, and the signature that came with it. */
-    qc_status (*poll)(qc_link *link, int lane, int *pending, const uint8_t **parts,
-                      const qc_signature **signatures);
+/* Rank r is to read part_bytes at r * part_stride. These two return false if the group broke. */
+bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride);
 
-    /* The parts of the oldest message will not be read again. */
-    void (*release)(qc_link *link, int lane);
+/* Gives this rank's part of each rank's oldest message. */
+bool qc_await(qc_worker *worker, size_t part_stride, const uint8_t **parts);
 
-    void (*destroy)(qc_link *link);
-};
+void qc_release(const qc_worker *worker);
 
-/* The options describe the group of ranks on this host. The comm owns the link, even on failure. */
-qc_status qc_comm_create_linked(const qc_comm_options *options, qc_link *link, qc_comm **comm);
+/* An empty message, published and awaited. Nothing else may be in flight. */
+bool qc_handshake(qc_worker *worker);
+
+/* Adds the time since the last lap to a phase. */
+#define qc_lap(worker, phase)                                                                      \
+    ((worker)->phases ? qc_add_lap(worker, &(worker)->phases->phase) : (void)0)
+void qc_add_lap(qc_worker *worker, uint64_t *phase_ns);
 
 #endif

@@ -1,1 +1,2 @@
-qcoll_library_part(platform SOURCES cpu.c error.c sysfs.c)
+qcoll_library_part(platform
+  SOURCES cpu.c error.c memory.c pool.c process.c socket.c sysfs.c wait.c)

@@ -6,7 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { QC_CACHE_LINE = 64, QC_MAX_CPUS = 8192 };
+enum {
+    QC_CACHE_LINE = 64,
+    QC_LINE_PAIR = 128, /* prefetchers fetch lines in pairs, so flags keep this far apart */
+    QC_MAX_CPUS = 8192,
+};
 
 typedef struct qc_cpu {
     char name[128]; /* tells models apart even where a hypervisor hides their brand */

@@ -1,0 +1,75 @@
+/* The way into a collective: check, plan, and start the workers. */
+#include "collective/reference.h"
+#include "collective/stream.h"
+#include "window/health.h"
+
+static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
+    return a_bytes && b_bytes && (uintptr_t)a < (uintptr_t)b + b_bytes &&
+           (uintptr_t)b < (uintptr_t)a + a_bytes;
+}
+
+static bool is_in_place(const qc_plan *plan, int rank) {
+    uintptr_t input = (uintptr_t)plan->call.input, output = (uintptr_t)plan->call.output;
+    if (plan->op == QC_REDUCE_SCATTER) input += (size_t)rank * plan->output_bytes;
+    if (plan->op == QC_ALL_GATHER) output += (size_t)rank * plan->input_bytes;
+    return input == output && plan->call.input_type == plan->call.output_type;
+}
+
+static qc_status check_buffers(const qc_plan *plan, int rank) {
+    const qc_call *call = &plan->call;
+    if (!call->elements) return QC_OK;
+    if (!call->input || !call->output)
+        return qc_fail(QC_ERROR_ARGUMENT, "the input or the output is NULL");
+    if (plan->scales_bytes && !call->scales)
+        return qc_fail(QC_ERROR_ARGUMENT, "an input of codes needs scales");
+    if (overlap(call->output, plan->output_bytes, call->scales, plan->scales_bytes) ||
+        (overlap(call->output, plan->output_bytes, call->input, plan->input_bytes) &&
+         !is_in_place(plan, rank)))
+        return qc_fail(QC_ERROR_ARGUMENT, "the output overlaps the input without being in place");
+    return QC_OK;
+}
+
+static void run_worker(void *argument, int index) {
+    qc_comm *comm = argument;
+    qc_worker worker = {comm, &comm->plan, comm->variant.kernels, index, NULL, 0};
+    if (comm->variant.phases && index == 0) {
+        worker.phases = comm->variant.phases;
+        worker.lap_ns = qc_now_ns();
+    }
+    if (comm->plan.signature.protocol == QC_PROTOCOL_REFERENCE)
+        qc_reference_run(&worker);
+    else
+        qc_stream_run(&worker);
+}
+
+qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {
+    if (!comm) return qc_fail(QC_ERROR_ARGUMENT, "the qc_comm is NULL");
+    if (!qc_health_is_good(&comm->windows)) return qc_health_failure(&comm->windows);
+    qc_status status = qc_plan_call(comm, op, call);
+    if (!status) status = check_buffers(&comm->plan, comm->rank);
+    if (status) return status;
+
+    const int workers = comm->plan.tuning.active_workers;
+    if (workers == 1)
+        run_worker(comm, 0);
+    else
+        comm->parallel(comm->parallel_context, workers, run_worker, comm);
+    comm->reference_calls += comm->plan.signature.protocol == QC_PROTOCOL_REFERENCE;
+    return qc_health_is_good(&comm->windows) ? QC_OK : qc_health_failure(&comm->windows);
+}
+
+qc_status qc_all_reduce(qc_comm *comm, const qc_call *call) {
+    return qc_collective(comm, QC_ALL_REDUCE, call);
+}
+
+qc_status qc_reduce_scatter(qc_comm *comm, const qc_call *call) {
+    return qc_collective(comm, QC_REDUCE_SCATTER, call);
+}
+
+qc_status qc_all_gather(qc_comm *comm, const qc_call *call) {
+    return qc_collective(comm, QC_ALL_GATHER, call);
+}
+
+qc_status qc_barrier(qc_comm *comm) {
+    return qc_collective(comm, QC_BARRIER, NULL);
+}

@@ -1,0 +1,45 @@
+/* One rank's handle on a group. */
+#ifndef QC_COLLECTIVE_COMM_H
+#define QC_COLLECTIVE_COMM_H
+
+#include "collective/link.h"
+#include "collective/plan.h"
+#include "platform/pool.h"
+#include "profile/profile.h"
+#include "window/window.h"
+
+/* A worker's place in its series of messages. */
+typedef struct qc_lane {
+    alignas(QC_LINE_PAIR) uint32_t published;
+    uint32_t released;
+} qc_lane;
+
+struct qc_comm {
+    int rank; /* these two are of the whole group, those of `windows` of this host */
+    int ranks;
+    qc_windows windows;
+    qc_link *link; /* NULL on one host */
+    qc_lane *lanes;
+
+    qc_parallel_fn *parallel;
+    void *parallel_context;
+    qc_pool *pool;
+
+    const qc_kernels *kernels;
+    qc_variant variant; /* its kernels are never NULL */
+    uint32_t reference_calls;
+
+    qc_profile *profile;
+    char *placement;
+    qc_plan plan; /* of the last call */
+    qc_warnings warnings;
+};
+
+/* Refuses a struct that is smaller than its first release, or sets fields that this one lacks. */
+qc_status qc_check_struct(const void *fields, size_t known_bytes, const char *name);
+
+static inline int qc_local_rank(const qc_comm *comm, int rank) {
+    return comm->link ? comm->link->local_ranks[rank] : rank;
+}
+
+#endif

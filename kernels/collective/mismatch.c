@@ -1,0 +1,59 @@
+#include "collective/mismatch.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "platform/error.h"
+#include "profile/tuning.h"
+
+enum { TERM_COUNT = 13 };
+
+typedef struct term {
+    const char *name;
+    char value[24];
+} term;
+
+static term number(const char *name, uint64_t value) {
+    term made = {name, "none"};
+    if (value != QC_NOT_SHARED) snprintf(made.value, sizeof made.value, "%" PRIu64, value);
+    return made;
+}
+
+static term word(const char *name, const char *value) {
+    term made = {name, ""};
+    snprintf(made.value, sizeof made.value, "%s", value);
+    return made;
+}
+
+/* Causes come before what follows from them: another size, say, also gives another chunk. */
+static void spell(const qc_signature *call, term *terms) {
+    const term spelt[TERM_COUNT] = {
+        word("the op", qc_op_names[call->op]),
+        number("the size", call->elements),
+        word("the format", qc_encodings[call->sent].name),
+        number("the format's group", call->group),
+        word("the input type", qc_type_names[call->input_type]),
+        word("the format's mx rule", qc_mx_rule_names[call->mx_rule]),
+        word("the output type", qc_type_names[call->output_type]),
+        word("the protocol", call->protocol ? "reference" : "ring"),
+        word("the algorithm", qc_algorithm_names[call->algorithm]),
+        number("the active workers", call->active_workers),
+        number("the chunk", call->chunk_elements),
+        number("the zero-copy offset of the input", call->input_offset),
+        number("the zero-copy offset of the scales", call->scales_offset),
+    };
+    memcpy(terms, spelt, sizeof spelt);
+}
+
+qc_status qc_fail_mismatch(int rank, const qc_signature *own, int peer,
+                           const qc_signature *theirs) {
+    term ours[TERM_COUNT], others[TERM_COUNT];
+    spell(own, ours);
+    spell(theirs, others);
+    int i = 0;
+    while (i < TERM_COUNT - 1 && !strcmp(ours[i].value, others[i].value))
+        i++;
+    return qc_fail(QC_ERROR_MISMATCH, "ranks disagree on %s: rank %d has %s, rank %d has %s",
+                   ours[i].name, rank, ours[i].value, peer, others[i].value);
+}

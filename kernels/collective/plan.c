@@ -1,0 +1,259 @@
+#include "collective/plan.h"
+
+#include <string.h>
+
+#include "collective/comm.h"
+#include "collective/reference.h"
+
+#define MAX_ELEMENTS ((size_t)1 << 48)
+
+enum {
+    REFERENCE_CHUNK = 1024,
+    AUTO_CHUNK_UNIT = 256, /* whole passes of every kernel's main loop */
+};
+
+static qc_status check_types(qc_op op, const qc_call *call) {
+    if (!qc_is_float(call->output_type))
+        return qc_fail(QC_ERROR_ARGUMENT, "output_type must be fp32, fp16 or bf16");
+    if (op == QC_ALL_GATHER && (call->input_type != call->output_type || call->format.codes))
+        return qc_fail(QC_ERROR_ARGUMENT, "all-gather takes one float type and no format");
+    if (call->format.codes && qc_format_fault(call->format))
+        return qc_fail(QC_ERROR_ARGUMENT, "%s", qc_format_fault(call->format));
+    if (!qc_is_float(call->input_type) &&
+        (!call->format.codes || call->input_type != call->format.codes))
+        return qc_fail(QC_ERROR_ARGUMENT, "input_type must be fp32, fp16, bf16 or format.codes");
+    return QC_OK;
+}
+
+static qc_status check_sizes(qc_op op, const qc_call *call, int ranks) {
+    if (call->elements > MAX_ELEMENTS || call->chunk_elements > MAX_ELEMENTS)
+        return qc_fail(QC_ERROR_ARGUMENT, "elements and chunk_elements must be at most 2^48");
+    if ((unsigned)call->algorithm > QC_TWO_SHOT || (unsigned)call->store > QC_STORE_STREAM_ALL)
+        return qc_fail(QC_ERROR_ARGUMENT, "unknown algorithm or kind of store");
+    if (op != QC_REDUCE_SCATTER || ranks == 1) return QC_OK;
+
+    const size_t unit = call->format.codes ? qc_format_group(call->format) : 1;
+    if (call->elements % ((size_t)ranks * unit) == 0) return QC_OK;
+    return qc_fail(QC_ERROR_ARGUMENT, "%zu elements do not split into %d equal slices%s",
+                   call->elements, ranks, unit > 1 ? " of whole groups" : "");
+}
+
+qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks) {
+    if (check_types(op, call) || check_sizes(op, call, ranks)) return QC_ERROR_ARGUMENT;
+
+    *plan = (qc_plan){.op = op, .call = *call};
+    plan->sent = (qc_coding){(qc_encoding)call->input_type, QC_MIN_GROUP, QC_MX_CEIL};
+    if (call->format.codes) {
+        plan->quantizes = qc_is_float(call->input_type);
+        plan->sent.encoding = qc_format_encoding(call->format);
+        plan->sent.group = qc_format_group(call->format);
+        if (plan->quantizes && call->format.scale == QC_SCALE_MX)
+            plan->sent.mx_rule = call->format.mx_rule;
+    }
+    const qc_encoding held = plan->quantizes ? (qc_encoding)call->input_type : plan->sent.encoding;
+    plan->input_bytes = qc_data_bytes(held, call->elements);
+    plan->scales_bytes = qc_scale_bytes(held, plan->sent.group, call->elements);
+    plan->output_bytes = call->elements * qc_float_bytes(call->output_type);
+    if (op == QC_REDUCE_SCATTER) plan->output_bytes /= (size_t)ranks;
+    if (op == QC_ALL_GATHER) plan->output_bytes *= (size_t)ranks;
+    return QC_OK;
+}
+
+static bool relays_sums(const qc_plan *plan, int slices) {
+    return plan->op == QC_ALL_REDUCE && slices > 1;
+}
+
+size_t qc_plan_slot_bytes(const qc_plan *plan, int slices, size_t elements) {
+    const size_t sum_bytes = elements * qc_float_bytes(plan->call.output_type);
+    return qc_max((size_t)slices * qc_whole_lines(qc_part_bytes(&plan->sent, elements)),
+                  relays_sums(plan, slices) ? sum_bytes : 0);
+}
+
+/* The longest chunk of whole groups whose messages fit in this many bytes; perhaps 0. */
+static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
+    const size_t group = plan->sent.group, padding = 2 * QC_CACHE_LINE - 2;
+    const size_t part_room = bytes / (size_t)plan->slices;
+    size_t groups = (part_room - qc_min(part_room, padding)) /
+                    (qc_data_bytes(plan->sent.encoding, group) +
+                     qc_scale_bytes(plan->sent.encoding, plan->sent.group, group));
+    if (relays_sums(plan, plan->slices))
+        groups = qc_min(groups, bytes / (group * qc_float_bytes(plan->call.output_type)));
+    return groups * group;
+}
+
+static qc_tuning look_up(qc_comm *comm, qc_plan *plan, const qc_job *job) {
+    if (!comm->profile || plan->op == QC_BARRIER) return (qc_tuning){0};
+    const qc_tuning *found = qc_profile_find(comm->profile, job, plan->call.elements);
+    plan->from_profile = found;
+    if (found) return *found;
+    qc_warn(&comm->warnings,
+            "the profile has no entry for %s of %s from %s with %d ranks, %d workers and place %s",
+            qc_op_names[job->op], qc_encodings[job->sent].name, qc_type_names[job->input_type],
+            job->ranks, job->workers, job->placement);
+    return (qc_tuning){0};
+}
+
+static size_t choose_chunk(qc_comm *comm, const qc_plan *plan, size_t profile_chunk) {
+    const size_t slice_elements = qc_divide_up(plan->call.elements, (size_t)plan->slices);
+    const size_t room = longest_chunk(plan, comm->windows.slot_bytes);
+    if (qc_min(profile_chunk, slice_elements) > room)
+        qc_warn(&comm->warnings, "the profile's chunk of %zu does not fit window_bytes",
+                profile_chunk);
+
+    const size_t l2_bytes = comm->link ? comm->link->l2_bytes : qc_cpu_info()->l2_bytes;
+    const size_t wanted =
+        profile_chunk ? profile_chunk : longest_chunk(plan, qc_auto_message_bytes(l2_bytes));
+    const size_t group = plan->sent.group;
+    const size_t unit = room >= AUTO_CHUNK_UNIT ? qc_max(group, AUTO_CHUNK_UNIT) : group;
+    return qc_balanced_chunk(slice_elements, plan->tuning.active_workers, unit,
+                             qc_min(wanted, room));
+}
+
+static int first_set(int asked, int profiled, int by_rule) {
+    return asked ? asked : profiled ? profiled : by_rule;
+}
+
+static void tune_ring(qc_comm *comm, qc_plan *plan) {
+    const qc_call *call = &plan->call;
+    const qc_job job = {
+        plan->op,         comm->ranks,    comm->windows.workers, plan->sent.encoding,
+        call->input_type, comm->placement};
+    const qc_tuning profiled = look_up(comm, plan, &job);
+    qc_tuning *tuning = &plan->tuning;
+
+    tuning->algorithm = QC_ONE_SHOT;
+    if (plan->op == QC_ALL_REDUCE && comm->ranks > 1)
+        tuning->algorithm =
+            first_set(call->algorithm, profiled.algorithm,
+                      qc_auto_algorithm(&job, call->elements, call->output_type, comm->link));
+    if (tuning->algorithm == QC_TWO_SHOT) plan->slices = comm->ranks;
+
+    tuning->store = first_set(call->store, profiled.store, QC_STORE_AUTO);
+    tuning->active_workers = first_set(call->active_workers, profiled.active_workers,
+                                       qc_auto_workers(&job, call->elements));
+    tuning->chunk_elements = call->chunk_elements
+                                 ? call->chunk_elements
+                                 : choose_chunk(comm, plan, profiled.chunk_elements);
+}
+
+static void choose_hints(const qc_comm *comm, qc_plan *plan) {
+    const size_t own_bytes = plan->input_bytes + plan->scales_bytes + plan->output_bytes;
+    qc_store *store = &plan->tuning.store;
+    if (!*store) *store = qc_auto_store(own_bytes * (size_t)comm->windows.ranks);
+
+    const unsigned to_window = *store == QC_STORE_STREAM_ALL ? QC_HINT_STREAM : 0;
+    const unsigned from_peers = comm->ranks > 1 ? QC_HINT_PREFETCH : 0;
+    plan->stage_hints = qc_output_hints(QC_STORE_CACHED, own_bytes) | to_window;
+    plan->relay_hints = from_peers | to_window;
+    plan->output_hints = from_peers | qc_output_hints(*store, own_bytes);
+}
+
+static void sign(qc_plan *plan, qc_protocol protocol) {
+    plan->signature = (qc_signature){
+        .elements = plan->call.elements,
+        .chunk_elements = plan->tuning.chunk_elements,
+        .group = (uint16_t)plan->sent.group,
+        .active_workers = (uint16_t)plan->tuning.active_workers,
+        .op = (uint8_t)plan->op,
+        .sent = (uint8_t)plan->sent.encoding,
+        .input_type = (uint8_t)plan->call.input_type,
+        .output_type = (uint8_t)plan->call.output_type,
+        .mx_rule = (uint8_t)plan->sent.mx_rule,
+        .algorithm = (uint8_t)plan->tuning.algorithm,
+        .protocol = (uint8_t)protocol,
+    };
+}
+
+static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
+    const size_t chunk = qc_chunk_elements(&plan->partition, 0, 0).count;
+    const size_t needed = qc_plan_slot_bytes(plan, plan->slices, chunk);
+    if (needed <= comm->windows.slot_bytes) return QC_OK;
+    return qc_fail(QC_ERROR_ARGUMENT, "a chunk of %zu elements needs window_bytes of %zu, not %zu",
+                   chunk, qc_round_up(qc_ring_bytes(needed), QC_RING_UNIT_BYTES),
+                   comm->windows.ring_bytes);
+}
+
+static qc_status make_plan(qc_comm *comm, qc_op op, const qc_call *call) {
+    qc_plan *plan = &comm->plan;
+    const int workers = comm->windows.workers;
+    if (call->active_workers < 0 || call->active_workers > workers)
+        return qc_fail(QC_ERROR_ARGUMENT, "active_workers is %d, but the group has %d per rank",
+                       call->active_workers, workers);
+    qc_status status = qc_plan_types(plan, op, call, comm->ranks);
+    if (status) return status;
+
+    const bool reference = comm->variant.protocol == QC_PROTOCOL_REFERENCE && op < QC_ALL_GATHER;
+    qc_tuning *tuning = &plan->tuning;
+    plan->slices = op == QC_REDUCE_SCATTER ? comm->ranks : 1;
+    if (reference)
+        *tuning = (qc_tuning){call->chunk_elements ? call->chunk_elements : REFERENCE_CHUNK,
+                              call->active_workers ? call->active_workers : workers, QC_ONE_SHOT,
+                              call->store};
+    else
+        tune_ring(comm, plan);
+    tuning->chunk_elements = qc_round_up(tuning->chunk_elements, plan->sent.group);
+    choose_hints(comm, plan);
+    sign(plan, reference ? QC_PROTOCOL_REFERENCE : QC_PROTOCOL_RING);
+
+    plan->partition = qc_partition_make(call->elements, plan->slices,
+                                        op == QC_REDUCE_SCATTER ? 1 : plan->sent.group,
+                                        tuning->chunk_elements, tuning->active_workers);
+    if (plan->partition.chunks < (size_t)tuning->active_workers)
+        tuning->active_workers = (int)qc_max(plan->partition.chunks, 1);
+
+    status = reference ? qc_reference_check(comm, plan) : check_room(comm, plan);
+    plan->valid = !status;
+    return status;
+}
+
+static bool is_same_job(const qc_call *a, const qc_call *b) {
+    return a->elements == b->elements && a->input_type == b->input_type &&
+           a->output_type == b->output_type && !memcmp(&a->format, &b->format, sizeof a->format) &&
+           a->chunk_elements == b->chunk_elements && a->active_workers == b->active_workers &&
+           a->algorithm == b->algorithm && a->store == b->store;
+}
+
+static uint64_t buffer_offset(const qc_windows *windows, const void *start, size_t bytes) {
+    const size_t offset = (uintptr_t)start - (uintptr_t)qc_window_buffer(windows, windows->rank);
+    const bool inside = offset < windows->buffer_bytes && bytes <= windows->buffer_bytes - offset;
+    return inside ? offset : QC_NOT_SHARED;
+}
+
+static void find_shared_input(const qc_comm *comm, qc_plan *plan) {
+    const qc_call *call = &plan->call;
+    qc_signature *signature = &plan->signature;
+    /* In place, one-shot would overwrite what its peers have yet to read. */
+    const bool overwrites =
+        plan->op == QC_ALL_REDUCE && plan->slices == 1 && call->input == call->output;
+    plan->zero_copy = false;
+    if (comm->windows.buffer_bytes && call->elements && !comm->link && !plan->quantizes &&
+        !overwrites && signature->protocol == QC_PROTOCOL_RING) {
+        signature->input_offset = buffer_offset(&comm->windows, call->input, plan->input_bytes);
+        signature->scales_offset =
+            plan->scales_bytes ? buffer_offset(&comm->windows, call->scales, plan->scales_bytes)
+                               : 0;
+        plan->zero_copy =
+            signature->input_offset != QC_NOT_SHARED && signature->scales_offset != QC_NOT_SHARED;
+    }
+    if (!plan->zero_copy) signature->input_offset = signature->scales_offset = QC_NOT_SHARED;
+}
+
+qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call) {
+    static const qc_call barrier = {sizeof barrier, .input_type = QC_FP32, .output_type = QC_FP32};
+    if (op == QC_BARRIER) call = &barrier;
+    qc_status status = QC_OK;
+    if (!call || call->struct_bytes != sizeof *call)
+        status = qc_check_struct(call, sizeof *call, "qc_call");
+    if (status) return status;
+
+    qc_plan *plan = &comm->plan;
+    if (!plan->valid || plan->op != op || !is_same_job(&plan->call, call)) {
+        status = make_plan(comm, op, call);
+        if (status) return status;
+    }
+    plan->call.input = call->input;
+    plan->call.scales = call->scales;
+    plan->call.output = call->output;
+    find_shared_input(comm, plan);
+    return QC_OK;
+}

@@ -1,0 +1,59 @@
+/* Steps that both protocols take. */
+#ifndef QC_COLLECTIVE_STAGE_H
+#define QC_COLLECTIVE_STAGE_H
+
+#include "collective/transport.h"
+
+/* A tensor from one of its elements on, which starts a group if there are scales. */
+static inline qc_source qc_source_from(const qc_coding *coding, qc_source tensor, size_t first) {
+    const size_t scale_bytes = qc_scale_bytes(coding->encoding, coding->group, first);
+    return (qc_source){(const uint8_t *)tensor.data + qc_data_bytes(coding->encoding, first),
+                       scale_bytes ? (const uint8_t *)tensor.scales + scale_bytes : tensor.scales};
+}
+
+static inline qc_source qc_input_from(const qc_plan *plan, size_t first) {
+    return qc_source_from(&plan->sent, (qc_source){plan->call.input, plan->call.scales}, first);
+}
+
+/* Where the sum of an element of the tensor goes. */
+static inline uint8_t *qc_output_at(const qc_worker *worker, size_t element) {
+    const qc_plan *plan = worker->plan;
+    if (plan->op == QC_REDUCE_SCATTER)
+        element -= (size_t)worker->comm->rank * plan->partition.slice_elements;
+    return (uint8_t *)plan->call.output + element * qc_float_bytes(plan->call.output_type);
+}
+
+/* The slice that this rank sums. */
+static inline int qc_own_slice(const qc_worker *worker) {
+    return worker->plan->slices > 1 ? worker->comm->rank : 0;
+}
+
+static inline qc_span qc_own_chunks(const qc_worker *worker) {
+    qc_span chunks = qc_worker_chunks(&worker->plan->partition, worker->index);
+    if (worker->index + 1 < worker->plan->tuning.active_workers && QC_FAULT(OVERLAP_CHUNKS))
+        chunks.count++;
+    return chunks;
+}
+
+/* Puts elements of the input where peers can read them, as they are sent. */
+static inline void qc_stage(const qc_worker *worker, qc_span elements, void *codes, void *scales) {
+    const qc_plan *plan = worker->plan;
+    const qc_coding *sent = &plan->sent;
+    if (!elements.count || QC_FAULT(SKIP_COPY)) return;
+    if (plan->quantizes) {
+        const qc_type type = plan->call.input_type;
+        const uint8_t *floats = plan->call.input;
+        qc_access_quantize(worker->kernels, sent, codes, scales,
+                           floats + elements.first * qc_float_bytes(type), type, elements.count,
+                           plan->stage_hints, QC_HERE);
+        return;
+    }
+    const qc_source input = qc_input_from(plan, elements.first);
+    const size_t scaled = QC_FAULT(SCALE_OVERREAD) ? plan->tuning.chunk_elements : elements.count;
+    qc_access_copy(worker->kernels, codes, input.data,
+                   qc_data_bytes(sent->encoding, elements.count), plan->stage_hints, QC_HERE);
+    qc_access_copy(worker->kernels, scales, input.scales,
+                   qc_scale_bytes(sent->encoding, sent->group, scaled), plan->stage_hints, QC_HERE);
+}
+
+#endif

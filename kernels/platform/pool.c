@@ -1,0 +1,135 @@
+#include "platform/pool.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "platform/cpu.h"
+#include "platform/wait.h"
+
+typedef struct counter {
+    alignas(QC_LINE_PAIR) _Atomic uint32_t value;
+    alignas(QC_LINE_PAIR) _Atomic uint32_t sleepers;
+} counter;
+
+typedef struct helper {
+    counter assigned, finished;
+    qc_pool *pool;
+    pthread_t thread;
+    int worker;
+} helper;
+
+struct qc_pool {
+    qc_task_fn *task; /* NULL tells the helpers to exit */
+    void *argument;
+    int64_t spin_ns;
+    int helper_count;
+    helper helpers[];
+};
+
+static void await_count(counter *count, uint32_t wanted, int64_t spin_ns) {
+    while (atomic_load_explicit(&count->value, memory_order_acquire) != wanted)
+        if (!qc_spin_while(&count->value, wanted - 1, spin_ns))
+            qc_sleep_while(&count->value, wanted - 1, &count->sleepers, QC_FOREVER_NS);
+}
+
+static void *serve(void *argument) {
+    helper *self = argument;
+    const qc_pool *pool = self->pool;
+    for (uint32_t tasks = 1;; tasks++) {
+        await_count(&self->assigned, tasks, pool->spin_ns);
+        if (!pool->task) return NULL;
+        pool->task(pool->argument, self->worker);
+        atomic_store_explicit(&self->finished.value, tasks, memory_order_release);
+        qc_wake_sleepers(&self->finished.value, &self->finished.sleepers);
+    }
+}
+
+static uint32_t assigned_tasks(const helper *h) {
+    return atomic_load_explicit(&h->assigned.value, memory_order_relaxed);
+}
+
+static void assign(qc_pool *pool, int helper_count, qc_task_fn *task, void *argument) {
+    pool->task = task;
+    pool->argument = argument;
+    helper *const end = pool->helpers + helper_count;
+    /* Two loops, so that the stores' cache misses overlap. */
+    for (helper *h = pool->helpers; h < end; h++)
+        atomic_store_explicit(&h->assigned.value, assigned_tasks(h) + 1, memory_order_release);
+    for (helper *h = pool->helpers; h < end; h++)
+        qc_wake_sleepers(&h->assigned.value, &h->assigned.sleepers);
+}
+
+void qc_pool_run(void *context, int workers, qc_task_fn *task, void *argument) {
+    qc_pool *pool = context;
+    assign(pool, workers - 1, task, argument);
+    task(argument, 0);
+    for (helper *h = pool->helpers; h < pool->helpers + workers - 1; h++)
+        await_count(&h->finished, assigned_tasks(h), pool->spin_ns);
+}
+
+void qc_pin_worker(int cpu, qc_warnings *warnings) {
+    if (cpu >= 0 && !qc_pin_thread(cpu))
+        qc_warn(warnings, "cannot pin a worker to CPU %d, so it is left free", cpu);
+}
+
+typedef struct pinning {
+    const int *cpus;
+    qc_warnings *warnings;
+    pthread_mutex_t lock;
+} pinning;
+
+static void pin_helper(void *argument, int worker) {
+    pinning *pin = argument;
+    pthread_mutex_lock(&pin->lock);
+    if (worker) qc_pin_worker(pin->cpus[worker], pin->warnings);
+    pthread_mutex_unlock(&pin->lock);
+}
+
+/* Returns 0 or an errno. */
+static int start_helpers(qc_pool *pool, int count) {
+    sigset_t all, before; /* signals are the application's business */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = 0;
+    while (!error && pool->helper_count < count) {
+        helper *h = &pool->helpers[pool->helper_count];
+        h->pool = pool;
+        h->worker = pool->helper_count + 1;
+        error = pthread_create(&h->thread, NULL, serve, h);
+        pool->helper_count += !error;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+qc_status qc_pool_create(int workers, const int *cpus, int64_t spin_ns, qc_pool **pool,
+                         qc_warnings *warnings) {
+    const size_t bytes = sizeof(qc_pool) + (size_t)(workers - 1) * sizeof(helper);
+    qc_pool *made = aligned_alloc(alignof(qc_pool), bytes);
+    if (!made) return qc_fail_errno("allocate the workers");
+    memset(made, 0, bytes);
+    made->spin_ns = spin_ns;
+
+    const int error = start_helpers(made, workers - 1);
+    if (error) {
+        qc_pool_destroy(made);
+        errno = error;
+        return qc_fail_errno("start a worker thread");
+    }
+    pinning pin = {cpus, warnings, PTHREAD_MUTEX_INITIALIZER};
+    if (cpus) qc_pool_run(made, workers, pin_helper, &pin);
+    *pool = made;
+    return QC_OK;
+}
+
+void qc_pool_destroy(qc_pool *pool) {
+    if (!pool) return;
+    assign(pool, pool->helper_count, NULL, NULL);
+    for (int i = 0; i < pool->helper_count; i++)
+        pthread_join(pool->helpers[i].thread, NULL);
+    free(pool);
+}

@@ -1,0 +1,48 @@
+#include "platform/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "platform/wait.h"
+
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
+static uint64_t program_salt;
+
+static void draw_salt(void) {
+    if (syscall(SYS_getrandom, &program_salt, sizeof program_salt, 0) < 0)
+        program_salt = (uint64_t)qc_now_ns() << 22;
+}
+
+uint64_t qc_process_identity(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, draw_salt);
+    return program_salt + (uint64_t)getpid();
+}
+
+qc_status qc_lifeline_open(qc_lifeline *lifeline) {
+    *lifeline = (qc_lifeline){(int)syscall(SYS_pidfd_open, getpid(), 0), -1};
+    if (lifeline->watched >= 0) return QC_OK;
+
+    /* Before Linux 5.3, or in a sandbox. A forked child keeps a pipe open, and so delays the news
+     * until the timeout. */
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC)) return qc_fail_errno("open a pipe");
+    *lifeline = (qc_lifeline){ends[0], ends[1]};
+    return QC_OK;
+}
+
+bool qc_lifeline_is_cut(int watched) {
+    struct pollfd request = {.fd = watched, .events = POLLIN};
+    return watched >= 0 && poll(&request, 1, 0) > 0;
+}
+
+void qc_close(int *descriptor) {
+    if (*descriptor >= 0) close(*descriptor);
+    *descriptor = -1;
+}

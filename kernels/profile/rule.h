@@ -1,0 +1,28 @@
+/* What `auto` means without a profile, and the rules of the reference protocol. */
+#ifndef QC_PROFILE_RULE_H
+#define QC_PROFILE_RULE_H
+
+#include "profile/tuning.h"
+
+/* `touched_bytes` is the input and output of a whole call, on all ranks that share a cache. */
+qc_store qc_auto_store(size_t touched_bytes);
+
+/* The hints for a kernel that writes the output. */
+unsigned qc_output_hints(qc_store store, size_t touched_bytes);
+
+qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type output_type,
+                               bool spans_hosts);
+
+int qc_auto_workers(const qc_job *job, size_t elements);
+
+/* The most that one message should hold. */
+size_t qc_auto_message_bytes(size_t l2_bytes);
+
+/* The chunk, a multiple of `unit` and at most `limit`, that loads the workers most evenly. */
+size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit);
+
+/* For the elements of a message, or of one slice. */
+size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type);
+size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type);
+
+#endif
