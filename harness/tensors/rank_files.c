@@ -13,11 +13,11 @@ const char *dtype_of(qc_type type) {
     return dtypes[type];
 }
 
-static bool has_dtype(const tensor *t, const char *dtype) {
+static bool has_dtype(const stored_tensor *t, const char *dtype) {
     return strcmp(t->dtype, dtype) == 0;
 }
 
-static bool read_type(const tensor *x, qc_type codes, qc_type *type, problem *why) {
+static bool read_type(const stored_tensor *x, qc_type codes, qc_type *type, problem *why) {
     if (has_dtype(x, "U8")) {
         *type = codes;
         return codes || fail(why, "x is U8: say which codes it holds with --format");
@@ -58,7 +58,7 @@ static bool scales_follow(const tensor_shape *x, const tensor_shape *scales, uin
            (has_rows_of(x, scales, 1) || (shape_columns(scales) == 2 && has_rows_of(x, scales, 2)));
 }
 
-static bool read_format(const tensor_shape *x, const tensor *scales, qc_format *format,
+static bool read_format(const tensor_shape *x, const stored_tensor *scales, qc_format *format,
                         problem *why) {
     if (has_dtype(scales, "F8_E8M0") || has_dtype(scales, "U8"))
         format->scale = QC_SCALE_MX;
@@ -79,7 +79,8 @@ static bool read_format(const tensor_shape *x, const tensor *scales, qc_format *
 }
 
 bool read_rank(const safetensors *file, qc_type codes, rank_files *found, problem *why) {
-    const tensor *x = safetensors_find(file, "x"), *scales = safetensors_find(file, "scales");
+    const stored_tensor *x = safetensors_find(file, "x"),
+                        *scales = safetensors_find(file, "scales");
     if (!x) return fail(why, "it has no tensor named x");
     if (!read_type(x, codes, &found->type, why)) return false;
 

@@ -60,8 +60,8 @@ static bool read_shape(json_object *entry, tensor_shape *shape, problem *why) {
     return true;
 }
 
-static bool read_tensor(json_object *entry, const uint8_t *data, size_t data_bytes, tensor *t,
-                        problem *why) {
+static bool read_tensor(json_object *entry, const uint8_t *data, size_t data_bytes,
+                        stored_tensor *t, problem *why) {
     json_object *dtype = json_object_object_get(entry, "dtype");
     if (!json_object_is_type(dtype, json_type_string)) return fail(why, "it has no dtype");
     t->dtype = json_object_get_string(dtype);
@@ -83,7 +83,7 @@ static bool read_tensor(json_object *entry, const uint8_t *data, size_t data_byt
 }
 
 static int by_place(const void *left, const void *right) {
-    const tensor *a = left, *b = right;
+    const stored_tensor *a = left, *b = right;
     if (a->data != b->data) return a->data < b->data ? -1 : 1;
     return (a->bytes > b->bytes) - (a->bytes < b->bytes);
 }
@@ -92,7 +92,7 @@ static bool tensors_tile(safetensors *file, const uint8_t *data, size_t data_byt
     qsort(file->tensors, file->count, sizeof *file->tensors, by_place);
     const uint8_t *next = data;
     for (size_t i = 0; i < file->count; i++) {
-        const tensor *t = &file->tensors[i];
+        const stored_tensor *t = &file->tensors[i];
         if (t->data != next)
             return fail(why, "tensor '%.80s' %s", t->name,
                         t->data < next ? "overlaps another" : "follows bytes that no tensor owns");
@@ -136,8 +136,8 @@ bool safetensors_parse(safetensors *file, const uint8_t *contents, size_t bytes,
             capacity = 2 * capacity + 2;
             file->tensors = reallocate(file->tensors, capacity, sizeof *file->tensors);
         }
-        tensor *t = &file->tensors[file->count++];
-        *t = (tensor){.name = name};
+        stored_tensor *t = &file->tensors[file->count++];
+        *t = (stored_tensor){.name = name};
         if (!read_tensor(entry, data, data_bytes, t, why))
             return fail(why, "tensor '%.80s': %s", name, why->text);
     }
@@ -177,7 +177,7 @@ void safetensors_close(safetensors *file) {
     *file = (safetensors){0};
 }
 
-const tensor *safetensors_find(const safetensors *file, const char *name) {
+const stored_tensor *safetensors_find(const safetensors *file, const char *name) {
     for (size_t i = 0; i < file->count; i++)
         if (strcmp(file->tensors[i].name, name) == 0) return &file->tensors[i];
     return NULL;
@@ -190,12 +190,12 @@ static json_object *size_list(const size_t *sizes, int count) {
     return list;
 }
 
-static json_object *make_header(const tensor *tensors, size_t count) {
+static json_object *make_header(const stored_tensor *tensors, size_t count) {
     json_object *header = json_object_new_object(), *metadata = json_object_new_object();
     json_object_object_add(metadata, "qcoll_format_version", json_object_new_string("1"));
     json_object_object_add(header, metadata_key, metadata);
     size_t start = 0;
-    for (const tensor *t = tensors; t < tensors + count; start += t++->bytes) {
+    for (const stored_tensor *t = tensors; t < tensors + count; start += t++->bytes) {
         const size_t span[] = {start, start + t->bytes};
         json_object *entry = json_object_new_object();
         json_object_object_add(entry, "dtype", json_object_new_string(t->dtype));
@@ -206,7 +206,7 @@ static json_object *make_header(const tensor *tensors, size_t count) {
     return header;
 }
 
-bool safetensors_write(const char *path, const tensor *tensors, size_t count, problem *why) {
+bool safetensors_write(const char *path, const stored_tensor *tensors, size_t count, problem *why) {
     atomic_file file;
     if (!atomic_file_open(&file, path, why)) return false;
     json_object *header = make_header(tensors, count);

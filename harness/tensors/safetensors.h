@@ -7,16 +7,16 @@
 
 enum { MAX_HEADER_BYTES = 8 << 20 };
 
-typedef struct tensor {
+typedef struct stored_tensor {
     const char *name;
     const char *dtype; /* "BF16", "F8_E4M3" */
     tensor_shape shape;
     const uint8_t *data; /* at any alignment */
     size_t bytes;
-} tensor;
+} stored_tensor;
 
 typedef struct safetensors {
-    tensor *tensors;
+    stored_tensor *tensors;
     size_t count;
     json_object *header; /* owns the names */
     void *mapping;
@@ -29,8 +29,8 @@ bool safetensors_open(safetensors *file, const char *path, problem *why);
 void safetensors_close(safetensors *file);
 
 /* NULL if there is none. */
-const tensor *safetensors_find(const safetensors *file, const char *name);
+const stored_tensor *safetensors_find(const safetensors *file, const char *name);
 
-bool safetensors_write(const char *path, const tensor *tensors, size_t count, problem *why);
+bool safetensors_write(const char *path, const stored_tensor *tensors, size_t count, problem *why);
 
 #endif
