@@ -88,6 +88,7 @@ typedef struct bench_case {
     case_impl impl;
     qc_type in;       /* QC_TYPE_NONE for `codes` */
     qc_format format; /* the group is never 0; all zero where no codes are involved */
+    bool pt_asked;    /* by name, so that e2m1 does not get mx in its place */
     qc_type out;
     size_t elements; /* per rank */
     size_t columns;  /* the last dimension of a shape; 0 if only `elements` was given */
@@ -118,7 +119,7 @@ static inline qc_op case_collective(const bench_case *c) {
     return (qc_op)(c->op - OP_ALL_REDUCE);
 }
 
-/* Every axis at its default. */
+/* Every axis at its default. The scale and group are left for case_normalize() to settle. */
 bench_case case_defaults(void);
 
 /* Settles what follows from other axes (the scale and group of a format, the input of a baseline),
@@ -126,6 +127,16 @@ bench_case case_defaults(void);
 void case_normalize(bench_case *c);
 
 bool case_has_axis(const bench_case *c, axis which);
+
+/* Whether the name holds the axis: some are left out when at their default. */
+bool case_names_axis(const bench_case *c, axis which);
+
+/* Whether the op has such an implementation at all. */
+bool case_impl_fits(case_op op, case_impl impl);
+
+/* An order on normalized cases, in which those with the same name are equal. */
+int case_compare(const bench_case *a, const bench_case *b);
+int case_compare_axis(const bench_case *a, const bench_case *b, axis which);
 
 /* False, with the reason, for a combination that exists on no machine, such as int8 with mx. */
 bool case_is_valid(const bench_case *c, problem *why);
@@ -143,5 +154,8 @@ bool case_set_axis(bench_case *c, axis which, const char *value, problem *why);
 
 /* The value as in a name. The caller frees it. */
 char *case_axis_text(const bench_case *c, axis which);
+
+/* The value for people to read, with sizes such as "64K". The caller frees it. */
+char *case_axis_label(const bench_case *c, axis which);
 
 #endif

@@ -24,7 +24,7 @@ typedef struct option {
     size_t offset; /* in the settings */
     const char *value_name;
     const char *help;
-    double min, max;
+    double min, max; /* a max of 0 sets no upper limit */
     char letter;
 } option;
 
@@ -59,6 +59,8 @@ typedef struct request {
     bool seed_given;
     const char *profile;
     double timeout_seconds;
+
+    text_list owned; /* the texts above that the request frees */
 } request;
 
 typedef struct command {
@@ -81,6 +83,9 @@ bool request_has_axis(const request *asked, axis which);
 
 /* Sets an axis in every sweep, as a flag would. */
 bool request_set_axis(request *asked, axis which, const char *list, problem *why);
+
+/* The name of a sweep's config section; "" if it has none. */
+const char *sweep_title(const sweep_spec *sweep);
 
 typedef struct case_list {
     bench_case *cases;

@@ -1,0 +1,47 @@
+"""Fixtures for tests that use qcoll as a user does, from the command line."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[3]
+
+
+@pytest.fixture(scope="session")
+def qcoll_path():
+    path = Path(os.environ.get("QCOLL_PROGRAM", ROOT / "build" / "qcoll")).resolve()
+    assert path.is_file(), f"{path} is not built; set QCOLL_PROGRAM if it is elsewhere"
+    return path
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_environment(tmp_path_factory):
+    """Keeps tests away from the user's profile and saved results."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("QCOLL_PROFILE", "HWLOC_SYNTHETIC", "HWLOC_XMLFILE"):
+            patch.delenv(name, raising=False)
+        patch.setenv("QCOLL_RESULTS", str(tmp_path_factory.mktemp("results")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def qcoll(qcoll_path):
+    """Runs the program and asserts its exit status, unless `status` is None. `env` adds to ours."""
+
+    def run(*args, status=0, env=None, cwd=None, timeout=300):
+        done = subprocess.run(
+            [qcoll_path, *map(str, args)],
+            env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+            cwd=cwd,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+            check=False,
+        )
+        assert status in (None, done.returncode), f"{args}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    return run
