@@ -1,0 +1,18 @@
+qcoll_lab_part(baseline SOURCES baseline.c USES format simd)
+
+function(baseline_variant name)
+  add_library(qcoll_baseline_${name} OBJECT plain.c roofline.c)
+  target_link_libraries(qcoll_baseline_${name} PRIVATE qcoll_headers_baseline)
+  target_compile_definitions(qcoll_baseline_${name} PRIVATE VARIANT=${name})
+  # GCC 12's unroll-and-jam stops the sum from vectorising at 4 and 8 inputs.
+  target_compile_options(qcoll_baseline_${name} PRIVATE
+    $<$<NOT:$<BOOL:${QCOLL_SANITIZE}>>:-O3> $<$<C_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam> ${ARGN})
+  target_sources(qcoll_baseline PRIVATE $<TARGET_OBJECTS:qcoll_baseline_${name}>)
+endfunction()
+
+baseline_variant(generic)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  baseline_variant(avx2 -mavx2 -mfma -mf16c)
+  baseline_variant(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c
+    -mprefer-vector-width=512)
+endif()

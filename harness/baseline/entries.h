@@ -1,0 +1,36 @@
+/* Makes a table from the including file's copy(), reduce(), cast() and quantize(), by giving each
+ * combination of types a function of its own. */
+
+#define DEFINE_REDUCE(encoding, type, scale, out_type)                                             \
+    static void reduce_##encoding##_##out_type(void *out, const qc_source *inputs, int count,      \
+                                               size_t elements, uint32_t group, unsigned hints) {  \
+        reduce(out, inputs, count, elements, group, hints, type, scale, out_type);                 \
+    }
+EACH_ENCODING(DEFINE_REDUCE)
+
+#define DEFINE_QUANTIZE(encoding, type, scale, in_type)                                            \
+    static void quantize_##encoding##_##in_type(void *codes, void *scales, const void *in,         \
+                                                size_t elements, uint32_t group, qc_mx_rule rule,  \
+                                                unsigned hints) {                                  \
+        quantize(codes, scales, in, elements, group, rule, hints, type, scale, in_type);           \
+    }
+EACH_QUANTIZED(DEFINE_QUANTIZE)
+
+#define DEFINE_CAST(name, out_type)                                                                \
+    static void name##_##out_type(void *out, const float *in, size_t elements, unsigned hints) {   \
+        cast(out, in, elements, hints, out_type);                                                  \
+    }
+EACH_FLOAT(DEFINE_CAST, cast)
+
+#define SET_REDUCE(encoding, type, scale, out_type)                                                \
+    table->reduce[encoding][out_type] = reduce_##encoding##_##out_type;
+#define SET_QUANTIZE(encoding, type, scale, in_type)                                               \
+    table->quantize[encoding][in_type] = quantize_##encoding##_##in_type;
+#define SET_CAST(name, out_type) table->cast[out_type] = name##_##out_type;
+
+static void fill_entries(qc_kernels *table) {
+    table->copy = copy;
+    EACH_ENCODING(SET_REDUCE)
+    EACH_QUANTIZED(SET_QUANTIZE)
+    EACH_FLOAT(SET_CAST, cast)
+}
