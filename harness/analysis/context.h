@@ -1,0 +1,36 @@
+/* The part of a result's context that says what was run, by which build, and when. */
+#ifndef HARNESS_ANALYSIS_CONTEXT_H
+#define HARNESS_ANALYSIS_CONTEXT_H
+
+#include <json.h>
+
+#include "spec/request.h"
+
+enum { QCOLL_FORMAT_VERSION = 1 };
+
+typedef struct build_info {
+    const char *version;
+    const char *commit;
+    const char *compiler;
+    const char *type; /* as CMake names it */
+} build_info;
+
+/* The profile that the library follows: from --profile or the environment, or "". */
+const char *profile_in_use(const request *asked);
+
+/* The machine adds its own keys. */
+json_object *context_create(const request *asked, const build_info *build);
+
+/* What a result keeps for running its sweep again. */
+typedef struct recorded_run {
+    text_list command;
+    char *config;
+    char *profile;
+    int64_t seed;
+} recorded_run;
+
+/* Call recorded_run_free() either way. */
+bool recorded_run_read(const char *path, recorded_run *run, problem *why);
+void recorded_run_free(recorded_run *run);
+
+#endif
