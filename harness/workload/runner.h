@@ -17,6 +17,8 @@ typedef struct runner_settings {
 /* Opens the machine and any --data files. Under mpirun only rank 0 returns: the others serve it
  * until runner_close() and then exit. Sets the axes that the files and the MPI job decide. */
 runner *runner_open(request *asked, runner_settings settings, problem *why);
+
+/* Ends all ranks, and MPI. Save results first, and close on every path. Takes NULL. */
 void runner_close(runner *r);
 
 const machine *runner_machine(const runner *r);
@@ -40,7 +42,7 @@ bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sam
 /* The library's profile for later cases; NULL for none. */
 void runner_use_profile(runner *r, const char *path);
 
-/* Whether SIGINT or SIGTERM has arrived since runner_open(). */
+/* Whether SIGINT or SIGTERM has arrived since runner_open(). The repetition in hand goes on. */
 bool runner_interrupted(void);
 
 #endif
