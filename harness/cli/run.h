@@ -1,0 +1,24 @@
+/* The two halves of `qcoll run`: what to call, and the threads that call it. */
+#ifndef HARNESS_CLI_RUN_H
+#define HARNESS_CLI_RUN_H
+
+#include "collective/lab.h"
+#include "tensors/rank_files.h"
+
+typedef struct run_plan {
+    rank_files *files;
+    qc_op op;
+    qc_protocol protocol;
+    qc_comm_options options; /* without name and rank */
+    qc_call call;            /* without pointers */
+    tensor_shape output_shape;
+    size_t output_bytes; /* per rank */
+} run_plan;
+
+/* The caller closes plan->files, even on failure. */
+bool run_plan_make(run_plan *plan, request *asked, problem *why);
+
+/* Fills `outputs` with each rank's output in turn. Returns an exit status. */
+int run_ranks(const run_plan *plan, uint8_t *outputs, problem *why);
+
+#endif
