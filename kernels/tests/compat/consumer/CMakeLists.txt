@@ -1,0 +1,25 @@
+# A user's project, for scripts/test-install, which puts the compatibility programs beside it.
+cmake_minimum_required(VERSION 3.18)
+project(consumer C CXX)
+
+if(QCOLL_REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(qcoll GIT_REPOSITORY ${QCOLL_REPOSITORY} GIT_TAG main)
+  FetchContent_MakeAvailable(qcoll)
+elseif(WITH_MPI)
+  find_package(qcoll 0.1 REQUIRED COMPONENTS mpi)
+  configure_file(api_mpi_0_1.c api_mpi.cc COPYONLY)
+  add_executable(with_mpi api_mpi.cc)
+  target_compile_definitions(with_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(with_mpi qcoll::mpi)
+else()
+  find_package(qcoll 0.1 REQUIRED)
+endif()
+
+add_compile_options(-Wall -Wextra -Wpedantic -Werror)
+add_executable(from_c api_0_1.c)
+target_link_libraries(from_c qcoll::qcoll)
+
+configure_file(api_0_1.c api.cc COPYONLY)
+add_executable(from_cxx api.cc)
+target_link_libraries(from_cxx qcoll::static)
