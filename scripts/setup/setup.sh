@@ -27,7 +27,7 @@ is_present() {
     module:*) pkg-config --exists "$name" ;;
     python:*) python3 -c "import $name" ;;
     header:*) [[ -e $(python3 -c 'import sysconfig as s; print(s.get_path("include"))')/$name ]] ;;
-    runtime:*) compgen -G "$(clang -print-runtime-dir)/libclang_rt.$name*" ;;
+    deb:*) [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$name") == installed ]] ;;
     esac &>/dev/null
 }
 
@@ -94,7 +94,7 @@ need() {
 
 # As need, with libnuma and MPI too if they can be had.
 need_to_build() {
-    need build numa mpi "$@" && return
+    need build libnuma mpi "$@" && return
     [[ -z $(packages_for apt missing build "$@") ]] || return 2
     say "they are optional: going on without them"
 }

@@ -1,0 +1,126 @@
+# shellcheck shell=bash disable=SC2154 # root and venv are set by setup.sh
+# The stages of .ci/run. Each can run alone: it builds what it needs, unless that is built already.
+
+shared=$root/../shared
+if [[ -f $shared/data/layout_cases.tsv ]]; then
+    export QCOLL_LAYOUT_CASES=$shared/data/layout_cases.tsv
+fi
+export PATH=$venv/bin:$PATH CMAKE_GENERATOR=Ninja
+# The wheel and the packages compile the same sources again, from other folders.
+export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+stage_setup() {
+    if [[ " $* " =~ \ (arm|lint)\  ]]; then
+        as_root dpkg --add-architecture arm64
+        set -- "$@" cross
+    fi
+    has_cpu_flag avx512vl || set -- "$@" no-avx512
+    # Jobs in packages.txt that are named after stages come in through "$@".
+    need build libnuma mpi python test seccomp ci "$@"
+    need_python scripts/report/requirements.txt scripts/setup/requirements-test.txt
+}
+
+has_cpu_flag() {
+    grep -qw "$1" /proc/cpuinfo
+}
+
+# build_in FOLDER [CMAKE-OPTION]...
+build_in() {
+    build_dir=$root/$1
+    configure -DQCOLL_TESTS=ON -DQCOLL_WERROR=ON "${@:2}"
+    build all
+}
+
+run_ctest() {
+    ctest --test-dir "$build_dir" --output-on-failure --no-tests=error
+}
+
+# conform COMMAND ISA,...
+conform() {
+    if [[ -f $shared/conformance.py ]]; then
+        python "$shared/conformance.py" "$1" --isa "$2"
+    else
+        say "NOT RUN: there is no outside oracle beside this checkout"
+    fi
+}
+
+stage_test() {
+    scripts/test -DQCOLL_WERROR=ON
+}
+
+stage_conformance() {
+    local isas=scalar
+    if has_cpu_flag avx2; then isas+=,avx2; fi
+    if has_cpu_flag avx512vl; then isas+=,avx512; fi
+    build_in build
+    conform build/qcoll $isas
+}
+
+# expect_isa ISA COMMAND...: a verified sweep must choose this instruction set.
+expect_isa() {
+    local result=$build_dir/dispatch.json
+    "${@:2}" sweep --op fused,quantize,all-reduce --format int8,e4m3 --in bf16 --elements 4K \
+        --repetitions 1 --min-time 0.001 --oversubscribe -o "$result" >/dev/null
+    diff <(echo "$1") <(sed -nE 's/.*"resolved_isa": ?"([a-z0-9]+)".*/\1/p' "$result" | sort -u)
+}
+
+# expect_refusal ISA COMMAND...
+expect_refusal() {
+    local status=0
+    "${@:2}" sweep --op fused --isa "$1" --dry-run || status=$?
+    ((status == 2))
+}
+
+stage_dispatch() {
+    build_in build
+    expect_isa avx2 qemu-x86_64 -cpu Haswell,check=off build/qcoll
+    expect_refusal avx512 qemu-x86_64 -cpu Haswell,check=off build/qcoll
+    expect_isa scalar qemu-x86_64 -cpu Nehalem build/qcoll
+    expect_refusal avx2 qemu-x86_64 -cpu Nehalem build/qcoll
+}
+
+stage_lint() {
+    scripts/lint
+}
+
+# Open MPI is left out: it leaks, and TSan cannot see its synchronisation.
+build_sanitized() {
+    CC=clang CXX=clang++ CMAKE_BUILD_TYPE=Sanitize build_in "$1" -DQCOLL_SANITIZE="$2" \
+        -DCMAKE_C_FLAGS_SANITIZE=-O1 -DQCOLL_MPI=OFF "${@:3}"
+}
+
+stage_asan() {
+    build_sanitized build-asan address,undefined
+    run_ctest
+    QCOLL_PROGRAM=$build_dir/qcoll pytest harness/tests/cli --ignore harness/tests/cli/test_report.py
+}
+
+stage_tsan() {
+    build_sanitized build-tsan thread -DQCOLL_HARNESS=OFF
+    run_ctest
+}
+
+stage_arm() {
+    build_in build-arm --toolchain scripts/cmake/aarch64.cmake
+    run_ctest
+    expect_isa neon qemu-aarch64 build-arm/qcoll
+    conform "qemu-aarch64 build-arm/qcoll" neon
+}
+
+stage_bochs() {
+    if has_cpu_flag avx512vl; then
+        say "not needed: this host runs AVX-512 itself"
+    else
+        scripts/test-bochs
+    fi
+}
+
+stage_numa() {
+    build_in build
+    scripts/test-numa build
+}
+
+stage_install() {
+    scripts/test-install
+}
