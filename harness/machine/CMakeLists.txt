@@ -2,7 +2,8 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.5)
 pkg_check_modules(numa IMPORTED_TARGET numa)
 
 qcoll_lab_part(machine
-  SOURCES conditions.c describe.c memory.c nodes.c number_list.c place.c policy.c topology.c
+  SOURCES conditions.c describe.c memory.c nodes.c number_list.c place.c policy.c
+    print.c print_measured.c probe.c topology.c
   USES layout platform profile
   LINKS qcoll_base PkgConfig::hwloc)
 if(numa_FOUND)

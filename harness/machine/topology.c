@@ -107,6 +107,7 @@ static void read_distances(machine *host) {
             host->distances[from->logical_index * (unsigned)count + to->logical_index] =
                 (int)(table->values[i] & UINT16_MAX);
     }
+    host->has_distances = true;
     hwloc_distances_release(host->topology, table);
 }
 

@@ -36,7 +36,8 @@ struct machine {
     int grades;
     node_info *nodes;
     int node_count;
-    int *distances; /* between nodes, at from * node_count + to; 10 is local */
+    int *distances;     /* between nodes, at from * node_count + to; 10 is local */
+    bool has_distances; /* from the firmware, rather than guessed from the sockets */
 };
 
 /* NULL if that CPU is not allowed. */

@@ -1,0 +1,191 @@
+#include "machine/print.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "machine/describe.h"
+#include "machine/number_list.h"
+
+static void print_and_free(const char *before, char *text, const char *after) {
+    printf("%s%s%s", before, text, after);
+    free(text);
+}
+
+static bool same_size(hwloc_obj_t a, hwloc_obj_t b) {
+    return a->attr->cache.size == b->attr->cache.size;
+}
+
+/* "8 x 2.00 MiB + 4 x 4.00 MiB" */
+static void print_cache_level(hwloc_obj_t first) {
+    const struct hwloc_cache_attr_s *kind = &first->attr->cache;
+    printf("  L%u%-8s", kind->depth, kind->type == HWLOC_OBJ_CACHE_DATA ? "d" : "");
+    for (hwloc_obj_t cache = first; cache; cache = cache->next_cousin) {
+        hwloc_obj_t other = first;
+        while (!same_size(other, cache))
+            other = other->next_cousin;
+        if (other != cache) continue;
+        int count = 0;
+        for (; other; other = other->next_cousin)
+            count += same_size(other, cache);
+        printf("%s%d x %s", cache == first ? "" : " + ", count,
+               show_bytes((double)cache->attr->cache.size).text);
+    }
+    putchar('\n');
+}
+
+static void print_slow_cpus(const machine *host) {
+    hwloc_bitmap_t slow = hwloc_bitmap_alloc();
+    for (int i = 0; i < host->cpu_count; i++)
+        if (host->cpus[i].grade % host->speeds)
+            hwloc_bitmap_set(slow, (unsigned)host->cpus[i].number);
+    if (!hwloc_bitmap_iszero(slow)) print_and_free("  slow      CPUs ", cpuset_text(slow), "\n");
+    hwloc_bitmap_free(slow);
+}
+
+static void print_node(const machine *host, int index) {
+    const node_info *node = &host->nodes[index];
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    for (int i = 0; i < host->cpu_count; i++)
+        if (host->cpus[i].domain[DOMAIN_NODE] == index)
+            hwloc_bitmap_set(cpus, (unsigned)host->cpus[i].number);
+    printf("  %4d  ", node->number);
+    if (node->socket >= 0)
+        printf("%6d  ", node->socket);
+    else
+        printf("%6s  ", "-");
+    printf("%9s  ", node->bytes ? show_bytes((double)node->bytes).text : "none");
+    print_and_free("", cpuset_text(cpus), "");
+    if (hwloc_bitmap_iszero(cpus)) printf(node->has_cpus ? "none" : "none (memory only)");
+    puts(node->bytes && !node->usable ? "  (its memory is outside the cpuset)" : "");
+    hwloc_bitmap_free(cpus);
+}
+
+static void print_distances(const machine *host) {
+    printf("\nDistances (10 is local)\n      ");
+    for (int to = 0; to < host->node_count; to++)
+        printf(" %4d", host->nodes[to].number);
+    for (int from = 0; from < host->node_count; from++) {
+        printf("\n  %4d", host->nodes[from].number);
+        for (int to = 0; to < host->node_count; to++)
+            printf(" %4d", node_distance(host, from, to));
+    }
+    putchar('\n');
+}
+
+void print_machine(const machine *host) {
+    printf("%s\n", host->described ? "Machine (described, not this one)" : "Machine");
+    printf("  CPU       %s\n", machine_cpu_name(host));
+    print_and_free("  topology  ", machine_summary(host), "\n");
+    for (int depth = hwloc_topology_get_depth(host->topology) - 1; depth >= 0; depth--) {
+        hwloc_obj_t first = hwloc_get_obj_by_depth(host->topology, depth, 0);
+        if (hwloc_obj_type_is_dcache(first->type)) print_cache_level(first);
+    }
+    printf("  allowed   %d core%s, %d CPU%s", host->core_count, plural(host->core_count),
+           host->cpu_count, plural(host->cpu_count));
+    print_and_free(": ", cpuset_text(host->allowed), "\n");
+    print_slow_cpus(host);
+    printf("\nNUMA nodes\n  node  socket     memory  allowed CPUs\n");
+    for (int node = 0; node < host->node_count; node++)
+        print_node(host, node);
+    if (host->has_distances) print_distances(host);
+}
+
+static char *nodes_of_workers(const machine *host, const int *cpus, int workers) {
+    hwloc_bitmap_t nodes = hwloc_bitmap_alloc();
+    for (int i = 0; i < workers; i++) {
+        const int node = find_cpu(host, cpus[i])->domain[DOMAIN_NODE];
+        hwloc_bitmap_set(nodes, (unsigned)host->nodes[node].number);
+    }
+    char *text = cpuset_text(nodes);
+    hwloc_bitmap_free(nodes);
+    return text;
+}
+
+static int cores_in_plan(const machine *host, const placement *plan) {
+    hwloc_bitmap_t cores = hwloc_bitmap_alloc();
+    for (int i = 0; i < plan->ranks * plan->workers; i++)
+        hwloc_bitmap_set(cores, (unsigned)find_cpu(host, plan->cpus[i])->core);
+    const int count = hwloc_bitmap_weight(cores);
+    hwloc_bitmap_free(cores);
+    return count;
+}
+
+void print_plan(const machine *host, const placement *plan, int memory) {
+    printf("  rank  on nodes  memory on  CPUs, by worker\n");
+    for (int rank = 0; rank < plan->ranks; rank++) {
+        const int *cpus = &plan->cpus[(ptrdiff_t)rank * plan->workers];
+        node_set nodes;
+        problem why;
+        placement_nodes(host, plan, rank, memory, &nodes, &why);
+        char *on = nodes_of_workers(host, cpus, plan->workers);
+        char *memory_on = number_list_text(nodes.nodes, nodes.count);
+        printf("  %4d  %-8s  %-9s", rank, on, nodes.count ? memory_on : "any");
+        print_and_free("  ", number_list_text(cpus, plan->workers), "\n");
+        free(on);
+        free(memory_on);
+    }
+    const int threads = plan->ranks * plan->workers, cores = cores_in_plan(host, plan);
+    if (plan->oversubscribed)
+        printf("  Oversubscribed: workers take turns on a CPU, so timings mean little.\n");
+    else if (cores < threads)
+        printf("  %d workers share %d core%s through SMT.\n", threads, cores, plural(cores));
+}
+
+static bool has_smt(const machine *host) {
+    const int cores = hwloc_get_nbobjs_by_type(host->topology, HWLOC_OBJ_CORE);
+    return cores > 0 && cores < hwloc_get_nbobjs_by_type(host->topology, HWLOC_OBJ_PU);
+}
+
+static bool can_bind(const machine *host) {
+    node_set nodes = {0};
+    for (int node = 0; node < host->node_count && !nodes.count; node++)
+        if (host->nodes[node].usable) nodes.nodes[nodes.count++] = host->nodes[node].number;
+    node_buffer page;
+    problem why;
+    const bool bound = node_buffer_allocate(&page, 1, &nodes, false, &why) && page.bound;
+    node_buffer_free(&page);
+    return bound;
+}
+
+static bool is_off(const char *huge_page_mode) {
+    return !strcmp(huge_page_mode, "never") || !strcmp(huge_page_mode, "deny");
+}
+
+static void print_conditions(const machine *host) {
+    const conditions now = conditions_read(host, "");
+    if (!*now.governor)
+        printf("  governor  not visible: the clock may change unseen\n");
+    else
+        printf("  governor  %s%s\n", now.governor,
+               strcmp(now.governor, "performance") != 0 ? ": the clock follows the load" : "");
+    printf("  load      %.2f%s\n", now.load,
+           now.load >= 0.5 ? ": other work competes for cores, caches and memory" : "");
+    printf("  VM        %s\n", now.virtual_machine
+                                   ? "yes: other guests share the host, whose topology may differ"
+                                   : "none detected");
+    char *quota = quota_warning(host, &now);
+    printf("  quota     %s\n", quota ? quota : "none below the allowed CPUs");
+    free(quota);
+    printf("  binding   %s\n", can_bind(host) ? "works" : "denied: rows are marked unbound");
+    if (now.numa_balancing && host->node_count > 1)
+        printf("  balancing on: the kernel moves pages that are not bound\n");
+    if (*now.huge_page_mode)
+        printf("  THP       %s, and %s for shared memory%s\n", now.huge_page_mode,
+               now.shared_huge_page_mode,
+               is_off(now.shared_huge_page_mode) ? ", so windows get no transparent huge pages"
+                                                 : "");
+}
+
+void print_disturbances(const machine *host) {
+    printf("\nWhat can disturb timings\n");
+    printf("  SMT       %s\n",
+           has_smt(host) ? "on: a worker slows down while its core's other CPU is busy" : "off");
+    if (host->speeds > 1)
+        printf("  cores     of %d speeds: a call waits for the slowest\n", host->speeds);
+    if (host->described)
+        printf("  The rest is known only on the machine itself.\n");
+    else
+        print_conditions(host);
+}

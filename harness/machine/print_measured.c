@@ -1,0 +1,138 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "layout/partition.h"
+#include "machine/print.h"
+#include "machine/probe.h"
+#include "machine/topology.h"
+#include "platform/sysfs.h"
+
+enum { MIB = 1 << 20 };
+
+/* One CPU of each of a node's allowed cores, fast ones first. */
+static int cores_of_node(const machine *host, int node, int *cpus) {
+    int count = 0;
+    for (int grade = 0; grade < host->speeds; grade++)
+        for (int i = 0; i < host->cpu_count; i++)
+            if (host->cpus[i].domain[DOMAIN_NODE] == node && host->cpus[i].grade == grade)
+                cpus[count++] = host->cpus[i].number;
+    return count;
+}
+
+/* The most cache that the cores of one node have between them. */
+static size_t node_cache_bytes(const machine *host) {
+    size_t most = 0;
+    for (int i = 0; i < host->node_count; i++) {
+        hwloc_obj_t node = hwloc_get_obj_by_type(host->topology, HWLOC_OBJ_NUMANODE, (unsigned)i);
+        size_t bytes = 0;
+        for (int depth = 0; depth < hwloc_topology_get_depth(host->topology); depth++)
+            for (hwloc_obj_t at = hwloc_get_obj_by_depth(host->topology, depth, 0); at;
+                 at = at->next_cousin)
+                if (hwloc_obj_type_is_dcache(at->type) &&
+                    hwloc_bitmap_intersects(at->cpuset, node->cpuset))
+                    bytes += at->attr->cache.size;
+        most = qc_max(most, bytes);
+    }
+    return most;
+}
+
+static bool print_readers(const machine *host, int memory_node, const node_buffer *buffer,
+                          const char *remark, problem *why) {
+    int *cpus = allocate((size_t)host->cpu_count, sizeof *cpus);
+    bool measured = true;
+    for (int node = 0; measured && node < host->node_count; node++) {
+        const int cores = cores_of_node(host, node, cpus);
+        if (!cores) continue;
+        double one, all;
+        measured = probe_bandwidth(host, cpus, 1, buffer, &one, why) &&
+                   probe_bandwidth(host, cpus, cores, buffer, &all, why);
+        if (measured)
+            printf("  %9d  %7d  %8.1f  %9.1f  %5d  %9s%s\n", memory_node, host->nodes[node].number,
+                   one / 1e9, all / 1e9, cores, show_bytes((double)buffer->bytes).text, remark);
+        fflush(stdout);
+    }
+    free(cpus);
+    return measured;
+}
+
+static bool print_bandwidth_of(const machine *host, const node_info *node, problem *why) {
+    const size_t wanted = qc_max(4 * node_cache_bytes(host), (size_t)64 * MIB);
+    size_t bytes = qc_min(wanted, qc_available_memory_bytes() / 4);
+    if (node->bytes) bytes = qc_min(bytes, node->bytes / 4);
+    node_set nodes = {.count = 1, .nodes = {node->number}};
+    node_buffer buffer;
+    if (!node_buffer_allocate(&buffer, bytes, &nodes, true, why)) return false;
+    nodes_of_memory(buffer.start, buffer.bytes, &nodes);
+    const bool there = nodes.count ? nodes.count == 1 && nodes.nodes[0] == node->number
+                                   : buffer.bound || host->node_count == 1;
+    const char *remark = bytes < wanted ? "  may fit in cache" : "";
+    bool measured = true;
+    if (there)
+        measured = print_readers(host, node->number, &buffer, remark, why);
+    else
+        printf("  %9d  not measured: pages could not be put there\n", node->number);
+    node_buffer_free(&buffer);
+    return measured;
+}
+
+typedef enum nearness { ONE_CORE, ONE_L3, ONE_NODE, ONE_SOCKET, TWO_SOCKETS, NEARNESSES } nearness;
+
+static nearness nearness_of(const cpu_info *a, const cpu_info *b) {
+    if (a->core == b->core) return ONE_CORE;
+    if (a->domain[DOMAIN_SOCKET] != b->domain[DOMAIN_SOCKET]) return TWO_SOCKETS;
+    if (a->domain[DOMAIN_NODE] != b->domain[DOMAIN_NODE]) return ONE_SOCKET;
+    return a->domain[DOMAIN_L3] == b->domain[DOMAIN_L3] ? ONE_L3 : ONE_NODE;
+}
+
+static bool print_pair(const machine *host, const cpu_info *a, const cpu_info *b, problem *why) {
+    static const char *const names[] = {"SMT siblings", "neighbouring cores",
+                                        "two L3 caches of a node", "two nodes of a socket",
+                                        "two sockets"};
+    double seconds;
+    if (!probe_latency(host, a->number, b->number, &seconds, why)) return false;
+    printf("  %4d %4d  %4d %4d  %9s  %s\n", a->number, b->number,
+           host->nodes[a->domain[DOMAIN_NODE]].number, host->nodes[b->domain[DOMAIN_NODE]].number,
+           show_time(seconds).text, names[nearness_of(a, b)]);
+    fflush(stdout);
+    return true;
+}
+
+static const cpu_info *first_on_node(const machine *host, int node) {
+    for (int i = 0; i < host->cpu_count; i++)
+        if (host->cpus[i].domain[DOMAIN_NODE] == node) return &host->cpus[i];
+    return NULL;
+}
+
+/* One pair of each kind within a node, then one for each pair of nodes. */
+static bool print_latencies(const machine *host, problem *why) {
+    printf("\nFlag latency, one way\n");
+    if (host->cpu_count < 2) {
+        printf("  not measured: it takes two CPUs\n");
+        return true;
+    }
+    printf("       CPUs      nodes    latency  between\n");
+    bool shown[NEARNESSES] = {0};
+    for (const cpu_info *a = host->cpus, *end = a + host->cpu_count; a < end; a++)
+        for (const cpu_info *b = a + 1; b < end; b++) {
+            if (a->domain[DOMAIN_NODE] != b->domain[DOMAIN_NODE] || shown[nearness_of(a, b)])
+                continue;
+            shown[nearness_of(a, b)] = true;
+            if (!print_pair(host, a, b, why)) return false;
+        }
+    for (int from = 0; from < host->node_count; from++)
+        for (int to = from + 1; to < host->node_count; to++) {
+            const cpu_info *a = first_on_node(host, from), *b = first_on_node(host, to);
+            if (a && b && !print_pair(host, a, b, why)) return false;
+        }
+    return true;
+}
+
+bool print_measurements(const machine *host, problem *why) {
+    printf("\nRead bandwidth in GB/s, from node to node\n");
+    printf("  memory on  read by  one core  all cores  cores     buffer\n");
+    for (int node = 0; node < host->node_count; node++)
+        if (host->nodes[node].usable && !print_bandwidth_of(host, &host->nodes[node], why))
+            return false;
+    return print_latencies(host, why);
+}

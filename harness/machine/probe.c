@@ -1,0 +1,141 @@
+#include "machine/probe.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "platform/cpu.h"
+
+enum { MOST_BATCHES = 101, TRIPS_PER_BATCH = 200, LINE_WORDS = QC_CACHE_LINE / sizeof(uint64_t) };
+static const double probe_seconds = 0.1;
+
+typedef void task_fn(void *argument, int thread);
+
+typedef struct team {
+    const machine *host;
+    const int *cpus;
+    int count;
+    task_fn *task;
+    void *argument;
+    atomic_int named, pinned;
+    atomic_bool failed;
+} team;
+
+static void *run_member(void *shared) {
+    team *t = shared;
+    const int thread = t->named++;
+    if (machine_pin(t->host, t->cpus[thread]))
+        t->pinned++;
+    else
+        t->failed = true;
+    while (t->pinned < t->count && !t->failed)
+        sched_yield();
+    if (!t->failed) t->task(t->argument, thread);
+    return NULL;
+}
+
+/* The tasks start together, once each thread is on its CPU. */
+static bool run_team(team *t, problem *why) {
+    pthread_t *threads = allocate((size_t)t->count, sizeof *threads);
+    int started = 0, error = 0;
+    while (started < t->count && !(error = pthread_create(&threads[started], NULL, run_member, t)))
+        started++;
+    if (error) t->failed = true;
+    while (started)
+        pthread_join(threads[--started], NULL);
+    free(threads);
+    if (error) return fail(why, "cannot start a thread: %s", strerror(error));
+    return !t->failed || fail(why, "cannot pin threads to CPUs, so nothing can be measured");
+}
+
+typedef struct reader {
+    const volatile uint64_t *words;
+    size_t lines;
+    double start, end, bytes;
+} reader;
+
+/* One word brings in a whole line, so the result does not depend on the vector width. */
+static void read_share(void *readers, int thread) {
+    reader *r = (reader *)readers + thread;
+    const volatile uint64_t *const end = r->words + r->lines * LINE_WORDS;
+    r->start = now_seconds();
+    do {
+        for (const volatile uint64_t *word = r->words; word < end; word += LINE_WORDS)
+            (void)*word;
+        r->bytes += (double)r->lines * QC_CACHE_LINE;
+        r->end = now_seconds();
+    } while (r->end - r->start < probe_seconds);
+}
+
+bool probe_bandwidth(const machine *host, const int *cpus, int count, const node_buffer *buffer,
+                     double *bytes_per_second, problem *why) {
+    reader *readers = allocate((size_t)count, sizeof *readers);
+    const size_t lines = buffer->bytes / QC_CACHE_LINE / (size_t)count;
+    for (int i = 0; i < count; i++) {
+        readers[i].words = (const uint64_t *)buffer->start + (size_t)i * lines * LINE_WORDS;
+        readers[i].lines = lines;
+    }
+    team t = {.host = host, .cpus = cpus, .count = count, .task = read_share, .argument = readers};
+    const bool ran = run_team(&t, why);
+    reader all = readers[0];
+    for (int i = 1; i < count; i++) {
+        if (readers[i].start < all.start) all.start = readers[i].start;
+        if (readers[i].end > all.end) all.end = readers[i].end;
+        all.bytes += readers[i].bytes;
+    }
+    *bytes_per_second = ran ? all.bytes / (all.end - all.start) : 0;
+    free(readers);
+    return ran;
+}
+
+/* Two lines apart, since prefetchers fetch lines in pairs. A negative ping ends the game. */
+typedef struct rally {
+    alignas(2 * QC_CACHE_LINE) atomic_long ping;
+    alignas(2 * QC_CACHE_LINE) atomic_long pong;
+    alignas(2 * QC_CACHE_LINE) double batch_seconds[MOST_BATCHES];
+    int batches;
+} rally;
+
+static void serve(rally *r) {
+    const double deadline = now_seconds() + probe_seconds;
+    long count = 0;
+    do {
+        const double start = now_seconds();
+        for (int trip = 0; trip < TRIPS_PER_BATCH; trip++) {
+            atomic_store_explicit(&r->ping, ++count, memory_order_release);
+            while (atomic_load_explicit(&r->pong, memory_order_acquire) != count)
+                continue;
+        }
+        r->batch_seconds[r->batches++] = now_seconds() - start;
+    } while (r->batches < MOST_BATCHES && (r->batches < 5 || now_seconds() < deadline));
+    r->ping = -1;
+}
+
+static void answer(rally *r) {
+    for (long seen = 0; seen >= 0;) {
+        const long ping = atomic_load_explicit(&r->ping, memory_order_acquire);
+        if (ping != seen) atomic_store_explicit(&r->pong, ping, memory_order_release);
+        seen = ping;
+    }
+}
+
+static void play(void *game, int thread) {
+    (thread ? answer : serve)(game);
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+bool probe_latency(const machine *host, int from_cpu, int to_cpu, double *seconds, problem *why) {
+    rally game = {0};
+    const int cpus[] = {from_cpu, to_cpu};
+    team t = {.host = host, .cpus = cpus, .count = 2, .task = play, .argument = &game};
+    if (!run_team(&t, why)) return false;
+    qsort(game.batch_seconds, (size_t)game.batches, sizeof(double), compare_doubles);
+    *seconds = game.batch_seconds[game.batches / 2] / (2 * TRIPS_PER_BATCH);
+    return true;
+}
