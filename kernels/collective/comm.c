@@ -3,72 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "platform/memory.h"
-#include "platform/socket.h"
-
-enum { DEFAULT_TIMEOUT_MS = 60000, MAX_STRUCT_BYTES = 4096 };
-
-#define MAX_WINDOW_BYTES ((size_t)1 << 36)
-#define MAX_BUFFER_BYTES ((size_t)1 << 40)
-
 const char *qc_version(void) {
     return QC_VERSION;
-}
-
-qc_status qc_check_struct(const void *fields, size_t known_bytes, const char *name) {
-    if (!fields) return qc_fail(QC_ERROR_ARGUMENT, "the %s is NULL", name);
-    const size_t bytes = *(const size_t *)fields;
-    if (bytes < known_bytes || bytes > MAX_STRUCT_BYTES)
-        return qc_fail(QC_ERROR_ARGUMENT, "struct_bytes is %zu; set it to sizeof(%s)", bytes, name);
-    for (size_t i = known_bytes; i < bytes; i++)
-        if (((const uint8_t *)fields)[i])
-            return qc_fail(QC_ERROR_UNSUPPORTED, "the %s sets a field that qcoll %s does not have",
-                           name, QC_VERSION);
-    return QC_OK;
-}
-
-static qc_status check_range(const char *name, int64_t value, int64_t min, int64_t max) {
-    if (value >= min && value <= max) return QC_OK;
-    return qc_fail(QC_ERROR_ARGUMENT, "%s is %lld; it must be from %lld to %lld", name,
-                   (long long)value, (long long)min, (long long)max);
-}
-
-static qc_status check_options(const qc_comm_options *options) {
-    if (!options->name || !options->name[0] || strlen(options->name) > QC_MAX_NAME_BYTES)
-        return qc_fail(QC_ERROR_ARGUMENT, "the group needs a name of 1 to %d bytes",
-                       QC_MAX_NAME_BYTES);
-    if (check_range("ranks", options->ranks, 1, QC_MAX_RANKS) ||
-        check_range("rank", options->rank, 0, options->ranks - 1) ||
-        check_range("workers", options->workers, 1, QC_MAX_WORKERS) ||
-        check_range("window_bytes", (int64_t)options->window_bytes, QC_RING_UNIT_BYTES,
-                    MAX_WINDOW_BYTES) ||
-        check_range("buffer_bytes", (int64_t)options->buffer_bytes, 0, MAX_BUFFER_BYTES) ||
-        check_range("isa", options->isa, QC_ISA_AUTO, QC_ISA_NEON) ||
-        check_range("memory_node_count", options->memory_node_count, 0,
-                    options->memory_nodes ? QC_MAX_NODES : 0))
-        return QC_ERROR_ARGUMENT;
-    for (int i = 0; i < options->memory_node_count; i++)
-        if (check_range("a memory node", options->memory_nodes[i], 0, QC_MAX_NODES - 1))
-            return QC_ERROR_ARGUMENT;
-    for (int i = 0; options->cpus && i < options->workers; i++)
-        if (check_range("a CPU", options->cpus[i], -1, QC_MAX_CPUS - 1)) return QC_ERROR_ARGUMENT;
-    return QC_OK;
-}
-
-qc_status qc_settle_options(const qc_comm_options *given, qc_comm_options *options) {
-    const qc_status status = qc_check_struct(given, sizeof *given, "qc_comm_options");
-    if (status) return status;
-    *options = *given;
-    options->struct_bytes = sizeof *options;
-    if (!options->timeout_ms) options->timeout_ms = DEFAULT_TIMEOUT_MS;
-    if (!options->workers) options->workers = 1;
-    if (!options->window_bytes) options->window_bytes = QC_DEFAULT_WINDOW_BYTES;
-    if (!options->profile) options->profile = secure_getenv("QCOLL_PROFILE");
-    if (!options->placement) options->placement = "numa";
-    if (options->parallel) options->cpus = NULL;
-    if (check_options(options)) return QC_ERROR_ARGUMENT;
-    options->window_bytes -= options->window_bytes % QC_RING_UNIT_BYTES;
-    return QC_OK;
 }
 
 /* What can fail without troubling the other ranks. */

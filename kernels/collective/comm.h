@@ -3,6 +3,7 @@
 #define QC_COLLECTIVE_COMM_H
 
 #include "collective/link.h"
+#include "collective/options.h"
 #include "collective/plan.h"
 #include "platform/pool.h"
 #include "profile/profile.h"
@@ -34,9 +35,6 @@ struct qc_comm {
     qc_plan plan; /* of the last call */
     qc_warnings warnings;
 };
-
-/* Refuses a struct that is smaller than its first release, or sets fields that this one lacks. */
-qc_status qc_check_struct(const void *fields, size_t known_bytes, const char *name);
 
 static inline int qc_local_rank(const qc_comm *comm, int rank) {
     return comm->link ? comm->link->local_ranks[rank] : rank;

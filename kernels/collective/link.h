@@ -14,8 +14,7 @@ struct qc_link {
     int local_ranks[QC_MAX_RANKS];
     size_t l2_bytes; /* the smallest of any host, so that `auto` comes out the same on all */
 
-    /* Starts to send a message to the remote ranks and to receive their matching ones. The slot
-     * stays unchanged until that message has been awaited. */
+    /* Starts to send a message to the remote ranks and to receive their matching ones. */
     qc_status (*publish)(qc_link *link, int lane, const uint8_t *slot, const qc_message *message);
 
     /* Makes progress on the oldest message not yet awaited. Sets *pending to a remote rank that is
@@ -29,9 +28,6 @@ struct qc_link {
 
     void (*destroy)(qc_link *link);
 };
-
-/* Checks the options and fills in their defaults. */
-qc_status qc_settle_options(const qc_comm_options *given, qc_comm_options *options);
 
 /* The options describe the group of ranks on this host. The comm owns the link, even on failure. */
 qc_status qc_comm_create_linked(const qc_comm_options *options, qc_link *link, qc_comm **comm);

@@ -1,5 +1,6 @@
 /* libqcoll_mpi: a group that spans hosts. Ranks on one host use shared memory, and MPI carries the
- * bytes between hosts. The collectives and their bits are those of qcoll.h. */
+ * bytes between hosts. The collectives and their bits are those of qcoll.h, and this library is
+ * linked in place of libqcoll. */
 #ifndef QCOLL_MPI_H
 #define QCOLL_MPI_H
 

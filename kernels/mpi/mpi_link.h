@@ -1,0 +1,19 @@
+/* The link between hosts, on MPI's point-to-point calls. */
+#ifndef QC_MPI_MPI_LINK_H
+#define QC_MPI_MPI_LINK_H
+
+#include <qcoll/mpi.h>
+
+#include "collective/link.h"
+
+/* `peers` has the link's ranks filled in. The link takes over `ranks` unless this returns NULL. */
+qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int lanes, size_t slot_bytes);
+
+/* Ranks with the same `host` share memory. qc_comm_create_mpi() finds that out; tests choose it. */
+qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_options *options,
+                                  qc_comm **comm);
+
+/* Fails with MPI's own words. */
+qc_status qc_fail_mpi(qc_status status, const char *what, int code);
+
+#endif

@@ -1,0 +1,107 @@
+#include "group.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+group *group_make(int ranks, qc_comm_options common, rank_fn *body, const void *argument) {
+    static int made;
+    group *g = mmap(NULL, sizeof *g, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    assert_true(g != MAP_FAILED);
+    *g = (group){.ranks = ranks, .body = body, .argument = argument};
+    snprintf(g->name, sizeof g->name, "test-%d-%d", (int)getpid(), made++);
+    common.struct_bytes = sizeof common;
+    common.ranks = ranks;
+    if (!common.name) common.name = g->name;
+    if (!common.workers) common.workers = 1;
+    if (!common.profile) common.profile = "";
+    for (common.rank = 0; common.rank < ranks; common.rank++)
+        g->options[common.rank] = common;
+    return g;
+}
+
+void group_free(group *g) {
+    munmap(g, sizeof *g);
+}
+
+static void be_rank(group *g, int rank) {
+    qc_comm *comm;
+    qc_status status = qc_comm_create(&g->options[rank], &comm);
+    if (!status && g->body) status = g->body(g, comm, rank);
+    outcome *result = &g->outcomes[rank];
+    result->status = status;
+    snprintf(result->message, sizeof result->message, "%s", status ? qc_last_error() : "");
+    qc_comm_destroy(comm);
+}
+
+typedef struct rank_thread {
+    group *g;
+    int rank;
+    pthread_t thread;
+} rank_thread;
+
+static void *start_rank(void *argument) {
+    const rank_thread *self = argument;
+    be_rank(self->g, self->rank);
+    return NULL;
+}
+
+void group_run_threads(group *g) {
+    rank_thread threads[QC_MAX_RANKS];
+    const int ranks = g->ranks;
+    for (int rank = ranks - 1; rank >= 0; rank--) {
+        threads[rank] = (rank_thread){.g = g, .rank = rank};
+        assert_int_equal(pthread_create(&threads[rank].thread, NULL, start_rank, &threads[rank]),
+                         0);
+    }
+    for (int rank = 0; rank < ranks; rank++)
+        pthread_join(threads[rank].thread, NULL);
+}
+
+void group_fork(group *g, int rank) {
+    g->outcomes[rank] = (outcome){.status = QC_ERROR_SYSTEM, .message = "it never finished"};
+    const pid_t child = fork();
+    assert_true(child >= 0);
+    if (child) {
+        g->processes[rank] = child;
+        return;
+    }
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGSEGV, SIG_DFL); /* cmocka's handler would go on with the next test */
+    be_rank(g, rank);
+    _exit(0);
+}
+
+void group_reap(group *g, int rank) {
+    assert_int_equal(waitpid(g->processes[rank], NULL, 0), g->processes[rank]);
+}
+
+void group_run_processes(group *g) {
+    for (int rank = 0; rank < g->ranks; rank++)
+        group_fork(g, rank);
+    for (int rank = 0; rank < g->ranks; rank++)
+        group_reap(g, rank);
+}
+
+void assert_outcome(const group *g, int rank, qc_status status, const char *words) {
+    const outcome *result = &g->outcomes[rank];
+    if (result->status != status || !strstr(result->message, words))
+        fail_msg("rank %d of %d: got status %d \"%s\", want %d \"%s\"", rank, g->ranks,
+                 result->status, result->message, status, words);
+}
+
+void assert_all(const group *g, qc_status status, const char *words) {
+    for (int rank = 0; rank < g->ranks; rank++)
+        assert_outcome(g, rank, status, words);
+}
+
+long count_from_environment(const char *name, long otherwise) {
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : otherwise;
+}

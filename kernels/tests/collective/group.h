@@ -1,0 +1,55 @@
+/* Ranks for tests, as threads or as processes. cmocka's asserts work only on the main thread, so a
+ * rank leaves its findings in an outcome. */
+#ifndef QC_TESTS_GROUP_H
+#define QC_TESTS_GROUP_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include <cmocka.h>
+
+#include "collective/lab.h"
+#include "platform/error.h"
+
+typedef struct outcome {
+    qc_status status;
+    char message[QC_MESSAGE_BYTES];
+    long value;
+} outcome;
+
+typedef struct group group;
+
+/* Returns the status to record. */
+typedef qc_status rank_fn(group *g, qc_comm *comm, int rank);
+
+struct group {
+    int ranks;
+    char name[64];
+    qc_comm_options options[QC_MAX_RANKS];
+    rank_fn *body; /* runs between joining and leaving; may be NULL */
+    const void *argument;
+    pid_t processes[QC_MAX_RANKS];
+    outcome outcomes[QC_MAX_RANKS];
+};
+
+/* In memory that forked ranks share. Each rank starts with the options of `common`. */
+group *group_make(int ranks, qc_comm_options common, rank_fn *body, const void *argument);
+void group_free(group *g);
+
+void group_run_threads(group *g);
+
+void group_fork(group *g, int rank);
+void group_reap(group *g, int rank);
+void group_run_processes(group *g);
+
+/* Asserts that a rank ended with this status and with these words in its message. */
+void assert_outcome(const group *g, int rank, qc_status status, const char *words);
+void assert_all(const group *g, qc_status status, const char *words);
+
+/* A count from the environment, for longer runs than the default. */
+long count_from_environment(const char *name, long otherwise);
+
+#endif

@@ -1,0 +1,196 @@
+#include "series.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "collective/plan.h"
+#include "format/codec.h"
+#include "platform/random.h"
+#include "platform/wait.h"
+
+enum {
+    MAX_BYTES = 4 * SERIES_MAX_ELEMENTS,
+    POOL_BYTES = 2 * MAX_BYTES,
+    GUARD_BYTES = 64,
+    POISON = 0x5A,
+};
+
+typedef struct step {
+    qc_op op;
+    qc_protocol protocol;
+    qc_call call;
+    bool zero_copy, in_place;
+    qc_plan sizes;
+    qc_source inputs[QC_MAX_RANKS];
+} step;
+
+/* Each rank's input is a random stretch of pools that all ranks have. */
+typedef struct memory {
+    uint8_t floats[QC_FLOAT_TYPES][POOL_BYTES];
+    uint8_t bytes[POOL_BYTES], exponents[POOL_BYTES];
+    uint8_t input[MAX_BYTES + GUARD_BYTES], scales[MAX_BYTES];
+    uint8_t output[MAX_BYTES + 2 * GUARD_BYTES], expected[MAX_BYTES];
+    uint8_t codes[QC_MAX_RANKS][SERIES_MAX_ELEMENTS], code_scales[QC_MAX_RANKS][MAX_BYTES / 32];
+} memory;
+
+static void fill_pools(memory *m, uint64_t seed) {
+    for (size_t i = 0; i < POOL_BYTES; i++) {
+        const uint64_t bits = qc_random_next(&seed);
+        m->bytes[i] = (uint8_t)bits;
+        m->exponents[i] = (uint8_t)(115 + (bits >> 8) % 12);
+        for (qc_type type = QC_FP32; type <= QC_BF16; type++)
+            if (i < POOL_BYTES / qc_float_bytes(type))
+                qc_store_float(m->floats[type], type, i, (float)(int32_t)(bits >> 32) * 0x1p-30f);
+    }
+}
+
+static bool one_in(uint64_t *seed, size_t odds) {
+    return qc_random_below(seed, odds) == 0;
+}
+
+static void choose_types(step *s, uint64_t *seed) {
+    qc_call *call = &s->call;
+    call->input_type = (qc_type)(QC_FP32 + qc_random_below(seed, 3));
+    call->output_type = one_in(seed, 2) || s->op == QC_ALL_GATHER
+                            ? call->input_type
+                            : (qc_type)(QC_FP32 + qc_random_below(seed, 3));
+    if (s->op == QC_ALL_GATHER || one_in(seed, 4)) return;
+    const qc_encoding_info *sent =
+        &qc_encodings[QC_INT8_PT + qc_random_below(seed, QC_ENCODING_COUNT - QC_INT8_PT)];
+    call->format = (qc_format){sent->type, sent->scale, QC_MIN_GROUP << qc_random_below(seed, 6),
+                               (qc_mx_rule)qc_random_below(seed, 2)};
+    if (!one_in(seed, 3)) call->input_type = sent->type;
+}
+
+static void choose_size(step *s, const qc_comm_options *options, uint64_t *seed) {
+    qc_call *call = &s->call;
+    const size_t ranks = (size_t)options->ranks;
+    const size_t limit = one_in(seed, 64) ? SERIES_MAX_ELEMENTS : 4 << qc_random_below(seed, 11);
+    call->elements = qc_random_below(seed, limit);
+    if (s->op == QC_ALL_GATHER) call->elements /= ranks;
+    if (s->op == QC_REDUCE_SCATTER) {
+        const size_t unit = ranks * qc_max(call->format.group_elements, 1);
+        call->elements =
+            qc_min(qc_round_up(call->elements, unit), SERIES_MAX_ELEMENTS / unit * unit);
+    }
+    if (s->op == QC_BARRIER) call->elements = 0;
+
+    if (!one_in(seed, 4)) call->chunk_elements = 1 + qc_random_below(seed, 1024);
+    call->active_workers = (int)qc_random_below(seed, (size_t)options->workers + 1);
+    call->algorithm = (qc_algorithm)qc_random_below(seed, 3);
+    call->store = (qc_store)qc_random_below(seed, 4);
+}
+
+static void choose_step(step *s, const memory *m, const qc_comm_options *options, bool spans_hosts,
+                        uint64_t *seed) {
+    static const qc_op ops[] = {QC_ALL_REDUCE,     QC_ALL_REDUCE,     QC_ALL_REDUCE, QC_ALL_REDUCE,
+                                QC_REDUCE_SCATTER, QC_REDUCE_SCATTER, QC_ALL_GATHER, QC_BARRIER};
+    *s = (step){.op = ops[qc_random_below(seed, 8)], .call = {.struct_bytes = sizeof s->call}};
+    choose_types(s, seed);
+    choose_size(s, options, seed);
+    qc_plan_types(&s->sizes, s->op, &s->call, options->ranks);
+
+    /* The two uses of the buffer cannot be mixed, so a series has only one of them. */
+    if (!spans_hosts && options->ranks % 2 && one_in(seed, 3)) s->protocol = QC_PROTOCOL_REFERENCE;
+    s->zero_copy = options->ranks % 2 == 0 && one_in(seed, 3);
+    s->in_place = s->call.input_type == s->call.output_type && one_in(seed, 2);
+
+    const qc_type type = s->call.input_type;
+    for (int rank = 0; rank < options->ranks; rank++) {
+        const size_t offset = 4 * qc_random_below(seed, SERIES_MAX_ELEMENTS);
+        const uint8_t *scales =
+            s->call.format.scale == QC_SCALE_MX ? m->exponents : m->floats[QC_FP32];
+        s->inputs[rank] =
+            (qc_source){(qc_is_float(type) ? m->floats[type] : m->bytes) + offset, scales + offset};
+    }
+}
+
+/* Returns where this rank's output starts among the expected bytes. */
+static const uint8_t *expect(const step *s, memory *m, int rank, int ranks) {
+    const qc_kernels *scalar = qc_kernels_for(QC_ISA_SCALAR);
+    const qc_coding *sent = &s->sizes.sent;
+    qc_source sources[QC_MAX_RANKS];
+    for (int peer = 0; peer < ranks; peer++) {
+        sources[peer] = s->inputs[peer];
+        if (s->op == QC_ALL_GATHER)
+            memcpy(m->expected + (size_t)peer * s->sizes.input_bytes, sources[peer].data,
+                   s->sizes.input_bytes);
+        if (!s->sizes.quantizes) continue;
+        scalar->quantize[sent->encoding][s->call.input_type](
+            m->codes[peer], m->code_scales[peer], sources[peer].data, s->call.elements, sent->group,
+            s->call.format.mx_rule, 0);
+        sources[peer] = (qc_source){m->codes[peer], m->code_scales[peer]};
+    }
+    if (s->op != QC_ALL_GATHER)
+        scalar->reduce[sent->encoding][s->call.output_type](m->expected, sources, ranks,
+                                                            s->call.elements, sent->group, 0);
+    return m->expected + (s->op == QC_REDUCE_SCATTER ? (size_t)rank * s->sizes.output_bytes : 0);
+}
+
+static void set_buffers(step *s, memory *m, qc_comm *comm, int rank) {
+    const qc_plan *sizes = &s->sizes;
+    uint8_t *input = s->zero_copy ? qc_comm_buffer(comm) : m->input;
+    uint8_t *scales = s->zero_copy ? input + MAX_BYTES + GUARD_BYTES : m->scales;
+    uint8_t *output = m->output + s->call.elements % GUARD_BYTES;
+    if (s->in_place) output = input;
+    if (s->in_place && s->op == QC_REDUCE_SCATTER) output += (size_t)rank * sizes->output_bytes;
+    if (s->in_place && s->op == QC_ALL_GATHER) {
+        output = m->output;
+        input = output + (size_t)rank * sizes->input_bytes;
+    }
+    memset(output, POISON, sizes->output_bytes + GUARD_BYTES);
+    memcpy(input, s->inputs[rank].data, sizes->input_bytes);
+    memcpy(scales, s->inputs[rank].scales, sizes->scales_bytes);
+    s->call.input = input;
+    s->call.scales = scales;
+    s->call.output = output;
+}
+
+static long count_wrong(const step *s, const uint8_t *expected) {
+    const qc_type type = s->call.output_type;
+    const uint8_t *output = s->call.output;
+    long wrong = 0;
+    if (memcmp(output, expected, s->sizes.output_bytes) != 0)
+        for (size_t i = 0; i < s->sizes.output_bytes / qc_float_bytes(type); i++) {
+            const float got = qc_load_float(output, type, i),
+                        want = qc_load_float(expected, type, i);
+            wrong += qc_float_bits(got) != qc_float_bits(want) &&
+                     !(__builtin_isnan(got) && __builtin_isnan(want));
+        }
+    for (size_t i = 0; !s->in_place && i < GUARD_BYTES; i++)
+        wrong += output[s->sizes.output_bytes + i] != POISON;
+    return wrong;
+}
+
+long series_run(qc_comm *comm, const qc_comm_options *options, series wanted) {
+    memory *m = malloc(sizeof *m);
+    if (!m) abort();
+    fill_pools(m, wanted.seed);
+    uint64_t seed = wanted.seed, own_seed = wanted.seed + 1 + (uint64_t)options->rank;
+    long wrong = 0;
+    for (long index = 0; wrong >= 0 && index < wanted.calls; index++) {
+        step s;
+        choose_step(&s, m, options, wanted.spans_hosts, &seed);
+        set_buffers(&s, m, comm, options->rank);
+        if (wanted.delays && one_in(&own_seed, 256))
+            qc_pause_ns((int64_t)qc_random_below(&own_seed, 500000));
+        else if (wanted.delays && one_in(&own_seed, 16))
+            sched_yield();
+
+        qc_comm_set_variant(comm, (qc_variant){.protocol = s.protocol});
+        if (qc_collective(comm, s.op, &s.call)) {
+            wrong = -1;
+            break;
+        }
+        if (s.zero_copy && !s.in_place) memset((void *)s.call.input, POISON, s.sizes.input_bytes);
+        const long found = count_wrong(&s, expect(&s, m, options->rank, options->ranks));
+        if (found && !wrong)
+            fprintf(stderr, "seed %llu, call %ld (%s), rank %d of %d: %ld wrong\n",
+                    (unsigned long long)wanted.seed, index, qc_op_names[s.op], options->rank,
+                    options->ranks, found);
+        wrong += found;
+    }
+    free(m);
+    return wrong;
+}

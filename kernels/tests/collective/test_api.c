@@ -1,0 +1,238 @@
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "group.h"
+#include "layout/partition.h"
+#include "platform/memory.h"
+#include "platform/wait.h"
+
+static qc_comm *join_alone(qc_comm_options options) {
+    options.struct_bytes = sizeof options;
+    options.name = "alone";
+    options.ranks = 1;
+    options.profile = "";
+    qc_comm *comm;
+    assert_int_equal(qc_comm_create(&options, &comm), QC_OK);
+    return comm;
+}
+
+static void assert_refused(qc_status got, qc_status status, const char *words) {
+    if (got != status || !strstr(qc_last_error(), words))
+        fail_msg("got status %d \"%s\", want %d \"%s\"", got, qc_last_error(), status, words);
+}
+
+static void bad_options_are_named(void **state) {
+    (void)state;
+    enum { BYTES = sizeof(qc_comm_options) };
+    static const int cpu = -2;
+    static const struct {
+        const char *words;
+        qc_comm_options options;
+    } cases[] = {
+        {"struct_bytes", {0, "a", .ranks = 1}},
+        {"name", {BYTES, NULL, .ranks = 1}},
+        {"ranks is 0", {BYTES, "a", .ranks = 0}},
+        {"ranks is 65", {BYTES, "a", .ranks = 65}},
+        {"rank is 2", {BYTES, "a", 2, .ranks = 2}},
+        {"workers is -1", {BYTES, "a", .ranks = 1, .workers = -1}},
+        {"window_bytes", {BYTES, "a", .ranks = 1, .window_bytes = 100}},
+        {"a CPU is -2", {BYTES, "a", .ranks = 1, .cpus = &cpu}},
+        {"memory_node_count", {BYTES, "a", .ranks = 1, .memory_node_count = 1}},
+    };
+    qc_comm *comm;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        assert_refused(qc_comm_create(&cases[i].options, &comm), QC_ERROR_ARGUMENT, cases[i].words);
+        assert_null(comm);
+    }
+    assert_refused(qc_comm_create(NULL, &comm), QC_ERROR_ARGUMENT, "NULL");
+    assert_refused(qc_barrier(NULL), QC_ERROR_ARGUMENT, "NULL");
+}
+
+static void bad_calls_are_named_and_do_no_harm(void **state) {
+    (void)state;
+    static float in[1 << 18], out[1 << 18];
+    enum { BYTES = sizeof(qc_call) };
+    const struct {
+        const char *words;
+        qc_call call;
+    } cases[] = {
+        {"struct_bytes", {8, 8, in, NULL, out, QC_FP32, .output_type = QC_FP32}},
+        {"output_type", {BYTES, 8, in, NULL, out, QC_FP32, .output_type = QC_INT8}},
+        {"input_type", {BYTES, 8, in, in, out, QC_E4M3, QC_FP32, .format = {QC_INT8}}},
+        {"needs scales", {BYTES, 8, in, NULL, out, QC_INT8, QC_FP32, .format = {QC_INT8}}},
+        {"mx scales", {BYTES, 8, in, in, out, QC_INT8, QC_FP32, .format = {QC_INT8, QC_SCALE_MX}}},
+        {"is NULL", {BYTES, 8, NULL, NULL, out, QC_FP32, .output_type = QC_FP32}},
+        {"overlaps", {BYTES, 8, in, NULL, in + 1, QC_FP32, .output_type = QC_FP32}},
+        {"overlaps", {BYTES, 8, in, NULL, in, QC_BF16, .output_type = QC_FP32}},
+        {"active_workers", {BYTES, 8, in, NULL, out, QC_FP32, QC_FP32, .active_workers = 2}},
+        {"needs window_bytes",
+         {BYTES, 1 << 18, in, NULL, out, QC_FP32, QC_FP32, .chunk_elements = 1 << 18}},
+    };
+    qc_comm *comm = join_alone((qc_comm_options){0});
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_refused(qc_all_reduce(comm, &cases[i].call), QC_ERROR_ARGUMENT, cases[i].words);
+    assert_int_equal(qc_barrier(comm), QC_OK);
+    qc_comm_destroy(comm);
+}
+
+static void a_newer_struct_works_while_its_new_fields_are_zero(void **state) {
+    (void)state;
+    struct {
+        qc_call call;
+        uint64_t newer;
+    } grown = {{sizeof grown, .input_type = QC_FP32, .output_type = QC_FP32}, 0};
+    qc_comm *comm = join_alone((qc_comm_options){0});
+    assert_int_equal(qc_all_reduce(comm, &grown.call), QC_OK);
+    grown.newer = 1;
+    assert_refused(qc_all_reduce(comm, &grown.call), QC_ERROR_UNSUPPORTED, "does not have");
+    qc_comm_destroy(comm);
+}
+
+static void placement_that_cannot_be_had_is_a_warning(void **state) {
+    (void)state;
+    const int cpus[] = {-1, 8000}, node = QC_MAX_NODES - 1;
+    qc_comm *comm = join_alone((qc_comm_options){
+        .workers = 2, .cpus = cpus, .memory_nodes = &node, .memory_node_count = 1});
+    assert_non_null(strstr(qc_comm_warnings(comm), "CPU 8000"));
+    assert_non_null(strstr(qc_comm_warnings(comm), "unbound"));
+    assert_false(qc_comm_memory_bound(comm));
+    assert_int_equal(qc_comm_window(comm, 0).bytes, 2 * (2 << 20));
+    qc_comm_destroy(comm);
+}
+
+static qc_status add_argument(group *g, qc_comm *comm, int rank) {
+    float value = *(const float *)g->argument;
+    const qc_call call = {sizeof call, 1, &value, NULL, &value, QC_FP32, .output_type = QC_FP32};
+    const qc_status status = qc_all_reduce(comm, &call);
+    g->outcomes[rank].value = (long)value;
+    return status;
+}
+
+static void two_groups_coexist(void **state) {
+    (void)state;
+    static const float values[] = {1, 10};
+    group *groups[2];
+    for (int i = 0; i < 2; i++)
+        groups[i] = group_make(2, (qc_comm_options){0}, add_argument, &values[i]);
+    for (int i = 0; i < 4; i++)
+        group_fork(groups[i % 2], i / 2);
+    for (int i = 0; i < 4; i++) {
+        group_reap(groups[i % 2], i / 2);
+        assert_int_equal(groups[i % 2]->outcomes[i / 2].value, 2 * values[i % 2]);
+    }
+    group_free(groups[0]);
+    group_free(groups[1]);
+}
+
+/* A child that takes another user's id, and then one end of this test's own group socket. */
+static pid_t be_another_user(const char *name, bool listens) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    const int length =
+        snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "qcoll/0/%s", name);
+    const socklen_t bytes = (socklen_t)offsetof(struct sockaddr_un, sun_path) + 1 + length;
+    const pid_t child = fork();
+    if (child) return child;
+    if (setuid(65534)) _exit(1);
+    const int end = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+    char byte;
+    if (listens && !bind(end, (struct sockaddr *)&address, bytes) && !listen(end, 1))
+        _exit(read(accept(end, NULL, NULL), &byte, 1) != 0);
+    while (connect(end, (struct sockaddr *)&address, bytes))
+        qc_pause_ns(QC_MILLISECOND_NS);
+    _exit(read(end, &byte, 1) != 0);
+}
+
+static void assert_heard_nothing(pid_t child) {
+    int status = -1;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
+}
+
+static void another_user_is_kept_out_at_both_ends(void **state) {
+    (void)state;
+    if (geteuid() != 0) skip(); /* only root can be two users */
+    group *g = group_make(2, (qc_comm_options){0}, NULL, NULL);
+    const pid_t listener = be_another_user(g->name, true);
+    qc_comm *comm;
+    assert_refused(qc_comm_create(&g->options[1], &comm), QC_ERROR_SYSTEM, "another user");
+    assert_heard_nothing(listener);
+
+    group_fork(g, 0);
+    assert_heard_nothing(be_another_user(g->name, false));
+    group_fork(g, 1);
+    group_reap(g, 0);
+    group_reap(g, 1);
+    assert_all(g, QC_OK, "");
+    group_free(g);
+}
+
+enum { TILE_BYTES = 4 << 20 };
+
+/* Every tile is the same memory but the last, so that a huge tensor takes little. */
+static uint8_t *map_tiles(size_t bytes) {
+    const size_t tiles = qc_divide_up(bytes, TILE_BYTES);
+    uint8_t *start = mmap(NULL, tiles * TILE_BYTES, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    int file;
+    if (start == MAP_FAILED || qc_memory_create(TILE_BYTES, &file)) _exit(1);
+    for (size_t tile = 0; tile + 1 < tiles; tile++)
+        if (mmap(start + tile * TILE_BYTES, TILE_BYTES, PROT_READ | PROT_WRITE,
+                 MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, 0) == MAP_FAILED)
+            _exit(1);
+    return start;
+}
+
+static qc_status reduce_a_huge_tensor(group *g, qc_comm *comm, int rank) {
+    const size_t elements = ((size_t)1 << 32) + 1000, last = elements - 1;
+    const qc_format format = {.codes = QC_INT8};
+    uint8_t *codes = map_tiles(elements);
+    float *scales = (float *)map_tiles(qc_scales_bytes(format, elements));
+    uint16_t *sums = (uint16_t *)map_tiles(2 * elements);
+    codes[last] = (uint8_t)(1 + rank);
+    scales[last / 128] = 1;
+    const qc_call call = {sizeof call,
+                          elements,
+                          codes,
+                          scales,
+                          sums,
+                          QC_INT8,
+                          QC_BF16,
+                          format,
+                          .algorithm = QC_TWO_SHOT,
+                          .store = QC_STORE_CACHED};
+    const qc_status status = qc_all_reduce(comm, &call);
+    g->outcomes[rank].value = sums[last];
+    return status;
+}
+
+static void counts_above_32_bits_work(void **state) {
+    (void)state;
+#ifdef QCOLL_SLOW_BUILD
+    skip();
+#endif
+    group *g = group_make(2, (qc_comm_options){0}, reduce_a_huge_tensor, NULL);
+    group_run_processes(g);
+    assert_all(g, QC_OK, "");
+    assert_int_equal(g->outcomes[0].value, 0x4040); /* 3 in bf16 */
+    assert_int_equal(g->outcomes[1].value, 0x4040);
+    group_free(g);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bad_options_are_named),
+        cmocka_unit_test(bad_calls_are_named_and_do_no_harm),
+        cmocka_unit_test(a_newer_struct_works_while_its_new_fields_are_zero),
+        cmocka_unit_test(placement_that_cannot_be_had_is_a_warning),
+        cmocka_unit_test(two_groups_coexist),
+        cmocka_unit_test(another_user_is_kept_out_at_both_ends),
+        cmocka_unit_test(counts_above_32_bits_work),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,88 @@
+#include "group.h"
+
+enum { ELEMENTS = 6 * 1024, ODD_RANK = 1 };
+
+typedef struct difference {
+    const char *words;
+    qc_op op;
+    qc_call call; /* the fields that are not zero replace the others' */
+    bool zero_copy;
+} difference;
+
+static qc_status call_differently(group *g, qc_comm *comm, int rank) {
+    static const float input[2 * ELEMENTS];
+    float output[2 * ELEMENTS];
+    const difference *odd = rank == ODD_RANK ? g->argument : &(difference){0};
+    qc_call call = odd->call;
+    call.struct_bytes = sizeof call;
+    call.input = call.scales = odd->zero_copy ? qc_comm_buffer(comm) : input;
+    call.output = output;
+    if (!call.elements) call.elements = ELEMENTS;
+    if (!call.format.codes) call.format.codes = QC_E4M3;
+    if (!call.input_type) call.input_type = call.format.codes;
+    if (!call.output_type) call.output_type = QC_BF16;
+    if (!call.chunk_elements) call.chunk_elements = 1024;
+    if (!call.active_workers) call.active_workers = 2;
+    if (!call.algorithm) call.algorithm = QC_ONE_SHOT;
+    const qc_status status = qc_collective(comm, odd->op, &call);
+    g->outcomes[rank].value = qc_barrier(comm);
+    return status;
+}
+
+static void every_rank_hears_what_a_call_differs_in(void **state) {
+    (void)state;
+    static const difference differences[] = {
+        {"the op", .op = QC_REDUCE_SCATTER},
+        {"has barrier", .op = QC_BARRIER},
+        {"the size", .call = {.elements = ELEMENTS + 1}},
+        {"the size", .call = {.elements = 1}},
+        {"has e5m2/pt", .call = {.format = {QC_E5M2}}},
+        {"has e4m3/mx", .call = {.format = {QC_E4M3, QC_SCALE_MX}}},
+        {"the format's group", .call = {.format = {.group_elements = 64}}},
+        {"the input type", .call = {.input_type = QC_FP16}},
+        {"the output type", .call = {.output_type = QC_FP32}},
+        {"the chunk", .call = {.chunk_elements = 2048}},
+        {"the algorithm", .call = {.algorithm = QC_TWO_SHOT}},
+        {"the active workers", .call = {.active_workers = 1}},
+        {"the active workers", .call = {.active_workers = 3}},
+        {"zero-copy", .zero_copy = true},
+    };
+    for (size_t i = 0; i < sizeof differences / sizeof *differences; i++) {
+        const qc_comm_options options = {.workers = 3, .buffer_bytes = ELEMENTS};
+        group *g = group_make(3, options, call_differently, &differences[i]);
+        group_run_threads(g);
+        assert_all(g, QC_ERROR_MISMATCH, differences[i].words);
+        assert_all(g, QC_ERROR_MISMATCH, "rank 1 has");
+        for (int rank = 0; rank < g->ranks; rank++)
+            assert_int_equal(g->outcomes[rank].value, QC_ERROR_MISMATCH);
+        group_free(g);
+    }
+}
+
+static void join_differently(int ranks, qc_comm_options odd, const char *words) {
+    group *g = group_make(ranks, (qc_comm_options){0}, NULL, NULL);
+    qc_comm_options *options = &g->options[ODD_RANK];
+    options->workers = odd.workers;
+    options->window_bytes = odd.window_bytes;
+    options->buffer_bytes = odd.buffer_bytes;
+    options->ranks += odd.ranks;
+    group_run_threads(g);
+    assert_all(g, QC_ERROR_MISMATCH, words);
+    group_free(g);
+}
+
+static void every_rank_hears_what_the_options_differ_in(void **state) {
+    (void)state;
+    join_differently(4, (qc_comm_options){.workers = 2}, "workers: rank 0 has 1, rank 1 has 2");
+    join_differently(4, (qc_comm_options){.window_bytes = 1 << 20}, "window_bytes");
+    join_differently(4, (qc_comm_options){.buffer_bytes = 1}, "buffer_bytes");
+    join_differently(2, (qc_comm_options){.ranks = 1}, "ranks: rank 0 has 2, rank 1 has 3");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_rank_hears_what_a_call_differs_in),
+        cmocka_unit_test(every_rank_hears_what_the_options_differ_in),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

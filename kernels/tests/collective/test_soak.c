@@ -1,0 +1,117 @@
+/* QCOLL_SOAK_CALLS and QCOLL_SOAK_SEED set the length and the seed. */
+#include <pthread.h>
+#include <stdio.h>
+
+#include "collective/comm.h"
+#include "group.h"
+#include "series.h"
+
+static qc_status run_series(group *g, qc_comm *comm, int rank) {
+    g->outcomes[rank].value = series_run(comm, &g->options[rank], *(const series *)g->argument);
+    return g->outcomes[rank].value < 0 ? QC_ERROR_SYSTEM : QC_OK;
+}
+
+static void soak(int ranks, qc_comm_options options, rank_fn *body, long calls,
+                 void (*run)(group *)) {
+    const series wanted = {(uint64_t)count_from_environment("QCOLL_SOAK_SEED", 1) * 100 + ranks,
+                           calls, .delays = true};
+    options.buffer_bytes = SERIES_BUFFER_BYTES;
+    group *g = group_make(ranks, options, body, &wanted);
+    run(g);
+    assert_all(g, QC_OK, "");
+    for (int rank = 0; rank < ranks; rank++)
+        assert_int_equal(g->outcomes[rank].value, 0);
+    group_free(g);
+}
+
+static void changing_calls_stay_right(void **state) {
+    (void)state;
+    static const int rank_counts[] = {2, 3, 4, 5, 7, 8, 13, 16};
+    const long calls = count_from_environment("QCOLL_SOAK_CALLS", 2400);
+    for (int i = 0; i < 16; i++) {
+        const qc_comm_options options = {.workers = 1 + (i + i / 8) % 3};
+        soak(rank_counts[i % 8], options, run_series, calls / 16,
+             i < 8 ? group_run_threads : group_run_processes);
+    }
+    printf("%ld calls, no wrong element\n", calls / 16 * 16);
+}
+
+static void one_rank_and_the_most_ranks_work(void **state) {
+    (void)state;
+    soak(1, (qc_comm_options){.workers = 2}, run_series, 300, group_run_threads);
+    soak(QC_MAX_RANKS, (qc_comm_options){0}, run_series, 12, group_run_threads);
+}
+
+static qc_status run_series_over_the_wrap(group *g, qc_comm *comm, int rank) {
+    const uint32_t start = UINT32_MAX - 20;
+    for (int worker = 0; worker < comm->windows.workers; worker++) {
+        comm->lanes[worker] = (qc_lane){start, start};
+        /* The flags as the messages before would have left them. Zero is a value like any other. */
+        qc_ring *ring = qc_window_ring(&comm->windows, rank, worker);
+        for (uint32_t number = start - QC_RING_SLOTS; number != start; number++)
+            ring->slots[number % QC_RING_SLOTS].flag = number + 1;
+    }
+    comm->reference_calls = start;
+    const qc_status status = run_series(g, comm, rank);
+    for (int worker = 0; worker < comm->windows.workers; worker++)
+        if (comm->lanes[worker].published >= start)
+            return qc_fail(QC_ERROR_SYSTEM, "lane %d never wrapped", worker);
+    return status;
+}
+
+static void counters_survive_their_wrap_around(void **state) {
+    (void)state;
+    soak(2, (qc_comm_options){.workers = 2}, run_series_over_the_wrap, 300, group_run_threads);
+    soak(3, (qc_comm_options){.workers = 2}, run_series_over_the_wrap, 300, group_run_threads);
+}
+
+static void run_in_turn(void *context, int workers, qc_task_fn *task, void *argument) {
+    (void)context;
+    for (int worker = 0; worker < workers; worker++)
+        task(argument, worker);
+}
+
+typedef struct own_task {
+    qc_task_fn *task;
+    void *argument;
+    int worker;
+    pthread_t thread;
+} own_task;
+
+static void *run_own_task(void *argument) {
+    const own_task *own = argument;
+    own->task(own->argument, own->worker);
+    return NULL;
+}
+
+static void run_on_new_threads(void *context, int workers, qc_task_fn *task, void *argument) {
+    own_task tasks[QC_MAX_WORKERS];
+    for (int worker = 0; worker < workers; worker++) {
+        tasks[worker] = (own_task){.task = task, .argument = argument, .worker = worker};
+        pthread_create(&tasks[worker].thread, NULL, run_own_task, &tasks[worker]);
+    }
+    for (int worker = 0; worker < workers; worker++)
+        pthread_join(tasks[worker].thread, NULL);
+    ++*(_Atomic int *)context;
+}
+
+static void a_caller_can_bring_its_own_threads(void **state) {
+    (void)state;
+    _Atomic int teams = 0;
+    soak(3,
+         (qc_comm_options){.workers = 3, .parallel = run_on_new_threads, .context = (void *)&teams},
+         run_series, 100, group_run_threads);
+    assert_true(teams > 0);
+    soak(2, (qc_comm_options){.workers = 3, .parallel = run_in_turn}, run_series, 100,
+         group_run_threads);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(changing_calls_stay_right),
+        cmocka_unit_test(one_rank_and_the_most_ranks_work),
+        cmocka_unit_test(counters_survive_their_wrap_around),
+        cmocka_unit_test(a_caller_can_bring_its_own_threads),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
