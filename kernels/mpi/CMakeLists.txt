@@ -2,12 +2,12 @@ if(NOT MPI_C_FOUND)
   return()
 endif()
 
-set(sources create.c mpi_link.c)
-qcoll_lab_part(mpi SOURCES ${sources} USES collective platform window LINKS MPI::MPI_C)
+qcoll_part_headers(mpi collective platform window)
+add_library(qcoll_mpi_static STATIC create.c mpi_link.c)
+target_link_libraries(qcoll_mpi_static PUBLIC qcoll_headers_mpi MPI::MPI_C qcoll_static)
 
 # libqcoll.so hides what the link needs, so this holds the whole library and is used in its place.
 get_property(objects GLOBAL PROPERTY qcoll_objects)
-add_library(qcoll_mpi_shared SHARED ${sources} ${objects})
-set_target_properties(qcoll_mpi_shared PROPERTIES OUTPUT_NAME qcoll_mpi)
-target_link_libraries(qcoll_mpi_shared
+add_library(qcoll_mpi SHARED create.c mpi_link.c ${objects})
+target_link_libraries(qcoll_mpi
   PRIVATE $<BUILD_INTERFACE:qcoll_headers_mpi> PUBLIC MPI::MPI_C Threads::Threads)
