@@ -1,0 +1,272 @@
+/* qcoll._native: the public C API with the GIL released. It trusts the sizes that it is given;
+ * the Python modules beside it check them. _native.pyi has the signatures. */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <qcoll/qcoll.h>
+
+static PyObject *group_error;
+static unsigned forks; /* between the import and this process; cheaper to ask than getpid() */
+
+static void count_fork(void) {
+    forks++;
+}
+
+static PyObject *result_of(qc_status status) {
+    PyObject *kind = group_error;
+    switch (status) {
+    case QC_OK: Py_RETURN_NONE;
+    case QC_ERROR_ARGUMENT:
+    case QC_ERROR_UNSUPPORTED:
+    case QC_ERROR_PROFILE: kind = PyExc_ValueError; break;
+    case QC_ERROR_MEMORY: kind = PyExc_MemoryError; break;
+    case QC_ERROR_SYSTEM: kind = PyExc_OSError; break;
+    default: break;
+    }
+    return PyErr_Format(kind, "%s", qc_last_error());
+}
+
+/* ---- Operands ---- */
+
+enum { INPUT, SCALES, OUTPUT, OPERANDS };
+
+/* What every operation takes: (format, elements, input, type, scales, output, type). */
+typedef struct operands {
+    qc_call call;
+    void *memory[OPERANDS];
+    Py_buffer views[OPERANDS];
+} operands;
+
+static void release_operands(operands *given) {
+    for (int i = 0; i < OPERANDS; i++)
+        PyBuffer_Release(&given->views[i]);
+}
+
+static bool read_format(PyObject *bytes, qc_format *format) {
+    const char *fields = PyBytes_AsString(bytes); /* four 32-bit integers */
+    if (fields) memcpy(format, fields, sizeof *format);
+    return fields;
+}
+
+/* Memory is an address, or an object with a buffer, which is held so that it cannot move. */
+static bool hold_memory(operands *given, int which, PyObject *object) {
+    if (PyLong_CheckExact(object)) {
+        given->memory[which] = PyLong_AsVoidPtr(object);
+    } else if (PyObject_GetBuffer(object, &given->views[which], PyBUF_SIMPLE) == 0) {
+        given->memory[which] = given->views[which].buf;
+    }
+    return !PyErr_Occurred();
+}
+
+static bool hold_operands(PyObject *const *arguments, Py_ssize_t count, operands *given) {
+    *given = (operands){.call.struct_bytes = sizeof(qc_call)};
+    if (count != 7) return PyErr_BadArgument();
+    qc_call *call = &given->call;
+    call->elements = PyLong_AsSize_t(arguments[1]);
+    call->input_type = (qc_type)PyLong_AsLong(arguments[3]);
+    call->output_type = (qc_type)PyLong_AsLong(arguments[6]);
+    if (PyErr_Occurred() || !read_format(arguments[0], &call->format) ||
+        !hold_memory(given, INPUT, arguments[2]) || !hold_memory(given, SCALES, arguments[4]) ||
+        !hold_memory(given, OUTPUT, arguments[5])) {
+        release_operands(given);
+        return false;
+    }
+    call->input = given->memory[INPUT];
+    call->scales = given->memory[SCALES];
+    call->output = given->memory[OUTPUT];
+    return true;
+}
+
+static bool output_overlaps(const qc_call *call, const void *input, size_t input_bytes) {
+    const uintptr_t output = (uintptr_t)call->output, start = (uintptr_t)input;
+    const size_t output_bytes = call->elements * (call->output_type == QC_FP32 ? 4 : 2);
+    return output < start + input_bytes && start < output + output_bytes;
+}
+
+/* Quantizes floats into new arrays, or dequantizes codes. */
+static PyObject *convert(PyObject *Py_UNUSED(module), PyObject *const *arguments,
+                         Py_ssize_t count) {
+    operands given;
+    if (!hold_operands(arguments, count, &given)) return NULL;
+    const qc_call *call = &given.call;
+    const bool from_codes = call->input_type == call->format.codes;
+    if (from_codes &&
+        (output_overlaps(call, call->input, qc_codes_bytes(call->format, call->elements)) ||
+         output_overlaps(call, call->scales, qc_scales_bytes(call->format, call->elements)))) {
+        release_operands(&given);
+        return PyErr_Format(PyExc_ValueError, "out overlaps the codes or the scales");
+    }
+    PyThreadState *python = PyEval_SaveThread();
+    const qc_status status =
+        from_codes ? qc_dequantize(call->format, call->elements, call->input, call->scales,
+                                   call->output, call->output_type)
+                   : qc_quantize(call->format, call->elements, call->input, call->input_type,
+                                 call->output, given.memory[SCALES]);
+    PyEval_RestoreThread(python);
+    release_operands(&given);
+    return result_of(status);
+}
+
+static PyObject *is_valid(PyObject *Py_UNUSED(module), PyObject *bytes) {
+    qc_format format;
+    return read_format(bytes, &format) ? PyBool_FromLong(qc_scales_bytes(format, 1) > 0) : NULL;
+}
+
+/* ---- A rank's handle ---- */
+
+/* The GIL guards all but the atomics, which qcoll's workers read. */
+typedef struct handle {
+    qc_comm *comm;
+    unsigned forks;
+    bool busy;
+    pthread_t caller;
+    PyThreadState *python; /* the caller's, while it is busy */
+    atomic_bool closed;
+    atomic_bool raised; /* a signal handler has raised an exception in this call */
+} handle;
+
+static const char handle_name[] = "qcoll.handle";
+
+/* Python runs signal handlers on the main thread only, so the other workers follow its lead. */
+static bool should_stop(void *context) {
+    handle *self = context;
+    if (pthread_equal(self->caller, pthread_self()) && !self->raised) {
+        PyEval_RestoreThread(self->python);
+        self->raised = PyErr_CheckSignals() < 0;
+        self->python = PyEval_SaveThread();
+    }
+    return self->raised || self->closed;
+}
+
+static void leave_group(handle *self) {
+    /* A forked child has none of the threads that qc_comm_destroy() would join. */
+    if (self->forks == forks) qc_comm_destroy(self->comm);
+    self->comm = NULL;
+}
+
+/* Releases the GIL, unless it raises and is false. */
+static bool begin_call(handle *self) {
+    const char *refusal = self->forks != forks ? "a communicator does not survive fork()"
+                          : self->closed       ? "the communicator is closed"
+                          : self->busy         ? "the communicator is in another call"
+                                               : NULL;
+    if (refusal) {
+        PyErr_SetString(PyExc_RuntimeError, refusal);
+        return false;
+    }
+    self->busy = true;
+    self->caller = pthread_self();
+    self->python = PyEval_SaveThread();
+    return true;
+}
+
+static PyObject *end_call(handle *self, qc_status status) {
+    PyEval_RestoreThread(self->python);
+    self->busy = false;
+    PyObject *result = NULL;
+    if (self->raised)
+        self->raised = false;
+    else if (self->closed && status == QC_ERROR_INTERRUPTED)
+        PyErr_SetString(group_error, "the communicator was closed during the call");
+    else
+        result = result_of(status);
+    if (self->closed) leave_group(self);
+    return result;
+}
+
+static PyObject *close_handle(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    handle *self = PyCapsule_GetPointer(capsule, handle_name);
+    if (!self) return NULL;
+    self->closed = true;
+    if (!self->busy) leave_group(self); /* else end_call() does */
+    Py_RETURN_NONE;
+}
+
+static void free_handle(PyObject *capsule) {
+    handle *self = PyCapsule_GetPointer(capsule, handle_name);
+    leave_group(self);
+    free(self);
+}
+
+static PyObject *join(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    qc_comm_options options = {.struct_bytes = sizeof options, .interrupt = should_stop};
+    const char *cpus, *nodes;
+    Py_ssize_t cpus_bytes, nodes_bytes;
+    if (!PyArg_ParseTuple(arguments, "siiiIy#y#z", &options.name, &options.rank, &options.ranks,
+                          &options.workers, &options.timeout_ms, &cpus, &cpus_bytes, &nodes,
+                          &nodes_bytes, &options.profile))
+        return NULL;
+    options.cpus = cpus_bytes ? (const int *)cpus : NULL;
+    options.memory_nodes = nodes_bytes ? (const int *)nodes : NULL;
+    options.memory_node_count = (int)((size_t)nodes_bytes / sizeof(int));
+
+    handle *self = options.context = calloc(1, sizeof *self);
+    if (!self) return PyErr_NoMemory();
+    self->forks = forks;
+    PyObject *capsule = PyCapsule_New(self, handle_name, free_handle);
+    if (!capsule) {
+        free(self);
+        return NULL;
+    }
+    PyObject *done =
+        begin_call(self) ? end_call(self, qc_comm_create(&options, &self->comm)) : NULL;
+    PyObject *result = done ? Py_BuildValue("Os", capsule, qc_comm_warnings(self->comm)) : NULL;
+    Py_XDECREF(done);
+    Py_DECREF(capsule);
+    return result;
+}
+
+/* Takes a handle, an index into `collectives`, and operands. */
+static PyObject *collective(PyObject *Py_UNUSED(module), PyObject *const *arguments,
+                            Py_ssize_t count) {
+    static qc_status (*const collectives[])(qc_comm *, const qc_call *) = {
+        qc_all_reduce, qc_reduce_scatter, qc_all_gather};
+    const size_t op = count < 2 ? SIZE_MAX : PyLong_AsSize_t(arguments[1]);
+    if (op >= sizeof collectives / sizeof *collectives)
+        return PyErr_Format(PyExc_TypeError, "no such collective");
+    handle *self = PyCapsule_GetPointer(arguments[0], handle_name);
+    operands given;
+    if (!self || !hold_operands(arguments + 2, count - 2, &given)) return NULL;
+    PyObject *result =
+        begin_call(self) ? end_call(self, collectives[op](self->comm, &given.call)) : NULL;
+    release_operands(&given);
+    return result;
+}
+
+static PyObject *barrier(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    handle *self = PyCapsule_GetPointer(capsule, handle_name);
+    return self && begin_call(self) ? end_call(self, qc_barrier(self->comm)) : NULL;
+}
+
+/* ---- The module ---- */
+
+static PyMethodDef functions[] = {
+    {"is_valid", is_valid, METH_O, NULL},
+    {"convert", (PyCFunction)(void (*)(void))convert, METH_FASTCALL, NULL},
+    {"join", join, METH_VARARGS, NULL},
+    {"collective", (PyCFunction)(void (*)(void))collective, METH_FASTCALL, NULL},
+    {"barrier", barrier, METH_O, NULL},
+    {"close", close_handle, METH_O, NULL},
+    {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "qcoll._native", .m_size = -1,
+                                 .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__native(void) {
+    if (pthread_atfork(NULL, NULL, count_fork) != 0) return PyErr_NoMemory();
+    group_error = PyErr_NewExceptionWithDoc(
+        "qcoll.GroupError",
+        "A rank was lost, timed out or disagreed. The group is broken and must be made again.",
+        PyExc_RuntimeError, NULL);
+    PyObject *module = group_error ? PyModule_Create(&definition) : NULL;
+    if (module && (PyModule_AddObjectRef(module, "GroupError", group_error) < 0 ||
+                   PyModule_AddStringConstant(module, "version", qc_version()) < 0))
+        Py_CLEAR(module);
+    return module;
+}

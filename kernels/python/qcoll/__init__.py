@@ -1,0 +1,12 @@
+"""Block-quantized collectives among the processes or threads of one Linux host.
+
+Arrays are contiguous NumPy arrays or CPU torch tensors. None is copied, and the GIL is released.
+"""
+
+from . import _native
+from ._communicator import Communicator
+from ._format import Format, dequantize, quantize
+from ._native import GroupError
+
+__all__ = ["Communicator", "Format", "GroupError", "dequantize", "quantize"]
+__version__: str = _native.version

@@ -1,0 +1,61 @@
+"""NumPy arrays and torch tensors as plain memory. It never imports torch itself."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import ml_dtypes  # noqa: F401 (it gives NumPy the names bfloat16 and float8_*)
+import numpy as np
+
+Array = TypeVar("Array")
+
+FLOATS = {"float32": 1, "float16": 2, "bfloat16": 3}  # to qc_type
+
+_dtype_names: dict[object, str] = {}  # str() of a NumPy dtype takes longer than a small collective
+
+
+def _is_tensor(array: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(array, torch.Tensor)
+
+
+def view(
+    array: Any, role: str, types: Mapping[str, int], written: bool = False
+) -> tuple[object, int, int]:
+    """The memory as _native takes it, the number of items, and what `types` has for the dtype."""
+    if isinstance(array, np.ndarray):
+        flags = array.flags
+        if not flags.c_contiguous:
+            raise ValueError(f"{role} is not contiguous: its strides are {array.strides}")
+        if written and not flags.writeable:
+            raise ValueError(f"{role} is read-only")
+        memory, items = array, array.size
+    elif _is_tensor(array):
+        if not array.is_cpu:
+            raise ValueError(f"{role} is on {array.device}, not on the CPU")
+        if not array.is_contiguous():
+            raise ValueError(f"{role} is not contiguous: its strides are {array.stride()}")
+        if written and array.requires_grad and sys.modules["torch"].is_grad_enabled():
+            raise ValueError(f"{role} requires grad, but autograd cannot follow qcoll's writes")
+        memory, items = array.data_ptr(), array.numel()
+    else:
+        raise TypeError(f"{role} is a {type(array).__name__}, not a NumPy array or a torch tensor")
+
+    dtype = array.dtype
+    name = _dtype_names.get(dtype)
+    if name is None:
+        name = _dtype_names[dtype] = str(dtype).removeprefix("torch.")
+    if name not in types:
+        raise TypeError(f"{role} has dtype {name}; it must be {' or '.join(types)}")
+    return memory, items, types[name]
+
+
+def shape_of(array: Any) -> tuple[int, ...]:
+    return tuple(array.shape)
+
+
+def new_like(array: Any, shape: tuple[int, ...], dtype: str) -> Any:
+    """An empty array from the same library."""
+    if isinstance(array, np.ndarray):
+        return np.empty(shape, dtype)
+    return array.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype))

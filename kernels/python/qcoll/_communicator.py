@@ -1,0 +1,181 @@
+"""One rank's handle on a group."""
+
+from __future__ import annotations
+
+import array
+import hashlib
+import itertools
+import math
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from . import _native
+from ._arrays import FLOATS, Array, shape_of, view
+from ._format import UNQUANTIZED, Format, packed, view_quantized
+
+_ALL_REDUCE, _REDUCE_SCATTER, _ALL_GATHER = range(3)
+_MAX_TIMEOUT_MS = 2**32 - 1
+_NO_SCALES = 0
+
+_torchrun_groups = itertools.count()
+
+
+def _torchrun_place() -> tuple[str, int, int]:
+    """A name, rank and size. The n-th group that each rank makes in this way is the same group."""
+    try:
+        rank, ranks = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+        job = [os.environ["MASTER_ADDR"], os.environ["MASTER_PORT"]]
+    except KeyError as missing:
+        raise ValueError(
+            f"{missing.args[0]} is not set: start under torchrun, or give name, rank and ranks"
+        ) from None
+    if (here := int(os.environ.get("LOCAL_WORLD_SIZE", ranks))) != ranks:
+        raise ValueError(
+            f"qcoll's Python package works on one host only, and this one has {here} of the job's "
+            f"{ranks} ranks; for a group per host, give a name, LOCAL_RANK and LOCAL_WORLD_SIZE"
+        )
+    job += [
+        os.environ.get(key, "") for key in ("TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT")
+    ]
+    digest = hashlib.sha256(repr(job).encode()).hexdigest()
+    return f"torchrun-{digest[:24]}-{next(_torchrun_groups)}", rank, ranks
+
+
+class Communicator:
+    """Joins a group on this host, and returns when all ranks have.
+
+    Ranks that give the same `name` meet. Without name, rank and ranks, all three come from
+    torchrun's environment. `workers` is the threads per rank, the calling one included, and `cpus`
+    pins each. `timeout` is in seconds, for joining and for each wait. `profile` is a file from
+    `qcoll tune`, by default $QCOLL_PROFILE.
+
+    All ranks make the same calls in the same order, each from one thread at a time.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        rank: int | None = None,
+        ranks: int | None = None,
+        *,
+        workers: int = 1,
+        cpus: Sequence[int] | None = None,
+        memory_nodes: Sequence[int] = (),
+        timeout: float = 60.0,
+        profile: str | os.PathLike[str] | None = None,
+    ) -> None:
+        if workers < 1:
+            raise ValueError(f"workers is {workers}; it must be at least 1")
+        if cpus is not None and len(cpus) != workers:
+            raise ValueError(f"cpus lists {len(cpus)}, but workers is {workers}")
+        if not timeout > 0:
+            raise ValueError(f"timeout is {timeout}; it must be a positive number of seconds")
+        if name is None and rank is None and ranks is None:
+            name, rank, ranks = _torchrun_place()
+        if name is None or rank is None or ranks is None:
+            raise TypeError("give all of name, rank and ranks, or none of them under torchrun")
+        self._rank, self._ranks = rank, ranks
+        self._handle, notes = _native.join(
+            name,
+            rank,
+            ranks,
+            workers,
+            math.ceil(min(timeout * 1000, _MAX_TIMEOUT_MS)),
+            array.array("i", () if cpus is None else cpus).tobytes(),
+            array.array("i", memory_nodes).tobytes(),
+            None if profile is None else os.fspath(profile),
+        )
+        for note in notes.splitlines():
+            warnings.warn(note, RuntimeWarning, stacklevel=2)
+
+    @property
+    def rank(self) -> int:
+        return self._rank
+
+    @property
+    def ranks(self) -> int:
+        return self._ranks
+
+    def all_reduce(
+        self,
+        x: Array,
+        out: Array | None = None,
+        *,
+        format: Format | None = None,
+        scales: Array | None = None,
+    ) -> Array:
+        """Sums every rank's `x` into `out`, by default `x` itself, and returns that.
+
+        With a `format`, floats are quantized on the way. With `scales` too, `x` holds codes.
+        """
+        if out is None:
+            if scales is not None:
+                raise TypeError("x holds codes, so the sum needs a float array: give out")
+            memory, elements, dtype = view(x, "x", FLOATS, True)
+            native_format = UNQUANTIZED if format is None else packed(format)
+            _native.collective(
+                self._handle, _ALL_REDUCE, native_format, elements, memory, dtype, _NO_SCALES,
+                memory, dtype,
+            )  # fmt: skip
+            return x
+        self._reduce(_ALL_REDUCE, x, out, format, scales)
+        return out
+
+    def reduce_scatter(
+        self, x: Array, out: Array, *, format: Format | None = None, scales: Array | None = None
+    ) -> Array:
+        """Like all_reduce, but `out` gets only the rank-th of `ranks` equal slices of the sum."""
+        self._reduce(_REDUCE_SCATTER, x, out, format, scales)
+        return out
+
+    def all_gather(self, x: Array, out: Array) -> Array:
+        """Fills `out` with every rank's `x`, unchanged and in rank order, and returns it."""
+        source, elements, input_type = view(x, "x", FLOATS)
+        target, room, output_type = view(out, "out", FLOATS, True)
+        if output_type != input_type:
+            raise TypeError("x and out must have the same dtype")
+        if room != elements * self._ranks:
+            raise ValueError(f"out has {room} elements; it needs {self._ranks} times {elements}")
+        _native.collective(
+            self._handle, _ALL_GATHER, UNQUANTIZED, elements, source, input_type, _NO_SCALES,
+            target, output_type,
+        )  # fmt: skip
+        return out
+
+    def barrier(self) -> None:
+        """Returns when every rank has called it."""
+        _native.barrier(self._handle)
+
+    def close(self) -> None:
+        """Leaves the group without waiting. A call that waits in another thread then fails."""
+        _native.close(self._handle)
+
+    def __enter__(self) -> Communicator:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _reduce(self, op: int, x: Any, out: Any, format: Format | None, scales: Any) -> None:
+        native_format = UNQUANTIZED if format is None else packed(format)
+        target, room, output_type = view(out, "out", FLOATS, True)
+        elements = room * self._ranks if op == _REDUCE_SCATTER else room
+        if scales is None:
+            scale_memory: object = _NO_SCALES
+            source, given, input_type = view(x, "x", FLOATS)
+            if op == _ALL_REDUCE and x.shape != out.shape:
+                raise ValueError(f"x has shape {shape_of(x)}, but out has {shape_of(out)}")
+            if given != elements:
+                raise ValueError(
+                    f"x has {given} elements; it needs {self._ranks} times out's {room}"
+                )
+        elif format is None:
+            raise TypeError("scales need a format")
+        else:
+            source, input_type, scale_memory = view_quantized(x, scales, format, elements)
+        _native.collective(
+            self._handle, op, native_format, elements, source, input_type, scale_memory,
+            target, output_type,
+        )  # fmt: skip

@@ -1,0 +1,40 @@
+class GroupError(RuntimeError): ...
+
+version: str
+
+def is_valid(format: bytes, /) -> bool: ...
+def convert(
+    format: bytes,
+    elements: int,
+    input: object,
+    input_type: int,
+    scales: object,
+    output: object,
+    output_type: int,
+    /,
+) -> None: ...
+def join(
+    name: str,
+    rank: int,
+    ranks: int,
+    workers: int,
+    timeout_ms: int,
+    cpus: bytes,
+    memory_nodes: bytes,
+    profile: str | None,
+    /,
+) -> tuple[object, str]: ...
+def collective(
+    handle: object,
+    op: int,
+    format: bytes,
+    elements: int,
+    input: object,
+    input_type: int,
+    scales: object,
+    output: object,
+    output_type: int,
+    /,
+) -> None: ...
+def barrier(handle: object, /) -> None: ...
+def close(handle: object, /) -> None: ...
