@@ -1,0 +1,14 @@
+/* A sweep times every row once per round, so what slows a whole round is the machine's doing. */
+#ifndef HARNESS_ANALYSIS_ROUNDS_H
+#define HARNESS_ANALYSIS_ROUNDS_H
+
+#include "analysis/result_reader.h"
+
+/* The variance, in log time, of the machine's speed from round to round. 0 where it cannot be
+ * told, as in a file that qcoll did not write. */
+double rounds_wander(const result_file *file);
+
+/* Takes that out of each row's spread. The rows' typical times stay as they are. */
+void rounds_level(result_file *file);
+
+#endif
