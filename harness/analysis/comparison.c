@@ -52,8 +52,8 @@ static drift drift_of_controls(const comparison *result) {
         const double scatter = fmax(sampling, robust_variance(changes, count));
         const estimate shift = trimmed_mean(changes, count);
         found.shift = count < 5 ? median_of(changes, count) : shift.value;
-        found.variance = scatter - sampling + scatter / (double)count +
-                         pow(UNEVEN_SHARE * found.shift, 2);
+        found.variance =
+            scatter - sampling + scatter / (double)count + pow(UNEVEN_SHARE * found.shift, 2);
     }
     free(changes);
     free(variances);
@@ -95,10 +95,12 @@ static size_t repetitions_needed(const comparison *result, const row_pair *pair,
     const size_t now = repetitions_of(pair);
     if (now < LEAST_REPETITIONS) return USUAL_REPETITIONS;
     const estimate measured = measured_change(result, pair);
-    for (size_t count = (now / 5 + 1) * 5; count <= MOST_REPETITIONS; count += (count / 25 + 1) * 5) {
+    for (size_t count = (now / 5 + 1) * 5; count <= MOST_REPETITIONS;
+         count += (count / 25 + 1) * 5) {
         const double growth = (double)count / (double)now;
-        const estimate then = adjusted_change(
-            result, (estimate){measured.value, measured.variance / growth, measured.freedom * growth});
+        const estimate then =
+            adjusted_change(result, (estimate){measured.value, measured.variance / growth,
+                                               measured.freedom * growth});
         if (decide(result, then, p_value(then) * (double)tests) != INCONCLUSIVE) return count;
     }
     return 0;

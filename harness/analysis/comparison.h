@@ -24,10 +24,10 @@ typedef struct row_pair {
 
     /* NaN where there is none. */
     double old_seconds, new_seconds;
-    double ratio;             /* new over old, as measured */
-    double adjusted_ratio;    /* without the drift; the interval and the verdict are about this */
+    double ratio;          /* new over old, as measured */
+    double adjusted_ratio; /* without the drift; the interval and the verdict are about this */
     double ratio_low, ratio_high;
-    double p_value;           /* corrected for the number of rows */
+    double p_value; /* corrected for the number of rows */
 
     verdict verdict;
     size_t repetitions_needed; /* to settle an inconclusive row; 0 if none would */

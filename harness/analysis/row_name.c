@@ -13,8 +13,9 @@ _Static_assert(AXIS_COUNT <= 32, "row_axes.given has a bit for each axis");
 
 /* What Google Benchmark appends to say how it timed a row. */
 static bool is_timing_suffix(const char *key) {
-    static const char *const suffixes[] = {"real_time", "manual_time",     "process_time", "repeats",
-                                           "min_time",  "min_warmup_time", "iterations"};
+    static const char *const suffixes[] = {"real_time", "manual_time", "process_time",
+                                           "repeats",   "min_time",    "min_warmup_time",
+                                           "iterations"};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         if (!strcmp(key, suffixes[i])) return true;
     return false;

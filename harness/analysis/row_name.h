@@ -25,8 +25,8 @@ char *row_axes_key(const row_axes *axes);
 /* Whether the row shares no code with qcoll, so that only the machine can change its time. */
 bool row_axes_is_control(const row_axes *axes);
 
-/* For another library's row and one of ours that do the same op on the same elements and ranks: a bit for each
- * other axis that the peer names and they disagree on. False if they do not. */
+/* For another library's row and one of ours that do the same op on the same elements and ranks: a
+ * bit for each other axis that the peer names and they disagree on. False if they do not. */
 bool row_axes_against_peer(const row_axes *axes, const row_axes *peer, uint32_t *differing);
 
 #endif

@@ -25,8 +25,8 @@ static const option options[] = {
      "Compare the last two results that this host saved", 0, 0, 0},
     {"paired", OPTION_SWITCH, SETTING(paired), NULL,
      "Run two qcoll programs in alternation, with the sweep arguments after --", 0, 0, 0},
-    {"rounds", OPTION_INTEGER, SETTING(rounds), "N", "How often --paired runs each; 20 if not given",
-     1, 10000, 0},
+    {"rounds", OPTION_INTEGER, SETTING(rounds), "N",
+     "How often --paired runs each; 20 if not given", 1, 10000, 0},
     {"threshold", OPTION_TEXT, SETTING(threshold), "PERCENT", "The smallest change that counts", 0,
      0, 0},
     {"strict", OPTION_SWITCH, SETTING(strict), NULL,
@@ -84,9 +84,8 @@ static bool match(comparison *result, const result_file *files, size_t count, pr
     if (settings.against)
         return comparison_match_against(result, files, count, settings.against, why);
     comparison_match(result, &files[0], &files[1]);
-    return result->pair_count ||
-           fail(why, "%s (%zu rows) and %s (%zu rows) have no row in common", files[0].path,
-                files[0].count, files[1].path, files[1].count);
+    return result->pair_count || fail(why, "%s (%zu rows) and %s (%zu rows) have no row in common",
+                                      files[0].path, files[0].count, files[1].path, files[1].count);
 }
 
 static void print(const comparison *result) {
@@ -150,13 +149,14 @@ const command compare_command = {
     .name = "compare",
     .operands = "OLD.json NEW.json",
     .summary = "Say which rows got faster or slower, or how they stand against a baseline",
-    .details = "Reads any Google Benchmark JSON. A ratio is new time over old. A row is `slower` if\n"
-               "the change is statistically real and past the threshold; that exits 1.\n"
-               "\n"
-               "  qcoll compare before.json after.json\n"
-               "  qcoll compare --previous\n"
-               "  qcoll compare result.json --against impl=plain\n"
-               "  qcoll compare --paired old/qcoll build/qcoll -- --op fused --elements 4K,1M\n",
+    .details =
+        "Reads any Google Benchmark JSON. A ratio is new time over old. A row is `slower` if\n"
+        "the change is statistically real and past the threshold; that exits 1.\n"
+        "\n"
+        "  qcoll compare before.json after.json\n"
+        "  qcoll compare --previous\n"
+        "  qcoll compare result.json --against impl=plain\n"
+        "  qcoll compare --paired old/qcoll build/qcoll -- --op fused --elements 4K,1M\n",
     .options = options,
     .settings = &settings,
     .run = run,

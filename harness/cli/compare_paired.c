@@ -73,7 +73,8 @@ static bool run_to_end(const sweep_launcher *launcher, int *status, problem *why
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, launcher->log_path,
                                      O_WRONLY | O_CREAT | O_TRUNC, 0600);
     pid_t child;
-    const int error = posix_spawnp(&child, launcher->argv[0], &actions, NULL, launcher->argv, environ);
+    const int error =
+        posix_spawnp(&child, launcher->argv[0], &actions, NULL, launcher->argv, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error) return fail(why, "cannot run %s: %s", launcher->argv[0], strerror(error));
     running_child = child;

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/context.h"
+#include "analysis/result_writer.h"
 #include "cli/compare.h"
 
 typedef struct saved_file {
@@ -34,7 +34,8 @@ static saved_file *list_results(const char *folder, size_t *count) {
             continue;
         }
         saved = reallocate(saved, *count + 1, sizeof *saved);
-        saved[(*count)++] = (saved_file){path, (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec};
+        saved[(*count)++] = (saved_file){path, (double)status.st_mtim.tv_sec +
+                                                   1e-9 * (double)status.st_mtim.tv_nsec};
     }
     closedir(listing);
     if (saved) qsort(saved, *count, sizeof *saved, newest_first);
@@ -64,8 +65,9 @@ bool read_previous_results(result_file files[2], problem *why) {
     if (found == 2)
         say("comparing %s with the newer %s", files[0].path, files[1].path);
     else
-        problem_set(why, "--previous needs two results of this host in %s, and there %s; "
-                         "`qcoll sweep` saves one there when it has no -o",
+        problem_set(why,
+                    "--previous needs two results of this host in %s, and there %s; "
+                    "`qcoll sweep` saves one there when it has no -o",
                     folder, found ? "is one" : "are none");
     free(saved);
     free(folder);

@@ -60,7 +60,8 @@ typedef struct cells {
 
 static short_text show_ratio(double ratio) {
     short_text shown = {"-"};
-    if (isfinite(ratio)) snprintf(shown.text, sizeof shown.text, ratio < 1e4 ? "%.3f" : "%.2e", ratio);
+    if (isfinite(ratio))
+        snprintf(shown.text, sizeof shown.text, ratio < 1e4 ? "%.3f" : "%.2e", ratio);
     return shown;
 }
 
@@ -78,7 +79,9 @@ static cells cells_of(const row_pair *pair) {
 static cells column_titles(const char *baseline) {
     return (cells){baseline ? (short_text){"baseline"} : (short_text){"old"},
                    baseline ? (short_text){"time"} : (short_text){"new"},
-                   {"ratio"}, {"adjusted"}, {"95% interval"}};
+                   {"ratio"},
+                   {"adjusted"},
+                   {"95% interval"}};
 }
 
 static void print_quoted(const char *before, const char *text, const char *after,
@@ -90,7 +93,8 @@ static void print_quoted(const char *before, const char *text, const char *after
 
 static void print_heading(const char *shared, const char *baseline, quoting_fn *quoted) {
     if (*shared) print_quoted("All rows: ", shared, "\n\n", quoted);
-    if (baseline) print_quoted("Each ratio is the row's time over that of ", baseline, ".\n\n", quoted);
+    if (baseline)
+        print_quoted("Each ratio is the row's time over that of ", baseline, ".\n\n", quoted);
 }
 
 static void print_lone_rows(const comparison *result, const char *bullet, quoting_fn *quoted) {

@@ -1,0 +1,194 @@
+#include "cli/tune.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "workload/runner.h"
+
+enum { PROGRESS_LINES = 10, EXIT_INTERRUPTED = 128 + SIGINT };
+
+typedef struct tune_settings {
+    double budget_seconds;
+    const char *min_snr;
+} tune_settings;
+
+static tune_settings settings = {.budget_seconds = 60};
+
+static const option options[] = {
+    {"budget", OPTION_NUMBER, offsetof(tune_settings, budget_seconds), "SECONDS",
+     "How long the search may take", 0.001, 1e6, 0},
+    {"min-snr", OPTION_TEXT, offsetof(tune_settings, min_snr), "DB",
+     "Also choose format and group: the fastest with this signal-to-noise ratio, or none", 0, 0, 0},
+    {0},
+};
+
+/* The real machine, behind a test_bench. */
+typedef struct live_bench {
+    runner *r;
+    const tune_plan *plan;
+    double start_seconds;
+    int progress_lines;
+    bool failed;
+    problem why;
+} live_bench;
+
+static void show_progress(live_bench *live, const bench_case *c) {
+    const double used = now_seconds() - live->start_seconds;
+    const double interval = fmin(fmax(settings.budget_seconds / PROGRESS_LINES, 1), 30);
+    if (used < live->progress_lines * interval) return;
+    live->progress_lines = (int)(used / interval) + 1;
+    const qc_job job = job_of(c);
+    say("%s of %s used, %zu of %zu sizes done; tuning %s of %s %s", show_duration(used).text,
+        show_duration(settings.budget_seconds).text, tune_plan_finished(live->plan),
+        live->plan->count, qc_op_names[job.op], show_count(c->elements).text,
+        qc_encodings[job.sent].name);
+}
+
+static bool measure(void *context, const bench_case *c, double min_time_seconds, sample *result) {
+    live_bench *live = context;
+    if (runner_interrupted()) return false;
+    show_progress(live, c);
+    if (runner_measure(live->r, c, min_time_seconds, result, &live->why)) {
+        if (!result->wrong) return true;
+        char *name = case_name(c);
+        problem_set(&live->why, "wrong results from %s", name);
+        free(name);
+    }
+    live->failed = !runner_interrupted();
+    return false;
+}
+
+static bool can_run(void *context, const bench_case *c) {
+    const live_bench *live = context;
+    problem why;
+    return runner_can_run(live->r, c, &why);
+}
+
+static double real_clock(void *context) {
+    (void)context;
+    return now_seconds();
+}
+
+static bool parse_bound(const char *text, double *min_snr_db, problem *why) {
+    *min_snr_db = NAN;
+    if (!text) return true;
+    char *end;
+    *min_snr_db = strtod(text, &end);
+    return (end != text && !*end && isfinite(*min_snr_db)) ||
+           fail(why, "--min-snr: '%.60s' is not a number of decibels", text);
+}
+
+static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) {
+    if (settings.min_snr && !request_has_axis(asked, AXIS_IN) &&
+        !request_set_axis(asked, AXIS_IN, "bf16", why))
+        return false;
+    case_list list;
+    if (!runner_cases(r, &list, why)) return false;
+    const format_limits limits = {request_has_axis(asked, AXIS_FORMAT),
+                                  request_has_axis(asked, AXIS_SCALE),
+                                  request_has_axis(asked, AXIS_GROUP)};
+    const bool made = tune_plan_make(plan, &list, limits, why);
+    free(list.cases);
+    if (!made) return false;
+
+    for (size_t i = 0; i < plan->count; i++)
+        plan->tasks[i].weight = case_repetition_seconds(&plan->tasks[i].target.c, 0.01);
+    if (plan->untunable)
+        say("left out %zu cases of kernels, barriers or baselines, which no profile tunes",
+            plan->untunable);
+    if (plan->shadowed)
+        say("left out %zu cases that differ from another only in what a profile is not keyed by, "
+            "such as group or out; the first of each is tuned",
+            plan->shadowed);
+    if (settings.min_snr && !asked->data.count)
+        say("the errors are those of made-up values; --data takes your own tensors");
+    return true;
+}
+
+static bool write_profile(const tune_plan *plan, const char *path, problem *why) {
+    atomic_file file;
+    if (!atomic_file_open(&file, path, why)) return false;
+    tune_plan_write(plan, file.stream);
+    if (!atomic_file_commit(&file, why)) return false;
+    say("wrote %s; use it with --profile, QCOLL_PROFILE or qc_comm_options.profile", path);
+    return true;
+}
+
+/* A run that was cut short does not replace a whole profile. */
+static int save(const tune_plan *plan, const char *path, bool cut_short) {
+    struct stat status;
+    const bool keep_old = cut_short && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    char *target = text_printf("%s%s", path, keep_old ? ".partial" : "");
+    problem why;
+    const bool written = write_profile(plan, target, &why);
+    free(target);
+    return written ? EXIT_FINE : refuse(&why);
+}
+
+static int search_and_save(const request *asked, runner *r, tune_plan *plan) {
+    live_bench live = {.r = r, .plan = plan, .start_seconds = now_seconds()};
+    test_bench bench = {
+        .context = &live,
+        .measure = measure,
+        .can_run = can_run,
+        .now_seconds = real_clock,
+        .longest_sample_seconds = asked->min_time_seconds,
+        .rounds = (size_t)asked->repetitions,
+        .random = (uint64_t)asked->seed,
+    };
+    machine_warn(runner_machine(r));
+    runner_use_profile(r, NULL);
+    tune_plan_run(plan, &bench, settings.budget_seconds);
+    print_tune_results(plan);
+    fflush(stdout);
+
+    if (live.failed) say("%s", live.why.text);
+    const size_t finished = tune_plan_finished(plan);
+    if (bench.stopped && !live.failed)
+        say("interrupted with %zu of %zu sizes done", finished, plan->count);
+    const int status = finished ? save(plan, asked->output, bench.stopped) : EXIT_FINE;
+    if (status || !bench.stopped) return status;
+    return live.failed ? EXIT_FINDING : EXIT_INTERRUPTED;
+}
+
+static int run(request *asked) {
+    problem why;
+    tune_plan plan = {0};
+    if (!asked->output) problem_set(&why, "say where to write the profile: -o FILE");
+    if (!asked->output || !parse_bound(settings.min_snr, &plan.min_snr_db, &why))
+        return refuse(&why);
+
+    asked->profile = ""; /* an old profile, even a damaged one, has no part in making a new one */
+    runner *r = runner_open(asked, (runner_settings){0}, &why);
+    if (!r) return refuse(&why);
+    const bool ready = can_write_file(asked->output, &why) && make_plan(asked, r, &plan, &why);
+    const int status = ready ? search_and_save(asked, r, &plan) : refuse(&why);
+    tune_plan_free(&plan);
+    runner_close(r);
+    return status;
+}
+
+const command tune_command = {
+    .name = "tune",
+    .operands = "[CONFIG.ini]",
+    .summary = "Find the best chunk, workers, algorithm and store by size, and write a profile",
+    .details =
+        "--workers is how many a rank has. Values for --chunk, --active-workers, --algorithm or\n"
+        "--store limit the search to those. --min-time bounds a sample, and --repetitions the\n"
+        "rounds of a race.\n"
+        "\n"
+        "  qcoll tune --ranks 4 --workers 16 --shape 96x7168 -o my.profile\n"
+        "  qcoll tune configs/serving.ini --budget 120 -o my.profile\n"
+        "  qcoll tune --min-snr 35 --data rank0.safetensors rank1.safetensors -o my.profile\n",
+    .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED,
+    .options = options,
+    .settings = &settings,
+    .axis_defaults = "op = all-reduce\n"
+                     "elements = 1K, 4K, 16K, 64K, 256K, 1M, 4M, 16M\n"
+                     "workers = 1, all\n",
+    .run = run,
+};
