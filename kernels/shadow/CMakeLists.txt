@@ -1,1 +1,2 @@
 qcoll_lab_part(shadow SOURCES budget.c clocks.c findings.c ranges.c shadow.c)
+add_subdirectory(checked)

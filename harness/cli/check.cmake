@@ -1,0 +1,1 @@
+target_link_libraries(qcoll PRIVATE qcoll_checked)

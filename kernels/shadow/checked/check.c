@@ -1,0 +1,118 @@
+#include <stdlib.h>
+
+#include "checked/run.h"
+#include "platform/random.h"
+
+const char *const qc_fault_names[QC_FAULT_COUNT + 1] = {
+    [QC_FAULT_NONE] = "none",
+    [QC_FAULT_SKIP_WAIT] = "skip-wait",
+    [QC_FAULT_EARLY_SIGNAL] = "early-signal",
+    [QC_FAULT_REUSE_SLOT] = "reuse-slot",
+    [QC_FAULT_OVERLAP_CHUNKS] = "overlap-chunks",
+    [QC_FAULT_SKIP_COPY] = "skip-copy",
+    [QC_FAULT_SCALE_OVERREAD] = "scale-overread",
+    [QC_FAULT_RELAXED_FLAG] = "relaxed-flag",
+    [QC_FAULT_NO_FENCE] = "no-fence",
+};
+
+/* One rank, so that a finding has someone to name; but ranks must agree on slots and chunks. */
+static int choose_faulty_rank(qc_run *run) {
+    const int rank = (int)qc_random_below(&run->random, (size_t)run->series->ranks);
+    const bool shared = run->fault == QC_FAULT_REUSE_SLOT || run->fault == QC_FAULT_OVERLAP_CHUNKS;
+    return shared ? QC_EVERY_RANK : rank;
+}
+
+static void collect(void *findings, const qc_finding *finding) {
+    qc_findings_add(findings, finding);
+}
+
+static int count_actors(const qc_series *series) {
+    return series->ranks * (series->workers + 1);
+}
+
+static qc_status shadow_is_full(qc_run *run) {
+    run->verdict->shadow_exhausted = true;
+    return qc_fail(QC_ERROR_MEMORY, "shadow memory reached its limit");
+}
+
+static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
+    const qc_series *series = run->series;
+    const int actors = count_actors(series), threads = series->ranks * series->workers;
+    run->shadow = qc_shadow_create(actors, shadow_limit_bytes, collect, &run->findings);
+    if (!run->shadow) return shadow_is_full(run);
+    const qc_status status =
+        qc_group_open(&run->group, series, run->verdict->steps, qc_run_workers);
+    if (status) return status;
+
+    run->data = qc_data_create(series->ranks, run->group.largest_result_bytes,
+                               qc_random_next(&run->random));
+    run->schedule = qc_schedule_create(threads, qc_random_next(&run->random));
+    run->actors = calloc((size_t)actors, sizeof(qc_actor));
+    run->acting = calloc((size_t)threads, sizeof(qc_actor *));
+    if (!run->data || !run->schedule || !run->actors || !run->acting)
+        return qc_fail(QC_ERROR_MEMORY, "cannot allocate %d threads and their results", threads);
+
+    for (int rank = 0; rank < series->ranks; rank++) {
+        qc_shadow_add_region(run->shadow, run->group.windows->used_bytes);
+        qc_shadow_add_region(run->shadow, run->group.private_bytes);
+        for (int worker = QC_CALLER; worker < series->workers; worker++) {
+            qc_actor *actor = qc_actor_of(run, rank, worker);
+            actor->thread = (int)(actor - run->actors);
+            actor->party = (qc_party){rank, worker, .chunk = QC_NO_CHUNK, .action = "calls"};
+        }
+    }
+    return QC_OK;
+}
+
+static qc_status play(qc_run *run) {
+    const qc_series *series = run->series;
+    qc_current_run = run;
+    for (int rank = 0; rank < series->ranks; rank++)
+        qc_schedule_start(run->schedule, rank * series->workers, qc_run_caller,
+                          qc_actor_of(run, rank, QC_CALLER));
+    while (!qc_schedule_run(run->schedule)) {
+        for (int i = 0; !run->abandoned && i < count_actors(series); i++)
+            if (run->actors[i].waits_for) qc_note_deadlock(run, &run->actors[i]);
+        run->abandoned = true;
+        qc_schedule_wake_all(run->schedule);
+    }
+    qc_current_run = NULL;
+
+    run->verdict->shadow_bytes = qc_shadow_peak_bytes(run->shadow);
+    if (qc_shadow_exhausted(run->shadow)) return shadow_is_full(run);
+    if (run->failure) return qc_fail(run->failure, "%s", run->message);
+    qc_explain_hazards(run);
+    return QC_OK;
+}
+
+static void tear_down(qc_run *run) {
+    free(run->acting);
+    free(run->actors);
+    qc_schedule_destroy(run->schedule);
+    qc_data_destroy(run->data);
+    qc_group_close(&run->group);
+    qc_shadow_destroy(run->shadow);
+}
+
+qc_status qc_check(const qc_series *series, qc_fault fault, size_t shadow_limit_bytes,
+                   qc_verdict *verdict) {
+    *verdict = (qc_verdict){.steps = calloc(series->calls, sizeof(qc_step))};
+    if (!verdict->steps) return qc_fail(QC_ERROR_MEMORY, "cannot allocate the series of calls");
+
+    /* Each kind of group gets a series of its own from one seed. */
+    qc_run run = {series, verdict, fault, .random = series->seed};
+    const int group = (series->workers * (QC_MAX_RANKS + 1) + series->ranks) * 2 + series->protocol;
+    run.random = qc_random_next(&run.random) ^ (uint64_t)group;
+    qc_series_draw(series, &run.random, verdict->steps);
+    verdict->faulty_rank = choose_faulty_rank(&run);
+
+    qc_status status = set_up(&run, shadow_limit_bytes);
+    if (!status) status = play(&run);
+    tear_down(&run);
+    return status;
+}
+
+void qc_verdict_free(qc_verdict *verdict) {
+    free(verdict->steps);
+    verdict->steps = NULL;
+}
