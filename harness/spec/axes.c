@@ -118,6 +118,7 @@ void case_copy_axis(bench_case *to, const bench_case *from, axis which) {
 
 int case_compare_axis(const bench_case *a, const bench_case *b, axis which) {
     if (which == AXIS_PLACE) return strcmp(a->place, b->place);
+    if (which == AXIS_SHAPE && a->elements != b->elements) which = AXIS_ELEMENTS;
     const int64_t left = which == AXIS_SHAPE ? (int64_t)a->columns : case_axis_number(a, which);
     const int64_t right = which == AXIS_SHAPE ? (int64_t)b->columns : case_axis_number(b, which);
     return (left > right) - (left < right);

@@ -19,6 +19,8 @@ typedef struct entry_list {
 void entry_list_add(entry_list *list, const char *key, const char *value, const char *place);
 void text_list_add(text_list *list, const char *text);
 
+bool entry_list_has(const entry_list *entries, const char *key);
+
 void entry_list_free(entry_list *list);
 void text_list_free(text_list *list);
 

@@ -12,6 +12,12 @@ void entry_list_add(entry_list *list, const char *key, const char *value, const 
                                          text_printf("%s", value), text_printf("%s", place)};
 }
 
+bool entry_list_has(const entry_list *entries, const char *key) {
+    for (size_t i = 0; i < entries->count; i++)
+        if (entries->items[i].key && same_word(entries->items[i].key, key)) return true;
+    return false;
+}
+
 void entry_list_free(entry_list *list) {
     for (size_t i = 0; i < list->count; i++) {
         free(list->items[i].key);
@@ -81,6 +87,7 @@ bool read_flags(const command *cmd, int argc, char *const *argv, entry_list *fla
         const option *row = option_find(cmd, key);
         if (!value && row && row->kind == OPTION_SWITCH) value = "on";
         if (!value && i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0) value = argv[++i];
+        if (!value && row) return fail(why, "--%s: no value given", key);
 
         char *place = text_printf("--%s", key);
         entry_list_add(flags, key, value ? value : "", place);

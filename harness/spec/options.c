@@ -35,7 +35,7 @@ static const struct {
      {"seed", OPTION_INTEGER, IN_REQUEST(seed), "N", "The seed of everything random", 0, 0, 0}},
     {TAKES_GROUP,
      {"profile", OPTION_TEXT, IN_REQUEST(profile), "FILE",
-      "A tuning profile for auto to follow, in place of $QCOLL_PROFILE", 0, 0, 0}},
+      "A tuning profile for auto to follow, in place of $QCOLL_PROFILE; '' for none", 0, 0, 0}},
     {TAKES_GROUP,
      {"timeout", OPTION_NUMBER, IN_REQUEST(timeout_seconds), "SECONDS",
       "How long a rank waits for another", 0.001, 1e6, 0}},
@@ -87,7 +87,7 @@ static bool set_number(const option *row, const char *value, void *field, proble
 bool option_set(const command *cmd, const option *row, const char *value, request *asked,
                 problem *why) {
     void *field = option_field(cmd, row, asked);
-    if (!*value) return fail(why, "no value given");
+    if (!*value && field != &asked->profile) return fail(why, "no value given");
     if (field == &asked->seed) asked->seed_given = true;
     switch (row->kind) {
     case OPTION_SWITCH:

@@ -25,12 +25,6 @@ static axis axis_of(const parser *p, const char *key) {
     return is_axis ? axis_find(key) : AXIS_COUNT;
 }
 
-static bool has_key(const entry_list *entries, const char *key) {
-    for (size_t i = 0; i < entries->count; i++)
-        if (entries->items[i].key && same_word(entries->items[i].key, key)) return true;
-    return false;
-}
-
 static bool set_axis(const parser *p, sweep_spec *sweep, axis which, const char *value) {
     if (!axis_list_parse(&sweep->lists[which], which, value, p->all->check_place, p->why))
         return false;
@@ -68,7 +62,7 @@ static size_t count_sweeps(const entry_list *entries) {
 }
 
 static bool set_config_option(const parser *p, const option *row, const entry *e) {
-    if (has_key(&p->flags, row->name)) return true;
+    if (entry_list_has(&p->flags, row->name)) return true;
     if (row->kind != OPTION_TEXTS) return option_set(p->cmd, row, e->value, p->asked, p->why);
     char *copy = text_printf("%s", e->value);
     bool done = true;
@@ -132,7 +126,7 @@ static bool apply_defaults(parser *p) {
 static bool flags_name_work(const parser *p) {
     for (size_t i = 0; i < p->flags.count; i++)
         if (axis_of(p, p->flags.items[i].key) < AXIS_COUNT) return true;
-    return has_key(&p->flags, "data");
+    return entry_list_has(&p->flags, "data");
 }
 
 static bool keep_config(parser *p, const char *text, const char *source) {

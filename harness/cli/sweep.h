@@ -1,0 +1,37 @@
+/* The steps of `qcoll sweep`. */
+#ifndef HARNESS_CLI_SWEEP_H
+#define HARNESS_CLI_SWEEP_H
+
+#include "analysis/result_writer.h"
+#include "workload/runner.h"
+
+extern const command sweep_command;
+
+/* The command line of a recorded sweep, with the flags of `asked` laid over it. */
+typedef struct replay {
+    text_list words;
+    request asked;
+} replay;
+
+/* Call replay_free() either way. */
+bool replay_load(const char *path, const request *asked, replay *again, problem *why);
+void replay_free(replay *again);
+
+typedef enum sweep_end { SWEEP_COMPLETE, SWEEP_INTERRUPTED, SWEEP_FAILED } sweep_end;
+
+/* Adds the repetitions to each case, in a random order. `why` explains SWEEP_FAILED. */
+sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t count,
+                     problem *why);
+
+/* Finds out before any timing whether the result can be saved. */
+bool sweep_can_save(const request *asked, problem *why);
+
+bool sweep_saves_to_stdout(const request *asked);
+
+json_object *sweep_context(const request *asked, const machine *host);
+
+/* Returns the path, which the caller frees, or NULL. */
+char *sweep_save(const request *asked, json_object *context, const timed_case *cases, size_t count,
+                 problem *why);
+
+#endif
