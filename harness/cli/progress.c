@@ -13,7 +13,8 @@ enum { BAR_COLUMNS = 20 };
 progress progress_start(void) {
     const char *terminal = getenv("TERM");
     const double now = now_seconds();
-    return (progress){.on_terminal = isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb")),
+    return (progress){.on_terminal =
+                          isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb")),
                       .start_seconds = now,
                       .shown_seconds = now};
 }
@@ -33,7 +34,8 @@ void progress_update(progress *bar, double seconds_left) {
     }
     char filled[BAR_COLUMNS + 1] = "";
     memset(filled, '#', (size_t)(share * BAR_COLUMNS));
-    /* The cursor goes back to the margin, so that a warning covers the bar and does not trail it. */
+    /* The cursor goes back to the margin, so that a warning covers the bar and does not trail it.
+     */
     fprintf(stderr, "[%-*s] %2d%%  %s left\033[K\r", BAR_COLUMNS, filled, (int)(100 * share),
             left.text);
 }

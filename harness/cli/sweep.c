@@ -27,11 +27,10 @@ static char *describe_plan(const request *asked, const case_list *list) {
         if (case_memory_bytes(c) > most_bytes) most_bytes = case_memory_bytes(c);
     }
     const double seconds = round_seconds * (double)asked->repetitions;
-    return text_printf("%zu case%s, %d repetition%s each: about %s, and up to %s of memory",
-                       list->count, plural_of(list->count), (int)asked->repetitions,
-                       plural_of((size_t)asked->repetitions),
-                       show_duration(seconds < 1 ? 1 : seconds).text,
-                       show_bytes((double)most_bytes).text);
+    return text_printf(
+        "%zu case%s, %d repetition%s each: about %s, and up to %s of memory", list->count,
+        plural_of(list->count), (int)asked->repetitions, plural_of((size_t)asked->repetitions),
+        show_duration(seconds < 1 ? 1 : seconds).text, show_bytes((double)most_bytes).text);
 }
 
 static int list_cases(const case_list *list, const char *plan) {
@@ -121,7 +120,8 @@ static int sweep(request *asked) {
     int status;
     if (runner_cases(r, &list, &why) && is_within_limit(asked, &list, &why)) {
         char *plan = describe_plan(asked, &list);
-        status = settings.runner.dry_run ? list_cases(&list, plan) : run_cases(r, asked, &list, plan);
+        status =
+            settings.runner.dry_run ? list_cases(&list, plan) : run_cases(r, asked, &list, plan);
         free(plan);
     } else {
         status = refuse(&why);
@@ -142,14 +142,22 @@ static int run_sweep(request *asked) {
 }
 
 static const option options[] = {
-    {.name = "dry-run", .kind = OPTION_SWITCH, .offset = offsetof(sweep_settings, runner.dry_run),
+    {.name = "dry-run",
+     .kind = OPTION_SWITCH,
+     .offset = offsetof(sweep_settings, runner.dry_run),
      .help = "List the cases, with the expected time and memory, and time nothing"},
-    {.name = "replay", .kind = OPTION_TEXT, .offset = offsetof(sweep_settings, replay),
-     .value_name = "FILE", .help = "Run the sweep of a result file again; other flags change it"},
-    {.name = "percentiles", .kind = OPTION_SWITCH,
+    {.name = "replay",
+     .kind = OPTION_TEXT,
+     .offset = offsetof(sweep_settings, replay),
+     .value_name = "FILE",
+     .help = "Run the sweep of a result file again; other flags change it"},
+    {.name = "percentiles",
+     .kind = OPTION_SWITCH,
      .offset = offsetof(sweep_settings, runner.percentiles),
      .help = "Also time single calls, for their p50 and p99"},
-    {.name = "phases", .kind = OPTION_SWITCH, .offset = offsetof(sweep_settings, runner.phases),
+    {.name = "phases",
+     .kind = OPTION_SWITCH,
+     .offset = offsetof(sweep_settings, runner.phases),
      .help = "Also split a collective's time into copy, wait and reduce"},
     {0},
 };
@@ -163,7 +171,8 @@ const command sweep_command = {
     .operands = "[CONFIG.ini]",
     .summary = "Time kernels and collectives over every combination of the axes",
     .details =
-        "With no config, axis or data, a quick built-in sweep runs, baselines included. Flags alone\n"
+        "With no config, axis or data, a quick built-in sweep runs, baselines included. Flags "
+        "alone\n"
         "run just what they name, so list the baselines that you want in --impl.\n"
         "Without -o the result is saved under a dated name; '-o -' sends it to standard output.\n"
         "\n"

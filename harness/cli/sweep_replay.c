@@ -1,4 +1,5 @@
-/* A replay is a new command line made of the old one, so that its own result can be replayed too. */
+/* A replay is a new command line made of the old one, so that its own result can be replayed too.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,8 +79,9 @@ bool replay_load(const char *path, const request *asked, replay *again, problem 
     if (asked->config_path)
         return fail(why, "--replay brings its own config, so leave out '%s'", asked->config_path);
     recorded_run run;
-    const bool done = recorded_run_read(path, &run, why) &&
-                      (make_request(&run, asked, again, why) || fail(why, "%s: %s", path, why->text));
+    const bool done =
+        recorded_run_read(path, &run, why) &&
+        (make_request(&run, asked, again, why) || fail(why, "%s: %s", path, why->text));
     recorded_run_free(&run);
     /* Someone else's result must not choose which file is written here. */
     again->asked.output = asked->output;

@@ -7,7 +7,8 @@
 #include "cli/table_grid.h"
 #include "cli/table_rows.h"
 
-/* The axes may take this much of a line; the time, spread, GB/s and a ratio or two need the rest. */
+/* The axes may take this much of a line; the time, spread, GB/s and a ratio or two need the rest.
+ */
 enum { MOST_KEY_COLUMNS = 50 };
 
 typedef struct printer {
@@ -28,8 +29,8 @@ static int key_width(const row_group *group, axis which) {
     return (int)width + 2;
 }
 
-/* The op always moves to the heading, and so does the widest axis when there are too many. Sizes and
- * workers stay, since they are read down a column. */
+/* The op always moves to the heading, and so does the widest axis when there are too many. Sizes
+ * and workers stay, since they are read down a column. */
 static axis axis_to_split_by(const row_group *group) {
     if (group_varies(group, AXIS_OP)) return AXIS_OP;
     axis widest = AXIS_COUNT;
@@ -151,10 +152,13 @@ static void print_legend(const printer *p) {
     }
     fprintf(p->out, "\ntime: the median per call, on the slowest rank. GB/s: one rank's input and "
                     "output.\n");
-    if (ratios) fprintf(p->out, "vs: the baseline's time over the row's; above 1 the row is faster.\n");
-    if (unbound) fprintf(p->out, "unbound: the system would not pin the threads or bind the memory.\n");
+    if (ratios)
+        fprintf(p->out, "vs: the baseline's time over the row's; above 1 the row is faster.\n");
+    if (unbound)
+        fprintf(p->out, "unbound: the system would not pin the threads or bind the memory.\n");
     if (missed)
-        fprintf(p->out, "profile miss: no entry applies to %zu of the cases, so auto used its rule.\n",
+        fprintf(p->out,
+                "profile miss: no entry applies to %zu of the cases, so auto used its rule.\n",
                 missed);
     if (wrong)
         fprintf(p->out, "WRONG: %zu of %zu verified cases differ from the scalar reference.\n",
@@ -165,7 +169,8 @@ static void print_legend(const printer *p) {
 }
 
 void table_print(FILE *out, const sweep_result *result) {
-    char *machine_line = text_printf("%s: %s", context_text(result, "cpu"), context_text(result, "topology"));
+    char *machine_line =
+        text_printf("%s: %s", context_text(result, "cpu"), context_text(result, "topology"));
     print_wrapped(out, 0, machine_line);
     free(machine_line);
 

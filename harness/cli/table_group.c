@@ -182,7 +182,8 @@ static void add_scaling(grid *g, const row_group *group, const row_index *index,
         if (!s.fewest) continue;
         const double gain = s.fewest->typical.seconds / row->typical.seconds;
         speed_up[i] = ratio_cell(gain);
-        efficiency[i] = text_printf("%.0f%%", 100 * gain * s.fewest->what->workers / row->what->workers);
+        efficiency[i] =
+            text_printf("%.0f%%", 100 * gain * s.fewest->what->workers / row->what->workers);
         if (row == s.enough && row != s.most) add_note(&notes[i], "more cores stop helping");
     }
 }
@@ -238,7 +239,8 @@ static void add_details(grid *g, const row_group *group) {
             const sample *s = &group->rows[i]->typical;
             const double seconds[] = {s->p50_seconds, s->p99_seconds, s->copy_seconds,
                                       s->wait_seconds, s->reduce_seconds};
-            if (detail < 2 ? s->has_percentiles : s->has_phases) cells[i] = time_cell(seconds[detail]);
+            if (detail < 2 ? s->has_percentiles : s->has_phases)
+                cells[i] = time_cell(seconds[detail]);
         }
     }
 }

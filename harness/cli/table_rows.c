@@ -34,7 +34,8 @@ static table_row sum_up(const timed_case *timed, bool has_profile) {
             values[i] = *field_at(&timed->samples[i], times[field]);
         *field_at(&row.typical, times[field]) = median_of(values, timed->count);
     }
-    row.spread = timed->count < 2 ? -1 : sqrt(robust_variance(values, timed->count)) / row.typical.seconds;
+    row.spread =
+        timed->count < 2 ? -1 : sqrt(robust_variance(values, timed->count)) / row.typical.seconds;
     free(values);
 
     row.typical.wrong = wrong_elements(timed);

@@ -63,7 +63,9 @@ static void print_axes(const command *cmd) {
     if (cmd->axis_defaults) read_config(cmd->axis_defaults, cmd->name, &own_defaults, &why);
     printf("\nAxes:\n");
     for (axis which = 0; which < AXIS_COUNT; which++) {
-        char *term = text_printf("--%s LIST", axes[which].name);
+        if (cmd->hidden_axes >> which & 1) continue;
+        char *term =
+            text_printf("--%s %s", axes[which].name, cmd->single_values ? "VALUE" : "LIST");
         char *allowed = axis_allowed(which), *usual = axis_default(&own_defaults, which);
         char *text = text_printf("%s (default: %s)\nValues: %s", axes[which].help, usual, allowed);
         print_item(term, text);
@@ -73,6 +75,7 @@ static void print_axes(const command *cmd) {
         free(text);
     }
     entry_list_free(&own_defaults);
+    if (cmd->single_values) return;
     printf("\nA list is comma-separated. 1K..32M doubles from one end to the other, and 2..16+2 "
            "steps.\nK, M and G are powers of 1024.\n");
 }

@@ -76,6 +76,9 @@ typedef struct command {
     /* Config text under everything else: this command's own defaults for the axes. */
     const char *axis_defaults;
     int (*run)(request *asked);
+    /* These two change the help only: `run` refuses what it cannot use. */
+    uint32_t hidden_axes; /* a bit per axis */
+    bool single_values;   /* it takes no lists */
 } command;
 
 /* Whether a flag or the config sets the axis. */
