@@ -2,8 +2,6 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
-
-#include <cmocka.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +9,9 @@
 #include "spec/axes.h"
 #include "spec/parse.h"
 #include "spec/words.h"
+
+#undef fail /* cmocka has its own */
+#include <cmocka.h>
 
 #define FLAGS(...) ((char *[]){"qcoll", "test", __VA_ARGS__, NULL})
 
