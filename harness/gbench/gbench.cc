@@ -42,9 +42,10 @@ class Collector : public benchmark::BenchmarkReporter {
 };
 
 // Flags that are not given take their values from BENCHMARK_* in the environment, which must not
-// change what qcoll measures or writes.
+// change what qcoll measures or writes. Versions that lack a flag pass over it.
 void initialize() {
     static std::string flags[] = {"qcoll",
+                                  "--benchmark_dry_run=false",
                                   "--benchmark_out=",
                                   "--benchmark_format=console",
                                   "--benchmark_list_tests=false",

@@ -4,9 +4,9 @@ qcoll_lab_part(workload
   USES collective
   LINKS qcoll_analysis qcoll_baseline qcoll_gbench qcoll_machine qcoll_spec qcoll_tensors m)
 
-if(TARGET qcoll_mpi)
+if(TARGET qcoll_mpi_static)
   target_sources(qcoll_workload PRIVATE crew_mpi.c)
-  target_link_libraries(qcoll_workload PRIVATE qcoll_mpi MPI::MPI_C)
+  target_link_libraries(qcoll_workload PRIVATE qcoll_mpi_static)
 else()
   target_sources(qcoll_workload PRIVATE crew_no_mpi.c)
 endif()

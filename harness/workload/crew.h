@@ -19,7 +19,7 @@ struct crew {
 crew *local_crew_create(const stage *on, case_launch launch);
 
 /* Ends the ranks. The next exchange starts new ones. */
-void local_crew_dismiss(crew *self);
+void local_crew_dismiss(crew *base);
 
 typedef enum mpi_threads {
     MPI_HAS_ONE_THREAD,

@@ -4,6 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "platform/sysfs.h"
 #include "profile/profile.h"
@@ -43,10 +44,25 @@ static bool open_profile(runner *r, problem *why) {
     return true;
 }
 
+static size_t available_bytes(void) {
+    struct rlimit cap;
+    const size_t bytes = qc_available_memory_bytes();
+    return getrlimit(RLIMIT_AS, &cap) ? bytes : qc_min(bytes, cap.rlim_cur);
+}
+
+/* Ranks that are threads keep all their sockets in this one process. */
+static void allow_more_open_files(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files)) return;
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
 static bool open_host(runner *r, problem *why) {
     r->host = machine_open(why);
     if (!r->host) return false;
-    r->available_bytes = qc_available_memory_bytes();
+    r->available_bytes = available_bytes();
+    allow_more_open_files();
     return r->settings.dry_run || !machine_is_described(r->host) ||
            fail(why, "HWLOC_SYNTHETIC or HWLOC_XMLFILE describes another machine, on which nothing "
                      "can be timed; unset it, or use --dry-run");
