@@ -23,6 +23,12 @@ else()
 endif()
 
 qcoll_add_parts(shadow mpi python examples)
+if(TARGET qcoll_mpi)
+  target_include_directories(qcoll_mpi INTERFACE
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  set_target_properties(qcoll_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME mpi)
+  add_library(qcoll::mpi ALIAS qcoll_mpi)
+endif()
 if(QCOLL_TESTS)
   qcoll_add_parts(tests/simd tests/layout tests/profile tests/collective tests/shadow tests/mpi tests/compat)
 endif()

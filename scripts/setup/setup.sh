@@ -105,7 +105,7 @@ configure() {
     if conda_is_active && ! grep -qsF "$conda_dir" "$build_dir/CMakeCache.txt"; then
         rm -rf "$build_dir/CMakeCache.txt" "$build_dir/CMakeFiles"
     fi
-    cmake -S "$root" -B "$build_dir" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
+    cmake -S "$root" -B "$build_dir" --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF \
         -DCMAKE_TARGET_MESSAGES=OFF -DCMAKE_BUILD_TYPE="${CMAKE_BUILD_TYPE:-Release}" "$@" >/dev/null
 }
 
