@@ -164,8 +164,9 @@ static void print_legend(const printer *p) {
         fprintf(p->out, "WRONG: %zu of %zu verified cases differ from the scalar reference.\n",
                 wrong, verified);
     else if (verified)
-        fprintf(p->out, "Verified against the scalar reference: %zu %s, no wrong element.\n",
-                verified, verified == 1 ? "case" : "cases");
+        fprintf(p->out, "Verified against the scalar reference: %zu %s%s, no wrong element.\n",
+                verified, verified == 1 ? "case" : "cases",
+                verified < p->index.count ? " (all but the roofline)" : "");
 }
 
 void table_print(FILE *out, const sweep_result *result) {

@@ -19,7 +19,9 @@ static const axis resolved_axes[] = {AXIS_CHUNK, AXIS_ALGORITHM, AXIS_STORE, AXI
 static bench_case resolved_case(const table_row *row) {
     bench_case c = *row->what;
     const qc_tuning *used = &row->typical.tuning;
-    if (used->chunk_elements) c.chunk = (int64_t)used->chunk_elements;
+    const bool one_block_each = !case_is_collective(&c) && c.chunk == CHUNK_AUTO &&
+                                used->chunk_elements * (size_t)c.workers >= c.elements;
+    if (used->chunk_elements && !one_block_each) c.chunk = (int64_t)used->chunk_elements;
     if (used->algorithm) c.algorithm = used->algorithm;
     if (used->store) c.store = used->store;
     if (used->active_workers && (c.workers > 1 || c.active_workers))
@@ -204,20 +206,31 @@ static void add_accuracy(grid *g, const row_group *group) {
     }
 }
 
-static void add_resolutions(grid *g, const row_group *group) {
-    char **cells = grid_add(g, COLUMN_TEXT, "resolved");
-    for (size_t a = 0; a < COUNT_OF(resolved_axes); a++) {
-        const axis which = resolved_axes[a];
-        char *shared = shared_resolution(group, which);
-        for (size_t i = 0; !shared && i < group->count; i++) {
-            char *label = resolved_label(group->rows[i], which);
-            if (label)
-                text_append(&cells[i], "%s%s%s", cells[i] ? " " : "", label,
-                            which == AXIS_ACTIVE_WORKERS ? " active" : "");
-            free(label);
-        }
-        free(shared);
+/* Adds to the cells what the heading cannot say. False if there was nothing. */
+static bool append_resolutions(char **cells, const row_group *group, axis which) {
+    char *shared = shared_resolution(group, which);
+    bool any = false;
+    for (size_t i = 0; !shared && i < group->count; i++) {
+        char *label = resolved_label(group->rows[i], which);
+        if (!label) continue;
+        text_append(&cells[i], "%s%s%s", cells[i] ? " " : "", label,
+                    which == AXIS_ACTIVE_WORKERS ? " active" : "");
+        free(label);
+        any = true;
     }
+    free(shared);
+    return any;
+}
+
+static void add_resolutions(grid *g, const row_group *group) {
+    char **cells = allocate(group->count, sizeof *cells);
+    const char *subject = NULL;
+    for (size_t i = 0; i < COUNT_OF(resolved_axes); i++)
+        if (append_resolutions(cells, group, resolved_axes[i]))
+            subject = subject ? "tuning" : axis_name(resolved_axes[i]);
+    if (subject)
+        memcpy(grid_add(g, COLUMN_TEXT, "%s used", subject), cells, group->count * sizeof *cells);
+    free(cells);
 }
 
 static void add_notes(grid *g, const row_group *group, char **notes) {

@@ -107,6 +107,28 @@ def test_many_axes_and_long_values_still_fit(sweep, tmp_path):
     assert len(rows) == len(names(result))
 
 
+FAULTY_MEMCPY = """
+#include <stddef.h>
+void *memcpy(void *to, const void *from, size_t bytes) {
+    for (size_t i = 0; i < bytes; i++)
+        ((char *)to)[i] = ((const char *)from)[i] ^ (bytes == 12346 && i == 7);
+    return to;
+}
+"""
+
+
+def test_a_wrong_element_is_a_finding(sweep, qcoll_path, tmp_path):
+    if not shutil.which("cc") or re.search(rb"__[at]san_init", qcoll_path.read_bytes()):
+        pytest.skip("needs a C compiler, and a program whose memcpy can be replaced")
+    library = tmp_path / "faulty.so"
+    compiler = ["cc", "-O0", "-shared", "-fPIC", "-xc", "-", "-o", library]
+    subprocess.run(compiler, input=FAULTY_MEMCPY, text=True, check=True)
+    flags = ("--op", "copy", "--impl", "qcoll,plain", "--elements", 12346)
+    table, result = sweep(*flags, env={"LD_PRELOAD": library}, status=1)
+    assert re.search(r"^ +plain .* WRONG", table, re.MULTILINE)
+    assert result["benchmarks"][-1]["wrong"] > 0
+
+
 def test_the_default_name_is_new_each_time(qcoll, qcoll_path, tmp_path):
     installed = shutil.copy(qcoll_path, tmp_path)
     outside = os.environ | {"QCOLL_RESULTS": "", "XDG_DATA_HOME": str(tmp_path / "data")}
