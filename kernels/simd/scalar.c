@@ -124,12 +124,6 @@ EACH_QUANTIZED(DEFINE_QUANTIZE)
     }
 EACH_FLOAT(DEFINE_CAST, cast)
 
-#define SET_REDUCE(encoding, type, scale_mode, out_type)                                           \
-    table->reduce[encoding][out_type] = reduce_##encoding##_##out_type;
-#define SET_QUANTIZE(encoding, type, scale_mode, in_type)                                          \
-    table->quantize[encoding][in_type] = quantize_##encoding##_##in_type;
-#define SET_CAST(name, out_type) table->cast[out_type] = name##_##out_type;
-
 void qc_fill_scalar(qc_kernels *table) {
     for (qc_type type = QC_INT8; type <= QC_E2M1; type++)
         for (int code = 0; code < 256; code++)

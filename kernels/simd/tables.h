@@ -25,7 +25,17 @@
 #define EACH_QUANTIZED(X) EACH_PT(X) EACH_MX(X)
 #define EACH_ENCODING(X) EACH_PLAIN(X) EACH_QUANTIZED(X)
 
+/* For those lists: each puts the function of that name into `table`. */
+#define SET_REDUCE(encoding, type, scale_mode, out_type)                                           \
+    table->reduce[encoding][out_type] = reduce_##encoding##_##out_type;
+#define SET_QUANTIZE(encoding, type, scale_mode, in_type)                                          \
+    table->quantize[encoding][in_type] = quantize_##encoding##_##in_type;
+#define SET_CAST(name, out_type) table->cast[out_type] = name##_##out_type;
+
 /* Each fills in a table, and may be called only if the CPU has the instruction set. */
 void qc_fill_scalar(qc_kernels *table);
+void qc_fill_avx2(qc_kernels *table);
+void qc_fill_avx512(qc_kernels *table);
+void qc_fill_neon(qc_kernels *table);
 
 #endif

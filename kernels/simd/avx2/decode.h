@@ -1,0 +1,86 @@
+/* AVX2: a block of any type to fp32. */
+#ifndef QC_SIMD_AVX2_DECODE_H
+#define QC_SIMD_AVX2_DECODE_H
+
+#include "simd/avx2/vector.h"
+
+#include "simd/template/byte_tables.h"
+
+TEMPLATE lane_order decoded_order(qc_type type) {
+    return type == QC_FP32 || type == QC_FP16 ? IN_ORDER : PAIRED;
+}
+
+/* A code's value is what decode() gives, times two to this power. */
+TEMPLATE int decoded_exponent(qc_type type) {
+    if (type == QC_INT8) return -24;
+    if (type == QC_HIF8) return HIF8_SPLIT_EXPONENT;
+    return type == QC_E4M3 ? 8 : 0;
+}
+
+TEMPLATE void widen_bf16(vfloat *values, __m256i words) {
+    values[0] = (vfloat)((vbits)words << 16);
+    values[1] = (vfloat)((vbits)words & 0xFFFF0000);
+}
+
+/* A code in the top byte of its lane needs no sign extension. */
+TEMPLATE void decode_int8(vfloat *values, const uint8_t *in) {
+    const __m256i codes = load_128_twice(in);
+    UNROLLED for (int odd = 0; odd < 2; odd++) {
+        const vint to_top = ((vint){0, 2, 4, 6, 8, 10, 12, 14} + odd) << 24 | 0x808080;
+        values[odd] = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(codes, (__m256i)to_top));
+    }
+}
+
+/* Seven places up, a code is an fp16 but for the exponent's top bit, which holds a copy of the sign.
+ * Adding one to the code flips that bit for NaN alone, so the XOR clears it or makes an fp16 NaN. */
+TEMPLATE void decode_e4m3(vfloat *values, const uint8_t *in) {
+    const int64_t even = 0x0080008000800080, odd = (int64_t)0x8000800080008000;
+    const __m256i shifted =
+        _mm256_maddubs_epi16(_mm256_setr_epi64x(even, even, odd, odd), load_128_twice(in));
+    const __m256i next = _mm256_add_epi16(shifted, _mm256_set1_epi16(0x80));
+    const __m256i halves = shifted ^ (next & _mm256_set1_epi16(0x4000));
+    values[0] = _mm256_cvtph_ps(_mm256_castsi256_si128(halves));
+    values[1] = _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1));
+}
+
+TEMPLATE void decode_e5m2(vfloat *values, const uint8_t *in) {
+    const __m128i codes = load_128(in);
+    values[0] = _mm256_cvtph_ps(_mm_slli_epi16(codes, 8));
+    values[1] = _mm256_cvtph_ps(codes & _mm_set1_epi16(-256));
+}
+
+/* Interleaving works within 128-bit lanes, so these two load runs of 8 elements as 0, 2, 1, 3. */
+TEMPLATE void decode_hif8(vfloat *values, const uint8_t *in) {
+    vbytes low, high;
+    split_hif8((vbytes)_mm256_permute4x64_epi64(load_256(in), 0xD8), &low, &high);
+    widen_bf16(values, _mm256_slli_epi16(_mm256_unpacklo_epi8((__m256i)low, (__m256i)high), 4));
+    widen_bf16(values + 2, _mm256_slli_epi16(_mm256_unpackhi_epi8((__m256i)low, (__m256i)high), 4));
+}
+
+TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
+    const __m256i spread = _mm256_setr_epi16(0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 12, 13, 14, 15);
+    const __m256i pairs =
+        _mm256_shuffle_epi8(load_128_twice(in), spread | _mm256_set1_epi16(INT16_MIN));
+    const vbytes codes = (vbytes)(pairs | _mm256_slli_epi16(pairs, 4)) & 15;
+    const __m256i low = (__m256i)look_up(e2m1_low_bytes, codes);
+    const __m256i high = (__m256i)look_up(e2m1_high_bytes, codes);
+    widen_bf16(values, _mm256_unpacklo_epi8(low, high));
+    widen_bf16(values + 2, _mm256_unpackhi_epi8(low, high));
+}
+
+TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
+    if (type == QC_HIF8) decode_hif8(values, in);
+    if (type == QC_E2M1) decode_e2m1(values, in);
+    UNROLLED for (int half = 0; half < 2; half++, values += 2, in += block_bytes(type) / 2) {
+        if (type == QC_BF16) widen_bf16(values, load_256(in));
+        if (type == QC_INT8) decode_int8(values, in);
+        if (type == QC_E4M3) decode_e4m3(values, in);
+        if (type == QC_E5M2) decode_e5m2(values, in);
+        UNROLLED for (size_t i = 0; i < 2; i++) {
+            if (type == QC_FP32) values[i] = (vfloat)load_vector(in + 32 * i);
+            if (type == QC_FP16) values[i] = _mm256_cvtph_ps(load_128(in + 16 * i));
+        }
+    }
+}
+
+#endif

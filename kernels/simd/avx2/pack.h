@@ -1,0 +1,72 @@
+/* AVX2: fp32 lanes to narrower types, in the order of memory. */
+#ifndef QC_SIMD_AVX2_PACK_H
+#define QC_SIMD_AVX2_PACK_H
+
+#include "simd/avx2/vector.h"
+
+TEMPLATE __m256i zip_low_halves(vint a, vint b) {
+    return _mm256_blend_epi16((__m256i)a, _mm256_slli_epi32((__m256i)b, 16), 0xAA);
+}
+
+TEMPLATE __m256i zip_high_halves(vint a, vint b) {
+    return _mm256_blend_epi16(_mm256_srli_epi32((__m256i)a, 16), (__m256i)b, 0xAA);
+}
+
+/* Rounds all 16 on their 16-bit halves. With `any_payload` a NaN's carry cannot reach its sign. */
+TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, bool any_payload) {
+    const __m256i kept = zip_high_halves((vint)first, (vint)second);
+    const __m256i dropped = zip_low_halves((vint)first, (vint)second);
+    const __m256i is_even = _mm256_andnot_si256(kept, _mm256_set1_epi16(1));
+    const __m256i carry = _mm256_srli_epi16(_mm256_subs_epu16(dropped, is_even), 15);
+    const __m256i rounded = any_payload ? _mm256_max_epi16(kept, _mm256_adds_epu16(kept, carry))
+                                        : _mm256_add_epi16(kept, carry);
+    if (order == PAIRED) return (vint)rounded;
+    static const uint8_t unzip[16] = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
+    return (vint)_mm256_permute4x64_epi64(_mm256_shuffle_epi8(rounded, load_128_twice(unzip)),
+                                          0xD8);
+}
+
+TEMPLATE void put_in_order(vfloat *first, vfloat *second, lane_order order) {
+    if (order == IN_ORDER) return;
+    const __m256 low = _mm256_unpacklo_ps(*first, *second);
+    const __m256 high = _mm256_unpackhi_ps(*first, *second);
+    *first = _mm256_insertf128_ps(low, _mm256_castps256_ps128(high), 1);
+    *second = _mm256_permute2f128_ps(low, high, 0x31);
+}
+
+TEMPLATE vint pack_fp16(vfloat first, vfloat second, lane_order order) {
+    const __m128i a = _mm256_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT);
+    const __m128i b = _mm256_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT);
+    if (order == IN_ORDER) return (vint)_mm256_set_m128i(b, a);
+    return (vint)_mm256_set_m128i(_mm_unpackhi_epi16(a, b), _mm_unpacklo_epi16(a, b));
+}
+
+/* Undoes the order that zipping two pairs of vectors and packing the results leaves. */
+TEMPLATE vbytes order_packed_bytes(__m256i packed, lane_order order) {
+    if (order == PAIRED) return (vbytes)_mm256_permute4x64_epi64(packed, 0xD8);
+    static const uint8_t unzip[16] = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15};
+    return (vbytes)_mm256_permutevar8x32_epi32(_mm256_shuffle_epi8(packed, load_128_twice(unzip)),
+                                               _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+/* Takes byte `byte` of each lane. */
+TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS], int byte,
+                         lane_order order) {
+    __m256i words[2];
+    UNROLLED for (size_t i = 0; i < 2; i++) {
+        const vint a = lanes[2 * i], b = lanes[2 * i + 1];
+        const __m256i zipped = byte < 2 ? zip_low_halves(a, b) : zip_high_halves(a, b);
+        words[i] = byte % 2 ? _mm256_srli_epi16(zipped, 8) : _mm256_and_si256(zipped, _mm256_set1_epi16(0xFF));
+    }
+    bytes[0] = order_packed_bytes(_mm256_packus_epi16(words[0], words[1]), order);
+}
+
+/* The same for byte 0, where the low half of each lane is an int8 with its sign extended. */
+TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
+                        lane_order order) {
+    const __m256i packed =
+        _mm256_packs_epi16(zip_low_halves(lanes[0], lanes[1]), zip_low_halves(lanes[2], lanes[3]));
+    bytes[0] = order_packed_bytes(packed, order);
+}
+
+#endif

@@ -1,0 +1,84 @@
+/* AVX-512: a block of any type to fp32. */
+#ifndef QC_SIMD_AVX512_DECODE_H
+#define QC_SIMD_AVX512_DECODE_H
+
+#include "simd/avx512/vector.h"
+
+/* The bf16 of each magnitude, but NaN for 0: code 0x80 looks there, and code 0 is masked. */
+static _Alignas(64) uint16_t hif8_magnitudes[128];
+
+static void fill_hif8_magnitudes(void) {
+    for (int code = 0; code < 128; code++)
+        hif8_magnitudes[code] = qc_bf16_bits(qc_decode(QC_HIF8, code ? (uint8_t)code : 0x80));
+}
+
+TEMPLATE lane_order decoded_order(qc_type type) {
+    return type == QC_FP32 || type == QC_FP16 || type == QC_INT8 ? IN_ORDER : PAIRED;
+}
+
+/* A code's value is what decode() gives, times two to this power. */
+TEMPLATE int decoded_exponent(qc_type type) {
+    return type == QC_E4M3 ? 8 : 0;
+}
+
+TEMPLATE void widen_bf16(vfloat *values, __m512i words) {
+    values[0] = (vfloat)((vbits)words << 16);
+    values[1] = (vfloat)((vbits)words & 0xFFFF0000);
+}
+
+/* Seven places up, a code is an fp16 but for the exponent's top bit, which holds a copy of the sign.
+ * Adding one to the code flips that bit for NaN alone, so the XOR clears it or makes an fp16 NaN. */
+TEMPLATE void decode_e4m3(vfloat *values, const uint8_t *in) {
+    const int64_t even = 0x0080008000800080, odd = (int64_t)0x8000800080008000;
+    const __m512i shifted =
+        _mm512_maddubs_epi16(_mm512_setr_epi64(even, even, even, even, odd, odd, odd, odd),
+                             _mm512_broadcast_i64x4(load_256(in)));
+    const __m512i next = _mm512_add_epi16(shifted, _mm512_set1_epi16(0x80));
+    const __m512i halves =
+        _mm512_ternarylogic_epi32(shifted, next, _mm512_set1_epi16(0x4000), 0xF0 ^ (0xCC & 0xAA));
+    values[0] = _mm512_cvtph_ps(_mm512_castsi512_si256(halves));
+    values[1] = _mm512_cvtph_ps(_mm512_extracti64x4_epi64(halves, 1));
+}
+
+TEMPLATE void decode_e5m2(vfloat *values, const uint8_t *in) {
+    const __m256i codes = load_256(in);
+    values[0] = _mm512_cvtph_ps(_mm256_slli_epi16(codes, 8));
+    values[1] = _mm512_cvtph_ps(_mm256_and_si256(codes, _mm256_set1_epi16(-256)));
+}
+
+TEMPLATE void decode_hif8(vfloat *values, const uint8_t *in) {
+    const __m512i *table = (const __m512i *)hif8_magnitudes;
+    const __m512i codes = _mm512_cvtepi8_epi16(load_256(in));
+    const __mmask32 nonzero = _mm512_test_epi16_mask(codes, codes);
+    const __mmask32 upper = _mm512_test_epi16_mask(codes, _mm512_set1_epi16(64));
+    const __m512i magnitudes = _mm512_mask_blend_epi16(
+        upper, _mm512_maskz_permutex2var_epi16(nonzero, table[0], codes, table[1]),
+        _mm512_permutex2var_epi16(table[2], codes, table[3]));
+    widen_bf16(values, _mm512_ternarylogic_epi32(magnitudes, codes, _mm512_set1_epi16(INT16_MIN),
+                                                 0xF0 | (0xCC & 0xAA)));
+}
+
+TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
+    const vfloat table = {0, 0.5f, 1, 1.5f, 2, 3, 4, 6, -0.f, -0.5f, -1, -1.5f, -2, -3, -4, -6};
+    const vint pairs = load_widened_bytes(in);
+    values[0] = _mm512_permutexvar_ps((__m512i)pairs, table);
+    values[1] = _mm512_permutexvar_ps((__m512i)(pairs >> 4), table);
+}
+
+TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
+    switch (type) {
+    case QC_BF16: widen_bf16(values, (__m512i)load_vector(in)); return;
+    case QC_E4M3: decode_e4m3(values, in); return;
+    case QC_E5M2: decode_e5m2(values, in); return;
+    case QC_HIF8: decode_hif8(values, in); return;
+    case QC_E2M1: decode_e2m1(values, in); return;
+    default: break;
+    }
+    UNROLLED for (int i = 0; i < BLOCK_VECTORS; i++, in += block_bytes(type) / BLOCK_VECTORS) {
+        if (type == QC_FP32) values[i] = (vfloat)load_vector(in);
+        if (type == QC_FP16) values[i] = _mm512_cvtph_ps(load_256(in));
+        if (type == QC_INT8) values[i] = _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(load_128(in)));
+    }
+}
+
+#endif

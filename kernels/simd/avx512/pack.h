@@ -1,0 +1,64 @@
+/* AVX-512: fp32 lanes to narrower types, in the order of memory. */
+#ifndef QC_SIMD_AVX512_PACK_H
+#define QC_SIMD_AVX512_PACK_H
+
+#include "simd/avx512/vector.h"
+
+typedef int16_t vwords __attribute__((vector_size(VECTOR_BYTES)));
+
+/* Rounds all 32 on their 16-bit halves. With `any_payload` a NaN's carry cannot reach its sign. */
+TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, bool any_payload) {
+    const __m512i a = (__m512i)first, b = (__m512i)second;
+    const __m512i swap = _mm512_set4_epi32(0x0D0C0F0E, 0x09080B0A, 0x05040706, 0x01000302);
+    const __m512i kept = _mm512_mask_shuffle_epi8(b, 0x3333333333333333, a, swap);
+    const __m512i dropped = _mm512_mask_shuffle_epi8(a, 0xCCCCCCCCCCCCCCCC, b, swap);
+    const __m512i one = _mm512_set1_epi16(1);
+    const __mmask32 up =
+        _mm512_cmpgt_epu16_mask(_mm512_ternarylogic_epi32(dropped, kept, one, 0xF0 | (0xCC & 0xAA)),
+                                _mm512_set1_epi16(INT16_MIN));
+    const __m512i rounded = any_payload
+                                ? _mm512_mask_max_epi16(kept, up, kept, _mm512_adds_epu16(kept, one))
+                                : _mm512_mask_add_epi16(kept, up, kept, one);
+    if (order == PAIRED) return (vint)rounded;
+    const vwords unzip = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30,
+                          1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31};
+    return (vint)_mm512_permutexvar_epi16((__m512i)unzip, rounded);
+}
+
+TEMPLATE void put_in_order(vfloat *first, vfloat *second, lane_order order) {
+    if (order == IN_ORDER) return;
+    const vint zip = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    const vfloat even = *first, odd = *second;
+    *first = _mm512_permutex2var_ps(even, (__m512i)zip, odd);
+    *second = _mm512_permutex2var_ps(even, (__m512i)(zip + 8), odd);
+}
+
+TEMPLATE vint pack_fp16(vfloat first, vfloat second, lane_order order) {
+    put_in_order(&first, &second, order);
+    const __m256i low = _mm512_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT);
+    const __m256i high = _mm512_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT);
+    return (vint)_mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
+}
+
+/* Takes byte `byte` of each lane. */
+TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS], int byte,
+                         lane_order order) {
+    const int32_t offset = byte * 0x01010101;
+    const __m512i pick = order == PAIRED ? _mm512_set1_epi64(0x0C0C080804040000)
+                                         : _mm512_set1_epi32(0x0C080400);
+    const __m512i shuffle = (__m512i)((vint)pick + offset);
+    const __mmask64 from_second = order == PAIRED ? 0xAAAAAAAAAAAAAAAA : 0xF0F0F0F0F0F0F0F0;
+    const __m512i merged = _mm512_mask_shuffle_epi8(
+        _mm512_shuffle_epi8((__m512i)lanes[0], shuffle), from_second, (__m512i)lanes[1], shuffle);
+    const vint gather = order == PAIRED ? (vint){0, 1, 4, 5, 8, 9, 12, 13}
+                                        : (vint){0, 4, 8, 12, 1, 5, 9, 13};
+    bytes[0] = (vbytes)_mm512_castsi512_si256(_mm512_permutexvar_epi32((__m512i)gather, merged));
+}
+
+/* The same for byte 0, where the low half of each lane is an int8 with its sign extended. */
+TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
+                        lane_order order) {
+    pack_bytes(bytes, lanes, 0, order);
+}
+
+#endif

@@ -1,0 +1,54 @@
+/* AVX-512 F, BW, DQ and VL: the primitives that C has no operator for. */
+#ifndef QC_SIMD_AVX512_VECTOR_H
+#define QC_SIMD_AVX512_VECTOR_H
+
+#define VECTOR_BYTES 64
+#include "simd/x86/bytes.h"
+
+TEMPLATE vfloat multiply_add(vfloat a, vfloat b, vfloat c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+TEMPLATE vint min_int(vint a, vint b) {
+    return (vint)_mm512_min_epi32((__m512i)a, (__m512i)b);
+}
+
+TEMPLATE vint max_int(vint a, vint b) {
+    return (vint)_mm512_max_epi32((__m512i)a, (__m512i)b);
+}
+
+TEMPLATE vint max_halves(vint a, vint b) {
+    return (vint)_mm512_max_epi16((__m512i)a, (__m512i)b);
+}
+
+TEMPLATE bool any_negative(vint a) {
+    return _mm512_movepi32_mask((__m512i)a);
+}
+
+TEMPLATE vint load_widened_bytes(const uint8_t *in) {
+    return (vint)_mm512_cvtepu8_epi32(load_128(in));
+}
+
+/* Round `level` of a transposition: see amax_of_each(). */
+TEMPLATE void deal_lanes(vint *a, vint *b, int level) {
+    const __m512 x = (__m512)*a, y = (__m512)*b;
+    *a = (vint)(level < 2 ? _mm512_shuffle_ps(x, y, 0x88) : _mm512_shuffle_f32x4(x, y, 0x88));
+    *b = (vint)(level < 2 ? _mm512_shuffle_ps(x, y, 0xDD) : _mm512_shuffle_f32x4(x, y, 0xDD));
+}
+
+TEMPLATE void store_vectors(uint8_t *out, const vint *vectors, size_t count, store_mode mode) {
+    UNROLLED for (size_t i = 0; i < count; i++, out += VECTOR_BYTES) {
+        const __m512i vector = (__m512i)vectors[i];
+        if (mode == CACHED) {
+            _mm512_storeu_si512(out, vector);
+        } else if (mode == STREAMED) {
+            _mm512_stream_si512((__m512i *)out, vector);
+        } else {
+            store_256(out, _mm512_castsi512_si256(vector), mode);
+            store_128(out + 32, _mm512_extracti32x4_epi32(vector, 2), mode);
+            store_128(out + 48, _mm512_extracti32x4_epi32(vector, 3), mode);
+        }
+    }
+}
+
+#endif

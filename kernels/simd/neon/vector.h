@@ -1,0 +1,91 @@
+/* NEON as in Armv8.0: the primitives that C has no operator for. */
+#ifndef QC_SIMD_NEON_VECTOR_H
+#define QC_SIMD_NEON_VECTOR_H
+
+#include <arm_neon.h>
+
+#define VECTOR_BYTES 16
+#include "simd/template/block.h"
+
+enum { STREAM_ALIGNMENT = 1, LOOK_UP_SPARE_BIT = 0 };
+
+TEMPLATE vfloat multiply_add(vfloat a, vfloat b, vfloat c) {
+    return vfmaq_f32(c, a, b);
+}
+
+TEMPLATE vint min_int(vint a, vint b) {
+    return vminq_s32(a, b);
+}
+
+TEMPLATE vint max_int(vint a, vint b) {
+    return vmaxq_s32(a, b);
+}
+
+TEMPLATE vint max_halves(vint a, vint b) {
+    return (vint)vmaxq_s16((int16x8_t)a, (int16x8_t)b);
+}
+
+TEMPLATE bool any_negative(vint a) {
+    return vminvq_s32(a) < 0;
+}
+
+/* table[index] for an index below 16, and 0 for any other. */
+TEMPLATE vbytes look_up(const uint8_t table[16], vbytes index) {
+    return vqtbl1q_u8(vld1q_u8(table), index);
+}
+
+TEMPLATE vbytes subtract_down_to_zero(vbytes a, uint8_t b) {
+    return vqsubq_u8(a, vdupq_n_u8(b));
+}
+
+/* -4, 0 or 4 in the low four bits, as the byte is negative, zero or positive. */
+TEMPLATE vbytes four_with_sign_of(vbytes a) {
+    const uint8x16_t sign = vcltzq_s8((int8x16_t)a) & 8;
+    return vbslq_u8(vdupq_n_u8(4), vtstq_u8(a, a), sign);
+}
+
+TEMPLATE vint load_widened_bytes(const uint8_t *in) {
+    uint32_t bytes;
+    memcpy(&bytes, in, sizeof bytes);
+    return (vint)vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32(bytes))));
+}
+
+/* Round `level` of a transposition: see amax_of_each(). */
+TEMPLATE void deal_lanes(vint *a, vint *b, int level) {
+    (void)level;
+    const vint even = vuzp1q_s32(*a, *b), odd = vuzp2q_s32(*a, *b);
+    *a = even;
+    *b = odd;
+}
+
+/* `count` is even. */
+TEMPLATE void store_vectors(uint8_t *out, const vint *vectors, size_t count, store_mode mode) {
+    UNROLLED for (size_t i = 0; i < count; i += 2, out += 32) {
+        if (mode == CACHED) {
+            vst1q_u8(out, (uint8x16_t)vectors[i]);
+            vst1q_u8(out + 16, (uint8x16_t)vectors[i + 1]);
+        } else {
+            __asm__("stnp %q1, %q2, %0"
+                    : "=Q"(*(uint8_t(*)[32])out)
+                    : "w"(vectors[i]), "w"(vectors[i + 1]));
+        }
+    }
+}
+
+TEMPLATE void store_codes(uint8_t *out, const vbytes codes[BYTE_VECTORS], store_mode mode) {
+    store_vectors(out, (vint[]){(vint)codes[0], (vint)codes[1]}, 2, mode);
+}
+
+TEMPLATE void store_nibbles(uint8_t *out, const vbytes codes[BYTE_VECTORS], store_mode mode) {
+    const uint8x16_t pairs =
+        vsliq_n_u8(vuzp1q_u8(codes[0], codes[1]), vuzp2q_u8(codes[0], codes[1]), 4);
+    if (mode == CACHED) {
+        vst1q_u8(out, pairs);
+    } else {
+        __asm__("stnp %d1, %d2, %0"
+                : "=Q"(*(uint8_t(*)[16])out)
+                : "w"(vget_low_u8(pairs)), "w"(vget_high_u8(pairs)));
+    }
+}
+
+#endif

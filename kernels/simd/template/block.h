@@ -1,0 +1,80 @@
+/* The words that the templates and the instruction sets share.
+ *
+ * A variant is one source file. It defines VECTOR_BYTES, includes its own primitives, and then
+ * template/table.h. Arithmetic that C's operators can spell is written once, on these types. */
+#ifndef QC_SIMD_TEMPLATE_BLOCK_H
+#define QC_SIMD_TEMPLATE_BLOCK_H
+
+#include "format/codec.h"
+#include "platform/cpu.h"
+#include "simd/tables.h"
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+/* A block is the smallest group, so that it always has one scale. */
+enum {
+    BLOCK = QC_MIN_GROUP,
+    LANES = VECTOR_BYTES / 4,
+    BLOCK_VECTORS = BLOCK / LANES,
+    BYTE_LANES = VECTOR_BYTES < BLOCK ? VECTOR_BYTES : BLOCK,
+    BYTE_VECTORS = BLOCK / BYTE_LANES,
+};
+
+typedef float vfloat __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t vint __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t vbits __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint8_t vbytes __attribute__((vector_size(BYTE_LANES)));
+typedef int8_t vsigned_bytes __attribute__((vector_size(BYTE_LANES)));
+
+/* Where a block's elements are. Sums do not care, so each decoder picks what is cheapest for it and
+ * the store puts it right. */
+typedef enum lane_order {
+    IN_ORDER,
+    PAIRED, /* of two vectors, the first has the even elements and the second the odd ones */
+} lane_order;
+
+typedef enum store_mode {
+    CACHED,
+    STREAMED,        /* to an address aligned to a vector */
+    STREAMED_NARROW, /* to one aligned to STREAM_ALIGNMENT */
+} store_mode;
+
+enum { SIGN_BIT = INT32_MIN, MAGNITUDE_BITS = INT32_MAX, EXPONENT_BITS = 0x7F800000 };
+
+TEMPLATE size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+TEMPLATE size_t block_bytes(qc_type type) {
+    if (qc_is_float(type)) return BLOCK * qc_float_bytes(type);
+    return type == QC_E2M1 ? BLOCK / 2 : BLOCK;
+}
+
+TEMPLATE float power_of_two(int exponent) {
+    return qc_bits_float((uint32_t)(exponent + 127) << 23);
+}
+
+TEMPLATE vfloat splat(float value) {
+    return value - (vfloat){0};
+}
+
+TEMPLATE vint splat_int(int32_t value) {
+    return value + (vint){0};
+}
+
+TEMPLATE vint select_lanes(vint mask, vint chosen, vint otherwise) {
+    return (mask & chosen) | (~mask & otherwise);
+}
+
+TEMPLATE vint load_vector(const void *in) {
+    vint vector;
+    memcpy(&vector, in, sizeof vector);
+    return vector;
+}
+
+TEMPLATE void prefetch(const uint8_t *start, size_t distance_bytes, size_t bytes) {
+    UNROLLED for (size_t line = 0; line < bytes; line += QC_CACHE_LINE)
+        __builtin_prefetch(start + distance_bytes + line);
+}
+
+#endif

@@ -1,0 +1,87 @@
+/* Moving bytes: the copy kernel, and streaming stores to any address. */
+#ifndef QC_SIMD_TEMPLATE_COPY_H
+#define QC_SIMD_TEMPLATE_COPY_H
+
+#include "simd/template/block.h"
+
+#ifndef QC_PREFETCH_BYTES
+#define QC_PREFETCH_BYTES 1024
+#endif
+
+enum { LINE_VECTORS = QC_CACHE_LINE / VECTOR_BYTES };
+
+TEMPLATE void copy_line(uint8_t *out, const uint8_t *in, store_mode mode) {
+    vint line[LINE_VECTORS];
+    UNROLLED for (size_t i = 0; i < LINE_VECTORS; i++)
+        line[i] = load_vector(in + i * VECTOR_BYTES);
+    store_vectors(out, line, LINE_VECTORS, mode);
+}
+
+/* Copies up to the last line boundary of `out` that `bytes` reach, and returns how many that is. */
+TEMPLATE size_t copy_to_boundary(uint8_t *out, const uint8_t *in, size_t bytes, bool prefetching,
+                                 store_mode mode) {
+    size_t done = -(uintptr_t)out % QC_CACHE_LINE;
+    if (done > bytes) return 0;
+    if (done) memcpy(out, in, done);
+    for (; done + QC_CACHE_LINE <= bytes; done += QC_CACHE_LINE) {
+        if (prefetching) prefetch(in + done, QC_PREFETCH_BYTES, QC_CACHE_LINE);
+        copy_line(out + done, in + done, mode);
+    }
+    return done;
+}
+
+/* Without hints, libc knows best: it picks between vectors and string moves by size and CPU. */
+static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
+    size_t done = 0;
+    if (hints & QC_HINT_STREAM)
+        done = copy_to_boundary(out, in, bytes, hints & QC_HINT_PREFETCH, STREAMED);
+    else if (hints & QC_HINT_PREFETCH && bytes > QC_PREFETCH_BYTES)
+        done = copy_to_boundary(out, in, bytes, true, CACHED);
+    if (done < bytes) memcpy((uint8_t *)out + done, (const uint8_t *)in + done, bytes - done);
+}
+
+/* Where a kernel puts its blocks. An output that streaming stores cannot address is staged in L1 and
+ * leaves in whole lines, because mixing both kinds of store in one line is slower than either. */
+enum { STAGE_BYTES = 4096 };
+
+typedef struct block_writer {
+    uint8_t *out;
+    store_mode mode;
+    bool staged;
+    size_t held_bytes;
+    _Alignas(QC_CACHE_LINE) uint8_t stage[STAGE_BYTES + 2 * QC_CACHE_LINE];
+} block_writer;
+
+TEMPLATE void open_writer(block_writer *self, void *out, unsigned hints) {
+    const uintptr_t address = (uintptr_t)out;
+    self->out = out;
+    self->held_bytes = 0;
+    self->staged = hints & QC_HINT_STREAM && address % STREAM_ALIGNMENT;
+    self->mode = address % VECTOR_BYTES ? STREAMED_NARROW : STREAMED;
+    if (self->staged || !(hints & QC_HINT_STREAM)) self->mode = CACHED;
+}
+
+/* Has room for STAGE_BYTES at least. */
+TEMPLATE uint8_t *next_output(block_writer *self) {
+    return self->staged ? self->stage + self->held_bytes : self->out;
+}
+
+static void drain_stage(block_writer *self, size_t bytes) {
+    const size_t done = copy_to_boundary(self->out, self->stage, bytes, false, STREAMED);
+    copy_line(self->stage, self->stage + done, CACHED);
+    self->out += done;
+    self->held_bytes = bytes - done;
+}
+
+TEMPLATE void advance_writer(block_writer *self, size_t bytes) {
+    if (self->staged) drain_stage(self, self->held_bytes + bytes);
+    if (!self->staged) self->out += bytes;
+}
+
+/* Returns the end of what was written. */
+TEMPLATE uint8_t *close_writer(block_writer *self) {
+    if (self->held_bytes) memcpy(self->out, self->stage, self->held_bytes);
+    return self->out + self->held_bytes;
+}
+
+#endif

@@ -1,0 +1,103 @@
+/* The quantizer's second pass: scaled values to codes. */
+#ifndef QC_SIMD_TEMPLATE_ENCODE_H
+#define QC_SIMD_TEMPLATE_ENCODE_H
+
+#include "simd/template/copy.h"
+
+/* Groups whose scales are chosen together: one block's worth of lanes. */
+enum { BATCH_GROUPS = BLOCK };
+
+typedef struct group_batch {
+    size_t groups;
+    size_t group_share;    /* of one block, in units of 1 / QC_MAX_GROUP */
+    size_t prefetch_bytes; /* how far ahead, or 0 */
+    bool all_finite;
+    vint amax[BLOCK_VECTORS];      /* fp32 bits */
+    _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS]; /* what to multiply each group by */
+} group_batch;
+
+typedef void encode_fn(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,
+                       const group_batch *batch, store_mode mode);
+
+/* Adding 2^23 steps rounds a value to whole steps, and leaves their number in the low bits. A step
+ * follows the value's own exponent, which moves from the sum's exponent field into the code. */
+TEMPLATE vint encode_minifloat(vfloat value, qc_type type, bool may_clip) {
+    const int mantissa_bits = type == QC_E4M3 ? 3 : type == QC_E5M2 ? 2 : 1;
+    const int least_exponent = type == QC_E4M3 ? -6 : type == QC_E5M2 ? -14 : 0;
+    const int sign_shift = type == QC_E2M1 ? 28 : 24, shift = 23 - mantissa_bits;
+    /* These even few extra steps cancel the exponent's bias in the low byte. */
+    const int extra_steps = -((127 + least_exponent + shift) << mantissa_bits) & 0xFF;
+    const float steps = power_of_two(shift) + (float)extra_steps * power_of_two(-mantissa_bits);
+
+    vint magnitude = (vint)value & MAGNITUDE_BITS;
+    if (may_clip) magnitude = min_int(magnitude, (vint)splat(qc_largest_code_value(type)));
+    const vint binade =
+        max_int(magnitude, (vint)splat(power_of_two(least_exponent))) & EXPONENT_BITS;
+    const vbits sum = (vbits)multiply_add((vfloat)binade, splat(steps), (vfloat)magnitude);
+    return (vint)((sum + (sum >> shift)) | ((vbits)value & 0x80000000) >> sign_shift);
+}
+
+/* Takes the two top bytes of fp32 values up to 16, since rounding ties away needs no more. The top
+ * one names a row of two exponents, from 2^-25 up, that have the same number of mantissa bits. */
+TEMPLATE vbytes encode_hif8(vbytes top, vbytes second) {
+    /* clang-format off */
+    static const uint8_t
+        half_step[16]   = {0, 64, 64, 64, 64,   32,   32,   32,   32,   16,   16,    8,    8,    8,    8},
+        even_code[16]   = {0,  1,  2,  4,  6, 0x7E, 0x7A, 0x76, 0x72, 0x5C, 0x54, 0x38, 0x18, 0x10, 0x28},
+        odd_code[16]    = {0,  1,  3,  5,  7, 0x7C, 0x78, 0x74, 0x70, 0x58, 0x50, 0x30, 0x08, 0x20, 0x40},
+        kept_eighths[16] = {0, 0,  0,  0,  0,    4,    4,    4,    4,    6,    6,    7,    7,    7,    7},
+        mantissa_key[16] = {0, 0,  0,  0,  0,    9,    9,    9,    9,    8,    8,    0,    0,    0,    0},
+        mantissas[16]   = {0, 1, 2, 3, 4, 5, 6, 7, 0, 0, 1, 0, 2, 1, 3, 0};
+    /* clang-format on */
+    vbytes row = subtract_down_to_zero(top & 0x7F, (127 - 25) / 2);
+    const vbytes rounded = second + look_up(half_step, row);
+    row -= (vbytes)((vsigned_bytes)(second & ~rounded) < 0); /* the carry */
+
+    const vbytes is_odd = (vbytes)((vsigned_bytes)rounded < 0);
+    const vbytes first = look_up(even_code, row | is_odd) | look_up(odd_code, row | ~is_odd);
+    const vbytes key = (rounded >> 4 & look_up(kept_eighths, row)) | look_up(mantissa_key, row);
+    const vbytes magnitude = first | look_up(mantissas, key);
+    return magnitude | (top & 0x80 & (vbytes)((vsigned_bytes)magnitude > 0));
+}
+
+TEMPLATE void encode_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat factor,
+                           qc_type type, qc_scale scale_mode, qc_type in_type) {
+    const lane_order order = decoded_order(in_type);
+    vfloat values[BLOCK_VECTORS];
+    vint lanes[BLOCK_VECTORS];
+    decode(values, in, in_type);
+    UNROLLED for (int i = 0; i < BLOCK_VECTORS; i++) {
+        if (type == QC_INT8) lanes[i] = (vint)multiply_add(values[i], factor, splat(0x1.8p23f));
+        else if (type == QC_HIF8) lanes[i] = (vint)(values[i] * factor);
+        else lanes[i] = encode_minifloat(values[i] * factor, type, scale_mode == QC_SCALE_MX);
+    }
+    if (type == QC_INT8) {
+        pack_int8(codes, lanes, order);
+    } else if (type == QC_HIF8) {
+        vbytes top[BYTE_VECTORS], second[BYTE_VECTORS];
+        pack_bytes(top, lanes, 3, order);
+        pack_bytes(second, lanes, 2, order);
+        UNROLLED for (int i = 0; i < BYTE_VECTORS; i++)
+            codes[i] = encode_hif8(top[i], second[i]);
+    } else {
+        pack_bytes(codes, lanes, 0, order);
+    }
+}
+
+TEMPLATE void encode_blocks(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,
+                            const group_batch *batch, store_mode mode, qc_type type, qc_scale scale_mode,
+                            qc_type in_type) {
+    const size_t group_share = batch->group_share, prefetch_bytes = batch->prefetch_bytes;
+    for (size_t position = 0; position < blocks * group_share; position += group_share) {
+        prefetch(in, prefetch_bytes, block_bytes(in_type)); /* at 0, cheaper than a branch */
+        vbytes codes[BYTE_VECTORS];
+        encode_block(codes, in, splat(factors[position / QC_MAX_GROUP]), type, scale_mode, in_type);
+        if (type == QC_E2M1) store_nibbles(out, codes, mode);
+        else if (__builtin_expect(mode == CACHED, 1)) store_codes(out, codes, CACHED);
+        else store_codes(out, codes, mode);
+        in += block_bytes(in_type);
+        out += block_bytes(type);
+    }
+}
+
+#endif

@@ -1,0 +1,143 @@
+/* What all quantizers share: batches of groups, their scales, and the last short group. */
+#ifndef QC_SIMD_TEMPLATE_QUANTIZE_H
+#define QC_SIMD_TEMPLATE_QUANTIZE_H
+
+#include "simd/float_mode.h"
+#include "simd/template/amax.h"
+
+/* The most input in a batch. Three are in L1 at once: prefetched, measured, and being encoded. */
+#ifndef QC_BATCH_BYTES
+#define QC_BATCH_BYTES 4096
+#endif
+_Static_assert(QC_BATCH_BYTES >= QC_MAX_GROUP * sizeof(float), "a batch holds at least a group");
+_Static_assert(QC_BATCH_BYTES / 2 <= STAGE_BYTES, "the stage holds a batch's codes");
+
+typedef struct quantize_parts {
+    qc_type type, in_type;
+    qc_scale scale_mode;
+    measure_fn *measure;
+    encode_fn *encode;
+} quantize_parts;
+
+enum { LARGEST_FINITE = EXPONENT_BITS - 1, QUIET_NAN = 0x7FC00000 };
+
+/* These two give the scales as they are stored, and finite factors even where amax is not. */
+TEMPLATE vint choose_pt_scales(vint amax, vfloat *factors, qc_type type) {
+    const vint least = (vint)splat(QC_PT_LEAST_AMAX);
+    const vfloat bound = (vfloat)min_int(max_int(amax, least), splat_int(LARGEST_FINITE));
+    *factors = qc_pt_target(type) / bound;
+    const vint scales = (vint)(bound / qc_pt_target(type)) & (amax > 0);
+    return select_lanes(amax > LARGEST_FINITE, splat_int(QUIET_NAN), scales);
+}
+
+/* Floor subtracts the exponents. Ceil subtracts the mantissas too, and rounds up what is left. */
+TEMPLATE vint choose_mx_scales(vint amax, vfloat *factors, qc_type type, qc_mx_rule rule) {
+    const int32_t largest = (int32_t)qc_float_bits(qc_largest_code_value(type));
+    const int32_t offset = rule == QC_MX_CEIL ? largest - 0x7FFFFF : largest & EXPONENT_BITS;
+    const vint exponents = (min_int(amax, splat_int(LARGEST_FINITE)) - offset) >> 23;
+    const vint codes = max_int(exponents + 127, splat_int(0));
+    *factors = (vfloat)((254 - codes) << 23);
+    return codes | (amax > LARGEST_FINITE);
+}
+
+/* Measures a batch and stores its scales. Returns their end. */
+static uint8_t *choose_scales(group_batch *batch, uint8_t *out, const uint8_t *in, size_t group_blocks,
+                              qc_mx_rule rule, const quantize_parts *quantizer) {
+    quantizer->measure(batch, in, group_blocks);
+    const bool is_mx = quantizer->scale_mode == QC_SCALE_MX;
+    const qc_type type = quantizer->type;
+    const size_t groups = batch->groups;
+    vint scales[BLOCK_VECTORS], faults = {0};
+    UNROLLED for (size_t i = 0; i < BLOCK_VECTORS; i++) {
+        scales[i] = splat_int(0);
+        if (i * LANES >= groups) continue;
+        vfloat factors;
+        scales[i] = is_mx ? choose_mx_scales(batch->amax[i], &factors, type, rule)
+                          : choose_pt_scales(batch->amax[i], &factors, type);
+        memcpy(batch->factors + i * LANES, &factors, sizeof factors);
+        faults |= LARGEST_FINITE - batch->amax[i];
+    }
+    batch->all_finite = !any_negative(faults);
+
+    if (is_mx) {
+        vbytes codes[BYTE_VECTORS];
+        pack_bytes(codes, scales, 0, IN_ORDER);
+        if (groups == BATCH_GROUPS) store_codes(out, codes, CACHED);
+        else memcpy(out, codes, groups);
+        return out + groups;
+    }
+    if (groups == BATCH_GROUPS / 2) memcpy(out, scales, sizeof scales / 2);
+    else memcpy(out, scales, groups * sizeof(float));
+    return out + groups * sizeof(float);
+}
+
+/* A group with a NaN or an infinity gets the codes of zeros. */
+static void encode_batch(uint8_t *out, const uint8_t *in, const group_batch *batch, size_t group_blocks,
+                         store_mode mode, const quantize_parts *quantizer) {
+    if (batch->all_finite) {
+        quantizer->encode(out, in, batch->groups * group_blocks, batch->factors, batch, mode);
+        return;
+    }
+    static const float zeros[QC_MAX_GROUP];
+    for (size_t i = 0; i < batch->groups; i++) {
+        const bool finite = batch->amax[i / LANES][i % LANES] <= LARGEST_FINITE;
+        quantizer->encode(out, finite ? in : (const uint8_t *)zeros, group_blocks,
+                          batch->factors + i, batch, mode);
+        in += group_blocks * block_bytes(quantizer->in_type);
+        out += group_blocks * block_bytes(quantizer->type);
+    }
+}
+
+/* Goes through padded copies, so that no byte past a buffer's end is touched. */
+__attribute__((noinline)) static void quantize_short_group(uint8_t *codes, uint8_t *scale,
+                                                           const uint8_t *in, size_t elements,
+                                                           qc_mx_rule rule,
+                                                           const quantize_parts *quantizer) {
+    const size_t blocks = (elements + BLOCK - 1) / BLOCK;
+    const size_t in_bytes = elements * qc_float_bytes(quantizer->in_type);
+    _Alignas(VECTOR_BYTES) uint8_t padded[(QC_MAX_GROUP + BLOCK) * sizeof(float)];
+    uint8_t padded_codes[QC_MAX_GROUP];
+    memcpy(padded, in, in_bytes);
+    memset(padded + in_bytes, 0, BLOCK * sizeof(float));
+
+    group_batch batch = {.groups = 1, .group_share = 1};
+    choose_scales(&batch, scale, padded, blocks, rule, quantizer);
+    encode_batch(padded_codes, padded, &batch, blocks, CACHED, quantizer);
+    memcpy(codes, padded_codes, (elements * block_bytes(quantizer->type) + BLOCK - 1) / BLOCK);
+}
+
+/* Scales are chosen one batch ahead of the encoding, which hides the latency of their division. */
+static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t elements,
+                     uint32_t group, qc_mx_rule rule, unsigned hints, const quantize_parts *quantizer) {
+    const qc_float_mode caller = qc_enter_float_mode();
+    block_writer writer;
+    open_writer(&writer, codes, hints);
+    const size_t group_blocks = group / BLOCK;
+    const size_t group_bytes = group_blocks * block_bytes(quantizer->in_type);
+    const size_t most_groups = smaller(BATCH_GROUPS, QC_BATCH_BYTES >> __builtin_ctzl(group_bytes));
+
+    group_batch batches[2], *ready = NULL;
+    for (size_t left = elements >> __builtin_ctz(group); left || ready;) {
+        group_batch *next = left ? &batches[ready == batches] : NULL;
+        const size_t ready_bytes = ready ? ready->groups * group_bytes : 0;
+        if (next) {
+            next->groups = smaller(left, most_groups);
+            next->group_share = QC_MAX_GROUP >> __builtin_ctzl(group_blocks);
+            next->prefetch_bytes = hints & QC_HINT_PREFETCH ? 2 * most_groups * group_bytes : 0;
+            scales = choose_scales(next, scales, in + ready_bytes, group_blocks, rule, quantizer);
+            left -= next->groups;
+        }
+        if (ready) {
+            encode_batch(next_output(&writer), in, ready, group_blocks, writer.mode, quantizer);
+            advance_writer(&writer, ready->groups * group_blocks * block_bytes(quantizer->type));
+            in += ready_bytes;
+        }
+        ready = next;
+    }
+    uint8_t *rest = close_writer(&writer);
+    const size_t short_elements = elements & (group - 1);
+    if (short_elements) quantize_short_group(rest, scales, in, short_elements, rule, quantizer);
+    qc_leave_float_mode(caller);
+}
+
+#endif

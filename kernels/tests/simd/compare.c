@@ -1,0 +1,185 @@
+#include "compare.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include <cmocka.h>
+
+#include "format/codec.h"
+#include "platform/random.h"
+#include "simd/float_mode.h"
+
+enum {
+    GUARD_BYTES = 1 << 16, /* a multiple of every page size */
+    ROOM_BYTES = 4 * MOST_ELEMENTS + GUARD_BYTES,
+    CANARY_BYTES = 128,
+    CANARY = 0xA5,
+    OUTPUT_ROOM = 2 * QC_MAX_RANKS, /* after the data and the scales of each input */
+    SCALES_ROOM,
+    ROOMS,
+};
+
+typedef struct buffer {
+    uint8_t *start;
+    size_t bytes, canaries_before, canaries_after;
+} buffer;
+
+static uint8_t expected[4 * MOST_ELEMENTS], expected_scales[MOST_ELEMENTS / 8];
+static char call_text[256];
+
+static uint8_t *guarded_room(int index) {
+    static uint8_t *rooms[ROOMS];
+    if (!rooms[index]) {
+        uint8_t *map =
+            mmap(NULL, ROOM_BYTES + 2 * GUARD_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        assert_ptr_not_equal(map, MAP_FAILED);
+        rooms[index] = map + GUARD_BYTES;
+        assert_int_equal(mprotect(rooms[index], ROOM_BYTES, PROT_READ | PROT_WRITE), 0);
+    }
+    return rooms[index];
+}
+
+/* A copy of `contents`, or canaries if that is NULL. */
+static buffer place(checker *self, int room, const void *contents, size_t bytes) {
+    const size_t offsets[] = {0, ROOM_BYTES - bytes, 16 * qc_random_below(&self->random, 8),
+                              qc_random_below(&self->random, CANARY_BYTES)};
+    const size_t offset = offsets[qc_random_below(&self->random, 4)];
+    const size_t after = ROOM_BYTES - bytes - offset;
+    const buffer placed = {guarded_room(room) + offset, bytes,
+                           offset < CANARY_BYTES ? offset : CANARY_BYTES,
+                           after < CANARY_BYTES ? after : CANARY_BYTES};
+    memset(placed.start - placed.canaries_before, CANARY,
+           placed.canaries_before + bytes + placed.canaries_after);
+    if (contents) memcpy(placed.start, contents, bytes);
+    return placed;
+}
+
+/* Flush-to-zero, each other rounding mode, and what else a caller may have switched on. */
+#ifdef __x86_64__
+static const qc_float_mode modes[] = {0x1F80, 0x1F80, 0x9FC0, 0x3F80, 0x5F80, 0xFFC0, 0x0000};
+#else
+static const qc_float_mode modes[] = {0, 0, 1 << 24, 1 << 22, 2 << 22, 7 << 22, 3 << 25};
+#endif
+
+typedef struct setting {
+    unsigned hints;
+    qc_float_mode mode;
+} setting;
+
+__attribute__((format(printf, 3, 4))) static setting begin_call(checker *self, const buffer *out,
+                                                                const char *format, ...) {
+    const unsigned hints = (unsigned)qc_random_below(&self->random, 4);
+    const qc_float_mode mode = modes[qc_random_below(&self->random, sizeof modes / sizeof *modes)];
+    const int length = snprintf(
+        call_text, sizeof call_text, "--seed %" PRIu64 ", %s, hints %u, mode %#x, output at +%u: ",
+        self->seed, qc_isa_names[self->kernels->isa], hints, (unsigned)mode,
+        (unsigned)((uintptr_t)out->start % 64));
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(call_text + length, sizeof call_text - (size_t)length, format, arguments);
+    va_end(arguments);
+    qc_set_float_mode(mode);
+    return (setting){hints, qc_get_float_mode()};
+}
+
+static void end_call(setting before) {
+    const qc_float_mode after = qc_get_float_mode();
+    qc_set_float_mode(QC_DEFAULT_MODE);
+    qc_stream_fence();
+    if ((after ^ before.mode) & QC_MODE_BITS) fail_msg("%s: the mode was not restored", call_text);
+}
+
+static void expect_canaries(const buffer *out) {
+    for (size_t i = 1; i <= out->canaries_before; i++)
+        if (*(out->start - i) != CANARY) fail_msg("%s: wrote before the start", call_text);
+    for (size_t i = 0; i < out->canaries_after; i++)
+        if (out->start[out->bytes + i] != CANARY) fail_msg("%s: wrote past the end", call_text);
+}
+
+static void expect_bytes(const buffer *out, const uint8_t *wanted, const char *what) {
+    expect_canaries(out);
+    if (!memcmp(out->start, wanted, out->bytes)) return;
+    size_t i = 0;
+    while (out->start[i] == wanted[i])
+        i++;
+    fail_msg("%s: byte %zu of the %s is %#x, not %#x", call_text, i, what, out->start[i], wanted[i]);
+}
+
+static void expect_floats(const checker *self, const buffer *out, qc_type type) {
+    expect_canaries(out);
+    if (!memcmp(out->start, expected, out->bytes)) return;
+    for (size_t i = 0; i < out->bytes / qc_float_bytes(type); i++) {
+        const float got = qc_load_float(out->start, type, i);
+        const float wanted = qc_load_float(expected, type, i);
+        if (qc_float_bits(got) == qc_float_bits(wanted) || (isnan(got) && isnan(wanted))) continue;
+        if (self->inexact_fp16 && type == QC_FP16 && qc_fp16_bits(got) == qc_fp16_bits(wanted) + 1)
+            continue;
+        fail_msg("%s: element %zu is %a, not %a", call_text, i, got, wanted);
+    }
+}
+
+void compare_copy(checker *self, const void *in, size_t bytes) {
+    const buffer source = place(self, 0, in, bytes), out = place(self, OUTPUT_ROOM, NULL, bytes);
+    const setting call = begin_call(self, &out, "copy of %zu bytes", bytes);
+    self->kernels->copy(out.start, source.start, bytes, call.hints);
+    end_call(call);
+    expect_bytes(&out, in, "copy");
+}
+
+void compare_cast(checker *self, qc_type out_type, const void *in, size_t elements) {
+    qc_kernels_for(QC_ISA_SCALAR)->cast[out_type](expected, in, elements, 0);
+    const buffer source = place(self, 0, in, 4 * elements);
+    const buffer out = place(self, OUTPUT_ROOM, NULL, elements * qc_float_bytes(out_type));
+    const setting call =
+        begin_call(self, &out, "cast of %zu to %s", elements, qc_type_names[out_type]);
+    self->kernels->cast[out_type](out.start, (const void *)source.start, elements, call.hints);
+    end_call(call);
+    expect_floats(self, &out, out_type);
+}
+
+void compare_reduce(checker *self, qc_encoding encoding, qc_type out_type, const qc_source *inputs,
+                    int input_count, size_t elements, uint32_t group) {
+    qc_kernels_for(QC_ISA_SCALAR)
+        ->reduce[encoding][out_type](expected, inputs, input_count, elements, group, 0);
+    buffer out = place(self, OUTPUT_ROOM, NULL, elements * qc_float_bytes(out_type));
+    const bool may_overwrite = qc_encodings[encoding].type == out_type;
+    const int overwritten = (int)qc_random_below(&self->random, 2 * (size_t)input_count);
+    const size_t scale_bytes = qc_scale_bytes(encoding, group, elements);
+    qc_source placed[QC_MAX_RANKS];
+    for (int i = 0; i < input_count; i++) {
+        const buffer data = place(self, 2 * i, inputs[i].data, qc_data_bytes(encoding, elements));
+        placed[i].data = data.start;
+        placed[i].scales =
+            scale_bytes ? place(self, 2 * i + 1, inputs[i].scales, scale_bytes).start : NULL;
+        if (may_overwrite && i == overwritten) out = data;
+    }
+    const setting call =
+        begin_call(self, &out, "reduce of %d x %zu %s in groups of %u to %s", input_count, elements,
+                   qc_encodings[encoding].name, group, qc_type_names[out_type]);
+    self->kernels->reduce[encoding][out_type](out.start, placed, input_count, elements, group,
+                                              call.hints);
+    end_call(call);
+    expect_floats(self, &out, out_type);
+}
+
+void compare_quantize(checker *self, qc_encoding encoding, qc_type in_type, const void *in,
+                      size_t elements, uint32_t group, qc_mx_rule rule) {
+    qc_kernels_for(QC_ISA_SCALAR)
+        ->quantize[encoding][in_type](expected, expected_scales, in, elements, group, rule, 0);
+    const buffer source = place(self, 0, in, elements * qc_float_bytes(in_type));
+    const buffer codes = place(self, OUTPUT_ROOM, NULL, qc_data_bytes(encoding, elements));
+    const buffer scales = place(self, SCALES_ROOM, NULL, qc_scale_bytes(encoding, group, elements));
+    const setting call = begin_call(self, &codes, "quantize of %zu %s to %s in groups of %u, %s",
+                                    elements, qc_type_names[in_type], qc_encodings[encoding].name,
+                                    group, qc_mx_rule_names[rule]);
+    self->kernels->quantize[encoding][in_type](codes.start, scales.start, source.start, elements,
+                                               group, rule, call.hints);
+    end_call(call);
+    expect_bytes(&scales, expected_scales, "scales");
+    expect_bytes(&codes, expected, "codes");
+}

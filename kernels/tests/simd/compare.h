@@ -1,0 +1,26 @@
+/* Runs one call on a kernel table and on the scalar reference, and fails the test if they differ.
+ *
+ * The table's call gets a random setting: hints, a floating-point mode, and for each buffer a place
+ * that is flush against a guard page or misaligned between canaries. */
+#ifndef QC_TESTS_SIMD_COMPARE_H
+#define QC_TESTS_SIMD_COMPARE_H
+
+#include "simd/kernels.h"
+
+enum { MOST_ELEMENTS = 1 << 17 };
+
+typedef struct checker {
+    const qc_kernels *kernels;
+    uint64_t seed, random;
+    bool quick;
+    bool inexact_fp16; /* lets fp16 outputs be one step off */
+} checker;
+
+void compare_copy(checker *self, const void *in, size_t bytes);
+void compare_cast(checker *self, qc_type out_type, const void *in, size_t elements);
+void compare_reduce(checker *self, qc_encoding encoding, qc_type out_type, const qc_source *inputs,
+                    int input_count, size_t elements, uint32_t group);
+void compare_quantize(checker *self, qc_encoding encoding, qc_type in_type, const void *in,
+                      size_t elements, uint32_t group, qc_mx_rule rule);
+
+#endif

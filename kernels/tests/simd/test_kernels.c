@@ -1,0 +1,266 @@
+/* Checks every kernel of every instruction set that this CPU has against the scalar reference.
+ *
+ * usage: test_kernels [--quick] [--seed N] [--isa NAME] [--expect-best NAME] [--inexact-fp16]
+ *   --quick         a sample, for emulators (also if QCOLL_TEST_QUICK is set)
+ *   --isa           only this one, and fail if the CPU lacks it
+ *   --expect-best   fail unless dispatch picks this one
+ *   --inexact-fp16  for Bochs, whose conversion to fp16 rounds ties away from zero */
+#include <getopt.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+#include "compare.h"
+#include "format/codec.h"
+#include "platform/random.h"
+#include "values.h"
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define PICK(array) (array)[qc_random_below(&self.random, COUNT(array))]
+#define FOR_FLOATS(type) for (qc_type type = QC_FP32; (type) <= QC_BF16; (type)++)
+#define FOR_ENCODINGS(name, first) for (qc_encoding name = first; (name) < QC_ENCODING_COUNT; (name)++)
+
+static checker self = {.seed = 1};
+static float floats[MOST_ELEMENTS], scales[MOST_ELEMENTS / 8];
+
+static size_t below(size_t limit) {
+    return qc_random_below(&self.random, limit);
+}
+
+static int trials(int full) {
+    return self.quick ? full / 8 : full;
+}
+
+/* True for all of an exhaustive loop, or for a random eighth of it. */
+static bool sampled(void) {
+    return !self.quick || !below(8);
+}
+
+static uint32_t random_group(void) {
+    return (uint32_t)QC_MIN_GROUP << below(6);
+}
+
+/* Mostly short, often next to a multiple of the block, and now and then many runs of groups. */
+static size_t random_length(size_t most) {
+    const size_t limits[] = {34, 200, 200, 1100, 1100, 5000, 5000, below(4) ? 300 : most};
+    const size_t length = below(PICK(limits));
+    const size_t lengths[] = {length, length, length / 32 * 32, length / 32 * 32 + 1, length | 31};
+    const size_t picked = PICK(lengths);
+    return picked < most ? picked : most;
+}
+
+static void copies_any_length(void **state) {
+    (void)state;
+    fill_bytes(&self.random, floats, 20000);
+    for (int trial = 0; trial < trials(2000); trial++)
+        compare_copy(&self, floats, random_length(20000));
+}
+
+static void casts_any_length(void **state) {
+    (void)state;
+    FOR_FLOATS(out) for (int trial = 0; trial < trials(200); trial++) {
+        const size_t elements = random_length(20000);
+        fill_floats(&self.random, floats, QC_FP32, elements, (flavour)below(FLAVOURS));
+        compare_cast(&self, out, floats, elements);
+    }
+}
+
+static void reduce_random_inputs(qc_encoding encoding, qc_type out, int count, flavour kind) {
+    const size_t room = MOST_ELEMENTS / (size_t)count / 32 * 32;
+    const size_t elements = random_length(self.quick ? room / 8 : room);
+    const uint32_t group = random_group();
+    qc_source inputs[QC_MAX_RANKS];
+    for (int i = 0; i < count; i++) {
+        float *data = floats + (size_t)i * room, *its_scales = scales + (size_t)i * room / 32;
+        fill_input(&self.random, data, its_scales, encoding, elements, group, kind);
+        inputs[i] = (qc_source){data, its_scales};
+    }
+    compare_reduce(&self, encoding, out, inputs, count, elements, group);
+}
+
+static void reduces_any_length_and_count(void **state) {
+    (void)state;
+    FOR_ENCODINGS(encoding, QC_PLAIN_FP32) FOR_FLOATS(out) {
+        for (int trial = 0; trial < trials(288); trial++) {
+            const int counts[] = {1, 2, 4, 8, 3 + (int)below(7), below(2) ? 64 : 9 + (int)below(55)};
+            reduce_random_inputs(encoding, out, counts[trial % 6], (flavour)(trial / 6 % FLAVOURS));
+        }
+    }
+}
+
+/* One scale a call, so that each meets the fastest loop that accepts it. The second sum cancels,
+ * which an FMA would get wrong if a product overflowed or was not exact. */
+static void reduce_all_codes(qc_encoding encoding, uint32_t exponent, uint32_t mantissa) {
+    uint8_t codes[256], negated[256], mx[8];
+    float pt[8];
+    const qc_encoding_info *info = &qc_encodings[encoding];
+    for (int i = 0; i < 256; i++) {
+        codes[i] = (uint8_t)i;
+        negated[i] = (uint8_t)(info->type == QC_INT8 ? -i : i ^ (info->type == QC_E2M1 ? 0x88 : 0x80));
+        mx[i % 8] = (uint8_t)exponent;
+        pt[i % 8] = qc_bits_float(exponent << 23 | mantissa);
+    }
+    const void *scale = info->scale == QC_SCALE_MX ? (void *)mx : pt;
+    const qc_source inputs[] = {{codes, scale}, {negated, scale}};
+    FOR_FLOATS(out) for (int count = 1; count <= 2; count++)
+        compare_reduce(&self, encoding, out, inputs, count, 2048 / info->element_bits, 64);
+}
+
+static void reduces_every_code_with_every_exponent(void **state) {
+    (void)state;
+    FOR_ENCODINGS(encoding, QC_INT8_PT) for (uint32_t exponent = 0; exponent < 256; exponent++) {
+        if (exponent % 255 && !sampled()) continue;
+        reduce_all_codes(encoding, exponent, 0);
+        if (qc_encodings[encoding].scale == QC_SCALE_PT)
+            reduce_all_codes(encoding, exponent, (uint32_t)qc_random_next(&self.random) & 0x807FFFFF);
+    }
+}
+
+/* Every 16-bit pattern: as it is, or as the top of an fp32 that ends in `low_half`. */
+static void fill_all_patterns(qc_type type, uint32_t low_half) {
+    for (uint32_t i = 0; i < 65536; i++) {
+        const uint32_t bits = type == QC_FP32 ? i << 16 | low_half : i;
+        memcpy((uint8_t *)floats + i * qc_float_bytes(type), &bits, qc_float_bytes(type));
+    }
+}
+
+static void rounds_every_tie_and_its_neighbours(void **state) {
+    (void)state;
+    static const uint32_t low_halves[] = {0x8000, 0x1000, 0,      1,      0x0FFF, 0x1001,
+                                          0x3000, 0x7FFF, 0x8001, 0xF000, 0xFFFF};
+    const qc_source input = {floats, NULL};
+    FOR_FLOATS(in) {
+        const size_t variants = in != QC_FP32 ? 1 : self.quick ? 2 : COUNT(low_halves);
+        for (size_t i = 0; i < variants; i++) {
+            fill_all_patterns(in, low_halves[i]);
+            FOR_FLOATS(out) {
+                if (in == QC_FP32) compare_cast(&self, out, floats, 65536);
+                compare_reduce(&self, (qc_encoding)in, out, &input, 1, 65536, 32);
+            }
+        }
+    }
+}
+
+static void quantizes_any_length(void **state) {
+    (void)state;
+    FOR_ENCODINGS(encoding, QC_INT8_PT) FOR_FLOATS(in) {
+        for (int trial = 0; trial < trials(192); trial++) {
+            const size_t elements = random_length(self.quick ? 9000 : 40000);
+            fill_floats(&self.random, floats, in, elements, (flavour)(trial % FLAVOURS));
+            compare_quantize(&self, encoding, in, floats, elements, random_group(),
+                             (qc_mx_rule)below(2));
+        }
+    }
+}
+
+/* Each group holds one value of any bits among zeros, in any lane. */
+static void scales_groups_of_every_size_of_amax(void **state) {
+    (void)state;
+    const size_t groups = self.quick ? 256 : MOST_ELEMENTS / 32;
+    FOR_ENCODINGS(encoding, QC_INT8_PT) FOR_FLOATS(in) {
+        const size_t width = qc_float_bytes(in);
+        memset(floats, 0, groups * 32 * width);
+        for (size_t group = 0; group < groups; group++) {
+            uint8_t *value = (uint8_t *)floats + (32 * group + below(32)) * width;
+            fill_bytes(&self.random, value, width);
+            if (in == QC_FP32 && group % 2) value[0] = (uint8_t)below(2), value[1] = 0;
+        }
+        for (qc_mx_rule rule = QC_MX_CEIL; rule <= QC_MX_FLOOR; rule++)
+            compare_quantize(&self, encoding, in, floats, groups * 32, 32, rule);
+    }
+}
+
+/* Each group leads with the value that makes its scale 1. The rest are all the bf16 values that fit,
+ * which include every tie, and in fp32 their neighbours. */
+static size_t fill_ties(qc_type in, float anchor) {
+    size_t count = 0;
+    for (uint32_t top = qc_float_bits(0x1p-27f) >> 16; top < qc_float_bits(anchor) >> 16; top++) {
+        for (int nudge = -1; nudge <= 1; nudge++) {
+            if ((nudge && in != QC_FP32) || (self.quick && top % 8)) continue;
+            const float value = qc_bits_float((top << 16) + (uint32_t)nudge);
+            for (int sign = -1; sign <= 1; sign += 2) {
+                if (count % 32 == 0) qc_store_float(floats, in, count++, anchor);
+                qc_store_float(floats, in, count++, value * (float)sign);
+            }
+        }
+    }
+    return count;
+}
+
+static void encodes_every_tie_and_its_neighbours(void **state) {
+    (void)state;
+    FOR_ENCODINGS(encoding, QC_INT8_PT) FOR_FLOATS(in) {
+        const size_t elements = fill_ties(in, qc_pt_target(qc_encodings[encoding].type));
+        compare_quantize(&self, encoding, in, floats, elements, 32, QC_MX_CEIL);
+    }
+}
+
+static int reseed(void **state) {
+    (void)state;
+    self.random = self.seed;
+    return 0;
+}
+
+static int check_isa(qc_isa isa) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(copies_any_length, reseed),
+        cmocka_unit_test_setup(casts_any_length, reseed),
+        cmocka_unit_test_setup(reduces_any_length_and_count, reseed),
+        cmocka_unit_test_setup(reduces_every_code_with_every_exponent, reseed),
+        cmocka_unit_test_setup(rounds_every_tie_and_its_neighbours, reseed),
+        cmocka_unit_test_setup(quantizes_any_length, reseed),
+        cmocka_unit_test_setup(scales_groups_of_every_size_of_amax, reseed),
+        cmocka_unit_test_setup(encodes_every_tie_and_its_neighbours, reseed),
+    };
+    self.kernels = qc_kernels_for(isa);
+    const int failures = cmocka_run_group_tests_name(qc_isa_names[isa], tests, NULL, NULL);
+    printf("%s: %s\n", qc_isa_names[isa], failures ? "FAILED" : "passed");
+    return failures;
+}
+
+static int check_isas(const char *only) {
+    int failures = 0, checked = 0;
+    const bool quick = self.quick;
+    for (qc_isa isa = QC_ISA_SCALAR; qc_isa_names[isa]; isa++) {
+        if (only && strcmp(only, qc_isa_names[isa]) != 0) continue;
+        if (!qc_kernels_for(isa)) {
+            printf("*** %s: NOT TESTED, because this CPU lacks it%s ***\n", qc_isa_names[isa],
+                   isa == QC_ISA_AVX512 ? " (scripts/test-bochs emulates it)" : "");
+            continue;
+        }
+        /* Against itself, the reference is checked only for its bounds and for the caller's mode. */
+        self.quick = quick || isa == QC_ISA_SCALAR;
+        failures += check_isa(isa);
+        checked++;
+    }
+    if (!checked) fprintf(stderr, "--isa %s: nothing was tested\n", only);
+    return failures || !checked;
+}
+
+int main(int argc, char **argv) {
+    static const struct option options[] = {
+        {"quick", no_argument, NULL, 'q'},        {"seed", required_argument, NULL, 's'},
+        {"isa", required_argument, NULL, 'i'},    {"expect-best", required_argument, NULL, 'b'},
+        {"inexact-fp16", no_argument, NULL, 'f'}, {0}};
+    const char *only = NULL, *best = qc_isa_names[qc_kernels_for(QC_ISA_AUTO)->isa];
+    const char *expected_best = best;
+    self.quick = getenv("QCOLL_TEST_QUICK");
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        switch (option) {
+        case 'q': self.quick = true; break;
+        case 's': self.seed = strtoull(optarg, NULL, 0); break;
+        case 'i': only = optarg; break;
+        case 'b': expected_best = optarg; break;
+        case 'f': self.inexact_fp16 = true; break;
+        default: return 2;
+        }
+    }
+    printf("dispatch picks %s\n", best);
+    if (strcmp(best, expected_best) == 0) return check_isas(only);
+    fprintf(stderr, "it should pick %s\n", expected_best);
+    return 1;
+}
