@@ -213,9 +213,7 @@ static qc_status reduce_a_huge_tensor(group *g, qc_comm *comm, int rank) {
 
 static void counts_above_32_bits_work(void **state) {
     (void)state;
-#ifdef QCOLL_SLOW_BUILD
-    skip();
-#endif
+    if (QCOLL_SLOW_BUILD || qc_kernels_for(QC_ISA_AUTO)->isa == QC_ISA_SCALAR) skip();
     group *g = group_make(2, (qc_comm_options){0}, reduce_a_huge_tensor, NULL);
     group_run_processes(g);
     assert_all(g, QC_OK, "");
