@@ -1,0 +1,43 @@
+/* A config file, through to its cases and their names. */
+#include "analysis/row_name.h"
+#include "fuzz.h"
+#include "machine/machine.h"
+#include "spec/parse.h"
+
+enum { NAMES_CHECKED = 8 };
+
+static int all_workers(void *context, const bench_case *c) {
+    (void)context;
+    return 200 / c->ranks;
+}
+
+static void name_reads_back(const bench_case *c) {
+    problem why;
+    if (!case_is_valid(c, &why)) return;
+    char *name = case_name(c);
+    row_axes read;
+    require(row_axes_parse(name, &read));
+    case_normalize(&read.values);
+    require(case_compare(c, &read.values) == 0);
+    free(name);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+    static const command sweep = {.name = "sweep", .takes = ~0U};
+    const program all = {(const command *[]){&sweep, NULL}, place_is_valid};
+    char *argv[] = {"qcoll", "sweep", input_file(data, bytes), NULL};
+
+    problem why = {""};
+    request asked;
+    case_list list = {0};
+    if (request_parse(&all, &sweep, 3, argv, NULL, &asked, &why) &&
+        request_expand(&asked, all_workers, NULL, &list, &why)) {
+        for (size_t i = 0; i < list.count; i += list.count / NAMES_CHECKED + 1)
+            name_reads_back(&list.cases[i]);
+        free(list.cases);
+    } else {
+        require(why.text[0]);
+    }
+    request_free(&sweep, &asked);
+    return 0;
+}

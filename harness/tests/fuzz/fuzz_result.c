@@ -1,0 +1,37 @@
+/* A result file, through to a comparison with itself. */
+#include "analysis/comparison.h"
+#include "fuzz.h"
+
+static void compare_with_itself(result_file *files) {
+    comparison result = {.mode = COMPARE_RUNS, .threshold = 0.05};
+    comparison_match(&result, &files[0], &files[1]);
+    require(result.pair_count == files[0].count && result.lone_count == 0);
+    comparison_check_contexts(&result, &files[0], &files[1]);
+    comparison_judge(&result, files, 2);
+    require(result.verdicts[FASTER] == 0 && result.verdicts[SLOWER] == 0);
+    comparison_free(&result);
+}
+
+static void compare_with_baseline(result_file *file) {
+    problem why;
+    comparison result = {.mode = COMPARE_AGAINST, .threshold = 0.05};
+    if (comparison_match_against(&result, file, 1, "impl=plain", &why))
+        comparison_judge(&result, file, 1);
+    comparison_free(&result);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+    const char *path = input_file(data, bytes);
+    problem why = {""};
+    result_file files[2] = {0};
+    if (result_file_read(path, &files[0], &why)) {
+        require(result_file_read(path, &files[1], &why));
+        compare_with_itself(files);
+        compare_with_baseline(files);
+    } else {
+        require(strstr(why.text, path));
+    }
+    result_file_free(&files[0]);
+    result_file_free(&files[1]);
+    return 0;
+}

@@ -1,0 +1,33 @@
+/* A rank's file. Whatever is accepted must hold every byte that a collective would read. */
+#include "fuzz.h"
+#include "tensors/rank_files.h"
+
+static void check_rank(const safetensors *file, qc_type codes) {
+    static rank_files rank;
+    problem why;
+    if (!read_rank(file, codes, &rank, &why)) return;
+    const size_t x_bytes = safetensors_find(file, "x")->bytes;
+    if (qc_is_float(rank.type)) {
+        require(x_bytes == rank.elements * qc_float_bytes(rank.type));
+        return;
+    }
+    require(!qc_format_fault(rank.format));
+    require(x_bytes == qc_codes_bytes(rank.format, rank.elements));
+    require(safetensors_find(file, "scales")->bytes == qc_scales_bytes(rank.format, rank.elements));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+    safetensors file;
+    problem why = {""};
+    if (safetensors_parse(&file, data, bytes, &why)) {
+        for (const stored_tensor *t = file.tensors; t < file.tensors + file.count; t++)
+            require(t->data >= data && t->bytes <= (size_t)(data + bytes - t->data));
+        check_rank(&file, QC_TYPE_NONE);
+        for (qc_type codes = QC_INT8; codes <= QC_E2M1; codes++)
+            check_rank(&file, codes);
+    } else {
+        require(why.text[0]);
+    }
+    safetensors_close(&file);
+    return 0;
+}
