@@ -39,7 +39,8 @@ static bool bind_pages(void *start, size_t bytes, const node_set *nodes) {
     unsigned long mask[MACHINE_MAX_NODES / WORD_BITS] = {0};
     for (int i = 0; i < nodes->count; i++)
         mask[nodes->nodes[i] / WORD_BITS] |= 1UL << nodes->nodes[i] % WORD_BITS;
-    const int mode = nodes->count > 1 ? MPOL_INTERLEAVE : MPOL_BIND;
+    /* Under MPOL_BIND a full node would get the sweep killed. A spill shows in the read-back. */
+    const int mode = nodes->count > 1 ? MPOL_INTERLEAVE : MPOL_PREFERRED;
     /* The kernel reads one bit fewer than it is told. */
     return !mbind(start, bytes, mode, mask, MACHINE_MAX_NODES + 1UL, 0);
 }
