@@ -7,6 +7,7 @@
 
 #include "layout/algebra.h"
 #include "layout/notation.h"
+#include "machine/describe.h"
 #include "machine/number_list.h"
 #include "machine/policy.h"
 
@@ -103,10 +104,10 @@ static bool plan_policy(const machine *host, policy which, bool oversubscribe, p
     const bool fits = threads <= host->cpu_count;
     if (!fits && !oversubscribe)
         return fail(why,
-                    "%d ranks x %d workers need %d CPUs, but only %d %s allowed (see "
+                    "%d rank%s of %d worker%s would need %d CPUs, but only %d %s allowed (see "
                     "--oversubscribe)",
-                    plan->ranks, plan->workers, threads, host->cpu_count,
-                    host->cpu_count == 1 ? "is" : "are");
+                    plan->ranks, plural(plan->ranks), plan->workers, plural(plan->workers), threads,
+                    host->cpu_count, host->cpu_count == 1 ? "is" : "are");
     const int seat_count = fits ? threads : host->cpu_count;
     int *seats = allocate((size_t)seat_count, sizeof *seats);
     policy_choose(host, which, fits ? plan->ranks : 1, fits ? plan->workers : seat_count, seats);

@@ -149,10 +149,6 @@ static bool can_bind(const machine *host) {
     return bound;
 }
 
-static bool is_off(const char *huge_page_mode) {
-    return !strcmp(huge_page_mode, "never") || !strcmp(huge_page_mode, "deny");
-}
-
 static void print_conditions(const machine *host) {
     const conditions now = conditions_read(host, "");
     if (!*now.governor)
@@ -172,10 +168,8 @@ static void print_conditions(const machine *host) {
     if (now.numa_balancing && host->node_count > 1)
         printf("  balancing on: the kernel moves pages that are not bound\n");
     if (*now.huge_page_mode)
-        printf("  THP       %s, and %s for shared memory%s\n", now.huge_page_mode,
-               now.shared_huge_page_mode,
-               is_off(now.shared_huge_page_mode) ? ", so windows get no transparent huge pages"
-                                                 : "");
+        printf("  THP       %s, and %s for shared memory\n", now.huge_page_mode,
+               now.shared_huge_page_mode);
 }
 
 void print_disturbances(const machine *host) {

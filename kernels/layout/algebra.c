@@ -59,6 +59,7 @@ static int sort_by_stride(const qc_layout *a, qc_leaf *sorted) {
 }
 
 static uint64_t divide_up(uint64_t value, uint64_t divisor) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): divisors are products of nonzero numbers */
     return value ? (value - 1) / divisor + 1 : 0;
 }
 

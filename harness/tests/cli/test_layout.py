@@ -96,8 +96,18 @@ def test_bad_syntax_points_at_the_column(qcoll, text, column, reason):
         ("composition (4,3):(1,10) (2,3):(2,1)", "no composition"),
         ("complement (2,2):(2,3) 12", "no complement"),
         ("zipped_divide 8:1 <2:1,2:1>", "the tiler has 2 modes"),
-        ("logical_product " + "(" * 16 + "2" + ")" * 16 + ":" + "(" * 16 + "1" + ")" * 16 + " 2:1",
-         "nested"),
+        (
+            "logical_product "
+            + "(" * 16
+            + "2"
+            + ")" * 16
+            + ":"
+            + "(" * 16
+            + "1"
+            + ")" * 16
+            + " 2:1",
+            "nested",
+        ),
         ("flat_coord (2,2):(1,0) 1", "one offset"),
         ("eval 4:1 4", "not below the size"),
         ("eval 4:1 1.5", "not a whole number"),
