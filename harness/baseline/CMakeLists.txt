@@ -6,7 +6,10 @@ function(baseline_variant name)
   target_compile_definitions(qcoll_baseline_${name} PRIVATE VARIANT=${name})
   # GCC 12's unroll-and-jam stops the sum from vectorising at 4 and 8 inputs.
   target_compile_options(qcoll_baseline_${name} PRIVATE
-    $<$<NOT:$<BOOL:${QCOLL_SANITIZE}>>:-O3> $<$<C_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam> ${ARGN})
+    $<$<C_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam> ${ARGN})
+  if(NOT QCOLL_SANITIZE)
+    target_compile_options(qcoll_baseline_${name} PRIVATE -O3)
+  endif()
   target_sources(qcoll_baseline PRIVATE $<TARGET_OBJECTS:qcoll_baseline_${name}>)
 endfunction()
 

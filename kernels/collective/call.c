@@ -31,12 +31,12 @@ static qc_status check_buffers(const qc_plan *plan, int rank) {
 
 static void run_worker(void *argument, int index) {
     qc_comm *comm = argument;
-    qc_worker worker = {comm, &comm->plan, comm->variant.kernels, index, NULL, 0};
+    qc_worker worker = {comm, comm->plan, comm->variant.kernels, index, NULL, 0};
     if (comm->variant.phases && index == 0) {
         worker.phases = comm->variant.phases;
         worker.lap_ns = qc_now_ns();
     }
-    if (comm->plan.signature.protocol == QC_PROTOCOL_REFERENCE)
+    if (comm->plan->signature.protocol == QC_PROTOCOL_REFERENCE)
         qc_reference_run(&worker);
     else
         qc_stream_run(&worker);
@@ -46,15 +46,15 @@ qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {
     if (!comm) return qc_fail(QC_ERROR_ARGUMENT, "the qc_comm is NULL");
     if (!qc_health_is_good(&comm->windows)) return qc_health_failure(&comm->windows);
     qc_status status = qc_plan_call(comm, op, call);
-    if (!status) status = check_buffers(&comm->plan, comm->rank);
+    if (!status) status = check_buffers(comm->plan, comm->rank);
     if (status) return status;
 
-    const int workers = comm->plan.tuning.active_workers;
+    const int workers = comm->plan->tuning.active_workers;
     if (workers == 1)
         run_worker(comm, 0);
     else
         comm->parallel(comm->parallel_context, workers, run_worker, comm);
-    comm->reference_calls += comm->plan.signature.protocol == QC_PROTOCOL_REFERENCE;
+    comm->reference_calls += comm->plan->signature.protocol == QC_PROTOCOL_REFERENCE;
     return qc_health_is_good(&comm->windows) ? QC_OK : qc_health_failure(&comm->windows);
 }
 

@@ -32,7 +32,8 @@ struct qc_comm {
 
     qc_profile *profile;
     char *placement;
-    qc_plan plan; /* of the last call */
+    qc_plan *plan;                 /* of the current call */
+    qc_plan plans[QC_BARRIER + 1]; /* of the last call of each op */
     qc_warnings warnings;
 };
 

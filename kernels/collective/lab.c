@@ -4,7 +4,8 @@
 
 void qc_comm_set_variant(qc_comm *comm, qc_variant variant) {
     if (!variant.kernels) variant.kernels = comm->kernels;
-    if (variant.protocol != comm->variant.protocol) comm->plan.valid = false;
+    if (variant.protocol != comm->variant.protocol)
+        comm->plans[QC_ALL_REDUCE].valid = comm->plans[QC_REDUCE_SCATTER].valid = false;
     comm->variant = variant;
 }
 
@@ -31,7 +32,7 @@ static size_t wire_bytes_of(const qc_comm *comm, const qc_plan *plan) {
 qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *resolved) {
     const qc_status status = qc_plan_call(comm, op, call);
     if (status) return status;
-    const qc_plan *plan = &comm->plan;
+    const qc_plan *plan = comm->plan;
     *resolved = (qc_resolved){
         .tuning = plan->tuning,
         .isa = comm->kernels->isa,

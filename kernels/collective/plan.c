@@ -174,7 +174,7 @@ static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
 }
 
 static qc_status make_plan(qc_comm *comm, qc_op op, const qc_call *call) {
-    qc_plan *plan = &comm->plan;
+    qc_plan *plan = comm->plan;
     const int workers = comm->windows.workers;
     if (call->active_workers < 0 || call->active_workers > workers)
         return qc_fail(QC_ERROR_ARGUMENT, "active_workers is %d, but the group has %d per rank",
@@ -219,15 +219,20 @@ static uint64_t buffer_offset(const qc_windows *windows, const void *start, size
     return inside ? offset : QC_NOT_SHARED;
 }
 
+static bool can_share_input(const qc_comm *comm, const qc_plan *plan) {
+    const qc_call *call = &plan->call;
+    if (!call->elements || comm->link || plan->quantizes || plan->signature.protocol) return false;
+    /* In place, all-gather has its input at another offset on each rank, and one-shot would
+     * overwrite what its peers have yet to read. */
+    const bool in_place = (uintptr_t)call->input - (uintptr_t)call->output < plan->output_bytes;
+    return !in_place || plan->slices > 1;
+}
+
 static void find_shared_input(const qc_comm *comm, qc_plan *plan) {
     const qc_call *call = &plan->call;
     qc_signature *signature = &plan->signature;
-    /* In place, one-shot would overwrite what its peers have yet to read. */
-    const bool overwrites =
-        plan->op == QC_ALL_REDUCE && plan->slices == 1 && call->input == call->output;
     plan->zero_copy = false;
-    if (comm->windows.buffer_bytes && call->elements && !comm->link && !plan->quantizes &&
-        !overwrites && signature->protocol == QC_PROTOCOL_RING) {
+    if (comm->windows.buffer_bytes && can_share_input(comm, plan)) {
         signature->input_offset = buffer_offset(&comm->windows, call->input, plan->input_bytes);
         signature->scales_offset =
             plan->scales_bytes ? buffer_offset(&comm->windows, call->scales, plan->scales_bytes)
@@ -246,8 +251,8 @@ qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call) {
         status = qc_check_struct(call, sizeof *call, "qc_call");
     if (status) return status;
 
-    qc_plan *plan = &comm->plan;
-    if (!plan->valid || plan->op != op || !is_same_job(&plan->call, call)) {
+    qc_plan *plan = comm->plan = &comm->plans[op];
+    if (!plan->valid || !is_same_job(&plan->call, call)) {
         status = make_plan(comm, op, call);
         if (status) return status;
     }

@@ -13,7 +13,7 @@ typedef struct qc_plan {
     qc_op op;
     qc_call call;
 
-    /* These follow from the op and the call's sizes and types, and are kept while they repeat. */
+    /* These follow from the call's sizes and types, and are kept while they repeat. */
     qc_coding sent;
     bool quantizes;
     int slices; /* one per rank where ranks sum different elements, else one */

@@ -136,7 +136,6 @@ static void set_buffers(step *s, memory *m, qc_comm *comm, int rank) {
     if (s->in_place) output = input;
     if (s->in_place && s->op == QC_REDUCE_SCATTER) output += (size_t)rank * sizes->output_bytes;
     if (s->in_place && s->op == QC_ALL_GATHER) {
-        output = m->output;
         input = output + (size_t)rank * sizes->input_bytes;
     }
     memset(output, POISON, sizes->output_bytes + GUARD_BYTES);
