@@ -22,12 +22,6 @@ EACH_QUANTIZED(DEFINE_QUANTIZE)
     }
 EACH_FLOAT(DEFINE_CAST, cast)
 
-#define SET_REDUCE(encoding, type, scale, out_type)                                                \
-    table->reduce[encoding][out_type] = reduce_##encoding##_##out_type;
-#define SET_QUANTIZE(encoding, type, scale, in_type)                                               \
-    table->quantize[encoding][in_type] = quantize_##encoding##_##in_type;
-#define SET_CAST(name, out_type) table->cast[out_type] = name##_##out_type;
-
 static void fill_entries(qc_kernels *table) {
     table->copy = copy;
     EACH_ENCODING(SET_REDUCE)
