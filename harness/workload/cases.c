@@ -19,14 +19,14 @@ static bool mpi_can_run(const runner *r, const bench_case *c, problem *why) {
     if (!ranks) return fail(why, "MPI has not been started; give --launch mpi");
     if (c->ranks > ranks->size)
         return fail(why, "there are more ranks than the MPI job's %d (see mpirun -n)", ranks->size);
-    if (c->workers > 1 && !r->job.workers_may_call)
-        return fail(why, "more than one worker needs MPI_THREAD_MULTIPLE, which this MPI lacks");
+    const bool spans_hosts = crew_hosts(ranks, c->ranks) > 1;
+    if (spans_hosts && c->workers > 1 && !r->job.workers_may_call)
+        return fail(why, "workers across hosts need MPI_THREAD_MULTIPLE, which this MPI lacks");
     if (c->impl == IMPL_MPI && c->elements > INT_MAX)
         return fail(why, "MPI counts at most %d elements", INT_MAX);
-    if (c->impl == IMPL_REFERENCE && crew_hosts(ranks, c->ranks) > 1)
+    if (spans_hosts && c->impl == IMPL_REFERENCE)
         return fail(why, "the reference protocol works within one host only");
-    if (c->zero_copy && crew_hosts(ranks, c->ranks) > 1)
-        return fail(why, "zero-copy works within one host only");
+    if (spans_hosts && c->zero_copy) return fail(why, "zero-copy works within one host only");
     /* Hosts may differ, so each rank answers for its own. */
     const order task = {.kind = ORDER_CHECK, .c = *c};
     return ranks->exchange(ranks, c->ranks, &task, r->reports, why) ||

@@ -2,16 +2,19 @@
  * job, as is its default. */
 #include "workload/crew.h"
 
+#include <math.h>
 #include <qcoll/mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "platform/cpu.h"
 #include "workload/interrupt.h"
 
 enum { TAG_ORDER = 1, TAG_REPORT, TAG_GROUP };
+enum { TESTS_PER_NAP = 4 }; /* each makes only one step of progress */
 
 #define LONGEST_NAP_SECONDS 0.01
 /* How long a failed rank 0 waits for the others. mpirun kills what is left of a job about a second
@@ -66,23 +69,32 @@ static void call_mpi(void *context, const operands *o, const void *input, void *
     }
 }
 
-/* MPI's blocking calls spin, which would take a core from whoever is being timed. This sleeps, for
- * longer the longer it has waited. */
-static void nap(double waited_seconds) {
-    const double seconds = waited_seconds / 8;
-    const double capped = seconds < LONGEST_NAP_SECONDS ? seconds : LONGEST_NAP_SECONDS;
-    nanosleep(&(struct timespec){.tv_nsec = (long)(capped * 1e9)}, NULL);
+/* MPI's blocking calls spin, which would take a core from whoever is being timed, and they wait
+ * for a lost rank for ever. This sleeps, for longer the longer it has waited. */
+static bool complete(MPI_Request *transfer, double patience_seconds) {
+    const double start = now_seconds();
+    for (;;) {
+        int done = 0;
+        for (int i = 0; i < TESTS_PER_NAP && !done; i++)
+            MPI_Test(transfer, &done, MPI_STATUS_IGNORE);
+        if (done) return true;
+
+        /* mpirun sends SIGTERM to the others when it loses a rank. */
+        if (is_terminated() && isfinite(patience_seconds)) patience_seconds = GRACE_SECONDS;
+        const double waited_seconds = now_seconds() - start;
+        if (waited_seconds > patience_seconds) return false;
+        const double nap_seconds = fmin(waited_seconds / 8, LONGEST_NAP_SECONDS);
+        nanosleep(&(struct timespec){.tv_nsec = (long)(nap_seconds * 1e9)}, NULL);
+    }
 }
 
-static bool try_receive(int from, int tag, void *packet, size_t bytes) {
-    /* A probe that misses makes progress, and only the next one sees what that brought. */
-    int arrived = 0;
-    for (int i = 0; i < 4 && !arrived; i++)
-        MPI_Iprobe(from, tag, MPI_COMM_WORLD, &arrived, MPI_STATUS_IGNORE);
-    if (arrived)
-        MPI_Recv(packet, (int)bytes, MPI_BYTE, from, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    return arrived;
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know that MPI_Test completes.
+static bool receive(int from, int tag, void *packet, int bytes, double patience_seconds) {
+    MPI_Request transfer;
+    MPI_Irecv(packet, bytes, MPI_BYTE, from, tag, MPI_COMM_WORLD, &transfer);
+    return complete(&transfer, patience_seconds);
 }
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 static void finish(mpi_crew *self) {
     rank_destroy(self->own);
@@ -95,8 +107,7 @@ _Noreturn static void serve(mpi_crew *self) {
     for (;;) {
         order task;
         report answer;
-        for (const double start = now_seconds(); !try_receive(0, TAG_ORDER, &task, sizeof task);)
-            nap(now_seconds() - start);
+        receive(0, TAG_ORDER, &task, sizeof task, INFINITY);
         if (task.kind == ORDER_QUIT) break;
         rank_obey(self->own, &task, &answer);
         MPI_Send(&answer, sizeof answer, MPI_BYTE, 0, TAG_REPORT, MPI_COMM_WORLD);
@@ -107,26 +118,26 @@ _Noreturn static void serve(mpi_crew *self) {
 
 /* ---- The leader ---- */
 
-static void send_order(const order *task, int ranks) {
-    for (int i = 1; i < ranks; i++)
-        MPI_Send(task, sizeof *task, MPI_BYTE, i, TAG_ORDER, MPI_COMM_WORLD);
+static bool lose(mpi_crew *self, int index, problem *why) {
+    self->broken = true;
+    return fail(why, "lost rank %d: it does not answer", index);
 }
 
-static bool await_report(int from, report *answer, double patience_seconds) {
-    const double start = now_seconds();
-    while (!try_receive(from, TAG_REPORT, answer, sizeof *answer)) {
-        const double waited_seconds = now_seconds() - start;
-        /* mpirun sends SIGTERM to the others when it loses a rank. */
-        if (waited_seconds > (is_terminated() ? GRACE_SECONDS : patience_seconds)) return false;
-        nap(waited_seconds);
-    }
-    return true;
+static bool send_order(mpi_crew *self, const order *task, int ranks, problem *why) {
+    if (self->broken) return fail(why, "the MPI job has lost a rank");
+    MPI_Request *transfers = allocate((size_t)ranks, sizeof(MPI_Request));
+    for (int i = 1; i < ranks; i++)
+        MPI_Isend(task, sizeof *task, MPI_BYTE, i, TAG_ORDER, MPI_COMM_WORLD, &transfers[i]);
+    int reached = 1;
+    while (reached < ranks && complete(&transfers[reached], self->own->on->timeout_seconds))
+        reached++;
+    free(transfers);
+    return reached == ranks || lose(self, reached, why);
 }
 
 static bool exchange(crew *base, int ranks, const order *task, report *reports, problem *why) {
     mpi_crew *self = (mpi_crew *)base;
-    if (self->broken) return fail(why, "the MPI job has lost a rank");
-    send_order(task, ranks);
+    if (!send_order(self, task, ranks, why)) return false;
     const double start = now_seconds();
     rank_obey(self->own, task, reports);
     const bool in_group = task->kind != ORDER_CHECK && task->kind != ORDER_LOAD;
@@ -134,9 +145,10 @@ static bool exchange(crew *base, int ranks, const order *task, report *reports, 
         in_group && !reports->done ? GRACE_SECONDS
                                    : self->own->on->timeout_seconds + 10 * (now_seconds() - start);
     for (int i = 1; i < ranks; i++) {
-        if (await_report(i, &reports[i], patience_seconds)) continue;
-        self->broken = true;
-        return all_done(task, reports, i, why) && fail(why, "lost rank %d: it does not answer", i);
+        if (receive(i, TAG_REPORT, &reports[i], sizeof *reports, patience_seconds)) continue;
+        lose(self, i, why);
+        all_done(task, reports, i, why); /* a rank's own account says more */
+        return false;
     }
     return all_done(task, reports, ranks, why);
 }
@@ -144,17 +156,17 @@ static bool exchange(crew *base, int ranks, const order *task, report *reports, 
 /* A broken job cannot be finalized. mpirun ends it when this process exits. */
 static void destroy(crew *base) {
     mpi_crew *self = (mpi_crew *)base;
-    if (!self->broken) {
-        send_order(&(order){.kind = ORDER_QUIT}, self->processes);
+    if (send_order(self, &(order){.kind = ORDER_QUIT}, self->processes, &(problem){0}))
         finish(self);
-    }
     free(self);
 }
 
 /* ---- Starting ---- */
 
 typedef struct whereabouts {
-    int host;
+    /* As for the library, a host is what shares both memory and a network namespace. */
+    int first_sharer;
+    ino_t network;
     /* Hosts to MPI can be containers on one machine, whose cores they must still divide. */
     char machine[MPI_MAX_PROCESSOR_NAME];
     qc_cpu_set allowed;
@@ -163,8 +175,10 @@ typedef struct whereabouts {
 static void locate(int index, whereabouts *here) {
     MPI_Comm host;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Allreduce(&index, &here->host, 1, MPI_INT, MPI_MIN, host);
+    MPI_Allreduce(&index, &here->first_sharer, 1, MPI_INT, MPI_MIN, host);
     MPI_Comm_free(&host);
+    struct stat network;
+    if (!stat("/proc/self/ns/net", &network)) here->network = network.st_ino;
 
     FILE *boot_id = fopen("/proc/sys/kernel/random/boot_id", "re");
     if (!boot_id || !fgets(here->machine, sizeof here->machine, boot_id))
@@ -173,12 +187,19 @@ static void locate(int index, whereabouts *here) {
     qc_allowed_cpus(&here->allowed);
 }
 
+static int first_on_host(const whereabouts *all, const whereabouts *one) {
+    int first = 0;
+    while (all[first].first_sharer != one->first_sharer || all[first].network != one->network)
+        first++;
+    return first;
+}
+
 static void survey(mpi_crew *self, mpi_job *job) {
     whereabouts *all = allocate((size_t)self->processes, sizeof *all), *here = &all[self->index];
     locate(self->index, here);
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all, sizeof *all, MPI_BYTE, MPI_COMM_WORLD);
     for (int i = 0; i < self->base.size; i++) {
-        self->base.host_of[i] = all[i].host;
+        self->base.host_of[i] = first_on_host(all, &all[i]);
         if (strcmp(all[i].machine, here->machine) != 0) continue;
         if (memcmp(&all[i].allowed, &here->allowed, sizeof here->allowed) != 0)
             job->bound = true;

@@ -1,10 +1,32 @@
 /* From the ranks' inspections to one sample. */
 #include "workload/leader.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "machine/number_list.h"
+
+static int compare_text(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+static void say_once(runner *r, const char *line) {
+    if (tfind(line, &r->said, compare_text)) return;
+    say("%s", line);
+    char *kept = text_printf("%s", line);
+    if (!tsearch(kept, &r->said, compare_text)) free(kept);
+}
+
+/* The library warns of denied binding node by node. That is said once, for all memory. */
+static void pass_on_warnings(runner *r, inspection *found) {
+    for (char *rest = found->warnings; rest;) {
+        const char *line = strsep(&rest, "\n");
+        if (*line && !(found->unbound && strstr(line, "unbound"))) say_once(r, line);
+    }
+    if (found->unbound)
+        say_once(r, "binding memory to NUMA nodes is denied here; such rows are marked unbound");
+}
 
 /* Adds one rank's list. A text that runs out of room ends in "...". */
 static void append_list(char *text, size_t size, int index, const int *numbers, int count) {
@@ -46,11 +68,9 @@ void note_placement(runner *r, const bench_case *c, sample *result) {
         knows_nodes |= nodes->count != 0;
         result->unbound |= found->unbound;
         result->huge_page_share += found->huge_page_share / ranks;
-        say_once(r, found->warnings);
+        pass_on_warnings(r, found);
     }
     if (!knows_nodes) result->memory_nodes[0] = '\0';
-    if (result->unbound)
-        say_once(r, "binding memory to NUMA nodes is denied here; such rows are marked unbound");
     note_resolved(r, c, result);
 }
 

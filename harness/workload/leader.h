@@ -49,9 +49,6 @@ bool stage_case(runner *r, order *task, problem *why);
 /* Gives an order to the ranks of its case, and leaves their reports in the runner. */
 bool give_order(runner *r, order *task, order_kind kind, problem *why);
 
-/* Says each line of the text that has not been said before. */
-void say_once(runner *r, const char *lines);
-
 /* Opens the --data files, and sets the axes that they decide. */
 bool open_data_files(runner *r, problem *why);
 bool data_files_fit(const rank_files *files, const bench_case *c, problem *why);

@@ -3,27 +3,11 @@
 
 #include <search.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 
 #include "platform/sysfs.h"
 #include "profile/profile.h"
 #include "workload/interrupt.h"
-
-static int compare_text(const void *a, const void *b) {
-    return strcmp(a, b);
-}
-
-void say_once(runner *r, const char *lines) {
-    for (const char *end; *lines; lines = end + (*end == '\n')) {
-        end = strchrnul(lines, '\n');
-        char *line = text_printf("%.*s", (int)(end - lines), lines);
-        if (*line && !tfind(line, &r->said, compare_text) && tsearch(line, &r->said, compare_text))
-            say("%s", line);
-        else
-            free(line);
-    }
-}
 
 void runner_use_profile(runner *r, const char *path) {
     free(r->profile);
