@@ -15,7 +15,7 @@ stage_setup() {
         as_root dpkg --add-architecture arm64
         set -- "$@" cross
     fi
-    has_cpu_flag avx512vl || set -- "$@" no-avx512
+    if [[ " $* " == *" bochs "* ]] && ! has_cpu_flag avx512vl; then set -- "$@" emulate; fi
     # Jobs in packages.txt that are named after stages come in through "$@".
     need build libnuma mpi python test seccomp ci "$@"
     need_python scripts/report/requirements.txt scripts/setup/requirements-test.txt
@@ -112,7 +112,8 @@ stage_bochs() {
     if has_cpu_flag avx512vl; then
         say "not needed: this host runs AVX-512 itself"
     else
-        scripts/test-bochs
+        build_in build
+        scripts/test-bochs build
     fi
 }
 

@@ -1,7 +1,6 @@
 /* Brings the flags and the files together, and refuses whatever would be ignored. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/run.h"
 #include "machine/machine.h"
@@ -25,16 +24,19 @@ static bool expand_to_one(request *asked, bench_case *c, problem *why) {
     return single || fail(why, "run takes one value for each axis, not a list");
 }
 
-/* Fails if a flag gave the axis a value other than the one in `fixed`. */
-static bool axis_agrees(const request *asked, axis which, const bench_case *typed,
-                        const bench_case *fixed, const char *reason, problem *why) {
-    if (!request_has_axis(asked, which)) return true;
-    char *given = case_axis_text(typed, which), *needed = case_axis_text(fixed, which);
-    const bool agrees = strcmp(given, needed) == 0;
-    if (!agrees) problem_set(why, "--%s %s: %s %s", axis_name(which), given, reason, needed);
-    free(given);
-    free(needed);
-    return agrees;
+/* Fails if a flag gave one of these axes a value other than the one in `fixed`. */
+static bool axes_agree(const request *asked, unsigned axes, const bench_case *typed,
+                       const bench_case *fixed, const char *reason, problem *why) {
+    for (axis which = 0; which < AXIS_COUNT; which++) {
+        if (!(axes >> which & 1) || !request_has_axis(asked, which)) continue;
+        if (case_compare_axis(typed, fixed, which) == 0) continue;
+        char *given = case_axis_text(typed, which), *needed = case_axis_text(fixed, which);
+        problem_set(why, "--%s %s: %s %s", axis_name(which), given, reason, needed);
+        free(given);
+        free(needed);
+        return false;
+    }
+    return true;
 }
 
 static bool flags_apply(const request *asked, const bench_case *c, problem *why) {
@@ -43,13 +45,8 @@ static bool flags_apply(const request *asked, const bench_case *c, problem *why)
     if (c->impl != IMPL_QCOLL && c->impl != IMPL_REFERENCE && c->impl != IMPL_UNQUANTIZED)
         return fail(why, "--impl: run takes qcoll, reference or unquantized");
 
-    static const axis for_timing[] = {AXIS_ZERO_COPY, AXIS_LAUNCH,     AXIS_PLACE,
-                                      AXIS_MEMORY,    AXIS_HUGE_PAGES, AXIS_VALUES,
-                                      AXIS_CACHE,     AXIS_LATE_US,    AXIS_MISALIGN};
     const bench_case defaults = case_defaults();
-    for (size_t i = 0; i < COUNT_OF(for_timing); i++)
-        if (!axis_agrees(asked, for_timing[i], c, &defaults, "run always uses", why)) return false;
-    return true;
+    return axes_agree(asked, TIMING_AXES, c, &defaults, "run always uses", why);
 }
 
 static bool flags_match_files(const request *asked, const bench_case *typed,
@@ -67,11 +64,8 @@ static bool flags_match_files(const request *asked, const bench_case *typed,
         if (files->elements <= group && files->elements <= other)
             found.format.group_elements = group;
     }
-    static const axis stored[] = {AXIS_IN,    AXIS_SCALE,    AXIS_GROUP,
-                                  AXIS_SHAPE, AXIS_ELEMENTS, AXIS_RANKS};
-    for (size_t i = 0; i < COUNT_OF(stored); i++)
-        if (!axis_agrees(asked, stored[i], typed, &found, "the files give", why)) return false;
-    return true;
+    const unsigned stored = FILE_AXES | 1U << AXIS_SCALE | 1U << AXIS_GROUP;
+    return axes_agree(asked, stored, typed, &found, "the files give", why);
 }
 
 /* Which axes apply depends on the input, so floats need the flags expanded again. */

@@ -282,6 +282,8 @@ def test_what_is_not_a_file_is_named(qcoll, tmp_path):
         ([GOOD], "--scale mx", "the files give pt"),
         ([GOOD], "--group 64", "the files give 128"),
         ([GOOD], "--ranks 2", "the files give 1"),
+        ([GOOD], "--shape 8x128", "the files give 4x256"),
+        ([GOOD], "--elements 512", "the files give 1024"),
         ([GOOD], "--launch processes", "always uses threads"),
         ([GOOD], "--profile no-such-profile", "no-such-profile"),
         ([FLOAT], "--scale mx", "needs --format"),
@@ -291,6 +293,12 @@ def test_what_is_not_a_file_is_named(qcoll, tmp_path):
 )
 def test_flags_that_do_not_fit(refusal, ranks, flags, cause):
     assert cause in refusal(ranks, *flags.split())
+
+
+@pytest.mark.parametrize("size", ["--shape=4x256", "--elements=1K"])
+def test_flags_may_repeat_what_the_files_say(run, size):
+    flags = "--in codes --format int8 --scale pt --group 128 --ranks 1 --launch threads".split()
+    assert_same_bits(run([GOOD], size, *flags), summed([GOOD["x"]]))
 
 
 def test_an_output_is_needed_and_must_be_writable(qcoll, files, tmp_path):

@@ -1,4 +1,4 @@
-/* The input is tried as a list, and as one value, on every axis. */
+/* A letter picks the axis, from A on. The rest is tried as a list and as one value. */
 #include "fuzz.h"
 #include "machine/machine.h"
 #include "spec/axis_list.h"
@@ -14,17 +14,17 @@ static void value_reads_back(axis which, const char *text) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
-    char *text = input_text(data, bytes);
+    if (!bytes) return 0;
+    const axis which = (uint8_t)(data[0] - 'A') % AXIS_COUNT;
+    char *text = input_text(data + 1, bytes - 1);
+    problem why = {""};
     sweep_spec sweep = {0};
-    for (axis which = 0; which < AXIS_COUNT; which++) {
-        problem why = {""};
-        axis_list *list = &sweep.lists[which];
-        if (axis_list_parse(list, which, text, place_is_valid, &why))
-            require(list->count >= 1 && list->values <= MAX_LIST_VALUES);
-        else
-            require(why.text[0]);
-        value_reads_back(which, text);
-    }
+    axis_list *list = &sweep.lists[which];
+    if (axis_list_parse(list, which, text, place_is_valid, &why))
+        require(list->count >= 1 && list->values <= MAX_LIST_VALUES);
+    else
+        require(why.text[0]);
+    value_reads_back(which, text);
     sweep_clear(&sweep);
     free(text);
     return 0;
