@@ -10,8 +10,14 @@ static int compare_ranges(const void *left, const void *right) {
     return (a->first >= b->end) - (b->first >= a->end);
 }
 
-static void give_range(qc_budget *budget, qc_range *range) {
+static void give_reads(qc_budget *budget, qc_range *range) {
     qc_budget_give(budget, range->reads, range->read_capacity * sizeof(qc_record));
+    range->reads = NULL;
+    range->read_count = range->read_capacity = 0;
+}
+
+static void give_range(qc_budget *budget, qc_range *range) {
+    give_reads(budget, range);
     qc_budget_give(budget, range, sizeof *range);
 }
 
@@ -88,7 +94,7 @@ void qc_ranges_overwrite(qc_ranges *ranges, qc_budget *budget, qc_range *range, 
         give_range(budget, next);
     }
     range->write = *write;
-    range->read_count = 0;
+    give_reads(budget, range);
 }
 
 bool qc_range_add_read(qc_range *range, qc_budget *budget, const qc_record *read) {

@@ -15,15 +15,22 @@ const char *const qc_fault_names[QC_FAULT_COUNT + 1] = {
     [QC_FAULT_NO_FENCE] = "no-fence",
 };
 
-/* One rank, so that a finding has someone to name; but ranks must agree on slots and chunks. */
+/* One rank, so that a finding has someone to name. But ranks must agree on slots and chunks, and
+ * the last rank seldom copies the end of its scales, which is its own slice. */
 static int choose_faulty_rank(qc_run *run) {
     const int rank = (int)qc_random_below(&run->random, (size_t)run->series->ranks);
-    const bool shared = run->fault == QC_FAULT_REUSE_SLOT || run->fault == QC_FAULT_OVERLAP_CHUNKS;
+    const bool shared = run->fault == QC_FAULT_REUSE_SLOT ||
+                        run->fault == QC_FAULT_OVERLAP_CHUNKS ||
+                        run->fault == QC_FAULT_SCALE_OVERREAD;
     return shared ? QC_EVERY_RANK : rank;
 }
 
-static void collect(void *findings, const qc_finding *finding) {
-    qc_findings_add(findings, finding);
+/* A thread that has run too far ahead now lets the others catch up. Their accesses show the race,
+ * and would never come if it went on to overwrite the flags that they wait for. */
+static void collect(void *context, const qc_finding *finding) {
+    qc_run *run = context;
+    qc_findings_add(&run->findings, finding);
+    qc_schedule_demote(run->schedule);
 }
 
 static int count_actors(const qc_series *series) {
@@ -38,7 +45,7 @@ static qc_status shadow_is_full(qc_run *run) {
 static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
     const qc_series *series = run->series;
     const int actors = count_actors(series), threads = series->ranks * series->workers;
-    run->shadow = qc_shadow_create(actors, shadow_limit_bytes, collect, &run->findings);
+    run->shadow = qc_shadow_create(actors, shadow_limit_bytes, collect, run);
     if (!run->shadow) return shadow_is_full(run);
     const qc_status status =
         qc_group_open(&run->group, series, run->verdict->steps, qc_run_workers);

@@ -1,11 +1,18 @@
 #include "checked/data.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "collective/stage.h"
 #include "platform/random.h"
 
-enum { BLOCK = QC_MAX_GROUP, POOL_STARTS = 4096 };
+enum {
+    BLOCK = QC_MAX_GROUP,
+    /* Tensors repeat, which spares the scalar kernels most of a large one. The count of blocks is
+     * prime, so that a misplaced chunk seldom lands on its own likeness. */
+    PERIOD = 13 * BLOCK,
+    POOL_STARTS = 4096,
+};
 
 struct qc_data {
     int ranks;
@@ -23,8 +30,8 @@ qc_data *qc_data_create(int ranks, size_t largest_result_bytes, uint64_t seed) {
     qc_data *data = calloc(1, sizeof *data);
     if (!data) return NULL;
     data->ranks = ranks;
-    for (size_t i = 0; i < POOL_STARTS + BLOCK; i++)
-        data->pool[i] = (float)(8 * qc_random_unit(&seed) - 4);
+    for (size_t i = 0; i < POOL_STARTS + BLOCK; i++) /* magnitudes drift, so that scales differ */
+        data->pool[i] = (float)(qc_random_unit(&seed) - 0.5) * (float)(1 << i / 300 % 8);
     for (int i = 0; i < 2; i++)
         data->results[i] = malloc(largest_result_bytes + 1);
     if (data->results[0] && data->results[1]) return data;
@@ -53,7 +60,7 @@ static void fill_block(const qc_data *data, const qc_call *call, uint32_t number
                        size_t first, qc_source block) {
     const qc_kernels *kernels = qc_kernels_for(QC_ISA_AUTO);
     const qc_coding held = coding_of(call->input_type, call->format);
-    uint64_t key = ((uint64_t)number * QC_MAX_RANKS + (uint64_t)rank) << 32 ^ first / BLOCK;
+    uint64_t key = ((uint64_t)number * QC_MAX_RANKS + (uint64_t)rank) << 32 ^ first % PERIOD;
     const float *values = data->pool + qc_random_below(&key, POOL_STARTS);
     const size_t elements = qc_min(BLOCK, call->elements - first);
     if (qc_is_float(call->input_type))
@@ -63,12 +70,28 @@ static void fill_block(const qc_data *data, const qc_call *call, uint32_t number
                                                   elements, held.group, held.mx_rule, 0);
 }
 
+/* A short last block may end in a short group, which has a scale of its own. */
+static bool repeats(const qc_call *call, size_t first) {
+    return first >= PERIOD && call->elements - first >= BLOCK;
+}
+
+static void repeat_block(const qc_coding *coding, qc_source tensor, size_t first) {
+    const qc_source from = qc_source_from(coding, tensor, first - PERIOD);
+    const qc_source to = qc_source_from(coding, tensor, first);
+    const size_t scale_bytes = qc_scale_bytes(coding->encoding, coding->group, BLOCK);
+    memcpy((void *)to.data, from.data, qc_data_bytes(coding->encoding, BLOCK));
+    if (scale_bytes) memcpy((void *)to.scales, from.scales, scale_bytes);
+}
+
 void qc_data_fill(const qc_data *data, const qc_step *step, uint32_t call, int rank, void *input,
                   void *scales) {
     const qc_coding held = coding_of(step->call.input_type, step->call.format);
+    const qc_source tensor = {input, scales};
     for (size_t first = 0; first < step->call.elements; first += BLOCK)
-        fill_block(data, &step->call, call, rank, first,
-                   qc_source_from(&held, (qc_source){input, scales}, first));
+        if (repeats(&step->call, first))
+            repeat_block(&held, tensor, first);
+        else
+            fill_block(data, &step->call, call, rank, first, qc_source_from(&held, tensor, first));
 }
 
 static void sum_block(qc_data *data, const qc_call *call, uint32_t number, size_t first,
@@ -94,6 +117,15 @@ static void sum_block(qc_data *data, const qc_call *call, uint32_t number, size_
                                                      sources, data->ranks, elements, sent.group, 0);
 }
 
+static void sum_inputs(qc_data *data, const qc_call *call, uint32_t number, uint8_t *result) {
+    const qc_coding sums = coding_of(call->output_type, call->format);
+    for (size_t first = 0; first < call->elements; first += BLOCK)
+        if (repeats(call, first))
+            repeat_block(&sums, (qc_source){result, NULL}, first);
+        else
+            sum_block(data, call, number, first, result);
+}
+
 const uint8_t *qc_data_result(qc_data *data, const qc_step *step, uint32_t call) {
     uint8_t *result = data->results[call % 2];
     if (data->result_calls[call % 2] == call) return result;
@@ -102,7 +134,6 @@ const uint8_t *qc_data_result(qc_data *data, const qc_step *step, uint32_t call)
         for (int rank = 0; rank < data->ranks; rank++)
             qc_data_fill(data, step, call, rank, result + qc_result_bytes(step, rank), NULL);
     else
-        for (size_t first = 0; first < step->call.elements; first += BLOCK)
-            sum_block(data, &step->call, call, first, result);
+        sum_inputs(data, &step->call, call, result);
     return result;
 }

@@ -110,6 +110,11 @@ void qc_schedule_shuffle(qc_schedule *schedule) {
     schedule->order_changed = true;
 }
 
+void qc_schedule_demote(qc_schedule *schedule) {
+    schedule->threads[schedule->current].priority = 0;
+    schedule->order_changed = true;
+}
+
 void qc_schedule_yield(qc_schedule *schedule) {
     if (qc_random_below(&schedule->random, schedule->yields_per_change) == 0) {
         /* Among many threads the one that runs has a high priority, so this mostly demotes it. */

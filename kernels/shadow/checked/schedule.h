@@ -26,6 +26,9 @@ int qc_schedule_current(const qc_schedule *schedule);
 /* Draws new priorities, and a new rate at which they change. */
 void qc_schedule_shuffle(qc_schedule *schedule);
 
+/* From its next yield, the current thread runs only when no other can. */
+void qc_schedule_demote(qc_schedule *schedule);
+
 /* Another thread may run here. */
 void qc_schedule_yield(qc_schedule *schedule);
 

@@ -1,0 +1,231 @@
+/* The real collectives under the checker: clean as they are, and caught with each planted fault.
+ * QCOLL_TEST_THOROUGH=1 runs 100 seeds per fault and every group size. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "checked/check.h"
+
+enum { CALLS = 64, ELEMENTS = 64 << 10, SHADOW_BYTES = 1 << 30 };
+
+static bool thorough;
+static qc_verdict verdict;
+
+/* The reference protocol has only the first two. */
+#define PATTERN(op, codes) ((qc_step){op, {.elements = ELEMENTS, .format = {codes}}, false, false})
+
+static qc_series series_of(uint64_t seed, int ranks, qc_protocol protocol) {
+    static qc_step patterns[6];
+    patterns[0] = PATTERN(QC_ALL_REDUCE, QC_E4M3);
+    patterns[1] = PATTERN(QC_REDUCE_SCATTER, QC_E4M3);
+    patterns[2] = PATTERN(QC_ALL_REDUCE, QC_TYPE_NONE);
+    patterns[3] = PATTERN(QC_REDUCE_SCATTER, QC_TYPE_NONE);
+    patterns[4] = PATTERN(QC_ALL_GATHER, QC_TYPE_NONE);
+    patterns[5] = PATTERN(QC_BARRIER, QC_TYPE_NONE);
+    patterns[4].call.elements /= (size_t)ranks;
+    return (qc_series){seed,        ranks, 3, protocol, QC_ISA_AUTO, patterns, protocol ? 2 : 6,
+                       QC_VARY_ALL, CALLS};
+}
+
+static void check(const qc_series *series, qc_fault fault) {
+    qc_verdict_free(&verdict);
+    if (qc_check(series, fault, SHADOW_BYTES, &verdict)) fail_msg("%s", qc_last_error());
+}
+
+/* ---- Clean runs ---- */
+
+static void expect_clean(qc_series series) {
+    check(&series, QC_FAULT_NONE);
+    for (int kind = 0; kind < QC_KIND_COUNT; kind++)
+        if (verdict.counts[kind])
+            fail_msg("%d ranks, %d workers, protocol %d, seed %d: %s", series.ranks, series.workers,
+                     series.protocol, (int)series.seed, qc_kind_names[kind]);
+    assert_int_equal(verdict.calls_made, series.calls);
+    assert_true(verdict.accesses > series.calls * (size_t)series.ranks * 3); /* the callers' own */
+}
+
+static void the_protocols_are_clean(void **state) {
+    (void)state;
+    for (int ranks = 1; ranks <= QC_MAX_RANKS; ranks++) {
+        if (!thorough && ranks > 5 && ranks != QC_MAX_RANKS) continue;
+        for (qc_protocol protocol = 0; protocol <= QC_PROTOCOL_REFERENCE; protocol++) {
+            qc_series series = series_of((uint64_t)ranks, ranks, protocol);
+            series.workers = 1 + (ranks + 1) % 4;
+            if (!thorough && ranks == QC_MAX_RANKS) series.calls = 8;
+            expect_clean(series);
+        }
+    }
+}
+
+/* Fixed in turn, so that no combination depends on the draw. */
+static void every_op_and_algorithm_is_clean_with_and_without_zero_copy(void **state) {
+    (void)state;
+    static const qc_step kinds[] = {
+        {QC_ALL_REDUCE, .call = {.format = {QC_E4M3}, .algorithm = QC_ONE_SHOT}},
+        {QC_ALL_REDUCE, .call = {.format = {QC_E4M3}, .algorithm = QC_TWO_SHOT}},
+        {QC_REDUCE_SCATTER, .call = {.format = {QC_E4M3}}},
+        {QC_ALL_GATHER, .call = {.output_type = QC_BF16}},
+    };
+    enum { KINDS = sizeof kinds / sizeof kinds[0] };
+    for (int ranks = 2; ranks <= (thorough ? QC_MAX_RANKS : 4); ranks++) {
+        qc_step patterns[2 * KINDS];
+        for (int i = 0; i < 2 * KINDS; i++) {
+            patterns[i] = kinds[i % KINDS];
+            patterns[i].zero_copy = i >= KINDS;
+            patterns[i].call.elements = 5000;
+            patterns[i].call.input_type = patterns[i].op == QC_ALL_GATHER ? QC_BF16 : QC_E4M3;
+        }
+        qc_series series = series_of(1, ranks, QC_PROTOCOL_RING);
+        series.patterns = patterns;
+        series.calls = series.pattern_count = 2 * KINDS;
+        series.vary &= ~(QC_VARY_INPUT | QC_VARY_ALGORITHM | QC_VARY_ZERO_COPY);
+        expect_clean(series);
+    }
+}
+
+/* ---- Faults ---- */
+
+static bool is_race(const qc_explained *f, qc_gap gap) {
+    return f->kind >= QC_WRITE_WRITE && f->kind <= QC_WRITE_READ && f->gap == gap;
+}
+
+/* The party that reads, or writes, in a race of a read and a write. */
+static const qc_party *reader(const qc_explained *f) {
+    return &f->parties[f->kind == QC_WRITE_READ];
+}
+
+static const qc_party *writer(const qc_explained *f) {
+    return &f->parties[f->kind != QC_WRITE_READ];
+}
+
+static bool is_unordered_read(const qc_explained *f) {
+    return is_race(f, QC_GAP_NO_EDGE) && f->kind != QC_WRITE_WRITE &&
+           reader(f)->rank != writer(f)->rank && f->owner == writer(f)->rank;
+}
+
+static bool shows(qc_fault fault, const qc_explained *f, int faulty) {
+    const qc_party *first = &f->parties[0], *last = &f->parties[f->party_count - 1];
+    switch (fault) {
+    case QC_FAULT_SKIP_WAIT: return is_unordered_read(f) && reader(f)->rank == faulty;
+    case QC_FAULT_EARLY_SIGNAL: return is_unordered_read(f) && writer(f)->rank == faulty;
+    case QC_FAULT_REUSE_SLOT: return is_unordered_read(f) && writer(f)->call >= reader(f)->call;
+    case QC_FAULT_OVERLAP_CHUNKS:
+        return f->kind == QC_RESULT_OVERLAP && !strcmp(f->buffer, "output") &&
+               first->rank == f->owner && last->rank == f->owner && first->chunk == last->chunk &&
+               abs(first->worker - last->worker) == 1;
+    case QC_FAULT_SKIP_COPY:
+        return (f->kind == QC_NEVER_WRITTEN || f->kind == QC_STALE) && f->owner == faulty;
+    case QC_FAULT_SCALE_OVERREAD:
+        return f->kind == QC_OUT_OF_BOUNDS && !strcmp(f->buffer, "scales") &&
+               last->rank == f->owner && !strcmp(last->action, "reads");
+    case QC_FAULT_RELAXED_FLAG: return is_race(f, QC_GAP_RELAXED) && first->rank == faulty;
+    case QC_FAULT_NO_FENCE:
+        return is_race(f, QC_GAP_NO_FENCE) && first->rank == faulty &&
+               !strcmp(first->action, "streams");
+    default: return false;
+    }
+}
+
+static bool verdict_shows(qc_fault fault) {
+    for (int kind = 0; kind < QC_KIND_COUNT; kind++)
+        for (size_t i = 0; i < verdict.counts[kind]; i++)
+            if (shows(fault, &verdict.findings[kind][i], verdict.faulty_rank)) return true;
+    return false;
+}
+
+static int count_finds(qc_fault fault, qc_protocol protocol, int seeds) {
+    static const int group_sizes[] = {2, 3, 4, 8};
+    int found = 0;
+    for (int seed = 0; seed < seeds; seed++) {
+        const qc_series series = series_of((uint64_t)seed, group_sizes[seed % 4], protocol);
+        check(&series, fault);
+        if (verdict_shows(fault))
+            found++;
+        else
+            print_message("missed with seed %d and %d ranks\n", seed, series.ranks);
+    }
+    print_message("%-14s in %-9s found for %d of %d seeds\n", qc_fault_names[fault],
+                  protocol ? "reference" : "qcoll", found, seeds);
+    return found;
+}
+
+static void each_fault_is_found_with_its_kind_and_parties(void **state) {
+    (void)state;
+    const int seeds = thorough ? 100 : 8;
+    int missed = 0;
+    for (qc_fault fault = QC_FAULT_NONE + 1; fault < QC_FAULT_COUNT; fault++)
+        for (qc_protocol protocol = 0; protocol <= QC_PROTOCOL_REFERENCE; protocol++)
+            missed += seeds - count_finds(fault, protocol, seeds);
+    assert_int_equal(missed, 0);
+}
+
+static uint64_t first_seed_in(qc_series series, int kind, qc_fault fault) {
+    for (series.seed = 0; series.seed < 100; series.seed++) {
+        check(&series, fault);
+        if (verdict.counts[kind]) return series.seed;
+    }
+    fail_msg("no seed gives %s", qc_kind_names[kind]);
+    return 0;
+}
+
+static uint64_t first_seed_with(int kind, qc_fault fault) {
+    return first_seed_in(series_of(0, 2, QC_PROTOCOL_RING), kind, fault);
+}
+
+static void a_rank_that_laps_its_peer_is_a_deadlock(void **state) {
+    (void)state;
+    qc_series barriers = series_of(0, 2, QC_PROTOCOL_RING);
+    barriers.patterns += barriers.pattern_count - 1;
+    barriers.pattern_count = 1;
+    first_seed_in(barriers, QC_DEADLOCK, QC_FAULT_SKIP_WAIT);
+    const qc_explained *deadlock = &verdict.findings[QC_DEADLOCK][0];
+    assert_int_equal(deadlock->party_count, 2);
+    assert_int_equal(deadlock->parties[0].rank, verdict.faulty_rank);
+    assert_int_equal(deadlock->parties[1].rank, 1 - verdict.faulty_rank);
+    assert_string_equal(deadlock->parties[1].action, "waits");
+}
+
+static void a_stale_read_names_the_call_that_left_the_bytes(void **state) {
+    (void)state;
+    first_seed_with(QC_STALE, QC_FAULT_EARLY_SIGNAL);
+    const qc_explained *stale = &verdict.findings[QC_STALE][0];
+    assert_true(stale->parties[0].call < stale->parties[1].call);
+}
+
+static void a_race_is_found_even_when_the_bytes_are_right(void **state) {
+    (void)state;
+    assert_int_equal(first_seed_with(QC_WRITE_READ, QC_FAULT_RELAXED_FLAG), 0);
+    assert_int_equal(verdict.counts[QC_WRONG_RESULT], 0);
+    first_seed_with(QC_WRONG_RESULT, QC_FAULT_SKIP_COPY);
+}
+
+static void the_limit_is_an_error_wherever_it_strikes(void **state) {
+    (void)state;
+    const qc_series series = series_of(1, 3, QC_PROTOCOL_RING);
+    check(&series, QC_FAULT_NONE);
+    for (size_t limit = verdict.shadow_bytes - 1; limit > 0; limit /= 2) {
+        qc_verdict_free(&verdict);
+        assert_int_equal(qc_check(&series, QC_FAULT_NONE, limit, &verdict), QC_ERROR_MEMORY);
+        assert_true(verdict.shadow_exhausted);
+    }
+}
+
+int main(void) {
+    const char *setting = getenv("QCOLL_TEST_THOROUGH");
+    thorough = setting && !strcmp(setting, "1");
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_fault_is_found_with_its_kind_and_parties),
+        cmocka_unit_test(a_rank_that_laps_its_peer_is_a_deadlock),
+        cmocka_unit_test(a_stale_read_names_the_call_that_left_the_bytes),
+        cmocka_unit_test(a_race_is_found_even_when_the_bytes_are_right),
+        cmocka_unit_test(the_limit_is_an_error_wherever_it_strikes),
+        cmocka_unit_test(every_op_and_algorithm_is_clean_with_and_without_zero_copy),
+        cmocka_unit_test(the_protocols_are_clean),
+    };
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    qc_verdict_free(&verdict);
+    return failures;
+}
