@@ -101,12 +101,6 @@ static void vary_tuning(const qc_series *series, qc_step *step, uint64_t *random
     if (vary & QC_VARY_CHUNK) call->chunk_elements = draw_chunk(series, step, random);
 }
 
-/* Zero copy needs the same offset on all ranks, which an all-gather in place cannot have. */
-static bool can_be_in_place(const qc_step *step) {
-    return step->call.input_type == step->call.output_type &&
-           !(step->op == QC_ALL_GATHER && step->zero_copy);
-}
-
 static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t elements,
                          uint64_t *random) {
     qc_step step = {pattern->op,
@@ -123,7 +117,7 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
     }
     step.call.elements = elements;
     vary_tuning(series, &step, random);
-    step.in_place = can_be_in_place(&step) && one_in(random, 2);
+    step.in_place = step.call.input_type == step.call.output_type && one_in(random, 2);
     return step;
 }
 
