@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 from . import words
 from .pairs import FORMAT, SIZE, TUNING, families, fastest, key_without
-from .plot import COLOURS, HeatMap, Line, Lines, Plot, Scatter, Trail, thinned
+from .plot import COLOURS, Bars, HeatMap, Line, Lines, Plot, Scatter, Trail, thinned
 from .results import OWN_IMPLS, Case
 from .study import Study
 
 MAX_LINES = len(COLOURS)
+MAX_BARS = 24
 ELEMENTS = "elements per rank"
 THROUGHPUT = "billion elements per second"
 ALONG_A_LINE = (*SIZE, *TUNING)
@@ -61,19 +62,33 @@ def throughput_line(label: str, cases: list[Case]) -> Line:
 
 def with_baselines(study: Study, cases: list[Case]) -> list[list[Case]]:
     baselines = dict.fromkeys(other for case in cases for other in study.baselines[case])
-    ordered = sorted(baselines, key=lambda case: (case.impl == "roofline", case.impl))
+    ordered = sorted(
+        baselines, key=lambda case: (case.impl not in OWN_IMPLS, case.impl == "roofline", case.impl)
+    )
     return families([*cases, *ordered], ALONG_A_LINE)
+
+
+def has_one_size(cases: list[Case]) -> bool:
+    return len({case.elements for case in cases}) == 1
+
+
+def fits_one_picture(study: Study, cases: list[Case]) -> bool:
+    impls = [first.impl for first, *_ in with_baselines(study, cases)]
+    if has_one_size(cases):
+        return len(impls) <= MAX_BARS
+    others = [impl for impl in impls if impl != "qcoll"]
+    return len(impls) <= MAX_LINES and len(others) == len(set(others))
 
 
 def panels(study: Study) -> Iterator[list[Case]]:
     """As many variants in one picture as leave it readable, then what no picture has shown."""
     own = [case for case in study.chosen if case.impl == "qcoll"]
     for family in families(own, (*ALONG_A_LINE, *FORMAT, "in", "isa")):
-        if len(with_baselines(study, family)) <= MAX_LINES:
+        if fits_one_picture(study, family):
             yield family
         else:
             for part in families(family, (*ALONG_A_LINE, "in", "isa")):
-                fits = len(with_baselines(study, part)) <= MAX_LINES
+                fits = fits_one_picture(study, part)
                 yield from [part] if fits else families(part, ALONG_A_LINE)
     shown = {*own, *(other for case in own for other in study.baselines[case])}
     rest = [case for case in study.chosen if case not in shown]
@@ -88,8 +103,13 @@ def throughput(study: Study) -> Iterator[Chart]:
         series = with_baselines(study, cases)
         labels = labels_of(series, words.shared_axes(cases))
         lines = list(map(throughput_line, labels, series))
-        plot = Lines(ELEMENTS, THROUGHPUT, words.size, lines, cache_marks(study, series[0][-1]))
-        yield Chart(words.in_common(cases, SIZE), plot, sum(map(len, series)))
+        points = sum(map(len, series))
+        if has_one_size(cases) and points == len(lines):
+            yield Chart(words.in_common(cases), Bars(THROUGHPUT, lines), points)
+        else:
+            marks = cache_marks(study, series[0][-1])
+            plot = Lines(ELEMENTS, THROUGHPUT, words.size, lines, marks)
+            yield Chart(words.in_common(cases, SIZE), plot, points)
 
 
 def quantizing(study: Study) -> Iterator[Chart]:
@@ -119,7 +139,8 @@ def quantizing(study: Study) -> Iterator[Chart]:
 
 def error_against_time(study: Study) -> Iterator[Chart]:
     measured = [case for case in study.chosen if case.impl == "qcoll" and "snr_db" in case.counters]
-    for family in families(measured, FORMAT + TUNING):
+    found = families(measured, FORMAT + TUNING)
+    for family in [family for family in found if len(family) > 1] or found:
         unit, unit_seconds = ("ms", 1e-3) if fastest(family).seconds.value > 1e-3 else ("µs", 1e-6)
         floats = [
             case
@@ -133,7 +154,7 @@ def error_against_time(study: Study) -> Iterator[Chart]:
                     (
                         case.seconds.scaled(1 / unit_seconds),
                         case.counters["snr_db"],
-                        case.axes.get("group", ""),
+                        max(case.count("group").bit_length() * 1.2 - 3, 4),
                     )
                     for case in cases
                 ],
@@ -228,8 +249,7 @@ SECTIONS = (
     ),
     Section(
         "Error against time",
-        "Up and to the left is better; 6 dB is one bit. The number at a "
-        "point is the group, in elements.",
+        "Up and to the left is better; 6 dB is one bit. A larger marker is a larger group.",
         error_against_time,
         2,
     ),

@@ -15,6 +15,7 @@ from .study import Study, Survey, break_even_bits_per_second
 
 MAX_SURVEYS = 3
 MAX_STRETCHES = 6
+NOISY_SPREAD = 1.5
 SURVEY_TITLES = {
     "chunk": "Best chunk",
     "workers": "Best core count",
@@ -43,6 +44,12 @@ def cautions(run: Run) -> Iterator[str]:
         yield (
             f"With under {MIN_REPETITIONS} repetitions, {words.counted(few, 'case')} "
             "cannot be called faster or slower than another."
+        )
+    noisy = sum(case.seconds.high > NOISY_SPREAD * case.seconds.low for case in run.cases)
+    if 4 * noisy > len(run.cases):
+        yield (
+            f"The machine was noisy: in {words.counted(noisy, 'case')} of {len(run.cases):,}, the "
+            f"ends of the interval are more than {NOISY_SPREAD} times apart."
         )
     if unbound := sum(case.unbound for case in run.cases):
         yield f"In {words.counted(unbound, 'case')}, memory could not be bound to its NUMA node."
@@ -77,7 +84,7 @@ def quantizing_sentences(pairs: list[Pair]) -> Iterator[str]:
     yield quantizing_verdict(pairs)
     if len(pairs) > 1 and (wins := [pair for pair in pairs if pair.speedup.side > 0]):
         best = max(wins, key=lambda pair: pair.speedup.value)
-        yield f"It gains most, {words.times(best.speedup.value)}, at: {extreme(best, pairs)}."
+        yield f"It gains most, {words.times(best.speedup.value)}, for {extreme(best, pairs)}."
     if snr := [pair.case.counters["snr_db"] for pair in pairs if "snr_db" in pair.case.counters]:
         bf16 = [value for pair in pairs if (value := pair.case.counters.get("bf16_snr_db"))]
         beside = (
@@ -124,7 +131,7 @@ def by_baseline(study: Study) -> list[list[Pair]]:
 def subject(pairs: list[Pair]) -> str:
     case = pairs[0].case
     parts = ["unquantized" if case.impl == "unquantized" else "", case.axes["op"]]
-    if "in" in case.axes and case.impl == "qcoll":
+    if case.impl == "qcoll" and "in" in case.axes:
         parts.append(f"from {case.axes['in']}")
     if "hosts" in case.axes:
         parts.append(f"across {case.axes['hosts']} hosts")
@@ -143,7 +150,7 @@ def gain_sentence(pairs: list[Pair]) -> str:
         text += ", which is too close to call"
     if len(pairs) > 1 and (slower := [pair for pair in pairs if pair.speedup.side < 0]):
         worst = min(slower, key=lambda pair: pair.speedup.value)
-        text += f". It is slower in {len(slower)}, most at: {extreme(worst, pairs)}"
+        text += f". It is slower in {len(slower)}, most for {extreme(worst, pairs)}"
     return text + "."
 
 
@@ -202,7 +209,7 @@ def stretches(survey: Survey) -> list[tuple[str, list[int]]]:
 def survey_sentence(survey: Survey) -> str:
     found = stretches(survey)
     parts = [
-        f"{words.size_or_word(value)} at {words.span(sizes, words.size)} elements"
+        f"{words.phrase(survey.axis, value)} for {words.span(sizes, words.size)} elements"
         for value, sizes in found[:MAX_STRETCHES]
     ]
     if len(found) > MAX_STRETCHES:

@@ -1,4 +1,4 @@
-"""The only module that sees matplotlib: lines, points and heat maps as inline SVG."""
+"""The only module that sees matplotlib: lines, bars, points and heat maps as inline SVG."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
@@ -71,7 +72,7 @@ class Lines:
 @dataclass(frozen=True)
 class Trail:
     label: str
-    points: list[tuple[Estimate, float, str]]  # x, y, and a note beside the point
+    points: list[tuple[Estimate, float, float]]  # x, y, and the marker's width in points
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,13 @@ class HeatMap:
     percents: list[list[float]]  # NaN where nothing was measured
 
 
-Plot = Lines | Scatter | HeatMap
+@dataclass(frozen=True)
+class Bars:
+    x_label: str
+    lines: list[Line]  # of one point each
+
+
+Plot = Lines | Bars | Scatter | HeatMap
 
 
 def thinned(count: int, limit: int = MAX_TICKS) -> slice:
@@ -135,16 +142,16 @@ def mark_levels(axes: Axes, marks: dict[str, float]) -> None:
         )
 
 
-def use_log_y(axes: Axes) -> None:
-    axes.set_yscale("log")
-    low, high = axes.get_ylim()
+def use_log(axis: Axis, set_limits: Callable[[float, float], object]) -> None:
+    """Plain numbers on a logarithmic axis, over a range that does not blow up small differences."""
+    low, high = axis.get_view_interval()
     if high / low < 2:
         middle = math.sqrt(low * high)
-        low, high = axes.set_ylim(middle / 1.42, middle * 1.42)
+        set_limits(middle / 1.42, middle * 1.42)
     steps = (1, 1.5, 2, 3, 4, 5, 7) if high / low < 10 else (1, 2, 5) if high / low < 500 else (1,)
-    axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=12))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:g}"))
-    axes.yaxis.set_minor_locator(NullLocator())
+    axis.set_major_locator(LogLocator(subs=steps, numticks=12))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_locator(NullLocator())
 
 
 def draw_lines(axes: Axes, plot: Lines) -> None:
@@ -191,37 +198,37 @@ def draw_lines(axes: Axes, plot: Lines) -> None:
                 fontsize=8,
             )
     mark_levels(axes, plot.y_marks)
-    use_log_y(axes)
+    axes.set_yscale("log")
+    use_log(axes.yaxis, axes.set_ylim)
     axes.grid(axis="y")
     add_legend(axes, [line.label for line in plot.lines])
 
 
+def draw_bars(axes: Axes, plot: Bars) -> None:
+    for row, line in enumerate(plot.lines):
+        ((_, length),) = line.points
+        axes.barh(row, length.value, 0.65, color="#a9b2ba" if line.is_baseline else COLOURS[0])
+        axes.hlines(row, length.low, length.high, color="black", linewidth=1)
+    labels = [textwrap.fill(line.label, 36, max_lines=2) for line in plot.lines]
+    axes.set_yticks(range(len(labels)), labels, fontsize=8.5)
+    axes.invert_yaxis()
+    axes.grid(axis="x")
+    assert isinstance(axes.figure, Figure)
+    axes.figure.set_figheight(0.8 + 0.2 * sum(label.count("\n") + 1 for label in labels))
+
+
 def draw_scatter(axes: Axes, plot: Scatter) -> None:
     styles = list(zip(plot.trails, itertools.cycle(COLOURS), itertools.cycle(MARKERS)))
+    for _, colour, marker in styles:  # for the legend
+        axes.plot([], [], color=colour, marker=marker, linestyle="none")
     for trail, colour, marker in styles:
-        axes.plot(
-            [x.value for x, _, _ in trail.points],
-            [y for _, y, _ in trail.points],
-            color=colour,
-            marker=marker,
-            markersize=5,
-            linestyle="none",
-        )
-    for trail, colour, _ in styles:
-        for x, y, note in trail.points:
-            axes.hlines(y, x.low, x.high, color=colour, linewidth=1, alpha=0.5)
-            axes.annotate(
-                note,
-                (x.value, y),
-                xytext=(0, 4),
-                textcoords="offset points",
-                ha="center",
-                color=colour,
-                fontsize=7,
-            )
+        for x, y, width in trail.points:
+            axes.hlines(y, x.low, x.high, color=colour, linewidth=1, alpha=0.4)
+            axes.plot(x.value, y, color=colour, marker=marker, markersize=width, alpha=0.75)
     mark_levels(axes, plot.y_marks)
+    axes.set_xscale("log")
     axes.margins(0.08, 0.12)
-    axes.set_xlim(left=0)
+    use_log(axes.xaxis, axes.set_xlim)
     axes.grid()
     add_legend(axes, [trail.label for trail in plot.trails])
 
@@ -255,9 +262,13 @@ def draw_heat_map(axes: Axes, plot: HeatMap) -> None:
 
 def svg_of(plot: Plot) -> str:
     figure = Figure((WIDTH_INCHES, HEIGHT_INCHES), layout="constrained")
-    axes = figure.add_subplot(xlabel=plot.x_label, ylabel=plot.y_label)
+    axes = figure.add_subplot(
+        xlabel=plot.x_label, ylabel="" if isinstance(plot, Bars) else plot.y_label
+    )
     if isinstance(plot, Lines):
         draw_lines(axes, plot)
+    elif isinstance(plot, Bars):
+        draw_bars(axes, plot)
     elif isinstance(plot, Scatter):
         draw_scatter(axes, plot)
     else:

@@ -95,10 +95,9 @@ def listed(items: Sequence[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
-def phrase(case: Case, axis: str) -> str:
-    value = case.axes[axis]
+def phrase(axis: str, value: str, op: str = "") -> str:
     if axis in COUNTED:
-        is_input = axis == "ranks" and case.axes["op"] in ("fused", "reduce")
+        is_input = axis == "ranks" and op in ("fused", "reduce")
         noun = "input" if is_input else COUNTED[axis]
         return f"{size_or_word(value)} {noun}{'' if value == '1' else 's'}"
     if axis in PATTERNS and value != "auto":
@@ -119,10 +118,11 @@ def describe(case: Case, axes: Collection[str]) -> str:
     """Such as "all-reduce, from bf16, int8/pt, 2 ranks". Usual values go unsaid."""
     parts: list[str] = []
     for axis in case.axes:
-        if axis == "scale" and axis in axes and "format" in axes and parts:
-            parts[-1] += f"/{case.axes[axis]}"
+        if axis == "scale":
+            if {"format", "scale"} <= set(axes) and parts:
+                parts[-1] += f"/{case.axes[axis]}"
         elif axis in axes and not is_usual(case, axis):
-            parts.append(phrase(case, axis))
+            parts.append(phrase(axis, case.axes[axis], case.axes["op"]))
     return ", ".join(parts)
 
 

@@ -58,7 +58,7 @@ def decode(
         for name, all_reduce in ways.items():
             mlps.all_reduce, mlps.all_reduce_seconds = all_reduce, 0.0
             start = time.perf_counter()
-            caches[name] = model(token, past_key_values=caches[name]).past_key_values
+            caches[name] = model(token, caches[name])[1]  # by position: its name varies
             seconds[name].append((time.perf_counter() - start, mlps.all_reduce_seconds))
     return seconds
 

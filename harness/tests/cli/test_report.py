@@ -1,0 +1,291 @@
+"""qcoll report on made-up results, whose findings are known beforehand."""
+
+import html
+import itertools
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[3]
+PYTHON = {"QCOLL_PYTHON": sys.executable}
+X = "\N{MULTIPLICATION SIGN}"
+INT8 = "format:int8/scale:pt/group:128"
+
+
+def rows(name, ns, repetitions=5, spread=0.01, **counters):
+    return [
+        {
+            "name": name,
+            "run_type": "iteration",
+            "time_unit": "ns",
+            "wrong": 0,
+            **counters,
+            "real_time": ns * (1 + spread * (at - repetitions // 2)),
+        }
+        for at in range(repetitions)
+    ]
+
+
+def fused(impl="qcoll", elements=65536, more=""):
+    return f"fused/impl:{impl}/{INT8}/out:bf16/elements:{elements}/ranks:2{more}"
+
+
+def all_reduce(impl, more=""):
+    format = f"/{INT8}" if impl == "qcoll" else ""
+    return f"all-reduce/impl:{impl}/in:bf16{format}/out:bf16/elements:1048576/ranks:2{more}"
+
+
+def quantizing(ns, **counters):
+    return rows(
+        all_reduce("qcoll"), ns, sent_bytes=1e6, snr_db=43.0, bf16_snr_db=55.5, **counters
+    ) + rows(all_reduce("unquantized"), 400_000, sent_bytes=2e6, **counters)
+
+
+@pytest.fixture
+def result(tmp_path):
+    numbers = itertools.count()
+
+    def write(benchmarks, **context):
+        path = tmp_path / f"result{next(numbers)}.json"
+        context = {"qcoll_format_version": 1, "cpu": "Alpha", "host_name": "a", **context}
+        path.write_text(json.dumps({"context": context, "benchmarks": benchmarks}))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def report(qcoll, tmp_path):
+    def text_of(*paths):
+        qcoll("report", *paths, "-o", tmp_path / "report.html", env=PYTHON)
+        page = (tmp_path / "report.html").read_text(encoding="utf-8")
+        return html.unescape(re.sub(r"(<[^>]*>\s*)+", "\n", page))
+
+    return text_of
+
+
+def test_gains_roofline_and_the_break_even_link(result, report):
+    caches = [{"type": "Data", "level": 1, "size": 32768}]
+    kernels = [
+        row
+        for size in (1024, 65536)
+        for impl, ns in (("qcoll", 1000), ("plain", 2500), ("roofline", 800))
+        for row in rows(fused(impl, size), ns, bytes_per_second=4e9 * size / ns)
+    ]
+    text = report(result(kernels + quantizing(500_000), caches=caches))
+    assert f"fused runs at 2.50{X} the speed of plain" in text
+    assert "fused reaches 80% of the roofline's speed at 64K elements" in text
+    assert f"No. Of 1 case, quantizing on the way is slower in 1: it takes 1.25{X}" in text
+    assert "43.0 dB, against 55.5 dB" in text
+    assert "not a measurement: quantizing would pay on a link slower than about 80 Gbit/s" in text
+    assert "\nL1 32K\n" in text
+
+
+def test_across_hosts_the_verdict_is_measured(result, report):
+    text = report(result(quantizing(220_000, hosts=2)))
+    assert "across 2 hosts, as measured?\nYes." in text
+    assert "would pay" not in text
+
+
+@pytest.mark.parametrize("noise", [{"spread": 0.2}, {"repetitions": 1}])
+def test_noise_is_not_a_verdict(result, report, noise):
+    text = report(result(quantizing(500_000, **noise)))
+    assert "These runs cannot tell." in text
+    assert "would pay" not in text
+
+
+def test_only_like_is_compared_with_like(result, report):
+    text = report(
+        result(
+            rows(all_reduce("qcoll", "/cache:cold"), 1)
+            + rows(all_reduce("unquantized"), 2)
+            + rows(fused(), 1, wrong=3)
+            + rows(fused("plain"), 2),
+            complete=False,
+        )
+    )
+    assert "These rows cannot tell." in text
+    assert "the speed of plain" not in text
+    assert "1 case gave wrong results" in text
+    assert "stopped early" in text
+
+
+def test_best_chunk_and_cores(result, report):
+    times = {(65536, 1024): 10, (65536, 8192): 15, (1 << 20, 1024): 200, (1 << 20, 8192): 100}
+    text = report(
+        result(
+            [
+                row
+                for (size, chunk), ns in times.items()
+                for workers in (1, 4)
+                for row in rows(
+                    fused(elements=size, more=f"/workers:{workers}/chunk:{chunk}"), ns / workers
+                )
+            ]
+        )
+    )
+    assert "chunk 1K for 64K elements and chunk 8K for 1M elements" in text
+    assert f"The worst choice takes 2.00{X}" in text
+    assert ": 4 workers for 64K to 1M elements" in text
+    assert "chunk, elements" in text
+    assert "cores per rank" in text
+
+
+def test_machines_stand_side_by_side_and_peers_join_their_own(result, report):
+    text = report(
+        result(rows(all_reduce("qcoll"), 1000)),
+        result(rows(all_reduce("qcoll"), 500), cpu="Beta"),
+        result(rows(all_reduce("gloo"), 7000), peers={"oneccl": "not run: missing"}),
+    )
+    assert f"Beta runs all-reduce at 2.00{X} the speed of Alpha" in text
+    assert re.findall(f"at (.*){X} the speed of gloo", text) == ["7.00"]
+    assert "oneccl: not run: missing" in text
+
+
+def test_five_thousand_cases(result, report):
+    text = report(
+        result(
+            [
+                row
+                for size, chunk, workers in itertools.product(range(1, 51), range(1, 51), (1, 2))
+                for row in rows(
+                    fused(elements=size << 10, more=f"/workers:{workers}/chunk:{chunk << 10}"),
+                    size * 100 + chunk,
+                    repetitions=1,
+                )
+            ]
+        )
+    )
+    assert "All cases (5,000)" in text
+    assert "more pictures" in text
+
+
+def test_a_real_sweep(qcoll, report, tmp_path):
+    qcoll(
+        "sweep",
+        "--op",
+        "all-reduce",
+        "--impl",
+        "qcoll,unquantized,reference",
+        "--in",
+        "bf16",
+        "--elements",
+        "4K",
+        "--repetitions",
+        "1",
+        "--min-time",
+        "0.001",
+        "--oversubscribe",
+        "-o",
+        tmp_path / "real.json",
+    )
+    text = report(tmp_path / "real.json")
+    for words in ("Of 1 case, quantizing", "signal-to-noise ratio of", "the speed of reference"):
+        assert words in text
+
+
+def test_hostile_text_stays_text_in_a_browser(result, report, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not browser:
+        pytest.skip("Chromium is not installed, so the page was NOT opened in a browser")
+    evil = '"><script>console.log(1)<\\script>$\\x{$ --> \0\ud800'
+    report(
+        result(
+            rows(fused(), 1) + rows(fused(evil), 2) + rows(f"</td>{evil}</script>", 3),
+            cpu=f"</title>{evil}",
+            command=[evil],
+            peers={evil: evil},
+        )
+    )
+    page = tmp_path / "report.html"
+
+    def open_page():
+        shown = subprocess.run(
+            [
+                browser,
+                "--headless",
+                "--no-sandbox",
+                "--disable-gpu",
+                "--enable-logging=stderr",
+                "--disable-background-networking",
+                "--host-resolver-rules=MAP * ~NOTFOUND",
+                f"--user-data-dir={tmp_path}/profile",
+                "--dump-dom",
+                page.as_uri(),
+            ],
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=True,
+        )
+        return shown.stdout, "CONSOLE" in shown.stderr
+
+    dom, complained = open_page()
+    assert not complained
+    assert "<script" not in dom
+    assert re.search("<text[^>]*>[^<]*&lt;script&gt;", dom)
+    assert not re.search(r'(src|href)="(?!#|data:)', dom)
+    page.write_text(page.read_text(encoding="utf-8") + "<script>1</script>", encoding="utf-8")
+    assert open_page()[1], "this test would not notice a console error"
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ('{"benchmarks": [\n{"name"', "line 2: not valid JSON"),
+        ("[]", "not a result file"),
+        ("[" * 100_000, "nested too deeply"),
+        ('{"benchmarks": []}', "no measured rows"),
+        ('{"benchmarks": [{"name": "a", "real_time": NaN}]}', "row 1: real_time"),
+        ('{"benchmarks": [{"name": "a", "real_time": 1, "time_unit": []}]}', "row 1: time_unit"),
+        ('{"context": {"qcoll_format_version": 2}, "benchmarks": []}', "format version 2"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_file_leaves_the_old_report(qcoll, tmp_path, content, words):
+    bad, old = tmp_path / "bad.json", tmp_path / "old.html"
+    bad.write_text(content)
+    old.write_text("old")
+    said = qcoll("report", bad, "-o", old, status=2, env=PYTHON).stderr
+    assert "bad.json" in said
+    assert words in said
+    assert old.read_text() == "old"
+    assert sorted(os.listdir(tmp_path)) == ["bad.json", "old.html"]
+
+
+def test_bad_usage(qcoll, result, tmp_path):
+    path = result(rows(fused(), 1))
+    assert "needs a result file" in qcoll("report", status=2).stderr
+    assert "overwrite" in qcoll("report", path, "-o", path, status=2).stderr
+    assert "cannot write" in qcoll("report", path, "-o", tmp_path / "no/a.html", status=2).stderr
+
+
+def test_without_matplotlib_it_says_what_to_install(qcoll, result, tmp_path):
+    bare = tmp_path / "python"
+    bare.write_text(f'#!/bin/sh\nexec "{sys.executable}" -I -S "$@"\n')
+    bare.chmod(0o755)
+    for python in (bare, tmp_path / "absent"):
+        said = qcoll("report", result([]), status=2, env={"QCOLL_PYTHON": str(python)}).stderr
+        assert "apt install python3-matplotlib" in said
+
+
+def test_an_installed_program_uses_its_own_files_on_one_row(qcoll_path, result, tmp_path):
+    (tmp_path / "bin").mkdir()
+    program = shutil.copy(qcoll_path, tmp_path / "bin")
+    package = shutil.copytree(ROOT / "scripts/report", tmp_path / "share/qcoll/report")
+    (package / "style.css").write_text("/* installed */")
+    (tmp_path / "json.py").write_text("raise SystemExit('imported from the current folder')")
+    page = subprocess.check_output(
+        [program, "report", result(rows(fused(), 1, repetitions=1))],
+        env=os.environ | PYTHON,
+        cwd=tmp_path,
+        encoding="utf-8",
+    )
+    assert "/* installed */" in page
+    assert "<svg" in page

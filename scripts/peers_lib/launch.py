@@ -1,0 +1,167 @@
+"""Builds a peer's timing loop, starts its ranks, and collects what they measured."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from .catalog import CannotRunError, Peer, Work
+
+HERE = Path(__file__).resolve().parent
+TIMEOUT_SECONDS = 1800
+# Intel MPI's launcher listens on every interface, so it gets a network with loopback alone.
+OWN_NETWORK = [
+    "unshare",
+    "--net",
+    "--map-root-user",
+    "sh",
+    "-c",
+    'ip link set lo up && exec "$@"',
+    "sh",
+]
+
+
+def last_line(text: str) -> str:
+    return (text.strip().splitlines() or ["no message"])[-1]
+
+
+def build_loop(source: str, prefix: Path, header: str, libraries: list[str], folder: Path) -> None:
+    if not (prefix / "include" / header).exists():
+        raise CannotRunError(f"there is no {prefix}/include/{header}; give its prefix")
+    compiler = os.environ.get("CC", "cc") if source.endswith(".c") else os.environ.get("CXX", "c++")
+    command = [
+        compiler,
+        "-O3",
+        "-march=native",
+        "-ffp-contract=off",
+        "-shared",
+        "-fPIC",
+        str(HERE / source),
+        f"-I{prefix}/include",
+        f"-L{prefix}/lib",
+        *libraries,
+        f"-Wl,--disable-new-dtags,-rpath,{prefix}/lib",
+        "-o",
+        str(folder / "loop.so"),
+    ]
+    built = subprocess.run(command, capture_output=True, text=True, check=False)
+    if built.returncode:
+        raise CannotRunError(f"{source} does not compile: {last_line(built.stderr)}")
+
+
+def oneccl_environment(prefix: Path, works: list[Work]) -> dict[str, str]:
+    return {
+        "CCL_ROOT": str(prefix),
+        "I_MPI_ROOT": str(prefix),
+        "CCL_ATL_TRANSPORT": "mpi",
+        "CCL_KVS_IFACE": "lo",
+        "I_MPI_FABRICS": "shm",
+        "I_MPI_PIN": "0",
+        # A worker thread would fight the caller for the rank's one core.
+        "CCL_WORKER_OFFLOAD": "0",
+        "CCL_WORKER_AFFINITY": ",".join(map(str, works[0].cpus)),
+        "LD_LIBRARY_PATH": f"{prefix}/lib",
+        "PATH": f"{prefix}/bin:{os.environ['PATH']}",
+    }
+
+
+def run_all(commands: list[list[str]], environment: dict[str, str], folder: Path) -> None:
+    """Stops the others when one fails, since they would wait for it for ever."""
+    with (folder / "log").open("w") as log:
+        ranks = [
+            subprocess.Popen(
+                command,
+                env=environment,
+                cwd=HERE.parent,
+                stdout=log,
+                stderr=log,
+                stdin=subprocess.DEVNULL,
+            )
+            for command in commands
+        ]
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    try:
+        while (statuses := {rank.poll() for rank in ranks}) != {0}:
+            if failed := statuses - {0, None}:
+                said = last_line((folder / "log").read_text(errors="replace"))
+                raise CannotRunError(f"{said} (status {failed.pop()})")
+            if time.monotonic() > deadline:
+                raise CannotRunError(f"it did not finish in {TIMEOUT_SECONDS} s")
+            time.sleep(0.5)
+    finally:
+        for rank in ranks:
+            rank.terminate()
+            rank.wait()
+
+
+def run_ranks(peer: Peer, works: list[Work], arguments: argparse.Namespace, folder: Path) -> None:
+    ranks = len(works[0].cpus)
+    start = [sys.executable, "-m", "peers_lib.rank", str(folder)]
+    commands = [[*start, str(rank)] for rank in range(ranks)]
+    environment = {
+        **os.environ,
+        "OMP_NUM_THREADS": "1",
+        "GLOO_SOCKET_IFNAME": "lo",
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+    }
+    if peer.name == "ggml":
+        libraries = ["-lggml-base", "-lggml-cpu"]
+        build_loop("ggml.c", arguments.ggml.resolve(), "ggml-cpu.h", libraries, folder)
+    if peer.name == "oneccl":
+        prefix = arguments.oneccl.resolve()
+        build_loop("oneccl.cpp", prefix, "oneapi/ccl.hpp", ["-l:libccl.so.1"], folder)
+        environment |= oneccl_environment(prefix, works)
+        here = [
+            "-launcher",
+            "fork",
+            "-localhost",
+            "127.0.0.1",
+            "-hosts",
+            "127.0.0.1",
+            "-iface",
+            "lo",
+        ]
+        commands = [[*OWN_NETWORK, f"{prefix}/bin/mpiexec.hydra", *here, "-n", str(ranks), *start]]
+    try:
+        run_all(commands, environment, folder)
+    finally:
+        for left_behind in Path("/dev/shm").glob(f"deepspeed_*_{folder.name}_*"):
+            left_behind.unlink()
+
+
+def measure(
+    peer: Peer, works: list[Work], arguments: argparse.Namespace
+) -> tuple[list[dict[str, Any]], str]:
+    """One sample per work and repetition, with the slowest rank's time; and the peer's version."""
+    with tempfile.TemporaryDirectory(prefix="qcoll-peers-") as name:
+        folder = Path(name)
+        job = {
+            "peer": peer.name,
+            "works": [asdict(work) for work in works],
+            "repetitions": arguments.repetitions,
+            "min_seconds": arguments.min_time,
+        }
+        (folder / "job.json").write_text(json.dumps(job))
+        try:
+            run_ranks(peer, works, arguments, folder)
+        except OSError as error:
+            raise CannotRunError(str(error)) from error
+        reports = [
+            json.loads((folder / f"rank{rank}.json").read_text())
+            for rank in range(len(works[0].cpus))
+        ]
+    samples = [
+        {
+            **ranks[0],
+            "seconds": max(sample["seconds"] for sample in ranks),
+            "wrong": sum(sample["wrong"] for sample in ranks),
+        }
+        for ranks in zip(*(report["samples"] for report in reports), strict=True)
+    ]
+    return samples, reports[0]["version"]

@@ -1,0 +1,267 @@
+"""How each peer is set up, called and checked. A peer's package is imported only when it runs."""
+
+import atexit
+import ctypes
+import importlib
+import itertools
+import os
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from .catalog import Work
+
+BF16 = ml_dtypes.bfloat16
+GROUP = 128
+Q8_0_GROUP, Q8_0_BYTES = 32, 34
+
+
+class Place:
+    """A rank, and the folder through which the ranks meet."""
+
+    def __init__(self, folder: Path, rank: int, ranks: int) -> None:
+        self.folder, self.rank, self.ranks = folder, rank, ranks
+        self.messages = itertools.count()
+
+    def share(self, message: bytes) -> bytes:
+        """Gives rank 0's message to every rank."""
+        path = self.folder / f"message{next(self.messages)}"
+        if self.rank == 0:
+            path.with_suffix(".partial").write_bytes(message)
+            path.with_suffix(".partial").replace(path)
+        while not path.exists():
+            time.sleep(0.001)
+        return path.read_bytes()
+
+
+@dataclass(frozen=True)
+class Call:
+    repeat: Callable[[int], object]
+    count_wrong: Callable[[], int]
+    bytes: int  # one rank's input and output
+
+
+Library = tuple[str, Callable[[Work], Call]]  # a version, and what prepares a call
+
+
+def aligned(values: Any) -> Any:
+    """A copy on a cache line, as qcoll's own buffers are."""
+    room = np.empty(values.nbytes + 64, np.uint8)
+    start = -room.ctypes.data % 64
+    copy = room[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+def normal_values(rank: int, elements: int) -> Any:
+    return np.random.default_rng(rank).standard_normal(elements, np.float32)
+
+
+def count_far(got: Any, expected: Any, tolerance: Any) -> int:
+    return int(np.count_nonzero(~(abs(got.astype(np.float32) - expected) <= tolerance)))
+
+
+def address(array: Any) -> ctypes.c_void_p:
+    return ctypes.c_void_p(array.ctypes.data)
+
+
+def in_python(step: Callable[[], object]) -> Callable[[int], None]:
+    def repeat(iterations: int) -> None:
+        for _ in range(iterations):
+            step()
+
+    return repeat
+
+
+# ---- Collectives on bf16 ----
+
+
+def all_reduce_call(place: Place, work: Work, loop: Callable[[Any], tuple[Any, Any]]) -> Call:
+    """`loop` takes the input, and gives the repeating function and the output."""
+    repeat, output = loop(aligned(normal_values(place.rank, work.elements).astype(BF16)))
+
+    def count_wrong() -> int:
+        total, magnitude = np.zeros((2, work.elements), np.float32)
+        for rank in range(place.ranks):
+            values = normal_values(rank, work.elements).astype(BF16).astype(np.float32)
+            total += values
+            magnitude += abs(values)
+        return count_far(output, total, magnitude * place.ranks / 128)  # a bf16 step per addition
+
+    return Call(repeat, count_wrong, 4 * work.elements)
+
+
+def as_tensor(bf16: Any) -> Any:
+    import torch
+
+    return torch.from_numpy(bf16.view(np.int16)).view(torch.bfloat16)
+
+
+def gloo(place: Place) -> Library:
+    import torch
+    import torch.distributed as dist
+
+    store = dist.FileStore(str(place.folder / "store"), place.ranks)
+    dist.init_process_group("gloo", store=store, rank=place.rank, world_size=place.ranks)
+    atexit.register(dist.destroy_process_group)
+
+    def loop(x: Any) -> tuple[Any, Any]:
+        return in_python(partial(dist.all_reduce, as_tensor(x))), x
+
+    return f"PyTorch {torch.__version__}", lambda work: all_reduce_call(place, work, loop)
+
+
+def deepspeed(place: Place) -> Library:
+    # It opens no socket: the address and port only name its shared memory.
+    os.environ.update(
+        DS_ACCELERATOR="cpu",
+        LOCAL_SIZE=str(place.ranks),
+        MASTER_ADDR="127.0.0.1",
+        MASTER_PORT=place.folder.name,
+    )
+    import torch
+    from torch.utils import cpp_extension
+
+    package = importlib.import_module("deepspeed")
+    builders = importlib.import_module("deepspeed.ops.op_builder.cpu")
+    if os.uname().machine == "x86_64" and torch.backends.cpu.get_cpu_capability() != "AVX512":
+        sys.exit("its bf16 all-reduce needs AVX-512")
+    source = str(Path(__file__).with_name("deepspeed.cpp"))
+    cpp_extension.load("qcoll_peers_loop", [source], extra_cflags=["-O2"], is_python_module=False)
+    builders.ShareMemCommBuilder().load(verbose=False).initialize(place.ranks, place.rank)
+
+    def loop(x: Any) -> tuple[Any, Any]:
+        return partial(torch.ops.qcoll_peers.repeat_all_reduce, as_tensor(x)), x
+
+    return f"DeepSpeed {package.__version__}", lambda work: all_reduce_call(place, work, loop)
+
+
+def oneccl(place: Place) -> Library:
+    native = ctypes.CDLL(str(place.folder / "loop.so"))
+    store = ctypes.create_string_buffer(native.address_bytes())
+    native.start(place.rank, store)
+    native.join(place.rank, place.ranks, place.share(store.raw))
+    atexit.register(native.leave)
+    native.version.restype = ctypes.c_char_p
+
+    def loop(x: Any) -> tuple[Any, Any]:
+        out = aligned(x)
+        return lambda n: native.repeat(address(x), address(out), ctypes.c_size_t(x.size), n), out
+
+    return native.version().decode(), lambda work: all_reduce_call(place, work, loop)
+
+
+# ---- Kernels on int8 ----
+
+
+def ggml(place: Place) -> Library:
+    native = ctypes.CDLL(str(place.folder / "loop.so"))
+    native.start.restype = ctypes.c_char_p
+
+    def prepare(work: Work) -> Call:
+        if work.elements % Q8_0_GROUP:
+            sys.exit(f"q8_0 takes whole groups of {Q8_0_GROUP} elements")
+        elements = ctypes.c_int64(work.elements)
+        blocks = aligned(np.zeros((work.ranks, work.elements // Q8_0_GROUP, Q8_0_BYTES), np.uint8))
+        total = np.zeros(work.elements, np.float32)
+        for rank in range(work.ranks):
+            x = aligned(normal_values(rank, work.elements))
+            native.repeat_quantize(address(x), address(blocks[rank]), elements, 1)
+            total += x
+        out = aligned(np.zeros(work.elements, BF16))
+
+        def fused(iterations: int) -> None:
+            native.repeat_fused(address(blocks), work.ranks, address(out), elements, iterations)
+
+        def quantize(iterations: int) -> None:
+            native.repeat_quantize(address(x), address(blocks[-1]), elements, iterations)
+
+        def count_wrong() -> int:
+            fused(1)
+            return count_far(out, total, work.ranks / 16)  # a code's step if the largest is 8
+
+        if work.op == "quantize":
+            return Call(quantize, count_wrong, x.nbytes + blocks[-1].nbytes)
+        return Call(fused, count_wrong, blocks.nbytes + out.nbytes)
+
+    return native.start().decode(), prepare
+
+
+def fused_inputs(work: Work) -> tuple[list[Any], list[Any], Any]:
+    """Codes and scales per input, and the output, with one row per group."""
+    if work.elements % GROUP:
+        sys.exit(f"this kernel takes whole groups of {GROUP} elements")
+    random, groups = np.random.default_rng(0), work.elements // GROUP
+    codes = [
+        aligned(random.integers(-127, 128, (groups, GROUP), np.int8)) for _ in range(work.ranks)
+    ]
+    scales = [random.random((groups, 1), np.float32) + 0.5 for _ in range(work.ranks)]
+    return codes, scales, aligned(np.zeros((groups, GROUP), BF16))
+
+
+def fused_call(step: Callable[[], object], codes: list[Any], scales: list[Any], out: Any) -> Call:
+    def count_wrong() -> int:
+        total = sum(code * scale for code, scale in zip(codes, scales, strict=True))
+        return count_far(out, total, np.abs(total) / 128 + 1e-3)
+
+    return Call(in_python(step), count_wrong, sum(part.nbytes for part in (*codes, *scales, out)))
+
+
+def numpy(_: Place) -> Library:
+    def prepare(work: Work) -> Call:
+        codes, scales, out = fused_inputs(work)
+        total, product = np.empty((2, *out.shape), np.float32)
+
+        def step() -> None:
+            np.multiply(codes[0], scales[0], out=total)
+            for code, scale in zip(codes[1:], scales[1:], strict=True):
+                np.add(total, np.multiply(code, scale, out=product), out=total)
+            out[...] = total
+
+        return fused_call(step, codes, scales, out)
+
+    return f"NumPy {np.__version__}", prepare
+
+
+def pytorch(compiled: bool, _: Place) -> Library:
+    import torch
+
+    def one_expression(codes: list[Any], scales: list[Any], out: Any) -> None:
+        out.copy_(sum(code * scale for code, scale in zip(codes, scales, strict=True)))
+
+    def steps(codes: list[Any], scales: list[Any], out: Any, total: Any, wide: Any) -> None:
+        total.copy_(codes[0]).mul_(scales[0])  # into arrays made beforehand: no page faults
+        for code, scale in zip(codes[1:], scales[1:], strict=True):
+            total.addcmul_(wide.copy_(code), scale)
+        out.copy_(total)
+
+    def prepare(work: Work) -> Call:
+        codes, scales, out = fused_inputs(work)
+        tensors = [*map(torch.from_numpy, codes)], [*map(torch.from_numpy, scales)], as_tensor(out)
+        if compiled:
+            step = partial(torch.compile(one_expression, dynamic=False, fullgraph=True), *tensors)
+        else:
+            step = partial(steps, *tensors, *torch.empty(2, *out.shape))
+        return fused_call(step, codes, scales, out)
+
+    torch.set_grad_enabled(False)
+    torch._dynamo.config.cache_size_limit = 256  # one compilation per size
+    return f"PyTorch {torch.__version__}", prepare
+
+
+LIBRARIES: dict[str, Callable[[Place], Library]] = {
+    "gloo": gloo,
+    "deepspeed": deepspeed,
+    "oneccl": oneccl,
+    "ggml": ggml,
+    "numpy": numpy,
+    "torch": partial(pytorch, False),
+    "torch-compile": partial(pytorch, True),
+}

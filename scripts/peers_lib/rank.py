@@ -1,0 +1,67 @@
+"""One rank of one peer: python -m peers_lib.rank FOLDER [RANK]."""
+
+import json
+import math
+import os
+import random
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from .catalog import Work
+from .libraries import LIBRARIES, Call, Place
+
+
+def time_calls(call: Call, iterations: int) -> dict[str, float]:
+    call.repeat(1)  # warms the caches, and lines the ranks up
+    start, cpu_start = time.perf_counter(), time.thread_time()
+    call.repeat(iterations)
+    seconds, cpu_seconds = time.perf_counter() - start, time.thread_time() - cpu_start
+    return {"seconds": seconds / iterations, "cpu_seconds": cpu_seconds / iterations}
+
+
+def calibrate(call: Call, min_seconds: float, place: Place) -> int:
+    """Every rank takes rank 0's count."""
+    iterations = 1
+    while True:
+        seconds = time_calls(call, iterations)["seconds"]
+        enough = int(place.share(str(math.ceil(min_seconds / seconds)).encode()))
+        if enough <= 2 * iterations:
+            return enough
+        iterations = min(enough, 10 * iterations)
+
+
+def main(folder: Path, rank: int) -> None:
+    job = json.loads((folder / "job.json").read_text())
+    works = [Work(**fields) for fields in job["works"]]
+    os.sched_setaffinity(0, {works[0].cpus[rank]})
+    place = Place(folder, rank, len(works[0].cpus))
+    version, prepare = LIBRARIES[job["peer"]](place)
+
+    calls, facts = [], []
+    for index, work in enumerate(works):
+        call = prepare(work)
+        call.repeat(1)
+        wrong = call.count_wrong()  # now, since a sum in place changes its own input
+        calls.append(call)
+        facts.append(
+            {
+                "work": index,
+                "wrong": wrong,
+                "bytes": call.bytes,
+                "iterations": calibrate(call, job["min_seconds"], place),
+            }
+        )
+
+    samples: list[dict[str, Any]] = []
+    order = random.Random(0)  # the same on every rank
+    for repetition in range(job["repetitions"]):
+        for fact in order.sample(facts, len(facts)):
+            times = time_calls(calls[fact["work"]], fact["iterations"])
+            samples.append({**fact, **times, "repetition": repetition})
+    (folder / f"rank{rank}.json").write_text(json.dumps({"version": version, "samples": samples}))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2] if len(sys.argv) > 2 else os.environ["PMI_RANK"]))
