@@ -99,7 +99,8 @@ static bool read_command(json_object *words, text_list *list) {
 
 static bool read_context(json_object *context, recorded_run *run, problem *why) {
     json_object *version = member(context, "qcoll_format_version", json_type_int);
-    if (!version) return fail(why, "not a result of qcoll sweep: it has no qcoll_format_version");
+    if (!version)
+        return fail(why, "not a result of qcoll sweep: it has no integer qcoll_format_version");
     if (json_object_get_int(version) != QCOLL_FORMAT_VERSION)
         return fail(why, "its format version is %d, and this qcoll reads %d",
                     json_object_get_int(version), QCOLL_FORMAT_VERSION);

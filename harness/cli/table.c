@@ -78,21 +78,33 @@ static bool needs_own_row(const table_row *row) {
     return s->wrong || s->unbound || s->has_percentiles || s->has_phases || row->missed_profile;
 }
 
-/* A baseline that stands beside a row of qcoll's gets no row of its own. */
+/* A baseline of one of qcoll's rows stands beside that row, or below it if it has more to show. */
 static void fold_baselines(const printer *p, row_group *group) {
-    bool *beside = allocate(p->index.count, sizeof *beside);
+    bool *waiting = allocate(p->index.count, sizeof *waiting);
+    for (size_t i = 0; i < group->count; i++) {
+        waiting[group->rows[i] - p->index.rows] = true;
+        group->lists_impl[group->rows[i]->what->impl] = true;
+    }
+    const table_row **kept = allocate(group->count, sizeof(table_row *));
+    size_t count = 0;
     for (size_t i = 0; i < group->count; i++) {
         const table_row *row = group->rows[i];
-        group->lists_impl[row->what->impl] = true;
-        for (int impl = 0; row->what->impl == IMPL_QCOLL && impl < IMPL_COUNT; impl++)
-            if (row->baselines[impl]) beside[row->baselines[impl] - p->index.rows] = true;
+        if (row->what->impl != IMPL_QCOLL) continue;
+        kept[count++] = row;
+        waiting[row - p->index.rows] = false;
+        for (int impl = 0; impl < IMPL_COUNT; impl++) {
+            const table_row *baseline = row->baselines[impl];
+            if (!baseline || !waiting[baseline - p->index.rows]) continue;
+            waiting[baseline - p->index.rows] = false;
+            if (needs_own_row(baseline)) kept[count++] = baseline;
+        }
     }
-    size_t kept = 0;
     for (size_t i = 0; i < group->count; i++)
-        if (!beside[group->rows[i] - p->index.rows] || needs_own_row(group->rows[i]))
-            group->rows[kept++] = group->rows[i];
-    group->count = kept;
-    free(beside);
+        if (waiting[group->rows[i] - p->index.rows]) kept[count++] = group->rows[i];
+    free(waiting);
+    free(group->rows);
+    group->rows = kept;
+    group->count = count;
 }
 
 static void print_and_free(const printer *p, row_group *group) {
@@ -170,10 +182,8 @@ static void print_legend(const printer *p) {
 }
 
 void table_print(FILE *out, const sweep_result *result) {
-    char *machine_line =
-        text_printf("%s: %s", context_text(result, "cpu"), context_text(result, "topology"));
-    print_wrapped(out, 0, machine_line);
-    free(machine_line);
+    print_wrapped(out, 0, context_text(result, "cpu"));
+    print_wrapped(out, 0, context_text(result, "topology"));
 
     printer p = {.out = out, .result = result, .index = row_index_create(result)};
     p.placed = allocate(p.index.count, sizeof *p.placed);

@@ -197,7 +197,7 @@ static char *snr_cell(double snr_db) {
 
 static void add_accuracy(grid *g, const row_group *group) {
     char **snr = grid_add(g, COLUMN_NUMBER, "SNR");
-    char **bf16_snr = grid_add(g, COLUMN_NUMBER, "bf16 SNR");
+    char **bf16_snr = grid_add(g, COLUMN_OPTIONAL, "bf16 SNR");
     for (size_t i = 0; i < group->count; i++) {
         const table_row *row = group->rows[i];
         if (!row->typical.has_accuracy) continue;

@@ -78,13 +78,21 @@ static char *feed_line(char *buffer, int capacity, void *context) {
     return memcpy(buffer, line, length);
 }
 
+static char *unquote(char *value) {
+    const bool opens = *value == '"' || *value == '\'';
+    char *close = opens ? strchr(value + 1, *value) : NULL;
+    if (!close || close[1]) return value;
+    *close = '\0';
+    return value + 1;
+}
+
 static int take_entry(void *context, const char *section, const char *key, const char *value) {
     feeder *f = context;
     const bool is_section = f->held_back == section_marker;
     char *place = text_printf("%s: line %d", f->source, f->line);
     char *whole =
         is_section ? text_printf("%s", section) : text_printf("%s%s", value, f->held_back);
-    entry_list_add(f->entries, is_section ? NULL : key, trim(whole), place);
+    entry_list_add(f->entries, is_section ? NULL : key, unquote(trim(whole)), place);
     free(whole);
     free(place);
     f->awaiting_entry = false;
@@ -93,6 +101,9 @@ static int take_entry(void *context, const char *section, const char *key, const
 
 bool read_config(const char *text, const char *source, entry_list *entries, problem *why) {
     char *copy = text_printf("%s", text);
+    /* Text pasted from a web page brings no-break spaces. */
+    for (char *at = copy; (at = strstr(at, "\xC2\xA0"));)
+        at[0] = at[1] = ' ';
     feeder f = {.rest = copy, .source = source, .entries = entries};
     const int fault = ini_parse_stream(feed_line, &f, take_entry, &f);
     free(copy);

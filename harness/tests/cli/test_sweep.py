@@ -156,6 +156,28 @@ def test_replay_needs_only_the_result(sweep, qcoll, tmp_path):
     assert (names(third), third["context"]["seed"]) == (names(second), 9)
 
 
+def test_data_files_set_the_ranks_and_the_shape(sweep, tmp_path):
+    numpy = pytest.importorskip("numpy")
+    safetensors = pytest.importorskip("safetensors.numpy")
+    files = [tmp_path / f"rank{rank}.safetensors" for rank in range(3)]
+    for seed, file in enumerate(files):
+        values = numpy.random.default_rng(seed).normal(size=(2, 256))
+        safetensors.save_file({"x": values.astype(numpy.float16)}, file)
+    _, result = sweep("--op", "all-reduce", "--data", *files)
+    (name,) = set(names(result))
+    assert {"in:fp16", "shape:2x256", "ranks:3", "values:files"} <= set(name.split("/"))
+
+
+def test_a_profile_miss_is_reported(sweep, qcoll, tmp_path):
+    profile = tmp_path / "profile"
+    job = ("--op", "all-reduce", "--elements", "4K", "--launch", "threads", "--oversubscribe")
+    qcoll("tune", *job, "--ranks", 1, "--workers", 1, "--budget", 1, "-o", profile)
+    table, result = sweep(*job, "--ranks", "1,2", env={"QCOLL_PROFILE": profile})
+    assert [row["from_profile"] for row in result["benchmarks"]] == [True, True, False, False]
+    assert re.findall(r"^ +(\d) .*profile miss", table, re.MULTILINE) == ["2"]
+    assert result["context"]["profile"] == str(profile)
+
+
 def test_skips_say_why(qcoll):
     done = qcoll("sweep", "--dry-run", "--format", "int8,e4m3", "--scale", "mx")
     assert "mx scales go with" in done.stderr
@@ -193,7 +215,9 @@ def test_an_input_is_not_overwritten(qcoll, tmp_path):
     assert config.read_text() == "op = cast\n"
 
 
-@pytest.mark.parametrize("config", [c for c in CONFIGS if "mpi" not in c.name], ids=lambda c: c.name)
+@pytest.mark.parametrize(
+    "config", [c for c in CONFIGS if "mpi" not in c.name], ids=lambda c: c.name
+)
 def test_each_config_plans_on_a_big_host(qcoll, config):
     done = qcoll("sweep", config, "--dry-run", "--isa", "auto", env=BIG_HOST)
     assert "/impl:qcoll/" in done.stdout
@@ -207,9 +231,11 @@ def test_the_default_is_quick_ini(qcoll):
 
 @pytest.fixture
 def long_sweep(qcoll_path, tmp_path):
-    """A sweep of two processes on a terminal, once its progress bar shows that rows have finished."""
+    """A sweep of two processes on a terminal, once its progress bar has moved."""
     reader, terminal = pty.openpty()
-    flags = "--op all-reduce --launch processes --oversubscribe --repetitions 100000 --min-time 0.01"
+    flags = (
+        "--op all-reduce --launch processes --oversubscribe --repetitions 100000 --min-time 0.01"
+    )
     command = [qcoll_path, "sweep", *flags.split(), "-o", tmp_path / "result.json"]
     environment = os.environ | {"TERM": "xterm"}
     with subprocess.Popen(command, stderr=terminal, env=environment) as process:
