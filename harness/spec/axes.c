@@ -58,7 +58,7 @@ const axis_info axes[AXIS_COUNT] = {
     [AXIS_ISA] = {"isa", "The instruction set", FIELD(isa), .words = qc_isa_names},
     [AXIS_LAUNCH] = {"launch", "What the ranks of a collective are", FIELD(launch),
                      WORDS("threads", "processes", "mpi")},
-    [AXIS_PLACE] = {"place", "Which cores the workers run on"},
+    [AXIS_PLACE] = {.name = "place", .help = "Which cores the workers run on"},
     [AXIS_MEMORY] = {"memory", "The NUMA node that memory lives on", FIELD(memory),
                      WORDS("local", "reader", "remote", "interleave"), .first_word = MEMORY_LOCAL,
                      .max = 1023},

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 CONFIGS = sorted((Path(__file__).resolve().parents[3] / "configs").glob("*.ini"))
+WITHOUT_MPI = [config for config in CONFIGS if "mpirun -" not in config.read_text()]
 BRIEFLY = ("--repetitions", 2, "--min-time", 0.0002, "--oversubscribe")
 BIG_HOST = {"HWLOC_SYNTHETIC": "package:2 numa:1 l3:1 core:24 pu:2"}
 UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
@@ -215,9 +216,7 @@ def test_an_input_is_not_overwritten(qcoll, tmp_path):
     assert config.read_text() == "op = cast\n"
 
 
-@pytest.mark.parametrize(
-    "config", [c for c in CONFIGS if "mpi" not in c.name], ids=lambda c: c.name
-)
+@pytest.mark.parametrize("config", WITHOUT_MPI, ids=lambda c: c.name)
 def test_each_config_plans_on_a_big_host(qcoll, config):
     done = qcoll("sweep", config, "--dry-run", "--isa", "auto", env=BIG_HOST)
     assert "/impl:qcoll/" in done.stdout
