@@ -44,11 +44,14 @@ static void write_range(const tune_task *task, const tune_task *before, const tu
     if (after) last = qc_min(last, border(elements, after->target.c.elements));
     const qc_tuning tuning = task->result.tuning;
     fprintf(stream,
-            "  elements=%zu..%zu chunk=%s active-workers=%s algorithm=%s store=%s # %s at %s\n",
+            "  elements=%zu..%zu chunk=%s active-workers=%s algorithm=%s store=%s # %s at %s",
             first, last, count_or_auto(tuning.chunk_elements).text,
             count_or_auto((size_t)tuning.active_workers).text, qc_algorithm_names[tuning.algorithm],
             qc_store_names[tuning.store], show_time(task->result.seconds).text,
             show_count(elements).text);
+    const uint32_t group = task->target.c.format.group_elements;
+    if (group) fprintf(stream, ", group %u", group);
+    fputc('\n', stream);
 }
 
 static const tune_task *if_same_job(const tune_task *other, const tune_task *task) {

@@ -121,7 +121,11 @@ entrant *run_race(test_bench *bench, entrant *entrants, size_t count, time_slot 
 void run_confirmation(test_bench *bench, entrant *entrants, size_t count, time_slot slot) {
     for (size_t i = 0; i < count; i++)
         entrants[i] = (entrant){.c = entrants[i].c};
-    for (size_t round = 0; round < most_rounds(bench, 3); round++)
+    extend_confirmation(bench, entrants, count, slot);
+}
+
+void extend_confirmation(test_bench *bench, entrant *entrants, size_t count, time_slot slot) {
+    for (size_t round = entrants[0].count; round < most_rounds(bench, 3); round++)
         if (!run_round(bench, entrants, count, round, slot)) break;
 }
 

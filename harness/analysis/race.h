@@ -61,6 +61,9 @@ entrant *run_race(test_bench *bench, entrant *entrants, size_t count, time_slot 
 /* Times all entrants equally often, and afresh. */
 void run_confirmation(test_bench *bench, entrant *entrants, size_t count, time_slot slot);
 
+/* Goes on with a confirmation, for some of its entrants. */
+void extend_confirmation(test_bench *bench, entrant *entrants, size_t count, time_slot slot);
+
 /* NaN if it was never timed. */
 double entrant_seconds(const entrant *one);
 

@@ -7,7 +7,7 @@
 
 #include "layout/partition.h"
 
-enum { MAX_FIELD = 2 * MAX_KNOB_VALUES + 2, FIXED_CHUNK = 1024 };
+enum { MAX_FIELD = 2 * MAX_KNOB_VALUES + 2, FIXED_CHUNK = 1024, CONFIRMING_SAMPLES = 16 };
 
 /* The entrants of one race. */
 typedef struct field {
@@ -139,13 +139,15 @@ static bool search_knob(search *s, knob which, time_slot slot) {
 static void note_good_range(search *s) {
     const size_t best = s->best_resolved.chunk_elements;
     const entrant *first = s->stage.entrants, *end = first + s->stage.count;
-    size_t bad_below = 0, bad_above = SIZE_MAX;
+    size_t bad_below = 0, bad_above = SIZE_MAX, rounds = 0;
     for (const entrant *one = first; one < end; one++) {
         const size_t chunk = one->first.tuning.chunk_elements;
+        rounds = qc_max(rounds, one->count);
         if (!one->count || one->loss <= GOOD_MARGIN) continue;
         if (chunk < best) bad_below = qc_max(bad_below, chunk);
         if (chunk > best) bad_above = qc_min(bad_above, chunk);
     }
+    if (rounds < 2) return; /* single samples tell nothing this fine */
     s->result.good_from = s->result.good_to = best;
     for (const entrant *one = first; one < end; one++) {
         const size_t chunk = one->first.tuning.chunk_elements;
@@ -206,6 +208,7 @@ static void confirm(search *s, qc_tuning tuning, time_slot slot) {
     s->stage.count = 0;
     const entrant *fallback = entrant_for(s, case_with_tuning(c, s->fallback));
     const entrant *challenger = entrant_for(s, case_with_tuning(c, tuning));
+    const size_t rivals = s->stage.count;
     const entrant *yardsticks[YARDSTICK_COUNT];
     for (yardstick which = 0; which < YARDSTICK_COUNT; which++) {
         static const int64_t chunks[] = {CHUNK_AUTO, CHUNK_DYNAMIC, FIXED_CHUNK};
@@ -213,7 +216,9 @@ static void confirm(search *s, qc_tuning tuning, time_slot slot) {
         plain.chunk = chunks[which];
         yardsticks[which] = entrant_for(s, plain);
     }
-    run_confirmation(s->bench, s->stage.entrants, s->stage.count, slot);
+    run_confirmation(s->bench, s->stage.entrants, s->stage.count,
+                     part_of(s->bench, slot, rivals > 1 ? 0.5 : 1));
+    extend_confirmation(s->bench, s->stage.entrants, rivals, slot);
     if (s->bench->stopped) return;
 
     tune_result *result = &s->result;
@@ -228,15 +233,22 @@ static void confirm(search *s, qc_tuning tuning, time_slot slot) {
         result->gains[which] = exp(entrant_gain(chosen, yardsticks[which]).value);
 }
 
-static void run_stages(search *s, qc_tuning hint, time_slot slot) {
+/* Returns the challenger. Each share is of what is left, so spare time goes to later stages. */
+static qc_tuning run_stages(search *s, qc_tuning hint, time_slot slot) {
     const test_bench *bench = s->bench;
     const bool many_workers = s->target->c.workers > 1;
-    /* Each share is of what is left, so time that a stage does not need goes to the later ones. */
-    search_workers_and_algorithm(s, hint, part_of(bench, slot, many_workers ? 0.25 : 0.1));
-    search_knob(s, KNOB_STORE, part_of(bench, slot, 0.1));
-    if (search_knob(s, KNOB_CHUNK, part_of(bench, slot, 0.35))) note_good_range(s);
-    search_neighbours(s, part_of(bench, slot, many_workers ? 0.25 : 0.15));
-    confirm(s, run_final(s, part_of(bench, slot, 0.3)), slot);
+    search_workers_and_algorithm(s, hint, part_of(bench, slot, many_workers ? 0.3 : 0.12));
+    search_knob(s, KNOB_STORE, part_of(bench, slot, 0.15));
+    if (search_knob(s, KNOB_CHUNK, part_of(bench, slot, 0.55))) note_good_range(s);
+    search_neighbours(s, part_of(bench, slot, many_workers ? 0.6 : 0.45));
+    return run_final(s, slot);
+}
+
+/* A search that leaves no time to confirm is wasted, so slow samples shift time to that. */
+static double search_share(const test_bench *bench, const entrant *probe, time_slot slot) {
+    const double seconds_left = slot.end_seconds - bench->now_seconds(bench->context);
+    const double needed = CONFIRMING_SAMPLES * probe->cost_seconds / fmax(seconds_left, 1e-9);
+    return 1 - fmin(fmax(needed, 0.3), 0.6);
 }
 
 tune_result tune_case(test_bench *bench, const tune_target *target, qc_tuning hint,
@@ -253,7 +265,7 @@ tune_result tune_case(test_bench *bench, const tune_target *target, qc_tuning hi
         s->best_resolved = s->fallback_resolved = probe.first.tuning;
         s->best = s->fallback = fitted(s, s->fallback);
         enter(s, &s->finalists, s->fallback);
-        run_stages(s, hint, slot);
+        confirm(s, run_stages(s, hint, part_of(bench, slot, search_share(bench, &probe, slot))), slot);
     }
     const tune_result result = s->result;
     free(s);

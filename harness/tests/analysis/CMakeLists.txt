@@ -1,0 +1,1 @@
+qcoll_test(tuner SOURCES simulated_host.c USES collective LINKS qcoll_analysis)

@@ -1,0 +1,353 @@
+"""qcoll compare, on made-up results whose truth is known."""
+
+import csv
+import io
+import json
+import os
+import socket
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+
+ROW = "fused/impl:qcoll/format:int8/elements:65536"
+QCOLL = [f"fused/impl:qcoll/elements:{1024 << i}" for i in range(8)]
+PLAIN = [name.replace("qcoll", "plain") for name in QCOLL]
+
+
+def times(mean, count=10, spread=0.005, seed=0):
+    return mean * np.exp(np.random.default_rng(seed).normal(0, spread, count))
+
+
+def entries(rows, unit="ns", **more):
+    return [
+        {"name": name, "run_type": "iteration", "real_time": float(time), "time_unit": unit} | more
+        for name, values in rows.items()
+        for time in values
+    ]
+
+
+def save(path, rows, **context):
+    benchmarks = entries(rows) if isinstance(rows, dict) else rows
+    context = {"qcoll_format_version": 1} | context
+    path.write_text(json.dumps({"context": context, "benchmarks": benchmarks}))
+    return path
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=lambda word: pytest.fail(f"bare {word}"))
+
+
+@pytest.fixture
+def compare(qcoll, tmp_path):
+    def run(old, new, *flags, status=None):
+        files = save(tmp_path / "old.json", old), save(tmp_path / "new.json", new)
+        return strict_json(qcoll("compare", *files, "--json", *flags, status=status).stdout)
+
+    return run
+
+
+@pytest.fixture
+def against(qcoll, tmp_path):
+    def run(rows, baseline):
+        path = save(tmp_path / "one.json", {name: times(mean) for name, mean in rows.items()})
+        return strict_json(qcoll("compare", path, "--against", baseline, "--json").stdout)
+
+    return run
+
+
+def verdicts(report):
+    return [row["verdict"] for row in report["rows"] if not row["control"]]
+
+
+@pytest.mark.parametrize(
+    ("factor", "verdict", "status"),
+    [(1.1, "slower", 1), (0.8, "faster", 0), (1.0, "same", 0), (1.03, "same", 0)],
+)
+def test_verdicts(compare, factor, verdict, status):
+    report = compare({ROW: times(100)}, {ROW: times(100 * factor, seed=1)}, status=status)
+    assert verdicts(report) == [verdict]
+    assert report["rows"][0]["ratio"] == pytest.approx(factor, rel=0.01)
+    assert report["geometric_mean"] == report["rows"][0]["ratio"]
+
+
+def test_threshold(compare):
+    old, new = {ROW: times(100)}, {ROW: times(110, seed=1)}
+    assert verdicts(compare(old, new, "--threshold", "20%", status=0)) == ["same"]
+    assert verdicts(compare(old, new, "--threshold", "8", status=1)) == ["slower"]
+
+
+def holm(p_values):
+    order = np.argsort(p_values)
+    scaled = np.array(p_values)[order] * np.arange(len(order), 0, -1)
+    return np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)]
+
+
+def test_statistics_agree_with_scipy(qcoll, tmp_path):
+    random = np.random.default_rng(4)
+    old, new = (
+        {
+            f"BM_{i}": np.exp(random.standard_t(3, count) * random.uniform(0.01, 0.1) + shift * i)
+            for i, count in enumerate([*random.integers(3, 40, 40), 3, 2000])
+        }
+        for shift in (0, 0.004)
+    )
+    for name, rows in ("old", old), ("new", new):
+        (tmp_path / name).write_text(json.dumps({"benchmarks": entries(rows)}))
+    done = qcoll("compare", tmp_path / "old", tmp_path / "new", "--json", status=1)
+    tests = [stats.ttest_ind(np.log(new[n]), np.log(old[n]), equal_var=False, trim=0.2) for n in old]
+    corrected = holm([test.pvalue for test in tests])
+    for row, test, p_value in zip(json.loads(done.stdout)["rows"], tests, corrected, strict=True):
+        typical = np.exp(stats.trim_mean(np.log(old[row["name"]]), 0.2))
+        assert row["old_seconds"] == pytest.approx(typical * 1e-9, rel=1e-7, abs=0)
+        interval = np.exp(test.confidence_interval(0.95))
+        assert [row["ratio_low"], row["ratio_high"]] == pytest.approx(interval, rel=1e-7)
+        assert row["p_value"] == pytest.approx(p_value, rel=1e-6, abs=0)
+
+
+def test_too_few_repetitions_say_how_many_would_do(compare):
+    (row,) = compare({ROW: [100]}, {ROW: [200]}, status=0)["rows"]
+    assert (row["verdict"], row["ratio_low"], row["repetitions_needed"]) == ("inconclusive", None, 10)
+
+    noisy = np.exp(np.linspace(-0.15, 0.15, 5))
+    (row,) = compare({ROW: noisy}, {ROW: noisy * 1.12}, status=0)["rows"]
+    assert row["verdict"] == "inconclusive"
+    more = np.resize(noisy, row["repetitions_needed"])
+    assert verdicts(compare({ROW: more}, {ROW: more * 1.12}, status=1)) == ["slower"]
+
+
+def test_many_noisy_rows_raise_no_alarm(compare):
+    old, new = ({f"BM_{i}": times(100, 10, 0.1, i + side) for i in range(400)} for side in (0, 400))
+    report = compare(old, new, status=0)
+    assert sum(row["ratio_low"] > 1 and row["ratio"] > 1.05 for row in report["rows"]) > 2
+
+
+def test_a_burst_does_not_move_the_ratio(compare):
+    new = times(100, seed=1)
+    new[3:5] *= 4
+    assert verdicts(compare({ROW: times(100)}, {ROW: new}, status=0)) == ["same"]
+
+
+def scaled(factors, seed):
+    return {name: times(100 * f, seed=[seed, i]) for i, (name, f) in enumerate(factors.items())}
+
+
+def test_drift_is_said_and_is_no_regression(compare):
+    old = scaled(dict.fromkeys(QCOLL + PLAIN, 1), 0)
+    moved = dict.fromkeys(QCOLL + PLAIN, 1.15)
+    report = compare(old, scaled(moved, 1), status=0)
+    assert all(row["ratio"] > 1.13 for row in report["rows"])
+    assert report["drift_ratio"] == pytest.approx(1.15, rel=0.01)
+    assert "whole machine moved" in report["warnings"][0]
+
+    report = compare(old, scaled(moved | {QCOLL[0]: 1.4}, 1), status=1)
+    assert [row["name"] for row in report["rows"] if row["verdict"] == "slower"] == QCOLL[:1]
+
+
+def test_only_controls_measure_drift(compare):
+    others = [name.replace("qcoll", "roofline") for name in QCOLL]
+    old = scaled(dict.fromkeys(QCOLL + others + PLAIN[:2], 1), 0)
+    new = scaled(dict.fromkeys(QCOLL + others, 1.15) | dict.fromkeys(PLAIN[:2], 1), 1)
+    assert set(verdicts(compare(old, new, status=1))) == {"slower"}
+
+
+def test_faster_controls_alone_make_nothing_slower(compare):
+    old = scaled(dict.fromkeys(QCOLL + PLAIN, 1), 0)
+    compare(old, scaled(dict.fromkeys(QCOLL, 1) | dict.fromkeys(PLAIN, 0.8), 1), status=0)
+
+
+def moody_run(random, slowdown):
+    """A machine that shifts between runs and between rounds, with bursts."""
+    shape = (len(QCOLL + PLAIN), 10)
+    logs = random.normal(0, 0.03) + random.normal(0, 0.03, shape[1]) + random.normal(0, 0.015, shape)
+    logs += random.normal(0, 0.005, (shape[0], 1)) + (random.random(shape) < 0.05) * 0.3
+    logs[:2] += np.log(slowdown)
+    return dict(zip(QCOLL + PLAIN, np.exp(logs), strict=True))
+
+
+def test_false_alarms_and_catches_on_a_moody_machine(compare):
+    random = np.random.default_rng(1)
+
+    def alarms(slowdown):
+        runs = ((moody_run(random, 1), moody_run(random, slowdown)) for _ in range(100))
+        return sum("slower" in verdicts(compare(old, new)) for old, new in runs)
+
+    assert alarms(1) <= 5
+    assert alarms(1.1) >= 90
+
+
+def test_rows_match_by_axes_and_the_rest_are_listed(compare, qcoll, tmp_path):
+    old = {"fused/format:e2m1/elements:64K": times(1), "BM_a/8": times(1), "gone": times(1)}
+    same = "fused/impl:qcoll/elements:65536/format:e2m1/scale:mx/group:32/chunk:auto/real_time"
+    new = {same: times(1), "BM_a/8": times(1), same + "/colour:red": times(1)}
+    report = compare(old, new, status=0)
+    assert [row["name"] for row in report["rows"]] == [same, "BM_a/8"]
+    assert (report["only_old"], report["only_new"]) == (["gone"], [same + "/colour:red"])
+    compare(old, new, "--strict", status=1)
+    compare(old, old, "--strict", status=0)
+    compare({ROW: [1]}, {ROW: [1]}, "--strict", status=1)
+    files = save(tmp_path / "a", old), save(tmp_path / "b", {"other": [1]})
+    assert "no row in common" in qcoll("compare", *files, status=2).stderr
+
+
+def test_against_a_baseline_that_ignores_axes(against):
+    ours = "all-reduce/impl:qcoll/format:{}/elements:{}/workers:2/launch:mpi".format
+    mpi = "all-reduce/impl:mpi/elements:{}/launch:mpi".format
+    rows = {ours("int8", 1024): 50, ours("e4m3", 1024): 200, ours("int8", 2048): 1}
+    report = against(rows | {mpi(1024): 100, mpi(4096): 1}, "impl=mpi")
+    assert [row["ratio"] for row in report["rows"]] == pytest.approx([0.5, 2])
+    assert verdicts(report) == ["faster", "slower"]
+    assert report["no_baseline"] == [ours("int8", 2048)]
+    assert report["unused_baseline"] == [mpi(4096)]
+
+
+def test_against_other_axes(against):
+    rows = {"fused": 10, "fused/isa:scalar": 40, "fused/chunk:1024": 20}
+    assert [row["ratio"] for row in against(rows, "isa=scalar")["rows"]] == pytest.approx([0.25])
+    assert [row["ratio"] for row in against(rows, "chunk=1K")["rows"]] == pytest.approx([0.5])
+
+
+def test_against_a_peer_takes_its_nearest_row(against):
+    gloo = "all-reduce/impl:gloo/in:{}/elements:1024/ranks:2/launch:processes".format
+    rows = {"all-reduce/elements:1024/format:e4m3": 10, gloo("fp32"): 200, gloo("bf16"): 100}
+    (row,) = against(rows, "impl=gloo")["rows"]
+    assert (row["old_name"], row["note"]) == (gloo("bf16"), "the baseline differs in launch")
+
+
+def aggregates(name, mean, deviation):
+    values = {"mean": mean, "median": mean, "stddev": deviation, "cv": float("nan")}
+    common = {"run_name": name, "run_type": "aggregate", "repetitions": 10, "time_unit": "ms"}
+    return [
+        common | {"name": f"{name}_{kind}", "aggregate_name": kind, "real_time": value}
+        for kind, value in values.items()
+    ]
+
+
+def test_reads_any_google_benchmark_file(compare):
+    old = entries({"units": times(1500), "summary": times(2e6), "broken": [1], "nan": [1]})
+    new = [
+        *entries({"units": times(1.5)}, "us", counter=float("inf")),
+        *aggregates("units", 99, 1),
+        *aggregates("summary", 3, 0.01),
+        *entries({"broken": [0]}, error_occurred=True, error_message="no disk"),
+        *entries({"nan": [float("nan")]}),
+        {"name": "fit_BigO", "run_type": "aggregate", "aggregate_name": "BigO", "big_o": "N"},
+    ]
+    report = compare(old, new, status=1)
+    assert verdicts(report) == ["same", "slower", "inconclusive", "inconclusive"]
+    units, summary, broken, nan = report["rows"]
+    assert (units["ratio"], summary["ratio"]) == pytest.approx((1, 1.5), rel=0.01)
+    assert "no disk" in broken["note"]
+    assert nan["ratio"] is None
+    assert report["only_new"] == []
+
+
+def test_wrong_results_are_a_finding(compare):
+    report = compare({ROW: times(2)}, entries({ROW: times(1)}, wrong=3), status=1)
+    assert verdicts(report) == ["inconclusive"]
+
+
+def test_warns_of_another_machine(qcoll, tmp_path):
+    old = save(tmp_path / "a", {ROW: times(1)}, cpu="A", build="1", topology="x")
+    new = save(tmp_path / "b", {ROW: times(1)}, cpu="B", build="2", topology="y", complete=False)
+    warnings = qcoll("compare", old, new).stderr
+    assert all(word in warnings for word in ("CPU", "build", "topology", "unfinished"))
+
+
+def test_names_stay_text(qcoll, tmp_path):
+    name = '=cmd|"a",<script>\x1b[2J\n*é*'
+    path = save(tmp_path / "a", {name: times(1)})
+    assert strict_json(qcoll("compare", path, path, "--json").stdout)["rows"][0]["name"] == name
+    (row,) = csv.DictReader(io.StringIO(qcoll("compare", path, path, "--csv").stdout))
+    assert (row["name"], row["verdict"], float(row["ratio"])) == ("'" + name, "same", 1)
+    markdown = qcoll("compare", path, path, "--markdown").stdout
+    assert r'| =cmd\|"a",\<script\>\x1b\[2J\x0a\*é\* |' in markdown
+    assert "\x1b" not in qcoll("compare", path, path).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        ('{"benchmarks": [\n{"name"', "line 2"),
+        ("[]", "benchmarks"),
+        ('{"benchmarks": [3]}', "entry 1"),
+        ('{"benchmarks": [{"name": "a", "time_unit": "min"}]}', "time_unit"),
+        ('{"context": {"qcoll_format_version": 99}, "benchmarks": []}', "newer qcoll"),
+    ],
+)
+def test_bad_files(qcoll, tmp_path, text, cause):
+    path = tmp_path / "bad.json"
+    path.write_text(text)
+    message = qcoll("compare", path, path, status=2).stderr
+    assert "bad.json" in message
+    assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ([], "two result files"),
+        (["--against", "impl"], "AXIS=VALUE"),
+        (["--against", "colour=red"], "no axis"),
+        (["--against", "impl=mpi"], "no row has"),
+        (["--against", "impl=qcoll"], "no other row"),
+        (["x", "--threshold", "lots"], "--threshold"),
+        (["x", "--json", "--csv"], "only one"),
+    ],
+)
+def test_bad_usage(qcoll, tmp_path, flags, cause):
+    assert cause in qcoll("compare", save(tmp_path / "a", {ROW: [1]}), *flags, status=2).stderr
+
+
+def test_previous_takes_the_last_two_of_this_host(qcoll, tmp_path):
+    env = {"QCOLL_RESULTS": tmp_path}
+    assert "are none" in qcoll("compare", "--previous", env=env, status=2).stderr
+    here = socket.gethostname()
+    for age, (mean, host) in enumerate([(7, "elsewhere"), (30, here), (10, here), (1, here)]):
+        path = save(tmp_path / f"{mean}.json", {ROW: times(mean)}, host_name=host)
+        os.utime(path, (1e9 - age, 1e9 - age))
+    done = qcoll("compare", "--previous", "--json", env=env, status=1)
+    assert json.loads(done.stdout)["rows"][0]["ratio"] == pytest.approx(3)
+
+
+def scripted_build(folder, name, values):
+    """A program whose sweeps give these times in turn, and that logs its turns."""
+    for turn, value in enumerate(values):
+        save(folder / f"{name}{turn}.json", {ROW: [value]})
+    program = folder / name
+    program.write_text(
+        f'#!/bin/sh\ncd "$(dirname "$0")"\nturn=$(grep -c {name} turns)\n'
+        f'echo {name} >> turns\ncp {name}$turn.json "$3"\n'
+    )
+    program.chmod(0o755)
+    (folder / "turns").touch()
+    return program
+
+
+def test_paired_mode_alternates_and_cancels_what_both_meet(qcoll, tmp_path):
+    mood = times(100, 12, 0.3)
+    old, new = mood * times(1, 12, 0.01, 1), mood * times(1.1, 12, 0.01, 2)
+    programs = scripted_build(tmp_path, "old", old), scripted_build(tmp_path, "new", new)
+    done = qcoll("compare", "--paired", *programs, "--rounds", 12, "--json", status=1)
+    assert (tmp_path / "turns").read_text().split() == ["old", "new", "new", "old"] * 6
+
+    # Yuen's test for dependent samples, from SciPy's parts.
+    kept = 8
+    low, high = (stats.mstats.winsorize(np.log(side), (0.2, 0.2)) for side in (old, new))
+    error = np.sqrt(np.var(high - low) * 12 / (kept * (kept - 1)))
+    change = stats.trim_mean(np.log(new), 0.2) - stats.trim_mean(np.log(old), 0.2)
+    (row,) = json.loads(done.stdout)["rows"]
+    expected = np.exp(stats.t.interval(0.95, kept - 1, change, error))
+    assert [row["ratio_low"], row["ratio_high"]] == pytest.approx(expected, rel=1e-7)
+
+
+def test_paired_mode_runs_real_sweeps(qcoll, qcoll_path, tmp_path):
+    command = ["compare", "--paired", qcoll_path, qcoll_path, "--rounds", 2, "--json", "--"]
+    env = {"TMPDIR": tmp_path}
+    done = qcoll(*command, "--elements", "1K,2K", "--min-time", 0.001, env=env)
+    assert verdicts(json.loads(done.stdout)) == ["inconclusive"] * 2
+    assert "int9" in qcoll(*command, "--format", "int9", env=env, status=2).stderr
+    assert "cannot run" in qcoll("compare", "--paired", "/absent", sys.executable, status=2).stderr
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,128 @@
+"""qcoll tune on the real machine. Whether it chooses well is tested on a simulated one."""
+
+import json
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+SERVING = Path(__file__).resolve().parents[3] / "configs" / "serving.ini"
+GROUP = ["--op", "all-reduce", "--ranks", 2, "--workers", 1, "--oversubscribe"]
+# The repetitions end these searches, so that a busy machine does not change what they reach.
+BRIEF = ["--budget", 200, "--repetitions", 1, "--min-time", 0.0001]
+
+
+@pytest.fixture(scope="module")
+def tuned(qcoll, tmp_path_factory):
+    path = tmp_path_factory.mktemp("tune") / "my.profile"
+    fixed = ["--chunk", "3K", "--store", "stream", "--algorithm", "two-shot"]
+    return path, qcoll("tune", *GROUP, *BRIEF, *fixed, "--elements", "4K,16K", "-o", path)
+
+
+def swept(qcoll, tmp_path, *flags, env=None):
+    result = tmp_path / "result.json"
+    brief = ["--repetitions", 1, "--min-time", 0.0001]
+    done = qcoll("sweep", *GROUP, *brief, *flags, "-o", result, env=env)
+    return json.loads(result.read_text())["benchmarks"][0], done.stderr
+
+
+def test_prints_progress_gains_and_groups(tuned):
+    _, done = tuned
+    assert "0 of 2 sizes done" in done.stderr
+    assert len(re.findall(r"two-shot +stream .*( +[\d.]+x){3}", done.stdout)) == 2
+    for group in 32, 128, 1024:
+        assert re.search(rf"int8/pt +{group} +{16384 + 4 * 16384 // group} +[\d.]+ .s", done.stdout)
+
+
+def test_auto_follows_the_profile_and_splits_other_sizes_evenly(qcoll, tuned, tmp_path):
+    row, _ = swept(qcoll, tmp_path, "--elements", "14K", env={"QCOLL_PROFILE": tuned[0]})
+    assert row["from_profile"]
+    assert (row["resolved_algorithm"], row["resolved_store"]) == ("two-shot", "stream")
+    assert (row["resolved_chunk"], row["wrong"]) == (2560, 0)
+
+
+@pytest.mark.parametrize("flags", [("--elements", "128K"), ("--elements", "4K", "--format", "e4m3")])
+def test_a_miss_is_reported(qcoll, tuned, tmp_path, flags):
+    row, warnings = swept(qcoll, tmp_path, "--profile", tuned[0], *flags)
+    assert not row["from_profile"]
+    assert "no entry" in warnings
+
+
+def test_a_foreign_profile_is_not_used(qcoll, tuned, tmp_path):
+    foreign = tmp_path / "foreign.profile"
+    foreign.write_text(re.sub(r"(?m)^cpu .*", "cpu Abacus", tuned[0].read_text()))
+    row, warnings = swept(qcoll, tmp_path, "--profile", foreign, "--elements", "4K")
+    assert not row["from_profile"]
+    assert "another CPU" in warnings
+
+
+def test_a_damaged_profile_is_an_error_but_can_be_made_again(qcoll, tuned, tmp_path):
+    path = tmp_path / "cut.profile"
+    path.write_text(tuned[0].read_text().removesuffix("end\n"))
+    env = {"QCOLL_PROFILE": path}
+    assert "cut short" in qcoll("sweep", *GROUP, env=env, status=2).stderr
+    qcoll("tune", *GROUP, "--elements", "1K", "--budget", 0.01, "-o", path, env=env)
+    assert path.read_text().endswith("end\n")
+
+
+def test_serving_config_tunes_the_unquantized_rows_too(qcoll, tmp_path):
+    path = tmp_path / "serving.profile"
+    qcoll("tune", SERVING, *GROUP, *BRIEF, "--shape", "1x1024", "--group", 128, "-o", path)
+    jobs = re.findall(r"format=(\S+) in=bf16", path.read_text())
+    assert "bf16" in jobs
+    assert any("/" in job for job in jobs)
+
+
+@pytest.fixture
+def data(tmp_path):
+    paths = [tmp_path / f"rank{rank}.safetensors" for rank in range(2)]
+    for rank, path in enumerate(paths):
+        save_file({"x": np.random.default_rng(rank).normal(size=(2, 1024)).astype("f4")}, path)
+    return ["--oversubscribe", "--workers", 1, *BRIEF, "--data", *paths, "-o", tmp_path / "p"]
+
+
+def test_min_snr_picks_only_what_meets_the_bound(qcoll, data):
+    output = qcoll("tune", "--min-snr", 42, *data).stdout
+    (best,) = re.findall(r"(\S+) +\d+ +\d+ +\S+ .s +([\d.]+) dB  best", output)
+    assert best[0] == "int8/pt"
+    assert float(best[1]) >= 42
+    assert output.count("below the bound") == 6
+
+
+def test_min_snr_says_do_not_quantize(qcoll, data, tmp_path):
+    output = qcoll("tune", "--min-snr", 90, *data).stdout
+    assert "do not quantize." in output
+    assert "No format meets the bound" in output
+    assert re.findall(r"format=(\S+)", (tmp_path / "p").read_text()) == ["fp32"]
+
+
+def test_ctrl_c_keeps_the_old_profile(qcoll_path, tmp_path):
+    path = tmp_path / "old.profile"
+    path.write_text("old")
+    command = [qcoll_path, "tune", *map(str, GROUP), "--budget", "600", "-o", path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        next(line for line in run.stderr if "sizes done" in line)
+        run.send_signal(signal.SIGINT)
+        assert "interrupted" in run.communicate(timeout=60)[1]
+    assert (run.returncode, path.read_text()) == (130, "old")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ([], "-o FILE"),
+        (["-o", "/absent/p"], "cannot write"),
+        (["-o", "p", "--op", "fused"], "nothing to tune"),
+        (["-o", "p", "--isa", "auto,scalar"], "one instruction set"),
+        (["-o", "p", "--min-snr", "loud"], "--min-snr"),
+        (["-o", "p", "--min-snr", 30, "--in", "codes"], "float input"),
+        (["-o", "p", "--budget", 0], "--budget"),
+    ],
+)
+def test_bad_usage(qcoll, tmp_path, flags, cause):
+    assert cause in qcoll("tune", "--oversubscribe", *flags, cwd=tmp_path, status=2).stderr
+    assert list(tmp_path.iterdir()) == []
