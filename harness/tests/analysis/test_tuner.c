@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#undef fail /* cmocka's; base.h has its own */
+
 #include "analysis/tune_plan.h"
 #include "collective/lab.h"
 #include "profile/profile.h"
@@ -50,7 +52,7 @@ static qc_profile *profile_of(const tune_plan *plan) {
     fflush(stream);
     char *path = text_printf("/proc/self/fd/%d", file);
     qc_profile *profile;
-    if (qc_profile_load(path, QC_ISA_SCALAR, &profile, &(qc_warnings){0})) fail_msg("%s", qc_last_error());
+    assert_int_equal(qc_profile_load(path, QC_ISA_SCALAR, &profile, &(qc_warnings){0}), QC_OK);
     fclose(stream);
     free(path);
     return profile;
