@@ -81,13 +81,13 @@ static void enter_each(search *s, qc_tuning tuning, knob which, const knob_value
 /* Orders tied entrants: fewer cores, then fewer departures from the default, then the chunk nearest
  * to its chunk. Time has no say, so that a tie breaks the same way in every run. */
 static double tie_rank(const search *s, const entrant *one) {
-    const qc_tuning own = one->first.tuning, usual = s->fallback_resolved;
-    double departures = 0;
+    const qc_tuning asked = tuning_of(&one->c);
+    double rank = one->first.tuning.active_workers * 1e3;
     for (knob which = 0; which < KNOB_COUNT; which++)
-        departures += knob_get(own, which) != knob_get(usual, which);
-    const double chunk_distance =
-        fabs(log2((double)own.chunk_elements / (double)usual.chunk_elements));
-    return own.active_workers * 1e3 + departures * 1e2 + chunk_distance;
+        rank += 1e2 * (knob_get(asked, which) && !knob_get(s->fallback, which));
+    if (!asked.chunk_elements) return rank;
+    return rank +
+           fabs(log2((double)asked.chunk_elements / (double)s->fallback_resolved.chunk_elements));
 }
 
 static size_t preferred_of_ties(const search *s, const field *raced, const entrant *fastest) {
@@ -265,7 +265,8 @@ tune_result tune_case(test_bench *bench, const tune_target *target, qc_tuning hi
         s->best_resolved = s->fallback_resolved = probe.first.tuning;
         s->best = s->fallback = fitted(s, s->fallback);
         enter(s, &s->finalists, s->fallback);
-        confirm(s, run_stages(s, hint, part_of(bench, slot, search_share(bench, &probe, slot))), slot);
+        confirm(s, run_stages(s, hint, part_of(bench, slot, search_share(bench, &probe, slot))),
+                slot);
     }
     const tune_result result = s->result;
     free(s);

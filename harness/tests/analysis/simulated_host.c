@@ -18,10 +18,12 @@ static qc_tuning resolve(const bench_case *c) {
     if (!tuning.store) tuning.store = QC_STORE_CACHED;
     if (!tuning.active_workers) tuning.active_workers = qc_auto_workers(&job, c->elements);
     const size_t slice = slice_of(c, tuning.algorithm);
-    if (c->chunk == CHUNK_DYNAMIC) tuning.chunk_elements = qc_upstream_chunk(slice, c->workers, c->out);
+    if (c->chunk == CHUNK_DYNAMIC)
+        tuning.chunk_elements = qc_upstream_chunk(slice, c->workers, c->out);
     if (!tuning.chunk_elements)
         tuning.chunk_elements = qc_balanced_chunk(slice, tuning.active_workers, 256, 64 << 10);
-    tuning.active_workers = (int)qc_min((size_t)tuning.active_workers, qc_divide_up(slice, tuning.chunk_elements));
+    tuning.active_workers =
+        (int)qc_min((size_t)tuning.active_workers, qc_divide_up(slice, tuning.chunk_elements));
     return tuning;
 }
 
@@ -32,16 +34,19 @@ double true_seconds(const simulated_host *host, const bench_case *c) {
     const qc_tuning tuning = resolve(c);
     const bool two_shot = tuning.algorithm == QC_TWO_SHOT;
     const size_t slice = slice_of(c, tuning.algorithm);
-    const double chunk = (double)qc_min(tuning.chunk_elements, slice), workers = tuning.active_workers;
+    const double chunk = (double)qc_min(tuning.chunk_elements, slice),
+                 workers = tuning.active_workers;
     const double turns = ceil((double)qc_divide_up(slice, tuning.chunk_elements) / workers);
     const double streaming = tuning.store == QC_STORE_STREAM_ALL ? 1.3
                              : tuning.store == QC_STORE_CACHED   ? 1
                              : c->elements >= 2 << 20            ? 0.85
                                                                  : 1.2;
-    double element_seconds = 1e-10 * c->ranks * (two_shot ? 2 : 1) * streaming * fmax(1, workers / 11) *
-                             (1 + 0.12 * fmax(0, log2(chunk / 8192)));
+    double element_seconds = 1e-10 * c->ranks * (two_shot ? 2 : 1) * streaming *
+                             fmax(1, workers / 11) * (1 + 0.12 * fmax(0, log2(chunk / 8192)));
     if (c->format.codes)
-        element_seconds *= host->quantizing_factor * (double)(qc_codes_bytes(c->format, 1024) + qc_scales_bytes(c->format, 1024)) / 2048;
+        element_seconds *=
+            host->quantizing_factor *
+            (double)(qc_codes_bytes(c->format, 1024) + qc_scales_bytes(c->format, 1024)) / 2048;
     return 1e-6 + 2e-7 * workers + turns * (chunk * element_seconds + (two_shot ? 6e-7 : 3e-7));
 }
 
@@ -51,7 +56,8 @@ double best_seconds(const simulated_host *host, const bench_case *c) {
     for (each.algorithm = QC_ONE_SHOT; each.algorithm <= QC_TWO_SHOT; each.algorithm++)
         for (each.store = QC_STORE_CACHED; each.store <= QC_STORE_STREAM_ALL; each.store++)
             for (each.active_workers = 1; each.active_workers <= c->workers; each.active_workers++)
-                for (each.chunk_elements = 512; each.chunk_elements < 1 << 18; each.chunk_elements += each.chunk_elements / 4) {
+                for (each.chunk_elements = 512; each.chunk_elements < 1 << 18;
+                     each.chunk_elements += each.chunk_elements / 4) {
                     const bench_case tuned = case_with_tuning(c, each);
                     best = fmin(best, true_seconds(host, &tuned));
                 }
@@ -74,7 +80,8 @@ static bool measure(void *context, const bench_case *c, double min_time_seconds,
     if (++host->samples == host->stop_after) return false;
     host->mood = 0.99 * host->mood + 0.2 * host->noise * normal(&host->random);
     const bool burst = qc_random_unit(&host->random) < 0.08;
-    const double error = host->noise * (normal(&host->random) + burst * 15 * qc_random_unit(&host->random));
+    const double error =
+        host->noise * (normal(&host->random) + burst * 15 * qc_random_unit(&host->random));
     *result = (sample){
         .seconds = true_seconds(host, c) * exp(host->mood + error),
         .tuning = resolve(c),

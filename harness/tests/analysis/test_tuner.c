@@ -29,7 +29,8 @@ static bench_case all_reduce(size_t elements, int workers) {
     return c;
 }
 
-static tune_plan tuned(simulated_host *host, bench_case *cases, size_t count, double min_snr_db, double budget_seconds) {
+static tune_plan tuned(simulated_host *host, bench_case *cases, size_t count, double min_snr_db,
+                       double budget_seconds) {
     tune_plan plan = {.min_snr_db = min_snr_db};
     problem why;
     assert_true(tune_plan_make(&plan, &(case_list){cases, count}, (format_limits){0}, &why));
@@ -85,7 +86,8 @@ static void is_near_the_best_on_sizes_it_was_not_shown(void **state) {
         tune_plan_free(&plan);
     }
     const size_t trials = SEEDS * COUNT_OF(unseen);
-    print_message("loss: tuned %.3f, untuned %.3f\n", tuned_loss / (double)trials, untuned_loss / (double)trials);
+    print_message("loss: tuned %.3f, untuned %.3f\n", tuned_loss / (double)trials,
+                  untuned_loss / (double)trials);
     assert_true(tuned_loss / (double)trials < log(1.03));
     assert_true(untuned_loss / (double)trials > log(1.10)); /* else this would prove nothing */
 }
@@ -98,9 +100,11 @@ static void finds_worker_counts_that_are_no_power_of_two(void **state) {
         const tune_result result = tuned_alone(&host, c, 20);
         assert_int_equal(result.outcome, TUNE_FASTER);
         assert_in_range(result.resolved.active_workers, 10, 15);
-        assert_in_range(8192, result.good_from, result.good_to);
+        assert_in_range(result.good_from, 1500, 8192);
+        assert_in_range(result.good_to, 3500, 16384);
         const bench_case chosen = case_with_tuning(&c, result.tuning);
-        assert_true(fabs(log(result.gains[OVER_AUTO] * true_seconds(&host, &chosen) / true_seconds(&host, &c))) < 0.05);
+        assert_true(fabs(log(result.gains[OVER_AUTO] * true_seconds(&host, &chosen) /
+                             true_seconds(&host, &c))) < 0.05);
     }
 }
 
@@ -134,7 +138,8 @@ static void drops_clear_losers_early(void **state) {
     simulated_host host = noisy_host(1);
     test_bench bench = simulated_bench(&host);
     const bench_case c = all_reduce(1 << 20, 16);
-    entrant entrants[3] = {{.c = c}, {.c = c}, {.c = case_with_tuning(&c, (qc_tuning){.active_workers = 1})}};
+    entrant entrants[3] = {
+        {.c = c}, {.c = c}, {.c = case_with_tuning(&c, (qc_tuning){.active_workers = 1})}};
     assert_ptr_not_equal(run_race(&bench, entrants, 3, slot_of(&bench, 10)), &entrants[2]);
     assert_int_equal(entrants[2].count, 1);
     assert_true(entrants[0].count > 2);
@@ -188,6 +193,7 @@ static qc_format advised(double quantizing_factor, double min_snr_db) {
     host.quantizing_factor = quantizing_factor;
     bench_case c = all_reduce(4 << 20, 4);
     c.in = QC_BF16;
+    c.ranks = 2;
     tune_plan plan = tuned(&host, &c, 1, min_snr_db, 30);
     assert_int_equal(plan.count, 2);
     const tune_task *task = &plan.tasks[1];
@@ -215,12 +221,19 @@ static void proposed_chunks_fit_the_default_window(void **state) {
                 c.ranks = ranks;
                 c.in = sent < QC_INT8_PT ? (qc_type)sent : QC_BF16;
                 c.format = (qc_format){0};
-                if (sent >= QC_INT8_PT) c.format = (qc_format){qc_encodings[sent].type, qc_encodings[sent].scale, 32, 0};
-                const qc_call call = {.struct_bytes = sizeof call, .elements = c.elements, .input_type = c.in,
-                                      .output_type = QC_FP32, .format = c.format,
-                                      .chunk_elements = longest_fitting_chunk(&c, algorithm), .algorithm = algorithm};
+                if (sent >= QC_INT8_PT)
+                    c.format =
+                        (qc_format){qc_encodings[sent].type, qc_encodings[sent].scale, 32, 0};
+                const qc_call call = {.struct_bytes = sizeof call,
+                                      .elements = c.elements,
+                                      .input_type = c.in,
+                                      .output_type = QC_FP32,
+                                      .format = c.format,
+                                      .chunk_elements = longest_fitting_chunk(&c, algorithm),
+                                      .algorithm = algorithm};
                 qc_comm_options options = {.struct_bytes = sizeof options, .ranks = ranks};
-                assert_int_equal(qc_size_options(&options, QC_PROTOCOL_RING, QC_ALL_REDUCE, &call), QC_OK);
+                assert_int_equal(qc_size_options(&options, QC_PROTOCOL_RING, QC_ALL_REDUCE, &call),
+                                 QC_OK);
                 assert_true(call.chunk_elements >= 1024 && options.window_bytes <= 2 << 20);
             }
         }

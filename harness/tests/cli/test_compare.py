@@ -96,7 +96,9 @@ def test_statistics_agree_with_scipy(qcoll, tmp_path):
     for name, rows in ("old", old), ("new", new):
         (tmp_path / name).write_text(json.dumps({"benchmarks": entries(rows)}))
     done = qcoll("compare", tmp_path / "old", tmp_path / "new", "--json", status=1)
-    tests = [stats.ttest_ind(np.log(new[n]), np.log(old[n]), equal_var=False, trim=0.2) for n in old]
+    tests = [
+        stats.ttest_ind(np.log(new[n]), np.log(old[n]), equal_var=False, trim=0.2) for n in old
+    ]
     corrected = holm([test.pvalue for test in tests])
     for row, test, p_value in zip(json.loads(done.stdout)["rows"], tests, corrected, strict=True):
         typical = np.exp(stats.trim_mean(np.log(old[row["name"]]), 0.2))
@@ -108,7 +110,11 @@ def test_statistics_agree_with_scipy(qcoll, tmp_path):
 
 def test_too_few_repetitions_say_how_many_would_do(compare):
     (row,) = compare({ROW: [100]}, {ROW: [200]}, status=0)["rows"]
-    assert (row["verdict"], row["ratio_low"], row["repetitions_needed"]) == ("inconclusive", None, 10)
+    assert (row["verdict"], row["ratio_low"], row["repetitions_needed"]) == (
+        "inconclusive",
+        None,
+        10,
+    )
 
     noisy = np.exp(np.linspace(-0.15, 0.15, 5))
     (row,) = compare({ROW: noisy}, {ROW: noisy * 1.12}, status=0)["rows"]
@@ -160,7 +166,9 @@ def test_faster_controls_alone_make_nothing_slower(compare):
 def moody_run(random, slowdown):
     """A machine that shifts between runs and between rounds, with bursts."""
     shape = (len(QCOLL + PLAIN), 10)
-    logs = random.normal(0, 0.03) + random.normal(0, 0.03, shape[1]) + random.normal(0, 0.015, shape)
+    logs = (
+        random.normal(0, 0.03) + random.normal(0, 0.03, shape[1]) + random.normal(0, 0.015, shape)
+    )
     logs += random.normal(0, 0.005, (shape[0], 1)) + (random.random(shape) < 0.05) * 0.3
     logs[:2] += np.log(slowdown)
     return dict(zip(QCOLL + PLAIN, np.exp(logs), strict=True))

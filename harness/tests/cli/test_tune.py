@@ -45,7 +45,9 @@ def test_auto_follows_the_profile_and_splits_other_sizes_evenly(qcoll, tuned, tm
     assert (row["resolved_chunk"], row["wrong"]) == (2560, 0)
 
 
-@pytest.mark.parametrize("flags", [("--elements", "128K"), ("--elements", "4K", "--format", "e4m3")])
+@pytest.mark.parametrize(
+    "flags", [("--elements", "128K"), ("--elements", "4K", "--format", "e4m3")]
+)
 def test_a_miss_is_reported(qcoll, tuned, tmp_path, flags):
     row, warnings = swept(qcoll, tmp_path, "--profile", tuned[0], *flags)
     assert not row["from_profile"]
@@ -104,7 +106,9 @@ def test_ctrl_c_keeps_the_old_profile(qcoll_path, tmp_path):
     path = tmp_path / "old.profile"
     path.write_text("old")
     command = [qcoll_path, "tune", *map(str, GROUP), "--budget", "600", "-o", path]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as run:
         next(line for line in run.stderr if "sizes done" in line)
         run.send_signal(signal.SIGINT)
         assert "interrupted" in run.communicate(timeout=60)[1]

@@ -19,7 +19,8 @@
 
 /* Format version 1, as the first release wrote it. It must open for ever. */
 static const char version_1[] =
-    JOB "  " RANGE "  elements=8192..65536 chunk=auto active-workers=auto algorithm=auto store=auto # 1 us\n"
+    JOB "  " RANGE
+        "  elements=8192..65536 chunk=auto active-workers=auto algorithm=auto store=auto # 1 us\n"
         "\njob op=reduce-scatter ranks=2 workers=1 format=bf16 in=bf16 place=(2,2):(1,2)\n"
         "  elements=0..9 chunk=512 active-workers=1 algorithm=auto store=cached\n\nend\n";
 
@@ -30,7 +31,8 @@ static qc_profile *profile;
 static qc_warnings warnings;
 
 static void compose(const char *version, const char *cpu, const char *body) {
-    snprintf(text, sizeof text, "qcoll-profile 1\nversion %s\ncpu %s\nisa scalar\n%s", version, cpu, body);
+    snprintf(text, sizeof text, "qcoll-profile 1\nversion %s\ncpu %s\nisa scalar\n%s", version, cpu,
+             body);
 }
 
 static qc_status load_bytes(size_t bytes, qc_isa isa) {
@@ -85,10 +87,12 @@ static void every_part_of_the_key_counts(void **state) {
 
 static void takes_what_editors_do(void **state) {
     (void)state;
-    snprintf(text, sizeof text,
-             "\xEF\xBB\xBF# mine\r\nQCOLL-PROFILE  1\r\n\r\nversion %s \r\nCPU %s\r\nisa\tScalar\r\n"
-             "JOB place=NUMA OP = All-Reduce ranks=4 workers=8 format=INT8/pt in=codes\r\n\t" RANGE "End",
-             qc_version(), qc_cpu_info()->name);
+    snprintf(
+        text, sizeof text,
+        "\xEF\xBB\xBF# mine\r\nQCOLL-PROFILE  1\r\n\r\nversion %s \r\nCPU %s\r\nisa\tScalar\r\n"
+        "JOB place=NUMA OP = All-Reduce ranks=4 workers=8 format=INT8/pt in=codes\r\n\t" RANGE
+        "End",
+        qc_version(), qc_cpu_info()->name);
     assert_int_equal(load_bytes(strlen(text), QC_ISA_SCALAR), QC_OK);
     assert_non_null(qc_profile_find(profile, &job, 2048));
 }
@@ -122,8 +126,10 @@ static void damage_is_named_with_its_line(void **state) {
         {JOB "elements=9..1 chunk=1 active-workers=1 algorithm=auto store=auto", "from 9 to"},
         {JOB "elements=1..2 chunk=0 active-workers=1 algorithm=auto store=auto", "chunk must be"},
         {JOB "elements=1..2 chunk=1 active-workers=9 algorithm=auto store=auto", "from 1 to 8"},
-        {JOB "elements=1..99999999999999999999G chunk=1 active-workers=1 algorithm=auto store=auto", "elements must be"},
-        {JOB "elements=1..2 chunk=1 active-workers=1 algorithm=ring store=auto", "algorithm 'ring'"},
+        {JOB "elements=1..99999999999999999999G chunk=1 active-workers=1 algorithm=auto store=auto",
+         "elements must be"},
+        {JOB "elements=1..2 chunk=1 active-workers=1 algorithm=ring store=auto",
+         "algorithm 'ring'"},
         {JOB "elements=1..2 chunk=1 active-workers=1 algorithm=auto", "'store' is missing"},
         {JOB "elements=1..2 colour=red", "unknown key 'colour'"},
     };
@@ -132,7 +138,8 @@ static void damage_is_named_with_its_line(void **state) {
         assert_null(profile);
         if (!strstr(qc_last_error(), cases[i][1])) fail_msg("case %zu: %s", i, qc_last_error());
     }
-    assert_int_equal(qc_profile_load("/nonexistent/p", QC_ISA_SCALAR, &profile, &warnings), QC_ERROR_PROFILE);
+    assert_int_equal(qc_profile_load("/nonexistent/p", QC_ISA_SCALAR, &profile, &warnings),
+                     QC_ERROR_PROFILE);
     assert_non_null(strstr(qc_last_error(), "/nonexistent/p"));
 }
 
