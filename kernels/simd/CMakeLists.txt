@@ -1,15 +1,35 @@
 # The templates are unrolled by hand and rely on constant folding, so every build type gets -O2: -O0
 # leaves them huge, and -O3 only duplicates their loops.
+set(loop_flags -O2)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # Either pass moves the decoding of all inputs ahead of the additions, until the registers spill.
+  list(APPEND loop_flags -fno-tree-ter -fno-schedule-insns)
+  # Following each inlined variable, for a debugger or for ASan, multiplies the time to compile.
+  list(APPEND loop_flags -fno-var-tracking-assignments)
+endif()
+if(QCOLL_SANITIZE MATCHES address)
+  list(APPEND loop_flags -fno-sanitize-address-use-after-scope)
+endif()
+
 function(qcoll_variant isa)
   set(variants ${variants} ${isa}/${isa}.c PARENT_SCOPE)
-  set_source_files_properties(${isa}/${isa}.c PROPERTIES COMPILE_OPTIONS "-O2;${ARGN}")
+  set_source_files_properties(${isa}/${isa}.c PROPERTIES COMPILE_OPTIONS "${loop_flags};${ARGN}")
 endfunction()
 
 set(variants "")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
-  # GCC's early scheduler interleaves the inputs until the sums spill.
-  qcoll_variant(neon $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  qcoll_variant(neon)
 else()
+  # Skylake and Cascade Lake do not cache the decoding of a jump that touches a 32-byte boundary.
+  include(CheckCCompilerFlag)
+  set(pad_jumps -mbranches-within-32B-boundaries)
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    set(pad_jumps -Wa,${pad_jumps})
+  endif()
+  check_c_compiler_flag(${pad_jumps} qcoll_can_pad_jumps)
+  if(qcoll_can_pad_jumps)
+    list(APPEND loop_flags ${pad_jumps})
+  endif()
   qcoll_variant(avx2 -mavx2 -mfma -mf16c)
   qcoll_variant(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
 endif()

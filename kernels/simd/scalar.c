@@ -3,6 +3,9 @@
 #include "simd/float_mode.h"
 #include "simd/tables.h"
 
+/* Each use has constant types, and compiles to its own loop. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
 static float code_values[QC_TYPE_COUNT][256];
 
 static size_t smaller(size_t a, size_t b) {
@@ -14,8 +17,8 @@ static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
     if (bytes) memcpy(out, in, bytes);
 }
 
-TEMPLATE void add_group(float *sums, qc_source input, size_t first, size_t length, uint32_t group,
-                        qc_type type, qc_scale scale_mode) {
+SPECIALISED void add_group(float *sums, qc_source input, size_t first, size_t length,
+                           uint32_t group, qc_type type, qc_scale scale_mode) {
     if (qc_is_float(type)) {
         for (size_t i = 0; i < length; i++)
             sums[i] += qc_load_float(input.data, type, first + i);
@@ -26,8 +29,8 @@ TEMPLATE void add_group(float *sums, qc_source input, size_t first, size_t lengt
         sums[i] += code_values[type][qc_load_code(input.data, type, first + i)] * scale;
 }
 
-TEMPLATE void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
-                     uint32_t group, qc_type type, qc_scale scale_mode, qc_type out_type) {
+SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
+                        uint32_t group, qc_type type, qc_scale scale_mode, qc_type out_type) {
     const qc_float_mode caller = qc_enter_float_mode();
     for (size_t first = 0; first < elements; first += group) {
         const size_t length = smaller(group, elements - first);
@@ -85,8 +88,8 @@ static void quantize_group(uint8_t *codes, void *scales, size_t index, const flo
     }
 }
 
-TEMPLATE void quantize(uint8_t *codes, void *scales, const void *in, size_t elements,
-                       uint32_t group, qc_mx_rule rule, qc_encoding encoding, qc_type in_type) {
+SPECIALISED void quantize(uint8_t *codes, void *scales, const void *in, size_t elements,
+                          uint32_t group, qc_mx_rule rule, qc_encoding encoding, qc_type in_type) {
     const qc_float_mode caller = qc_enter_float_mode();
     for (size_t first = 0, index = 0; first < elements; first += group, index++) {
         const size_t length = smaller(group, elements - first);

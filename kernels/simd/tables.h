@@ -4,9 +4,6 @@
 
 #include "simd/kernels.h"
 
-/* For functions whose type arguments are constants, so that each use compiles to its own loop. */
-#define TEMPLATE static inline __attribute__((always_inline))
-
 /* X(encoding, type of its elements, scale mode, float type) */
 #define EACH_FLOAT(X, ...) X(__VA_ARGS__, QC_FP32) X(__VA_ARGS__, QC_FP16) X(__VA_ARGS__, QC_BF16)
 #define EACH_PLAIN(X)                                                                              \

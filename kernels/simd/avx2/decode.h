@@ -25,14 +25,15 @@ TEMPLATE void widen_bf16(vfloat *values, __m256i words) {
 /* A code in the top byte of its lane needs no sign extension. */
 TEMPLATE void decode_int8(vfloat *values, const uint8_t *in) {
     const __m256i codes = load_128_twice(in);
-    UNROLLED for (int odd = 0; odd < 2; odd++) {
+    unrolled_for (int odd = 0; odd < 2; odd++) {
         const vint to_top = ((vint){0, 2, 4, 6, 8, 10, 12, 14} + odd) << 24 | 0x808080;
         values[odd] = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(codes, (__m256i)to_top));
     }
 }
 
-/* Seven places up, a code is an fp16 but for the exponent's top bit, which holds a copy of the sign.
- * Adding one to the code flips that bit for NaN alone, so the XOR clears it or makes an fp16 NaN. */
+/* Seven places up, a code is an fp16 but for the exponent's top bit, which holds a copy of the
+ * sign. Adding one to the code flips that bit for NaN alone, so the XOR clears it or makes an fp16
+ * NaN. */
 TEMPLATE void decode_e4m3(vfloat *values, const uint8_t *in) {
     const int64_t even = 0x0080008000800080, odd = (int64_t)0x8000800080008000;
     const __m256i shifted =
@@ -71,12 +72,12 @@ TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
 TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
     if (type == QC_HIF8) decode_hif8(values, in);
     if (type == QC_E2M1) decode_e2m1(values, in);
-    UNROLLED for (int half = 0; half < 2; half++, values += 2, in += block_bytes(type) / 2) {
+    unrolled_for (int half = 0; half < 2; half++, values += 2, in += block_bytes(type) / 2) {
         if (type == QC_BF16) widen_bf16(values, load_256(in));
         if (type == QC_INT8) decode_int8(values, in);
         if (type == QC_E4M3) decode_e4m3(values, in);
         if (type == QC_E5M2) decode_e5m2(values, in);
-        UNROLLED for (size_t i = 0; i < 2; i++) {
+        unrolled_for (size_t i = 0; i < 2; i++) {
             if (type == QC_FP32) values[i] = (vfloat)load_vector(in + 32 * i);
             if (type == QC_FP16) values[i] = _mm256_cvtph_ps(load_128(in + 16 * i));
         }

@@ -53,10 +53,11 @@ TEMPLATE vbytes order_packed_bytes(__m256i packed, lane_order order) {
 TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS], int byte,
                          lane_order order) {
     __m256i words[2];
-    UNROLLED for (size_t i = 0; i < 2; i++) {
+    unrolled_for (size_t i = 0; i < 2; i++) {
         const vint a = lanes[2 * i], b = lanes[2 * i + 1];
         const __m256i zipped = byte < 2 ? zip_low_halves(a, b) : zip_high_halves(a, b);
-        words[i] = byte % 2 ? _mm256_srli_epi16(zipped, 8) : _mm256_and_si256(zipped, _mm256_set1_epi16(0xFF));
+        words[i] = byte % 2 ? _mm256_srli_epi16(zipped, 8)
+                            : _mm256_and_si256(zipped, _mm256_set1_epi16(0xFF));
     }
     bytes[0] = order_packed_bytes(_mm256_packus_epi16(words[0], words[1]), order);
 }

@@ -45,7 +45,7 @@ TEMPLATE void deal_lanes(vint *a, vint *b, int level) {
 }
 
 TEMPLATE void store_vectors(uint8_t *out, const vint *vectors, size_t count, store_mode mode) {
-    UNROLLED for (size_t i = 0; i < count; i++)
+    unrolled_for (size_t i = 0; i < count; i++)
         store_256(out + i * VECTOR_BYTES, (__m256i)vectors[i], mode);
 }
 

@@ -26,8 +26,9 @@ TEMPLATE void widen_bf16(vfloat *values, __m512i words) {
     values[1] = (vfloat)((vbits)words & 0xFFFF0000);
 }
 
-/* Seven places up, a code is an fp16 but for the exponent's top bit, which holds a copy of the sign.
- * Adding one to the code flips that bit for NaN alone, so the XOR clears it or makes an fp16 NaN. */
+/* Seven places up, a code is an fp16 but for the exponent's top bit, which holds a copy of the
+ * sign. Adding one to the code flips that bit for NaN alone, so the XOR clears it or makes an fp16
+ * NaN. */
 TEMPLATE void decode_e4m3(vfloat *values, const uint8_t *in) {
     const int64_t even = 0x0080008000800080, odd = (int64_t)0x8000800080008000;
     const __m512i shifted =
@@ -74,7 +75,7 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
     case QC_E2M1: decode_e2m1(values, in); return;
     default: break;
     }
-    UNROLLED for (int i = 0; i < BLOCK_VECTORS; i++, in += block_bytes(type) / BLOCK_VECTORS) {
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++, in += block_bytes(type) / BLOCK_VECTORS) {
         if (type == QC_FP32) values[i] = (vfloat)load_vector(in);
         if (type == QC_FP16) values[i] = _mm512_cvtph_ps(load_256(in));
         if (type == QC_INT8) values[i] = _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(load_128(in)));

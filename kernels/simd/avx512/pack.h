@@ -16,9 +16,9 @@ TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, bool any_
     const __mmask32 up =
         _mm512_cmpgt_epu16_mask(_mm512_ternarylogic_epi32(dropped, kept, one, 0xF0 | (0xCC & 0xAA)),
                                 _mm512_set1_epi16(INT16_MIN));
-    const __m512i rounded = any_payload
-                                ? _mm512_mask_max_epi16(kept, up, kept, _mm512_adds_epu16(kept, one))
-                                : _mm512_mask_add_epi16(kept, up, kept, one);
+    const __m512i rounded =
+        any_payload ? _mm512_mask_max_epi16(kept, up, kept, _mm512_adds_epu16(kept, one))
+                    : _mm512_mask_add_epi16(kept, up, kept, one);
     if (order == PAIRED) return (vint)rounded;
     const vwords unzip = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30,
                           1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31};
@@ -44,14 +44,14 @@ TEMPLATE vint pack_fp16(vfloat first, vfloat second, lane_order order) {
 TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS], int byte,
                          lane_order order) {
     const int32_t offset = byte * 0x01010101;
-    const __m512i pick = order == PAIRED ? _mm512_set1_epi64(0x0C0C080804040000)
-                                         : _mm512_set1_epi32(0x0C080400);
+    const __m512i pick =
+        order == PAIRED ? _mm512_set1_epi64(0x0C0C080804040000) : _mm512_set1_epi32(0x0C080400);
     const __m512i shuffle = (__m512i)((vint)pick + offset);
     const __mmask64 from_second = order == PAIRED ? 0xAAAAAAAAAAAAAAAA : 0xF0F0F0F0F0F0F0F0;
-    const __m512i merged = _mm512_mask_shuffle_epi8(
-        _mm512_shuffle_epi8((__m512i)lanes[0], shuffle), from_second, (__m512i)lanes[1], shuffle);
-    const vint gather = order == PAIRED ? (vint){0, 1, 4, 5, 8, 9, 12, 13}
-                                        : (vint){0, 4, 8, 12, 1, 5, 9, 13};
+    const __m512i merged = _mm512_mask_shuffle_epi8(_mm512_shuffle_epi8((__m512i)lanes[0], shuffle),
+                                                    from_second, (__m512i)lanes[1], shuffle);
+    const vint gather =
+        order == PAIRED ? (vint){0, 1, 4, 5, 8, 9, 12, 13} : (vint){0, 4, 8, 12, 1, 5, 9, 13};
     bytes[0] = (vbytes)_mm512_castsi512_si256(_mm512_permutexvar_epi32((__m512i)gather, merged));
 }
 

@@ -37,7 +37,7 @@ TEMPLATE void deal_lanes(vint *a, vint *b, int level) {
 }
 
 TEMPLATE void store_vectors(uint8_t *out, const vint *vectors, size_t count, store_mode mode) {
-    UNROLLED for (size_t i = 0; i < count; i++, out += VECTOR_BYTES) {
+    unrolled_for (size_t i = 0; i < count; i++, out += VECTOR_BYTES) {
         const __m512i vector = (__m512i)vectors[i];
         if (mode == CACHED) {
             _mm512_storeu_si512(out, vector);

@@ -1,5 +1,5 @@
-/* NEON: a block of any type to fp32. Neoverse cores shuffle on every vector pipe but shift on half of
- * them, so widening is done with ZIP and TBL. */
+/* NEON: a block of any type to fp32. Neoverse cores shuffle on every vector pipe but shift on half
+ * of them, so widening is done with ZIP and TBL. */
 #ifndef QC_SIMD_NEON_DECODE_H
 #define QC_SIMD_NEON_DECODE_H
 
@@ -36,7 +36,7 @@ TEMPLATE void widen_bytes(vfloat *values, uint8x16_t low, uint8x16_t high, qc_ty
 
 /* A code in the top byte of its lane needs no sign extension. */
 TEMPLATE void decode_int8(vfloat *values, uint8x16_t codes) {
-    UNROLLED for (int i = 0; i < 4; i++) {
+    unrolled_for (int i = 0; i < 4; i++) {
         const vint to_top = ((vint){0, 1, 2, 3} + 4 * i) << 24 | 0x808080;
         values[i] = vcvtq_f32_s32((vint)vqtbl1q_u8(codes, (uint8x16_t)to_top));
     }
@@ -68,7 +68,7 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
         return;
     }
     const size_t loads = block_bytes(type) / VECTOR_BYTES;
-    UNROLLED for (size_t i = 0; i < loads; i++, values += BLOCK_VECTORS / loads) {
+    unrolled_for (size_t i = 0; i < loads; i++, values += BLOCK_VECTORS / loads) {
         const uint8x16_t bytes = vld1q_u8(in + i * VECTOR_BYTES);
         switch (type) {
         case QC_FP32: *values = (vfloat)bytes; break;

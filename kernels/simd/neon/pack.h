@@ -28,11 +28,11 @@ TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECT
                          lane_order order) {
     (void)order;
     uint8x16_t words[4];
-    UNROLLED for (size_t i = 0; i < 4; i++) {
+    unrolled_for (size_t i = 0; i < 4; i++) {
         const uint16x8_t a = (uint16x8_t)lanes[2 * i], b = (uint16x8_t)lanes[2 * i + 1];
         words[i] = (uint8x16_t)(byte < 2 ? vuzp1q_u16(a, b) : vuzp2q_u16(a, b));
     }
-    UNROLLED for (size_t i = 0; i < 2; i++) {
+    unrolled_for (size_t i = 0; i < 2; i++) {
         const uint8x16_t a = words[2 * i], b = words[2 * i + 1];
         bytes[i] = byte % 2 ? vuzp2q_u8(a, b) : vuzp1q_u8(a, b);
     }

@@ -60,7 +60,7 @@ TEMPLATE void deal_lanes(vint *a, vint *b, int level) {
 
 /* `count` is even. */
 TEMPLATE void store_vectors(uint8_t *out, const vint *vectors, size_t count, store_mode mode) {
-    UNROLLED for (size_t i = 0; i < count; i += 2, out += 32) {
+    unrolled_for (size_t i = 0; i < count; i += 2, out += 32) {
         if (mode == CACHED) {
             vst1q_u8(out, (uint8x16_t)vectors[i]);
             vst1q_u8(out + 16, (uint8x16_t)vectors[i + 1]);

@@ -16,7 +16,7 @@ TEMPLATE vint larger(vint a, vint b, qc_type type) {
 TEMPLATE vint block_maxima(const uint8_t *in, qc_type type) {
     const int32_t mask = type == QC_FP32 ? MAGNITUDE_BITS : 0x7FFF7FFF;
     vint maxima = load_vector(in) & mask;
-    UNROLLED for (size_t at = VECTOR_BYTES; at < block_bytes(type); at += VECTOR_BYTES)
+    unrolled_for (size_t at = VECTOR_BYTES; at < block_bytes(type); at += VECTOR_BYTES)
         maxima = larger(maxima, load_vector(in + at) & mask, type);
     return maxima;
 }
@@ -24,7 +24,8 @@ TEMPLATE vint block_maxima(const uint8_t *in, qc_type type) {
 /* Every fp16 that is not finite becomes infinity. */
 TEMPLATE vint widen_fp16_magnitudes(vint halves) {
     const vint subnormal = (vint)(__builtin_convertvector(halves, vfloat) * 0x1p-24f);
-    const vint finite = select_lanes(halves < 0x400, subnormal, (halves << 13) + ((127 - 15) << 23));
+    const vint finite =
+        select_lanes(halves < 0x400, subnormal, (halves << 13) + ((127 - 15) << 23));
     return select_lanes(halves < 0x7C00, finite, splat_int(EXPONENT_BITS));
 }
 
@@ -32,10 +33,10 @@ TEMPLATE vint widen_fp16_magnitudes(vint halves) {
  * the lanes that each group has in them, at three operations a group in all. */
 TEMPLATE vint amax_of_each(const vint group_maxima[LANES], qc_type type) {
     vint maxima[LANES];
-    UNROLLED for (int i = 0; i < LANES; i++)
+    unrolled_for (int i = 0; i < LANES; i++)
         maxima[i] = group_maxima[i];
-    UNROLLED for (int level = 0; level < __builtin_ctz(LANES); level++) {
-        UNROLLED for (int i = 0; i < LANES >> level; i += 2) {
+    unrolled_for (int level = 0; level < __builtin_ctz(LANES); level++) {
+        unrolled_for (int i = 0; i < LANES >> level; i += 2) {
             deal_lanes(&maxima[i], &maxima[i + 1], level);
             maxima[i / 2] = larger(maxima[i], maxima[i + 1], type);
         }
@@ -50,17 +51,19 @@ TEMPLATE void find_maxima(vint *maxima, const uint8_t *in, size_t groups, size_t
     const size_t bytes = block_bytes(type);
     for (size_t group = 0; group < groups; group++, in += group_blocks * bytes) {
         vint so_far = block_maxima(in, type);
-        _Pragma("GCC unroll 4") for (size_t block = 1; block < group_blocks; block++)
+#pragma GCC unroll 4
+        for (size_t block = 1; block < group_blocks; block++)
             so_far = larger(so_far, block_maxima(in + block * bytes, type), type);
         maxima[group] = so_far;
     }
 }
 
-TEMPLATE void measure_groups(group_batch *batch, const uint8_t *in, size_t group_blocks, qc_type type) {
+TEMPLATE void measure_groups(group_batch *batch, const uint8_t *in, size_t group_blocks,
+                             qc_type type) {
     const size_t groups = batch->groups;
     vint maxima[BATCH_GROUPS];
     if (groups % LANES) {
-        UNROLLED for (size_t i = 0; i < LANES; i++)
+        unrolled_for (size_t i = 0; i < LANES; i++)
             maxima[groups / LANES * LANES + i] = splat_int(0);
     }
     switch (group_blocks) {

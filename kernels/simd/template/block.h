@@ -9,7 +9,12 @@
 #include "platform/cpu.h"
 #include "simd/tables.h"
 
-#define UNROLLED _Pragma("GCC unroll 16")
+/* For functions whose type arguments are constants, so that each use compiles to its own loop.
+ * UBSan would check each lane of each copy, which takes minutes to compile; ASan still sees them.
+ */
+#define TEMPLATE static inline __attribute__((always_inline, no_sanitize("undefined")))
+
+#define unrolled_for _Pragma("GCC unroll 16") for
 
 /* A block is the smallest group, so that it always has one scale. */
 enum {
@@ -39,7 +44,7 @@ typedef enum store_mode {
     STREAMED_NARROW, /* to one aligned to STREAM_ALIGNMENT */
 } store_mode;
 
-enum { SIGN_BIT = INT32_MIN, MAGNITUDE_BITS = INT32_MAX, EXPONENT_BITS = 0x7F800000 };
+enum { MAGNITUDE_BITS = INT32_MAX, EXPONENT_BITS = 0x7F800000 };
 
 TEMPLATE size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
@@ -73,7 +78,7 @@ TEMPLATE vint load_vector(const void *in) {
 }
 
 TEMPLATE void prefetch(const uint8_t *start, size_t distance_bytes, size_t bytes) {
-    UNROLLED for (size_t line = 0; line < bytes; line += QC_CACHE_LINE)
+    unrolled_for (size_t line = 0; line < bytes; line += QC_CACHE_LINE)
         __builtin_prefetch(start + distance_bytes + line);
 }
 

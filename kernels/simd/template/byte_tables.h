@@ -11,8 +11,9 @@ static const uint8_t e2m1_high_bytes[16] = {0x00, 0x3F, 0x3F, 0x3F, 0x40, 0x40, 
                                             0x80, 0xBF, 0xBF, 0xBF, 0xC0, 0xC0, 0xC0, 0xC0};
 
 /* HiFloat8's magnitudes form 16 rows of 8 codes. Once some bits of the column are flipped, a row
- * rises evenly in the byte 8 * (exponent + 15) + eighths: by 1, 2 or 4 a column. A code's key is its
- * column plus one of these tags, which selects half a table of what to add beyond 1 a column. */
+ * rises evenly in the byte 8 * (exponent + 15) + eighths: by 1, 2 or 4 a column. A code's key is
+ * its column plus one of these tags, which selects half a table of what to add beyond 1 a column.
+ */
 enum {
     BY_1 = 0x80,
     BY_2 = LOOK_UP_SPARE_BIT,
@@ -26,25 +27,31 @@ enum {
 
 /* X(row, tag, bits to flip, the byte of column 0) */
 #define START(exponent) (8 * ((exponent) + 15))
-#define HIF8_ROWS(X)                                                                               \
-    X(0, TINY_ROW, 0, TINY_START), X(1, BY_1, 0, START(0)), X(2, BY_1, 0, START(1)),               \
-        X(3, BY_1, 0, START(-1)), X(4, BY_1, 0, START(2)), X(5, BY_1, 0, START(3)),                \
-        X(6, BY_1, 0, START(-2)), X(7, BY_1, 0, START(-3)), X(8, BY_2, 0, START(4)),               \
-        X(9, BY_2, 0, START(6)), X(10, BY_2, 4, START(-5)), X(11, BY_2, 4, START(-7)),             \
-        X(12, BY_4, 0, START(8)), X(13, TOP_ROW, 0, START(12)), X(14, BY_4, 6, START(-11)),        \
-        X(15, BY_4, 6, START(-15))
+/* clang-format off */
+#define HIF8_ROWS(X) \
+    X(0, TINY_ROW, 0, TINY_START),  X(1, BY_1, 0, START(0)), \
+    X(2, BY_1, 0, START(1)),        X(3, BY_1, 0, START(-1)), \
+    X(4, BY_1, 0, START(2)),        X(5, BY_1, 0, START(3)), \
+    X(6, BY_1, 0, START(-2)),       X(7, BY_1, 0, START(-3)), \
+    X(8, BY_2, 0, START(4)),        X(9, BY_2, 0, START(6)), \
+    X(10, BY_2, 4, START(-5)),      X(11, BY_2, 4, START(-7)), \
+    X(12, BY_4, 0, START(8)),       X(13, TOP_ROW, 0, START(12)), \
+    X(14, BY_4, 6, START(-11)),     X(15, BY_4, 6, START(-15))
+/* clang-format on */
 #define ROW_TO_KEY(row, tag, flip, start) (uint8_t)((row) << 3 ^ (tag) ^ (flip))
 #define ROW_BASE(row, tag, flip, start) (uint8_t)((start) - (tag))
 #define TINY(column) (uint8_t)(START((column)-23) - TINY_START - (column))
 
-/* Gives the top 12 bits of an fp32 that is 2^16 times the code's value: 8 in `low`, and the sign and
- * three bits of the exponent in the low half of `high`. */
+/* Gives the top 12 bits of an fp32 that is 2^16 times the code's value: 8 in `low`, and the sign
+ * and three bits of the exponent in the low half of `high`. */
 TEMPLATE void split_hif8(vbytes codes, vbytes *low, vbytes *high) {
     static const uint8_t to_key[16] = {HIF8_ROWS(ROW_TO_KEY)}, bases[16] = {HIF8_ROWS(ROW_BASE)};
     static const uint8_t regular_low[16] = {0, 1, 2, 3, 4, 5, 6, 7, 0, 3, 6, 9, 12, 15, 18, 21};
     static const uint8_t irregular_low[16] = {
-        0, 3, 6, 9, 12, 15, 18, 25, 256 - TINY_START, TINY(1), TINY(2), TINY(3), TINY(4), TINY(5), TINY(6), TINY(7)};
-    static const uint8_t irregular_high[16] = {0, 0, 0, 0, 0, 0, 0, 3, 0, 15, 15, 15, 15, 15, 15, 15};
+        0,       3,       6,       9,       12,      15,      18,     25, 256 - TINY_START,
+        TINY(1), TINY(2), TINY(3), TINY(4), TINY(5), TINY(6), TINY(7)};
+    static const uint8_t irregular_high[16] = {0, 0,  0,  0,  0,  0,  0,  3,
+                                               0, 15, 15, 15, 15, 15, 15, 15};
 
     const vbytes magnitudes = codes & 0x7F, rows = magnitudes >> 3;
     const vbytes keys = magnitudes ^ look_up(to_key, rows);

@@ -12,7 +12,7 @@ enum { LINE_VECTORS = QC_CACHE_LINE / VECTOR_BYTES };
 
 TEMPLATE void copy_line(uint8_t *out, const uint8_t *in, store_mode mode) {
     vint line[LINE_VECTORS];
-    UNROLLED for (size_t i = 0; i < LINE_VECTORS; i++)
+    unrolled_for (size_t i = 0; i < LINE_VECTORS; i++)
         line[i] = load_vector(in + i * VECTOR_BYTES);
     store_vectors(out, line, LINE_VECTORS, mode);
 }
@@ -40,8 +40,9 @@ static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
     if (done < bytes) memcpy((uint8_t *)out + done, (const uint8_t *)in + done, bytes - done);
 }
 
-/* Where a kernel puts its blocks. An output that streaming stores cannot address is staged in L1 and
- * leaves in whole lines, because mixing both kinds of store in one line is slower than either. */
+/* Where a kernel puts its blocks. An output that streaming stores cannot address is staged in L1
+ * and leaves in whole lines, because mixing both kinds of store in one line is slower than either.
+ */
 enum { STAGE_BYTES = 4096 };
 
 typedef struct block_writer {

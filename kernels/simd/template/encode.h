@@ -12,19 +12,21 @@ typedef struct group_batch {
     size_t group_share;    /* of one block, in units of 1 / QC_MAX_GROUP */
     size_t prefetch_bytes; /* how far ahead, or 0 */
     bool all_finite;
-    vint amax[BLOCK_VECTORS];      /* fp32 bits */
+    vint amax[BLOCK_VECTORS];                           /* fp32 bits */
     _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS]; /* what to multiply each group by */
 } group_batch;
 
 typedef void encode_fn(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,
                        const group_batch *batch, store_mode mode);
 
-/* Adding 2^23 steps rounds a value to whole steps, and leaves their number in the low bits. A step
+/* The code of a magnitude, in the low byte.
+ *
+ * Adding 2^23 steps rounds a value to whole steps, and leaves their number in the low bits. A step
  * follows the value's own exponent, which moves from the sum's exponent field into the code. */
 TEMPLATE vint encode_minifloat(vfloat value, qc_type type, bool may_clip) {
     const int mantissa_bits = type == QC_E4M3 ? 3 : type == QC_E5M2 ? 2 : 1;
     const int least_exponent = type == QC_E4M3 ? -6 : type == QC_E5M2 ? -14 : 0;
-    const int sign_shift = type == QC_E2M1 ? 28 : 24, shift = 23 - mantissa_bits;
+    const int shift = 23 - mantissa_bits;
     /* These even few extra steps cancel the exponent's bias in the low byte. */
     const int extra_steps = -((127 + least_exponent + shift) << mantissa_bits) & 0xFF;
     const float steps = power_of_two(shift) + (float)extra_steps * power_of_two(-mantissa_bits);
@@ -34,7 +36,7 @@ TEMPLATE vint encode_minifloat(vfloat value, qc_type type, bool may_clip) {
     const vint binade =
         max_int(magnitude, (vint)splat(power_of_two(least_exponent))) & EXPONENT_BITS;
     const vbits sum = (vbits)multiply_add((vfloat)binade, splat(steps), (vfloat)magnitude);
-    return (vint)((sum + (sum >> shift)) | ((vbits)value & 0x80000000) >> sign_shift);
+    return (vint)(sum + (sum >> shift));
 }
 
 /* Takes the two top bytes of fp32 values up to 16, since rounding ties away needs no more. The top
@@ -66,35 +68,44 @@ TEMPLATE void encode_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat
     vfloat values[BLOCK_VECTORS];
     vint lanes[BLOCK_VECTORS];
     decode(values, in, in_type);
-    UNROLLED for (int i = 0; i < BLOCK_VECTORS; i++) {
-        if (type == QC_INT8) lanes[i] = (vint)multiply_add(values[i], factor, splat(0x1.8p23f));
-        else if (type == QC_HIF8) lanes[i] = (vint)(values[i] * factor);
-        else lanes[i] = encode_minifloat(values[i] * factor, type, scale_mode == QC_SCALE_MX);
-    }
     if (type == QC_INT8) {
+        /* The sum's last place is 1, so this rounds the product and leaves it in the low bits. */
+        unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+            lanes[i] = (vint)multiply_add(values[i], factor, splat(0x1.8p23f));
         pack_int8(codes, lanes, order);
-    } else if (type == QC_HIF8) {
-        vbytes top[BYTE_VECTORS], second[BYTE_VECTORS];
-        pack_bytes(top, lanes, 3, order);
-        pack_bytes(second, lanes, 2, order);
-        UNROLLED for (int i = 0; i < BYTE_VECTORS; i++)
-            codes[i] = encode_hif8(top[i], second[i]);
-    } else {
-        pack_bytes(codes, lanes, 0, order);
+        return;
     }
+    vbytes top[BYTE_VECTORS];
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+        lanes[i] = (vint)(values[i] * factor);
+    pack_bytes(top, lanes, 3, order);
+    if (type == QC_HIF8) {
+        pack_bytes(codes, lanes, 2, order);
+        unrolled_for (int i = 0; i < BYTE_VECTORS; i++)
+            codes[i] = encode_hif8(top[i], codes[i]);
+        return;
+    }
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+        lanes[i] = encode_minifloat((vfloat)lanes[i], type, scale_mode == QC_SCALE_MX);
+    pack_bytes(codes, lanes, 0, order);
+    unrolled_for (int i = 0; i < BYTE_VECTORS; i++)
+        codes[i] |= type == QC_E2M1 ? top[i] >> 4 & 0x08 : top[i] & 0x80;
 }
 
 TEMPLATE void encode_blocks(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,
-                            const group_batch *batch, store_mode mode, qc_type type, qc_scale scale_mode,
-                            qc_type in_type) {
+                            const group_batch *batch, store_mode mode, qc_type type,
+                            qc_scale scale_mode, qc_type in_type) {
     const size_t group_share = batch->group_share, prefetch_bytes = batch->prefetch_bytes;
     for (size_t position = 0; position < blocks * group_share; position += group_share) {
         prefetch(in, prefetch_bytes, block_bytes(in_type)); /* at 0, cheaper than a branch */
         vbytes codes[BYTE_VECTORS];
         encode_block(codes, in, splat(factors[position / QC_MAX_GROUP]), type, scale_mode, in_type);
-        if (type == QC_E2M1) store_nibbles(out, codes, mode);
-        else if (__builtin_expect(mode == CACHED, 1)) store_codes(out, codes, CACHED);
-        else store_codes(out, codes, mode);
+        if (type == QC_E2M1)
+            store_nibbles(out, codes, mode);
+        else if (__builtin_expect(mode == CACHED, 1))
+            store_codes(out, codes, CACHED);
+        else
+            store_codes(out, codes, mode);
         in += block_bytes(in_type);
         out += block_bytes(type);
     }

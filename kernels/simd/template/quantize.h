@@ -40,15 +40,36 @@ TEMPLATE vint choose_mx_scales(vint amax, vfloat *factors, qc_type type, qc_mx_r
     return codes | (amax > LARGEST_FINITE);
 }
 
+/* These two return the end of what they wrote. */
+TEMPLATE uint8_t *store_mx_scales(uint8_t *out, const vint *scales, size_t groups) {
+    vbytes codes[BYTE_VECTORS];
+    pack_bytes(codes, scales, 0, IN_ORDER);
+    if (groups == BATCH_GROUPS)
+        store_codes(out, codes, CACHED);
+    else
+        memcpy(out, codes, groups);
+    return out + groups;
+}
+
+TEMPLATE uint8_t *store_pt_scales(uint8_t *out, const vint *scales, size_t groups) {
+    unrolled_for (size_t i = 0; i < BLOCK_VECTORS; i++)
+        if (i < groups / LANES) memcpy(out + i * VECTOR_BYTES, &scales[i], VECTOR_BYTES);
+    const size_t whole_bytes = groups / LANES * VECTOR_BYTES;
+    if (groups % LANES)
+        memcpy(out + whole_bytes, &scales[groups / LANES], groups % LANES * sizeof(float));
+    return out + groups * sizeof(float);
+}
+
 /* Measures a batch and stores its scales. Returns their end. */
-static uint8_t *choose_scales(group_batch *batch, uint8_t *out, const uint8_t *in, size_t group_blocks,
-                              qc_mx_rule rule, const quantize_parts *quantizer) {
+static uint8_t *choose_scales(group_batch *batch, uint8_t *out, const uint8_t *in,
+                              size_t group_blocks, qc_mx_rule rule,
+                              const quantize_parts *quantizer) {
     quantizer->measure(batch, in, group_blocks);
     const bool is_mx = quantizer->scale_mode == QC_SCALE_MX;
     const qc_type type = quantizer->type;
     const size_t groups = batch->groups;
     vint scales[BLOCK_VECTORS], faults = {0};
-    UNROLLED for (size_t i = 0; i < BLOCK_VECTORS; i++) {
+    unrolled_for (size_t i = 0; i < BLOCK_VECTORS; i++) {
         scales[i] = splat_int(0);
         if (i * LANES >= groups) continue;
         vfloat factors;
@@ -59,21 +80,12 @@ static uint8_t *choose_scales(group_batch *batch, uint8_t *out, const uint8_t *i
     }
     batch->all_finite = !any_negative(faults);
 
-    if (is_mx) {
-        vbytes codes[BYTE_VECTORS];
-        pack_bytes(codes, scales, 0, IN_ORDER);
-        if (groups == BATCH_GROUPS) store_codes(out, codes, CACHED);
-        else memcpy(out, codes, groups);
-        return out + groups;
-    }
-    if (groups == BATCH_GROUPS / 2) memcpy(out, scales, sizeof scales / 2);
-    else memcpy(out, scales, groups * sizeof(float));
-    return out + groups * sizeof(float);
+    return is_mx ? store_mx_scales(out, scales, groups) : store_pt_scales(out, scales, groups);
 }
 
 /* A group with a NaN or an infinity gets the codes of zeros. */
-static void encode_batch(uint8_t *out, const uint8_t *in, const group_batch *batch, size_t group_blocks,
-                         store_mode mode, const quantize_parts *quantizer) {
+static void encode_batch(uint8_t *out, const uint8_t *in, const group_batch *batch,
+                         size_t group_blocks, store_mode mode, const quantize_parts *quantizer) {
     if (batch->all_finite) {
         quantizer->encode(out, in, batch->groups * group_blocks, batch->factors, batch, mode);
         return;
@@ -108,7 +120,8 @@ __attribute__((noinline)) static void quantize_short_group(uint8_t *codes, uint8
 
 /* Scales are chosen one batch ahead of the encoding, which hides the latency of their division. */
 static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t elements,
-                     uint32_t group, qc_mx_rule rule, unsigned hints, const quantize_parts *quantizer) {
+                     uint32_t group, qc_mx_rule rule, unsigned hints,
+                     const quantize_parts *quantizer) {
     const qc_float_mode caller = qc_enter_float_mode();
     block_writer writer;
     open_writer(&writer, codes, hints);
@@ -123,7 +136,9 @@ static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t ele
         if (next) {
             next->groups = smaller(left, most_groups);
             next->group_share = QC_MAX_GROUP >> __builtin_ctzl(group_blocks);
-            next->prefetch_bytes = hints & QC_HINT_PREFETCH ? 2 * most_groups * group_bytes : 0;
+            /* The first pass only loads, so the second fetches for it even from L2. */
+            const bool prefetching = left > 2 * most_groups || hints & QC_HINT_PREFETCH;
+            next->prefetch_bytes = prefetching ? 2 * most_groups * group_bytes : 0;
             scales = choose_scales(next, scales, in + ready_bytes, group_blocks, rule, quantizer);
             left -= next->groups;
         }

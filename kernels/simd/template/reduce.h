@@ -1,4 +1,5 @@
-/* What all reduce and cast kernels share: runs of groups, their scales, and the last short block. */
+/* What all reduce and cast kernels share: runs of groups, their scales, and the last short block.
+ */
 #ifndef QC_SIMD_TEMPLATE_REDUCE_H
 #define QC_SIMD_TEMPLATE_REDUCE_H
 
@@ -16,13 +17,15 @@ typedef struct reduce_parts {
  * least 2^-100, where neither a product nor the scale with the decoder's exponent underflows. */
 enum { LARGEST_ORDINARY = (127 + 111) << 23, LEAST_ORDINARY_PT = (127 - 100) << 23 };
 
-/* Gives the scales times 2^exponent, and makes a lane of `faults` negative unless it is ordinary. */
+/* Gives the scales times 2^exponent, and makes a lane of `faults` negative unless it is ordinary.
+ */
 TEMPLATE vfloat widen_scales(vint stored, qc_scale scale_mode, int exponent, vint *faults) {
     if (scale_mode == QC_SCALE_MX) {
         *faults |= LARGEST_ORDINARY - (stored << 23);
         /* Code 0 is the subnormal with the top mantissa bit, which also makes a NaN of code 255. */
         const vint quiet = ((stored + 1) & 0x100) << 14;
-        return (vfloat)(max_int((vint)((vbits)(stored + exponent) << 23), splat_int(1 << 22)) | quiet);
+        return (vfloat)(max_int((vint)((vbits)(stored + exponent) << 23), splat_int(1 << 22)) |
+                        quiet);
     }
     const vint magnitude = stored & MAGNITUDE_BITS;
     *faults |= (LARGEST_ORDINARY - magnitude) | ((magnitude - LEAST_ORDINARY_PT) & -magnitude);
@@ -61,7 +64,8 @@ static bool load_scales(sum_run *run, size_t first_group, size_t groups, qc_scal
 }
 
 /* Loads the scales of some groups, and returns the fastest loop that is right for them. */
-TEMPLATE sum_fn *prepare_run(sum_run *run, size_t first_group, size_t groups, const reduce_parts *reducer) {
+TEMPLATE sum_fn *prepare_run(sum_run *run, size_t first_group, size_t groups,
+                             const reduce_parts *reducer) {
     if (!qc_is_float(reducer->type) && !load_scales(run, first_group, groups, reducer->scale_mode,
                                                     decoded_exponent(reducer->type))) {
         load_scales(run, first_group, groups, reducer->scale_mode, 0);
@@ -74,7 +78,8 @@ TEMPLATE sum_fn *prepare_run(sum_run *run, size_t first_group, size_t groups, co
 
 /* Goes through padded copies, so that no byte past a buffer's end is touched. */
 __attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run, size_t block,
-                                                      size_t elements, const reduce_parts *reducer) {
+                                                      size_t elements,
+                                                      const reduce_parts *reducer) {
     sum_fn *sum = prepare_run(run, block * run->group_share / QC_MAX_GROUP, 1, reducer);
     const size_t bytes = block_bytes(reducer->type);
     float padded[QC_MAX_RANKS][BLOCK], sums[BLOCK];

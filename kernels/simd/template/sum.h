@@ -47,7 +47,7 @@ TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], const uint8_t *in, const flo
     const vfloat scales = splat(kind.arithmetic == ADD ? 1 : *scale);
     vfloat values[BLOCK_VECTORS];
     decode(values, in, kind.type);
-    UNROLLED for (int i = 0; i < BLOCK_VECTORS; i++)
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
         sums[i] = accumulate(is_first ? splat(0) : sums[i], values[i], scales, is_first, kind);
 }
 
@@ -58,7 +58,7 @@ TEMPLATE void store_block(uint8_t *out, vfloat sums[BLOCK_VECTORS], store_mode m
     const bool any_payload =
         kind.type == QC_FP32 || kind.type == QC_FP16 || kind.arithmetic == LITERAL;
     vint packed[BLOCK_VECTORS];
-    UNROLLED for (int i = 0; i < BLOCK_VECTORS; i += 2) {
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i += 2) {
         if (kind.out_type == QC_BF16) {
             packed[i / 2] = pack_bf16(sums[i], sums[i + 1], order, any_payload);
         } else if (kind.out_type == QC_FP16) {
@@ -70,9 +70,12 @@ TEMPLATE void store_block(uint8_t *out, vfloat sums[BLOCK_VECTORS], store_mode m
         }
     }
     const size_t count = block_bytes(kind.out_type) / VECTOR_BYTES;
-    if (__builtin_expect(mode == CACHED, 1)) store_vectors(out, packed, count, CACHED);
-    else if (mode == STREAMED) store_vectors(out, packed, count, STREAMED);
-    else store_vectors(out, packed, count, STREAMED_NARROW);
+    if (__builtin_expect(mode == CACHED, 1))
+        store_vectors(out, packed, count, CACHED);
+    else if (mode == STREAMED)
+        store_vectors(out, packed, count, STREAMED);
+    else
+        store_vectors(out, packed, count, STREAMED_NARROW);
 }
 
 /* `unrolled` is the number of inputs, or 0 for a loop over any number. Fields are copied to locals
@@ -85,18 +88,18 @@ TEMPLATE void sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
     const bool prefetching = run->prefetching;
     const store_mode mode = run->mode;
     const uint8_t *data[MOST_UNROLLED_INPUTS];
-    UNROLLED for (int i = 0; i < held; i++)
+    unrolled_for (int i = 0; i < held; i++)
         data[i] = inputs[i].data;
 
     size_t position = (block - run->first_block) * group_share;
     for (size_t offset = block * bytes; offset < end * bytes; offset += bytes) {
         const size_t group = position / QC_MAX_GROUP;
         if (prefetching) {
-            UNROLLED for (int i = 0; i < held; i++)
+            unrolled_for (int i = 0; i < held; i++)
                 prefetch(data[i] + offset, QC_PREFETCH_BYTES, bytes);
         }
         vfloat sums[BLOCK_VECTORS] = {0};
-        UNROLLED for (int i = 0; i < held; i++)
+        unrolled_for (int i = 0; i < held; i++)
             add_block(sums, data[i] + offset, &run->scales[i][group], i == 0, kind);
         for (int i = 1; !unrolled && i < count; i++) {
             const uint8_t *in = (const uint8_t *)inputs[i].data + offset;
@@ -115,7 +118,8 @@ TEMPLATE void cast_blocks(uint8_t *out, const sum_run *run, size_t block, size_t
     const size_t bytes = block_bytes(QC_FP32);
     const bool prefetching = run->prefetching;
     const store_mode mode = run->mode;
-    /* Adding -0 changes only signalling NaNs, to quiet ones. Compilers would drop it if they knew. */
+    /* Adding -0 changes only signalling NaNs, to quiet ones. Compilers would drop it if they knew.
+     */
     const volatile float hidden_zero = -0.0f;
     const vfloat zero = splat(hidden_zero);
 
@@ -123,7 +127,7 @@ TEMPLATE void cast_blocks(uint8_t *out, const sum_run *run, size_t block, size_t
         if (prefetching) prefetch(data + offset, QC_PREFETCH_BYTES, bytes);
         vfloat values[BLOCK_VECTORS];
         decode(values, data + offset, QC_FP32);
-        UNROLLED for (int i = 0; i < BLOCK_VECTORS; i++)
+        unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
             if (out_type == QC_BF16) values[i] += zero;
         store_block(out, values, mode, (sum_kind){QC_FP32, out_type, ADD});
         out += block_bytes(out_type);

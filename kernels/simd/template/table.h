@@ -6,7 +6,7 @@
 #include "simd/template/reduce.h"
 
 #define DEFINE_SUM(name, unrolled, ...)                                                            \
-    static void name(uint8_t *out, const sum_run *run, size_t block, size_t end) {                     \
+    static void name(uint8_t *out, const sum_run *run, size_t block, size_t end) {                 \
         sum_blocks(out, run, block, end, unrolled, (sum_kind){__VA_ARGS__});                       \
     }
 
@@ -17,8 +17,13 @@
     DEFINE_SUM(sum_8_##name, 8, type, out_type, arithmetic)                                        \
     static void reduce_##name(void *out, const qc_source *inputs, int count, size_t elements,      \
                               uint32_t group, unsigned hints) {                                    \
-        static const reduce_parts self = {type, out_type, scale_mode, sum_any_##name,                   \
-            {[2] = sum_2_##name, [4] = sum_4_##name, [8] = sum_8_##name}, literal};                \
+        static const reduce_parts self = {                                                         \
+            type,                                                                                  \
+            out_type,                                                                              \
+            scale_mode,                                                                            \
+            sum_any_##name,                                                                        \
+            {[2] = sum_2_##name, [4] = sum_4_##name, [8] = sum_8_##name},                          \
+            literal};                                                                              \
         reduce(out, inputs, count, elements, group, hints, &self);                                 \
     }
 
@@ -34,11 +39,11 @@ EACH_PLAIN(DEFINE_PLAIN_REDUCE)
 EACH_QUANTIZED(DEFINE_SCALED_REDUCE)
 
 #define DEFINE_CAST(out_type)                                                                      \
-    static void narrow_##out_type(uint8_t *out, const sum_run *run, size_t block, size_t end) {        \
+    static void narrow_##out_type(uint8_t *out, const sum_run *run, size_t block, size_t end) {    \
         cast_blocks(out, run, block, end, out_type);                                               \
     }                                                                                              \
     static void cast_##out_type(void *out, const float *in, size_t elements, unsigned hints) {     \
-        static const reduce_parts self = {QC_FP32, out_type, .any_count = narrow_##out_type};           \
+        static const reduce_parts self = {QC_FP32, out_type, .any_count = narrow_##out_type};      \
         reduce(out, &(qc_source){in, NULL}, 1, elements, BLOCK, hints, &self);                     \
     }
 DEFINE_CAST(QC_FP16)
@@ -49,22 +54,22 @@ static void cast_QC_FP32(void *out, const float *in, size_t elements, unsigned h
 }
 
 #define DEFINE_MEASURE(name, in_type)                                                              \
-    static void name##_##in_type(group_batch *batch, const uint8_t *in, size_t group_blocks) {           \
+    static void name##_##in_type(group_batch *batch, const uint8_t *in, size_t group_blocks) {     \
         measure_groups(batch, in, group_blocks, in_type);                                          \
     }
 EACH_FLOAT(DEFINE_MEASURE, measure)
 
 #define DEFINE_QUANTIZE(encoding, type, scale_mode, in_type)                                       \
     static void encode_##encoding##_##in_type(uint8_t *out, const uint8_t *in, size_t blocks,      \
-                                              const float *factors, const group_batch *batch,            \
+                                              const float *factors, const group_batch *batch,      \
                                               store_mode mode) {                                   \
         encode_blocks(out, in, blocks, factors, batch, mode, type, scale_mode, in_type);           \
     }                                                                                              \
     static void quantize_##encoding##_##in_type(void *codes, void *scales, const void *in,         \
                                                 size_t elements, uint32_t group, qc_mx_rule rule,  \
                                                 unsigned hints) {                                  \
-        static const quantize_parts self = {type, in_type, scale_mode, measure_##in_type,               \
-                                       encode_##encoding##_##in_type};                             \
+        static const quantize_parts self = {type, in_type, scale_mode, measure_##in_type,          \
+                                            encode_##encoding##_##in_type};                        \
         quantize(codes, scales, in, elements, group, rule, hints, &self);                          \
     }
 EACH_QUANTIZED(DEFINE_QUANTIZE)

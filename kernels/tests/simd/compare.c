@@ -75,10 +75,11 @@ __attribute__((format(printf, 3, 4))) static setting begin_call(checker *self, c
                                                                 const char *format, ...) {
     const unsigned hints = (unsigned)qc_random_below(&self->random, 4);
     const qc_float_mode mode = modes[qc_random_below(&self->random, sizeof modes / sizeof *modes)];
-    const int length = snprintf(
-        call_text, sizeof call_text, "--seed %" PRIu64 ", %s, hints %u, mode %#x, output at +%u: ",
-        self->seed, qc_isa_names[self->kernels->isa], hints, (unsigned)mode,
-        (unsigned)((uintptr_t)out->start % 64));
+    const int length =
+        snprintf(call_text, sizeof call_text,
+                 "--seed %" PRIu64 ", %s, hints %u, mode %#x, output at +%u: ", self->seed,
+                 qc_isa_names[self->kernels->isa], hints, (unsigned)mode,
+                 (unsigned)((uintptr_t)out->start % 64));
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(call_text + length, sizeof call_text - (size_t)length, format, arguments);
@@ -107,7 +108,8 @@ static void expect_bytes(const buffer *out, const uint8_t *wanted, const char *w
     size_t i = 0;
     while (out->start[i] == wanted[i])
         i++;
-    fail_msg("%s: byte %zu of the %s is %#x, not %#x", call_text, i, what, out->start[i], wanted[i]);
+    fail_msg("%s: byte %zu of the %s is %#x, not %#x", call_text, i, what, out->start[i],
+             wanted[i]);
 }
 
 static void expect_floats(const checker *self, const buffer *out, qc_type type) {

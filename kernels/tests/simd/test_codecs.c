@@ -1,4 +1,5 @@
-/* The scalar codecs against the formats' definitions, since everything else is checked against them. */
+/* The scalar codecs against the formats' definitions, since everything else is checked against
+ * them. */
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -21,16 +22,16 @@ static void decodes_landmarks(void **state) {
         uint8_t code;
         float value;
     } landmarks[] = {
-        {QC_INT8, 0x80, -128},     {QC_INT8, 0x7F, 127},      {QC_E4M3, 0x01, 0x1p-9f},
-        {QC_E4M3, 0x07, 0x7p-9f},  {QC_E4M3, 0x08, 0x1p-6f},  {QC_E4M3, 0x38, 1},
-        {QC_E4M3, 0x78, 256},      {QC_E4M3, 0x7E, 448},      {QC_E4M3, 0x7F, NAN},
-        {QC_E4M3, 0x80, -0.0f},    {QC_E4M3, 0xFF, NAN},      {QC_E5M2, 0x01, 0x1p-16f},
-        {QC_E5M2, 0x3C, 1},        {QC_E5M2, 0x7B, 57344},    {QC_E5M2, 0xFC, -INFINITY},
-        {QC_E5M2, 0x7D, NAN},      {QC_E2M1, 0x01, 0.5f},     {QC_E2M1, 0x05, 3},
-        {QC_E2M1, 0x0F, -6},       {QC_HIF8, 0x00, 0},        {QC_HIF8, 0x01, 0x1p-22f},
-        {QC_HIF8, 0x07, 0x1p-16f}, {QC_HIF8, 0x08, 1},        {QC_HIF8, 0x11, 2.25f},
-        {QC_HIF8, 0x18, 0.5f},     {QC_HIF8, 0x2F, 15},       {QC_HIF8, 0x38, 0.125f},
-        {QC_HIF8, 0x41, 20},       {QC_HIF8, 0x5C, 0x1p-7f},  {QC_HIF8, 0x6E, 32768},
+        {QC_INT8, 0x80, -128},     {QC_INT8, 0x7F, 127},       {QC_E4M3, 0x01, 0x1p-9f},
+        {QC_E4M3, 0x07, 0x7p-9f},  {QC_E4M3, 0x08, 0x1p-6f},   {QC_E4M3, 0x38, 1},
+        {QC_E4M3, 0x78, 256},      {QC_E4M3, 0x7E, 448},       {QC_E4M3, 0x7F, NAN},
+        {QC_E4M3, 0x80, -0.0f},    {QC_E4M3, 0xFF, NAN},       {QC_E5M2, 0x01, 0x1p-16f},
+        {QC_E5M2, 0x3C, 1},        {QC_E5M2, 0x7B, 57344},     {QC_E5M2, 0xFC, -INFINITY},
+        {QC_E5M2, 0x7D, NAN},      {QC_E2M1, 0x01, 0.5f},      {QC_E2M1, 0x05, 3},
+        {QC_E2M1, 0x0F, -6},       {QC_HIF8, 0x00, 0},         {QC_HIF8, 0x01, 0x1p-22f},
+        {QC_HIF8, 0x07, 0x1p-16f}, {QC_HIF8, 0x08, 1},         {QC_HIF8, 0x11, 2.25f},
+        {QC_HIF8, 0x18, 0.5f},     {QC_HIF8, 0x2F, 15},        {QC_HIF8, 0x38, 0.125f},
+        {QC_HIF8, 0x41, 20},       {QC_HIF8, 0x5C, 0x1p-7f},   {QC_HIF8, 0x6E, 32768},
         {QC_HIF8, 0x7F, 0x3p-16f}, {QC_HIF8, 0xEF, -INFINITY}, {QC_HIF8, 0x80, NAN},
     };
     for (size_t i = 0; i < sizeof landmarks / sizeof *landmarks; i++)

@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <termios.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -22,7 +24,8 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define PICK(array) (array)[qc_random_below(&self.random, COUNT(array))]
 #define FOR_FLOATS(type) for (qc_type type = QC_FP32; (type) <= QC_BF16; (type)++)
-#define FOR_ENCODINGS(name, first) for (qc_encoding name = first; (name) < QC_ENCODING_COUNT; (name)++)
+#define FOR_ENCODINGS(name, first)                                                                 \
+    for (qc_encoding name = first; (name) < QC_ENCODING_COUNT; (name)++)
 
 static checker self = {.seed = 1};
 static float floats[MOST_ELEMENTS], scales[MOST_ELEMENTS / 8];
@@ -62,11 +65,12 @@ static void copies_any_length(void **state) {
 
 static void casts_any_length(void **state) {
     (void)state;
-    FOR_FLOATS(out) for (int trial = 0; trial < trials(200); trial++) {
-        const size_t elements = random_length(20000);
-        fill_floats(&self.random, floats, QC_FP32, elements, (flavour)below(FLAVOURS));
-        compare_cast(&self, out, floats, elements);
-    }
+    FOR_FLOATS (out)
+        for (int trial = 0; trial < trials(200); trial++) {
+            const size_t elements = random_length(20000);
+            fill_floats(&self.random, floats, QC_FP32, elements, (flavour)below(FLAVOURS));
+            compare_cast(&self, out, floats, elements);
+        }
 }
 
 static void reduce_random_inputs(qc_encoding encoding, qc_type out, int count, flavour kind) {
@@ -84,12 +88,15 @@ static void reduce_random_inputs(qc_encoding encoding, qc_type out, int count, f
 
 static void reduces_any_length_and_count(void **state) {
     (void)state;
-    FOR_ENCODINGS(encoding, QC_PLAIN_FP32) FOR_FLOATS(out) {
-        for (int trial = 0; trial < trials(288); trial++) {
-            const int counts[] = {1, 2, 4, 8, 3 + (int)below(7), below(2) ? 64 : 9 + (int)below(55)};
-            reduce_random_inputs(encoding, out, counts[trial % 6], (flavour)(trial / 6 % FLAVOURS));
+    FOR_ENCODINGS (encoding, QC_PLAIN_FP32)
+        FOR_FLOATS (out) {
+            for (int trial = 0; trial < trials(288); trial++) {
+                const int counts[] = {
+                    1, 2, 4, 8, 3 + (int)below(7), below(2) ? 64 : 9 + (int)below(55)};
+                reduce_random_inputs(encoding, out, counts[trial % 6],
+                                     (flavour)(trial / 6 % FLAVOURS));
+            }
         }
-    }
 }
 
 /* One scale a call, so that each meets the fastest loop that accepts it. The second sum cancels,
@@ -100,24 +107,28 @@ static void reduce_all_codes(qc_encoding encoding, uint32_t exponent, uint32_t m
     const qc_encoding_info *info = &qc_encodings[encoding];
     for (int i = 0; i < 256; i++) {
         codes[i] = (uint8_t)i;
-        negated[i] = (uint8_t)(info->type == QC_INT8 ? -i : i ^ (info->type == QC_E2M1 ? 0x88 : 0x80));
+        negated[i] =
+            (uint8_t)(info->type == QC_INT8 ? -i : i ^ (info->type == QC_E2M1 ? 0x88 : 0x80));
         mx[i % 8] = (uint8_t)exponent;
         pt[i % 8] = qc_bits_float(exponent << 23 | mantissa);
     }
     const void *scale = info->scale == QC_SCALE_MX ? (void *)mx : pt;
     const qc_source inputs[] = {{codes, scale}, {negated, scale}};
-    FOR_FLOATS(out) for (int count = 1; count <= 2; count++)
-        compare_reduce(&self, encoding, out, inputs, count, 2048 / info->element_bits, 64);
+    FOR_FLOATS (out)
+        for (int count = 1; count <= 2; count++)
+            compare_reduce(&self, encoding, out, inputs, count, 2048 / info->element_bits, 64);
 }
 
 static void reduces_every_code_with_every_exponent(void **state) {
     (void)state;
-    FOR_ENCODINGS(encoding, QC_INT8_PT) for (uint32_t exponent = 0; exponent < 256; exponent++) {
-        if (exponent % 255 && !sampled()) continue;
-        reduce_all_codes(encoding, exponent, 0);
-        if (qc_encodings[encoding].scale == QC_SCALE_PT)
-            reduce_all_codes(encoding, exponent, (uint32_t)qc_random_next(&self.random) & 0x807FFFFF);
-    }
+    FOR_ENCODINGS (encoding, QC_INT8_PT)
+        for (uint32_t exponent = 0; exponent < 256; exponent++) {
+            if (exponent % 255 && !sampled()) continue;
+            reduce_all_codes(encoding, exponent, 0);
+            if (qc_encodings[encoding].scale == QC_SCALE_PT)
+                reduce_all_codes(encoding, exponent,
+                                 (uint32_t)qc_random_next(&self.random) & 0x807FFFFF);
+        }
 }
 
 /* Every 16-bit pattern: as it is, or as the top of an fp32 that ends in `low_half`. */
@@ -133,11 +144,11 @@ static void rounds_every_tie_and_its_neighbours(void **state) {
     static const uint32_t low_halves[] = {0x8000, 0x1000, 0,      1,      0x0FFF, 0x1001,
                                           0x3000, 0x7FFF, 0x8001, 0xF000, 0xFFFF};
     const qc_source input = {floats, NULL};
-    FOR_FLOATS(in) {
+    FOR_FLOATS (in) {
         const size_t variants = in != QC_FP32 ? 1 : self.quick ? 2 : COUNT(low_halves);
         for (size_t i = 0; i < variants; i++) {
             fill_all_patterns(in, low_halves[i]);
-            FOR_FLOATS(out) {
+            FOR_FLOATS (out) {
                 if (in == QC_FP32) compare_cast(&self, out, floats, 65536);
                 compare_reduce(&self, (qc_encoding)in, out, &input, 1, 65536, 32);
             }
@@ -147,35 +158,37 @@ static void rounds_every_tie_and_its_neighbours(void **state) {
 
 static void quantizes_any_length(void **state) {
     (void)state;
-    FOR_ENCODINGS(encoding, QC_INT8_PT) FOR_FLOATS(in) {
-        for (int trial = 0; trial < trials(192); trial++) {
-            const size_t elements = random_length(self.quick ? 9000 : 40000);
-            fill_floats(&self.random, floats, in, elements, (flavour)(trial % FLAVOURS));
-            compare_quantize(&self, encoding, in, floats, elements, random_group(),
-                             (qc_mx_rule)below(2));
+    FOR_ENCODINGS (encoding, QC_INT8_PT)
+        FOR_FLOATS (in) {
+            for (int trial = 0; trial < trials(192); trial++) {
+                const size_t elements = random_length(self.quick ? 9000 : 40000);
+                fill_floats(&self.random, floats, in, elements, (flavour)(trial % FLAVOURS));
+                compare_quantize(&self, encoding, in, floats, elements, random_group(),
+                                 (qc_mx_rule)below(2));
+            }
         }
-    }
 }
 
 /* Each group holds one value of any bits among zeros, in any lane. */
 static void scales_groups_of_every_size_of_amax(void **state) {
     (void)state;
     const size_t groups = self.quick ? 256 : MOST_ELEMENTS / 32;
-    FOR_ENCODINGS(encoding, QC_INT8_PT) FOR_FLOATS(in) {
-        const size_t width = qc_float_bytes(in);
-        memset(floats, 0, groups * 32 * width);
-        for (size_t group = 0; group < groups; group++) {
-            uint8_t *value = (uint8_t *)floats + (32 * group + below(32)) * width;
-            fill_bytes(&self.random, value, width);
-            if (in == QC_FP32 && group % 2) value[0] = (uint8_t)below(2), value[1] = 0;
+    FOR_ENCODINGS (encoding, QC_INT8_PT)
+        FOR_FLOATS (in) {
+            const size_t width = qc_float_bytes(in);
+            memset(floats, 0, groups * 32 * width);
+            for (size_t group = 0; group < groups; group++) {
+                uint8_t *value = (uint8_t *)floats + (32 * group + below(32)) * width;
+                fill_bytes(&self.random, value, width);
+                if (in == QC_FP32 && group % 2) value[0] = (uint8_t)below(2), value[1] = 0;
+            }
+            for (qc_mx_rule rule = QC_MX_CEIL; rule <= QC_MX_FLOOR; rule++)
+                compare_quantize(&self, encoding, in, floats, groups * 32, 32, rule);
         }
-        for (qc_mx_rule rule = QC_MX_CEIL; rule <= QC_MX_FLOOR; rule++)
-            compare_quantize(&self, encoding, in, floats, groups * 32, 32, rule);
-    }
 }
 
-/* Each group leads with the value that makes its scale 1. The rest are all the bf16 values that fit,
- * which include every tie, and in fp32 their neighbours. */
+/* Each group leads with the value that makes its scale 1. The rest are all the bf16 values that
+ * fit, which include every tie, and in fp32 their neighbours. */
 static size_t fill_ties(qc_type in, float anchor) {
     size_t count = 0;
     for (uint32_t top = qc_float_bits(0x1p-27f) >> 16; top < qc_float_bits(anchor) >> 16; top++) {
@@ -193,10 +206,11 @@ static size_t fill_ties(qc_type in, float anchor) {
 
 static void encodes_every_tie_and_its_neighbours(void **state) {
     (void)state;
-    FOR_ENCODINGS(encoding, QC_INT8_PT) FOR_FLOATS(in) {
-        const size_t elements = fill_ties(in, qc_pt_target(qc_encodings[encoding].type));
-        compare_quantize(&self, encoding, in, floats, elements, 32, QC_MX_CEIL);
-    }
+    FOR_ENCODINGS (encoding, QC_INT8_PT)
+        FOR_FLOATS (in) {
+            const size_t elements = fill_ties(in, qc_pt_target(qc_encodings[encoding].type));
+            compare_quantize(&self, encoding, in, floats, elements, 32, QC_MX_CEIL);
+        }
 }
 
 static int reseed(void **state) {
@@ -232,7 +246,8 @@ static int check_isas(const char *only) {
                    isa == QC_ISA_AVX512 ? " (scripts/test-bochs emulates it)" : "");
             continue;
         }
-        /* Against itself, the reference is checked only for its bounds and for the caller's mode. */
+        /* Against itself, the reference is checked only for its bounds and for the caller's mode.
+         */
         self.quick = quick || isa == QC_ISA_SCALAR;
         failures += check_isa(isa);
         checked++;
@@ -260,7 +275,9 @@ int main(int argc, char **argv) {
         }
     }
     printf("dispatch picks %s\n", best);
-    if (strcmp(best, expected_best) == 0) return check_isas(only);
-    fprintf(stderr, "it should pick %s\n", expected_best);
-    return 1;
+    const bool as_expected = strcmp(best, expected_best) == 0;
+    if (!as_expected) fprintf(stderr, "it should pick %s\n", expected_best);
+    const int status = as_expected ? check_isas(only) : 1;
+    tcdrain(STDOUT_FILENO); /* as a guest's only program, its exit stops the serial port */
+    return status;
 }

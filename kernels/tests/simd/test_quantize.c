@@ -73,7 +73,8 @@ static void stays_within_half_a_step_at_every_magnitude(void **state) {
         for (int exponent = -110; exponent <= 127; exponent++) {
             const double mantissas[] = {1, 1.5, 1.75, 2 - 0x1p-23, 1 + qc_random_unit(&random)};
             for (size_t i = 0; i < 5; i++)
-                check_half_step(format, fminf((float)ldexp(mantissas[i], exponent), largest), &random);
+                check_half_step(format, fminf((float)ldexp(mantissas[i], exponent), largest),
+                                &random);
         }
     }
 }
@@ -118,8 +119,10 @@ static void sums_rounded_products_in_rank_order(void **state) {
     for (qc_isa isa = QC_ISA_SCALAR; qc_isa_names[isa]; isa++) {
         const qc_kernels *kernels = qc_kernels_for(isa);
         if (!kernels) continue;
-        assert_true(sum_of_three(kernels, (int8_t[]){1, 1, -1}, (float[]){1, 0x1p24f, 0x1p24f}) == 0);
-        assert_true(sum_of_three(kernels, (int8_t[]){1, -1, 1}, (float[]){0x1p24f, 0x1p24f, 1}) == 1);
+        assert_true(sum_of_three(kernels, (int8_t[]){1, 1, -1}, (float[]){1, 0x1p24f, 0x1p24f}) ==
+                    0);
+        assert_true(sum_of_three(kernels, (int8_t[]){1, -1, 1}, (float[]){0x1p24f, 0x1p24f, 1}) ==
+                    1);
         const float inexact[] = {0x1.000002p0f, 0x1.000002p0f, 1};
         assert_true(sum_of_three(kernels, (int8_t[]){3, -3, 0}, inexact) == 0);
         const float zero = sum_of_three(kernels, (int8_t[]){0, 0, 0}, (float[]){-1, -1, -1});

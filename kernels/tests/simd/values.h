@@ -5,11 +5,11 @@
 #include "format/format.h"
 
 typedef enum flavour {
-    ORDINARY,      /* finite and of like size, so that sums round and cancel */
-    SPIKED,        /* the same, but for a few values of any bits */
-    SIGNED_ZEROS,  /* codes or floats that are mostly -0 */
-    TINY,          /* near and among the subnormals */
-    HUGE_VALUES,   /* near overflow */
+    ORDINARY,     /* finite and of like size, so that sums round and cancel */
+    SPIKED,       /* the same, but for a few values of any bits */
+    SIGNED_ZEROS, /* codes or floats that are mostly -0 */
+    TINY,         /* near and among the subnormals */
+    HUGE_VALUES,  /* near overflow */
     ANY_BITS,
     FLAVOURS,
 } flavour;
