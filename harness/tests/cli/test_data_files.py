@@ -1,0 +1,63 @@
+"""`sweep --data`: what the files decide, and the error that is measured on them."""
+
+import json
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+SHAPE = (6, 640)
+
+
+@pytest.fixture
+def sweep(qcoll, tmp_path):
+    """Sweeps one file per dict of tensors, and gives the rows and stderr."""
+
+    def run(ranks, *options, status=0):
+        result = tmp_path / "result.json"
+        for rank, tensors in enumerate(ranks):
+            save_file(tensors, tmp_path / f"rank{rank}.safetensors")
+            options += ("--data", tmp_path / f"rank{rank}.safetensors")
+        quick = ["--repetitions", "1", "--min-time", "0.001", "--oversubscribe"]
+        done = qcoll("sweep", *options, *quick, "-o", result, status=status)
+        return [] if status else json.loads(result.read_text())["benchmarks"], done.stderr
+
+    return run
+
+
+def test_error_is_against_the_exact_sum_of_the_files(sweep):
+    values = np.random.default_rng(1).standard_normal((3, *SHAPE)).astype(np.float32)
+    rows, _ = sweep(
+        [{"x": x} for x in values],
+        *["--op", "all-reduce,reduce-scatter", "--impl", "unquantized", "--out", "fp16"],
+    )
+    exact = values.astype(np.float64).sum(axis=0)
+    error = (values[0] + values[1] + values[2]).astype(np.float16) - exact
+    assert len(rows) == 2
+    for row in rows:
+        assert "/in:fp32/out:fp16/shape:6x640/ranks:3/" in row["name"]
+        assert row["wrong"] == 0
+        assert row["snr_db"] == pytest.approx(10 * np.log10((exact**2).sum() / (error**2).sum()))
+        assert row["max_error"] == pytest.approx(abs(error).max())
+        assert row["bias"] == pytest.approx(error.mean())
+
+
+def test_codes_keep_their_format_and_other_cases_are_skipped(sweep):
+    random = np.random.default_rng(2)
+    ranks = [
+        {
+            "x": random.integers(0, 256, SHAPE, dtype=np.uint8),  # NaN codes among them
+            "scales": random.integers(120, 130, (6, 20), dtype=np.uint8),
+        }
+        for _ in range(2)
+    ]
+    options = ["--op", "fused,all-reduce", "--format", "e4m3", "--group", "32,64", "--ranks", "2,3"]
+    rows, said = sweep(ranks, *options)
+    assert [row["wrong"] for row in rows] == [0, 0]
+    assert all("/in:codes/format:e4m3/scale:mx/group:32/" in row["name"] for row in rows)
+    assert "hold e4m3/mx codes in groups of 32" in said
+    assert "names 2 files" in said
+
+
+def test_values_from_files_need_files(sweep):
+    assert "needs --data" in sweep([], "--values", "files", status=2)[1]
