@@ -255,7 +255,7 @@ SECTIONS = (
     ),
     Section(
         "Throughput by size",
-        "Higher is better, and baselines are dashed. At a dotted line, "
+        "Higher is better, and baselines are dashed or grey. At a dotted line, "
         "one rank's input and output are as large as that cache, in bytes.",
         throughput,
         12,

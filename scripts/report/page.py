@@ -100,7 +100,8 @@ def gallery(found: list[tuple[str, list[charts.Chart]]], limit: int) -> Iterator
         for label, own in found
         for chart in sorted(own, key=lambda chart: -chart.points)[:share]
     ]
-    shown.sort(key=lambda item: item[0].title)
+    titles = [chart.title for chart, _ in shown]
+    shown.sort(key=lambda item: titles.index(item[0].title))
     figures = [
         tag("figure", tag("figcaption", chart.title, tag("small", label)), Html(svg_of(chart.plot)))
         for chart, label in shown
