@@ -5,7 +5,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # Either pass moves the decoding of all inputs ahead of the additions, until the registers spill.
   list(APPEND loop_flags -fno-tree-ter -fno-schedule-insns)
   # Following each inlined variable, for a debugger or for ASan, multiplies the time to compile.
-  list(APPEND loop_flags -fno-var-tracking-assignments)
+  list(APPEND loop_flags -fno-var-tracking)
 endif()
 if(QCOLL_SANITIZE MATCHES address)
   list(APPEND loop_flags -fno-sanitize-address-use-after-scope)
