@@ -189,6 +189,11 @@ static void warn_of_runs(comparison *result, const result_file *files, size_t fi
         const char *complete = result_file_context(&files[i], "complete");
         if (complete && !strcmp(complete, "false"))
             comparison_warn(result, text_printf("%s is from an unfinished run", files[i].path));
+        if (files[i].untimed)
+            comparison_warn(
+                result,
+                text_printf("%s: left out %zu repetitions whose real_time is not a positive number",
+                            files[i].path, files[i].untimed));
     }
     if (result->mode == COMPARE_AGAINST && file_count > 1)
         comparison_warn(result, text_printf("a ratio across two files includes the machine's "

@@ -1,6 +1,7 @@
 #include "analysis/quoting.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/base.h"
@@ -23,7 +24,7 @@ static bool is_control(const unsigned char *text) {
     return *text < ' ' || *text == 0x7F || (*text == 0xC2 && text[1] < 0xA0);
 }
 
-/* Puts `escape` in front of each character of `special`. Leaves room for three more bytes. */
+/* Puts `escape` in front of each character of `special`. */
 static char *escaped(const char *text, bool hide_controls, const char *special, char escape) {
     char *result = allocate(strlen(text) + 1, 4), *out = result;
     for (const unsigned char *in = (const unsigned char *)text; *in;) {
@@ -54,10 +55,7 @@ char *quoted_for_markdown(const char *text) {
 char *quoted_for_csv(const char *text) {
     char *field = escaped(text, false, "\"", '"');
     const char first = text[strspn(text, " \t\r\n")];
-    const char *opening = first && strchr("=+-@", first) ? "\"'" : "\"";
-    const size_t bytes = strlen(field), shift = strlen(opening);
-    memmove(field + shift, field, bytes);
-    memcpy(field, opening, shift);
-    field[shift + bytes] = '"';
-    return field;
+    char *quoted = text_printf("\"%s%s\"", first && strchr("=+-@", first) ? "'" : "", field);
+    free(field);
+    return quoted;
 }

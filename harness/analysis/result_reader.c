@@ -140,6 +140,8 @@ static bool read_entry(result_file *file, json_object *entry, problem *why) {
         add_aggregate(row, entry, kind, seconds);
     } else if (seconds > 1e-30 && seconds < 1e30) {
         add_repetition(row, log(seconds));
+    } else {
+        file->untimed++;
     }
     return true;
 }

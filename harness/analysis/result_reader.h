@@ -27,6 +27,7 @@ typedef struct result_file {
     json_object *context; /* may be NULL */
     result_row *rows;
     size_t count;
+    size_t untimed;     /* repetitions left out, as they have no usable time */
     json_object *index; /* from key to position */
 } result_file;
 

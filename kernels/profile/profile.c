@@ -162,23 +162,33 @@ static qc_status parse_profile(qc_profile *profile, qc_lines *lines, qc_isa isa,
     return parse_body(profile, lines);
 }
 
+static qc_status unreadable(void) {
+    char reason[128];
+    return damaged("%s", strerror_r(errno, reason, sizeof reason));
+}
+
+/* Reads to the end, or until past the limit, with room for a NUL after it. */
+static qc_status read_stream(FILE *file, char **text, size_t *bytes) {
+    for (size_t capacity = 1 << 12; *bytes <= QC_PROFILE_MAX_BYTES; capacity *= 2) {
+        char *larger = realloc(*text, capacity + 1);
+        if (!larger) return qc_fail(QC_ERROR_MEMORY, "out of memory");
+        *text = larger;
+        *bytes += fread(*text + *bytes, 1, capacity - *bytes, file);
+        if (ferror(file)) return unreadable();
+        if (*bytes < capacity && *bytes <= QC_PROFILE_MAX_BYTES) return QC_OK;
+    }
+    return damaged("larger than the limit of %d MiB", QC_PROFILE_MAX_BYTES >> 20);
+}
+
 static qc_status read_file(const char *path, char **text) {
     FILE *file = fopen(path, "rbe");
-    char reason[128];
-    if (!file) return damaged("%s", strerror_r(errno, reason, sizeof reason));
-    *text = malloc(QC_PROFILE_MAX_BYTES + 1);
-    const size_t bytes = *text ? fread(*text, 1, QC_PROFILE_MAX_BYTES + 1, file) : 0;
-    const int error = ferror(file) ? errno : 0;
+    if (!file) return unreadable();
+    size_t bytes = 0;
+    const qc_status status = read_stream(file, text, &bytes);
     fclose(file);
-    if (!*text) return qc_fail(QC_ERROR_MEMORY, "out of memory");
-    if (error) return damaged("%s", strerror_r(error, reason, sizeof reason));
-    if (bytes > QC_PROFILE_MAX_BYTES)
-        return damaged("larger than the limit of %d MiB", QC_PROFILE_MAX_BYTES >> 20);
-    if (memchr(*text, '\0', bytes)) return damaged("not UTF-8 text, so not a qcoll profile");
+    if (status) return status;
     (*text)[bytes] = '\0';
-    char *shrunk = realloc(*text, bytes + 1);
-    if (shrunk) *text = shrunk;
-    return QC_OK;
+    return strlen(*text) == bytes ? QC_OK : damaged("not UTF-8 text, so not a qcoll profile");
 }
 
 static qc_status load(qc_profile *profile, const char *path, qc_isa isa, bool *foreign) {
