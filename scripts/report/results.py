@@ -159,7 +159,7 @@ def load_run(path: Path) -> Run:
     if not isinstance(context, dict):
         raise BadFileError(f"{path}: 'context' is not an object")
     version = context.get("qcoll_format_version", FORMAT_VERSION)
-    if str(version) != str(FORMAT_VERSION):
+    if version != FORMAT_VERSION:
         raise BadFileError(f"{path}: format version {version!r}; this qcoll reads {FORMAT_VERSION}")
 
     rows_by_name = defaultdict(list)
@@ -181,7 +181,7 @@ def load_run(path: Path) -> Run:
 def label_runs(runs: list[Run]) -> None:
     """By the first of CPU, host, file name and position that tells them all apart."""
     for labels in (
-        [run.text("cpu") for run in runs],
+        [re.sub(r"\((R|TM)\)| \(family.*| Processor| CPU", "", run.text("cpu")) for run in runs],
         [run.text("host_name") for run in runs],
         [printable(run.path.name) for run in runs],
         [printable(f"{run.path.name} ({number})") for number, run in enumerate(runs, 1)],
