@@ -4,6 +4,9 @@
 
 #include "simd/tables.h"
 
+/* For functions whose type arguments are constants, so that each use compiles to its own loop. */
+#define TEMPLATE static inline __attribute__((always_inline))
+
 #define PASTE(a, b) a##_##b
 #define WITH_SUFFIX(name, suffix) PASTE(name, suffix)
 
