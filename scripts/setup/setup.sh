@@ -105,14 +105,17 @@ configure() {
     if conda_is_active && ! grep -qsF "$conda_dir" "$build_dir/CMakeCache.txt"; then
         rm -rf "$build_dir/CMakeCache.txt" "$build_dir/CMakeFiles"
     fi
-    cmake -S "$root" -B "$build_dir" --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF \
-        -DCMAKE_TARGET_MESSAGES=OFF -DCMAKE_BUILD_TYPE="${CMAKE_BUILD_TYPE:-Release}" "$@" >/dev/null
+    cmake -S "$root" -B "$build_dir" -DCMAKE_BUILD_TYPE="${CMAKE_BUILD_TYPE:-Release}" "$@" \
+        >/dev/null
 }
 
 # build [TARGET]
 build() {
-    say "building in $build_dir"
-    cmake --build "$build_dir" --parallel "$(nproc)" --target "${1:-all}" >&2
+    local log=$build_dir/build.log
+    say "building in $build_dir, with the progress in $log"
+    cmake --build "$build_dir" --parallel "$(nproc)" --target "${1:-all}" &>"$log" && return
+    tail -n 100 "$log" >&2
+    return 2
 }
 
 # need_python REQUIREMENTS...: installs these files into .venv, and puts it first on the PATH.
@@ -126,7 +129,7 @@ need_python() {
         installed=$venv/installed-${file//\//-}
         cmp -s "$root/$file" "$installed" && continue
         say "installing into $venv: $(sed 's/#.*//' "$root/$file" | xargs)"
-        python -m pip install --quiet --requirement "$root/$file" >&2 || return 2
+        python -m pip install --quiet --no-compile --requirement "$root/$file" >&2 || return 2
         cp "$root/$file" "$installed"
     done
 }
