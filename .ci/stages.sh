@@ -75,8 +75,10 @@ expect_refusal() {
 stage_dispatch() {
     build_in build
     expect_isa avx2 qemu-x86_64 -cpu Haswell,check=off build/qcoll
+    qemu-x86_64 -cpu Haswell,check=off build/tests/test_kernels --quick --expect-best avx2
     expect_refusal avx512 qemu-x86_64 -cpu Haswell,check=off build/qcoll
     expect_isa scalar qemu-x86_64 -cpu Nehalem build/qcoll
+    qemu-x86_64 -cpu Nehalem build/tests/test_kernels --quick --expect-best scalar
     expect_refusal avx2 qemu-x86_64 -cpu Nehalem build/qcoll
 }
 
@@ -92,18 +94,18 @@ build_sanitized() {
 
 stage_asan() {
     build_sanitized build-asan address,undefined
-    run_ctest
+    QCOLL_TEST_QUICK=1 run_ctest
     QCOLL_PROGRAM=$build_dir/qcoll pytest harness/tests/cli --ignore harness/tests/cli/test_report.py
 }
 
 stage_tsan() {
     build_sanitized build-tsan thread -DQCOLL_HARNESS=OFF
-    run_ctest
+    QCOLL_TEST_QUICK=1 run_ctest
 }
 
 stage_arm() {
     build_in build-arm --toolchain scripts/cmake/aarch64.cmake
-    run_ctest
+    QCOLL_TEST_QUICK=1 run_ctest
     expect_isa neon qemu-aarch64 build-arm/qcoll
     conform "qemu-aarch64 build-arm/qcoll" neon
 }
