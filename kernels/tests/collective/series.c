@@ -117,9 +117,11 @@ static const uint8_t *expect(const step *s, memory *m, int rank, int ranks) {
             memcpy(m->expected + (size_t)peer * s->sizes.input_bytes, sources[peer].data,
                    s->sizes.input_bytes);
         if (!s->sizes.quantizes) continue;
-        scalar->quantize[sent->encoding][s->call.input_type](
-            m->codes[peer], m->code_scales[peer], sources[peer].data, s->call.elements, sent->group,
-            s->call.format.mx_rule, 0);
+        /* Every rank quantizes every input, so the scalar quantizer would take all the time. */
+        qc_kernels_for(QC_ISA_AUTO)
+            ->quantize[sent->encoding][s->call.input_type](m->codes[peer], m->code_scales[peer],
+                                                           sources[peer].data, s->call.elements,
+                                                           sent->group, s->call.format.mx_rule, 0);
         sources[peer] = (qc_source){m->codes[peer], m->code_scales[peer]};
     }
     if (s->op != QC_ALL_GATHER)

@@ -26,14 +26,19 @@ static void soak(int ranks, qc_comm_options options, rank_fn *body, long calls,
 
 static void changing_calls_stay_right(void **state) {
     (void)state;
-    static const int rank_counts[] = {2, 3, 4, 5, 7, 8, 13, 16};
-    const long calls = count_from_environment("QCOLL_SOAK_CALLS", 2400);
+    /* A call costs more the more ranks make it, so they make fewer. */
+    static const struct {
+        int ranks, percent;
+    } shares[] = {{2, 30}, {3, 25}, {4, 18}, {5, 10}, {7, 6}, {8, 6}, {13, 2}, {16, 3}};
+    const long calls = count_from_environment("QCOLL_SOAK_CALLS", 6000);
+    long made = 0;
     for (int i = 0; i < 16; i++) {
-        const qc_comm_options options = {.workers = 1 + (i + i / 8) % 3};
-        soak(rank_counts[i % 8], options, run_series, calls / 16,
+        const long share = calls * shares[i % 8].percent / 200;
+        soak(shares[i % 8].ranks, (qc_comm_options){.workers = 1 + i % 3}, run_series, share,
              i < 8 ? group_run_threads : group_run_processes);
+        made += share;
     }
-    printf("%ld calls, no wrong element\n", calls / 16 * 16);
+    printf("%ld calls, no wrong element\n", made);
 }
 
 static void one_rank_and_the_most_ranks_work(void **state) {
