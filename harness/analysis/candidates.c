@@ -2,12 +2,9 @@
 
 #include "layout/partition.h"
 #include "profile/rule.h"
+#include "window/window.h"
 
-enum {
-    SHORTEST_CHUNK = 512,
-    CHUNK_UNIT = 256,               /* to which the library rounds a profile's chunk */
-    DEFAULT_SLOT_BYTES = 496 << 10, /* less room for flags, and for padding 64 ranks' parts */
-};
+enum { SHORTEST_CHUNK = 512 };
 
 bool knob_values_add(knob_values *list, size_t value) {
     for (size_t i = 0; i < list->count; i++)
@@ -69,7 +66,8 @@ size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm) {
                                    qc_scale_bytes(sent, QC_MIN_GROUP, QC_MAX_GROUP));
     if (c->op == OP_ALL_REDUCE && slices > 1)
         group_bytes = qc_max(group_bytes, QC_MAX_GROUP * sizeof(float));
-    return DEFAULT_SLOT_BYTES / group_bytes * QC_MAX_GROUP;
+    const size_t padding_bytes = slices * 2 * QC_CACHE_LINE;
+    return (qc_slot_bytes(QC_DEFAULT_WINDOW_BYTES) - padding_bytes) / group_bytes * QC_MAX_GROUP;
 }
 
 static size_t balanced_chunk(const bench_case *c, qc_tuning tuning) {
@@ -77,7 +75,8 @@ static size_t balanced_chunk(const bench_case *c, qc_tuning tuning) {
     const int workers =
         tuning.active_workers ? tuning.active_workers : qc_auto_workers(&job, c->elements);
     return qc_balanced_chunk(qc_divide_up(c->elements, slices_of(c, tuning.algorithm)), workers,
-                             qc_max(c->format.group_elements, CHUNK_UNIT), tuning.chunk_elements);
+                             qc_max(c->format.group_elements, QC_AUTO_CHUNK_UNIT),
+                             tuning.chunk_elements);
 }
 
 bench_case case_with_tuning(const bench_case *c, qc_tuning tuning) {

@@ -3,22 +3,15 @@
 #include <string.h>
 
 #include "cli/program.h"
-#include "spec/words.h"
-#ifdef QCOLL_HAS_MACHINE
 #include "machine/machine.h"
-#else
-#define place_is_valid NULL
-#endif
+#include "spec/words.h"
 
-#define COMMAND(name) extern const command name##_command;
-#include "commands.inc"
-#undef COMMAND
+extern const command sweep_command, compare_command, tune_command, run_command, report_command,
+    check_command, topo_command, layout_command;
 
 static const command *const commands[] = {
-#define COMMAND(name) &name##_command,
-#include "commands.inc"
-#undef COMMAND
-    NULL,
+    &sweep_command, &compare_command, &tune_command,   &run_command, &report_command,
+    &check_command, &topo_command,    &layout_command, NULL,
 };
 
 const program qcoll_program = {commands, place_is_valid};

@@ -7,10 +7,7 @@
 
 #define MAX_ELEMENTS ((size_t)1 << 48)
 
-enum {
-    REFERENCE_CHUNK = 1024,
-    AUTO_CHUNK_UNIT = 256, /* whole passes of every kernel's main loop */
-};
+enum { REFERENCE_CHUNK = 1024 };
 
 static qc_status check_types(qc_op op, const qc_call *call) {
     if (!qc_is_float(call->output_type))
@@ -104,7 +101,7 @@ static size_t choose_chunk(qc_comm *comm, const qc_plan *plan, size_t profile_ch
     const size_t wanted =
         profile_chunk ? profile_chunk : longest_chunk(plan, qc_auto_message_bytes(l2_bytes));
     const size_t group = plan->sent.group;
-    const size_t unit = room >= AUTO_CHUNK_UNIT ? qc_max(group, AUTO_CHUNK_UNIT) : group;
+    const size_t unit = room >= QC_AUTO_CHUNK_UNIT ? qc_max(group, QC_AUTO_CHUNK_UNIT) : group;
     return qc_balanced_chunk(slice_elements, plan->tuning.active_workers, unit,
                              qc_min(wanted, room));
 }

@@ -1,2 +1,3 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-qcoll_library_part(profile SOURCES ${sources} USES format layout platform simd)
+qcoll_library_part(profile SOURCES
+  profile.c profile_text.c rule.c tuning.c
+  USES format layout platform simd)

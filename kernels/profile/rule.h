@@ -4,6 +4,8 @@
 
 #include "profile/tuning.h"
 
+enum { QC_AUTO_CHUNK_UNIT = 256 }; /* elements: whole passes of every kernel's main loop */
+
 /* `touched_bytes` is the input and output of a whole call, on all ranks that share a cache. */
 qc_store qc_auto_store(size_t touched_bytes);
 

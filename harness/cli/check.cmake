@@ -1,1 +1,0 @@
-target_link_libraries(qcoll PRIVATE qcoll_checked)
