@@ -30,6 +30,6 @@ struct qc_link {
 };
 
 /* The options describe the group of ranks on this host. The comm owns the link, even on failure. */
-qc_status qc_comm_create_linked(const qc_comm_options *options, qc_link *link, qc_comm **comm);
+qc_status qc_comm_create_linked(const qc_comm_options *given, qc_link *link, qc_comm **comm);
 
 #endif

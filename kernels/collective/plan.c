@@ -243,9 +243,9 @@ static void find_shared_input(const qc_comm *comm, qc_plan *plan) {
 qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call) {
     static const qc_call barrier = {sizeof barrier, .input_type = QC_FP32, .output_type = QC_FP32};
     if (op == QC_BARRIER) call = &barrier;
+    if (!call) return qc_fail(QC_ERROR_ARGUMENT, "the qc_call is NULL");
     qc_status status = QC_OK;
-    if (!call || call->struct_bytes != sizeof *call)
-        status = qc_check_struct(call, sizeof *call, "qc_call");
+    if (call->struct_bytes != sizeof *call) status = qc_check_struct(call, sizeof *call, "qc_call");
     if (status) return status;
 
     qc_plan *plan = comm->plan = &comm->plans[op];

@@ -45,16 +45,17 @@ static bool offer(qc_worker *worker, size_t chunk) {
     return sent;
 }
 
-/* Finds what every rank offered of this rank's slice. */
-static bool await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_source *sources) {
+/* Finds what every rank offered of this rank's slice. Returns their number, or 0 on failure. */
+static int await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_source *sources) {
     const qc_comm *comm = worker->comm;
     const qc_plan *plan = worker->plan;
     const message_shape shape = shape_of(plan, chunk);
     const uint8_t *parts[QC_MAX_RANKS];
     qc_note_chunk(chunk);
-    if (!qc_await(worker, shape.part_stride, parts)) return false;
+    if (!qc_await(worker, shape.part_stride, parts)) return 0;
 
-    for (int rank = 0; rank < comm->ranks; rank++) {
+    int rank = 0;
+    for (; rank < comm->ranks; rank++) {
         if (rank == comm->rank && !plan->quantizes) {
             sources[rank] = qc_input_from(plan, elements.first);
         } else if (plan->zero_copy) {
@@ -66,7 +67,7 @@ static bool await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_s
             sources[rank] = (qc_source){parts[rank], parts[rank] + shape.scales_offset};
         }
     }
-    return true;
+    return rank;
 }
 
 static qc_span own_elements(const qc_worker *worker, size_t chunk) {
@@ -77,9 +78,10 @@ static bool sum_into(qc_worker *worker, size_t chunk, void *sums, unsigned hints
     const qc_plan *plan = worker->plan;
     const qc_span elements = own_elements(worker, chunk);
     qc_source sources[QC_MAX_RANKS];
-    if (!await_offers(worker, chunk, elements, sources)) return false;
-    qc_access_reduce(worker->kernels, &plan->sent, sums, plan->call.output_type, sources,
-                     worker->comm->ranks, elements.count, hints, QC_HERE);
+    const int ranks = await_offers(worker, chunk, elements, sources);
+    if (!ranks) return false;
+    qc_access_reduce(worker->kernels, &plan->sent, sums, plan->call.output_type, sources, ranks,
+                     elements.count, hints, QC_HERE);
     qc_release(worker);
     qc_lap(worker, reduce_ns);
     return true;
@@ -122,8 +124,9 @@ static bool gather_sums(qc_worker *worker, size_t chunk) {
 static bool gather_inputs(qc_worker *worker, size_t chunk) {
     qc_span elements = own_elements(worker, chunk);
     qc_source sources[QC_MAX_RANKS];
-    if (!await_offers(worker, chunk, elements, sources)) return false;
-    for (int rank = 0; rank < worker->comm->ranks; rank++) {
+    const int ranks = await_offers(worker, chunk, elements, sources);
+    if (!ranks) return false;
+    for (int rank = 0; rank < ranks; rank++) {
         copy_to_output(worker, elements, sources[rank].data);
         elements.first += worker->plan->call.elements;
     }

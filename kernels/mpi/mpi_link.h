@@ -10,7 +10,7 @@
 qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int lanes, size_t slot_bytes);
 
 /* Ranks with the same `host` share memory. qc_comm_create_mpi() finds that out; tests choose it. */
-qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_options *options,
+qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_options *given,
                                   qc_comm **comm);
 
 /* Fails with MPI's own words. */

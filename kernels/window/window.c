@@ -8,8 +8,9 @@
 #include "window/health.h"
 #include "window/rendezvous.h"
 
-/* Longer than waking a thread takes, or two ranks would put each other to sleep in turn. */
-enum { SPIN_NS = 250000 };
+/* About a time slice. After a sleep a hypervisor may wake two ranks on one core; with a shorter
+ * spin they then stay there, and put each other to sleep in every call. */
+enum { SPIN_NS = 4000000 };
 
 static size_t file_bytes(const qc_windows *windows) {
     return (size_t)windows->ranks * windows->stride_bytes;

@@ -97,7 +97,7 @@ static void choose_step(step *s, const memory *m, const qc_comm_options *options
     s->in_place = s->call.input_type == s->call.output_type && one_in(seed, 2);
 
     const qc_type type = s->call.input_type;
-    for (int rank = 0; rank < options->ranks; rank++) {
+    for (int rank = 0; rank < QC_MAX_RANKS; rank++) {
         const size_t offset = 4 * qc_random_below(seed, SERIES_MAX_ELEMENTS);
         const uint8_t *scales =
             s->call.format.scale == QC_SCALE_MX ? m->exponents : m->floats[QC_FP32];
