@@ -15,7 +15,8 @@ static bool thorough;
 static qc_verdict verdict;
 
 /* The reference protocol has only the first two. */
-#define PATTERN(op, codes) ((qc_step){op, {.elements = ELEMENTS, .format = {codes}}, false, false})
+#define PATTERN(op, type)                                                                          \
+    ((qc_step){op, {.elements = ELEMENTS, .format = {.codes = (type)}}, false, false})
 
 static qc_series series_of(uint64_t seed, int ranks, qc_protocol protocol) {
     static qc_step patterns[6];
@@ -64,9 +65,9 @@ static void the_protocols_are_clean(void **state) {
 static void every_op_and_algorithm_is_clean_with_and_without_zero_copy(void **state) {
     (void)state;
     static const qc_step kinds[] = {
-        {QC_ALL_REDUCE, .call = {.format = {QC_E4M3}, .algorithm = QC_ONE_SHOT}},
-        {QC_ALL_REDUCE, .call = {.format = {QC_E4M3}, .algorithm = QC_TWO_SHOT}},
-        {QC_REDUCE_SCATTER, .call = {.format = {QC_E4M3}}},
+        {QC_ALL_REDUCE, .call = {.format = {.codes = QC_E4M3}, .algorithm = QC_ONE_SHOT}},
+        {QC_ALL_REDUCE, .call = {.format = {.codes = QC_E4M3}, .algorithm = QC_TWO_SHOT}},
+        {QC_REDUCE_SCATTER, .call = {.format = {.codes = QC_E4M3}}},
         {QC_ALL_GATHER, .call = {.output_type = QC_BF16}},
     };
     enum { KINDS = sizeof kinds / sizeof kinds[0] };
