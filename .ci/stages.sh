@@ -33,7 +33,7 @@ build_in() {
 }
 
 run_ctest() {
-    ctest --test-dir "$build_dir" --output-on-failure --no-tests=error
+    ctest --test-dir "$build_dir" --parallel 2 --output-on-failure --no-tests=error "$@"
 }
 
 # conform COMMAND ISA,...
@@ -95,17 +95,18 @@ build_sanitized() {
 stage_asan() {
     build_sanitized build-asan address,undefined
     QCOLL_TEST_QUICK=1 run_ctest
-    QCOLL_PROGRAM=$build_dir/qcoll pytest harness/tests/cli --ignore harness/tests/cli/test_report.py
+    QCOLL_PROGRAM=$build_dir/qcoll pytest --numprocesses 2 harness/tests/cli/test_{run,compat}.py
 }
 
 stage_tsan() {
     build_sanitized build-tsan thread -DQCOLL_HARNESS=OFF
-    QCOLL_TEST_QUICK=1 run_ctest
+    run_ctest --tests-regex '^(api|example|failure|mismatch|soak)$' # the tests with threads
 }
 
 stage_arm() {
     build_in build-arm --toolchain scripts/cmake/aarch64.cmake
-    QCOLL_TEST_QUICK=1 run_ctest
+    # These are slow under an emulator, and have no code of Arm's own.
+    QCOLL_TEST_QUICK=1 run_ctest --exclude-regex '^(checked|runner|shadow_oracle|spec|tuner|verify)$'
     expect_isa neon qemu-aarch64 build-arm/qcoll
     conform "qemu-aarch64 build-arm/qcoll" neon
 }
