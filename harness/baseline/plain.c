@@ -103,7 +103,10 @@ TEMPLATE uint8_t encode(float value, float factor, qc_type type) {
 #if defined(__FMA__) || defined(__aarch64__)
         return (uint8_t)qc_float_bits(__builtin_fmaf(value, factor, 0x1.8p23f));
 #else
-        return (uint8_t)(int)((double)value * factor + 0x1.8p52 - 0x1.8p52);
+        const double sum = (double)value * factor + 0x1.8p52;
+        uint64_t sum_bits;
+        memcpy(&sum_bits, &sum, sizeof sum_bits);
+        return (uint8_t)sum_bits;
 #endif
     }
     const uint32_t bits = qc_float_bits(value * factor), unclipped = bits & 0x7FFFFFFF;
