@@ -153,9 +153,28 @@ static inline bool pipeline(qc_worker *worker, qc_span chunks, step_fn *relay, s
     return true;
 }
 
+/* With no peer and nothing to quantize, no message is needed. */
+static void sum_alone(qc_worker *worker, qc_span chunks) {
+    const qc_plan *plan = worker->plan;
+    for (size_t chunk = chunks.first; chunk < chunks.first + chunks.count; chunk++) {
+        const qc_span elements = qc_chunk_elements(&plan->partition, 0, chunk);
+        const qc_source input = qc_input_from(plan, elements.first);
+        qc_note_chunk(chunk);
+        qc_access_reduce(worker->kernels, &plan->sent, qc_output_at(worker, elements.first),
+                         plan->call.output_type, &input, 1, elements.count, plan->output_hints,
+                         QC_HERE);
+    }
+    qc_access_fence(plan->output_hints, QC_HERE);
+    qc_lap(worker, reduce_ns);
+}
+
 void qc_stream_run(qc_worker *worker) {
     const qc_plan *plan = worker->plan;
     const qc_span chunks = qc_own_chunks(worker);
+    if (worker->comm->ranks == 1 && !plan->quantizes && plan->op != QC_ALL_GATHER) {
+        sum_alone(worker, chunks);
+        return;
+    }
     const bool two_shot = plan->tuning.algorithm == QC_TWO_SHOT;
     const bool done = two_shot ? pipeline(worker, chunks, sum_and_relay, gather_sums)
                       : plan->op == QC_ALL_GATHER ? pipeline(worker, chunks, NULL, gather_inputs)

@@ -30,8 +30,7 @@ qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type outpu
     const size_t one_shot_bits = (size_t)job->ranks * sent_bits;
     const size_t two_shot_bits = sent_bits + 8 * qc_float_bytes(output_type);
     const bool reads_less = one_shot_bits + !spans_hosts > two_shot_bits;
-    return job->ranks > 2 && reads_less && elements >= MIN_TWO_SHOT_ELEMENTS ? QC_TWO_SHOT
-                                                                             : QC_ONE_SHOT;
+    return reads_less && elements >= MIN_TWO_SHOT_ELEMENTS ? QC_TWO_SHOT : QC_ONE_SHOT;
 }
 
 int qc_auto_workers(const qc_job *job, size_t elements) {
