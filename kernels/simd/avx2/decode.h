@@ -6,7 +6,8 @@
 
 #include "simd/template/byte_tables.h"
 
-TEMPLATE lane_order decoded_order(qc_type type) {
+TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
+    (void)out_type;
     return type == QC_FP32 || type == QC_FP16 ? IN_ORDER : PAIRED;
 }
 
@@ -69,7 +70,9 @@ TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
     widen_bf16(values + 2, _mm256_unpackhi_epi8(low, high));
 }
 
-TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
+TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
+                     lane_order order) {
+    (void)order;
     if (type == QC_HIF8) decode_hif8(values, in);
     if (type == QC_E2M1) decode_e2m1(values, in);
     unrolled_for (int half = 0; half < 2; half++, values += 2, in += block_bytes(type) / 2) {

@@ -12,8 +12,10 @@ static void fill_hif8_magnitudes(void) {
         hif8_magnitudes[code] = qc_bf16_bits(qc_decode(QC_HIF8, code ? (uint8_t)code : 0x80));
 }
 
-TEMPLATE lane_order decoded_order(qc_type type) {
-    return type == QC_FP32 || type == QC_FP16 || type == QC_INT8 ? IN_ORDER : PAIRED;
+TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
+    /* Pairs cost int8 one more instruction, and spare bf16 output a permutation of words. */
+    if (type == QC_INT8) return out_type == QC_BF16 ? PAIRED : IN_ORDER;
+    return type == QC_FP32 || type == QC_FP16 ? IN_ORDER : PAIRED;
 }
 
 /* A code's value is what decode() gives, times two to this power. */
@@ -24,6 +26,17 @@ TEMPLATE int decoded_exponent(qc_type type) {
 TEMPLATE void widen_bf16(vfloat *values, __m512i words) {
     values[0] = (vfloat)((vbits)words << 16);
     values[1] = (vfloat)((vbits)words & 0xFFFF0000);
+}
+
+TEMPLATE void decode_int8(vfloat *values, const uint8_t *in, lane_order order) {
+    if (order == IN_ORDER) {
+        values[0] = _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(load_128(in)));
+        values[1] = _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(load_128(in + LANES)));
+        return;
+    }
+    const __m512i pairs = _mm512_cvtepi8_epi16(load_256(in));
+    values[0] = _mm512_cvtepi32_ps(_mm512_madd_epi16(pairs, _mm512_set1_epi32(1)));
+    values[1] = _mm512_cvtepi32_ps(_mm512_srai_epi32(pairs, 16));
 }
 
 /* Seven places up, a code is an fp16 but for the exponent's top bit, which holds a copy of the
@@ -66,9 +79,11 @@ TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
     values[1] = _mm512_permutexvar_ps((__m512i)(pairs >> 4), table);
 }
 
-TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
+TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
+                     lane_order order) {
     switch (type) {
     case QC_BF16: widen_bf16(values, (__m512i)load_vector(in)); return;
+    case QC_INT8: decode_int8(values, in, order); return;
     case QC_E4M3: decode_e4m3(values, in); return;
     case QC_E5M2: decode_e5m2(values, in); return;
     case QC_HIF8: decode_hif8(values, in); return;
@@ -78,7 +93,6 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++, in += block_bytes(type) / BLOCK_VECTORS) {
         if (type == QC_FP32) values[i] = (vfloat)load_vector(in);
         if (type == QC_FP16) values[i] = _mm512_cvtph_ps(load_256(in));
-        if (type == QC_INT8) values[i] = _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(load_128(in)));
     }
 }
 

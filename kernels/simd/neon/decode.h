@@ -7,7 +7,8 @@
 
 #include "simd/template/byte_tables.h"
 
-TEMPLATE lane_order decoded_order(qc_type type) {
+TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
+    (void)out_type;
     (void)type;
     return IN_ORDER;
 }
@@ -61,7 +62,9 @@ TEMPLATE void decode_e2m1(vfloat *values, uint8x16_t pairs, int half) {
     widen_bytes(values, look_up(e2m1_low_bytes, codes), look_up(e2m1_high_bytes, codes), QC_BF16);
 }
 
-TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
+TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
+                     lane_order order) {
+    (void)order;
     if (type == QC_E2M1) {
         decode_e2m1(values, vld1q_u8(in), 0);
         decode_e2m1(values + 4, vld1q_u8(in), 1);

@@ -64,10 +64,10 @@ TEMPLATE vbytes encode_hif8(vbytes top, vbytes second) {
 
 TEMPLATE void encode_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat factor,
                            qc_type type, qc_scale scale_mode, qc_type in_type) {
-    const lane_order order = decoded_order(in_type);
+    const lane_order order = decoded_order(in_type, type);
     vfloat values[BLOCK_VECTORS];
     vint lanes[BLOCK_VECTORS];
-    decode(values, in, in_type);
+    decode(values, in, in_type, order);
     if (type == QC_INT8) {
         /* The sum's last place is 1, so this rounds the product and leaves it in the low bits. */
         unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)

@@ -46,7 +46,7 @@ TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], const uint8_t *in, const flo
                         bool is_first, sum_kind kind) {
     const vfloat scales = splat(kind.arithmetic == ADD ? 1 : *scale);
     vfloat values[BLOCK_VECTORS];
-    decode(values, in, kind.type);
+    decode(values, in, kind.type, decoded_order(kind.type, kind.out_type));
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
         sums[i] = accumulate(is_first ? splat(0) : sums[i], values[i], scales, is_first, kind);
 }
@@ -54,7 +54,7 @@ TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], const uint8_t *in, const flo
 /* Any NaN among the sums is quiet. Only those from fp32, fp16 or a scale have a long payload. */
 TEMPLATE void store_block(uint8_t *out, vfloat sums[BLOCK_VECTORS], store_mode mode,
                           sum_kind kind) {
-    const lane_order order = decoded_order(kind.type);
+    const lane_order order = decoded_order(kind.type, kind.out_type);
     const bool any_payload =
         kind.type == QC_FP32 || kind.type == QC_FP16 || kind.arithmetic == LITERAL;
     vint packed[BLOCK_VECTORS];
@@ -126,7 +126,7 @@ TEMPLATE void cast_blocks(uint8_t *out, const sum_run *run, size_t block, size_t
     for (size_t offset = block * bytes; offset < end * bytes; offset += bytes) {
         if (prefetching) prefetch(data + offset, QC_PREFETCH_BYTES, bytes);
         vfloat values[BLOCK_VECTORS];
-        decode(values, data + offset, QC_FP32);
+        decode(values, data + offset, QC_FP32, IN_ORDER);
         unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
             if (out_type == QC_BF16) values[i] += zero;
         store_block(out, values, mode, (sum_kind){QC_FP32, out_type, ADD});
