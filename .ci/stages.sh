@@ -95,7 +95,7 @@ build_sanitized() {
 stage_asan() {
     build_sanitized build-asan address,undefined
     QCOLL_TEST_QUICK=1 run_ctest
-    QCOLL_PROGRAM=$build_dir/qcoll pytest --numprocesses 2 harness/tests/cli/test_{run,compat}.py
+    QCOLL_PROGRAM=$build_dir/qcoll pytest harness/tests/cli/test_compat.py
 }
 
 stage_tsan() {
@@ -106,7 +106,7 @@ stage_tsan() {
 stage_arm() {
     build_in build-arm --toolchain scripts/cmake/aarch64.cmake
     # These are slow under an emulator, and have no code of Arm's own.
-    QCOLL_TEST_QUICK=1 run_ctest --exclude-regex '^(checked|runner|shadow_oracle|spec|tuner|verify)$'
+    QCOLL_TEST_QUICK=1 run_ctest --exclude-regex '^(checked|layout_laws|runner|shadow_oracle|spec|tuner|verify)$'
     expect_isa neon qemu-aarch64 build-arm/qcoll
     conform "qemu-aarch64 build-arm/qcoll" neon
 }

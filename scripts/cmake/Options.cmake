@@ -40,7 +40,7 @@ if(QCOLL_WERROR)
   add_compile_options(-Werror)
 endif()
 if(QCOLL_SANITIZE)
-  add_compile_options(-fsanitize=${QCOLL_SANITIZE} -fno-sanitize-recover=all -g)
+  add_compile_options(-fsanitize=${QCOLL_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${QCOLL_SANITIZE})
 endif()
 
