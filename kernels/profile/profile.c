@@ -23,8 +23,8 @@ typedef struct tuned_job {
 } tuned_job;
 
 struct qc_profile {
-    char *text; /* which the jobs' placements point into */
-    tuned_job *jobs;
+    char *text;      /* which the jobs' placements point into */
+    tuned_job *jobs; /* in the order of compare_jobs */
     size_t job_count;
     size_range *ranges;
     size_t range_count;
@@ -32,16 +32,30 @@ struct qc_profile {
 
 #define damaged(...) qc_fail(QC_ERROR_PROFILE, __VA_ARGS__)
 
-static const tuned_job *find_job(const qc_profile *profile, const qc_job *job) {
-    const char *placement = job->placement ? job->placement : "numa";
-    for (size_t i = 0; i < profile->job_count; i++) {
-        const qc_job *other = &profile->jobs[i].job;
-        if (other->op == job->op && other->ranks == job->ranks && other->workers == job->workers &&
-            other->sent == job->sent && other->input_type == job->input_type &&
-            qc_same_word(other->placement, placement))
-            return &profile->jobs[i];
+static int compare_jobs(const qc_job *a, const qc_job *b) {
+    if (a->op != b->op) return (int)a->op - (int)b->op;
+    if (a->ranks != b->ranks) return a->ranks - b->ranks;
+    if (a->workers != b->workers) return a->workers - b->workers;
+    if (a->sent != b->sent) return (int)a->sent - (int)b->sent;
+    if (a->input_type != b->input_type) return (int)a->input_type - (int)b->input_type;
+    return qc_compare_words(a->placement ? a->placement : "numa",
+                            b->placement ? b->placement : "numa");
+}
+
+/* Sets *index to where the job is, or else to where it belongs. */
+static bool find_job(const qc_profile *profile, const qc_job *job, size_t *index) {
+    size_t low = 0, high = profile->job_count;
+    while (low < high) {
+        *index = (low + high) / 2;
+        const int order = compare_jobs(job, &profile->jobs[*index].job);
+        if (!order) return true;
+        if (order < 0)
+            high = *index;
+        else
+            low = *index + 1;
     }
-    return NULL;
+    *index = low;
+    return false;
 }
 
 static bool parse_encoding(qc_field field, qc_encoding *encoding) {
@@ -54,7 +68,7 @@ static bool parse_encoding(qc_field field, qc_encoding *encoding) {
     return true;
 }
 
-static qc_status parse_job(qc_profile *profile, char *line) {
+static qc_status parse_job(qc_profile *profile, char *line, tuned_job **added) {
     static const char *const inputs[] = {"codes", "fp32", "fp16", "bf16", NULL}; /* as qc_type */
     enum { OP, RANKS, WORKERS, FORMAT, IN, PLACE, FIELDS };
     qc_field fields[FIELDS] = {{.key = "op"},     {.key = "ranks"}, {.key = "workers"},
@@ -76,11 +90,13 @@ static qc_status parse_job(qc_profile *profile, char *line) {
         .input_type = input ? (qc_type)input : qc_encodings[sent].type,
         .placement = fields[PLACE].value,
     };
-    if (find_job(profile, &job)) return damaged("this job is listed twice");
+    size_t index;
+    if (find_job(profile, &job, &index)) return damaged("this job is listed twice");
     if (profile->job_count == QC_PROFILE_MAX_JOBS)
         return damaged("more than the limit of %d jobs", QC_PROFILE_MAX_JOBS);
-    profile->jobs[profile->job_count++] =
-        (tuned_job){.job = job, .ranges = profile->ranges + profile->range_count};
+    *added = &profile->jobs[index];
+    memmove(*added + 1, *added, (profile->job_count++ - index) * sizeof **added);
+    **added = (tuned_job){.job = job, .ranges = profile->ranges + profile->range_count};
     return QC_OK;
 }
 
@@ -89,9 +105,8 @@ static bool parse_count_or_auto(qc_field field, uint64_t max, uint64_t *count) {
     return qc_same_word(field.value, "auto") || qc_field_count(field, 1, max, count);
 }
 
-static qc_status parse_range(qc_profile *profile, char *line) {
-    if (!profile->job_count) return damaged("expected a line that starts with 'job'");
-    tuned_job *job = &profile->jobs[profile->job_count - 1];
+static qc_status parse_range(qc_profile *profile, char *line, tuned_job *job) {
+    if (!job) return damaged("expected a line that starts with 'job'");
 
     enum { ELEMENTS, CHUNK, WORKERS, ALGORITHM, STORE, FIELDS };
     qc_field fields[FIELDS] = {{.key = "elements"},
@@ -118,11 +133,13 @@ static qc_status parse_range(qc_profile *profile, char *line) {
 }
 
 static qc_status parse_body(qc_profile *profile, qc_lines *lines) {
+    tuned_job *latest = NULL;
     for (char *line; (line = qc_next_line(lines));) {
         if (qc_same_word(line, "end"))
             return qc_next_line(lines) ? damaged("more text follows 'end'") : QC_OK;
         char *job = qc_after_word(line, "job");
-        const qc_status status = job ? parse_job(profile, job) : parse_range(profile, line);
+        const qc_status status =
+            job ? parse_job(profile, job, &latest) : parse_range(profile, line, latest);
         if (status) return status;
     }
     return damaged("the file is cut short: its last line should be 'end'");
@@ -230,8 +247,10 @@ void qc_profile_free(qc_profile *profile) {
 }
 
 const qc_tuning *qc_profile_find(const qc_profile *profile, const qc_job *job, size_t elements) {
-    const tuned_job *tuned = profile ? find_job(profile, job) : NULL;
-    for (size_t i = 0; tuned && i < tuned->range_count; i++) {
+    size_t index;
+    if (!profile || !find_job(profile, job, &index)) return NULL;
+    const tuned_job *tuned = &profile->jobs[index];
+    for (size_t i = 0; i < tuned->range_count; i++) {
         const size_range *range = &tuned->ranges[i];
         if (elements <= range->last) return elements >= range->first ? &range->tuning : NULL;
     }

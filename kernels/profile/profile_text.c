@@ -20,9 +20,13 @@ static size_t common_length(const char *a, const char *b) {
     return length;
 }
 
-bool qc_same_word(const char *a, const char *b) {
+int qc_compare_words(const char *a, const char *b) {
     const size_t length = common_length(a, b);
-    return !a[length] && !b[length];
+    return lower(a[length]) - lower(b[length]);
+}
+
+bool qc_same_word(const char *a, const char *b) {
+    return qc_compare_words(a, b) == 0;
 }
 
 char *qc_after_word(char *line, const char *word) {

@@ -17,8 +17,9 @@ qc_lines qc_lines_of(char *text);
 /* The next line that holds more than a comment, trimmed; NULL at the end. */
 char *qc_next_line(qc_lines *lines);
 
-/* Ignores letter case. */
+/* These ignore letter case. */
 bool qc_same_word(const char *a, const char *b);
+int qc_compare_words(const char *a, const char *b);
 
 /* The rest of a line that starts with this word; else NULL. */
 char *qc_after_word(char *line, const char *word);

@@ -26,7 +26,7 @@ static const char version_1[] =
 
 static const qc_job job = {QC_ALL_REDUCE, 4, 8, QC_INT8_PT, QC_INT8, "numa"};
 
-static char text[4096];
+static char text[1 << 20];
 static qc_profile *profile;
 static qc_warnings warnings;
 
@@ -83,6 +83,36 @@ static void every_part_of_the_key_counts(void **state) {
     others[5].placement = "compact";
     for (size_t i = 0; i < 6; i++)
         assert_null(qc_profile_find(profile, &others[i], 2048));
+}
+
+/* Job i has a chunk of i + 1, and the jobs are listed in no order. */
+static size_t compose_jobs(int count) {
+    compose(qc_version(), qc_cpu_info()->name, "");
+    char *end = text + strlen(text);
+    for (int line = 0; line < count; line++) {
+        const int i = line * 1237 % count;
+        end += sprintf(end,
+                       "job op=all-reduce ranks=%d workers=%d format=int8/pt in=codes place=p%d\n"
+                       "elements=1..9 chunk=%d active-workers=1 algorithm=auto store=auto\n",
+                       i % 3 + 1, i / 3 % 5 + 1, i / 15, i + 1);
+    }
+    return (size_t)(stpcpy(end, "end\n") - text);
+}
+
+static void holds_jobs_in_any_order_up_to_the_limit(void **state) {
+    (void)state;
+    assert_int_equal(load_bytes(compose_jobs(QC_PROFILE_MAX_JOBS), QC_ISA_SCALAR), QC_OK);
+    for (int i = 0; i < QC_PROFILE_MAX_JOBS; i++) {
+        char place[16];
+        snprintf(place, sizeof place, "P%d", i / 15);
+        const qc_job listed = {QC_ALL_REDUCE, i % 3 + 1, i / 3 % 5 + 1, QC_INT8_PT, QC_INT8, place};
+        const qc_tuning *found = qc_profile_find(profile, &listed, 5);
+        assert_non_null(found);
+        assert_int_equal(found->chunk_elements, i + 1);
+    }
+    assert_int_equal(load_bytes(compose_jobs(QC_PROFILE_MAX_JOBS + 1), QC_ISA_SCALAR),
+                     QC_ERROR_PROFILE);
+    assert_non_null(strstr(qc_last_error(), "limit of 4096 jobs"));
 }
 
 static void takes_what_editors_do(void **state) {
@@ -168,6 +198,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_by_size_range),
         cmocka_unit_test(every_part_of_the_key_counts),
+        cmocka_unit_test(holds_jobs_in_any_order_up_to_the_limit),
         cmocka_unit_test(takes_what_editors_do),
         cmocka_unit_test(foreign_ones_are_said_and_not_used),
         cmocka_unit_test(damage_is_named_with_its_line),
