@@ -21,6 +21,7 @@ typedef struct feeder {
     bool section_is_due;
     bool awaiting_entry; /* inih has been fed a line and has made nothing of it yet */
     entry_list *entries;
+    size_t value_length; /* of the last entry: measuring it for each line would be quadratic */
 } feeder;
 
 /* A comment starts with # or ; at the start of the line or after white space. */
@@ -33,13 +34,15 @@ static void cut_comment(char *line) {
     }
 }
 
-static bool continue_value(const feeder *f, const char *line, bool indented) {
+static bool continue_value(feeder *f, const char *line, bool indented) {
     if (!f->entries->count || *line == '[' || strchr(line, '=')) return false;
     entry *last = &f->entries->items[f->entries->count - 1];
-    const bool open = !*last->value || last->value[strlen(last->value) - 1] == ',';
+    const bool open = !f->value_length || last->value[f->value_length - 1] == ',';
     const bool has_key = isalpha((unsigned char)*line) && line[strcspn(line, ":,(")] == ':';
     if (!last->key || has_key || !(indented || open)) return false;
-    text_append(&last->value, "%s%s", open ? " " : ", ", line);
+    last->value = reallocate(last->value, f->value_length + strlen(line) + sizeof ", ", 1);
+    const char *end = stpcpy(stpcpy(last->value + f->value_length, open ? " " : ", "), line);
+    f->value_length = (size_t)(end - last->value);
     return true;
 }
 
@@ -92,7 +95,9 @@ static int take_entry(void *context, const char *section, const char *key, const
     char *place = text_printf("%s: line %d", f->source, f->line);
     char *whole =
         is_section ? text_printf("%s", section) : text_printf("%s%s", value, f->held_back);
-    entry_list_add(f->entries, is_section ? NULL : key, unquote(trim(whole)), place);
+    const char *bare = unquote(trim(whole));
+    entry_list_add(f->entries, is_section ? NULL : key, bare, place);
+    f->value_length = strlen(bare);
     free(whole);
     free(place);
     f->awaiting_entry = false;
