@@ -9,7 +9,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
-enum { EXIT_FINE = 0, EXIT_FINDING = 1, EXIT_USAGE = 2 };
+enum { EXIT_FINE = 0, EXIT_FINDING = 1, EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
 
 /* Why a function returned false or NULL: a sentence that names the file, line or flag. */
 typedef struct problem {

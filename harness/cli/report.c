@@ -3,12 +3,11 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "spec/request.h"
+#include "cli/output.h"
 
 enum { EXIT_CANNOT_DRAW = 3 }; /* as in scripts/report/__main__.py */
 
@@ -112,15 +111,10 @@ static bool deliver(FILE *page, const char *path, problem *why) {
 
 static bool check_files(const request *asked, problem *why) {
     if (asked->operands.count == 0) return fail(why, "report needs a result file");
+    if (output_is_stdout(asked)) return true;
     if (!asked->output)
         return !isatty(STDOUT_FILENO) || fail(why, "say where the page goes: -o REPORT.html");
-    struct stat output, input;
-    const bool exists = stat(asked->output, &output) == 0;
-    for (size_t i = 0; exists && i < asked->operands.count; i++)
-        if (stat(asked->operands.items[i], &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
-            return fail(why, "-o would overwrite the result file '%s'", asked->output);
-    return can_write_file(asked->output, why);
+    return output_spares_inputs(asked, why) && can_write_file(asked->output, why);
 }
 
 static int run_report(request *asked) {
@@ -131,7 +125,8 @@ static int run_report(request *asked) {
     FILE *page = tmpfile();
     if (!page) say("cannot make a temporary file: %s", strerror(errno));
     int status = page ? draw(folder, &asked->operands, page) : EXIT_USAGE;
-    if (status == EXIT_FINE && !deliver(page, asked->output, &why)) status = refuse(&why);
+    const char *path = output_is_stdout(asked) ? NULL : asked->output;
+    if (status == EXIT_FINE && !deliver(page, path, &why)) status = refuse(&why);
     if (page) fclose(page);
     free(folder);
     return status;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "cli/output.h"
 #include "cli/run.h"
 
 static bool write_outputs(const run_plan *plan, uint8_t *outputs, const char *path, problem *why) {
@@ -32,8 +33,8 @@ static int run_to_file(const run_plan *plan, const char *path, problem *why) {
 }
 
 static int run(request *asked) {
-    problem why = {"run needs -o OUT.safetensors"};
-    if (!asked->output || !can_write_file(asked->output, &why)) return refuse(&why);
+    problem why;
+    if (!output_is_a_file(asked, "sum.safetensors", &why)) return refuse(&why);
     run_plan plan;
     const int status =
         run_plan_make(&plan, asked, &why) ? run_to_file(&plan, asked->output, &why) : EXIT_USAGE;

@@ -1,12 +1,12 @@
 #include "cli/sweep.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "cli/output.h"
 #include "cli/table.h"
 
-enum { MAX_ROWS = 1000000, EXIT_INTERRUPTED = 128 + SIGINT };
+enum { MAX_ROWS = 1000000 };
 
 typedef struct sweep_settings {
     runner_settings runner;
@@ -64,7 +64,7 @@ static bool save_and_show(const sweep_result *result, problem *why) {
     if (!finished && !result->asked->output) return true;
 
     char *path = sweep_save(result->asked, result->context, result->cases, result->count, why);
-    FILE *out = sweep_saves_to_stdout(result->asked) ? stderr : stdout;
+    FILE *out = output_is_stdout(result->asked) ? stderr : stdout;
     if (finished) table_print(out, result);
     if (path) fprintf(out, "Saved to %s\n", path);
     fflush(out);

@@ -26,8 +26,6 @@ sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t 
 /* Finds out before any timing whether the result can be saved. */
 bool sweep_can_save(const request *asked, problem *why);
 
-bool sweep_saves_to_stdout(const request *asked);
-
 json_object *sweep_context(const request *asked, const machine *host);
 
 /* Returns the path, which the caller frees, or NULL. */

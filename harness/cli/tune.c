@@ -1,15 +1,15 @@
 #include "cli/tune.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/units.h"
+#include "cli/output.h"
 #include "workload/runner.h"
 
-enum { PROGRESS_LINES = 10, EXIT_INTERRUPTED = 128 + SIGINT };
+enum { PROGRESS_LINES = 10 };
 
 typedef struct tune_settings {
     double budget_seconds;
@@ -158,14 +158,14 @@ static int search_and_save(const request *asked, runner *r, tune_plan *plan) {
 static int run(request *asked) {
     problem why;
     tune_plan plan = {0};
-    if (!asked->output) problem_set(&why, "say where to write the profile: -o FILE");
-    if (!asked->output || !parse_bound(settings.min_snr, &plan.min_snr_db, &why))
+    asked->profile = ""; /* an old profile, even a damaged one, has no part in making a new one */
+    if (!parse_bound(settings.min_snr, &plan.min_snr_db, &why) ||
+        !output_spares_inputs(asked, &why) || !output_is_a_file(asked, "my.profile", &why))
         return refuse(&why);
 
-    asked->profile = ""; /* an old profile, even a damaged one, has no part in making a new one */
     runner *r = runner_open(asked, (runner_settings){0}, &why);
     if (!r) return refuse(&why);
-    const bool ready = can_write_file(asked->output, &why) && make_plan(asked, r, &plan, &why);
+    const bool ready = make_plan(asked, r, &plan, &why);
     const int status = ready ? search_and_save(asked, r, &plan) : refuse(&why);
     tune_plan_free(&plan);
     runner_close(r);

@@ -282,7 +282,7 @@ def test_an_installed_program_uses_its_own_files_on_one_row(qcoll_path, result, 
     (package / "style.css").write_text("/* installed */")
     (tmp_path / "json.py").write_text("raise SystemExit('imported from the current folder')")
     page = subprocess.check_output(
-        [program, "report", result(rows(fused(), 1, repetitions=1))],
+        [program, "report", result(rows(fused(), 1, repetitions=1)), "-o", "-"],
         env=os.environ | PYTHON,
         cwd=tmp_path,
         encoding="utf-8",

@@ -115,10 +115,18 @@ def test_ctrl_c_keeps_the_old_profile(qcoll_path, tmp_path):
     assert (run.returncode, path.read_text()) == (130, "old")
 
 
+def test_the_profile_does_not_replace_the_config(qcoll, tmp_path):
+    config = tmp_path / "job.ini"
+    config.write_text("elements = 1K\n")
+    assert "is an input" in qcoll("tune", config, "-o", config, status=2).stderr
+    assert config.read_text() == "elements = 1K\n"
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ([], "-o FILE"),
+        ([], "-o my.profile"),
+        (["-o", "-"], "name the file"),
         (["-o", "/absent/p"], "cannot write"),
         (["-o", "p", "--op", "fused"], "nothing to tune"),
         (["-o", "p", "--isa", "auto,scalar"], "one instruction set"),
