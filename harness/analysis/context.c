@@ -44,11 +44,6 @@ static json_object *new_date(void) {
     return new_text(date);
 }
 
-const char *profile_in_use(const request *asked) {
-    const char *path = asked->profile ? asked->profile : getenv("QCOLL_PROFILE");
-    return path ? path : "";
-}
-
 json_object *context_create(const request *asked, const build_info *build) {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, HOST_NAME_MAX);

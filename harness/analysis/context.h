@@ -15,9 +15,6 @@ typedef struct build_info {
     const char *type; /* as CMake names it */
 } build_info;
 
-/* The profile that the library follows: from --profile or the environment, or "". */
-const char *profile_in_use(const request *asked);
-
 /* The machine adds its own keys. */
 json_object *context_create(const request *asked, const build_info *build);
 

@@ -13,4 +13,8 @@ short_text show_bytes(double bytes);      /* "1.5 GiB" */
 short_text show_time(double seconds);     /* three digits: "12.3 us" */
 short_text show_duration(double seconds); /* "1 min 20 s" */
 
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 #endif

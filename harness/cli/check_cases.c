@@ -4,6 +4,7 @@
 
 #include "layout/partition.h"
 #include "platform/cpu.h"
+#include "workload/operands.h"
 
 static const struct {
     axis which;
@@ -69,15 +70,6 @@ static bool can_run(bench_case c, problem *why) {
     return fail(why, "this CPU lacks %s", qc_isa_names[c.isa]);
 }
 
-static size_t chunk_of(const bench_case *c) {
-    const size_t elements = c->elements / (c->op == OP_REDUCE_SCATTER ? (size_t)c->ranks : 1);
-    const int workers = c->active_workers ? c->active_workers : c->workers;
-    if (c->chunk == CHUNK_UPSTREAM) return qc_upstream_chunk(elements, workers, c->out);
-    if (c->chunk == CHUNK_DYNAMIC)
-        return qc_dynamic_chunk(elements, workers, c->chunks_per_worker, c->out);
-    return (size_t)c->chunk;
-}
-
 static qc_step pattern_of(const request *asked, const bench_case *c) {
     /* Unless it was asked for, an all-gather is not to need `ranks` times the others' memory. */
     const bool shrunk = c->op == OP_ALL_GATHER && !request_has_axis(asked, AXIS_OP);
@@ -86,7 +78,7 @@ static qc_step pattern_of(const request *asked, const bench_case *c) {
         .input_type = c->in ? c->in : c->format.codes,
         .output_type = c->out,
         .format = c->format,
-        .chunk_elements = chunk_of(c),
+        .chunk_elements = asked_chunk(c),
         .active_workers = c->active_workers,
         .algorithm = c->algorithm,
         .store = c->store,
@@ -95,8 +87,7 @@ static qc_step pattern_of(const request *asked, const bench_case *c) {
 }
 
 static qc_series *series_for(series_list *list, const qc_series *base, const bench_case *c) {
-    const qc_protocol protocol =
-        c->impl == IMPL_REFERENCE ? QC_PROTOCOL_REFERENCE : QC_PROTOCOL_RING;
+    const qc_protocol protocol = protocol_of(c);
     for (size_t i = 0; i < list->count; i++) {
         qc_series *series = &list->items[i];
         if (series->ranks == c->ranks && series->workers == c->workers &&

@@ -68,14 +68,13 @@ void print_verdict(const qc_series *series, const qc_verdict *verdict) {
     printf("impl:%s/ranks:%d/workers:%d/isa:%s: %" PRIu32 " call%s, %" PRIu64
            " accesses, %s of shadow: ",
            protocol_name(series), series->ranks, series->workers, qc_isa_names[series->isa],
-           verdict->calls_made, verdict->calls_made == 1 ? "" : "s", verdict->accesses,
+           verdict->calls_made, plural(verdict->calls_made), verdict->accesses,
            show_bytes((double)verdict->shadow_bytes).text);
     if (!count) {
         printf("clean\n");
         return;
     }
-    printf("%s%zu finding%s\n", verdict->more_findings ? "more than " : "", count,
-           count == 1 ? "" : "s");
+    printf("%s%zu finding%s\n", verdict->more_findings ? "more than " : "", count, plural(count));
     print_findings(verdict);
 }
 

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analysis/context.h"
 #include "base/file.h"
 
 bool output_is_stdout(const request *asked) {

@@ -15,10 +15,6 @@ typedef struct sweep_settings {
 
 static sweep_settings settings;
 
-static const char *plural_of(size_t count) {
-    return count == 1 ? "" : "s";
-}
-
 static char *describe_plan(const request *asked, const case_list *list) {
     double round_seconds = 0;
     size_t most_bytes = 0;
@@ -27,10 +23,10 @@ static char *describe_plan(const request *asked, const case_list *list) {
         if (case_memory_bytes(c) > most_bytes) most_bytes = case_memory_bytes(c);
     }
     const double seconds = round_seconds * (double)asked->repetitions;
-    return text_printf(
-        "%zu case%s, %d repetition%s each: about %s, and up to %s of memory", list->count,
-        plural_of(list->count), (int)asked->repetitions, plural_of((size_t)asked->repetitions),
-        show_duration(seconds < 1 ? 1 : seconds).text, show_bytes((double)most_bytes).text);
+    return text_printf("%zu case%s, %d repetition%s each: about %s, and up to %s of memory",
+                       list->count, plural(list->count), (int)asked->repetitions,
+                       plural(asked->repetitions), show_duration(seconds < 1 ? 1 : seconds).text,
+                       show_bytes((double)most_bytes).text);
 }
 
 static int list_cases(const case_list *list, const char *plan) {
@@ -49,7 +45,7 @@ static bool say_wrong_cases(const timed_case *cases, size_t count) {
         const uint64_t wrong = wrong_elements(timed);
         if (!wrong) continue;
         char *name = case_name(timed->what);
-        say("%s wrong element%s in %s", show_count(wrong).text, plural_of(wrong), name);
+        say("%s wrong element%s in %s", show_count(wrong).text, plural(wrong), name);
         free(name);
         any = true;
     }

@@ -36,8 +36,8 @@ static void print_job(const tune_task *task) {
         printf(" as %s in groups of %u", show_format(c->format).text, c->format.group_elements);
     else
         printf(", unquantized");
-    printf(": %d rank%s of %d worker%s, place %s\n", c->ranks, c->ranks == 1 ? "" : "s", c->workers,
-           c->workers == 1 ? "" : "s", c->place);
+    printf(": %d rank%s of %d worker%s, place %s\n", c->ranks, plural(c->ranks), c->workers,
+           plural(c->workers), c->place);
 }
 
 #define TUNING_COLUMNS "  %8s %7s %7s %-9s %-10s %8s %7s %7s %7s  %-14s %s"

@@ -2,6 +2,7 @@
 #ifndef HARNESS_MACHINE_DESCRIBE_H
 #define HARNESS_MACHINE_DESCRIBE_H
 
+#include "base/units.h"
 #include "machine/conditions.h"
 
 const char *machine_cpu_name(const machine *host);
@@ -12,9 +13,5 @@ char *cpuset_text(hwloc_const_cpuset_t cpus);
 
 /* NULL unless the quota is less than the allowed CPUs. The caller frees it. */
 char *quota_warning(const machine *host, const conditions *now);
-
-static inline const char *plural(int count) {
-    return count == 1 ? "" : "s";
-}
 
 #endif

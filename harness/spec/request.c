@@ -208,6 +208,11 @@ void request_free(const command *cmd, request *asked) {
     *asked = (request){0};
 }
 
+const char *profile_in_use(const request *asked) {
+    const char *path = asked->profile ? asked->profile : getenv("QCOLL_PROFILE");
+    return path ? path : "";
+}
+
 bool request_has_axis(const request *asked, axis which) {
     for (size_t i = 0; i < asked->sweep_count; i++) {
         const axis_list *list = &asked->sweeps[i]->lists[which];

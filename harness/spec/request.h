@@ -81,6 +81,9 @@ typedef struct command {
     bool single_values;   /* it takes no lists */
 } command;
 
+/* The path from --profile or $QCOLL_PROFILE; "" if there is none. */
+const char *profile_in_use(const request *asked);
+
 /* Whether a flag or the config sets the axis. */
 bool request_has_axis(const request *asked, axis which);
 
@@ -95,7 +98,7 @@ typedef struct case_list {
     size_t count;
 } case_list;
 
-/* How many workers each rank of a case can have, for `--workers all`. */
+/* How many workers each rank of a case can have, for `--workers all`. NULL stands for one. */
 typedef int all_workers_fn(void *context, const bench_case *c);
 
 /* All combinations, normalized and without repeats. Those that are not valid are still there. The

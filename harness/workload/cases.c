@@ -91,7 +91,7 @@ static void count_skip(skip_list *skips, const char *reason) {
 static void say_and_free_skips(skip_list *skips) {
     for (size_t i = 0; i < skips->count; i++) {
         const skip *s = &skips->items[i];
-        say("skipped %zu %s: %s", s->cases, s->cases == 1 ? "case" : "cases", s->reason);
+        say("skipped %zu case%s: %s", s->cases, plural(s->cases), s->reason);
         free(s->reason);
     }
     free(skips->items);

@@ -3,17 +3,12 @@
 
 #include <stdlib.h>
 
-static int one_worker(void *context, const bench_case *c) {
-    (void)context, (void)c;
-    return 1;
-}
-
 /* What the user says that U8 tensors hold: the format, if the cases have exactly one. */
 static bool find_asked_codes(const request *asked, qc_type *codes, problem *why) {
     *codes = QC_TYPE_NONE;
     if (!request_has_axis(asked, AXIS_FORMAT)) return true;
     case_list list;
-    if (!request_expand(asked, one_worker, NULL, &list, why)) return false;
+    if (!request_expand(asked, NULL, NULL, &list, why)) return false;
     unsigned seen = 0;
     for (size_t i = 0; i < list.count; i++)
         if (list.cases[i].format.codes) seen |= 1U << list.cases[i].format.codes;

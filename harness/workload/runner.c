@@ -17,7 +17,7 @@ void runner_use_profile(runner *r, const char *path) {
 
 /* A damaged profile is bad input, so it is found now and not by a rank halfway through. */
 static bool open_profile(runner *r, problem *why) {
-    const char *path = r->asked->profile ? r->asked->profile : getenv("QCOLL_PROFILE");
+    const char *path = profile_in_use(r->asked);
     runner_use_profile(r, path);
     if (!*r->profile) return true;
     qc_profile *profile;
