@@ -135,6 +135,7 @@ const command check_command = {
         "Faults: skip-wait, early-signal, reuse-slot, overlap-chunks, skip-copy,\n"
         "scale-overread, relaxed-flag, no-fence.\n"
         "\n"
+        "Examples:\n"
         "  qcoll check\n"
         "  qcoll check --ranks 2..64 --algorithm two-shot --chunk 4K\n"
         "  qcoll check --inject relaxed-flag --json\n",
@@ -146,5 +147,10 @@ const command check_command = {
                      "impl = qcoll, unquantized, reference\n"
                      "ranks = 2, 3, 8\n"
                      "workers = 3\n",
+    .ops = "all-reduce, reduce-scatter, all-gather, barrier",
+    .impls = "qcoll, unquantized, reference",
+    .hidden_axes = UNCHECKED_AXES,
+    .open_axes = DRAWN_AXES,
+    .open_default = "drawn for each call",
     .run = run_check,
 };

@@ -38,8 +38,9 @@ static bool settle_axes(request *asked, unsigned *vary, problem *why) {
     *vary = QC_VARY_ALL;
     for (size_t i = 0; i < COUNT_OF(varied); i++)
         if (request_has_axis(asked, varied[i].which)) *vary &= ~varied[i].vary;
-    for (axis which = AXIS_LAUNCH; which < AXIS_COUNT; which++)
-        if (request_has_axis(asked, which)) say("--%s has no effect on a check", axis_name(which));
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (UNCHECKED_AXES >> which & 1 && request_has_axis(asked, which))
+            say("--%s has no effect on a check", axis_name(which));
     /* E4M3 takes either scale, so it can stand in until the format is drawn. */
     return imply(asked, AXIS_FORMAT, "e4m3", why);
 }

@@ -163,14 +163,14 @@ static const option options[] = {
      .kind = OPTION_TEXT,
      .offset = offsetof(struct layout_settings, tensor),
      .value_name = "LAYOUT",
-     .help = "for get_slice: the tensor whose part to work out"},
+     .help = "For get_slice: the tensor whose part to work out"},
     {0},
 };
 
 const command layout_command = {
     .name = "layout",
     .operands = "OPERATION LAYOUT [ARGUMENT]",
-    .summary = "compute with shape:stride layouts, draw one, or explain a worker's part",
+    .summary = "Compute with shape:stride layouts, draw one, or explain a worker's part",
     .details = "Operations, by their argument:\n"
                "  none      size, cosize, coalesce, right_inverse, show\n"
                "  a number  eval, flat_coord, complement, get_slice\n"

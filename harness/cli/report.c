@@ -140,6 +140,7 @@ const command report_command = {
                "of peers joins the sweeps of the same machine. Drawing needs Python with\n"
                "matplotlib; QCOLL_PYTHON names the interpreter.\n"
                "\n"
+               "Examples:\n"
                "  qcoll report result.json -o report.html\n"
                "  qcoll report xeon.json graviton.json -o machines.html\n",
     .takes = TAKES_OUTPUT,

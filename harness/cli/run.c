@@ -51,15 +51,19 @@ const command run_command = {
         "Each file holds a tensor x and, if x is codes, a tensor scales. The format, scale\n"
         "mode and group follow from their dtypes and shapes; codes stored as U8 need --format.\n"
         "A float x is quantized by --format and --scale, or summed as it is without them.\n"
-        "The op is all-reduce, reduce-scatter or all-gather, and the output holds the tensors\n"
-        "rank0, rank1 and so on. The ranks are threads, however many cores there are.\n"
+        "The output holds the tensors rank0, rank1 and so on. The ranks are threads, however\n"
+        "many cores there are.\n"
         "\n"
         "Examples:\n"
         "  qcoll run --op all-reduce --out bf16 -o sum.safetensors rank*.safetensors\n"
         "  qcoll run --format e4m3 --scale mx -o sum.safetensors a.safetensors b.safetensors\n",
     .takes = TAKES_AXES | TAKES_OUTPUT | TAKES_GROUP,
     .axis_defaults = "op = all-reduce\n",
+    .ops = "all-reduce, reduce-scatter, all-gather",
+    .impls = "qcoll, reference, unquantized",
     .hidden_axes = FILE_AXES | TIMING_AXES,
+    .open_axes = 1 << AXIS_FORMAT,
+    .open_default = "as in the files",
     .single_values = true,
     .run = run,
 };

@@ -167,16 +167,16 @@ const command sweep_command = {
     .operands = "[CONFIG.ini]",
     .summary = "Time kernels and collectives over every combination of the axes",
     .details =
-        "With no config, axis or data, a quick built-in sweep runs, baselines included. Flags "
-        "alone\n"
-        "run just what they name, so list the baselines that you want in --impl.\n"
+        "With no config, axis or data, a quick built-in sweep runs, baselines included.\n"
+        "Flags alone run just what they name, so list the baselines that you want in --impl.\n"
+        "The op fused is reduce and cast in one pass.\n"
         "Without -o the result is saved under a dated name; '-o -' sends it to standard output.\n"
         "\n"
         "Examples:\n"
         "  qcoll sweep --op fused --impl qcoll,plain,roofline --format int8,e4m3\n"
         "  qcoll sweep --op all-reduce --impl qcoll,reference --elements 1K..32M\n"
         "  qcoll sweep --op all-reduce --shape 96x7168 --workers 1..all --chunk auto,4K..256K\n"
-        "  qcoll sweep configs/serving.ini --ranks 4 --percentiles -o serving.json\n",
+        "  qcoll sweep configs/serving.ini --percentiles -o serving.json\n",
     .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED | TAKES_GROUP,
     .options = options,
     .settings = &settings,

@@ -82,27 +82,30 @@ static int run(request *asked) {
 
 static const option options[] = {
     {SETTING(ranks), .kind = OPTION_TEXT, .value_name = "N",
-     .help = "ranks to plan for (default 2)"},
+     .help = "Ranks to plan for (default: 2)"},
     {SETTING(workers), .kind = OPTION_TEXT, .value_name = "N",
-     .help = "cores per rank, or all (default 1)"},
+     .help = "Cores per rank, or all (default: 1)"},
     {SETTING(place), .kind = OPTION_TEXT, .value_name = "PLACE",
-     .help = "numa (the default), socket, l3, compact, spread, a layout or CPU lists"},
+     .help = "Which cores the workers run on (default: numa)\n"
+             "Values: numa, socket, l3, compact, spread, a layout or CPU lists"},
     {SETTING(memory), .kind = OPTION_TEXT, .value_name = "POLICY",
-     .help = "local (the default), reader, remote, interleave or a node number"},
-    {SETTING(oversubscribe), .kind = OPTION_SWITCH, .help = "let workers share CPUs"},
+     .help = "The NUMA node that memory lives on (default: local)\n"
+             "Values: local, reader, remote, interleave or a node number"},
+    {SETTING(oversubscribe), .kind = OPTION_SWITCH,
+     .help = "Let workers share cores when there are too few"},
     {SETTING(measure), .kind = OPTION_SWITCH,
-     .help = "measure bandwidth between nodes and flag latency between cores"},
+     .help = "Measure bandwidth between nodes and flag latency between cores"},
     {0},
 };
 
 const command topo_command = {
     .name = "topo",
-    .summary = "show the machine, a placement on it, and what will disturb timings",
+    .summary = "Show the machine, a placement on it, and what will disturb timings",
     .details = "HWLOC_SYNTHETIC or HWLOC_XMLFILE describes another machine to plan for.\n"
                "\n"
                "Examples:\n"
                "  qcoll topo --measure\n"
-               "  qcoll topo --ranks 4 --workers all --place l3\n"
+               "  qcoll topo --ranks 2 --workers all --place l3\n"
                "  HWLOC_SYNTHETIC='pack:2 numa:4 l3:2 core:8 pu:2' qcoll topo --ranks 8\n",
     .options = options,
     .settings = &settings,

@@ -159,13 +159,14 @@ static int run(request *asked) {
     problem why;
     tune_plan plan = {0};
     asked->profile = ""; /* an old profile, even a damaged one, has no part in making a new one */
-    if (!parse_bound(settings.min_snr, &plan.min_snr_db, &why) ||
-        !output_spares_inputs(asked, &why) || !output_is_a_file(asked, "my.profile", &why))
-        return refuse(&why);
+    if (!parse_bound(settings.min_snr, &plan.min_snr_db, &why)) return refuse(&why);
 
     runner *r = runner_open(asked, (runner_settings){0}, &why);
     if (!r) return refuse(&why);
-    const bool ready = make_plan(asked, r, &plan, &why);
+    /* Only now: of an MPI job, rank 0 alone comes this far, and it alone writes. */
+    const bool ready = output_spares_inputs(asked, &why) &&
+                       output_is_a_file(asked, "my.profile", &why) &&
+                       make_plan(asked, r, &plan, &why);
     const int status = ready ? search_and_save(asked, r, &plan) : refuse(&why);
     tune_plan_free(&plan);
     runner_close(r);
@@ -181,7 +182,8 @@ const command tune_command = {
         "--store limit the search to those. --min-time bounds a sample, and --repetitions the\n"
         "rounds of a race.\n"
         "\n"
-        "  qcoll tune --ranks 4 --workers 16 --shape 96x7168 -o my.profile\n"
+        "Examples:\n"
+        "  qcoll tune --ranks 2 --workers all --shape 96x7168 -o my.profile\n"
         "  qcoll tune configs/serving.ini --budget 120 -o my.profile\n"
         "  qcoll tune --min-snr 35 --data rank0.safetensors rank1.safetensors -o my.profile\n",
     .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED,
@@ -190,5 +192,9 @@ const command tune_command = {
     .axis_defaults = "op = all-reduce\n"
                      "elements = 1K, 4K, 16K, 64K, 256K, 1M, 4M, 16M\n"
                      "workers = 1, all\n",
+    .ops = "all-reduce, reduce-scatter, all-gather",
+    .impls = "qcoll, unquantized",
+    .open_axes = 1 << AXIS_ACTIVE_WORKERS | 1 << AXIS_CHUNK | 1 << AXIS_ALGORITHM | 1 << AXIS_STORE,
+    .open_default = "searched",
     .run = run,
 };

@@ -16,7 +16,7 @@
     }
 
 const axis_info axes[AXIS_COUNT] = {
-    [AXIS_OP] = {"op", "The kernel or collective; fused is reduce and cast in one pass", FIELD(op),
+    [AXIS_OP] = {"op", "The operation", FIELD(op),
                  WORDS("copy", "reduce", "cast", "fused", "quantize", "all-reduce",
                        "reduce-scatter", "all-gather", "barrier")},
     [AXIS_IMPL] = {"impl", "Whose code runs: qcoll's, or a baseline", FIELD(impl),
@@ -142,7 +142,9 @@ char *axis_allowed(axis which) {
 static bool refuse_value(axis which, const char *text, problem *why) {
     const char *nearest = nearest_word(axes[which].words, text);
     char *allowed = axis_allowed(which);
-    problem_set(why, "'%.60s' is not a valid %s", text, axes[which].name);
+    problem_set(why, "'%.60s' is not a valid value for %s", text, axes[which].name);
+    if (which == AXIS_OUT && strpbrk(text, "./"))
+        problem_set(why, "%s (out is a type; -o names the file)", why->text);
     if (nearest) problem_set(why, "%s (did you mean '%s'?)", why->text, nearest);
     problem_set(why, "%s; allowed: %s", why->text, allowed);
     free(allowed);

@@ -1,8 +1,8 @@
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "spec/axes.h"
 #include "spec/entries.h"
 #include "spec/options.h"
@@ -36,7 +36,7 @@ static void print_option(const command *cmd, const option *row) {
     const void *field = option_field(cmd, row, &defaults);
     char *text = text_printf("%s", row->help);
     if (row->kind == OPTION_INTEGER && *(const int64_t *)field > 0)
-        text_append(&text, " (default: %" PRId64 ")", *(const int64_t *)field);
+        text_append(&text, " (default: %s)", show_count(*(const uint64_t *)field).text);
     if (row->kind == OPTION_NUMBER && *(const double *)field > 0)
         text_append(&text, " (default: %g)", *(const double *)field);
     if (row->kind == OPTION_TEXT && *(const char *const *)field)
@@ -47,7 +47,13 @@ static void print_option(const command *cmd, const option *row) {
     free(text);
 }
 
-static char *axis_default(const entry_list *own_defaults, axis which) {
+static char *axis_values(const command *cmd, axis which) {
+    const char *some = which == AXIS_OP ? cmd->ops : which == AXIS_IMPL ? cmd->impls : NULL;
+    return some ? text_printf("%s", some) : axis_allowed(which);
+}
+
+static char *axis_default(const command *cmd, const entry_list *own_defaults, axis which) {
+    if (cmd->open_axes >> which & 1) return text_printf("%s", cmd->open_default);
     for (size_t i = 0; i < own_defaults->count; i++) {
         const entry *e = &own_defaults->items[i];
         if (e->key && axis_find(e->key) == which) return text_printf("%s", e->value);
@@ -66,7 +72,7 @@ static void print_axes(const command *cmd) {
         if (cmd->hidden_axes >> which & 1) continue;
         char *term =
             text_printf("--%s %s", axes[which].name, cmd->single_values ? "VALUE" : "LIST");
-        char *allowed = axis_allowed(which), *usual = axis_default(&own_defaults, which);
+        char *allowed = axis_values(cmd, which), *usual = axis_default(cmd, &own_defaults, which);
         char *text = text_printf("%s (default: %s)\nValues: %s", axes[which].help, usual, allowed);
         print_item(term, text);
         free(term);
@@ -103,6 +109,10 @@ void print_program_help(const program *all) {
     printf("\nOptions:\n");
     print_item("-h, --help", "Show this help; 'qcoll help COMMAND' shows a command's");
     print_item("--version", "Show the version");
-    printf("\nExit status: 0 fine, 1 a finding (wrong result, regression, race, lost rank), "
-           "2 bad usage or input.\n");
+    printf("\nEnvironment:\n");
+    print_item("QCOLL_PROFILE", "The tuning profile, unless --profile names one");
+    print_item("QCOLL_RESULTS", "The folder for results saved without -o");
+    print_item("QCOLL_PYTHON", "The Python that draws reports");
+    printf("\nExit status: 0 fine, 1 a finding (wrong result, regression, race, lost rank),\n"
+           "2 bad usage or input, 130 interrupted.\n");
 }

@@ -20,8 +20,8 @@ static const struct {
     option row;
 } shared[] = {
     {TAKES_TIMING,
-     {"repetitions", OPTION_INTEGER, IN_REQUEST(repetitions), "N", "How often each case is timed",
-      1, 100000, 0}},
+     {"repetitions", OPTION_INTEGER, IN_REQUEST(repetitions), "N",
+      "How many times each case is timed", 1, 100000, 0}},
     {TAKES_TIMING,
      {"min-time", OPTION_NUMBER, IN_REQUEST(min_time_seconds), "SECONDS",
       "How long one repetition lasts, at least", 1e-6, 3600, 0}},

@@ -16,6 +16,7 @@ typedef struct parser {
     const command *cmd;
     request *asked;
     entry_list flags, config;
+    text_list options_set; /* by the config */
     sweep_spec defaults, global, flagged;
     problem *why;
 } parser;
@@ -61,7 +62,12 @@ static size_t count_sweeps(const entry_list *entries) {
     return count;
 }
 
-static bool set_config_option(const parser *p, const option *row, const entry *e) {
+static bool set_config_option(parser *p, const option *row, const entry *e) {
+    if (row->kind != OPTION_TEXTS) {
+        if (word_index((const char *const *)p->options_set.items, row->name) >= 0)
+            return fail(p->why, "set twice");
+        text_list_add(&p->options_set, row->name);
+    }
     if (entry_list_has(&p->flags, row->name)) return true;
     if (row->kind != OPTION_TEXTS) return option_set(p->cmd, row, e->value, p->asked, p->why);
     char *copy = text_printf("%s", e->value);
@@ -72,8 +78,7 @@ static bool set_config_option(const parser *p, const option *row, const entry *e
     return done;
 }
 
-static bool apply_config_entry(const parser *p, const entry *e, sweep_spec *section,
-                               bool takes_options) {
+static bool apply_config_entry(parser *p, const entry *e, sweep_spec *section, bool takes_options) {
     const axis which = axis_of(p, e->key);
     const option *row = option_find(p->cmd, e->key);
     bool done = true;
@@ -187,6 +192,7 @@ bool request_parse(const program *all, const command *cmd, int argc, char **argv
     if (done) merge_layers(&p);
     entry_list_free(&p.flags);
     entry_list_free(&p.config);
+    text_list_free(&p.options_set);
     sweep_clear(&p.defaults);
     sweep_clear(&p.global);
     sweep_clear(&p.flagged);

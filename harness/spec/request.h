@@ -76,9 +76,13 @@ typedef struct command {
     /* Config text under everything else: this command's own defaults for the axes. */
     const char *axis_defaults;
     int (*run)(request *asked);
-    /* These two change the help only: `run` refuses what it cannot use. */
-    uint32_t hidden_axes; /* a bit per axis */
-    bool single_values;   /* it takes no lists */
+
+    /* These change the help only: `run` refuses what it cannot use. Masks have a bit per axis. */
+    const char *ops, *impls; /* if it takes only some */
+    uint32_t hidden_axes;
+    uint32_t open_axes; /* without a fixed default */
+    const char *open_default;
+    bool single_values; /* it takes no lists */
 } command;
 
 /* The path from --profile or $QCOLL_PROFILE; "" if there is none. */

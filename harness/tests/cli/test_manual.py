@@ -32,6 +32,13 @@ def test_completion_offers_commands_flags_and_values(complete):
     assert complete("sweep", "--op", "copy,bar") == ["copy,barrier"]
 
 
+def test_a_command_offers_only_what_it_takes(complete):
+    assert complete("run", "--op", "") == ["all-reduce", "reduce-scatter", "all-gather"]
+    assert complete("tune", "--impl", "") == ["qcoll", "unquantized"]
+    assert complete("check", "--pla") == []
+    assert complete("topo", "--place", "s") == ["socket", "spread"]
+
+
 def test_completion_leaves_file_names_to_the_shell(complete):
     assert complete("sweep", "--output", "") == complete("run", "") == complete("no", "-") == []
 

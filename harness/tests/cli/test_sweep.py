@@ -190,7 +190,8 @@ def test_skips_say_why(qcoll):
     [
         (["--fromat", "int8"], "did you mean '--format'"),
         (["--op", "allreduce"], "did you mean 'all-reduce'"),
-        (["--group", "48"], "--group: '48' is not a valid group; allowed: a power of two"),
+        (["--group", "48"], "--group: '48' is not a valid value for group; allowed: a power of"),
+        (["--out", "result.json"], "-o names the file"),
         (["--place", "numa,sokcet"], "--place: "),
         (["--ranks"], "--ranks: no value given"),
         (["--min-time", "nan"], "--min-time: 'nan' is not a number"),

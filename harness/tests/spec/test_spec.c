@@ -102,6 +102,7 @@ static void errors_give_the_place(void **state) {
     check_config("op = cast\nranks 2\nout = bf16", 0, "c.ini: line 2: expected 'key = value'");
     check_config("op = cast\n[a\nout = bf16", 0, "c.ini: line 2: expected 'key = value'");
     check_config("ranks = 2\nranks = 4", 0, "c.ini: line 2: ranks: set twice");
+    check_config("min-time = 2\nMin_Time = 4", 0, "c.ini: line 2: Min_Time: set twice");
     check_config("[a]\n[b]\nrepetitions = 2", 0,
                  "c.ini: line 3: repetitions: it holds for the whole");
     check_config("elements = 1..1G+1", 0, "c.ini: line 1: elements: a list is limited to 4096");
