@@ -179,12 +179,19 @@ static PyObject *end_call(handle *self, qc_status status) {
     return result;
 }
 
+/* A path in a warning need not be UTF-8, and may be cut in the middle of a letter. */
+static PyObject *warnings_of(const char *lines) {
+    return PyUnicode_DecodeUTF8(lines, (Py_ssize_t)strlen(lines), "replace");
+}
+
 static PyObject *close_handle(PyObject *Py_UNUSED(module), PyObject *capsule) {
     handle *self = PyCapsule_GetPointer(capsule, handle_name);
     if (!self) return NULL;
     self->closed = true;
+    const bool readable = !self->busy && self->comm && self->forks == forks;
+    PyObject *warnings = warnings_of(readable ? qc_comm_warnings(self->comm) : "");
     if (!self->busy) leave_group(self); /* else end_call() does */
-    Py_RETURN_NONE;
+    return warnings;
 }
 
 static void free_handle(PyObject *capsule) {
@@ -197,9 +204,9 @@ static PyObject *join(PyObject *Py_UNUSED(module), PyObject *arguments) {
     qc_comm_options options = {.struct_bytes = sizeof options, .interrupt = should_stop};
     const char *cpus, *nodes;
     Py_ssize_t cpus_bytes, nodes_bytes;
-    if (!PyArg_ParseTuple(arguments, "siiiIy#y#z", &options.name, &options.rank, &options.ranks,
+    if (!PyArg_ParseTuple(arguments, "siiiIy#y#zs", &options.name, &options.rank, &options.ranks,
                           &options.workers, &options.timeout_ms, &cpus, &cpus_bytes, &nodes,
-                          &nodes_bytes, &options.profile))
+                          &nodes_bytes, &options.profile, &options.placement))
         return NULL;
     options.cpus = cpus_bytes ? (const int *)cpus : NULL;
     options.memory_nodes = nodes_bytes ? (const int *)nodes : NULL;
@@ -215,7 +222,8 @@ static PyObject *join(PyObject *Py_UNUSED(module), PyObject *arguments) {
     }
     PyObject *done =
         begin_call(self) ? end_call(self, qc_comm_create(&options, &self->comm)) : NULL;
-    PyObject *result = done ? Py_BuildValue("Os", capsule, qc_comm_warnings(self->comm)) : NULL;
+    PyObject *result =
+        done ? Py_BuildValue("ON", capsule, warnings_of(qc_comm_warnings(self->comm))) : NULL;
     Py_XDECREF(done);
     Py_DECREF(capsule);
     return result;

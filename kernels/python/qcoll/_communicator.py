@@ -49,7 +49,7 @@ class Communicator:
     Ranks that give the same `name` meet. Without name, rank and ranks, all three come from
     torchrun's environment. `workers` is the threads per rank, the calling one included, and `cpus`
     pins each. `timeout` is in seconds, for joining and for each wait. `profile` is a file from
-    `qcoll tune`, by default $QCOLL_PROFILE.
+    `qcoll tune`, by default $QCOLL_PROFILE, and `placement` the --place whose entries apply.
 
     All ranks make the same calls in the same order, each from one thread at a time.
     """
@@ -65,6 +65,7 @@ class Communicator:
         memory_nodes: Sequence[int] = (),
         timeout: float = 60.0,
         profile: str | os.PathLike[str] | None = None,
+        placement: str = "numa",
     ) -> None:
         if workers < 1:
             raise ValueError(f"workers is {workers}; it must be at least 1")
@@ -86,9 +87,10 @@ class Communicator:
             array.array("i", () if cpus is None else cpus).tobytes(),
             array.array("i", memory_nodes).tobytes(),
             None if profile is None else os.fspath(profile),
+            placement,
         )
-        for note in notes.splitlines():
-            warnings.warn(note, RuntimeWarning, stacklevel=2)
+        self._warned: set[str] = set()
+        self._warn(notes)
 
     @property
     def rank(self) -> int:
@@ -149,14 +151,23 @@ class Communicator:
         _native.barrier(self._handle)
 
     def close(self) -> None:
-        """Leaves the group without waiting. A call that waits in another thread then fails."""
-        _native.close(self._handle)
+        """Leaves the group without waiting. A call that waits in another thread then fails.
+
+        It warns of calls that the profile had no entry for.
+        """
+        self._warn(_native.close(self._handle))
 
     def __enter__(self) -> Communicator:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
+        self._warn(_native.close(self._handle))
+
+    def _warn(self, notes: str) -> None:
+        for note in notes.splitlines():
+            if note not in self._warned:
+                self._warned.add(note)
+                warnings.warn(note, RuntimeWarning, stacklevel=3)
 
     def _reduce(self, op: int, x: Any, out: Any, format: Format | None, scales: Any) -> None:
         native_format = UNQUANTIZED if format is None else packed(format)

@@ -1,5 +1,7 @@
 """Results against NumPy's own arithmetic, bit for bit, and what is refused."""
 
+import re
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -173,3 +175,37 @@ def test_bad_arguments_are_named_and_do_no_harm(alone, call, kind, words):
     with pytest.raises(kind, match=words):
         call(alone)
     assert alone.all_reduce(np.ones(3, "float32")).tolist() == [1, 1, 1]
+
+
+@pytest.fixture
+def profile(name, tmp_path):
+    """One for this machine, whose CPU and instruction set are learnt from qcoll's warnings."""
+    path = tmp_path / "my.profile"
+
+    def write(cpu, isa):
+        path.write_text(
+            f"qcoll-profile 1\nversion {qcoll.__version__}\ncpu {cpu}\nisa {isa}\n"
+            "job op=all-reduce ranks=2 workers=1 format=fp32 in=fp32 place=l3\n"
+            "elements=1..1K chunk=auto active-workers=auto algorithm=auto store=auto\nend\n"
+        )
+
+    def true_value(cpu, isa):
+        write(cpu, isa)
+        with pytest.warns(RuntimeWarning, match="is not used") as said:
+            qcoll.Communicator(name, 0, 1, profile=path).close()
+        (warning,) = said
+        return re.search(r"; this is (.*)\); run", str(warning.message))[1]
+
+    cpu = true_value("none", "none")
+    write(cpu, true_value(cpu, "none"))
+    return path
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_profile_applies_by_placement_and_a_miss_is_a_warning(on_ranks, profile):
+    def task(comm):
+        comm.all_reduce(np.ones(64, "float32"))
+
+    on_ranks(2, task, profile=profile, placement="l3")
+    with pytest.raises(RuntimeWarning, match=r"no entry for all-reduce .* place numa"):
+        on_ranks(2, task, profile=profile)
