@@ -18,7 +18,17 @@ def run_rank(rank):
     codes, scales = qcoll.quantize(x, MXFP8)
     assert (qcoll.dequantize(codes, scales, MXFP8) == x).all()
 
-    with qcoll.Communicator(f"api-0.1-{os.getpid()}", rank, 2, workers=1, timeout=30) as group:
+    with qcoll.Communicator(
+        f"api-0.1-{os.getpid()}",
+        rank,
+        2,
+        workers=1,
+        cpus=None,
+        memory_nodes=(),
+        timeout=30,
+        profile="",
+        placement="numa",
+    ) as group:
         assert (group.rank, group.ranks) == (rank, 2)
         assert (group.all_reduce(x.copy(), format=MXFP8) == TOTAL).all()
         part = group.reduce_scatter(codes, np.empty_like(TOTAL[:2]), format=MXFP8, scales=scales)
