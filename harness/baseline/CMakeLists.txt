@@ -15,7 +15,7 @@ endfunction()
 
 baseline_variant(generic)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  baseline_variant(avx2 -mavx2 -mfma -mf16c)
-  baseline_variant(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c
+  baseline_variant(avx2 -mavx2 -mbmi2 -mfma -mf16c)
+  baseline_variant(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mbmi2 -mfma -mf16c
     -mprefer-vector-width=512)
 endif()

@@ -2,7 +2,7 @@
 #ifndef QC_LAYOUT_PARTITION_H
 #define QC_LAYOUT_PARTITION_H
 
-#include <stddef.h>
+#include "platform/sizes.h"
 
 typedef struct qc_span {
     size_t first;
@@ -24,23 +24,6 @@ typedef struct qc_partition {
 qc_partition qc_partition_make(size_t elements, int slices, size_t unit, size_t chunk_elements,
                                int workers);
 
-static inline size_t qc_min(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-static inline size_t qc_max(size_t a, size_t b) {
-    return a > b ? a : b;
-}
-
-static inline size_t qc_divide_up(size_t value, size_t divisor) {
-    return (value + divisor - 1) / divisor;
-}
-
-static inline size_t qc_round_up(size_t value, size_t multiple) {
-    return qc_divide_up(value, multiple) * multiple;
-}
-
-/* The consecutive chunks that a worker takes, of every slice. */
 static inline qc_span qc_worker_chunks(const qc_partition *partition, int worker) {
     const size_t index = (size_t)worker, longer = (size_t)partition->longer_workers;
     return (qc_span){index * partition->chunks_per_worker + qc_min(index, longer),

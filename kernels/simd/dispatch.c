@@ -33,7 +33,7 @@ static void add_vector_tables(void) {
     if (!has_all(basic, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return;
     __asm__ volatile("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
 
-    if (!has_all(extended, bit_AVX2) || !has_all(saved, SAVES_YMM)) return;
+    if (!has_all(extended, bit_AVX2 | bit_BMI2) || !has_all(saved, SAVES_YMM)) return;
     qc_fill_avx2(add_table(QC_ISA_AVX2));
 
     const unsigned avx512 = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;

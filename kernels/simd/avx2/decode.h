@@ -3,6 +3,7 @@
 #define QC_SIMD_AVX2_DECODE_H
 
 #include "simd/avx2/vector.h"
+#include "simd/x86/unpack.h"
 
 #include "simd/template/byte_tables.h"
 
@@ -33,22 +34,30 @@ TEMPLATE void decode_int8(vfloat *values, const uint8_t *in) {
 }
 
 /* Seven places up, a code is an fp16 but for the exponent's top bit, which holds a copy of the
- * sign. Adding one to the code flips that bit for NaN alone, so the XOR clears it or makes an fp16
- * NaN. */
-TEMPLATE void decode_e4m3(vfloat *values, const uint8_t *in) {
-    const int64_t even = 0x0080008000800080, odd = (int64_t)0x8000800080008000;
-    const __m256i shifted =
-        _mm256_maddubs_epi16(_mm256_setr_epi64x(even, even, odd, odd), load_128_twice(in));
-    const __m256i next = _mm256_add_epi16(shifted, _mm256_set1_epi16(0x80));
-    const __m256i halves = shifted ^ (next & _mm256_set1_epi16(0x4000));
-    values[0] = _mm256_cvtph_ps(_mm256_castsi256_si128(halves));
-    values[1] = _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1));
+ * sign. With that bit cleared NaN reads as 480, the only magnitude to which adding a step carries.
+ */
+TEMPLATE vint e4m3_to_fp16(__m256i shifted, bool exact) {
+    const __m256i halves = shifted & _mm256_set1_epi16((int16_t)0xBF80);
+    if (!exact) return (vint)halves;
+    const __m256i next = _mm256_add_epi16(halves, _mm256_set1_epi16(0x80));
+    return (vint)(halves | (next & _mm256_set1_epi16(0x4000)));
 }
 
-TEMPLATE void decode_e5m2(vfloat *values, const uint8_t *in) {
-    const __m128i codes = load_128(in);
-    values[0] = _mm256_cvtph_ps(_mm_slli_epi16(codes, 8));
-    values[1] = _mm256_cvtph_ps(codes & _mm_set1_epi16(-256));
+TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_watch *watch) {
+    const __m256i codes = load_256(in);
+    if (type == QC_E5M2) {
+        words[0] = (vint)_mm256_slli_epi16(codes, 8);
+        words[1] = (vint)(codes & _mm256_set1_epi16(-256));
+        return;
+    }
+    words[0] = e4m3_to_fp16(_mm256_maddubs_epi16(_mm256_set1_epi16(0x80), codes), !watch);
+    words[1] = e4m3_to_fp16(_mm256_srai_epi16(codes, 1), !watch);
+    if (watch) watch_codes(watch, codes);
+}
+
+TEMPLATE void decode_unpacked(vfloat *values, const uint8_t *words) {
+    unrolled_for (size_t i = 0; i < BLOCK_VECTORS; i++)
+        values[i] = _mm256_cvtph_ps(load_128(words + i % 2 * VECTOR_BYTES + i / 2 * 16));
 }
 
 /* Interleaving works within 128-bit lanes, so these two load runs of 8 elements as 0, 2, 1, 3. */
@@ -75,11 +84,10 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
     (void)order;
     if (type == QC_HIF8) decode_hif8(values, in);
     if (type == QC_E2M1) decode_e2m1(values, in);
+    if (is_unpacked(type)) decode_unpacked(values, in);
     unrolled_for (int half = 0; half < 2; half++, values += 2, in += block_bytes(type) / 2) {
         if (type == QC_BF16) widen_bf16(values, load_256(in));
         if (type == QC_INT8) decode_int8(values, in);
-        if (type == QC_E4M3) decode_e4m3(values, in);
-        if (type == QC_E5M2) decode_e5m2(values, in);
         unrolled_for (size_t i = 0; i < 2; i++) {
             if (type == QC_FP32) values[i] = (vfloat)load_vector(in + 32 * i);
             if (type == QC_FP16) values[i] = _mm256_cvtph_ps(load_128(in + 16 * i));

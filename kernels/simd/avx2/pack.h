@@ -4,6 +4,8 @@
 
 #include "simd/avx2/vector.h"
 
+#include "simd/template/round.h"
+
 TEMPLATE __m256i zip_low_halves(vint a, vint b) {
     return _mm256_blend_epi16((__m256i)a, _mm256_slli_epi32((__m256i)b, 16), 0xAA);
 }
@@ -12,14 +14,21 @@ TEMPLATE __m256i zip_high_halves(vint a, vint b) {
     return _mm256_blend_epi16(_mm256_srli_epi32((__m256i)a, 16), (__m256i)b, 0xAA);
 }
 
-/* Rounds all 16 on their 16-bit halves. With `any_payload` a NaN's carry cannot reach its sign. */
-TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, bool any_payload) {
+/* Rounds all 16 on their 16-bit halves. For ANY_FLOAT, a NaN's carry cannot reach its sign. */
+TEMPLATE __m256i zip_bf16(vfloat first, vfloat second, float_range range) {
+    if (range == MODERATE)
+        return _mm256_bsrli_epi128((__m256i)round_to_bf16(first), 2) |
+               (__m256i)round_to_bf16(second);
     const __m256i kept = zip_high_halves((vint)first, (vint)second);
     const __m256i dropped = zip_low_halves((vint)first, (vint)second);
     const __m256i is_even = _mm256_andnot_si256(kept, _mm256_set1_epi16(1));
     const __m256i carry = _mm256_srli_epi16(_mm256_subs_epu16(dropped, is_even), 15);
-    const __m256i rounded = any_payload ? _mm256_max_epi16(kept, _mm256_adds_epu16(kept, carry))
-                                        : _mm256_add_epi16(kept, carry);
+    return range == ANY_FLOAT ? _mm256_max_epi16(kept, _mm256_adds_epu16(kept, carry))
+                              : _mm256_add_epi16(kept, carry);
+}
+
+TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_range range) {
+    const __m256i rounded = zip_bf16(first, second, range);
     if (order == PAIRED) return (vint)rounded;
     static const uint8_t unzip[16] = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
     return (vint)_mm256_permute4x64_epi64(_mm256_shuffle_epi8(rounded, load_128_twice(unzip)),

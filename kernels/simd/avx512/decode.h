@@ -3,6 +3,7 @@
 #define QC_SIMD_AVX512_DECODE_H
 
 #include "simd/avx512/vector.h"
+#include "simd/x86/unpack.h"
 
 /* The bf16 of each magnitude, but NaN for 0: code 0x80 looks there, and code 0 is masked. */
 static _Alignas(64) uint16_t hif8_magnitudes[128];
@@ -13,13 +14,13 @@ static void fill_hif8_magnitudes(void) {
 }
 
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
-    /* Pairs cost int8 one more instruction, and spare bf16 output a permutation of words. */
-    if (type == QC_INT8) return out_type == QC_BF16 ? PAIRED : IN_ORDER;
+    if (type == QC_INT8) return out_type == QC_BF16 ? CROSSED : IN_ORDER;
     return type == QC_FP32 || type == QC_FP16 ? IN_ORDER : PAIRED;
 }
 
 /* A code's value is what decode() gives, times two to this power. */
 TEMPLATE int decoded_exponent(qc_type type) {
+    if (type == QC_INT8) return -24;
     return type == QC_E4M3 ? 8 : 0;
 }
 
@@ -28,36 +29,42 @@ TEMPLATE void widen_bf16(vfloat *values, __m512i words) {
     values[1] = (vfloat)((vbits)words & 0xFFFF0000);
 }
 
+/* A code in the top byte of its lane needs no sign extension. */
 TEMPLATE void decode_int8(vfloat *values, const uint8_t *in, lane_order order) {
-    if (order == IN_ORDER) {
-        values[0] = _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(load_128(in)));
-        values[1] = _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(load_128(in + LANES)));
-        return;
+    const vint in_order = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const vint even = {0, 2, 4, 6, 0, 2, 4, 6, 8, 10, 12, 14, 8, 10, 12, 14};
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++, in += order == IN_ORDER ? LANES : 0) {
+        const __m512i codes = order == IN_ORDER ? _mm512_broadcast_i32x4(load_128(in))
+                                                : _mm512_broadcast_i64x4(load_256(in));
+        const vint to_top = (order == IN_ORDER ? in_order : even + i) << 24 | 0x808080;
+        values[i] = _mm512_cvtepi32_ps(_mm512_shuffle_epi8(codes, (__m512i)to_top));
     }
-    const __m512i pairs = _mm512_cvtepi8_epi16(load_256(in));
-    values[0] = _mm512_cvtepi32_ps(_mm512_madd_epi16(pairs, _mm512_set1_epi32(1)));
-    values[1] = _mm512_cvtepi32_ps(_mm512_srai_epi32(pairs, 16));
 }
 
 /* Seven places up, a code is an fp16 but for the exponent's top bit, which holds a copy of the
  * sign. Adding one to the code flips that bit for NaN alone, so the XOR clears it or makes an fp16
  * NaN. */
-TEMPLATE void decode_e4m3(vfloat *values, const uint8_t *in) {
+TEMPLATE __m512i e4m3_to_fp16(__m512i codes) {
     const int64_t even = 0x0080008000800080, odd = (int64_t)0x8000800080008000;
     const __m512i shifted =
-        _mm512_maddubs_epi16(_mm512_setr_epi64(even, even, even, even, odd, odd, odd, odd),
-                             _mm512_broadcast_i64x4(load_256(in)));
+        _mm512_maddubs_epi16(_mm512_setr_epi64(even, even, even, even, odd, odd, odd, odd), codes);
     const __m512i next = _mm512_add_epi16(shifted, _mm512_set1_epi16(0x80));
-    const __m512i halves =
-        _mm512_ternarylogic_epi32(shifted, next, _mm512_set1_epi16(0x4000), 0xF0 ^ (0xCC & 0xAA));
-    values[0] = _mm512_cvtph_ps(_mm512_castsi512_si256(halves));
-    values[1] = _mm512_cvtph_ps(_mm512_extracti64x4_epi64(halves, 1));
+    return _mm512_ternarylogic_epi32(shifted, next, _mm512_set1_epi16(0x4000),
+                                     0xF0 ^ (0xCC & 0xAA));
 }
 
-TEMPLATE void decode_e5m2(vfloat *values, const uint8_t *in) {
-    const __m256i codes = load_256(in);
-    values[0] = _mm512_cvtph_ps(_mm256_slli_epi16(codes, 8));
-    values[1] = _mm512_cvtph_ps(_mm256_and_si256(codes, _mm256_set1_epi16(-256)));
+TEMPLATE __m512i e5m2_to_fp16(__m512i codes) {
+    const vwords code = {0, 2, 4, 6, 8, 10, 12, 14, 0, 2, 4, 6, 8, 10, 12, 14,
+                         1, 3, 5, 7, 9, 11, 13, 15, 1, 3, 5, 7, 9, 11, 13, 15};
+    return _mm512_shuffle_epi8(codes, (__m512i)(code << 8 | 0x80));
+}
+
+/* Exact costs no more than a watch here. */
+TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type,
+                     const code_watch *watch) {
+    (void)watch;
+    const __m512i codes = _mm512_broadcast_i64x4(load_256(in));
+    words[0] = (vint)(type == QC_E4M3 ? e4m3_to_fp16(codes) : e5m2_to_fp16(codes));
 }
 
 TEMPLATE void decode_hif8(vfloat *values, const uint8_t *in) {
@@ -81,11 +88,10 @@ TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
 
 TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
                      lane_order order) {
+    if (is_unpacked(type)) type = QC_FP16;
     switch (type) {
     case QC_BF16: widen_bf16(values, (__m512i)load_vector(in)); return;
     case QC_INT8: decode_int8(values, in, order); return;
-    case QC_E4M3: decode_e4m3(values, in); return;
-    case QC_E5M2: decode_e5m2(values, in); return;
     case QC_HIF8: decode_hif8(values, in); return;
     case QC_E2M1: decode_e2m1(values, in); return;
     default: break;

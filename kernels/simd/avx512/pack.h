@@ -4,22 +4,29 @@
 
 #include "simd/avx512/vector.h"
 
-typedef int16_t vwords __attribute__((vector_size(VECTOR_BYTES)));
+#include "simd/template/round.h"
 
-/* Rounds all 32 on their 16-bit halves. With `any_payload` a NaN's carry cannot reach its sign. */
-TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, bool any_payload) {
+/* Rounds all 32 on their 16-bit halves. For ANY_FLOAT, a NaN's carry cannot reach its sign. */
+TEMPLATE __m512i zip_bf16(vfloat first, vfloat second, float_range range) {
+    if (range == MODERATE) first = round_to_bf16(first), second = round_to_bf16(second);
     const __m512i a = (__m512i)first, b = (__m512i)second;
     const __m512i swap = _mm512_set4_epi32(0x0D0C0F0E, 0x09080B0A, 0x05040706, 0x01000302);
     const __m512i kept = _mm512_mask_shuffle_epi8(b, 0x3333333333333333, a, swap);
+    if (range == MODERATE) return kept;
+
     const __m512i dropped = _mm512_mask_shuffle_epi8(a, 0xCCCCCCCCCCCCCCCC, b, swap);
     const __m512i one = _mm512_set1_epi16(1);
     const __mmask32 up =
         _mm512_cmpgt_epu16_mask(_mm512_ternarylogic_epi32(dropped, kept, one, 0xF0 | (0xCC & 0xAA)),
                                 _mm512_set1_epi16(INT16_MIN));
-    const __m512i rounded =
-        any_payload ? _mm512_mask_max_epi16(kept, up, kept, _mm512_adds_epu16(kept, one))
-                    : _mm512_mask_add_epi16(kept, up, kept, one);
+    return range == ANY_FLOAT ? _mm512_mask_max_epi16(kept, up, kept, _mm512_adds_epu16(kept, one))
+                              : _mm512_mask_add_epi16(kept, up, kept, one);
+}
+
+TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_range range) {
+    const __m512i rounded = zip_bf16(first, second, range);
     if (order == PAIRED) return (vint)rounded;
+    if (order == CROSSED) return (vint)_mm512_shuffle_i64x2(rounded, rounded, 0xD8);
     const vwords unzip = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30,
                           1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31};
     return (vint)_mm512_permutexvar_epi16((__m512i)unzip, rounded);

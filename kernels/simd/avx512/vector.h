@@ -5,6 +5,8 @@
 #define VECTOR_BYTES 64
 #include "simd/x86/bytes.h"
 
+typedef int16_t vwords __attribute__((vector_size(VECTOR_BYTES)));
+
 TEMPLATE vfloat multiply_add(vfloat a, vfloat b, vfloat c) {
     return _mm512_fmadd_ps(a, b, c);
 }

@@ -7,6 +7,9 @@
 
 #include "simd/template/byte_tables.h"
 
+/* Conversions cost the same from a register, so nothing is unpacked ahead of the sum. */
+#include "simd/template/no_unpack.h"
+
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
     (void)out_type;
     (void)type;

@@ -4,14 +4,19 @@
 
 #include "simd/neon/vector.h"
 
-/* Rounds all 8 on their 16-bit halves. With `any_payload` a NaN's carry cannot reach its sign. */
-TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, bool any_payload) {
+#include "simd/template/round.h"
+
+/* Rounds all 8 on their 16-bit halves. For ANY_FLOAT, a NaN's carry cannot reach its sign. */
+TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_range range) {
     (void)order;
+    if (range == MODERATE)
+        return (vint)vuzp2q_u16((uint16x8_t)round_to_bf16(first),
+                                (uint16x8_t)round_to_bf16(second));
     const uint16x8_t kept = vuzp2q_u16((uint16x8_t)first, (uint16x8_t)second);
     const uint16x8_t dropped = vuzp1q_u16((uint16x8_t)first, (uint16x8_t)second);
     const uint16x8_t carry = vqsubq_u16(dropped, vbicq_u16(vdupq_n_u16(1), kept)) >> 15;
-    return any_payload ? max_halves((vint)kept, (vint)vqaddq_u16(kept, carry))
-                       : (vint)(kept + carry);
+    return range == ANY_FLOAT ? max_halves((vint)kept, (vint)vqaddq_u16(kept, carry))
+                              : (vint)(kept + carry);
 }
 
 TEMPLATE void put_in_order(const vfloat *first, const vfloat *second, lane_order order) {

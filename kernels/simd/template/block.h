@@ -7,12 +7,16 @@
 
 #include "format/codec.h"
 #include "platform/cpu.h"
+#include "platform/sizes.h"
 #include "simd/tables.h"
 
 /* For functions whose type arguments are constants, so that each use compiles to its own loop.
  * UBSan would check each lane of each copy, which takes minutes to compile; ASan still sees them.
  */
 #define TEMPLATE static inline __attribute__((always_inline, no_sanitize("undefined")))
+
+/* Stops the compiler from holding an object in registers between its store and its loads. */
+#define keep_in_memory(object) __asm__("" : "+m"(object))
 
 #define unrolled_for _Pragma("GCC unroll 16") for
 
@@ -23,6 +27,7 @@ enum {
     BLOCK_VECTORS = BLOCK / LANES,
     BYTE_LANES = VECTOR_BYTES < BLOCK ? VECTOR_BYTES : BLOCK,
     BYTE_VECTORS = BLOCK / BYTE_LANES,
+    WORD_VECTORS = BLOCK_VECTORS / 2,
 };
 
 typedef float vfloat __attribute__((vector_size(VECTOR_BYTES)));
@@ -35,7 +40,8 @@ typedef int8_t vsigned_bytes __attribute__((vector_size(BYTE_LANES)));
  * the store puts it right. */
 typedef enum lane_order {
     IN_ORDER,
-    PAIRED, /* of two vectors, the first has the even elements and the second the odd ones */
+    PAIRED,  /* of two vectors, the first has the even elements and the second the odd ones */
+    CROSSED, /* that, with the middle quarters of each swapped; only for bf16 output */
 } lane_order;
 
 typedef enum store_mode {
@@ -44,11 +50,14 @@ typedef enum store_mode {
     STREAMED_NARROW, /* to one aligned to STREAM_ALIGNMENT */
 } store_mode;
 
-enum { MAGNITUDE_BITS = INT32_MAX, EXPONENT_BITS = 0x7F800000 };
+/* What is known of the floats that are rounded to bf16. Any NaN among them is quiet. */
+typedef enum float_range {
+    ANY_FLOAT,
+    SHORT_NAN, /* a NaN has no payload beyond the bits of a bf16 */
+    MODERATE,  /* that, and any other is zero, or normal and below 2^111 */
+} float_range;
 
-TEMPLATE size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
+enum { MAGNITUDE_BITS = INT32_MAX, EXPONENT_BITS = 0x7F800000 };
 
 TEMPLATE size_t block_bytes(qc_type type) {
     if (qc_is_float(type)) return BLOCK * qc_float_bytes(type);

@@ -127,14 +127,14 @@ static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t ele
     open_writer(&writer, codes, hints);
     const size_t group_blocks = group / BLOCK;
     const size_t group_bytes = group_blocks * block_bytes(quantizer->in_type);
-    const size_t most_groups = smaller(BATCH_GROUPS, QC_BATCH_BYTES >> __builtin_ctzl(group_bytes));
+    const size_t most_groups = qc_min(BATCH_GROUPS, QC_BATCH_BYTES >> __builtin_ctzl(group_bytes));
 
     group_batch batches[2], *ready = NULL;
     for (size_t left = elements >> __builtin_ctz(group); left || ready;) {
         group_batch *next = left ? &batches[ready == batches] : NULL;
         const size_t ready_bytes = ready ? ready->groups * group_bytes : 0;
         if (next) {
-            next->groups = smaller(left, most_groups);
+            next->groups = qc_min(left, most_groups);
             next->group_share = QC_MAX_GROUP >> __builtin_ctzl(group_blocks);
             /* The first pass only loads, so the second fetches for it even from L2. */
             const bool prefetching = left > 2 * most_groups || hints & QC_HINT_PREFETCH;

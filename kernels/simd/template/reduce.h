@@ -1,10 +1,10 @@
-/* What all reduce and cast kernels share: runs of groups, their scales, and the last short block.
+/* What all reduce and cast kernels share: runs of groups, the choice of loop, and the last block.
  */
 #ifndef QC_SIMD_TEMPLATE_REDUCE_H
 #define QC_SIMD_TEMPLATE_REDUCE_H
 
 #include "simd/float_mode.h"
-#include "simd/template/sum.h"
+#include "simd/template/scales.h"
 
 typedef struct reduce_parts {
     qc_type type, out_type;
@@ -13,62 +13,13 @@ typedef struct reduce_parts {
     sum_fn *literal;
 } reduce_parts;
 
-/* A scale is ordinary up to 2^111, where no product overflows; a pt scale must also be zero or at
- * least 2^-100, where neither a product nor the scale with the decoder's exponent underflows. */
-enum { LARGEST_ORDINARY = (127 + 111) << 23, LEAST_ORDINARY_PT = (127 - 100) << 23 };
-
-/* Gives the scales times 2^exponent, and makes a lane of `faults` negative unless it is ordinary.
- */
-TEMPLATE vfloat widen_scales(vint stored, qc_scale scale_mode, int exponent, vint *faults) {
-    if (scale_mode == QC_SCALE_MX) {
-        *faults |= LARGEST_ORDINARY - (stored << 23);
-        /* Code 0 is the subnormal with the top mantissa bit, which also makes a NaN of code 255. */
-        const vint quiet = ((stored + 1) & 0x100) << 14;
-        return (vfloat)(max_int((vint)((vbits)(stored + exponent) << 23), splat_int(1 << 22)) |
-                        quiet);
-    }
-    const vint magnitude = stored & MAGNITUDE_BITS;
-    *faults |= (LARGEST_ORDINARY - magnitude) | ((magnitude - LEAST_ORDINARY_PT) & -magnitude);
-    return (vfloat)stored * power_of_two(exponent);
-}
-
-TEMPLATE bool load_scales_as(sum_run *run, size_t first_group, size_t groups, qc_scale scale_mode,
-                             int exponent) {
-    const bool is_mx = scale_mode == QC_SCALE_MX;
-    const size_t bytes = is_mx ? 1 : sizeof(float);
-    vint faults = {0};
-    for (int input = 0; input < run->input_count; input++) {
-        const uint8_t *in = (const uint8_t *)run->inputs[input].scales + first_group * bytes;
-        float *out = run->scales[input];
-        if (run->prefetching) prefetch(in, RUN_GROUPS * bytes, RUN_GROUPS * bytes);
-        size_t i = 0;
-        for (; i + LANES <= groups; i += LANES) {
-            const vint stored = is_mx ? load_widened_bytes(in + i) : load_vector(in + i * bytes);
-            const vfloat scales = widen_scales(stored, scale_mode, exponent, &faults);
-            memcpy(out + i, &scales, sizeof scales);
-        }
-        for (; i < groups; i++) {
-            const uint32_t stored = is_mx ? in[i] : qc_float_bits(qc_load_float(in, QC_FP32, i));
-            out[i] = widen_scales(splat_int((int32_t)stored), scale_mode, exponent, &faults)[0];
-        }
-    }
-    return !any_negative(faults);
-}
-
-/* True if all are ordinary. If not, they are right only for an exponent of 0. */
-static bool load_scales(sum_run *run, size_t first_group, size_t groups, qc_scale scale_mode,
-                        int exponent) {
-    if (scale_mode == QC_SCALE_MX)
-        return load_scales_as(run, first_group, groups, QC_SCALE_MX, exponent);
-    return load_scales_as(run, first_group, groups, QC_SCALE_PT, exponent);
-}
-
-/* Loads the scales of some groups, and returns the fastest loop that is right for them. */
-TEMPLATE sum_fn *prepare_run(sum_run *run, size_t first_group, size_t groups,
+/* Loads the run's scales, and returns the fastest loop that is right for them. */
+TEMPLATE sum_fn *choose_loop(sum_run *run, size_t groups, bool ordinary,
                              const reduce_parts *reducer) {
-    if (!qc_is_float(reducer->type) && !load_scales(run, first_group, groups, reducer->scale_mode,
-                                                    decoded_exponent(reducer->type))) {
-        load_scales(run, first_group, groups, reducer->scale_mode, 0);
+    if (!qc_is_float(reducer->type) &&
+        !(ordinary && load_ordinary_scales(run, groups, reducer->scale_mode,
+                                           decoded_exponent(reducer->type)))) {
+        load_literal_scales(run, groups, reducer->scale_mode);
         return reducer->literal;
     }
     const int count = run->input_count;
@@ -76,17 +27,32 @@ TEMPLATE sum_fn *prepare_run(sum_run *run, size_t first_group, size_t groups,
     return unrolled ? unrolled : reducer->any_count;
 }
 
+/* Staged stores leave in bursts, which are kept short so that loads go on meanwhile. */
+enum { STAGED_BLOCKS = 16 };
+
+TEMPLATE void write_run(block_writer *writer, sum_run *run, size_t blocks,
+                        const reduce_parts *reducer) {
+    const size_t groups = ((blocks - 1) >> run->group_shift) + 1;
+    sum_fn *sum = choose_loop(run, groups, true, reducer);
+    for (size_t block = 0; block < blocks;) {
+        const size_t end = writer->staged ? qc_min(blocks, block + STAGED_BLOCKS) : blocks;
+        while (!sum(next_output(writer), run, block, end))
+            sum = choose_loop(run, groups, false, reducer);
+        advance_writer(writer, (end - block) * block_bytes(reducer->out_type));
+        block = end;
+    }
+}
+
 /* Goes through padded copies, so that no byte past a buffer's end is touched. */
-__attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run, size_t block,
-                                                      size_t elements,
+__attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run, size_t elements,
                                                       const reduce_parts *reducer) {
-    sum_fn *sum = prepare_run(run, block * run->group_share / QC_MAX_GROUP, 1, reducer);
+    sum_fn *sum = choose_loop(run, 1, false, reducer);
     const size_t bytes = block_bytes(reducer->type);
     float padded[QC_MAX_RANKS][BLOCK], sums[BLOCK];
     qc_source inputs[QC_MAX_RANKS];
     for (int i = 0; i < run->input_count; i++) {
         memset(padded[i], 0, sizeof padded[i]);
-        memcpy(padded[i], (const uint8_t *)run->inputs[i].data + block * bytes,
+        memcpy(padded[i], (const uint8_t *)run->inputs[i].data + run->first_block * bytes,
                (elements * bytes + BLOCK - 1) / BLOCK);
         inputs[i].data = padded[i];
     }
@@ -99,8 +65,12 @@ __attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run
     memcpy(out, sums, elements * qc_float_bytes(reducer->out_type));
 }
 
-/* Staged stores leave in bursts, which are kept short so that loads go on meanwhile. */
-enum { STAGED_BLOCKS = 16 };
+/* The loops fetch ahead of themselves, which leaves the start: all there is of a small message. */
+static void prefetch_starts(const qc_source *inputs, int input_count, size_t bytes) {
+    for (size_t at = 0; at < qc_min(bytes, QC_PREFETCH_BYTES); at += QC_CACHE_LINE)
+        for (int i = 0; i < input_count; i++)
+            __builtin_prefetch((const uint8_t *)inputs[i].data + at);
+}
 
 static void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
                    uint32_t group, unsigned hints, const reduce_parts *reducer) {
@@ -110,25 +80,20 @@ static void reduce(void *out, const qc_source *inputs, int input_count, size_t e
     sum_run run;
     run.inputs = inputs;
     run.input_count = input_count;
+    run.group_shift = __builtin_ctz(group / BLOCK);
     run.prefetching = hints & QC_HINT_PREFETCH;
     run.mode = writer.mode;
-    const int shift = __builtin_ctz(group / BLOCK);
-    run.group_share = QC_MAX_GROUP >> shift;
 
     const size_t blocks = elements / BLOCK;
-    const size_t run_blocks = qc_is_float(reducer->type) ? blocks : (size_t)RUN_GROUPS << shift;
-    for (size_t block = 0; block < blocks;) {
-        const size_t end = smaller(blocks, block + run_blocks);
-        sum_fn *sum = prepare_run(&run, block >> shift, ((end - block - 1) >> shift) + 1, reducer);
-        for (run.first_block = block; block < end;) {
-            const size_t stop = writer.staged ? smaller(end, block + STAGED_BLOCKS) : end;
-            sum(next_output(&writer), &run, block, stop);
-            advance_writer(&writer, (stop - block) * block_bytes(reducer->out_type));
-            block = stop;
-        }
-    }
+    if (run.prefetching) prefetch_starts(inputs, input_count, blocks * block_bytes(reducer->type));
+    const size_t run_blocks =
+        qc_is_float(reducer->type) ? blocks : run_groups(input_count) << run.group_shift;
+    for (run.first_block = 0; run.first_block < blocks; run.first_block += run_blocks)
+        write_run(&writer, &run, qc_min(run_blocks, blocks - run.first_block), reducer);
+
     uint8_t *rest = close_writer(&writer);
-    if (elements % BLOCK) sum_short_block(rest, &run, blocks, elements % BLOCK, reducer);
+    run.first_block = blocks;
+    if (elements % BLOCK) sum_short_block(rest, &run, elements % BLOCK, reducer);
     qc_leave_float_mode(caller);
 }
 

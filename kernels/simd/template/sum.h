@@ -4,21 +4,27 @@
 
 #include "simd/template/copy.h"
 
-enum { RUN_GROUPS = 64, MOST_UNROLLED_INPUTS = 8 };
+enum { MOST_UNROLLED_INPUTS = 8, LONG_RUN_GROUPS = 256, SHORT_RUN_GROUPS = 64 };
 
-/* Up to RUN_GROUPS groups, whose scales were widened and checked together. */
+/* Some groups of every input, whose scales were widened and checked together. */
 typedef struct sum_run {
     const qc_source *inputs;
     int input_count;
-    size_t group_share; /* of one block, in units of 1 / QC_MAX_GROUP */
+    int group_shift; /* a group has two to this power blocks */
     size_t first_block;
     bool prefetching;
     store_mode mode;
-    _Alignas(VECTOR_BYTES) float scales[QC_MAX_RANKS][RUN_GROUPS];
+    _Alignas(VECTOR_BYTES) float scales[QC_MAX_RANKS * SHORT_RUN_GROUPS];
 } sum_run;
 
-/* Writes blocks `block` to `end` of the sum to `out`, which is the place of the first. */
-typedef void sum_fn(uint8_t *out, const sum_run *run, size_t block, size_t end);
+/* The most groups in a run, which is also the distance between two inputs' scales. */
+TEMPLATE size_t run_groups(int input_count) {
+    return input_count <= MOST_UNROLLED_INPUTS ? LONG_RUN_GROUPS : SHORT_RUN_GROUPS;
+}
+
+/* Writes blocks `block` to `end` of the run's sum to `out`, which is the place of the first.
+ * Returns false if they may be wrong, and the literal loop must write them again. */
+typedef bool sum_fn(uint8_t *out, const sum_run *run, size_t block, size_t end);
 
 /* How a decoded value joins the sum. */
 typedef enum arithmetic {
@@ -42,25 +48,20 @@ TEMPLATE vfloat accumulate(vfloat sum, vfloat value, vfloat scale, bool is_first
     return sum + value * scale;
 }
 
-TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], const uint8_t *in, const float *scale,
-                        bool is_first, sum_kind kind) {
-    const vfloat scales = splat(kind.arithmetic == ADD ? 1 : *scale);
-    vfloat values[BLOCK_VECTORS];
-    decode(values, in, kind.type, decoded_order(kind.type, kind.out_type));
-    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
-        sums[i] = accumulate(is_first ? splat(0) : sums[i], values[i], scales, is_first, kind);
+TEMPLATE float_range range_of_sums(sum_kind kind) {
+    if (kind.type == QC_FP32 || kind.type == QC_FP16 || kind.arithmetic == LITERAL)
+        return ANY_FLOAT;
+    const bool has_infinity = kind.type == QC_BF16 || kind.type == QC_E5M2 || kind.type == QC_HIF8;
+    return has_infinity ? SHORT_NAN : MODERATE;
 }
 
-/* Any NaN among the sums is quiet. Only those from fp32, fp16 or a scale have a long payload. */
 TEMPLATE void store_block(uint8_t *out, vfloat sums[BLOCK_VECTORS], store_mode mode,
                           sum_kind kind) {
     const lane_order order = decoded_order(kind.type, kind.out_type);
-    const bool any_payload =
-        kind.type == QC_FP32 || kind.type == QC_FP16 || kind.arithmetic == LITERAL;
     vint packed[BLOCK_VECTORS];
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i += 2) {
         if (kind.out_type == QC_BF16) {
-            packed[i / 2] = pack_bf16(sums[i], sums[i + 1], order, any_payload);
+            packed[i / 2] = pack_bf16(sums[i], sums[i + 1], order, range_of_sums(kind));
         } else if (kind.out_type == QC_FP16) {
             packed[i / 2] = pack_fp16(sums[i], sums[i + 1], order);
         } else {
@@ -78,44 +79,83 @@ TEMPLATE void store_block(uint8_t *out, vfloat sums[BLOCK_VECTORS], store_mode m
         store_vectors(out, packed, count, STREAMED_NARROW);
 }
 
-/* `unrolled` is the number of inputs, or 0 for a loop over any number. Fields are copied to locals
- * because the stores might alias them. */
-TEMPLATE void sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t end, int unrolled,
-                         sum_kind kind) {
-    const qc_source *inputs = run->inputs;
-    const int count = run->input_count, held = unrolled ? unrolled : 1;
-    const size_t bytes = block_bytes(kind.type), group_share = run->group_share;
-    const bool prefetching = run->prefetching;
-    const store_mode mode = run->mode;
-    const uint8_t *data[MOST_UNROLLED_INPUTS];
-    unrolled_for (int i = 0; i < held; i++)
-        data[i] = inputs[i].data;
+/* One input's part in a loop. If its type is unpacked, that is done a block ahead of the sum, so
+ * that no load waits for its store. */
+typedef struct sum_input {
+    const uint8_t *data;
+    vint *ahead;
+    const float *scales;
+} sum_input;
 
-    size_t position = (block - run->first_block) * group_share;
-    for (size_t offset = block * bytes; offset < end * bytes; offset += bytes) {
-        const size_t group = position / QC_MAX_GROUP;
-        if (prefetching) {
-            unrolled_for (int i = 0; i < held; i++)
-                prefetch(data[i] + offset, QC_PREFETCH_BYTES, bytes);
-        }
-        vfloat sums[BLOCK_VECTORS] = {0};
-        unrolled_for (int i = 0; i < held; i++)
-            add_block(sums, data[i] + offset, &run->scales[i][group], i == 0, kind);
-        for (int i = 1; !unrolled && i < count; i++) {
-            const uint8_t *in = (const uint8_t *)inputs[i].data + offset;
-            if (prefetching) prefetch(in, QC_PREFETCH_BYTES, bytes);
-            add_block(sums, in, &run->scales[i][group], false, kind);
-        }
-        store_block(out, sums, mode, kind);
-        out += block_bytes(kind.out_type);
-        position += group_share;
-    }
+TEMPLATE void unpack_ahead(sum_input input, size_t offset, code_watch *watch, sum_kind kind) {
+    if (!is_unpacked(kind.type)) return;
+    unpack(input.ahead, input.data + offset, kind.type, kind.arithmetic == LITERAL ? NULL : watch);
+    keep_in_memory(*(vint(*)[WORD_VECTORS])input.ahead);
 }
 
-TEMPLATE void cast_blocks(uint8_t *out, const sum_run *run, size_t block, size_t end,
+TEMPLATE sum_input open_input(const sum_run *run, int index, int count, vint *ahead, size_t offset,
+                              code_watch *watch, sum_kind kind) {
+    const uint8_t *data = run->inputs[index].data;
+    const sum_input input = {data + run->first_block * block_bytes(kind.type), ahead,
+                             run->scales + (size_t)index * run_groups(count)};
+    unpack_ahead(input, offset, watch, kind);
+    return input;
+}
+
+TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], sum_input input, size_t offset, size_t group,
+                        bool is_first, sum_kind kind) {
+    const vfloat scale = splat(kind.arithmetic == ADD ? 1 : input.scales[group]);
+    const uint8_t *in = is_unpacked(kind.type) ? (uint8_t *)input.ahead : input.data + offset;
+    vfloat values[BLOCK_VECTORS];
+    decode(values, in, kind.type, decoded_order(kind.type, kind.out_type));
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+        sums[i] = accumulate(is_first ? splat(0) : sums[i], values[i], scale, is_first, kind);
+}
+
+/* `unrolled` is the number of inputs, or 0 for a loop over any number. Fields are copied to locals
+ * because the stores might alias them. */
+TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t end, int unrolled,
+                         sum_kind kind) {
+    const int count = unrolled ? unrolled : run->input_count, held = unrolled ? unrolled : 1;
+    const size_t bytes = block_bytes(kind.type), last = (end - 1) * bytes;
+    const int group_shift = run->group_shift + __builtin_ctzl(bytes);
+    const bool prefetching = run->prefetching;
+    const store_mode mode = run->mode;
+
+    size_t offset = block * bytes;
+    code_watch watch = {0};
+    vint ahead[QC_MAX_RANKS][WORD_VECTORS];
+    sum_input inputs[QC_MAX_RANKS];
+    unrolled_for (int i = 0; i < held; i++)
+        inputs[i] = open_input(run, i, count, ahead[i], offset, &watch, kind);
+    for (int i = held; i < count; i++)
+        inputs[i] = open_input(run, i, count, ahead[i], offset, &watch, kind);
+
+    for (; offset <= last; offset += bytes, out += block_bytes(kind.out_type)) {
+        const size_t group = offset >> group_shift, next = qc_min(offset + bytes, last);
+        if (__builtin_expect(prefetching, 0)) {
+            unrolled_for (int i = 0; i < held; i++)
+                prefetch(inputs[i].data + offset, QC_PREFETCH_BYTES, bytes);
+        }
+        vfloat sums[BLOCK_VECTORS] = {0};
+        unrolled_for (int i = 0; i < held; i++) {
+            add_block(sums, inputs[i], offset, group, i == 0, kind);
+            unpack_ahead(inputs[i], next, &watch, kind);
+        }
+        for (int i = held; i < count; i++) {
+            if (prefetching) prefetch(inputs[i].data + offset, QC_PREFETCH_BYTES, bytes);
+            add_block(sums, inputs[i], offset, group, false, kind);
+            unpack_ahead(inputs[i], next, &watch, kind);
+        }
+        store_block(out, sums, mode, kind);
+    }
+    return !saw_nan(&watch);
+}
+
+TEMPLATE bool cast_blocks(uint8_t *out, const sum_run *run, size_t block, size_t end,
                           qc_type out_type) {
-    const uint8_t *data = run->inputs->data;
     const size_t bytes = block_bytes(QC_FP32);
+    const uint8_t *data = (const uint8_t *)run->inputs->data + run->first_block * bytes;
     const bool prefetching = run->prefetching;
     const store_mode mode = run->mode;
     /* Adding -0 changes only signalling NaNs, to quiet ones. Compilers would drop it if they knew.
@@ -132,6 +172,7 @@ TEMPLATE void cast_blocks(uint8_t *out, const sum_run *run, size_t block, size_t
         store_block(out, values, mode, (sum_kind){QC_FP32, out_type, ADD});
         out += block_bytes(out_type);
     }
+    return true;
 }
 
 #endif

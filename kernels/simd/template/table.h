@@ -6,8 +6,8 @@
 #include "simd/template/reduce.h"
 
 #define DEFINE_SUM(name, unrolled, ...)                                                            \
-    static void name(uint8_t *out, const sum_run *run, size_t block, size_t end) {                 \
-        sum_blocks(out, run, block, end, unrolled, (sum_kind){__VA_ARGS__});                       \
+    static bool name(uint8_t *out, const sum_run *run, size_t block, size_t end) {                 \
+        return sum_blocks(out, run, block, end, unrolled, (sum_kind){__VA_ARGS__});                \
     }
 
 #define DEFINE_REDUCE(name, type, scale_mode, out_type, arithmetic, literal)                       \
@@ -39,8 +39,8 @@ EACH_PLAIN(DEFINE_PLAIN_REDUCE)
 EACH_QUANTIZED(DEFINE_SCALED_REDUCE)
 
 #define DEFINE_CAST(out_type)                                                                      \
-    static void narrow_##out_type(uint8_t *out, const sum_run *run, size_t block, size_t end) {    \
-        cast_blocks(out, run, block, end, out_type);                                               \
+    static bool narrow_##out_type(uint8_t *out, const sum_run *run, size_t block, size_t end) {    \
+        return cast_blocks(out, run, block, end, out_type);                                        \
     }                                                                                              \
     static void cast_##out_type(void *out, const float *in, size_t elements, unsigned hints) {     \
         static const reduce_parts self = {QC_FP32, out_type, .any_count = narrow_##out_type};      \

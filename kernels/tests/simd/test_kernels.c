@@ -99,16 +99,18 @@ static void reduces_any_length_and_count(void **state) {
         }
 }
 
-/* One scale a call, so that each meets the fastest loop that accepts it. The second sum cancels,
- * which an FMA would get wrong if a product overflowed or was not exact. */
-static void reduce_all_codes(qc_encoding encoding, uint32_t exponent, uint32_t mantissa) {
+/* One scale a call, and each NaN on its own or none, so that each meets the fastest loop that
+ * accepts it. The second sum cancels, which an FMA would get wrong if a product overflowed or was
+ * not exact. */
+static void reduce_codes(qc_encoding encoding, uint32_t exponent, uint32_t mantissa, int kept_nan) {
     uint8_t codes[256], negated[256], mx[8];
     float pt[8];
     const qc_encoding_info *info = &qc_encodings[encoding];
     for (int i = 0; i < 256; i++) {
-        codes[i] = (uint8_t)i;
+        const int code = info->type == QC_E4M3 && i % 128 == 127 && i != kept_nan ? 0 : i;
+        codes[i] = (uint8_t)code;
         negated[i] =
-            (uint8_t)(info->type == QC_INT8 ? -i : i ^ (info->type == QC_E2M1 ? 0x88 : 0x80));
+            (uint8_t)(info->type == QC_INT8 ? -code : code ^ (info->type == QC_E2M1 ? 0x88 : 0x80));
         mx[i % 8] = (uint8_t)exponent;
         pt[i % 8] = qc_bits_float(exponent << 23 | mantissa);
     }
@@ -117,6 +119,13 @@ static void reduce_all_codes(qc_encoding encoding, uint32_t exponent, uint32_t m
     FOR_FLOATS (out)
         for (int count = 1; count <= 2; count++)
             compare_reduce(&self, encoding, out, inputs, count, 2048 / info->element_bits, 64);
+}
+
+static void reduce_all_codes(qc_encoding encoding, uint32_t exponent, uint32_t mantissa) {
+    reduce_codes(encoding, exponent, mantissa, 0);
+    if (qc_encodings[encoding].type != QC_E4M3) return;
+    reduce_codes(encoding, exponent, mantissa, 0x7F);
+    reduce_codes(encoding, exponent, mantissa, 0xFF);
 }
 
 static void reduces_every_code_with_every_exponent(void **state) {
@@ -139,10 +148,11 @@ static void fill_all_patterns(qc_type type, uint32_t low_half) {
     }
 }
 
+static const uint32_t low_halves[] = {0x8000, 0x1000, 0,      1,      0x0FFF, 0x1001,
+                                      0x3000, 0x7FFF, 0x8001, 0xF000, 0xFFFF};
+
 static void rounds_every_tie_and_its_neighbours(void **state) {
     (void)state;
-    static const uint32_t low_halves[] = {0x8000, 0x1000, 0,      1,      0x0FFF, 0x1001,
-                                          0x3000, 0x7FFF, 0x8001, 0xF000, 0xFFFF};
     const qc_source input = {floats, NULL};
     FOR_FLOATS (in) {
         const size_t variants = in != QC_FP32 ? 1 : self.quick ? 2 : COUNT(low_halves);
@@ -153,6 +163,39 @@ static void rounds_every_tie_and_its_neighbours(void **state) {
                 compare_reduce(&self, (qc_encoding)in, out, &input, 1, 65536, 32);
             }
         }
+    }
+}
+
+/* Sums of codes may be rounded another way. Codes of 1 make them any fp32 that a scale can be. */
+static void rounds_every_tie_of_scaled_codes(void **state) {
+    (void)state;
+    enum { MANTISSAS = 128, GROUPS = MANTISSAS * COUNT(low_halves), ELEMENTS = GROUPS * 32 };
+    static const uint32_t exponents[] = {1, 127 - 95, 127 - 94, 127, 127 + 93, 127 + 94, 254};
+    memset(floats, 1, ELEMENTS);
+    for (size_t i = 0; i < COUNT(exponents); i++) {
+        for (size_t group = 0; group < GROUPS; group++) {
+            const size_t top = below(2) << 15 | exponents[i] << 7 | group % MANTISSAS;
+            scales[group] = qc_bits_float((uint32_t)top << 16 | low_halves[group / MANTISSAS]);
+        }
+        compare_reduce(&self, QC_INT8_PT, QC_BF16, &(qc_source){floats, scales}, 1, ELEMENTS, 32);
+    }
+}
+
+/* The largest sums and the least that the fast loops accept, and those just beyond. */
+static void reduces_at_the_bounds_of_ordinary_scales(void **state) {
+    (void)state;
+    uint8_t codes[2][32];
+    float pt[2];
+    qc_source inputs[QC_MAX_RANKS];
+    for (int i = 0; i < QC_MAX_RANKS; i++)
+        inputs[i] = (qc_source){codes[i % 2], &pt[i % 2]};
+    for (uint32_t exponent = 1; exponent < 255; exponent++) {
+        const bool is_large = exponent > 127;
+        memset(codes[0], is_large ? 0x7E : 0x01, sizeof codes[0]);
+        memset(codes[1], is_large ? 0x7E : 0x81, sizeof codes[1]);
+        pt[0] = qc_bits_float(exponent << 23);
+        pt[1] = qc_bits_float(exponent << 23 | 0x7F);
+        compare_reduce(&self, QC_E4M3_PT, QC_BF16, inputs, is_large ? QC_MAX_RANKS : 2, 32, 32);
     }
 }
 
@@ -226,6 +269,8 @@ static int check_isa(qc_isa isa) {
         cmocka_unit_test_setup(reduces_any_length_and_count, reseed),
         cmocka_unit_test_setup(reduces_every_code_with_every_exponent, reseed),
         cmocka_unit_test_setup(rounds_every_tie_and_its_neighbours, reseed),
+        cmocka_unit_test_setup(rounds_every_tie_of_scaled_codes, reseed),
+        cmocka_unit_test_setup(reduces_at_the_bounds_of_ordinary_scales, reseed),
         cmocka_unit_test_setup(quantizes_any_length, reseed),
         cmocka_unit_test_setup(scales_groups_of_every_size_of_amax, reseed),
         cmocka_unit_test_setup(encodes_every_tie_and_its_neighbours, reseed),

@@ -1,0 +1,24 @@
+/* Arithmetic on sizes. */
+#ifndef QC_PLATFORM_SIZES_H
+#define QC_PLATFORM_SIZES_H
+
+#include <stddef.h>
+
+static inline size_t qc_min(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t qc_max(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+static inline size_t qc_divide_up(size_t value, size_t divisor) {
+    return (value + divisor - 1) / divisor;
+}
+
+static inline size_t qc_round_up(size_t value, size_t multiple) {
+    return qc_divide_up(value, multiple) * multiple;
+}
+
+/* The consecutive chunks that a worker takes, of every slice. */
+#endif
