@@ -9,19 +9,20 @@
 typedef struct reduce_parts {
     qc_type type, out_type;
     qc_scale scale_mode;
-    sum_fn *any_count, *by_count[MOST_UNROLLED_INPUTS + 1]; /* for ordinary scales */
+    scales_fn *load_scales; /* NULL for floats, which have no literal loop either */
     sum_fn *literal;
+    sum_fn *any_count, *by_count[MOST_UNROLLED_INPUTS + 1]; /* for ordinary scales */
 } reduce_parts;
 
-/* Loads the run's scales, and returns the fastest loop that is right for them. */
-TEMPLATE sum_fn *choose_loop(sum_run *run, size_t groups, bool ordinary,
-                             const reduce_parts *reducer) {
-    if (!qc_is_float(reducer->type) &&
-        !(ordinary && load_ordinary_scales(run, groups, reducer->scale_mode,
-                                           decoded_exponent(reducer->type)))) {
-        load_literal_scales(run, groups, reducer->scale_mode);
-        return reducer->literal;
-    }
+/* These two load the run's scales, and return the loop to use with them. */
+static sum_fn *literal_loop(sum_run *run, size_t blocks, const reduce_parts *reducer) {
+    load_literal_scales(run, blocks, reducer->scale_mode);
+    return reducer->literal;
+}
+
+TEMPLATE sum_fn *fastest_loop(sum_run *run, size_t blocks, const reduce_parts *reducer) {
+    if (reducer->load_scales && !reducer->load_scales(run, blocks))
+        return literal_loop(run, blocks, reducer);
     const int count = run->input_count;
     sum_fn *unrolled = count <= MOST_UNROLLED_INPUTS ? reducer->by_count[count] : NULL;
     return unrolled ? unrolled : reducer->any_count;
@@ -32,13 +33,12 @@ enum { STAGED_BLOCKS = 16 };
 
 TEMPLATE void write_run(block_writer *writer, sum_run *run, size_t blocks,
                         const reduce_parts *reducer) {
-    const size_t groups = ((blocks - 1) >> run->group_shift) + 1;
-    sum_fn *sum = choose_loop(run, groups, true, reducer);
+    sum_fn *sum = fastest_loop(run, blocks, reducer);
     for (size_t block = 0; block < blocks;) {
         const size_t end = writer->staged ? qc_min(blocks, block + STAGED_BLOCKS) : blocks;
         while (!sum(next_output(writer), run, block, end))
-            sum = choose_loop(run, groups, false, reducer);
-        advance_writer(writer, (end - block) * block_bytes(reducer->out_type));
+            sum = literal_loop(run, blocks, reducer);
+        advance_writer(writer, (end - block) * BLOCK * qc_float_bytes(reducer->out_type));
         block = end;
     }
 }
@@ -46,7 +46,7 @@ TEMPLATE void write_run(block_writer *writer, sum_run *run, size_t blocks,
 /* Goes through padded copies, so that no byte past a buffer's end is touched. */
 __attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run, size_t elements,
                                                       const reduce_parts *reducer) {
-    sum_fn *sum = choose_loop(run, 1, false, reducer);
+    sum_fn *sum = reducer->literal ? literal_loop(run, 1, reducer) : reducer->any_count;
     const size_t bytes = block_bytes(reducer->type);
     float padded[QC_MAX_RANKS][BLOCK], sums[BLOCK];
     qc_source inputs[QC_MAX_RANKS];
@@ -66,7 +66,8 @@ __attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run
 }
 
 /* The loops fetch ahead of themselves, which leaves the start: all there is of a small message. */
-static void prefetch_starts(const qc_source *inputs, int input_count, size_t bytes) {
+__attribute__((noinline)) static void prefetch_starts(const qc_source *inputs, int input_count,
+                                                      size_t bytes) {
     for (size_t at = 0; at < qc_min(bytes, QC_PREFETCH_BYTES); at += QC_CACHE_LINE)
         for (int i = 0; i < input_count; i++)
             __builtin_prefetch((const uint8_t *)inputs[i].data + at);
@@ -87,7 +88,7 @@ static void reduce(void *out, const qc_source *inputs, int input_count, size_t e
     const size_t blocks = elements / BLOCK;
     if (run.prefetching) prefetch_starts(inputs, input_count, blocks * block_bytes(reducer->type));
     const size_t run_blocks =
-        qc_is_float(reducer->type) ? blocks : run_groups(input_count) << run.group_shift;
+        reducer->load_scales ? run_groups(input_count) << run.group_shift : blocks;
     for (run.first_block = 0; run.first_block < blocks; run.first_block += run_blocks)
         write_run(&writer, &run, qc_min(run_blocks, blocks - run.first_block), reducer);
 

@@ -4,32 +4,40 @@
 
 #include "simd/template/sum.h"
 
-/* A scale is ordinary from 2^-94 to 2^94, or if it is zero. No product then overflows or
- * underflows, and the sums of a type that has no infinity are MODERATE. */
+/* A scale is ordinary from 2^-94 to 2^94, or if its products are all zero. No product then
+ * overflows or underflows, and the sums of a type that has no infinity are MODERATE. */
 enum { LEAST_ORDINARY = (127 - 94) << 23, LARGEST_ORDINARY = (127 + 94) << 23 };
 
-/* Gives the scales times 2^exponent, and makes a lane of `faults` negative unless it is ordinary.
- */
-TEMPLATE vfloat widen_scales(vint stored, qc_scale scale_mode, int exponent, vint *faults) {
-    if (scale_mode == QC_SCALE_MX) {
-        const vint bits = stored << 23;
-        *faults |= (LARGEST_ORDINARY - bits) | (bits - LEAST_ORDINARY);
-        return (vfloat)((vbits)(stored + exponent) << 23);
-    }
-    const vint magnitude = stored & MAGNITUDE_BITS;
-    *faults |= (LARGEST_ORDINARY - magnitude) | ((magnitude - LEAST_ORDINARY) & -magnitude);
-    return (vfloat)stored * power_of_two(exponent);
+/* Loads the scales of the run's first blocks. False unless all are ordinary. */
+typedef bool scales_fn(sum_run *run, size_t blocks);
+
+TEMPLATE size_t groups_in(const sum_run *run, size_t blocks) {
+    return ((blocks - 1) >> run->group_shift) + 1;
 }
 
-TEMPLATE bool load_scales_as(sum_run *run, size_t groups, qc_scale scale_mode, int exponent) {
+TEMPLATE const uint8_t *first_scale(const sum_run *run, int input, size_t scale_bytes) {
+    return (const uint8_t *)run->inputs[input].scales +
+           (run->first_block >> run->group_shift) * scale_bytes;
+}
+
+/* Gives the scales times 2^exponent, and makes a lane of `faults` negative if it is out of bounds
+ * and its bits are not zero. */
+TEMPLATE vfloat widen_scales(vint stored, qc_scale scale_mode, int exponent, vint *faults) {
+    const bool is_mx = scale_mode == QC_SCALE_MX;
+    const vint magnitude = is_mx ? stored << 23 : stored & MAGNITUDE_BITS;
+    *faults |= (LARGEST_ORDINARY - magnitude) | ((magnitude - LEAST_ORDINARY) & -magnitude);
+    return is_mx ? (vfloat)((vbits)(stored + exponent) << 23)
+                 : (vfloat)stored * power_of_two(exponent);
+}
+
+TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int exponent) {
     const bool is_mx = scale_mode == QC_SCALE_MX;
     const size_t bytes = is_mx ? 1 : sizeof(float);
-    const size_t offset = (run->first_block >> run->group_shift) * bytes;
     const int count = run->input_count;
     vint faults = {0};
     float *out = run->scales;
     for (int input = 0; input < count; input++, out += run_groups(count)) {
-        const uint8_t *in = (const uint8_t *)run->inputs[input].scales + offset;
+        const uint8_t *in = first_scale(run, input, bytes);
         for (size_t at = 0; run->prefetching && at < groups * bytes; at += QC_CACHE_LINE)
             __builtin_prefetch(in + groups * bytes + at);
         size_t i = 0;
@@ -46,14 +54,37 @@ TEMPLATE bool load_scales_as(sum_run *run, size_t groups, qc_scale scale_mode, i
     return !any_negative(faults);
 }
 
-/* False unless all are ordinary. */
-static bool load_ordinary_scales(sum_run *run, size_t groups, qc_scale scale_mode, int exponent) {
-    if (scale_mode == QC_SCALE_MX) return load_scales_as(run, groups, QC_SCALE_MX, exponent);
-    return load_scales_as(run, groups, QC_SCALE_PT, exponent);
+/* E8M0 has no zero, so a group of zeros, such as padding, has code 0: it means 2^-127. */
+static bool least_scales_hold_zeros(const sum_run *run, size_t blocks, qc_type type) {
+    const uint64_t magnitudes = type == QC_E2M1 ? 0x7777777777777777 : 0x7F7F7F7F7F7F7F7F;
+    const size_t groups = groups_in(run, blocks), bytes = block_bytes(type);
+    const size_t group_bytes = bytes << run->group_shift;
+    uint64_t seen = 0, codes;
+    for (int input = 0; input < run->input_count; input++) {
+        const uint8_t *data = (const uint8_t *)run->inputs[input].data + run->first_block * bytes;
+        const uint8_t *scales = first_scale(run, input, 1), *least;
+        for (size_t i = 0; (least = memchr(scales + i, 0, groups - i));) {
+            const size_t first = (size_t)(least - scales);
+            for (i = first; i < groups && !scales[i];)
+                i++;
+            const size_t end = qc_min(i * group_bytes, blocks * bytes);
+            for (size_t at = first * group_bytes; at < end; at += sizeof codes) {
+                memcpy(&codes, data + at, sizeof codes);
+                seen |= codes;
+            }
+        }
+    }
+    return !(seen & magnitudes);
 }
 
-static void load_literal_scales(sum_run *run, size_t groups, qc_scale scale_mode) {
-    load_ordinary_scales(run, groups, scale_mode, 0);
+TEMPLATE bool load_ordinary_scales(sum_run *run, size_t blocks, qc_type type, qc_scale scale_mode) {
+    return load_scales(run, groups_in(run, blocks), scale_mode, decoded_exponent(type)) &&
+           (scale_mode == QC_SCALE_PT || least_scales_hold_zeros(run, blocks, type));
+}
+
+static void load_literal_scales(sum_run *run, size_t blocks, qc_scale scale_mode) {
+    const size_t groups = groups_in(run, blocks);
+    load_scales(run, groups, scale_mode, 0);
     if (scale_mode == QC_SCALE_PT) return;
     /* Code 0 is the subnormal with the top mantissa bit, which also makes a NaN of code 255. */
     for (size_t input = 0; input < (size_t)run->input_count; input++) {

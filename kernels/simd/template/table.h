@@ -10,8 +10,9 @@
         return sum_blocks(out, run, block, end, unrolled, (sum_kind){__VA_ARGS__});                \
     }
 
-#define DEFINE_REDUCE(name, type, scale_mode, out_type, arithmetic, literal)                       \
+#define DEFINE_REDUCE(name, type, scale_mode, out_type, arithmetic, load, literal)                 \
     DEFINE_SUM(sum_any_##name, 0, type, out_type, arithmetic)                                      \
+    DEFINE_SUM(sum_1_##name, 1, type, out_type, arithmetic)                                        \
     DEFINE_SUM(sum_2_##name, 2, type, out_type, arithmetic)                                        \
     DEFINE_SUM(sum_4_##name, 4, type, out_type, arithmetic)                                        \
     DEFINE_SUM(sum_8_##name, 8, type, out_type, arithmetic)                                        \
@@ -21,20 +22,24 @@
             type,                                                                                  \
             out_type,                                                                              \
             scale_mode,                                                                            \
+            load,                                                                                  \
+            literal,                                                                               \
             sum_any_##name,                                                                        \
-            {[2] = sum_2_##name, [4] = sum_4_##name, [8] = sum_8_##name},                          \
-            literal};                                                                              \
+            {[1] = sum_1_##name, [2] = sum_2_##name, [4] = sum_4_##name, [8] = sum_8_##name}};     \
         reduce(out, inputs, count, elements, group, hints, &self);                                 \
     }
 
 #define DEFINE_PLAIN_REDUCE(encoding, type, scale_mode, out_type)                                  \
-    DEFINE_REDUCE(encoding##_##out_type, type, scale_mode, out_type, ADD, NULL)
+    DEFINE_REDUCE(encoding##_##out_type, type, scale_mode, out_type, ADD, NULL, NULL)
 EACH_PLAIN(DEFINE_PLAIN_REDUCE)
 
 #define DEFINE_SCALED_REDUCE(encoding, type, scale_mode, out_type)                                 \
+    static bool scales_##encoding##_##out_type(sum_run *run, size_t blocks) {                      \
+        return load_ordinary_scales(run, blocks, type, scale_mode);                                \
+    }                                                                                              \
     DEFINE_SUM(sum_literal_##encoding##_##out_type, 0, type, out_type, LITERAL)                    \
     DEFINE_REDUCE(encoding##_##out_type, type, scale_mode, out_type,                               \
-                  (scale_mode) == QC_SCALE_MX ? FUSE : SCALE_ADD,                                  \
+                  (scale_mode) == QC_SCALE_MX ? FUSE : SCALE_ADD, scales_##encoding##_##out_type,  \
                   sum_literal_##encoding##_##out_type)
 EACH_QUANTIZED(DEFINE_SCALED_REDUCE)
 

@@ -19,6 +19,7 @@
 #include "compare.h"
 #include "format/codec.h"
 #include "platform/random.h"
+#include "platform/sizes.h"
 #include "values.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -199,6 +200,26 @@ static void reduces_at_the_bounds_of_ordinary_scales(void **state) {
     }
 }
 
+/* Groups of zeros have the least mx scale. In half the trials one code among them is not zero. */
+static void reduces_padding(void **state) {
+    (void)state;
+    uint8_t *codes = (uint8_t *)floats, *mx = (uint8_t *)scales;
+    const qc_source inputs[] = {{codes, mx}, {codes, mx}};
+    FOR_ENCODINGS (encoding, QC_E4M3_MX)
+        for (int trial = 0; trial < trials(400); trial++) {
+            const uint32_t group = random_group();
+            const size_t elements = 1 + random_length(20000), groups = (elements - 1) / group + 1;
+            const size_t first = below(groups), count = 1 + below(groups - first);
+            const size_t start = qc_data_bytes(encoding, first * group);
+            const size_t end = qc_data_bytes(encoding, qc_min((first + count) * group, elements));
+            fill_input(&self.random, codes, mx, encoding, elements, group, ORDINARY);
+            memset(mx + first, 0, count);
+            memset(codes + start, trial % 4 < 2 ? 0 : 0x80, end - start);
+            if (trial % 2) codes[start + below(end - start)] = 0x77;
+            compare_reduce(&self, encoding, QC_BF16, inputs, 1 + (int)below(2), elements, group);
+        }
+}
+
 static void quantizes_any_length(void **state) {
     (void)state;
     FOR_ENCODINGS (encoding, QC_INT8_PT)
@@ -271,6 +292,7 @@ static int check_isa(qc_isa isa) {
         cmocka_unit_test_setup(rounds_every_tie_and_its_neighbours, reseed),
         cmocka_unit_test_setup(rounds_every_tie_of_scaled_codes, reseed),
         cmocka_unit_test_setup(reduces_at_the_bounds_of_ordinary_scales, reseed),
+        cmocka_unit_test_setup(reduces_padding, reseed),
         cmocka_unit_test_setup(quantizes_any_length, reseed),
         cmocka_unit_test_setup(scales_groups_of_every_size_of_amax, reseed),
         cmocka_unit_test_setup(encodes_every_tie_and_its_neighbours, reseed),
