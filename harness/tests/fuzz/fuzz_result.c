@@ -1,9 +1,9 @@
-/* A result file, through to a comparison with itself. */
+/* A result file, through to comparisons with itself and with its baselines. */
 #include "analysis/comparison.h"
 #include "fuzz.h"
 
-static void compare_with_itself(result_file *files) {
-    comparison result = {.mode = COMPARE_RUNS, .threshold = 0.05};
+static void compare_with_itself(result_file *files, comparison_mode mode) {
+    comparison result = {.mode = mode, .threshold = 0.05};
     comparison_match(&result, &files[0], &files[1]);
     require(result.pair_count == files[0].count && result.lone_count == 0);
     comparison_check_contexts(&result, &files[0], &files[1]);
@@ -12,12 +12,22 @@ static void compare_with_itself(result_file *files) {
     comparison_free(&result);
 }
 
-static void compare_with_baseline(result_file *file) {
+static void compare_with_baseline(result_file *file, const char *baseline) {
     problem why;
     comparison result = {.mode = COMPARE_AGAINST, .threshold = 0.05};
-    if (comparison_match_against(&result, file, 1, "impl=plain", &why))
+    if (comparison_match_against(&result, file, 1, baseline, &why))
         comparison_judge(&result, file, 1);
     comparison_free(&result);
+}
+
+static void compare_paired(const result_file *run) {
+    result_file sides[2] = {0};
+    for (int turn = 0; turn < 6; turn++)
+        result_file_add_run(&sides[turn % 2], run);
+    require(sides[0].count <= run->count);
+    compare_with_itself(sides, COMPARE_PAIRED);
+    result_file_free(&sides[0]);
+    result_file_free(&sides[1]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
@@ -26,8 +36,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     result_file files[2] = {0};
     if (result_file_read(path, &files[0], &why)) {
         require(result_file_read(path, &files[1], &why));
-        compare_with_itself(files);
-        compare_with_baseline(files);
+        compare_paired(files);
+        compare_with_itself(files, COMPARE_RUNS);
+        compare_with_baseline(files, "impl=plain");
+        compare_with_baseline(files, "impl=gloo");
     } else {
         require(strstr(why.text, path));
     }

@@ -1,4 +1,6 @@
 /* A rank's file. Whatever is accepted must hold every byte that a collective would read. */
+#include <endian.h>
+
 #include "fuzz.h"
 #include "tensors/rank_files.h"
 
@@ -16,7 +18,7 @@ static void check_rank(const safetensors *file, qc_type codes) {
     require(safetensors_find(file, "scales")->bytes == qc_scales_bytes(rank.format, rank.elements));
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+static void parse(const uint8_t *data, size_t bytes) {
     safetensors file;
     problem why = {""};
     if (safetensors_parse(&file, data, bytes, &why)) {
@@ -29,5 +31,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
         require(why.text[0]);
     }
     safetensors_close(&file);
+}
+
+/* Again with the header's length put right, or hardly any edit that changes it would be read. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+    parse(data, bytes);
+    const uint8_t *end = memrchr(data, '}', bytes);
+    if (!end || (size_t)(end - data) < sizeof(uint64_t)) return 0;
+    do
+        end++;
+    while (end < data + bytes && *end == ' ');
+    const uint64_t length = htole64((size_t)(end - data) - sizeof length);
+    uint8_t *mended = memcpy(allocate(bytes, 1), data, bytes);
+    memcpy(mended, &length, sizeof length);
+    parse(mended, bytes);
+    free(mended);
     return 0;
 }
