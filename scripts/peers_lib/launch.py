@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -135,10 +135,17 @@ def run_ranks(peer: Peer, works: list[Work], arguments: argparse.Namespace, fold
             left_behind.unlink()
 
 
+@dataclass(frozen=True)
+class Measured:
+    version: str
+    samples: list[dict[str, Any]]  # one per work and repetition, with the slowest rank's time
+    qcoll_rows: list[dict[str, Any]]
+
+
 def measure(
-    peer: Peer, works: list[Work], arguments: argparse.Namespace
-) -> tuple[list[dict[str, Any]], str]:
-    """One sample per work and repetition, with the slowest rank's time; and the peer's version."""
+    peer: Peer, works: list[Work], sweeps: list[list[str]], arguments: argparse.Namespace
+) -> Measured:
+    """Runs each command of `sweeps` after each of the peer's repetitions."""
     with tempfile.TemporaryDirectory(prefix="qcoll-peers-") as name:
         folder = Path(name)
         job = {
@@ -146,6 +153,7 @@ def measure(
             "works": [asdict(work) for work in works],
             "repetitions": arguments.repetitions,
             "min_seconds": arguments.min_time,
+            "sweeps": sweeps,
         }
         (folder / "job.json").write_text(json.dumps(job))
         try:
@@ -156,6 +164,11 @@ def measure(
             json.loads((folder / f"rank{rank}.json").read_text())
             for rank in range(len(works[0].cpus))
         ]
+        qcoll_rows = [
+            row
+            for result in sorted(folder.glob("qcoll-*.json"))
+            for row in json.loads(result.read_text(encoding="utf-8"))["benchmarks"]
+        ]
     samples = [
         {
             **ranks[0],
@@ -164,4 +177,4 @@ def measure(
         }
         for ranks in zip(*(report["samples"] for report in reports), strict=True)
     ]
-    return samples, reports[0]["version"]
+    return Measured(reports[0]["version"], samples, qcoll_rows)

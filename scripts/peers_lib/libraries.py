@@ -30,14 +30,14 @@ class Place:
         self.folder, self.rank, self.ranks = folder, rank, ranks
         self.messages = itertools.count()
 
-    def share(self, message: bytes) -> bytes:
+    def share(self, message: bytes, nap_seconds: float = 0.001) -> bytes:
         """Gives rank 0's message to every rank."""
         path = self.folder / f"message{next(self.messages)}"
         if self.rank == 0:
             path.with_suffix(".partial").write_bytes(message)
             path.with_suffix(".partial").replace(path)
         while not path.exists():
-            time.sleep(0.001)
+            time.sleep(nap_seconds)
         return path.read_bytes()
 
 

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -32,9 +33,22 @@ def calibrate(call: Call, min_seconds: float, place: Place) -> int:
         iterations = min(enough, 10 * iterations)
 
 
+def let_qcoll_run(job: dict[str, Any], repetition: int, cpus: set[int], place: Place) -> None:
+    """qcoll takes its turn on the same cores, while the ranks sleep."""
+    if place.rank == 0:
+        own_cpus = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, cpus)
+        for index, sweep in enumerate(job["sweeps"]):
+            result = place.folder / f"qcoll-{repetition:06}-{index}.json"
+            subprocess.run([*sweep, "-o", result], check=True)
+        os.sched_setaffinity(0, own_cpus)
+    place.share(b"", nap_seconds=0.2 if job["sweeps"] else 0.001)
+
+
 def main(folder: Path, rank: int) -> None:
     job = json.loads((folder / "job.json").read_text())
     works = [Work(**fields) for fields in job["works"]]
+    allowed_cpus = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {works[0].cpus[rank]})
     place = Place(folder, rank, len(works[0].cpus))
     version, prepare = LIBRARIES[job["peer"]](place)
@@ -60,6 +74,7 @@ def main(folder: Path, rank: int) -> None:
         for fact in order.sample(facts, len(facts)):
             times = time_calls(calls[fact["work"]], fact["iterations"])
             samples.append({**fact, **times, "repetition": repetition})
+        let_qcoll_run(job, repetition, allowed_cpus, place)
     (folder / f"rank{rank}.json").write_text(json.dumps({"version": version, "samples": samples}))
 
 

@@ -11,7 +11,7 @@ SCRIPT = Path(__file__).resolve().parents[3] / "scripts/peers"
 def test_rows_match_qcolls_and_a_missing_peer_is_named(qcoll, qcoll_path, tmp_path):
     ours, theirs = tmp_path / "qcoll.json", tmp_path / "peers.json"
     quick = ["--elements", "4K", "--repetitions", "2", "--min-time", "0.001"]
-    choice = ["--peers", "ggml,numpy", "--ggml", tmp_path, "--qcoll", qcoll_path]
+    choice = ["--peers", "ggml,numpy", "--ggml", tmp_path, "--qcoll", qcoll_path, "--without-qcoll"]
     subprocess.run([sys.executable, SCRIPT, *choice, *quick, "-o", theirs], check=True)
     qcoll("sweep", "--op", "fused", *quick, "-o", ours)
 
@@ -21,3 +21,15 @@ def test_rows_match_qcolls_and_a_missing_peer_is_named(qcoll, qcoll_path, tmp_pa
     assert [(row["wrong"], row["cpus"]) for row in result["benchmarks"]] == [(0, cpus)] * 2
     page = qcoll("report", ours, theirs, env={"QCOLL_PYTHON": sys.executable}).stdout
     assert "the speed of numpy" in page
+
+
+def test_qcoll_takes_a_turn_in_every_repetition(qcoll, qcoll_path, tmp_path):
+    result = tmp_path / "peers.json"
+    quick = ["--elements", "4K", "--repetitions", "3", "--min-time", "0.001"]
+    choice = ["--peers", "numpy", "--qcoll", qcoll_path]
+    subprocess.run([sys.executable, SCRIPT, *choice, *quick, "-o", result], check=True)
+
+    rows = json.loads(result.read_text())["benchmarks"]
+    assert [row["repetition_index"] for row in rows if "impl:qcoll" in row["name"]] == [0, 1, 2]
+    report = json.loads(qcoll("compare", result, "--against", "impl=numpy", "--json").stdout)
+    assert ["impl:numpy" in row["old_name"] for row in report["rows"]] == [True]
