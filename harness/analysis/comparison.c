@@ -5,12 +5,18 @@
 #include <string.h>
 
 #include "analysis/rounds.h"
+#include "analysis/spells.h"
+#include "base/units.h"
 #include "spec/words.h"
 
 enum { LEAST_REPETITIONS = 3, USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 
 /* Whatever moves the machine does not move all code alike: by this share of it, rows differ. */
 #define UNEVEN_SHARE 0.15
+
+/* The statistics absorb slow spells of less than this share of a run. */
+#define LEAST_SPELL_SHARE 0.15
+#define TRIMMED_SHARE 0.2
 
 const char *const verdict_names[VERDICT_COUNT] = {"faster", "slower", "same", "inconclusive"};
 
@@ -60,18 +66,35 @@ static drift drift_of_controls(const comparison *result) {
     return found;
 }
 
+/* Only the controls can show that slow spells were the machine's doing, and not a row's own. */
+static bool leave_out_spells(comparison *result, result_file *file, bool is_new) {
+    double *shares = allocate(result->pair_count, sizeof *shares);
+    size_t count = 0;
+    for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++)
+        if (pair->control && can_judge(pair))
+            shares[count++] = spells_share(is_new ? pair->new : pair->old);
+    const double share = median_of(shares, count);
+    free(shares);
+    if (!(share >= LEAST_SPELL_SHARE)) return false;
+    spells_leave_out(file, share + TRIMMED_SHARE);
+    comparison_warn(result, text_printf("the machine was much slower for %.0f%% of the %s run, "
+                                        "and those repetitions are left out",
+                                        100 * share, is_new ? "new" : "old"));
+    return true;
+}
+
 /* Rounds may be levelled only where what they share cancels: within a file, or by the controls. */
 static void account_for_machine(comparison *result, result_file *files, size_t file_count) {
     if (result->mode == COMPARE_PAIRED) return;
-    const bool cancels =
-        result->mode == COMPARE_RUNS ? drift_of_controls(result).controls > 0 : file_count == 1;
+    const bool has_controls = result->mode == COMPARE_RUNS && drift_of_controls(result).controls;
     for (size_t i = 0; i < file_count; i++) {
-        if (cancels)
+        if (has_controls && leave_out_spells(result, &files[i], i)) continue;
+        if (has_controls || file_count == 1)
             rounds_level(&files[i]);
         else
             result->drift.variance += rounds_wander(&files[i]);
     }
-    if (result->mode == COMPARE_RUNS && cancels) result->drift = drift_of_controls(result);
+    if (has_controls) result->drift = drift_of_controls(result);
 }
 
 static estimate adjusted_change(const comparison *result, estimate measured) {
@@ -192,8 +215,9 @@ static void warn_of_runs(comparison *result, const result_file *files, size_t fi
         if (files[i].untimed)
             comparison_warn(
                 result,
-                text_printf("%s: left out %zu repetitions whose real_time is not a positive number",
-                            files[i].path, files[i].untimed));
+                text_printf(
+                    "%s: left out %zu repetition%s whose real_time is not a positive number",
+                    files[i].path, files[i].untimed, plural(files[i].untimed)));
     }
     if (result->mode == COMPARE_AGAINST && file_count > 1)
         comparison_warn(result, text_printf("a ratio across two files includes the machine's "

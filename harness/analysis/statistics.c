@@ -14,7 +14,7 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static double *sorted_copy(const double *values, size_t count) {
+double *sorted_copy(const double *values, size_t count) {
     double *copy = memcpy(allocate(count, sizeof *copy), values, count * sizeof *copy);
     qsort(copy, count, sizeof *copy, ascending);
     return copy;
@@ -92,9 +92,12 @@ estimate difference(estimate a, estimate b) {
 }
 
 estimate paired_difference(const double *a, const double *b, size_t count) {
-    const estimate x = trimmed_mean(a, count), y = trimmed_mean(b, count);
-    const double variance = x.variance + y.variance - 2 * mean_covariance(a, b, count);
-    return (estimate){x.value - y.value, fmax(variance, 0), x.freedom};
+    double *differences = allocate(count, sizeof *differences);
+    for (size_t i = 0; i < count; i++)
+        differences[i] = a[i] - b[i];
+    const estimate found = trimmed_mean(differences, count);
+    free(differences);
+    return found;
 }
 
 estimate widened(estimate known, double variance) {

@@ -11,6 +11,9 @@ typedef struct estimate {
     double freedom;  /* degrees of it; 0 if the variance is unknown */
 } estimate;
 
+/* Ascending. The caller frees it. */
+double *sorted_copy(const double *values, size_t count);
+
 double median_of(const double *values, size_t count);
 
 /* The variance of the values, from their median absolute deviation. */
@@ -26,7 +29,7 @@ estimate trimmed_mean(const double *values, size_t count);
 /* a - b for independent estimates. Of trimmed means, this is Yuen's test. */
 estimate difference(estimate a, estimate b);
 
-/* The difference of two trimmed means, where a[i] and b[i] were taken together. */
+/* The trimmed mean of a[i] - b[i], for values that were taken together. */
 estimate paired_difference(const double *a, const double *b, size_t count);
 
 /* With more error, of known variance. */

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "analysis/quoting.h"
+#include "base/units.h"
 #include "spec/request.h"
 
-enum { DEFAULT_ROUNDS = 20 };
+enum { DEFAULT_ROUNDS = 40 };
 
 typedef struct compare_settings {
     const char *against, *threshold;
@@ -26,7 +27,7 @@ static const option options[] = {
     {"paired", OPTION_SWITCH, SETTING(paired), NULL,
      "Run two qcoll programs in alternation, with the sweep arguments after --", 0, 0, 0},
     {"rounds", OPTION_INTEGER, SETTING(rounds), "N",
-     "How often --paired runs each; 20 if not given", 1, 10000, 0},
+     "How often --paired runs each; 40 if not given", 1, 10000, 0},
     {"threshold", OPTION_TEXT, SETTING(threshold), "PERCENT", "The smallest change that counts", 0,
      0, 0},
     {"strict", OPTION_SWITCH, SETTING(strict), NULL,
@@ -84,8 +85,10 @@ static bool match(comparison *result, const result_file *files, size_t count, pr
     if (settings.against)
         return comparison_match_against(result, files, count, settings.against, why);
     comparison_match(result, &files[0], &files[1]);
-    return result->pair_count || fail(why, "%s (%zu rows) and %s (%zu rows) have no row in common",
-                                      files[0].path, files[0].count, files[1].path, files[1].count);
+    return result->pair_count ||
+           fail(why, "%s (%zu row%s) and %s (%zu row%s) have no row in common", files[0].path,
+                files[0].count, plural(files[0].count), files[1].path, files[1].count,
+                plural(files[1].count));
 }
 
 static void print(const comparison *result) {

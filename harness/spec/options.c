@@ -7,8 +7,8 @@
 #include "spec/words.h"
 
 const request request_defaults = {
-    .repetitions = 10,
-    .min_time_seconds = 0.02,
+    .repetitions = 40,
+    .min_time_seconds = 0.01,
     .seed = 1,
     .timeout_seconds = 60,
 };

@@ -163,6 +163,32 @@ def test_faster_controls_alone_make_nothing_slower(compare):
     compare(old, scaled(dict.fromkeys(QCOLL, 1) | dict.fromkeys(PLAIN, 0.8), 1), status=0)
 
 
+def with_spell(names, slowed, seed, slowdown=1):
+    """A run in which 12 of 20 repetitions of the slowed rows take 60% longer."""
+    rows = {name: times(100, 20, seed=[seed, i]) for i, name in enumerate(names)}
+    for name in slowed:
+        rows[name][4:16] *= 1.6
+    rows[QCOLL[0]] *= slowdown
+    return rows
+
+
+@pytest.mark.parametrize("side", ["old", "new"])
+def test_a_slow_spell_of_the_machine_hides_no_regression(compare, side):
+    names = QCOLL + PLAIN
+    old = with_spell(names, names if side == "old" else [], 0)
+    new = with_spell(names, names if side == "new" else [], 1, slowdown=1.1)
+    report = compare(old, new, status=1)
+    assert verdicts(report) == ["slower"] + ["same"] * 7
+    assert report["rows"][0]["ratio"] == pytest.approx(1.1, rel=0.01)
+    assert f"60% of the {side} run" in report["warnings"][0]
+
+
+def test_slow_spells_that_the_controls_lack_are_the_rows_own(compare):
+    names = QCOLL + PLAIN
+    report = compare(with_spell(names, [], 0), with_spell(names, QCOLL[:1], 1), status=1)
+    assert verdicts(report)[0] == "slower"
+
+
 def moody_run(random, slowdown):
     """A machine that shifts between runs and between rounds, with bursts."""
     shape = (len(QCOLL + PLAIN), 10)
@@ -342,13 +368,11 @@ def test_paired_mode_alternates_and_cancels_what_both_meet(qcoll, tmp_path):
     done = qcoll("compare", "--paired", *programs, "--rounds", 12, "--json", status=1)
     assert (tmp_path / "turns").read_text().split() == ["old", "new", "new", "old"] * 6
 
-    # Yuen's test for dependent samples, from SciPy's parts.
+    changes = np.log(new / old)
     kept = 8
-    low, high = (stats.mstats.winsorize(np.log(side), (0.2, 0.2)) for side in (old, new))
-    error = np.sqrt(np.var(high - low) * 12 / (kept * (kept - 1)))
-    change = stats.trim_mean(np.log(new), 0.2) - stats.trim_mean(np.log(old), 0.2)
+    error = np.sqrt(np.var(stats.mstats.winsorize(changes, (0.2, 0.2))) * 12 / (kept * (kept - 1)))
     (row,) = json.loads(done.stdout)["rows"]
-    expected = np.exp(stats.t.interval(0.95, kept - 1, change, error))
+    expected = np.exp(stats.t.interval(0.95, kept - 1, stats.trim_mean(changes, 0.2), error))
     assert [row["ratio_low"], row["ratio_high"]] == pytest.approx(expected, rel=1e-7)
 
 
