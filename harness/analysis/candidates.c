@@ -55,7 +55,7 @@ static size_t slices_of(const bench_case *c, qc_algorithm algorithm) {
     const qc_job job = job_of(c);
     if (!algorithm) algorithm = qc_auto_algorithm(&job, c->elements, c->out, false);
     const bool sliced =
-        c->op == OP_REDUCE_SCATTER || (has_two_algorithms(c) && algorithm == QC_TWO_SHOT);
+        c->op == OP_REDUCE_SCATTER || (has_two_algorithms(c) && algorithm == QC_ALGORITHM_TWO_SHOT);
     return sliced ? (size_t)c->ranks : 1;
 }
 
@@ -129,8 +129,9 @@ knob_values knob_ladder(const bench_case *c, qc_tuning tuning, knob which) {
     case KNOB_CHUNK: return chunk_ladder(c, tuning);
     case KNOB_WORKERS: return worker_ladder(c);
     case KNOB_ALGORITHM:
-        return has_two_algorithms(c) ? (knob_values){{QC_ONE_SHOT, QC_TWO_SHOT}, 2}
-                                     : (knob_values){{QC_ALGORITHM_AUTO}, 1};
+        return has_two_algorithms(c)
+                   ? (knob_values){{QC_ALGORITHM_ONE_SHOT, QC_ALGORITHM_TWO_SHOT}, 2}
+                   : (knob_values){{QC_ALGORITHM_AUTO}, 1};
     default: return (knob_values){{QC_STORE_CACHED, QC_STORE_STREAM, QC_STORE_STREAM_ALL}, 3};
     }
 }

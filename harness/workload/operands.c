@@ -69,7 +69,7 @@ double sent_bytes(const operands *o, qc_algorithm algorithm) {
     const double message = (double)tensor_bytes(o->summed, o->group, o->elements);
     const double result = (double)qc_data_bytes(o->output, o->elements);
     if (o->op == OP_REDUCE_SCATTER) return peers * message / o->ranks;
-    if (o->op == OP_ALL_REDUCE && algorithm == QC_TWO_SHOT)
+    if (o->op == OP_ALL_REDUCE && algorithm == QC_ALGORITHM_TWO_SHOT)
         return peers * (message + result) / o->ranks;
     return peers * message;
 }

@@ -36,8 +36,11 @@ static void run_worker(void *argument, int index) {
         worker.phases = comm->variant.phases;
         worker.lap_ns = qc_now_ns();
     }
-    if (comm->plan->signature.protocol == QC_PROTOCOL_REFERENCE)
+    const qc_plan *plan = comm->plan;
+    if (plan->signature.protocol == QC_PROTOCOL_REFERENCE)
         qc_reference_run(&worker);
+    else if (comm->ranks == 1 && !plan->quantizes && plan->op != QC_ALL_GATHER)
+        qc_stream_alone(&worker);
     else
         qc_stream_run(&worker);
 }

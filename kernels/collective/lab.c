@@ -22,7 +22,7 @@ static size_t wire_bytes_of(const qc_comm *comm, const qc_plan *plan) {
     for (size_t chunk = 0; comm->link && chunk < plan->partition.chunks; chunk++) {
         const size_t longest = qc_chunk_elements(&plan->partition, 0, chunk).count;
         bytes += sizeof(qc_signature) + qc_part_bytes(&plan->sent, longest);
-        if (plan->tuning.algorithm != QC_TWO_SHOT) continue;
+        if (plan->tuning.algorithm != QC_ALGORITHM_TWO_SHOT) continue;
         const size_t sums = qc_chunk_elements(&plan->partition, comm->rank, chunk).count;
         bytes += sizeof(qc_signature) + sums * qc_float_bytes(plan->call.output_type);
     }
@@ -57,8 +57,8 @@ qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op 
     const size_t whole = qc_min(chunk, call->elements);
     const size_t sliced =
         qc_min(chunk, qc_round_up(qc_divide_up(call->elements, (size_t)options->ranks), group));
-    const bool may_slice =
-        op == QC_REDUCE_SCATTER || (op == QC_ALL_REDUCE && call->algorithm != QC_ONE_SHOT);
+    const bool may_slice = op == QC_REDUCE_SCATTER ||
+                           (op == QC_ALL_REDUCE && call->algorithm != QC_ALGORITHM_ONE_SHOT);
     const bool may_not_slice = !may_slice || (op == QC_ALL_REDUCE && !call->algorithm);
     size_t slot_bytes = qc_max(may_slice ? qc_plan_slot_bytes(&plan, options->ranks, sliced) : 0,
                                may_not_slice ? qc_plan_slot_bytes(&plan, 1, whole) : 0);

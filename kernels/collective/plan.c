@@ -25,7 +25,8 @@ static qc_status check_types(qc_op op, const qc_call *call) {
 static qc_status check_sizes(qc_op op, const qc_call *call, int ranks) {
     if (call->elements > MAX_ELEMENTS || call->chunk_elements > MAX_ELEMENTS)
         return qc_fail(QC_ERROR_ARGUMENT, "elements and chunk_elements must be at most 2^48");
-    if ((unsigned)call->algorithm > QC_TWO_SHOT || (unsigned)call->store > QC_STORE_STREAM_ALL)
+    if ((unsigned)call->algorithm > QC_ALGORITHM_TWO_SHOT ||
+        (unsigned)call->store > QC_STORE_STREAM_ALL)
         return qc_fail(QC_ERROR_ARGUMENT, "unknown algorithm or kind of store");
     if (op != QC_REDUCE_SCATTER || ranks == 1) return QC_OK;
 
@@ -118,12 +119,12 @@ static void tune_ring(qc_comm *comm, qc_plan *plan) {
     const qc_tuning profiled = look_up(comm, plan, &job);
     qc_tuning *tuning = &plan->tuning;
 
-    tuning->algorithm = QC_ONE_SHOT;
+    tuning->algorithm = QC_ALGORITHM_ONE_SHOT;
     if (plan->op == QC_ALL_REDUCE && comm->ranks > 1)
         tuning->algorithm =
             first_set(call->algorithm, profiled.algorithm,
                       qc_auto_algorithm(&job, call->elements, call->output_type, comm->link));
-    if (tuning->algorithm == QC_TWO_SHOT) plan->slices = comm->ranks;
+    if (tuning->algorithm == QC_ALGORITHM_TWO_SHOT) plan->slices = comm->ranks;
 
     tuning->store = first_set(call->store, profiled.store, QC_STORE_AUTO);
     tuning->active_workers = first_set(call->active_workers, profiled.active_workers,
@@ -141,6 +142,7 @@ static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     const unsigned to_window = *store == QC_STORE_STREAM_ALL ? QC_HINT_STREAM : 0;
     const unsigned from_peers = comm->ranks > 1 ? QC_HINT_PREFETCH : 0;
     plan->stage_hints = qc_output_hints(QC_STORE_CACHED, own_bytes) | to_window;
+    if (!plan->quantizes) plan->stage_hints |= from_peers;
     plan->relay_hints = from_peers | to_window;
     plan->output_hints = from_peers | qc_output_hints(*store, own_bytes);
 }
@@ -170,7 +172,8 @@ static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
                    comm->windows.ring_bytes);
 }
 
-static qc_status make_plan(qc_comm *comm, qc_op op, const qc_call *call) {
+/* Kept out of line, so that a repeated call does not pay for its registers and stack. */
+__attribute__((noinline)) static qc_status make_plan(qc_comm *comm, qc_op op, const qc_call *call) {
     qc_plan *plan = comm->plan;
     const int workers = comm->windows.workers;
     if (call->active_workers < 0 || call->active_workers > workers)
@@ -184,8 +187,8 @@ static qc_status make_plan(qc_comm *comm, qc_op op, const qc_call *call) {
     plan->slices = op == QC_REDUCE_SCATTER ? comm->ranks : 1;
     if (reference)
         *tuning = (qc_tuning){call->chunk_elements ? call->chunk_elements : REFERENCE_CHUNK,
-                              call->active_workers ? call->active_workers : workers, QC_ONE_SHOT,
-                              call->store};
+                              call->active_workers ? call->active_workers : workers,
+                              QC_ALGORITHM_ONE_SHOT, call->store};
     else
         tune_ring(comm, plan);
     tuning->chunk_elements = qc_round_up(tuning->chunk_elements, plan->sent.group);

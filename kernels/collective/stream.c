@@ -153,29 +153,10 @@ static inline bool pipeline(qc_worker *worker, qc_span chunks, step_fn *relay, s
     return true;
 }
 
-/* With no peer and nothing to quantize, no message is needed. */
-static void sum_alone(qc_worker *worker, qc_span chunks) {
-    const qc_plan *plan = worker->plan;
-    for (size_t chunk = chunks.first; chunk < chunks.first + chunks.count; chunk++) {
-        const qc_span elements = qc_chunk_elements(&plan->partition, 0, chunk);
-        const qc_source input = qc_input_from(plan, elements.first);
-        qc_note_chunk(chunk);
-        qc_access_reduce(worker->kernels, &plan->sent, qc_output_at(worker, elements.first),
-                         plan->call.output_type, &input, 1, elements.count, plan->output_hints,
-                         QC_HERE);
-    }
-    qc_access_fence(plan->output_hints, QC_HERE);
-    qc_lap(worker, reduce_ns);
-}
-
 void qc_stream_run(qc_worker *worker) {
     const qc_plan *plan = worker->plan;
     const qc_span chunks = qc_own_chunks(worker);
-    if (worker->comm->ranks == 1 && !plan->quantizes && plan->op != QC_ALL_GATHER) {
-        sum_alone(worker, chunks);
-        return;
-    }
-    const bool two_shot = plan->tuning.algorithm == QC_TWO_SHOT;
+    const bool two_shot = plan->tuning.algorithm == QC_ALGORITHM_TWO_SHOT;
     const bool done = two_shot ? pipeline(worker, chunks, sum_and_relay, gather_sums)
                       : plan->op == QC_ALL_GATHER ? pipeline(worker, chunks, NULL, gather_inputs)
                                                   : pipeline(worker, chunks, NULL, sum_to_output);
@@ -184,4 +165,21 @@ void qc_stream_run(qc_worker *worker) {
     /* An empty call must still meet its peers and be compared with theirs. And the caller may
      * rewrite a zero-copy input on return, so peers must have read it: relayed sums show that. */
     if (done && (!chunks.count || (plan->zero_copy && !two_shot))) qc_handshake(worker);
+}
+
+void qc_stream_alone(qc_worker *worker) {
+    const qc_plan *plan = worker->plan;
+    const qc_span chunks = qc_own_chunks(worker);
+    const size_t chunk_elements = plan->partition.chunk_elements, elements = plan->call.elements;
+    const size_t first = chunks.first * chunk_elements;
+    if (first >= elements) return;
+    const qc_source input = qc_input_from(plan, first);
+    uint8_t *output = plan->call.output;
+    qc_note_chunk(chunks.first);
+    qc_access_reduce(
+        worker->kernels, &plan->sent, output + first * qc_float_bytes(plan->call.output_type),
+        plan->call.output_type, &input, 1, qc_min(chunks.count * chunk_elements, elements - first),
+        plan->output_hints, QC_HERE);
+    qc_access_fence(plan->output_hints, QC_HERE);
+    qc_lap(worker, reduce_ns);
 }

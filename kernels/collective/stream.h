@@ -8,4 +8,7 @@
 /* One worker's share of the planned call. */
 void qc_stream_run(qc_worker *worker);
 
+/* The same for a rank with no peer and nothing to quantize, which needs no message. */
+void qc_stream_alone(qc_worker *worker);
+
 #endif

@@ -6,7 +6,7 @@
 #include "collective/mismatch.h"
 #include "window/ring.h"
 
-enum { LINK_SPIN_MS = 20, LINK_NAP_NS = 50000 };
+enum { LINK_SPIN_MS = 20, LINK_NAP_NS = 50000, MOST_WARMED_BYTES = 4096 };
 
 static bool holds(const qc_worker *worker, qc_status status) {
     if (status) qc_health_fail(&worker->comm->windows, status);
@@ -25,13 +25,27 @@ uint8_t *qc_claim(const qc_worker *worker) {
                            comm->lanes[worker->index].published);
 }
 
+/* Peers still cache the next slot's lines. Taking them back during the wait spares the next
+ * message, which is likely as long as this one, a round trip. With no older message in flight,
+ * every peer has finished reading them. */
+static void warm_next_slot(const qc_worker *worker, const qc_message *message) {
+    if (worker->plan->stage_hints & QC_HINT_STREAM) return;
+    const uint8_t *slot = qc_claim(worker);
+    const size_t last_part = (size_t)(worker->comm->ranks - 1) * message->part_stride;
+    for (size_t at = 0; at < qc_min(last_part + message->part_bytes, MOST_WARMED_BYTES);
+         at += QC_CACHE_LINE)
+        qc_prefetch_to_write(slot + at);
+}
+
 bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride) {
     qc_comm *comm = worker->comm;
     const qc_message message = {&worker->plan->signature, part_bytes, part_stride};
     const uint8_t *slot = qc_claim(worker);
     const uint32_t number = comm->lanes[worker->index].published++;
-    if (comm->windows.ranks > 1)
+    if (comm->windows.ranks > 1) {
         qc_ring_publish(&comm->windows, worker->index, number, message.signature);
+        if (number == comm->lanes[worker->index].released) warm_next_slot(worker, &message);
+    }
     return !comm->link ||
            holds(worker, comm->link->publish(comm->link, worker->index, slot, &message));
 }

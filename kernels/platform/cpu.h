@@ -20,6 +20,15 @@ typedef struct qc_cpu {
 
 const qc_cpu *qc_cpu_info(void);
 
+/* Takes a line from other cores' caches. x86 cores without the instruction pass over it. */
+static inline void qc_prefetch_to_write(const uint8_t *line) {
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw %0" : : "m"(*line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 typedef struct qc_cpu_set {
     uint64_t words[QC_MAX_CPUS / 64];
 } qc_cpu_set;

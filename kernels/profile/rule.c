@@ -5,8 +5,8 @@
 #include "simd/kernels.h"
 
 enum {
-    MIN_WORKER_ELEMENTS = 16 << 10,  /* less is done sooner than a worker is started and joined */
-    MIN_TWO_SHOT_ELEMENTS = 4 << 10, /* per rank; below it the second handshake costs more */
+    MIN_WORKER_ELEMENTS = 16 << 10,   /* less is done sooner than a worker is started and joined */
+    MIN_TWO_SHOT_ELEMENTS = 16 << 10, /* of all peers; below it the second handshake costs more */
     REFERENCE_UNIT = 1024,
 };
 
@@ -24,18 +24,20 @@ unsigned qc_output_hints(qc_store store, size_t touched_bytes) {
 
 qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type output_type,
                                bool spans_hosts) {
-    if (elements < MIN_TWO_SHOT_ELEMENTS) return QC_ONE_SHOT;
+    if (elements * (size_t)(job->ranks - 1) < MIN_TWO_SHOT_ELEMENTS) return QC_ALGORITHM_ONE_SHOT;
     /* Per element and peer, one-shot reads what is sent; two-shot a share of that and of the sum.
      */
     const size_t sent_bits = qc_encodings[job->sent].element_bits;
     const size_t one_shot_bits = (size_t)job->ranks * sent_bits;
     const size_t two_shot_bits = sent_bits + 8 * qc_float_bytes(output_type);
-    if (spans_hosts) return one_shot_bits > two_shot_bits ? QC_TWO_SHOT : QC_ONE_SHOT;
+    if (spans_hosts)
+        return one_shot_bits > two_shot_bits ? QC_ALGORITHM_TWO_SHOT : QC_ALGORITHM_ONE_SHOT;
 
     /* Two-shot does less arithmetic, which is the limit while the data is near the cores. */
     const bool is_near =
         elements * two_shot_bits / 8 <= 2 * (size_t)job->workers * qc_cpu_info()->l2_bytes;
-    return is_near || one_shot_bits >= two_shot_bits ? QC_TWO_SHOT : QC_ONE_SHOT;
+    return is_near || one_shot_bits >= two_shot_bits ? QC_ALGORITHM_TWO_SHOT
+                                                     : QC_ALGORITHM_ONE_SHOT;
 }
 
 int qc_auto_workers(const qc_job *job, size_t elements) {

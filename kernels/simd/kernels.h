@@ -9,7 +9,7 @@
 
 /* Hints change the speed, never the bits. */
 enum {
-    QC_HINT_PREFETCH = 1, /* the inputs are not in this core's cache */
+    QC_HINT_PREFETCH = 1, /* the lines are not in this core's cache */
     QC_HINT_STREAM = 2,   /* write past the cache; call qc_stream_fence() before others read */
 };
 

@@ -8,7 +8,8 @@
 #include "profile/rule.h"
 
 static size_t slice_of(const bench_case *c, qc_algorithm algorithm) {
-    return algorithm == QC_TWO_SHOT ? qc_divide_up(c->elements, (size_t)c->ranks) : c->elements;
+    return algorithm == QC_ALGORITHM_TWO_SHOT ? qc_divide_up(c->elements, (size_t)c->ranks)
+                                              : c->elements;
 }
 
 static qc_tuning resolve(const bench_case *c) {
@@ -32,7 +33,7 @@ static qc_tuning resolve(const bench_case *c) {
 double true_seconds(const simulated_host *host, const bench_case *c) {
     if (host->flat) return 1e-4;
     const qc_tuning tuning = resolve(c);
-    const bool two_shot = tuning.algorithm == QC_TWO_SHOT;
+    const bool two_shot = tuning.algorithm == QC_ALGORITHM_TWO_SHOT;
     const size_t slice = slice_of(c, tuning.algorithm);
     const double chunk = (double)qc_min(tuning.chunk_elements, slice),
                  workers = tuning.active_workers;
@@ -53,7 +54,8 @@ double true_seconds(const simulated_host *host, const bench_case *c) {
 double best_seconds(const simulated_host *host, const bench_case *c) {
     double best = INFINITY;
     qc_tuning each;
-    for (each.algorithm = QC_ONE_SHOT; each.algorithm <= QC_TWO_SHOT; each.algorithm++)
+    for (each.algorithm = QC_ALGORITHM_ONE_SHOT; each.algorithm <= QC_ALGORITHM_TWO_SHOT;
+         each.algorithm++)
         for (each.store = QC_STORE_CACHED; each.store <= QC_STORE_STREAM_ALL; each.store++)
             for (each.active_workers = 1; each.active_workers <= c->workers; each.active_workers++)
                 for (each.chunk_elements = 512; each.chunk_elements < 1 << 18;

@@ -216,7 +216,8 @@ static void proposed_chunks_fit_the_default_window(void **state) {
     (void)state;
     for (int ranks = 1; ranks <= QC_MAX_RANKS; ranks++) {
         for (qc_encoding sent = QC_PLAIN_FP32; sent < QC_ENCODING_COUNT; sent++) {
-            for (qc_algorithm algorithm = QC_ONE_SHOT; algorithm <= QC_TWO_SHOT; algorithm++) {
+            for (qc_algorithm algorithm = QC_ALGORITHM_ONE_SHOT; algorithm <= QC_ALGORITHM_TWO_SHOT;
+                 algorithm++) {
                 bench_case c = all_reduce(1 << 30, 1);
                 c.ranks = ranks;
                 c.in = sent < QC_INT8_PT ? (qc_type)sent : QC_BF16;

@@ -14,9 +14,9 @@ static void load(const uint8_t *data, size_t bytes) {
     const qc_job job = {QC_ALL_REDUCE, 2, 4, QC_INT8_PT, QC_BF16, "numa"};
     for (size_t elements = 1; elements < 1U << 30; elements *= 8) {
         const qc_tuning *tuning = qc_profile_find(profile, &job, elements);
-        require(!tuning ||
-                (tuning->active_workers <= job.workers && tuning->algorithm <= QC_TWO_SHOT &&
-                 tuning->store <= QC_STORE_STREAM_ALL));
+        require(!tuning || (tuning->active_workers <= job.workers &&
+                            tuning->algorithm <= QC_ALGORITHM_TWO_SHOT &&
+                            tuning->store <= QC_STORE_STREAM_ALL));
     }
     qc_profile_free(profile);
 }

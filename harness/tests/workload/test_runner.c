@@ -71,7 +71,7 @@ static bench_case random_case(uint64_t *seed) {
     c.workers = PICK(1, 1, 2, 3);
     c.active_workers = PICK(0, 0, 1, 2);
     c.chunk = PICK(CHUNK_AUTO, CHUNK_AUTO, CHUNK_DYNAMIC, CHUNK_UPSTREAM, 1000, 1 << 20);
-    c.algorithm = PICK(QC_ALGORITHM_AUTO, QC_ONE_SHOT, QC_TWO_SHOT);
+    c.algorithm = PICK(QC_ALGORITHM_AUTO, QC_ALGORITHM_ONE_SHOT, QC_ALGORITHM_TWO_SHOT);
     c.store = PICK(QC_STORE_AUTO, QC_STORE_CACHED, QC_STORE_STREAM, QC_STORE_STREAM_ALL);
     c.zero_copy = PICK(false, false, true);
     c.isa = PICK(QC_ISA_AUTO, QC_ISA_AUTO, QC_ISA_SCALAR);

@@ -152,8 +152,8 @@ QC_API void *qc_comm_buffer(qc_comm *comm);
 
 typedef enum qc_algorithm {
     QC_ALGORITHM_AUTO = 0,
-    QC_ONE_SHOT = 1, /* each rank sums everything */
-    QC_TWO_SHOT = 2, /* each rank sums a slice, and the results are gathered */
+    QC_ALGORITHM_ONE_SHOT = 1, /* each rank sums everything */
+    QC_ALGORITHM_TWO_SHOT = 2, /* each rank sums a slice, and the results are gathered */
 } qc_algorithm;
 
 /* Which stores bypass the cache. */

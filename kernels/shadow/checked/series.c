@@ -80,8 +80,8 @@ static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t 
     /* What window a chunk needs depends on the algorithm, so `auto` chooses both. */
     if (one_in(random, 8) || (sums_on_ring && !step->call.algorithm)) return 0;
 
-    const bool sliced =
-        step->op == QC_REDUCE_SCATTER || (sums_on_ring && step->call.algorithm == QC_TWO_SHOT);
+    const bool sliced = step->op == QC_REDUCE_SCATTER ||
+                        (sums_on_ring && step->call.algorithm == QC_ALGORITHM_TWO_SHOT);
     const size_t slices = sliced ? (size_t)series->ranks : 1;
     const size_t chunks = (size_t)between(random, 1, CHUNKS_PER_WORKER * series->workers);
     const size_t chunk = qc_min(step->call.elements / chunks + 1, MESSAGE_ELEMENTS);
@@ -92,7 +92,8 @@ static void vary_tuning(const qc_series *series, qc_step *step, uint64_t *random
     const unsigned vary = series->vary;
     qc_call *call = &step->call;
     if (vary & QC_VARY_ALGORITHM && step->op == QC_ALL_REDUCE && !series->protocol)
-        call->algorithm = one_in(random, 8) ? 0 : between(random, QC_ONE_SHOT, QC_TWO_SHOT);
+        call->algorithm =
+            one_in(random, 8) ? 0 : between(random, QC_ALGORITHM_ONE_SHOT, QC_ALGORITHM_TWO_SHOT);
     if (vary & QC_VARY_ZERO_COPY && !series->protocol) step->zero_copy = one_in(random, 3);
     if (vary & QC_VARY_STORE) call->store = between(random, QC_STORE_AUTO, QC_STORE_STREAM_ALL);
     if (vary & QC_VARY_ACTIVE_WORKERS)

@@ -30,7 +30,8 @@ TEMPLATE size_t copy_to_boundary(uint8_t *out, const uint8_t *in, size_t bytes, 
     return done;
 }
 
-/* Without hints, libc knows best: it picks between vectors and string moves by size and CPU. */
+/* Without hints, libc knows best: it picks between vectors and string moves by size and CPU. Its
+ * string moves are slower onto lines that another core has read. */
 static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
     size_t done = 0;
     if (hints & QC_HINT_STREAM)

@@ -206,7 +206,7 @@ static qc_status reduce_a_huge_tensor(group *g, qc_comm *comm, int rank) {
                           QC_INT8,
                           QC_BF16,
                           format,
-                          .algorithm = QC_TWO_SHOT,
+                          .algorithm = QC_ALGORITHM_TWO_SHOT,
                           .store = QC_STORE_CACHED};
     const qc_status status = qc_all_reduce(comm, &call);
     g->outcomes[rank].value = sums[last];

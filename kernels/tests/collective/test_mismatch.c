@@ -23,7 +23,7 @@ static qc_status call_differently(group *g, qc_comm *comm, int rank) {
     if (!call.output_type) call.output_type = QC_BF16;
     if (!call.chunk_elements) call.chunk_elements = 1024;
     if (!call.active_workers) call.active_workers = 2;
-    if (!call.algorithm) call.algorithm = QC_ONE_SHOT;
+    if (!call.algorithm) call.algorithm = QC_ALGORITHM_ONE_SHOT;
     const qc_status status = qc_collective(comm, odd->op, &call);
     g->outcomes[rank].value = qc_barrier(comm);
     return status;
@@ -42,7 +42,7 @@ static void every_rank_hears_what_a_call_differs_in(void **state) {
         {"the input type", .call = {.input_type = QC_FP16}},
         {"the output type", .call = {.output_type = QC_FP32}},
         {"the chunk", .call = {.chunk_elements = 2048}},
-        {"the algorithm", .call = {.algorithm = QC_TWO_SHOT}},
+        {"the algorithm", .call = {.algorithm = QC_ALGORITHM_TWO_SHOT}},
         {"the active workers", .call = {.active_workers = 1}},
         {"the active workers", .call = {.active_workers = 3}},
         {"zero-copy", .zero_copy = true},

@@ -60,7 +60,7 @@ static void finds_by_size_range(void **state) {
     assert_non_null(found);
     assert_int_equal(found->chunk_elements, 2048);
     assert_int_equal(found->active_workers, 3);
-    assert_int_equal(found->algorithm, QC_TWO_SHOT);
+    assert_int_equal(found->algorithm, QC_ALGORITHM_TWO_SHOT);
     assert_int_equal(found->store, QC_STORE_STREAM);
     assert_ptr_equal(qc_profile_find(profile, &job, 4096), found);
     assert_int_equal(qc_profile_find(profile, &job, 65536)->chunk_elements, 0);

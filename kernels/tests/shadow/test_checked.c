@@ -65,8 +65,8 @@ static void the_protocols_are_clean(void **state) {
 static void every_op_and_algorithm_is_clean_with_and_without_zero_copy(void **state) {
     (void)state;
     static const qc_step kinds[] = {
-        {QC_ALL_REDUCE, .call = {.format = {.codes = QC_E4M3}, .algorithm = QC_ONE_SHOT}},
-        {QC_ALL_REDUCE, .call = {.format = {.codes = QC_E4M3}, .algorithm = QC_TWO_SHOT}},
+        {QC_ALL_REDUCE, .call = {.format = {.codes = QC_E4M3}, .algorithm = QC_ALGORITHM_ONE_SHOT}},
+        {QC_ALL_REDUCE, .call = {.format = {.codes = QC_E4M3}, .algorithm = QC_ALGORITHM_TWO_SHOT}},
         {QC_REDUCE_SCATTER, .call = {.format = {.codes = QC_E4M3}}},
         {QC_ALL_GATHER, .call = {.output_type = QC_BF16}},
     };
