@@ -7,6 +7,7 @@
 #include "analysis/rounds.h"
 #include "analysis/spells.h"
 #include "base/units.h"
+#include "platform/sizes.h"
 #include "spec/words.h"
 
 enum { LEAST_REPETITIONS = 3, USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
@@ -16,7 +17,8 @@ enum { LEAST_REPETITIONS = 3, USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 
 /* The statistics absorb slow spells of less than this share of a run. */
 #define LEAST_SPELL_SHARE 0.15
-#define TRIMMED_SHARE 0.2
+/* By chance, spells may hit this much more of a row than of the controls. */
+#define SPELL_SHARE_MARGIN 0.2
 
 const char *const verdict_names[VERDICT_COUNT] = {"faster", "slower", "same", "inconclusive"};
 
@@ -66,8 +68,7 @@ static drift drift_of_controls(const comparison *result) {
     return found;
 }
 
-/* Only the controls can show that slow spells were the machine's doing, and not a row's own. */
-static bool leave_out_spells(comparison *result, result_file *file, bool is_new) {
+static double spell_share_of_controls(const comparison *result, bool is_new) {
     double *shares = allocate(result->pair_count, sizeof *shares);
     size_t count = 0;
     for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++)
@@ -75,11 +76,20 @@ static bool leave_out_spells(comparison *result, result_file *file, bool is_new)
             shares[count++] = spells_share(is_new ? pair->new : pair->old);
     const double share = median_of(shares, count);
     free(shares);
-    if (!(share >= LEAST_SPELL_SHARE)) return false;
-    spells_leave_out(file, share + TRIMMED_SHARE);
-    comparison_warn(result, text_printf("the machine was much slower for %.0f%% of the %s run, "
-                                        "and those repetitions are left out",
-                                        100 * share, is_new ? "new" : "old"));
+    return share;
+}
+
+/* Only the controls can show that slow spells were the machine's doing, and not a row's own. Both
+ * runs are treated alike, or a row with a long tail would lose it on one side only. */
+static bool leave_out_spells(comparison *result, result_file files[2]) {
+    const double old = spell_share_of_controls(result, false);
+    const double new = spell_share_of_controls(result, true);
+    if (fmax(old, new) < LEAST_SPELL_SHARE) return false;
+    spells_leave_out(&files[0], old + SPELL_SHARE_MARGIN);
+    spells_leave_out(&files[1], new + SPELL_SHARE_MARGIN);
+    comparison_warn(result, text_printf("the machine was much slower for %.0f%% of the old run and "
+                                        "%.0f%% of the new run; those repetitions are left out",
+                                        100 * old, 100 * new));
     return true;
 }
 
@@ -87,8 +97,8 @@ static bool leave_out_spells(comparison *result, result_file *file, bool is_new)
 static void account_for_machine(comparison *result, result_file *files, size_t file_count) {
     if (result->mode == COMPARE_PAIRED) return;
     const bool has_controls = result->mode == COMPARE_RUNS && drift_of_controls(result).controls;
-    for (size_t i = 0; i < file_count; i++) {
-        if (has_controls && leave_out_spells(result, &files[i], i)) continue;
+    const bool has_rounds = !has_controls || !leave_out_spells(result, files);
+    for (size_t i = 0; has_rounds && i < file_count; i++) {
         if (has_controls || file_count == 1)
             rounds_level(&files[i]);
         else
@@ -124,7 +134,8 @@ static size_t repetitions_needed(const comparison *result, const row_pair *pair,
         const estimate then =
             adjusted_change(result, (estimate){measured.value, measured.variance / growth,
                                                measured.freedom * growth});
-        if (decide(result, then, p_value(then) * (double)tests) != INCONCLUSIVE) return count;
+        if (decide(result, then, p_value(then) * (double)tests) != INCONCLUSIVE)
+            return count * (now + qc_max(pair->old->left_out, pair->new->left_out)) / now;
     }
     return 0;
 }

@@ -5,7 +5,8 @@
 
 #include "platform/sizes.h"
 
-/* A calm core repeats itself within a few percent, and a shared one is slower by a third or more. */
+/* A calm core repeats itself within a few percent, and a shared one is slower by a third or more.
+ */
 #define SPELL_FACTOR 1.2
 
 enum { LEAST_CALM = 3 };
@@ -32,6 +33,7 @@ void spells_leave_out(result_file *file, double most_share) {
         free(row->log_seconds);
         row->log_seconds = sorted;
         const size_t most = (size_t)lround(fmin(most_share, 1) * (double)row->count);
-        row->count = qc_max(count_calm(sorted, row->count), row->count - most);
+        row->left_out = qc_min(row->count - count_calm(sorted, row->count), most);
+        row->count -= row->left_out;
     }
 }

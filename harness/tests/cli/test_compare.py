@@ -274,7 +274,7 @@ def test_reads_any_google_benchmark_file(compare):
     assert (units["ratio"], summary["ratio"]) == pytest.approx((1, 1.5), rel=0.01)
     assert "no disk" in broken["note"]
     assert nan["ratio"] is None
-    assert any("left out 1 repetitions" in warning for warning in report["warnings"])
+    assert any("left out 1 repetition " in warning for warning in report["warnings"])
     assert report["only_new"] == []
 
 
