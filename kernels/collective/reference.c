@@ -35,12 +35,15 @@ static void copy_chunk(const qc_worker *worker, size_t chunk) {
     }
 }
 
-static void sum_chunk(const qc_worker *worker, size_t chunk, float *sums) {
+static void sum_chunk(const qc_worker *worker, size_t chunk, bool is_first, float *sums) {
     const qc_plan *plan = worker->plan;
     const qc_span elements = qc_chunk_elements(&plan->partition, qc_own_slice(worker), chunk);
     qc_source sources[QC_MAX_RANKS];
-    for (int rank = 0; rank < worker->comm->ranks; rank++)
+    for (int rank = 0; rank < worker->comm->ranks; rank++) {
         sources[rank] = copy_from(worker, rank, elements.first);
+        if (is_first && rank != worker->comm->rank)
+            qc_prefetch_source(&plan->sent, sources[rank], elements.count);
+    }
     qc_note_chunk(chunk);
     qc_access_reduce(worker->kernels, &plan->sent, sums, QC_FP32, sources, worker->comm->ranks,
                      elements.count, plan->output_hints & QC_HINT_PREFETCH, QC_HERE);
@@ -63,7 +66,7 @@ void qc_reference_run(qc_worker *worker) {
     if (!early && !qc_handshake(worker)) return;
 
     for (size_t i = 0; i < chunks.count; i++)
-        sum_chunk(worker, chunks.first + i, sums);
+        sum_chunk(worker, chunks.first + i, i == 0, sums);
     qc_access_fence(worker->plan->output_hints, QC_HERE);
     qc_lap(worker, reduce_ns);
 }

@@ -15,6 +15,17 @@ static inline qc_source qc_input_from(const qc_plan *plan, size_t first) {
     return qc_source_from(&plan->sent, (qc_source){plan->call.input, plan->call.scales}, first);
 }
 
+static inline void qc_prefetch_start(const void *start, size_t bytes) {
+    for (size_t at = 0; at < qc_min(bytes, QC_PREFETCH_BYTES); at += QC_CACHE_LINE)
+        __builtin_prefetch((const uint8_t *)start + at);
+}
+
+/* Kernels fetch ahead of themselves, which leaves the start: all there is of a small message. */
+static inline void qc_prefetch_source(const qc_coding *coding, qc_source source, size_t elements) {
+    qc_prefetch_start(source.scales, qc_scale_bytes(coding->encoding, coding->group, elements));
+    qc_prefetch_start(source.data, qc_data_bytes(coding->encoding, elements));
+}
+
 /* Where the sum of an element of the tensor goes. */
 static inline uint8_t *qc_output_at(const qc_worker *worker, size_t element) {
     const qc_plan *plan = worker->plan;

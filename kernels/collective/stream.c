@@ -66,6 +66,7 @@ static int await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_so
         } else {
             sources[rank] = (qc_source){parts[rank], parts[rank] + shape.scales_offset};
         }
+        if (rank != comm->rank) qc_prefetch_source(&plan->sent, sources[rank], elements.count);
     }
     return rank;
 }

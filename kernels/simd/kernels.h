@@ -13,6 +13,9 @@ enum {
     QC_HINT_STREAM = 2,   /* write past the cache; call qc_stream_fence() before others read */
 };
 
+/* How far ahead of itself a kernel prefetches. */
+enum { QC_PREFETCH_BYTES = 1024 };
+
 typedef struct qc_source {
     const void *data;
     const void *scales; /* unused for a float type */

@@ -4,10 +4,6 @@
 
 #include "simd/template/block.h"
 
-#ifndef QC_PREFETCH_BYTES
-#define QC_PREFETCH_BYTES 1024
-#endif
-
 enum { LINE_VECTORS = QC_CACHE_LINE / VECTOR_BYTES };
 
 TEMPLATE void copy_line(uint8_t *out, const uint8_t *in, store_mode mode) {

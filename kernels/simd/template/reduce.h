@@ -65,22 +65,6 @@ __attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run
     memcpy(out, sums, elements * qc_float_bytes(reducer->out_type));
 }
 
-TEMPLATE void prefetch_each(const sum_run *run, bool scales, size_t bytes) {
-    for (size_t at = 0; at < qc_min(bytes, QC_PREFETCH_BYTES); at += QC_CACHE_LINE) {
-        for (const qc_source *in = run->inputs; in < run->inputs + run->input_count; in++)
-            __builtin_prefetch((const uint8_t *)(scales ? in->scales : in->data) + at);
-    }
-}
-
-/* The loops fetch ahead of themselves, which leaves the start: all there is of a small message. The
- * scales are needed first. */
-__attribute__((noinline)) static void prefetch_start(const sum_run *run, size_t blocks,
-                                                     const reduce_parts *reducer) {
-    const size_t scale_bytes = reducer->scale_mode == QC_SCALE_MX ? 1 : sizeof(float);
-    if (reducer->load_scales) prefetch_each(run, true, groups_in(run, blocks) * scale_bytes);
-    prefetch_each(run, false, blocks * block_bytes(reducer->type));
-}
-
 static void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
                    uint32_t group, unsigned hints, const reduce_parts *reducer) {
     const qc_float_mode caller = qc_enter_float_mode();
@@ -94,7 +78,6 @@ static void reduce(void *out, const qc_source *inputs, int input_count, size_t e
     run.mode = writer.mode;
 
     const size_t blocks = elements / BLOCK;
-    if (run.prefetching && blocks) prefetch_start(&run, blocks, reducer);
     const size_t run_blocks =
         reducer->load_scales ? run_groups(input_count) << run.group_shift : blocks;
     for (run.first_block = 0; run.first_block < blocks; run.first_block += run_blocks)
