@@ -35,7 +35,7 @@ qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type outpu
 
     /* Two-shot does less arithmetic, which is the limit while the data is near the cores. */
     const bool is_near =
-        elements * two_shot_bits / 8 <= 2 * (size_t)job->workers * qc_cpu_info()->l2_bytes;
+        elements * two_shot_bits / 8 <= (size_t)job->workers * qc_cpu_info()->l2_bytes / 2;
     return is_near || one_shot_bits >= two_shot_bits ? QC_ALGORITHM_TWO_SHOT
                                                      : QC_ALGORITHM_ONE_SHOT;
 }
