@@ -5,7 +5,6 @@
 #include "checked/series.h"
 #include "spec/request.h"
 
-/* One series for each kind of group: ranks, workers, protocol and instruction set. */
 enum {
     DRAWN_AXES = 1 << AXIS_IN | 1 << AXIS_FORMAT | 1 << AXIS_SCALE | 1 << AXIS_GROUP |
                  1 << AXIS_MX_RULE | 1 << AXIS_OUT | 1 << AXIS_ACTIVE_WORKERS | 1 << AXIS_CHUNK |
@@ -13,6 +12,7 @@ enum {
     UNCHECKED_AXES = (1 << AXIS_COUNT) - (1 << AXIS_LAUNCH), /* launch and all that follow it */
 };
 
+/* One series for each kind of group: ranks, workers, protocol and instruction set. */
 typedef struct series_list {
     qc_series *items;
     size_t count;
