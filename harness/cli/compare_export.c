@@ -100,7 +100,8 @@ static json_object *add_list(json_object *root, const char *key) {
 
 void print_comparison_json(const comparison *result) {
     json_object *root = json_object_new_object();
-    json_object_object_add(root, "qcoll_format_version", json_object_new_int(COMPARISON_FORMAT_VERSION));
+    json_object_object_add(root, "qcoll_format_version",
+                           json_object_new_int(COMPARISON_FORMAT_VERSION));
     json_object *rows = add_list(root, "rows");
     for (size_t i = 0; i < result->pair_count; i++)
         json_object_array_add(rows, json_row(&result->pairs[i]));
