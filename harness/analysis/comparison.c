@@ -15,11 +15,6 @@ enum { LEAST_REPETITIONS = 3, USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 /* Whatever moves the machine does not move all code alike: by this share of it, rows differ. */
 #define UNEVEN_SHARE 0.15
 
-/* The statistics absorb slow spells of less than this share of a run. */
-#define LEAST_SPELL_SHARE 0.15
-/* By chance, spells may hit this much more of a row than of the controls. */
-#define SPELL_SHARE_MARGIN 0.2
-
 const char *const verdict_names[VERDICT_COUNT] = {"faster", "slower", "same", "inconclusive"};
 
 static size_t repetitions_of(const row_pair *pair) {
@@ -68,43 +63,25 @@ static drift drift_of_controls(const comparison *result) {
     return found;
 }
 
-static double spell_share_of_controls(const comparison *result, bool is_new) {
-    double *shares = allocate(result->pair_count, sizeof *shares);
-    size_t count = 0;
-    for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++)
-        if (pair->control && can_judge(pair))
-            shares[count++] = spells_share(is_new ? pair->new : pair->old);
-    const double share = median_of(shares, count);
-    free(shares);
-    return share;
-}
-
-/* Only the controls can show that slow spells were the machine's doing, and not a row's own. Both
- * runs are treated alike, or a row with a long tail would lose it on one side only. */
-static bool leave_out_spells(comparison *result, result_file files[2]) {
-    const double old = spell_share_of_controls(result, false);
-    const double new = spell_share_of_controls(result, true);
-    if (fmax(old, new) < LEAST_SPELL_SHARE) return false;
-    spells_leave_out(&files[0], old + SPELL_SHARE_MARGIN);
-    spells_leave_out(&files[1], new + SPELL_SHARE_MARGIN);
-    comparison_warn(result, text_printf("the machine was much slower for %.0f%% of the old run and "
-                                        "%.0f%% of the new run; those repetitions are left out",
-                                        100 * old, 100 * new));
-    return true;
-}
-
 /* Rounds may be levelled only where what they share cancels: within a file, or by the controls. */
 static void account_for_machine(comparison *result, result_file *files, size_t file_count) {
     if (result->mode == COMPARE_PAIRED) return;
-    const bool has_controls = result->mode == COMPARE_RUNS && drift_of_controls(result).controls;
-    const bool has_rounds = !has_controls || !leave_out_spells(result, files);
-    for (size_t i = 0; has_rounds && i < file_count; i++) {
-        if (has_controls || file_count == 1)
-            rounds_level(&files[i]);
-        else
+    if (result->mode == COMPARE_RUNS && drift_of_controls(result).controls) {
+        kept_rounds rounds[2];
+        spells_match(result, files, rounds);
+        result->drift = drift_of_controls(result);
+        if (rounds[0].kept < rounds[0].all || rounds[1].kept < rounds[1].all)
+            comparison_warn(result, text_printf("the machine had slow spells, so only rounds in "
+                                                "which it was as fast are compared: "
+                                                "%zu of %zu old and %zu of %zu new",
+                                                rounds[0].kept, rounds[0].all, rounds[1].kept,
+                                                rounds[1].all));
+    } else if (file_count == 1) {
+        rounds_level(files);
+    } else {
+        for (size_t i = 0; i < file_count; i++)
             result->drift.variance += rounds_wander(&files[i]);
     }
-    if (has_controls) result->drift = drift_of_controls(result);
 }
 
 static estimate adjusted_change(const comparison *result, estimate measured) {

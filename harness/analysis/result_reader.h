@@ -16,7 +16,7 @@ typedef struct result_row {
 
     double *log_seconds; /* by repetition, in the file's order */
     size_t count;
-    size_t left_out; /* by spells_leave_out() */
+    size_t left_out; /* by spells_match() */
 
     /* For a file with aggregates only; 0 where it has none. */
     double mean_seconds, median_seconds, deviation_seconds;

@@ -37,13 +37,16 @@ static double *half_effects(const result_file *file, int half, size_t rounds) {
     return effects;
 }
 
-static round_effects find_effects(const result_file *file) {
-    round_effects found = {0};
-    if (file->count < LEAST_ROWS || !result_file_context(file, "qcoll_format_version"))
-        return found;
+size_t rounds_in(const result_file *file) {
+    size_t rounds = 0;
     for (size_t i = 0; i < file->count; i++)
-        if (file->rows[i].count > found.rounds) found.rounds = file->rows[i].count;
-    if (found.rounds < LEAST_ROUNDS) return found;
+        if (file->rows[i].count > rounds) rounds = file->rows[i].count;
+    return rounds >= LEAST_ROUNDS && result_file_context(file, "qcoll_format_version") ? rounds : 0;
+}
+
+static round_effects find_effects(const result_file *file) {
+    round_effects found = {.rounds = rounds_in(file)};
+    if (file->count < LEAST_ROWS || !found.rounds) return found;
     for (int half = 0; half < 2; half++)
         found.by_half[half] = half_effects(file, half, found.rounds);
     found.shared_variance =

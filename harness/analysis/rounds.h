@@ -4,8 +4,11 @@
 
 #include "analysis/result_reader.h"
 
+/* 0 for too few to learn from, or for a file that qcoll did not write. */
+size_t rounds_in(const result_file *file);
+
 /* The variance, in log time, of the machine's speed from round to round. 0 where it cannot be
- * told, as in a file that qcoll did not write. */
+ * told. */
 double rounds_wander(const result_file *file);
 
 /* Takes that out of each row's spread. The rows' typical times stay as they are. */

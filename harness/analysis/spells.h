@@ -1,15 +1,19 @@
 /* A shared host has spells in which all code runs much slower, such as while another guest has the
- * core's other hyperthread. An average over them says more about the neighbours than the code. */
+ * core's other hyperthread. An average over them says more about the neighbours than the code. The
+ * controls tell how slow the machine was in each round, so two runs can be compared like with like.
+ */
 #ifndef HARNESS_ANALYSIS_SPELLS_H
 #define HARNESS_ANALYSIS_SPELLS_H
 
-#include "analysis/result_reader.h"
+#include "analysis/comparison.h"
 
-/* The share of the row's repetitions that are far slower than its fastest few. */
-double spells_share(const result_row *row);
+typedef struct kept_rounds {
+    size_t kept, all;
+} kept_rounds;
 
-/* Leaves such repetitions out, the slowest first, but no more than this share of a row. The rest
- * are no longer in rounds. */
-void spells_leave_out(result_file *file, double most_share);
+/* Keeps the rounds of the old and the new file in which the machine was about as fast, if there are
+ * enough, and takes what is left of its wandering out of each row. Only the controls choose, so a
+ * row's own slow repetitions still count. */
+void spells_match(const comparison *result, result_file files[2], kept_rounds rounds[2]);
 
 #endif

@@ -14,7 +14,7 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-double *sorted_copy(const double *values, size_t count) {
+static double *sorted_copy(const double *values, size_t count) {
     double *copy = memcpy(allocate(count, sizeof *copy), values, count * sizeof *copy);
     qsort(copy, count, sizeof *copy, ascending);
     return copy;

@@ -11,9 +11,6 @@ typedef struct estimate {
     double freedom;  /* degrees of it; 0 if the variance is unknown */
 } estimate;
 
-/* Ascending. The caller frees it. */
-double *sorted_copy(const double *values, size_t count);
-
 double median_of(const double *values, size_t count);
 
 /* The variance of the values, from their median absolute deviation. */

@@ -1,5 +1,6 @@
 #include "cli/sweep.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/units.h"
@@ -15,14 +16,25 @@ typedef struct sweep_settings {
 
 static sweep_settings settings;
 
+static double round_seconds(const request *asked, const case_list *list) {
+    double seconds = 0;
+    for (const bench_case *c = list->cases; c < list->cases + list->count; c++)
+        seconds += case_repetition_seconds(c, asked->min_time_seconds);
+    return seconds;
+}
+
+/* Many short rounds are what lets `compare` see through a noisy host, so a small sweep gets them.
+ */
+static int64_t default_repetitions(const request *asked, const case_list *list) {
+    enum { SWEEP_SECONDS = 10, LEAST = 10, MOST = 100 };
+    return (int64_t)fmin(fmax(SWEEP_SECONDS / round_seconds(asked, list), LEAST), MOST);
+}
+
 static char *describe_plan(const request *asked, const case_list *list) {
-    double round_seconds = 0;
     size_t most_bytes = 0;
-    for (const bench_case *c = list->cases; c < list->cases + list->count; c++) {
-        round_seconds += case_repetition_seconds(c, asked->min_time_seconds);
+    for (const bench_case *c = list->cases; c < list->cases + list->count; c++)
         if (case_memory_bytes(c) > most_bytes) most_bytes = case_memory_bytes(c);
-    }
-    const double seconds = round_seconds * (double)asked->repetitions;
+    const double seconds = round_seconds(asked, list) * (double)asked->repetitions;
     return text_printf("%zu case%s, %d repetition%s each: about %s, and up to %s of memory",
                        list->count, plural(list->count), (int)asked->repetitions,
                        plural(asked->repetitions), show_duration(seconds < 1 ? 1 : seconds).text,
@@ -102,7 +114,8 @@ static int run_cases(runner *r, const request *asked, const case_list *list, con
     return status;
 }
 
-static bool is_within_limit(const request *asked, const case_list *list, problem *why) {
+static bool settle_repetitions(request *asked, const case_list *list, problem *why) {
+    if (!asked->repetitions) asked->repetitions = default_repetitions(asked, list);
     return list->count * (size_t)asked->repetitions <= MAX_ROWS ||
            fail(why, "%zu cases times %d repetitions is over the limit of %d rows", list->count,
                 (int)asked->repetitions, MAX_ROWS);
@@ -114,7 +127,7 @@ static int sweep(request *asked) {
     if (!r) return refuse(&why);
     case_list list = {0};
     int status;
-    if (runner_cases(r, &list, &why) && is_within_limit(asked, &list, &why)) {
+    if (runner_cases(r, &list, &why) && settle_repetitions(asked, &list, &why)) {
         char *plan = describe_plan(asked, &list);
         status =
             settings.runner.dry_run ? list_cases(&list, plan) : run_cases(r, asked, &list, plan);

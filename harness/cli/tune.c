@@ -9,7 +9,7 @@
 #include "cli/output.h"
 #include "workload/runner.h"
 
-enum { PROGRESS_LINES = 10 };
+enum { PROGRESS_LINES = 10, DEFAULT_ROUNDS = 20 };
 
 typedef struct tune_settings {
     double budget_seconds;
@@ -137,7 +137,7 @@ static int search_and_save(const request *asked, runner *r, tune_plan *plan) {
         .can_run = can_run,
         .now_seconds = real_clock,
         .longest_sample_seconds = asked->min_time_seconds,
-        .rounds = (size_t)asked->repetitions,
+        .rounds = asked->repetitions ? (size_t)asked->repetitions : DEFAULT_ROUNDS,
         .random = (uint64_t)asked->seed,
     };
     machine_warn(runner_machine(r));

@@ -7,8 +7,7 @@
 #include "spec/words.h"
 
 const request request_defaults = {
-    .repetitions = 40,
-    .min_time_seconds = 0.01,
+    .min_time_seconds = 0.005,
     .seed = 1,
     .timeout_seconds = 60,
 };
@@ -21,7 +20,7 @@ static const struct {
 } shared[] = {
     {TAKES_TIMING,
      {"repetitions", OPTION_INTEGER, IN_REQUEST(repetitions), "N",
-      "How many times each case is timed", 1, 100000, 0}},
+      "How many times each case is timed (default: 10 to 100, as time allows)", 1, 100000, 0}},
     {TAKES_TIMING,
      {"min-time", OPTION_NUMBER, IN_REQUEST(min_time_seconds), "SECONDS",
       "How long one repetition lasts, at least", 1e-6, 3600, 0}},

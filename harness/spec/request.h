@@ -50,7 +50,7 @@ typedef struct request {
     sweep_spec **sweeps; /* at least one if the command takes axes */
     size_t sweep_count;
 
-    int64_t repetitions;
+    int64_t repetitions; /* 0 leaves it to the command */
     double min_time_seconds;
     text_list data;
     bool oversubscribe;

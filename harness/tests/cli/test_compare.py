@@ -180,13 +180,22 @@ def test_a_slow_spell_of_the_machine_hides_no_regression(compare, side):
     report = compare(old, new, status=1)
     assert verdicts(report) == ["slower"] + ["same"] * 7
     assert report["rows"][0]["ratio"] == pytest.approx(1.1, rel=0.01)
-    assert f"60% of the {side} run" in report["warnings"][0]
+    assert f"8 of 20 {side}" in report["warnings"][0]
 
 
 def test_slow_spells_that_the_controls_lack_are_the_rows_own(compare):
     names = QCOLL + PLAIN
     report = compare(with_spell(names, [], 0), with_spell(names, QCOLL[:1], 1), status=1)
     assert verdicts(report)[0] == "slower"
+
+
+def test_noisy_controls_do_not_hide_drift(compare):
+    def run(drift, seed):
+        rows = {name: times(100 * drift, 40, seed=[seed, i]) for i, name in enumerate(QCOLL)}
+        return rows | {PLAIN[0]: times(100 * drift, 40, 0.1, [seed, 99])}
+
+    for seed in range(0, 10, 2):
+        assert compare(run(1, seed), run(1.2, seed + 1), status=0)["drift_ratio"] > 1.12
 
 
 def moody_run(random, slowdown):

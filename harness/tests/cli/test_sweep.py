@@ -289,3 +289,10 @@ def test_google_benchmarks_compare_reads_the_files(sweep, tmp_path):
     command = [sys.executable, tool, "--no-color", "benchmarks", "old.json", "new.json"]
     printed = subprocess.check_output(command, cwd=tmp_path, text=True)
     assert all(f"{name}_pvalue" in printed for name in names(result))
+
+
+@pytest.mark.parametrize(("elements", "repetitions"), [("1K", 100), ("1K..32M", 10)])
+def test_a_small_sweep_gets_more_repetitions(qcoll, elements, repetitions):
+    formats = ["--format", "int8,e4m3,e5m2,hif8", "--impl", "qcoll,plain"]
+    done = qcoll("sweep", *formats, "--elements", elements, "--dry-run")
+    assert f" {repetitions} repetitions each" in done.stdout + done.stderr
