@@ -180,7 +180,7 @@ const command tune_command = {
     .details =
         "--workers is how many a rank has. Values for --chunk, --active-workers, --algorithm or\n"
         "--store limit the search to those. --min-time bounds a sample, and --repetitions the\n"
-        "rounds of a race.\n"
+        "rounds of a race, 20 by default.\n"
         "\n"
         "Examples:\n"
         "  qcoll tune --ranks 2 --workers all --shape 96x7168 -o my.profile\n"
