@@ -11,7 +11,7 @@ from . import words
 from .pairs import SIZE, Pair, fastest, key_without
 from .results import Case, Run
 from .stats import MIN_REPETITIONS, geometric_mean
-from .study import Study, Survey, break_even_bits_per_second
+from .study import Study, Survey, break_even_bits_per_second, overlapped_break_even_bits_per_second
 
 MAX_SURVEYS = 3
 MAX_STRETCHES = 6
@@ -94,11 +94,13 @@ def quantizing_sentences(pairs: list[Pair]) -> Iterator[str]:
     links = {pair: link for pair in pairs if (link := break_even_bits_per_second(pair))}
     if links:
         largest = max(links, key=lambda pair: (pair.case.elements, links[pair]))
+        overlapped = words.link_speed(overlapped_break_even_bits_per_second(largest))
         spread = words.span(links.values(), words.link_speed)
         yield (
             f"A model, not a measurement: quantizing would pay on a link slower than about "
-            f"{words.link_speed(links[largest])} ({extreme(largest, pairs)})."
-            + (f" Over the slower cases that speed is {spread}." if len(links) > 1 else "")
+            f"{words.link_speed(links[largest])} ({extreme(largest, pairs)}), or {overlapped} if "
+            "transfer overlaps with arithmetic, as in qcoll's long messages between hosts."
+            + (f" Over the slower cases the first is {spread}." if len(links) > 1 else "")
         )
 
 

@@ -63,6 +63,11 @@ class Study:
         return sorted(found, key=lambda survey: -len(survey.cases))
 
 
+def overlapped_break_even_bits_per_second(pair: Pair) -> float:
+    """A model: the link speed at which sending floats takes as long as the quantized call."""
+    return 8 * pair.baseline.counters["sent_bytes"] / pair.case.seconds.value
+
+
 def break_even_bits_per_second(pair: Pair) -> float | None:
     """A model: the link speed at which the bytes saved are worth the time that quantizing adds.
 

@@ -84,6 +84,7 @@ def test_gains_roofline_and_the_break_even_link(result, report):
     assert f"No. Of 1 case, quantizing on the way is slower in 1: it takes 1.25{X}" in text
     assert "43.0 dB, against 55.5 dB" in text
     assert "not a measurement: quantizing would pay on a link slower than about 80 Gbit/s" in text
+    assert "or 32 Gbit/s if transfer overlaps" in text
     assert "\nL1 32K\n" in text
 
 
