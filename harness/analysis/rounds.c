@@ -72,6 +72,7 @@ static void level_row(result_row *row, const double *effects, double weight) {
 
 void rounds_level(result_file *file) {
     const round_effects found = find_effects(file);
+    if (!found.by_half[0] || !found.by_half[1]) return;
     for (int half = 0; half < 2 && found.shared_variance > 0; half++) {
         /* Trust the other half's effects as far as they are shared and not noise. */
         const double *effects = found.by_half[!half];
