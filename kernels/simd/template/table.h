@@ -10,22 +10,28 @@
         return sum_blocks(out, run, block, end, unrolled, (sum_kind){__VA_ARGS__});                \
     }
 
+/* The input counts that have a loop of their own. All share one source, and sanitized they take
+ * minutes to compile, so there one stands for the rest. */
+#ifdef QC_SANITIZED
+#define EACH_COUNT(X, ...) X(2, __VA_ARGS__)
+#else
+#define EACH_COUNT(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(4, __VA_ARGS__) X(8, __VA_ARGS__)
+#endif
+#define DEFINE_UNROLLED(count, name, ...) DEFINE_SUM(sum_##count##_##name, count, __VA_ARGS__)
+#define LIST_UNROLLED(count, name) [count] = sum_##count##_##name,
+
 #define DEFINE_REDUCE(name, type, scale_mode, out_type, arithmetic, load, literal)                 \
     DEFINE_SUM(sum_any_##name, 0, type, out_type, arithmetic)                                      \
-    DEFINE_SUM(sum_1_##name, 1, type, out_type, arithmetic)                                        \
-    DEFINE_SUM(sum_2_##name, 2, type, out_type, arithmetic)                                        \
-    DEFINE_SUM(sum_4_##name, 4, type, out_type, arithmetic)                                        \
-    DEFINE_SUM(sum_8_##name, 8, type, out_type, arithmetic)                                        \
+    EACH_COUNT(DEFINE_UNROLLED, name, type, out_type, arithmetic)                                  \
     static void reduce_##name(void *out, const qc_source *inputs, int count, size_t elements,      \
                               uint32_t group, unsigned hints) {                                    \
-        static const reduce_parts self = {                                                         \
-            type,                                                                                  \
-            out_type,                                                                              \
-            scale_mode,                                                                            \
-            load,                                                                                  \
-            literal,                                                                               \
-            sum_any_##name,                                                                        \
-            {[1] = sum_1_##name, [2] = sum_2_##name, [4] = sum_4_##name, [8] = sum_8_##name}};     \
+        static const reduce_parts self = {type,                                                    \
+                                          out_type,                                                \
+                                          scale_mode,                                              \
+                                          load,                                                    \
+                                          literal,                                                 \
+                                          sum_any_##name,                                          \
+                                          {EACH_COUNT(LIST_UNROLLED, name)}};                      \
         reduce(out, inputs, count, elements, group, hints, &self);                                 \
     }
 
