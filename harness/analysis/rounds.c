@@ -18,22 +18,28 @@ static int half_of(const result_file *file, size_t row, size_t rounds) {
     return file->rows[row].count == rounds ? __builtin_parityll(row) : -1;
 }
 
-/* The median, over a half's rows, of how far each round is from the row's usual time. */
-static double *half_effects(const result_file *file, int half, size_t rounds) {
-    double *usual = allocate(file->count, sizeof *usual);
-    double *offsets = allocate(file->count, sizeof *offsets);
+double *rounds_effects(const witness *witnesses, size_t count, size_t rounds) {
+    double *offsets = allocate(count, sizeof *offsets);
     double *effects = allocate(rounds, sizeof *effects);
-    for (size_t round = 0; round < rounds; round++) {
-        size_t count = 0;
-        for (size_t i = 0; i < file->count; i++) {
-            if (half_of(file, i, rounds) != half) continue;
-            if (!round) usual[i] = result_row_time(&file->rows[i]).value;
-            offsets[count++] = file->rows[i].log_seconds[round] - usual[i];
-        }
-        if (count) effects[round] = median_of(offsets, count);
+    for (size_t round = 0; count && round < rounds; round++) {
+        for (size_t i = 0; i < count; i++)
+            offsets[i] = witnesses[i].log_seconds[round] - witnesses[i].usual;
+        effects[round] = median_of(offsets, count);
     }
-    free(usual);
     free(offsets);
+    return effects;
+}
+
+static double *half_effects(const result_file *file, int half, size_t rounds) {
+    witness *witnesses = allocate(file->count, sizeof *witnesses);
+    size_t count = 0;
+    for (size_t i = 0; i < file->count; i++) {
+        const result_row *row = &file->rows[i];
+        if (half_of(file, i, rounds) == half)
+            witnesses[count++] = (witness){row->log_seconds, result_row_time(row).value};
+    }
+    double *effects = rounds_effects(witnesses, count, rounds);
+    free(witnesses);
     return effects;
 }
 

@@ -4,6 +4,16 @@
 
 #include "analysis/result_reader.h"
 
+/* A row that has a time in every round, and the log time to hold those against. */
+typedef struct witness {
+    const double *log_seconds;
+    double usual;
+} witness;
+
+/* By round, the median of how far the witnesses are from their usual times; 0 if there are none.
+ * The caller frees it. */
+double *rounds_effects(const witness *witnesses, size_t count, size_t rounds);
+
 /* 0 for too few to learn from, or for a file that qcoll did not write. */
 size_t rounds_in(const result_file *file);
 

@@ -21,22 +21,15 @@ typedef struct levels {
 } levels;
 
 static double *median_levels(const comparison *result, int side, size_t rounds, bool controls) {
-    double *usual = allocate(result->pair_count, sizeof *usual);
-    double *offsets = allocate(result->pair_count, sizeof *offsets);
-    double *found = allocate(rounds, sizeof *found);
-    for (size_t round = 0; round < rounds; round++) {
-        size_t count = 0;
-        for (size_t i = 0; i < result->pair_count; i++) {
-            const row_pair *pair = &result->pairs[i];
-            const result_row *row = side ? pair->new : pair->old;
-            if (pair->control != controls || row->count != rounds || !pair->old->count) continue;
-            if (!round) usual[i] = result_row_time(pair->old).value;
-            offsets[count++] = row->log_seconds[round] - usual[i];
-        }
-        if (count) found[round] = median_of(offsets, count);
+    witness *witnesses = allocate(result->pair_count, sizeof *witnesses);
+    size_t count = 0;
+    for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++) {
+        const result_row *row = side ? pair->new : pair->old;
+        if (pair->control == controls && row->count == rounds && pair->old->count)
+            witnesses[count++] = (witness){row->log_seconds, result_row_time(pair->old).value};
     }
-    free(usual);
-    free(offsets);
+    double *found = rounds_effects(witnesses, count, rounds);
+    free(witnesses);
     return found;
 }
 
