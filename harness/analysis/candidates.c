@@ -38,7 +38,6 @@ qc_job job_of(const bench_case *c) {
         .workers = c->workers,
         .sent = c->format.codes ? qc_format_encoding(c->format) : (qc_encoding)c->in,
         .input_type = c->in ? c->in : c->format.codes,
-        .placement = c->place,
     };
 }
 
@@ -53,7 +52,8 @@ static bool has_two_algorithms(const bench_case *c) {
 
 static size_t slices_of(const bench_case *c, qc_algorithm algorithm) {
     const qc_job job = job_of(c);
-    if (!algorithm) algorithm = qc_auto_algorithm(&job, c->elements, c->out, false);
+    if (!algorithm)
+        algorithm = qc_auto_algorithm(&qc_cpu_info()->caches, &job, c->elements, c->out, false);
     const bool sliced =
         c->op == OP_REDUCE_SCATTER || (has_two_algorithms(c) && algorithm == QC_ALGORITHM_TWO_SHOT);
     return sliced ? (size_t)c->ranks : 1;

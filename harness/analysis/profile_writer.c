@@ -23,7 +23,7 @@ static void write_job(const bench_case *c, FILE *stream) {
     const qc_job job = job_of(c);
     fprintf(stream, "\njob op=%s ranks=%d workers=%d format=%s in=%s place=%s\n",
             qc_op_names[job.op], job.ranks, job.workers, qc_encodings[job.sent].name,
-            c->in ? qc_type_names[c->in] : "codes", job.placement);
+            c->in ? qc_type_names[c->in] : "codes", c->place);
 }
 
 static short_text count_or_auto(size_t count) {

@@ -7,12 +7,10 @@
 
 int compare_jobs(const bench_case *a, const bench_case *b) {
     const qc_job x = job_of(a), y = job_of(b);
-    const int differences[] = {(int)x.op - (int)y.op,     x.ranks - y.ranks,
-                               x.workers - y.workers,     strcasecmp(x.placement, y.placement),
-                               (int)x.sent - (int)y.sent, (int)x.input_type - (int)y.input_type};
-    for (size_t i = 0; i < COUNT_OF(differences); i++)
-        if (differences[i]) return differences[i];
-    return 0;
+    if (x.op != y.op || x.ranks != y.ranks || x.workers != y.workers)
+        return qc_compare_jobs(&x, &y);
+    const int by_place = strcasecmp(a->place, b->place);
+    return by_place ? by_place : qc_compare_jobs(&x, &y);
 }
 
 int compare_entries(const bench_case *a, const bench_case *b) {

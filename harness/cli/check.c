@@ -133,7 +133,7 @@ const command check_command = {
         "formats and tuning, unless you give their axes. Findings exit 1.\n"
         "\n"
         "Faults: skip-wait, early-signal, reuse-slot, overlap-chunks, skip-copy,\n"
-        "scale-overread, relaxed-flag, no-fence.\n"
+        "scale-overread, relaxed-flag, no-fence, no-confirm.\n"
         "\n"
         "Examples:\n"
         "  qcoll check\n"

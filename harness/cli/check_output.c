@@ -65,10 +65,11 @@ static void print_findings(const qc_verdict *verdict) {
 
 void print_verdict(const qc_series *series, const qc_verdict *verdict) {
     const size_t count = qc_verdict_count(verdict);
-    printf("impl:%s/ranks:%d/workers:%d/isa:%s: %" PRIu32 " call%s, %" PRIu64
+    printf("impl:%s/ranks:%d/workers:%d/isa:%s: %" PRIu32 " call%s, %" PRIu32 " give-up%s, %" PRIu64
            " accesses, %s of shadow: ",
            protocol_name(series), series->ranks, series->workers, qc_isa_names[series->isa],
-           verdict->calls_made, plural(verdict->calls_made), verdict->accesses,
+           verdict->calls_made, plural(verdict->calls_made), verdict->ranks_given_up,
+           plural(verdict->ranks_given_up), verdict->accesses,
            show_bytes((double)verdict->shadow_bytes).text);
     if (!count) {
         printf("clean\n");
@@ -132,6 +133,7 @@ void append_verdict(const qc_series *series, const qc_verdict *verdict, json_obj
     add_number(object, "workers", series->workers);
     add_text(object, "isa", qc_isa_names[series->isa]);
     add_number(object, "calls", verdict->calls_made);
+    add_number(object, "give_ups", verdict->ranks_given_up);
     add_number(object, "accesses", (int64_t)verdict->accesses);
     add_number(object, "shadow_bytes", (int64_t)verdict->shadow_bytes);
     json_object_array_add(all_series, object);

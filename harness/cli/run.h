@@ -10,7 +10,7 @@ enum {
     FILE_AXES = 1 << AXIS_IN | 1 << AXIS_ELEMENTS | 1 << AXIS_SHAPE | 1 << AXIS_RANKS,
     TIMING_AXES = 1 << AXIS_ZERO_COPY | 1 << AXIS_LAUNCH | 1 << AXIS_PLACE | 1 << AXIS_MEMORY |
                   1 << AXIS_HUGE_PAGES | 1 << AXIS_VALUES | 1 << AXIS_CACHE | 1 << AXIS_LATE_US |
-                  1 << AXIS_MISALIGN,
+                  1 << AXIS_SPIN_US | 1 << AXIS_MISALIGN,
 };
 
 typedef struct run_plan {

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "platform/cgroup.h"
+
 typedef struct file_start {
     char text[8192];
 } file_start;
@@ -55,43 +57,6 @@ static double read_mhz(const char *root, int cpu, const char *cpuinfo) {
     return colon ? strtod(colon + 1, NULL) : 0;
 }
 
-/* In CPUs; not above 0 if there is none. */
-static double group_quota(const char *root, const char *group, bool unified) {
-    double quota_us, period_us;
-    if (unified) {
-        const file_start limit = peek("%s/sys/fs/cgroup%s/cpu.max", root, group);
-        char *rest;
-        quota_us = strtod(limit.text, &rest);
-        period_us = strtod(rest, NULL);
-    } else {
-        quota_us = number_in(peek("%s/sys/fs/cgroup/cpu%s/cpu.cfs_quota_us", root, group));
-        period_us = number_in(peek("%s/sys/fs/cgroup/cpu%s/cpu.cfs_period_us", root, group));
-    }
-    return period_us > 0 ? quota_us / period_us : 0;
-}
-
-/* The tightest quota of this process's cgroups and those above them. Each line of the list is
- * "ID:CONTROLLERS:PATH", with no controllers under cgroup v2. */
-static double read_quota(const char *root) {
-    file_start groups = peek("%s/proc/self/cgroup", root);
-    double least = 0;
-    for (char *rest = groups.text, *group; (group = strsep(&rest, "\n"));) {
-        strsep(&group, ":");
-        char *controllers = strsep(&group, ":");
-        if (!group) continue;
-        const bool unified = !*controllers;
-        bool limits_cpu = unified;
-        while (controllers)
-            limits_cpu |= !strcmp(strsep(&controllers, ","), "cpu");
-        for (char *end = strchr(group, '\0'); limits_cpu && end; end = strrchr(group, '/')) {
-            *end = '\0';
-            const double quota = group_quota(root, group, unified);
-            if (quota > 0 && (least == 0 || quota < least)) least = quota;
-        }
-    }
-    return least;
-}
-
 /* Arm has no flag for it, so there the firmware's product name has to tell. */
 static bool is_virtual(const char *root, const char *cpuinfo) {
     if (strstr(cpuinfo, " hypervisor") || *peek("%s/sys/hypervisor/type", root).text) return true;
@@ -106,7 +71,7 @@ conditions conditions_read(const machine *host, const char *root) {
     const file_start cpuinfo = peek("%s/proc/cpuinfo", root);
     conditions now = {
         .mhz = read_mhz(root, host->cpus[0].number, cpuinfo.text),
-        .quota_cpus = read_quota(root),
+        .quota_cpus = qc_quota_cpus(root),
         .load = number_in(peek("%s/proc/loadavg", root)),
         .virtual_machine = is_virtual(root, cpuinfo.text),
         .numa_balancing = number_in(peek("%s/proc/sys/kernel/numa_balancing", root)) > 0,

@@ -10,7 +10,7 @@ typedef struct conditions {
     char huge_page_mode[32];
     char shared_huge_page_mode[32];
     double mhz;
-    double quota_cpus;
+    double quota_cpus; /* infinite if there is none */
     double load;
     bool virtual_machine;
     bool numa_balancing;

@@ -80,7 +80,7 @@ void machine_describe(const machine *host, json_object *context) {
 }
 
 char *quota_warning(const machine *host, const conditions *now) {
-    if (now->quota_cpus <= 0 || now->quota_cpus >= host->cpu_count) return NULL;
+    if (now->quota_cpus >= host->cpu_count) return NULL;
     return text_printf("a cgroup CPU quota gives the time of %.3g CPUs to the %d allowed: rows "
                        "with more threads than that are throttled",
                        now->quota_cpus, host->cpu_count);

@@ -11,8 +11,8 @@
 #include "base/units.h"
 #include "layout/partition.h"
 #include "machine/machine.h"
+#include "platform/memory.h"
 #include "platform/random.h"
-#include "platform/sysfs.h"
 
 #ifdef HAVE_LIBNUMA
 #include <numaif.h>
@@ -27,12 +27,6 @@ enum { SAMPLED_PAGES = 512, WORD_BITS = sizeof(long) * CHAR_BIT };
 
 static size_t page_bytes(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
-}
-
-static size_t huge_page_bytes(void) {
-    uint64_t bytes;
-    const char *path = "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size";
-    return qc_read_number(path, "", &bytes) && bytes ? bytes : page_bytes();
 }
 
 static bool bind_pages(void *start, size_t bytes, const node_set *nodes) {
@@ -53,7 +47,7 @@ bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nod
                           problem *why) {
     *buffer = (node_buffer){0};
     if (bytes > SIZE_MAX / 2) return cannot_allocate(bytes, ENOMEM, why);
-    const size_t page = page_bytes(), unit = huge_pages ? huge_page_bytes() : page;
+    const size_t page = page_bytes(), unit = huge_pages ? qc_huge_page_bytes() : page;
     const size_t length = qc_round_up(qc_max(bytes, 1), unit);
 
     /* Guard pages keep the kernel from merging buffers, which it reports on by the mapping. */

@@ -6,7 +6,7 @@
 #include "machine/print.h"
 #include "machine/probe.h"
 #include "machine/topology.h"
-#include "platform/sysfs.h"
+#include "platform/cgroup.h"
 
 enum { MIB = 1 << 20 };
 
@@ -58,7 +58,7 @@ static bool print_readers(const machine *host, int memory_node, const node_buffe
 
 static bool print_bandwidth_of(const machine *host, const node_info *node, problem *why) {
     const size_t wanted = qc_max(4 * node_cache_bytes(host), (size_t)64 * MIB);
-    size_t bytes = qc_min(wanted, qc_available_memory_bytes() / 4);
+    size_t bytes = qc_min(wanted, qc_available_memory_bytes("") / 4);
     if (node->bytes) bytes = qc_min(bytes, node->bytes / 4);
     node_set nodes = {.count = 1, .nodes = {node->number}};
     node_buffer buffer;

@@ -72,6 +72,9 @@ const axis_info axes[AXIS_COUNT] = {
                       FIELD(late_us), .max = 10000000, .quiet = true},
     [AXIS_MISALIGN] = {"misalign", "Elements by which buffers are moved off a cache line",
                        FIELD(misalign), .max = 4096, .quiet = true},
+    [AXIS_SPIN_US] = {"spin-us", "Microseconds for which a waiting thread spins before it sleeps",
+                      FIELD(spin_us), WORDS("auto"), .first_word = SPIN_AUTO, .max = 10000000,
+                      .quiet = true},
 };
 
 const char *axis_name(axis which) {

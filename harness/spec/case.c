@@ -14,6 +14,7 @@ static const bench_case defaults = {
     .workers = 1,
     .chunks_per_worker = 3,
     .memory = MEMORY_LOCAL,
+    .spin_us = SPIN_AUTO,
     .place = "numa",
 };
 
@@ -60,6 +61,7 @@ bool case_has_axis(const bench_case *c, axis which) {
     case AXIS_ZERO_COPY: return on_ring;
     case AXIS_LAUNCH:
     case AXIS_LATE_US: return case_is_collective(c);
+    case AXIS_SPIN_US: return c->impl != IMPL_MPI && (case_is_collective(c) || c->workers > 1);
     case AXIS_VALUES:
     case AXIS_CACHE:
     case AXIS_MISALIGN: return has_data;

@@ -45,6 +45,7 @@ typedef enum case_cache {
 /* Chunks and workers are counts, or one of these. */
 enum { CHUNK_AUTO = 0, CHUNK_DYNAMIC = -1, CHUNK_UPSTREAM = -2 };
 enum { ACTIVE_AUTO = 0 };
+enum { SPIN_AUTO = -1 };
 
 /* Memory is a node number, or one of these. */
 enum { MEMORY_LOCAL = -1, MEMORY_READER = -2, MEMORY_REMOTE = -3, MEMORY_INTERLEAVE = -4 };
@@ -80,6 +81,7 @@ typedef enum axis {
     AXIS_CACHE,
     AXIS_LATE_US,
     AXIS_MISALIGN,
+    AXIS_SPIN_US,
     AXIS_COUNT,
 } axis;
 
@@ -108,6 +110,7 @@ typedef struct bench_case {
     case_cache cache;
     int late_us;  /* how long after the others the last rank enters each call */
     int misalign; /* elements by which the buffers are moved off a cache line */
+    int spin_us;  /* or SPIN_AUTO */
     char place[PLACE_BYTES];
 } bench_case;
 

@@ -59,16 +59,19 @@ static bool call_mpi(rank *self) {
 }
 
 /* With no chunk asked for, each worker gets one. */
-static kernel_plan plan_kernel(const bench_case *c, const operands *o, int trial) {
+static kernel_plan plan_kernel(const rank *self, int trial) {
+    const bench_case *c = &self->c;
+    const operands *o = &self->o;
+    const qc_caches caches = qc_comm_caches(self->comm);
     const size_t workers = (size_t)(c->active_workers ? c->active_workers : c->workers);
     const size_t asked = asked_chunk(c), even = qc_divide_up(qc_max(o->elements, 1), workers);
     const size_t chunk = qc_round_up(asked ? asked : even, o->group);
     kernel_plan plan = {
         .workers = (int)qc_min(workers, qc_divide_up(qc_max(o->elements, 1), chunk)),
-        .store = c->store ? c->store : qc_auto_store(touched_bytes(o)),
+        .store = c->store ? c->store : qc_auto_store(&caches, touched_bytes(o)),
     };
     plan.chunks = qc_partition_make(o->elements, 1, o->group, chunk, plan.workers);
-    plan.hints = qc_output_hints(plan.store, touched_bytes(o));
+    plan.hints = qc_output_hints(&caches, plan.store, touched_bytes(o));
     if (trial != NO_TRIAL) {
         plan.hints = (unsigned)trial;
         plan.store = plan.hints & QC_HINT_STREAM ? QC_STORE_STREAM : QC_STORE_CACHED;
@@ -89,7 +92,7 @@ call_fn *call_prepare(rank *self, int trial, bool time_phases) {
     qc_comm_set_variant(self->comm, variant);
     if (c->impl == IMPL_MPI) return call_mpi;
     if (!case_is_collective(c)) {
-        self->plan = plan_kernel(c, &self->o, trial);
+        self->plan = plan_kernel(self, trial);
         return call_kernel;
     }
     self->call = call_of(c);

@@ -9,7 +9,7 @@ enum { LAUNCH_COUNT = LAUNCH_MPI + 1 };
 
 /* Cases that are equal in all of this can use the same group. */
 typedef struct group_key {
-    int ranks, workers, memory;
+    int ranks, workers, memory, spin_us;
     size_t window_bytes, buffer_bytes;
     qc_isa isa;
     bool huge_pages;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "platform/cpu.h"
+#include "platform/memory.h"
 #include "window/message.h"
 
 enum {
@@ -174,6 +175,8 @@ size_t rank_memory_bytes(const bench_case *c) {
     size_group(c, &options, &(problem){0});
     /* MPI's reductions allocate temporaries as large as the message. */
     const size_t temporaries = c->impl == IMPL_MPI ? 2 * c->elements * sizeof(float) : 0;
-    return arena_bytes(c) + options.window_bytes * (size_t)c->workers + options.buffer_bytes +
-           temporaries + RANK_OVERHEAD_BYTES;
+    const size_t page = c->huge_pages ? qc_huge_page_bytes() : 1;
+    const size_t window = options.window_bytes * (size_t)c->workers + options.buffer_bytes;
+    return qc_round_up(arena_bytes(c), page) + qc_round_up(window, page) + temporaries +
+           RANK_OVERHEAD_BYTES;
 }

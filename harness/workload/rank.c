@@ -100,10 +100,11 @@ static bool create_group(rank *self, const order *task, problem *why) {
     options.memory_node_count = self->where.nodes.count;
     options.huge_pages = c->huge_pages;
     options.isa = c->isa;
+    options.spin_us = c->spin_us == SPIN_AUTO ? 0 : c->spin_us ? c->spin_us : QC_SPIN_NEVER;
     options.profile = task->profile;
     options.placement = c->place;
 
-    /* The library takes the CPUs that this thread is allowed for those of the whole rank. */
+    /* A worker whose pin is refused gets the CPUs of this thread. */
     machine_unpin(self->on->host);
     self->group_serial = task->group_serial;
     const rank_launch *launch = &self->launch;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "platform/sysfs.h"
+#include "platform/cgroup.h"
 #include "profile/profile.h"
 #include "workload/interrupt.h"
 
@@ -22,15 +22,15 @@ static bool open_profile(runner *r, problem *why) {
     if (!*r->profile) return true;
     qc_profile *profile;
     qc_warnings unused = {0}; /* the groups that load it warn for their own instruction set */
-    if (qc_profile_load(path, qc_kernels_for(QC_ISA_AUTO)->isa, &profile, &unused) != QC_OK)
+    if (qc_profile_load(path, qc_kernels_for(QC_ISA_AUTO)->isa, "", &profile, &unused) != QC_OK)
         return fail(why, "%s", qc_last_error());
-    qc_profile_free(profile);
+    free(profile);
     return true;
 }
 
 static size_t available_bytes(void) {
     struct rlimit cap;
-    const size_t bytes = qc_available_memory_bytes();
+    const size_t bytes = qc_available_memory_bytes("");
     return getrlimit(RLIMIT_AS, &cap) ? bytes : qc_min(bytes, cap.rlim_cur);
 }
 

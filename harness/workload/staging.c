@@ -58,7 +58,7 @@ static void stop_threads_before_fork(runner *r, const bench_case *c) {
 static bool same_group(const group_key *a, const group_key *b) {
     return a->ranks == b->ranks && a->workers == b->workers && a->memory == b->memory &&
            a->window_bytes == b->window_bytes && a->buffer_bytes == b->buffer_bytes &&
-           a->isa == b->isa && a->huge_pages == b->huge_pages &&
+           a->spin_us == b->spin_us && a->isa == b->isa && a->huge_pages == b->huge_pages &&
            a->profile_serial == b->profile_serial && !strcmp(a->place, b->place);
 }
 
@@ -72,6 +72,7 @@ static bool choose_group(runner *r, order *task, problem *why) {
         .ranks = sizes.ranks,
         .workers = sizes.workers,
         .memory = c->memory,
+        .spin_us = c->spin_us,
         .window_bytes = sizes.window_bytes,
         .buffer_bytes = sizes.buffer_bytes,
         .isa = c->isa,

@@ -1,4 +1,4 @@
-set(sources call.c comm.c lab.c mismatch.c options.c plan.c reference.c stream.c transport.c)
+set(sources call.c comm.c follow.c lab.c mismatch.c options.c plan.c reference.c stream.c transport.c)
 qcoll_library_part(collective SOURCES ${sources} USES format layout platform profile simd window)
 target_compile_definitions(qcoll_headers_collective INTERFACE QC_VERSION="${PROJECT_VERSION}")
 

@@ -31,13 +31,13 @@ static qc_status check_buffers(const qc_plan *plan, int rank) {
 
 static void run_worker(void *argument, int index) {
     qc_comm *comm = argument;
-    qc_worker worker = {comm, comm->plan, comm->variant.kernels, index, NULL, 0};
+    qc_worker worker = {comm, comm->plan, comm->variant.kernels, .index = index};
     if (comm->variant.phases && index == 0) {
         worker.phases = comm->variant.phases;
         worker.lap_ns = qc_now_ns();
     }
     const qc_plan *plan = comm->plan;
-    if (plan->signature.protocol == QC_PROTOCOL_REFERENCE)
+    if (plan->envelope.signature.protocol == QC_PROTOCOL_REFERENCE)
         qc_reference_run(&worker);
     else if (comm->ranks == 1 && !plan->quantizes && plan->op != QC_ALL_GATHER)
         qc_stream_alone(&worker);
@@ -57,7 +57,7 @@ qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {
         run_worker(comm, 0);
     else
         comm->parallel(comm->parallel_context, workers, run_worker, comm);
-    comm->reference_calls += comm->plan->signature.protocol == QC_PROTOCOL_REFERENCE;
+    comm->reference_calls += comm->plan->envelope.signature.protocol == QC_PROTOCOL_REFERENCE;
     return qc_health_is_good(&comm->windows) ? QC_OK : qc_health_failure(&comm->windows);
 }
 

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collective/follow.h"
+#include "window/spin.h"
+
 const char *qc_version(void) {
     return QC_VERSION;
 }
@@ -19,29 +22,57 @@ static qc_status prepare(qc_comm *comm, const qc_comm_options *options) {
     if (!comm->lanes || !comm->placement) return qc_fail_errno("allocate the group");
     memset(comm->lanes, 0, lane_bytes);
 
+    comm->rank = comm->link ? comm->link->rank : options->rank;
+    comm->ranks = comm->link ? comm->link->ranks : options->ranks;
+    comm->caches = qc_cpu_info()->caches;
     if (!options->profile || !options->profile[0]) return QC_OK;
-    return qc_profile_load(options->profile, comm->kernels->isa, &comm->profile, &comm->warnings);
+    return qc_profile_load(options->profile, comm->kernels->isa, comm->placement, &comm->profile,
+                           &comm->warnings);
+}
+
+static qc_status start_workers(qc_comm *comm, const qc_comm_options *options) {
+    comm->parallel = options->parallel;
+    comm->parallel_context = options->context;
+    if (options->parallel) { /* which may not be ready for a task yet */
+        qc_note_worker_cpus(&comm->windows, 0);
+        return QC_OK;
+    }
+    const qc_status status =
+        qc_pool_create(options->workers, options->cpus, &comm->pool, &comm->warnings);
+    comm->parallel = qc_pool_run;
+    comm->parallel_context = comm->pool;
+    if (!status) qc_pool_run(comm->pool, options->workers, qc_note_worker_cpus, &comm->windows);
+    return status;
+}
+
+static qc_status meet(qc_comm *comm, const qc_comm_options *options) {
+    qc_handout own, leaders = {0};
+    qc_status status = qc_pack_tuning(comm, &own);
+    if (status) return status;
+    qc_meeting meeting;
+    status = qc_windows_open(&comm->windows, &meeting, options, own, &leaders, &comm->warnings);
+    /* Across hosts, the rank to follow may be on another. */
+    if (!status && !comm->link) status = qc_follow_tuning(comm, leaders);
+    if (!status) status = start_workers(comm, options);
+    free(own.start);
+    free(leaders.start);
+    return qc_windows_confirm(&comm->windows, &meeting, status);
 }
 
 static qc_status join(qc_comm *comm, const qc_comm_options *options) {
-    qc_status status = qc_windows_open(&comm->windows, options, &comm->warnings);
+    const qc_status status = meet(comm, options);
     if (status) return status;
 
-    comm->rank = comm->link ? comm->link->rank : options->rank;
-    comm->ranks = comm->link ? comm->link->ranks : options->ranks;
+    qc_windows *windows = &comm->windows;
     for (int rank = 0; rank < comm->ranks; rank++)
-        if (qc_local_rank(comm, rank) >= 0) comm->windows.labels[qc_local_rank(comm, rank)] = rank;
+        if (qc_local_rank(comm, rank) >= 0) windows->labels[qc_local_rank(comm, rank)] = rank;
+    if (comm->pool) qc_pool_set_spin(comm->pool, qc_spin_start, windows);
+    qc_warn_if_confined(windows, options->cpus, &comm->warnings);
 
-    comm->parallel = options->parallel;
-    comm->parallel_context = options->context;
-    if (options->parallel) return QC_OK;
-    status = qc_pool_create(options->workers, options->cpus, comm->windows.spin_ns, &comm->pool,
-                            &comm->warnings);
-    comm->parallel = qc_pool_run;
-    comm->parallel_context = comm->pool;
-    /* Last, so that a failure leaves the thread as it was and free workers do not inherit this. */
-    if (!status && options->cpus) qc_pin_worker(options->cpus[0], &comm->warnings);
-    return status;
+    qc_cpu_set cpus;
+    qc_group_cpus(windows, &cpus);
+    comm->l3_count = qc_l3_count(qc_l3_map_here(), &cpus, windows->ranks * windows->workers);
+    return QC_OK;
 }
 
 qc_status qc_comm_create_linked(const qc_comm_options *given, qc_link *link, qc_comm **comm) {
@@ -54,7 +85,8 @@ qc_status qc_comm_create_linked(const qc_comm_options *given, qc_link *link, qc_
     made->link = link;
 
     qc_comm_options options;
-    qc_status status = qc_settle_options(given, &options);
+    qc_status status = qc_read_options(given, &options);
+    if (!status) status = qc_settle_options(&options);
     if (!status) status = prepare(made, &options);
     if (!status) status = join(made, &options);
     if (status) qc_comm_destroy(made);
@@ -68,10 +100,11 @@ qc_status qc_comm_create(const qc_comm_options *options, qc_comm **comm) {
 
 void qc_comm_destroy(qc_comm *comm) {
     if (!comm) return;
-    qc_pool_destroy(comm->pool);
-    if (comm->link) comm->link->destroy(comm->link);
+    const bool inherited = comm->windows.ranks && qc_windows_are_inherited(&comm->windows);
+    qc_pool_destroy(comm->pool, inherited);
+    if (comm->link && !inherited) comm->link->destroy(comm->link);
     if (comm->windows.ranks) qc_windows_close(&comm->windows);
-    qc_profile_free(comm->profile);
+    free(comm->profile);
     free(comm->placement);
     free(comm->lanes);
     free(comm);

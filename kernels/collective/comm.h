@@ -30,8 +30,12 @@ struct qc_comm {
     qc_variant variant; /* its kernels are never NULL */
     uint32_t reference_calls;
 
+    /* What `auto` goes by. These two are rank 0's, so that all ranks choose alike. */
     qc_profile *profile;
+    qc_caches caches;
+    int l3_count; /* how many L3 caches the threads of this host run on */
     char *placement;
+
     qc_plan *plan;                 /* of the current call */
     qc_plan plans[QC_BARRIER + 1]; /* of the last call of each op */
     qc_warnings warnings;

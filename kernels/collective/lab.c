@@ -14,19 +14,20 @@ static double imbalance_of(const qc_plan *plan) {
     const size_t elements = qc_min(partition->slice_elements, partition->elements);
     const size_t busiest = qc_worker_chunks(partition, 0).count * partition->chunk_elements;
     if (!elements) return 1;
-    return (double)qc_min(busiest, elements) * plan->signature.active_workers / (double)elements;
+    return (double)qc_min(busiest, elements) * plan->envelope.signature.active_workers /
+           (double)elements;
 }
 
 static size_t wire_bytes_of(const qc_comm *comm, const qc_plan *plan) {
     size_t bytes = 0;
     for (size_t chunk = 0; comm->link && chunk < plan->partition.chunks; chunk++) {
         const size_t longest = qc_chunk_elements(&plan->partition, 0, chunk).count;
-        bytes += sizeof(qc_signature) + qc_part_bytes(&plan->sent, longest);
+        bytes += sizeof(qc_envelope) + qc_part_bytes(&plan->sent, longest);
         if (plan->tuning.algorithm != QC_ALGORITHM_TWO_SHOT) continue;
         const size_t sums = qc_chunk_elements(&plan->partition, comm->rank, chunk).count;
-        bytes += sizeof(qc_signature) + sums * qc_float_bytes(plan->call.output_type);
+        bytes += sizeof(qc_envelope) + sums * qc_float_bytes(plan->call.output_type);
     }
-    return qc_max(bytes, sizeof(qc_signature)) * (size_t)(comm->ranks - comm->windows.ranks);
+    return qc_max(bytes, sizeof(qc_envelope)) * (size_t)(comm->ranks - comm->windows.ranks);
 }
 
 qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *resolved) {
@@ -75,6 +76,10 @@ qc_region qc_comm_window(const qc_comm *comm, int rank) {
     const int local = qc_local_rank(comm, rank);
     if (local < 0) return (qc_region){0};
     return (qc_region){qc_window(&comm->windows, local), comm->windows.used_bytes};
+}
+
+qc_caches qc_comm_caches(const qc_comm *comm) {
+    return (qc_caches){comm->caches.l2_bytes, comm->caches.l3_bytes * (size_t)comm->l3_count};
 }
 
 bool qc_comm_memory_bound(const qc_comm *comm) {

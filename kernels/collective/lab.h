@@ -58,6 +58,9 @@ typedef struct qc_region {
 /* A rank's shared memory as this rank maps it; empty if that rank is on another host. */
 qc_region qc_comm_window(const qc_comm *comm, int rank);
 
+/* One core's L2, and all the L3 that the group has on this host. */
+qc_caches qc_comm_caches(const qc_comm *comm);
+
 /* False if memory_nodes was given and could not be applied. */
 bool qc_comm_memory_bound(const qc_comm *comm);
 

@@ -12,16 +12,15 @@ struct qc_link {
     int rank;
     /* For each rank of the whole group, its rank on this host, or -1. */
     int local_ranks[QC_MAX_RANKS];
-    size_t l2_bytes; /* the smallest of any host, so that `auto` comes out the same on all */
 
     /* Starts to send a message to the remote ranks and to receive their matching ones. */
     qc_status (*publish)(qc_link *link, int lane, const uint8_t *slot, const qc_message *message);
 
     /* Makes progress on the oldest message not yet awaited. Sets *pending to a remote rank that is
      * not done with it. If there is none, sets it to -1 and fills in the remote ranks' entries: the
-     * part meant for this rank, and the signature that came with it. */
+     * part meant for this rank, and the envelope that came with it. */
     qc_status (*poll)(qc_link *link, int lane, int *pending, const uint8_t **parts,
-                      const qc_signature **signatures);
+                      const qc_envelope **envelopes);
 
     /* The parts of the oldest message will not be read again. */
     void (*release)(qc_link *link, int lane);

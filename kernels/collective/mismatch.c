@@ -7,7 +7,7 @@
 #include "platform/error.h"
 #include "profile/tuning.h"
 
-enum { TERM_COUNT = 13 };
+enum { TERM_COUNT = 11 };
 
 typedef struct term {
     const char *name;
@@ -15,8 +15,8 @@ typedef struct term {
 } term;
 
 static term number(const char *name, uint64_t value) {
-    term made = {name, "none"};
-    if (value != QC_NOT_SHARED) snprintf(made.value, sizeof made.value, "%" PRIu64, value);
+    term made = {name, ""};
+    snprintf(made.value, sizeof made.value, "%" PRIu64, value);
     return made;
 }
 
@@ -40,8 +40,6 @@ static void spell(const qc_signature *call, term *terms) {
         word("the algorithm", qc_algorithm_names[call->algorithm]),
         number("the active workers", call->active_workers),
         number("the chunk", call->chunk_elements),
-        number("the zero-copy offset of the input", call->input_offset),
-        number("the zero-copy offset of the scales", call->scales_offset),
     };
     memcpy(terms, spelt, sizeof spelt);
 }

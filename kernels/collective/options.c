@@ -4,24 +4,45 @@
 #include <string.h>
 
 #include "platform/memory.h"
+#include "platform/sizes.h"
 #include "platform/socket.h"
 #include "window/window.h"
 
-enum { DEFAULT_TIMEOUT_MS = 60000, MAX_STRUCT_BYTES = 4096 };
+enum { DEFAULT_TIMEOUT_MS = 60000, MAX_SPIN_US = 1000000000 };
+
+/* The sizes of the first release, and one that none will reach. */
+enum { FIRST_OPTIONS_BYTES = 120, FIRST_CALL_BYTES = 88, MAX_STRUCT_BYTES = 4096 };
+
+/* Callers need not zero padding, so a field that is added must not lie in an older struct's. */
+_Static_assert(offsetof(qc_comm_options, spin_us) == FIRST_OPTIONS_BYTES &&
+                   sizeof(qc_comm_options) == FIRST_OPTIONS_BYTES + sizeof(int64_t),
+               "let qc_comm_options end without padding");
 
 #define MAX_WINDOW_BYTES ((size_t)1 << 36)
 #define MAX_BUFFER_BYTES ((size_t)1 << 40)
 
-qc_status qc_check_struct(const void *fields, size_t known_bytes, const char *name) {
-    if (!fields) return qc_fail(QC_ERROR_ARGUMENT, "the %s is NULL", name);
-    const size_t bytes = *(const size_t *)fields;
-    if (bytes < known_bytes || bytes > MAX_STRUCT_BYTES)
+static qc_status read_struct(const void *given, void *copy, size_t first_bytes, size_t known_bytes,
+                             const char *name) {
+    if (!given) return qc_fail(QC_ERROR_ARGUMENT, "the %s is NULL", name);
+    const size_t bytes = *(const size_t *)given;
+    if (bytes < first_bytes || bytes > MAX_STRUCT_BYTES)
         return qc_fail(QC_ERROR_ARGUMENT, "struct_bytes is %zu; set it to sizeof(%s)", bytes, name);
     for (size_t i = known_bytes; i < bytes; i++)
-        if (((const uint8_t *)fields)[i])
+        if (((const uint8_t *)given)[i])
             return qc_fail(QC_ERROR_UNSUPPORTED, "the %s sets a field that qcoll %s does not have",
                            name, QC_VERSION);
+    memset(copy, 0, known_bytes);
+    memcpy(copy, given, qc_min(bytes, known_bytes));
+    *(size_t *)copy = known_bytes;
     return QC_OK;
+}
+
+qc_status qc_read_options(const qc_comm_options *given, qc_comm_options *options) {
+    return read_struct(given, options, FIRST_OPTIONS_BYTES, sizeof *options, "qc_comm_options");
+}
+
+qc_status qc_read_call(const qc_call *given, qc_call *call) {
+    return read_struct(given, call, FIRST_CALL_BYTES, sizeof *call, "qc_call");
 }
 
 static qc_status check_range(const char *name, int64_t value, int64_t min, int64_t max) {
@@ -40,6 +61,7 @@ static qc_status check_options(const qc_comm_options *options) {
         check_range("window_bytes", (int64_t)options->window_bytes, QC_RING_UNIT_BYTES,
                     MAX_WINDOW_BYTES) ||
         check_range("buffer_bytes", (int64_t)options->buffer_bytes, 0, MAX_BUFFER_BYTES) ||
+        check_range("spin_us", options->spin_us, QC_SPIN_NEVER, MAX_SPIN_US) ||
         check_range("isa", options->isa, QC_ISA_AUTO, QC_ISA_NEON) ||
         check_range("memory_node_count", options->memory_node_count, 0,
                     options->memory_nodes ? QC_MAX_NODES : 0))
@@ -52,11 +74,7 @@ static qc_status check_options(const qc_comm_options *options) {
     return QC_OK;
 }
 
-qc_status qc_settle_options(const qc_comm_options *given, qc_comm_options *options) {
-    const qc_status status = qc_check_struct(given, sizeof *given, "qc_comm_options");
-    if (status) return status;
-    *options = *given;
-    options->struct_bytes = sizeof *options;
+qc_status qc_settle_options(qc_comm_options *options) {
     if (!options->timeout_ms) options->timeout_ms = DEFAULT_TIMEOUT_MS;
     if (!options->workers) options->workers = 1;
     if (!options->window_bytes) options->window_bytes = QC_DEFAULT_WINDOW_BYTES;

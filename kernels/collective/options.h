@@ -1,13 +1,15 @@
-/* Checks on the structs that callers fill in. */
+/* The structs that callers fill in, from whichever release they were built against. */
 #ifndef QC_COLLECTIVE_OPTIONS_H
 #define QC_COLLECTIVE_OPTIONS_H
 
 #include <qcoll/qcoll.h>
 
-/* Refuses a struct that is smaller than its first release, or sets fields that this one lacks. */
-qc_status qc_check_struct(const void *fields, size_t known_bytes, const char *name);
+/* These copy the caller's struct into one of this release, with zero for the fields that it lacks.
+ * They refuse one that sets a field that this release does not have. */
+qc_status qc_read_options(const qc_comm_options *given, qc_comm_options *options);
+qc_status qc_read_call(const qc_call *given, qc_call *call);
 
 /* Checks the options and fills in their defaults. */
-qc_status qc_settle_options(const qc_comm_options *given, qc_comm_options *options);
+qc_status qc_settle_options(qc_comm_options *options);
 
 #endif

@@ -87,7 +87,7 @@ static qc_tuning look_up(qc_comm *comm, qc_plan *plan, const qc_job *job) {
     qc_warn(&comm->warnings,
             "the profile has no entry for %s of %s from %s with %d ranks, %d workers and place %s",
             qc_op_names[job->op], qc_encodings[job->sent].name, qc_type_names[job->input_type],
-            job->ranks, job->workers, job->placement);
+            job->ranks, job->workers, comm->placement);
     return (qc_tuning){0};
 }
 
@@ -98,9 +98,8 @@ static size_t choose_chunk(qc_comm *comm, const qc_plan *plan, size_t profile_ch
         qc_warn(&comm->warnings, "the profile's chunk of %zu does not fit window_bytes",
                 profile_chunk);
 
-    const size_t l2_bytes = comm->link ? comm->link->l2_bytes : qc_cpu_info()->l2_bytes;
     const size_t wanted =
-        profile_chunk ? profile_chunk : longest_chunk(plan, qc_auto_message_bytes(l2_bytes));
+        profile_chunk ? profile_chunk : longest_chunk(plan, qc_auto_message_bytes(&comm->caches));
     const size_t group = plan->sent.group;
     const size_t unit = room >= QC_AUTO_CHUNK_UNIT ? qc_max(group, QC_AUTO_CHUNK_UNIT) : group;
     return qc_balanced_chunk(slice_elements, plan->tuning.active_workers, unit,
@@ -113,17 +112,16 @@ static int first_set(int asked, int profiled, int by_rule) {
 
 static void tune_ring(qc_comm *comm, qc_plan *plan) {
     const qc_call *call = &plan->call;
-    const qc_job job = {
-        plan->op,         comm->ranks,    comm->windows.workers, plan->sent.encoding,
-        call->input_type, comm->placement};
+    const qc_job job = {plan->op, comm->ranks, comm->windows.workers, plan->sent.encoding,
+                        call->input_type};
     const qc_tuning profiled = look_up(comm, plan, &job);
     qc_tuning *tuning = &plan->tuning;
 
     tuning->algorithm = QC_ALGORITHM_ONE_SHOT;
     if (plan->op == QC_ALL_REDUCE && comm->ranks > 1)
-        tuning->algorithm =
-            first_set(call->algorithm, profiled.algorithm,
-                      qc_auto_algorithm(&job, call->elements, call->output_type, comm->link));
+        tuning->algorithm = first_set(
+            call->algorithm, profiled.algorithm,
+            qc_auto_algorithm(&comm->caches, &job, call->elements, call->output_type, comm->link));
     if (tuning->algorithm == QC_ALGORITHM_TWO_SHOT) plan->slices = comm->ranks;
 
     tuning->store = first_set(call->store, profiled.store, QC_STORE_AUTO);
@@ -136,19 +134,20 @@ static void tune_ring(qc_comm *comm, qc_plan *plan) {
 
 static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     const size_t own_bytes = plan->input_bytes + plan->scales_bytes + plan->output_bytes;
+    const qc_caches caches = qc_comm_caches(comm);
     qc_store *store = &plan->tuning.store;
-    if (!*store) *store = qc_auto_store(own_bytes * (size_t)comm->windows.ranks);
+    if (!*store) *store = qc_auto_store(&caches, own_bytes * (size_t)comm->windows.ranks);
 
     const unsigned to_window = *store == QC_STORE_STREAM_ALL ? QC_HINT_STREAM : 0;
     const unsigned from_peers = comm->ranks > 1 ? QC_HINT_PREFETCH : 0;
-    plan->stage_hints = qc_output_hints(QC_STORE_CACHED, own_bytes) | to_window;
+    plan->stage_hints = qc_output_hints(&caches, QC_STORE_CACHED, own_bytes) | to_window;
     if (!plan->quantizes) plan->stage_hints |= from_peers;
     plan->relay_hints = from_peers | to_window;
-    plan->output_hints = from_peers | qc_output_hints(*store, own_bytes);
+    plan->output_hints = from_peers | qc_output_hints(&caches, *store, own_bytes);
 }
 
 static void sign(qc_plan *plan, qc_protocol protocol) {
-    plan->signature = (qc_signature){
+    plan->envelope.signature = (qc_signature){
         .elements = plan->call.elements,
         .chunk_elements = plan->tuning.chunk_elements,
         .group = (uint16_t)plan->sent.group,
@@ -221,35 +220,37 @@ static uint64_t buffer_offset(const qc_windows *windows, const void *start, size
 
 static bool can_share_input(const qc_comm *comm, const qc_plan *plan) {
     const qc_call *call = &plan->call;
-    if (!call->elements || comm->link || plan->quantizes || plan->signature.protocol) return false;
-    /* In place, all-gather has its input at another offset on each rank, and one-shot would
-     * overwrite what its peers have yet to read. */
-    const bool in_place = (uintptr_t)call->input - (uintptr_t)call->output < plan->output_bytes;
-    return !in_place || plan->slices > 1;
+    if (!call->elements || comm->link || plan->quantizes || plan->envelope.signature.protocol)
+        return false;
+    /* One-shot in place would overwrite what its peers have yet to read. */
+    return plan->op != QC_ALL_REDUCE || plan->slices > 1 || call->input != call->output;
 }
 
 static void find_shared_input(const qc_comm *comm, qc_plan *plan) {
     const qc_call *call = &plan->call;
-    qc_signature *signature = &plan->signature;
+    qc_envelope *envelope = &plan->envelope;
     plan->zero_copy = false;
     if (comm->windows.buffer_bytes && can_share_input(comm, plan)) {
-        signature->input_offset = buffer_offset(&comm->windows, call->input, plan->input_bytes);
-        signature->scales_offset =
+        envelope->input_offset = buffer_offset(&comm->windows, call->input, plan->input_bytes);
+        envelope->scales_offset =
             plan->scales_bytes ? buffer_offset(&comm->windows, call->scales, plan->scales_bytes)
                                : 0;
         plan->zero_copy =
-            signature->input_offset != QC_NOT_SHARED && signature->scales_offset != QC_NOT_SHARED;
+            envelope->input_offset != QC_NOT_SHARED && envelope->scales_offset != QC_NOT_SHARED;
     }
-    if (!plan->zero_copy) signature->input_offset = signature->scales_offset = QC_NOT_SHARED;
+    if (!plan->zero_copy) envelope->input_offset = envelope->scales_offset = QC_NOT_SHARED;
 }
 
 qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call) {
     static const qc_call barrier = {sizeof barrier, .input_type = QC_FP32, .output_type = QC_FP32};
     if (op == QC_BARRIER) call = &barrier;
-    if (!call) return qc_fail(QC_ERROR_ARGUMENT, "the qc_call is NULL");
+    qc_call current;
     qc_status status = QC_OK;
-    if (call->struct_bytes != sizeof *call) status = qc_check_struct(call, sizeof *call, "qc_call");
-    if (status) return status;
+    if (!call || call->struct_bytes != sizeof *call) {
+        status = qc_read_call(call, &current);
+        if (status) return status;
+        call = &current;
+    }
 
     qc_plan *plan = comm->plan = &comm->plans[op];
     if (!plan->valid || !is_same_job(&plan->call, call)) {

@@ -27,7 +27,7 @@ typedef struct qc_plan {
 
     /* These also depend on its pointers. */
     bool zero_copy;
-    qc_signature signature;
+    qc_envelope envelope;
 } qc_plan;
 
 /* Checks the call and brings comm->plan up to date. */

@@ -50,21 +50,24 @@ static int await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_so
     const qc_comm *comm = worker->comm;
     const qc_plan *plan = worker->plan;
     const message_shape shape = shape_of(plan, chunk);
-    const uint8_t *parts[QC_MAX_RANKS];
+    qc_inbox inbox;
     qc_note_chunk(chunk);
-    if (!qc_await(worker, shape.part_stride, parts)) return 0;
+    if (!qc_await(worker, shape.part_stride, &inbox)) return 0;
 
     int rank = 0;
     for (; rank < comm->ranks; rank++) {
+        const qc_envelope *envelope = inbox.envelopes[rank];
+        const bool is_shared = envelope->input_offset != QC_NOT_SHARED;
+        worker->reads_buffers |= is_shared;
         if (rank == comm->rank && !plan->quantizes) {
             sources[rank] = qc_input_from(plan, elements.first);
-        } else if (plan->zero_copy) {
+        } else if (is_shared) {
             const uint8_t *buffer = qc_window_buffer(&comm->windows, rank);
-            const qc_source input = {buffer + plan->signature.input_offset,
-                                     buffer + plan->signature.scales_offset};
+            const qc_source input = {buffer + envelope->input_offset,
+                                     buffer + envelope->scales_offset};
             sources[rank] = qc_source_from(&plan->sent, input, elements.first);
         } else {
-            sources[rank] = (qc_source){parts[rank], parts[rank] + shape.scales_offset};
+            sources[rank] = (qc_source){inbox.parts[rank], inbox.parts[rank] + shape.scales_offset};
         }
         if (rank != comm->rank) qc_prefetch_source(&plan->sent, sources[rank], elements.count);
     }
@@ -111,12 +114,12 @@ static void copy_to_output(const qc_worker *worker, qc_span elements, const void
 }
 
 static bool gather_sums(qc_worker *worker, size_t chunk) {
-    const uint8_t *sums[QC_MAX_RANKS];
+    qc_inbox sums;
     qc_note_chunk(chunk);
-    if (!qc_await(worker, 0, sums)) return false;
+    if (!qc_await(worker, 0, &sums)) return false;
     for (int rank = 0; rank < worker->comm->ranks; rank++)
         copy_to_output(worker, qc_chunk_elements(&worker->plan->partition, rank, chunk),
-                       sums[rank]);
+                       sums.parts[rank]);
     qc_release(worker);
     qc_lap(worker, copy_ns);
     return true;
@@ -162,10 +165,14 @@ void qc_stream_run(qc_worker *worker) {
                       : plan->op == QC_ALL_GATHER ? pipeline(worker, chunks, NULL, gather_inputs)
                                                   : pipeline(worker, chunks, NULL, sum_to_output);
     qc_access_fence(plan->output_hints, QC_HERE);
+    if (!done) return;
 
-    /* An empty call must still meet its peers and be compared with theirs. And the caller may
-     * rewrite a zero-copy input on return, so peers must have read it: relayed sums show that. */
-    if (done && (!chunks.count || (plan->zero_copy && !two_shot))) qc_handshake(worker);
+    /* An empty call must still meet its peers and be compared with theirs. And a caller may rewrite
+     * its buffer on return, so peers must have read it. In two-shot, a peer sends its sums only
+     * after reading the inputs, so no extra handshake is needed. */
+    const bool shakes_hands = !chunks.count || (worker->reads_buffers && !two_shot);
+    if (shakes_hands && !qc_handshake(worker)) return;
+    if (worker->reads_buffers) qc_confirm_reads(worker);
 }
 
 void qc_stream_alone(qc_worker *worker) {

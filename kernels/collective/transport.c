@@ -1,12 +1,12 @@
 #include "collective/transport.h"
 
-#include <sched.h>
 #include <string.h>
 
 #include "collective/mismatch.h"
 #include "window/ring.h"
+#include "window/spin.h"
 
-enum { LINK_SPIN_MS = 20, LINK_NAP_NS = 50000, MOST_WARMED_BYTES = 4096 };
+enum { FULL_LINK_SPIN_NS = 20000000, LINK_NAP_NS = 50000, MOST_WARMED_BYTES = 4096 };
 
 static bool holds(const qc_worker *worker, qc_status status) {
     if (status) qc_health_fail(&worker->comm->windows, status);
@@ -39,64 +39,71 @@ static void warm_next_slot(const qc_worker *worker, const qc_message *message) {
 
 bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride) {
     qc_comm *comm = worker->comm;
-    const qc_message message = {&worker->plan->signature, part_bytes, part_stride};
+    const qc_message message = {&worker->plan->envelope, part_bytes, part_stride};
     const uint8_t *slot = qc_claim(worker);
     const uint32_t number = comm->lanes[worker->index].published++;
     if (comm->windows.ranks > 1) {
-        qc_ring_publish(&comm->windows, worker->index, number, message.signature);
+        qc_ring_publish(&comm->windows, worker->index, number, message.envelope);
         if (number == comm->lanes[worker->index].released) warm_next_slot(worker, &message);
     }
     return !comm->link ||
            holds(worker, comm->link->publish(comm->link, worker->index, slot, &message));
 }
 
+/* Packets take longer than a time slice on a slow link, and a nap delays every one behind it. */
+static int64_t link_spin_ns(const qc_worker *worker) {
+    const qc_windows *windows = &worker->comm->windows;
+    const int64_t spin_ns = qc_spin_ns(windows, worker->index);
+    return !windows->spin_us && spin_ns == QC_FULL_SPIN_NS ? FULL_LINK_SPIN_NS : spin_ns;
+}
+
 /* A link moves only while it is polled, so this cannot sleep on a futex. */
-static qc_status await_link(const qc_worker *worker, const uint8_t **parts,
-                            const qc_signature **signatures) {
+static qc_status await_link(const qc_worker *worker, qc_inbox *inbox) {
     const qc_windows *windows = &worker->comm->windows;
     qc_link *link = worker->comm->link;
-    const int64_t started_ns = qc_now_ns();
-    int64_t patrol_ns = started_ns + QC_PATROL_MS * QC_MILLISECOND_NS;
-    for (;;) {
+    qc_timeout timeout = qc_timeout_start(windows->timeout_ns);
+    const int64_t started_ns = timeout.asked_ns;
+    for (int64_t spin_ns = -1;;) {
         int pending;
-        qc_status status = link->poll(link, worker->index, &pending, parts, signatures);
+        qc_status status =
+            link->poll(link, worker->index, &pending, inbox->parts, inbox->envelopes);
         if (status || pending < 0) return status;
 
         const int64_t now_ns = qc_now_ns();
-        if (now_ns > patrol_ns) {
-            status = qc_health_patrol(windows, pending, started_ns, true);
-            if (status) return status;
-            patrol_ns = now_ns + QC_PATROL_MS * QC_MILLISECOND_NS;
-        }
-        if (now_ns - started_ns > LINK_SPIN_MS * QC_MILLISECOND_NS)
-            qc_pause_ns(LINK_NAP_NS);
-        else if (!windows->spin_ns)
-            sched_yield();
+        if (spin_ns < 0) spin_ns = link_spin_ns(worker);
+        if (now_ns - timeout.asked_ns >= qc_shorter_ns(QC_POLL_NS, timeout.left_ns))
+            status = qc_health_patrol(windows, pending, &timeout, true);
+        if (status) return status;
+        if (now_ns - started_ns >= spin_ns) qc_pause_ns(LINK_NAP_NS);
     }
 }
 
-static qc_status await_all(const qc_worker *worker, size_t part_stride, const uint8_t **parts) {
+static qc_status await_all(const qc_worker *worker, size_t part_stride, qc_inbox *inbox) {
     const qc_comm *comm = worker->comm;
-    const qc_signature *own = &worker->plan->signature, *signatures[QC_MAX_RANKS];
+    const qc_envelope *own = &worker->plan->envelope;
     const uint32_t number = comm->lanes[worker->index].released;
-    qc_status status = comm->link ? await_link(worker, parts, signatures) : QC_OK;
+    qc_status status = comm->link ? await_link(worker, inbox) : QC_OK;
 
     for (int rank = 0; !status && rank < comm->ranks; rank++) {
         const int local = qc_local_rank(comm, rank);
+        const qc_envelope **theirs = &inbox->envelopes[rank];
         if (local >= 0) {
-            parts[rank] = qc_ring_payload(&comm->windows, local, worker->index, number) +
-                          (size_t)comm->rank * part_stride;
-            if (rank == comm->rank || QC_FAULT(SKIP_WAIT)) continue;
-            status = qc_ring_await(&comm->windows, local, worker->index, number, &signatures[rank]);
+            inbox->parts[rank] = qc_ring_payload(&comm->windows, local, worker->index, number) +
+                                 (size_t)comm->rank * part_stride;
+            if (rank == comm->rank || QC_FAULT(SKIP_WAIT)) {
+                *theirs = own;
+                continue;
+            }
+            status = qc_ring_await(&comm->windows, local, worker->index, number, theirs);
         }
-        if (!status && memcmp(own, signatures[rank], sizeof *own) != 0)
-            status = qc_fail_mismatch(comm->rank, own, rank, signatures[rank]);
+        if (!status && memcmp(&own->signature, &(*theirs)->signature, sizeof own->signature) != 0)
+            status = qc_fail_mismatch(comm->rank, &own->signature, rank, &(*theirs)->signature);
     }
     return status;
 }
 
-bool qc_await(qc_worker *worker, size_t part_stride, const uint8_t **parts) {
-    const qc_status status = await_all(worker, part_stride, parts);
+bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox) {
+    const qc_status status = await_all(worker, part_stride, inbox);
     qc_lap(worker, wait_ns);
     return holds(worker, status);
 }
@@ -109,8 +116,12 @@ void qc_release(const qc_worker *worker) {
 }
 
 bool qc_handshake(qc_worker *worker) {
-    const uint8_t *parts[QC_MAX_RANKS];
-    if (!qc_publish(worker, 0, 0) || !qc_await(worker, 0, parts)) return false;
+    qc_inbox inbox;
+    if (!qc_publish(worker, 0, 0) || !qc_await(worker, 0, &inbox)) return false;
     qc_release(worker);
     return true;
+}
+
+void qc_confirm_reads(const qc_worker *worker) {
+    if (!QC_FAULT(NO_CONFIRM)) holds(worker, qc_health_confirm_reads(&worker->comm->windows));
 }

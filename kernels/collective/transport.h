@@ -14,7 +14,8 @@ typedef struct qc_worker {
     const qc_plan *plan;
     const qc_kernels *kernels;
     int index;
-    qc_phases *phases; /* NULL unless this worker's time is being split */
+    bool reads_buffers; /* some rank of this call has its input in qc_comm_buffer() */
+    qc_phases *phases;  /* NULL unless this worker's time is being split */
     int64_t lap_ns;
 } qc_worker;
 
@@ -24,13 +25,22 @@ uint8_t *qc_claim(const qc_worker *worker);
 /* Rank r is to read part_bytes at r * part_stride. These two return false if the group broke. */
 bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride);
 
-/* Gives this rank's part of each rank's oldest message. */
-bool qc_await(qc_worker *worker, size_t part_stride, const uint8_t **parts);
+/* This rank's part of each rank's oldest message, by rank. */
+typedef struct qc_inbox {
+    const uint8_t *parts[QC_MAX_RANKS];
+    const qc_envelope *envelopes[QC_MAX_RANKS];
+} qc_inbox;
+
+bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 
 void qc_release(const qc_worker *worker);
 
 /* An empty message, published and awaited. Nothing else may be in flight. */
 bool qc_handshake(qc_worker *worker);
+
+/* After the last use of anything that came from a rank's buffer: breaks the group if that rank has
+ * given up meanwhile. */
+void qc_confirm_reads(const qc_worker *worker);
 
 /* Adds the time since the last lap to a phase. */
 #define qc_lap(worker, phase)                                                                      \

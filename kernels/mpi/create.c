@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
+#include "collective/follow.h"
 #include "collective/options.h"
 #include "mpi/mpi_link.h"
 #include "platform/wait.h"
@@ -16,7 +18,6 @@ typedef struct introduction {
     uint64_t time_ns;
     uint64_t workers;
     uint64_t window_bytes;
-    uint64_t l2_bytes;
 } introduction;
 
 /* Gives every rank the same verdict: the lowest status, which puts causes before timeouts. */
@@ -39,13 +40,11 @@ static qc_status agree(MPI_Comm ranks, qc_status status) {
 static qc_status find_hosts(const introduction *all, qc_link *peers, qc_comm_options *options) {
     const introduction *own = &all[peers->rank];
     options->ranks = 0;
-    peers->l2_bytes = own->l2_bytes;
     for (int rank = 0; rank < peers->ranks; rank++) {
         if (all[rank].workers != own->workers || all[rank].window_bytes != own->window_bytes)
             return qc_fail(QC_ERROR_MISMATCH, "ranks %d and %d disagree on %s", peers->rank, rank,
                            all[rank].workers != own->workers ? "workers" : "window_bytes");
         peers->local_ranks[rank] = all[rank].host == own->host ? options->ranks++ : -1;
-        if (all[rank].l2_bytes < peers->l2_bytes) peers->l2_bytes = all[rank].l2_bytes;
     }
     options->rank = peers->local_ranks[peers->rank];
     return QC_OK;
@@ -69,14 +68,28 @@ static qc_status make_link(MPI_Comm *ranks, const qc_link *peers, const qc_comm_
 
 static qc_status settle(const qc_comm_options *given, const qc_link *peers, const char *name,
                         qc_comm_options *options) {
-    const qc_status status = qc_check_struct(given, sizeof *given, "qc_comm_options");
+    const qc_status status = qc_read_options(given, options);
     if (status) return status;
-    qc_comm_options named = *given;
-    named.struct_bytes = sizeof named;
-    named.name = name;
-    named.rank = peers->rank;
-    named.ranks = peers->ranks;
-    return qc_settle_options(&named, options);
+    options->name = name;
+    options->rank = peers->rank;
+    options->ranks = peers->ranks;
+    return qc_settle_options(options);
+}
+
+static qc_status follow_rank_0(MPI_Comm ranks, int rank, qc_comm *comm) {
+    qc_handout tuning = {0};
+    qc_status status = rank == 0 ? qc_pack_tuning(comm, &tuning) : QC_OK;
+    int code = MPI_Bcast(&tuning.bytes, sizeof tuning.bytes, MPI_BYTE, 0, ranks);
+    if (rank && !code && !(tuning.start = malloc(tuning.bytes)))
+        status = qc_fail_errno("allocate the tuning");
+    status = code ? qc_fail_mpi(QC_ERROR_PEER_LOST, "reach rank 0", code) : agree(ranks, status);
+    if (!status) {
+        code = MPI_Bcast(tuning.start, (int)tuning.bytes, MPI_BYTE, 0, ranks);
+        status = agree(ranks, code ? qc_fail_mpi(QC_ERROR_PEER_LOST, "reach rank 0", code)
+                                   : qc_follow_tuning(comm, tuning));
+    }
+    free(tuning.start);
+    return status;
 }
 
 qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_options *given,
@@ -89,12 +102,8 @@ qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_o
     qc_status status = agree(ranks, settle(given, &peers, name, &options));
     if (status) return status;
 
-    const introduction own = {host,
-                              qc_process_identity(),
-                              (uint64_t)qc_now_ns(),
-                              (uint64_t)options.workers,
-                              options.window_bytes,
-                              qc_cpu_info()->l2_bytes};
+    const introduction own = {host, qc_process_identity(), (uint64_t)qc_now_ns(),
+                              (uint64_t)options.workers, options.window_bytes};
     introduction all[QC_MAX_RANKS];
     MPI_Comm private_ranks = MPI_COMM_NULL;
     int code = MPI_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, ranks);
@@ -104,6 +113,7 @@ qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_o
     snprintf(name, sizeof name, "mpi-%" PRIx64 "-%" PRIx64 "-%" PRIx64, all[0].process,
              all[0].time_ns, host);
 
+    qc_mpi_links_sweep();
     qc_link *link = NULL;
     status = find_hosts(all, &peers, &options);
     if (!status && options.ranks < peers.ranks)
@@ -111,11 +121,12 @@ qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_o
     if (private_ranks != MPI_COMM_NULL) MPI_Comm_free(&private_ranks);
     status = agree(ranks, status);
     if (status) {
-        if (link) link->destroy(link);
+        if (link) qc_mpi_link_free(link);
         return status;
     }
 
     status = agree(ranks, qc_comm_create_linked(&options, link, comm));
+    if (!status && link) status = follow_rank_0(ranks, peers.rank, *comm);
     if (status) {
         qc_comm_destroy(*comm);
         *comm = NULL;

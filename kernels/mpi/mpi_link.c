@@ -1,5 +1,6 @@
 #include "mpi/mpi_link.h"
 
+#include <pthread.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,10 +8,16 @@
 
 #include "platform/cpu.h"
 #include "platform/error.h"
+#include "platform/wait.h"
 
-/* A packet is a signature and, from its second cache line, one part. Copying the part there costs
+/* A packet is an envelope and, from its second cache line, one part. Copying the part there costs
  * less than a second packet would. */
 enum { HEADER_BYTES = QC_CACHE_LINE };
+
+/* A lane's number is the tag of its packets. */
+enum { TAG_GOODBYE = QC_MAX_WORKERS };
+
+#define FINALIZE_PATIENCE_NS (2000 * QC_MILLISECOND_NS)
 
 /* One message's packets to and from all remote ranks. */
 typedef struct exchange {
@@ -32,6 +39,13 @@ typedef struct mpi_link {
     int remote_count;
     size_t packet_bytes; /* any packet fits, even from a rank that disagrees on the call */
     uint8_t *packets;
+
+    /* For closing, by remote rank. */
+    MPI_Request goodbyes[QC_MAX_RANKS];
+    MPI_Request leftovers[QC_MAX_RANKS];
+    bool said_goodbye[QC_MAX_RANKS];
+    struct mpi_link *next_closing;
+
     int lane_count;
     lane_state lanes[];
 } mpi_link;
@@ -62,7 +76,7 @@ static qc_status publish(qc_link *link, int lane, const uint8_t *slot, const qc_
         const int rank = self->remotes[remote];
         if (remote == 0 || message->part_stride) {
             if (remote) packet += HEADER_BYTES + message->part_stride;
-            memcpy(packet, message->signature, sizeof *message->signature);
+            memcpy(packet, message->envelope, sizeof *message->envelope);
             memcpy(packet + HEADER_BYTES, slot + (size_t)rank * message->part_stride,
                    message->part_bytes);
         }
@@ -78,7 +92,7 @@ static qc_status publish(qc_link *link, int lane, const uint8_t *slot, const qc_
 }
 
 static qc_status poll_lane(qc_link *link, int lane, int *pending, const uint8_t **parts,
-                           const qc_signature **signatures) {
+                           const qc_envelope **envelopes) {
     mpi_link *self = (mpi_link *)link;
     exchange *turn = &self->lanes[lane].exchanges[self->lanes[lane].released % QC_IN_FLIGHT];
     for (int remote = 0; remote < self->remote_count; remote++) {
@@ -89,7 +103,7 @@ static qc_status poll_lane(qc_link *link, int lane, int *pending, const uint8_t 
         if (code) return fail_lost(rank, code);
         *pending = rank;
         if (!done) return QC_OK;
-        signatures[rank] = (const qc_signature *)incoming_packet(self, turn, remote);
+        envelopes[rank] = (const qc_envelope *)incoming_packet(self, turn, remote);
         parts[rank] = incoming_packet(self, turn, remote) + HEADER_BYTES;
     }
     *pending = -1;
@@ -100,31 +114,138 @@ static void release(qc_link *link, int lane) {
     ((mpi_link *)link)->lanes[lane].released++;
 }
 
-/* False if MPI may yet touch the exchange's packets. */
-static bool abandon(exchange *turn, int remote_count) {
-    bool all_done = true;
-    for (int i = 0; i < 2 * remote_count; i++) {
-        MPI_Request *request = &turn->requests[i];
-        if (*request != MPI_REQUEST_NULL && i % 2 == 0) MPI_Cancel(request);
-        int done = 0;
-        MPI_Test(request, &done, MPI_STATUS_IGNORE);
-        if (*request != MPI_REQUEST_NULL) MPI_Request_free(request);
-        all_done &= done != 0;
+/* ---- Closing ----
+ *
+ * MPI hands a freed communicator's identity to a later one, along with any packet that is still on
+ * its way. A rank cannot know whether a peer will yet send, and may not wait to find out. So it
+ * says goodbye, and keeps the communicator until every peer's goodbye has come in behind its
+ * packets. */
+
+static pthread_mutex_t closing_lock = PTHREAD_MUTEX_INITIALIZER;
+static mpi_link *closing;
+
+typedef bool request_fn(MPI_Request *request, bool is_receive);
+
+static bool for_all_requests(mpi_link *self, request_fn *act) {
+    bool all = true;
+    for (int i = 0; i < self->lane_count * QC_IN_FLIGHT; i++) {
+        MPI_Request *requests = self->lanes[i / QC_IN_FLIGHT].exchanges[i % QC_IN_FLIGHT].requests;
+        for (int request = 0; request < 2 * self->remote_count; request++)
+            all &= requests[request] == MPI_REQUEST_NULL || act(&requests[request], !(request % 2));
     }
-    return all_done;
+    return all;
+}
+
+static bool cancel_receive(MPI_Request *request, bool is_receive) {
+    return is_receive && !MPI_Cancel(request);
+}
+
+static bool is_done(MPI_Request *request, bool is_receive) {
+    (void)is_receive;
+    int done = 0;
+    return !MPI_Test(request, &done, MPI_STATUS_IGNORE) && done;
+}
+
+static bool has_ended(MPI_Request *request, bool is_receive) {
+    return !is_receive || is_done(request, true);
+}
+
+static bool abandon(MPI_Request *request, bool is_receive) {
+    if (*request == MPI_REQUEST_NULL) return true;
+    cancel_receive(request, is_receive);
+    return is_done(request, is_receive) || !MPI_Request_free(request);
+}
+
+/* Receives and drops what has come from a remote rank. */
+static void drain(mpi_link *self, int remote) {
+    MPI_Request *request = &self->leftovers[remote];
+    for (int done = 1; done && !self->said_goodbye[remote];) {
+        MPI_Status status;
+        if (*request == MPI_REQUEST_NULL &&
+            MPI_Irecv(incoming_packet(self, self->lanes[0].exchanges, remote),
+                      (int)self->packet_bytes, MPI_BYTE, self->remotes[remote], MPI_ANY_TAG,
+                      self->ranks, request))
+            return;
+        if (MPI_Test(request, &done, &status)) return;
+        self->said_goodbye[remote] = done && status.MPI_TAG == TAG_GOODBYE;
+    }
+}
+
+static bool is_quiet(mpi_link *self) {
+    if (!for_all_requests(self, has_ended)) return false; /* draining needs their buffers */
+    bool quiet = true;
+    for (int remote = 0; remote < self->remote_count; remote++) {
+        drain(self, remote);
+        quiet &= self->said_goodbye[remote] && is_done(&self->goodbyes[remote], false);
+    }
+    return quiet && for_all_requests(self, is_done);
+}
+
+void qc_mpi_link_free(qc_link *link) {
+    mpi_link *self = (mpi_link *)link;
+    MPI_Comm_free(&self->ranks);
+    free(self->packets);
+    free(self);
+}
+
+bool qc_mpi_links_sweep(void) {
+    pthread_mutex_lock(&closing_lock);
+    for (mpi_link **at = &closing; *at;) {
+        mpi_link *self = *at;
+        if (is_quiet(self)) {
+            *at = self->next_closing;
+            qc_mpi_link_free(&self->link);
+        } else {
+            at = &self->next_closing;
+        }
+    }
+    const bool none_left = !closing;
+    pthread_mutex_unlock(&closing_lock);
+    return none_left;
+}
+
+/* A send to a stuck rank cannot be called back, so the memory of what is left has to stay. */
+static int on_finalize(MPI_Comm self, int key, void *value, void *context) {
+    (void)self, (void)key, (void)value, (void)context;
+    qc_timeout timeout = qc_timeout_start(FINALIZE_PATIENCE_NS);
+    while (!qc_mpi_links_sweep() && qc_timeout_left_ns(&timeout) > 0)
+        qc_pause_ns(QC_MILLISECOND_NS / 10);
+    for (mpi_link *left = closing; left; left = left->next_closing) {
+        for_all_requests(left, abandon);
+        for (int remote = 0; remote < left->remote_count; remote++) {
+            abandon(&left->leftovers[remote], true);
+            abandon(&left->goodbyes[remote], false);
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+/* MPI_Finalize() first deletes the attributes of MPI_COMM_SELF. */
+static void watch_finalize(void) {
+    int key;
+    if (MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL)) return;
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    MPI_Comm_free_keyval(&key);
 }
 
 static void destroy(qc_link *link) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_finalize);
     mpi_link *self = (mpi_link *)link;
-    bool all_done = true;
-    for (int lane = 0; lane < self->lane_count; lane++)
-        for (int i = 0; i < QC_IN_FLIGHT; i++)
-            all_done &= abandon(&self->lanes[lane].exchanges[i], self->remote_count);
-    MPI_Comm_free(&self->ranks);
-    /* A send to a stuck rank cannot be called back, so its memory has to stay. */
-    if (all_done) free(self->packets);
-    free(self);
+    for_all_requests(self, cancel_receive);
+    for (int remote = 0; remote < self->remote_count; remote++) {
+        self->leftovers[remote] = self->goodbyes[remote] = MPI_REQUEST_NULL;
+        MPI_Isend(NULL, 0, MPI_BYTE, self->remotes[remote], TAG_GOODBYE, self->ranks,
+                  &self->goodbyes[remote]);
+    }
+    pthread_mutex_lock(&closing_lock);
+    self->next_closing = closing;
+    closing = self;
+    pthread_mutex_unlock(&closing_lock);
+    qc_mpi_links_sweep();
 }
+
+/* ---- Opening ---- */
 
 qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int lanes, size_t slot_bytes) {
     const size_t bytes = sizeof(mpi_link) + (size_t)lanes * sizeof(lane_state);

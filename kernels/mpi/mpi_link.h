@@ -9,6 +9,13 @@
 /* `peers` has the link's ranks filled in. The link takes over `ranks` unless this returns NULL. */
 qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int lanes, size_t slot_bytes);
 
+/* In place of its destroy(), for a link that some rank could not make, and that none has used. */
+void qc_mpi_link_free(qc_link *link);
+
+/* A destroyed link lingers until its peers have closed theirs. This frees those for which they
+ * have, and returns whether that was all of them. */
+bool qc_mpi_links_sweep(void);
+
 /* Ranks with the same `host` share memory. qc_comm_create_mpi() finds that out; tests choose it. */
 qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_options *given,
                                   qc_comm **comm);

@@ -1,2 +1,2 @@
 qcoll_library_part(platform
-  SOURCES cpu.c error.c memory.c pool.c process.c socket.c sysfs.c wait.c)
+  SOURCES affinity.c cgroup.c cpu.c error.c memory.c pool.c process.c socket.c sysfs.c wait.c)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mempolicy.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -13,6 +14,14 @@ enum { ADVISE_POPULATE_READ = 22, ADVISE_POPULATE_WRITE = 23, ADVISE_COLLAPSE = 
 
 /* A signal undoes a whole fallocate(), so a large one might never finish. */
 enum { RESERVE_STEP_BYTES = 8 << 20 };
+
+static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
+static qc_mapping *mappings;
+
+size_t qc_huge_page_bytes(void) {
+    const size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    return page_bytes / 8 * page_bytes;
+}
 
 qc_status qc_memory_create(size_t bytes, int *file) {
     struct rlimit limit; /* going past it would raise SIGXFSZ */
@@ -29,21 +38,64 @@ qc_status qc_memory_create(size_t bytes, int *file) {
     return QC_OK;
 }
 
-qc_status qc_memory_map(int file, size_t bytes, uint8_t **start) {
-    uint8_t *const room = mmap(NULL, bytes + QC_HUGE_PAGE_BYTES, PROT_NONE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (room != MAP_FAILED) {
-        const size_t before = -(uintptr_t)room % QC_HUGE_PAGE_BYTES;
-        if (mmap(room + before, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) !=
-            MAP_FAILED) {
-            if (before) munmap(room, before);
-            munmap(room + before + bytes, QC_HUGE_PAGE_BYTES - before);
-            *start = room + before;
-            return QC_OK;
-        }
-        munmap(room, bytes + QC_HUGE_PAGE_BYTES);
+static void lock_mappings(void) {
+    pthread_mutex_lock(&mappings_lock);
+}
+
+static void unlock_mappings(void) {
+    pthread_mutex_unlock(&mappings_lock);
+}
+
+static void make_mappings_private(void) {
+    for (qc_mapping *mapping = mappings; mapping; mapping = mapping->next) {
+        if (!mapping->inherited)
+            (void)mmap(mapping->start, mapping->bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, mapping->file, 0);
+        mapping->inherited = true;
     }
+    unlock_mappings();
+}
+
+static void watch_forks(void) {
+    pthread_atfork(lock_mappings, unlock_mappings, make_mappings_private);
+}
+
+static uint8_t *map_aligned(int file, size_t bytes, size_t alignment) {
+    uint8_t *const room = mmap(NULL, bytes + alignment, PROT_NONE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED) return NULL;
+    const size_t before = -(uintptr_t)room % alignment;
+    if (mmap(room + before, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) ==
+        MAP_FAILED) {
+        munmap(room, bytes + alignment);
+        return NULL;
+    }
+    if (before) munmap(room, before);
+    munmap(room + before + bytes, alignment - before);
+    return room + before;
+}
+
+qc_status qc_memory_map(qc_mapping *mapping, int file, size_t bytes, size_t alignment) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    lock_mappings();
+    *mapping = (qc_mapping){map_aligned(file, bytes, alignment), bytes, file, false, mappings};
+    if (mapping->start) mappings = mapping;
+    unlock_mappings();
+    if (mapping->start) return QC_OK;
     return qc_fail(QC_ERROR_MEMORY, "cannot map %zu bytes of shared memory", bytes);
+}
+
+void qc_memory_unmap(qc_mapping *mapping) {
+    if (!mapping->start) return;
+    lock_mappings();
+    qc_mapping **link = &mappings;
+    while (*link != mapping)
+        link = &(*link)->next;
+    *link = mapping->next;
+    unlock_mappings();
+    munmap(mapping->start, mapping->bytes);
+    mapping->start = NULL;
 }
 
 bool qc_memory_bind(void *start, size_t bytes, const int *nodes, int node_count) {
@@ -69,6 +121,8 @@ qc_status qc_memory_reserve(int file, size_t offset, size_t bytes) {
 }
 
 bool qc_memory_make_huge(void *start, size_t bytes) {
+    /* The kernel passes over what is not a whole huge page, and still reports success. */
+    if (((uintptr_t)start | bytes) % qc_huge_page_bytes()) return false;
     madvise(start, bytes, MADV_HUGEPAGE);
     return madvise(start, bytes, ADVISE_COLLAPSE) == 0;
 }

@@ -20,5 +20,4 @@ static inline size_t qc_round_up(size_t value, size_t multiple) {
     return qc_divide_up(value, multiple) * multiple;
 }
 
-/* The consecutive chunks that a worker takes, of every slice. */
 #endif

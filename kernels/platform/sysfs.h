@@ -1,15 +1,16 @@
-/* Numbers from /sys and /proc. */
+/* Lines and numbers from /sys and /proc. */
 #ifndef QC_PLATFORM_SYSFS_H
 #define QC_PLATFORM_SYSFS_H
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /* The number after `key` on the first line that starts with it. */
-bool qc_read_number(const char *path, const char *key, uint64_t *value);
+__attribute__((format(printf, 3, 4))) bool qc_read_number(uint64_t *value, const char *key,
+                                                          const char *path_format, ...);
 
-/* What can be allocated without swapping or reaching a cgroup's limit; SIZE_MAX if unknown. */
-size_t qc_available_memory_bytes(void);
+/* NULL if the file cannot be opened. */
+__attribute__((format(printf, 1, 2))) FILE *qc_open_file(const char *path_format, ...);
 
 #endif

@@ -23,6 +23,17 @@ void qc_pause_ns(int64_t duration_ns) {
     nanosleep(&duration, NULL);
 }
 
+qc_timeout qc_timeout_start(int64_t duration_ns) {
+    return (qc_timeout){duration_ns, qc_now_ns()};
+}
+
+int64_t qc_timeout_left_ns(qc_timeout *timeout) {
+    const int64_t now_ns = qc_now_ns();
+    timeout->left_ns -= qc_shorter_ns(now_ns - timeout->asked_ns, 2 * QC_POLL_NS);
+    timeout->asked_ns = now_ns;
+    return timeout->left_ns;
+}
+
 static void relax(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();

@@ -12,6 +12,25 @@
 int64_t qc_now_ns(void);
 void qc_pause_ns(int64_t duration_ns);
 
+/* How often a waiting thread looks for reasons to give up. */
+#define QC_POLL_NS (50 * QC_MILLISECOND_NS)
+
+/* A timeout that does not run while the process is stopped, as by Ctrl-Z, a debugger or a frozen
+ * container. Ask it every QC_POLL_NS: a much longer gap is taken for such a stop. */
+typedef struct qc_timeout {
+    int64_t left_ns;
+    int64_t asked_ns;
+} qc_timeout;
+
+qc_timeout qc_timeout_start(int64_t duration_ns);
+
+/* Not above 0 once it has run out. */
+int64_t qc_timeout_left_ns(qc_timeout *timeout);
+
+static inline int64_t qc_shorter_ns(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
 /* Neither of these orders memory: load the word with acquire afterwards. */
 
 /* True once the word differs from `seen`; false after about spin_ns. */

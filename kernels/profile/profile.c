@@ -11,51 +11,40 @@
 
 #define MAX_ELEMENTS (UINT64_C(1) << 48)
 
-typedef struct size_range {
-    size_t first, last; /* both included */
-    qc_tuning tuning;
-} size_range;
-
-typedef struct tuned_job {
+typedef struct entry {
     qc_job job;
-    const size_range *ranges; /* ascending */
-    size_t range_count;
-} tuned_job;
+    size_t first, last; /* elements, both included */
+    qc_tuning tuning;
+} entry;
 
 struct qc_profile {
-    char *text;      /* which the jobs' placements point into */
-    tuned_job *jobs; /* in the order of compare_jobs */
-    size_t job_count;
-    size_range *ranges;
-    size_t range_count;
+    size_t count;
+    entry entries[]; /* by job, then by size */
 };
+
+typedef struct job_line {
+    qc_job job;
+    const char *placement;
+} job_line;
+
+typedef struct parser {
+    qc_lines lines;
+    const char *placement; /* whose entries to keep */
+    job_line *jobs;        /* so far; the last one is open */
+    size_t job_count;
+    size_t next_first; /* the least size at which the open job's next range may start */
+    qc_profile *profile;
+    bool foreign;        /* it does not apply here, and this thread's error says why */
+    const char *earlier; /* the version that wrote it, if that is before this one */
+} parser;
 
 #define damaged(...) qc_fail(QC_ERROR_PROFILE, __VA_ARGS__)
 
-static int compare_jobs(const qc_job *a, const qc_job *b) {
-    if (a->op != b->op) return (int)a->op - (int)b->op;
-    if (a->ranks != b->ranks) return a->ranks - b->ranks;
-    if (a->workers != b->workers) return a->workers - b->workers;
-    if (a->sent != b->sent) return (int)a->sent - (int)b->sent;
-    if (a->input_type != b->input_type) return (int)a->input_type - (int)b->input_type;
-    return qc_compare_words(a->placement ? a->placement : "numa",
-                            b->placement ? b->placement : "numa");
-}
-
-/* Sets *index to where the job is, or else to where it belongs. */
-static bool find_job(const qc_profile *profile, const qc_job *job, size_t *index) {
-    size_t low = 0, high = profile->job_count;
-    while (low < high) {
-        *index = (low + high) / 2;
-        const int order = compare_jobs(job, &profile->jobs[*index].job);
-        if (!order) return true;
-        if (order < 0)
-            high = *index;
-        else
-            low = *index + 1;
-    }
-    *index = low;
-    return false;
+/* Ranges that overlap are equal. */
+static int compare_entries(const void *first, const void *second) {
+    const entry *a = first, *b = second;
+    const int order = qc_compare_jobs(&a->job, &b->job);
+    return order ? order : (a->first > b->last) - (a->last < b->first);
 }
 
 static bool parse_encoding(qc_field field, qc_encoding *encoding) {
@@ -68,7 +57,7 @@ static bool parse_encoding(qc_field field, qc_encoding *encoding) {
     return true;
 }
 
-static qc_status parse_job(qc_profile *profile, char *line, tuned_job **added) {
+static qc_status parse_job(parser *p, char *line) {
     static const char *const inputs[] = {"codes", "fp32", "fp16", "bf16", NULL}; /* as qc_type */
     enum { OP, RANKS, WORKERS, FORMAT, IN, PLACE, FIELDS };
     qc_field fields[FIELDS] = {{.key = "op"},     {.key = "ranks"}, {.key = "workers"},
@@ -88,15 +77,15 @@ static qc_status parse_job(qc_profile *profile, char *line, tuned_job **added) {
         .workers = (int)workers,
         .sent = sent,
         .input_type = input ? (qc_type)input : qc_encodings[sent].type,
-        .placement = fields[PLACE].value,
     };
-    size_t index;
-    if (find_job(profile, &job, &index)) return damaged("this job is listed twice");
-    if (profile->job_count == QC_PROFILE_MAX_JOBS)
+    for (const job_line *other = p->jobs; other < p->jobs + p->job_count; other++)
+        if (!qc_compare_jobs(&other->job, &job) &&
+            qc_same_word(other->placement, fields[PLACE].value))
+            return damaged("this job is listed twice");
+    if (p->job_count == QC_PROFILE_MAX_JOBS)
         return damaged("more than the limit of %d jobs", QC_PROFILE_MAX_JOBS);
-    *added = &profile->jobs[index];
-    memmove(*added + 1, *added, (profile->job_count++ - index) * sizeof **added);
-    **added = (tuned_job){.job = job, .ranges = profile->ranges + profile->range_count};
+    p->jobs[p->job_count++] = (job_line){job, fields[PLACE].value};
+    p->next_first = 0;
     return QC_OK;
 }
 
@@ -105,8 +94,9 @@ static bool parse_count_or_auto(qc_field field, uint64_t max, uint64_t *count) {
     return qc_same_word(field.value, "auto") || qc_field_count(field, 1, max, count);
 }
 
-static qc_status parse_range(qc_profile *profile, char *line, tuned_job *job) {
-    if (!job) return damaged("expected a line that starts with 'job'");
+static qc_status parse_range(parser *p, char *line) {
+    if (!p->job_count) return damaged("expected a line that starts with 'job'");
+    const job_line *open = &p->jobs[p->job_count - 1];
 
     enum { ELEMENTS, CHUNK, WORKERS, ALGORITHM, STORE, FIELDS };
     qc_field fields[FIELDS] = {{.key = "elements"},
@@ -119,27 +109,25 @@ static qc_status parse_range(qc_profile *profile, char *line, tuned_job *job) {
     if (!qc_split_fields(line, fields, FIELDS) ||
         !qc_field_range(fields[ELEMENTS], MAX_ELEMENTS, &first, &last) ||
         !parse_count_or_auto(fields[CHUNK], MAX_ELEMENTS, &chunk) ||
-        !parse_count_or_auto(fields[WORKERS], (uint64_t)job->job.workers, &workers) ||
+        !parse_count_or_auto(fields[WORKERS], (uint64_t)open->job.workers, &workers) ||
         !qc_field_choice(fields[ALGORITHM], qc_algorithm_names, &algorithm) ||
         !qc_field_choice(fields[STORE], qc_store_names, &store))
         return QC_ERROR_PROFILE;
-    if (job->range_count && first <= job->ranges[job->range_count - 1].last)
-        return damaged("this range does not start after the one before it");
+    if (first < p->next_first) return damaged("this range does not start after the one before it");
 
-    profile->ranges[profile->range_count++] =
-        (size_range){first, last, {chunk, (int)workers, (qc_algorithm)algorithm, (qc_store)store}};
-    job->range_count++;
+    p->next_first = last + 1;
+    const qc_tuning tuning = {chunk, (int)workers, (qc_algorithm)algorithm, (qc_store)store};
+    if (qc_same_word(open->placement, p->placement))
+        p->profile->entries[p->profile->count++] = (entry){open->job, first, last, tuning};
     return QC_OK;
 }
 
-static qc_status parse_body(qc_profile *profile, qc_lines *lines) {
-    tuned_job *latest = NULL;
-    for (char *line; (line = qc_next_line(lines));) {
+static qc_status parse_body(parser *p) {
+    for (char *line; (line = qc_next_line(&p->lines));) {
         if (qc_same_word(line, "end"))
-            return qc_next_line(lines) ? damaged("more text follows 'end'") : QC_OK;
+            return qc_next_line(&p->lines) ? damaged("more text follows 'end'") : QC_OK;
         char *job = qc_after_word(line, "job");
-        const qc_status status =
-            job ? parse_job(profile, job, &latest) : parse_range(profile, line, latest);
+        const qc_status status = job ? parse_job(p, job) : parse_range(p, line);
         if (status) return status;
     }
     return damaged("the file is cut short: its last line should be 'end'");
@@ -152,31 +140,35 @@ static char *header_value(qc_lines *lines, const char *key) {
     return value;
 }
 
-/* Sets *foreign, with the reason as this thread's error, if the profile does not apply here. */
-static qc_status parse_profile(qc_profile *profile, qc_lines *lines, qc_isa isa, bool *foreign) {
-    const qc_field format = {"qcoll-profile", header_value(lines, "qcoll-profile")};
-    uint64_t version;
-    if (!format.value || !qc_field_count(format, 1, UINT32_MAX, &version)) return QC_ERROR_PROFILE;
-    if (version > QC_PROFILE_VERSION) {
+static void expect_origin(parser *p, const char *what, const char *there, const char *here) {
+    here += strspn(here, " ");
+    if (p->foreign || qc_same_word(there, here)) return;
+    qc_set_error("it is from another %s (%.100s; this is %s)", what, there, here);
+    p->foreign = true;
+}
+
+static qc_status parse_profile(parser *p, qc_isa isa) {
+    const qc_field format = {"qcoll-profile", header_value(&p->lines, "qcoll-profile")};
+    uint64_t format_version;
+    if (!format.value || !qc_field_count(format, 1, UINT32_MAX, &format_version))
+        return QC_ERROR_PROFILE;
+    if (format_version > QC_PROFILE_VERSION) {
         qc_set_error("its format version is %s, from a newer qcoll", format.value);
-        *foreign = true;
+        p->foreign = true;
         return QC_OK;
     }
 
-    const struct {
-        const char *key, *what, *here;
-    } origin[] = {{"version", "qcoll version", qc_version()},
-                  {"cpu", "CPU", qc_cpu_info()->name},
-                  {"isa", "instruction set", qc_isa_names[isa]}};
-    for (size_t i = 0; i < sizeof origin / sizeof *origin; i++) {
-        const char *there = header_value(lines, origin[i].key);
-        if (!there) return QC_ERROR_PROFILE;
-        const char *here = origin[i].here + strspn(origin[i].here, " ");
-        if (*foreign || qc_same_word(there, here)) continue;
-        qc_set_error("it is from another %s (%.100s; this is %s)", origin[i].what, there, here);
-        *foreign = true;
-    }
-    return parse_body(profile, lines);
+    const char *version = header_value(&p->lines, "version");
+    const char *cpu = version ? header_value(&p->lines, "cpu") : NULL;
+    const char *tuned_isa = cpu ? header_value(&p->lines, "isa") : NULL;
+    if (!tuned_isa) return QC_ERROR_PROFILE;
+    if (strverscmp(version, qc_version()) < 0)
+        p->earlier = version;
+    else
+        expect_origin(p, "qcoll version", version, qc_version());
+    expect_origin(p, "CPU", cpu, qc_cpu_info()->name);
+    expect_origin(p, "instruction set", tuned_isa, qc_isa_names[isa]);
+    return parse_body(p);
 }
 
 static qc_status unreadable(void) {
@@ -208,51 +200,64 @@ static qc_status read_file(const char *path, char **text) {
     return strlen(*text) == bytes ? QC_OK : damaged("not UTF-8 text, so not a qcoll profile");
 }
 
-static qc_status load(qc_profile *profile, const char *path, qc_isa isa, bool *foreign) {
-    qc_status status = read_file(path, &profile->text);
-    if (status) return status;
+static qc_status parse_text(parser *p, char *text, qc_isa isa) {
+    const size_t most_lines = strlen(text) / 32 + 1; /* no job or range is shorter than that */
+    p->jobs = calloc(most_lines, sizeof *p->jobs);
+    p->profile = calloc(1, sizeof(qc_profile) + most_lines * sizeof(entry));
+    if (!p->jobs || !p->profile) return qc_fail(QC_ERROR_MEMORY, "out of memory");
 
-    const size_t most_entries = strlen(profile->text) / 32 + 1; /* none is shorter than that */
-    profile->jobs = calloc(most_entries, sizeof *profile->jobs);
-    profile->ranges = calloc(most_entries, sizeof *profile->ranges);
-    if (!profile->jobs || !profile->ranges) return qc_fail(QC_ERROR_MEMORY, "out of memory");
-
-    qc_lines lines = qc_lines_of(profile->text);
-    status = parse_profile(profile, &lines, isa, foreign);
-    return status ? qc_fail(status, "line %zu: %s", lines.number, qc_last_error()) : QC_OK;
-}
-
-qc_status qc_profile_load(const char *path, qc_isa isa, qc_profile **profile,
-                          qc_warnings *warnings) {
-    *profile = calloc(1, sizeof **profile);
-    if (!*profile) return qc_fail(QC_ERROR_MEMORY, "out of memory");
-    bool foreign = false;
-    const qc_status status = load(*profile, path, isa, &foreign);
-    if (!status && !foreign) return QC_OK;
-
-    qc_profile_free(*profile);
-    *profile = NULL;
-    if (status) return qc_fail(status, "profile %.200s: %s", path, qc_last_error());
-    qc_warn(warnings, "profile %.150s is not used: %s; run `qcoll tune` again", path,
-            qc_last_error());
+    p->lines = qc_lines_of(text);
+    const qc_status status = parse_profile(p, isa);
+    if (status) return qc_fail(status, "line %zu: %s", p->lines.number, qc_last_error());
+    qsort(p->profile->entries, p->profile->count, sizeof(entry), compare_entries);
     return QC_OK;
 }
 
-void qc_profile_free(qc_profile *profile) {
-    if (!profile) return;
-    free(profile->text);
-    free(profile->jobs);
-    free(profile->ranges);
-    free(profile);
+qc_status qc_profile_load(const char *path, qc_isa isa, const char *placement, qc_profile **profile,
+                          qc_warnings *warnings) {
+    parser p = {.placement = placement};
+    char *text = NULL;
+    qc_status status = read_file(path, &text);
+    if (!status) status = parse_text(&p, text, isa);
+    if (status)
+        qc_set_error("profile %.200s: %s", path, qc_last_error());
+    else if (p.foreign)
+        qc_warn(warnings, "profile %.150s is not used: %s; run `qcoll tune` again", path,
+                qc_last_error());
+    else if (p.earlier)
+        qc_warn(warnings, "profile %.150s is from qcoll %.20s and is used; tuning again may gain",
+                path, p.earlier);
+
+    *profile = status || p.foreign ? NULL : p.profile;
+    if (!*profile) free(p.profile);
+    free(p.jobs);
+    free(text);
+    return status;
+}
+
+size_t qc_profile_bytes(const qc_profile *profile) {
+    return profile ? sizeof *profile + profile->count * sizeof(entry) : 0;
+}
+
+static bool entries_agree(const entry *a, const entry *b) {
+    const qc_tuning *x = &a->tuning, *y = &b->tuning;
+    return !qc_compare_jobs(&a->job, &b->job) && a->first == b->first && a->last == b->last &&
+           x->chunk_elements == y->chunk_elements && x->active_workers == y->active_workers &&
+           x->algorithm == y->algorithm && x->store == y->store;
+}
+
+bool qc_profiles_agree(const qc_profile *a, const qc_profile *b) {
+    if (!a || !b) return a == b;
+    bool agree = a->count == b->count;
+    for (size_t i = 0; agree && i < a->count; i++)
+        agree = entries_agree(&a->entries[i], &b->entries[i]);
+    return agree;
 }
 
 const qc_tuning *qc_profile_find(const qc_profile *profile, const qc_job *job, size_t elements) {
-    size_t index;
-    if (!profile || !find_job(profile, job, &index)) return NULL;
-    const tuned_job *tuned = &profile->jobs[index];
-    for (size_t i = 0; i < tuned->range_count; i++) {
-        const size_range *range = &tuned->ranges[i];
-        if (elements <= range->last) return elements >= range->first ? &range->tuning : NULL;
-    }
-    return NULL;
+    const entry wanted = {.job = *job, .first = elements, .last = elements};
+    const entry *found =
+        profile ? bsearch(&wanted, profile->entries, profile->count, sizeof wanted, compare_entries)
+                : NULL;
+    return found ? &found->tuning : NULL;
 }

@@ -17,17 +17,22 @@
 /* Every format version up to this one must keep opening. */
 enum { QC_PROFILE_VERSION = 1, QC_PROFILE_MAX_JOBS = 4096, QC_PROFILE_MAX_BYTES = 8 << 20 };
 
+/* The entries for one placement. It holds no pointers, so its bytes can go to another rank. */
 typedef struct qc_profile qc_profile;
 
-/* A missing or damaged file is QC_ERROR_PROFILE. One from another CPU, instruction set or version
- * gives QC_OK, NULL and a warning. `isa` is the one in use, never QC_ISA_AUTO. */
-qc_status qc_profile_load(const char *path, qc_isa isa, qc_profile **profile,
+/* A missing or damaged file is QC_ERROR_PROFILE. One from another CPU or instruction set, or from a
+ * later qcoll, gives QC_OK, NULL and a warning. `isa` is the one in use, never QC_ISA_AUTO. The
+ * caller frees the profile. */
+qc_status qc_profile_load(const char *path, qc_isa isa, const char *placement, qc_profile **profile,
                           qc_warnings *warnings);
 
-void qc_profile_free(qc_profile *profile);
+/* The rest take NULL for no profile. */
+
+size_t qc_profile_bytes(const qc_profile *profile);
+bool qc_profiles_agree(const qc_profile *a, const qc_profile *b);
 
 /* The tuning for this many input elements per rank, or NULL. A zero field is left to the rule, and
- * the chunk is an upper bound. Takes a NULL profile, and allocates nothing. */
+ * the chunk is an upper bound. Allocates nothing. */
 const qc_tuning *qc_profile_find(const qc_profile *profile, const qc_job *job, size_t elements);
 
 #endif

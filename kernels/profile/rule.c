@@ -1,7 +1,6 @@
 #include "profile/rule.h"
 
 #include "layout/partition.h"
-#include "platform/cpu.h"
 #include "simd/kernels.h"
 
 enum {
@@ -10,20 +9,18 @@ enum {
     REFERENCE_UNIT = 1024,
 };
 
-qc_store qc_auto_store(size_t touched_bytes) {
-    const qc_cpu *cpu = qc_cpu_info();
-    return touched_bytes > qc_max(cpu->l3_bytes, 8 * cpu->l2_bytes) ? QC_STORE_STREAM
-                                                                    : QC_STORE_CACHED;
+qc_store qc_auto_store(const qc_caches *caches, size_t touched_bytes) {
+    return touched_bytes > qc_max(caches->l3_bytes, 8 * caches->l2_bytes) ? QC_STORE_STREAM
+                                                                          : QC_STORE_CACHED;
 }
 
-unsigned qc_output_hints(qc_store store, size_t touched_bytes) {
-    if (store == QC_STORE_AUTO) store = qc_auto_store(touched_bytes);
+unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched_bytes) {
     return (store == QC_STORE_CACHED ? 0 : QC_HINT_STREAM) |
-           (touched_bytes > qc_cpu_info()->l2_bytes ? QC_HINT_PREFETCH : 0);
+           (touched_bytes > caches->l2_bytes ? QC_HINT_PREFETCH : 0);
 }
 
-qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type output_type,
-                               bool spans_hosts) {
+qc_algorithm qc_auto_algorithm(const qc_caches *caches, const qc_job *job, size_t elements,
+                               qc_type output_type, bool spans_hosts) {
     if (elements * (size_t)(job->ranks - 1) < MIN_TWO_SHOT_ELEMENTS) return QC_ALGORITHM_ONE_SHOT;
     /* Per element and peer, one-shot reads what is sent; two-shot a share of that and of the sum.
      */
@@ -35,7 +32,7 @@ qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type outpu
 
     /* Two-shot does less arithmetic, which is the limit while the data is near the cores. */
     const bool is_near =
-        elements * two_shot_bits / 8 <= (size_t)job->workers * qc_cpu_info()->l2_bytes / 2;
+        elements * two_shot_bits / 8 <= (size_t)job->workers * caches->l2_bytes / 2;
     return is_near || one_shot_bits >= two_shot_bits ? QC_ALGORITHM_TWO_SHOT
                                                      : QC_ALGORITHM_ONE_SHOT;
 }
@@ -44,8 +41,8 @@ int qc_auto_workers(const qc_job *job, size_t elements) {
     return (int)qc_max(qc_min(elements / MIN_WORKER_ELEMENTS, (size_t)job->workers), 1);
 }
 
-size_t qc_auto_message_bytes(size_t l2_bytes) {
-    return l2_bytes / 16;
+size_t qc_auto_message_bytes(const qc_caches *caches) {
+    return caches->l2_bytes / 16;
 }
 
 size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit) {
@@ -70,5 +67,5 @@ size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_
     /* Two ranks' codes, the fp32 sums and the output are to fit in half of the L2 cache. */
     const size_t element_bytes = 2 + sizeof(float) + qc_float_bytes(output_type);
     return reference_chunk(elements, workers, chunks_per_worker,
-                           qc_cpu_info()->l2_bytes / 2 / element_bytes);
+                           qc_cpu_info()->caches.l2_bytes / 2 / element_bytes);
 }

@@ -26,7 +26,8 @@ typedef struct qc_job {
     int workers;      /* available to each rank */
     qc_encoding sent; /* what the ranks exchange */
     qc_type input_type;
-    const char *placement;
 } qc_job;
+
+int qc_compare_jobs(const qc_job *a, const qc_job *b);
 
 #endif

@@ -34,9 +34,9 @@ static qc_status check_arguments(qc_format format, size_t elements, const void *
 }
 
 static unsigned hints_for(size_t float_bytes) {
-    const qc_cpu *cpu = qc_cpu_info();
-    if (float_bytes <= cpu->l2_bytes) return 0;
-    return QC_HINT_PREFETCH | (float_bytes > cpu->l2_bytes + cpu->l3_bytes ? QC_HINT_STREAM : 0);
+    const qc_caches own = qc_cpu_info()->caches;
+    if (float_bytes <= own.l2_bytes) return 0;
+    return QC_HINT_PREFETCH | (float_bytes > own.l2_bytes + own.l3_bytes ? QC_HINT_STREAM : 0);
 }
 
 qc_status qc_quantize(qc_format format, size_t elements, const void *input, qc_type input_type,

@@ -48,10 +48,6 @@ extern const char *const qc_isa_names[];
 const qc_kernels *qc_kernels_for(qc_isa isa);
 
 /* Orders this thread's streaming stores before its later stores. */
-static inline void qc_stream_fence(void) {
-#ifdef __x86_64__
-    __asm__ volatile("sfence" ::: "memory");
-#endif /* On Arm a store-release orders non-temporal stores as it does others. */
-}
+void qc_stream_fence(void);
 
 #endif

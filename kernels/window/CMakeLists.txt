@@ -1,4 +1,4 @@
-set(sources health.c rendezvous.c ring.c window.c)
+set(sources health.c rendezvous.c ring.c spin.c window.c)
 qcoll_library_part(window SOURCES ${sources} USES layout platform simd)
 
 # The checker compiles these a second time.

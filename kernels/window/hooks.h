@@ -23,6 +23,7 @@ typedef enum qc_fault {
     QC_FAULT_SCALE_OVERREAD, /* a whole chunk's scales are copied for a short last chunk */
     QC_FAULT_RELAXED_FLAG,   /* the flag is stored without release */
     QC_FAULT_NO_FENCE,       /* streaming stores are not fenced */
+    QC_FAULT_NO_CONFIRM,     /* input is trusted though its rank has failed and may rewrite it */
     QC_FAULT_COUNT,
 } qc_fault;
 

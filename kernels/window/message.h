@@ -13,12 +13,10 @@ enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
 #define QC_DEFAULT_WINDOW_BYTES ((size_t)2 << 20)
 #define QC_NOT_SHARED UINT64_MAX
 
-/* What the ranks of a call must agree on. It travels with every message, and has no padding. */
+/* What the ranks of a call must agree on. It has no padding. */
 typedef struct qc_signature {
     uint64_t elements;
     uint64_t chunk_elements;
-    uint64_t input_offset; /* in the zero-copy buffer, or QC_NOT_SHARED */
-    uint64_t scales_offset;
     uint16_t group;
     uint16_t active_workers;
     uint8_t op;
@@ -31,8 +29,16 @@ typedef struct qc_signature {
     uint8_t unused[5];
 } qc_signature;
 
+/* What travels with every message. */
+typedef struct qc_envelope {
+    qc_signature signature;
+    /* Where in its buffer peers are to read the sender's input; QC_NOT_SHARED if it is copied. */
+    uint64_t input_offset;
+    uint64_t scales_offset;
+} qc_envelope;
+
 typedef struct qc_message {
-    const qc_signature *signature;
+    const qc_envelope *envelope;
     /* Rank r reads part_bytes at r * part_stride in the slot: with no stride, all read the same.
      * A part is smaller than a quarter of window_bytes. */
     size_t part_bytes;

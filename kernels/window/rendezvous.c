@@ -9,13 +9,12 @@
 
 #include "platform/process.h"
 #include "platform/socket.h"
-#include "platform/wait.h"
-#include "window/health.h"
 
 enum {
     /* Raise it whenever a packet, a window or a series of messages changes. */
-    WIRE_VERSION = 1,
+    WIRE_VERSION = 2,
     RETRY_MS = 2,
+    POLL_MS = QC_POLL_NS / QC_MILLISECOND_NS,
     GRACE_MS = 500, /* for rank 0 to say who is missing, before the others give up on it */
     MAX_STRANGERS = 2 * QC_MAX_RANKS,
 };
@@ -36,32 +35,32 @@ typedef struct report {
     int64_t status;
     char message[QC_MESSAGE_BYTES];
     uint64_t processes[QC_MAX_RANKS];
+    qc_file_layout layout;
 } report;
 
-static hello make_hello(const qc_meeting *meeting) {
+static hello make_hello(qc_meeting *meeting) {
     const qc_comm_options *options = meeting->options;
     return (hello){
         .terms = {WIRE_VERSION, (uint64_t)options->ranks, (uint64_t)options->workers,
                   options->window_bytes, options->buffer_bytes},
         .rank = (uint64_t)options->rank,
         .process = qc_process_identity(),
-        .patience_ns = meeting->deadline_ns - qc_now_ns(),
+        .patience_ns = qc_timeout_left_ns(&meeting->timeout),
     };
 }
 
 static void restart_clock(qc_meeting *meeting) {
-    meeting->deadline_ns = qc_now_ns() + meeting->options->timeout_ms * QC_MILLISECOND_NS;
+    meeting->timeout = qc_timeout_start(meeting->options->timeout_ms * QC_MILLISECOND_NS);
 }
 
 /* Returns QC_OK after an event or a while. A timeout is left for the caller to explain. */
-static qc_status poll_briefly(const qc_meeting *meeting, struct pollfd *sockets, int count,
-                              int wait_ms) {
+static qc_status poll_briefly(qc_meeting *meeting, struct pollfd *sockets, int count, int wait_ms) {
     const qc_comm_options *options = meeting->options;
     const int ready = poll(sockets, (nfds_t)count, wait_ms);
     if (ready <= 0 && options->interrupt && options->interrupt(options->context))
         return qc_fail(QC_ERROR_INTERRUPTED, "rank %d was interrupted while joining",
                        options->rank);
-    return ready <= 0 && qc_now_ns() > meeting->deadline_ns ? QC_ERROR_TIMEOUT : QC_OK;
+    return qc_timeout_left_ns(&meeting->timeout) <= 0 && ready <= 0 ? QC_ERROR_TIMEOUT : QC_OK;
 }
 
 static qc_status fail_lost(int rank) {
@@ -74,7 +73,7 @@ static qc_status fail_version(void) {
 
 static qc_status send_report(const qc_meeting *meeting, int socket, qc_status status,
                              const int *descriptors, int descriptor_count) {
-    report packet = {.status = status};
+    report packet = {.status = status, .layout = meeting->layout};
     if (status) snprintf(packet.message, sizeof packet.message, "%s", qc_last_error());
     memcpy(packet.processes, meeting->processes, sizeof packet.processes);
     if (qc_socket_send(socket, &packet, sizeof packet, descriptors, descriptor_count)) return QC_OK;
@@ -86,7 +85,7 @@ static qc_status send_report(const qc_meeting *meeting, int socket, qc_status st
 static qc_status receive_report(qc_meeting *meeting, int rank, int *descriptors, int capacity) {
     struct pollfd socket = {.fd = meeting->sockets[rank], .events = POLLIN};
     while (!socket.revents) {
-        const qc_status status = poll_briefly(meeting, &socket, 1, QC_PATROL_MS);
+        const qc_status status = poll_briefly(meeting, &socket, 1, POLL_MS);
         if (status == QC_ERROR_TIMEOUT)
             return qc_fail(status, "rank %d did not answer in time while the group was being made",
                            rank);
@@ -99,12 +98,14 @@ static qc_status receive_report(qc_meeting *meeting, int rank, int *descriptors,
                                  : qc_fail_errno("receive from another rank");
     if (packet.status)
         return qc_fail((qc_status)packet.status, "%.*s", QC_MESSAGE_BYTES - 1, packet.message);
-    if (rank == 0) memcpy(meeting->processes, packet.processes, sizeof packet.processes);
+    if (rank != 0) return QC_OK;
+    memcpy(meeting->processes, packet.processes, sizeof packet.processes);
+    meeting->layout = packet.layout;
     return QC_OK;
 }
 
 /* Rank 0 may have to wait for a dying process to let go of the name, the others for rank 0. */
-static qc_status open_socket(const qc_meeting *meeting, int *socket) {
+static qc_status open_socket(qc_meeting *meeting, int *socket) {
     const qc_comm_options *options = meeting->options;
     const bool hosting = options->rank == 0;
     while ((*socket = (hosting ? qc_socket_listen : qc_socket_connect)(options->name)) < 0) {
@@ -129,7 +130,7 @@ static qc_status knock(qc_meeting *meeting, int lifeline) {
                        meeting->options->name);
     }
     const hello packet = make_hello(meeting);
-    meeting->deadline_ns += GRACE_MS * QC_MILLISECOND_NS;
+    meeting->timeout.left_ns += GRACE_MS * QC_MILLISECOND_NS;
     if (qc_socket_send(meeting->sockets[0], &packet, sizeof packet, &lifeline, 1)) return QC_OK;
     return errno == EPIPE || errno == ECONNRESET ? fail_lost(0) : qc_fail_errno("send to rank 0");
 }
@@ -178,7 +179,7 @@ static qc_status seat(qc_meeting *meeting, door *entry, int *socket, int *lifeli
     *socket = *lifeline = -1;
     entry->missing--;
     if (theirs.patience_ns < ours.patience_ns)
-        meeting->deadline_ns -= ours.patience_ns - theirs.patience_ns;
+        meeting->timeout.left_ns -= ours.patience_ns - theirs.patience_ns;
     return QC_OK;
 }
 
@@ -212,7 +213,7 @@ static qc_status answer_door(qc_meeting *meeting, door *entry) {
                                        : entry->strangers[i - ranks];
         sockets[i] = (struct pollfd){.fd = socket, .events = POLLIN};
     }
-    qc_status status = poll_briefly(meeting, sockets, ranks + entry->stranger_count, QC_PATROL_MS);
+    qc_status status = poll_briefly(meeting, sockets, ranks + entry->stranger_count, POLL_MS);
     if (status == QC_ERROR_TIMEOUT) return fail_missing(meeting, entry->missing);
 
     for (int rank = 1; !status && rank < ranks; rank++) /* a seated rank speaks only to give up */
@@ -248,12 +249,15 @@ static qc_status host(qc_meeting *meeting, int lifeline) {
     return status;
 }
 
-qc_status qc_meeting_gather(qc_meeting *meeting, const qc_comm_options *options, int lifeline) {
-    *meeting = (qc_meeting){.options = options};
+void qc_meeting_open(qc_meeting *meeting, const qc_comm_options *options, qc_file_layout layout) {
+    *meeting = (qc_meeting){.options = options, .layout = layout};
     for (int rank = 0; rank < QC_MAX_RANKS; rank++)
         meeting->sockets[rank] = meeting->lifelines[rank] = -1;
     restart_clock(meeting);
-    return options->rank == 0 ? host(meeting, lifeline) : knock(meeting, lifeline);
+}
+
+qc_status qc_meeting_gather(qc_meeting *meeting, int lifeline) {
+    return meeting->options->rank == 0 ? host(meeting, lifeline) : knock(meeting, lifeline);
 }
 
 qc_status qc_meeting_share(qc_meeting *meeting, int *file, int *watched) {
@@ -277,7 +281,7 @@ qc_status qc_meeting_share(qc_meeting *meeting, int *file, int *watched) {
         if (meeting->processes[rank] == qc_process_identity()) qc_close(&watched[rank]);
     }
     if (status || hosting) return status;
-    meeting->deadline_ns += GRACE_MS * QC_MILLISECOND_NS;
+    meeting->timeout.left_ns += GRACE_MS * QC_MILLISECOND_NS;
     return send_report(meeting, meeting->sockets[0], QC_OK, NULL, 0);
 }
 

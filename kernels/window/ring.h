@@ -17,11 +17,10 @@ static inline uint8_t *qc_ring_payload(const qc_windows *windows, int rank, int 
 }
 
 static inline void qc_ring_publish(const qc_windows *windows, int worker, uint32_t number,
-                                   const qc_signature *signature) {
+                                   const qc_envelope *envelope) {
     qc_ring *ring = qc_window_ring(windows, windows->rank, worker);
     qc_slot_header *header = &ring->slots[number % QC_RING_SLOTS];
-    if (qc_may_write(&header->signature, sizeof *signature, 0, QC_HERE))
-        header->signature = *signature;
+    if (qc_may_write(&header->envelope, sizeof *envelope, 0, QC_HERE)) header->envelope = *envelope;
     /* Release: for this message's bytes, and for this worker's reads of earlier messages. */
     qc_flag_store(&header->flag, number + 1,
                   QC_FAULT(RELAXED_FLAG) ? memory_order_relaxed : memory_order_release);
@@ -32,9 +31,9 @@ static inline void qc_ring_publish(const qc_windows *windows, int worker, uint32
 qc_status qc_ring_wait(const qc_windows *windows, int rank, int worker,
                        const _Atomic uint32_t *flag, uint32_t seen);
 
-/* Waits for a rank's message, and gives its signature. */
+/* Waits for a rank's message, and gives its envelope. */
 static inline qc_status qc_ring_await(const qc_windows *windows, int rank, int worker,
-                                      uint32_t number, const qc_signature **signature) {
+                                      uint32_t number, const qc_envelope **envelope) {
     const qc_slot_header *header =
         &qc_window_ring(windows, rank, worker)->slots[number % QC_RING_SLOTS];
     uint32_t seen;
@@ -42,8 +41,8 @@ static inline qc_status qc_ring_await(const qc_windows *windows, int rank, int w
         const qc_status status = qc_ring_wait(windows, rank, worker, &header->flag, seen);
         if (status) return status;
     }
-    (void)qc_may_read(&header->signature, sizeof header->signature, QC_HERE);
-    *signature = &header->signature;
+    (void)qc_may_read(&header->envelope, sizeof header->envelope, QC_HERE);
+    *envelope = &header->envelope;
     return QC_OK;
 }
 

@@ -10,8 +10,10 @@
 #include <stdatomic.h>
 
 #include "platform/cpu.h"
+#include "platform/memory.h"
 #include "platform/process.h"
 #include "window/message.h"
+#include "window/rendezvous.h"
 
 enum {
     QC_CONTROL_BYTES = 4096,
@@ -23,26 +25,36 @@ enum {
 
 typedef struct qc_slot_header {
     alignas(QC_LINE_PAIR) _Atomic uint32_t flag; /* 1 + the number of the message in the slot */
-    qc_signature signature;
+    qc_envelope envelope;
 } qc_slot_header;
 
 typedef enum qc_state { QC_ALIVE, QC_FAILING, QC_FAILED, QC_LEFT } qc_state;
 
 typedef struct qc_rank_header {
     alignas(QC_LINE_PAIR) _Atomic uint32_t state;
-    qc_status failure; /* with the message, valid in QC_FAILED */
+    _Atomic uint32_t moves; /* how often a worker has found its CPUs changed */
+    qc_status failure;      /* with the message, valid in QC_FAILED */
     char message[QC_MESSAGE_BYTES];
-    qc_cpu_set cpus;
 } qc_rank_header;
+
+/* Where a worker's thread may run, as it last saw for itself. */
+typedef struct qc_worker_cpus {
+    alignas(QC_LINE_PAIR) _Atomic uint64_t thread; /* 0 until it has looked */
+    _Atomic uint64_t words[QC_CPU_WORDS];
+    /* For the worker alone: what it made of everyone's CPUs, after this many moves in all. */
+    alignas(QC_LINE_PAIR) int64_t spin_ns;
+    uint32_t moves_seen;
+} qc_worker_cpus;
 
 typedef struct qc_ring {
     qc_slot_header slots[QC_RING_SLOTS];
     alignas(QC_LINE_PAIR) _Atomic uint32_t sleepers;
+    qc_worker_cpus cpus;
     qc_rank_header rank; /* used in worker 0's ring */
 } qc_ring;
 
-_Static_assert(offsetof(qc_slot_header, signature) + sizeof(qc_signature) <= QC_CACHE_LINE,
-               "the signature must arrive with the flag");
+_Static_assert(offsetof(qc_slot_header, envelope) + sizeof(qc_envelope) <= QC_CACHE_LINE,
+               "the envelope must arrive with the flag");
 _Static_assert(sizeof(qc_ring) <= QC_CONTROL_BYTES, "the control page is full");
 
 typedef struct qc_windows {
@@ -56,8 +68,12 @@ typedef struct qc_windows {
     size_t stride_bytes;
     uint8_t *base;
     bool bound;
+    int file;
+    qc_mapping mapping;
+    uint64_t process; /* that joined */
 
-    int64_t spin_ns;
+    int64_t spin_us; /* as in the options */
+    double quota_cpus;
     int64_t timeout_ns;
     qc_interrupt_fn *interrupt;
     void *context;
@@ -67,11 +83,26 @@ typedef struct qc_windows {
     int labels[QC_MAX_RANKS];  /* their numbers in a group that spans hosts, for messages */
 } qc_windows;
 
-/* Meets the other ranks. The options are valid and have their defaults filled in. Close the
- * windows even if this fails. */
-qc_status qc_windows_open(qc_windows *windows, const qc_comm_options *options,
-                          qc_warnings *warnings);
+/* Bytes that rank 0 hands to every rank as they join. */
+typedef struct qc_handout {
+    void *start;
+    size_t bytes;
+} qc_handout;
+
+/* Joining has two steps, with room between them for whatever else may fail on one rank. The first
+ * meets the other ranks and reserves this one's window. The options are valid and have their
+ * defaults filled in. The caller frees what is `received`. */
+qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_comm_options *options,
+                          qc_handout own, qc_handout *received, qc_warnings *warnings);
+
+/* Always follows. Returns QC_OK if every rank brought that status; only then may the other ranks'
+ * windows be touched. Close the windows even if this fails. */
+qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status status);
+
 void qc_windows_close(qc_windows *windows);
+
+/* Whether this process is only a child of the one that joined. */
+bool qc_windows_are_inherited(const qc_windows *windows);
 
 static inline size_t qc_slot_bytes(size_t ring_bytes) {
     return (ring_bytes - QC_CONTROL_BYTES - QC_STAGGER_BYTES) / QC_RING_SLOTS;

@@ -14,7 +14,7 @@ FORMAT = ("format", "scale", "group", "mx-rule")
 TUNING = ("chunk", "chunks-per-worker", "algorithm", "store", "active-workers")
 # A name leaves these out at their default, so here absent means default, not "does not apply".
 CONDITIONS = ("values", "cache", "late-us", "misalign", "hosts")
-WINDOW_CONDITIONS = ("zero-copy", "huge-pages")
+WINDOW_CONDITIONS = ("zero-copy", "huge-pages", "spin-us")
 SAME_INPUT_IMPLS = ("plain", "roofline", "reference")
 
 Key = tuple[tuple[str, str], ...]

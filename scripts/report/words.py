@@ -29,6 +29,7 @@ PATTERNS = {
     "shape": "{}",
     "algorithm": "{}",
     "late-us": "{} µs late",
+    "spin-us": "spinning {} µs",
     "cache": "{} cache",
     "values": "{} values",
 }

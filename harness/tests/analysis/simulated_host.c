@@ -15,7 +15,9 @@ static size_t slice_of(const bench_case *c, qc_algorithm algorithm) {
 static qc_tuning resolve(const bench_case *c) {
     const qc_job job = job_of(c);
     qc_tuning tuning = tuning_of(c);
-    if (!tuning.algorithm) tuning.algorithm = qc_auto_algorithm(&job, c->elements, c->out, false);
+    if (!tuning.algorithm)
+        tuning.algorithm =
+            qc_auto_algorithm(&qc_cpu_info()->caches, &job, c->elements, c->out, false);
     if (!tuning.store) tuning.store = QC_STORE_CACHED;
     if (!tuning.active_workers) tuning.active_workers = qc_auto_workers(&job, c->elements);
     const size_t slice = slice_of(c, tuning.algorithm);

@@ -53,7 +53,8 @@ static qc_profile *profile_of(const tune_plan *plan) {
     fflush(stream);
     char *path = text_printf("/proc/self/fd/%d", file);
     qc_profile *profile;
-    assert_int_equal(qc_profile_load(path, QC_ISA_SCALAR, &profile, &(qc_warnings){0}), QC_OK);
+    assert_int_equal(qc_profile_load(path, QC_ISA_SCALAR, "numa", &profile, &(qc_warnings){0}),
+                     QC_OK);
     fclose(stream);
     free(path);
     return profile;
@@ -82,7 +83,7 @@ static void is_near_the_best_on_sizes_it_was_not_shown(void **state) {
             tuned_loss += log(true_seconds(&host, &followed) / best);
             untuned_loss += log(true_seconds(&host, &c) / best);
         }
-        qc_profile_free(profile);
+        free(profile);
         tune_plan_free(&plan);
     }
     const size_t trials = SEEDS * COUNT_OF(unseen);
@@ -172,7 +173,7 @@ static void stops_at_any_sample_with_a_valid_profile(void **state) {
         tune_plan plan = tuned(&host, cases, 2, stop % 2 ? NAN : 25, 4);
         assert_true(host.samples <= stop);
         if (tune_plan_finished(&plan) > most_finished) most_finished = tune_plan_finished(&plan);
-        qc_profile_free(profile_of(&plan));
+        free(profile_of(&plan));
         tune_plan_free(&plan);
     }
     assert_true(most_finished >= 2);

@@ -6,19 +6,20 @@
 static void load(const uint8_t *data, size_t bytes) {
     qc_profile *profile = NULL;
     qc_warnings warnings = {""};
-    if (qc_profile_load(input_file(data, bytes), QC_ISA_SCALAR, &profile, &warnings) != QC_OK) {
+    if (qc_profile_load(input_file(data, bytes), QC_ISA_SCALAR, "numa", &profile, &warnings) !=
+        QC_OK) {
         require(!profile && *qc_last_error());
         return;
     }
     require(profile || warnings.text[0]);
-    const qc_job job = {QC_ALL_REDUCE, 2, 4, QC_INT8_PT, QC_BF16, "numa"};
+    const qc_job job = {QC_ALL_REDUCE, 2, 4, QC_INT8_PT, QC_BF16};
     for (size_t elements = 1; elements < 1U << 30; elements *= 8) {
         const qc_tuning *tuning = qc_profile_find(profile, &job, elements);
         require(!tuning || (tuning->active_workers <= job.workers &&
                             tuning->algorithm <= QC_ALGORITHM_TWO_SHOT &&
                             tuning->store <= QC_STORE_STREAM_ALL));
     }
-    qc_profile_free(profile);
+    free(profile);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {

@@ -86,7 +86,7 @@ static void the_tightest_quota_counts(void **state) {
     (void)state;
     put("proc/self/cgroup", "0::/pod/box\n");
     put("sys/fs/cgroup/pod/box/cpu.max", "max 100000\n");
-    assert_true(conditions_read(host, root).quota_cpus == 0);
+    assert_true(conditions_read(host, root).quota_cpus > 1e9);
     put("sys/fs/cgroup/pod/cpu.max", "250000 100000\n");
     put("sys/fs/cgroup/cpu.max", "800000 100000\n");
     assert_true(conditions_read(host, root).quota_cpus == 2.5);

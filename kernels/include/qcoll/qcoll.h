@@ -39,7 +39,7 @@ typedef enum qc_status {
 /* Why this thread's last failed call failed. Never NULL. */
 QC_API const char *qc_last_error(void);
 
-/* Such as "0.1.0". */
+/* Such as "0.2.0". */
 QC_API const char *qc_version(void);
 
 /* ---- Formats ---- */
@@ -86,7 +86,8 @@ QC_API qc_status qc_dequantize(qc_format format, size_t elements, const void *co
 
 /* ---- Groups ---- */
 
-/* One rank's handle on a group. One thread may use it at a time. It does not survive fork(). */
+/* One rank's handle on a group. One thread may use it at a time. In the child of a fork() its calls
+ * fail, and destroying it leaves the parent's group as it is. */
 typedef struct qc_comm qc_comm;
 
 typedef enum qc_isa {
@@ -105,6 +106,8 @@ typedef void qc_parallel_fn(void *context, int workers, qc_task_fn *task, void *
 /* Asked about ten times a second while a rank waits, from any worker. True ends the wait. */
 typedef bool qc_interrupt_fn(void *context);
 
+#define QC_SPIN_NEVER (-1)
+
 typedef struct qc_comm_options {
     size_t struct_bytes;
 
@@ -119,7 +122,8 @@ typedef struct qc_comm_options {
     size_t window_bytes; /* shared memory per worker; default 2 MiB */
     size_t buffer_bytes; /* size of qc_comm_buffer(); default none */
 
-    /* One CPU per worker, or -1 to leave it free. cpus[0] pins the creating thread. */
+    /* One CPU per worker, or -1 to leave it free. cpus[0] pins the creating thread, until that
+     * thread destroys the handle. */
     const int *cpus;
     /* Where this rank's shared memory lives: on one NUMA node, or interleaved over several. */
     const int *memory_nodes;
@@ -127,12 +131,17 @@ typedef struct qc_comm_options {
     bool huge_pages;
 
     qc_isa isa;
+    /* Every rank follows what these two give on rank 0. */
     const char *profile;   /* a file from `qcoll tune`; default $QCOLL_PROFILE, "" for none */
     const char *placement; /* the --place whose profile entries apply; default "numa" */
 
     qc_parallel_fn *parallel; /* the caller's threads, in place of qcoll's; cpus is then unused */
     qc_interrupt_fn *interrupt;
     void *context; /* for both callbacks */
+
+    /* How long a waiting thread spins before it sleeps, or QC_SPIN_NEVER. By default 4000, but 50
+     * under a CPU quota, and never where the group's threads share CPUs. Since 0.2. */
+    int64_t spin_us;
 } qc_comm_options;
 
 /* Returns when all ranks have joined, in any order, and their memory is reserved. */
@@ -144,8 +153,8 @@ QC_API void qc_comm_destroy(qc_comm *comm);
 /* What did not go as asked but was no reason to fail, one line each; "" if nothing. */
 QC_API const char *qc_comm_warnings(const qc_comm *comm);
 
-/* Memory that peers read directly, so that input and scales placed in it are not copied. All ranks
- * must then use the same offsets in it. It may be rewritten as soon as a call has returned. */
+/* Memory that peers read directly, so that input and scales placed in it are not copied. It may be
+ * rewritten as soon as a call has returned, with any status. */
 QC_API void *qc_comm_buffer(qc_comm *comm);
 
 /* ---- Collectives ---- */
@@ -184,6 +193,7 @@ typedef struct qc_call {
     int active_workers;
     qc_algorithm algorithm;
     qc_store store;
+    /* Programs built against 0.1 pass junk in the four bytes that follow. */
 } qc_call;
 
 /* The output gets `elements` sums. It may be the input itself if their types are the same. */

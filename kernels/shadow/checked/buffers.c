@@ -17,14 +17,14 @@ static qc_bytes part_of(qc_bytes whole, int rank, size_t count) {
 qc_tensors qc_tensors_place(const qc_step *step, int ranks, int rank, size_t shared_offset) {
     qc_plan plan = {0};
     (void)qc_plan_types(&plan, step->op, &step->call, ranks);
+    const bool zero_copy = qc_step_is_zero_copy(step, rank);
     const qc_bytes own = {qc_private_region(rank), 0, 0};
-    const qc_bytes start =
-        step->zero_copy ? (qc_bytes){qc_window_region(rank), shared_offset, 0} : own;
+    const qc_bytes start = zero_copy ? (qc_bytes){qc_window_region(rank), shared_offset, 0} : own;
 
     qc_tensors tensors = {.input = part_of(start, 0, plan.input_bytes)};
     tensors.scales = after(tensors.input, plan.scales_bytes);
-    if (!step->in_place) {
-        tensors.output = after(step->zero_copy ? own : tensors.scales, plan.output_bytes);
+    if (!qc_step_is_in_place(step, rank)) {
+        tensors.output = after(zero_copy ? own : tensors.scales, plan.output_bytes);
     } else {
         tensors.output =
             part_of(start, step->op == QC_REDUCE_SCATTER ? rank : 0, plan.output_bytes);

@@ -85,10 +85,20 @@ static qc_status make_call(qc_run *run, qc_actor *caller, const qc_tensors *tens
     return status;
 }
 
-static void read_output(qc_run *run, const qc_step *step, const qc_tensors *tensors) {
+/* A stalled peer may yet read this, which the library must notice. So shadow memory is not told,
+ * and that peer is judged by its status and its output. */
+static void rewrite_after_error(qc_run *run, const qc_tensors *tensors) {
+    const qc_bytes all[] = {tensors->input, tensors->scales, tensors->output};
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+        memset(qc_group_address(&run->group, all[i]), 0x5A, all[i].count);
+    run->verdict->ranks_given_up++;
+}
+
+static void read_output(qc_run *run, const qc_step *step, int rank, const qc_tensors *tensors) {
     const qc_access read = {.site = HERE, .result = true};
     qc_bytes rest = tensors->output;
-    if (step->op == QC_ALL_GATHER && step->in_place) { /* its own part is there already */
+    if (step->op == QC_ALL_GATHER && qc_step_is_in_place(step, rank)) {
+        /* Its own part is there already. */
         const qc_bytes own = tensors->input;
         qc_run_access(run, (qc_bytes){own.region, rest.first, own.first - rest.first}, read);
         qc_run_access(run, own, (qc_access){.site = read.site});
@@ -118,7 +128,7 @@ static bool may_start(qc_run *run, uint32_t call) {
     qc_verdict *verdict = run->verdict;
     if (run->abandoned) return false;
     if (call <= verdict->calls_made) return true;
-    if (call > run->series->calls || qc_verdict_count(verdict) || qc_findings_count(&run->findings))
+    if (call > run->last_call || qc_verdict_count(verdict) || qc_findings_count(&run->findings))
         return false;
     verdict->calls_made = call;
     qc_schedule_shuffle(run->schedule);
@@ -141,7 +151,7 @@ void qc_run_caller(void *argument) {
     qc_actor *caller = argument;
     qc_party *party = &caller->party;
     act_as(run, caller);
-    for (uint32_t call = 1; may_start(run, call); call++) {
+    for (uint32_t call = run->first_call; may_start(run, call); call++) {
         const qc_step *step = qc_step_of(run, call);
         const qc_tensors tensors = qc_group_tensors(&run->group, step, party->rank);
         party->call = call;
@@ -149,11 +159,24 @@ void qc_run_caller(void *argument) {
 
         party->site = HERE;
         const qc_status status = make_call(run, caller, &tensors);
+        if (status == QC_ERROR_TIMEOUT && run->stall.phase >= QC_TIMED_OUT) {
+            rewrite_after_error(run, &tensors);
+            return;
+        }
         if (status) handle_failure(run, caller, status);
         qc_schedule_yield(run->schedule);
         if (run->abandoned) return;
 
-        read_output(run, step, &tensors);
+        read_output(run, step, party->rank, &tensors);
         compare_output(run, caller, tensors.output);
     }
+}
+
+void qc_run_rejoin(qc_run *run) {
+    const qc_actor *first = qc_actor_of(run, 0, QC_CALLER);
+    for (int rank = 1; rank < run->group.ranks; rank++)
+        order_before(run, qc_actor_of(run, rank, QC_CALLER), first);
+    for (int rank = 1; rank < run->group.ranks; rank++)
+        order_before(run, first, qc_actor_of(run, rank, QC_CALLER));
+    qc_group_renew(&run->group);
 }

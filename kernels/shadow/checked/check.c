@@ -13,15 +13,16 @@ const char *const qc_fault_names[QC_FAULT_COUNT + 1] = {
     [QC_FAULT_SCALE_OVERREAD] = "scale-overread",
     [QC_FAULT_RELAXED_FLAG] = "relaxed-flag",
     [QC_FAULT_NO_FENCE] = "no-fence",
+    [QC_FAULT_NO_CONFIRM] = "no-confirm",
 };
 
-/* One rank, so that a finding has someone to name. But ranks must agree on slots and chunks, and
- * the last rank seldom copies the end of its scales, which is its own slice. */
+/* One rank, so that a finding has someone to name. But ranks must agree on slots and chunks, the
+ * last rank seldom copies the end of its scales, which is its own slice, and any rank may stall. */
 static int choose_faulty_rank(qc_run *run) {
     const int rank = (int)qc_random_below(&run->random, (size_t)run->series->ranks);
     const bool shared = run->fault == QC_FAULT_REUSE_SLOT ||
                         run->fault == QC_FAULT_OVERLAP_CHUNKS ||
-                        run->fault == QC_FAULT_SCALE_OVERREAD;
+                        run->fault == QC_FAULT_SCALE_OVERREAD || run->fault == QC_FAULT_NO_CONFIRM;
     return shared ? QC_EVERY_RANK : rank;
 }
 
@@ -71,17 +72,47 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
     return QC_OK;
 }
 
-static qc_status play(qc_run *run) {
+/* No thread can run. */
+static void end_standstill(qc_run *run) {
+    qc_stall_phase *phase = &run->stall.phase;
+    if (*phase == QC_STALLED || *phase == QC_TIMED_OUT) {
+        *phase = *phase == QC_STALLED ? QC_TIMED_OUT : QC_RESUMED;
+    } else {
+        for (int i = 0; !run->abandoned && i < count_actors(run->series); i++)
+            if (run->actors[i].waits_for) qc_note_deadlock(run, &run->actors[i]);
+        run->abandoned = true;
+    }
+    qc_schedule_wake_all(run->schedule);
+}
+
+static void make_calls(qc_run *run, uint32_t first, uint32_t last) {
     const qc_series *series = run->series;
-    qc_current_run = run;
+    run->first_call = first;
+    run->last_call = last;
     for (int rank = 0; rank < series->ranks; rank++)
         qc_schedule_start(run->schedule, rank * series->workers, qc_run_caller,
                           qc_actor_of(run, rank, QC_CALLER));
-    while (!qc_schedule_run(run->schedule)) {
-        for (int i = 0; !run->abandoned && i < count_actors(series); i++)
-            if (run->actors[i].waits_for) qc_note_deadlock(run, &run->actors[i]);
-        run->abandoned = true;
-        qc_schedule_wake_all(run->schedule);
+    while (!qc_schedule_run(run->schedule))
+        end_standstill(run);
+}
+
+static qc_stall draw_stall(qc_run *run) {
+    const size_t ranks = (size_t)run->series->ranks;
+    qc_stall stall = {QC_STALL_AHEAD, .rank = (int)qc_random_below(&run->random, ranks)};
+    stall.at_foreign_read = qc_random_below(&run->random, 3);
+    const size_t accesses = stall.at_foreign_read ? ranks - 1 : 8 * ranks; /* about, in a chunk */
+    stall.countdown = qc_random_below(&run->random, accesses << qc_random_below(&run->random, 2));
+    return stall;
+}
+
+static qc_status play(qc_run *run) {
+    qc_current_run = run;
+    make_calls(run, 1, (uint32_t)run->series->calls);
+    for (uint32_t call = (uint32_t)run->series->calls + 1;
+         call == run->verdict->calls_made + 1 && call <= qc_series_length(run->series); call++) {
+        qc_run_rejoin(run);
+        run->stall = draw_stall(run);
+        make_calls(run, call, call);
     }
     qc_current_run = NULL;
 
@@ -103,7 +134,7 @@ static void tear_down(qc_run *run) {
 
 qc_status qc_check(const qc_series *series, qc_fault fault, size_t shadow_limit_bytes,
                    qc_verdict *verdict) {
-    *verdict = (qc_verdict){.steps = calloc(series->calls, sizeof(qc_step))};
+    *verdict = (qc_verdict){.steps = calloc(qc_series_length(series), sizeof(qc_step))};
     if (!verdict->steps) return qc_fail(QC_ERROR_MEMORY, "cannot allocate the series of calls");
 
     /* Each kind of group gets a series of its own from one seed. */

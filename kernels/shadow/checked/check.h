@@ -38,7 +38,8 @@ typedef struct qc_explained {
 typedef struct qc_verdict {
     qc_step *steps;
     uint32_t calls_made;
-    int faulty_rank; /* or QC_EVERY_RANK */
+    uint32_t ranks_given_up; /* in the calls in which a worker stalled */
+    int faulty_rank;         /* or QC_EVERY_RANK */
     uint64_t accesses;
     size_t shadow_bytes;
     bool shadow_exhausted;

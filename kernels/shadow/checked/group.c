@@ -7,8 +7,8 @@
 
 #include "checked/data.h"
 #include "collective/comm.h"
+#include "platform/cgroup.h"
 #include "platform/memory.h"
-#include "platform/sysfs.h"
 #include "platform/wait.h"
 
 /* Small windows keep 64 ranks cheap, and make automatic chunks go round the ring. */
@@ -22,14 +22,16 @@ void qc_memory_prefault(void *start, size_t bytes, bool for_writing) {
 
 static qc_status size_group(qc_group *group, const qc_series *series, const qc_step *steps,
                             qc_comm_options *options) {
-    for (const qc_step *step = steps; step < steps + series->calls; step++) {
+    for (const qc_step *step = steps; step < steps + qc_series_length(series); step++) {
         const qc_status status = qc_size_options(options, series->protocol, step->op, &step->call);
         if (status) return status;
-        const qc_tensors tensors = qc_tensors_place(step, group->ranks, 0, 0);
-        options->buffer_bytes =
-            qc_max(options->buffer_bytes, qc_tensors_end(&tensors, qc_window_region(0)));
-        group->private_bytes =
-            qc_max(group->private_bytes, qc_tensors_end(&tensors, qc_private_region(0)));
+        for (int rank = 0; rank < group->ranks; rank++) {
+            const qc_tensors tensors = qc_tensors_place(step, group->ranks, rank, 0);
+            options->buffer_bytes =
+                qc_max(options->buffer_bytes, qc_tensors_end(&tensors, qc_window_region(rank)));
+            group->private_bytes =
+                qc_max(group->private_bytes, qc_tensors_end(&tensors, qc_private_region(rank)));
+        }
         group->largest_result_bytes =
             qc_max(group->largest_result_bytes, qc_result_bytes(step, group->ranks));
     }
@@ -38,7 +40,7 @@ static qc_status size_group(qc_group *group, const qc_series *series, const qc_s
     const size_t rank_bytes = group->private_bytes + options->buffer_bytes +
                               (size_t)options->workers * options->window_bytes;
     const size_t needed = (size_t)group->ranks * rank_bytes + 2 * group->largest_result_bytes;
-    const size_t available = qc_available_memory_bytes();
+    const size_t available = qc_available_memory_bytes("");
     if (needed <= available) return QC_OK;
     return qc_fail(QC_ERROR_MEMORY, "the tensors and windows need %zu MiB, and %zu MiB are free",
                    qc_divide_up(needed, 1 << 20), available >> 20);
@@ -112,6 +114,19 @@ void qc_group_close(qc_group *group) {
         qc_comm_destroy(group->comms[rank]);
     }
     free(group->private_memory);
+}
+
+void qc_group_renew(qc_group *group) {
+    for (int rank = 0; rank < group->ranks; rank++) {
+        qc_comm *comm = group->comms[rank];
+        comm->reference_calls = 0;
+        qc_window_header(group->windows, rank)->state = QC_ALIVE;
+        for (int worker = 0; worker < group->windows->workers; worker++) {
+            comm->lanes[worker] = (qc_lane){0};
+            for (int slot = 0; slot < QC_RING_SLOTS; slot++)
+                qc_window_ring(group->windows, rank, worker)->slots[slot].flag = 0;
+        }
+    }
 }
 
 qc_tensors qc_group_tensors(const qc_group *group, const qc_step *step, int rank) {

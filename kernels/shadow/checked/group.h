@@ -20,6 +20,9 @@ qc_status qc_group_open(qc_group *group, const qc_series *series, const qc_step 
                         qc_parallel_fn *parallel);
 void qc_group_close(qc_group *group);
 
+/* Stands for all ranks leaving and joining again. */
+void qc_group_renew(qc_group *group);
+
 qc_tensors qc_group_tensors(const qc_group *group, const qc_step *step, int rank);
 
 uint8_t *qc_group_address(const qc_group *group, qc_bytes bytes);

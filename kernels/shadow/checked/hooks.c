@@ -7,8 +7,18 @@ static qc_source_line line_of(qc_site site) {
     return (qc_source_line){site.file, site.line};
 }
 
+static void count_towards_stall(qc_run *run, bool is_foreign_read) {
+    qc_stall *stall = &run->stall;
+    if (stall->phase != QC_STALL_AHEAD || stall->rank != qc_acting(run)->party.rank ||
+        stall->at_foreign_read != is_foreign_read || stall->countdown--)
+        return;
+    for (stall->phase = QC_STALLED; stall->phase != QC_RESUMED;)
+        qc_schedule_sleep(run->schedule, (uintptr_t)stall);
+}
+
 static qc_actor *begin(qc_run *run, qc_site site, const char *action) {
     qc_schedule_yield(run->schedule);
+    count_towards_stall(run, false);
     qc_actor *actor = qc_acting(run);
     actor->party.site = line_of(site);
     actor->party.action = action;
@@ -69,6 +79,8 @@ static bool touch(const void *start, size_t count, qc_site site, qc_access acces
         qc_note_out_of_bounds(run, actor, &buffer, bytes);
         return false;
     }
+    if (qc_region_rank(bytes.region) != party->rank && (buffer.worker < 0 || buffer.slot >= 0))
+        count_towards_stall(run, true);
     access.site = party->site;
     access.result =
         access.write && qc_bytes_hold(tensors_of(run, party->call, party->rank)->output, bytes);
@@ -115,8 +127,8 @@ bool qc_hook_wait(const _Atomic uint32_t *flag, uint32_t seen, qc_site site) {
     qc_run *run = qc_current_run;
     qc_actor *actor = begin(run, site, "waits");
     actor->waits_for = flag;
-    while (!run->abandoned && atomic_load(flag) == seen)
+    while (!run->abandoned && run->stall.phase < QC_TIMED_OUT && atomic_load(flag) == seen)
         qc_schedule_sleep(run->schedule, (uintptr_t)flag);
     actor->waits_for = NULL;
-    return !run->abandoned;
+    return !run->abandoned && atomic_load(flag) != seen;
 }

@@ -19,6 +19,22 @@ typedef struct qc_actor {
     void *argument;
 } qc_actor;
 
+/* A worker of one rank stops at some access, until every rank that waits for it has given up. */
+typedef enum qc_stall_phase {
+    QC_NO_STALL,
+    QC_STALL_AHEAD,
+    QC_STALLED,
+    QC_TIMED_OUT, /* from here on, a wait for a flag that is not set fails */
+    QC_RESUMED,
+} qc_stall_phase;
+
+typedef struct qc_stall {
+    qc_stall_phase phase;
+    int rank;
+    bool at_foreign_read; /* only reads of other ranks' tensors and slots are counted */
+    size_t countdown;
+} qc_stall;
+
 typedef struct qc_run {
     const qc_series *series;
     qc_verdict *verdict;
@@ -35,6 +51,9 @@ typedef struct qc_run {
     qc_actor **acting;                   /* per scheduled thread */
     qc_tensors tensors[QC_MAX_RANKS][2]; /* by the parity of the call */
     uint32_t tensors_call[2];
+
+    uint32_t first_call, last_call; /* that the callers are now to make */
+    qc_stall stall;
 
     bool abandoned; /* every wait now fails, so that the threads unwind */
     qc_status failure;
@@ -69,6 +88,9 @@ bool qc_run_access(qc_run *run, qc_bytes bytes, qc_access access);
 /* A rank's program. The argument is its caller. */
 qc_thread_fn qc_run_caller;
 qc_parallel_fn qc_run_workers;
+
+/* The callers leave their group, meet, and make it again. */
+void qc_run_rejoin(qc_run *run);
 
 /* ---- verdict.c ---- */
 

@@ -8,6 +8,7 @@
 enum {
     TINY_ELEMENTS = 256,
     MODEST_ELEMENTS = 64 << 10,  /* reaches everything that larger calls do, and is cheap */
+    STALLED_ELEMENTS = 4 << 10,  /* few chunks, so that a stall is often in the last */
     MESSAGE_ELEMENTS = 16 << 10, /* keeps the windows small */
     CHUNKS_PER_WORKER = 8,       /* enough to go round a ring twice */
     HEAVIEST = 6,
@@ -105,9 +106,7 @@ static void vary_tuning(const qc_series *series, qc_step *step, uint64_t *random
 static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t elements,
                          uint64_t *random) {
     qc_step step = {pattern->op,
-                    {sizeof(qc_call), .input_type = QC_FP32, .output_type = QC_FP32},
-                    false,
-                    false};
+                    .call = {sizeof(qc_call), .input_type = QC_FP32, .output_type = QC_FP32}};
     if (step.op == QC_BARRIER) return step;
     step = *pattern;
     step.call.struct_bytes = sizeof step.call;
@@ -119,7 +118,31 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
     step.call.elements = elements;
     vary_tuning(series, &step, random);
     step.in_place = step.call.input_type == step.call.output_type && one_in(random, 2);
+    if (series->vary & QC_VARY_ZERO_COPY && !series->protocol && !series->ranks_alike &&
+        one_in(random, 4))
+        step.odd_ranks = qc_random_next(random);
     return step;
+}
+
+/* Input in a rank's buffer is what its caller may rewrite under a stalled reader. */
+static qc_step draw_stalled_step(const qc_series *series, uint64_t *random) {
+    qc_series simpler = *series;
+    if (!one_in(random, 4)) simpler.vary &= ~QC_VARY_CHUNK;
+    const qc_step *pattern = draw_pattern(series, random);
+    const size_t elements = qc_min(pattern->call.elements, STALLED_ELEMENTS);
+    qc_step step = draw_step(&simpler, pattern, elements, random);
+    if (series->vary & QC_VARY_ZERO_COPY && !series->protocol) step.zero_copy = !one_in(random, 4);
+    return step;
+}
+
+bool qc_step_is_zero_copy(const qc_step *step, int rank) {
+    return step->zero_copy != (step->odd_ranks >> rank & 1);
+}
+
+bool qc_step_is_in_place(const qc_step *step, int rank) {
+    /* Other bits than for zero copy, so that all four combinations meet. */
+    return step->call.input_type == step->call.output_type &&
+           step->in_place != (step->odd_ranks >> (QC_MAX_RANKS - 1 - rank) & 1);
 }
 
 void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps) {
@@ -136,6 +159,8 @@ void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps) {
             steps[i] = draw_step(series, pattern, elements, random);
         }
     }
+    for (size_t i = series->calls; i < qc_series_length(series); i++)
+        steps[i] = draw_stalled_step(series, random);
 }
 
 void qc_step_describe(const qc_step *step, char *text, size_t bytes) {
@@ -151,11 +176,13 @@ void qc_step_describe(const qc_step *step, char *text, size_t bytes) {
                  qc_format_group(call->format));
     if (call->chunk_elements) snprintf(chunk, sizeof chunk, "%zu", call->chunk_elements);
     if (call->active_workers) snprintf(workers, sizeof workers, "%d", call->active_workers);
-    snprintf(text, bytes,
-             "%s of %zu, in %s%s, out %s, chunk %s, active workers %s, algorithm %s, store %s%s%s",
-             qc_op_names[step->op], call->elements,
-             qc_is_float(call->input_type) ? qc_type_names[call->input_type] : "codes", format,
-             qc_type_names[call->output_type], chunk, workers, qc_algorithm_names[call->algorithm],
-             qc_store_names[call->store], step->zero_copy ? ", zero copy" : "",
-             step->in_place ? ", in place" : "");
+    snprintf(
+        text, bytes,
+        "%s of %zu, in %s%s, out %s, chunk %s, active workers %s, algorithm %s, store %s%s%s%s",
+        qc_op_names[step->op], call->elements,
+        qc_is_float(call->input_type) ? qc_type_names[call->input_type] : "codes", format,
+        qc_type_names[call->output_type], chunk, workers, qc_algorithm_names[call->algorithm],
+        qc_store_names[call->store], step->zero_copy ? ", zero copy" : "",
+        step->in_place ? ", in place" : "",
+        step->odd_ranks ? ", with some ranks' buffers placed otherwise" : "");
 }

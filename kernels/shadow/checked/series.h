@@ -9,7 +9,11 @@ typedef struct qc_step {
     qc_call call; /* without pointers */
     bool zero_copy;
     bool in_place;
+    uint64_t odd_ranks; /* bits that turn these two round for some ranks */
 } qc_step;
+
+bool qc_step_is_zero_copy(const qc_step *step, int rank);
+bool qc_step_is_in_place(const qc_step *step, int rank);
 
 enum {
     QC_VARY_INPUT = 1 << 0,
@@ -38,10 +42,17 @@ typedef struct qc_series {
     const qc_step *patterns;
     size_t pattern_count;
     unsigned vary;
-    size_t calls; /* at least pattern_count */
+    size_t calls;     /* at least pattern_count */
+    bool ranks_alike; /* in where they put their tensors */
 } qc_series;
 
-/* Fills in `series->calls` steps. */
+/* Half as many calls again follow `calls`. In each of those a worker stalls, and the ranks that
+ * wait for it give up. */
+static inline size_t qc_series_length(const qc_series *series) {
+    return series->calls + (series->ranks > 1 ? series->calls / 2 : 0);
+}
+
+/* Fills in qc_series_length() steps. */
 void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps);
 
 /* "all-reduce of 4096, in codes, format e4m3/mx, ..." */

@@ -1,10 +1,13 @@
-add_library(qcoll_test_group STATIC group.c series.c)
+add_library(qcoll_test_group STATIC events.c group.c series.c)
 target_include_directories(qcoll_test_group PUBLIC .)
 target_link_libraries(qcoll_test_group PUBLIC qcoll_headers_collective qcoll_static PkgConfig::cmocka)
 
-foreach(name api failure mismatch rule soak)
+foreach(name api failure mismatch neighbour ordering rule soak)
   qcoll_test(${name} LINKS qcoll_test_group)
 endforeach()
+target_link_options(test_ordering PRIVATE LINKER:--wrap=qc_stream_fence,--wrap=syscall)
+target_link_options(test_neighbour PRIVATE LINKER:--wrap=qc_quota_cpus,--wrap=qc_cpu_info
+  LINKER:--export-dynamic)
 
 set(slow 0)
 if(QCOLL_SANITIZE OR CMAKE_CROSSCOMPILING OR NOT CMAKE_BUILD_TYPE MATCHES "Rel")

@@ -101,6 +101,25 @@ void assert_all(const group *g, qc_status status, const char *words) {
         assert_outcome(g, rank, status, words);
 }
 
+void write_profile(char *path, int ranks, int chunk) {
+    const int file = mkstemp(path);
+    dprintf(file,
+            "qcoll-profile 1\nversion %s\ncpu %s\nisa %s\n"
+            "job op=all-reduce ranks=%d workers=1 format=fp32 in=fp32 place=numa\n"
+            "elements=1..1M chunk=%d active-workers=1 algorithm=one-shot store=auto\nend\n",
+            qc_version(), qc_cpu_info()->name, qc_isa_names[qc_kernels_for(QC_ISA_AUTO)->isa],
+            ranks, chunk);
+    close(file);
+}
+
+size_t chunk_of_profiled_call(qc_comm *comm) {
+    float values[8192] = {0};
+    const qc_call call = {sizeof call, 8192, values, NULL, values, QC_FP32, .output_type = QC_FP32};
+    qc_resolved resolved;
+    if (qc_all_reduce(comm, &call) || qc_resolve(comm, QC_ALL_REDUCE, &call, &resolved)) return 0;
+    return resolved.tuning.chunk_elements;
+}
+
 long count_from_environment(const char *name, long otherwise) {
     const char *text = getenv(name);
     return text ? strtol(text, NULL, 10) : otherwise;

@@ -49,6 +49,12 @@ void group_run_processes(group *g);
 void assert_outcome(const group *g, int rank, qc_status status, const char *words);
 void assert_all(const group *g, qc_status status, const char *words);
 
+/* Fills in the XXXXXX of `path`, and writes a profile there with this chunk for the call below. */
+void write_profile(char *path, int ranks, int chunk);
+
+/* Makes an all-reduce, and returns the chunk that it had; 0 if it failed. */
+size_t chunk_of_profiled_call(qc_comm *comm);
+
 /* A count from the environment, for longer runs than the default. */
 long count_from_environment(const char *name, long otherwise);
 

@@ -93,7 +93,7 @@ static void choose_step(step *s, const memory *m, const qc_comm_options *options
 
     /* The two uses of the buffer cannot be mixed, so a series has only one of them. */
     if (!spans_hosts && options->ranks % 2 && one_in(seed, 3)) s->protocol = QC_PROTOCOL_REFERENCE;
-    s->zero_copy = options->ranks % 2 == 0 && one_in(seed, 3);
+    s->zero_copy = options->ranks % 2 == 0 && one_in(seed, 2);
     s->in_place = s->call.input_type == s->call.output_type && one_in(seed, 2);
 
     const qc_type type = s->call.input_type;
@@ -104,6 +104,12 @@ static void choose_step(step *s, const memory *m, const qc_comm_options *options
         s->inputs[rank] =
             (qc_source){(qc_is_float(type) ? m->floats[type] : m->bytes) + offset, scales + offset};
     }
+}
+
+/* Ranks need not agree on where their tensors are. */
+static void vary_own_buffers(step *s, const qc_comm_options *options, uint64_t *own_seed) {
+    if (options->ranks % 2 == 0) s->zero_copy ^= one_in(own_seed, 8);
+    if (s->call.input_type == s->call.output_type) s->in_place ^= one_in(own_seed, 8);
 }
 
 /* Returns where this rank's output starts among the expected bytes. */
@@ -164,34 +170,35 @@ static long count_wrong(const step *s, const uint8_t *expected) {
     return wrong;
 }
 
-long series_run(qc_comm *comm, const qc_comm_options *options, series wanted) {
+series_result series_run(qc_comm *comm, const qc_comm_options *options, series wanted) {
     memory *m = malloc(sizeof *m);
     if (!m) abort();
     fill_pools(m, wanted.seed);
     uint64_t seed = wanted.seed, own_seed = wanted.seed + 1 + (uint64_t)options->rank;
-    long wrong = 0;
-    for (long index = 0; wrong >= 0 && index < wanted.calls; index++) {
+    series_result result = {0};
+    for (long index = 0; index < wanted.calls; index++) {
         step s;
         choose_step(&s, m, options, wanted.spans_hosts, &seed);
+        vary_own_buffers(&s, options, &own_seed);
         set_buffers(&s, m, comm, options->rank);
         if (wanted.delays && one_in(&own_seed, 256))
             qc_pause_ns((int64_t)qc_random_below(&own_seed, 500000));
         else if (wanted.delays && one_in(&own_seed, 16))
             sched_yield();
+        if (wanted.before_call) wanted.before_call(index);
 
-        qc_comm_set_variant(comm, (qc_variant){.protocol = s.protocol});
-        if (qc_collective(comm, s.op, &s.call)) {
-            wrong = -1;
-            break;
-        }
-        if (s.zero_copy && !s.in_place) memset((void *)s.call.input, POISON, s.sizes.input_bytes);
+        qc_comm_set_variant(comm, (qc_variant){s.protocol, .kernels = wanted.kernels});
+        result.status = qc_collective(comm, s.op, &s.call);
+        if (result.status || !s.in_place) memset((void *)s.call.input, POISON, s.sizes.input_bytes);
+        if (result.status) break;
         const long found = count_wrong(&s, expect(&s, m, options->rank, options->ranks));
-        if (found && !wrong)
+        if (found && !result.wrong_elements)
             fprintf(stderr, "seed %llu, call %ld (%s), rank %d of %d: %ld wrong\n",
                     (unsigned long long)wanted.seed, index, qc_op_names[s.op], options->rank,
                     options->ranks, found);
-        wrong += found;
+        result.wrong_elements += found;
+        result.right_calls += !found;
     }
     free(m);
-    return wrong;
+    return result;
 }

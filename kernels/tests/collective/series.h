@@ -11,10 +11,18 @@ typedef struct series {
     long calls;
     bool spans_hosts;
     bool delays;
+    const qc_kernels *kernels;       /* in place of the group's; may be NULL */
+    void (*before_call)(long index); /* may be NULL */
 } series;
 
-/* Every rank calls this with the options that it joined with, which must include the buffer.
- * Returns the number of wrong elements, or -1 with qc_last_error() if a call failed. */
-long series_run(qc_comm *comm, const qc_comm_options *options, series wanted);
+typedef struct series_result {
+    qc_status status; /* of the call that ended it early, with qc_last_error() */
+    long right_calls;
+    long wrong_elements; /* in calls that returned QC_OK */
+} series_result;
+
+/* Every rank calls this with the options that it joined with, which must include the buffer. Each
+ * rewrites its input as soon as a call returns, with any status. */
+series_result series_run(qc_comm *comm, const qc_comm_options *options, series wanted);
 
 #endif

@@ -43,6 +43,7 @@ static void bad_options_are_named(void **state) {
         {"workers is -1", {BYTES, "a", .ranks = 1, .workers = -1}},
         {"window_bytes", {BYTES, "a", .ranks = 1, .window_bytes = 100}},
         {"a CPU is -2", {BYTES, "a", .ranks = 1, .cpus = &cpu}},
+        {"spin_us is -2", {BYTES, "a", .ranks = 1, .spin_us = -2}},
         {"memory_node_count", {BYTES, "a", .ranks = 1, .memory_node_count = 1}},
     };
     qc_comm *comm;
@@ -93,6 +94,66 @@ static void a_newer_struct_works_while_its_new_fields_are_zero(void **state) {
     assert_int_equal(qc_all_reduce(comm, &grown.call), QC_OK);
     grown.newer = 1;
     assert_refused(qc_all_reduce(comm, &grown.call), QC_ERROR_UNSUPPORTED, "does not have");
+    qc_comm_destroy(comm);
+}
+
+static void an_older_struct_is_not_read_past_its_end(void **state) {
+    (void)state;
+    const qc_comm_options older = {offsetof(qc_comm_options, spin_us), "a", .ranks = 1,
+                                   .profile = "", .spin_us = -12345};
+    qc_comm *comm;
+    assert_int_equal(qc_comm_create(&older, &comm), QC_OK);
+    qc_comm_destroy(comm);
+}
+
+static void assert_plan_is_fresh(qc_comm *used, const qc_call *call) {
+    qc_comm *fresh = join_alone((qc_comm_options){.workers = 2});
+    qc_comm *comms[] = {used, fresh};
+    float outputs[2][1024] = {{0}};
+    qc_resolved resolved[2];
+    for (int i = 0; i < 2; i++) {
+        qc_call own = *call;
+        own.output = outputs[i];
+        assert_int_equal(qc_all_reduce(comms[i], &own), QC_OK);
+        assert_int_equal(qc_resolve(comms[i], QC_ALL_REDUCE, &own, &resolved[i]), QC_OK);
+    }
+    assert_memory_equal(outputs[0], outputs[1], sizeof outputs[0]);
+    assert_int_equal(resolved[0].tuning.chunk_elements, resolved[1].tuning.chunk_elements);
+    assert_int_equal(resolved[0].tuning.active_workers, resolved[1].tuning.active_workers);
+    assert_int_equal(resolved[0].tuning.store, resolved[1].tuning.store);
+    qc_comm_destroy(fresh);
+}
+
+static void a_kept_plan_yields_to_a_change_in_any_field(void **state) {
+    (void)state;
+    static float input[1024];
+    for (int i = 0; i < 1024; i++) /* ranges that differ by group, with tops that `floor` clips */
+        input[i] = (float)(i % 32 - 15) * 31.5f / (float)(1 << i / 32 % 2 * 18);
+    const qc_call base = {sizeof base,
+                          1024,
+                          input,
+                          NULL,
+                          NULL,
+                          QC_FP32,
+                          QC_FP32,
+                          {QC_E4M3, QC_SCALE_MX, 32, QC_MX_CEIL},
+                          .chunk_elements = 256};
+    qc_call changed[] = {base, base, base, base, base, base, base, base, base, base};
+    changed[0].elements = 512;
+    changed[1].input_type = QC_BF16;
+    changed[2].output_type = QC_BF16;
+    changed[3].format.codes = QC_E5M2;
+    changed[4].format.scale = QC_SCALE_PT;
+    changed[5].format.group_elements = 64;
+    changed[6].format.mx_rule = QC_MX_FLOOR;
+    changed[7].chunk_elements = 128;
+    changed[8].active_workers = 2;
+    changed[9].store = QC_STORE_STREAM;
+    qc_comm *comm = join_alone((qc_comm_options){.workers = 2});
+    for (size_t i = 0; i < sizeof changed / sizeof *changed; i++) {
+        assert_plan_is_fresh(comm, &base);
+        assert_plan_is_fresh(comm, &changed[i]);
+    }
     qc_comm_destroy(comm);
 }
 
@@ -229,6 +290,8 @@ int main(void) {
         cmocka_unit_test(bad_options_are_named),
         cmocka_unit_test(bad_calls_are_named_and_do_no_harm),
         cmocka_unit_test(a_newer_struct_works_while_its_new_fields_are_zero),
+        cmocka_unit_test(an_older_struct_is_not_read_past_its_end),
+        cmocka_unit_test(a_kept_plan_yields_to_a_change_in_any_field),
         cmocka_unit_test(placement_that_cannot_be_had_is_a_warning),
         cmocka_unit_test(two_groups_coexist),
         cmocka_unit_test(another_user_is_kept_out_at_both_ends),

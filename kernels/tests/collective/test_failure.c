@@ -122,6 +122,36 @@ static void a_stuck_rank_is_named_at_the_deadline(void **state) {
     group_free(g);
 }
 
+static qc_status meet_after_a_pause(group *g, qc_comm *comm, int rank) {
+    __atomic_store_n(&g->outcomes[rank].value, 1, __ATOMIC_RELAXED);
+    while (rank == 1 && __atomic_load_n(&g->outcomes[1].value, __ATOMIC_RELAXED) == 1)
+        qc_pause_ns(QC_MILLISECOND_NS);
+    return qc_barrier(comm);
+}
+
+static void stop_for_longer_than_the_timeout(const group *g, int rank) {
+    qc_pause_ns(2 * QC_POLL_NS);
+    kill(g->processes[rank], SIGSTOP);
+    qc_pause_ns(g->options[rank].timeout_ms * QC_MILLISECOND_NS);
+    kill(g->processes[rank], SIGCONT);
+    qc_pause_ns(2 * QC_POLL_NS);
+}
+
+static void time_for_which_a_rank_was_stopped_is_not_held_against_its_peers(void **state) {
+    (void)state;
+    group *g = group_make(2, (qc_comm_options){.timeout_ms = 1500}, meet_after_a_pause, NULL);
+    group_fork(g, 0);
+    stop_for_longer_than_the_timeout(g, 0); /* while it joins */
+    group_fork(g, 1);
+    await_running(g);
+    stop_for_longer_than_the_timeout(g, 0); /* and in a call */
+    __atomic_store_n(&g->outcomes[1].value, 2, __ATOMIC_RELAXED);
+    group_reap(g, 0);
+    group_reap(g, 1);
+    assert_all(g, QC_OK, "");
+    group_free(g);
+}
+
 static qc_status leave_if_last(group *g, qc_comm *comm, int rank) {
     return rank == g->ranks - 1 ? QC_OK : qc_barrier(comm);
 }
@@ -236,6 +266,7 @@ int main(void) {
         cmocka_unit_test(a_rank_killed_at_any_moment_leaves_nothing),
         cmocka_unit_test(a_dead_rank_is_named_long_before_the_deadline),
         cmocka_unit_test(a_stuck_rank_is_named_at_the_deadline),
+        cmocka_unit_test(time_for_which_a_rank_was_stopped_is_not_held_against_its_peers),
         cmocka_unit_test(a_rank_that_left_is_named),
         cmocka_unit_test(ranks_that_never_come_are_named),
         cmocka_unit_test(a_second_rank_of_one_number_is_turned_away),

@@ -6,7 +6,6 @@ typedef struct difference {
     const char *words;
     qc_op op;
     qc_call call; /* the fields that are not zero replace the others' */
-    bool zero_copy;
 } difference;
 
 static qc_status call_differently(group *g, qc_comm *comm, int rank) {
@@ -15,7 +14,7 @@ static qc_status call_differently(group *g, qc_comm *comm, int rank) {
     const difference *odd = rank == ODD_RANK ? g->argument : &(difference){0};
     qc_call call = odd->call;
     call.struct_bytes = sizeof call;
-    call.input = call.scales = odd->zero_copy ? qc_comm_buffer(comm) : input;
+    call.input = call.scales = input;
     call.output = output;
     if (!call.elements) call.elements = ELEMENTS;
     if (!call.format.codes) call.format.codes = QC_E4M3;
@@ -45,10 +44,9 @@ static void every_rank_hears_what_a_call_differs_in(void **state) {
         {"the algorithm", .call = {.algorithm = QC_ALGORITHM_TWO_SHOT}},
         {"the active workers", .call = {.active_workers = 1}},
         {"the active workers", .call = {.active_workers = 3}},
-        {"zero-copy", .zero_copy = true},
     };
     for (size_t i = 0; i < sizeof differences / sizeof *differences; i++) {
-        const qc_comm_options options = {.workers = 3, .buffer_bytes = ELEMENTS};
+        const qc_comm_options options = {.workers = 3};
         group *g = group_make(3, options, call_differently, &differences[i]);
         group_run_threads(g);
         assert_all(g, QC_ERROR_MISMATCH, differences[i].words);

@@ -1,3 +1,4 @@
+#include "collective/comm.h"
 #include "group.h"
 #include "layout/partition.h"
 #include "platform/cpu.h"
@@ -19,7 +20,7 @@ static void the_dynamic_rule_is_capped_by_the_cache_instead(void **state) {
     assert_int_equal(qc_dynamic_chunk(2621440, 64, 3, QC_BF16), 13312);
     assert_int_equal(qc_dynamic_chunk(2621440, 64, 10, QC_BF16), 4096);
     assert_int_equal(qc_dynamic_chunk(1 << 30, 1, 3, QC_BF16),
-                     qc_cpu_info()->l2_bytes / 16 / 1024 * 1024);
+                     qc_cpu_info()->caches.l2_bytes / 16 / 1024 * 1024);
 }
 
 static void a_balanced_chunk_leaves_no_worker_far_ahead(void **state) {
@@ -38,8 +39,94 @@ static void a_balanced_chunk_leaves_no_worker_far_ahead(void **state) {
     }
 }
 
+enum { KIB = 1 << 10, MIB = 1 << 20 };
+
+static void auto_chooses_the_algorithm_by_size_ranks_and_distance(void **state) {
+    (void)state;
+    enum { ONE = QC_ALGORITHM_ONE_SHOT, TWO = QC_ALGORITHM_TWO_SHOT };
+    static const struct {
+        int ranks, workers;
+        qc_encoding sent;
+        int elements;
+        int on_one_host, across_hosts;
+    } cases[] = {
+        {2, 1, QC_INT8_PT, 16 * KIB - 1, ONE, ONE}, /* too small for a second handshake */
+        {2, 1, QC_INT8_PT, 16 * KIB, TWO, ONE},
+        {2, 1, QC_INT8_PT, 170 * KIB, TWO, ONE}, /* three bytes each fill half of the L2 */
+        {2, 1, QC_INT8_PT, 171 * KIB, ONE, ONE},
+        {2, 8, QC_INT8_PT, MIB, TWO, ONE},
+        {2, 1, QC_PLAIN_BF16, 4 * MIB, TWO, ONE}, /* both send as much */
+        {3, 1, QC_INT8_PT, 4 * MIB, TWO, ONE},
+        {4, 1, QC_INT8_PT, 4 * MIB, TWO, TWO},
+        {4, 1, QC_E2M1_MX, 4 * MIB, ONE, ONE},
+        {8, 1, QC_INT8_PT, 2 * KIB, ONE, ONE},
+        {8, 1, QC_INT8_PT, 3 * KIB, TWO, TWO},
+    };
+    const qc_caches caches = {MIB, (size_t)32 * MIB};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const qc_job job = {QC_ALL_REDUCE, cases[i].ranks, cases[i].workers, cases[i].sent,
+                            QC_BF16};
+        for (int spans_hosts = 0; spans_hosts < 2; spans_hosts++)
+            if ((int)qc_auto_algorithm(&caches, &job, (size_t)cases[i].elements, QC_BF16,
+                                       spans_hosts) !=
+                (spans_hosts ? cases[i].across_hosts : cases[i].on_one_host))
+                fail_msg("case %zu, %s", i, spans_hosts ? "across hosts" : "on one host");
+    }
+}
+
+static void auto_takes_a_worker_for_each_16k_elements(void **state) {
+    (void)state;
+    const qc_job job = {QC_ALL_REDUCE, 2, 24, QC_INT8_PT, QC_BF16};
+    static const int cases[][2] = {
+        {0, 1}, {32 * KIB - 1, 1}, {32 * KIB, 2}, {100 * KIB, 6}, {64 * MIB, 24}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_int_equal(qc_auto_workers(&job, (size_t)cases[i][0]), cases[i][1]);
+}
+
+static void auto_streams_only_what_no_cache_would_hold(void **state) {
+    (void)state;
+    const size_t mib = MIB;
+    const qc_caches with_l3 = {mib, 32 * mib}, without = {2 * mib, 0};
+    assert_int_equal(qc_auto_store(&with_l3, 32 * mib), QC_STORE_CACHED);
+    assert_int_equal(qc_auto_store(&with_l3, 32 * mib + 1), QC_STORE_STREAM);
+    assert_int_equal(qc_auto_store(&without, 16 * mib), QC_STORE_CACHED);
+    assert_int_equal(qc_auto_store(&without, 16 * mib + 1), QC_STORE_STREAM);
+    assert_int_equal(qc_output_hints(&with_l3, QC_STORE_CACHED, mib), 0);
+    assert_int_equal(qc_output_hints(&with_l3, QC_STORE_STREAM, mib + 1),
+                     QC_HINT_STREAM | QC_HINT_PREFETCH);
+}
+
+static qc_status resolve_on_an_epyc(group *g, qc_comm *comm, int rank) {
+    comm->caches = (qc_caches){MIB, (size_t)32 * MIB};
+    const qc_call call = {sizeof call, (size_t)16 * MIB, .input_type = QC_BF16,
+                          .output_type = QC_BF16, .format = {.codes = QC_INT8}};
+    qc_resolved resolved;
+    comm->l3_count = rank ? 4 : 3; /* the two ranks touch 128 MiB */
+    const qc_status status = qc_resolve(comm, QC_ALL_REDUCE, &call, &resolved);
+    ((qc_tuning *)g->argument)[rank] = resolved.tuning;
+    return status;
+}
+
+static void a_call_gets_what_the_rules_say(void **state) {
+    (void)state;
+    qc_tuning tunings[2] = {{0}};
+    group *g = group_make(2, (qc_comm_options){.workers = 3}, resolve_on_an_epyc, tunings);
+    group_run_threads(g);
+    assert_all(g, QC_OK, "");
+    assert_int_equal(tunings[0].algorithm, QC_ALGORITHM_ONE_SHOT);
+    assert_int_equal(tunings[0].active_workers, 3);
+    assert_in_range(tunings[0].chunk_elements * 33 / 32, 60 * KIB, 64 * KIB); /* an L2 over 16 */
+    assert_int_equal(tunings[0].store, QC_STORE_STREAM);
+    assert_int_equal(tunings[1].store, QC_STORE_CACHED);
+    group_free(g);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(auto_chooses_the_algorithm_by_size_ranks_and_distance),
+        cmocka_unit_test(auto_takes_a_worker_for_each_16k_elements),
+        cmocka_unit_test(auto_streams_only_what_no_cache_would_hold),
+        cmocka_unit_test(a_call_gets_what_the_rules_say),
         cmocka_unit_test(the_upstream_rule_gives_its_known_chunks),
         cmocka_unit_test(the_dynamic_rule_is_capped_by_the_cache_instead),
         cmocka_unit_test(a_balanced_chunk_leaves_no_worker_far_ahead),

@@ -1,14 +1,16 @@
-/* QCOLL_SOAK_CALLS and QCOLL_SOAK_SEED set the length and the seed. */
+/* QCOLL_SOAK_CALLS, QCOLL_SOAK_EVENTS and QCOLL_SOAK_SEED set the lengths and the seed. */
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "collective/comm.h"
+#include "events.h"
 #include "group.h"
-#include "series.h"
 
 static qc_status run_series(group *g, qc_comm *comm, int rank) {
-    g->outcomes[rank].value = series_run(comm, &g->options[rank], *(const series *)g->argument);
-    return g->outcomes[rank].value < 0 ? QC_ERROR_SYSTEM : QC_OK;
+    const series_result result = series_run(comm, &g->options[rank], *(const series *)g->argument);
+    g->outcomes[rank].value = result.wrong_elements;
+    return result.status;
 }
 
 static void soak(int ranks, qc_comm_options options, rank_fn *body, long calls,
@@ -39,6 +41,52 @@ static void changing_calls_stay_right(void **state) {
         made += share;
     }
     printf("%ld calls, no wrong element\n", made);
+}
+
+typedef struct event_plan {
+    uint64_t seed;
+    long events;
+    event_tally tallies[QC_MAX_RANKS];
+} event_plan;
+
+static qc_status join_by_name(qc_comm_options *options, qc_comm **comm) {
+    return qc_comm_create(options, comm);
+}
+
+static qc_status run_events(group *g, qc_comm *comm, int rank) {
+    (void)comm;
+    event_plan *plan = (event_plan *)g->argument;
+    plan->tallies[rank] =
+        events_run(join_by_name, g->options[rank], false, plan->seed, plan->events);
+    return QC_OK;
+}
+
+static void whatever_befalls_a_rank_calls_are_right_or_fail(void **state) {
+    (void)state;
+    static const int sizes[] = {2, 2, 3, 4, 6};
+    enum { SIZES = sizeof sizes / sizeof *sizes };
+    event_plan *plan =
+        mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    event_tally all = {0};
+    for (int i = 0; i < SIZES; i++) {
+        *plan = (event_plan){(uint64_t)count_from_environment("QCOLL_SOAK_SEED", 1) * 100 + i,
+                             .events = count_from_environment("QCOLL_SOAK_EVENTS", 250) / SIZES};
+        group *g = group_make(sizes[i], (qc_comm_options){.workers = 1 + i % 2}, run_events, plan);
+        group_run_processes(g);
+        assert_all(g, QC_OK, "");
+        group_free(g);
+        all.events += plan->tallies[0].events;
+        for (const event_tally *one = plan->tallies; one < plan->tallies + sizes[i]; one++) {
+            assert_int_equal(one->faults, 0);
+            assert_int_equal(one->events, plan->events);
+            all.right_calls += one->right_calls;
+            all.errors += one->errors;
+        }
+    }
+    munmap(plan, sizeof *plan);
+    assert_true(all.errors > all.events / 2); /* or the events would have missed */
+    printf("%ld events: %ld right calls, %ld errors, no wrong element\n", all.events,
+           all.right_calls, all.errors);
 }
 
 static void one_rank_and_the_most_ranks_work(void **state) {
@@ -114,6 +162,7 @@ static void a_caller_can_bring_its_own_threads(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(changing_calls_stay_right),
+        cmocka_unit_test(whatever_befalls_a_rank_calls_are_right_or_fail),
         cmocka_unit_test(one_rank_and_the_most_ranks_work),
         cmocka_unit_test(counters_survive_their_wrap_around),
         cmocka_unit_test(a_caller_can_bring_its_own_threads),

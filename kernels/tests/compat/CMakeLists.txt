@@ -1,16 +1,19 @@
-# Programs written against each release. They are never edited: a new release adds its own.
-add_executable(test_api_0_1 api_0_1.c)
-target_link_libraries(test_api_0_1 PRIVATE qcoll_shared)
-set_target_properties(test_api_0_1 PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-add_test(NAME api_0_1 COMMAND test_api_0_1)
+# Programs written against each release, and its headers. They are never edited: a new release adds
+# its own. Each program is built twice, with today's headers and with that release's, and both are
+# linked to today's shared library.
+function(qcoll_compat_test name release library)
+  foreach(test ${name} ${name}_frozen)
+    add_executable(test_${test} ${name}.c)
+    target_link_libraries(test_${test} PRIVATE ${library})
+    set_target_properties(test_${test} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_test(NAME ${test} COMMAND test_${test})
+  endforeach()
+  target_include_directories(test_${name}_frozen BEFORE PRIVATE headers-${release})
+endfunction()
 
 qcoll_test(abi_0_1)
-
+qcoll_compat_test(api_0_1 0.1 qcoll_shared)
 if(TARGET qcoll_mpi)
-  # One rank here; scripts/test-install starts two.
-  add_executable(test_api_mpi_0_1 api_mpi_0_1.c)
-  target_link_libraries(test_api_mpi_0_1 PRIVATE qcoll_mpi)
-  set_target_properties(test_api_mpi_0_1 PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  add_test(NAME api_mpi_0_1 COMMAND test_api_mpi_0_1)
+  qcoll_compat_test(api_mpi_0_1 0.1 qcoll_mpi) # one rank here; scripts/test-install starts two
 endif()

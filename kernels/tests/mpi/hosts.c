@@ -1,9 +1,12 @@
-/* Run under mpiexec. Deals the ranks to pretend hosts in several ways, and checks each group. */
+/* Run under mpiexec. Deals the ranks to pretend hosts in several ways, and checks each group.
+ * QCOLL_SOAK_EVENTS sets the number of events. */
 #include <stdio.h>
 #include <string.h>
 
+#include "collective/comm.h"
+#include "events.h"
+#include "group.h"
 #include "mpi/mpi_link.h"
-#include "series.h"
 
 static int rank, ranks, failures;
 
@@ -26,7 +29,50 @@ static qc_comm *join(int host, qc_comm_options *options) {
 static void check_series(int host, int workers, const char *what) {
     qc_comm_options options = {.workers = workers, .buffer_bytes = SERIES_BUFFER_BYTES};
     qc_comm *comm = join(host, &options);
-    check(comm && series_run(comm, &options, (series){7, 120, true, true}) == 0, what);
+    const series wanted = {7, 120, .spans_hosts = true, .delays = true};
+    check(comm && series_run(comm, &options, wanted).right_calls == wanted.calls, what);
+    qc_comm_destroy(comm);
+}
+
+static int events_host;
+
+static qc_status join_for_event(qc_comm_options *options, qc_comm **comm) {
+    *comm = join(events_host, options);
+    return *comm ? QC_OK : QC_ERROR_SYSTEM;
+}
+
+static void check_events(int workers) {
+    const int hosts[] = {-1, rank, rank / 2};
+    const long events = (count_from_environment("QCOLL_SOAK_EVENTS", 90) + 2) / 3;
+    long counts[3] = {0}; /* events, right calls, errors */
+    for (int i = 0; i < 3; i++) {
+        events_host = hosts[i];
+        const qc_comm_options options = {.rank = rank, .ranks = ranks, .workers = i ? workers : 1};
+        const event_tally tally = events_run(join_for_event, options, true, (uint64_t)i, events);
+        check(!tally.faults && tally.events == events, "the series with events");
+        counts[0] += rank == 0 ? tally.events : 0;
+        counts[1] += tally.right_calls;
+        counts[2] += tally.errors;
+    }
+    MPI_Allreduce(MPI_IN_PLACE, counts, 3, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+    check(counts[2] > counts[0] / 2, "causing errors");
+    if (rank == 0)
+        printf("%ld events: %ld right calls, %ld errors\n", counts[0], counts[1], counts[2]);
+
+    /* Every peer has said goodbye by now, so nothing may linger for long. */
+    for (int i = 0; i < 20000 && !qc_mpi_links_sweep(); i++)
+        qc_pause_ns(QC_MILLISECOND_NS);
+    check(qc_mpi_links_sweep(), "freeing the links");
+}
+
+static void check_that_rank_0_is_followed(void) {
+    char profile[] = "/tmp/qcoll-profile-XXXXXX";
+    write_profile(profile, ranks, 512);
+    qc_comm *comm = join(rank / 2, &(qc_comm_options){.profile = rank == 0 ? profile : ""});
+    remove(profile);
+    check(comm && chunk_of_profiled_call(comm) == 512, "following rank 0");
+    check((strstr(qc_comm_warnings(comm), "profile of rank 0") != NULL) == (rank != 0),
+          "a warning");
     qc_comm_destroy(comm);
 }
 
@@ -64,6 +110,8 @@ int main(int argc, char **argv) {
     check_series(rank, 1, "a host per rank");
     check_series(rank % 2, workers, "two hosts in turn");
     check_series(rank > 0, 1, "two hosts of unequal size");
+    check_that_rank_0_is_followed();
+    check_events(workers);
     check_errors();
     MPI_Finalize();
     return failures != 0;

@@ -24,7 +24,7 @@ static const char version_1[] =
         "\njob op=reduce-scatter ranks=2 workers=1 format=bf16 in=bf16 place=(2,2):(1,2)\n"
         "  elements=0..9 chunk=512 active-workers=1 algorithm=auto store=cached\n\nend\n";
 
-static const qc_job job = {QC_ALL_REDUCE, 4, 8, QC_INT8_PT, QC_INT8, "numa"};
+static const qc_job job = {QC_ALL_REDUCE, 4, 8, QC_INT8_PT, QC_INT8};
 
 static char text[1 << 20];
 static qc_profile *profile;
@@ -35,16 +35,20 @@ static void compose(const char *version, const char *cpu, const char *body) {
              body);
 }
 
-static qc_status load_bytes(size_t bytes, qc_isa isa) {
+static qc_status load_for(const char *placement, size_t bytes, qc_isa isa) {
     const int file = memfd_create("profile", 0);
     assert_int_equal(write(file, text, bytes), bytes);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    qc_profile_free(profile);
+    free(profile);
     warnings = (qc_warnings){0};
-    const qc_status status = qc_profile_load(path, isa, &profile, &warnings);
+    const qc_status status = qc_profile_load(path, isa, placement, &profile, &warnings);
     close(file);
     return status;
+}
+
+static qc_status load_bytes(size_t bytes, qc_isa isa) {
+    return load_for("numa", bytes, isa);
 }
 
 static qc_status load(const char *body) {
@@ -67,21 +71,22 @@ static void finds_by_size_range(void **state) {
     const size_t uncovered[] = {1023, 4097, 8191, 65537};
     for (size_t i = 0; i < 4; i++)
         assert_null(qc_profile_find(profile, &job, uncovered[i]));
-    const qc_job other = {QC_REDUCE_SCATTER, 2, 1, QC_PLAIN_BF16, QC_BF16, "(2,2):(1,2)"};
+    const qc_job other = {QC_REDUCE_SCATTER, 2, 1, QC_PLAIN_BF16, QC_BF16};
+    assert_null(qc_profile_find(profile, &other, 0));
+    assert_int_equal(load_for("(2,2):(1,2)", strlen(text), QC_ISA_SCALAR), QC_OK);
     assert_int_equal(qc_profile_find(profile, &other, 0)->store, QC_STORE_CACHED);
 }
 
 static void every_part_of_the_key_counts(void **state) {
     (void)state;
     assert_int_equal(load(version_1), QC_OK);
-    qc_job others[] = {job, job, job, job, job, job};
+    qc_job others[] = {job, job, job, job, job};
     others[0].op = QC_REDUCE_SCATTER;
     others[1].ranks = 2;
     others[2].workers = 7;
     others[3].sent = QC_E4M3_PT;
     others[4].input_type = QC_BF16;
-    others[5].placement = "compact";
-    for (size_t i = 0; i < 6; i++)
+    for (size_t i = 0; i < 5; i++)
         assert_null(qc_profile_find(profile, &others[i], 2048));
 }
 
@@ -101,11 +106,10 @@ static size_t compose_jobs(int count) {
 
 static void holds_jobs_in_any_order_up_to_the_limit(void **state) {
     (void)state;
-    assert_int_equal(load_bytes(compose_jobs(QC_PROFILE_MAX_JOBS), QC_ISA_SCALAR), QC_OK);
-    for (int i = 0; i < QC_PROFILE_MAX_JOBS; i++) {
-        char place[16];
-        snprintf(place, sizeof place, "P%d", i / 15);
-        const qc_job listed = {QC_ALL_REDUCE, i % 3 + 1, i / 3 % 5 + 1, QC_INT8_PT, QC_INT8, place};
+    enum { PLACE = 201 };
+    assert_int_equal(load_for("P201", compose_jobs(QC_PROFILE_MAX_JOBS), QC_ISA_SCALAR), QC_OK);
+    for (int i = 15 * PLACE; i < 15 * (PLACE + 1); i++) {
+        const qc_job listed = {QC_ALL_REDUCE, i % 3 + 1, i / 3 % 5 + 1, QC_INT8_PT, QC_INT8};
         const qc_tuning *found = qc_profile_find(profile, &listed, 5);
         assert_non_null(found);
         assert_int_equal(found->chunk_elements, i + 1);
@@ -137,12 +141,22 @@ static void foreign_ones_are_said_and_not_used(void **state) {
     (void)state;
     compose(qc_version(), "Abacus 9", version_1);
     assert_unused(QC_ISA_SCALAR, "another CPU (Abacus 9");
-    compose("0.0.1", qc_cpu_info()->name, version_1);
+    compose("0.10.0", qc_cpu_info()->name, version_1);
     assert_unused(QC_ISA_SCALAR, "another qcoll version");
     compose(qc_version(), qc_cpu_info()->name, version_1);
     assert_unused(QC_ISA_NEON, "another instruction set");
     snprintf(text, sizeof text, "qcoll-profile 99\nanything at all");
     assert_unused(QC_ISA_SCALAR, "format version is 99");
+}
+
+static void one_from_an_earlier_version_is_used_with_a_note(void **state) {
+    (void)state;
+    compose("0.1.0", qc_cpu_info()->name, version_1);
+    assert_int_equal(load_bytes(strlen(text), QC_ISA_SCALAR), QC_OK);
+    assert_non_null(qc_profile_find(profile, &job, 2048));
+    assert_non_null(strstr(warnings.text, "qcoll 0.1.0 and is used; tuning again may gain"));
+    assert_unused(QC_ISA_NEON, "another instruction set");
+    assert_null(strstr(warnings.text, "may gain"));
 }
 
 static void damage_is_named_with_its_line(void **state) {
@@ -168,7 +182,7 @@ static void damage_is_named_with_its_line(void **state) {
         assert_null(profile);
         if (!strstr(qc_last_error(), cases[i][1])) fail_msg("case %zu: %s", i, qc_last_error());
     }
-    assert_int_equal(qc_profile_load("/nonexistent/p", QC_ISA_SCALAR, &profile, &warnings),
+    assert_int_equal(qc_profile_load("/nonexistent/p", QC_ISA_SCALAR, "numa", &profile, &warnings),
                      QC_ERROR_PROFILE);
     assert_non_null(strstr(qc_last_error(), "/nonexistent/p"));
 }
@@ -201,6 +215,7 @@ int main(void) {
         cmocka_unit_test(holds_jobs_in_any_order_up_to_the_limit),
         cmocka_unit_test(takes_what_editors_do),
         cmocka_unit_test(foreign_ones_are_said_and_not_used),
+        cmocka_unit_test(one_from_an_earlier_version_is_used_with_a_note),
         cmocka_unit_test(damage_is_named_with_its_line),
         cmocka_unit_test(every_truncation_is_an_error),
         cmocka_unit_test(mutations_give_an_error_or_a_usable_tuning),

@@ -16,7 +16,7 @@ static qc_verdict verdict;
 
 /* The reference protocol has only the first two. */
 #define PATTERN(op, type)                                                                          \
-    ((qc_step){op, {.elements = ELEMENTS, .format = {.codes = (type)}}, false, false})
+    ((qc_step){op, .call = {.elements = ELEMENTS, .format = {.codes = (type)}}})
 
 static qc_series series_of(uint64_t seed, int ranks, qc_protocol protocol) {
     static qc_step patterns[6];
@@ -27,8 +27,8 @@ static qc_series series_of(uint64_t seed, int ranks, qc_protocol protocol) {
     patterns[4] = PATTERN(QC_ALL_GATHER, QC_TYPE_NONE);
     patterns[5] = PATTERN(QC_BARRIER, QC_TYPE_NONE);
     patterns[4].call.elements /= (size_t)ranks;
-    return (qc_series){seed,        ranks, 3, protocol, QC_ISA_AUTO, patterns, protocol ? 2 : 6,
-                       QC_VARY_ALL, CALLS};
+    return (qc_series){seed,        ranks, 3,    protocol, QC_ISA_AUTO, patterns, protocol ? 2 : 6,
+                       QC_VARY_ALL, CALLS, false};
 }
 
 static void check(const qc_series *series, qc_fault fault) {
@@ -44,7 +44,8 @@ static void expect_clean(qc_series series) {
         if (verdict.counts[kind])
             fail_msg("%d ranks, %d workers, protocol %d, seed %d: %s", series.ranks, series.workers,
                      series.protocol, (int)series.seed, qc_kind_names[kind]);
-    assert_int_equal(verdict.calls_made, series.calls);
+    assert_int_equal(verdict.calls_made, qc_series_length(&series));
+    if (series.ranks > 1 && series.calls == CALLS) assert_true(verdict.ranks_given_up > 0);
     assert_true(verdict.accesses > series.calls * (size_t)series.ranks * 3); /* the callers' own */
 }
 
@@ -126,6 +127,7 @@ static bool shows(qc_fault fault, const qc_explained *f, int faulty) {
     case QC_FAULT_NO_FENCE:
         return is_race(f, QC_GAP_NO_FENCE) && first->rank == faulty &&
                !strcmp(first->action, "streams");
+    case QC_FAULT_NO_CONFIRM: return f->kind == QC_WRONG_RESULT && first->call > CALLS;
     default: return false;
     }
 }
@@ -141,7 +143,9 @@ static int count_finds(qc_fault fault, qc_protocol protocol, int seeds) {
     static const int group_sizes[] = {2, 3, 4, 8};
     int found = 0;
     for (int seed = 0; seed < seeds; seed++) {
-        const qc_series series = series_of((uint64_t)seed, group_sizes[seed % 4], protocol);
+        qc_series series = series_of((uint64_t)seed, group_sizes[seed % 4], protocol);
+        /* Else it would look for inputs in the wrong place, and be caught before any race. */
+        series.ranks_alike = fault == QC_FAULT_SKIP_WAIT;
         check(&series, fault);
         if (verdict_shows(fault))
             found++;
@@ -159,12 +163,13 @@ static void each_fault_is_found_with_its_kind_and_parties(void **state) {
     int missed = 0;
     for (qc_fault fault = QC_FAULT_NONE + 1; fault < QC_FAULT_COUNT; fault++)
         for (qc_protocol protocol = 0; protocol <= QC_PROTOCOL_REFERENCE; protocol++)
-            missed += seeds - count_finds(fault, protocol, seeds);
+            if (fault != QC_FAULT_NO_CONFIRM || !protocol) /* the reference copies every input */
+                missed += seeds - count_finds(fault, protocol, seeds);
     assert_int_equal(missed, 0);
 }
 
 static uint64_t first_seed_in(qc_series series, int kind, qc_fault fault) {
-    for (series.seed = 0; series.seed < 100; series.seed++) {
+    for (series.seed = 0; series.seed < 1000; series.seed++) {
         check(&series, fault);
         if (verdict.counts[kind]) return series.seed;
     }

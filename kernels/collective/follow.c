@@ -1,0 +1,40 @@
+#include "collective/follow.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "collective/comm.h"
+
+qc_status qc_pack_tuning(const qc_comm *comm, qc_handout *packed) {
+    const size_t profile_bytes = qc_profile_bytes(comm->profile);
+    qc_caches *caches = malloc(sizeof *caches + profile_bytes);
+    *packed = (qc_handout){caches, sizeof *caches + profile_bytes};
+    if (!caches) return qc_fail_errno("allocate the tuning");
+    *caches = comm->caches;
+    if (profile_bytes) memcpy(caches + 1, comm->profile, profile_bytes);
+    return QC_OK;
+}
+
+qc_status qc_follow_tuning(qc_comm *comm, qc_handout packed) {
+    const qc_caches *caches = packed.start, *own = &comm->caches;
+    if (caches->l2_bytes != own->l2_bytes || caches->l3_bytes != own->l3_bytes)
+        qc_warn(&comm->warnings,
+                "rank %d has L2 and L3 caches of %zu and %zu KiB, but is tuned for rank 0's of %zu "
+                "and %zu KiB",
+                comm->rank, own->l2_bytes >> 10, own->l3_bytes >> 10, caches->l2_bytes >> 10,
+                caches->l3_bytes >> 10);
+    comm->caches = *caches;
+
+    const size_t profile_bytes = packed.bytes - sizeof *caches;
+    const qc_profile *profile = profile_bytes ? (const void *)(caches + 1) : NULL;
+    if (qc_profiles_agree(profile, comm->profile)) return QC_OK;
+    qc_warn(&comm->warnings,
+            profile ? "rank %d was not given the profile of rank 0, but follows it"
+                    : "rank %d leaves its profile unused, since rank 0 has none",
+            comm->rank);
+    free(comm->profile);
+    comm->profile = profile ? malloc(profile_bytes) : NULL;
+    if (profile && !comm->profile) return qc_fail_errno("allocate the profile");
+    if (profile) memcpy(comm->profile, profile, profile_bytes);
+    return QC_OK;
+}

@@ -1,0 +1,138 @@
+#include "events.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "collective/comm.h"
+#include "platform/random.h"
+#include "platform/wait.h"
+
+#define SHORT_TIMEOUT_NS (8 * QC_MILLISECOND_NS)
+
+typedef enum event_kind {
+    LATE,        /* for a call, until its peers have timed out */
+    STALL,       /* likewise, but inside a call, just before a kernel */
+    INTERRUPTED, /* as STALL, but the next rank's wait is interrupted */
+    LEAVE,
+    FORK, /* and the child abuses the handle, which must do no harm at all */
+    EVENT_KINDS,
+} event_kind;
+
+static struct {
+    qc_comm *comm;
+    event_kind kind;
+    bool is_mine, interrupts;
+    long call; /* that it befalls */
+    int kernels_before_stall;
+    _Atomic int countdown;
+    long faults;
+} event;
+
+static void stall(void) {
+    qc_pause_ns(3 * SHORT_TIMEOUT_NS);
+}
+
+static void stalling_copy(void *out, const void *in, size_t bytes, unsigned hints) {
+    if (event.countdown-- == 1) stall();
+    event.comm->kernels->copy(out, in, bytes, hints);
+}
+
+static void stalling_reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
+                            uint32_t group, unsigned hints) {
+    if (event.countdown-- == 1) stall();
+    const qc_plan *plan = event.comm->plan;
+    const qc_type type = plan->envelope.signature.protocol ? QC_FP32 : plan->call.output_type;
+    event.comm->kernels->reduce[plan->sent.encoding][type](out, inputs, input_count, elements,
+                                                           group, hints);
+}
+
+static qc_kernels stalling_kernels(void) {
+    qc_kernels kernels = *event.comm->kernels;
+    kernels.copy = stalling_copy;
+    for (int encoding = 0; encoding < QC_ENCODING_COUNT; encoding++)
+        for (int type = 0; type < QC_FLOAT_TYPES; type++)
+            kernels.reduce[encoding][type] = stalling_reduce;
+    return kernels;
+}
+
+static void fork_and_abuse(void) {
+    const pid_t child = fork();
+    if (!child) {
+        memset(qc_comm_buffer(event.comm), 0x7F, SERIES_BUFFER_BYTES);
+        const bool refused = qc_barrier(event.comm) && strstr(qc_last_error(), "fork");
+        qc_comm_destroy(event.comm);
+        _exit(!refused);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    event.faults += status != 0;
+}
+
+static void before_call(long index) {
+    if (index != event.call) return;
+    if (event.kind != FORK) event.comm->windows.timeout_ns = SHORT_TIMEOUT_NS;
+    if (!event.is_mine) return;
+    if (event.kind == LATE) stall();
+    if (event.kind == FORK) fork_and_abuse();
+    if (event.kind == STALL || event.kind == INTERRUPTED)
+        event.countdown = 1 + event.kernels_before_stall;
+}
+
+static bool is_interrupted(void *context) {
+    (void)context;
+    return event.interrupts && event.comm && event.comm->windows.timeout_ns == SHORT_TIMEOUT_NS;
+}
+
+static void draw_event(const qc_comm_options *options, uint64_t *seed) {
+    event.comm = NULL;
+    event.kind = (event_kind)qc_random_below(seed, EVENT_KINDS);
+    const int rank = (int)qc_random_below(seed, (size_t)options->ranks);
+    event.is_mine = rank == options->rank;
+    event.interrupts = event.kind == INTERRUPTED && (rank + 1) % options->ranks == options->rank;
+    event.call = (long)qc_random_below(seed, 4);
+    event.kernels_before_stall = (int)qc_random_below(seed, 1 + qc_random_below(seed, 6));
+    event.countdown = 0;
+    event.faults = 0;
+}
+
+static void live_through_event(const qc_comm_options *options, series calls, event_tally *tally) {
+    const qc_kernels kernels = stalling_kernels();
+    calls.kernels = &kernels;
+    calls.before_call = before_call;
+    calls.calls = event.call + (event.kind == LEAVE && event.is_mine ? 0 : 4);
+    const series_result result = series_run(event.comm, options, calls);
+
+    const bool has_cause = event.kind != FORK && result.status >= QC_ERROR_TIMEOUT &&
+                           result.status != QC_ERROR_MISMATCH;
+    if (result.status && !has_cause) {
+        fprintf(stderr, "rank %d, event %d: %s\n", options->rank, event.kind, qc_last_error());
+        event.faults++;
+    }
+    tally->events++;
+    tally->right_calls += result.right_calls;
+    tally->errors += result.status != QC_OK;
+    tally->faults += event.faults + result.wrong_elements;
+}
+
+event_tally events_run(join_fn *join, qc_comm_options options, bool spans_hosts, uint64_t seed,
+                       long events) {
+    options.buffer_bytes = SERIES_BUFFER_BYTES;
+    options.interrupt = is_interrupted;
+    event_tally tally = {0};
+    while (tally.events < events) {
+        draw_event(&options, &seed);
+        const series calls = {qc_random_next(&seed), .spans_hosts = spans_hosts};
+        qc_comm *comm;
+        if (join(&options, &comm)) {
+            fprintf(stderr, "rank %d cannot join again: %s\n", options.rank, qc_last_error());
+            tally.faults++;
+            break;
+        }
+        event.comm = comm;
+        live_through_event(&options, calls, &tally);
+        qc_comm_destroy(comm);
+    }
+    return tally;
+}
