@@ -20,7 +20,8 @@ static void count_fork(void) {
 static PyObject *result_of(qc_status status) {
     PyObject *kind = group_error;
     switch (status) {
-    case QC_OK: Py_RETURN_NONE;
+    /* From 3.12 on, the headers' Py_RETURN_NONE takes no reference, which 3.11 needs. */
+    case QC_OK: return Py_NewRef(Py_None);
     case QC_ERROR_ARGUMENT:
     case QC_ERROR_UNSUPPORTED:
     case QC_ERROR_PROFILE: kind = PyExc_ValueError; break;
@@ -204,10 +205,12 @@ static PyObject *join(PyObject *Py_UNUSED(module), PyObject *arguments) {
     qc_comm_options options = {.struct_bytes = sizeof options, .interrupt = should_stop};
     const char *cpus, *nodes;
     Py_ssize_t cpus_bytes, nodes_bytes;
-    if (!PyArg_ParseTuple(arguments, "siiiIy#y#zs", &options.name, &options.rank, &options.ranks,
+    long long spin_us;
+    if (!PyArg_ParseTuple(arguments, "siiiIy#y#zsL", &options.name, &options.rank, &options.ranks,
                           &options.workers, &options.timeout_ms, &cpus, &cpus_bytes, &nodes,
-                          &nodes_bytes, &options.profile, &options.placement))
+                          &nodes_bytes, &options.profile, &options.placement, &spin_us))
         return NULL;
+    options.spin_us = spin_us;
     options.cpus = cpus_bytes ? (const int *)cpus : NULL;
     options.memory_nodes = nodes_bytes ? (const int *)nodes : NULL;
     options.memory_node_count = (int)((size_t)nodes_bytes / sizeof(int));

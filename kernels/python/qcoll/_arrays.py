@@ -19,6 +19,38 @@ def _is_tensor(array: object) -> bool:
     return torch is not None and isinstance(array, torch.Tensor)
 
 
+def _has_own_memory(tensor: Any) -> bool:
+    """A wrapper or a fake tensor has a null storage, and FSDP shrinks real ones to nothing."""
+    try:
+        address, storage = tensor.data_ptr(), tensor.untyped_storage()
+        start = storage.data_ptr()
+    except RuntimeError:
+        return False
+    return bool(start) and address + tensor.nbytes <= start + storage.nbytes()
+
+
+def _check_tensor(tensor: Any, role: str, written: bool) -> None:
+    if not tensor.is_cpu:
+        raise ValueError(f"{role} is on {tensor.device}, not on the CPU")
+    if tensor.numel() and not _has_own_memory(tensor):
+        raise TypeError(
+            f"{role} is a {type(tensor).__name__} without memory of its own; pass the plain tensor "
+            "behind it, such as a DTensor's to_local() or an AsyncCollectiveTensor's wait()"
+        )
+    if not tensor.is_contiguous():
+        raise ValueError(f"{role} is not contiguous: its strides are {tensor.stride()}")
+    if tensor.is_neg():
+        raise ValueError(f"{role} is a negated view of its memory; pass its resolve_neg()")
+    if written and tensor.requires_grad and sys.modules["torch"].is_grad_enabled():
+        raise ValueError(f"{role} requires grad, but autograd cannot follow qcoll's writes")
+
+
+def note_write(array: Any) -> None:
+    """Tells autograd, which may have saved a tensor's old values for the backward pass."""
+    if not isinstance(array, np.ndarray) and not array.is_inference():
+        sys.modules["torch"].autograd.graph.increment_version(array)
+
+
 def view(
     array: Any, role: str, types: Mapping[str, int], written: bool = False
 ) -> tuple[object, int, int]:
@@ -31,12 +63,7 @@ def view(
             raise ValueError(f"{role} is read-only")
         memory, items = array, array.size
     elif _is_tensor(array):
-        if not array.is_cpu:
-            raise ValueError(f"{role} is on {array.device}, not on the CPU")
-        if not array.is_contiguous():
-            raise ValueError(f"{role} is not contiguous: its strides are {array.stride()}")
-        if written and array.requires_grad and sys.modules["torch"].is_grad_enabled():
-            raise ValueError(f"{role} requires grad, but autograd cannot follow qcoll's writes")
+        _check_tensor(array, role, written)
         memory, items = array.data_ptr(), array.numel()
     else:
         raise TypeError(f"{role} is a {type(array).__name__}, not a NumPy array or a torch tensor")

@@ -12,12 +12,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _native
-from ._arrays import FLOATS, Array, shape_of, view
+from ._arrays import FLOATS, Array, note_write, shape_of, view
 from ._format import UNQUANTIZED, Format, packed, view_quantized
 
 _ALL_REDUCE, _REDUCE_SCATTER, _ALL_GATHER = range(3)
 _MAX_TIMEOUT_MS = 2**32 - 1
 _NO_SCALES = 0
+_MAX_SPIN_SECONDS = 1000
+_SPIN_AUTO, _SPIN_NEVER = 0, -1
 
 _torchrun_groups = itertools.count()
 
@@ -49,7 +51,8 @@ class Communicator:
     Ranks that give the same `name` meet. Without name, rank and ranks, all three come from
     torchrun's environment. `workers` is the threads per rank, the calling one included, and `cpus`
     pins each. `timeout` is in seconds, for joining and for each wait. `profile` is a file from
-    `qcoll tune`, by default $QCOLL_PROFILE, and `placement` the --place whose entries apply.
+    `qcoll tune`, by default $QCOLL_PROFILE, and `placement` the --place whose entries apply. `spin`
+    is the seconds for which a waiting thread spins before it sleeps; by default qcoll decides.
 
     All ranks make the same calls in the same order, each from one thread at a time.
     """
@@ -66,6 +69,7 @@ class Communicator:
         timeout: float = 60.0,
         profile: str | os.PathLike[str] | None = None,
         placement: str = "numa",
+        spin: float | None = None,
     ) -> None:
         if workers < 1:
             raise ValueError(f"workers is {workers}; it must be at least 1")
@@ -73,6 +77,8 @@ class Communicator:
             raise ValueError(f"cpus lists {len(cpus)}, but workers is {workers}")
         if not timeout > 0:
             raise ValueError(f"timeout is {timeout}; it must be a positive number of seconds")
+        if spin is not None and not 0 <= spin <= _MAX_SPIN_SECONDS:
+            raise ValueError(f"spin is {spin}; it must be from 0 to {_MAX_SPIN_SECONDS} seconds")
         if name is None and rank is None and ranks is None:
             name, rank, ranks = _torchrun_place()
         if name is None or rank is None or ranks is None:
@@ -88,6 +94,7 @@ class Communicator:
             array.array("i", memory_nodes).tobytes(),
             None if profile is None else os.fspath(profile),
             placement,
+            _SPIN_AUTO if spin is None else math.ceil(spin * 1e6) or _SPIN_NEVER,
         )
         self._warned: set[str] = set()
         self._warn(notes)
@@ -117,6 +124,7 @@ class Communicator:
                 raise TypeError("x holds codes, so the sum needs a float array: give out")
             memory, elements, dtype = view(x, "x", FLOATS, True)
             native_format = UNQUANTIZED if format is None else packed(format)
+            note_write(x)
             _native.collective(
                 self._handle, _ALL_REDUCE, native_format, elements, memory, dtype, _NO_SCALES,
                 memory, dtype,
@@ -140,6 +148,7 @@ class Communicator:
             raise TypeError("x and out must have the same dtype")
         if room != elements * self._ranks:
             raise ValueError(f"out has {room} elements; it needs {self._ranks} times {elements}")
+        note_write(out)
         _native.collective(
             self._handle, _ALL_GATHER, UNQUANTIZED, elements, source, input_type, _NO_SCALES,
             target, output_type,
@@ -186,6 +195,7 @@ class Communicator:
             raise TypeError("scales need a format")
         else:
             source, input_type, scale_memory = view_quantized(x, scales, format, elements)
+        note_write(out)
         _native.collective(
             self._handle, op, native_format, elements, source, input_type, scale_memory,
             target, output_type,

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from . import _native
-from ._arrays import FLOATS, Array, new_like, shape_of, view
+from ._arrays import FLOATS, Array, new_like, note_write, shape_of, view
 
 # The qc_type and the dtypes that hold it. quantize() returns the first.
 _CODES = {
@@ -128,6 +128,7 @@ def dequantize(codes: Array, scales: Array, format: Format, out: Array | None = 
         out = new_like(codes, (*rows, columns * format._elements_per_code), "float32")
     memory, elements, output_type = view(out, "out", FLOATS, True)
     code_memory, code_type, scale_memory = view_quantized(codes, scales, format, elements)
+    note_write(out)
     _native.convert(
         native_format, elements, code_memory, code_type, scale_memory, memory, output_type
     )

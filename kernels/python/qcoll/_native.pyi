@@ -23,6 +23,7 @@ def join(
     memory_nodes: bytes,
     profile: str | None,
     placement: str,
+    spin_us: int,
     /,
 ) -> tuple[object, str]: ...
 def collective(

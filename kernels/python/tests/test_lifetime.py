@@ -155,3 +155,14 @@ def test_several_hosts_and_no_torchrun_are_refused(name, monkeypatch):
     monkeypatch.delenv("RANK")
     with pytest.raises(ValueError, match="RANK is not set"):
         qcoll.Communicator()
+
+
+@pytest.mark.parametrize("spin", [0, 1e-9, 0.01])
+def test_any_spin_gives_the_same_sums(on_ranks, spin):
+    sums = on_ranks(2, lambda comm: comm.all_reduce(np.ones(8, np.float32)), spin=spin)
+    assert np.array_equal(sums, np.full((2, 8), 2))
+
+
+def test_a_bad_spin_is_named(name):
+    with pytest.raises(ValueError, match="spin is -1"):
+        qcoll.Communicator(name, 0, 1, spin=-1)

@@ -62,3 +62,82 @@ def test_an_empty_tensor(alone):
 def test_bad_tensors(alone, x, kind, words):
     with pytest.raises(kind, match=words):
         alone.all_reduce(x)
+
+
+@pytest.fixture(scope="module")
+def mesh():
+    from torch.distributed.device_mesh import init_device_mesh
+
+    dist = torch.distributed
+    dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    yield init_device_mesh("cpu", (1,))
+    dist.destroy_process_group()
+
+
+def without_memory(mesh):
+    from torch._subclasses.fake_tensor import FakeTensorMode
+    from torch.distributed._functional_collectives import AsyncCollectiveTensor
+    from torch.distributed.tensor import Shard, distribute_tensor
+
+    x = torch.ones(4, 64)
+    yield distribute_tensor(x, mesh, [Shard(0)])
+    yield AsyncCollectiveTensor(x)
+    yield AsyncCollectiveTensor(torch.ones(5, 64)[1:])  # its pointer is its offset, so not null
+    with FakeTensorMode():
+        fake = torch.ones(4, 64)
+    yield fake
+    yield x.to_sparse()
+    yield x.to_mkldnn()
+    for size in (0, 16):
+        shrunk = torch.ones(5, 64)[1:]
+        shrunk.untyped_storage().resize_(size)
+        yield shrunk
+
+
+@pytest.mark.filterwarnings("ignore:Accessing the data pointer")
+def test_a_tensor_without_memory_is_refused_in_every_role(alone, mesh):
+    good, int8 = torch.ones(4, 64), Format("int8")
+    codes, scales = qcoll.quantize(good, int8)
+    uses = [
+        alone.all_reduce,
+        lambda x: alone.all_reduce(x, good),
+        lambda x: alone.reduce_scatter(good, x),
+        lambda x: alone.all_gather(x, good),
+        lambda x: qcoll.quantize(x, int8),
+        lambda x: qcoll.dequantize(codes, x, int8),
+        lambda x: qcoll.dequantize(codes, scales, int8, x),
+    ]
+    for x in without_memory(mesh):
+        for use in uses:
+            with pytest.raises(TypeError, match="without memory of its own"):
+                use(x)
+
+
+def test_a_negated_view_is_refused(alone):
+    with pytest.raises(ValueError, match="resolve_neg"):
+        alone.all_reduce(torch._neg_view(torch.ones(8)))
+
+
+def test_autograd_notices_every_write(alone):
+    source, int8 = torch.ones(128), Format("int8")
+    writes = [
+        alone.all_reduce,
+        lambda out: alone.all_reduce(source, out),
+        lambda out: alone.reduce_scatter(source, out),
+        lambda out: alone.all_gather(source, out),
+        lambda out: qcoll.dequantize(*qcoll.quantize(source, int8), int8, out),
+    ]
+    for write in writes:
+        saved = torch.ones(128)
+        loss = (torch.ones(128, requires_grad=True) * saved).sum()
+        write(saved)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+    assert source._version == 0
+
+
+def test_inference_tensors_and_parameters_can_be_written(alone):
+    with torch.inference_mode():
+        assert alone.all_reduce(torch.ones(8)).sum() == 8
+    with torch.no_grad():
+        assert alone.all_reduce(torch.nn.Parameter(torch.ones(8))).sum() == 8
