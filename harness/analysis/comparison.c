@@ -123,7 +123,9 @@ static char *fault_note(const comparison *result, const row_pair *pair) {
     const result_row *row = in_new ? pair->new : pair->old;
     const char *side = in_new ? (against ? "row" : "new row") : (against ? "baseline" : "old row");
     if (row->wrong) return text_printf("the %s has wrong results", side);
-    if (row->error) return text_printf("the %s failed: %s", side, row->error);
+    if (row->error)
+        return text_printf("the %s %s: %s", side, row->failed ? "failed" : "was skipped",
+                           row->error);
     return text_printf("the %s has no usable time", side);
 }
 

@@ -8,10 +8,10 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "base/file.h"
+#include "base/json.h"
 #include "spec/entries.h"
 
-enum { MAX_RESULT_BYTES = 1 << 30, MAX_COMMAND_WORDS = 10000 };
+enum { MAX_COMMAND_WORDS = 10000 };
 
 /* JSON must be UTF-8, and a path or a comment in a config need not be. */
 static json_object *new_text(const char *text) {
@@ -116,7 +116,7 @@ static bool read_context(json_object *context, recorded_run *run, problem *why) 
 
 bool recorded_run_read(const char *path, recorded_run *run, problem *why) {
     *run = (recorded_run){0};
-    json_object *result = read_json_file(path, MAX_RESULT_BYTES, why);
+    json_object *result = read_json_file(path, "benchmarks", NULL, NULL, why);
     if (!result) return false;
     const bool done = read_context(member(result, "context", json_type_object), run, why);
     json_object_put(result);

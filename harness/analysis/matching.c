@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/comparison.h"
+#include "spec/axes.h"
 
 static void add_lone(comparison *result, const result_row *row, bool is_old) {
     result->lone[result->lone_count++] = (lone_row){row, is_old};
@@ -13,19 +14,87 @@ static void make_room(comparison *result, size_t rows) {
     result->lone = allocate(rows, sizeof *result->lone);
 }
 
+/* The key of a row with every axis that can be `auto` set to that. */
+static char *untuned_key(const result_row *row) {
+    row_axes untuned = *row->axes;
+    const bench_case defaults = case_defaults();
+    for (size_t i = 0; i < RESOLVED_AXES; i++)
+        case_copy_axis(&untuned.values, &defaults, resolved_axes[i].which);
+    return row_axes_key(&untuned);
+}
+
+/* As where one row has isa:auto, and the other names what that came to. */
+static bool ran_the_same(const result_row *a, const result_row *b) {
+    for (size_t i = 0; i < RESOLVED_AXES; i++) {
+        const axis which = resolved_axes[i].which;
+        if (case_compare_axis(&a->axes->values, &b->axes->values, which) &&
+            case_compare_axis(&a->resolved->values, &b->resolved->values, which))
+            return false;
+    }
+    return true;
+}
+
+typedef struct matching {
+    const result_file *old, *new;
+    const result_row **partners; /* by new row */
+    bool *taken;                 /* by old row */
+} matching;
+
+static void join_rows(const matching *m, size_t new_row, const result_row *old) {
+    if (!old || m->partners[new_row] || m->taken[old - m->old->rows]) return;
+    m->partners[new_row] = old;
+    m->taken[old - m->old->rows] = true;
+}
+
+static void match_by_what_ran(const matching *m) {
+    json_object *left = json_object_new_object(); /* from untuned key to old rows */
+    for (size_t i = 0; i < m->old->count; i++) {
+        if (m->taken[i] || !m->old->rows[i].resolved) continue;
+        char *key = untuned_key(&m->old->rows[i]);
+        if (!json_object_object_get(left, key))
+            json_object_object_add(left, key, json_object_new_array());
+        json_object_array_add(json_object_object_get(left, key), json_object_new_int64((int64_t)i));
+        free(key);
+    }
+    for (size_t i = 0; i < m->new->count; i++) {
+        const result_row *row = &m->new->rows[i];
+        if (m->partners[i] || !row->resolved) continue;
+        char *key = untuned_key(row);
+        json_object *alike = json_object_object_get(left, key);
+        for (size_t j = 0; alike && !m->partners[i] && j < json_object_array_length(alike); j++) {
+            const result_row *old =
+                &m->old->rows[json_object_get_int64(json_object_array_get_idx(alike, j))];
+            if (ran_the_same(row, old)) join_rows(m, i, old);
+        }
+        free(key);
+    }
+    json_object_put(left);
+}
+
 void comparison_match(comparison *result, const result_file *old, const result_file *new) {
+    const matching m = {old, new, (const result_row **)allocate(new->count, sizeof(result_row *)),
+                        allocate(old->count, sizeof(bool))};
+    for (size_t i = 0; i < new->count; i++)
+        join_rows(&m, i, result_file_named(old, new->rows[i].name));
+    for (size_t i = 0; i < new->count; i++)
+        if (result_file_find(new, new->rows[i].key))
+            join_rows(&m, i, result_file_find(old, new->rows[i].key));
+    match_by_what_ran(&m);
+
     make_room(result, old->count + new->count);
     for (size_t i = 0; i < old->count; i++)
-        if (!result_file_find(new, old->rows[i].key)) add_lone(result, &old->rows[i], true);
+        if (!m.taken[i]) add_lone(result, &old->rows[i], true);
     for (size_t i = 0; i < new->count; i++) {
-        const result_row *row = &new->rows[i], *before = result_file_find(old, row->key);
+        const result_row *row = &new->rows[i];
         const bool control = row->axes && row_axes_is_control(row->axes);
-        if (before)
+        if (m.partners[i])
             result->pairs[result->pair_count++] =
-                (row_pair){.old = before, .new = row, .control = control};
+                (row_pair){.old = m.partners[i], .new = row, .control = control};
         else
             add_lone(result, row, false);
     }
+    free((void *)m.partners);
+    free(m.taken);
 }
 
 typedef struct baseline_search {

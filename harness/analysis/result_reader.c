@@ -5,11 +5,12 @@
 #include <string.h>
 
 #include "analysis/quoting.h"
-#include "base/file.h"
+#include "base/json.h"
 
-#define MAX_RESULT_BYTES ((size_t)512 << 20)
+enum { KNOWN_FORMAT_VERSION = 1, AMBIGUOUS = -1 };
 
-enum { KNOWN_FORMAT_VERSION = 1 };
+const char *const counter_names[COUNTER_COUNT] = {"bytes_per_second", "sent_bytes", "snr_db",
+                                                  "bf16_snr_db",      "hosts",      "p99_ns"};
 
 static json_object *member(json_object *object, const char *key) {
     json_object *value = NULL;
@@ -29,9 +30,24 @@ static double number_member(json_object *object, const char *key) {
     return NAN;
 }
 
+static result_row *look_up(const result_file *file, json_object *index, const char *text) {
+    json_object *found = member(index, text);
+    const int64_t position = found ? json_object_get_int64(found) : AMBIGUOUS;
+    return position == AMBIGUOUS ? NULL : &file->rows[position];
+}
+
+result_row *result_file_named(const result_file *file, const char *name) {
+    return look_up(file, file->by_name, name);
+}
+
 result_row *result_file_find(const result_file *file, const char *key) {
-    json_object *position = member(file->index, key);
-    return position ? &file->rows[json_object_get_int64(position)] : NULL;
+    return look_up(file, file->by_key, key);
+}
+
+static void add_to_index(json_object **index, const char *text, size_t position) {
+    if (!*index) *index = json_object_new_object();
+    const int64_t entry = member(*index, text) ? AMBIGUOUS : (int64_t)position;
+    json_object_object_add(*index, text, json_object_new_int64(entry));
 }
 
 /* Makes room for one more, in an array whose capacity is the next power of two. */
@@ -39,22 +55,49 @@ static void *grown(void *array, size_t count, size_t size) {
     return count & (count - 1) ? array : reallocate(array, count ? 2 * count : 1, size);
 }
 
-static result_row *row_named(result_file *file, const char *name) {
-    row_axes axes;
-    const bool has_axes = row_axes_parse(name, &axes);
-    char *key = has_axes ? row_axes_key(&axes) : text_printf("\"%s", name);
-    result_row *row = result_file_find(file, key);
+static row_axes *copy_of(const row_axes *axes) {
+    return memcpy(allocate(1, sizeof *axes), axes, sizeof *axes);
+}
+
+static result_row *row_named(result_file *file, const char *raw_name) {
+    char *name = valid_utf8(raw_name);
+    result_row *row = result_file_named(file, name);
     if (row) {
-        free(key);
+        free(name);
         return row;
     }
-    if (!file->index) file->index = json_object_new_object();
-    json_object_object_add(file->index, key, json_object_new_int64((int64_t)file->count));
+    row_axes axes;
     file->rows = grown(file->rows, file->count, sizeof *file->rows);
-    row = &file->rows[file->count++];
-    *row = (result_row){.name = valid_utf8(name), .key = key};
-    if (has_axes) row->axes = memcpy(allocate(1, sizeof axes), &axes, sizeof axes);
+    row = &file->rows[file->count];
+    *row = (result_row){name, .axes = row_axes_parse(name, &axes) ? copy_of(&axes) : NULL};
+    row->key = row->axes ? row_axes_key(&axes) : text_printf("\"%s", name);
+    add_to_index(&file->by_name, name, file->count);
+    add_to_index(&file->by_key, row->key, file->count++);
     return row;
+}
+
+static void note_resolved(result_row *row, json_object *entry) {
+    if (row->resolved || !row->axes || !member(entry, "resolved_isa")) return;
+    row->resolved = copy_of(row->axes);
+    for (size_t i = 0; i < RESOLVED_AXES; i++) {
+        const char *value = json_object_get_string(member(entry, resolved_axes[i].field));
+        if (value) row_axes_set(row->resolved, resolved_axes[i].which, value, &(problem){0});
+    }
+}
+
+static void note_fields(result_row *row, json_object *entry) {
+    const double wrong = row->axes ? number_member(entry, "wrong") : NAN;
+    row->verified |= !isnan(wrong);
+    if (wrong > (double)row->wrong) row->wrong = (uint64_t)fmin(ceil(wrong), 1e18);
+    row->unbound |= json_object_get_boolean(member(entry, "unbound"));
+    note_resolved(row, entry);
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        counter_values *counter = &row->counters[i];
+        const double value = number_member(entry, counter_names[i]);
+        if (!(fabs(value) < 1e30)) continue;
+        counter->values = grown(counter->values, counter->count, sizeof value);
+        counter->values[counter->count++] = value;
+    }
 }
 
 static void add_repetition(result_row *row, double log_seconds) {
@@ -121,7 +164,21 @@ static const char *reported_error(json_object *entry) {
     return NULL;
 }
 
+/* A NUL would cut the name short, and so join rows that the file names apart. */
+static void blank_nuls(json_object *name) {
+    const int bytes = json_object_get_string_len(name);
+    if (!bytes || strlen(json_object_get_string(name)) == (size_t)bytes) return;
+    char *text =
+        memcpy(allocate((size_t)bytes + 1, 1), json_object_get_string(name), (size_t)bytes);
+    for (int i = 0; i < bytes; i++)
+        if (!text[i]) text[i] = ' ';
+    json_object_set_string(name, text);
+    free(text);
+}
+
 static bool read_entry(result_file *file, json_object *entry, problem *why) {
+    blank_nuls(member(entry, "name"));
+    blank_nuls(member(entry, "run_name"));
     const char *name = text_member(entry, "name");
     if (!name) return fail(why, "it has no name");
     if (strlen(name) > MAX_NAME_BYTES)
@@ -132,10 +189,11 @@ static bool read_entry(result_file *file, json_object *entry, problem *why) {
     if (!read_seconds(entry, &seconds, why)) return false;
 
     result_row *row = row_of_entry(file, entry, name, kind);
-    row->wrong |= row->axes && number_member(entry, "wrong") > 0;
+    if (!kind || (!row->count && !strcmp(kind, "median"))) note_fields(row, entry);
     const char *error = reported_error(entry);
     if (error) {
         if (!row->error) row->error = valid_utf8(error);
+        row->failed |= json_object_get_boolean(member(entry, "error_occurred"));
     } else if (kind) {
         add_aggregate(row, entry, kind, seconds);
     } else if (seconds > 1e-30 && seconds < 1e30) {
@@ -146,25 +204,28 @@ static bool read_entry(result_file *file, json_object *entry, problem *why) {
     return true;
 }
 
-static bool read_entries(result_file *file, json_object *root, problem *why) {
-    json_object *entries = member(root, "benchmarks");
-    if (!json_object_is_type(entries, json_type_array))
-        return fail(why, "not a Google Benchmark result: it has no \"benchmarks\" list");
-    const double version = number_member(file->context, "qcoll_format_version");
-    if (version > KNOWN_FORMAT_VERSION)
-        return fail(why, "its format version is %g; compare it with a newer qcoll", version);
-    for (size_t i = 0; i < json_object_array_length(entries); i++)
-        if (!read_entry(file, json_object_array_get_idx(entries, i), why))
-            return fail(why, "entry %zu of \"benchmarks\": %s", i + 1, why->text);
-    return true;
+static bool has_known_version(json_object *root, problem *why) {
+    const double version = number_member(member(root, "context"), "qcoll_format_version");
+    return !(version > KNOWN_FORMAT_VERSION) ||
+           fail(why, "its format version is %g; read it with a newer qcoll", version);
+}
+
+static bool take_entry(void *context, json_object *root, json_object *entry, problem *why) {
+    result_file *file = context;
+    if (!file->entries++ && !has_known_version(root, why)) return false;
+    return read_entry(file, entry, why) ||
+           fail(why, "entry %zu of \"benchmarks\": %s", file->entries, why->text);
 }
 
 bool result_file_read(const char *path, result_file *file, problem *why) {
     *file = (result_file){.path = valid_utf8(path)};
-    json_object *root = read_json_file(path, MAX_RESULT_BYTES, why);
+    json_object *root = read_json_file(path, "benchmarks", take_entry, file, why);
     if (!root) return false;
     file->context = json_object_get(member(root, "context"));
-    const bool done = read_entries(file, root, why);
+    const bool done =
+        json_object_is_type(member(root, "benchmarks"), json_type_array)
+            ? has_known_version(root, why)
+            : fail(why, "not a Google Benchmark result: it has no \"benchmarks\" list");
     json_object_put(root);
     return done || fail(why, "%s: %s", path, why->text);
 }
@@ -175,13 +236,17 @@ void result_file_free(result_file *file) {
         free(row->name);
         free(row->key);
         free(row->axes);
+        free(row->resolved);
         free(row->error);
+        for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
+            free(row->counters[counter].values);
         free(row->log_seconds);
     }
     free(file->rows);
     free(file->path);
     json_object_put(file->context);
-    json_object_put(file->index);
+    json_object_put(file->by_name);
+    json_object_put(file->by_key);
     *file = (result_file){0};
 }
 
@@ -190,7 +255,8 @@ void result_file_add_run(result_file *file, const result_file *run) {
     for (size_t i = 0; i < run->count; i++) {
         const result_row *found = &run->rows[i];
         result_row *row = row_named(file, found->name);
-        row->wrong |= found->wrong;
+        if (found->wrong > row->wrong) row->wrong = found->wrong;
+        row->failed |= found->failed;
         if (found->error && !row->error) row->error = text_printf("%s", found->error);
         const double log_seconds = result_row_time(found).value;
         if (!isnan(log_seconds)) add_repetition(row, log_seconds);

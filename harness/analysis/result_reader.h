@@ -7,12 +7,25 @@
 #include "analysis/row_name.h"
 #include "analysis/statistics.h"
 
+/* Fields of a row beside its time, for the report. */
+enum { COUNTER_COUNT = 6 };
+extern const char *const counter_names[COUNTER_COUNT];
+
+typedef struct counter_values {
+    double *values; /* by repetition */
+    size_t count;
+} counter_values;
+
 typedef struct result_row {
-    char *name;     /* valid UTF-8 */
-    char *key;      /* equal for rows that do the same work */
-    row_axes *axes; /* NULL for a name that is not in qcoll's form */
-    char *error;    /* what the file says went wrong, or NULL */
-    bool wrong;
+    char *name;         /* valid UTF-8; no other row of the file has it */
+    char *key;          /* equal for other spellings of the same work */
+    row_axes *axes;     /* NULL for a name that is not in qcoll's form */
+    row_axes *resolved; /* the same with what really ran in place of `auto`, or NULL */
+    char *error;        /* why the file says that it failed or was skipped, or NULL */
+    bool failed;
+    bool verified, unbound;
+    uint64_t wrong; /* elements, in the worst repetition */
+    counter_values counters[COUNTER_COUNT];
 
     double *log_seconds; /* by repetition, in the file's order */
     size_t count;
@@ -28,14 +41,18 @@ typedef struct result_file {
     json_object *context; /* may be NULL */
     result_row *rows;
     size_t count;
-    size_t untimed;     /* repetitions left out, as they have no usable time */
-    json_object *index; /* from key to position */
+    size_t untimed;                /* repetitions left out, as they have no usable time */
+    size_t entries;                /* in "benchmarks" */
+    json_object *by_name, *by_key; /* to positions */
 } result_file;
 
 /* `file` must be freed either way. */
 bool result_file_read(const char *path, result_file *file, problem *why);
 void result_file_free(result_file *file);
 
+result_row *result_file_named(const result_file *file, const char *name);
+
+/* NULL unless just one row has the key: rows that a file names apart stay apart. */
 result_row *result_file_find(const result_file *file, const char *key);
 
 /* Adds each row's typical time in `run` as one more repetition in `file`, which may be all zero. */

@@ -1,13 +1,9 @@
 #include "analysis/result_writer.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
+#include "analysis/quoting.h"
 #include "simd/kernels.h"
 
 static void put_text(json_object *row, const char *key, const char *text) {
@@ -75,9 +71,23 @@ static void put_details(json_object *row, const sample *s) {
     }
 }
 
+static void put_times(json_object *row, const sample *s) {
+    put_count(row, "iterations", (uint64_t)s->iterations);
+    put_number(row, "real_time", s->seconds * 1e9);
+    put_number(row, "cpu_time", s->cpu_seconds * 1e9);
+    put_text(row, "time_unit", "ns");
+}
+
+static void put_failure(json_object *row, const char *failure) {
+    char *message = valid_utf8(failure);
+    put_flag(row, "error_occurred", true);
+    put_text(row, "error_message", message);
+    put_times(row, &(sample){0});
+    free(message);
+}
+
 static json_object *make_row(const timed_case *timed, const char *name, size_t family,
                              size_t repetition) {
-    const sample *s = &timed->samples[repetition];
     json_object *row = json_object_new_object();
     put_text(row, "name", name);
     put_count(row, "family_index", family);
@@ -87,10 +97,12 @@ static json_object *make_row(const timed_case *timed, const char *name, size_t f
     put_count(row, "repetitions", timed->count);
     put_count(row, "repetition_index", repetition);
     put_count(row, "threads", 1); /* that Google Benchmark runs: the times are not sums */
-    put_count(row, "iterations", (uint64_t)s->iterations);
-    put_number(row, "real_time", s->seconds * 1e9);
-    put_number(row, "cpu_time", s->cpu_seconds * 1e9);
-    put_text(row, "time_unit", "ns");
+    if (repetition == timed->count) {
+        put_failure(row, timed->failure);
+        return row;
+    }
+    const sample *s = &timed->samples[repetition];
+    put_times(row, s);
     put_number(row, "bytes_per_second", s->bytes / s->seconds);
     if (s->verified) put_count(row, "wrong", s->wrong);
     put_resolved(row, timed->what, s);
@@ -106,7 +118,8 @@ void result_print(FILE *out, json_object *context, const timed_case *cases, size
     const char *separator = "";
     for (size_t i = 0; i < count; i++) {
         char *name = case_name(cases[i].what);
-        for (size_t repetition = 0; repetition < cases[i].count; repetition++) {
+        for (size_t repetition = 0; repetition < cases[i].count + !!cases[i].failure;
+             repetition++) {
             json_object *row = make_row(&cases[i], name, i, repetition);
             fprintf(out, "%s\n  %s", separator, json_object_to_json_string_ext(row, style));
             json_object_put(row);
@@ -115,58 +128,4 @@ void result_print(FILE *out, json_object *context, const timed_case *cases, size
         free(name);
     }
     fprintf(out, "\n]\n}\n");
-}
-
-/* results/local of the checkout that holds `start`, or NULL. */
-static char *folder_in_checkout(const char *start) {
-    char *folder = realpath(start, NULL), *results = NULL;
-    while (folder && *folder && !results) {
-        char *landmark = text_printf("%s/harness/spec/case.h", folder);
-        if (access(landmark, F_OK) == 0 && access(folder, W_OK) == 0)
-            results = text_printf("%s/results/local", folder);
-        free(landmark);
-        *strrchr(folder, '/') = '\0';
-    }
-    free(folder);
-    return results;
-}
-
-char *results_folder(void) {
-    const char *chosen = getenv("QCOLL_RESULTS");
-    if (chosen && *chosen) return text_printf("%s", chosen);
-    char *local = folder_in_checkout(".");
-    if (!local) local = folder_in_checkout("/proc/self/exe");
-    if (local) return local;
-    const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
-    if (data && *data == '/') return text_printf("%s/qcoll/results", data);
-    return home && *home ? text_printf("%s/.local/share/qcoll/results", home) : text_printf(".");
-}
-
-static bool make_folder(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0777); /* if this matters, the last one fails too */
-        *slash = '/';
-    }
-    return mkdir(path, 0777) == 0 || errno == EEXIST;
-}
-
-char *new_result_path(problem *why) {
-    char *folder = results_folder(), *path = NULL;
-    if (!make_folder(folder)) {
-        problem_set(why, "cannot make the folder '%s': %s; name a file with -o", folder,
-                    strerror(errno));
-        free(folder);
-        return NULL;
-    }
-    char date[32];
-    const time_t now = time(NULL);
-    strftime(date, sizeof date, "%Y-%m-%d_%H%M%S", localtime_r(&now, &(struct tm){0}));
-    /* The process id tells apart sweeps that end in the same second. */
-    for (long tag = getpid(); !path || access(path, F_OK) == 0; tag++) {
-        free(path);
-        path = text_printf("%s/%s_%ld.json", folder, date, tag);
-    }
-    free(folder);
-    return path;
 }

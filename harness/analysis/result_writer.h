@@ -13,16 +13,9 @@ typedef struct timed_case {
     const bench_case *what;
     sample *samples;
     size_t count;
+    const char *failure; /* why the next one did not, or NULL */
 } timed_case;
 
 void result_print(FILE *out, json_object *context, const timed_case *cases, size_t count);
-
-/* Where results go when no file is named: $QCOLL_RESULTS, or results/local in a checkout, or
- * qcoll/results in the XDG data folder. It may not exist yet. The caller frees it. */
-char *results_folder(void);
-
-/* A dated name in results_folder() that no file has, after making the folder. The caller frees it.
- */
-char *new_result_path(problem *why);
 
 #endif

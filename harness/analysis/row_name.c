@@ -11,6 +11,12 @@ _Static_assert(AXIS_COUNT <= 32, "row_axes.given has a bit for each axis");
 
 #define BIT(which) (UINT32_C(1) << (which))
 
+const struct resolved_axis resolved_axes[RESOLVED_AXES] = {
+    {AXIS_CHUNK, "resolved_chunk"}, {AXIS_ALGORITHM, "resolved_algorithm"},
+    {AXIS_STORE, "resolved_store"}, {AXIS_ACTIVE_WORKERS, "active_workers"},
+    {AXIS_ISA, "resolved_isa"},
+};
+
 /* What Google Benchmark appends to say how it timed a row. */
 static bool is_timing_suffix(const char *key) {
     static const char *const suffixes[] = {"real_time", "manual_time", "process_time",
@@ -36,6 +42,26 @@ bool row_axes_set(row_axes *axes, axis which, const char *value, problem *why) {
     return true;
 }
 
+static bool add_to_rest(row_axes *axes, const char *key, const char *value) {
+    const size_t used = strlen(axes->rest), room = sizeof axes->rest - used;
+    return (size_t)snprintf(axes->rest + used, room, "/%s:%s", key, value) < room;
+}
+
+/* Another program's `cast` may well have an input type, though qcoll's has none. */
+static bool keep_unused_axes(row_axes *axes) {
+    bench_case normal = axes->values;
+    case_normalize(&normal);
+    bool fits = true;
+    for (axis which = 0; fits && !*axes->peer && which < AXIS_COUNT; which++) {
+        if (!(axes->given & BIT(which)) || !case_compare_axis(&normal, &axes->values, which))
+            continue;
+        char *value = case_axis_text(&axes->values, which);
+        fits = add_to_rest(axes, axis_name(which), value);
+        free(value);
+    }
+    return fits;
+}
+
 static bool parse_segment(row_axes *axes, char *segment) {
     char *value = strchr(segment, ':');
     if (value) *value++ = '\0';
@@ -44,8 +70,7 @@ static bool parse_segment(row_axes *axes, char *segment) {
     const axis which = axis_find(segment);
     problem why;
     if (which != AXIS_COUNT && row_axes_set(axes, which, value, &why)) return true;
-    const size_t used = strlen(axes->rest), room = sizeof axes->rest - used;
-    return (size_t)snprintf(axes->rest + used, room, "/%s:%s", segment, value) < room;
+    return add_to_rest(axes, segment, value);
 }
 
 bool row_axes_parse(const char *name, row_axes *axes) {
@@ -56,7 +81,7 @@ bool row_axes_parse(const char *name, row_axes *axes) {
     while (parsed && cursor)
         parsed = parse_segment(axes, strsep(&cursor, "/"));
     free(copy);
-    return parsed;
+    return parsed && keep_unused_axes(axes);
 }
 
 /* We cannot know which axes apply to a peer, so all count that are not at their default. */

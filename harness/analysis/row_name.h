@@ -10,8 +10,15 @@ typedef struct row_axes {
     bench_case values;
     uint32_t given; /* a bit for each axis that the name has */
     char peer[64];  /* an impl that is not ours, such as "gloo"; else empty */
-    char rest[256]; /* "/axis:value" for whatever this version does not know */
+    char rest[256]; /* "/axis:value" for what this version does not know or has no use for */
 } row_axes;
+
+/* The axes that `auto` or a rule settles, and the field of a row that says how. */
+enum { RESOLVED_AXES = 5 };
+extern const struct resolved_axis {
+    axis which;
+    const char *field;
+} resolved_axes[RESOLVED_AXES];
 
 /* False for a name that is not in qcoll's form. */
 bool row_axes_parse(const char *name, row_axes *axes);

@@ -1,7 +1,7 @@
 add_executable(qcoll
   check.c check_cases.c check_output.c compare.c compare_export.c compare_paired.c
   compare_previous.c compare_table.c layout.c layout_explain.c main.c output.c progress.c report.c
-  run.c run_plan.c run_ranks.c sweep.c sweep_replay.c sweep_save.c sweep_time.c table.c
+  report_feed.c  run.c run_plan.c run_ranks.c sweep.c sweep_replay.c sweep_save.c sweep_time.c table.c
   table_grid.c table_group.c table_rows.c topo.c tune.c tune_table.c)
 qcoll_part_headers(cli collective layout)
 target_include_directories(qcoll PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

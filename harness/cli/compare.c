@@ -109,18 +109,23 @@ static void print(const comparison *result) {
 
 static int exit_status(const comparison *result) {
     if (settings.against) return EXIT_FINE;
-    bool wrong = false, judged = false;
-    for (size_t i = 0; i < result->pair_count; i++) {
-        wrong |= result->pairs[i].new->wrong;
-        judged |= result->pairs[i].verdict != INCONCLUSIVE;
+    bool wrong = false, failed = false, judged = false;
+    for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++) {
+        wrong |= pair->new->wrong > 0;
+        failed |= pair->new->failed && !pair->old->failed;
+        judged |= pair->verdict != INCONCLUSIVE;
     }
-    for (size_t i = 0; i < result->lone_count; i++)
-        wrong |= !result->lone[i].is_old && result->lone[i].row->wrong;
+    for (const lone_row *lone = result->lone; lone < result->lone + result->lone_count; lone++) {
+        wrong |= !lone->is_old && lone->row->wrong;
+        failed |= !lone->is_old && lone->row->failed;
+    }
     if (wrong) say("the new run has wrong results");
+    if (failed) say("a row fails in the new run, and did not in the old");
     const bool unjudged = result->verdicts[INCONCLUSIVE] || result->lone_count || !judged;
     if (settings.strict && unjudged) say("--strict: some rows were not judged");
-    return wrong || result->verdicts[SLOWER] || (settings.strict && unjudged) ? EXIT_FINDING
-                                                                              : EXIT_FINE;
+    return wrong || failed || result->verdicts[SLOWER] || (settings.strict && unjudged)
+               ? EXIT_FINDING
+               : EXIT_FINE;
 }
 
 static int run(request *asked) {

@@ -14,7 +14,7 @@ void print_comparison_json(const comparison *result);
 bool read_previous_results(result_file files[2], problem *why);
 
 /* Runs two programs' sweeps in alternation, each round as one repetition in `files`. Stops early,
- * and sets *interrupted, on SIGINT or SIGTERM. */
+ * and sets *interrupted, on an interrupt. */
 bool run_paired_sweeps(char *const programs[2], char *const *sweep_arguments, size_t argument_count,
                        int rounds, result_file files[2], bool *interrupted, problem *why);
 

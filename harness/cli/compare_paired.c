@@ -1,25 +1,19 @@
 /* Two builds take turns, so that both meet the same moods of the machine. */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "cli/compare.h"
 
 enum { MAX_LOG_BYTES = 1 << 20 };
-
-static volatile sig_atomic_t stopping, running_child;
-
-static void stop(int signal_number) {
-    stopping = 1;
-    if (running_child) kill(running_child, signal_number);
-}
 
 typedef struct sweep_launcher {
     char **argv; /* argv[0] is set for each run */
@@ -77,9 +71,9 @@ static bool run_to_end(const sweep_launcher *launcher, int *status, problem *why
         posix_spawnp(&child, launcher->argv[0], &actions, NULL, launcher->argv, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error) return fail(why, "cannot run %s: %s", launcher->argv[0], strerror(error));
-    running_child = child;
+    pass_interrupts_to(child);
     const bool ended = waitpid(child, status, 0) == child;
-    running_child = 0;
+    pass_interrupts_to(0);
     return ended || fail(why, "cannot wait for %s: %s", launcher->argv[0], strerror(errno));
 }
 
@@ -91,18 +85,24 @@ static void show_log(const sweep_launcher *launcher) {
     free(log);
 }
 
-/* Wrong results are for the comparison to report, so a finished sweep may exit 1. */
+static bool has_failed_row(const result_file *file) {
+    for (size_t i = 0; i < file->count; i++)
+        if (file->rows[i].failed) return true;
+    return false;
+}
+
+/* Wrong results and failed rows are for the comparison to report, so a sweep may exit 1. */
 static bool sweep_once(const sweep_launcher *launcher, char *program, result_file *run,
                        problem *why) {
     launcher->argv[0] = program;
     unlink(launcher->result_path);
     int status;
     if (!run_to_end(launcher, &status, why)) return false;
-    if (stopping) return true;
+    if (is_interrupted()) return true;
     if (WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FINDING &&
         result_file_read(launcher->result_path, run, why)) {
         const char *complete = result_file_context(run, "complete");
-        if (!complete || !strcmp(complete, "true")) return true;
+        if (!complete || !strcmp(complete, "true") || has_failed_row(run)) return true;
     }
     show_log(launcher);
     return fail(why, "`%s sweep` gave no complete result (%s %d)", program,
@@ -115,11 +115,11 @@ static bool run_round(const sweep_launcher *launcher, char *const programs[2], i
                       result_file files[2], problem *why) {
     result_file runs[2] = {0};
     bool done = true;
-    for (int turn = 0; turn < 2 && done && !stopping; turn++) {
+    for (int turn = 0; turn < 2 && done && !is_interrupted(); turn++) {
         const int side = (round + turn) % 2;
         done = sweep_once(launcher, programs[side], &runs[side], why);
     }
-    const bool counts = done && !stopping;
+    const bool counts = done && !is_interrupted();
     for (int side = 0; side < 2; side++) {
         if (counts) result_file_add_run(&files[side], &runs[side]);
         result_file_free(&runs[side]);
@@ -129,22 +129,23 @@ static bool run_round(const sweep_launcher *launcher, char *const programs[2], i
 
 bool run_paired_sweeps(char *const programs[2], char *const *sweep_arguments, size_t argument_count,
                        int rounds, result_file files[2], bool *interrupted, problem *why) {
-    const struct sigaction action = {.sa_handler = stop, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    catch_interrupts();
     for (int side = 0; side < 2; side++)
         files[side].path = text_printf("%s", programs[side]);
 
     sweep_launcher launcher = {0};
     bool done = launcher_open(&launcher, sweep_arguments, argument_count, why);
     const double start = now_seconds();
-    for (int round = 0; done && !stopping && round < rounds; round++) {
+    for (int round = 0; done && !is_interrupted() && round < rounds; round++) {
         done = run_round(&launcher, programs, round, files, why);
+        if (has_failed_row(&files[0]) || has_failed_row(&files[1])) break;
         const double left = (now_seconds() - start) / (round + 1) * (rounds - round - 1);
-        if (done && !stopping && left > 0 && (!round || (round + 1) % ((rounds + 3) / 4) == 0))
+        if (done && !is_interrupted() && left > 0 &&
+            (!round || (round + 1) % ((rounds + 3) / 4) == 0))
             say("round %d of %d, about %s left", round + 1, rounds, show_duration(left).text);
     }
     launcher_close(&launcher);
-    *interrupted = stopping;
-    return done && (!stopping || files[0].count || fail(why, "interrupted in the first round"));
+    *interrupted = is_interrupted();
+    return done &&
+           (!is_interrupted() || files[0].count || fail(why, "interrupted in the first round"));
 }

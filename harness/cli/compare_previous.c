@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/result_writer.h"
+#include "base/results_folder.h"
 #include "cli/compare.h"
 
 typedef struct saved_file {

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/signals.h"
 #include "cli/program.h"
 #include "machine/machine.h"
 #include "spec/words.h"
@@ -65,8 +66,10 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    survive_lost_output();
     const int status = dispatch(argc, argv);
-    if (fflush(stdout) == 0 && !ferror(stdout)) return status;
+    /* A reader that leaves early, as `head` does, has had what it wanted. */
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || a_reader_has_gone()) return status;
     say("cannot write to standard output: %s", strerror(errno));
     return status == EXIT_FINE ? EXIT_USAGE : status;
 }

@@ -1,13 +1,6 @@
 #include "cli/output.h"
 
-#include <string.h>
 #include <sys/stat.h>
-
-#include "base/file.h"
-
-bool output_is_stdout(const request *asked) {
-    return asked->output && (!strcmp(asked->output, "-") || !strcmp(asked->output, "/dev/stdout"));
-}
 
 static bool is_same_file(const char *a, const char *b) {
     struct stat first, second;
@@ -21,16 +14,14 @@ static bool is_among(const char *path, const text_list *files) {
     return false;
 }
 
-bool output_spares_inputs(const request *asked, problem *why) {
-    const char *path = asked->output;
-    if (path && (is_among(path, &asked->operands) || is_among(path, &asked->data) ||
-                 is_same_file(path, profile_in_use(asked))))
+bool check_output(const request *asked, const char *path, problem *why) {
+    if (is_among(path, &asked->operands) || is_among(path, &asked->data) ||
+        is_same_file(path, profile_in_use(asked)))
         return fail(why, "--output: '%s' is an input, and this would overwrite it", path);
-    return true;
+    return output_can_be_written(path, why);
 }
 
-bool output_is_a_file(const request *asked, const char *example, problem *why) {
-    if (!asked->output || !strcmp(asked->output, "-"))
-        return fail(why, "name the file to write, such as -o %s", example);
-    return can_write_file(asked->output, why);
+bool check_named_output(const request *asked, const char *example, problem *why) {
+    if (!asked->output) return fail(why, "name the file to write, such as -o %s", example);
+    return check_output(asked, asked->output, why);
 }

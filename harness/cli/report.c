@@ -3,11 +3,12 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "cli/output.h"
+#include "cli/report_feed.h"
 
 enum { EXIT_CANNOT_DRAW = 3 }; /* as in scripts/report/__main__.py */
 
@@ -51,32 +52,29 @@ static char *find_package(problem *why) {
 }
 
 /* The exit status, with the page in `page` if it is EXIT_FINE. */
-static int draw_with(const char *python, const char *folder, const text_list *files, FILE *page) {
-    const char *start[] = {python, "-B", "-c", starter, folder};
-    char **argv = allocate(COUNT_OF(start) + files->count + 1, sizeof *argv);
-    memcpy(argv, start, sizeof start);
-    memcpy(argv + COUNT_OF(start), files->items, files->count * sizeof *argv);
-
+static int draw_with(const char *python, const char *folder, FILE *feed, FILE *page) {
+    const char *argv[] = {python, "-B", "-c", starter, folder, NULL};
+    rewind(feed);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, fileno(feed), STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, fileno(page), STDOUT_FILENO);
     pid_t child;
-    const int error = posix_spawnp(&child, python, &actions, NULL, argv, environ);
+    const int error = posix_spawnp(&child, python, &actions, NULL, (char **)argv, environ);
     posix_spawn_file_actions_destroy(&actions);
-    free(argv);
     if (error) return EXIT_CANNOT_DRAW;
 
     int status = -1;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
     const int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-    if (code == EXIT_USAGE || code == EXIT_CANNOT_DRAW) return code;
+    if (code == EXIT_CANNOT_DRAW) return code;
     if (code == EXIT_FINE && lseek(fileno(page), 0, SEEK_END) > 0) return code;
     say("'%s' failed to draw the report", python);
     return EXIT_USAGE;
 }
 
-static int draw(const char *folder, const text_list *files, FILE *page) {
+static int draw(const char *folder, FILE *feed, FILE *page) {
     const char *chosen = getenv("QCOLL_PYTHON");
     if (chosen && !*chosen) chosen = NULL;
     char *checkout = text_printf("%s/../.venv/bin/python", folder);
@@ -84,7 +82,7 @@ static int draw(const char *folder, const text_list *files, FILE *page) {
     const char *usual[] = {checkout, "python3", "/usr/bin/python3"};
     int status = EXIT_CANNOT_DRAW;
     for (size_t i = 0; i < (chosen ? 1 : COUNT_OF(usual)) && status == EXIT_CANNOT_DRAW; i++)
-        status = draw_with(chosen ? chosen : usual[i], folder, files, page);
+        status = draw_with(chosen ? chosen : usual[i], folder, feed, page);
     free(checkout);
     if (status != EXIT_CANNOT_DRAW) return status;
 
@@ -97,37 +95,40 @@ static int draw(const char *folder, const text_list *files, FILE *page) {
     return EXIT_USAGE;
 }
 
-static bool deliver(FILE *page, const char *path, problem *why) {
-    atomic_file file = {.stream = stdout};
-    if (path && !atomic_file_open(&file, path, why)) return false;
+static void print_page(FILE *stream, const void *context) {
+    FILE *page = (FILE *)context;
     rewind(page);
     char block[BUFSIZ];
     for (size_t bytes; (bytes = fread(block, 1, sizeof block, page)) > 0;)
-        fwrite(block, 1, bytes, file.stream);
-    if (path) return atomic_file_commit(&file, why);
-    return (fflush(stdout) == 0 && !ferror(stdout)) ||
-           fail(why, "cannot write the report: %s", strerror(errno));
+        fwrite(block, 1, bytes, stream);
 }
 
-static bool check_files(const request *asked, problem *why) {
+static bool check_files(const request *asked, const char *path, problem *why) {
     if (asked->operands.count == 0) return fail(why, "report needs a result file");
-    if (output_is_stdout(asked)) return true;
-    if (!asked->output)
-        return !isatty(STDOUT_FILENO) || fail(why, "say where the page goes: -o REPORT.html");
-    return output_spares_inputs(asked, why) && can_write_file(asked->output, why);
+    if (!asked->output && isatty(STDOUT_FILENO))
+        return fail(why, "say where the page goes: -o REPORT.html");
+    return check_output(asked, path, why);
+}
+
+static FILE *scratch_file(problem *why) {
+    FILE *file = fdopen(memfd_create("qcoll", MFD_CLOEXEC), "w+");
+    if (!file) problem_set(why, "cannot make a temporary file: %s", strerror(errno));
+    return file;
 }
 
 static int run_report(request *asked) {
     problem why;
-    if (!check_files(asked, &why)) return refuse(&why);
-    char *folder = find_package(&why);
-    if (!folder) return refuse(&why);
-    FILE *page = tmpfile();
-    if (!page) say("cannot make a temporary file: %s", strerror(errno));
-    int status = page ? draw(folder, &asked->operands, page) : EXIT_USAGE;
-    const char *path = output_is_stdout(asked) ? NULL : asked->output;
-    if (status == EXIT_FINE && !deliver(page, path, &why)) status = refuse(&why);
+    const char *path = asked->output ? asked->output : "-";
+    char *folder = check_files(asked, path, &why) ? find_package(&why) : NULL, *saved = NULL;
+    FILE *feed = folder ? scratch_file(&why) : NULL, *page = feed ? scratch_file(&why) : NULL;
+    int status = page && report_feed_write(feed, &asked->operands, &why) ? draw(folder, feed, page)
+                                                                         : refuse(&why);
+    if (status == EXIT_FINE)
+        saved = output_save(&(output){path, print_page, .context = page}, &why);
+    if (status == EXIT_FINE && !saved) status = refuse(&why);
+    if (feed) fclose(feed);
     if (page) fclose(page);
+    free(saved);
     free(folder);
     return status;
 }

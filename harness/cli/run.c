@@ -34,7 +34,9 @@ static int run_to_file(const run_plan *plan, const char *path, problem *why) {
 
 static int run(request *asked) {
     problem why;
-    if (!output_is_a_file(asked, "sum.safetensors", &why)) return refuse(&why);
+    request sums = *asked;
+    sums.operands = (text_list){0}; /* the sum may take the place of an input */
+    if (!check_named_output(&sums, "sum.safetensors", &why)) return refuse(&why);
     run_plan plan;
     const int status =
         run_plan_make(&plan, asked, &why) ? run_to_file(&plan, asked->output, &why) : EXIT_USAGE;

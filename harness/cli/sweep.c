@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/units.h"
 #include "cli/output.h"
@@ -65,17 +66,17 @@ static bool say_wrong_cases(const timed_case *cases, size_t count) {
 }
 
 /* The file comes first: it must not depend on anyone reading the table to its end. */
-static bool save_and_show(const sweep_result *result, problem *why) {
+static bool save_and_show(const sweep_result *result, sweep_end end, problem *why) {
     size_t finished = 0;
     for (size_t i = 0; i < result->count; i++)
         finished += result->cases[i].count;
-    if (!finished && !result->asked->output) return true;
+    const char *named = result->asked->output;
+    if (!finished && end != SWEEP_FAILED && (!named || output_would_replace(named))) return true;
 
-    char *path = sweep_save(result->asked, result->context, result->cases, result->count, why);
-    FILE *out = output_is_stdout(result->asked) ? stderr : stdout;
-    if (finished) table_print(out, result);
-    if (path) fprintf(out, "Saved to %s\n", path);
-    fflush(out);
+    char *path = sweep_save(result, end != SWEEP_COMPLETE, why);
+    if (finished) table_print(stdout, result);
+    if (path) printf("Saved to %s\n", strcmp(path, "-") ? path : "standard output");
+    fflush(stdout);
     const bool saved = path != NULL;
     free(path);
     return saved;
@@ -88,12 +89,17 @@ static int time_and_report(runner *r, const request *asked, timed_case *cases, s
     const sweep_end end = sweep_time(r, asked, cases, count, &failure);
     json_object_object_add(result.context, "complete",
                            json_object_new_boolean(end == SWEEP_COMPLETE));
-    int status = save_and_show(&result, &unsaved) ? EXIT_FINE : refuse(&unsaved);
+    int status = save_and_show(&result, end, &unsaved) ? EXIT_FINE : refuse(&unsaved);
     json_object_put(result.context);
 
     if (end == SWEEP_INTERRUPTED) say("interrupted; only the repetitions that finished are kept");
     if (end == SWEEP_INTERRUPTED && status == EXIT_FINE) status = EXIT_INTERRUPTED;
-    if (end == SWEEP_FAILED) say("%s", failure.text);
+    for (const timed_case *timed = cases; timed < cases + count; timed++) {
+        if (!timed->failure) continue;
+        char *name = case_name(timed->what);
+        say("%s\n  while timing %s", timed->failure, name);
+        free(name);
+    }
     return say_wrong_cases(cases, count) || end == SWEEP_FAILED ? EXIT_FINDING : status;
 }
 
@@ -107,7 +113,7 @@ static int run_cases(runner *r, const request *asked, const case_list *list, con
     sample *samples = allocate(list->count * repetitions, sizeof *samples);
     timed_case *cases = allocate(list->count, sizeof *cases);
     for (size_t i = 0; i < list->count; i++)
-        cases[i] = (timed_case){&list->cases[i], samples + i * repetitions, 0};
+        cases[i] = (timed_case){&list->cases[i], .samples = samples + i * repetitions};
     const int status = time_and_report(r, asked, cases, list->count);
     free(cases);
     free(samples);

@@ -2,7 +2,7 @@
 #ifndef HARNESS_CLI_SWEEP_H
 #define HARNESS_CLI_SWEEP_H
 
-#include "analysis/result_writer.h"
+#include "cli/table.h"
 #include "workload/runner.h"
 
 extern const command sweep_command;
@@ -19,7 +19,8 @@ void replay_free(replay *again);
 
 typedef enum sweep_end { SWEEP_COMPLETE, SWEEP_INTERRUPTED, SWEEP_FAILED } sweep_end;
 
-/* Adds the repetitions to each case, in a random order. `why` explains SWEEP_FAILED. */
+/* Adds the repetitions to each case, in a random order. `why` holds the text of a case's
+ * failure. */
 sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t count,
                      problem *why);
 
@@ -29,7 +30,6 @@ bool sweep_can_save(const request *asked, problem *why);
 json_object *sweep_context(const request *asked, const machine *host);
 
 /* Returns the path, which the caller frees, or NULL. */
-char *sweep_save(const request *asked, json_object *context, const timed_case *cases, size_t count,
-                 problem *why);
+char *sweep_save(const sweep_result *result, bool cut_short, problem *why);
 
 #endif

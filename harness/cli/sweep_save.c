@@ -1,20 +1,18 @@
 #include <stdlib.h>
 
 #include "analysis/context.h"
-#include "base/file.h"
+#include "base/results_folder.h"
 #include "cli/output.h"
 #include "cli/sweep.h"
 #include "commit.h"
 
 static char *output_path(const request *asked, problem *why) {
-    return asked->output ? text_printf("%s", asked->output) : new_result_path(why);
+    return asked->output ? text_printf("%s", asked->output) : new_result_path(".json", why);
 }
 
 bool sweep_can_save(const request *asked, problem *why) {
-    if (output_is_stdout(asked)) return true;
-    if (!output_spares_inputs(asked, why)) return false;
     char *path = output_path(asked, why);
-    const bool writable = path && can_write_file(path, why);
+    const bool writable = path && check_output(asked, path, why);
     free(path);
     return writable;
 }
@@ -26,18 +24,15 @@ json_object *sweep_context(const request *asked, const machine *host) {
     return context;
 }
 
-char *sweep_save(const request *asked, json_object *context, const timed_case *cases, size_t count,
-                 problem *why) {
-    if (output_is_stdout(asked)) {
-        result_print(stdout, context, cases, count);
-        return text_printf("standard output");
-    }
-    char *path = output_path(asked, why);
-    atomic_file file;
-    if (path && atomic_file_open(&file, path, why)) {
-        result_print(file.stream, context, cases, count);
-        if (atomic_file_commit(&file, why)) return path;
-    }
+static void print_result(FILE *stream, const void *context) {
+    const sweep_result *result = context;
+    result_print(stream, result->context, result->cases, result->count);
+}
+
+char *sweep_save(const sweep_result *result, bool cut_short, problem *why) {
+    char *path = output_path(result->asked, why);
+    const output out = {path, print_result, result, cut_short, .measured = true};
+    char *saved = path ? output_save(&out, why) : NULL;
     free(path);
-    return NULL;
+    return saved;
 }

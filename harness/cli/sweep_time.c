@@ -2,6 +2,7 @@
  * one repetition each, and a sweep that is cut short has about as many of each. */
 #include <stdlib.h>
 
+#include "base/signals.h"
 #include "cli/progress.h"
 #include "cli/sweep.h"
 #include "platform/random.h"
@@ -20,16 +21,14 @@ static void note_duration(forecast *plan, size_t index, double seconds) {
 }
 
 static sweep_end time_once(runner *r, const request *asked, timed_case *timed, problem *why) {
-    if (runner_interrupted()) return SWEEP_INTERRUPTED;
+    if (is_interrupted()) return SWEEP_INTERRUPTED;
     if (runner_measure(r, timed->what, asked->min_time_seconds, &timed->samples[timed->count],
                        why)) {
         timed->count++;
         return SWEEP_COMPLETE;
     }
-    if (runner_interrupted()) return SWEEP_INTERRUPTED;
-    char *name = case_name(timed->what);
-    problem_set(why, "%s\n  while timing %s", why->text, name);
-    free(name);
+    if (is_interrupted()) return SWEEP_INTERRUPTED;
+    timed->failure = why->text;
     return SWEEP_FAILED;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/row_name.h"
 #include "base/units.h"
 #include "cli/table_grid.h"
 #include "cli/table_rows.h"
@@ -11,9 +12,6 @@
 
 /* More workers help if they save more than this share of the time. */
 static const double worthwhile_gain = 0.05;
-
-static const axis resolved_axes[] = {AXIS_CHUNK, AXIS_ALGORITHM, AXIS_STORE, AXIS_ACTIVE_WORKERS,
-                                     AXIS_ISA};
 
 /* The row's case, with what was really used in place of `auto` and the like. */
 static bench_case resolved_case(const table_row *row) {
@@ -226,8 +224,8 @@ static void add_resolutions(grid *g, const row_group *group) {
     char **cells = allocate(group->count, sizeof *cells);
     const char *subject = NULL;
     for (size_t i = 0; i < COUNT_OF(resolved_axes); i++)
-        if (append_resolutions(cells, group, resolved_axes[i]))
-            subject = subject ? "tuning" : axis_name(resolved_axes[i]);
+        if (append_resolutions(cells, group, resolved_axes[i].which))
+            subject = subject ? "tuning" : axis_name(resolved_axes[i].which);
     if (subject)
         memcpy(grid_add(g, COLUMN_TEXT, "%s used", subject), cells, group->count * sizeof *cells);
     free(cells);

@@ -2,9 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <string.h>
 
-#include "base/file.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "cli/output.h"
 #include "workload/runner.h"
@@ -14,6 +14,7 @@ enum { PROGRESS_LINES = 10, DEFAULT_ROUNDS = 20 };
 typedef struct tune_settings {
     double budget_seconds;
     const char *min_snr;
+    bool dry_run;
 } tune_settings;
 
 static tune_settings settings = {.budget_seconds = 60};
@@ -23,6 +24,8 @@ static const option options[] = {
      "How long the search may take", 0.001, 1e6, 0},
     {"min-snr", OPTION_TEXT, offsetof(tune_settings, min_snr), "DB",
      "Also choose format and group: the fastest with this signal-to-noise ratio, or none", 0, 0, 0},
+    {"dry-run", OPTION_SWITCH, offsetof(tune_settings, dry_run), NULL,
+     "List the jobs and sizes that would be tuned; time and write nothing", 0, 0, 0},
     {0},
 };
 
@@ -50,7 +53,7 @@ static void show_progress(live_bench *live, const bench_case *c) {
 
 static bool measure(void *context, const bench_case *c, double min_time_seconds, sample *result) {
     live_bench *live = context;
-    if (runner_interrupted()) return false;
+    if (is_interrupted()) return false;
     show_progress(live, c);
     if (runner_measure(live->r, c, min_time_seconds, result, &live->why)) {
         if (!result->wrong) return true;
@@ -58,7 +61,7 @@ static bool measure(void *context, const bench_case *c, double min_time_seconds,
         problem_set(&live->why, "wrong results from %s", name);
         free(name);
     }
-    live->failed = !runner_interrupted();
+    live->failed = !is_interrupted();
     return false;
 }
 
@@ -109,24 +112,22 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
     return true;
 }
 
-static bool write_profile(const tune_plan *plan, const char *path, problem *why) {
-    atomic_file file;
-    if (!atomic_file_open(&file, path, why)) return false;
-    tune_plan_write(plan, file.stream);
-    if (!atomic_file_commit(&file, why)) return false;
-    say("wrote %s; use it with --profile, QCOLL_PROFILE or qc_comm_options.profile", path);
-    return true;
+static void print_profile(FILE *stream, const void *plan) {
+    tune_plan_write(plan, stream);
 }
 
-/* A run that was cut short does not replace a whole profile. */
-static int save(const tune_plan *plan, const char *path, bool cut_short) {
-    struct stat status;
-    const bool keep_old = cut_short && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    char *target = text_printf("%s%s", path, keep_old ? ".partial" : "");
-    problem why;
-    const bool written = write_profile(plan, target, &why);
-    free(target);
-    return written ? EXIT_FINE : refuse(&why);
+/* The file comes first: it must not depend on anyone reading the tables to their end. */
+static bool save_and_show(const tune_plan *plan, const char *path, bool cut_short, problem *why) {
+    const bool has_entries = tune_plan_finished(plan);
+    const output out = {path, print_profile, plan, cut_short, .measured = true};
+    char *saved = has_entries ? output_save(&out, why) : NULL;
+    print_tune_results(plan);
+    fflush(stdout);
+    if (!saved) return !has_entries;
+    if (strcmp(saved, "-") != 0)
+        say("wrote %s; use it with --profile, QCOLL_PROFILE or qc_comm_options.profile", saved);
+    free(saved);
+    return true;
 }
 
 static int search_and_save(const request *asked, runner *r, tune_plan *plan) {
@@ -143,14 +144,13 @@ static int search_and_save(const request *asked, runner *r, tune_plan *plan) {
     machine_warn(runner_machine(r));
     runner_use_profile(r, NULL);
     tune_plan_run(plan, &bench, settings.budget_seconds);
-    print_tune_results(plan);
-    fflush(stdout);
+    problem why;
+    const int status =
+        save_and_show(plan, asked->output, bench.stopped, &why) ? EXIT_FINE : refuse(&why);
 
     if (live.failed) say("%s", live.why.text);
-    const size_t finished = tune_plan_finished(plan);
     if (bench.stopped && !live.failed)
-        say("interrupted with %zu of %zu sizes done", finished, plan->count);
-    const int status = finished ? save(plan, asked->output, bench.stopped) : EXIT_FINE;
+        say("interrupted with %zu of %zu sizes done", tune_plan_finished(plan), plan->count);
     if (status || !bench.stopped) return status;
     return live.failed ? EXIT_FINDING : EXIT_INTERRUPTED;
 }
@@ -161,13 +161,18 @@ static int run(request *asked) {
     asked->profile = ""; /* an old profile, even a damaged one, has no part in making a new one */
     if (!parse_bound(settings.min_snr, &plan.min_snr_db, &why)) return refuse(&why);
 
-    runner *r = runner_open(asked, (runner_settings){0}, &why);
+    runner *r = runner_open(asked, (runner_settings){.dry_run = settings.dry_run}, &why);
     if (!r) return refuse(&why);
     /* Only now: of an MPI job, rank 0 alone comes this far, and it alone writes. */
-    const bool ready = output_spares_inputs(asked, &why) &&
-                       output_is_a_file(asked, "my.profile", &why) &&
-                       make_plan(asked, r, &plan, &why);
-    const int status = ready ? search_and_save(asked, r, &plan) : refuse(&why);
+    const bool needs_output = asked->output || !settings.dry_run;
+    int status = EXIT_FINE;
+    if ((needs_output && !check_named_output(asked, "my.profile", &why)) ||
+        !make_plan(asked, r, &plan, &why))
+        status = refuse(&why);
+    else if (settings.dry_run)
+        print_tune_plan(&plan, settings.budget_seconds);
+    else
+        status = search_and_save(asked, r, &plan);
     tune_plan_free(&plan);
     runner_close(r);
     return status;

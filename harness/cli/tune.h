@@ -5,6 +5,7 @@
 #include "analysis/tune_plan.h"
 
 /* Prints to stdout what each finished task found. */
+void print_tune_plan(const tune_plan *plan, double budget_seconds);
 void print_tune_results(const tune_plan *plan);
 
 #endif

@@ -176,6 +176,19 @@ static void print_section(const tune_task *first, const tune_task *end, double m
     putchar('\n');
 }
 
+void print_tune_plan(const tune_plan *plan, double budget_seconds) {
+    const tune_task *end = plan->tasks + plan->count;
+    for (const tune_task *first = plan->tasks, *next = first; first < end; first = next) {
+        print_job(first);
+        printf("  elements:");
+        for (; next < end && under_same_heading(first, next); next++)
+            printf(" %s", show_count(next->target.c.elements).text);
+        putchar('\n');
+    }
+    printf("%zu size%s to tune, in about %s\n", plan->count, plural(plan->count),
+           show_duration(fmax(budget_seconds, 1)).text);
+}
+
 void print_tune_results(const tune_plan *plan) {
     const tune_task *end = plan->tasks + plan->count;
     bool short_of_time = false;

@@ -3,7 +3,7 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
-#include <string>
+#include <cstring>
 #include <vector>
 
 namespace {
@@ -41,22 +41,23 @@ class Collector : public benchmark::BenchmarkReporter {
     }
 };
 
-// Flags that are not given take their values from BENCHMARK_* in the environment, which must not
-// change what qcoll measures or writes. Versions that lack a flag pass over it.
+// Google Benchmark reads these variables while it is being loaded, and complains of some or exits.
+// They are meant for other programs, so they are hidden before any library's constructor runs.
+void hide_environment(int /*argc*/, char ** /*argv*/, char **variables) {
+    static char unused[] = "QCOLL_UNUSED=";
+    for (; *variables; variables++)
+        if (!strncmp(*variables, "BENCHMARK_", 10) || !strncmp(*variables, "V=", 2))
+            *variables = unused;
+}
+
+__attribute__((used, section(".preinit_array"))) auto *const before_loading = hide_environment;
+
 void initialize() {
-    static std::string flags[] = {"qcoll",
-                                  "--benchmark_dry_run=false",
-                                  "--benchmark_out=",
-                                  "--benchmark_format=console",
-                                  "--benchmark_list_tests=false",
-                                  "--benchmark_min_warmup_time=0",
-                                  "--benchmark_perf_counters="};
-    static std::vector<char *> argv;
-    if (!argv.empty()) return;
-    for (std::string &flag : flags)
-        argv.push_back(flag.data());
-    int argc = int(argv.size());
-    benchmark::Initialize(&argc, argv.data());
+    static char name[] = "qcoll", *argv[] = {name, nullptr};
+    static bool done;
+    int argc = 1;
+    if (!done) benchmark::Initialize(&argc, argv);
+    done = true;
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.5)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.4)
 pkg_check_modules(numa IMPORTED_TARGET numa)
 
 qcoll_lab_part(machine

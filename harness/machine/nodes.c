@@ -31,11 +31,16 @@ static bool is_better_home(const machine *host, int from, int node, int best) {
     return node_distance(host, from, node) < node_distance(host, from, best);
 }
 
-/* A CPU's own node may have no memory, or be outside the cpuset. -1 if no node will do. */
+/* A CPU's own node may have no memory, or be outside the cpuset. -1 if no node will do, or
+ * none is known to be near. */
 static int nearest_memory(const machine *host, int cpu) {
     const cpu_info *info = find_cpu(host, cpu);
     if (!info) return -1;
-    const int home = info->domain[DOMAIN_NODE];
+    int home = info->domain[DOMAIN_NODE];
+    /* Without a node of its own, it is as near to things as a node of its socket. */
+    for (int node = 0; home < 0 && node < host->node_count; node++)
+        if (host->nodes[node].socket == info->domain[DOMAIN_SOCKET]) home = node;
+    if (home < 0) return -1;
     if (host->nodes[home].usable) return home;
     int best = -1;
     for (int node = 0; node < host->node_count; node++)
@@ -72,8 +77,10 @@ static bool mark_remote(const machine *host, const placement *plan, int rank, no
     node_marks own = {0};
     mark_local(host, plan, rank, &own);
     const int home = nearest_memory(host, plan->cpus[(ptrdiff_t)rank * plan->workers]);
+    if (home < 0)
+        return fail(why, "memory 'remote' needs to know the NUMA node of the rank's CPUs");
     int best = -1, ordinary = 0;
-    for (int step = 0; home >= 0 && step < host->node_count; step++) {
+    for (int step = 0; step < host->node_count; step++) {
         const int node = (home + host->node_count / 2 + step) % host->node_count;
         if (!is_ordinary(host, node)) continue;
         ordinary++;

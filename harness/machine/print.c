@@ -62,6 +62,17 @@ static void print_node(const machine *host, int index) {
     hwloc_bitmap_free(cpus);
 }
 
+static void print_cpus_without_node(const machine *host) {
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    for (int i = 0; i < host->cpu_count; i++)
+        if (host->cpus[i].domain[DOMAIN_NODE] < 0)
+            hwloc_bitmap_set(cpus, (unsigned)host->cpus[i].number);
+    if (!hwloc_bitmap_iszero(cpus))
+        print_and_free("  none       -    unknown  ", cpuset_text(cpus),
+                       "  (their node is offline or hidden)\n");
+    hwloc_bitmap_free(cpus);
+}
+
 static void print_distances(const machine *host) {
     printf("\nDistances (10 is local)\n      ");
     for (int to = 0; to < host->node_count; to++)
@@ -89,6 +100,7 @@ void print_machine(const machine *host) {
     printf("\nNUMA nodes\n  node  socket     memory  allowed CPUs\n");
     for (int node = 0; node < host->node_count; node++)
         print_node(host, node);
+    print_cpus_without_node(host);
     if (host->has_distances) print_distances(host);
 }
 
@@ -96,9 +108,9 @@ static char *nodes_of_workers(const machine *host, const int *cpus, int workers)
     hwloc_bitmap_t nodes = hwloc_bitmap_alloc();
     for (int i = 0; i < workers; i++) {
         const int node = find_cpu(host, cpus[i])->domain[DOMAIN_NODE];
-        hwloc_bitmap_set(nodes, (unsigned)host->nodes[node].number);
+        if (node >= 0) hwloc_bitmap_set(nodes, (unsigned)host->nodes[node].number);
     }
-    char *text = cpuset_text(nodes);
+    char *text = hwloc_bitmap_iszero(nodes) ? text_printf("none") : cpuset_text(nodes);
     hwloc_bitmap_free(nodes);
     return text;
 }

@@ -85,15 +85,19 @@ static nearness nearness_of(const cpu_info *a, const cpu_info *b) {
     return a->domain[DOMAIN_L3] == b->domain[DOMAIN_L3] ? ONE_L3 : ONE_NODE;
 }
 
+static short_text show_node(const machine *host, const cpu_info *cpu) {
+    const int node = cpu->domain[DOMAIN_NODE];
+    return node < 0 ? (short_text){"none"} : show_count((uint64_t)host->nodes[node].number);
+}
+
 static bool print_pair(const machine *host, const cpu_info *a, const cpu_info *b, problem *why) {
     static const char *const names[] = {"SMT siblings", "neighbouring cores",
                                         "two L3 caches of a node", "two nodes of a socket",
                                         "two sockets"};
     double seconds;
     if (!probe_latency(host, a->number, b->number, &seconds, why)) return false;
-    printf("  %4d %4d  %4d %4d  %9s  %s\n", a->number, b->number,
-           host->nodes[a->domain[DOMAIN_NODE]].number, host->nodes[b->domain[DOMAIN_NODE]].number,
-           show_time(seconds).text, names[nearness_of(a, b)]);
+    printf("  %4d %4d  %4s %4s  %9s  %s\n", a->number, b->number, show_node(host, a).text,
+           show_node(host, b).text, show_time(seconds).text, names[nearness_of(a, b)]);
     fflush(stdout);
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,12 +15,37 @@ static const char *variable(const char *name) {
     return value && *value ? value : NULL;
 }
 
+/* The major version in an XML file's header; 0 if it has none. */
+static long xml_version(const char *path) {
+    static const char opening[] = "<topology version=\"";
+    char start[1024] = "";
+    FILE *file = fopen(path, "re");
+    if (!file) return 0;
+    start[fread(start, 1, sizeof start - 1, file)] = '\0';
+    fclose(file);
+    const char *tag = strstr(start, opening);
+    return tag ? strtol(tag + sizeof opening - 1, NULL, 10) : 0;
+}
+
+static bool refuse_xml(const char *path, problem *why) {
+    const long version = xml_version(path), known = (long)hwloc_get_api_version() >> 16;
+    if (version <= known)
+        return fail(why, "HWLOC_XMLFILE: %s is not a topology from `lstopo FILE.xml`", path);
+    return fail(why,
+                "HWLOC_XMLFILE: %s has XML version %ld, which is newer than this hwloc reads; "
+                "export it with `lstopo --export-xml-flags v%ld FILE.xml`",
+                path, version, known);
+}
+
 /* hwloc reads these variables too, but takes the real machine in silence if they are wrong. */
 static bool load_topology(machine *host, problem *why) {
     const char *synthetic = variable("HWLOC_SYNTHETIC"), *xml = variable("HWLOC_XMLFILE");
     hwloc_topology_t topology = host->topology;
-    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED |
-                                           HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+    unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
+#if HWLOC_API_VERSION >= 0x20500 /* older ones visit each CPU, and then restore the binding */
+    flags |= HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
+#endif
+    hwloc_topology_set_flags(topology, flags);
     if (synthetic) {
         if (hwloc_topology_set_synthetic(topology, synthetic) || hwloc_topology_load(topology))
             return fail(why,
@@ -30,7 +56,7 @@ static bool load_topology(machine *host, problem *why) {
         if (strcmp(xml, "-") != 0 && access(xml, R_OK))
             return fail(why, "HWLOC_XMLFILE: cannot read %s: %s", xml, strerror(errno));
         if (hwloc_topology_set_xml(topology, xml) || hwloc_topology_load(topology))
-            return fail(why, "HWLOC_XMLFILE: %s is not a topology from `lstopo FILE.xml`", xml);
+            return refuse_xml(xml, why);
     } else if (hwloc_topology_load(topology)) {
         return fail(why, "cannot read this machine's topology: %s", strerror(errno));
     }
@@ -60,7 +86,7 @@ static int home_node(hwloc_obj_t pu) {
         object = object->parent;
     while (object && object->type != HWLOC_OBJ_NUMANODE)
         object = object->memory_first_child;
-    return object ? (int)object->logical_index : 0;
+    return object ? (int)object->logical_index : NO_NODE;
 }
 
 static bool read_nodes(machine *host, problem *why) {
@@ -159,16 +185,17 @@ static void read_cpus(machine *host) {
     for (int i = 0; i < pus; i++) {
         hwloc_obj_t pu = hwloc_get_obj_by_type(host->topology, HWLOC_OBJ_PU, (unsigned)i);
         const int node = home_node(pu), socket = ancestor_index(host, pu, HWLOC_OBJ_PACKAGE, 0);
-        host->nodes[node].has_cpus = true;
+        if (node != NO_NODE) host->nodes[node].has_cpus = true;
         if (!hwloc_bitmap_isset(host->allowed, pu->os_index)) continue;
+        const int home = node == NO_NODE ? NO_NODE - socket : node;
         const int slow = slowness(host, pu);
         if (slow >= host->speeds) host->speeds = slow + 1;
         host->cpus[host->cpu_count++] = (cpu_info){
             .number = (int)pu->os_index,
             .core = ancestor_index(host, pu, HWLOC_OBJ_CORE, pus + i),
             .domain = {[DOMAIN_SOCKET] = socket,
-                       [DOMAIN_NODE] = node,
-                       [DOMAIN_L3] = ancestor_index(host, pu, HWLOC_OBJ_L3CACHE, pus + node)},
+                       [DOMAIN_NODE] = home,
+                       [DOMAIN_L3] = ancestor_index(host, pu, HWLOC_OBJ_L3CACHE, 2 * pus + home)},
             .grade = slow,
         };
     }

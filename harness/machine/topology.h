@@ -8,11 +8,15 @@
 
 typedef enum domain_kind { DOMAIN_SOCKET, DOMAIN_NODE, DOMAIN_L3, DOMAIN_KINDS } domain_kind;
 
+enum { NO_NODE = -1 };
+
 /* An allowed hardware thread. */
 typedef struct cpu_info {
     int number; /* the OS's */
     int core;
-    int domain[DOMAIN_KINDS]; /* the node is an index into machine.nodes */
+    /* The node is an index into machine.nodes. For a CPU whose node is offline or hidden, it is
+     * NO_NODE less its socket. */
+    int domain[DOMAIN_KINDS];
     /* The lower the better: fast cores, then slow cores, then their SMT siblings likewise. */
     int grade;
 } cpu_info;

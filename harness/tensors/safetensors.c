@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "base/units.h"
 
 enum { LENGTH_BYTES = sizeof(uint64_t) };
@@ -206,20 +207,31 @@ static json_object *make_header(const stored_tensor *tensors, size_t count) {
     return header;
 }
 
-bool safetensors_write(const char *path, const stored_tensor *tensors, size_t count, problem *why) {
-    atomic_file file;
-    if (!atomic_file_open(&file, path, why)) return false;
-    json_object *header = make_header(tensors, count);
+typedef struct tensor_list {
+    const stored_tensor *tensors;
+    size_t count;
+} tensor_list;
+
+static void print_tensors(FILE *stream, const void *context) {
+    const tensor_list *list = context;
+    json_object *header = make_header(list->tensors, list->count);
     size_t text_bytes;
     const char *text =
         json_object_to_json_string_length(header, JSON_C_TO_STRING_PLAIN, &text_bytes);
     /* Trailing spaces align the tensors, for readers that map them. */
     const size_t header_bytes = (text_bytes + 7) / 8 * 8;
     const uint64_t stored = htole64(header_bytes);
-    fwrite(&stored, sizeof stored, 1, file.stream);
-    fprintf(file.stream, "%-*s", (int)header_bytes, text);
+    fwrite(&stored, sizeof stored, 1, stream);
+    fprintf(stream, "%-*s", (int)header_bytes, text);
     json_object_put(header);
-    for (size_t i = 0; i < count; i++)
-        fwrite(tensors[i].data, 1, tensors[i].bytes, file.stream);
-    return atomic_file_commit(&file, why);
+    for (size_t i = 0; i < list->count; i++)
+        fwrite(list->tensors[i].data, 1, list->tensors[i].bytes, stream);
+}
+
+bool safetensors_write(const char *path, const stored_tensor *tensors, size_t count, problem *why) {
+    const tensor_list list = {tensors, count};
+    char *saved = output_save(&(output){path, print_tensors, .context = &list}, why);
+    const bool done = saved != NULL;
+    free(saved);
+    return done;
 }

@@ -2,7 +2,7 @@
 #ifndef HARNESS_TENSORS_SAFETENSORS_H
 #define HARNESS_TENSORS_SAFETENSORS_H
 
-#include "base/file.h"
+#include "base/json.h"
 #include "tensors/shape.h"
 
 enum { MAX_HEADER_BYTES = 8 << 20 };

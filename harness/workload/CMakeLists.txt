@@ -1,6 +1,6 @@
 qcoll_lab_part(workload
   SOURCES accuracy.c batch.c cache.c call.c cases.c crew.c crew_local.c data_files.c findings.c
-          inputs.c interrupt.c measure.c operands.c rank.c runner.c seat.c staging.c verify.c
+          inputs.c measure.c operands.c rank.c runner.c seat.c staging.c verify.c
   USES collective
   LINKS qcoll_analysis qcoll_baseline qcoll_gbench qcoll_machine qcoll_spec qcoll_tensors m)
 

@@ -8,6 +8,7 @@ typedef struct crew crew;
 struct crew {
     int size;                  /* ranks that exist now */
     int host_of[QC_MAX_RANKS]; /* as the lowest rank on the same host */
+    bool abandoned;            /* its threads were still at work after an interrupt */
 
     /* Gives an order to the first `ranks` ranks, starting them if need be, and waits for all their
      * reports. False if one fails or is lost. */

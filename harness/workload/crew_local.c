@@ -15,7 +15,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { TICK_MS = 100 };
+#include "base/signals.h"
+
+enum { TICK_MS = 100, TICKS_AFTER_INTERRUPT = 3 };
 
 typedef struct local_crew local_crew;
 
@@ -83,6 +85,7 @@ _Noreturn static void serve_as_child(member *m, pid_t leader) {
     /* A signal to qcoll's process group is for the leader, which ends the sweep in order. */
     setpgid(0, 0);
     signal(SIGINT, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
     signal(SIGTERM, SIG_DFL);
     for (int i = 0; i <= m->index; i++)
         close(m->of->members[i].leaders_end);
@@ -102,6 +105,19 @@ static int start_process(member *m) {
     return 0;
 }
 
+/* Signals are for the leader, whose wait they must end. */
+static int start_thread(member *m) {
+    sigset_t interrupts, before;
+    sigemptyset(&interrupts);
+    sigaddset(&interrupts, SIGINT);
+    sigaddset(&interrupts, SIGTERM);
+    sigaddset(&interrupts, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &interrupts, &before);
+    const int error = pthread_create(&m->thread, NULL, serve, m);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
 static bool hire(local_crew *self, problem *why) {
     const int index = self->base.size;
     int ends[2];
@@ -109,8 +125,7 @@ static bool hire(local_crew *self, problem *why) {
         return fail(why, "cannot start rank %d: %s", index, strerror(errno));
     member *m = &self->members[index];
     *m = (member){.of = self, .index = index, .leaders_end = ends[0], .own_end = ends[1]};
-    const int error =
-        self->processes ? start_process(m) : pthread_create(&m->thread, NULL, serve, m);
+    const int error = self->processes ? start_process(m) : start_thread(m);
     if (error) {
         close(ends[0]);
         close(ends[1]);
@@ -172,10 +187,15 @@ static bool collect(local_crew *self, int ranks, const order *task, report *repo
     }
     const double start = now_seconds();
     double patience_seconds = 0;
-    for (int left = ranks; left;) {
+    for (int left = ranks, ticks_left = TICKS_AFTER_INTERRUPT; left;) {
         const bool watching = self->processes && left < ranks;
-        const int ready = poll(awaited, (nfds_t)ranks, watching ? TICK_MS : -1);
-        if (ready == 0 && (patience_seconds -= TICK_MS * 1e-3) < 0)
+        const int ready = poll(awaited, (nfds_t)ranks, watching || is_interrupted() ? TICK_MS : -1);
+        /* A repetition may take minutes, and whoever interrupts may not wait before killing. */
+        if (ready == 0 && is_interrupted() && !--ticks_left) {
+            self->base.abandoned = !self->processes;
+            return fail(why, "interrupted");
+        }
+        if (ready == 0 && watching && (patience_seconds -= TICK_MS * 1e-3) < 0)
             return fail(why, "lost rank %d: it does not answer", first_awaited(awaited));
         for (int i = 0; ready > 0 && i < ranks; i++) {
             if (!awaited[i].revents) continue;
@@ -202,7 +222,7 @@ static bool try_exchange(local_crew *self, int ranks, const order *task, report 
 
 static bool exchange(crew *base, int ranks, const order *task, report *reports, problem *why) {
     if (try_exchange((local_crew *)base, ranks, task, reports, why)) return true;
-    local_crew_dismiss(base);
+    if (!base->abandoned) local_crew_dismiss(base);
     return false;
 }
 

@@ -10,8 +10,9 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/signals.h"
 #include "platform/cpu.h"
-#include "workload/interrupt.h"
+#include "platform/wait.h"
 
 enum { TAG_ORDER = 1, TAG_REPORT, TAG_GROUP };
 enum { TESTS_PER_NAP = 4 }; /* each makes only one step of progress */
@@ -72,7 +73,7 @@ static void call_mpi(void *context, const operands *o, const void *input, void *
 /* MPI's blocking calls spin, which would take a core from whoever is being timed, and they wait
  * for a lost rank for ever. This sleeps, for longer the longer it has waited. */
 static bool complete(MPI_Request *transfer, double patience_seconds) {
-    const double start = now_seconds();
+    qc_timeout waited = qc_timeout_start(0);
     for (;;) {
         int done = 0;
         for (int i = 0; i < TESTS_PER_NAP && !done; i++)
@@ -81,7 +82,7 @@ static bool complete(MPI_Request *transfer, double patience_seconds) {
 
         /* mpirun sends SIGTERM to the others when it loses a rank. */
         if (is_terminated() && isfinite(patience_seconds)) patience_seconds = GRACE_SECONDS;
-        const double waited_seconds = now_seconds() - start;
+        const double waited_seconds = -1e-9 * (double)qc_timeout_left_ns(&waited);
         if (waited_seconds > patience_seconds) return false;
         const double nap_seconds = fmin(waited_seconds / 8, LONGEST_NAP_SECONDS);
         nanosleep(&(struct timespec){.tv_nsec = (long)(nap_seconds * 1e9)}, NULL);

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "base/signals.h"
 #include "platform/cgroup.h"
 #include "profile/profile.h"
-#include "workload/interrupt.h"
 
 void runner_use_profile(runner *r, const char *path) {
     free(r->profile);
@@ -124,7 +124,8 @@ runner *runner_open(request *asked, runner_settings settings, problem *why) {
 }
 
 void runner_close(runner *r) {
-    if (!r) return;
+    /* Threads that were left in a call still use the runner, until the program ends. */
+    if (!r || (r->teams[LAUNCH_THREADS].ranks && r->teams[LAUNCH_THREADS].ranks->abandoned)) return;
     for (int launch = 0; launch < LAUNCH_COUNT; launch++) {
         crew *ranks = r->teams[launch].ranks;
         if (ranks) ranks->destroy(ranks);

@@ -35,14 +35,12 @@ size_t case_memory_bytes(const bench_case *c);
 double case_repetition_seconds(const bench_case *c, double min_time_seconds);
 
 /* One repetition of about min_time_seconds. The first of each case is verified, and later ones
- * repeat its count of wrong elements or add to it. False if a rank is lost or set-up fails. */
+ * repeat its count of wrong elements or add to it. False if a rank is lost, if set-up fails, or
+ * if it does not end soon after an interrupt. */
 bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sample *result,
                     problem *why);
 
 /* The library's profile for later cases; NULL for none. */
 void runner_use_profile(runner *r, const char *path);
-
-/* Whether SIGINT or SIGTERM has arrived since runner_open(). The repetition in hand goes on. */
-bool runner_interrupted(void);
 
 #endif

@@ -244,6 +244,8 @@ def best_settings(study: Study) -> Iterator[Finding]:
 
 def overview(study: Study) -> Finding:
     cases = study.run.cases
+    if not cases:
+        return Finding("What was measured", ["No row has a time."])
     verified = sum(case.wrong == 0 for case in cases)
     sentences = [
         f"{words.counted(len(cases), 'case')}, at "
@@ -275,13 +277,17 @@ def findings_of(study: Study) -> list[Finding]:
 
 
 def side_by_side(studies: list[Study]) -> list[Finding]:
-    """Each run against the first, on the cases that both have."""
+    """Each run against the first, on the cases that both have, less the baselines."""
     first, *others = studies
-    known = {key_without(case, ()): case for case in first.sized if case.impl == "qcoll"}
+    known = {
+        key_without(case, ()): case
+        for case in first.run.cases
+        if case.impl == "qcoll" and not case.wrong
+    }
     sentences = []
     for study in others:
         keyed: list[tuple[Case, Case | None]] = [
-            (case, known.get(key_without(case, ()))) for case in study.sized
+            (case, known.get(key_without(case, ()))) for case in study.run.cases if not case.wrong
         ]
         pairs = sorted(
             (Pair(case, old) for case, old in keyed if old), key=lambda pair: pair.case.axes["op"]
@@ -294,6 +300,6 @@ def side_by_side(studies: list[Study]) -> list[Finding]:
         sentences.append(
             f"{study.run.label} runs {words.listed(parts)} the speed of {first.run.label}."
             if parts
-            else f"{study.run.label} has none of qcoll's cases in common with {first.run.label}."
+            else f"{study.run.label} has no case in common with {first.run.label}."
         )
     return [Finding("Side by side", sentences)] if sentences else []

@@ -1,30 +1,18 @@
-"""Result files in, one Case per name out."""
+"""The rows that harness/cli/report_feed.c has read, as one Case per name."""
 
 from __future__ import annotations
 
 import json
 import math
 import re
-import statistics
-from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from .stats import Estimate, exactly, median_of
 
-FORMAT_VERSION = 1
-MAX_FILE_BYTES = 512 << 20
-MAX_RUNS = 16
-SECONDS_PER_UNIT = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 OWN_IMPLS = ("qcoll", "unquantized")
-COUNTERS = ("bytes_per_second", "sent_bytes", "snr_db", "bf16_snr_db", "hosts", "p99_ns")
-
-Row = dict[str, Any]
-
-
-class BadFileError(Exception):
-    """Says which file, where in it, and why."""
 
 
 @dataclass(eq=False)
@@ -110,72 +98,20 @@ def axes_of(name: str) -> dict[str, str]:
     return axes
 
 
-def case_of(name: str, rows: list[Row]) -> Case:
-    counters = {}
-    for key in COUNTERS:
-        if values := [row[key] for row in rows if is_number(row.get(key))]:
-            counters[key] = float(statistics.median(values))
+def case_of(row: dict[str, Any]) -> Case:
+    name, counters = printable(row["name"]), row["counters"]
     axes = axes_of(name)
     if counters.get("hosts", 1) > 1:
         axes["hosts"] = f"{counters['hosts']:.0f}"
-    wrong = [int(row["wrong"]) for row in rows if is_number(row.get("wrong"))]
-    seconds = median_of(row["real_time"] * SECONDS_PER_UNIT[row["time_unit"]] for row in rows)
-    unbound = any(row.get("unbound") for row in rows)
-    return Case(name, axes, seconds, counters, max(wrong, default=None), unbound)
+    return Case(name, axes, median_of(row["seconds"]), counters, row["wrong"], row["unbound"])
 
 
-def fault_in(row: Row) -> str | None:
-    if not isinstance(row.get("name"), str):
-        return "it has no name"
-    if not is_number(row.get("real_time")) or row["real_time"] < 1e-30:
-        return "real_time is not a positive number"
-    if str(row.setdefault("time_unit", "ns")) not in SECONDS_PER_UNIT:
-        return "time_unit is not ns, us, ms or s"
-    return None
-
-
-def read_json(path: Path) -> object:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise BadFileError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        return json.loads(data)
-    except OSError as error:
-        raise BadFileError(f"cannot read '{path}': {error.strerror}") from error
-    except json.JSONDecodeError as error:
-        raise BadFileError(f"{path}: line {error.lineno}: not valid JSON: {error.msg}") from error
-    except RecursionError as error:
-        raise BadFileError(f"{path}: nested too deeply to be a result file") from error
-    except ValueError as error:
-        raise BadFileError(f"{path}: not valid JSON: {error}") from error
-
-
-def load_run(path: Path) -> Run:
-    document = read_json(path)
-    if not isinstance(document, dict) or not isinstance(document.get("benchmarks"), list):
-        raise BadFileError(f"{path}: not a result file: it has no list 'benchmarks'")
-    context = document.get("context", {})
-    if not isinstance(context, dict):
-        raise BadFileError(f"{path}: 'context' is not an object")
-    version = context.get("qcoll_format_version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
-        raise BadFileError(f"{path}: format version {version!r}; this qcoll reads {FORMAT_VERSION}")
-
-    rows_by_name = defaultdict(list)
-    failed_rows = 0
-    for number, row in enumerate(document["benchmarks"], 1):
-        if not isinstance(row, dict):
-            raise BadFileError(f"{path}: row {number}: not an object")
-        if row.get("error_occurred") or row.get("skipped"):
-            failed_rows += 1
-        elif row.get("run_type") != "aggregate":
-            if fault := fault_in(row):
-                raise BadFileError(f"{path}: row {number}: {fault}")
-            rows_by_name[printable(row["name"])].append(row)
-    if not rows_by_name:
-        raise BadFileError(f"{path}: it holds no measured rows")
-    return Run(path, context, [case_of(*item) for item in rows_by_name.items()], failed_rows)
+def load_run(line: bytes) -> Run:
+    file = json.loads(line.decode(errors="replace"))
+    context = file["context"] if isinstance(file["context"], dict) else {}
+    cases = [case_of(row) for row in file["rows"] if row["seconds"]]
+    failed_rows = sum(row["failed"] or not row["seconds"] for row in file["rows"])
+    return Run(Path(file["path"]), context, cases, failed_rows)
 
 
 def label_runs(runs: list[Run]) -> None:
@@ -192,11 +128,9 @@ def label_runs(runs: list[Run]) -> None:
         run.label = label
 
 
-def load_runs(paths: list[str]) -> list[Run]:
+def load_runs(lines: Iterable[bytes]) -> list[Run]:
     """A file with none of qcoll's own rows joins the runs of its machine, if there are any."""
-    if len(paths) > MAX_RUNS:
-        raise BadFileError(f"{len(paths)} result files; one report takes up to {MAX_RUNS}")
-    files = [load_run(Path(path)) for path in paths]
+    files = [load_run(line) for line in lines]
     runs = [run for run in files if any(case.impl in OWN_IMPLS for case in run.cases)]
     for guest in [run for run in files if run not in runs]:
         hosts = [run for run in runs if run.machine == guest.machine]

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import socket
+import subprocess
 import sys
 
 import numpy as np
@@ -393,3 +394,69 @@ def test_paired_mode_runs_real_sweeps(qcoll, qcoll_path, tmp_path):
     assert "int9" in qcoll(*command, "--format", "int9", env=env, status=2).stderr
     assert "cannot run" in qcoll("compare", "--paired", "/absent", sys.executable, status=2).stderr
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("cast/in:bf16", "cast/in:fp16"),
+        ("cast", "cast/elements:65536"),
+        ("copy/elements:1K", "copy/elements:1024"),
+        ("reduce/iterations:10", "reduce/iterations:99"),
+        ("barrier", "Barrier"),
+        ("a\0b", "a\0c"),
+    ],
+)
+def test_rows_that_a_file_names_apart_stay_apart(compare, names):
+    old = {names[0]: times(100), names[1]: times(5000)}
+    new = {names[1]: times(7500), names[0]: times(100)}
+    assert verdicts(compare(old, new, status=1)) == ["slower", "same"]
+
+
+def test_a_part_that_qcoll_has_no_use_for_still_tells_rows_apart(compare):
+    report = compare(
+        {ROW: times(1), "cast/in:bf16": times(1)}, {ROW: times(1), "cast/in:fp16": times(9)}
+    )
+    assert (report["only_old"], report["only_new"]) == (["cast/in:bf16"], ["cast/in:fp16"])
+
+
+def test_auto_matches_the_value_that_it_came_to(compare):
+    def rows(tail, **ran):
+        ran = {"resolved_isa": "avx2", "resolved_store": "cached", "resolved_chunk": 512} | ran
+        return entries({ROW + tail: times(100)}, **ran)
+
+    def pairs(old, new):
+        report = compare(old + entries({"other": times(1)}), new + entries({"other": times(1)}))
+        names = [(row["old_name"], row["name"]) for row in report["rows"][:-1]]
+        return [tuple(name.removeprefix(ROW) for name in pair) for pair in names]
+
+    auto, named = rows("/isa:auto"), rows("/isa:avx2", resolved_chunk=4096)
+    assert pairs(auto, named) == [("/isa:auto", "/isa:avx2")]
+    assert pairs(rows("/store:cached/chunk:512"), auto) == [
+        ("/store:cached/chunk:512", "/isa:auto")
+    ]
+    assert pairs(auto, rows("/isa:scalar", resolved_isa="scalar")) == []
+    assert pairs(auto, named + rows("/isa:auto", resolved_isa="neon")) == [("/isa:auto",) * 2]
+
+
+def test_only_a_new_failure_is_a_finding(compare):
+    fine, other = entries({ROW: times(1)}), entries({"other": times(1)})
+    failed = entries({ROW: [0]}, error_occurred=True, error_message="lost")
+    compare(fine, failed, status=1)
+    compare(fine, fine + failed, status=1)
+    compare(other, other + failed, status=1)
+    compare(failed, failed, status=0)
+    compare(failed, fine, status=0)
+    compare(fine, entries({ROW: [0]}, skipped=True), status=0)
+
+
+def test_a_result_of_600_mb_is_read(qcoll_path, tmp_path):
+    path = save(tmp_path / "small.json", {ROW: times(1)})
+    command = [qcoll_path, "compare", path, "/dev/stdin"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        row = json.dumps(entries({ROW: [1]}, note="x" * 60_000)[0]).encode()
+        process.stdin.write(b'{"benchmarks": [' + row)
+        for _ in range(10_000):
+            process.stdin.write(b",\n" + row)
+        assert b"same" in process.communicate(b"]}")[0]
+    assert process.returncode == 0

@@ -48,12 +48,12 @@ def test_the_profile_opens_and_means_the_same(qcoll, release, tmp_path):
     flags = "--op all-reduce --elements 4K --isa scalar --repetitions 1 --oversubscribe".split()
     qcoll("sweep", *flags, "--profile", release / "tuned.profile", "-o", result)
 
-    # It only applies on the CPU and version that it names.
-    context = json.loads(result.read_text())["context"]
+    # It only applies on the CPU that it names.
+    cpu = json.loads(result.read_text())["context"]["cpu"]
     text = (release / "tuned.profile").read_text()
-    here = f"version {context['qcoll_version']}\ncpu {context['cpu']}"
-    adopted.write_text(re.sub(r"version .*\ncpu .*", lambda _: here, text))
-    qcoll("sweep", *flags, "--profile", adopted, "-o", result)
+    adopted.write_text(re.sub(r"\ncpu .*", lambda _: f"\ncpu {cpu}", text))
+    done = qcoll("sweep", *flags, "--profile", adopted, "-o", result)
+    assert "tuning again may gain" in done.stderr
     (row,) = rows_of(result)
     assert row["from_profile"]
     assert (row["resolved_chunk"], row["resolved_algorithm"]) == (1024, "two-shot")

@@ -240,14 +240,15 @@ def test_hostile_text_stays_text_in_a_browser(result, report, tmp_path):
     ("content", "words"),
     [
         ('{"benchmarks": [\n{"name"', "line 2: not valid JSON"),
-        ("[]", "not a result file"),
-        ("[" * 100_000, "nested too deeply"),
-        ('{"benchmarks": []}', "no measured rows"),
-        ('{"benchmarks": [{"name": "a", "real_time": NaN}]}', "row 1: real_time"),
-        ('{"benchmarks": [{"name": "a", "real_time": 1, "time_unit": []}]}', "row 1: time_unit"),
-        ('{"context": {"qcoll_format_version": 2}, "benchmarks": []}', "format version 2"),
+        ("[]", 'no "benchmarks" list'),
+        ("[" * 100_000, "nesting too deep"),
+        ('{"benchmarks": [{"name": "a", "real_time": 1, "time_unit": []}]}', "its time_unit"),
+        ('{"context": {"qcoll_format_version": 2}, "benchmarks": []}', "format version is 2"),
+        ('{"benchmarks": [], "context": {"qcoll_format_version": 2}}', "format version is 2"),
+        ('{"benchmarks": [{"name": "a"} {"name": "b"}]}', "line 1: not valid JSON"),
+        ('{"benchmarks": []}\n\n{}', "line 3: not valid JSON: more text follows"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_leaves_the_old_report(qcoll, tmp_path, content, words):
     bad, old = tmp_path / "bad.json", tmp_path / "old.html"
@@ -256,8 +257,42 @@ def test_a_bad_file_leaves_the_old_report(qcoll, tmp_path, content, words):
     said = qcoll("report", bad, "-o", old, status=2, env=PYTHON).stderr
     assert "bad.json" in said
     assert words in said
+    assert qcoll("compare", bad, bad, status=2).stderr == said
     assert old.read_text() == "old"
     assert sorted(os.listdir(tmp_path)) == ["bad.json", "old.html"]
+
+
+def foreign(name, ns, **more):
+    return {"name": name, "real_time": ns, "time_unit": "ns", **more}
+
+
+@pytest.mark.parametrize(
+    ("benchmarks", "words"),
+    [
+        (
+            [
+                foreign(f"BM_A/8_{kind}", ns, run_name="BM_A/8", aggregate_name=kind)
+                for kind, ns in (("mean", 500), ("median", 420), ("stddev", 3))
+            ],
+            "1 case, at 420 ns",
+        ),
+        (
+            [foreign("BM_A/8" + suffix, 420) for suffix in ("", "", "_mean", "_stddev", "_BigO")],
+            "1 case, at 420 ns",
+        ),
+        ([foreign("a", 0.42, time_unit="US"), foreign("b", float("nan"))], "1 row failed"),
+        ([foreign("a", 0, error_occurred=True)], "No row has a time."),
+        ([], "No row has a time."),
+    ],
+    ids=range(5),
+)
+def test_it_reads_what_compare_reads(result, report, benchmarks, words):
+    assert words in report(result(benchmarks)).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def test_two_runs_of_another_program_stand_side_by_side(result, report):
+    text = report(result(rows("BM_A/8", 300)), result(rows("BM_A/8", 600), cpu="Beta"))
+    assert re.search(rf"Beta runs BM_A at 0.500?{X} the speed of Alpha", text)
 
 
 def test_bad_usage(qcoll, result, tmp_path):

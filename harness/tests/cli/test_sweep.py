@@ -74,6 +74,32 @@ def test_the_table_shows_the_files_medians_and_ratios(sweep):
         assert float(cells[3]) == pytest.approx(plain / ours, rel=0.01, abs=0.006)
 
 
+def test_the_spread_is_the_deviation_that_the_median_one_implies(sweep):
+    table, result = sweep("--op", "all-reduce", "--elements", "1K..64K", "--repetitions", 5)
+    shown = re.findall(r"^ +(\d+)K +\S+ \w+ +(\S+)%", table, re.MULTILINE)
+    assert len(shown) == 7
+    for kilo, percent in shown:
+        part = f"/elements:{int(kilo) * 1024}/"
+        times = [row["real_time"] for row in result["benchmarks"] if part in row["name"]]
+        middle = statistics.median(times)
+        deviation = 1.4826 * statistics.median(abs(time - middle) for time in times)
+        assert float(percent) == pytest.approx(100 * deviation / middle, rel=1e-3, abs=0.051)
+
+
+def test_spinning_is_an_axis_of_whatever_waits(sweep):
+    _, result = sweep("--op", "cast,barrier", "--spin-us", "auto,0,100", "--repetitions", 1)
+    tails = [name.split("memory:local")[1] for name in names(result)]
+    assert tails == ["", "", "/spin-us:0", "/spin-us:100"]
+
+
+def test_variables_of_google_benchmark_have_no_effect(qcoll):
+    others = {"BENCHMARK_TIME_UNIT": "sec", "BENCHMARK_MIN_TIME": "2x", "V": "yes"}
+    others |= {"BENCHMARK_LIST_TESTS": 1, "BENCHMARK_REPETITIONS": "many", "BENCHMARK_FORMAT": "x"}
+    done = qcoll("sweep", "--op", "cast", *BRIEFLY, "-o", "-", env=others)
+    assert len(json.loads(done.stdout)["benchmarks"]) == 2
+    assert "Environment variable" not in done.stderr
+
+
 def test_a_core_sweep_shows_speed_up_and_efficiency(sweep):
     table, result = sweep("--workers", "2,4")
     gain = median_ns(result, "workers:2") / median_ns(result, "workers:4")
@@ -250,8 +276,9 @@ def long_sweep(qcoll_path, tmp_path):
             os.close(reader)
 
 
-def test_ctrl_c_keeps_what_finished(long_sweep, tmp_path):
-    long_sweep.send_signal(signal.SIGINT)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupt_keeps_what_finished(long_sweep, tmp_path, number):
+    long_sweep.send_signal(number)
     assert long_sweep.wait(60) == 130
     result = load(tmp_path / "result.json")
     assert result["benchmarks"]
@@ -269,7 +296,7 @@ def children_of(parent):
     return found
 
 
-def test_a_lost_rank_is_a_finding_and_keeps_what_finished(long_sweep, tmp_path):
+def test_a_lost_rank_is_a_finding_and_keeps_what_finished(qcoll, long_sweep, tmp_path):
     while not (ranks := children_of(long_sweep.pid)):
         time.sleep(0.01)
     os.kill(ranks[-1], signal.SIGKILL)
@@ -277,6 +304,11 @@ def test_a_lost_rank_is_a_finding_and_keeps_what_finished(long_sweep, tmp_path):
     result = load(tmp_path / "result.json")
     assert result["benchmarks"]
     assert not result["context"]["complete"]
+
+    assert "rank" in result["benchmarks"].pop()["error_message"]
+    (tmp_path / "before.json").write_text(json.dumps(result))
+    done = qcoll("compare", tmp_path / "before.json", tmp_path / "result.json", status=1)
+    assert "a row fails in the new run" in done.stderr
 
 
 def test_google_benchmarks_compare_reads_the_files(sweep, tmp_path):

@@ -76,3 +76,38 @@ def test_refusal(qcoll, words, env, reason):
     done = qcoll("topo", *words.split(), env=env, status=2)
     assert reason in done.stderr
     assert not done.stdout
+
+
+def xml_machine(tmp_path, version):
+    """Two sockets of two CPUs. The first one's node is hidden."""
+
+    def element(kind, index, cpus, nodes, inside="", more=""):
+        sets = f'cpuset="{cpus:#x}" complete_cpuset="{cpus:#x}" nodeset="{nodes:#x}"'
+        sets += f' complete_nodeset="{nodes:#x}"{more}'
+        return f'<object type="{kind}" os_index="{index}" {sets}>\n{inside}</object>\n'
+
+    def cpus(first, nodes):
+        return "".join(element("PU", cpu, 1 << cpu, nodes) for cpu in (first, first + 1))
+
+    node = element("NUMANode", 1, 0xC, 2, more=' local_memory="1000000"')
+    sockets = element("Package", 0, 3, 0, cpus(0, 0))
+    sockets += element("Package", 1, 0xC, 2, node + cpus(2, 2))
+    root = element("Machine", 0, 0xF, 2, sockets, ' allowed_cpuset="0xf" allowed_nodeset="0x2"')
+    path = tmp_path / "machine.xml"
+    path.write_text(f'<?xml version="1.0"?>\n<topology version="{version}">\n{root}</topology>\n')
+    return {"HWLOC_XMLFILE": path}
+
+
+def test_cpus_whose_node_is_hidden_have_no_local_memory(qcoll, tmp_path):
+    machine = xml_machine(tmp_path, "2.0")
+    text = qcoll("topo", "--workers", 2, env=machine).stdout
+    assert re.search(r"^ +1 +1 .* 2-3$", text, re.MULTILINE)
+    assert re.search(r"^ +none .* 0-1 .*offline or hidden", text, re.MULTILINE)
+    assert re.search(r"^ +0 +none +any +0-1\n +1 +1 +1 +2-3$", text, re.MULTILINE)
+    assert "NUMA node" in qcoll("topo", "--memory", "remote", env=machine, status=2).stderr
+
+
+def test_xml_from_a_newer_hwloc_is_named_as_such(qcoll, tmp_path):
+    said = qcoll("topo", env=xml_machine(tmp_path, "9.0"), status=2).stderr
+    assert "XML version 9" in said
+    assert "--export-xml-flags" in said

@@ -115,6 +115,16 @@ def test_ctrl_c_keeps_the_old_profile(qcoll_path, tmp_path):
     assert (run.returncode, path.read_text()) == (130, "old")
 
 
+def test_a_dry_run_lists_the_plan_even_for_another_machine(qcoll, tmp_path):
+    flags = ("--dry-run", "--elements", "4K,1M", "--budget", 3600)
+    machine = {"HWLOC_SYNTHETIC": "pack:2 core:8 pu:1"}
+    for output in ((), ("-o", "my.profile")):
+        plan = qcoll("tune", *flags, *output, env=machine, cwd=tmp_path).stdout
+        assert "2 ranks of 8 workers, place numa\n  elements: 4K 1M\n" in plan
+        assert plan.endswith("4 sizes to tune, in about 1 h 0 min\n")
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_the_profile_does_not_replace_the_config(qcoll, tmp_path):
     config = tmp_path / "job.ini"
     config.write_text("elements = 1K\n")
@@ -126,7 +136,6 @@ def test_the_profile_does_not_replace_the_config(qcoll, tmp_path):
     ("flags", "cause"),
     [
         ([], "-o my.profile"),
-        (["-o", "-"], "name the file"),
         (["-o", "/absent/p"], "cannot write"),
         (["-o", "p", "--op", "fused"], "nothing to tune"),
         (["-o", "p", "--isa", "auto,scalar"], "one instruction set"),
