@@ -49,6 +49,39 @@ stage_test() {
     scripts/test -DQCOLL_WERROR=ON
 }
 
+stage_torch() {
+    need_python scripts/setup/requirements-torch.txt
+    install_package
+    python -c 'import torch' # or its tests would be skipped
+    pytest kernels/python/tests/test_torch.py
+}
+
+# The timed cases are left out, since speed is not for a test to judge.
+stage_cases() {
+    local names=(
+        benchmark-environment compare-isa-auto fork-child-destroys hosts-rejoin-after-timeout
+        output-bind-mount output-dev-stdout profiles-differ public-compare-merged-rows
+        public-report-aggregates-only public-report-old-aggregates public-report-side-by-side
+        public-topo-cpus-without-node public-topo-newer-xml result-too-large-to-read structs-of-0.1
+        suspended-group sweep-closed-stderr sweep-early-ctrl-c sweep-hangup tune-closed-stdout
+        tune-dry-run workers-after-rejoin workers-of-pinned-creator zero-copy-after-timeout
+        zero-copy-mixed-in-place
+    )
+    [[ -f $shared/cases/run ]] || { say "NOT RUN: there are no cases beside this checkout" && return; }
+    build_in build
+    bash "$shared/cases/run" build "${names[@]}" | tee build/cases.log
+    ! grep -q ' skipped: ' build/cases.log
+}
+
+stage_hosts() {
+    build_in build
+    OMPI_MCA_mpi_yield_when_idle=1 scripts/test-hosts --ranks-per-host 2 --rate none \
+        build/tests/test_hosts
+    scripts/test-hosts build/qcoll sweep configs/hosts.ini --elements 64K --repetitions 2 \
+        -o build/hosts.json
+    grep -q '"hosts": 2' build/hosts.json
+}
+
 stage_conformance() {
     local isas=scalar
     if has_cpu_flag avx2; then isas+=,avx2; fi
@@ -95,12 +128,12 @@ build_sanitized() {
 stage_asan() {
     build_sanitized build-asan address,undefined
     QCOLL_TEST_QUICK=1 run_ctest
-    QCOLL_PROGRAM=$build_dir/qcoll pytest harness/tests/cli/test_compat.py
+    QCOLL_PROGRAM=$build_dir/qcoll pytest --numprocesses 2 harness/tests/cli
 }
 
 stage_tsan() {
     build_sanitized build-tsan thread -DQCOLL_HARNESS=OFF
-    run_ctest --tests-regex '^(api|example|failure|mismatch|soak)$' # the tests with threads
+    run_ctest --tests-regex '^(api|example|failure|mismatch|neighbour|soak)$' # the tests with threads
 }
 
 stage_arm() {
@@ -127,4 +160,16 @@ stage_numa() {
 
 stage_install() {
     scripts/test-install
+}
+
+# Those of Ubuntu 22.04 and RHEL 9.
+stage_oldest() {
+    local prefix=$root/build-oldest/libraries
+    conda_program >/dev/null || { say "NOT RUN: it needs micromamba or conda" && return; }
+    [[ -d $prefix ]] || conda_create "$prefix" benchmark=1.6.1 libhwloc=2.4
+    PKG_CONFIG_PATH=$prefix/lib/pkgconfig build_in build-oldest -DQCOLL_MPI=OFF \
+        -Dbenchmark_DIR="$prefix/lib/cmake/benchmark"
+    ldd build-oldest/qcoll | grep "libhwloc.* $prefix/"
+    run_ctest --tests-regex '^(gbench|placement|runner|this_machine)$'
+    QCOLL_PROGRAM=$build_dir/qcoll pytest harness/tests/cli/test_{compat,topo}.py
 }

@@ -9,6 +9,15 @@ conda_program() {
     command -v micromamba || command -v "${MAMBA_EXE:-mamba}" || command -v "${CONDA_EXE:-conda}"
 }
 
+# conda_create PREFIX PACKAGE...: makes that environment, or adds to it.
+conda_create() {
+    local action=create
+    if [[ -d $1/conda-meta ]]; then action=install; fi
+    say "installing from conda-forge into $1: ${*:2}"
+    "$(conda_program)" "$action" --yes --quiet --prefix "$1" --override-channels \
+        --channel conda-forge "${@:2}" >&2 </dev/null
+}
+
 conda_is_active() {
     [[ -x $conda_dir/bin/cmake ]]
 }
@@ -49,14 +58,11 @@ conda_add_inih() (
 
 # Everything comes from conda-forge, not only what is missing: its libraries need its compilers.
 conda_install() {
-    local packages action=create
+    local packages
     read -ra packages < <(packages_for conda all build "$@")
     # The default sysroot is older than the C library functions that qcoll calls.
     packages+=("sysroot_linux-$(uname -m | sed s/x86_64/64/)=2.28")
-    if [[ -d $conda_dir/conda-meta ]]; then action=install; fi
-    say "installing from conda-forge into $conda_dir: ${packages[*]}"
-    "$(conda_program)" "$action" --yes --quiet --prefix "$conda_dir" --override-channels \
-        --channel conda-forge "${packages[@]}" >&2 </dev/null || return
+    conda_create "$conda_dir" "${packages[@]}" || return
     conda_activate
     is_present module:inih || conda_add_inih
 }

@@ -134,4 +134,9 @@ need_python() {
     done
 }
 
+install_package() {
+    say "installing the Python package into $venv"
+    python -m pip install --quiet --config-settings=build-dir="$build_dir-wheel" "$root"
+}
+
 if conda_is_active; then conda_activate; fi
