@@ -10,6 +10,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+qc_comm *join_alone(qc_comm_options options) {
+    options.struct_bytes = sizeof options;
+    options.name = "alone";
+    options.ranks = 1;
+    options.profile = "";
+    qc_comm *comm;
+    assert_int_equal(qc_comm_create(&options, &comm), QC_OK);
+    return comm;
+}
+
 group *group_make(int ranks, qc_comm_options common, rank_fn *body, const void *argument) {
     static int made;
     group *g = mmap(NULL, sizeof *g, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

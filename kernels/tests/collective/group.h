@@ -45,6 +45,9 @@ void group_fork(group *g, int rank);
 void group_reap(group *g, int rank);
 void group_run_processes(group *g);
 
+/* A communicator of one rank, without a profile. */
+qc_comm *join_alone(qc_comm_options options);
+
 /* Asserts that a rank ended with this status and with these words in its message. */
 void assert_outcome(const group *g, int rank, qc_status status, const char *words);
 void assert_all(const group *g, qc_status status, const char *words);

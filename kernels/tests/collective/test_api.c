@@ -12,16 +12,6 @@
 #include "platform/memory.h"
 #include "platform/wait.h"
 
-static qc_comm *join_alone(qc_comm_options options) {
-    options.struct_bytes = sizeof options;
-    options.name = "alone";
-    options.ranks = 1;
-    options.profile = "";
-    qc_comm *comm;
-    assert_int_equal(qc_comm_create(&options, &comm), QC_OK);
-    return comm;
-}
-
 static void assert_refused(qc_status got, qc_status status, const char *words) {
     if (got != status || !strstr(qc_last_error(), words))
         fail_msg("got status %d \"%s\", want %d \"%s\"", got, qc_last_error(), status, words);

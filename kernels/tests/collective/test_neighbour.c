@@ -57,16 +57,6 @@ static int restore(void **state) {
     return !qc_confine_thread(&allowed);
 }
 
-static qc_comm *join_alone(qc_comm_options options) {
-    options.struct_bytes = sizeof options;
-    options.name = "alone";
-    options.ranks = 1;
-    options.profile = "";
-    qc_comm *comm;
-    assert_int_equal(qc_comm_create(&options, &comm), QC_OK);
-    return comm;
-}
-
 /* ---- Spinning ---- */
 
 static qc_status note_spin(group *g, qc_comm *comm, int rank) {

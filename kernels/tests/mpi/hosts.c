@@ -2,6 +2,7 @@
  * QCOLL_SOAK_EVENTS sets the number of events. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "collective/comm.h"
 #include "events.h"
@@ -15,6 +16,13 @@ static void check(bool passed, const char *what) {
     failures += !passed;
 }
 
+/* Ranks in different network namespaces cannot meet, whichever host they are dealt to. */
+static uint64_t within_real_host(int host) {
+    struct stat network = {0};
+    stat("/proc/self/ns/net", &network);
+    return (uint64_t)network.st_ino << 16 | (uint64_t)host;
+}
+
 static qc_comm *join(int host, qc_comm_options *options) {
     options->struct_bytes = sizeof *options;
     options->rank = rank;
@@ -22,7 +30,7 @@ static qc_comm *join(int host, qc_comm_options *options) {
     qc_comm *comm = NULL;
     const qc_status status =
         host < 0 ? qc_comm_create_mpi(MPI_COMM_WORLD, options, &comm)
-                 : qc_comm_create_on_hosts(MPI_COMM_WORLD, (uint64_t)host, options, &comm);
+                 : qc_comm_create_on_hosts(MPI_COMM_WORLD, within_real_host(host), options, &comm);
     return status ? NULL : comm;
 }
 
