@@ -18,7 +18,7 @@ stage_setup() {
     if [[ " $* " == *" bochs "* ]] && ! has_cpu_flag avx512vl; then set -- "$@" emulate; fi
     # Jobs in packages.txt that are named after stages come in through "$@".
     need build libnuma mpi python test seccomp ci "$@"
-    need_python scripts/report/requirements.txt scripts/setup/requirements-test.txt
+    need_python harness/report/requirements.txt scripts/setup/requirements-test.txt
 }
 
 has_cpu_flag() {
@@ -116,7 +116,7 @@ stage_dispatch() {
 }
 
 stage_lint() {
-    scripts/lint
+    scripts/ci/lint
 }
 
 # Open MPI is left out: it leaks, and TSan cannot see its synchronisation.
@@ -149,17 +149,17 @@ stage_bochs() {
         say "not needed: this host runs AVX-512 itself"
     else
         build_in build
-        scripts/test-bochs build
+        scripts/ci/test-bochs build
     fi
 }
 
 stage_numa() {
     build_in build
-    scripts/test-numa build
+    scripts/ci/test-numa build
 }
 
 stage_install() {
-    scripts/test-install
+    scripts/ci/test-install
 }
 
 # Those of Ubuntu 22.04 and RHEL 9.

@@ -1,7 +1,10 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(json REQUIRED IMPORTED_TARGET json-c)
 
-qcoll_add_parts(base spec machine gbench analysis baseline tensors workload cli)
+# A part may include only those before it.
+qcoll_add_parts(base layout cases options machine data baselines results runner
+  sweep compare tune check report run commands)
 if(QCOLL_TESTS)
-  qcoll_add_parts(tests/spec tests/machine tests/analysis tests/baseline tests/workload tests/fuzz)
+  qcoll_add_parts(tests/layout tests/options tests/machine tests/baselines tests/runner tests/tune
+    tests/check tests/fuzz)
 endif()

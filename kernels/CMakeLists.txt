@@ -1,4 +1,4 @@
-qcoll_add_parts(format layout platform simd window profile collective)
+qcoll_add_parts(format platform simd transport tuning collective)
 
 get_property(objects GLOBAL PROPERTY qcoll_objects)
 add_library(qcoll_static STATIC ${objects})
@@ -22,7 +22,7 @@ else()
   add_library(qcoll::qcoll ALIAS qcoll_static)
 endif()
 
-qcoll_add_parts(shadow mpi python examples)
+qcoll_add_parts(mpi python examples)
 if(TARGET qcoll_mpi)
   target_include_directories(qcoll_mpi INTERFACE
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
@@ -30,5 +30,5 @@ if(TARGET qcoll_mpi)
   add_library(qcoll::mpi ALIAS qcoll_mpi)
 endif()
 if(QCOLL_TESTS)
-  qcoll_add_parts(tests/platform tests/simd tests/layout tests/profile tests/collective tests/shadow tests/mpi tests/compat)
+  qcoll_add_parts(tests/platform tests/simd tests/tuning tests/collective tests/mpi tests/compat)
 endif()

@@ -1,1 +1,4 @@
-qcoll_lab_part(base SOURCES base.c file.c json.c output.c results_folder.c signals.c units.c USES platform LINKS PkgConfig::json m)
+qcoll_lab_part(base
+  SOURCES base.c file.c json.c output.c progress.c quoting.c results_folder.c signals.c table.c
+    units.c words.c
+  USES platform LINKS PkgConfig::json m)

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "layout/partition.h"
 #include "machine/machine.h"
 #include "platform/memory.h"
 #include "platform/random.h"
+#include "platform/sizes.h"
 
 #ifdef HAVE_LIBNUMA
 #include <numaif.h>

@@ -1,9 +1,9 @@
 /* --memory: which nodes a rank's memory goes on. */
 #include <stdlib.h>
 
+#include "cases/case.h"
 #include "machine/number_list.h"
 #include "machine/topology.h"
-#include "spec/case.h"
 
 /* By index into machine.nodes. */
 typedef struct node_marks {

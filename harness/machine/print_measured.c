@@ -2,11 +2,11 @@
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "layout/partition.h"
 #include "machine/print.h"
 #include "machine/probe.h"
 #include "machine/topology.h"
 #include "platform/cgroup.h"
+#include "platform/sizes.h"
 
 enum { MIB = 1 << 20 };
 

@@ -1,5 +1,6 @@
 set(sources call.c comm.c follow.c lab.c mismatch.c options.c plan.c reference.c stream.c transport.c)
-qcoll_library_part(collective SOURCES ${sources} USES format layout platform profile simd window)
+qcoll_library_part(collective SOURCES ${sources} partition.c
+  USES format platform simd transport tuning)
 target_compile_definitions(qcoll_headers_collective INTERFACE QC_VERSION="${PROJECT_VERSION}")
 
 # The checker compiles these a second time.

@@ -1,7 +1,7 @@
 /* The way into a collective: check, plan, and start the workers. */
 #include "collective/reference.h"
 #include "collective/stream.h"
-#include "window/health.h"
+#include "transport/health.h"
 
 static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
     return a_bytes && b_bytes && (uintptr_t)a < (uintptr_t)b + b_bytes &&

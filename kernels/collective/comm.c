@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "collective/follow.h"
-#include "window/spin.h"
+#include "transport/spin.h"
 
 const char *qc_version(void) {
     return QC_VERSION;

@@ -6,8 +6,8 @@
 #include "collective/options.h"
 #include "collective/plan.h"
 #include "platform/pool.h"
-#include "profile/profile.h"
-#include "window/window.h"
+#include "transport/window.h"
+#include "tuning/profile.h"
 
 /* A worker's place in its series of messages. */
 typedef struct qc_lane {

@@ -3,7 +3,7 @@
 #ifndef QC_COLLECTIVE_FOLLOW_H
 #define QC_COLLECTIVE_FOLLOW_H
 
-#include "window/window.h"
+#include "transport/window.h"
 
 /* This rank's, as bytes that the caller frees. */
 qc_status qc_pack_tuning(const qc_comm *comm, qc_handout *packed);

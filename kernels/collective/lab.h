@@ -2,8 +2,8 @@
 #ifndef QC_COLLECTIVE_LAB_H
 #define QC_COLLECTIVE_LAB_H
 
-#include "profile/rule.h"
 #include "simd/kernels.h"
+#include "tuning/rule.h"
 
 typedef enum qc_protocol {
     QC_PROTOCOL_RING,

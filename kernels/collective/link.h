@@ -2,7 +2,7 @@
 #ifndef QC_COLLECTIVE_LINK_H
 #define QC_COLLECTIVE_LINK_H
 
-#include "window/message.h"
+#include "transport/message.h"
 
 /* Each lane's calls come from one thread at a time, in
  * the order of window/message.h. An error breaks the group, with qc_last_error() as the reason. */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "platform/error.h"
-#include "profile/tuning.h"
+#include "tuning/tuning.h"
 
 enum { TERM_COUNT = 11 };
 

@@ -6,7 +6,7 @@
 #include "platform/memory.h"
 #include "platform/sizes.h"
 #include "platform/socket.h"
-#include "window/window.h"
+#include "transport/window.h"
 
 enum { DEFAULT_TIMEOUT_MS = 60000, MAX_SPIN_US = 1000000000 };
 

@@ -3,10 +3,10 @@
 #define QC_COLLECTIVE_PLAN_H
 
 #include "collective/lab.h"
-#include "layout/partition.h"
+#include "collective/partition.h"
 #include "platform/cpu.h"
-#include "window/access.h"
-#include "window/message.h"
+#include "transport/access.h"
+#include "transport/message.h"
 
 typedef struct qc_plan {
     bool valid;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "collective/mismatch.h"
-#include "window/ring.h"
-#include "window/spin.h"
+#include "transport/ring.h"
+#include "transport/spin.h"
 
 enum { FULL_LINK_SPIN_NS = 20000000, LINK_NAP_NS = 50000, MOST_WARMED_BYTES = 4096 };
 

@@ -2,7 +2,7 @@ if(NOT MPI_C_FOUND)
   return()
 endif()
 
-qcoll_part_headers(mpi collective platform window)
+qcoll_part_headers(mpi collective platform transport)
 add_library(qcoll_mpi_static STATIC create.c mpi_link.c)
 target_link_libraries(qcoll_mpi_static PUBLIC qcoll_headers_mpi MPI::MPI_C qcoll_static)
 

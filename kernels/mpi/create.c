@@ -10,7 +10,7 @@
 #include "collective/options.h"
 #include "mpi/mpi_link.h"
 #include "platform/wait.h"
-#include "window/window.h"
+#include "transport/window.h"
 
 typedef struct introduction {
     uint64_t host;

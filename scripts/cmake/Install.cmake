@@ -34,8 +34,8 @@ if(TARGET qcoll)
   # Libraries from a cluster's modules or from conda are found again after installing.
   set_target_properties(qcoll PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS qcoll)
-  install(DIRECTORY configs scripts/report DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll
-    PATTERN __pycache__ EXCLUDE PATTERN tests EXCLUDE)
+  install(DIRECTORY configs harness/report DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll
+    REGEX "(__pycache__|CMakeLists.txt|[.][ch])$" EXCLUDE)
   install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
   install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
   install(FILES ${packaging}/completion.bash RENAME qcoll

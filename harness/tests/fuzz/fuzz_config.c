@@ -1,8 +1,8 @@
 /* A config file, through to its cases and their names. */
-#include "analysis/row_name.h"
 #include "fuzz.h"
 #include "machine/machine.h"
-#include "spec/parse.h"
+#include "options/parse.h"
+#include "results/row_name.h"
 
 enum { NAMES_CHECKED = 8 };
 

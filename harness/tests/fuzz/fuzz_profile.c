@@ -1,7 +1,7 @@
 /* A profile as it is, and behind this machine's header, without which it would be passed over. */
 #include "fuzz.h"
 #include "platform/cpu.h"
-#include "profile/profile.h"
+#include "tuning/profile.h"
 
 static void load(const uint8_t *data, size_t bytes) {
     qc_profile *profile = NULL;

@@ -1,6 +1,6 @@
 /* A result file, through to comparisons with itself and with its baselines. */
-#include "analysis/comparison.h"
 #include "fuzz.h"
+#include "results/comparison.h"
 
 static void compare_with_itself(result_file *files, comparison_mode mode) {
     comparison result = {.mode = mode, .threshold = 0.05};

@@ -1,8 +1,8 @@
 /* A rank's file. Whatever is accepted must hold every byte that a collective would read. */
 #include <endian.h>
 
+#include "data/rank_files.h"
 #include "fuzz.h"
-#include "tensors/rank_files.h"
 
 static void check_rank(const safetensors *file, qc_type codes) {
     static rank_files rank;

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "spec/case.h"
+#include "cases/case.h"
 
 #include "described.h"
 #include "machine/number_list.h"

@@ -8,9 +8,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cases/case.h"
 #include "machine/describe.h"
 #include "platform/cpu.h"
-#include "spec/case.h"
 
 #undef fail /* cmocka has its own */
 #include <cmocka.h>

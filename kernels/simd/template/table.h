@@ -1,4 +1,5 @@
-/* Compiles each inner loop for each kernel in the list. scripts/model-cycles finds them by name. */
+/* Compiles each inner loop for each kernel in the list. scripts/studies/model-cycles finds them by
+ * name. */
 #ifndef QC_SIMD_TEMPLATE_TABLE_H
 #define QC_SIMD_TEMPLATE_TABLE_H
 

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "group.h"
-#include "layout/partition.h"
 #include "platform/memory.h"
+#include "platform/sizes.h"
 #include "platform/wait.h"
 
 static void assert_refused(qc_status got, qc_status status, const char *words) {

@@ -7,7 +7,7 @@
 
 #include "collective/comm.h"
 #include "group.h"
-#include "window/spin.h"
+#include "transport/spin.h"
 
 static double quota_cpus = INFINITY;
 static _Thread_local size_t l2_bytes; /* 0 for the real size */

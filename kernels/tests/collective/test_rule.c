@@ -1,8 +1,8 @@
 #include "collective/comm.h"
 #include "group.h"
-#include "layout/partition.h"
 #include "platform/cpu.h"
 #include "platform/random.h"
+#include "platform/sizes.h"
 
 static void the_upstream_rule_gives_its_known_chunks(void **state) {
     (void)state;

@@ -15,5 +15,5 @@ endfunction()
 qcoll_test(abi_0_1)
 qcoll_compat_test(api_0_1 0.1 qcoll_shared)
 if(TARGET qcoll_mpi)
-  qcoll_compat_test(api_mpi_0_1 0.1 qcoll_mpi) # one rank here; scripts/test-install starts two
+  qcoll_compat_test(api_mpi_0_1 0.1 qcoll_mpi) # one rank here; scripts/ci/test-install starts two
 endif()

@@ -310,7 +310,7 @@ static int check_isas(const char *only) {
         if (only && strcmp(only, qc_isa_names[isa]) != 0) continue;
         if (!qc_kernels_for(isa)) {
             printf("*** %s: NOT TESTED, because this CPU lacks it%s ***\n", qc_isa_names[isa],
-                   isa == QC_ISA_AVX512 ? " (scripts/test-bochs emulates it)" : "");
+                   isa == QC_ISA_AVX512 ? " (scripts/ci/test-bochs emulates it)" : "");
             continue;
         }
         /* Against itself, the reference is checked only for its bounds and for the caller's mode.

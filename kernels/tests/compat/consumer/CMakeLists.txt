@@ -1,4 +1,4 @@
-# A user's project, for scripts/test-install, which puts the compatibility programs beside it.
+# A user's project, for scripts/ci/test-install, which puts the compatibility programs beside it.
 cmake_minimum_required(VERSION 3.18)
 project(consumer C CXX)
 

@@ -1,0 +1,17 @@
+/* Keeps text from a file or a user as text, wherever it is shown. The caller frees the results. */
+#ifndef HARNESS_BASE_QUOTING_H
+#define HARNESS_BASE_QUOTING_H
+
+/* Bytes that are not UTF-8 become \xNN. The others here do that too. */
+char *valid_utf8(const char *text);
+
+/* So do control characters. */
+char *quoted_for_terminal(const char *text);
+
+/* A table cell without markup. */
+char *quoted_for_markdown(const char *text);
+
+/* A field that no spreadsheet takes for a formula. */
+char *quoted_for_csv(const char *text);
+
+#endif

@@ -1,0 +1,175 @@
+/* Ordinary loops, with selects in place of branches so that the compiler vectorises them. */
+#include "baselines/variants.h"
+#include "format/codec.h"
+
+/* HiFloat8 rounds ties away from zero and has at most three mantissa bits, so four decide. */
+enum { HIF8_KEY_SHIFT = 23 - 4 };
+
+static float code_values[QC_TYPE_COUNT][256];
+static uint8_t hif8_codes[1 << (32 - HIF8_KEY_SHIFT)];
+
+TEMPLATE uint32_t select_bits(bool condition, uint32_t yes, uint32_t no) {
+    return no ^ ((yes ^ no) & -(uint32_t)condition);
+}
+
+/* A magnitude in a format like IEEE 754's, given the bits of a non-negative fp32. */
+TEMPLATE uint32_t narrow(uint32_t magnitude, int mantissa_bits, int bias) {
+    const uint32_t least_normal = (uint32_t)(128 - bias) << 23;
+    const uint32_t anchor = least_normal + ((uint32_t)(23 - mantissa_bits) << 23);
+    const uint32_t subnormal =
+        qc_float_bits(qc_bits_float(magnitude) + qc_bits_float(anchor)) - anchor;
+    const uint32_t normal =
+        qc_shift_to_even(magnitude - least_normal + (1 << 23), 23 - mantissa_bits);
+    return select_bits(magnitude < least_normal, subnormal, normal);
+}
+
+TEMPLATE float load(const void *array, qc_type type, size_t i) {
+    if (type == QC_FP32) return ((const float *)array)[i];
+    const uint32_t bits = ((const uint16_t *)array)[i];
+    if (type == QC_BF16) return qc_bits_float(bits << 16);
+
+    const uint32_t magnitude = bits & 0x7FFF;
+    const uint32_t bias = select_bits(magnitude < 0x7C00, 112 << 23, 224 << 23);
+    const uint32_t subnormal = qc_float_bits((float)(int)magnitude * 0x1p-24f);
+    return qc_bits_float(select_bits(magnitude < 0x400, subnormal, (magnitude << 13) + bias) |
+                         (bits & 0x8000) << 16);
+}
+
+TEMPLATE void cast(void *restrict out, const float *restrict in, size_t elements, unsigned hints,
+                   qc_type type) {
+    (void)hints;
+    for (size_t i = 0; i < elements; i++) {
+        const uint32_t bits = qc_float_bits(in[i]), magnitude = bits & 0x7FFFFFFF;
+        if (type == QC_FP32) {
+            ((float *)out)[i] = in[i];
+        } else if (type == QC_BF16) {
+            ((uint16_t *)out)[i] = qc_bf16_bits(in[i]);
+        } else {
+            const uint32_t huge = select_bits(magnitude > 0x7F800000, 0x7E00, 0x7C00);
+            const uint32_t half =
+                select_bits(magnitude < 0x47800000, narrow(magnitude, 10, 15), huge);
+            ((uint16_t *)out)[i] = (uint16_t)(half | (bits >> 16 & 0x8000));
+        }
+    }
+}
+
+static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
+    (void)hints;
+    if (bytes) memcpy(out, in, bytes);
+}
+
+TEMPLATE void add(float *restrict sums, const void *restrict data, size_t first, size_t length,
+                  float scale, qc_type type) {
+    const float *values = code_values[type];
+    const uint8_t *codes = (const uint8_t *)data + (type == QC_E2M1 ? first / 2 : first);
+    if (type == QC_E2M1) {
+        for (size_t i = 0; i < (length + 1) / 2; i++) {
+            sums[2 * i] += values[codes[i] & 15] * scale;
+            sums[2 * i + 1] += values[codes[i] >> 4] * scale;
+        }
+        return;
+    }
+    for (size_t i = 0; i < length; i++)
+        sums[i] += qc_is_float(type) ? load(data, type, first + i)
+                   : type == QC_INT8 ? (float)(int8_t)codes[i] * scale
+                                     : values[codes[i]] * scale;
+}
+
+/* A block at a time, so that the sums stay in the first-level cache. */
+TEMPLATE void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
+                     uint32_t group, unsigned hints, qc_type type, qc_scale scale_mode,
+                     qc_type out_type) {
+    if (qc_is_float(type)) group = QC_MAX_GROUP;
+    for (size_t block = 0; block < elements; block += QC_MAX_GROUP) {
+        const size_t length = elements - block < QC_MAX_GROUP ? elements - block : QC_MAX_GROUP;
+        _Alignas(64) float sums[QC_MAX_GROUP];
+        memset(sums, 0, (length + length % 2) * sizeof *sums);
+        for (int input = 0; input < input_count; input++) {
+            for (size_t first = 0; first < length; first += group) {
+                const size_t index = (block + first) >> __builtin_ctz(group);
+                const float scale =
+                    qc_is_float(type) ? 1 : qc_load_scale(inputs[input].scales, scale_mode, index);
+                add(sums + first, inputs[input].data, block + first,
+                    length - first < group ? length - first : group, scale, type);
+            }
+        }
+        cast((char *)out + block * qc_float_bytes(out_type), sums, length, hints, out_type);
+    }
+}
+
+TEMPLATE uint8_t encode(float value, float factor, qc_type type) {
+    if (type == QC_INT8) {
+        /* Adding this leaves the rounded integer in the low bits. */
+#if defined(__FMA__) || defined(__aarch64__)
+        return (uint8_t)qc_float_bits(__builtin_fmaf(value, factor, 0x1.8p23f));
+#else
+        const double sum = (double)value * factor + 0x1.8p52;
+        uint64_t sum_bits;
+        memcpy(&sum_bits, &sum, sizeof sum_bits);
+        return (uint8_t)sum_bits;
+#endif
+    }
+    const uint32_t bits = qc_float_bits(value * factor), unclipped = bits & 0x7FFFFFFF;
+    if (type == QC_HIF8) return hif8_codes[bits >> HIF8_KEY_SHIFT];
+    const uint32_t largest = qc_float_bits(qc_largest_code_value(type));
+    const uint32_t magnitude = unclipped < largest ? unclipped : largest;
+    if (type == QC_E2M1) return (uint8_t)(narrow(magnitude, 1, 1) | bits >> 31 << 3);
+    return (uint8_t)((type == QC_E4M3 ? narrow(magnitude, 3, 7) : narrow(magnitude, 2, 15)) |
+                     bits >> 31 << 7);
+}
+
+/* Stores a group's scale, and returns what to multiply its values by. */
+TEMPLATE float choose_scale(void *scales, size_t index, float amax, qc_type type,
+                            qc_scale scale_mode, qc_mx_rule rule) {
+    const bool finite = __builtin_isfinite(amax);
+    if (scale_mode == QC_SCALE_PT) {
+        const float bound = amax < QC_PT_LEAST_AMAX ? QC_PT_LEAST_AMAX : amax;
+        const float scale = amax == 0 ? 0 : bound / qc_pt_target(type);
+        ((float *)scales)[index] = finite ? scale : __builtin_nanf("");
+        return qc_pt_target(type) / bound;
+    }
+    const int round_up = rule == QC_MX_CEIL ? (1 << 23) - 1 : 0;
+    const int largest = (int)qc_float_bits(qc_largest_code_value(type));
+    const int excess = (int)qc_float_bits(amax) - (round_up ? largest : largest >> 23 << 23);
+    const int exponent = (excess + round_up) >> 23, clamped = exponent < -127 ? -127 : exponent;
+    ((uint8_t *)scales)[index] = finite ? (uint8_t)(127 + clamped) : QC_E8M0_NAN;
+    return qc_e8m0_value((uint8_t)(127 - clamped));
+}
+
+TEMPLATE void quantize(uint8_t *restrict codes, void *restrict scales, const void *restrict in,
+                       size_t elements, uint32_t group, qc_mx_rule rule, unsigned hints,
+                       qc_type type, qc_scale scale_mode, qc_type in_type) {
+    (void)hints;
+    for (size_t first = 0, index = 0; first < elements; first += group, index++) {
+        const size_t length = elements - first < group ? elements - first : group;
+        uint32_t amax_bits = 0; /* as integers, infinity and NaN come out on top */
+        for (size_t i = 0; i < length; i++) {
+            const uint32_t magnitude = qc_float_bits(load(in, in_type, first + i)) & 0x7FFFFFFF;
+            amax_bits = magnitude > amax_bits ? magnitude : amax_bits;
+        }
+        const float amax = qc_bits_float(amax_bits);
+        const float factor = choose_scale(scales, index, amax, type, scale_mode, rule);
+
+        uint8_t nibbles[QC_MAX_GROUP + 1];
+        uint8_t *out = type == QC_E2M1 ? nibbles : codes + first;
+        for (size_t i = 0; i < length; i++)
+            out[i] = encode(load(in, in_type, first + i), factor, type);
+        if (!__builtin_isfinite(amax)) memset(out, 0, length);
+        nibbles[length] = 0;
+        for (size_t i = 0; type == QC_E2M1 && i < (length + 1) / 2; i++)
+            codes[first / 2 + i] = (uint8_t)(nibbles[2 * i] | nibbles[2 * i + 1] << 4);
+    }
+}
+
+#include "baselines/entries.h"
+
+void WITH_SUFFIX(fill_plain, VARIANT)(qc_kernels *table) {
+    for (qc_type type = QC_INT8; type <= QC_E2M1; type++)
+        for (int code = 0; code < 256; code++)
+            code_values[type][code] = qc_decode(type, (uint8_t)code);
+    for (uint32_t key = 0; key < sizeof hif8_codes; key++) {
+        const float value = qc_bits_float(key << HIF8_KEY_SHIFT);
+        hif8_codes[key] = __builtin_isfinite(value) ? qc_encode(QC_HIF8, value) : 0;
+    }
+    fill_entries(table);
+}

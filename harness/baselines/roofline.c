@@ -1,0 +1,148 @@
+/* Each kernel's traffic: every input byte is loaded and every output byte stored, in the same
+ * order, with one OR between them. */
+#include <string.h>
+
+#include "baselines/variants.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#if defined(__AVX512F__)
+enum { VECTOR_BYTES = 64 };
+#define stream_vector(to, value) _mm512_stream_si512((void *)(to), (__m512i)(value))
+#elif defined(__AVX2__)
+enum { VECTOR_BYTES = 32 };
+#define stream_vector(to, value) _mm256_stream_si256((__m256i *)(to), (__m256i)(value))
+#elif defined(__x86_64__)
+enum { VECTOR_BYTES = 16 };
+#define stream_vector(to, value) _mm_stream_si128((__m128i *)(to), (__m128i)(value))
+#else
+enum { VECTOR_BYTES = 16 };
+#endif
+
+enum { LINE_BYTES = 64, STEP_ELEMENTS = 128, PREFETCH_BYTES = 1024 };
+
+typedef uint64_t vector __attribute__((vector_size(VECTOR_BYTES)));
+
+TEMPLATE size_t bits_of(qc_type type) {
+    return qc_is_float(type) ? 8 * qc_float_bytes(type) : type == QC_E2M1 ? 4 : 8;
+}
+
+TEMPLATE void store_line(uint8_t *to, vector value, bool streams) {
+#if defined(__x86_64__)
+    for (size_t at = 0; streams && at < LINE_BYTES; at += VECTOR_BYTES)
+        stream_vector(to + at, value);
+#elif defined(__aarch64__)
+    for (size_t at = 0; streams && at < LINE_BYTES; at += 2 * sizeof value)
+        __asm__("stnp %q1, %q1, %0" : "=Q"(*(vector(*)[2])(to + at)) : "w"(value));
+#else
+    streams = false;
+#endif
+    for (size_t at = 0; !streams && at < LINE_BYTES; at += VECTOR_BYTES)
+        memcpy(to + at, &value, sizeof value);
+}
+
+typedef struct traffic {
+    uint8_t *out;
+    const qc_source *inputs;
+    int input_count;
+    size_t elements;
+    size_t in_bits, out_bits;
+    size_t scale_bytes; /* of each input's groups, which have 2^group_shift elements */
+    int group_shift;
+} traffic;
+
+TEMPLATE void move_steps(traffic t, size_t steps, bool prefetches, bool streams) {
+    const size_t in_bytes = STEP_ELEMENTS * t.in_bits / 8,
+                 out_bytes = STEP_ELEMENTS * t.out_bits / 8;
+    for (size_t step = 0; step < steps; step++) {
+        vector all = {0};
+        for (int input = 0; input < t.input_count; input++) {
+            const uint8_t *from = (const uint8_t *)t.inputs[input].data + step * in_bytes;
+#pragma GCC unroll 32
+            for (size_t at = 0; at < in_bytes; at += VECTOR_BYTES) {
+                if (prefetches && at % LINE_BYTES == 0)
+                    __builtin_prefetch(from + at + PREFETCH_BYTES);
+                vector loaded;
+                memcpy(&loaded, from + at, sizeof loaded);
+                all |= loaded;
+            }
+            if (!t.scale_bytes) continue;
+            /* A step's scales share a line, so one byte of them brings all. */
+            const size_t group = step * STEP_ELEMENTS >> t.group_shift;
+            const uint8_t *scale = (const uint8_t *)t.inputs[input].scales + group * t.scale_bytes;
+            if (prefetches) __builtin_prefetch(scale + 2 * (size_t)LINE_BYTES);
+            (void)*(const volatile uint8_t *)scale;
+        }
+#pragma GCC unroll 8
+        for (size_t at = 0; at < out_bytes; at += LINE_BYTES)
+            store_line(t.out + step * out_bytes + at, all, streams);
+    }
+}
+
+/* Whole steps go to aligned lines; the bytes before and after them are filled in apart. */
+TEMPLATE void move(traffic t, unsigned hints) {
+    const size_t out_bytes = (t.elements * t.out_bits + 7) / 8;
+    const size_t step_bytes = STEP_ELEMENTS * t.out_bits / 8, head = -(uintptr_t)t.out % LINE_BYTES;
+    size_t steps = t.elements / STEP_ELEMENTS;
+    if (head && steps && head + steps * step_bytes > out_bytes) steps--;
+    uint8_t *rest = t.out;
+    const uint8_t *const end = t.out + out_bytes;
+    if (steps) {
+        if (head) memset(t.out, 0, head);
+        t.out += head;
+        switch (hints) {
+        case 0: move_steps(t, steps, false, false); break;
+        case QC_HINT_PREFETCH: move_steps(t, steps, true, false); break;
+        case QC_HINT_STREAM: move_steps(t, steps, false, true); break;
+        default: move_steps(t, steps, true, true); break;
+        }
+        rest = t.out + steps * step_bytes;
+    }
+    if (rest == end) return;
+
+    uint8_t all = 0;
+    for (int input = 0; input < t.input_count; input++)
+        for (size_t at = steps * STEP_ELEMENTS * t.in_bits / 8; at < t.elements * t.in_bits / 8;
+             at += LINE_BYTES)
+            all |= ((const uint8_t *)t.inputs[input].data)[at];
+    memset(rest, all, (size_t)(end - rest));
+}
+
+static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
+    move((traffic){out, &(qc_source){in, NULL}, 1, bytes, 8, 8, 0, 0}, hints);
+}
+
+TEMPLATE void cast(void *out, const float *in, size_t elements, unsigned hints, qc_type type) {
+    move((traffic){out, &(qc_source){in, NULL}, 1, elements, 32, bits_of(type), 0, 0}, hints);
+}
+
+TEMPLATE size_t scale_bytes_of(qc_type type, qc_scale scale) {
+    return qc_is_float(type) ? 0 : scale == QC_SCALE_PT ? sizeof(float) : 1;
+}
+
+TEMPLATE void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
+                     uint32_t group, unsigned hints, qc_type type, qc_scale scale,
+                     qc_type out_type) {
+    move((traffic){out, inputs, input_count, elements, bits_of(type), bits_of(out_type),
+                   scale_bytes_of(type, scale), __builtin_ctz(group)},
+         hints);
+}
+
+TEMPLATE void quantize(void *codes, void *scales, const void *in, size_t elements, uint32_t group,
+                       qc_mx_rule rule, unsigned hints, qc_type type, qc_scale scale,
+                       qc_type in_type) {
+    (void)rule;
+    move((traffic){codes, &(qc_source){in, NULL}, 1, elements, bits_of(in_type), bits_of(type), 0,
+                   0},
+         hints);
+    const size_t groups = (elements + group - 1) >> __builtin_ctz(group);
+    if (groups) memset(scales, 0, groups * scale_bytes_of(type, scale));
+}
+
+#include "baselines/entries.h"
+
+void WITH_SUFFIX(fill_roofline, VARIANT)(qc_kernels *table) {
+    fill_entries(table);
+}

@@ -1,0 +1,236 @@
+#include "cases/axes.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "base/words.h"
+#include "simd/kernels.h"
+
+#define FIELD(member) offsetof(bench_case, member), sizeof(((bench_case *)0)->member)
+#define WORDS(...)                                                                                 \
+    .words = (const char *const[]) {                                                               \
+        __VA_ARGS__, NULL                                                                          \
+    }
+
+const axis_info axes[AXIS_COUNT] = {
+    [AXIS_OP] = {"op", "The operation", FIELD(op),
+                 WORDS("copy", "reduce", "cast", "fused", "quantize", "all-reduce",
+                       "reduce-scatter", "all-gather", "barrier")},
+    [AXIS_IMPL] = {"impl", "Whose code runs: qcoll's, or a baseline", FIELD(impl),
+                   WORDS("qcoll", "plain", "roofline", "reference", "unquantized", "mpi")},
+    [AXIS_IN] = {"in", "The input: already quantized, or a float type", FIELD(in),
+                 WORDS("codes", "fp32", "fp16", "bf16")},
+    [AXIS_FORMAT] = {"format", "The type of the codes", FIELD(format.codes),
+                     .words = qc_type_names + QC_INT8, .first_word = QC_INT8},
+    [AXIS_SCALE] = {"scale", "One fp32 (pt) or one E8M0 byte (mx) per group", FIELD(format.scale),
+                    .words = qc_scale_names, .default_text = "pt, but mx for e2m1"},
+    [AXIS_GROUP] = {"group", "Elements per scale", FIELD(format.group_elements),
+                    .min = QC_MIN_GROUP, .max = QC_MAX_GROUP,
+                    .default_text = "128 for pt, 32 for mx"},
+    [AXIS_MX_RULE] = {"mx-rule", "How the quantizer rounds an mx scale; floor may clip",
+                      FIELD(format.mx_rule), .words = qc_mx_rule_names, .quiet = true},
+    [AXIS_OUT] = {"out", "The output type", FIELD(out), WORDS("fp32", "fp16", "bf16"),
+                  .first_word = QC_FP32},
+    [AXIS_ELEMENTS] = {"elements", "Input elements per rank", FIELD(elements), .max = MAX_ELEMENTS},
+    [AXIS_SHAPE] = {"shape", "The input's shape per rank, in place of elements",
+                    .default_text = "none"},
+    [AXIS_RANKS] = {"ranks", "Ranks; for a kernel, the inputs summed", FIELD(ranks), .min = 1,
+                    .max = QC_MAX_RANKS},
+    [AXIS_WORKERS] = {"workers", "Cores per rank; all is the most that a rank can have",
+                      FIELD(workers), .min = 1, .max = QC_MAX_WORKERS},
+    [AXIS_ACTIVE_WORKERS] = {"active-workers", "How many of the workers a collective uses",
+                             FIELD(active_workers), WORDS("auto"), .min = 1, .max = QC_MAX_WORKERS,
+                             .quiet = true},
+    [AXIS_CHUNK] = {"chunk", "Elements per block; dynamic and upstream are rules for collectives",
+                    FIELD(chunk), WORDS("auto", "dynamic", "upstream"), .min = 1,
+                    .max = MAX_ELEMENTS},
+    [AXIS_CHUNKS_PER_WORKER] = {"chunks-per-worker", "What the dynamic chunk rule aims at",
+                                FIELD(chunks_per_worker), .min = 1, .max = 1 << 20, .quiet = true},
+    [AXIS_ALGORITHM] = {"algorithm", "Each rank of an all-reduce sums everything, or one slice",
+                        FIELD(algorithm), .words = qc_algorithm_names},
+    [AXIS_STORE] = {"store", "Which stores bypass the cache: none, the output's, or all",
+                    FIELD(store), .words = qc_store_names, .quiet = true},
+    [AXIS_ZERO_COPY] = {"zero-copy", "Keep the input where peers read it directly",
+                        FIELD(zero_copy), WORDS("off", "on"), .quiet = true},
+    [AXIS_ISA] = {"isa", "The instruction set", FIELD(isa), .words = qc_isa_names},
+    [AXIS_LAUNCH] = {"launch", "What the ranks of a collective are", FIELD(launch),
+                     WORDS("threads", "processes", "mpi")},
+    [AXIS_PLACE] = {.name = "place", .help = "Which cores the workers run on"},
+    [AXIS_MEMORY] = {"memory", "The NUMA node that memory lives on", FIELD(memory),
+                     WORDS("local", "reader", "remote", "interleave"), .first_word = MEMORY_LOCAL,
+                     .max = 1023},
+    [AXIS_HUGE_PAGES] = {"huge-pages", "Ask for huge pages", FIELD(huge_pages), WORDS("off", "on"),
+                         .quiet = true},
+    [AXIS_VALUES] = {"values", "What the input holds; --data sets files", FIELD(values),
+                     WORDS("normal", "heavy-tailed", "outliers", "files"), .quiet = true},
+    [AXIS_CACHE] = {"cache", "Before a call the data is left alone, rewritten, or evicted",
+                    FIELD(cache), WORDS("warm", "fresh", "cold"), .quiet = true},
+    [AXIS_LATE_US] = {"late-us", "Microseconds by which the last rank is late for each call",
+                      FIELD(late_us), .max = 10000000, .quiet = true},
+    [AXIS_MISALIGN] = {"misalign", "Elements by which buffers are moved off a cache line",
+                       FIELD(misalign), .max = 4096, .quiet = true},
+    [AXIS_SPIN_US] = {"spin-us", "Microseconds for which a waiting thread spins before it sleeps",
+                      FIELD(spin_us), WORDS("auto"), .first_word = SPIN_AUTO, .max = 10000000,
+                      .quiet = true},
+};
+
+const char *axis_name(axis which) {
+    return axes[which].name;
+}
+
+axis axis_find(const char *name) {
+    axis which = 0;
+    while (which < AXIS_COUNT && !same_word(axes[which].name, name))
+        which++;
+    return which;
+}
+
+int64_t case_axis_number(const bench_case *c, axis which) {
+    const void *field = (const char *)c + axes[which].offset;
+    switch (axes[which].bytes) {
+    case sizeof(bool): return *(const bool *)field;
+    case sizeof(int32_t): return *(const int32_t *)field;
+    default: return *(const int64_t *)field;
+    }
+}
+
+void case_set_axis_number(bench_case *c, axis which, int64_t number) {
+    void *field = (char *)c + axes[which].offset;
+    switch (axes[which].bytes) {
+    case sizeof(bool): *(bool *)field = number; break;
+    case sizeof(int32_t): *(int32_t *)field = (int32_t)number; break;
+    default: *(int64_t *)field = number;
+    }
+    if (which == AXIS_ELEMENTS) c->columns = 0;
+    if (which == AXIS_SCALE) c->pt_asked = number == QC_SCALE_PT;
+}
+
+void case_copy_axis(bench_case *to, const bench_case *from, axis which) {
+    if (which == AXIS_PLACE) {
+        memmove(to->place, from->place, PLACE_BYTES);
+    } else if (which == AXIS_SHAPE || which == AXIS_ELEMENTS) {
+        to->elements = from->elements;
+        to->columns = from->columns;
+    } else {
+        case_set_axis_number(to, which, case_axis_number(from, which));
+    }
+}
+
+int case_compare_axis(const bench_case *a, const bench_case *b, axis which) {
+    if (which == AXIS_PLACE) return strcmp(a->place, b->place);
+    if (which == AXIS_SHAPE && a->elements != b->elements) which = AXIS_ELEMENTS;
+    const int64_t left = which == AXIS_SHAPE ? (int64_t)a->columns : case_axis_number(a, which);
+    const int64_t right = which == AXIS_SHAPE ? (int64_t)b->columns : case_axis_number(b, which);
+    return (left > right) - (left < right);
+}
+
+char *axis_allowed(axis which) {
+    const axis_info *info = &axes[which];
+    if (which == AXIS_SHAPE) return text_printf("sizes with x between them, such as 96x4096");
+    if (which == AXIS_PLACE)
+        return text_printf("numa, socket, l3, compact, spread, a layout such as (2,8):(8,1), "
+                           "or CPU lists such as 0-15|16-31");
+    char *text = join_words(info->words);
+    if (which == AXIS_WORKERS) text_append(&text, "all");
+    if (info->max)
+        text_append(&text, "%s%s%" PRId64 " to %s", *text ? ", or " : "",
+                    which == AXIS_GROUP ? "a power of two from " : "", info->min,
+                    show_count((uint64_t)info->max).text);
+    return text;
+}
+
+static bool refuse_value(axis which, const char *text, problem *why) {
+    const char *nearest = nearest_word(axes[which].words, text);
+    char *allowed = axis_allowed(which);
+    problem_set(why, "'%.60s' is not a valid value for %s", text, axes[which].name);
+    if (which == AXIS_OUT && strpbrk(text, "./"))
+        problem_set(why, "%s (out is a type; -o names the file)", why->text);
+    if (nearest) problem_set(why, "%s (did you mean '%s'?)", why->text, nearest);
+    problem_set(why, "%s; allowed: %s", why->text, allowed);
+    free(allowed);
+    return false;
+}
+
+bool axis_parse_number(axis which, const char *text, int64_t *number, problem *why) {
+    const axis_info *info = &axes[which];
+    const int word = word_index(info->words, text);
+    bool on;
+    if (word >= 0) {
+        *number = info->first_word + (info->max ? -word : word);
+    } else if (info->bytes == sizeof(bool) && parse_switch(text, &on)) {
+        *number = on;
+    } else if (!info->max || !parse_count(text, number) || *number < info->min ||
+               *number > info->max || (which == AXIS_GROUP && *number & (*number - 1))) {
+        return refuse_value(which, text, why);
+    }
+    return true;
+}
+
+/* The leading dimensions fold into rows. */
+static bool set_shape(bench_case *c, const char *value, problem *why) {
+    char *copy = text_printf("%s", value);
+    int64_t elements = 1, columns = 0;
+    bool valid = true;
+    for (char *rest = copy; valid && rest;) {
+        valid = parse_count(trim(strsep(&rest, "xX")), &columns) &&
+                !__builtin_mul_overflow(elements, columns, &elements);
+    }
+    free(copy);
+    if (!valid || !columns) return refuse_value(AXIS_SHAPE, value, why);
+    if (elements > MAX_ELEMENTS)
+        return fail(why, "the shape %.60s is over the limit of %s elements", value,
+                    show_count(MAX_ELEMENTS).text);
+    c->elements = (size_t)elements;
+    c->columns = (size_t)columns;
+    return true;
+}
+
+/* What a place means is for the machine to say. */
+static bool set_place(bench_case *c, const char *value, problem *why) {
+    char place[PLACE_BYTES] = "";
+    size_t length = 0;
+    for (const char *letter = value; *letter; letter++) {
+        if (isspace((unsigned char)*letter)) continue;
+        if (length == PLACE_BYTES - 1)
+            return fail(why, "a place is limited to %d characters", PLACE_BYTES - 1);
+        place[length++] = (char)tolower((unsigned char)*letter);
+    }
+    if (!length || strchr(place, '/')) return refuse_value(AXIS_PLACE, value, why);
+    memcpy(c->place, place, PLACE_BYTES);
+    return true;
+}
+
+bool case_set_axis(bench_case *c, axis which, const char *value, problem *why) {
+    if (which == AXIS_SHAPE) return set_shape(c, value, why);
+    if (which == AXIS_PLACE) return set_place(c, value, why);
+    int64_t number;
+    if (!axis_parse_number(which, value, &number, why)) return false;
+    case_set_axis_number(c, which, number);
+    return true;
+}
+
+static const char *word_of(const axis_info *info, int64_t number) {
+    for (int i = 0; info->words && info->words[i]; i++)
+        if (number == info->first_word + (info->max ? -i : i)) return info->words[i];
+    return NULL;
+}
+
+char *case_axis_text(const bench_case *c, axis which) {
+    if (which == AXIS_PLACE) return text_printf("%s", c->place);
+    if (which == AXIS_SHAPE) {
+        if (!c->columns) return text_printf("%zu", c->elements);
+        return text_printf("%zux%zu", c->elements / c->columns, c->columns);
+    }
+    const int64_t number = case_axis_number(c, which);
+    const char *word = word_of(&axes[which], number);
+    return word ? text_printf("%s", word) : text_printf("%" PRId64, number);
+}
+
+char *case_axis_label(const bench_case *c, axis which) {
+    const bool is_size = which == AXIS_ELEMENTS || (which == AXIS_CHUNK && c->chunk > 0);
+    if (!is_size) return case_axis_text(c, which);
+    return text_printf("%s", show_count((uint64_t)case_axis_number(c, which)).text);
+}

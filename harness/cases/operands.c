@@ -1,0 +1,182 @@
+#include "cases/operands.h"
+
+#include <string.h>
+
+#include "platform/cpu.h"
+#include "platform/memory.h"
+#include "transport/message.h"
+
+enum {
+    SET_PERIOD_BYTES = 4096,           /* after which the sets of an L1 cache repeat */
+    STAGGER_BYTES = 9 * QC_CACHE_LINE, /* an odd number of lines visits every set */
+    IDLE_WINDOW_BYTES = 64 << 10,      /* where the group only lends its workers or its barrier */
+    RANK_OVERHEAD_BYTES = 4 << 20,     /* the pool of inputs, the verifier's blocks, stacks */
+};
+
+static qc_encoding output_encoding(const bench_case *c, qc_encoding input) {
+    switch (c->op) {
+    case OP_COPY:
+    case OP_ALL_GATHER:
+    case OP_BARRIER: return input;
+    case OP_REDUCE: return QC_PLAIN_FP32;
+    case OP_QUANTIZE: return qc_format_encoding(c->format);
+    default: return (qc_encoding)c->out;
+    }
+}
+
+operands operands_of(const bench_case *c) {
+    const bool collective = case_is_collective(c);
+    const qc_encoding codes = qc_format_encoding(c->format);
+    qc_encoding input = c->in ? (qc_encoding)c->in : codes;
+    if (c->op == OP_CAST || c->op == OP_BARRIER) input = QC_PLAIN_FP32;
+    operands o = {
+        .op = c->op,
+        .input = input,
+        .summed = codes && (collective || c->op == OP_QUANTIZE) ? codes : input,
+        .output = output_encoding(c, input),
+        .group = qc_format_group(c->format),
+        .mx_rule = c->format.mx_rule,
+        .ranks = collective ? c->ranks : 1,
+        .sources = collective || c->op == OP_REDUCE || c->op == OP_FUSED ? c->ranks : 1,
+        .elements = c->op == OP_BARRIER ? 0 : c->elements,
+    };
+    o.output_elements = result_span(&o, 0).count * (size_t)(c->op == OP_ALL_GATHER ? o.ranks : 1);
+    return o;
+}
+
+qc_span result_span(const operands *o, int rank) {
+    if (o->op != OP_REDUCE_SCATTER) return (qc_span){0, o->elements};
+    const size_t slice = o->elements / (size_t)o->ranks;
+    return (qc_span){slice * (size_t)rank, slice};
+}
+
+void tensor_copy(tensor to, tensor from, qc_encoding encoding, uint32_t group, size_t elements) {
+    memcpy(to.data, from.data, qc_data_bytes(encoding, elements));
+    if (is_quantized(encoding))
+        memcpy(to.scales, from.scales, qc_scale_bytes(encoding, group, elements));
+}
+
+static size_t tensor_bytes(qc_encoding encoding, uint32_t group, size_t elements) {
+    return qc_data_bytes(encoding, elements) + qc_scale_bytes(encoding, group, elements);
+}
+
+size_t touched_bytes(const operands *o) {
+    return (size_t)inputs_per_rank(o) * tensor_bytes(o->input, o->group, o->elements) +
+           tensor_bytes(o->output, o->group, o->output_elements);
+}
+
+double sent_bytes(const operands *o, qc_algorithm algorithm) {
+    const double peers = o->ranks - 1;
+    const double message = (double)tensor_bytes(o->summed, o->group, o->elements);
+    const double result = (double)qc_data_bytes(o->output, o->elements);
+    if (o->op == OP_REDUCE_SCATTER) return peers * message / o->ranks;
+    if (o->op == OP_ALL_REDUCE && algorithm == QC_ALGORITHM_TWO_SHOT)
+        return peers * (message + result) / o->ranks;
+    return peers * message;
+}
+
+/* Hands out arrays that each start in another cache set. With no base it only measures. */
+typedef struct shelf {
+    uint8_t *base;
+    size_t used_bytes;
+    size_t arrays;
+} shelf;
+
+static uint8_t *take_array(shelf *s, size_t skew_bytes, size_t bytes) {
+    const size_t start = qc_round_up(s->used_bytes, SET_PERIOD_BYTES) +
+                         s->arrays++ * STAGGER_BYTES % SET_PERIOD_BYTES + skew_bytes;
+    s->used_bytes = start + bytes + GUARD_BYTES;
+    return s->base ? s->base + start : NULL;
+}
+
+static tensor take_tensor(shelf *s, const bench_case *c, qc_encoding encoding, size_t elements) {
+    const size_t skew = (size_t)c->misalign;
+    tensor t;
+    t.data = take_array(s, qc_data_bytes(encoding, skew), qc_data_bytes(encoding, elements));
+    t.scales = take_array(s, skew * qc_encodings[encoding].scale_bytes,
+                          qc_scale_bytes(encoding, qc_format_group(c->format), elements));
+    return t;
+}
+
+static buffers lay_out(const bench_case *c, shelf *arena, shelf *shared) {
+    const operands o = operands_of(c);
+    shelf *home = c->zero_copy ? shared : arena;
+    buffers b = {0};
+    for (int i = 0; i < inputs_per_rank(&o); i++)
+        b.inputs[i] = take_tensor(home, c, o.input, o.elements);
+    arena->arrays = home->arrays;
+    b.output = take_tensor(arena, c, o.output, o.output_elements);
+    return b;
+}
+
+buffers buffers_lay_out(const bench_case *c, uint8_t *arena, uint8_t *shared) {
+    return lay_out(c, &(shelf){.base = arena}, &(shelf){.base = shared});
+}
+
+size_t arena_bytes(const bench_case *c) {
+    shelf arena = {0};
+    lay_out(c, &arena, &(shelf){0});
+    return arena.used_bytes;
+}
+
+static size_t shared_bytes(const bench_case *c) {
+    shelf shared = {0};
+    lay_out(c, &(shelf){0}, &shared);
+    return shared.used_bytes;
+}
+
+size_t asked_chunk(const bench_case *c) {
+    const operands o = operands_of(c);
+    const size_t elements = result_span(&o, 0).count;
+    const int workers = c->active_workers ? c->active_workers : c->workers;
+    const qc_type out = is_quantized(o.output) ? QC_BF16 : (qc_type)o.output;
+    if (c->chunk == CHUNK_UPSTREAM) return qc_upstream_chunk(elements, workers, out);
+    if (c->chunk == CHUNK_DYNAMIC)
+        return qc_dynamic_chunk(elements, workers, c->chunks_per_worker, out);
+    return (size_t)c->chunk;
+}
+
+qc_call call_of(const bench_case *c) {
+    const operands o = operands_of(c);
+    return (qc_call){
+        .struct_bytes = sizeof(qc_call),
+        .elements = o.elements,
+        .input_type = qc_encodings[o.input].type,
+        .output_type = qc_encodings[o.output].type,
+        .format = c->format,
+        .chunk_elements = asked_chunk(c),
+        .active_workers = c->active_workers,
+        .algorithm = c->algorithm,
+        .store = c->store,
+    };
+}
+
+qc_protocol protocol_of(const bench_case *c) {
+    return c->impl == IMPL_REFERENCE ? QC_PROTOCOL_REFERENCE : QC_PROTOCOL_RING;
+}
+
+bool size_group(const bench_case *c, qc_comm_options *options, problem *why) {
+    const bool uses_window = case_is_collective(c) && c->impl != IMPL_MPI;
+    *options = (qc_comm_options){
+        .struct_bytes = sizeof *options,
+        .ranks = operands_of(c).ranks,
+        .workers = c->workers,
+        .window_bytes = uses_window ? QC_DEFAULT_WINDOW_BYTES : IDLE_WINDOW_BYTES,
+        .buffer_bytes = shared_bytes(c),
+    };
+    if (!uses_window) return true;
+    const qc_call call = call_of(c);
+    return qc_size_options(options, protocol_of(c), case_collective(c), &call) == QC_OK ||
+           fail(why, "%s", qc_last_error());
+}
+
+size_t rank_memory_bytes(const bench_case *c) {
+    qc_comm_options options;
+    size_group(c, &options, &(problem){0});
+    /* MPI's reductions allocate temporaries as large as the message. */
+    const size_t temporaries = c->impl == IMPL_MPI ? 2 * c->elements * sizeof(float) : 0;
+    const size_t page = c->huge_pages ? qc_huge_page_bytes() : 1;
+    const size_t window = options.window_bytes * (size_t)c->workers + options.buffer_bytes;
+    return qc_round_up(arena_bytes(c), page) + qc_round_up(window, page) + temporaries +
+           RANK_OVERHEAD_BYTES;
+}

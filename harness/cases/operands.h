@@ -1,0 +1,84 @@
+/* What a case reads and writes on each rank, and where that lies in the rank's memory. */
+#ifndef HARNESS_CASES_OPERANDS_H
+#define HARNESS_CASES_OPERANDS_H
+
+#include "cases/case.h"
+#include "collective/lab.h"
+#include "collective/partition.h"
+
+/* Checked after the output: a call must leave them alone. */
+enum { GUARD_BYTES = 64 };
+
+typedef struct operands {
+    case_op op;
+    qc_encoding input;
+    qc_encoding summed; /* differs from the input if that is quantized on the way */
+    qc_encoding output;
+    uint32_t group; /* valid even where there are no codes */
+    qc_mx_rule mx_rule;
+    int ranks;   /* that run the case: 1 for a kernel */
+    int sources; /* tensors that go into the output, on all ranks together */
+    size_t elements;
+    size_t output_elements;
+} operands;
+
+typedef struct tensor {
+    uint8_t *data;
+    uint8_t *scales; /* none are there for a float type */
+} tensor;
+
+typedef struct buffers {
+    tensor inputs[QC_MAX_RANKS];
+    tensor output;
+} buffers;
+
+operands operands_of(const bench_case *c);
+
+static inline int inputs_per_rank(const operands *o) {
+    return o->sources / o->ranks;
+}
+
+static inline bool is_quantized(qc_encoding encoding) {
+    return qc_encodings[encoding].scale_bytes != 0;
+}
+
+/* From element `first` on, which for codes starts a group. */
+static inline tensor tensor_at(tensor whole, qc_encoding encoding, uint32_t group, size_t first) {
+    return (tensor){whole.data + qc_data_bytes(encoding, first),
+                    whole.scales + qc_scale_bytes(encoding, group, first)};
+}
+
+static inline qc_source source_of(tensor t) {
+    return (qc_source){t.data, t.scales};
+}
+
+void tensor_copy(tensor to, tensor from, qc_encoding encoding, uint32_t group, size_t elements);
+
+/* The elements of the sum that a rank gets. */
+qc_span result_span(const operands *o, int rank);
+
+/* One rank's input and output in one call. */
+size_t touched_bytes(const operands *o);
+
+/* What its peers together read from one rank in a call. */
+double sent_bytes(const operands *o, qc_algorithm algorithm);
+
+/* A rank's buffers lie in an arena of its own, but zero-copy inputs in its group's shared buffer.
+ */
+size_t arena_bytes(const bench_case *c);
+buffers buffers_lay_out(const bench_case *c, uint8_t *arena, uint8_t *shared);
+
+/* The chunk that a count or a rule asks for; 0 for `auto`. */
+size_t asked_chunk(const bench_case *c);
+
+/* The library's call for a collective, less its pointers. */
+qc_call call_of(const bench_case *c);
+qc_protocol protocol_of(const bench_case *c);
+
+/* The ranks, workers and sizes of the group that runs the case. */
+bool size_group(const bench_case *c, qc_comm_options *options, problem *why);
+
+/* What one rank holds while it runs the case. */
+size_t rank_memory_bytes(const bench_case *c);
+
+#endif

@@ -1,0 +1,1 @@
+qcoll_lab_part(shadow SOURCES budget.c clocks.c findings.c ranges.c shadow.c)

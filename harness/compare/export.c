@@ -1,0 +1,125 @@
+/* A comparison for programs: JSON and CSV, with the same fields. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/quoting.h"
+#include "compare/compare.h"
+
+enum { COMPARISON_FORMAT_VERSION = 1 };
+
+static const struct {
+    const char *name;
+    size_t offset;
+} numbers[] = {
+    {"old_seconds", offsetof(row_pair, old_seconds)},
+    {"new_seconds", offsetof(row_pair, new_seconds)},
+    {"ratio", offsetof(row_pair, ratio)},
+    {"adjusted_ratio", offsetof(row_pair, adjusted_ratio)},
+    {"ratio_low", offsetof(row_pair, ratio_low)},
+    {"ratio_high", offsetof(row_pair, ratio_high)},
+    {"p_value", offsetof(row_pair, p_value)},
+};
+
+static double number_of(const row_pair *pair, size_t index) {
+    return *(const double *)((const char *)pair + numbers[index].offset);
+}
+
+static const char *lone_kind(const comparison *result, bool is_old) {
+    if (result->mode == COMPARE_AGAINST) return is_old ? "unused_baseline" : "no_baseline";
+    return is_old ? "only_old" : "only_new";
+}
+
+static void print_csv_text(const char *text, char after) {
+    char *field = quoted_for_csv(text);
+    printf("%s%c", field, after);
+    free(field);
+}
+
+void print_comparison_csv(const comparison *result) {
+    printf("name,");
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        printf("%s,", numbers[i].name);
+    printf("verdict,control,repetitions_needed,note,old_name\n");
+    for (size_t row = 0; row < result->pair_count; row++) {
+        const row_pair *pair = &result->pairs[row];
+        print_csv_text(pair->new->name, ',');
+        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+            if (isfinite(number_of(pair, i))) printf("%.10g", number_of(pair, i));
+            putchar(',');
+        }
+        printf("%s,%s,", verdict_names[pair->verdict], pair->control ? "true" : "false");
+        if (pair->repetitions_needed) printf("%zu", pair->repetitions_needed);
+        putchar(',');
+        print_csv_text(pair->note ? pair->note : "", ',');
+        print_csv_text(pair->old->name, '\n');
+    }
+    for (size_t row = 0; row < result->lone_count; row++) {
+        print_csv_text(result->lone[row].row->name, ',');
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            putchar(',');
+        printf(",,,%s,\n", lone_kind(result, result->lone[row].is_old));
+    }
+}
+
+/* Null if it is not finite. */
+static json_object *json_number(double value) {
+    char text[32];
+    snprintf(text, sizeof text, "%.10g", value);
+    return isfinite(value) ? json_object_new_double_s(value, text) : NULL;
+}
+
+static json_object *json_text(const char *text) {
+    if (!text) return NULL;
+    char *valid = valid_utf8(text);
+    json_object *value = json_object_new_string(valid);
+    free(valid);
+    return value;
+}
+
+static json_object *json_row(const row_pair *pair) {
+    json_object *row = json_object_new_object();
+    json_object_object_add(row, "name", json_text(pair->new->name));
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        json_object_object_add(row, numbers[i].name, json_number(number_of(pair, i)));
+    json_object_object_add(row, "verdict", json_text(verdict_names[pair->verdict]));
+    json_object_object_add(row, "control", json_object_new_boolean(pair->control));
+    json_object_object_add(
+        row, "repetitions_needed",
+        json_number(pair->repetitions_needed ? (double)pair->repetitions_needed : NAN));
+    json_object_object_add(row, "note", json_text(pair->note));
+    json_object_object_add(row, "old_name", json_text(pair->old->name));
+    return row;
+}
+
+static json_object *add_list(json_object *root, const char *key) {
+    json_object *list = json_object_new_array();
+    json_object_object_add(root, key, list);
+    return list;
+}
+
+void print_comparison_json(const comparison *result) {
+    json_object *root = json_object_new_object();
+    json_object_object_add(root, "qcoll_format_version",
+                           json_object_new_int(COMPARISON_FORMAT_VERSION));
+    json_object *rows = add_list(root, "rows");
+    for (size_t i = 0; i < result->pair_count; i++)
+        json_object_array_add(rows, json_row(&result->pairs[i]));
+    for (int is_old = 1; is_old >= 0; is_old--) {
+        json_object *names = add_list(root, lone_kind(result, is_old));
+        for (size_t i = 0; i < result->lone_count; i++)
+            if (result->lone[i].is_old == is_old)
+                json_object_array_add(names, json_text(result->lone[i].row->name));
+    }
+    json_object_object_add(root, "geometric_mean", json_number(result->geometric_mean));
+    json_object_object_add(root, "threshold_percent", json_number(100 * result->threshold));
+    json_object_object_add(root, "drift_ratio",
+                           json_number(result->drift.controls ? exp(result->drift.shift) : NAN));
+    json_object *warnings = add_list(root, "warnings");
+    for (size_t i = 0; i < result->warning_count; i++)
+        json_object_array_add(warnings, json_text(result->warnings[i]));
+
+    puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+                                                  JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(root);
+}

@@ -1,0 +1,151 @@
+/* Two builds take turns, so that both meet the same moods of the machine. */
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/signals.h"
+#include "base/units.h"
+#include "compare/compare.h"
+
+enum { MAX_LOG_BYTES = 1 << 20 };
+
+typedef struct sweep_launcher {
+    char **argv; /* argv[0] is set for each run */
+    char *folder, *result_path, *log_path;
+} sweep_launcher;
+
+static bool has_flag(char *const *arguments, size_t count, const char *flag) {
+    for (size_t i = 0; i < count; i++)
+        if (!strncmp(arguments[i], flag, strlen(flag))) return true;
+    return false;
+}
+
+static bool launcher_open(sweep_launcher *launcher, char *const *arguments, size_t count,
+                          problem *why) {
+    if (has_flag(arguments, count, "-o") || has_flag(arguments, count, "--output") ||
+        has_flag(arguments, count, "--dry-run"))
+        return fail(why, "--paired reads the sweeps' results itself: leave out -o and --dry-run");
+    const char *temporary = getenv("TMPDIR");
+    launcher->folder = text_printf("%s/qcoll-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    if (!mkdtemp(launcher->folder))
+        return fail(why, "cannot make %s: %s", launcher->folder, strerror(errno));
+    launcher->result_path = text_printf("%s/result.json", launcher->folder);
+    launcher->log_path = text_printf("%s/log", launcher->folder);
+
+    char **next = launcher->argv = (char **)allocate(count + 6, sizeof(char *));
+    *++next = "sweep";
+    *++next = "-o";
+    *++next = launcher->result_path;
+    if (!has_flag(arguments, count, "--repetitions")) *++next = "--repetitions=1";
+    for (size_t i = 0; i < count; i++)
+        *++next = arguments[i];
+    return true;
+}
+
+static void launcher_close(sweep_launcher *launcher) {
+    if (launcher->argv) {
+        unlink(launcher->result_path);
+        unlink(launcher->log_path);
+        rmdir(launcher->folder);
+    }
+    free((void *)launcher->argv);
+    free(launcher->result_path);
+    free(launcher->log_path);
+    free(launcher->folder);
+}
+
+static bool run_to_end(const sweep_launcher *launcher, int *status, problem *why) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, launcher->log_path,
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    pid_t child;
+    const int error =
+        posix_spawnp(&child, launcher->argv[0], &actions, NULL, launcher->argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error) return fail(why, "cannot run %s: %s", launcher->argv[0], strerror(error));
+    pass_interrupts_to(child);
+    const bool ended = waitpid(child, status, 0) == child;
+    pass_interrupts_to(0);
+    return ended || fail(why, "cannot wait for %s: %s", launcher->argv[0], strerror(errno));
+}
+
+static void show_log(const sweep_launcher *launcher) {
+    size_t bytes;
+    problem unread;
+    char *log = read_text_file(launcher->log_path, MAX_LOG_BYTES, &bytes, &unread);
+    if (log) fputs(log, stderr);
+    free(log);
+}
+
+static bool has_failed_row(const result_file *file) {
+    for (size_t i = 0; i < file->count; i++)
+        if (file->rows[i].failed) return true;
+    return false;
+}
+
+/* Wrong results and failed rows are for the comparison to report, so a sweep may exit 1. */
+static bool sweep_once(const sweep_launcher *launcher, char *program, result_file *run,
+                       problem *why) {
+    launcher->argv[0] = program;
+    unlink(launcher->result_path);
+    int status;
+    if (!run_to_end(launcher, &status, why)) return false;
+    if (is_interrupted()) return true;
+    if (WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FINDING &&
+        result_file_read(launcher->result_path, run, why)) {
+        const char *complete = result_file_context(run, "complete");
+        if (!complete || !strcmp(complete, "true") || has_failed_row(run)) return true;
+    }
+    show_log(launcher);
+    return fail(why, "`%s sweep` gave no complete result (%s %d)", program,
+                WIFEXITED(status) ? "exit status" : "signal",
+                WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+}
+
+/* Old goes first in even rounds and new in odd ones, so that a trend favours neither. */
+static bool run_round(const sweep_launcher *launcher, char *const programs[2], int round,
+                      result_file files[2], problem *why) {
+    result_file runs[2] = {0};
+    bool done = true;
+    for (int turn = 0; turn < 2 && done && !is_interrupted(); turn++) {
+        const int side = (round + turn) % 2;
+        done = sweep_once(launcher, programs[side], &runs[side], why);
+    }
+    const bool counts = done && !is_interrupted();
+    for (int side = 0; side < 2; side++) {
+        if (counts) result_file_add_run(&files[side], &runs[side]);
+        result_file_free(&runs[side]);
+    }
+    return done;
+}
+
+bool run_paired_sweeps(char *const programs[2], char *const *sweep_arguments, size_t argument_count,
+                       int rounds, result_file files[2], bool *interrupted, problem *why) {
+    catch_interrupts();
+    for (int side = 0; side < 2; side++)
+        files[side].path = text_printf("%s", programs[side]);
+
+    sweep_launcher launcher = {0};
+    bool done = launcher_open(&launcher, sweep_arguments, argument_count, why);
+    const double start = now_seconds();
+    for (int round = 0; done && !is_interrupted() && round < rounds; round++) {
+        done = run_round(&launcher, programs, round, files, why);
+        if (has_failed_row(&files[0]) || has_failed_row(&files[1])) break;
+        const double left = (now_seconds() - start) / (round + 1) * (rounds - round - 1);
+        if (done && !is_interrupted() && left > 0 &&
+            (!round || (round + 1) % ((rounds + 3) / 4) == 0))
+            say("round %d of %d, about %s left", round + 1, rounds, show_duration(left).text);
+    }
+    launcher_close(&launcher);
+    *interrupted = is_interrupted();
+    return done &&
+           (!is_interrupted() || files[0].count || fail(why, "interrupted in the first round"));
+}

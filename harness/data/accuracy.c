@@ -1,0 +1,109 @@
+#include "data/accuracy.h"
+
+#include <math.h>
+
+#include "format/codec.h"
+
+bool has_accuracy(const operands *o) {
+    return !is_quantized(o->input) && o->elements && o->op != OP_COPY && o->op != OP_CAST &&
+           o->op != OP_ALL_GATHER;
+}
+
+/* One block of every source added up. Only elements from `start` to `end` are tallied. */
+typedef struct block_sums {
+    size_t start, end;
+    double exact[BLOCK_ELEMENTS];
+    float of_bf16[BLOCK_ELEMENTS];
+} block_sums;
+
+static float round_to_bf16(float value) {
+    return qc_bits_float((uint32_t)qc_bf16_bits(value) << 16);
+}
+
+static void widen(float *to, tensor from, qc_encoding encoding, uint32_t group, size_t count) {
+    const qc_source source = source_of(from);
+    qc_kernels_for(QC_ISA_AUTO)->reduce[encoding][QC_FP32](to, &source, 1, count, group, 0);
+}
+
+/* A pt scale is fitted to its group's largest value, so only mx can clip. */
+static void tally_quantizer(const operands *o, const float *values, size_t count,
+                            const block_sums *sums, error_tally *tally) {
+    const qc_encoding_info *info = &qc_encodings[o->summed];
+    block codes, back;
+    qc_kernels_for(QC_ISA_AUTO)
+        ->quantize[o->summed][QC_FP32](codes.data, codes.scales, values, count, o->group,
+                                       o->mx_rule, 0);
+    widen(back.data, block_tensor(&codes), o->summed, o->group, count);
+    const double largest = qc_largest_code_value(info->type);
+    for (size_t i = sums->start; i < sums->end; i++) {
+        tally->flushed += values[i] != 0 && back.data[i] == 0;
+        if (info->scale != QC_SCALE_MX) continue;
+        const float scale = qc_load_scale(codes.scales, QC_SCALE_MX, i / o->group);
+        tally->clipped += fabsf(values[i]) > largest * scale;
+    }
+}
+
+static void add_source(const inputs *from, const operands *o, int source, size_t first,
+                       block_sums *sums, error_tally *tally) {
+    block raw, values;
+    const size_t count = inputs_block(from, o, source, first, block_tensor(&raw));
+    widen(values.data, block_tensor(&raw), o->input, o->group, count);
+    for (size_t i = 0; i < count; i++) {
+        sums->exact[i] += values.data[i];
+        sums->of_bf16[i] += round_to_bf16(values.data[i]);
+    }
+    tally->inputs += sums->end - sums->start;
+    if (is_quantized(o->summed)) tally_quantizer(o, values.data, count, sums, tally);
+}
+
+static void tally_output(error_tally *tally, double exact, float got) {
+    const double error = got - exact;
+    tally->outputs++;
+    tally->signal_energy += exact * exact;
+    tally->noise_energy += error * error;
+    tally->error_sum += error;
+    if (fabs(error) > tally->max_error) tally->max_error = fabs(error);
+}
+
+void tally_errors(const inputs *from, const operands *o, int rank, tensor output,
+                  error_tally *error, error_tally *bf16_error) {
+    const qc_span span = result_span(o, rank);
+    const size_t end = qc_min(span.first + span.count, inputs_period(from));
+    for (size_t at = span.first, first; at < end; at = first + BLOCK_ELEMENTS) {
+        first = at - at % BLOCK_ELEMENTS;
+        block_sums sums = {.start = at - first, .end = qc_min(BLOCK_ELEMENTS, end - first)};
+        for (int source = 0; source < o->sources; source++)
+            add_source(from, o, source, first, &sums, error);
+
+        block got;
+        widen(got.data + sums.start, tensor_at(output, o->output, o->group, at - span.first),
+              o->output, o->group, sums.end - sums.start);
+        for (size_t i = sums.start; i < sums.end; i++) {
+            if (!isfinite(sums.exact[i])) continue;
+            tally_output(error, sums.exact[i], got.data[i]);
+            tally_output(bf16_error, sums.exact[i], round_to_bf16(sums.of_bf16[i]));
+        }
+    }
+}
+
+void tally_merge(error_tally *total, const error_tally *part) {
+    total->outputs += part->outputs;
+    total->signal_energy += part->signal_energy;
+    total->noise_energy += part->noise_energy;
+    total->error_sum += part->error_sum;
+    total->max_error = fmax(total->max_error, part->max_error);
+    total->inputs += part->inputs;
+    total->clipped += part->clipped;
+    total->flushed += part->flushed;
+}
+
+accuracy accuracy_of(const error_tally *tally) {
+    const double noise = tally->noise_energy, terms = fmax((double)tally->inputs, 1);
+    return (accuracy){
+        .snr_db = noise == 0 ? INFINITY : 10 * log10(tally->signal_energy / noise),
+        .max_error = isnan(noise) ? NAN : tally->max_error,
+        .bias = tally->error_sum / fmax((double)tally->outputs, 1),
+        .clipped_share = (double)tally->clipped / terms,
+        .flushed_share = (double)tally->flushed / terms,
+    };
+}

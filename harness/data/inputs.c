@@ -1,0 +1,116 @@
+#include "data/inputs.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "platform/random.h"
+
+enum {
+    SOURCE_SHIFT_BLOCKS = 97, /* each source starts elsewhere in the pool */
+    OUTLIER_CHANNELS = 4,     /* in every block */
+    OUTLIER_GAIN = 50,
+};
+
+/* The squared radius and one coordinate of a random point in the unit disc. */
+static double draw_from_disc(uint64_t *state, double *x) {
+    for (;;) {
+        *x = 2 * qc_random_unit(state) - 1;
+        const double y = 2 * qc_random_unit(state) - 1, square = *x * *x + y * y;
+        if (square > 0 && square < 1) return square;
+    }
+}
+
+/* The polar method: for the normal distribution, or for Student's t with 3 degrees of freedom. */
+static float draw(uint64_t *state, bool heavy_tailed) {
+    double x;
+    const double square = draw_from_disc(state, &x);
+    const double spread = heavy_tailed ? 3 * (pow(square, -2.0 / 3) - 1) : -2 * log(square);
+    return (float)(x * sqrt(spread / square));
+}
+
+static float *draw_pool(uint64_t state, case_values values) {
+    float *pool = allocate(POOL_ELEMENTS, sizeof *pool);
+    for (size_t i = 0; i < POOL_ELEMENTS; i++)
+        pool[i] = draw(&state, values == VALUES_HEAVY_TAILED);
+    if (values != VALUES_OUTLIERS) return pool;
+
+    size_t channels[BLOCK_ELEMENTS];
+    qc_random_order(&state, channels, BLOCK_ELEMENTS);
+    for (size_t first = 0; first < POOL_ELEMENTS; first += BLOCK_ELEMENTS)
+        for (int i = 0; i < OUTLIER_CHANNELS; i++)
+            pool[first + channels[i]] *= OUTLIER_GAIN;
+    return pool;
+}
+
+void inputs_select(inputs *from, case_values values) {
+    from->values = values;
+    if (values != VALUES_FILES && !from->pools[values])
+        from->pools[values] = draw_pool(from->seed, values);
+}
+
+void inputs_free(inputs *from) {
+    for (size_t i = 0; i < COUNT_OF(from->pools); i++) {
+        free(from->pools[i]);
+        from->pools[i] = NULL;
+    }
+}
+
+size_t inputs_period(const inputs *from) {
+    if (from->values != VALUES_FILES) return POOL_ELEMENTS;
+    return qc_round_up(from->files->elements + 1, BLOCK_ELEMENTS);
+}
+
+static uint32_t stored_group(const inputs *from) {
+    return from->values == VALUES_FILES ? qc_format_group(from->files->format) : QC_MAX_GROUP;
+}
+
+/* Where a block's values are stored, and how. */
+static qc_encoding find_block(const inputs *from, int source, size_t first, tensor *found) {
+    if (from->values != VALUES_FILES) {
+        const size_t shift = (size_t)source * SOURCE_SHIFT_BLOCKS * BLOCK_ELEMENTS;
+        float *start = from->pools[from->values] + (first + shift) % POOL_ELEMENTS;
+        *found = (tensor){.data = (uint8_t *)start};
+        return QC_PLAIN_FP32;
+    }
+    const rank_files *files = from->files;
+    uint8_t *data = (uint8_t *)files->data[source];
+    if (qc_is_float(files->type)) {
+        *found = (tensor){.data = data + first * qc_float_bytes(files->type)};
+        return (qc_encoding)files->type;
+    }
+    const qc_encoding stored = qc_format_encoding(files->format);
+    const tensor whole = {data, (uint8_t *)files->scales[source]};
+    *found = tensor_at(whole, stored, stored_group(from), first);
+    return stored;
+}
+
+size_t inputs_block(const inputs *from, const operands *o, int source, size_t first, tensor to) {
+    const qc_kernels *kernels = qc_kernels_for(QC_ISA_AUTO);
+    const size_t count = qc_min(BLOCK_ELEMENTS, o->elements - first);
+    tensor found;
+    const qc_encoding stored = find_block(from, source, first, &found);
+    const qc_source values = source_of(found);
+    if (stored == o->input)
+        tensor_copy(to, found, stored, o->group, count);
+    else if (is_quantized(o->input))
+        kernels->quantize[o->input][stored](to.data, to.scales, found.data, count, o->group,
+                                            o->mx_rule, 0);
+    else
+        kernels->reduce[stored][o->input](to.data, &values, 1, count, stored_group(from), 0);
+    return count;
+}
+
+void inputs_fill(const inputs *from, const operands *o, int source, tensor to) {
+    const size_t period = inputs_period(from);
+    /* A short last block is no copy of an earlier one: its last group has a scale of its own. */
+    const size_t whole = o->elements - o->elements % BLOCK_ELEMENTS;
+    for (size_t first = 0, count; first < o->elements; first += count) {
+        const tensor part = tensor_at(to, o->input, o->group, first);
+        if (first < period || first == whole) {
+            count = inputs_block(from, o, source, first, part);
+        } else {
+            count = qc_min(period, whole - first);
+            tensor_copy(part, to, o->input, o->group, count);
+        }
+    }
+}

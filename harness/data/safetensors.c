@@ -1,0 +1,237 @@
+#include "data/safetensors.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/output.h"
+#include "base/units.h"
+
+enum { LENGTH_BYTES = sizeof(uint64_t) };
+
+/* Far above any real tensor, and low enough that sizes in bits and sums over ranks cannot wrap. */
+static const uint64_t max_elements = UINT64_C(1) << 48;
+
+static const char metadata_key[] = "__metadata__";
+
+/* 0 for a dtype that qcoll has no use for: the size of such a tensor is taken on trust. */
+static size_t dtype_bits(const char *dtype) {
+    static const struct {
+        const char *name;
+        size_t bits;
+    } dtypes[] = {{"F4", 4},      {"U8", 8},   {"I8", 8},    {"F8_E4M3", 8}, {"F8_E5M2", 8},
+                  {"F8_E8M0", 8}, {"F16", 16}, {"BF16", 16}, {"F32", 32}};
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++)
+        if (strcmp(dtype, dtypes[i].name) == 0) return dtypes[i].bits;
+    return 0;
+}
+
+/* Returns how many there are, or -1 unless it is a list of at most `limit` whole numbers. */
+static int read_sizes(json_object *entry, const char *key, size_t *sizes, size_t limit) {
+    json_object *list = json_object_object_get(entry, key);
+    if (!json_object_is_type(list, json_type_array)) return -1;
+    const size_t count = json_object_array_length(list);
+    if (count > limit) return -1;
+    for (size_t i = 0; i < count; i++) {
+        json_object *size = json_object_array_get_idx(list, i);
+        if (!json_object_is_type(size, json_type_int) || json_object_get_int64(size) < 0) return -1;
+        sizes[i] = json_object_get_int64(size);
+    }
+    return (int)count;
+}
+
+static bool read_shape(json_object *entry, tensor_shape *shape, problem *why) {
+    shape->dimensions = read_sizes(entry, "shape", shape->sizes, MAX_DIMENSIONS);
+    if (shape->dimensions < 0)
+        return fail(why, "its shape is not a list of at most %d sizes", MAX_DIMENSIONS);
+    /* Zeros are left out, so that every partial product is in range too. */
+    uint64_t product = 1;
+    for (int i = 0; i < shape->dimensions; i++) {
+        const size_t size = shape->sizes[i] ? shape->sizes[i] : 1;
+        if (size > max_elements / product)
+            return fail(why, "its shape %s is past the limit of 2^48 elements",
+                        show_shape(shape).text);
+        product *= size;
+    }
+    return true;
+}
+
+static bool read_tensor(json_object *entry, const uint8_t *data, size_t data_bytes,
+                        stored_tensor *t, problem *why) {
+    json_object *dtype = json_object_object_get(entry, "dtype");
+    if (!json_object_is_type(dtype, json_type_string)) return fail(why, "it has no dtype");
+    t->dtype = json_object_get_string(dtype);
+    if (!read_shape(entry, &t->shape, why)) return false;
+
+    size_t span[2];
+    if (read_sizes(entry, "data_offsets", span, 2) != 2 || span[0] > span[1])
+        return fail(why, "its data_offsets are not a start and an end");
+    if (span[1] > data_bytes)
+        return fail(why, "it ends at byte %zu of %zu: the file is cut short", span[1], data_bytes);
+    t->data = data + span[0];
+    t->bytes = span[1] - span[0];
+
+    const size_t bits = dtype_bits(t->dtype);
+    if (bits && bits * shape_elements(&t->shape) != 8 * t->bytes)
+        return fail(why, "%s of shape %s does not fit its %zu bytes", t->dtype,
+                    show_shape(&t->shape).text, t->bytes);
+    return true;
+}
+
+static int by_place(const void *left, const void *right) {
+    const stored_tensor *a = left, *b = right;
+    if (a->data != b->data) return a->data < b->data ? -1 : 1;
+    return (a->bytes > b->bytes) - (a->bytes < b->bytes);
+}
+
+static bool tensors_tile(safetensors *file, const uint8_t *data, size_t data_bytes, problem *why) {
+    qsort(file->tensors, file->count, sizeof *file->tensors, by_place);
+    const uint8_t *next = data;
+    for (size_t i = 0; i < file->count; i++) {
+        const stored_tensor *t = &file->tensors[i];
+        if (t->data != next)
+            return fail(why, "tensor '%.80s' %s", t->name,
+                        t->data < next ? "overlaps another" : "follows bytes that no tensor owns");
+        next += t->bytes;
+    }
+    if (next == data + data_bytes) return true;
+    return fail(why, "%td bytes follow the last tensor", data + data_bytes - next);
+}
+
+static bool read_header_length(const uint8_t *contents, size_t bytes, size_t *length,
+                               problem *why) {
+    if (!bytes) return fail(why, "the file is empty");
+    if (bytes <= LENGTH_BYTES) return fail(why, "the file is cut short before its header");
+    if (contents[LENGTH_BYTES] != '{') return fail(why, "not a safetensors file");
+    uint64_t stored;
+    memcpy(&stored, contents, sizeof stored);
+    *length = le64toh(stored);
+    if (*length > bytes - LENGTH_BYTES)
+        return fail(why, "its header claims %zu bytes of %zu: the file is cut short", *length,
+                    bytes - LENGTH_BYTES);
+    if (*length > MAX_HEADER_BYTES)
+        return fail(why, "its header is larger than the limit of %s",
+                    show_bytes(MAX_HEADER_BYTES).text);
+    return true;
+}
+
+bool safetensors_parse(safetensors *file, const uint8_t *contents, size_t bytes, problem *why) {
+    *file = (safetensors){0};
+    size_t header_bytes;
+    if (!read_header_length(contents, bytes, &header_bytes, why)) return false;
+    file->header = parse_json((const char *)contents + LENGTH_BYTES, header_bytes, why);
+    if (!file->header) return fail(why, "header: %s", why->text);
+
+    const uint8_t *data = contents + LENGTH_BYTES + header_bytes;
+    const size_t data_bytes = contents + bytes - data;
+    size_t capacity = 0;
+    file->tensors = allocate(capacity, sizeof *file->tensors);
+    json_object_object_foreach(file->header, name, entry) {
+        if (strcmp(name, metadata_key) == 0) continue;
+        if (file->count == capacity) {
+            capacity = 2 * capacity + 2;
+            file->tensors = reallocate(file->tensors, capacity, sizeof *file->tensors);
+        }
+        stored_tensor *t = &file->tensors[file->count++];
+        *t = (stored_tensor){.name = name};
+        if (!read_tensor(entry, data, data_bytes, t, why))
+            return fail(why, "tensor '%.80s': %s", name, why->text);
+    }
+    return tensors_tile(file, data, data_bytes, why);
+}
+
+static bool map_whole(int descriptor, void **mapping, size_t *bytes, problem *why) {
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status)) return fail(why, "%s", strerror(errno));
+    if (!S_ISREG(status.st_mode)) return fail(why, "not a regular file");
+    if (!status.st_size) return true;
+    void *start = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (start == MAP_FAILED) return fail(why, "cannot map it: %s", strerror(errno));
+    *mapping = start;
+    *bytes = status.st_size;
+    return true;
+}
+
+bool safetensors_open(safetensors *file, const char *path, problem *why) {
+    *file = (safetensors){0};
+    void *mapping = NULL;
+    size_t bytes = 0;
+    /* Without O_NONBLOCK, a pipe that nobody writes would hang before it can be refused. */
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const bool fine = map_whole(descriptor, &mapping, &bytes, why) &&
+                      safetensors_parse(file, mapping, bytes, why);
+    if (descriptor >= 0) close(descriptor);
+    file->mapping = mapping;
+    file->mapping_bytes = bytes;
+    return fine || fail(why, "%s: %s", path, why->text);
+}
+
+void safetensors_close(safetensors *file) {
+    if (file->mapping) munmap(file->mapping, file->mapping_bytes);
+    json_object_put(file->header);
+    free(file->tensors);
+    *file = (safetensors){0};
+}
+
+const stored_tensor *safetensors_find(const safetensors *file, const char *name) {
+    for (size_t i = 0; i < file->count; i++)
+        if (strcmp(file->tensors[i].name, name) == 0) return &file->tensors[i];
+    return NULL;
+}
+
+static json_object *size_list(const size_t *sizes, int count) {
+    json_object *list = json_object_new_array();
+    for (int i = 0; i < count; i++)
+        json_object_array_add(list, json_object_new_int64((int64_t)sizes[i]));
+    return list;
+}
+
+static json_object *make_header(const stored_tensor *tensors, size_t count) {
+    json_object *header = json_object_new_object(), *metadata = json_object_new_object();
+    json_object_object_add(metadata, "qcoll_format_version", json_object_new_string("1"));
+    json_object_object_add(header, metadata_key, metadata);
+    size_t start = 0;
+    for (const stored_tensor *t = tensors; t < tensors + count; start += t++->bytes) {
+        const size_t span[] = {start, start + t->bytes};
+        json_object *entry = json_object_new_object();
+        json_object_object_add(entry, "dtype", json_object_new_string(t->dtype));
+        json_object_object_add(entry, "shape", size_list(t->shape.sizes, t->shape.dimensions));
+        json_object_object_add(entry, "data_offsets", size_list(span, 2));
+        json_object_object_add(header, t->name, entry);
+    }
+    return header;
+}
+
+typedef struct tensor_list {
+    const stored_tensor *tensors;
+    size_t count;
+} tensor_list;
+
+static void print_tensors(FILE *stream, const void *context) {
+    const tensor_list *list = context;
+    json_object *header = make_header(list->tensors, list->count);
+    size_t text_bytes;
+    const char *text =
+        json_object_to_json_string_length(header, JSON_C_TO_STRING_PLAIN, &text_bytes);
+    /* Trailing spaces align the tensors, for readers that map them. */
+    const size_t header_bytes = (text_bytes + 7) / 8 * 8;
+    const uint64_t stored = htole64(header_bytes);
+    fwrite(&stored, sizeof stored, 1, stream);
+    fprintf(stream, "%-*s", (int)header_bytes, text);
+    json_object_put(header);
+    for (size_t i = 0; i < list->count; i++)
+        fwrite(list->tensors[i].data, 1, list->tensors[i].bytes, stream);
+}
+
+bool safetensors_write(const char *path, const stored_tensor *tensors, size_t count, problem *why) {
+    const tensor_list list = {tensors, count};
+    char *saved = output_save(&(output){path, print_tensors, .context = &list}, why);
+    const bool done = saved != NULL;
+    free(saved);
+    return done;
+}

@@ -1,0 +1,34 @@
+#include "data/shape.h"
+
+#include <stdio.h>
+#include <string.h>
+
+size_t shape_columns(const tensor_shape *shape) {
+    return shape->dimensions ? shape->sizes[shape->dimensions - 1] : 1;
+}
+
+size_t shape_rows(const tensor_shape *shape) {
+    size_t rows = 1;
+    for (int i = 0; i + 1 < shape->dimensions; i++)
+        rows *= shape->sizes[i];
+    return rows;
+}
+
+size_t shape_elements(const tensor_shape *shape) {
+    return shape_rows(shape) * shape_columns(shape);
+}
+
+bool shape_equals(const tensor_shape *a, const tensor_shape *b) {
+    return a->dimensions == b->dimensions &&
+           memcmp(a->sizes, b->sizes, a->dimensions * sizeof a->sizes[0]) == 0;
+}
+
+shape_text show_shape(const tensor_shape *shape) {
+    shape_text shown = {"("};
+    size_t length = 1;
+    for (int i = 0; i < shape->dimensions; i++)
+        length += snprintf(shown.text + length, sizeof shown.text - length, "%s%zu", i ? ", " : "",
+                           shape->sizes[i]);
+    shown.text[length] = ')';
+    return shown;
+}

@@ -1,0 +1,28 @@
+/* A tensor's dimensions, outermost first. */
+#ifndef HARNESS_DATA_SHAPE_H
+#define HARNESS_DATA_SHAPE_H
+
+#include "base/base.h"
+
+enum { MAX_DIMENSIONS = 16 };
+
+typedef struct tensor_shape {
+    int dimensions;
+    size_t sizes[MAX_DIMENSIONS];
+} tensor_shape;
+
+/* The last dimension, and all the others folded into one. A scalar has one of each. */
+size_t shape_columns(const tensor_shape *shape);
+size_t shape_rows(const tensor_shape *shape);
+
+size_t shape_elements(const tensor_shape *shape);
+bool shape_equals(const tensor_shape *a, const tensor_shape *b);
+
+typedef struct shape_text {
+    char text[MAX_DIMENSIONS * 22 + 3];
+} shape_text;
+
+/* "(96, 4096)" */
+shape_text show_shape(const tensor_shape *shape);
+
+#endif

@@ -1,0 +1,3 @@
+qcoll_lab_part(layout
+  SOURCES algebra.c explain.c layout.c notation.c
+  USES platform LINKS qcoll_base)

@@ -1,0 +1,78 @@
+/* Layouts as in NVIDIA's CuTe. (2,(3,4)):(1,(2,6)) splits an index into coordinates, the leftmost
+ * fastest, and sums coordinate * stride. They are for planning, never for an inner loop.
+ *
+ * Every layout that comes out of these functions has a size and cosize that fit 64 bits. A result
+ * must not be one of the arguments. */
+#ifndef HARNESS_LAYOUT_LAYOUT_H
+#define HARNESS_LAYOUT_LAYOUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { QC_LAYOUT_LEAVES = 64, QC_LAYOUT_DEPTH = 16 };
+
+/* The nesting is kept as it is written: by the parentheses before and after each leaf. */
+typedef struct qc_leaf {
+    uint64_t shape; /* at least 1 */
+    uint64_t stride;
+    int opens, closes;
+} qc_leaf;
+
+typedef struct qc_layout {
+    int count;
+    qc_leaf leaves[QC_LAYOUT_LEAVES];
+} qc_layout;
+
+typedef struct qc_layout_error {
+    char text[200];
+    size_t column; /* of bad syntax, from 1; otherwise 0 */
+} qc_layout_error;
+
+/* Takes a NULL error, as do all functions here. */
+__attribute__((format(printf, 2, 3))) void qc_layout_set_error(qc_layout_error *error,
+                                                               const char *format, ...);
+#define qc_layout_fail(error, ...) (qc_layout_set_error(error, __VA_ARGS__), false)
+
+/* ---- Building ---- */
+
+/* shape:stride, which must fit 64 bits. */
+static inline void qc_layout_make(uint64_t shape, uint64_t stride, qc_layout *result) {
+    result->count = 1;
+    result->leaves[0] = (qc_leaf){shape, stride, 0, 0};
+}
+
+/* A tuple is built from a count of 0: append its modes, then close it. */
+bool qc_layout_append(qc_layout *tuple, const qc_layout *mode, qc_layout_error *error);
+bool qc_layout_close(qc_layout *tuple, qc_layout_error *error);
+
+/* (first, second) */
+bool qc_layout_pair(const qc_layout *first, const qc_layout *second, qc_layout *result,
+                    qc_layout_error *error);
+
+/* False if the layout is past the limits on nesting, size or cosize. */
+bool qc_layout_check(const qc_layout *layout, qc_layout_error *error);
+
+/* ---- Reading ---- */
+
+/* The top-level modes. A layout without parentheses is its own only mode. */
+int qc_layout_modes(const qc_layout *layout);
+void qc_layout_mode(const qc_layout *layout, int index, qc_layout *mode);
+
+uint64_t qc_layout_size(const qc_layout *layout);
+uint64_t qc_layout_cosize(const qc_layout *layout);
+
+/* The index is below the size. */
+uint64_t qc_layout_eval(const qc_layout *layout, uint64_t index);
+
+/* One index per top-level mode. */
+typedef struct qc_coordinate {
+    int modes;
+    uint64_t at[QC_LAYOUT_LEAVES];
+} qc_coordinate;
+
+/* Per leaf, offset / stride % shape. Fails if a leaf with a choice of coordinates has stride 0. */
+bool qc_layout_flat_coord(const qc_layout *layout, uint64_t offset, qc_coordinate *coordinate,
+                          qc_layout_error *error);
+
+#endif

@@ -1,0 +1,19 @@
+/* Layouts as text. */
+#ifndef HARNESS_LAYOUT_NOTATION_H
+#define HARNESS_LAYOUT_NOTATION_H
+
+#include "layout/layout.h"
+
+/* Takes spaces, and the underscores with which CuTe prints constants. */
+bool qc_layout_parse(const char *text, qc_layout *result, qc_layout_error *error);
+
+/* "<B0,B1>" gives the tuple (B0,B1). */
+bool qc_layout_parse_tiler(const char *text, qc_layout *result, qc_layout_error *error);
+
+typedef struct qc_layout_text {
+    char text[2 * QC_LAYOUT_LEAVES * (sizeof "18446744073709551615" + 2UL * QC_LAYOUT_DEPTH)];
+} qc_layout_text;
+
+qc_layout_text qc_layout_print(const qc_layout *layout);
+
+#endif

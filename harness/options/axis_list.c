@@ -1,0 +1,148 @@
+#include "options/axis_list.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/words.h"
+#include "cases/axes.h"
+
+int64_t range_next(int64_t value, int64_t last, int64_t step) {
+    if (step) return value + step;
+    if (value == last || !value) return value + 1;
+    return 2 * value < last ? 2 * value : last;
+}
+
+/* Stops counting beyond the limit. */
+static size_t count_values(const axis_item *item) {
+    if (item->text || item->last == RANGE_ALL) return 1;
+    size_t count = 0;
+    for (int64_t value = item->first; value <= item->last && count <= MAX_LIST_VALUES; count++)
+        value = range_next(value, item->last, item->step);
+    return count;
+}
+
+static void append_item(axis_list *list, axis_item item) {
+    list->items = reallocate(list->items, list->count + 1, sizeof item);
+    list->values += count_values(&item);
+    if (item.text) item.text = text_printf("%s", item.text);
+    list->items[list->count++] = item;
+}
+
+static bool parse_end(axis which, char *text, int64_t *number, problem *why) {
+    text = trim(text);
+    if (which != AXIS_WORKERS || !same_word(text, "all"))
+        return axis_parse_number(which, text, number, why);
+    *number = RANGE_ALL;
+    return true;
+}
+
+static bool parse_range(axis which, char *first, char *last, axis_item *item, problem *why) {
+    char *step = strchr(last, '+');
+    if (step) *step++ = '\0';
+    if (!parse_end(which, first, &item->first, why) || !parse_end(which, last, &item->last, why))
+        return false;
+    if (item->first < axes[which].min || item->last < axes[which].min)
+        return fail(why, "the ends of a range must be numbers");
+    if (item->first > item->last)
+        return fail(why, "a range must rise, and %s..%s does not", first, last);
+    if (!step) return true;
+    if (which == AXIS_GROUP) return fail(why, "groups are powers of two, so they take no step");
+    if (!parse_count(trim(step), &item->step) || !item->step || item->step > MAX_ELEMENTS)
+        return fail(why, "'%.60s' is not a valid step; write a range as 1K..32M or 2..16+2", step);
+    return true;
+}
+
+static bool parse_item(axis which, char *text, place_check_fn *check_place, axis_item *item,
+                       problem *why) {
+    if (which == AXIS_SHAPE || which == AXIS_PLACE) {
+        bench_case trial;
+        item->text = text;
+        return case_set_axis(&trial, which, text, why) &&
+               (which == AXIS_SHAPE || !check_place || check_place(trial.place, why));
+    }
+    char *dots = axes[which].max ? strstr(text, "..") : NULL;
+    if (dots) {
+        *dots = '\0';
+        return parse_range(which, text, dots + 2, item, why);
+    }
+    if (!parse_end(which, text, &item->first, why)) return false;
+    item->last = item->first;
+    return true;
+}
+
+/* Whether the text up to the next comma is part of CPU lists, rather than a layout or a policy. */
+static bool is_cpu_list(const char *text) {
+    const char after = text[strspn(text, "0123456789-|")];
+    return isdigit((unsigned char)*text) && (!after || after == ',' || after == ' ');
+}
+
+/* A comma is part of a place inside parentheses, and between CPU numbers if no space follows. */
+static size_t place_length(const char *text) {
+    const bool cpus = is_cpu_list(text + strspn(text, " \t"));
+    size_t length = 0;
+    for (int depth = 0; text[length]; length++) {
+        depth += (text[length] == '(') - (text[length] == ')');
+        if (text[length] == ',' && depth <= 0 && !(cpus && is_cpu_list(text + length + 1))) break;
+    }
+    return length;
+}
+
+bool axis_list_parse(axis_list *list, axis which, const char *text, place_check_fn *check_place,
+                     problem *why) {
+    const size_t count_before = list->count;
+    char *copy = text_printf("%s", text);
+    bool valid = true;
+    for (char *rest = copy; valid && *rest;) {
+        char *value = rest;
+        rest += which == AXIS_PLACE ? place_length(rest) : strcspn(rest, ",");
+        if (*rest) *rest++ = '\0';
+        value = trim(value);
+        if (!*value) continue;
+
+        axis_item item = {0};
+        valid = parse_item(which, value, check_place, &item, why);
+        if (valid) append_item(list, item);
+        if (list->values > MAX_LIST_VALUES)
+            valid = fail(why, "a list is limited to %d values", MAX_LIST_VALUES);
+    }
+    free(copy);
+    if (!valid || list->count > count_before) return valid;
+    char *allowed = axis_allowed(which);
+    problem_set(why, "no value given; allowed: %s", allowed);
+    free(allowed);
+    return false;
+}
+
+static void clear_list(axis_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i].text);
+    free(list->items);
+    *list = (axis_list){0};
+}
+
+void sweep_override(sweep_spec *sweep, const sweep_spec *upper) {
+    if (upper->lists[AXIS_ELEMENTS].count || upper->lists[AXIS_SHAPE].count) {
+        clear_list(&sweep->lists[AXIS_ELEMENTS]);
+        clear_list(&sweep->lists[AXIS_SHAPE]);
+    }
+    for (axis which = 0; which < AXIS_COUNT; which++) {
+        const axis_list *list = &upper->lists[which];
+        if (!list->count) continue;
+        clear_list(&sweep->lists[which]);
+        for (size_t i = 0; i < list->count; i++)
+            append_item(&sweep->lists[which], list->items[i]);
+        sweep->lists[which].is_default = list->is_default;
+    }
+}
+
+void sweep_clear(sweep_spec *sweep) {
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        clear_list(&sweep->lists[which]);
+    free(sweep->title);
+    sweep->title = NULL;
+}
+
+const char *sweep_title(const sweep_spec *sweep) {
+    return sweep->title ? sweep->title : "";
+}

@@ -1,0 +1,111 @@
+/* From lists of values to the cases that they span. */
+#include <search.h>
+#include <stdlib.h>
+
+#include "cases/axes.h"
+#include "options/axis_list.h"
+
+enum { MAX_CASES = 100000, MAX_COMBINATIONS = 1000000 };
+
+typedef struct expansion {
+    const sweep_spec *sweep;
+    all_workers_fn *all_workers;
+    void *context;
+    case_list *list;
+    size_t capacity;
+    size_t combinations;
+    void *seen; /* a search tree */
+    problem *why;
+} expansion;
+
+static int compare_cases(const void *a, const void *b) {
+    return case_compare(a, b);
+}
+
+/* A sweep over several ops names the baselines of them all, and each op takes those that fit. */
+static bool is_for_another_op(const sweep_spec *sweep, const bench_case *c) {
+    if (case_impl_fits(c->op, c->impl)) return false;
+    const axis_list *impls = &sweep->lists[AXIS_IMPL];
+    for (size_t i = 0; i < impls->count; i++)
+        if (case_impl_fits(c->op, (case_impl)impls->items[i].first)) return true;
+    return false;
+}
+
+static bool add_case(expansion *e, bench_case c) {
+    if (++e->combinations > MAX_COMBINATIONS)
+        return fail(e->why, "the lists make more than the limit of %d combinations; shorten them",
+                    MAX_COMBINATIONS);
+    case_normalize(&c);
+    if (is_for_another_op(e->sweep, &c) || tfind(&c, &e->seen, compare_cases)) return true;
+
+    case_list *list = e->list;
+    if (list->count == MAX_CASES)
+        return fail(e->why, "the lists make more than the limit of %d cases; shorten them",
+                    MAX_CASES);
+    if (list->count == e->capacity) {
+        e->capacity = 2 * e->capacity + 16;
+        list->cases = reallocate(list->cases, e->capacity, sizeof c);
+    }
+    bench_case *key = allocate(1, sizeof c);
+    list->cases[list->count++] = *key = c;
+    if (tsearch(key, &e->seen, compare_cases)) return true;
+    free(key);
+    return fail(e->why, "out of memory");
+}
+
+/* If there is no room for the range, its start is left, to be skipped with the reason. */
+static axis_item resolve_all(const expansion *e, bench_case c, axis_item item) {
+    case_normalize(&c);
+    int most = e->all_workers ? e->all_workers(e->context, &c) : 1;
+    most = most < 1 ? 1 : most > QC_MAX_WORKERS ? QC_MAX_WORKERS : most;
+    if (item.first == RANGE_ALL) item.first = most;
+    item.last = most > item.first ? most : item.first;
+    return item;
+}
+
+/* Workers come last, since `all` depends on the ranks and the place. */
+static axis axis_at(int depth) {
+    return depth == AXIS_COUNT - 1 ? AXIS_WORKERS : (axis)(depth + (depth >= AXIS_WORKERS));
+}
+
+static bool expand_from(expansion *e, const bench_case *base, int depth);
+
+static bool expand_item(expansion *e, const bench_case *base, int depth, axis_item item) {
+    const axis which = axis_at(depth);
+    bench_case c = *base;
+    if (item.text)
+        return case_set_axis(&c, which, item.text, e->why) && expand_from(e, &c, depth + 1);
+    if (item.last == RANGE_ALL) item = resolve_all(e, c, item);
+    for (int64_t value = item.first; value <= item.last;
+         value = range_next(value, item.last, item.step)) {
+        case_set_axis_number(&c, which, value);
+        if (!expand_from(e, &c, depth + 1)) return false;
+    }
+    return true;
+}
+
+static bool expand_from(expansion *e, const bench_case *base, int depth) {
+    if (depth == AXIS_COUNT) return add_case(e, *base);
+    const axis_list *list = &e->sweep->lists[axis_at(depth)];
+    if (!list->count) return expand_from(e, base, depth + 1);
+    for (size_t i = 0; i < list->count; i++)
+        if (!expand_item(e, base, depth, list->items[i])) return false;
+    return true;
+}
+
+bool request_expand(const request *asked, all_workers_fn *all_workers, void *context,
+                    case_list *list, problem *why) {
+    *list = (case_list){0};
+    expansion e = {.all_workers = all_workers, .context = context, .list = list, .why = why};
+    const bench_case defaults = case_defaults();
+    bool done = true;
+    for (size_t i = 0; done && i < asked->sweep_count; i++) {
+        e.sweep = asked->sweeps[i];
+        done = expand_from(&e, &defaults, 0);
+    }
+    tdestroy(e.seen, free);
+    if (done) return true;
+    free(list->cases);
+    *list = (case_list){0};
+    return false;
+}

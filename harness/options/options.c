@@ -1,0 +1,131 @@
+#include "options/options.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/words.h"
+#include "options/entries.h"
+
+const request request_defaults = {
+    .min_time_seconds = 0.005,
+    .seed = 1,
+    .timeout_seconds = 60,
+};
+
+#define IN_REQUEST(member) offsetof(request, member)
+
+static const struct {
+    unsigned group;
+    option row;
+} shared[] = {
+    {TAKES_TIMING,
+     {"repetitions", OPTION_INTEGER, IN_REQUEST(repetitions), "N",
+      "How many times each case is timed; a sweep takes 10 to 100 by default", 1, 100000, 0}},
+    {TAKES_TIMING,
+     {"min-time", OPTION_NUMBER, IN_REQUEST(min_time_seconds), "SECONDS",
+      "How long one repetition lasts, at least", 1e-6, 3600, 0}},
+    {TAKES_TIMING,
+     {"data", OPTION_TEXTS, IN_REQUEST(data), "FILE",
+      "Take the input from safetensors files, one per rank, in rank order", 0, 0, 0}},
+    {TAKES_TIMING,
+     {"oversubscribe", OPTION_SWITCH, IN_REQUEST(oversubscribe), NULL,
+      "Let workers share cores when there are too few", 0, 0, 0}},
+    {TAKES_SEED,
+     {"seed", OPTION_INTEGER, IN_REQUEST(seed), "N", "The seed of everything random", 0, 0, 0}},
+    {TAKES_GROUP,
+     {"profile", OPTION_TEXT, IN_REQUEST(profile), "FILE",
+      "A tuning profile for auto to follow, in place of $QCOLL_PROFILE; '' for none", 0, 0, 0}},
+    {TAKES_GROUP,
+     {"timeout", OPTION_NUMBER, IN_REQUEST(timeout_seconds), "SECONDS",
+      "How long a rank waits for another", 0.001, 1e6, 0}},
+    {TAKES_OUTPUT,
+     {"output", OPTION_TEXT, IN_REQUEST(output), "FILE", "Where to write", 0, 0, 'o'}},
+};
+
+const option *option_at(const command *cmd, size_t index) {
+    for (const option *row = cmd->options; row && row->name; row++)
+        if (!index--) return row;
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (cmd->takes & shared[i].group && !index--) return &shared[i].row;
+    return NULL;
+}
+
+const option *option_find(const command *cmd, const char *name) {
+    for (size_t i = 0;; i++) {
+        const option *row = option_at(cmd, i);
+        if (!row || same_word(row->name, name)) return row;
+    }
+}
+
+void *option_field(const command *cmd, const option *row, request *asked) {
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (row == &shared[i].row) return (char *)asked + row->offset;
+    return (char *)cmd->settings + row->offset;
+}
+
+static bool set_number(const option *row, const char *value, void *field, problem *why) {
+    const bool whole = row->kind == OPTION_INTEGER;
+    int64_t count = 0;
+    char *end = NULL;
+    const bool parsed = !whole || parse_count(value, &count);
+    const double number = whole ? (double)count : strtod(value, &end);
+    if (!parsed || (end && *end) || !isfinite(number) || number < row->min ||
+        (row->max != 0 && number > row->max)) {
+        problem_set(why, "'%.60s' is not a %snumber from %.15g", value, whole ? "whole " : "",
+                    row->min);
+        if (row->max == 0) return fail(why, "%s up", why->text);
+        return fail(why, "%s to %.15g", why->text, row->max);
+    }
+    if (whole)
+        *(int64_t *)field = count;
+    else
+        *(double *)field = number;
+    return true;
+}
+
+bool option_set(const command *cmd, const option *row, const char *value, request *asked,
+                problem *why) {
+    void *field = option_field(cmd, row, asked);
+    if (!*value && field != &asked->profile) return fail(why, "no value given");
+    if (field == &asked->seed) asked->seed_given = true;
+    switch (row->kind) {
+    case OPTION_SWITCH:
+        return parse_switch(value, field) || fail(why, "'%.60s' is neither on nor off", value);
+    case OPTION_TEXT:
+        text_list_add(&asked->owned, value);
+        *(const char **)field = asked->owned.items[asked->owned.count - 1];
+        return true;
+    case OPTION_TEXTS: text_list_add(field, value); return true;
+    default: return set_number(row, value, field, why);
+    }
+}
+
+const char *key_find(const command *cmd, const char *name) {
+    const option *row = option_find(cmd, name);
+    if (row) return row->name;
+    const axis which = cmd->takes & TAKES_AXES ? axis_find(name) : AXIS_COUNT;
+    return which < AXIS_COUNT ? axis_name(which) : NULL;
+}
+
+const char *key_of_letter(const command *cmd, char letter) {
+    for (size_t i = 0; option_at(cmd, i); i++)
+        if (option_at(cmd, i)->letter == letter) return option_at(cmd, i)->name;
+    return NULL;
+}
+
+static void add_key(text_list *keys, const char *prefix, const char *name) {
+    char *key = text_printf("%s%s", prefix, name);
+    text_list_add(keys, key);
+    free(key);
+}
+
+void unknown_key(problem *why, const command *cmd, const char *prefix, const char *typed) {
+    text_list keys = {0};
+    for (axis which = 0; cmd->takes & TAKES_AXES && which < AXIS_COUNT; which++)
+        add_key(&keys, prefix, axis_name(which));
+    for (size_t i = 0; option_at(cmd, i); i++)
+        add_key(&keys, prefix, option_at(cmd, i)->name);
+    if (*prefix) add_key(&keys, prefix, "help");
+    unknown_word(why, *prefix ? "flag" : "key", typed, (const char *const *)keys.items);
+    text_list_free(&keys);
+}

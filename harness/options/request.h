@@ -1,0 +1,113 @@
+/* What the user asked for, from flags and a config file. */
+#ifndef HARNESS_OPTIONS_REQUEST_H
+#define HARNESS_OPTIONS_REQUEST_H
+
+#include "cases/case.h"
+
+typedef struct text_list {
+    char **items;
+    size_t count;
+} text_list;
+
+typedef enum option_kind {
+    OPTION_SWITCH,  /* bool */
+    OPTION_TEXT,    /* const char * */
+    OPTION_TEXTS,   /* text_list; the flag may be repeated */
+    OPTION_INTEGER, /* int64_t; takes K, M and G */
+    OPTION_NUMBER,  /* double */
+} option_kind;
+
+/* One row serves as flag, config key and help. A table ends with a zero row. */
+typedef struct option {
+    const char *name;
+    option_kind kind;
+    size_t offset; /* in the settings */
+    const char *value_name;
+    const char *help;
+    double min, max; /* a max of 0 sets no upper limit */
+    char letter;
+} option;
+
+/* Groups of options that several commands share. */
+enum {
+    TAKES_AXES = 1,
+    TAKES_CONFIG = 2, /* the first operand */
+    TAKES_TIMING = 4, /* --repetitions, --min-time, --data, --oversubscribe */
+    TAKES_OUTPUT = 8,
+    TAKES_SEED = 16,
+    TAKES_GROUP = 32, /* --profile, --timeout */
+};
+
+/* The axis lists of one config section, with the global ones and the flags merged in. */
+typedef struct sweep_spec sweep_spec;
+
+typedef struct request {
+    int argc;
+    char **argv;
+    text_list operands;
+    const char *config_path;
+    const char *config_text;
+    sweep_spec **sweeps; /* at least one if the command takes axes */
+    size_t sweep_count;
+
+    int64_t repetitions; /* 0 leaves it to the command */
+    double min_time_seconds;
+    text_list data;
+    bool oversubscribe;
+    const char *output;
+    int64_t seed;
+    bool seed_given;
+    const char *profile;
+    double timeout_seconds;
+
+    text_list owned; /* the texts above that the request frees */
+} request;
+
+typedef struct command {
+    const char *name;
+    const char *operands; /* for the usage line */
+    const char *summary;
+    const char *details; /* for --help, with examples */
+    unsigned takes;
+    const option *options;
+    void *settings; /* holds the defaults of `options`, and receives their values */
+    /* Config text that applies when no file and no axis is given. */
+    const char *default_config;
+    /* Config text under everything else: this command's own defaults for the axes. */
+    const char *axis_defaults;
+    int (*run)(request *asked);
+
+    /* These change the help only: `run` refuses what it cannot use. Masks have a bit per axis. */
+    const char *ops, *impls; /* if it takes only some */
+    uint32_t hidden_axes;
+    uint32_t open_axes; /* without a fixed default */
+    const char *open_default;
+    bool single_values; /* it takes no lists */
+} command;
+
+/* The path from --profile or $QCOLL_PROFILE; "" if there is none. */
+const char *profile_in_use(const request *asked);
+
+/* Whether a flag or the config sets the axis. */
+bool request_has_axis(const request *asked, axis which);
+
+/* Sets an axis in every sweep, as a flag would. */
+bool request_set_axis(request *asked, axis which, const char *list, problem *why);
+
+/* The name of a sweep's config section; "" if it has none. */
+const char *sweep_title(const sweep_spec *sweep);
+
+typedef struct case_list {
+    bench_case *cases;
+    size_t count;
+} case_list;
+
+/* How many workers each rank of a case can have, for `--workers all`. NULL stands for one. */
+typedef int all_workers_fn(void *context, const bench_case *c);
+
+/* All combinations, normalized and without repeats. Those that are not valid are still there. The
+ * caller frees list->cases. */
+bool request_expand(const request *asked, all_workers_fn *all_workers, void *context,
+                    case_list *list, problem *why);
+
+#endif

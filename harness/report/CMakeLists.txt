@@ -1,0 +1,3 @@
+qcoll_lab_part(report
+  SOURCES feed.c
+  LINKS qcoll_results)

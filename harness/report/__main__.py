@@ -1,0 +1,29 @@
+"""Reads results from standard input, as `qcoll report` hands them over, and writes the page."""
+
+import importlib.util
+import sys
+
+EXIT_CANNOT_DRAW = 3  # harness/commands/report.c then tries the next Python
+
+
+def can_draw() -> bool:
+    if importlib.util.find_spec("matplotlib") is None:
+        return False
+    import matplotlib
+
+    return tuple(int(part) for part in matplotlib.__version__.split(".")[:2]) >= (3, 6)
+
+
+def main() -> int:
+    if not can_draw():
+        return EXIT_CANNOT_DRAW
+    from .page import render
+    from .results import load_runs
+
+    runs = load_runs(sys.stdin.buffer)
+    sys.stdout.buffer.write(render(runs).encode())
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,252 @@
+#include "results/comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "base/words.h"
+#include "platform/sizes.h"
+#include "results/rounds.h"
+#include "results/spells.h"
+
+enum { LEAST_REPETITIONS = 3, USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
+
+/* Whatever moves the machine does not move all code alike: by this share of it, rows differ. */
+#define UNEVEN_SHARE 0.15
+
+const char *const verdict_names[VERDICT_COUNT] = {"faster", "slower", "same", "inconclusive"};
+
+static size_t repetitions_of(const row_pair *pair) {
+    const size_t old = result_row_repetitions(pair->old), new = result_row_repetitions(pair->new);
+    return old < new ? old : new;
+}
+
+static bool has_fault(const row_pair *pair) {
+    return pair->old->error || pair->new->error || pair->old->wrong || pair->new->wrong ||
+           !repetitions_of(pair);
+}
+
+static bool can_judge(const row_pair *pair) {
+    return !has_fault(pair) && repetitions_of(pair) >= LEAST_REPETITIONS;
+}
+
+/* The logarithm of the ratio, as the repetitions alone have it. */
+static estimate measured_change(const comparison *result, const row_pair *pair) {
+    if (result->mode == COMPARE_PAIRED && pair->old->count == pair->new->count)
+        return paired_difference(pair->new->log_seconds, pair->old->log_seconds, pair->new->count);
+    return difference(result_row_time(pair->new), result_row_time(pair->old));
+}
+
+static drift drift_of_controls(const comparison *result) {
+    double *changes = allocate(result->pair_count, sizeof *changes);
+    double *variances = allocate(result->pair_count, sizeof *variances);
+    size_t count = 0;
+    for (size_t i = 0; i < result->pair_count; i++) {
+        if (!result->pairs[i].control || !can_judge(&result->pairs[i])) continue;
+        const estimate change = measured_change(result, &result->pairs[i]);
+        changes[count] = change.value;
+        variances[count++] = change.variance;
+    }
+    drift found = {.controls = count};
+    if (count) {
+        /* Where the controls scatter more than their repetitions explain, so may any row. */
+        const double sampling = median_of(variances, count);
+        const double scatter = fmax(sampling, robust_variance(changes, count));
+        const estimate shift = trimmed_mean(changes, count);
+        found.shift = count < 5 ? median_of(changes, count) : shift.value;
+        found.variance =
+            scatter - sampling + scatter / (double)count + pow(UNEVEN_SHARE * found.shift, 2);
+    }
+    free(changes);
+    free(variances);
+    return found;
+}
+
+/* Rounds may be levelled only where what they share cancels: within a file, or by the controls. */
+static void account_for_machine(comparison *result, result_file *files, size_t file_count) {
+    if (result->mode == COMPARE_PAIRED) return;
+    if (result->mode == COMPARE_RUNS && drift_of_controls(result).controls) {
+        kept_rounds rounds[2];
+        spells_match(result, files, rounds);
+        result->drift = drift_of_controls(result);
+        if (rounds[0].kept < rounds[0].all || rounds[1].kept < rounds[1].all)
+            comparison_warn(result, text_printf("the machine had slow spells, so only rounds in "
+                                                "which it was as fast are compared: "
+                                                "%zu of %zu old and %zu of %zu new",
+                                                rounds[0].kept, rounds[0].all, rounds[1].kept,
+                                                rounds[1].all));
+    } else if (file_count == 1) {
+        rounds_level(files);
+    } else {
+        for (size_t i = 0; i < file_count; i++)
+            result->drift.variance += rounds_wander(&files[i]);
+    }
+}
+
+static estimate adjusted_change(const comparison *result, estimate measured) {
+    measured.value -= result->drift.shift;
+    return widened(measured, result->drift.variance);
+}
+
+/* A change must be real, and its best estimate past the threshold. Drift may excuse a change, but
+ * not be the whole of one. */
+static verdict decide(const comparison *result, estimate adjusted, double corrected_p) {
+    const double limit = log1p(result->threshold), size = fabs(adjusted.value);
+    const double measured = (adjusted.value + result->drift.shift) * copysign(1, adjusted.value);
+    if (corrected_p < COMPARISON_ALPHA && size > limit && measured > limit / 2)
+        return adjusted.value > 0 ? SLOWER : FASTER;
+    adjusted.value = limit - size;
+    return size < limit && p_value(adjusted) < COMPARISON_ALPHA ? SAME : INCONCLUSIVE;
+}
+
+/* How many repetitions would give a verdict if ratio and spread held; 0 if none would. */
+static size_t repetitions_needed(const comparison *result, const row_pair *pair, size_t tests) {
+    const size_t now = repetitions_of(pair);
+    if (now < LEAST_REPETITIONS) return USUAL_REPETITIONS;
+    const estimate measured = measured_change(result, pair);
+    for (size_t count = (now / 5 + 1) * 5; count <= MOST_REPETITIONS;
+         count += (count / 25 + 1) * 5) {
+        const double growth = (double)count / (double)now;
+        const estimate then =
+            adjusted_change(result, (estimate){measured.value, measured.variance / growth,
+                                               measured.freedom * growth});
+        if (decide(result, then, p_value(then) * (double)tests) != INCONCLUSIVE)
+            return count * (now + qc_max(pair->old->left_out, pair->new->left_out)) / now;
+    }
+    return 0;
+}
+
+static char *fault_note(const comparison *result, const row_pair *pair) {
+    const bool against = result->mode == COMPARE_AGAINST;
+    const bool in_new = pair->new->wrong || pair->new->error || !result_row_repetitions(pair->new);
+    const result_row *row = in_new ? pair->new : pair->old;
+    const char *side = in_new ? (against ? "row" : "new row") : (against ? "baseline" : "old row");
+    if (row->wrong) return text_printf("the %s has wrong results", side);
+    if (row->error)
+        return text_printf("the %s %s: %s", side, row->failed ? "failed" : "was skipped",
+                           row->error);
+    return text_printf("the %s has no usable time", side);
+}
+
+static char *peer_note(uint32_t differing_axes) {
+    char *note = text_printf("the baseline differs in");
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (differing_axes >> which & 1)
+            text_append(&note, " %s%s", axis_name(which), differing_axes >> which > 1 ? "," : "");
+    return note;
+}
+
+static char *note_for(const comparison *result, const row_pair *pair) {
+    if (has_fault(pair)) return fault_note(result, pair);
+    if (pair->control) return text_printf("control");
+    if (pair->differing_axes) return peer_note(pair->differing_axes);
+    if (pair->verdict != INCONCLUSIVE) return NULL;
+    if (pair->repetitions_needed)
+        return text_printf("needs about %zu %s", pair->repetitions_needed,
+                           result->mode == COMPARE_PAIRED ? "rounds" : "repetitions");
+    if (result->mode == COMPARE_RUNS && result->drift.variance > 0)
+        return text_printf("drift hides the answer; try --paired");
+    return text_printf("too near the threshold to tell");
+}
+
+static void measure_pair(const comparison *result, row_pair *pair) {
+    const estimate measured = measured_change(result, pair);
+    const estimate adjusted = adjusted_change(result, measured);
+    const double margin = can_judge(pair) ? margin_of(adjusted, COMPARISON_ALPHA) : NAN;
+    pair->old_seconds = exp(result_row_time(pair->old).value);
+    pair->new_seconds = exp(result_row_time(pair->new).value);
+    pair->ratio = exp(measured.value);
+    pair->adjusted_ratio = exp(adjusted.value);
+    pair->ratio_low = exp(adjusted.value - margin);
+    pair->ratio_high = exp(adjusted.value + margin);
+    pair->p_value = can_judge(pair) && !pair->control ? p_value(adjusted) : NAN;
+}
+
+/* Returns the number of tests. */
+static size_t correct_for_many_rows(comparison *result) {
+    double *p_values = allocate(result->pair_count, sizeof *p_values);
+    size_t count = 0;
+    for (size_t i = 0; i < result->pair_count; i++)
+        if (!isnan(result->pairs[i].p_value)) p_values[count++] = result->pairs[i].p_value;
+    correct_p_values(p_values, count);
+    for (size_t i = 0, next = 0; i < result->pair_count; i++)
+        if (!isnan(result->pairs[i].p_value)) result->pairs[i].p_value = p_values[next++];
+    free(p_values);
+    return count;
+}
+
+static void judge_pair(comparison *result, row_pair *pair, size_t tests) {
+    pair->verdict = INCONCLUSIVE;
+    if (can_judge(pair))
+        pair->verdict = decide(result, adjusted_change(result, measured_change(result, pair)),
+                               pair->control ? 1 : pair->p_value);
+    if (pair->verdict == INCONCLUSIVE && !pair->control && !has_fault(pair))
+        pair->repetitions_needed = repetitions_needed(result, pair, tests);
+    pair->note = note_for(result, pair);
+    if (!pair->control) result->verdicts[pair->verdict]++;
+}
+
+static double geometric_mean(const comparison *result) {
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < result->pair_count; i++) {
+        if (result->pairs[i].control || has_fault(&result->pairs[i])) continue;
+        sum += log(result->pairs[i].ratio);
+        count++;
+    }
+    return count > 0 ? exp(sum / count) : NAN;
+}
+
+static void warn_of_runs(comparison *result, const result_file *files, size_t file_count) {
+    for (size_t i = 0; i < file_count; i++) {
+        const char *complete = result_file_context(&files[i], "complete");
+        if (complete && !strcmp(complete, "false"))
+            comparison_warn(result, text_printf("%s is from an unfinished run", files[i].path));
+        if (files[i].untimed)
+            comparison_warn(
+                result,
+                text_printf(
+                    "%s: left out %zu repetition%s whose real_time is not a positive number",
+                    files[i].path, files[i].untimed, plural(files[i].untimed)));
+    }
+    if (result->mode == COMPARE_AGAINST && file_count > 1)
+        comparison_warn(result, text_printf("a ratio across two files includes the machine's "
+                                            "drift between their runs"));
+    if (result->mode != COMPARE_RUNS) return;
+    const double shift = result->drift.shift;
+    if (!result->drift.controls)
+        comparison_warn(result, text_printf("drift between the runs is unknown, as they share no "
+                                            "`plain` or `mpi` rows; add some, or use --paired"));
+    else if (fabs(shift) > fmax(log1p(result->threshold) / 2, 0.01))
+        comparison_warn(result,
+                        text_printf("the whole machine moved: rows that share no code with qcoll "
+                                    "took %.1f%% %s time, and the verdicts allow for that drift",
+                                    100 * fabs(expm1(shift)), shift > 0 ? "more" : "less"));
+}
+
+void comparison_judge(comparison *result, result_file *files, size_t file_count) {
+    account_for_machine(result, files, file_count);
+    for (size_t i = 0; i < result->pair_count; i++)
+        measure_pair(result, &result->pairs[i]);
+    const size_t tests = correct_for_many_rows(result);
+    for (size_t i = 0; i < result->pair_count; i++)
+        judge_pair(result, &result->pairs[i], tests);
+    result->geometric_mean = geometric_mean(result);
+    warn_of_runs(result, files, file_count);
+}
+
+void comparison_warn(comparison *result, char *text) {
+    result->warnings =
+        (char **)reallocate((void *)result->warnings, result->warning_count + 1, sizeof(char *));
+    result->warnings[result->warning_count++] = text;
+}
+
+void comparison_free(comparison *result) {
+    for (size_t i = 0; i < result->pair_count; i++)
+        free(result->pairs[i].note);
+    for (size_t i = 0; i < result->warning_count; i++)
+        free(result->warnings[i]);
+    free(result->pairs);
+    free(result->lone);
+    free((void *)result->warnings);
+}

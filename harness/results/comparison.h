@@ -1,0 +1,80 @@
+/* Pairs of rows, and a verdict on each. */
+#ifndef HARNESS_RESULTS_COMPARISON_H
+#define HARNESS_RESULTS_COMPARISON_H
+
+#include "results/result_reader.h"
+
+/* The chance of any false `faster` or `slower`, and that one row's interval misses. */
+#define COMPARISON_ALPHA 0.05
+
+typedef enum verdict { FASTER, SLOWER, SAME, INCONCLUSIVE, VERDICT_COUNT } verdict;
+
+extern const char *const verdict_names[VERDICT_COUNT];
+
+typedef enum comparison_mode {
+    COMPARE_RUNS,    /* two runs, between which the machine may have drifted */
+    COMPARE_PAIRED,  /* repetition i of one side was taken next to that of the other */
+    COMPARE_AGAINST, /* rows and their baselines */
+} comparison_mode;
+
+typedef struct row_pair {
+    const result_row *old, *new;
+    uint32_t differing_axes; /* from a peer's row, which is the nearest that there is */
+    bool control;            /* it measures the machine, and is no finding */
+
+    /* NaN where there is none. */
+    double old_seconds, new_seconds;
+    double ratio;          /* new over old, as measured */
+    double adjusted_ratio; /* without the drift; the interval and the verdict are about this */
+    double ratio_low, ratio_high;
+    double p_value; /* corrected for the number of rows */
+
+    verdict verdict;
+    size_t repetitions_needed; /* to settle an inconclusive row; 0 if none would */
+    char *note;                /* or NULL */
+} row_pair;
+
+typedef struct lone_row {
+    const result_row *row;
+    bool is_old; /* in the old file, or a baseline that no row needs */
+} lone_row;
+
+/* How the machine's speed changed between two runs, in log time. */
+typedef struct drift {
+    size_t controls; /* the rows that it is estimated from */
+    double shift;
+    double variance; /* of a single row around that shift */
+} drift;
+
+typedef struct comparison {
+    comparison_mode mode;
+    double threshold; /* 0.05 is 5% */
+    row_pair *pairs;
+    size_t pair_count;
+    lone_row *lone;
+    size_t lone_count;
+
+    drift drift;
+    double geometric_mean;          /* of the measured ratios, but for the controls; or NaN */
+    size_t verdicts[VERDICT_COUNT]; /* counted without the controls */
+    char **warnings;
+    size_t warning_count;
+} comparison;
+
+/* These fill in the pairs and the lone rows. The files must outlive the comparison. */
+void comparison_match(comparison *result, const result_file *old, const result_file *new);
+bool comparison_match_against(comparison *result, const result_file *files, size_t file_count,
+                              const char *axis_and_value, problem *why);
+
+/* Warns of what differs between the files' machines and builds. */
+void comparison_check_contexts(comparison *result, const result_file *old, const result_file *new);
+
+/* Fills in the rest. It changes the files' repetitions: see rounds_level(). */
+void comparison_judge(comparison *result, result_file *files, size_t file_count);
+
+/* Takes over the text. */
+void comparison_warn(comparison *result, char *text);
+
+void comparison_free(comparison *result);
+
+#endif

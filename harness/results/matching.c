@@ -1,0 +1,238 @@
+/* Which rows a comparison puts side by side. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cases/axes.h"
+#include "results/comparison.h"
+
+static void add_lone(comparison *result, const result_row *row, bool is_old) {
+    result->lone[result->lone_count++] = (lone_row){row, is_old};
+}
+
+static void make_room(comparison *result, size_t rows) {
+    result->pairs = allocate(rows, sizeof *result->pairs);
+    result->lone = allocate(rows, sizeof *result->lone);
+}
+
+/* The key of a row with every axis that can be `auto` set to that. */
+static char *untuned_key(const result_row *row) {
+    row_axes untuned = *row->axes;
+    const bench_case defaults = case_defaults();
+    for (size_t i = 0; i < RESOLVED_AXES; i++)
+        case_copy_axis(&untuned.values, &defaults, resolved_axes[i].which);
+    return row_axes_key(&untuned);
+}
+
+/* As where one row has isa:auto, and the other names what that came to. */
+static bool ran_the_same(const result_row *a, const result_row *b) {
+    for (size_t i = 0; i < RESOLVED_AXES; i++) {
+        const axis which = resolved_axes[i].which;
+        if (case_compare_axis(&a->axes->values, &b->axes->values, which) &&
+            case_compare_axis(&a->resolved->values, &b->resolved->values, which))
+            return false;
+    }
+    return true;
+}
+
+typedef struct matching {
+    const result_file *old, *new;
+    const result_row **partners; /* by new row */
+    bool *taken;                 /* by old row */
+} matching;
+
+static void join_rows(const matching *m, size_t new_row, const result_row *old) {
+    if (!old || m->partners[new_row] || m->taken[old - m->old->rows]) return;
+    m->partners[new_row] = old;
+    m->taken[old - m->old->rows] = true;
+}
+
+static void match_by_what_ran(const matching *m) {
+    json_object *left = json_object_new_object(); /* from untuned key to old rows */
+    for (size_t i = 0; i < m->old->count; i++) {
+        if (m->taken[i] || !m->old->rows[i].resolved) continue;
+        char *key = untuned_key(&m->old->rows[i]);
+        if (!json_object_object_get(left, key))
+            json_object_object_add(left, key, json_object_new_array());
+        json_object_array_add(json_object_object_get(left, key), json_object_new_int64((int64_t)i));
+        free(key);
+    }
+    for (size_t i = 0; i < m->new->count; i++) {
+        const result_row *row = &m->new->rows[i];
+        if (m->partners[i] || !row->resolved) continue;
+        char *key = untuned_key(row);
+        json_object *alike = json_object_object_get(left, key);
+        for (size_t j = 0; alike && !m->partners[i] && j < json_object_array_length(alike); j++) {
+            const result_row *old =
+                &m->old->rows[json_object_get_int64(json_object_array_get_idx(alike, j))];
+            if (ran_the_same(row, old)) join_rows(m, i, old);
+        }
+        free(key);
+    }
+    json_object_put(left);
+}
+
+void comparison_match(comparison *result, const result_file *old, const result_file *new) {
+    const matching m = {old, new, (const result_row **)allocate(new->count, sizeof(result_row *)),
+                        allocate(old->count, sizeof(bool))};
+    for (size_t i = 0; i < new->count; i++)
+        join_rows(&m, i, result_file_named(old, new->rows[i].name));
+    for (size_t i = 0; i < new->count; i++)
+        if (result_file_find(new, new->rows[i].key))
+            join_rows(&m, i, result_file_find(old, new->rows[i].key));
+    match_by_what_ran(&m);
+
+    make_room(result, old->count + new->count);
+    for (size_t i = 0; i < old->count; i++)
+        if (!m.taken[i]) add_lone(result, &old->rows[i], true);
+    for (size_t i = 0; i < new->count; i++) {
+        const result_row *row = &new->rows[i];
+        const bool control = row->axes && row_axes_is_control(row->axes);
+        if (m.partners[i])
+            result->pairs[result->pair_count++] =
+                (row_pair){.old = m.partners[i], .new = row, .control = control};
+        else
+            add_lone(result, row, false);
+    }
+    free((void *)m.partners);
+    free(m.taken);
+}
+
+typedef struct baseline_search {
+    const result_file *files;
+    size_t file_count;
+    axis which;
+    const char *value;
+    row_axes example; /* a row that has the value */
+} baseline_search;
+
+/* The key of the row with the baseline's value on its axis; NULL for a foreign name. */
+static char *baseline_key(const baseline_search *search, const result_row *row) {
+    if (!row->axes) return NULL;
+    row_axes changed = *row->axes;
+    problem why;
+    return row_axes_set(&changed, search->which, search->value, &why) ? row_axes_key(&changed)
+                                                                      : NULL;
+}
+
+static bool is_baseline(const baseline_search *search, const result_row *row) {
+    char *key = baseline_key(search, row);
+    const bool unchanged = key && !strcmp(key, row->key);
+    free(key);
+    if (!unchanged) return false;
+    if (*row->axes->peer) return row->axes->given >> search->which & 1;
+    /* Else it may be unchanged only because the axis does not apply. */
+    bench_case normal = row->axes->values;
+    case_normalize(&normal);
+    return case_has_axis(&normal, search->which);
+}
+
+static bool same_impl(const row_axes *a, const row_axes *b) {
+    return !strcmp(a->peer, b->peer) && (*a->peer || a->values.impl == b->values.impl);
+}
+
+/* Another library runs in its own way, so no row need agree with it on every axis. */
+static void find_nearest_peer(const baseline_search *search, const result_file *file,
+                              row_pair *pair) {
+    for (size_t i = 0; i < file->count; i++) {
+        const result_row *row = &file->rows[i];
+        uint32_t differing;
+        if (!row->axes || !same_impl(row->axes, &search->example) ||
+            !row_axes_against_peer(pair->new->axes, row->axes, &differing))
+            continue;
+        if (pair->old && __builtin_popcount(differing) >= __builtin_popcount(pair->differing_axes))
+            continue;
+        pair->old = row;
+        pair->differing_axes = differing;
+    }
+}
+
+/* Looks in the row's own file first. */
+static row_pair find_baseline(const baseline_search *search, size_t own, const result_row *row) {
+    row_pair pair = {.new = row};
+    char *key = baseline_key(search, row);
+    for (size_t i = 0; key && !pair.old && i < search->file_count; i++) {
+        const result_file *file = &search->files[(own + i) % search->file_count];
+        if (!*search->example.peer && strcmp(key, row->key) != 0)
+            pair.old = result_file_find(file, key);
+        if (!pair.old && (*search->example.peer || search->example.values.impl == IMPL_MPI))
+            find_nearest_peer(search, file, &pair);
+    }
+    free(key);
+    return pair;
+}
+
+static bool parse_baseline(const char *text, baseline_search *search, problem *why) {
+    const size_t length = strcspn(text, "=:");
+    if (!text[length] || !text[length + 1])
+        return fail(why, "expected AXIS=VALUE, such as impl=mpi");
+    char *name = text_printf("%.*s", (int)length, text);
+    search->which = axis_find(name);
+    free(name);
+    if (search->which == AXIS_COUNT) return fail(why, "there is no axis '%.*s'", (int)length, text);
+    search->value = text + length + 1;
+    search->example = (row_axes){.values = case_defaults()};
+    return row_axes_set(&search->example, search->which, search->value, why);
+}
+
+static void drop_used_baselines(comparison *result) {
+    size_t kept = 0;
+    for (size_t i = 0; i < result->lone_count; i++) {
+        bool used = false;
+        for (size_t j = 0; result->lone[i].is_old && !used && j < result->pair_count; j++)
+            used = result->pairs[j].old == result->lone[i].row;
+        if (!used) result->lone[kept++] = result->lone[i];
+    }
+    result->lone_count = kept;
+}
+
+bool comparison_match_against(comparison *result, const result_file *files, size_t file_count,
+                              const char *axis_and_value, problem *why) {
+    baseline_search search = {.files = files, .file_count = file_count};
+    if (!parse_baseline(axis_and_value, &search, why))
+        return fail(why, "--against %s: %s", axis_and_value, why->text);
+    size_t rows = 0, baselines = 0;
+    for (size_t i = 0; i < file_count; i++)
+        rows += files[i].count;
+    make_room(result, rows);
+
+    for (size_t own = 0; own < file_count; own++) {
+        for (size_t i = 0; i < files[own].count; i++) {
+            const result_row *row = &files[own].rows[i];
+            const bool baseline = is_baseline(&search, row);
+            const row_pair pair = baseline ? (row_pair){0} : find_baseline(&search, own, row);
+            baselines += baseline;
+            if (pair.old)
+                result->pairs[result->pair_count++] = pair;
+            else
+                add_lone(result, row, baseline);
+        }
+    }
+    drop_used_baselines(result);
+    if (result->pair_count) return true;
+    if (!baselines) return fail(why, "--against %s: no row has that value", axis_and_value);
+    return fail(why, "--against %s: no other row differs from those in %s alone", axis_and_value,
+                axis_name(search.which));
+}
+
+void comparison_check_contexts(comparison *result, const result_file *old, const result_file *new) {
+    static const char *const facts[][2] = {
+        {"cpu", "CPU"},
+        {"num_cpus", "number of CPUs"},
+        {"topology", "topology"},
+        {"allowed_cpus", "set of allowed CPUs"},
+        {"host_name", "host"},
+        {"build", "build"},
+        {"library_build_type", "build type"},
+        {"os_kernel", "OS kernel"},
+        {"governor", "frequency governor"},
+        {"huge_page_mode", "huge-page mode"},
+        {"profile", "tuning profile"},
+    };
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        const char *before = result_file_context(old, facts[i][0]);
+        const char *after = result_file_context(new, facts[i][0]);
+        if (before && after && strcmp(before, after) != 0)
+            comparison_warn(result, text_printf("the %s differs: '%.200s', then '%.200s'",
+                                                facts[i][1], before, after));
+    }
+}

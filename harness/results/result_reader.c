@@ -1,0 +1,282 @@
+#include "results/result_reader.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/quoting.h"
+
+enum { KNOWN_FORMAT_VERSION = 1, AMBIGUOUS = -1 };
+
+const char *const counter_names[COUNTER_COUNT] = {"bytes_per_second", "sent_bytes", "snr_db",
+                                                  "bf16_snr_db",      "hosts",      "p99_ns"};
+
+static json_object *member(json_object *object, const char *key) {
+    json_object *value = NULL;
+    json_object_object_get_ex(object, key, &value);
+    return value;
+}
+
+static const char *text_member(json_object *object, const char *key) {
+    json_object *value = member(object, key);
+    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
+}
+
+static double number_member(json_object *object, const char *key) {
+    json_object *value = member(object, key);
+    if (json_object_is_type(value, json_type_double) || json_object_is_type(value, json_type_int))
+        return json_object_get_double(value);
+    return NAN;
+}
+
+static result_row *look_up(const result_file *file, json_object *index, const char *text) {
+    json_object *found = member(index, text);
+    const int64_t position = found ? json_object_get_int64(found) : AMBIGUOUS;
+    return position == AMBIGUOUS ? NULL : &file->rows[position];
+}
+
+result_row *result_file_named(const result_file *file, const char *name) {
+    return look_up(file, file->by_name, name);
+}
+
+result_row *result_file_find(const result_file *file, const char *key) {
+    return look_up(file, file->by_key, key);
+}
+
+static void add_to_index(json_object **index, const char *text, size_t position) {
+    if (!*index) *index = json_object_new_object();
+    const int64_t entry = member(*index, text) ? AMBIGUOUS : (int64_t)position;
+    json_object_object_add(*index, text, json_object_new_int64(entry));
+}
+
+/* Makes room for one more, in an array whose capacity is the next power of two. */
+static void *grown(void *array, size_t count, size_t size) {
+    return count & (count - 1) ? array : reallocate(array, count ? 2 * count : 1, size);
+}
+
+static row_axes *copy_of(const row_axes *axes) {
+    return memcpy(allocate(1, sizeof *axes), axes, sizeof *axes);
+}
+
+static result_row *row_named(result_file *file, const char *raw_name) {
+    char *name = valid_utf8(raw_name);
+    result_row *row = result_file_named(file, name);
+    if (row) {
+        free(name);
+        return row;
+    }
+    row_axes axes;
+    file->rows = grown(file->rows, file->count, sizeof *file->rows);
+    row = &file->rows[file->count];
+    *row = (result_row){name, .axes = row_axes_parse(name, &axes) ? copy_of(&axes) : NULL};
+    row->key = row->axes ? row_axes_key(&axes) : text_printf("\"%s", name);
+    add_to_index(&file->by_name, name, file->count);
+    add_to_index(&file->by_key, row->key, file->count++);
+    return row;
+}
+
+static void note_resolved(result_row *row, json_object *entry) {
+    if (row->resolved || !row->axes || !member(entry, "resolved_isa")) return;
+    row->resolved = copy_of(row->axes);
+    for (size_t i = 0; i < RESOLVED_AXES; i++) {
+        const char *value = json_object_get_string(member(entry, resolved_axes[i].field));
+        if (value) row_axes_set(row->resolved, resolved_axes[i].which, value, &(problem){0});
+    }
+}
+
+static void note_fields(result_row *row, json_object *entry) {
+    const double wrong = row->axes ? number_member(entry, "wrong") : NAN;
+    row->verified |= !isnan(wrong);
+    if (wrong > (double)row->wrong) row->wrong = (uint64_t)fmin(ceil(wrong), 1e18);
+    row->unbound |= json_object_get_boolean(member(entry, "unbound"));
+    note_resolved(row, entry);
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        counter_values *counter = &row->counters[i];
+        const double value = number_member(entry, counter_names[i]);
+        if (!(fabs(value) < 1e30)) continue;
+        counter->values = grown(counter->values, counter->count, sizeof value);
+        counter->values[counter->count++] = value;
+    }
+}
+
+static void add_repetition(result_row *row, double log_seconds) {
+    row->log_seconds = grown(row->log_seconds, row->count, sizeof *row->log_seconds);
+    row->log_seconds[row->count++] = log_seconds;
+}
+
+static void add_aggregate(result_row *row, json_object *entry, const char *kind, double seconds) {
+    if (!(seconds >= 0 && seconds < 1e30)) return;
+    if (!strcmp(kind, "mean")) row->mean_seconds = seconds;
+    if (!strcmp(kind, "median")) row->median_seconds = seconds;
+    if (strcmp(kind, "stddev") != 0) return;
+    row->deviation_seconds = seconds;
+    const double count = number_member(entry, "repetitions");
+    if (count >= 1 && count <= 1e9) row->aggregated_count = (size_t)count;
+}
+
+static bool read_seconds(json_object *entry, double *seconds, problem *why) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}};
+    json_object *given = member(entry, "time_unit");
+    const char *unit = given ? json_object_get_string(given) : "ns";
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        *seconds = number_member(entry, "real_time") * units[i].seconds;
+        if (!strcasecmp(unit, units[i].name)) return true;
+    }
+    return fail(why, "its time_unit is none of ns, us, ms and s");
+}
+
+/* The statistic that an entry holds, or NULL for a repetition. Old files tell only by the name. */
+static const char *aggregate_kind(json_object *entry, const char *name) {
+    const char *type = text_member(entry, "run_type"), *kind = text_member(entry, "aggregate_name");
+    if (kind && *kind) return kind;
+    const char *suffix = strrchr(name, '_');
+    if (type) return strcmp(type, "aggregate") != 0 ? NULL : suffix ? suffix + 1 : "";
+    static const char *const kinds[] = {"mean", "median", "stddev", "cv", "BigO", "RMS"};
+    for (size_t i = 0; suffix && i < COUNT_OF(kinds); i++)
+        if (!strcmp(suffix + 1, kinds[i])) return kinds[i];
+    return NULL;
+}
+
+static result_row *row_of_entry(result_file *file, json_object *entry, const char *name,
+                                const char *kind) {
+    if (!kind) return row_named(file, name);
+    const char *run_name = text_member(entry, "run_name");
+    if (run_name) return row_named(file, run_name);
+    const char *suffix = strrchr(name, '_');
+    char *stem = text_printf("%.*s", (int)(suffix ? (size_t)(suffix - name) : strlen(name)), name);
+    result_row *row = row_named(file, stem);
+    free(stem);
+    return row;
+}
+
+static const char *reported_error(json_object *entry) {
+    static const char *const keys[][2] = {{"error_occurred", "error_message"},
+                                          {"skipped", "skip_message"}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (!json_object_get_boolean(member(entry, keys[i][0]))) continue;
+        const char *message = text_member(entry, keys[i][1]);
+        return message ? message : keys[i][0];
+    }
+    return NULL;
+}
+
+/* A NUL would cut the name short, and so join rows that the file names apart. */
+static void blank_nuls(json_object *name) {
+    const int bytes = json_object_get_string_len(name);
+    if (!bytes || strlen(json_object_get_string(name)) == (size_t)bytes) return;
+    char *text =
+        memcpy(allocate((size_t)bytes + 1, 1), json_object_get_string(name), (size_t)bytes);
+    for (int i = 0; i < bytes; i++)
+        if (!text[i]) text[i] = ' ';
+    json_object_set_string(name, text);
+    free(text);
+}
+
+static bool read_entry(result_file *file, json_object *entry, problem *why) {
+    blank_nuls(member(entry, "name"));
+    blank_nuls(member(entry, "run_name"));
+    const char *name = text_member(entry, "name");
+    if (!name) return fail(why, "it has no name");
+    if (strlen(name) > MAX_NAME_BYTES)
+        return fail(why, "its name is longer than the limit of %d bytes", MAX_NAME_BYTES);
+    const char *kind = aggregate_kind(entry, name);
+    if (kind && (!strcmp(kind, "BigO") || !strcmp(kind, "RMS"))) return true; /* fits, not times */
+    double seconds;
+    if (!read_seconds(entry, &seconds, why)) return false;
+
+    result_row *row = row_of_entry(file, entry, name, kind);
+    if (!kind || (!row->count && !strcmp(kind, "median"))) note_fields(row, entry);
+    const char *error = reported_error(entry);
+    if (error) {
+        if (!row->error) row->error = valid_utf8(error);
+        row->failed |= json_object_get_boolean(member(entry, "error_occurred"));
+    } else if (kind) {
+        add_aggregate(row, entry, kind, seconds);
+    } else if (seconds > 1e-30 && seconds < 1e30) {
+        add_repetition(row, log(seconds));
+    } else {
+        file->untimed++;
+    }
+    return true;
+}
+
+static bool has_known_version(json_object *root, problem *why) {
+    const double version = number_member(member(root, "context"), "qcoll_format_version");
+    return !(version > KNOWN_FORMAT_VERSION) ||
+           fail(why, "its format version is %g; read it with a newer qcoll", version);
+}
+
+static bool take_entry(void *context, json_object *root, json_object *entry, problem *why) {
+    result_file *file = context;
+    if (!file->entries++ && !has_known_version(root, why)) return false;
+    return read_entry(file, entry, why) ||
+           fail(why, "entry %zu of \"benchmarks\": %s", file->entries, why->text);
+}
+
+bool result_file_read(const char *path, result_file *file, problem *why) {
+    *file = (result_file){.path = valid_utf8(path)};
+    json_object *root = read_json_file(path, "benchmarks", take_entry, file, why);
+    if (!root) return false;
+    file->context = json_object_get(member(root, "context"));
+    const bool done =
+        json_object_is_type(member(root, "benchmarks"), json_type_array)
+            ? has_known_version(root, why)
+            : fail(why, "not a Google Benchmark result: it has no \"benchmarks\" list");
+    json_object_put(root);
+    return done || fail(why, "%s: %s", path, why->text);
+}
+
+void result_file_free(result_file *file) {
+    for (size_t i = 0; i < file->count; i++) {
+        result_row *row = &file->rows[i];
+        free(row->name);
+        free(row->key);
+        free(row->axes);
+        free(row->resolved);
+        free(row->error);
+        for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
+            free(row->counters[counter].values);
+        free(row->log_seconds);
+    }
+    free(file->rows);
+    free(file->path);
+    json_object_put(file->context);
+    json_object_put(file->by_name);
+    json_object_put(file->by_key);
+    *file = (result_file){0};
+}
+
+void result_file_add_run(result_file *file, const result_file *run) {
+    if (!file->context) file->context = json_object_get(run->context);
+    for (size_t i = 0; i < run->count; i++) {
+        const result_row *found = &run->rows[i];
+        result_row *row = row_named(file, found->name);
+        if (found->wrong > row->wrong) row->wrong = found->wrong;
+        row->failed |= found->failed;
+        if (found->error && !row->error) row->error = text_printf("%s", found->error);
+        const double log_seconds = result_row_time(found).value;
+        if (!isnan(log_seconds)) add_repetition(row, log_seconds);
+    }
+}
+
+const char *result_file_context(const result_file *file, const char *key) {
+    return json_object_get_string(member(file->context, key));
+}
+
+size_t result_row_repetitions(const result_row *row) {
+    if (row->count) return row->count;
+    if (row->mean_seconds <= 0 && row->median_seconds <= 0) return 0;
+    return row->aggregated_count ? row->aggregated_count : 1;
+}
+
+estimate result_row_time(const result_row *row) {
+    const double count = (double)result_row_repetitions(row);
+    if (row->count || count == 0) return trimmed_mean(row->log_seconds, row->count);
+    const double seconds = row->mean_seconds > 0 ? row->mean_seconds : row->median_seconds;
+    const double relative = row->deviation_seconds / seconds;
+    return (estimate){log(seconds), relative * relative / count, count - 1};
+}

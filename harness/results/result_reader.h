@@ -1,0 +1,69 @@
+/* Any Google Benchmark JSON file, with the repetitions of each row gathered. */
+#ifndef HARNESS_RESULTS_RESULT_READER_H
+#define HARNESS_RESULTS_RESULT_READER_H
+
+#include <json.h>
+
+#include "results/row_name.h"
+#include "results/statistics.h"
+
+/* Fields of a row beside its time, for the report. */
+enum { COUNTER_COUNT = 6 };
+extern const char *const counter_names[COUNTER_COUNT];
+
+typedef struct counter_values {
+    double *values; /* by repetition */
+    size_t count;
+} counter_values;
+
+typedef struct result_row {
+    char *name;         /* valid UTF-8; no other row of the file has it */
+    char *key;          /* equal for other spellings of the same work */
+    row_axes *axes;     /* NULL for a name that is not in qcoll's form */
+    row_axes *resolved; /* the same with what really ran in place of `auto`, or NULL */
+    char *error;        /* why the file says that it failed or was skipped, or NULL */
+    bool failed;
+    bool verified, unbound;
+    uint64_t wrong; /* elements, in the worst repetition */
+    counter_values counters[COUNTER_COUNT];
+
+    double *log_seconds; /* by repetition, in the file's order */
+    size_t count;
+    size_t left_out; /* by spells_match() */
+
+    /* For a file with aggregates only; 0 where it has none. */
+    double mean_seconds, median_seconds, deviation_seconds;
+    size_t aggregated_count;
+} result_row;
+
+typedef struct result_file {
+    char *path;
+    json_object *context; /* may be NULL */
+    result_row *rows;
+    size_t count;
+    size_t untimed;                /* repetitions left out, as they have no usable time */
+    size_t entries;                /* in "benchmarks" */
+    json_object *by_name, *by_key; /* to positions */
+} result_file;
+
+/* `file` must be freed either way. */
+bool result_file_read(const char *path, result_file *file, problem *why);
+void result_file_free(result_file *file);
+
+result_row *result_file_named(const result_file *file, const char *name);
+
+/* NULL unless just one row has the key: rows that a file names apart stay apart. */
+result_row *result_file_find(const result_file *file, const char *key);
+
+/* Adds each row's typical time in `run` as one more repetition in `file`, which may be all zero. */
+void result_file_add_run(result_file *file, const result_file *run);
+
+/* A value of the context as text, or NULL. */
+const char *result_file_context(const result_file *file, const char *key);
+
+size_t result_row_repetitions(const result_row *row);
+
+/* The logarithm of the row's typical time in seconds; NaN if it has none. */
+estimate result_row_time(const result_row *row);
+
+#endif

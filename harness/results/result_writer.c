@@ -1,0 +1,131 @@
+#include "results/result_writer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/quoting.h"
+#include "simd/kernels.h"
+
+static void put_text(json_object *row, const char *key, const char *text) {
+    if (*text) json_object_object_add(row, key, json_object_new_string(text));
+}
+
+static void put_count(json_object *row, const char *key, uint64_t count) {
+    json_object_object_add(row, key, json_object_new_int64((int64_t)count));
+}
+
+static void put_flag(json_object *row, const char *key, bool flag) {
+    json_object_object_add(row, key, json_object_new_boolean(flag));
+}
+
+/* JSON has no NaN or infinity. */
+static void put_number(json_object *row, const char *key, double number) {
+    if (!isfinite(number)) return;
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.12g", number);
+    json_object_object_add(row, key, json_object_new_double_s(number, digits));
+}
+
+static void put_resolved(json_object *row, const bench_case *c, const sample *s) {
+    const qc_tuning *tuning = &s->tuning;
+    if (tuning->chunk_elements) put_count(row, "resolved_chunk", tuning->chunk_elements);
+    if (tuning->active_workers) put_count(row, "active_workers", (uint64_t)tuning->active_workers);
+    if (tuning->algorithm && case_has_axis(c, AXIS_ALGORITHM))
+        put_text(row, "resolved_algorithm", qc_algorithm_names[tuning->algorithm]);
+    if (tuning->store) put_text(row, "resolved_store", qc_store_names[tuning->store]);
+    if (s->isa) put_text(row, "resolved_isa", qc_isa_names[s->isa]);
+    if (case_has_axis(c, AXIS_ACTIVE_WORKERS)) put_flag(row, "from_profile", s->from_profile);
+    if (s->imbalance > 0) put_number(row, "imbalance", s->imbalance);
+}
+
+static void put_whereabouts(json_object *row, const bench_case *c, const sample *s) {
+    put_text(row, "cpus", s->cpus);
+    put_text(row, "memory_nodes", s->memory_nodes);
+    put_flag(row, "unbound", s->unbound);
+    put_number(row, "huge_page_share", s->huge_page_share);
+    if (!case_is_collective(c)) return;
+    if (s->hosts) put_count(row, "hosts", (uint64_t)s->hosts);
+    if (s->sent_bytes > 0) put_number(row, "sent_bytes", s->sent_bytes);
+    if (s->wire_bytes > 0) put_number(row, "wire_bytes", s->wire_bytes);
+}
+
+static void put_details(json_object *row, const sample *s) {
+    if (s->has_accuracy) {
+        put_number(row, "snr_db", s->error.snr_db);
+        put_number(row, "max_error", s->error.max_error);
+        put_number(row, "bias", s->error.bias);
+        put_number(row, "clipped_share", s->error.clipped_share);
+        put_number(row, "flushed_share", s->error.flushed_share);
+        put_number(row, "bf16_snr_db", s->bf16_error.snr_db);
+        put_number(row, "bf16_max_error", s->bf16_error.max_error);
+        put_number(row, "bf16_bias", s->bf16_error.bias);
+    }
+    if (s->has_percentiles) {
+        put_number(row, "p50_ns", s->p50_seconds * 1e9);
+        put_number(row, "p99_ns", s->p99_seconds * 1e9);
+    }
+    if (s->has_phases) {
+        put_number(row, "copy_ns", s->copy_seconds * 1e9);
+        put_number(row, "wait_ns", s->wait_seconds * 1e9);
+        put_number(row, "reduce_ns", s->reduce_seconds * 1e9);
+    }
+}
+
+static void put_times(json_object *row, const sample *s) {
+    put_count(row, "iterations", (uint64_t)s->iterations);
+    put_number(row, "real_time", s->seconds * 1e9);
+    put_number(row, "cpu_time", s->cpu_seconds * 1e9);
+    put_text(row, "time_unit", "ns");
+}
+
+static void put_failure(json_object *row, const char *failure) {
+    char *message = valid_utf8(failure);
+    put_flag(row, "error_occurred", true);
+    put_text(row, "error_message", message);
+    put_times(row, &(sample){0});
+    free(message);
+}
+
+static json_object *make_row(const timed_case *timed, const char *name, size_t family,
+                             size_t repetition) {
+    json_object *row = json_object_new_object();
+    put_text(row, "name", name);
+    put_count(row, "family_index", family);
+    put_count(row, "per_family_instance_index", 0);
+    put_text(row, "run_name", name);
+    put_text(row, "run_type", "iteration");
+    put_count(row, "repetitions", timed->count);
+    put_count(row, "repetition_index", repetition);
+    put_count(row, "threads", 1); /* that Google Benchmark runs: the times are not sums */
+    if (repetition == timed->count) {
+        put_failure(row, timed->failure);
+        return row;
+    }
+    const sample *s = &timed->samples[repetition];
+    put_times(row, s);
+    put_number(row, "bytes_per_second", s->bytes / s->seconds);
+    if (s->verified) put_count(row, "wrong", s->wrong);
+    put_resolved(row, timed->what, s);
+    put_whereabouts(row, timed->what, s);
+    put_details(row, s);
+    return row;
+}
+
+void result_print(FILE *out, json_object *context, const timed_case *cases, size_t count) {
+    const int style = JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_SPACED;
+    fprintf(out, "{\n\"context\": %s,\n\"benchmarks\": [",
+            json_object_to_json_string_ext(context, style | JSON_C_TO_STRING_PRETTY));
+    const char *separator = "";
+    for (size_t i = 0; i < count; i++) {
+        char *name = case_name(cases[i].what);
+        for (size_t repetition = 0; repetition < cases[i].count + !!cases[i].failure;
+             repetition++) {
+            json_object *row = make_row(&cases[i], name, i, repetition);
+            fprintf(out, "%s\n  %s", separator, json_object_to_json_string_ext(row, style));
+            json_object_put(row);
+            separator = ",";
+        }
+        free(name);
+    }
+    fprintf(out, "\n]\n}\n");
+}

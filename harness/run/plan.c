@@ -1,0 +1,141 @@
+/* Brings the flags and the files together, and refuses whatever would be ignored. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "cases/operands.h"
+#include "machine/machine.h"
+#include "run/run.h"
+
+static int all_workers(void *ranks, const bench_case *c) {
+    problem ignored;
+    machine *host = machine_open(&ignored);
+    if (!host) return 1;
+    const int workers = machine_all_workers(host, c->place, (int)*(size_t *)ranks);
+    machine_close(host);
+    return workers ? workers : 1;
+}
+
+static bool expand_to_one(request *asked, bench_case *c, problem *why) {
+    case_list list;
+    if (!request_expand(asked, all_workers, &asked->operands.count, &list, why)) return false;
+    const bool single = list.count == 1;
+    if (single) *c = list.cases[0];
+    free(list.cases);
+    return single || fail(why, "run takes one value for each axis, not a list");
+}
+
+/* Fails if a flag gave one of these axes a value other than the one in `fixed`. */
+static bool axes_agree(const request *asked, unsigned axes, const bench_case *typed,
+                       const bench_case *fixed, const char *reason, problem *why) {
+    for (axis which = 0; which < AXIS_COUNT; which++) {
+        if (!(axes >> which & 1) || !request_has_axis(asked, which)) continue;
+        if (case_compare_axis(typed, fixed, which) == 0) continue;
+        char *given = case_axis_text(typed, which), *needed = case_axis_text(fixed, which);
+        problem_set(why, "--%s %s: %s %s", axis_name(which), given, reason, needed);
+        free(given);
+        free(needed);
+        return false;
+    }
+    return true;
+}
+
+static bool flags_apply(const request *asked, const bench_case *c, problem *why) {
+    if (!case_is_collective(c) || c->op == OP_BARRIER)
+        return fail(why, "--op: run takes all-reduce, reduce-scatter or all-gather");
+    if (c->impl != IMPL_QCOLL && c->impl != IMPL_REFERENCE && c->impl != IMPL_UNQUANTIZED)
+        return fail(why, "--impl: run takes qcoll, reference or unquantized");
+
+    const bench_case defaults = case_defaults();
+    return axes_agree(asked, TIMING_AXES, c, &defaults, "run always uses", why);
+}
+
+static bool flags_match_files(const request *asked, const bench_case *typed,
+                              const rank_files *files, problem *why) {
+    const tensor_shape shape = rank_files_shape(files);
+    bench_case found = *typed;
+    found.ranks = files->ranks;
+    found.elements = files->elements;
+    found.columns = shape_columns(&shape);
+    found.in = qc_is_float(files->type) ? files->type : QC_TYPE_NONE;
+    if (!found.in) {
+        found.format = files->format;
+        /* With a lone scale, several groups are right. */
+        const size_t group = typed->format.group_elements, other = found.format.group_elements;
+        if (files->elements <= group && files->elements <= other)
+            found.format.group_elements = group;
+    }
+    const unsigned stored = FILE_AXES | 1U << AXIS_SCALE | 1U << AXIS_GROUP;
+    return axes_agree(asked, stored, typed, &found, "the files give", why);
+}
+
+/* Which axes apply depends on the input, so floats need the flags expanded again. */
+static bool settle_format(request *asked, const rank_files *files, bench_case *c, problem *why) {
+    if (!qc_is_float(files->type)) {
+        c->format = files->format;
+        if (c->op != OP_ALL_GATHER && c->impl != IMPL_UNQUANTIZED) return true;
+        return fail(why, "x holds codes, but all-gather and --impl unquantized take floats");
+    }
+    const char *type = qc_type_names[files->type];
+    if (c->op == OP_ALL_GATHER && request_has_axis(asked, AXIS_OUT) && c->out != files->type)
+        return fail(why, "--out: all-gather keeps the type of x, which is %s", type);
+    if (!request_set_axis(asked, AXIS_IN, type, why) || !expand_to_one(asked, c, why)) return false;
+    if (request_has_axis(asked, AXIS_FORMAT))
+        return c->format.codes || fail(why, "--format: all-gather and unquantized send floats");
+    c->format = (qc_format){0};
+    for (axis which = AXIS_SCALE; which <= AXIS_MX_RULE; which++)
+        if (request_has_axis(asked, which))
+            return fail(why, "--%s needs --format, since x is %s", axis_name(which), type);
+    return true;
+}
+
+/* Leading dimensions fold into rows. A vector is cut or joined along its one dimension. */
+static bool plan_output(run_plan *plan, qc_type type, problem *why) {
+    const tensor_shape x = rank_files_shape(plan->files);
+    const size_t ranks = plan->files->ranks;
+    tensor_shape *output = &plan->output_shape;
+    if (plan->op == QC_ALL_REDUCE)
+        *output = x;
+    else if (x.dimensions > 1)
+        *output = (tensor_shape){2, {shape_rows(&x), shape_columns(&x)}};
+    else
+        *output = (tensor_shape){1, {shape_columns(&x)}};
+
+    if (plan->op == QC_ALL_GATHER) output->sizes[0] *= ranks;
+    if (plan->op == QC_REDUCE_SCATTER) {
+        if (output->sizes[0] % ranks)
+            return fail(why, "reduce-scatter cannot share the %zu %s of x among %zu ranks",
+                        output->sizes[0], x.dimensions > 1 ? "rows" : "elements", ranks);
+        output->sizes[0] /= ranks;
+    }
+    plan->output_bytes = shape_elements(output) * qc_float_bytes(type);
+    return true;
+}
+
+static bool plan_call(run_plan *plan, const request *asked, bench_case c, problem *why) {
+    c.ranks = plan->files->ranks;
+    c.elements = plan->files->elements;
+    c.columns = 0;
+    plan->op = case_collective(&c);
+    if (!plan_output(plan, c.out, why) || !size_group(&c, &plan->options, why)) return false;
+    plan->protocol = protocol_of(&c);
+    plan->call = call_of(&c);
+    plan->options.timeout_ms = (uint32_t)ceil(asked->timeout_seconds * 1000);
+    plan->options.isa = c.isa;
+    plan->options.profile = asked->profile;
+    return true;
+}
+
+bool run_plan_make(run_plan *plan, request *asked, problem *why) {
+    *plan = (run_plan){0};
+    bench_case c;
+    if (!expand_to_one(asked, &c, why) || !flags_apply(asked, &c, why)) return false;
+    if (!qc_kernels_for(c.isa))
+        return fail(why, "--isa %s: this CPU lacks it", qc_isa_names[c.isa]);
+
+    const qc_type codes = request_has_axis(asked, AXIS_FORMAT) ? c.format.codes : QC_TYPE_NONE;
+    plan->files = rank_files_open(&asked->operands, codes, why);
+    if (!plan->files) return false;
+    return (flags_match_files(asked, &c, plan->files, why) &&
+            settle_format(asked, plan->files, &c, why) && plan_call(plan, asked, c, why)) ||
+           fail(why, "%s: %s", asked->operands.items[0], why->text);
+}

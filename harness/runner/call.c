@@ -1,0 +1,125 @@
+#include "runner/call.h"
+
+#include "baselines/baseline.h"
+#include "tuning/rule.h"
+
+static void run_chunk(const rank *self, qc_span span) {
+    const operands *o = &self->o;
+    const qc_kernels *kernels = self->kernels;
+    const unsigned hints = self->plan.hints;
+    const tensor out = tensor_at(self->at.output, o->output, o->group, span.first);
+    qc_source in[QC_MAX_RANKS];
+    int i = 0;
+    do
+        in[i] = source_of(tensor_at(self->at.inputs[i], o->input, o->group, span.first));
+    while (++i < o->sources);
+
+    switch (o->op) {
+    case OP_COPY:
+        kernels->copy(out.data, in->data, qc_data_bytes(o->input, span.count), hints);
+        kernels->copy(out.scales, in->scales, qc_scale_bytes(o->input, o->group, span.count),
+                      hints);
+        break;
+    case OP_CAST: kernels->cast[o->output](out.data, in->data, span.count, hints); break;
+    case OP_QUANTIZE:
+        kernels->quantize[o->output][o->input](out.data, out.scales, in->data, span.count, o->group,
+                                               o->mx_rule, hints);
+        break;
+    default:
+        kernels->reduce[o->input][o->output](out.data, in, o->sources, span.count, o->group, hints);
+    }
+}
+
+static void run_share(void *argument, int worker) {
+    const rank *self = argument;
+    const kernel_plan *plan = &self->plan;
+    if (worker >= plan->workers) return;
+    const qc_span chunks = qc_worker_chunks(&plan->chunks, worker);
+    for (size_t i = 0; i < chunks.count; i++)
+        run_chunk(self, qc_chunk_elements(&plan->chunks, 0, chunks.first + i));
+    if (plan->hints & QC_HINT_STREAM) qc_stream_fence();
+}
+
+static bool call_kernel(rank *self) {
+    if (self->plan.workers == 1)
+        run_share(self, 0);
+    else
+        qc_comm_on_workers(self->comm, run_share, self);
+    return true;
+}
+
+static bool call_collective(rank *self) {
+    return qc_collective(self->comm, case_collective(&self->c), &self->call) == QC_OK;
+}
+
+static bool call_mpi(rank *self) {
+    self->launch.call_mpi(self->launch.context, &self->o, self->at.inputs[0].data,
+                          self->at.output.data);
+    return true;
+}
+
+/* With no chunk asked for, each worker gets one. */
+static kernel_plan plan_kernel(const rank *self, int trial) {
+    const bench_case *c = &self->c;
+    const operands *o = &self->o;
+    const qc_caches caches = qc_comm_caches(self->comm);
+    const size_t workers = (size_t)(c->active_workers ? c->active_workers : c->workers);
+    const size_t asked = asked_chunk(c), even = qc_divide_up(qc_max(o->elements, 1), workers);
+    const size_t chunk = qc_round_up(asked ? asked : even, o->group);
+    kernel_plan plan = {
+        .workers = (int)qc_min(workers, qc_divide_up(qc_max(o->elements, 1), chunk)),
+        .store = c->store ? c->store : qc_auto_store(&caches, touched_bytes(o)),
+    };
+    plan.chunks = qc_partition_make(o->elements, 1, o->group, chunk, plan.workers);
+    plan.hints = qc_output_hints(&caches, plan.store, touched_bytes(o));
+    if (trial != NO_TRIAL) {
+        plan.hints = (unsigned)trial;
+        plan.store = plan.hints & QC_HINT_STREAM ? QC_STORE_STREAM : QC_STORE_CACHED;
+    }
+    return plan;
+}
+
+static const qc_kernels *kernels_of(const bench_case *c) {
+    const qc_kernels *own = qc_kernels_for(c->isa);
+    if (c->impl == IMPL_PLAIN) return plain_kernels(own->isa);
+    return c->impl == IMPL_ROOFLINE ? roofline_kernels(own->isa) : own;
+}
+
+call_fn *call_prepare(rank *self, int trial, bool time_phases) {
+    const bench_case *c = &self->c;
+    self->kernels = kernels_of(c);
+    const qc_variant variant = {protocol_of(c), self->kernels, time_phases ? &self->phases : NULL};
+    qc_comm_set_variant(self->comm, variant);
+    if (c->impl == IMPL_MPI) return call_mpi;
+    if (!case_is_collective(c)) {
+        self->plan = plan_kernel(self, trial);
+        return call_kernel;
+    }
+    self->call = call_of(c);
+    self->call.input = self->at.inputs[0].data;
+    self->call.scales = is_quantized(self->o.input) ? self->at.inputs[0].scales : NULL;
+    self->call.output = self->at.output.data;
+    if (trial != NO_TRIAL) self->call.store = (qc_store)trial;
+    return call_collective;
+}
+
+static qc_resolved resolve_kernel(const rank *self) {
+    const kernel_plan *plan = &self->plan;
+    const size_t elements = self->o.elements, chunk = plan->chunks.chunk_elements;
+    const size_t most = qc_min(qc_worker_chunks(&plan->chunks, 0).count * chunk, elements);
+    return (qc_resolved){
+        .tuning = {.chunk_elements = chunk,
+                   .active_workers = plan->workers,
+                   .store = self->c.impl == IMPL_PLAIN ? QC_STORE_AUTO : plan->store},
+        .isa = self->kernels->isa,
+        .imbalance = elements ? (double)most * plan->workers / (double)elements : 1,
+    };
+}
+
+bool call_resolve(rank *self, qc_resolved *resolved, problem *why) {
+    const bench_case *c = &self->c;
+    *resolved = case_is_collective(c) ? (qc_resolved){0} : resolve_kernel(self);
+    if (!case_is_collective(c) || c->impl == IMPL_MPI || c->op == OP_BARRIER) return true;
+    return qc_resolve(self->comm, case_collective(c), &self->call, resolved) == QC_OK ||
+           fail(why, "%s", qc_last_error());
+}

@@ -1,0 +1,139 @@
+/* Which cases can run here, and what they will cost. */
+#include "runner/leader.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "runner/cache.h"
+
+static bool advise_on_binding(const runner *r, problem *why) {
+    if (!r->job.bound) return false;
+    return fail(why, "%s; mpirun has bound each rank to its own cores, which --bind-to none avoids",
+                why->text);
+}
+
+static bool mpi_can_run(const runner *r, const bench_case *c, problem *why) {
+    crew *ranks = r->job.ranks;
+    if (!ranks) return fail(why, "MPI has not been started; give --launch mpi");
+    if (c->ranks > ranks->size)
+        return fail(why, "there are more ranks than the MPI job's %d (see mpirun -n)", ranks->size);
+    const bool spans_hosts = crew_hosts(ranks, c->ranks) > 1;
+    if (spans_hosts && c->workers > 1 && !r->job.workers_may_call)
+        return fail(why, "workers across hosts need MPI_THREAD_MULTIPLE, which this MPI lacks");
+    if (c->impl == IMPL_MPI && c->elements > INT_MAX)
+        return fail(why, "MPI counts at most %d elements", INT_MAX);
+    if (spans_hosts && c->impl == IMPL_REFERENCE)
+        return fail(why, "the reference protocol works within one host only");
+    if (spans_hosts && c->zero_copy) return fail(why, "zero-copy works within one host only");
+    /* Hosts may differ, so each rank answers for its own. */
+    const order task = {.kind = ORDER_CHECK, .c = *c};
+    return ranks->exchange(ranks, c->ranks, &task, r->reports, why) ||
+           (c->workers > 1 && advise_on_binding(r, why));
+}
+
+static bool host_can_run(const runner *r, const bench_case *c, problem *why) {
+    if (c->launch == LAUNCH_PROCESSES && r->job.ranks)
+        return fail(why, "an MPI process cannot safely fork; sweep --launch processes on its own");
+    const int ranks = operands_of(c).ranks;
+    for (int i = 0; i < ranks; i++)
+        if (!seat_find(r->host, c, i, ALL_RANKS, r->on.oversubscribe, &(seat){0}, why))
+            return ranks * c->workers > 1 && advise_on_binding(r, why);
+    return true;
+}
+
+static bool is_possible(const runner *r, const bench_case *c, problem *why) {
+    if (!case_is_valid(c, why) || !size_group(c, &(qc_comm_options){0}, why)) return false;
+    if (c->values == VALUES_FILES && !data_files_fit(r->files, c, why)) return false;
+    if (c->cache == CACHE_COLD && !CAN_FLUSH_CACHE)
+        return fail(why, "cache 'cold' needs an x86-64 or AArch64 CPU");
+    return c->launch == LAUNCH_MPI ? mpi_can_run(r, c, why) : host_can_run(r, c, why);
+}
+
+/* The hosts of an MPI job are taken to have as much memory as the first. */
+static bool fits_in_memory(const runner *r, const bench_case *c, problem *why) {
+    const int ranks = crew_most_on_a_host(r->teams[c->launch].ranks, operands_of(c).ranks);
+    const double bytes = (double)rank_memory_bytes(c) * ranks;
+    if (bytes <= (double)r->available_bytes || machine_is_described(r->host)) return true;
+    char *name = case_name(c);
+    problem_set(why, "a case needs %s of memory, and %s is available: %s", show_bytes(bytes).text,
+                show_bytes((double)r->available_bytes).text, name);
+    free(name);
+    return false;
+}
+
+bool runner_can_run(const runner *r, const bench_case *c, problem *why) {
+    return is_possible(r, c, why) && fits_in_memory(r, c, why);
+}
+
+typedef struct skip {
+    char *reason;
+    size_t cases;
+} skip;
+
+typedef struct skip_list {
+    skip *items;
+    size_t count;
+} skip_list;
+
+static void count_skip(skip_list *skips, const char *reason) {
+    size_t i = 0;
+    while (i < skips->count && strcmp(skips->items[i].reason, reason) != 0)
+        i++;
+    if (i == skips->count) {
+        skips->items = reallocate(skips->items, ++skips->count, sizeof(skip));
+        skips->items[i] = (skip){.reason = text_printf("%s", reason)};
+    }
+    skips->items[i].cases++;
+}
+
+static void say_and_free_skips(skip_list *skips) {
+    for (size_t i = 0; i < skips->count; i++) {
+        const skip *s = &skips->items[i];
+        say("skipped %zu case%s: %s", s->cases, plural(s->cases), s->reason);
+        free(s->reason);
+    }
+    free(skips->items);
+}
+
+static int all_workers(void *context, const bench_case *c) {
+    const runner *r = context;
+    const uint64_t neighbours = c->launch == LAUNCH_MPI ? r->job.neighbours : ALL_RANKS;
+    return machine_all_workers(r->host, c->place, ranks_below(neighbours, operands_of(c).ranks));
+}
+
+bool runner_cases(runner *r, case_list *list, problem *why) {
+    if (!request_expand(r->asked, all_workers, r, list, why)) return false;
+    skip_list skips = {0};
+    size_t kept = 0;
+    bool fits = true;
+    for (size_t i = 0; fits && i < list->count; i++) {
+        if (!is_possible(r, &list->cases[i], why)) {
+            count_skip(&skips, why->text);
+            continue;
+        }
+        fits = fits_in_memory(r, &list->cases[i], why);
+        list->cases[kept++] = list->cases[i];
+    }
+    list->count = kept;
+    say_and_free_skips(&skips);
+    if (fits && kept) return true;
+    free(list->cases);
+    *list = (case_list){0};
+    return fits && fail(why, "no case is left to run");
+}
+
+size_t case_memory_bytes(const bench_case *c) {
+    return rank_memory_bytes(c) * (size_t)operands_of(c).ranks;
+}
+
+double case_repetition_seconds(const bench_case *c, double min_time_seconds) {
+    const double set_up_seconds = 0.002, bytes_per_second = 5e9; /* round guesses */
+    const operands o = operands_of(c);
+    const double pass_seconds = (double)touched_bytes(&o) / bytes_per_second;
+    const double call_seconds = pass_seconds * o.ranks / c->workers + c->late_us * 1e-6;
+    /* Writing the inputs, warming up, timing. */
+    return set_up_seconds * o.ranks + pass_seconds + fmax(call_seconds, min_time_seconds / 4) +
+           fmax(call_seconds, min_time_seconds);
+}

@@ -1,0 +1,95 @@
+/* From the ranks' inspections to one sample. */
+#include "runner/leader.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "machine/number_list.h"
+
+static int compare_text(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+static void say_once(runner *r, const char *line) {
+    if (tfind(line, &r->said, compare_text)) return;
+    say("%s", line);
+    char *kept = text_printf("%s", line);
+    if (!tsearch(kept, &r->said, compare_text)) free(kept);
+}
+
+/* The library warns of denied binding node by node. That is said once, for all memory. */
+static void pass_on_warnings(runner *r, inspection *found) {
+    for (char *rest = found->warnings; rest;) {
+        const char *line = strsep(&rest, "\n");
+        if (*line && !(found->unbound && strstr(line, "unbound"))) say_once(r, line);
+    }
+    if (found->unbound)
+        say_once(r, "binding memory to NUMA nodes is denied here; such rows are marked unbound");
+}
+
+/* Adds one rank's list. A text that runs out of room ends in "...". */
+static void append_list(char *text, size_t size, int index, const int *numbers, int count) {
+    char *list = number_list_text(numbers, count);
+    const size_t used = strlen(text);
+    if ((size_t)snprintf(text + used, size - used, "%s%s", index ? "|" : "", list) >= size - used)
+        memcpy(text + size - sizeof "...", "...", sizeof "...");
+    free(list);
+}
+
+static int compare_ints(const void *a, const void *b) {
+    return *(const int *)a - *(const int *)b;
+}
+
+static void note_resolved(const runner *r, const bench_case *c, sample *result) {
+    const operands o = operands_of(c);
+    const qc_resolved *resolved = &r->reports[0].found.resolved;
+    result->bytes = (double)touched_bytes(&o);
+    result->tuning = resolved->tuning;
+    result->isa = resolved->isa;
+    result->from_profile = resolved->from_profile;
+    result->imbalance = resolved->imbalance;
+    if (!case_is_collective(c)) return;
+    result->hosts = crew_hosts(r->teams[c->launch].ranks, o.ranks);
+    result->wire_bytes = (double)resolved->wire_bytes;
+    if (c->impl != IMPL_MPI) result->sent_bytes = sent_bytes(&o, resolved->tuning.algorithm);
+}
+
+void note_placement(runner *r, const bench_case *c, sample *result) {
+    const int ranks = operands_of(c).ranks;
+    bool knows_nodes = false;
+    for (int i = 0; i < ranks; i++) {
+        inspection *found = &r->reports[i].found;
+        node_set *nodes = &found->nodes;
+        qsort(nodes->nodes, (size_t)nodes->count, sizeof(int), compare_ints);
+        append_list(result->cpus, sizeof result->cpus, i, found->cpus, c->workers);
+        append_list(result->memory_nodes, sizeof result->memory_nodes, i, nodes->nodes,
+                    nodes->count);
+        knows_nodes |= nodes->count != 0;
+        result->unbound |= found->unbound;
+        result->huge_page_share += found->huge_page_share / ranks;
+        pass_on_warnings(r, found);
+    }
+    if (!knows_nodes) result->memory_nodes[0] = '\0';
+    note_resolved(r, c, result);
+}
+
+verdict gather_verdict(const runner *r, int ranks) {
+    verdict all = {0};
+    for (int i = 0; i < ranks; i++) {
+        const verdict *one = &r->reports[i].found.verified;
+        all.wrong += one->wrong;
+        tally_merge(&all.error, &one->error);
+        tally_merge(&all.bf16_error, &one->bf16_error);
+    }
+    return all;
+}
+
+void note_verdict(const verdict *verified, sample *result) {
+    result->verified = true;
+    result->wrong = verified->wrong;
+    result->has_accuracy = verified->error.outputs != 0;
+    if (!result->has_accuracy) return;
+    result->error = accuracy_of(&verified->error);
+    result->bf16_error = accuracy_of(&verified->bf16_error);
+}

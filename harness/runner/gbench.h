@@ -1,0 +1,29 @@
+/* Google Benchmark for C callers, one repetition at a time. */
+#ifndef HARNESS_RUNNER_GBENCH_H
+#define HARNESS_RUNNER_GBENCH_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Makes that many calls and gives the time that they took together. */
+typedef bool gbench_batch_fn(void *context, int64_t iterations, double *seconds);
+
+typedef struct gbench_run {
+    int64_t iterations;
+    double seconds; /* per iteration */
+} gbench_run;
+
+/* Runs one batch of `iterations`. If that is 0, Google Benchmark runs growing batches until one
+ * takes min_time_seconds, and the last one counts. False if a batch fails. For one thread only. */
+bool gbench_repetition(gbench_batch_fn *batch, void *context, int64_t iterations,
+                       double min_time_seconds, gbench_run *run);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

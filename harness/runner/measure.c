@@ -1,0 +1,178 @@
+/* One repetition of a case, as the leader runs it. */
+#include "runner/leader.h"
+
+#include <math.h>
+#include <search.h>
+#include <stdlib.h>
+
+#include "runner/gbench.h"
+
+enum { MAX_CALLS = 1000000000, WANTED_SINGLE_CALLS = 100, TRIAL_ROUNDS = 2 };
+
+/* What earlier repetitions of a case found. */
+typedef struct history {
+    bench_case c;
+    uint64_t profile_serial;
+    bool measured;
+    double wall_seconds; /* per call, with what prepares it */
+    int trial;
+    verdict verified;
+} history;
+
+typedef struct repetition {
+    runner *r;
+    history *past;
+    order task;
+    int ranks;
+    double min_time_seconds;
+    double timed_share; /* of the wall time of the last batch */
+    problem *why;
+} repetition;
+
+static int compare_histories(const void *left, const void *right) {
+    const history *a = left, *b = right;
+    if (a->profile_serial == b->profile_serial) return case_compare(&a->c, &b->c);
+    return a->profile_serial < b->profile_serial ? -1 : 1;
+}
+
+static history *history_of(runner *r, const bench_case *c) {
+    history *fresh = allocate(1, sizeof *fresh);
+    *fresh = (history){.c = *c, .profile_serial = r->profile_serial, .trial = NO_TRIAL};
+    history **found = tsearch(fresh, &r->histories, compare_histories);
+    if (!found || *found != fresh) free(fresh);
+    return found ? *found : NULL;
+}
+
+/* A gbench_batch_fn. Each rank has its own stopwatch, so orders and reports are not timed. */
+static bool time_on_ranks(void *context, int64_t calls, double *seconds) {
+    repetition *rep = context;
+    rep->task.calls = calls;
+    if (!give_order(rep->r, &rep->task, ORDER_TIME, rep->why)) return false;
+    double wall_seconds = 1e-9;
+    *seconds = 1e-9;
+    for (int i = 0; i < rep->ranks; i++) {
+        const timing_report *timing = &rep->r->reports[i].timing;
+        *seconds = fmax(*seconds, timing->seconds);
+        wall_seconds = fmax(wall_seconds, timing->wall_seconds);
+    }
+    rep->past->wall_seconds = wall_seconds / (double)calls;
+    rep->timed_share = *seconds / wall_seconds;
+    return true;
+}
+
+static int64_t calls_in(const repetition *rep, double seconds) {
+    return (int64_t)fmin(fmax(ceil(seconds / rep->past->wall_seconds), 1), MAX_CALLS);
+}
+
+static bool time_once(repetition *rep, gbench_run *run) {
+    int64_t calls = 0;
+    double timed_seconds = rep->min_time_seconds;
+    if (rep->past->wall_seconds > 0) {
+        calls = calls_in(rep, rep->min_time_seconds);
+    } else if (rep->task.c.cache != CACHE_WARM) {
+        /* Preparing a call can take far longer than the call. The minimum covers both. */
+        if (!time_on_ranks(rep, 1, &(double){0})) return false;
+        timed_seconds *= rep->timed_share;
+    }
+    return gbench_repetition(time_on_ranks, rep, calls, timed_seconds, run);
+}
+
+/* A kernel tries every combination of hints, and a collective every kind of store. */
+static bool find_fastest_trial(repetition *rep) {
+    const bool collective = case_is_collective(&rep->task.c);
+    const int first = collective ? QC_STORE_CACHED : 0;
+    const int last = collective ? QC_STORE_STREAM_ALL : QC_HINT_PREFETCH | QC_HINT_STREAM;
+    repetition brief = *rep;
+    brief.min_time_seconds /= 4;
+    double best_seconds = INFINITY;
+    for (int round = 0; round < TRIAL_ROUNDS; round++) {
+        for (brief.task.trial = first; brief.task.trial <= last; brief.task.trial++) {
+            gbench_run run;
+            if (!time_once(&brief, &run)) return false;
+            if (run.seconds >= best_seconds) continue;
+            best_seconds = run.seconds;
+            rep->past->trial = brief.task.trial;
+        }
+    }
+    return true;
+}
+
+static int compare_floats(const void *left, const void *right) {
+    const float a = *(const float *)left, b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
+/* Of each call's time on its slowest rank, by nearest rank. */
+static bool add_percentiles(repetition *rep, sample *result) {
+    const size_t in_a_second = qc_min((size_t)calls_in(rep, 1), WANTED_SINGLE_CALLS);
+    const size_t calls = qc_min(qc_max((size_t)result->iterations, in_a_second), MAX_SINGLE_CALLS);
+    rep->task.calls = (int64_t)calls;
+    if (!give_order(rep->r, &rep->task, ORDER_SINGLES, rep->why)) return false;
+    float slowest[MAX_SINGLE_CALLS] = {0};
+    for (int i = 0; i < rep->ranks; i++)
+        for (size_t call = 0; call < calls; call++)
+            slowest[call] = fmaxf(slowest[call], rep->r->reports[i].timing.call_seconds[call]);
+    qsort(slowest, calls, sizeof *slowest, compare_floats);
+    result->has_percentiles = true;
+    result->p50_seconds = slowest[qc_divide_up(calls * 50, 100) - 1];
+    result->p99_seconds = slowest[qc_divide_up(calls * 99, 100) - 1];
+    return true;
+}
+
+/* In a batch of its own, since reading the clock inside calls slows them. */
+static bool add_phases(repetition *rep, sample *result) {
+    if (!case_is_collective(&rep->task.c) || rep->task.c.impl == IMPL_MPI) return true;
+    rep->task.calls = result->iterations;
+    if (!give_order(rep->r, &rep->task, ORDER_PHASES, rep->why)) return false;
+    const qc_phases *phases = &rep->r->reports[0].timing.phases;
+    const double per_ns = 1e-9 / (double)result->iterations;
+    result->has_phases = true;
+    result->copy_seconds = (double)phases->copy_ns * per_ns;
+    result->wait_seconds = (double)phases->wait_ns * per_ns;
+    result->reduce_seconds = (double)phases->reduce_ns * per_ns;
+    return true;
+}
+
+static bool add_time(repetition *rep, sample *result) {
+    gbench_run run;
+    if (!time_once(rep, &run)) return false;
+    const timing_report *leading = &rep->r->reports[0].timing;
+    const double busy_share = leading->cpu_seconds / fmax(leading->wall_seconds, 1e-9);
+    result->seconds = run.seconds;
+    result->iterations = run.iterations;
+    result->cpu_seconds = leading->seconds * fmin(busy_share, 1) / (double)run.iterations;
+    return true;
+}
+
+static bool repeat(repetition *rep, sample *result) {
+    runner *r = rep->r;
+    history *past = rep->past;
+    const bench_case *c = &rep->task.c;
+    const bool is_roofline = c->impl == IMPL_ROOFLINE;
+    rep->task.verify = !past->measured && !is_roofline;
+    if (!stage_case(r, &rep->task, rep->why)) return false;
+    if (is_roofline && !past->measured && !find_fastest_trial(rep)) return false;
+    rep->task.trial = past->trial;
+
+    *result = (sample){0};
+    if (!add_time(rep, result) || !give_order(r, &rep->task, ORDER_INSPECT, rep->why)) return false;
+    if (rep->task.verify) past->verified = gather_verdict(r, rep->ranks);
+    past->measured = true;
+    if (!is_roofline) note_verdict(&past->verified, result);
+    note_placement(r, c, result);
+    return (!r->settings.percentiles || add_percentiles(rep, result)) &&
+           (!r->settings.phases || add_phases(rep, result));
+}
+
+bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sample *result,
+                    problem *why) {
+    repetition rep = {
+        .r = r,
+        .past = history_of(r, c),
+        .task = {.c = *c},
+        .ranks = operands_of(c).ranks,
+        .min_time_seconds = min_time_seconds,
+        .why = why,
+    };
+    return rep.past ? repeat(&rep, result) : fail(why, "out of memory");
+}

@@ -1,0 +1,191 @@
+#include "runner/rank.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "data/verify.h"
+#include "runner/batch.h"
+#include "runner/call.h"
+
+rank *rank_create(const stage *on, rank_launch launch, int index) {
+    rank *self = allocate(1, sizeof *self);
+    self->on = on;
+    self->launch = launch;
+    self->index = index;
+    self->values = (inputs){.seed = on->seed, .files = on->files};
+    return self;
+}
+
+static void leave_group(rank *self) {
+    qc_comm_destroy(self->comm);
+    self->comm = NULL;
+}
+
+static void free_arena(rank *self) {
+    if (self->arena.start) node_buffer_free(&self->arena);
+    self->arena = (node_buffer){0};
+    self->filled = false;
+}
+
+static bool release(rank *self) {
+    leave_group(self);
+    free_arena(self);
+    inputs_free(&self->values);
+    return true;
+}
+
+void rank_destroy(rank *self) {
+    release(self);
+    free(self);
+}
+
+static bool find_seat(const rank *self, const bench_case *c, seat *found, problem *why) {
+    return seat_find(self->on->host, c, self->index, self->launch.neighbours,
+                     self->on->oversubscribe, found, why);
+}
+
+static bool same_nodes(const node_set *a, const node_set *b) {
+    return a->count == b->count && !memcmp(a->nodes, b->nodes, (size_t)a->count * sizeof(int));
+}
+
+static bool fit_arena(rank *self, const bench_case *c, problem *why) {
+    const size_t bytes = arena_bytes(c);
+    const node_set *nodes = &self->where.nodes;
+    if (bytes <= self->arena.bytes && c->huge_pages == self->arena_is_huge &&
+        same_nodes(nodes, &self->arena_nodes))
+        return true;
+
+    free_arena(self);
+    node_buffer arena;
+    if (!node_buffer_allocate(&arena, bytes, nodes, c->huge_pages, why)) return false;
+    self->arena = arena;
+    self->arena_nodes = *nodes;
+    self->arena_is_huge = c->huge_pages;
+    self->huge_page_share = huge_page_share(arena.start);
+    return true;
+}
+
+/* Whether the inputs of `next` are, byte for byte and in the same place, those in the arena. */
+static bool has_inputs_of(const rank *self, const bench_case *next) {
+    const operands *a = &self->o, b = operands_of(next);
+    return self->filled && !next->zero_copy && self->c.values == next->values &&
+           self->c.misalign == next->misalign && a->input == b.input && a->group == b.group &&
+           a->mx_rule == b.mx_rule && a->elements == b.elements &&
+           inputs_per_rank(a) == inputs_per_rank(&b);
+}
+
+static bool load(rank *self, const order *task, problem *why) {
+    const bench_case *c = &task->c;
+    if (self->group_serial != task->group_serial) leave_group(self);
+    if (!find_seat(self, c, &self->where, why)) return false;
+    /* Where binding is denied, pages still land beside the thread that touches them first. */
+    machine_pin(self->on->host, self->where.cpus[0]);
+    if (!fit_arena(self, c, why)) return false;
+    self->filled = has_inputs_of(self, c);
+    self->c = *c;
+    self->o = operands_of(c);
+    inputs_select(&self->values, c->values);
+    return true;
+}
+
+static bool create_group(rank *self, const order *task, problem *why) {
+    const bench_case *c = &self->c;
+    qc_comm_options options;
+    if (!size_group(c, &options, why)) return false;
+    options.rank = self->index;
+    options.timeout_ms = (uint32_t)ceil(self->on->timeout_seconds * 1000);
+    options.cpus = self->where.cpus;
+    options.memory_nodes = self->where.nodes.count ? self->where.nodes.nodes : NULL;
+    options.memory_node_count = self->where.nodes.count;
+    options.huge_pages = c->huge_pages;
+    options.isa = c->isa;
+    options.spin_us = c->spin_us == SPIN_AUTO ? 0 : c->spin_us ? c->spin_us : QC_SPIN_NEVER;
+    options.profile = task->profile;
+    options.placement = c->place;
+
+    /* A worker whose pin is refused gets the CPUs of this thread. */
+    machine_unpin(self->on->host);
+    self->group_serial = task->group_serial;
+    const rank_launch *launch = &self->launch;
+    return launch->create_group(launch->context, task->group_serial, &options, &self->comm) ==
+               QC_OK ||
+           fail(why, "%s", qc_last_error());
+}
+
+static bool join(rank *self, const order *task, problem *why) {
+    if (!self->comm && !create_group(self, task, why)) return false;
+    self->at = buffers_lay_out(&self->c, self->arena.start, qc_comm_buffer(self->comm));
+    for (int i = 0; !self->filled && i < inputs_per_rank(&self->o); i++)
+        inputs_fill(&self->values, &self->o, self->index + i, self->at.inputs[i]);
+    self->filled = !self->c.zero_copy;
+    if (task->verify) poison_output(&self->o, self->at.output);
+    return true;
+}
+
+typedef struct census {
+    const machine *host;
+    int *cpus;
+} census;
+
+static void note_cpu(void *argument, int worker) {
+    const census *asked = argument;
+    asked->cpus[worker] = machine_current_cpu(asked->host);
+}
+
+static void add_nodes(node_set *all, const void *start, size_t bytes) {
+    node_set found;
+    nodes_of_memory(start, bytes, &found);
+    for (int i = 0; i < found.count; i++) {
+        int at = 0;
+        while (at < all->count && all->nodes[at] != found.nodes[i])
+            at++;
+        if (at == all->count) all->nodes[all->count++] = found.nodes[i];
+    }
+}
+
+static void read_back_placement(rank *self, inspection *found) {
+    qc_comm_on_workers(self->comm, note_cpu, &(census){self->on->host, found->cpus});
+    const qc_region window = qc_comm_window(self->comm, self->index);
+    add_nodes(&found->nodes, self->arena.start, arena_bytes(&self->c));
+    add_nodes(&found->nodes, window.start, window.bytes);
+    found->unbound =
+        self->where.nodes.count && !(self->arena.bound && qc_comm_memory_bound(self->comm));
+    found->huge_page_share = self->huge_page_share;
+}
+
+static void verify(const rank *self, verdict *found) {
+    const operands *o = &self->o;
+    const bool any_order = self->c.impl == IMPL_MPI && o->op != OP_ALL_GATHER;
+    found->wrong = count_wrong(&self->values, o, self->index, self->at.output, any_order);
+    if (has_accuracy(o) && (self->index == 0 || o->op == OP_REDUCE_SCATTER))
+        tally_errors(&self->values, o, self->index, self->at.output, &found->error,
+                     &found->bf16_error);
+}
+
+static bool inspect(rank *self, const order *task, inspection *found, problem *why) {
+    if (!call_resolve(self, &found->resolved, why)) return false;
+    read_back_placement(self, found);
+    if (task->verify) verify(self, &found->verified);
+    snprintf(found->warnings, sizeof found->warnings, "%s", qc_comm_warnings(self->comm));
+    return true;
+}
+
+static bool carry_out(rank *self, const order *task, report *answer, problem *why) {
+    switch (task->kind) {
+    case ORDER_CHECK: return find_seat(self, &task->c, &(seat){0}, why);
+    case ORDER_LOAD: return load(self, task, why);
+    case ORDER_JOIN: return join(self, task, why);
+    case ORDER_INSPECT: return inspect(self, task, &answer->found, why);
+    case ORDER_RELEASE:
+    case ORDER_QUIT: return release(self);
+    default: return time_batch(self, task, &answer->timing, why);
+    }
+}
+
+void rank_obey(rank *self, const order *task, report *answer) {
+    problem why;
+    memset(answer, 0, sizeof *answer);
+    answer->done = carry_out(self, task, answer, &why);
+    if (!answer->done) answer->why = why;
+}

@@ -1,0 +1,67 @@
+/* One rank: it obeys orders, and keeps its memory and its group from one case to the next. */
+#ifndef HARNESS_RUNNER_RANK_H
+#define HARNESS_RUNNER_RANK_H
+
+#include "runner/order.h"
+#include "runner/seat.h"
+
+/* What is the same for every rank and case. */
+typedef struct stage {
+    const machine *host;
+    const rank_files *files;
+    uint64_t seed;
+    bool oversubscribe;
+    double timeout_seconds;
+} stage;
+
+typedef struct rank rank;
+
+/* What a rank needs from the way that it was launched. */
+typedef struct rank_launch {
+    uint64_t neighbours; /* as for seat_find() */
+    /* The options lack only a name. */
+    qc_status (*create_group)(void *context, uint64_t serial, qc_comm_options *options,
+                              qc_comm **comm);
+    /* The MPI baseline's call, among the ranks of the last group. */
+    void (*call_mpi)(void *context, const operands *o, const void *input, void *output);
+    void *context;
+} rank_launch;
+
+/* A kernel's work, cut up for its workers. */
+typedef struct kernel_plan {
+    qc_partition chunks;
+    int workers;
+    qc_store store;
+    unsigned hints;
+} kernel_plan;
+
+struct rank {
+    const stage *on;
+    rank_launch launch;
+    int index;
+    inputs values;
+
+    seat where;
+    node_buffer arena;
+    node_set arena_nodes;
+    bool arena_is_huge;
+    double huge_page_share;
+    bool filled; /* the arena holds the inputs of `c` */
+
+    qc_comm *comm;
+    uint64_t group_serial;
+
+    bench_case c;
+    operands o;
+    buffers at;
+    const qc_kernels *kernels;
+    kernel_plan plan;
+    qc_call call;
+    qc_phases phases;
+};
+
+rank *rank_create(const stage *on, rank_launch launch, int index);
+void rank_obey(rank *self, const order *task, report *answer);
+void rank_destroy(rank *self);
+
+#endif

@@ -1,0 +1,144 @@
+/* Opening and closing. The leader is the calling thread; see order.h for what it tells ranks. */
+#include "runner/leader.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "base/signals.h"
+#include "platform/cgroup.h"
+#include "tuning/profile.h"
+
+void runner_use_profile(runner *r, const char *path) {
+    free(r->profile);
+    r->profile = text_printf("%s", path ? path : "");
+    r->profile_serial++;
+}
+
+/* A damaged profile is bad input, so it is found now and not by a rank halfway through. */
+static bool open_profile(runner *r, problem *why) {
+    const char *path = profile_in_use(r->asked);
+    runner_use_profile(r, path);
+    if (!*r->profile) return true;
+    qc_profile *profile;
+    qc_warnings unused = {0}; /* the groups that load it warn for their own instruction set */
+    if (qc_profile_load(path, qc_kernels_for(QC_ISA_AUTO)->isa, "", &profile, &unused) != QC_OK)
+        return fail(why, "%s", qc_last_error());
+    free(profile);
+    return true;
+}
+
+static size_t available_bytes(void) {
+    struct rlimit cap;
+    const size_t bytes = qc_available_memory_bytes("");
+    return getrlimit(RLIMIT_AS, &cap) ? bytes : qc_min(bytes, cap.rlim_cur);
+}
+
+/* Ranks that are threads keep all their sockets in this one process. */
+static void allow_more_open_files(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files)) return;
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static bool open_host(runner *r, problem *why) {
+    r->host = machine_open(why);
+    if (!r->host) return false;
+    r->available_bytes = available_bytes();
+    allow_more_open_files();
+    return r->settings.dry_run || !machine_is_described(r->host) ||
+           fail(why, "HWLOC_SYNTHETIC or HWLOC_XMLFILE describes another machine, on which nothing "
+                     "can be timed; unset it, or use --dry-run");
+}
+
+static int several_workers(void *context, const bench_case *c) {
+    (void)context, (void)c;
+    return 2;
+}
+
+/* Whether any case launches with MPI, and with which threads. */
+static bool find_mpi_use(const request *asked, bool *used, mpi_threads *threads, problem *why) {
+    case_list list;
+    if (!request_expand(asked, several_workers, NULL, &list, why)) return false;
+    *used = false;
+    *threads = MPI_HAS_ONE_THREAD;
+    for (const bench_case *c = list.cases; c < list.cases + list.count; c++) {
+        const mpi_threads needed = c->launch != LAUNCH_MPI ? MPI_CALLED_BY_ONE_THREAD
+                                   : c->workers > 1        ? MPI_CALLED_BY_WORKERS
+                                                           : MPI_HAS_ONE_THREAD;
+        *used |= c->launch == LAUNCH_MPI;
+        if (needed > *threads) *threads = needed;
+    }
+    free(list.cases);
+    return true;
+}
+
+static bool is_one_of_an_mpi_job(void) {
+    const char *size = getenv("OMPI_COMM_WORLD_SIZE");
+    if (!size) size = getenv("PMI_SIZE");
+    return size && strtol(size, NULL, 10) > 1;
+}
+
+static bool open_mpi(runner *r, problem *why) {
+    bool used;
+    mpi_threads threads;
+    if (!find_mpi_use(r->asked, &used, &threads, why)) return false;
+    if (!used) {
+        if (is_one_of_an_mpi_job())
+            say("no collective here has --launch mpi, so each MPI process runs its own sweep");
+        return true;
+    }
+    if (!mpi_job_open(&r->on, threads, &r->job, why)) return false;
+    r->teams[LAUNCH_MPI].ranks = r->job.ranks;
+    if (r->job.processes == 1)
+        say("the MPI job has one process; for more, start qcoll with: mpirun -n 2 --bind-to none");
+    if (r->job.processes > QC_MAX_RANKS)
+        say("a group has at most %d ranks, so %d MPI processes stay idle", QC_MAX_RANKS,
+            r->job.processes - QC_MAX_RANKS);
+    if (r->files || request_has_axis(r->asked, AXIS_RANKS)) return true;
+    char ranks[16];
+    snprintf(ranks, sizeof ranks, "%d", r->job.ranks->size);
+    return request_set_axis(r->asked, AXIS_RANKS, ranks, why);
+}
+
+static bool start(runner *r, problem *why) {
+    const request *asked = r->asked;
+    if (!open_host(r, why) || !open_profile(r, why) || !open_data_files(r, why)) return false;
+    r->on = (stage){r->host, r->files, (uint64_t)asked->seed, asked->oversubscribe,
+                    asked->timeout_seconds};
+    r->teams[LAUNCH_THREADS].ranks = local_crew_create(&r->on, LAUNCH_THREADS);
+    r->teams[LAUNCH_PROCESSES].ranks = local_crew_create(&r->on, LAUNCH_PROCESSES);
+    catch_interrupts();
+    return open_mpi(r, why);
+}
+
+runner *runner_open(request *asked, runner_settings settings, problem *why) {
+    runner *r = allocate(1, sizeof *r);
+    r->asked = asked;
+    r->settings = settings;
+    r->reports = allocate(QC_MAX_RANKS, sizeof *r->reports);
+    if (start(r, why)) return r;
+    runner_close(r);
+    return NULL;
+}
+
+void runner_close(runner *r) {
+    /* Threads that were left in a call still use the runner, until the program ends. */
+    if (!r || (r->teams[LAUNCH_THREADS].ranks && r->teams[LAUNCH_THREADS].ranks->abandoned)) return;
+    for (int launch = 0; launch < LAUNCH_COUNT; launch++) {
+        crew *ranks = r->teams[launch].ranks;
+        if (ranks) ranks->destroy(ranks);
+    }
+    if (r->files) rank_files_close(r->files);
+    if (r->host) machine_close(r->host);
+    tdestroy(r->histories, free);
+    tdestroy(r->said, free);
+    free(r->profile);
+    free(r->reports);
+    free(r);
+}
+
+const machine *runner_machine(const runner *r) {
+    return r->host;
+}

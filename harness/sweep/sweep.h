@@ -1,0 +1,35 @@
+/* The steps of `qcoll sweep`. */
+#ifndef HARNESS_SWEEP_SWEEP_H
+#define HARNESS_SWEEP_SWEEP_H
+
+#include "runner/runner.h"
+#include "sweep/table.h"
+
+extern const command sweep_command;
+
+/* The command line of a recorded sweep, with the flags of `asked` laid over it. */
+typedef struct replay {
+    text_list words;
+    request asked;
+} replay;
+
+/* Call replay_free() either way. */
+bool replay_load(const char *path, const request *asked, replay *again, problem *why);
+void replay_free(replay *again);
+
+typedef enum sweep_end { SWEEP_COMPLETE, SWEEP_INTERRUPTED, SWEEP_FAILED } sweep_end;
+
+/* Adds the repetitions to each case, in a random order. `why` holds the text of a case's
+ * failure. */
+sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t count,
+                     problem *why);
+
+/* Finds out before any timing whether the result can be saved. */
+bool sweep_can_save(const request *asked, problem *why);
+
+json_object *sweep_context(const request *asked, const machine *host);
+
+/* Returns the path, which the caller frees, or NULL. */
+char *sweep_save(const sweep_result *result, bool cut_short, problem *why);
+
+#endif

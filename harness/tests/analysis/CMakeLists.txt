@@ -1,1 +1,0 @@
-qcoll_test(tuner SOURCES simulated_host.c USES collective LINKS qcoll_analysis)

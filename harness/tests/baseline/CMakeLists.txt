@@ -1,1 +1,0 @@
-qcoll_test(baseline USES platform LINKS qcoll_baseline)

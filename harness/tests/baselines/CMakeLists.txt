@@ -1,0 +1,1 @@
+qcoll_test(baseline USES platform LINKS qcoll_baselines)

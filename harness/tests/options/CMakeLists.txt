@@ -1,0 +1,1 @@
+qcoll_test(spec LINKS qcoll_options)

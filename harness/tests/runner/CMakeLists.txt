@@ -1,0 +1,5 @@
+qcoll_test(verify LINKS qcoll_runner)
+qcoll_test(runner LINKS qcoll_runner)
+qcoll_test(gbench LINKS qcoll_runner)
+set_tests_properties(gbench PROPERTIES ENVIRONMENT
+  "BENCHMARK_FILTER=none;BENCHMARK_REPETITIONS=3;BENCHMARK_LIST_TESTS=true;BENCHMARK_DRY_RUN=true")

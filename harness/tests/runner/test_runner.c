@@ -1,0 +1,207 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "options/parse.h"
+#include "platform/random.h"
+#include "runner/leader.h"
+
+#undef fail /* cmocka has its own */
+#include <cmocka.h>
+
+#define SURELY(call)                                                                               \
+    if (!(call)) fail_msg("%s", why.text)
+
+static const command sweep = {.name = "sweep",
+                              .takes = TAKES_AXES | TAKES_TIMING | TAKES_SEED | TAKES_GROUP};
+static request asked;
+static problem why;
+
+static int open_runner(void **state) {
+    static char *argv[] = {"qcoll", "sweep", "--oversubscribe", NULL};
+    const program all = {(const command *const[]){&sweep, NULL}, NULL};
+    if (!request_parse(&all, &sweep, 3, argv, NULL, &asked, &why)) return -1;
+    *state = runner_open(&asked, (runner_settings){0}, &why);
+    return *state ? 0 : -1;
+}
+
+static int close_runner(void **state) {
+    runner_close(*state);
+    request_free(&sweep, &asked);
+    return 0;
+}
+
+/* From pairs of an axis and its value, such as "op copy elements 1K". */
+static bench_case case_of(const char *words) {
+    bench_case c = case_defaults();
+    char *copy = text_printf("%s", words);
+    for (char *rest = copy; rest;) {
+        const axis which = axis_find(strsep(&rest, " "));
+        SURELY(case_set_axis(&c, which, strsep(&rest, " "), &why));
+    }
+    free(copy);
+    case_normalize(&c);
+    return c;
+}
+
+static sample measure(runner *r, const char *words) {
+    const bench_case c = case_of(words);
+    sample result = {0};
+    SURELY(runner_measure(r, &c, 1e-3, &result, &why));
+    return result;
+}
+
+#define PICK(...)                                                                                  \
+    ((const int[]){__VA_ARGS__})[qc_random_below(seed, COUNT_OF(((const int[]){__VA_ARGS__})))]
+
+static bench_case random_case(uint64_t *seed) {
+    bench_case c = case_defaults();
+    c.op = (case_op)qc_random_below(seed, OP_BARRIER + 1);
+    c.impl = (case_impl)qc_random_below(seed, IMPL_MPI);
+    c.in = PICK(QC_TYPE_NONE, QC_TYPE_NONE, QC_FP32, QC_FP16, QC_BF16);
+    c.format.codes = PICK(QC_INT8, QC_E4M3, QC_E5M2, QC_HIF8, QC_E2M1);
+    c.format.scale = PICK(QC_SCALE_PT, QC_SCALE_MX);
+    c.format.group_elements = (uint32_t)PICK(0, 0, 32, 1024);
+    c.format.mx_rule = PICK(QC_MX_CEIL, QC_MX_FLOOR);
+    c.out = PICK(QC_FP32, QC_FP16, QC_BF16);
+    c.elements = (size_t)PICK(0, 1, 1152, 4099, 6144, 6144, 6144, 30720, 30720, 270003);
+    c.ranks = PICK(1, 2, 2, 3);
+    c.workers = PICK(1, 1, 2, 3);
+    c.active_workers = PICK(0, 0, 1, 2);
+    c.chunk = PICK(CHUNK_AUTO, CHUNK_AUTO, CHUNK_DYNAMIC, CHUNK_UPSTREAM, 1000, 1 << 20);
+    c.algorithm = PICK(QC_ALGORITHM_AUTO, QC_ALGORITHM_ONE_SHOT, QC_ALGORITHM_TWO_SHOT);
+    c.store = PICK(QC_STORE_AUTO, QC_STORE_CACHED, QC_STORE_STREAM, QC_STORE_STREAM_ALL);
+    c.zero_copy = PICK(false, false, true);
+    c.isa = PICK(QC_ISA_AUTO, QC_ISA_AUTO, QC_ISA_SCALAR);
+    c.launch = PICK(LAUNCH_THREADS, LAUNCH_PROCESSES);
+    c.memory = PICK(MEMORY_LOCAL, MEMORY_LOCAL, MEMORY_INTERLEAVE);
+    c.huge_pages = PICK(false, false, false, true);
+    c.values = PICK(VALUES_NORMAL, VALUES_HEAVY_TAILED, VALUES_OUTLIERS);
+    c.cache = PICK(CACHE_WARM, CACHE_WARM, CACHE_FRESH, CACHE_COLD);
+    c.late_us = PICK(0, 0, 20);
+    c.misalign = PICK(0, 0, 1, 7);
+    return c;
+}
+
+/* Often only one axis changes, which is when kept inputs and groups could be wrongly reused. */
+static bench_case next_case(const bench_case *last, uint64_t *seed) {
+    bench_case c = random_case(seed);
+    if (PICK(false, true)) {
+        const axis which = (axis)qc_random_below(seed, AXIS_COUNT);
+        char *value = case_axis_text(&c, which);
+        c = *last;
+        if (which != AXIS_SHAPE) case_set_axis(&c, which, value, &why);
+        free(value);
+    }
+    case_normalize(&c);
+    return c;
+}
+
+static void random_cases_verify_in_any_order(void **state) {
+    uint64_t seed = 2;
+    bench_case last = case_of("op fused");
+    for (int measured = 0; measured < 300;) {
+        const bench_case c = next_case(&last, &seed);
+        if (!case_compare(&c, &last) || !runner_can_run(*state, &c, &why)) continue;
+        sample result = {0};
+        char *name = case_name(&c);
+        if (!runner_measure(*state, &c, 1e-5, &result, &why)) fail_msg("%s: %s", name, why.text);
+        if (result.wrong) fail_msg("%s: wrong elements", name);
+        free(name);
+        assert_int_equal(result.verified, c.impl != IMPL_ROOFLINE);
+        assert_true(result.seconds > 0 && result.iterations > 0);
+        last = c;
+        measured++;
+    }
+}
+
+static void a_late_rank_adds_its_delay(void **state) {
+    assert_true(measure(*state, "op all-reduce ranks 3 late-us 1000").seconds >= 1e-3);
+    assert_true(measure(*state, "op barrier launch processes late-us 1000").seconds >= 1e-3);
+    assert_true(measure(*state, "op all-reduce cache fresh late-us 1000").seconds >= 1e-3);
+}
+
+static void percentiles_and_phases_see_a_late_rank(void **state) {
+    runner *r = *state;
+    r->settings = (runner_settings){.percentiles = true, .phases = true};
+    const sample result = measure(r, "op all-reduce late-us 2000");
+    assert_true(result.has_percentiles && result.has_phases);
+    assert_true(result.p50_seconds >= 2e-3 && result.p99_seconds >= result.p50_seconds);
+    assert_true(result.copy_seconds > 0 && result.wait_seconds > 0 && result.reduce_seconds > 0);
+    assert_false(measure(r, "op fused").has_phases);
+}
+
+static void rows_say_what_ran(void **state) {
+    sample result = measure(*state, "op fused elements 5000 workers 4 chunk 2000");
+    assert_int_equal(result.tuning.chunk_elements, 2048);
+    assert_int_equal(result.tuning.active_workers, 3);
+    assert_float_equal(result.imbalance, 2048 * 3 / 5000.0, 1e-6);
+    assert_true(result.bytes == 2 * (5000 + 40 * 4) + 2 * 5000);
+    assert_false(result.has_accuracy);
+
+    result = measure(*state, "op all-reduce in bf16 ranks 4 elements 4K algorithm two-shot");
+    assert_true(result.sent_bytes == 3 * (1024 + 8 * 4) + 3 * 2048);
+    assert_true(result.has_accuracy && result.error.snr_db < result.bf16_error.snr_db);
+    assert_int_equal(result.hosts, 1);
+    assert_non_null(strchr(result.cpus, '|'));
+    assert_int_equal(measure(*state, "op all-reduce impl reference").tuning.chunk_elements, 1024);
+}
+
+static void a_wrong_element_on_any_rank_is_counted(void **state) {
+    runner *r = *state;
+    order task = {.c = case_of("op all-reduce ranks 3 elements 1000"), .verify = true};
+    task.trial = NO_TRIAL;
+    task.calls = 1;
+    SURELY(stage_case(r, &task, &why) && give_order(r, &task, ORDER_TIME, &why));
+    SURELY(give_order(r, &task, ORDER_INSPECT, &why));
+    assert_int_equal(gather_verdict(r, 3).wrong, 0);
+    /* Staged again, the right outputs are poisoned; and this time no call is made. */
+    SURELY(stage_case(r, &task, &why) && give_order(r, &task, ORDER_INSPECT, &why));
+    assert_int_equal(gather_verdict(r, 3).wrong, 3000);
+}
+
+static void neighbours_share_a_group_until_memory_is_short(void **state) {
+    runner *r = *state;
+    const team *threads = &r->teams[LAUNCH_THREADS], *processes = &r->teams[LAUNCH_PROCESSES];
+    measure(r, "op all-reduce launch processes");
+    measure(r, "op all-reduce chunk 1K");
+    const uint64_t serial = threads->group_serial;
+    measure(r, "op all-reduce chunk 4K algorithm two-shot");
+    assert_int_equal(threads->group_serial, serial);
+    assert_true(processes->held_bytes[0] > 0);
+
+    const bench_case c = case_of("op all-reduce");
+    r->available_bytes = case_memory_bytes(&c);
+    assert_true(runner_can_run(r, &c, &why));
+    assert_int_equal(measure(r, "op all-reduce").wrong, 0);
+    assert_int_equal(processes->held_bytes[0], 0);
+    r->available_bytes--;
+    assert_false(runner_can_run(r, &c, &why));
+    assert_non_null(strstr(why.text, "memory"));
+}
+
+static void a_failed_set_up_is_reported_and_survived(void **state) {
+    const bench_case c = case_of("op all-reduce");
+    runner_use_profile(*state, "no-such-profile");
+    assert_false(runner_measure(*state, &c, 1e-5, &(sample){0}, &why));
+    assert_non_null(strstr(why.text, "no-such-profile"));
+    runner_use_profile(*state, NULL);
+    assert_int_equal(measure(*state, "op all-reduce").wrong, 0);
+}
+
+#define RUNNER_TEST(name) cmocka_unit_test_setup_teardown(name, open_runner, close_runner)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        RUNNER_TEST(random_cases_verify_in_any_order),
+        RUNNER_TEST(a_late_rank_adds_its_delay),
+        RUNNER_TEST(percentiles_and_phases_see_a_late_rank),
+        RUNNER_TEST(rows_say_what_ran),
+        RUNNER_TEST(a_wrong_element_on_any_rank_is_counted),
+        RUNNER_TEST(neighbours_share_a_group_until_memory_is_short),
+        RUNNER_TEST(a_failed_set_up_is_reported_and_survived),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,1 +1,0 @@
-qcoll_test(spec LINKS qcoll_spec)

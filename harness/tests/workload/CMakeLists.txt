@@ -1,5 +1,0 @@
-qcoll_test(verify LINKS qcoll_workload)
-qcoll_test(runner LINKS qcoll_workload)
-qcoll_test(gbench LINKS qcoll_gbench)
-set_tests_properties(gbench PROPERTIES ENVIRONMENT
-  "BENCHMARK_FILTER=none;BENCHMARK_REPETITIONS=3;BENCHMARK_LIST_TESTS=true;BENCHMARK_DRY_RUN=true")

@@ -1,0 +1,146 @@
+#include "tune/candidates.h"
+
+#include "platform/sizes.h"
+#include "transport/window.h"
+#include "tuning/rule.h"
+
+enum { SHORTEST_CHUNK = 512 };
+
+bool knob_values_add(knob_values *list, size_t value) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->values[i] == value) return true;
+    if (list->count == MAX_KNOB_VALUES) return false;
+    list->values[list->count++] = value;
+    return true;
+}
+
+size_t knob_get(qc_tuning tuning, knob which) {
+    switch (which) {
+    case KNOB_CHUNK: return tuning.chunk_elements;
+    case KNOB_WORKERS: return (size_t)tuning.active_workers;
+    case KNOB_ALGORITHM: return tuning.algorithm;
+    default: return tuning.store;
+    }
+}
+
+qc_tuning knob_set(qc_tuning tuning, knob which, size_t value) {
+    if (which == KNOB_CHUNK) tuning.chunk_elements = value;
+    if (which == KNOB_WORKERS) tuning.active_workers = (int)value;
+    if (which == KNOB_ALGORITHM) tuning.algorithm = (qc_algorithm)value;
+    if (which == KNOB_STORE) tuning.store = (qc_store)value;
+    return tuning;
+}
+
+qc_job job_of(const bench_case *c) {
+    return (qc_job){
+        .op = case_collective(c),
+        .ranks = c->ranks,
+        .workers = c->workers,
+        .sent = c->format.codes ? qc_format_encoding(c->format) : (qc_encoding)c->in,
+        .input_type = c->in ? c->in : c->format.codes,
+    };
+}
+
+qc_tuning tuning_of(const bench_case *c) {
+    return (qc_tuning){c->chunk > 0 ? (size_t)c->chunk : 0, c->active_workers, c->algorithm,
+                       c->store};
+}
+
+static bool has_two_algorithms(const bench_case *c) {
+    return c->op == OP_ALL_REDUCE && c->ranks > 1;
+}
+
+static size_t slices_of(const bench_case *c, qc_algorithm algorithm) {
+    const qc_job job = job_of(c);
+    if (!algorithm)
+        algorithm = qc_auto_algorithm(&qc_cpu_info()->caches, &job, c->elements, c->out, false);
+    const bool sliced =
+        c->op == OP_REDUCE_SCATTER || (has_two_algorithms(c) && algorithm == QC_ALGORITHM_TWO_SHOT);
+    return sliced ? (size_t)c->ranks : 1;
+}
+
+size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm) {
+    const qc_encoding sent = job_of(c).sent;
+    const size_t slices = slices_of(c, algorithm);
+    size_t group_bytes = slices * (qc_data_bytes(sent, QC_MAX_GROUP) +
+                                   qc_scale_bytes(sent, QC_MIN_GROUP, QC_MAX_GROUP));
+    if (c->op == OP_ALL_REDUCE && slices > 1)
+        group_bytes = qc_max(group_bytes, QC_MAX_GROUP * sizeof(float));
+    const size_t padding_bytes = slices * 2 * QC_CACHE_LINE;
+    return (qc_slot_bytes(QC_DEFAULT_WINDOW_BYTES) - padding_bytes) / group_bytes * QC_MAX_GROUP;
+}
+
+static size_t balanced_chunk(const bench_case *c, qc_tuning tuning) {
+    const qc_job job = job_of(c);
+    const int workers =
+        tuning.active_workers ? tuning.active_workers : qc_auto_workers(&job, c->elements);
+    return qc_balanced_chunk(qc_divide_up(c->elements, slices_of(c, tuning.algorithm)), workers,
+                             qc_max(c->format.group_elements, QC_AUTO_CHUNK_UNIT),
+                             tuning.chunk_elements);
+}
+
+bench_case case_with_tuning(const bench_case *c, qc_tuning tuning) {
+    bench_case tuned = *c;
+    tuned.chunk = tuning.chunk_elements ? (int64_t)balanced_chunk(c, tuning) : CHUNK_AUTO;
+    tuned.active_workers = tuning.active_workers;
+    tuned.algorithm = tuning.algorithm;
+    tuned.store = tuning.store;
+    case_normalize(&tuned);
+    return tuned;
+}
+
+/* Bounds that double, each of which the workers' share is split evenly under. */
+static knob_values chunk_ladder(const bench_case *c, qc_tuning tuning) {
+    const size_t limit = longest_fitting_chunk(c, tuning.algorithm);
+    knob_values ladder = {0};
+    size_t previous_chunk = 0;
+    for (size_t bound = SHORTEST_CHUNK; bound / 2 < limit; bound *= 2) {
+        tuning.chunk_elements = qc_min(bound, limit);
+        const size_t chunk = balanced_chunk(c, tuning);
+        /* A bound that splits nothing here should not split somewhat larger sizes either. */
+        const bool splits_alike = chunk == previous_chunk;
+        ladder.count -= splits_alike;
+        knob_values_add(&ladder, tuning.chunk_elements);
+        tuning.chunk_elements = limit;
+        if (splits_alike && chunk == balanced_chunk(c, tuning)) break;
+        previous_chunk = chunk;
+    }
+    return ladder;
+}
+
+static size_t most_useful_workers(const bench_case *c) {
+    return qc_min((size_t)c->workers, qc_max(c->elements / SHORTEST_CHUNK, 1));
+}
+
+/* 1, 2, 3, 4, 6, 8, 12, ... and all of them. */
+static knob_values worker_ladder(const bench_case *c) {
+    const size_t most = most_useful_workers(c);
+    knob_values ladder = {0};
+    for (size_t workers = 1; workers <= most; workers *= 2) {
+        knob_values_add(&ladder, workers);
+        knob_values_add(&ladder, qc_min(workers + workers / 2, most));
+    }
+    knob_values_add(&ladder, most);
+    return ladder;
+}
+
+knob_values knob_ladder(const bench_case *c, qc_tuning tuning, knob which) {
+    switch (which) {
+    case KNOB_CHUNK: return chunk_ladder(c, tuning);
+    case KNOB_WORKERS: return worker_ladder(c);
+    case KNOB_ALGORITHM:
+        return has_two_algorithms(c)
+                   ? (knob_values){{QC_ALGORITHM_ONE_SHOT, QC_ALGORITHM_TWO_SHOT}, 2}
+                   : (knob_values){{QC_ALGORITHM_AUTO}, 1};
+    default: return (knob_values){{QC_STORE_CACHED, QC_STORE_STREAM, QC_STORE_STREAM_ALL}, 3};
+    }
+}
+
+knob_values workers_around(const bench_case *c, int workers) {
+    const int near[] = {workers / 2,           workers * 3 / 4,       workers * 7 / 8,
+                        (workers * 9 + 7) / 8, (workers * 5 + 3) / 4, workers * 3 / 2};
+    knob_values found = {0};
+    for (size_t i = 0; i < COUNT_OF(near); i++)
+        if (near[i] >= 1) knob_values_add(&found, qc_min((size_t)near[i], most_useful_workers(c)));
+    return found;
+}

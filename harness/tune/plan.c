@@ -1,0 +1,129 @@
+#include "tune/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+int compare_jobs(const bench_case *a, const bench_case *b) {
+    const qc_job x = job_of(a), y = job_of(b);
+    if (x.op != y.op || x.ranks != y.ranks || x.workers != y.workers)
+        return qc_compare_jobs(&x, &y);
+    const int by_place = strcasecmp(a->place, b->place);
+    return by_place ? by_place : qc_compare_jobs(&x, &y);
+}
+
+int compare_entries(const bench_case *a, const bench_case *b) {
+    const int order = compare_jobs(a, b);
+    return order ? order : (a->elements > b->elements) - (a->elements < b->elements);
+}
+
+/* Unquantized jobs come before their quantized twins, which are held against them. */
+static int compare_tasks(const void *first, const void *second) {
+    return compare_entries(&((const tune_task *)first)->target.c,
+                           &((const tune_task *)second)->target.c);
+}
+
+bench_case unquantized_twin(const bench_case *c) {
+    bench_case twin = *c;
+    twin.impl = IMPL_UNQUANTIZED;
+    case_normalize(&twin);
+    return twin;
+}
+
+static bool is_tunable(const bench_case *c) {
+    return case_is_collective(c) && c->op != OP_BARRIER &&
+           (c->impl == IMPL_QCOLL || c->impl == IMPL_UNQUANTIZED);
+}
+
+static bool chooses_format(const tune_plan *plan, const bench_case *c) {
+    return !isnan(plan->min_snr_db) && c->format.codes;
+}
+
+/* The case less what the tuner is to choose. */
+static bench_case question_of(const tune_plan *plan, const bench_case *c) {
+    bench_case question = case_with_tuning(c, (qc_tuning){0});
+    if (chooses_format(plan, c)) question.format = (qc_format){.codes = QC_INT8};
+    question.columns = 0;
+    case_normalize(&question);
+    return question;
+}
+
+static void add_formats(format_list *list, qc_format asked, format_limits limits) {
+    for (qc_encoding encoding = QC_INT8_PT; encoding < QC_ENCODING_COUNT; encoding++) {
+        qc_format format = {.codes = qc_encodings[encoding].type,
+                            .scale = qc_encodings[encoding].scale};
+        if ((limits.format && format.codes != asked.codes) ||
+            (limits.scale && format.scale != asked.scale))
+            continue;
+        if (format.scale == QC_SCALE_MX) format.mx_rule = asked.mx_rule;
+        for (format.group_elements = QC_MIN_GROUP; format.group_elements <= QC_MAX_GROUP;
+             format.group_elements *= 2)
+            if (!limits.group || format.group_elements == asked.group_elements)
+                format_list_add(list, format);
+    }
+}
+
+static tune_task *task_for(tune_plan *plan, const bench_case *question) {
+    for (tune_task *task = plan->tasks; task < plan->tasks + plan->count; task++)
+        if (!compare_entries(&task->target.c, question)) return task;
+    if (plan->count == MAX_TUNE_TASKS) return NULL;
+    plan->tasks[plan->count] = (tune_task){.target.c = *question, .weight = 1};
+    return &plan->tasks[plan->count++];
+}
+
+static bool add_case(tune_plan *plan, const bench_case *c, format_limits limits, problem *why) {
+    const bench_case question = question_of(plan, c);
+    tune_task *task = task_for(plan, &question);
+    if (!task) return fail(why, "more than the limit of %d jobs and sizes to tune", MAX_TUNE_TASKS);
+    if (question.isa != plan->tasks[0].target.c.isa)
+        return fail(why, "a profile is for one instruction set, so --isa takes one value here");
+    if (case_compare(&task->target.c, &question)) {
+        plan->shadowed++;
+        return true;
+    }
+    for (knob which = 0; which < KNOB_COUNT; which++)
+        if (!knob_values_add(&task->target.allowed[which], knob_get(tuning_of(c), which)))
+            return fail(why, "the tuner takes at most %d chunks or worker counts", MAX_KNOB_VALUES);
+    if (!chooses_format(plan, c)) return true;
+    if (!c->in)
+        return fail(why,
+                    "--min-snr needs float input, such as --in bf16: codes are quantized already");
+    if (!task->formats) task->formats = allocate(1, sizeof *task->formats);
+    add_formats(task->formats, c->format, limits);
+    return true;
+}
+
+bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits, problem *why) {
+    plan->tasks = allocate(list->count < MAX_TUNE_TASKS / 2 ? 2 * list->count : MAX_TUNE_TASKS,
+                           sizeof *plan->tasks);
+    for (const bench_case *c = list->cases; c < list->cases + list->count; c++) {
+        if (!is_tunable(c)) {
+            plan->untunable++;
+            continue;
+        }
+        if (!add_case(plan, c, limits, why)) return false;
+        if (!chooses_format(plan, c)) continue;
+        const bench_case twin = unquantized_twin(c);
+        if (!add_case(plan, &twin, limits, why)) return false;
+    }
+    qsort(plan->tasks, plan->count, sizeof *plan->tasks, compare_tasks);
+    return plan->count ||
+           fail(why, "nothing to tune: a profile is for --op all-reduce, reduce-scatter or "
+                     "all-gather, with --impl qcoll or unquantized");
+}
+
+void tune_plan_free(tune_plan *plan) {
+    for (size_t i = 0; i < plan->count; i++) {
+        free(plan->tasks[i].formats);
+        free(plan->tasks[i].survey);
+    }
+    free(plan->tasks);
+}
+
+size_t tune_plan_finished(const tune_plan *plan) {
+    size_t count = 0;
+    for (size_t i = 0; i < plan->count; i++)
+        count += plan->tasks[i].result.outcome != TUNE_NOT_REACHED;
+    return count;
+}

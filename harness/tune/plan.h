@@ -1,0 +1,64 @@
+/* All that one `qcoll tune` is to do, and what it found. */
+#ifndef HARNESS_TUNE_PLAN_H
+#define HARNESS_TUNE_PLAN_H
+
+#include <stdio.h>
+
+#include "options/request.h"
+#include "tune/format_survey.h"
+#include "tune/tuner.h"
+
+enum { MAX_TUNE_TASKS = 4096 };
+
+/* Whether to quantize at one size, from both tuned collectives side by side. */
+typedef struct format_advice {
+    bool given;
+    bool quantize;
+    double quantized_seconds; /* NaN if no format meets the bound */
+    double unquantized_seconds, unquantized_snr_db;
+    bool confirmed; /* by enough rounds */
+} format_advice;
+
+/* One job at one size. */
+typedef struct tune_task {
+    tune_target target;
+    double weight;        /* its share of the budget */
+    format_list *formats; /* to choose from under a bound; NULL if the format is fixed */
+
+    tune_result result;
+    format_survey *survey; /* of `formats`, or of the groups at a job's largest size; or NULL */
+    format_advice advice;
+} tune_task;
+
+typedef struct tune_plan {
+    tune_task *tasks; /* by job, then by size */
+    size_t count;
+    double min_snr_db; /* NaN if there is no bound */
+    size_t untunable;  /* cases left out, as kernels or baselines */
+    size_t shadowed;   /* cases left out, as a profile cannot tell them from an earlier one */
+} tune_plan;
+
+/* Which of the axes that a bound would choose the user has set. */
+typedef struct format_limits {
+    bool format, scale, group;
+} format_limits;
+
+/* `plan` has min_snr_db set, and must be freed either way. */
+bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits, problem *why);
+void tune_plan_free(tune_plan *plan);
+
+/* Orders on the keys of a profile: by job alone, and then by size. */
+int compare_jobs(const bench_case *a, const bench_case *b);
+int compare_entries(const bench_case *a, const bench_case *b);
+
+/* The case without quantizing. */
+bench_case unquantized_twin(const bench_case *c);
+
+void tune_plan_run(tune_plan *plan, test_bench *bench, double budget_seconds);
+
+/* Writes the finished tasks as a profile. */
+void tune_plan_write(const tune_plan *plan, FILE *stream);
+
+size_t tune_plan_finished(const tune_plan *plan);
+
+#endif

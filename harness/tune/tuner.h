@@ -1,0 +1,41 @@
+/* The search for the best tuning of one case. */
+#ifndef HARNESS_TUNE_TUNER_H
+#define HARNESS_TUNE_TUNER_H
+
+#include "tune/candidates.h"
+#include "tune/race.h"
+
+typedef struct tune_target {
+    bench_case c;
+    /* The values that the user allows. A list that is empty or has `auto` leaves the knob free. */
+    knob_values allowed[KNOB_COUNT];
+} tune_target;
+
+typedef enum tune_outcome {
+    TUNE_NOT_REACHED,
+    TUNE_UNCONFIRMED, /* time ran out, so the default stays */
+    TUNE_DEFAULT,     /* nothing beat it */
+    TUNE_FASTER,
+    TUNE_FEWER_CORES, /* and as fast */
+} tune_outcome;
+
+typedef enum yardstick { OVER_AUTO, OVER_DYNAMIC, OVER_1024, YARDSTICK_COUNT } yardstick;
+
+typedef struct tune_result {
+    tune_outcome outcome;
+    qc_tuning tuning;   /* for the profile */
+    qc_tuning resolved; /* at this size */
+    qc_isa isa;
+
+    /* From samples that had no part in the search. A gain is a ratio of times, or NaN. */
+    double seconds;
+    double gains[YARDSTICK_COUNT];
+
+    size_t ties;               /* other finalists within TIE_MARGIN */
+    size_t good_from, good_to; /* chunks within GOOD_MARGIN of the best; 0 if unknown */
+} tune_result;
+
+/* `hint` is a tuning to try besides, such as that of the size before; it may be all zero. */
+tune_result tune_case(test_bench *bench, const tune_target *target, qc_tuning hint, time_slot slot);
+
+#endif

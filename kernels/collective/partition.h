@@ -1,0 +1,41 @@
+/* Which part of a tensor each (rank, worker, chunk) stands for. */
+#ifndef QC_COLLECTIVE_PARTITION_H
+#define QC_COLLECTIVE_PARTITION_H
+
+#include "platform/sizes.h"
+
+typedef struct qc_span {
+    size_t first;
+    size_t count;
+} qc_span;
+
+/* A tensor cut into slices, one per rank or a single one, and each slice into the same number of
+ * chunks. Whatever lies past the end of a slice or of the tensor is cut off. */
+typedef struct qc_partition {
+    size_t elements;
+    size_t slice_elements;
+    size_t chunk_elements;
+    size_t chunks;            /* per slice */
+    size_t chunks_per_worker; /* the first `longer_workers` take one more */
+    int longer_workers;
+} qc_partition;
+
+/* Slices start on a multiple of `unit` elements. Runs at planning time. */
+qc_partition qc_partition_make(size_t elements, int slices, size_t unit, size_t chunk_elements,
+                               int workers);
+
+static inline qc_span qc_worker_chunks(const qc_partition *partition, int worker) {
+    const size_t index = (size_t)worker, longer = (size_t)partition->longer_workers;
+    return (qc_span){index * partition->chunks_per_worker + qc_min(index, longer),
+                     partition->chunks_per_worker + (index < longer)};
+}
+
+/* The elements of a chunk; there may be none. */
+static inline qc_span qc_chunk_elements(const qc_partition *partition, int slice, size_t chunk) {
+    const size_t slice_first = (size_t)slice * partition->slice_elements;
+    const size_t slice_end = qc_min(slice_first + partition->slice_elements, partition->elements);
+    const size_t first = qc_min(slice_first + chunk * partition->chunk_elements, slice_end);
+    return (qc_span){first, qc_min(partition->chunk_elements, slice_end - first)};
+}
+
+#endif

@@ -1,1 +1,0 @@
-qcoll_test(profile USES profile)

@@ -1,0 +1,1 @@
+qcoll_test(profile USES tuning)

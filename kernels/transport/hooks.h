@@ -1,0 +1,50 @@
+/* What a checker must define to watch the collectives, compiled again with QC_CHECKED.
+ * Calls come from the worker that makes the access. */
+#ifndef QC_TRANSPORT_HOOKS_H
+#define QC_TRANSPORT_HOOKS_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct qc_site {
+    const char *file;
+    int line;
+} qc_site;
+
+typedef enum qc_fault {
+    QC_FAULT_NONE,
+    QC_FAULT_SKIP_WAIT,      /* a peer's chunk is read without waiting for its flag */
+    QC_FAULT_EARLY_SIGNAL,   /* the flag is set before the chunk is written */
+    QC_FAULT_REUSE_SLOT,     /* the ring is too short */
+    QC_FAULT_OVERLAP_CHUNKS, /* a worker also takes its neighbour's first chunk */
+    QC_FAULT_SKIP_COPY,      /* a chunk is published but not written */
+    QC_FAULT_SCALE_OVERREAD, /* a whole chunk's scales are copied for a short last chunk */
+    QC_FAULT_RELAXED_FLAG,   /* the flag is stored without release */
+    QC_FAULT_NO_FENCE,       /* streaming stores are not fenced */
+    QC_FAULT_NO_CONFIRM,     /* input is trusted though its rank has failed and may rewrite it */
+    QC_FAULT_COUNT,
+} qc_fault;
+
+/* Whether the calling worker is to commit this fault. */
+bool qc_hook_fault(qc_fault fault);
+
+/* Before an access to any buffer: a window, an input or an output. False leaves it out. */
+bool qc_hook_read(const void *start, size_t bytes, qc_site site);
+bool qc_hook_write(const void *start, size_t bytes, bool streaming, qc_site site);
+
+void qc_hook_fence(qc_site site);
+
+/* These two make the access themselves. */
+void qc_hook_flag_store(_Atomic uint32_t *flag, uint32_t value, memory_order order, qc_site site);
+uint32_t qc_hook_flag_load(const _Atomic uint32_t *flag, memory_order order, qc_site site);
+
+/* In place of spinning and sleeping: returns once the flag may differ from `seen`. False gives up
+ * the wait, which then fails as a timeout. */
+bool qc_hook_wait(const _Atomic uint32_t *flag, uint32_t seen, qc_site site);
+
+/* The worker turns to this chunk. */
+void qc_hook_chunk(size_t chunk);
+
+#endif

@@ -1,0 +1,48 @@
+/* The messages of a lane.
+ *
+ * A rank publishes message n only after it has finished reading every rank's message n - 2, and
+ * starts to write it only after these have arrived. Their arrival shows that everyone has finished
+ * reading message n - 4, so a ring of four slots needs no acknowledgements. */
+#ifndef QC_TRANSPORT_MESSAGE_H
+#define QC_TRANSPORT_MESSAGE_H
+
+#include <qcoll/qcoll.h>
+
+enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
+
+#define QC_DEFAULT_WINDOW_BYTES ((size_t)2 << 20)
+#define QC_NOT_SHARED UINT64_MAX
+
+/* What the ranks of a call must agree on. It has no padding. */
+typedef struct qc_signature {
+    uint64_t elements;
+    uint64_t chunk_elements;
+    uint16_t group;
+    uint16_t active_workers;
+    uint8_t op;
+    uint8_t sent;
+    uint8_t input_type;
+    uint8_t output_type;
+    uint8_t mx_rule;
+    uint8_t algorithm;
+    uint8_t protocol;
+    uint8_t unused[5];
+} qc_signature;
+
+/* What travels with every message. */
+typedef struct qc_envelope {
+    qc_signature signature;
+    /* Where in its buffer peers are to read the sender's input; QC_NOT_SHARED if it is copied. */
+    uint64_t input_offset;
+    uint64_t scales_offset;
+} qc_envelope;
+
+typedef struct qc_message {
+    const qc_envelope *envelope;
+    /* Rank r reads part_bytes at r * part_stride in the slot: with no stride, all read the same.
+     * A part is smaller than a quarter of window_bytes. */
+    size_t part_bytes;
+    size_t part_stride;
+} qc_message;
+
+#endif

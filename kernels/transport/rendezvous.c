@@ -1,0 +1,303 @@
+#include "transport/rendezvous.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "platform/process.h"
+#include "platform/socket.h"
+
+enum {
+    /* Raise it whenever a packet, a window or a series of messages changes. */
+    WIRE_VERSION = 2,
+    RETRY_MS = 2,
+    POLL_MS = QC_POLL_NS / QC_MILLISECOND_NS,
+    GRACE_MS = 500, /* for rank 0 to say who is missing, before the others give up on it */
+    MAX_STRANGERS = 2 * QC_MAX_RANKS,
+};
+
+enum { TERM_VERSION, TERM_RANKS, TERM_WORKERS, TERM_WINDOW, TERM_BUFFER, TERM_COUNT };
+
+static const char *const term_names[TERM_COUNT] = {"the protocol version", "ranks", "workers",
+                                                   "window_bytes", "buffer_bytes"};
+
+typedef struct hello {
+    uint64_t terms[TERM_COUNT];
+    uint64_t rank;
+    uint64_t process;
+    int64_t patience_ns;
+} hello;
+
+typedef struct report {
+    int64_t status;
+    char message[QC_MESSAGE_BYTES];
+    uint64_t processes[QC_MAX_RANKS];
+    qc_file_layout layout;
+} report;
+
+static hello make_hello(qc_meeting *meeting) {
+    const qc_comm_options *options = meeting->options;
+    return (hello){
+        .terms = {WIRE_VERSION, (uint64_t)options->ranks, (uint64_t)options->workers,
+                  options->window_bytes, options->buffer_bytes},
+        .rank = (uint64_t)options->rank,
+        .process = qc_process_identity(),
+        .patience_ns = qc_timeout_left_ns(&meeting->timeout),
+    };
+}
+
+static void restart_clock(qc_meeting *meeting) {
+    meeting->timeout = qc_timeout_start(meeting->options->timeout_ms * QC_MILLISECOND_NS);
+}
+
+/* Returns QC_OK after an event or a while. A timeout is left for the caller to explain. */
+static qc_status poll_briefly(qc_meeting *meeting, struct pollfd *sockets, int count, int wait_ms) {
+    const qc_comm_options *options = meeting->options;
+    const int ready = poll(sockets, (nfds_t)count, wait_ms);
+    if (ready <= 0 && options->interrupt && options->interrupt(options->context))
+        return qc_fail(QC_ERROR_INTERRUPTED, "rank %d was interrupted while joining",
+                       options->rank);
+    return qc_timeout_left_ns(&meeting->timeout) <= 0 && ready <= 0 ? QC_ERROR_TIMEOUT : QC_OK;
+}
+
+static qc_status fail_lost(int rank) {
+    return qc_fail(QC_ERROR_PEER_LOST, "rank %d went away while the group was being made", rank);
+}
+
+static qc_status fail_version(void) {
+    return qc_fail(QC_ERROR_MISMATCH, "ranks disagree on %s", term_names[TERM_VERSION]);
+}
+
+static qc_status send_report(const qc_meeting *meeting, int socket, qc_status status,
+                             const int *descriptors, int descriptor_count) {
+    report packet = {.status = status, .layout = meeting->layout};
+    if (status) snprintf(packet.message, sizeof packet.message, "%s", qc_last_error());
+    memcpy(packet.processes, meeting->processes, sizeof packet.processes);
+    if (qc_socket_send(socket, &packet, sizeof packet, descriptors, descriptor_count)) return QC_OK;
+    /* If the other end has gone, the next receive says why. */
+    if (status || errno == EPIPE || errno == ECONNRESET) return QC_OK;
+    return qc_fail_errno("send to another rank");
+}
+
+static qc_status receive_report(qc_meeting *meeting, int rank, int *descriptors, int capacity) {
+    struct pollfd socket = {.fd = meeting->sockets[rank], .events = POLLIN};
+    while (!socket.revents) {
+        const qc_status status = poll_briefly(meeting, &socket, 1, POLL_MS);
+        if (status == QC_ERROR_TIMEOUT)
+            return qc_fail(status, "rank %d did not answer in time while the group was being made",
+                           rank);
+        if (status) return status;
+    }
+    report packet;
+    if (!qc_socket_receive(socket.fd, &packet, sizeof packet, descriptors, capacity))
+        return errno == EPIPE    ? fail_lost(rank)
+               : errno == EPROTO ? fail_version()
+                                 : qc_fail_errno("receive from another rank");
+    if (packet.status)
+        return qc_fail((qc_status)packet.status, "%.*s", QC_MESSAGE_BYTES - 1, packet.message);
+    if (rank != 0) return QC_OK;
+    memcpy(meeting->processes, packet.processes, sizeof packet.processes);
+    meeting->layout = packet.layout;
+    return QC_OK;
+}
+
+/* Rank 0 may have to wait for a dying process to let go of the name, the others for rank 0. */
+static qc_status open_socket(qc_meeting *meeting, int *socket) {
+    const qc_comm_options *options = meeting->options;
+    const bool hosting = options->rank == 0;
+    while ((*socket = (hosting ? qc_socket_listen : qc_socket_connect)(options->name)) < 0) {
+        if (errno != EADDRINUSE && errno != ECONNREFUSED && errno != EAGAIN)
+            return qc_fail_errno("open the group's socket");
+        const qc_status status = poll_briefly(meeting, NULL, 0, RETRY_MS);
+        if (status == QC_ERROR_TIMEOUT)
+            return qc_fail(status, "%s group '%s' after %" PRIu32 " ms",
+                           hosting ? "another rank 0 still holds" : "rank 0 has not joined",
+                           options->name, options->timeout_ms);
+        if (status) return status;
+    }
+    return QC_OK;
+}
+
+static qc_status knock(qc_meeting *meeting, int lifeline) {
+    const qc_status status = open_socket(meeting, &meeting->sockets[0]);
+    if (status) return status;
+    if (!qc_socket_is_same_user(meeting->sockets[0])) {
+        qc_close(&meeting->sockets[0]);
+        return qc_fail(QC_ERROR_SYSTEM, "another user holds the name of group '%s'",
+                       meeting->options->name);
+    }
+    const hello packet = make_hello(meeting);
+    meeting->timeout.left_ns += GRACE_MS * QC_MILLISECOND_NS;
+    if (qc_socket_send(meeting->sockets[0], &packet, sizeof packet, &lifeline, 1)) return QC_OK;
+    return errno == EPIPE || errno == ECONNRESET ? fail_lost(0) : qc_fail_errno("send to rank 0");
+}
+
+/* Rank 0's view while the others arrive. */
+typedef struct door {
+    int listener;
+    int strangers[MAX_STRANGERS]; /* connected, but not yet introduced */
+    int stranger_count;
+    int missing;
+    char disagreement[QC_MESSAGE_BYTES];
+} door;
+
+static int first_difference(const hello *ours, const hello *theirs) {
+    for (int term = 0; term < TERM_COUNT; term++) {
+        if (ours->terms[term] == theirs->terms[term]) continue;
+        qc_set_error("ranks disagree on %s: rank 0 has %" PRIu64 ", rank %" PRIu64 " has %" PRIu64,
+                     term_names[term], ours->terms[term], theirs->rank, theirs->terms[term]);
+        return term;
+    }
+    return TERM_COUNT;
+}
+
+/* Takes over the socket and the lifeline if the newcomer gets a seat. */
+static qc_status seat(qc_meeting *meeting, door *entry, int *socket, int *lifeline) {
+    const hello ours = make_hello(meeting);
+    hello theirs;
+    if (!qc_socket_receive(*socket, &theirs, sizeof theirs, lifeline, 1))
+        return errno == EPIPE    ? QC_OK
+               : errno == EPROTO ? fail_version()
+                                 : qc_fail_errno("receive from another rank");
+
+    /* Where it is clear who is still to come, wait for them, so that all hear the reason. */
+    const int term = first_difference(&ours, &theirs);
+    if (term <= TERM_RANKS) return QC_ERROR_MISMATCH;
+    if (term < TERM_COUNT)
+        snprintf(entry->disagreement, sizeof entry->disagreement, "%s", qc_last_error());
+
+    if (theirs.rank >= ours.terms[TERM_RANKS] || meeting->lifelines[theirs.rank] >= 0) {
+        qc_set_error("group '%s' already has a rank %" PRIu64, meeting->options->name, theirs.rank);
+        return send_report(meeting, *socket, QC_ERROR_ARGUMENT, NULL, 0);
+    }
+    meeting->sockets[theirs.rank] = *socket;
+    meeting->lifelines[theirs.rank] = *lifeline;
+    meeting->processes[theirs.rank] = theirs.process;
+    *socket = *lifeline = -1;
+    entry->missing--;
+    if (theirs.patience_ns < ours.patience_ns)
+        meeting->timeout.left_ns -= ours.patience_ns - theirs.patience_ns;
+    return QC_OK;
+}
+
+static qc_status fail_missing(const qc_meeting *meeting, int missing) {
+    char list[4 * QC_MAX_RANKS] = "";
+    size_t length = 0;
+    for (int rank = 1; rank < meeting->options->ranks; rank++)
+        if (meeting->sockets[rank] < 0)
+            length += (size_t)snprintf(list + length, sizeof list - length, ", %d", rank);
+    return qc_fail(QC_ERROR_TIMEOUT, "rank%s %s did not join group '%s' in time",
+                   missing > 1 ? "s" : "", list + 2, meeting->options->name);
+}
+
+static qc_status let_in(door *entry) {
+    int socket = qc_socket_accept(entry->listener);
+    if (socket < 0)
+        return errno == EAGAIN || errno == ECONNABORTED ? QC_OK : qc_fail_errno("accept a rank");
+    if (qc_socket_is_same_user(socket) && entry->stranger_count < MAX_STRANGERS)
+        entry->strangers[entry->stranger_count++] = socket;
+    else
+        qc_close(&socket);
+    return QC_OK;
+}
+
+static qc_status answer_door(qc_meeting *meeting, door *entry) {
+    const int ranks = meeting->options->ranks;
+    struct pollfd sockets[QC_MAX_RANKS + MAX_STRANGERS];
+    for (int i = 0; i < ranks + entry->stranger_count; i++) {
+        const int socket = i == 0      ? entry->listener
+                           : i < ranks ? meeting->sockets[i]
+                                       : entry->strangers[i - ranks];
+        sockets[i] = (struct pollfd){.fd = socket, .events = POLLIN};
+    }
+    qc_status status = poll_briefly(meeting, sockets, ranks + entry->stranger_count, POLL_MS);
+    if (status == QC_ERROR_TIMEOUT) return fail_missing(meeting, entry->missing);
+
+    for (int rank = 1; !status && rank < ranks; rank++) /* a seated rank speaks only to give up */
+        if (sockets[rank].revents) status = receive_report(meeting, rank, NULL, 0);
+    for (int i = entry->stranger_count - 1; !status && i >= 0; i--) {
+        if (!sockets[ranks + i].revents) continue;
+        int lifeline = -1;
+        status = seat(meeting, entry, &entry->strangers[i], &lifeline);
+        qc_close(&lifeline);
+        if (status) break;
+        qc_close(&entry->strangers[i]);
+        entry->strangers[i] = entry->strangers[--entry->stranger_count];
+    }
+    return !status && sockets[0].revents ? let_in(entry) : status;
+}
+
+static qc_status host(qc_meeting *meeting, int lifeline) {
+    meeting->processes[0] = qc_process_identity();
+    meeting->lifelines[0] = fcntl(lifeline, F_DUPFD_CLOEXEC, 0);
+    if (meeting->lifelines[0] < 0) return qc_fail_errno("duplicate a descriptor");
+
+    door entry = {.listener = -1, .missing = meeting->options->ranks - 1};
+    qc_status status = entry.missing ? open_socket(meeting, &entry.listener) : QC_OK;
+    while (!status && entry.missing)
+        status = answer_door(meeting, &entry);
+    qc_close(&entry.listener);
+
+    if (entry.disagreement[0]) status = qc_fail(QC_ERROR_MISMATCH, "%s", entry.disagreement);
+    for (int i = 0; i < entry.stranger_count; i++) {
+        if (status) send_report(meeting, entry.strangers[i], status, NULL, 0);
+        qc_close(&entry.strangers[i]);
+    }
+    return status;
+}
+
+void qc_meeting_open(qc_meeting *meeting, const qc_comm_options *options, qc_file_layout layout) {
+    *meeting = (qc_meeting){.options = options, .layout = layout};
+    for (int rank = 0; rank < QC_MAX_RANKS; rank++)
+        meeting->sockets[rank] = meeting->lifelines[rank] = -1;
+    restart_clock(meeting);
+}
+
+qc_status qc_meeting_gather(qc_meeting *meeting, int lifeline) {
+    return meeting->options->rank == 0 ? host(meeting, lifeline) : knock(meeting, lifeline);
+}
+
+qc_status qc_meeting_share(qc_meeting *meeting, int *file, int *watched) {
+    const int ranks = meeting->options->ranks;
+    const bool hosting = meeting->options->rank == 0;
+    int passed[QC_MAX_PASSED] = {*file};
+    memcpy(passed + 1, meeting->lifelines, sizeof meeting->lifelines);
+
+    qc_status status = hosting ? QC_OK : receive_report(meeting, 0, passed, 1 + ranks);
+    restart_clock(meeting);
+    /* One at a time, or 64 ranks in one process would run out of descriptors. */
+    for (int rank = 1; hosting && !status && rank < ranks; rank++) {
+        status = send_report(meeting, meeting->sockets[rank], QC_OK, passed, 1 + ranks);
+        if (!status) status = receive_report(meeting, rank, NULL, 0);
+    }
+
+    *file = passed[0];
+    for (int rank = 0; rank < ranks; rank++) {
+        meeting->lifelines[rank] = -1;
+        watched[rank] = passed[1 + rank];
+        if (meeting->processes[rank] == qc_process_identity()) qc_close(&watched[rank]);
+    }
+    if (status || hosting) return status;
+    meeting->timeout.left_ns += GRACE_MS * QC_MILLISECOND_NS;
+    return send_report(meeting, meeting->sockets[0], QC_OK, NULL, 0);
+}
+
+qc_status qc_meeting_close(qc_meeting *meeting, qc_status status) {
+    const int ranks = meeting->options->ranks;
+    if (meeting->sockets[0] >= 0) {
+        const qc_status sent = send_report(meeting, meeting->sockets[0], status, NULL, 0);
+        if (!status) status = sent ? sent : receive_report(meeting, 0, NULL, 0);
+    }
+    for (int rank = 1; !status && rank < ranks; rank++)
+        if (meeting->sockets[rank] >= 0) status = receive_report(meeting, rank, NULL, 0);
+    for (int rank = 0; rank < ranks; rank++) {
+        if (rank > 0 && meeting->sockets[rank] >= 0)
+            send_report(meeting, meeting->sockets[rank], status, NULL, 0);
+        qc_close(&meeting->sockets[rank]);
+        qc_close(&meeting->lifelines[rank]);
+    }
+    return status;
+}

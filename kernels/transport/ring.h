@@ -1,0 +1,49 @@
+/* Messages through the rings of one host. window/message.h says why slots can be reused. */
+#ifndef QC_TRANSPORT_RING_H
+#define QC_TRANSPORT_RING_H
+
+#include "transport/access.h"
+#include "transport/health.h"
+
+/* Message numbers wrap around, and the number of slots divides 2^32. */
+static inline unsigned qc_ring_slot(uint32_t number) {
+    return QC_FAULT(REUSE_SLOT) ? number % QC_IN_FLIGHT : number % QC_RING_SLOTS;
+}
+
+/* Where a rank's message is, or is to be written. */
+static inline uint8_t *qc_ring_payload(const qc_windows *windows, int rank, int worker,
+                                       uint32_t number) {
+    return qc_window_slot(windows, rank, worker, qc_ring_slot(number));
+}
+
+static inline void qc_ring_publish(const qc_windows *windows, int worker, uint32_t number,
+                                   const qc_envelope *envelope) {
+    qc_ring *ring = qc_window_ring(windows, windows->rank, worker);
+    qc_slot_header *header = &ring->slots[number % QC_RING_SLOTS];
+    if (qc_may_write(&header->envelope, sizeof *envelope, 0, QC_HERE)) header->envelope = *envelope;
+    /* Release: for this message's bytes, and for this worker's reads of earlier messages. */
+    qc_flag_store(&header->flag, number + 1,
+                  QC_FAULT(RELAXED_FLAG) ? memory_order_relaxed : memory_order_release);
+    qc_wake_sleepers(&header->flag, &ring->sleepers);
+}
+
+/* Returns once the flag may differ from `seen`, or with the reason why it never will. */
+qc_status qc_ring_wait(const qc_windows *windows, int rank, int worker,
+                       const _Atomic uint32_t *flag, uint32_t seen);
+
+/* Waits for a rank's message, and gives its envelope. */
+static inline qc_status qc_ring_await(const qc_windows *windows, int rank, int worker,
+                                      uint32_t number, const qc_envelope **envelope) {
+    const qc_slot_header *header =
+        &qc_window_ring(windows, rank, worker)->slots[number % QC_RING_SLOTS];
+    uint32_t seen;
+    while ((seen = qc_flag_load(&header->flag, memory_order_acquire)) != number + 1) {
+        const qc_status status = qc_ring_wait(windows, rank, worker, &header->flag, seen);
+        if (status) return status;
+    }
+    (void)qc_may_read(&header->envelope, sizeof header->envelope, QC_HERE);
+    *envelope = &header->envelope;
+    return QC_OK;
+}
+
+#endif

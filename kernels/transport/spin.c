@@ -1,0 +1,114 @@
+#include "transport/spin.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#define LOAD(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
+#define STORE(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
+
+static qc_worker_cpus *cpus_of(const qc_windows *windows, int rank, int worker) {
+    return &qc_window_ring(windows, rank, worker)->cpus;
+}
+
+static void note_cpus(const qc_windows *windows, int worker) {
+    qc_worker_cpus *own = cpus_of(windows, windows->rank, worker);
+    qc_cpu_set now;
+    bool moved = false;
+    for (int word = qc_allowed_cpus(&now); word--;) {
+        if (LOAD(&own->words[word]) == now.words[word]) continue;
+        STORE(&own->words[word], now.words[word]);
+        moved = true;
+    }
+    STORE(&own->thread, (uint64_t)pthread_self());
+    if (moved) atomic_fetch_add(&qc_window_header(windows, windows->rank)->moves, 1);
+}
+
+void qc_note_worker_cpus(void *argument, int worker) {
+    note_cpus(argument, worker);
+}
+
+/* Of the threads that have noted their CPUs: all of them, and those confined to one worker's. */
+typedef struct census {
+    qc_cpu_set all;
+    int threads;
+    int own_cpus;
+    int threads_on_own;
+} census;
+
+static census take_census(const qc_windows *windows, int worker) {
+    const qc_worker_cpus *own = cpus_of(windows, windows->rank, worker);
+    census found = {0};
+    const int words = qc_allowed_cpus(&(qc_cpu_set){0});
+    for (int word = 0; word < words; word++)
+        found.own_cpus += __builtin_popcountll(LOAD(&own->words[word]));
+
+    for (int rank = 0; rank < windows->ranks; rank++) {
+        uint64_t previous = 0; /* a caller's thread may run several workers in turn */
+        for (int index = 0; index < windows->workers; index++) {
+            const qc_worker_cpus *other = cpus_of(windows, rank, index);
+            const uint64_t thread = LOAD(&other->thread);
+            if (!thread || thread == previous) continue;
+            previous = thread;
+            uint64_t elsewhere = 0;
+            for (int word = 0; word < words; word++) {
+                found.all.words[word] |= LOAD(&other->words[word]);
+                elsewhere |= LOAD(&other->words[word]) & ~LOAD(&own->words[word]);
+            }
+            found.threads++;
+            found.threads_on_own += !elsewhere;
+        }
+    }
+    return found;
+}
+
+static int64_t choose_spin_ns(const qc_windows *windows, int worker) {
+    const census found = take_census(windows, worker);
+    const int cpus = qc_count_cpus(&found.all);
+    /* Spinning would only delay the thread that is waited for. */
+    if (found.threads > cpus || found.threads_on_own > found.own_cpus) return 0;
+    /* Time spent spinning is time for which the whole container is stopped later. */
+    return windows->quota_cpus < cpus ? QC_BRIEF_SPIN_NS : QC_FULL_SPIN_NS;
+}
+
+static int64_t last_spin_ns(const qc_windows *windows, int worker) {
+    if (windows->spin_us) return windows->spin_us == QC_SPIN_NEVER ? 0 : 1000 * windows->spin_us;
+    return cpus_of(windows, windows->rank, worker)->spin_ns;
+}
+
+int64_t qc_spin_ns(const qc_windows *windows, int worker) {
+    if (windows->spin_us) return last_spin_ns(windows, worker);
+    note_cpus(windows, worker);
+    uint32_t moves = 0;
+    for (int rank = 0; rank < windows->ranks; rank++)
+        moves += atomic_load(&qc_window_header(windows, rank)->moves);
+    qc_worker_cpus *own = cpus_of(windows, windows->rank, worker);
+    if (moves != own->moves_seen) own->spin_ns = choose_spin_ns(windows, worker);
+    own->moves_seen = moves;
+    return own->spin_ns;
+}
+
+int64_t qc_spin_start(const void *context, int worker, const _Atomic uint32_t *word,
+                      uint32_t seen) {
+    const int64_t first_ns = qc_shorter_ns(last_spin_ns(context, worker), QC_BRIEF_SPIN_NS);
+    if (first_ns && qc_spin_while(word, seen, first_ns)) return 0;
+    const int64_t whole_ns = qc_spin_ns(context, worker);
+    return whole_ns - qc_shorter_ns(first_ns, whole_ns);
+}
+
+void qc_group_cpus(const qc_windows *windows, qc_cpu_set *cpus) {
+    *cpus = take_census(windows, 0).all;
+}
+
+void qc_warn_if_confined(const qc_windows *windows, const int *pins, qc_warnings *warnings) {
+    /* Free workers other than the first all have the same CPUs, so one of them stands for all. */
+    for (int worker = 0; worker < windows->workers; worker++) {
+        if (pins && pins[worker] >= 0) continue;
+        const census found = take_census(windows, worker);
+        if (found.threads_on_own > found.own_cpus && found.own_cpus < sysconf(_SC_NPROCESSORS_ONLN))
+            qc_warn(warnings,
+                    "%d threads of the group are confined to %d CPU%s, as by OMP_PROC_BIND or "
+                    "taskset, so they take turns; set `cpus` to spread them",
+                    found.threads_on_own, found.own_cpus, found.own_cpus == 1 ? "" : "s");
+        if (worker) return;
+    }
+}

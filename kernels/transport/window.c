@@ -1,0 +1,140 @@
+#include "transport/window.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "platform/cgroup.h"
+#include "platform/sizes.h"
+#include "transport/health.h"
+
+/* Where base pages are larger, windows are a huge page apart only if rank 0 asks for those. */
+enum { LEAST_STRIDE_BYTES = 2 << 20 };
+
+static size_t mapped_bytes(const qc_windows *windows) {
+    return (size_t)windows->ranks * windows->stride_bytes;
+}
+
+static size_t reserved_bytes(const qc_windows *windows, const qc_comm_options *options) {
+    return options->huge_pages ? windows->stride_bytes : windows->used_bytes;
+}
+
+/* The handout follows the windows. */
+static qc_status create_file(qc_windows *windows, const qc_comm_options *options,
+                             qc_handout handout) {
+    /* A cgroup answers a shortage with the OOM killer rather than with an error, so look first. */
+    const size_t needed = (size_t)windows->ranks * reserved_bytes(windows, options);
+    const size_t available = qc_available_memory_bytes("");
+    if (needed > available)
+        return qc_fail(QC_ERROR_MEMORY,
+                       "the group needs %zu MiB of shared memory, and %zu MiB are available",
+                       qc_divide_up(needed, 1 << 20), available >> 20);
+    const size_t end = mapped_bytes(windows);
+    const qc_status status = qc_memory_create(end + handout.bytes, &windows->file);
+    if (status) return status;
+    errno = ENOSPC; /* for a short write */
+    if (pwrite(windows->file, handout.start, handout.bytes, (off_t)end) == (ssize_t)handout.bytes)
+        return QC_OK;
+    return qc_fail_errno("write to shared memory");
+}
+
+static qc_status read_handout(const qc_windows *windows, size_t bytes, qc_handout *handout) {
+    *handout = (qc_handout){malloc(bytes), bytes};
+    if (handout->start &&
+        pread(windows->file, handout->start, bytes, (off_t)mapped_bytes(windows)) == (ssize_t)bytes)
+        return QC_OK;
+    return qc_fail_errno("read rank 0's tuning");
+}
+
+static qc_status reserve_window(qc_windows *windows, const qc_comm_options *options,
+                                qc_warnings *warnings) {
+    const size_t alignment =
+        qc_min(windows->stride_bytes & -windows->stride_bytes, qc_huge_page_bytes());
+    qc_status status =
+        qc_memory_map(&windows->mapping, windows->file, mapped_bytes(windows), alignment);
+    if (status) return status;
+    windows->base = windows->mapping.start;
+
+    uint8_t *const own = qc_window(windows, windows->rank);
+    const size_t bytes = reserved_bytes(windows, options);
+    windows->bound = !options->memory_node_count ||
+                     qc_memory_bind(own, bytes, options->memory_nodes, options->memory_node_count);
+    if (!windows->bound) {
+        qc_fail_errno("bind shared memory to a NUMA node");
+        qc_warn(warnings, "%s; it is left unbound", qc_last_error());
+    }
+    status = qc_memory_reserve(windows->file, (size_t)(own - windows->base), bytes);
+    if (status) return status;
+
+    qc_memory_prefault(own, bytes, true);
+    if (options->huge_pages && !qc_memory_make_huge(own, bytes))
+        qc_warn(warnings, "the kernel did not grant huge pages for shared memory");
+    return QC_OK;
+}
+
+static void lay_out(qc_windows *windows, const qc_comm_options *options) {
+    const size_t buffer_room = options->buffer_bytes ? options->buffer_bytes + QC_STAGGER_BYTES : 0;
+    const size_t used_bytes = (size_t)options->workers * options->window_bytes +
+                              qc_round_up(buffer_room, QC_RING_UNIT_BYTES);
+    *windows = (qc_windows){
+        .rank = options->rank,
+        .ranks = options->ranks,
+        .workers = options->workers,
+        .ring_bytes = options->window_bytes,
+        .slot_bytes = qc_slot_bytes(options->window_bytes),
+        .buffer_bytes = options->buffer_bytes,
+        .used_bytes = used_bytes,
+        .stride_bytes = qc_round_up(used_bytes, options->huge_pages ? qc_huge_page_bytes()
+                                                                    : LEAST_STRIDE_BYTES),
+        .file = -1,
+        .process = qc_process_identity(),
+        .spin_us = options->spin_us,
+        .quota_cpus = qc_quota_cpus(""),
+        .timeout_ns = options->timeout_ms * QC_MILLISECOND_NS,
+        .interrupt = options->interrupt,
+        .context = options->context,
+        .lifeline = {-1, -1},
+    };
+    for (int rank = 0; rank < QC_MAX_RANKS; rank++) {
+        windows->watched[rank] = -1;
+        windows->labels[rank] = rank;
+    }
+}
+
+qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_comm_options *options,
+                          qc_handout own, qc_handout *received, qc_warnings *warnings) {
+    lay_out(windows, options);
+    qc_meeting_open(meeting, options, (qc_file_layout){windows->stride_bytes, own.bytes});
+    qc_status status = qc_lifeline_open(&windows->lifeline);
+    if (!status) status = qc_meeting_gather(meeting, windows->lifeline.watched);
+    if (!status && options->rank == 0) status = create_file(windows, options, own);
+    if (!status) status = qc_meeting_share(meeting, &windows->file, windows->watched);
+    if (status) return status;
+
+    windows->stride_bytes = meeting->layout.stride_bytes;
+    status = read_handout(windows, meeting->layout.handout_bytes, received);
+    return status ? status : reserve_window(windows, options, warnings);
+}
+
+qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status status) {
+    status = qc_meeting_close(meeting, status);
+    if (status) windows->base = NULL; /* the pages may not exist, so closing must not write there */
+    for (int rank = 0; !status && rank < windows->ranks; rank++)
+        qc_memory_prefault(qc_window(windows, rank), windows->used_bytes, false);
+    return status;
+}
+
+/* A bare clone() runs no fork handlers, so the mapping alone cannot tell. */
+bool qc_windows_are_inherited(const qc_windows *windows) {
+    return windows->mapping.inherited || windows->process != qc_process_identity();
+}
+
+void qc_windows_close(qc_windows *windows) {
+    if (windows->base && !qc_windows_are_inherited(windows)) qc_health_leave(windows);
+    qc_memory_unmap(&windows->mapping);
+    qc_close(&windows->file);
+    for (int rank = 0; rank < windows->ranks; rank++)
+        qc_close(&windows->watched[rank]);
+    qc_close(&windows->lifeline.watched);
+    qc_close(&windows->lifeline.held);
+}

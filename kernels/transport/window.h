@@ -1,0 +1,142 @@
+/* The shared memory of the ranks on one host: one file, in which each rank has a window that it
+ * alone writes (but for the counts of sleepers) and that all read. It holds no pointers.
+ *
+ * A window is one ring per worker, then the zero-copy buffer. A ring is a control page, then its
+ * slots. */
+#ifndef QC_TRANSPORT_WINDOW_H
+#define QC_TRANSPORT_WINDOW_H
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "platform/cpu.h"
+#include "platform/memory.h"
+#include "platform/process.h"
+#include "transport/message.h"
+#include "transport/rendezvous.h"
+
+enum {
+    QC_CONTROL_BYTES = 4096,
+    /* Slots start at a different offset on each rank, so that the inputs of a sum do not compete
+     * for the same cache sets. */
+    QC_STAGGER_BYTES = 4096,
+    QC_RING_UNIT_BYTES = 65536, /* the largest page size */
+};
+
+typedef struct qc_slot_header {
+    alignas(QC_LINE_PAIR) _Atomic uint32_t flag; /* 1 + the number of the message in the slot */
+    qc_envelope envelope;
+} qc_slot_header;
+
+typedef enum qc_state { QC_ALIVE, QC_FAILING, QC_FAILED, QC_LEFT } qc_state;
+
+typedef struct qc_rank_header {
+    alignas(QC_LINE_PAIR) _Atomic uint32_t state;
+    _Atomic uint32_t moves; /* how often a worker has found its CPUs changed */
+    qc_status failure;      /* with the message, valid in QC_FAILED */
+    char message[QC_MESSAGE_BYTES];
+} qc_rank_header;
+
+/* Where a worker's thread may run, as it last saw for itself. */
+typedef struct qc_worker_cpus {
+    alignas(QC_LINE_PAIR) _Atomic uint64_t thread; /* 0 until it has looked */
+    _Atomic uint64_t words[QC_CPU_WORDS];
+    /* For the worker alone: what it made of everyone's CPUs, after this many moves in all. */
+    alignas(QC_LINE_PAIR) int64_t spin_ns;
+    uint32_t moves_seen;
+} qc_worker_cpus;
+
+typedef struct qc_ring {
+    qc_slot_header slots[QC_RING_SLOTS];
+    alignas(QC_LINE_PAIR) _Atomic uint32_t sleepers;
+    qc_worker_cpus cpus;
+    qc_rank_header rank; /* used in worker 0's ring */
+} qc_ring;
+
+_Static_assert(offsetof(qc_slot_header, envelope) + sizeof(qc_envelope) <= QC_CACHE_LINE,
+               "the envelope must arrive with the flag");
+_Static_assert(sizeof(qc_ring) <= QC_CONTROL_BYTES, "the control page is full");
+
+typedef struct qc_windows {
+    int rank;
+    int ranks;
+    int workers;
+    size_t ring_bytes;
+    size_t slot_bytes;
+    size_t buffer_bytes;
+    size_t used_bytes; /* of a window */
+    size_t stride_bytes;
+    uint8_t *base;
+    bool bound;
+    int file;
+    qc_mapping mapping;
+    uint64_t process; /* that joined */
+
+    int64_t spin_us; /* as in the options */
+    double quota_cpus;
+    int64_t timeout_ns;
+    qc_interrupt_fn *interrupt;
+    void *context;
+
+    qc_lifeline lifeline;
+    int watched[QC_MAX_RANKS]; /* the ranks' lifelines; -1 for those in this process */
+    int labels[QC_MAX_RANKS];  /* their numbers in a group that spans hosts, for messages */
+} qc_windows;
+
+/* Bytes that rank 0 hands to every rank as they join. */
+typedef struct qc_handout {
+    void *start;
+    size_t bytes;
+} qc_handout;
+
+/* Joining has two steps, with room between them for whatever else may fail on one rank. The first
+ * meets the other ranks and reserves this one's window. The options are valid and have their
+ * defaults filled in. The caller frees what is `received`. */
+qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_comm_options *options,
+                          qc_handout own, qc_handout *received, qc_warnings *warnings);
+
+/* Always follows. Returns QC_OK if every rank brought that status; only then may the other ranks'
+ * windows be touched. Close the windows even if this fails. */
+qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status status);
+
+void qc_windows_close(qc_windows *windows);
+
+/* Whether this process is only a child of the one that joined. */
+bool qc_windows_are_inherited(const qc_windows *windows);
+
+static inline size_t qc_slot_bytes(size_t ring_bytes) {
+    return (ring_bytes - QC_CONTROL_BYTES - QC_STAGGER_BYTES) / QC_RING_SLOTS;
+}
+
+static inline size_t qc_ring_bytes(size_t slot_bytes) {
+    return QC_CONTROL_BYTES + QC_STAGGER_BYTES + QC_RING_SLOTS * slot_bytes;
+}
+
+static inline uint8_t *qc_window(const qc_windows *windows, int rank) {
+    return windows->base + (size_t)rank * windows->stride_bytes;
+}
+
+static inline qc_ring *qc_window_ring(const qc_windows *windows, int rank, int worker) {
+    return (qc_ring *)(qc_window(windows, rank) + (size_t)worker * windows->ring_bytes);
+}
+
+static inline qc_rank_header *qc_window_header(const qc_windows *windows, int rank) {
+    return &qc_window_ring(windows, rank, 0)->rank;
+}
+
+static inline size_t qc_stagger(int rank) {
+    return (size_t)rank * 9 * QC_CACHE_LINE % QC_STAGGER_BYTES;
+}
+
+static inline uint8_t *qc_window_slot(const qc_windows *windows, int rank, int worker,
+                                      unsigned slot) {
+    return (uint8_t *)qc_window_ring(windows, rank, worker) + QC_CONTROL_BYTES + qc_stagger(rank) +
+           slot * windows->slot_bytes;
+}
+
+static inline uint8_t *qc_window_buffer(const qc_windows *windows, int rank) {
+    return qc_window(windows, rank) + (size_t)windows->workers * windows->ring_bytes +
+           qc_stagger(rank);
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* The lines and KEY=VALUE fields of a profile, cut up in place. Nothing here depends on the locale.
+ * What returns false has set this thread's error. */
+#ifndef QC_TUNING_PROFILE_TEXT_H
+#define QC_TUNING_PROFILE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct qc_lines {
+    char *rest;
+    size_t number; /* of the line last returned */
+} qc_lines;
+
+qc_lines qc_lines_of(char *text);
+
+/* The next line that holds more than a comment, trimmed; NULL at the end. */
+char *qc_next_line(qc_lines *lines);
+
+/* These ignore letter case. */
+bool qc_same_word(const char *a, const char *b);
+int qc_compare_words(const char *a, const char *b);
+
+/* The rest of a line that starts with this word; else NULL. */
+char *qc_after_word(char *line, const char *word);
+
+typedef struct qc_field {
+    const char *key;
+    char *value;
+} qc_field;
+
+/* Each key must be there once, in any order, and no other. */
+bool qc_split_fields(char *line, qc_field *fields, size_t count);
+
+/* `names` ends with NULL. */
+bool qc_field_choice(qc_field field, const char *const *names, int *index);
+
+/* Counts take K, M and G. `max` is at most 2^48. */
+bool qc_field_count(qc_field field, uint64_t min, uint64_t max, uint64_t *count);
+bool qc_field_range(qc_field field, uint64_t max, uint64_t *first, uint64_t *last);
+
+#endif

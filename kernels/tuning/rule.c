@@ -1,0 +1,71 @@
+#include "tuning/rule.h"
+
+#include "platform/sizes.h"
+#include "simd/kernels.h"
+
+enum {
+    MIN_WORKER_ELEMENTS = 16 << 10,   /* less is done sooner than a worker is started and joined */
+    MIN_TWO_SHOT_ELEMENTS = 16 << 10, /* of all peers; below it the second handshake costs more */
+    REFERENCE_UNIT = 1024,
+};
+
+qc_store qc_auto_store(const qc_caches *caches, size_t touched_bytes) {
+    return touched_bytes > qc_max(caches->l3_bytes, 8 * caches->l2_bytes) ? QC_STORE_STREAM
+                                                                          : QC_STORE_CACHED;
+}
+
+unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched_bytes) {
+    return (store == QC_STORE_CACHED ? 0 : QC_HINT_STREAM) |
+           (touched_bytes > caches->l2_bytes ? QC_HINT_PREFETCH : 0);
+}
+
+qc_algorithm qc_auto_algorithm(const qc_caches *caches, const qc_job *job, size_t elements,
+                               qc_type output_type, bool spans_hosts) {
+    if (elements * (size_t)(job->ranks - 1) < MIN_TWO_SHOT_ELEMENTS) return QC_ALGORITHM_ONE_SHOT;
+    /* Per element and peer, one-shot reads what is sent; two-shot a share of that and of the sum.
+     */
+    const size_t sent_bits = qc_encodings[job->sent].element_bits;
+    const size_t one_shot_bits = (size_t)job->ranks * sent_bits;
+    const size_t two_shot_bits = sent_bits + 8 * qc_float_bytes(output_type);
+    if (spans_hosts)
+        return one_shot_bits > two_shot_bits ? QC_ALGORITHM_TWO_SHOT : QC_ALGORITHM_ONE_SHOT;
+
+    /* Two-shot does less arithmetic, which is the limit while the data is near the cores. */
+    const bool is_near =
+        elements * two_shot_bits / 8 <= (size_t)job->workers * caches->l2_bytes / 2;
+    return is_near || one_shot_bits >= two_shot_bits ? QC_ALGORITHM_TWO_SHOT
+                                                     : QC_ALGORITHM_ONE_SHOT;
+}
+
+int qc_auto_workers(const qc_job *job, size_t elements) {
+    return (int)qc_max(qc_min(elements / MIN_WORKER_ELEMENTS, (size_t)job->workers), 1);
+}
+
+size_t qc_auto_message_bytes(const qc_caches *caches) {
+    return caches->l2_bytes / 16;
+}
+
+size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit) {
+    const size_t units = qc_max(qc_divide_up(elements, unit), 1);
+    const size_t chunks =
+        qc_round_up(qc_divide_up(units, qc_max(limit / unit, 1)), (size_t)workers);
+    return qc_divide_up(units, chunks) * unit;
+}
+
+static size_t reference_chunk(size_t elements, int workers, int chunks_per_worker, size_t limit) {
+    const size_t share =
+        qc_divide_up(qc_divide_up(elements, (size_t)workers), (size_t)chunks_per_worker);
+    const size_t chunk = qc_min(qc_max(share, (size_t)2 * REFERENCE_UNIT), qc_min(elements, limit));
+    return qc_max(chunk / REFERENCE_UNIT, 1) * REFERENCE_UNIT;
+}
+
+size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type) {
+    return reference_chunk(elements, workers, 3, output_type == QC_FP32 ? 8192 : 10240);
+}
+
+size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type) {
+    /* Two ranks' codes, the fp32 sums and the output are to fit in half of the L2 cache. */
+    const size_t element_bytes = 2 + sizeof(float) + qc_float_bytes(output_type);
+    return reference_chunk(elements, workers, chunks_per_worker,
+                           qc_cpu_info()->caches.l2_bytes / 2 / element_bytes);
+}

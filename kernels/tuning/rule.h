@@ -1,0 +1,32 @@
+/* What `auto` means without a profile, and the rules of the reference protocol. */
+#ifndef QC_TUNING_RULE_H
+#define QC_TUNING_RULE_H
+
+#include "platform/cpu.h"
+#include "tuning/tuning.h"
+
+enum { QC_AUTO_CHUNK_UNIT = 256 }; /* elements: whole passes of every kernel's main loop */
+
+/* `touched_bytes` is the input and output of a whole call, on all ranks of the host, and the L3 is
+ * that of all the caches that they run on. */
+qc_store qc_auto_store(const qc_caches *caches, size_t touched_bytes);
+
+/* The hints for a kernel that writes the output, with a store that is not `auto`. */
+unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched_bytes);
+
+qc_algorithm qc_auto_algorithm(const qc_caches *caches, const qc_job *job, size_t elements,
+                               qc_type output_type, bool spans_hosts);
+
+int qc_auto_workers(const qc_job *job, size_t elements);
+
+/* The most that one message should hold. */
+size_t qc_auto_message_bytes(const qc_caches *caches);
+
+/* The chunk, a multiple of `unit` and at most `limit`, that loads the workers most evenly. */
+size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit);
+
+/* For the elements of a message, or of one slice. */
+size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type);
+size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type);
+
+#endif
