@@ -15,66 +15,161 @@
         __VA_ARGS__, NULL                                                                          \
     }
 
+const bench_case default_case = {
+    .op = OP_FUSED,
+    .format.codes = QC_INT8,
+    .out = QC_BF16,
+    .elements = 65536,
+    .ranks = 2,
+    .workers = 1,
+    .chunks_per_worker = 3,
+    .memory = MEMORY_LOCAL,
+    .spin_us = SPIN_AUTO,
+    .place = "numa",
+};
+
+static const char *op_names[OP_COUNT + 1], *impl_names[IMPL_COUNT + 1];
+
+__attribute__((constructor)) static void list_names(void) {
+    for (int i = 0; i < OP_COUNT; i++)
+        op_names[i] = ops[i].name;
+    for (int i = 0; i < IMPL_COUNT; i++)
+        impl_names[i] = impls[i].name;
+}
+
+static bool has_workers(const bench_case *c) {
+    return !impls[c->impl].is_mpi;
+}
+
+static bool runs_kernels(const bench_case *c) {
+    return case_has_data(c) && has_workers(c);
+}
+
+static bool is_planned(const bench_case *c) {
+    return runs_kernels(c) && case_is_collective(c);
+}
+
+static bool has_own_protocol(const bench_case *c) {
+    return is_planned(c) && !impls[c->impl].protocol;
+}
+
+static bool chooses_input(const bench_case *c) {
+    return runs_kernels(c) && ops[c->op].takes != TAKES_FP32;
+}
+
+static bool chooses_output(const bench_case *c) {
+    return runs_kernels(c) && ops[c->op].gives == GIVES_OUT_TYPE;
+}
+
+static bool chooses_store(const bench_case *c) {
+    return runs_kernels(c) && impls[c->impl].is_library;
+}
+
+static bool makes_mx_scales(const bench_case *c) {
+    return case_has_codes(c) && c->format.scale == QC_SCALE_MX &&
+           (c->in != QC_TYPE_NONE || ops[c->op].gives == GIVES_CODES);
+}
+
+static bool is_flat(const bench_case *c) {
+    return case_has_data(c) && !c->columns;
+}
+
+static bool is_shaped(const bench_case *c) {
+    return case_has_data(c) && c->columns;
+}
+
+static bool has_ranks(const bench_case *c) {
+    return ops[c->op].sums || case_is_collective(c);
+}
+
+static bool has_dynamic_chunk(const bench_case *c) {
+    return runs_kernels(c) && c->chunk == CHUNK_DYNAMIC;
+}
+
+static bool has_algorithms(const bench_case *c) {
+    return has_own_protocol(c) && ops[c->op].has_algorithms;
+}
+
+static bool has_waiting_threads(const bench_case *c) {
+    return has_workers(c) && (case_is_collective(c) || c->workers > 1);
+}
+
 const axis_info axes[AXIS_COUNT] = {
-    [AXIS_OP] = {"op", "The operation", FIELD(op),
-                 WORDS("copy", "reduce", "cast", "fused", "quantize", "all-reduce",
-                       "reduce-scatter", "all-gather", "barrier")},
+    [AXIS_OP] = {"op", "The operation", FIELD(op), .words = op_names},
     [AXIS_IMPL] = {"impl", "Whose code runs: qcoll's, or a baseline", FIELD(impl),
-                   WORDS("qcoll", "plain", "roofline", "reference", "unquantized", "mpi")},
+                   .words = impl_names},
     [AXIS_IN] = {"in", "The input: already quantized, or a float type", FIELD(in),
-                 WORDS("codes", "fp32", "fp16", "bf16")},
+                 WORDS("codes", "fp32", "fp16", "bf16"), .applies = chooses_input,
+                 .tags = TAG_INPUT},
     [AXIS_FORMAT] = {"format", "The type of the codes", FIELD(format.codes),
-                     .words = qc_type_names + QC_INT8, .first_word = QC_INT8},
+                     .words = qc_type_names + QC_INT8, .first_word = QC_INT8,
+                     .applies = case_has_codes, .tags = TAG_FORMAT},
     [AXIS_SCALE] = {"scale", "One fp32 (pt) or one E8M0 byte (mx) per group", FIELD(format.scale),
-                    .words = qc_scale_names, .default_text = "pt, but mx for e2m1"},
+                    .words = qc_scale_names, .default_text = "pt, but mx for e2m1",
+                    .applies = case_has_codes, .tags = TAG_FORMAT},
     [AXIS_GROUP] = {"group", "Elements per scale", FIELD(format.group_elements),
                     .min = QC_MIN_GROUP, .max = QC_MAX_GROUP,
-                    .default_text = "128 for pt, 32 for mx"},
+                    .default_text = "128 for pt, 32 for mx", .applies = case_has_codes,
+                    .tags = TAG_FORMAT},
     [AXIS_MX_RULE] = {"mx-rule", "How the quantizer rounds an mx scale; floor may clip",
-                      FIELD(format.mx_rule), .words = qc_mx_rule_names, .quiet = true},
+                      FIELD(format.mx_rule), .words = qc_mx_rule_names, .quiet = true,
+                      .applies = makes_mx_scales, .tags = TAG_FORMAT},
     [AXIS_OUT] = {"out", "The output type", FIELD(out), WORDS("fp32", "fp16", "bf16"),
-                  .first_word = QC_FP32},
-    [AXIS_ELEMENTS] = {"elements", "Input elements per rank", FIELD(elements), .max = MAX_ELEMENTS},
+                  .first_word = QC_FP32, .applies = chooses_output, .tags = TAG_OUTPUT},
+    [AXIS_ELEMENTS] = {"elements", "Input elements per rank", FIELD(elements), .max = MAX_ELEMENTS,
+                       .applies = is_flat, .tags = TAG_INPUT | TAG_SIZE},
     [AXIS_SHAPE] = {"shape", "The input's shape per rank, in place of elements",
-                    .default_text = "none"},
+                    .default_text = "none", .applies = is_shaped, .tags = TAG_INPUT | TAG_SIZE},
     [AXIS_RANKS] = {"ranks", "Ranks; for a kernel, the inputs summed", FIELD(ranks), .min = 1,
-                    .max = QC_MAX_RANKS},
+                    .max = QC_MAX_RANKS, .applies = has_ranks, .tags = TAG_INPUT},
     [AXIS_WORKERS] = {"workers", "Cores per rank; all is the most that a rank can have",
-                      FIELD(workers), .min = 1, .max = QC_MAX_WORKERS},
+                      FIELD(workers), .min = 1, .max = QC_MAX_WORKERS, .applies = has_workers},
     [AXIS_ACTIVE_WORKERS] = {"active-workers", "How many of the workers a collective uses",
                              FIELD(active_workers), WORDS("auto"), .min = 1, .max = QC_MAX_WORKERS,
-                             .quiet = true},
+                             .quiet = true, .applies = is_planned, .tags = TAG_TUNING,
+                             .resolved_field = "active_workers"},
     [AXIS_CHUNK] = {"chunk", "Elements per block; dynamic and upstream are rules for collectives",
                     FIELD(chunk), WORDS("auto", "dynamic", "upstream"), .min = 1,
-                    .max = MAX_ELEMENTS},
+                    .max = MAX_ELEMENTS, .applies = runs_kernels, .tags = TAG_TUNING,
+                    .resolved_field = "resolved_chunk"},
     [AXIS_CHUNKS_PER_WORKER] = {"chunks-per-worker", "What the dynamic chunk rule aims at",
-                                FIELD(chunks_per_worker), .min = 1, .max = 1 << 20, .quiet = true},
+                                FIELD(chunks_per_worker), .min = 1, .max = 1 << 20, .quiet = true,
+                                .applies = has_dynamic_chunk, .tags = TAG_TUNING},
     [AXIS_ALGORITHM] = {"algorithm", "Each rank of an all-reduce sums everything, or one slice",
-                        FIELD(algorithm), .words = qc_algorithm_names},
+                        FIELD(algorithm), .words = qc_algorithm_names, .applies = has_algorithms,
+                        .tags = TAG_TUNING, .resolved_field = "resolved_algorithm"},
     [AXIS_STORE] = {"store", "Which stores bypass the cache: none, the output's, or all",
-                    FIELD(store), .words = qc_store_names, .quiet = true},
+                    FIELD(store), .words = qc_store_names, .quiet = true, .applies = chooses_store,
+                    .tags = TAG_TUNING, .resolved_field = "resolved_store"},
     [AXIS_ZERO_COPY] = {"zero-copy", "Keep the input where peers read it directly",
-                        FIELD(zero_copy), WORDS("off", "on"), .quiet = true},
-    [AXIS_ISA] = {"isa", "The instruction set", FIELD(isa), .words = qc_isa_names},
+                        FIELD(zero_copy), WORDS("off", "on"), .quiet = true,
+                        .applies = has_own_protocol},
+    [AXIS_ISA] = {"isa", "The instruction set", FIELD(isa), .words = qc_isa_names,
+                  .applies = runs_kernels, .resolved_field = "resolved_isa"},
     [AXIS_LAUNCH] = {"launch", "What the ranks of a collective are", FIELD(launch),
-                     WORDS("threads", "processes", "mpi")},
-    [AXIS_PLACE] = {.name = "place", .help = "Which cores the workers run on"},
+                     WORDS("threads", "processes", "mpi"), .applies = case_is_collective,
+                     .tags = TAG_TIMING},
+    [AXIS_PLACE] = {.name = "place", .help = "Which cores the workers run on", .tags = TAG_TIMING},
     [AXIS_MEMORY] = {"memory", "The NUMA node that memory lives on", FIELD(memory),
                      WORDS("local", "reader", "remote", "interleave"), .first_word = MEMORY_LOCAL,
-                     .max = 1023},
+                     .max = 1023, .tags = TAG_TIMING},
     [AXIS_HUGE_PAGES] = {"huge-pages", "Ask for huge pages", FIELD(huge_pages), WORDS("off", "on"),
-                         .quiet = true},
+                         .quiet = true, .tags = TAG_TIMING},
     [AXIS_VALUES] = {"values", "What the input holds; --data sets files", FIELD(values),
-                     WORDS("normal", "heavy-tailed", "outliers", "files"), .quiet = true},
+                     WORDS("normal", "heavy-tailed", "outliers", "files"), .quiet = true,
+                     .applies = case_has_data, .tags = TAG_TIMING},
     [AXIS_CACHE] = {"cache", "Before a call the data is left alone, rewritten, or evicted",
-                    FIELD(cache), WORDS("warm", "fresh", "cold"), .quiet = true},
+                    FIELD(cache), WORDS("warm", "fresh", "cold"), .quiet = true,
+                    .applies = case_has_data, .tags = TAG_TIMING},
     [AXIS_LATE_US] = {"late-us", "Microseconds by which the last rank is late for each call",
-                      FIELD(late_us), .max = 10000000, .quiet = true},
+                      FIELD(late_us), .max = 10000000, .quiet = true, .applies = case_is_collective,
+                      .tags = TAG_TIMING},
     [AXIS_MISALIGN] = {"misalign", "Elements by which buffers are moved off a cache line",
-                       FIELD(misalign), .max = 4096, .quiet = true},
+                       FIELD(misalign), .max = 4096, .quiet = true, .applies = case_has_data,
+                       .tags = TAG_TIMING},
     [AXIS_SPIN_US] = {"spin-us", "Microseconds for which a waiting thread spins before it sleeps",
                       FIELD(spin_us), WORDS("auto"), .first_word = SPIN_AUTO, .max = 10000000,
-                      .quiet = true},
+                      .quiet = true, .applies = has_waiting_threads, .tags = TAG_TIMING},
 };
 
 const char *axis_name(axis which) {

@@ -6,6 +6,16 @@
 
 #define MAX_ELEMENTS (INT64_C(1) << 40)
 
+/* What an axis is about, so that no other code needs a list of axes. */
+typedef enum axis_tag {
+    TAG_INPUT = 1 << 0, /* a tensor file decides it */
+    TAG_SIZE = 1 << 1,
+    TAG_FORMAT = 1 << 2,
+    TAG_OUTPUT = 1 << 3,
+    TAG_TUNING = 1 << 4, /* how the library goes about a call; never changes the bits */
+    TAG_TIMING = 1 << 5, /* the conditions that a call is timed under */
+} axis_tag;
+
 typedef struct axis_info {
     const char *name;
     const char *help;
@@ -18,9 +28,19 @@ typedef struct axis_info {
 
     const char *default_text; /* where the default depends on other axes */
     bool quiet;               /* left out of a name when at its default */
+
+    bool (*applies)(const bench_case *c); /* NULL if it always does */
+    unsigned tags;
+    const char *resolved_field; /* of a result row, which says what `auto` or a rule came to */
 } axis_info;
 
 extern const axis_info axes[AXIS_COUNT];
+extern const bench_case default_case;
+
+/* Whether it has any of these tags. */
+static inline bool axis_is(axis which, unsigned tags) {
+    return axes[which].tags & tags;
+}
 
 /* For every axis but shape and place. */
 int64_t case_axis_number(const bench_case *c, axis which);

@@ -3,28 +3,7 @@
 #define HARNESS_CASES_CASE_H
 
 #include "base/base.h"
-#include "tuning/tuning.h"
-
-typedef enum case_op {
-    OP_COPY,
-    OP_REDUCE,
-    OP_CAST,
-    OP_FUSED,
-    OP_QUANTIZE,
-    OP_ALL_REDUCE, /* from here on, collectives in the order of qc_op */
-    OP_REDUCE_SCATTER,
-    OP_ALL_GATHER,
-    OP_BARRIER,
-} case_op;
-
-typedef enum case_impl {
-    IMPL_QCOLL,
-    IMPL_PLAIN,
-    IMPL_ROOFLINE,
-    IMPL_REFERENCE,
-    IMPL_UNQUANTIZED,
-    IMPL_MPI,
-} case_impl;
+#include "cases/impls.h"
 
 typedef enum case_launch { LAUNCH_THREADS, LAUNCH_PROCESSES, LAUNCH_MPI } case_launch;
 
@@ -85,12 +64,16 @@ typedef enum axis {
     AXIS_COUNT,
 } axis;
 
+typedef struct axis_set {
+    bool has[AXIS_COUNT];
+} axis_set;
+
 typedef struct bench_case {
     case_op op;
     case_impl impl;
     qc_type in;       /* QC_TYPE_NONE for `codes` */
     qc_format format; /* the group is never 0; all zero where no codes are involved */
-    bool pt_asked;    /* by name, so that e2m1 does not get mx in its place */
+    bool pt_asked;    /* by name, so that a format that takes only mx does not get that instead */
     qc_type out;
     size_t elements; /* per rank */
     size_t columns;  /* the last dimension of a shape; 0 if only `elements` was given */
@@ -115,12 +98,24 @@ typedef struct bench_case {
 } bench_case;
 
 static inline bool case_is_collective(const bench_case *c) {
-    return c->op >= OP_ALL_REDUCE;
+    return ops[c->op].is_collective;
 }
 
 static inline qc_op case_collective(const bench_case *c) {
-    return (qc_op)(c->op - OP_ALL_REDUCE);
+    return ops[c->op].collective;
 }
+
+static inline bool case_has_data(const bench_case *c) {
+    return ops[c->op].takes != TAKES_NOTHING;
+}
+
+/* Whether it calls a collective through libqcoll, with any protocol and kernels. */
+static inline bool case_uses_windows(const bench_case *c) {
+    return case_is_collective(c) && !impls[c->impl].is_mpi;
+}
+
+/* Whether codes are read, sent or written. */
+bool case_has_codes(const bench_case *c);
 
 /* Every axis at its default. The scale and group are left for case_normalize() to settle. */
 bench_case case_defaults(void);
@@ -133,9 +128,6 @@ bool case_has_axis(const bench_case *c, axis which);
 
 /* Whether the name holds the axis: some are left out when at their default. */
 bool case_names_axis(const bench_case *c, axis which);
-
-/* Whether the op has such an implementation at all. */
-bool case_impl_fits(case_op op, case_impl impl);
 
 /* An order on normalized cases, in which those with the same name are equal. */
 int case_compare(const bench_case *a, const bench_case *b);

@@ -13,39 +13,34 @@ enum {
     RANK_OVERHEAD_BYTES = 4 << 20,     /* the pool of inputs, the verifier's blocks, stacks */
 };
 
-static qc_encoding output_encoding(const bench_case *c, qc_encoding input) {
-    switch (c->op) {
-    case OP_COPY:
-    case OP_ALL_GATHER:
-    case OP_BARRIER: return input;
-    case OP_REDUCE: return QC_PLAIN_FP32;
-    case OP_QUANTIZE: return qc_format_encoding(c->format);
-    default: return (qc_encoding)c->out;
-    }
-}
-
 operands operands_of(const bench_case *c) {
-    const bool collective = case_is_collective(c);
+    const op_info *op = &ops[c->op];
     const qc_encoding codes = qc_format_encoding(c->format);
     qc_encoding input = c->in ? (qc_encoding)c->in : codes;
-    if (c->op == OP_CAST || c->op == OP_BARRIER) input = QC_PLAIN_FP32;
+    if (op->takes == TAKES_FP32 || op->takes == TAKES_NOTHING) input = QC_PLAIN_FP32;
+    const qc_encoding outputs[] = {
+        [GIVES_INPUT_TYPE] = input,
+        [GIVES_OUT_TYPE] = (qc_encoding)c->out,
+        [GIVES_FP32] = QC_PLAIN_FP32,
+        [GIVES_CODES] = codes,
+    };
     operands o = {
-        .op = c->op,
+        .op = op,
         .input = input,
-        .summed = codes && (collective || c->op == OP_QUANTIZE) ? codes : input,
-        .output = output_encoding(c, input),
+        .summed = codes && (op->is_collective || op->gives == GIVES_CODES) ? codes : input,
+        .output = outputs[op->gives],
         .group = qc_format_group(c->format),
         .mx_rule = c->format.mx_rule,
-        .ranks = collective ? c->ranks : 1,
-        .sources = collective || c->op == OP_REDUCE || c->op == OP_FUSED ? c->ranks : 1,
-        .elements = c->op == OP_BARRIER ? 0 : c->elements,
+        .ranks = op->is_collective ? c->ranks : 1,
+        .sources = op->is_collective || op->sums ? c->ranks : 1,
+        .elements = case_has_data(c) ? c->elements : 0,
     };
-    o.output_elements = result_span(&o, 0).count * (size_t)(c->op == OP_ALL_GATHER ? o.ranks : 1);
+    o.output_elements = result_span(&o, 0).count * (size_t)(op->gathers ? o.ranks : 1);
     return o;
 }
 
 qc_span result_span(const operands *o, int rank) {
-    if (o->op != OP_REDUCE_SCATTER) return (qc_span){0, o->elements};
+    if (!o->op->scatters) return (qc_span){0, o->elements};
     const size_t slice = o->elements / (size_t)o->ranks;
     return (qc_span){slice * (size_t)rank, slice};
 }
@@ -69,8 +64,8 @@ double sent_bytes(const operands *o, qc_algorithm algorithm) {
     const double peers = o->ranks - 1;
     const double message = (double)tensor_bytes(o->summed, o->group, o->elements);
     const double result = (double)qc_data_bytes(o->output, o->elements);
-    if (o->op == OP_REDUCE_SCATTER) return peers * message / o->ranks;
-    if (o->op == OP_ALL_REDUCE && algorithm == QC_ALGORITHM_TWO_SHOT)
+    if (o->op->scatters) return peers * message / o->ranks;
+    if (o->op->has_algorithms && algorithm == QC_ALGORITHM_TWO_SHOT)
         return peers * (message + result) / o->ranks;
     return peers * message;
 }
@@ -151,12 +146,8 @@ qc_call call_of(const bench_case *c) {
     };
 }
 
-qc_protocol protocol_of(const bench_case *c) {
-    return c->impl == IMPL_REFERENCE ? QC_PROTOCOL_REFERENCE : QC_PROTOCOL_RING;
-}
-
 bool size_group(const bench_case *c, qc_comm_options *options, problem *why) {
-    const bool uses_window = case_is_collective(c) && c->impl != IMPL_MPI;
+    const bool uses_window = case_uses_windows(c);
     *options = (qc_comm_options){
         .struct_bytes = sizeof *options,
         .ranks = operands_of(c).ranks,
@@ -174,7 +165,7 @@ size_t rank_memory_bytes(const bench_case *c) {
     qc_comm_options options;
     size_group(c, &options, &(problem){0});
     /* MPI's reductions allocate temporaries as large as the message. */
-    const size_t temporaries = c->impl == IMPL_MPI ? 2 * c->elements * sizeof(float) : 0;
+    const size_t temporaries = impls[c->impl].is_mpi ? 2 * c->elements * sizeof(float) : 0;
     const size_t page = c->huge_pages ? qc_huge_page_bytes() : 1;
     const size_t window = options.window_bytes * (size_t)c->workers + options.buffer_bytes;
     return qc_round_up(arena_bytes(c), page) + qc_round_up(window, page) + temporaries +

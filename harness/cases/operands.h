@@ -3,14 +3,13 @@
 #define HARNESS_CASES_OPERANDS_H
 
 #include "cases/case.h"
-#include "collective/lab.h"
 #include "collective/partition.h"
 
 /* Checked after the output: a call must leave them alone. */
 enum { GUARD_BYTES = 64 };
 
 typedef struct operands {
-    case_op op;
+    const op_info *op;
     qc_encoding input;
     qc_encoding summed; /* differs from the input if that is quantized on the way */
     qc_encoding output;
@@ -73,7 +72,10 @@ size_t asked_chunk(const bench_case *c);
 
 /* The library's call for a collective, less its pointers. */
 qc_call call_of(const bench_case *c);
-qc_protocol protocol_of(const bench_case *c);
+
+static inline qc_protocol protocol_of(const bench_case *c) {
+    return impls[c->impl].protocol;
+}
 
 /* The ranks, workers and sizes of the group that runs the case. */
 bool size_group(const bench_case *c, qc_comm_options *options, problem *why);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cases/axes.h"
 #include "cases/operands.h"
 #include "platform/cpu.h"
 #include "platform/sizes.h"
@@ -23,6 +24,16 @@ static const struct {
     {AXIS_ZERO_COPY, QC_VARY_ZERO_COPY},
 };
 
+bool axis_is_drawn(axis which) {
+    for (size_t i = 0; i < COUNT_OF(varied); i++)
+        if (varied[i].which == which) return true;
+    return false;
+}
+
+bool axis_is_unchecked(axis which) {
+    return axis_is(which, TAG_TIMING);
+}
+
 static bool imply(request *asked, axis which, const char *value, problem *why) {
     return request_has_axis(asked, which) || request_set_axis(asked, which, value, why);
 }
@@ -39,7 +50,7 @@ static bool settle_axes(request *asked, unsigned *vary, problem *why) {
     for (size_t i = 0; i < COUNT_OF(varied); i++)
         if (request_has_axis(asked, varied[i].which)) *vary &= ~varied[i].vary;
     for (axis which = 0; which < AXIS_COUNT; which++)
-        if (UNCHECKED_AXES >> which & 1 && request_has_axis(asked, which))
+        if (axis_is_unchecked(which) && request_has_axis(asked, which))
             say("--%s has no effect on a check", axis_name(which));
     /* E4M3 takes either scale, so it can stand in until the format is drawn. */
     return imply(asked, AXIS_FORMAT, "e4m3", why);
@@ -49,17 +60,16 @@ static bool settle_axes(request *asked, unsigned *vary, problem *why) {
 static bool is_filler(const request *asked, unsigned vary, const bench_case *c) {
     const unsigned format = QC_VARY_CODES | QC_VARY_SCALE | QC_VARY_GROUP;
     const bool misses_format = (vary & format) != format && !c->format.codes;
-    const bool sums = c->op < OP_ALL_GATHER;
+    const bool sums = ops[c->op].sums;
     if (!request_has_axis(asked, AXIS_IMPL) && c->impl != IMPL_QCOLL && (!sums || misses_format))
         return true;
-    return !request_has_axis(asked, AXIS_OP) && !sums &&
-           (misses_format || c->impl == IMPL_REFERENCE);
+    return !request_has_axis(asked, AXIS_OP) && !sums && (misses_format || protocol_of(c));
 }
 
 static bool has_protocol(const bench_case *c, problem *why) {
     if (!case_is_collective(c))
         return fail(why, "--op: check takes all-reduce, reduce-scatter, all-gather and barrier");
-    if (c->impl != IMPL_QCOLL && c->impl != IMPL_UNQUANTIZED && c->impl != IMPL_REFERENCE)
+    if (!impls[c->impl].is_library && !protocol_of(c))
         return fail(why, "--impl: check takes qcoll, unquantized and reference");
     return true;
 }
@@ -73,7 +83,7 @@ static bool can_run(bench_case c, problem *why) {
 
 static qc_step pattern_of(const request *asked, const bench_case *c) {
     /* Unless it was asked for, an all-gather is not to need `ranks` times the others' memory. */
-    const bool shrunk = c->op == OP_ALL_GATHER && !request_has_axis(asked, AXIS_OP);
+    const bool shrunk = ops[c->op].gathers && !request_has_axis(asked, AXIS_OP);
     const qc_call call = {
         .elements = qc_divide_up(c->elements, shrunk ? (size_t)c->ranks : 1),
         .input_type = c->in ? c->in : c->format.codes,
@@ -92,7 +102,7 @@ static qc_series *series_for(series_list *list, const qc_series *base, const ben
     for (size_t i = 0; i < list->count; i++) {
         qc_series *series = &list->items[i];
         if (series->ranks == c->ranks && series->workers == c->workers &&
-            series->protocol == protocol && (series->isa == c->isa || c->op == OP_BARRIER))
+            series->protocol == protocol && (series->isa == c->isa || !case_has_data(c)))
             return series;
     }
     list->items = reallocate(list->items, list->count + 1, sizeof *list->items);
@@ -135,7 +145,7 @@ static bool add_cases(const request *asked, const case_list *cases, const qc_ser
             skipped++;
             continue;
         }
-        has_data |= c->op != OP_BARRIER;
+        has_data |= case_has_data(c);
         add_pattern(series_for(list, base, c), pattern_of(asked, c));
     }
     if (skipped && !has_data) return false;

@@ -5,12 +5,8 @@
 #include "checked/series.h"
 #include "options/request.h"
 
-enum {
-    DRAWN_AXES = 1 << AXIS_IN | 1 << AXIS_FORMAT | 1 << AXIS_SCALE | 1 << AXIS_GROUP |
-                 1 << AXIS_MX_RULE | 1 << AXIS_OUT | 1 << AXIS_ACTIVE_WORKERS | 1 << AXIS_CHUNK |
-                 1 << AXIS_ALGORITHM | 1 << AXIS_STORE | 1 << AXIS_ZERO_COPY,
-    UNCHECKED_AXES = (1 << AXIS_COUNT) - (1 << AXIS_LAUNCH), /* launch and all that follow it */
-};
+bool axis_is_drawn(axis which);
+bool axis_is_unchecked(axis which);
 
 /* One series for each kind of group: ranks, workers, protocol and instruction set. */
 typedef struct series_list {

@@ -149,8 +149,8 @@ const command check_command = {
                      "workers = 3\n",
     .ops = "all-reduce, reduce-scatter, all-gather, barrier",
     .impls = "qcoll, unquantized, reference",
-    .hidden_axes = UNCHECKED_AXES,
-    .open_axes = DRAWN_AXES,
+    .hides = axis_is_unchecked,
+    .leaves_open = axis_is_drawn,
     .open_default = "drawn for each call",
     .run = run_check,
 };

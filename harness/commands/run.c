@@ -45,6 +45,10 @@ static int run(request *asked) {
     return status;
 }
 
+static bool is_format(axis which) {
+    return which == AXIS_FORMAT;
+}
+
 const command run_command = {
     .name = "run",
     .operands = "-o OUT.safetensors RANK0.safetensors RANK1.safetensors ...",
@@ -63,8 +67,8 @@ const command run_command = {
     .axis_defaults = "op = all-reduce\n",
     .ops = "all-reduce, reduce-scatter, all-gather",
     .impls = "qcoll, reference, unquantized",
-    .hidden_axes = FILE_AXES | TIMING_AXES,
-    .open_axes = 1 << AXIS_FORMAT,
+    .hides = run_leaves_no_choice,
+    .leaves_open = is_format,
     .open_default = "as in the files",
     .single_values = true,
     .run = run,

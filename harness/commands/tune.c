@@ -6,6 +6,7 @@
 
 #include "base/signals.h"
 #include "base/units.h"
+#include "cases/axes.h"
 #include "options/output_flag.h"
 #include "runner/runner.h"
 
@@ -178,6 +179,10 @@ static int run(request *asked) {
     return status;
 }
 
+static bool is_searched(axis which) {
+    return axis_is(which, TAG_TUNING) && axes[which].resolved_field;
+}
+
 const command tune_command = {
     .name = "tune",
     .operands = "[CONFIG.ini]",
@@ -199,7 +204,7 @@ const command tune_command = {
                      "workers = 1, all\n",
     .ops = "all-reduce, reduce-scatter, all-gather",
     .impls = "qcoll, unquantized",
-    .open_axes = 1 << AXIS_ACTIVE_WORKERS | 1 << AXIS_CHUNK | 1 << AXIS_ALGORITHM | 1 << AXIS_STORE,
+    .leaves_open = is_searched,
     .open_default = "searched",
     .run = run,
 };

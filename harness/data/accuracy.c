@@ -5,8 +5,7 @@
 #include "format/codec.h"
 
 bool has_accuracy(const operands *o) {
-    return !is_quantized(o->input) && o->elements && o->op != OP_COPY && o->op != OP_CAST &&
-           o->op != OP_ALL_GATHER;
+    return !is_quantized(o->input) && o->elements && (o->op->sums || o->op->gives == GIVES_CODES);
 }
 
 /* One block of every source added up. Only elements from `start` to `end` are tallied. */

@@ -11,7 +11,7 @@ enum { POISON = 0xFF };
 typedef struct verifier {
     const inputs *from;
     const operands *o;
-    const qc_kernels *scalar;
+    const qc_kernels *oracle;
     bool any_order;
     block expected;
     block raw;
@@ -35,9 +35,10 @@ static uint64_t count_broken_guards(const operands *o, tensor output) {
 /* A source's block as it is summed or sent. */
 static size_t make_term(verifier *v, int source, size_t first, block *term) {
     const operands *o = v->o;
-    if (o->summed == o->input) return inputs_block(v->from, o, source, first, block_tensor(term));
+    if (o->summed == o->input || !o->op->is_collective)
+        return inputs_block(v->from, o, source, first, block_tensor(term));
     const size_t count = inputs_block(v->from, o, source, first, block_tensor(&v->raw));
-    v->scalar->quantize[o->summed][o->input](term->data, term->scales, v->raw.data, count, o->group,
+    v->oracle->quantize[o->summed][o->input](term->data, term->scales, v->raw.data, count, o->group,
                                              o->mx_rule, 0);
     return count;
 }
@@ -45,20 +46,13 @@ static size_t make_term(verifier *v, int source, size_t first, block *term) {
 /* `source` matters only where nothing is summed. */
 static size_t make_expected(verifier *v, int source, size_t first) {
     const operands *o = v->o;
-    if (o->op == OP_COPY || o->op == OP_QUANTIZE || o->op == OP_ALL_GATHER)
-        return make_term(v, source, first, &v->expected);
-
     qc_source terms[QC_MAX_RANKS];
     size_t count = 0;
-    for (int i = 0; i < o->sources; i++) {
-        count = make_term(v, i, first, &v->terms[i]);
+    for (int i = 0; i < (o->op->sums ? o->sources : 1); i++) {
+        count = make_term(v, o->op->sums ? i : source, first, &v->terms[i]);
         terms[i] = source_of(block_tensor(&v->terms[i]));
     }
-    if (o->op == OP_CAST)
-        v->scalar->cast[o->output](v->expected.data, v->terms[0].data, count, 0);
-    else
-        v->scalar->reduce[o->summed][o->output](v->expected.data, terms, o->sources, count,
-                                                o->group, 0);
+    o->op->apply(v->oracle, o, block_tensor(&v->expected), terms, count, 0);
     return count;
 }
 
@@ -134,11 +128,11 @@ uint64_t count_wrong(const inputs *from, const operands *o, int rank, tensor out
     verifier *v = allocate(1, sizeof *v + (size_t)o->sources * sizeof(block));
     v->from = from;
     v->o = o;
-    v->scalar = qc_kernels_for(QC_ISA_SCALAR);
+    v->oracle = qc_kernels_for(QC_ISA_SCALAR);
     v->any_order = any_order;
 
     uint64_t wrong = count_broken_guards(o, output);
-    const int parts = o->op == OP_ALL_GATHER ? o->ranks : 1;
+    const int parts = o->op->gathers ? o->ranks : 1;
     for (int i = 0; i < parts; i++) {
         const tensor part = tensor_at(output, o->output, o->group, (size_t)i * o->elements);
         wrong += check_span(v, i, result_span(o, rank), part);

@@ -24,10 +24,10 @@ static int compare_cases(const void *a, const void *b) {
 
 /* A sweep over several ops names the baselines of them all, and each op takes those that fit. */
 static bool is_for_another_op(const sweep_spec *sweep, const bench_case *c) {
-    if (case_impl_fits(c->op, c->impl)) return false;
-    const axis_list *impls = &sweep->lists[AXIS_IMPL];
-    for (size_t i = 0; i < impls->count; i++)
-        if (case_impl_fits(c->op, (case_impl)impls->items[i].first)) return true;
+    if (impls[c->impl].has_op(&ops[c->op])) return false;
+    const axis_list *listed = &sweep->lists[AXIS_IMPL];
+    for (size_t i = 0; i < listed->count; i++)
+        if (impls[listed->items[i].first].has_op(&ops[c->op])) return true;
     return false;
 }
 

@@ -53,7 +53,7 @@ static char *axis_values(const command *cmd, axis which) {
 }
 
 static char *axis_default(const command *cmd, const entry_list *own_defaults, axis which) {
-    if (cmd->open_axes >> which & 1) return text_printf("%s", cmd->open_default);
+    if (cmd->leaves_open && cmd->leaves_open(which)) return text_printf("%s", cmd->open_default);
     for (size_t i = 0; i < own_defaults->count; i++) {
         const entry *e = &own_defaults->items[i];
         if (e->key && axis_find(e->key) == which) return text_printf("%s", e->value);
@@ -69,7 +69,7 @@ static void print_axes(const command *cmd) {
     if (cmd->axis_defaults) read_config(cmd->axis_defaults, cmd->name, &own_defaults, &why);
     printf("\nAxes:\n");
     for (axis which = 0; which < AXIS_COUNT; which++) {
-        if (cmd->hidden_axes >> which & 1) continue;
+        if (cmd->hides && cmd->hides(which)) continue;
         char *term =
             text_printf("--%s %s", axes[which].name, cmd->single_values ? "VALUE" : "LIST");
         char *allowed = axis_values(cmd, which), *usual = axis_default(cmd, &own_defaults, which);

@@ -77,10 +77,10 @@ typedef struct command {
     const char *axis_defaults;
     int (*run)(request *asked);
 
-    /* These change the help only: `run` refuses what it cannot use. Masks have a bit per axis. */
+    /* These change the help only: `run` refuses what it cannot use. */
     const char *ops, *impls; /* if it takes only some */
-    uint32_t hidden_axes;
-    uint32_t open_axes; /* without a fixed default */
+    bool (*hides)(axis which);
+    bool (*leaves_open)(axis which); /* without a fixed default */
     const char *open_default;
     bool single_values; /* it takes no lists */
 } command;

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "cases/axes.h"
 #include "cases/operands.h"
 #include "machine/machine.h"
 #include "run/run.h"
@@ -24,11 +25,23 @@ static bool expand_to_one(request *asked, bench_case *c, problem *why) {
     return single || fail(why, "run takes one value for each axis, not a list");
 }
 
+static bool is_about_timing(axis which) {
+    return axis_is(which, TAG_TIMING) || which == AXIS_ZERO_COPY;
+}
+
+static bool is_in_files(axis which) {
+    return axis_is(which, TAG_INPUT) || which == AXIS_SCALE || which == AXIS_GROUP;
+}
+
+bool run_leaves_no_choice(axis which) {
+    return is_about_timing(which) || axis_is(which, TAG_INPUT);
+}
+
 /* Fails if a flag gave one of these axes a value other than the one in `fixed`. */
-static bool axes_agree(const request *asked, unsigned axes, const bench_case *typed,
+static bool axes_agree(const request *asked, bool (*is_fixed)(axis), const bench_case *typed,
                        const bench_case *fixed, const char *reason, problem *why) {
     for (axis which = 0; which < AXIS_COUNT; which++) {
-        if (!(axes >> which & 1) || !request_has_axis(asked, which)) continue;
+        if (!is_fixed(which) || !request_has_axis(asked, which)) continue;
         if (case_compare_axis(typed, fixed, which) == 0) continue;
         char *given = case_axis_text(typed, which), *needed = case_axis_text(fixed, which);
         problem_set(why, "--%s %s: %s %s", axis_name(which), given, reason, needed);
@@ -40,13 +53,12 @@ static bool axes_agree(const request *asked, unsigned axes, const bench_case *ty
 }
 
 static bool flags_apply(const request *asked, const bench_case *c, problem *why) {
-    if (!case_is_collective(c) || c->op == OP_BARRIER)
+    if (!case_is_collective(c) || !case_has_data(c))
         return fail(why, "--op: run takes all-reduce, reduce-scatter or all-gather");
-    if (c->impl != IMPL_QCOLL && c->impl != IMPL_REFERENCE && c->impl != IMPL_UNQUANTIZED)
+    if (!impls[c->impl].is_library && !protocol_of(c))
         return fail(why, "--impl: run takes qcoll, reference or unquantized");
 
-    const bench_case defaults = case_defaults();
-    return axes_agree(asked, TIMING_AXES, c, &defaults, "run always uses", why);
+    return axes_agree(asked, is_about_timing, c, &default_case, "run always uses", why);
 }
 
 static bool flags_match_files(const request *asked, const bench_case *typed,
@@ -64,44 +76,44 @@ static bool flags_match_files(const request *asked, const bench_case *typed,
         if (files->elements <= group && files->elements <= other)
             found.format.group_elements = group;
     }
-    const unsigned stored = FILE_AXES | 1U << AXIS_SCALE | 1U << AXIS_GROUP;
-    return axes_agree(asked, stored, typed, &found, "the files give", why);
+    return axes_agree(asked, is_in_files, typed, &found, "the files give", why);
 }
 
 /* Which axes apply depends on the input, so floats need the flags expanded again. */
 static bool settle_format(request *asked, const rank_files *files, bench_case *c, problem *why) {
     if (!qc_is_float(files->type)) {
         c->format = files->format;
-        if (c->op != OP_ALL_GATHER && c->impl != IMPL_UNQUANTIZED) return true;
+        if (case_has_codes(c)) return true;
         return fail(why, "x holds codes, but all-gather and --impl unquantized take floats");
     }
     const char *type = qc_type_names[files->type];
-    if (c->op == OP_ALL_GATHER && request_has_axis(asked, AXIS_OUT) && c->out != files->type)
+    if (ops[c->op].gives == GIVES_INPUT_TYPE && request_has_axis(asked, AXIS_OUT) &&
+        c->out != files->type)
         return fail(why, "--out: all-gather keeps the type of x, which is %s", type);
     if (!request_set_axis(asked, AXIS_IN, type, why) || !expand_to_one(asked, c, why)) return false;
     if (request_has_axis(asked, AXIS_FORMAT))
         return c->format.codes || fail(why, "--format: all-gather and unquantized send floats");
     c->format = (qc_format){0};
-    for (axis which = AXIS_SCALE; which <= AXIS_MX_RULE; which++)
-        if (request_has_axis(asked, which))
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (axis_is(which, TAG_FORMAT) && request_has_axis(asked, which))
             return fail(why, "--%s needs --format, since x is %s", axis_name(which), type);
     return true;
 }
 
 /* Leading dimensions fold into rows. A vector is cut or joined along its one dimension. */
-static bool plan_output(run_plan *plan, qc_type type, problem *why) {
+static bool plan_output(run_plan *plan, const op_info *op, qc_type type, problem *why) {
     const tensor_shape x = rank_files_shape(plan->files);
     const size_t ranks = plan->files->ranks;
     tensor_shape *output = &plan->output_shape;
-    if (plan->op == QC_ALL_REDUCE)
+    if (!op->scatters && !op->gathers)
         *output = x;
     else if (x.dimensions > 1)
         *output = (tensor_shape){2, {shape_rows(&x), shape_columns(&x)}};
     else
         *output = (tensor_shape){1, {shape_columns(&x)}};
 
-    if (plan->op == QC_ALL_GATHER) output->sizes[0] *= ranks;
-    if (plan->op == QC_REDUCE_SCATTER) {
+    if (op->gathers) output->sizes[0] *= ranks;
+    if (op->scatters) {
         if (output->sizes[0] % ranks)
             return fail(why, "reduce-scatter cannot share the %zu %s of x among %zu ranks",
                         output->sizes[0], x.dimensions > 1 ? "rows" : "elements", ranks);
@@ -116,7 +128,8 @@ static bool plan_call(run_plan *plan, const request *asked, bench_case c, proble
     c.elements = plan->files->elements;
     c.columns = 0;
     plan->op = case_collective(&c);
-    if (!plan_output(plan, c.out, why) || !size_group(&c, &plan->options, why)) return false;
+    if (!plan_output(plan, &ops[c.op], c.out, why) || !size_group(&c, &plan->options, why))
+        return false;
     plan->protocol = protocol_of(&c);
     plan->call = call_of(&c);
     plan->options.timeout_ms = (uint32_t)ceil(asked->timeout_seconds * 1000);

@@ -2,16 +2,11 @@
 #ifndef HARNESS_RUN_RUN_H
 #define HARNESS_RUN_RUN_H
 
-#include "collective/lab.h"
 #include "data/rank_files.h"
+#include "lab/lab.h"
 
-/* Axes that leave no choice: a flag may only repeat what the files say, or the default. */
-enum {
-    FILE_AXES = 1 << AXIS_IN | 1 << AXIS_ELEMENTS | 1 << AXIS_SHAPE | 1 << AXIS_RANKS,
-    TIMING_AXES = 1 << AXIS_ZERO_COPY | 1 << AXIS_LAUNCH | 1 << AXIS_PLACE | 1 << AXIS_MEMORY |
-                  1 << AXIS_HUGE_PAGES | 1 << AXIS_VALUES | 1 << AXIS_CACHE | 1 << AXIS_LATE_US |
-                  1 << AXIS_SPIN_US | 1 << AXIS_MISALIGN,
-};
+/* Whether a flag for the axis may only repeat what the files say, or the default. */
+bool run_leaves_no_choice(axis which);
 
 typedef struct run_plan {
     rank_files *files;

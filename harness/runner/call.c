@@ -1,33 +1,16 @@
 #include "runner/call.h"
 
-#include "baselines/baseline.h"
 #include "tuning/rule.h"
 
 static void run_chunk(const rank *self, qc_span span) {
     const operands *o = &self->o;
-    const qc_kernels *kernels = self->kernels;
-    const unsigned hints = self->plan.hints;
     const tensor out = tensor_at(self->at.output, o->output, o->group, span.first);
     qc_source in[QC_MAX_RANKS];
     int i = 0;
     do
         in[i] = source_of(tensor_at(self->at.inputs[i], o->input, o->group, span.first));
     while (++i < o->sources);
-
-    switch (o->op) {
-    case OP_COPY:
-        kernels->copy(out.data, in->data, qc_data_bytes(o->input, span.count), hints);
-        kernels->copy(out.scales, in->scales, qc_scale_bytes(o->input, o->group, span.count),
-                      hints);
-        break;
-    case OP_CAST: kernels->cast[o->output](out.data, in->data, span.count, hints); break;
-    case OP_QUANTIZE:
-        kernels->quantize[o->output][o->input](out.data, out.scales, in->data, span.count, o->group,
-                                               o->mx_rule, hints);
-        break;
-    default:
-        kernels->reduce[o->input][o->output](out.data, in, o->sources, span.count, o->group, hints);
-    }
+    o->op->apply(self->kernels, o, out, in, span.count, self->plan.hints);
 }
 
 static void run_share(void *argument, int worker) {
@@ -79,18 +62,12 @@ static kernel_plan plan_kernel(const rank *self, int trial) {
     return plan;
 }
 
-static const qc_kernels *kernels_of(const bench_case *c) {
-    const qc_kernels *own = qc_kernels_for(c->isa);
-    if (c->impl == IMPL_PLAIN) return plain_kernels(own->isa);
-    return c->impl == IMPL_ROOFLINE ? roofline_kernels(own->isa) : own;
-}
-
 call_fn *call_prepare(rank *self, int trial, bool time_phases) {
     const bench_case *c = &self->c;
-    self->kernels = kernels_of(c);
+    self->kernels = impls[c->impl].kernels(qc_kernels_for(c->isa)->isa);
     const qc_variant variant = {protocol_of(c), self->kernels, time_phases ? &self->phases : NULL};
     qc_comm_set_variant(self->comm, variant);
-    if (c->impl == IMPL_MPI) return call_mpi;
+    if (impls[c->impl].is_mpi) return call_mpi;
     if (!case_is_collective(c)) {
         self->plan = plan_kernel(self, trial);
         return call_kernel;
@@ -110,7 +87,7 @@ static qc_resolved resolve_kernel(const rank *self) {
     return (qc_resolved){
         .tuning = {.chunk_elements = chunk,
                    .active_workers = plan->workers,
-                   .store = self->c.impl == IMPL_PLAIN ? QC_STORE_AUTO : plan->store},
+                   .store = impls[self->c.impl].ignores_hints ? QC_STORE_AUTO : plan->store},
         .isa = self->kernels->isa,
         .imbalance = elements ? (double)most * plan->workers / (double)elements : 1,
     };
@@ -119,7 +96,7 @@ static qc_resolved resolve_kernel(const rank *self) {
 bool call_resolve(rank *self, qc_resolved *resolved, problem *why) {
     const bench_case *c = &self->c;
     *resolved = case_is_collective(c) ? (qc_resolved){0} : resolve_kernel(self);
-    if (!case_is_collective(c) || c->impl == IMPL_MPI || c->op == OP_BARRIER) return true;
+    if (!case_uses_windows(c) || !case_has_data(c)) return true;
     return qc_resolve(self->comm, case_collective(c), &self->call, resolved) == QC_OK ||
            fail(why, "%s", qc_last_error());
 }

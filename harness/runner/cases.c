@@ -22,9 +22,9 @@ static bool mpi_can_run(const runner *r, const bench_case *c, problem *why) {
     const bool spans_hosts = crew_hosts(ranks, c->ranks) > 1;
     if (spans_hosts && c->workers > 1 && !r->job.workers_may_call)
         return fail(why, "workers across hosts need MPI_THREAD_MULTIPLE, which this MPI lacks");
-    if (c->impl == IMPL_MPI && c->elements > INT_MAX)
+    if (impls[c->impl].is_mpi && c->elements > INT_MAX)
         return fail(why, "MPI counts at most %d elements", INT_MAX);
-    if (spans_hosts && c->impl == IMPL_REFERENCE)
+    if (spans_hosts && protocol_of(c))
         return fail(why, "the reference protocol works within one host only");
     if (spans_hosts && c->zero_copy) return fail(why, "zero-copy works within one host only");
     /* Hosts may differ, so each rank answers for its own. */

@@ -58,15 +58,15 @@ static qc_status create_group(void *context, uint64_t serial, qc_comm_options *o
 static void call_mpi(void *context, const operands *o, const void *input, void *output) {
     MPI_Comm ranks = ((const mpi_crew *)context)->current;
     const int count = (int)o->elements;
-    switch (o->op) {
-    case OP_ALL_REDUCE: MPI_Allreduce(input, output, count, MPI_FLOAT, MPI_SUM, ranks); break;
-    case OP_REDUCE_SCATTER:
+    switch (o->op->collective) {
+    case QC_ALL_REDUCE: MPI_Allreduce(input, output, count, MPI_FLOAT, MPI_SUM, ranks); break;
+    case QC_REDUCE_SCATTER:
         MPI_Reduce_scatter_block(input, output, count / o->ranks, MPI_FLOAT, MPI_SUM, ranks);
         break;
-    case OP_ALL_GATHER:
+    case QC_ALL_GATHER:
         MPI_Allgather(input, count, MPI_FLOAT, output, count, MPI_FLOAT, ranks);
         break;
-    default: MPI_Barrier(ranks);
+    case QC_BARRIER: MPI_Barrier(ranks);
     }
 }
 

@@ -52,7 +52,7 @@ static void note_resolved(const runner *r, const bench_case *c, sample *result) 
     if (!case_is_collective(c)) return;
     result->hosts = crew_hosts(r->teams[c->launch].ranks, o.ranks);
     result->wire_bytes = (double)resolved->wire_bytes;
-    if (c->impl != IMPL_MPI) result->sent_bytes = sent_bytes(&o, resolved->tuning.algorithm);
+    if (!impls[c->impl].is_mpi) result->sent_bytes = sent_bytes(&o, resolved->tuning.algorithm);
 }
 
 void note_placement(runner *r, const bench_case *c, sample *result) {

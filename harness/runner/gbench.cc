@@ -37,7 +37,7 @@ class Collector : public benchmark::BenchmarkReporter {
 
     void ReportRuns(const std::vector<Run> &runs) override {
         for (const Run &run : runs)
-            last = {run.iterations, run.real_accumulated_time / double(run.iterations)};
+            last = {int64_t(run.iterations), run.real_accumulated_time / double(run.iterations)};
     }
 };
 

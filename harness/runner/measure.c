@@ -121,7 +121,7 @@ static bool add_percentiles(repetition *rep, sample *result) {
 
 /* In a batch of its own, since reading the clock inside calls slows them. */
 static bool add_phases(repetition *rep, sample *result) {
-    if (!case_is_collective(&rep->task.c) || rep->task.c.impl == IMPL_MPI) return true;
+    if (!case_uses_windows(&rep->task.c)) return true;
     rep->task.calls = result->iterations;
     if (!give_order(rep->r, &rep->task, ORDER_PHASES, rep->why)) return false;
     const qc_phases *phases = &rep->r->reports[0].timing.phases;
@@ -148,7 +148,7 @@ static bool repeat(repetition *rep, sample *result) {
     runner *r = rep->r;
     history *past = rep->past;
     const bench_case *c = &rep->task.c;
-    const bool is_roofline = c->impl == IMPL_ROOFLINE;
+    const bool is_roofline = impls[c->impl].is_limit;
     rep->task.verify = !past->measured && !is_roofline;
     if (!stage_case(r, &rep->task, rep->why)) return false;
     if (is_roofline && !past->measured && !find_fastest_trial(rep)) return false;

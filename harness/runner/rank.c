@@ -156,9 +156,9 @@ static void read_back_placement(rank *self, inspection *found) {
 
 static void verify(const rank *self, verdict *found) {
     const operands *o = &self->o;
-    const bool any_order = self->c.impl == IMPL_MPI && o->op != OP_ALL_GATHER;
+    const bool any_order = impls[self->c.impl].is_mpi && o->op->sums;
     found->wrong = count_wrong(&self->values, o, self->index, self->at.output, any_order);
-    if (has_accuracy(o) && (self->index == 0 || o->op == OP_REDUCE_SCATTER))
+    if (has_accuracy(o) && (self->index == 0 || o->op->scatters))
         tally_errors(&self->values, o, self->index, self->at.output, &found->error,
                      &found->bf16_error);
 }

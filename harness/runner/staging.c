@@ -67,7 +67,7 @@ static bool choose_group(runner *r, order *task, problem *why) {
     const bench_case *c = &task->c;
     qc_comm_options sizes;
     if (!size_group(c, &sizes, why)) return false;
-    const bool uses_profile = case_is_collective(c) && c->impl != IMPL_MPI;
+    const bool uses_profile = case_uses_windows(c);
     group_key key = {
         .ranks = sizes.ranks,
         .workers = sizes.workers,

@@ -4,8 +4,6 @@
 
 #include "sweep/table.h"
 
-enum { IMPL_COUNT = IMPL_MPI + 1 };
-
 typedef struct table_row {
     const bench_case *what;
     sample typical; /* the last repetition, with the median of each time and the worst faults */

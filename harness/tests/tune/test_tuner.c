@@ -10,7 +10,7 @@
 
 #undef fail /* cmocka's; base.h has its own */
 
-#include "collective/lab.h"
+#include "lab/lab.h"
 #include "simulated_host.h"
 #include "tune/plan.h"
 #include "tuning/profile.h"

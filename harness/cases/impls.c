@@ -1,0 +1,32 @@
+#include "cases/impls.h"
+
+#include "baselines/baseline.h"
+
+static bool any_op(const op_info *op) {
+    (void)op;
+    return true;
+}
+
+static bool kernel_op(const op_info *op) {
+    return !op->is_collective;
+}
+
+static bool collective_op(const op_info *op) {
+    return op->is_collective;
+}
+
+static bool summing_collective(const op_info *op) {
+    return op->is_collective && op->sums;
+}
+
+const impl_info impls[IMPL_COUNT] = {
+    [IMPL_QCOLL] = {"qcoll", any_op, qc_kernels_for, .is_library = true},
+    [IMPL_PLAIN] = {"plain", kernel_op, plain_kernels, .is_control = true, .ignores_hints = true},
+    [IMPL_ROOFLINE] = {"roofline", any_op, roofline_kernels, .is_limit = true},
+    [IMPL_REFERENCE] = {"reference", summing_collective, qc_kernels_for,
+                        .protocol = QC_PROTOCOL_REFERENCE},
+    [IMPL_UNQUANTIZED] = {"unquantized", collective_op, qc_kernels_for, .is_library = true,
+                          .sends_floats = true},
+    [IMPL_MPI] = {"mpi", collective_op, qc_kernels_for, .is_control = true, .is_mpi = true,
+                  .sends_floats = true},
+};

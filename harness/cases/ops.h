@@ -1,0 +1,46 @@
+/* The table of ops: all that differs between the things that a case can time. */
+#ifndef HARNESS_CASES_OPS_H
+#define HARNESS_CASES_OPS_H
+
+#include "simd/kernels.h"
+#include "tuning/tuning.h"
+
+typedef enum case_op {
+    OP_COPY,
+    OP_REDUCE,
+    OP_CAST,
+    OP_FUSED,
+    OP_QUANTIZE,
+    OP_ALL_REDUCE,
+    OP_REDUCE_SCATTER,
+    OP_ALL_GATHER,
+    OP_BARRIER,
+    OP_COUNT,
+} case_op;
+
+typedef enum op_input { TAKES_ANY_TYPE, TAKES_FLOATS, TAKES_FP32, TAKES_NOTHING } op_input;
+typedef enum op_output { GIVES_INPUT_TYPE, GIVES_OUT_TYPE, GIVES_FP32, GIVES_CODES } op_output;
+
+struct operands;
+struct tensor;
+
+typedef struct op_info {
+    const char *name;
+    op_input takes;
+    op_output gives;
+    /* Computes some elements. A kernel is timed through this; with the scalar table it is the
+     * oracle of any op. */
+    void (*apply)(const qc_kernels *kernels, const struct operands *o, struct tensor out,
+                  const qc_source *in, size_t elements, unsigned hints);
+    bool sums; /* `ranks` inputs */
+
+    bool is_collective;
+    qc_op collective;
+    bool scatters;       /* each rank gets one slice of the result */
+    bool gathers;        /* each rank gets every rank's result */
+    bool has_algorithms; /* to choose from */
+} op_info;
+
+extern const op_info ops[OP_COUNT];
+
+#endif

@@ -1,0 +1,3 @@
+qcoll_part_headers(lab collective)
+add_library(qcoll_lab INTERFACE)
+target_link_libraries(qcoll_lab INTERFACE qcoll_headers_lab)
