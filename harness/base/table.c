@@ -4,7 +4,100 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GAP = 2 };
+int text_width(const char *text) {
+    int width = 0;
+    for (; *text; text++)
+        width += (*text & 0xC0) != 0x80;
+    return width;
+}
+
+void print_wrapped(FILE *out, int indent, const char *text) {
+    const size_t room = (size_t)(TABLE_COLUMNS - indent);
+    for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
+        size_t length = strnlen(text, room + 1);
+        if (length > room) {
+            const char *space = memrchr(text, ' ', length);
+            length = space ? (size_t)(space - text) : room;
+        }
+        fprintf(out, "%*s%.*s\n", indent, "", (int)length, text);
+        text += length;
+    }
+}
+
+/* ---- Row by row ---- */
+
+typedef struct line {
+    text_table t;
+    int blanks; /* held back, so that no line ends in spaces */
+} line;
+
+/* NULL is blank. */
+static void print_cell(line *l, const table_column *c, const char *text) {
+    if (c->align == ALIGN_HIDDEN) return;
+    if (!text) text = "";
+    if (l->t.markdown) {
+        fprintf(l->t.out, "| %s ", text);
+        return;
+    }
+    const int spare = c->width > text_width(text) ? c->width - text_width(text) : 0;
+    l->blanks += c->gap + (c->align == ALIGN_RIGHT ? spare : 0);
+    if (*text) {
+        fprintf(l->t.out, "%*s%s", l->blanks, "", text);
+        l->blanks = 0;
+    }
+    if (c->align == ALIGN_LEFT) l->blanks += spare;
+}
+
+static void end_line(const line *l) {
+    fputs(l->t.markdown ? "|\n" : "\n", l->t.out);
+}
+
+static text_table print_titles(text_table t) {
+    line l = {.t = t};
+    for (const table_column *c = t.columns; c->title; c++)
+        print_cell(&l, c, c->title);
+    end_line(&l);
+    return t;
+}
+
+text_table table_start(FILE *out, const table_column *columns) {
+    return print_titles((text_table){out, columns, .markdown = false});
+}
+
+text_table table_start_markdown(FILE *out, const table_column *columns) {
+    const text_table t = print_titles((text_table){out, columns, .markdown = true});
+    for (const table_column *c = columns; c->title; c++)
+        if (c->align != ALIGN_HIDDEN) fputs(c->align == ALIGN_RIGHT ? "|--:" : "|---", out);
+    fputs("|\n", out);
+    return t;
+}
+
+void table_add_row(const text_table *t, const char *format, ...) {
+    va_list arguments, again;
+    va_start(arguments, format);
+    va_copy(again, arguments);
+    const size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    char *cells = allocate(bytes, 1), *rest = cells;
+    vsnprintf(cells, bytes, format, again);
+    va_end(again);
+    va_end(arguments);
+
+    line l = {.t = *t};
+    for (const table_column *c = t->columns; c->title; c++)
+        print_cell(&l, c, strsep(&rest, "\t"));
+    end_line(&l);
+    free(cells);
+}
+
+/* ---- Column by column ---- */
+
+enum { GRID_GAP = 2 };
+
+typedef struct grid_column {
+    column_role role;
+    char **cells; /* the title, then one per row; NULL is blank */
+    int width;
+} grid_column;
 
 char **grid_add(grid *g, column_role role, const char *title_format, ...) {
     char title[TABLE_COLUMNS];
@@ -16,31 +109,29 @@ char **grid_add(grid *g, column_role role, const char *title_format, ...) {
     char **cells = allocate(g->rows + 1, sizeof *cells);
     cells[0] = text_printf("%s", title);
     g->columns = reallocate(g->columns, g->count + 1, sizeof *g->columns);
-    g->columns[g->count++] = (column){.role = role, .cells = cells};
+    g->columns[g->count++] = (grid_column){.role = role, .cells = cells};
     return cells + 1;
 }
 
-/* 0 for a blank column. */
-static int measure(const column *c, size_t rows) {
-    size_t width = 0;
+/* With the gap before it; 0 for a blank column. */
+static int measure(const grid_column *c, size_t rows) {
+    int width = 0;
     for (size_t row = 1; row <= rows; row++)
-        if (c->cells[row] && strlen(c->cells[row]) > width) width = strlen(c->cells[row]);
+        if (c->cells[row] && text_width(c->cells[row]) > width) width = text_width(c->cells[row]);
     if (!width) return 0;
-    return GAP + (int)(strlen(c->cells[0]) > width ? strlen(c->cells[0]) : width);
+    return GRID_GAP + (text_width(c->cells[0]) > width ? text_width(c->cells[0]) : width);
 }
 
-static void print_line(FILE *out, const grid *g, size_t row, size_t first, size_t end) {
-    int blanks = 0; /* held back, so that no line ends in spaces */
+static void print_grid_row(FILE *out, const grid *g, size_t row, size_t first, size_t end) {
+    line l = {.t = {.out = out}};
     for (size_t i = 0; i < end; i++) {
-        const column *c = &g->columns[i];
+        const grid_column *c = &g->columns[i];
         if (!c->width || (i < first && c->role != COLUMN_KEY)) continue;
-        const char *text = c->cells[row] ? c->cells[row] : "";
-        const int spare = c->width - (int)strlen(text);
-        const int before = c->role == COLUMN_TEXT ? GAP : spare;
-        if (*text) fprintf(out, "%*s%s", blanks + before, "", text);
-        blanks = *text ? spare - before : blanks + c->width;
+        const table_column fitted = {NULL, GRID_GAP, c->width - GRID_GAP,
+                                     c->role == COLUMN_TEXT ? ALIGN_LEFT : ALIGN_RIGHT};
+        print_cell(&l, &fitted, c->cells[row]);
     }
-    fputc('\n', out);
+    end_line(&l);
 }
 
 /* Where the block that starts at `first` ends. It holds at least one column. */
@@ -57,37 +148,24 @@ static size_t block_end(const grid *g, size_t first, int key_width) {
 void grid_print_and_free(FILE *out, grid *g) {
     size_t keys = 0;
     int key_width = 0, width = 0;
-    for (column *c = g->columns; c < g->columns + g->count; c++) {
+    for (grid_column *c = g->columns; c < g->columns + g->count; c++) {
         width += c->width = measure(c, g->rows);
         keys += c->role == COLUMN_KEY;
         if (c->role == COLUMN_KEY) key_width = width;
     }
-    for (column *c = g->columns; width > TABLE_COLUMNS && c < g->columns + g->count; c++)
+    for (grid_column *c = g->columns; width > TABLE_COLUMNS && c < g->columns + g->count; c++)
         if (c->role == COLUMN_OPTIONAL) c->width = 0;
 
     for (size_t first = keys, end; first < g->count; first = end) {
         end = block_end(g, first, key_width);
         fputc('\n', out);
         for (size_t row = 0; row <= g->rows; row++)
-            print_line(out, g, row, first, end);
+            print_grid_row(out, g, row, first, end);
     }
-    for (column *c = g->columns; c < g->columns + g->count; c++) {
+    for (grid_column *c = g->columns; c < g->columns + g->count; c++) {
         for (size_t row = 0; row <= g->rows; row++)
             free(c->cells[row]);
         free(c->cells);
     }
     free(g->columns);
-}
-
-void print_wrapped(FILE *out, int indent, const char *text) {
-    const size_t room = (size_t)(TABLE_COLUMNS - indent);
-    for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
-        size_t length = strnlen(text, room + 1);
-        if (length > room) {
-            const char *space = memrchr(text, ' ', length);
-            length = space ? (size_t)(space - text) : room;
-        }
-        fprintf(out, "%*s%.*s\n", indent, "", (int)length, text);
-        text += length;
-    }
 }

@@ -1,4 +1,4 @@
-/* Columns of text that fit the terminal. */
+/* Prints every table: row by row in columns of known width, or as a grid that fits the terminal. */
 #ifndef HARNESS_BASE_TABLE_H
 #define HARNESS_BASE_TABLE_H
 
@@ -8,6 +8,39 @@
 
 enum { TABLE_COLUMNS = 100 };
 
+/* In characters, not bytes. */
+int text_width(const char *text);
+
+/* Breaks lines at spaces, and indents each. */
+void print_wrapped(FILE *out, int indent, const char *text);
+
+/* ---- Row by row ---- */
+
+typedef enum alignment { ALIGN_RIGHT, ALIGN_LEFT, ALIGN_HIDDEN } alignment;
+
+/* A list of these ends with a zero one. */
+typedef struct table_column {
+    const char *title;
+    int gap;   /* spaces before it */
+    int width; /* a longer cell pushes the rest of its row to the right */
+    alignment align;
+} table_column;
+
+typedef struct text_table {
+    FILE *out;
+    const table_column *columns;
+    bool markdown;
+} text_table;
+
+/* Prints the titles. */
+text_table table_start(FILE *out, const table_column *columns);
+text_table table_start_markdown(FILE *out, const table_column *columns);
+
+/* Tabs separate the cells. Those at the end may be left out. */
+PRINTF_LIKE(2) void table_add_row(const text_table *t, const char *format, ...);
+
+/* ---- Column by column ---- */
+
 typedef enum column_role {
     COLUMN_KEY,      /* names the row; keys come first */
     COLUMN_NUMBER,   /* aligned to the right */
@@ -15,15 +48,9 @@ typedef enum column_role {
     COLUMN_TEXT,
 } column_role;
 
-typedef struct column {
-    column_role role;
-    char **cells; /* the title, then one per row; NULL is blank */
-    int width;
-} column;
-
 typedef struct grid {
     size_t rows;
-    column *columns;
+    struct grid_column *columns;
     size_t count;
 } grid;
 
@@ -32,8 +59,5 @@ PRINTF_LIKE(3) char **grid_add(grid *g, column_role role, const char *title_form
 
 /* Blank columns are left out. Those that do not fit follow in another block, after the keys. */
 void grid_print_and_free(FILE *out, grid *g);
-
-/* Breaks lines at spaces, and indents each. */
-void print_wrapped(FILE *out, int indent, const char *text);
 
 #endif

@@ -1,3 +1,3 @@
 qcoll_lab_part(compare
-  SOURCES export.c paired.c previous.c table.c
+  SOURCES compare.c export.c paired.c previous.c table.c
   LINKS qcoll_results)

@@ -1,4 +1,4 @@
-/* Two builds take turns, so that both meet the same moods of the machine. */
+/* Two builds take turns, so that changes in the machine's speed affect both alike. */
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -127,14 +127,15 @@ static bool run_round(const sweep_launcher *launcher, char *const programs[2], i
     return done;
 }
 
-bool run_paired_sweeps(char *const programs[2], char *const *sweep_arguments, size_t argument_count,
-                       int rounds, result_file files[2], bool *interrupted, problem *why) {
+bool run_paired_sweeps(const compare_request *asked, result_file files[2], problem *why) {
+    char *const *programs = asked->operands.items;
+    const int rounds = (int)asked->rounds;
     catch_interrupts();
     for (int side = 0; side < 2; side++)
         files[side].path = text_printf("%s", programs[side]);
 
     sweep_launcher launcher = {0};
-    bool done = launcher_open(&launcher, sweep_arguments, argument_count, why);
+    bool done = launcher_open(&launcher, programs + 2, asked->operands.count - 2, why);
     const double start = now_seconds();
     for (int round = 0; done && !is_interrupted() && round < rounds; round++) {
         done = run_round(&launcher, programs, round, files, why);
@@ -145,7 +146,6 @@ bool run_paired_sweeps(char *const programs[2], char *const *sweep_arguments, si
             say("round %d of %d, about %s left", round + 1, rounds, show_duration(left).text);
     }
     launcher_close(&launcher);
-    *interrupted = is_interrupted();
     return done &&
            (!is_interrupted() || files[0].count || fail(why, "interrupted in the first round"));
 }

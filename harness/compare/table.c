@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/quoting.h"
+#include "base/table.h"
 #include "base/units.h"
 #include "base/words.h"
 #include "compare/compare.h"
@@ -54,10 +55,6 @@ static char *row_label(const row_pair *pair, const char *shared, quoting_fn *quo
     return label;
 }
 
-typedef struct cells {
-    short_text old, new, ratio, adjusted, interval;
-} cells;
-
 static short_text show_ratio(double ratio) {
     short_text shown = {"-"};
     if (isfinite(ratio))
@@ -65,23 +62,27 @@ static short_text show_ratio(double ratio) {
     return shown;
 }
 
-static cells cells_of(const row_pair *pair) {
-    const short_text none = {"-"};
-    cells shown = {isnan(pair->old_seconds) ? none : show_time(pair->old_seconds),
-                   isnan(pair->new_seconds) ? none : show_time(pair->new_seconds),
-                   show_ratio(pair->ratio), show_ratio(pair->adjusted_ratio), none};
-    if (isfinite(pair->ratio_high))
-        snprintf(shown.interval.text, sizeof shown.interval.text, "%.12s..%.12s",
-                 show_ratio(pair->ratio_low).text, show_ratio(pair->ratio_high).text);
-    return shown;
+static short_text show_known_time(double seconds) {
+    return isnan(seconds) ? (short_text){"-"} : show_time(seconds);
 }
 
-static cells column_titles(const char *baseline) {
-    return (cells){baseline ? (short_text){"baseline"} : (short_text){"old"},
-                   baseline ? (short_text){"time"} : (short_text){"new"},
-                   {"ratio"},
-                   {"adjusted"},
-                   {"95% interval"}};
+static void print_pair(const text_table *t, const row_pair *pair, const char *shared,
+                       quoting_fn *quoted) {
+    char *label = row_label(pair, shared, quoted), *note = quoted(pair->note ? pair->note : "");
+    char *interval = isfinite(pair->ratio_high)
+                         ? text_printf("%s..%s", show_ratio(pair->ratio_low).text,
+                                       show_ratio(pair->ratio_high).text)
+                         : text_printf("-");
+    const char *bold = t->markdown && pair->verdict == SLOWER ? "**" : "";
+    const bool bracketed = pair->note && !t->markdown;
+    table_add_row(t, "%s\t%s\t%s\t%s\t%s\t%s\t%s%s%s\t%s%s%s", label,
+                  show_known_time(pair->old_seconds).text, show_known_time(pair->new_seconds).text,
+                  show_ratio(pair->ratio).text, show_ratio(pair->adjusted_ratio).text, interval,
+                  bold, verdict_names[pair->verdict], bold, bracketed ? "(" : "", note,
+                  bracketed ? ")" : "");
+    free(label);
+    free(note);
+    free(interval);
 }
 
 static void print_quoted(const char *before, const char *text, const char *after,
@@ -89,12 +90,6 @@ static void print_quoted(const char *before, const char *text, const char *after
     char *shown = quoted(text);
     printf("%s%s%s", before, shown, after);
     free(shown);
-}
-
-static void print_heading(const char *shared, const char *baseline, quoting_fn *quoted) {
-    if (*shared) print_quoted("All rows: ", shared, "\n\n", quoted);
-    if (baseline)
-        print_quoted("Each ratio is the row's time over that of ", baseline, ".\n\n", quoted);
 }
 
 static void print_lone_rows(const comparison *result, const char *bullet, quoting_fn *quoted) {
@@ -128,73 +123,41 @@ static void print_summary(const comparison *result) {
                100 * expm1(result->drift.shift));
 }
 
-/* Characters, not bytes. */
-static int width_of(const char *text) {
-    int width = 0;
-    for (; *text; text++)
-        width += (*text & 0xC0) != 0x80;
+static int name_width(const comparison *result, const char *shared) {
+    int width = text_width("name");
+    for (size_t i = 0; i < result->pair_count; i++) {
+        char *label = row_label(&result->pairs[i], shared, quoted_for_terminal);
+        if (text_width(label) > width && text_width(label) <= WIDEST_NAME)
+            width = text_width(label);
+        free(label);
+    }
     return width;
 }
 
-static void print_line(const char *label, int width, const cells *shown, bool adjusted,
-                       const char *outcome) {
-    const int padding = width - width_of(label);
-    printf("%s%*s  %8s  %8s  %7s", label, padding > 0 ? padding : 0, "", shown->old.text,
-           shown->new.text, shown->ratio.text);
-    if (adjusted) printf("  %8s", shown->adjusted.text);
-    printf("  %14s  %s", shown->interval.text, outcome);
-}
-
-void print_comparison_table(const comparison *result, const char *baseline) {
+void print_comparison_table(const comparison *result, const char *baseline, bool markdown) {
+    quoting_fn *quoted = markdown ? quoted_for_markdown : quoted_for_terminal;
     char *shared = shared_axes(result);
-    int width = width_of("name");
-    for (size_t i = 0; i < result->pair_count; i++) {
-        char *label = row_label(&result->pairs[i], shared, quoted_for_terminal);
-        if (width_of(label) > width && width_of(label) <= WIDEST_NAME) width = width_of(label);
-        free(label);
-    }
-    print_heading(shared, baseline, quoted_for_terminal);
-    const cells titles = column_titles(baseline);
-    print_line("name", width, &titles, result->drift.controls, "verdict\n");
-    for (size_t i = 0; i < result->pair_count; i++) {
-        const row_pair *pair = &result->pairs[i];
-        char *label = row_label(pair, shared, quoted_for_terminal);
-        const cells shown = cells_of(pair);
-        print_line(label, width, &shown, result->drift.controls, verdict_names[pair->verdict]);
-        if (pair->note) print_quoted(" (", pair->note, ")", quoted_for_terminal);
-        putchar('\n');
-        free(label);
-    }
-    print_lone_rows(result, "  ", quoted_for_terminal);
-    print_summary(result);
-    free(shared);
-}
+    for (size_t i = 0; markdown && i < result->warning_count; i++)
+        print_quoted("> Warning: ", result->warnings[i], "\n\n", quoted);
+    if (*shared) print_quoted("All rows: ", shared, "\n\n", quoted);
+    if (baseline)
+        print_quoted("Each ratio is the row's time over that of ", baseline, ".\n\n", quoted);
 
-static void print_markdown_cells(const char *label, const cells *shown, bool adjusted) {
-    printf("| %s | %s | %s | %s |", label, shown->old.text, shown->new.text, shown->ratio.text);
-    if (adjusted) printf(" %s |", shown->adjusted.text);
-    printf(" %s |", shown->interval.text);
-}
-
-void print_comparison_markdown(const comparison *result, const char *baseline) {
-    char *shared = shared_axes(result);
-    for (size_t i = 0; i < result->warning_count; i++)
-        print_quoted("> Warning: ", result->warnings[i], "\n\n", quoted_for_markdown);
-    print_heading(shared, baseline, quoted_for_markdown);
-    const cells titles = column_titles(baseline);
-    print_markdown_cells("name", &titles, result->drift.controls);
-    printf(" verdict | note |\n|---|--:|--:|--:|%s--:|---|---|\n",
-           result->drift.controls ? "--:|" : "");
-    for (size_t i = 0; i < result->pair_count; i++) {
-        const row_pair *pair = &result->pairs[i];
-        char *label = row_label(pair, shared, quoted_for_markdown);
-        const cells shown = cells_of(pair);
-        print_markdown_cells(label, &shown, result->drift.controls);
-        printf(pair->verdict == SLOWER ? " **%s** |" : " %s |", verdict_names[pair->verdict]);
-        print_quoted(" ", pair->note ? pair->note : "", " |\n", quoted_for_markdown);
-        free(label);
-    }
-    print_lone_rows(result, "- ", quoted_for_markdown);
+    const table_column columns[] = {
+        {"name", 0, name_width(result, shared), ALIGN_LEFT},
+        {baseline ? "baseline" : "old", 2, 8, ALIGN_RIGHT},
+        {baseline ? "time" : "new", 2, 8, ALIGN_RIGHT},
+        {"ratio", 2, 7, ALIGN_RIGHT},
+        {"adjusted", 2, 8, result->drift.controls ? ALIGN_RIGHT : ALIGN_HIDDEN},
+        {"95% interval", 2, 14, ALIGN_RIGHT},
+        {"verdict", 2, 0, ALIGN_LEFT},
+        {markdown ? "note" : "", 1, 0, ALIGN_LEFT},
+        {0},
+    };
+    const text_table t = (markdown ? table_start_markdown : table_start)(stdout, columns);
+    for (size_t i = 0; i < result->pair_count; i++)
+        print_pair(&t, &result->pairs[i], shared, quoted);
+    print_lone_rows(result, markdown ? "- " : "  ", quoted);
     print_summary(result);
     free(shared);
 }
