@@ -1,5 +1,3 @@
-pkg_check_modules(inih REQUIRED IMPORTED_TARGET inih)
-
 qcoll_lab_part(options
   SOURCES axis_list.c config.c expand.c flags.c help.c options.c output_flag.c request.c
-  LINKS qcoll_cases PkgConfig::inih)
+  LINKS qcoll_cases)

@@ -1,7 +1,6 @@
-/* inih parses the lines. It is fed them one by one, because it would otherwise split a long line
- * in silence, take an indented key for more of the last value, and pass over an empty section. */
+/* Config text: `key = value` lines under [section]s. No INI library reads what people type in
+ * these files: lists that go on over several lines, indented keys, and lines of any length. */
 #include <ctype.h>
-#include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,75 +9,27 @@
 
 enum { MAX_ENTRIES = 10000 };
 
-/* Fed after each section line, to make inih report it. No line of the file can hold a newline. */
-static const char section_marker[] = "\n";
-
-typedef struct feeder {
-    char *rest;
-    const char *source;
-    int line;
-    const char *held_back; /* the end of a line too long for inih */
-    bool section_is_due;
-    bool awaiting_entry; /* inih has been fed a line and has made nothing of it yet */
-    entry_list *entries;
-    size_t value_length; /* of the last entry: measuring it for each line would be quadratic */
-} feeder;
-
-/* A comment starts with # or ; at the start of the line or after white space. */
-static void cut_comment(char *line) {
-    for (char *at = line; *at; at++) {
-        if ((*at == '#' || *at == ';') && (at == line || isspace((unsigned char)at[-1]))) {
+/* Takes the next line off the text, less any comment: # or ; at its start or after white space. */
+static char *take_line(char **rest) {
+    char *line = *rest, *end = line + strcspn(line, "\r\n");
+    *rest = *end ? end + (strncmp(end, "\r\n", 2) ? 1 : 2) : NULL;
+    *end = '\0';
+    for (char *at = line; at < end; at++)
+        if ((*at == '#' || *at == ';') && (at == line || isspace((unsigned char)at[-1])))
             *at = '\0';
-            return;
-        }
-    }
+    return line;
 }
 
-static bool continue_value(feeder *f, const char *line, bool indented) {
-    if (!f->entries->count || *line == '[' || strchr(line, '=')) return false;
-    entry *last = &f->entries->items[f->entries->count - 1];
-    const bool open = !f->value_length || last->value[f->value_length - 1] == ',';
+/* `length` is that of the last value: measuring it for each line would be quadratic. */
+static bool continue_value(entry *last, size_t *length, const char *line, bool indented) {
+    if (!last->key || *line == '[' || strchr(line, '=')) return false;
+    const bool open = !*length || last->value[*length - 1] == ',';
     const bool has_key = isalpha((unsigned char)*line) && line[strcspn(line, ":,(")] == ':';
-    if (!last->key || has_key || !(indented || open)) return false;
-    last->value = reallocate(last->value, f->value_length + strlen(line) + sizeof ", ", 1);
-    const char *end = stpcpy(stpcpy(last->value + f->value_length, open ? " " : ", "), line);
-    f->value_length = (size_t)(end - last->value);
+    if (has_key || !(indented || open)) return false;
+    last->value = reallocate(last->value, *length + strlen(line) + sizeof ", ", 1);
+    const char *end = stpcpy(stpcpy(last->value + *length, open ? " " : ", "), line);
+    *length = (size_t)(end - last->value);
     return true;
-}
-
-/* The next line that starts a section or an entry. */
-static char *next_line(feeder *f) {
-    while (f->rest) {
-        char *raw = f->rest;
-        char *end = raw + strcspn(raw, "\r\n");
-        f->rest = *end ? end + (strncmp(end, "\r\n", 2) ? 1 : 2) : NULL;
-        *end = '\0';
-        f->line++;
-        cut_comment(raw);
-        char *line = trim(raw);
-        if (*line && !continue_value(f, line, line != raw)) return line;
-    }
-    return NULL;
-}
-
-static char *feed_line(char *buffer, int capacity, void *context) {
-    feeder *f = context;
-    if (f->section_is_due) {
-        f->section_is_due = false;
-        f->held_back = section_marker;
-        return memcpy(buffer, "section=", sizeof "section=");
-    }
-    const char *line = f->awaiting_entry || f->entries->count > MAX_ENTRIES ? NULL : next_line(f);
-    if (!line) return NULL;
-
-    size_t length = strnlen(line, (size_t)capacity - 3);
-    while (isspace((unsigned char)line[length - 1]))
-        length--;
-    f->held_back = line + length;
-    f->section_is_due = *line == '[' && line[length - 1] == ']';
-    f->awaiting_entry = true;
-    buffer[length] = '\0';
-    return memcpy(buffer, line, length);
 }
 
 static char *unquote(char *value) {
@@ -89,19 +40,35 @@ static char *unquote(char *value) {
     return value + 1;
 }
 
-static int take_entry(void *context, const char *section, const char *key, const char *value) {
-    feeder *f = context;
-    const bool is_section = f->held_back == section_marker;
-    char *place = text_printf("%s: line %d", f->source, f->line);
-    char *whole =
-        is_section ? text_printf("%s", section) : text_printf("%s%s", value, f->held_back);
-    const char *bare = unquote(trim(whole));
-    entry_list_add(f->entries, is_section ? NULL : key, bare, place);
-    f->value_length = strlen(bare);
-    free(whole);
-    free(place);
-    f->awaiting_entry = false;
-    return 1;
+/* Returns the value or the section's name, or NULL if the line is neither. */
+static char *split_line(char *line, const char **key) {
+    const bool is_section = *line == '[';
+    char *mark = strpbrk(line, is_section ? "]" : "=:");
+    if (!mark || (is_section && line[strlen(line) - 1] != ']')) return NULL;
+    *mark = '\0';
+    *key = is_section ? NULL : trim(line);
+    return unquote(trim(is_section ? line + 1 : mark + 1));
+}
+
+static bool read_lines(char *rest, const char *source, entry_list *entries, problem *why) {
+    size_t length = 0;
+    for (int number = 1; rest; number++) {
+        char *raw = take_line(&rest), *line = trim(raw);
+        entry *last = entries->count ? &entries->items[entries->count - 1] : NULL;
+        if (!*line || (last && continue_value(last, &length, line, line != raw))) continue;
+
+        const char *key, *value = split_line(line, &key);
+        if (!value)
+            return fail(why, "%s: line %d: expected 'key = value' or '[section]'", source, number);
+        if (entries->count == MAX_ENTRIES)
+            return fail(why, "%s: more than the limit of %d keys and sections", source,
+                        MAX_ENTRIES);
+        char *place = text_printf("%s: line %d", source, number);
+        entry_list_add(entries, key, value, place);
+        free(place);
+        length = strlen(value);
+    }
+    return true;
 }
 
 bool read_config(const char *text, const char *source, entry_list *entries, problem *why) {
@@ -109,12 +76,7 @@ bool read_config(const char *text, const char *source, entry_list *entries, prob
     /* Text pasted from a web page brings no-break spaces. */
     for (char *at = copy; (at = strstr(at, "\xC2\xA0"));)
         at[0] = at[1] = ' ';
-    feeder f = {.rest = copy, .source = source, .entries = entries};
-    const int fault = ini_parse_stream(feed_line, &f, take_entry, &f);
+    const bool done = read_lines(copy, source, entries, why);
     free(copy);
-    if (fault || f.awaiting_entry)
-        return fail(why, "%s: line %d: expected 'key = value' or '[section]'", source, f.line);
-    if (entries->count > MAX_ENTRIES)
-        return fail(why, "%s: more than the limit of %d keys and sections", source, MAX_ENTRIES);
-    return true;
+    return done;
 }

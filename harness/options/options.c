@@ -96,8 +96,10 @@ bool option_set(const command *cmd, const option *row, const char *value, reques
         *(const char **)field = asked->owned.items[asked->owned.count - 1];
         return true;
     case OPTION_TEXTS: text_list_add(field, value); return true;
-    default: return set_number(row, value, field, why);
+    case OPTION_INTEGER:
+    case OPTION_NUMBER: break;
     }
+    return set_number(row, value, field, why);
 }
 
 const char *key_find(const command *cmd, const char *name) {

@@ -87,12 +87,9 @@ static void config_lines(void **state) {
     check_config("op =\xC2\xA0\"cast, copy\"", AXIS_OP, "cast copy");
     check_config("op = cast\nelements =\n1,\n2\n 3", AXIS_ELEMENTS, "1 2 3");
     check_config("elements = \"1, 2,\"\n3", AXIS_ELEMENTS, "1 2 3");
-    /* inih's buffer ends at each place in the last values in turn. */
-    for (int padding = 160; padding < 220; padding++) {
-        char *config = text_printf("elements = 1,%*s22, 333 ; %300s\nop = cast", padding, "", "x");
-        check_config(config, AXIS_ELEMENTS, "1 22 333");
-        free(config);
-    }
+    char *config = text_printf("elements = 1,%5000s22, 333 ; %300s\nop = cast", "", "x");
+    check_config(config, AXIS_ELEMENTS, "1 22 333");
+    free(config);
 }
 
 static void errors_give_the_place(void **state) {
