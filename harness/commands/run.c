@@ -1,47 +1,14 @@
 /* qcoll run: one collective, from safetensors files to a safetensors file. */
-#include <stdlib.h>
-
-#include "base/units.h"
-#include "options/output_flag.h"
 #include "run/run.h"
-
-static bool write_outputs(const run_plan *plan, uint8_t *outputs, const char *path, problem *why) {
-    stored_tensor tensors[QC_MAX_RANKS];
-    char names[QC_MAX_RANKS][16];
-    for (int rank = 0; rank < plan->options.ranks; rank++) {
-        snprintf(names[rank], sizeof names[rank], "rank%d", rank);
-        tensors[rank] = (stored_tensor){.name = names[rank],
-                                        .dtype = dtype_of(plan->call.output_type),
-                                        .shape = plan->output_shape,
-                                        .data = outputs + rank * plan->output_bytes,
-                                        .bytes = plan->output_bytes};
-    }
-    return safetensors_write(path, tensors, plan->options.ranks, why);
-}
-
-static int run_to_file(const run_plan *plan, const char *path, problem *why) {
-    const size_t bytes = plan->options.ranks * plan->output_bytes;
-    uint8_t *outputs = malloc(bytes ? bytes : 1);
-    if (!outputs) {
-        problem_set(why, "no memory for %s of output", show_bytes((double)bytes).text);
-        return EXIT_USAGE;
-    }
-    int status = run_ranks(plan, outputs, why);
-    if (status == EXIT_FINE && !write_outputs(plan, outputs, path, why)) status = EXIT_USAGE;
-    free(outputs);
-    return status;
-}
+#include "options/output_flag.h"
 
 static int run(request *asked) {
     problem why;
     request sums = *asked;
     sums.operands = (text_list){0}; /* the sum may take the place of an input */
     if (!check_named_output(&sums, "sum.safetensors", &why)) return refuse(&why);
-    run_plan plan;
-    const int status =
-        run_plan_make(&plan, asked, &why) ? run_to_file(&plan, asked->output, &why) : EXIT_USAGE;
+    const int status = run_on_files(asked, &why);
     if (status != EXIT_FINE) say("%s", why.text);
-    rank_files_close(plan.files);
     return status;
 }
 

@@ -1,3 +1,3 @@
 qcoll_lab_part(run
-  SOURCES plan.c ranks.c
+  SOURCES plan.c run.c
   LINKS qcoll_data qcoll_machine)

@@ -16,12 +16,13 @@ typedef struct run_plan {
     qc_call call;            /* without pointers */
     tensor_shape output_shape;
     size_t output_bytes; /* per rank */
+    uint8_t *outputs;    /* of each rank in turn */
 } run_plan;
 
 /* The caller closes plan->files, even on failure. */
 bool run_plan_make(run_plan *plan, request *asked, problem *why);
 
-/* Fills `outputs` with each rank's output in turn. Returns an exit status. */
-int run_ranks(const run_plan *plan, uint8_t *outputs, problem *why);
+/* The whole command. Returns an exit status. */
+int run_on_files(request *asked, problem *why);
 
 #endif

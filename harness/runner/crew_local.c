@@ -5,37 +5,30 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/ranks.h"
 #include "base/signals.h"
 
 enum { TICK_MS = 100, TICKS_AFTER_INTERRUPT = 3 };
 
-typedef struct local_crew local_crew;
-
 typedef struct member {
-    const local_crew *of;
-    int index;
+    started_rank started;
     int leaders_end, own_end;
-    pid_t pid; /* 0 once it has been waited for */
-    pthread_t thread;
 } member;
 
-struct local_crew {
+typedef struct local_crew {
     crew base;
     const stage *on;
     bool processes;
-    char name[40];
+    comm_name name;
     member members[QC_MAX_RANKS];
-};
+} local_crew;
 
 static bool send_packet(int fd, const void *packet, size_t bytes) {
     return TEMP_FAILURE_RETRY(send(fd, packet, bytes, MSG_NOSIGNAL)) == (ssize_t)bytes;
@@ -55,9 +48,9 @@ static bool is_dismissed(void *context) {
 
 static qc_status create_group(void *context, uint64_t serial, qc_comm_options *options,
                               qc_comm **comm) {
-    const member *m = context;
-    char name[64];
-    snprintf(name, sizeof name, "%s-%" PRIx64, m->of->name, serial);
+    const local_crew *all = ((const member *)context)->started.context;
+    char name[80];
+    snprintf(name, sizeof name, "%s-%" PRIx64, all->name.text, serial);
     qc_comm_options named = *options;
     named.name = name;
     named.interrupt = is_dismissed;
@@ -65,10 +58,12 @@ static qc_status create_group(void *context, uint64_t serial, qc_comm_options *o
     return qc_comm_create(&named, comm);
 }
 
-static void *serve(void *argument) {
-    member *m = argument;
-    const rank_launch launch = {ALL_RANKS, create_group, NULL, m};
-    rank *self = rank_create(m->of->on, launch, m->index);
+static void serve(void *context, int index) {
+    local_crew *all = context;
+    member *m = &all->members[index];
+    for (int i = 0; all->processes && i <= index; i++)
+        close(all->members[i].leaders_end);
+    rank *self = rank_create(all->on, (rank_launch){ALL_RANKS, create_group, NULL, m}, index);
     order task;
     report answer;
     while (receive_packet(m->own_end, &task, sizeof task)) {
@@ -76,47 +71,9 @@ static void *serve(void *argument) {
         if (!send_packet(m->own_end, &answer, sizeof answer)) break;
     }
     rank_destroy(self);
-    return NULL;
-}
-
-_Noreturn static void serve_as_child(member *m, pid_t leader) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != leader) _exit(EXIT_FINDING);
-    /* A signal to qcoll's process group is for the leader, which ends the sweep in order. */
-    setpgid(0, 0);
-    signal(SIGINT, SIG_IGN);
-    signal(SIGHUP, SIG_IGN);
-    signal(SIGTERM, SIG_DFL);
-    for (int i = 0; i <= m->index; i++)
-        close(m->of->members[i].leaders_end);
-    serve(m);
-    _exit(EXIT_FINE);
 }
 
 /* ---- The leader ---- */
-
-/* Returns an errno value. */
-static int start_process(member *m) {
-    const pid_t leader = getpid();
-    m->pid = fork();
-    if (m->pid < 0) return errno;
-    if (m->pid == 0) serve_as_child(m, leader);
-    close(m->own_end);
-    return 0;
-}
-
-/* Signals are for the leader, whose wait they must end. */
-static int start_thread(member *m) {
-    sigset_t interrupts, before;
-    sigemptyset(&interrupts);
-    sigaddset(&interrupts, SIGINT);
-    sigaddset(&interrupts, SIGTERM);
-    sigaddset(&interrupts, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &interrupts, &before);
-    const int error = pthread_create(&m->thread, NULL, serve, m);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
-}
 
 static bool hire(local_crew *self, problem *why) {
     const int index = self->base.size;
@@ -124,25 +81,12 @@ static bool hire(local_crew *self, problem *why) {
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
         return fail(why, "cannot start rank %d: %s", index, strerror(errno));
     member *m = &self->members[index];
-    *m = (member){.of = self, .index = index, .leaders_end = ends[0], .own_end = ends[1]};
-    const int error = self->processes ? start_process(m) : start_thread(m);
-    if (error) {
-        close(ends[0]);
-        close(ends[1]);
-        return fail(why, "cannot start rank %d: %s", index, strerror(error));
-    }
-    self->base.size++;
-    return true;
-}
-
-/* A process that has already ended keeps its own status. */
-static int end_process(member *m) {
-    int status = 0;
-    if (!m->pid) return status;
-    kill(m->pid, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(m->pid, &status, 0));
-    m->pid = 0;
-    return status;
+    *m = (member){{serve, self, index, .is_process = self->processes}, ends[0], ends[1]};
+    const bool started = rank_start(&m->started, why);
+    if (!started) close(m->leaders_end);
+    if (!started || self->processes) close(m->own_end);
+    self->base.size += started;
+    return started;
 }
 
 void local_crew_dismiss(crew *base) {
@@ -151,23 +95,20 @@ void local_crew_dismiss(crew *base) {
         shutdown(self->members[i].leaders_end, SHUT_RDWR);
     for (int i = 0; i < base->size; i++) {
         member *m = &self->members[i];
-        if (self->processes) {
-            end_process(m);
-        } else {
-            pthread_join(m->thread, NULL);
-            close(m->own_end);
-        }
+        rank_end(&m->started);
+        if (!self->processes) close(m->own_end);
         close(m->leaders_end);
     }
     base->size = 0;
 }
 
 static bool lose(member *m, problem *why) {
-    const int status = end_process(m);
+    const int status = m->started.is_process ? rank_end(&m->started) : 0;
     if (WIFSIGNALED(status))
-        return fail(why, "lost rank %d: ended by signal %d (%s)", m->index, WTERMSIG(status),
-                    strsignal(WTERMSIG(status)));
-    return fail(why, "lost rank %d: it exited with status %d", m->index, WEXITSTATUS(status));
+        return fail(why, "lost rank %d: ended by signal %d (%s)", m->started.index,
+                    WTERMSIG(status), strsignal(WTERMSIG(status)));
+    return fail(why, "lost rank %d: it exited with status %d", m->started.index,
+                WEXITSTATUS(status));
 }
 
 static int first_awaited(const struct pollfd *awaited) {
@@ -236,8 +177,6 @@ crew *local_crew_create(const stage *on, case_launch launch) {
     self->base = (crew){.exchange = exchange, .destroy = destroy};
     self->on = on;
     self->processes = launch == LAUNCH_PROCESSES;
-    /* Containers that share a network namespace can have equal process ids. */
-    snprintf(self->name, sizeof self->name, "qcoll-%d-%" PRIx64, (int)getpid(),
-             (uint64_t)(now_seconds() * 1e9));
+    self->name = unused_comm_name();
     return &self->base;
 }
