@@ -61,8 +61,8 @@ static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
 TEMPLATE void add(float *restrict sums, const void *restrict data, size_t first, size_t length,
                   float scale, qc_type type) {
     const float *values = code_values[type];
-    const uint8_t *codes = (const uint8_t *)data + (type == QC_E2M1 ? first / 2 : first);
-    if (type == QC_E2M1) {
+    const uint8_t *codes = (const uint8_t *)data + (qc_is_nibble(type) ? first / 2 : first);
+    if (qc_is_nibble(type)) {
         for (size_t i = 0; i < (length + 1) / 2; i++) {
             sums[2 * i] += values[codes[i] & 15] * scale;
             sums[2 * i + 1] += values[codes[i] >> 4] * scale;
@@ -97,6 +97,7 @@ TEMPLATE void reduce(void *out, const qc_source *inputs, int input_count, size_t
     }
 }
 
+/* A type with no loop of its own here gets the scalar codec. */
 TEMPLATE uint8_t encode(float value, float factor, qc_type type) {
     if (type == QC_INT8) {
         /* Adding this leaves the rounded integer in the low bits. */
@@ -111,11 +112,12 @@ TEMPLATE uint8_t encode(float value, float factor, qc_type type) {
     }
     const uint32_t bits = qc_float_bits(value * factor), unclipped = bits & 0x7FFFFFFF;
     if (type == QC_HIF8) return hif8_codes[bits >> HIF8_KEY_SHIFT];
-    const uint32_t largest = qc_float_bits(qc_largest_code_value(type));
+    if (!qc_is_minifloat(type)) return qc_encode_scaled(type, value, factor);
+    const qc_type_info *info = &qc_types[type];
+    const uint32_t largest = qc_float_bits(info->largest);
     const uint32_t magnitude = unclipped < largest ? unclipped : largest;
-    if (type == QC_E2M1) return (uint8_t)(narrow(magnitude, 1, 1) | bits >> 31 << 3);
-    return (uint8_t)((type == QC_E4M3 ? narrow(magnitude, 3, 7) : narrow(magnitude, 2, 15)) |
-                     bits >> 31 << 7);
+    return (uint8_t)(narrow(magnitude, info->mantissa_bits, 1 - info->least_exponent) |
+                     bits >> 31 << (info->bits - 1));
 }
 
 /* Stores a group's scale, and returns what to multiply its values by. */
@@ -151,12 +153,12 @@ TEMPLATE void quantize(uint8_t *restrict codes, void *restrict scales, const voi
         const float factor = choose_scale(scales, index, amax, type, scale_mode, rule);
 
         uint8_t nibbles[QC_MAX_GROUP + 1];
-        uint8_t *out = type == QC_E2M1 ? nibbles : codes + first;
+        uint8_t *out = qc_is_nibble(type) ? nibbles : codes + first;
         for (size_t i = 0; i < length; i++)
             out[i] = encode(load(in, in_type, first + i), factor, type);
         if (!__builtin_isfinite(amax)) memset(out, 0, length);
         nibbles[length] = 0;
-        for (size_t i = 0; type == QC_E2M1 && i < (length + 1) / 2; i++)
+        for (size_t i = 0; qc_is_nibble(type) && i < (length + 1) / 2; i++)
             codes[first / 2 + i] = (uint8_t)(nibbles[2 * i] | nibbles[2 * i + 1] << 4);
     }
 }
@@ -164,7 +166,7 @@ TEMPLATE void quantize(uint8_t *restrict codes, void *restrict scales, const voi
 #include "baselines/entries.h"
 
 void WITH_SUFFIX(fill_plain, VARIANT)(qc_kernels *table) {
-    for (qc_type type = QC_INT8; type <= QC_E2M1; type++)
+    for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)
         for (int code = 0; code < 256; code++)
             code_values[type][code] = qc_decode(type, (uint8_t)code);
     for (uint32_t key = 0; key < sizeof hif8_codes; key++) {

@@ -26,7 +26,7 @@ enum { LINE_BYTES = 64, STEP_ELEMENTS = 128, PREFETCH_BYTES = 1024 };
 typedef uint64_t vector __attribute__((vector_size(VECTOR_BYTES)));
 
 TEMPLATE size_t bits_of(qc_type type) {
-    return qc_is_float(type) ? 8 * qc_float_bytes(type) : type == QC_E2M1 ? 4 : 8;
+    return qc_types[type].bits;
 }
 
 TEMPLATE void store_line(uint8_t *to, vector value, bool streams) {

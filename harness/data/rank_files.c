@@ -3,18 +3,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* HiFloat8 has no dtype of its own. */
-static const char *const dtypes[QC_TYPE_COUNT] = {
-    [QC_FP32] = "F32",     [QC_FP16] = "F16",     [QC_BF16] = "BF16", [QC_INT8] = "I8",
-    [QC_E4M3] = "F8_E4M3", [QC_E5M2] = "F8_E5M2", [QC_HIF8] = "U8",   [QC_E2M1] = "F4",
-};
+#include "base/words.h"
 
 const char *dtype_of(qc_type type) {
-    return dtypes[type];
+    return qc_types[type].safetensors_dtype;
 }
 
 static bool has_dtype(const stored_tensor *t, const char *dtype) {
     return strcmp(t->dtype, dtype) == 0;
+}
+
+static bool refuse_dtype(const stored_tensor *x, problem *why) {
+    char *known = text_printf("%s", dtype_of(QC_FP32));
+    for (qc_type type = QC_FP32 + 1; qc_type_names[type]; type++)
+        if (strcmp(dtype_of(type), "U8") != 0) text_append(&known, ", %s", dtype_of(type));
+    problem_set(why, "x is %.20s, not one of %s and U8", x->dtype, known);
+    free(known);
+    return false;
 }
 
 static bool read_type(const stored_tensor *x, qc_type codes, qc_type *type, problem *why) {
@@ -22,13 +27,12 @@ static bool read_type(const stored_tensor *x, qc_type codes, qc_type *type, prob
         *type = codes;
         return codes || fail(why, "x is U8: say which codes it holds with --format");
     }
-    for (*type = QC_FP32; *type <= QC_E2M1; ++*type) {
-        if (!has_dtype(x, dtypes[*type])) continue;
+    for (*type = QC_FP32; qc_type_names[*type]; ++*type) {
+        if (!has_dtype(x, dtype_of(*type))) continue;
         if (qc_is_float(*type) || !codes || codes == *type) return true;
         return fail(why, "x is %s, but --format is %s", x->dtype, qc_type_names[codes]);
     }
-    return fail(why, "x is %.20s, not one of F32, F16, BF16, I8, F8_E4M3, F8_E5M2, F4 and U8",
-                x->dtype);
+    return refuse_dtype(x, why);
 }
 
 /* Only a lone scale leaves a choice, and then every group that covers the tensor means the same. */
@@ -85,7 +89,7 @@ bool read_rank(const safetensors *file, qc_type codes, rank_files *found, proble
     if (!read_type(x, codes, &found->type, why)) return false;
 
     tensor_shape shape = x->shape;
-    if (found->type == QC_E2M1 && has_dtype(x, "U8")) {
+    if (qc_is_nibble(found->type) && has_dtype(x, "U8")) {
         const size_t columns = 2 * shape_columns(&shape);
         if (!shape.dimensions) shape.dimensions = 1;
         shape.sizes[shape.dimensions - 1] = columns;

@@ -11,6 +11,7 @@
 
 #include "base/output.h"
 #include "base/units.h"
+#include "format/format.h"
 
 enum { LENGTH_BYTES = sizeof(uint64_t) };
 
@@ -21,13 +22,9 @@ static const char metadata_key[] = "__metadata__";
 
 /* 0 for a dtype that qcoll has no use for: the size of such a tensor is taken on trust. */
 static size_t dtype_bits(const char *dtype) {
-    static const struct {
-        const char *name;
-        size_t bits;
-    } dtypes[] = {{"F4", 4},      {"U8", 8},   {"I8", 8},    {"F8_E4M3", 8}, {"F8_E5M2", 8},
-                  {"F8_E8M0", 8}, {"F16", 16}, {"BF16", 16}, {"F32", 32}};
-    for (size_t i = 0; i < COUNT_OF(dtypes); i++)
-        if (strcmp(dtype, dtypes[i].name) == 0) return dtypes[i].bits;
+    if (strcmp(dtype, "U8") == 0 || strcmp(dtype, "F8_E8M0") == 0) return 8;
+    for (qc_type type = QC_FP32; qc_type_names[type]; type++)
+        if (strcmp(dtype, qc_types[type].safetensors_dtype) == 0) return qc_types[type].bits;
     return 0;
 }
 

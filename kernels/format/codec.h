@@ -25,27 +25,19 @@ static inline float qc_bits_float(uint32_t bits) {
     return value;
 }
 
-/* The value of a code of int8, e4m3, e5m2, hif8 or e2m1 (which is in the low nibble). */
-float qc_decode(qc_type type, uint8_t code);
-
-/* The code nearest to a finite value. Ties go to even, or for hif8 away from zero. It saturates. */
-uint8_t qc_encode(qc_type type, double value);
-
-/* The magnitude at which the quantizer saturates. */
-static inline float qc_largest_code_value(qc_type type) {
-    switch (type) {
-    case QC_INT8: return 127;
-    case QC_E4M3: return 448;
-    case QC_E5M2: return 57344;
-    case QC_HIF8: return 32768;
-    default: return 6;
-    }
+static inline float qc_power_of_two(int exponent) {
+    return qc_bits_float((uint32_t)(exponent + 127) << 23);
 }
 
-/* What a pt scale maps a group's amax to, give or take the rounding of the scale. HiFloat8 has
- * three mantissa bits only up to 16. */
-static inline float qc_pt_target(qc_type type) {
-    return type == QC_HIF8 ? 16 : qc_largest_code_value(type);
+/* The value of a code, which is in the low bits. */
+float qc_decode(qc_type type, uint8_t code);
+
+/* The code nearest to a finite value. Ties go as the type defines. It saturates. */
+uint8_t qc_encode(qc_type type, double value);
+
+/* The code that the quantizer gives a value, whose group's scale calls for `factor`. */
+static inline uint8_t qc_encode_scaled(qc_type type, float value, float factor) {
+    return qc_encode(type, qc_types[type].exact_product ? (double)value * factor : value * factor);
 }
 
 static inline float qc_e8m0_value(uint8_t code) {
@@ -106,7 +98,7 @@ static inline void qc_store_float(void *array, qc_type type, size_t index, float
 
 static inline uint8_t qc_load_code(const void *codes, qc_type type, size_t index) {
     const uint8_t *bytes = codes;
-    return type == QC_E2M1 ? bytes[index / 2] >> index % 2 * 4 & 15 : bytes[index];
+    return qc_is_nibble(type) ? bytes[index / 2] >> index % 2 * 4 & 15 : bytes[index];
 }
 
 /* The scale of group `index`. */

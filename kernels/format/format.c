@@ -1,26 +1,20 @@
 #include "format/format.h"
 
-const qc_encoding_info qc_encodings[QC_ENCODING_COUNT] = {
-    [QC_ENCODING_NONE] = {"none", QC_TYPE_NONE, QC_SCALE_PT, 0, 0},
-    [QC_PLAIN_FP32] = {"fp32", QC_FP32, QC_SCALE_PT, 32, 0},
-    [QC_PLAIN_FP16] = {"fp16", QC_FP16, QC_SCALE_PT, 16, 0},
-    [QC_PLAIN_BF16] = {"bf16", QC_BF16, QC_SCALE_PT, 16, 0},
-    [QC_INT8_PT] = {"int8/pt", QC_INT8, QC_SCALE_PT, 8, 4},
-    [QC_E4M3_PT] = {"e4m3/pt", QC_E4M3, QC_SCALE_PT, 8, 4},
-    [QC_E5M2_PT] = {"e5m2/pt", QC_E5M2, QC_SCALE_PT, 8, 4},
-    [QC_HIF8_PT] = {"hif8/pt", QC_HIF8, QC_SCALE_PT, 8, 4},
-    [QC_E4M3_MX] = {"e4m3/mx", QC_E4M3, QC_SCALE_MX, 8, 1},
-    [QC_E5M2_MX] = {"e5m2/mx", QC_E5M2, QC_SCALE_MX, 8, 1},
-    [QC_E2M1_MX] = {"e2m1/mx", QC_E2M1, QC_SCALE_MX, 4, 1},
-};
+#include <stdio.h>
 
-const char *const qc_type_names[] = {"none", "fp32", "fp16", "bf16", "int8",
-                                     "e4m3", "e5m2", "hif8", "e2m1", NULL};
+#define FLOAT_ENCODING(unused, type, name, bits, ...) [type] = {name, type, QC_SCALE_PT, bits, 0},
+#define QUANTIZED_ENCODING(unused, encoding, type, scale, name, bits)                              \
+    [encoding] = {name, type, scale, bits, (scale) == QC_SCALE_PT ? sizeof(float) : 1},
+const qc_encoding_info qc_encodings[QC_ENCODING_COUNT] = {
+    {.name = "none"}, QC_FLOAT_ROWS(FLOAT_ENCODING, ) QC_EACH_QUANTIZED(QUANTIZED_ENCODING, )};
+
+#define TYPE_NAME(type, name, ...) [type] = (name),
+const char *const qc_type_names[QC_TYPE_COUNT + 1] = {"none", QC_EACH_TYPE(TYPE_NAME)};
 const char *const qc_scale_names[] = {"pt", "mx", NULL};
 const char *const qc_mx_rule_names[] = {"ceil", "floor", NULL};
 
 qc_encoding qc_format_encoding(qc_format format) {
-    for (qc_encoding encoding = QC_INT8_PT; encoding < QC_ENCODING_COUNT; encoding++) {
+    for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         const qc_encoding_info *info = &qc_encodings[encoding];
         if (info->type == format.codes && info->scale == format.scale) return encoding;
     }
@@ -32,12 +26,26 @@ uint32_t qc_format_group(qc_format format) {
     return format.scale == QC_SCALE_MX ? 32 : 128;
 }
 
-const char *qc_format_fault(qc_format format) {
-    if (!qc_format_encoding(format)) {
-        if (format.scale == QC_SCALE_PT) return "pt scales go with int8, e4m3, e5m2 or hif8 codes";
-        if (format.scale == QC_SCALE_MX) return "mx scales go with e4m3, e5m2 or e2m1 codes";
-        return "the scale mode is neither pt nor mx";
+/* Such as "mx scales go with e4m3, e5m2 or e2m1 codes". */
+__attribute__((cold, noinline)) static const char *list_codes_for(qc_scale scale) {
+    const char *names[QC_TYPE_COUNT];
+    int count = 0;
+    for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)
+        if (qc_format_encoding((qc_format){.codes = type, .scale = scale}))
+            names[count++] = qc_type_names[type];
+
+    static _Thread_local char text[32 + 16 * QC_TYPE_COUNT]; /* for names of up to 12 letters */
+    int length = snprintf(text, sizeof text, "%s scales go with ", qc_scale_names[scale]);
+    for (int i = 0; i < count && length < (int)sizeof text; i++) {
+        const char *after = i == count - 1 ? " codes" : i == count - 2 ? " or " : ", ";
+        length += snprintf(text + length, sizeof text - (size_t)length, "%s%s", names[i], after);
     }
+    return text;
+}
+
+const char *qc_format_fault(qc_format format) {
+    if ((unsigned)format.scale > QC_SCALE_MX) return "the scale mode is neither pt nor mx";
+    if (!qc_format_encoding(format)) return list_codes_for(format.scale);
     const uint32_t group = qc_format_group(format);
     if (group < QC_MIN_GROUP || group > QC_MAX_GROUP || group & (group - 1))
         return "the group must be a power of two from 32 to 1024";

@@ -80,11 +80,11 @@ static void quantize_group(uint8_t *codes, void *scales, size_t index, const flo
     const float factor = is_mx ? choose_mx_scale(scales, index, amax, type, rule)
                                : choose_pt_scale(scales, index, amax, type);
     for (size_t i = 0; i < length; i++) {
-        /* int8 rounds the exact product, as an FMA does; the others round it to fp32 first. */
-        const double scaled = type == QC_INT8 ? (double)values[i] * factor : values[i] * factor;
-        const uint8_t code = qc_encode(type, scaled);
-        if (type == QC_E2M1) codes[i / 2] |= (uint8_t)(code << i % 2 * 4);
-        if (type != QC_E2M1) codes[i] = code;
+        const uint8_t code = qc_encode_scaled(type, values[i], factor);
+        if (qc_is_nibble(type))
+            codes[i / 2] |= (uint8_t)(code << i % 2 * 4);
+        else
+            codes[i] = code;
     }
 }
 
@@ -128,7 +128,7 @@ EACH_QUANTIZED(DEFINE_QUANTIZE)
 EACH_FLOAT(DEFINE_CAST, cast)
 
 void qc_fill_scalar(qc_kernels *table) {
-    for (qc_type type = QC_INT8; type <= QC_E2M1; type++)
+    for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)
         for (int code = 0; code < 256; code++)
             code_values[type][code] = qc_decode(type, (uint8_t)code);
     table->copy = copy;

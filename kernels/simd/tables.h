@@ -10,16 +10,9 @@
     EACH_FLOAT(X, QC_PLAIN_FP32, QC_FP32, QC_SCALE_PT)                                             \
     EACH_FLOAT(X, QC_PLAIN_FP16, QC_FP16, QC_SCALE_PT)                                             \
     EACH_FLOAT(X, QC_PLAIN_BF16, QC_BF16, QC_SCALE_PT)
-#define EACH_PT(X)                                                                                 \
-    EACH_FLOAT(X, QC_INT8_PT, QC_INT8, QC_SCALE_PT)                                                \
-    EACH_FLOAT(X, QC_E4M3_PT, QC_E4M3, QC_SCALE_PT)                                                \
-    EACH_FLOAT(X, QC_E5M2_PT, QC_E5M2, QC_SCALE_PT)                                                \
-    EACH_FLOAT(X, QC_HIF8_PT, QC_HIF8, QC_SCALE_PT)
-#define EACH_MX(X)                                                                                 \
-    EACH_FLOAT(X, QC_E4M3_MX, QC_E4M3, QC_SCALE_MX)                                                \
-    EACH_FLOAT(X, QC_E5M2_MX, QC_E5M2, QC_SCALE_MX)                                                \
-    EACH_FLOAT(X, QC_E2M1_MX, QC_E2M1, QC_SCALE_MX)
-#define EACH_QUANTIZED(X) EACH_PT(X) EACH_MX(X)
+#define EACH_QUANTIZED(X) QC_EACH_QUANTIZED(WITH_EACH_FLOAT, X)
+#define WITH_EACH_FLOAT(X, encoding, type, scale_mode, ...)                                        \
+    EACH_FLOAT(X, encoding, type, scale_mode)
 #define EACH_ENCODING(X) EACH_PLAIN(X) EACH_QUANTIZED(X)
 
 /* For those lists: each puts the function of that name into `table`. */

@@ -79,12 +79,7 @@ TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
     widen_bf16(values + 2, _mm256_unpackhi_epi8(low, high));
 }
 
-TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
-                     lane_order order) {
-    (void)order;
-    if (type == QC_HIF8) decode_hif8(values, in);
-    if (type == QC_E2M1) decode_e2m1(values, in);
-    if (is_unpacked(type)) decode_unpacked(values, in);
+TEMPLATE void decode_by_halves(vfloat *values, const uint8_t *in, qc_type type) {
     unrolled_for (int half = 0; half < 2; half++, values += 2, in += block_bytes(type) / 2) {
         if (type == QC_BF16) widen_bf16(values, load_256(in));
         if (type == QC_INT8) decode_int8(values, in);
@@ -92,6 +87,22 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
             if (type == QC_FP32) values[i] = (vfloat)load_vector(in + 32 * i);
             if (type == QC_FP16) values[i] = _mm256_cvtph_ps(load_128(in + 16 * i));
         }
+    }
+}
+
+TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
+                     lane_order order) {
+    (void)order;
+    switch (type) {
+    case QC_FP32:
+    case QC_FP16:
+    case QC_BF16:
+    case QC_INT8: decode_by_halves(values, in, type); break;
+    case QC_E4M3:
+    case QC_E5M2: decode_unpacked(values, in); break;
+    case QC_HIF8: decode_hif8(values, in); break;
+    case QC_E2M1: decode_e2m1(values, in); break;
+    case QC_TYPE_NONE: __builtin_unreachable();
     }
 }
 

@@ -86,19 +86,25 @@ TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
     values[1] = _mm512_permutexvar_ps((__m512i)(pairs >> 4), table);
 }
 
-TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
-                     lane_order order) {
-    if (is_unpacked(type)) type = QC_FP16;
-    switch (type) {
-    case QC_BF16: widen_bf16(values, (__m512i)load_vector(in)); return;
-    case QC_INT8: decode_int8(values, in, order); return;
-    case QC_HIF8: decode_hif8(values, in); return;
-    case QC_E2M1: decode_e2m1(values, in); return;
-    default: break;
-    }
+TEMPLATE void decode_floats(vfloat *values, const uint8_t *in, qc_type type) {
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++, in += block_bytes(type) / BLOCK_VECTORS) {
         if (type == QC_FP32) values[i] = (vfloat)load_vector(in);
         if (type == QC_FP16) values[i] = _mm512_cvtph_ps(load_256(in));
+    }
+}
+
+TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
+                     lane_order order) {
+    switch (type) {
+    case QC_FP32: decode_floats(values, in, QC_FP32); break;
+    case QC_FP16:
+    case QC_E4M3: /* these two were unpacked */
+    case QC_E5M2: decode_floats(values, in, QC_FP16); break;
+    case QC_BF16: widen_bf16(values, (__m512i)load_vector(in)); break;
+    case QC_INT8: decode_int8(values, in, order); break;
+    case QC_HIF8: decode_hif8(values, in); break;
+    case QC_E2M1: decode_e2m1(values, in); break;
+    case QC_TYPE_NONE: __builtin_unreachable();
     }
 }
 

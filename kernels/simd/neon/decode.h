@@ -68,21 +68,22 @@ TEMPLATE void decode_e2m1(vfloat *values, uint8x16_t pairs, int half) {
 TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
                      lane_order order) {
     (void)order;
-    if (type == QC_E2M1) {
-        decode_e2m1(values, vld1q_u8(in), 0);
-        decode_e2m1(values + 4, vld1q_u8(in), 1);
-        return;
-    }
     const size_t loads = block_bytes(type) / VECTOR_BYTES;
     unrolled_for (size_t i = 0; i < loads; i++, values += BLOCK_VECTORS / loads) {
         const uint8x16_t bytes = vld1q_u8(in + i * VECTOR_BYTES);
         switch (type) {
         case QC_FP32: *values = (vfloat)bytes; break;
+        case QC_FP16:
+        case QC_BF16: widen(values, bytes, type); break;
         case QC_INT8: decode_int8(values, bytes); break;
         case QC_E4M3: decode_e4m3(values, bytes); break;
         case QC_E5M2: widen_bytes(values, vdupq_n_u8(0), bytes, QC_FP16); break;
         case QC_HIF8: decode_hif8(values, bytes); break;
-        default: widen(values, bytes, type); break;
+        case QC_E2M1:
+            decode_e2m1(values, bytes, 0);
+            decode_e2m1(values + 4, bytes, 1);
+            break;
+        case QC_TYPE_NONE: __builtin_unreachable();
         }
     }
 }

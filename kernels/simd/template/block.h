@@ -61,11 +61,7 @@ enum { MAGNITUDE_BITS = INT32_MAX, EXPONENT_BITS = 0x7F800000 };
 
 TEMPLATE size_t block_bytes(qc_type type) {
     if (qc_is_float(type)) return BLOCK * qc_float_bytes(type);
-    return type == QC_E2M1 ? BLOCK / 2 : BLOCK;
-}
-
-TEMPLATE float power_of_two(int exponent) {
-    return qc_bits_float((uint32_t)(exponent + 127) << 23);
+    return qc_is_nibble(type) ? BLOCK / 2 : BLOCK;
 }
 
 TEMPLATE vfloat splat(float value) {

@@ -23,25 +23,26 @@ typedef void encode_fn(uint8_t *out, const uint8_t *in, size_t blocks, const flo
  *
  * Adding 2^23 steps rounds a value to whole steps, and leaves their number in the low bits. A step
  * follows the value's own exponent, which moves from the sum's exponent field into the code. */
-TEMPLATE vint encode_minifloat(vfloat value, qc_type type, bool may_clip) {
-    const int mantissa_bits = type == QC_E4M3 ? 3 : type == QC_E5M2 ? 2 : 1;
-    const int least_exponent = type == QC_E4M3 ? -6 : type == QC_E5M2 ? -14 : 0;
+TEMPLATE vint minifloat_code(vfloat value, qc_type type, bool may_clip) {
+    const int mantissa_bits = qc_types[type].mantissa_bits;
+    const int least_exponent = qc_types[type].least_exponent;
     const int shift = 23 - mantissa_bits;
     /* These even few extra steps cancel the exponent's bias in the low byte. */
     const int extra_steps = -((127 + least_exponent + shift) << mantissa_bits) & 0xFF;
-    const float steps = power_of_two(shift) + (float)extra_steps * power_of_two(-mantissa_bits);
+    const float steps =
+        qc_power_of_two(shift) + (float)extra_steps * qc_power_of_two(-mantissa_bits);
 
     vint magnitude = (vint)value & MAGNITUDE_BITS;
     if (may_clip) magnitude = min_int(magnitude, (vint)splat(qc_largest_code_value(type)));
     const vint binade =
-        max_int(magnitude, (vint)splat(power_of_two(least_exponent))) & EXPONENT_BITS;
+        max_int(magnitude, (vint)splat(qc_power_of_two(least_exponent))) & EXPONENT_BITS;
     const vbits sum = (vbits)multiply_add((vfloat)binade, splat(steps), (vfloat)magnitude);
     return (vint)(sum + (sum >> shift));
 }
 
 /* Takes the two top bytes of fp32 values up to 16, since rounding ties away needs no more. The top
  * one names a row of two exponents, from 2^-25 up, that have the same number of mantissa bits. */
-TEMPLATE vbytes encode_hif8(vbytes top, vbytes second) {
+TEMPLATE vbytes hif8_codes(vbytes top, vbytes second) {
     /* clang-format off */
     static const uint8_t
         half_step[16]   = {0, 64, 64, 64, 64,   32,   32,   32,   32,   16,   16,    8,    8,    8,    8},
@@ -62,34 +63,49 @@ TEMPLATE vbytes encode_hif8(vbytes top, vbytes second) {
     return magnitude | (top & 0x80 & (vbytes)((vsigned_bytes)magnitude > 0));
 }
 
+/* Gives the bits of the products, and their top bytes in the order of memory. */
+TEMPLATE void scale_block(vint *lanes, vbytes *top, const vfloat *values, vfloat factor,
+                          lane_order order) {
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+        lanes[i] = (vint)(values[i] * factor);
+    pack_bytes(top, lanes, 3, order);
+}
+
 TEMPLATE void encode_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat factor,
                            qc_type type, qc_scale scale_mode, qc_type in_type) {
     const lane_order order = decoded_order(in_type, type);
     vfloat values[BLOCK_VECTORS];
     vint lanes[BLOCK_VECTORS];
+    vbytes top[BYTE_VECTORS];
     decode(values, in, in_type, order);
-    if (type == QC_INT8) {
+    switch (type) {
+    case QC_INT8:
         /* The sum's last place is 1, so this rounds the product and leaves it in the low bits. */
         unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
             lanes[i] = (vint)multiply_add(values[i], factor, splat(0x1.8p23f));
         pack_int8(codes, lanes, order);
-        return;
-    }
-    vbytes top[BYTE_VECTORS];
-    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
-        lanes[i] = (vint)(values[i] * factor);
-    pack_bytes(top, lanes, 3, order);
-    if (type == QC_HIF8) {
+        break;
+    case QC_HIF8:
+        scale_block(lanes, top, values, factor, order);
         pack_bytes(codes, lanes, 2, order);
         unrolled_for (int i = 0; i < BYTE_VECTORS; i++)
-            codes[i] = encode_hif8(top[i], codes[i]);
-        return;
+            codes[i] = hif8_codes(top[i], codes[i]);
+        break;
+    case QC_E4M3:
+    case QC_E5M2:
+    case QC_E2M1:
+        scale_block(lanes, top, values, factor, order);
+        unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+            lanes[i] = minifloat_code((vfloat)lanes[i], type, scale_mode == QC_SCALE_MX);
+        pack_bytes(codes, lanes, 0, order);
+        unrolled_for (int i = 0; i < BYTE_VECTORS; i++)
+            codes[i] |= qc_is_nibble(type) ? top[i] >> 4 & 0x08 : top[i] & 0x80;
+        break;
+    case QC_TYPE_NONE:
+    case QC_FP32:
+    case QC_FP16:
+    case QC_BF16: __builtin_unreachable();
     }
-    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
-        lanes[i] = encode_minifloat((vfloat)lanes[i], type, scale_mode == QC_SCALE_MX);
-    pack_bytes(codes, lanes, 0, order);
-    unrolled_for (int i = 0; i < BYTE_VECTORS; i++)
-        codes[i] |= type == QC_E2M1 ? top[i] >> 4 & 0x08 : top[i] & 0x80;
 }
 
 TEMPLATE void encode_blocks(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,
@@ -100,7 +116,7 @@ TEMPLATE void encode_blocks(uint8_t *out, const uint8_t *in, size_t blocks, cons
         prefetch(in, prefetch_bytes, block_bytes(in_type)); /* at 0, cheaper than a branch */
         vbytes codes[BYTE_VECTORS];
         encode_block(codes, in, splat(factors[position / QC_MAX_GROUP]), type, scale_mode, in_type);
-        if (type == QC_E2M1)
+        if (qc_is_nibble(type))
             store_nibbles(out, codes, mode);
         else if (__builtin_expect(mode == CACHED, 1))
             store_codes(out, codes, CACHED);

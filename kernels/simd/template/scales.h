@@ -27,7 +27,7 @@ TEMPLATE vfloat widen_scales(vint stored, qc_scale scale_mode, int exponent, vin
     const vint magnitude = is_mx ? stored << 23 : stored & MAGNITUDE_BITS;
     *faults |= (LARGEST_ORDINARY - magnitude) | ((magnitude - LEAST_ORDINARY) & -magnitude);
     return is_mx ? (vfloat)((vbits)(stored + exponent) << 23)
-                 : (vfloat)stored * power_of_two(exponent);
+                 : (vfloat)stored * qc_power_of_two(exponent);
 }
 
 TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int exponent) {
@@ -56,7 +56,8 @@ TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int 
 
 /* E8M0 has no zero, so a group of zeros, such as padding, has code 0: it means 2^-127. */
 static bool least_scales_hold_zeros(const sum_run *run, size_t blocks, qc_type type) {
-    const uint64_t magnitudes = type == QC_E2M1 ? 0x7777777777777777 : 0x7F7F7F7F7F7F7F7F;
+    const uint64_t sign_bits = qc_is_nibble(type) ? 0x8888888888888888 : 0x8080808080808080;
+    const uint64_t ignored = qc_is_minifloat(type) ? sign_bits : 0; /* only they have a -0 */
     const size_t groups = groups_in(run, blocks), bytes = block_bytes(type);
     const size_t group_bytes = bytes << run->group_shift;
     uint64_t seen = 0, codes;
@@ -74,7 +75,7 @@ static bool least_scales_hold_zeros(const sum_run *run, size_t blocks, qc_type t
             }
         }
     }
-    return !(seen & magnitudes);
+    return !(seen & ~ignored);
 }
 
 TEMPLATE bool load_ordinary_scales(sum_run *run, size_t blocks, qc_type type, qc_scale scale_mode) {

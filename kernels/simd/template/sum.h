@@ -42,7 +42,7 @@ typedef struct sum_kind {
 TEMPLATE vfloat accumulate(vfloat sum, vfloat value, vfloat scale, bool is_first, sum_kind kind) {
     if (kind.arithmetic == ADD) return sum + value;
     if (kind.arithmetic == LITERAL)
-        return sum + value * power_of_two(decoded_exponent(kind.type)) * scale;
+        return sum + value * qc_power_of_two(decoded_exponent(kind.type)) * scale;
     /* An ordinary scale rounds no product to zero, so FMA onto +0 keeps the rule for -0 as well. */
     if (kind.arithmetic == FUSE || is_first) return multiply_add(value, scale, sum);
     return sum + value * scale;
@@ -51,8 +51,7 @@ TEMPLATE vfloat accumulate(vfloat sum, vfloat value, vfloat scale, bool is_first
 TEMPLATE float_range range_of_sums(sum_kind kind) {
     if (kind.type == QC_FP32 || kind.type == QC_FP16 || kind.arithmetic == LITERAL)
         return ANY_FLOAT;
-    const bool has_infinity = kind.type == QC_BF16 || kind.type == QC_E5M2 || kind.type == QC_HIF8;
-    return has_infinity ? SHORT_NAN : MODERATE;
+    return qc_types[kind.type].narrow_range ? MODERATE : SHORT_NAN;
 }
 
 TEMPLATE void store_block(uint8_t *out, vfloat sums[BLOCK_VECTORS], store_mode mode,

@@ -1,0 +1,121 @@
+/* The table of element types. All that differs between them is here, but for their arithmetic. */
+#ifndef QC_FORMAT_TYPES_H
+#define QC_FORMAT_TYPES_H
+
+#include <qcoll/qcoll.h>
+
+typedef struct qc_type_info qc_type_info;
+
+/* A scalar codec, from codec.c. A code is in the low bits, and `magnitude` is at most `largest`. */
+typedef float qc_decode_fn(const qc_type_info *type, uint8_t code);
+typedef uint8_t qc_encode_fn(const qc_type_info *type, double magnitude, bool negative);
+
+struct qc_type_info {
+    uint8_t bits; /* codes have 8, or 4 with the first of a pair in the low nibble */
+    bool takes_pt, takes_mx;
+    const char *safetensors_dtype; /* "U8" if it has none of its own */
+    const char *python_dtypes;     /* NumPy's and torch's names; new arrays get the first */
+
+    /* The rest is for codes only. */
+    qc_decode_fn *decode;
+    qc_encode_fn *encode;
+    float largest;      /* the magnitude at which the quantizer saturates */
+    float pt_target;    /* what a pt scale maps a group's amax to, if not `largest` */
+    bool exact_product; /* value * factor is rounded once, as by an FMA, not to fp32 first */
+    bool narrow_range;  /* no infinity, and all values are multiples of 2^-9 below 2^10 */
+    /* Only for a minifloat, whose sign, exponent and mantissa are laid out as in IEEE 754. */
+    int mantissa_bits, least_exponent; /* of a normal value */
+};
+
+qc_decode_fn qc_decode_int8, qc_decode_minifloat, qc_decode_e5m2, qc_decode_hif8;
+qc_encode_fn qc_encode_int8, qc_encode_minifloat, qc_encode_hif8;
+
+/* ROW(..., type, name, bits, takes pt scales, takes mx scales, other fields). The rows are macros
+ * because the names, the encodings and the list of kernels are all made from them. */
+/* clang-format off */
+#define QC_FLOAT_ROWS(ROW, ...) \
+    ROW(__VA_ARGS__, QC_FP32, "fp32", 32, 0, 0, \
+        .safetensors_dtype = "F32", .python_dtypes = "float32") \
+    ROW(__VA_ARGS__, QC_FP16, "fp16", 16, 0, 0, \
+        .safetensors_dtype = "F16", .python_dtypes = "float16") \
+    ROW(__VA_ARGS__, QC_BF16, "bf16", 16, 0, 0, \
+        .safetensors_dtype = "BF16", .python_dtypes = "bfloat16")
+
+#define QC_CODE_ROWS(ROW, ...) \
+    ROW(__VA_ARGS__, QC_INT8, "int8", 8, 1, 0, \
+        .largest = 127, .exact_product = true, .narrow_range = true, \
+        .decode = qc_decode_int8, .encode = qc_encode_int8, \
+        .safetensors_dtype = "I8", .python_dtypes = "int8") \
+    ROW(__VA_ARGS__, QC_E4M3, "e4m3", 8, 1, 1, \
+        .largest = 448, .mantissa_bits = 3, .least_exponent = -6, .narrow_range = true, \
+        .decode = qc_decode_minifloat, .encode = qc_encode_minifloat, \
+        .safetensors_dtype = "F8_E4M3", .python_dtypes = "float8_e4m3fn uint8") \
+    ROW(__VA_ARGS__, QC_E5M2, "e5m2", 8, 1, 1, \
+        .largest = 57344, .mantissa_bits = 2, .least_exponent = -14, \
+        .decode = qc_decode_e5m2, .encode = qc_encode_minifloat, \
+        .safetensors_dtype = "F8_E5M2", .python_dtypes = "float8_e5m2 uint8") \
+    /* HiFloat8 has three mantissa bits only up to 16. */ \
+    ROW(__VA_ARGS__, QC_HIF8, "hif8", 8, 1, 0, \
+        .largest = 32768, .pt_target = 16, \
+        .decode = qc_decode_hif8, .encode = qc_encode_hif8, \
+        .safetensors_dtype = "U8", .python_dtypes = "uint8") \
+    ROW(__VA_ARGS__, QC_E2M1, "e2m1", 4, 0, 1, \
+        .largest = 6, .mantissa_bits = 1, .least_exponent = 0, .narrow_range = true, \
+        .decode = qc_decode_minifloat, .encode = qc_encode_minifloat, \
+        .safetensors_dtype = "F4", .python_dtypes = "uint8 float4_e2m1fn_x2")
+/* clang-format on */
+
+/* X(type, name, bits, takes pt scales, takes mx scales, other fields) for every row. */
+#define QC_EACH_TYPE(X) QC_FLOAT_ROWS(QC_APPLY, X) QC_CODE_ROWS(QC_APPLY, X)
+#define QC_APPLY(X, ...) X(__VA_ARGS__)
+
+/* X(argument, encoding, type, scale, name, bits) for each code type with each scale it takes. */
+#define QC_EACH_QUANTIZED(X, argument)                                                             \
+    QC_CODE_ROWS(QC_WITH_PT, X, argument) QC_CODE_ROWS(QC_WITH_MX, X, argument)
+#define QC_WITH_PT(X, argument, type, name, bits, pt, mx, ...)                                     \
+    QC_IF_##pt(X(argument, type##_PT, type, QC_SCALE_PT, name "/pt", bits))
+#define QC_WITH_MX(X, argument, type, name, bits, pt, mx, ...)                                     \
+    QC_IF_##mx(X(argument, type##_MX, type, QC_SCALE_MX, name "/mx", bits))
+#define QC_IF_0(...)
+#define QC_IF_1(...) __VA_ARGS__
+
+/* In the header, so that the row of a constant type is folded into the kernels. */
+#define QC_TYPE_ROW(type, name, bits, ...) [type] = {bits, __VA_ARGS__},
+static const qc_type_info qc_types[] = {QC_EACH_TYPE(QC_TYPE_ROW)};
+
+/* The float types come first. Tables by float type have QC_FLOAT_TYPES entries, and like qc_types
+ * leave QC_TYPE_NONE empty. */
+enum { QC_FLOAT_TYPES = QC_BF16 + 1, QC_TYPE_COUNT = sizeof qc_types / sizeof *qc_types };
+#define QC_FIRST_CODE_TYPE QC_INT8
+
+static inline bool qc_is_float(qc_type type) {
+    return type == QC_FP32 || type == QC_FP16 || type == QC_BF16;
+}
+
+static inline size_t qc_float_bytes(qc_type type) {
+    return type == QC_FP32 ? 4 : 2;
+}
+
+static inline bool qc_is_nibble(qc_type type) {
+    return qc_types[type].bits == 4;
+}
+
+static inline bool qc_is_minifloat(qc_type type) {
+    return qc_types[type].mantissa_bits != 0;
+}
+
+/* What codes get if no scale is named: pt, unless they take only mx. */
+static inline qc_scale qc_default_scale(qc_type type) {
+    return qc_types[type].takes_mx && !qc_types[type].takes_pt ? QC_SCALE_MX : QC_SCALE_PT;
+}
+
+static inline float qc_largest_code_value(qc_type type) {
+    return qc_types[type].largest;
+}
+
+/* The rounding of the scale can take amax a little beyond this. */
+static inline float qc_pt_target(qc_type type) {
+    return qc_types[type].pt_target ? qc_types[type].pt_target : qc_types[type].largest;
+}
+
+#endif
