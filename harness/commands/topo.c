@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/words.h"
-#include "machine/print.h"
+#include "machine/topo.h"
 #include "options/request.h"
 
 static struct topo_settings {

@@ -3,7 +3,7 @@ pkg_check_modules(numa IMPORTED_TARGET numa)
 
 qcoll_lab_part(machine
   SOURCES conditions.c describe.c memory.c nodes.c number_list.c place.c policy.c
-    print.c print_measured.c probe.c topology.c
+    probe.c topo.c topo_measure.c topology.c
   LINKS qcoll_cases qcoll_layout PkgConfig::hwloc)
 if(numa_FOUND)
   target_compile_definitions(qcoll_machine PRIVATE HAVE_LIBNUMA)

@@ -1,4 +1,4 @@
-#include "machine/print.h"
+#include "machine/topo.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "machine/print.h"
+#include "machine/topo.h"
 #include "machine/probe.h"
 #include "machine/topology.h"
 #include "platform/cgroup.h"
