@@ -1,3 +1,3 @@
 qcoll_lab_part(layout
-  SOURCES algebra.c explain.c layout.c notation.c
+  SOURCES algebra.c calculator.c explain.c layout.c notation.c
   USES platform LINKS qcoll_base)
