@@ -1,9 +1,5 @@
-/* qcoll topo: the machine, and where a sweep would put ranks and memory on it. */
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "base/words.h"
 #include "machine/topo.h"
+#include "base/words.h"
 #include "options/request.h"
 
 static struct topo_settings {
@@ -32,41 +28,13 @@ static bool read_case(const machine *host, bench_case *c, problem *why) {
     return true;
 }
 
-static bool memory_applies(const machine *host, const placement *plan, int memory, problem *why) {
-    node_set nodes;
-    for (int rank = 0; rank < plan->ranks; rank++)
-        if (!placement_nodes(host, plan, rank, memory, &nodes, why)) return false;
-    return true;
-}
-
-static void print_all(const machine *host, const bench_case *c, const placement *plan) {
-    print_machine(host);
-    char *memory = case_axis_text(c, AXIS_MEMORY);
-    printf("\nPlan for --ranks %d --workers %d --place %s --memory %s\n", c->ranks, c->workers,
-           c->place, memory);
-    free(memory);
-    print_plan(host, plan, c->memory);
-    const int most = machine_all_workers(host, c->place, c->ranks);
-    if (c->workers > most && !plan->oversubscribed)
-        printf("  Packed as by compact: only up to %d workers per rank stay together.\n", most);
-    else if (most)
-        printf("  --workers all is %d.\n", most);
-    print_disturbances(host);
-}
-
 static bool show(const machine *host, problem *why) {
     if (settings.measure && machine_is_described(host))
         return fail(why, "--measure: cannot time a described machine; unset HWLOC_SYNTHETIC and "
                          "HWLOC_XMLFILE");
     bench_case c;
-    placement plan;
-    if (!read_case(host, &c, why) ||
-        !placement_plan(host, c.place, c.ranks, c.workers, settings.oversubscribe, &plan, why))
-        return false;
-    const bool applies = memory_applies(host, &plan, c.memory, why);
-    if (applies) print_all(host, &c, &plan);
-    placement_free(&plan);
-    return applies && (!settings.measure || print_measurements(host, why));
+    return read_case(host, &c, why) && topo_print(host, &c, settings.oversubscribe, why) &&
+           (!settings.measure || topo_measure(host, why));
 }
 
 static int run(request *asked) {

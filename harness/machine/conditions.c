@@ -1,4 +1,5 @@
-#include "machine/conditions.h"
+/* The state of the running system, as far as it bears on timings. */
+#include "machine/describe.h"
 
 #include <limits.h>
 #include <stdarg.h>
@@ -8,12 +9,7 @@
 
 #include "platform/cgroup.h"
 
-typedef struct file_start {
-    char text[8192];
-} file_start;
-
-/* Empty if the file cannot be read. */
-PRINTF_LIKE(1) static file_start peek(const char *path_format, ...) {
+file_start read_start(const char *path_format, ...) {
     char path[PATH_MAX];
     va_list arguments;
     va_start(arguments, path_format);
@@ -33,8 +29,8 @@ static double number_in(file_start file) {
 
 static void read_governors(const machine *host, const char *root, char *list, size_t size) {
     for (int i = 0; i < host->cpu_count; i++) {
-        file_start name = peek("%s/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", root,
-                               host->cpus[i].number);
+        file_start name = read_start("%s/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor",
+                                     root, host->cpus[i].number);
         name.text[strcspn(name.text, "\n")] = '\0';
         const size_t used = strlen(list);
         if (!strstr(list, name.text))
@@ -44,14 +40,14 @@ static void read_governors(const machine *host, const char *root, char *list, si
 
 /* The file reads "always [madvise] never". */
 static void read_huge_page_mode(const char *root, const char *name, char *mode, size_t size) {
-    const file_start modes = peek("%s/sys/kernel/mm/transparent_hugepage/%s", root, name);
+    const file_start modes = read_start("%s/sys/kernel/mm/transparent_hugepage/%s", root, name);
     const char *chosen = strchr(modes.text, '[');
     if (chosen) snprintf(mode, size, "%.*s", (int)strcspn(chosen + 1, "]"), chosen + 1);
 }
 
 static double read_mhz(const char *root, int cpu, const char *cpuinfo) {
-    const double khz =
-        number_in(peek("%s/sys/devices/system/cpu/cpu%d/cpufreq/cpuinfo_max_freq", root, cpu));
+    const double khz = number_in(
+        read_start("%s/sys/devices/system/cpu/cpu%d/cpufreq/cpuinfo_max_freq", root, cpu));
     if (khz > 0) return khz / 1000;
     const char *line = strstr(cpuinfo, "cpu MHz"), *colon = line ? strchr(line, ':') : NULL;
     return colon ? strtod(colon + 1, NULL) : 0;
@@ -59,22 +55,23 @@ static double read_mhz(const char *root, int cpu, const char *cpuinfo) {
 
 /* Arm has no flag for it, so there the firmware's product name has to tell. */
 static bool is_virtual(const char *root, const char *cpuinfo) {
-    if (strstr(cpuinfo, " hypervisor") || *peek("%s/sys/hypervisor/type", root).text) return true;
-    const file_start vendor = peek("%s/sys/class/dmi/id/sys_vendor", root);
-    const file_start product = peek("%s/sys/class/dmi/id/product_name", root);
+    if (strstr(cpuinfo, " hypervisor") || *read_start("%s/sys/hypervisor/type", root).text)
+        return true;
+    const file_start vendor = read_start("%s/sys/class/dmi/id/sys_vendor", root);
+    const file_start product = read_start("%s/sys/class/dmi/id/product_name", root);
     if (strstr(vendor.text, "Amazon EC2")) return !strstr(product.text, ".metal");
     return strstr(vendor.text, "QEMU") || strcasestr(product.text, "virtual") ||
            strstr(product.text, "Google Compute Engine");
 }
 
 conditions conditions_read(const machine *host, const char *root) {
-    const file_start cpuinfo = peek("%s/proc/cpuinfo", root);
+    const file_start cpuinfo = read_start("%s/proc/cpuinfo", root);
     conditions now = {
         .mhz = read_mhz(root, host->cpus[0].number, cpuinfo.text),
         .quota_cpus = qc_quota_cpus(root),
-        .load = number_in(peek("%s/proc/loadavg", root)),
+        .load = number_in(read_start("%s/proc/loadavg", root)),
         .virtual_machine = is_virtual(root, cpuinfo.text),
-        .numa_balancing = number_in(peek("%s/proc/sys/kernel/numa_balancing", root)) > 0,
+        .numa_balancing = number_in(read_start("%s/proc/sys/kernel/numa_balancing", root)) > 0,
     };
     read_governors(host, root, now.governor, sizeof now.governor);
     read_huge_page_mode(root, "enabled", now.huge_page_mode, sizeof now.huge_page_mode);

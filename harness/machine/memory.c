@@ -33,7 +33,8 @@ static bool bind_pages(void *start, size_t bytes, const node_set *nodes) {
     unsigned long mask[MACHINE_MAX_NODES / WORD_BITS] = {0};
     for (int i = 0; i < nodes->count; i++)
         mask[nodes->nodes[i] / WORD_BITS] |= 1UL << nodes->nodes[i] % WORD_BITS;
-    /* Under MPOL_BIND a full node would get the sweep killed. A spill shows in the read-back. */
+    /* Under MPOL_BIND a full node would get the sweep killed. This way the pages go to another
+     * node, and nodes_of_memory() shows it. */
     const int mode = nodes->count > 1 ? MPOL_INTERLEAVE : MPOL_PREFERRED;
     /* The kernel reads one bit fewer than it is told. */
     return !mbind(start, bytes, mode, mask, MACHINE_MAX_NODES + 1UL, 0);
@@ -50,7 +51,8 @@ bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nod
     const size_t page = page_bytes(), unit = huge_pages ? qc_huge_page_bytes() : page;
     const size_t length = qc_round_up(qc_max(bytes, 1), unit);
 
-    /* Guard pages keep the kernel from merging buffers, which it reports on by the mapping. */
+    /* /proc reports by mapping, so guard pages keep the kernel from merging two buffers into one.
+     */
     const size_t reserved = length + unit + page;
     char *base = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (base == MAP_FAILED) return cannot_allocate(bytes, errno, why);

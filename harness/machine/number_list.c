@@ -1,19 +1,18 @@
 #include "machine/number_list.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/words.h"
+
 char *number_list_text(const int *numbers, int count) {
-    const size_t size = (size_t)count * sizeof "-2147483648" + 1;
-    char *text = allocate(size, 1);
-    size_t used = 0;
+    char *text = text_printf("%s", "");
     for (int first = 0, last; first < count; first = last + 1) {
         for (last = first; last + 1 < count && numbers[last + 1] == numbers[last] + 1;)
             last++;
-        used += (size_t)snprintf(text + used, size - used, first ? ",%d" : "%d", numbers[first]);
-        if (last > first) used += (size_t)snprintf(text + used, size - used, "-%d", numbers[last]);
+        text_append(&text, first ? ",%d" : "%d", numbers[first]);
+        if (last > first) text_append(&text, "-%d", numbers[last]);
     }
     return text;
 }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "layout/algebra.h"
 #include "layout/notation.h"
 #include "machine/describe.h"
 #include "machine/number_list.h"
@@ -16,7 +15,7 @@ typedef enum place_kind { PLACE_POLICY, PLACE_LAYOUT, PLACE_LISTS } place_kind;
 typedef struct place_rule {
     place_kind kind;
     union {
-        policy policy;
+        const policy *policy;
         qc_layout layout;
         cpu_lists lists;
     };
@@ -32,7 +31,7 @@ static bool parse_layout(const char *place, qc_layout *layout, problem *why) {
 static bool parse_place(const char *place, place_rule *rule, problem *why) {
     rule->kind = PLACE_POLICY;
     rule->policy = policy_find(place);
-    if (rule->policy != POLICY_NONE) return true;
+    if (rule->policy) return true;
     if (!*place || isalpha((unsigned char)*place))
         return fail(why,
                     "'%.100s' is not numa, socket, l3, compact, spread, a layout such as "
@@ -53,8 +52,8 @@ bool place_is_valid(const char *place, problem *why) {
 
 /* The first mode counts ranks and the others workers. A lone mode runs through the workers of rank
  * 0, then those of rank 1, and so on. */
-static bool layout_seat(const qc_layout *layout, const placement *plan, int rank, int worker,
-                        uint64_t *seat) {
+static bool layout_position(const qc_layout *layout, const placement *plan, int rank, int worker,
+                            uint64_t *position) {
     const uint64_t size = qc_layout_size(layout);
     uint64_t index = (uint64_t)rank * (uint64_t)plan->workers + (uint64_t)worker;
     if (qc_layout_modes(layout) > 1) {
@@ -64,61 +63,52 @@ static bool layout_seat(const qc_layout *layout, const placement *plan, int rank
         if ((uint64_t)rank >= ranks || (uint64_t)worker >= size / ranks) return false;
         index = (uint64_t)rank + (uint64_t)worker * ranks;
     }
-    *seat = qc_layout_eval(layout, index % size);
+    *position = qc_layout_eval(layout, index % size);
     return index < size;
 }
 
-/* `seats` lists CPUs, and the layout indexes it. */
-static bool seat_workers(const qc_layout *layout, const int *seats, int seat_count, bool wrap,
-                         placement *plan, problem *why) {
-    for (int i = 0; i < plan->ranks * plan->workers; i++) {
-        const int rank = i / plan->workers, worker = i % plan->workers;
-        uint64_t seat;
-        if (!layout_seat(layout, plan, rank, worker, &seat))
-            return fail(why, "the layout has no place for worker %d of rank %d", worker, rank);
-        if (seat >= (uint64_t)seat_count && !wrap)
-            return fail(why,
-                        "worker %d of rank %d is at index %" PRIu64
-                        ", but only %d CPUs are allowed (--oversubscribe wraps round)",
-                        worker, rank, seat, seat_count);
-        plan->cpus[i] = seats[seat % (uint64_t)seat_count];
-    }
-    return true;
-}
-
+/* The layout gives positions among the allowed CPUs, in the order of `compact`. */
 static bool plan_layout(const machine *host, const qc_layout *layout, bool oversubscribe,
                         placement *plan, problem *why) {
-    int *seats = allocate((size_t)host->cpu_count, sizeof *seats);
-    policy_choose(host, POLICY_COMPACT, 1, host->cpu_count, seats);
-    const bool seated = seat_workers(layout, seats, host->cpu_count, oversubscribe, plan, why);
-    free(seats);
-    return seated;
+    int *order = allocate((size_t)host->cpu_count, sizeof *order);
+    policy_choose(host, policy_find("compact"), 1, host->cpu_count, order);
+    bool placed = true;
+    for (int i = 0; placed && i < plan->ranks * plan->workers; i++) {
+        const int rank = i / plan->workers, worker = i % plan->workers;
+        uint64_t position;
+        if (!layout_position(layout, plan, rank, worker, &position))
+            placed = fail(why, "the layout has no place for worker %d of rank %d", worker, rank);
+        else if (position >= (uint64_t)host->cpu_count && !oversubscribe)
+            placed = fail(why,
+                          "worker %d of rank %d is at index %" PRIu64
+                          ", but only %d CPUs are allowed (--oversubscribe wraps round)",
+                          worker, rank, position, host->cpu_count);
+        else
+            plan->cpus[i] = order[position % (uint64_t)host->cpu_count];
+    }
+    free(order);
+    return placed;
 }
 
 /* ---- Policies ---- */
 
-/* A policy orders the seats, and the layout is (ranks, workers):(workers, 1). */
-static bool plan_policy(const machine *host, policy which, bool oversubscribe, placement *plan,
+static bool plan_policy(const machine *host, const policy *p, bool oversubscribe, placement *plan,
                         problem *why) {
     const int threads = plan->ranks * plan->workers;
-    const bool fits = threads <= host->cpu_count;
-    if (!fits && !oversubscribe)
+    if (threads <= host->cpu_count) {
+        policy_choose(host, p, plan->ranks, plan->workers, plan->cpus);
+        return true;
+    }
+    if (!oversubscribe)
         return fail(why,
                     "%d rank%s of %d worker%s would need %d CPUs, but only %d %s allowed (see "
                     "--oversubscribe)",
                     plan->ranks, plural(plan->ranks), plan->workers, plural(plan->workers), threads,
                     host->cpu_count, host->cpu_count == 1 ? "is" : "are");
-    const int seat_count = fits ? threads : host->cpu_count;
-    int *seats = allocate((size_t)seat_count, sizeof *seats);
-    policy_choose(host, which, fits ? plan->ranks : 1, fits ? plan->workers : seat_count, seats);
-
-    qc_layout ranks, workers, layout;
-    qc_layout_make((uint64_t)plan->workers, 1, &workers);
-    const bool seated = qc_layout_complement(&workers, (uint64_t)threads, &ranks, NULL) &&
-                        qc_layout_pair(&ranks, &workers, &layout, NULL) &&
-                        seat_workers(&layout, seats, seat_count, true, plan, why);
-    free(seats);
-    return seated;
+    policy_choose(host, p, 1, host->cpu_count, plan->cpus);
+    for (int i = host->cpu_count; i < threads; i++)
+        plan->cpus[i] = plan->cpus[i - host->cpu_count];
+    return true;
 }
 
 /* ---- CPU lists ---- */
@@ -167,8 +157,9 @@ static bool follow_rule(const machine *host, const place_rule *rule, bool oversu
     switch (rule->kind) {
     case PLACE_POLICY: return plan_policy(host, rule->policy, oversubscribe, plan, why);
     case PLACE_LAYOUT: return plan_layout(host, &rule->layout, oversubscribe, plan, why);
-    default: return plan_lists(host, &rule->lists, oversubscribe, plan, why);
+    case PLACE_LISTS: return plan_lists(host, &rule->lists, oversubscribe, plan, why);
     }
+    __builtin_unreachable();
 }
 
 bool placement_plan(const machine *host, const char *place, int ranks, int workers,
@@ -198,13 +189,12 @@ void placement_free(placement *plan) {
 
 int machine_all_workers(const machine *host, const char *place, int ranks) {
     if (ranks < 1) return 0;
-    const policy which = policy_find(place);
-    int most =
-        which == POLICY_NONE ? host->cpu_count / ranks : policy_all_workers(host, which, ranks);
+    const policy *p = policy_find(place);
+    int most = p ? policy_all_workers(host, p, ranks) : host->cpu_count / ranks;
     if (most > QC_MAX_WORKERS) most = QC_MAX_WORKERS;
-    if (which != POLICY_NONE) return most;
+    if (p) return most;
 
-    /* Where lists or a layout hold some number of workers, they also hold fewer. */
+    /* Bisects: lists or a layout that hold some number of workers also hold fewer. */
     int least = 0;
     while (least < most) {
         const int workers = most - (most - least) / 2;

@@ -1,7 +1,6 @@
 #include "machine/policy.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 /* Neighbouring CPUs, and how many ranks share them. */
@@ -10,14 +9,6 @@ typedef struct region {
     int cpu_count;
     int ranks;
 } region;
-
-policy policy_find(const char *name) {
-    static const char *const names[] = {"socket", "numa", "l3", "compact", "spread"};
-    int which = 0;
-    while (which < POLICY_NONE && strcasecmp(name, names[which]) != 0)
-        which++;
-    return (policy)which;
-}
 
 static int count_up_to_grade(const region *area, int grade) {
     int count = 0;
@@ -54,7 +45,7 @@ static bool fill_regions(region *regions, int count, int ranks, int workers, int
     for (int rank = 0; rank < ranks; rank++) {
         region *best = NULL;
         for (int i = 0; i < count; i++) {
-            /* The ranks of a last, partial round are spaced out, so that sockets stay level. */
+            /* The ranks of a last, partial round are spaced out, to load sockets evenly. */
             const int extra = ranks % count, first = extra ? rank % count * count / extra : 0;
             region *area = &regions[(first + i) % count];
             if ((!best || area->ranks < best->ranks) &&
@@ -69,64 +60,66 @@ static bool fill_regions(region *regions, int count, int ranks, int workers, int
 
 /* ---- A region's CPUs to its ranks ---- */
 
-typedef struct hand {
+/* The CPUs that a rank has so far. */
+typedef struct share {
     int *cpus;
     int count;
     int quota; /* the count to reach with the present grade */
-} hand;
+} share;
 
-/* Levels the hands as far as `available` more CPUs go. */
-static void raise_quotas(hand *hands, int ranks, int workers, int available) {
+/* Spreads `available` more CPUs over the quotas, the lowest first. */
+static void raise_quotas(share *shares, int ranks, int workers, int available) {
     for (; available; available--) {
-        hand *least = hands;
+        share *least = shares;
         for (int rank = 1; rank < ranks; rank++)
-            if (hands[rank].quota < least->quota) least = &hands[rank];
+            if (shares[rank].quota < least->quota) least = &shares[rank];
         if (least->quota == workers) return;
         least->quota++;
     }
 }
 
-static void take(hand *to, const cpu_info *cpu, hand **holder) {
-    if (*holder || to->count == to->quota) return;
+static void take(share *to, const cpu_info *cpu, share **owner) {
+    if (*owner || to->count == to->quota) return;
     to->cpus[to->count++] = cpu->number;
-    *holder = to;
+    *owner = to;
 }
 
-static void deal_grade(const region *area, int grade, bool packed, hand *hands, hand **holders) {
+static void assign_grade(const region *area, int grade, bool packed, share *shares,
+                         share **owners) {
     int *pool = allocate((size_t)area->cpu_count, sizeof *pool), size = 0;
     for (int i = 0; i < area->cpu_count; i++)
         if (area->cpus[i].grade == grade) pool[size++] = i;
 
-    /* Siblings go to the rank that has the core, as far as they can. */
+    /* An SMT sibling goes to the rank that has its core, if the quota allows. */
     for (int k = 0; k < size; k++) {
         const int i = pool[k];
-        if (i && area->cpus[i - 1].core == area->cpus[i].core && holders[i - 1])
-            take(holders[i - 1], &area->cpus[i], &holders[i]);
+        if (i && area->cpus[i - 1].core == area->cpus[i].core && owners[i - 1])
+            take(owners[i - 1], &area->cpus[i], &owners[i]);
     }
     for (int rank = 0; rank < area->ranks; rank++) {
         const int first = packed ? 0 : rank * size / area->ranks;
         for (int k = 0; k < size; k++) {
             const int i = pool[(first + k) % size];
-            take(&hands[rank], &area->cpus[i], &holders[i]);
+            take(&shares[rank], &area->cpus[i], &owners[i]);
         }
     }
     free(pool);
 }
 
 /* Grade by grade, so that the ranks get equally good CPUs: a call is as slow as its slowest. */
-static void deal(const region *area, int workers, bool packed, int *cpus) {
-    hand *hands = allocate((size_t)area->ranks, sizeof *hands);
-    hand **holders = allocate((size_t)area->cpu_count, sizeof(hand *));
+static void assign(const region *area, int workers, bool packed, int *cpus) {
+    share *shares = allocate((size_t)area->ranks, sizeof *shares);
+    share **owners = allocate((size_t)area->cpu_count, sizeof(share *));
     for (int rank = 0; rank < area->ranks; rank++)
-        hands[rank].cpus = &cpus[(ptrdiff_t)rank * workers];
-    for (int grade = 0, dealt = 0; dealt < area->ranks * workers; grade++) {
+        shares[rank].cpus = &cpus[(ptrdiff_t)rank * workers];
+    for (int grade = 0, assigned = 0; assigned < area->ranks * workers; grade++) {
         const int reached = count_up_to_grade(area, grade);
-        raise_quotas(hands, area->ranks, workers, reached - dealt);
-        deal_grade(area, grade, packed, hands, holders);
-        dealt = reached;
+        raise_quotas(shares, area->ranks, workers, reached - assigned);
+        assign_grade(area, grade, packed, shares, owners);
+        assigned = reached;
     }
-    free(holders);
-    free(hands);
+    free(owners);
+    free(shares);
 }
 
 static bool choose_by_domain(const machine *host, domain_kind kind, int ranks, int workers,
@@ -137,11 +130,15 @@ static bool choose_by_domain(const machine *host, domain_kind kind, int ranks, i
     for (int grade = 0; !fits && grade < host->grades; grade++)
         fits = fill_regions(regions, count, ranks, workers, grade);
     for (int i = 0; fits && i < count; i++) {
-        if (regions[i].ranks) deal(&regions[i], workers, false, cpus);
+        if (regions[i].ranks) assign(&regions[i], workers, false, cpus);
         cpus += (ptrdiff_t)regions[i].ranks * workers;
     }
     free(regions);
     return fits;
+}
+
+static void choose_compact(const machine *host, int ranks, int workers, int *cpus) {
+    assign(&(region){host->cpus, host->cpu_count, ranks}, workers, true, cpus);
 }
 
 /* ---- spread ---- */
@@ -163,7 +160,7 @@ static position next_position(const position *last, const cpu_info *cpu) {
     return next;
 }
 
-static int compare_sockets_fastest(const void *left, const void *right) {
+static int alternate_sockets_first(const void *left, const void *right) {
     const position *a = left, *b = right;
     int level = DOMAIN_KINDS;
     while (level && a->at[level] == b->at[level])
@@ -171,26 +168,40 @@ static int compare_sockets_fastest(const void *left, const void *right) {
     return a->at[level] - b->at[level];
 }
 
-static void choose_spread(const machine *host, int count, int *cpus) {
+static void choose_spread(const machine *host, int ranks, int workers, int *cpus) {
     position *order = allocate((size_t)host->cpu_count, sizeof *order);
-    for (int grade = 0; count; grade++) {
+    for (int grade = 0, count = ranks * workers; count; grade++) {
         int size = 0;
         for (int i = 0; i < host->cpu_count; i++) {
             if (host->cpus[i].grade != grade) continue;
             order[size] = next_position(size ? &order[size - 1] : NULL, &host->cpus[i]);
             size++;
         }
-        qsort(order, (size_t)size, sizeof *order, compare_sockets_fastest);
+        qsort(order, (size_t)size, sizeof *order, alternate_sockets_first);
         for (int i = 0; i < size && count; i++, count--)
             *cpus++ = order[i].cpu->number;
     }
     free(order);
 }
 
-int policy_all_workers(const machine *host, policy which, int ranks) {
+/* ---- The policies ---- */
+
+static const policy policies[] = {
+    {"numa", DOMAIN_NODE, choose_compact},   {"socket", DOMAIN_SOCKET, choose_compact},
+    {"l3", DOMAIN_L3, choose_compact},       {"compact", DOMAIN_KINDS, choose_compact},
+    {"spread", DOMAIN_KINDS, choose_spread},
+};
+
+const policy *policy_find(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(policies); i++)
+        if (!strcasecmp(name, policies[i].name)) return &policies[i];
+    return NULL;
+}
+
+int policy_all_workers(const machine *host, const policy *p, int ranks) {
     int workers = host->cpu_count / ranks, count;
-    if (which == POLICY_COMPACT || which == POLICY_SPREAD) return workers;
-    region *regions = make_regions(host, (domain_kind)which, ranks, &count);
+    if (p->domain == DOMAIN_KINDS) return workers;
+    region *regions = make_regions(host, p->domain, ranks, &count);
     for (; workers; workers--) {
         int room = 0;
         for (int i = 0; i < count; i++)
@@ -201,10 +212,7 @@ int policy_all_workers(const machine *host, policy which, int ranks) {
     return workers;
 }
 
-void policy_choose(const machine *host, policy which, int ranks, int workers, int *cpus) {
-    if (which == POLICY_SPREAD)
-        choose_spread(host, ranks * workers, cpus);
-    else if (which == POLICY_COMPACT ||
-             !choose_by_domain(host, (domain_kind)which, ranks, workers, cpus))
-        deal(&(region){host->cpus, host->cpu_count, ranks}, workers, true, cpus);
+void policy_choose(const machine *host, const policy *p, int ranks, int workers, int *cpus) {
+    if (p->domain == DOMAIN_KINDS || !choose_by_domain(host, p->domain, ranks, workers, cpus))
+        p->choose(host, ranks, workers, cpus);
 }

@@ -1,25 +1,24 @@
-/* The named values of --place. Each puts the allowed CPUs in the order in which workers get them.
- */
+/* The named values of --place. */
 #ifndef HARNESS_MACHINE_POLICY_H
 #define HARNESS_MACHINE_POLICY_H
 
 #include "machine/topology.h"
 
-typedef enum policy {
-    POLICY_SOCKET = DOMAIN_SOCKET,
-    POLICY_NUMA = DOMAIN_NODE,
-    POLICY_L3 = DOMAIN_L3,
-    POLICY_COMPACT,
-    POLICY_SPREAD,
-    POLICY_NONE,
+typedef struct policy {
+    const char *name;
+    /* Each rank stays within one of these if it can. DOMAIN_KINDS for none. */
+    domain_kind domain;
+    /* Otherwise this chooses. It writes the CPUs of rank 0's workers, then rank 1's, and so on. */
+    void (*choose)(const machine *host, int ranks, int workers, int *cpus);
 } policy;
 
-policy policy_find(const char *name);
+/* NULL if there is none of that name. */
+const policy *policy_find(const char *name);
 
 /* The most workers per rank for which the policy holds. */
-int policy_all_workers(const machine *host, policy which, int ranks);
+int policy_all_workers(const machine *host, const policy *p, int ranks);
 
-/* Writes the CPUs of rank 0's workers, then rank 1's, and so on. There must be enough of them. */
-void policy_choose(const machine *host, policy which, int ranks, int workers, int *cpus);
+/* Writes the CPUs rank by rank. The machine must have enough of them. */
+void policy_choose(const machine *host, const policy *p, int ranks, int workers, int *cpus);
 
 #endif

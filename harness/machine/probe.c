@@ -14,19 +14,19 @@ static const double probe_seconds = 0.1;
 
 typedef void task_fn(void *argument, int thread);
 
-typedef struct team {
+typedef struct pinned_threads {
     const machine *host;
     const int *cpus;
     int count;
     task_fn *task;
     void *argument;
-    atomic_int named, pinned;
+    atomic_int started, pinned;
     atomic_bool failed;
-} team;
+} pinned_threads;
 
-static void *run_member(void *shared) {
-    team *t = shared;
-    const int thread = t->named++;
+static void *run_thread(void *shared) {
+    pinned_threads *t = shared;
+    const int thread = t->started++;
     if (machine_pin(t->host, t->cpus[thread]))
         t->pinned++;
     else
@@ -38,10 +38,10 @@ static void *run_member(void *shared) {
 }
 
 /* The tasks start together, once each thread is on its CPU. */
-static bool run_team(team *t, problem *why) {
+static bool run_pinned(pinned_threads *t, problem *why) {
     pthread_t *threads = allocate((size_t)t->count, sizeof *threads);
     int started = 0, error = 0;
-    while (started < t->count && !(error = pthread_create(&threads[started], NULL, run_member, t)))
+    while (started < t->count && !(error = pthread_create(&threads[started], NULL, run_thread, t)))
         started++;
     if (error) t->failed = true;
     while (started)
@@ -78,8 +78,9 @@ bool probe_bandwidth(const machine *host, const int *cpus, int count, const node
         readers[i].words = (const uint64_t *)buffer->start + (size_t)i * lines * LINE_WORDS;
         readers[i].lines = lines;
     }
-    team t = {.host = host, .cpus = cpus, .count = count, .task = read_share, .argument = readers};
-    const bool ran = run_team(&t, why);
+    pinned_threads t = {
+        .host = host, .cpus = cpus, .count = count, .task = read_share, .argument = readers};
+    const bool ran = run_pinned(&t, why);
     reader all = readers[0];
     for (int i = 1; i < count; i++) {
         if (readers[i].start < all.start) all.start = readers[i].start;
@@ -91,15 +92,15 @@ bool probe_bandwidth(const machine *host, const int *cpus, int count, const node
     return ran;
 }
 
-/* Two lines apart, since prefetchers fetch lines in pairs. A negative ping ends the game. */
-typedef struct rally {
+/* Two lines apart, since prefetchers fetch lines in pairs. A negative ping means stop. */
+typedef struct ping_pong {
     alignas(2 * QC_CACHE_LINE) atomic_long ping;
     alignas(2 * QC_CACHE_LINE) atomic_long pong;
     alignas(2 * QC_CACHE_LINE) double batch_seconds[MOST_BATCHES];
     int batches;
-} rally;
+} ping_pong;
 
-static void serve(rally *r) {
+static void send_pings(ping_pong *r) {
     const double deadline = now_seconds() + probe_seconds;
     long count = 0;
     do {
@@ -114,7 +115,7 @@ static void serve(rally *r) {
     r->ping = -1;
 }
 
-static void answer(rally *r) {
+static void answer_pings(ping_pong *r) {
     for (long seen = 0; seen >= 0;) {
         const long ping = atomic_load_explicit(&r->ping, memory_order_acquire);
         if (ping != seen) atomic_store_explicit(&r->pong, ping, memory_order_release);
@@ -122,8 +123,8 @@ static void answer(rally *r) {
     }
 }
 
-static void play(void *game, int thread) {
-    (thread ? answer : serve)(game);
+static void ping_or_pong(void *flags, int thread) {
+    (thread ? answer_pings : send_pings)(flags);
 }
 
 static int compare_doubles(const void *a, const void *b) {
@@ -131,11 +132,12 @@ static int compare_doubles(const void *a, const void *b) {
 }
 
 bool probe_latency(const machine *host, int from_cpu, int to_cpu, double *seconds, problem *why) {
-    rally game = {0};
+    ping_pong flags = {0};
     const int cpus[] = {from_cpu, to_cpu};
-    team t = {.host = host, .cpus = cpus, .count = 2, .task = play, .argument = &game};
-    if (!run_team(&t, why)) return false;
-    qsort(game.batch_seconds, (size_t)game.batches, sizeof(double), compare_doubles);
-    *seconds = game.batch_seconds[game.batches / 2] / (2 * TRIPS_PER_BATCH);
+    pinned_threads t = {
+        .host = host, .cpus = cpus, .count = 2, .task = ping_or_pong, .argument = &flags};
+    if (!run_pinned(&t, why)) return false;
+    qsort(flags.batch_seconds, (size_t)flags.batches, sizeof(double), compare_doubles);
+    *seconds = flags.batch_seconds[flags.batches / 2] / (2 * TRIPS_PER_BATCH);
     return true;
 }

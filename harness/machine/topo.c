@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/units.h"
+#include "base/table.h"
 #include "machine/describe.h"
 #include "machine/number_list.h"
 
-static void print_and_free(const char *before, char *text, const char *after) {
-    printf("%s%s%s", before, text, after);
+static void print_and_free(const char *before, char *text) {
+    printf("%s%s\n", before, text);
     free(text);
 }
 
@@ -40,37 +40,46 @@ static void print_slow_cpus(const machine *host) {
     for (int i = 0; i < host->cpu_count; i++)
         if (host->cpus[i].grade % host->speeds)
             hwloc_bitmap_set(slow, (unsigned)host->cpus[i].number);
-    if (!hwloc_bitmap_iszero(slow)) print_and_free("  slow      CPUs ", cpuset_text(slow), "\n");
+    if (!hwloc_bitmap_iszero(slow)) print_and_free("  slow      CPUs ", cpuset_text(slow));
     hwloc_bitmap_free(slow);
 }
 
-static void print_node(const machine *host, int index) {
-    const node_info *node = &host->nodes[index];
+/* Takes NO_NODE too. The caller frees it. */
+static char *cpus_of_node(const machine *host, int node) {
     hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
-    for (int i = 0; i < host->cpu_count; i++)
-        if (host->cpus[i].domain[DOMAIN_NODE] == index)
+    for (int i = 0; i < host->cpu_count; i++) {
+        const int home = host->cpus[i].domain[DOMAIN_NODE];
+        if ((home < 0 ? NO_NODE : home) == node)
             hwloc_bitmap_set(cpus, (unsigned)host->cpus[i].number);
-    printf("  %4d  ", node->number);
-    if (node->socket >= 0)
-        printf("%6d  ", node->socket);
-    else
-        printf("%6s  ", "-");
-    printf("%9s  ", node->bytes ? show_bytes((double)node->bytes).text : "none");
-    print_and_free("", cpuset_text(cpus), "");
-    if (hwloc_bitmap_iszero(cpus)) printf(node->has_cpus ? "none" : "none (memory only)");
-    puts(node->bytes && !node->usable ? "  (its memory is outside the cpuset)" : "");
+    }
+    char *text = cpuset_text(cpus);
     hwloc_bitmap_free(cpus);
+    return text;
 }
 
-static void print_cpus_without_node(const machine *host) {
-    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
-    for (int i = 0; i < host->cpu_count; i++)
-        if (host->cpus[i].domain[DOMAIN_NODE] < 0)
-            hwloc_bitmap_set(cpus, (unsigned)host->cpus[i].number);
-    if (!hwloc_bitmap_iszero(cpus))
-        print_and_free("  none       -    unknown  ", cpuset_text(cpus),
-                       "  (their node is offline or hidden)\n");
-    hwloc_bitmap_free(cpus);
+static void print_nodes(const machine *host) {
+    static const table_column columns[] = {
+        {"node", 2, 4, ALIGN_RIGHT},   {"socket", 2, 6, ALIGN_RIGHT},
+        {"memory", 2, 9, ALIGN_RIGHT}, {"allowed CPUs", 2, 0, ALIGN_LEFT},
+        {"", 2, 0, ALIGN_LEFT},        {0},
+    };
+    printf("\nNUMA nodes\n");
+    const text_table t = table_start(stdout, columns);
+    for (int i = 0; i < host->node_count; i++) {
+        const node_info *node = &host->nodes[i];
+        char *cpus = cpus_of_node(host, i);
+        table_add_row(&t, "%d\t%s\t%s\t%s\t%s", node->number,
+                      node->socket >= 0 ? show_count((uint64_t)node->socket).text : "-",
+                      node->bytes ? show_bytes((double)node->bytes).text : "none",
+                      *cpus            ? cpus
+                      : node->has_cpus ? "none"
+                                       : "none (memory only)",
+                      node->bytes && !node->usable ? "(its memory is outside the cpuset)" : "");
+        free(cpus);
+    }
+    char *cpus = cpus_of_node(host, NO_NODE);
+    if (*cpus) table_add_row(&t, "none\t-\tunknown\t%s\t(their node is offline or hidden)", cpus);
+    free(cpus);
 }
 
 static void print_distances(const machine *host) {
@@ -85,22 +94,19 @@ static void print_distances(const machine *host) {
     putchar('\n');
 }
 
-void print_machine(const machine *host) {
+static void print_machine(const machine *host) {
     printf("%s\n", host->described ? "Machine (described, not this one)" : "Machine");
     printf("  CPU       %s\n", machine_cpu_name(host));
-    print_and_free("  topology  ", machine_summary(host), "\n");
+    print_and_free("  topology  ", machine_summary(host));
     for (int depth = hwloc_topology_get_depth(host->topology) - 1; depth >= 0; depth--) {
         hwloc_obj_t first = hwloc_get_obj_by_depth(host->topology, depth, 0);
         if (hwloc_obj_type_is_dcache(first->type)) print_cache_level(first);
     }
     printf("  allowed   %d core%s, %d CPU%s", host->core_count, plural(host->core_count),
            host->cpu_count, plural(host->cpu_count));
-    print_and_free(": ", cpuset_text(host->allowed), "\n");
+    print_and_free(": ", cpuset_text(host->allowed));
     print_slow_cpus(host);
-    printf("\nNUMA nodes\n  node  socket     memory  allowed CPUs\n");
-    for (int node = 0; node < host->node_count; node++)
-        print_node(host, node);
-    print_cpus_without_node(host);
+    print_nodes(host);
     if (host->has_distances) print_distances(host);
 }
 
@@ -124,8 +130,16 @@ static int cores_in_plan(const machine *host, const placement *plan) {
     return count;
 }
 
-void print_plan(const machine *host, const placement *plan, int memory) {
-    printf("  rank  on nodes  memory on  CPUs, by worker\n");
+/* The memory policy must apply. */
+static void print_ranks(const machine *host, const placement *plan, int memory) {
+    static const table_column columns[] = {
+        {"rank", 2, 4, ALIGN_RIGHT},
+        {"on nodes", 2, 8, ALIGN_LEFT},
+        {"memory on", 2, 9, ALIGN_LEFT},
+        {"CPUs, by worker", 2, 0, ALIGN_LEFT},
+        {0},
+    };
+    const text_table t = table_start(stdout, columns);
     for (int rank = 0; rank < plan->ranks; rank++) {
         const int *cpus = &plan->cpus[(ptrdiff_t)rank * plan->workers];
         node_set nodes;
@@ -133,16 +147,28 @@ void print_plan(const machine *host, const placement *plan, int memory) {
         placement_nodes(host, plan, rank, memory, &nodes, &why);
         char *on = nodes_of_workers(host, cpus, plan->workers);
         char *memory_on = number_list_text(nodes.nodes, nodes.count);
-        printf("  %4d  %-8s  %-9s", rank, on, nodes.count ? memory_on : "any");
-        print_and_free("  ", number_list_text(cpus, plan->workers), "\n");
+        char *list = number_list_text(cpus, plan->workers);
+        table_add_row(&t, "%d\t%s\t%s\t%s", rank, on, nodes.count ? memory_on : "any", list);
         free(on);
         free(memory_on);
+        free(list);
     }
+}
+
+static void print_plan(const machine *host, const bench_case *c, const placement *plan) {
+    printf("\nPlan for --ranks %d --workers %d --place %s", c->ranks, c->workers, c->place);
+    print_and_free(" --memory ", case_axis_text(c, AXIS_MEMORY));
+    print_ranks(host, plan, c->memory);
     const int threads = plan->ranks * plan->workers, cores = cores_in_plan(host, plan);
     if (plan->oversubscribed)
         printf("  Oversubscribed: workers take turns on a CPU, so timings mean little.\n");
     else if (cores < threads)
         printf("  %d workers share %d core%s through SMT.\n", threads, cores, plural(cores));
+    const int most = machine_all_workers(host, c->place, c->ranks);
+    if (c->workers > most && !plan->oversubscribed)
+        printf("  Packed as by compact: only up to %d workers per rank stay together.\n", most);
+    else if (most)
+        printf("  --workers all is %d.\n", most);
 }
 
 static bool has_smt(const machine *host) {
@@ -184,7 +210,7 @@ static void print_conditions(const machine *host) {
                now.shared_huge_page_mode);
 }
 
-void print_disturbances(const machine *host) {
+static void print_disturbances(const machine *host) {
     printf("\nWhat can disturb timings\n");
     printf("  SMT       %s\n",
            has_smt(host) ? "on: a worker slows down while its core's other CPU is busy" : "off");
@@ -194,4 +220,21 @@ void print_disturbances(const machine *host) {
         printf("  The rest is known only on the machine itself.\n");
     else
         print_conditions(host);
+}
+
+bool topo_print(const machine *host, const bench_case *c, bool oversubscribe, problem *why) {
+    placement plan;
+    if (!placement_plan(host, c->place, c->ranks, c->workers, oversubscribe, &plan, why))
+        return false;
+    bool applies = true;
+    node_set nodes;
+    for (int rank = 0; applies && rank < plan.ranks; rank++)
+        applies = placement_nodes(host, &plan, rank, c->memory, &nodes, why);
+    if (applies) {
+        print_machine(host);
+        print_plan(host, c, &plan);
+        print_disturbances(host);
+    }
+    placement_free(&plan);
+    return applies;
 }

@@ -1,19 +1,15 @@
-/* The sections that `qcoll topo` prints to stdout. */
-#ifndef HARNESS_MACHINE_PRINT_H
-#define HARNESS_MACHINE_PRINT_H
+/* `qcoll topo`: the machine, and where a sweep would put ranks and memory on it. */
+#ifndef HARNESS_MACHINE_TOPO_H
+#define HARNESS_MACHINE_TOPO_H
 
+#include "cases/case.h"
 #include "machine/machine.h"
 
-/* Sockets, nodes, caches and allowed CPUs. */
-void print_machine(const machine *host);
+/* Prints the machine, the case's placement, and what will disturb timings. Prints nothing if the
+ * case cannot be placed. */
+bool topo_print(const machine *host, const bench_case *c, bool oversubscribe, problem *why);
 
-/* Each rank's CPUs and memory. The memory policy must apply. */
-void print_plan(const machine *host, const placement *plan, int memory);
-
-/* What will disturb timings. */
-void print_disturbances(const machine *host);
-
-/* Measures bandwidth between nodes and flag latency between cores. */
-bool print_measurements(const machine *host, problem *why);
+/* Measures and prints bandwidth between nodes and flag latency between cores. */
+bool topo_measure(const machine *host, problem *why);
 
 #endif

@@ -1,9 +1,11 @@
+/* `qcoll topo --measure`: which nodes and cores to probe, and the tables. */
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/table.h"
 #include "base/units.h"
-#include "machine/topo.h"
 #include "machine/probe.h"
+#include "machine/topo.h"
 #include "machine/topology.h"
 #include "platform/cgroup.h"
 #include "platform/sizes.h"
@@ -37,8 +39,8 @@ static size_t node_cache_bytes(const machine *host) {
     return most;
 }
 
-static bool print_readers(const machine *host, int memory_node, const node_buffer *buffer,
-                          const char *remark, problem *why) {
+static bool print_readers(const text_table *t, const machine *host, int memory_node,
+                          const node_buffer *buffer, const char *remark, problem *why) {
     int *cpus = allocate((size_t)host->cpu_count, sizeof *cpus);
     bool measured = true;
     for (int node = 0; measured && node < host->node_count; node++) {
@@ -48,15 +50,17 @@ static bool print_readers(const machine *host, int memory_node, const node_buffe
         measured = probe_bandwidth(host, cpus, 1, buffer, &one, why) &&
                    probe_bandwidth(host, cpus, cores, buffer, &all, why);
         if (measured)
-            printf("  %9d  %7d  %8.1f  %9.1f  %5d  %9s%s\n", memory_node, host->nodes[node].number,
-                   one / 1e9, all / 1e9, cores, show_bytes((double)buffer->bytes).text, remark);
+            table_add_row(t, "%d\t%d\t%.1f\t%.1f\t%d\t%s\t%s", memory_node,
+                          host->nodes[node].number, one / 1e9, all / 1e9, cores,
+                          show_bytes((double)buffer->bytes).text, remark);
         fflush(stdout);
     }
     free(cpus);
     return measured;
 }
 
-static bool print_bandwidth_of(const machine *host, const node_info *node, problem *why) {
+static bool print_bandwidth_of(const text_table *t, const machine *host, const node_info *node,
+                               problem *why) {
     const size_t wanted = qc_max(4 * node_cache_bytes(host), (size_t)64 * MIB);
     size_t bytes = qc_min(wanted, qc_available_memory_bytes("") / 4);
     if (node->bytes) bytes = qc_min(bytes, node->bytes / 4);
@@ -66,19 +70,26 @@ static bool print_bandwidth_of(const machine *host, const node_info *node, probl
     nodes_of_memory(buffer.start, buffer.bytes, &nodes);
     const bool there = nodes.count ? nodes.count == 1 && nodes.nodes[0] == node->number
                                    : buffer.bound || host->node_count == 1;
-    const char *remark = bytes < wanted ? "  may fit in cache" : "";
+    const char *remark = bytes < wanted ? "may fit in cache" : "";
     bool measured = true;
     if (there)
-        measured = print_readers(host, node->number, &buffer, remark, why);
+        measured = print_readers(t, host, node->number, &buffer, remark, why);
     else
-        printf("  %9d  not measured: pages could not be put there\n", node->number);
+        table_add_row(t, "%d\tnot measured: pages could not be put there", node->number);
     node_buffer_free(&buffer);
     return measured;
 }
 
-typedef enum nearness { ONE_CORE, ONE_L3, ONE_NODE, ONE_SOCKET, TWO_SOCKETS, NEARNESSES } nearness;
+typedef enum relation {
+    ONE_CORE,
+    ONE_L3,
+    ONE_NODE,
+    ONE_SOCKET,
+    TWO_SOCKETS,
+    RELATION_COUNT
+} relation;
 
-static nearness nearness_of(const cpu_info *a, const cpu_info *b) {
+static relation relation_of(const cpu_info *a, const cpu_info *b) {
     if (a->core == b->core) return ONE_CORE;
     if (a->domain[DOMAIN_SOCKET] != b->domain[DOMAIN_SOCKET]) return TWO_SOCKETS;
     if (a->domain[DOMAIN_NODE] != b->domain[DOMAIN_NODE]) return ONE_SOCKET;
@@ -90,14 +101,15 @@ static short_text show_node(const machine *host, const cpu_info *cpu) {
     return node < 0 ? (short_text){"none"} : show_count((uint64_t)host->nodes[node].number);
 }
 
-static bool print_pair(const machine *host, const cpu_info *a, const cpu_info *b, problem *why) {
+static bool print_pair(const text_table *t, const machine *host, const cpu_info *a,
+                       const cpu_info *b, problem *why) {
     static const char *const names[] = {"SMT siblings", "neighbouring cores",
                                         "two L3 caches of a node", "two nodes of a socket",
                                         "two sockets"};
     double seconds;
     if (!probe_latency(host, a->number, b->number, &seconds, why)) return false;
-    printf("  %4d %4d  %4s %4s  %9s  %s\n", a->number, b->number, show_node(host, a).text,
-           show_node(host, b).text, show_time(seconds).text, names[nearness_of(a, b)]);
+    table_add_row(t, "%4d %4d\t%4s %4s\t%s\t%s", a->number, b->number, show_node(host, a).text,
+                  show_node(host, b).text, show_time(seconds).text, names[relation_of(a, b)]);
     fflush(stdout);
     return true;
 }
@@ -115,28 +127,41 @@ static bool print_latencies(const machine *host, problem *why) {
         printf("  not measured: it takes two CPUs\n");
         return true;
     }
-    printf("       CPUs      nodes    latency  between\n");
-    bool shown[NEARNESSES] = {0};
+    static const table_column columns[] = {
+        {"CPUs", 2, 9, ALIGN_RIGHT},
+        {"nodes", 2, 9, ALIGN_RIGHT},
+        {"latency", 2, 9, ALIGN_RIGHT},
+        {"between", 2, 0, ALIGN_LEFT},
+        {0},
+    };
+    const text_table t = table_start(stdout, columns);
+    bool shown[RELATION_COUNT] = {0};
     for (const cpu_info *a = host->cpus, *end = a + host->cpu_count; a < end; a++)
         for (const cpu_info *b = a + 1; b < end; b++) {
-            if (a->domain[DOMAIN_NODE] != b->domain[DOMAIN_NODE] || shown[nearness_of(a, b)])
+            if (a->domain[DOMAIN_NODE] != b->domain[DOMAIN_NODE] || shown[relation_of(a, b)])
                 continue;
-            shown[nearness_of(a, b)] = true;
-            if (!print_pair(host, a, b, why)) return false;
+            shown[relation_of(a, b)] = true;
+            if (!print_pair(&t, host, a, b, why)) return false;
         }
     for (int from = 0; from < host->node_count; from++)
         for (int to = from + 1; to < host->node_count; to++) {
             const cpu_info *a = first_on_node(host, from), *b = first_on_node(host, to);
-            if (a && b && !print_pair(host, a, b, why)) return false;
+            if (a && b && !print_pair(&t, host, a, b, why)) return false;
         }
     return true;
 }
 
-bool print_measurements(const machine *host, problem *why) {
+bool topo_measure(const machine *host, problem *why) {
+    static const table_column columns[] = {
+        {"memory on", 2, 9, ALIGN_RIGHT}, {"read by", 2, 7, ALIGN_RIGHT},
+        {"one core", 2, 8, ALIGN_RIGHT},  {"all cores", 2, 9, ALIGN_RIGHT},
+        {"cores", 2, 5, ALIGN_RIGHT},     {"buffer", 2, 9, ALIGN_RIGHT},
+        {"", 2, 0, ALIGN_LEFT},           {0},
+    };
     printf("\nRead bandwidth in GB/s, from node to node\n");
-    printf("  memory on  read by  one core  all cores  cores     buffer\n");
+    const text_table t = table_start(stdout, columns);
     for (int node = 0; node < host->node_count; node++)
-        if (host->nodes[node].usable && !print_bandwidth_of(host, &host->nodes[node], why))
+        if (host->nodes[node].usable && !print_bandwidth_of(&t, host, &host->nodes[node], why))
             return false;
     return print_latencies(host, why);
 }

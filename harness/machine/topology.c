@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,12 +17,8 @@ static const char *variable(const char *name) {
 /* The major version in an XML file's header; 0 if it has none. */
 static long xml_version(const char *path) {
     static const char opening[] = "<topology version=\"";
-    char start[1024] = "";
-    FILE *file = fopen(path, "re");
-    if (!file) return 0;
-    start[fread(start, 1, sizeof start - 1, file)] = '\0';
-    fclose(file);
-    const char *tag = strstr(start, opening);
+    const file_start start = read_start("%s", path);
+    const char *tag = strstr(start.text, opening);
     return tag ? strtol(tag + sizeof opening - 1, NULL, 10) : 0;
 }
 

@@ -1,4 +1,4 @@
-/* What the files of this part know of a machine. */
+/* What is inside a `machine`. Private to this folder. */
 #ifndef HARNESS_MACHINE_TOPOLOGY_H
 #define HARNESS_MACHINE_TOPOLOGY_H
 
@@ -50,5 +50,12 @@ const cpu_info *find_cpu(const machine *host, int number);
 static inline int node_distance(const machine *host, int from, int to) {
     return host->distances[from * host->node_count + to];
 }
+
+typedef struct file_start {
+    char text[8192];
+} file_start;
+
+/* Empty if the file cannot be read. */
+PRINTF_LIKE(1) file_start read_start(const char *path_format, ...);
 
 #endif
