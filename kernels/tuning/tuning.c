@@ -1,8 +1,35 @@
 #include "tuning/tuning.h"
 
-const char *const qc_op_names[] = {"all-reduce", "reduce-scatter", "all-gather", "barrier", NULL};
-const char *const qc_algorithm_names[] = {"auto", "one-shot", "two-shot", NULL};
+#define NAME(value, name, ...) [value] = (name),
+#define OP(value, ...) [value] = {__VA_ARGS__},
+#define ALGORITHM(value, name, code, ...) [value] = {__VA_ARGS__},
+
+const qc_op_info qc_ops[QC_OP_COUNT] = {QC_OPS(OP)};
+static const qc_algorithm_info algorithms[QC_ALGORITHM_COUNT] = {QC_ALGORITHMS(ALGORITHM)};
+
+const char *const qc_op_names[QC_OP_COUNT + 1] = {QC_OPS(NAME)};
+const char *const qc_algorithm_names[QC_ALGORITHM_COUNT + 1] = {"auto", QC_ALGORITHMS(NAME)};
 const char *const qc_store_names[] = {"auto", "cached", "stream", "stream-all", NULL};
+
+bool qc_algorithm_runs(qc_algorithm algorithm, qc_op op, int ranks) {
+    return ranks > 1 ? algorithms[algorithm].ops >> op & 1 : algorithm == QC_ALGORITHM_ONE_SHOT;
+}
+
+bool qc_has_algorithms(qc_op op, int ranks) {
+    int count = 0;
+    for (int algorithm = 0; algorithm < QC_ALGORITHM_COUNT; algorithm++)
+        count += qc_algorithm_runs(algorithm, op, ranks);
+    return count > 1;
+}
+
+bool qc_relays_sums(qc_algorithm algorithm, qc_op op, int ranks) {
+    return qc_algorithm_runs(algorithm, op, ranks) && algorithms[algorithm].relays_sums &&
+           qc_ops[op].sums && !qc_ops[op].scatters;
+}
+
+int qc_slices(qc_algorithm algorithm, qc_op op, int ranks) {
+    return qc_ops[op].scatters || qc_relays_sums(algorithm, op, ranks) ? ranks : 1;
+}
 
 int qc_compare_jobs(const qc_job *a, const qc_job *b) {
     if (a->op != b->op) return (int)a->op - (int)b->op;
