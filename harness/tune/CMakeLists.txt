@@ -1,3 +1,3 @@
 qcoll_lab_part(tune
-  SOURCES budget.c candidates.c format_survey.c plan.c profile_writer.c race.c table.c tuner.c
+  SOURCES budget.c format_survey.c knobs.c plan.c profile_writer.c table.c timing.c tuner.c
   LINKS qcoll_results)

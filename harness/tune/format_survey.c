@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tune/candidates.h"
+#include "tune/knobs.h"
 
 /* A longer group is at best a little more accurate than a shorter one. */
 #define HOPELESS_DB 1.0

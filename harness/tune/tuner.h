@@ -2,8 +2,8 @@
 #ifndef HARNESS_TUNE_TUNER_H
 #define HARNESS_TUNE_TUNER_H
 
-#include "tune/candidates.h"
-#include "tune/race.h"
+#include "tune/knobs.h"
+#include "tune/timing.h"
 
 typedef struct tune_target {
     bench_case c;

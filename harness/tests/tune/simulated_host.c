@@ -4,7 +4,7 @@
 
 #include "platform/random.h"
 #include "platform/sizes.h"
-#include "tune/candidates.h"
+#include "tune/knobs.h"
 #include "tuning/rule.h"
 
 static size_t slice_of(const bench_case *c, qc_algorithm algorithm) {

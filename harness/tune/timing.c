@@ -1,4 +1,4 @@
-#include "tune/race.h"
+#include "tune/timing.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Finds the fastest of some cases on a noisy machine, by timing them in shuffled rounds. */
-#ifndef HARNESS_TUNE_RACE_H
-#define HARNESS_TUNE_RACE_H
+#ifndef HARNESS_TUNE_TIMING_H
+#define HARNESS_TUNE_TIMING_H
 
 #include "cases/case.h"
 #include "cases/sample.h"

@@ -1,4 +1,4 @@
-#include "tune/candidates.h"
+#include "tune/knobs.h"
 
 #include "platform/sizes.h"
 #include "transport/window.h"

@@ -1,6 +1,6 @@
 /* The tunings worth trying for a case, and what the library makes of each. */
-#ifndef HARNESS_TUNE_CANDIDATES_H
-#define HARNESS_TUNE_CANDIDATES_H
+#ifndef HARNESS_TUNE_KNOBS_H
+#define HARNESS_TUNE_KNOBS_H
 
 #include "cases/case.h"
 
