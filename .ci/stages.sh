@@ -139,7 +139,7 @@ stage_tsan() {
 stage_arm() {
     build_in build-arm --toolchain scripts/cmake/aarch64.cmake
     # These are slow under an emulator, and have no code of Arm's own.
-    QCOLL_TEST_QUICK=1 run_ctest --exclude-regex '^(checked|layout_laws|runner|shadow_oracle|spec|tuner|verify)$'
+    QCOLL_TEST_QUICK=1 run_ctest --exclude-regex '^(checked|layout_laws|options|runner|shadow_oracle|tuner|verify)$'
     expect_isa neon qemu-aarch64 build-arm/qcoll
     conform "qemu-aarch64 build-arm/qcoll" neon
 }

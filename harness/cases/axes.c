@@ -54,7 +54,7 @@ static bool has_own_protocol(const bench_case *c) {
 }
 
 static bool chooses_input(const bench_case *c) {
-    return runs_kernels(c) && ops[c->op].takes != TAKES_FP32;
+    return runs_kernels(c) && ops[c->op].reads != READS_FP32;
 }
 
 static bool chooses_output(const bench_case *c) {

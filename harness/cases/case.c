@@ -12,7 +12,7 @@ bench_case case_defaults(void) {
 bool case_has_codes(const bench_case *c) {
     const op_info *op = &ops[c->op];
     if (op->is_collective) return op->sums && !impls[c->impl].sends_floats;
-    return op->gives == GIVES_CODES || (op->takes == TAKES_ANY_TYPE && c->in == QC_TYPE_NONE);
+    return op->gives == GIVES_CODES || (op->reads == READS_ANY_TYPE && c->in == QC_TYPE_NONE);
 }
 
 bool case_has_axis(const bench_case *c, axis which) {
@@ -21,15 +21,15 @@ bool case_has_axis(const bench_case *c, axis which) {
 
 static void settle_types(bench_case *c) {
     const op_info *op = &ops[c->op];
-    if (op->takes == TAKES_FP32) c->in = QC_FP32;
-    if (op->takes == TAKES_NOTHING) c->in = default_case.out;
+    if (op->reads == READS_FP32) c->in = QC_FP32;
+    if (op->reads == READS_NOTHING) c->in = default_case.out;
     if (op->gives == GIVES_FP32) c->out = QC_FP32;
     if (!op->is_collective && (op->gives == GIVES_INPUT_TYPE || op->gives == GIVES_CODES))
         c->out = default_case.out;
     if (impls[c->impl].is_mpi) c->in = c->out = QC_FP32;
 
     const bool needs_floats =
-        op->takes == TAKES_FLOATS || (op->is_collective && !case_has_codes(c));
+        op->reads == READS_FLOATS || (op->is_collective && !case_has_codes(c));
     if (needs_floats && c->in == QC_TYPE_NONE) c->in = c->out;
     if (op->is_collective && op->gives == GIVES_INPUT_TYPE) c->out = c->in;
 }

@@ -106,7 +106,7 @@ static inline qc_op case_collective(const bench_case *c) {
 }
 
 static inline bool case_has_data(const bench_case *c) {
-    return ops[c->op].takes != TAKES_NOTHING;
+    return ops[c->op].reads != READS_NOTHING;
 }
 
 /* Whether it calls a collective through libqcoll, with any protocol and kernels. */

@@ -9,15 +9,15 @@
 enum {
     SET_PERIOD_BYTES = 4096,           /* after which the sets of an L1 cache repeat */
     STAGGER_BYTES = 9 * QC_CACHE_LINE, /* an odd number of lines visits every set */
-    IDLE_WINDOW_BYTES = 64 << 10,      /* where the group only lends its workers or its barrier */
-    RANK_OVERHEAD_BYTES = 4 << 20,     /* the pool of inputs, the verifier's blocks, stacks */
+    IDLE_WINDOW_BYTES = 64 << 10, /* where the communicator only lends its workers or its barrier */
+    RANK_OVERHEAD_BYTES = 4 << 20, /* the pool of inputs, the verifier's blocks, stacks */
 };
 
 operands operands_of(const bench_case *c) {
     const op_info *op = &ops[c->op];
     const qc_encoding codes = qc_format_encoding(c->format);
     qc_encoding input = c->in ? (qc_encoding)c->in : codes;
-    if (op->takes == TAKES_FP32 || op->takes == TAKES_NOTHING) input = QC_PLAIN_FP32;
+    if (op->reads == READS_FP32 || op->reads == READS_NOTHING) input = QC_PLAIN_FP32;
     const qc_encoding outputs[] = {
         [GIVES_INPUT_TYPE] = input,
         [GIVES_OUT_TYPE] = (qc_encoding)c->out,
@@ -71,20 +71,21 @@ double sent_bytes(const operands *o, qc_algorithm algorithm) {
 }
 
 /* Hands out arrays that each start in another cache set. With no base it only measures. */
-typedef struct shelf {
+typedef struct array_heap {
     uint8_t *base;
     size_t used_bytes;
     size_t arrays;
-} shelf;
+} array_heap;
 
-static uint8_t *take_array(shelf *s, size_t skew_bytes, size_t bytes) {
+static uint8_t *take_array(array_heap *s, size_t skew_bytes, size_t bytes) {
     const size_t start = qc_round_up(s->used_bytes, SET_PERIOD_BYTES) +
                          s->arrays++ * STAGGER_BYTES % SET_PERIOD_BYTES + skew_bytes;
     s->used_bytes = start + bytes + GUARD_BYTES;
     return s->base ? s->base + start : NULL;
 }
 
-static tensor take_tensor(shelf *s, const bench_case *c, qc_encoding encoding, size_t elements) {
+static tensor take_tensor(array_heap *s, const bench_case *c, qc_encoding encoding,
+                          size_t elements) {
     const size_t skew = (size_t)c->misalign;
     tensor t;
     t.data = take_array(s, qc_data_bytes(encoding, skew), qc_data_bytes(encoding, elements));
@@ -93,9 +94,9 @@ static tensor take_tensor(shelf *s, const bench_case *c, qc_encoding encoding, s
     return t;
 }
 
-static buffers lay_out(const bench_case *c, shelf *arena, shelf *shared) {
+static buffers lay_out(const bench_case *c, array_heap *arena, array_heap *shared) {
     const operands o = operands_of(c);
-    shelf *home = c->zero_copy ? shared : arena;
+    array_heap *home = c->zero_copy ? shared : arena;
     buffers b = {0};
     for (int i = 0; i < inputs_per_rank(&o); i++)
         b.inputs[i] = take_tensor(home, c, o.input, o.elements);
@@ -105,18 +106,18 @@ static buffers lay_out(const bench_case *c, shelf *arena, shelf *shared) {
 }
 
 buffers buffers_lay_out(const bench_case *c, uint8_t *arena, uint8_t *shared) {
-    return lay_out(c, &(shelf){.base = arena}, &(shelf){.base = shared});
+    return lay_out(c, &(array_heap){.base = arena}, &(array_heap){.base = shared});
 }
 
 size_t arena_bytes(const bench_case *c) {
-    shelf arena = {0};
-    lay_out(c, &arena, &(shelf){0});
+    array_heap arena = {0};
+    lay_out(c, &arena, &(array_heap){0});
     return arena.used_bytes;
 }
 
 static size_t shared_bytes(const bench_case *c) {
-    shelf shared = {0};
-    lay_out(c, &(shelf){0}, &shared);
+    array_heap shared = {0};
+    lay_out(c, &(array_heap){0}, &shared);
     return shared.used_bytes;
 }
 
@@ -146,15 +147,17 @@ qc_call call_of(const bench_case *c) {
     };
 }
 
-bool size_group(const bench_case *c, qc_comm_options *options, problem *why) {
+bool comm_options_of(const bench_case *c, qc_comm_options *options, problem *why) {
     const bool uses_window = case_uses_windows(c);
-    *options = (qc_comm_options){
-        .struct_bytes = sizeof *options,
-        .ranks = operands_of(c).ranks,
-        .workers = c->workers,
-        .window_bytes = uses_window ? QC_DEFAULT_WINDOW_BYTES : IDLE_WINDOW_BYTES,
-        .buffer_bytes = shared_bytes(c),
-    };
+    memset(options, 0, sizeof *options);
+    options->struct_bytes = sizeof *options;
+    options->ranks = operands_of(c).ranks;
+    options->workers = c->workers;
+    options->window_bytes = uses_window ? QC_DEFAULT_WINDOW_BYTES : IDLE_WINDOW_BYTES;
+    options->buffer_bytes = shared_bytes(c);
+    options->huge_pages = c->huge_pages;
+    options->isa = c->isa;
+    options->spin_us = c->spin_us == SPIN_AUTO ? 0 : c->spin_us ? c->spin_us : QC_SPIN_NEVER;
     if (!uses_window) return true;
     const qc_call call = call_of(c);
     return qc_size_options(options, protocol_of(c), case_collective(c), &call) == QC_OK ||
@@ -163,7 +166,7 @@ bool size_group(const bench_case *c, qc_comm_options *options, problem *why) {
 
 size_t rank_memory_bytes(const bench_case *c) {
     qc_comm_options options;
-    size_group(c, &options, &(problem){0});
+    comm_options_of(c, &options, &(problem){0});
     /* MPI's reductions allocate temporaries as large as the message. */
     const size_t temporaries = impls[c->impl].is_mpi ? 2 * c->elements * sizeof(float) : 0;
     const size_t page = c->huge_pages ? qc_huge_page_bytes() : 1;

@@ -62,8 +62,7 @@ size_t touched_bytes(const operands *o);
 /* What its peers together read from one rank in a call. */
 double sent_bytes(const operands *o, qc_algorithm algorithm);
 
-/* A rank's buffers lie in an arena of its own, but zero-copy inputs in its group's shared buffer.
- */
+/* A rank's buffers lie in an arena of its own, but zero-copy inputs in the shared buffer. */
 size_t arena_bytes(const bench_case *c);
 buffers buffers_lay_out(const bench_case *c, uint8_t *arena, uint8_t *shared);
 
@@ -77,8 +76,9 @@ static inline qc_protocol protocol_of(const bench_case *c) {
     return impls[c->impl].protocol;
 }
 
-/* The ranks, workers and sizes of the group that runs the case. */
-bool size_group(const bench_case *c, qc_comm_options *options, problem *why);
+/* The options that follow from the case, which are all plain numbers. The rest is zero, padding
+ * too, so two of them can be compared as bytes. */
+bool comm_options_of(const bench_case *c, qc_comm_options *options, problem *why);
 
 /* What one rank holds while it runs the case. */
 size_t rank_memory_bytes(const bench_case *c);

@@ -27,16 +27,16 @@ static void quantize(const qc_kernels *kernels, const operands *o, tensor out, c
 #define COLLECTIVE(op) .is_collective = true, .collective = op
 
 const op_info ops[OP_COUNT] = {
-    [OP_COPY] = {"copy", TAKES_ANY_TYPE, GIVES_INPUT_TYPE, .apply = copy},
-    [OP_REDUCE] = {"reduce", TAKES_ANY_TYPE, GIVES_FP32, reduce, .sums = true},
-    [OP_CAST] = {"cast", TAKES_FP32, GIVES_OUT_TYPE, .apply = cast},
-    [OP_FUSED] = {"fused", TAKES_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true},
-    [OP_QUANTIZE] = {"quantize", TAKES_FLOATS, GIVES_CODES, .apply = quantize},
-    [OP_ALL_REDUCE] = {"all-reduce", TAKES_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true,
+    [OP_COPY] = {"copy", READS_ANY_TYPE, GIVES_INPUT_TYPE, .apply = copy},
+    [OP_REDUCE] = {"reduce", READS_ANY_TYPE, GIVES_FP32, reduce, .sums = true},
+    [OP_CAST] = {"cast", READS_FP32, GIVES_OUT_TYPE, .apply = cast},
+    [OP_FUSED] = {"fused", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true},
+    [OP_QUANTIZE] = {"quantize", READS_FLOATS, GIVES_CODES, .apply = quantize},
+    [OP_ALL_REDUCE] = {"all-reduce", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true,
                        COLLECTIVE(QC_ALL_REDUCE), .has_algorithms = true},
-    [OP_REDUCE_SCATTER] = {"reduce-scatter", TAKES_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true,
+    [OP_REDUCE_SCATTER] = {"reduce-scatter", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true,
                            COLLECTIVE(QC_REDUCE_SCATTER), .scatters = true},
-    [OP_ALL_GATHER] = {"all-gather", TAKES_FLOATS, GIVES_INPUT_TYPE, copy,
+    [OP_ALL_GATHER] = {"all-gather", READS_FLOATS, GIVES_INPUT_TYPE, copy,
                        COLLECTIVE(QC_ALL_GATHER), .gathers = true},
-    [OP_BARRIER] = {"barrier", TAKES_NOTHING, GIVES_INPUT_TYPE, copy, COLLECTIVE(QC_BARRIER)},
+    [OP_BARRIER] = {"barrier", READS_NOTHING, GIVES_INPUT_TYPE, copy, COLLECTIVE(QC_BARRIER)},
 };

@@ -18,7 +18,7 @@ typedef enum case_op {
     OP_COUNT,
 } case_op;
 
-typedef enum op_input { TAKES_ANY_TYPE, TAKES_FLOATS, TAKES_FP32, TAKES_NOTHING } op_input;
+typedef enum op_input { READS_ANY_TYPE, READS_FLOATS, READS_FP32, READS_NOTHING } op_input;
 typedef enum op_output { GIVES_INPUT_TYPE, GIVES_OUT_TYPE, GIVES_FP32, GIVES_CODES } op_output;
 
 struct operands;
@@ -26,7 +26,7 @@ struct tensor;
 
 typedef struct op_info {
     const char *name;
-    op_input takes;
+    op_input reads;
     op_output gives;
     /* Computes some elements. A kernel is timed through this; with the scalar table it is the
      * oracle of any op. */

@@ -1,4 +1,4 @@
-/* Checks a rank's output against the scalar kernels, in a few blocks of memory. */
+/* Checks a rank's output against the scalar oracle, in a few blocks of memory. */
 #ifndef HARNESS_DATA_VERIFY_H
 #define HARNESS_DATA_VERIFY_H
 

@@ -128,12 +128,11 @@ static bool plan_call(run_plan *plan, const request *asked, bench_case c, proble
     c.elements = plan->files->elements;
     c.columns = 0;
     plan->op = case_collective(&c);
-    if (!plan_output(plan, &ops[c.op], c.out, why) || !size_group(&c, &plan->options, why))
+    if (!plan_output(plan, &ops[c.op], c.out, why) || !comm_options_of(&c, &plan->options, why))
         return false;
     plan->protocol = protocol_of(&c);
     plan->call = call_of(&c);
     plan->options.timeout_ms = (uint32_t)ceil(asked->timeout_seconds * 1000);
-    plan->options.isa = c.isa;
     plan->options.profile = asked->profile;
     return true;
 }

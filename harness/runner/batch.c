@@ -28,7 +28,7 @@ static void spin(double seconds) {
 }
 
 /* The phases are those of the calls alone. */
-static bool meet(rank *self) {
+static bool barrier(rank *self) {
     const qc_phases phases = self->phases;
     const bool met = self->o.ranks == 1 || qc_barrier(self->comm) == QC_OK;
     self->phases = phases;
@@ -38,7 +38,7 @@ static bool meet(rank *self) {
 /* A rank that slept in the first barrier leaves it late; all are awake for the second. */
 static bool start_together(rank *self) {
     for (int i = 0; i < 2; i++)
-        if (!meet(self)) return false;
+        if (!barrier(self)) return false;
     return true;
 }
 
@@ -50,11 +50,11 @@ static bool time_calls(const batch *b, int64_t calls, double *seconds) {
         if (!b->call(b->self)) return false;
     }
     *seconds = now_seconds() - start;
-    /* No rank reports, or prepares its next call, while another is still being timed. */
-    return meet(b->self);
+    /* No rank replies, or prepares its next call, while another is still being timed. */
+    return barrier(b->self);
 }
 
-static bool run(const batch *b, int64_t calls, timing_report *timing) {
+static bool run(const batch *b, int64_t calls, batch_times *timing) {
     if (!b->one_by_one) return time_calls(b, calls, &timing->seconds);
     timing->seconds = 0;
     for (int64_t i = 0; i < calls; i++) {
@@ -67,12 +67,12 @@ static bool run(const batch *b, int64_t calls, timing_report *timing) {
     return true;
 }
 
-bool time_batch(rank *self, const order *task, timing_report *timing, problem *why) {
+bool time_batch(rank *self, const rank_task *task, batch_times *timing, problem *why) {
     const batch b = {
         .self = self,
-        .call = call_prepare(self, task->trial, task->kind == ORDER_PHASES),
+        .call = call_prepare(self, task->trial, task->kind == TASK_PHASES),
         .late_seconds = self->index == self->o.ranks - 1 ? self->c.late_us * 1e-6 : 0,
-        .one_by_one = self->c.cache != CACHE_WARM || task->kind == ORDER_SINGLES,
+        .one_by_one = self->c.cache != CACHE_WARM || task->kind == TASK_SINGLES,
     };
     if (!run(&b, 1 + task->calls / CALLS_PER_WARM_UP, timing))
         return fail(why, "%s", qc_last_error());

@@ -4,7 +4,7 @@
 
 #include "runner/rank.h"
 
-/* Carries out ORDER_TIME, ORDER_SINGLES or ORDER_PHASES. `timing` starts at zero. */
-bool time_batch(rank *self, const order *task, timing_report *timing, problem *why);
+/* Carries out TASK_TIME, TASK_SINGLES or TASK_PHASES. `timing` starts at zero. */
+bool time_batch(rank *self, const rank_task *task, batch_times *timing, problem *why);
 
 #endif

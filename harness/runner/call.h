@@ -7,7 +7,7 @@
 /* On failure qc_last_error() says why. */
 typedef bool call_fn(rank *self);
 
-/* Settles everything that can be settled before timing. `trial` is as in an order. */
+/* Settles everything that can be settled before timing. `trial` is as in a task. */
 call_fn *call_prepare(rank *self, int trial, bool time_phases);
 
 /* What the prepared call does. */

@@ -15,11 +15,11 @@ static bool advise_on_binding(const runner *r, problem *why) {
 }
 
 static bool mpi_can_run(const runner *r, const bench_case *c, problem *why) {
-    crew *ranks = r->job.ranks;
+    launcher *ranks = r->job.ranks;
     if (!ranks) return fail(why, "MPI has not been started; give --launch mpi");
     if (c->ranks > ranks->size)
         return fail(why, "there are more ranks than the MPI job's %d (see mpirun -n)", ranks->size);
-    const bool spans_hosts = crew_hosts(ranks, c->ranks) > 1;
+    const bool spans_hosts = launcher_hosts(ranks, c->ranks) > 1;
     if (spans_hosts && c->workers > 1 && !r->job.workers_may_call)
         return fail(why, "workers across hosts need MPI_THREAD_MULTIPLE, which this MPI lacks");
     if (impls[c->impl].is_mpi && c->elements > INT_MAX)
@@ -28,8 +28,8 @@ static bool mpi_can_run(const runner *r, const bench_case *c, problem *why) {
         return fail(why, "the reference protocol works within one host only");
     if (spans_hosts && c->zero_copy) return fail(why, "zero-copy works within one host only");
     /* Hosts may differ, so each rank answers for its own. */
-    const order task = {.kind = ORDER_CHECK, .c = *c};
-    return ranks->exchange(ranks, c->ranks, &task, r->reports, why) ||
+    const rank_task task = {.kind = TASK_CHECK, .c = *c};
+    return ranks->exchange(ranks, c->ranks, &task, r->replies, why) ||
            (c->workers > 1 && advise_on_binding(r, why));
 }
 
@@ -38,13 +38,13 @@ static bool host_can_run(const runner *r, const bench_case *c, problem *why) {
         return fail(why, "an MPI process cannot safely fork; sweep --launch processes on its own");
     const int ranks = operands_of(c).ranks;
     for (int i = 0; i < ranks; i++)
-        if (!seat_find(r->host, c, i, ALL_RANKS, r->on.oversubscribe, &(seat){0}, why))
+        if (!location_find(r->host, c, i, ALL_RANKS, r->setup.oversubscribe, &(location){0}, why))
             return ranks * c->workers > 1 && advise_on_binding(r, why);
     return true;
 }
 
 static bool is_possible(const runner *r, const bench_case *c, problem *why) {
-    if (!case_is_valid(c, why) || !size_group(c, &(qc_comm_options){0}, why)) return false;
+    if (!case_is_valid(c, why) || !comm_options_of(c, &(qc_comm_options){0}, why)) return false;
     if (c->values == VALUES_FILES && !data_files_fit(r->files, c, why)) return false;
     if (c->cache == CACHE_COLD && !CAN_FLUSH_CACHE)
         return fail(why, "cache 'cold' needs an x86-64 or AArch64 CPU");
@@ -53,7 +53,7 @@ static bool is_possible(const runner *r, const bench_case *c, problem *why) {
 
 /* The hosts of an MPI job are taken to have as much memory as the first. */
 static bool fits_in_memory(const runner *r, const bench_case *c, problem *why) {
-    const int ranks = crew_most_on_a_host(r->teams[c->launch].ranks, operands_of(c).ranks);
+    const int ranks = launcher_most_on_a_host(r->launches[c->launch].ranks, operands_of(c).ranks);
     const double bytes = (double)rank_memory_bytes(c) * ranks;
     if (bytes <= (double)r->available_bytes || machine_is_described(r->host)) return true;
     char *name = case_name(c);

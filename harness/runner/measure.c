@@ -16,13 +16,13 @@ typedef struct history {
     bool measured;
     double wall_seconds; /* per call, with what prepares it */
     int trial;
-    verdict verified;
+    output_check verified;
 } history;
 
 typedef struct repetition {
     runner *r;
     history *past;
-    order task;
+    rank_task task;
     int ranks;
     double min_time_seconds;
     double timed_share; /* of the wall time of the last batch */
@@ -43,15 +43,15 @@ static history *history_of(runner *r, const bench_case *c) {
     return found ? *found : NULL;
 }
 
-/* A gbench_batch_fn. Each rank has its own stopwatch, so orders and reports are not timed. */
+/* A gbench_batch_fn. Each rank has its own stopwatch, so tasks and replies are not timed. */
 static bool time_on_ranks(void *context, int64_t calls, double *seconds) {
     repetition *rep = context;
     rep->task.calls = calls;
-    if (!give_order(rep->r, &rep->task, ORDER_TIME, rep->why)) return false;
+    if (!give_task(rep->r, &rep->task, TASK_TIME, rep->why)) return false;
     double wall_seconds = 1e-9;
     *seconds = 1e-9;
     for (int i = 0; i < rep->ranks; i++) {
-        const timing_report *timing = &rep->r->reports[i].timing;
+        const batch_times *timing = &rep->r->replies[i].timing;
         *seconds = fmax(*seconds, timing->seconds);
         wall_seconds = fmax(wall_seconds, timing->wall_seconds);
     }
@@ -107,11 +107,11 @@ static bool add_percentiles(repetition *rep, sample *result) {
     const size_t in_a_second = qc_min((size_t)calls_in(rep, 1), WANTED_SINGLE_CALLS);
     const size_t calls = qc_min(qc_max((size_t)result->iterations, in_a_second), MAX_SINGLE_CALLS);
     rep->task.calls = (int64_t)calls;
-    if (!give_order(rep->r, &rep->task, ORDER_SINGLES, rep->why)) return false;
+    if (!give_task(rep->r, &rep->task, TASK_SINGLES, rep->why)) return false;
     float slowest[MAX_SINGLE_CALLS] = {0};
     for (int i = 0; i < rep->ranks; i++)
         for (size_t call = 0; call < calls; call++)
-            slowest[call] = fmaxf(slowest[call], rep->r->reports[i].timing.call_seconds[call]);
+            slowest[call] = fmaxf(slowest[call], rep->r->replies[i].timing.call_seconds[call]);
     qsort(slowest, calls, sizeof *slowest, compare_floats);
     result->has_percentiles = true;
     result->p50_seconds = slowest[qc_divide_up(calls * 50, 100) - 1];
@@ -123,8 +123,8 @@ static bool add_percentiles(repetition *rep, sample *result) {
 static bool add_phases(repetition *rep, sample *result) {
     if (!case_uses_windows(&rep->task.c)) return true;
     rep->task.calls = result->iterations;
-    if (!give_order(rep->r, &rep->task, ORDER_PHASES, rep->why)) return false;
-    const qc_phases *phases = &rep->r->reports[0].timing.phases;
+    if (!give_task(rep->r, &rep->task, TASK_PHASES, rep->why)) return false;
+    const qc_phases *phases = &rep->r->replies[0].timing.phases;
     const double per_ns = 1e-9 / (double)result->iterations;
     result->has_phases = true;
     result->copy_seconds = (double)phases->copy_ns * per_ns;
@@ -136,7 +136,7 @@ static bool add_phases(repetition *rep, sample *result) {
 static bool add_time(repetition *rep, sample *result) {
     gbench_run run;
     if (!time_once(rep, &run)) return false;
-    const timing_report *leading = &rep->r->reports[0].timing;
+    const batch_times *leading = &rep->r->replies[0].timing;
     const double busy_share = leading->cpu_seconds / fmax(leading->wall_seconds, 1e-9);
     result->seconds = run.seconds;
     result->iterations = run.iterations;
@@ -150,15 +150,15 @@ static bool repeat(repetition *rep, sample *result) {
     const bench_case *c = &rep->task.c;
     const bool is_roofline = impls[c->impl].is_limit;
     rep->task.verify = !past->measured && !is_roofline;
-    if (!stage_case(r, &rep->task, rep->why)) return false;
+    if (!prepare_case(r, &rep->task, rep->why)) return false;
     if (is_roofline && !past->measured && !find_fastest_trial(rep)) return false;
     rep->task.trial = past->trial;
 
     *result = (sample){0};
-    if (!add_time(rep, result) || !give_order(r, &rep->task, ORDER_INSPECT, rep->why)) return false;
-    if (rep->task.verify) past->verified = gather_verdict(r, rep->ranks);
+    if (!add_time(rep, result) || !give_task(r, &rep->task, TASK_INSPECT, rep->why)) return false;
+    if (rep->task.verify) past->verified = gather_checks(r, rep->ranks);
     past->measured = true;
-    if (!is_roofline) note_verdict(&past->verified, result);
+    if (!is_roofline) note_checks(&past->verified, result);
     note_placement(r, c, result);
     return (!r->settings.percentiles || add_percentiles(rep, result)) &&
            (!r->settings.phases || add_phases(rep, result));

@@ -8,16 +8,16 @@
 #include "runner/batch.h"
 #include "runner/call.h"
 
-rank *rank_create(const stage *on, rank_launch launch, int index) {
+rank *rank_create(const run_setup *setup, rank_launch launch, int index) {
     rank *self = allocate(1, sizeof *self);
-    self->on = on;
+    self->setup = setup;
     self->launch = launch;
     self->index = index;
-    self->values = (inputs){.seed = on->seed, .files = on->files};
+    self->values = (inputs){.seed = setup->seed, .files = setup->files};
     return self;
 }
 
-static void leave_group(rank *self) {
+static void leave_comm(rank *self) {
     qc_comm_destroy(self->comm);
     self->comm = NULL;
 }
@@ -29,7 +29,7 @@ static void free_arena(rank *self) {
 }
 
 static bool release(rank *self) {
-    leave_group(self);
+    leave_comm(self);
     free_arena(self);
     inputs_free(&self->values);
     return true;
@@ -40,9 +40,9 @@ void rank_destroy(rank *self) {
     free(self);
 }
 
-static bool find_seat(const rank *self, const bench_case *c, seat *found, problem *why) {
-    return seat_find(self->on->host, c, self->index, self->launch.neighbours,
-                     self->on->oversubscribe, found, why);
+static bool locate_rank(const rank *self, const bench_case *c, location *found, problem *why) {
+    return location_find(self->setup->host, c, self->index, self->launch.neighbours,
+                         self->setup->oversubscribe, found, why);
 }
 
 static bool same_nodes(const node_set *a, const node_set *b) {
@@ -75,12 +75,12 @@ static bool has_inputs_of(const rank *self, const bench_case *next) {
            inputs_per_rank(a) == inputs_per_rank(&b);
 }
 
-static bool load(rank *self, const order *task, problem *why) {
+static bool load(rank *self, const rank_task *task, problem *why) {
     const bench_case *c = &task->c;
-    if (self->group_serial != task->group_serial) leave_group(self);
-    if (!find_seat(self, c, &self->where, why)) return false;
+    if (self->comm_serial != task->comm_serial) leave_comm(self);
+    if (!locate_rank(self, c, &self->where, why)) return false;
     /* Where binding is denied, pages still land beside the thread that touches them first. */
-    machine_pin(self->on->host, self->where.cpus[0]);
+    machine_pin(self->setup->host, self->where.cpus[0]);
     if (!fit_arena(self, c, why)) return false;
     self->filled = has_inputs_of(self, c);
     self->c = *c;
@@ -89,32 +89,29 @@ static bool load(rank *self, const order *task, problem *why) {
     return true;
 }
 
-static bool create_group(rank *self, const order *task, problem *why) {
+static bool create_comm(rank *self, const rank_task *task, problem *why) {
     const bench_case *c = &self->c;
     qc_comm_options options;
-    if (!size_group(c, &options, why)) return false;
+    if (!comm_options_of(c, &options, why)) return false;
     options.rank = self->index;
-    options.timeout_ms = (uint32_t)ceil(self->on->timeout_seconds * 1000);
+    options.timeout_ms = (uint32_t)ceil(self->setup->timeout_seconds * 1000);
     options.cpus = self->where.cpus;
     options.memory_nodes = self->where.nodes.count ? self->where.nodes.nodes : NULL;
     options.memory_node_count = self->where.nodes.count;
-    options.huge_pages = c->huge_pages;
-    options.isa = c->isa;
-    options.spin_us = c->spin_us == SPIN_AUTO ? 0 : c->spin_us ? c->spin_us : QC_SPIN_NEVER;
     options.profile = task->profile;
     options.placement = c->place;
 
     /* A worker whose pin is refused gets the CPUs of this thread. */
-    machine_unpin(self->on->host);
-    self->group_serial = task->group_serial;
+    machine_unpin(self->setup->host);
+    self->comm_serial = task->comm_serial;
     const rank_launch *launch = &self->launch;
-    return launch->create_group(launch->context, task->group_serial, &options, &self->comm) ==
+    return launch->create_comm(launch->context, task->comm_serial, &options, &self->comm) ==
                QC_OK ||
            fail(why, "%s", qc_last_error());
 }
 
-static bool join(rank *self, const order *task, problem *why) {
-    if (!self->comm && !create_group(self, task, why)) return false;
+static bool join(rank *self, const rank_task *task, problem *why) {
+    if (!self->comm && !create_comm(self, task, why)) return false;
     self->at = buffers_lay_out(&self->c, self->arena.start, qc_comm_buffer(self->comm));
     for (int i = 0; !self->filled && i < inputs_per_rank(&self->o); i++)
         inputs_fill(&self->values, &self->o, self->index + i, self->at.inputs[i]);
@@ -123,13 +120,13 @@ static bool join(rank *self, const order *task, problem *why) {
     return true;
 }
 
-typedef struct census {
+typedef struct cpu_query {
     const machine *host;
     int *cpus;
-} census;
+} cpu_query;
 
 static void note_cpu(void *argument, int worker) {
-    const census *asked = argument;
+    const cpu_query *asked = argument;
     asked->cpus[worker] = machine_current_cpu(asked->host);
 }
 
@@ -145,7 +142,7 @@ static void add_nodes(node_set *all, const void *start, size_t bytes) {
 }
 
 static void read_back_placement(rank *self, inspection *found) {
-    qc_comm_on_workers(self->comm, note_cpu, &(census){self->on->host, found->cpus});
+    qc_comm_on_workers(self->comm, note_cpu, &(cpu_query){self->setup->host, found->cpus});
     const qc_region window = qc_comm_window(self->comm, self->index);
     add_nodes(&found->nodes, self->arena.start, arena_bytes(&self->c));
     add_nodes(&found->nodes, window.start, window.bytes);
@@ -154,7 +151,7 @@ static void read_back_placement(rank *self, inspection *found) {
     found->huge_page_share = self->huge_page_share;
 }
 
-static void verify(const rank *self, verdict *found) {
+static void verify(const rank *self, output_check *found) {
     const operands *o = &self->o;
     const bool any_order = impls[self->c.impl].is_mpi && o->op->sums;
     found->wrong = count_wrong(&self->values, o, self->index, self->at.output, any_order);
@@ -163,7 +160,7 @@ static void verify(const rank *self, verdict *found) {
                      &found->bf16_error);
 }
 
-static bool inspect(rank *self, const order *task, inspection *found, problem *why) {
+static bool inspect(rank *self, const rank_task *task, inspection *found, problem *why) {
     if (!call_resolve(self, &found->resolved, why)) return false;
     read_back_placement(self, found);
     if (task->verify) verify(self, &found->verified);
@@ -171,19 +168,19 @@ static bool inspect(rank *self, const order *task, inspection *found, problem *w
     return true;
 }
 
-static bool carry_out(rank *self, const order *task, report *answer, problem *why) {
+static bool carry_out(rank *self, const rank_task *task, reply *answer, problem *why) {
     switch (task->kind) {
-    case ORDER_CHECK: return find_seat(self, &task->c, &(seat){0}, why);
-    case ORDER_LOAD: return load(self, task, why);
-    case ORDER_JOIN: return join(self, task, why);
-    case ORDER_INSPECT: return inspect(self, task, &answer->found, why);
-    case ORDER_RELEASE:
-    case ORDER_QUIT: return release(self);
+    case TASK_CHECK: return locate_rank(self, &task->c, &(location){0}, why);
+    case TASK_LOAD: return load(self, task, why);
+    case TASK_JOIN: return join(self, task, why);
+    case TASK_INSPECT: return inspect(self, task, &answer->found, why);
+    case TASK_RELEASE:
+    case TASK_QUIT: return release(self);
     default: return time_batch(self, task, &answer->timing, why);
     }
 }
 
-void rank_obey(rank *self, const order *task, report *answer) {
+void rank_do_task(rank *self, const rank_task *task, reply *answer) {
     problem why;
     memset(answer, 0, sizeof *answer);
     answer->done = carry_out(self, task, answer, &why);

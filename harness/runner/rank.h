@@ -1,28 +1,28 @@
-/* One rank: it obeys orders, and keeps its memory and its group from one case to the next. */
+/* One rank: it does tasks, and keeps its memory and its communicator from one case to the next. */
 #ifndef HARNESS_RUNNER_RANK_H
 #define HARNESS_RUNNER_RANK_H
 
-#include "runner/order.h"
-#include "runner/seat.h"
+#include "runner/location.h"
+#include "runner/task.h"
 
 /* What is the same for every rank and case. */
-typedef struct stage {
+typedef struct run_setup {
     const machine *host;
     const rank_files *files;
     uint64_t seed;
     bool oversubscribe;
     double timeout_seconds;
-} stage;
+} run_setup;
 
 typedef struct rank rank;
 
 /* What a rank needs from the way that it was launched. */
 typedef struct rank_launch {
-    uint64_t neighbours; /* as for seat_find() */
+    uint64_t neighbours; /* as for location_find() */
     /* The options lack only a name. */
-    qc_status (*create_group)(void *context, uint64_t serial, qc_comm_options *options,
-                              qc_comm **comm);
-    /* The MPI baseline's call, among the ranks of the last group. */
+    qc_status (*create_comm)(void *context, uint64_t serial, qc_comm_options *options,
+                             qc_comm **comm);
+    /* The MPI baseline's call, among the ranks of the last communicator. */
     void (*call_mpi)(void *context, const operands *o, const void *input, void *output);
     void *context;
 } rank_launch;
@@ -36,12 +36,12 @@ typedef struct kernel_plan {
 } kernel_plan;
 
 struct rank {
-    const stage *on;
+    const run_setup *setup;
     rank_launch launch;
     int index;
     inputs values;
 
-    seat where;
+    location where;
     node_buffer arena;
     node_set arena_nodes;
     bool arena_is_huge;
@@ -49,7 +49,7 @@ struct rank {
     bool filled; /* the arena holds the inputs of `c` */
 
     qc_comm *comm;
-    uint64_t group_serial;
+    uint64_t comm_serial;
 
     bench_case c;
     operands o;
@@ -60,8 +60,8 @@ struct rank {
     qc_phases phases;
 };
 
-rank *rank_create(const stage *on, rank_launch launch, int index);
-void rank_obey(rank *self, const order *task, report *answer);
+rank *rank_create(const run_setup *setup, rank_launch launch, int index);
+void rank_do_task(rank *self, const rank_task *task, reply *answer);
 void rank_destroy(rank *self);
 
 #endif

@@ -1,4 +1,4 @@
-/* Opening and closing. The leader is the calling thread; see order.h for what it tells ranks. */
+/* Opening and closing. The leader is the calling thread; see task.h for what it tells ranks. */
 #include "runner/leader.h"
 
 #include <search.h>
@@ -21,7 +21,8 @@ static bool open_profile(runner *r, problem *why) {
     runner_use_profile(r, path);
     if (!*r->profile) return true;
     qc_profile *profile;
-    qc_warnings unused = {0}; /* the groups that load it warn for their own instruction set */
+    qc_warnings unused = {
+        0}; /* the communicators that load it warn for their own instruction set */
     if (qc_profile_load(path, qc_kernels_for(QC_ISA_AUTO)->isa, "", &profile, &unused) != QC_OK)
         return fail(why, "%s", qc_last_error());
     free(profile);
@@ -89,8 +90,8 @@ static bool open_mpi(runner *r, problem *why) {
             say("no collective here has --launch mpi, so each MPI process runs its own sweep");
         return true;
     }
-    if (!mpi_job_open(&r->on, threads, &r->job, why)) return false;
-    r->teams[LAUNCH_MPI].ranks = r->job.ranks;
+    if (!mpi_job_open(&r->setup, threads, &r->job, why)) return false;
+    r->launches[LAUNCH_MPI].ranks = r->job.ranks;
     if (r->job.processes == 1)
         say("the MPI job has one process; for more, start qcoll with: mpirun -n 2 --bind-to none");
     if (r->job.processes > QC_MAX_RANKS)
@@ -105,10 +106,10 @@ static bool open_mpi(runner *r, problem *why) {
 static bool start(runner *r, problem *why) {
     const request *asked = r->asked;
     if (!open_host(r, why) || !open_profile(r, why) || !open_data_files(r, why)) return false;
-    r->on = (stage){r->host, r->files, (uint64_t)asked->seed, asked->oversubscribe,
-                    asked->timeout_seconds};
-    r->teams[LAUNCH_THREADS].ranks = local_crew_create(&r->on, LAUNCH_THREADS);
-    r->teams[LAUNCH_PROCESSES].ranks = local_crew_create(&r->on, LAUNCH_PROCESSES);
+    r->setup = (run_setup){r->host, r->files, (uint64_t)asked->seed, asked->oversubscribe,
+                           asked->timeout_seconds};
+    r->launches[LAUNCH_THREADS].ranks = local_launcher_create(&r->setup, LAUNCH_THREADS);
+    r->launches[LAUNCH_PROCESSES].ranks = local_launcher_create(&r->setup, LAUNCH_PROCESSES);
     catch_interrupts();
     return open_mpi(r, why);
 }
@@ -117,7 +118,7 @@ runner *runner_open(request *asked, runner_settings settings, problem *why) {
     runner *r = allocate(1, sizeof *r);
     r->asked = asked;
     r->settings = settings;
-    r->reports = allocate(QC_MAX_RANKS, sizeof *r->reports);
+    r->replies = allocate(QC_MAX_RANKS, sizeof *r->replies);
     if (start(r, why)) return r;
     runner_close(r);
     return NULL;
@@ -125,9 +126,10 @@ runner *runner_open(request *asked, runner_settings settings, problem *why) {
 
 void runner_close(runner *r) {
     /* Threads that were left in a call still use the runner, until the program ends. */
-    if (!r || (r->teams[LAUNCH_THREADS].ranks && r->teams[LAUNCH_THREADS].ranks->abandoned)) return;
+    if (!r || (r->launches[LAUNCH_THREADS].ranks && r->launches[LAUNCH_THREADS].ranks->abandoned))
+        return;
     for (int launch = 0; launch < LAUNCH_COUNT; launch++) {
-        crew *ranks = r->teams[launch].ranks;
+        launcher *ranks = r->launches[launch].ranks;
         if (ranks) ranks->destroy(ranks);
     }
     if (r->files) rank_files_close(r->files);
@@ -135,7 +137,7 @@ void runner_close(runner *r) {
     tdestroy(r->histories, free);
     tdestroy(r->said, free);
     free(r->profile);
-    free(r->reports);
+    free(r->replies);
     free(r);
 }
 

@@ -1,1 +1,1 @@
-qcoll_test(spec LINKS qcoll_options)
+qcoll_test(options LINKS qcoll_options)

@@ -151,25 +151,26 @@ static void rows_say_what_ran(void **state) {
 
 static void a_wrong_element_on_any_rank_is_counted(void **state) {
     runner *r = *state;
-    order task = {.c = case_of("op all-reduce ranks 3 elements 1000"), .verify = true};
+    rank_task task = {.c = case_of("op all-reduce ranks 3 elements 1000"), .verify = true};
     task.trial = NO_TRIAL;
     task.calls = 1;
-    SURELY(stage_case(r, &task, &why) && give_order(r, &task, ORDER_TIME, &why));
-    SURELY(give_order(r, &task, ORDER_INSPECT, &why));
-    assert_int_equal(gather_verdict(r, 3).wrong, 0);
+    SURELY(prepare_case(r, &task, &why) && give_task(r, &task, TASK_TIME, &why));
+    SURELY(give_task(r, &task, TASK_INSPECT, &why));
+    assert_int_equal(gather_checks(r, 3).wrong, 0);
     /* Staged again, the right outputs are poisoned; and this time no call is made. */
-    SURELY(stage_case(r, &task, &why) && give_order(r, &task, ORDER_INSPECT, &why));
-    assert_int_equal(gather_verdict(r, 3).wrong, 3000);
+    SURELY(prepare_case(r, &task, &why) && give_task(r, &task, TASK_INSPECT, &why));
+    assert_int_equal(gather_checks(r, 3).wrong, 3000);
 }
 
 static void neighbours_share_a_group_until_memory_is_short(void **state) {
     runner *r = *state;
-    const team *threads = &r->teams[LAUNCH_THREADS], *processes = &r->teams[LAUNCH_PROCESSES];
+    const launch_state *threads = &r->launches[LAUNCH_THREADS],
+                       *processes = &r->launches[LAUNCH_PROCESSES];
     measure(r, "op all-reduce launch processes");
     measure(r, "op all-reduce chunk 1K");
-    const uint64_t serial = threads->group_serial;
+    const uint64_t serial = threads->comm_serial;
     measure(r, "op all-reduce chunk 4K algorithm two-shot");
-    assert_int_equal(threads->group_serial, serial);
+    assert_int_equal(threads->comm_serial, serial);
     assert_true(processes->held_bytes[0] > 0);
 
     const bench_case c = case_of("op all-reduce");

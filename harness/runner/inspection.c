@@ -43,14 +43,14 @@ static int compare_ints(const void *a, const void *b) {
 
 static void note_resolved(const runner *r, const bench_case *c, sample *result) {
     const operands o = operands_of(c);
-    const qc_resolved *resolved = &r->reports[0].found.resolved;
+    const qc_resolved *resolved = &r->replies[0].found.resolved;
     result->bytes = (double)touched_bytes(&o);
     result->tuning = resolved->tuning;
     result->isa = resolved->isa;
     result->from_profile = resolved->from_profile;
     result->imbalance = resolved->imbalance;
     if (!case_is_collective(c)) return;
-    result->hosts = crew_hosts(r->teams[c->launch].ranks, o.ranks);
+    result->hosts = launcher_hosts(r->launches[c->launch].ranks, o.ranks);
     result->wire_bytes = (double)resolved->wire_bytes;
     if (!impls[c->impl].is_mpi) result->sent_bytes = sent_bytes(&o, resolved->tuning.algorithm);
 }
@@ -59,7 +59,7 @@ void note_placement(runner *r, const bench_case *c, sample *result) {
     const int ranks = operands_of(c).ranks;
     bool knows_nodes = false;
     for (int i = 0; i < ranks; i++) {
-        inspection *found = &r->reports[i].found;
+        inspection *found = &r->replies[i].found;
         node_set *nodes = &found->nodes;
         qsort(nodes->nodes, (size_t)nodes->count, sizeof(int), compare_ints);
         append_list(result->cpus, sizeof result->cpus, i, found->cpus, c->workers);
@@ -74,10 +74,10 @@ void note_placement(runner *r, const bench_case *c, sample *result) {
     note_resolved(r, c, result);
 }
 
-verdict gather_verdict(const runner *r, int ranks) {
-    verdict all = {0};
+output_check gather_checks(const runner *r, int ranks) {
+    output_check all = {0};
     for (int i = 0; i < ranks; i++) {
-        const verdict *one = &r->reports[i].found.verified;
+        const output_check *one = &r->replies[i].found.verified;
         all.wrong += one->wrong;
         tally_merge(&all.error, &one->error);
         tally_merge(&all.bf16_error, &one->bf16_error);
@@ -85,7 +85,7 @@ verdict gather_verdict(const runner *r, int ranks) {
     return all;
 }
 
-void note_verdict(const verdict *verified, sample *result) {
+void note_checks(const output_check *verified, sample *result) {
     result->verified = true;
     result->wrong = verified->wrong;
     result->has_accuracy = verified->error.outputs != 0;

@@ -1,11 +1,11 @@
-#include "runner/seat.h"
+#include "runner/location.h"
 
 #include <string.h>
 
 #include "cases/operands.h"
 
-bool seat_find(const machine *host, const bench_case *c, int rank, uint64_t neighbours,
-               bool oversubscribe, seat *found, problem *why) {
+bool location_find(const machine *host, const bench_case *c, int rank, uint64_t neighbours,
+                   bool oversubscribe, location *found, problem *why) {
     if (!machine_is_described(host) && !qc_kernels_for(c->isa))
         return fail(why, "this CPU lacks %s", qc_isa_names[c->isa]);
 

@@ -1,6 +1,6 @@
 /* Ranks that are the processes of an MPI job. Rank 0 is the leader too. MPI's own errors end the
  * job, as is its default. */
-#include "runner/crew.h"
+#include "runner/launcher.h"
 
 #include <math.h>
 #include <qcoll/mpi.h>
@@ -14,23 +14,23 @@
 #include "platform/cpu.h"
 #include "platform/wait.h"
 
-enum { TAG_ORDER = 1, TAG_REPORT, TAG_GROUP };
-enum { TESTS_PER_NAP = 4 }; /* each makes only one step of progress */
+enum { MESSAGE_TASK = 1, MESSAGE_REPLY, MESSAGE_COMM };
+enum { TESTS_PER_SLEEP = 4 }; /* each makes only one step of progress */
 
-#define LONGEST_NAP_SECONDS 0.01
+#define LONGEST_SLEEP_SECONDS 0.01
 /* How long a failed rank 0 waits for the others. mpirun kills what is left of a job about a second
  * after it loses a rank, and the finished rows must be saved by then. */
 #define GRACE_SECONDS 0.3
 
-typedef struct mpi_crew {
-    crew base;
+typedef struct mpi_launcher {
+    launcher base;
     int processes;
     int index;
     rank *own;
     MPI_Comm of_size[QC_MAX_RANKS + 1]; /* the job's first ranks; made when first needed */
     MPI_Comm current;
     bool broken;
-} mpi_crew;
+} mpi_launcher;
 
 /* ---- A rank ---- */
 
@@ -39,16 +39,16 @@ static MPI_Comm first_ranks(int count) {
     MPI_Comm comm;
     MPI_Comm_group(MPI_COMM_WORLD, &all);
     MPI_Group_range_incl(all, 1, (int[1][3]){{0, count - 1, 1}}, &some);
-    MPI_Comm_create_group(MPI_COMM_WORLD, some, TAG_GROUP, &comm);
+    MPI_Comm_create_group(MPI_COMM_WORLD, some, MESSAGE_COMM, &comm);
     MPI_Group_free(&some);
     MPI_Group_free(&all);
     return comm;
 }
 
-static qc_status create_group(void *context, uint64_t serial, qc_comm_options *options,
-                              qc_comm **comm) {
+static qc_status create_comm(void *context, uint64_t serial, qc_comm_options *options,
+                             qc_comm **comm) {
     (void)serial;
-    mpi_crew *self = context;
+    mpi_launcher *self = context;
     MPI_Comm *ranks = &self->of_size[options->ranks];
     if (*ranks == MPI_COMM_NULL) *ranks = first_ranks(options->ranks);
     self->current = *ranks;
@@ -56,7 +56,7 @@ static qc_status create_group(void *context, uint64_t serial, qc_comm_options *o
 }
 
 static void call_mpi(void *context, const operands *o, const void *input, void *output) {
-    MPI_Comm ranks = ((const mpi_crew *)context)->current;
+    MPI_Comm ranks = ((const mpi_launcher *)context)->current;
     const int count = (int)o->elements;
     switch (o->op->collective) {
     case QC_ALL_REDUCE: MPI_Allreduce(input, output, count, MPI_FLOAT, MPI_SUM, ranks); break;
@@ -72,46 +72,46 @@ static void call_mpi(void *context, const operands *o, const void *input, void *
 
 /* MPI's blocking calls spin, which would take a core from whoever is being timed, and they wait
  * for a lost rank for ever. This sleeps, for longer the longer it has waited. */
-static bool complete(MPI_Request *transfer, double patience_seconds) {
+static bool complete(MPI_Request *transfer, double timeout_seconds) {
     qc_timeout waited = qc_timeout_start(0);
     for (;;) {
         int done = 0;
-        for (int i = 0; i < TESTS_PER_NAP && !done; i++)
+        for (int i = 0; i < TESTS_PER_SLEEP && !done; i++)
             MPI_Test(transfer, &done, MPI_STATUS_IGNORE);
         if (done) return true;
 
         /* mpirun sends SIGTERM to the others when it loses a rank. */
-        if (is_terminated() && isfinite(patience_seconds)) patience_seconds = GRACE_SECONDS;
+        if (is_terminated() && isfinite(timeout_seconds)) timeout_seconds = GRACE_SECONDS;
         const double waited_seconds = -1e-9 * (double)qc_timeout_left_ns(&waited);
-        if (waited_seconds > patience_seconds) return false;
-        const double nap_seconds = fmin(waited_seconds / 8, LONGEST_NAP_SECONDS);
-        nanosleep(&(struct timespec){.tv_nsec = (long)(nap_seconds * 1e9)}, NULL);
+        if (waited_seconds > timeout_seconds) return false;
+        const double sleep_seconds = fmin(waited_seconds / 8, LONGEST_SLEEP_SECONDS);
+        nanosleep(&(struct timespec){.tv_nsec = (long)(sleep_seconds * 1e9)}, NULL);
     }
 }
 
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know that MPI_Test completes.
-static bool receive(int from, int tag, void *packet, int bytes, double patience_seconds) {
+static bool receive(int from, int tag, void *packet, int bytes, double timeout_seconds) {
     MPI_Request transfer;
     MPI_Irecv(packet, bytes, MPI_BYTE, from, tag, MPI_COMM_WORLD, &transfer);
-    return complete(&transfer, patience_seconds);
+    return complete(&transfer, timeout_seconds);
 }
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
-static void finish(mpi_crew *self) {
+static void finish(mpi_launcher *self) {
     rank_destroy(self->own);
     for (size_t i = 0; i < COUNT_OF(self->of_size); i++)
         if (self->of_size[i] != MPI_COMM_NULL) MPI_Comm_free(&self->of_size[i]);
     MPI_Finalize();
 }
 
-_Noreturn static void serve(mpi_crew *self) {
+_Noreturn static void serve(mpi_launcher *self) {
     for (;;) {
-        order task;
-        report answer;
-        receive(0, TAG_ORDER, &task, sizeof task, INFINITY);
-        if (task.kind == ORDER_QUIT) break;
-        rank_obey(self->own, &task, &answer);
-        MPI_Send(&answer, sizeof answer, MPI_BYTE, 0, TAG_REPORT, MPI_COMM_WORLD);
+        rank_task task;
+        reply answer;
+        receive(0, MESSAGE_TASK, &task, sizeof task, INFINITY);
+        if (task.kind == TASK_QUIT) break;
+        rank_do_task(self->own, &task, &answer);
+        MPI_Send(&answer, sizeof answer, MPI_BYTE, 0, MESSAGE_REPLY, MPI_COMM_WORLD);
     }
     finish(self);
     exit(EXIT_FINE);
@@ -119,61 +119,62 @@ _Noreturn static void serve(mpi_crew *self) {
 
 /* ---- The leader ---- */
 
-static bool lose(mpi_crew *self, int index, problem *why) {
+static bool lose(mpi_launcher *self, int index, problem *why) {
     self->broken = true;
     return fail(why, "lost rank %d: it does not answer", index);
 }
 
-static bool send_order(mpi_crew *self, const order *task, int ranks, problem *why) {
+static bool send_task(mpi_launcher *self, const rank_task *task, int ranks, problem *why) {
     if (self->broken) return fail(why, "the MPI job has lost a rank");
     MPI_Request *transfers = allocate((size_t)ranks, sizeof(MPI_Request));
     for (int i = 1; i < ranks; i++)
-        MPI_Isend(task, sizeof *task, MPI_BYTE, i, TAG_ORDER, MPI_COMM_WORLD, &transfers[i]);
+        MPI_Isend(task, sizeof *task, MPI_BYTE, i, MESSAGE_TASK, MPI_COMM_WORLD, &transfers[i]);
     int reached = 1;
-    while (reached < ranks && complete(&transfers[reached], self->own->on->timeout_seconds))
+    while (reached < ranks && complete(&transfers[reached], self->own->setup->timeout_seconds))
         reached++;
     free(transfers);
     return reached == ranks || lose(self, reached, why);
 }
 
-static bool exchange(crew *base, int ranks, const order *task, report *reports, problem *why) {
-    mpi_crew *self = (mpi_crew *)base;
-    if (!send_order(self, task, ranks, why)) return false;
+static bool exchange(launcher *base, int ranks, const rank_task *task, reply *replies,
+                     problem *why) {
+    mpi_launcher *self = (mpi_launcher *)base;
+    if (!send_task(self, task, ranks, why)) return false;
     const double start = now_seconds();
-    rank_obey(self->own, task, reports);
-    const bool in_group = task->kind != ORDER_CHECK && task->kind != ORDER_LOAD;
-    const double patience_seconds =
-        in_group && !reports->done ? GRACE_SECONDS
-                                   : self->own->on->timeout_seconds + 10 * (now_seconds() - start);
+    rank_do_task(self->own, task, replies);
+    const bool in_comm = task->kind != TASK_CHECK && task->kind != TASK_LOAD;
+    const double timeout_seconds = in_comm && !replies->done ? GRACE_SECONDS
+                                                             : self->own->setup->timeout_seconds +
+                                                                   10 * (now_seconds() - start);
     for (int i = 1; i < ranks; i++) {
-        if (receive(i, TAG_REPORT, &reports[i], sizeof *reports, patience_seconds)) continue;
+        if (receive(i, MESSAGE_REPLY, &replies[i], sizeof *replies, timeout_seconds)) continue;
         lose(self, i, why);
-        all_done(task, reports, i, why); /* a rank's own account says more */
+        all_done(task, replies, i, why); /* a rank's own account says more */
         return false;
     }
-    return all_done(task, reports, ranks, why);
+    return all_done(task, replies, ranks, why);
 }
 
 /* A broken job cannot be finalized. mpirun ends it when this process exits. */
-static void destroy(crew *base) {
-    mpi_crew *self = (mpi_crew *)base;
-    if (send_order(self, &(order){.kind = ORDER_QUIT}, self->processes, &(problem){0}))
+static void destroy(launcher *base) {
+    mpi_launcher *self = (mpi_launcher *)base;
+    if (send_task(self, &(rank_task){.kind = TASK_QUIT}, self->processes, &(problem){0}))
         finish(self);
     free(self);
 }
 
 /* ---- Starting ---- */
 
-typedef struct whereabouts {
+typedef struct process_facts {
     /* As for the library, a host is what shares both memory and a network namespace. */
     int first_sharer;
     ino_t network;
     /* Hosts to MPI can be containers on one machine, whose cores they must still divide. */
     char machine[MPI_MAX_PROCESSOR_NAME];
     qc_cpu_set allowed;
-} whereabouts;
+} process_facts;
 
-static void locate(int index, whereabouts *here) {
+static void locate(int index, process_facts *here) {
     MPI_Comm host;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     MPI_Allreduce(&index, &here->first_sharer, 1, MPI_INT, MPI_MIN, host);
@@ -188,15 +189,15 @@ static void locate(int index, whereabouts *here) {
     qc_allowed_cpus(&here->allowed);
 }
 
-static int first_on_host(const whereabouts *all, const whereabouts *one) {
+static int first_on_host(const process_facts *all, const process_facts *one) {
     int first = 0;
     while (all[first].first_sharer != one->first_sharer || all[first].network != one->network)
         first++;
     return first;
 }
 
-static void survey(mpi_crew *self, mpi_job *job) {
-    whereabouts *all = allocate((size_t)self->processes, sizeof *all), *here = &all[self->index];
+static void find_neighbours(mpi_launcher *self, mpi_job *job) {
+    process_facts *all = allocate((size_t)self->processes, sizeof *all), *here = &all[self->index];
     locate(self->index, here);
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all, sizeof *all, MPI_BYTE, MPI_COMM_WORLD);
     for (int i = 0; i < self->base.size; i++) {
@@ -210,27 +211,27 @@ static void survey(mpi_crew *self, mpi_job *job) {
     free(all);
 }
 
-bool mpi_job_open(const stage *on, mpi_threads threads, mpi_job *job, problem *why) {
+bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, problem *why) {
     /* Each level adds locks to MPI's calls, so a higher one than needed would slow the baseline. */
     const int levels[] = {MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_MULTIPLE};
     int provided;
     if (MPI_Init_thread(NULL, NULL, levels[threads], &provided) != MPI_SUCCESS)
         return fail(why, "--launch mpi: cannot start MPI");
 
-    mpi_crew *self = allocate(1, sizeof *self);
+    mpi_launcher *self = allocate(1, sizeof *self);
     MPI_Comm_size(MPI_COMM_WORLD, &self->processes);
     MPI_Comm_rank(MPI_COMM_WORLD, &self->index);
     const int size = self->processes < QC_MAX_RANKS ? self->processes : QC_MAX_RANKS;
-    self->base = (crew){.size = size, .exchange = exchange, .destroy = destroy};
+    self->base = (launcher){.size = size, .exchange = exchange, .destroy = destroy};
     for (size_t i = 0; i < COUNT_OF(self->of_size); i++)
         self->of_size[i] = MPI_COMM_NULL;
     *job = (mpi_job){.ranks = &self->base,
                      .processes = self->processes,
                      .workers_may_call = provided == MPI_THREAD_MULTIPLE};
-    survey(self, job);
+    find_neighbours(self, job);
 
-    const rank_launch launch = {job->neighbours, create_group, call_mpi, self};
-    self->own = rank_create(on, launch, self->index);
+    const rank_launch launch = {job->neighbours, create_comm, call_mpi, self};
+    self->own = rank_create(setup, launch, self->index);
     if (self->index) serve(self);
     return true;
 }

@@ -1,6 +1,6 @@
 /* What the leader tells ranks and what they answer. Plain data, so that any launch can carry it. */
-#ifndef HARNESS_RUNNER_ORDER_H
-#define HARNESS_RUNNER_ORDER_H
+#ifndef HARNESS_RUNNER_TASK_H
+#define HARNESS_RUNNER_TASK_H
 
 #include <limits.h>
 
@@ -10,42 +10,42 @@
 
 enum { MAX_SINGLE_CALLS = 1000, NO_TRIAL = -1 };
 
-/* Only JOIN and the timing orders wait for other ranks. LOAD comes before them on its own, so that
+/* Only JOIN and the timing tasks wait for other ranks. LOAD comes before them on its own, so that
  * a rank that is short of memory leaves none waiting. */
-typedef enum order_kind {
-    ORDER_CHECK,   /* could the case run here? */
-    ORDER_LOAD,    /* take the case's cores and memory */
-    ORDER_JOIN,    /* meet the other ranks and write the inputs */
-    ORDER_TIME,    /* warm up and make a batch of calls */
-    ORDER_SINGLES, /* the same, and report each call's time */
-    ORDER_PHASES,  /* the same, and report where the time went */
-    ORDER_INSPECT, /* say how and where the calls ran */
-    ORDER_RELEASE, /* give back all memory */
-    ORDER_QUIT,
-} order_kind;
+typedef enum task_kind {
+    TASK_CHECK,   /* could the case run here? */
+    TASK_LOAD,    /* take the case's cores and memory */
+    TASK_JOIN,    /* meet the other ranks and write the inputs */
+    TASK_TIME,    /* warm up and make a batch of calls */
+    TASK_SINGLES, /* the same, and give each call's time */
+    TASK_PHASES,  /* the same, and say where the time went */
+    TASK_INSPECT, /* say how and where the calls ran */
+    TASK_RELEASE, /* give back all memory */
+    TASK_QUIT,
+} task_kind;
 
-typedef struct order {
-    order_kind kind;
+typedef struct rank_task {
+    task_kind kind;
     bench_case c;
-    uint64_t group_serial; /* a rank keeps its group for as long as this stays the same */
+    uint64_t comm_serial; /* a rank keeps its communicator for as long as this stays the same */
     char profile[PATH_MAX];
     bool verify; /* JOIN poisons the output, and INSPECT checks it */
     int64_t calls;
     int trial; /* of the roofline: a kernel's hints or a collective's qc_store */
-} order;
+} rank_task;
 
-typedef struct timing_report {
+typedef struct batch_times {
     double seconds;      /* inside the calls */
     double wall_seconds; /* with what prepares each call */
     double cpu_seconds;  /* of this thread during wall_seconds */
     qc_phases phases;
     float call_seconds[MAX_SINGLE_CALLS];
-} timing_report;
+} batch_times;
 
-typedef struct verdict {
+typedef struct output_check {
     uint64_t wrong;
     error_tally error, bf16_error;
-} verdict;
+} output_check;
 
 typedef struct inspection {
     qc_resolved resolved;
@@ -53,17 +53,17 @@ typedef struct inspection {
     node_set nodes;
     bool unbound;
     double huge_page_share;
-    verdict verified;
+    output_check verified;
     char warnings[QC_WARNINGS_BYTES];
 } inspection;
 
-typedef struct report {
+typedef struct reply {
     bool done;
     union {
         problem why; /* if not done */
-        timing_report timing;
+        batch_times timing;
         inspection found;
     };
-} report;
+} reply;
 
 #endif

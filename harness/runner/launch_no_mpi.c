@@ -1,7 +1,7 @@
-#include "runner/crew.h"
+#include "runner/launcher.h"
 
-bool mpi_job_open(const stage *on, mpi_threads threads, mpi_job *job, problem *why) {
-    (void)on, (void)threads, (void)job;
+bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, problem *why) {
+    (void)setup, (void)threads, (void)job;
     return fail(why, "--launch mpi: this qcoll was built without MPI. Install one (on Debian or "
                      "Ubuntu: apt install libopenmpi-dev openmpi-bin), then build again with "
                      "-DQCOLL_MPI=ON; scripts/bench does both");

@@ -1,0 +1,83 @@
+/* Gets ranks ready for a case, reusing what they have kept from earlier ones. */
+#include "runner/leader.h"
+
+#include <string.h>
+
+bool give_task(runner *r, rank_task *task, task_kind kind, problem *why) {
+    launch_state *launch = &r->launches[task->c.launch];
+    task->kind = kind;
+    if (launch->ranks->exchange(launch->ranks, operands_of(&task->c).ranks, task, r->replies, why))
+        return true;
+    launch->comm = (comm_key){0};
+    return false;
+}
+
+static bool release_memory(runner *r, problem *why) {
+    const rank_task task = {.kind = TASK_RELEASE};
+    for (launch_state *launch = r->launches; launch < r->launches + LAUNCH_COUNT; launch++) {
+        launch->comm = (comm_key){0};
+        memset(launch->held_bytes, 0, sizeof launch->held_bytes);
+        if (!launch->ranks || !launch->ranks->size) continue;
+        if (!launch->ranks->exchange(launch->ranks, launch->ranks->size, &task, r->replies, why))
+            return false;
+    }
+    return true;
+}
+
+static void count_as_held(runner *r, const bench_case *c) {
+    const size_t bytes = rank_memory_bytes(c);
+    size_t *held = r->launches[c->launch].held_bytes;
+    for (int i = operands_of(c).ranks - 1; i >= 0; i--)
+        held[i] = qc_max(held[i], bytes);
+}
+
+static size_t held_on_this_host(const runner *r) {
+    size_t bytes = 0;
+    for (const launch_state *launch = r->launches; launch < r->launches + LAUNCH_COUNT; launch++)
+        for (int i = 0; launch->ranks && i < QC_MAX_RANKS; i++)
+            bytes += launch->ranks->host_of[i] == 0 ? launch->held_bytes[i] : 0;
+    return bytes;
+}
+
+/* Ranks keep their largest buffers, until all together would hold more than half of the memory. */
+static bool make_room(runner *r, const bench_case *c, problem *why) {
+    count_as_held(r, c);
+    if (held_on_this_host(r) <= qc_max(r->available_bytes / 2, case_memory_bytes(c))) return true;
+    if (!release_memory(r, why)) return false;
+    count_as_held(r, c);
+    return true;
+}
+
+/* The child of a fork has one thread, and any lock that another held would stay locked in it. */
+static void stop_threads_before_fork(runner *r, const bench_case *c) {
+    if (c->launch != LAUNCH_PROCESSES || r->launches[c->launch].ranks->size >= c->ranks) return;
+    launch_state *threads = &r->launches[LAUNCH_THREADS];
+    local_launcher_stop(threads->ranks);
+    memset(threads->held_bytes, 0, sizeof threads->held_bytes);
+}
+
+/* The leader decides, since a rank does not see the cases that it takes no part in. */
+static bool choose_comm(runner *r, rank_task *task, problem *why) {
+    const bench_case *c = &task->c;
+    const bool uses_profile = case_uses_windows(c);
+    comm_key key;
+    memset(&key, 0, sizeof key);
+    if (!comm_options_of(c, &key.options, why)) return false;
+    key.memory = c->memory;
+    key.profile_serial = uses_profile ? r->profile_serial : 0;
+    snprintf(key.place, sizeof key.place, "%s", c->place);
+
+    launch_state *launch = &r->launches[c->launch];
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding was cleared above.
+    launch->comm_serial += memcmp(&launch->comm, &key, sizeof key) != 0;
+    memcpy(&launch->comm, &key, sizeof key);
+    task->comm_serial = launch->comm_serial;
+    snprintf(task->profile, sizeof task->profile, "%s", uses_profile ? r->profile : "");
+    return true;
+}
+
+bool prepare_case(runner *r, rank_task *task, problem *why) {
+    stop_threads_before_fork(r, &task->c);
+    return make_room(r, &task->c, why) && choose_comm(r, task, why) &&
+           give_task(r, task, TASK_LOAD, why) && give_task(r, task, TASK_JOIN, why);
+}
