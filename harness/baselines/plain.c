@@ -163,7 +163,7 @@ TEMPLATE void quantize(uint8_t *restrict codes, void *restrict scales, const voi
     }
 }
 
-#include "baselines/entries.h"
+#include "simd/entries.h"
 
 void WITH_SUFFIX(fill_plain, VARIANT)(qc_kernels *table) {
     for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)

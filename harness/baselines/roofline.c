@@ -141,7 +141,7 @@ TEMPLATE void quantize(void *codes, void *scales, const void *in, size_t element
     if (groups) memset(scales, 0, groups * scale_bytes_of(type, scale));
 }
 
-#include "baselines/entries.h"
+#include "simd/entries.h"
 
 void WITH_SUFFIX(fill_roofline, VARIANT)(qc_kernels *table) {
     fill_entries(table);
