@@ -8,12 +8,12 @@ enum { HIF8_KEY_SHIFT = 23 - 4 };
 static float code_values[QC_TYPE_COUNT][256];
 static uint8_t hif8_codes[1 << (32 - HIF8_KEY_SHIFT)];
 
-TEMPLATE uint32_t select_bits(bool condition, uint32_t yes, uint32_t no) {
+SPECIALISED uint32_t select_bits(bool condition, uint32_t yes, uint32_t no) {
     return no ^ ((yes ^ no) & -(uint32_t)condition);
 }
 
 /* A magnitude in a format like IEEE 754's, given the bits of a non-negative fp32. */
-TEMPLATE uint32_t narrow(uint32_t magnitude, int mantissa_bits, int bias) {
+SPECIALISED uint32_t narrow(uint32_t magnitude, int mantissa_bits, int bias) {
     const uint32_t least_normal = (uint32_t)(128 - bias) << 23;
     const uint32_t anchor = least_normal + ((uint32_t)(23 - mantissa_bits) << 23);
     const uint32_t subnormal =
@@ -23,7 +23,7 @@ TEMPLATE uint32_t narrow(uint32_t magnitude, int mantissa_bits, int bias) {
     return select_bits(magnitude < least_normal, subnormal, normal);
 }
 
-TEMPLATE float load(const void *array, qc_type type, size_t i) {
+SPECIALISED float load(const void *array, qc_type type, size_t i) {
     if (type == QC_FP32) return ((const float *)array)[i];
     const uint32_t bits = ((const uint16_t *)array)[i];
     if (type == QC_BF16) return qc_bits_float(bits << 16);
@@ -35,8 +35,8 @@ TEMPLATE float load(const void *array, qc_type type, size_t i) {
                          (bits & 0x8000) << 16);
 }
 
-TEMPLATE void cast(void *restrict out, const float *restrict in, size_t elements, unsigned hints,
-                   qc_type type) {
+SPECIALISED void cast(void *restrict out, const float *restrict in, size_t elements, unsigned hints,
+                      qc_type type) {
     (void)hints;
     for (size_t i = 0; i < elements; i++) {
         const uint32_t bits = qc_float_bits(in[i]), magnitude = bits & 0x7FFFFFFF;
@@ -58,8 +58,8 @@ static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
     if (bytes) memcpy(out, in, bytes);
 }
 
-TEMPLATE void add(float *restrict sums, const void *restrict data, size_t first, size_t length,
-                  float scale, qc_type type) {
+SPECIALISED void add(float *restrict sums, const void *restrict data, size_t first, size_t length,
+                     float scale, qc_type type) {
     const float *values = code_values[type];
     const uint8_t *codes = (const uint8_t *)data + (qc_is_nibble(type) ? first / 2 : first);
     if (qc_is_nibble(type)) {
@@ -76,9 +76,9 @@ TEMPLATE void add(float *restrict sums, const void *restrict data, size_t first,
 }
 
 /* A block at a time, so that the sums stay in the first-level cache. */
-TEMPLATE void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
-                     uint32_t group, unsigned hints, qc_type type, qc_scale scale_mode,
-                     qc_type out_type) {
+SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
+                        uint32_t group, unsigned hints, qc_type type, qc_scale scale_mode,
+                        qc_type out_type) {
     if (qc_is_float(type)) group = QC_MAX_GROUP;
     for (size_t block = 0; block < elements; block += QC_MAX_GROUP) {
         const size_t length = elements - block < QC_MAX_GROUP ? elements - block : QC_MAX_GROUP;
@@ -98,7 +98,7 @@ TEMPLATE void reduce(void *out, const qc_source *inputs, int input_count, size_t
 }
 
 /* A type with no loop of its own here gets the scalar codec. */
-TEMPLATE uint8_t encode(float value, float factor, qc_type type) {
+SPECIALISED uint8_t encode(float value, float factor, qc_type type) {
     if (type == QC_INT8) {
         /* Adding this leaves the rounded integer in the low bits. */
 #if defined(__FMA__) || defined(__aarch64__)
@@ -121,8 +121,8 @@ TEMPLATE uint8_t encode(float value, float factor, qc_type type) {
 }
 
 /* Stores a group's scale, and returns what to multiply its values by. */
-TEMPLATE float choose_scale(void *scales, size_t index, float amax, qc_type type,
-                            qc_scale scale_mode, qc_mx_rule rule) {
+SPECIALISED float choose_scale(void *scales, size_t index, float amax, qc_type type,
+                               qc_scale scale_mode, qc_mx_rule rule) {
     const bool finite = __builtin_isfinite(amax);
     if (scale_mode == QC_SCALE_PT) {
         const float bound = amax < QC_PT_LEAST_AMAX ? QC_PT_LEAST_AMAX : amax;
@@ -138,9 +138,9 @@ TEMPLATE float choose_scale(void *scales, size_t index, float amax, qc_type type
     return qc_e8m0_value((uint8_t)(127 - clamped));
 }
 
-TEMPLATE void quantize(uint8_t *restrict codes, void *restrict scales, const void *restrict in,
-                       size_t elements, uint32_t group, qc_mx_rule rule, unsigned hints,
-                       qc_type type, qc_scale scale_mode, qc_type in_type) {
+SPECIALISED void quantize(uint8_t *restrict codes, void *restrict scales, const void *restrict in,
+                          size_t elements, uint32_t group, qc_mx_rule rule, unsigned hints,
+                          qc_type type, qc_scale scale_mode, qc_type in_type) {
     (void)hints;
     for (size_t first = 0, index = 0; first < elements; first += group, index++) {
         const size_t length = elements - first < group ? elements - first : group;
@@ -173,5 +173,5 @@ void WITH_SUFFIX(fill_plain, VARIANT)(qc_kernels *table) {
         const float value = qc_bits_float(key << HIF8_KEY_SHIFT);
         hif8_codes[key] = __builtin_isfinite(value) ? qc_encode(QC_HIF8, value) : 0;
     }
-    fill_entries(table);
+    fill_table(table, every_kernel);
 }

@@ -25,11 +25,7 @@ enum { LINE_BYTES = 64, STEP_ELEMENTS = 128, PREFETCH_BYTES = 1024 };
 
 typedef uint64_t vector __attribute__((vector_size(VECTOR_BYTES)));
 
-TEMPLATE size_t bits_of(qc_type type) {
-    return qc_types[type].bits;
-}
-
-TEMPLATE void store_line(uint8_t *to, vector value, bool streams) {
+SPECIALISED void store_line(uint8_t *to, vector value, bool streams) {
 #if defined(__x86_64__)
     for (size_t at = 0; streams && at < LINE_BYTES; at += VECTOR_BYTES)
         stream_vector(to + at, value);
@@ -53,7 +49,7 @@ typedef struct traffic {
     int group_shift;
 } traffic;
 
-TEMPLATE void move_steps(traffic t, size_t steps, bool prefetches, bool streams) {
+SPECIALISED void move_steps(traffic t, size_t steps, bool prefetches, bool streams) {
     const size_t in_bytes = STEP_ELEMENTS * t.in_bits / 8,
                  out_bytes = STEP_ELEMENTS * t.out_bits / 8;
     for (size_t step = 0; step < steps; step++) {
@@ -82,7 +78,7 @@ TEMPLATE void move_steps(traffic t, size_t steps, bool prefetches, bool streams)
 }
 
 /* Whole steps go to aligned lines; the bytes before and after them are filled in apart. */
-TEMPLATE void move(traffic t, unsigned hints) {
+SPECIALISED void move(traffic t, unsigned hints) {
     const size_t out_bytes = (t.elements * t.out_bits + 7) / 8;
     const size_t step_bytes = STEP_ELEMENTS * t.out_bits / 8, head = -(uintptr_t)t.out % LINE_BYTES;
     size_t steps = t.elements / STEP_ELEMENTS;
@@ -114,28 +110,28 @@ static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
     move((traffic){out, &(qc_source){in, NULL}, 1, bytes, 8, 8, 0, 0}, hints);
 }
 
-TEMPLATE void cast(void *out, const float *in, size_t elements, unsigned hints, qc_type type) {
-    move((traffic){out, &(qc_source){in, NULL}, 1, elements, 32, bits_of(type), 0, 0}, hints);
+SPECIALISED void cast(void *out, const float *in, size_t elements, unsigned hints, qc_type type) {
+    move((traffic){out, &(qc_source){in, NULL}, 1, elements, 32, qc_types[type].bits, 0, 0}, hints);
 }
 
-TEMPLATE size_t scale_bytes_of(qc_type type, qc_scale scale) {
+SPECIALISED size_t scale_bytes_of(qc_type type, qc_scale scale) {
     return qc_is_float(type) ? 0 : scale == QC_SCALE_PT ? sizeof(float) : 1;
 }
 
-TEMPLATE void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
-                     uint32_t group, unsigned hints, qc_type type, qc_scale scale,
-                     qc_type out_type) {
-    move((traffic){out, inputs, input_count, elements, bits_of(type), bits_of(out_type),
+SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
+                        uint32_t group, unsigned hints, qc_type type, qc_scale scale,
+                        qc_type out_type) {
+    move((traffic){out, inputs, input_count, elements, qc_types[type].bits, qc_types[out_type].bits,
                    scale_bytes_of(type, scale), __builtin_ctz(group)},
          hints);
 }
 
-TEMPLATE void quantize(void *codes, void *scales, const void *in, size_t elements, uint32_t group,
-                       qc_mx_rule rule, unsigned hints, qc_type type, qc_scale scale,
-                       qc_type in_type) {
+SPECIALISED void quantize(void *codes, void *scales, const void *in, size_t elements,
+                          uint32_t group, qc_mx_rule rule, unsigned hints, qc_type type,
+                          qc_scale scale, qc_type in_type) {
     (void)rule;
-    move((traffic){codes, &(qc_source){in, NULL}, 1, elements, bits_of(in_type), bits_of(type), 0,
-                   0},
+    move((traffic){codes, &(qc_source){in, NULL}, 1, elements, qc_types[in_type].bits,
+                   qc_types[type].bits, 0, 0},
          hints);
     const size_t groups = (elements + group - 1) >> __builtin_ctz(group);
     if (groups) memset(scales, 0, groups * scale_bytes_of(type, scale));
@@ -144,5 +140,5 @@ TEMPLATE void quantize(void *codes, void *scales, const void *in, size_t element
 #include "simd/entries.h"
 
 void WITH_SUFFIX(fill_roofline, VARIANT)(qc_kernels *table) {
-    fill_entries(table);
+    fill_table(table, every_kernel);
 }

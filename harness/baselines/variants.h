@@ -4,15 +4,10 @@
 
 #include "simd/tables.h"
 
-/* For functions whose type arguments are constants, so that each use compiles to its own loop. */
-#define TEMPLATE static inline __attribute__((always_inline))
-
 #define PASTE(a, b) a##_##b
 #define WITH_SUFFIX(name, suffix) PASTE(name, suffix)
 
-typedef void fill_fn(qc_kernels *table);
-
-fill_fn fill_plain_generic, fill_plain_avx2, fill_plain_avx512;
-fill_fn fill_roofline_generic, fill_roofline_avx2, fill_roofline_avx512;
+qc_fill_fn fill_plain_generic, fill_plain_avx2, fill_plain_avx512;
+qc_fill_fn fill_roofline_generic, fill_roofline_avx2, fill_roofline_avx512;
 
 #endif

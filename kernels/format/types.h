@@ -96,6 +96,10 @@ static inline size_t qc_float_bytes(qc_type type) {
     return type == QC_FP32 ? 4 : 2;
 }
 
+static inline size_t qc_type_bytes(qc_type type, size_t elements) {
+    return (elements * qc_types[type].bits + 7) / 8;
+}
+
 static inline bool qc_is_nibble(qc_type type) {
     return qc_types[type].bits == 4;
 }

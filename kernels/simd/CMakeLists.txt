@@ -16,6 +16,7 @@ endif()
 
 function(qcoll_variant isa)
   set(variants ${variants} ${isa}/${isa}.c PARENT_SCOPE)
+  set(${isa}_flags ${loop_flags} ${ARGN} PARENT_SCOPE) # for the tests
   set_source_files_properties(${isa}/${isa}.c PROPERTIES COMPILE_OPTIONS "${loop_flags};${ARGN}")
 endfunction()
 

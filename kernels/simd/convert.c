@@ -1,4 +1,4 @@
-/* The public face of the kernels: one tensor to codes and back. */
+/* qc_quantize() and qc_dequantize(): checks the arguments, and calls one kernel. */
 #include "platform/cpu.h"
 #include "platform/error.h"
 #include "simd/kernels.h"

@@ -5,56 +5,73 @@
 #endif
 
 #include "simd/float_mode.h"
-#include "simd/tables.h"
+#include "simd/variants.h"
 
-const char *const qc_isa_names[] = {"auto", "scalar", "avx2", "avx512", "neon", NULL};
+const char *const qc_isa_names[QC_ISA_COUNT + 1] = {"auto", "scalar", "avx2", "avx512", "neon"};
 
-static qc_kernels tables[QC_ISA_NEON + 1];
-static const qc_kernels *available[QC_ISA_NEON + 1];
-
-/* Call from the slowest instruction set to the fastest. */
-static qc_kernels *add_table(qc_isa isa) {
-    tables[isa].isa = isa;
-    available[isa] = available[QC_ISA_AUTO] = &tables[isa];
-    return &tables[isa];
-}
-
+static const qc_variant library_variants[QC_MAX_VARIANTS] = {
+    {"scalar", QC_ISA_SCALAR, 0, qc_fill_scalar},
 #ifdef __x86_64__
+    {"avx2", QC_ISA_AVX2, QC_CPU_AVX2, qc_fill_avx2},
+    {"avx512", QC_ISA_AVX512, QC_CPU_AVX512, qc_fill_avx512},
+#else
+    {"neon", QC_ISA_NEON, 0, qc_fill_neon},
+#endif
+};
+
 static bool has_all(unsigned bits, unsigned wanted) {
     return (bits & wanted) == wanted;
 }
 
 /* The CPU must have the instructions, and the operating system must save their registers. */
-static void add_vector_tables(void) {
+unsigned qc_cpu_features(void) {
+    unsigned features = 0;
+#ifdef __x86_64__
     enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xE6 };
     unsigned basic = 0, extended = 0, saved, unused;
     __get_cpuid(1, &unused, &unused, &basic, &unused);
     __get_cpuid_count(7, 0, &unused, &extended, &unused, &unused);
-    if (!has_all(basic, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return;
+    if (!has_all(basic, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return features;
     __asm__ volatile("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
 
-    if (!has_all(extended, bit_AVX2 | bit_BMI2) || !has_all(saved, SAVES_YMM)) return;
-    qc_fill_avx2(add_table(QC_ISA_AVX2));
+    if (!has_all(extended, bit_AVX2 | bit_BMI2) || !has_all(saved, SAVES_YMM)) return features;
+    features |= QC_CPU_AVX2;
 
     const unsigned avx512 = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
-    if (!has_all(extended, avx512) || !has_all(saved, SAVES_ZMM)) return;
-    qc_fill_avx512(add_table(QC_ISA_AVX512));
-}
-#else
-static void add_vector_tables(void) {
-    qc_fill_neon(add_table(QC_ISA_NEON));
-}
+    if (!has_all(extended, avx512) || !has_all(saved, SAVES_ZMM)) return features;
+    features |= QC_CPU_AVX512;
 #endif
+    return features;
+}
 
-static void fill_tables(void) {
-    const qc_float_mode caller = qc_enter_float_mode();
-    qc_fill_scalar(add_table(QC_ISA_SCALAR));
-    add_vector_tables();
+void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS],
+                    unsigned features) {
+    const qc_float_mode caller = qc_enter_float_mode(); /* fills call the scalar codecs */
+    *tables = (qc_tables){0};
+    for (const qc_variant *v = variants; v < variants + QC_MAX_VARIANTS && v->name; v++) {
+        if (!has_all(features, v->needs)) continue;
+        qc_kernels *table = &tables->by_variant[tables->count++];
+        if (table > tables->by_variant) *table = table[-1];
+        table->isa = v->isa;
+        table->variant = v->name;
+        if (v->fill) v->fill(table);
+        tables->by_isa[v->isa] = tables->by_isa[QC_ISA_AUTO] = table;
+    }
     qc_leave_float_mode(caller);
 }
 
-const qc_kernels *qc_kernels_for(qc_isa isa) {
+static qc_tables library_tables;
+
+static void make_library_tables(void) {
+    qc_make_tables(&library_tables, library_variants, qc_cpu_features());
+}
+
+const qc_tables *qc_library_tables(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fill_tables);
-    return (unsigned)isa <= QC_ISA_NEON ? available[isa] : NULL;
+    pthread_once(&once, make_library_tables);
+    return &library_tables;
+}
+
+const qc_kernels *qc_kernels_for(qc_isa isa) {
+    return (unsigned)isa < QC_ISA_COUNT ? qc_library_tables()->by_isa[isa] : NULL;
 }

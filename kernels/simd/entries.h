@@ -1,5 +1,6 @@
 /* Makes a table from the including file's copy(), reduce(), cast() and quantize(), by giving each
- * combination of types a function of its own. */
+ * combination of types a function of its own. For the oracle and the harness's baselines. */
+#include "simd/tables.h"
 
 #define DEFINE_REDUCE(encoding, type, scale, out_type)                                             \
     static void reduce_##encoding##_##out_type(void *out, const qc_source *inputs, int count,      \
@@ -22,9 +23,4 @@ EACH_QUANTIZED(DEFINE_QUANTIZE)
     }
 EACH_FLOAT(DEFINE_CAST, cast)
 
-static void fill_entries(qc_kernels *table) {
-    table->copy = copy;
-    EACH_ENCODING(SET_REDUCE)
-    EACH_QUANTIZED(SET_QUANTIZE)
-    EACH_FLOAT(SET_CAST, cast)
-}
+DEFINE_FILL_TABLE

@@ -35,11 +35,14 @@ typedef void qc_quantize_fn(void *codes, void *scales, const void *in, size_t el
 
 typedef struct qc_kernels {
     qc_isa isa;
+    const char *variant; /* see variants.h */
     qc_copy_fn *copy;
     qc_reduce_fn *reduce[QC_ENCODING_COUNT][QC_FLOAT_TYPES];     /* by input and output */
     qc_cast_fn *cast[QC_FLOAT_TYPES];                            /* by output */
     qc_quantize_fn *quantize[QC_ENCODING_COUNT][QC_FLOAT_TYPES]; /* by output and input */
 } qc_kernels;
+
+enum { QC_ISA_COUNT = QC_ISA_NEON + 1 };
 
 /* Ends with NULL. */
 extern const char *const qc_isa_names[];

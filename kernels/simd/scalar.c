@@ -1,16 +1,10 @@
-/* The reference: the definition of each kernel, sharing no loop or codec with the vector code. */
+/* The oracle: the definition of each kernel, sharing no loop or codec with the vector code. */
 #include "format/codec.h"
+#include "platform/sizes.h"
 #include "simd/float_mode.h"
 #include "simd/tables.h"
 
-/* Each use has constant types, and compiles to its own loop. */
-#define SPECIALISED static inline __attribute__((always_inline))
-
 static float code_values[QC_TYPE_COUNT][256];
-
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
 
 static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
     (void)hints;
@@ -30,10 +24,12 @@ SPECIALISED void add_group(float *sums, qc_source input, size_t first, size_t le
 }
 
 SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
-                        uint32_t group, qc_type type, qc_scale scale_mode, qc_type out_type) {
+                        uint32_t group, unsigned hints, qc_type type, qc_scale scale_mode,
+                        qc_type out_type) {
+    (void)hints;
     const qc_float_mode caller = qc_enter_float_mode();
     for (size_t first = 0; first < elements; first += group) {
-        const size_t length = smaller(group, elements - first);
+        const size_t length = qc_min(group, elements - first);
         float sums[QC_MAX_GROUP];
         memset(sums, 0, length * sizeof *sums);
         for (int input = 0; input < input_count; input++)
@@ -62,16 +58,15 @@ static float choose_mx_scale(uint8_t *scales, size_t index, float amax, qc_type 
 }
 
 static void quantize_group(uint8_t *codes, void *scales, size_t index, const float *values,
-                           size_t length, qc_encoding encoding, qc_mx_rule rule) {
-    const qc_type type = qc_encodings[encoding].type;
-    const bool is_mx = qc_encodings[encoding].scale == QC_SCALE_MX;
+                           size_t length, qc_type type, qc_scale scale_mode, qc_mx_rule rule) {
+    const bool is_mx = scale_mode == QC_SCALE_MX;
     float amax = 0;
     bool finite = true;
     for (size_t i = 0; i < length; i++) {
         finite &= __builtin_isfinite(values[i]);
         if (__builtin_fabsf(values[i]) > amax) amax = __builtin_fabsf(values[i]);
     }
-    memset(codes, 0, qc_data_bytes(encoding, length));
+    memset(codes, 0, qc_type_bytes(type, length));
     if (!finite) {
         if (is_mx) ((uint8_t *)scales)[index] = QC_E8M0_NAN;
         if (!is_mx) qc_store_float(scales, QC_FP32, index, __builtin_nanf(""));
@@ -89,50 +84,32 @@ static void quantize_group(uint8_t *codes, void *scales, size_t index, const flo
 }
 
 SPECIALISED void quantize(uint8_t *codes, void *scales, const void *in, size_t elements,
-                          uint32_t group, qc_mx_rule rule, qc_encoding encoding, qc_type in_type) {
+                          uint32_t group, qc_mx_rule rule, unsigned hints, qc_type type,
+                          qc_scale scale_mode, qc_type in_type) {
+    (void)hints;
     const qc_float_mode caller = qc_enter_float_mode();
     for (size_t first = 0, index = 0; first < elements; first += group, index++) {
-        const size_t length = smaller(group, elements - first);
+        const size_t length = qc_min(group, elements - first);
         float values[QC_MAX_GROUP];
         for (size_t i = 0; i < length; i++)
             values[i] = qc_load_float(in, in_type, first + i);
-        quantize_group(codes + qc_data_bytes(encoding, first), scales, index, values, length,
-                       encoding, rule);
+        quantize_group(codes + qc_type_bytes(type, first), scales, index, values, length, type,
+                       scale_mode, rule);
     }
     qc_leave_float_mode(caller);
 }
 
-#define DEFINE_REDUCE(encoding, type, scale_mode, out_type)                                        \
-    static void reduce_##encoding##_##out_type(void *out, const qc_source *inputs, int count,      \
-                                               size_t elements, uint32_t group, unsigned hints) {  \
-        (void)hints;                                                                               \
-        reduce(out, inputs, count, elements, group, type, scale_mode, out_type);                   \
-    }
-EACH_ENCODING(DEFINE_REDUCE)
+SPECIALISED void cast(void *out, const float *in, size_t elements, unsigned hints, qc_type type) {
+    (void)hints;
+    for (size_t i = 0; i < elements; i++)
+        qc_store_float(out, type, i, qc_load_float(in, QC_FP32, i));
+}
 
-#define DEFINE_QUANTIZE(encoding, type, scale_mode, in_type)                                       \
-    static void quantize_##encoding##_##in_type(void *codes, void *scales, const void *in,         \
-                                                size_t elements, uint32_t group, qc_mx_rule rule,  \
-                                                unsigned hints) {                                  \
-        (void)hints;                                                                               \
-        quantize(codes, scales, in, elements, group, rule, encoding, in_type);                     \
-    }
-EACH_QUANTIZED(DEFINE_QUANTIZE)
-
-#define DEFINE_CAST(name, out_type)                                                                \
-    static void name##_##out_type(void *out, const float *in, size_t elements, unsigned hints) {   \
-        (void)hints;                                                                               \
-        for (size_t i = 0; i < elements; i++)                                                      \
-            qc_store_float(out, out_type, i, qc_load_float(in, QC_FP32, i));                       \
-    }
-EACH_FLOAT(DEFINE_CAST, cast)
+#include "simd/entries.h"
 
 void qc_fill_scalar(qc_kernels *table) {
     for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)
         for (int code = 0; code < 256; code++)
             code_values[type][code] = qc_decode(type, (uint8_t)code);
-    table->copy = copy;
-    EACH_ENCODING(SET_REDUCE)
-    EACH_QUANTIZED(SET_QUANTIZE)
-    EACH_FLOAT(SET_CAST, cast)
+    fill_table(table, every_kernel);
 }

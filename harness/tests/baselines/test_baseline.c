@@ -41,7 +41,7 @@ static void for_each_trial(qc_encoding first, void (*check)(const trial *)) {
     trial t = {0};
     for (int i = 0; i < INPUTS; i++)
         t.inputs[i] = (qc_source){data[i], scales[i]};
-    for (t.isa = QC_ISA_SCALAR; t.isa <= QC_ISA_NEON; t.isa++) {
+    for (t.isa = QC_ISA_SCALAR; qc_isa_names[t.isa]; t.isa++) {
         if (!qc_kernels_for(t.isa)) continue;
         fill_bytes(data, sizeof data);
         fill_bytes(scales, sizeof scales);
@@ -66,7 +66,7 @@ static void check_plain_sum(const trial *t) {
     assert_same_floats(t->type, t->elements);
 }
 
-static void plain_sums_and_casts_give_the_reference_bits(void **state) {
+static void plain_sums_and_casts_give_the_oracles_bits(void **state) {
     (void)state;
     for_each_trial(QC_PLAIN_FP32, check_plain_sum);
 }
@@ -87,9 +87,9 @@ static void check_plain_codes(const trial *t) {
     assert_memory_equal(scales[0], scales[1], qc_scale_bytes(t->encoding, t->group, t->elements));
 }
 
-static void plain_quantizers_give_the_reference_codes(void **state) {
+static void plain_quantizers_give_the_oracles_codes(void **state) {
     (void)state;
-    for_each_trial(QC_INT8_PT, check_plain_codes);
+    for_each_trial(QC_FIRST_QUANTIZED, check_plain_codes);
 }
 
 static void check_roofline_stores(const trial *t) {
@@ -111,8 +111,8 @@ static void the_roofline_stores_every_output_byte_and_no_other(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(plain_sums_and_casts_give_the_reference_bits),
-        cmocka_unit_test(plain_quantizers_give_the_reference_codes),
+        cmocka_unit_test(plain_sums_and_casts_give_the_oracles_bits),
+        cmocka_unit_test(plain_quantizers_give_the_oracles_codes),
         cmocka_unit_test(the_roofline_stores_every_output_byte_and_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,7 +12,6 @@ TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
     return type == QC_FP32 || type == QC_FP16 ? IN_ORDER : PAIRED;
 }
 
-/* A code's value is what decode() gives, times two to this power. */
 TEMPLATE int decoded_exponent(qc_type type) {
     if (type == QC_INT8) return -24;
     if (type == QC_HIF8) return HIF8_SPLIT_EXPONENT;
@@ -43,16 +42,16 @@ TEMPLATE vint e4m3_to_fp16(__m256i shifted, bool exact) {
     return (vint)(halves | (next & _mm256_set1_epi16(0x4000)));
 }
 
-TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_watch *watch) {
+TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen) {
     const __m256i codes = load_256(in);
     if (type == QC_E5M2) {
         words[0] = (vint)_mm256_slli_epi16(codes, 8);
         words[1] = (vint)(codes & _mm256_set1_epi16(-256));
         return;
     }
-    words[0] = e4m3_to_fp16(_mm256_maddubs_epi16(_mm256_set1_epi16(0x80), codes), !watch);
-    words[1] = e4m3_to_fp16(_mm256_srai_epi16(codes, 1), !watch);
-    if (watch) watch_codes(watch, codes);
+    words[0] = e4m3_to_fp16(_mm256_maddubs_epi16(_mm256_set1_epi16(0x80), codes), !seen);
+    words[1] = e4m3_to_fp16(_mm256_srai_epi16(codes, 1), !seen);
+    if (seen) note_codes(seen, codes);
 }
 
 TEMPLATE void decode_unpacked(vfloat *values, const uint8_t *words) {

@@ -58,7 +58,6 @@ TEMPLATE vbytes order_packed_bytes(__m256i packed, lane_order order) {
                                                _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 
-/* Takes byte `byte` of each lane. */
 TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS], int byte,
                          lane_order order) {
     __m256i words[2];
@@ -71,7 +70,6 @@ TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECT
     bytes[0] = order_packed_bytes(_mm256_packus_epi16(words[0], words[1]), order);
 }
 
-/* The same for byte 0, where the low half of each lane is an int8 with its sign extended. */
 TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
                         lane_order order) {
     const __m256i packed =

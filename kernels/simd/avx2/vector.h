@@ -3,10 +3,8 @@
 #define QC_SIMD_AVX2_VECTOR_H
 
 #define VECTOR_BYTES 32
+#define LOOK_UP_SPARE_BIT 0x40 /* vpshufb reads only the low four bits of an index below 128 */
 #include "simd/x86/bytes.h"
-
-/* look_up() reads only the low four bits of an index below 128, so it can carry this one. */
-enum { LOOK_UP_SPARE_BIT = 0x40 };
 
 TEMPLATE vfloat multiply_add(vfloat a, vfloat b, vfloat c) {
     return _mm256_fmadd_ps(a, b, c);
@@ -28,7 +26,6 @@ TEMPLATE bool any_negative(vint a) {
     return _mm256_movemask_ps((__m256)a);
 }
 
-/* -4, 0 or 4 in the low four bits, as the byte is negative, zero or positive. */
 TEMPLATE vbytes four_with_sign_of(vbytes a) {
     return (vbytes)_mm256_sign_epi8(_mm256_set1_epi8(4), (__m256i)a);
 }
@@ -37,8 +34,7 @@ TEMPLATE vint load_widened_bytes(const uint8_t *in) {
     return (vint)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i_u *)in));
 }
 
-/* Round `level` of a transposition: see amax_of_each(). */
-TEMPLATE void deal_lanes(vint *a, vint *b, int level) {
+TEMPLATE void deinterleave(vint *a, vint *b, int level) {
     const __m256 x = (__m256)*a, y = (__m256)*b;
     *a = (vint)(level < 2 ? _mm256_shuffle_ps(x, y, 0x88) : _mm256_blend_ps(x, y, 0xF0));
     *b = (vint)(level < 2 ? _mm256_shuffle_ps(x, y, 0xDD) : _mm256_permute2f128_ps(x, y, 0x21));

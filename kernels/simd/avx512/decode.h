@@ -18,7 +18,6 @@ TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
     return type == QC_FP32 || type == QC_FP16 ? IN_ORDER : PAIRED;
 }
 
-/* A code's value is what decode() gives, times two to this power. */
 TEMPLATE int decoded_exponent(qc_type type) {
     if (type == QC_INT8) return -24;
     return type == QC_E4M3 ? 8 : 0;
@@ -59,10 +58,9 @@ TEMPLATE __m512i e5m2_to_fp16(__m512i codes) {
     return _mm512_shuffle_epi8(codes, (__m512i)(code << 8 | 0x80));
 }
 
-/* Exact costs no more than a watch here. */
-TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type,
-                     const code_watch *watch) {
-    (void)watch;
+/* Here getting NaNs right costs no more than noting the codes. */
+TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen) {
+    (void)seen;
     const __m512i codes = _mm512_broadcast_i64x4(load_256(in));
     words[0] = (vint)(type == QC_E4M3 ? e4m3_to_fp16(codes) : e5m2_to_fp16(codes));
 }

@@ -47,7 +47,6 @@ TEMPLATE vint pack_fp16(vfloat first, vfloat second, lane_order order) {
     return (vint)_mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
 }
 
-/* Takes byte `byte` of each lane. */
 TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS], int byte,
                          lane_order order) {
     const int32_t offset = byte * 0x01010101;
@@ -62,7 +61,6 @@ TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECT
     bytes[0] = (vbytes)_mm512_castsi512_si256(_mm512_permutexvar_epi32((__m512i)gather, merged));
 }
 
-/* The same for byte 0, where the low half of each lane is an int8 with its sign extended. */
 TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
                         lane_order order) {
     pack_bytes(bytes, lanes, 0, order);

@@ -31,8 +31,7 @@ TEMPLATE vint load_widened_bytes(const uint8_t *in) {
     return (vint)_mm512_cvtepu8_epi32(load_128(in));
 }
 
-/* Round `level` of a transposition: see amax_of_each(). */
-TEMPLATE void deal_lanes(vint *a, vint *b, int level) {
+TEMPLATE void deinterleave(vint *a, vint *b, int level) {
     const __m512 x = (__m512)*a, y = (__m512)*b;
     *a = (vint)(level < 2 ? _mm512_shuffle_ps(x, y, 0x88) : _mm512_shuffle_f32x4(x, y, 0x88));
     *b = (vint)(level < 2 ? _mm512_shuffle_ps(x, y, 0xDD) : _mm512_shuffle_f32x4(x, y, 0xDD));

@@ -8,15 +8,25 @@
 #include "simd/template/byte_tables.h"
 
 /* Conversions cost the same from a register, so nothing is unpacked ahead of the sum. */
-#include "simd/template/no_unpack.h"
+TEMPLATE bool is_unpacked(qc_type type) {
+    (void)type;
+    return false;
+}
+
+TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen) {
+    (void)words, (void)in, (void)type, (void)seen;
+}
+
+TEMPLATE bool saw_nan(const code_maxima *seen) {
+    (void)seen;
+    return false;
+}
 
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
-    (void)out_type;
-    (void)type;
+    (void)type, (void)out_type;
     return IN_ORDER;
 }
 
-/* A code's value is what decode() gives, times two to this power. */
 TEMPLATE int decoded_exponent(qc_type type) {
     if (type == QC_INT8) return -24;
     if (type == QC_HIF8) return HIF8_SPLIT_EXPONENT;

@@ -19,7 +19,7 @@ TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_ran
                               : (vint)(kept + carry);
 }
 
-TEMPLATE void put_in_order(const vfloat *first, const vfloat *second, lane_order order) {
+TEMPLATE void put_in_order(vfloat *first, vfloat *second, lane_order order) {
     (void)first, (void)second, (void)order;
 }
 
@@ -28,7 +28,6 @@ TEMPLATE vint pack_fp16(vfloat first, vfloat second, lane_order order) {
     return (vint)vcvt_high_f16_f32(vcvt_f16_f32(first), second);
 }
 
-/* Takes byte `byte` of each lane. */
 TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS], int byte,
                          lane_order order) {
     (void)order;
@@ -43,7 +42,6 @@ TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECT
     }
 }
 
-/* The same for byte 0, where the low half of each lane is an int8 with its sign extended. */
 TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
                         lane_order order) {
     pack_bytes(bytes, lanes, 0, order);

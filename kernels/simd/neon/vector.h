@@ -5,9 +5,9 @@
 #include <arm_neon.h>
 
 #define VECTOR_BYTES 16
-#include "simd/template/block.h"
-
-enum { STREAM_ALIGNMENT = 1, LOOK_UP_SPARE_BIT = 0 };
+#define STREAM_ALIGNMENT 1
+#define LOOK_UP_SPARE_BIT 0
+#include "simd/primitives.h"
 
 TEMPLATE vfloat multiply_add(vfloat a, vfloat b, vfloat c) {
     return vfmaq_f32(c, a, b);
@@ -29,7 +29,6 @@ TEMPLATE bool any_negative(vint a) {
     return vminvq_s32(a) < 0;
 }
 
-/* table[index] for an index below 16, and 0 for any other. */
 TEMPLATE vbytes look_up(const uint8_t table[16], vbytes index) {
     return vqtbl1q_u8(vld1q_u8(table), index);
 }
@@ -38,7 +37,6 @@ TEMPLATE vbytes subtract_down_to_zero(vbytes a, uint8_t b) {
     return vqsubq_u8(a, vdupq_n_u8(b));
 }
 
-/* -4, 0 or 4 in the low four bits, as the byte is negative, zero or positive. */
 TEMPLATE vbytes four_with_sign_of(vbytes a) {
     const uint8x16_t sign = vcltzq_s8((int8x16_t)a) & 8;
     return vbslq_u8(vdupq_n_u8(4), vtstq_u8(a, a), sign);
@@ -50,15 +48,13 @@ TEMPLATE vint load_widened_bytes(const uint8_t *in) {
     return (vint)vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32(bytes))));
 }
 
-/* Round `level` of a transposition: see amax_of_each(). */
-TEMPLATE void deal_lanes(vint *a, vint *b, int level) {
+TEMPLATE void deinterleave(vint *a, vint *b, int level) {
     (void)level;
     const vint even = vuzp1q_s32(*a, *b), odd = vuzp2q_s32(*a, *b);
     *a = even;
     *b = odd;
 }
 
-/* `count` is even. */
 TEMPLATE void store_vectors(uint8_t *out, const vint *vectors, size_t count, store_mode mode) {
     unrolled_for (size_t i = 0; i < count; i += 2, out += 32) {
         if (mode == CACHED) {

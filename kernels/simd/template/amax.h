@@ -37,7 +37,7 @@ TEMPLATE vint amax_of_each(const vint group_maxima[LANES], qc_type type) {
         maxima[i] = group_maxima[i];
     unrolled_for (int level = 0; level < __builtin_ctz(LANES); level++) {
         unrolled_for (int i = 0; i < LANES >> level; i += 2) {
-            deal_lanes(&maxima[i], &maxima[i + 1], level);
+            deinterleave(&maxima[i], &maxima[i + 1], level);
             maxima[i / 2] = larger(maxima[i], maxima[i + 1], type);
         }
     }

@@ -1,7 +1,4 @@
-/* The words that the templates and the instruction sets share.
- *
- * A variant is one source file. It defines VECTOR_BYTES, includes its own primitives, and then
- * template/table.h. Arithmetic that C's operators can spell is written once, on these types. */
+/* The vector types and helpers that the template and the instruction sets share. */
 #ifndef QC_SIMD_TEMPLATE_BLOCK_H
 #define QC_SIMD_TEMPLATE_BLOCK_H
 
@@ -10,10 +7,8 @@
 #include "platform/sizes.h"
 #include "simd/tables.h"
 
-/* For functions whose type arguments are constants, so that each use compiles to its own loop.
- * UBSan would check each lane of each copy, which takes minutes to compile; ASan still sees them.
- */
-#define TEMPLATE static inline __attribute__((always_inline, no_sanitize("undefined")))
+/* UBSan would check each lane of each copy, which takes minutes to compile. ASan stays on. */
+#define TEMPLATE SPECIALISED __attribute__((no_sanitize("undefined")))
 
 /* Stops the compiler from holding an object in registers between its store and its loads. */
 #define keep_in_memory(object) __asm__("" : "+m"(object))

@@ -2,7 +2,7 @@
 #ifndef QC_SIMD_TEMPLATE_BYTE_TABLES_H
 #define QC_SIMD_TEMPLATE_BYTE_TABLES_H
 
-#include "simd/template/block.h"
+#include "simd/primitives.h"
 
 /* The two bytes of each e2m1 code's bf16. */
 static const uint8_t e2m1_low_bytes[16] = {0x00, 0x00, 0x80, 0xC0, 0x00, 0x40, 0x80, 0xC0,

@@ -2,7 +2,7 @@
 #ifndef QC_SIMD_TEMPLATE_COPY_H
 #define QC_SIMD_TEMPLATE_COPY_H
 
-#include "simd/template/block.h"
+#include "simd/primitives.h"
 
 enum { LINE_VECTORS = QC_CACHE_LINE / VECTOR_BYTES };
 
@@ -37,48 +37,48 @@ static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
     if (done < bytes) memcpy((uint8_t *)out + done, (const uint8_t *)in + done, bytes - done);
 }
 
-/* Where a kernel puts its blocks. An output that streaming stores cannot address is staged in L1
+/* Where a kernel puts its blocks. An output that streaming stores cannot address is buffered in L1
  * and leaves in whole lines, because mixing both kinds of store in one line is slower than either.
  */
-enum { STAGE_BYTES = 4096 };
+enum { BUFFER_BYTES = 4096 };
 
 typedef struct block_writer {
     uint8_t *out;
     store_mode mode;
-    bool staged;
+    bool buffered;
     size_t held_bytes;
-    _Alignas(QC_CACHE_LINE) uint8_t stage[STAGE_BYTES + 2 * QC_CACHE_LINE];
+    _Alignas(QC_CACHE_LINE) uint8_t buffer[BUFFER_BYTES + 2 * QC_CACHE_LINE];
 } block_writer;
 
 TEMPLATE void open_writer(block_writer *self, void *out, unsigned hints) {
     const uintptr_t address = (uintptr_t)out;
     self->out = out;
     self->held_bytes = 0;
-    self->staged = hints & QC_HINT_STREAM && address % STREAM_ALIGNMENT;
+    self->buffered = hints & QC_HINT_STREAM && address % STREAM_ALIGNMENT;
     self->mode = address % VECTOR_BYTES ? STREAMED_NARROW : STREAMED;
-    if (self->staged || !(hints & QC_HINT_STREAM)) self->mode = CACHED;
+    if (self->buffered || !(hints & QC_HINT_STREAM)) self->mode = CACHED;
 }
 
-/* Has room for STAGE_BYTES at least. */
+/* Has room for BUFFER_BYTES at least. */
 TEMPLATE uint8_t *next_output(block_writer *self) {
-    return self->staged ? self->stage + self->held_bytes : self->out;
+    return self->buffered ? self->buffer + self->held_bytes : self->out;
 }
 
-static void drain_stage(block_writer *self, size_t bytes) {
-    const size_t done = copy_to_boundary(self->out, self->stage, bytes, false, STREAMED);
-    copy_line(self->stage, self->stage + done, CACHED);
+static void drain_buffer(block_writer *self, size_t bytes) {
+    const size_t done = copy_to_boundary(self->out, self->buffer, bytes, false, STREAMED);
+    copy_line(self->buffer, self->buffer + done, CACHED);
     self->out += done;
     self->held_bytes = bytes - done;
 }
 
 TEMPLATE void advance_writer(block_writer *self, size_t bytes) {
-    if (self->staged) drain_stage(self, self->held_bytes + bytes);
-    if (!self->staged) self->out += bytes;
+    if (self->buffered) drain_buffer(self, self->held_bytes + bytes);
+    if (!self->buffered) self->out += bytes;
 }
 
 /* Returns the end of what was written. */
 TEMPLATE uint8_t *close_writer(block_writer *self) {
-    if (self->held_bytes) memcpy(self->out, self->stage, self->held_bytes);
+    if (self->held_bytes) memcpy(self->out, self->buffer, self->held_bytes);
     return self->out + self->held_bytes;
 }
 

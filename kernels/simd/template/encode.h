@@ -9,7 +9,7 @@ enum { BATCH_GROUPS = BLOCK };
 
 typedef struct group_batch {
     size_t groups;
-    size_t group_share;    /* of one block, in units of 1 / QC_MAX_GROUP */
+    size_t group_share;    /* QC_MAX_GROUP over the blocks in a group */
     size_t prefetch_bytes; /* how far ahead, or 0 */
     bool all_finite;
     vint amax[BLOCK_VECTORS];                           /* fp32 bits */
@@ -27,7 +27,7 @@ TEMPLATE vint minifloat_code(vfloat value, qc_type type, bool may_clip) {
     const int mantissa_bits = qc_types[type].mantissa_bits;
     const int least_exponent = qc_types[type].least_exponent;
     const int shift = 23 - mantissa_bits;
-    /* These even few extra steps cancel the exponent's bias in the low byte. */
+    /* These cancel the exponent's bias in the low byte. Their number is even, so ties stay put. */
     const int extra_steps = -((127 + least_exponent + shift) << mantissa_bits) & 0xFF;
     const float steps =
         qc_power_of_two(shift) + (float)extra_steps * qc_power_of_two(-mantissa_bits);

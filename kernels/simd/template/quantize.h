@@ -10,7 +10,7 @@
 #define QC_BATCH_BYTES 4096
 #endif
 _Static_assert(QC_BATCH_BYTES >= QC_MAX_GROUP * sizeof(float), "a batch holds at least a group");
-_Static_assert(QC_BATCH_BYTES / 2 <= STAGE_BYTES, "the stage holds a batch's codes");
+_Static_assert(QC_BATCH_BYTES / 2 <= BUFFER_BYTES, "the buffer holds a batch's codes");
 
 typedef struct quantize_parts {
     qc_type type, in_type;
@@ -30,7 +30,8 @@ TEMPLATE vint choose_pt_scales(vint amax, vfloat *factors, qc_type type) {
     return select_lanes(amax > LARGEST_FINITE, splat_int(QUIET_NAN), scales);
 }
 
-/* Floor subtracts the exponents. Ceil subtracts the mantissas too, and rounds up what is left. */
+/* amax over the largest code, by subtracting bits: floor takes only the exponents, and ceil the
+ * mantissas too, rounding up. */
 TEMPLATE vint choose_mx_scales(vint amax, vfloat *factors, qc_type type, qc_mx_rule rule) {
     const int32_t largest = (int32_t)qc_float_bits(qc_largest_code_value(type));
     const int32_t offset = rule == QC_MX_CEIL ? largest - 0x7FFFFF : largest & EXPONENT_BITS;

@@ -1,5 +1,4 @@
-/* What all reduce and cast kernels share: runs of groups, the choice of loop, and the last block.
- */
+/* What reduce and cast kernels share: runs of groups, the choice of loop, and the last block. */
 #ifndef QC_SIMD_TEMPLATE_REDUCE_H
 #define QC_SIMD_TEMPLATE_REDUCE_H
 
@@ -28,14 +27,14 @@ TEMPLATE sum_fn *fastest_loop(sum_run *run, size_t blocks, const reduce_parts *r
     return unrolled ? unrolled : reducer->any_count;
 }
 
-/* Staged stores leave in bursts, which are kept short so that loads go on meanwhile. */
-enum { STAGED_BLOCKS = 16 };
+/* Buffered stores leave in bursts, which are kept short so that loads go on meanwhile. */
+enum { BUFFERED_BLOCKS = 16 };
 
 TEMPLATE void write_run(block_writer *writer, sum_run *run, size_t blocks,
                         const reduce_parts *reducer) {
     sum_fn *sum = fastest_loop(run, blocks, reducer);
     for (size_t block = 0; block < blocks;) {
-        const size_t end = writer->staged ? qc_min(blocks, block + STAGED_BLOCKS) : blocks;
+        const size_t end = writer->buffered ? qc_min(blocks, block + BUFFERED_BLOCKS) : blocks;
         while (!sum(next_output(writer), run, block, end))
             sum = literal_loop(run, blocks, reducer);
         advance_writer(writer, (end - block) * BLOCK * qc_float_bytes(reducer->out_type));

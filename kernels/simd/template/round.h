@@ -2,7 +2,7 @@
 #ifndef QC_SIMD_TEMPLATE_ROUND_H
 #define QC_SIMD_TEMPLATE_ROUND_H
 
-#include "simd/template/block.h"
+#include "simd/primitives.h"
 
 /* For MODERATE floats; the low 16 bits of the result are zero.
  *

@@ -5,7 +5,7 @@
 #include "simd/template/sum.h"
 
 /* A scale is ordinary from 2^-94 to 2^94, or if its products are all zero. No product then
- * overflows or underflows, and the sums of a type that has no infinity are MODERATE. */
+ * overflows or underflows, and the sums of a type with a narrow range are MODERATE. */
 enum { LEAST_ORDINARY = (127 - 94) << 23, LARGEST_ORDINARY = (127 + 94) << 23 };
 
 /* Loads the scales of the run's first blocks. False unless all are ordinary. */
@@ -54,7 +54,8 @@ TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int 
     return !any_negative(faults);
 }
 
-/* E8M0 has no zero, so a group of zeros, such as padding, has code 0: it means 2^-127. */
+/* E8M0 has no zero, so a group of zeros, such as padding, has code 0, which means 2^-127. That
+ * counts as ordinary only if all the group's codes are zeros. */
 static bool least_scales_hold_zeros(const sum_run *run, size_t blocks, qc_type type) {
     const uint64_t sign_bits = qc_is_nibble(type) ? 0x8888888888888888 : 0x8080808080808080;
     const uint64_t ignored = qc_is_minifloat(type) ? sign_bits : 0; /* only they have a -0 */

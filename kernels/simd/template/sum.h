@@ -6,7 +6,8 @@
 
 enum { MOST_UNROLLED_INPUTS = 8, LONG_RUN_GROUPS = 256, SHORT_RUN_GROUPS = 64 };
 
-/* Some groups of every input, whose scales were widened and checked together. */
+/* A run is some consecutive groups of every input, whose scales were widened and checked together.
+ */
 typedef struct sum_run {
     const qc_source *inputs;
     int input_count;
@@ -23,13 +24,13 @@ TEMPLATE size_t run_groups(int input_count) {
 }
 
 /* Writes blocks `block` to `end` of the run's sum to `out`, which is the place of the first.
- * Returns false if they may be wrong, and the literal loop must write them again. */
+ * Returns false if they may be wrong, and the LITERAL loop must write them again. */
 typedef bool sum_fn(uint8_t *out, const sum_run *run, size_t block, size_t end);
 
 /* How a decoded value joins the sum. */
 typedef enum arithmetic {
     ADD,       /* floats */
-    SCALE_ADD, /* ordinary pt scales, which include the decoder's exponent */
+    SCALE_ADD, /* ordinary pt scales (see scales.h), which include the decoder's exponent */
     FUSE,      /* ordinary mx scales, likewise: products are exact, so FMA gives the same bits */
     LITERAL,   /* any scales, exactly as the definition reads */
 } arithmetic;
@@ -86,18 +87,18 @@ typedef struct sum_input {
     const float *scales;
 } sum_input;
 
-TEMPLATE void unpack_ahead(sum_input input, size_t offset, code_watch *watch, sum_kind kind) {
+TEMPLATE void unpack_ahead(sum_input input, size_t offset, code_maxima *seen, sum_kind kind) {
     if (!is_unpacked(kind.type)) return;
-    unpack(input.ahead, input.data + offset, kind.type, kind.arithmetic == LITERAL ? NULL : watch);
+    unpack(input.ahead, input.data + offset, kind.type, kind.arithmetic == LITERAL ? NULL : seen);
     keep_in_memory(*(vint(*)[WORD_VECTORS])input.ahead);
 }
 
 TEMPLATE sum_input open_input(const sum_run *run, int index, int count, vint *ahead, size_t offset,
-                              code_watch *watch, sum_kind kind) {
+                              code_maxima *seen, sum_kind kind) {
     const uint8_t *data = run->inputs[index].data;
     const sum_input input = {data + run->first_block * block_bytes(kind.type), ahead,
                              run->scales + (size_t)index * run_groups(count)};
-    unpack_ahead(input, offset, watch, kind);
+    unpack_ahead(input, offset, seen, kind);
     return input;
 }
 
@@ -122,13 +123,13 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
     const store_mode mode = run->mode;
 
     size_t offset = block * bytes;
-    code_watch watch = {0};
+    code_maxima seen = {0};
     vint ahead[QC_MAX_RANKS][WORD_VECTORS];
     sum_input inputs[QC_MAX_RANKS];
     unrolled_for (int i = 0; i < held; i++)
-        inputs[i] = open_input(run, i, count, ahead[i], offset, &watch, kind);
+        inputs[i] = open_input(run, i, count, ahead[i], offset, &seen, kind);
     for (int i = held; i < count; i++)
-        inputs[i] = open_input(run, i, count, ahead[i], offset, &watch, kind);
+        inputs[i] = open_input(run, i, count, ahead[i], offset, &seen, kind);
 
     for (; offset <= last; offset += bytes, out += block_bytes(kind.out_type)) {
         const size_t group = offset >> group_shift, next = qc_min(offset + bytes, last);
@@ -139,16 +140,16 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
         vfloat sums[BLOCK_VECTORS] = {0};
         unrolled_for (int i = 0; i < held; i++) {
             add_block(sums, inputs[i], offset, group, i == 0, kind);
-            unpack_ahead(inputs[i], next, &watch, kind);
+            unpack_ahead(inputs[i], next, &seen, kind);
         }
         for (int i = held; i < count; i++) {
             if (prefetching) prefetch(inputs[i].data + offset, QC_PREFETCH_BYTES, bytes);
             add_block(sums, inputs[i], offset, group, false, kind);
-            unpack_ahead(inputs[i], next, &watch, kind);
+            unpack_ahead(inputs[i], next, &seen, kind);
         }
         store_block(out, sums, mode, kind);
     }
-    return !saw_nan(&watch);
+    return !saw_nan(&seen);
 }
 
 TEMPLATE bool cast_blocks(uint8_t *out, const sum_run *run, size_t block, size_t end,
@@ -157,8 +158,7 @@ TEMPLATE bool cast_blocks(uint8_t *out, const sum_run *run, size_t block, size_t
     const uint8_t *data = (const uint8_t *)run->inputs->data + run->first_block * bytes;
     const bool prefetching = run->prefetching;
     const store_mode mode = run->mode;
-    /* Adding -0 changes only signalling NaNs, to quiet ones. Compilers would drop it if they knew.
-     */
+    /* Adding -0 only makes signalling NaNs quiet. It is volatile, or compilers would drop it. */
     const volatile float hidden_zero = -0.0f;
     const vfloat zero = splat(hidden_zero);
 

@@ -86,11 +86,6 @@ EACH_FLOAT(DEFINE_MEASURE, measure)
     }
 EACH_QUANTIZED(DEFINE_QUANTIZE)
 
-static void fill_table(qc_kernels *table) {
-    table->copy = copy;
-    EACH_ENCODING(SET_REDUCE)
-    EACH_QUANTIZED(SET_QUANTIZE)
-    EACH_FLOAT(SET_CAST, cast)
-}
+DEFINE_FILL_TABLE
 
 #endif

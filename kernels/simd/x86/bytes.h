@@ -4,9 +4,8 @@
 
 #include <immintrin.h>
 
-#include "simd/template/block.h"
-
-enum { STREAM_ALIGNMENT = 16 };
+#define STREAM_ALIGNMENT 16
+#include "simd/primitives.h"
 
 TEMPLATE __m128i load_128(const void *in) {
     return _mm_loadu_si128((const __m128i_u *)in);
@@ -36,7 +35,6 @@ TEMPLATE void store_256(uint8_t *out, __m256i bytes, store_mode mode) {
     }
 }
 
-/* table[index] for an index below 16, and 0 for one of 128 or more. */
 TEMPLATE vbytes look_up(const uint8_t table[16], vbytes index) {
     return (vbytes)_mm256_shuffle_epi8(load_128_twice(table), (__m256i)index);
 }

@@ -9,21 +9,14 @@ TEMPLATE bool is_unpacked(qc_type type) {
     return type == QC_E4M3 || type == QC_E5M2;
 }
 
-/* Given a watch, unpack() may get e4m3's NaNs wrong, and only shows it the codes. The NaNs are the
- * largest signed byte and the largest unsigned one. */
-typedef struct code_watch {
-    vsigned_bytes as_signed;
-    vbytes as_unsigned;
-} code_watch;
-
-TEMPLATE void watch_codes(code_watch *watch, __m256i codes) {
-    watch->as_signed = (vsigned_bytes)_mm256_max_epi8((__m256i)watch->as_signed, codes);
-    watch->as_unsigned = (vbytes)_mm256_max_epu8((__m256i)watch->as_unsigned, codes);
+TEMPLATE void note_codes(code_maxima *seen, __m256i codes) {
+    seen->as_signed = (vsigned_bytes)_mm256_max_epi8((__m256i)seen->as_signed, codes);
+    seen->as_unsigned = (vbytes)_mm256_max_epu8((__m256i)seen->as_unsigned, codes);
 }
 
-TEMPLATE bool saw_nan(const code_watch *watch) {
-    return _mm256_movemask_epi8(
-        (__m256i)((watch->as_signed == 0x7F) | (watch->as_unsigned == 0xFF)));
+/* e4m3's NaNs are the largest signed byte and the largest unsigned one. */
+TEMPLATE bool saw_nan(const code_maxima *seen) {
+    return _mm256_movemask_epi8((__m256i)((seen->as_signed == 0x7F) | (seen->as_unsigned == 0xFF)));
 }
 
 #endif

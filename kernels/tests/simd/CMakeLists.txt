@@ -1,3 +1,12 @@
 qcoll_test(codecs USES format LINKS m)
 qcoll_test(kernels SOURCES compare.c values.c USES simd LINKS m)
 qcoll_test(quantize USES simd LINKS m)
+
+qcoll_test(variants SOURCES compare.c partial_variant.c values.c USES simd LINKS m)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
+  set(isa neon)
+else()
+  set(isa avx2)
+endif()
+get_directory_property(flags DIRECTORY ../../simd DEFINITION ${isa}_flags)
+set_source_files_properties(partial_variant.c PROPERTIES COMPILE_OPTIONS "${flags}")

@@ -45,7 +45,7 @@ static uint8_t *guarded_room(int index) {
 }
 
 /* A copy of `contents`, or canaries if that is NULL. */
-static buffer place(checker *self, int room, const void *contents, size_t bytes) {
+static buffer place(comparison *self, int room, const void *contents, size_t bytes) {
     const size_t offsets[] = {0, ROOM_BYTES - bytes, 16 * qc_random_below(&self->random, 8),
                               qc_random_below(&self->random, CANARY_BYTES)};
     const size_t offset = offsets[qc_random_below(&self->random, 4)];
@@ -71,15 +71,14 @@ typedef struct setting {
     qc_float_mode mode;
 } setting;
 
-__attribute__((format(printf, 3, 4))) static setting begin_call(checker *self, const buffer *out,
+__attribute__((format(printf, 3, 4))) static setting begin_call(comparison *self, const buffer *out,
                                                                 const char *format, ...) {
     const unsigned hints = (unsigned)qc_random_below(&self->random, 4);
     const qc_float_mode mode = modes[qc_random_below(&self->random, sizeof modes / sizeof *modes)];
-    const int length =
-        snprintf(call_text, sizeof call_text,
-                 "--seed %" PRIu64 ", %s, hints %u, mode %#x, output at +%u: ", self->seed,
-                 qc_isa_names[self->kernels->isa], hints, (unsigned)mode,
-                 (unsigned)((uintptr_t)out->start % 64));
+    const int length = snprintf(
+        call_text, sizeof call_text,
+        "--seed %" PRIu64 ", %s, hints %u, mode %#x, output at +%u: ", self->seed,
+        self->kernels->variant, hints, (unsigned)mode, (unsigned)((uintptr_t)out->start % 64));
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(call_text + length, sizeof call_text - (size_t)length, format, arguments);
@@ -112,7 +111,7 @@ static void expect_bytes(const buffer *out, const uint8_t *wanted, const char *w
              wanted[i]);
 }
 
-static void expect_floats(const checker *self, const buffer *out, qc_type type) {
+static void expect_floats(const comparison *self, const buffer *out, qc_type type) {
     expect_canaries(out);
     if (!memcmp(out->start, expected, out->bytes)) return;
     for (size_t i = 0; i < out->bytes / qc_float_bytes(type); i++) {
@@ -125,7 +124,7 @@ static void expect_floats(const checker *self, const buffer *out, qc_type type) 
     }
 }
 
-void compare_copy(checker *self, const void *in, size_t bytes) {
+void compare_copy(comparison *self, const void *in, size_t bytes) {
     const buffer source = place(self, 0, in, bytes), out = place(self, OUTPUT_ROOM, NULL, bytes);
     const setting call = begin_call(self, &out, "copy of %zu bytes", bytes);
     self->kernels->copy(out.start, source.start, bytes, call.hints);
@@ -133,7 +132,7 @@ void compare_copy(checker *self, const void *in, size_t bytes) {
     expect_bytes(&out, in, "copy");
 }
 
-void compare_cast(checker *self, qc_type out_type, const void *in, size_t elements) {
+void compare_cast(comparison *self, qc_type out_type, const void *in, size_t elements) {
     qc_kernels_for(QC_ISA_SCALAR)->cast[out_type](expected, in, elements, 0);
     const buffer source = place(self, 0, in, 4 * elements);
     const buffer out = place(self, OUTPUT_ROOM, NULL, elements * qc_float_bytes(out_type));
@@ -144,8 +143,8 @@ void compare_cast(checker *self, qc_type out_type, const void *in, size_t elemen
     expect_floats(self, &out, out_type);
 }
 
-void compare_reduce(checker *self, qc_encoding encoding, qc_type out_type, const qc_source *inputs,
-                    int input_count, size_t elements, uint32_t group) {
+void compare_reduce(comparison *self, qc_encoding encoding, qc_type out_type,
+                    const qc_source *inputs, int input_count, size_t elements, uint32_t group) {
     qc_kernels_for(QC_ISA_SCALAR)
         ->reduce[encoding][out_type](expected, inputs, input_count, elements, group, 0);
     buffer out = place(self, OUTPUT_ROOM, NULL, elements * qc_float_bytes(out_type));
@@ -169,7 +168,7 @@ void compare_reduce(checker *self, qc_encoding encoding, qc_type out_type, const
     expect_floats(self, &out, out_type);
 }
 
-void compare_quantize(checker *self, qc_encoding encoding, qc_type in_type, const void *in,
+void compare_quantize(comparison *self, qc_encoding encoding, qc_type in_type, const void *in,
                       size_t elements, uint32_t group, qc_mx_rule rule) {
     qc_kernels_for(QC_ISA_SCALAR)
         ->quantize[encoding][in_type](expected, expected_scales, in, elements, group, rule, 0);

@@ -1,4 +1,4 @@
-/* Runs one call on a kernel table and on the scalar reference, and fails the test if they differ.
+/* Runs one call on a kernel table and on the oracle, and fails the test if they differ.
  *
  * The table's call gets a random setting: hints, a floating-point mode, and for each buffer a place
  * that is flush against a guard page or misaligned between canaries. */
@@ -9,18 +9,18 @@
 
 enum { MOST_ELEMENTS = 1 << 17 };
 
-typedef struct checker {
+typedef struct comparison {
     const qc_kernels *kernels;
     uint64_t seed, random;
     bool quick;
     bool inexact_fp16; /* lets fp16 outputs be one step off */
-} checker;
+} comparison;
 
-void compare_copy(checker *self, const void *in, size_t bytes);
-void compare_cast(checker *self, qc_type out_type, const void *in, size_t elements);
-void compare_reduce(checker *self, qc_encoding encoding, qc_type out_type, const qc_source *inputs,
-                    int input_count, size_t elements, uint32_t group);
-void compare_quantize(checker *self, qc_encoding encoding, qc_type in_type, const void *in,
+void compare_copy(comparison *self, const void *in, size_t bytes);
+void compare_cast(comparison *self, qc_type out_type, const void *in, size_t elements);
+void compare_reduce(comparison *self, qc_encoding encoding, qc_type out_type,
+                    const qc_source *inputs, int input_count, size_t elements, uint32_t group);
+void compare_quantize(comparison *self, qc_encoding encoding, qc_type in_type, const void *in,
                       size_t elements, uint32_t group, qc_mx_rule rule);
 
 #endif

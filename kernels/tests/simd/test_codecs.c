@@ -59,10 +59,10 @@ static void assert_encodes(qc_type type, double value, uint8_t code) {
 
 static void encodes_to_the_nearest_code(void **state) {
     (void)state;
-    for (qc_type type = QC_INT8; type <= QC_E2M1; type++) {
+    for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++) {
         uint8_t codes[128];
         size_t count = 0;
-        for (int code = 0; code < (type == QC_E2M1 ? 8 : 128); code++)
+        for (int code = 0; code < (qc_is_nibble(type) ? 8 : 128); code++)
             if (isfinite(qc_decode(type, (uint8_t)code))) codes[count++] = (uint8_t)code;
         sorted_type = type;
         qsort(codes, count, 1, by_value);
@@ -79,6 +79,29 @@ static void encodes_to_the_nearest_code(void **state) {
         assert_encodes(type, 1e30, codes[count - 1]);
         assert_encodes(type, 1e-30, 0);
     }
+}
+
+/* The vector code rounds sums to bf16 a shorter way on this promise. */
+static void narrow_ranges_are_narrow(void **state) {
+    (void)state;
+    for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)
+        for (int code = 0; qc_types[type].narrow_range && code < 1 << qc_types[type].bits; code++) {
+            const float value = qc_decode(type, (uint8_t)code);
+            assert_true(isnan(value) || (fabsf(value) < 0x1p10f && fmodf(value, 0x1p-9f) == 0));
+        }
+}
+
+static void every_row_is_whole(void **state) {
+    (void)state;
+    for (int type = QC_FP32; type < QC_TYPE_COUNT; type++) {
+        const qc_type_info *info = &qc_types[type];
+        assert_true(qc_type_names[type] && info->safetensors_dtype && info->python_dtypes);
+        if (qc_is_float((qc_type)type)) continue;
+        assert_true(info->decode && info->encode && (info->bits == 8 || info->bits == 4));
+        const qc_format format = {.codes = (qc_type)type, .scale = qc_default_scale((qc_type)type)};
+        assert_null(qc_format_fault(format));
+    }
+    assert_int_equal(qc_default_scale(QC_E4M3), QC_SCALE_PT);
 }
 
 static double half_value(int bits, int mantissa_bits, int bias) {
@@ -123,10 +146,9 @@ static void rounds_to_every_half_float(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(decodes_landmarks),
-        cmocka_unit_test(decodes_every_e8m0),
-        cmocka_unit_test(encodes_to_the_nearest_code),
-        cmocka_unit_test(rounds_to_every_half_float),
+        cmocka_unit_test(decodes_landmarks),           cmocka_unit_test(decodes_every_e8m0),
+        cmocka_unit_test(encodes_to_the_nearest_code), cmocka_unit_test(narrow_ranges_are_narrow),
+        cmocka_unit_test(every_row_is_whole),          cmocka_unit_test(rounds_to_every_half_float),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* Checks every kernel of every instruction set that this CPU has against the scalar reference.
+/* Checks every kernel of every variant that this CPU has against the oracle.
  *
  * usage: test_kernels [--quick] [--seed N] [--isa NAME] [--expect-best NAME] [--inexact-fp16]
  *   --quick         a sample, for emulators (also if QCOLL_TEST_QUICK is set)
@@ -20,6 +20,7 @@
 #include "format/codec.h"
 #include "platform/random.h"
 #include "platform/sizes.h"
+#include "simd/variants.h"
 #include "values.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -28,7 +29,7 @@
 #define FOR_ENCODINGS(name, first)                                                                 \
     for (qc_encoding name = first; (name) < QC_ENCODING_COUNT; (name)++)
 
-static checker self = {.seed = 1};
+static comparison self = {.seed = 1};
 static float floats[MOST_ELEMENTS], scales[MOST_ELEMENTS / 8];
 
 static size_t below(size_t limit) {
@@ -111,7 +112,8 @@ static void reduce_codes(qc_encoding encoding, uint32_t exponent, uint32_t manti
         const int code = info->type == QC_E4M3 && i % 128 == 127 && i != kept_nan ? 0 : i;
         codes[i] = (uint8_t)code;
         negated[i] =
-            (uint8_t)(info->type == QC_INT8 ? -code : code ^ (info->type == QC_E2M1 ? 0x88 : 0x80));
+            (uint8_t)(info->type == QC_INT8 ? -code
+                                            : code ^ (qc_is_nibble(info->type) ? 0x88 : 0x80));
         mx[i % 8] = (uint8_t)exponent;
         pt[i % 8] = qc_bits_float(exponent << 23 | mantissa);
     }
@@ -131,7 +133,7 @@ static void reduce_all_codes(qc_encoding encoding, uint32_t exponent, uint32_t m
 
 static void reduces_every_code_with_every_exponent(void **state) {
     (void)state;
-    FOR_ENCODINGS (encoding, QC_INT8_PT)
+    FOR_ENCODINGS (encoding, QC_FIRST_QUANTIZED)
         for (uint32_t exponent = 0; exponent < 256; exponent++) {
             if (exponent % 255 && !sampled()) continue;
             reduce_all_codes(encoding, exponent, 0);
@@ -205,8 +207,9 @@ static void reduces_padding(void **state) {
     (void)state;
     uint8_t *codes = (uint8_t *)floats, *mx = (uint8_t *)scales;
     const qc_source inputs[] = {{codes, mx}, {codes, mx}};
-    FOR_ENCODINGS (encoding, QC_E4M3_MX)
+    FOR_ENCODINGS (encoding, QC_FIRST_QUANTIZED)
         for (int trial = 0; trial < trials(400); trial++) {
+            if (qc_encodings[encoding].scale != QC_SCALE_MX) break;
             const uint32_t group = random_group();
             const size_t elements = 1 + random_length(20000), groups = (elements - 1) / group + 1;
             const size_t first = below(groups), count = 1 + below(groups - first);
@@ -222,7 +225,7 @@ static void reduces_padding(void **state) {
 
 static void quantizes_any_length(void **state) {
     (void)state;
-    FOR_ENCODINGS (encoding, QC_INT8_PT)
+    FOR_ENCODINGS (encoding, QC_FIRST_QUANTIZED)
         FOR_FLOATS (in) {
             for (int trial = 0; trial < trials(192); trial++) {
                 const size_t elements = random_length(self.quick ? 9000 : 40000);
@@ -237,7 +240,7 @@ static void quantizes_any_length(void **state) {
 static void scales_groups_of_every_size_of_amax(void **state) {
     (void)state;
     const size_t groups = self.quick ? 256 : MOST_ELEMENTS / 32;
-    FOR_ENCODINGS (encoding, QC_INT8_PT)
+    FOR_ENCODINGS (encoding, QC_FIRST_QUANTIZED)
         FOR_FLOATS (in) {
             const size_t width = qc_float_bytes(in);
             memset(floats, 0, groups * 32 * width);
@@ -270,7 +273,7 @@ static size_t fill_ties(qc_type in, float anchor) {
 
 static void encodes_every_tie_and_its_neighbours(void **state) {
     (void)state;
-    FOR_ENCODINGS (encoding, QC_INT8_PT)
+    FOR_ENCODINGS (encoding, QC_FIRST_QUANTIZED)
         FOR_FLOATS (in) {
             const size_t elements = fill_ties(in, qc_pt_target(qc_encodings[encoding].type));
             compare_quantize(&self, encoding, in, floats, elements, 32, QC_MX_CEIL);
@@ -283,7 +286,7 @@ static int reseed(void **state) {
     return 0;
 }
 
-static int check_isa(qc_isa isa) {
+static int check_variant(const qc_kernels *kernels) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(copies_any_length, reseed),
         cmocka_unit_test_setup(casts_any_length, reseed),
@@ -297,15 +300,16 @@ static int check_isa(qc_isa isa) {
         cmocka_unit_test_setup(scales_groups_of_every_size_of_amax, reseed),
         cmocka_unit_test_setup(encodes_every_tie_and_its_neighbours, reseed),
     };
-    self.kernels = qc_kernels_for(isa);
-    const int failures = cmocka_run_group_tests_name(qc_isa_names[isa], tests, NULL, NULL);
-    printf("%s: %s\n", qc_isa_names[isa], failures ? "FAILED" : "passed");
+    self.kernels = kernels;
+    const int failures = cmocka_run_group_tests_name(kernels->variant, tests, NULL, NULL);
+    printf("%s: %s\n", kernels->variant, failures ? "FAILED" : "passed");
     return failures;
 }
 
 static int check_isas(const char *only) {
     int failures = 0, checked = 0;
     const bool quick = self.quick;
+    const qc_tables *tables = qc_library_tables();
     for (qc_isa isa = QC_ISA_SCALAR; qc_isa_names[isa]; isa++) {
         if (only && strcmp(only, qc_isa_names[isa]) != 0) continue;
         if (!qc_kernels_for(isa)) {
@@ -313,10 +317,10 @@ static int check_isas(const char *only) {
                    isa == QC_ISA_AVX512 ? " (scripts/ci/test-bochs emulates it)" : "");
             continue;
         }
-        /* Against itself, the reference is checked only for its bounds and for the caller's mode.
-         */
+        /* Against itself, the oracle is checked only for its bounds and for the caller's mode. */
         self.quick = quick || isa == QC_ISA_SCALAR;
-        failures += check_isa(isa);
+        for (int i = 0; i < tables->count; i++)
+            if (tables->by_variant[i].isa == isa) failures += check_variant(&tables->by_variant[i]);
         checked++;
     }
     if (!checked) fprintf(stderr, "--isa %s: nothing was tested\n", only);

@@ -1,4 +1,4 @@
-/* What the public quantizer promises, and the order of a sum, with no reference kernel involved. */
+/* What the public quantizer promises, and the order of a sum, with no oracle involved. */
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -37,9 +37,10 @@ static double step_at(qc_type type, double magnitude) {
     case QC_E4M3: return fmax(ldexp(1, exponent - 3), 0x1p-9);
     case QC_E5M2: return fmax(ldexp(1, exponent - 2), 0x1p-16);
     case QC_E2M1: return fmax(ldexp(1, exponent - 1), 0.5);
-    default:
+    case QC_HIF8:
         return fmax(ldexp(1, exponent - (exponent >= -3) - (exponent >= -7) - (exponent >= -15)),
                     0x1p-22);
+    default: fail_msg("step_at() lacks %s", qc_type_names[type]); return 0;
     }
 }
 
@@ -67,7 +68,7 @@ static void check_half_step(qc_format format, float amax, uint64_t *random) {
 static void stays_within_half_a_step_at_every_magnitude(void **state) {
     (void)state;
     uint64_t random = 1;
-    for (qc_encoding encoding = QC_INT8_PT; encoding < QC_ENCODING_COUNT; encoding++) {
+    for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         const qc_format format = format_of(encoding, QC_MX_CEIL);
         const float largest = format.scale == QC_SCALE_PT ? 0x1.FEp127f : 0x1p127f;
         for (int exponent = -110; exponent <= 127; exponent++) {
@@ -92,7 +93,7 @@ static void floor_clips_where_ceil_doubles_the_scale(void **state) {
 static void keeps_zeros_and_shows_faults(void **state) {
     (void)state;
     const float faults[] = {NAN, INFINITY, -INFINITY};
-    for (qc_encoding encoding = QC_INT8_PT; encoding < QC_ENCODING_COUNT; encoding++) {
+    for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         for (size_t fault = 0; fault < 3; fault++) {
             const float in[ELEMENTS] = {
                 [3] = -0.0f, [GROUP] = 1, [GROUP + 9] = faults[fault], [2 * GROUP] = 2};
@@ -142,7 +143,8 @@ static void refuses_bad_arguments(void **state) {
     const qc_format good = {.codes = QC_INT8};
     const qc_format unpaired = {.codes = QC_INT8, .scale = QC_SCALE_MX};
     const qc_format odd_group = {.codes = QC_INT8, .group_elements = 48};
-    assert_refused(qc_quantize(unpaired, GROUP, floats, QC_FP32, codes, &scale), "mx scales");
+    assert_refused(qc_quantize(unpaired, GROUP, floats, QC_FP32, codes, &scale),
+                   "mx scales go with e4m3, e5m2");
     assert_refused(qc_quantize(odd_group, GROUP, floats, QC_FP32, codes, &scale), "power of two");
     assert_refused(qc_quantize(good, GROUP, floats, QC_INT8, codes, &scale), "input type");
     assert_refused(qc_quantize(good, GROUP, floats, QC_FP32, codes, NULL), "scales buffer is NULL");

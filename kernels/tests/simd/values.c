@@ -46,7 +46,7 @@ void fill_floats(uint64_t *random, void *out, qc_type type, size_t elements, fla
 static void fill_codes(uint64_t *random, uint8_t *codes, size_t bytes, qc_type type, flavour kind) {
     fill_bytes(random, codes, bytes);
     if (kind == ANY_BITS || kind == SPIKED) return;
-    const uint8_t negative_zero = type == QC_E2M1 ? 0x88 : qc_encode(type, -0.0);
+    const uint8_t negative_zero = qc_is_nibble(type) ? 0x88 : qc_encode(type, -0.0);
     for (size_t i = 0; i < bytes; i++)
         if (kind == SIGNED_ZEROS ? codes[i] % 8 : !isfinite(qc_decode(type, codes[i])))
             codes[i] = negative_zero;

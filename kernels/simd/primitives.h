@@ -1,0 +1,94 @@
+/* What an instruction set must provide to the template. One that is missing, or has another type,
+ * does not compile. Arithmetic that C's operators can express is written once, in the template.
+ *
+ * An instruction set is one source file, with its compiler flags in CMakeLists.txt and its row in
+ * dispatch.c. It defines the macros below, includes this, defines the functions, includes
+ * template/table.h, and calls fill_table(). All `type`, `order` and `range` arguments are
+ * constants.
+ *
+ *   VECTOR_BYTES       the size of a vector
+ *   STREAM_ALIGNMENT   the least alignment of any non-temporal store
+ *   LOOK_UP_SPARE_BIT  only for template/byte_tables.h: an index bit that look_up() ignores, or 0
+ */
+#ifndef QC_SIMD_PRIMITIVES_H
+#define QC_SIMD_PRIMITIVES_H
+
+#if !defined(VECTOR_BYTES) || !defined(STREAM_ALIGNMENT)
+#error "an instruction set must define VECTOR_BYTES and STREAM_ALIGNMENT first"
+#endif
+#ifdef __clang__ /* GCC refuses a missing primitive anyway */
+#pragma clang diagnostic error "-Wundefined-internal"
+#endif
+
+#include "simd/template/block.h"
+
+/* ---- Lanes ---- */
+
+TEMPLATE vfloat multiply_add(vfloat a, vfloat b, vfloat c); /* a * b + c, rounded once */
+TEMPLATE vint min_int(vint a, vint b);
+TEMPLATE vint max_int(vint a, vint b);
+TEMPLATE vint max_halves(vint a, vint b); /* of signed 16-bit lanes */
+TEMPLATE bool any_negative(vint a);
+TEMPLATE vint load_widened_bytes(const uint8_t *in); /* LANES unsigned ones */
+
+/* Round `level` of the transposition in amax_of_each(). */
+TEMPLATE void deinterleave(vint *a, vint *b, int level);
+
+/* ---- Bytes ---- */
+
+/* table[index] for an index below 16, and 0 for one of 128 or more. */
+TEMPLATE vbytes look_up(const uint8_t table[16], vbytes index);
+TEMPLATE vbytes subtract_down_to_zero(vbytes a, uint8_t b);
+
+#ifdef LOOK_UP_SPARE_BIT
+/* -4, 0 or 4 in the low four bits, as the byte is negative, zero or positive. */
+TEMPLATE vbytes four_with_sign_of(vbytes a);
+#endif
+
+/* ---- A block of any type to fp32 ---- */
+
+/* The order in which decode() is asked for a block that will be stored as `out_type`. */
+TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type);
+
+/* A code's value is what decode() gives, times two to this power. */
+TEMPLATE int decoded_exponent(qc_type type);
+
+TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
+                     lane_order order);
+
+/* A type may be decoded in two steps: unpack() widens the next block to 16-bit words in L1, and
+ * decode() reads those in place of the codes. Given `seen`, unpack() may get NaNs wrong if it notes
+ * the codes there so that saw_nan() is true. The blocks are then summed again without `seen`. */
+typedef struct code_maxima {
+    vsigned_bytes as_signed;
+    vbytes as_unsigned;
+} code_maxima;
+
+TEMPLATE bool is_unpacked(qc_type type);
+TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen);
+TEMPLATE bool saw_nan(const code_maxima *seen);
+
+/* ---- Lanes in `order` to narrower types in the order of memory; ties go to even ---- */
+
+TEMPLATE void put_in_order(vfloat *first, vfloat *second, lane_order order);
+TEMPLATE vint pack_fp16(vfloat first, vfloat second, lane_order order);
+TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_range range);
+
+/* Takes byte `byte` of each lane. */
+TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS], int byte,
+                         lane_order order);
+
+/* The same for byte 0, where the low half of each lane is an int8 with its sign extended. */
+TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
+                        lane_order order);
+
+/* ---- Stores ---- */
+
+/* The vectors add up to a multiple of 64 bytes. */
+TEMPLATE void store_vectors(uint8_t *out, const vint *vectors, size_t count, store_mode mode);
+
+/* A block's codes: a byte each, or two in a byte with the first in the low nibble. */
+TEMPLATE void store_codes(uint8_t *out, const vbytes codes[BYTE_VECTORS], store_mode mode);
+TEMPLATE void store_nibbles(uint8_t *out, const vbytes codes[BYTE_VECTORS], store_mode mode);
+
+#endif
