@@ -13,7 +13,7 @@ else()
   Python_add_library(qcoll_python MODULE WITH_SOABI native.c)
 endif()
 set_target_properties(qcoll_python PROPERTIES OUTPUT_NAME _native)
-target_link_libraries(qcoll_python PRIVATE qcoll_static)
+target_link_libraries(qcoll_python PRIVATE qcoll_static qcoll_headers_format)
 # Keep this copy of the library apart from any other in the process.
 target_link_options(qcoll_python PRIVATE LINKER:--exclude-libs,ALL)
 install(TARGETS qcoll_python LIBRARY DESTINATION qcoll COMPONENT python)

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <qcoll/qcoll.h>
+#include "format/format.h"
 
-static PyObject *group_error;
+static PyObject *broken_error;
 static unsigned forks; /* between the import and this process; cheaper to ask than getpid() */
 
 static void count_fork(void) {
@@ -18,7 +18,7 @@ static void count_fork(void) {
 }
 
 static PyObject *result_of(qc_status status) {
-    PyObject *kind = group_error;
+    PyObject *kind = broken_error;
     switch (status) {
     /* From 3.12 on, the headers' Py_RETURN_NONE takes no reference, which 3.11 needs. */
     case QC_OK: return Py_NewRef(Py_None);
@@ -85,7 +85,7 @@ static bool hold_operands(PyObject *const *arguments, Py_ssize_t count, operands
 
 static bool output_overlaps(const qc_call *call, const void *input, size_t input_bytes) {
     const uintptr_t output = (uintptr_t)call->output, start = (uintptr_t)input;
-    const size_t output_bytes = call->elements * (call->output_type == QC_FP32 ? 4 : 2);
+    const size_t output_bytes = call->elements * qc_float_bytes(call->output_type);
     return output < start + input_bytes && start < output + output_bytes;
 }
 
@@ -118,6 +118,18 @@ static PyObject *is_valid(PyObject *Py_UNUSED(module), PyObject *bytes) {
     return read_format(bytes, &format) ? PyBool_FromLong(qc_scales_bytes(format, 1) > 0) : NULL;
 }
 
+static PyObject *types(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    PyObject *rows = PyList_New(0);
+    for (qc_type type = QC_FP32; rows && qc_type_names[type]; type++) {
+        const char *scale = qc_is_float(type) ? NULL : qc_scale_names[qc_default_scale(type)];
+        PyObject *row = Py_BuildValue("siizs", qc_type_names[type], (int)type, qc_types[type].bits,
+                                      scale, qc_types[type].python_dtypes);
+        if (!row || PyList_Append(rows, row) < 0) Py_CLEAR(rows);
+        Py_XDECREF(row);
+    }
+    return rows;
+}
+
 /* ---- A rank's handle ---- */
 
 /* The GIL guards all but the atomics, which qcoll's workers read. */
@@ -133,7 +145,7 @@ typedef struct handle {
 
 static const char handle_name[] = "qcoll.handle";
 
-/* Python runs signal handlers on the main thread only, so the other workers follow its lead. */
+/* Python runs signal handlers on the main thread only, so the other workers read its answer. */
 static bool should_stop(void *context) {
     handle *self = context;
     if (pthread_equal(self->caller, pthread_self()) && !self->raised) {
@@ -144,7 +156,7 @@ static bool should_stop(void *context) {
     return self->raised || self->closed;
 }
 
-static void leave_group(handle *self) {
+static void leave_comm(handle *self) {
     /* A forked child has none of the threads that qc_comm_destroy() would join. */
     if (self->forks == forks) qc_comm_destroy(self->comm);
     self->comm = NULL;
@@ -173,10 +185,10 @@ static PyObject *end_call(handle *self, qc_status status) {
     if (self->raised)
         self->raised = false;
     else if (self->closed && status == QC_ERROR_INTERRUPTED)
-        PyErr_SetString(group_error, "the communicator was closed during the call");
+        PyErr_SetString(broken_error, "the communicator was closed during the call");
     else
         result = result_of(status);
-    if (self->closed) leave_group(self);
+    if (self->closed) leave_comm(self);
     return result;
 }
 
@@ -191,13 +203,13 @@ static PyObject *close_handle(PyObject *Py_UNUSED(module), PyObject *capsule) {
     self->closed = true;
     const bool readable = !self->busy && self->comm && self->forks == forks;
     PyObject *warnings = warnings_of(readable ? qc_comm_warnings(self->comm) : "");
-    if (!self->busy) leave_group(self); /* else end_call() does */
+    if (!self->busy) leave_comm(self); /* else end_call() does */
     return warnings;
 }
 
 static void free_handle(PyObject *capsule) {
     handle *self = PyCapsule_GetPointer(capsule, handle_name);
-    leave_group(self);
+    leave_comm(self);
     free(self);
 }
 
@@ -257,6 +269,7 @@ static PyObject *barrier(PyObject *Py_UNUSED(module), PyObject *capsule) {
 /* ---- The module ---- */
 
 static PyMethodDef functions[] = {
+    {"types", types, METH_NOARGS, NULL},
     {"is_valid", is_valid, METH_O, NULL},
     {"convert", (PyCFunction)(void (*)(void))convert, METH_FASTCALL, NULL},
     {"join", join, METH_VARARGS, NULL},
@@ -271,12 +284,12 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "qcoll._native
 
 PyMODINIT_FUNC PyInit__native(void) {
     if (pthread_atfork(NULL, NULL, count_fork) != 0) return PyErr_NoMemory();
-    group_error = PyErr_NewExceptionWithDoc(
-        "qcoll.GroupError",
-        "A rank was lost, timed out or disagreed. The group is broken and must be made again.",
-        PyExc_RuntimeError, NULL);
-    PyObject *module = group_error ? PyModule_Create(&definition) : NULL;
-    if (module && (PyModule_AddObjectRef(module, "GroupError", group_error) < 0 ||
+    broken_error = PyErr_NewExceptionWithDoc("qcoll.GroupError",
+                                             "A rank was lost, timed out or disagreed. The "
+                                             "communicator is broken and must be made again.",
+                                             PyExc_RuntimeError, NULL);
+    PyObject *module = broken_error ? PyModule_Create(&definition) : NULL;
+    if (module && (PyModule_AddObjectRef(module, "GroupError", broken_error) < 0 ||
                    PyModule_AddStringConstant(module, "version", qc_version()) < 0))
         Py_CLEAR(module);
     return module;

@@ -68,9 +68,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--model", default="openai-community/gpt2", help="a GPT-2, or its folder")
     parser.add_argument("--text", type=Path, default=Path(__file__).with_name("sample.txt"))
     parser.add_argument("--tokens", type=int, default=100, help="how many to time")
-    parser.add_argument(
-        "--format", nargs="+", default=["int8"], choices=["int8", "e4m3", "e5m2", "hif8", "e2m1"]
-    )
+    parser.add_argument("--format", nargs="+", type=qcoll.Format, default=[qcoll.Format("int8")])
     return parser.parse_args()
 
 
@@ -86,8 +84,8 @@ def main() -> None:
     dist.init_process_group("gloo")
     with qcoll.Communicator() as comm:
         ways: dict[str, AllReduce] = {"Gloo bf16": dist.all_reduce, "qcoll bf16": comm.all_reduce}
-        for codes in arguments.format:
-            ways[f"qcoll {codes}"] = partial(comm.all_reduce, format=qcoll.Format(codes))
+        for format in arguments.format:
+            ways[f"qcoll {format.codes}"] = partial(comm.all_reduce, format=format)
         mlps = SplitMlps(model, comm.rank, comm.ranks)
         seconds = decode(model, mlps, ways, tokens[:, : arguments.tokens])
 

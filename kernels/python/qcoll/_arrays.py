@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 import ml_dtypes  # noqa: F401 (it gives NumPy the names bfloat16 and float8_*)
 import numpy as np
 
+from . import _native
+
 Array = TypeVar("Array")
 
-FLOATS = {"float32": 1, "float16": 2, "bfloat16": 3}  # to qc_type
+FLOATS = {dtype: number for _, number, _, scale, dtype in _native.types() if scale is None}
 
 _dtype_names: dict[object, str] = {}  # str() of a NumPy dtype takes longer than a small collective
 

@@ -1,4 +1,4 @@
-"""One rank's handle on a group."""
+"""One rank's handle on a communicator."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ _NO_SCALES = 0
 _MAX_SPIN_SECONDS = 1000
 _SPIN_AUTO, _SPIN_NEVER = 0, -1
 
-_torchrun_groups = itertools.count()
+_torchrun_joins = itertools.count()
 
 
 def _torchrun_place() -> tuple[str, int, int]:
-    """A name, rank and size. The n-th group that each rank makes in this way is the same group."""
+    """A name, rank and size. The n-th call gives the same name on every rank."""
     try:
         rank, ranks = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
         job = [os.environ["MASTER_ADDR"], os.environ["MASTER_PORT"]]
@@ -42,11 +42,11 @@ def _torchrun_place() -> tuple[str, int, int]:
         os.environ.get(key, "") for key in ("TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT")
     ]
     digest = hashlib.sha256(repr(job).encode()).hexdigest()
-    return f"torchrun-{digest[:24]}-{next(_torchrun_groups)}", rank, ranks
+    return f"torchrun-{digest[:24]}-{next(_torchrun_joins)}", rank, ranks
 
 
 class Communicator:
-    """Joins a group on this host, and returns when all ranks have.
+    """Joins the other ranks on this host, and returns when all ranks have.
 
     Ranks that give the same `name` meet. Without name, rank and ranks, all three come from
     torchrun's environment. `workers` is the threads per rank, the calling one included, and `cpus`
@@ -160,7 +160,7 @@ class Communicator:
         _native.barrier(self._handle)
 
     def close(self) -> None:
-        """Leaves the group without waiting. A call that waits in another thread then fails.
+        """Leaves without waiting. A call that waits in another thread then fails.
 
         It warns of calls that the profile had no entry for.
         """

@@ -5,18 +5,23 @@ import struct
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from . import _native
 from ._arrays import FLOATS, Array, new_like, note_write, shape_of, view
 
-# The qc_type and the dtypes that hold it. quantize() returns the first.
+
+class _Codes(NamedTuple):
+    qc_type: int
+    per_byte: int
+    default_scale: str
+    dtypes: dict[str, int]  # those that hold it, each to qc_type; quantize() returns the first
+
+
 _CODES = {
-    "int8": {"int8": 4},
-    "e4m3": dict.fromkeys(("float8_e4m3fn", "uint8"), 5),
-    "e5m2": dict.fromkeys(("float8_e5m2", "uint8"), 6),
-    "hif8": {"uint8": 7},
-    "e2m1": dict.fromkeys(("uint8", "float4_e2m1fn_x2"), 8),
+    name: _Codes(number, 8 // bits, scale, dict.fromkeys(dtypes.split(), number))
+    for name, number, bits, scale, dtypes in _native.types()
+    if scale is not None
 }
 _SCALES = {"pt": {"float32": 0}, "mx": dict.fromkeys(("uint8", "float8_e8m0fnu"), 0)}
 _MX_RULES = ("ceil", "floor")
@@ -33,10 +38,10 @@ def _require(name: str, value: object, choices: Collection[object]) -> None:
 
 @dataclass(frozen=True, init=False)
 class Format:
-    """Codes, with one scale per `group` consecutive elements.
+    """Codes such as "int8" or "e4m3", with one scale per `group` consecutive elements.
 
     "pt" scales are float32, by default per 128 elements. "mx" scales are E8M0 bytes, by default
-    per 32, and `mx_rule` says how they round. The default is "pt", except for e2m1.
+    per 32, and `mx_rule` says how they round. The default is "pt" if the codes take it.
     """
 
     codes: str
@@ -46,32 +51,31 @@ class Format:
 
     def __init__(
         self,
-        codes: Literal["int8", "e4m3", "e5m2", "hif8", "e2m1"],
+        codes: str,
         scale: Literal["pt", "mx"] | None = None,
         group: int | None = None,
         mx_rule: Literal["ceil", "floor"] = "ceil",
     ) -> None:
-        if scale is None:
-            scale = "mx" if codes == "e2m1" else "pt"
-        if group is None:
-            group = 32 if scale == "mx" else 128
         _require("codes", codes, _CODES)
-        _require("scale", scale, _SCALES)
+        chosen = _CODES[codes].default_scale if scale is None else scale
+        if group is None:
+            group = 32 if chosen == "mx" else 128
+        _require("scale", chosen, _SCALES)
         _require("group", group, _GROUPS)
         _require("mx_rule", mx_rule, _MX_RULES)
-        vars(self).update(codes=codes, scale=scale, group=int(group), mx_rule=mx_rule)
+        vars(self).update(codes=codes, scale=chosen, group=int(group), mx_rule=mx_rule)
         if not _native.is_valid(self._packed):
-            raise ValueError(f"{codes} codes do not take {scale} scales")
+            raise ValueError(f"{codes} codes do not take {chosen} scales")
 
     @cached_property
     def _packed(self) -> bytes:
-        codes = next(iter(_CODES[self.codes].values()))
+        codes = _CODES[self.codes].qc_type
         rule = _MX_RULES.index(self.mx_rule)
         return _QC_FORMAT.pack(codes, list(_SCALES).index(self.scale), self.group, rule)
 
     @property
     def _elements_per_code(self) -> int:
-        return 2 if self.codes == "e2m1" else 1
+        return _CODES[self.codes].per_byte
 
 
 def packed(format: Format) -> bytes:
@@ -84,7 +88,7 @@ def view_quantized(
     codes: Any, scales: Any, format: Format, elements: int
 ) -> tuple[object, int, object]:
     """The memory and type of the codes, and the memory of the scales, if they hold `elements`."""
-    code_memory, code_count, code_type = view(codes, "codes", _CODES[format.codes])
+    code_memory, code_count, code_type = view(codes, "codes", _CODES[format.codes].dtypes)
     scale_memory, scale_count, _ = view(scales, "scales", _SCALES[format.scale])
     if code_count != (needed := -(-elements // format._elements_per_code)):
         raise ValueError(f"codes has {code_count} items, but out calls for {needed}")
@@ -109,7 +113,7 @@ def quantize(x: Array, format: Format) -> tuple[Array, Array]:
     """The codes and scales of a float32, float16 or bfloat16 array."""
     native_format = packed(format)
     memory, elements, input_type = view(x, "x", FLOATS)
-    code_types, scale_types = _CODES[format.codes], _SCALES[format.scale]
+    code_types, scale_types = _CODES[format.codes].dtypes, _SCALES[format.scale]
     codes = new_like(x, _one_per(shape_of(x), format._elements_per_code), next(iter(code_types)))
     scales = new_like(x, _one_per(shape_of(x), format.group), next(iter(scale_types)))
     code_memory, code_type, scale_memory = view_quantized(codes, scales, format, elements)
@@ -123,7 +127,7 @@ def dequantize(codes: Array, scales: Array, format: Format, out: Array | None = 
     """Code times scale, rounded to the dtype of `out`: by default a new float32 array."""
     native_format = packed(format)
     if out is None:
-        view(codes, "codes", _CODES[format.codes])
+        view(codes, "codes", _CODES[format.codes].dtypes)
         *rows, columns = shape_of(codes) or (1,)
         out = new_like(codes, (*rows, columns * format._elements_per_code), "float32")
     memory, elements, output_type = view(out, "out", FLOATS, True)

@@ -136,7 +136,7 @@ def torchrun(name, rank, ranks, here):
     }
 
 
-def test_two_groups_from_torchruns_environment(name):
+def test_two_communicators_from_torchruns_environment(name):
     code = """for comm in [qcoll.Communicator(), qcoll.Communicator()]:
     print(comm.all_reduce(np.full(1, comm.rank + 1, 'float32'))[0])"""
     with (
