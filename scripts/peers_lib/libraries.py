@@ -23,7 +23,7 @@ GROUP = 128
 Q8_0_GROUP, Q8_0_BYTES = 32, 34
 
 
-class Place:
+class Comm:
     """A rank, and the folder through which the ranks meet."""
 
     def __init__(self, folder: Path, rank: int, ranks: int) -> None:
@@ -83,17 +83,17 @@ def in_python(step: Callable[[], object]) -> Callable[[int], None]:
 # ---- Collectives on bf16 ----
 
 
-def all_reduce_call(place: Place, work: Work, loop: Callable[[Any], tuple[Any, Any]]) -> Call:
+def all_reduce_call(comm: Comm, work: Work, loop: Callable[[Any], tuple[Any, Any]]) -> Call:
     """`loop` takes the input, and gives the repeating function and the output."""
-    repeat, output = loop(aligned(normal_values(place.rank, work.elements).astype(BF16)))
+    repeat, output = loop(aligned(normal_values(comm.rank, work.elements).astype(BF16)))
 
     def count_wrong() -> int:
         total, magnitude = np.zeros((2, work.elements), np.float32)
-        for rank in range(place.ranks):
+        for rank in range(comm.ranks):
             values = normal_values(rank, work.elements).astype(BF16).astype(np.float32)
             total += values
             magnitude += abs(values)
-        return count_far(output, total, magnitude * place.ranks / 128)  # a bf16 step per addition
+        return count_far(output, total, magnitude * comm.ranks / 128)  # a bf16 step per addition
 
     return Call(repeat, count_wrong, 4 * work.elements)
 
@@ -104,27 +104,27 @@ def as_tensor(bf16: Any) -> Any:
     return torch.from_numpy(bf16.view(np.int16)).view(torch.bfloat16)
 
 
-def gloo(place: Place) -> Library:
+def gloo(comm: Comm) -> Library:
     import torch
     import torch.distributed as dist
 
-    store = dist.FileStore(str(place.folder / "store"), place.ranks)
-    dist.init_process_group("gloo", store=store, rank=place.rank, world_size=place.ranks)
+    store = dist.FileStore(str(comm.folder / "store"), comm.ranks)
+    dist.init_process_group("gloo", store=store, rank=comm.rank, world_size=comm.ranks)
     atexit.register(dist.destroy_process_group)
 
     def loop(x: Any) -> tuple[Any, Any]:
         return in_python(partial(dist.all_reduce, as_tensor(x))), x
 
-    return f"PyTorch {torch.__version__}", lambda work: all_reduce_call(place, work, loop)
+    return f"PyTorch {torch.__version__}", lambda work: all_reduce_call(comm, work, loop)
 
 
-def deepspeed(place: Place) -> Library:
+def deepspeed(comm: Comm) -> Library:
     # It opens no socket: the address and port only name its shared memory.
     os.environ.update(
         DS_ACCELERATOR="cpu",
-        LOCAL_SIZE=str(place.ranks),
+        LOCAL_SIZE=str(comm.ranks),
         MASTER_ADDR="127.0.0.1",
-        MASTER_PORT=place.folder.name,
+        MASTER_PORT=comm.folder.name,
     )
     import torch
     from torch.utils import cpp_extension
@@ -135,19 +135,19 @@ def deepspeed(place: Place) -> Library:
         sys.exit("its bf16 all-reduce needs AVX-512")
     source = str(Path(__file__).with_name("deepspeed.cpp"))
     cpp_extension.load("qcoll_peers_loop", [source], extra_cflags=["-O2"], is_python_module=False)
-    builders.ShareMemCommBuilder().load(verbose=False).initialize(place.ranks, place.rank)
+    builders.ShareMemCommBuilder().load(verbose=False).initialize(comm.ranks, comm.rank)
 
     def loop(x: Any) -> tuple[Any, Any]:
         return partial(torch.ops.qcoll_peers.repeat_all_reduce, as_tensor(x)), x
 
-    return f"DeepSpeed {package.__version__}", lambda work: all_reduce_call(place, work, loop)
+    return f"DeepSpeed {package.__version__}", lambda work: all_reduce_call(comm, work, loop)
 
 
-def oneccl(place: Place) -> Library:
-    native = ctypes.CDLL(str(place.folder / "loop.so"))
+def oneccl(comm: Comm) -> Library:
+    native = ctypes.CDLL(str(comm.folder / "loop.so"))
     store = ctypes.create_string_buffer(native.address_bytes())
-    native.start(place.rank, store)
-    native.join(place.rank, place.ranks, place.share(store.raw))
+    native.start(comm.rank, store)
+    native.join(comm.rank, comm.ranks, comm.share(store.raw))
     atexit.register(native.leave)
     native.version.restype = ctypes.c_char_p
 
@@ -155,14 +155,14 @@ def oneccl(place: Place) -> Library:
         out = aligned(x)
         return lambda n: native.repeat(address(x), address(out), ctypes.c_size_t(x.size), n), out
 
-    return native.version().decode(), lambda work: all_reduce_call(place, work, loop)
+    return native.version().decode(), lambda work: all_reduce_call(comm, work, loop)
 
 
 # ---- Kernels on int8 ----
 
 
-def ggml(place: Place) -> Library:
-    native = ctypes.CDLL(str(place.folder / "loop.so"))
+def ggml(comm: Comm) -> Library:
+    native = ctypes.CDLL(str(comm.folder / "loop.so"))
     native.start.restype = ctypes.c_char_p
 
     def prepare(work: Work) -> Call:
@@ -214,7 +214,7 @@ def fused_call(step: Callable[[], object], codes: list[Any], scales: list[Any], 
     return Call(in_python(step), count_wrong, sum(part.nbytes for part in (*codes, *scales, out)))
 
 
-def numpy(_: Place) -> Library:
+def numpy(_: Comm) -> Library:
     def prepare(work: Work) -> Call:
         codes, scales, out = fused_inputs(work)
         total, product = np.empty((2, *out.shape), np.float32)
@@ -230,7 +230,7 @@ def numpy(_: Place) -> Library:
     return f"NumPy {np.__version__}", prepare
 
 
-def pytorch(compiled: bool, _: Place) -> Library:
+def pytorch(compiled: bool, _: Comm) -> Library:
     import torch
 
     def one_expression(codes: list[Any], scales: list[Any], out: Any) -> None:
@@ -256,7 +256,7 @@ def pytorch(compiled: bool, _: Place) -> Library:
     return f"PyTorch {torch.__version__}", prepare
 
 
-LIBRARIES: dict[str, Callable[[Place], Library]] = {
+LIBRARIES: dict[str, Callable[[Comm], Library]] = {
     "gloo": gloo,
     "deepspeed": deepspeed,
     "oneccl": oneccl,

@@ -6,7 +6,7 @@
 #include <oneapi/ccl.hpp>
 
 static ccl::shared_ptr_class<ccl::kvs> store;
-static std::unique_ptr<ccl::communicator> group;
+static std::unique_ptr<ccl::communicator> comm;
 
 extern "C" {
 
@@ -26,11 +26,11 @@ void join(int rank, int ranks, const char *address) {
     ccl::kvs::address_type known;
     std::memcpy(known.data(), address, known.size());
     if (rank != 0) store = ccl::create_kvs(known);
-    group = std::make_unique<ccl::communicator>(ccl::create_communicator(ranks, rank, store));
+    comm = std::make_unique<ccl::communicator>(ccl::create_communicator(ranks, rank, store));
 }
 
 void leave() {
-    group.reset();
+    comm.reset();
     store.reset();
 }
 
@@ -48,8 +48,8 @@ void repeat(const void *input, void *output, size_t elements, int iterations) {
     options.set<ccl::operation_attr_id::match_id>(
         ccl::string_class(std::to_string(elements).c_str()));
     while (iterations--)
-        ccl::allreduce(input, output, elements, ccl::datatype::bfloat16, ccl::reduction::sum,
-                       *group, options)
+        ccl::allreduce(input, output, elements, ccl::datatype::bfloat16, ccl::reduction::sum, *comm,
+                       options)
             .wait();
 }
 }

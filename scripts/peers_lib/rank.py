@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .catalog import Work
-from .libraries import LIBRARIES, Call, Place
+from .libraries import LIBRARIES, Call, Comm
 
 
 def time_calls(call: Call, iterations: int) -> dict[str, float]:
@@ -22,27 +22,27 @@ def time_calls(call: Call, iterations: int) -> dict[str, float]:
     return {"seconds": seconds / iterations, "cpu_seconds": cpu_seconds / iterations}
 
 
-def calibrate(call: Call, min_seconds: float, place: Place) -> int:
+def calibrate(call: Call, min_seconds: float, comm: Comm) -> int:
     """Every rank takes rank 0's count."""
     iterations = 1
     while True:
         seconds = time_calls(call, iterations)["seconds"]
-        enough = int(place.share(str(math.ceil(min_seconds / seconds)).encode()))
+        enough = int(comm.share(str(math.ceil(min_seconds / seconds)).encode()))
         if enough <= 2 * iterations:
             return enough
         iterations = min(enough, 10 * iterations)
 
 
-def let_qcoll_run(job: dict[str, Any], repetition: int, cpus: set[int], place: Place) -> None:
+def let_qcoll_run(job: dict[str, Any], repetition: int, cpus: set[int], comm: Comm) -> None:
     """qcoll takes its turn on the same cores, while the ranks sleep."""
-    if place.rank == 0:
+    if comm.rank == 0:
         own_cpus = os.sched_getaffinity(0)
         os.sched_setaffinity(0, cpus)
         for index, sweep in enumerate(job["sweeps"]):
-            result = place.folder / f"qcoll-{repetition:06}-{index}.json"
+            result = comm.folder / f"qcoll-{repetition:06}-{index}.json"
             subprocess.run([*sweep, "-o", result], check=True)
         os.sched_setaffinity(0, own_cpus)
-    place.share(b"", nap_seconds=0.2 if job["sweeps"] else 0.001)
+    comm.share(b"", nap_seconds=0.2 if job["sweeps"] else 0.001)
 
 
 def main(folder: Path, rank: int) -> None:
@@ -50,8 +50,8 @@ def main(folder: Path, rank: int) -> None:
     works = [Work(**fields) for fields in job["works"]]
     allowed_cpus = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {works[0].cpus[rank]})
-    place = Place(folder, rank, len(works[0].cpus))
-    version, prepare = LIBRARIES[job["peer"]](place)
+    comm = Comm(folder, rank, len(works[0].cpus))
+    version, prepare = LIBRARIES[job["peer"]](comm)
 
     calls, facts = [], []
     for index, work in enumerate(works):
@@ -64,7 +64,7 @@ def main(folder: Path, rank: int) -> None:
                 "work": index,
                 "wrong": wrong,
                 "bytes": call.bytes,
-                "iterations": calibrate(call, job["min_seconds"], place),
+                "iterations": calibrate(call, job["min_seconds"], comm),
             }
         )
 
@@ -74,7 +74,7 @@ def main(folder: Path, rank: int) -> None:
         for fact in order.sample(facts, len(facts)):
             times = time_calls(calls[fact["work"]], fact["iterations"])
             samples.append({**fact, **times, "repetition": repetition})
-        let_qcoll_run(job, repetition, allowed_cpus, place)
+        let_qcoll_run(job, repetition, allowed_cpus, comm)
     (folder / f"rank{rank}.json").write_text(json.dumps({"version": version, "samples": samples}))
 
 
