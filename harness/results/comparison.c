@@ -8,7 +8,7 @@
 #include "base/words.h"
 #include "platform/sizes.h"
 #include "results/rounds.h"
-#include "results/spells.h"
+#include "results/round_selection.h"
 
 enum { LEAST_REPETITIONS = 3, USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 

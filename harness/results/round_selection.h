@@ -2,8 +2,8 @@
  * core's other hyperthread. An average over them says more about the neighbours than the code. The
  * controls tell how slow the machine was in each round, so two runs can be compared like with like.
  */
-#ifndef HARNESS_RESULTS_SPELLS_H
-#define HARNESS_RESULTS_SPELLS_H
+#ifndef HARNESS_RESULTS_ROUND_SELECTION_H
+#define HARNESS_RESULTS_ROUND_SELECTION_H
 
 #include "results/comparison.h"
 

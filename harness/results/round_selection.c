@@ -1,4 +1,4 @@
-#include "results/spells.h"
+#include "results/round_selection.h"
 
 #include <math.h>
 #include <stdlib.h>
