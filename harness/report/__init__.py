@@ -1,1 +1,1 @@
-"""The HTML page of `qcoll report`: results -> pairs, surveys -> findings, charts -> page."""
+"""The HTML page of `qcoll report`: results -> study -> findings, charts -> page."""

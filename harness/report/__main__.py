@@ -20,8 +20,7 @@ def main() -> int:
     from .page import render
     from .results import load_runs
 
-    runs = load_runs(sys.stdin.buffer)
-    sys.stdout.buffer.write(render(runs).encode())
+    sys.stdout.buffer.write(render(load_runs(sys.stdin.buffer.read())).encode())
     return 0
 
 

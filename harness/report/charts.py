@@ -8,16 +8,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from . import words
-from .pairs import FORMAT, SIZE, TUNING, families, fastest, key_without
 from .plot import COLOURS, Bars, HeatMap, Line, Lines, Plot, Scatter, Trail, thinned
-from .results import OWN_IMPLS, Case
-from .study import Study
+from .results import Case, Tag
+from .study import Study, families, key_without
 
 MAX_LINES = len(COLOURS)
 MAX_BARS = 24
 ELEMENTS = "elements per rank"
 THROUGHPUT = "billion elements per second"
-ALONG_A_LINE = (*SIZE, *TUNING)
+ALONG_A_LINE = (Tag.SIZE, Tag.TUNING)
 
 
 @dataclass(frozen=True)
@@ -37,10 +36,11 @@ def labels_of(series: list[list[Case]], shared: set[str]) -> list[str]:
     for first, *_ in series:
         axes = {axis for axis in first.axes if len(values[axis, first.impl]) > 1}
         if first.impl == "qcoll":
-            axes |= {"in", "isa", *FORMAT} - shared
+            axes |= first.axes_among(("in", "isa", Tag.FORMAT)) - shared
         if axes & {"format", "scale"}:
             axes |= {"format", "scale"}
-        labels.append(f"{first.impl} {words.describe(first, axes - set(ALONG_A_LINE))}".strip())
+        axes -= first.axes_among(ALONG_A_LINE)
+        labels.append(f"{first.impl} {words.describe(first, axes)}".strip())
     return labels
 
 
@@ -50,20 +50,18 @@ def cache_marks(study: Study, case: Case) -> dict[str, float]:
         return {}
     return {
         f"{level} {words.size(size)}": size * case.elements / bytes_per_call
-        for level, size in study.run.cache_bytes.items()
+        for level, size in study.run.file.cache_bytes.items()
     }
 
 
 def throughput_line(label: str, cases: list[Case]) -> Line:
-    impl = cases[0].impl
     points = [(float(case.elements), case.giga_elements_per_second) for case in cases]
-    return Line(label, points, impl not in OWN_IMPLS, impl == "roofline")
+    return Line(label, points, not cases[0].is_subject, cases[0].is_limit)
 
 
 def with_baselines(study: Study, cases: list[Case]) -> list[list[Case]]:
-    baselines = dict.fromkeys(other for case in cases for other in study.baselines[case])
     ordered = sorted(
-        baselines, key=lambda case: (case.impl not in OWN_IMPLS, case.impl == "roofline", case.impl)
+        study.baselines_of(cases), key=lambda case: (not case.is_subject, case.is_limit, case.impl)
     )
     return families([*cases, *ordered], ALONG_A_LINE)
 
@@ -83,14 +81,14 @@ def fits_one_picture(study: Study, cases: list[Case]) -> bool:
 def panels(study: Study) -> Iterator[list[Case]]:
     """As many variants in one picture as leave it readable, then what no picture has shown."""
     own = [case for case in study.chosen if case.impl == "qcoll"]
-    for family in families(own, (*ALONG_A_LINE, *FORMAT, "in", "isa")):
+    for family in families(own, (*ALONG_A_LINE, Tag.FORMAT, "in", "isa")):
         if fits_one_picture(study, family):
             yield family
         else:
             for part in families(family, (*ALONG_A_LINE, "in", "isa")):
                 fits = fits_one_picture(study, part)
                 yield from [part] if fits else families(part, ALONG_A_LINE)
-    shown = {*own, *(other for case in own for other in study.baselines[case])}
+    shown = {*own, *study.baselines_of(own)}
     rest = [case for case in study.chosen if case not in shown]
     for family in families(rest, (*ALONG_A_LINE, "impl")):
         series = families(family, ALONG_A_LINE)
@@ -109,12 +107,12 @@ def throughput(study: Study) -> Iterator[Chart]:
         else:
             marks = cache_marks(study, series[0][-1])
             plot = Lines(ELEMENTS, THROUGHPUT, words.size, lines, marks)
-            yield Chart(words.in_common(cases, SIZE), plot, points)
+            yield Chart(words.in_common(cases, [Tag.SIZE]), plot, points)
 
 
 def quantizing(study: Study) -> Iterator[Chart]:
     speedups = {pair.case: pair.speedup for pair in study.quantizing}
-    for family in families(speedups, (*ALONG_A_LINE, *FORMAT)):
+    for family in families(speedups, (*ALONG_A_LINE, Tag.FORMAT)):
         every = families(family, ALONG_A_LINE)
         if len(every) == len(family) > 1:
             continue  # one size: error against time shows these better
@@ -122,7 +120,7 @@ def quantizing(study: Study) -> Iterator[Chart]:
             series = every[start : start + MAX_LINES]
             lines = [
                 Line(
-                    words.describe(cases[0], FORMAT),
+                    words.describe(cases[0], [Tag.FORMAT]),
                     [(case.elements, speedups[case]) for case in cases],
                 )
                 for cases in series
@@ -134,17 +132,20 @@ def quantizing(study: Study) -> Iterator[Chart]:
                 lines,
                 y_marks={"quantizing pays above this line": 1},
             )
-            yield Chart(words.in_common(family, SIZE + FORMAT), plot, sum(map(len, series)))
+            yield Chart(
+                words.in_common(family, (Tag.SIZE, Tag.FORMAT)), plot, sum(map(len, series))
+            )
 
 
 def error_against_time(study: Study) -> Iterator[Chart]:
     measured = [case for case in study.chosen if case.impl == "qcoll" and "snr_db" in case.counters]
-    found = families(measured, FORMAT + TUNING)
+    found = families(measured, (Tag.FORMAT, Tag.TUNING))
     for family in [family for family in found if len(family) > 1] or found:
-        unit, unit_seconds = ("ms", 1e-3) if fastest(family).seconds.value > 1e-3 else ("µs", 1e-6)
+        shortest = min(case.seconds.value for case in family)
+        unit, unit_seconds = ("ms", 1e-3) if shortest > 1e-3 else ("µs", 1e-6)
         floats = [
             case
-            for case in study.baselines[family[0]]
+            for case in study.baselines_of(family[:1])
             if case.impl == "unquantized" and "snr_db" in case.counters
         ]
         trails = [
@@ -159,7 +160,7 @@ def error_against_time(study: Study) -> Iterator[Chart]:
                     for case in cases
                 ],
             )
-            for cases in families(family + floats, ("group", *TUNING))
+            for cases in families(family + floats, ("group", Tag.TUNING))
         ]
         bf16 = family[0].counters.get("bf16_snr_db")
         plot = Scatter(
@@ -170,19 +171,14 @@ def error_against_time(study: Study) -> Iterator[Chart]:
         )
         # Among equals, the largest size says most.
         weight = len(family) * 100 + family[0].elements.bit_length()
-        yield Chart(words.in_common(family, FORMAT), plot, weight)
+        yield Chart(words.in_common(family, [Tag.FORMAT]), plot, weight)
 
 
 def chunk_maps(study: Study) -> Iterator[Chart]:
     for survey in study.surveys("chunk"):
         rows = survey.by_size.values()
         percents = [
-            [
-                100 * row[value].speedup_over(fastest(row.values())).value
-                if value in row
-                else math.nan
-                for row in rows
-            ]
+            [100 * row[value].speedup.value if value in row else math.nan for row in rows]
             for value in survey.values
         ]
         plot = HeatMap(
@@ -192,7 +188,7 @@ def chunk_maps(study: Study) -> Iterator[Chart]:
             list(map(words.size_or_word, survey.values)),
             percents,
         )
-        yield Chart(words.in_common(survey.cases, SIZE), plot, len(survey.cases))
+        yield Chart(words.in_common(survey.cases, [Tag.SIZE]), plot, len(survey.cases))
 
 
 def core_scaling(study: Study) -> Iterator[Chart]:
@@ -204,7 +200,7 @@ def core_scaling(study: Study) -> Iterator[Chart]:
             lines = []
             largest_first = list(survey.by_size.items())[::-1]
             for size, row in largest_first[thinned(len(largest_first), MAX_LINES)]:
-                cases = [row[value] for value in survey.values if value in row]
+                cases = [row[value].case for value in survey.values if value in row]
                 points = [
                     (float(case.count(axis)), case.giga_elements_per_second)
                     for case in cases
@@ -214,21 +210,21 @@ def core_scaling(study: Study) -> Iterator[Chart]:
                     lines.append(Line(f"{words.size(size)} elements", points))
             if lines:
                 plot = Lines(x_label, THROUGHPUT, words.size, lines)
-                yield Chart(words.in_common(survey.cases, SIZE), plot, len(survey.cases))
+                yield Chart(words.in_common(survey.cases, [Tag.SIZE]), plot, len(survey.cases))
 
 
 def side_by_side(studies: list[Study]) -> Iterator[Chart]:
     by_work = defaultdict(list)
     for study in studies:
         for cases in families(study.chosen, ALONG_A_LINE):
-            if cases[0].impl in OWN_IMPLS:
+            if cases[0].is_subject:
                 by_work[key_without(cases[0], ALONG_A_LINE)].append((study.run.label, cases))
     for series in by_work.values():
         if len(series) > 1:
             every = [case for _, cases in series for case in cases]
             lines = [throughput_line(label, cases) for label, cases in series]
             plot = Lines(ELEMENTS, THROUGHPUT, words.size, lines)
-            yield Chart(words.in_common(every, SIZE), plot, len(every))
+            yield Chart(words.in_common(every, [Tag.SIZE]), plot, len(every))
 
 
 @dataclass(frozen=True)

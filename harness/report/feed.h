@@ -1,4 +1,4 @@
-/* What the report's Python is given: result files as `compare` reads them. */
+/* What the report's Python is given: rows, pairs and verdicts, as `compare` finds them. */
 #ifndef HARNESS_REPORT_FEED_H
 #define HARNESS_REPORT_FEED_H
 
@@ -6,7 +6,7 @@
 
 #include "options/request.h"
 
-/* A line of JSON for each file. harness/report/results.py reads them. */
+/* One JSON object, which harness/report/results.py reads. */
 bool report_feed_write(FILE *feed, const text_list *paths, problem *why);
 
 #endif

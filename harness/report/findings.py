@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import geometric_mean
 
 from . import words
-from .pairs import SIZE, Pair, fastest, key_without
-from .results import Case, Run
-from .stats import MIN_REPETITIONS, geometric_mean
+from .results import Pair, Run, Tag
 from .study import Study, Survey, break_even_bits_per_second, overlapped_break_even_bits_per_second
 
 MAX_SURVEYS = 3
 MAX_STRETCHES = 6
 NOISY_SPREAD = 1.5
+VERDICTS = {
+    "faster": "faster",
+    "slower": "slower",
+    "same": "as fast",
+    "inconclusive": "too close to call",
+}
 SURVEY_TITLES = {
     "chunk": "Best chunk",
     "workers": "Best core count",
@@ -36,13 +40,14 @@ def cautions(run: Run) -> Iterator[str]:
             f"{words.counted(len(wrong), 'case')} gave wrong results, such as {wrong[0].name}. "
             "Findings and pictures leave them out."
         )
-    if any(file.context.get("complete") is False for file in (run, *run.guests)):
+    if any(file.context.get("complete") is False for file in (run.file, *run.guests)):
         yield "The sweep stopped early, so cases or repetitions are missing."
-    if run.failed_rows:
-        yield f"{words.counted(run.failed_rows, 'row')} failed or were skipped."
-    if few := sum(case.seconds.repetitions < MIN_REPETITIONS for case in run.cases):
+    if run.file.failed_rows:
+        yield f"{words.counted(run.file.failed_rows, 'row')} failed or were skipped."
+    least = run.rules.least_repetitions
+    if few := sum(case.repetitions < least for case in run.cases):
         yield (
-            f"With under {MIN_REPETITIONS} repetitions, {words.counted(few, 'case')} "
+            f"With under {least} repetitions, {words.counted(few, 'case')} "
             "cannot be called faster or slower than another."
         )
     noisy = sum(case.seconds.high > NOISY_SPREAD * case.seconds.low for case in run.cases)
@@ -61,16 +66,13 @@ def extreme(pair: Pair, pairs: list[Pair]) -> str:
 
 
 def quantizing_verdict(pairs: list[Pair]) -> str:
-    sides = [pair.speedup.side for pair in pairs]
-    wins, losses, ties = sides.count(1), sides.count(-1), sides.count(0)
-    if wins:
-        answer = "Yes." if wins == len(pairs) else "In some cases."
+    counts = Counter(pair.verdict for pair in pairs)
+    if counts["faster"]:
+        answer = "Yes." if counts["faster"] == len(pairs) else "In some cases."
     else:
-        answer = "No." if losses else "These runs cannot tell."
+        answer = "These runs cannot tell." if counts["inconclusive"] == len(pairs) else "No."
     tally = [
-        f"{what} in {count}"
-        for what, count in (("faster", wins), ("slower", losses), ("too close to call", ties))
-        if count
+        f"{said} in {counts[verdict]}" for verdict, said in VERDICTS.items() if counts[verdict]
     ]
     return (
         f"{answer} Of {words.counted(len(pairs), 'case')}, quantizing on the way is "
@@ -82,7 +84,7 @@ def quantizing_verdict(pairs: list[Pair]) -> str:
 
 def quantizing_sentences(pairs: list[Pair]) -> Iterator[str]:
     yield quantizing_verdict(pairs)
-    if len(pairs) > 1 and (wins := [pair for pair in pairs if pair.speedup.side > 0]):
+    if len(pairs) > 1 and (wins := [pair for pair in pairs if pair.verdict == "faster"]):
         best = max(wins, key=lambda pair: pair.speedup.value)
         yield f"It gains most, {words.times(best.speedup.value)}, for {extreme(best, pairs)}."
     if snr := [pair.case.counters["snr_db"] for pair in pairs if "snr_db" in pair.case.counters]:
@@ -120,19 +122,19 @@ def quantizing(study: Study) -> Iterator[Finding]:
 
 def by_baseline(study: Study) -> list[list[Pair]]:
     """Pairs of one op, one kind of input and one baseline, less those that `quantizing` has."""
-    groups = defaultdict(list)
+    by_kind = defaultdict(list)
     answered = set(study.quantizing)
     for pair in study.pairs:
         if pair not in answered:
             axes = pair.case.axes
             kind = pair.case.impl, axes.get("in", ""), axes.get("hosts", "")
-            groups[pair.baseline.impl, axes["op"], kind].append(pair)
-    return [groups[key] for key in sorted(groups)]
+            by_kind[pair.baseline.impl, axes["op"], kind].append(pair)
+    return [by_kind[key] for key in sorted(by_kind)]
 
 
 def subject(pairs: list[Pair]) -> str:
     case = pairs[0].case
-    parts = ["unquantized" if case.impl == "unquantized" else "", case.axes["op"]]
+    parts = ["" if case.impl == "qcoll" else case.impl, case.axes["op"]]
     if case.impl == "qcoll" and "in" in case.axes:
         parts.append(f"from {case.axes['in']}")
     if "hosts" in case.axes:
@@ -148,9 +150,9 @@ def gain_sentence(pairs: list[Pair]) -> str:
     )
     if len(pairs) > 1:
         text += f" ({words.span(speedups, words.times)} over {len(pairs):,} cases)"
-    elif pairs[0].speedup.side == 0:
-        text += ", which is too close to call"
-    if len(pairs) > 1 and (slower := [pair for pair in pairs if pair.speedup.side < 0]):
+    elif pairs[0].verdict in ("same", "inconclusive"):
+        text += f", which is {VERDICTS[pairs[0].verdict]}"
+    if len(pairs) > 1 and (slower := [pair for pair in pairs if pair.verdict == "slower"]):
         worst = min(slower, key=lambda pair: pair.speedup.value)
         text += f". It is slower in {len(slower)}, most for {extreme(worst, pairs)}"
     return text + "."
@@ -169,25 +171,21 @@ def roofline_sentence(pairs: list[Pair]) -> str:
 
 
 def baselines(study: Study) -> Iterator[Finding]:
-    groups = by_baseline(study)
-    gains = [gain_sentence(pairs) for pairs in groups if pairs[0].baseline.impl != "roofline"]
+    found = by_baseline(study)
+    gains = [gain_sentence(pairs) for pairs in found if not pairs[0].baseline.is_limit]
     if gains and study.run.guests:
-        files = words.listed([guest.label for guest in study.run.guests])
+        files = words.listed([guest.name for guest in study.run.guests])
         gains.append(f"The rows of {files} were timed in another run, so drift is not cancelled.")
     if gains:
         yield Finding("Gain over each baseline", gains)
-    if shares := [roofline_sentence(g) for g in groups if g[0].baseline.impl == "roofline"]:
+    if shares := [roofline_sentence(pairs) for pairs in found if pairs[0].baseline.is_limit]:
         yield Finding("Distance to the roofline", shares)
 
 
 def stretches(survey: Survey) -> list[tuple[str, list[int]]]:
     """Runs of sizes over which one value is never clearly beaten, so that noise is not reported."""
     tied = {
-        size: {
-            value
-            for value, case in row.items()
-            if fastest(row.values()).speedup_over(case).side == 0
-        }
+        size: {value for value, pair in row.items() if pair.verdict != "slower"}
         for size, row in survey.by_size.items()
     }
     runs: list[tuple[set[str], list[int]]] = []
@@ -201,7 +199,7 @@ def stretches(survey: Survey) -> list[tuple[str, list[int]]]:
         return min(
             sorted(values),
             key=lambda value: geometric_mean(
-                survey.by_size[size][value].seconds.value for size in sizes
+                survey.by_size[size][value].case.seconds.value for size in sizes
             ),
         )
 
@@ -216,17 +214,13 @@ def survey_sentence(survey: Survey) -> str:
     ]
     if len(found) > MAX_STRETCHES:
         parts.append("others beyond")
-    rows = survey.by_size.values()
-    worst = max(
-        (fastest(row.values()).speedup_over(case) for row in rows for case in row.values()),
-        key=lambda ratio: (ratio.side, ratio.value),
-    )
-    text = f"{words.in_common(survey.cases, SIZE)}: {words.listed(parts)}. "
-    if worst.side == 0:
+    text = f"{words.in_common(survey.cases, [Tag.SIZE])}: {words.listed(parts)}. "
+    slower = [1 / pair.speedup.value for pair in survey.pairs if pair.verdict == "slower"]
+    if not slower:
         return text + "No choice is clearly slower than that."
-    text += f"The worst choice takes {words.times(worst.value)} as long"
-    if auto := [fastest(row.values()).speedup_over(row["auto"]) for row in rows if "auto" in row]:
-        text += f", and auto at most {words.times(max(ratio.value for ratio in auto))}"
+    text += f"The worst choice takes {words.times(max(slower))} as long"
+    if auto := [1 / row["auto"].speedup.value for row in survey.by_size.values() if "auto" in row]:
+        text += f", and auto at most {words.times(max(auto))}"
     return text + "."
 
 
@@ -279,22 +273,14 @@ def findings_of(study: Study) -> list[Finding]:
 def side_by_side(studies: list[Study]) -> list[Finding]:
     """Each run against the first, on the cases that both have, less the baselines."""
     first, *others = studies
-    known = {
-        key_without(case, ()): case
-        for case in first.run.cases
-        if case.impl == "qcoll" and not case.wrong
-    }
     sentences = []
     for study in others:
-        keyed: list[tuple[Case, Case | None]] = [
-            (case, known.get(key_without(case, ()))) for case in study.run.cases if not case.wrong
-        ]
-        pairs = sorted(
-            (Pair(case, old) for case, old in keyed if old), key=lambda pair: pair.case.axes["op"]
-        )
+        by_op = defaultdict(list)
+        for pair in study.run.against_first:
+            if pair.case.impl == "qcoll":
+                by_op[pair.case.axes["op"]].append(pair.speedup.value)
         parts = []
-        for op, group in itertools.groupby(pairs, key=lambda pair: pair.case.axes["op"]):
-            ratios = [pair.speedup.value for pair in group]
+        for op, ratios in sorted(by_op.items()):
             spread = f" ({words.span(ratios, words.times)})" if len(ratios) > 1 else ""
             parts.append(f"{op} at {words.times(geometric_mean(ratios))}{spread}")
         sentences.append(

@@ -8,13 +8,10 @@ from pathlib import Path
 
 from . import charts, words
 from .findings import Finding, findings_of, side_by_side
-from .pairs import TUNING
 from .plot import svg_of
-from .results import Case, Run, printable
-from .stats import MIN_REPETITIONS
+from .results import Case, File, Run, Tag, printable
 from .study import Study, break_even_bits_per_second
 
-VERDICTS = {1: "faster", 0: "too close to call", -1: "slower"}
 CONTEXT = {
     "cpu": "CPU",
     "topology": "Topology",
@@ -31,10 +28,11 @@ CONTEXT = {
     "command": "Command",
 }
 METHOD = (
-    "A time is the median, over repetitions, of the wall time per call on the slowest rank. Bars "
-    "and intervals are the median's 95% interval, or the whole range below 9 repetitions. A case "
-    f"is called faster only if both sides have {MIN_REPETITIONS} repetitions, their intervals do "
-    "not overlap, and they differ by 2%. A gain over several cases is their geometric mean.",
+    "A time is the wall time per call on the slowest rank: the geometric mean of the repetitions, "
+    "without the fifth at each end. Bars and intervals are 95% intervals. Ratios and verdicts are "
+    "those of qcoll compare --against: a case is faster or slower if the difference is "
+    "statistically real and over {rules.threshold:.0%}, and both sides have "
+    "{rules.least_repetitions} repetitions. A gain over several cases is their geometric mean.",
     "Where several tunings were measured, qcoll is shown with its automatic one if that is among "
     "them, else with its fastest. Baselines are shown with their fastest. The roofline does the "
     "same loads, stores and handshakes with no arithmetic. mpi sums fp32, and other libraries "
@@ -142,12 +140,12 @@ def quantizing_table(study: Study) -> Html:
         link = break_even_bits_per_second(pair)
         rows.append(
             (
-                words.in_common([pair.case], TUNING),
+                words.in_common([pair.case], [Tag.TUNING]),
                 words.duration(pair.case.seconds.value),
                 words.duration(pair.baseline.seconds.value),
                 words.times(pair.speedup.value),
                 words.interval(pair.speedup, words.digits),
-                VERDICTS[pair.speedup.side],
+                pair.verdict,
                 snr(pair.case),
                 words.link_speed(link) if link else "",
             )
@@ -173,7 +171,7 @@ def case_table(run: Run) -> Html:
             case.name.replace("/", " / "),
             words.duration(case.seconds.value),
             words.interval(case.seconds, words.duration),
-            str(case.seconds.repetitions),
+            str(case.repetitions),
             words.duration(case.counters["p99_ns"] / 1e9) if "p99_ns" in case.counters else "",
             snr(case),
             "unchecked" if case.wrong is None else f"{case.wrong:,}",
@@ -194,13 +192,13 @@ def case_table(run: Run) -> Html:
     )
 
 
-def peer_notes(file: Run) -> Iterator[Html]:
+def peer_notes(file: File) -> Iterator[Html]:
     peers = file.context.get("peers")
     for name, note in peers.items() if isinstance(peers, dict) else ():
         yield tag("li", printable(f"{name}: {note}"))
 
 
-def reference_sections(studies: list[Study]) -> Iterator[Html]:
+def closing_sections(studies: list[Study]) -> Iterator[Html]:
     yield tag("h2", "Numbers")
     for study in studies:
         where = f", {study.run.label}" if len(studies) > 1 else ""
@@ -208,24 +206,23 @@ def reference_sections(studies: list[Study]) -> Iterator[Html]:
             yield folded(f"Quantizing, case by case{where}", quantizing_table(study))
         yield folded(f"All cases ({len(study.run.cases):,}){where}", case_table(study.run))
     yield tag("h2", "Machines and method")
-    files = list(
-        dict.fromkeys(file for study in studies for file in (study.run, *study.run.guests))
-    )
+    runs = [study.run for study in studies]
+    files = {file.path: file for run in runs for file in (run.file, *run.guests)}.values()
     rows = [
         (title, *texts)
         for key, title in CONTEXT.items()
         if any(texts := [file.text(key) for file in files])
     ]
-    yield table(("File", *(printable(file.path.name) for file in files)), rows, kind="facts")
+    yield table(("File", *(file.name for file in files)), rows, kind="facts")
     if notes := [note for file in files for note in peer_notes(file)]:
         yield tag("ul", *notes, kind="note")
-    yield from (tag("p", paragraph, kind="note") for paragraph in METHOD)
+    yield from (tag("p", text.format(rules=runs[0].rules), kind="note") for text in METHOD)
 
 
 def render(runs: list[Run]) -> str:
     studies = [Study(run) for run in runs]
     machines = words.listed([run.label for run in runs])
-    dates = words.listed(sorted({run.text("date")[:10] for run in runs} - {""}))
+    dates = words.listed(sorted({run.file.text("date")[:10] for run in runs} - {""}))
     style = Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
     head = tag("head", Html(HEAD), tag("title", f"qcoll report: {machines}"), tag("style", style))
     body = tag(
@@ -234,6 +231,6 @@ def render(runs: list[Run]) -> str:
         tag("p", " · ".join(filter(None, (machines, dates))), kind="subtitle"),
         *findings_section(studies),
         *picture_sections(studies),
-        *reference_sections(studies),
+        *closing_sections(studies),
     )
     return f'<!DOCTYPE html>\n<html lang="en">{head}{body}</html>\n'

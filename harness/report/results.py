@@ -1,28 +1,60 @@
-"""The rows that harness/report/feed.c has read, as one Case per name."""
+"""The rows, pairs and verdicts that harness/report/feed.c hands over."""
 
 from __future__ import annotations
 
+import enum
 import json
 import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .stats import Estimate, exactly, median_of
 
-OWN_IMPLS = ("qcoll", "unquantized")
+class Tag(enum.Enum):
+    """Stands for every axis that harness/cases/axes.c tags so."""
+
+    SIZE = "size"
+    FORMAT = "format"
+    TUNING = "tuning"
+
+
+Axes = Collection[str | Tag]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the program knows of axes and verdicts."""
+
+    tags: dict[str, Tag]
+    defaults: dict[str, str]
+    least_repetitions: int
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    def scaled(self, factor: float) -> Estimate:
+        return Estimate(self.value * factor, self.low * factor, self.high * factor)
 
 
 @dataclass(eq=False)
 class Case:
     name: str
     axes: dict[str, str]  # `op`, and `elements` even for a shape
+    rules: Rules
     seconds: Estimate
-    counters: dict[str, float]  # medians of the repetitions
-    wrong: int | None  # None if the output was not verified
+    repetitions: int
+    counters: dict[str, float]
+    is_subject: bool  # the library's or another program's, and not a mere baseline
+    is_limit: bool
     unbound: bool
+    wrong: int | None = None  # None if the output was not verified
 
     @property
     def impl(self) -> str:
@@ -34,34 +66,38 @@ class Case:
 
     @property
     def giga_elements_per_second(self) -> Estimate:
-        return exactly(self.elements / 1e9).over(self.seconds)
+        time = self.seconds
+        return Estimate(1 / time.value, 1 / time.high, 1 / time.low).scaled(self.elements / 1e9)
 
     def count(self, axis: str) -> int:
         """The value of an axis as a number; 0 if it is absent or a word."""
         return whole_number(self.axes.get(axis, ""))
 
-    def speedup_over(self, other: Case) -> Estimate:
-        return other.seconds.over(self.seconds)
+    def axes_among(self, wanted: Axes) -> set[str]:
+        return {axis for axis in self.axes if axis in wanted or self.rules.tags.get(axis) in wanted}
 
 
-@dataclass(eq=False)
-class Run:
-    """One file, and the files of baselines or peers that were measured on the same machine."""
+@dataclass(frozen=True)
+class Pair:
+    case: Case
+    baseline: Case
+    speedup: Estimate
+    verdict: str  # of the case, as `qcoll compare` names it
 
+
+@dataclass(frozen=True)
+class File:
     path: Path
     context: dict[str, Any]
-    cases: list[Case]
     failed_rows: int
-    label: str = ""
-    guests: list[Run] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return printable(self.path.name)
 
     def text(self, key: str) -> str:
         value = self.context.get(key, "")
         return printable(" ".join(map(str, value)) if isinstance(value, list) else str(value))
-
-    @property
-    def machine(self) -> tuple[str, str]:
-        return self.text("host_name"), self.text("cpu")
 
     @property
     def cache_bytes(self) -> dict[str, float]:
@@ -72,6 +108,19 @@ class Run:
             if isinstance(cache, dict) and cache.get("type") != "Instruction"
             if is_number(cache.get("level")) and is_number(cache.get("size")) and cache["size"] > 0
         }
+
+
+@dataclass(eq=False)
+class Run:
+    file: File
+    guests: list[File]  # of baselines or peers, measured on the same machine
+    rules: Rules
+    cases: list[Case]
+    representatives: list[Case]  # one for all tunings of a piece of work
+    against_baselines: list[Pair]  # of representatives
+    against_fastest: dict[str, list[Pair]]  # by the one axis on which the two differ
+    against_first: list[Pair]  # the same case in the first run
+    label: str = ""
 
 
 def printable(text: str) -> str:
@@ -98,29 +147,48 @@ def axes_of(name: str) -> dict[str, str]:
     return axes
 
 
-def case_of(row: dict[str, Any]) -> Case:
-    name, counters = printable(row["name"]), row["counters"]
-    axes = axes_of(name)
-    if counters.get("hosts", 1) > 1:
-        axes["hosts"] = f"{counters['hosts']:.0f}"
-    return Case(name, axes, median_of(row["seconds"]), counters, row["wrong"], row["unbound"])
+def load_case(name: str, row: dict[str, Any], rules: Rules) -> Case:
+    axes = axes_of(printable(name))
+    if row["counters"].get("hosts", 1) > 1:
+        axes["hosts"] = f"{row['counters']['hosts']:.0f}"
+    return Case(printable(name), axes, rules, Estimate(**row.pop("seconds")), **row)
 
 
-def load_run(line: bytes) -> Run:
-    file = json.loads(line.decode(errors="replace"))
+def load_file(file: dict[str, Any]) -> File:
     context = file["context"] if isinstance(file["context"], dict) else {}
-    cases = [case_of(row) for row in file["rows"] if row["seconds"]]
-    failed_rows = sum(row["failed"] or not row["seconds"] for row in file["rows"])
-    return Run(Path(file["path"]), context, cases, failed_rows)
+    return File(Path(file["path"]), context, file["failed_rows"])
+
+
+def load_run(
+    run: dict[str, Any], rules: Rules, cases: dict[str, Case], first: dict[str, Case]
+) -> Run:
+    def pairs(listed: list[dict[str, Any]], baselines: dict[str, Case] = cases) -> list[Pair]:
+        return [
+            Pair(cases[p["row"]], baselines[p["baseline"]], Estimate(**p["speedup"]), p["verdict"])
+            for p in listed
+        ]
+
+    file, *guests = map(load_file, run["files"])
+    return Run(
+        file,
+        guests,
+        rules,
+        list(cases.values()),
+        [cases[name] for name in run["representatives"]],
+        pairs(run["against_baselines"]),
+        {axis: pairs(listed) for axis, listed in run["against_fastest"].items()},
+        pairs(run["against_first"], first),
+    )
 
 
 def label_runs(runs: list[Run]) -> None:
     """By the first of CPU, host, file name and position that tells them all apart."""
+    files = [run.file for run in runs]
     for labels in (
-        [re.sub(r"\((R|TM)\)| \(family.*| Processor| CPU", "", run.text("cpu")) for run in runs],
-        [run.text("host_name") for run in runs],
-        [printable(run.path.name) for run in runs],
-        [printable(f"{run.path.name} ({number})") for number, run in enumerate(runs, 1)],
+        [re.sub(r"\((R|TM)\)| \(family.*| Processor| CPU", "", file.text("cpu")) for file in files],
+        [file.text("host_name") for file in files],
+        [file.name for file in files],
+        [f"{file.name} ({number})" for number, file in enumerate(files, 1)],
     ):
         if all(labels) and len(set(labels)) == len(runs):
             break
@@ -128,18 +196,18 @@ def label_runs(runs: list[Run]) -> None:
         run.label = label
 
 
-def load_runs(lines: Iterable[bytes]) -> list[Run]:
-    """A file with none of qcoll's own rows joins the runs of its machine, if there are any."""
-    files = [load_run(line) for line in lines]
-    runs = [run for run in files if any(case.impl in OWN_IMPLS for case in run.cases)]
-    for guest in [run for run in files if run not in runs]:
-        hosts = [run for run in runs if run.machine == guest.machine]
-        for host in hosts:
-            known = {case.name for case in host.cases}
-            host.cases += [case for case in guest.cases if case.name not in known]
-            host.guests.append(guest)
-        guest.label = printable(guest.path.name)
-        if not hosts:
-            runs.append(guest)
+def load_runs(text: bytes) -> list[Run]:
+    feed = json.loads(text.decode(errors="replace"))
+    rules = Rules(
+        {name: tag for name, axis in feed["axes"].items() for tag in Tag if axis[tag.value]},
+        {name: axis["default"] for name, axis in feed["axes"].items()},
+        feed["least_repetitions"],
+        feed["threshold"],
+    )
+    cases = [
+        {name: load_case(name, row, rules) for name, row in run["rows"].items()}
+        for run in feed["runs"]
+    ]
+    runs = [load_run(run, rules, cases[at], cases[0]) for at, run in enumerate(feed["runs"])]
     label_runs(runs)
     return runs

@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .pairs import SIZE, Pair, families, pair_up, representatives
-from .results import Case, Run
+from .results import Axes, Case, Estimate, Pair, Run, Tag
 
-FLOAT_TYPES = ("bf16", "fp16", "fp32")
+
+def key_without(case: Case, varying: Axes) -> frozenset[tuple[str, str]]:
+    left_out = case.axes_among(varying)
+    return frozenset(item for item in case.axes.items() if item[0] not in left_out)
+
+
+def families(cases: Iterable[Case], varying: Axes) -> list[list[Case]]:
+    """The cases that share a line or a picture: they differ only on these axes. By rising size."""
+    by_key = defaultdict(list)
+    for case in cases:
+        by_key[key_without(case, varying)].append(case)
+    return [sorted(family, key=lambda case: case.elements) for family in by_key.values()]
 
 
 @dataclass(frozen=True)
@@ -16,20 +27,20 @@ class Survey:
     """The same work at several values of one axis, for one or more sizes."""
 
     axis: str
-    by_size: dict[int, dict[str, Case]]
+    by_size: dict[int, dict[str, Pair]]  # each value against the fastest
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return [pair for row in self.by_size.values() for pair in row.values()]
 
     @property
     def cases(self) -> list[Case]:
-        return [case for row in self.by_size.values() for case in row.values()]
+        return [pair.case for pair in self.pairs]
 
     @property
     def values(self) -> list[str]:
         """Numbers in order, then words."""
-        numbers = {
-            value: case.count(self.axis)
-            for row in self.by_size.values()
-            for value, case in row.items()
-        }
+        numbers = {case.axes.get(self.axis, "auto"): case.count(self.axis) for case in self.cases}
         return sorted(numbers, key=lambda value: (numbers[value] == 0, numbers[value], value))
 
 
@@ -39,25 +50,31 @@ class Study:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.sized = [case for case in run.cases if case.elements and not case.wrong]
-        self.chosen = representatives(self.sized)
-        self.pairs = pair_up(self.chosen)
-        self.baselines: dict[Case, list[Case]] = defaultdict(list)
-        for pair in self.pairs:
-            self.baselines[pair.case].append(pair.baseline)
+        self.chosen = [case for case in run.representatives if case.elements]
+        self.baselines: dict[Case, list[Pair]] = defaultdict(list)
+        for pair in run.against_baselines:
+            self.baselines[pair.case].append(pair)
+        self.pairs = [pair for case in self.chosen for pair in self.baselines[case]]
         # Only a float input makes the quantized side pay for quantizing.
         self.quantizing = [
             pair
             for pair in self.pairs
-            if pair.baseline.impl == "unquantized" and pair.case.axes.get("in") in FLOAT_TYPES
+            if pair.baseline.impl == "unquantized" and pair.case.axes.get("in", "codes") != "codes"
         ]
+
+    def baselines_of(self, cases: Iterable[Case]) -> list[Case]:
+        return list(dict.fromkeys(pair.baseline for case in cases for pair in self.baselines[case]))
 
     def surveys(self, axis: str) -> list[Survey]:
         """The largest first."""
+        pairs = {pair.case: pair for pair in self.run.against_fastest[axis]}
+        for fastest in {pair.baseline for pair in pairs.values()}:
+            pairs[fastest] = Pair(fastest, fastest, Estimate(1, 1, 1), "same")
         found = []
-        for family in families(self.sized, (axis, *SIZE)):
-            by_size: dict[int, dict[str, Case]] = defaultdict(dict)
+        for family in families((case for case in self.sized if case in pairs), (axis, Tag.SIZE)):
+            by_size: dict[int, dict[str, Pair]] = defaultdict(dict)
             for case in family:
-                by_size[case.elements][case.axes.get(axis, "auto")] = case
+                by_size[case.elements][case.axes.get(axis, "auto")] = pairs[case]
             if varied := {size: row for size, row in by_size.items() if len(row) > 1}:
                 found.append(Survey(axis, varied))
         return sorted(found, key=lambda survey: -len(survey.cases))
@@ -74,7 +91,7 @@ def break_even_bits_per_second(pair: Pair) -> float | None:
     None unless, on one host, the quantized call is clearly slower and sends less.
     """
     quantized, floats = pair.case, pair.baseline
-    if "hosts" in quantized.axes or pair.speedup.side >= 0:
+    if "hosts" in quantized.axes or pair.verdict != "slower":
         return None
     if "sent_bytes" not in quantized.counters or "sent_bytes" not in floats.counters:
         return None

@@ -4,19 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from .pairs import SIZE, TUNING
-from .results import Case, whole_number
-from .stats import Estimate
+from .results import Axes, Case, Estimate, Tag, whole_number
 
-USUAL = {
-    "impl": "qcoll",
-    "out": "bf16",
-    "workers": "1",
-    "launch": "threads",
-    "place": "numa",
-    "memory": "local",
-    "in": "codes",
-}
+SAID_AT_DEFAULT = ("op", "format", "ranks")
 PATTERNS = {
     "op": "{}",
     "impl": "{}",
@@ -85,7 +75,7 @@ def span(values: Iterable[float], say: Callable[[float], str]) -> str:
 
 
 def interval(estimate: Estimate, say: Callable[[float], str]) -> str:
-    return span((estimate.low, estimate.high), say) if estimate.repetitions > 1 else ""
+    return span((estimate.low, estimate.high), say) if estimate.low < estimate.high else ""
 
 
 def counted(count: int, noun: str) -> str:
@@ -112,15 +102,16 @@ def is_usual(case: Case, axis: str) -> bool:
         return value == USUAL_GROUP.get(case.axes.get("scale", ""))
     if axis == "elements":
         return "shape" in case.axes
-    return value == USUAL.get(axis, "auto")
+    return axis not in SAID_AT_DEFAULT and value == case.rules.defaults.get(axis, "auto")
 
 
-def describe(case: Case, axes: Collection[str]) -> str:
+def describe(case: Case, wanted: Axes) -> str:
     """Such as "all-reduce, from bf16, int8/pt, 2 ranks". Usual values go unsaid."""
+    axes = case.axes_among(wanted)
     parts: list[str] = []
     for axis in case.axes:
         if axis == "scale":
-            if {"format", "scale"} <= set(axes) and parts:
+            if {"format", "scale"} <= axes and parts:
                 parts[-1] += f"/{case.axes[axis]}"
         elif axis in axes and not is_usual(case, axis):
             parts.append(phrase(axis, case.axes[axis], case.axes["op"]))
@@ -135,13 +126,13 @@ def shared_axes(cases: Sequence[Case]) -> set[str]:
     }
 
 
-def in_common(cases: Sequence[Case], leave_out: Collection[str] = ()) -> str:
-    return describe(cases[0], shared_axes(cases) - set(leave_out))
+def in_common(cases: Sequence[Case], leave_out: Axes = ()) -> str:
+    return describe(cases[0], shared_axes(cases) - cases[0].axes_among(leave_out))
 
 
 def set_apart(case: Case, shared: Collection[str]) -> str:
     """What tells a case from others with which it shares some axes."""
-    axes = set(case.axes) - set(shared) - set(TUNING)
+    axes = set(case.axes) - set(shared) - case.axes_among([Tag.TUNING])
     if axes & {"format", "scale"}:
         axes |= {"format", "scale"}
-    return describe(case, axes) or describe(case, SIZE)
+    return describe(case, axes) or describe(case, [Tag.SIZE])

@@ -7,12 +7,12 @@
 #include "base/units.h"
 #include "base/words.h"
 #include "platform/sizes.h"
-#include "results/rounds.h"
 #include "results/round_selection.h"
+#include "results/rounds.h"
 
-enum { LEAST_REPETITIONS = 3, USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
+enum { USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 
-/* Whatever moves the machine does not move all code alike: by this share of it, rows differ. */
+/* Drift does not slow all code alike. Rows are taken to scatter by this share of it. */
 #define UNEVEN_SHARE 0.15
 
 const char *const verdict_names[VERDICT_COUNT] = {"faster", "slower", "same", "inconclusive"};
@@ -28,14 +28,18 @@ static bool has_fault(const row_pair *pair) {
 }
 
 static bool can_judge(const row_pair *pair) {
-    return !has_fault(pair) && repetitions_of(pair) >= LEAST_REPETITIONS;
+    return !has_fault(pair) && repetitions_of(pair) >= COMPARISON_LEAST_REPETITIONS;
 }
 
-/* The logarithm of the ratio, as the repetitions alone have it. */
+static estimate time_of(const comparison *result, const result_row *row) {
+    return result->levelled ? row->levelled_time : result_row_time(row);
+}
+
+/* The logarithm of the ratio, before any allowance for drift. */
 static estimate measured_change(const comparison *result, const row_pair *pair) {
     if (result->mode == COMPARE_PAIRED && pair->old->count == pair->new->count)
         return paired_difference(pair->new->log_seconds, pair->old->log_seconds, pair->new->count);
-    return difference(result_row_time(pair->new), result_row_time(pair->old));
+    return difference(time_of(result, pair->new), time_of(result, pair->old));
 }
 
 static drift drift_of_controls(const comparison *result) {
@@ -68,7 +72,7 @@ static void account_for_machine(comparison *result, result_file *files, size_t f
     if (result->mode == COMPARE_PAIRED) return;
     if (result->mode == COMPARE_RUNS && drift_of_controls(result).controls) {
         kept_rounds rounds[2];
-        spells_match(result, files, rounds);
+        select_rounds(result, files, rounds);
         result->drift = drift_of_controls(result);
         if (rounds[0].kept < rounds[0].all || rounds[1].kept < rounds[1].all)
             comparison_warn(result, text_printf("the machine had slow spells, so only rounds in "
@@ -78,6 +82,7 @@ static void account_for_machine(comparison *result, result_file *files, size_t f
                                                 rounds[1].all));
     } else if (file_count == 1) {
         rounds_level(files);
+        result->levelled = true;
     } else {
         for (size_t i = 0; i < file_count; i++)
             result->drift.variance += rounds_wander(&files[i]);
@@ -89,8 +94,8 @@ static estimate adjusted_change(const comparison *result, estimate measured) {
     return widened(measured, result->drift.variance);
 }
 
-/* A change must be real, and its best estimate past the threshold. Drift may excuse a change, but
- * not be the whole of one. */
+/* A change must be significant, and its best estimate past the threshold. Half of that must show
+ * in the measured times, so that a change in the controls alone makes no row slower. */
 static verdict decide(const comparison *result, estimate adjusted, double corrected_p) {
     const double limit = log1p(result->threshold), size = fabs(adjusted.value);
     const double measured = (adjusted.value + result->drift.shift) * copysign(1, adjusted.value);
@@ -103,7 +108,7 @@ static verdict decide(const comparison *result, estimate adjusted, double correc
 /* How many repetitions would give a verdict if ratio and spread held; 0 if none would. */
 static size_t repetitions_needed(const comparison *result, const row_pair *pair, size_t tests) {
     const size_t now = repetitions_of(pair);
-    if (now < LEAST_REPETITIONS) return USUAL_REPETITIONS;
+    if (now < COMPARISON_LEAST_REPETITIONS) return USUAL_REPETITIONS;
     const estimate measured = measured_change(result, pair);
     for (size_t count = (now / 5 + 1) * 5; count <= MOST_REPETITIONS;
          count += (count / 25 + 1) * 5) {
@@ -129,19 +134,20 @@ static char *fault_note(const comparison *result, const row_pair *pair) {
     return text_printf("the %s has no usable time", side);
 }
 
-static char *peer_note(uint32_t differing_axes) {
-    char *note = text_printf("the baseline differs in");
+/* NULL if there are none. */
+static char *differences_note(const axis_set *differing) {
+    char *note = NULL;
     for (axis which = 0; which < AXIS_COUNT; which++)
-        if (differing_axes >> which & 1)
-            text_append(&note, " %s%s", axis_name(which), differing_axes >> which > 1 ? "," : "");
+        if (differing->has[which])
+            text_append(&note, "%s %s", note ? "," : "the baseline differs in", axis_name(which));
     return note;
 }
 
 static char *note_for(const comparison *result, const row_pair *pair) {
     if (has_fault(pair)) return fault_note(result, pair);
     if (pair->control) return text_printf("control");
-    if (pair->differing_axes) return peer_note(pair->differing_axes);
-    if (pair->verdict != INCONCLUSIVE) return NULL;
+    char *differences = differences_note(&pair->differing);
+    if (differences || pair->verdict != INCONCLUSIVE) return differences;
     if (pair->repetitions_needed)
         return text_printf("needs about %zu %s", pair->repetitions_needed,
                            result->mode == COMPARE_PAIRED ? "rounds" : "repetitions");
@@ -154,8 +160,8 @@ static void measure_pair(const comparison *result, row_pair *pair) {
     const estimate measured = measured_change(result, pair);
     const estimate adjusted = adjusted_change(result, measured);
     const double margin = can_judge(pair) ? margin_of(adjusted, COMPARISON_ALPHA) : NAN;
-    pair->old_seconds = exp(result_row_time(pair->old).value);
-    pair->new_seconds = exp(result_row_time(pair->new).value);
+    pair->old_seconds = result_row_seconds(pair->old);
+    pair->new_seconds = result_row_seconds(pair->new);
     pair->ratio = exp(measured.value);
     pair->adjusted_ratio = exp(adjusted.value);
     pair->ratio_low = exp(adjusted.value - margin);

@@ -1,4 +1,5 @@
-/* Pairs of rows, and a verdict on each. */
+/* Pairs of rows, and a verdict on each. Every command that says which row is a row's baseline, or
+ * whether it is faster, takes the answer from here. */
 #ifndef HARNESS_RESULTS_COMPARISON_H
 #define HARNESS_RESULTS_COMPARISON_H
 
@@ -6,6 +7,12 @@
 
 /* The chance of any false `faster` or `slower`, and that one row's interval misses. */
 #define COMPARISON_ALPHA 0.05
+
+/* The smallest change that counts, unless the user gives another. */
+#define COMPARISON_THRESHOLD 0.05
+
+/* Fewer say nothing about the noise, and get no verdict. */
+enum { COMPARISON_LEAST_REPETITIONS = 3 };
 
 typedef enum verdict { FASTER, SLOWER, SAME, INCONCLUSIVE, VERDICT_COUNT } verdict;
 
@@ -19,8 +26,8 @@ typedef enum comparison_mode {
 
 typedef struct row_pair {
     const result_row *old, *new;
-    uint32_t differing_axes; /* from a peer's row, which is the nearest that there is */
-    bool control;            /* it measures the machine, and is no finding */
+    axis_set differing; /* where the baseline is only the nearest row of another library */
+    bool control;       /* it measures the machine, and is no finding */
 
     /* NaN where there is none. */
     double old_seconds, new_seconds;
@@ -55,7 +62,8 @@ typedef struct comparison {
     size_t lone_count;
 
     drift drift;
-    double geometric_mean;          /* of the measured ratios, but for the controls; or NaN */
+    bool levelled;         /* the rows are from one file, and their levelled_time is used */
+    double geometric_mean; /* of the measured ratios, but for the controls; or NaN */
     size_t verdicts[VERDICT_COUNT]; /* counted without the controls */
     char **warnings;
     size_t warning_count;
@@ -69,8 +77,21 @@ bool comparison_match_against(comparison *result, const result_file *files, size
 /* Warns of what differs between the files' machines and builds. */
 void comparison_check_contexts(comparison *result, const result_file *old, const result_file *new);
 
-/* Fills in the rest. It changes the files' repetitions: see rounds_level(). */
+/* Fills in the rest. For COMPARE_RUNS it changes the files' repetitions: see select_rounds(). */
 void comparison_judge(comparison *result, result_file *files, size_t file_count);
+
+/* What `compare FILES --against impl=IMPL` finds. It is empty if no row has that impl. */
+comparison compare_against_impl(result_file *files, size_t file_count, const char *impl);
+
+/* An empty one for COMPARE_AGAINST, with room for so many pairs. */
+comparison comparison_of_baselines(size_t pairs);
+
+bool has_impl(const result_file *files, size_t file_count, const char *impl);
+bool same_hosts(const result_row *a, const result_row *b);
+
+/* Whether the baseline, which is another impl, does the row's job under the same conditions. Tables
+ * that have no room for a note leave out the other pairs. */
+bool row_pair_is_fair(const row_pair *pair);
 
 /* Takes over the text. */
 void comparison_warn(comparison *result, char *text);

@@ -10,6 +10,7 @@
 
 #include "base/json.h"
 #include "options/entries.h"
+#include "results/json_fields.h"
 
 enum { MAX_COMMAND_WORDS = 10000 };
 
@@ -52,32 +53,24 @@ json_object *context_create(const request *asked, const build_info *build) {
     for (int i = 0; i < asked->argc; i++)
         json_object_array_add(words, new_text(asked->argv[i]));
 
-    const struct {
-        const char *key;
-        json_object *value;
-    } fields[] = {
-        {"qcoll_format_version", json_object_new_int(QCOLL_FORMAT_VERSION)},
-        {"date", new_date()},
-        {"host_name", new_text(host)},
-        {"executable", new_text(asked->argv[0])},
-        {"library_build_type", new_text(strcmp(build->type, "Debug") ? "release" : "debug")},
-        {"qcoll_version", new_text(build->version)},
-        {"build", new_text(summary)},
-        {"command", words},
-        {"config", new_text(asked->config_text ? asked->config_text : "")},
-        {"profile", new_text(profile_in_use(asked))},
-        {"seed", json_object_new_int64(asked->seed)},
-    };
     json_object *context = json_object_new_object();
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        json_object_object_add(context, fields[i].key, fields[i].value);
+    put_count(context, "qcoll_format_version", QCOLL_FORMAT_VERSION);
+    put_value(context, "date", new_date());
+    put_value(context, "host_name", new_text(host));
+    put_value(context, "executable", new_text(asked->argv[0]));
+    put_text(context, "library_build_type", strcmp(build->type, "Debug") ? "release" : "debug");
+    put_text(context, "qcoll_version", build->version);
+    put_value(context, "build", new_text(summary));
+    put_value(context, "command", words);
+    put_value(context, "config", new_text(asked->config_text ? asked->config_text : ""));
+    put_value(context, "profile", new_text(profile_in_use(asked)));
+    put_value(context, "seed", json_object_new_int64(asked->seed));
     free(summary);
     return context;
 }
 
 static json_object *member(json_object *object, const char *key, json_type type) {
-    json_object *value = NULL;
-    json_object_object_get_ex(object, key, &value);
+    json_object *value = json_object_object_get(object, key);
     return json_object_is_type(value, type) ? value : NULL;
 }
 

@@ -1,8 +1,8 @@
 /* Which rows a comparison puts side by side. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cases/axes.h"
 #include "results/comparison.h"
 
 static void add_lone(comparison *result, const result_row *row, bool is_old) {
@@ -17,20 +17,18 @@ static void make_room(comparison *result, size_t rows) {
 /* The key of a row with every axis that can be `auto` set to that. */
 static char *untuned_key(const result_row *row) {
     row_axes untuned = *row->axes;
-    const bench_case defaults = case_defaults();
-    for (size_t i = 0; i < RESOLVED_AXES; i++)
-        case_copy_axis(&untuned.values, &defaults, resolved_axes[i].which);
-    return row_axes_key(&untuned);
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (axes[which].resolved_field) case_copy_axis(&untuned.values, &default_case, which);
+    return row_axes_key(&untuned, NULL);
 }
 
 /* As where one row has isa:auto, and the other names what that came to. */
 static bool ran_the_same(const result_row *a, const result_row *b) {
-    for (size_t i = 0; i < RESOLVED_AXES; i++) {
-        const axis which = resolved_axes[i].which;
-        if (case_compare_axis(&a->axes->values, &b->axes->values, which) &&
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (axes[which].resolved_field &&
+            case_compare_axis(&a->axes->values, &b->axes->values, which) &&
             case_compare_axis(&a->resolved->values, &b->resolved->values, which))
             return false;
-    }
     return true;
 }
 
@@ -86,7 +84,7 @@ void comparison_match(comparison *result, const result_file *old, const result_f
         if (!m.taken[i]) add_lone(result, &old->rows[i], true);
     for (size_t i = 0; i < new->count; i++) {
         const result_row *row = &new->rows[i];
-        const bool control = row->axes && row_axes_is_control(row->axes);
+        const bool control = row->axes && row_axes_impl(row->axes).is_control;
         if (m.partners[i])
             result->pairs[result->pair_count++] =
                 (row_pair){.old = m.partners[i], .new = row, .control = control};
@@ -110,7 +108,7 @@ static char *baseline_key(const baseline_search *search, const result_row *row) 
     if (!row->axes) return NULL;
     row_axes changed = *row->axes;
     problem why;
-    return row_axes_set(&changed, search->which, search->value, &why) ? row_axes_key(&changed)
+    return row_axes_set(&changed, search->which, search->value, &why) ? row_axes_key(&changed, NULL)
                                                                       : NULL;
 }
 
@@ -119,30 +117,28 @@ static bool is_baseline(const baseline_search *search, const result_row *row) {
     const bool unchanged = key && !strcmp(key, row->key);
     free(key);
     if (!unchanged) return false;
-    if (*row->axes->peer) return row->axes->given >> search->which & 1;
+    if (*row->axes->peer) return row->axes->given.has[search->which];
     /* Else it may be unchanged only because the axis does not apply. */
     bench_case normal = row->axes->values;
     case_normalize(&normal);
     return case_has_axis(&normal, search->which);
 }
 
-static bool same_impl(const row_axes *a, const row_axes *b) {
-    return !strcmp(a->peer, b->peer) && (*a->peer || a->values.impl == b->values.impl);
+static bool is_of_impl(const result_row *row, const char *impl) {
+    return row->axes && !strcmp(row_axes_impl(row->axes).name, impl);
 }
 
 /* Another library runs in its own way, so no row need agree with it on every axis. */
-static void find_nearest_peer(const baseline_search *search, const result_file *file,
-                              row_pair *pair) {
-    for (size_t i = 0; i < file->count; i++) {
-        const result_row *row = &file->rows[i];
-        uint32_t differing;
-        if (!row->axes || !same_impl(row->axes, &search->example) ||
-            !row_axes_against_peer(pair->new->axes, row->axes, &differing))
-            continue;
-        if (pair->old && __builtin_popcount(differing) >= __builtin_popcount(pair->differing_axes))
-            continue;
+static void find_nearest(const result_file *file, const char *impl, row_pair *pair) {
+    int fewest = AXIS_COUNT;
+    for (const result_row *row = file->rows; row < file->rows + file->count; row++) {
+        if (!is_of_impl(row, impl)) continue;
+        axis_set differing;
+        const int count = row_axes_differences(pair->new->axes, row->axes, &differing);
+        if (count < 0 || count >= fewest) continue;
+        fewest = count;
         pair->old = row;
-        pair->differing_axes = differing;
+        pair->differing = differing;
     }
 }
 
@@ -154,8 +150,8 @@ static row_pair find_baseline(const baseline_search *search, size_t own, const r
         const result_file *file = &search->files[(own + i) % search->file_count];
         if (!*search->example.peer && strcmp(key, row->key) != 0)
             pair.old = result_file_find(file, key);
-        if (!pair.old && (*search->example.peer || search->example.values.impl == IMPL_MPI))
-            find_nearest_peer(search, file, &pair);
+        if (!pair.old && row_axes_is_external(&search->example))
+            find_nearest(file, row_axes_impl(&search->example).name, &pair);
     }
     free(key);
     return pair;
@@ -170,7 +166,7 @@ static bool parse_baseline(const char *text, baseline_search *search, problem *w
     free(name);
     if (search->which == AXIS_COUNT) return fail(why, "there is no axis '%.*s'", (int)length, text);
     search->value = text + length + 1;
-    search->example = (row_axes){.values = case_defaults()};
+    search->example = (row_axes){.values = default_case};
     return row_axes_set(&search->example, search->which, search->value, why);
 }
 
@@ -212,6 +208,43 @@ bool comparison_match_against(comparison *result, const result_file *files, size
     if (!baselines) return fail(why, "--against %s: no row has that value", axis_and_value);
     return fail(why, "--against %s: no other row differs from those in %s alone", axis_and_value,
                 axis_name(search.which));
+}
+
+bool has_impl(const result_file *files, size_t file_count, const char *impl) {
+    for (const result_file *file = files; file < files + file_count; file++)
+        for (size_t i = 0; i < file->count; i++)
+            if (is_of_impl(&file->rows[i], impl)) return true;
+    return false;
+}
+
+comparison comparison_of_baselines(size_t pairs) {
+    return (comparison){COMPARE_AGAINST, COMPARISON_THRESHOLD,
+                        .pairs = allocate(pairs, sizeof(row_pair))};
+}
+
+comparison compare_against_impl(result_file *files, size_t file_count, const char *impl) {
+    comparison result = {.mode = COMPARE_AGAINST, .threshold = COMPARISON_THRESHOLD};
+    char *baseline = text_printf("%s=%s", axis_name(AXIS_IMPL), impl);
+    if (has_impl(files, file_count, impl) &&
+        comparison_match_against(&result, files, file_count, baseline, &(problem){0}))
+        comparison_judge(&result, files, file_count);
+    free(baseline);
+    return result;
+}
+
+bool same_hosts(const result_row *a, const result_row *b) {
+    return fmax(result_row_counter(a, "hosts"), 1) == fmax(result_row_counter(b, "hosts"), 1);
+}
+
+bool row_pair_is_fair(const row_pair *pair) {
+    const row_axes *row = pair->new->axes, *baseline = pair->old->axes;
+    /* MPI can be launched in only one way. */
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (pair->differing.has[which] && (which != AXIS_LAUNCH || !row_axes_impl(baseline).is_mpi))
+            return false;
+    const bool adds_codes = !row_axes_is_external(baseline) && case_has_codes(&baseline->values) &&
+                            !case_has_codes(&row->values);
+    return !adds_codes && !row_axes_impl(row).is_limit && same_hosts(pair->new, pair->old);
 }
 
 void comparison_check_contexts(comparison *result, const result_file *old, const result_file *new) {

@@ -6,16 +6,17 @@
 
 #include "base/json.h"
 #include "base/quoting.h"
+#include "base/words.h"
+#include "results/context.h"
 
-enum { KNOWN_FORMAT_VERSION = 1, AMBIGUOUS = -1 };
+enum { AMBIGUOUS = -1 };
 
-const char *const counter_names[COUNTER_COUNT] = {"bytes_per_second", "sent_bytes", "snr_db",
-                                                  "bf16_snr_db",      "hosts",      "p99_ns"};
+const char *const counter_names[COUNTER_COUNT + 1] = {
+    "bytes_per_second", "sent_bytes", "snr_db",  "bf16_snr_db", "hosts",
+    "p50_ns",           "p99_ns",     "copy_ns", "wait_ns",     "reduce_ns"};
 
 static json_object *member(json_object *object, const char *key) {
-    json_object *value = NULL;
-    json_object_object_get_ex(object, key, &value);
-    return value;
+    return json_object_object_get(object, key);
 }
 
 static const char *text_member(json_object *object, const char *key) {
@@ -55,8 +56,8 @@ static void *grown(void *array, size_t count, size_t size) {
     return count & (count - 1) ? array : reallocate(array, count ? 2 * count : 1, size);
 }
 
-static row_axes *copy_of(const row_axes *axes) {
-    return memcpy(allocate(1, sizeof *axes), axes, sizeof *axes);
+static row_axes *copy_of(const row_axes *parsed) {
+    return memcpy(allocate(1, sizeof *parsed), parsed, sizeof *parsed);
 }
 
 static result_row *row_named(result_file *file, const char *raw_name) {
@@ -66,22 +67,23 @@ static result_row *row_named(result_file *file, const char *raw_name) {
         free(name);
         return row;
     }
-    row_axes axes;
+    row_axes parsed;
     file->rows = grown(file->rows, file->count, sizeof *file->rows);
     row = &file->rows[file->count];
-    *row = (result_row){name, .axes = row_axes_parse(name, &axes) ? copy_of(&axes) : NULL};
-    row->key = row->axes ? row_axes_key(&axes) : text_printf("\"%s", name);
+    *row = (result_row){name, .axes = row_axes_parse(name, &parsed) ? copy_of(&parsed) : NULL};
+    row->key = row->axes ? row_axes_key(&parsed, NULL) : text_printf("\"%s", name);
     add_to_index(&file->by_name, name, file->count);
     add_to_index(&file->by_key, row->key, file->count++);
     return row;
 }
 
 static void note_resolved(result_row *row, json_object *entry) {
-    if (row->resolved || !row->axes || !member(entry, "resolved_isa")) return;
+    if (row->resolved || !row->axes || !member(entry, axes[AXIS_ISA].resolved_field)) return;
     row->resolved = copy_of(row->axes);
-    for (size_t i = 0; i < RESOLVED_AXES; i++) {
-        const char *value = json_object_get_string(member(entry, resolved_axes[i].field));
-        if (value) row_axes_set(row->resolved, resolved_axes[i].which, value, &(problem){0});
+    for (axis which = 0; which < AXIS_COUNT; which++) {
+        const char *field = axes[which].resolved_field;
+        const char *value = field ? json_object_get_string(member(entry, field)) : NULL;
+        if (value) row_axes_set(row->resolved, which, value, &(problem){0});
     }
 }
 
@@ -176,7 +178,7 @@ static void blank_nuls(json_object *name) {
     free(text);
 }
 
-static bool read_entry(result_file *file, json_object *entry, problem *why) {
+bool result_file_add_entry(result_file *file, json_object *entry, problem *why) {
     blank_nuls(member(entry, "name"));
     blank_nuls(member(entry, "run_name"));
     const char *name = text_member(entry, "name");
@@ -206,14 +208,14 @@ static bool read_entry(result_file *file, json_object *entry, problem *why) {
 
 static bool has_known_version(json_object *root, problem *why) {
     const double version = number_member(member(root, "context"), "qcoll_format_version");
-    return !(version > KNOWN_FORMAT_VERSION) ||
+    return !(version > QCOLL_FORMAT_VERSION) ||
            fail(why, "its format version is %g; read it with a newer qcoll", version);
 }
 
 static bool take_entry(void *context, json_object *root, json_object *entry, problem *why) {
     result_file *file = context;
     if (!file->entries++ && !has_known_version(root, why)) return false;
-    return read_entry(file, entry, why) ||
+    return result_file_add_entry(file, entry, why) ||
            fail(why, "entry %zu of \"benchmarks\": %s", file->entries, why->text);
 }
 
@@ -279,4 +281,13 @@ estimate result_row_time(const result_row *row) {
     const double seconds = row->mean_seconds > 0 ? row->mean_seconds : row->median_seconds;
     const double relative = row->deviation_seconds / seconds;
     return (estimate){log(seconds), relative * relative / count, count - 1};
+}
+
+double result_row_seconds(const result_row *row) {
+    return exp(result_row_time(row).value);
+}
+
+double result_row_counter(const result_row *row, const char *name) {
+    const counter_values *counter = &row->counters[word_index(counter_names, name)];
+    return median_of(counter->values, counter->count);
 }

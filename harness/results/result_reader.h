@@ -7,9 +7,9 @@
 #include "results/row_name.h"
 #include "results/statistics.h"
 
-/* Fields of a row beside its time, for the report. */
-enum { COUNTER_COUNT = 6 };
-extern const char *const counter_names[COUNTER_COUNT];
+/* Fields of a row beside its time. The list ends with NULL. */
+enum { COUNTER_COUNT = 10 };
+extern const char *const counter_names[COUNTER_COUNT + 1];
 
 typedef struct counter_values {
     double *values; /* by repetition */
@@ -29,7 +29,8 @@ typedef struct result_row {
 
     double *log_seconds; /* by repetition, in the file's order */
     size_t count;
-    size_t left_out; /* by spells_match() */
+    size_t left_out;        /* by select_rounds() */
+    estimate levelled_time; /* set by rounds_level() */
 
     /* For a file with aggregates only; 0 where it has none. */
     double mean_seconds, median_seconds, deviation_seconds;
@@ -50,6 +51,9 @@ typedef struct result_file {
 bool result_file_read(const char *path, result_file *file, problem *why);
 void result_file_free(result_file *file);
 
+/* Adds one entry of the "benchmarks" list. */
+bool result_file_add_entry(result_file *file, json_object *entry, problem *why);
+
 result_row *result_file_named(const result_file *file, const char *name);
 
 /* NULL unless just one row has the key: rows that a file names apart stay apart. */
@@ -63,7 +67,11 @@ const char *result_file_context(const result_file *file, const char *key);
 
 size_t result_row_repetitions(const result_row *row);
 
-/* The logarithm of the row's typical time in seconds; NaN if it has none. */
+/* The row's typical time, first as its logarithm; NaN if it has none. */
 estimate result_row_time(const result_row *row);
+double result_row_seconds(const result_row *row);
+
+/* The median of one of counter_names; NaN if the row lacks it. */
+double result_row_counter(const result_row *row, const char *name);
 
 #endif

@@ -1,46 +1,31 @@
 #include "results/result_writer.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/quoting.h"
+#include "results/json_fields.h"
 #include "simd/kernels.h"
 
-static void put_text(json_object *row, const char *key, const char *text) {
-    if (*text) json_object_object_add(row, key, json_object_new_string(text));
-}
-
-static void put_count(json_object *row, const char *key, uint64_t count) {
-    json_object_object_add(row, key, json_object_new_int64((int64_t)count));
-}
-
-static void put_flag(json_object *row, const char *key, bool flag) {
-    json_object_object_add(row, key, json_object_new_boolean(flag));
-}
-
-/* JSON has no NaN or infinity. */
-static void put_number(json_object *row, const char *key, double number) {
-    if (!isfinite(number)) return;
-    char digits[32];
-    snprintf(digits, sizeof digits, "%.12g", number);
-    json_object_object_add(row, key, json_object_new_double_s(number, digits));
+static const char *resolved(axis which) {
+    return axes[which].resolved_field;
 }
 
 static void put_resolved(json_object *row, const bench_case *c, const sample *s) {
     const qc_tuning *tuning = &s->tuning;
-    if (tuning->chunk_elements) put_count(row, "resolved_chunk", tuning->chunk_elements);
-    if (tuning->active_workers) put_count(row, "active_workers", (uint64_t)tuning->active_workers);
+    if (tuning->chunk_elements) put_count(row, resolved(AXIS_CHUNK), tuning->chunk_elements);
+    if (tuning->active_workers)
+        put_count(row, resolved(AXIS_ACTIVE_WORKERS), (uint64_t)tuning->active_workers);
     if (tuning->algorithm && case_has_axis(c, AXIS_ALGORITHM))
-        put_text(row, "resolved_algorithm", qc_algorithm_names[tuning->algorithm]);
-    if (tuning->store) put_text(row, "resolved_store", qc_store_names[tuning->store]);
-    if (s->isa) put_text(row, "resolved_isa", qc_isa_names[s->isa]);
+        put_text(row, resolved(AXIS_ALGORITHM), qc_algorithm_names[tuning->algorithm]);
+    if (tuning->store) put_text(row, resolved(AXIS_STORE), qc_store_names[tuning->store]);
+    if (s->isa) put_text(row, resolved(AXIS_ISA), qc_isa_names[s->isa]);
     if (case_has_axis(c, AXIS_ACTIVE_WORKERS)) put_flag(row, "from_profile", s->from_profile);
     if (s->imbalance > 0) put_number(row, "imbalance", s->imbalance);
 }
 
-static void put_whereabouts(json_object *row, const bench_case *c, const sample *s) {
-    put_text(row, "cpus", s->cpus);
-    put_text(row, "memory_nodes", s->memory_nodes);
+static void put_placement(json_object *row, const bench_case *c, const sample *s) {
+    if (*s->cpus) put_text(row, "cpus", s->cpus);
+    if (*s->memory_nodes) put_text(row, "memory_nodes", s->memory_nodes);
     put_flag(row, "unbound", s->unbound);
     put_number(row, "huge_page_share", s->huge_page_share);
     if (!case_is_collective(c)) return;
@@ -86,13 +71,14 @@ static void put_failure(json_object *row, const char *failure) {
     free(message);
 }
 
-static json_object *make_row(const timed_case *timed, const char *name, size_t family,
-                             size_t repetition) {
+static json_object *make_row(const timed_case *timed, size_t family, size_t repetition) {
+    char *name = case_name(timed->what);
     json_object *row = json_object_new_object();
     put_text(row, "name", name);
     put_count(row, "family_index", family);
     put_count(row, "per_family_instance_index", 0);
     put_text(row, "run_name", name);
+    free(name);
     put_text(row, "run_type", "iteration");
     put_count(row, "repetitions", timed->count);
     put_count(row, "repetition_index", repetition);
@@ -106,9 +92,13 @@ static json_object *make_row(const timed_case *timed, const char *name, size_t f
     put_number(row, "bytes_per_second", s->bytes / s->seconds);
     if (s->verified) put_count(row, "wrong", s->wrong);
     put_resolved(row, timed->what, s);
-    put_whereabouts(row, timed->what, s);
+    put_placement(row, timed->what, s);
     put_details(row, s);
     return row;
+}
+
+static size_t rows_of(const timed_case *timed) {
+    return timed->count + (timed->failure != NULL);
 }
 
 void result_print(FILE *out, json_object *context, const timed_case *cases, size_t count) {
@@ -117,15 +107,24 @@ void result_print(FILE *out, json_object *context, const timed_case *cases, size
             json_object_to_json_string_ext(context, style | JSON_C_TO_STRING_PRETTY));
     const char *separator = "";
     for (size_t i = 0; i < count; i++) {
-        char *name = case_name(cases[i].what);
-        for (size_t repetition = 0; repetition < cases[i].count + !!cases[i].failure;
-             repetition++) {
-            json_object *row = make_row(&cases[i], name, i, repetition);
+        for (size_t repetition = 0; repetition < rows_of(&cases[i]); repetition++) {
+            json_object *row = make_row(&cases[i], i, repetition);
             fprintf(out, "%s\n  %s", separator, json_object_to_json_string_ext(row, style));
             json_object_put(row);
             separator = ",";
         }
-        free(name);
     }
     fprintf(out, "\n]\n}\n");
+}
+
+result_file result_as_file(json_object *context, const timed_case *cases, size_t count) {
+    result_file file = {.path = text_printf("this sweep"), .context = json_object_get(context)};
+    for (size_t i = 0; i < count; i++) {
+        for (size_t repetition = 0; repetition < rows_of(&cases[i]); repetition++) {
+            json_object *row = make_row(&cases[i], i, repetition);
+            result_file_add_entry(&file, row, &(problem){0});
+            json_object_put(row);
+        }
+    }
+    return file;
 }

@@ -5,8 +5,8 @@
 #include <json.h>
 #include <stdio.h>
 
-#include "cases/case.h"
 #include "cases/sample.h"
+#include "results/result_reader.h"
 
 /* A case with the repetitions that have finished. */
 typedef struct timed_case {
@@ -17,5 +17,8 @@ typedef struct timed_case {
 } timed_case;
 
 void result_print(FILE *out, json_object *context, const timed_case *cases, size_t count);
+
+/* The same as it would be read back. Free it with result_file_free(). */
+result_file result_as_file(json_object *context, const timed_case *cases, size_t count);
 
 #endif

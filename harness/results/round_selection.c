@@ -6,7 +6,8 @@
 #include "platform/sizes.h"
 #include "results/rounds.h"
 
-/* In log time. A calm core repeats itself within this, and a shared one is far outside it. */
+/* The width, in log time, of a band of equally fast rounds. An undisturbed core stays within it,
+ * and a shared one is far outside. */
 #define BAND 0.08
 
 /* Choosing rounds by controls that mostly show their own noise would hide the drift. */
@@ -21,15 +22,15 @@ typedef struct levels {
 } levels;
 
 static double *median_levels(const comparison *result, int side, size_t rounds, bool controls) {
-    witness *witnesses = allocate(result->pair_count, sizeof *witnesses);
+    round_times *rows = allocate(result->pair_count, sizeof *rows);
     size_t count = 0;
     for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++) {
         const result_row *row = side ? pair->new : pair->old;
         if (pair->control == controls && row->count == rounds && pair->old->count)
-            witnesses[count++] = (witness){row->log_seconds, result_row_time(pair->old).value};
+            rows[count++] = (round_times){row->log_seconds, result_row_time(pair->old).value};
     }
-    double *found = rounds_effects(witnesses, count, rounds);
-    free(witnesses);
+    double *found = rounds_effects(rows, count, rounds);
+    free(rows);
     return found;
 }
 
@@ -60,7 +61,7 @@ static size_t count_in_band(const levels *run, double floor) {
     return count;
 }
 
-/* The floor of the band that keeps the most of the run that keeps less, and of those the lowest. */
+/* The floor of the band that leaves both runs the most rounds; of equally full ones, the lowest. */
 static double fullest_band(const levels runs[2]) {
     double best = NAN;
     size_t most = LEAST_KEPT;
@@ -85,7 +86,7 @@ static size_t keep_band(double *values, const levels *run, double floor) {
     return kept;
 }
 
-static size_t match_run(result_file *file, levels *run, double floor, double shared) {
+static size_t select_in_run(result_file *file, levels *run, double floor, double shared) {
     for (result_row *row = file->rows; row < file->rows + file->count; row++) {
         if (row->count != run->rounds) continue;
         row->count = keep_band(row->log_seconds, run, floor);
@@ -99,7 +100,7 @@ static size_t match_run(result_file *file, levels *run, double floor, double sha
     return kept;
 }
 
-void spells_match(const comparison *result, result_file files[2], kept_rounds rounds[2]) {
+void select_rounds(const comparison *result, result_file files[2], kept_rounds rounds[2]) {
     for (int side = 0; side < 2; side++)
         rounds[side].kept = rounds[side].all = rounds_in(&files[side]);
     if (!rounds[0].all || !rounds[1].all) return;
@@ -113,7 +114,7 @@ void spells_match(const comparison *result, result_file files[2], kept_rounds ro
     const double shared = shared_part(runs);
     const double floor = shared >= LEAST_SHARED ? fullest_band(runs) : NAN;
     for (int side = 0; side < 2; side++) {
-        rounds[side].kept = match_run(&files[side], &runs[side], floor, shared);
+        rounds[side].kept = select_in_run(&files[side], &runs[side], floor, shared);
         free(runs[side].of_controls);
         free(runs[side].of_others);
     }

@@ -5,25 +5,25 @@
 
 enum { LEAST_ROUNDS = 5, LEAST_ROWS = 4 };
 
-/* The rows are dealt into two halves, and each half is judged by the other. A row thus never
- * explains away its own noise. */
+/* The rows are split into two halves, and each half is corrected by the other's estimate, so that
+ * no row's own noise is taken for the machine's. */
 typedef struct round_effects {
     size_t rounds;
     double *by_half[2];
     double shared_variance;
 } round_effects;
 
-/* -1 for a row that missed a round. The deal is irregular, as a sweep's rows come in patterns. */
+/* -1 for a row that missed a round. The split is irregular, as a sweep's rows come in patterns. */
 static int half_of(const result_file *file, size_t row, size_t rounds) {
     return file->rows[row].count == rounds ? __builtin_parityll(row) : -1;
 }
 
-double *rounds_effects(const witness *witnesses, size_t count, size_t rounds) {
+double *rounds_effects(const round_times *rows, size_t count, size_t rounds) {
     double *offsets = allocate(count, sizeof *offsets);
     double *effects = allocate(rounds, sizeof *effects);
     for (size_t round = 0; count && round < rounds; round++) {
         for (size_t i = 0; i < count; i++)
-            offsets[i] = witnesses[i].log_seconds[round] - witnesses[i].usual;
+            offsets[i] = rows[i].log_seconds[round] - rows[i].usual;
         effects[round] = median_of(offsets, count);
     }
     free(offsets);
@@ -31,15 +31,15 @@ double *rounds_effects(const witness *witnesses, size_t count, size_t rounds) {
 }
 
 static double *half_effects(const result_file *file, int half, size_t rounds) {
-    witness *witnesses = allocate(file->count, sizeof *witnesses);
+    round_times *rows = allocate(file->count, sizeof *rows);
     size_t count = 0;
     for (size_t i = 0; i < file->count; i++) {
         const result_row *row = &file->rows[i];
         if (half_of(file, i, rounds) == half)
-            witnesses[count++] = (witness){row->log_seconds, result_row_time(row).value};
+            rows[count++] = (round_times){row->log_seconds, result_row_time(row).value};
     }
-    double *effects = rounds_effects(witnesses, count, rounds);
-    free(witnesses);
+    double *effects = rounds_effects(rows, count, rounds);
+    free(rows);
     return effects;
 }
 
@@ -68,15 +68,16 @@ double rounds_wander(const result_file *file) {
 }
 
 static void level_row(result_row *row, const double *effects, double weight) {
-    const double before = result_row_time(row).value;
+    double *levelled = allocate(row->count, sizeof *levelled);
     for (size_t round = 0; round < row->count; round++)
-        row->log_seconds[round] -= weight * effects[round];
-    const double shift = before - result_row_time(row).value;
-    for (size_t round = 0; round < row->count; round++)
-        row->log_seconds[round] += shift;
+        levelled[round] = row->log_seconds[round] - weight * effects[round];
+    row->levelled_time.variance = trimmed_mean(levelled, row->count).variance;
+    free(levelled);
 }
 
 void rounds_level(result_file *file) {
+    for (size_t i = 0; i < file->count; i++)
+        file->rows[i].levelled_time = result_row_time(&file->rows[i]);
     const round_effects found = find_effects(file);
     if (!found.by_half[0] || !found.by_half[1]) return;
     for (int half = 0; half < 2 && found.shared_variance > 0; half++) {

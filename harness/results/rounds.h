@@ -4,24 +4,24 @@
 
 #include "results/result_reader.h"
 
-/* A row that has a time in every round, and the log time to hold those against. */
-typedef struct witness {
-    const double *log_seconds;
+/* A row used to estimate how slow each round was. */
+typedef struct round_times {
+    const double *log_seconds; /* by round */
     double usual;
-} witness;
+} round_times;
 
-/* By round, the median of how far the witnesses are from their usual times; 0 if there are none.
+/* By round, the median of how far the rows are from their usual times; 0 if there are none.
  * The caller frees it. */
-double *rounds_effects(const witness *witnesses, size_t count, size_t rounds);
+double *rounds_effects(const round_times *rows, size_t count, size_t rounds);
 
-/* 0 for too few to learn from, or for a file that qcoll did not write. */
+/* The number of rounds; 0 for too few to learn from, or for a file that qcoll did not write. */
 size_t rounds_in(const result_file *file);
 
 /* The variance, in log time, of the machine's speed from round to round. 0 where it cannot be
  * told. */
 double rounds_wander(const result_file *file);
 
-/* Takes that out of each row's spread. The rows' typical times stay as they are. */
+/* Sets each row's levelled_time: its typical time, with that taken out of its error. */
 void rounds_level(result_file *file);
 
 #endif

@@ -7,16 +7,6 @@
 
 #include "base/words.h"
 
-_Static_assert(AXIS_COUNT <= 32, "row_axes.given has a bit for each axis");
-
-#define BIT(which) (UINT32_C(1) << (which))
-
-const struct resolved_axis resolved_axes[RESOLVED_AXES] = {
-    {AXIS_CHUNK, "resolved_chunk"}, {AXIS_ALGORITHM, "resolved_algorithm"},
-    {AXIS_STORE, "resolved_store"}, {AXIS_ACTIVE_WORKERS, "active_workers"},
-    {AXIS_ISA, "resolved_isa"},
-};
-
 /* What Google Benchmark appends to say how it timed a row. */
 static bool is_timing_suffix(const char *key) {
     static const char *const suffixes[] = {"real_time", "manual_time", "process_time",
@@ -27,100 +17,105 @@ static bool is_timing_suffix(const char *key) {
     return false;
 }
 
-bool row_axes_set(row_axes *axes, axis which, const char *value, problem *why) {
-    bench_case changed = axes->values;
+bool row_axes_set(row_axes *row, axis which, const char *value, problem *why) {
+    bench_case changed = row->values;
     if (case_set_axis(&changed, which, value, why)) {
-        axes->values = changed;
-        if (which == AXIS_IMPL) axes->peer[0] = '\0';
-    } else if (which == AXIS_IMPL && *value && strlen(value) < sizeof axes->peer) {
+        row->values = changed;
+        if (which == AXIS_IMPL) row->peer[0] = '\0';
+    } else if (which == AXIS_IMPL && *value && strlen(value) < sizeof row->peer) {
         for (size_t i = 0; i <= strlen(value); i++)
-            axes->peer[i] = (char)tolower((unsigned char)value[i]);
+            row->peer[i] = (char)tolower((unsigned char)value[i]);
     } else {
         return false;
     }
-    axes->given |= BIT(which);
+    row->given.has[which] = true;
     return true;
 }
 
-static bool add_to_rest(row_axes *axes, const char *key, const char *value) {
-    const size_t used = strlen(axes->rest), room = sizeof axes->rest - used;
-    return (size_t)snprintf(axes->rest + used, room, "/%s:%s", key, value) < room;
+static bool add_to_rest(row_axes *row, const char *key, const char *value) {
+    const size_t used = strlen(row->rest), room = sizeof row->rest - used;
+    return (size_t)snprintf(row->rest + used, room, "/%s:%s", key, value) < room;
 }
 
 /* Another program's `cast` may well have an input type, though qcoll's has none. */
-static bool keep_unused_axes(row_axes *axes) {
-    bench_case normal = axes->values;
+static bool keep_unused_axes(row_axes *row) {
+    bench_case normal = row->values;
     case_normalize(&normal);
     bool fits = true;
-    for (axis which = 0; fits && !*axes->peer && which < AXIS_COUNT; which++) {
-        if (!(axes->given & BIT(which)) || !case_compare_axis(&normal, &axes->values, which))
-            continue;
-        char *value = case_axis_text(&axes->values, which);
-        fits = add_to_rest(axes, axis_name(which), value);
+    for (axis which = 0; fits && !*row->peer && which < AXIS_COUNT; which++) {
+        if (!row->given.has[which] || !case_compare_axis(&normal, &row->values, which)) continue;
+        char *value = case_axis_text(&row->values, which);
+        fits = add_to_rest(row, axis_name(which), value);
         free(value);
     }
     return fits;
 }
 
-static bool parse_segment(row_axes *axes, char *segment) {
+static bool parse_segment(row_axes *row, char *segment) {
     char *value = strchr(segment, ':');
     if (value) *value++ = '\0';
     if (is_timing_suffix(segment)) return true;
     if (!value) return false;
     const axis which = axis_find(segment);
     problem why;
-    if (which != AXIS_COUNT && row_axes_set(axes, which, value, &why)) return true;
-    return add_to_rest(axes, segment, value);
+    if (which != AXIS_COUNT && row_axes_set(row, which, value, &why)) return true;
+    return add_to_rest(row, segment, value);
 }
 
-bool row_axes_parse(const char *name, row_axes *axes) {
-    *axes = (row_axes){.values = case_defaults()};
+bool row_axes_parse(const char *name, row_axes *row) {
+    *row = (row_axes){.values = default_case};
     char *copy = text_printf("%s", name), *cursor = copy;
     problem why;
-    bool parsed = row_axes_set(axes, AXIS_OP, strsep(&cursor, "/"), &why);
+    bool parsed = row_axes_set(row, AXIS_OP, strsep(&cursor, "/"), &why);
     while (parsed && cursor)
-        parsed = parse_segment(axes, strsep(&cursor, "/"));
+        parsed = parse_segment(row, strsep(&cursor, "/"));
     free(copy);
-    return parsed && keep_unused_axes(axes);
+    return parsed && keep_unused_axes(row);
 }
 
-/* We cannot know which axes apply to a peer, so all count that are not at their default. */
-static char *peer_key(const row_axes *axes) {
-    const bench_case defaults = case_defaults();
-    char *key = text_printf("%s%s", axes->peer, axes->rest);
+char *row_axes_key(const row_axes *row, const axis_set *ignored) {
+    bench_case c = row->values;
+    if (!*row->peer) case_normalize(&c); /* we cannot know which axes apply to a peer */
+    char *key = text_printf("impl:%s%s", row_axes_impl(row).name, row->rest);
     for (axis which = 0; which < AXIS_COUNT; which++) {
-        if (which == AXIS_IMPL || !case_compare_axis(&axes->values, &defaults, which)) continue;
-        char *value = case_axis_text(&axes->values, which);
-        text_append(&key, "/%s:%s", axis_name(which), value);
+        if (which == AXIS_IMPL || (ignored && ignored->has[which]) ||
+            !case_compare_axis(&c, &default_case, which))
+            continue;
+        char *value = case_axis_text(&c, which);
+        text_append(&key, "|%s:%s", axis_name(which), value);
         free(value);
     }
     return key;
 }
 
-char *row_axes_key(const row_axes *axes) {
-    if (*axes->peer) return peer_key(axes);
-    bench_case normal = axes->values;
-    case_normalize(&normal);
-    char *name = case_name(&normal), *key = text_printf("%s%s", name, axes->rest);
-    free(name);
-    return key;
+impl_info row_axes_impl(const row_axes *row) {
+    return *row->peer ? (impl_info){.name = row->peer} : impls[row->values.impl];
 }
 
-bool row_axes_is_control(const row_axes *axes) {
-    return !*axes->peer && (axes->values.impl == IMPL_PLAIN || axes->values.impl == IMPL_MPI);
+bool row_axes_is_external(const row_axes *row) {
+    return *row->peer || row_axes_impl(row).is_mpi;
 }
 
-bool row_axes_against_peer(const row_axes *axes, const row_axes *peer, uint32_t *differing) {
-    const bench_case *theirs = &peer->values;
-    if (axes->values.op != theirs->op || axes->values.elements != theirs->elements ||
-        axes->values.ranks != theirs->ranks)
-        return false;
-    bench_case ours = axes->values;
+/* A name leaves out a condition such as a cold cache if it is at its default. Any other axis that
+ * the name lacks is one that the library does not have. */
+static bool is_known(const row_axes *external, axis which) {
+    return external->given.has[which] || (axes[which].quiet && axis_is(which, TAG_TIMING));
+}
+
+int row_axes_differences(const row_axes *row, const row_axes *external, axis_set *differing) {
+    const bench_case *theirs = &external->values;
+    if (row->values.op != theirs->op || row->values.elements != theirs->elements ||
+        row->values.ranks != theirs->ranks)
+        return -1;
+    bench_case ours = row->values;
+    if (!case_has_codes(&ours)) ours.format = (qc_format){0};
     if (!ours.in && theirs->in) ours.in = ours.out; /* as for `unquantized` */
-    *differing = 0;
+    int count = 0;
     for (axis which = 0; which < AXIS_COUNT; which++) {
-        if (which == AXIS_IMPL || which == AXIS_SHAPE || !(peer->given & BIT(which))) continue;
-        if (case_compare_axis(&ours, theirs, which)) *differing |= BIT(which);
+        differing->has[which] = which != AXIS_IMPL && !axis_is(which, TAG_SIZE) &&
+                                is_known(external, which) &&
+                                case_compare_axis(&ours, theirs, which);
+        count += differing->has[which];
     }
-    return true;
+    return count;
 }

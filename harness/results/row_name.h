@@ -2,38 +2,35 @@
 #ifndef HARNESS_RESULTS_ROW_NAME_H
 #define HARNESS_RESULTS_ROW_NAME_H
 
-#include "cases/case.h"
+#include "cases/axes.h"
 
 enum { MAX_NAME_BYTES = 1 << 16 };
 
 typedef struct row_axes {
     bench_case values;
-    uint32_t given; /* a bit for each axis that the name has */
+    axis_set given; /* by the name */
     char peer[64];  /* an impl that is not ours, such as "gloo"; else empty */
     char rest[256]; /* "/axis:value" for what this version does not know or has no use for */
 } row_axes;
 
-/* The axes that `auto` or a rule settles, and the field of a row that says how. */
-enum { RESOLVED_AXES = 5 };
-extern const struct resolved_axis {
-    axis which;
-    const char *field;
-} resolved_axes[RESOLVED_AXES];
-
 /* False for a name that is not in qcoll's form. */
-bool row_axes_parse(const char *name, row_axes *axes);
+bool row_axes_parse(const char *name, row_axes *row);
 
 /* Takes a peer's name for AXIS_IMPL too. */
-bool row_axes_set(row_axes *axes, axis which, const char *value, problem *why);
+bool row_axes_set(row_axes *row, axis which, const char *value, problem *why);
 
-/* The same for every spelling of the same work. The caller frees it. */
-char *row_axes_key(const row_axes *axes);
+/* The same for every spelling of the same work, and whatever the `ignored` axes hold. Those may be
+ * NULL. The caller frees it. */
+char *row_axes_key(const row_axes *row, const axis_set *ignored);
 
-/* Whether the row shares no code with qcoll, so that only the machine can change its time. */
-bool row_axes_is_control(const row_axes *axes);
+/* The row of `impls`, or for a peer one with its name and no trait. */
+impl_info row_axes_impl(const row_axes *row);
 
-/* For another library's row and one of ours that do the same op on the same elements and ranks: a
- * bit for each other axis that the peer names and they disagree on. False if they do not. */
-bool row_axes_against_peer(const row_axes *axes, const row_axes *peer, uint32_t *differing);
+/* Whether it times another library, which has only some of our axes: a peer, or MPI. */
+bool row_axes_is_external(const row_axes *row);
+
+/* The axes on which a row differs from another library's, and their number. That is -1 unless both
+ * do the same op on the same elements and ranks. */
+int row_axes_differences(const row_axes *row, const row_axes *external, axis_set *differing);
 
 #endif

@@ -18,11 +18,11 @@ typedef struct printer {
     bool *placed; /* by row of the index: some table has it */
 } printer;
 
-static int key_width(const row_group *group, axis which) {
-    if (!group_varies(group, which)) return 0;
+static int key_width(const row_list *list, axis which) {
+    if (!row_list_varies(list, which)) return 0;
     size_t width = strlen(axis_name(which));
-    for (size_t i = 0; i < group->count; i++) {
-        char *label = case_axis_label(group->rows[i]->what, which);
+    for (size_t i = 0; i < list->count; i++) {
+        char *label = case_axis_label(list->rows[i]->what, which);
         if (strlen(label) > width) width = strlen(label);
         free(label);
     }
@@ -31,15 +31,14 @@ static int key_width(const row_group *group, axis which) {
 
 /* The op always moves to the heading, and so does the widest axis when there are too many. Sizes
  * and workers stay, since they are read down a column. */
-static axis axis_to_split_by(const row_group *group) {
-    if (group_varies(group, AXIS_OP)) return AXIS_OP;
+static axis axis_to_split_by(const row_list *list) {
+    if (row_list_varies(list, AXIS_OP)) return AXIS_OP;
     axis widest = AXIS_COUNT;
     int most = 0, total = 0;
     for (axis which = 0; which < AXIS_COUNT; which++) {
-        const int width = key_width(group, which);
+        const int width = key_width(list, which);
         total += width;
-        if (width <= most || which == AXIS_ELEMENTS || which == AXIS_SHAPE || which == AXIS_WORKERS)
-            continue;
+        if (width <= most || axis_is(which, TAG_SIZE) || which == AXIS_WORKERS) continue;
         most = width;
         widest = which;
     }
@@ -47,25 +46,25 @@ static axis axis_to_split_by(const row_group *group) {
 }
 
 /* Moves the rows that agree with the first to the front, keeps the order, and counts them. */
-static size_t gather_equal(const row_group *group, axis which) {
-    const table_row **others = allocate(group->count, sizeof(table_row *));
+static size_t gather_equal(const row_list *list, axis which) {
+    const table_row **others = allocate(list->count, sizeof(table_row *));
     size_t equal = 1, other = 0;
-    for (size_t i = 1; i < group->count; i++) {
-        if (case_compare_axis(group->rows[0]->what, group->rows[i]->what, which))
-            others[other++] = group->rows[i];
+    for (size_t i = 1; i < list->count; i++) {
+        if (case_compare_axis(list->rows[0]->what, list->rows[i]->what, which))
+            others[other++] = list->rows[i];
         else
-            group->rows[equal++] = group->rows[i];
+            list->rows[equal++] = list->rows[i];
     }
-    memcpy(group->rows + equal, others, other * sizeof(table_row *));
+    memcpy(list->rows + equal, others, other * sizeof(table_row *));
     free(others);
     return equal;
 }
 
-static void print_split(const printer *p, row_group rest) {
+static void print_split(const printer *p, row_list rest) {
     const axis which = axis_to_split_by(&rest);
-    if (which == AXIS_COUNT && rest.count) group_print(p->out, &rest, &p->index);
+    if (which == AXIS_COUNT && rest.count) row_list_print(p->out, &rest, &p->index);
     while (which < AXIS_COUNT && rest.count) {
-        row_group part = rest;
+        row_list part = rest;
         part.count = gather_equal(&rest, which);
         print_split(p, part);
         rest.rows += part.count;
@@ -74,45 +73,46 @@ static void print_split(const printer *p, row_group rest) {
 }
 
 static bool needs_own_row(const table_row *row) {
-    const sample *s = &row->typical;
-    return s->wrong || s->unbound || s->has_percentiles || s->has_phases || row->missed_profile;
+    return row->result->wrong || row->result->unbound || row->last->has_percentiles ||
+           row->last->has_phases || row->missed_profile;
 }
 
 /* A baseline of one of qcoll's rows stands beside that row, or below it if it has more to show. */
-static void fold_baselines(const printer *p, row_group *group) {
+static void fold_baselines(const printer *p, row_list *list) {
     bool *waiting = allocate(p->index.count, sizeof *waiting);
-    for (size_t i = 0; i < group->count; i++) {
-        waiting[group->rows[i] - p->index.rows] = true;
-        group->lists_impl[group->rows[i]->what->impl] = true;
+    for (size_t i = 0; i < list->count; i++) {
+        waiting[list->rows[i] - p->index.rows] = true;
+        list->lists_impl[list->rows[i]->what->impl] = true;
     }
-    const table_row **kept = allocate(group->count, sizeof(table_row *));
+    const table_row **kept = allocate(list->count, sizeof(table_row *));
     size_t count = 0;
-    for (size_t i = 0; i < group->count; i++) {
-        const table_row *row = group->rows[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
         if (row->what->impl != IMPL_QCOLL) continue;
         kept[count++] = row;
         waiting[row - p->index.rows] = false;
         for (int impl = 0; impl < IMPL_COUNT; impl++) {
-            const table_row *baseline = row->baselines[impl];
+            if (!row->against[impl]) continue;
+            const table_row *baseline = row_index_find_result(&p->index, row->against[impl]->old);
             if (!baseline || !waiting[baseline - p->index.rows]) continue;
             waiting[baseline - p->index.rows] = false;
             if (needs_own_row(baseline)) kept[count++] = baseline;
         }
     }
-    for (size_t i = 0; i < group->count; i++)
-        if (waiting[group->rows[i] - p->index.rows]) kept[count++] = group->rows[i];
+    for (size_t i = 0; i < list->count; i++)
+        if (waiting[list->rows[i] - p->index.rows]) kept[count++] = list->rows[i];
     free(waiting);
-    free(group->rows);
-    group->rows = kept;
-    group->count = count;
+    free(list->rows);
+    list->rows = kept;
+    list->count = count;
 }
 
-static void print_and_free(const printer *p, row_group *group) {
-    for (size_t i = 0; i < group->count; i++)
-        p->placed[group->rows[i] - p->index.rows] = true;
-    fold_baselines(p, group);
-    print_split(p, *group);
-    free(group->rows);
+static void print_and_free(const printer *p, row_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        p->placed[list->rows[i] - p->index.rows] = true;
+    fold_baselines(p, list);
+    print_split(p, *list);
+    free(list->rows);
 }
 
 static int all_workers(void *context, const bench_case *c) {
@@ -124,48 +124,50 @@ static void print_section(printer *p, size_t section) {
     request alone = *p->result->asked;
     alone.sweeps += section;
     alone.sweep_count = 1;
-    case_list list;
+    case_list wanted;
     problem why;
-    if (!request_expand(&alone, all_workers, p, &list, &why)) return;
+    if (!request_expand(&alone, all_workers, p, &wanted, &why)) return;
 
-    row_group group = {.title = sweep_title(alone.sweeps[0]),
-                       .rows = allocate(list.count, sizeof(table_row *))};
-    for (size_t i = 0; i < list.count; i++) {
-        const table_row *row = row_index_find(&p->index, &list.cases[i]);
-        if (row) group.rows[group.count++] = row;
+    row_list list = {.title = sweep_title(alone.sweeps[0]),
+                     .rows = allocate(wanted.count, sizeof(table_row *))};
+    for (size_t i = 0; i < wanted.count; i++) {
+        const table_row *row = row_index_find(&p->index, &wanted.cases[i]);
+        if (row) list.rows[list.count++] = row;
     }
-    free(list.cases);
-    print_and_free(p, &group);
+    free(wanted.cases);
+    print_and_free(p, &list);
 }
 
 /* Over several hosts `all` means more workers than this host alone would give. */
 static void print_unplaced(const printer *p) {
-    row_group group = {.title = "", .rows = allocate(p->index.count, sizeof(table_row *))};
+    row_list list = {.title = "", .rows = allocate(p->index.count, sizeof(table_row *))};
     for (size_t i = 0; i < p->index.count; i++)
-        if (!p->placed[i]) group.rows[group.count++] = &p->index.rows[i];
-    print_and_free(p, &group);
+        if (!p->placed[i]) list.rows[list.count++] = &p->index.rows[i];
+    print_and_free(p, &list);
 }
 
-static const char *context_text(const sweep_result *result, const char *key) {
-    const char *text = json_object_get_string(json_object_object_get(result->context, key));
-    return text ? text : "unknown";
+static void print_context(const printer *p, const char *key) {
+    const char *text = result_file_context(&p->index.file, key);
+    print_wrapped(p->out, 0, text ? text : "unknown");
 }
 
 static void print_legend(const printer *p) {
     size_t verified = 0, wrong = 0, missed = 0;
     bool ratios = false, unbound = false;
     for (const table_row *row = p->index.rows; row < p->index.rows + p->index.count; row++) {
-        verified += row->typical.verified;
-        wrong += row->typical.wrong > 0;
+        verified += row->result->verified;
+        wrong += row->result->wrong > 0;
         missed += row->missed_profile;
-        unbound |= row->typical.unbound;
+        unbound |= row->result->unbound;
         for (int impl = 0; impl < IMPL_COUNT; impl++)
-            ratios |= row->baselines[impl] != NULL;
+            ratios |= row->against[impl] != NULL;
     }
-    fprintf(p->out, "\ntime: the median per call, on the slowest rank. GB/s: one rank's input and "
-                    "output.\n");
+    fprintf(p->out,
+            "\ntime: the trimmed mean per call, on the slowest rank. GB/s: one rank's input "
+            "and output.\n");
     if (ratios)
-        fprintf(p->out, "vs: the baseline's time over the row's; above 1 the row is faster.\n");
+        fprintf(p->out, "vs: the baseline's time over the row's; above 1 the row is faster. "
+                        "=: the same. ~: inconclusive.\n");
     if (unbound)
         fprintf(p->out, "unbound: the system would not pin the threads or bind the memory.\n");
     if (missed)
@@ -182,15 +184,14 @@ static void print_legend(const printer *p) {
 }
 
 void table_print(FILE *out, const sweep_result *result) {
-    print_wrapped(out, 0, context_text(result, "cpu"));
-    print_wrapped(out, 0, context_text(result, "topology"));
-
     printer p = {.out = out, .result = result, .index = row_index_create(result)};
     p.placed = allocate(p.index.count, sizeof *p.placed);
+    print_context(&p, "cpu");
+    print_context(&p, "topology");
     for (size_t i = 0; i < result->asked->sweep_count; i++)
         print_section(&p, i);
     print_unplaced(&p);
     print_legend(&p);
     free(p.placed);
-    free(p.index.rows);
+    row_index_free(&p.index);
 }

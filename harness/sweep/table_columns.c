@@ -6,41 +6,31 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "base/words.h"
-#include "cases/axes.h"
-#include "results/row_name.h"
 #include "sweep/table_rows.h"
 
 /* More workers help if they save more than this share of the time. */
 static const double worthwhile_gain = 0.05;
 
-/* The row's case, with what was really used in place of `auto` and the like. */
-static bench_case resolved_case(const table_row *row) {
-    bench_case c = *row->what;
-    const qc_tuning *used = &row->typical.tuning;
-    const bool one_block_each = !case_is_collective(&c) && c.chunk == CHUNK_AUTO &&
-                                used->chunk_elements * (size_t)c.workers >= c.elements;
-    if (used->chunk_elements && !one_block_each) c.chunk = (int64_t)used->chunk_elements;
-    if (used->algorithm) c.algorithm = used->algorithm;
-    if (used->store) c.store = used->store;
-    if (used->active_workers && (c.workers > 1 || c.active_workers))
-        c.active_workers = used->active_workers;
-    if (row->typical.isa) c.isa = row->typical.isa;
-    return c;
-}
-
-/* NULL if the row used just what it asked for. */
+/* What was really used in place of `auto` or a rule. NULL if that is just what the row asked for,
+ * or if there was no choice. */
 static char *resolved_label(const table_row *row, axis which) {
-    const bench_case used = resolved_case(row);
-    const bool differs = case_has_axis(&used, which) && case_compare_axis(&used, row->what, which);
-    return differs ? case_axis_label(&used, which) : NULL;
+    const bench_case *asked = row->what;
+    if (!axes[which].resolved_field || !row->result->resolved) return NULL;
+    const bench_case *used = &row->result->resolved->values;
+    if (!case_has_axis(asked, which) || !case_compare_axis(used, asked, which)) return NULL;
+    if (which == AXIS_ACTIVE_WORKERS && asked->workers == 1) return NULL;
+    const bool one_block_each = which == AXIS_CHUNK && !case_is_collective(asked) &&
+                                asked->chunk == CHUNK_AUTO &&
+                                (size_t)used->chunk * (size_t)asked->workers >= asked->elements;
+    return one_block_each ? NULL : case_axis_label(used, which);
 }
 
 /* What all rows that left the axis open got; NULL if none did, or if they differ. */
-static char *shared_resolution(const row_group *group, axis which) {
+static char *shared_resolution(const row_list *list, axis which) {
     char *shared = NULL;
-    bool same = !group_varies(group, which);
-    for (size_t i = 0; same && i < group->count; i++) {
-        char *label = resolved_label(group->rows[i], which);
+    bool same = !row_list_varies(list, which);
+    for (size_t i = 0; same && i < list->count; i++) {
+        char *label = resolved_label(list->rows[i], which);
         same = !label || !shared || !strcmp(label, shared);
         if (shared)
             free(label);
@@ -52,34 +42,34 @@ static char *shared_resolution(const row_group *group, axis which) {
     return NULL;
 }
 
-static void append_constant(char **text, const row_group *group, axis which) {
+static void append_constant(char **text, const row_list *list, axis which) {
     const bench_case *c = NULL;
-    for (size_t i = 0; !c && i < group->count; i++)
-        if (case_has_axis(group->rows[i]->what, which)) c = group->rows[i]->what;
-    if (!c || group_varies(group, which)) return;
+    for (size_t i = 0; !c && i < list->count; i++)
+        if (case_has_axis(list->rows[i]->what, which)) c = list->rows[i]->what;
+    if (!c || row_list_varies(list, which)) return;
 
-    char *asked = case_axis_label(c, which), *used = shared_resolution(group, which);
+    char *asked = case_axis_label(c, which), *used = shared_resolution(list, which);
     if (used || case_names_axis(c, which)) text_append(text, " %s=%s", axis_name(which), asked);
     if (used) text_append(text, "(%s)", used);
     free(asked);
     free(used);
 }
 
-static void print_heading(FILE *out, const row_group *group) {
+static void print_heading(FILE *out, const row_list *list) {
     size_t from_codes = 0;
-    for (size_t i = 0; i < group->count; i++)
-        from_codes += group->rows[i]->what->in == QC_TYPE_NONE;
+    for (size_t i = 0; i < list->count; i++)
+        from_codes += list->rows[i]->what->in == QC_TYPE_NONE;
 
-    char *title = case_axis_label(group->rows[0]->what, AXIS_OP);
-    if (*group->title && !same_word(group->title, title)) text_append(&title, ": %s", group->title);
+    char *title = case_axis_label(list->rows[0]->what, AXIS_OP);
+    if (*list->title && !same_word(list->title, title)) text_append(&title, ": %s", list->title);
     for (char *letter = title; *letter; letter++)
         if ((unsigned char)*letter < ' ') *letter = ' ';
     if (from_codes)
         text_append(&title, " (%sfrom codes, excluding quantization)",
-                    from_codes < group->count ? "some rows " : "");
+                    from_codes < list->count ? "some rows " : "");
     char *constants = allocate(1, 1);
-    for (axis which = AXIS_IMPL; which < AXIS_COUNT; which++)
-        append_constant(&constants, group, which);
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (which != AXIS_OP) append_constant(&constants, list, which);
 
     fputc('\n', out);
     print_wrapped(out, 0, title);
@@ -88,12 +78,12 @@ static void print_heading(FILE *out, const row_group *group) {
     free(constants);
 }
 
-static void add_keys(grid *g, const row_group *group) {
+static void add_keys(grid *g, const row_list *list) {
     for (axis which = 0; which < AXIS_COUNT; which++) {
-        if (!group_varies(group, which)) continue;
+        if (!row_list_varies(list, which)) continue;
         char **cells = grid_add(g, COLUMN_KEY, "%s", axis_name(which));
-        for (size_t i = 0; i < group->count; i++) {
-            const bench_case *c = group->rows[i]->what;
+        for (size_t i = 0; i < list->count; i++) {
+            const bench_case *c = list->rows[i]->what;
             cells[i] = case_has_axis(c, which) ? case_axis_label(c, which) : text_printf("-");
         }
     }
@@ -103,39 +93,41 @@ static char *time_cell(double seconds) {
     return text_printf("%s", show_time(seconds).text);
 }
 
-static char *ratio_cell(double ratio) {
-    return text_printf("%.*fx", ratio < 9.995 ? 2 : ratio < 99.95, ratio);
+static char *ratio_cell(const char *mark, double ratio) {
+    return text_printf("%s%.*fx", mark, ratio < 9.995 ? 2 : ratio < 99.95, ratio);
 }
 
-static void add_times(grid *g, const row_group *group) {
+static void add_times(grid *g, const row_list *list) {
     char **time = grid_add(g, COLUMN_NUMBER, "time");
     char **spread = grid_add(g, COLUMN_NUMBER, "spread");
     char **rate = grid_add(g, COLUMN_NUMBER, "GB/s");
-    for (size_t i = 0; i < group->count; i++) {
-        const table_row *row = group->rows[i];
-        const double gigabytes = row->typical.bytes / row->typical.seconds * 1e-9;
-        time[i] = time_cell(row->typical.seconds);
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        const double gigabytes = row->last->bytes / row->seconds * 1e-9;
+        time[i] = time_cell(row->seconds);
         spread[i] = row->spread < 0 ? text_printf("-") : text_printf("%.1f%%", 100 * row->spread);
         if (gigabytes > 0) rate[i] = text_printf("%.*f", gigabytes < 1 ? 2 : 1, gigabytes);
     }
 }
 
-static void add_baseline(grid *g, const row_group *group, case_impl impl) {
+static void add_baseline(grid *g, const row_list *list, case_impl impl) {
+    static const char *const marks[VERDICT_COUNT] = {
+        [FASTER] = "", [SLOWER] = "", [SAME] = "=", [INCONCLUSIVE] = "~"};
     size_t matches = 0;
-    for (size_t i = 0; i < group->count; i++)
-        matches += group->rows[i]->baselines[impl] != NULL;
+    for (size_t i = 0; i < list->count; i++)
+        matches += list->rows[i]->against[impl] != NULL;
     /* A stray match with another section is not worth a column. */
-    if (!group->lists_impl[impl] && 2 * matches <= group->count) return;
+    if (!list->lists_impl[impl] && 2 * matches <= list->count) return;
 
-    const char *name = axes[AXIS_IMPL].words[impl];
-    const bool has_own_rows = group_varies(group, AXIS_IMPL);
+    const char *name = impls[impl].name;
+    const bool has_own_rows = row_list_varies(list, AXIS_IMPL);
     char **time = grid_add(g, COLUMN_OPTIONAL, "%s", name);
     char **ratio = grid_add(g, COLUMN_NUMBER, "vs %s", name);
-    for (size_t i = 0; i < group->count; i++) {
-        const table_row *row = group->rows[i], *baseline = row->baselines[impl];
-        if (!baseline) continue;
-        if (!has_own_rows) time[i] = time_cell(baseline->typical.seconds);
-        ratio[i] = ratio_cell(baseline->typical.seconds / row->typical.seconds);
+    for (size_t i = 0; i < list->count; i++) {
+        const row_pair *pair = list->rows[i]->against[impl];
+        if (!pair) continue;
+        if (!has_own_rows) time[i] = time_cell(pair->old_seconds);
+        ratio[i] = ratio_cell(marks[pair->verdict], 1 / pair->ratio);
     }
 }
 
@@ -148,18 +140,17 @@ typedef struct scaling {
 static scaling find_scaling(const row_index *index, const table_row *row, const bool *counts) {
     const table_row *series[QC_MAX_WORKERS];
     size_t length = 0;
-    double best_seconds = row->typical.seconds;
+    double best_seconds = row->seconds;
     bench_case c = *row->what;
     for (c.workers = 1; c.workers <= QC_MAX_WORKERS; c.workers++) {
         const table_row *found = counts[c.workers] ? row_index_find(index, &c) : NULL;
         if (!found) continue;
         series[length++] = found;
-        best_seconds = fmin(best_seconds, found->typical.seconds);
+        best_seconds = fmin(best_seconds, found->seconds);
     }
     if (length < 2) return (scaling){0};
     size_t enough = 0;
-    while (enough + 1 < length &&
-           series[enough]->typical.seconds * (1 - worthwhile_gain) > best_seconds)
+    while (enough + 1 < length && series[enough]->seconds * (1 - worthwhile_gain) > best_seconds)
         enough++;
     return (scaling){series[0], series[length - 1], series[enough]};
 }
@@ -168,20 +159,20 @@ static void add_note(char **note, const char *text) {
     text_append(note, "%s%s", *note ? ", " : "", text);
 }
 
-static void add_scaling(grid *g, const row_group *group, const row_index *index, char **notes) {
-    if (!group_varies(group, AXIS_WORKERS)) return;
+static void add_scaling(grid *g, const row_list *list, const row_index *index, char **notes) {
+    if (!row_list_varies(list, AXIS_WORKERS)) return;
     bool counts[QC_MAX_WORKERS + 1] = {0};
-    for (size_t i = 0; i < group->count; i++)
-        counts[group->rows[i]->what->workers] = true;
+    for (size_t i = 0; i < list->count; i++)
+        counts[list->rows[i]->what->workers] = true;
 
     char **speed_up = grid_add(g, COLUMN_NUMBER, "speed-up");
     char **efficiency = grid_add(g, COLUMN_NUMBER, "efficiency");
-    for (size_t i = 0; i < group->count; i++) {
-        const table_row *row = group->rows[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
         const scaling s = find_scaling(index, row, counts);
         if (!s.fewest) continue;
-        const double gain = s.fewest->typical.seconds / row->typical.seconds;
-        speed_up[i] = ratio_cell(gain);
+        const double gain = s.fewest->seconds / row->seconds;
+        speed_up[i] = ratio_cell("", gain);
         efficiency[i] =
             text_printf("%.0f%%", 100 * gain * s.fewest->what->workers / row->what->workers);
         if (row == s.enough && row != s.most) add_note(&notes[i], "more cores stop helping");
@@ -193,23 +184,23 @@ static char *snr_cell(double snr_db) {
     return text_printf(snr_db > 0 ? "exact" : "-");
 }
 
-static void add_accuracy(grid *g, const row_group *group) {
+static void add_accuracy(grid *g, const row_list *list) {
     char **snr = grid_add(g, COLUMN_NUMBER, "SNR");
     char **bf16_snr = grid_add(g, COLUMN_OPTIONAL, "bf16 SNR");
-    for (size_t i = 0; i < group->count; i++) {
-        const table_row *row = group->rows[i];
-        if (!row->typical.has_accuracy) continue;
-        snr[i] = snr_cell(row->typical.error.snr_db);
-        if (case_is_collective(row->what)) bf16_snr[i] = snr_cell(row->typical.bf16_error.snr_db);
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        if (!row->last->has_accuracy) continue;
+        snr[i] = snr_cell(row->last->error.snr_db);
+        if (case_is_collective(row->what)) bf16_snr[i] = snr_cell(row->last->bf16_error.snr_db);
     }
 }
 
 /* Adds to the cells what the heading cannot say. False if there was nothing. */
-static bool append_resolutions(char **cells, const row_group *group, axis which) {
-    char *shared = shared_resolution(group, which);
+static bool append_resolutions(char **cells, const row_list *list, axis which) {
+    char *shared = shared_resolution(list, which);
     bool any = false;
-    for (size_t i = 0; !shared && i < group->count; i++) {
-        char *label = resolved_label(group->rows[i], which);
+    for (size_t i = 0; !shared && i < list->count; i++) {
+        char *label = resolved_label(list->rows[i], which);
         if (!label) continue;
         text_append(&cells[i], "%s%s%s", cells[i] ? " " : "", label,
                     which == AXIS_ACTIVE_WORKERS ? " active" : "");
@@ -220,55 +211,51 @@ static bool append_resolutions(char **cells, const row_group *group, axis which)
     return any;
 }
 
-static void add_resolutions(grid *g, const row_group *group) {
-    char **cells = allocate(group->count, sizeof *cells);
+static void add_resolutions(grid *g, const row_list *list) {
+    char **cells = allocate(list->count, sizeof *cells);
     const char *subject = NULL;
-    for (size_t i = 0; i < COUNT_OF(resolved_axes); i++)
-        if (append_resolutions(cells, group, resolved_axes[i].which))
-            subject = subject ? "tuning" : axis_name(resolved_axes[i].which);
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (append_resolutions(cells, list, which)) subject = subject ? "tuning" : axis_name(which);
     if (subject)
-        memcpy(grid_add(g, COLUMN_TEXT, "%s used", subject), cells, group->count * sizeof *cells);
+        memcpy(grid_add(g, COLUMN_TEXT, "%s used", subject), cells, list->count * sizeof *cells);
     free(cells);
 }
 
-static void add_notes(grid *g, const row_group *group, char **notes) {
+static void add_notes(grid *g, const row_list *list, char **notes) {
     char **cells = grid_add(g, COLUMN_TEXT, "note");
-    for (size_t i = 0; i < group->count; i++) {
-        const table_row *row = group->rows[i];
-        if (row->typical.wrong) add_note(&notes[i], "WRONG");
-        if (row->typical.unbound) add_note(&notes[i], "unbound");
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        if (row->result->wrong) add_note(&notes[i], "WRONG");
+        if (row->result->unbound) add_note(&notes[i], "unbound");
         if (row->missed_profile) add_note(&notes[i], "profile miss");
         cells[i] = notes[i];
     }
 }
 
-static void add_details(grid *g, const row_group *group) {
-    static const char *const titles[] = {"p50", "p99", "copy", "wait", "reduce"};
-    for (size_t detail = 0; detail < COUNT_OF(titles); detail++) {
-        char **cells = grid_add(g, COLUMN_NUMBER, "%s", titles[detail]);
-        for (size_t i = 0; i < group->count; i++) {
-            const sample *s = &group->rows[i]->typical;
-            const double seconds[] = {s->p50_seconds, s->p99_seconds, s->copy_seconds,
-                                      s->wait_seconds, s->reduce_seconds};
-            if (detail < 2 ? s->has_percentiles : s->has_phases)
-                cells[i] = time_cell(seconds[detail]);
+static void add_details(grid *g, const row_list *list) {
+    static const char *const counters[] = {"p50_ns", "p99_ns", "copy_ns", "wait_ns", "reduce_ns"};
+    for (const char *const *name = counters; name < counters + COUNT_OF(counters); name++) {
+        char **cells = grid_add(g, COLUMN_NUMBER, "%.*s", (int)strcspn(*name, "_"), *name);
+        for (size_t i = 0; i < list->count; i++) {
+            const double nanoseconds = result_row_counter(list->rows[i]->result, *name);
+            if (!isnan(nanoseconds)) cells[i] = time_cell(nanoseconds * 1e-9);
         }
     }
 }
 
-void group_print(FILE *out, const row_group *group, const row_index *index) {
-    print_heading(out, group);
-    grid g = {.rows = group->count};
-    char **notes = allocate(group->count, sizeof *notes);
-    add_keys(&g, group);
-    add_times(&g, group);
-    for (int impl = IMPL_PLAIN; impl < IMPL_COUNT; impl++)
-        add_baseline(&g, group, (case_impl)impl);
-    add_scaling(&g, group, index, notes);
-    add_accuracy(&g, group);
-    add_notes(&g, group, notes);
-    add_details(&g, group);
-    add_resolutions(&g, group);
+void row_list_print(FILE *out, const row_list *list, const row_index *index) {
+    print_heading(out, list);
+    grid g = {.rows = list->count};
+    char **notes = allocate(list->count, sizeof *notes);
+    add_keys(&g, list);
+    add_times(&g, list);
+    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
+        add_baseline(&g, list, impl);
+    add_scaling(&g, list, index, notes);
+    add_accuracy(&g, list);
+    add_notes(&g, list, notes);
+    add_details(&g, list);
+    add_resolutions(&g, list);
     grid_print_and_free(out, &g);
     free(notes);
 }

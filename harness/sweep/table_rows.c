@@ -3,9 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "results/context.h"
-#include "results/statistics.h"
-
 uint64_t wrong_elements(const timed_case *timed) {
     uint64_t most = 0;
     for (size_t i = 0; i < timed->count; i++)
@@ -13,35 +10,29 @@ uint64_t wrong_elements(const timed_case *timed) {
     return most;
 }
 
-static double *field_at(sample *s, size_t offset) {
-    return (double *)((char *)s + offset);
-}
-
 static bool follows_profile(const bench_case *c) {
     return case_has_axis(c, AXIS_ACTIVE_WORKERS) && c->chunk == CHUNK_AUTO &&
-           (c->impl == IMPL_QCOLL || c->impl == IMPL_UNQUANTIZED);
+           impls[c->impl].is_library;
 }
 
-static table_row sum_up(const timed_case *timed, bool has_profile) {
-    /* `seconds` is last, so that its values are still there for the spread. */
-    static const size_t times[] = {offsetof(sample, p50_seconds),    offsetof(sample, p99_seconds),
-                                   offsetof(sample, copy_seconds),   offsetof(sample, wait_seconds),
-                                   offsetof(sample, reduce_seconds), offsetof(sample, seconds)};
-    table_row row = {.what = timed->what, .typical = timed->samples[timed->count - 1]};
-    double *values = allocate(timed->count, sizeof *values);
-    for (size_t field = 0; field < COUNT_OF(times); field++) {
-        for (size_t i = 0; i < timed->count; i++)
-            values[i] = *field_at(&timed->samples[i], times[field]);
-        *field_at(&row.typical, times[field]) = median_of(values, timed->count);
-    }
-    row.spread =
-        timed->count < 2 ? -1 : sqrt(robust_variance(values, timed->count)) / row.typical.seconds;
-    free(values);
-
-    row.typical.wrong = wrong_elements(timed);
+static double spread_of(const timed_case *timed) {
+    if (timed->count < 2) return -1;
+    double *seconds = allocate(timed->count, sizeof *seconds);
     for (size_t i = 0; i < timed->count; i++)
-        row.typical.unbound |= timed->samples[i].unbound;
-    row.missed_profile = has_profile && follows_profile(row.what) && !row.typical.from_profile;
+        seconds[i] = timed->samples[i].seconds;
+    const double spread =
+        sqrt(robust_variance(seconds, timed->count)) / median_of(seconds, timed->count);
+    free(seconds);
+    return spread;
+}
+
+static table_row sum_up(const timed_case *timed, const result_file *file, bool has_profile) {
+    char *name = case_name(timed->what);
+    table_row row = {timed->what, result_file_named(file, name), &timed->samples[timed->count - 1],
+                     .spread = spread_of(timed)};
+    free(name);
+    row.seconds = result_row_seconds(row.result);
+    row.missed_profile = has_profile && follows_profile(row.what) && !row.last->from_profile;
     return row;
 }
 
@@ -53,37 +44,49 @@ static int compare_rows(const void *a, const void *b) {
     return compare_case_with_row(((const table_row *)a)->what, b);
 }
 
-const table_row *row_index_find(const row_index *index, const bench_case *c) {
+table_row *row_index_find(const row_index *index, const bench_case *c) {
     return bsearch(c, index->rows, index->count, sizeof(table_row), compare_case_with_row);
 }
 
-/* A baseline is itself compared with those that come after it, such as unquantized with mpi. */
-static void find_baselines(const row_index *index, table_row *row) {
-    if (row->what->impl == IMPL_ROOFLINE) return;
-    for (int impl = (int)row->what->impl + 1; impl < IMPL_COUNT; impl++) {
-        bench_case other = *row->what;
-        other.impl = (case_impl)impl;
-        case_normalize(&other);
-        row->baselines[impl] = row_index_find(index, &other);
+table_row *row_index_find_result(const row_index *index, const result_row *result) {
+    bench_case c = result->axes->values;
+    case_normalize(&c);
+    return row_index_find(index, &c);
+}
+
+static void find_baselines(row_index *index, case_impl impl) {
+    const comparison *found = &index->against[impl];
+    index->against[impl] = compare_against_impl(&index->file, 1, impls[impl].name);
+    for (const row_pair *pair = found->pairs; pair < found->pairs + found->pair_count; pair++) {
+        table_row *row = row_index_find_result(index, pair->new);
+        if (row && pair->old->count && row_pair_is_fair(pair)) row->against[impl] = pair;
     }
 }
 
 row_index row_index_create(const sweep_result *result) {
     const bool has_profile = *profile_in_use(result->asked);
-    row_index index = {.rows = allocate(result->count, sizeof(table_row))};
+    row_index index = {.rows = allocate(result->count, sizeof(table_row)),
+                       .file = result_as_file(result->context, result->cases, result->count)};
     for (size_t i = 0; i < result->count; i++)
         if (result->cases[i].count)
-            index.rows[index.count++] = sum_up(&result->cases[i], has_profile);
+            index.rows[index.count++] = sum_up(&result->cases[i], &index.file, has_profile);
     qsort(index.rows, index.count, sizeof(table_row), compare_rows);
-    for (size_t i = 0; i < index.count; i++)
-        find_baselines(&index, &index.rows[i]);
+    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
+        if (impl != IMPL_QCOLL) find_baselines(&index, impl);
     return index;
 }
 
-bool group_varies(const row_group *group, axis which) {
+void row_index_free(row_index *index) {
+    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
+        comparison_free(&index->against[impl]);
+    result_file_free(&index->file);
+    free(index->rows);
+}
+
+bool row_list_varies(const row_list *list, axis which) {
     const bench_case *first = NULL;
-    for (size_t i = 0; i < group->count; i++) {
-        const bench_case *c = group->rows[i]->what;
+    for (size_t i = 0; i < list->count; i++) {
+        const bench_case *c = list->rows[i]->what;
         if (!case_has_axis(c, which)) continue;
         if (!first) first = c;
         if (case_compare_axis(first, c, which)) return true;

@@ -1,39 +1,46 @@
-/* Cases summed up over their repetitions, and gathered into the rows of one table. */
+/* The cases that ran, with their baselines, and the rows of one table. */
 #ifndef HARNESS_SWEEP_TABLE_ROWS_H
 #define HARNESS_SWEEP_TABLE_ROWS_H
 
+#include "results/comparison.h"
 #include "sweep/table.h"
 
 typedef struct table_row {
     const bench_case *what;
-    sample typical; /* the last repetition, with the median of each time and the worst faults */
-    double spread;  /* the repetitions' deviation over their median; negative if there is but one */
+    const result_row *result; /* as `compare` reads it */
+    const sample *last;       /* for what the file does not hold */
+    double seconds;
+    double spread; /* the repetitions' deviation over their median; negative if there is but one */
     bool missed_profile;
-    const struct table_row *baselines[IMPL_COUNT];
+    const row_pair *against[IMPL_COUNT]; /* NULL where it has no such baseline */
 } table_row;
 
 /* Every case that ran, in the order of case_compare(). */
 typedef struct row_index {
     table_row *rows;
     size_t count;
+    result_file file;
+    comparison against[IMPL_COUNT];
 } row_index;
 
 row_index row_index_create(const sweep_result *result);
+void row_index_free(row_index *index);
 
 /* NULL if no such case ran. */
-const table_row *row_index_find(const row_index *index, const bench_case *c);
+table_row *row_index_find(const row_index *index, const bench_case *c);
+table_row *row_index_find_result(const row_index *index, const result_row *result);
 
-typedef struct row_group {
+typedef struct row_list {
     const char *title;
     const table_row **rows;
     size_t count;
     bool lists_impl[IMPL_COUNT]; /* in its config section */
-} row_group;
+} row_list;
 
 /* Whether the rows that have the axis differ on it. */
-bool group_varies(const row_group *group, axis which);
+bool row_list_varies(const row_list *list, axis which);
 
 /* Prints the heading and the columns. */
-void group_print(FILE *out, const row_group *group, const row_index *index);
+void row_list_print(FILE *out, const row_list *list, const row_index *index);
 
 #endif

@@ -1,4 +1,4 @@
-/* Each round times every case once, in a new order. A slow spell of the host then costs many cases
+/* Each round times every case once, in a new order. A slow period of the host then costs many cases
  * one repetition each, and a sweep that is cut short has about as many of each. */
 #include <stdlib.h>
 

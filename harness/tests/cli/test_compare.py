@@ -164,7 +164,7 @@ def test_faster_controls_alone_make_nothing_slower(compare):
     compare(old, scaled(dict.fromkeys(QCOLL, 1) | dict.fromkeys(PLAIN, 0.8), 1), status=0)
 
 
-def with_spell(names, slowed, seed, slowdown=1):
+def with_slow_rounds(names, slowed, seed, slowdown=1):
     """A run in which 12 of 20 repetitions of the slowed rows take 60% longer."""
     rows = {name: times(100, 20, seed=[seed, i]) for i, name in enumerate(names)}
     for name in slowed:
@@ -174,19 +174,21 @@ def with_spell(names, slowed, seed, slowdown=1):
 
 
 @pytest.mark.parametrize("side", ["old", "new"])
-def test_a_slow_spell_of_the_machine_hides_no_regression(compare, side):
+def test_a_slow_period_of_the_machine_hides_no_regression(compare, side):
     names = QCOLL + PLAIN
-    old = with_spell(names, names if side == "old" else [], 0)
-    new = with_spell(names, names if side == "new" else [], 1, slowdown=1.1)
+    old = with_slow_rounds(names, names if side == "old" else [], 0)
+    new = with_slow_rounds(names, names if side == "new" else [], 1, slowdown=1.1)
     report = compare(old, new, status=1)
     assert verdicts(report) == ["slower"] + ["same"] * 7
     assert report["rows"][0]["ratio"] == pytest.approx(1.1, rel=0.01)
     assert f"8 of 20 {side}" in report["warnings"][0]
 
 
-def test_slow_spells_that_the_controls_lack_are_the_rows_own(compare):
+def test_slow_periods_that_the_controls_lack_are_the_rows_own(compare):
     names = QCOLL + PLAIN
-    report = compare(with_spell(names, [], 0), with_spell(names, QCOLL[:1], 1), status=1)
+    report = compare(
+        with_slow_rounds(names, [], 0), with_slow_rounds(names, QCOLL[:1], 1), status=1
+    )
     assert verdicts(report)[0] == "slower"
 
 
@@ -199,7 +201,7 @@ def test_noisy_controls_do_not_hide_drift(compare):
         assert compare(run(1, seed), run(1.2, seed + 1), status=0)["drift_ratio"] > 1.12
 
 
-def moody_run(random, slowdown):
+def noisy_run(random, slowdown):
     """A machine that shifts between runs and between rounds, with bursts."""
     shape = (len(QCOLL + PLAIN), 10)
     logs = (
@@ -210,11 +212,11 @@ def moody_run(random, slowdown):
     return dict(zip(QCOLL + PLAIN, np.exp(logs), strict=True))
 
 
-def test_false_alarms_and_catches_on_a_moody_machine(compare):
+def test_false_alarms_and_catches_on_a_noisy_machine(compare):
     random = np.random.default_rng(1)
 
     def alarms(slowdown):
-        runs = ((moody_run(random, 1), moody_run(random, slowdown)) for _ in range(100))
+        runs = ((noisy_run(random, 1), noisy_run(random, slowdown)) for _ in range(100))
         return sum("slower" in verdicts(compare(old, new)) for old, new in runs)
 
     assert alarms(1) <= 5
@@ -257,6 +259,14 @@ def test_against_a_peer_takes_its_nearest_row(against):
     rows = {"all-reduce/elements:1024/format:e4m3": 10, gloo("fp32"): 200, gloo("bf16"): 100}
     (row,) = against(rows, "impl=gloo")["rows"]
     assert (row["old_name"], row["note"]) == (gloo("bf16"), "the baseline differs in launch")
+
+
+def test_a_peer_that_names_no_condition_ran_under_the_default(against):
+    ours, gloo = "all-reduce/elements:1024", "all-reduce/impl:gloo/elements:1024"
+    rows = {ours + "/cache:cold": 1, ours + "/late-us:5": 1, gloo: 2, gloo + "/cache:cold": 4}
+    cold, late = against(rows, "impl=gloo")["rows"]
+    assert (cold["old_name"], cold["note"]) == (gloo + "/cache:cold", None)
+    assert (late["old_name"], late["note"]) == (gloo, "the baseline differs in late-us")
 
 
 def aggregates(name, mean, deviation):
@@ -372,8 +382,8 @@ def scripted_build(folder, name, values):
 
 
 def test_paired_mode_alternates_and_cancels_what_both_meet(qcoll, tmp_path):
-    mood = times(100, 12, 0.3)
-    old, new = mood * times(1, 12, 0.01, 1), mood * times(1.1, 12, 0.01, 2)
+    slowness = times(100, 12, 0.3)
+    old, new = slowness * times(1, 12, 0.01, 1), slowness * times(1.1, 12, 0.01, 2)
     programs = scripted_build(tmp_path, "old", old), scripted_build(tmp_path, "new", new)
     done = qcoll("compare", "--paired", *programs, "--rounds", 12, "--json", status=1)
     assert (tmp_path / "turns").read_text().split() == ["old", "new", "new", "old"] * 6

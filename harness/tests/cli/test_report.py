@@ -4,6 +4,7 @@ import html
 import itertools
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -117,6 +118,66 @@ def test_only_like_is_compared_with_like(result, report):
     assert "stopped early" in text
 
 
+def test_a_row_has_the_baseline_of_its_own_conditions(result, report):
+    huge = "/huge-pages:on"
+    text = report(
+        result(
+            rows(all_reduce("qcoll", huge), 1000)
+            + rows(all_reduce("reference"), 2000)
+            + rows(all_reduce("reference", huge), 4000)
+            + rows(all_reduce("gloo"), 9000)
+        )
+    )
+    assert f"runs at 4.00{X} the speed of reference" in text
+    assert "the speed of gloo" not in text
+
+
+@pytest.mark.parametrize(("auto_ns", "gain"), [(1000, "3.00"), (None, "6.00")])
+def test_qcolls_own_tuning_meets_the_baselines_fastest(result, report, auto_ns, gain):
+    times = {
+        ("qcoll", "auto"): auto_ns,
+        ("qcoll", 1024): 500,
+        ("qcoll", 2048): 800,
+        ("plain", "auto"): 9000,
+        ("plain", 4096): 3000,
+    }
+    benchmarks = [
+        row
+        for (impl, chunk), ns in times.items()
+        if ns
+        for row in rows(fused(impl, more=f"/chunk:{chunk}"), ns)
+    ]
+    assert f"fused runs at {gain}{X} the speed of plain." in report(result(benchmarks))
+
+
+def quantizing_table(text):
+    """The report's speed and verdict, case by case."""
+    return re.findall(rf"\n(\S+){X}\n(?:.*\n)?(faster|slower|same|inconclusive)\n", text)
+
+
+def assert_same_answers(shown, compared):
+    assert [verdict for _, verdict in shown] == [row["verdict"] for row in compared]
+    for (speed, _), row in zip(shown, compared, strict=True):
+        assert float(speed) == pytest.approx(1 / row["ratio"], rel=0.006, abs=0.0051)
+
+
+def test_ratios_and_verdicts_are_those_of_compare(qcoll, result, report):
+    generator = random.Random(1)
+    rounds = [generator.lognormvariate(0, 0.1) for _ in range(12)]
+    path = result(
+        [
+            row | {"real_time": ns * slowness * generator.lognormvariate(0, 0.02)}
+            for at in range(24)
+            for impl, ns in (("qcoll", 880 + 10 * at), ("unquantized", 1000))
+            for slowness in rounds
+            for row in rows(all_reduce(impl, f"/misalign:{at}"), 1, repetitions=1)
+        ]
+    )
+    compared = json.loads(qcoll("compare", path, "--against=impl=unquantized", "--json").stdout)
+    assert len({row["verdict"] for row in compared["rows"]}) == 4
+    assert_same_answers(quantizing_table(report(path)), compared["rows"])
+
+
 def test_best_chunk_and_cores(result, report):
     times = {(65536, 1024): 10, (65536, 8192): 15, (1 << 20, 1024): 200, (1 << 20, 8192): 100}
     text = report(
@@ -167,27 +228,25 @@ def test_five_thousand_cases(result, report):
     assert "more pictures" in text
 
 
-def test_a_real_sweep(qcoll, report, tmp_path):
-    qcoll(
-        "sweep",
-        "--op",
-        "all-reduce",
-        "--impl",
-        "qcoll,unquantized,reference",
-        "--in",
-        "bf16",
-        "--elements",
-        "4K",
-        "--repetitions",
-        "1",
-        "--min-time",
-        "0.001",
-        "--oversubscribe",
-        "-o",
-        tmp_path / "real.json",
-    )
-    text = report(tmp_path / "real.json")
-    for words in ("Of 1 case, quantizing", "signal-to-noise ratio of", "the speed of reference"):
+def test_a_sweeps_table_compare_and_the_report_agree(qcoll, report, tmp_path):
+    path = tmp_path / "real.json"
+    cases = "--op all-reduce --impl qcoll,unquantized,reference --in bf16 --elements 1K..8K"
+    briefly = "--repetitions 7 --min-time 0.0005 --oversubscribe"
+    table = qcoll("sweep", *cases.split(), *briefly.split(), "-o", path).stdout
+    ratios = re.findall(r"^ +\dK .*?([=~]?)([\d.]+)x .*?([=~]?)([\d.]+)x", table, re.MULTILINE)
+    marks = {"=": "same", "~": "inconclusive"}
+    for column, baseline in ((0, "reference"), (2, "unquantized")):
+        done = qcoll("compare", path, "--against", f"impl={baseline}", "--json")
+        compared = [row for row in json.loads(done.stdout)["rows"] if "impl:qcoll" in row["name"]]
+        shown = [
+            (speed, marks.get(mark, "faster" if float(speed) > 1 else "slower"))
+            for mark, speed in (cells[column : column + 2] for cells in ratios)
+        ]
+        assert len(shown) == 4
+        assert_same_answers(shown, compared)
+    text = report(path)
+    assert_same_answers(quantizing_table(text), compared)
+    for words in ("Of 4 cases, quantizing", "signal-to-noise ratio of", "the speed of reference"):
         assert words in text
 
 
@@ -274,7 +333,7 @@ def foreign(name, ns, **more):
                 foreign(f"BM_A/8_{kind}", ns, run_name="BM_A/8", aggregate_name=kind)
                 for kind, ns in (("mean", 500), ("median", 420), ("stddev", 3))
             ],
-            "1 case, at 420 ns",
+            "1 case, at 500 ns",
         ),
         (
             [foreign("BM_A/8" + suffix, 420) for suffix in ("", "", "_mean", "_stddev", "_BigO")],

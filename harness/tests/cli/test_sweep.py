@@ -29,9 +29,10 @@ def names(result):
     return [row["name"] for row in result["benchmarks"]]
 
 
-def median_ns(result, *parts):
+def typical_ns(result, *parts):
     rows = [row for row in result["benchmarks"] if all(part in row["name"] for part in parts)]
-    return statistics.median(row["real_time"] for row in rows)
+    assert len(rows) < 5, "more would be trimmed"
+    return statistics.geometric_mean(row["real_time"] for row in rows)
 
 
 @pytest.fixture
@@ -65,11 +66,11 @@ def test_rows_and_context(sweep):
     assert table.count("format=int8") == 1
 
 
-def test_the_table_shows_the_files_medians_and_ratios(sweep):
+def test_the_table_shows_the_files_times_and_ratios(sweep):
     table, result = sweep("--impl", "qcoll,plain", "--elements", "100,3000", "--repetitions", 3)
     for elements in (100, 3000):
-        cells = re.search(rf"^ +{elements} +(\S+) (\w+) .* (\S+)x", table, re.MULTILINE)
-        ours, plain = (median_ns(result, f"ts:{elements}/", impl) for impl in ("qcoll", "plain"))
+        cells = re.search(rf"^ +{elements} +(\S+) (\w+) .* [=~]?(\S+)x", table, re.MULTILINE)
+        ours, plain = (typical_ns(result, f"ts:{elements}/", impl) for impl in ("qcoll", "plain"))
         assert float(cells[1]) * UNITS[cells[2]] == pytest.approx(ours, rel=0.01)
         assert float(cells[3]) == pytest.approx(plain / ours, rel=0.01, abs=0.006)
 
@@ -102,7 +103,7 @@ def test_variables_of_google_benchmark_have_no_effect(qcoll):
 
 def test_a_core_sweep_shows_speed_up_and_efficiency(sweep):
     table, result = sweep("--workers", "2,4")
-    gain = median_ns(result, "workers:2") / median_ns(result, "workers:4")
+    gain = typical_ns(result, "workers:2") / typical_ns(result, "workers:4")
     assert re.search(r"^ +2 .* 1\.00x +100%", table, re.MULTILINE)
     cells = re.search(r"^ +4 .* (\S+)x +(\d+)%", table, re.MULTILINE)
     assert float(cells[1]) == pytest.approx(gain, rel=0.01, abs=0.006)

@@ -1,9 +1,9 @@
 /* A result file, through to comparisons with itself and with its baselines. */
 #include "fuzz.h"
-#include "results/comparison.h"
+#include "results/representatives.h"
 
 static void compare_with_itself(result_file *files, comparison_mode mode) {
-    comparison result = {.mode = mode, .threshold = 0.05};
+    comparison result = {.mode = mode, .threshold = COMPARISON_THRESHOLD};
     comparison_match(&result, &files[0], &files[1]);
     require(result.pair_count == files[0].count && result.lone_count == 0);
     comparison_check_contexts(&result, &files[0], &files[1]);
@@ -12,12 +12,21 @@ static void compare_with_itself(result_file *files, comparison_mode mode) {
     comparison_free(&result);
 }
 
-static void compare_with_baseline(result_file *file, const char *baseline) {
-    problem why;
-    comparison result = {.mode = COMPARE_AGAINST, .threshold = 0.05};
-    if (comparison_match_against(&result, file, 1, baseline, &why))
-        comparison_judge(&result, file, 1);
-    comparison_free(&result);
+static void compare_with_baselines(result_file *file) {
+    const result_row **rows = (const result_row **)allocate(file->count, sizeof *rows);
+    for (size_t i = 0; i < file->count; i++)
+        rows[i] = &file->rows[i];
+    representatives chosen = representatives_of_tunings(rows, file->count);
+    comparison results[] = {compare_representatives(&chosen, file, 1, "plain"),
+                            compare_representatives(&chosen, file, 1, "gloo"),
+                            compare_with_fastest(rows, file->count, AXIS_CHUNK, file, 1)};
+    for (comparison *result = results; result < results + COUNT_OF(results); result++) {
+        for (size_t i = 0; i < result->pair_count; i++)
+            require(result->pairs[i].old && result->pairs[i].old != result->pairs[i].new);
+        comparison_free(result);
+    }
+    representatives_free(&chosen);
+    free((void *)rows);
 }
 
 static void compare_paired(const result_file *run) {
@@ -38,8 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
         require(result_file_read(path, &files[1], &why));
         compare_paired(files);
         compare_with_itself(files, COMPARE_RUNS);
-        compare_with_baseline(files, "impl=plain");
-        compare_with_baseline(files, "impl=gloo");
+        compare_with_baselines(files);
     } else {
         require(strstr(why.text, path));
     }

@@ -1,0 +1,109 @@
+#include "results/representatives.h"
+
+#include <stdlib.h>
+
+static const result_row *representative_of(const representatives *chosen, const row_axes *work) {
+    char *key = row_axes_key(work, &chosen->varying);
+    json_object *position = json_object_object_get(chosen->by_key, key);
+    free(key);
+    return position ? chosen->rows[json_object_get_int64(position)] : NULL;
+}
+
+bool is_representative(const representatives *chosen, const result_row *row) {
+    return !row->axes || representative_of(chosen, row->axes) == row;
+}
+
+typedef bool preference(const result_row *row, const result_row *other);
+
+static bool is_faster(const result_row *row, const result_row *other) {
+    return result_row_seconds(row) < result_row_seconds(other);
+}
+
+static bool has_own_tuning(const result_row *row) {
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (axis_is(which, TAG_TUNING) &&
+            case_compare_axis(&row->axes->values, &default_case, which))
+            return false;
+    return row_axes_impl(row->axes).is_library;
+}
+
+static bool is_better_tuning(const result_row *row, const result_row *other) {
+    return has_own_tuning(row) == has_own_tuning(other) ? is_faster(row, other)
+                                                        : has_own_tuning(row);
+}
+
+static representatives choose(const result_row **rows, size_t count, axis_set varying,
+                              preference *is_better) {
+    const representatives chosen = {rows, count, varying, json_object_new_object()};
+    for (size_t i = 0; i < count; i++) {
+        if (!rows[i]->axes) continue;
+        char *key = row_axes_key(rows[i]->axes, &varying);
+        json_object *best = json_object_object_get(chosen.by_key, key);
+        if (!best || is_better(rows[i], rows[json_object_get_int64(best)]))
+            json_object_object_add(chosen.by_key, key, json_object_new_int64((int64_t)i));
+        free(key);
+    }
+    return chosen;
+}
+
+representatives representatives_of_tunings(const result_row **rows, size_t count) {
+    axis_set tuning;
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        tuning.has[which] = axis_is(which, TAG_TUNING);
+    return choose(rows, count, tuning, is_better_tuning);
+}
+
+void representatives_free(representatives *chosen) {
+    json_object_put(chosen->by_key);
+}
+
+/* `found` is the pair that --against has for the row, or one with no baseline. */
+static row_pair pair_of_representatives(const representatives *chosen, const row_pair *found,
+                                        const char *impl) {
+    row_pair pair = {.new = found->new, .differing = found->differing};
+    if (!pair.new->axes || !is_representative(chosen, pair.new)) return pair;
+    row_axes baseline = found->old ? *found->old->axes : *pair.new->axes;
+    if (row_axes_set(&baseline, AXIS_IMPL, impl, &(problem){0}))
+        pair.old = representative_of(chosen, &baseline);
+    if (pair.old == pair.new || (pair.old && !row_pair_is_fair(&pair))) pair.old = NULL;
+    return pair;
+}
+
+comparison compare_representatives(const representatives *chosen, result_file *files,
+                                   size_t file_count, const char *impl) {
+    comparison all = compare_against_impl(files, file_count, impl);
+    comparison result = comparison_of_baselines(all.pair_count + all.lone_count);
+    size_t kept = 0;
+    for (size_t i = 0; i < all.pair_count + all.lone_count; i++) {
+        const row_pair found =
+            i < all.pair_count ? all.pairs[i] : (row_pair){.new = all.lone[i - all.pair_count].row};
+        const row_pair pair = pair_of_representatives(chosen, &found, impl);
+        if (pair.old && pair.old != found.old) result.pairs[result.pair_count++] = pair;
+        if (!pair.old || pair.old != found.old) continue;
+        all.pairs[i] = all.pairs[kept];
+        all.pairs[kept++] = found;
+    }
+    /* The new pairs are judged apart, since a verdict depends on the other pairs judged with it. */
+    comparison_judge(&result, files, file_count);
+    for (size_t i = 0; i < kept; i++) {
+        result.pairs[result.pair_count++] = all.pairs[i];
+        all.pairs[i].note = NULL;
+    }
+    comparison_free(&all);
+    return result;
+}
+
+comparison compare_with_fastest(const result_row **rows, size_t count, axis which,
+                                result_file *files, size_t file_count) {
+    axis_set varying = {0};
+    varying.has[which] = true;
+    representatives fastest = choose(rows, count, varying, is_faster);
+    comparison result = comparison_of_baselines(count);
+    for (size_t i = 0; i < count; i++)
+        if (!is_representative(&fastest, rows[i]))
+            result.pairs[result.pair_count++] =
+                (row_pair){.old = representative_of(&fastest, rows[i]->axes), .new = rows[i]};
+    representatives_free(&fastest);
+    comparison_judge(&result, files, file_count);
+    return result;
+}
