@@ -1,4 +1,5 @@
-qcoll_lab_part(baselines SOURCES baseline.c USES format simd)
+qcoll_lab_part(baselines SOURCES baseline.c reference.c USES collective)
+set_property(GLOBAL APPEND PROPERTY qcoll_protocol_sources ${CMAKE_CURRENT_SOURCE_DIR}/reference.c)
 
 function(baseline_variant name)
   add_library(qcoll_baseline_${name} OBJECT plain.c roofline.c)

@@ -1,16 +1,24 @@
-#include "collective/reference.h"
+#include "baselines/reference.h"
 
 #include "collective/stage.h"
+
+enum { DEFAULT_CHUNK = 1024 };
 
 size_t qc_reference_buffer_bytes(const qc_plan *plan) {
     return 2 * qc_whole_lines(qc_part_bytes(&plan->sent, plan->call.elements));
 }
 
-qc_status qc_reference_check(const qc_comm *comm, const qc_plan *plan) {
+static qc_tuning tune(const qc_comm *comm, const qc_call *call) {
+    return (qc_tuning){call->chunk_elements ? call->chunk_elements : DEFAULT_CHUNK,
+                       call->active_workers ? call->active_workers : comm->windows.workers,
+                       QC_ALGORITHM_ONE_SHOT, call->store};
+}
+
+static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
     if (comm->link) return qc_fail(QC_ERROR_UNSUPPORTED, "the reference protocol needs one host");
     const size_t chunk = qc_chunk_elements(&plan->partition, 0, 0).count;
     if (qc_reference_buffer_bytes(plan) > comm->windows.buffer_bytes ||
-        chunk * sizeof(float) > comm->windows.slot_bytes)
+        qc_reference_slot_bytes(chunk) > comm->windows.slot_bytes)
         return qc_fail(QC_ERROR_ARGUMENT, "the group was not sized for this reference call");
     return QC_OK;
 }
@@ -20,7 +28,7 @@ static qc_source copy_from(const qc_worker *worker, int rank, size_t first) {
     const qc_comm *comm = worker->comm;
     const qc_plan *plan = worker->plan;
     const size_t half_bytes = comm->windows.buffer_bytes / 2 / QC_CACHE_LINE * QC_CACHE_LINE;
-    const size_t half = QC_FAULT(REUSE_SLOT) ? 0 : comm->reference_calls % 2;
+    const size_t half = QC_FAULT(REUSE_SLOT) ? 0 : comm->custom_calls % 2;
     const uint8_t *codes = qc_window_buffer(&comm->windows, rank) + half * half_bytes;
     const qc_source copy = {codes, codes + qc_part_scales_offset(&plan->sent, plan->call.elements)};
     return qc_source_from(&plan->sent, copy, first);
@@ -51,7 +59,7 @@ static void sum_chunk(const qc_worker *worker, size_t chunk, bool is_first, floa
                    sums, elements.count, plan->output_hints & QC_HINT_STREAM, QC_HERE);
 }
 
-void qc_reference_run(qc_worker *worker) {
+static void run(qc_worker *worker) {
     const qc_span chunks = qc_own_chunks(worker);
     /* The handshake carries no payload, so its slot is free to hold the sums. */
     float *sums = (float *)qc_claim(worker);
@@ -70,3 +78,5 @@ void qc_reference_run(qc_worker *worker) {
     qc_access_fence(worker->plan->output_hints, QC_HERE);
     qc_lap(worker, reduce_ns);
 }
+
+const qc_custom_algorithm qc_reference = {run, tune, check_room};

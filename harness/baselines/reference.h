@@ -2,18 +2,21 @@
  * then sums each chunk in an fp32 buffer and casts it.
  *
  * Calls use the two halves of the rank's buffer in turn. Two are enough because a rank's workers
- * join between calls, and because even an empty call shakes hands. */
-#ifndef QC_COLLECTIVE_REFERENCE_H
-#define QC_COLLECTIVE_REFERENCE_H
+ * join between calls, and because even an empty call shakes hands. The chunk and the
+ * workers are those of the call, by default 1024 and all. */
+#ifndef HARNESS_BASELINES_REFERENCE_H
+#define HARNESS_BASELINES_REFERENCE_H
 
-#include "collective/transport.h"
+#include "collective/algorithm.h"
 
-/* The buffer_bytes that the call needs. Its fp32 sums need a slot. */
+/* The buffer_bytes that the call needs. */
 size_t qc_reference_buffer_bytes(const qc_plan *plan);
 
-qc_status qc_reference_check(const qc_comm *comm, const qc_plan *plan);
+/* The slot that it needs, for its fp32 sums. */
+static inline size_t qc_reference_slot_bytes(size_t chunk_elements) {
+    return chunk_elements * sizeof(float);
+}
 
-/* One worker's share of the planned call. */
-void qc_reference_run(qc_worker *worker);
+extern const qc_custom_algorithm qc_reference;
 
 #endif

@@ -1,3 +1,2 @@
-qcoll_part_headers(lab collective)
-add_library(qcoll_lab INTERFACE)
-target_link_libraries(qcoll_lab INTERFACE qcoll_headers_lab)
+qcoll_lab_part(lab SOURCES chunk_rules.c lab.c USES collective LINKS qcoll_baselines)
+set_property(GLOBAL APPEND PROPERTY qcoll_protocol_sources ${CMAKE_CURRENT_SOURCE_DIR}/lab.c)

@@ -1,12 +1,12 @@
-#include "collective/lab.h"
+#include "lab/lab.h"
 
-#include "collective/reference.h"
+#include "baselines/reference.h"
+#include "collective/comm.h"
 
 void qc_comm_set_variant(qc_comm *comm, qc_variant variant) {
-    if (!variant.kernels) variant.kernels = comm->kernels;
-    if (variant.protocol != comm->variant.protocol)
-        comm->plans[QC_ALL_REDUCE].valid = comm->plans[QC_REDUCE_SCATTER].valid = false;
-    comm->variant = variant;
+    const bool is_reference = variant.protocol == QC_PROTOCOL_REFERENCE;
+    qc_comm_override(
+        comm, (qc_overrides){is_reference ? &qc_reference : NULL, variant.kernels, variant.phases});
 }
 
 static double imbalance_of(const qc_plan *plan) {
@@ -18,12 +18,12 @@ static double imbalance_of(const qc_plan *plan) {
            (double)elements;
 }
 
-static size_t wire_bytes_of(const qc_comm *comm, const qc_plan *plan) {
+static size_t wire_bytes_of(const qc_comm *comm, qc_op op, const qc_plan *plan) {
     size_t bytes = 0;
     for (size_t chunk = 0; comm->link && chunk < plan->partition.chunks; chunk++) {
         const size_t longest = qc_chunk_elements(&plan->partition, 0, chunk).count;
         bytes += sizeof(qc_envelope) + qc_part_bytes(&plan->sent, longest);
-        if (plan->tuning.algorithm != QC_ALGORITHM_TWO_SHOT) continue;
+        if (!qc_relays_sums(plan->tuning.algorithm, op, comm->ranks)) continue;
         const size_t sums = qc_chunk_elements(&plan->partition, comm->rank, chunk).count;
         bytes += sizeof(qc_envelope) + sums * qc_float_bytes(plan->call.output_type);
     }
@@ -40,31 +40,39 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
         .from_profile = plan->from_profile,
         .zero_copy = plan->zero_copy,
         .imbalance = imbalance_of(plan),
-        .wire_bytes = wire_bytes_of(comm, plan),
+        .wire_bytes = wire_bytes_of(comm, op, plan),
     };
     return QC_OK;
+}
+
+/* The largest slot that the call needs with any algorithm that it may get. */
+static size_t slot_bytes_of(qc_plan *plan, qc_op op, int ranks, size_t chunk) {
+    const qc_call *call = &plan->call;
+    const size_t slice = qc_round_up(qc_divide_up(call->elements, (size_t)ranks), plan->sent.group);
+    const qc_algorithm asked =
+        qc_algorithm_runs(call->algorithm, op, ranks) ? call->algorithm : QC_ALGORITHM_ONE_SHOT;
+    size_t bytes = 0;
+    for (int each = 0; each < QC_ALGORITHM_COUNT; each++) {
+        if (call->algorithm ? each != (int)asked : !qc_algorithm_runs(each, op, ranks)) continue;
+        plan->slices = qc_slices(each, op, ranks);
+        const size_t elements = qc_min(chunk, plan->slices > 1 ? slice : call->elements);
+        bytes = qc_max(bytes, qc_algorithm_codes[each]->slot_bytes(plan, elements));
+    }
+    return bytes;
 }
 
 qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op op,
                           const qc_call *call) {
     if (!options->window_bytes) options->window_bytes = QC_DEFAULT_WINDOW_BYTES;
-    if (op == QC_BARRIER) return QC_OK;
+    if (!qc_ops[op].has_data) return QC_OK;
     qc_plan plan;
     const qc_status status = qc_plan_types(&plan, op, call, options->ranks);
     if (status) return status;
 
-    const size_t group = plan.sent.group;
-    const size_t chunk = qc_round_up(qc_max(call->chunk_elements, 1), group);
-    const size_t whole = qc_min(chunk, call->elements);
-    const size_t sliced =
-        qc_min(chunk, qc_round_up(qc_divide_up(call->elements, (size_t)options->ranks), group));
-    const bool may_slice = op == QC_REDUCE_SCATTER ||
-                           (op == QC_ALL_REDUCE && call->algorithm != QC_ALGORITHM_ONE_SHOT);
-    const bool may_not_slice = !may_slice || (op == QC_ALL_REDUCE && !call->algorithm);
-    size_t slot_bytes = qc_max(may_slice ? qc_plan_slot_bytes(&plan, options->ranks, sliced) : 0,
-                               may_not_slice ? qc_plan_slot_bytes(&plan, 1, whole) : 0);
-    if (protocol == QC_PROTOCOL_REFERENCE && op != QC_ALL_GATHER) {
-        slot_bytes = whole * sizeof(float);
+    const size_t chunk = qc_round_up(qc_max(call->chunk_elements, 1), plan.sent.group);
+    size_t slot_bytes = slot_bytes_of(&plan, op, options->ranks, chunk);
+    if (protocol == QC_PROTOCOL_REFERENCE && plan.op.sums) {
+        slot_bytes = qc_reference_slot_bytes(qc_min(chunk, call->elements));
         options->buffer_bytes = qc_max(options->buffer_bytes, qc_reference_buffer_bytes(&plan));
     }
     options->window_bytes =
@@ -76,10 +84,6 @@ qc_region qc_comm_window(const qc_comm *comm, int rank) {
     const int local = qc_local_rank(comm, rank);
     if (local < 0) return (qc_region){0};
     return (qc_region){qc_window(&comm->windows, local), comm->windows.used_bytes};
-}
-
-qc_caches qc_comm_caches(const qc_comm *comm) {
-    return (qc_caches){comm->caches.l2_bytes, comm->caches.l3_bytes * (size_t)comm->l3_count};
 }
 
 bool qc_comm_memory_bound(const qc_comm *comm) {

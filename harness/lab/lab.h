@@ -1,37 +1,24 @@
-/* What the harness, the checker and the tests need beyond the public API. */
-#ifndef QC_COLLECTIVE_LAB_H
-#define QC_COLLECTIVE_LAB_H
+/* What the lab needs of a communicator beyond the public API. */
+#ifndef HARNESS_LAB_LAB_H
+#define HARNESS_LAB_LAB_H
 
-#include "simd/kernels.h"
-#include "tuning/rule.h"
+#include "collective/call.h"
 
 typedef enum qc_protocol {
-    QC_PROTOCOL_RING,
-    /* The baseline: copy everything, shake hands once, reduce. For all-reduce and reduce-scatter.
-     * It keeps its two buffers in qc_comm_buffer(), and takes its chunk and workers from the call,
-     * by default 1024 and all. */
-    QC_PROTOCOL_REFERENCE,
+    QC_PROTOCOL_LIBRARY,
+    QC_PROTOCOL_REFERENCE, /* baselines/reference.h, for the ops that sum */
+    QC_PROTOCOL_RING = QC_PROTOCOL_LIBRARY,
 } qc_protocol;
-
-/* Worker 0's time in the calls so far. */
-typedef struct qc_phases {
-    uint64_t copy_ns; /* staging, quantizing and gathering */
-    uint64_t wait_ns;
-    uint64_t reduce_ns;
-} qc_phases;
 
 /* All zero is what the public API runs. */
 typedef struct qc_variant {
     qc_protocol protocol;
-    const qc_kernels *kernels; /* in place of the group's */
+    const qc_kernels *kernels; /* in place of the communicator's */
     qc_phases *phases;
 } qc_variant;
 
 /* Applies to this rank's later calls. */
 void qc_comm_set_variant(qc_comm *comm, qc_variant variant);
-
-/* The public collectives, by op. A barrier ignores `call`. */
-qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call);
 
 typedef struct qc_resolved {
     qc_tuning tuning; /* no field is zero */
@@ -58,14 +45,14 @@ typedef struct qc_region {
 /* A rank's shared memory as this rank maps it; empty if that rank is on another host. */
 qc_region qc_comm_window(const qc_comm *comm, int rank);
 
-/* One core's L2, and all the L3 that the group has on this host. */
-qc_caches qc_comm_caches(const qc_comm *comm);
-
 /* False if memory_nodes was given and could not be applied. */
 bool qc_comm_memory_bound(const qc_comm *comm);
 
-/* Runs a task on each of the rank's workers, for example to touch pages or to ask where they are.
- */
+/* Runs a task on each of the rank's workers, to touch pages, say, or to ask where they are. */
 void qc_comm_on_workers(qc_comm *comm, qc_task_fn *task, void *argument);
+
+/* What --chunk upstream and --chunk dynamic give, for the elements of one slice. */
+size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type);
+size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type);
 
 #endif

@@ -1,6 +1,5 @@
 /* The way into a collective: check, plan, and start the workers. */
-#include "collective/reference.h"
-#include "collective/stream.h"
+#include "collective/transport.h"
 #include "transport/health.h"
 
 static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
@@ -9,10 +8,9 @@ static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes
 }
 
 static bool is_in_place(const qc_plan *plan, int rank) {
-    uintptr_t input = (uintptr_t)plan->call.input, output = (uintptr_t)plan->call.output;
-    if (plan->op == QC_REDUCE_SCATTER) input += (size_t)rank * plan->output_bytes;
-    if (plan->op == QC_ALL_GATHER) output += (size_t)rank * plan->input_bytes;
-    return input == output && plan->call.input_type == plan->call.output_type;
+    return (uintptr_t)plan->call.input - qc_in_place_input_offset(plan, rank) ==
+               (uintptr_t)plan->call.output - qc_in_place_output_offset(plan, rank) &&
+           plan->call.input_type == plan->call.output_type;
 }
 
 static qc_status check_buffers(const qc_plan *plan, int rank) {
@@ -31,18 +29,12 @@ static qc_status check_buffers(const qc_plan *plan, int rank) {
 
 static void run_worker(void *argument, int index) {
     qc_comm *comm = argument;
-    qc_worker worker = {comm, comm->plan, comm->variant.kernels, .index = index};
-    if (comm->variant.phases && index == 0) {
-        worker.phases = comm->variant.phases;
+    qc_worker worker = {comm, comm->plan, comm->overrides.kernels, .index = index};
+    if (comm->overrides.phases && index == 0) {
+        worker.phases = comm->overrides.phases;
         worker.lap_ns = qc_now_ns();
     }
-    const qc_plan *plan = comm->plan;
-    if (plan->envelope.signature.protocol == QC_PROTOCOL_REFERENCE)
-        qc_reference_run(&worker);
-    else if (comm->ranks == 1 && !plan->quantizes && plan->op != QC_ALL_GATHER)
-        qc_stream_alone(&worker);
-    else
-        qc_stream_run(&worker);
+    worker.plan->run(&worker);
 }
 
 qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {
@@ -57,7 +49,7 @@ qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {
         run_worker(comm, 0);
     else
         comm->parallel(comm->parallel_context, workers, run_worker, comm);
-    comm->reference_calls += comm->plan->envelope.signature.protocol == QC_PROTOCOL_REFERENCE;
+    comm->custom_calls += comm->plan->envelope.signature.is_custom;
     return qc_health_is_good(&comm->windows) ? QC_OK : qc_health_failure(&comm->windows);
 }
 

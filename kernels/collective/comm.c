@@ -12,15 +12,15 @@ const char *qc_version(void) {
 
 /* What can fail without troubling the other ranks. */
 static qc_status prepare(qc_comm *comm, const qc_comm_options *options) {
-    comm->kernels = comm->variant.kernels = qc_kernels_for(options->isa);
+    comm->kernels = comm->overrides.kernels = qc_kernels_for(options->isa);
     if (!comm->kernels)
         return qc_fail(QC_ERROR_UNSUPPORTED, "this CPU lacks %s", qc_isa_names[options->isa]);
 
-    const size_t lane_bytes = (size_t)options->workers * sizeof(qc_lane);
-    comm->lanes = aligned_alloc(alignof(qc_lane), lane_bytes);
+    const size_t counts_bytes = (size_t)options->workers * sizeof(qc_message_counts);
+    comm->counts = aligned_alloc(alignof(qc_message_counts), counts_bytes);
     comm->placement = strdup(options->placement);
-    if (!comm->lanes || !comm->placement) return qc_fail_errno("allocate the group");
-    memset(comm->lanes, 0, lane_bytes);
+    if (!comm->counts || !comm->placement) return qc_fail_errno("allocate the group");
+    memset(comm->counts, 0, counts_bytes);
 
     comm->rank = comm->link ? comm->link->rank : options->rank;
     comm->ranks = comm->link ? comm->link->ranks : options->ranks;
@@ -106,8 +106,19 @@ void qc_comm_destroy(qc_comm *comm) {
     if (comm->windows.ranks) qc_windows_close(&comm->windows);
     free(comm->profile);
     free(comm->placement);
-    free(comm->lanes);
+    free(comm->counts);
     free(comm);
+}
+
+void qc_comm_override(qc_comm *comm, qc_overrides overrides) {
+    if (!overrides.kernels) overrides.kernels = comm->kernels;
+    for (int op = 0; overrides.algorithm != comm->overrides.algorithm && op < QC_OP_COUNT; op++)
+        comm->plans[op].valid = false;
+    comm->overrides = overrides;
+}
+
+qc_caches qc_comm_caches(const qc_comm *comm) {
+    return (qc_caches){comm->caches.l2_bytes, comm->caches.l3_bytes * (size_t)comm->l3_count};
 }
 
 const char *qc_comm_warnings(const qc_comm *comm) {

@@ -1,4 +1,4 @@
-/* One rank's handle on a group. */
+/* One rank's handle on a communicator. */
 #ifndef QC_COLLECTIVE_COMM_H
 #define QC_COLLECTIVE_COMM_H
 
@@ -9,26 +9,26 @@
 #include "transport/window.h"
 #include "tuning/profile.h"
 
-/* A worker's place in its series of messages. */
-typedef struct qc_lane {
+/* How many messages a worker has published and released. They wrap around. */
+typedef struct qc_message_counts {
     alignas(QC_LINE_PAIR) uint32_t published;
     uint32_t released;
-} qc_lane;
+} qc_message_counts;
 
 struct qc_comm {
-    int rank; /* these two are of the whole group, those of `windows` of this host */
+    int rank; /* these two are of all hosts, those of `windows` of this host */
     int ranks;
     qc_windows windows;
-    qc_link *link; /* NULL on one host */
-    qc_lane *lanes;
+    qc_link *link;             /* NULL on one host */
+    qc_message_counts *counts; /* by worker */
 
     qc_parallel_fn *parallel;
     void *parallel_context;
     qc_pool *pool;
 
     const qc_kernels *kernels;
-    qc_variant variant; /* its kernels are never NULL */
-    uint32_t reference_calls;
+    qc_overrides overrides; /* its kernels are never NULL */
+    uint32_t custom_calls;  /* that overrides.algorithm has made */
 
     /* What `auto` goes by. These two are rank 0's, so that all ranks choose alike. */
     qc_profile *profile;
@@ -36,8 +36,8 @@ struct qc_comm {
     int l3_count; /* how many L3 caches the threads of this host run on */
     char *placement;
 
-    qc_plan *plan;                 /* of the current call */
-    qc_plan plans[QC_BARRIER + 1]; /* of the last call of each op */
+    qc_plan *plan;              /* of the current call */
+    qc_plan plans[QC_OP_COUNT]; /* of the last call of each op */
     qc_warnings warnings;
 };
 

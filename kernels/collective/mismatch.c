@@ -7,7 +7,7 @@
 #include "platform/error.h"
 #include "tuning/tuning.h"
 
-enum { TERM_COUNT = 11 };
+enum { TERM_COUNT = 10 };
 
 typedef struct term {
     const char *name;
@@ -27,8 +27,8 @@ static term word(const char *name, const char *value) {
 }
 
 /* Causes come before what follows from them: another size, say, also gives another chunk. */
-static void spell(const qc_signature *call, term *terms) {
-    const term spelt[TERM_COUNT] = {
+static void list_terms(const qc_signature *call, term *terms) {
+    const term listed[TERM_COUNT] = {
         word("the op", qc_op_names[call->op]),
         number("the size", call->elements),
         word("the format", qc_encodings[call->sent].name),
@@ -36,19 +36,18 @@ static void spell(const qc_signature *call, term *terms) {
         word("the input type", qc_type_names[call->input_type]),
         word("the format's mx rule", qc_mx_rule_names[call->mx_rule]),
         word("the output type", qc_type_names[call->output_type]),
-        word("the protocol", call->protocol ? "reference" : "ring"),
-        word("the algorithm", qc_algorithm_names[call->algorithm]),
+        word("the algorithm", call->is_custom ? "custom" : qc_algorithm_names[call->algorithm]),
         number("the active workers", call->active_workers),
         number("the chunk", call->chunk_elements),
     };
-    memcpy(terms, spelt, sizeof spelt);
+    memcpy(terms, listed, sizeof listed);
 }
 
 qc_status qc_fail_mismatch(int rank, const qc_signature *own, int peer,
                            const qc_signature *theirs) {
     term ours[TERM_COUNT], others[TERM_COUNT];
-    spell(own, ours);
-    spell(theirs, others);
+    list_terms(own, ours);
+    list_terms(theirs, others);
     int i = 0;
     while (i < TERM_COUNT - 1 && !strcmp(ours[i].value, others[i].value))
         i++;

@@ -1,8 +1,4 @@
-#include "collective/stream.h"
-
-#include "collective/stage.h"
-
-typedef bool step_fn(qc_worker *worker, size_t chunk);
+#include "collective/pipeline.h"
 
 /* All parts of a message are laid out for the longest, which is that of the first slice. */
 typedef struct message_shape {
@@ -18,6 +14,18 @@ static message_shape shape_of(const qc_plan *plan, size_t chunk) {
                            plan->slices > 1 ? qc_whole_lines(part_bytes) : 0};
 }
 
+size_t qc_offer_bytes(const qc_plan *plan, size_t elements) {
+    return (size_t)plan->slices * qc_whole_lines(qc_part_bytes(&plan->sent, elements));
+}
+
+size_t qc_longest_offer(const qc_plan *plan, size_t slot_bytes) {
+    const qc_coding *sent = &plan->sent;
+    const size_t part_room = slot_bytes / (size_t)plan->slices, padding = 2 * QC_CACHE_LINE - 2;
+    const size_t group_bytes = qc_data_bytes(sent->encoding, sent->group) +
+                               qc_scale_bytes(sent->encoding, sent->group, sent->group);
+    return (part_room - qc_min(part_room, padding)) / group_bytes * sent->group;
+}
+
 static bool needs_staging(const qc_worker *worker, int slice) {
     const qc_plan *plan = worker->plan;
     const bool peers_read =
@@ -25,8 +33,7 @@ static bool needs_staging(const qc_worker *worker, int slice) {
     return plan->quantizes || (peers_read && !plan->zero_copy);
 }
 
-/* Publishes this chunk of every slice of the input. */
-static bool offer(qc_worker *worker, size_t chunk) {
+bool qc_offer(qc_worker *worker, size_t chunk) {
     const qc_plan *plan = worker->plan;
     const message_shape shape = shape_of(plan, chunk);
     uint8_t *part = qc_claim(worker);
@@ -45,8 +52,7 @@ static bool offer(qc_worker *worker, size_t chunk) {
     return sent;
 }
 
-/* Finds what every rank offered of this rank's slice. Returns their number, or 0 on failure. */
-static int await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_source *sources) {
+int qc_await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_source *sources) {
     const qc_comm *comm = worker->comm;
     const qc_plan *plan = worker->plan;
     const message_shape shape = shape_of(plan, chunk);
@@ -74,120 +80,15 @@ static int await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_so
     return rank;
 }
 
-static qc_span own_elements(const qc_worker *worker, size_t chunk) {
-    return qc_chunk_elements(&worker->plan->partition, qc_own_slice(worker), chunk);
-}
-
-static bool sum_into(qc_worker *worker, size_t chunk, void *sums, unsigned hints) {
+bool qc_sum_offers(qc_worker *worker, size_t chunk, void *sums, unsigned hints) {
     const qc_plan *plan = worker->plan;
-    const qc_span elements = own_elements(worker, chunk);
+    const qc_span elements = qc_own_elements(worker, chunk);
     qc_source sources[QC_MAX_RANKS];
-    const int ranks = await_offers(worker, chunk, elements, sources);
+    const int ranks = qc_await_offers(worker, chunk, elements, sources);
     if (!ranks) return false;
     qc_access_reduce(worker->kernels, &plan->sent, sums, plan->call.output_type, sources, ranks,
                      elements.count, hints, QC_HERE);
     qc_release(worker);
     qc_lap(worker, reduce_ns);
     return true;
-}
-
-static bool sum_to_output(qc_worker *worker, size_t chunk) {
-    return sum_into(worker, chunk, qc_output_at(worker, own_elements(worker, chunk).first),
-                    worker->plan->output_hints);
-}
-
-static bool sum_and_relay(qc_worker *worker, size_t chunk) {
-    const qc_plan *plan = worker->plan;
-    if (!sum_into(worker, chunk, qc_claim(worker), plan->relay_hints)) return false;
-    qc_access_fence(plan->relay_hints, QC_HERE);
-    return qc_publish(
-        worker, own_elements(worker, chunk).count * qc_float_bytes(plan->call.output_type), 0);
-}
-
-static void copy_to_output(const qc_worker *worker, qc_span elements, const void *from) {
-    const qc_plan *plan = worker->plan;
-    uint8_t *to = qc_output_at(worker, elements.first);
-    if (to != from)
-        qc_access_copy(worker->kernels, to, from,
-                       elements.count * qc_float_bytes(plan->call.output_type), plan->output_hints,
-                       QC_HERE);
-}
-
-static bool gather_sums(qc_worker *worker, size_t chunk) {
-    qc_inbox sums;
-    qc_note_chunk(chunk);
-    if (!qc_await(worker, 0, &sums)) return false;
-    for (int rank = 0; rank < worker->comm->ranks; rank++)
-        copy_to_output(worker, qc_chunk_elements(&worker->plan->partition, rank, chunk),
-                       sums.parts[rank]);
-    qc_release(worker);
-    qc_lap(worker, copy_ns);
-    return true;
-}
-
-static bool gather_inputs(qc_worker *worker, size_t chunk) {
-    qc_span elements = own_elements(worker, chunk);
-    qc_source sources[QC_MAX_RANKS];
-    const int ranks = await_offers(worker, chunk, elements, sources);
-    if (!ranks) return false;
-    for (int rank = 0; rank < ranks; rank++) {
-        copy_to_output(worker, elements, sources[rank].data);
-        elements.first += worker->plan->call.elements;
-    }
-    qc_release(worker);
-    qc_lap(worker, copy_ns);
-    return true;
-}
-
-/* Keeps QC_IN_FLIGHT chunks under way. Each is offered, perhaps relayed, and finished. */
-static inline bool pipeline(qc_worker *worker, qc_span chunks, step_fn *relay, step_fn *finish) {
-    const size_t end = chunks.first + chunks.count;
-    for (size_t chunk = chunks.first; chunk < qc_min(chunks.first + QC_IN_FLIGHT, end); chunk++)
-        if (!offer(worker, chunk)) return false;
-
-    for (size_t batch = chunks.first; batch < end; batch += QC_IN_FLIGHT) {
-        const size_t batch_end = qc_min(batch + QC_IN_FLIGHT, end);
-        for (size_t chunk = batch; relay && chunk < batch_end; chunk++)
-            if (!relay(worker, chunk)) return false;
-        for (size_t chunk = batch; chunk < batch_end; chunk++) {
-            if (!finish(worker, chunk)) return false;
-            if (chunk + QC_IN_FLIGHT < end && !offer(worker, chunk + QC_IN_FLIGHT)) return false;
-        }
-    }
-    return true;
-}
-
-void qc_stream_run(qc_worker *worker) {
-    const qc_plan *plan = worker->plan;
-    const qc_span chunks = qc_own_chunks(worker);
-    const bool two_shot = plan->tuning.algorithm == QC_ALGORITHM_TWO_SHOT;
-    const bool done = two_shot ? pipeline(worker, chunks, sum_and_relay, gather_sums)
-                      : plan->op == QC_ALL_GATHER ? pipeline(worker, chunks, NULL, gather_inputs)
-                                                  : pipeline(worker, chunks, NULL, sum_to_output);
-    qc_access_fence(plan->output_hints, QC_HERE);
-    if (!done) return;
-
-    /* An empty call must still meet its peers and be compared with theirs. And a caller may rewrite
-     * its buffer on return, so peers must have read it. In two-shot, a peer sends its sums only
-     * after reading the inputs, so no extra handshake is needed. */
-    const bool shakes_hands = !chunks.count || (worker->reads_buffers && !two_shot);
-    if (shakes_hands && !qc_handshake(worker)) return;
-    if (worker->reads_buffers) qc_confirm_reads(worker);
-}
-
-void qc_stream_alone(qc_worker *worker) {
-    const qc_plan *plan = worker->plan;
-    const qc_span chunks = qc_own_chunks(worker);
-    const size_t chunk_elements = plan->partition.chunk_elements, elements = plan->call.elements;
-    const size_t first = chunks.first * chunk_elements;
-    if (first >= elements) return;
-    const qc_source input = qc_input_from(plan, first);
-    uint8_t *output = plan->call.output;
-    qc_note_chunk(chunks.first);
-    qc_access_reduce(
-        worker->kernels, &plan->sent, output + first * qc_float_bytes(plan->call.output_type),
-        plan->call.output_type, &input, 1, qc_min(chunks.count * chunk_elements, elements - first),
-        plan->output_hints, QC_HERE);
-    qc_access_fence(plan->output_hints, QC_HERE);
-    qc_lap(worker, reduce_ns);
 }

@@ -1,14 +1,66 @@
-/* qcoll's own protocol: chunks stream through a short ring, so that a peer reads them while they
- * are still in a cache, and a rank reads its own part straight from the input. */
-#ifndef QC_COLLECTIVE_STREAM_H
-#define QC_COLLECTIVE_STREAM_H
+/* The steps that the algorithms share. Each rank offers its input to the others a chunk at a time,
+ * through a short ring of slots, so that they read it while it is still in a cache. A rank reads
+ * its own part straight from the input. */
+#ifndef QC_COLLECTIVE_PIPELINE_H
+#define QC_COLLECTIVE_PIPELINE_H
 
-#include "collective/transport.h"
+#include "collective/stage.h"
 
-/* One worker's share of the planned call. */
-void qc_stream_run(qc_worker *worker);
+/* False if the communicator broke. */
+typedef bool qc_step_fn(qc_worker *worker, size_t chunk);
 
-/* The same for a rank with no peer and nothing to quantize, which needs no message. */
-void qc_stream_alone(qc_worker *worker);
+/* Publishes this chunk of every slice of the input. */
+qc_step_fn qc_offer;
+
+/* As slot_bytes and longest_chunk in qc_algorithm_code, for an offer. */
+size_t qc_offer_bytes(const qc_plan *plan, size_t elements);
+size_t qc_longest_offer(const qc_plan *plan, size_t slot_bytes);
+
+/* Finds what every rank offered of this rank's slice. Returns their number, or 0 on failure. */
+int qc_await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_source *sources);
+
+/* Awaits, sums and releases them. */
+bool qc_sum_offers(qc_worker *worker, size_t chunk, void *sums, unsigned hints);
+
+static inline qc_span qc_own_elements(const qc_worker *worker, size_t chunk) {
+    return qc_chunk_elements(&worker->plan->partition, qc_own_slice(worker), chunk);
+}
+
+static inline void qc_copy_to_output(const qc_worker *worker, qc_span elements, const void *from) {
+    const qc_plan *plan = worker->plan;
+    uint8_t *to = qc_output_at(worker, elements.first);
+    if (to != from)
+        qc_access_copy(worker->kernels, to, from,
+                       elements.count * qc_float_bytes(plan->call.output_type), plan->output_hints,
+                       QC_HERE);
+}
+
+/* Keeps QC_IN_FLIGHT chunks under way. Each is offered, perhaps relayed, and finished. */
+static inline bool qc_pipeline(qc_worker *worker, qc_span chunks, qc_step_fn *relay,
+                               qc_step_fn *finish) {
+    const size_t end = chunks.first + chunks.count;
+    for (size_t chunk = chunks.first; chunk < qc_min(chunks.first + QC_IN_FLIGHT, end); chunk++)
+        if (!qc_offer(worker, chunk)) return false;
+
+    for (size_t batch = chunks.first; batch < end; batch += QC_IN_FLIGHT) {
+        const size_t batch_end = qc_min(batch + QC_IN_FLIGHT, end);
+        for (size_t chunk = batch; relay && chunk < batch_end; chunk++)
+            if (!relay(worker, chunk)) return false;
+        for (size_t chunk = batch; chunk < batch_end; chunk++) {
+            if (!finish(worker, chunk)) return false;
+            if (chunk + QC_IN_FLIGHT < end && !qc_offer(worker, chunk + QC_IN_FLIGHT)) return false;
+        }
+    }
+    return true;
+}
+
+/* Ends a call whose chunks are done. One without chunks must still meet its peers, to be compared
+ * with theirs. And a caller may rewrite its buffer on return, so it takes a handshake unless
+ * `inputs_are_read`: the messages so far show that every peer has read this rank's input. */
+static inline void qc_end_call(qc_worker *worker, qc_span chunks, bool inputs_are_read) {
+    const bool shakes_hands = !chunks.count || (worker->reads_buffers && !inputs_are_read);
+    if (shakes_hands && !qc_handshake(worker)) return;
+    if (worker->reads_buffers) qc_confirm_reads(worker);
+}
 
 #endif

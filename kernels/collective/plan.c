@@ -2,18 +2,19 @@
 
 #include <string.h>
 
+#include "collective/algorithm.h"
 #include "collective/comm.h"
-#include "collective/reference.h"
 
 #define MAX_ELEMENTS ((size_t)1 << 48)
 
-enum { REFERENCE_CHUNK = 1024 };
+#define CODE(value, name, code, ...) [value] = &(code),
+const qc_algorithm_code *const qc_algorithm_codes[QC_ALGORITHM_COUNT] = {QC_ALGORITHMS(CODE)};
 
-static qc_status check_types(qc_op op, const qc_call *call) {
+static qc_status check_types(const qc_op_info *op, const qc_call *call) {
     if (!qc_is_float(call->output_type))
         return qc_fail(QC_ERROR_ARGUMENT, "output_type must be fp32, fp16 or bf16");
-    if (op == QC_ALL_GATHER && (call->input_type != call->output_type || call->format.codes))
-        return qc_fail(QC_ERROR_ARGUMENT, "all-gather takes one float type and no format");
+    if (op->has_data && !op->sums && (call->input_type != call->output_type || call->format.codes))
+        return qc_fail(QC_ERROR_ARGUMENT, "%s takes one float type and no format", op->name);
     if (call->format.codes && qc_format_fault(call->format))
         return qc_fail(QC_ERROR_ARGUMENT, "%s", qc_format_fault(call->format));
     if (!qc_is_float(call->input_type) &&
@@ -22,13 +23,13 @@ static qc_status check_types(qc_op op, const qc_call *call) {
     return QC_OK;
 }
 
-static qc_status check_sizes(qc_op op, const qc_call *call, int ranks) {
+static qc_status check_sizes(const qc_op_info *op, const qc_call *call, int ranks) {
     if (call->elements > MAX_ELEMENTS || call->chunk_elements > MAX_ELEMENTS)
         return qc_fail(QC_ERROR_ARGUMENT, "elements and chunk_elements must be at most 2^48");
-    if ((unsigned)call->algorithm > QC_ALGORITHM_TWO_SHOT ||
+    if ((unsigned)call->algorithm >= QC_ALGORITHM_COUNT ||
         (unsigned)call->store > QC_STORE_STREAM_ALL)
         return qc_fail(QC_ERROR_ARGUMENT, "unknown algorithm or kind of store");
-    if (op != QC_REDUCE_SCATTER || ranks == 1) return QC_OK;
+    if (!op->scatters || ranks == 1) return QC_OK;
 
     const size_t unit = call->format.codes ? qc_format_group(call->format) : 1;
     if (call->elements % ((size_t)ranks * unit) == 0) return QC_OK;
@@ -37,9 +38,10 @@ static qc_status check_sizes(qc_op op, const qc_call *call, int ranks) {
 }
 
 qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks) {
-    if (check_types(op, call) || check_sizes(op, call, ranks)) return QC_ERROR_ARGUMENT;
+    if (check_types(&qc_ops[op], call) || check_sizes(&qc_ops[op], call, ranks))
+        return QC_ERROR_ARGUMENT;
 
-    *plan = (qc_plan){.op = op, .call = *call};
+    *plan = (qc_plan){.op = qc_ops[op], .call = *call};
     plan->sent = (qc_coding){(qc_encoding)call->input_type, QC_MIN_GROUP, QC_MX_CEIL};
     if (call->format.codes) {
         plan->quantizes = qc_is_float(call->input_type);
@@ -52,35 +54,13 @@ qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks)
     plan->input_bytes = qc_data_bytes(held, call->elements);
     plan->scales_bytes = qc_scale_bytes(held, plan->sent.group, call->elements);
     plan->output_bytes = call->elements * qc_float_bytes(call->output_type);
-    if (op == QC_REDUCE_SCATTER) plan->output_bytes /= (size_t)ranks;
-    if (op == QC_ALL_GATHER) plan->output_bytes *= (size_t)ranks;
+    if (plan->op.scatters) plan->output_bytes /= (size_t)ranks;
+    if (plan->op.gathers) plan->output_bytes *= (size_t)ranks;
     return QC_OK;
 }
 
-static bool relays_sums(const qc_plan *plan, int slices) {
-    return plan->op == QC_ALL_REDUCE && slices > 1;
-}
-
-size_t qc_plan_slot_bytes(const qc_plan *plan, int slices, size_t elements) {
-    const size_t sum_bytes = elements * qc_float_bytes(plan->call.output_type);
-    return qc_max((size_t)slices * qc_whole_lines(qc_part_bytes(&plan->sent, elements)),
-                  relays_sums(plan, slices) ? sum_bytes : 0);
-}
-
-/* The longest chunk of whole groups whose messages fit in this many bytes; perhaps 0. */
-static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
-    const size_t group = plan->sent.group, padding = 2 * QC_CACHE_LINE - 2;
-    const size_t part_room = bytes / (size_t)plan->slices;
-    size_t groups = (part_room - qc_min(part_room, padding)) /
-                    (qc_data_bytes(plan->sent.encoding, group) +
-                     qc_scale_bytes(plan->sent.encoding, plan->sent.group, group));
-    if (relays_sums(plan, plan->slices))
-        groups = qc_min(groups, bytes / (group * qc_float_bytes(plan->call.output_type)));
-    return groups * group;
-}
-
 static qc_tuning look_up(qc_comm *comm, qc_plan *plan, const qc_job *job) {
-    if (!comm->profile || plan->op == QC_BARRIER) return (qc_tuning){0};
+    if (!comm->profile || !plan->op.has_data) return (qc_tuning){0};
     const qc_tuning *found = qc_profile_find(comm->profile, job, plan->call.elements);
     plan->from_profile = found;
     if (found) return *found;
@@ -92,14 +72,16 @@ static qc_tuning look_up(qc_comm *comm, qc_plan *plan, const qc_job *job) {
 }
 
 static size_t choose_chunk(qc_comm *comm, const qc_plan *plan, size_t profile_chunk) {
+    const qc_algorithm_code *code = qc_algorithm_codes[plan->tuning.algorithm];
     const size_t slice_elements = qc_divide_up(plan->call.elements, (size_t)plan->slices);
-    const size_t room = longest_chunk(plan, comm->windows.slot_bytes);
+    const size_t room = code->longest_chunk(plan, comm->windows.slot_bytes);
     if (qc_min(profile_chunk, slice_elements) > room)
         qc_warn(&comm->warnings, "the profile's chunk of %zu does not fit window_bytes",
                 profile_chunk);
 
-    const size_t wanted =
-        profile_chunk ? profile_chunk : longest_chunk(plan, qc_auto_message_bytes(&comm->caches));
+    const size_t wanted = profile_chunk
+                              ? profile_chunk
+                              : code->longest_chunk(plan, qc_auto_message_bytes(&comm->caches));
     const size_t group = plan->sent.group;
     const size_t unit = room >= QC_AUTO_CHUNK_UNIT ? qc_max(group, QC_AUTO_CHUNK_UNIT) : group;
     return qc_balanced_chunk(slice_elements, plan->tuning.active_workers, unit,
@@ -110,19 +92,21 @@ static int first_set(int asked, int profiled, int by_rule) {
     return asked ? asked : profiled ? profiled : by_rule;
 }
 
-static void tune_ring(qc_comm *comm, qc_plan *plan) {
+static void tune(qc_comm *comm, qc_op op, qc_plan *plan) {
     const qc_call *call = &plan->call;
-    const qc_job job = {plan->op, comm->ranks, comm->windows.workers, plan->sent.encoding,
+    const qc_job job = {op, comm->ranks, comm->windows.workers, plan->sent.encoding,
                         call->input_type};
     const qc_tuning profiled = look_up(comm, plan, &job);
     qc_tuning *tuning = &plan->tuning;
 
-    tuning->algorithm = QC_ALGORITHM_ONE_SHOT;
-    if (plan->op == QC_ALL_REDUCE && comm->ranks > 1)
-        tuning->algorithm = first_set(
-            call->algorithm, profiled.algorithm,
-            qc_auto_algorithm(&comm->caches, &job, call->elements, call->output_type, comm->link));
-    if (tuning->algorithm == QC_ALGORITHM_TWO_SHOT) plan->slices = comm->ranks;
+    tuning->algorithm = first_set(
+        call->algorithm, profiled.algorithm,
+        qc_auto_algorithm(&comm->caches, &job, call->elements, call->output_type, comm->link));
+    if (!qc_algorithm_runs(tuning->algorithm, op, comm->ranks))
+        tuning->algorithm = QC_ALGORITHM_ONE_SHOT;
+    plan->slices = qc_slices(tuning->algorithm, op, comm->ranks);
+    const bool is_alone = comm->ranks == 1 && !plan->quantizes && !plan->op.gathers;
+    plan->run = is_alone ? qc_run_alone : qc_algorithm_codes[tuning->algorithm]->run;
 
     tuning->store = first_set(call->store, profiled.store, QC_STORE_AUTO);
     tuning->active_workers = first_set(call->active_workers, profiled.active_workers,
@@ -146,25 +130,25 @@ static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     plan->output_hints = from_peers | qc_output_hints(&caches, *store, own_bytes);
 }
 
-static void sign(qc_plan *plan, qc_protocol protocol) {
+static void sign(qc_plan *plan, qc_op op, bool is_custom) {
     plan->envelope.signature = (qc_signature){
         .elements = plan->call.elements,
         .chunk_elements = plan->tuning.chunk_elements,
         .group = (uint16_t)plan->sent.group,
         .active_workers = (uint16_t)plan->tuning.active_workers,
-        .op = (uint8_t)plan->op,
+        .op = (uint8_t)op,
         .sent = (uint8_t)plan->sent.encoding,
         .input_type = (uint8_t)plan->call.input_type,
         .output_type = (uint8_t)plan->call.output_type,
         .mx_rule = (uint8_t)plan->sent.mx_rule,
         .algorithm = (uint8_t)plan->tuning.algorithm,
-        .protocol = (uint8_t)protocol,
+        .is_custom = is_custom,
     };
 }
 
 static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
     const size_t chunk = qc_chunk_elements(&plan->partition, 0, 0).count;
-    const size_t needed = qc_plan_slot_bytes(plan, plan->slices, chunk);
+    const size_t needed = qc_algorithm_codes[plan->tuning.algorithm]->slot_bytes(plan, chunk);
     if (needed <= comm->windows.slot_bytes) return QC_OK;
     return qc_fail(QC_ERROR_ARGUMENT, "a chunk of %zu elements needs window_bytes of %zu, not %zu",
                    chunk, qc_round_up(qc_ring_bytes(needed), QC_RING_UNIT_BYTES),
@@ -181,26 +165,27 @@ __attribute__((noinline)) static qc_status make_plan(qc_comm *comm, qc_op op, co
     qc_status status = qc_plan_types(plan, op, call, comm->ranks);
     if (status) return status;
 
-    const bool reference = comm->variant.protocol == QC_PROTOCOL_REFERENCE && op < QC_ALL_GATHER;
+    const qc_custom_algorithm *custom = plan->op.sums ? comm->overrides.algorithm : NULL;
     qc_tuning *tuning = &plan->tuning;
-    plan->slices = op == QC_REDUCE_SCATTER ? comm->ranks : 1;
-    if (reference)
-        *tuning = (qc_tuning){call->chunk_elements ? call->chunk_elements : REFERENCE_CHUNK,
-                              call->active_workers ? call->active_workers : workers,
-                              QC_ALGORITHM_ONE_SHOT, call->store};
-    else
-        tune_ring(comm, plan);
+    if (custom) {
+        *tuning = custom->tune(comm, call);
+        plan->slices = qc_slices(tuning->algorithm, op, comm->ranks);
+        plan->run = custom->run;
+    } else {
+        tune(comm, op, plan);
+    }
     tuning->chunk_elements = qc_round_up(tuning->chunk_elements, plan->sent.group);
     choose_hints(comm, plan);
-    sign(plan, reference ? QC_PROTOCOL_REFERENCE : QC_PROTOCOL_RING);
+    sign(plan, op, custom);
 
-    plan->partition = qc_partition_make(call->elements, plan->slices,
-                                        op == QC_REDUCE_SCATTER ? 1 : plan->sent.group,
-                                        tuning->chunk_elements, tuning->active_workers);
+    plan->partition =
+        qc_partition_make(call->elements, plan->slices, plan->op.scatters ? 1 : plan->sent.group,
+                          tuning->chunk_elements, tuning->active_workers);
+    if (plan->op.scatters) plan->output_first = (size_t)comm->rank * plan->partition.slice_elements;
     if (plan->partition.chunks < (size_t)tuning->active_workers)
         tuning->active_workers = (int)qc_max(plan->partition.chunks, 1);
 
-    status = reference ? qc_reference_check(comm, plan) : check_room(comm, plan);
+    status = custom ? custom->check_room(comm, plan) : check_room(comm, plan);
     plan->valid = !status;
     return status;
 }
@@ -220,10 +205,10 @@ static uint64_t buffer_offset(const qc_windows *windows, const void *start, size
 
 static bool can_share_input(const qc_comm *comm, const qc_plan *plan) {
     const qc_call *call = &plan->call;
-    if (!call->elements || comm->link || plan->quantizes || plan->envelope.signature.protocol)
+    if (!call->elements || comm->link || plan->quantizes || plan->envelope.signature.is_custom)
         return false;
-    /* One-shot in place would overwrite what its peers have yet to read. */
-    return plan->op != QC_ALL_REDUCE || plan->slices > 1 || call->input != call->output;
+    /* Summing the whole input in place would overwrite what peers have yet to read. */
+    return plan->slices > 1 || plan->op.gathers || plan->op.scatters || call->input != call->output;
 }
 
 static void find_shared_input(const qc_comm *comm, qc_plan *plan) {
@@ -242,8 +227,8 @@ static void find_shared_input(const qc_comm *comm, qc_plan *plan) {
 }
 
 qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call) {
-    static const qc_call barrier = {sizeof barrier, .input_type = QC_FP32, .output_type = QC_FP32};
-    if (op == QC_BARRIER) call = &barrier;
+    static const qc_call empty = {sizeof empty, .input_type = QC_FP32, .output_type = QC_FP32};
+    if (!qc_ops[op].has_data) call = &empty;
     qc_call current;
     qc_status status = QC_OK;
     if (!call || call->struct_bytes != sizeof *call) {

@@ -2,15 +2,19 @@
 #ifndef QC_COLLECTIVE_PLAN_H
 #define QC_COLLECTIVE_PLAN_H
 
-#include "collective/lab.h"
+#include "collective/call.h"
 #include "collective/partition.h"
 #include "platform/cpu.h"
 #include "transport/access.h"
 #include "transport/message.h"
 
+/* One worker's share of the planned call. */
+typedef struct qc_worker qc_worker;
+typedef void qc_run_fn(qc_worker *worker);
+
 typedef struct qc_plan {
     bool valid;
-    qc_op op;
+    qc_op_info op;
     qc_call call;
 
     /* These follow from the call's sizes and types, and are kept while they repeat. */
@@ -20,7 +24,9 @@ typedef struct qc_plan {
     qc_partition partition;
     qc_tuning tuning;
     bool from_profile;
+    qc_run_fn *run;
     size_t input_bytes, scales_bytes, output_bytes;
+    size_t output_first;   /* the element of the result that this rank's output starts with */
     unsigned stage_hints;  /* from the input to the window */
     unsigned relay_hints;  /* from windows to the window */
     unsigned output_hints; /* from windows to the output */
@@ -33,11 +39,19 @@ typedef struct qc_plan {
 /* Checks the call and brings comm->plan up to date. */
 qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call);
 
-/* The part of that which needs neither pointers nor a group: up to `quantizes`, and the sizes. */
+/* The part of that which needs neither pointers nor a communicator: up to `quantizes`, and the
+ * sizes. */
 qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks);
 
-/* The slot that a chunk of this many elements needs. */
-size_t qc_plan_slot_bytes(const qc_plan *plan, int slices, size_t elements);
+/* In place, the smaller of the input and the output is this rank's part of the larger. These give
+ * where each starts in the memory that they share. */
+static inline size_t qc_in_place_input_offset(const qc_plan *plan, int rank) {
+    return plan->op.gathers ? (size_t)rank * plan->input_bytes : 0;
+}
+
+static inline size_t qc_in_place_output_offset(const qc_plan *plan, int rank) {
+    return plan->op.scatters ? (size_t)rank * plan->output_bytes : 0;
+}
 
 /* A part of a message is the codes of one chunk and then, from the next cache line, its scales. */
 static inline size_t qc_whole_lines(size_t bytes) {

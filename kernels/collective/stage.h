@@ -1,4 +1,4 @@
-/* Steps that both protocols take. */
+/* Where a worker's elements are, and how they get into the window. */
 #ifndef QC_COLLECTIVE_STAGE_H
 #define QC_COLLECTIVE_STAGE_H
 
@@ -29,9 +29,8 @@ static inline void qc_prefetch_source(const qc_coding *coding, qc_source source,
 /* Where the sum of an element of the tensor goes. */
 static inline uint8_t *qc_output_at(const qc_worker *worker, size_t element) {
     const qc_plan *plan = worker->plan;
-    if (plan->op == QC_REDUCE_SCATTER)
-        element -= (size_t)worker->comm->rank * plan->partition.slice_elements;
-    return (uint8_t *)plan->call.output + element * qc_float_bytes(plan->call.output_type);
+    return (uint8_t *)plan->call.output +
+           (element - plan->output_first) * qc_float_bytes(plan->call.output_type);
 }
 
 /* The slice that this rank sums. */

@@ -22,7 +22,7 @@ void qc_add_lap(qc_worker *worker, uint64_t *phase_ns) {
 uint8_t *qc_claim(const qc_worker *worker) {
     const qc_comm *comm = worker->comm;
     return qc_ring_payload(&comm->windows, comm->windows.rank, worker->index,
-                           comm->lanes[worker->index].published);
+                           comm->counts[worker->index].published);
 }
 
 /* Peers still cache the next slot's lines. Taking them back during the wait spares the next
@@ -41,10 +41,10 @@ bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride) 
     qc_comm *comm = worker->comm;
     const qc_message message = {&worker->plan->envelope, part_bytes, part_stride};
     const uint8_t *slot = qc_claim(worker);
-    const uint32_t number = comm->lanes[worker->index].published++;
+    const uint32_t number = comm->counts[worker->index].published++;
     if (comm->windows.ranks > 1) {
         qc_ring_publish(&comm->windows, worker->index, number, message.envelope);
-        if (number == comm->lanes[worker->index].released) warm_next_slot(worker, &message);
+        if (number == comm->counts[worker->index].released) warm_next_slot(worker, &message);
     }
     return !comm->link ||
            holds(worker, comm->link->publish(comm->link, worker->index, slot, &message));
@@ -81,7 +81,7 @@ static qc_status await_link(const qc_worker *worker, qc_inbox *inbox) {
 static qc_status await_all(const qc_worker *worker, size_t part_stride, qc_inbox *inbox) {
     const qc_comm *comm = worker->comm;
     const qc_envelope *own = &worker->plan->envelope;
-    const uint32_t number = comm->lanes[worker->index].released;
+    const uint32_t number = comm->counts[worker->index].released;
     qc_status status = comm->link ? await_link(worker, inbox) : QC_OK;
 
     for (int rank = 0; !status && rank < comm->ranks; rank++) {
@@ -111,7 +111,7 @@ bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox) {
 /* A window needs no word of this: the next message but one implies it. */
 void qc_release(const qc_worker *worker) {
     qc_comm *comm = worker->comm;
-    comm->lanes[worker->index].released++;
+    comm->counts[worker->index].released++;
     if (comm->link) comm->link->release(comm->link, worker->index);
 }
 

@@ -1,7 +1,7 @@
 /* What the algorithms see of the other ranks, be they behind a window or a link.
  *
- * Worker w of a rank talks only to worker w of the others: together they form a lane. Every rank
- * of a lane publishes the same series of messages, and awaits and releases everyone's in that
+ * Worker w of a rank talks only to worker w of the others. On every rank it
+ * publishes the same series of messages, and awaits and releases everyone's in that
  * order, with at most QC_IN_FLIGHT published and not released. */
 #ifndef QC_COLLECTIVE_TRANSPORT_H
 #define QC_COLLECTIVE_TRANSPORT_H
@@ -9,7 +9,7 @@
 #include "collective/comm.h"
 
 /* One worker's view of a call. */
-typedef struct qc_worker {
+struct qc_worker {
     qc_comm *comm;
     const qc_plan *plan;
     const qc_kernels *kernels;
@@ -17,12 +17,13 @@ typedef struct qc_worker {
     bool reads_buffers; /* some rank of this call has its input in qc_comm_buffer() */
     qc_phases *phases;  /* NULL unless this worker's time is being split */
     int64_t lap_ns;
-} qc_worker;
+};
 
 /* Where to write the next message. */
 uint8_t *qc_claim(const qc_worker *worker);
 
-/* Rank r is to read part_bytes at r * part_stride. These two return false if the group broke. */
+/* Rank r is to read part_bytes at r * part_stride. These two return false if the communicator
+ * broke. */
 bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride);
 
 /* This rank's part of each rank's oldest message, by rank. */

@@ -25,7 +25,7 @@ typedef struct qc_signature {
     uint8_t output_type;
     uint8_t mx_rule;
     uint8_t algorithm;
-    uint8_t protocol;
+    uint8_t is_custom; /* the algorithm is not one of the library's */
     uint8_t unused[5];
 } qc_signature;
 

@@ -6,7 +6,6 @@
 enum {
     MIN_WORKER_ELEMENTS = 16 << 10,   /* less is done sooner than a worker is started and joined */
     MIN_TWO_SHOT_ELEMENTS = 16 << 10, /* of all peers; below it the second handshake costs more */
-    REFERENCE_UNIT = 1024,
 };
 
 qc_store qc_auto_store(const qc_caches *caches, size_t touched_bytes) {
@@ -50,22 +49,4 @@ size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit
     const size_t chunks =
         qc_round_up(qc_divide_up(units, qc_max(limit / unit, 1)), (size_t)workers);
     return qc_divide_up(units, chunks) * unit;
-}
-
-static size_t reference_chunk(size_t elements, int workers, int chunks_per_worker, size_t limit) {
-    const size_t share =
-        qc_divide_up(qc_divide_up(elements, (size_t)workers), (size_t)chunks_per_worker);
-    const size_t chunk = qc_min(qc_max(share, (size_t)2 * REFERENCE_UNIT), qc_min(elements, limit));
-    return qc_max(chunk / REFERENCE_UNIT, 1) * REFERENCE_UNIT;
-}
-
-size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type) {
-    return reference_chunk(elements, workers, 3, output_type == QC_FP32 ? 8192 : 10240);
-}
-
-size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type) {
-    /* Two ranks' codes, the fp32 sums and the output are to fit in half of the L2 cache. */
-    const size_t element_bytes = 2 + sizeof(float) + qc_float_bytes(output_type);
-    return reference_chunk(elements, workers, chunks_per_worker,
-                           qc_cpu_info()->caches.l2_bytes / 2 / element_bytes);
 }

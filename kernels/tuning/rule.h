@@ -1,4 +1,4 @@
-/* What `auto` means without a profile, and the rules of the reference protocol. */
+/* What `auto` means without a profile. */
 #ifndef QC_TUNING_RULE_H
 #define QC_TUNING_RULE_H
 
@@ -24,9 +24,5 @@ size_t qc_auto_message_bytes(const qc_caches *caches);
 
 /* The chunk, a multiple of `unit` and at most `limit`, that loads the workers most evenly. */
 size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit);
-
-/* For the elements of a message, or of one slice. */
-size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type);
-size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type);
 
 #endif

@@ -1,14 +1,16 @@
-# The library's own window and collective sources, compiled again with hooks and faults. Their
-# symbols get a prefix, so that one program can hold both builds.
+# The sources of the transport, the collectives and the reference protocol, compiled again with
+# hooks and faults. Their functions and tables get a prefix, so that one program can hold both
+# builds.
 get_property(protocol_sources GLOBAL PROPERTY qcoll_protocol_sources)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${protocol_sources})
 
-set(names qc_memory_prefault) # replaced in group.c
+set(names qc_memory_prefault) # replaced in ranks.c
 foreach(source ${protocol_sources})
   file(READ ${source} text)
   string(REGEX REPLACE "\nstatic [^\n]*" "" text "${text}")
-  string(REGEX MATCHALL "\n[a-z][a-z0-9_ *]*[ *]qc_[a-z0-9_]+\\(" definitions "${text}")
-  list(TRANSFORM definitions REPLACE ".*[ *](qc_[a-z0-9_]+)\\($" "\\1")
+  string(REGEX REPLACE "[][]" "(" text "${text}") # a bracket would join the items of a list
+  string(REGEX MATCHALL "\n[a-z][a-z0-9_ *]*[ *]qc_[a-z0-9_]+(\\(| =)" definitions "${text}")
+  list(TRANSFORM definitions REPLACE ".*[ *](qc_[a-z0-9_]+)(\\(| =)$" "\\1")
   list(APPEND names ${definitions})
 endforeach()
 list(TRANSFORM names REPLACE "^qc_(.+)" "#define qc_\\1 qc_checked_\\1\n")
@@ -16,11 +18,11 @@ list(JOIN names "" renames)
 file(CONFIGURE OUTPUT prefix.h CONTENT "${renames}")
 
 qcoll_lab_part(checked
-  SOURCES buffers.c caller.c check.c data.c fiber.c group.c hooks.c schedule.c series.c verdict.c
-  USES collective
-  LINKS qcoll_shadow)
+  SOURCES buffers.c caller.c check.c data.c fiber.c ranks.c hooks.c schedule.c series.c verdict.c
+  USES lab baselines collective
+  LINKS qcoll_base qcoll_lab qcoll_shadow)
 add_library(qcoll_checked_protocol OBJECT ${protocol_sources})
-target_link_libraries(qcoll_checked_protocol PRIVATE qcoll_headers_collective)
+target_link_libraries(qcoll_checked_protocol PRIVATE qcoll_headers_checked)
 target_sources(qcoll_checked PRIVATE $<TARGET_OBJECTS:qcoll_checked_protocol>)
 foreach(target qcoll_checked qcoll_checked_protocol)
   target_compile_definitions(${target} PRIVATE QC_CHECKED)

@@ -1,4 +1,4 @@
-#include "checked/group.h"
+#include "checked/ranks.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -119,10 +119,10 @@ void qc_group_close(qc_group *group) {
 void qc_group_renew(qc_group *group) {
     for (int rank = 0; rank < group->ranks; rank++) {
         qc_comm *comm = group->comms[rank];
-        comm->reference_calls = 0;
+        comm->custom_calls = 0;
         qc_window_header(group->windows, rank)->state = QC_ALIVE;
         for (int worker = 0; worker < group->windows->workers; worker++) {
-            comm->lanes[worker] = (qc_lane){0};
+            comm->counts[worker] = (qc_message_counts){0};
             for (int slot = 0; slot < QC_RING_SLOTS; slot++)
                 qc_window_ring(group->windows, rank, worker)->slots[slot].flag = 0;
         }

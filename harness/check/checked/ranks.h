@@ -1,6 +1,6 @@
 /* All ranks of a checked group, in this process. */
-#ifndef HARNESS_CHECKED_GROUP_H
-#define HARNESS_CHECKED_GROUP_H
+#ifndef HARNESS_CHECKED_RANKS_H
+#define HARNESS_CHECKED_RANKS_H
 
 #include "checked/buffers.h"
 

@@ -4,7 +4,7 @@
 
 #include "checked/check.h"
 #include "checked/data.h"
-#include "checked/group.h"
+#include "checked/ranks.h"
 #include "checked/schedule.h"
 #include "shadow/shadow.h"
 

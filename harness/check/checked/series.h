@@ -2,7 +2,7 @@
 #ifndef HARNESS_CHECKED_SERIES_H
 #define HARNESS_CHECKED_SERIES_H
 
-#include "collective/lab.h"
+#include "lab/lab.h"
 
 typedef struct qc_step {
     qc_op op;

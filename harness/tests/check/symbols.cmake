@@ -9,7 +9,7 @@ function(list_symbols result archive)
   set(${result} ${symbols} PARENT_SCOPE)
 endfunction()
 
-list_symbols(library ${LIBRARY})
+list_symbols(library "${LIBRARY}")
 list_symbols(checked ${CHECKED} --defined-only)
 foreach(symbol ${library})
   list(FIND checked ${symbol} position)

@@ -1,9 +1,9 @@
-add_library(qcoll_test_group STATIC events.c group.c series.c)
-target_include_directories(qcoll_test_group PUBLIC .)
-target_link_libraries(qcoll_test_group PUBLIC qcoll_headers_collective qcoll_static PkgConfig::cmocka)
+add_library(qcoll_test_ranks STATIC events.c ranks.c series.c)
+target_include_directories(qcoll_test_ranks PUBLIC .)
+target_link_libraries(qcoll_test_ranks PUBLIC qcoll_headers_collective qcoll_static PkgConfig::cmocka)
 
 foreach(name api failure mismatch neighbour ordering rule soak)
-  qcoll_test(${name} LINKS qcoll_test_group)
+  qcoll_test(${name} LINKS qcoll_test_ranks)
 endforeach()
 target_link_options(test_ordering PRIVATE LINKER:--wrap=qc_stream_fence,--wrap=syscall)
 target_link_options(test_neighbour PRIVATE LINKER:--wrap=qc_quota_cpus,--wrap=qc_cpu_info

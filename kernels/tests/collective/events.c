@@ -2,12 +2,13 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collective/comm.h"
 #include "platform/random.h"
 #include "platform/wait.h"
+#include "ranks.h"
 
 #define SHORT_TIMEOUT_NS (8 * QC_MILLISECOND_NS)
 
@@ -43,7 +44,7 @@ static void stalling_reduce(void *out, const qc_source *inputs, int input_count,
                             uint32_t group, unsigned hints) {
     if (event.countdown-- == 1) stall();
     const qc_plan *plan = event.comm->plan;
-    const qc_type type = plan->envelope.signature.protocol ? QC_FP32 : plan->call.output_type;
+    const qc_type type = plan->envelope.signature.is_custom ? QC_FP32 : plan->call.output_type;
     event.comm->kernels->reduce[plan->sent.encoding][type](out, inputs, input_count, elements,
                                                            group, hints);
 }
@@ -99,7 +100,7 @@ static void draw_event(const qc_comm_options *options, uint64_t *seed) {
 
 static void live_through_event(const qc_comm_options *options, series calls, event_tally *tally) {
     const qc_kernels kernels = stalling_kernels();
-    calls.kernels = &kernels;
+    calls.overrides.kernels = &kernels;
     calls.before_call = before_call;
     calls.calls = event.call + (event.kind == LEAVE && event.is_mine ? 0 : 4);
     const series_result result = series_run(event.comm, options, calls);
@@ -116,14 +117,14 @@ static void live_through_event(const qc_comm_options *options, series calls, eve
     tally->faults += event.faults + result.wrong_elements;
 }
 
-event_tally events_run(join_fn *join, qc_comm_options options, bool spans_hosts, uint64_t seed,
-                       long events) {
+event_tally events_run(join_fn *join, qc_comm_options options, const qc_custom_algorithm *algorithm,
+                       uint64_t seed, long events) {
     options.buffer_bytes = SERIES_BUFFER_BYTES;
     options.interrupt = is_interrupted;
     event_tally tally = {0};
     while (tally.events < events) {
         draw_event(&options, &seed);
-        const series calls = {qc_random_next(&seed), .spans_hosts = spans_hosts};
+        const series calls = {qc_random_next(&seed), .overrides = {algorithm}};
         qc_comm *comm;
         if (join(&options, &comm)) {
             fprintf(stderr, "rank %d cannot join again: %s\n", options.rank, qc_last_error());
@@ -135,4 +136,52 @@ event_tally events_run(join_fn *join, qc_comm_options options, bool spans_hosts,
         qc_comm_destroy(comm);
     }
     return tally;
+}
+
+typedef struct event_plan {
+    uint64_t seed;
+    const qc_custom_algorithm *algorithm;
+    long events;
+    event_tally tallies[QC_MAX_RANKS];
+} event_plan;
+
+static qc_status join_by_name(qc_comm_options *options, qc_comm **comm) {
+    return qc_comm_create(options, comm);
+}
+
+static qc_status run_events(test_ranks *t, qc_comm *comm, int rank) {
+    (void)comm;
+    event_plan *plan = (event_plan *)t->argument;
+    plan->tallies[rank] =
+        events_run(join_by_name, t->options[rank], plan->algorithm, plan->seed, plan->events);
+    return QC_OK;
+}
+
+void events_soak(const qc_custom_algorithm *algorithm) {
+    static const int sizes[] = {2, 2, 3, 4, 6};
+    enum { SIZES = sizeof sizes / sizeof *sizes };
+    event_plan *plan =
+        mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    event_tally all = {0};
+    for (int i = 0; i < SIZES; i++) {
+        *plan = (event_plan){(uint64_t)count_from_environment("QCOLL_SOAK_SEED", 1) * 100 + i,
+                             algorithm,
+                             .events = count_from_environment("QCOLL_SOAK_EVENTS", 250) / SIZES};
+        test_ranks *t =
+            ranks_make(sizes[i], (qc_comm_options){.workers = 1 + i % 2}, run_events, plan);
+        ranks_run_processes(t);
+        assert_all(t, QC_OK, "");
+        ranks_free(t);
+        all.events += plan->tallies[0].events;
+        for (const event_tally *one = plan->tallies; one < plan->tallies + sizes[i]; one++) {
+            assert_int_equal(one->faults, 0);
+            assert_int_equal(one->events, plan->events);
+            all.right_calls += one->right_calls;
+            all.errors += one->errors;
+        }
+    }
+    munmap(plan, sizeof *plan);
+    assert_true(all.errors > all.events / 2); /* or the events would have missed */
+    printf("%ld events: %ld right calls, %ld errors, no wrong element\n", all.events,
+           all.right_calls, all.errors);
 }

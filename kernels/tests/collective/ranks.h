@@ -1,7 +1,7 @@
 /* Ranks for tests, as threads or as processes. cmocka's asserts work only on the main thread, so a
  * rank leaves its findings in an outcome. */
-#ifndef QC_TESTS_GROUP_H
-#define QC_TESTS_GROUP_H
+#ifndef QC_TESTS_RANKS_H
+#define QC_TESTS_RANKS_H
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-#include "collective/lab.h"
+#include "collective/comm.h"
 #include "platform/error.h"
 
 typedef struct outcome {
@@ -20,12 +20,12 @@ typedef struct outcome {
     long value;
 } outcome;
 
-typedef struct group group;
+typedef struct test_ranks test_ranks;
 
 /* Returns the status to record. */
-typedef qc_status rank_fn(group *g, qc_comm *comm, int rank);
+typedef qc_status rank_fn(test_ranks *t, qc_comm *comm, int rank);
 
-struct group {
+struct test_ranks {
     int ranks;
     char name[64];
     qc_comm_options options[QC_MAX_RANKS];
@@ -36,21 +36,23 @@ struct group {
 };
 
 /* In memory that forked ranks share. Each rank starts with the options of `common`. */
-group *group_make(int ranks, qc_comm_options common, rank_fn *body, const void *argument);
-void group_free(group *g);
+test_ranks *ranks_make(int ranks, qc_comm_options common, rank_fn *body, const void *argument);
+void ranks_free(test_ranks *t);
 
-void group_run_threads(group *g);
+void ranks_run_threads(test_ranks *t);
 
-void group_fork(group *g, int rank);
-void group_reap(group *g, int rank);
-void group_run_processes(group *g);
+void ranks_fork(test_ranks *t, int rank);
+void ranks_reap(test_ranks *t, int rank);
+void ranks_run_processes(test_ranks *t);
 
 /* A communicator of one rank, without a profile. */
 qc_comm *join_alone(qc_comm_options options);
 
+void run_on_workers(qc_comm *comm, qc_task_fn *task, void *argument);
+
 /* Asserts that a rank ended with this status and with these words in its message. */
-void assert_outcome(const group *g, int rank, qc_status status, const char *words);
-void assert_all(const group *g, qc_status status, const char *words);
+void assert_outcome(const test_ranks *t, int rank, qc_status status, const char *words);
+void assert_all(const test_ranks *t, qc_status status, const char *words);
 
 /* Fills in the XXXXXX of `path`, and writes a profile there with this chunk for the call below. */
 void write_profile(char *path, int ranks, int chunk);

@@ -18,7 +18,7 @@ enum {
 
 typedef struct step {
     qc_op op;
-    qc_protocol protocol;
+    qc_overrides overrides;
     qc_call call;
     bool zero_copy, in_place;
     qc_plan sizes;
@@ -52,10 +52,10 @@ static bool one_in(uint64_t *seed, size_t odds) {
 static void choose_types(step *s, uint64_t *seed) {
     qc_call *call = &s->call;
     call->input_type = (qc_type)(QC_FP32 + qc_random_below(seed, 3));
-    call->output_type = one_in(seed, 2) || s->op == QC_ALL_GATHER
+    call->output_type = one_in(seed, 2) || !qc_ops[s->op].sums
                             ? call->input_type
                             : (qc_type)(QC_FP32 + qc_random_below(seed, 3));
-    if (s->op == QC_ALL_GATHER || one_in(seed, 4)) return;
+    if (!qc_ops[s->op].sums || one_in(seed, 4)) return;
     const qc_encoding_info *sent =
         &qc_encodings[QC_INT8_PT + qc_random_below(seed, QC_ENCODING_COUNT - QC_INT8_PT)];
     call->format = (qc_format){sent->type, sent->scale, QC_MIN_GROUP << qc_random_below(seed, 6),
@@ -68,32 +68,31 @@ static void choose_size(step *s, const qc_comm_options *options, uint64_t *seed)
     const size_t ranks = (size_t)options->ranks;
     const size_t limit = one_in(seed, 64) ? SERIES_MAX_ELEMENTS : 4 << qc_random_below(seed, 11);
     call->elements = qc_random_below(seed, limit);
-    if (s->op == QC_ALL_GATHER) call->elements /= ranks;
-    if (s->op == QC_REDUCE_SCATTER) {
+    if (qc_ops[s->op].gathers) call->elements /= ranks;
+    if (qc_ops[s->op].scatters) {
         const size_t unit = ranks * qc_max(call->format.group_elements, 1);
         call->elements =
             qc_min(qc_round_up(call->elements, unit), SERIES_MAX_ELEMENTS / unit * unit);
     }
-    if (s->op == QC_BARRIER) call->elements = 0;
+    if (!qc_ops[s->op].has_data) call->elements = 0;
 
     if (!one_in(seed, 4)) call->chunk_elements = 1 + qc_random_below(seed, 1024);
     call->active_workers = (int)qc_random_below(seed, (size_t)options->workers + 1);
-    call->algorithm = (qc_algorithm)qc_random_below(seed, 3);
+    call->algorithm = (qc_algorithm)qc_random_below(seed, QC_ALGORITHM_COUNT);
     call->store = (qc_store)qc_random_below(seed, 4);
 }
 
-static void choose_step(step *s, const memory *m, const qc_comm_options *options, bool spans_hosts,
-                        uint64_t *seed) {
+static void choose_step(step *s, const memory *m, const qc_comm_options *options,
+                        qc_overrides overrides, uint64_t *seed) {
     static const qc_op ops[] = {QC_ALL_REDUCE,     QC_ALL_REDUCE,     QC_ALL_REDUCE, QC_ALL_REDUCE,
                                 QC_REDUCE_SCATTER, QC_REDUCE_SCATTER, QC_ALL_GATHER, QC_BARRIER};
-    *s = (step){.op = ops[qc_random_below(seed, 8)], .call = {.struct_bytes = sizeof s->call}};
+    *s = (step){ops[qc_random_below(seed, 8)], overrides, .call = {.struct_bytes = sizeof s->call}};
     choose_types(s, seed);
     choose_size(s, options, seed);
     qc_plan_types(&s->sizes, s->op, &s->call, options->ranks);
 
-    /* The two uses of the buffer cannot be mixed, so a series has only one of them. */
-    if (!spans_hosts && options->ranks % 2 && one_in(seed, 3)) s->protocol = QC_PROTOCOL_REFERENCE;
-    s->zero_copy = options->ranks % 2 == 0 && one_in(seed, 2);
+    if (one_in(seed, 2)) s->overrides.algorithm = NULL;
+    s->zero_copy = !overrides.algorithm && one_in(seed, 2);
     s->in_place = s->call.input_type == s->call.output_type && one_in(seed, 2);
 
     const qc_type type = s->call.input_type;
@@ -107,8 +106,8 @@ static void choose_step(step *s, const memory *m, const qc_comm_options *options
 }
 
 /* Ranks need not agree on where their tensors are. */
-static void vary_own_buffers(step *s, const qc_comm_options *options, uint64_t *own_seed) {
-    if (options->ranks % 2 == 0) s->zero_copy ^= one_in(own_seed, 8);
+static void vary_own_buffers(step *s, bool may_share, uint64_t *own_seed) {
+    if (may_share) s->zero_copy ^= one_in(own_seed, 8);
     if (s->call.input_type == s->call.output_type) s->in_place ^= one_in(own_seed, 8);
 }
 
@@ -119,7 +118,7 @@ static const uint8_t *expect(const step *s, memory *m, int rank, int ranks) {
     qc_source sources[QC_MAX_RANKS];
     for (int peer = 0; peer < ranks; peer++) {
         sources[peer] = s->inputs[peer];
-        if (s->op == QC_ALL_GATHER)
+        if (qc_ops[s->op].gathers)
             memcpy(m->expected + (size_t)peer * s->sizes.input_bytes, sources[peer].data,
                    s->sizes.input_bytes);
         if (!s->sizes.quantizes) continue;
@@ -130,10 +129,10 @@ static const uint8_t *expect(const step *s, memory *m, int rank, int ranks) {
                                                            sent->group, s->call.format.mx_rule, 0);
         sources[peer] = (qc_source){m->codes[peer], m->code_scales[peer]};
     }
-    if (s->op != QC_ALL_GATHER)
+    if (qc_ops[s->op].sums)
         scalar->reduce[sent->encoding][s->call.output_type](m->expected, sources, ranks,
                                                             s->call.elements, sent->group, 0);
-    return m->expected + (s->op == QC_REDUCE_SCATTER ? (size_t)rank * s->sizes.output_bytes : 0);
+    return m->expected + (qc_ops[s->op].scatters ? (size_t)rank * s->sizes.output_bytes : 0);
 }
 
 static void set_buffers(step *s, memory *m, qc_comm *comm, int rank) {
@@ -141,10 +140,9 @@ static void set_buffers(step *s, memory *m, qc_comm *comm, int rank) {
     uint8_t *input = s->zero_copy ? qc_comm_buffer(comm) : m->input;
     uint8_t *scales = s->zero_copy ? input + MAX_BYTES + GUARD_BYTES : m->scales;
     uint8_t *output = m->output + s->call.elements % GUARD_BYTES;
-    if (s->in_place) output = input;
-    if (s->in_place && s->op == QC_REDUCE_SCATTER) output += (size_t)rank * sizes->output_bytes;
-    if (s->in_place && s->op == QC_ALL_GATHER) {
-        input = output + (size_t)rank * sizes->input_bytes;
+    if (s->in_place) {
+        output = input + qc_in_place_output_offset(sizes, rank);
+        input += qc_in_place_input_offset(sizes, rank);
     }
     memset(output, POISON, sizes->output_bytes + GUARD_BYTES);
     memcpy(input, s->inputs[rank].data, sizes->input_bytes);
@@ -178,8 +176,8 @@ series_result series_run(qc_comm *comm, const qc_comm_options *options, series w
     series_result result = {0};
     for (long index = 0; index < wanted.calls; index++) {
         step s;
-        choose_step(&s, m, options, wanted.spans_hosts, &seed);
-        vary_own_buffers(&s, options, &own_seed);
+        choose_step(&s, m, options, wanted.overrides, &seed);
+        vary_own_buffers(&s, !wanted.overrides.algorithm, &own_seed);
         set_buffers(&s, m, comm, options->rank);
         if (wanted.delays && one_in(&own_seed, 256))
             qc_pause_ns((int64_t)qc_random_below(&own_seed, 500000));
@@ -187,7 +185,7 @@ series_result series_run(qc_comm *comm, const qc_comm_options *options, series w
             sched_yield();
         if (wanted.before_call) wanted.before_call(index);
 
-        qc_comm_set_variant(comm, (qc_variant){s.protocol, .kernels = wanted.kernels});
+        qc_comm_override(comm, s.overrides);
         result.status = qc_collective(comm, s.op, &s.call);
         if (result.status || !s.in_place) memset((void *)s.call.input, POISON, s.sizes.input_bytes);
         if (result.status) break;

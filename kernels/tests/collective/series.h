@@ -2,16 +2,16 @@
 #ifndef QC_TESTS_SERIES_H
 #define QC_TESTS_SERIES_H
 
-#include "collective/lab.h"
+#include "collective/call.h"
 
 enum { SERIES_MAX_ELEMENTS = 1 << 16, SERIES_BUFFER_BYTES = 1 << 20 };
 
 typedef struct series {
     uint64_t seed;
     long calls;
-    bool spans_hosts;
     bool delays;
-    const qc_kernels *kernels;       /* in place of the group's; may be NULL */
+    /* Its algorithm makes about half of the calls. That may use the buffer, so no input does. */
+    qc_overrides overrides;
     void (*before_call)(long index); /* may be NULL */
 } series;
 

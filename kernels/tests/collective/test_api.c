@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "group.h"
 #include "platform/memory.h"
 #include "platform/sizes.h"
 #include "platform/wait.h"
+#include "ranks.h"
 
 static void assert_refused(qc_status got, qc_status status, const char *words) {
     if (got != status || !strstr(qc_last_error(), words))
@@ -100,17 +100,15 @@ static void assert_plan_is_fresh(qc_comm *used, const qc_call *call) {
     qc_comm *fresh = join_alone((qc_comm_options){.workers = 2});
     qc_comm *comms[] = {used, fresh};
     float outputs[2][1024] = {{0}};
-    qc_resolved resolved[2];
     for (int i = 0; i < 2; i++) {
         qc_call own = *call;
         own.output = outputs[i];
         assert_int_equal(qc_all_reduce(comms[i], &own), QC_OK);
-        assert_int_equal(qc_resolve(comms[i], QC_ALL_REDUCE, &own, &resolved[i]), QC_OK);
     }
     assert_memory_equal(outputs[0], outputs[1], sizeof outputs[0]);
-    assert_int_equal(resolved[0].tuning.chunk_elements, resolved[1].tuning.chunk_elements);
-    assert_int_equal(resolved[0].tuning.active_workers, resolved[1].tuning.active_workers);
-    assert_int_equal(resolved[0].tuning.store, resolved[1].tuning.store);
+    assert_int_equal(used->plan->tuning.chunk_elements, fresh->plan->tuning.chunk_elements);
+    assert_int_equal(used->plan->tuning.active_workers, fresh->plan->tuning.active_workers);
+    assert_int_equal(used->plan->tuning.store, fresh->plan->tuning.store);
     qc_comm_destroy(fresh);
 }
 
@@ -154,33 +152,33 @@ static void placement_that_cannot_be_had_is_a_warning(void **state) {
         .workers = 2, .cpus = cpus, .memory_nodes = &node, .memory_node_count = 1});
     assert_non_null(strstr(qc_comm_warnings(comm), "CPU 8000"));
     assert_non_null(strstr(qc_comm_warnings(comm), "unbound"));
-    assert_false(qc_comm_memory_bound(comm));
-    assert_int_equal(qc_comm_window(comm, 0).bytes, 2 * (2 << 20));
+    assert_false(comm->windows.bound);
+    assert_int_equal(comm->windows.used_bytes, 2 * (2 << 20));
     qc_comm_destroy(comm);
 }
 
-static qc_status add_argument(group *g, qc_comm *comm, int rank) {
-    float value = *(const float *)g->argument;
+static qc_status add_argument(test_ranks *t, qc_comm *comm, int rank) {
+    float value = *(const float *)t->argument;
     const qc_call call = {sizeof call, 1, &value, NULL, &value, QC_FP32, .output_type = QC_FP32};
     const qc_status status = qc_all_reduce(comm, &call);
-    g->outcomes[rank].value = (long)value;
+    t->outcomes[rank].value = (long)value;
     return status;
 }
 
 static void two_groups_coexist(void **state) {
     (void)state;
     static const float values[] = {1, 10};
-    group *groups[2];
+    test_ranks *groups[2];
     for (int i = 0; i < 2; i++)
-        groups[i] = group_make(2, (qc_comm_options){0}, add_argument, &values[i]);
+        groups[i] = ranks_make(2, (qc_comm_options){0}, add_argument, &values[i]);
     for (int i = 0; i < 4; i++)
-        group_fork(groups[i % 2], i / 2);
+        ranks_fork(groups[i % 2], i / 2);
     for (int i = 0; i < 4; i++) {
-        group_reap(groups[i % 2], i / 2);
+        ranks_reap(groups[i % 2], i / 2);
         assert_int_equal(groups[i % 2]->outcomes[i / 2].value, 2 * values[i % 2]);
     }
-    group_free(groups[0]);
-    group_free(groups[1]);
+    ranks_free(groups[0]);
+    ranks_free(groups[1]);
 }
 
 /* A child that takes another user's id, and then one end of this test's own group socket. */
@@ -210,19 +208,19 @@ static void assert_heard_nothing(pid_t child) {
 static void another_user_is_kept_out_at_both_ends(void **state) {
     (void)state;
     if (geteuid() != 0) skip(); /* only root can be two users */
-    group *g = group_make(2, (qc_comm_options){0}, NULL, NULL);
-    const pid_t listener = be_another_user(g->name, true);
+    test_ranks *t = ranks_make(2, (qc_comm_options){0}, NULL, NULL);
+    const pid_t listener = be_another_user(t->name, true);
     qc_comm *comm;
-    assert_refused(qc_comm_create(&g->options[1], &comm), QC_ERROR_SYSTEM, "another user");
+    assert_refused(qc_comm_create(&t->options[1], &comm), QC_ERROR_SYSTEM, "another user");
     assert_heard_nothing(listener);
 
-    group_fork(g, 0);
-    assert_heard_nothing(be_another_user(g->name, false));
-    group_fork(g, 1);
-    group_reap(g, 0);
-    group_reap(g, 1);
-    assert_all(g, QC_OK, "");
-    group_free(g);
+    ranks_fork(t, 0);
+    assert_heard_nothing(be_another_user(t->name, false));
+    ranks_fork(t, 1);
+    ranks_reap(t, 0);
+    ranks_reap(t, 1);
+    assert_all(t, QC_OK, "");
+    ranks_free(t);
 }
 
 enum { TILE_BYTES = 4 << 20 };
@@ -241,7 +239,7 @@ static uint8_t *map_tiles(size_t bytes) {
     return start;
 }
 
-static qc_status reduce_a_huge_tensor(group *g, qc_comm *comm, int rank) {
+static qc_status reduce_a_huge_tensor(test_ranks *t, qc_comm *comm, int rank) {
     const size_t elements = ((size_t)1 << 32) + 1000, last = elements - 1;
     const qc_format format = {.codes = QC_INT8};
     uint8_t *codes = map_tiles(elements);
@@ -260,19 +258,19 @@ static qc_status reduce_a_huge_tensor(group *g, qc_comm *comm, int rank) {
                           .algorithm = QC_ALGORITHM_TWO_SHOT,
                           .store = QC_STORE_CACHED};
     const qc_status status = qc_all_reduce(comm, &call);
-    g->outcomes[rank].value = sums[last];
+    t->outcomes[rank].value = sums[last];
     return status;
 }
 
 static void counts_above_32_bits_work(void **state) {
     (void)state;
     if (QCOLL_SLOW_BUILD || qc_kernels_for(QC_ISA_AUTO)->isa == QC_ISA_SCALAR) skip();
-    group *g = group_make(2, (qc_comm_options){0}, reduce_a_huge_tensor, NULL);
-    group_run_processes(g);
-    assert_all(g, QC_OK, "");
-    assert_int_equal(g->outcomes[0].value, 0x4040); /* 3 in bf16 */
-    assert_int_equal(g->outcomes[1].value, 0x4040);
-    group_free(g);
+    test_ranks *t = ranks_make(2, (qc_comm_options){0}, reduce_a_huge_tensor, NULL);
+    ranks_run_processes(t);
+    assert_all(t, QC_OK, "");
+    assert_int_equal(t->outcomes[0].value, 0x4040); /* 3 in bf16 */
+    assert_int_equal(t->outcomes[1].value, 0x4040);
+    ranks_free(t);
 }
 
 int main(void) {

@@ -1,4 +1,4 @@
-#include "group.h"
+#include "ranks.h"
 
 enum { ELEMENTS = 6 * 1024, ODD_RANK = 1 };
 
@@ -8,10 +8,10 @@ typedef struct difference {
     qc_call call; /* the fields that are not zero replace the others' */
 } difference;
 
-static qc_status call_differently(group *g, qc_comm *comm, int rank) {
+static qc_status call_differently(test_ranks *t, qc_comm *comm, int rank) {
     static const float input[2 * ELEMENTS];
     float output[2 * ELEMENTS];
-    const difference *odd = rank == ODD_RANK ? g->argument : &(difference){0};
+    const difference *odd = rank == ODD_RANK ? t->argument : &(difference){0};
     qc_call call = odd->call;
     call.struct_bytes = sizeof call;
     call.input = call.scales = input;
@@ -24,7 +24,7 @@ static qc_status call_differently(group *g, qc_comm *comm, int rank) {
     if (!call.active_workers) call.active_workers = 2;
     if (!call.algorithm) call.algorithm = QC_ALGORITHM_ONE_SHOT;
     const qc_status status = qc_collective(comm, odd->op, &call);
-    g->outcomes[rank].value = qc_barrier(comm);
+    t->outcomes[rank].value = qc_barrier(comm);
     return status;
 }
 
@@ -47,26 +47,26 @@ static void every_rank_hears_what_a_call_differs_in(void **state) {
     };
     for (size_t i = 0; i < sizeof differences / sizeof *differences; i++) {
         const qc_comm_options options = {.workers = 3};
-        group *g = group_make(3, options, call_differently, &differences[i]);
-        group_run_threads(g);
-        assert_all(g, QC_ERROR_MISMATCH, differences[i].words);
-        assert_all(g, QC_ERROR_MISMATCH, "rank 1 has");
-        for (int rank = 0; rank < g->ranks; rank++)
-            assert_int_equal(g->outcomes[rank].value, QC_ERROR_MISMATCH);
-        group_free(g);
+        test_ranks *t = ranks_make(3, options, call_differently, &differences[i]);
+        ranks_run_threads(t);
+        assert_all(t, QC_ERROR_MISMATCH, differences[i].words);
+        assert_all(t, QC_ERROR_MISMATCH, "rank 1 has");
+        for (int rank = 0; rank < t->ranks; rank++)
+            assert_int_equal(t->outcomes[rank].value, QC_ERROR_MISMATCH);
+        ranks_free(t);
     }
 }
 
 static void join_differently(int ranks, qc_comm_options odd, const char *words) {
-    group *g = group_make(ranks, (qc_comm_options){0}, NULL, NULL);
-    qc_comm_options *options = &g->options[ODD_RANK];
+    test_ranks *t = ranks_make(ranks, (qc_comm_options){0}, NULL, NULL);
+    qc_comm_options *options = &t->options[ODD_RANK];
     options->workers = odd.workers;
     options->window_bytes = odd.window_bytes;
     options->buffer_bytes = odd.buffer_bytes;
     options->ranks += odd.ranks;
-    group_run_threads(g);
-    assert_all(g, QC_ERROR_MISMATCH, words);
-    group_free(g);
+    ranks_run_threads(t);
+    assert_all(t, QC_ERROR_MISMATCH, words);
+    ranks_free(t);
 }
 
 static void every_rank_hears_what_the_options_differ_in(void **state) {

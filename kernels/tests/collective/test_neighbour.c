@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "collective/comm.h"
-#include "group.h"
+#include "ranks.h"
 #include "transport/spin.h"
 
 static double quota_cpus = INFINITY;
@@ -59,21 +59,21 @@ static int restore(void **state) {
 
 /* ---- Spinning ---- */
 
-static qc_status note_spin(group *g, qc_comm *comm, int rank) {
-    g->outcomes[rank].value = qc_spin_ns(&comm->windows, 0);
+static qc_status note_spin(test_ranks *t, qc_comm *comm, int rank) {
+    t->outcomes[rank].value = qc_spin_ns(&comm->windows, 0);
     return qc_barrier(comm);
 }
 
 static void assert_spins(int ranks, int64_t spin_us, const int *pins, rank_fn *body,
                          const long *spin_ns) {
-    group *g = group_make(ranks, (qc_comm_options){.spin_us = spin_us}, body, NULL);
+    test_ranks *t = ranks_make(ranks, (qc_comm_options){.spin_us = spin_us}, body, NULL);
     for (int rank = 0; pins && rank < ranks; rank++)
-        g->options[rank].cpus = &pins[rank];
-    group_run_processes(g);
-    assert_all(g, QC_OK, "");
+        t->options[rank].cpus = &pins[rank];
+    ranks_run_processes(t);
+    assert_all(t, QC_OK, "");
     for (int rank = 0; rank < ranks; rank++)
-        assert_int_equal(g->outcomes[rank].value, spin_ns[rank]);
-    group_free(g);
+        assert_int_equal(t->outcomes[rank].value, spin_ns[rank]);
+    ranks_free(t);
 }
 
 static const long full[] = {QC_FULL_SPIN_NS, QC_FULL_SPIN_NS}, never[] = {0, 0};
@@ -90,18 +90,18 @@ static void threads_spin_only_on_cpus_of_their_own(void **state) {
     assert_spins(2, 0, two_cpus, note_spin, full);
 }
 
-static qc_status move_and_note_spin(group *g, qc_comm *comm, int rank, int cpu) {
+static qc_status move_and_note_spin(test_ranks *t, qc_comm *comm, int rank, int cpu) {
     qc_pin_thread(cpu);
     qc_spin_ns(&comm->windows, 0); /* as a long wait would */
-    return qc_barrier(comm) ? QC_ERROR_SYSTEM : note_spin(g, comm, rank);
+    return qc_barrier(comm) ? QC_ERROR_SYSTEM : note_spin(t, comm, rank);
 }
 
-static qc_status move_apart(group *g, qc_comm *comm, int rank) {
-    return move_and_note_spin(g, comm, rank, two_cpus[rank]);
+static qc_status move_apart(test_ranks *t, qc_comm *comm, int rank) {
+    return move_and_note_spin(t, comm, rank, two_cpus[rank]);
 }
 
-static qc_status move_together(group *g, qc_comm *comm, int rank) {
-    return move_and_note_spin(g, comm, rank, two_cpus[0]);
+static qc_status move_together(test_ranks *t, qc_comm *comm, int rank) {
+    return move_and_note_spin(t, comm, rank, two_cpus[0]);
 }
 
 static void spinning_follows_threads_that_move_after_joining(void **state) {
@@ -157,7 +157,7 @@ static void count_own_cpus(void *counts, int worker) {
 
 static void assert_cpu_counts(qc_comm *comm, int first, int second) {
     int counts[2];
-    qc_comm_on_workers(comm, count_own_cpus, counts);
+    run_on_workers(comm, count_own_cpus, counts);
     assert_int_equal(counts[0], first);
     assert_int_equal(counts[1], second);
 }
@@ -214,9 +214,10 @@ static void *be_differing_rank(void *argument) {
     return NULL;
 }
 
-static void assert_followed(group *g, size_t other_l2_bytes, size_t chunk, const char *warning) {
-    differing_rank ranks[] = {{&g->options[0], .l2_bytes = 128 << 10},
-                              {&g->options[1], .l2_bytes = other_l2_bytes}};
+static void assert_followed(test_ranks *t, size_t other_l2_bytes, size_t chunk,
+                            const char *warning) {
+    differing_rank ranks[] = {{&t->options[0], .l2_bytes = 128 << 10},
+                              {&t->options[1], .l2_bytes = other_l2_bytes}};
     pthread_t threads[2];
     for (int rank = 0; rank < 2; rank++)
         pthread_create(&threads[rank], NULL, be_differing_rank, &ranks[rank]);
@@ -235,22 +236,22 @@ static void ranks_take_the_tuning_of_rank_0(void **state) {
     char first[] = "/tmp/qcoll-profile-XXXXXX", second[] = "/tmp/qcoll-profile-XXXXXX";
     write_profile(first, 2, 512);
     write_profile(second, 2, 1024);
-    group *g = group_make(2, (qc_comm_options){.profile = first}, NULL, NULL);
-    assert_followed(g, SAME_L2, 512, "");
-    g->options[1].placement = "compact";
-    assert_followed(g, SAME_L2, 512, "profile of rank 0");
-    g->options[1].placement = NULL;
-    g->options[1].profile = "";
-    assert_followed(g, SAME_L2, 512, "profile of rank 0");
-    g->options[1].profile = second;
-    assert_followed(g, SAME_L2, 512, "profile of rank 0");
-    g->options[0].profile = "";
-    assert_followed(g, SAME_L2, BY_RULE, "since rank 0 has none");
-    g->options[1].profile = "";
-    assert_followed(g, 2 << 20, BY_RULE, "is tuned for rank 0's of 128 and");
+    test_ranks *t = ranks_make(2, (qc_comm_options){.profile = first}, NULL, NULL);
+    assert_followed(t, SAME_L2, 512, "");
+    t->options[1].placement = "compact";
+    assert_followed(t, SAME_L2, 512, "profile of rank 0");
+    t->options[1].placement = NULL;
+    t->options[1].profile = "";
+    assert_followed(t, SAME_L2, 512, "profile of rank 0");
+    t->options[1].profile = second;
+    assert_followed(t, SAME_L2, 512, "profile of rank 0");
+    t->options[0].profile = "";
+    assert_followed(t, SAME_L2, BY_RULE, "since rank 0 has none");
+    t->options[1].profile = "";
+    assert_followed(t, 2 << 20, BY_RULE, "is tuned for rank 0's of 128 and");
     remove(first);
     remove(second);
-    group_free(g);
+    ranks_free(t);
 }
 
 int main(void) {

@@ -7,8 +7,8 @@
 #include <time.h>
 
 #include "collective/comm.h"
-#include "group.h"
 #include "platform/wait.h"
+#include "ranks.h"
 
 static _Thread_local bool unfenced;
 static _Atomic int fences, sleeps, unwoken, early_flags;
@@ -54,7 +54,7 @@ static _Thread_local const qc_comm *own_comm;
 static _Thread_local uint32_t published_at_store;
 
 static void note_store(unsigned hints) {
-    const uint32_t published = own_comm->lanes[0].published;
+    const uint32_t published = own_comm->counts[0].published;
     early_flags += unfenced && published != published_at_store;
     if (!(hints & QC_HINT_STREAM)) return;
     unfenced = true;
@@ -72,10 +72,10 @@ static void noting_reduce(void *out, const qc_source *inputs, int input_count, s
     note_store(hints);
 }
 
-static qc_status stream_in_every_op(group *g, qc_comm *comm, int rank) {
+static qc_status stream_in_every_op(test_ranks *t, qc_comm *comm, int rank) {
     qc_kernels kernels = {.copy = noting_copy};
     kernels.reduce[QC_PLAIN_FP32][QC_FP32] = noting_reduce;
-    qc_comm_set_variant(comm, (qc_variant){.kernels = &kernels});
+    qc_comm_override(comm, (qc_overrides){.kernels = &kernels});
     own_comm = comm;
     float input[1024], output[2048];
     qc_call call = {sizeof call,
@@ -87,11 +87,10 @@ static qc_status stream_in_every_op(group *g, qc_comm *comm, int rank) {
                     QC_FP32,
                     .chunk_elements = 64,
                     .store = QC_STORE_STREAM_ALL};
-    for (qc_op op = 0; op < QC_BARRIER; op++)
-        for (call.algorithm = QC_ALGORITHM_ONE_SHOT; call.algorithm <= QC_ALGORITHM_TWO_SHOT;
-             call.algorithm++) {
+    for (int op = 0; op < QC_OP_COUNT; op++)
+        for (call.algorithm = 0; (int)call.algorithm < QC_ALGORITHM_COUNT; call.algorithm++) {
             if (qc_collective(comm, op, &call)) return QC_ERROR_SYSTEM;
-            g->outcomes[rank].value += unfenced;
+            t->outcomes[rank].value += unfenced;
         }
     return QC_OK;
 }
@@ -100,12 +99,12 @@ static void collectives_fence_before_a_flag_and_before_they_return(void **state)
     (void)state;
     for (int ranks = 1; ranks <= 2; ranks++) {
         fences = 0;
-        group *g = group_make(ranks, (qc_comm_options){0}, stream_in_every_op, NULL);
-        group_run_threads(g);
-        assert_all(g, QC_OK, "");
-        assert_int_equal(g->outcomes[0].value + g->outcomes[1].value + early_flags, 0);
+        test_ranks *t = ranks_make(ranks, (qc_comm_options){0}, stream_in_every_op, NULL);
+        ranks_run_threads(t);
+        assert_all(t, QC_OK, "");
+        assert_int_equal(t->outcomes[0].value + t->outcomes[1].value + early_flags, 0);
         assert_true(fences >= 6);
-        group_free(g);
+        ranks_free(t);
     }
 }
 
@@ -133,10 +132,10 @@ static void dawdle(void *argument, int worker) {
     if (worker) qc_pause_ns(5 * QC_MILLISECOND_NS);
 }
 
-static qc_status take_turns_being_late(group *g, qc_comm *comm, int rank) {
-    (void)g;
+static qc_status take_turns_being_late(test_ranks *t, qc_comm *comm, int rank) {
+    (void)t;
     for (int turn = 0; turn < 6; turn++) {
-        if (turn % 2 == rank) qc_comm_on_workers(comm, dawdle, NULL);
+        if (turn % 2 == rank) run_on_workers(comm, dawdle, NULL);
         if (qc_barrier(comm)) return QC_ERROR_SYSTEM;
     }
     return QC_OK;
@@ -145,12 +144,12 @@ static qc_status take_turns_being_late(group *g, qc_comm *comm, int rank) {
 static void sleepers_are_woken_by_messages_and_tasks(void **state) {
     (void)state;
     const qc_comm_options options = {.workers = 2, .spin_us = QC_SPIN_NEVER};
-    group *g = group_make(2, options, take_turns_being_late, NULL);
-    group_run_threads(g);
-    assert_all(g, QC_OK, "");
+    test_ranks *t = ranks_make(2, options, take_turns_being_late, NULL);
+    ranks_run_threads(t);
+    assert_all(t, QC_OK, "");
     assert_true(sleeps > 6);
     assert_int_equal(unwoken, 0);
-    group_free(g);
+    ranks_free(t);
 }
 
 int main(void) {

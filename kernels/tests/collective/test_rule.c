@@ -1,27 +1,8 @@
 #include "collective/comm.h"
-#include "group.h"
 #include "platform/cpu.h"
 #include "platform/random.h"
 #include "platform/sizes.h"
-
-static void the_upstream_rule_gives_its_known_chunks(void **state) {
-    (void)state;
-    assert_int_equal(qc_upstream_chunk(524288, 64, QC_BF16), 2048);
-    assert_int_equal(qc_upstream_chunk(655360, 64, QC_BF16), 3072);
-    assert_int_equal(qc_upstream_chunk(917504, 64, QC_BF16), 4096);
-    assert_int_equal(qc_upstream_chunk(2621440, 64, QC_BF16), 10240);
-    assert_int_equal(qc_upstream_chunk(2621440, 64, QC_FP32), 8192);
-    assert_int_equal(qc_upstream_chunk(1500, 64, QC_FP32), 1024);
-    assert_int_equal(qc_upstream_chunk(0, 1, QC_FP32), 1024);
-}
-
-static void the_dynamic_rule_is_capped_by_the_cache_instead(void **state) {
-    (void)state;
-    assert_int_equal(qc_dynamic_chunk(2621440, 64, 3, QC_BF16), 13312);
-    assert_int_equal(qc_dynamic_chunk(2621440, 64, 10, QC_BF16), 4096);
-    assert_int_equal(qc_dynamic_chunk(1 << 30, 1, 3, QC_BF16),
-                     qc_cpu_info()->caches.l2_bytes / 16 / 1024 * 1024);
-}
+#include "ranks.h"
 
 static void a_balanced_chunk_leaves_no_worker_far_ahead(void **state) {
     (void)state;
@@ -96,29 +77,28 @@ static void auto_streams_only_what_no_cache_would_hold(void **state) {
                      QC_HINT_STREAM | QC_HINT_PREFETCH);
 }
 
-static qc_status resolve_on_an_epyc(group *g, qc_comm *comm, int rank) {
+static qc_status plan_on_an_epyc(test_ranks *t, qc_comm *comm, int rank) {
     comm->caches = (qc_caches){MIB, (size_t)32 * MIB};
     const qc_call call = {sizeof call, (size_t)16 * MIB, .input_type = QC_BF16,
                           .output_type = QC_BF16, .format = {.codes = QC_INT8}};
-    qc_resolved resolved;
     comm->l3_count = rank ? 4 : 3; /* the two ranks touch 128 MiB */
-    const qc_status status = qc_resolve(comm, QC_ALL_REDUCE, &call, &resolved);
-    ((qc_tuning *)g->argument)[rank] = resolved.tuning;
+    const qc_status status = qc_plan_call(comm, QC_ALL_REDUCE, &call);
+    ((qc_tuning *)t->argument)[rank] = comm->plan->tuning;
     return status;
 }
 
 static void a_call_gets_what_the_rules_say(void **state) {
     (void)state;
     qc_tuning tunings[2] = {{0}};
-    group *g = group_make(2, (qc_comm_options){.workers = 3}, resolve_on_an_epyc, tunings);
-    group_run_threads(g);
-    assert_all(g, QC_OK, "");
+    test_ranks *t = ranks_make(2, (qc_comm_options){.workers = 3}, plan_on_an_epyc, tunings);
+    ranks_run_threads(t);
+    assert_all(t, QC_OK, "");
     assert_int_equal(tunings[0].algorithm, QC_ALGORITHM_ONE_SHOT);
     assert_int_equal(tunings[0].active_workers, 3);
     assert_in_range(tunings[0].chunk_elements * 33 / 32, 60 * KIB, 64 * KIB); /* an L2 over 16 */
     assert_int_equal(tunings[0].store, QC_STORE_STREAM);
     assert_int_equal(tunings[1].store, QC_STORE_CACHED);
-    group_free(g);
+    ranks_free(t);
 }
 
 int main(void) {
@@ -127,8 +107,6 @@ int main(void) {
         cmocka_unit_test(auto_takes_a_worker_for_each_16k_elements),
         cmocka_unit_test(auto_streams_only_what_no_cache_would_hold),
         cmocka_unit_test(a_call_gets_what_the_rules_say),
-        cmocka_unit_test(the_upstream_rule_gives_its_known_chunks),
-        cmocka_unit_test(the_dynamic_rule_is_capped_by_the_cache_instead),
         cmocka_unit_test(a_balanced_chunk_leaves_no_worker_far_ahead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

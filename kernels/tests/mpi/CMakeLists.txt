@@ -3,7 +3,7 @@ if(NOT TARGET qcoll_mpi)
 endif()
 
 add_executable(test_hosts hosts.c)
-target_link_libraries(test_hosts PRIVATE qcoll_mpi_static qcoll_test_group)
+target_link_libraries(test_hosts PRIVATE qcoll_mpi_static qcoll_test_ranks)
 set_target_properties(test_hosts PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_test(NAME hosts COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4 $<TARGET_FILE:test_hosts>)
 set(environment

@@ -6,8 +6,8 @@
 
 #include "collective/comm.h"
 #include "events.h"
-#include "group.h"
 #include "mpi/mpi_link.h"
+#include "ranks.h"
 
 static int rank, ranks, failures;
 
@@ -37,7 +37,7 @@ static qc_comm *join(int host, qc_comm_options *options) {
 static void check_series(int host, int workers, const char *what) {
     qc_comm_options options = {.workers = workers, .buffer_bytes = SERIES_BUFFER_BYTES};
     qc_comm *comm = join(host, &options);
-    const series wanted = {7, 120, .spans_hosts = true, .delays = true};
+    const series wanted = {7, 120, .delays = true};
     check(comm && series_run(comm, &options, wanted).right_calls == wanted.calls, what);
     qc_comm_destroy(comm);
 }
@@ -56,7 +56,7 @@ static void check_events(int workers) {
     for (int i = 0; i < 3; i++) {
         events_host = hosts[i];
         const qc_comm_options options = {.rank = rank, .ranks = ranks, .workers = i ? workers : 1};
-        const event_tally tally = events_run(join_for_event, options, true, (uint64_t)i, events);
+        const event_tally tally = events_run(join_for_event, options, NULL, (uint64_t)i, events);
         check(!tally.faults && tally.events == events, "the series with events");
         counts[0] += rank == 0 ? tally.events : 0;
         counts[1] += tally.right_calls;

@@ -1,0 +1,31 @@
+/* What the harness and the tests may do with a communicator beyond the public API. */
+#ifndef QC_COLLECTIVE_CALL_H
+#define QC_COLLECTIVE_CALL_H
+
+#include "simd/kernels.h"
+#include "tuning/rule.h"
+
+/* The public collectives, by op. A barrier ignores `call`. */
+qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call);
+
+/* One core's L2, and all the L3 that the ranks of this host run on. */
+qc_caches qc_comm_caches(const qc_comm *comm);
+
+/* Worker 0's time in the calls so far. */
+typedef struct qc_phases {
+    uint64_t copy_ns; /* staging, quantizing and gathering */
+    uint64_t wait_ns;
+    uint64_t reduce_ns;
+} qc_phases;
+
+/* All NULL is what the public API runs. */
+typedef struct qc_overrides {
+    const struct qc_custom_algorithm *algorithm; /* for the ops that sum */
+    const qc_kernels *kernels;
+    qc_phases *phases;
+} qc_overrides;
+
+/* Applies to this rank's later calls. */
+void qc_comm_override(qc_comm *comm, qc_overrides overrides);
+
+#endif

@@ -1,0 +1,49 @@
+/* One-shot: each rank makes its output from the offers, in one round of messages. */
+#include "collective/algorithm.h"
+#include "collective/pipeline.h"
+
+static bool sum_to_output(qc_worker *worker, size_t chunk) {
+    return qc_sum_offers(worker, chunk, qc_output_at(worker, qc_own_elements(worker, chunk).first),
+                         worker->plan->output_hints);
+}
+
+static bool gather_inputs(qc_worker *worker, size_t chunk) {
+    qc_span elements = qc_own_elements(worker, chunk);
+    qc_source sources[QC_MAX_RANKS];
+    const int ranks = qc_await_offers(worker, chunk, elements, sources);
+    if (!ranks) return false;
+    for (int rank = 0; rank < ranks; rank++) {
+        qc_copy_to_output(worker, elements, sources[rank].data);
+        elements.first += worker->plan->call.elements;
+    }
+    qc_release(worker);
+    qc_lap(worker, copy_ns);
+    return true;
+}
+
+static void run(qc_worker *worker) {
+    const qc_span chunks = qc_own_chunks(worker);
+    const bool done = worker->plan->op.gathers ? qc_pipeline(worker, chunks, NULL, gather_inputs)
+                                               : qc_pipeline(worker, chunks, NULL, sum_to_output);
+    qc_access_fence(worker->plan->output_hints, QC_HERE);
+    if (done) qc_end_call(worker, chunks, false);
+}
+
+const qc_algorithm_code qc_one_shot = {run, qc_offer_bytes, qc_longest_offer};
+
+void qc_run_alone(qc_worker *worker) {
+    const qc_plan *plan = worker->plan;
+    const qc_span chunks = qc_own_chunks(worker);
+    const size_t chunk_elements = plan->partition.chunk_elements, elements = plan->call.elements;
+    const size_t first = chunks.first * chunk_elements;
+    if (first >= elements) return;
+    const qc_source input = qc_input_from(plan, first);
+    uint8_t *output = plan->call.output;
+    qc_note_chunk(chunks.first);
+    qc_access_reduce(
+        worker->kernels, &plan->sent, output + first * qc_float_bytes(plan->call.output_type),
+        plan->call.output_type, &input, 1, qc_min(chunks.count * chunk_elements, elements - first),
+        plan->output_hints, QC_HERE);
+    qc_access_fence(plan->output_hints, QC_HERE);
+    qc_lap(worker, reduce_ns);
+}
