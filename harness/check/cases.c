@@ -57,7 +57,7 @@ static bool settle_axes(request *asked, unsigned *vary, problem *why) {
 }
 
 /* Whether the case comes only from the default ops and impls, and is of no use beside the rest. */
-static bool is_filler(const request *asked, unsigned vary, const bench_case *c) {
+static bool is_useless_default(const request *asked, unsigned vary, const bench_case *c) {
     const unsigned format = QC_VARY_CODES | QC_VARY_SCALE | QC_VARY_GROUP;
     const bool misses_format = (vary & format) != format && !c->format.codes;
     const bool sums = ops[c->op].sums;
@@ -127,10 +127,7 @@ static int cores_per_rank(void *context, const bench_case *c) {
     (void)context;
     qc_cpu_set allowed = {0};
     qc_allowed_cpus(&allowed);
-    int cpus = 0;
-    for (size_t i = 0; i < COUNT_OF(allowed.words); i++)
-        cpus += __builtin_popcountll(allowed.words[i]);
-    return cpus / c->ranks;
+    return qc_count_cpus(&allowed) / c->ranks;
 }
 
 static bool add_cases(const request *asked, const case_list *cases, const qc_series *base,
@@ -140,7 +137,7 @@ static bool add_cases(const request *asked, const case_list *cases, const qc_ser
     problem_set(why, "the axes leave nothing to check");
     for (const bench_case *c = cases->cases; c < cases->cases + cases->count; c++) {
         if (!has_protocol(c, why)) return false;
-        if (is_filler(asked, base->vary, c)) continue;
+        if (is_useless_default(asked, base->vary, c)) continue;
         if (!can_run(*c, why)) {
             skipped++;
             continue;

@@ -8,7 +8,7 @@
 bool axis_is_drawn(axis which);
 bool axis_is_unchecked(axis which);
 
-/* One series for each kind of group: ranks, workers, protocol and instruction set. */
+/* One series for each kind of communicator: ranks, workers, protocol and instruction set. */
 typedef struct series_list {
     qc_series *items;
     size_t count;

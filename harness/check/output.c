@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 
-enum { PRINTED_PER_KIND = 2, CALL_TEXT_BYTES = 256 };
+enum { FORMAT_VERSION = 1, PRINTED_PER_KIND = 2, CALL_TEXT_BYTES = 256 };
 
 static const char *protocol_name(const qc_series *series) {
     return series->protocol == QC_PROTOCOL_REFERENCE ? "reference" : "qcoll";
@@ -25,7 +25,7 @@ static void print_party(const qc_party *party) {
 }
 
 static void print_finding(const qc_explained *finding) {
-    printf("\n%s", qc_kind_names[finding->kind]);
+    printf("\n%s", qc_kinds[finding->kind].name);
     if (finding->buffer[0])
         printf(": rank %d's %s, bytes %zu..%zu (%zu)", finding->owner, finding->buffer,
                finding->first_byte, finding->first_byte + finding->bytes - 1, finding->bytes);
@@ -79,6 +79,18 @@ void print_verdict(const qc_series *series, const qc_verdict *verdict) {
     print_findings(verdict);
 }
 
+void print_check_summary(int64_t seed, qc_fault fault, const qc_verdict *last) {
+    if (!qc_verdict_count(last)) {
+        printf("No findings with seed %" PRId64 ".\n", seed);
+        return;
+    }
+    if (fault && last->faulty_rank == QC_EVERY_RANK)
+        printf("%s was planted in every rank.\n", qc_fault_names[fault]);
+    else if (fault)
+        printf("%s was planted in rank %d.\n", qc_fault_names[fault], last->faulty_rank);
+    printf("To repeat this, give the same axes and --seed %" PRId64 ".\n", seed);
+}
+
 /* ---- JSON ---- */
 
 static void add_number(json_object *object, const char *key, int64_t number) {
@@ -111,7 +123,7 @@ static json_object *party_json(const qc_verdict *verdict, const qc_party *party)
 
 static json_object *finding_json(const qc_verdict *verdict, const qc_explained *finding) {
     json_object *object = json_object_new_object(), *parties = json_object_new_array();
-    add_text(object, "kind", qc_kind_names[finding->kind]);
+    add_text(object, "kind", qc_kinds[finding->kind].name);
     if (finding->buffer[0]) {
         add_text(object, "buffer", finding->buffer);
         add_number(object, "buffer_rank", finding->owner);
@@ -125,8 +137,7 @@ static json_object *finding_json(const qc_verdict *verdict, const qc_explained *
     return object;
 }
 
-void append_verdict(const qc_series *series, const qc_verdict *verdict, json_object *all_series,
-                    json_object *findings) {
+json_object *series_json(const qc_series *series, const qc_verdict *verdict) {
     json_object *object = json_object_new_object();
     add_text(object, "impl", protocol_name(series));
     add_number(object, "ranks", series->ranks);
@@ -136,9 +147,24 @@ void append_verdict(const qc_series *series, const qc_verdict *verdict, json_obj
     add_number(object, "give_ups", verdict->ranks_given_up);
     add_number(object, "accesses", (int64_t)verdict->accesses);
     add_number(object, "shadow_bytes", (int64_t)verdict->shadow_bytes);
-    json_object_array_add(all_series, object);
+    return object;
+}
 
+void print_check_json(int64_t seed, qc_fault fault, json_object *all_series,
+                      const qc_verdict *last) {
+    json_object *root = json_object_new_object(), *findings = json_object_new_array();
     for (int kind = 0; kind < QC_KIND_COUNT; kind++)
-        for (size_t i = 0; i < verdict->counts[kind]; i++)
-            json_object_array_add(findings, finding_json(verdict, &verdict->findings[kind][i]));
+        for (size_t i = 0; i < last->counts[kind]; i++)
+            json_object_array_add(findings, finding_json(last, &last->findings[kind][i]));
+    add_number(root, "qcoll_format_version", FORMAT_VERSION);
+    add_number(root, "seed", seed);
+    if (fault) add_text(root, "inject", qc_fault_names[fault]);
+    if (fault && last->faulty_rank != QC_EVERY_RANK)
+        add_number(root, "inject_rank", last->faulty_rank);
+    json_object_object_add(root, "series", json_object_get(all_series));
+    json_object_object_add(root, "findings", findings);
+    json_object_object_add(root, "more_findings", json_object_new_boolean(last->more_findings));
+    puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+                                                  JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(root);
 }

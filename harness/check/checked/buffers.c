@@ -10,8 +10,8 @@ static qc_bytes after(qc_bytes previous, size_t count) {
                       count};
 }
 
-static qc_bytes part_of(qc_bytes whole, int rank, size_t count) {
-    return (qc_bytes){whole.region, whole.first + (size_t)rank * count, count};
+static qc_bytes within(qc_bytes whole, size_t offset, size_t count) {
+    return (qc_bytes){whole.region, whole.first + offset, count};
 }
 
 qc_tensors qc_tensors_place(const qc_step *step, int ranks, int rank, size_t shared_offset) {
@@ -21,14 +21,13 @@ qc_tensors qc_tensors_place(const qc_step *step, int ranks, int rank, size_t sha
     const qc_bytes own = {qc_private_region(rank), 0, 0};
     const qc_bytes start = zero_copy ? (qc_bytes){qc_window_region(rank), shared_offset, 0} : own;
 
-    qc_tensors tensors = {.input = part_of(start, 0, plan.input_bytes)};
+    qc_tensors tensors = {.input = within(start, 0, plan.input_bytes)};
     tensors.scales = after(tensors.input, plan.scales_bytes);
     if (!qc_step_is_in_place(step, rank)) {
         tensors.output = after(zero_copy ? own : tensors.scales, plan.output_bytes);
     } else {
-        tensors.output =
-            part_of(start, step->op == QC_REDUCE_SCATTER ? rank : 0, plan.output_bytes);
-        tensors.input = part_of(start, step->op == QC_ALL_GATHER ? rank : 0, plan.input_bytes);
+        tensors.output = within(start, qc_in_place_output_offset(&plan, rank), plan.output_bytes);
+        tensors.input = within(start, qc_in_place_input_offset(&plan, rank), plan.input_bytes);
         tensors.scales = start;
     }
     return tensors;

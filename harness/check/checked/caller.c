@@ -4,8 +4,7 @@
 
 #include "checked/run.h"
 #include "platform/random.h"
-
-#define HERE ((qc_source_line){__FILE__, __LINE__})
+#include "transport/access.h"
 
 /* An edge such as starting or joining a thread makes. It is no fence for streaming stores. */
 static void order_before(qc_run *run, const qc_actor *first, const qc_actor *second) {
@@ -37,49 +36,50 @@ static void run_task(void *argument) {
 void qc_run_workers(void *context, int workers, qc_task_fn *task, void *argument) {
     (void)context;
     qc_run *run = qc_current_run;
-    qc_actor *team = qc_acting(run);
+    qc_actor *first_worker = qc_acting(run);
     /* A caller's pool may have fewer threads than tasks. */
     const bool one_thread = qc_random_below(&run->random, 8) == 0;
     const int first_thread = qc_schedule_current(run->schedule);
     for (int i = 0; i < workers; i++) {
-        team[i].task = task;
-        team[i].argument = argument;
+        first_worker[i].task = task;
+        first_worker[i].argument = argument;
         if (i == 0) continue;
-        enter_call(run, team, &team[i]);
-        if (!one_thread) qc_schedule_start(run->schedule, first_thread + i, run_task, &team[i]);
+        enter_call(run, first_worker, &first_worker[i]);
+        if (!one_thread)
+            qc_schedule_start(run->schedule, first_thread + i, run_task, &first_worker[i]);
     }
     for (int i = 0; i < (one_thread ? workers : 1); i++)
-        run_task(&team[i]);
+        run_task(&first_worker[i]);
 
-    act_as(run, team);
+    act_as(run, first_worker);
     for (int i = 1; i < workers; i++) {
-        while (team[i].task)
-            qc_schedule_sleep(run->schedule, (uintptr_t)&team[i]);
-        order_before(run, &team[i], team);
+        while (first_worker[i].task)
+            qc_schedule_sleep(run->schedule, (uintptr_t)&first_worker[i]);
+        order_before(run, &first_worker[i], first_worker);
     }
 }
 
 /* ---- Callers ---- */
 
 static void write_input(qc_run *run, const qc_party *party, const qc_tensors *tensors) {
-    qc_run_access(run, tensors->input, (qc_access){.site = HERE, .write = true});
-    qc_run_access(run, tensors->scales, (qc_access){.site = HERE, .write = true});
+    qc_run_access(run, tensors->input, (qc_access){.site = QC_HERE, .write = true});
+    qc_run_access(run, tensors->scales, (qc_access){.site = QC_HERE, .write = true});
     qc_data_fill(run->data, qc_step_of(run, party->call), party->call, party->rank,
-                 qc_group_address(&run->group, tensors->input),
-                 qc_group_address(&run->group, tensors->scales));
+                 qc_ranks_address(&run->ranks, tensors->input),
+                 qc_ranks_address(&run->ranks, tensors->scales));
 }
 
 static qc_status make_call(qc_run *run, qc_actor *caller, const qc_tensors *tensors) {
     const qc_step *step = qc_step_of(run, caller->party.call);
     qc_call call = step->call;
-    call.input = qc_group_address(&run->group, tensors->input);
-    call.scales = qc_group_address(&run->group, tensors->scales);
-    call.output = qc_group_address(&run->group, tensors->output);
+    call.input = qc_ranks_address(&run->ranks, tensors->input);
+    call.scales = qc_ranks_address(&run->ranks, tensors->scales);
+    call.output = qc_ranks_address(&run->ranks, tensors->output);
 
     qc_actor *worker = qc_actor_of(run, caller->party.rank, 0);
     enter_call(run, caller, worker);
     act_as(run, worker);
-    const qc_status status = qc_collective(run->group.comms[caller->party.rank], step->op, &call);
+    const qc_status status = qc_collective(run->ranks.comms[caller->party.rank], step->op, &call);
     act_as(run, caller);
     order_before(run, worker, caller);
     return status;
@@ -90,14 +90,14 @@ static qc_status make_call(qc_run *run, qc_actor *caller, const qc_tensors *tens
 static void rewrite_after_error(qc_run *run, const qc_tensors *tensors) {
     const qc_bytes all[] = {tensors->input, tensors->scales, tensors->output};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
-        memset(qc_group_address(&run->group, all[i]), 0x5A, all[i].count);
+        memset(qc_ranks_address(&run->ranks, all[i]), 0x5A, all[i].count);
     run->verdict->ranks_given_up++;
 }
 
 static void read_output(qc_run *run, const qc_step *step, int rank, const qc_tensors *tensors) {
-    const qc_access read = {.site = HERE, .result = true};
+    const qc_access read = {.site = QC_HERE, .result = true};
     qc_bytes rest = tensors->output;
-    if (step->op == QC_ALL_GATHER && qc_step_is_in_place(step, rank)) {
+    if (qc_ops[step->op].gathers && qc_step_is_in_place(step, rank)) {
         /* Its own part is there already. */
         const qc_bytes own = tensors->input;
         qc_run_access(run, (qc_bytes){own.region, rest.first, own.first - rest.first}, read);
@@ -110,9 +110,9 @@ static void read_output(qc_run *run, const qc_step *step, int rank, const qc_ten
 
 static void compare_output(qc_run *run, const qc_actor *caller, qc_bytes output) {
     const qc_step *step = qc_step_of(run, caller->party.call);
-    const uint8_t *got = qc_group_address(&run->group, output);
+    const uint8_t *got = qc_ranks_address(&run->ranks, output);
     const uint8_t *wanted = qc_data_result(run->data, step, caller->party.call);
-    if (step->op == QC_REDUCE_SCATTER) wanted += (size_t)caller->party.rank * output.count;
+    if (qc_ops[step->op].scatters) wanted += (size_t)caller->party.rank * output.count;
     if (memcmp(got, wanted, output.count) == 0) return;
 
     size_t first = 0, end = output.count;
@@ -153,11 +153,11 @@ void qc_run_caller(void *argument) {
     act_as(run, caller);
     for (uint32_t call = run->first_call; may_start(run, call); call++) {
         const qc_step *step = qc_step_of(run, call);
-        const qc_tensors tensors = qc_group_tensors(&run->group, step, party->rank);
+        const qc_tensors tensors = qc_ranks_tensors(&run->ranks, step, party->rank);
         party->call = call;
         write_input(run, party, &tensors);
 
-        party->site = HERE;
+        party->site = QC_HERE;
         const qc_status status = make_call(run, caller, &tensors);
         if (status == QC_ERROR_TIMEOUT && run->stall.phase >= QC_TIMED_OUT) {
             rewrite_after_error(run, &tensors);
@@ -170,13 +170,4 @@ void qc_run_caller(void *argument) {
         read_output(run, step, party->rank, &tensors);
         compare_output(run, caller, tensors.output);
     }
-}
-
-void qc_run_rejoin(qc_run *run) {
-    const qc_actor *first = qc_actor_of(run, 0, QC_CALLER);
-    for (int rank = 1; rank < run->group.ranks; rank++)
-        order_before(run, qc_actor_of(run, rank, QC_CALLER), first);
-    for (int rank = 1; rank < run->group.ranks; rank++)
-        order_before(run, first, qc_actor_of(run, rank, QC_CALLER));
-    qc_group_renew(&run->group);
 }

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "base/base.h"
 #include "checked/run.h"
 #include "platform/random.h"
 
@@ -16,8 +17,9 @@ const char *const qc_fault_names[QC_FAULT_COUNT + 1] = {
     [QC_FAULT_NO_CONFIRM] = "no-confirm",
 };
 
-/* One rank, so that a finding has someone to name. But ranks must agree on slots and chunks, the
- * last rank seldom copies the end of its scales, which is its own slice, and any rank may stall. */
+/* One rank, so that a finding has someone to name. But some faults need every rank: ranks must
+ * agree on slots and chunks, the last rank seldom copies the end of its scales (they are of its own
+ * slice), and any rank may be the one that stalls. */
 static int choose_faulty_rank(qc_run *run) {
     const int rank = (int)qc_random_below(&run->random, (size_t)run->series->ranks);
     const bool shared = run->fault == QC_FAULT_REUSE_SLOT ||
@@ -49,20 +51,20 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
     run->shadow = qc_shadow_create(actors, shadow_limit_bytes, collect, run);
     if (!run->shadow) return shadow_is_full(run);
     const qc_status status =
-        qc_group_open(&run->group, series, run->verdict->steps, qc_run_workers);
+        qc_ranks_open(&run->ranks, series, run->verdict->steps, qc_run_workers);
     if (status) return status;
 
-    run->data = qc_data_create(series->ranks, run->group.largest_result_bytes,
+    run->data = qc_data_create(series->ranks, run->ranks.largest_result_bytes,
                                qc_random_next(&run->random));
     run->schedule = qc_schedule_create(threads, qc_random_next(&run->random));
-    run->actors = calloc((size_t)actors, sizeof(qc_actor));
-    run->acting = calloc((size_t)threads, sizeof(qc_actor *));
-    if (!run->data || !run->schedule || !run->actors || !run->acting)
+    run->actors = allocate((size_t)actors, sizeof(qc_actor));
+    run->acting = allocate((size_t)threads, sizeof(qc_actor *));
+    if (!run->data || !run->schedule)
         return qc_fail(QC_ERROR_MEMORY, "cannot allocate %d threads and their results", threads);
 
     for (int rank = 0; rank < series->ranks; rank++) {
-        qc_shadow_add_region(run->shadow, run->group.windows->used_bytes);
-        qc_shadow_add_region(run->shadow, run->group.private_bytes);
+        qc_shadow_add_region(run->shadow, run->ranks.windows->used_bytes);
+        qc_shadow_add_region(run->shadow, run->ranks.private_bytes);
         for (int worker = QC_CALLER; worker < series->workers; worker++) {
             qc_actor *actor = qc_actor_of(run, rank, worker);
             actor->thread = (int)(actor - run->actors);
@@ -72,8 +74,8 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
     return QC_OK;
 }
 
-/* No thread can run. */
-static void end_standstill(qc_run *run) {
+/* No thread can run: a stall moves on to its next phase, and anything else is a deadlock. */
+static void unblock(qc_run *run) {
     qc_stall_phase *phase = &run->stall.phase;
     if (*phase == QC_STALLED || *phase == QC_TIMED_OUT) {
         *phase = *phase == QC_STALLED ? QC_TIMED_OUT : QC_RESUMED;
@@ -93,7 +95,7 @@ static void make_calls(qc_run *run, uint32_t first, uint32_t last) {
         qc_schedule_start(run->schedule, rank * series->workers, qc_run_caller,
                           qc_actor_of(run, rank, QC_CALLER));
     while (!qc_schedule_run(run->schedule))
-        end_standstill(run);
+        unblock(run);
 }
 
 static qc_stall draw_stall(qc_run *run) {
@@ -105,12 +107,21 @@ static qc_stall draw_stall(qc_run *run) {
     return stall;
 }
 
-static qc_status play(qc_run *run) {
+/* The callers leave their communicator, meet, and make it again. */
+static void rejoin(qc_run *run) {
+    int callers[QC_MAX_RANKS];
+    for (int rank = 0; rank < run->ranks.count; rank++)
+        callers[rank] = qc_actor_of(run, rank, QC_CALLER)->thread;
+    qc_shadow_barrier(run->shadow, callers, run->ranks.count);
+    qc_ranks_renew(&run->ranks);
+}
+
+static qc_status run_series(qc_run *run) {
     qc_current_run = run;
     make_calls(run, 1, (uint32_t)run->series->calls);
     for (uint32_t call = (uint32_t)run->series->calls + 1;
          call == run->verdict->calls_made + 1 && call <= qc_series_length(run->series); call++) {
-        qc_run_rejoin(run);
+        rejoin(run);
         run->stall = draw_stall(run);
         make_calls(run, call, call);
     }
@@ -128,24 +139,23 @@ static void tear_down(qc_run *run) {
     free(run->actors);
     qc_schedule_destroy(run->schedule);
     qc_data_destroy(run->data);
-    qc_group_close(&run->group);
+    qc_ranks_close(&run->ranks);
     qc_shadow_destroy(run->shadow);
 }
 
 qc_status qc_check(const qc_series *series, qc_fault fault, size_t shadow_limit_bytes,
                    qc_verdict *verdict) {
-    *verdict = (qc_verdict){.steps = calloc(qc_series_length(series), sizeof(qc_step))};
-    if (!verdict->steps) return qc_fail(QC_ERROR_MEMORY, "cannot allocate the series of calls");
+    *verdict = (qc_verdict){.steps = allocate(qc_series_length(series), sizeof(qc_step))};
 
-    /* Each kind of group gets a series of its own from one seed. */
+    /* Each kind of communicator gets a series of its own from one seed. */
     qc_run run = {series, verdict, fault, .random = series->seed};
-    const int group = (series->workers * (QC_MAX_RANKS + 1) + series->ranks) * 2 + series->protocol;
-    run.random = qc_random_next(&run.random) ^ (uint64_t)group;
+    const int kind = (series->workers * (QC_MAX_RANKS + 1) + series->ranks) * 2 + series->protocol;
+    run.random = qc_random_next(&run.random) ^ (uint64_t)kind;
     qc_series_draw(series, &run.random, verdict->steps);
     verdict->faulty_rank = choose_faulty_rank(&run);
 
     qc_status status = set_up(&run, shadow_limit_bytes);
-    if (!status) status = play(&run);
+    if (!status) status = run_series(&run);
     tear_down(&run);
     return status;
 }

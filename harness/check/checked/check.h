@@ -5,14 +5,19 @@
 #include "checked/series.h"
 #include "platform/error.h"
 #include "shadow/findings.h"
-#include "transport/hooks.h"
 
 enum { QC_CALLER = -1, QC_NO_CHUNK = -1, QC_EVERY_RANK = -1 };
 
 /* The kinds of finding are those of qc_hazard, and then these. */
 enum { QC_DEADLOCK = QC_HAZARD_COUNT, QC_FAILED_CALL, QC_WRONG_RESULT, QC_KIND_COUNT };
 
-extern const char *const qc_kind_names[QC_KIND_COUNT];
+typedef struct qc_kind_info {
+    const char *name;
+    const char *reason; /* unless the finding brings its own */
+    bool is_race;
+} qc_kind_info;
+
+extern const qc_kind_info qc_kinds[QC_KIND_COUNT];
 extern const char *const qc_fault_names[QC_FAULT_COUNT + 1]; /* ends with NULL */
 
 typedef struct qc_party {
@@ -20,7 +25,7 @@ typedef struct qc_party {
     int worker;    /* or QC_CALLER: the program that makes the calls */
     uint32_t call; /* from 1 */
     int64_t chunk;
-    qc_source_line site;
+    qc_site site;
     const char *action; /* "reads" */
 } qc_party;
 

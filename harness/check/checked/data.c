@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/base.h"
 #include "collective/stage.h"
 #include "platform/random.h"
 
 enum {
     BLOCK = QC_MAX_GROUP,
     /* Tensors repeat, which spares the scalar kernels most of a large one. The count of blocks is
-     * prime, so that a misplaced chunk seldom lands on its own likeness. */
+     * prime, so that a misplaced chunk seldom lands on equal values. */
     PERIOD = 13 * BLOCK,
     POOL_STARTS = 4096,
 };
@@ -27,8 +28,7 @@ struct qc_data {
 };
 
 qc_data *qc_data_create(int ranks, size_t largest_result_bytes, uint64_t seed) {
-    qc_data *data = calloc(1, sizeof *data);
-    if (!data) return NULL;
+    qc_data *data = allocate(1, sizeof *data);
     data->ranks = ranks;
     for (size_t i = 0; i < POOL_STARTS + BLOCK; i++) /* magnitudes drift, so that scales differ */
         data->pool[i] = (float)(qc_random_unit(&seed) - 0.5) * (float)(1 << i / 300 % 8);
@@ -47,7 +47,7 @@ void qc_data_destroy(qc_data *data) {
 }
 
 size_t qc_result_bytes(const qc_step *step, int ranks) {
-    const size_t copies = step->op == QC_ALL_GATHER ? (size_t)ranks : 1;
+    const size_t copies = qc_ops[step->op].gathers ? (size_t)ranks : 1;
     return copies * step->call.elements * qc_float_bytes(step->call.output_type);
 }
 
@@ -130,7 +130,7 @@ const uint8_t *qc_data_result(qc_data *data, const qc_step *step, uint32_t call)
     uint8_t *result = data->results[call % 2];
     if (data->result_calls[call % 2] == call) return result;
     data->result_calls[call % 2] = call;
-    if (step->op == QC_ALL_GATHER)
+    if (qc_ops[step->op].gathers)
         for (int rank = 0; rank < data->ranks; rank++)
             qc_data_fill(data, step, call, rank, result + qc_result_bytes(step, rank), NULL);
     else

@@ -3,10 +3,6 @@
 
 _Thread_local qc_run *qc_current_run;
 
-static qc_source_line line_of(qc_site site) {
-    return (qc_source_line){site.file, site.line};
-}
-
 static void count_towards_stall(qc_run *run, bool is_foreign_read) {
     qc_stall *stall = &run->stall;
     if (stall->phase != QC_STALL_AHEAD || stall->rank != qc_acting(run)->party.rank ||
@@ -20,7 +16,7 @@ static qc_actor *begin(qc_run *run, qc_site site, const char *action) {
     qc_schedule_yield(run->schedule);
     count_towards_stall(run, false);
     qc_actor *actor = qc_acting(run);
-    actor->party.site = line_of(site);
+    actor->party.site = site;
     actor->party.action = action;
     return actor;
 }
@@ -40,9 +36,9 @@ void qc_hook_chunk(size_t chunk) {
 
 static const qc_tensors *tensors_of(qc_run *run, uint32_t call, int rank) {
     if (run->tensors_call[call % 2] != call)
-        for (int other = 0; other < run->group.ranks; other++)
+        for (int other = 0; other < run->ranks.count; other++)
             run->tensors[other][call % 2] =
-                qc_group_tensors(&run->group, qc_step_of(run, call), other);
+                qc_ranks_tensors(&run->ranks, qc_step_of(run, call), other);
     run->tensors_call[call % 2] = call;
     return &run->tensors[rank][call % 2];
 }
@@ -51,7 +47,7 @@ qc_buffer qc_run_buffer(qc_run *run, uint32_t call, qc_bytes bytes) {
     const int rank = qc_region_rank(bytes.region);
     const bool staged =
         run->series->protocol == QC_PROTOCOL_REFERENCE && bytes.region == qc_window_region(rank);
-    return qc_buffer_at(run->group.windows, staged ? NULL : tensors_of(run, call, rank), bytes);
+    return qc_buffer_at(run->ranks.windows, staged ? NULL : tensors_of(run, call, rank), bytes);
 }
 
 bool qc_run_access(qc_run *run, qc_bytes bytes, qc_access access) {
@@ -70,7 +66,7 @@ static bool touch(const void *start, size_t count, qc_site site, qc_access acces
     const qc_actor *actor = begin(run, site, access.write ? "writes" : "reads");
     const qc_party *party = &actor->party;
     qc_bytes bytes;
-    if (!qc_group_locate(&run->group, party->rank, start, count, &bytes)) {
+    if (!qc_ranks_locate(&run->ranks, party->rank, start, count, &bytes)) {
         qc_note_out_of_bounds(run, actor, NULL, bytes);
         return false;
     }
@@ -108,7 +104,7 @@ void qc_hook_flag_store(_Atomic uint32_t *flag, uint32_t value, memory_order ord
     if (order == memory_order_release || order == memory_order_seq_cst)
         qc_shadow_release(run->shadow, thread, (uintptr_t)flag);
     else
-        qc_shadow_store_relaxed(run->shadow, thread, (uintptr_t)flag, line_of(site));
+        qc_shadow_store_relaxed(run->shadow, thread, (uintptr_t)flag, site);
     atomic_store(flag, value);
     qc_schedule_wake(run->schedule, (uintptr_t)flag);
 }
@@ -119,7 +115,7 @@ uint32_t qc_hook_flag_load(const _Atomic uint32_t *flag, memory_order order, qc_
     if (order == memory_order_acquire || order == memory_order_seq_cst)
         qc_shadow_acquire(run->shadow, thread, (uintptr_t)flag);
     else
-        qc_shadow_load_relaxed(run->shadow, thread, (uintptr_t)flag, line_of(site));
+        qc_shadow_load_relaxed(run->shadow, thread, (uintptr_t)flag, site);
     return atomic_load(flag);
 }
 

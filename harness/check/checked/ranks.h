@@ -1,34 +1,34 @@
-/* All ranks of a checked group, in this process. */
+/* All ranks of a checked communicator, in this process. */
 #ifndef HARNESS_CHECKED_RANKS_H
 #define HARNESS_CHECKED_RANKS_H
 
 #include "checked/buffers.h"
 
-typedef struct qc_group {
-    int ranks;
+typedef struct qc_ranks {
+    int count;
     qc_comm *comms[QC_MAX_RANKS];
-    const qc_windows *windows; /* all ranks use this one mapping while the group is open */
+    const qc_windows *windows; /* all ranks use this one mapping while they are open */
     uint8_t *own_mappings[QC_MAX_RANKS];
 
     uint8_t *private_memory; /* private_bytes for each rank */
     size_t private_bytes;
     size_t largest_result_bytes;
-} qc_group;
+} qc_ranks;
 
-/* With room for every step. Close the group even if this fails. */
-qc_status qc_group_open(qc_group *group, const qc_series *series, const qc_step *steps,
+/* With room for every step. Close them even if this fails. */
+qc_status qc_ranks_open(qc_ranks *all, const qc_series *series, const qc_step *steps,
                         qc_parallel_fn *parallel);
-void qc_group_close(qc_group *group);
+void qc_ranks_close(qc_ranks *all);
 
 /* Stands for all ranks leaving and joining again. */
-void qc_group_renew(qc_group *group);
+void qc_ranks_renew(qc_ranks *all);
 
-qc_tensors qc_group_tensors(const qc_group *group, const qc_step *step, int rank);
+qc_tensors qc_ranks_tensors(const qc_ranks *all, const qc_step *step, int rank);
 
-uint8_t *qc_group_address(const qc_group *group, qc_bytes bytes);
+uint8_t *qc_ranks_address(const qc_ranks *all, qc_bytes bytes);
 
 /* False if the address is neither in a window nor in this rank's private memory. */
-bool qc_group_locate(const qc_group *group, int rank, const void *start, size_t count,
+bool qc_ranks_locate(const qc_ranks *all, int rank, const void *start, size_t count,
                      qc_bytes *bytes);
 
 #endif

@@ -41,7 +41,7 @@ typedef struct qc_run {
     qc_fault fault; /* only qc_hook_fault() looks at it */
     uint64_t random;
 
-    qc_group group;
+    qc_ranks ranks;
     qc_data *data;
     qc_schedule *schedule;
     qc_shadow *shadow;
@@ -88,9 +88,6 @@ bool qc_run_access(qc_run *run, qc_bytes bytes, qc_access access);
 /* A rank's program. The argument is its caller. */
 qc_thread_fn qc_run_caller;
 qc_parallel_fn qc_run_workers;
-
-/* The callers leave their group, meet, and make it again. */
-void qc_run_rejoin(qc_run *run);
 
 /* ---- verdict.c ---- */
 

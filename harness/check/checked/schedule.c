@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/base.h"
 #include "checked/fiber.h"
 #include "platform/random.h"
 
@@ -54,12 +55,12 @@ static void thread_main(void) {
 }
 
 qc_schedule *qc_schedule_create(int threads, uint64_t seed) {
-    qc_schedule *schedule = calloc(1, sizeof *schedule + (size_t)threads * sizeof(thread_control));
-    if (!schedule) return NULL;
+    qc_schedule *schedule =
+        allocate(1, sizeof *schedule + (size_t)threads * sizeof(thread_control));
     schedule->random = seed;
     schedule->count = schedule->current = threads;
-    schedule->fibers = calloc((size_t)threads + 1, sizeof(qc_fiber));
-    bool created = schedule->fibers != NULL;
+    schedule->fibers = allocate((size_t)threads + 1, sizeof(qc_fiber));
+    bool created = true;
     for (int i = 0; created && i < threads; i++)
         created = qc_fiber_create(&schedule->fibers[i], thread_main);
     if (!created) {
@@ -72,7 +73,7 @@ qc_schedule *qc_schedule_create(int threads, uint64_t seed) {
 
 void qc_schedule_destroy(qc_schedule *schedule) {
     if (!schedule) return;
-    for (int i = 0; schedule->fibers && i < schedule->count; i++)
+    for (int i = 0; i < schedule->count; i++)
         qc_fiber_destroy(&schedule->fibers[i]);
     free(schedule->fibers);
     free(schedule);

@@ -1,6 +1,6 @@
 /* Runs many threads of control on the calling thread, in an order that only a seed decides.
  *
- * The runnable thread of the highest priority runs, so some race as far ahead as the protocol lets
+ * The runnable thread of the highest priority runs, so some get as far ahead as the protocol lets
  * them while others lag. Priorities change at random, at a rate that varies too. */
 #ifndef HARNESS_CHECKED_SCHEDULE_H
 #define HARNESS_CHECKED_SCHEDULE_H
@@ -11,7 +11,7 @@
 typedef struct qc_schedule qc_schedule;
 typedef void qc_thread_fn(void *argument);
 
-/* NULL if memory runs out. */
+/* NULL if there is no memory for the stacks. */
 qc_schedule *qc_schedule_create(int threads, uint64_t seed);
 void qc_schedule_destroy(qc_schedule *schedule);
 

@@ -34,7 +34,9 @@ static size_t group_of(const qc_call *call) {
 static const qc_step *draw_pattern(const qc_series *series, uint64_t *random) {
     for (;;) {
         const qc_step *pattern = &series->patterns[qc_random_below(random, series->pattern_count)];
-        const int weight = pattern->call.format.codes ? HEAVIEST : pattern->op < QC_BARRIER ? 2 : 1;
+        const int weight = pattern->call.format.codes     ? HEAVIEST
+                           : qc_ops[pattern->op].has_data ? 2
+                                                          : 1;
         if (between(random, 1, HEAVIEST) <= weight) return pattern;
     }
 }
@@ -50,7 +52,7 @@ static void vary_format(qc_format *format, unsigned vary, uint64_t *random) {
 
 static void vary_types(qc_step *step, unsigned vary, uint64_t *random) {
     qc_call *call = &step->call;
-    const bool may_change = step->op != QC_ALL_GATHER || vary & QC_VARY_OUTPUT;
+    const bool may_change = qc_ops[step->op].sums || vary & QC_VARY_OUTPUT;
     bool takes_codes = !qc_is_float(call->input_type);
     if (vary & QC_VARY_INPUT && may_change) {
         takes_codes = call->format.codes && !one_in(random, 3);
@@ -62,7 +64,7 @@ static void vary_types(qc_step *step, unsigned vary, uint64_t *random) {
     const bool can_match = !takes_codes && one_in(random, 2); /* as in place needs */
     if (vary & QC_VARY_OUTPUT)
         call->output_type = can_match ? call->input_type : draw_float(random);
-    if (step->op == QC_ALL_GATHER) call->output_type = call->input_type;
+    if (!qc_ops[step->op].sums) call->output_type = call->input_type;
 }
 
 static size_t draw_elements(size_t most, uint64_t *random) {
@@ -75,15 +77,17 @@ static size_t draw_elements(size_t most, uint64_t *random) {
     return most - qc_random_below(random, most / 2 + 1);
 }
 
-static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t *random) {
-    const bool on_ring = series->protocol == QC_PROTOCOL_RING;
-    const bool sums_on_ring = on_ring && step->op == QC_ALL_REDUCE;
-    /* What window a chunk needs depends on the algorithm, so `auto` chooses both. */
-    if (one_in(random, 8) || (sums_on_ring && !step->call.algorithm)) return 0;
+/* One rank has no choice, but may be given any. */
+static bool has_algorithms(const qc_series *series, const qc_step *step) {
+    return !series->protocol && qc_has_algorithms(step->op, QC_MAX_RANKS);
+}
 
-    const bool sliced = step->op == QC_REDUCE_SCATTER ||
-                        (sums_on_ring && step->call.algorithm == QC_ALGORITHM_TWO_SHOT);
-    const size_t slices = sliced ? (size_t)series->ranks : 1;
+static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t *random) {
+    const qc_algorithm algorithm = series->protocol ? QC_ALGORITHM_AUTO : step->call.algorithm;
+    /* What window a chunk needs depends on the algorithm, so `auto` chooses both. */
+    if (one_in(random, 8) || (has_algorithms(series, step) && !algorithm)) return 0;
+
+    const size_t slices = (size_t)qc_slices(algorithm, step->op, series->ranks);
     const size_t chunks = (size_t)between(random, 1, CHUNKS_PER_WORKER * series->workers);
     const size_t chunk = qc_min(step->call.elements / chunks + 1, MESSAGE_ELEMENTS);
     return qc_round_up(qc_divide_up(chunk, slices), group_of(&step->call));
@@ -92,9 +96,9 @@ static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t 
 static void vary_tuning(const qc_series *series, qc_step *step, uint64_t *random) {
     const unsigned vary = series->vary;
     qc_call *call = &step->call;
-    if (vary & QC_VARY_ALGORITHM && step->op == QC_ALL_REDUCE && !series->protocol)
+    if (vary & QC_VARY_ALGORITHM && has_algorithms(series, step))
         call->algorithm =
-            one_in(random, 8) ? 0 : between(random, QC_ALGORITHM_ONE_SHOT, QC_ALGORITHM_TWO_SHOT);
+            one_in(random, 8) ? 0 : between(random, QC_ALGORITHM_AUTO + 1, QC_ALGORITHM_COUNT - 1);
     if (vary & QC_VARY_ZERO_COPY && !series->protocol) step->zero_copy = one_in(random, 3);
     if (vary & QC_VARY_STORE) call->store = between(random, QC_STORE_AUTO, QC_STORE_STREAM_ALL);
     if (vary & QC_VARY_ACTIVE_WORKERS)
@@ -107,11 +111,11 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
                          uint64_t *random) {
     qc_step step = {pattern->op,
                     .call = {sizeof(qc_call), .input_type = QC_FP32, .output_type = QC_FP32}};
-    if (step.op == QC_BARRIER) return step;
+    if (!qc_ops[step.op].has_data) return step;
     step = *pattern;
     step.call.struct_bytes = sizeof step.call;
     vary_types(&step, series->vary, random);
-    if (step.op == QC_REDUCE_SCATTER && series->ranks > 1 && elements) {
+    if (qc_ops[step.op].scatters && series->ranks > 1 && elements) {
         const size_t unit = (size_t)series->ranks * group_of(&step.call);
         elements = qc_max(elements / unit, 1) * unit;
     }
@@ -165,7 +169,7 @@ void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps) {
 
 void qc_step_describe(const qc_step *step, char *text, size_t bytes) {
     const qc_call *call = &step->call;
-    if (step->op == QC_BARRIER) {
+    if (!qc_ops[step->op].has_data) {
         snprintf(text, bytes, "%s", qc_op_names[step->op]);
         return;
     }

@@ -5,18 +5,20 @@
 #include "checked/run.h"
 #include "platform/sizes.h"
 
-const char *const qc_kind_names[QC_KIND_COUNT] = {
-    [QC_OUT_OF_BOUNDS] = "out-of-bounds",
-    [QC_RESULT_OVERLAP] = "output-overlap",
-    [QC_WRITE_WRITE] = "write-write-race",
-    [QC_READ_WRITE] = "read-write-race",
-    [QC_WRITE_READ] = "write-read-race",
-    [QC_NEVER_WRITTEN] = "unwritten-read",
-    [QC_STALE] = "stale-read",
-    [QC_RESULT_MISSING] = "output-unwritten",
-    [QC_DEADLOCK] = "deadlock",
-    [QC_FAILED_CALL] = "failed-call",
-    [QC_WRONG_RESULT] = "wrong-result",
+const qc_kind_info qc_kinds[QC_KIND_COUNT] = {
+    [QC_OUT_OF_BOUNDS] = {"out-of-bounds", "The bytes are past the end of the memory.", false},
+    [QC_RESULT_OVERLAP] = {"output-overlap", "Two workers write the same output.", false},
+    [QC_WRITE_WRITE] = {"write-write-race", .is_race = true},
+    [QC_READ_WRITE] = {"read-write-race", .is_race = true},
+    [QC_WRITE_READ] = {"write-read-race", .is_race = true},
+    [QC_NEVER_WRITTEN] = {"unwritten-read", "Nothing has written these bytes.", false},
+    [QC_STALE] = {"stale-read", "These bytes are left from an earlier call.", false},
+    [QC_RESULT_MISSING] = {"output-unwritten", "No worker wrote this part of the output.", false},
+    [QC_DEADLOCK] = {.name = "deadlock"},
+    [QC_FAILED_CALL] = {.name = "failed-call"},
+    [QC_WRONG_RESULT] = {"wrong-result",
+                         "Within these bytes the output differs from that of the scalar kernels.",
+                         false},
 };
 
 #define EXPLAIN(finding, ...) snprintf((finding)->reason, sizeof((finding)->reason), __VA_ARGS__)
@@ -29,10 +31,10 @@ size_t qc_verdict_count(const qc_verdict *verdict) {
 }
 
 /* The file's folder and name: the rest depends on where it was built. */
-static qc_source_line shortened(qc_source_line site) {
+static qc_site shortened(qc_site site) {
     const char *name = site.file ? strrchr(site.file, '/') : NULL;
     const char *folder = name ? memrchr(site.file, '/', (size_t)(name - site.file)) : NULL;
-    return (qc_source_line){folder ? folder + 1 : site.file, site.line};
+    return (qc_site){folder ? folder + 1 : site.file, site.line};
 }
 
 static void add_party(qc_explained *finding, qc_party party) {
@@ -49,6 +51,7 @@ static qc_explained *add_finding(qc_run *run, int kind) {
     }
     qc_explained *finding = &verdict->findings[kind][verdict->counts[kind]++];
     finding->kind = kind;
+    if (qc_kinds[kind].reason) EXPLAIN(finding, "%s", qc_kinds[kind].reason);
     return finding;
 }
 
@@ -97,7 +100,7 @@ void qc_note_deadlock(qc_run *run, const qc_actor *waiter) {
     qc_explained *finding = add_finding(run, QC_DEADLOCK);
     if (!finding) return;
     qc_bytes flag;
-    if (qc_group_locate(&run->group, waiter->party.rank, (const void *)waiter->waits_for,
+    if (qc_ranks_locate(&run->ranks, waiter->party.rank, (const void *)waiter->waits_for,
                         sizeof *waiter->waits_for, &flag)) {
         locate(run, finding, waiter->party.call, flag);
         const qc_actor *owner = qc_actor_of(run, finding->owner, waiter->party.worker);
@@ -120,7 +123,6 @@ void qc_note_wrong_result(qc_run *run, const qc_actor *caller, qc_bytes bytes) {
     if (!finding) return;
     locate(run, finding, caller->party.call, bytes);
     add_party(finding, caller->party);
-    EXPLAIN(finding, "Within these bytes the output differs from that of the scalar kernels.");
 }
 
 /* ---- What shadow memory finds ---- */
@@ -138,7 +140,7 @@ static void explain_race(qc_explained *finding, const qc_finding *race) {
     const char *earlier = race->earlier.write ? "write" : "read";
     const char *later = race->later.write ? "write" : "read";
     const qc_party *first = &finding->parties[0], *second = &finding->parties[1];
-    const qc_source_line relaxed = shortened(race->relaxed);
+    const qc_site relaxed = shortened(race->relaxed);
     if (race->gap == QC_GAP_NO_FENCE)
         EXPLAIN(finding,
                 "Rank %d needs a fence between its streaming stores and the release that leads "
@@ -166,14 +168,7 @@ static void explain_hazard(qc_run *run, const qc_finding *hazard) {
     locate(run, finding, hazard->later.round, hazard->bytes);
     if (hazard->has_earlier) add_party(finding, party_of(run, &hazard->earlier));
     add_party(finding, party_of(run, &hazard->later));
-    switch (hazard->hazard) {
-    case QC_OUT_OF_BOUNDS: EXPLAIN(finding, "The bytes are past the end of the memory."); break;
-    case QC_RESULT_OVERLAP: EXPLAIN(finding, "Two workers write the same output."); break;
-    case QC_NEVER_WRITTEN: EXPLAIN(finding, "Nothing has written these bytes."); break;
-    case QC_STALE: EXPLAIN(finding, "These bytes are left from an earlier call."); break;
-    case QC_RESULT_MISSING: EXPLAIN(finding, "No worker wrote this part of the output."); break;
-    default: explain_race(finding, hazard);
-    }
+    if (qc_kinds[hazard->hazard].is_race) explain_race(finding, hazard);
 }
 
 void qc_explain_hazards(qc_run *run) {

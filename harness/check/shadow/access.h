@@ -2,14 +2,7 @@
 #ifndef HARNESS_SHADOW_ACCESS_H
 #define HARNESS_SHADOW_ACCESS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-typedef struct qc_source_line {
-    const char *file; /* NULL if there is none */
-    int line;
-} qc_source_line;
+#include "transport/hooks.h"
 
 typedef struct qc_bytes {
     int region;
@@ -18,7 +11,7 @@ typedef struct qc_bytes {
 } qc_bytes;
 
 typedef struct qc_access {
-    qc_source_line site;
+    qc_site site;
     int thread;
     uint32_t round; /* a read must find bytes from its own round, or a later one */
     int64_t label;  /* only passed on to findings */
@@ -55,7 +48,7 @@ typedef struct qc_finding {
     qc_access earlier;
     qc_access later;
     qc_gap gap;
-    qc_source_line relaxed; /* for QC_GAP_RELAXED: the last such store or load */
+    qc_site relaxed; /* for QC_GAP_RELAXED: the last such store or load */
 } qc_finding;
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { ORDERED, FENCED, HEARD, ROWS };
+enum { ORDERED, FENCED, UNRELAXED, ROWS };
 
 static size_t at(const qc_clock *clock, size_t row, int thread) {
     return row * clock->threads + (size_t)thread;
@@ -15,7 +15,7 @@ qc_clock *qc_clock_create(qc_budget *budget, size_t threads) {
 }
 
 bool qc_clock_tick(qc_clock *clock, int thread) {
-    clock->times[at(clock, HEARD, thread)]++;
+    clock->times[at(clock, UNRELAXED, thread)]++;
     return ++clock->times[at(clock, ORDERED, thread)] != 0;
 }
 
@@ -24,7 +24,7 @@ void qc_clock_fence(qc_clock *clock, int thread) {
 }
 
 void qc_clock_clear(qc_clock *clock) {
-    clock->relaxed = (qc_source_line){0};
+    clock->relaxed = (qc_site){0};
     memset(clock->times, 0, ROWS * clock->threads * sizeof(uint32_t));
 }
 
@@ -38,9 +38,9 @@ void qc_clock_join(qc_clock *clock, const qc_clock *other) {
     if (other->relaxed.file) clock->relaxed = other->relaxed;
 }
 
-void qc_clock_join_relaxed(qc_clock *clock, const qc_clock *other, qc_source_line site) {
-    const size_t heard = at(clock, HEARD, 0);
-    raise_times(clock->times + heard, other->times + heard, clock->threads);
+void qc_clock_join_relaxed(qc_clock *clock, const qc_clock *other, qc_site site) {
+    const size_t row = at(clock, UNRELAXED, 0);
+    raise_times(clock->times + row, other->times + row, clock->threads);
     clock->relaxed = site;
 }
 
@@ -49,5 +49,5 @@ qc_gap qc_clock_gap(const qc_clock *clock, const qc_access *access, uint32_t tim
     if (clock->times[at(clock, access->streaming ? FENCED : ORDERED, thread)] >= time)
         return QC_GAP_NONE;
     if (clock->times[at(clock, ORDERED, thread)] >= time) return QC_GAP_NO_FENCE;
-    return clock->times[at(clock, HEARD, thread)] >= time ? QC_GAP_RELAXED : QC_GAP_NO_EDGE;
+    return clock->times[at(clock, UNRELAXED, thread)] >= time ? QC_GAP_RELAXED : QC_GAP_NO_EDGE;
 }

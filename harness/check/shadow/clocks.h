@@ -1,4 +1,4 @@
-/* Vector clocks: how much of each thread's past a thread, or a flag, has heard of. */
+/* Vector clocks: how much of each thread's past a thread, or a flag, comes after. */
 #ifndef HARNESS_SHADOW_CLOCKS_H
 #define HARNESS_SHADOW_CLOCKS_H
 
@@ -8,7 +8,7 @@
 typedef struct qc_clock {
     uint64_t flag; /* the key, if it is a flag's */
     size_t threads;
-    qc_source_line relaxed; /* the last store or load that let news through without order */
+    qc_site relaxed; /* the last store or load on the way here that was relaxed */
     /* Three times per thread: up to which its accesses are ordered before the owner's, up to which
      * its streaming stores are, and what the first would be if no flag were relaxed. The third
      * only serves to explain a race. */
@@ -30,7 +30,7 @@ void qc_clock_fence(qc_clock *clock, int thread);
 
 void qc_clock_clear(qc_clock *clock);
 void qc_clock_join(qc_clock *clock, const qc_clock *other);
-void qc_clock_join_relaxed(qc_clock *clock, const qc_clock *other, qc_source_line site);
+void qc_clock_join_relaxed(qc_clock *clock, const qc_clock *other, qc_site site);
 
 /* What keeps another thread's access, made at its `time`, from happening before the clock. */
 qc_gap qc_clock_gap(const qc_clock *clock, const qc_access *access, uint32_t time);

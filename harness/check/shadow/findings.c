@@ -26,23 +26,23 @@ static void merge(qc_finding *into, const qc_finding *other) {
 void qc_findings_add(qc_findings *findings, const qc_finding *finding) {
     qc_finding *kept = findings->kept[finding->hazard];
     size_t *count = &findings->counts[finding->hazard];
-    size_t home = 0;
-    while (home < *count && !can_merge(&kept[home], finding))
-        home++;
-    if (home == QC_KEPT_FINDINGS) {
+    size_t index = 0;
+    while (index < *count && !can_merge(&kept[index], finding))
+        index++;
+    if (index == QC_KEPT_FINDINGS) {
         findings->dropped++;
         return;
     }
-    if (home == *count) {
+    if (index == *count) {
         kept[(*count)++] = *finding;
         return;
     }
-    merge(&kept[home], finding);
+    merge(&kept[index], finding);
 
     /* The new bytes may have bridged a gap to later entries. */
-    for (size_t i = *count - 1; i > home; i--) {
-        if (!can_merge(&kept[home], &kept[i])) continue;
-        merge(&kept[home], &kept[i]);
+    for (size_t i = *count - 1; i > index; i--) {
+        if (!can_merge(&kept[index], &kept[i])) continue;
+        merge(&kept[index], &kept[i]);
         memmove(&kept[i], &kept[i + 1], (--*count - i) * sizeof *kept);
     }
 }

@@ -188,13 +188,13 @@ void qc_shadow_acquire(qc_shadow *shadow, int thread, uint64_t flag) {
     if (clock) qc_clock_join(shadow->clocks[thread], clock);
 }
 
-void qc_shadow_store_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_source_line site) {
+void qc_shadow_store_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_site site) {
     qc_clock *clock = cleared_flag(shadow, flag);
     if (clock) qc_clock_join_relaxed(clock, shadow->clocks[thread], site);
     tick(shadow, thread);
 }
 
-void qc_shadow_load_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_source_line site) {
+void qc_shadow_load_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_site site) {
     const qc_clock *clock = find_flag(shadow, flag);
     if (clock) qc_clock_join_relaxed(shadow->clocks[thread], clock, site);
 }

@@ -35,8 +35,8 @@ void qc_shadow_release(qc_shadow *shadow, int thread, uint64_t flag);
 void qc_shadow_acquire(qc_shadow *shadow, int thread, uint64_t flag);
 
 /* These make no edge. They are noted to explain a race. */
-void qc_shadow_store_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_source_line site);
-void qc_shadow_load_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_source_line site);
+void qc_shadow_store_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_site site);
+void qc_shadow_load_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_site site);
 
 /* What any of these threads did before it happens before what any does after it. */
 void qc_shadow_barrier(qc_shadow *shadow, const int *threads, int count);

@@ -1,5 +1,5 @@
 /* The real collectives under the checker: clean as they are, and caught with each planted fault.
- * QCOLL_TEST_THOROUGH=1 runs 100 seeds per fault and every group size. */
+ * QCOLL_TEST_THOROUGH=1 runs 100 seeds per fault and every number of ranks. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -43,7 +43,7 @@ static void expect_clean(qc_series series) {
     for (int kind = 0; kind < QC_KIND_COUNT; kind++)
         if (verdict.counts[kind])
             fail_msg("%d ranks, %d workers, protocol %d, seed %d: %s", series.ranks, series.workers,
-                     series.protocol, (int)series.seed, qc_kind_names[kind]);
+                     series.protocol, (int)series.seed, qc_kinds[kind].name);
     assert_int_equal(verdict.calls_made, qc_series_length(&series));
     if (series.ranks > 1 && series.calls == CALLS) assert_true(verdict.ranks_given_up > 0);
     assert_true(verdict.accesses > series.calls * (size_t)series.ranks * 3); /* the callers' own */
@@ -80,7 +80,7 @@ static void every_op_and_algorithm_is_clean_with_and_without_zero_copy(void **st
             patterns[i].call.elements = 5000;
             patterns[i].call.input_type = patterns[i].op == QC_ALL_GATHER ? QC_BF16 : QC_E4M3;
         }
-        qc_series series = series_of(1, ranks, QC_PROTOCOL_RING);
+        qc_series series = series_of(1, ranks, QC_PROTOCOL_LIBRARY);
         series.patterns = patterns;
         series.calls = series.pattern_count = 2 * KINDS;
         series.vary &= ~(QC_VARY_INPUT | QC_VARY_ALGORITHM | QC_VARY_ZERO_COPY);
@@ -91,7 +91,7 @@ static void every_op_and_algorithm_is_clean_with_and_without_zero_copy(void **st
 /* ---- Faults ---- */
 
 static bool is_race(const qc_explained *f, qc_gap gap) {
-    return f->kind >= QC_WRITE_WRITE && f->kind <= QC_WRITE_READ && f->gap == gap;
+    return qc_kinds[f->kind].is_race && f->gap == gap;
 }
 
 /* The party that reads, or writes, in a race of a read and a write. */
@@ -140,10 +140,10 @@ static bool verdict_shows(qc_fault fault) {
 }
 
 static int count_finds(qc_fault fault, qc_protocol protocol, int seeds) {
-    static const int group_sizes[] = {2, 3, 4, 8};
+    static const int rank_counts[] = {2, 3, 4, 8};
     int found = 0;
     for (int seed = 0; seed < seeds; seed++) {
-        qc_series series = series_of((uint64_t)seed, group_sizes[seed % 4], protocol);
+        qc_series series = series_of((uint64_t)seed, rank_counts[seed % 4], protocol);
         /* Else it would look for inputs in the wrong place, and be caught before any race. */
         series.ranks_alike = fault == QC_FAULT_SKIP_WAIT;
         check(&series, fault);
@@ -173,17 +173,17 @@ static uint64_t first_seed_in(qc_series series, int kind, qc_fault fault) {
         check(&series, fault);
         if (verdict.counts[kind]) return series.seed;
     }
-    fail_msg("no seed gives %s", qc_kind_names[kind]);
+    fail_msg("no seed gives %s", qc_kinds[kind].name);
     return 0;
 }
 
 static uint64_t first_seed_with(int kind, qc_fault fault) {
-    return first_seed_in(series_of(0, 2, QC_PROTOCOL_RING), kind, fault);
+    return first_seed_in(series_of(0, 2, QC_PROTOCOL_LIBRARY), kind, fault);
 }
 
 static void a_rank_that_laps_its_peer_is_a_deadlock(void **state) {
     (void)state;
-    qc_series barriers = series_of(0, 2, QC_PROTOCOL_RING);
+    qc_series barriers = series_of(0, 2, QC_PROTOCOL_LIBRARY);
     barriers.patterns += barriers.pattern_count - 1;
     barriers.pattern_count = 1;
     first_seed_in(barriers, QC_DEADLOCK, QC_FAULT_SKIP_WAIT);
@@ -210,7 +210,7 @@ static void a_race_is_found_even_when_the_bytes_are_right(void **state) {
 
 static void the_limit_is_an_error_wherever_it_strikes(void **state) {
     (void)state;
-    const qc_series series = series_of(1, 3, QC_PROTOCOL_RING);
+    const qc_series series = series_of(1, 3, QC_PROTOCOL_LIBRARY);
     check(&series, QC_FAULT_NONE);
     for (size_t limit = verdict.shadow_bytes - 1; limit > 0; limit /= 2) {
         qc_verdict_free(&verdict);

@@ -77,7 +77,7 @@ static void reads_of_written_bytes_are_remembered(void **state) {
 static void a_relaxed_store_is_named(void **state) {
     (void)state;
     WRITE(0, 4, 0);
-    qc_shadow_store_relaxed(shadow, 0, FLAG, (qc_source_line){"flag.c", 12});
+    qc_shadow_store_relaxed(shadow, 0, FLAG, (qc_site){"flag.c", 12});
     qc_shadow_acquire(shadow, 1, FLAG);
     READ(0, 4, 1);
     const qc_finding *race = only(QC_WRITE_READ, 0, 4);

@@ -1,4 +1,4 @@
-"""qcoll check, from the command line. kernels/tests/shadow tries more seeds and group sizes."""
+"""qcoll check, from the command line. harness/tests/check tries more seeds and ranks."""
 
 import json
 import re
