@@ -46,7 +46,7 @@ static qc_status start_workers(qc_comm *comm, const qc_comm_options *options) {
 }
 
 static qc_status meet(qc_comm *comm, const qc_comm_options *options) {
-    qc_handout own, leaders = {0};
+    qc_packed_tuning own, leaders = {0};
     qc_status status = qc_pack_tuning(comm, &own);
     if (status) return status;
     qc_meeting meeting;
@@ -65,12 +65,12 @@ static qc_status join(qc_comm *comm, const qc_comm_options *options) {
 
     qc_windows *windows = &comm->windows;
     for (int rank = 0; rank < comm->ranks; rank++)
-        if (qc_local_rank(comm, rank) >= 0) windows->labels[qc_local_rank(comm, rank)] = rank;
+        if (qc_local_rank(comm, rank) >= 0) windows->global_ranks[qc_local_rank(comm, rank)] = rank;
     if (comm->pool) qc_pool_set_spin(comm->pool, qc_spin_start, windows);
     qc_warn_if_confined(windows, options->cpus, &comm->warnings);
 
     qc_cpu_set cpus;
-    qc_group_cpus(windows, &cpus);
+    qc_comm_cpus(windows, &cpus);
     comm->l3_count = qc_l3_count(qc_l3_map_here(), &cpus, windows->ranks * windows->workers);
     return QC_OK;
 }

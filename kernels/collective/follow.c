@@ -5,17 +5,17 @@
 
 #include "collective/comm.h"
 
-qc_status qc_pack_tuning(const qc_comm *comm, qc_handout *packed) {
+qc_status qc_pack_tuning(const qc_comm *comm, qc_packed_tuning *packed) {
     const size_t profile_bytes = qc_profile_bytes(comm->profile);
     qc_caches *caches = malloc(sizeof *caches + profile_bytes);
-    *packed = (qc_handout){caches, sizeof *caches + profile_bytes};
+    *packed = (qc_packed_tuning){caches, sizeof *caches + profile_bytes};
     if (!caches) return qc_fail_errno("allocate the tuning");
     *caches = comm->caches;
     if (profile_bytes) memcpy(caches + 1, comm->profile, profile_bytes);
     return QC_OK;
 }
 
-qc_status qc_follow_tuning(qc_comm *comm, qc_handout packed) {
+qc_status qc_follow_tuning(qc_comm *comm, qc_packed_tuning packed) {
     const qc_caches *caches = packed.start, *own = &comm->caches;
     if (caches->l2_bytes != own->l2_bytes || caches->l3_bytes != own->l3_bytes)
         qc_warn(&comm->warnings,

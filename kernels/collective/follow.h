@@ -6,9 +6,9 @@
 #include "transport/window.h"
 
 /* This rank's, as bytes that the caller frees. */
-qc_status qc_pack_tuning(const qc_comm *comm, qc_handout *packed);
+qc_status qc_pack_tuning(const qc_comm *comm, qc_packed_tuning *packed);
 
 /* Takes rank 0's, with a warning if they differ from this rank's. */
-qc_status qc_follow_tuning(qc_comm *comm, qc_handout packed);
+qc_status qc_follow_tuning(qc_comm *comm, qc_packed_tuning packed);
 
 #endif

@@ -6,9 +6,9 @@
 #include "transport/ring.h"
 #include "transport/spin.h"
 
-enum { FULL_LINK_SPIN_NS = 20000000, LINK_NAP_NS = 50000, MOST_WARMED_BYTES = 4096 };
+enum { FULL_LINK_SPIN_NS = 20000000, LINK_SLEEP_NS = 50000, MOST_WARMED_BYTES = 4096 };
 
-static bool holds(const qc_worker *worker, qc_status status) {
+static bool succeeds(const qc_worker *worker, qc_status status) {
     if (status) qc_health_fail(&worker->comm->windows, status);
     return !status;
 }
@@ -47,10 +47,10 @@ bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride) 
         if (number == comm->counts[worker->index].released) warm_next_slot(worker, &message);
     }
     return !comm->link ||
-           holds(worker, comm->link->publish(comm->link, worker->index, slot, &message));
+           succeeds(worker, comm->link->publish(comm->link, worker->index, number, slot, &message));
 }
 
-/* Packets take longer than a time slice on a slow link, and a nap delays every one behind it. */
+/* Packets take longer than a time slice on a slow link, and a sleep delays every one behind it. */
 static int64_t link_spin_ns(const qc_worker *worker) {
     const qc_windows *windows = &worker->comm->windows;
     const int64_t spin_ns = qc_spin_ns(windows, worker->index);
@@ -58,7 +58,7 @@ static int64_t link_spin_ns(const qc_worker *worker) {
 }
 
 /* A link moves only while it is polled, so this cannot sleep on a futex. */
-static qc_status await_link(const qc_worker *worker, qc_inbox *inbox) {
+static qc_status await_link(const qc_worker *worker, uint32_t number, qc_inbox *inbox) {
     const qc_windows *windows = &worker->comm->windows;
     qc_link *link = worker->comm->link;
     qc_timeout timeout = qc_timeout_start(windows->timeout_ns);
@@ -66,15 +66,15 @@ static qc_status await_link(const qc_worker *worker, qc_inbox *inbox) {
     for (int64_t spin_ns = -1;;) {
         int pending;
         qc_status status =
-            link->poll(link, worker->index, &pending, inbox->parts, inbox->envelopes);
+            link->poll(link, worker->index, number, &pending, inbox->parts, inbox->envelopes);
         if (status || pending < 0) return status;
 
         const int64_t now_ns = qc_now_ns();
         if (spin_ns < 0) spin_ns = link_spin_ns(worker);
         if (now_ns - timeout.asked_ns >= qc_shorter_ns(QC_POLL_NS, timeout.left_ns))
-            status = qc_health_patrol(windows, pending, &timeout, true);
+            status = qc_health_poll(windows, pending, &timeout, true);
         if (status) return status;
-        if (now_ns - started_ns >= spin_ns) qc_pause_ns(LINK_NAP_NS);
+        if (now_ns - started_ns >= spin_ns) qc_pause_ns(LINK_SLEEP_NS);
     }
 }
 
@@ -82,7 +82,7 @@ static qc_status await_all(const qc_worker *worker, size_t part_stride, qc_inbox
     const qc_comm *comm = worker->comm;
     const qc_envelope *own = &worker->plan->envelope;
     const uint32_t number = comm->counts[worker->index].released;
-    qc_status status = comm->link ? await_link(worker, inbox) : QC_OK;
+    qc_status status = comm->link ? await_link(worker, number, inbox) : QC_OK;
 
     for (int rank = 0; !status && rank < comm->ranks; rank++) {
         const int local = qc_local_rank(comm, rank);
@@ -105,14 +105,7 @@ static qc_status await_all(const qc_worker *worker, size_t part_stride, qc_inbox
 bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox) {
     const qc_status status = await_all(worker, part_stride, inbox);
     qc_lap(worker, wait_ns);
-    return holds(worker, status);
-}
-
-/* A window needs no word of this: the next message but one implies it. */
-void qc_release(const qc_worker *worker) {
-    qc_comm *comm = worker->comm;
-    comm->counts[worker->index].released++;
-    if (comm->link) comm->link->release(comm->link, worker->index);
+    return succeeds(worker, status);
 }
 
 bool qc_handshake(qc_worker *worker) {
@@ -123,5 +116,5 @@ bool qc_handshake(qc_worker *worker) {
 }
 
 void qc_confirm_reads(const qc_worker *worker) {
-    if (!QC_FAULT(NO_CONFIRM)) holds(worker, qc_health_confirm_reads(&worker->comm->windows));
+    if (!QC_FAULT(NO_CONFIRM)) succeeds(worker, qc_health_confirm_reads(&worker->comm->windows));
 }

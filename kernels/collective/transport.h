@@ -34,13 +34,16 @@ typedef struct qc_inbox {
 
 bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 
-void qc_release(const qc_worker *worker);
+/* The oldest messages will not be read again. Peers need not be told: see transport/message.h. */
+static inline void qc_release(const qc_worker *worker) {
+    worker->comm->counts[worker->index].released++;
+}
 
 /* An empty message, published and awaited. Nothing else may be in flight. */
 bool qc_handshake(qc_worker *worker);
 
-/* After the last use of anything that came from a rank's buffer: breaks the group if that rank has
- * given up meanwhile. */
+/* After the last use of anything that came from a rank's buffer: breaks the communicator if that
+ * rank has given up meanwhile. */
 void qc_confirm_reads(const qc_worker *worker);
 
 /* Adds the time since the last lap to a phase. */

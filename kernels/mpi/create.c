@@ -1,4 +1,4 @@
-/* Making a group from an MPI communicator. Every rank takes every collective step, whatever went
+/* Making a qc_comm from an MPI communicator. Every rank takes every collective step, whatever went
  * wrong before it, so that a failure on one is an error on all and never a hang. */
 #include <inttypes.h>
 #include <limits.h>
@@ -77,7 +77,7 @@ static qc_status settle(const qc_comm_options *given, const qc_link *peers, cons
 }
 
 static qc_status follow_rank_0(MPI_Comm ranks, int rank, qc_comm *comm) {
-    qc_handout tuning = {0};
+    qc_packed_tuning tuning = {0};
     qc_status status = rank == 0 ? qc_pack_tuning(comm, &tuning) : QC_OK;
     int code = MPI_Bcast(&tuning.bytes, sizeof tuning.bytes, MPI_BYTE, 0, ranks);
     if (rank && !code && !(tuning.start = malloc(tuning.bytes)))

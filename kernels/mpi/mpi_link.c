@@ -14,23 +14,17 @@
  * less than a second packet would. */
 enum { HEADER_BYTES = QC_CACHE_LINE };
 
-/* A lane's number is the tag of its packets. */
+/* A worker's index is the tag of its packets. */
 enum { TAG_GOODBYE = QC_MAX_WORKERS };
 
-#define FINALIZE_PATIENCE_NS (2000 * QC_MILLISECOND_NS)
+#define FINALIZE_TIMEOUT_NS (2000 * QC_MILLISECOND_NS)
 
 /* One message's packets to and from all remote ranks. */
 typedef struct exchange {
-    uint8_t *outgoing;
+    alignas(QC_LINE_PAIR) uint8_t *outgoing;
     uint8_t *incoming;
     MPI_Request requests[2 * QC_MAX_RANKS]; /* a receive and a send for each remote rank */
 } exchange;
-
-typedef struct lane_state {
-    alignas(QC_LINE_PAIR) unsigned published;
-    unsigned released;
-    exchange exchanges[QC_IN_FLIGHT];
-} lane_state;
 
 typedef struct mpi_link {
     qc_link link;
@@ -46,8 +40,8 @@ typedef struct mpi_link {
     bool said_goodbye[QC_MAX_RANKS];
     struct mpi_link *next_closing;
 
-    int lane_count;
-    lane_state lanes[];
+    int exchange_count;
+    exchange exchanges[]; /* QC_IN_FLIGHT for each worker */
 } mpi_link;
 
 qc_status qc_fail_mpi(qc_status status, const char *what, int code) {
@@ -67,9 +61,10 @@ static uint8_t *incoming_packet(const mpi_link *self, const exchange *turn, int 
     return turn->incoming + (size_t)remote * self->packet_bytes;
 }
 
-static qc_status publish(qc_link *link, int lane, const uint8_t *slot, const qc_message *message) {
+static qc_status publish(qc_link *link, int worker, uint32_t number, const uint8_t *slot,
+                         const qc_message *message) {
     mpi_link *self = (mpi_link *)link;
-    exchange *turn = &self->lanes[lane].exchanges[self->lanes[lane].published++ % QC_IN_FLIGHT];
+    exchange *turn = &self->exchanges[worker * QC_IN_FLIGHT + number % QC_IN_FLIGHT];
     uint8_t *packet = turn->outgoing;
     MPI_Request *request = turn->requests;
     for (int remote = 0; remote < self->remote_count; remote++) {
@@ -82,19 +77,19 @@ static qc_status publish(qc_link *link, int lane, const uint8_t *slot, const qc_
         }
         /* MPI keeps the packets of one sender and tag in order. */
         int code = MPI_Irecv(incoming_packet(self, turn, remote), (int)self->packet_bytes, MPI_BYTE,
-                             rank, lane, self->ranks, request++);
+                             rank, worker, self->ranks, request++);
         if (!code)
             code = MPI_Isend(packet, (int)(HEADER_BYTES + message->part_bytes), MPI_BYTE, rank,
-                             lane, self->ranks, request++);
+                             worker, self->ranks, request++);
         if (code) return fail_lost(rank, code);
     }
     return QC_OK;
 }
 
-static qc_status poll_lane(qc_link *link, int lane, int *pending, const uint8_t **parts,
-                           const qc_envelope **envelopes) {
+static qc_status poll_message(qc_link *link, int worker, uint32_t number, int *pending,
+                              const uint8_t **parts, const qc_envelope **envelopes) {
     mpi_link *self = (mpi_link *)link;
-    exchange *turn = &self->lanes[lane].exchanges[self->lanes[lane].released % QC_IN_FLIGHT];
+    exchange *turn = &self->exchanges[worker * QC_IN_FLIGHT + number % QC_IN_FLIGHT];
     for (int remote = 0; remote < self->remote_count; remote++) {
         const int rank = self->remotes[remote];
         int done;
@@ -108,10 +103,6 @@ static qc_status poll_lane(qc_link *link, int lane, int *pending, const uint8_t 
     }
     *pending = -1;
     return QC_OK;
-}
-
-static void release(qc_link *link, int lane) {
-    ((mpi_link *)link)->lanes[lane].released++;
 }
 
 /* ---- Closing ----
@@ -128,8 +119,8 @@ typedef bool request_fn(MPI_Request *request, bool is_receive);
 
 static bool for_all_requests(mpi_link *self, request_fn *act) {
     bool all = true;
-    for (int i = 0; i < self->lane_count * QC_IN_FLIGHT; i++) {
-        MPI_Request *requests = self->lanes[i / QC_IN_FLIGHT].exchanges[i % QC_IN_FLIGHT].requests;
+    for (int i = 0; i < self->exchange_count; i++) {
+        MPI_Request *requests = self->exchanges[i].requests;
         for (int request = 0; request < 2 * self->remote_count; request++)
             all &= requests[request] == MPI_REQUEST_NULL || act(&requests[request], !(request % 2));
     }
@@ -162,9 +153,8 @@ static void drain(mpi_link *self, int remote) {
     for (int done = 1; done && !self->said_goodbye[remote];) {
         MPI_Status status;
         if (*request == MPI_REQUEST_NULL &&
-            MPI_Irecv(incoming_packet(self, self->lanes[0].exchanges, remote),
-                      (int)self->packet_bytes, MPI_BYTE, self->remotes[remote], MPI_ANY_TAG,
-                      self->ranks, request))
+            MPI_Irecv(incoming_packet(self, self->exchanges, remote), (int)self->packet_bytes,
+                      MPI_BYTE, self->remotes[remote], MPI_ANY_TAG, self->ranks, request))
             return;
         if (MPI_Test(request, &done, &status)) return;
         self->said_goodbye[remote] = done && status.MPI_TAG == TAG_GOODBYE;
@@ -207,7 +197,7 @@ bool qc_mpi_links_sweep(void) {
 /* A send to a stuck rank cannot be called back, so the memory of what is left has to stay. */
 static int on_finalize(MPI_Comm self, int key, void *value, void *context) {
     (void)self, (void)key, (void)value, (void)context;
-    qc_timeout timeout = qc_timeout_start(FINALIZE_PATIENCE_NS);
+    qc_timeout timeout = qc_timeout_start(FINALIZE_TIMEOUT_NS);
     while (!qc_mpi_links_sweep() && qc_timeout_left_ns(&timeout) > 0)
         qc_pause_ns(QC_MILLISECOND_NS / 10);
     for (mpi_link *left = closing; left; left = left->next_closing) {
@@ -247,18 +237,18 @@ static void destroy(qc_link *link) {
 
 /* ---- Opening ---- */
 
-qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int lanes, size_t slot_bytes) {
-    const size_t bytes = sizeof(mpi_link) + (size_t)lanes * sizeof(lane_state);
+qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers, size_t slot_bytes) {
+    const int exchanges = workers * QC_IN_FLIGHT;
+    const size_t bytes = sizeof(mpi_link) + (size_t)exchanges * sizeof(exchange);
     mpi_link *self = aligned_alloc(alignof(mpi_link), bytes);
     if (!self) return NULL;
     memset(self, 0, bytes);
     self->link = *peers;
     self->link.publish = publish;
-    self->link.poll = poll_lane;
-    self->link.release = release;
+    self->link.poll = poll_message;
     self->link.destroy = destroy;
     self->ranks = ranks;
-    self->lane_count = lanes;
+    self->exchange_count = exchanges;
     for (int rank = 0; rank < peers->ranks; rank++)
         if (peers->local_ranks[rank] < 0) self->remotes[self->remote_count++] = rank;
 
@@ -266,13 +256,13 @@ qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int lanes, siz
     self->packet_bytes = HEADER_BYTES + slot_bytes;
     const size_t outgoing_bytes = (size_t)self->remote_count * HEADER_BYTES + slot_bytes;
     const size_t exchange_bytes = outgoing_bytes + (size_t)self->remote_count * self->packet_bytes;
-    self->packets = aligned_alloc(QC_CACHE_LINE, (size_t)lanes * QC_IN_FLIGHT * exchange_bytes);
+    self->packets = aligned_alloc(QC_CACHE_LINE, (size_t)exchanges * exchange_bytes);
     if (!self->packets) {
         free(self);
         return NULL;
     }
-    for (int i = 0; i < lanes * QC_IN_FLIGHT; i++) {
-        exchange *turn = &self->lanes[i / QC_IN_FLIGHT].exchanges[i % QC_IN_FLIGHT];
+    for (int i = 0; i < exchanges; i++) {
+        exchange *turn = &self->exchanges[i];
         turn->outgoing = self->packets + (size_t)i * exchange_bytes;
         turn->incoming = turn->outgoing + outgoing_bytes;
         for (int request = 0; request < 2 * QC_MAX_RANKS; request++)

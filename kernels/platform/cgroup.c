@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -39,10 +40,11 @@ static double tightest_on_path(const char *mount, const char *path, bool is_v2, 
 
 /* Each line of the list is "ID:CONTROLLERS:PATH", with no controllers under v2. */
 static double tightest_limit(const char *root, const char *controller, limit_fn *limit) {
-    FILE *list = qc_open_file("%s/proc/self/cgroup", root);
+    char line[PATH_MAX], mount[PATH_MAX];
+    snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
+    FILE *list = fopen(line, "re");
     if (!list) return INFINITY;
     double tightest = INFINITY;
-    char line[PATH_MAX], mount[PATH_MAX];
     while (fgets(line, sizeof line, list)) {
         char *rest = line;
         strsep(&rest, ":");

@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "platform/sizes.h"
+
 /* Newer than the C library may be. A kernel that lacks them says EINVAL. */
 enum { ADVISE_POPULATE_READ = 22, ADVISE_POPULATE_WRITE = 23, ADVISE_COLLAPSE = 25 };
 
@@ -109,7 +111,7 @@ bool qc_memory_bind(void *start, size_t bytes, const int *nodes, int node_count)
 
 qc_status qc_memory_reserve(int file, size_t offset, size_t bytes) {
     for (size_t done = 0; done < bytes;) {
-        const size_t step = bytes - done < RESERVE_STEP_BYTES ? bytes - done : RESERVE_STEP_BYTES;
+        const size_t step = qc_min(bytes - done, RESERVE_STEP_BYTES);
         if (!fallocate(file, 0, (off_t)(offset + done), (off_t)step)) {
             done += step;
         } else if (errno != EINTR) {

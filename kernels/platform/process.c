@@ -25,19 +25,19 @@ uint64_t qc_process_identity(void) {
     return program_salt + (uint64_t)getpid();
 }
 
-qc_status qc_lifeline_open(qc_lifeline *lifeline) {
-    *lifeline = (qc_lifeline){(int)syscall(SYS_pidfd_open, getpid(), 0), -1};
-    if (lifeline->watched >= 0) return QC_OK;
+qc_status qc_exit_watch_open(qc_exit_watch *exit_watch) {
+    *exit_watch = (qc_exit_watch){(int)syscall(SYS_pidfd_open, getpid(), 0), -1};
+    if (exit_watch->watched >= 0) return QC_OK;
 
     /* Before Linux 5.3, or in a sandbox. A forked child keeps a pipe open, and so delays the news
      * until the timeout. */
     int ends[2];
     if (pipe2(ends, O_CLOEXEC)) return qc_fail_errno("open a pipe");
-    *lifeline = (qc_lifeline){ends[0], ends[1]};
+    *exit_watch = (qc_exit_watch){ends[0], ends[1]};
     return QC_OK;
 }
 
-bool qc_lifeline_is_cut(int watched) {
+bool qc_has_exited(int watched) {
     struct pollfd request = {.fd = watched, .events = POLLIN};
     return watched >= 0 && poll(&request, 1, 0) > 0;
 }

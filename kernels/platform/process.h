@@ -7,13 +7,13 @@
 uint64_t qc_process_identity(void);
 
 /* `watched` is for other processes, and becomes ready when this one ends. `held` stays here. */
-typedef struct qc_lifeline {
+typedef struct qc_exit_watch {
     int watched;
     int held;
-} qc_lifeline;
+} qc_exit_watch;
 
-qc_status qc_lifeline_open(qc_lifeline *lifeline);
-bool qc_lifeline_is_cut(int watched);
+qc_status qc_exit_watch_open(qc_exit_watch *exit_watch);
+bool qc_has_exited(int watched);
 
 /* Closes a descriptor unless it is -1, and makes it -1. */
 void qc_close(int *descriptor);

@@ -1,16 +1,12 @@
-/* Lines and numbers from /sys and /proc. */
+/* Numbers from /sys and /proc. */
 #ifndef QC_PLATFORM_SYSFS_H
 #define QC_PLATFORM_SYSFS_H
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 
 /* The number after `key` on the first line that starts with it. */
 __attribute__((format(printf, 3, 4))) bool qc_read_number(uint64_t *value, const char *key,
                                                           const char *path_format, ...);
-
-/* NULL if the file cannot be opened. */
-__attribute__((format(printf, 1, 2))) FILE *qc_open_file(const char *path_format, ...);
 
 #endif

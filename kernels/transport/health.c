@@ -5,7 +5,7 @@
 
 #include "transport/access.h"
 
-/* Sleeping peers would notice on their next patrol; this only makes it sooner. */
+/* Sleeping peers would notice on their next poll; this only makes it sooner. */
 static void wake_peers(const qc_windows *windows) {
     for (int worker = 0; worker < windows->workers; worker++) {
         qc_ring *ring = qc_window_ring(windows, windows->rank, worker);
@@ -59,7 +59,7 @@ static qc_status look_at_ranks(const qc_windows *windows, bool only_dead) {
     bool died = false;
     for (int rank = 0; rank < windows->ranks; rank++) {
         const qc_rank_header *header = qc_window_header(windows, rank);
-        const bool ended = qc_lifeline_is_cut(windows->watched[rank]);
+        const bool ended = qc_has_exited(windows->watched[rank]);
         const qc_state state = atomic_load_explicit(&header->state, memory_order_acquire);
         if (state == QC_FAILED) return failure_of(windows, rank);
         if (!died && (ended || state == QC_LEFT)) {
@@ -68,17 +68,16 @@ static qc_status look_at_ranks(const qc_windows *windows, bool only_dead) {
         }
     }
     if (gone < 0 || (only_dead && !died)) return QC_OK;
-    return qc_fail(QC_ERROR_PEER_LOST, "rank %d %s", windows->labels[gone],
+    return qc_fail(QC_ERROR_PEER_LOST, "rank %d %s", windows->global_ranks[gone],
                    died ? "has died" : "has left the group");
 }
 
-qc_status qc_health_patrol(const qc_windows *windows, int awaited, qc_timeout *timeout,
-                           bool remote) {
+qc_status qc_health_poll(const qc_windows *windows, int awaited, qc_timeout *timeout, bool remote) {
     const qc_status status = look_at_ranks(windows, remote);
     if (status) return status;
     if (windows->interrupt && windows->interrupt(windows->context))
         return qc_fail(QC_ERROR_INTERRUPTED, "rank %d was interrupted",
-                       windows->labels[windows->rank]);
+                       windows->global_ranks[windows->rank]);
     if (qc_timeout_left_ns(timeout) > 0) return QC_OK;
     return qc_fail(QC_ERROR_TIMEOUT, "rank %d did not answer within %" PRId64 " ms", awaited,
                    windows->timeout_ns / QC_MILLISECOND_NS);

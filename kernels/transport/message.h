@@ -1,4 +1,4 @@
-/* The messages of a lane.
+/* The messages that worker w of each rank exchanges with worker w of the others.
  *
  * A rank publishes message n only after it has finished reading every rank's message n - 2, and
  * starts to write it only after these have arrived. Their arrival shows that everyone has finished

@@ -16,7 +16,7 @@ enum {
     RETRY_MS = 2,
     POLL_MS = QC_POLL_NS / QC_MILLISECOND_NS,
     GRACE_MS = 500, /* for rank 0 to say who is missing, before the others give up on it */
-    MAX_STRANGERS = 2 * QC_MAX_RANKS,
+    MAX_PENDING = 2 * QC_MAX_RANKS,
 };
 
 enum { TERM_VERSION, TERM_RANKS, TERM_WORKERS, TERM_WINDOW, TERM_BUFFER, TERM_COUNT };
@@ -28,7 +28,7 @@ typedef struct hello {
     uint64_t terms[TERM_COUNT];
     uint64_t rank;
     uint64_t process;
-    int64_t patience_ns;
+    int64_t time_left_ns;
 } hello;
 
 typedef struct report {
@@ -45,7 +45,7 @@ static hello make_hello(qc_meeting *meeting) {
                   options->window_bytes, options->buffer_bytes},
         .rank = (uint64_t)options->rank,
         .process = qc_process_identity(),
-        .patience_ns = qc_timeout_left_ns(&meeting->timeout),
+        .time_left_ns = qc_timeout_left_ns(&meeting->timeout),
     };
 }
 
@@ -107,21 +107,21 @@ static qc_status receive_report(qc_meeting *meeting, int rank, int *descriptors,
 /* Rank 0 may have to wait for a dying process to let go of the name, the others for rank 0. */
 static qc_status open_socket(qc_meeting *meeting, int *socket) {
     const qc_comm_options *options = meeting->options;
-    const bool hosting = options->rank == 0;
-    while ((*socket = (hosting ? qc_socket_listen : qc_socket_connect)(options->name)) < 0) {
+    const bool is_rank_0 = options->rank == 0;
+    while ((*socket = (is_rank_0 ? qc_socket_listen : qc_socket_connect)(options->name)) < 0) {
         if (errno != EADDRINUSE && errno != ECONNREFUSED && errno != EAGAIN)
             return qc_fail_errno("open the group's socket");
         const qc_status status = poll_briefly(meeting, NULL, 0, RETRY_MS);
         if (status == QC_ERROR_TIMEOUT)
             return qc_fail(status, "%s group '%s' after %" PRIu32 " ms",
-                           hosting ? "another rank 0 still holds" : "rank 0 has not joined",
+                           is_rank_0 ? "another rank 0 still holds" : "rank 0 has not joined",
                            options->name, options->timeout_ms);
         if (status) return status;
     }
     return QC_OK;
 }
 
-static qc_status knock(qc_meeting *meeting, int lifeline) {
+static qc_status send_hello(qc_meeting *meeting, int exit_watch) {
     const qc_status status = open_socket(meeting, &meeting->sockets[0]);
     if (status) return status;
     if (!qc_socket_is_same_user(meeting->sockets[0])) {
@@ -131,18 +131,18 @@ static qc_status knock(qc_meeting *meeting, int lifeline) {
     }
     const hello packet = make_hello(meeting);
     meeting->timeout.left_ns += GRACE_MS * QC_MILLISECOND_NS;
-    if (qc_socket_send(meeting->sockets[0], &packet, sizeof packet, &lifeline, 1)) return QC_OK;
+    if (qc_socket_send(meeting->sockets[0], &packet, sizeof packet, &exit_watch, 1)) return QC_OK;
     return errno == EPIPE || errno == ECONNRESET ? fail_lost(0) : qc_fail_errno("send to rank 0");
 }
 
 /* Rank 0's view while the others arrive. */
-typedef struct door {
+typedef struct arrivals {
     int listener;
-    int strangers[MAX_STRANGERS]; /* connected, but not yet introduced */
-    int stranger_count;
+    int pending[MAX_PENDING]; /* connected, but with no hello yet */
+    int pending_count;
     int missing;
     char disagreement[QC_MESSAGE_BYTES];
-} door;
+} arrivals;
 
 static int first_difference(const hello *ours, const hello *theirs) {
     for (int term = 0; term < TERM_COUNT; term++) {
@@ -154,11 +154,11 @@ static int first_difference(const hello *ours, const hello *theirs) {
     return TERM_COUNT;
 }
 
-/* Takes over the socket and the lifeline if the newcomer gets a seat. */
-static qc_status seat(qc_meeting *meeting, door *entry, int *socket, int *lifeline) {
+/* Takes over the socket and the exit watch if the newcomer is admitted. */
+static qc_status admit(qc_meeting *meeting, arrivals *so_far, int *socket, int *exit_watch) {
     const hello ours = make_hello(meeting);
     hello theirs;
-    if (!qc_socket_receive(*socket, &theirs, sizeof theirs, lifeline, 1))
+    if (!qc_socket_receive(*socket, &theirs, sizeof theirs, exit_watch, 1))
         return errno == EPIPE    ? QC_OK
                : errno == EPROTO ? fail_version()
                                  : qc_fail_errno("receive from another rank");
@@ -167,19 +167,19 @@ static qc_status seat(qc_meeting *meeting, door *entry, int *socket, int *lifeli
     const int term = first_difference(&ours, &theirs);
     if (term <= TERM_RANKS) return QC_ERROR_MISMATCH;
     if (term < TERM_COUNT)
-        snprintf(entry->disagreement, sizeof entry->disagreement, "%s", qc_last_error());
+        snprintf(so_far->disagreement, sizeof so_far->disagreement, "%s", qc_last_error());
 
-    if (theirs.rank >= ours.terms[TERM_RANKS] || meeting->lifelines[theirs.rank] >= 0) {
+    if (theirs.rank >= ours.terms[TERM_RANKS] || meeting->exit_watches[theirs.rank] >= 0) {
         qc_set_error("group '%s' already has a rank %" PRIu64, meeting->options->name, theirs.rank);
         return send_report(meeting, *socket, QC_ERROR_ARGUMENT, NULL, 0);
     }
     meeting->sockets[theirs.rank] = *socket;
-    meeting->lifelines[theirs.rank] = *lifeline;
+    meeting->exit_watches[theirs.rank] = *exit_watch;
     meeting->processes[theirs.rank] = theirs.process;
-    *socket = *lifeline = -1;
-    entry->missing--;
-    if (theirs.patience_ns < ours.patience_ns)
-        meeting->timeout.left_ns -= ours.patience_ns - theirs.patience_ns;
+    *socket = *exit_watch = -1;
+    so_far->missing--;
+    if (theirs.time_left_ns < ours.time_left_ns)
+        meeting->timeout.left_ns -= ours.time_left_ns - theirs.time_left_ns;
     return QC_OK;
 }
 
@@ -193,58 +193,59 @@ static qc_status fail_missing(const qc_meeting *meeting, int missing) {
                    missing > 1 ? "s" : "", list + 2, meeting->options->name);
 }
 
-static qc_status let_in(door *entry) {
-    int socket = qc_socket_accept(entry->listener);
+static qc_status accept_connection(arrivals *so_far) {
+    int socket = qc_socket_accept(so_far->listener);
     if (socket < 0)
         return errno == EAGAIN || errno == ECONNABORTED ? QC_OK : qc_fail_errno("accept a rank");
-    if (qc_socket_is_same_user(socket) && entry->stranger_count < MAX_STRANGERS)
-        entry->strangers[entry->stranger_count++] = socket;
+    if (qc_socket_is_same_user(socket) && so_far->pending_count < MAX_PENDING)
+        so_far->pending[so_far->pending_count++] = socket;
     else
         qc_close(&socket);
     return QC_OK;
 }
 
-static qc_status answer_door(qc_meeting *meeting, door *entry) {
+static qc_status poll_arrivals(qc_meeting *meeting, arrivals *so_far) {
     const int ranks = meeting->options->ranks;
-    struct pollfd sockets[QC_MAX_RANKS + MAX_STRANGERS];
-    for (int i = 0; i < ranks + entry->stranger_count; i++) {
-        const int socket = i == 0      ? entry->listener
+    struct pollfd sockets[QC_MAX_RANKS + MAX_PENDING];
+    for (int i = 0; i < ranks + so_far->pending_count; i++) {
+        const int socket = i == 0      ? so_far->listener
                            : i < ranks ? meeting->sockets[i]
-                                       : entry->strangers[i - ranks];
+                                       : so_far->pending[i - ranks];
         sockets[i] = (struct pollfd){.fd = socket, .events = POLLIN};
     }
-    qc_status status = poll_briefly(meeting, sockets, ranks + entry->stranger_count, POLL_MS);
-    if (status == QC_ERROR_TIMEOUT) return fail_missing(meeting, entry->missing);
+    qc_status status = poll_briefly(meeting, sockets, ranks + so_far->pending_count, POLL_MS);
+    if (status == QC_ERROR_TIMEOUT) return fail_missing(meeting, so_far->missing);
 
-    for (int rank = 1; !status && rank < ranks; rank++) /* a seated rank speaks only to give up */
+    /* An admitted rank sends something only if it gives up. */
+    for (int rank = 1; !status && rank < ranks; rank++)
         if (sockets[rank].revents) status = receive_report(meeting, rank, NULL, 0);
-    for (int i = entry->stranger_count - 1; !status && i >= 0; i--) {
+    for (int i = so_far->pending_count - 1; !status && i >= 0; i--) {
         if (!sockets[ranks + i].revents) continue;
-        int lifeline = -1;
-        status = seat(meeting, entry, &entry->strangers[i], &lifeline);
-        qc_close(&lifeline);
+        int exit_watch = -1;
+        status = admit(meeting, so_far, &so_far->pending[i], &exit_watch);
+        qc_close(&exit_watch);
         if (status) break;
-        qc_close(&entry->strangers[i]);
-        entry->strangers[i] = entry->strangers[--entry->stranger_count];
+        qc_close(&so_far->pending[i]);
+        so_far->pending[i] = so_far->pending[--so_far->pending_count];
     }
-    return !status && sockets[0].revents ? let_in(entry) : status;
+    return !status && sockets[0].revents ? accept_connection(so_far) : status;
 }
 
-static qc_status host(qc_meeting *meeting, int lifeline) {
+static qc_status await_hellos(qc_meeting *meeting, int exit_watch) {
     meeting->processes[0] = qc_process_identity();
-    meeting->lifelines[0] = fcntl(lifeline, F_DUPFD_CLOEXEC, 0);
-    if (meeting->lifelines[0] < 0) return qc_fail_errno("duplicate a descriptor");
+    meeting->exit_watches[0] = fcntl(exit_watch, F_DUPFD_CLOEXEC, 0);
+    if (meeting->exit_watches[0] < 0) return qc_fail_errno("duplicate a descriptor");
 
-    door entry = {.listener = -1, .missing = meeting->options->ranks - 1};
-    qc_status status = entry.missing ? open_socket(meeting, &entry.listener) : QC_OK;
-    while (!status && entry.missing)
-        status = answer_door(meeting, &entry);
-    qc_close(&entry.listener);
+    arrivals so_far = {.listener = -1, .missing = meeting->options->ranks - 1};
+    qc_status status = so_far.missing ? open_socket(meeting, &so_far.listener) : QC_OK;
+    while (!status && so_far.missing)
+        status = poll_arrivals(meeting, &so_far);
+    qc_close(&so_far.listener);
 
-    if (entry.disagreement[0]) status = qc_fail(QC_ERROR_MISMATCH, "%s", entry.disagreement);
-    for (int i = 0; i < entry.stranger_count; i++) {
-        if (status) send_report(meeting, entry.strangers[i], status, NULL, 0);
-        qc_close(&entry.strangers[i]);
+    if (so_far.disagreement[0]) status = qc_fail(QC_ERROR_MISMATCH, "%s", so_far.disagreement);
+    for (int i = 0; i < so_far.pending_count; i++) {
+        if (status) send_report(meeting, so_far.pending[i], status, NULL, 0);
+        qc_close(&so_far.pending[i]);
     }
     return status;
 }
@@ -252,35 +253,36 @@ static qc_status host(qc_meeting *meeting, int lifeline) {
 void qc_meeting_open(qc_meeting *meeting, const qc_comm_options *options, qc_file_layout layout) {
     *meeting = (qc_meeting){.options = options, .layout = layout};
     for (int rank = 0; rank < QC_MAX_RANKS; rank++)
-        meeting->sockets[rank] = meeting->lifelines[rank] = -1;
+        meeting->sockets[rank] = meeting->exit_watches[rank] = -1;
     restart_clock(meeting);
 }
 
-qc_status qc_meeting_gather(qc_meeting *meeting, int lifeline) {
-    return meeting->options->rank == 0 ? host(meeting, lifeline) : knock(meeting, lifeline);
+qc_status qc_meeting_gather(qc_meeting *meeting, int exit_watch) {
+    return meeting->options->rank == 0 ? await_hellos(meeting, exit_watch)
+                                       : send_hello(meeting, exit_watch);
 }
 
 qc_status qc_meeting_share(qc_meeting *meeting, int *file, int *watched) {
     const int ranks = meeting->options->ranks;
-    const bool hosting = meeting->options->rank == 0;
+    const bool is_rank_0 = meeting->options->rank == 0;
     int passed[QC_MAX_PASSED] = {*file};
-    memcpy(passed + 1, meeting->lifelines, sizeof meeting->lifelines);
+    memcpy(passed + 1, meeting->exit_watches, sizeof meeting->exit_watches);
 
-    qc_status status = hosting ? QC_OK : receive_report(meeting, 0, passed, 1 + ranks);
+    qc_status status = is_rank_0 ? QC_OK : receive_report(meeting, 0, passed, 1 + ranks);
     restart_clock(meeting);
     /* One at a time, or 64 ranks in one process would run out of descriptors. */
-    for (int rank = 1; hosting && !status && rank < ranks; rank++) {
+    for (int rank = 1; is_rank_0 && !status && rank < ranks; rank++) {
         status = send_report(meeting, meeting->sockets[rank], QC_OK, passed, 1 + ranks);
         if (!status) status = receive_report(meeting, rank, NULL, 0);
     }
 
     *file = passed[0];
     for (int rank = 0; rank < ranks; rank++) {
-        meeting->lifelines[rank] = -1;
+        meeting->exit_watches[rank] = -1;
         watched[rank] = passed[1 + rank];
         if (meeting->processes[rank] == qc_process_identity()) qc_close(&watched[rank]);
     }
-    if (status || hosting) return status;
+    if (status || is_rank_0) return status;
     meeting->timeout.left_ns += GRACE_MS * QC_MILLISECOND_NS;
     return send_report(meeting, meeting->sockets[0], QC_OK, NULL, 0);
 }
@@ -297,7 +299,7 @@ qc_status qc_meeting_close(qc_meeting *meeting, qc_status status) {
         if (rank > 0 && meeting->sockets[rank] >= 0)
             send_report(meeting, meeting->sockets[rank], status, NULL, 0);
         qc_close(&meeting->sockets[rank]);
-        qc_close(&meeting->lifelines[rank]);
+        qc_close(&meeting->exit_watches[rank]);
     }
     return status;
 }

@@ -1,5 +1,5 @@
-/* How ranks find each other. Rank 0 listens on the group's name and the others connect to it. The
- * name is free again, and the sockets are closed, before any rank has its group. */
+/* How ranks find each other. Rank 0 listens on the communicator's name and the others connect to
+ * it. The name is free again, and the sockets are closed, before any rank has its qc_comm. */
 #ifndef QC_TRANSPORT_RENDEZVOUS_H
 #define QC_TRANSPORT_RENDEZVOUS_H
 
@@ -9,14 +9,14 @@
 /* What rank 0 decides about the shared file. */
 typedef struct qc_file_layout {
     uint64_t stride_bytes;
-    uint64_t handout_bytes;
+    uint64_t tuning_bytes;
 } qc_file_layout;
 
 typedef struct qc_meeting {
     const qc_comm_options *options;
     qc_timeout timeout;
-    int sockets[QC_MAX_RANKS];   /* to each rank that this one talks to */
-    int lifelines[QC_MAX_RANKS]; /* on rank 0 */
+    int sockets[QC_MAX_RANKS];      /* to each rank that this one talks to */
+    int exit_watches[QC_MAX_RANKS]; /* on rank 0 */
     uint64_t processes[QC_MAX_RANKS];
     qc_file_layout layout; /* rank 0's, once the file is shared */
 } qc_meeting;
@@ -24,9 +24,9 @@ typedef struct qc_meeting {
 void qc_meeting_open(qc_meeting *meeting, const qc_comm_options *options, qc_file_layout layout);
 
 /* Rank 0 returns when all have come with the same options, the others once they have said hello. */
-qc_status qc_meeting_gather(qc_meeting *meeting, int lifeline);
+qc_status qc_meeting_gather(qc_meeting *meeting, int exit_watch);
 
-/* Gives every rank the file of rank 0, and the lifelines of the ranks in other processes. */
+/* Gives every rank the file of rank 0, and the exit watches of the ranks in other processes. */
 qc_status qc_meeting_share(qc_meeting *meeting, int *file, int *watched);
 
 /* Always follows qc_meeting_open(). Returns QC_OK only if every rank brought that status, and

@@ -7,7 +7,7 @@ qc_status qc_ring_wait(const qc_windows *windows, int rank, int worker,
 #ifdef QC_CHECKED
     (void)worker;
     if (qc_hook_wait(flag, seen, QC_HERE)) return QC_OK;
-    return qc_fail(QC_ERROR_TIMEOUT, "rank %d did not answer", windows->labels[rank]);
+    return qc_fail(QC_ERROR_TIMEOUT, "rank %d did not answer", windows->global_ranks[rank]);
 #else
     int64_t spin_ns = qc_spin_start(windows, worker, flag, seen);
     if (atomic_load_explicit(flag, memory_order_relaxed) != seen) return QC_OK;
@@ -21,7 +21,8 @@ qc_status qc_ring_wait(const qc_windows *windows, int rank, int worker,
         if (spun_ns < step_ns) qc_sleep_while(flag, seen, sleepers, step_ns - spun_ns);
         if (atomic_load_explicit(flag, memory_order_relaxed) != seen) return QC_OK;
 
-        const qc_status status = qc_health_patrol(windows, windows->labels[rank], &timeout, false);
+        const qc_status status =
+            qc_health_poll(windows, windows->global_ranks[rank], &timeout, false);
         if (status == QC_ERROR_INTERRUPTED) return status;
         if (status)
             return atomic_load_explicit(flag, memory_order_relaxed) != seen ? QC_OK : status;

@@ -1,4 +1,4 @@
-/* Messages through the rings of one host. window/message.h says why slots can be reused. */
+/* Messages through the rings of one host. transport/message.h says why slots can be reused. */
 #ifndef QC_TRANSPORT_RING_H
 #define QC_TRANSPORT_RING_H
 

@@ -10,7 +10,8 @@ static qc_worker_cpus *cpus_of(const qc_windows *windows, int rank, int worker) 
     return &qc_window_ring(windows, rank, worker)->cpus;
 }
 
-static void note_cpus(const qc_windows *windows, int worker) {
+void qc_note_worker_cpus(void *argument, int worker) {
+    const qc_windows *windows = argument;
     qc_worker_cpus *own = cpus_of(windows, windows->rank, worker);
     qc_cpu_set now;
     bool moved = false;
@@ -23,21 +24,17 @@ static void note_cpus(const qc_windows *windows, int worker) {
     if (moved) atomic_fetch_add(&qc_window_header(windows, windows->rank)->moves, 1);
 }
 
-void qc_note_worker_cpus(void *argument, int worker) {
-    note_cpus(argument, worker);
-}
-
 /* Of the threads that have noted their CPUs: all of them, and those confined to one worker's. */
-typedef struct census {
+typedef struct thread_count {
     qc_cpu_set all;
     int threads;
     int own_cpus;
     int threads_on_own;
-} census;
+} thread_count;
 
-static census take_census(const qc_windows *windows, int worker) {
+static thread_count count_threads(const qc_windows *windows, int worker) {
     const qc_worker_cpus *own = cpus_of(windows, windows->rank, worker);
-    census found = {0};
+    thread_count found = {0};
     const int words = qc_allowed_cpus(&(qc_cpu_set){0});
     for (int word = 0; word < words; word++)
         found.own_cpus += __builtin_popcountll(LOAD(&own->words[word]));
@@ -62,7 +59,7 @@ static census take_census(const qc_windows *windows, int worker) {
 }
 
 static int64_t choose_spin_ns(const qc_windows *windows, int worker) {
-    const census found = take_census(windows, worker);
+    const thread_count found = count_threads(windows, worker);
     const int cpus = qc_count_cpus(&found.all);
     /* Spinning would only delay the thread that is waited for. */
     if (found.threads > cpus || found.threads_on_own > found.own_cpus) return 0;
@@ -77,7 +74,7 @@ static int64_t last_spin_ns(const qc_windows *windows, int worker) {
 
 int64_t qc_spin_ns(const qc_windows *windows, int worker) {
     if (windows->spin_us) return last_spin_ns(windows, worker);
-    note_cpus(windows, worker);
+    qc_note_worker_cpus((void *)windows, worker);
     uint32_t moves = 0;
     for (int rank = 0; rank < windows->ranks; rank++)
         moves += atomic_load(&qc_window_header(windows, rank)->moves);
@@ -95,15 +92,15 @@ int64_t qc_spin_start(const void *context, int worker, const _Atomic uint32_t *w
     return whole_ns - qc_shorter_ns(first_ns, whole_ns);
 }
 
-void qc_group_cpus(const qc_windows *windows, qc_cpu_set *cpus) {
-    *cpus = take_census(windows, 0).all;
+void qc_comm_cpus(const qc_windows *windows, qc_cpu_set *cpus) {
+    *cpus = count_threads(windows, 0).all;
 }
 
 void qc_warn_if_confined(const qc_windows *windows, const int *pins, qc_warnings *warnings) {
     /* Free workers other than the first all have the same CPUs, so one of them stands for all. */
     for (int worker = 0; worker < windows->workers; worker++) {
         if (pins && pins[worker] >= 0) continue;
-        const census found = take_census(windows, worker);
+        const thread_count found = count_threads(windows, worker);
         if (found.threads_on_own > found.own_cpus && found.own_cpus < sysconf(_SC_NPROCESSORS_ONLN))
             qc_warn(warnings,
                     "%d threads of the group are confined to %d CPU%s, as by OMP_PROC_BIND or "

@@ -1,6 +1,6 @@
 /* How long a waiting worker spins before it sleeps.
  *
- * Unless the caller has said, that follows from the CPUs that the group's threads may really use.
+ * Unless the caller has said, that follows from the CPUs that the ranks' threads may really use.
  * Those can change, and a caller's own threads are unknown when it joins, so each worker looks at
  * its own whenever a wait grows long, and tells the others through its window. */
 #ifndef QC_TRANSPORT_SPIN_H
@@ -24,7 +24,7 @@ qc_spin_fn qc_spin_start;
 int64_t qc_spin_ns(const qc_windows *windows, int worker);
 
 /* The CPUs of all the threads that have noted theirs. */
-void qc_group_cpus(const qc_windows *windows, qc_cpu_set *cpus);
+void qc_comm_cpus(const qc_windows *windows, qc_cpu_set *cpus);
 
 /* Warns if something other than `pins`, which may be NULL, makes this rank's threads take turns. */
 void qc_warn_if_confined(const qc_windows *windows, const int *pins, qc_warnings *warnings);

@@ -19,9 +19,9 @@ static size_t reserved_bytes(const qc_windows *windows, const qc_comm_options *o
     return options->huge_pages ? windows->stride_bytes : windows->used_bytes;
 }
 
-/* The handout follows the windows. */
+/* Rank 0's tuning follows the windows. */
 static qc_status create_file(qc_windows *windows, const qc_comm_options *options,
-                             qc_handout handout) {
+                             qc_packed_tuning tuning) {
     /* A cgroup answers a shortage with the OOM killer rather than with an error, so look first. */
     const size_t needed = (size_t)windows->ranks * reserved_bytes(windows, options);
     const size_t available = qc_available_memory_bytes("");
@@ -30,18 +30,18 @@ static qc_status create_file(qc_windows *windows, const qc_comm_options *options
                        "the group needs %zu MiB of shared memory, and %zu MiB are available",
                        qc_divide_up(needed, 1 << 20), available >> 20);
     const size_t end = mapped_bytes(windows);
-    const qc_status status = qc_memory_create(end + handout.bytes, &windows->file);
+    const qc_status status = qc_memory_create(end + tuning.bytes, &windows->file);
     if (status) return status;
     errno = ENOSPC; /* for a short write */
-    if (pwrite(windows->file, handout.start, handout.bytes, (off_t)end) == (ssize_t)handout.bytes)
+    if (pwrite(windows->file, tuning.start, tuning.bytes, (off_t)end) == (ssize_t)tuning.bytes)
         return QC_OK;
     return qc_fail_errno("write to shared memory");
 }
 
-static qc_status read_handout(const qc_windows *windows, size_t bytes, qc_handout *handout) {
-    *handout = (qc_handout){malloc(bytes), bytes};
-    if (handout->start &&
-        pread(windows->file, handout->start, bytes, (off_t)mapped_bytes(windows)) == (ssize_t)bytes)
+static qc_status read_tuning(const qc_windows *windows, size_t bytes, qc_packed_tuning *tuning) {
+    *tuning = (qc_packed_tuning){malloc(bytes), bytes};
+    if (tuning->start &&
+        pread(windows->file, tuning->start, bytes, (off_t)mapped_bytes(windows)) == (ssize_t)bytes)
         return QC_OK;
     return qc_fail_errno("read rank 0's tuning");
 }
@@ -93,26 +93,26 @@ static void lay_out(qc_windows *windows, const qc_comm_options *options) {
         .timeout_ns = options->timeout_ms * QC_MILLISECOND_NS,
         .interrupt = options->interrupt,
         .context = options->context,
-        .lifeline = {-1, -1},
+        .exit_watch = {-1, -1},
     };
     for (int rank = 0; rank < QC_MAX_RANKS; rank++) {
         windows->watched[rank] = -1;
-        windows->labels[rank] = rank;
+        windows->global_ranks[rank] = rank;
     }
 }
 
 qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_comm_options *options,
-                          qc_handout own, qc_handout *received, qc_warnings *warnings) {
+                          qc_packed_tuning own, qc_packed_tuning *received, qc_warnings *warnings) {
     lay_out(windows, options);
     qc_meeting_open(meeting, options, (qc_file_layout){windows->stride_bytes, own.bytes});
-    qc_status status = qc_lifeline_open(&windows->lifeline);
-    if (!status) status = qc_meeting_gather(meeting, windows->lifeline.watched);
+    qc_status status = qc_exit_watch_open(&windows->exit_watch);
+    if (!status) status = qc_meeting_gather(meeting, windows->exit_watch.watched);
     if (!status && options->rank == 0) status = create_file(windows, options, own);
     if (!status) status = qc_meeting_share(meeting, &windows->file, windows->watched);
     if (status) return status;
 
     windows->stride_bytes = meeting->layout.stride_bytes;
-    status = read_handout(windows, meeting->layout.handout_bytes, received);
+    status = read_tuning(windows, meeting->layout.tuning_bytes, received);
     return status ? status : reserve_window(windows, options, warnings);
 }
 
@@ -135,6 +135,6 @@ void qc_windows_close(qc_windows *windows) {
     qc_close(&windows->file);
     for (int rank = 0; rank < windows->ranks; rank++)
         qc_close(&windows->watched[rank]);
-    qc_close(&windows->lifeline.watched);
-    qc_close(&windows->lifeline.held);
+    qc_close(&windows->exit_watch.watched);
+    qc_close(&windows->exit_watch.held);
 }

@@ -78,22 +78,22 @@ typedef struct qc_windows {
     qc_interrupt_fn *interrupt;
     void *context;
 
-    qc_lifeline lifeline;
-    int watched[QC_MAX_RANKS]; /* the ranks' lifelines; -1 for those in this process */
-    int labels[QC_MAX_RANKS];  /* their numbers in a group that spans hosts, for messages */
+    qc_exit_watch exit_watch;
+    int watched[QC_MAX_RANKS];      /* the ranks' exit watches; -1 for those in this process */
+    int global_ranks[QC_MAX_RANKS]; /* among the ranks of all hosts, for error messages */
 } qc_windows;
 
-/* Bytes that rank 0 hands to every rank as they join. */
-typedef struct qc_handout {
+/* Bytes that rank 0 sends to every rank as they join; see collective/follow.h. */
+typedef struct qc_packed_tuning {
     void *start;
     size_t bytes;
-} qc_handout;
+} qc_packed_tuning;
 
 /* Joining has two steps, with room between them for whatever else may fail on one rank. The first
  * meets the other ranks and reserves this one's window. The options are valid and have their
  * defaults filled in. The caller frees what is `received`. */
 qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_comm_options *options,
-                          qc_handout own, qc_handout *received, qc_warnings *warnings);
+                          qc_packed_tuning own, qc_packed_tuning *received, qc_warnings *warnings);
 
 /* Always follows. Returns QC_OK if every rank brought that status; only then may the other ranks'
  * windows be touched. Close the windows even if this fails. */

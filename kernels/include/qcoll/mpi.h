@@ -1,6 +1,6 @@
-/* libqcoll_mpi: a group that spans hosts. Ranks on one host use shared memory, and MPI carries the
- * bytes between hosts. The collectives and their bits are those of qcoll.h, and this library is
- * linked in place of libqcoll. */
+/* libqcoll_mpi: a communicator that spans hosts. Ranks on one host use shared memory, and MPI
+ * carries the bytes between hosts. The collectives and their bits are those of qcoll.h, and this
+ * library is linked in place of libqcoll. */
 #ifndef QCOLL_MPI_H
 #define QCOLL_MPI_H
 
@@ -12,7 +12,7 @@ extern "C" {
 #endif
 
 /* Collective over `ranks`, which replaces the options' name, rank and ranks. More than one worker
- * needs MPI_THREAD_MULTIPLE. Destroy the group before MPI_Finalize. */
+ * needs MPI_THREAD_MULTIPLE. Destroy the communicator before MPI_Finalize. */
 QC_API qc_status qc_comm_create_mpi(MPI_Comm ranks, const qc_comm_options *options, qc_comm **comm);
 
 #ifdef __cplusplus

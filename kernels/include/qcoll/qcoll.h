@@ -29,7 +29,7 @@ typedef enum qc_status {
     QC_ERROR_MEMORY = 3,
     QC_ERROR_SYSTEM = 4,
     QC_ERROR_PROFILE = 5, /* the tuning profile is missing or damaged */
-    /* After these the group is broken: every call fails at once, until it is made again. */
+    /* These break the communicator: every call fails at once, until it is made again. */
     QC_ERROR_TIMEOUT = 6,
     QC_ERROR_PEER_LOST = 7,
     QC_ERROR_MISMATCH = 8,
@@ -84,10 +84,10 @@ QC_API qc_status qc_quantize(qc_format format, size_t elements, const void *inpu
 QC_API qc_status qc_dequantize(qc_format format, size_t elements, const void *codes,
                                const void *scales, void *output, qc_type output_type);
 
-/* ---- Groups ---- */
+/* ---- Communicators ---- */
 
-/* One rank's handle on a group. One thread may use it at a time. In the child of a fork() its calls
- * fail, and destroying it leaves the parent's group as it is. */
+/* One rank's handle on a communicator. One thread may use it at a time. In the child of a fork()
+ * its calls fail, and destroying it leaves the parent's communicator as it is. */
 typedef struct qc_comm qc_comm;
 
 typedef enum qc_isa {
@@ -140,7 +140,7 @@ typedef struct qc_comm_options {
     void *context; /* for both callbacks */
 
     /* How long a waiting thread spins before it sleeps, or QC_SPIN_NEVER. By default 4000, but 50
-     * under a CPU quota, and never where the group's threads share CPUs. Since 0.2. */
+     * under a CPU quota, and never where the ranks' threads share CPUs. Since 0.2. */
     int64_t spin_us;
 } qc_comm_options;
 

@@ -165,23 +165,23 @@ static qc_status add_argument(test_ranks *t, qc_comm *comm, int rank) {
     return status;
 }
 
-static void two_groups_coexist(void **state) {
+static void two_communicators_coexist(void **state) {
     (void)state;
     static const float values[] = {1, 10};
-    test_ranks *groups[2];
+    test_ranks *pairs[2];
     for (int i = 0; i < 2; i++)
-        groups[i] = ranks_make(2, (qc_comm_options){0}, add_argument, &values[i]);
+        pairs[i] = ranks_make(2, (qc_comm_options){0}, add_argument, &values[i]);
     for (int i = 0; i < 4; i++)
-        ranks_fork(groups[i % 2], i / 2);
+        ranks_fork(pairs[i % 2], i / 2);
     for (int i = 0; i < 4; i++) {
-        ranks_reap(groups[i % 2], i / 2);
-        assert_int_equal(groups[i % 2]->outcomes[i / 2].value, 2 * values[i % 2]);
+        ranks_reap(pairs[i % 2], i / 2);
+        assert_int_equal(pairs[i % 2]->outcomes[i / 2].value, 2 * values[i % 2]);
     }
-    ranks_free(groups[0]);
-    ranks_free(groups[1]);
+    ranks_free(pairs[0]);
+    ranks_free(pairs[1]);
 }
 
-/* A child that takes another user's id, and then one end of this test's own group socket. */
+/* A child that takes another user's id, and then one end of this test's own socket. */
 static pid_t be_another_user(const char *name, bool listens) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     const int length =
@@ -281,7 +281,7 @@ int main(void) {
         cmocka_unit_test(an_older_struct_is_not_read_past_its_end),
         cmocka_unit_test(a_kept_plan_yields_to_a_change_in_any_field),
         cmocka_unit_test(placement_that_cannot_be_had_is_a_warning),
-        cmocka_unit_test(two_groups_coexist),
+        cmocka_unit_test(two_communicators_coexist),
         cmocka_unit_test(another_user_is_kept_out_at_both_ends),
         cmocka_unit_test(counts_above_32_bits_work),
     };

@@ -162,7 +162,7 @@ static void assert_cpu_counts(qc_comm *comm, int first, int second) {
     assert_int_equal(counts[1], second);
 }
 
-static void a_pin_confines_no_other_worker_and_ends_with_its_last_group(void **state) {
+static void a_pin_confines_no_other_worker_and_ends_with_its_last_comm(void **state) {
     (void)state;
     need_two_cpus();
     const int all = qc_count_cpus(&allowed);
@@ -265,7 +265,7 @@ int main(void) {
         TEST(a_quota_that_can_bind_leaves_a_brief_spin),
         TEST(the_caller_has_the_last_word),
         TEST(a_callers_thread_counts_once_and_is_not_used_while_joining),
-        TEST(a_pin_confines_no_other_worker_and_ends_with_its_last_group),
+        TEST(a_pin_confines_no_other_worker_and_ends_with_its_last_comm),
         TEST(workers_spread_over_openmps_places_or_else_warn),
         TEST(ranks_take_the_tuning_of_rank_0),
     };

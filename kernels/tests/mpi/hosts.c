@@ -1,4 +1,4 @@
-/* Run under mpiexec. Deals the ranks to pretend hosts in several ways, and checks each group.
+/* Run under mpiexec. Deals the ranks to pretend hosts in several ways, and checks each.
  * QCOLL_SOAK_EVENTS sets the number of events. */
 #include <stdio.h>
 #include <string.h>
