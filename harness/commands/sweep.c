@@ -6,7 +6,6 @@
 
 #include "base/units.h"
 #include "options/output_flag.h"
-#include "sweep/table.h"
 
 enum { MAX_ROWS = 1000000 };
 
@@ -55,7 +54,9 @@ static int list_cases(const case_list *list, const char *plan) {
 static bool say_wrong_cases(const timed_case *cases, size_t count) {
     bool any = false;
     for (const timed_case *timed = cases; timed < cases + count; timed++) {
-        const uint64_t wrong = wrong_elements(timed);
+        uint64_t wrong = 0;
+        for (size_t i = 0; i < timed->count; i++)
+            if (timed->samples[i].wrong > wrong) wrong = timed->samples[i].wrong;
         if (!wrong) continue;
         char *name = case_name(timed->what);
         say("%s wrong element%s in %s", show_count(wrong).text, plural(wrong), name);
@@ -74,7 +75,7 @@ static bool save_and_show(const sweep_result *result, sweep_end end, problem *wh
     if (!finished && end != SWEEP_FAILED && (!named || output_would_replace(named))) return true;
 
     char *path = sweep_save(result, end != SWEEP_COMPLETE, why);
-    if (finished) table_print(stdout, result);
+    if (finished) sweep_print(stdout, result);
     if (path) printf("Saved to %s\n", strcmp(path, "-") ? path : "standard output");
     fflush(stdout);
     const bool saved = path != NULL;

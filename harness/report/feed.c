@@ -66,11 +66,12 @@ static size_t join_files(const result_file *files, size_t file_count, joined_fil
 
 /* Those that have a time, and of a name the first. The caller frees the list. */
 static const result_row **timed_rows(const joined_files *run, size_t *count) {
-    const result_row **rows = NULL;
+    size_t most = 0;
+    for (size_t i = 0; i < run->count; i++)
+        most += run->files[i].count;
+    const result_row **rows = (const result_row **)allocate(most, sizeof(result_row *));
     *count = 0;
     for (const result_file *file = run->files; file < run->files + run->count; file++) {
-        rows =
-            (const result_row **)reallocate((void *)rows, *count + file->count + 1, sizeof *rows);
         for (const result_row *row = file->rows; row < file->rows + file->count; row++) {
             bool is_new = is_timed(row);
             for (const result_file *earlier = run->files; is_new && earlier < file; earlier++) {

@@ -1,4 +1,4 @@
 qcoll_lab_part(results
-  SOURCES comparison.c context.c matching.c representatives.c result_reader.c result_writer.c
-    round_selection.c rounds.c row_name.c statistics.c
+  SOURCES comparison.c matching.c representatives.c result_reader.c result_writer.c rounds.c
+    row_name.c statistics.c
   LINKS qcoll_options)

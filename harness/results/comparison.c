@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "base/words.h"
 #include "platform/sizes.h"
-#include "results/round_selection.h"
 #include "results/rounds.h"
 
 enum { USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
@@ -72,7 +71,7 @@ static void account_for_machine(comparison *result, result_file *files, size_t f
     if (result->mode == COMPARE_PAIRED) return;
     if (result->mode == COMPARE_RUNS && drift_of_controls(result).controls) {
         kept_rounds rounds[2];
-        select_rounds(result, files, rounds);
+        rounds_select(result, files, rounds);
         result->drift = drift_of_controls(result);
         if (rounds[0].kept < rounds[0].all || rounds[1].kept < rounds[1].all)
             comparison_warn(result, text_printf("the machine had slow spells, so only rounds in "

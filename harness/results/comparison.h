@@ -77,7 +77,7 @@ bool comparison_match_against(comparison *result, const result_file *files, size
 /* Warns of what differs between the files' machines and builds. */
 void comparison_check_contexts(comparison *result, const result_file *old, const result_file *new);
 
-/* Fills in the rest. For COMPARE_RUNS it changes the files' repetitions: see select_rounds(). */
+/* Fills in the rest. For COMPARE_RUNS it changes the files' repetitions: see rounds_select(). */
 void comparison_judge(comparison *result, result_file *files, size_t file_count);
 
 /* What `compare FILES --against impl=IMPL` finds. It is empty if no row has that impl. */

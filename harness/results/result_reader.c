@@ -7,7 +7,6 @@
 #include "base/json.h"
 #include "base/quoting.h"
 #include "base/words.h"
-#include "results/context.h"
 
 enum { AMBIGUOUS = -1 };
 

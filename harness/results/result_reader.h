@@ -7,6 +7,8 @@
 #include "results/row_name.h"
 #include "results/statistics.h"
 
+enum { QCOLL_FORMAT_VERSION = 1 };
+
 /* Fields of a row beside its time. The list ends with NULL. */
 enum { COUNTER_COUNT = 10 };
 extern const char *const counter_names[COUNTER_COUNT + 1];
@@ -29,7 +31,7 @@ typedef struct result_row {
 
     double *log_seconds; /* by repetition, in the file's order */
     size_t count;
-    size_t left_out;        /* by select_rounds() */
+    size_t left_out;        /* by rounds_select() */
     estimate levelled_time; /* set by rounds_level() */
 
     /* For a file with aggregates only; 0 where it has none. */

@@ -2,20 +2,7 @@
 #ifndef HARNESS_RESULTS_ROUNDS_H
 #define HARNESS_RESULTS_ROUNDS_H
 
-#include "results/result_reader.h"
-
-/* A row used to estimate how slow each round was. */
-typedef struct round_times {
-    const double *log_seconds; /* by round */
-    double usual;
-} round_times;
-
-/* By round, the median of how far the rows are from their usual times; 0 if there are none.
- * The caller frees it. */
-double *rounds_effects(const round_times *rows, size_t count, size_t rounds);
-
-/* The number of rounds; 0 for too few to learn from, or for a file that qcoll did not write. */
-size_t rounds_in(const result_file *file);
+#include "results/comparison.h"
 
 /* The variance, in log time, of the machine's speed from round to round. 0 where it cannot be
  * told. */
@@ -23,5 +10,15 @@ double rounds_wander(const result_file *file);
 
 /* Sets each row's levelled_time: its typical time, with that taken out of its error. */
 void rounds_level(result_file *file);
+
+typedef struct kept_rounds {
+    size_t kept, all;
+} kept_rounds;
+
+/* A shared host has periods in which all code runs much slower, such as while another guest has the
+ * core's other hyperthread. This keeps the rounds of the old and the new file in which the machine
+ * was about as fast, if there are enough, and takes what is left of its wandering out of each row.
+ * Only the controls choose, so a row's own slow repetitions still count. */
+void rounds_select(const comparison *result, result_file files[2], kept_rounds rounds[2]);
 
 #endif

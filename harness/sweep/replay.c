@@ -5,11 +5,58 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/words.h"
 #include "options/entries.h"
 #include "options/program.h"
-#include "results/context.h"
 #include "sweep/sweep.h"
+
+enum { MAX_COMMAND_WORDS = 10000 };
+
+/* What a result's context keeps for running its sweep again. */
+typedef struct recorded_run {
+    text_list command;
+    const char *config, *profile; /* owned by the context */
+    int64_t seed;
+} recorded_run;
+
+static json_object *member(json_object *object, const char *key, json_type type) {
+    json_object *value = json_object_object_get(object, key);
+    return json_object_is_type(value, type) ? value : NULL;
+}
+
+static bool read_command(json_object *words, text_list *list) {
+    const size_t count = words ? json_object_array_length(words) : 0;
+    if (count < 2 || count > MAX_COMMAND_WORDS) return false;
+    for (size_t i = 0; i < count; i++) {
+        json_object *word = json_object_array_get_idx(words, i);
+        if (!json_object_is_type(word, json_type_string)) return false;
+        text_list_add(list, json_object_get_string(word));
+    }
+    return !strcmp(list->items[1], "sweep");
+}
+
+static bool read_context(json_object *context, recorded_run *run, problem *why) {
+    json_object *version = member(context, "qcoll_format_version", json_type_int);
+    if (!version)
+        return fail(why, "not a result of qcoll sweep: it has no integer qcoll_format_version");
+    if (json_object_get_int(version) != QCOLL_FORMAT_VERSION)
+        return fail(why, "its format version is %d, and this qcoll reads %d",
+                    json_object_get_int(version), QCOLL_FORMAT_VERSION);
+    if (!read_command(member(context, "command", json_type_array), &run->command))
+        return fail(why, "context.command is not a qcoll sweep of at most %d words",
+                    MAX_COMMAND_WORDS);
+
+    json_object *config = member(context, "config", json_type_string);
+    json_object *profile = member(context, "profile", json_type_string);
+    json_object *seed = member(context, "seed", json_type_int);
+    if (!config || !profile || !seed)
+        return fail(why, "its context needs config and profile as text, and seed as a number");
+    run->config = json_object_get_string(config);
+    run->profile = json_object_get_string(profile);
+    run->seed = json_object_get_int64(seed);
+    return true;
+}
 
 static void add_flag(text_list *words, const char *key, const char *value) {
     char *word = text_printf("--%s=%s", key, value);
@@ -78,14 +125,16 @@ bool replay_load(const char *path, const request *asked, replay *again, problem 
     *again = (replay){0};
     if (asked->config_path)
         return fail(why, "--replay brings its own config, so leave out '%s'", asked->config_path);
-    recorded_run run;
-    const bool done =
-        recorded_run_read(path, &run, why) &&
-        (make_request(&run, asked, again, why) || fail(why, "%s: %s", path, why->text));
-    recorded_run_free(&run);
+    json_object *result = read_json_file(path, "benchmarks", NULL, NULL, why);
+    if (!result) return false;
+    recorded_run run = {0};
+    const bool done = read_context(member(result, "context", json_type_object), &run, why) &&
+                      make_request(&run, asked, again, why);
+    text_list_free(&run.command);
+    json_object_put(result);
     /* Someone else's result must not choose which file is written here. */
     again->asked.output = asked->output;
-    return done;
+    return done || fail(why, "%s: %s", path, why->text);
 }
 
 void replay_free(replay *again) {

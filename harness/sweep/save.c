@@ -1,10 +1,72 @@
+/* The result file: its context, and where it goes. */
+#include <limits.h>
+#include <locale.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include <wchar.h>
 
 #include "base/results_folder.h"
 #include "commit.h"
 #include "options/output_flag.h"
-#include "results/context.h"
+#include "results/json_fields.h"
 #include "sweep/sweep.h"
+
+/* JSON must be UTF-8, and a path or a comment in a config need not be. */
+static json_object *new_text(const char *text) {
+    char *copy = text_printf("%s", text);
+    const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    const locale_t before = uselocale(utf8);
+    for (char *at = copy; *at;) {
+        wchar_t letter = 0;
+        const size_t length = mbrtowc(&letter, at, strnlen(at, MB_LEN_MAX), &(mbstate_t){0});
+        if (length <= 4 && letter <= 0x10FFFF)
+            at += length;
+        else
+            *at++ = '?';
+    }
+    uselocale(before);
+    if (utf8) freelocale(utf8);
+    json_object *string = json_object_new_string(copy);
+    free(copy);
+    return string;
+}
+
+static json_object *new_date(void) {
+    char date[40];
+    const time_t now = time(NULL);
+    const size_t length =
+        strftime(date, sizeof date - 1, "%Y-%m-%dT%H:%M:%S%z", localtime_r(&now, &(struct tm){0}));
+    /* RFC 3339 has a colon in the offset. */
+    memmove(date + length - 1, date + length - 2, 3);
+    date[length - 2] = ':';
+    return new_text(date);
+}
+
+json_object *sweep_context(const request *asked, const machine *host) {
+    char host_name[HOST_NAME_MAX + 1] = "";
+    gethostname(host_name, HOST_NAME_MAX);
+    json_object *words = json_object_new_array();
+    for (int i = 0; i < asked->argc; i++)
+        json_object_array_add(words, new_text(asked->argv[i]));
+
+    json_object *context = json_object_new_object();
+    put_count(context, "qcoll_format_version", QCOLL_FORMAT_VERSION);
+    put_value(context, "date", new_date());
+    put_value(context, "host_name", new_text(host_name));
+    put_value(context, "executable", new_text(asked->argv[0]));
+    put_text(context, "library_build_type",
+             strcmp(QCOLL_BUILD_TYPE, "Debug") ? "release" : "debug");
+    put_text(context, "qcoll_version", QC_VERSION);
+    put_value(context, "build", new_text(QCOLL_COMMIT ", " QCOLL_COMPILER ", " QCOLL_BUILD_TYPE));
+    put_value(context, "command", words);
+    put_value(context, "config", new_text(asked->config_text ? asked->config_text : ""));
+    put_value(context, "profile", new_text(profile_in_use(asked)));
+    put_value(context, "seed", json_object_new_int64(asked->seed));
+    machine_describe(host, context);
+    return context;
+}
 
 static char *output_path(const request *asked, problem *why) {
     return asked->output ? text_printf("%s", asked->output) : new_result_path(".json", why);
@@ -15,13 +77,6 @@ bool sweep_can_save(const request *asked, problem *why) {
     const bool writable = path && check_output(asked, path, why);
     free(path);
     return writable;
-}
-
-json_object *sweep_context(const request *asked, const machine *host) {
-    const build_info build = {QC_VERSION, QCOLL_COMMIT, QCOLL_COMPILER, QCOLL_BUILD_TYPE};
-    json_object *context = context_create(asked, &build);
-    machine_describe(host, context);
-    return context;
 }
 
 static void print_result(FILE *stream, const void *context) {

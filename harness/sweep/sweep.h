@@ -2,8 +2,8 @@
 #ifndef HARNESS_SWEEP_SWEEP_H
 #define HARNESS_SWEEP_SWEEP_H
 
+#include "results/result_writer.h"
 #include "runner/runner.h"
-#include "sweep/table.h"
 
 extern const command sweep_command;
 
@@ -29,7 +29,18 @@ bool sweep_can_save(const request *asked, problem *why);
 
 json_object *sweep_context(const request *asked, const machine *host);
 
+typedef struct sweep_result {
+    const request *asked;
+    const machine *host;
+    json_object *context;
+    const timed_case *cases;
+    size_t count;
+} sweep_result;
+
 /* Returns the path, which the caller frees, or NULL. */
 char *sweep_save(const sweep_result *result, bool cut_short, problem *why);
+
+/* One table for each op of each config section. Cases that never ran are left out. */
+void sweep_print(FILE *out, const sweep_result *result);
 
 #endif

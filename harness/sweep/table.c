@@ -1,6 +1,4 @@
 /* Which rows go into which table. */
-#include "sweep/table.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -183,7 +181,7 @@ static void print_legend(const printer *p) {
                 verified < p->index.count ? " (all but the roofline)" : "");
 }
 
-void table_print(FILE *out, const sweep_result *result) {
+void sweep_print(FILE *out, const sweep_result *result) {
     printer p = {.out = out, .result = result, .index = row_index_create(result)};
     p.placed = allocate(p.index.count, sizeof *p.placed);
     print_context(&p, "cpu");

@@ -215,7 +215,11 @@ static void add_resolutions(grid *g, const row_list *list) {
     char **cells = allocate(list->count, sizeof *cells);
     const char *subject = NULL;
     for (axis which = 0; which < AXIS_COUNT; which++)
-        if (append_resolutions(cells, list, which)) subject = subject ? "tuning" : axis_name(which);
+        if (which != AXIS_ACTIVE_WORKERS && append_resolutions(cells, list, which))
+            subject = subject ? "tuning" : axis_name(which);
+    /* Last, since "2 active 4K" would read as one phrase. */
+    if (append_resolutions(cells, list, AXIS_ACTIVE_WORKERS))
+        subject = subject ? "tuning" : axis_name(AXIS_ACTIVE_WORKERS);
     if (subject)
         memcpy(grid_add(g, COLUMN_TEXT, "%s used", subject), cells, list->count * sizeof *cells);
     free(cells);

@@ -3,13 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-uint64_t wrong_elements(const timed_case *timed) {
-    uint64_t most = 0;
-    for (size_t i = 0; i < timed->count; i++)
-        if (timed->samples[i].wrong > most) most = timed->samples[i].wrong;
-    return most;
-}
-
 static bool follows_profile(const bench_case *c) {
     return case_has_axis(c, AXIS_ACTIVE_WORKERS) && c->chunk == CHUNK_AUTO &&
            impls[c->impl].is_library;

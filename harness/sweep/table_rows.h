@@ -3,7 +3,7 @@
 #define HARNESS_SWEEP_TABLE_ROWS_H
 
 #include "results/comparison.h"
-#include "sweep/table.h"
+#include "sweep/sweep.h"
 
 typedef struct table_row {
     const bench_case *what;

@@ -13,7 +13,7 @@ static void compare_with_itself(result_file *files, comparison_mode mode) {
 }
 
 static void compare_with_baselines(result_file *file) {
-    const result_row **rows = (const result_row **)allocate(file->count, sizeof *rows);
+    const result_row **rows = (const result_row **)allocate(file->count, sizeof(result_row *));
     for (size_t i = 0; i < file->count; i++)
         rows[i] = &file->rows[i];
     representatives chosen = representatives_of_tunings(rows, file->count);
