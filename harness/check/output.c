@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "results/json_fields.h"
 
 enum { FORMAT_VERSION = 1, PRINTED_PER_KIND = 2, CALL_TEXT_BYTES = 256 };
 
@@ -93,60 +94,52 @@ void print_check_summary(int64_t seed, qc_fault fault, const qc_verdict *last) {
 
 /* ---- JSON ---- */
 
-static void add_number(json_object *object, const char *key, int64_t number) {
-    json_object_object_add(object, key, json_object_new_int64(number));
-}
-
 /* Null if negative. */
-static void add_index(json_object *object, const char *key, int64_t index) {
-    json_object_object_add(object, key, index < 0 ? NULL : json_object_new_int64(index));
-}
-
-static void add_text(json_object *object, const char *key, const char *text) {
-    json_object_object_add(object, key, json_object_new_string(text));
+static void put_index(json_object *object, const char *key, int64_t index) {
+    put_value(object, key, index < 0 ? NULL : json_object_new_int64(index));
 }
 
 static json_object *party_json(const qc_verdict *verdict, const qc_party *party) {
     char call[CALL_TEXT_BYTES];
     qc_step_describe(&verdict->steps[party->call - 1], call, sizeof call);
     json_object *object = json_object_new_object();
-    add_number(object, "rank", party->rank);
-    add_index(object, "worker", party->worker);
-    add_number(object, "call", party->call);
-    add_index(object, "chunk", party->chunk);
-    add_text(object, "action", party->action);
-    add_text(object, "file", party->site.file);
-    add_number(object, "line", party->site.line);
-    add_text(object, "call_text", call);
+    put_count(object, "rank", party->rank);
+    put_index(object, "worker", party->worker);
+    put_count(object, "call", party->call);
+    put_index(object, "chunk", party->chunk);
+    put_text(object, "action", party->action);
+    put_text(object, "file", party->site.file);
+    put_count(object, "line", party->site.line);
+    put_text(object, "call_text", call);
     return object;
 }
 
 static json_object *finding_json(const qc_verdict *verdict, const qc_explained *finding) {
     json_object *object = json_object_new_object(), *parties = json_object_new_array();
-    add_text(object, "kind", qc_kinds[finding->kind].name);
+    put_text(object, "kind", qc_kinds[finding->kind].name);
     if (finding->buffer[0]) {
-        add_text(object, "buffer", finding->buffer);
-        add_number(object, "buffer_rank", finding->owner);
-        add_number(object, "first_byte", (int64_t)finding->first_byte);
-        add_number(object, "bytes", (int64_t)finding->bytes);
+        put_text(object, "buffer", finding->buffer);
+        put_count(object, "buffer_rank", finding->owner);
+        put_count(object, "first_byte", finding->first_byte);
+        put_count(object, "bytes", finding->bytes);
     }
     for (int i = 0; i < finding->party_count; i++)
         json_object_array_add(parties, party_json(verdict, &finding->parties[i]));
-    json_object_object_add(object, "parties", parties);
-    add_text(object, "reason", finding->reason);
+    put_value(object, "parties", parties);
+    put_text(object, "reason", finding->reason);
     return object;
 }
 
 json_object *series_json(const qc_series *series, const qc_verdict *verdict) {
     json_object *object = json_object_new_object();
-    add_text(object, "impl", protocol_name(series));
-    add_number(object, "ranks", series->ranks);
-    add_number(object, "workers", series->workers);
-    add_text(object, "isa", qc_isa_names[series->isa]);
-    add_number(object, "calls", verdict->calls_made);
-    add_number(object, "give_ups", verdict->ranks_given_up);
-    add_number(object, "accesses", (int64_t)verdict->accesses);
-    add_number(object, "shadow_bytes", (int64_t)verdict->shadow_bytes);
+    put_text(object, "impl", protocol_name(series));
+    put_count(object, "ranks", series->ranks);
+    put_count(object, "workers", series->workers);
+    put_text(object, "isa", qc_isa_names[series->isa]);
+    put_count(object, "calls", verdict->calls_made);
+    put_count(object, "give_ups", verdict->ranks_given_up);
+    put_count(object, "accesses", verdict->accesses);
+    put_count(object, "shadow_bytes", verdict->shadow_bytes);
     return object;
 }
 
@@ -156,14 +149,14 @@ void print_check_json(int64_t seed, qc_fault fault, json_object *all_series,
     for (int kind = 0; kind < QC_KIND_COUNT; kind++)
         for (size_t i = 0; i < last->counts[kind]; i++)
             json_object_array_add(findings, finding_json(last, &last->findings[kind][i]));
-    add_number(root, "qcoll_format_version", FORMAT_VERSION);
-    add_number(root, "seed", seed);
-    if (fault) add_text(root, "inject", qc_fault_names[fault]);
+    put_count(root, "qcoll_format_version", FORMAT_VERSION);
+    put_count(root, "seed", seed);
+    if (fault) put_text(root, "inject", qc_fault_names[fault]);
     if (fault && last->faulty_rank != QC_EVERY_RANK)
-        add_number(root, "inject_rank", last->faulty_rank);
-    json_object_object_add(root, "series", json_object_get(all_series));
-    json_object_object_add(root, "findings", findings);
-    json_object_object_add(root, "more_findings", json_object_new_boolean(last->more_findings));
+        put_count(root, "inject_rank", last->faulty_rank);
+    put_value(root, "series", json_object_get(all_series));
+    put_value(root, "findings", findings);
+    put_flag(root, "more_findings", last->more_findings);
     puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
                                                   JSON_C_TO_STRING_NOSLASHESCAPE));
     json_object_put(root);

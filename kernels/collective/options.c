@@ -6,6 +6,7 @@
 #include "platform/memory.h"
 #include "platform/sizes.h"
 #include "platform/socket.h"
+#include "simd/kernels.h"
 #include "transport/window.h"
 
 enum { DEFAULT_TIMEOUT_MS = 60000, MAX_SPIN_US = 1000000000 };
@@ -62,7 +63,7 @@ static qc_status check_options(const qc_comm_options *options) {
                     MAX_WINDOW_BYTES) ||
         check_range("buffer_bytes", (int64_t)options->buffer_bytes, 0, MAX_BUFFER_BYTES) ||
         check_range("spin_us", options->spin_us, QC_SPIN_NEVER, MAX_SPIN_US) ||
-        check_range("isa", options->isa, QC_ISA_AUTO, QC_ISA_NEON) ||
+        check_range("isa", options->isa, QC_ISA_AUTO, QC_ISA_COUNT - 1) ||
         check_range("memory_node_count", options->memory_node_count, 0,
                     options->memory_nodes ? QC_MAX_NODES : 0))
         return QC_ERROR_ARGUMENT;

@@ -26,8 +26,7 @@ static qc_status check_types(const qc_op_info *op, const qc_call *call) {
 static qc_status check_sizes(const qc_op_info *op, const qc_call *call, int ranks) {
     if (call->elements > MAX_ELEMENTS || call->chunk_elements > MAX_ELEMENTS)
         return qc_fail(QC_ERROR_ARGUMENT, "elements and chunk_elements must be at most 2^48");
-    if ((unsigned)call->algorithm >= QC_ALGORITHM_COUNT ||
-        (unsigned)call->store > QC_STORE_STREAM_ALL)
+    if ((unsigned)call->algorithm >= QC_ALGORITHM_COUNT || (unsigned)call->store >= QC_STORE_COUNT)
         return qc_fail(QC_ERROR_ARGUMENT, "unknown algorithm or kind of store");
     if (!op->scatters || ranks == 1) return QC_OK;
 

@@ -60,6 +60,8 @@ int qc_slices(qc_algorithm algorithm, qc_op op, int ranks);
 
 /* ---- Tuning ---- */
 
+enum { QC_STORE_COUNT = QC_STORE_STREAM_ALL + 1 };
+
 /* These end with NULL. */
 extern const char *const qc_op_names[];
 extern const char *const qc_algorithm_names[];

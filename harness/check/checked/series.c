@@ -23,7 +23,7 @@ static int between(uint64_t *random, int first, int last) {
 }
 
 static qc_type draw_float(uint64_t *random) {
-    return between(random, QC_FP32, QC_BF16);
+    return between(random, QC_FP32, QC_FLOAT_TYPES - 1);
 }
 
 static size_t group_of(const qc_call *call) {
@@ -45,7 +45,7 @@ static void vary_format(qc_format *format, unsigned vary, uint64_t *random) {
     if (vary & QC_VARY_GROUP) format->group_elements = QC_MIN_GROUP << between(random, 0, 5);
     if (vary & QC_VARY_MX_RULE) format->mx_rule = between(random, QC_MX_CEIL, QC_MX_FLOOR);
     qc_format drawn = *format;
-    if (vary & QC_VARY_CODES) drawn.codes = between(random, QC_INT8, QC_E2M1);
+    if (vary & QC_VARY_CODES) drawn.codes = between(random, QC_FIRST_CODE_TYPE, QC_TYPE_COUNT - 1);
     if (vary & QC_VARY_SCALE) drawn.scale = between(random, QC_SCALE_PT, QC_SCALE_MX);
     if (qc_format_encoding(drawn)) *format = drawn;
 }
@@ -100,7 +100,7 @@ static void vary_tuning(const qc_series *series, qc_step *step, uint64_t *random
         call->algorithm =
             one_in(random, 8) ? 0 : between(random, QC_ALGORITHM_AUTO + 1, QC_ALGORITHM_COUNT - 1);
     if (vary & QC_VARY_ZERO_COPY && !series->protocol) step->zero_copy = one_in(random, 3);
-    if (vary & QC_VARY_STORE) call->store = between(random, QC_STORE_AUTO, QC_STORE_STREAM_ALL);
+    if (vary & QC_VARY_STORE) call->store = between(random, QC_STORE_AUTO, QC_STORE_COUNT - 1);
     if (vary & QC_VARY_ACTIVE_WORKERS)
         call->active_workers =
             one_in(random, 3) ? series->workers : between(random, 0, series->workers);

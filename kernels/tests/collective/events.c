@@ -124,7 +124,7 @@ event_tally events_run(join_fn *join, qc_comm_options options, const qc_custom_a
     event_tally tally = {0};
     while (tally.events < events) {
         draw_event(&options, &seed);
-        const series calls = {qc_random_next(&seed), .overrides = {algorithm}};
+        const series calls = {qc_random_next(&seed), .overrides = {.algorithm = algorithm}};
         qc_comm *comm;
         if (join(&options, &comm)) {
             fprintf(stderr, "rank %d cannot join again: %s\n", options.rank, qc_last_error());

@@ -57,7 +57,8 @@ static void choose_types(step *s, uint64_t *seed) {
                             : (qc_type)(QC_FP32 + qc_random_below(seed, 3));
     if (!qc_ops[s->op].sums || one_in(seed, 4)) return;
     const qc_encoding_info *sent =
-        &qc_encodings[QC_INT8_PT + qc_random_below(seed, QC_ENCODING_COUNT - QC_INT8_PT)];
+        &qc_encodings[QC_FIRST_QUANTIZED +
+                      qc_random_below(seed, QC_ENCODING_COUNT - QC_FIRST_QUANTIZED)];
     call->format = (qc_format){sent->type, sent->scale, QC_MIN_GROUP << qc_random_below(seed, 6),
                                (qc_mx_rule)qc_random_below(seed, 2)};
     if (!one_in(seed, 3)) call->input_type = sent->type;
@@ -79,7 +80,7 @@ static void choose_size(step *s, const qc_comm_options *options, uint64_t *seed)
     if (!one_in(seed, 4)) call->chunk_elements = 1 + qc_random_below(seed, 1024);
     call->active_workers = (int)qc_random_below(seed, (size_t)options->workers + 1);
     call->algorithm = (qc_algorithm)qc_random_below(seed, QC_ALGORITHM_COUNT);
-    call->store = (qc_store)qc_random_below(seed, 4);
+    call->store = (qc_store)qc_random_below(seed, QC_STORE_COUNT);
 }
 
 static void choose_step(step *s, const memory *m, const qc_comm_options *options,
