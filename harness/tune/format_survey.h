@@ -29,11 +29,11 @@ typedef struct format_survey {
 void format_list_add(format_list *list, qc_format format);
 
 /* Times the case with each group that it can have. */
-void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, time_slot slot,
+void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, time_limit limit,
                    format_survey *survey);
 
-/* Races the formats that meet the bound. A tie goes to the more accurate one. */
+/* Times the formats that meet the bound. A tie goes to the more accurate one. */
 void survey_formats(test_bench *bench, const bench_case *c, const format_list *list,
-                    double min_snr_db, time_slot slot, format_survey *survey);
+                    double min_snr_db, time_limit limit, format_survey *survey);
 
 #endif

@@ -90,22 +90,22 @@ bench_case case_with_tuning(const bench_case *c, qc_tuning tuning) {
 }
 
 /* Bounds that double, each of which the workers' share is split evenly under. */
-static knob_values chunk_ladder(const bench_case *c, qc_tuning tuning) {
+static knob_values chunk_range(const bench_case *c, qc_tuning tuning) {
     const size_t limit = longest_fitting_chunk(c, tuning.algorithm);
-    knob_values ladder = {0};
+    knob_values range = {0};
     size_t previous_chunk = 0;
     for (size_t bound = SHORTEST_CHUNK; bound / 2 < limit; bound *= 2) {
         tuning.chunk_elements = qc_min(bound, limit);
         const size_t chunk = balanced_chunk(c, tuning);
         /* A bound that splits nothing here should not split somewhat larger sizes either. */
         const bool splits_alike = chunk == previous_chunk;
-        ladder.count -= splits_alike;
-        knob_values_add(&ladder, tuning.chunk_elements);
+        range.count -= splits_alike;
+        knob_values_add(&range, tuning.chunk_elements);
         tuning.chunk_elements = limit;
         if (splits_alike && chunk == balanced_chunk(c, tuning)) break;
         previous_chunk = chunk;
     }
-    return ladder;
+    return range;
 }
 
 static size_t most_useful_workers(const bench_case *c) {
@@ -113,21 +113,21 @@ static size_t most_useful_workers(const bench_case *c) {
 }
 
 /* 1, 2, 3, 4, 6, 8, 12, ... and all of them. */
-static knob_values worker_ladder(const bench_case *c) {
+static knob_values worker_range(const bench_case *c) {
     const size_t most = most_useful_workers(c);
-    knob_values ladder = {0};
+    knob_values range = {0};
     for (size_t workers = 1; workers <= most; workers *= 2) {
-        knob_values_add(&ladder, workers);
-        knob_values_add(&ladder, qc_min(workers + workers / 2, most));
+        knob_values_add(&range, workers);
+        knob_values_add(&range, qc_min(workers + workers / 2, most));
     }
-    knob_values_add(&ladder, most);
-    return ladder;
+    knob_values_add(&range, most);
+    return range;
 }
 
-knob_values knob_ladder(const bench_case *c, qc_tuning tuning, knob which) {
+knob_values knob_range(const bench_case *c, qc_tuning tuning, knob which) {
     switch (which) {
-    case KNOB_CHUNK: return chunk_ladder(c, tuning);
-    case KNOB_WORKERS: return worker_ladder(c);
+    case KNOB_CHUNK: return chunk_range(c, tuning);
+    case KNOB_WORKERS: return worker_range(c);
     case KNOB_ALGORITHM:
         return has_two_algorithms(c)
                    ? (knob_values){{QC_ALGORITHM_ONE_SHOT, QC_ALGORITHM_TWO_SHOT}, 2}

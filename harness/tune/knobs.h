@@ -34,9 +34,9 @@ size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm);
 bench_case case_with_tuning(const bench_case *c, qc_tuning tuning);
 
 /* Values across the knob's whole range, ascending, with the rest of `tuning` held. */
-knob_values knob_ladder(const bench_case *c, qc_tuning tuning, knob which);
+knob_values knob_range(const bench_case *c, qc_tuning tuning, knob which);
 
-/* Worker counts that the ladder leaves out around this one, and a few below it. */
+/* Worker counts that the range leaves out around this one, and a few below it. */
 knob_values workers_around(const bench_case *c, int workers);
 
 #endif

@@ -18,17 +18,17 @@ int compare_entries(const bench_case *a, const bench_case *b) {
     return order ? order : (a->elements > b->elements) - (a->elements < b->elements);
 }
 
-/* Unquantized jobs come before their quantized twins, which are held against them. */
+/* Unquantized jobs come before the quantized ones, whose advice needs their tuning. */
 static int compare_tasks(const void *first, const void *second) {
     return compare_entries(&((const tune_task *)first)->target.c,
                            &((const tune_task *)second)->target.c);
 }
 
-bench_case unquantized_twin(const bench_case *c) {
-    bench_case twin = *c;
-    twin.impl = IMPL_UNQUANTIZED;
-    case_normalize(&twin);
-    return twin;
+bench_case unquantized_case(const bench_case *c) {
+    bench_case unquantized = *c;
+    unquantized.impl = IMPL_UNQUANTIZED;
+    case_normalize(&unquantized);
+    return unquantized;
 }
 
 static bool is_tunable(const bench_case *c) {
@@ -41,12 +41,12 @@ static bool chooses_format(const tune_plan *plan, const bench_case *c) {
 }
 
 /* The case less what the tuner is to choose. */
-static bench_case question_of(const tune_plan *plan, const bench_case *c) {
-    bench_case question = case_with_tuning(c, (qc_tuning){0});
-    if (chooses_format(plan, c)) question.format = (qc_format){.codes = QC_INT8};
-    question.columns = 0;
-    case_normalize(&question);
-    return question;
+static bench_case untuned_case(const tune_plan *plan, const bench_case *c) {
+    bench_case untuned = case_with_tuning(c, (qc_tuning){0});
+    if (chooses_format(plan, c)) untuned.format = (qc_format){.codes = QC_INT8};
+    untuned.columns = 0;
+    case_normalize(&untuned);
+    return untuned;
 }
 
 static void add_formats(format_list *list, qc_format asked, format_limits limits) {
@@ -64,21 +64,21 @@ static void add_formats(format_list *list, qc_format asked, format_limits limits
     }
 }
 
-static tune_task *task_for(tune_plan *plan, const bench_case *question) {
+static tune_task *task_for(tune_plan *plan, const bench_case *untuned) {
     for (tune_task *task = plan->tasks; task < plan->tasks + plan->count; task++)
-        if (!compare_entries(&task->target.c, question)) return task;
+        if (!compare_entries(&task->target.c, untuned)) return task;
     if (plan->count == MAX_TUNE_TASKS) return NULL;
-    plan->tasks[plan->count] = (tune_task){.target.c = *question, .weight = 1};
+    plan->tasks[plan->count] = (tune_task){.target.c = *untuned, .weight = 1};
     return &plan->tasks[plan->count++];
 }
 
 static bool add_case(tune_plan *plan, const bench_case *c, format_limits limits, problem *why) {
-    const bench_case question = question_of(plan, c);
-    tune_task *task = task_for(plan, &question);
+    const bench_case untuned = untuned_case(plan, c);
+    tune_task *task = task_for(plan, &untuned);
     if (!task) return fail(why, "more than the limit of %d jobs and sizes to tune", MAX_TUNE_TASKS);
-    if (question.isa != plan->tasks[0].target.c.isa)
+    if (untuned.isa != plan->tasks[0].target.c.isa)
         return fail(why, "a profile is for one instruction set, so --isa takes one value here");
-    if (case_compare(&task->target.c, &question)) {
+    if (case_compare(&task->target.c, &untuned)) {
         plan->shadowed++;
         return true;
     }
@@ -104,8 +104,8 @@ bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits
         }
         if (!add_case(plan, c, limits, why)) return false;
         if (!chooses_format(plan, c)) continue;
-        const bench_case twin = unquantized_twin(c);
-        if (!add_case(plan, &twin, limits, why)) return false;
+        const bench_case unquantized = unquantized_case(c);
+        if (!add_case(plan, &unquantized, limits, why)) return false;
     }
     qsort(plan->tasks, plan->count, sizeof *plan->tasks, compare_tasks);
     return plan->count ||

@@ -52,7 +52,7 @@ int compare_jobs(const bench_case *a, const bench_case *b);
 int compare_entries(const bench_case *a, const bench_case *b);
 
 /* The case without quantizing. */
-bench_case unquantized_twin(const bench_case *c);
+bench_case unquantized_case(const bench_case *c);
 
 void tune_plan_run(tune_plan *plan, test_bench *bench, double budget_seconds);
 

@@ -1,8 +1,9 @@
-#include <math.h>
-#include <stdio.h>
-
-#include "base/units.h"
 #include "tune/table.h"
+
+#include <math.h>
+
+#include "base/table.h"
+#include "base/units.h"
 
 static short_text show_or_dash(const char *format, double value) {
     short_text shown = {"-"};
@@ -40,15 +41,20 @@ static void print_job(const tune_task *task) {
            plural(c->workers), c->place);
 }
 
-#define TUNING_COLUMNS "  %8s %7s %7s %-9s %-10s %8s %7s %7s %7s  %-14s %s"
-
-static void print_tuning_titles(void) {
+static text_table start_tunings(void) {
+    static const table_column columns[] = {
+        {"elements", 2, 8, ALIGN_RIGHT}, {"chunk", 1, 7, ALIGN_RIGHT},
+        {"workers", 1, 7, ALIGN_RIGHT},  {"algorithm", 1, 9, ALIGN_LEFT},
+        {"store", 1, 10, ALIGN_LEFT},    {"time", 1, 8, ALIGN_RIGHT},
+        {"auto", 1, 7, ALIGN_RIGHT},     {"dynamic", 1, 7, ALIGN_RIGHT},
+        {"1024", 1, 7, ALIGN_RIGHT},     {"good chunks", 2, 14, ALIGN_LEFT},
+        {"choice", 1, 0, ALIGN_LEFT},    {0},
+    };
     printf("%57s%-23s\n", "", "---- gain over ----");
-    printf(TUNING_COLUMNS "\n", "elements", "chunk", "workers", "algorithm", "store", "time",
-           "auto", "dynamic", "1024", "good chunks", "choice");
+    return table_start(stdout, columns);
 }
 
-static void print_tuning(const tune_task *task) {
+static void print_tuning(const text_table *t, const tune_task *task) {
     static const char *const outcomes[] = {
         [TUNE_UNCONFIRMED] = "default (too little time)",
         [TUNE_DEFAULT] = "default",
@@ -58,50 +64,55 @@ static void print_tuning(const tune_task *task) {
     const tune_result *result = &task->result;
     const short_text elements = show_count(task->target.c.elements);
     if (result->outcome == TUNE_NOT_REACHED) {
-        printf("  %8s not reached\n", elements.text);
+        table_add_row(t, "%s\tnot reached", elements.text);
         return;
     }
-    printf(TUNING_COLUMNS, elements.text, show_count(result->resolved.chunk_elements).text,
-           show_or_dash("%.0f", result->resolved.active_workers).text,
-           qc_algorithm_names[result->resolved.algorithm], qc_store_names[result->resolved.store],
-           show_time(result->seconds).text, show_or_dash("%.2fx", result->gains[OVER_AUTO]).text,
-           show_or_dash("%.2fx", result->gains[OVER_DYNAMIC]).text,
-           show_or_dash("%.2fx", result->gains[OVER_1024]).text, show_good_range(result).text,
-           outcomes[result->outcome]);
-    if (result->ties) printf(", tied with %zu more", result->ties);
-    putchar('\n');
+    const qc_tuning used = result->resolved;
+    table_add_row(
+        t, "%s\t%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s%s", elements.text,
+        show_count(used.chunk_elements).text, used.active_workers,
+        qc_algorithm_names[used.algorithm], qc_store_names[used.store],
+        show_time(result->seconds).text, show_or_dash("%.2fx", result->gains[OVER_AUTO]).text,
+        show_or_dash("%.2fx", result->gains[OVER_DYNAMIC]).text,
+        show_or_dash("%.2fx", result->gains[OVER_1024]).text, show_good_range(result).text,
+        outcomes[result->outcome],
+        result->ties ? show_or_dash(", tied with %.0f more", (double)result->ties).text : "");
 }
 
-#define FORMAT_COLUMNS "    %-13s %6s %10s %8s %8s%s\n"
+static const table_column format_columns[] = {
+    {"format", 4, 13, ALIGN_LEFT},
+    {"group", 1, 6, ALIGN_RIGHT},
+    {"bytes", 1, 10, ALIGN_RIGHT},
+    {"time", 1, 8, ALIGN_RIGHT},
+    {"SNR", 1, 8, ALIGN_RIGHT},
+    {"", 2, 0, ALIGN_LEFT},
+    {0},
+};
 
-static void print_format_titles(void) {
-    printf(FORMAT_COLUMNS, "format", "group", "bytes", "time", "SNR", "");
-}
-
-static void print_format(const surveyed_format *row, size_t elements, const char *remark) {
-    const size_t bytes =
-        qc_codes_bytes(row->format, elements) + qc_scales_bytes(row->format, elements);
-    printf(FORMAT_COLUMNS, show_format(row->format).text,
-           show_or_dash("%.0f", row->format.group_elements).text,
-           show_or_dash("%.0f", (double)bytes).text, show_time(row->seconds).text,
-           show_or_dash("%.1f dB", row->snr_db).text, remark);
+static void print_format(const text_table *t, const surveyed_format *row, size_t elements,
+                         const char *remark) {
+    table_add_row(t, "%s\t%u\t%zu\t%s\t%s\t%s", show_format(row->format).text,
+                  row->format.group_elements,
+                  qc_codes_bytes(row->format, elements) + qc_scales_bytes(row->format, elements),
+                  show_time(row->seconds).text, show_or_dash("%.1f dB", row->snr_db).text, remark);
 }
 
 static void print_groups(const tune_task *task) {
     const bench_case *c = &task->target.c;
     printf("  The group changes the answer, so it stays as asked. Each group at %s elements:\n",
            show_count(c->elements).text);
-    print_format_titles();
+    const text_table t = table_start(stdout, format_columns);
     for (size_t i = 0; i < task->survey->count; i++) {
         const surveyed_format *row = &task->survey->rows[i];
-        print_format(row, c->elements,
-                     row->format.group_elements == c->format.group_elements ? "  asked for" : "");
+        print_format(&t, row, c->elements,
+                     row->format.group_elements == c->format.group_elements ? "asked for" : "");
     }
     if (task->survey->untried)
         printf("    (no time was left for %zu more)\n", task->survey->untried);
 }
 
-/* Within one format: the chosen group, else the fastest that meets the bound, else the nearest. */
+/* Each format is shown with one group: the chosen one, else the fastest that meets the bound, else
+ * the most accurate. */
 static bool stands_for_format(const surveyed_format *row, const surveyed_format *other,
                               const format_survey *survey, double min_snr_db) {
     if (!other || row == survey->chosen) return true;
@@ -112,7 +123,7 @@ static bool stands_for_format(const surveyed_format *row, const surveyed_format 
 
 static void print_formats(const tune_task *task, double min_snr_db) {
     const format_survey *survey = task->survey;
-    print_format_titles();
+    const text_table t = table_start(stdout, format_columns);
     for (qc_encoding encoding = QC_INT8_PT; encoding < QC_ENCODING_COUNT; encoding++) {
         const surveyed_format *shown = NULL;
         for (const surveyed_format *row = survey->rows; row < survey->rows + survey->count; row++)
@@ -120,10 +131,10 @@ static void print_formats(const tune_task *task, double min_snr_db) {
                 stands_for_format(row, shown, survey, min_snr_db))
                 shown = row;
         if (shown)
-            print_format(shown, task->target.c.elements,
-                         shown == survey->chosen       ? "  best"
+            print_format(&t, shown, task->target.c.elements,
+                         shown == survey->chosen       ? "best"
                          : shown->snr_db >= min_snr_db ? ""
-                                                       : "  below the bound");
+                                                       : "below the bound");
     }
     if (survey->untried)
         printf("    (no time was left for %zu more formats and groups)\n", survey->untried);
@@ -162,12 +173,11 @@ static bool under_same_heading(const tune_task *a, const tune_task *b) {
 
 static void print_section(const tune_task *first, const tune_task *end, double min_snr_db) {
     print_job(first);
-    bool titled = false;
+    text_table t = {0};
     for (const tune_task *task = first; task < end; task++) {
         if (task->advice.given && !task->survey->chosen) continue;
-        if (!titled) print_tuning_titles();
-        titled = true;
-        print_tuning(task);
+        if (!t.columns) t = start_tunings();
+        print_tuning(&t, task);
     }
     for (const tune_task *task = first; task < end; task++) {
         if (task->advice.given) print_advice(task, min_snr_db);
@@ -194,7 +204,8 @@ void print_tune_results(const tune_plan *plan) {
     bool short_of_time = false;
     for (const tune_task *first = plan->tasks, *next = first; first < end; first = next) {
         for (; next < end && under_same_heading(first, next); next++)
-            short_of_time |= next->result.outcome <= TUNE_UNCONFIRMED &&
+            short_of_time |= (next->result.outcome == TUNE_NOT_REACHED ||
+                              next->result.outcome == TUNE_UNCONFIRMED) &&
                              !(next->advice.given && next->advice.confirmed);
         print_section(first, next, plan->min_snr_db);
     }

@@ -4,35 +4,36 @@
 #include <stdlib.h>
 
 #include "platform/random.h"
+#include "platform/sizes.h"
 
-/* Many short samples beat few long ones: neighbours in a round then meet the same machine. */
-enum { SAMPLES_PER_SLOT = 600 };
+/* Many short samples beat few long ones: the machine's speed then changes less in a round. */
+enum { SAMPLES_PER_LIMIT = 600 };
 #define SHORTEST_SAMPLE_SECONDS 1e-3
 
-static double bench_now(const test_bench *bench) {
+double bench_now(const test_bench *bench) {
     return bench->now_seconds(bench->context);
 }
 
-time_slot slot_of(const test_bench *bench, double seconds) {
-    const double sample_seconds = fmax(seconds / SAMPLES_PER_SLOT, SHORTEST_SAMPLE_SECONDS);
-    return (time_slot){bench_now(bench) + seconds,
-                       fmin(sample_seconds, bench->longest_sample_seconds)};
+time_limit limit_of(const test_bench *bench, double seconds) {
+    const double sample_seconds = fmax(seconds / SAMPLES_PER_LIMIT, SHORTEST_SAMPLE_SECONDS);
+    return (time_limit){bench_now(bench) + seconds,
+                        fmin(sample_seconds, bench->longest_sample_seconds)};
 }
 
-time_slot part_of(const test_bench *bench, time_slot slot, double share) {
-    slot.end_seconds -= (1 - share) * fmax(slot.end_seconds - bench_now(bench), 0);
-    return slot;
+time_limit part_of(const test_bench *bench, time_limit limit, double share) {
+    limit.end_seconds -= (1 - share) * fmax(limit.end_seconds - bench_now(bench), 0);
+    return limit;
 }
 
-bool slot_is_over(const test_bench *bench, time_slot slot) {
-    return bench->stopped || bench_now(bench) >= slot.end_seconds;
+bool time_is_up(const test_bench *bench, time_limit limit) {
+    return bench->stopped || bench_now(bench) >= limit.end_seconds;
 }
 
-bool time_entrant(test_bench *bench, entrant *one, time_slot slot) {
+bool time_candidate(test_bench *bench, candidate *one, time_limit limit) {
     const double start = bench_now(bench);
     sample found = {0};
     bench->stopped =
-        bench->stopped || !bench->measure(bench->context, &one->c, slot.sample_seconds, &found);
+        bench->stopped || !bench->measure(bench->context, &one->c, limit.sample_seconds, &found);
     if (bench->stopped) return false;
     if (!one->count) one->first = found;
     one->log_seconds[one->count++] = log(fmax(found.seconds, 1e-12));
@@ -41,30 +42,31 @@ bool time_entrant(test_bench *bench, entrant *one, time_slot slot) {
 }
 
 /* A round is begun if at least half of it fits. Only the first is ever cut short. */
-static bool run_round(test_bench *bench, entrant *entrants, size_t count, size_t round,
-                      time_slot slot) {
-    time_slot latest_start = slot;
+static bool run_round(test_bench *bench, candidate *candidates, size_t count, size_t round,
+                      time_limit limit) {
+    time_limit latest_start = limit;
     for (size_t i = 0; i < count; i++)
-        if (!entrants[i].out) latest_start.end_seconds -= entrants[i].cost_seconds / 2;
-    if (round && slot_is_over(bench, latest_start)) return false;
+        if (!candidates[i].dropped) latest_start.end_seconds -= candidates[i].cost_seconds / 2;
+    if (round && time_is_up(bench, latest_start)) return false;
 
     size_t *order = allocate(count, sizeof *order);
     qc_random_order(&bench->random, order, count);
-    if (!entrants[0].count) time_entrant(bench, &entrants[0], slot);
+    if (!candidates[0].count) time_candidate(bench, &candidates[0], limit);
     for (size_t i = 0; i < count; i++) {
-        entrant *one = &entrants[order[i]];
-        if (one->out || one->count > round) continue;
-        if (!round && slot_is_over(bench, slot))
-            one->out = true;
+        candidate *one = &candidates[order[i]];
+        if (one->dropped || one->count > round) continue;
+        if (!round && time_is_up(bench, limit))
+            one->dropped = true;
         else
-            time_entrant(bench, one, slot);
+            time_candidate(bench, one, limit);
     }
     free(order);
     return !bench->stopped;
 }
 
-/* The mean of the faster half: with few samples, a burst must not decide. */
-static double score_of(const entrant *one) {
+/* For ranking only. Noise only ever slows a sample, and below five samples trimmed_mean() drops
+ * none, so this takes the mean of the faster half. */
+static double score_of(const candidate *one) {
     const double median = median_of(one->log_seconds, one->count);
     double sum = 0, count = 0;
     for (size_t i = 0; i < one->count; i++) {
@@ -75,71 +77,75 @@ static double score_of(const entrant *one) {
     return sum / count;
 }
 
-/* How far behind an entrant must be for noise not to explain it. */
-static double losing_margin(const entrant *entrants, size_t count, const entrant *leader) {
-    if (leader->count < 3) return log(leader->count == 1 ? 2 : 1.3);
+/* How far behind a candidate must be for noise not to explain it. */
+static double losing_margin(const candidate *candidates, size_t count, const candidate *fastest) {
+    if (fastest->count < 3) return log(fastest->count == 1 ? 2 : 1.3);
     double *variances = allocate(count, sizeof *variances);
-    size_t rivals = 0;
-    for (const entrant *one = entrants; one < entrants + count; one++)
-        if (!one->out && one != leader) variances[rivals++] = entrant_gain(leader, one).variance;
-    const double noise = rivals ? sqrt(median_of(variances, rivals)) : 0;
+    size_t others = 0;
+    for (const candidate *one = candidates; one < candidates + count; one++)
+        if (!one->dropped && one != fastest)
+            variances[others++] = candidate_gain(fastest, one).variance;
+    const double noise = others ? sqrt(median_of(variances, others)) : 0;
     free(variances);
     return TIE_MARGIN + 2 * noise;
 }
 
-/* Returns how many are still in. */
-static size_t drop_losers(entrant *entrants, size_t count, entrant **leader) {
-    for (entrant *one = entrants; one < entrants + count; one++)
-        if (!one->out && score_of(one) < score_of(*leader)) *leader = one;
-    const double margin = losing_margin(entrants, count, *leader), best = score_of(*leader);
+/* Returns how many are left. */
+static size_t drop_slower(candidate *candidates, size_t count, candidate **fastest) {
+    for (candidate *one = candidates; one < candidates + count; one++)
+        if (!one->dropped && score_of(one) < score_of(*fastest)) *fastest = one;
+    const double margin = losing_margin(candidates, count, *fastest), best = score_of(*fastest);
     size_t left = 0;
-    for (entrant *one = entrants; one < entrants + count; one++) {
-        if (one->out) continue;
+    for (candidate *one = candidates; one < candidates + count; one++) {
+        if (one->dropped) continue;
         one->loss = score_of(one) - best;
-        one->out = one->loss > margin;
-        left += !one->out;
+        one->dropped = one->loss > margin;
+        left += !one->dropped;
     }
     return left;
 }
 
 static size_t most_rounds(const test_bench *bench, size_t factor) {
-    const size_t rounds = factor * bench->rounds;
-    return rounds < MAX_ROUNDS ? rounds : MAX_ROUNDS;
+    return qc_min(factor * bench->rounds, MAX_ROUNDS);
 }
 
-entrant *run_race(test_bench *bench, entrant *entrants, size_t count, time_slot slot) {
+candidate *find_fastest(test_bench *bench, candidate *candidates, size_t count, time_limit limit) {
     for (size_t i = 0; i < count; i++)
-        entrants[i].loss = INFINITY;
-    entrant *leader = entrants;
+        candidates[i].loss = INFINITY;
+    candidate *fastest = candidates;
     for (size_t round = 0; round < most_rounds(bench, 1); round++)
-        if (!run_round(bench, entrants, count, round, slot) ||
-            drop_losers(entrants, count, &leader) == 1)
+        if (!run_round(bench, candidates, count, round, limit) ||
+            drop_slower(candidates, count, &fastest) == 1)
             break;
-    return leader;
+    return fastest;
 }
 
-void run_confirmation(test_bench *bench, entrant *entrants, size_t count, time_slot slot) {
+void run_confirmation(test_bench *bench, candidate *candidates, size_t count, time_limit limit) {
     for (size_t i = 0; i < count; i++)
-        entrants[i] = (entrant){.c = entrants[i].c};
-    extend_confirmation(bench, entrants, count, slot);
+        candidates[i] = (candidate){.c = candidates[i].c};
+    extend_confirmation(bench, candidates, count, limit);
 }
 
-void extend_confirmation(test_bench *bench, entrant *entrants, size_t count, time_slot slot) {
-    for (size_t round = entrants[0].count; round < most_rounds(bench, 3); round++)
-        if (!run_round(bench, entrants, count, round, slot)) break;
+void extend_confirmation(test_bench *bench, candidate *candidates, size_t count, time_limit limit) {
+    for (size_t round = candidates[0].count; round < most_rounds(bench, 3); round++)
+        if (!run_round(bench, candidates, count, round, limit)) break;
 }
 
-double entrant_seconds(const entrant *one) {
+double candidate_seconds(const candidate *one) {
     return exp(trimmed_mean(one->log_seconds, one->count).value);
 }
 
-estimate entrant_gain(const entrant *one, const entrant *other) {
-    const size_t rounds = one->count < other->count ? one->count : other->count;
-    return paired_difference(other->log_seconds, one->log_seconds, rounds);
+double candidate_snr_db(const candidate *one) {
+    return one->first.has_accuracy ? one->first.error.snr_db : NAN;
+}
+
+estimate candidate_gain(const candidate *one, const candidate *other) {
+    return paired_difference(other->log_seconds, one->log_seconds,
+                             qc_min(one->count, other->count));
 }
 
 bool gain_is_real(estimate gain) {
-    /* One-sided at 10%: this is the one test of a case that has already won a race. */
+    /* One-sided at 10%: there is only one test, of a case that the search found fastest. */
     return gain.freedom >= LEAST_CONFIRMING_ROUNDS - 1 && gain.value > TIE_MARGIN &&
            p_value(gain) < 0.2;
 }

@@ -6,10 +6,9 @@
 #include "cases/sample.h"
 #include "results/statistics.h"
 
-/* Differences of log time: what is too small to prefer a case for, and what still counts as good.
- */
-#define TIE_MARGIN 0.02
-#define GOOD_MARGIN 0.05
+/* Differences of log time. */
+#define TIE_MARGIN 0.02  /* too small to prefer a case for */
+#define GOOD_MARGIN 0.05 /* still counts as good */
 
 enum { MAX_ROUNDS = 96, LEAST_CONFIRMING_ROUNDS = 3 };
 
@@ -22,53 +21,58 @@ typedef struct test_bench {
     double (*now_seconds)(void *context);
 
     double longest_sample_seconds;
-    size_t rounds; /* the most in a race; a confirmation takes up to three times as many */
+    size_t rounds; /* the most in find_fastest(); a confirmation may take three times as many */
     uint64_t random;
     bool stopped;
 } test_bench;
 
-/* A share of the budget. */
-typedef struct time_slot {
+double bench_now(const test_bench *bench);
+
+/* A share of the budget: when it ends, and how long its samples are. */
+typedef struct time_limit {
     double end_seconds; /* on the bench's clock */
     double sample_seconds;
-} time_slot;
+} time_limit;
 
 /* From now, with samples short enough for a search to fit. */
-time_slot slot_of(const test_bench *bench, double seconds);
+time_limit limit_of(const test_bench *bench, double seconds);
 
-/* This share of what is left of the slot. */
-time_slot part_of(const test_bench *bench, time_slot slot, double share);
+/* This share of what is left of the limit. */
+time_limit part_of(const test_bench *bench, time_limit limit, double share);
 
-bool slot_is_over(const test_bench *bench, time_slot slot);
+bool time_is_up(const test_bench *bench, time_limit limit);
 
-typedef struct entrant {
+typedef struct candidate {
     bench_case c;
     sample first; /* for what the case resolved to, and its accuracy */
     double log_seconds[MAX_ROUNDS];
     size_t count;
     double cost_seconds; /* of the last sample, set-up included */
-    bool out;
-    double loss; /* in log time, to the leader of its last round; infinite if never timed */
-} entrant;
+    bool dropped;
+    double loss; /* log time over the fastest of its last round; infinite if never timed */
+} candidate;
 
-/* Adds one sample, however late it is. */
-bool time_entrant(test_bench *bench, entrant *one, time_slot slot);
+/* Adds one sample, even if the time is up. False if measuring has stopped. */
+bool time_candidate(test_bench *bench, candidate *one, time_limit limit);
 
-/* Drops clear losers as it goes. The first entrant is timed at least once; the others, if the slot
- * allows. Returns the fastest. */
-entrant *run_race(test_bench *bench, entrant *entrants, size_t count, time_slot slot);
+/* Drops those that are clearly slower as it goes. The first candidate is timed at least once; the
+ * others, if the limit allows. Returns the fastest. */
+candidate *find_fastest(test_bench *bench, candidate *candidates, size_t count, time_limit limit);
 
-/* Times all entrants equally often, and afresh. */
-void run_confirmation(test_bench *bench, entrant *entrants, size_t count, time_slot slot);
+/* Forgets earlier samples, which favour whatever they selected, and times all equally often. */
+void run_confirmation(test_bench *bench, candidate *candidates, size_t count, time_limit limit);
 
-/* Goes on with a confirmation, for some of its entrants. */
-void extend_confirmation(test_bench *bench, entrant *entrants, size_t count, time_slot slot);
+/* Goes on with a confirmation, for some of its candidates. */
+void extend_confirmation(test_bench *bench, candidate *candidates, size_t count, time_limit limit);
 
 /* NaN if it was never timed. */
-double entrant_seconds(const entrant *one);
+double candidate_seconds(const candidate *one);
+
+/* NaN if its input is codes already. */
+double candidate_snr_db(const candidate *one);
 
 /* The logarithm of how many times faster `one` is than `other`, from the rounds that both ran. */
-estimate entrant_gain(const entrant *one, const entrant *other);
+estimate candidate_gain(const candidate *one, const candidate *other);
 
 /* Whether a gain from fresh samples is more than a tie, and more than luck. */
 bool gain_is_real(estimate gain);

@@ -19,7 +19,8 @@ typedef enum tune_outcome {
     TUNE_FEWER_CORES, /* and as fast */
 } tune_outcome;
 
-typedef enum yardstick { OVER_AUTO, OVER_DYNAMIC, OVER_1024, YARDSTICK_COUNT } yardstick;
+/* What the gains are over. */
+typedef enum untuned_chunk { OVER_AUTO, OVER_DYNAMIC, OVER_1024, UNTUNED_COUNT } untuned_chunk;
 
 typedef struct tune_result {
     tune_outcome outcome;
@@ -29,13 +30,14 @@ typedef struct tune_result {
 
     /* From samples that had no part in the search. A gain is a ratio of times, or NaN. */
     double seconds;
-    double gains[YARDSTICK_COUNT];
+    double gains[UNTUNED_COUNT];
 
     size_t ties;               /* other finalists within TIE_MARGIN */
     size_t good_from, good_to; /* chunks within GOOD_MARGIN of the best; 0 if unknown */
 } tune_result;
 
 /* `hint` is a tuning to try besides, such as that of the size before; it may be all zero. */
-tune_result tune_case(test_bench *bench, const tune_target *target, qc_tuning hint, time_slot slot);
+tune_result tune_case(test_bench *bench, const tune_target *target, qc_tuning hint,
+                      time_limit limit);
 
 #endif

@@ -82,12 +82,12 @@ static double snr_db_of(qc_format format) {
 static bool measure(void *context, const bench_case *c, double min_time_seconds, sample *result) {
     simulated_host *host = context;
     if (++host->samples == host->stop_after) return false;
-    host->mood = 0.99 * host->mood + 0.2 * host->noise * normal(&host->random);
+    host->drift = 0.99 * host->drift + 0.2 * host->noise * normal(&host->random);
     const bool burst = qc_random_unit(&host->random) < 0.08;
     const double error =
         host->noise * (normal(&host->random) + burst * 15 * qc_random_unit(&host->random));
     *result = (sample){
-        .seconds = true_seconds(host, c) * exp(host->mood + error),
+        .seconds = true_seconds(host, c) * exp(host->drift + error),
         .tuning = resolve(c),
         .isa = QC_ISA_SCALAR,
         .has_accuracy = c->in != QC_TYPE_NONE,

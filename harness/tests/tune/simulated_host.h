@@ -11,7 +11,7 @@ typedef struct simulated_host {
     double quantizing_factor; /* the cost of quantized cases, over what their bytes alone cost */
     size_t stop_after;        /* samples, as if by Ctrl-C; 0 for never */
 
-    double clock_seconds, mood;
+    double clock_seconds, drift;
     size_t samples;
 } simulated_host;
 
