@@ -1,3 +1,4 @@
 qcoll_lab_part(tune
-  SOURCES budget.c format_survey.c knobs.c plan.c profile_writer.c table.c timing.c tuner.c
-  LINKS qcoll_results)
+  SOURCES budget.c format_survey.c knobs.c plan.c profile_writer.c table.c timing.c tune.c
+    tuner.c
+  LINKS qcoll_runner)

@@ -1,0 +1,153 @@
+#include "tune/tune.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/signals.h"
+#include "base/units.h"
+#include "options/output_flag.h"
+#include "runner/runner.h"
+#include "tune/table.h"
+
+enum { PROGRESS_LINES = 10, DEFAULT_ROUNDS = 20 };
+
+/* The real machine, behind a test_bench. */
+typedef struct live_bench {
+    runner *r;
+    const tune_plan *plan;
+    double start_seconds, budget_seconds;
+    int progress_lines;
+    bool failed;
+    problem why;
+} live_bench;
+
+static void show_progress(live_bench *live, const bench_case *c) {
+    const double used = now_seconds() - live->start_seconds;
+    const double interval = fmin(fmax(live->budget_seconds / PROGRESS_LINES, 1), 30);
+    if (used < live->progress_lines * interval) return;
+    live->progress_lines = (int)(used / interval) + 1;
+    const qc_job job = job_of(c);
+    say("%s of %s used, %zu of %zu sizes done; tuning %s of %s %s", show_duration(used).text,
+        show_duration(live->budget_seconds).text, tune_plan_finished(live->plan), live->plan->count,
+        qc_op_names[job.op], show_count(c->elements).text, qc_encodings[job.sent].name);
+}
+
+static bool measure(void *context, const bench_case *c, double min_time_seconds, sample *result) {
+    live_bench *live = context;
+    if (is_interrupted()) return false;
+    show_progress(live, c);
+    if (runner_measure(live->r, c, min_time_seconds, result, &live->why)) {
+        if (!result->wrong) return true;
+        char *name = case_name(c);
+        problem_set(&live->why, "wrong results from %s", name);
+        free(name);
+    }
+    live->failed = !is_interrupted();
+    return false;
+}
+
+static bool can_run(void *context, const bench_case *c) {
+    const live_bench *live = context;
+    problem why;
+    return runner_can_run(live->r, c, &why);
+}
+
+static double real_clock(void *context) {
+    (void)context;
+    return now_seconds();
+}
+
+static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) {
+    const bool has_bound = !isnan(plan->min_snr_db);
+    if (has_bound && !request_has_axis(asked, AXIS_IN) &&
+        !request_set_axis(asked, AXIS_IN, "bf16", why))
+        return false;
+    case_list list;
+    if (!runner_cases(r, &list, why)) return false;
+    const format_limits limits = {request_has_axis(asked, AXIS_FORMAT),
+                                  request_has_axis(asked, AXIS_SCALE),
+                                  request_has_axis(asked, AXIS_GROUP)};
+    const bool made = tune_plan_make(plan, &list, limits, why);
+    free(list.cases);
+    if (!made) return false;
+
+    for (size_t i = 0; i < plan->count; i++)
+        plan->tasks[i].weight = case_repetition_seconds(&plan->tasks[i].target.c, 0.01);
+    if (plan->untunable)
+        say("left out %zu cases of kernels, barriers or baselines, which no profile tunes",
+            plan->untunable);
+    if (plan->shadowed)
+        say("left out %zu cases that differ from another only in what a profile is not keyed by, "
+            "such as group or out; the first of each is tuned",
+            plan->shadowed);
+    if (has_bound && !asked->data.count)
+        say("the errors are those of made-up values; --data takes your own tensors");
+    return true;
+}
+
+static void print_profile(FILE *stream, const void *plan) {
+    tune_plan_write(plan, stream);
+}
+
+/* The file comes first: it must not depend on anyone reading the tables to their end. */
+static bool save_and_show(const tune_plan *plan, const char *path, bool cut_short, problem *why) {
+    const bool has_entries = tune_plan_finished(plan);
+    const output out = {path, print_profile, plan, cut_short, .measured = true};
+    char *saved = has_entries ? output_save(&out, why) : NULL;
+    print_tune_results(plan);
+    fflush(stdout);
+    if (!saved) return !has_entries;
+    if (strcmp(saved, "-") != 0)
+        say("wrote %s; use it with --profile, QCOLL_PROFILE or qc_comm_options.profile", saved);
+    free(saved);
+    return true;
+}
+
+static int search_and_save(const request *asked, runner *r, tune_plan *plan,
+                           double budget_seconds) {
+    live_bench live = {
+        .r = r, .plan = plan, .start_seconds = now_seconds(), .budget_seconds = budget_seconds};
+    test_bench bench = {
+        .context = &live,
+        .measure = measure,
+        .can_run = can_run,
+        .now_seconds = real_clock,
+        .longest_sample_seconds = asked->min_time_seconds,
+        .rounds = asked->repetitions ? (size_t)asked->repetitions : DEFAULT_ROUNDS,
+        .random = (uint64_t)asked->seed,
+    };
+    machine_warn(runner_machine(r));
+    runner_use_profile(r, NULL);
+    tune_plan_run(plan, &bench, budget_seconds);
+    problem why;
+    const int status =
+        save_and_show(plan, asked->output, bench.stopped, &why) ? EXIT_FINE : refuse(&why);
+
+    if (live.failed) say("%s", live.why.text);
+    if (bench.stopped && !live.failed)
+        say("interrupted with %zu of %zu sizes done", tune_plan_finished(plan), plan->count);
+    if (status || !bench.stopped) return status;
+    return live.failed ? EXIT_FINDING : EXIT_INTERRUPTED;
+}
+
+int tune_and_save(request *asked, const tune_settings *settings) {
+    problem why;
+    asked->profile = ""; /* an old profile, even a damaged one, has no part in making a new one */
+    runner *r = runner_open(asked, (runner_settings){.dry_run = settings->dry_run}, &why);
+    if (!r) return refuse(&why);
+    tune_plan plan = {.min_snr_db = settings->min_snr_db};
+    /* The output is checked only here, which in an MPI job only rank 0 reaches. */
+    const bool needs_output = asked->output || !settings->dry_run;
+    int status = EXIT_FINE;
+    if ((needs_output && !check_named_output(asked, "my.profile", &why)) ||
+        !make_plan(asked, r, &plan, &why))
+        status = refuse(&why);
+    else if (settings->dry_run)
+        print_tune_plan(&plan, settings->budget_seconds);
+    else
+        status = search_and_save(asked, r, &plan, settings->budget_seconds);
+    tune_plan_free(&plan);
+    runner_close(r);
+    return status;
+}

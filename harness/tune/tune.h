@@ -1,0 +1,17 @@
+/* `qcoll tune`: searches on this machine, writes a profile, and shows what it found. */
+#ifndef HARNESS_TUNE_TUNE_H
+#define HARNESS_TUNE_TUNE_H
+
+#include "options/request.h"
+
+typedef struct tune_settings {
+    double budget_seconds;
+    const char *min_snr_text;
+    double min_snr_db; /* NaN if there is no bound */
+    bool dry_run;
+} tune_settings;
+
+/* Returns the exit status. */
+int tune_and_save(request *asked, const tune_settings *settings);
+
+#endif
