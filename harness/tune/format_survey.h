@@ -5,7 +5,7 @@
 
 #include "tune/timing.h"
 
-enum { GROUP_SIZES = 6, MAX_FORMATS = 2 * GROUP_SIZES * (QC_ENCODING_COUNT - QC_INT8_PT) };
+enum { GROUP_SIZES = 6, MAX_FORMATS = 2 * GROUP_SIZES * (QC_ENCODING_COUNT - QC_FIRST_QUANTIZED) };
 
 typedef struct format_list {
     qc_format formats[MAX_FORMATS];

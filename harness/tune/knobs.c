@@ -1,6 +1,7 @@
 #include "tune/knobs.h"
 
-#include "platform/sizes.h"
+#include "cases/operands.h"
+#include "collective/algorithm.h"
 #include "transport/window.h"
 #include "tuning/rule.h"
 
@@ -15,12 +16,13 @@ bool knob_values_add(knob_values *list, size_t value) {
 }
 
 size_t knob_get(qc_tuning tuning, knob which) {
-    switch (which) {
-    case KNOB_CHUNK: return tuning.chunk_elements;
-    case KNOB_WORKERS: return (size_t)tuning.active_workers;
-    case KNOB_ALGORITHM: return tuning.algorithm;
-    default: return tuning.store;
-    }
+    const size_t values[KNOB_COUNT] = {
+        [KNOB_CHUNK] = tuning.chunk_elements,
+        [KNOB_WORKERS] = (size_t)tuning.active_workers,
+        [KNOB_ALGORITHM] = tuning.algorithm,
+        [KNOB_STORE] = tuning.store,
+    };
+    return values[which];
 }
 
 qc_tuning knob_set(qc_tuning tuning, knob which, size_t value) {
@@ -46,36 +48,42 @@ qc_tuning tuning_of(const bench_case *c) {
                        c->store};
 }
 
-static bool has_two_algorithms(const bench_case *c) {
-    return c->op == OP_ALL_REDUCE && c->ranks > 1;
+/* Those that the library has for the case. */
+static knob_values algorithms_for(const bench_case *c) {
+    knob_values found = {0};
+    for (int each = 0; each < QC_ALGORITHM_COUNT; each++)
+        if (qc_algorithm_runs(each, case_collective(c), c->ranks)) knob_values_add(&found, each);
+    return found;
 }
 
-static size_t slices_of(const bench_case *c, qc_algorithm algorithm) {
+static qc_algorithm algorithm_used(const bench_case *c, qc_algorithm asked) {
     const qc_job job = job_of(c);
-    if (!algorithm)
-        algorithm = qc_auto_algorithm(&qc_cpu_info()->caches, &job, c->elements, c->out, false);
-    const bool sliced =
-        c->op == OP_REDUCE_SCATTER || (has_two_algorithms(c) && algorithm == QC_ALGORITHM_TWO_SHOT);
-    return sliced ? (size_t)c->ranks : 1;
+    if (!asked) asked = qc_auto_algorithm(&qc_cpu_info()->caches, &job, c->elements, c->out, false);
+    return qc_algorithm_runs(asked, job.op, job.ranks) ? asked : algorithms_for(c).values[0];
+}
+
+static int slices_of(const bench_case *c, qc_algorithm asked) {
+    return qc_slices(algorithm_used(c, asked), case_collective(c), c->ranks);
 }
 
 size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm) {
-    const qc_encoding sent = job_of(c).sent;
-    const size_t slices = slices_of(c, algorithm);
-    size_t group_bytes = slices * (qc_data_bytes(sent, QC_MAX_GROUP) +
-                                   qc_scale_bytes(sent, QC_MIN_GROUP, QC_MAX_GROUP));
-    if (c->op == OP_ALL_REDUCE && slices > 1)
-        group_bytes = qc_max(group_bytes, QC_MAX_GROUP * sizeof(float));
-    const size_t padding_bytes = slices * 2 * QC_CACHE_LINE;
-    return (qc_slot_bytes(QC_DEFAULT_WINDOW_BYTES) - padding_bytes) / group_bytes * QC_MAX_GROUP;
+    qc_call largest = call_of(c); /* in bytes per element */
+    if (largest.format.codes) largest.format.group_elements = QC_MIN_GROUP;
+    if (ops[c->op].sums) largest.output_type = QC_FP32;
+    qc_plan plan;
+    if (qc_plan_types(&plan, case_collective(c), &largest, c->ranks)) return 0;
+    plan.slices = slices_of(c, algorithm);
+    const size_t chunk = qc_algorithm_codes[algorithm_used(c, algorithm)]->longest_chunk(
+        &plan, qc_slot_bytes(QC_DEFAULT_WINDOW_BYTES));
+    return chunk - chunk % QC_MAX_GROUP;
 }
 
 static size_t balanced_chunk(const bench_case *c, qc_tuning tuning) {
     const qc_job job = job_of(c);
     const int workers =
         tuning.active_workers ? tuning.active_workers : qc_auto_workers(&job, c->elements);
-    return qc_balanced_chunk(qc_divide_up(c->elements, slices_of(c, tuning.algorithm)), workers,
-                             qc_max(c->format.group_elements, QC_AUTO_CHUNK_UNIT),
+    return qc_balanced_chunk(qc_divide_up(c->elements, (size_t)slices_of(c, tuning.algorithm)),
+                             workers, qc_max(c->format.group_elements, QC_AUTO_CHUNK_UNIT),
                              tuning.chunk_elements);
 }
 
@@ -89,7 +97,9 @@ bench_case case_with_tuning(const bench_case *c, qc_tuning tuning) {
     return tuned;
 }
 
-/* Bounds that double, each of which the workers' share is split evenly under. */
+/* A profile's chunk is an upper bound, under which the library splits the work evenly. These
+ * bounds double. Of those that give the same split, the last is kept, as it suits larger sizes too.
+ */
 static knob_values chunk_range(const bench_case *c, qc_tuning tuning) {
     const size_t limit = longest_fitting_chunk(c, tuning.algorithm);
     knob_values range = {0};
@@ -97,7 +107,6 @@ static knob_values chunk_range(const bench_case *c, qc_tuning tuning) {
     for (size_t bound = SHORTEST_CHUNK; bound / 2 < limit; bound *= 2) {
         tuning.chunk_elements = qc_min(bound, limit);
         const size_t chunk = balanced_chunk(c, tuning);
-        /* A bound that splits nothing here should not split somewhat larger sizes either. */
         const bool splits_alike = chunk == previous_chunk;
         range.count -= splits_alike;
         knob_values_add(&range, tuning.chunk_elements);
@@ -124,16 +133,24 @@ static knob_values worker_range(const bench_case *c) {
     return range;
 }
 
+static knob_values store_range(void) {
+    knob_values range = {0};
+    for (size_t store = QC_STORE_AUTO + 1; qc_store_names[store]; store++)
+        knob_values_add(&range, store);
+    return range;
+}
+
 knob_values knob_range(const bench_case *c, qc_tuning tuning, knob which) {
     switch (which) {
     case KNOB_CHUNK: return chunk_range(c, tuning);
     case KNOB_WORKERS: return worker_range(c);
     case KNOB_ALGORITHM:
-        return has_two_algorithms(c)
-                   ? (knob_values){{QC_ALGORITHM_ONE_SHOT, QC_ALGORITHM_TWO_SHOT}, 2}
-                   : (knob_values){{QC_ALGORITHM_AUTO}, 1};
-    default: return (knob_values){{QC_STORE_CACHED, QC_STORE_STREAM, QC_STORE_STREAM_ALL}, 3};
+        if (qc_has_algorithms(case_collective(c), c->ranks)) return algorithms_for(c);
+        break;
+    case KNOB_STORE: return store_range();
+    case KNOB_COUNT: break;
     }
+    return (knob_values){.count = 1}; /* only `auto` */
 }
 
 knob_values workers_around(const bench_case *c, int workers) {

@@ -1,4 +1,4 @@
-/* The tunings worth trying for a case, and what the library makes of each. */
+/* The knobs, which are the fields of a qc_tuning, and the values worth trying for a case. */
 #ifndef HARNESS_TUNE_KNOBS_H
 #define HARNESS_TUNE_KNOBS_H
 
@@ -20,7 +20,7 @@ bool knob_values_add(knob_values *list, size_t value);
 size_t knob_get(qc_tuning tuning, knob which);
 qc_tuning knob_set(qc_tuning tuning, knob which, size_t value);
 
-/* The key of the case's entries in a profile. It points into the case. */
+/* The key of the case's entries in a profile. */
 qc_job job_of(const bench_case *c);
 
 /* What the case asks for; a chunk rule counts as `auto`. */
@@ -29,8 +29,7 @@ qc_tuning tuning_of(const bench_case *c);
 /* The longest chunk that fits the default window with any group and output type. */
 size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm);
 
-/* The case that runs as it would under a profile with this tuning, whose chunk is an upper bound.
- */
+/* The case that runs as it would under a profile with this tuning. */
 bench_case case_with_tuning(const bench_case *c, qc_tuning tuning);
 
 /* Values across the knob's whole range, ascending, with the rest of `tuning` held. */

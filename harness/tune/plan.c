@@ -2,8 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
+
+#include "base/words.h"
 
 int compare_jobs(const bench_case *a, const bench_case *b) {
     const qc_job x = job_of(a), y = job_of(b);
@@ -26,31 +27,54 @@ static int compare_tasks(const void *first, const void *second) {
 
 bench_case unquantized_case(const bench_case *c) {
     bench_case unquantized = *c;
-    unquantized.impl = IMPL_UNQUANTIZED;
+    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
+        if (impls[impl].is_library && impls[impl].sends_floats) unquantized.impl = impl;
     case_normalize(&unquantized);
     return unquantized;
 }
 
 static bool is_tunable(const bench_case *c) {
-    return case_is_collective(c) && c->op != OP_BARRIER &&
-           (c->impl == IMPL_QCOLL || c->impl == IMPL_UNQUANTIZED);
+    return case_is_collective(c) && case_has_data(c) && impls[c->impl].is_library;
+}
+
+/* "a, b or c". The caller frees it. */
+static char *one_of(const char *const *words, size_t count) {
+    char *text = NULL;
+    for (size_t i = 0; i < count; i++)
+        text_append(&text, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", words[i]);
+    return text;
+}
+
+static bool nothing_to_tune(problem *why) {
+    const char *op_names[QC_OP_COUNT], *impl_names[IMPL_COUNT];
+    size_t op_count = 0, impl_count = 0;
+    for (int op = 0; op < QC_OP_COUNT; op++)
+        if (qc_ops[op].has_data) op_names[op_count++] = qc_ops[op].name;
+    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
+        if (impls[impl].is_library) impl_names[impl_count++] = impls[impl].name;
+    char *op_list = one_of(op_names, op_count), *impl_list = one_of(impl_names, impl_count);
+    problem_set(why, "nothing to tune: a profile is for --op %s, with --impl %s", op_list,
+                impl_list);
+    free(op_list);
+    free(impl_list);
+    return false;
 }
 
 static bool chooses_format(const tune_plan *plan, const bench_case *c) {
     return !isnan(plan->min_snr_db) && c->format.codes;
 }
 
-/* The case less what the tuner is to choose. */
+/* The case with all that the tuner is to choose at its default. */
 static bench_case untuned_case(const tune_plan *plan, const bench_case *c) {
     bench_case untuned = case_with_tuning(c, (qc_tuning){0});
-    if (chooses_format(plan, c)) untuned.format = (qc_format){.codes = QC_INT8};
+    if (chooses_format(plan, c)) untuned.format = (qc_format){0};
     untuned.columns = 0;
     case_normalize(&untuned);
     return untuned;
 }
 
 static void add_formats(format_list *list, qc_format asked, format_limits limits) {
-    for (qc_encoding encoding = QC_INT8_PT; encoding < QC_ENCODING_COUNT; encoding++) {
+    for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         qc_format format = {.codes = qc_encodings[encoding].type,
                             .scale = qc_encodings[encoding].scale};
         if ((limits.format && format.codes != asked.codes) ||
@@ -108,9 +132,7 @@ bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits
         if (!add_case(plan, &unquantized, limits, why)) return false;
     }
     qsort(plan->tasks, plan->count, sizeof *plan->tasks, compare_tasks);
-    return plan->count ||
-           fail(why, "nothing to tune: a profile is for --op all-reduce, reduce-scatter or "
-                     "all-gather, with --impl qcoll or unquantized");
+    return plan->count || nothing_to_tune(why);
 }
 
 void tune_plan_free(tune_plan *plan) {

@@ -124,7 +124,7 @@ static bool stands_for_format(const surveyed_format *row, const surveyed_format 
 static void print_formats(const tune_task *task, double min_snr_db) {
     const format_survey *survey = task->survey;
     const text_table t = table_start(stdout, format_columns);
-    for (qc_encoding encoding = QC_INT8_PT; encoding < QC_ENCODING_COUNT; encoding++) {
+    for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         const surveyed_format *shown = NULL;
         for (const surveyed_format *row = survey->rows; row < survey->rows + survey->count; row++)
             if (qc_format_encoding(row->format) == encoding &&

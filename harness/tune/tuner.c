@@ -49,7 +49,7 @@ static bool same_tuning(qc_tuning a, qc_tuning b) {
 static qc_tuning fitted(const search *s, qc_tuning tuning) {
     if (!tuning.chunk_elements) return tuning;
     /* What fits the window depends on the algorithm, which must then not change with the size. */
-    if (!tuning.algorithm && s->target->c.op == OP_ALL_REDUCE)
+    if (!tuning.algorithm && case_has_axis(&s->target->c, AXIS_ALGORITHM))
         tuning.algorithm = s->best_resolved.algorithm;
     tuning.chunk_elements =
         qc_min(tuning.chunk_elements, longest_fitting_chunk(&s->target->c, tuning.algorithm));

@@ -109,15 +109,15 @@ static void finds_worker_counts_that_are_no_power_of_two(void **state) {
     }
 }
 
-static void rarely_crowns_a_lucky_sample(void **state) {
+static void rarely_picks_a_lucky_sample(void **state) {
     (void)state;
-    int crowned = 0;
+    int picked = 0;
     for (uint64_t seed = 0; seed < 200; seed++) {
         simulated_host host = noisy_host(seed);
         host.flat = true;
-        crowned += tuned_alone(&host, all_reduce(1 << 20, 1), 5).outcome != TUNE_DEFAULT;
+        picked += tuned_alone(&host, all_reduce(1 << 20, 1), 5).outcome != TUNE_DEFAULT;
     }
-    assert_in_range(crowned, 0, 4);
+    assert_in_range(picked, 0, 4);
 }
 
 static void ties_go_to_fewer_cores_and_then_the_default(void **state) {
@@ -139,11 +139,11 @@ static void drops_clear_losers_early(void **state) {
     simulated_host host = noisy_host(1);
     test_bench bench = simulated_bench(&host);
     const bench_case c = all_reduce(1 << 20, 16);
-    entrant entrants[3] = {
+    candidate candidates[3] = {
         {.c = c}, {.c = c}, {.c = case_with_tuning(&c, (qc_tuning){.active_workers = 1})}};
-    assert_ptr_not_equal(run_race(&bench, entrants, 3, slot_of(&bench, 10)), &entrants[2]);
-    assert_int_equal(entrants[2].count, 1);
-    assert_true(entrants[0].count > 2);
+    assert_ptr_not_equal(find_fastest(&bench, candidates, 3, limit_of(&bench, 10)), &candidates[2]);
+    assert_int_equal(candidates[2].count, 1);
+    assert_true(candidates[0].count > 2);
 }
 
 static void keeps_to_what_the_user_fixed(void **state) {
@@ -217,13 +217,14 @@ static void proposed_chunks_fit_the_default_window(void **state) {
     (void)state;
     for (int ranks = 1; ranks <= QC_MAX_RANKS; ranks++) {
         for (qc_encoding sent = QC_PLAIN_FP32; sent < QC_ENCODING_COUNT; sent++) {
-            for (qc_algorithm algorithm = QC_ALGORITHM_ONE_SHOT; algorithm <= QC_ALGORITHM_TWO_SHOT;
+            for (int algorithm = QC_ALGORITHM_AUTO + 1; algorithm < QC_ALGORITHM_COUNT;
                  algorithm++) {
                 bench_case c = all_reduce(1 << 30, 1);
                 c.ranks = ranks;
-                c.in = sent < QC_INT8_PT ? (qc_type)sent : QC_BF16;
+                c.in = sent < QC_FIRST_QUANTIZED ? (qc_type)sent : QC_BF16;
+                c.impl = sent < QC_FIRST_QUANTIZED ? IMPL_UNQUANTIZED : IMPL_QCOLL;
                 c.format = (qc_format){0};
-                if (sent >= QC_INT8_PT)
+                if (sent >= QC_FIRST_QUANTIZED)
                     c.format =
                         (qc_format){qc_encodings[sent].type, qc_encodings[sent].scale, 32, 0};
                 const qc_call call = {.struct_bytes = sizeof call,
@@ -234,8 +235,8 @@ static void proposed_chunks_fit_the_default_window(void **state) {
                                       .chunk_elements = longest_fitting_chunk(&c, algorithm),
                                       .algorithm = algorithm};
                 qc_comm_options options = {.struct_bytes = sizeof options, .ranks = ranks};
-                assert_int_equal(qc_size_options(&options, QC_PROTOCOL_RING, QC_ALL_REDUCE, &call),
-                                 QC_OK);
+                assert_int_equal(
+                    qc_size_options(&options, QC_PROTOCOL_LIBRARY, QC_ALL_REDUCE, &call), QC_OK);
                 assert_true(call.chunk_elements >= 1024 && options.window_bytes <= 2 << 20);
             }
         }
@@ -246,7 +247,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(is_near_the_best_on_sizes_it_was_not_shown),
         cmocka_unit_test(finds_worker_counts_that_are_no_power_of_two),
-        cmocka_unit_test(rarely_crowns_a_lucky_sample),
+        cmocka_unit_test(rarely_picks_a_lucky_sample),
         cmocka_unit_test(ties_go_to_fewer_cores_and_then_the_default),
         cmocka_unit_test(drops_clear_losers_early),
         cmocka_unit_test(keeps_to_what_the_user_fixed),
