@@ -5,6 +5,7 @@
 
 #include "base/quoting.h"
 #include "compare/compare.h"
+#include "results/json_fields.h"
 
 enum { COMPARISON_FORMAT_VERSION = 1 };
 
@@ -79,43 +80,35 @@ static json_object *json_text(const char *text) {
 
 static json_object *json_row(const row_pair *pair) {
     json_object *row = json_object_new_object();
-    json_object_object_add(row, "name", json_text(pair->new->name));
+    put_value(row, "name", json_text(pair->new->name));
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        json_object_object_add(row, numbers[i].name, json_number(number_of(pair, i)));
-    json_object_object_add(row, "verdict", json_text(verdict_names[pair->verdict]));
-    json_object_object_add(row, "control", json_object_new_boolean(pair->control));
-    json_object_object_add(
-        row, "repetitions_needed",
-        json_number(pair->repetitions_needed ? (double)pair->repetitions_needed : NAN));
-    json_object_object_add(row, "note", json_text(pair->note));
-    json_object_object_add(row, "old_name", json_text(pair->old->name));
+        put_value(row, numbers[i].name, json_number(number_of(pair, i)));
+    put_value(row, "verdict", json_text(verdict_names[pair->verdict]));
+    put_flag(row, "control", pair->control);
+    put_value(row, "repetitions_needed",
+              json_number(pair->repetitions_needed ? (double)pair->repetitions_needed : NAN));
+    put_value(row, "note", json_text(pair->note));
+    put_value(row, "old_name", json_text(pair->old->name));
     return row;
-}
-
-static json_object *add_list(json_object *root, const char *key) {
-    json_object *list = json_object_new_array();
-    json_object_object_add(root, key, list);
-    return list;
 }
 
 void print_comparison_json(const comparison *result) {
     json_object *root = json_object_new_object();
-    json_object_object_add(root, "qcoll_format_version",
-                           json_object_new_int(COMPARISON_FORMAT_VERSION));
-    json_object *rows = add_list(root, "rows");
+    put_count(root, "qcoll_format_version", COMPARISON_FORMAT_VERSION);
+    json_object *rows = put_value(root, "rows", json_object_new_array());
     for (size_t i = 0; i < result->pair_count; i++)
         json_object_array_add(rows, json_row(&result->pairs[i]));
     for (int is_old = 1; is_old >= 0; is_old--) {
-        json_object *names = add_list(root, lone_kind(result, is_old));
+        json_object *names = put_value(root, lone_kind(result, is_old), json_object_new_array());
         for (size_t i = 0; i < result->lone_count; i++)
             if (result->lone[i].is_old == is_old)
                 json_object_array_add(names, json_text(result->lone[i].row->name));
     }
-    json_object_object_add(root, "geometric_mean", json_number(result->geometric_mean));
-    json_object_object_add(root, "threshold_percent", json_number(100 * result->threshold));
-    json_object_object_add(root, "drift_ratio",
-                           json_number(result->drift.controls ? exp(result->drift.shift) : NAN));
-    json_object *warnings = add_list(root, "warnings");
+    put_value(root, "geometric_mean", json_number(result->geometric_mean));
+    put_value(root, "threshold_percent", json_number(100 * result->threshold));
+    put_value(root, "drift_ratio",
+              json_number(result->drift.controls ? exp(result->drift.shift) : NAN));
+    json_object *warnings = put_value(root, "warnings", json_object_new_array());
     for (size_t i = 0; i < result->warning_count; i++)
         json_object_array_add(warnings, json_text(result->warnings[i]));
 
