@@ -11,7 +11,7 @@ import pytest
 from safetensors.numpy import save_file
 
 SERVING = Path(__file__).resolve().parents[3] / "configs" / "serving.ini"
-GROUP = ["--op", "all-reduce", "--ranks", 2, "--workers", 1, "--oversubscribe"]
+JOB = ["--op", "all-reduce", "--ranks", 2, "--workers", 1, "--oversubscribe"]
 # The repetitions end these searches, so that a busy machine does not change what they reach.
 BRIEF = ["--budget", 200, "--repetitions", 1, "--min-time", 0.0001]
 
@@ -20,13 +20,13 @@ BRIEF = ["--budget", 200, "--repetitions", 1, "--min-time", 0.0001]
 def tuned(qcoll, tmp_path_factory):
     path = tmp_path_factory.mktemp("tune") / "my.profile"
     fixed = ["--chunk", "3K", "--store", "stream", "--algorithm", "two-shot"]
-    return path, qcoll("tune", *GROUP, *BRIEF, *fixed, "--elements", "4K,16K", "-o", path)
+    return path, qcoll("tune", *JOB, *BRIEF, *fixed, "--elements", "4K,16K", "-o", path)
 
 
 def swept(qcoll, tmp_path, *flags, env=None):
     result = tmp_path / "result.json"
     brief = ["--repetitions", 1, "--min-time", 0.0001]
-    done = qcoll("sweep", *GROUP, *brief, *flags, "-o", result, env=env)
+    done = qcoll("sweep", *JOB, *brief, *flags, "-o", result, env=env)
     return json.loads(result.read_text())["benchmarks"][0], done.stderr
 
 
@@ -66,14 +66,14 @@ def test_a_damaged_profile_is_an_error_but_can_be_made_again(qcoll, tuned, tmp_p
     path = tmp_path / "cut.profile"
     path.write_text(tuned[0].read_text().removesuffix("end\n"))
     env = {"QCOLL_PROFILE": path}
-    assert "cut short" in qcoll("sweep", *GROUP, env=env, status=2).stderr
-    qcoll("tune", *GROUP, "--elements", "1K", "--budget", 0.01, "-o", path, env=env)
+    assert "cut short" in qcoll("sweep", *JOB, env=env, status=2).stderr
+    qcoll("tune", *JOB, "--elements", "1K", "--budget", 0.01, "-o", path, env=env)
     assert path.read_text().endswith("end\n")
 
 
 def test_serving_config_tunes_the_unquantized_rows_too(qcoll, tmp_path):
     path = tmp_path / "serving.profile"
-    qcoll("tune", SERVING, *GROUP, *BRIEF, "--shape", "1x1024", "--group", 128, "-o", path)
+    qcoll("tune", SERVING, *JOB, *BRIEF, "--shape", "1x1024", "--group", 128, "-o", path)
     jobs = re.findall(r"format=(\S+) in=bf16", path.read_text())
     assert "bf16" in jobs
     assert any("/" in job for job in jobs)
@@ -105,7 +105,7 @@ def test_min_snr_says_do_not_quantize(qcoll, data, tmp_path):
 def test_ctrl_c_keeps_the_old_profile(qcoll_path, tmp_path):
     path = tmp_path / "old.profile"
     path.write_text("old")
-    command = [qcoll_path, "tune", *map(str, GROUP), "--budget", "600", "-o", path]
+    command = [qcoll_path, "tune", *map(str, JOB), "--budget", "600", "-o", path]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as run:
