@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collective/follow.h"
 #include "transport/spin.h"
 
 const char *qc_version(void) {

@@ -45,4 +45,9 @@ static inline int qc_local_rank(const qc_comm *comm, int rank) {
     return comm->link ? comm->link->local_ranks[rank] : rank;
 }
 
+/* Ranks must choose the same tuning for a call, so as they join each takes rank 0's profile and
+ * cache sizes, with a warning if they differ from its own. The caller frees what is packed. */
+qc_status qc_pack_tuning(const qc_comm *comm, qc_packed_tuning *packed);
+qc_status qc_follow_tuning(qc_comm *comm, qc_packed_tuning packed);
+
 #endif

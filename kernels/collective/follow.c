@@ -1,5 +1,4 @@
-#include "collective/follow.h"
-
+/* Every rank follows rank 0's profile and cache sizes. */
 #include <stdlib.h>
 #include <string.h>
 

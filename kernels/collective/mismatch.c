@@ -1,11 +1,9 @@
-#include "collective/mismatch.h"
-
+/* Says what two calls differ in. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "platform/error.h"
-#include "tuning/tuning.h"
+#include "collective/transport.h"
 
 enum { TERM_COUNT = 10 };
 

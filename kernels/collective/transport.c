@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "collective/mismatch.h"
 #include "transport/ring.h"
 #include "transport/spin.h"
 

@@ -46,6 +46,9 @@ bool qc_handshake(qc_worker *worker);
  * rank has given up meanwhile. */
 void qc_confirm_reads(const qc_worker *worker);
 
+/* Fails with the first thing that two ranks' calls differ in. */
+qc_status qc_fail_mismatch(int rank, const qc_signature *own, int peer, const qc_signature *theirs);
+
 /* Adds the time since the last lap to a phase. */
 #define qc_lap(worker, phase)                                                                      \
     ((worker)->phases ? qc_add_lap(worker, &(worker)->phases->phase) : (void)0)

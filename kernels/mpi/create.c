@@ -6,11 +6,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "collective/follow.h"
-#include "collective/options.h"
+#include "collective/comm.h"
 #include "mpi/mpi_link.h"
 #include "platform/wait.h"
-#include "transport/window.h"
 
 typedef struct introduction {
     uint64_t host;

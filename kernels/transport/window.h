@@ -83,7 +83,7 @@ typedef struct qc_windows {
     int global_ranks[QC_MAX_RANKS]; /* among the ranks of all hosts, for error messages */
 } qc_windows;
 
-/* Bytes that rank 0 sends to every rank as they join; see collective/follow.h. */
+/* Bytes that rank 0 sends to every rank as they join; see collective/comm.h. */
 typedef struct qc_packed_tuning {
     void *start;
     size_t bytes;

@@ -84,7 +84,7 @@ static void unblock(qc_run *run) {
             if (run->actors[i].waits_for) qc_note_deadlock(run, &run->actors[i]);
         run->abandoned = true;
     }
-    qc_schedule_wake_all(run->schedule);
+    qc_schedule_wake(run->schedule, QC_EVERY_CHANNEL);
 }
 
 static void make_calls(qc_run *run, uint32_t first, uint32_t last) {
@@ -138,7 +138,7 @@ static void tear_down(qc_run *run) {
     free(run->acting);
     free(run->actors);
     qc_schedule_destroy(run->schedule);
-    qc_data_destroy(run->data);
+    free(run->data);
     qc_ranks_close(&run->ranks);
     qc_shadow_destroy(run->shadow);
 }

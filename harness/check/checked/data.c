@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/base.h"
 #include "collective/stage.h"
 #include "platform/random.h"
 
@@ -18,32 +17,25 @@ enum {
 struct qc_data {
     int ranks;
     float pool[POOL_STARTS + BLOCK]; /* each block of an input starts somewhere in here */
-    /* A rank is at most one call ahead of another, unless the protocol is broken. */
-    uint8_t *results[2];
-    uint32_t result_calls[2];
     struct {
         float values[BLOCK];
         float scales[BLOCK / QC_MIN_GROUP];
     } blocks[QC_MAX_RANKS];
+    /* Two, as a rank is at most one call ahead of another, unless the protocol is broken. */
+    uint32_t result_calls[2];
+    size_t result_bytes;
+    alignas(float) uint8_t results[];
 };
 
 qc_data *qc_data_create(int ranks, size_t largest_result_bytes, uint64_t seed) {
-    qc_data *data = allocate(1, sizeof *data);
+    const size_t result_bytes = qc_whole_lines(largest_result_bytes);
+    qc_data *data = calloc(1, sizeof *data + 2 * result_bytes);
+    if (!data) return NULL;
+    data->result_bytes = result_bytes;
     data->ranks = ranks;
     for (size_t i = 0; i < POOL_STARTS + BLOCK; i++) /* magnitudes drift, so that scales differ */
         data->pool[i] = (float)(qc_random_unit(&seed) - 0.5) * (float)(1 << i / 300 % 8);
-    for (int i = 0; i < 2; i++)
-        data->results[i] = malloc(largest_result_bytes + 1);
-    if (data->results[0] && data->results[1]) return data;
-    qc_data_destroy(data);
-    return NULL;
-}
-
-void qc_data_destroy(qc_data *data) {
-    if (!data) return;
-    free(data->results[0]);
-    free(data->results[1]);
-    free(data);
+    return data;
 }
 
 size_t qc_result_bytes(const qc_step *step, int ranks) {
@@ -127,7 +119,7 @@ static void sum_inputs(qc_data *data, const qc_call *call, uint32_t number, uint
 }
 
 const uint8_t *qc_data_result(qc_data *data, const qc_step *step, uint32_t call) {
-    uint8_t *result = data->results[call % 2];
+    uint8_t *result = data->results + call % 2 * data->result_bytes;
     if (data->result_calls[call % 2] == call) return result;
     data->result_calls[call % 2] = call;
     if (qc_ops[step->op].gathers)

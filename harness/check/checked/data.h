@@ -7,9 +7,8 @@
 
 typedef struct qc_data qc_data;
 
-/* NULL if memory runs out. */
+/* NULL if memory runs out. The caller frees it. */
 qc_data *qc_data_create(int ranks, size_t largest_result_bytes, uint64_t seed);
-void qc_data_destroy(qc_data *data);
 
 /* The size of all ranks' results together: of the whole sum, or the whole gathered tensor. */
 size_t qc_result_bytes(const qc_step *step, int ranks);

@@ -133,11 +133,7 @@ void qc_schedule_sleep(qc_schedule *schedule, uint64_t channel) {
 
 void qc_schedule_wake(qc_schedule *schedule, uint64_t channel) {
     for (int i = 0; i < schedule->count; i++)
-        if (schedule->threads[i].state == ASLEEP && schedule->threads[i].channel == channel)
+        if (schedule->threads[i].state == ASLEEP &&
+            (channel == QC_EVERY_CHANNEL || schedule->threads[i].channel == channel))
             make_runnable(schedule, &schedule->threads[i]);
-}
-
-void qc_schedule_wake_all(qc_schedule *schedule) {
-    for (int i = 0; i < schedule->count; i++)
-        if (schedule->threads[i].state == ASLEEP) make_runnable(schedule, &schedule->threads[i]);
 }

@@ -32,9 +32,10 @@ void qc_schedule_demote(qc_schedule *schedule);
 /* Another thread may run here. */
 void qc_schedule_yield(qc_schedule *schedule);
 
-/* A channel is any number. A sleeper must check its condition again when it wakes. */
+enum { QC_EVERY_CHANNEL = 0 };
+
+/* A channel is any other number. A sleeper must check its condition again when it wakes. */
 void qc_schedule_sleep(qc_schedule *schedule, uint64_t channel);
 void qc_schedule_wake(qc_schedule *schedule, uint64_t channel);
-void qc_schedule_wake_all(qc_schedule *schedule);
 
 #endif
