@@ -51,6 +51,10 @@ char *text_printf(const char *format, ...) {
     return or_exit(text);
 }
 
+void free_pointer_at(const void *pointer) {
+    free(*(void *const *)pointer);
+}
+
 double now_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

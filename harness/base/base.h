@@ -34,6 +34,14 @@ __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size); /* z
 __attribute__((returns_nonnull)) void *reallocate(void *array, size_t count, size_t size);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *text_printf(const char *format, ...);
 
+/* Frees a local pointer, which may be NULL, when it goes out of scope. */
+#define AUTO_FREE __attribute__((cleanup(free_pointer_at)))
+void free_pointer_at(const void *pointer);
+
+/* Makes room for one more item in an array from the heap, counts it, and is that item. */
+#define APPEND(items, count)                                                                       \
+    (*((items) = reallocate(items, (count) + 1, sizeof *(items)), &(items)[(count)++]))
+
 /* A monotonic clock. */
 double now_seconds(void);
 

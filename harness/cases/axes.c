@@ -87,7 +87,7 @@ static bool has_dynamic_chunk(const bench_case *c) {
 }
 
 static bool has_algorithms(const bench_case *c) {
-    return has_own_protocol(c) && ops[c->op].has_algorithms;
+    return has_own_protocol(c) && qc_has_algorithms(case_collective(c), QC_MAX_RANKS);
 }
 
 static bool has_waiting_threads(const bench_case *c) {
@@ -102,7 +102,7 @@ const axis_info axes[AXIS_COUNT] = {
                  WORDS("codes", "fp32", "fp16", "bf16"), .applies = chooses_input,
                  .tags = TAG_INPUT},
     [AXIS_FORMAT] = {"format", "The type of the codes", FIELD(format.codes),
-                     .words = qc_type_names + QC_INT8, .first_word = QC_INT8,
+                     .words = qc_type_names + QC_FIRST_CODE_TYPE, .first_word = QC_FIRST_CODE_TYPE,
                      .applies = case_has_codes, .tags = TAG_FORMAT},
     [AXIS_SCALE] = {"scale", "One fp32 (pt) or one E8M0 byte (mx) per group", FIELD(format.scale),
                     .words = qc_scale_names, .default_text = "pt, but mx for e2m1",

@@ -36,15 +36,16 @@ static void settle_types(bench_case *c) {
 
 static void settle_format(bench_case *c) {
     qc_format *format = &c->format;
+    const bool is_mx_only = qc_default_scale(format->codes) == QC_SCALE_MX;
     if (!case_has_codes(c)) {
         *format = (qc_format){0};
     } else {
         if (format->codes == QC_TYPE_NONE) format->codes = default_case.format.codes;
-        if (format->codes == QC_E2M1 && !c->pt_asked) format->scale = QC_SCALE_MX;
+        if (is_mx_only && !c->pt_asked) format->scale = QC_SCALE_MX;
         format->group_elements = qc_format_group(*format);
         if (!case_has_axis(c, AXIS_MX_RULE)) format->mx_rule = default_case.format.mx_rule;
     }
-    c->pt_asked = format->codes == QC_E2M1 && format->scale == QC_SCALE_PT;
+    c->pt_asked = case_has_codes(c) && is_mx_only && format->scale == QC_SCALE_PT;
 }
 
 void case_normalize(bench_case *c) {

@@ -63,11 +63,10 @@ size_t touched_bytes(const operands *o) {
 double sent_bytes(const operands *o, qc_algorithm algorithm) {
     const double peers = o->ranks - 1;
     const double message = (double)tensor_bytes(o->summed, o->group, o->elements);
-    const double result = (double)qc_data_bytes(o->output, o->elements);
-    if (o->op->scatters) return peers * message / o->ranks;
-    if (o->op->has_algorithms && algorithm == QC_ALGORITHM_TWO_SHOT)
-        return peers * (message + result) / o->ranks;
-    return peers * message;
+    const qc_op op = o->op->collective;
+    const double sums =
+        qc_relays_sums(algorithm, op, o->ranks) ? (double)qc_data_bytes(o->output, o->elements) : 0;
+    return peers * (message + sums) / qc_slices(algorithm, op, o->ranks);
 }
 
 /* Hands out arrays that each start in another cache set. With no base it only measures. */

@@ -33,7 +33,7 @@ const op_info ops[OP_COUNT] = {
     [OP_FUSED] = {"fused", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true},
     [OP_QUANTIZE] = {"quantize", READS_FLOATS, GIVES_CODES, .apply = quantize},
     [OP_ALL_REDUCE] = {"all-reduce", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true,
-                       COLLECTIVE(QC_ALL_REDUCE), .has_algorithms = true},
+                       COLLECTIVE(QC_ALL_REDUCE)},
     [OP_REDUCE_SCATTER] = {"reduce-scatter", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true,
                            COLLECTIVE(QC_REDUCE_SCATTER), .scatters = true},
     [OP_ALL_GATHER] = {"all-gather", READS_FLOATS, GIVES_INPUT_TYPE, copy,

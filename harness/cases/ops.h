@@ -36,9 +36,8 @@ typedef struct op_info {
 
     bool is_collective;
     qc_op collective;
-    bool scatters;       /* each rank gets one slice of the result */
-    bool gathers;        /* each rank gets every rank's result */
-    bool has_algorithms; /* to choose from */
+    bool scatters; /* each rank gets one slice of the result */
+    bool gathers;  /* each rank gets every rank's result */
 } op_info;
 
 extern const op_info ops[OP_COUNT];

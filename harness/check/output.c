@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/json_fields.h"
 #include "base/units.h"
-#include "results/json_fields.h"
 
 enum { FORMAT_VERSION = 1, PRINTED_PER_KIND = 2, CALL_TEXT_BYTES = 256 };
 

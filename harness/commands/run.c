@@ -30,7 +30,7 @@ const command run_command = {
         "Examples:\n"
         "  qcoll run --op all-reduce --out bf16 -o sum.safetensors rank*.safetensors\n"
         "  qcoll run --format e4m3 --scale mx -o sum.safetensors a.safetensors b.safetensors\n",
-    .takes = TAKES_AXES | TAKES_OUTPUT | TAKES_GROUP,
+    .takes = TAKES_AXES | TAKES_OUTPUT | TAKES_COMM,
     .axis_defaults = "op = all-reduce\n",
     .ops = "all-reduce, reduce-scatter, all-gather",
     .impls = "qcoll, reference, unquantized",

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/json_fields.h"
 #include "base/quoting.h"
 #include "compare/compare.h"
-#include "results/json_fields.h"
 
 enum { COMPARISON_FORMAT_VERSION = 1 };
 

@@ -7,7 +7,6 @@
 typedef enum qc_protocol {
     QC_PROTOCOL_LIBRARY,
     QC_PROTOCOL_REFERENCE, /* baselines/reference.h, for the ops that sum */
-    QC_PROTOCOL_RING = QC_PROTOCOL_LIBRARY,
 } qc_protocol;
 
 /* All zero is what the public API runs. */

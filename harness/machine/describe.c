@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
+#include "base/json_fields.h"
 #include "platform/cpu.h"
 
 static int count_of(const machine *host, hwloc_obj_type_t type) {
@@ -33,16 +34,12 @@ char *cpuset_text(hwloc_const_cpuset_t cpus) {
 }
 
 static void add_text(json_object *object, const char *key, const char *text) {
-    json_object_object_add(object, key, json_object_new_string(*text ? text : "unknown"));
+    put_text(object, key, *text ? text : "unknown");
 }
 
 static void add_and_free(json_object *object, const char *key, char *text) {
     add_text(object, key, text);
     free(text);
-}
-
-static void add_integer(json_object *object, const char *key, int64_t value) {
-    json_object_object_add(object, key, json_object_new_int64(value));
 }
 
 /* Those of the first allowed CPU, from the inside out. */
@@ -53,9 +50,9 @@ static json_object *list_caches(const machine *host) {
         if (!hwloc_obj_type_is_dcache(at->type)) continue;
         json_object *cache = json_object_new_object();
         add_text(cache, "type", at->attr->cache.type == HWLOC_OBJ_CACHE_DATA ? "Data" : "Unified");
-        add_integer(cache, "level", at->attr->cache.depth);
-        add_integer(cache, "size", (int64_t)at->attr->cache.size);
-        add_integer(cache, "num_sharing", hwloc_bitmap_weight(at->cpuset));
+        put_count(cache, "level", at->attr->cache.depth);
+        put_count(cache, "size", at->attr->cache.size);
+        put_count(cache, "num_sharing", hwloc_bitmap_weight(at->cpuset));
         json_object_array_add(caches, cache);
     }
     return caches;
@@ -68,9 +65,9 @@ void machine_describe(const machine *host, json_object *context) {
         now = conditions_read(host, "");
         uname(&system);
     }
-    add_integer(context, "num_cpus", count_of(host, HWLOC_OBJ_PU));
-    add_integer(context, "mhz_per_cpu", (int64_t)(now.mhz + 0.5));
-    json_object_object_add(context, "caches", list_caches(host));
+    put_count(context, "num_cpus", count_of(host, HWLOC_OBJ_PU));
+    put_count(context, "mhz_per_cpu", (uint64_t)(now.mhz + 0.5));
+    put_value(context, "caches", list_caches(host));
     add_text(context, "cpu", machine_cpu_name(host));
     add_and_free(context, "topology", machine_summary(host));
     add_and_free(context, "allowed_cpus", cpuset_text(host->allowed));

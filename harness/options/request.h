@@ -35,7 +35,7 @@ enum {
     TAKES_TIMING = 4, /* --repetitions, --min-time, --data, --oversubscribe */
     TAKES_OUTPUT = 8,
     TAKES_SEED = 16,
-    TAKES_GROUP = 32, /* --profile, --timeout */
+    TAKES_COMM = 32, /* --profile, --timeout */
 };
 
 /* The axis lists of one config section, with the global ones and the flags merged in. */

@@ -1,3 +1,3 @@
 qcoll_lab_part(report
-  SOURCES feed.c
+  SOURCES draw.c feed.c
   LINKS qcoll_results)

@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 
-EXIT_CANNOT_DRAW = 3  # harness/commands/report.c then tries the next Python
+EXIT_CANNOT_DRAW = 3  # draw.c then tries the next Python
 
 
 def can_draw() -> bool:

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "results/json_fields.h"
+#include "base/json_fields.h"
 #include "results/representatives.h"
 
 enum { MAX_FILES = 16 };

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/json_fields.h"
 #include "base/quoting.h"
-#include "results/json_fields.h"
 #include "simd/kernels.h"
 
 static const char *resolved(axis which) {

@@ -7,10 +7,10 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "base/json_fields.h"
 #include "base/results_folder.h"
 #include "commit.h"
 #include "options/output_flag.h"
-#include "results/json_fields.h"
 #include "sweep/sweep.h"
 
 /* JSON must be UTF-8, and a path or a comment in a config need not be. */

@@ -7,6 +7,9 @@
 
 extern const command sweep_command;
 
+/* Returns an exit status. */
+int sweep_run(request *asked, runner_settings settings);
+
 /* The command line of a recorded sweep, with the flags of `asked` laid over it. */
 typedef struct replay {
     text_list words;

@@ -1,7 +1,6 @@
 qcoll_test(shadow LINKS qcoll_shadow)
 qcoll_test(shadow_oracle USES platform LINKS qcoll_shadow)
 qcoll_test(checked LINKS qcoll_checked)
-qcoll_test(reference LINKS qcoll_lab qcoll_test_ranks)
 
 add_test(NAME checked_symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
   "-DLIBRARY=$<TARGET_FILE:qcoll_static>;$<TARGET_FILE:qcoll_lab>;$<TARGET_FILE:qcoll_baselines>"

@@ -16,7 +16,7 @@ static void load(const uint8_t *data, size_t bytes) {
     for (size_t elements = 1; elements < 1U << 30; elements *= 8) {
         const qc_tuning *tuning = qc_profile_find(profile, &job, elements);
         require(!tuning || (tuning->active_workers <= job.workers &&
-                            tuning->algorithm <= QC_ALGORITHM_TWO_SHOT &&
+                            (int)tuning->algorithm < QC_ALGORITHM_COUNT &&
                             tuning->store <= QC_STORE_STREAM_ALL));
     }
     free(profile);

@@ -25,7 +25,7 @@ static void parse(const uint8_t *data, size_t bytes) {
         for (const stored_tensor *t = file.tensors; t < file.tensors + file.count; t++)
             require(t->data >= data && t->bytes <= (size_t)(data + bytes - t->data));
         check_rank(&file, QC_TYPE_NONE);
-        for (qc_type codes = QC_INT8; codes <= QC_E2M1; codes++)
+        for (int codes = QC_FIRST_CODE_TYPE; codes < QC_TYPE_COUNT; codes++)
             check_rank(&file, codes);
     } else {
         require(why.text[0]);

@@ -15,7 +15,7 @@
     if (!(call)) fail_msg("%s", why.text)
 
 static const command sweep = {.name = "sweep",
-                              .takes = TAKES_AXES | TAKES_TIMING | TAKES_SEED | TAKES_GROUP};
+                              .takes = TAKES_AXES | TAKES_TIMING | TAKES_SEED | TAKES_COMM};
 static request asked;
 static problem why;
 

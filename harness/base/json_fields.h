@@ -1,6 +1,6 @@
 /* Adding fields to a JSON object. */
-#ifndef HARNESS_RESULTS_JSON_FIELDS_H
-#define HARNESS_RESULTS_JSON_FIELDS_H
+#ifndef HARNESS_BASE_JSON_FIELDS_H
+#define HARNESS_BASE_JSON_FIELDS_H
 
 #include <json.h>
 #include <math.h>

@@ -1,0 +1,141 @@
+/* A sweep from start to end: list the cases, time them, save the result and show it. */
+#include "sweep/sweep.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json_fields.h"
+#include "base/units.h"
+#include "options/output_flag.h"
+
+enum { MAX_ROWS = 1000000 };
+
+static double round_seconds(const request *asked, const case_list *list) {
+    double seconds = 0;
+    for (const bench_case *c = list->cases; c < list->cases + list->count; c++)
+        seconds += case_repetition_seconds(c, asked->min_time_seconds);
+    return seconds;
+}
+
+/* Many short rounds are what lets `compare` see through a noisy host, so a small sweep gets them.
+ */
+static int64_t default_repetitions(const request *asked, const case_list *list) {
+    enum { SWEEP_SECONDS = 10, LEAST = 10, MOST = 100 };
+    return (int64_t)fmin(fmax(SWEEP_SECONDS / round_seconds(asked, list), LEAST), MOST);
+}
+
+static char *describe_plan(const request *asked, const case_list *list) {
+    size_t most_bytes = 0;
+    for (const bench_case *c = list->cases; c < list->cases + list->count; c++)
+        if (case_memory_bytes(c) > most_bytes) most_bytes = case_memory_bytes(c);
+    const double seconds = round_seconds(asked, list) * (double)asked->repetitions;
+    return text_printf("%zu case%s, %d repetition%s each: about %s, and up to %s of memory",
+                       list->count, plural(list->count), (int)asked->repetitions,
+                       plural(asked->repetitions), show_duration(seconds < 1 ? 1 : seconds).text,
+                       show_bytes((double)most_bytes).text);
+}
+
+static int list_cases(const case_list *list, const char *plan) {
+    for (size_t i = 0; i < list->count; i++) {
+        char *name = case_name(&list->cases[i]);
+        puts(name);
+        free(name);
+    }
+    puts(plan);
+    return EXIT_FINE;
+}
+
+static bool say_wrong_cases(const timed_case *cases, size_t count) {
+    bool any = false;
+    for (const timed_case *timed = cases; timed < cases + count; timed++) {
+        uint64_t wrong = 0;
+        for (size_t i = 0; i < timed->count; i++)
+            if (timed->samples[i].wrong > wrong) wrong = timed->samples[i].wrong;
+        if (!wrong) continue;
+        char *name = case_name(timed->what);
+        say("%s wrong element%s in %s", show_count(wrong).text, plural(wrong), name);
+        free(name);
+        any = true;
+    }
+    return any;
+}
+
+/* The file comes first: it must not depend on anyone reading the table to its end. */
+static bool save_and_show(const sweep_result *result, sweep_end end, problem *why) {
+    size_t finished = 0;
+    for (size_t i = 0; i < result->count; i++)
+        finished += result->cases[i].count;
+    const char *named = result->asked->output;
+    if (!finished && end != SWEEP_FAILED && (!named || output_would_replace(named))) return true;
+
+    char *path = sweep_save(result, end != SWEEP_COMPLETE, why);
+    if (finished) sweep_print(stdout, result);
+    if (path) printf("Saved to %s\n", strcmp(path, "-") ? path : "standard output");
+    fflush(stdout);
+    const bool saved = path != NULL;
+    free(path);
+    return saved;
+}
+
+static int time_and_report(runner *r, const request *asked, timed_case *cases, size_t count) {
+    const sweep_result result = {asked, runner_machine(r), sweep_context(asked, runner_machine(r)),
+                                 cases, count};
+    problem failure, unsaved;
+    const sweep_end end = sweep_time(r, asked, cases, count, &failure);
+    put_flag(result.context, "complete", end == SWEEP_COMPLETE);
+    int status = save_and_show(&result, end, &unsaved) ? EXIT_FINE : refuse(&unsaved);
+    json_object_put(result.context);
+
+    if (end == SWEEP_INTERRUPTED) say("interrupted; only the repetitions that finished are kept");
+    if (end == SWEEP_INTERRUPTED && status == EXIT_FINE) status = EXIT_INTERRUPTED;
+    for (const timed_case *timed = cases; timed < cases + count; timed++) {
+        if (!timed->failure) continue;
+        char *name = case_name(timed->what);
+        say("%s\n  while timing %s", timed->failure, name);
+        free(name);
+    }
+    return say_wrong_cases(cases, count) || end == SWEEP_FAILED ? EXIT_FINDING : status;
+}
+
+static int run_cases(runner *r, const request *asked, const case_list *list, const char *plan) {
+    problem why;
+    if (!sweep_can_save(asked, &why)) return refuse(&why);
+    machine_warn(runner_machine(r));
+    say("%s", plan);
+
+    const size_t repetitions = (size_t)asked->repetitions;
+    sample *samples = allocate(list->count * repetitions, sizeof *samples);
+    timed_case *cases = allocate(list->count, sizeof *cases);
+    for (size_t i = 0; i < list->count; i++)
+        cases[i] = (timed_case){&list->cases[i], .samples = samples + i * repetitions};
+    const int status = time_and_report(r, asked, cases, list->count);
+    free(cases);
+    free(samples);
+    return status;
+}
+
+static bool settle_repetitions(request *asked, const case_list *list, problem *why) {
+    if (!asked->repetitions) asked->repetitions = default_repetitions(asked, list);
+    return list->count * (size_t)asked->repetitions <= MAX_ROWS ||
+           fail(why, "%zu cases times %d repetitions is over the limit of %d rows", list->count,
+                (int)asked->repetitions, MAX_ROWS);
+}
+
+int sweep_run(request *asked, runner_settings settings) {
+    problem why;
+    runner *r = runner_open(asked, settings, &why);
+    if (!r) return refuse(&why);
+    case_list list = {0};
+    int status;
+    if (runner_cases(r, &list, &why) && settle_repetitions(asked, &list, &why)) {
+        char *plan = describe_plan(asked, &list);
+        status = settings.dry_run ? list_cases(&list, plan) : run_cases(r, asked, &list, plan);
+        free(plan);
+    } else {
+        status = refuse(&why);
+    }
+    free(list.cases);
+    runner_close(r);
+    return status;
+}
