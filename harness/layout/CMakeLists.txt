@@ -1,3 +1,1 @@
-qcoll_lab_part(layout
-  SOURCES algebra.c calculator.c explain.c layout.c notation.c
-  USES platform LINKS qcoll_base)
+qcoll_lab_part(layout SOURCES algebra.c calculator.c layout.c notation.c LINKS qcoll_base)

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-static bool overflow(qc_layout_error *error) {
-    return qc_layout_fail(error, "the result overflows 64 bits");
+static bool overflow(problem *why) {
+    return fail(why, "the result overflows 64 bits");
 }
 
 /* Adds to a flat list of leaves, or lengthens the last. There is room: 64 leaves of 2 overflow. */
@@ -63,25 +63,23 @@ static uint64_t divide_up(uint64_t value, uint64_t divisor) {
     return value ? (value - 1) / divisor + 1 : 0;
 }
 
-bool qc_layout_complement(const qc_layout *a, uint64_t extent, qc_layout *result,
-                          qc_layout_error *error) {
+bool qc_layout_complement(const qc_layout *a, uint64_t extent, qc_layout *result, problem *why) {
     qc_leaf sorted[QC_LAYOUT_LEAVES];
     const int count = sort_by_stride(a, sorted);
     uint64_t covered = 1;
     result->count = 0;
     for (const qc_leaf *leaf = sorted; leaf < sorted + count; leaf++) {
         if (leaf->stride % covered)
-            return qc_layout_fail(error,
-                                  "no complement: the stride of %" PRIu64 ":%" PRIu64
-                                  " is not a multiple of %" PRIu64
-                                  ", which the smaller strides span",
-                                  leaf->shape, leaf->stride, covered);
+            return fail(why,
+                        "no complement: the stride of %" PRIu64 ":%" PRIu64
+                        " is not a multiple of %" PRIu64 ", which the smaller strides span",
+                        leaf->shape, leaf->stride, covered);
         push_merged(result, leaf->stride / covered, covered);
-        if (__builtin_mul_overflow(leaf->shape, leaf->stride, &covered)) return overflow(error);
+        if (__builtin_mul_overflow(leaf->shape, leaf->stride, &covered)) return overflow(why);
     }
     if (extent > covered) push_merged(result, divide_up(extent, covered), covered);
     finish_flat(result);
-    return qc_layout_check(result, error);
+    return qc_layout_check(result, why);
 }
 
 /* a(x + y) is a(x) + a(y) as long as no coordinate of `a` carries into the next. So composition
@@ -102,39 +100,35 @@ static uint64_t run_length(const qc_layout *a, uint64_t step, uint64_t limit) {
 }
 
 /* Finds a(step), and uses up the room that `length` such steps need. */
-static bool take_run(composer *c, uint64_t length, uint64_t step, uint64_t *stride,
-                     qc_layout_error *error) {
+static bool take_run(composer *c, uint64_t length, uint64_t step, uint64_t *stride, problem *why) {
     const int last = c->a.count - 1;
     uint64_t inner = 0;
     for (int i = 0; i < last; i++) {
         const qc_leaf *leaf = &c->a.leaves[i];
         const uint64_t rise = step % leaf->shape;
         if (rise * (length - 1) > c->room[i])
-            return qc_layout_fail(error,
-                                  "no composition: the steps together run past the end of %" PRIu64
-                                  ":%" PRIu64,
-                                  leaf->shape, leaf->stride);
+            return fail(
+                why, "no composition: the steps together run past the end of %" PRIu64 ":%" PRIu64,
+                leaf->shape, leaf->stride);
         c->room[i] -= rise * (length - 1);
         inner += rise * leaf->stride;
         step /= leaf->shape;
     }
     return !(__builtin_mul_overflow(step, c->a.leaves[last].stride, stride) ||
              __builtin_add_overflow(*stride, inner, stride)) ||
-           overflow(error);
+           overflow(why);
 }
 
-static bool compose_leaf(composer *c, const qc_leaf *leaf, qc_layout *runs,
-                         qc_layout_error *error) {
+static bool compose_leaf(composer *c, const qc_leaf *leaf, qc_layout *runs, problem *why) {
     runs->count = 0;
     for (uint64_t left = leaf->shape, step = leaf->stride, stride; left > 1;) {
         const uint64_t length = run_length(&c->a, step, left);
         if (left % length)
-            return qc_layout_fail(error,
-                                  "no composition: %" PRIu64 ":%" PRIu64
-                                  " wraps round a mode after %" PRIu64 " of %" PRIu64
-                                  " steps, which does not divide them",
-                                  leaf->shape, leaf->stride, length, left);
-        if (!take_run(c, length, step, &stride, error)) return false;
+            return fail(why,
+                        "no composition: %" PRIu64 ":%" PRIu64 " wraps round a mode after %" PRIu64
+                        " of %" PRIu64 " steps, which does not divide them",
+                        leaf->shape, leaf->stride, length, left);
+        if (!take_run(c, length, step, &stride, why)) return false;
         push_merged(runs, length, stride);
         left /= length;
         step *= length;
@@ -146,7 +140,7 @@ static bool compose_leaf(composer *c, const qc_leaf *leaf, qc_layout *runs,
 }
 
 bool qc_layout_composition(const qc_layout *a, const qc_layout *b, qc_layout *result,
-                           qc_layout_error *error) {
+                           problem *why) {
     composer c;
     qc_layout_coalesce(a, &c.a);
     for (int i = 0; i < c.a.count; i++)
@@ -154,71 +148,68 @@ bool qc_layout_composition(const qc_layout *a, const qc_layout *b, qc_layout *re
     result->count = 0;
     for (int i = 0; i < b->count; i++) {
         qc_layout runs;
-        if (!compose_leaf(&c, &b->leaves[i], &runs, error) ||
-            !qc_layout_append(result, &runs, error))
+        if (!compose_leaf(&c, &b->leaves[i], &runs, why) || !qc_layout_append(result, &runs, why))
             return false;
     }
-    return qc_layout_check(result, error);
+    return qc_layout_check(result, why);
 }
 
 bool qc_layout_logical_divide(const qc_layout *a, const qc_layout *b, qc_layout *result,
-                              qc_layout_error *error) {
+                              problem *why) {
     qc_layout rest, both;
-    return qc_layout_complement(b, qc_layout_size(a), &rest, error) &&
-           qc_layout_pair(b, &rest, &both, error) && qc_layout_composition(a, &both, result, error);
+    return qc_layout_complement(b, qc_layout_size(a), &rest, why) &&
+           qc_layout_pair(b, &rest, &both, why) && qc_layout_composition(a, &both, result, why);
 }
 
 bool qc_layout_logical_product(const qc_layout *a, const qc_layout *b, qc_layout *result,
-                               qc_layout_error *error) {
+                               problem *why) {
     uint64_t extent;
     if (__builtin_mul_overflow(qc_layout_size(a), qc_layout_cosize(b), &extent))
-        return overflow(error);
+        return overflow(why);
     qc_layout gaps, copies;
-    return qc_layout_complement(a, extent, &gaps, error) &&
-           qc_layout_composition(&gaps, b, &copies, error) &&
-           qc_layout_pair(a, &copies, result, error);
+    return qc_layout_complement(a, extent, &gaps, why) &&
+           qc_layout_composition(&gaps, b, &copies, why) && qc_layout_pair(a, &copies, result, why);
 }
 
-static bool append_modes(qc_layout *tuple, const qc_layout *from, int first,
-                         qc_layout_error *error) {
+static bool append_modes(qc_layout *tuple, const qc_layout *from, int first, problem *why) {
     for (int i = first, modes = qc_layout_modes(from); i < modes; i++) {
         qc_layout mode;
         qc_layout_mode(from, i, &mode);
-        if (!qc_layout_append(tuple, &mode, error)) return false;
+        if (!qc_layout_append(tuple, &mode, why)) return false;
     }
     return true;
 }
 
 bool qc_layout_tiled_product(const qc_layout *a, const qc_layout *b, qc_layout *result,
-                             qc_layout_error *error) {
+                             problem *why) {
     qc_layout product, copies;
-    if (!qc_layout_logical_product(a, b, &product, error)) return false;
+    if (!qc_layout_logical_product(a, b, &product, why)) return false;
     qc_layout_mode(&product, 0, result);
     qc_layout_mode(&product, 1, &copies);
-    return append_modes(result, &copies, 0, error) && qc_layout_close(result, error);
+    return append_modes(result, &copies, 0, why) && qc_layout_close(result, why);
 }
 
 bool qc_layout_by_mode(qc_layout_operation *operation, const qc_layout *a, const qc_layout *tiler,
-                       qc_layout *result, qc_layout_error *error) {
+                       qc_layout *result, problem *why) {
     const int modes = qc_layout_modes(tiler);
     if (modes > qc_layout_modes(a))
-        return qc_layout_fail(error, "the tiler has %d modes, but the layout only %d", modes,
-                              qc_layout_modes(a));
+        return fail(why, "the tiler has %d modes, but the layout only %d", modes,
+                    qc_layout_modes(a));
     result->count = 0;
     for (int i = 0; i < modes; i++) {
         qc_layout mode, tile, done;
         qc_layout_mode(a, i, &mode);
         qc_layout_mode(tiler, i, &tile);
-        if (!operation(&mode, &tile, &done, error) || !qc_layout_append(result, &done, error))
+        if (!operation(&mode, &tile, &done, why) || !qc_layout_append(result, &done, why))
             return false;
     }
-    return append_modes(result, a, modes, error) && qc_layout_close(result, error);
+    return append_modes(result, a, modes, why) && qc_layout_close(result, why);
 }
 
 bool qc_layout_zipped_divide(const qc_layout *a, const qc_layout *b, qc_layout *result,
-                             qc_layout_error *error) {
+                             problem *why) {
     qc_layout divided, halves[2];
-    if (!qc_layout_by_mode(qc_layout_logical_divide, a, b, &divided, error)) return false;
+    if (!qc_layout_by_mode(qc_layout_logical_divide, a, b, &divided, why)) return false;
     const int modes = qc_layout_modes(b);
     for (int half = 0; half < 2; half++) {
         halves[half].count = 0;
@@ -226,12 +217,11 @@ bool qc_layout_zipped_divide(const qc_layout *a, const qc_layout *b, qc_layout *
             qc_layout pair, mode;
             qc_layout_mode(&divided, i, &pair);
             qc_layout_mode(&pair, half, &mode);
-            if (!qc_layout_append(&halves[half], &mode, error)) return false;
+            if (!qc_layout_append(&halves[half], &mode, why)) return false;
         }
     }
-    return append_modes(&halves[1], &divided, modes, error) && qc_layout_close(&halves[0], error) &&
-           qc_layout_close(&halves[1], error) &&
-           qc_layout_pair(&halves[0], &halves[1], result, error);
+    return append_modes(&halves[1], &divided, modes, why) && qc_layout_close(&halves[0], why) &&
+           qc_layout_close(&halves[1], why) && qc_layout_pair(&halves[0], &halves[1], result, why);
 }
 
 static uint64_t offset_at(const qc_layout *layout, const qc_coordinate *coordinate) {
@@ -245,36 +235,36 @@ static uint64_t offset_at(const qc_layout *layout, const qc_coordinate *coordina
 }
 
 bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordinate *coordinate,
-                            qc_layout_error *error) {
+                            problem *why) {
     /* Only a layout with a complement is sure to give each id one coordinate. */
     qc_layout gaps;
-    if (!qc_layout_complement(workers, 1, &gaps, error) ||
-        !qc_layout_flat_coord(workers, worker, coordinate, error))
+    if (!qc_layout_complement(workers, 1, &gaps, why) ||
+        !qc_layout_flat_coord(workers, worker, coordinate, why))
         return false;
     return offset_at(workers, coordinate) == worker ||
-           qc_layout_fail(error, "the layout has no worker %" PRIu64, worker);
+           fail(why, "the layout has no worker %" PRIu64, worker);
 }
 
 /* <size of mode 0:1, size of mode 1:1, ...> */
-static bool tiler_shaped_like(const qc_layout *workers, qc_layout *tiler, qc_layout_error *error) {
+static bool tiler_shaped_like(const qc_layout *workers, qc_layout *tiler, problem *why) {
     tiler->count = qc_layout_modes(workers);
     for (int i = 0; i < tiler->count; i++) {
         qc_layout mode;
         qc_layout_mode(workers, i, &mode);
         tiler->leaves[i] = (qc_leaf){qc_layout_size(&mode), 1, 0, 0};
     }
-    return qc_layout_close(tiler, error);
+    return qc_layout_close(tiler, why);
 }
 
 bool qc_layout_get_slice(const qc_layout *workers, uint64_t worker, const qc_layout *tensor,
-                         qc_slice *slice, qc_layout_error *error) {
+                         qc_slice *slice, problem *why) {
     qc_layout tiler, tile;
-    if (!qc_layout_worker_coord(workers, worker, &slice->coordinate, error) ||
-        !tiler_shaped_like(workers, &tiler, error) ||
-        !qc_layout_zipped_divide(tensor, &tiler, &slice->divided, error))
+    if (!qc_layout_worker_coord(workers, worker, &slice->coordinate, why) ||
+        !tiler_shaped_like(workers, &tiler, why) ||
+        !qc_layout_zipped_divide(tensor, &tiler, &slice->divided, why))
         return false;
     if (qc_layout_size(&slice->divided) != qc_layout_size(tensor))
-        return qc_layout_fail(error, "the workers' shape does not divide the tensor's");
+        return fail(why, "the workers' shape does not divide the tensor's");
     qc_layout_mode(&slice->divided, 0, &tile);
     qc_layout_mode(&slice->divided, 1, &slice->part);
     slice->offset = offset_at(&tile, &slice->coordinate);

@@ -1,53 +1,42 @@
 #include "layout/layout.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
-void qc_layout_set_error(qc_layout_error *error, const char *format, ...) {
-    if (!error) return;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->text, sizeof error->text, format, arguments);
-    va_end(arguments);
-    error->column = 0;
-}
-
-bool qc_layout_check(const qc_layout *layout, qc_layout_error *error) {
+bool qc_layout_check(const qc_layout *layout, problem *why) {
     uint64_t size = 1, cosize = 1, reach;
     for (int i = 0, depth = 0; i < layout->count; i++) {
         const qc_leaf *leaf = &layout->leaves[i];
         if (depth + leaf->opens > QC_LAYOUT_DEPTH)
-            return qc_layout_fail(error, "nested more than %d deep", QC_LAYOUT_DEPTH);
+            return fail(why, "nested more than %d deep", QC_LAYOUT_DEPTH);
         depth += leaf->opens - leaf->closes;
         if (__builtin_mul_overflow(size, leaf->shape, &size))
-            return qc_layout_fail(error, "the size overflows 64 bits");
+            return fail(why, "the size overflows 64 bits");
         if (__builtin_mul_overflow(leaf->shape - 1, leaf->stride, &reach) ||
             __builtin_add_overflow(cosize, reach, &cosize))
-            return qc_layout_fail(error, "the cosize overflows 64 bits");
+            return fail(why, "the cosize overflows 64 bits");
     }
     return true;
 }
 
-bool qc_layout_append(qc_layout *tuple, const qc_layout *mode, qc_layout_error *error) {
+bool qc_layout_append(qc_layout *tuple, const qc_layout *mode, problem *why) {
     if (tuple->count + mode->count > QC_LAYOUT_LEAVES)
-        return qc_layout_fail(error, "more than %d leaves", QC_LAYOUT_LEAVES);
+        return fail(why, "more than %d leaves", QC_LAYOUT_LEAVES);
     for (int i = 0; i < mode->count; i++)
         tuple->leaves[tuple->count++] = mode->leaves[i];
     return true;
 }
 
-bool qc_layout_close(qc_layout *tuple, qc_layout_error *error) {
+bool qc_layout_close(qc_layout *tuple, problem *why) {
     tuple->leaves[0].opens++;
     tuple->leaves[tuple->count - 1].closes++;
-    return qc_layout_check(tuple, error);
+    return qc_layout_check(tuple, why);
 }
 
 bool qc_layout_pair(const qc_layout *first, const qc_layout *second, qc_layout *result,
-                    qc_layout_error *error) {
+                    problem *why) {
     result->count = 0;
-    return qc_layout_append(result, first, error) && qc_layout_append(result, second, error) &&
-           qc_layout_close(result, error);
+    return qc_layout_append(result, first, why) && qc_layout_append(result, second, why) &&
+           qc_layout_close(result, why);
 }
 
 /* One past the last leaf of the top-level mode that starts at leaf `first`. */
@@ -101,7 +90,7 @@ uint64_t qc_layout_eval(const qc_layout *layout, uint64_t index) {
 }
 
 bool qc_layout_flat_coord(const qc_layout *layout, uint64_t offset, qc_coordinate *coordinate,
-                          qc_layout_error *error) {
+                          problem *why) {
     coordinate->modes = 0;
     for (int i = 0; i < layout->count;) {
         uint64_t index = 0, weight = 1;
@@ -109,8 +98,7 @@ bool qc_layout_flat_coord(const qc_layout *layout, uint64_t offset, qc_coordinat
             const qc_leaf *leaf = &layout->leaves[i];
             if (leaf->shape == 1) continue;
             if (!leaf->stride)
-                return qc_layout_fail(error, "all coordinates of %" PRIu64 ":0 have one offset",
-                                      leaf->shape);
+                return fail(why, "all coordinates of %" PRIu64 ":0 have one offset", leaf->shape);
             index += offset / leaf->stride % leaf->shape * weight;
             weight *= leaf->shape;
         }

@@ -6,9 +6,7 @@
 #ifndef HARNESS_LAYOUT_LAYOUT_H
 #define HARNESS_LAYOUT_LAYOUT_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/base.h"
 
 enum { QC_LAYOUT_LEAVES = 64, QC_LAYOUT_DEPTH = 16 };
 
@@ -24,16 +22,6 @@ typedef struct qc_layout {
     qc_leaf leaves[QC_LAYOUT_LEAVES];
 } qc_layout;
 
-typedef struct qc_layout_error {
-    char text[200];
-    size_t column; /* of bad syntax, from 1; otherwise 0 */
-} qc_layout_error;
-
-/* Takes a NULL error, as do all functions here. */
-__attribute__((format(printf, 2, 3))) void qc_layout_set_error(qc_layout_error *error,
-                                                               const char *format, ...);
-#define qc_layout_fail(error, ...) (qc_layout_set_error(error, __VA_ARGS__), false)
-
 /* ---- Building ---- */
 
 /* shape:stride, which must fit 64 bits. */
@@ -43,15 +31,15 @@ static inline void qc_layout_make(uint64_t shape, uint64_t stride, qc_layout *re
 }
 
 /* A tuple is built from a count of 0: append its modes, then close it. */
-bool qc_layout_append(qc_layout *tuple, const qc_layout *mode, qc_layout_error *error);
-bool qc_layout_close(qc_layout *tuple, qc_layout_error *error);
+bool qc_layout_append(qc_layout *tuple, const qc_layout *mode, problem *why);
+bool qc_layout_close(qc_layout *tuple, problem *why);
 
 /* (first, second) */
 bool qc_layout_pair(const qc_layout *first, const qc_layout *second, qc_layout *result,
-                    qc_layout_error *error);
+                    problem *why);
 
 /* False if the layout is past the limits on nesting, size or cosize. */
-bool qc_layout_check(const qc_layout *layout, qc_layout_error *error);
+bool qc_layout_check(const qc_layout *layout, problem *why);
 
 /* ---- Reading ---- */
 
@@ -73,6 +61,6 @@ typedef struct qc_coordinate {
 
 /* Per leaf, offset / stride % shape. Fails if a leaf with a choice of coordinates has stride 0. */
 bool qc_layout_flat_coord(const qc_layout *layout, uint64_t offset, qc_coordinate *coordinate,
-                          qc_layout_error *error);
+                          problem *why);
 
 #endif

@@ -7,16 +7,17 @@
 typedef struct reader {
     const char *text;
     size_t at;
-    qc_layout_error *error;
+    problem *why;
+    size_t column; /* of bad syntax, from 1; otherwise 0 */
 } reader;
 
-/* Points the error that has just been set at the reader's place. */
-static bool stop(const reader *r) {
-    if (r->error) r->error->column = r->at + 1;
-    return false;
+/* Puts the reader's place in front of the problem that has just been set. */
+static bool stop(reader *r) {
+    r->column = r->at + 1;
+    return fail(r->why, "column %zu: %s", r->column, r->why->text);
 }
 
-#define syntax_error(r, ...) (qc_layout_set_error((r)->error, __VA_ARGS__), stop(r))
+#define syntax_error(r, ...) (problem_set((r)->why, __VA_ARGS__), stop(r))
 
 static char peek(reader *r) {
     r->at += strspn(r->text + r->at, " \t\r\n");
@@ -54,9 +55,12 @@ static bool read_shape(reader *r, qc_layout *layout) {
         for (; peek(r) == '('; r->at++, leaf->opens++)
             if (++depth > QC_LAYOUT_DEPTH)
                 return syntax_error(r, "nested more than %d deep", QC_LAYOUT_DEPTH);
-        const reader number = *r;
+        const size_t number_at = r->at;
         if (!read_number(r, &leaf->shape)) return false;
-        if (!leaf->shape) return syntax_error(&number, "a shape must be at least 1");
+        if (!leaf->shape) {
+            r->at = number_at;
+            return syntax_error(r, "a shape must be at least 1");
+        }
         for (; depth && accept(r, ')'); depth--)
             leaf->closes++;
         if (!depth) return true;
@@ -79,28 +83,37 @@ static bool read_layout(reader *r, qc_layout *layout) {
             !read_number(r, &leaf->stride) || !expect_as_in_shape(r, ')', leaf->closes))
             return false;
     }
-    return qc_layout_check(layout, r->error);
+    return qc_layout_check(layout, r->why);
 }
 
 static bool read_end(reader *r) {
     return !peek(r) || syntax_error(r, "expected the end");
 }
 
-bool qc_layout_parse(const char *text, qc_layout *result, qc_layout_error *error) {
-    reader r = {text, 0, error};
+static bool read_tiler(reader *r, qc_layout *tiler) {
+    if (!accept(r, '<')) return syntax_error(r, "expected '<'");
+    tiler->count = 0;
+    do {
+        qc_layout mode;
+        if (!read_layout(r, &mode) || !qc_layout_append(tiler, &mode, r->why)) return false;
+    } while (accept(r, ','));
+    if (!accept(r, '>')) return syntax_error(r, "expected ',' or '>'");
+    return read_end(r) && qc_layout_close(tiler, r->why);
+}
+
+bool qc_layout_parse(const char *text, qc_layout *result, problem *why) {
+    reader r = {.text = text, .why = why};
     return read_layout(&r, result) && read_end(&r);
 }
 
-bool qc_layout_parse_tiler(const char *text, qc_layout *result, qc_layout_error *error) {
-    reader r = {text, 0, error};
-    if (!accept(&r, '<')) return syntax_error(&r, "expected '<'");
-    result->count = 0;
-    do {
-        qc_layout mode;
-        if (!read_layout(&r, &mode) || !qc_layout_append(result, &mode, error)) return false;
-    } while (accept(&r, ','));
-    if (!accept(&r, '>')) return syntax_error(&r, "expected ',' or '>'");
-    return read_end(&r) && qc_layout_close(result, error);
+bool qc_layout_parse_argument(const char *text, bool is_tiler, qc_layout *result, problem *why) {
+    enum { BEFORE = 60, SHOWN = 90 };
+    reader r = {.text = text, .why = why};
+    if (is_tiler ? read_tiler(&r, result) : read_layout(&r, result) && read_end(&r)) return true;
+    if (!r.column) return fail(why, "%.*s: %s", SHOWN, text, why->text);
+    const size_t skipped = r.column > BEFORE ? r.column - BEFORE : 0;
+    return fail(why, "%s\n  %.*s\n  %*s", why->text, SHOWN, text + skipped,
+                (int)(r.column - skipped), "^");
 }
 
 qc_layout_text qc_layout_print(const qc_layout *layout) {

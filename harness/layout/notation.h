@@ -5,10 +5,11 @@
 #include "layout/layout.h"
 
 /* Takes spaces, and the underscores with which CuTe prints constants. */
-bool qc_layout_parse(const char *text, qc_layout *result, qc_layout_error *error);
+bool qc_layout_parse(const char *text, qc_layout *result, problem *why);
 
-/* "<B0,B1>" gives the tuple (B0,B1). */
-bool qc_layout_parse_tiler(const char *text, qc_layout *result, qc_layout_error *error);
+/* The same for an argument, whose error also shows the text and points into it. The tiler "<B0,B1>"
+ * gives the tuple (B0,B1). */
+bool qc_layout_parse_argument(const char *text, bool is_tiler, qc_layout *result, problem *why);
 
 typedef struct qc_layout_text {
     char text[2 * QC_LAYOUT_LEAVES * (sizeof "18446744073709551615" + 2UL * QC_LAYOUT_DEPTH)];

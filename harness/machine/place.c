@@ -21,13 +21,6 @@ typedef struct place_rule {
     };
 } place_rule;
 
-static bool parse_layout(const char *place, qc_layout *layout, problem *why) {
-    qc_layout_error error;
-    if (qc_layout_parse(place, layout, &error)) return true;
-    if (!error.column) return fail(why, "%s", error.text);
-    return fail(why, "column %zu: %s", error.column, error.text);
-}
-
 static bool parse_place(const char *place, place_rule *rule, problem *why) {
     rule->kind = PLACE_POLICY;
     rule->policy = policy_find(place);
@@ -38,7 +31,7 @@ static bool parse_place(const char *place, place_rule *rule, problem *why) {
                     "(2,8):(8,1), or CPU lists such as 0-7|8-15",
                     place);
     rule->kind = strpbrk(place, "(:") ? PLACE_LAYOUT : PLACE_LISTS;
-    const bool parsed = rule->kind == PLACE_LAYOUT ? parse_layout(place, &rule->layout, why)
+    const bool parsed = rule->kind == PLACE_LAYOUT ? qc_layout_parse(place, &rule->layout, why)
                                                    : cpu_lists_parse(place, &rule->lists, why);
     return parsed || fail(why, "'%.100s': %s", place, why->text);
 }

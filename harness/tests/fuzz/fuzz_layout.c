@@ -3,6 +3,8 @@
 #include "layout/algebra.h"
 #include "layout/notation.h"
 
+static problem why;
+
 enum { POINTS = 17 };
 
 static uint64_t sample_index(const qc_layout *layout, int point) {
@@ -13,7 +15,7 @@ static uint64_t sample_index(const qc_layout *layout, int point) {
 static void check_alone(const qc_layout *a) {
     qc_layout read, flat, inverse, rest;
     const qc_layout_text printed = qc_layout_print(a);
-    require(qc_layout_parse(printed.text, &read, NULL));
+    require(qc_layout_parse(printed.text, &read, &why));
     require(strcmp(printed.text, qc_layout_print(&read).text) == 0);
 
     qc_layout_coalesce(a, &flat);
@@ -23,13 +25,13 @@ static void check_alone(const qc_layout *a) {
         require(qc_layout_eval(&flat, i) == qc_layout_eval(a, i));
         require(qc_layout_eval(a, qc_layout_eval(&inverse, offset)) == offset);
     }
-    if (qc_layout_complement(a, qc_layout_cosize(a), &rest, NULL))
-        require(qc_layout_check(&rest, NULL));
+    if (qc_layout_complement(a, qc_layout_cosize(a), &rest, &why))
+        require(qc_layout_check(&rest, &why));
 }
 
 static void check_composition(const qc_layout *a, const qc_layout *b) {
     qc_layout result;
-    if (!qc_layout_composition(a, b, &result, NULL)) return;
+    if (!qc_layout_composition(a, b, &result, &why)) return;
     for (int point = 0; point < POINTS; point++) {
         const uint64_t i = sample_index(b, point), inner = qc_layout_eval(b, i);
         if (inner < qc_layout_size(a))
@@ -43,28 +45,28 @@ static void check_pair(const qc_layout *a, const qc_layout *b) {
                                                qc_layout_zipped_divide};
     qc_layout result;
     for (size_t i = 0; i < COUNT_OF(operations); i++) {
-        if (operations[i](a, b, &result, NULL)) require(qc_layout_check(&result, NULL));
-        if (qc_layout_by_mode(operations[i], a, b, &result, NULL))
-            require(qc_layout_check(&result, NULL));
+        if (operations[i](a, b, &result, &why)) require(qc_layout_check(&result, &why));
+        if (qc_layout_by_mode(operations[i], a, b, &result, &why))
+            require(qc_layout_check(&result, &why));
     }
     check_composition(a, b);
     qc_slice slice;
-    if (qc_layout_get_slice(b, qc_layout_cosize(b) - 1, a, &slice, NULL))
-        require(qc_layout_check(&slice.part, NULL));
+    if (qc_layout_get_slice(b, qc_layout_cosize(b) - 1, a, &slice, &why))
+        require(qc_layout_check(&slice.part, &why));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     char *text = input_text(data, bytes), *second = text;
     const char *first = strsep(&second, "\n");
     qc_layout a, b;
-    qc_layout_error error = {0};
-    if (qc_layout_parse(first, &a, &error)) {
+    why.text[0] = 0;
+    if (qc_layout_parse(first, &a, &why)) {
         check_alone(&a);
         if (second &&
-            (qc_layout_parse(second, &b, NULL) || qc_layout_parse_tiler(second, &b, NULL)))
+            (qc_layout_parse(second, &b, &why) || qc_layout_parse_argument(second, true, &b, &why)))
             check_pair(&a, &b);
     } else {
-        require(error.text[0]);
+        require(why.text[0]);
     }
     free(text);
     return 0;

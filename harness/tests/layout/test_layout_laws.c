@@ -10,6 +10,8 @@
 
 #include <cmocka.h>
 
+static problem why;
+
 enum { TRIALS = 3000, MOST_SIZE = 256 };
 
 static uint64_t seed;
@@ -39,9 +41,9 @@ static void random_nest(int depth, qc_layout *layout) {
     for (uint64_t modes = 1 + below(3); modes; modes--) {
         qc_layout mode;
         random_nest(depth + 1, &mode);
-        assert_true(qc_layout_append(layout, &mode, NULL));
+        assert_true(qc_layout_append(layout, &mode, &why));
     }
-    assert_true(qc_layout_close(layout, NULL));
+    assert_true(qc_layout_close(layout, &why));
 }
 
 typedef enum kind { ANY, GAPPED, COMPACT } kind;
@@ -97,7 +99,7 @@ static void text_round_trips_and_modes_add_up(void **state) {
     (void)state;
     for (int trial = 0; trial < TRIALS; trial++) {
         draw(ANY, ANY);
-        law(qc_layout_parse(qc_layout_print(&a).text, &r, NULL));
+        law(qc_layout_parse(qc_layout_print(&a).text, &r, &why));
         law(r.count == a.count && !memcmp(r.leaves, a.leaves, (size_t)a.count * sizeof(qc_leaf)));
         uint64_t most = 0;
         for (uint64_t i = 0; i < size(&a); i++) {
@@ -120,7 +122,7 @@ static void flat_coord_undoes_eval(void **state) {
         draw(GAPPED, ANY);
         uint64_t index = below(size(&a));
         qc_coordinate coordinate;
-        law(qc_layout_flat_coord(&a, at(&a, index), &coordinate, NULL));
+        law(qc_layout_flat_coord(&a, at(&a, index), &coordinate, &why));
         law(coordinate.modes == qc_layout_modes(&a));
         for (int m = 0; m < coordinate.modes; m++) {
             const qc_layout mode = mode_of(&a, m);
@@ -147,7 +149,7 @@ static void composition_applies_b_then_a(void **state) {
     int composed = 0;
     for (int trial = 0; trial < 10 * TRIALS; trial++) {
         draw(any_kind(), any_kind());
-        if (!qc_layout_composition(&a, &b, &r, NULL)) continue;
+        if (!qc_layout_composition(&a, &b, &r, &why)) continue;
         composed++;
         law(size(&r) == size(&b));
         law(!b.leaves[0].opens || qc_layout_modes(&r) == qc_layout_modes(&b));
@@ -163,7 +165,7 @@ static void complement_fills_the_gaps(void **state) {
         const kind drawn = any_kind();
         draw(drawn, ANY);
         const uint64_t extent = below(1000);
-        if (!qc_layout_complement(&a, extent, &r, NULL)) {
+        if (!qc_layout_complement(&a, extent, &r, &why)) {
             law(drawn == ANY);
             continue;
         }
@@ -200,10 +202,10 @@ static void divide_gives_tiles_and_rests(void **state) {
     int divided = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         draw(any_kind(), GAPPED);
-        if (!qc_layout_logical_divide(&a, &b, &r, NULL)) continue;
+        if (!qc_layout_logical_divide(&a, &b, &r, &why)) continue;
         divided++;
         qc_layout rest;
-        law(qc_layout_complement(&b, size(&a), &rest, NULL));
+        law(qc_layout_complement(&b, size(&a), &rest, &why));
         const qc_layout tile = mode_of(&r, 0);
         law(qc_layout_modes(&r) == 2 && size(&tile) == size(&b));
         law(size(&r) == size(&b) * size(&rest));
@@ -219,8 +221,8 @@ static void zipped_divide_regroups_the_modes(void **state) {
     for (int trial = 0; trial < 3 * TRIALS; trial++) {
         draw(any_kind(), COMPACT);
         qc_layout plain;
-        const bool done = qc_layout_by_mode(qc_layout_logical_divide, &a, &b, &plain, NULL);
-        law(qc_layout_zipped_divide(&a, &b, &r, NULL) == done);
+        const bool done = qc_layout_by_mode(qc_layout_logical_divide, &a, &b, &plain, &why);
+        law(qc_layout_zipped_divide(&a, &b, &r, &why) == done);
         if (!done) continue;
         divided++;
         const qc_layout tiles = mode_of(&r, 0), rests = mode_of(&r, 1);
@@ -231,8 +233,8 @@ static void zipped_divide_regroups_the_modes(void **state) {
             qc_layout expected = whole, found = rest;
             if (m < qc_layout_modes(&b)) {
                 const qc_layout by = mode_of(&b, m), tile = mode_of(&tiles, m);
-                law(qc_layout_logical_divide(&whole, &by, &expected, NULL));
-                law(qc_layout_pair(&tile, &rest, &found, NULL));
+                law(qc_layout_logical_divide(&whole, &by, &expected, &why));
+                law(qc_layout_pair(&tile, &rest, &found, &why));
             }
             const qc_layout unzipped = mode_of(&plain, m);
             law(same_function(&expected, &found) && same_function(&expected, &unzipped));
@@ -247,16 +249,16 @@ static void products_repeat_a_as_b_says(void **state) {
         const kind drawn = below(2) ? GAPPED : COMPACT;
         draw(drawn, any_kind());
         qc_layout gaps, tiled;
-        if (!qc_layout_logical_product(&a, &b, &r, NULL)) {
+        if (!qc_layout_logical_product(&a, &b, &r, &why)) {
             law(drawn != COMPACT);
             continue;
         }
-        law(qc_layout_complement(&a, size(&a) * qc_layout_cosize(&b), &gaps, NULL));
+        law(qc_layout_complement(&a, size(&a) * qc_layout_cosize(&b), &gaps, &why));
         law(size(&r) == size(&a) * size(&b));
         for (uint64_t i = 0; i < size(&r); i++)
             law(at(&r, i) == at(&a, i % size(&a)) + at(&gaps, at(&b, i / size(&a))));
         const qc_layout copies = mode_of(&r, 1);
-        law(qc_layout_tiled_product(&a, &b, &tiled, NULL) && same_function(&r, &tiled));
+        law(qc_layout_tiled_product(&a, &b, &tiled, &why) && same_function(&r, &tiled));
         law(qc_layout_modes(&tiled) == 1 + qc_layout_modes(&copies));
     }
 }
@@ -272,11 +274,11 @@ static void slices_share_out_every_element_once(void **state) {
             b.leaves[m] = (qc_leaf){size(&mode) * (1 + below(3)), elements, 0, 0};
             elements *= b.leaves[m].shape;
         }
-        law(qc_layout_close(&b, NULL));
+        law(qc_layout_close(&b, &why));
         bool *owned = test_calloc(elements, 1);
         qc_slice slice;
         for (uint64_t worker = 0; worker < size(&a); worker++) {
-            law(qc_layout_get_slice(&a, worker, &b, &slice, NULL));
+            law(qc_layout_get_slice(&a, worker, &b, &slice, &why));
             law(size(&slice.part) * size(&a) == elements);
             for (uint64_t i = 0; i < size(&slice.part); i++) {
                 const uint64_t element = slice.offset + at(&slice.part, i);
@@ -284,7 +286,7 @@ static void slices_share_out_every_element_once(void **state) {
                 owned[element] = true;
             }
         }
-        law(!qc_layout_get_slice(&a, size(&a), &b, &slice, NULL));
+        law(!qc_layout_get_slice(&a, size(&a), &b, &slice, &why));
         test_free(owned);
     }
 }
@@ -299,9 +301,9 @@ static void overflow_is_never_silent(void **state) {
             numbers[i] = 2 + (qc_random_next(&seed) >> 20 >> below(44));
         qc_layout_make(numbers[0], numbers[1], &a);
         qc_layout_make(numbers[2], numbers[3], &b);
-        if (!qc_layout_check(&a, NULL) || !qc_layout_check(&b, NULL)) continue;
+        if (!qc_layout_check(&a, &why) || !qc_layout_check(&b, &why)) continue;
         const __uint128_t last = (__uint128_t)at(&b, size(&b) - 1) * numbers[1];
-        const bool composed = qc_layout_composition(&a, &b, &r, NULL);
+        const bool composed = qc_layout_composition(&a, &b, &r, &why);
         law(composed == (last < UINT64_MAX));
         law(!composed || at(&r, size(&r) - 1) == last);
         refused += !composed;

@@ -7,6 +7,8 @@
 
 #include <cmocka.h>
 
+static problem why;
+
 /* Walks slices, workers and chunks in order: each span must start where the last one ended. */
 static void check_tiling(size_t elements, int slices, size_t unit, size_t chunk, int workers) {
     const qc_partition partition = qc_partition_make(elements, slices, unit, chunk, workers);
@@ -69,7 +71,7 @@ static void spans_follow_the_layout(void **state) {
     const uint64_t counts[] = {TURNS, WORKERS, SLICES};
     for (int i = 0; i < 3; i++) {
         qc_layout_make(counts[i], 1, &next);
-        assert_true(qc_layout_logical_product(&layout, &next, &product, NULL));
+        assert_true(qc_layout_logical_product(&layout, &next, &product, &why));
         layout = product;
     }
     const qc_partition partition =
