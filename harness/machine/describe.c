@@ -1,6 +1,5 @@
 #include "machine/describe.h"
 
-#include <stdlib.h>
 #include <sys/utsname.h>
 
 #include "base/json_fields.h"
@@ -37,11 +36,6 @@ static void add_text(json_object *object, const char *key, const char *text) {
     put_text(object, key, *text ? text : "unknown");
 }
 
-static void add_and_free(json_object *object, const char *key, char *text) {
-    add_text(object, key, text);
-    free(text);
-}
-
 /* Those of the first allowed CPU, from the inside out. */
 static json_object *list_caches(const machine *host) {
     json_object *caches = json_object_new_array();
@@ -69,8 +63,10 @@ void machine_describe(const machine *host, json_object *context) {
     put_count(context, "mhz_per_cpu", (uint64_t)(now.mhz + 0.5));
     put_value(context, "caches", list_caches(host));
     add_text(context, "cpu", machine_cpu_name(host));
-    add_and_free(context, "topology", machine_summary(host));
-    add_and_free(context, "allowed_cpus", cpuset_text(host->allowed));
+    AUTO_FREE char *summary = machine_summary(host);
+    AUTO_FREE char *allowed = cpuset_text(host->allowed);
+    add_text(context, "topology", summary);
+    add_text(context, "allowed_cpus", allowed);
     add_text(context, "os_kernel", system.release);
     add_text(context, "governor", now.governor);
     add_text(context, "huge_page_mode", now.huge_page_mode);
@@ -86,7 +82,6 @@ char *quota_warning(const machine *host, const conditions *now) {
 void machine_warn(const machine *host) {
     if (host->described) return;
     const conditions now = conditions_read(host, "");
-    char *warning = quota_warning(host, &now);
+    AUTO_FREE char *warning = quota_warning(host, &now);
     if (warning) say("warning: %s", warning);
-    free(warning);
 }

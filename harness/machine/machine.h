@@ -42,9 +42,15 @@ bool placement_plan(const machine *host, const char *place, int ranks, int worke
 void placement_free(placement *plan);
 
 typedef struct node_set {
-    int count; /* 0: wherever the OS puts it */
-    int nodes[MACHINE_MAX_NODES];
+    int count;                    /* 0: wherever the OS puts it */
+    int nodes[MACHINE_MAX_NODES]; /* ascending */
 } node_set;
+
+bool node_set_has(const node_set *set, int node);
+void node_set_add(node_set *set, int node); /* ignores a number that no node can have */
+
+/* "0-3,8": in the order given, with runs as ranges. The caller frees it. */
+char *number_list_text(const int *numbers, int count);
 
 /* The nodes for a rank's memory under a MEMORY_ policy or a node number. False, with the reason,
  * if the policy cannot apply here. */
@@ -64,8 +70,8 @@ bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nod
                           problem *why);
 void node_buffer_free(node_buffer *buffer);
 
-/* The nodes that a sample of the pages really are on; none if the OS will not say. */
-void nodes_of_memory(const void *start, size_t bytes, node_set *nodes);
+/* Adds the nodes that a sample of the pages really are on; none if the OS will not say. */
+void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes);
 
 /* The share of the mapping around `start` that is in huge pages. */
 double huge_page_share(const void *start);

@@ -1,7 +1,6 @@
 /* Putting pages on nodes, and finding out where they are. */
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,27 +16,14 @@
 #ifdef HAVE_LIBNUMA
 #include <numaif.h>
 #else
-#include <linux/mempolicy.h>
 #include <sys/syscall.h>
-#define mbind(...) syscall(SYS_mbind, __VA_ARGS__)
 #define move_pages(...) syscall(SYS_move_pages, __VA_ARGS__)
 #endif
 
-enum { SAMPLED_PAGES = 512, WORD_BITS = sizeof(long) * CHAR_BIT };
+enum { SAMPLED_PAGES = 512 };
 
 static size_t page_bytes(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
-}
-
-static bool bind_pages(void *start, size_t bytes, const node_set *nodes) {
-    unsigned long mask[MACHINE_MAX_NODES / WORD_BITS] = {0};
-    for (int i = 0; i < nodes->count; i++)
-        mask[nodes->nodes[i] / WORD_BITS] |= 1UL << nodes->nodes[i] % WORD_BITS;
-    /* Under MPOL_BIND a full node would get the sweep killed. This way the pages go to another
-     * node, and nodes_of_memory() shows it. */
-    const int mode = nodes->count > 1 ? MPOL_INTERLEAVE : MPOL_PREFERRED;
-    /* The kernel reads one bit fewer than it is told. */
-    return !mbind(start, bytes, mode, mask, MACHINE_MAX_NODES + 1UL, 0);
 }
 
 static bool cannot_allocate(size_t bytes, int error, problem *why) {
@@ -64,7 +50,8 @@ bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nod
         return cannot_allocate(bytes, error, why);
     }
     madvise(start, length, huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-    buffer->bound = !nodes || !nodes->count || bind_pages(start, length, nodes);
+    buffer->bound =
+        !nodes || !nodes->count || qc_memory_bind(start, length, nodes->nodes, nodes->count);
     for (size_t offset = 0; offset < length; offset += page)
         ((volatile char *)start)[offset] = 0;
     return true;
@@ -89,11 +76,7 @@ static bool seek_mapping(FILE *maps, const void *address, uintptr_t *first) {
     return found;
 }
 
-static void mark_node(bool *seen, long node) {
-    if (node >= 0 && node < MACHINE_MAX_NODES) seen[node] = true;
-}
-
-static bool mark_sampled_pages(const char *start, size_t bytes, bool *seen) {
+static bool add_sampled_pages(const char *start, size_t bytes, node_set *seen) {
     const size_t page = page_bytes(), skew = (uintptr_t)start % page;
     const size_t pages = qc_divide_up(skew + bytes, page), count = qc_min(pages, SAMPLED_PAGES);
     void *addresses[SAMPLED_PAGES];
@@ -106,12 +89,12 @@ static bool mark_sampled_pages(const char *start, size_t bytes, bool *seen) {
     }
     if (move_pages(0, count, addresses, NULL, nodes, 0)) return false;
     for (size_t i = 0; i < count; i++)
-        mark_node(seen, nodes[i]);
+        node_set_add(seen, nodes[i]);
     return true;
 }
 
 /* Coarser and slower, but open to containers that deny move_pages. */
-static void mark_whole_mapping(const void *address, bool *seen) {
+static void add_whole_mapping(const void *address, node_set *seen) {
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps) return;
     uintptr_t first;
@@ -124,7 +107,7 @@ static void mark_whole_mapping(const void *address, bool *seen) {
         if (strtoumax(line, NULL, 16) != first) continue;
         for (char *field = strstr(line, " N"); field; field = strstr(end, " N")) {
             const long node = strtol(field + 2, &end, 10);
-            if (*end == '=') mark_node(seen, node);
+            if (*end == '=') node_set_add(seen, (int)node);
         }
         break;
     }
@@ -132,12 +115,8 @@ static void mark_whole_mapping(const void *address, bool *seen) {
     fclose(maps);
 }
 
-void nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
-    bool seen[MACHINE_MAX_NODES] = {0};
-    if (bytes && !mark_sampled_pages(start, bytes, seen)) mark_whole_mapping(start, seen);
-    nodes->count = 0;
-    for (int node = 0; node < MACHINE_MAX_NODES; node++)
-        if (seen[node]) nodes->nodes[nodes->count++] = node;
+void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
+    if (bytes && !add_sampled_pages(start, bytes, nodes)) add_whole_mapping(start, nodes);
 }
 
 double huge_page_share(const void *start) {

@@ -1,24 +1,19 @@
 /* --memory: which nodes a rank's memory goes on. */
-#include <stdlib.h>
-
 #include "cases/case.h"
-#include "machine/number_list.h"
 #include "machine/topology.h"
 
-/* By index into machine.nodes. */
-typedef struct node_marks {
-    bool at[MACHINE_MAX_NODES];
-} node_marks;
-
-static int compare_ints(const void *a, const void *b) {
-    return *(const int *)a - *(const int *)b;
+bool node_set_has(const node_set *set, int node) {
+    for (int i = 0; i < set->count; i++)
+        if (set->nodes[i] == node) return true;
+    return false;
 }
 
-static void list_marked(const machine *host, const node_marks *marks, node_set *nodes) {
-    nodes->count = 0;
-    for (int node = 0; node < host->node_count; node++)
-        if (marks->at[node]) nodes->nodes[nodes->count++] = host->nodes[node].number;
-    qsort(nodes->nodes, (size_t)nodes->count, sizeof(int), compare_ints);
+void node_set_add(node_set *set, int node) {
+    if (node < 0 || node >= MACHINE_MAX_NODES || node_set_has(set, node)) return;
+    int at = set->count++;
+    for (; at && set->nodes[at - 1] > node; at--)
+        set->nodes[at] = set->nodes[at - 1];
+    set->nodes[at] = node;
 }
 
 /* Nodes without CPUs are another kind of memory, such as CXL, which only a number asks for. */
@@ -49,33 +44,32 @@ static int nearest_memory(const machine *host, int cpu) {
     return best;
 }
 
-static void mark_local(const machine *host, const placement *plan, int rank, node_marks *marks) {
+static void add_local(const machine *host, const placement *plan, int rank, node_set *nodes) {
     for (int worker = 0; worker < plan->workers; worker++) {
         const int node = nearest_memory(host, plan->cpus[rank * plan->workers + worker]);
-        if (node >= 0) marks->at[node] = true;
+        if (node >= 0) node_set_add(nodes, host->nodes[node].number);
     }
 }
 
 /* The peers' nodes, less the writer's own unless they are all there. */
-static bool mark_readers(const machine *host, const placement *plan, int rank, node_marks *marks,
-                         problem *why) {
+static bool add_readers(const machine *host, const placement *plan, int rank, node_set *nodes,
+                        problem *why) {
     if (plan->ranks < 2) return fail(why, "memory 'reader' needs a second rank");
-    node_marks own = {0}, elsewhere = {0};
-    mark_local(host, plan, rank, &own);
+    node_set own = {0}, elsewhere = {0};
+    add_local(host, plan, rank, &own);
     for (int peer = 0; peer < plan->ranks; peer++)
-        if (peer != rank) mark_local(host, plan, peer, marks);
-    bool any = false;
-    for (int node = 0; node < host->node_count; node++)
-        any |= elsewhere.at[node] = marks->at[node] && !own.at[node];
-    if (any) *marks = elsewhere;
+        if (peer != rank) add_local(host, plan, peer, nodes);
+    for (int i = 0; i < nodes->count; i++)
+        if (!node_set_has(&own, nodes->nodes[i])) node_set_add(&elsewhere, nodes->nodes[i]);
+    if (elsewhere.count) *nodes = elsewhere;
     return true;
 }
 
 /* The farthest node. The search starts half way round, so that ranks do not all pick the same. */
-static bool mark_remote(const machine *host, const placement *plan, int rank, node_marks *marks,
-                        problem *why) {
-    node_marks own = {0};
-    mark_local(host, plan, rank, &own);
+static bool add_remote(const machine *host, const placement *plan, int rank, node_set *nodes,
+                       problem *why) {
+    node_set own = {0};
+    add_local(host, plan, rank, &own);
     const int home = nearest_memory(host, plan->cpus[(ptrdiff_t)rank * plan->workers]);
     if (home < 0)
         return fail(why, "memory 'remote' needs to know the NUMA node of the rank's CPUs");
@@ -84,50 +78,45 @@ static bool mark_remote(const machine *host, const placement *plan, int rank, no
         const int node = (home + host->node_count / 2 + step) % host->node_count;
         if (!is_ordinary(host, node)) continue;
         ordinary++;
-        if (own.at[node]) continue;
+        if (node_set_has(&own, host->nodes[node].number)) continue;
         if (best < 0 || node_distance(host, home, node) > node_distance(host, home, best))
             best = node;
     }
     if (ordinary < 2)
         return fail(why, "memory 'remote' needs a second NUMA node with CPUs and memory");
     if (best < 0) return fail(why, "no memory is 'remote' to a rank with workers on every node");
-    marks->at[best] = true;
+    node_set_add(nodes, host->nodes[best].number);
     return true;
 }
 
-static bool mark_numbered(const machine *host, int number, node_marks *marks, problem *why) {
+static bool add_numbered(const machine *host, int number, node_set *nodes, problem *why) {
     const char *reason = "does not exist";
-    node_marks usable = {0};
-    for (int node = 0; node < host->node_count; node++) {
-        const node_info *info = &host->nodes[node];
-        usable.at[node] = info->usable;
-        if (info->number != number) continue;
-        if (info->usable) return marks->at[node] = true;
-        reason = info->bytes ? "is outside the cpuset" : "has no memory";
+    node_set usable = {0};
+    for (const node_info *info = host->nodes; info < host->nodes + host->node_count; info++) {
+        if (info->usable) node_set_add(&usable, info->number);
+        if (info->number == number)
+            reason = info->bytes ? "is outside the cpuset" : "has no memory";
     }
-    node_set others;
-    list_marked(host, &usable, &others);
-    char *list = number_list_text(others.nodes, others.count);
-    problem_set(why, "NUMA node %d %s (usable nodes: %s)", number, reason, list);
-    free(list);
-    return false;
+    if (node_set_has(&usable, number)) {
+        node_set_add(nodes, number);
+        return true;
+    }
+    AUTO_FREE char *list = number_list_text(usable.nodes, usable.count);
+    return fail(why, "NUMA node %d %s (usable nodes: %s)", number, reason, list);
 }
 
 bool placement_nodes(const machine *host, const placement *plan, int rank, int memory,
                      node_set *nodes, problem *why) {
-    node_marks marks = {0};
-    bool applies = true;
+    nodes->count = 0;
     switch (memory) {
     case MEMORY_INTERLEAVE:
         for (int node = 0; node < host->node_count; node++)
-            marks.at[node] = is_ordinary(host, node);
-        mark_local(host, plan, rank, &marks);
-        break;
-    case MEMORY_LOCAL: mark_local(host, plan, rank, &marks); break;
-    case MEMORY_READER: applies = mark_readers(host, plan, rank, &marks, why); break;
-    case MEMORY_REMOTE: applies = mark_remote(host, plan, rank, &marks, why); break;
-    default: applies = mark_numbered(host, memory, &marks, why);
+            if (is_ordinary(host, node)) node_set_add(nodes, host->nodes[node].number);
+        add_local(host, plan, rank, nodes);
+        return true;
+    case MEMORY_LOCAL: add_local(host, plan, rank, nodes); return true;
+    case MEMORY_READER: return add_readers(host, plan, rank, nodes, why);
+    case MEMORY_REMOTE: return add_remote(host, plan, rank, nodes, why);
+    default: return add_numbered(host, memory, nodes, why);
     }
-    list_marked(host, &marks, nodes);
-    return applies;
 }

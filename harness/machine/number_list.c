@@ -1,4 +1,5 @@
-#include "machine/number_list.h"
+/* Lists of CPUs and nodes, such as "0-3,8". */
+#include "machine/topology.h"
 
 #include <ctype.h>
 #include <stdlib.h>

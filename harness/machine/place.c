@@ -7,8 +7,6 @@
 
 #include "layout/notation.h"
 #include "machine/describe.h"
-#include "machine/number_list.h"
-#include "machine/policy.h"
 
 typedef enum place_kind { PLACE_POLICY, PLACE_LAYOUT, PLACE_LISTS } place_kind;
 
@@ -63,24 +61,21 @@ static bool layout_position(const qc_layout *layout, const placement *plan, int 
 /* The layout gives positions among the allowed CPUs, in the order of `compact`. */
 static bool plan_layout(const machine *host, const qc_layout *layout, bool oversubscribe,
                         placement *plan, problem *why) {
-    int *order = allocate((size_t)host->cpu_count, sizeof *order);
+    AUTO_FREE int *order = allocate((size_t)host->cpu_count, sizeof *order);
     policy_choose(host, policy_find("compact"), 1, host->cpu_count, order);
-    bool placed = true;
-    for (int i = 0; placed && i < plan->ranks * plan->workers; i++) {
+    for (int i = 0; i < plan->ranks * plan->workers; i++) {
         const int rank = i / plan->workers, worker = i % plan->workers;
         uint64_t position;
         if (!layout_position(layout, plan, rank, worker, &position))
-            placed = fail(why, "the layout has no place for worker %d of rank %d", worker, rank);
-        else if (position >= (uint64_t)host->cpu_count && !oversubscribe)
-            placed = fail(why,
-                          "worker %d of rank %d is at index %" PRIu64
-                          ", but only %d CPUs are allowed (--oversubscribe wraps round)",
-                          worker, rank, position, host->cpu_count);
-        else
-            plan->cpus[i] = order[position % (uint64_t)host->cpu_count];
+            return fail(why, "the layout has no place for worker %d of rank %d", worker, rank);
+        if (position >= (uint64_t)host->cpu_count && !oversubscribe)
+            return fail(why,
+                        "worker %d of rank %d is at index %" PRIu64
+                        ", but only %d CPUs are allowed (--oversubscribe wraps round)",
+                        worker, rank, position, host->cpu_count);
+        plan->cpus[i] = order[position % (uint64_t)host->cpu_count];
     }
-    free(order);
-    return placed;
+    return true;
 }
 
 /* ---- Policies ---- */

@@ -1,4 +1,5 @@
-#include "machine/policy.h"
+/* The named values of --place. */
+#include "machine/topology.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -86,7 +87,8 @@ static void take(share *to, const cpu_info *cpu, share **owner) {
 
 static void assign_grade(const region *area, int grade, bool packed, share *shares,
                          share **owners) {
-    int *pool = allocate((size_t)area->cpu_count, sizeof *pool), size = 0;
+    AUTO_FREE int *pool = allocate((size_t)area->cpu_count, sizeof *pool);
+    int size = 0;
     for (int i = 0; i < area->cpu_count; i++)
         if (area->cpus[i].grade == grade) pool[size++] = i;
 
@@ -103,13 +105,12 @@ static void assign_grade(const region *area, int grade, bool packed, share *shar
             take(&shares[rank], &area->cpus[i], &owners[i]);
         }
     }
-    free(pool);
 }
 
 /* Grade by grade, so that the ranks get equally good CPUs: a call is as slow as its slowest. */
 static void assign(const region *area, int workers, bool packed, int *cpus) {
-    share *shares = allocate((size_t)area->ranks, sizeof *shares);
-    share **owners = allocate((size_t)area->cpu_count, sizeof(share *));
+    AUTO_FREE share *shares = allocate((size_t)area->ranks, sizeof *shares);
+    AUTO_FREE share **owners = allocate((size_t)area->cpu_count, sizeof(share *));
     for (int rank = 0; rank < area->ranks; rank++)
         shares[rank].cpus = &cpus[(ptrdiff_t)rank * workers];
     for (int grade = 0, assigned = 0; assigned < area->ranks * workers; grade++) {
@@ -118,14 +119,12 @@ static void assign(const region *area, int workers, bool packed, int *cpus) {
         assign_grade(area, grade, packed, shares, owners);
         assigned = reached;
     }
-    free(owners);
-    free(shares);
 }
 
 static bool choose_by_domain(const machine *host, domain_kind kind, int ranks, int workers,
                              int *cpus) {
     int count;
-    region *regions = make_regions(host, kind, ranks, &count);
+    AUTO_FREE region *regions = make_regions(host, kind, ranks, &count);
     bool fits = false;
     for (int grade = 0; !fits && grade < host->grades; grade++)
         fits = fill_regions(regions, count, ranks, workers, grade);
@@ -133,7 +132,6 @@ static bool choose_by_domain(const machine *host, domain_kind kind, int ranks, i
         if (regions[i].ranks) assign(&regions[i], workers, false, cpus);
         cpus += (ptrdiff_t)regions[i].ranks * workers;
     }
-    free(regions);
     return fits;
 }
 
@@ -169,7 +167,7 @@ static int alternate_sockets_first(const void *left, const void *right) {
 }
 
 static void choose_spread(const machine *host, int ranks, int workers, int *cpus) {
-    position *order = allocate((size_t)host->cpu_count, sizeof *order);
+    AUTO_FREE position *order = allocate((size_t)host->cpu_count, sizeof *order);
     for (int grade = 0, count = ranks * workers; count; grade++) {
         int size = 0;
         for (int i = 0; i < host->cpu_count; i++) {
@@ -181,7 +179,6 @@ static void choose_spread(const machine *host, int ranks, int workers, int *cpus
         for (int i = 0; i < size && count; i++, count--)
             *cpus++ = order[i].cpu->number;
     }
-    free(order);
 }
 
 /* ---- The policies ---- */
@@ -201,14 +198,13 @@ const policy *policy_find(const char *name) {
 int policy_all_workers(const machine *host, const policy *p, int ranks) {
     int workers = host->cpu_count / ranks, count;
     if (p->domain == DOMAIN_KINDS) return workers;
-    region *regions = make_regions(host, p->domain, ranks, &count);
+    AUTO_FREE region *regions = make_regions(host, p->domain, ranks, &count);
     for (; workers; workers--) {
         int room = 0;
         for (int i = 0; i < count; i++)
             room += regions[i].cpu_count / workers;
         if (room >= ranks) break;
     }
-    free(regions);
     return workers;
 }
 

@@ -1,4 +1,4 @@
-#include "machine/probe.h"
+#include "machine/topo.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -39,14 +39,13 @@ static void *run_thread(void *shared) {
 
 /* The tasks start together, once each thread is on its CPU. */
 static bool run_pinned(pinned_threads *t, problem *why) {
-    pthread_t *threads = allocate((size_t)t->count, sizeof *threads);
+    AUTO_FREE pthread_t *threads = allocate((size_t)t->count, sizeof *threads);
     int started = 0, error = 0;
     while (started < t->count && !(error = pthread_create(&threads[started], NULL, run_thread, t)))
         started++;
     if (error) t->failed = true;
     while (started)
         pthread_join(threads[--started], NULL);
-    free(threads);
     if (error) return fail(why, "cannot start a thread: %s", strerror(error));
     return !t->failed || fail(why, "cannot pin threads to CPUs, so nothing can be measured");
 }
@@ -72,7 +71,7 @@ static void read_share(void *readers, int thread) {
 
 bool probe_bandwidth(const machine *host, const int *cpus, int count, const node_buffer *buffer,
                      double *bytes_per_second, problem *why) {
-    reader *readers = allocate((size_t)count, sizeof *readers);
+    AUTO_FREE reader *readers = allocate((size_t)count, sizeof *readers);
     const size_t lines = buffer->bytes / QC_CACHE_LINE / (size_t)count;
     for (int i = 0; i < count; i++) {
         readers[i].words = (const uint64_t *)buffer->start + (size_t)i * lines * LINE_WORDS;
@@ -80,16 +79,15 @@ bool probe_bandwidth(const machine *host, const int *cpus, int count, const node
     }
     pinned_threads t = {
         .host = host, .cpus = cpus, .count = count, .task = read_share, .argument = readers};
-    const bool ran = run_pinned(&t, why);
+    if (!run_pinned(&t, why)) return false;
     reader all = readers[0];
     for (int i = 1; i < count; i++) {
         if (readers[i].start < all.start) all.start = readers[i].start;
         if (readers[i].end > all.end) all.end = readers[i].end;
         all.bytes += readers[i].bytes;
     }
-    *bytes_per_second = ran ? all.bytes / (all.end - all.start) : 0;
-    free(readers);
-    return ran;
+    *bytes_per_second = all.bytes / (all.end - all.start);
+    return true;
 }
 
 /* Two lines apart, since prefetchers fetch lines in pairs. A negative ping means stop. */

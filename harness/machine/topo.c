@@ -6,7 +6,6 @@
 
 #include "base/table.h"
 #include "machine/describe.h"
-#include "machine/number_list.h"
 
 static void print_and_free(const char *before, char *text) {
     printf("%s%s\n", before, text);
@@ -67,7 +66,7 @@ static void print_nodes(const machine *host) {
     const text_table t = table_start(stdout, columns);
     for (int i = 0; i < host->node_count; i++) {
         const node_info *node = &host->nodes[i];
-        char *cpus = cpus_of_node(host, i);
+        AUTO_FREE char *cpus = cpus_of_node(host, i);
         table_add_row(&t, "%d\t%s\t%s\t%s\t%s", node->number,
                       node->socket >= 0 ? show_count((uint64_t)node->socket).text : "-",
                       node->bytes ? show_bytes((double)node->bytes).text : "none",
@@ -75,11 +74,9 @@ static void print_nodes(const machine *host) {
                       : node->has_cpus ? "none"
                                        : "none (memory only)",
                       node->bytes && !node->usable ? "(its memory is outside the cpuset)" : "");
-        free(cpus);
     }
-    char *cpus = cpus_of_node(host, NO_NODE);
+    AUTO_FREE char *cpus = cpus_of_node(host, NO_NODE);
     if (*cpus) table_add_row(&t, "none\t-\tunknown\t%s\t(their node is offline or hidden)", cpus);
-    free(cpus);
 }
 
 static void print_distances(const machine *host) {
@@ -111,14 +108,12 @@ static void print_machine(const machine *host) {
 }
 
 static char *nodes_of_workers(const machine *host, const int *cpus, int workers) {
-    hwloc_bitmap_t nodes = hwloc_bitmap_alloc();
+    node_set nodes = {0};
     for (int i = 0; i < workers; i++) {
         const int node = find_cpu(host, cpus[i])->domain[DOMAIN_NODE];
-        if (node >= 0) hwloc_bitmap_set(nodes, (unsigned)host->nodes[node].number);
+        if (node >= 0) node_set_add(&nodes, host->nodes[node].number);
     }
-    char *text = hwloc_bitmap_iszero(nodes) ? text_printf("none") : cpuset_text(nodes);
-    hwloc_bitmap_free(nodes);
-    return text;
+    return nodes.count ? number_list_text(nodes.nodes, nodes.count) : text_printf("none");
 }
 
 static int cores_in_plan(const machine *host, const placement *plan) {
@@ -145,13 +140,10 @@ static void print_ranks(const machine *host, const placement *plan, int memory) 
         node_set nodes;
         problem why;
         placement_nodes(host, plan, rank, memory, &nodes, &why);
-        char *on = nodes_of_workers(host, cpus, plan->workers);
-        char *memory_on = number_list_text(nodes.nodes, nodes.count);
-        char *list = number_list_text(cpus, plan->workers);
+        AUTO_FREE char *on = nodes_of_workers(host, cpus, plan->workers);
+        AUTO_FREE char *memory_on = number_list_text(nodes.nodes, nodes.count);
+        AUTO_FREE char *list = number_list_text(cpus, plan->workers);
         table_add_row(&t, "%d\t%s\t%s\t%s", rank, on, nodes.count ? memory_on : "any", list);
-        free(on);
-        free(memory_on);
-        free(list);
     }
 }
 
@@ -199,9 +191,8 @@ static void print_conditions(const machine *host) {
     printf("  VM        %s\n", now.virtual_machine
                                    ? "yes: other guests share the host, whose topology may differ"
                                    : "none detected");
-    char *quota = quota_warning(host, &now);
+    AUTO_FREE char *quota = quota_warning(host, &now);
     printf("  quota     %s\n", quota ? quota : "none below the allowed CPUs");
-    free(quota);
     printf("  binding   %s\n", can_bind(host) ? "works" : "denied: rows are marked unbound");
     if (now.numa_balancing && host->node_count > 1)
         printf("  balancing on: the kernel moves pages that are not bound\n");

@@ -12,4 +12,13 @@ bool topo_print(const machine *host, const bench_case *c, bool oversubscribe, pr
 /* Measures and prints bandwidth between nodes and flag latency between cores. */
 bool topo_measure(const machine *host, problem *why);
 
+/* ---- probe.c ---- */
+
+/* Bytes per second at which threads on `cpus` together read a buffer, each its own share. */
+bool probe_bandwidth(const machine *host, const int *cpus, int count, const node_buffer *buffer,
+                     double *bytes_per_second, problem *why);
+
+/* From a flag's store on one CPU to its being seen on another: half the median round trip. */
+bool probe_latency(const machine *host, int from_cpu, int to_cpu, double *seconds, problem *why);
+
 #endif

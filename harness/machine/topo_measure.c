@@ -1,10 +1,8 @@
 /* `qcoll topo --measure`: which nodes and cores to probe, and the tables. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/table.h"
 #include "base/units.h"
-#include "machine/probe.h"
 #include "machine/topo.h"
 #include "machine/topology.h"
 #include "platform/cgroup.h"
@@ -41,22 +39,19 @@ static size_t node_cache_bytes(const machine *host) {
 
 static bool print_readers(const text_table *t, const machine *host, int memory_node,
                           const node_buffer *buffer, const char *remark, problem *why) {
-    int *cpus = allocate((size_t)host->cpu_count, sizeof *cpus);
-    bool measured = true;
-    for (int node = 0; measured && node < host->node_count; node++) {
+    AUTO_FREE int *cpus = allocate((size_t)host->cpu_count, sizeof *cpus);
+    for (int node = 0; node < host->node_count; node++) {
         const int cores = cores_of_node(host, node, cpus);
         if (!cores) continue;
         double one, all;
-        measured = probe_bandwidth(host, cpus, 1, buffer, &one, why) &&
-                   probe_bandwidth(host, cpus, cores, buffer, &all, why);
-        if (measured)
-            table_add_row(t, "%d\t%d\t%.1f\t%.1f\t%d\t%s\t%s", memory_node,
-                          host->nodes[node].number, one / 1e9, all / 1e9, cores,
-                          show_bytes((double)buffer->bytes).text, remark);
+        if (!probe_bandwidth(host, cpus, 1, buffer, &one, why) ||
+            !probe_bandwidth(host, cpus, cores, buffer, &all, why))
+            return false;
+        table_add_row(t, "%d\t%d\t%.1f\t%.1f\t%d\t%s\t%s", memory_node, host->nodes[node].number,
+                      one / 1e9, all / 1e9, cores, show_bytes((double)buffer->bytes).text, remark);
         fflush(stdout);
     }
-    free(cpus);
-    return measured;
+    return true;
 }
 
 static bool print_bandwidth_of(const text_table *t, const machine *host, const node_info *node,
@@ -64,10 +59,10 @@ static bool print_bandwidth_of(const text_table *t, const machine *host, const n
     const size_t wanted = qc_max(4 * node_cache_bytes(host), (size_t)64 * MIB);
     size_t bytes = qc_min(wanted, qc_available_memory_bytes("") / 4);
     if (node->bytes) bytes = qc_min(bytes, node->bytes / 4);
-    node_set nodes = {.count = 1, .nodes = {node->number}};
+    node_set asked = {.count = 1, .nodes = {node->number}}, nodes = {0};
     node_buffer buffer;
-    if (!node_buffer_allocate(&buffer, bytes, &nodes, true, why)) return false;
-    nodes_of_memory(buffer.start, buffer.bytes, &nodes);
+    if (!node_buffer_allocate(&buffer, bytes, &asked, true, why)) return false;
+    add_nodes_of_memory(buffer.start, buffer.bytes, &nodes);
     const bool there = nodes.count ? nodes.count == 1 && nodes.nodes[0] == node->number
                                    : buffer.bound || host->node_count == 1;
     const char *remark = bytes < wanted ? "may fit in cache" : "";

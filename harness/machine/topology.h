@@ -5,6 +5,7 @@
 #include <hwloc.h>
 
 #include "machine/machine.h"
+#include "platform/cpu.h"
 
 typedef enum domain_kind { DOMAIN_SOCKET, DOMAIN_NODE, DOMAIN_L3, DOMAIN_KINDS } domain_kind;
 
@@ -57,5 +58,33 @@ typedef struct file_start {
 
 /* Empty if the file cannot be read. */
 PRINTF_LIKE(1) file_start read_start(const char *path_format, ...);
+
+/* ---- The values of --place: named policies, and CPU lists ---- */
+
+typedef struct policy {
+    const char *name;
+    /* Each rank stays within one of these if it can. DOMAIN_KINDS for none. */
+    domain_kind domain;
+    /* Otherwise this chooses. It writes the CPUs of rank 0's workers, then rank 1's, and so on. */
+    void (*choose)(const machine *host, int ranks, int workers, int *cpus);
+} policy;
+
+/* NULL if there is none of that name. */
+const policy *policy_find(const char *name);
+
+/* The most workers per rank for which the policy holds. */
+int policy_all_workers(const machine *host, const policy *p, int ranks);
+
+/* Writes the CPUs rank by rank. The machine must have enough of them. */
+void policy_choose(const machine *host, const policy *p, int ranks, int workers, int *cpus);
+
+/* "0-15|16-31": one list per rank. */
+typedef struct cpu_lists {
+    int count;
+    int starts[QC_MAX_CPUS + 1]; /* list i is cpus[starts[i]] up to cpus[starts[i + 1]] */
+    int cpus[QC_MAX_CPUS];
+} cpu_lists;
+
+bool cpu_lists_parse(const char *text, cpu_lists *lists, problem *why);
 
 #endif

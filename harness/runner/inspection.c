@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "machine/number_list.h"
-
 static int compare_text(const void *a, const void *b) {
     return strcmp(a, b);
 }
@@ -30,15 +28,10 @@ static void pass_on_warnings(runner *r, inspection *found) {
 
 /* Adds one rank's list. A text that runs out of room ends in "...". */
 static void append_list(char *text, size_t size, int index, const int *numbers, int count) {
-    char *list = number_list_text(numbers, count);
+    AUTO_FREE char *list = number_list_text(numbers, count);
     const size_t used = strlen(text);
     if ((size_t)snprintf(text + used, size - used, "%s%s", index ? "|" : "", list) >= size - used)
         memcpy(text + size - sizeof "...", "...", sizeof "...");
-    free(list);
-}
-
-static int compare_ints(const void *a, const void *b) {
-    return *(const int *)a - *(const int *)b;
 }
 
 static void note_resolved(const runner *r, const bench_case *c, sample *result) {
@@ -60,8 +53,7 @@ void note_placement(runner *r, const bench_case *c, sample *result) {
     bool knows_nodes = false;
     for (int i = 0; i < ranks; i++) {
         inspection *found = &r->replies[i].found;
-        node_set *nodes = &found->nodes;
-        qsort(nodes->nodes, (size_t)nodes->count, sizeof(int), compare_ints);
+        const node_set *nodes = &found->nodes;
         append_list(result->cpus, sizeof result->cpus, i, found->cpus, c->workers);
         append_list(result->memory_nodes, sizeof result->memory_nodes, i, nodes->nodes,
                     nodes->count);

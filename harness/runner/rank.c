@@ -130,22 +130,11 @@ static void note_cpu(void *argument, int worker) {
     asked->cpus[worker] = machine_current_cpu(asked->host);
 }
 
-static void add_nodes(node_set *all, const void *start, size_t bytes) {
-    node_set found;
-    nodes_of_memory(start, bytes, &found);
-    for (int i = 0; i < found.count; i++) {
-        int at = 0;
-        while (at < all->count && all->nodes[at] != found.nodes[i])
-            at++;
-        if (at == all->count) all->nodes[all->count++] = found.nodes[i];
-    }
-}
-
 static void read_back_placement(rank *self, inspection *found) {
     qc_comm_on_workers(self->comm, note_cpu, &(cpu_query){self->setup->host, found->cpus});
     const qc_region window = qc_comm_window(self->comm, self->index);
-    add_nodes(&found->nodes, self->arena.start, arena_bytes(&self->c));
-    add_nodes(&found->nodes, window.start, window.bytes);
+    add_nodes_of_memory(self->arena.start, arena_bytes(&self->c), &found->nodes);
+    add_nodes_of_memory(window.start, window.bytes, &found->nodes);
     found->unbound =
         self->where.nodes.count && !(self->arena.bound && qc_comm_memory_bound(self->comm));
     found->huge_page_share = self->huge_page_share;

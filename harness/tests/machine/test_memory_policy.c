@@ -4,7 +4,6 @@
 #include "cases/case.h"
 
 #include "described.h"
-#include "machine/number_list.h"
 
 /* `expected` is each rank's nodes, or ! and part of the reason why the policy cannot apply. */
 static void expect(model which, const char *place, int ranks, int workers, int memory,

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "described.h"
-#include "machine/number_list.h"
 
 static machine *hosts[MODEL_COUNT];
 static const char *const policies[] = {"numa", "socket", "l3", "compact", "spread"};
@@ -162,9 +161,9 @@ static void no_core_is_used_twice(void **state) {
     (void)state;
     static const int ranks[] = {1, 2, 3, 4, 5, 7, 8, 12, 16, 25, 64};
     for (int which = 0; which < MODEL_COUNT; which++)
-        for (size_t policy = 0; policy < COUNT_OF(policies); policy++)
+        for (size_t p = 0; p < COUNT_OF(policies); p++)
             for (size_t i = 0; i < COUNT_OF(ranks); i++)
-                check_plans(hosts[which], policies[policy], ranks[i]);
+                check_plans(hosts[which], policies[p], ranks[i]);
 }
 
 static int open_all(void **state) {

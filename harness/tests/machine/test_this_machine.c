@@ -47,7 +47,8 @@ static void buffers_are_zero_and_where_they_were_put(void **state) {
         assert_true(node_buffer_allocate(&buffer, sizes[i / 2], &wanted, huge, &why));
         for (size_t k = 0; k < buffer.bytes; k += 509)
             assert_int_equal(((char *)buffer.start)[k], 0);
-        nodes_of_memory(buffer.start, buffer.bytes, &found);
+        found.count = 0;
+        add_nodes_of_memory(buffer.start, buffer.bytes, &found);
         if (buffer.bound && buffer.bytes) {
             assert_int_equal(found.count, 1);
             assert_int_equal(found.nodes[0], wanted.nodes[0]);
