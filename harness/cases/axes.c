@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/units.h"
@@ -239,14 +238,12 @@ char *axis_allowed(axis which) {
 
 static bool refuse_value(axis which, const char *text, problem *why) {
     const char *nearest = nearest_word(axes[which].words, text);
-    char *allowed = axis_allowed(which);
+    AUTO_FREE char *allowed = axis_allowed(which);
     problem_set(why, "'%.60s' is not a valid value for %s", text, axes[which].name);
     if (which == AXIS_OUT && strpbrk(text, "./"))
         problem_set(why, "%s (out is a type; -o names the file)", why->text);
     if (nearest) problem_set(why, "%s (did you mean '%s'?)", why->text, nearest);
-    problem_set(why, "%s; allowed: %s", why->text, allowed);
-    free(allowed);
-    return false;
+    return fail(why, "%s; allowed: %s", why->text, allowed);
 }
 
 bool axis_parse_number(axis which, const char *text, int64_t *number, problem *why) {
@@ -266,14 +263,13 @@ bool axis_parse_number(axis which, const char *text, int64_t *number, problem *w
 
 /* The leading dimensions fold into rows. */
 static bool set_shape(bench_case *c, const char *value, problem *why) {
-    char *copy = text_printf("%s", value);
+    AUTO_FREE char *copy = text_printf("%s", value);
     int64_t elements = 1, columns = 0;
     bool valid = true;
     for (char *rest = copy; valid && rest;) {
         valid = parse_count(trim(strsep(&rest, "xX")), &columns) &&
                 !__builtin_mul_overflow(elements, columns, &elements);
     }
-    free(copy);
     if (!valid || !columns) return refuse_value(AXIS_SHAPE, value, why);
     if (elements > MAX_ELEMENTS)
         return fail(why, "the shape %.60s is over the limit of %s elements", value,

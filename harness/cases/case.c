@@ -1,7 +1,5 @@
 #include "cases/case.h"
 
-#include <stdlib.h>
-
 #include "base/words.h"
 #include "cases/axes.h"
 
@@ -98,9 +96,8 @@ char *case_name(const bench_case *c) {
     char *name = case_axis_text(c, AXIS_OP);
     for (axis which = AXIS_IMPL; which < AXIS_COUNT; which++) {
         if (!case_names_axis(c, which)) continue;
-        char *value = case_axis_text(c, which);
+        AUTO_FREE char *value = case_axis_text(c, which);
         text_append(&name, "/%s:%s", axes[which].name, value);
-        free(value);
     }
     return name;
 }

@@ -14,12 +14,10 @@ static bool has_dtype(const stored_tensor *t, const char *dtype) {
 }
 
 static bool refuse_dtype(const stored_tensor *x, problem *why) {
-    char *known = text_printf("%s", dtype_of(QC_FP32));
+    AUTO_FREE char *known = text_printf("%s", dtype_of(QC_FP32));
     for (qc_type type = QC_FP32 + 1; qc_type_names[type]; type++)
         if (strcmp(dtype_of(type), "U8") != 0) text_append(&known, ", %s", dtype_of(type));
-    problem_set(why, "x is %.20s, not one of %s and U8", x->dtype, known);
-    free(known);
-    return false;
+    return fail(why, "x is %.20s, not one of %s and U8", x->dtype, known);
 }
 
 static bool read_type(const stored_tensor *x, qc_type codes, qc_type *type, problem *why) {
@@ -94,8 +92,7 @@ bool read_rank(const safetensors *file, qc_type codes, rank_files *found, proble
         if (!shape.dimensions) shape.dimensions = 1;
         shape.sizes[shape.dimensions - 1] = columns;
     }
-    found->dimensions = shape.dimensions;
-    memcpy(found->shape, shape.sizes, sizeof found->shape);
+    found->shape = shape;
     found->elements = shape_elements(&shape);
     found->data[0] = x->data;
     found->scales[0] = scales ? scales->data : NULL;
@@ -108,19 +105,12 @@ bool read_rank(const safetensors *file, qc_type codes, rank_files *found, proble
     return read_format(&shape, scales, &found->format, why);
 }
 
-tensor_shape rank_files_shape(const rank_files *files) {
-    tensor_shape shape = {.dimensions = files->dimensions};
-    memcpy(shape.sizes, files->shape, sizeof shape.sizes);
-    return shape;
-}
-
 /* Everything that the ranks must agree on, in words. */
 static char *describe(const rank_files *rank) {
-    const tensor_shape shape = rank_files_shape(rank);
     if (qc_is_float(rank->type))
-        return text_printf("%s %s", qc_type_names[rank->type], show_shape(&shape).text);
+        return text_printf("%s %s", qc_type_names[rank->type], show_shape(&rank->shape).text);
     return text_printf("%s %s in groups of %u", qc_encodings[qc_format_encoding(rank->format)].name,
-                       show_shape(&shape).text, rank->format.group_elements);
+                       show_shape(&rank->shape).text, rank->format.group_elements);
 }
 
 static bool add_rank(rank_files *files, const text_list *paths, qc_type codes, problem *why) {
@@ -134,13 +124,10 @@ static bool add_rank(rank_files *files, const text_list *paths, qc_type codes, p
     files->data[rank] = found->data[0];
     files->scales[rank] = found->scales[0];
 
-    char *first = describe(files), *this = describe(found);
-    const bool agree = strcmp(first, this) == 0;
-    if (!agree)
-        problem_set(why, "%s: it holds %s, but %s holds %s", path, this, *paths->items, first);
-    free(first);
-    free(this);
-    return agree;
+    AUTO_FREE char *first = describe(files);
+    AUTO_FREE char *this = describe(found);
+    return strcmp(first, this) == 0 ||
+           fail(why, "%s: it holds %s, but %s holds %s", path, this, *paths->items, first);
 }
 
 rank_files *rank_files_open(const text_list *paths, qc_type codes, problem *why) {

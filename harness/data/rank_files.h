@@ -8,8 +8,7 @@
 
 typedef struct rank_files {
     int ranks;
-    int dimensions;
-    size_t shape[MAX_DIMENSIONS]; /* in elements */
+    tensor_shape shape; /* in elements */
     size_t elements;
     qc_type type;                   /* of x: a float type or codes */
     qc_format format;               /* all zero for a float type */
@@ -22,8 +21,6 @@ typedef struct rank_files {
  * any other kind of codes; it is QC_TYPE_NONE if the user did not say. */
 rank_files *rank_files_open(const text_list *paths, qc_type codes, problem *why);
 void rank_files_close(rank_files *files); /* takes NULL */
-
-tensor_shape rank_files_shape(const rank_files *files);
 
 /* The dtype that holds a type, such as "BF16". */
 const char *dtype_of(qc_type type);

@@ -126,16 +126,12 @@ bool safetensors_parse(safetensors *file, const uint8_t *contents, size_t bytes,
 
     const uint8_t *data = contents + LENGTH_BYTES + header_bytes;
     const size_t data_bytes = contents + bytes - data;
-    size_t capacity = 0;
-    file->tensors = allocate(capacity, sizeof *file->tensors);
+    file->tensors =
+        allocate((size_t)json_object_object_length(file->header), sizeof *file->tensors);
     json_object_object_foreach(file->header, name, entry) {
         if (strcmp(name, metadata_key) == 0) continue;
-        if (file->count == capacity) {
-            capacity = 2 * capacity + 2;
-            file->tensors = reallocate(file->tensors, capacity, sizeof *file->tensors);
-        }
         stored_tensor *t = &file->tensors[file->count++];
-        *t = (stored_tensor){.name = name};
+        t->name = name;
         if (!read_tensor(entry, data, data_bytes, t, why))
             return fail(why, "tensor '%.80s': %s", name, why->text);
     }
@@ -227,8 +223,6 @@ static void print_tensors(FILE *stream, const void *context) {
 
 bool safetensors_write(const char *path, const stored_tensor *tensors, size_t count, problem *why) {
     const tensor_list list = {tensors, count};
-    char *saved = output_save(&(output){path, print_tensors, .context = &list}, why);
-    const bool done = saved != NULL;
-    free(saved);
-    return done;
+    AUTO_FREE char *saved = output_save(&(output){path, print_tensors, .context = &list}, why);
+    return saved != NULL;
 }

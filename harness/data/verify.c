@@ -2,7 +2,7 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "format/codec.h"
 
@@ -125,7 +125,7 @@ static uint64_t check_span(verifier *v, int source, qc_span span, tensor output)
 
 uint64_t count_wrong(const inputs *from, const operands *o, int rank, tensor output,
                      bool any_order) {
-    verifier *v = allocate(1, sizeof *v + (size_t)o->sources * sizeof(block));
+    AUTO_FREE verifier *v = allocate(1, sizeof *v + (size_t)o->sources * sizeof(block));
     v->from = from;
     v->o = o;
     v->oracle = qc_kernels_for(QC_ISA_SCALAR);
@@ -137,6 +137,5 @@ uint64_t count_wrong(const inputs *from, const operands *o, int rank, tensor out
         const tensor part = tensor_at(output, o->output, o->group, (size_t)i * o->elements);
         wrong += check_span(v, i, result_span(o, rank), part);
     }
-    free(v);
     return wrong;
 }

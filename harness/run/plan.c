@@ -43,11 +43,9 @@ static bool axes_agree(const request *asked, bool (*is_fixed)(axis), const bench
     for (axis which = 0; which < AXIS_COUNT; which++) {
         if (!is_fixed(which) || !request_has_axis(asked, which)) continue;
         if (case_compare_axis(typed, fixed, which) == 0) continue;
-        char *given = case_axis_text(typed, which), *needed = case_axis_text(fixed, which);
-        problem_set(why, "--%s %s: %s %s", axis_name(which), given, reason, needed);
-        free(given);
-        free(needed);
-        return false;
+        AUTO_FREE char *given = case_axis_text(typed, which);
+        AUTO_FREE char *needed = case_axis_text(fixed, which);
+        return fail(why, "--%s %s: %s %s", axis_name(which), given, reason, needed);
     }
     return true;
 }
@@ -63,11 +61,10 @@ static bool flags_apply(const request *asked, const bench_case *c, problem *why)
 
 static bool flags_match_files(const request *asked, const bench_case *typed,
                               const rank_files *files, problem *why) {
-    const tensor_shape shape = rank_files_shape(files);
     bench_case found = *typed;
     found.ranks = files->ranks;
     found.elements = files->elements;
-    found.columns = shape_columns(&shape);
+    found.columns = shape_columns(&files->shape);
     found.in = qc_is_float(files->type) ? files->type : QC_TYPE_NONE;
     if (!found.in) {
         found.format = files->format;
@@ -102,7 +99,7 @@ static bool settle_format(request *asked, const rank_files *files, bench_case *c
 
 /* Leading dimensions fold into rows. A vector is cut or joined along its one dimension. */
 static bool plan_output(run_plan *plan, const op_info *op, qc_type type, problem *why) {
-    const tensor_shape x = rank_files_shape(plan->files);
+    const tensor_shape x = plan->files->shape;
     const size_t ranks = plan->files->ranks;
     tensor_shape *output = &plan->output_shape;
     if (!op->scatters && !op->gathers)

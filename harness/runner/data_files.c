@@ -21,20 +21,18 @@ static bool find_asked_codes(const request *asked, qc_type *codes, problem *why)
 static bool set_axis(request *asked, const bench_case *like, axis which, bool always,
                      problem *why) {
     if (!always && request_has_axis(asked, which)) return true;
-    char *text = case_axis_text(like, which);
-    const bool done = request_set_axis(asked, which, text, why);
-    free(text);
-    return done || fail(why, "--data: %s", why->text);
+    AUTO_FREE char *text = case_axis_text(like, which);
+    return request_set_axis(asked, which, text, why) || fail(why, "--data: %s", why->text);
 }
 
 static bool set_axes(request *asked, const rank_files *files, problem *why) {
     const bool floats = qc_is_float(files->type);
-    const bool has_shape = files->dimensions > 1 && files->elements;
+    const bool has_shape = files->shape.dimensions > 1 && files->elements;
     const bench_case like = {
         .in = floats ? files->type : QC_TYPE_NONE,
         .format = files->format,
         .elements = files->elements,
-        .columns = has_shape ? files->shape[files->dimensions - 1] : 0,
+        .columns = has_shape ? shape_columns(&files->shape) : 0,
         .ranks = files->ranks,
         .values = VALUES_FILES,
     };
