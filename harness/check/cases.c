@@ -84,16 +84,8 @@ static bool can_run(bench_case c, problem *why) {
 static qc_step pattern_of(const request *asked, const bench_case *c) {
     /* Unless it was asked for, an all-gather is not to need `ranks` times the others' memory. */
     const bool shrunk = ops[c->op].gathers && !request_has_axis(asked, AXIS_OP);
-    const qc_call call = {
-        .elements = qc_divide_up(c->elements, shrunk ? (size_t)c->ranks : 1),
-        .input_type = c->in ? c->in : c->format.codes,
-        .output_type = c->out,
-        .format = c->format,
-        .chunk_elements = asked_chunk(c),
-        .active_workers = c->active_workers,
-        .algorithm = c->algorithm,
-        .store = c->store,
-    };
+    qc_call call = call_of(c);
+    if (shrunk) call.elements = qc_divide_up(call.elements, (size_t)c->ranks);
     return (qc_step){case_collective(c), call, .zero_copy = c->zero_copy};
 }
 
@@ -105,8 +97,7 @@ static qc_series *series_for(series_list *list, const qc_series *base, const ben
             series->protocol == protocol && (series->isa == c->isa || !case_has_data(c)))
             return series;
     }
-    list->items = reallocate(list->items, list->count + 1, sizeof *list->items);
-    qc_series *series = &list->items[list->count++];
+    qc_series *series = &APPEND(list->items, list->count);
     *series = *base;
     series->ranks = c->ranks;
     series->workers = c->workers;
@@ -116,10 +107,7 @@ static qc_series *series_for(series_list *list, const qc_series *base, const ben
 }
 
 static void add_pattern(qc_series *series, qc_step pattern) {
-    qc_step *patterns =
-        reallocate((qc_step *)series->patterns, series->pattern_count + 1, sizeof pattern);
-    patterns[series->pattern_count++] = pattern;
-    series->patterns = patterns;
+    APPEND(series->patterns, series->pattern_count) = pattern;
     series->calls = qc_max(series->calls, series->pattern_count);
 }
 
@@ -164,6 +152,6 @@ bool plan_series(request *asked, size_t calls, series_list *list, problem *why) 
 
 void series_list_free(series_list *list) {
     for (size_t i = 0; i < list->count; i++)
-        free((qc_step *)list->items[i].patterns);
+        free(list->items[i].patterns);
     free(list->items);
 }

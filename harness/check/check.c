@@ -1,10 +1,7 @@
 #include "check/check.h"
 
-#include <stdlib.h>
-
 #include "base/units.h"
 #include "check/cases.h"
-#include "check/output.h"
 
 static bool check_series(const qc_series *series, qc_fault fault, size_t shadow_limit_bytes,
                          qc_verdict *verdict, problem *why) {
@@ -21,7 +18,7 @@ static bool check_series(const qc_series *series, qc_fault fault, size_t shadow_
 int check_all(request *asked, const check_settings *settings, qc_fault fault) {
     problem why;
     series_list list;
-    qc_verdict *verdict = allocate(1, sizeof *verdict);
+    AUTO_FREE qc_verdict *verdict = allocate(1, sizeof *verdict);
     json_object *all_series = json_object_new_array();
     bool ok = plan_series(asked, (size_t)settings->calls, &list, &why);
     for (size_t i = 0; ok && i < list.count && !qc_verdict_count(verdict); i++) {
@@ -42,7 +39,6 @@ int check_all(request *asked, const check_settings *settings, qc_fault fault) {
             qc_fault_names[fault]);
     json_object_put(all_series);
     qc_verdict_free(verdict);
-    free(verdict);
     series_list_free(&list);
     return status;
 }

@@ -1,4 +1,5 @@
-#include "check/output.h"
+/* A verdict, for people and for programs. */
+#include "check/check.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,7 +7,7 @@
 #include "base/json_fields.h"
 #include "base/units.h"
 
-enum { FORMAT_VERSION = 1, PRINTED_PER_KIND = 2, CALL_TEXT_BYTES = 256 };
+enum { FORMAT_VERSION = 1, PRINTED_PER_KIND = 2 };
 
 static const char *protocol_name(const qc_series *series) {
     return series->protocol == QC_PROTOCOL_REFERENCE ? "reference" : "qcoll";
@@ -56,8 +57,7 @@ static void print_findings(const qc_verdict *verdict) {
     printf("\n");
     for (uint32_t call = 1; call <= verdict->calls_made; call++) {
         if (!is_mentioned(verdict, call)) continue;
-        char text[CALL_TEXT_BYTES];
-        qc_step_describe(&verdict->steps[call - 1], text, sizeof text);
+        AUTO_FREE char *text = qc_step_describe(&verdict->steps[call - 1]);
         printf("call %" PRIu32 ": %s\n", call, text);
     }
     const size_t rest = qc_verdict_count(verdict) - printed;
@@ -100,8 +100,7 @@ static void put_index(json_object *object, const char *key, int64_t index) {
 }
 
 static json_object *party_json(const qc_verdict *verdict, const qc_party *party) {
-    char call[CALL_TEXT_BYTES];
-    qc_step_describe(&verdict->steps[party->call - 1], call, sizeof call);
+    AUTO_FREE char *call = qc_step_describe(&verdict->steps[party->call - 1]);
     json_object *object = json_object_new_object();
     put_count(object, "rank", party->rank);
     put_index(object, "worker", party->worker);

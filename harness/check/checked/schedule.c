@@ -60,10 +60,8 @@ qc_schedule *qc_schedule_create(int threads, uint64_t seed) {
     schedule->random = seed;
     schedule->count = schedule->current = threads;
     schedule->fibers = allocate((size_t)threads + 1, sizeof(qc_fiber));
-    bool created = true;
-    for (int i = 0; created && i < threads; i++)
-        created = qc_fiber_create(&schedule->fibers[i], thread_main);
-    if (!created) {
+    for (int i = 0; i < threads; i++) {
+        if (qc_fiber_create(&schedule->fibers[i], thread_main)) continue;
         qc_schedule_destroy(schedule);
         return NULL;
     }
@@ -104,8 +102,7 @@ int qc_schedule_current(const qc_schedule *schedule) {
 
 void qc_schedule_shuffle(qc_schedule *schedule) {
     static const size_t rates[] = {2, 16, 256, SIZE_MAX};
-    schedule->yields_per_change =
-        rates[qc_random_below(&schedule->random, sizeof rates / sizeof rates[0])];
+    schedule->yields_per_change = rates[qc_random_below(&schedule->random, COUNT_OF(rates))];
     for (int i = 0; i < schedule->count; i++)
         schedule->threads[i].priority = qc_random_next(&schedule->random);
     schedule->order_changed = true;

@@ -1,7 +1,6 @@
 #include "checked/series.h"
 
-#include <stdio.h>
-
+#include "base/words.h"
 #include "platform/random.h"
 #include "platform/sizes.h"
 
@@ -167,26 +166,24 @@ void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps) {
         steps[i] = draw_stalled_step(series, random);
 }
 
-void qc_step_describe(const qc_step *step, char *text, size_t bytes) {
+char *qc_step_describe(const qc_step *step) {
     const qc_call *call = &step->call;
-    if (!qc_ops[step->op].has_data) {
-        snprintf(text, bytes, "%s", qc_op_names[step->op]);
-        return;
-    }
-    char format[64] = "", chunk[24] = "auto", workers[16] = "auto";
+    char *text = text_printf("%s", qc_op_names[step->op]);
+    if (!qc_ops[step->op].has_data) return text;
+    text_append(&text, " of %zu, in %s", call->elements,
+                qc_is_float(call->input_type) ? qc_type_names[call->input_type] : "codes");
     if (call->format.codes)
-        snprintf(format, sizeof format, ", format %s, group %u",
-                 qc_encodings[qc_format_encoding(call->format)].name,
-                 qc_format_group(call->format));
+        text_append(&text, ", format %s, group %u",
+                    qc_encodings[qc_format_encoding(call->format)].name,
+                    qc_format_group(call->format));
+    char chunk[24] = "auto", workers[16] = "auto";
     if (call->chunk_elements) snprintf(chunk, sizeof chunk, "%zu", call->chunk_elements);
     if (call->active_workers) snprintf(workers, sizeof workers, "%d", call->active_workers);
-    snprintf(
-        text, bytes,
-        "%s of %zu, in %s%s, out %s, chunk %s, active workers %s, algorithm %s, store %s%s%s%s",
-        qc_op_names[step->op], call->elements,
-        qc_is_float(call->input_type) ? qc_type_names[call->input_type] : "codes", format,
-        qc_type_names[call->output_type], chunk, workers, qc_algorithm_names[call->algorithm],
-        qc_store_names[call->store], step->zero_copy ? ", zero copy" : "",
-        step->in_place ? ", in place" : "",
-        step->odd_ranks ? ", with some ranks' buffers placed otherwise" : "");
+    text_append(&text, ", out %s, chunk %s, active workers %s, algorithm %s, store %s",
+                qc_type_names[call->output_type], chunk, workers,
+                qc_algorithm_names[call->algorithm], qc_store_names[call->store]);
+    if (step->zero_copy) text_append(&text, ", zero copy");
+    if (step->in_place) text_append(&text, ", in place");
+    if (step->odd_ranks) text_append(&text, ", with some ranks' buffers placed otherwise");
+    return text;
 }

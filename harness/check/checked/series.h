@@ -39,7 +39,7 @@ typedef struct qc_series {
 
     /* Each pattern is called once at its own size, and otherwise smaller. Reduce-scatter's sizes
      * are rounded to whole groups per rank. In place is always varied. */
-    const qc_step *patterns;
+    qc_step *patterns;
     size_t pattern_count;
     unsigned vary;
     size_t calls;     /* at least pattern_count */
@@ -55,7 +55,7 @@ static inline size_t qc_series_length(const qc_series *series) {
 /* Fills in qc_series_length() steps. */
 void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps);
 
-/* "all-reduce of 4096, in codes, format e4m3/mx, ..." */
-void qc_step_describe(const qc_step *step, char *text, size_t bytes);
+/* "all-reduce of 4096, in codes, format e4m3/mx, ...". The caller frees it. */
+char *qc_step_describe(const qc_step *step);
 
 #endif
