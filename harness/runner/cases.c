@@ -56,11 +56,9 @@ static bool fits_in_memory(const runner *r, const bench_case *c, problem *why) {
     const int ranks = launcher_most_on_a_host(r->launches[c->launch].ranks, operands_of(c).ranks);
     const double bytes = (double)rank_memory_bytes(c) * ranks;
     if (bytes <= (double)r->available_bytes || machine_is_described(r->host)) return true;
-    char *name = case_name(c);
-    problem_set(why, "a case needs %s of memory, and %s is available: %s", show_bytes(bytes).text,
+    AUTO_FREE char *name = case_name(c);
+    return fail(why, "a case needs %s of memory, and %s is available: %s", show_bytes(bytes).text,
                 show_bytes((double)r->available_bytes).text, name);
-    free(name);
-    return false;
 }
 
 bool runner_can_run(const runner *r, const bench_case *c, problem *why) {
@@ -81,10 +79,8 @@ static void count_skip(skip_list *skips, const char *reason) {
     size_t i = 0;
     while (i < skips->count && strcmp(skips->items[i].reason, reason) != 0)
         i++;
-    if (i == skips->count) {
-        skips->items = reallocate(skips->items, ++skips->count, sizeof(skip));
-        skips->items[i] = (skip){.reason = text_printf("%s", reason)};
-    }
+    if (i == skips->count)
+        APPEND(skips->items, skips->count) = (skip){.reason = text_printf("%s", reason)};
     skips->items[i].cases++;
 }
 

@@ -126,13 +126,12 @@ static bool lose(mpi_launcher *self, int index, problem *why) {
 
 static bool send_task(mpi_launcher *self, const rank_task *task, int ranks, problem *why) {
     if (self->broken) return fail(why, "the MPI job has lost a rank");
-    MPI_Request *transfers = allocate((size_t)ranks, sizeof(MPI_Request));
+    AUTO_FREE MPI_Request *transfers = allocate((size_t)ranks, sizeof(MPI_Request));
     for (int i = 1; i < ranks; i++)
         MPI_Isend(task, sizeof *task, MPI_BYTE, i, MESSAGE_TASK, MPI_COMM_WORLD, &transfers[i]);
     int reached = 1;
     while (reached < ranks && complete(&transfers[reached], self->own->setup->timeout_seconds))
         reached++;
-    free(transfers);
     return reached == ranks || lose(self, reached, why);
 }
 
@@ -197,7 +196,8 @@ static int first_on_host(const process_facts *all, const process_facts *one) {
 }
 
 static void find_neighbours(mpi_launcher *self, mpi_job *job) {
-    process_facts *all = allocate((size_t)self->processes, sizeof *all), *here = &all[self->index];
+    AUTO_FREE process_facts *all = allocate((size_t)self->processes, sizeof *all);
+    process_facts *here = &all[self->index];
     locate(self->index, here);
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all, sizeof *all, MPI_BYTE, MPI_COMM_WORLD);
     for (int i = 0; i < self->base.size; i++) {
@@ -208,7 +208,6 @@ static void find_neighbours(mpi_launcher *self, mpi_job *job) {
         else
             job->neighbours |= UINT64_C(1) << i;
     }
-    free(all);
 }
 
 bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, problem *why) {

@@ -23,8 +23,7 @@ static void leave_comm(rank *self) {
 }
 
 static void free_arena(rank *self) {
-    if (self->arena.start) node_buffer_free(&self->arena);
-    self->arena = (node_buffer){0};
+    node_buffer_free(&self->arena);
     self->filled = false;
 }
 
@@ -38,6 +37,23 @@ static bool release(rank *self) {
 void rank_destroy(rank *self) {
     release(self);
     free(self);
+}
+
+bool location_find(const machine *host, const bench_case *c, int own_rank, uint64_t neighbours,
+                   bool oversubscribe, location *found, problem *why) {
+    if (!machine_is_described(host) && !qc_kernels_for(c->isa))
+        return fail(why, "this CPU lacks %s", qc_isa_names[c->isa]);
+
+    const int sharers = ranks_below(neighbours, operands_of(c).ranks);
+    const int index = ranks_below(neighbours, own_rank);
+    placement plan;
+    if (!placement_plan(host, c->place, sharers, c->workers, oversubscribe, &plan, why))
+        return false;
+    const size_t workers = (size_t)c->workers;
+    memcpy(found->cpus, plan.cpus + (size_t)index * workers, workers * sizeof *plan.cpus);
+    const bool placed = placement_nodes(host, &plan, index, c->memory, &found->nodes, why);
+    placement_free(&plan);
+    return placed;
 }
 
 static bool locate_rank(const rank *self, const bench_case *c, location *found, problem *why) {
@@ -57,12 +73,10 @@ static bool fit_arena(rank *self, const bench_case *c, problem *why) {
         return true;
 
     free_arena(self);
-    node_buffer arena;
-    if (!node_buffer_allocate(&arena, bytes, nodes, c->huge_pages, why)) return false;
-    self->arena = arena;
+    if (!node_buffer_allocate(&self->arena, bytes, nodes, c->huge_pages, why)) return false;
     self->arena_nodes = *nodes;
     self->arena_is_huge = c->huge_pages;
-    self->huge_page_share = huge_page_share(arena.start);
+    self->huge_page_share = huge_page_share(self->arena.start);
     return true;
 }
 

@@ -21,8 +21,8 @@ static bool open_profile(runner *r, problem *why) {
     runner_use_profile(r, path);
     if (!*r->profile) return true;
     qc_profile *profile;
-    qc_warnings unused = {
-        0}; /* the communicators that load it warn for their own instruction set */
+    /* The communicators that load it warn for their own instruction set. */
+    qc_warnings unused = {0};
     if (qc_profile_load(path, qc_kernels_for(QC_ISA_AUTO)->isa, "", &profile, &unused) != QC_OK)
         return fail(why, "%s", qc_last_error());
     free(profile);
@@ -132,8 +132,8 @@ void runner_close(runner *r) {
         launcher *ranks = r->launches[launch].ranks;
         if (ranks) ranks->destroy(ranks);
     }
-    if (r->files) rank_files_close(r->files);
-    if (r->host) machine_close(r->host);
+    rank_files_close(r->files);
+    machine_close(r->host);
     tdestroy(r->histories, free);
     tdestroy(r->said, free);
     free(r->profile);
