@@ -38,7 +38,6 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
         .tuning = plan->tuning,
         .isa = comm->kernels->isa,
         .from_profile = plan->from_profile,
-        .zero_copy = plan->zero_copy,
         .imbalance = imbalance_of(plan),
         .wire_bytes = wire_bytes_of(comm, op, plan),
     };

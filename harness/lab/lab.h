@@ -23,7 +23,6 @@ typedef struct qc_resolved {
     qc_tuning tuning; /* no field is zero */
     qc_isa isa;
     bool from_profile;
-    bool zero_copy;
     double imbalance;  /* the busiest worker's elements over the mean */
     size_t wire_bytes; /* that this rank sends to other hosts in one call */
 } qc_resolved;
