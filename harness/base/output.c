@@ -220,9 +220,9 @@ static char *path_for(const output *out) {
 
 static void rescue(const output *out, problem *why) {
     const char *slash = strrchr(out->path, '/'), *suffix = strrchr(slash ? slash : out->path, '.');
-    char *path = new_result_path(suffix && strlen(suffix) < 32 ? suffix : "", &(problem){0});
+    AUTO_FREE char *path =
+        new_result_path(suffix && strlen(suffix) < 32 ? suffix : "", &(problem){0});
     if (path && !save_as(path, out)) problem_set(why, "%s; saved to %s instead", why->text, path);
-    free(path);
 }
 
 char *output_save(const output *out, problem *why) {

@@ -53,9 +53,7 @@ char *quoted_for_markdown(const char *text) {
 }
 
 char *quoted_for_csv(const char *text) {
-    char *field = escaped(text, false, "\"", '"');
+    AUTO_FREE char *field = escaped(text, false, "\"", '"');
     const char first = text[strspn(text, " \t\r\n")];
-    char *quoted = text_printf("\"%s%s\"", first && strchr("=+-@", first) ? "'" : "", field);
-    free(field);
-    return quoted;
+    return text_printf("\"%s%s\"", first && strchr("=+-@", first) ? "'" : "", field);
 }

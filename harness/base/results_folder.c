@@ -11,10 +11,9 @@
 static char *folder_in_checkout(const char *start) {
     char *folder = realpath(start, NULL), *results = NULL;
     while (folder && *folder && !results) {
-        char *landmark = text_printf("%s/kernels/include/qcoll/qcoll.h", folder);
+        AUTO_FREE char *landmark = text_printf("%s/kernels/include/qcoll/qcoll.h", folder);
         if (access(landmark, F_OK) == 0 && access(folder, W_OK) == 0)
             results = text_printf("%s/results/local", folder);
-        free(landmark);
         *strrchr(folder, '/') = '\0';
     }
     free(folder);
@@ -42,21 +41,19 @@ static bool make_folder(char *path) {
 }
 
 char *new_result_path(const char *suffix, problem *why) {
-    char *folder = results_folder(), *path = NULL;
+    AUTO_FREE char *folder = results_folder();
     if (!make_folder(folder)) {
         problem_set(why, "cannot make the folder '%s': %s; name a file with -o", folder,
                     strerror(errno));
-        free(folder);
         return NULL;
     }
     char date[32];
     const time_t now = time(NULL);
     strftime(date, sizeof date, "%Y-%m-%d_%H%M%S", localtime_r(&now, &(struct tm){0}));
     /* The process id tells apart sweeps that end in the same second. */
-    for (long tag = getpid(); !path || access(path, F_OK) == 0; tag++) {
+    for (long tag = getpid();; tag++) {
+        char *path = text_printf("%s/%s_%ld%s", folder, date, tag, suffix);
+        if (access(path, F_OK) != 0) return path;
         free(path);
-        path = text_printf("%s/%s_%ld%s", folder, date, tag, suffix);
     }
-    free(folder);
-    return path;
 }

@@ -75,11 +75,10 @@ const char *nearest_word(const char *const *words, const char *typed) {
 
 void unknown_word(problem *why, const char *kind, const char *typed, const char *const *words) {
     const char *nearest = nearest_word(words, typed);
-    char *allowed = join_words(words);
+    AUTO_FREE char *allowed = join_words(words);
     problem_set(why, "unknown %s '%.60s'", kind, typed);
     if (nearest) problem_set(why, "%s (did you mean '%s'?)", why->text, nearest);
     problem_set(why, "%s; allowed: %s", why->text, allowed);
-    free(allowed);
 }
 
 char *trim(char *text) {

@@ -34,9 +34,8 @@ static bool match(const compare_request *asked, comparison *result, const result
 
 static void print(const compare_request *asked, const comparison *result) {
     for (size_t i = 0; i < result->warning_count; i++) {
-        char *warning = quoted_for_terminal(result->warnings[i]);
+        AUTO_FREE char *warning = quoted_for_terminal(result->warnings[i]);
         say("warning: %s", warning);
-        free(warning);
     }
     if (asked->json)
         print_comparison_json(result);
@@ -72,7 +71,7 @@ int compare_results(const compare_request *asked) {
                                                  : COMPARE_RUNS,
                          .threshold = asked->threshold};
     const size_t count = asked->against ? asked->operands.count : 2;
-    result_file *files = allocate(count, sizeof *files);
+    AUTO_FREE result_file *files = allocate(count, sizeof *files);
     problem why;
     const bool matched =
         read_files(asked, &result, files, count, &why) && match(asked, &result, files, count, &why);
@@ -84,6 +83,5 @@ int compare_results(const compare_request *asked) {
     comparison_free(&result);
     for (size_t i = 0; i < count; i++)
         result_file_free(&files[i]);
-    free(files);
     return status;
 }

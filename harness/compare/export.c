@@ -32,9 +32,8 @@ static const char *lone_kind(const comparison *result, bool is_old) {
 }
 
 static void print_csv_text(const char *text, char after) {
-    char *field = quoted_for_csv(text);
+    AUTO_FREE char *field = quoted_for_csv(text);
     printf("%s%c", field, after);
-    free(field);
 }
 
 void print_comparison_csv(const comparison *result) {
@@ -72,10 +71,8 @@ static json_object *json_number(double value) {
 
 static json_object *json_text(const char *text) {
     if (!text) return NULL;
-    char *valid = valid_utf8(text);
-    json_object *value = json_object_new_string(valid);
-    free(valid);
-    return value;
+    AUTO_FREE char *valid = valid_utf8(text);
+    return json_object_new_string(valid);
 }
 
 static json_object *json_row(const row_pair *pair) {

@@ -80,9 +80,8 @@ static bool run_to_end(const sweep_launcher *launcher, int *status, problem *why
 static void show_log(const sweep_launcher *launcher) {
     size_t bytes;
     problem unread;
-    char *log = read_text_file(launcher->log_path, MAX_LOG_BYTES, &bytes, &unread);
+    AUTO_FREE char *log = read_text_file(launcher->log_path, MAX_LOG_BYTES, &bytes, &unread);
     if (log) fputs(log, stderr);
-    free(log);
 }
 
 static bool has_failed_row(const result_file *file) {

@@ -27,15 +27,13 @@ static saved_file *list_results(const char *folder, size_t *count) {
     for (const struct dirent *entry; (entry = readdir(listing));) {
         const char *suffix = strrchr(entry->d_name, '.');
         if (!suffix || strcmp(suffix, ".json") != 0) continue;
-        char *path = text_printf("%s/%s", folder, entry->d_name);
+        AUTO_FREE char *path = text_printf("%s/%s", folder, entry->d_name);
         struct stat status;
-        if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
-            free(path);
-            continue;
-        }
+        if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode)) continue;
         saved = reallocate(saved, *count + 1, sizeof *saved);
-        saved[(*count)++] = (saved_file){path, (double)status.st_mtim.tv_sec +
-                                                   1e-9 * (double)status.st_mtim.tv_nsec};
+        saved[(*count)++] =
+            (saved_file){text_printf("%s", path),
+                         (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec};
     }
     closedir(listing);
     if (saved) qsort(saved, *count, sizeof *saved, newest_first);
@@ -55,9 +53,9 @@ static bool read_if_ours(const char *path, result_file *file) {
 }
 
 bool read_previous_results(result_file files[2], problem *why) {
-    char *folder = results_folder();
+    AUTO_FREE char *folder = results_folder();
     size_t count, found = 0;
-    saved_file *saved = list_results(folder, &count);
+    AUTO_FREE saved_file *saved = list_results(folder, &count);
     for (size_t i = 0; i < count; i++) {
         if (found < 2) found += read_if_ours(saved[i].path, &files[1 - found]);
         free(saved[i].path);
@@ -69,7 +67,5 @@ bool read_previous_results(result_file files[2], problem *why) {
                     "--previous needs two results of this host in %s, and there %s; "
                     "`qcoll sweep` saves one there when it has no -o",
                     folder, found ? "is one" : "are none");
-    free(saved);
-    free(folder);
     return found == 2;
 }

@@ -50,9 +50,8 @@ static char *shared_axes(const comparison *result) {
 
 static char *row_label(const row_pair *pair, const char *shared, quoting_fn *quoted) {
     if (!*shared) return quoted(pair->new->name);
-    char *own = filtered_name(pair->new->name, shared, false), *label = quoted(*own ? own : "-");
-    free(own);
-    return label;
+    AUTO_FREE char *own = filtered_name(pair->new->name, shared, false);
+    return quoted(*own ? own : "-");
 }
 
 static short_text show_ratio(double ratio) {
@@ -68,11 +67,12 @@ static short_text show_known_time(double seconds) {
 
 static void print_pair(const text_table *t, const row_pair *pair, const char *shared,
                        quoting_fn *quoted) {
-    char *label = row_label(pair, shared, quoted), *note = quoted(pair->note ? pair->note : "");
-    char *interval = isfinite(pair->ratio_high)
-                         ? text_printf("%s..%s", show_ratio(pair->ratio_low).text,
-                                       show_ratio(pair->ratio_high).text)
-                         : text_printf("-");
+    AUTO_FREE char *label = row_label(pair, shared, quoted);
+    AUTO_FREE char *note = quoted(pair->note ? pair->note : "");
+    AUTO_FREE char *interval = isfinite(pair->ratio_high)
+                                   ? text_printf("%s..%s", show_ratio(pair->ratio_low).text,
+                                                 show_ratio(pair->ratio_high).text)
+                                   : text_printf("-");
     const char *bold = t->markdown && pair->verdict == SLOWER ? "**" : "";
     const bool bracketed = pair->note && !t->markdown;
     table_add_row(t, "%s\t%s\t%s\t%s\t%s\t%s\t%s%s%s\t%s%s%s", label,
@@ -80,16 +80,12 @@ static void print_pair(const text_table *t, const row_pair *pair, const char *sh
                   show_ratio(pair->ratio).text, show_ratio(pair->adjusted_ratio).text, interval,
                   bold, verdict_names[pair->verdict], bold, bracketed ? "(" : "", note,
                   bracketed ? ")" : "");
-    free(label);
-    free(note);
-    free(interval);
 }
 
 static void print_quoted(const char *before, const char *text, const char *after,
                          quoting_fn *quoted) {
-    char *shown = quoted(text);
+    AUTO_FREE char *shown = quoted(text);
     printf("%s%s%s", before, shown, after);
-    free(shown);
 }
 
 static void print_lone_rows(const comparison *result, const char *bullet, quoting_fn *quoted) {
@@ -126,17 +122,16 @@ static void print_summary(const comparison *result) {
 static int name_width(const comparison *result, const char *shared) {
     int width = text_width("name");
     for (size_t i = 0; i < result->pair_count; i++) {
-        char *label = row_label(&result->pairs[i], shared, quoted_for_terminal);
+        AUTO_FREE char *label = row_label(&result->pairs[i], shared, quoted_for_terminal);
         if (text_width(label) > width && text_width(label) <= WIDEST_NAME)
             width = text_width(label);
-        free(label);
     }
     return width;
 }
 
 void print_comparison_table(const comparison *result, const char *baseline, bool markdown) {
     quoting_fn *quoted = markdown ? quoted_for_markdown : quoted_for_terminal;
-    char *shared = shared_axes(result);
+    AUTO_FREE char *shared = shared_axes(result);
     for (size_t i = 0; markdown && i < result->warning_count; i++)
         print_quoted("> Warning: ", result->warnings[i], "\n\n", quoted);
     if (*shared) print_quoted("All rows: ", shared, "\n\n", quoted);
@@ -159,5 +154,4 @@ void print_comparison_table(const comparison *result, const char *baseline, bool
         print_pair(&t, &result->pairs[i], shared, quoted);
     print_lone_rows(result, markdown ? "- " : "  ", quoted);
     print_summary(result);
-    free(shared);
 }

@@ -91,9 +91,8 @@ static size_t place_length(const char *text) {
 bool axis_list_parse(axis_list *list, axis which, const char *text, place_check_fn *check_place,
                      problem *why) {
     const size_t count_before = list->count;
-    char *copy = text_printf("%s", text);
-    bool valid = true;
-    for (char *rest = copy; valid && *rest;) {
+    AUTO_FREE char *copy = text_printf("%s", text);
+    for (char *rest = copy; *rest;) {
         char *value = rest;
         rest += which == AXIS_PLACE ? place_length(rest) : strcspn(rest, ",");
         if (*rest) *rest++ = '\0';
@@ -101,17 +100,13 @@ bool axis_list_parse(axis_list *list, axis which, const char *text, place_check_
         if (!*value) continue;
 
         axis_item item = {0};
-        valid = parse_item(which, value, check_place, &item, why);
-        if (valid) append_item(list, item);
+        if (!parse_item(which, value, check_place, &item, why)) return false;
+        append_item(list, item);
         if (list->values > MAX_LIST_VALUES)
-            valid = fail(why, "a list is limited to %d values", MAX_LIST_VALUES);
+            return fail(why, "a list is limited to %d values", MAX_LIST_VALUES);
     }
-    free(copy);
-    if (!valid || list->count > count_before) return valid;
-    char *allowed = axis_allowed(which);
-    problem_set(why, "no value given; allowed: %s", allowed);
-    free(allowed);
-    return false;
+    AUTO_FREE char *allowed = axis_allowed(which);
+    return list->count > count_before || fail(why, "no value given; allowed: %s", allowed);
 }
 
 static void clear_list(axis_list *list) {

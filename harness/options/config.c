@@ -50,7 +50,13 @@ static char *split_line(char *line, const char **key) {
     return unquote(trim(is_section ? line + 1 : mark + 1));
 }
 
-static bool read_lines(char *rest, const char *source, entry_list *entries, problem *why) {
+bool read_config(const char *text, const char *source, entry_list *entries, problem *why) {
+    AUTO_FREE char *copy = text_printf("%s", text);
+    /* Text pasted from a web page brings no-break spaces. */
+    for (char *at = copy; (at = strstr(at, "\xC2\xA0"));)
+        at[0] = at[1] = ' ';
+
+    char *rest = copy;
     size_t length = 0;
     for (int number = 1; rest; number++) {
         char *raw = take_line(&rest), *line = trim(raw);
@@ -63,20 +69,9 @@ static bool read_lines(char *rest, const char *source, entry_list *entries, prob
         if (entries->count == MAX_ENTRIES)
             return fail(why, "%s: more than the limit of %d keys and sections", source,
                         MAX_ENTRIES);
-        char *place = text_printf("%s: line %d", source, number);
+        AUTO_FREE char *place = text_printf("%s: line %d", source, number);
         entry_list_add(entries, key, value, place);
-        free(place);
         length = strlen(value);
     }
     return true;
-}
-
-bool read_config(const char *text, const char *source, entry_list *entries, problem *why) {
-    char *copy = text_printf("%s", text);
-    /* Text pasted from a web page brings no-break spaces. */
-    for (char *at = copy; (at = strstr(at, "\xC2\xA0"));)
-        at[0] = at[1] = ' ';
-    const bool done = read_lines(copy, source, entries, why);
-    free(copy);
-    return done;
 }

@@ -53,10 +53,9 @@ static const char *split_flag(const command *cmd, const char *word, const char *
     const size_t length = is_long ? strcspn(word, "=") : 2;
     *value = word[length] ? word + length + (word[length] == '=') : NULL;
 
-    char *typed = text_printf("%.*s", (int)length, word);
+    AUTO_FREE char *typed = text_printf("%.*s", (int)length, word);
     const char *key = is_long ? key_find(cmd, typed + 2) : key_of_letter(cmd, word[1]);
     if (!key) unknown_key(why, cmd, "--", is_long ? typed : word);
-    free(typed);
     return key;
 }
 
@@ -89,9 +88,8 @@ bool read_flags(const command *cmd, int argc, char *const *argv, entry_list *fla
         if (!value && i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0) value = argv[++i];
         if (!value && row) return fail(why, "--%s: no value given", key);
 
-        char *place = text_printf("--%s", key);
+        AUTO_FREE char *place = text_printf("--%s", key);
         entry_list_add(flags, key, value ? value : "", place);
-        free(place);
     }
     return true;
 }

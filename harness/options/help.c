@@ -27,14 +27,14 @@ static void print_item(const char *term, const char *text) {
 }
 
 static void print_option(const command *cmd, const option *row) {
-    char *term = row->letter ? text_printf("-%c, ", row->letter) : NULL;
+    AUTO_FREE char *term = row->letter ? text_printf("-%c, ", row->letter) : NULL;
     text_append(&term, "--%s", row->name);
     if (row->kind != OPTION_SWITCH)
         text_append(&term, " %s", row->value_name ? row->value_name : "VALUE");
 
     request defaults = request_defaults;
     const void *field = option_field(cmd, row, &defaults);
-    char *text = text_printf("%s", row->help);
+    AUTO_FREE char *text = text_printf("%s", row->help);
     if (row->kind == OPTION_INTEGER && *(const int64_t *)field > 0)
         text_append(&text, " (default: %s)", show_count(*(const uint64_t *)field).text);
     if (row->kind == OPTION_NUMBER && *(const double *)field > 0)
@@ -43,8 +43,6 @@ static void print_option(const command *cmd, const option *row) {
         text_append(&text, " (default: %s)", *(const char *const *)field);
     if (row->kind == OPTION_TEXTS) text_append(&text, " (may be repeated)");
     print_item(term, text);
-    free(term);
-    free(text);
 }
 
 static char *axis_values(const command *cmd, axis which) {
@@ -70,15 +68,13 @@ static void print_axes(const command *cmd) {
     printf("\nAxes:\n");
     for (axis which = 0; which < AXIS_COUNT; which++) {
         if (cmd->hides && cmd->hides(which)) continue;
-        char *term =
+        AUTO_FREE char *term =
             text_printf("--%s %s", axes[which].name, cmd->single_values ? "VALUE" : "LIST");
-        char *allowed = axis_values(cmd, which), *usual = axis_default(cmd, &own_defaults, which);
-        char *text = text_printf("%s (default: %s)\nValues: %s", axes[which].help, usual, allowed);
+        AUTO_FREE char *allowed = axis_values(cmd, which);
+        AUTO_FREE char *usual = axis_default(cmd, &own_defaults, which);
+        AUTO_FREE char *text =
+            text_printf("%s (default: %s)\nValues: %s", axes[which].help, usual, allowed);
         print_item(term, text);
-        free(term);
-        free(allowed);
-        free(usual);
-        free(text);
     }
     entry_list_free(&own_defaults);
     if (cmd->single_values) return;

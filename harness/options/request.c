@@ -70,12 +70,10 @@ static bool set_config_option(parser *p, const option *row, const entry *e) {
     }
     if (entry_list_has(&p->flags, row->name)) return true;
     if (row->kind != OPTION_TEXTS) return option_set(p->cmd, row, e->value, p->asked, p->why);
-    char *copy = text_printf("%s", e->value);
-    bool done = true;
-    for (char *rest = copy; done && rest;)
-        done = option_set(p->cmd, row, trim(strsep(&rest, ",")), p->asked, p->why);
-    free(copy);
-    return done;
+    AUTO_FREE char *copy = text_printf("%s", e->value);
+    for (char *rest = copy; rest;)
+        if (!option_set(p->cmd, row, trim(strsep(&rest, ",")), p->asked, p->why)) return false;
+    return true;
 }
 
 static bool apply_config_entry(parser *p, const entry *e, sweep_spec *section, bool takes_options) {
@@ -143,12 +141,11 @@ static bool keep_config(parser *p, const char *text, const char *source) {
 
 static bool read_config_file(parser *p, const char *path) {
     size_t bytes;
-    char *text = read_text_file(path, MAX_CONFIG_BYTES, &bytes, p->why);
+    AUTO_FREE char *text = read_text_file(path, MAX_CONFIG_BYTES, &bytes, p->why);
     if (!text) return false;
-    const bool done = strlen(text) == bytes ? keep_config(p, text, path)
-                                            : fail(p->why, "%s: this is not a text file", path);
-    free(text);
-    return done && (p->config.count || fail(p->why, "%s: it sets nothing", path));
+    if (strlen(text) != bytes) return fail(p->why, "%s: this is not a text file", path);
+    return keep_config(p, text, path) &&
+           (p->config.count || fail(p->why, "%s: it sets nothing", path));
 }
 
 static bool load_config(parser *p, const saved_config *saved) {

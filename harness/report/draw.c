@@ -22,15 +22,13 @@ static const char starter[] = "import runpy, sys\n"
                               "runpy.run_module('report', run_name='__main__')\n";
 
 static bool has_package(const char *folder) {
-    char *entry = text_printf("%s/report/__main__.py", folder);
-    const bool found = access(entry, R_OK) == 0;
-    free(entry);
-    return found;
+    AUTO_FREE char *entry = text_printf("%s/report/__main__.py", folder);
+    return access(entry, R_OK) == 0;
 }
 
 /* The folder that holds the package. The caller frees it. */
 static char *find_package(problem *why) {
-    char *program = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
     if (!program) {
         problem_set(why, "cannot find this program's folder: %s", strerror(errno));
         return NULL;
@@ -49,7 +47,6 @@ static char *find_package(problem *why) {
         if (!found && has_package(places[i])) found = realpath(places[i], NULL);
         free(places[i]);
     }
-    free(program);
     return found;
 }
 
@@ -79,13 +76,12 @@ static int draw_with(const char *python, const char *folder, FILE *feed, FILE *p
 static int draw(const char *folder, FILE *feed, FILE *page) {
     const char *chosen = getenv("QCOLL_PYTHON");
     if (chosen && !*chosen) chosen = NULL;
-    char *checkout = text_printf("%s/../.venv/bin/python", folder);
+    AUTO_FREE char *checkout = text_printf("%s/../.venv/bin/python", folder);
     /* The system's comes last because pyenv or conda may hide it, and Debian's matplotlib too. */
     const char *usual[] = {checkout, "python3", "/usr/bin/python3"};
     int status = EXIT_CANNOT_DRAW;
     for (size_t i = 0; i < (chosen ? 1 : COUNT_OF(usual)) && status == EXIT_CANNOT_DRAW; i++)
         status = draw_with(chosen ? chosen : usual[i], folder, feed, page);
-    free(checkout);
     if (status != EXIT_CANNOT_DRAW) return status;
 
     if (chosen) say("QCOLL_PYTHON is '%s', which cannot draw the report", chosen);
@@ -121,16 +117,14 @@ static FILE *scratch_file(problem *why) {
 int draw_report(request *asked) {
     problem why;
     const char *path = asked->output ? asked->output : "-";
-    char *folder = check_files(asked, path, &why) ? find_package(&why) : NULL, *saved = NULL;
+    AUTO_FREE char *folder = check_files(asked, path, &why) ? find_package(&why) : NULL;
     FILE *feed = folder ? scratch_file(&why) : NULL, *page = feed ? scratch_file(&why) : NULL;
     int status = page && report_feed_write(feed, &asked->operands, &why) ? draw(folder, feed, page)
                                                                          : refuse(&why);
-    if (status == EXIT_FINE)
-        saved = output_save(&(output){path, print_page, .context = page}, &why);
+    const output out = {path, print_page, .context = page};
+    AUTO_FREE char *saved = status == EXIT_FINE ? output_save(&out, &why) : NULL;
     if (status == EXIT_FINE && !saved) status = refuse(&why);
     if (feed) fclose(feed);
     if (page) fclose(page);
-    free(saved);
-    free(folder);
     return status;
 }

@@ -182,7 +182,7 @@ static void describe_run(json_object *object, joined_files *run, const joined_fi
         describe_file(append_object(files), &run->files[i]);
 
     size_t count, right = 0;
-    const result_row **rows = timed_rows(run, &count);
+    AUTO_FREE const result_row **rows = timed_rows(run, &count);
     json_object *by_name = put_value(object, "rows", json_object_new_object());
     for (size_t i = 0; i < count; i++) {
         describe_row(put_value(by_name, rows[i]->name, json_object_new_object()), rows[i]);
@@ -200,15 +200,13 @@ static void describe_run(json_object *object, joined_files *run, const joined_fi
     json_object *against_first = put_value(object, "against_first", json_object_new_array());
     if (run != first) add_against_first(against_first, first->files, run->files);
     representatives_free(&chosen);
-    free((void *)rows);
 }
 
 static void describe_axes(json_object *by_name) {
     for (axis which = 0; which < AXIS_COUNT; which++) {
         json_object *object = put_value(by_name, axis_name(which), json_object_new_object());
-        char *usual = case_axis_text(&default_case, which);
+        AUTO_FREE char *usual = case_axis_text(&default_case, which);
         put_text(object, "default", usual);
-        free(usual);
         put_flag(object, "size", axis_is(which, TAG_SIZE));
         put_flag(object, "format", axis_is(which, TAG_FORMAT));
         put_flag(object, "tuning", axis_is(which, TAG_TUNING));

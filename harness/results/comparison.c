@@ -42,8 +42,8 @@ static estimate measured_change(const comparison *result, const row_pair *pair) 
 }
 
 static drift drift_of_controls(const comparison *result) {
-    double *changes = allocate(result->pair_count, sizeof *changes);
-    double *variances = allocate(result->pair_count, sizeof *variances);
+    AUTO_FREE double *changes = allocate(result->pair_count, sizeof *changes);
+    AUTO_FREE double *variances = allocate(result->pair_count, sizeof *variances);
     size_t count = 0;
     for (size_t i = 0; i < result->pair_count; i++) {
         if (!result->pairs[i].control || !can_judge(&result->pairs[i])) continue;
@@ -51,19 +51,13 @@ static drift drift_of_controls(const comparison *result) {
         changes[count] = change.value;
         variances[count++] = change.variance;
     }
-    drift found = {.controls = count};
-    if (count) {
-        /* Where the controls scatter more than their repetitions explain, so may any row. */
-        const double sampling = median_of(variances, count);
-        const double scatter = fmax(sampling, robust_variance(changes, count));
-        const estimate shift = trimmed_mean(changes, count);
-        found.shift = count < 5 ? median_of(changes, count) : shift.value;
-        found.variance =
-            scatter - sampling + scatter / (double)count + pow(UNEVEN_SHARE * found.shift, 2);
-    }
-    free(changes);
-    free(variances);
-    return found;
+    if (!count) return (drift){0};
+    /* Where the controls scatter more than their repetitions explain, so may any row. */
+    const double sampling = median_of(variances, count);
+    const double scatter = fmax(sampling, robust_variance(changes, count));
+    const double shift = count < 5 ? median_of(changes, count) : trimmed_mean(changes, count).value;
+    return (drift){count, shift,
+                   scatter - sampling + scatter / (double)count + pow(UNEVEN_SHARE * shift, 2)};
 }
 
 /* Rounds may be levelled only where what they share cancels: within a file, or by the controls. */
@@ -170,14 +164,13 @@ static void measure_pair(const comparison *result, row_pair *pair) {
 
 /* Returns the number of tests. */
 static size_t correct_for_many_rows(comparison *result) {
-    double *p_values = allocate(result->pair_count, sizeof *p_values);
+    AUTO_FREE double *p_values = allocate(result->pair_count, sizeof *p_values);
     size_t count = 0;
     for (size_t i = 0; i < result->pair_count; i++)
         if (!isnan(result->pairs[i].p_value)) p_values[count++] = result->pairs[i].p_value;
     correct_p_values(p_values, count);
     for (size_t i = 0, next = 0; i < result->pair_count; i++)
         if (!isnan(result->pairs[i].p_value)) result->pairs[i].p_value = p_values[next++];
-    free(p_values);
     return count;
 }
 

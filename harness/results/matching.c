@@ -48,23 +48,21 @@ static void match_by_what_ran(const matching *m) {
     json_object *left = json_object_new_object(); /* from untuned key to old rows */
     for (size_t i = 0; i < m->old->count; i++) {
         if (m->taken[i] || !m->old->rows[i].resolved) continue;
-        char *key = untuned_key(&m->old->rows[i]);
+        AUTO_FREE char *key = untuned_key(&m->old->rows[i]);
         if (!json_object_object_get(left, key))
             json_object_object_add(left, key, json_object_new_array());
         json_object_array_add(json_object_object_get(left, key), json_object_new_int64((int64_t)i));
-        free(key);
     }
     for (size_t i = 0; i < m->new->count; i++) {
         const result_row *row = &m->new->rows[i];
         if (m->partners[i] || !row->resolved) continue;
-        char *key = untuned_key(row);
+        AUTO_FREE char *key = untuned_key(row);
         json_object *alike = json_object_object_get(left, key);
         for (size_t j = 0; alike && !m->partners[i] && j < json_object_array_length(alike); j++) {
             const result_row *old =
                 &m->old->rows[json_object_get_int64(json_object_array_get_idx(alike, j))];
             if (ran_the_same(row, old)) join_rows(m, i, old);
         }
-        free(key);
     }
     json_object_put(left);
 }
@@ -113,10 +111,8 @@ static char *baseline_key(const baseline_search *search, const result_row *row) 
 }
 
 static bool is_baseline(const baseline_search *search, const result_row *row) {
-    char *key = baseline_key(search, row);
-    const bool unchanged = key && !strcmp(key, row->key);
-    free(key);
-    if (!unchanged) return false;
+    AUTO_FREE char *key = baseline_key(search, row);
+    if (!key || strcmp(key, row->key) != 0) return false;
     if (*row->axes->peer) return row->axes->given.has[search->which];
     /* Else it may be unchanged only because the axis does not apply. */
     bench_case normal = row->axes->values;
@@ -145,7 +141,7 @@ static void find_nearest(const result_file *file, const char *impl, row_pair *pa
 /* Looks in the row's own file first. */
 static row_pair find_baseline(const baseline_search *search, size_t own, const result_row *row) {
     row_pair pair = {.new = row};
-    char *key = baseline_key(search, row);
+    AUTO_FREE char *key = baseline_key(search, row);
     for (size_t i = 0; key && !pair.old && i < search->file_count; i++) {
         const result_file *file = &search->files[(own + i) % search->file_count];
         if (!*search->example.peer && strcmp(key, row->key) != 0)
@@ -153,7 +149,6 @@ static row_pair find_baseline(const baseline_search *search, size_t own, const r
         if (!pair.old && row_axes_is_external(&search->example))
             find_nearest(file, row_axes_impl(&search->example).name, &pair);
     }
-    free(key);
     return pair;
 }
 
@@ -161,9 +156,8 @@ static bool parse_baseline(const char *text, baseline_search *search, problem *w
     const size_t length = strcspn(text, "=:");
     if (!text[length] || !text[length + 1])
         return fail(why, "expected AXIS=VALUE, such as impl=mpi");
-    char *name = text_printf("%.*s", (int)length, text);
+    AUTO_FREE char *name = text_printf("%.*s", (int)length, text);
     search->which = axis_find(name);
-    free(name);
     if (search->which == AXIS_COUNT) return fail(why, "there is no axis '%.*s'", (int)length, text);
     search->value = text + length + 1;
     search->example = (row_axes){.values = default_case};
@@ -224,11 +218,10 @@ comparison comparison_of_baselines(size_t pairs) {
 
 comparison compare_against_impl(result_file *files, size_t file_count, const char *impl) {
     comparison result = {.mode = COMPARE_AGAINST, .threshold = COMPARISON_THRESHOLD};
-    char *baseline = text_printf("%s=%s", axis_name(AXIS_IMPL), impl);
+    AUTO_FREE char *baseline = text_printf("%s=%s", axis_name(AXIS_IMPL), impl);
     if (has_impl(files, file_count, impl) &&
         comparison_match_against(&result, files, file_count, baseline, &(problem){0}))
         comparison_judge(&result, files, file_count);
-    free(baseline);
     return result;
 }
 

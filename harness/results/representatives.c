@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 static const result_row *representative_of(const representatives *chosen, const row_axes *work) {
-    char *key = row_axes_key(work, &chosen->varying);
+    AUTO_FREE char *key = row_axes_key(work, &chosen->varying);
     json_object *position = json_object_object_get(chosen->by_key, key);
-    free(key);
     return position ? chosen->rows[json_object_get_int64(position)] : NULL;
 }
 
@@ -37,11 +36,10 @@ static representatives choose(const result_row **rows, size_t count, axis_set va
     const representatives chosen = {rows, count, varying, json_object_new_object()};
     for (size_t i = 0; i < count; i++) {
         if (!rows[i]->axes) continue;
-        char *key = row_axes_key(rows[i]->axes, &varying);
+        AUTO_FREE char *key = row_axes_key(rows[i]->axes, &varying);
         json_object *best = json_object_object_get(chosen.by_key, key);
         if (!best || is_better(rows[i], rows[json_object_get_int64(best)]))
             json_object_object_add(chosen.by_key, key, json_object_new_int64((int64_t)i));
-        free(key);
     }
     return chosen;
 }

@@ -148,10 +148,9 @@ static result_row *row_of_entry(result_file *file, json_object *entry, const cha
     const char *run_name = text_member(entry, "run_name");
     if (run_name) return row_named(file, run_name);
     const char *suffix = strrchr(name, '_');
-    char *stem = text_printf("%.*s", (int)(suffix ? (size_t)(suffix - name) : strlen(name)), name);
-    result_row *row = row_named(file, stem);
-    free(stem);
-    return row;
+    AUTO_FREE char *stem =
+        text_printf("%.*s", (int)(suffix ? (size_t)(suffix - name) : strlen(name)), name);
+    return row_named(file, stem);
 }
 
 static const char *reported_error(json_object *entry) {
@@ -169,12 +168,11 @@ static const char *reported_error(json_object *entry) {
 static void blank_nuls(json_object *name) {
     const int bytes = json_object_get_string_len(name);
     if (!bytes || strlen(json_object_get_string(name)) == (size_t)bytes) return;
-    char *text =
+    AUTO_FREE char *text =
         memcpy(allocate((size_t)bytes + 1, 1), json_object_get_string(name), (size_t)bytes);
     for (int i = 0; i < bytes; i++)
         if (!text[i]) text[i] = ' ';
     json_object_set_string(name, text);
-    free(text);
 }
 
 bool result_file_add_entry(result_file *file, json_object *entry, problem *why) {

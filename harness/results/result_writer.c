@@ -64,21 +64,19 @@ static void put_times(json_object *row, const sample *s) {
 }
 
 static void put_failure(json_object *row, const char *failure) {
-    char *message = valid_utf8(failure);
+    AUTO_FREE char *message = valid_utf8(failure);
     put_flag(row, "error_occurred", true);
     put_text(row, "error_message", message);
     put_times(row, &(sample){0});
-    free(message);
 }
 
 static json_object *make_row(const timed_case *timed, size_t family, size_t repetition) {
-    char *name = case_name(timed->what);
+    AUTO_FREE char *name = case_name(timed->what);
     json_object *row = json_object_new_object();
     put_text(row, "name", name);
     put_count(row, "family_index", family);
     put_count(row, "per_family_instance_index", 0);
     put_text(row, "run_name", name);
-    free(name);
     put_text(row, "run_type", "iteration");
     put_count(row, "repetitions", timed->count);
     put_count(row, "repetition_index", repetition);

@@ -23,14 +23,13 @@ typedef struct round_times {
 
 /* By round, the median of how far the rows are from their usual times; 0 if there are none. */
 static double *slowness_by_round(const round_times *rows, size_t count, size_t rounds) {
-    double *offsets = allocate(count, sizeof *offsets);
+    AUTO_FREE double *offsets = allocate(count, sizeof *offsets);
     double *effects = allocate(rounds, sizeof *effects);
     for (size_t round = 0; count && round < rounds; round++) {
         for (size_t i = 0; i < count; i++)
             offsets[i] = rows[i].log_seconds[round] - rows[i].usual;
         effects[round] = median_of(offsets, count);
     }
-    free(offsets);
     return effects;
 }
 
@@ -50,16 +49,14 @@ static int half_of(const result_file *file, size_t row, size_t rounds) {
 }
 
 static double *half_effects(const result_file *file, int half, size_t rounds) {
-    round_times *rows = allocate(file->count, sizeof *rows);
+    AUTO_FREE round_times *rows = allocate(file->count, sizeof *rows);
     size_t count = 0;
     for (size_t i = 0; i < file->count; i++) {
         const result_row *row = &file->rows[i];
         if (half_of(file, i, rounds) == half)
             rows[count++] = (round_times){row->log_seconds, result_row_time(row).value};
     }
-    double *effects = slowness_by_round(rows, count, rounds);
-    free(rows);
-    return effects;
+    return slowness_by_round(rows, count, rounds);
 }
 
 static round_effects find_effects(const result_file *file) {
@@ -80,11 +77,10 @@ double rounds_wander(const result_file *file) {
 }
 
 static void level_row(result_row *row, const double *effects, double weight) {
-    double *levelled = allocate(row->count, sizeof *levelled);
+    AUTO_FREE double *levelled = allocate(row->count, sizeof *levelled);
     for (size_t round = 0; round < row->count; round++)
         levelled[round] = row->log_seconds[round] - weight * effects[round];
     row->levelled_time.variance = trimmed_mean(levelled, row->count).variance;
-    free(levelled);
 }
 
 void rounds_level(result_file *file) {
@@ -120,16 +116,14 @@ typedef struct levels {
 } levels;
 
 static double *median_levels(const comparison *result, int side, size_t rounds, bool controls) {
-    round_times *rows = allocate(result->pair_count, sizeof *rows);
+    AUTO_FREE round_times *rows = allocate(result->pair_count, sizeof *rows);
     size_t count = 0;
     for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++) {
         const result_row *row = side ? pair->new : pair->old;
         if (pair->control == controls && row->count == rounds && pair->old->count)
             rows[count++] = (round_times){row->log_seconds, result_row_time(pair->old).value};
     }
-    double *found = slowness_by_round(rows, count, rounds);
-    free(rows);
-    return found;
+    return slowness_by_round(rows, count, rounds);
 }
 
 /* How much of a change in the controls' level the other rows follow, from 0 to 1. */

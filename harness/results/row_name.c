@@ -41,14 +41,12 @@ static bool add_to_rest(row_axes *row, const char *key, const char *value) {
 static bool keep_unused_axes(row_axes *row) {
     bench_case normal = row->values;
     case_normalize(&normal);
-    bool fits = true;
-    for (axis which = 0; fits && !*row->peer && which < AXIS_COUNT; which++) {
+    for (axis which = 0; !*row->peer && which < AXIS_COUNT; which++) {
         if (!row->given.has[which] || !case_compare_axis(&normal, &row->values, which)) continue;
-        char *value = case_axis_text(&row->values, which);
-        fits = add_to_rest(row, axis_name(which), value);
-        free(value);
+        AUTO_FREE char *value = case_axis_text(&row->values, which);
+        if (!add_to_rest(row, axis_name(which), value)) return false;
     }
-    return fits;
+    return true;
 }
 
 static bool parse_segment(row_axes *row, char *segment) {
@@ -81,9 +79,8 @@ char *row_axes_key(const row_axes *row, const axis_set *ignored) {
         if (which == AXIS_IMPL || (ignored && ignored->has[which]) ||
             !case_compare_axis(&c, &default_case, which))
             continue;
-        char *value = case_axis_text(&c, which);
+        AUTO_FREE char *value = case_axis_text(&c, which);
         text_append(&key, "|%s:%s", axis_name(which), value);
-        free(value);
     }
     return key;
 }

@@ -22,19 +22,16 @@ static double *sorted_copy(const double *values, size_t count) {
 
 double median_of(const double *values, size_t count) {
     if (!count) return NAN;
-    double *sorted = sorted_copy(values, count);
-    const double median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
-    free(sorted);
-    return median;
+    AUTO_FREE double *sorted = sorted_copy(values, count);
+    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
 }
 
 double robust_variance(const double *values, size_t count) {
     const double median = median_of(values, count);
-    double *deviations = allocate(count, sizeof *deviations);
+    AUTO_FREE double *deviations = allocate(count, sizeof *deviations);
     for (size_t i = 0; i < count; i++)
         deviations[i] = fabs(values[i] - median);
     const double spread = 1.482602218505602 * median_of(deviations, count);
-    free(deviations);
     return spread * spread;
 }
 
@@ -61,11 +58,11 @@ static double *winsorized_deviations(const double *values, size_t count) {
 /* The covariance of two trimmed means. */
 static double mean_covariance(const double *a, const double *b, size_t count) {
     if (count < 2) return 0;
-    double *x = winsorized_deviations(a, count), *y = winsorized_deviations(b, count), sum = 0;
+    AUTO_FREE double *x = winsorized_deviations(a, count);
+    AUTO_FREE double *y = winsorized_deviations(b, count);
+    double sum = 0;
     for (size_t i = 0; i < count; i++)
         sum += x[i] * y[i];
-    free(x);
-    free(y);
     return sum / (kept_of(count) * (kept_of(count) - 1));
 }
 
@@ -92,12 +89,10 @@ estimate difference(estimate a, estimate b) {
 }
 
 estimate paired_difference(const double *a, const double *b, size_t count) {
-    double *differences = allocate(count, sizeof *differences);
+    AUTO_FREE double *differences = allocate(count, sizeof *differences);
     for (size_t i = 0; i < count; i++)
         differences[i] = a[i] - b[i];
-    const estimate found = trimmed_mean(differences, count);
-    free(differences);
-    return found;
+    return trimmed_mean(differences, count);
 }
 
 estimate widened(estimate known, double variance) {

@@ -73,10 +73,8 @@ static char *output_path(const request *asked, problem *why) {
 }
 
 bool sweep_can_save(const request *asked, problem *why) {
-    char *path = output_path(asked, why);
-    const bool writable = path && check_output(asked, path, why);
-    free(path);
-    return writable;
+    AUTO_FREE char *path = output_path(asked, why);
+    return path && check_output(asked, path, why);
 }
 
 static void print_result(FILE *stream, const void *context) {
@@ -85,9 +83,7 @@ static void print_result(FILE *stream, const void *context) {
 }
 
 char *sweep_save(const sweep_result *result, bool cut_short, problem *why) {
-    char *path = output_path(result->asked, why);
+    AUTO_FREE char *path = output_path(result->asked, why);
     const output out = {path, print_result, result, cut_short, .measured = true};
-    char *saved = path ? output_save(&out, why) : NULL;
-    free(path);
-    return saved;
+    return path ? output_save(&out, why) : NULL;
 }

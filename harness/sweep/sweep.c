@@ -38,9 +38,8 @@ static char *describe_plan(const request *asked, const case_list *list) {
 
 static int list_cases(const case_list *list, const char *plan) {
     for (size_t i = 0; i < list->count; i++) {
-        char *name = case_name(&list->cases[i]);
+        AUTO_FREE char *name = case_name(&list->cases[i]);
         puts(name);
-        free(name);
     }
     puts(plan);
     return EXIT_FINE;
@@ -53,9 +52,8 @@ static bool say_wrong_cases(const timed_case *cases, size_t count) {
         for (size_t i = 0; i < timed->count; i++)
             if (timed->samples[i].wrong > wrong) wrong = timed->samples[i].wrong;
         if (!wrong) continue;
-        char *name = case_name(timed->what);
+        AUTO_FREE char *name = case_name(timed->what);
         say("%s wrong element%s in %s", show_count(wrong).text, plural(wrong), name);
-        free(name);
         any = true;
     }
     return any;
@@ -69,13 +67,11 @@ static bool save_and_show(const sweep_result *result, sweep_end end, problem *wh
     const char *named = result->asked->output;
     if (!finished && end != SWEEP_FAILED && (!named || output_would_replace(named))) return true;
 
-    char *path = sweep_save(result, end != SWEEP_COMPLETE, why);
+    AUTO_FREE char *path = sweep_save(result, end != SWEEP_COMPLETE, why);
     if (finished) sweep_print(stdout, result);
     if (path) printf("Saved to %s\n", strcmp(path, "-") ? path : "standard output");
     fflush(stdout);
-    const bool saved = path != NULL;
-    free(path);
-    return saved;
+    return path != NULL;
 }
 
 static int time_and_report(runner *r, const request *asked, timed_case *cases, size_t count) {
@@ -91,9 +87,8 @@ static int time_and_report(runner *r, const request *asked, timed_case *cases, s
     if (end == SWEEP_INTERRUPTED && status == EXIT_FINE) status = EXIT_INTERRUPTED;
     for (const timed_case *timed = cases; timed < cases + count; timed++) {
         if (!timed->failure) continue;
-        char *name = case_name(timed->what);
+        AUTO_FREE char *name = case_name(timed->what);
         say("%s\n  while timing %s", timed->failure, name);
-        free(name);
     }
     return say_wrong_cases(cases, count) || end == SWEEP_FAILED ? EXIT_FINDING : status;
 }
@@ -105,14 +100,11 @@ static int run_cases(runner *r, const request *asked, const case_list *list, con
     say("%s", plan);
 
     const size_t repetitions = (size_t)asked->repetitions;
-    sample *samples = allocate(list->count * repetitions, sizeof *samples);
-    timed_case *cases = allocate(list->count, sizeof *cases);
+    AUTO_FREE sample *samples = allocate(list->count * repetitions, sizeof *samples);
+    AUTO_FREE timed_case *cases = allocate(list->count, sizeof *cases);
     for (size_t i = 0; i < list->count; i++)
         cases[i] = (timed_case){&list->cases[i], .samples = samples + i * repetitions};
-    const int status = time_and_report(r, asked, cases, list->count);
-    free(cases);
-    free(samples);
-    return status;
+    return time_and_report(r, asked, cases, list->count);
 }
 
 static bool settle_repetitions(request *asked, const case_list *list, problem *why) {
@@ -129,9 +121,8 @@ int sweep_run(request *asked, runner_settings settings) {
     case_list list = {0};
     int status;
     if (runner_cases(r, &list, &why) && settle_repetitions(asked, &list, &why)) {
-        char *plan = describe_plan(asked, &list);
+        AUTO_FREE char *plan = describe_plan(asked, &list);
         status = settings.dry_run ? list_cases(&list, plan) : run_cases(r, asked, &list, plan);
-        free(plan);
     } else {
         status = refuse(&why);
     }

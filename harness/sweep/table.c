@@ -20,9 +20,8 @@ static int key_width(const row_list *list, axis which) {
     if (!row_list_varies(list, which)) return 0;
     size_t width = strlen(axis_name(which));
     for (size_t i = 0; i < list->count; i++) {
-        char *label = case_axis_label(list->rows[i]->what, which);
+        AUTO_FREE char *label = case_axis_label(list->rows[i]->what, which);
         if (strlen(label) > width) width = strlen(label);
-        free(label);
     }
     return (int)width + 2;
 }
@@ -45,7 +44,7 @@ static axis axis_to_split_by(const row_list *list) {
 
 /* Moves the rows that agree with the first to the front, keeps the order, and counts them. */
 static size_t gather_equal(const row_list *list, axis which) {
-    const table_row **others = allocate(list->count, sizeof(table_row *));
+    AUTO_FREE const table_row **others = allocate(list->count, sizeof(table_row *));
     size_t equal = 1, other = 0;
     for (size_t i = 1; i < list->count; i++) {
         if (case_compare_axis(list->rows[0]->what, list->rows[i]->what, which))
@@ -54,7 +53,6 @@ static size_t gather_equal(const row_list *list, axis which) {
             list->rows[equal++] = list->rows[i];
     }
     memcpy(list->rows + equal, others, other * sizeof(table_row *));
-    free(others);
     return equal;
 }
 
@@ -77,7 +75,7 @@ static bool needs_own_row(const table_row *row) {
 
 /* A baseline of one of qcoll's rows stands beside that row, or below it if it has more to show. */
 static void fold_baselines(const printer *p, row_list *list) {
-    bool *waiting = allocate(p->index.count, sizeof *waiting);
+    AUTO_FREE bool *waiting = allocate(p->index.count, sizeof *waiting);
     for (size_t i = 0; i < list->count; i++) {
         waiting[list->rows[i] - p->index.rows] = true;
         list->lists_impl[list->rows[i]->what->impl] = true;
@@ -99,7 +97,6 @@ static void fold_baselines(const printer *p, row_list *list) {
     }
     for (size_t i = 0; i < list->count; i++)
         if (waiting[list->rows[i] - p->index.rows]) kept[count++] = list->rows[i];
-    free(waiting);
     free(list->rows);
     list->rows = kept;
     list->count = count;

@@ -27,19 +27,14 @@ static char *resolved_label(const table_row *row, axis which) {
 
 /* What all rows that left the axis open got; NULL if none did, or if they differ. */
 static char *shared_resolution(const row_list *list, axis which) {
-    char *shared = NULL;
-    bool same = !row_list_varies(list, which);
-    for (size_t i = 0; same && i < list->count; i++) {
-        char *label = resolved_label(list->rows[i], which);
-        same = !label || !shared || !strcmp(label, shared);
-        if (shared)
-            free(label);
-        else
-            shared = label;
+    if (row_list_varies(list, which)) return NULL;
+    AUTO_FREE char *shared = NULL;
+    for (size_t i = 0; i < list->count; i++) {
+        AUTO_FREE char *label = resolved_label(list->rows[i], which);
+        if (label && !shared) shared = text_printf("%s", label);
+        if (label && strcmp(label, shared) != 0) return NULL;
     }
-    if (same) return shared;
-    free(shared);
-    return NULL;
+    return shared ? text_printf("%s", shared) : NULL;
 }
 
 static void append_constant(char **text, const row_list *list, axis which) {
@@ -48,11 +43,10 @@ static void append_constant(char **text, const row_list *list, axis which) {
         if (case_has_axis(list->rows[i]->what, which)) c = list->rows[i]->what;
     if (!c || row_list_varies(list, which)) return;
 
-    char *asked = case_axis_label(c, which), *used = shared_resolution(list, which);
+    AUTO_FREE char *asked = case_axis_label(c, which);
+    AUTO_FREE char *used = shared_resolution(list, which);
     if (used || case_names_axis(c, which)) text_append(text, " %s=%s", axis_name(which), asked);
     if (used) text_append(text, "(%s)", used);
-    free(asked);
-    free(used);
 }
 
 static void print_heading(FILE *out, const row_list *list) {
@@ -60,22 +54,20 @@ static void print_heading(FILE *out, const row_list *list) {
     for (size_t i = 0; i < list->count; i++)
         from_codes += list->rows[i]->what->in == QC_TYPE_NONE;
 
-    char *title = case_axis_label(list->rows[0]->what, AXIS_OP);
+    AUTO_FREE char *title = case_axis_label(list->rows[0]->what, AXIS_OP);
     if (*list->title && !same_word(list->title, title)) text_append(&title, ": %s", list->title);
     for (char *letter = title; *letter; letter++)
         if ((unsigned char)*letter < ' ') *letter = ' ';
     if (from_codes)
         text_append(&title, " (%sfrom codes, excluding quantization)",
                     from_codes < list->count ? "some rows " : "");
-    char *constants = allocate(1, 1);
+    AUTO_FREE char *constants = allocate(1, 1);
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (which != AXIS_OP) append_constant(&constants, list, which);
 
     fputc('\n', out);
     print_wrapped(out, 0, title);
     print_wrapped(out, 2, constants);
-    free(title);
-    free(constants);
 }
 
 static void add_keys(grid *g, const row_list *list) {
@@ -197,22 +189,20 @@ static void add_accuracy(grid *g, const row_list *list) {
 
 /* Adds to the cells what the heading cannot say. False if there was nothing. */
 static bool append_resolutions(char **cells, const row_list *list, axis which) {
-    char *shared = shared_resolution(list, which);
+    AUTO_FREE char *shared = shared_resolution(list, which);
     bool any = false;
     for (size_t i = 0; !shared && i < list->count; i++) {
-        char *label = resolved_label(list->rows[i], which);
+        AUTO_FREE char *label = resolved_label(list->rows[i], which);
         if (!label) continue;
         text_append(&cells[i], "%s%s%s", cells[i] ? " " : "", label,
                     which == AXIS_ACTIVE_WORKERS ? " active" : "");
-        free(label);
         any = true;
     }
-    free(shared);
     return any;
 }
 
 static void add_resolutions(grid *g, const row_list *list) {
-    char **cells = allocate(list->count, sizeof *cells);
+    AUTO_FREE char **cells = allocate(list->count, sizeof *cells);
     const char *subject = NULL;
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (which != AXIS_ACTIVE_WORKERS && append_resolutions(cells, list, which))
@@ -222,7 +212,6 @@ static void add_resolutions(grid *g, const row_list *list) {
         subject = subject ? "tuning" : axis_name(AXIS_ACTIVE_WORKERS);
     if (subject)
         memcpy(grid_add(g, COLUMN_TEXT, "%s used", subject), cells, list->count * sizeof *cells);
-    free(cells);
 }
 
 static void add_notes(grid *g, const row_list *list, char **notes) {
@@ -250,7 +239,7 @@ static void add_details(grid *g, const row_list *list) {
 void row_list_print(FILE *out, const row_list *list, const row_index *index) {
     print_heading(out, list);
     grid g = {.rows = list->count};
-    char **notes = allocate(list->count, sizeof *notes);
+    AUTO_FREE char **notes = allocate(list->count, sizeof *notes);
     add_keys(&g, list);
     add_times(&g, list);
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
@@ -261,5 +250,4 @@ void row_list_print(FILE *out, const row_list *list, const row_index *index) {
     add_details(&g, list);
     add_resolutions(&g, list);
     grid_print_and_free(out, &g);
-    free(notes);
 }

@@ -10,20 +10,16 @@ static bool follows_profile(const bench_case *c) {
 
 static double spread_of(const timed_case *timed) {
     if (timed->count < 2) return -1;
-    double *seconds = allocate(timed->count, sizeof *seconds);
+    AUTO_FREE double *seconds = allocate(timed->count, sizeof *seconds);
     for (size_t i = 0; i < timed->count; i++)
         seconds[i] = timed->samples[i].seconds;
-    const double spread =
-        sqrt(robust_variance(seconds, timed->count)) / median_of(seconds, timed->count);
-    free(seconds);
-    return spread;
+    return sqrt(robust_variance(seconds, timed->count)) / median_of(seconds, timed->count);
 }
 
 static table_row sum_up(const timed_case *timed, const result_file *file, bool has_profile) {
-    char *name = case_name(timed->what);
+    AUTO_FREE char *name = case_name(timed->what);
     table_row row = {timed->what, result_file_named(file, name), &timed->samples[timed->count - 1],
                      .spread = spread_of(timed)};
-    free(name);
     row.seconds = result_row_seconds(row.result);
     row.missed_profile = has_profile && follows_profile(row.what) && !row.last->from_profile;
     return row;

@@ -38,7 +38,7 @@ sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t 
     for (size_t i = 0; i < count; i++)
         note_duration(&plan, i, case_repetition_seconds(cases[i].what, asked->min_time_seconds));
 
-    size_t *order = allocate(count, sizeof *order);
+    AUTO_FREE size_t *order = allocate(count, sizeof *order);
     uint64_t random_state = (uint64_t)asked->seed;
     progress bar = progress_start();
     sweep_end end = SWEEP_COMPLETE;
@@ -54,7 +54,6 @@ sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t 
         }
     }
     progress_finish(&bar);
-    free(order);
     free(plan.case_seconds);
     return end;
 }

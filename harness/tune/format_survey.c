@@ -23,7 +23,7 @@ static surveyed_format *add_row(format_survey *survey, const candidate *one) {
 
 void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, time_limit limit,
                    format_survey *survey) {
-    candidate *candidates = allocate(GROUP_SIZES, sizeof *candidates);
+    AUTO_FREE candidate *candidates = allocate(GROUP_SIZES, sizeof *candidates);
     size_t count = 0;
     bench_case regrouped = *c;
     for (uint32_t group = QC_MIN_GROUP; group <= QC_MAX_GROUP; group *= 2) {
@@ -37,7 +37,6 @@ void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, tim
         if (candidates[i].count) add_row(survey, &candidates[i]);
         survey->untried += !candidates[i].count;
     }
-    free(candidates);
 }
 
 /* Whether a shorter group of this format already fell too far short of the bound. */
@@ -79,7 +78,7 @@ static size_t screen(test_bench *bench, const bench_case *c, const format_list *
 void survey_formats(test_bench *bench, const bench_case *c, const format_list *list,
                     double min_snr_db, time_limit limit, format_survey *survey) {
     *survey = (format_survey){0};
-    candidate *candidates = allocate(list->count, sizeof *candidates);
+    AUTO_FREE candidate *candidates = allocate(list->count, sizeof *candidates);
     const size_t count =
         screen(bench, c, list, min_snr_db, part_of(bench, limit, 0.7), candidates, survey);
     if (count) find_fastest(bench, candidates, count, limit);
@@ -89,5 +88,4 @@ void survey_formats(test_bench *bench, const bench_case *c, const format_list *l
             (!survey->chosen || row->snr_db > survey->chosen->snr_db))
             survey->chosen = row;
     }
-    free(candidates);
 }

@@ -52,12 +52,10 @@ static bool nothing_to_tune(problem *why) {
         if (qc_ops[op].has_data) op_names[op_count++] = qc_ops[op].name;
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
         if (impls[impl].is_library) impl_names[impl_count++] = impls[impl].name;
-    char *op_list = one_of(op_names, op_count), *impl_list = one_of(impl_names, impl_count);
-    problem_set(why, "nothing to tune: a profile is for --op %s, with --impl %s", op_list,
+    AUTO_FREE char *op_list = one_of(op_names, op_count);
+    AUTO_FREE char *impl_list = one_of(impl_names, impl_count);
+    return fail(why, "nothing to tune: a profile is for --op %s, with --impl %s", op_list,
                 impl_list);
-    free(op_list);
-    free(impl_list);
-    return false;
 }
 
 static bool chooses_format(const tune_plan *plan, const bench_case *c) {

@@ -60,7 +60,7 @@ static const tune_task *if_same_job(const tune_task *other, const tune_task *tas
 
 void tune_plan_write(const tune_plan *plan, FILE *stream) {
     /* A NULL follows the last. Choosing formats may have changed the tasks' order. */
-    const tune_task **done = (const tune_task **)allocate(plan->count + 1, sizeof(tune_task *));
+    AUTO_FREE const tune_task **done = allocate(plan->count + 1, sizeof(tune_task *));
     size_t count = 0;
     for (size_t i = 0; i < plan->count; i++)
         if (plan->tasks[i].result.outcome != TUNE_NOT_REACHED) done[count++] = &plan->tasks[i];
@@ -75,5 +75,4 @@ void tune_plan_write(const tune_plan *plan, FILE *stream) {
         write_range(done[i], before, if_same_job(done[i + 1], done[i]), stream);
     }
     fputs("\nend\n", stream);
-    free((void *)done);
 }

@@ -49,7 +49,7 @@ static bool run_round(test_bench *bench, candidate *candidates, size_t count, si
         if (!candidates[i].dropped) latest_start.end_seconds -= candidates[i].cost_seconds / 2;
     if (round && time_is_up(bench, latest_start)) return false;
 
-    size_t *order = allocate(count, sizeof *order);
+    AUTO_FREE size_t *order = allocate(count, sizeof *order);
     qc_random_order(&bench->random, order, count);
     if (!candidates[0].count) time_candidate(bench, &candidates[0], limit);
     for (size_t i = 0; i < count; i++) {
@@ -60,7 +60,6 @@ static bool run_round(test_bench *bench, candidate *candidates, size_t count, si
         else
             time_candidate(bench, one, limit);
     }
-    free(order);
     return !bench->stopped;
 }
 
@@ -80,14 +79,12 @@ static double score_of(const candidate *one) {
 /* How far behind a candidate must be for noise not to explain it. */
 static double losing_margin(const candidate *candidates, size_t count, const candidate *fastest) {
     if (fastest->count < 3) return log(fastest->count == 1 ? 2 : 1.3);
-    double *variances = allocate(count, sizeof *variances);
+    AUTO_FREE double *variances = allocate(count, sizeof *variances);
     size_t others = 0;
     for (const candidate *one = candidates; one < candidates + count; one++)
         if (!one->dropped && one != fastest)
             variances[others++] = candidate_gain(fastest, one).variance;
-    const double noise = others ? sqrt(median_of(variances, others)) : 0;
-    free(variances);
-    return TIE_MARGIN + 2 * noise;
+    return TIE_MARGIN + (others ? 2 * sqrt(median_of(variances, others)) : 0);
 }
 
 /* Returns how many are left. */

@@ -39,9 +39,8 @@ static bool measure(void *context, const bench_case *c, double min_time_seconds,
     show_progress(live, c);
     if (runner_measure(live->r, c, min_time_seconds, result, &live->why)) {
         if (!result->wrong) return true;
-        char *name = case_name(c);
+        AUTO_FREE char *name = case_name(c);
         problem_set(&live->why, "wrong results from %s", name);
-        free(name);
     }
     live->failed = !is_interrupted();
     return false;
@@ -94,13 +93,12 @@ static void print_profile(FILE *stream, const void *plan) {
 static bool save_and_show(const tune_plan *plan, const char *path, bool cut_short, problem *why) {
     const bool has_entries = tune_plan_finished(plan);
     const output out = {path, print_profile, plan, cut_short, .measured = true};
-    char *saved = has_entries ? output_save(&out, why) : NULL;
+    AUTO_FREE char *saved = has_entries ? output_save(&out, why) : NULL;
     print_tune_results(plan);
     fflush(stdout);
     if (!saved) return !has_entries;
     if (strcmp(saved, "-") != 0)
         say("wrote %s; use it with --profile, QCOLL_PROFILE or qc_comm_options.profile", saved);
-    free(saved);
     return true;
 }
 

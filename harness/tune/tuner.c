@@ -251,7 +251,7 @@ static double search_share(const test_bench *bench, const candidate *probe, time
 
 tune_result tune_case(test_bench *bench, const tune_target *target, qc_tuning hint,
                       time_limit limit) {
-    search *s = allocate(1, sizeof *s);
+    AUTO_FREE search *s = allocate(1, sizeof *s);
     s->bench = bench;
     s->target = target;
     for (knob which = 0; which < KNOB_COUNT; which++)
@@ -266,7 +266,5 @@ tune_result tune_case(test_bench *bench, const tune_target *target, qc_tuning hi
         confirm(s, run_steps(s, hint, part_of(bench, limit, search_share(bench, &probe, limit))),
                 limit);
     }
-    const tune_result result = s->result;
-    free(s);
-    return result;
+    return s->result;
 }
