@@ -1,5 +1,6 @@
 #include "base/base.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +41,12 @@ void *allocate(size_t count, size_t size) {
 
 void *reallocate(void *array, size_t count, size_t size) {
     return or_exit(reallocarray(array, count ? count : 1, size));
+}
+
+/* Doubles, so that a long array is not copied for each item. */
+void *with_room(void *array, size_t count, size_t size) {
+    return malloc_usable_size(array) / size > count ? array
+                                                    : reallocate(array, 2 * count + 1, size);
 }
 
 char *text_printf(const char *format, ...) {

@@ -40,7 +40,8 @@ void free_pointer_at(const void *pointer);
 
 /* Makes room for one more item in an array from the heap, counts it, and is that item. */
 #define APPEND(items, count)                                                                       \
-    (*((items) = reallocate(items, (count) + 1, sizeof *(items)), &(items)[(count)++]))
+    (*((items) = with_room(items, count, sizeof *(items)), &(items)[(count)++]))
+__attribute__((returns_nonnull)) void *with_room(void *array, size_t count, size_t size);
 
 /* A monotonic clock. */
 double now_seconds(void);

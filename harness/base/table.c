@@ -108,8 +108,7 @@ char **grid_add(grid *g, column_role role, const char *title_format, ...) {
 
     char **cells = allocate(g->rows + 1, sizeof *cells);
     cells[0] = text_printf("%s", title);
-    g->columns = reallocate(g->columns, g->count + 1, sizeof *g->columns);
-    g->columns[g->count++] = (grid_column){.role = role, .cells = cells};
+    APPEND(g->columns, g->count) = (grid_column){.role = role, .cells = cells};
     return cells + 1;
 }
 

@@ -30,10 +30,9 @@ static saved_file *list_results(const char *folder, size_t *count) {
         AUTO_FREE char *path = text_printf("%s/%s", folder, entry->d_name);
         struct stat status;
         if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode)) continue;
-        saved = reallocate(saved, *count + 1, sizeof *saved);
-        saved[(*count)++] =
-            (saved_file){text_printf("%s", path),
-                         (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec};
+        const double written =
+            (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
+        APPEND(saved, *count) = (saved_file){text_printf("%s", path), written};
     }
     closedir(listing);
     if (saved) qsort(saved, *count, sizeof *saved, newest_first);

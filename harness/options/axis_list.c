@@ -23,10 +23,9 @@ static size_t count_values(const axis_item *item) {
 }
 
 static void append_item(axis_list *list, axis_item item) {
-    list->items = reallocate(list->items, list->count + 1, sizeof item);
     list->values += count_values(&item);
     if (item.text) item.text = text_printf("%s", item.text);
-    list->items[list->count++] = item;
+    APPEND(list->items, list->count) = item;
 }
 
 static bool parse_end(axis which, char *text, int64_t *number, problem *why) {

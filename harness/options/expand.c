@@ -12,7 +12,6 @@ typedef struct expansion {
     all_workers_fn *all_workers;
     void *context;
     case_list *list;
-    size_t capacity;
     size_t combinations;
     void *seen; /* a search tree */
     problem *why;
@@ -42,12 +41,8 @@ static bool add_case(expansion *e, bench_case c) {
     if (list->count == MAX_CASES)
         return fail(e->why, "the lists make more than the limit of %d cases; shorten them",
                     MAX_CASES);
-    if (list->count == e->capacity) {
-        e->capacity = 2 * e->capacity + 16;
-        list->cases = reallocate(list->cases, e->capacity, sizeof c);
-    }
     bench_case *key = allocate(1, sizeof c);
-    list->cases[list->count++] = *key = c;
+    APPEND(list->cases, list->count) = *key = c;
     if (tsearch(key, &e->seen, compare_cases)) return true;
     free(key);
     return fail(e->why, "out of memory");

@@ -7,9 +7,8 @@
 #include "options/options.h"
 
 void entry_list_add(entry_list *list, const char *key, const char *value, const char *place) {
-    list->items = reallocate(list->items, list->count + 1, sizeof *list->items);
-    list->items[list->count++] = (entry){key ? text_printf("%s", key) : NULL,
-                                         text_printf("%s", value), text_printf("%s", place)};
+    APPEND(list->items, list->count) = (entry){key ? text_printf("%s", key) : NULL,
+                                               text_printf("%s", value), text_printf("%s", place)};
 }
 
 bool entry_list_has(const entry_list *entries, const char *key) {

@@ -96,8 +96,7 @@ static bool apply_config_entry(parser *p, const entry *e, sweep_spec *section, b
 static sweep_spec *add_sweep(request *asked, const char *title) {
     sweep_spec *sweep = allocate(1, sizeof *sweep);
     sweep->title = text_printf("%s", title);
-    asked->sweeps = reallocate(asked->sweeps, asked->sweep_count + 1, sizeof(sweep_spec *));
-    return asked->sweeps[asked->sweep_count++] = sweep;
+    return APPEND(asked->sweeps, asked->sweep_count) = sweep;
 }
 
 static bool apply_config(parser *p, const entry_list *entries, sweep_spec *global) {

@@ -66,10 +66,7 @@ static size_t join_files(const result_file *files, size_t file_count, joined_fil
 
 /* Those that have a time, and of a name the first. The caller frees the list. */
 static const result_row **timed_rows(const joined_files *run, size_t *count) {
-    size_t most = 0;
-    for (size_t i = 0; i < run->count; i++)
-        most += run->files[i].count;
-    const result_row **rows = (const result_row **)allocate(most, sizeof(result_row *));
+    const result_row **rows = NULL;
     *count = 0;
     for (const result_file *file = run->files; file < run->files + run->count; file++) {
         for (const result_row *row = file->rows; row < file->rows + file->count; row++) {
@@ -78,7 +75,7 @@ static const result_row **timed_rows(const joined_files *run, size_t *count) {
                 const result_row *namesake = result_file_named(earlier, row->name);
                 is_new = !namesake || !is_timed(namesake);
             }
-            if (is_new) rows[(*count)++] = row;
+            if (is_new) APPEND(rows, *count) = row;
         }
     }
     return rows;
@@ -158,7 +155,7 @@ static void add_against_fastest(json_object *by_axis, joined_files *run, const r
 /* The machines may differ, so the first run is a baseline, and nothing is taken for drift. */
 static void add_against_first(json_object *list, const result_file *first, const result_file *own) {
     result_file files[2] = {*first, *own};
-    comparison found = {.mode = COMPARE_AGAINST, .threshold = COMPARISON_THRESHOLD};
+    comparison found = comparison_of_baselines();
     comparison_match(&found, &files[0], &files[1]);
     comparison_judge(&found, files, 2);
     for (const row_pair *pair = found.pairs; pair < found.pairs + found.pair_count; pair++)

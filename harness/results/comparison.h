@@ -83,8 +83,8 @@ void comparison_judge(comparison *result, result_file *files, size_t file_count)
 /* What `compare FILES --against impl=IMPL` finds. It is empty if no row has that impl. */
 comparison compare_against_impl(result_file *files, size_t file_count, const char *impl);
 
-/* An empty one for COMPARE_AGAINST, with room for so many pairs. */
-comparison comparison_of_baselines(size_t pairs);
+/* An empty one for COMPARE_AGAINST, with the usual threshold. */
+comparison comparison_of_baselines(void);
 
 bool has_impl(const result_file *files, size_t file_count, const char *impl);
 bool same_hosts(const result_row *a, const result_row *b);

@@ -6,12 +6,7 @@
 #include "results/comparison.h"
 
 static void add_lone(comparison *result, const result_row *row, bool is_old) {
-    result->lone[result->lone_count++] = (lone_row){row, is_old};
-}
-
-static void make_room(comparison *result, size_t rows) {
-    result->pairs = allocate(rows, sizeof *result->pairs);
-    result->lone = allocate(rows, sizeof *result->lone);
+    APPEND(result->lone, result->lone_count) = (lone_row){row, is_old};
 }
 
 /* The key of a row with every axis that can be `auto` set to that. */
@@ -77,14 +72,13 @@ void comparison_match(comparison *result, const result_file *old, const result_f
             join_rows(&m, i, result_file_find(old, new->rows[i].key));
     match_by_what_ran(&m);
 
-    make_room(result, old->count + new->count);
     for (size_t i = 0; i < old->count; i++)
         if (!m.taken[i]) add_lone(result, &old->rows[i], true);
     for (size_t i = 0; i < new->count; i++) {
         const result_row *row = &new->rows[i];
         const bool control = row->axes && row_axes_impl(row->axes).is_control;
         if (m.partners[i])
-            result->pairs[result->pair_count++] =
+            APPEND(result->pairs, result->pair_count) =
                 (row_pair){.old = m.partners[i], .new = row, .control = control};
         else
             add_lone(result, row, false);
@@ -180,11 +174,7 @@ bool comparison_match_against(comparison *result, const result_file *files, size
     baseline_search search = {.files = files, .file_count = file_count};
     if (!parse_baseline(axis_and_value, &search, why))
         return fail(why, "--against %s: %s", axis_and_value, why->text);
-    size_t rows = 0, baselines = 0;
-    for (size_t i = 0; i < file_count; i++)
-        rows += files[i].count;
-    make_room(result, rows);
-
+    size_t baselines = 0;
     for (size_t own = 0; own < file_count; own++) {
         for (size_t i = 0; i < files[own].count; i++) {
             const result_row *row = &files[own].rows[i];
@@ -192,7 +182,7 @@ bool comparison_match_against(comparison *result, const result_file *files, size
             const row_pair pair = baseline ? (row_pair){0} : find_baseline(&search, own, row);
             baselines += baseline;
             if (pair.old)
-                result->pairs[result->pair_count++] = pair;
+                APPEND(result->pairs, result->pair_count) = pair;
             else
                 add_lone(result, row, baseline);
         }
@@ -211,13 +201,12 @@ bool has_impl(const result_file *files, size_t file_count, const char *impl) {
     return false;
 }
 
-comparison comparison_of_baselines(size_t pairs) {
-    return (comparison){COMPARE_AGAINST, COMPARISON_THRESHOLD,
-                        .pairs = allocate(pairs, sizeof(row_pair))};
+comparison comparison_of_baselines(void) {
+    return (comparison){.mode = COMPARE_AGAINST, .threshold = COMPARISON_THRESHOLD};
 }
 
 comparison compare_against_impl(result_file *files, size_t file_count, const char *impl) {
-    comparison result = {.mode = COMPARE_AGAINST, .threshold = COMPARISON_THRESHOLD};
+    comparison result = comparison_of_baselines();
     AUTO_FREE char *baseline = text_printf("%s=%s", axis_name(AXIS_IMPL), impl);
     if (has_impl(files, file_count, impl) &&
         comparison_match_against(&result, files, file_count, baseline, &(problem){0}))

@@ -70,13 +70,13 @@ static row_pair pair_of_representatives(const representatives *chosen, const row
 comparison compare_representatives(const representatives *chosen, result_file *files,
                                    size_t file_count, const char *impl) {
     comparison all = compare_against_impl(files, file_count, impl);
-    comparison result = comparison_of_baselines(all.pair_count + all.lone_count);
+    comparison result = comparison_of_baselines();
     size_t kept = 0;
     for (size_t i = 0; i < all.pair_count + all.lone_count; i++) {
         const row_pair found =
             i < all.pair_count ? all.pairs[i] : (row_pair){.new = all.lone[i - all.pair_count].row};
         const row_pair pair = pair_of_representatives(chosen, &found, impl);
-        if (pair.old && pair.old != found.old) result.pairs[result.pair_count++] = pair;
+        if (pair.old && pair.old != found.old) APPEND(result.pairs, result.pair_count) = pair;
         if (!pair.old || pair.old != found.old) continue;
         all.pairs[i] = all.pairs[kept];
         all.pairs[kept++] = found;
@@ -84,7 +84,7 @@ comparison compare_representatives(const representatives *chosen, result_file *f
     /* The new pairs are judged apart, since a verdict depends on the other pairs judged with it. */
     comparison_judge(&result, files, file_count);
     for (size_t i = 0; i < kept; i++) {
-        result.pairs[result.pair_count++] = all.pairs[i];
+        APPEND(result.pairs, result.pair_count) = all.pairs[i];
         all.pairs[i].note = NULL;
     }
     comparison_free(&all);
@@ -96,10 +96,10 @@ comparison compare_with_fastest(const result_row **rows, size_t count, axis whic
     axis_set varying = {0};
     varying.has[which] = true;
     representatives fastest = choose(rows, count, varying, is_faster);
-    comparison result = comparison_of_baselines(count);
+    comparison result = comparison_of_baselines();
     for (size_t i = 0; i < count; i++)
         if (!is_representative(&fastest, rows[i]))
-            result.pairs[result.pair_count++] =
+            APPEND(result.pairs, result.pair_count) =
                 (row_pair){.old = representative_of(&fastest, rows[i]->axes), .new = rows[i]};
     representatives_free(&fastest);
     comparison_judge(&result, files, file_count);

@@ -50,11 +50,6 @@ static void add_to_index(json_object **index, const char *text, size_t position)
     json_object_object_add(*index, text, json_object_new_int64(entry));
 }
 
-/* Makes room for one more, in an array whose capacity is the next power of two. */
-static void *grown(void *array, size_t count, size_t size) {
-    return count & (count - 1) ? array : reallocate(array, count ? 2 * count : 1, size);
-}
-
 static row_axes *copy_of(const row_axes *parsed) {
     return memcpy(allocate(1, sizeof *parsed), parsed, sizeof *parsed);
 }
@@ -67,12 +62,11 @@ static result_row *row_named(result_file *file, const char *raw_name) {
         return row;
     }
     row_axes parsed;
-    file->rows = grown(file->rows, file->count, sizeof *file->rows);
-    row = &file->rows[file->count];
+    row = &APPEND(file->rows, file->count);
     *row = (result_row){name, .axes = row_axes_parse(name, &parsed) ? copy_of(&parsed) : NULL};
     row->key = row->axes ? row_axes_key(&parsed, NULL) : text_printf("\"%s", name);
-    add_to_index(&file->by_name, name, file->count);
-    add_to_index(&file->by_key, row->key, file->count++);
+    add_to_index(&file->by_name, name, file->count - 1);
+    add_to_index(&file->by_key, row->key, file->count - 1);
     return row;
 }
 
@@ -95,15 +89,8 @@ static void note_fields(result_row *row, json_object *entry) {
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
         counter_values *counter = &row->counters[i];
         const double value = number_member(entry, counter_names[i]);
-        if (!(fabs(value) < 1e30)) continue;
-        counter->values = grown(counter->values, counter->count, sizeof value);
-        counter->values[counter->count++] = value;
+        if (fabs(value) < 1e30) APPEND(counter->values, counter->count) = value;
     }
-}
-
-static void add_repetition(result_row *row, double log_seconds) {
-    row->log_seconds = grown(row->log_seconds, row->count, sizeof *row->log_seconds);
-    row->log_seconds[row->count++] = log_seconds;
 }
 
 static void add_aggregate(result_row *row, json_object *entry, const char *kind, double seconds) {
@@ -196,7 +183,7 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
     } else if (kind) {
         add_aggregate(row, entry, kind, seconds);
     } else if (seconds > 1e-30 && seconds < 1e30) {
-        add_repetition(row, log(seconds));
+        APPEND(row->log_seconds, row->count) = log(seconds);
     } else {
         file->untimed++;
     }
@@ -258,7 +245,7 @@ void result_file_add_run(result_file *file, const result_file *run) {
         row->failed |= found->failed;
         if (found->error && !row->error) row->error = text_printf("%s", found->error);
         const double log_seconds = result_row_time(found).value;
-        if (!isnan(log_seconds)) add_repetition(row, log_seconds);
+        if (!isnan(log_seconds)) APPEND(row->log_seconds, row->count) = log_seconds;
     }
 }
 
