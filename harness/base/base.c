@@ -1,7 +1,6 @@
 #include "base/base.h"
 
 #include <malloc.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -49,13 +48,17 @@ void *with_room(void *array, size_t count, size_t size) {
                                                     : reallocate(array, 2 * count + 1, size);
 }
 
-char *text_printf(const char *format, ...) {
+char *text_vprintf(const char *format, va_list arguments) {
     char *text;
+    return or_exit(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *text_printf(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0) text = NULL;
+    char *text = text_vprintf(format, arguments);
     va_end(arguments);
-    return or_exit(text);
+    return text;
 }
 
 void free_pointer_at(const void *pointer) {

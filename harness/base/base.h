@@ -2,6 +2,7 @@
 #ifndef HARNESS_BASE_BASE_H
 #define HARNESS_BASE_BASE_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -33,6 +34,8 @@ int refuse(const problem *why);
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size); /* zeroed */
 __attribute__((returns_nonnull)) void *reallocate(void *array, size_t count, size_t size);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *text_printf(const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *text_vprintf(const char *format,
+                                                                          va_list arguments);
 
 /* Frees a local pointer, which may be NULL, when it goes out of scope. */
 #define AUTO_FREE __attribute__((cleanup(free_pointer_at)))

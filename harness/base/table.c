@@ -1,6 +1,5 @@
 #include "base/table.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,20 +72,16 @@ text_table table_start_markdown(FILE *out, const table_column *columns) {
 }
 
 void table_add_row(const text_table *t, const char *format, ...) {
-    va_list arguments, again;
+    va_list arguments;
     va_start(arguments, format);
-    va_copy(again, arguments);
-    const size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    char *cells = allocate(bytes, 1), *rest = cells;
-    vsnprintf(cells, bytes, format, again);
-    va_end(again);
+    AUTO_FREE char *cells = text_vprintf(format, arguments);
     va_end(arguments);
 
+    char *rest = cells;
     line l = {.t = *t};
     for (const table_column *c = t->columns; c->title; c++)
         print_cell(&l, c, strsep(&rest, "\t"));
     end_line(&l);
-    free(cells);
 }
 
 /* ---- Column by column ---- */
@@ -100,14 +95,11 @@ typedef struct grid_column {
 } grid_column;
 
 char **grid_add(grid *g, column_role role, const char *title_format, ...) {
-    char title[TABLE_COLUMNS];
+    char **cells = allocate(g->rows + 1, sizeof *cells);
     va_list arguments;
     va_start(arguments, title_format);
-    vsnprintf(title, sizeof title, title_format, arguments);
+    cells[0] = text_vprintf(title_format, arguments);
     va_end(arguments);
-
-    char **cells = allocate(g->rows + 1, sizeof *cells);
-    cells[0] = text_printf("%s", title);
     APPEND(g->columns, g->count) = (grid_column){.role = role, .cells = cells};
     return cells + 1;
 }

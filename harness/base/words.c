@@ -1,7 +1,6 @@
 #include "base/words.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,12 +110,27 @@ bool parse_switch(const char *text, bool *on) {
 void text_append(char **text, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    const size_t added = (size_t)vsnprintf(NULL, 0, format, arguments);
+    AUTO_FREE char *added = text_vprintf(format, arguments);
     va_end(arguments);
+    const size_t length = *text ? strlen(*text) : 0, bytes = strlen(added) + 1;
+    *text = reallocate(*text, length + bytes, 1);
+    memcpy(*text + length, added, bytes);
+}
 
-    const size_t length = *text ? strlen(*text) : 0;
-    *text = reallocate(*text, length + added + 1, 1);
+char *text_list_add(text_list *list, const char *format, ...) {
+    va_list arguments;
     va_start(arguments, format);
-    vsnprintf(*text + length, added + 1, format, arguments);
+    char *text = text_vprintf(format, arguments);
     va_end(arguments);
+    list->items = with_room(list->items, list->count + 1, sizeof text);
+    list->items[list->count++] = text;
+    list->items[list->count] = NULL;
+    return text;
+}
+
+void text_list_free(text_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (text_list){0};
 }

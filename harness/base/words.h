@@ -31,4 +31,14 @@ bool parse_switch(const char *text, bool *on);
 /* Appends to text from the heap, or to NULL. */
 PRINTF_LIKE(2) void text_append(char **text, const char *format, ...);
 
+/* A NULL follows the last item, so that the list can serve as words or as argv. */
+typedef struct text_list {
+    char **items;
+    size_t count;
+} text_list;
+
+/* Returns the new item, which the list owns. */
+PRINTF_LIKE(2) char *text_list_add(text_list *list, const char *format, ...);
+void text_list_free(text_list *list);
+
 #endif

@@ -12,7 +12,7 @@ static bool read_files(const compare_request *asked, comparison *result, result_
     if (asked->paired) {
         if (!run_paired_sweeps(asked, files, why)) return false;
         if (is_interrupted())
-            comparison_warn(result, text_printf("interrupted: judging the rounds done so far"));
+            text_list_add(&result->warnings, "interrupted: judging the rounds done so far");
         return true;
     }
     for (size_t i = 0; i < count; i++)
@@ -33,8 +33,8 @@ static bool match(const compare_request *asked, comparison *result, const result
 }
 
 static void print(const compare_request *asked, const comparison *result) {
-    for (size_t i = 0; i < result->warning_count; i++) {
-        AUTO_FREE char *warning = quoted_for_terminal(result->warnings[i]);
+    for (size_t i = 0; i < result->warnings.count; i++) {
+        AUTO_FREE char *warning = quoted_for_terminal(result->warnings.items[i]);
         say("warning: %s", warning);
     }
     if (asked->json)

@@ -106,8 +106,8 @@ void print_comparison_json(const comparison *result) {
     put_value(root, "drift_ratio",
               json_number(result->drift.controls ? exp(result->drift.shift) : NAN));
     json_object *warnings = put_value(root, "warnings", json_object_new_array());
-    for (size_t i = 0; i < result->warning_count; i++)
-        json_object_array_add(warnings, json_text(result->warnings[i]));
+    for (size_t i = 0; i < result->warnings.count; i++)
+        json_object_array_add(warnings, json_text(result->warnings.items[i]));
 
     puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
                                                   JSON_C_TO_STRING_NOSLASHESCAPE));

@@ -132,8 +132,8 @@ static int name_width(const comparison *result, const char *shared) {
 void print_comparison_table(const comparison *result, const char *baseline, bool markdown) {
     quoting_fn *quoted = markdown ? quoted_for_markdown : quoted_for_terminal;
     AUTO_FREE char *shared = shared_axes(result);
-    for (size_t i = 0; markdown && i < result->warning_count; i++)
-        print_quoted("> Warning: ", result->warnings[i], "\n\n", quoted);
+    for (size_t i = 0; markdown && i < result->warnings.count; i++)
+        print_quoted("> Warning: ", result->warnings.items[i], "\n\n", quoted);
     if (*shared) print_quoted("All rows: ", shared, "\n\n", quoted);
     if (baseline)
         print_quoted("Each ratio is the row's time over that of ", baseline, ".\n\n", quoted);

@@ -15,14 +15,12 @@ typedef struct entry_list {
     size_t count;
 } entry_list;
 
-/* These copy the texts. */
+/* Copies the texts. */
 void entry_list_add(entry_list *list, const char *key, const char *value, const char *place);
-void text_list_add(text_list *list, const char *text);
 
 bool entry_list_has(const entry_list *entries, const char *key);
 
 void entry_list_free(entry_list *list);
-void text_list_free(text_list *list);
 
 /* Reads the words after the command's name. Keys come out as the tables spell them. */
 bool read_flags(const command *cmd, int argc, char *const *argv, entry_list *flags,

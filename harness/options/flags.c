@@ -27,20 +27,6 @@ void entry_list_free(entry_list *list) {
     *list = (entry_list){0};
 }
 
-/* A NULL follows the last item, so that the list can serve as words or as argv. */
-void text_list_add(text_list *list, const char *text) {
-    list->items = reallocate(list->items, list->count + 2, sizeof *list->items);
-    list->items[list->count++] = text_printf("%s", text);
-    list->items[list->count] = NULL;
-}
-
-void text_list_free(text_list *list) {
-    for (size_t i = 0; i < list->count; i++)
-        free(list->items[i]);
-    free(list->items);
-    *list = (text_list){0};
-}
-
 static bool is_flag(const char *word) {
     return word[0] == '-' && (word[1] == '-' || isalpha((unsigned char)word[1]));
 }
@@ -74,7 +60,7 @@ bool read_flags(const command *cmd, int argc, char *const *argv, entry_list *fla
             if (continues_data(flags, word))
                 entry_list_add(flags, "data", word, "--data");
             else
-                text_list_add(operands, word);
+                text_list_add(operands, "%s", word);
             continue;
         }
         only_operands = !strcmp(word, "--");

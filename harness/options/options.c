@@ -92,10 +92,9 @@ bool option_set(const command *cmd, const option *row, const char *value, reques
     case OPTION_SWITCH:
         return parse_switch(value, field) || fail(why, "'%.60s' is neither on nor off", value);
     case OPTION_TEXT:
-        text_list_add(&asked->owned, value);
-        *(const char **)field = asked->owned.items[asked->owned.count - 1];
+        *(const char **)field = text_list_add(&asked->owned, "%s", value);
         return true;
-    case OPTION_TEXTS: text_list_add(field, value); return true;
+    case OPTION_TEXTS: text_list_add(field, "%s", value); return true;
     case OPTION_INTEGER:
     case OPTION_NUMBER: break;
     }
@@ -115,19 +114,13 @@ const char *key_of_letter(const command *cmd, char letter) {
     return NULL;
 }
 
-static void add_key(text_list *keys, const char *prefix, const char *name) {
-    char *key = text_printf("%s%s", prefix, name);
-    text_list_add(keys, key);
-    free(key);
-}
-
 void unknown_key(problem *why, const command *cmd, const char *prefix, const char *typed) {
     text_list keys = {0};
     for (axis which = 0; cmd->takes & TAKES_AXES && which < AXIS_COUNT; which++)
-        add_key(&keys, prefix, axis_name(which));
+        text_list_add(&keys, "%s%s", prefix, axis_name(which));
     for (size_t i = 0; option_at(cmd, i); i++)
-        add_key(&keys, prefix, option_at(cmd, i)->name);
-    if (*prefix) add_key(&keys, prefix, "help");
+        text_list_add(&keys, "%s%s", prefix, option_at(cmd, i)->name);
+    if (*prefix) text_list_add(&keys, "%shelp", prefix);
     unknown_word(why, *prefix ? "flag" : "key", typed, (const char *const *)keys.items);
     text_list_free(&keys);
 }

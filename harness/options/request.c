@@ -66,7 +66,7 @@ static bool set_config_option(parser *p, const option *row, const entry *e) {
     if (row->kind != OPTION_TEXTS) {
         if (word_index((const char *const *)p->options_set.items, row->name) >= 0)
             return fail(p->why, "set twice");
-        text_list_add(&p->options_set, row->name);
+        text_list_add(&p->options_set, "%s", row->name);
     }
     if (entry_list_has(&p->flags, row->name)) return true;
     if (row->kind != OPTION_TEXTS) return option_set(p->cmd, row, e->value, p->asked, p->why);
@@ -132,9 +132,7 @@ static bool flags_name_work(const parser *p) {
 }
 
 static bool keep_config(parser *p, const char *text, const char *source) {
-    request *asked = p->asked;
-    text_list_add(&asked->owned, text);
-    asked->config_text = asked->owned.items[asked->owned.count - 1];
+    p->asked->config_text = text_list_add(&p->asked->owned, "%s", text);
     return read_config(text, source, &p->config, p->why);
 }
 

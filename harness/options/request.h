@@ -2,12 +2,8 @@
 #ifndef HARNESS_OPTIONS_REQUEST_H
 #define HARNESS_OPTIONS_REQUEST_H
 
+#include "base/words.h"
 #include "cases/case.h"
-
-typedef struct text_list {
-    char **items;
-    size_t count;
-} text_list;
 
 typedef enum option_kind {
     OPTION_SWITCH,  /* bool */

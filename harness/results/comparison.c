@@ -68,11 +68,11 @@ static void account_for_machine(comparison *result, result_file *files, size_t f
         rounds_select(result, files, rounds);
         result->drift = drift_of_controls(result);
         if (rounds[0].kept < rounds[0].all || rounds[1].kept < rounds[1].all)
-            comparison_warn(result, text_printf("the machine had slow spells, so only rounds in "
-                                                "which it was as fast are compared: "
-                                                "%zu of %zu old and %zu of %zu new",
-                                                rounds[0].kept, rounds[0].all, rounds[1].kept,
-                                                rounds[1].all));
+            text_list_add(&result->warnings,
+                          "the machine had slow spells, so only rounds in "
+                          "which it was as fast are compared: "
+                          "%zu of %zu old and %zu of %zu new",
+                          rounds[0].kept, rounds[0].all, rounds[1].kept, rounds[1].all);
     } else if (file_count == 1) {
         rounds_level(files);
         result->levelled = true;
@@ -199,27 +199,25 @@ static void warn_of_runs(comparison *result, const result_file *files, size_t fi
     for (size_t i = 0; i < file_count; i++) {
         const char *complete = result_file_context(&files[i], "complete");
         if (complete && !strcmp(complete, "false"))
-            comparison_warn(result, text_printf("%s is from an unfinished run", files[i].path));
+            text_list_add(&result->warnings, "%s is from an unfinished run", files[i].path);
         if (files[i].untimed)
-            comparison_warn(
-                result,
-                text_printf(
-                    "%s: left out %zu repetition%s whose real_time is not a positive number",
-                    files[i].path, files[i].untimed, plural(files[i].untimed)));
+            text_list_add(&result->warnings,
+                          "%s: left out %zu repetition%s whose real_time is not a positive number",
+                          files[i].path, files[i].untimed, plural(files[i].untimed));
     }
     if (result->mode == COMPARE_AGAINST && file_count > 1)
-        comparison_warn(result, text_printf("a ratio across two files includes the machine's "
-                                            "drift between their runs"));
+        text_list_add(&result->warnings, "a ratio across two files includes the machine's "
+                                         "drift between their runs");
     if (result->mode != COMPARE_RUNS) return;
     const double shift = result->drift.shift;
     if (!result->drift.controls)
-        comparison_warn(result, text_printf("drift between the runs is unknown, as they share no "
-                                            "`plain` or `mpi` rows; add some, or use --paired"));
+        text_list_add(&result->warnings, "drift between the runs is unknown, as they share no "
+                                         "`plain` or `mpi` rows; add some, or use --paired");
     else if (fabs(shift) > fmax(log1p(result->threshold) / 2, 0.01))
-        comparison_warn(result,
-                        text_printf("the whole machine moved: rows that share no code with qcoll "
-                                    "took %.1f%% %s time, and the verdicts allow for that drift",
-                                    100 * fabs(expm1(shift)), shift > 0 ? "more" : "less"));
+        text_list_add(&result->warnings,
+                      "the whole machine moved: rows that share no code with qcoll "
+                      "took %.1f%% %s time, and the verdicts allow for that drift",
+                      100 * fabs(expm1(shift)), shift > 0 ? "more" : "less");
 }
 
 void comparison_judge(comparison *result, result_file *files, size_t file_count) {
@@ -233,18 +231,10 @@ void comparison_judge(comparison *result, result_file *files, size_t file_count)
     warn_of_runs(result, files, file_count);
 }
 
-void comparison_warn(comparison *result, char *text) {
-    result->warnings =
-        (char **)reallocate((void *)result->warnings, result->warning_count + 1, sizeof(char *));
-    result->warnings[result->warning_count++] = text;
-}
-
 void comparison_free(comparison *result) {
     for (size_t i = 0; i < result->pair_count; i++)
         free(result->pairs[i].note);
-    for (size_t i = 0; i < result->warning_count; i++)
-        free(result->warnings[i]);
     free(result->pairs);
     free(result->lone);
-    free((void *)result->warnings);
+    text_list_free(&result->warnings);
 }

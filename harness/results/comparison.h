@@ -3,6 +3,7 @@
 #ifndef HARNESS_RESULTS_COMPARISON_H
 #define HARNESS_RESULTS_COMPARISON_H
 
+#include "base/words.h"
 #include "results/result_reader.h"
 
 /* The chance of any false `faster` or `slower`, and that one row's interval misses. */
@@ -65,8 +66,7 @@ typedef struct comparison {
     bool levelled;         /* the rows are from one file, and their levelled_time is used */
     double geometric_mean; /* of the measured ratios, but for the controls; or NaN */
     size_t verdicts[VERDICT_COUNT]; /* counted without the controls */
-    char **warnings;
-    size_t warning_count;
+    text_list warnings;
 } comparison;
 
 /* These fill in the pairs and the lone rows. The files must outlive the comparison. */
@@ -92,9 +92,6 @@ bool same_hosts(const result_row *a, const result_row *b);
 /* Whether the baseline, which is another impl, does the row's job under the same conditions. Tables
  * that have no room for a note leave out the other pairs. */
 bool row_pair_is_fair(const row_pair *pair);
-
-/* Takes over the text. */
-void comparison_warn(comparison *result, char *text);
 
 void comparison_free(comparison *result);
 

@@ -247,7 +247,7 @@ void comparison_check_contexts(comparison *result, const result_file *old, const
         const char *before = result_file_context(old, facts[i][0]);
         const char *after = result_file_context(new, facts[i][0]);
         if (before && after && strcmp(before, after) != 0)
-            comparison_warn(result, text_printf("the %s differs: '%.200s', then '%.200s'",
-                                                facts[i][1], before, after));
+            text_list_add(&result->warnings, "the %s differs: '%.200s', then '%.200s'", facts[i][1],
+                          before, after);
     }
 }

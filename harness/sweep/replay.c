@@ -31,7 +31,7 @@ static bool read_command(json_object *words, text_list *list) {
     for (size_t i = 0; i < count; i++) {
         json_object *word = json_object_array_get_idx(words, i);
         if (!json_object_is_type(word, json_type_string)) return false;
-        text_list_add(list, json_object_get_string(word));
+        text_list_add(list, "%s", json_object_get_string(word));
     }
     return !strcmp(list->items[1], "sweep");
 }
@@ -58,12 +58,6 @@ static bool read_context(json_object *context, recorded_run *run, problem *why) 
     return true;
 }
 
-static void add_flag(text_list *words, const char *key, const char *value) {
-    char *word = text_printf("--%s=%s", key, value);
-    text_list_add(words, word);
-    free(word);
-}
-
 static bool overrides(const entry_list *flags, const char *key) {
     if (strcmp(key, "elements") != 0 && strcmp(key, "shape") != 0)
         return entry_list_has(flags, key);
@@ -73,15 +67,11 @@ static bool overrides(const entry_list *flags, const char *key) {
 /* The context has the seed and the profile even if no flag gave them. */
 static void add_recorded_settings(text_list *words, const recorded_run *run,
                                   const entry_list *new_flags) {
-    if (!entry_list_has(new_flags, "seed")) {
-        char *seed = text_printf("%" PRId64, run->seed);
-        add_flag(words, "seed", seed);
-        free(seed);
-    }
+    if (!entry_list_has(new_flags, "seed")) text_list_add(words, "--seed=%" PRId64, run->seed);
     if (entry_list_has(new_flags, "profile")) return;
     const bool missing = *run->profile && access(run->profile, F_OK) != 0;
     if (missing) say("the recorded profile '%s' is not here, so none is used", run->profile);
-    add_flag(words, "profile", missing ? "" : run->profile);
+    text_list_add(words, "--profile=%s", missing ? "" : run->profile);
 }
 
 static void merge_flags(text_list *words, const recorded_run *run, const entry_list *old_flags,
@@ -90,12 +80,13 @@ static void merge_flags(text_list *words, const recorded_run *run, const entry_l
     for (size_t i = 0; i < old_flags->count; i++) {
         const entry *flag = &old_flags->items[i];
         if (word_index(not_carried, flag->key) < 0 && !overrides(new_flags, flag->key))
-            add_flag(words, flag->key, flag->value);
+            text_list_add(words, "--%s=%s", flag->key, flag->value);
     }
     add_recorded_settings(words, run, new_flags);
     for (size_t i = 0; i < new_flags->count; i++) {
         const entry *flag = &new_flags->items[i];
-        if (strcmp(flag->key, "replay") != 0) add_flag(words, flag->key, flag->value);
+        if (strcmp(flag->key, "replay") != 0)
+            text_list_add(words, "--%s=%s", flag->key, flag->value);
     }
 }
 
@@ -108,8 +99,8 @@ static bool make_request(const recorded_run *run, const request *asked, replay *
                            &operands, why) &&
                 read_flags(&sweep_command, asked->argc, asked->argv, &new_flags, &operands, why);
     if (done) {
-        text_list_add(words, asked->argv[0]);
-        text_list_add(words, sweep_command.name);
+        text_list_add(words, "%s", asked->argv[0]);
+        text_list_add(words, "%s", sweep_command.name);
         merge_flags(words, run, &old_flags, &new_flags);
         const saved_config config = {run->config, "its config"};
         done = request_parse(&qcoll_program, &sweep_command, (int)words->count, words->items,
