@@ -11,8 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/results_folder.h"
-
 enum { MAX_LINKS = 40 };
 
 /* Functions here that return an int give 0 or an errno. */

@@ -1,4 +1,4 @@
-/* The one way in which a command writes the file that -o names. */
+/* The one way in which a command writes the file that -o names, and where it goes without -o. */
 #ifndef HARNESS_BASE_OUTPUT_H
 #define HARNESS_BASE_OUTPUT_H
 
@@ -25,5 +25,13 @@ char *output_save(const output *out, problem *why);
 
 /* Whether there is a file with something in it, which saving would replace. */
 bool output_would_replace(const char *path);
+
+/* Where results go when no file is named: $QCOLL_RESULTS, or results/local in a checkout, or
+ * qcoll/results in the XDG data folder. It may not exist yet. The caller frees it, and the path
+ * below. */
+char *results_folder(void);
+
+/* A dated name there that no file has, after making the folder. */
+char *new_result_path(const char *suffix, problem *why);
 
 #endif

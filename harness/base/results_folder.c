@@ -1,4 +1,4 @@
-#include "base/results_folder.h"
+#include "base/output.h"
 
 #include <errno.h>
 #include <stdlib.h>

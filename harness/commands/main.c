@@ -5,7 +5,7 @@
 #include "base/signals.h"
 #include "base/words.h"
 #include "machine/machine.h"
-#include "options/program.h"
+#include "options/parse.h"
 
 extern const command sweep_command, compare_command, tune_command, run_command, report_command,
     check_command, topo_command, layout_command;

@@ -1,6 +1,5 @@
 /* qcoll run: one collective, from safetensors files to a safetensors file. */
 #include "run/run.h"
-#include "options/output_flag.h"
 
 static int run(request *asked) {
     problem why;

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/results_folder.h"
+#include "base/output.h"
 #include "compare/compare.h"
 
 typedef struct saved_file {

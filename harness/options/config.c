@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/words.h"
-#include "options/entries.h"
+#include "options/options.h"
 
 enum { MAX_ENTRIES = 10000 };
 

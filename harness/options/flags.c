@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/words.h"
-#include "options/entries.h"
 #include "options/options.h"
 
 void entry_list_add(entry_list *list, const char *key, const char *value, const char *place) {

@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "base/words.h"
 #include "cases/axes.h"
-#include "options/entries.h"
 #include "options/options.h"
 #include "options/parse.h"
 

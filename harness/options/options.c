@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/words.h"
-#include "options/entries.h"
 
 const request request_defaults = {
     .min_time_seconds = 0.005,

@@ -1,6 +1,8 @@
-#include "options/output_flag.h"
-
+/* What -o means, for every command that takes it. */
 #include <sys/stat.h>
+
+#include "base/output.h"
+#include "options/request.h"
 
 static bool is_same_file(const char *a, const char *b) {
     struct stat first, second;

@@ -10,6 +10,8 @@ typedef struct program {
     place_check_fn *check_place; /* may be NULL */
 } program;
 
+extern const program qcoll_program;
+
 /* A config that is not to be read from the file that the command line names. */
 typedef struct saved_config {
     const char *text;

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/words.h"
-#include "options/entries.h"
 #include "options/options.h"
 #include "options/parse.h"
 

@@ -84,6 +84,13 @@ typedef struct command {
 /* The path from --profile or $QCOLL_PROFILE; "" if there is none. */
 const char *profile_in_use(const request *asked);
 
+/* For -o. Fails if `path` cannot be written, or is a file that the command reads: an operand,
+ * --data or the profile. */
+bool check_output(const request *asked, const char *path, problem *why);
+
+/* The same for a command that must be given -o. `example` is a name to suggest. */
+bool check_named_output(const request *asked, const char *example, problem *why);
+
 /* Whether a flag or the config sets the axis. */
 bool request_has_axis(const request *asked, axis which);
 

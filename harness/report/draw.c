@@ -9,8 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "options/output_flag.h"
-#include "report/feed.h"
+#include "base/output.h"
 
 enum { EXIT_CANNOT_DRAW = 3 }; /* as in harness/report/__main__.py */
 

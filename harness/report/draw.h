@@ -6,4 +6,8 @@
 /* Writes the page for the result files that are the operands. Returns an exit status. */
 int draw_report(request *asked);
 
+/* What the Python is given: rows, pairs and verdicts, as `compare` finds them. It is one JSON
+ * object, which harness/report/results.py reads. */
+bool report_feed_write(FILE *feed, const text_list *paths, problem *why);
+
 #endif

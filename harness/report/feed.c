@@ -1,4 +1,4 @@
-#include "report/feed.h"
+#include "report/draw.h"
 
 #include <errno.h>
 #include <stdlib.h>

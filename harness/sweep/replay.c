@@ -7,8 +7,8 @@
 
 #include "base/json.h"
 #include "base/words.h"
-#include "options/entries.h"
-#include "options/program.h"
+#include "options/options.h"
+#include "options/parse.h"
 #include "sweep/sweep.h"
 
 enum { MAX_COMMAND_WORDS = 10000 };

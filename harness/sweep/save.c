@@ -8,9 +8,8 @@
 #include <wchar.h>
 
 #include "base/json_fields.h"
-#include "base/results_folder.h"
+#include "base/output.h"
 #include "commit.h"
-#include "options/output_flag.h"
 #include "sweep/sweep.h"
 
 /* JSON must be UTF-8, and a path or a comment in a config need not be. */

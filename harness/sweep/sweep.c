@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/json_fields.h"
+#include "base/output.h"
 #include "base/units.h"
-#include "options/output_flag.h"
 
 enum { MAX_ROWS = 1000000 };
 

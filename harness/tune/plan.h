@@ -61,4 +61,8 @@ void tune_plan_write(const tune_plan *plan, FILE *stream);
 
 size_t tune_plan_finished(const tune_plan *plan);
 
+/* These print to stdout; the first is for --dry-run. */
+void print_tune_plan(const tune_plan *plan, double budget_seconds);
+void print_tune_results(const tune_plan *plan);
+
 #endif

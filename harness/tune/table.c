@@ -1,4 +1,4 @@
-#include "tune/table.h"
+#include "tune/plan.h"
 
 #include <math.h>
 

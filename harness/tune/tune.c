@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/output.h"
 #include "base/signals.h"
 #include "base/units.h"
-#include "options/output_flag.h"
 #include "runner/runner.h"
-#include "tune/table.h"
+#include "tune/plan.h"
 
 enum { PROGRESS_LINES = 10, DEFAULT_ROUNDS = 20 };
 
