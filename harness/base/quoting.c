@@ -40,6 +40,11 @@ static char *escaped(const char *text, bool hide_controls, const char *special, 
     return result;
 }
 
+void replace_invalid_utf8(char *text) {
+    for (; *text; text += character_bytes((unsigned char *)text))
+        if (!character_bytes((unsigned char *)text)) *text = '?';
+}
+
 char *valid_utf8(const char *text) {
     return escaped(text, false, "", 0);
 }

@@ -14,4 +14,7 @@ char *quoted_for_markdown(const char *text);
 /* A field that no spreadsheet takes for a formula. */
 char *quoted_for_csv(const char *text);
 
+/* In place: each byte that is not UTF-8 becomes a question mark. */
+void replace_invalid_utf8(char *text);
+
 #endif

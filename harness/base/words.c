@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "platform/sizes.h"
+
 enum { LONGEST_SLIP = 40 };
 
 static int fold(char letter) {
@@ -36,10 +38,6 @@ char *join_words(const char *const *words) {
     return text;
 }
 
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 /* Letters to add, drop, change or swap with a neighbour. */
 static size_t edit_distance(const char *a, const char *b) {
     const size_t rows = strnlen(a, LONGEST_SLIP), columns = strnlen(b, LONGEST_SLIP);
@@ -48,11 +46,11 @@ static size_t edit_distance(const char *a, const char *b) {
         for (size_t j = 0; j <= columns; j++) {
             cost[i][j] = i + j;
             if (!i || !j) continue;
-            cost[i][j] = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
-                                 cost[i - 1][j - 1] + (fold(a[i - 1]) != fold(b[j - 1])));
+            cost[i][j] = qc_min(qc_min(cost[i - 1][j], cost[i][j - 1]) + 1,
+                                cost[i - 1][j - 1] + (fold(a[i - 1]) != fold(b[j - 1])));
             if (i > 1 && j > 1 && fold(a[i - 1]) == fold(b[j - 2]) &&
                 fold(a[i - 2]) == fold(b[j - 1]))
-                cost[i][j] = smaller(cost[i][j], cost[i - 2][j - 2] + 1);
+                cost[i][j] = qc_min(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     }
     return cost[rows][columns];

@@ -15,10 +15,7 @@ static int run(request *asked) {
 }
 
 static const option options[] = {
-    {.name = "tensor",
-     .kind = OPTION_TEXT,
-     .offset = offsetof(struct layout_settings, tensor),
-     .value_name = "LAYOUT",
+    {"tensor", OPTION_TEXT, offsetof(struct layout_settings, tensor), "LAYOUT",
      .help = "For get_slice: the tensor whose part to work out"},
     {0},
 };

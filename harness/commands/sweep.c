@@ -18,22 +18,13 @@ static int run_sweep(request *asked) {
 }
 
 static const option options[] = {
-    {.name = "dry-run",
-     .kind = OPTION_SWITCH,
-     .offset = offsetof(sweep_settings, runner.dry_run),
+    {"dry-run", OPTION_SWITCH, offsetof(sweep_settings, runner.dry_run),
      .help = "List the cases, with the expected time and memory, and time nothing"},
-    {.name = "replay",
-     .kind = OPTION_TEXT,
-     .offset = offsetof(sweep_settings, replay),
-     .value_name = "FILE",
+    {"replay", OPTION_TEXT, offsetof(sweep_settings, replay), "FILE",
      .help = "Run the sweep of a result file again; other flags change it"},
-    {.name = "percentiles",
-     .kind = OPTION_SWITCH,
-     .offset = offsetof(sweep_settings, runner.percentiles),
+    {"percentiles", OPTION_SWITCH, offsetof(sweep_settings, runner.percentiles),
      .help = "Also time single calls, for their p50 and p99"},
-    {.name = "phases",
-     .kind = OPTION_SWITCH,
-     .offset = offsetof(sweep_settings, runner.phases),
+    {"phases", OPTION_SWITCH, offsetof(sweep_settings, runner.phases),
      .help = "Also split a collective's time into copy, wait and reduce"},
     {0},
 };

@@ -115,7 +115,7 @@ static void print_summary(const comparison *result) {
     if (result->drift.controls)
         printf("The machine's drift, from %zu control row%s: %+.1f%%. Intervals and verdicts allow "
                "for it.\n",
-               result->drift.controls, result->drift.controls == 1 ? "" : "s",
+               result->drift.controls, plural(result->drift.controls),
                100 * expm1(result->drift.shift));
 }
 

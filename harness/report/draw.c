@@ -63,8 +63,7 @@ static int draw_with(const char *python, const char *folder, FILE *feed, FILE *p
     if (error) return EXIT_CANNOT_DRAW;
 
     int status = -1;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     const int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     if (code == EXIT_CANNOT_DRAW) return code;
     if (code == EXIT_FINE && lseek(fileno(page), 0, SEEK_END) > 0) return code;

@@ -63,8 +63,9 @@ static void match_by_what_ran(const matching *m) {
 }
 
 void comparison_match(comparison *result, const result_file *old, const result_file *new) {
-    const matching m = {old, new, (const result_row **)allocate(new->count, sizeof(result_row *)),
-                        allocate(old->count, sizeof(bool))};
+    AUTO_FREE const result_row **partners = allocate(new->count, sizeof(result_row *));
+    AUTO_FREE bool *taken = allocate(old->count, sizeof *taken);
+    const matching m = {old, new, partners, taken};
     for (size_t i = 0; i < new->count; i++)
         join_rows(&m, i, result_file_named(old, new->rows[i].name));
     for (size_t i = 0; i < new->count; i++)
@@ -83,8 +84,6 @@ void comparison_match(comparison *result, const result_file *old, const result_f
         else
             add_lone(result, row, false);
     }
-    free((void *)m.partners);
-    free(m.taken);
 }
 
 typedef struct baseline_search {

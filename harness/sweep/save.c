@@ -1,35 +1,21 @@
 /* The result file: its context, and where it goes. */
 #include <limits.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
-#include <wchar.h>
 
 #include "base/json_fields.h"
 #include "base/output.h"
+#include "base/quoting.h"
 #include "commit.h"
 #include "sweep/sweep.h"
 
 /* JSON must be UTF-8, and a path or a comment in a config need not be. */
 static json_object *new_text(const char *text) {
-    char *copy = text_printf("%s", text);
-    const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    const locale_t before = uselocale(utf8);
-    for (char *at = copy; *at;) {
-        wchar_t letter = 0;
-        const size_t length = mbrtowc(&letter, at, strnlen(at, MB_LEN_MAX), &(mbstate_t){0});
-        if (length <= 4 && letter <= 0x10FFFF)
-            at += length;
-        else
-            *at++ = '?';
-    }
-    uselocale(before);
-    if (utf8) freelocale(utf8);
-    json_object *string = json_object_new_string(copy);
-    free(copy);
-    return string;
+    AUTO_FREE char *copy = text_printf("%s", text);
+    replace_invalid_utf8(copy);
+    return json_object_new_string(copy);
 }
 
 static json_object *new_date(void) {

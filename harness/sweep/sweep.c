@@ -18,13 +18,6 @@ static double round_seconds(const request *asked, const case_list *list) {
     return seconds;
 }
 
-/* Many short rounds are what lets `compare` see through a noisy host, so a small sweep gets them.
- */
-static int64_t default_repetitions(const request *asked, const case_list *list) {
-    enum { SWEEP_SECONDS = 10, LEAST = 10, MOST = 100 };
-    return (int64_t)fmin(fmax(SWEEP_SECONDS / round_seconds(asked, list), LEAST), MOST);
-}
-
 static char *describe_plan(const request *asked, const case_list *list) {
     size_t most_bytes = 0;
     for (const bench_case *c = list->cases; c < list->cases + list->count; c++)
@@ -107,8 +100,11 @@ static int run_cases(runner *r, const request *asked, const case_list *list, con
     return time_and_report(r, asked, cases, list->count);
 }
 
+/* Many short rounds let `compare` see through a noisy host, so a small sweep gets them. */
 static bool settle_repetitions(request *asked, const case_list *list, problem *why) {
-    if (!asked->repetitions) asked->repetitions = default_repetitions(asked, list);
+    enum { SWEEP_SECONDS = 10, LEAST = 10, MOST = 100 };
+    const double fitting = SWEEP_SECONDS / round_seconds(asked, list);
+    if (!asked->repetitions) asked->repetitions = (int64_t)fmin(fmax(fitting, LEAST), MOST);
     return list->count * (size_t)asked->repetitions <= MAX_ROWS ||
            fail(why, "%zu cases times %d repetitions is over the limit of %d rows", list->count,
                 (int)asked->repetitions, MAX_ROWS);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/table.h"
+#include "base/units.h"
 #include "sweep/table_rows.h"
 
 /* The axes may take this much of a line; the time, spread, GB/s and a ratio or two need the rest.
@@ -173,8 +174,8 @@ static void print_legend(const printer *p) {
         fprintf(p->out, "WRONG: %zu of %zu verified cases differ from the scalar reference.\n",
                 wrong, verified);
     else if (verified)
-        fprintf(p->out, "Verified against the scalar reference: %zu %s%s, no wrong element.\n",
-                verified, verified == 1 ? "case" : "cases",
+        fprintf(p->out, "Verified against the scalar reference: %zu case%s%s, no wrong element.\n",
+                verified, plural(verified),
                 verified < p->index.count ? " (all but the roofline)" : "");
 }
 
