@@ -1,7 +1,6 @@
 #include "base/quoting.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/base.h"

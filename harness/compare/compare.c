@@ -1,7 +1,5 @@
 #include "compare/compare.h"
 
-#include <stdlib.h>
-
 #include "base/quoting.h"
 #include "base/signals.h"
 #include "base/units.h"

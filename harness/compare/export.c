@@ -1,7 +1,6 @@
 /* A comparison for programs: JSON and CSV, with the same fields. */
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/json_fields.h"
 #include "base/quoting.h"

@@ -1,7 +1,6 @@
 /* Config text: `key = value` lines under [section]s. No INI library reads what people type in
  * these files: lists that go on over several lines, indented keys, and lines of any length. */
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/words.h"

@@ -1,7 +1,6 @@
 #include "report/draw.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/json_fields.h"

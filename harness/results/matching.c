@@ -1,6 +1,5 @@
 /* Which rows a comparison puts side by side. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "results/comparison.h"

@@ -1,7 +1,5 @@
 #include "results/representatives.h"
 
-#include <stdlib.h>
-
 static const result_row *representative_of(const representatives *chosen, const row_axes *work) {
     AUTO_FREE char *key = row_axes_key(work, &chosen->varying);
     json_object *position = json_object_object_get(chosen->by_key, key);

@@ -1,7 +1,5 @@
 #include "results/result_writer.h"
 
-#include <stdlib.h>
-
 #include "base/json_fields.h"
 #include "base/quoting.h"
 #include "simd/kernels.h"

@@ -1,7 +1,6 @@
 /* A replay is a new command line made of the old one, so that its own result can be replayed too.
  */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -1,6 +1,5 @@
 /* The result file: its context, and where it goes. */
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>

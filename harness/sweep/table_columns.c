@@ -1,6 +1,5 @@
 /* One table: what its rows share goes into the heading, and what differs into columns. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/table.h"

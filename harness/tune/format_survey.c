@@ -1,7 +1,6 @@
 #include "tune/format_survey.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "tune/knobs.h"

@@ -1,7 +1,6 @@
 #include "tune/timing.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "platform/random.h"
 #include "platform/sizes.h"

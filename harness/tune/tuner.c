@@ -3,7 +3,6 @@
 #include "tune/tuner.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "platform/sizes.h"
 
