@@ -46,7 +46,6 @@ typedef struct node_set {
     int nodes[MACHINE_MAX_NODES]; /* ascending */
 } node_set;
 
-bool node_set_has(const node_set *set, int node);
 void node_set_add(node_set *set, int node); /* ignores a number that no node can have */
 
 /* "0-3,8": in the order given, with runs as ranges. The caller frees it. */

@@ -2,7 +2,7 @@
 #include "cases/case.h"
 #include "machine/topology.h"
 
-bool node_set_has(const node_set *set, int node) {
+static bool node_set_has(const node_set *set, int node) {
     for (int i = 0; i < set->count; i++)
         if (set->nodes[i] == node) return true;
     return false;
