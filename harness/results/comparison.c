@@ -64,21 +64,14 @@ static drift drift_of_controls(const comparison *result) {
 static void account_for_machine(comparison *result, result_file *files, size_t file_count) {
     if (result->mode == COMPARE_PAIRED) return;
     if (result->mode == COMPARE_RUNS && drift_of_controls(result).controls) {
-        kept_rounds rounds[2];
-        rounds_select(result, files, rounds);
+        rounds_select(result, files);
         result->drift = drift_of_controls(result);
-        if (rounds[0].kept < rounds[0].all || rounds[1].kept < rounds[1].all)
-            text_list_add(&result->warnings,
-                          "the machine had slow spells, so only rounds in "
-                          "which it was as fast are compared: "
-                          "%zu of %zu old and %zu of %zu new",
-                          rounds[0].kept, rounds[0].all, rounds[1].kept, rounds[1].all);
     } else if (file_count == 1) {
         rounds_level(files);
         result->levelled = true;
     } else {
         for (size_t i = 0; i < file_count; i++)
-            result->drift.variance += rounds_wander(&files[i]);
+            result->drift.variance += rounds_level(&files[i]);
     }
 }
 

@@ -35,14 +35,6 @@ static double *slowness_by_round(const round_times *rows, size_t count, size_t r
 
 /* ---- Within one run ---- */
 
-/* The rows are split into two halves, and each half is corrected by the other's estimate, so that
- * no row's own noise is taken for the machine's. */
-typedef struct round_effects {
-    size_t rounds;
-    double *by_half[2];
-    double shared_variance;
-} round_effects;
-
 /* -1 for a row that missed a round. The split is irregular, as a sweep's rows come in patterns. */
 static int half_of(const result_file *file, size_t row, size_t rounds) {
     return file->rows[row].count == rounds ? __builtin_parityll(row) : -1;
@@ -59,23 +51,6 @@ static double *half_effects(const result_file *file, int half, size_t rounds) {
     return slowness_by_round(rows, count, rounds);
 }
 
-static round_effects find_effects(const result_file *file) {
-    round_effects found = {.rounds = rounds_in(file)};
-    if (file->count < LEAST_ROWS || !found.rounds) return found;
-    for (int half = 0; half < 2; half++)
-        found.by_half[half] = half_effects(file, half, found.rounds);
-    found.shared_variance =
-        fmax(0, robust_covariance(found.by_half[0], found.by_half[1], found.rounds));
-    return found;
-}
-
-double rounds_wander(const result_file *file) {
-    const round_effects found = find_effects(file);
-    free(found.by_half[0]);
-    free(found.by_half[1]);
-    return found.shared_variance;
-}
-
 static void level_row(result_row *row, const double *effects, double weight) {
     AUTO_FREE double *levelled = allocate(row->count, sizeof *levelled);
     for (size_t round = 0; round < row->count; round++)
@@ -83,21 +58,26 @@ static void level_row(result_row *row, const double *effects, double weight) {
     row->levelled_time.variance = trimmed_mean(levelled, row->count).variance;
 }
 
-void rounds_level(result_file *file) {
+/* The rows are split into two halves, and each half is corrected by the other's estimate, so that
+ * no row's own noise is taken for the machine's. */
+double rounds_level(result_file *file) {
     for (size_t i = 0; i < file->count; i++)
         file->rows[i].levelled_time = result_row_time(&file->rows[i]);
-    const round_effects found = find_effects(file);
-    if (!found.by_half[0] || !found.by_half[1]) return;
-    for (int half = 0; half < 2 && found.shared_variance > 0; half++) {
+    const size_t rounds = rounds_in(file);
+    if (file->count < LEAST_ROWS || !rounds) return 0;
+
+    AUTO_FREE double *first = half_effects(file, 0, rounds);
+    AUTO_FREE double *second = half_effects(file, 1, rounds);
+    const double shared_variance = fmax(0, robust_covariance(first, second, rounds));
+    for (int half = 0; half < 2 && shared_variance > 0; half++) {
         /* Trust the other half's effects as far as they are shared and not noise. */
-        const double *effects = found.by_half[!half];
+        const double *effects = half ? first : second;
         const double weight =
-            fmin(1, found.shared_variance / robust_covariance(effects, effects, found.rounds));
+            fmin(1, shared_variance / robust_covariance(effects, effects, rounds));
         for (size_t i = 0; i < file->count; i++)
-            if (half_of(file, i, found.rounds) == half) level_row(&file->rows[i], effects, weight);
+            if (half_of(file, i, rounds) == half) level_row(&file->rows[i], effects, weight);
     }
-    free(found.by_half[0]);
-    free(found.by_half[1]);
+    return shared_variance;
 }
 
 /* ---- Between two runs ---- */
@@ -192,22 +172,24 @@ static size_t select_in_run(result_file *file, levels *run, double floor, double
     return kept;
 }
 
-void rounds_select(const comparison *result, result_file files[2], kept_rounds rounds[2]) {
-    for (int side = 0; side < 2; side++)
-        rounds[side].kept = rounds[side].all = rounds_in(&files[side]);
-    if (!rounds[0].all || !rounds[1].all) return;
-
-    levels runs[2];
+void rounds_select(comparison *result, result_file files[2]) {
+    levels runs[2] = {{.rounds = rounds_in(&files[0])}, {.rounds = rounds_in(&files[1])}};
+    if (!runs[0].rounds || !runs[1].rounds) return;
     for (int side = 0; side < 2; side++) {
-        const size_t count = rounds[side].all;
-        runs[side] = (levels){count, median_levels(result, side, count, true),
-                              median_levels(result, side, count, false)};
+        runs[side].of_controls = median_levels(result, side, runs[side].rounds, true);
+        runs[side].of_others = median_levels(result, side, runs[side].rounds, false);
     }
     const double shared = shared_part(runs);
     const double floor = shared >= LEAST_SHARED ? fullest_band(runs) : NAN;
+    size_t kept[2];
     for (int side = 0; side < 2; side++) {
-        rounds[side].kept = select_in_run(&files[side], &runs[side], floor, shared);
+        kept[side] = select_in_run(&files[side], &runs[side], floor, shared);
         free(runs[side].of_controls);
         free(runs[side].of_others);
     }
+    if (kept[0] < runs[0].rounds || kept[1] < runs[1].rounds)
+        text_list_add(&result->warnings,
+                      "the machine had slow spells, so only rounds in which it was as fast are "
+                      "compared: %zu of %zu old and %zu of %zu new",
+                      kept[0], runs[0].rounds, kept[1], runs[1].rounds);
 }
