@@ -8,13 +8,8 @@ typedef struct sweep_settings {
 static sweep_settings settings;
 
 static int run_sweep(request *asked) {
-    if (!settings.replay) return sweep_run(asked, settings.runner);
-    problem why;
-    replay again;
-    const bool loaded = replay_load(settings.replay, asked, &again, &why);
-    const int status = loaded ? sweep_run(&again.asked, settings.runner) : refuse(&why);
-    replay_free(&again);
-    return status;
+    if (settings.replay) return sweep_replay(settings.replay, asked, settings.runner);
+    return sweep_run(asked, settings.runner);
 }
 
 static const option options[] = {

@@ -20,6 +20,7 @@ static int newest_first(const void *first, const void *second) {
 }
 
 static saved_file *list_results(const char *folder, size_t *count) {
+    *count = 0;
     DIR *listing = opendir(folder);
     if (!listing) return NULL;
     saved_file *saved = NULL;
@@ -52,7 +53,7 @@ static bool read_if_ours(const char *path, result_file *file) {
 
 bool read_previous_results(result_file files[2], problem *why) {
     AUTO_FREE char *folder = results_folder();
-    size_t count = 0, found = 0;
+    size_t count, found = 0;
     AUTO_FREE saved_file *saved = list_results(folder, &count);
     for (size_t i = 0; i < count; i++) {
         if (found < 2) found += read_if_ours(saved[i].path, &files[1 - found]);

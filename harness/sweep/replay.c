@@ -89,11 +89,10 @@ static void merge_flags(text_list *words, const recorded_run *run, const entry_l
     }
 }
 
-static bool make_request(const recorded_run *run, const request *asked, replay *again,
-                         problem *why) {
+static bool make_request(const recorded_run *run, const request *asked, text_list *words,
+                         request *again, problem *why) {
     entry_list old_flags = {0}, new_flags = {0};
     text_list operands = {0}; /* only a config's path, whose text is recorded */
-    text_list *words = &again->words;
     bool done = read_flags(&sweep_command, (int)run->command.count, run->command.items, &old_flags,
                            &operands, why) &&
                 read_flags(&sweep_command, asked->argc, asked->argv, &new_flags, &operands, why);
@@ -103,7 +102,7 @@ static bool make_request(const recorded_run *run, const request *asked, replay *
         merge_flags(words, run, &old_flags, &new_flags);
         const saved_config config = {run->config, "its config"};
         done = request_parse(&qcoll_program, &sweep_command, (int)words->count, words->items,
-                             &config, &again->asked, why);
+                             &config, again, why);
     }
     entry_list_free(&old_flags);
     entry_list_free(&new_flags);
@@ -111,23 +110,30 @@ static bool make_request(const recorded_run *run, const request *asked, replay *
     return done;
 }
 
-bool replay_load(const char *path, const request *asked, replay *again, problem *why) {
-    *again = (replay){0};
+/* `again` points into `words`. */
+static bool load(const char *path, const request *asked, text_list *words, request *again,
+                 problem *why) {
     if (asked->config_path)
         return fail(why, "--replay brings its own config, so leave out '%s'", asked->config_path);
     json_object *result = read_json_file(path, "benchmarks", NULL, NULL, why);
     if (!result) return false;
     recorded_run run = {0};
     const bool done = read_context(member(result, "context", json_type_object), &run, why) &&
-                      make_request(&run, asked, again, why);
+                      make_request(&run, asked, words, again, why);
     text_list_free(&run.command);
     json_object_put(result);
     /* Someone else's result must not choose which file is written here. */
-    again->asked.output = asked->output;
+    again->output = asked->output;
     return done || fail(why, "%s: %s", path, why->text);
 }
 
-void replay_free(replay *again) {
-    request_free(&sweep_command, &again->asked);
-    text_list_free(&again->words);
+int sweep_replay(const char *path, const request *asked, runner_settings settings) {
+    text_list words = {0};
+    request again = {0};
+    problem why;
+    const int status =
+        load(path, asked, &words, &again, &why) ? sweep_run(&again, settings) : refuse(&why);
+    request_free(&sweep_command, &again);
+    text_list_free(&words);
+    return status;
 }

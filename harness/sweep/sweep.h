@@ -10,15 +10,8 @@ extern const command sweep_command;
 /* Returns an exit status. */
 int sweep_run(request *asked, runner_settings settings);
 
-/* The command line of a recorded sweep, with the flags of `asked` laid over it. */
-typedef struct replay {
-    text_list words;
-    request asked;
-} replay;
-
-/* Call replay_free() either way. */
-bool replay_load(const char *path, const request *asked, replay *again, problem *why);
-void replay_free(replay *again);
+/* The same for the sweep that a result file records, with the flags of `asked` laid over it. */
+int sweep_replay(const char *path, const request *asked, runner_settings settings);
 
 typedef enum sweep_end { SWEEP_COMPLETE, SWEEP_INTERRUPTED, SWEEP_FAILED } sweep_end;
 
