@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from . import charts, words
 from .findings import Finding, findings_of, side_by_side
 from .plot import svg_of
-from .results import Case, File, Run, Tag, printable
+from .results import Case, File, Pair, Run, Tag, printable
 from .study import Study, break_even_bits_per_second
+
+Row = TypeVar("Row")
 
 CONTEXT = {
     "cpu": "CPU",
@@ -60,7 +63,7 @@ def tag(name: str, *children: str, kind: str = "") -> Html:
     )
 
 
-def table(heads: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "numbers") -> Html:
+def table(heads: Sequence[str], rows: Iterable[Sequence[str]], kind: str) -> Html:
     head = tag("thead", tag("tr", *(tag("th", text) for text in heads)))
     body = tag("tbody", *(tag("tr", *(tag("td", text) for text in row)) for row in rows))
     return tag("div", tag("table", head, body, kind=kind), kind="scroll")
@@ -134,62 +137,39 @@ def snr(case: Case) -> str:
     return words.decibels(case.counters["snr_db"]) if "snr_db" in case.counters else ""
 
 
-def quantizing_table(study: Study) -> Html:
-    rows = []
-    for pair in study.quantizing:
-        link = break_even_bits_per_second(pair)
-        rows.append(
-            (
-                words.in_common([pair.case], [Tag.TUNING]),
-                words.duration(pair.case.seconds.value),
-                words.duration(pair.baseline.seconds.value),
-                words.times(pair.speedup.value),
-                words.interval(pair.speedup, words.digits),
-                pair.verdict,
-                snr(pair.case),
-                words.link_speed(link) if link else "",
-            )
-        )
-    return table(
-        (
-            "Case",
-            "Quantized",
-            "Unquantized",
-            "Speed",
-            "Interval",
-            "Verdict",
-            "Signal to noise",
-            "Pays below (model)",
-        ),
-        rows,
-    )
+def link(pair: Pair) -> str:
+    speed = break_even_bits_per_second(pair)
+    return words.link_speed(speed) if speed else ""
 
 
-def case_table(run: Run) -> Html:
-    rows = [
-        (
-            case.name.replace("/", " / "),
-            words.duration(case.seconds.value),
-            words.interval(case.seconds, words.duration),
-            str(case.repetitions),
-            words.duration(case.counters["p99_ns"] / 1e9) if "p99_ns" in case.counters else "",
-            snr(case),
-            "unchecked" if case.wrong is None else f"{case.wrong:,}",
-        )
-        for case in run.cases
-    ]
-    return table(
-        (
-            "Case",
-            "Time per call",
-            "Interval",
-            "Repetitions",
-            "p99",
-            "Signal to noise",
-            "Wrong elements",
-        ),
-        rows,
-    )
+def p99(case: Case) -> str:
+    return words.duration(case.counters["p99_ns"] / 1e9) if "p99_ns" in case.counters else ""
+
+
+PAIR_COLUMNS: dict[str, Callable[[Pair], str]] = {
+    "Case": lambda pair: words.in_common([pair.case], [Tag.TUNING]),
+    "Quantized": lambda pair: words.duration(pair.case.seconds.value),
+    "Unquantized": lambda pair: words.duration(pair.baseline.seconds.value),
+    "Speed": lambda pair: words.times(pair.speedup.value),
+    "Interval": lambda pair: words.interval(pair.speedup, words.digits),
+    "Verdict": lambda pair: pair.verdict,
+    "Signal to noise": lambda pair: snr(pair.case),
+    "Pays below (model)": link,
+}
+CASE_COLUMNS: dict[str, Callable[[Case], str]] = {
+    "Case": lambda case: case.name.replace("/", " / "),
+    "Time per call": lambda case: words.duration(case.seconds.value),
+    "Interval": lambda case: words.interval(case.seconds, words.duration),
+    "Repetitions": lambda case: str(case.repetitions),
+    "p99": p99,
+    "Signal to noise": snr,
+    "Wrong elements": lambda case: "unchecked" if case.wrong is None else f"{case.wrong:,}",
+}
+
+
+def numbers(columns: dict[str, Callable[[Row], str]], rows: Iterable[Row]) -> Html:
+    cells = ([cell(row) for cell in columns.values()] for row in rows)
+    return table(list(columns), cells, kind="numbers")
 
 
 def peer_notes(file: File) -> Iterator[Html]:
@@ -203,8 +183,10 @@ def closing_sections(studies: list[Study]) -> Iterator[Html]:
     for study in studies:
         where = f", {study.run.label}" if len(studies) > 1 else ""
         if study.quantizing:
-            yield folded(f"Quantizing, case by case{where}", quantizing_table(study))
-        yield folded(f"All cases ({len(study.run.cases):,}){where}", case_table(study.run))
+            pairs = numbers(PAIR_COLUMNS, study.quantizing)
+            yield folded(f"Quantizing, case by case{where}", pairs)
+        cases = study.run.cases
+        yield folded(f"All cases ({len(cases):,}){where}", numbers(CASE_COLUMNS, cases))
     yield tag("h2", "Machines and method")
     runs = [study.run for study in studies]
     files = {file.path: file for run in runs for file in (run.file, *run.guests)}.values()
