@@ -34,8 +34,7 @@ int refuse(const problem *why);
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size); /* zeroed */
 __attribute__((returns_nonnull)) void *reallocate(void *array, size_t count, size_t size);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *text_printf(const char *format, ...);
-__attribute__((returns_nonnull, format(printf, 1, 0))) char *text_vprintf(const char *format,
-                                                                          va_list arguments);
+__attribute__((format(printf, 1, 0))) char *text_vprintf(const char *format, va_list arguments);
 
 /* Frees a local pointer, which may be NULL, when it goes out of scope. */
 #define AUTO_FREE __attribute__((cleanup(free_pointer_at)))
@@ -43,7 +42,7 @@ void free_pointer_at(const void *pointer);
 
 /* Makes room for one more item in an array from the heap, counts it, and is that item. */
 #define APPEND(items, count)                                                                       \
-    (*((items) = with_room(items, count, sizeof *(items)), &(items)[(count)++]))
+    (*((items) = with_room(items, count, sizeof(__typeof__(*(items)))), &(items)[(count)++]))
 __attribute__((returns_nonnull)) void *with_room(void *array, size_t count, size_t size);
 
 /* A monotonic clock. */
