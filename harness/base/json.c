@@ -112,6 +112,18 @@ static bool read_member(source *in, const long_list *list, json_object *root) {
     return done;
 }
 
+/* A comment before the list, which json-c allows, makes it read the list whole. */
+static bool hand_over_items(const long_list *list, json_object *root, problem *why) {
+    json_object *items = json_object_object_get(root, list->key);
+    if (!json_object_is_type(items, json_type_array)) return true;
+    const size_t count = json_object_array_length(items);
+    for (size_t i = 0; list->each && i < count; i++)
+        if (!list->each(list->context, root, json_object_array_get_idx(items, i), why))
+            return false;
+    json_object_object_add(root, list->key, json_object_new_array());
+    return true;
+}
+
 static bool read_root(source *in, const long_list *list, json_object **root) {
     if (peek(in) == EOF) return invalid(in, "it is empty");
     if (!list || !take(in, '{'))
@@ -129,6 +141,7 @@ static json_object *read_document(source *in, const long_list *list) {
     in->tokener = json_tokener_new_ex(MAX_DEPTH);
     const bool done = (in->tokener || fail(in->why, "out of memory")) &&
                       read_root(in, list, &root) &&
+                      (!list || hand_over_items(list, root, in->why)) &&
                       ((peek(in) == EOF && (!in->file || feof(in->file))) ||
                        invalid(in, "more text follows the value"));
     if (in->tokener) json_tokener_free(in->tokener);

@@ -79,6 +79,16 @@ def test_threshold(compare):
     assert verdicts(compare(old, new, "--threshold", "8", status=1)) == ["slower"]
 
 
+@pytest.mark.parametrize("place", ['{"context"', '"benchmarks"', "[{", '{"name"'])
+def test_a_comment_hides_no_row(qcoll, tmp_path, place):
+    clean = save(tmp_path / "clean.json", {ROW: times(100)})
+    noted = tmp_path / "noted.json"
+    noted.write_text(clean.read_text().replace(place, f"// my note\n{place}", 1))
+    assert verdicts(strict_json(qcoll("compare", clean, noted, "--json").stdout)) == verdicts(
+        strict_json(qcoll("compare", clean, clean, "--json").stdout)
+    )
+
+
 def holm(p_values):
     order = np.argsort(p_values)
     scaled = np.array(p_values)[order] * np.arange(len(order), 0, -1)
