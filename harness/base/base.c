@@ -1,6 +1,5 @@
 #include "base/base.h"
 
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -42,10 +41,9 @@ void *reallocate(void *array, size_t count, size_t size) {
     return or_exit(reallocarray(array, count ? count : 1, size));
 }
 
-/* Doubles, so that a long array is not copied for each item. */
+/* Doubles at each power of two, so that a long array is not copied for each item. */
 void *with_room(void *array, size_t count, size_t size) {
-    return malloc_usable_size(array) / size > count ? array
-                                                    : reallocate(array, 2 * count + 1, size);
+    return count & (count - 1) ? array : reallocate(array, 2 * count, size);
 }
 
 char *text_vprintf(const char *format, va_list arguments) {

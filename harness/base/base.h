@@ -40,7 +40,7 @@ __attribute__((format(printf, 1, 0))) char *text_vprintf(const char *format, va_
 #define AUTO_FREE __attribute__((cleanup(free_pointer_at)))
 void free_pointer_at(const void *pointer);
 
-/* Makes room for one more item in an array from the heap, counts it, and is that item. */
+/* Adds an item to an array that started as NULL and grows only this way, and is that item. */
 #define APPEND(items, count)                                                                       \
     (*((items) = with_room(items, count, sizeof(__typeof__(*(items)))), &(items)[(count)++]))
 __attribute__((returns_nonnull)) void *with_room(void *array, size_t count, size_t size);
