@@ -17,7 +17,7 @@ stage_setup() {
     fi
     if [[ " $* " == *" bochs "* ]] && ! has_cpu_flag avx512vl; then set -- "$@" emulate; fi
     # Jobs in packages.txt that are named after stages come in through "$@".
-    need build libnuma mpi python test seccomp ci "$@"
+    need build mpi python test seccomp ci "$@"
     need_python harness/report/requirements.txt scripts/setup/requirements-test.txt
 }
 

@@ -1,11 +1,6 @@
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.4)
-pkg_check_modules(numa IMPORTED_TARGET numa)
 
 qcoll_lab_part(machine
   SOURCES conditions.c describe.c memory.c nodes.c number_list.c place.c policy.c
     probe.c topo.c topo_measure.c topology.c
   LINKS qcoll_cases qcoll_layout PkgConfig::hwloc)
-if(numa_FOUND)
-  target_compile_definitions(qcoll_machine PRIVATE HAVE_LIBNUMA)
-  target_link_libraries(qcoll_machine PRIVATE PkgConfig::numa)
-endif()

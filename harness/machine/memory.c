@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -12,13 +13,6 @@
 #include "platform/memory.h"
 #include "platform/random.h"
 #include "platform/sizes.h"
-
-#ifdef HAVE_LIBNUMA
-#include <numaif.h>
-#else
-#include <sys/syscall.h>
-#define move_pages(...) syscall(SYS_move_pages, __VA_ARGS__)
-#endif
 
 enum { SAMPLED_PAGES = 512 };
 
@@ -87,7 +81,7 @@ static bool add_sampled_pages(const char *start, size_t bytes, node_set *seen) {
         const size_t index = i * pages / count + qc_random_below(&seed, pages / count);
         addresses[i] = (void *)(start - skew + index * page);
     }
-    if (move_pages(0, count, addresses, NULL, nodes, 0)) return false;
+    if (syscall(SYS_move_pages, 0, count, addresses, NULL, nodes, 0)) return false;
     for (size_t i = 0; i < count; i++)
         node_set_add(seen, nodes[i]);
     return true;

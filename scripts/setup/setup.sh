@@ -92,11 +92,11 @@ need() {
     return 2
 }
 
-# As need, with libnuma and MPI too if they can be had.
+# As need, with MPI too if it can be had.
 need_to_build() {
-    need build libnuma mpi "$@" && return
+    need build mpi "$@" && return
     [[ -z $(packages_for apt missing build "$@") ]] || return 2
-    say "they are optional: going on without them"
+    say "MPI is optional: going on without it"
 }
 
 # configure [CMAKE-OPTION]...
