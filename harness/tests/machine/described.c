@@ -48,9 +48,13 @@ static void add_distances(hwloc_topology_t topology) {
     for (unsigned i = 0; i < 4; i++)
         nodes[i] = node_at(topology, i);
     const unsigned long kind = HWLOC_DISTANCES_KIND_FROM_OS | HWLOC_DISTANCES_KIND_MEANS_LATENCY;
+#if HWLOC_API_VERSION < 0x20500
+    assert_int_equal(hwloc_distances_add(topology, 4, nodes, values, kind, 0), 0);
+#else
     void *table = hwloc_distances_add_create(topology, "NUMALatency", kind, 0);
     assert_int_equal(hwloc_distances_add_values(topology, table, 4, nodes, values, 0), 0);
     assert_int_equal(hwloc_distances_add_commit(topology, table, 0), 0);
+#endif
 }
 
 static void allow(hwloc_topology_t topology, hwloc_cpuset_t cpus, hwloc_nodeset_t nodes) {
