@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-EPYC = {"HWLOC_SYNTHETIC": "pack:2 numa:4 l3:2(size=32MiB) core:8 pu:2(indexes=2*128:1*2)"}
+EPYC = {"HWLOC_SYNTHETIC": "pack:2 numa:4 l3:2(size=33554432) core:8 pu:2(indexes=2*128:1*2)"}
 
 
 def plan_of(text):
