@@ -139,12 +139,13 @@ static void add_baselines(json_object *list, joined_files *run, const representa
     json_object_put(done);
 }
 
+/* The rows that can be tuned are all in the first file, so the drift to the others is left out. */
 static void add_against_fastest(json_object *by_axis, joined_files *run, const result_row **rows,
                                 size_t count) {
     for (axis which = 0; which < AXIS_COUNT; which++) {
         if (!axis_is(which, TAG_TUNING) && which != AXIS_WORKERS) continue;
         json_object *list = put_value(by_axis, axis_name(which), json_object_new_array());
-        comparison found = compare_with_fastest(rows, count, which, run->files, run->count);
+        comparison found = compare_with_fastest(rows, count, which, run->files, 1);
         for (size_t i = 0; i < found.pair_count; i++)
             add_pair(list, &found.pairs[i]);
         comparison_free(&found);

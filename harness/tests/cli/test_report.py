@@ -199,6 +199,12 @@ def test_best_chunk_and_cores(result, report):
     assert "cores per rank" in text
 
 
+def test_noisy_peers_change_no_verdict_on_tuning(result, report):
+    own = rows(fused(more="/chunk:1024"), 1000, 9) + rows(fused(more="/chunk:8192"), 1300, 9)
+    peers = rows(all_reduce("gloo"), 7000, 9, spread=0.2)
+    assert f"The worst choice takes 1.30{X}" in report(result(own), result(peers))
+
+
 def test_machines_stand_side_by_side_and_peers_join_their_own(result, report):
     text = report(
         result(rows(all_reduce("qcoll"), 1000)),
