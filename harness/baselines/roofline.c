@@ -92,7 +92,7 @@ SPECIALISED void move(traffic t, unsigned hints) {
         case 0: move_steps(t, steps, false, false); break;
         case QC_HINT_PREFETCH: move_steps(t, steps, true, false); break;
         case QC_HINT_STREAM: move_steps(t, steps, false, true); break;
-        default: move_steps(t, steps, true, true); break;
+        case QC_HINT_PREFETCH | QC_HINT_STREAM: move_steps(t, steps, true, true); break;
         }
         rest = t.out + steps * step_bytes;
     }

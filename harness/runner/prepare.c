@@ -68,7 +68,7 @@ static bool choose_comm(runner *r, rank_task *task, problem *why) {
     snprintf(key.place, sizeof key.place, "%s", c->place);
 
     launch_state *launch = &r->launches[c->launch];
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding was cleared above.
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): the padding is cleared.
     launch->comm_serial += memcmp(&launch->comm, &key, sizeof key) != 0;
     memcpy(&launch->comm, &key, sizeof key);
     task->comm_serial = launch->comm_serial;

@@ -179,8 +179,11 @@ static bool carry_out(rank *self, const rank_task *task, reply *answer, problem 
     case TASK_INSPECT: return inspect(self, task, &answer->found, why);
     case TASK_RELEASE:
     case TASK_QUIT: return release(self);
-    default: return time_batch(self, task, &answer->timing, why);
+    case TASK_TIME:
+    case TASK_SINGLES:
+    case TASK_PHASES: break;
     }
+    return time_batch(self, task, &answer->timing, why);
 }
 
 void rank_do_task(rank *self, const rank_task *task, reply *answer) {
