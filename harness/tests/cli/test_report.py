@@ -201,7 +201,13 @@ def test_best_chunk_and_cores(result, report):
 
 def test_noisy_peers_change_no_verdict_on_tuning(result, report):
     own = rows(fused(more="/chunk:1024"), 1000, 9) + rows(fused(more="/chunk:8192"), 1300, 9)
-    peers = rows(all_reduce("gloo"), 7000, 9, spread=0.2)
+    slowdowns = [1.6, 1.0, 1.0, 2.7, 1.8, 1.5, 1.6, 1.0, 1.1, 1.7]  # of whole rounds
+    peers = [
+        row
+        for size in (1024, 2048, 4096, 8192)
+        for slowdown in slowdowns
+        for row in rows(f"all-reduce/impl:gloo/elements:{size}/ranks:2", size * slowdown, 1)
+    ]
     assert f"The worst choice takes 1.30{X}" in report(result(own), result(peers))
 
 
