@@ -46,12 +46,14 @@ static void print(const compare_request *asked, const comparison *result) {
 static int exit_status(const compare_request *asked, const comparison *result) {
     if (asked->against) return EXIT_FINE;
     bool wrong = false, failed = false, judged = false;
-    for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++) {
+    for (const row_pair *pair = result->pairs; pair && pair < result->pairs + result->pair_count;
+         pair++) {
         wrong |= pair->new->wrong > 0;
         failed |= pair->new->failed && !pair->old->failed;
         judged |= pair->verdict != INCONCLUSIVE;
     }
-    for (const lone_row *lone = result->lone; lone < result->lone + result->lone_count; lone++) {
+    for (const lone_row *lone = result->lone; lone && lone < result->lone + result->lone_count;
+         lone++) {
         wrong |= !lone->is_old && lone->row->wrong;
         failed |= !lone->is_old && lone->row->failed;
     }

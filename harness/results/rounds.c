@@ -98,7 +98,8 @@ typedef struct levels {
 static double *median_levels(const comparison *result, int side, size_t rounds, bool controls) {
     AUTO_FREE round_times *rows = allocate(result->pair_count, sizeof *rows);
     size_t count = 0;
-    for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++) {
+    for (const row_pair *pair = result->pairs; pair && pair < result->pairs + result->pair_count;
+         pair++) {
         const result_row *row = side ? pair->new : pair->old;
         if (pair->control == controls && row->count == rounds && pair->old->count)
             rows[count++] = (round_times){row->log_seconds, result_row_time(pair->old).value};
@@ -159,14 +160,14 @@ static size_t keep_band(double *values, const levels *run, double floor) {
 }
 
 static size_t select_in_run(result_file *file, levels *run, double floor, double shared) {
-    for (result_row *row = file->rows; row < file->rows + file->count; row++) {
+    for (result_row *row = file->rows; row && row < file->rows + file->count; row++) {
         if (row->count != run->rounds) continue;
         row->count = keep_band(row->log_seconds, run, floor);
         row->left_out = run->rounds - row->count;
     }
     const size_t kept = keep_band(run->of_controls, run, floor);
     const double usual = trimmed_mean(run->of_controls, kept).value;
-    for (result_row *row = file->rows; row < file->rows + file->count; row++)
+    for (result_row *row = file->rows; row && row < file->rows + file->count; row++)
         for (size_t i = 0; row->count + row->left_out == run->rounds && i < kept; i++)
             row->log_seconds[i] -= shared * (run->of_controls[i] - usual);
     return kept;
