@@ -76,6 +76,8 @@ bool case_is_valid(const bench_case *c, problem *why) {
         return fail(why, "the mpi baseline needs --launch mpi, under mpirun");
     if (c->chunk < 0 && !case_is_collective(c))
         return fail(why, "the dynamic and upstream chunk rules are for collectives");
+    if (c->in_place && c->in != c->out)
+        return fail(why, "in place needs the same type in and out, as with --in bf16 --out bf16");
     if (c->active_workers > c->workers) return fail(why, "more active workers than workers");
     return !ops[c->op].scatters || slices_are_valid(c, why);
 }

@@ -51,6 +51,7 @@ typedef enum axis {
     AXIS_ALGORITHM,
     AXIS_STORE,
     AXIS_ZERO_COPY,
+    AXIS_IN_PLACE,
     AXIS_ISA,
     AXIS_LAUNCH,
     AXIS_PLACE,
@@ -85,6 +86,7 @@ typedef struct bench_case {
     qc_algorithm algorithm;
     qc_store store;
     bool zero_copy;
+    bool in_place;
     qc_isa isa;
     case_launch launch;
     int memory;

@@ -34,8 +34,11 @@ operands operands_of(const bench_case *c) {
         .ranks = op->is_collective ? c->ranks : 1,
         .sources = op->is_collective || op->sums ? c->ranks : 1,
         .elements = case_has_data(c) ? c->elements : 0,
+        .in_place = c->in_place,
+        .output_first = impls[c->impl].is_mpi,
     };
     o.output_elements = result_span(&o, 0).count * (size_t)(op->gathers ? o.ranks : 1);
+    o.buffer_elements = qc_max(o.output_elements, o.in_place ? o.elements : 0);
     return o;
 }
 
@@ -43,6 +46,10 @@ qc_span result_span(const operands *o, int rank) {
     if (!o->op->scatters) return (qc_span){0, o->elements};
     const size_t slice = o->elements / (size_t)o->ranks;
     return (qc_span){slice * (size_t)rank, slice};
+}
+
+size_t output_offset(const operands *o, int rank) {
+    return o->in_place && !o->output_first ? result_span(o, rank).first : 0;
 }
 
 void tensor_copy(tensor to, tensor from, qc_encoding encoding, uint32_t group, size_t elements) {
@@ -97,21 +104,26 @@ static buffers lay_out(const bench_case *c, array_heap *arena, array_heap *share
     const operands o = operands_of(c);
     array_heap *home = c->zero_copy ? shared : arena;
     buffers b = {0};
-    for (int i = 0; i < inputs_per_rank(&o); i++)
+    for (int i = 0; !o.in_place && i < inputs_per_rank(&o); i++)
         b.inputs[i] = take_tensor(home, c, o.input, o.elements);
     arena->arrays = home->arrays;
-    b.output = take_tensor(arena, c, o.output, o.output_elements);
+    b.output_buffer = take_tensor(o.in_place ? home : arena, c, o.output, o.buffer_elements);
     return b;
 }
 
-buffers buffers_lay_out(const bench_case *c, uint8_t *arena, uint8_t *shared) {
-    return lay_out(c, &(array_heap){.base = arena}, &(array_heap){.base = shared});
+buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *shared) {
+    const operands o = operands_of(c);
+    buffers b = lay_out(c, &(array_heap){.base = arena}, &(array_heap){.base = shared});
+    b.output = tensor_at(b.output_buffer, o.output, o.group, output_offset(&o, rank));
+    const size_t input_offset = o.op->gathers ? (size_t)rank * o.elements : 0;
+    if (o.in_place) b.inputs[0] = tensor_at(b.output_buffer, o.input, o.group, input_offset);
+    return b;
 }
 
 size_t arena_bytes(const bench_case *c) {
     array_heap arena = {0};
     lay_out(c, &arena, &(array_heap){0});
-    return arena.used_bytes;
+    return qc_max(arena.used_bytes, 1); /* in place with zero copy leaves nothing in it */
 }
 
 static size_t shared_bytes(const bench_case *c) {

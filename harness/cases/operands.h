@@ -19,6 +19,9 @@ typedef struct operands {
     int sources; /* tensors that go into the output, on all ranks together */
     size_t elements;
     size_t output_elements;
+    bool in_place;
+    bool output_first;      /* in place, a slice of the sum replaces the input's first, as in MPI */
+    size_t buffer_elements; /* of the buffer that holds the output: in place, the input too */
 } operands;
 
 typedef struct tensor {
@@ -29,6 +32,7 @@ typedef struct tensor {
 typedef struct buffers {
     tensor inputs[QC_MAX_RANKS];
     tensor output;
+    tensor output_buffer; /* which the output is all or part of */
 } buffers;
 
 operands operands_of(const bench_case *c);
@@ -56,6 +60,9 @@ void tensor_copy(tensor to, tensor from, qc_encoding encoding, uint32_t group, s
 /* The elements of the sum that a rank gets. */
 qc_span result_span(const operands *o, int rank);
 
+/* The element of its buffer at which a rank's output starts. */
+size_t output_offset(const operands *o, int rank);
+
 /* One rank's input and output in one call. */
 size_t touched_bytes(const operands *o);
 
@@ -64,7 +71,7 @@ double sent_bytes(const operands *o, qc_algorithm algorithm);
 
 /* A rank's buffers lie in an arena of its own, but zero-copy inputs in the shared buffer. */
 size_t arena_bytes(const bench_case *c);
-buffers buffers_lay_out(const bench_case *c, uint8_t *arena, uint8_t *shared);
+buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *shared);
 
 /* The chunk that a count or a rule asks for; 0 for `auto`. */
 size_t asked_chunk(const bench_case *c);

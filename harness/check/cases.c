@@ -74,9 +74,10 @@ static bool has_protocol(const bench_case *c, problem *why) {
     return true;
 }
 
-/* Whatever the size: the series rounds it. */
+/* Whatever the size, which the series rounds, and in place or not, which it draws. */
 static bool can_run(bench_case c, problem *why) {
     c.elements = c.columns = 0;
+    c.in_place = false;
     if (qc_kernels_for(c.isa)) return case_is_valid(&c, why);
     return fail(why, "this CPU lacks %s", qc_isa_names[c.isa]);
 }

@@ -18,14 +18,15 @@ typedef struct verifier {
     block terms[]; /* one for each source */
 } verifier;
 
-void poison_output(const operands *o, tensor output) {
-    const tensor end = tensor_at(output, o->output, o->group, o->output_elements);
-    memset(output.data, POISON, (size_t)(end.data - output.data) + GUARD_BYTES);
-    memset(output.scales, POISON, (size_t)(end.scales - output.scales) + GUARD_BYTES);
+void poison_output(const operands *o, tensor buffer) {
+    const tensor end = tensor_at(buffer, o->output, o->group, o->buffer_elements);
+    memset(buffer.data, POISON, (size_t)(end.data - buffer.data) + GUARD_BYTES);
+    memset(buffer.scales, POISON, (size_t)(end.scales - buffer.scales) + GUARD_BYTES);
 }
 
-static uint64_t count_broken_guards(const operands *o, tensor output) {
-    const tensor end = tensor_at(output, o->output, o->group, o->output_elements);
+static uint64_t count_broken_guards(const operands *o, int rank, tensor output) {
+    const size_t rest = o->buffer_elements - output_offset(o, rank);
+    const tensor end = tensor_at(output, o->output, o->group, rest);
     uint64_t broken = 0;
     for (size_t i = 0; i < GUARD_BYTES; i++)
         broken += (uint64_t)(end.data[i] != POISON) + (end.scales[i] != POISON);
@@ -131,7 +132,7 @@ uint64_t count_wrong(const inputs *from, const operands *o, int rank, tensor out
     v->oracle = qc_kernels_for(QC_ISA_SCALAR);
     v->any_order = any_order;
 
-    uint64_t wrong = count_broken_guards(o, output);
+    uint64_t wrong = count_broken_guards(o, rank, output);
     const int parts = o->op->gathers ? o->ranks : 1;
     for (int i = 0; i < parts; i++) {
         const tensor part = tensor_at(output, o->output, o->group, (size_t)i * o->elements);

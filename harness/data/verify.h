@@ -4,8 +4,8 @@
 
 #include "data/inputs.h"
 
-/* Fills the output and its guards with bytes that read as NaN in every float type. */
-void poison_output(const operands *o, tensor output);
+/* Fills the output's buffer and its guards with bytes that read as NaN in every float type. */
+void poison_output(const operands *o, tensor buffer);
 
 /* The elements that differ, plus any guard bytes that changed. Any NaN equals any other. With
  * `any_order` an fp32 sum may be off by what another order of adding explains. */

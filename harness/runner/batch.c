@@ -2,10 +2,14 @@
 
 #include <time.h>
 
+#include "data/verify.h"
 #include "runner/cache.h"
 #include "runner/call.h"
 
 enum { CALLS_PER_WARM_UP = 8 };
+
+/* How often sums may double and stay far from infinity, and from the kernels' slow paths. */
+enum { DOUBLINGS = 48, FP16_DOUBLINGS = 6 };
 
 typedef struct batch {
     rank *self;
@@ -54,13 +58,32 @@ static bool time_calls(const batch *b, int64_t calls, double *seconds) {
     return barrier(b->self);
 }
 
+/* In place, each call sums what the last one left, so values grow up to `ranks` times. */
+static int64_t calls_per_input(const operands *o) {
+    if (!o->in_place || !o->op->sums || o->ranks == 1) return INT64_MAX;
+    const int doublings_per_call = 32 - __builtin_clz((unsigned)o->ranks - 1);
+    return (o->output == QC_PLAIN_FP16 ? FP16_DOUBLINGS : DOUBLINGS) / doublings_per_call;
+}
+
+/* Off the clock. The call leaves the caches as calls do, and not as writing the input did. */
+static bool start_afresh(const batch *b) {
+    rank *self = b->self;
+    const qc_phases phases = self->phases;
+    inputs_fill(&self->values, &self->o, self->index, self->at.inputs[0]);
+    const bool called = b->call(self);
+    self->phases = phases;
+    return called;
+}
+
 static bool run(const batch *b, int64_t calls, batch_times *timing) {
-    if (!b->one_by_one) return time_calls(b, calls, &timing->seconds);
+    const int64_t period = calls_per_input(&b->self->o), at_once = b->one_by_one ? 1 : period;
     timing->seconds = 0;
-    for (int64_t i = 0; i < calls; i++) {
+    for (int64_t i = 0, count; i < calls; i += count) {
         double seconds;
+        count = calls - i < at_once ? calls - i : at_once;
+        if (b->self->o.in_place && i % period == 0 && !start_afresh(b)) return false;
         condition_cache(b->self);
-        if (!time_calls(b, 1, &seconds)) return false;
+        if (!time_calls(b, count, &seconds)) return false;
         timing->seconds += seconds;
         if (i < MAX_SINGLE_CALLS) timing->call_seconds[i] = (float)seconds;
     }
@@ -83,5 +106,9 @@ bool time_batch(rank *self, const rank_task *task, batch_times *timing, problem 
     timing->cpu_seconds = thread_cpu_seconds() - cpu_start;
     timing->wall_seconds = now_seconds() - start;
     timing->phases = self->phases;
-    return true;
+    if (!task->verify || !self->o.in_place) return true;
+
+    /* The oracle knows the result of one call. */
+    poison_output(&self->o, self->at.output_buffer);
+    return start_afresh(&b) || fail(why, "%s", qc_last_error());
 }

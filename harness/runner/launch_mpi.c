@@ -58,6 +58,7 @@ static qc_status create_comm(void *context, uint64_t serial, qc_comm_options *op
 static void call_mpi(void *context, const operands *o, const void *input, void *output) {
     MPI_Comm ranks = ((const mpi_launcher *)context)->current;
     const int count = (int)o->elements;
+    if (o->in_place) input = MPI_IN_PLACE;
     switch (o->op->collective) {
     case QC_ALL_REDUCE: MPI_Allreduce(input, output, count, MPI_FLOAT, MPI_SUM, ranks); break;
     case QC_REDUCE_SCATTER:

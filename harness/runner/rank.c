@@ -126,11 +126,14 @@ static bool create_comm(rank *self, const rank_task *task, problem *why) {
 
 static bool join(rank *self, const rank_task *task, problem *why) {
     if (!self->comm && !create_comm(self, task, why)) return false;
-    self->at = buffers_lay_out(&self->c, self->arena.start, qc_comm_buffer(self->comm));
+    self->at =
+        buffers_lay_out(&self->c, self->index, self->arena.start, qc_comm_buffer(self->comm));
+    self->filled &= !self->c.in_place;
+    if (self->c.in_place) return true; /* each batch writes the input anew */
     for (int i = 0; !self->filled && i < inputs_per_rank(&self->o); i++)
         inputs_fill(&self->values, &self->o, self->index + i, self->at.inputs[i]);
     self->filled = !self->c.zero_copy;
-    if (task->verify) poison_output(&self->o, self->at.output);
+    if (task->verify) poison_output(&self->o, self->at.output_buffer);
     return true;
 }
 

@@ -74,6 +74,8 @@ static bench_case random_case(uint64_t *seed) {
     c.algorithm = PICK(QC_ALGORITHM_AUTO, QC_ALGORITHM_ONE_SHOT, QC_ALGORITHM_TWO_SHOT);
     c.store = PICK(QC_STORE_AUTO, QC_STORE_CACHED, QC_STORE_STREAM, QC_STORE_STREAM_ALL);
     c.zero_copy = PICK(false, false, true);
+    c.in_place = PICK(false, true);
+    if (c.in_place) c.in = c.out;
     c.isa = PICK(QC_ISA_AUTO, QC_ISA_AUTO, QC_ISA_SCALAR);
     c.launch = PICK(LAUNCH_THREADS, LAUNCH_PROCESSES);
     c.memory = PICK(MEMORY_LOCAL, MEMORY_LOCAL, MEMORY_INTERLEAVE);

@@ -245,7 +245,7 @@ static void buffers_start_in_different_cache_sets(void **state) {
     c.ranks = 16;
     case_normalize(&c);
     uint8_t *arena = allocate(arena_bytes(&c), 1);
-    const buffers b = buffers_lay_out(&c, arena, NULL);
+    const buffers b = buffers_lay_out(&c, 0, arena, NULL);
     uint64_t sets = UINT64_C(1) << (b.output.data - arena) / 64 % 64;
     for (int i = 0; i < c.ranks; i++) {
         assert_int_equal((b.inputs[i].data - arena) % 64, 0);
@@ -253,7 +253,7 @@ static void buffers_start_in_different_cache_sets(void **state) {
     }
     assert_int_equal(__builtin_popcountll(sets), 17);
     c.misalign = 3;
-    assert_ptr_equal(buffers_lay_out(&c, arena, NULL).inputs[0].data, arena + 3);
+    assert_ptr_equal(buffers_lay_out(&c, 0, arena, NULL).inputs[0].data, arena + 3);
     free(arena);
 }
 
