@@ -46,14 +46,14 @@ static void print(const compare_request *asked, const comparison *result) {
 static int exit_status(const compare_request *asked, const comparison *result) {
     if (asked->against) return EXIT_FINE;
     bool wrong = false, failed = false, judged = false;
-    for (const row_pair *pair = result->pairs; pair && pair < result->pairs + result->pair_count;
-         pair++) {
+    for (size_t i = 0; i < result->pair_count; i++) {
+        const row_pair *pair = &result->pairs[i];
         wrong |= pair->new->wrong > 0;
         failed |= pair->new->failed && !pair->old->failed;
         judged |= pair->verdict != INCONCLUSIVE;
     }
-    for (const lone_row *lone = result->lone; lone && lone < result->lone + result->lone_count;
-         lone++) {
+    for (size_t i = 0; i < result->lone_count; i++) {
+        const lone_row *lone = &result->lone[i];
         wrong |= !lone->is_old && lone->row->wrong;
         failed |= !lone->is_old && lone->row->failed;
     }

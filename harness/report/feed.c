@@ -68,7 +68,8 @@ static const result_row **timed_rows(const joined_files *run, size_t *count) {
     const result_row **rows = NULL;
     *count = 0;
     for (const result_file *file = run->files; file < run->files + run->count; file++) {
-        for (const result_row *row = file->rows; row && row < file->rows + file->count; row++) {
+        for (size_t i = 0; i < file->count; i++) {
+            const result_row *row = &file->rows[i];
             bool is_new = is_timed(row);
             for (const result_file *earlier = run->files; is_new && earlier < file; earlier++) {
                 const result_row *namesake = result_file_named(earlier, row->name);
@@ -132,9 +133,10 @@ static void add_baselines(json_object *list, joined_files *run, const representa
         /* A second file widens every interval by the drift, so it takes part only if it must. */
         const size_t files = has_impl(run->files + 1, run->count - 1, impl) ? run->count : 1;
         comparison found = compare_representatives(chosen, run->files, files, impl);
-        for (const row_pair *pair = found.pairs; pair && pair < found.pairs + found.pair_count;
-             pair++)
+        for (size_t j = 0; j < found.pair_count; j++) {
+            const row_pair *pair = &found.pairs[j];
             if (is_reported(pair)) add_pair(list, pair);
+        }
         comparison_free(&found);
     }
     json_object_put(done);
@@ -159,9 +161,11 @@ static void add_against_first(json_object *list, const result_file *first, const
     comparison found = comparison_of_baselines();
     comparison_match(&found, &files[0], &files[1]);
     comparison_judge(&found, files, 2);
-    for (const row_pair *pair = found.pairs; pair && pair < found.pairs + found.pair_count; pair++)
+    for (size_t i = 0; i < found.pair_count; i++) {
+        const row_pair *pair = &found.pairs[i];
         if (!pair->old->wrong && !pair->new->wrong && same_hosts(pair->old, pair->new))
             add_pair(list, pair);
+    }
     comparison_free(&found);
 }
 

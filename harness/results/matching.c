@@ -119,7 +119,8 @@ static bool is_of_impl(const result_row *row, const char *impl) {
 /* Another library runs in its own way, so no row need agree with it on every axis. */
 static void find_nearest(const result_file *file, const char *impl, row_pair *pair) {
     int fewest = AXIS_COUNT;
-    for (const result_row *row = file->rows; row && row < file->rows + file->count; row++) {
+    for (size_t i = 0; i < file->count; i++) {
+        const result_row *row = &file->rows[i];
         if (!is_of_impl(row, impl)) continue;
         axis_set differing;
         const int count = row_axes_differences(pair->new->axes, row->axes, &differing);

@@ -98,8 +98,8 @@ typedef struct levels {
 static double *median_levels(const comparison *result, int side, size_t rounds, bool controls) {
     AUTO_FREE round_times *rows = allocate(result->pair_count, sizeof *rows);
     size_t count = 0;
-    for (const row_pair *pair = result->pairs; pair && pair < result->pairs + result->pair_count;
-         pair++) {
+    for (size_t i = 0; i < result->pair_count; i++) {
+        const row_pair *pair = &result->pairs[i];
         const result_row *row = side ? pair->new : pair->old;
         if (pair->control == controls && row->count == rounds && pair->old->count)
             rows[count++] = (round_times){row->log_seconds, result_row_time(pair->old).value};
@@ -160,16 +160,19 @@ static size_t keep_band(double *values, const levels *run, double floor) {
 }
 
 static size_t select_in_run(result_file *file, levels *run, double floor, double shared) {
-    for (result_row *row = file->rows; row && row < file->rows + file->count; row++) {
+    for (size_t i = 0; i < file->count; i++) {
+        result_row *row = &file->rows[i];
         if (row->count != run->rounds) continue;
         row->count = keep_band(row->log_seconds, run, floor);
         row->left_out = run->rounds - row->count;
     }
     const size_t kept = keep_band(run->of_controls, run, floor);
     const double usual = trimmed_mean(run->of_controls, kept).value;
-    for (result_row *row = file->rows; row && row < file->rows + file->count; row++)
-        for (size_t i = 0; row->count + row->left_out == run->rounds && i < kept; i++)
-            row->log_seconds[i] -= shared * (run->of_controls[i] - usual);
+    for (size_t i = 0; i < file->count; i++) {
+        result_row *row = &file->rows[i];
+        for (size_t j = 0; row->count + row->left_out == run->rounds && j < kept; j++)
+            row->log_seconds[j] -= shared * (run->of_controls[j] - usual);
+    }
     return kept;
 }
 

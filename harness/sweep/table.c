@@ -150,7 +150,8 @@ static void print_context(const printer *p, const char *key) {
 static void print_legend(const printer *p) {
     size_t verified = 0, wrong = 0, missed = 0;
     bool ratios = false, unbound = false;
-    for (const table_row *row = p->index.rows; row && row < p->index.rows + p->index.count; row++) {
+    for (size_t i = 0; i < p->index.count; i++) {
+        const table_row *row = &p->index.rows[i];
         verified += row->result->verified;
         wrong += row->result->wrong > 0;
         missed += row->missed_profile;

@@ -46,8 +46,8 @@ table_row *row_index_find_result(const row_index *index, const result_row *resul
 static void find_baselines(row_index *index, case_impl impl) {
     const comparison *found = &index->against[impl];
     index->against[impl] = compare_against_impl(&index->file, 1, impls[impl].name);
-    for (const row_pair *pair = found->pairs; pair && pair < found->pairs + found->pair_count;
-         pair++) {
+    for (size_t i = 0; i < found->pair_count; i++) {
+        const row_pair *pair = &found->pairs[i];
         table_row *row = row_index_find_result(index, pair->new);
         if (row && pair->old->count && row_pair_is_fair(pair)) row->against[impl] = pair;
     }

@@ -40,11 +40,12 @@ void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, tim
 
 /* Whether a shorter group of this format already fell too far short of the bound. */
 static bool cannot_meet(const format_survey *survey, qc_format format, double min_snr_db) {
-    for (const surveyed_format *row = survey->rows; row && row < survey->rows + survey->count;
-         row++)
+    for (size_t i = 0; i < survey->count; i++) {
+        const surveyed_format *row = &survey->rows[i];
         if (qc_format_encoding(row->format) == qc_format_encoding(format) &&
             row->format.mx_rule == format.mx_rule && row->snr_db < min_snr_db - GROUP_GAIN_DB)
             return true;
+    }
     return false;
 }
 

@@ -126,11 +126,12 @@ static void print_formats(const tune_task *task, double min_snr_db) {
     const text_table t = table_start(stdout, format_columns);
     for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         const surveyed_format *shown = NULL;
-        for (const surveyed_format *row = survey->rows; row && row < survey->rows + survey->count;
-             row++)
+        for (size_t i = 0; i < survey->count; i++) {
+            const surveyed_format *row = &survey->rows[i];
             if (qc_format_encoding(row->format) == encoding &&
                 stands_for_format(row, shown, survey, min_snr_db))
                 shown = row;
+        }
         if (shown)
             print_format(&t, shown, task->target.c.elements,
                          shown == survey->chosen       ? "best"
