@@ -215,9 +215,20 @@ static void describe_axes(json_object *by_name) {
     }
 }
 
+static void describe_formats_and_ops(json_object *root) {
+    json_object *groups = put_value(root, "default_groups", json_object_new_object());
+    for (qc_scale scale = 0; qc_scale_names[scale]; scale++)
+        put_count(groups, qc_scale_names[scale], qc_format_group((qc_format){.scale = scale}));
+    json_object *names = put_value(root, "ranks_are_inputs", json_object_new_array());
+    for (const op_info *op = ops; op < ops + OP_COUNT; op++)
+        if (op->sums && !op->is_collective)
+            json_object_array_add(names, json_object_new_string(op->name));
+}
+
 static bool write_files(FILE *feed, const result_file *files, size_t file_count, problem *why) {
     json_object *root = json_object_new_object();
     describe_axes(put_value(root, "axes", json_object_new_object()));
+    describe_formats_and_ops(root);
     put_count(root, "least_repetitions", COMPARISON_LEAST_REPETITIONS);
     put_number(root, "threshold", COMPARISON_THRESHOLD);
     json_object *list = put_value(root, "runs", json_object_new_array());

@@ -25,10 +25,12 @@ Axes = Collection[str | Tag]
 
 @dataclass(frozen=True)
 class Rules:
-    """What the program knows of axes and verdicts."""
+    """What the program knows of axes, ops and verdicts."""
 
     tags: dict[str, Tag]
     defaults: dict[str, str]
+    default_groups: dict[str, int]  # by scale
+    ranks_are_inputs: list[str]  # the ops for which that is so
     least_repetitions: int
     threshold: float
 
@@ -201,6 +203,8 @@ def load_runs(text: bytes) -> list[Run]:
     rules = Rules(
         {name: tag for name, axis in feed["axes"].items() for tag in Tag if axis[tag.value]},
         {name: axis["default"] for name, axis in feed["axes"].items()},
+        feed["default_groups"],
+        feed["ranks_are_inputs"],
         feed["least_repetitions"],
         feed["threshold"],
     )

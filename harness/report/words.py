@@ -24,7 +24,6 @@ PATTERNS = {
     "values": "{} values",
 }
 COUNTED = {"elements": "element", "ranks": "rank", "workers": "worker", "hosts": "host"}
-USUAL_GROUP = {"pt": "128", "mx": "32"}
 
 
 def digits(value: float) -> str:
@@ -86,10 +85,9 @@ def listed(items: Sequence[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
-def phrase(axis: str, value: str, op: str = "") -> str:
+def phrase(axis: str, value: str, ranks_are_inputs: bool = False) -> str:
     if axis in COUNTED:
-        is_input = axis == "ranks" and op in ("fused", "reduce")
-        noun = "input" if is_input else COUNTED[axis]
+        noun = "input" if axis == "ranks" and ranks_are_inputs else COUNTED[axis]
         return f"{size_or_word(value)} {noun}{'' if value == '1' else 's'}"
     if axis in PATTERNS and value != "auto":
         return PATTERNS[axis].format(value)
@@ -99,7 +97,7 @@ def phrase(axis: str, value: str, op: str = "") -> str:
 def is_usual(case: Case, axis: str) -> bool:
     value = case.axes[axis]
     if axis == "group":
-        return value == USUAL_GROUP.get(case.axes.get("scale", ""))
+        return case.count(axis) == case.rules.default_groups.get(case.axes.get("scale", ""))
     if axis == "elements":
         return "shape" in case.axes
     return axis not in SAID_AT_DEFAULT and value == case.rules.defaults.get(axis, "auto")
@@ -108,13 +106,14 @@ def is_usual(case: Case, axis: str) -> bool:
 def describe(case: Case, wanted: Axes) -> str:
     """Such as "all-reduce, from bf16, int8/pt, 2 ranks". Usual values go unsaid."""
     axes = case.axes_among(wanted)
+    ranks_are_inputs = case.axes["op"] in case.rules.ranks_are_inputs
     parts: list[str] = []
     for axis in case.axes:
         if axis == "scale":
             if {"format", "scale"} <= axes and parts:
                 parts[-1] += f"/{case.axes[axis]}"
         elif axis in axes and not is_usual(case, axis):
-            parts.append(phrase(axis, case.axes[axis], case.axes["op"]))
+            parts.append(phrase(axis, case.axes[axis], ranks_are_inputs))
     return ", ".join(parts)
 
 

@@ -80,15 +80,25 @@ static estimate adjusted_change(const comparison *result, estimate measured) {
     return widened(measured, result->drift.variance);
 }
 
-/* A change must be significant, and its best estimate past the threshold. Half of that must show
- * in the measured times, so that a change in the controls alone makes no row slower. */
+/* A change must be significant, and its best estimate past the margin. */
+static verdict verdict_on(estimate change, double margin, bool significant) {
+    const double size = fabs(change.value);
+    if (significant && size > margin) return change.value > 0 ? SLOWER : FASTER;
+    change.value = margin - size;
+    return size < margin && p_value(change) < COMPARISON_ALPHA ? SAME : INCONCLUSIVE;
+}
+
+verdict confirm_change(estimate change, double margin) {
+    if (!(change.freedom >= COMPARISON_LEAST_REPETITIONS - 1)) return INCONCLUSIVE;
+    return verdict_on(change, margin, p_value(change) < CONFIRMATION_ALPHA);
+}
+
+/* Half of the threshold must show in the measured times, so that a change in the controls alone
+ * makes no row slower. */
 static verdict decide(const comparison *result, estimate adjusted, double corrected_p) {
-    const double limit = log1p(result->threshold), size = fabs(adjusted.value);
+    const double margin = log1p(result->threshold);
     const double measured = (adjusted.value + result->drift.shift) * copysign(1, adjusted.value);
-    if (corrected_p < COMPARISON_ALPHA && size > limit && measured > limit / 2)
-        return adjusted.value > 0 ? SLOWER : FASTER;
-    adjusted.value = limit - size;
-    return size < limit && p_value(adjusted) < COMPARISON_ALPHA ? SAME : INCONCLUSIVE;
+    return verdict_on(adjusted, margin, corrected_p < COMPARISON_ALPHA && measured > margin / 2);
 }
 
 /* How many repetitions would give a verdict if ratio and spread held; 0 if none would. */

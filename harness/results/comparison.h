@@ -9,6 +9,10 @@
 /* The chance of any false `faster` or `slower`, and that one row's interval misses. */
 #define COMPARISON_ALPHA 0.05
 
+/* The same where one candidate, chosen beforehand on other samples, is tested in one direction
+ * only. That is 10% on that side. */
+#define CONFIRMATION_ALPHA 0.2
+
 /* The smallest change that counts, unless the user gives another. */
 #define COMPARISON_THRESHOLD 0.05
 
@@ -18,6 +22,10 @@ enum { COMPARISON_LEAST_REPETITIONS = 3 };
 typedef enum verdict { FASTER, SLOWER, SAME, INCONCLUSIVE, VERDICT_COUNT } verdict;
 
 extern const char *const verdict_names[VERDICT_COUNT];
+
+/* On a single change of log time, such as a tuner's winner against the default. `margin` is the
+ * smallest one that counts. */
+verdict confirm_change(estimate change, double margin);
 
 typedef enum comparison_mode {
     COMPARE_RUNS,    /* two runs, between which the machine may have drifted */

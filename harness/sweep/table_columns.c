@@ -7,9 +7,6 @@
 #include "base/words.h"
 #include "sweep/table_rows.h"
 
-/* More workers help if they save more than this share of the time. */
-static const double worthwhile_gain = 0.05;
-
 /* What was really used in place of `auto` or a rule. NULL if that is just what the row asked for,
  * or if there was no choice. */
 static char *resolved_label(const table_row *row, axis which) {
@@ -125,25 +122,20 @@ static void add_baseline(grid *g, const row_list *list, case_impl impl) {
 /* Of the rows that differ from one in their workers only. */
 typedef struct scaling {
     const table_row *fewest, *most;
-    const table_row *enough; /* the fewest workers that more do not clearly beat */
+    const table_row *enough; /* the fewest workers that are the fastest, or the same as those */
 } scaling;
 
 static scaling find_scaling(const row_index *index, const table_row *row, const bool *counts) {
-    const table_row *series[QC_MAX_WORKERS];
-    size_t length = 0;
-    double best_seconds = row->seconds;
+    scaling found = {0};
     bench_case c = *row->what;
     for (c.workers = 1; c.workers <= QC_MAX_WORKERS; c.workers++) {
-        const table_row *found = counts[c.workers] ? row_index_find(index, &c) : NULL;
-        if (!found) continue;
-        series[length++] = found;
-        best_seconds = fmin(best_seconds, found->seconds);
+        const table_row *each = counts[c.workers] ? row_index_find(index, &c) : NULL;
+        if (!each) continue;
+        if (!found.fewest) found.fewest = each;
+        if (!found.enough && !each->may_want_other_workers) found.enough = each;
+        found.most = each;
     }
-    if (length < 2) return (scaling){0};
-    size_t enough = 0;
-    while (enough + 1 < length && series[enough]->seconds * (1 - worthwhile_gain) > best_seconds)
-        enough++;
-    return (scaling){series[0], series[length - 1], series[enough]};
+    return found.fewest == found.most ? (scaling){0} : found;
 }
 
 static void add_note(char **note, const char *text) {

@@ -53,6 +53,18 @@ static void find_baselines(row_index *index, case_impl impl) {
     }
 }
 
+static void judge_workers(row_index *index) {
+    AUTO_FREE const result_row **rows = allocate(index->count, sizeof(result_row *));
+    for (size_t i = 0; i < index->count; i++)
+        rows[i] = index->rows[i].result;
+    comparison found = compare_with_fastest(rows, index->count, AXIS_WORKERS, &index->file, 1);
+    for (size_t i = 0; i < found.pair_count; i++) {
+        table_row *row = row_index_find_result(index, found.pairs[i].new);
+        if (row) row->may_want_other_workers = found.pairs[i].verdict != SAME;
+    }
+    comparison_free(&found);
+}
+
 row_index row_index_create(const sweep_result *result) {
     const bool has_profile = *profile_in_use(result->asked);
     row_index index = {.rows = allocate(result->count, sizeof(table_row)),
@@ -63,6 +75,7 @@ row_index row_index_create(const sweep_result *result) {
     qsort(index.rows, index.count, sizeof(table_row), compare_rows);
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
         if (impl != IMPL_QCOLL) find_baselines(&index, impl);
+    judge_workers(&index);
     return index;
 }
 

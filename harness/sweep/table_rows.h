@@ -2,7 +2,7 @@
 #ifndef HARNESS_SWEEP_TABLE_ROWS_H
 #define HARNESS_SWEEP_TABLE_ROWS_H
 
-#include "results/comparison.h"
+#include "results/representatives.h"
 #include "sweep/sweep.h"
 
 typedef struct table_row {
@@ -12,6 +12,7 @@ typedef struct table_row {
     double seconds;
     double spread; /* the repetitions' deviation over their median; negative if there is but one */
     bool missed_profile;
+    bool may_want_other_workers;         /* another count is faster, and not known to be the same */
     const row_pair *against[IMPL_COUNT]; /* NULL where it has no such baseline */
 } table_row;
 

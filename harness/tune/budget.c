@@ -29,7 +29,7 @@ static void advise(const tune_plan *plan, tune_task *task, test_bench *bench, ti
     run_confirmation(bench, both, task->survey->chosen ? 2 : 1, limit);
     task->advice = (format_advice){
         .given = !bench->stopped,
-        .quantize = gain_is_real(candidate_gain(&both[1], &both[0])),
+        .quantize = is_confirmed_faster(&both[1], &both[0]),
         .quantized_seconds = candidate_seconds(&both[1]),
         .unquantized_seconds = candidate_seconds(&both[0]),
         .unquantized_snr_db = candidate_snr_db(&both[0]),

@@ -140,8 +140,7 @@ estimate candidate_gain(const candidate *one, const candidate *other) {
                              qc_min(one->count, other->count));
 }
 
-bool gain_is_real(estimate gain) {
-    /* One-sided at 10%: there is only one test, of a case that the search found fastest. */
-    return gain.freedom >= LEAST_CONFIRMING_ROUNDS - 1 && gain.value > TIE_MARGIN &&
-           p_value(gain) < 0.2;
+bool is_confirmed_faster(const candidate *one, const candidate *other) {
+    const estimate other_over_one = candidate_gain(one, other);
+    return confirm_change(other_over_one, TIE_MARGIN) == SLOWER;
 }

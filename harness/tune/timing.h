@@ -4,13 +4,13 @@
 
 #include "cases/case.h"
 #include "cases/sample.h"
-#include "results/statistics.h"
+#include "results/comparison.h"
 
 /* Differences of log time. */
 #define TIE_MARGIN 0.02  /* too small to prefer a case for */
 #define GOOD_MARGIN 0.05 /* still counts as good */
 
-enum { MAX_ROUNDS = 96, LEAST_CONFIRMING_ROUNDS = 3 };
+enum { MAX_ROUNDS = 96, LEAST_CONFIRMING_ROUNDS = COMPARISON_LEAST_REPETITIONS };
 
 /* The machine, real or simulated. */
 typedef struct test_bench {
@@ -74,7 +74,7 @@ double candidate_snr_db(const candidate *one);
 /* The logarithm of how many times faster `one` is than `other`, from the rounds that both ran. */
 estimate candidate_gain(const candidate *one, const candidate *other);
 
-/* Whether a gain from fresh samples is more than a tie, and more than luck. */
-bool gain_is_real(estimate gain);
+/* Whether a confirmation shows it to be faster by more than TIE_MARGIN. */
+bool is_confirmed_faster(const candidate *one, const candidate *other);
 
 #endif

@@ -193,8 +193,8 @@ static tune_outcome judge(const candidate *winner, const candidate *fallback) {
     if (winner->count < LEAST_CONFIRMING_ROUNDS || fallback->count < LEAST_CONFIRMING_ROUNDS)
         return TUNE_UNCONFIRMED;
     if (same_tuning(winner->first.tuning, fallback->first.tuning)) return TUNE_DEFAULT;
+    if (is_confirmed_faster(winner, fallback)) return TUNE_FASTER;
     const estimate gain = candidate_gain(winner, fallback);
-    if (gain_is_real(gain)) return TUNE_FASTER;
     const bool fewer_cores =
         winner->first.tuning.active_workers < fallback->first.tuning.active_workers;
     return fewer_cores && gain.value > -TIE_MARGIN ? TUNE_FEWER_CORES : TUNE_DEFAULT;
