@@ -76,7 +76,7 @@ void comparison_match(comparison *result, const result_file *old, const result_f
         if (!m.taken[i]) add_lone(result, &old->rows[i], true);
     for (size_t i = 0; i < new->count; i++) {
         const result_row *row = &new->rows[i];
-        const bool control = row->axes && row_axes_impl(row->axes).is_control;
+        const bool control = result_row_has_our_op(row) && row_axes_impl(row->axes).is_control;
         if (m.partners[i])
             APPEND(result->pairs, result->pair_count) =
                 (row_pair){.old = m.partners[i], .new = row, .control = control};
@@ -105,7 +105,7 @@ static char *baseline_key(const baseline_search *search, const result_row *row) 
 static bool is_baseline(const baseline_search *search, const result_row *row) {
     AUTO_FREE char *key = baseline_key(search, row);
     if (!key || strcmp(key, row->key) != 0) return false;
-    if (*row->axes->peer) return row->axes->given.has[search->which];
+    if (!row_axes_is_ours(row->axes)) return row->axes->given.has[search->which];
     /* Else it may be unchanged only because the axis does not apply. */
     bench_case normal = row->axes->values;
     case_normalize(&normal);

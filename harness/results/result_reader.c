@@ -81,7 +81,7 @@ static void note_resolved(result_row *row, json_object *entry) {
 }
 
 static void note_fields(result_row *row, json_object *entry) {
-    const double wrong = row->axes ? number_member(entry, "wrong") : NAN;
+    const double wrong = result_row_has_our_op(row) ? number_member(entry, "wrong") : NAN;
     row->verified |= !isnan(wrong);
     if (wrong > (double)row->wrong) row->wrong = (uint64_t)fmin(ceil(wrong), 1e18);
     row->unbound |= json_object_get_boolean(member(entry, "unbound"));

@@ -67,6 +67,11 @@ void result_file_add_run(result_file *file, const result_file *run);
 /* A value of the context as text, or NULL. */
 const char *result_file_context(const result_file *file, const char *key);
 
+/* If not, another program wrote the row, and `wrong` or `plain` may mean something else. */
+static inline bool result_row_has_our_op(const result_row *row) {
+    return row->axes && !*row->axes->other_op;
+}
+
 size_t result_row_repetitions(const result_row *row);
 
 /* The row's typical time, first as its logarithm; NaN if it has none. */

@@ -17,6 +17,10 @@ static bool is_timing_suffix(const char *key) {
     return false;
 }
 
+bool row_axes_is_ours(const row_axes *row) {
+    return !*row->peer && !*row->other_op;
+}
+
 bool row_axes_set(row_axes *row, axis which, const char *value, problem *why) {
     bench_case changed = row->values;
     if (case_set_axis(&changed, which, value, why)) {
@@ -41,7 +45,7 @@ static bool add_to_rest(row_axes *row, const char *key, const char *value) {
 static bool keep_unused_axes(row_axes *row) {
     bench_case normal = row->values;
     case_normalize(&normal);
-    for (axis which = 0; !*row->peer && which < AXIS_COUNT; which++) {
+    for (axis which = 0; row_axes_is_ours(row) && which < AXIS_COUNT; which++) {
         if (!row->given.has[which] || !case_compare_axis(&normal, &row->values, which)) continue;
         AUTO_FREE char *value = case_axis_text(&row->values, which);
         if (!add_to_rest(row, axis_name(which), value)) return false;
@@ -60,21 +64,26 @@ static bool parse_segment(row_axes *row, char *segment) {
     return add_to_rest(row, segment, value);
 }
 
+static bool parse_op(row_axes *row, const char *op) {
+    return row_axes_set(row, AXIS_OP, op, &(problem){0}) ||
+           (*op &&
+            (size_t)snprintf(row->other_op, sizeof row->other_op, "%s", op) < sizeof row->other_op);
+}
+
 bool row_axes_parse(const char *name, row_axes *row) {
     *row = (row_axes){.values = default_case};
     char *copy = text_printf("%s", name), *cursor = copy;
-    problem why;
-    bool parsed = row_axes_set(row, AXIS_OP, strsep(&cursor, "/"), &why);
+    bool parsed = parse_op(row, strsep(&cursor, "/"));
     while (parsed && cursor)
         parsed = parse_segment(row, strsep(&cursor, "/"));
     free(copy);
-    return parsed && keep_unused_axes(row);
+    return parsed && memchr(row->given.has, true, sizeof row->given.has) && keep_unused_axes(row);
 }
 
 char *row_axes_key(const row_axes *row, const axis_set *ignored) {
     bench_case c = row->values;
-    if (!*row->peer) case_normalize(&c); /* we cannot know which axes apply to a peer */
-    char *key = text_printf("impl:%s%s", row_axes_impl(row).name, row->rest);
+    if (row_axes_is_ours(row)) case_normalize(&c);
+    char *key = text_printf("%s/impl:%s%s", row->other_op, row_axes_impl(row).name, row->rest);
     for (axis which = 0; which < AXIS_COUNT; which++) {
         if (which == AXIS_IMPL || (ignored && ignored->has[which]) ||
             !case_compare_axis(&c, &default_case, which))
@@ -101,11 +110,11 @@ static bool is_known(const row_axes *external, axis which) {
 
 int row_axes_differences(const row_axes *row, const row_axes *external, axis_set *differing) {
     const bench_case *theirs = &external->values;
-    if (row->values.op != theirs->op || row->values.elements != theirs->elements ||
-        row->values.ranks != theirs->ranks)
+    if (row->values.op != theirs->op || strcmp(row->other_op, external->other_op) != 0 ||
+        row->values.elements != theirs->elements || row->values.ranks != theirs->ranks)
         return -1;
     bench_case ours = row->values;
-    if (!case_has_codes(&ours)) ours.format = (qc_format){0};
+    if (!*row->other_op && !case_has_codes(&ours)) ours.format = (qc_format){0};
     if (!ours.in && theirs->in) ours.in = ours.out; /* as for `unquantized` */
     int count = 0;
     for (axis which = 0; which < AXIS_COUNT; which++) {

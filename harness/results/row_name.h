@@ -8,13 +8,18 @@ enum { MAX_NAME_BYTES = 1 << 16 };
 
 typedef struct row_axes {
     bench_case values;
-    axis_set given; /* by the name */
-    char peer[64];  /* an impl that is not ours, such as "gloo"; else empty */
-    char rest[256]; /* "/axis:value" for what this version does not know or has no use for */
+    axis_set given;    /* by the name */
+    char peer[64];     /* an impl that is not ours, such as "gloo"; else empty */
+    char other_op[64]; /* likewise, such as "matmul" */
+    char rest[256];    /* "/axis:value" for what this version does not know or has no use for */
 } row_axes;
 
-/* False for a name that is not in qcoll's form. */
+/* False for a name that is not in qcoll's form: an op, then AXIS:VALUE parts. An op that is not
+ * ours needs one of our axes, or nothing says that the name is meant so. */
 bool row_axes_parse(const char *name, row_axes *row);
+
+/* Whether op and impl are both ours, so that we know which axes apply. */
+bool row_axes_is_ours(const row_axes *row);
 
 /* Takes a peer's name for AXIS_IMPL too. */
 bool row_axes_set(row_axes *row, axis which, const char *value, problem *why);

@@ -199,6 +199,22 @@ def test_best_chunk_and_cores(result, report):
     assert "cores per rank" in text
 
 
+def test_an_op_that_qcoll_does_not_know_has_baselines_and_tunings(qcoll, result, report):
+    times = {
+        "matmul/impl:qcoll/elements:4096": 100,
+        "matmul/impl:qcoll/elements:4096/chunk:64": 150,
+        "matmul/impl:plain/elements:4096": 300,
+        "conv/impl:plain/elements:4096": 900,
+        fused("plain", 4096): 700,
+    }
+    path = result([row for name, ns in times.items() for row in rows(name, ns)])
+    text = report(path)
+    assert f"matmul runs at 3.00{X} the speed of plain" in text
+    assert f"chunk auto for 4K elements. The worst choice takes 1.50{X}" in text
+    compared = json.loads(qcoll("compare", path, "--against", "impl=plain", "--json").stdout)
+    assert [row["old_name"] for row in compared["rows"]] == ["matmul/impl:plain/elements:4096"]
+
+
 def test_noisy_peers_change_no_verdict_on_tuning(result, report):
     own = rows(fused(more="/chunk:1024"), 1000, 9) + rows(fused(more="/chunk:8192"), 1300, 9)
     slowdowns = [1.6, 1.0, 1.0, 2.7, 1.8, 1.5, 1.6, 1.0, 1.1, 1.7]  # of whole rounds
