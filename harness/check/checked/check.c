@@ -98,12 +98,19 @@ static void make_calls(qc_run *run, uint32_t first, uint32_t last) {
         unblock(run);
 }
 
-static qc_stall draw_stall(qc_run *run) {
+/* Peers are sure to give up only if the stall comes before the rank's first signal. However many
+ * ranks there are, few accesses do. So early accesses are favoured, and the first stall of a series
+ * is at the very first. */
+static qc_stall draw_stall(qc_run *run, bool is_first) {
+    enum { EARLY_ACCESSES = 8 };
     const size_t ranks = (size_t)run->series->ranks;
     qc_stall stall = {QC_STALL_AHEAD, .rank = (int)qc_random_below(&run->random, ranks)};
+    if (is_first) return stall;
     stall.at_foreign_read = qc_random_below(&run->random, 3);
-    const size_t accesses = stall.at_foreign_read ? ranks - 1 : 8 * ranks; /* about, in a chunk */
-    stall.countdown = qc_random_below(&run->random, accesses << qc_random_below(&run->random, 2));
+    const size_t in_chunk = stall.at_foreign_read ? ranks - 1 : 8 * ranks; /* about */
+    const bool early = !stall.at_foreign_read && !qc_random_below(&run->random, 3);
+    const size_t accesses = early ? EARLY_ACCESSES : in_chunk << qc_random_below(&run->random, 2);
+    stall.countdown = qc_random_below(&run->random, accesses);
     return stall;
 }
 
@@ -122,7 +129,7 @@ static qc_status run_series(qc_run *run) {
     for (uint32_t call = (uint32_t)run->series->calls + 1;
          call == run->verdict->calls_made + 1 && call <= qc_series_length(run->series); call++) {
         rejoin(run);
-        run->stall = draw_stall(run);
+        run->stall = draw_stall(run, call == run->series->calls + 1);
         make_calls(run, call, call);
     }
     qc_current_run = NULL;

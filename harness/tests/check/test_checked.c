@@ -45,7 +45,7 @@ static void expect_clean(qc_series series) {
             fail_msg("%d ranks, %d workers, protocol %d, seed %d: %s", series.ranks, series.workers,
                      series.protocol, (int)series.seed, qc_kinds[kind].name);
     assert_int_equal(verdict.calls_made, qc_series_length(&series));
-    if (series.ranks > 1 && series.calls == CALLS) assert_true(verdict.ranks_given_up > 0);
+    assert_true(verdict.ranks_given_up >= (uint32_t)series.ranks - 1);
     assert_true(verdict.accesses > series.calls * (size_t)series.ranks * 3); /* the callers' own */
 }
 
