@@ -65,7 +65,7 @@ stage_cases() {
         public-topo-cpus-without-node public-topo-newer-xml result-too-large-to-read structs-of-0.1
         suspended-group sweep-closed-stderr sweep-early-ctrl-c sweep-hangup tune-closed-stdout
         tune-dry-run workers-after-rejoin workers-of-pinned-creator zero-copy-after-timeout
-        zero-copy-mixed-in-place
+        zero-copy-mixed-in-place shape-range workers-all-skips-cores
     )
     [[ -f $shared/cases/run ]] || { say "NOT RUN: there are no cases beside this checkout" && return; }
     build_in build

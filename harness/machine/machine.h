@@ -30,6 +30,9 @@ bool place_is_valid(const char *place, problem *why);
 /* The most workers that each of `ranks` can have; 0 if there are more ranks than CPUs. */
 int machine_all_workers(const machine *host, const char *place, int ranks);
 
+/* The allowed cores of the first NUMA node and socket, and of the whole machine. */
+void machine_count_cores(const machine *host, int *node, int *socket, int *all);
+
 typedef struct placement {
     int ranks;
     int workers;

@@ -175,6 +175,20 @@ void placement_free(placement *plan) {
     plan->cpus = NULL;
 }
 
+static int cores_of_first(const machine *host, domain_kind kind) {
+    int cores = 0;
+    for (const cpu_info *cpu = host->cpus; cpu < host->cpus + host->cpu_count; cpu++)
+        cores += cpu->domain[kind] == host->cpus->domain[kind] &&
+                 (cpu == host->cpus || cpu->core != cpu[-1].core);
+    return cores;
+}
+
+void machine_count_cores(const machine *host, int *node, int *socket, int *all) {
+    *node = cores_of_first(host, DOMAIN_NODE);
+    *socket = cores_of_first(host, DOMAIN_SOCKET);
+    *all = host->core_count;
+}
+
 int machine_all_workers(const machine *host, const char *place, int ranks) {
     if (ranks < 1) return 0;
     const policy *p = policy_find(place);

@@ -1,6 +1,7 @@
 #include "options/axis_list.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +29,17 @@ static void append_item(axis_list *list, axis_item item) {
     APPEND(list->items, list->count) = item;
 }
 
+/* Cuts the B or iB off a size such as 512B, 64KB or 1MiB, and says whether it was there. */
+static bool cut_byte_unit(axis which, char *text) {
+    const size_t length = strlen(trim(text));
+    char *unit = trim(text) + length;
+    if (which != AXIS_ELEMENTS || length < 2 || tolower((unsigned char)*--unit) != 'b')
+        return false;
+    if (length > 3 && tolower((unsigned char)unit[-1]) == 'i' && strchr("KMGkmg", unit[-2])) unit--;
+    *unit = '\0';
+    return true;
+}
+
 static bool parse_end(axis which, char *text, int64_t *number, problem *why) {
     text = trim(text);
     if (which != AXIS_WORKERS || !same_word(text, "all"))
@@ -39,6 +51,10 @@ static bool parse_end(axis which, char *text, int64_t *number, problem *why) {
 static bool parse_range(axis which, char *first, char *last, axis_item *item, problem *why) {
     char *step = strchr(last, '+');
     if (step) *step++ = '\0';
+    item->in_bytes = cut_byte_unit(which, first);
+    if (cut_byte_unit(which, last) != item->in_bytes ||
+        (step && cut_byte_unit(which, step) != item->in_bytes))
+        return fail(why, "give all of a range in bytes, as in 1KiB..32MiB, or none of it");
     if (!parse_end(which, first, &item->first, why) || !parse_end(which, last, &item->last, why))
         return false;
     if (item->first < axes[which].min || item->last < axes[which].min)
@@ -65,8 +81,37 @@ static bool parse_item(axis which, char *text, place_check_fn *check_place, axis
         *dots = '\0';
         return parse_range(which, text, dots + 2, item, why);
     }
+    item->in_bytes = cut_byte_unit(which, text);
     if (!parse_end(which, text, &item->first, why)) return false;
     item->last = item->first;
+    return true;
+}
+
+static bool add_item(axis_list *list, axis which, char *text, place_check_fn *check_place,
+                     problem *why) {
+    axis_item item = {0};
+    if (!parse_item(which, text, check_place, &item, why)) return false;
+    append_item(list, item);
+    return list->values <= MAX_LIST_VALUES ||
+           fail(why, "a list is limited to %d values", MAX_LIST_VALUES);
+}
+
+/* Adds a shape for each value of its first range, such as that of 1..64x8192, and so on. */
+static bool add_shapes(axis_list *list, char *text, int ranges_left, problem *why) {
+    const char *dots = strstr(text, "..");
+    if (!dots) return add_item(list, AXIS_SHAPE, text, NULL, why);
+    if (!ranges_left) return fail(why, "a shape is limited to %d ranges", MAX_SHAPE_RANGES);
+    const char *start = dots, *end = dots + strcspn(dots, "xX");
+    while (start > text && tolower((unsigned char)start[-1]) != 'x')
+        start--;
+    AUTO_FREE char *dimension = text_printf("%.*s", (int)(end - start), start);
+    axis_item range = {0};
+    if (!parse_item(AXIS_ELEMENTS, dimension, NULL, &range, why) || range.in_bytes)
+        return fail(why, "'%.60s' is not a valid shape; a range rises, as in 1..64x8192", text);
+    for (int64_t n = range.first; n <= range.last; n = range_next(n, range.last, range.step)) {
+        AUTO_FREE char *shape = text_printf("%.*s%" PRId64 "%s", (int)(start - text), text, n, end);
+        if (!add_shapes(list, shape, ranges_left - 1, why)) return false;
+    }
     return true;
 }
 
@@ -98,11 +143,9 @@ bool axis_list_parse(axis_list *list, axis which, const char *text, place_check_
         value = trim(value);
         if (!*value) continue;
 
-        axis_item item = {0};
-        if (!parse_item(which, value, check_place, &item, why)) return false;
-        append_item(list, item);
-        if (list->values > MAX_LIST_VALUES)
-            return fail(why, "a list is limited to %d values", MAX_LIST_VALUES);
+        if (which == AXIS_SHAPE ? !add_shapes(list, value, MAX_SHAPE_RANGES, why)
+                                : !add_item(list, which, value, check_place, why))
+            return false;
     }
     AUTO_FREE char *allowed = axis_allowed(which);
     return list->count > count_before || fail(why, "no value given; allowed: %s", allowed);

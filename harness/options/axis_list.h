@@ -4,7 +4,7 @@
 
 #include "options/request.h"
 
-enum { MAX_LIST_VALUES = 4096 };
+enum { MAX_LIST_VALUES = 4096, MAX_SHAPE_RANGES = 8 };
 
 /* Stands for the most workers that a rank can have, as either end of a range. */
 #define RANGE_ALL INT64_MAX
@@ -12,8 +12,9 @@ enum { MAX_LIST_VALUES = 4096 };
 /* One value or a range of them. */
 typedef struct axis_item {
     int64_t first, last;
-    int64_t step; /* 0 doubles */
-    char *text;   /* for a shape or a place, in place of the numbers */
+    int64_t step;  /* 0 doubles */
+    bool in_bytes; /* of a rank's input, in place of its elements */
+    char *text;    /* for a shape or a place, in place of the numbers */
 } axis_item;
 
 typedef struct axis_list {

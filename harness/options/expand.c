@@ -9,6 +9,7 @@ enum { MAX_CASES = 100000, MAX_COMBINATIONS = 1000000 };
 
 typedef struct expansion {
     const sweep_spec *sweep;
+    core_counts cores;
     all_workers_fn *all_workers;
     void *context;
     case_list *list;
@@ -58,6 +59,24 @@ static axis_item resolve_all(const expansion *e, bench_case c, axis_item item) {
     return item;
 }
 
+/* Doubling up to `all` also stops where a rank has a whole node or socket, and where the ranks
+ * together have every core. */
+static int64_t stop_on_the_way(const expansion *e, const bench_case *c, int64_t from, int64_t to) {
+    const int ranks = case_is_collective(c) ? c->ranks : 1;
+    const int stops[] = {e->cores.node, e->cores.socket, e->cores.machine / ranks};
+    for (size_t i = 0; i < COUNT_OF(stops); i++)
+        if (from < stops[i] && stops[i] < to) to = stops[i];
+    return to;
+}
+
+/* Of the input of qcoll's own row, so that its baselines have as many. Scales do not count. */
+static int64_t elements_in_bytes(bench_case c, int64_t bytes) {
+    c.impl = IMPL_QCOLL;
+    case_normalize(&c);
+    const qc_type type = c.in ? c.in : c.format.codes;
+    return bytes * 8 / qc_types[type].bits;
+}
+
 /* Workers come last, since `all` depends on the ranks and the place. */
 static axis axis_at(int depth) {
     return depth == AXIS_COUNT - 1 ? AXIS_WORKERS : (axis)(depth + (depth >= AXIS_WORKERS));
@@ -70,11 +89,13 @@ static bool expand_item(expansion *e, const bench_case *base, int depth, axis_it
     bench_case c = *base;
     if (item.text)
         return case_set_axis(&c, which, item.text, e->why) && expand_from(e, &c, depth + 1);
+    const bool has_stops = item.last == RANGE_ALL && !item.step;
     if (item.last == RANGE_ALL) item = resolve_all(e, c, item);
-    for (int64_t value = item.first; value <= item.last;
-         value = range_next(value, item.last, item.step)) {
-        case_set_axis_number(&c, which, value);
+    for (int64_t value = item.first, next = value; value <= item.last;) {
+        case_set_axis_number(&c, which, item.in_bytes ? elements_in_bytes(c, value) : value);
         if (!expand_from(e, &c, depth + 1)) return false;
+        if (value == next) next = range_next(value, item.last, item.step);
+        value = has_stops ? stop_on_the_way(e, &c, value, next) : next;
     }
     return true;
 }
@@ -92,6 +113,7 @@ bool request_expand(const request *asked, all_workers_fn *all_workers, void *con
                     case_list *list, problem *why) {
     *list = (case_list){0};
     expansion e = {.all_workers = all_workers, .context = context, .list = list, .why = why};
+    e.cores = asked->cores;
     const bench_case defaults = case_defaults();
     bool done = true;
     for (size_t i = 0; done && i < asked->sweep_count; i++) {

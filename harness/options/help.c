@@ -77,7 +77,8 @@ static void print_axes(const command *cmd) {
     entry_list_free(&own_defaults);
     if (cmd->single_values) return;
     printf("\nA list is comma-separated. 1K..32M doubles from one end to the other, and 2..16+2 "
-           "steps.\nK, M and G are powers of 1024.\n");
+           "steps.\nK, M and G are powers of 1024. Elements can be given in bytes, as in "
+           "4KiB..32MiB,\nand a shape can hold ranges, as in 1..64x8192.\n");
 }
 
 void print_command_help(const command *cmd) {

@@ -37,6 +37,11 @@ enum {
 /* The axis lists of one config section, with the global ones and the flags merged in. */
 typedef struct sweep_spec sweep_spec;
 
+/* The cores of one NUMA node, of one socket and of the machine, without SMT siblings. */
+typedef struct core_counts {
+    int node, socket, machine;
+} core_counts;
+
 typedef struct request {
     int argc;
     char **argv;
@@ -55,6 +60,8 @@ typedef struct request {
     bool seed_given;
     const char *profile;
     double timeout_seconds;
+
+    core_counts cores; /* for `--workers 1..all` to stop at; set by who knows the machine */
 
     text_list owned; /* the texts above that the request frees */
 } request;

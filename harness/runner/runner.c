@@ -46,6 +46,8 @@ static void allow_more_open_files(void) {
 static bool open_host(runner *r, problem *why) {
     r->host = machine_open(why);
     if (!r->host) return false;
+    core_counts *cores = &r->asked->cores;
+    machine_count_cores(r->host, &cores->node, &cores->socket, &cores->machine);
     r->available_bytes = available_bytes();
     allow_more_open_files();
     return r->settings.dry_run || !machine_is_described(r->host) ||

@@ -4,6 +4,7 @@ import ctypes
 import errno
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -120,3 +121,17 @@ def test_the_numa_config_fits_a_big_host(qcoll):
 
 def test_a_described_machine_is_not_timed(qcoll):
     assert "HWLOC_SYNTHETIC" in qcoll("sweep", *BRIEFLY, env=EPYC, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (("--op", "fused"), [1, 2, 4, 8, 14, 16, 28, 32, 56, 64, 112]),
+        (("--op", "all-reduce", "--ranks", 2), [1, 2, 4, 8, 14, 16, 28, 32, 56]),
+        (("--op", "all-reduce", "--ranks", 8), [1, 2, 4, 7, 8, 14]),
+    ],
+)
+def test_all_workers_stop_at_a_whole_node_and_socket(qcoll, flags, expected):
+    host = {"HWLOC_SYNTHETIC": "pack:2 numa:2 l3:1 core:14 pu:2"}
+    listed = qcoll("sweep", *flags, "--workers", "1..all", "--dry-run", env=host).stdout
+    assert [int(count) for count in re.findall(r"/workers:(\d+)", listed)] == expected

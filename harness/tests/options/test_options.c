@@ -71,6 +71,32 @@ static void lists_and_ranges(void **state) {
           "numa (2,4):(8,1) 0-3,8|4-7,9 l3 0|1 0|2 4:1");
 }
 
+static void shapes_take_ranges(void **state) {
+    (void)state;
+    check("", FLAGS("--shape", "1..6x8K"), AXIS_SHAPE, "1x8192 2x8192 4x8192 6x8192");
+    check("", FLAGS("--shape", "1 .. 5+2 X 8..16"), AXIS_SHAPE, "1x8 1x16 3x8 3x16 5x8 5x16");
+    check("", FLAGS("--shape", "2x1..2x8,3x8"), AXIS_SHAPE, "2x8 4x8 3x8");
+    check("", FLAGS("--shape", "8..1x8"), 0, "--shape: '8..1x8' is not a valid shape");
+    check("", FLAGS("--shape", "1..x8"), 0, "--shape: '1..x8' is not a valid shape");
+    check("", FLAGS("--shape", "1B..2Bx8"), 0, "--shape: '1B..2Bx8' is not a valid shape");
+    check("", FLAGS("--shape", "1..1G+1x1..1G+1"), 0, "--shape: a list is limited to 4096");
+    check("", FLAGS("--shape", "1..1x1..1x1..1x1..1x1..1x1..1x1..1x1..1x1..1"), 0,
+          "--shape: a shape is limited to 8 ranges");
+}
+
+static void sizes_in_bytes(void **state) {
+    (void)state;
+    check("in = bf16", FLAGS("--elements", "7B,8kb,1MiB,2gib,9"), AXIS_ELEMENTS, "3 4K 512K 1G 9");
+    check("in = fp32, codes\nformat = e2m1", FLAGS("--elements", "1KB..2KB"), AXIS_ELEMENTS,
+          "256 512 2K 4K");
+    check("op = cast", FLAGS("--elements", "4KiB..12KiB+4KiB"), AXIS_ELEMENTS, "1K 2K 3K");
+    check("op = all-reduce\nimpl = qcoll, unquantized, mpi", FLAGS("--elements", "1KiB"),
+          AXIS_ELEMENTS, "1K 1K 1K");
+    check("", FLAGS("--elements", "1K..1MiB"), 0, "--elements: give all of a range in bytes");
+    check("", FLAGS("--elements", "12iB"), 0, "--elements: '12i");
+    check("", FLAGS("--chunk", "1KiB"), 0, "--chunk: '1KiB' is not");
+}
+
 static void layers(void **state) {
     (void)state;
     const char *config = "[a]\n[b]\nshape = 2x64\nranks = 8\n[Global]\nelements = 5\nbudget = 1\n";
@@ -183,6 +209,8 @@ static void ops_agree_with_the_library(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lists_and_ranges),
+        cmocka_unit_test(shapes_take_ranges),
+        cmocka_unit_test(sizes_in_bytes),
         cmocka_unit_test(layers),
         cmocka_unit_test(config_lines),
         cmocka_unit_test(ops_agree_with_the_library),
