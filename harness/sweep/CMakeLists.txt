@@ -1,5 +1,5 @@
 qcoll_lab_part(sweep
-  SOURCES replay.c save.c sweep.c table.c table_columns.c table_rows.c time.c
+  SOURCES replay.c save.c sweep.c ../show/table.c ../show/table_columns.c ../show/table_rows.c time.c
   LINKS qcoll_runner)
 target_include_directories(qcoll_sweep PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 

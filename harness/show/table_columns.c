@@ -5,7 +5,7 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "base/words.h"
-#include "sweep/table_rows.h"
+#include "table_rows.h"
 
 /* What was really used in place of `auto` or a rule. NULL if that is just what the row asked for,
  * or if there was no choice. */

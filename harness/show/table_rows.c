@@ -1,4 +1,4 @@
-#include "sweep/table_rows.h"
+#include "table_rows.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "base/table.h"
 #include "base/units.h"
-#include "sweep/table_rows.h"
+#include "table_rows.h"
 
 /* The axes may take this much of a line; the time, spread, GB/s and a ratio or two need the rest.
  */
