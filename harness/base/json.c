@@ -11,7 +11,7 @@
 
 enum { MAX_DEPTH = 64, MAX_VALUE_BYTES = 64 << 20, BLOCK_BYTES = 64 << 10 };
 
-/* A sweep's million rows take less than 5 KiB each. */
+/* A sweep's million rows take less than 7 KiB each. */
 #define MAX_FILE_BYTES (UINT64_C(8) << 30)
 
 typedef struct source {

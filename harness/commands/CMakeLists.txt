@@ -1,4 +1,4 @@
-add_executable(qcoll check.c compare.c layout.c main.c report.c run.c sweep.c topo.c tune.c)
+add_executable(qcoll check.c compare.c layout.c main.c report.c run.c show.c sweep.c topo.c tune.c)
 target_include_directories(qcoll PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(qcoll PRIVATE
   qcoll_check qcoll_compare qcoll_report qcoll_run qcoll_sweep qcoll_tune)

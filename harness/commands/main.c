@@ -7,12 +7,12 @@
 #include "machine/machine.h"
 #include "options/parse.h"
 
-extern const command sweep_command, compare_command, tune_command, run_command, report_command,
-    check_command, topo_command, layout_command;
+extern const command sweep_command, show_command, compare_command, tune_command, run_command,
+    report_command, check_command, topo_command, layout_command;
 
 static const command *const commands[] = {
-    &sweep_command, &compare_command, &tune_command,   &run_command, &report_command,
-    &check_command, &topo_command,    &layout_command, NULL,
+    &sweep_command,  &show_command,  &compare_command, &tune_command,   &run_command,
+    &report_command, &check_command, &topo_command,    &layout_command, NULL,
 };
 
 const program qcoll_program = {commands, place_is_valid};

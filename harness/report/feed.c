@@ -91,13 +91,9 @@ static void put_estimate(json_object *object, const char *key, double value, dou
 }
 
 static void describe_row(json_object *object, const result_row *row) {
-    const estimate time = result_row_time(row);
-    const size_t repetitions = result_row_repetitions(row);
-    const double margin =
-        repetitions < COMPARISON_LEAST_REPETITIONS ? NAN : margin_of(time, COMPARISON_ALPHA);
-    put_estimate(object, "seconds", exp(time.value), exp(time.value - margin),
-                 exp(time.value + margin));
-    put_count(object, "repetitions", repetitions);
+    const time_interval time = time_interval_of(row);
+    put_estimate(object, "seconds", time.seconds, time.low, time.high);
+    put_count(object, "repetitions", result_row_repetitions(row));
     put_flag(object, "is_subject", is_subject(row));
     put_flag(object, "is_limit", row->axes && row_axes_impl(row->axes).is_limit);
     put_flag(object, "unbound", row->unbound);

@@ -15,6 +15,14 @@ enum { USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 #define UNEVEN_SHARE 0.15
 
 const char *const verdict_names[VERDICT_COUNT] = {"faster", "slower", "same", "inconclusive"};
+const char *const verdict_marks[VERDICT_COUNT] = {"", "", "=", "~"};
+
+time_interval time_interval_of(const result_row *row) {
+    const estimate time = result_row_time(row);
+    const bool enough = result_row_repetitions(row) >= COMPARISON_LEAST_REPETITIONS;
+    const double margin = enough ? margin_of(time, COMPARISON_ALPHA) : NAN;
+    return (time_interval){exp(time.value), exp(time.value - margin), exp(time.value + margin)};
+}
 
 static size_t repetitions_of(const row_pair *pair) {
     const size_t old = result_row_repetitions(pair->old), new = result_row_repetitions(pair->new);

@@ -23,6 +23,16 @@ typedef enum verdict { FASTER, SLOWER, SAME, INCONCLUSIVE, VERDICT_COUNT } verdi
 
 extern const char *const verdict_names[VERDICT_COUNT];
 
+/* What a table puts before a ratio that is not known to differ from 1. */
+extern const char *const verdict_marks[VERDICT_COUNT];
+
+/* A row's time and its interval, whose ends are NaN if there are too few repetitions. */
+typedef struct time_interval {
+    double seconds, low, high;
+} time_interval;
+
+time_interval time_interval_of(const result_row *row);
+
 /* On a single change of log time, such as a tuner's winner against the default. `margin` is the
  * smallest one that counts. */
 verdict confirm_change(estimate change, double margin);

@@ -89,17 +89,30 @@ comparison compare_representatives(const representatives *chosen, result_file *f
     return result;
 }
 
-comparison compare_with_fastest(const result_row **rows, size_t count, axis which,
-                                result_file *files, size_t file_count) {
+static comparison compare_with_best(const result_row **rows, size_t count, axis which,
+                                    preference *is_better, result_file *files, size_t file_count) {
     axis_set varying = {0};
     varying.has[which] = true;
-    representatives fastest = choose(rows, count, varying, is_faster);
+    representatives best = choose(rows, count, varying, is_better);
     comparison result = comparison_of_baselines();
     for (size_t i = 0; i < count; i++)
-        if (!is_representative(&fastest, rows[i]))
+        if (!is_representative(&best, rows[i]))
             APPEND(result.pairs, result.pair_count) =
-                (row_pair){.old = representative_of(&fastest, rows[i]->axes), .new = rows[i]};
-    representatives_free(&fastest);
+                (row_pair){.old = representative_of(&best, rows[i]->axes), .new = rows[i]};
+    representatives_free(&best);
     comparison_judge(&result, files, file_count);
     return result;
+}
+
+comparison compare_with_fastest(const result_row **rows, size_t count, axis which,
+                                result_file *files, size_t file_count) {
+    return compare_with_best(rows, count, which, is_faster, files, file_count);
+}
+
+static bool has_fewer_workers(const result_row *row, const result_row *other) {
+    return row->axes->values.workers < other->axes->values.workers;
+}
+
+comparison compare_with_fewest_workers(const result_row **rows, size_t count, result_file *file) {
+    return compare_with_best(rows, count, AXIS_WORKERS, has_fewer_workers, file, 1);
 }

@@ -27,4 +27,7 @@ comparison compare_representatives(const representatives *chosen, result_file *f
 comparison compare_with_fastest(const result_row **rows, size_t count, axis which,
                                 result_file *files, size_t file_count);
 
+/* Likewise, with the one that has the fewest workers. */
+comparison compare_with_fewest_workers(const result_row **rows, size_t count, result_file *file);
+
 #endif

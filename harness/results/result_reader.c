@@ -11,8 +11,10 @@
 enum { AMBIGUOUS = -1 };
 
 const char *const counter_names[COUNTER_COUNT + 1] = {
-    "bytes_per_second", "sent_bytes", "snr_db",  "bf16_snr_db", "hosts",
-    "p50_ns",           "p99_ns",     "copy_ns", "wait_ns",     "reduce_ns"};
+    "bytes_per_second", "sent_bytes",  "wire_bytes",     "hosts",     "imbalance",
+    "huge_page_share",  "snr_db",      "max_error",      "bias",      "clipped_share",
+    "flushed_share",    "bf16_snr_db", "bf16_max_error", "bf16_bias", "p50_ns",
+    "p99_ns",           "copy_ns",     "wait_ns",        "reduce_ns"};
 
 static json_object *member(json_object *object, const char *key) {
     return json_object_object_get(object, key);
@@ -85,6 +87,8 @@ static void note_fields(result_row *row, json_object *entry) {
     row->verified |= !isnan(wrong);
     if (wrong > (double)row->wrong) row->wrong = (uint64_t)fmin(ceil(wrong), 1e18);
     row->unbound |= json_object_get_boolean(member(entry, "unbound"));
+    json_object *from_profile = member(entry, "from_profile");
+    row->not_from_profile |= from_profile && !json_object_get_boolean(from_profile);
     note_resolved(row, entry);
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
         counter_values *counter = &row->counters[i];
@@ -174,7 +178,10 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
     double seconds;
     if (!read_seconds(entry, &seconds, why)) return false;
 
+    const size_t known = file->count;
     result_row *row = row_of_entry(file, entry, name, kind);
+    const char *family = json_object_get_string(member(entry, "family_index"));
+    if (family && file->count > known) add_to_index(&file->by_family, family, known);
     if (!kind || (!row->count && !strcmp(kind, "median"))) note_fields(row, entry);
     const char *error = reported_error(entry);
     if (error) {
@@ -186,6 +193,47 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
         APPEND(row->log_seconds, row->count) = log(seconds);
     } else {
         file->untimed++;
+    }
+    return true;
+}
+
+static size_t length_of(json_object *list) {
+    return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+}
+
+/* A case that never ran has no row. */
+static result_section read_section(const result_file *file, json_object *entry) {
+    const char *title = text_member(entry, "title");
+    result_section section = {.title = text_printf("%s", title ? title : "")};
+    json_object *families = member(entry, "families");
+    for (size_t i = 0; i < length_of(families); i++) {
+        const char *family = json_object_get_string(json_object_array_get_idx(families, i));
+        const result_row *row = family ? look_up(file, file->by_family, family) : NULL;
+        if (row) APPEND(section.rows, section.count) = (size_t)(row - file->rows);
+    }
+    return section;
+}
+
+void result_file_add_outline(result_file *file, json_object *root) {
+    file->context = json_object_get(member(root, "context"));
+    file->skipped = json_object_get(member(root, "skipped"));
+    json_object *sections = member(root, "sections");
+    for (size_t i = 0; i < length_of(sections); i++) {
+        const result_section section = read_section(file, json_object_array_get_idx(sections, i));
+        APPEND(file->sections, file->section_count) = section;
+    }
+}
+
+bool result_file_add_skipped(result_file *file, problem *why) {
+    for (size_t i = 0; i < length_of(file->skipped); i++) {
+        json_object *entry = json_object_array_get_idx(file->skipped, i);
+        const char *name = text_member(entry, "name"), *reason = text_member(entry, "reason");
+        if (!name || !reason || strlen(name) > MAX_NAME_BYTES)
+            return fail(why,
+                        "%s: entry %zu of \"skipped\" needs a reason, and a name of up to %d bytes",
+                        file->path, i + 1, MAX_NAME_BYTES);
+        result_row *row = row_named(file, name);
+        if (!row->error) row->error = valid_utf8(reason);
     }
     return true;
 }
@@ -207,7 +255,7 @@ bool result_file_read(const char *path, result_file *file, problem *why) {
     *file = (result_file){.path = valid_utf8(path)};
     json_object *root = read_json_file(path, "benchmarks", take_entry, file, why);
     if (!root) return false;
-    file->context = json_object_get(member(root, "context"));
+    result_file_add_outline(file, root);
     const bool done =
         json_object_is_type(member(root, "benchmarks"), json_type_array)
             ? has_known_version(root, why)
@@ -228,9 +276,16 @@ void result_file_free(result_file *file) {
             free(row->counters[counter].values);
         free(row->log_seconds);
     }
+    for (size_t i = 0; i < file->section_count; i++) {
+        free(file->sections[i].title);
+        free(file->sections[i].rows);
+    }
+    free(file->sections);
     free(file->rows);
     free(file->path);
     json_object_put(file->context);
+    json_object_put(file->skipped);
+    json_object_put(file->by_family);
     json_object_put(file->by_name);
     json_object_put(file->by_key);
     *file = (result_file){0};
@@ -271,7 +326,48 @@ double result_row_seconds(const result_row *row) {
     return exp(result_row_time(row).value);
 }
 
+static const counter_values *counter_named(const result_row *row, const char *name) {
+    return &row->counters[word_index(counter_names, name)];
+}
+
 double result_row_counter(const result_row *row, const char *name) {
-    const counter_values *counter = &row->counters[word_index(counter_names, name)];
+    const counter_values *counter = counter_named(row, name);
     return median_of(counter->values, counter->count);
+}
+
+double result_row_bytes_per_second(const result_row *row) {
+    const counter_values *rates = counter_named(row, "bytes_per_second");
+    AUTO_FREE double *logs = allocate(rates->count, sizeof *logs);
+    size_t count = 0;
+    for (size_t i = 0; i < rates->count; i++)
+        if (rates->values[i] > 0) logs[count++] = log(rates->values[i]);
+    return exp(trimmed_mean(logs, count).value);
+}
+
+double result_row_spread(const result_row *row) {
+    if (row->count < 2) return NAN;
+    AUTO_FREE double *seconds = allocate(row->count, sizeof *seconds);
+    for (size_t i = 0; i < row->count; i++)
+        seconds[i] = exp(row->log_seconds[i]);
+    return sqrt(robust_variance(seconds, row->count)) / median_of(seconds, row->count);
+}
+
+/* The shares are there even if the errors are not finite. */
+bool result_row_has_accuracy(const result_row *row) {
+    return counter_named(row, "flushed_share")->count || counter_named(row, "snr_db")->count;
+}
+
+double result_row_snr_db(const result_row *row) {
+    return result_row_counter(row, "max_error") == 0 ? INFINITY : result_row_counter(row, "snr_db");
+}
+
+double result_row_bf16_snr_db(const result_row *row) {
+    if (result_row_counter(row, "bf16_max_error") == 0) return INFINITY;
+    return result_row_counter(row, "bf16_snr_db");
+}
+
+const char *result_row_status(const result_row *row) {
+    if (row->error) return row->failed ? "failed" : "skipped";
+    if (row->wrong) return "wrong";
+    return result_row_repetitions(row) ? "ok" : "untimed";
 }

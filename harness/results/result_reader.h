@@ -10,7 +10,7 @@
 enum { QCOLL_FORMAT_VERSION = 1 };
 
 /* Fields of a row beside its time. The list ends with NULL. */
-enum { COUNTER_COUNT = 10 };
+enum { COUNTER_COUNT = 19 };
 extern const char *const counter_names[COUNTER_COUNT + 1];
 
 typedef struct counter_values {
@@ -26,7 +26,8 @@ typedef struct result_row {
     char *error;        /* why the file says that it failed or was skipped, or NULL */
     bool failed;
     bool verified, unbound;
-    uint64_t wrong; /* elements, in the worst repetition */
+    bool not_from_profile; /* it says that no entry of a profile applied */
+    uint64_t wrong;        /* elements, in the worst repetition */
     counter_values counters[COUNTER_COUNT];
 
     double *log_seconds; /* by repetition, in the file's order */
@@ -39,14 +40,25 @@ typedef struct result_row {
     size_t aggregated_count;
 } result_row;
 
+/* The rows of one section of the sweep's config. A row may be in several. */
+typedef struct result_section {
+    char *title;
+    size_t *rows; /* positions in the file's */
+    size_t count;
+} result_section;
+
 typedef struct result_file {
     char *path;
     json_object *context; /* may be NULL */
+    json_object *skipped; /* likewise */
     result_row *rows;
     size_t count;
+    result_section *sections;
+    size_t section_count;
     size_t untimed;                /* repetitions left out, as they have no usable time */
     size_t entries;                /* in "benchmarks" */
     json_object *by_name, *by_key; /* to positions */
+    json_object *by_family;        /* likewise, from family_index */
 } result_file;
 
 /* `file` must be freed either way. */
@@ -55,6 +67,12 @@ void result_file_free(result_file *file);
 
 /* Adds one entry of the "benchmarks" list. */
 bool result_file_add_entry(result_file *file, json_object *entry, problem *why);
+
+/* After the entries, adds what a file has beside that list. */
+void result_file_add_outline(result_file *file, json_object *root);
+
+/* Adds the cases that the sweep skipped as rows with no time. Nothing is compared with those. */
+bool result_file_add_skipped(result_file *file, problem *why);
 
 result_row *result_file_named(const result_file *file, const char *name);
 
@@ -80,5 +98,19 @@ double result_row_seconds(const result_row *row);
 
 /* The median of one of counter_names; NaN if the row lacks it. */
 double result_row_counter(const result_row *row, const char *name);
+
+/* Averaged as the time is, so that the two agree; NaN if the row lacks it. */
+double result_row_bytes_per_second(const result_row *row);
+
+/* The repetitions' deviation over their median; NaN with fewer than two. */
+double result_row_spread(const result_row *row);
+
+/* An SNR is infinite if there is no error. It is NaN if the output is, or with no accuracy. */
+bool result_row_has_accuracy(const result_row *row);
+double result_row_snr_db(const result_row *row);
+double result_row_bf16_snr_db(const result_row *row);
+
+/* "ok", "wrong", "failed", "skipped" or "untimed". */
+const char *result_row_status(const result_row *row);
 
 #endif

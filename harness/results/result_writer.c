@@ -97,24 +97,46 @@ static size_t rows_of(const timed_case *timed) {
     return timed->count + (timed->failure != NULL);
 }
 
-void result_print(FILE *out, json_object *context, const timed_case *cases, size_t count) {
-    const int style = JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_SPACED;
-    fprintf(out, "{\n\"context\": %s,\n\"benchmarks\": [",
-            json_object_to_json_string_ext(context, style | JSON_C_TO_STRING_PRETTY));
+enum { STYLE = JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_SPACED };
+
+/* A list has a line for each item. */
+static void print_member(FILE *out, const char *key, json_object *value) {
+    fprintf(out, "\"%s\": ", key);
+    if (!json_object_is_type(value, json_type_array)) {
+        fprintf(out, "%s,\n",
+                json_object_to_json_string_ext(value, STYLE | JSON_C_TO_STRING_PRETTY));
+        return;
+    }
+    fputc('[', out);
+    for (size_t i = 0; i < json_object_array_length(value); i++)
+        fprintf(out, "%s\n  %s", i ? "," : "",
+                json_object_to_json_string_ext(json_object_array_get_idx(value, i), STYLE));
+    fputs("\n],\n", out);
+}
+
+void result_print(FILE *out, json_object *outline, const timed_case *cases, size_t count) {
+    fputs("{\n", out);
+    json_object_iter member;
+    json_object_object_foreachC(outline, member) print_member(out, member.key, member.val);
+    fputs("\"benchmarks\": [", out);
     const char *separator = "";
     for (size_t i = 0; i < count; i++) {
+        AUTO_FREE char *name = case_name(cases[i].what);
+        json_object *fields = row_name_fields(name);
         for (size_t repetition = 0; repetition < rows_of(&cases[i]); repetition++) {
             json_object *row = make_row(&cases[i], i, repetition);
-            fprintf(out, "%s\n  %s", separator, json_object_to_json_string_ext(row, style));
+            put_value(row, "axes", json_object_get(fields));
+            fprintf(out, "%s\n  %s", separator, json_object_to_json_string_ext(row, STYLE));
             json_object_put(row);
             separator = ",";
         }
+        json_object_put(fields);
     }
     fprintf(out, "\n]\n}\n");
 }
 
-result_file result_as_file(json_object *context, const timed_case *cases, size_t count) {
-    result_file file = {.path = text_printf("this sweep"), .context = json_object_get(context)};
+result_file result_as_file(json_object *outline, const timed_case *cases, size_t count) {
+    result_file file = {.path = text_printf("this sweep")};
     for (size_t i = 0; i < count; i++) {
         for (size_t repetition = 0; repetition < rows_of(&cases[i]); repetition++) {
             json_object *row = make_row(&cases[i], i, repetition);
@@ -122,5 +144,6 @@ result_file result_as_file(json_object *context, const timed_case *cases, size_t
             json_object_put(row);
         }
     }
+    result_file_add_outline(&file, outline);
     return file;
 }

@@ -16,9 +16,11 @@ typedef struct timed_case {
     const char *failure; /* why the next one did not, or NULL */
 } timed_case;
 
-void result_print(FILE *out, json_object *context, const timed_case *cases, size_t count);
+/* `outline` has the members that come before "benchmarks". A case's position is its family_index.
+ */
+void result_print(FILE *out, json_object *outline, const timed_case *cases, size_t count);
 
 /* The same as it would be read back. Free it with result_file_free(). */
-result_file result_as_file(json_object *context, const timed_case *cases, size_t count);
+result_file result_as_file(json_object *outline, const timed_case *cases, size_t count);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/words.h"
+#include "base/json_fields.h"
 
 /* What Google Benchmark appends to say how it timed a row. */
 static bool is_timing_suffix(const char *key) {
@@ -124,4 +124,78 @@ int row_axes_differences(const row_axes *row, const row_axes *external, axis_set
         count += differing->has[which];
     }
     return count;
+}
+
+/* ---- As data ---- */
+
+/* Only digits that come back the same from a double, in which JSON's readers keep a number. */
+json_object *row_name_value(const char *text) {
+    const size_t length = strlen(text);
+    const bool is_count = length && length <= 15 && strspn(text, "0123456789") == length &&
+                          (*text != '0' || length == 1);
+    return is_count ? json_object_new_int64(strtoll(text, NULL, 10)) : json_object_new_string(text);
+}
+
+static bool is_implied(const row_axes *row, const bench_case *normal, axis which) {
+    if (*row->other_op) return false;
+    if (which == AXIS_ELEMENTS && row->given.has[AXIS_SHAPE]) return true;
+    return case_has_axis(normal, which) && (!*row->peer || is_known(row, which));
+}
+
+static void put_our_axes(json_object *fields, const row_axes *row) {
+    bench_case normal = row->values;
+    case_normalize(&normal);
+    for (axis which = 0; which < AXIS_COUNT; which++) {
+        const bool given = row->given.has[which];
+        if (!given && !is_implied(row, &normal, which)) continue;
+        AUTO_FREE char *text = case_axis_text(given ? &row->values : &normal, which);
+        put_value(fields, axis_name(which),
+                  row_name_value(which == AXIS_IMPL ? row_axes_impl(row).name : text));
+    }
+}
+
+/* Also a value that we do not know of an axis that we do, in place of that axis's default. */
+static void put_other_part(json_object *fields, const row_axes *row, char *part, int position) {
+    char *value = strchr(part, ':');
+    if (value) *value++ = '\0';
+    if (is_timing_suffix(part)) return;
+    const axis which = value ? axis_find(part) : AXIS_COUNT;
+    if (which < AXIS_COUNT && row->given.has[which]) return;
+    const bool is_named = value && which != AXIS_OP;
+    AUTO_FREE char *key = is_named ? text_printf("%s", which < AXIS_COUNT ? axis_name(which) : part)
+                                   : text_printf("argument %d", position);
+    put_value(fields, key, row_name_value(value ? value : part));
+}
+
+json_object *row_name_fields(const char *name) {
+    json_object *fields = json_object_new_object();
+    AUTO_FREE char *copy = text_printf("%s", name);
+    char *cursor = copy;
+    put_text(fields, axis_name(AXIS_OP), strsep(&cursor, "/"));
+    row_axes row;
+    if (row_axes_parse(name, &row))
+        put_our_axes(fields, &row);
+    else
+        row.given = (axis_set){0};
+    for (int position = 1; cursor; position++)
+        put_other_part(fields, &row, strsep(&cursor, "/"), position);
+    return fields;
+}
+
+void row_name_collect_axes(json_object *seen, json_object *fields) {
+    json_object_iter field;
+    json_object_object_foreachC(fields, field) put_value(seen, field.key, NULL);
+}
+
+text_list row_name_sort_axes(json_object *seen) {
+    const char *ours[AXIS_COUNT + 1] = {0};
+    json_object_iter field;
+    json_object_object_foreachC(seen, field) ours[axis_find(field.key)] = field.key;
+    text_list names = {0};
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (ours[which]) text_list_add(&names, "%s", ours[which]);
+    json_object_object_foreachC(seen, field) {
+        if (axis_find(field.key) == AXIS_COUNT) text_list_add(&names, "%s", field.key);
+    }
+    return names;
 }

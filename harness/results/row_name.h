@@ -2,6 +2,9 @@
 #ifndef HARNESS_RESULTS_ROW_NAME_H
 #define HARNESS_RESULTS_ROW_NAME_H
 
+#include <json.h>
+
+#include "base/words.h"
 #include "cases/axes.h"
 
 enum { MAX_NAME_BYTES = 1 << 16 };
@@ -37,5 +40,20 @@ bool row_axes_is_external(const row_axes *row);
 /* The axes on which a row differs from another library's, and their number. That is -1 unless both
  * do the same op on the same elements and ranks. */
 int row_axes_differences(const row_axes *row, const row_axes *external, axis_set *differing);
+
+/* ---- As data ---- */
+
+/* The axes of any name, as an object: those that it gives, and those that it leaves at their
+ * default. A part without a colon is "argument N". The caller owns it. */
+json_object *row_name_fields(const char *name);
+
+/* A count becomes a number, and the rest text. */
+json_object *row_name_value(const char *text);
+
+/* Adds the names of a row's fields to those that are keys of `seen`. */
+void row_name_collect_axes(json_object *seen, json_object *fields);
+
+/* Ours in the order of a row's name, then the others as they came. The caller frees the list. */
+text_list row_name_sort_axes(json_object *seen);
 
 #endif

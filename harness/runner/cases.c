@@ -65,32 +65,25 @@ bool runner_can_run(const runner *r, const bench_case *c, problem *why) {
     return is_possible(r, c, why) && fits_in_memory(r, c, why);
 }
 
-typedef struct skip {
-    char *reason;
-    size_t cases;
-} skip;
-
-typedef struct skip_list {
-    skip *items;
-    size_t count;
-} skip_list;
-
-static void count_skip(skip_list *skips, const char *reason) {
+static void add_skip(skip_list *skips, const bench_case *c, const char *reason) {
     size_t i = 0;
     while (i < skips->count && strcmp(skips->items[i].reason, reason) != 0)
         i++;
     if (i == skips->count)
         APPEND(skips->items, skips->count) = (skip){.reason = text_printf("%s", reason)};
-    skips->items[i].cases++;
+    AUTO_FREE char *name = case_name(c);
+    text_list_add(&skips->items[i].names, "%s", name);
 }
 
-static void say_and_free_skips(skip_list *skips) {
+static void say_skips(const skip_list *skips) {
     for (size_t i = 0; i < skips->count; i++) {
         const skip *s = &skips->items[i];
-        say("skipped %zu case%s: %s", s->cases, plural(s->cases), s->reason);
-        free(s->reason);
+        say("skipped %zu case%s: %s", s->names.count, plural(s->names.count), s->reason);
     }
-    free(skips->items);
+}
+
+const skip_list *runner_skips(const runner *r) {
+    return &r->skips;
 }
 
 static int all_workers(void *context, const bench_case *c) {
@@ -101,19 +94,18 @@ static int all_workers(void *context, const bench_case *c) {
 
 bool runner_cases(runner *r, case_list *list, problem *why) {
     if (!request_expand(r->asked, all_workers, r, list, why)) return false;
-    skip_list skips = {0};
     size_t kept = 0;
     bool fits = true;
     for (size_t i = 0; fits && i < list->count; i++) {
         if (!is_possible(r, &list->cases[i], why)) {
-            count_skip(&skips, why->text);
+            add_skip(&r->skips, &list->cases[i], why->text);
             continue;
         }
         fits = fits_in_memory(r, &list->cases[i], why);
         list->cases[kept++] = list->cases[i];
     }
     list->count = kept;
-    say_and_free_skips(&skips);
+    say_skips(&r->skips);
     if (fits && kept) return true;
     free(list->cases);
     *list = (case_list){0};

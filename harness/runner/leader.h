@@ -33,6 +33,7 @@ struct runner {
     launch_state launches[LAUNCH_COUNT];
     reply *replies; /* of the last task, by rank */
     size_t available_bytes;
+    skip_list skips;
 
     char *profile;
     uint64_t profile_serial;

@@ -138,6 +138,11 @@ void runner_close(runner *r) {
     machine_close(r->host);
     tdestroy(r->histories, free);
     tdestroy(r->said, free);
+    for (size_t i = 0; i < r->skips.count; i++) {
+        free(r->skips.items[i].reason);
+        text_list_free(&r->skips.items[i].names);
+    }
+    free(r->skips.items);
     free(r->profile);
     free(r->replies);
     free(r);

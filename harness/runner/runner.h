@@ -27,6 +27,19 @@ const machine *runner_machine(const runner *r);
  * left, or if a case would not fit in memory. */
 bool runner_cases(runner *r, case_list *list, problem *why);
 
+typedef struct skip {
+    char *reason;
+    text_list names; /* of the cases */
+} skip;
+
+typedef struct skip_list {
+    skip *items;
+    size_t count;
+} skip_list;
+
+/* What runner_cases() left out. */
+const skip_list *runner_skips(const runner *r);
+
 /* False, with the reason, if a normalized case cannot run here. */
 bool runner_can_run(const runner *r, const bench_case *c, problem *why);
 

@@ -1,10 +1,13 @@
 /* Which rows go into which table. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/quoting.h"
 #include "base/table.h"
 #include "base/units.h"
-#include "table_rows.h"
+#include "show/show.h"
+#include "show/table_rows.h"
 
 /* The axes may take this much of a line; the time, spread, GB/s and a ratio or two need the rest.
  */
@@ -12,57 +15,63 @@ enum { MOST_KEY_COLUMNS = 50 };
 
 typedef struct printer {
     FILE *out;
-    const sweep_result *result;
     row_index index;
     bool *placed; /* by row of the index: some table has it */
+    bool has_ratios;
 } printer;
 
-static int key_width(const row_list *list, axis which) {
-    if (!row_list_varies(list, which)) return 0;
-    size_t width = strlen(axis_name(which));
+static int key_width(const row_list *list, const char *name) {
+    if (!row_list_varies(list, name)) return 0;
+    size_t width = strlen(name);
     for (size_t i = 0; i < list->count; i++) {
-        AUTO_FREE char *label = case_axis_label(list->rows[i]->what, which);
+        AUTO_FREE char *label = table_row_label(list->rows[i], name);
         if (strlen(label) > width) width = strlen(label);
     }
     return (int)width + 2;
 }
 
-/* The op always moves to the heading, and so does the widest axis when there are too many. Sizes
- * and workers stay, since they are read down a column. */
-static axis axis_to_split_by(const row_list *list) {
-    if (row_list_varies(list, AXIS_OP)) return AXIS_OP;
-    axis widest = AXIS_COUNT;
+static bool is_read_down_a_column(const char *name) {
+    const axis which = axis_find(name);
+    return which == AXIS_WORKERS || (which < AXIS_COUNT && axis_is(which, TAG_SIZE));
+}
+
+/* The op always moves to the heading, and so does the widest axis when there are too many. NULL if
+ * none has to. */
+static const char *axis_to_split_by(const row_list *list) {
+    if (row_list_varies(list, axis_name(AXIS_OP))) return axis_name(AXIS_OP);
+    const char *widest = NULL;
     int most = 0, total = 0;
-    for (axis which = 0; which < AXIS_COUNT; which++) {
-        const int width = key_width(list, which);
+    for (size_t i = 0; i < list->axes.count; i++) {
+        const int width = key_width(list, list->axes.items[i]);
         total += width;
-        if (width <= most || axis_is(which, TAG_SIZE) || which == AXIS_WORKERS) continue;
+        if (width <= most || is_read_down_a_column(list->axes.items[i])) continue;
         most = width;
-        widest = which;
+        widest = list->axes.items[i];
     }
-    return total > MOST_KEY_COLUMNS ? widest : AXIS_COUNT;
+    return total > MOST_KEY_COLUMNS ? widest : NULL;
 }
 
 /* Moves the rows that agree with the first to the front, keeps the order, and counts them. */
-static size_t gather_equal(const row_list *list, axis which) {
+static size_t gather_equal(const row_list *list, const char *name) {
     AUTO_FREE const table_row **others = allocate(list->count, sizeof(table_row *));
+    json_object *first = json_object_object_get(list->rows[0]->fields, name);
     size_t equal = 1, other = 0;
     for (size_t i = 1; i < list->count; i++) {
-        if (case_compare_axis(list->rows[0]->what, list->rows[i]->what, which))
-            others[other++] = list->rows[i];
-        else
+        if (json_object_equal(first, json_object_object_get(list->rows[i]->fields, name)))
             list->rows[equal++] = list->rows[i];
+        else
+            others[other++] = list->rows[i];
     }
     memcpy(list->rows + equal, others, other * sizeof(table_row *));
     return equal;
 }
 
-static void print_split(const printer *p, row_list rest) {
-    const axis which = axis_to_split_by(&rest);
-    if (which == AXIS_COUNT && rest.count) row_list_print(p->out, &rest, &p->index);
-    while (which < AXIS_COUNT && rest.count) {
+static void print_split(printer *p, row_list rest) {
+    const char *name = axis_to_split_by(&rest);
+    if (!name && rest.count) p->has_ratios |= row_list_print(p->out, &rest, &p->index);
+    while (name && rest.count) {
         row_list part = rest;
-        part.count = gather_equal(&rest, which);
+        part.count = gather_equal(&rest, name);
         print_split(p, part);
         rest.rows += part.count;
         rest.count -= part.count;
@@ -70,28 +79,29 @@ static void print_split(const printer *p, row_list rest) {
 }
 
 static bool needs_own_row(const table_row *row) {
-    return row->result->wrong || row->result->unbound || row->last->has_percentiles ||
-           row->last->has_phases || row->missed_profile;
+    const result_row *result = row->result;
+    return result->wrong || result->unbound || !isnan(result_row_counter(result, "p50_ns")) ||
+           !isnan(result_row_counter(result, "wait_ns")) || row->missed_profile;
 }
 
 /* A baseline of one of qcoll's rows stands beside that row, or below it if it has more to show. */
 static void fold_baselines(const printer *p, row_list *list) {
-    AUTO_FREE bool *waiting = allocate(p->index.count, sizeof *waiting);
+    AUTO_FREE bool *waiting = allocate(p->index.file->count, sizeof *waiting);
     for (size_t i = 0; i < list->count; i++) {
         waiting[list->rows[i] - p->index.rows] = true;
-        list->lists_impl[list->rows[i]->what->impl] = true;
+        list->lists_impl[list->rows[i]->what.impl] = true;
     }
     const table_row **kept = allocate(list->count, sizeof(table_row *));
     size_t count = 0;
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
-        if (row->what->impl != IMPL_QCOLL) continue;
+        if (!table_row_has_our_impl(row) || row->what.impl != IMPL_QCOLL) continue;
         kept[count++] = row;
         waiting[row - p->index.rows] = false;
         for (int impl = 0; impl < IMPL_COUNT; impl++) {
             if (!row->against[impl]) continue;
-            const table_row *baseline = row_index_find_result(&p->index, row->against[impl]->old);
-            if (!baseline || !waiting[baseline - p->index.rows]) continue;
+            const table_row *baseline = row_index_find(&p->index, row->against[impl]->old);
+            if (!waiting[baseline - p->index.rows]) continue;
             waiting[baseline - p->index.rows] = false;
             if (needs_own_row(baseline)) kept[count++] = baseline;
         }
@@ -103,68 +113,67 @@ static void fold_baselines(const printer *p, row_list *list) {
     list->count = count;
 }
 
-static void print_and_free(const printer *p, row_list *list) {
+static void add_row(printer *p, row_list *list, const table_row *row) {
+    p->placed[row - p->index.rows] = true;
+    if (!isnan(row->seconds)) list->rows[list->count++] = row;
+}
+
+static void print_and_free(printer *p, row_list *list) {
+    json_object *seen = json_object_new_object();
     for (size_t i = 0; i < list->count; i++)
-        p->placed[list->rows[i] - p->index.rows] = true;
+        row_name_collect_axes(seen, list->rows[i]->fields);
+    list->axes = row_name_sort_axes(seen);
+    json_object_put(seen);
+
     fold_baselines(p, list);
     print_split(p, *list);
+    text_list_free(&list->axes);
     free(list->rows);
 }
 
-static int all_workers(void *context, const bench_case *c) {
-    const printer *p = context;
-    return machine_all_workers(p->result->host, c->place, case_is_collective(c) ? c->ranks : 1);
-}
-
-static void print_section(printer *p, size_t section) {
-    request alone = *p->result->asked;
-    alone.sweeps += section;
-    alone.sweep_count = 1;
-    case_list wanted;
-    problem why;
-    if (!request_expand(&alone, all_workers, p, &wanted, &why)) return;
-
-    row_list list = {.title = sweep_title(alone.sweeps[0]),
-                     .rows = allocate(wanted.count, sizeof(table_row *))};
-    for (size_t i = 0; i < wanted.count; i++) {
-        const table_row *row = row_index_find(&p->index, &wanted.cases[i]);
-        if (row) list.rows[list.count++] = row;
-    }
-    free(wanted.cases);
+static void print_section(printer *p, const result_section *section) {
+    row_list list = {section->title, .rows = allocate(section->count, sizeof(table_row *))};
+    for (size_t i = 0; i < section->count; i++)
+        add_row(p, &list, &p->index.rows[section->rows[i]]);
     print_and_free(p, &list);
 }
 
-/* Over several hosts `all` means more workers than this host alone would give. */
-static void print_unplaced(const printer *p) {
-    row_list list = {.title = "", .rows = allocate(p->index.count, sizeof(table_row *))};
-    for (size_t i = 0; i < p->index.count; i++)
-        if (!p->placed[i]) list.rows[list.count++] = &p->index.rows[i];
+/* All rows, if the file records no sections. */
+static void print_unplaced(printer *p) {
+    row_list list = {"", .rows = allocate(p->index.file->count, sizeof(table_row *))};
+    for (size_t i = 0; i < p->index.file->count; i++)
+        if (!p->placed[i]) add_row(p, &list, &p->index.rows[i]);
     print_and_free(p, &list);
 }
 
 static void print_context(const printer *p, const char *key) {
-    const char *text = result_file_context(&p->index.file, key);
-    print_wrapped(p->out, 0, text ? text : "unknown");
+    const char *text = result_file_context(p->index.file, key);
+    AUTO_FREE char *shown = text ? quoted_for_terminal(text) : NULL;
+    if (shown) print_wrapped(p->out, 0, shown);
 }
 
 static void print_legend(const printer *p) {
-    size_t verified = 0, wrong = 0, missed = 0;
-    bool ratios = false, unbound = false;
-    for (size_t i = 0; i < p->index.count; i++) {
+    size_t timed = 0, verified = 0, limits = 0, wrong = 0, missed = 0;
+    bool unbound = false;
+    for (size_t i = 0; i < p->index.file->count; i++) {
         const table_row *row = &p->index.rows[i];
+        if (isnan(row->seconds)) continue;
+        timed++;
         verified += row->result->verified;
+        limits += impls[row->what.impl].is_limit;
         wrong += row->result->wrong > 0;
         missed += row->missed_profile;
         unbound |= row->result->unbound;
-        for (int impl = 0; impl < IMPL_COUNT; impl++)
-            ratios |= row->against[impl] != NULL;
     }
+    if (!timed) return;
     fprintf(p->out,
             "\ntime: the trimmed mean per call, on the slowest rank. GB/s: one rank's input "
             "and output.\n");
-    if (ratios)
-        fprintf(p->out, "vs: the baseline's time over the row's; above 1 the row is faster. "
-                        "=: the same. ~: inconclusive.\n");
+    if (p->has_ratios)
+        fprintf(p->out,
+                "Ratios: the baseline's time over the row's; above 1 the row is faster.\n"
+                "=: the same, within %g%%. ~: the noise is too large to tell.\n",
+                100 * COMPARISON_THRESHOLD);
     if (unbound)
         fprintf(p->out, "unbound: the system would not pin the threads or bind the memory.\n");
     if (missed)
@@ -177,16 +186,15 @@ static void print_legend(const printer *p) {
     else if (verified)
         fprintf(p->out, "Verified against the scalar reference: %zu case%s%s, no wrong element.\n",
                 verified, plural(verified),
-                verified < p->index.count ? " (all but the roofline)" : "");
+                limits && verified + limits == timed ? " (all but the roofline)" : "");
 }
 
-void sweep_print(FILE *out, const sweep_result *result) {
-    printer p = {.out = out, .result = result, .index = row_index_create(result)};
-    p.placed = allocate(p.index.count, sizeof *p.placed);
+void show_tables(FILE *out, result_file *file) {
+    printer p = {out, row_index_create(file), .placed = allocate(file->count, sizeof *p.placed)};
     print_context(&p, "cpu");
     print_context(&p, "topology");
-    for (size_t i = 0; i < result->asked->sweep_count; i++)
-        print_section(&p, i);
+    for (size_t i = 0; i < file->section_count; i++)
+        print_section(&p, &file->sections[i]);
     print_unplaced(&p);
     print_legend(&p);
     free(p.placed);

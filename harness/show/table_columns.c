@@ -2,15 +2,16 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/quoting.h"
 #include "base/table.h"
 #include "base/units.h"
 #include "base/words.h"
-#include "table_rows.h"
+#include "show/table_rows.h"
 
 /* What was really used in place of `auto` or a rule. NULL if that is just what the row asked for,
  * or if there was no choice. */
 static char *resolved_label(const table_row *row, axis which) {
-    const bench_case *asked = row->what;
+    const bench_case *asked = &row->what;
     if (!axes[which].resolved_field || !row->result->resolved) return NULL;
     const bench_case *used = &row->result->resolved->values;
     if (!case_has_axis(asked, which) || !case_compare_axis(used, asked, which)) return NULL;
@@ -23,7 +24,7 @@ static char *resolved_label(const table_row *row, axis which) {
 
 /* What all rows that left the axis open got; NULL if none did, or if they differ. */
 static char *shared_resolution(const row_list *list, axis which) {
-    if (row_list_varies(list, which)) return NULL;
+    if (which == AXIS_COUNT || row_list_varies(list, axis_name(which))) return NULL;
     AUTO_FREE char *shared = NULL;
     for (size_t i = 0; i < list->count; i++) {
         AUTO_FREE char *label = resolved_label(list->rows[i], which);
@@ -33,47 +34,54 @@ static char *shared_resolution(const row_list *list, axis which) {
     return shared ? text_printf("%s", shared) : NULL;
 }
 
-static void append_constant(char **text, const row_list *list, axis which) {
-    const bench_case *c = NULL;
-    for (size_t i = 0; !c && i < list->count; i++)
-        if (case_has_axis(list->rows[i]->what, which)) c = list->rows[i]->what;
-    if (!c || row_list_varies(list, which)) return;
+static bool goes_unsaid(const table_row *row, axis which) {
+    return which < AXIS_COUNT && axes[which].quiet && row->result->axes &&
+           !row->result->axes->given.has[which];
+}
 
-    AUTO_FREE char *asked = case_axis_label(c, which);
-    AUTO_FREE char *used = shared_resolution(list, which);
-    if (used || case_names_axis(c, which)) text_append(text, " %s=%s", axis_name(which), asked);
+static void append_constant(char **text, const row_list *list, const char *name) {
+    const table_row *row = NULL;
+    for (size_t i = 0; !row && i < list->count; i++)
+        if (table_row_value(list->rows[i], name)) row = list->rows[i];
+    if (!row || row_list_varies(list, name)) return;
+
+    AUTO_FREE char *shown = quoted_for_terminal(name);
+    AUTO_FREE char *asked = table_row_label(row, name);
+    AUTO_FREE char *used = shared_resolution(list, axis_find(name));
+    if (used || !goes_unsaid(row, axis_find(name))) text_append(text, " %s=%s", shown, asked);
     if (used) text_append(text, "(%s)", used);
 }
 
 static void print_heading(FILE *out, const row_list *list) {
     size_t from_codes = 0;
     for (size_t i = 0; i < list->count; i++)
-        from_codes += list->rows[i]->what->in == QC_TYPE_NONE;
+        from_codes +=
+            result_row_has_our_op(list->rows[i]->result) && list->rows[i]->what.in == QC_TYPE_NONE;
 
-    AUTO_FREE char *title = case_axis_label(list->rows[0]->what, AXIS_OP);
-    if (*list->title && !same_word(list->title, title)) text_append(&title, ": %s", list->title);
-    for (char *letter = title; *letter; letter++)
-        if ((unsigned char)*letter < ' ') *letter = ' ';
+    AUTO_FREE char *title = table_row_label(list->rows[0], axis_name(AXIS_OP));
+    AUTO_FREE char *section = quoted_for_terminal(list->title);
+    if (*section && !same_word(section, title)) text_append(&title, ": %s", section);
     if (from_codes)
         text_append(&title, " (%sfrom codes, excluding quantization)",
                     from_codes < list->count ? "some rows " : "");
     AUTO_FREE char *constants = allocate(1, 1);
-    for (axis which = 0; which < AXIS_COUNT; which++)
-        if (which != AXIS_OP) append_constant(&constants, list, which);
+    for (size_t i = 0; i < list->axes.count; i++)
+        if (axis_find(list->axes.items[i]) != AXIS_OP)
+            append_constant(&constants, list, list->axes.items[i]);
 
     fputc('\n', out);
     print_wrapped(out, 0, title);
-    print_wrapped(out, 2, constants);
+    if (*constants) print_wrapped(out, 2, constants);
 }
 
 static void add_keys(grid *g, const row_list *list) {
-    for (axis which = 0; which < AXIS_COUNT; which++) {
-        if (!row_list_varies(list, which)) continue;
-        char **cells = grid_add(g, COLUMN_KEY, "%s", axis_name(which));
-        for (size_t i = 0; i < list->count; i++) {
-            const bench_case *c = list->rows[i]->what;
-            cells[i] = case_has_axis(c, which) ? case_axis_label(c, which) : text_printf("-");
-        }
+    for (size_t column = 0; column < list->axes.count; column++) {
+        const char *name = list->axes.items[column];
+        if (!row_list_varies(list, name)) continue;
+        AUTO_FREE char *title = quoted_for_terminal(name);
+        char **cells = grid_add(g, COLUMN_KEY, "%s", title);
+        for (size_t i = 0; i < list->count; i++)
+            cells[i] = table_row_label(list->rows[i], name);
     }
 }
 
@@ -91,75 +99,101 @@ static void add_times(grid *g, const row_list *list) {
     char **rate = grid_add(g, COLUMN_NUMBER, "GB/s");
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
-        const double gigabytes = row->last->bytes / row->seconds * 1e-9;
+        const double gigabytes = result_row_bytes_per_second(row->result) * 1e-9;
+        const double deviation = result_row_spread(row->result);
         time[i] = time_cell(row->seconds);
-        spread[i] = row->spread < 0 ? text_printf("-") : text_printf("%.1f%%", 100 * row->spread);
+        spread[i] = isnan(deviation) ? text_printf("-") : text_printf("%.1f%%", 100 * deviation);
         if (gigabytes > 0) rate[i] = text_printf("%.*f", gigabytes < 1 ? 2 : 1, gigabytes);
     }
 }
 
-static void add_baseline(grid *g, const row_list *list, case_impl impl) {
-    static const char *const marks[VERDICT_COUNT] = {
-        [FASTER] = "", [SLOWER] = "", [SAME] = "=", [INCONCLUSIVE] = "~"};
+/* False if there is no column for it. */
+static bool add_baseline(grid *g, const row_list *list, case_impl impl) {
     size_t matches = 0;
     for (size_t i = 0; i < list->count; i++)
         matches += list->rows[i]->against[impl] != NULL;
     /* A stray match with another section is not worth a column. */
-    if (!list->lists_impl[impl] && 2 * matches <= list->count) return;
+    if (!matches || (!list->lists_impl[impl] && 2 * matches <= list->count)) return false;
 
     const char *name = impls[impl].name;
-    const bool has_own_rows = row_list_varies(list, AXIS_IMPL);
+    const bool has_own_rows = row_list_varies(list, axis_name(AXIS_IMPL));
     char **time = grid_add(g, COLUMN_OPTIONAL, "%s", name);
     char **ratio = grid_add(g, COLUMN_NUMBER, "vs %s", name);
     for (size_t i = 0; i < list->count; i++) {
         const row_pair *pair = list->rows[i]->against[impl];
         if (!pair) continue;
         if (!has_own_rows) time[i] = time_cell(pair->old_seconds);
-        ratio[i] = ratio_cell(marks[pair->verdict], 1 / pair->ratio);
+        ratio[i] = ratio_cell(verdict_marks[pair->verdict], 1 / pair->ratio);
     }
-}
-
-/* Of the rows that differ from one in their workers only. */
-typedef struct scaling {
-    const table_row *fewest, *most;
-    const table_row *enough; /* the fewest workers that are the fastest, or the same as those */
-} scaling;
-
-static scaling find_scaling(const row_index *index, const table_row *row, const bool *counts) {
-    scaling found = {0};
-    bench_case c = *row->what;
-    for (c.workers = 1; c.workers <= QC_MAX_WORKERS; c.workers++) {
-        const table_row *each = counts[c.workers] ? row_index_find(index, &c) : NULL;
-        if (!each) continue;
-        if (!found.fewest) found.fewest = each;
-        if (!found.enough && !each->may_want_other_workers) found.enough = each;
-        found.most = each;
-    }
-    return found.fewest == found.most ? (scaling){0} : found;
+    return true;
 }
 
 static void add_note(char **note, const char *text) {
     text_append(note, "%s%s", *note ? ", " : "", text);
 }
 
-static void add_scaling(grid *g, const row_list *list, const row_index *index, char **notes) {
-    if (!row_list_varies(list, AXIS_WORKERS)) return;
-    bool counts[QC_MAX_WORKERS + 1] = {0};
-    for (size_t i = 0; i < list->count; i++)
-        counts[list->rows[i]->what->workers] = true;
+/* Of a row among those that differ from it in their workers only. */
+typedef struct scaling {
+    const row_pair *to_fewest, *to_fastest; /* NULL if it is that row */
+    const table_row *most, *enough;         /* kept with the row that has the fewest */
+} scaling;
 
+static scaling *series_of(scaling *all, const row_index *index, const table_row *row) {
+    const row_pair *pair = all[row - index->rows].to_fewest;
+    return &all[(pair ? row_index_find(index, pair->old) : row) - index->rows];
+}
+
+/* Enough workers are the fewest that are the fastest, or the same as those. */
+static void find_ends(scaling *all, const row_list *list, const row_index *index) {
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        const row_pair *to_fastest = all[row - index->rows].to_fastest;
+        scaling *series = series_of(all, index, row);
+        if (!series->most || row->what.workers > series->most->what.workers) series->most = row;
+        if (to_fastest && to_fastest->verdict != SAME) continue;
+        if (!series->enough || row->what.workers < series->enough->what.workers)
+            series->enough = row;
+    }
+}
+
+static void fill_scaling(grid *g, const row_list *list, const row_index *index, scaling *all,
+                         char **notes) {
     char **speed_up = grid_add(g, COLUMN_NUMBER, "speed-up");
     char **efficiency = grid_add(g, COLUMN_NUMBER, "efficiency");
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
-        const scaling s = find_scaling(index, row, counts);
-        if (!s.fewest) continue;
-        const double gain = s.fewest->seconds / row->seconds;
-        speed_up[i] = ratio_cell("", gain);
+        const row_pair *pair = all[row - index->rows].to_fewest;
+        const scaling *series = series_of(all, index, row);
+        const table_row *fewest = &index->rows[series - all];
+        if (fewest == series->most) continue;
+        const double gain = pair ? 1 / pair->ratio : 1;
+        speed_up[i] = ratio_cell(pair ? verdict_marks[pair->verdict] : "", gain);
         efficiency[i] =
-            text_printf("%.0f%%", 100 * gain * s.fewest->what->workers / row->what->workers);
-        if (row == s.enough && row != s.most) add_note(&notes[i], "more cores stop helping");
+            text_printf("%.0f%%", 100 * gain * fewest->what.workers / row->what.workers);
+        if (row == series->enough && row != series->most)
+            add_note(&notes[i], "more cores stop helping");
     }
+}
+
+/* False if the rows have the same workers. */
+static bool add_scaling(grid *g, const row_list *list, const row_index *index, char **notes) {
+    if (!row_list_varies(list, axis_name(AXIS_WORKERS))) return false;
+    AUTO_FREE const result_row **rows = allocate(list->count, sizeof(result_row *));
+    for (size_t i = 0; i < list->count; i++)
+        rows[i] = list->rows[i]->result;
+    comparison fewest = compare_with_fewest_workers(rows, list->count, index->file);
+    comparison fastest = compare_with_fastest(rows, list->count, AXIS_WORKERS, index->file, 1);
+
+    AUTO_FREE scaling *all = allocate(index->file->count, sizeof *all); /* by row of the index */
+    for (size_t i = 0; i < fewest.pair_count; i++)
+        all[fewest.pairs[i].new - index->file->rows].to_fewest = &fewest.pairs[i];
+    for (size_t i = 0; i < fastest.pair_count; i++)
+        all[fastest.pairs[i].new - index->file->rows].to_fastest = &fastest.pairs[i];
+    find_ends(all, list, index);
+    fill_scaling(g, list, index, all, notes);
+    comparison_free(&fewest);
+    comparison_free(&fastest);
+    return true;
 }
 
 static char *snr_cell(double snr_db) {
@@ -172,9 +206,10 @@ static void add_accuracy(grid *g, const row_list *list) {
     char **bf16_snr = grid_add(g, COLUMN_OPTIONAL, "bf16 SNR");
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
-        if (!row->last->has_accuracy) continue;
-        snr[i] = snr_cell(row->last->error.snr_db);
-        if (case_is_collective(row->what)) bf16_snr[i] = snr_cell(row->last->bf16_error.snr_db);
+        if (!result_row_has_accuracy(row->result)) continue;
+        snr[i] = snr_cell(result_row_snr_db(row->result));
+        if (case_is_collective(&row->what))
+            bf16_snr[i] = snr_cell(result_row_bf16_snr_db(row->result));
     }
 }
 
@@ -227,18 +262,20 @@ static void add_details(grid *g, const row_list *list) {
     }
 }
 
-void row_list_print(FILE *out, const row_list *list, const row_index *index) {
+bool row_list_print(FILE *out, const row_list *list, const row_index *index) {
     print_heading(out, list);
     grid g = {.rows = list->count};
     AUTO_FREE char **notes = allocate(list->count, sizeof *notes);
     add_keys(&g, list);
     add_times(&g, list);
+    bool has_ratios = false;
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
-        add_baseline(&g, list, impl);
-    add_scaling(&g, list, index, notes);
+        has_ratios |= add_baseline(&g, list, impl);
+    has_ratios |= add_scaling(&g, list, index, notes);
     add_accuracy(&g, list);
     add_notes(&g, list, notes);
     add_details(&g, list);
     add_resolutions(&g, list);
     grid_print_and_free(out, &g);
+    return has_ratios;
 }

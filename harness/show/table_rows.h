@@ -1,47 +1,52 @@
-/* The cases that ran, with their baselines, and the rows of one table. */
-#ifndef HARNESS_SWEEP_TABLE_ROWS_H
-#define HARNESS_SWEEP_TABLE_ROWS_H
+/* The rows of a result with their baselines, and the rows of one table. */
+#ifndef HARNESS_SHOW_TABLE_ROWS_H
+#define HARNESS_SHOW_TABLE_ROWS_H
+
+#include <stdio.h>
 
 #include "results/representatives.h"
-#include "sweep/sweep.h"
 
 typedef struct table_row {
-    const bench_case *what;
-    const result_row *result; /* as `compare` reads it */
-    const sample *last;       /* for what the file does not hold */
-    double seconds;
-    double spread; /* the repetitions' deviation over their median; negative if there is but one */
+    const result_row *result;
+    bench_case what;     /* normalized; all defaults for a name that is not in qcoll's form */
+    json_object *fields; /* its axes by name, those that qcoll does not know included */
+    double seconds;      /* NaN if it has no time, and then it is in no table */
     bool missed_profile;
-    bool may_want_other_workers;         /* another count is faster, and not known to be the same */
     const row_pair *against[IMPL_COUNT]; /* NULL where it has no such baseline */
 } table_row;
 
-/* Every case that ran, in the order of case_compare(). */
 typedef struct row_index {
-    table_row *rows;
-    size_t count;
-    result_file file;
+    result_file *file;
+    table_row *rows; /* one for each of the file's */
     comparison against[IMPL_COUNT];
 } row_index;
 
-row_index row_index_create(const sweep_result *result);
+row_index row_index_create(result_file *file);
 void row_index_free(row_index *index);
 
-/* NULL if no such case ran. */
-table_row *row_index_find(const row_index *index, const bench_case *c);
-table_row *row_index_find_result(const row_index *index, const result_row *result);
+table_row *row_index_find(const row_index *index, const result_row *result);
+
+/* Whether its impl is a row of `impls`, and not another program. */
+bool table_row_has_our_impl(const table_row *row);
+
+/* Its value on an axis, or NULL. */
+const char *table_row_value(const table_row *row, const char *name);
+
+/* The same for people to read, or "-". The caller frees it. */
+char *table_row_label(const table_row *row, const char *name);
 
 typedef struct row_list {
     const char *title;
     const table_row **rows;
     size_t count;
+    text_list axes;              /* the names of those that its section's rows have */
     bool lists_impl[IMPL_COUNT]; /* in its config section */
 } row_list;
 
-/* Whether the rows that have the axis differ on it. */
-bool row_list_varies(const row_list *list, axis which);
+/* Whether it takes the axis to tell the rows apart. */
+bool row_list_varies(const row_list *list, const char *name);
 
-/* Prints the heading and the columns. */
-void row_list_print(FILE *out, const row_list *list, const row_index *index);
+/* Prints the heading and the columns. Returns whether there is a ratio among them. */
+bool row_list_print(FILE *out, const row_list *list, const row_index *index);
 
 #endif

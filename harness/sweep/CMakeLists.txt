@@ -1,6 +1,6 @@
 qcoll_lab_part(sweep
-  SOURCES replay.c save.c sweep.c ../show/table.c ../show/table_columns.c ../show/table_rows.c time.c
-  LINKS qcoll_runner)
+  SOURCES replay.c save.c sweep.c time.c
+  LINKS qcoll_runner qcoll_show)
 target_include_directories(qcoll_sweep PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 # Asked at every build, since a commit changes no file that the build depends on.

@@ -52,6 +52,59 @@ json_object *sweep_context(const request *asked, const machine *host) {
     return context;
 }
 
+static int all_workers(void *context, const bench_case *c) {
+    return machine_all_workers(runner_machine(context), c->place,
+                               case_is_collective(c) ? c->ranks : 1);
+}
+
+/* Over several hosts `all` means more workers than this host alone would give, so some cases may be
+ * in no section. */
+static json_object *families_of(runner *r, const request *alone, json_object *by_name) {
+    json_object *families = json_object_new_array();
+    case_list wanted;
+    if (!request_expand(alone, all_workers, r, &wanted, &(problem){0})) return families;
+    for (size_t i = 0; i < wanted.count; i++) {
+        AUTO_FREE char *name = case_name(&wanted.cases[i]);
+        json_object *family = json_object_object_get(by_name, name);
+        if (family) json_object_array_add(families, json_object_get(family));
+    }
+    free(wanted.cases);
+    return families;
+}
+
+json_object *sweep_sections(runner *r, const request *asked, const case_list *list) {
+    json_object *by_name = json_object_new_object(), *sections = json_object_new_array();
+    for (size_t i = 0; i < list->count; i++) {
+        AUTO_FREE char *name = case_name(&list->cases[i]);
+        put_count(by_name, name, i);
+    }
+    for (size_t i = 0; i < asked->sweep_count; i++) {
+        request alone = *asked;
+        alone.sweeps += i;
+        alone.sweep_count = 1;
+        json_object *section = json_object_new_object();
+        put_value(section, "title", new_text(sweep_title(alone.sweeps[0])));
+        put_value(section, "families", families_of(r, &alone, by_name));
+        json_object_array_add(sections, section);
+    }
+    json_object_put(by_name);
+    return sections;
+}
+
+json_object *sweep_skipped(const runner *r) {
+    json_object *list = json_object_new_array();
+    const skip_list *skips = runner_skips(r);
+    for (size_t i = 0; i < skips->count; i++) {
+        for (size_t j = 0; j < skips->items[i].names.count; j++) {
+            json_object *entry = json_object_new_object();
+            put_value(entry, "name", new_text(skips->items[i].names.items[j]));
+            put_value(entry, "reason", new_text(skips->items[i].reason));
+            json_object_array_add(list, entry);
+        }
+    }
+    return list;
+}
+
 static char *output_path(const request *asked, problem *why) {
     return asked->output ? text_printf("%s", asked->output) : new_result_path(".json", why);
 }
@@ -63,7 +116,7 @@ bool sweep_can_save(const request *asked, problem *why) {
 
 static void print_result(FILE *stream, const void *context) {
     const sweep_result *result = context;
-    result_print(stream, result->context, result->cases, result->count);
+    result_print(stream, result->outline, result->cases, result->count);
 }
 
 char *sweep_save(const sweep_result *result, bool cut_short, problem *why) {

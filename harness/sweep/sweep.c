@@ -8,6 +8,7 @@
 #include "base/json_fields.h"
 #include "base/output.h"
 #include "base/units.h"
+#include "show/show.h"
 
 enum { MAX_ROWS = 1000000 };
 
@@ -52,6 +53,12 @@ static bool say_wrong_cases(const timed_case *cases, size_t count) {
     return any;
 }
 
+static void print_tables(const sweep_result *result) {
+    result_file file = result_as_file(result->outline, result->cases, result->count);
+    show_tables(stdout, &file);
+    result_file_free(&file);
+}
+
 /* The file comes first: it must not depend on anyone reading the table to its end. */
 static bool save_and_show(const sweep_result *result, sweep_end end, problem *why) {
     size_t finished = 0;
@@ -61,20 +68,25 @@ static bool save_and_show(const sweep_result *result, sweep_end end, problem *wh
     if (!finished && end != SWEEP_FAILED && (!named || output_would_replace(named))) return true;
 
     AUTO_FREE char *path = sweep_save(result, end != SWEEP_COMPLETE, why);
-    if (finished) sweep_print(stdout, result);
+    if (finished) print_tables(result);
     if (path) printf("Saved to %s\n", strcmp(path, "-") ? path : "standard output");
     fflush(stdout);
     return path != NULL;
 }
 
-static int time_and_report(runner *r, const request *asked, timed_case *cases, size_t count) {
-    const sweep_result result = {asked, runner_machine(r), sweep_context(asked, runner_machine(r)),
-                                 cases, count};
+static int time_and_report(runner *r, const request *asked, const case_list *list,
+                           timed_case *cases) {
+    const size_t count = list->count;
+    const sweep_result result = {asked, json_object_new_object(), cases, count};
+    json_object *context =
+        put_value(result.outline, "context", sweep_context(asked, runner_machine(r)));
+    put_value(result.outline, "sections", sweep_sections(r, asked, list));
+    put_value(result.outline, "skipped", sweep_skipped(r));
     problem failure, unsaved;
     const sweep_end end = sweep_time(r, asked, cases, count, &failure);
-    put_flag(result.context, "complete", end == SWEEP_COMPLETE);
+    put_flag(context, "complete", end == SWEEP_COMPLETE);
     int status = save_and_show(&result, end, &unsaved) ? EXIT_FINE : refuse(&unsaved);
-    json_object_put(result.context);
+    json_object_put(result.outline);
 
     if (end == SWEEP_INTERRUPTED) say("interrupted; only the repetitions that finished are kept");
     if (end == SWEEP_INTERRUPTED && status == EXIT_FINE) status = EXIT_INTERRUPTED;
@@ -97,7 +109,7 @@ static int run_cases(runner *r, const request *asked, const case_list *list, con
     AUTO_FREE timed_case *cases = allocate(list->count, sizeof *cases);
     for (size_t i = 0; i < list->count; i++)
         cases[i] = (timed_case){&list->cases[i], .samples = samples + i * repetitions};
-    return time_and_report(r, asked, cases, list->count);
+    return time_and_report(r, asked, list, cases);
 }
 
 /* Many short rounds let `compare` see through a noisy host, so a small sweep gets them. */

@@ -25,18 +25,20 @@ bool sweep_can_save(const request *asked, problem *why);
 
 json_object *sweep_context(const request *asked, const machine *host);
 
+/* The rows of each config section, for the file's "sections". */
+json_object *sweep_sections(runner *r, const request *asked, const case_list *list);
+
+/* For its "skipped". */
+json_object *sweep_skipped(const runner *r);
+
 typedef struct sweep_result {
     const request *asked;
-    const machine *host;
-    json_object *context;
+    json_object *outline; /* all of the file but its "benchmarks" */
     const timed_case *cases;
     size_t count;
 } sweep_result;
 
 /* Returns the path, which the caller frees, or NULL. */
 char *sweep_save(const sweep_result *result, bool cut_short, problem *why);
-
-/* One table for each op of each config section. Cases that never ran are left out. */
-void sweep_print(FILE *out, const sweep_result *result);
 
 #endif

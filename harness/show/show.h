@@ -1,0 +1,19 @@
+/* Results as tables and as CSV. A sweep prints its own through this, as they would be read back. */
+#ifndef HARNESS_SHOW_SHOW_H
+#define HARNESS_SHOW_SHOW_H
+
+#include <stdio.h>
+
+#include "base/words.h"
+#include "results/result_reader.h"
+
+/* `qcoll show`. Returns an exit status. */
+int show_results(const text_list *paths, bool as_csv);
+
+/* One table for each op of each config section. Cases without a time are left out. */
+void show_tables(FILE *out, result_file *file);
+
+/* One row per case, timed or not. `all_axes` is from row_name_collect_axes(). */
+void show_csv(FILE *out, const result_file *files, size_t count, json_object *all_axes);
+
+#endif
