@@ -36,6 +36,7 @@ class Peer:
     name: str
     ops: dict[str, str]  # the axes after `impl`
     work: str
+    own_rows: tuple[str, ...] = ()  # flags for qcoll's rows beside it, if not the op's usual ones
 
     def row_name(self, work: Work) -> str:
         axes = self.ops[work.op].format(size=work.size, ranks=work.ranks)
@@ -43,6 +44,7 @@ class Peer:
 
 
 COLLECTIVE = {"all-reduce": "in:bf16/out:bf16/{size}/ranks:{ranks}/workers:1/launch:processes"}
+IN_PLACE = {"all-reduce": COLLECTIVE["all-reduce"].replace("/launch", "/in-place:on/launch")}
 KERNEL = {"fused": "format:int8/scale:pt/group:128/out:bf16/{size}/ranks:{ranks}/workers:1"}
 Q8_0 = {
     "fused": "format:int8/out:bf16/{size}/ranks:{ranks}/workers:1",
@@ -60,5 +62,11 @@ PEERS = {
         Peer("numpy", KERNEL, f"Does qcoll's arithmetic in whole-array steps. {FROM_PYTHON}"),
         Peer("torch", KERNEL, f"Does qcoll's arithmetic in eager steps. {FROM_PYTHON}"),
         Peer("torch-compile", KERNEL, f"Compiles the same steps for each size. {FROM_PYTHON}"),
+        Peer(
+            "vllm",
+            IN_PLACE,
+            "Sends bf16 through shared memory, in place. Built without OpenMP. Timed in C++.",
+            ("--impl", "qcoll,unquantized", "--in", "bf16", "--in-place", "on"),
+        ),
     )
 }

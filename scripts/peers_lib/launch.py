@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .catalog import CannotRunError, Peer, Work
+from .vllm_source import fetch_source
 
 HERE = Path(__file__).resolve().parent
 TIMEOUT_SECONDS = 1800
@@ -113,6 +114,8 @@ def run_ranks(peer: Peer, works: list[Work], arguments: argparse.Namespace, fold
     if peer.name == "ggml":
         libraries = ["-lggml-base", "-lggml-cpu"]
         build_loop("ggml.c", arguments.ggml.resolve(), "ggml-cpu.h", libraries, folder)
+    if peer.name == "vllm":
+        fetch_source()
     if peer.name == "oneccl":
         prefix = arguments.oneccl.resolve()
         build_loop("oneccl.cpp", prefix, "oneapi/ccl.hpp", ["-l:libccl.so.1"], folder)
@@ -131,7 +134,7 @@ def run_ranks(peer: Peer, works: list[Work], arguments: argparse.Namespace, fold
     try:
         run_all(commands, environment, folder)
     finally:
-        for left_behind in Path("/dev/shm").glob(f"deepspeed_*_{folder.name}_*"):
+        for left_behind in Path("/dev/shm").glob(f"{peer.name}_*{folder.name}_*"):
             left_behind.unlink()
 
 

@@ -16,6 +16,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from . import vllm_source
 from .catalog import Work
 
 BF16 = ml_dtypes.bfloat16
@@ -39,6 +40,12 @@ class Comm:
         while not path.exists():
             time.sleep(nap_seconds)
         return path.read_bytes()
+
+    def barrier(self) -> None:
+        name = f"barrier{next(self.messages)}"
+        (self.folder / f"{name}-{self.rank}").touch()
+        while len(list(self.folder.glob(f"{name}-*"))) < self.ranks:
+            time.sleep(0.001)
 
 
 @dataclass(frozen=True)
@@ -118,6 +125,13 @@ def gloo(comm: Comm) -> Library:
     return f"PyTorch {torch.__version__}", lambda work: all_reduce_call(comm, work, loop)
 
 
+def require_avx512_on_x86() -> None:
+    import torch
+
+    if os.uname().machine == "x86_64" and torch.backends.cpu.get_cpu_capability() != "AVX512":
+        sys.exit("its bf16 all-reduce needs AVX-512")
+
+
 def deepspeed(comm: Comm) -> Library:
     # It opens no socket: the address and port only name its shared memory.
     os.environ.update(
@@ -131,8 +145,7 @@ def deepspeed(comm: Comm) -> Library:
 
     package = importlib.import_module("deepspeed")
     builders = importlib.import_module("deepspeed.ops.op_builder.cpu")
-    if os.uname().machine == "x86_64" and torch.backends.cpu.get_cpu_capability() != "AVX512":
-        sys.exit("its bf16 all-reduce needs AVX-512")
+    require_avx512_on_x86()
     source = str(Path(__file__).with_name("deepspeed.cpp"))
     cpp_extension.load("qcoll_peers_loop", [source], extra_cflags=["-O2"], is_python_module=False)
     builders.ShareMemCommBuilder().load(verbose=False).initialize(comm.ranks, comm.rank)
@@ -141,6 +154,31 @@ def deepspeed(comm: Comm) -> Library:
         return partial(torch.ops.qcoll_peers.repeat_all_reduce, as_tensor(x)), x
 
     return f"DeepSpeed {package.__version__}", lambda work: all_reduce_call(comm, work, loop)
+
+
+def vllm(comm: Comm) -> Library:
+    import torch
+    from torch.utils import cpp_extension
+
+    require_avx512_on_x86()
+    cpp_extension.load(
+        "qcoll_peers_vllm",
+        [str(Path(__file__).with_name("vllm.cpp"))],
+        # Without OpenMP, its loop over one thread is a plain loop.
+        extra_cflags=["-O3", "-march=native", "-DNDEBUG"],
+        extra_include_paths=[str(vllm_source.SOURCE)],
+        is_python_module=False,
+    )
+    native, name, threads = torch.ops.qcoll_vllm, f"vllm_{comm.folder.name}", 1
+    handle = native.create(name, comm.ranks, comm.rank, threads)
+    comm.barrier()
+    native.join(handle, name)
+    comm.barrier()
+
+    def loop(x: Any) -> tuple[Any, Any]:
+        return partial(native.repeat_all_reduce, handle, as_tensor(x)), x
+
+    return f"vLLM {vllm_source.VERSION}", lambda work: all_reduce_call(comm, work, loop)
 
 
 def oneccl(comm: Comm) -> Library:
@@ -259,6 +297,7 @@ def pytorch(compiled: bool, _: Comm) -> Library:
 LIBRARIES: dict[str, Callable[[Comm], Library]] = {
     "gloo": gloo,
     "deepspeed": deepspeed,
+    "vllm": vllm,
     "oneccl": oneccl,
     "ggml": ggml,
     "numpy": numpy,

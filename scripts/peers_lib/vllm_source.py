@@ -1,0 +1,50 @@
+"""vLLM's CPU sources, from its source package: the wheels that pip finds are built for GPUs."""
+
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from .catalog import CannotRunError
+
+VERSION = "0.33.0"
+SHA256 = "f4c33c2503d52bb411146afa9618a4f48bed68912f617e6803ac8d76e4c74112"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "qcoll").resolve()
+SOURCE = CACHE / f"vllm-{VERSION}"
+
+
+def download(folder: Path) -> Path:
+    """pip checks the hash, and then runs the package's setup.py to read its name and version."""
+    wanted = folder / "requirements.txt"
+    wanted.write_text(f"vllm=={VERSION} --hash=sha256:{SHA256}\n")
+    only_source = ["--no-deps", "--no-binary=vllm", "--no-build-isolation"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pip", "download", *only_source, "-r", wanted, "-d", folder],
+        env=os.environ | {"VLLM_TARGET_DEVICE": "empty", "VLLM_VERSION_OVERRIDE": VERSION},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        lines = done.stderr.strip().splitlines() or ["no message"]
+        cause = next((line for line in lines if "Error: " in line or "ERROR: " in line), lines[-1])
+        raise CannotRunError(f"pip cannot fetch its source: {cause.strip()}")
+    return folder / f"vllm-{VERSION}.tar.gz"
+
+
+def fetch_source() -> None:
+    """Leaves the package's csrc/ in SOURCE, unless it is there."""
+    if SOURCE.exists():
+        return
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+        with tarfile.open(download(Path(folder))) as package:
+            inside = f"vllm-{VERSION}/csrc"
+            for member in package:
+                if member.name.startswith(f"{inside}/") and (file := package.extractfile(member)):
+                    path = Path(folder, member.name)
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(file.read())
+        Path(folder, inside).rename(SOURCE)
