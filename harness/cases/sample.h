@@ -13,6 +13,30 @@ typedef struct accuracy {
     double flushed_share;
 } accuracy;
 
+typedef enum perf_event {
+    PERF_CYCLES,
+    PERF_INSTRUCTIONS,
+    PERF_L1_MISSES,
+    PERF_LLC_MISSES,
+    PERF_TLB_MISSES,
+    PERF_BRANCH_MISSES,
+    PERF_PAGE_FAULTS,
+    PERF_TASK_CLOCK,
+    PERF_EVENT_COUNT,
+} perf_event;
+
+typedef struct perf_event_info {
+    const char *field; /* of a result row */
+    const char *title;
+} perf_event_info;
+
+extern const perf_event_info perf_events[PERF_EVENT_COUNT];
+
+typedef struct perf_counts {
+    double counts[PERF_EVENT_COUNT];
+    int errors[PERF_EVENT_COUNT]; /* the errno of an event that could not be opened */
+} perf_counts;
+
 typedef struct sample {
     double seconds;     /* wall time per call on the slowest rank */
     double cpu_seconds; /* per call, of the leading thread */
@@ -36,6 +60,20 @@ typedef struct sample {
     int hosts;
     double sent_bytes; /* that its peers together read from one rank in a call */
     double wire_bytes; /* that rank 0 sends to other hosts in a call */
+
+    /* Of a kernel. Zero or empty where it is not known. */
+    double clock_hz;
+    double cycles_per_element; /* of all active workers together */
+    char cache_level[16];      /* "L1", "L2" and so on, or "memory" */
+
+    /* Of a collective. */
+    double algbw, busbw; /* in bytes per second */
+    bool has_slowest_rank;
+    int slowest_rank;          /* the one that waited least for the others */
+    double slowest_by_seconds; /* per call, than the one that waited most */
+
+    bool has_counters;
+    double counters[PERF_EVENT_COUNT]; /* per call and rank; NaN for those not counted */
 
     bool has_accuracy;
     accuracy error;

@@ -21,6 +21,8 @@ static const option options[] = {
      .help = "Also time single calls, for their p50 and p99"},
     {"phases", OPTION_SWITCH, offsetof(sweep_settings, runner.phases),
      .help = "Also split a collective's time into copy, wait and reduce"},
+    {"counters", OPTION_SWITCH, offsetof(sweep_settings, runner.counters),
+     .help = "Also count cycles, instructions and misses, where the system has perf events"},
     {0},
 };
 

@@ -52,6 +52,25 @@ static json_object *list_caches(const machine *host) {
     return caches;
 }
 
+int machine_cache_level(const machine *host, const int *cpus, int count, size_t bytes) {
+    static const hwloc_obj_type_t levels[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
+                                              HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L4CACHE};
+    bool known = false;
+    for (size_t level = 0; level < COUNT_OF(levels); level++) {
+        uint64_t room = 0;
+        hwloc_obj_t cache = NULL;
+        while ((cache = hwloc_get_next_obj_by_type(host->topology, levels[level], cache))) {
+            bool used = false;
+            for (int i = 0; !used && i < count; i++)
+                used = cpus[i] >= 0 && hwloc_bitmap_isset(cache->cpuset, (unsigned)cpus[i]);
+            if (used) room += cache->attr->cache.size;
+        }
+        if (room && room >= bytes) return (int)level + 1;
+        known |= room != 0;
+    }
+    return known ? 0 : -1;
+}
+
 void machine_describe(const machine *host, json_object *context) {
     conditions now = {0};
     struct utsname system = {0};

@@ -33,6 +33,10 @@ int machine_all_workers(const machine *host, const char *place, int ranks);
 /* The allowed cores of the first NUMA node and socket, and of the whole machine. */
 void machine_count_cores(const machine *host, int *node, int *socket, int *all);
 
+/* The nearest level of cache at which those of these CPUs together hold `bytes`. 0 if none does,
+ * and negative if the caches' sizes are not known. */
+int machine_cache_level(const machine *host, const int *cpus, int count, size_t bytes);
+
 typedef struct placement {
     int ranks;
     int workers;

@@ -54,6 +54,22 @@ static void put_details(json_object *row, const sample *s) {
     }
 }
 
+static void put_explanation(json_object *row, const sample *s) {
+    if (s->clock_hz > 0) put_number(row, "clock_hz", s->clock_hz);
+    if (s->cycles_per_element > 0) put_number(row, "cycles_per_element", s->cycles_per_element);
+    if (*s->cache_level) put_text(row, "cache_level", s->cache_level);
+    if (s->algbw > 0) {
+        put_number(row, "algbw", s->algbw);
+        put_number(row, "busbw", s->busbw);
+    }
+    if (s->has_slowest_rank) {
+        put_count(row, "slowest_rank", (uint64_t)s->slowest_rank);
+        put_number(row, "slowest_by_ns", s->slowest_by_seconds * 1e9);
+    }
+    for (int i = 0; s->has_counters && i < PERF_EVENT_COUNT; i++)
+        put_number(row, perf_events[i].field, s->counters[i]);
+}
+
 static void put_times(json_object *row, const sample *s) {
     put_count(row, "iterations", (uint64_t)s->iterations);
     put_number(row, "real_time", s->seconds * 1e9);
@@ -90,6 +106,7 @@ static json_object *make_row(const timed_case *timed, size_t family, size_t repe
     put_resolved(row, timed->what, s);
     put_placement(row, timed->what, s);
     put_details(row, s);
+    put_explanation(row, s);
     return row;
 }
 

@@ -16,6 +16,7 @@ typedef struct batch {
     call_fn *call;
     double late_seconds;
     bool one_by_one; /* each call is prepared, started together and timed on its own */
+    bool counts_events;
 } batch;
 
 static double thread_cpu_seconds(void) {
@@ -46,14 +47,26 @@ static bool start_together(rank *self) {
     return true;
 }
 
+static void start_counters(void *unused, int worker) {
+    (void)unused, (void)worker;
+    counters_start();
+}
+
+static void stop_counters(void *unused, int worker) {
+    (void)unused, (void)worker;
+    counters_stop();
+}
+
 static bool time_calls(const batch *b, int64_t calls, double *seconds) {
     if (!start_together(b->self)) return false;
+    if (b->counts_events) qc_comm_on_workers(b->self->comm, start_counters, NULL);
     const double start = now_seconds();
     for (int64_t i = 0; i < calls; i++) {
         if (b->late_seconds > 0) spin(b->late_seconds);
         if (!b->call(b->self)) return false;
     }
     *seconds = now_seconds() - start;
+    if (b->counts_events) qc_comm_on_workers(b->self->comm, stop_counters, NULL);
     /* No rank replies, or prepares its next call, while another is still being timed. */
     return barrier(b->self);
 }
@@ -90,22 +103,50 @@ static bool run(const batch *b, int64_t calls, batch_times *timing) {
     return true;
 }
 
+/* Ranks leave a collective together, so the slowest is known by how little it waits. Timing the
+ * waits slows small calls, so that is done while warming up. */
+static bool warm_up(batch b, const rank_task *task, batch_times *timing) {
+    const int64_t calls = 1 + task->calls / CALLS_PER_WARM_UP;
+    b.call = call_prepare(b.self, task->trial, task->kind == TASK_TIME);
+    b.self->phases = (qc_phases){0};
+    if (!run(&b, calls, timing)) return false;
+    timing->wait_seconds = (double)b.self->phases.wait_ns * 1e-9 / (double)calls;
+    return true;
+}
+
+static void open_counters(void *counters, int worker) {
+    ((thread_counters *)counters)[worker] = counters_open();
+}
+
+static bool run_counted(batch b, int64_t calls, batch_times *timing) {
+    const int workers = b.self->c.workers;
+    AUTO_FREE thread_counters *counters = allocate((size_t)workers, sizeof *counters);
+    qc_comm_on_workers(b.self->comm, open_counters, counters);
+    b.counts_events = true;
+    const bool done = run(&b, calls, timing);
+    for (int i = 0; i < workers; i++)
+        counters_close(&counters[i], &timing->counters);
+    return done;
+}
+
 bool time_batch(rank *self, const rank_task *task, batch_times *timing, problem *why) {
-    const batch b = {
+    batch b = {
         .self = self,
-        .call = call_prepare(self, task->trial, task->kind == TASK_PHASES),
         .late_seconds = self->index == self->o.ranks - 1 ? self->c.late_us * 1e-6 : 0,
         .one_by_one = self->c.cache != CACHE_WARM || task->kind == TASK_SINGLES,
     };
-    if (!run(&b, 1 + task->calls / CALLS_PER_WARM_UP, timing))
-        return fail(why, "%s", qc_last_error());
+    if (!warm_up(b, task, timing)) return fail(why, "%s", qc_last_error());
 
+    b.call = call_prepare(self, task->trial, task->kind == TASK_PHASES);
     self->phases = (qc_phases){0};
     const double start = now_seconds(), cpu_start = thread_cpu_seconds();
-    if (!run(&b, task->calls, timing)) return fail(why, "%s", qc_last_error());
+    if (task->kind == TASK_COUNTERS ? !run_counted(b, task->calls, timing)
+                                    : !run(&b, task->calls, timing))
+        return fail(why, "%s", qc_last_error());
     timing->cpu_seconds = thread_cpu_seconds() - cpu_start;
     timing->wall_seconds = now_seconds() - start;
     timing->phases = self->phases;
+    if (!case_is_collective(&self->c)) timing->clock_hz = measure_clock_hz();
     if (!task->verify || !self->o.in_place) return true;
 
     /* The oracle knows the result of one call. */

@@ -9,7 +9,7 @@ static int compare_text(const void *a, const void *b) {
     return strcmp(a, b);
 }
 
-static void say_once(runner *r, const char *line) {
+void say_once(runner *r, const char *line) {
     if (tfind(line, &r->said, compare_text)) return;
     say("%s", line);
     char *kept = text_printf("%s", line);

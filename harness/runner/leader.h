@@ -52,8 +52,15 @@ bool give_task(runner *r, rank_task *task, task_kind kind, problem *why);
 bool open_data_files(runner *r, problem *why);
 bool data_files_fit(const rank_files *files, const bench_case *c, problem *why);
 
-/* These two read the replies of TASK_INSPECT. */
+void say_once(runner *r, const char *line);
+
+/* These read the replies of TASK_TIME and of TASK_COUNTERS. */
+void note_slowest_rank(const runner *r, const bench_case *c, sample *result);
+void note_counters(runner *r, const rank_task *task, sample *result);
+
+/* These read the replies of TASK_INSPECT. */
 void note_placement(runner *r, const bench_case *c, sample *result);
+void note_rates(const runner *r, const bench_case *c, sample *result); /* after the placement */
 output_check gather_checks(const runner *r, int ranks);
 
 void note_checks(const output_check *verified, sample *result);

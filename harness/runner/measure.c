@@ -133,6 +133,14 @@ static bool add_phases(repetition *rep, sample *result) {
     return true;
 }
 
+/* In a batch of its own too, since starting and stopping them takes system calls. */
+static bool add_counters(repetition *rep, sample *result) {
+    rep->task.calls = result->iterations;
+    if (!give_task(rep->r, &rep->task, TASK_COUNTERS, rep->why)) return false;
+    note_counters(rep->r, &rep->task, result);
+    return true;
+}
+
 static bool add_time(repetition *rep, sample *result) {
     gbench_run run;
     if (!time_once(rep, &run)) return false;
@@ -141,6 +149,8 @@ static bool add_time(repetition *rep, sample *result) {
     result->seconds = run.seconds;
     result->iterations = run.iterations;
     result->cpu_seconds = leading->seconds * fmin(busy_share, 1) / (double)run.iterations;
+    result->clock_hz = leading->clock_hz;
+    note_slowest_rank(rep->r, &rep->task.c, result);
     return true;
 }
 
@@ -160,8 +170,10 @@ static bool repeat(repetition *rep, sample *result) {
     past->measured = true;
     if (!is_roofline) note_checks(&past->verified, result);
     note_placement(r, c, result);
+    note_rates(r, c, result);
     return (!r->settings.percentiles || add_percentiles(rep, result)) &&
-           (!r->settings.phases || add_phases(rep, result));
+           (!r->settings.phases || add_phases(rep, result)) &&
+           (!r->settings.counters || add_counters(rep, result));
 }
 
 bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sample *result,

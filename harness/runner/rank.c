@@ -184,7 +184,8 @@ static bool carry_out(rank *self, const rank_task *task, reply *answer, problem 
     case TASK_QUIT: return release(self);
     case TASK_TIME:
     case TASK_SINGLES:
-    case TASK_PHASES: break;
+    case TASK_PHASES:
+    case TASK_COUNTERS: break;
     }
     return time_batch(self, task, &answer->timing, why);
 }

@@ -11,6 +11,7 @@ typedef struct runner runner;
 typedef struct runner_settings {
     bool percentiles; /* also time single calls */
     bool phases;      /* also split the time into copy, wait and reduce */
+    bool counters;    /* also count perf events */
     bool dry_run;     /* nothing will be timed, so a described machine will do */
 } runner_settings;
 

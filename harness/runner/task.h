@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "data/accuracy.h"
+#include "machine/counters.h"
 #include "machine/machine.h"
 #include "platform/error.h"
 
@@ -13,14 +14,15 @@ enum { MAX_SINGLE_CALLS = 1000, NO_TRIAL = -1 };
 /* Only JOIN and the timing tasks wait for other ranks. LOAD comes before them on its own, so that
  * a rank that is short of memory leaves none waiting. */
 typedef enum task_kind {
-    TASK_CHECK,   /* could the case run here? */
-    TASK_LOAD,    /* take the case's cores and memory */
-    TASK_JOIN,    /* meet the other ranks and write the inputs */
-    TASK_TIME,    /* warm up and make a batch of calls */
-    TASK_SINGLES, /* the same, and give each call's time */
-    TASK_PHASES,  /* the same, and say where the time went */
-    TASK_INSPECT, /* say how and where the calls ran */
-    TASK_RELEASE, /* give back all memory */
+    TASK_CHECK,    /* could the case run here? */
+    TASK_LOAD,     /* take the case's cores and memory */
+    TASK_JOIN,     /* meet the other ranks and write the inputs */
+    TASK_TIME,     /* warm up and make a batch of calls */
+    TASK_SINGLES,  /* the same, and give each call's time */
+    TASK_PHASES,   /* the same, and say where the time went */
+    TASK_COUNTERS, /* the same, and count perf events */
+    TASK_INSPECT,  /* say how and where the calls ran */
+    TASK_RELEASE,  /* give back all memory */
     TASK_QUIT,
 } task_kind;
 
@@ -38,7 +40,10 @@ typedef struct batch_times {
     double seconds;      /* inside the calls */
     double wall_seconds; /* with what prepares each call */
     double cpu_seconds;  /* of this thread during wall_seconds */
+    double wait_seconds; /* for other ranks, per call of the warm-up */
+    double clock_hz;     /* right after a kernel's calls */
     qc_phases phases;
+    perf_counts counters;
     float call_seconds[MAX_SINGLE_CALLS];
 } batch_times;
 

@@ -209,6 +209,16 @@ def test_mpi_times_qcoll_and_the_baselines_in_one_run(mpirun, result):
     assert (done.stdout + done.stderr).count(str(result)) == 1
 
 
+def test_mpi_and_qcoll_are_right_in_place(mpirun, result):
+    run(
+        *[*mpirun(3), "sweep", "--op", "all-reduce,reduce-scatter,all-gather", "--in", "fp32"],
+        *["--out", "fp32", "--in-place", "on", "--launch", "mpi", "--impl", "qcoll,mpi"],
+        *["--elements", "12K", "--oversubscribe", *QUICK, "-o", result],
+    )
+    rows = rows_of(result)
+    assert [("/in-place:on/" in row["name"], row["wrong"]) for row in rows] == [(True, 0)] * 6
+
+
 def test_mpi_runs_smaller_groups_and_skips_larger_ones(mpirun, result):
     done = run(
         *[*mpirun(3), "sweep", "--op", "fused,all-reduce", "--launch", "mpi,threads"],

@@ -6,9 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cases/case.h"
+#include "machine/counters.h"
 #include "machine/describe.h"
 #include "platform/cpu.h"
 
@@ -146,8 +149,32 @@ static int tear_down(void **state) {
     return status;
 }
 
+/* A software event whose count is known: one fault for each new page that is touched. */
+static void counters_count_only_between_start_and_stop(void **state) {
+    (void)state;
+    enum { PAGES = 32 };
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), bytes = 21 * page * PAGES;
+    char *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_true(pages != MAP_FAILED);
+    madvise(pages, bytes, MADV_NOHUGEPAGE);
+    const thread_counters counters = counters_open();
+    for (int i = 0; i < 21 * PAGES; i++) {
+        if (i == 10 * PAGES) counters_start();
+        if (i == 11 * PAGES) counters_stop();
+        ((volatile char *)pages)[(size_t)i * page] = 1;
+    }
+    perf_counts total = {0};
+    counters_close(&counters, &total);
+    munmap(pages, bytes);
+    if (total.errors[PERF_PAGE_FAULTS]) skip();
+    /* A sanitizer's shadow memory adds faults of its own. */
+    const int faults = (int)total.counts[PERF_PAGE_FAULTS];
+    assert_true(faults >= PAGES && faults < 10 * PAGES);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(counters_count_only_between_start_and_stop),
         cmocka_unit_test(pinning_moves_the_thread_and_is_undone),
         cmocka_unit_test(buffers_are_zero_and_where_they_were_put),
         cmocka_unit_test(a_refused_binding_is_no_failure),

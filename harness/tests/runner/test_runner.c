@@ -1,9 +1,13 @@
+#include <math.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "format/codec.h"
 #include "options/parse.h"
 #include "platform/random.h"
 #include "runner/leader.h"
@@ -135,6 +139,83 @@ static void percentiles_and_phases_see_a_late_rank(void **state) {
     assert_false(measure(r, "op fused").has_phases);
 }
 
+static void the_late_rank_is_the_slowest(void **state) {
+    const sample result = measure(*state, "op all-reduce ranks 3 elements 1K late-us 100000");
+    assert_true(result.has_slowest_rank && result.slowest_by_seconds > 0);
+    assert_int_equal(result.slowest_rank, 2);
+    assert_false(measure(*state, "op all-reduce ranks 1").has_slowest_rank);
+}
+
+static void bandwidths_are_those_of_nccl_tests(void **state) {
+    static const struct {
+        const char *words;
+        double bytes, bus_factor;
+    } rows[] = {
+        {"op all-reduce ranks 4 elements 4K", 8192, 1.5},
+        {"op reduce-scatter ranks 4 elements 4K out fp32", 16384, 0.75},
+        {"op all-gather ranks 4 elements 4K", 32768, 0.75},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const sample result = measure(*state, rows[i].words);
+        assert_float_equal(result.algbw * result.seconds, rows[i].bytes, 0.01);
+        assert_float_equal(result.busbw / result.algbw, rows[i].bus_factor, 1e-6);
+    }
+}
+
+/* A rank that the test drives itself, to read its memory. */
+typedef struct own_rank {
+    rank *self;
+    rank_task task;
+    reply answer;
+} own_rank;
+
+static qc_status create_named(void *name, uint64_t serial, qc_comm_options *options,
+                              qc_comm **comm) {
+    (void)serial;
+    options->name = name;
+    return qc_comm_create(options, comm);
+}
+
+static void *load_and_time(void *argument) {
+    own_rank *own = argument;
+    static const task_kind kinds[] = {TASK_LOAD, TASK_JOIN, TASK_TIME};
+    own->answer.done = true;
+    for (size_t i = 0; own->answer.done && i < COUNT_OF(kinds); i++) {
+        own->task.kind = kinds[i];
+        rank_do_task(own->self, &own->task, &own->answer);
+    }
+    return NULL;
+}
+
+static void sums_in_place_stay_finite(void **state) {
+    const runner *r = *state;
+    static const char *const types[] = {"fp32", "fp16", "bf16"};
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        AUTO_FREE char *name = text_printf("finite-%d-%zu", getpid(), t);
+        AUTO_FREE char *words =
+            text_printf("op all-reduce in %s out %s in-place on values outliers elements 2K",
+                        types[t], types[t]);
+        const bench_case c = case_of(words);
+        const rank_launch launch = {ALL_RANKS, create_named, .context = name};
+        own_rank ranks[2];
+        for (int i = 0; i < 2; i++)
+            ranks[i] = (own_rank){rank_create(&r->setup, launch, i),
+                                  .task = {.c = c, .calls = 144, .trial = NO_TRIAL}};
+        pthread_t other;
+        assert_int_equal(pthread_create(&other, NULL, load_and_time, &ranks[1]), 0);
+        load_and_time(&ranks[0]);
+        pthread_join(other, NULL);
+        for (int i = 0; i < 2; i++) {
+            assert_true(ranks[i].answer.done);
+            const buffers *at = &ranks[i].self->at;
+            assert_ptr_equal(at->output.data, at->inputs[0].data);
+            for (size_t k = 0; k < c.elements; k++)
+                assert_true(isfinite(qc_load_float(at->output.data, c.out, k)));
+            rank_destroy(ranks[i].self);
+        }
+    }
+}
+
 static void rows_say_what_ran(void **state) {
     sample result = measure(*state, "op fused elements 5000 workers 4 chunk 2000");
     assert_int_equal(result.tuning.chunk_elements, 2048);
@@ -201,6 +282,9 @@ int main(void) {
         RUNNER_TEST(random_cases_verify_in_any_order),
         RUNNER_TEST(a_late_rank_adds_its_delay),
         RUNNER_TEST(percentiles_and_phases_see_a_late_rank),
+        RUNNER_TEST(the_late_rank_is_the_slowest),
+        RUNNER_TEST(bandwidths_are_those_of_nccl_tests),
+        RUNNER_TEST(sums_in_place_stay_finite),
         RUNNER_TEST(rows_say_what_ran),
         RUNNER_TEST(a_wrong_element_on_any_rank_is_counted),
         RUNNER_TEST(neighbours_share_a_group_until_memory_is_short),

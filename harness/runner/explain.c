@@ -1,0 +1,78 @@
+/* What a sample says of why a row takes its time. */
+#include "runner/leader.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+void note_slowest_rank(const runner *r, const bench_case *c, sample *result) {
+    result->has_slowest_rank = case_uses_windows(c) && c->ranks > 1;
+    if (!result->has_slowest_rank) return;
+    double least = INFINITY, most = 0;
+    for (int i = 0; i < c->ranks; i++) {
+        const double waited = r->replies[i].timing.wait_seconds;
+        if (waited < least) result->slowest_rank = i;
+        least = fmin(least, waited);
+        most = fmax(most, waited);
+    }
+    result->slowest_by_seconds = most - least;
+}
+
+static void note_kernel(const runner *r, const bench_case *c, sample *result) {
+    const int workers = result->tuning.active_workers;
+    if (c->elements)
+        result->cycles_per_element =
+            result->seconds * result->clock_hz * workers / (double)c->elements;
+    const bool bypasses = c->cache == CACHE_COLD || result->tuning.store == QC_STORE_STREAM ||
+                          result->tuning.store == QC_STORE_STREAM_ALL;
+    const int level =
+        machine_cache_level(r->host, r->replies->found.cpus, workers, (size_t)result->bytes);
+    if (level < 0) return;
+    if (bypasses || !level)
+        snprintf(result->cache_level, sizeof result->cache_level, "memory");
+    else
+        snprintf(result->cache_level, sizeof result->cache_level, "L%d", level);
+}
+
+/* As in nccl-tests. The size is that of the larger tensor, in the output's type. */
+static void note_bandwidths(const bench_case *c, sample *result) {
+    const operands o = operands_of(c);
+    const size_t bytes = qc_data_bytes(o.output, qc_max(o.elements, o.output_elements));
+    const int passes = o.op->scatters || o.op->gathers ? 1 : 2;
+    result->algbw = (double)bytes / result->seconds;
+    result->busbw = result->algbw * passes * (o.ranks - 1) / o.ranks;
+}
+
+void note_rates(const runner *r, const bench_case *c, sample *result) {
+    if (case_is_collective(c))
+        note_bandwidths(c, result);
+    else
+        note_kernel(r, c, result);
+}
+
+static const char *perf_error_text(int error) {
+    if (error == EACCES || error == EPERM)
+        return "perf events are denied here, by kernel.perf_event_paranoid or a container's policy";
+    if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV || error == ENOSYS)
+        return "this system has no such perf events, as is usual in a virtual machine";
+    return strerror(error);
+}
+
+void note_counters(runner *r, const rank_task *task, sample *result) {
+    const int ranks = operands_of(&task->c).ranks;
+    AUTO_FREE char *missing = NULL;
+    int error = 0;
+    result->has_counters = true;
+    for (int event = 0; event < PERF_EVENT_COUNT; event++) {
+        int own_error = 0;
+        for (int i = 0; i < ranks; i++) {
+            const perf_counts *found = &r->replies[i].timing.counters;
+            result->counters[event] += found->counts[event] / ranks / (double)task->calls;
+            if (found->errors[event]) error = own_error = found->errors[event];
+        }
+        if (own_error) text_append(&missing, "%s%s", missing ? ", " : "", perf_events[event].title);
+    }
+    if (!missing) return;
+    AUTO_FREE char *line = text_printf("--counters: no %s: %s", missing, perf_error_text(error));
+    say_once(r, line);
+}
