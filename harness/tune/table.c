@@ -11,6 +11,14 @@ static short_text show_or_dash(const char *format, double value) {
     return shown;
 }
 
+static short_text show_gain(const tune_result *result, untuned_chunk over) {
+    short_text shown = {"-"};
+    if (!isnan(result->gains[over]))
+        snprintf(shown.text, sizeof shown.text, "%s%.2fx", verdict_marks[result->verdicts[over]],
+                 result->gains[over]);
+    return shown;
+}
+
 static short_text show_format(qc_format format) {
     short_text shown;
     snprintf(shown.text, sizeof shown.text, "%s%s", qc_encodings[qc_format_encoding(format)].name,
@@ -68,15 +76,14 @@ static void print_tuning(const text_table *t, const tune_task *task) {
         return;
     }
     const qc_tuning used = result->resolved;
-    table_add_row(
-        t, "%s\t%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s%s", elements.text,
-        show_count(used.chunk_elements).text, used.active_workers,
-        qc_algorithm_names[used.algorithm], qc_store_names[used.store],
-        show_time(result->seconds).text, show_or_dash("%.2fx", result->gains[OVER_AUTO]).text,
-        show_or_dash("%.2fx", result->gains[OVER_DYNAMIC]).text,
-        show_or_dash("%.2fx", result->gains[OVER_1024]).text, show_good_range(result).text,
-        outcomes[result->outcome],
-        result->ties ? show_or_dash(", tied with %.0f more", (double)result->ties).text : "");
+    table_add_row(t, "%s\t%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s%s", elements.text,
+                  show_count(used.chunk_elements).text, used.active_workers,
+                  qc_algorithm_names[used.algorithm], qc_store_names[used.store],
+                  show_time(result->seconds).text, show_gain(result, OVER_AUTO).text,
+                  show_gain(result, OVER_DYNAMIC).text, show_gain(result, OVER_1024).text,
+                  show_good_range(result).text, outcomes[result->outcome],
+                  result->ties ? show_or_dash(", tied with %.0f more", (double)result->ties).text
+                               : "");
 }
 
 static const table_column format_columns[] = {
@@ -213,7 +220,7 @@ void print_tune_results(const tune_plan *plan) {
     }
     printf(
         "Times and gains are from fresh samples. Good chunks are within %g%% of the best, and ties "
-        "within %g%%.\n",
+        "within %g%%.\n=: a tie. ~: the noise is too large to tell.\n",
         100 * GOOD_MARGIN, 100 * TIE_MARGIN);
     if (short_of_time) puts("Some sizes had too little time: raise --budget, or tune fewer.");
 }

@@ -226,8 +226,11 @@ static void confirm(search *s, qc_tuning tuning, time_limit limit) {
     result->resolved = chosen->first.tuning;
     result->isa = chosen->first.isa;
     result->seconds = candidate_seconds(chosen);
-    for (untuned_chunk which = 0; which < UNTUNED_COUNT; which++)
-        result->gains[which] = exp(candidate_gain(chosen, untuned[which]).value);
+    for (untuned_chunk which = 0; which < UNTUNED_COUNT; which++) {
+        const estimate gain = candidate_gain(chosen, untuned[which]);
+        result->gains[which] = exp(gain.value);
+        result->verdicts[which] = confirm_change(gain, TIE_MARGIN);
+    }
 }
 
 /* Returns the winner. Each share is of what is left, so spare time goes to later steps. */

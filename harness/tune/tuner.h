@@ -31,6 +31,7 @@ typedef struct tune_result {
     /* From samples that had no part in the search. A gain is a ratio of times, or NaN. */
     double seconds;
     double gains[UNTUNED_COUNT];
+    verdict verdicts[UNTUNED_COUNT]; /* on the untuned cases */
 
     size_t ties;               /* other finalists within TIE_MARGIN */
     size_t good_from, good_to; /* chunks within GOOD_MARGIN of the best; 0 if unknown */

@@ -33,7 +33,7 @@ def swept(qcoll, tmp_path, *flags, env=None):
 def test_prints_progress_gains_and_groups(tuned):
     _, done = tuned
     assert "0 of 2 sizes done" in done.stderr
-    assert len(re.findall(r"two-shot +stream .*( +[\d.]+x){3}", done.stdout)) == 2
+    assert len(re.findall(r"two-shot +stream .*( +[=~]?[\d.]+x){3}", done.stdout)) == 2
     for group in 32, 128, 1024:
         assert re.search(rf"int8/pt +{group} +{16384 + 4 * 16384 // group} +[\d.]+ .s", done.stdout)
 
