@@ -8,7 +8,7 @@
 /* Each is a column, of every row. */
 enum { MAX_AXES = 256 };
 
-static bool collect_axes(const result_file *file, json_object *seen, problem *why) {
+bool show_collect_axes(const result_file *file, json_object *seen, problem *why) {
     for (size_t i = 0; i < file->count; i++) {
         json_object *fields = row_name_fields(file->rows[i].name);
         row_name_collect_axes(seen, fields);
@@ -59,7 +59,7 @@ int show_results(const text_list *paths, bool as_csv) {
     bool done = true;
     for (size_t i = 0; done && i < paths->count; i++)
         done = result_file_read(paths->items[i], &files[i], &why) &&
-               result_file_add_skipped(&files[i], &why) && collect_axes(&files[i], seen, &why);
+               result_file_add_skipped(&files[i], &why) && show_collect_axes(&files[i], seen, &why);
     if (done && as_csv) show_csv(stdout, files, paths->count, seen);
     for (size_t i = 0; done && !as_csv && i < paths->count; i++) {
         if (i) putchar('\n');

@@ -90,6 +90,7 @@ static char *time_cell(double seconds) {
 }
 
 static char *ratio_cell(const char *mark, double ratio) {
+    if (ratio < 0.01) return text_printf("%s%.1gx", mark, ratio);
     return text_printf("%s%.*fx", mark, ratio < 9.995 ? 2 : ratio < 99.95, ratio);
 }
 
@@ -156,6 +157,13 @@ static void find_ends(scaling *all, const row_list *list, const row_index *index
     }
 }
 
+/* It takes a verdict on the most workers to say that they do not help. */
+static bool is_enough(const scaling *all, const row_index *index, const scaling *series,
+                      const table_row *row) {
+    const row_pair *most = all[series->most - index->rows].to_fastest;
+    return row == series->enough && row != series->most && (!most || most->verdict != INCONCLUSIVE);
+}
+
 static void fill_scaling(grid *g, const row_list *list, const row_index *index, scaling *all,
                          char **notes) {
     char **speed_up = grid_add(g, COLUMN_NUMBER, "speed-up");
@@ -170,8 +178,7 @@ static void fill_scaling(grid *g, const row_list *list, const row_index *index, 
         speed_up[i] = ratio_cell(pair ? verdict_marks[pair->verdict] : "", gain);
         efficiency[i] =
             text_printf("%.0f%%", 100 * gain * fewest->what.workers / row->what.workers);
-        if (row == series->enough && row != series->most)
-            add_note(&notes[i], "more cores stop helping");
+        if (is_enough(all, index, series, row)) add_note(&notes[i], "more cores stop helping");
     }
 }
 

@@ -133,7 +133,13 @@ def test_axes_ops_and_impls_that_qcoll_does_not_know(show):
 
 @pytest.mark.parametrize(
     ("factor", "spread", "cell", "enough"),
-    [(2, 0.002, "2.00x", False), (1.01, 0.002, "=1.01x", True), (1.2, 0.2, "~1.20x", False)],
+    [
+        (2, 0.002, "2.00x", False),
+        (0.5, 0.002, "0.50x", True),
+        (1.01, 0.002, "=1.01x", True),
+        (1.2, 0.2, "~1.20x", False),
+        (0.9, 0.2, "~0.90x", False),
+    ],
 )
 def test_ratios_are_marked_by_their_verdicts(show, factor, spread, cell, enough):
     ours = rows(FUSED.format("qcoll") + "/workers:2", 100, spread)

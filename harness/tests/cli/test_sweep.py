@@ -108,7 +108,7 @@ def test_a_core_sweep_shows_speed_up_and_efficiency(sweep):
     cells = re.search(r"^ +4 .* ~(\S+)x +(\d+)%", table, re.MULTILINE)
     assert float(cells[1]) == pytest.approx(gain, rel=0.01, abs=0.006)
     assert int(cells[2]) == pytest.approx(50 * gain, abs=0.51)
-    assert ("more cores stop helping" in table) == (gain <= 1)  # two repetitions show no tie
+    assert "more cores stop helping" not in table  # two repetitions give no verdict
 
 
 def test_details_on_request_and_error_for_floats(sweep):

@@ -1,6 +1,7 @@
-/* A result file, through to comparisons with itself and with its baselines. */
+/* A result file, through to comparisons with itself and with its baselines, and to tables. */
 #include "fuzz.h"
 #include "results/representatives.h"
+#include "show/show.h"
 
 static void compare_with_itself(result_file *files, comparison_mode mode) {
     comparison result = {.mode = mode, .threshold = COMPARISON_THRESHOLD};
@@ -39,6 +40,19 @@ static void compare_paired(const result_file *run) {
     result_file_free(&sides[1]);
 }
 
+static void show(result_file *file) {
+    if (!result_file_add_skipped(file, &(problem){0})) return;
+    json_object *seen = json_object_new_object();
+    FILE *out = fopen("/dev/null", "we");
+    require(out);
+    if (show_collect_axes(file, seen, &(problem){0})) {
+        show_tables(out, file);
+        show_csv(out, file, 1, seen);
+    }
+    fclose(out);
+    json_object_put(seen);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     const char *path = input_file(data, bytes);
     problem why = {""};
@@ -48,6 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
         compare_paired(files);
         compare_with_itself(files, COMPARE_RUNS);
         compare_with_baselines(files);
+        show(files);
     } else {
         require(strstr(why.text, path));
     }
