@@ -67,7 +67,8 @@ const command compare_command = {
     .summary = "Say which rows got faster or slower, or how they stand against a baseline",
     .details =
         "Reads any Google Benchmark JSON. A ratio is new time over old. A row is `slower` if\n"
-        "the change is statistically real and past the threshold; that exits 1.\n"
+        "the change is statistically real and past the threshold. That exits 1, and so does a\n"
+        "loss of accuracy.\n"
         "\n"
         "  qcoll compare before.json after.json\n"
         "  qcoll compare --previous\n"

@@ -59,10 +59,11 @@ static int exit_status(const compare_request *asked, const comparison *result) {
     }
     if (wrong) say("the new run has wrong results");
     if (failed) say("a row fails in the new run, and did not in the old");
+    if (result->less_accurate) say("the new run is less accurate");
     const bool unjudged = result->verdicts[INCONCLUSIVE] || result->lone_count || !judged;
     if (asked->strict && unjudged) say("--strict: some rows were not judged");
-    return wrong || failed || result->verdicts[SLOWER] || (asked->strict && unjudged) ? EXIT_FINDING
-                                                                                      : EXIT_FINE;
+    const bool worse = wrong || failed || result->less_accurate || result->verdicts[SLOWER];
+    return worse || (asked->strict && unjudged) ? EXIT_FINDING : EXIT_FINE;
 }
 
 int compare_results(const compare_request *asked) {

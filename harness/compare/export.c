@@ -35,29 +35,36 @@ static void print_csv_text(const char *text, char after) {
     printf("%s%c", field, after);
 }
 
+static void print_csv_number(double number, char after) {
+    if (isfinite(number)) printf("%.10g", number);
+    putchar(after);
+}
+
 void print_comparison_csv(const comparison *result) {
     printf("name,");
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         printf("%s,", numbers[i].name);
-    printf("verdict,control,repetitions_needed,note,old_name\n");
+    printf(
+        "verdict,control,repetitions_needed,note,old_name,less_accurate,old_snr_db,new_snr_db\n");
     for (size_t row = 0; row < result->pair_count; row++) {
         const row_pair *pair = &result->pairs[row];
         print_csv_text(pair->new->name, ',');
-        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-            if (isfinite(number_of(pair, i))) printf("%.10g", number_of(pair, i));
-            putchar(',');
-        }
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            print_csv_number(number_of(pair, i), ',');
         printf("%s,%s,", verdict_names[pair->verdict], pair->control ? "true" : "false");
         if (pair->repetitions_needed) printf("%zu", pair->repetitions_needed);
         putchar(',');
         print_csv_text(pair->note ? pair->note : "", ',');
-        print_csv_text(pair->old->name, '\n');
+        print_csv_text(pair->old->name, ',');
+        printf("%s,", pair->less_accurate ? "true" : "false");
+        print_csv_number(pair->old_snr_db, ',');
+        print_csv_number(pair->new_snr_db, '\n');
     }
     for (size_t row = 0; row < result->lone_count; row++) {
         print_csv_text(result->lone[row].row->name, ',');
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
             putchar(',');
-        printf(",,,%s,\n", lone_kind(result, result->lone[row].is_old));
+        printf(",,,%s,,,,\n", lone_kind(result, result->lone[row].is_old));
     }
 }
 
@@ -85,6 +92,9 @@ static json_object *json_row(const row_pair *pair) {
               json_number(pair->repetitions_needed ? (double)pair->repetitions_needed : NAN));
     put_value(row, "note", json_text(pair->note));
     put_value(row, "old_name", json_text(pair->old->name));
+    put_flag(row, "less_accurate", pair->less_accurate);
+    put_value(row, "old_snr_db", json_number(pair->old_snr_db));
+    put_value(row, "new_snr_db", json_number(pair->new_snr_db));
     return row;
 }
 

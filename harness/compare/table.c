@@ -112,6 +112,8 @@ static void print_summary(const comparison *result) {
         separator = ", ";
     }
     puts(*separator == ',' ? "." : " there are only control rows.");
+    if (result->less_accurate)
+        printf("Less accurate: %zu row%s.\n", result->less_accurate, plural(result->less_accurate));
     if (result->drift.controls)
         printf("The machine's drift, from %zu control row%s: %+.1f%%. Intervals and verdicts allow "
                "for it.\n",

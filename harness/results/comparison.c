@@ -196,6 +196,50 @@ static void judge_pair(comparison *result, row_pair *pair, size_t tests) {
     if (!pair->control) result->verdicts[pair->verdict]++;
 }
 
+static short_text show_snr(double snr_db) {
+    short_text shown;
+    snprintf(shown.text, sizeof shown.text,
+             isfinite(snr_db) ? "%.1f dB"
+             : isnan(snr_db)  ? "NaN"
+                              : "exact",
+             snr_db);
+    return shown;
+}
+
+/* An output that has become NaN has no SNR, and that is a loss too. */
+static bool has_lost_accuracy(const row_pair *pair) {
+    return result_row_has_our_op(pair->new) && !pair->control &&
+           result_row_has_accuracy(pair->new) && !isnan(pair->old_snr_db) &&
+           !(pair->new_snr_db >= pair->old_snr_db - COMPARISON_SNR_MARGIN_DB);
+}
+
+/* Another seed makes other values, which have another error. */
+static bool have_same_values(const result_file files[2]) {
+    const char *old = result_file_context(&files[0], "seed");
+    const char *new = result_file_context(&files[1], "seed");
+    return !old || !new || !strcmp(old, new);
+}
+
+static void judge_accuracy(comparison *result, const result_file *files) {
+    bool unjudged = false;
+    for (size_t i = 0; i < result->pair_count; i++) {
+        row_pair *pair = &result->pairs[i];
+        pair->old_snr_db = result_row_snr_db(pair->old);
+        pair->new_snr_db = result_row_snr_db(pair->new);
+        if (result->mode == COMPARE_AGAINST) continue;
+        if (!have_same_values(files)) {
+            unjudged |= !isnan(pair->old_snr_db);
+        } else if (has_lost_accuracy(pair)) {
+            pair->less_accurate = true;
+            result->less_accurate++;
+            text_append(&pair->note, "%sless accurate: the SNR fell from %s to %s",
+                        pair->note ? "; " : "", show_snr(pair->old_snr_db).text,
+                        show_snr(pair->new_snr_db).text);
+        }
+    }
+    if (unjudged) text_list_add(&result->warnings, "the seed differs, so accuracy is not compared");
+}
+
 static double geometric_mean(const comparison *result) {
     double sum = 0, count = 0;
     for (size_t i = 0; i < result->pair_count; i++) {
@@ -238,6 +282,7 @@ void comparison_judge(comparison *result, result_file *files, size_t file_count)
     const size_t tests = correct_for_many_rows(result);
     for (size_t i = 0; i < result->pair_count; i++)
         judge_pair(result, &result->pairs[i], tests);
+    judge_accuracy(result, files);
     result->geometric_mean = geometric_mean(result);
     warn_of_runs(result, files, file_count);
 }

@@ -16,6 +16,10 @@
 /* The smallest change that counts, unless the user gives another. */
 #define COMPARISON_THRESHOLD 0.05
 
+/* The same input gives the same bits, so this need only cover the digits of a file, and sums whose
+ * order is open. It is about 1% of the error's size. */
+#define COMPARISON_SNR_MARGIN_DB 0.1
+
 /* Fewer say nothing about the noise, and get no verdict. */
 enum { COMPARISON_LEAST_REPETITIONS = 3 };
 
@@ -55,6 +59,9 @@ typedef struct row_pair {
     double ratio_low, ratio_high;
     double p_value; /* corrected for the number of rows */
 
+    double old_snr_db, new_snr_db;
+    bool less_accurate; /* never against a baseline, which may well compute something else */
+
     verdict verdict;
     size_t repetitions_needed; /* to settle an inconclusive row; 0 if none would */
     char *note;                /* or NULL */
@@ -84,6 +91,7 @@ typedef struct comparison {
     bool levelled;         /* the rows are from one file, and their levelled_time is used */
     double geometric_mean; /* of the measured ratios, but for the controls; or NaN */
     size_t verdicts[VERDICT_COUNT]; /* counted without the controls */
+    size_t less_accurate;
     text_list warnings;
 } comparison;
 

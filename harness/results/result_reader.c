@@ -299,6 +299,11 @@ void result_file_add_run(result_file *file, const result_file *run) {
         if (found->wrong > row->wrong) row->wrong = found->wrong;
         row->failed |= found->failed;
         if (found->error && !row->error) row->error = text_printf("%s", found->error);
+        for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
+            const double value = result_row_counter(found, counter_names[counter]);
+            counter_values *all = &row->counters[counter];
+            if (!isnan(value)) APPEND(all->values, all->count) = value;
+        }
         const double log_seconds = result_row_time(found).value;
         if (!isnan(log_seconds)) APPEND(row->log_seconds, row->count) = log_seconds;
     }

@@ -79,7 +79,8 @@ result_row *result_file_named(const result_file *file, const char *name);
 /* NULL unless just one row has the key: rows that a file names apart stay apart. */
 result_row *result_file_find(const result_file *file, const char *key);
 
-/* Adds each row's typical time in `run` as one more repetition in `file`, which may be all zero. */
+/* Adds each row's typical values in `run` as one more repetition in `file`, which may be all zero.
+ */
 void result_file_add_run(result_file *file, const result_file *run);
 
 /* A value of the context as text, or NULL. */

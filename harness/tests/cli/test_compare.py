@@ -480,3 +480,54 @@ def test_a_result_of_600_mb_is_read(qcoll_path, tmp_path):
             process.stdin.write(b",\n" + row)
         assert b"same" in process.communicate(b"]}")[0]
     assert process.returncode == 0
+
+
+def accuracy(snr_db):
+    """As a sweep writes it: an exact or a NaN output has no `snr_db`."""
+    special = {"exact": {"max_error": 0}, "NaN": {}, None: {"flushed_share": None}}
+    return {"flushed_share": 0} | special.get(snr_db, {"snr_db": snr_db, "max_error": 0.1})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "note"),
+    [
+        (43.5, 43.3, "from 43.5 dB to 43.3 dB"),
+        ("exact", 140, "from exact to 140.0 dB"),
+        (43.5, "NaN", "from 43.5 dB to NaN"),
+        (43.5, 43.45, None),
+        (43.5, 50, None),
+        (43.5, "exact", None),
+        ("exact", "exact", None),
+        ("NaN", "NaN", None),
+        (43.5, None, None),
+        (None, 3, None),
+    ],
+)
+def test_a_loss_of_accuracy_is_a_finding_even_in_a_faster_row(compare, old, new, note):
+    before = entries({ROW: times(100)}, **accuracy(old))
+    after = entries({ROW: times(50)}, **accuracy(new))
+    (row,) = compare(before, after, status=int(bool(note)))["rows"]
+    assert (row["verdict"], row["less_accurate"]) == ("faster", bool(note))
+    assert row["note"] == (note and f"less accurate: the SNR fell {note}")
+
+
+def test_accuracy_is_judged_only_for_the_same_job_on_the_same_values(qcoll, tmp_path):
+    old = save(tmp_path / "old.json", entries({ROW: times(100)}, **accuracy(43)), seed=1)
+    worse = entries({ROW: times(100)}, **accuracy(31))
+    new = save(tmp_path / "new.json", worse, seed=1)
+    assert "Less accurate: 1 row." in qcoll("compare", old, new, status=1).stdout
+    (row,) = csv.DictReader(io.StringIO(qcoll("compare", old, new, "--csv", status=1).stdout))
+    assert (row["less_accurate"], row["old_snr_db"], row["new_snr_db"]) == ("true", "43", "31")
+    assert "accuracy is not compared" in qcoll("compare", old, save(new, worse, seed=2)).stderr
+    save(new, entries({ROW.replace("int8", "e4m3"): times(100)}, **accuracy(31)), seed=1)
+    assert "accurate" not in qcoll("compare", old, new, "--against", "format=int8").stdout
+
+
+def test_paired_builds_are_judged_on_accuracy_too(qcoll, tmp_path):
+    programs = [tmp_path / "old", tmp_path / "new"]
+    for program, snr_db in zip(programs, (43, 31), strict=True):
+        save(program.with_suffix(".json"), entries({ROW: [100]}, **accuracy(snr_db)))
+        program.write_text('#!/bin/sh\ncp "$0.json" "$3"\n')
+        program.chmod(0o755)
+    done = qcoll("compare", "--paired", *programs, "--rounds", 3, status=1)
+    assert "from 43.0 dB to 31.0 dB" in done.stdout
