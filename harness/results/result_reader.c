@@ -1,6 +1,7 @@
 #include "results/result_reader.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,11 +11,39 @@
 
 enum { AMBIGUOUS = -1 };
 
-const char *const counter_names[COUNTER_COUNT + 1] = {
-    "bytes_per_second", "sent_bytes",  "wire_bytes",     "hosts",     "imbalance",
-    "huge_page_share",  "snr_db",      "max_error",      "bias",      "clipped_share",
-    "flushed_share",    "bf16_snr_db", "bf16_max_error", "bf16_bias", "p50_ns",
-    "p99_ns",           "copy_ns",     "wait_ns",        "reduce_ns"};
+const char *const counter_names[COUNTER_COUNT + 1] = {"bytes_per_second",
+                                                      "sent_bytes",
+                                                      "wire_bytes",
+                                                      "hosts",
+                                                      "imbalance",
+                                                      "huge_page_share",
+                                                      "snr_db",
+                                                      "max_error",
+                                                      "bias",
+                                                      "clipped_share",
+                                                      "flushed_share",
+                                                      "bf16_snr_db",
+                                                      "bf16_max_error",
+                                                      "bf16_bias",
+                                                      "p50_ns",
+                                                      "p99_ns",
+                                                      "copy_ns",
+                                                      "wait_ns",
+                                                      "reduce_ns",
+                                                      "clock_hz",
+                                                      "cycles_per_element",
+                                                      "algbw",
+                                                      "busbw",
+                                                      "slowest_rank",
+                                                      "slowest_by_ns",
+                                                      "perf_cycles",
+                                                      "perf_instructions",
+                                                      "perf_l1_misses",
+                                                      "perf_llc_misses",
+                                                      "perf_tlb_misses",
+                                                      "perf_branch_misses",
+                                                      "perf_page_faults",
+                                                      "perf_task_clock_ns"};
 
 static json_object *member(json_object *object, const char *key) {
     return json_object_object_get(object, key);
@@ -89,6 +118,8 @@ static void note_fields(result_row *row, json_object *entry) {
     row->unbound |= json_object_get_boolean(member(entry, "unbound"));
     json_object *from_profile = member(entry, "from_profile");
     row->not_from_profile |= from_profile && !json_object_get_boolean(from_profile);
+    const char *level = text_member(entry, "cache_level");
+    if (level) sscanf(level, "%15[A-Za-z0-9]", row->cache_level);
     note_resolved(row, entry);
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
         counter_values *counter = &row->counters[i];
@@ -355,6 +386,29 @@ double result_row_spread(const result_row *row) {
     for (size_t i = 0; i < row->count; i++)
         seconds[i] = exp(row->log_seconds[i]);
     return sqrt(robust_variance(seconds, row->count)) / median_of(seconds, row->count);
+}
+
+static double typical_over_median_speed(const result_row *row) {
+    return result_row_bytes_per_second(row) / result_row_counter(row, "bytes_per_second");
+}
+
+double result_row_bandwidth(const result_row *row, const char *name) {
+    return result_row_counter(row, name) * typical_over_median_speed(row);
+}
+
+double result_row_cycles_per_element(const result_row *row) {
+    return result_row_counter(row, "cycles_per_element") / typical_over_median_speed(row);
+}
+
+double result_row_slowest_rank(const result_row *row) {
+    const counter_values *named = counter_named(row, "slowest_rank");
+    size_t votes[QC_MAX_RANKS] = {0}, winner = 0;
+    for (size_t i = 0; i < named->count; i++) {
+        if (named->values[i] < 0 || named->values[i] >= QC_MAX_RANKS) continue;
+        const size_t rank = (size_t)named->values[i];
+        if (++votes[rank] > votes[winner]) winner = rank;
+    }
+    return votes[winner] ? (double)winner : NAN;
 }
 
 /* The shares are there even if the errors are not finite. */

@@ -10,7 +10,7 @@
 enum { QCOLL_FORMAT_VERSION = 1 };
 
 /* Fields of a row beside its time. The list ends with NULL. */
-enum { COUNTER_COUNT = 19 };
+enum { COUNTER_COUNT = 33 };
 extern const char *const counter_names[COUNTER_COUNT + 1];
 
 typedef struct counter_values {
@@ -28,6 +28,7 @@ typedef struct result_row {
     bool verified, unbound;
     bool not_from_profile; /* it says that no entry of a profile applied */
     uint64_t wrong;        /* elements, in the worst repetition */
+    char cache_level[16];  /* printable; empty if it gives none */
     counter_values counters[COUNTER_COUNT];
 
     double *log_seconds; /* by repetition, in the file's order */
@@ -99,6 +100,13 @@ double result_row_seconds(const result_row *row);
 
 /* The median of one of counter_names; NaN if the row lacks it. */
 double result_row_counter(const result_row *row, const char *name);
+
+/* These go with the row's typical time, which is not the median. NaN if the row lacks them. */
+double result_row_bandwidth(const result_row *row, const char *name); /* algbw or busbw */
+double result_row_cycles_per_element(const result_row *row);
+
+/* The rank that was the slowest in most repetitions; NaN if the row names none. */
+double result_row_slowest_rank(const result_row *row);
 
 /* Averaged as the time is, so that the two agree; NaN if the row lacks it. */
 double result_row_bytes_per_second(const result_row *row);

@@ -6,6 +6,7 @@
 #include "base/quoting.h"
 #include "base/table.h"
 #include "base/units.h"
+#include "cases/sample.h"
 #include "show/show.h"
 #include "show/table_rows.h"
 
@@ -81,7 +82,9 @@ static void print_split(printer *p, row_list rest) {
 static bool needs_own_row(const table_row *row) {
     const result_row *result = row->result;
     return result->wrong || result->unbound || !isnan(result_row_counter(result, "p50_ns")) ||
-           !isnan(result_row_counter(result, "wait_ns")) || row->missed_profile;
+           !isnan(result_row_counter(result, "wait_ns")) ||
+           !isnan(result_row_counter(result, perf_events[PERF_TASK_CLOCK].field)) ||
+           row->missed_profile;
 }
 
 /* A baseline of one of qcoll's rows stands beside that row, or below it if it has more to show. */
@@ -154,7 +157,7 @@ static void print_context(const printer *p, const char *key) {
 
 static void print_legend(const printer *p) {
     size_t timed = 0, verified = 0, limits = 0, wrong = 0, missed = 0;
-    bool unbound = false;
+    bool unbound = false, cycles = false, bandwidths = false;
     for (size_t i = 0; i < p->index.file->count; i++) {
         const table_row *row = &p->index.rows[i];
         if (isnan(row->seconds)) continue;
@@ -164,11 +167,19 @@ static void print_legend(const printer *p) {
         wrong += row->result->wrong > 0;
         missed += row->missed_profile;
         unbound |= row->result->unbound;
+        cycles |= !isnan(result_row_counter(row->result, "cycles_per_element"));
+        bandwidths |= !isnan(result_row_counter(row->result, "algbw"));
     }
     if (!timed) return;
     fprintf(p->out,
             "\ntime: the trimmed mean per call, on the slowest rank. GB/s: one rank's input "
             "and output.\n");
+    if (cycles)
+        fprintf(p->out, "cyc/elem: core cycles per element. data in: the nearest cache that holds "
+                        "input and output.\n");
+    if (bandwidths)
+        fprintf(p->out, "algbw, busbw: GB/s as in nccl-tests. slowest: the rank that others wait "
+                        "for, and how long.\n");
     if (p->has_ratios)
         fprintf(p->out,
                 "Ratios: the baseline's time over the row's; above 1 the row is faster.\n"

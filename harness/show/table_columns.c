@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "base/words.h"
+#include "cases/sample.h"
 #include "show/table_rows.h"
 
 /* What was really used in place of `auto` or a rule. NULL if that is just what the row asked for,
@@ -269,6 +270,39 @@ static void add_details(grid *g, const row_list *list) {
     }
 }
 
+/* With three digits or more, and no exponent. Blank for NaN. */
+static char *number_cell(double value) {
+    const int decimals = value ? (value < 99.95) + (value < 9.995) + (value < 0.9995) : 0;
+    return isnan(value) ? NULL : text_printf("%.*f", decimals, value);
+}
+
+static void add_explanation(grid *g, const row_list *list) {
+    char **cycles = grid_add(g, COLUMN_NUMBER, "cyc/elem");
+    char **level = grid_add(g, COLUMN_NUMBER, "data in");
+    char **algbw = grid_add(g, COLUMN_NUMBER, "algbw");
+    char **busbw = grid_add(g, COLUMN_NUMBER, "busbw");
+    char **slowest = grid_add(g, COLUMN_TEXT, "slowest");
+    for (size_t i = 0; i < list->count; i++) {
+        const result_row *row = list->rows[i]->result;
+        const double rank = result_row_slowest_rank(row);
+        const double by_seconds = result_row_counter(row, "slowest_by_ns") * 1e-9;
+        cycles[i] = number_cell(result_row_cycles_per_element(row));
+        if (*row->cache_level) level[i] = text_printf("%s", row->cache_level);
+        algbw[i] = number_cell(result_row_bandwidth(row, "algbw") * 1e-9);
+        busbw[i] = number_cell(result_row_bandwidth(row, "busbw") * 1e-9);
+        if (!isnan(rank + by_seconds))
+            slowest[i] = text_printf("rank %.0f by %s", rank, show_time(by_seconds).text);
+    }
+}
+
+static void add_perf_events(grid *g, const row_list *list) {
+    for (const perf_event_info *e = perf_events; e < perf_events + PERF_EVENT_COUNT; e++) {
+        char **cells = grid_add(g, COLUMN_NUMBER, "%s", e->title);
+        for (size_t i = 0; i < list->count; i++)
+            cells[i] = number_cell(result_row_counter(list->rows[i]->result, e->field));
+    }
+}
+
 bool row_list_print(FILE *out, const row_list *list, const row_index *index) {
     print_heading(out, list);
     grid g = {.rows = list->count};
@@ -283,6 +317,8 @@ bool row_list_print(FILE *out, const row_list *list, const row_index *index) {
     add_notes(&g, list, notes);
     add_details(&g, list);
     add_resolutions(&g, list);
+    add_explanation(&g, list);
+    add_perf_events(&g, list);
     grid_print_and_free(out, &g);
     return has_ratios;
 }

@@ -1,5 +1,6 @@
 """What a sweep says of why a row takes its time."""
 
+import csv
 import json
 
 import pytest
@@ -34,6 +35,21 @@ def test_the_cache_level_is_the_nearest_that_holds_the_data(sweep):
     assert [row["cache_level"] for row in result["benchmarks"]] == ["L1", "L2"]
     _, result = sweep(*flags, "--store", "stream")
     assert {row["cache_level"] for row in result["benchmarks"]} == {"memory"}
+
+
+def test_tables_and_csv_show_it(qcoll, sweep, tmp_path):
+    done, result = sweep("--op", "fused,all-reduce", "--ranks", 3, "--repetitions", 5)
+    assert {"cyc/elem", "algbw", "busbw", "slowest"} <= set(done.stdout.split())
+    rows = [row for row in result["benchmarks"] if "slowest_rank" in row][-5:]
+    for row, rank in zip(rows, [2, 0, 2, 1, -1], strict=True):
+        row.update(slowest_rank=rank, slowest_by_ns=1500)
+    edited = tmp_path / "edited.json"
+    edited.write_text(json.dumps(result))
+    assert "2 by 1.50 us" in qcoll("show", edited).stdout
+    kernel, collective = csv.DictReader(qcoll("show", edited, "--csv").stdout.splitlines())
+    assert kernel["cache_level"] == result["benchmarks"][0].get("cache_level", "")
+    assert float(collective["algbw"]) * float(collective["seconds"]) == pytest.approx(2 * 65536)
+    assert (collective["slowest_rank"], collective["cache_level"]) == ("2", "")
 
 
 @pytest.mark.parametrize("launch", ["threads", "processes"])

@@ -99,7 +99,9 @@ def test_the_csv_has_a_row_for_each_case_of_each_file(qcoll, swept):
             assert min(times) * 0.999 <= float(row["seconds"]) * 1e9 <= max(times) * 1.001
             assert (row["status"], row["repetitions"]) == ("ok", str(len(times)))
             assert row["resolved_isa"] == entries[0].get("resolved_isa", "")
-            assert all(row[part.split(":")[0]] == part.split(":")[1] for part in name.split("/")[1:])
+            assert all(
+                row[part.split(":")[0]] == part.split(":")[1] for part in name.split("/")[1:]
+            )
 
 
 def test_a_result_of_0_1_has_a_table_for_each_op(qcoll):
@@ -160,7 +162,7 @@ def test_users_text_stays_text(show):
     benchmarks = rows(name, 5, family_index=0)
     assert "\x1b" not in show(benchmarks, **members)
     timed, skipped = parse(show(benchmarks, "--csv", **members))
-    assert (timed["op"], timed["impl"], timed["'+key"]) == ("'=op()", "'@x", "'-1+\"2\",3")
+    assert (timed["op"], timed["impl"], timed["'+key"]) == ("'=op()", "'@x", '\'-1+"2",3')
     assert (timed["name"], skipped["reason"]) == (f"'{name}", "' =cmd|\x1b")
 
 
