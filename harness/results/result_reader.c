@@ -371,8 +371,8 @@ double result_row_counter(const result_row *row, const char *name) {
     return median_of(counter->values, counter->count);
 }
 
-double result_row_bytes_per_second(const result_row *row) {
-    const counter_values *rates = counter_named(row, "bytes_per_second");
+double result_row_rate(const result_row *row, const char *name) {
+    const counter_values *rates = counter_named(row, name);
     AUTO_FREE double *logs = allocate(rates->count, sizeof *logs);
     size_t count = 0;
     for (size_t i = 0; i < rates->count; i++)
@@ -386,18 +386,6 @@ double result_row_spread(const result_row *row) {
     for (size_t i = 0; i < row->count; i++)
         seconds[i] = exp(row->log_seconds[i]);
     return sqrt(robust_variance(seconds, row->count)) / median_of(seconds, row->count);
-}
-
-static double typical_over_median_speed(const result_row *row) {
-    return result_row_bytes_per_second(row) / result_row_counter(row, "bytes_per_second");
-}
-
-double result_row_bandwidth(const result_row *row, const char *name) {
-    return result_row_counter(row, name) * typical_over_median_speed(row);
-}
-
-double result_row_cycles_per_element(const result_row *row) {
-    return result_row_counter(row, "cycles_per_element") / typical_over_median_speed(row);
 }
 
 double result_row_slowest_rank(const result_row *row) {

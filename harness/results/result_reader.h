@@ -101,15 +101,16 @@ double result_row_seconds(const result_row *row);
 /* The median of one of counter_names; NaN if the row lacks it. */
 double result_row_counter(const result_row *row, const char *name);
 
-/* These go with the row's typical time, which is not the median. NaN if the row lacks them. */
-double result_row_bandwidth(const result_row *row, const char *name); /* algbw or busbw */
-double result_row_cycles_per_element(const result_row *row);
-
 /* The rank that was the slowest in most repetitions; NaN if the row names none. */
 double result_row_slowest_rank(const result_row *row);
 
-/* Averaged as the time is, so that the two agree; NaN if the row lacks it. */
-double result_row_bytes_per_second(const result_row *row);
+/* A counter that follows from the time, averaged as that is, so that the two agree. NaN if the row
+ * lacks it. */
+double result_row_rate(const result_row *row, const char *name);
+
+static inline double result_row_bytes_per_second(const result_row *row) {
+    return result_row_rate(row, "bytes_per_second");
+}
 
 /* The repetitions' deviation over their median; NaN with fewer than two. */
 double result_row_spread(const result_row *row);

@@ -37,9 +37,9 @@ static json_object *measurements_of(const result_row *row) {
     for (const char *const *name = counter_names; *name; name++)
         add_number(cells, *name, result_row_counter(row, *name));
     add_number(cells, "bytes_per_second", result_row_bytes_per_second(row));
-    add_number(cells, "algbw", result_row_bandwidth(row, "algbw"));
-    add_number(cells, "busbw", result_row_bandwidth(row, "busbw"));
-    add_number(cells, "cycles_per_element", result_row_cycles_per_element(row));
+    add_number(cells, "algbw", result_row_rate(row, "algbw"));
+    add_number(cells, "busbw", result_row_rate(row, "busbw"));
+    add_number(cells, "cycles_per_element", result_row_rate(row, "cycles_per_element"));
     add_number(cells, "slowest_rank", result_row_slowest_rank(row));
     add_text(cells, "cache_level", *row->cache_level ? row->cache_level : NULL);
     for (axis which = 0; which < AXIS_COUNT; which++)

@@ -286,10 +286,10 @@ static void add_explanation(grid *g, const row_list *list) {
         const result_row *row = list->rows[i]->result;
         const double rank = result_row_slowest_rank(row);
         const double by_seconds = result_row_counter(row, "slowest_by_ns") * 1e-9;
-        cycles[i] = number_cell(result_row_cycles_per_element(row));
+        cycles[i] = number_cell(result_row_rate(row, "cycles_per_element"));
         if (*row->cache_level) level[i] = text_printf("%s", row->cache_level);
-        algbw[i] = number_cell(result_row_bandwidth(row, "algbw") * 1e-9);
-        busbw[i] = number_cell(result_row_bandwidth(row, "busbw") * 1e-9);
+        algbw[i] = number_cell(result_row_rate(row, "algbw") * 1e-9);
+        busbw[i] = number_cell(result_row_rate(row, "busbw") * 1e-9);
         if (!isnan(rank + by_seconds))
             slowest[i] = text_printf("rank %.0f by %s", rank, show_time(by_seconds).text);
     }
