@@ -119,9 +119,8 @@ const axis_info axes[AXIS_COUNT] = {
                       .applies = makes_mx_scales, .tags = TAG_FORMAT},
     [AXIS_OUT] = {"out", "The output type", FIELD(out), WORDS("fp32", "fp16", "bf16"),
                   .first_word = QC_FP32, .applies = chooses_output, .tags = TAG_OUTPUT},
-    [AXIS_ELEMENTS] = {"elements", "Input elements per rank, or with a B its bytes",
-                       FIELD(elements), .max = MAX_ELEMENTS, .applies = is_flat,
-                       .tags = TAG_INPUT | TAG_SIZE},
+    [AXIS_ELEMENTS] = {"elements", "Input elements per rank, or their bytes", FIELD(elements),
+                       .max = MAX_ELEMENTS, .applies = is_flat, .tags = TAG_INPUT | TAG_SIZE},
     [AXIS_SHAPE] = {"shape", "The input's shape per rank, in place of elements",
                     .default_text = "none", .applies = is_shaped, .tags = TAG_INPUT | TAG_SIZE},
     [AXIS_RANKS] = {"ranks", "Ranks; for a kernel, the inputs summed", FIELD(ranks), .min = 1,
@@ -241,6 +240,7 @@ char *axis_allowed(axis which) {
         text_append(&text, "%s%s%" PRId64 " to %s", *text ? ", or " : "",
                     which == AXIS_GROUP ? "a power of two from " : "", info->min,
                     show_count((uint64_t)info->max).text);
+    if (which == AXIS_ELEMENTS) text_append(&text, ", or a whole number of B, KiB, MiB or GiB");
     return text;
 }
 

@@ -29,14 +29,19 @@ static void append_item(axis_list *list, axis_item item) {
     APPEND(list->items, list->count) = item;
 }
 
-/* Cuts the B or iB off a size such as 512B, 64KB or 1MiB, and says whether it was there. */
+/* Cuts the B or iB off a size such as 512B, 64KB or 1 MiB, and says whether it was there. */
 static bool cut_byte_unit(axis which, char *text) {
     const size_t length = strlen(trim(text));
     char *unit = trim(text) + length;
     if (which != AXIS_ELEMENTS || length < 2 || tolower((unsigned char)*--unit) != 'b')
         return false;
     if (length > 3 && tolower((unsigned char)unit[-1]) == 'i' && strchr("KMGkmg", unit[-2])) unit--;
+    /* A space may stand before the unit, as where qcoll prints one. */
+    char *prefix = unit - (isalpha((unsigned char)unit[-1]) != 0), *digits_end = prefix;
+    while (digits_end > text && isspace((unsigned char)digits_end[-1]))
+        digits_end--;
     *unit = '\0';
+    memmove(digits_end, prefix, strlen(prefix) + 1);
     return true;
 }
 

@@ -86,7 +86,8 @@ static void shapes_take_ranges(void **state) {
 
 static void sizes_in_bytes(void **state) {
     (void)state;
-    check("in = bf16", FLAGS("--elements", "7B,8kb,1MiB,2gib,9"), AXIS_ELEMENTS, "3 4K 512K 1G 9");
+    check("in = bf16", FLAGS("--elements", "7 B,8kb,1 MiB,2gib,9"), AXIS_ELEMENTS,
+          "3 4K 512K 1G 9");
     check("in = fp32, codes\nformat = e2m1", FLAGS("--elements", "1KB..2KB"), AXIS_ELEMENTS,
           "256 512 2K 4K");
     check("op = cast", FLAGS("--elements", "4KiB..12KiB+4KiB"), AXIS_ELEMENTS, "1K 2K 3K");
