@@ -1,4 +1,5 @@
-qcoll_lab_part(baselines SOURCES baseline.c reference.c USES collective)
+qcoll_lab_part(baselines SOURCES baseline.c kernel_file.c reference.c USES collective
+  LINKS qcoll_base ${CMAKE_DL_LIBS} m)
 set_property(GLOBAL APPEND PROPERTY qcoll_protocol_sources ${CMAKE_CURRENT_SOURCE_DIR}/reference.c)
 
 function(baseline_variant name)

@@ -14,6 +14,9 @@
         __VA_ARGS__, NULL                                                                          \
     }
 
+#define FOUR_TIMES(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
+_Static_assert(MAX_PARAMS == 4 * 4, "default_case unsets every parameter");
+
 const bench_case default_case = {
     .op = OP_FUSED,
     .format.codes = QC_INT8,
@@ -24,16 +27,19 @@ const bench_case default_case = {
     .chunks_per_worker = 3,
     .memory = MEMORY_LOCAL,
     .spin_us = SPIN_AUTO,
+    .params = {FOUR_TIMES(FOUR_TIMES(PARAM_UNSET))},
     .place = "numa",
 };
 
-static const char *op_names[OP_COUNT + 1], *impl_names[IMPL_COUNT + 1];
+static const char *op_names[OP_COUNT + 1];
 
-__attribute__((constructor)) static void list_names(void) {
+__attribute__((constructor)) static void complete_table(void) {
     for (int i = 0; i < OP_COUNT; i++)
         op_names[i] = ops[i].name;
-    for (int i = 0; i < IMPL_COUNT; i++)
-        impl_names[i] = impls[i].name;
+    for (size_t i = 0; i < MAX_PARAMS; i++)
+        axes[AXIS_FIRST_PARAM + i] =
+            (axis_info){"", .offset = offsetof(bench_case, params) + i * sizeof(int64_t),
+                        sizeof(int64_t), .max = MAX_ELEMENTS, .tags = TAG_TUNING};
 }
 
 static bool has_workers(const bench_case *c) {
@@ -97,10 +103,11 @@ static bool has_waiting_threads(const bench_case *c) {
     return has_workers(c) && (case_is_collective(c) || c->workers > 1);
 }
 
-const axis_info axes[AXIS_COUNT] = {
+axis_info axes[AXIS_COUNT] = {
     [AXIS_OP] = {"op", "The operation", FIELD(op), .words = op_names},
-    [AXIS_IMPL] = {"impl", "Whose code runs: qcoll's, or a baseline", FIELD(impl),
-                   .words = impl_names},
+    [AXIS_IMPL] =
+        {"impl", "Whose code runs: qcoll's, a baseline, or a kernel of yours, as in ./my_kernel.so",
+         FIELD(impl), .words = impl_names},
     [AXIS_IN] = {"in", "The input: already quantized, or a float type", FIELD(in),
                  WORDS("codes", "fp32", "fp16", "bf16"), .applies = chooses_input,
                  .tags = TAG_INPUT},
@@ -184,7 +191,7 @@ const char *axis_name(axis which) {
 
 axis axis_find(const char *name) {
     axis which = 0;
-    while (which < AXIS_COUNT && !same_word(axes[which].name, name))
+    while (which < AXIS_COUNT && (!*name || !same_word(axes[which].name, name)))
         which++;
     return which;
 }
@@ -251,7 +258,8 @@ static bool refuse_value(axis which, const char *text, problem *why) {
     if (which == AXIS_OUT && strpbrk(text, "./"))
         problem_set(why, "%s (out is a type; -o names the file)", why->text);
     if (nearest) problem_set(why, "%s (did you mean '%s'?)", why->text, nearest);
-    return fail(why, "%s; allowed: %s", why->text, allowed);
+    return fail(why, "%s; allowed: %s%s", why->text, allowed,
+                which == AXIS_IMPL ? ", or the path of a kernel" : "");
 }
 
 bool axis_parse_number(axis which, const char *text, int64_t *number, problem *why) {

@@ -34,7 +34,7 @@ typedef struct axis_info {
     const char *resolved_field; /* of a result row, which says what `auto` or a rule came to */
 } axis_info;
 
-extern const axis_info axes[AXIS_COUNT];
+extern axis_info axes[AXIS_COUNT];
 extern const bench_case default_case;
 
 /* Whether it has any of these tags. */

@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "cases/axes.h"
+#include "cases/user_kernels.h"
 
 bench_case case_defaults(void) {
     return default_case;
@@ -14,6 +15,8 @@ bool case_has_codes(const bench_case *c) {
 }
 
 bool case_has_axis(const bench_case *c, axis which) {
+    if (which >= AXIS_FIRST_PARAM)
+        return case_is_users(c) && case_axis_number(c, which) != PARAM_UNSET;
     return !axes[which].applies || axes[which].applies(c);
 }
 
@@ -49,6 +52,7 @@ static void settle_format(bench_case *c) {
 void case_normalize(bench_case *c) {
     settle_types(c);
     settle_format(c);
+    settle_params(c);
     if (!case_has_data(c)) c->elements = c->columns = 0;
     if (!case_has_axis(c, AXIS_RANKS)) c->ranks = 1;
     for (axis which = 0; which < AXIS_COUNT; which++)
@@ -70,6 +74,7 @@ static bool slices_are_valid(const bench_case *c, problem *why) {
 bool case_is_valid(const bench_case *c, problem *why) {
     if (!impls[c->impl].has_op(&ops[c->op]))
         return fail(why, "%s is not a baseline for %s", impls[c->impl].name, ops[c->op].name);
+    if (!params_are_valid(c, why)) return false;
     const char *fault = case_has_codes(c) ? qc_format_fault(c->format) : NULL;
     if (fault) return fail(why, "%s, not with %s", fault, qc_type_names[c->format.codes]);
     if (impls[c->impl].is_mpi && c->launch != LAUNCH_MPI)

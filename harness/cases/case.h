@@ -31,6 +31,9 @@ enum { MEMORY_LOCAL = -1, MEMORY_READER = -2, MEMORY_REMOTE = -3, MEMORY_INTERLE
 
 enum { PLACE_BYTES = 1024 };
 
+/* The parameters of users' kernels, all together. */
+enum { MAX_PARAMS = 16, PARAM_UNSET = -1 };
+
 /* In the order of a row's name. */
 typedef enum axis {
     AXIS_OP,
@@ -62,7 +65,8 @@ typedef enum axis {
     AXIS_LATE_US,
     AXIS_MISALIGN,
     AXIS_SPIN_US,
-    AXIS_COUNT,
+    AXIS_FIRST_PARAM, /* spare rows, for user_kernels.h to name */
+    AXIS_COUNT = AXIS_FIRST_PARAM + MAX_PARAMS,
 } axis;
 
 typedef struct axis_set {
@@ -93,9 +97,10 @@ typedef struct bench_case {
     bool huge_pages;
     case_values values;
     case_cache cache;
-    int late_us;  /* how long after the others the last rank enters each call */
-    int misalign; /* elements by which the buffers are moved off a cache line */
-    int spin_us;  /* or SPIN_AUTO */
+    int late_us;                /* how long after the others the last rank enters each call */
+    int misalign;               /* elements by which the buffers are moved off a cache line */
+    int spin_us;                /* or SPIN_AUTO */
+    int64_t params[MAX_PARAMS]; /* or PARAM_UNSET */
     char place[PLACE_BYTES];
 } bench_case;
 

@@ -19,7 +19,7 @@ static bool summing_collective(const op_info *op) {
     return op->is_collective && op->sums;
 }
 
-const impl_info impls[IMPL_COUNT] = {
+impl_info impls[IMPL_COUNT] = {
     [IMPL_QCOLL] = {"qcoll", any_op, qc_kernels_for, .is_library = true},
     [IMPL_PLAIN] = {"plain", kernel_op, plain_kernels, .is_control = true, .ignores_hints = true},
     [IMPL_ROOFLINE] = {"roofline", any_op, roofline_kernels, .is_limit = true},
@@ -30,3 +30,12 @@ const impl_info impls[IMPL_COUNT] = {
     [IMPL_MPI] = {"mpi", collective_op, qc_kernels_for, .is_control = true, .is_mpi = true,
                   .sends_floats = true},
 };
+
+const char *impl_names[IMPL_COUNT + 1];
+
+__attribute__((constructor)) static void complete_table(void) {
+    for (case_impl impl = 0; impl < IMPL_FIRST_USER; impl++)
+        impl_names[impl] = impls[impl].name;
+    for (case_impl impl = IMPL_FIRST_USER; impl < IMPL_COUNT; impl++)
+        impls[impl] = (impl_info){"", kernel_op, qc_kernels_for, .ignores_hints = true};
+}

@@ -5,6 +5,8 @@
 #include "cases/ops.h"
 #include "lab/lab.h"
 
+enum { MAX_USER_KERNELS = 16 };
+
 typedef enum case_impl {
     IMPL_QCOLL,
     IMPL_PLAIN,
@@ -12,7 +14,8 @@ typedef enum case_impl {
     IMPL_REFERENCE,
     IMPL_UNQUANTIZED,
     IMPL_MPI,
-    IMPL_COUNT,
+    IMPL_FIRST_USER, /* spare rows, for user_kernels.h to fill */
+    IMPL_COUNT = IMPL_FIRST_USER + MAX_USER_KERNELS,
 } case_impl;
 
 typedef struct impl_info {
@@ -20,6 +23,7 @@ typedef struct impl_info {
     bool (*has_op)(const op_info *op);
     const qc_kernels *(*kernels)(qc_isa isa); /* `isa` is one that the CPU has, never auto */
     qc_protocol protocol;
+    struct user_kernel *user; /* runs in place of `kernels`; NULL if the impl is built in */
 
     bool is_library;   /* libqcoll as a server calls it, so it can be tuned */
     bool is_control;   /* shares no code with qcoll, so only the machine can change its time */
@@ -29,6 +33,9 @@ typedef struct impl_info {
     bool ignores_hints;
 } impl_info;
 
-extern const impl_info impls[IMPL_COUNT];
+extern impl_info impls[IMPL_COUNT];
+
+/* Of the rows in use. Ends with NULL. */
+extern const char *impl_names[IMPL_COUNT + 1];
 
 #endif

@@ -27,11 +27,12 @@ static void quantize(const qc_kernels *kernels, const operands *o, tensor out, c
 #define COLLECTIVE(op) .is_collective = true, .collective = op
 
 const op_info ops[OP_COUNT] = {
-    [OP_COPY] = {"copy", READS_ANY_TYPE, GIVES_INPUT_TYPE, .apply = copy},
-    [OP_REDUCE] = {"reduce", READS_ANY_TYPE, GIVES_FP32, reduce, .sums = true},
-    [OP_CAST] = {"cast", READS_FP32, GIVES_OUT_TYPE, .apply = cast},
-    [OP_FUSED] = {"fused", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true},
-    [OP_QUANTIZE] = {"quantize", READS_FLOATS, GIVES_CODES, .apply = quantize},
+    [OP_COPY] = {"copy", READS_ANY_TYPE, GIVES_INPUT_TYPE, copy, .kernel_op = QC_KERNEL_COPY},
+    [OP_REDUCE] = {"reduce", READS_ANY_TYPE, GIVES_FP32, reduce, .sums = true, QC_KERNEL_REDUCE},
+    [OP_CAST] = {"cast", READS_FP32, GIVES_OUT_TYPE, cast, .kernel_op = QC_KERNEL_CAST},
+    [OP_FUSED] = {"fused", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true, QC_KERNEL_FUSED},
+    [OP_QUANTIZE] = {"quantize", READS_FLOATS, GIVES_CODES, quantize,
+                     .kernel_op = QC_KERNEL_QUANTIZE},
     [OP_ALL_REDUCE] = {"all-reduce", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true,
                        COLLECTIVE(QC_ALL_REDUCE)},
     [OP_REDUCE_SCATTER] = {"reduce-scatter", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true,

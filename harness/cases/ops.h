@@ -2,6 +2,8 @@
 #ifndef HARNESS_CASES_OPS_H
 #define HARNESS_CASES_OPS_H
 
+#include <qcoll/kernel.h>
+
 #include "simd/kernels.h"
 #include "tuning/tuning.h"
 
@@ -33,6 +35,7 @@ typedef struct op_info {
     void (*apply)(const qc_kernels *kernels, const struct operands *o, struct tensor out,
                   const qc_source *in, size_t elements, unsigned hints);
     bool sums; /* `ranks` inputs */
+    qc_kernel_op kernel_op;
 
     bool is_collective;
     qc_op collective;

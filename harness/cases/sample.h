@@ -45,6 +45,7 @@ typedef struct sample {
 
     bool verified; /* false for the roofline */
     uint64_t wrong;
+    const char *first_wrong; /* in words, which the runner owns; NULL if none is wrong */
 
     /* What was asked for resolved to this. Zero where it does not apply. */
     qc_tuning tuning;

@@ -44,12 +44,16 @@ const command tune_command = {
         "--workers is how many a rank has. Values for --chunk, --active-workers, --algorithm or\n"
         "--store limit the search to those. --min-time bounds a sample, and --repetitions the\n"
         "rounds of a race, 20 by default.\n"
+        "With the path of a kernel in --impl, its parameters are searched instead, on every "
+        "kernel\n"
+        "op that it takes. --param limits the search, and -o writes a config for qcoll sweep.\n"
         "\n"
         "Examples:\n"
         "  qcoll tune --ranks 2 --workers all --shape 96x7168 -o my.profile\n"
         "  qcoll tune configs/serving.ini --budget 120 -o my.profile\n"
+        "  qcoll tune --op fused --impl ./my_kernel.so -o tuned.ini\n"
         "  qcoll tune --min-snr 35 --data rank0.safetensors rank1.safetensors -o my.profile\n",
-    .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED,
+    .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED | TAKES_KERNELS,
     .options = options,
     .settings = &settings,
     .axis_defaults = "op = all-reduce\n"

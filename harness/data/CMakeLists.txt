@@ -1,3 +1,3 @@
 qcoll_lab_part(data
-  SOURCES accuracy.c inputs.c rank_files.c safetensors.c shape.c verify.c
+  SOURCES accuracy.c element.c inputs.c rank_files.c safetensors.c shape.c special.c verify.c
   LINKS qcoll_options)

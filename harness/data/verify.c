@@ -4,24 +4,32 @@
 #include <math.h>
 #include <string.h>
 
+#include "data/element.h"
 #include "format/codec.h"
 
-enum { POISON = 0xFF };
+enum { POISON = 0xFF, SHOWN_TERMS = 8, SHOWN_ULPS = 64 };
 
 typedef struct verifier {
     const inputs *from;
     const operands *o;
     const qc_kernels *oracle;
-    bool any_order;
+    tolerance allowed;
+    wrong_elements wrong;
+    size_t first_index; /* of a wrong element */
+    size_t expected_count;
     block expected;
     block raw;
     block terms[]; /* one for each source */
 } verifier;
 
-void poison_output(const operands *o, tensor buffer) {
+void poison_tensor(const operands *o, tensor buffer, size_t guard_bytes) {
     const tensor end = tensor_at(buffer, o->output, o->group, o->buffer_elements);
-    memset(buffer.data, POISON, (size_t)(end.data - buffer.data) + GUARD_BYTES);
-    memset(buffer.scales, POISON, (size_t)(end.scales - buffer.scales) + GUARD_BYTES);
+    memset(buffer.data, POISON, (size_t)(end.data - buffer.data) + guard_bytes);
+    memset(buffer.scales, POISON, (size_t)(end.scales - buffer.scales) + guard_bytes);
+}
+
+void poison_output(const operands *o, tensor buffer) {
+    poison_tensor(o, buffer, GUARD_BYTES);
 }
 
 static uint64_t count_broken_guards(const operands *o, int rank, tensor output) {
@@ -54,15 +62,17 @@ static size_t make_expected(verifier *v, int source, size_t first) {
         terms[i] = source_of(block_tensor(&v->terms[i]));
     }
     o->op->apply(v->oracle, o, block_tensor(&v->expected), terms, count, 0);
-    return count;
+    return v->expected_count = count;
 }
 
-static bool same_float(float a, float b) {
-    return qc_float_bits(a) == qc_float_bits(b) || (isnan(a) && isnan(b));
+static element term_at(const verifier *v, int term, size_t index) {
+    const operands *o = v->o;
+    return element_at(block_tensor((block *)&v->terms[term]),
+                      o->op->is_collective ? o->summed : o->input, o->group, index);
 }
 
 /* Each of two orders errs by at most half an ulp of the terms' magnitudes per addition. */
-static bool within_tolerance(const verifier *v, size_t index, float got) {
+static bool fits_another_order(const verifier *v, size_t index, float got) {
     double magnitudes = 0;
     for (int i = 0; i < v->o->sources; i++)
         magnitudes += fabsf(v->terms[i].data[index]);
@@ -70,73 +80,117 @@ static bool within_tolerance(const verifier *v, size_t index, float got) {
     return isfinite(error) && error <= v->o->sources * FLT_EPSILON * magnitudes;
 }
 
-/* Element `index` of `got` against element `skip + index` of the expected block. */
-static bool is_right(const verifier *v, tensor got, size_t skip, size_t index) {
-    const qc_encoding_info *info = &qc_encodings[v->o->output];
-    const block *expected = &v->expected;
-    if (is_quantized(v->o->output)) {
-        const size_t group = index / v->o->group;
-        return qc_load_code(got.data, info->type, index) ==
-                   qc_load_code(expected->data, info->type, index) &&
-               same_float(qc_load_scale(got.scales, info->scale, group),
-                          qc_load_scale(expected->scales, info->scale, group));
+/* Sums that cancel keep the rounding errors of their terms, so those set the size of an ulp. */
+static double largest_term(const verifier *v, size_t index) {
+    double largest = 0;
+    for (int i = 0; v->o->op->sums && i < v->o->sources; i++) {
+        const element term = term_at(v, i, index);
+        largest = fmax(largest, fabs((double)term.value * term.scale));
     }
-    const float value = qc_load_float(got.data, info->type, index);
-    return same_float(value, qc_load_float(expected->data, info->type, skip + index)) ||
-           (v->any_order && within_tolerance(v, skip + index, value));
+    return largest;
 }
 
-static uint64_t compare(verifier *v, tensor got, size_t skip, size_t count) {
+/* `index` is that of `due` in the expected block. */
+static bool is_right(const verifier *v, element got, element due, size_t index) {
+    return same_element(got, due) ||
+           (v->allowed.ulps && ulps_apart(got, due, largest_term(v, index)) <= v->allowed.ulps) ||
+           (v->allowed.any_order && fits_another_order(v, index, got.value));
+}
+
+/* NaN if the group has one. */
+static float group_amax(const verifier *v, size_t index) {
+    const size_t start = index - index % v->o->group;
+    float amax = 0;
+    for (size_t i = start; i < qc_min(start + v->o->group, v->expected_count); i++) {
+        const float magnitude = fabsf(term_at(v, 0, i).value);
+        if (isnan(magnitude) || magnitude > amax) amax = magnitude;
+    }
+    return amax;
+}
+
+static void describe_wrong(verifier *v, element got, element due, size_t index) {
     const operands *o = v->o;
-    const tensor want = tensor_at(block_tensor(&v->expected), o->output, o->group, skip);
-    if (!memcmp(got.data, want.data, qc_data_bytes(o->output, count)) &&
-        !memcmp(got.scales, want.scales, qc_scale_bytes(o->output, o->group, count)))
-        return 0;
-    uint64_t wrong = 0;
-    for (size_t i = 0; i < count; i++)
-        wrong += !is_right(v, got, skip, i);
-    return wrong;
+    problem *text = &v->wrong.first;
+    problem_set(text, "element %zu is %s, and should be %s", v->first_index, show_element(got).text,
+                show_element(due).text);
+    const double ulps = ulps_apart(got, due, largest_term(v, index));
+    if (ulps > 0 && ulps < SHOWN_ULPS)
+        problem_set(text, "%s: %.0f ulp%s off", text->text, ceil(ulps), ulps > 1 ? "s" : "");
+    const int bits = qc_encodings[o->output].element_bits;
+    if (!is_quantized(o->output) && got.bits == UINT32_MAX >> (32 - bits))
+        problem_set(text, "%s: it seems never to have been written", text->text);
+
+    const int terms = o->op->sums ? o->sources : 1;
+    problem_set(text, "%s; its input%s", text->text, terms > 1 ? "s are" : " is");
+    for (int i = 0; i < terms && i < SHOWN_TERMS; i++)
+        problem_set(text, "%s%s %s", text->text, i ? "," : "",
+                    show_element(term_at(v, i, index)).text);
+    if (terms > SHOWN_TERMS) problem_set(text, "%s and %d more", text->text, terms - SHOWN_TERMS);
+    if (o->op->gives == GIVES_CODES)
+        problem_set(text, "%s, in a group whose amax is %.9g", text->text, group_amax(v, index));
+}
+
+/* `got` starts at element `position` of the output. */
+static void compare(verifier *v, tensor got, size_t position, size_t skip, size_t count) {
+    const operands *o = v->o;
+    const tensor due = tensor_at(block_tensor(&v->expected), o->output, o->group, skip);
+    if (!memcmp(got.data, due.data, qc_data_bytes(o->output, count)) &&
+        !memcmp(got.scales, due.scales, qc_scale_bytes(o->output, o->group, count)))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        const element came = element_at(got, o->output, o->group, i);
+        const element right = element_at(due, o->output, o->group, i);
+        if (is_right(v, came, right, skip + i)) continue;
+        if (v->wrong.count++ && position + i > v->first_index) continue;
+        v->first_index = position + i;
+        describe_wrong(v, came, right, skip + i);
+    }
 }
 
 /* The block at `first` and its repeats in later periods. `output` holds the elements of `span`. */
-static uint64_t check_block(verifier *v, int source, size_t first, qc_span span, tensor output) {
+static void check_block(verifier *v, int source, size_t first, qc_span span, tensor output) {
     const operands *o = v->o;
     const size_t count = make_expected(v, source, first), end = span.first + span.count;
-    uint64_t wrong = 0;
     for (size_t at = first; at < end && at + count <= o->elements; at += inputs_period(v->from)) {
         const size_t start = qc_max(at, span.first);
         const tensor got = tensor_at(output, o->output, o->group, start - span.first);
-        wrong += compare(v, got, start - at, qc_min(at + count, end) - start);
+        compare(v, got, (size_t)source * o->elements + start - span.first, start - at,
+                qc_min(at + count, end) - start);
     }
-    return wrong;
 }
 
-static uint64_t check_span(verifier *v, int source, qc_span span, tensor output) {
+static void check_span(verifier *v, int source, qc_span span, tensor output) {
     const size_t start = span.first - span.first % BLOCK_ELEMENTS, end = span.first + span.count;
     const size_t period_end = qc_min(start + inputs_period(v->from), end);
-    uint64_t wrong = 0;
     for (size_t first = start; first < period_end; first += BLOCK_ELEMENTS)
-        wrong += check_block(v, source, first, span, output);
+        check_block(v, source, first, span, output);
 
     const size_t short_block = v->o->elements - v->o->elements % BLOCK_ELEMENTS;
     if (short_block >= period_end && short_block < end)
-        wrong += check_block(v, source, short_block, span, output);
-    return wrong;
+        check_block(v, source, short_block, span, output);
 }
 
-uint64_t count_wrong(const inputs *from, const operands *o, int rank, tensor output,
-                     bool any_order) {
+wrong_elements find_wrong(const inputs *from, const operands *o, int rank, tensor output,
+                          tolerance allowed) {
     AUTO_FREE verifier *v = allocate(1, sizeof *v + (size_t)o->sources * sizeof(block));
     v->from = from;
     v->o = o;
     v->oracle = qc_kernels_for(QC_ISA_SCALAR);
-    v->any_order = any_order;
+    v->allowed = allowed;
 
-    uint64_t wrong = count_broken_guards(o, rank, output);
     const int parts = o->op->gathers ? o->ranks : 1;
     for (int i = 0; i < parts; i++) {
         const tensor part = tensor_at(output, o->output, o->group, (size_t)i * o->elements);
-        wrong += check_span(v, i, result_span(o, rank), part);
+        check_span(v, i, result_span(o, rank), part);
     }
+    return v->wrong;
+}
+
+wrong_elements verify_output(const inputs *from, const operands *o, int rank, tensor output,
+                             tolerance allowed) {
+    wrong_elements wrong = find_wrong(from, o, rank, output, allowed);
+    const uint64_t broken = count_broken_guards(o, rank, output);
+    if (broken && !wrong.count) problem_set(&wrong.first, "bytes past the output were written");
+    wrong.count += broken;
     return wrong;
 }

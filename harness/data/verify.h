@@ -7,9 +7,25 @@
 /* Fills the output's buffer and its guards with bytes that read as NaN in every float type. */
 void poison_output(const operands *o, tensor buffer);
 
-/* The elements that differ, plus any guard bytes that changed. Any NaN equals any other. With
- * `any_order` an fp32 sum may be off by what another order of adding explains. */
-uint64_t count_wrong(const inputs *from, const operands *o, int rank, tensor output,
-                     bool any_order);
+/* The same with this many bytes of guard. */
+void poison_tensor(const operands *o, tensor buffer, size_t guard_bytes);
+
+/* All zero asks for the oracle's bits, except that any NaN equals any other. */
+typedef struct tolerance {
+    bool any_order; /* an fp32 sum may be off by what another order of adding explains */
+    uint32_t ulps;  /* for a sum, at the size of its largest term; for codes, steps between them */
+} tolerance;
+
+typedef struct wrong_elements {
+    uint64_t count;
+    problem first; /* its index, its inputs, what came and what was due */
+} wrong_elements;
+
+wrong_elements find_wrong(const inputs *from, const operands *o, int rank, tensor output,
+                          tolerance allowed);
+
+/* The same, and guard bytes that changed count too. */
+wrong_elements verify_output(const inputs *from, const operands *o, int rank, tensor output,
+                             tolerance allowed);
 
 #endif

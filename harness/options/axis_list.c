@@ -7,6 +7,7 @@
 
 #include "base/words.h"
 #include "cases/axes.h"
+#include "cases/user_kernels.h"
 
 int64_t range_next(int64_t value, int64_t last, int64_t step) {
     if (step) return value + step;
@@ -80,6 +81,12 @@ static bool parse_item(axis which, char *text, place_check_fn *check_place, axis
         item->text = text;
         return case_set_axis(&trial, which, text, why) &&
                (which == AXIS_SHAPE || !check_place || check_place(trial.place, why));
+    }
+    if (which == AXIS_IMPL && is_kernel_path(text)) {
+        case_impl impl;
+        if (!user_kernel_add(text, &impl, why)) return false;
+        item->first = item->last = impl;
+        return true;
     }
     char *dots = axes[which].max ? strstr(text, "..") : NULL;
     if (dots) {

@@ -64,7 +64,7 @@ static void print_axes(const command *cmd) {
     problem why;
     if (cmd->axis_defaults) read_config(cmd->axis_defaults, cmd->name, &own_defaults, &why);
     printf("\nAxes:\n");
-    for (axis which = 0; which < AXIS_COUNT; which++) {
+    for (axis which = 0; which < AXIS_FIRST_PARAM; which++) {
         if (cmd->hides && cmd->hides(which)) continue;
         AUTO_FREE char *term =
             text_printf("--%s %s", axes[which].name, cmd->single_values ? "VALUE" : "LIST");

@@ -29,6 +29,13 @@ static const struct {
     {TAKES_TIMING,
      {"oversubscribe", OPTION_SWITCH, IN_REQUEST(oversubscribe), NULL,
       "Let workers share cores when there are too few", 0, 0, 0}},
+    {TAKES_KERNELS,
+     {"param", OPTION_TEXTS, IN_REQUEST(params), "NAME=LIST",
+      "Values for a parameter of your kernels, such as unroll=1,2,4", 0, 0, 0}},
+    {TAKES_KERNELS,
+     {"tolerance", OPTION_INTEGER, IN_REQUEST(tolerance_ulps), "ULPS",
+      "How far your kernels may be off, in units in the last place; else not at all", 0, 1 << 24,
+      0}},
     {TAKES_SEED,
      {"seed", OPTION_INTEGER, IN_REQUEST(seed), "N", "The seed of everything random", 0, 0, 0}},
     {TAKES_COMM,
@@ -36,7 +43,7 @@ static const struct {
       "A tuning profile for auto to follow, in place of $QCOLL_PROFILE; '' for none", 0, 0, 0}},
     {TAKES_COMM,
      {"timeout", OPTION_NUMBER, IN_REQUEST(timeout_seconds), "SECONDS",
-      "How long a rank waits for another", 0.001, 1e6, 0}},
+      "How long a rank waits for another, or qcoll for a kernel of yours", 0.001, 1e6, 0}},
     {TAKES_OUTPUT,
      {"output", OPTION_TEXT, IN_REQUEST(output), "FILE", "Where to write", 0, 0, 'o'}},
 };
@@ -115,7 +122,7 @@ const char *key_of_letter(const command *cmd, char letter) {
 
 void unknown_key(problem *why, const command *cmd, const char *prefix, const char *typed) {
     text_list keys = {0};
-    for (axis which = 0; cmd->takes & TAKES_AXES && which < AXIS_COUNT; which++)
+    for (axis which = 0; cmd->takes & TAKES_AXES && which < AXIS_FIRST_PARAM; which++)
         text_list_add(&keys, "%s%s", prefix, axis_name(which));
     for (size_t i = 0; option_at(cmd, i); i++)
         text_list_add(&keys, "%s%s", prefix, option_at(cmd, i)->name);

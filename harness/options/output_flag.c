@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/output.h"
+#include "cases/user_kernels.h"
 #include "options/request.h"
 
 static bool is_same_file(const char *a, const char *b) {
@@ -16,9 +17,16 @@ static bool is_among(const char *path, const text_list *files) {
     return false;
 }
 
+static bool is_a_kernel(const request *asked, const char *path) {
+    for (case_impl impl = IMPL_FIRST_USER; impl < IMPL_COUNT; impl++)
+        if (request_has_impl(asked, impl) && is_same_file(path, impls[impl].user->path))
+            return true;
+    return false;
+}
+
 bool check_output(const request *asked, const char *path, problem *why) {
     if (is_among(path, &asked->operands) || is_among(path, &asked->data) ||
-        is_same_file(path, profile_in_use(asked)))
+        is_same_file(path, profile_in_use(asked)) || is_a_kernel(asked, path))
         return fail(why, "--output: '%s' is an input, and this would overwrite it", path);
     return output_can_be_written(path, why);
 }

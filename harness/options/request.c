@@ -1,10 +1,12 @@
 /* Lays the command's defaults, the config's [global], its sections and the flags over each other.
  */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/words.h"
+#include "cases/user_kernels.h"
 #include "options/options.h"
 #include "options/parse.h"
 
@@ -33,12 +35,35 @@ static bool set_axis(const parser *p, sweep_spec *sweep, axis which, const char 
     return true;
 }
 
+static bool is_param(const option *row) {
+    return row && !strcmp(row->name, "param");
+}
+
+/* "unroll=1,2,4", and perhaps more of the kind after a comma. */
+static bool set_params(const parser *p, sweep_spec *sweep, const char *text) {
+    AUTO_FREE char *copy = text_printf("%s", text);
+    for (char *letter = copy; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    if (copy[strcspn(copy, "=,")] != '=')
+        return fail(p->why, "expected NAME=LIST, such as unroll=1,2,4, and not '%.60s'", text);
+    axis which = AXIS_COUNT;
+    for (char *rest = copy; rest;) {
+        char *value = strsep(&rest, ",");
+        if (strchr(value, '=') && !param_add(trim(strsep(&value, "=")), &which, p->why))
+            return false;
+        const bool is_spare_comma = !*trim(value) && sweep->lists[which].count;
+        if (!is_spare_comma && !set_axis(p, sweep, which, value)) return false;
+    }
+    return true;
+}
+
 static bool apply_flags(parser *p) {
     for (size_t i = 0; i < p->flags.count; i++) {
         const entry *flag = &p->flags.items[i];
         const option *row = option_find(p->cmd, flag->key);
-        const bool done = row ? option_set(p->cmd, row, flag->value, p->asked, p->why)
-                              : set_axis(p, &p->flagged, axis_find(flag->key), flag->value);
+        const bool done = is_param(row) ? set_params(p, &p->flagged, flag->value)
+                          : row         ? option_set(p->cmd, row, flag->value, p->asked, p->why)
+                                : set_axis(p, &p->flagged, axis_find(flag->key), flag->value);
         if (!done) return fail(p->why, "%s: %s", flag->place, p->why->text);
     }
     return true;
@@ -78,10 +103,15 @@ static bool set_config_option(parser *p, const option *row, const entry *e) {
 static bool apply_config_entry(parser *p, const entry *e, sweep_spec *section, bool takes_options) {
     const axis which = axis_of(p, e->key);
     const option *row = option_find(p->cmd, e->key);
+    /* Its paths would claim the names that those of the flag need. */
+    if (which == AXIS_IMPL && is_kernel_path(e->value) && p->flagged.lists[which].count)
+        return true;
     bool done = true;
     if (which < AXIS_COUNT) {
         done = section->lists[which].count ? fail(p->why, "set twice in one section")
                                            : set_axis(p, section, which, e->value);
+    } else if (is_param(row)) {
+        done = set_params(p, section, e->value);
     } else if (row) {
         done = takes_options ? set_config_option(p, row, e)
                              : fail(p->why, "it holds for the whole run, so put it in [global]");
@@ -127,7 +157,7 @@ static bool apply_defaults(parser *p) {
 static bool flags_name_work(const parser *p) {
     for (size_t i = 0; i < p->flags.count; i++)
         if (axis_of(p, p->flags.items[i].key) < AXIS_COUNT) return true;
-    return entry_list_has(&p->flags, "data");
+    return entry_list_has(&p->flags, "data") || entry_list_has(&p->flags, "param");
 }
 
 static bool keep_config(parser *p, const char *text, const char *source) {
@@ -218,6 +248,21 @@ bool request_has_axis(const request *asked, axis which) {
         if (list->count && !list->is_default) return true;
     }
     return false;
+}
+
+bool request_has_impl(const request *asked, case_impl impl) {
+    for (size_t i = 0; i < asked->sweep_count; i++) {
+        const axis_list *list = &asked->sweeps[i]->lists[AXIS_IMPL];
+        for (size_t j = 0; j < list->count; j++)
+            if (list->items[j].first == impl) return true;
+    }
+    return false;
+}
+
+const char *request_user_kernel(const request *asked) {
+    for (case_impl impl = IMPL_FIRST_USER; impl < IMPL_COUNT; impl++)
+        if (request_has_impl(asked, impl)) return impls[impl].user->path;
+    return NULL;
 }
 
 bool request_set_axis(request *asked, axis which, const char *list, problem *why) {

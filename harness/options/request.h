@@ -31,7 +31,8 @@ enum {
     TAKES_TIMING = 4, /* --repetitions, --min-time, --data, --oversubscribe */
     TAKES_OUTPUT = 8,
     TAKES_SEED = 16,
-    TAKES_COMM = 32, /* --profile, --timeout */
+    TAKES_COMM = 32,    /* --profile, --timeout */
+    TAKES_KERNELS = 64, /* --param, --tolerance */
 };
 
 /* The axis lists of one config section, with the global ones and the flags merged in. */
@@ -60,6 +61,8 @@ typedef struct request {
     bool seed_given;
     const char *profile;
     double timeout_seconds;
+    text_list params; /* stays empty: they become axis lists */
+    int64_t tolerance_ulps;
 
     core_counts cores; /* for `--workers 1..all` to stop at; set by who knows the machine */
 
@@ -100,6 +103,11 @@ bool check_named_output(const request *asked, const char *example, problem *why)
 
 /* Whether a flag or the config sets the axis. */
 bool request_has_axis(const request *asked, axis which);
+
+bool request_has_impl(const request *asked, case_impl impl);
+
+/* The path of the first kernel of the user's that it names, or NULL. */
+const char *request_user_kernel(const request *asked);
 
 /* Sets an axis in every sweep, as a flag would. */
 bool request_set_axis(request *asked, axis which, const char *list, problem *why);

@@ -61,7 +61,7 @@ def throughput_line(label: str, cases: list[Case]) -> Line:
 
 def with_baselines(study: Study, cases: list[Case]) -> list[list[Case]]:
     ordered = sorted(
-        study.baselines_of(cases), key=lambda case: (not case.is_subject, case.is_limit, case.impl)
+        study.beside(cases), key=lambda case: (not case.is_subject, case.is_limit, case.impl)
     )
     return families([*cases, *ordered], ALONG_A_LINE)
 
@@ -88,7 +88,7 @@ def panels(study: Study) -> Iterator[list[Case]]:
             for part in families(family, (*ALONG_A_LINE, "in", "isa")):
                 fits = fits_one_picture(study, part)
                 yield from [part] if fits else families(part, ALONG_A_LINE)
-    shown = {*own, *study.baselines_of(own)}
+    shown = {*own, *study.beside(own)}
     rest = [case for case in study.chosen if case not in shown]
     for family in families(rest, (*ALONG_A_LINE, "impl")):
         series = families(family, ALONG_A_LINE)

@@ -29,7 +29,7 @@ static bool is_timed(const result_row *row) {
 
 /* Another program's rows are what its file is about, as the library's rows are in ours. */
 static bool is_subject(const result_row *row) {
-    return !row->axes || row_axes_impl(row->axes).is_library;
+    return !row->axes || row_axes_impl(row->axes).is_library || row_axes_impl(row->axes).user;
 }
 
 static bool has_subject(const result_file *file) {
@@ -114,17 +114,18 @@ static void add_pair(json_object *list, const row_pair *pair) {
 
 /* The library's other rows are baselines themselves, and stand only against other libraries. */
 static bool is_reported(const row_pair *pair) {
+    if (row_axes_impl(pair->new->axes).user) return true;
     return is_subject(pair->new) &&
            (pair->new->axes->values.impl == IMPL_QCOLL || row_axes_is_external(pair->old->axes));
 }
 
 static void add_baselines(json_object *list, joined_files *run, const representatives *chosen) {
     json_object *done = json_object_new_object();
-    put_flag(done, impls[IMPL_QCOLL].name, true);
     for (size_t i = 0; i < chosen->count; i++) {
         if (!chosen->rows[i]->axes) continue;
         const char *impl = row_axes_impl(chosen->rows[i]->axes).name;
-        if (json_object_object_get(done, impl)) continue;
+        if (json_object_object_get(done, impl) || row_axes_impl(chosen->rows[i]->axes).user)
+            continue;
         put_flag(done, impl, true);
         /* A second file widens every interval by the drift, so it takes part only if it must. */
         const size_t files = has_impl(run->files + 1, run->count - 1, impl) ? run->count : 1;
@@ -142,7 +143,7 @@ static void add_baselines(json_object *list, joined_files *run, const representa
 static void add_against_fastest(json_object *by_axis, joined_files *run, const result_row **rows,
                                 size_t count) {
     for (axis which = 0; which < AXIS_COUNT; which++) {
-        if (!axis_is(which, TAG_TUNING) && which != AXIS_WORKERS) continue;
+        if (!*axis_name(which) || (!axis_is(which, TAG_TUNING) && which != AXIS_WORKERS)) continue;
         json_object *list = put_value(by_axis, axis_name(which), json_object_new_array());
         comparison found = compare_with_fastest(rows, count, which, run->files, 1);
         for (size_t i = 0; i < found.pair_count; i++)
@@ -201,7 +202,7 @@ static void describe_run(json_object *object, joined_files *run, const joined_fi
 }
 
 static void describe_axes(json_object *by_name) {
-    for (axis which = 0; which < AXIS_COUNT; which++) {
+    for (axis which = 0; which < AXIS_COUNT && *axis_name(which); which++) {
         json_object *object = put_value(by_name, axis_name(which), json_object_new_object());
         AUTO_FREE char *usual = case_axis_text(&default_case, which);
         put_text(object, "default", usual);

@@ -225,7 +225,8 @@ def survey_sentence(survey: Survey) -> str:
 
 
 def best_settings(study: Study) -> Iterator[Finding]:
-    for axis, title in SURVEY_TITLES.items():
+    params = [axis for axis in study.run.against_fastest if axis.startswith("param.")]
+    for axis, title in (SURVEY_TITLES | {axis: f"Best {axis}" for axis in params}).items():
         surveys = study.surveys(axis)
         sentences = [survey_sentence(survey) for survey in surveys[:MAX_SURVEYS]]
         if len(surveys) > MAX_SURVEYS:

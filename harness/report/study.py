@@ -52,8 +52,12 @@ class Study:
         self.sized = [case for case in run.cases if case.elements and not case.wrong]
         self.chosen = [case for case in run.representatives if case.elements]
         self.baselines: dict[Case, list[Pair]] = defaultdict(list)
+        self.neighbours: dict[Case, list[Case]] = defaultdict(list)
         for pair in run.against_baselines:
             self.baselines[pair.case].append(pair)
+            self.neighbours[pair.case].append(pair.baseline)
+            if pair.baseline.impl == "qcoll":
+                self.neighbours[pair.baseline].append(pair.case)
         self.pairs = [pair for case in self.chosen for pair in self.baselines[case]]
         # Only a float input makes the quantized side pay for quantizing.
         self.quantizing = [
@@ -64,6 +68,10 @@ class Study:
 
     def baselines_of(self, cases: Iterable[Case]) -> list[Case]:
         return list(dict.fromkeys(pair.baseline for case in cases for pair in self.baselines[case]))
+
+    def beside(self, cases: Iterable[Case]) -> list[Case]:
+        """Their baselines, and the users' kernels whose baseline they are."""
+        return list(dict.fromkeys(other for case in cases for other in self.neighbours[case]))
 
     def surveys(self, axis: str) -> list[Survey]:
         """The largest first."""

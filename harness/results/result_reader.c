@@ -204,6 +204,7 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
     if (!name) return fail(why, "it has no name");
     if (strlen(name) > MAX_NAME_BYTES)
         return fail(why, "its name is longer than the limit of %d bytes", MAX_NAME_BYTES);
+    if (member(entry, "kernel_path") && !result_file_named(file, name)) row_name_add_kernel(name);
     const char *kind = aggregate_kind(entry, name);
     if (kind && (!strcmp(kind, "BigO") || !strcmp(kind, "RMS"))) return true; /* fits, not times */
     double seconds;

@@ -2,6 +2,7 @@
 
 #include "base/json_fields.h"
 #include "base/quoting.h"
+#include "cases/user_kernels.h"
 #include "simd/kernels.h"
 
 static const char *resolved(axis which) {
@@ -77,10 +78,14 @@ static void put_times(json_object *row, const sample *s) {
     put_text(row, "time_unit", "ns");
 }
 
+static void put_any_text(json_object *row, const char *key, const char *text) {
+    AUTO_FREE char *valid = valid_utf8(text);
+    put_text(row, key, valid);
+}
+
 static void put_failure(json_object *row, const char *failure) {
-    AUTO_FREE char *message = valid_utf8(failure);
     put_flag(row, "error_occurred", true);
-    put_text(row, "error_message", message);
+    put_any_text(row, "error_message", failure);
     put_times(row, &(sample){0});
 }
 
@@ -95,6 +100,8 @@ static json_object *make_row(const timed_case *timed, size_t family, size_t repe
     put_count(row, "repetitions", timed->count);
     put_count(row, "repetition_index", repetition);
     put_count(row, "threads", 1); /* that Google Benchmark runs: the times are not sums */
+    if (case_is_users(timed->what))
+        put_any_text(row, "kernel_path", impls[timed->what->impl].user->path);
     if (repetition == timed->count) {
         put_failure(row, timed->failure);
         return row;
@@ -103,6 +110,7 @@ static json_object *make_row(const timed_case *timed, size_t family, size_t repe
     put_times(row, s);
     put_number(row, "bytes_per_second", s->bytes / s->seconds);
     if (s->verified) put_count(row, "wrong", s->wrong);
+    if (s->first_wrong) put_text(row, "first_wrong", s->first_wrong);
     put_resolved(row, timed->what, s);
     put_placement(row, timed->what, s);
     put_details(row, s);

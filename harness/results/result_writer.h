@@ -13,7 +13,7 @@ typedef struct timed_case {
     const bench_case *what;
     sample *samples;
     size_t count;
-    const char *failure; /* why the next one did not, or NULL */
+    char *failure; /* why the next one did not, or NULL; from the heap */
 } timed_case;
 
 /* `outline` has the members that come before "benchmarks". A case's position is its family_index.

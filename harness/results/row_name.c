@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/json_fields.h"
+#include "cases/user_kernels.h"
 
 /* What Google Benchmark appends to say how it timed a row. */
 static bool is_timing_suffix(const char *key) {
@@ -68,6 +69,17 @@ static bool parse_op(row_axes *row, const char *op) {
     return row_axes_set(row, AXIS_OP, op, &(problem){0}) ||
            (*op &&
             (size_t)snprintf(row->other_op, sizeof row->other_op, "%s", op) < sizeof row->other_op);
+}
+
+void row_name_add_kernel(const char *name) {
+    AUTO_FREE char *copy = text_printf("%s", name);
+    for (char *rest = copy; rest;) {
+        char *value = strsep(&rest, "/");
+        const char *key = strsep(&value, ":");
+        if (value && axis_find(key) == AXIS_IMPL) user_kernel_add_name(value);
+        if (value && !strncmp(key, PARAM_PREFIX, strlen(PARAM_PREFIX)))
+            param_add(key + strlen(PARAM_PREFIX), &(axis){0}, &(problem){0});
+    }
 }
 
 bool row_axes_parse(const char *name, row_axes *row) {

@@ -17,6 +17,9 @@ typedef struct row_axes {
     char rest[256];    /* "/axis:value" for what this version does not know or has no use for */
 } row_axes;
 
+/* For the row of a user's kernel, before it is parsed: makes its impl and parameters known. */
+void row_name_add_kernel(const char *name);
+
 /* False for a name that is not in qcoll's form: an op, then AXIS:VALUE parts. An op that is not
  * ours needs one of our axes, or nothing says that the name is meant so. */
 bool row_axes_parse(const char *name, row_axes *row);

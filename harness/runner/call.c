@@ -1,5 +1,6 @@
 #include "runner/call.h"
 
+#include "runner/user_kernel.h"
 #include "tuning/rule.h"
 
 static void run_chunk(const rank *self, qc_span span) {
@@ -18,8 +19,13 @@ static void run_share(void *argument, int worker) {
     const kernel_plan *plan = &self->plan;
     if (worker >= plan->workers) return;
     const qc_span chunks = qc_worker_chunks(&plan->chunks, worker);
-    for (size_t i = 0; i < chunks.count; i++)
-        run_chunk(self, qc_chunk_elements(&plan->chunks, 0, chunks.first + i));
+    for (size_t i = 0; i < chunks.count; i++) {
+        const qc_span span = qc_chunk_elements(&plan->chunks, 0, chunks.first + i);
+        if (plan->is_users)
+            user_call_run(&self->user, &self->o, &self->at, span.first, span.count);
+        else
+            run_chunk(self, span);
+    }
     if (plan->hints & QC_HINT_STREAM) qc_stream_fence();
 }
 
@@ -42,14 +48,25 @@ static bool call_mpi(rank *self) {
 }
 
 /* With no chunk asked for, each worker gets one. */
+static size_t kernel_chunk(const bench_case *c) {
+    const size_t workers = (size_t)(c->active_workers ? c->active_workers : c->workers);
+    const size_t asked = asked_chunk(c), even = qc_divide_up(qc_max(c->elements, 1), workers);
+    return qc_round_up(asked ? asked : even, qc_format_group(c->format));
+}
+
+call_lengths kernel_call_lengths(const bench_case *c) {
+    const size_t usual = qc_min(kernel_chunk(c), c->elements);
+    return (call_lengths){usual, c->elements % usual ? c->elements % usual : usual};
+}
+
 static kernel_plan plan_kernel(const rank *self, int trial) {
     const bench_case *c = &self->c;
     const operands *o = &self->o;
     const qc_caches caches = qc_comm_caches(self->comm);
     const size_t workers = (size_t)(c->active_workers ? c->active_workers : c->workers);
-    const size_t asked = asked_chunk(c), even = qc_divide_up(qc_max(o->elements, 1), workers);
-    const size_t chunk = qc_round_up(asked ? asked : even, o->group);
+    const size_t chunk = kernel_chunk(c);
     kernel_plan plan = {
+        .is_users = case_is_users(c),
         .workers = (int)qc_min(workers, qc_divide_up(qc_max(o->elements, 1), chunk)),
         .store = c->store ? c->store : qc_auto_store(&caches, touched_bytes(o)),
     };
@@ -88,7 +105,7 @@ static qc_resolved resolve_kernel(const rank *self) {
         .tuning = {.chunk_elements = chunk,
                    .active_workers = plan->workers,
                    .store = impls[self->c.impl].ignores_hints ? QC_STORE_AUTO : plan->store},
-        .isa = self->kernels->isa,
+        .isa = plan->is_users ? QC_ISA_AUTO : self->kernels->isa, /* nobody knows what it uses */
         .imbalance = elements ? (double)most * plan->workers / (double)elements : 1,
     };
 }

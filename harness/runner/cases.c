@@ -43,12 +43,13 @@ static bool host_can_run(const runner *r, const bench_case *c, problem *why) {
     return true;
 }
 
-static bool is_possible(const runner *r, const bench_case *c, problem *why) {
+static bool is_possible(runner *r, const bench_case *c, problem *why) {
     if (!case_is_valid(c, why) || !comm_options_of(c, &(qc_comm_options){0}, why)) return false;
     if (c->values == VALUES_FILES && !data_files_fit(r->files, c, why)) return false;
     if (c->cache == CACHE_COLD && !CAN_FLUSH_CACHE)
         return fail(why, "cache 'cold' needs an x86-64 or AArch64 CPU");
-    return c->launch == LAUNCH_MPI ? mpi_can_run(r, c, why) : host_can_run(r, c, why);
+    if (c->launch == LAUNCH_MPI) return mpi_can_run(r, c, why);
+    return host_can_run(r, c, why) && (!case_is_users(c) || user_kernel_can_run(r, c, why));
 }
 
 /* The hosts of an MPI job are taken to have as much memory as the first. */
@@ -61,7 +62,7 @@ static bool fits_in_memory(const runner *r, const bench_case *c, problem *why) {
                 show_bytes((double)r->available_bytes).text, name);
 }
 
-bool runner_can_run(const runner *r, const bench_case *c, problem *why) {
+bool runner_can_run(runner *r, const bench_case *c, problem *why) {
     return is_possible(r, c, why) && fits_in_memory(r, c, why);
 }
 

@@ -70,7 +70,12 @@ output_check gather_checks(const runner *r, int ranks) {
     output_check all = {0};
     for (int i = 0; i < ranks; i++) {
         const output_check *one = &r->replies[i].found.verified;
-        all.wrong += one->wrong;
+        if (one->wrong.count && !all.wrong.count) {
+            all.wrong.first = one->wrong.first;
+            if (ranks > 1)
+                problem_set(&all.wrong.first, "on rank %d, %s", i, one->wrong.first.text);
+        }
+        all.wrong.count += one->wrong.count;
         tally_merge(&all.error, &one->error);
         tally_merge(&all.bf16_error, &one->bf16_error);
     }
@@ -79,7 +84,8 @@ output_check gather_checks(const runner *r, int ranks) {
 
 void note_checks(const output_check *verified, sample *result) {
     result->verified = true;
-    result->wrong = verified->wrong;
+    result->wrong = verified->wrong.count;
+    result->first_wrong = result->wrong ? verified->wrong.first.text : NULL;
     result->has_accuracy = verified->error.outputs != 0;
     if (!result->has_accuracy) return;
     result->error = accuracy_of(&verified->error);

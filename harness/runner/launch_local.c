@@ -102,8 +102,13 @@ void local_launcher_stop(launcher *base) {
     base->size = 0;
 }
 
-static bool lose(local_rank *m, problem *why) {
+static bool lose(local_rank *m, const rank_task *task, problem *why) {
     const int status = m->started.is_process ? rank_end(&m->started) : 0;
+    if (case_is_users(&task->c) && WIFSIGNALED(status))
+        return fail(why, "the kernel crashed with signal %d (%s)", WTERMSIG(status),
+                    strsignal(WTERMSIG(status)));
+    if (case_is_users(&task->c))
+        return fail(why, "the kernel exited with status %d", WEXITSTATUS(status));
     if (WIFSIGNALED(status))
         return fail(why, "lost rank %d: ended by signal %d (%s)", m->started.index,
                     WTERMSIG(status), strsignal(WTERMSIG(status)));
@@ -128,9 +133,9 @@ static bool collect(local_launcher *self, int ranks, const rank_task *task, repl
         replies[i].done = true;
     }
     const double start = now_seconds();
-    double timeout_seconds = 0;
+    double timeout_seconds = task->limit_seconds;
     for (int left = ranks, ticks_left = TICKS_AFTER_INTERRUPT; left;) {
-        const bool watching = self->processes && left < ranks;
+        const bool watching = self->processes && (left < ranks || task->limit_seconds > 0);
         const int ready = poll(awaited, (nfds_t)ranks, watching || is_interrupted() ? TICK_MS : -1);
         /* A repetition may take minutes, and whoever interrupts may not wait before killing. */
         if (ready == 0 && is_interrupted() && !--ticks_left) {
@@ -138,11 +143,14 @@ static bool collect(local_launcher *self, int ranks, const rank_task *task, repl
             return fail(why, "interrupted");
         }
         if (ready == 0 && watching && (timeout_seconds -= TICK_MS * 1e-3) < 0)
-            return fail(why, "lost rank %d: it does not answer", first_awaited(awaited));
+            return left == ranks
+                       ? fail(why, "the kernel hangs: it has not returned after %g s",
+                              task->limit_seconds)
+                       : fail(why, "lost rank %d: it does not answer", first_awaited(awaited));
         for (int i = 0; ready > 0 && i < ranks; i++) {
             if (!awaited[i].revents) continue;
             if (!receive_packet(awaited[i].fd, &replies[i], sizeof *replies))
-                return lose(&self->local[i], why);
+                return lose(&self->local[i], task, why);
             awaited[i].fd = -1;
             left--;
             timeout_seconds = self->setup->timeout_seconds + 10 * (now_seconds() - start);
@@ -158,7 +166,7 @@ static bool try_exchange(local_launcher *self, int ranks, const rank_task *task,
         if (!start_next_rank(self, why)) return false;
     for (int i = 0; i < ranks; i++)
         if (!send_packet(self->local[i].leaders_end, task, sizeof *task))
-            return lose(&self->local[i], why);
+            return lose(&self->local[i], task, why);
     return collect(self, ranks, task, replies, why);
 }
 

@@ -4,8 +4,9 @@ bool all_done(const rank_task *task, const reply *replies, int ranks, problem *w
     for (int i = 0; i < ranks; i++) {
         if (replies[i].done) continue;
         const char *reason = replies[i].why.text;
-        return task->kind == TASK_CHECK ? fail(why, "%s", reason)
-                                        : fail(why, "on rank %d: %s", i, reason);
+        return task->kind == TASK_CHECK || case_is_users(&task->c)
+                   ? fail(why, "%s", reason)
+                   : fail(why, "on rank %d: %s", i, reason);
     }
     return true;
 }

@@ -5,7 +5,8 @@
 #include "runner/launcher.h"
 #include "runner/runner.h"
 
-enum { LAUNCH_COUNT = LAUNCH_MPI + 1 };
+/* Users' kernels run in a child process, which the program can do without. */
+enum { LAUNCH_USER_KERNELS = LAUNCH_MPI + 1, LAUNCH_COUNT };
 
 /* Cases that are equal in all of this can use the same communicator. */
 typedef struct comm_key {
@@ -33,6 +34,7 @@ struct runner {
     launch_state launches[LAUNCH_COUNT];
     reply *replies; /* of the last task, by rank */
     size_t available_bytes;
+    bool has_hung[IMPL_COUNT];
     skip_list skips;
 
     char *profile;
@@ -51,6 +53,13 @@ bool give_task(runner *r, rank_task *task, task_kind kind, problem *why);
 /* Opens the --data files, and sets the axes that they decide. */
 bool open_data_files(runner *r, problem *why);
 bool data_files_fit(const rank_files *files, const bench_case *c, problem *why);
+
+/* Learns the parameters of the users' kernels, and holds --param to them. */
+bool open_kernel_files(runner *r, problem *why);
+bool user_kernel_can_run(runner *r, const bench_case *c, problem *why);
+
+/* As give_task(), for what a user's kernel does in a moment whatever the size of the case. */
+bool give_brief_task(runner *r, const rank_task *task, task_kind kind, problem *why);
 
 void say_once(runner *r, const char *line);
 

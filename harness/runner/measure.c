@@ -154,19 +154,32 @@ static bool add_time(repetition *rep, sample *result) {
     return true;
 }
 
+static bool try_kernel(repetition *rep, wrong_elements *wrong) {
+    if (!case_is_users(&rep->task.c)) return true;
+    /* Finding the number of calls and warming up take a few times the minimum. */
+    rep->task.limit_seconds = rep->r->setup.timeout_seconds + 10 * rep->min_time_seconds;
+    if (!rep->task.verify) return true;
+    if (!give_brief_task(rep->r, &rep->task, TASK_TRY, rep->why)) return false;
+    *wrong = rep->r->replies[0].wrong_in_trial;
+    return true;
+}
+
 static bool repeat(repetition *rep, sample *result) {
     runner *r = rep->r;
     history *past = rep->past;
     const bench_case *c = &rep->task.c;
     const bool is_roofline = impls[c->impl].is_limit;
     rep->task.verify = !past->measured && !is_roofline;
-    if (!prepare_case(r, &rep->task, rep->why)) return false;
+    wrong_elements in_trial = {0};
+    if (!prepare_case(r, &rep->task, rep->why) || !try_kernel(rep, &in_trial)) return false;
     if (is_roofline && !past->measured && !find_fastest_trial(rep)) return false;
     rep->task.trial = past->trial;
 
     *result = (sample){0};
     if (!add_time(rep, result) || !give_task(r, &rep->task, TASK_INSPECT, rep->why)) return false;
     if (rep->task.verify) past->verified = gather_checks(r, rep->ranks);
+    if (in_trial.count) past->verified.wrong.first = in_trial.first; /* the simpler example */
+    past->verified.wrong.count += in_trial.count;
     past->measured = true;
     if (!is_roofline) note_checks(&past->verified, result);
     note_placement(r, c, result);

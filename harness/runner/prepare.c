@@ -3,9 +3,23 @@
 
 #include <string.h>
 
+static launch_state *launch_of(runner *r, const bench_case *c) {
+    return &r->launches[case_is_users(c) ? LAUNCH_USER_KERNELS : (int)c->launch];
+}
+
+/* The child of a fork has one thread, and any lock that another held would stay locked in it. */
+static void stop_threads_before_fork(runner *r, const bench_case *c) {
+    const bool forks = c->launch == LAUNCH_PROCESSES || case_is_users(c);
+    if (!forks || launch_of(r, c)->ranks->size >= operands_of(c).ranks) return;
+    launch_state *threads = &r->launches[LAUNCH_THREADS];
+    local_launcher_stop(threads->ranks);
+    memset(threads->held_bytes, 0, sizeof threads->held_bytes);
+}
+
 bool give_task(runner *r, rank_task *task, task_kind kind, problem *why) {
-    launch_state *launch = &r->launches[task->c.launch];
+    launch_state *launch = launch_of(r, &task->c);
     task->kind = kind;
+    stop_threads_before_fork(r, &task->c);
     if (launch->ranks->exchange(launch->ranks, operands_of(&task->c).ranks, task, r->replies, why))
         return true;
     launch->comm = (comm_key){0};
@@ -26,7 +40,7 @@ static bool release_memory(runner *r, problem *why) {
 
 static void count_as_held(runner *r, const bench_case *c) {
     const size_t bytes = rank_memory_bytes(c);
-    size_t *held = r->launches[c->launch].held_bytes;
+    size_t *held = launch_of(r, c)->held_bytes;
     for (int i = operands_of(c).ranks - 1; i >= 0; i--)
         held[i] = qc_max(held[i], bytes);
 }
@@ -48,14 +62,6 @@ static bool make_room(runner *r, const bench_case *c, problem *why) {
     return true;
 }
 
-/* The child of a fork has one thread, and any lock that another held would stay locked in it. */
-static void stop_threads_before_fork(runner *r, const bench_case *c) {
-    if (c->launch != LAUNCH_PROCESSES || r->launches[c->launch].ranks->size >= c->ranks) return;
-    launch_state *threads = &r->launches[LAUNCH_THREADS];
-    local_launcher_stop(threads->ranks);
-    memset(threads->held_bytes, 0, sizeof threads->held_bytes);
-}
-
 /* The leader decides, since a rank does not see the cases that it takes no part in. */
 static bool choose_comm(runner *r, rank_task *task, problem *why) {
     const bench_case *c = &task->c;
@@ -67,7 +73,7 @@ static bool choose_comm(runner *r, rank_task *task, problem *why) {
     key.profile_serial = uses_profile ? r->profile_serial : 0;
     snprintf(key.place, sizeof key.place, "%s", c->place);
 
-    launch_state *launch = &r->launches[c->launch];
+    launch_state *launch = launch_of(r, c);
     // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): the padding is cleared.
     launch->comm_serial += memcmp(&launch->comm, &key, sizeof key) != 0;
     memcpy(&launch->comm, &key, sizeof key);
@@ -77,7 +83,6 @@ static bool choose_comm(runner *r, rank_task *task, problem *why) {
 }
 
 bool prepare_case(runner *r, rank_task *task, problem *why) {
-    stop_threads_before_fork(r, &task->c);
     return make_room(r, &task->c, why) && choose_comm(r, task, why) &&
            give_task(r, task, TASK_LOAD, why) && give_task(r, task, TASK_JOIN, why);
 }

@@ -7,6 +7,7 @@
 #include "data/verify.h"
 #include "runner/batch.h"
 #include "runner/call.h"
+#include "runner/user_kernel.h"
 
 rank *rank_create(const run_setup *setup, rank_launch launch, int index) {
     rank *self = allocate(1, sizeof *self);
@@ -100,7 +101,7 @@ static bool load(rank *self, const rank_task *task, problem *why) {
     self->c = *c;
     self->o = operands_of(c);
     inputs_select(&self->values, c->values);
-    return true;
+    return !case_is_users(c) || user_call_prepare(&self->user, c, why);
 }
 
 static bool create_comm(rank *self, const rank_task *task, problem *why) {
@@ -159,8 +160,9 @@ static void read_back_placement(rank *self, inspection *found) {
 
 static void verify(const rank *self, output_check *found) {
     const operands *o = &self->o;
-    const bool any_order = impls[self->c.impl].is_mpi && o->op->sums;
-    found->wrong = count_wrong(&self->values, o, self->index, self->at.output, any_order);
+    const tolerance allowed = {.any_order = impls[self->c.impl].is_mpi && o->op->sums,
+                               .ulps = case_is_users(&self->c) ? self->setup->tolerance_ulps : 0};
+    found->wrong = verify_output(&self->values, o, self->index, self->at.output, allowed);
     if (has_accuracy(o) && (self->index == 0 || o->op->scatters))
         tally_errors(&self->values, o, self->index, self->at.output, &found->error,
                      &found->bf16_error);
@@ -177,6 +179,9 @@ static bool inspect(rank *self, const rank_task *task, inspection *found, proble
 static bool carry_out(rank *self, const rank_task *task, reply *answer, problem *why) {
     switch (task->kind) {
     case TASK_CHECK: return locate_rank(self, &task->c, &(location){0}, why);
+    case TASK_DESCRIBE: return describe_user_kernel(&task->c, &answer->description, why);
+    case TASK_ASK: return ask_user_kernel(&task->c, &answer->accepted, why);
+    case TASK_TRY: return try_user_kernel(self, &answer->wrong_in_trial, why);
     case TASK_LOAD: return load(self, task, why);
     case TASK_JOIN: return join(self, task, why);
     case TASK_INSPECT: return inspect(self, task, &answer->found, why);

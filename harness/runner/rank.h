@@ -29,6 +29,7 @@ typedef struct run_setup {
     uint64_t seed;
     bool oversubscribe;
     double timeout_seconds;
+    uint32_t tolerance_ulps; /* for users' kernels */
 } run_setup;
 
 typedef struct rank rank;
@@ -50,7 +51,15 @@ typedef struct kernel_plan {
     int workers;
     qc_store store;
     unsigned hints;
+    bool is_users;
 } kernel_plan;
+
+/* A user's kernel, and what stays the same in all its calls for one case. */
+typedef struct user_call {
+    const qc_kernel *kernel;
+    qc_kernel_call call;
+    int64_t params[MAX_KERNEL_PARAMS];
+} user_call;
 
 struct rank {
     const run_setup *setup;
@@ -73,6 +82,7 @@ struct rank {
     buffers at;
     const qc_kernels *kernels;
     kernel_plan plan;
+    user_call user;
     qc_call call;
     qc_phases phases;
 };

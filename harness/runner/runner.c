@@ -108,12 +108,17 @@ static bool open_mpi(runner *r, problem *why) {
 static bool start(runner *r, problem *why) {
     const request *asked = r->asked;
     if (!open_host(r, why) || !open_profile(r, why) || !open_data_files(r, why)) return false;
-    r->setup = (run_setup){r->host, r->files, (uint64_t)asked->seed, asked->oversubscribe,
-                           asked->timeout_seconds};
+    r->setup = (run_setup){r->host,
+                           r->files,
+                           (uint64_t)asked->seed,
+                           asked->oversubscribe,
+                           asked->timeout_seconds,
+                           (uint32_t)asked->tolerance_ulps};
     r->launches[LAUNCH_THREADS].ranks = local_launcher_create(&r->setup, LAUNCH_THREADS);
     r->launches[LAUNCH_PROCESSES].ranks = local_launcher_create(&r->setup, LAUNCH_PROCESSES);
+    r->launches[LAUNCH_USER_KERNELS].ranks = local_launcher_create(&r->setup, LAUNCH_PROCESSES);
     catch_interrupts();
-    return open_mpi(r, why);
+    return open_kernel_files(r, why) && open_mpi(r, why);
 }
 
 runner *runner_open(request *asked, runner_settings settings, problem *why) {

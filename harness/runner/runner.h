@@ -42,7 +42,7 @@ typedef struct skip_list {
 const skip_list *runner_skips(const runner *r);
 
 /* False, with the reason, if a normalized case cannot run here. */
-bool runner_can_run(const runner *r, const bench_case *c, problem *why);
+bool runner_can_run(runner *r, const bench_case *c, problem *why);
 
 /* Estimates, for --dry-run and the progress bar. */
 size_t case_memory_bytes(const bench_case *c);
@@ -50,7 +50,7 @@ double case_repetition_seconds(const bench_case *c, double min_time_seconds);
 
 /* One repetition of about min_time_seconds. The first of each case is verified, and later ones
  * repeat its count of wrong elements or add to it. False if a rank is lost, if set-up fails, or
- * if it does not end soon after an interrupt. */
+ * if it does not end soon after an interrupt. If a user's kernel fails, other cases can go on. */
 bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sample *result,
                     problem *why);
 

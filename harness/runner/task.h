@@ -4,7 +4,9 @@
 
 #include <limits.h>
 
+#include "cases/user_kernels.h"
 #include "data/accuracy.h"
+#include "data/verify.h"
 #include "machine/counters.h"
 #include "machine/machine.h"
 #include "platform/error.h"
@@ -15,8 +17,11 @@ enum { MAX_SINGLE_CALLS = 1000, NO_TRIAL = -1 };
  * a rank that is short of memory leaves none waiting. */
 typedef enum task_kind {
     TASK_CHECK,    /* could the case run here? */
+    TASK_DESCRIBE, /* which parameters has the user's kernel? */
+    TASK_ASK,      /* does it accept the case? */
     TASK_LOAD,     /* take the case's cores and memory */
     TASK_JOIN,     /* meet the other ranks and write the inputs */
+    TASK_TRY,      /* put the user's kernel through its trial */
     TASK_TIME,     /* warm up and make a batch of calls */
     TASK_SINGLES,  /* the same, and give each call's time */
     TASK_PHASES,   /* the same, and say where the time went */
@@ -33,7 +38,8 @@ typedef struct rank_task {
     char profile[PATH_MAX];
     bool verify; /* JOIN poisons the output, and INSPECT checks it */
     int64_t calls;
-    int trial; /* of the roofline: a kernel's hints or a collective's qc_store */
+    int trial;            /* of the roofline: a kernel's hints or a collective's qc_store */
+    double limit_seconds; /* after which a user's kernel is taken to hang; 0 for no limit */
 } rank_task;
 
 typedef struct batch_times {
@@ -48,7 +54,7 @@ typedef struct batch_times {
 } batch_times;
 
 typedef struct output_check {
-    uint64_t wrong;
+    wrong_elements wrong;
     error_tally error, bf16_error;
 } output_check;
 
@@ -62,12 +68,25 @@ typedef struct inspection {
     char warnings[QC_WARNINGS_BYTES];
 } inspection;
 
+typedef struct param_text {
+    char name[USER_NAME_BYTES + 1]; /* one that is too long stays so */
+    char values[1024];
+} param_text;
+
+typedef struct kernel_description {
+    param_text params[MAX_KERNEL_PARAMS];
+    size_t param_count;
+} kernel_description;
+
 typedef struct reply {
     bool done;
     union {
         problem why; /* if not done */
         batch_times timing;
         inspection found;
+        kernel_description description;
+        bool accepted;
+        wrong_elements wrong_in_trial;
     };
 } reply;
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/quoting.h"
+#include "cases/user_kernels.h"
 
 static bool follows_profile(const bench_case *c) {
     return case_has_axis(c, AXIS_ACTIVE_WORKERS) && c->chunk == CHUNK_AUTO &&
@@ -29,14 +30,16 @@ bool table_row_has_our_impl(const table_row *row) {
     return row->result->axes && !*row->result->axes->peer;
 }
 
-/* qcoll is a baseline only of other programs. Its own baselines have their ratio in its row. */
+/* qcoll is a baseline only of other programs and users' kernels. Its own baselines have their ratio
+ * in its row. */
 static void find_baselines(row_index *index, case_impl impl) {
     const comparison *found = &index->against[impl];
     index->against[impl] = compare_against_impl(index->file, 1, impls[impl].name);
     for (size_t i = 0; i < found->pair_count; i++) {
         const row_pair *pair = &found->pairs[i];
         table_row *row = row_index_find(index, pair->new);
-        if (impl == IMPL_QCOLL && table_row_has_our_impl(row)) continue;
+        if (impl == IMPL_QCOLL && table_row_has_our_impl(row) && !case_is_users(&row->what))
+            continue;
         if (isfinite(pair->ratio) && row_pair_is_fair(pair)) row->against[impl] = pair;
     }
 }
@@ -49,7 +52,7 @@ row_index row_index_create(result_file *file) {
         index.rows[i] = sum_up(&file->rows[i], profile && *profile);
         present[index.rows[i].what.impl] = true;
     }
-    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
+    for (case_impl impl = 0; impl < IMPL_FIRST_USER; impl++)
         if (present[impl]) find_baselines(&index, impl);
     return index;
 }

@@ -1,5 +1,5 @@
 qcoll_lab_part(sweep
-  SOURCES replay.c save.c sweep.c time.c
+  SOURCES findings.c replay.c save.c sweep.c time.c
   LINKS qcoll_runner qcoll_show)
 target_include_directories(qcoll_sweep PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/json.h"
+#include "base/quoting.h"
 #include "base/words.h"
 #include "options/options.h"
 #include "options/parse.h"
@@ -57,7 +58,18 @@ static bool read_context(json_object *context, recorded_run *run, problem *why) 
     return true;
 }
 
-static bool overrides(const entry_list *flags, const char *key) {
+static bool sets_param(const entry *flag, const char *setting) {
+    const size_t length = strcspn(setting, "=") + 1;
+    return !strcmp(flag->key, "param") && !strncasecmp(flag->value, setting, length);
+}
+
+static bool overrides(const entry_list *flags, const entry *old) {
+    const char *key = old->key;
+    if (!strcmp(key, "param")) {
+        for (size_t i = 0; i < flags->count; i++)
+            if (sets_param(&flags->items[i], old->value)) return true;
+        return false;
+    }
     if (strcmp(key, "elements") != 0 && strcmp(key, "shape") != 0)
         return entry_list_has(flags, key);
     return entry_list_has(flags, "elements") || entry_list_has(flags, "shape");
@@ -78,7 +90,7 @@ static void merge_flags(text_list *words, const recorded_run *run, const entry_l
     static const char *const not_carried[] = {"output", "replay", "seed", "profile", NULL};
     for (size_t i = 0; i < old_flags->count; i++) {
         const entry *flag = &old_flags->items[i];
-        if (word_index(not_carried, flag->key) < 0 && !overrides(new_flags, flag->key))
+        if (word_index(not_carried, flag->key) < 0 && !overrides(new_flags, flag))
             text_list_add(words, "--%s=%s", flag->key, flag->value);
     }
     add_recorded_settings(words, run, new_flags);
@@ -87,6 +99,19 @@ static void merge_flags(text_list *words, const recorded_run *run, const entry_l
         if (strcmp(flag->key, "replay") != 0)
             text_list_add(words, "--%s=%s", flag->key, flag->value);
     }
+}
+
+/* An --impl on today's command line replaces every recorded one, so then the paths are the user's.
+ */
+static bool loads_only_what_is_given(const request *again, const entry_list *new_flags,
+                                     problem *why) {
+    const char *path = request_user_kernel(again);
+    if (!path || entry_list_has(new_flags, "impl")) return true;
+    AUTO_FREE char *shown = quoted_for_terminal(path);
+    return fail(why,
+                "it timed the kernel '%.300s', and a replay loads no code by itself; say with "
+                "--impl what to run, with that path if you trust it",
+                shown);
 }
 
 static bool make_request(const recorded_run *run, const request *asked, text_list *words,
@@ -102,7 +127,8 @@ static bool make_request(const recorded_run *run, const request *asked, text_lis
         merge_flags(words, run, &old_flags, &new_flags);
         const saved_config config = {run->config, "its config"};
         done = request_parse(&qcoll_program, &sweep_command, (int)words->count, words->items,
-                             &config, again, why);
+                             &config, again, why) &&
+               loads_only_what_is_given(again, &new_flags, why);
     }
     entry_list_free(&old_flags);
     entry_list_free(&new_flags);

@@ -39,20 +39,6 @@ static int list_cases(const case_list *list, const char *plan) {
     return EXIT_FINE;
 }
 
-static bool say_wrong_cases(const timed_case *cases, size_t count) {
-    bool any = false;
-    for (const timed_case *timed = cases; timed < cases + count; timed++) {
-        uint64_t wrong = 0;
-        for (size_t i = 0; i < timed->count; i++)
-            if (timed->samples[i].wrong > wrong) wrong = timed->samples[i].wrong;
-        if (!wrong) continue;
-        AUTO_FREE char *name = case_name(timed->what);
-        say("%s wrong element%s in %s", show_count(wrong).text, plural(wrong), name);
-        any = true;
-    }
-    return any;
-}
-
 static void print_tables(const sweep_result *result) {
     result_file file = result_as_file(result->outline, result->cases, result->count);
     show_tables(stdout, &file);
@@ -62,10 +48,13 @@ static void print_tables(const sweep_result *result) {
 /* The file comes first: it must not depend on anyone reading the table to its end. */
 static bool save_and_show(const sweep_result *result, sweep_end end, problem *why) {
     size_t finished = 0;
-    for (size_t i = 0; i < result->count; i++)
+    bool failed = false;
+    for (size_t i = 0; i < result->count; i++) {
         finished += result->cases[i].count;
+        failed |= result->cases[i].failure != NULL;
+    }
     const char *named = result->asked->output;
-    if (!finished && end != SWEEP_FAILED && (!named || output_would_replace(named))) return true;
+    if (!finished && !failed && (!named || output_would_replace(named))) return true;
 
     AUTO_FREE char *path = sweep_save(result, end != SWEEP_COMPLETE, why);
     if (finished) print_tables(result);
@@ -90,12 +79,10 @@ static int time_and_report(runner *r, const request *asked, const case_list *lis
 
     if (end == SWEEP_INTERRUPTED) say("interrupted; only the repetitions that finished are kept");
     if (end == SWEEP_INTERRUPTED && status == EXIT_FINE) status = EXIT_INTERRUPTED;
-    for (const timed_case *timed = cases; timed < cases + count; timed++) {
-        if (!timed->failure) continue;
-        AUTO_FREE char *name = case_name(timed->what);
-        say("%s\n  while timing %s", timed->failure, name);
-    }
-    return say_wrong_cases(cases, count) || end == SWEEP_FAILED ? EXIT_FINDING : status;
+    if (sweep_say_findings(cases, count)) status = EXIT_FINDING;
+    for (size_t i = 0; i < count; i++)
+        free(cases[i].failure);
+    return status;
 }
 
 static int run_cases(runner *r, const request *asked, const case_list *list, const char *plan) {

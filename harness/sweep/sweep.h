@@ -15,8 +15,8 @@ int sweep_replay(const char *path, const request *asked, runner_settings setting
 
 typedef enum sweep_end { SWEEP_COMPLETE, SWEEP_INTERRUPTED, SWEEP_FAILED } sweep_end;
 
-/* Adds the repetitions to each case, in a random order. `why` holds the text of a case's
- * failure. */
+/* Adds the repetitions to each case, in a random order. A failure ends the sweep, unless it is
+ * that of a user's kernel. */
 sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t count,
                      problem *why);
 
@@ -40,5 +40,8 @@ typedef struct sweep_result {
 
 /* Returns the path, which the caller frees, or NULL. */
 char *sweep_save(const sweep_result *result, bool cut_short, problem *why);
+
+/* Says on stderr which cases failed or were wrong, and how. False if none. */
+bool sweep_say_findings(const timed_case *cases, size_t count);
 
 #endif

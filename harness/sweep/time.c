@@ -3,19 +3,21 @@
 
 #include "base/progress.h"
 #include "base/signals.h"
+#include "cases/user_kernels.h"
 #include "platform/random.h"
 #include "sweep/sweep.h"
 
 static sweep_end time_once(runner *r, const request *asked, timed_case *timed, problem *why) {
     if (is_interrupted()) return SWEEP_INTERRUPTED;
+    if (timed->failure) return SWEEP_COMPLETE;
     if (runner_measure(r, timed->what, asked->min_time_seconds, &timed->samples[timed->count],
                        why)) {
         timed->count++;
         return SWEEP_COMPLETE;
     }
     if (is_interrupted()) return SWEEP_INTERRUPTED;
-    timed->failure = why->text;
-    return SWEEP_FAILED;
+    timed->failure = text_printf("%s", why->text);
+    return case_is_users(timed->what) ? SWEEP_COMPLETE : SWEEP_FAILED;
 }
 
 sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t count,
@@ -39,7 +41,7 @@ sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t 
             progress_update(&bar, round_left_seconds + round_seconds * (double)rounds_left);
             const double start = now_seconds();
             end = time_once(r, asked, &cases[order[i]], why);
-            const double seconds = now_seconds() - start;
+            const double seconds = cases[order[i]].failure ? 0 : now_seconds() - start;
             round_left_seconds -= case_seconds[order[i]];
             round_seconds += seconds - case_seconds[order[i]];
             case_seconds[order[i]] = seconds;

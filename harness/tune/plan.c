@@ -46,14 +46,14 @@ static char *one_of(const char *const *words, size_t count) {
 }
 
 static bool nothing_to_tune(problem *why) {
-    const char *op_names[QC_OP_COUNT], *impl_names[IMPL_COUNT];
+    const char *op_names[QC_OP_COUNT], *tunable_impls[IMPL_COUNT];
     size_t op_count = 0, impl_count = 0;
     for (int op = 0; op < QC_OP_COUNT; op++)
         if (qc_ops[op].has_data) op_names[op_count++] = qc_ops[op].name;
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
-        if (impls[impl].is_library) impl_names[impl_count++] = impls[impl].name;
+        if (impls[impl].is_library) tunable_impls[impl_count++] = impls[impl].name;
     AUTO_FREE char *op_list = one_of(op_names, op_count);
-    AUTO_FREE char *impl_list = one_of(impl_names, impl_count);
+    AUTO_FREE char *impl_list = one_of(tunable_impls, impl_count);
     return fail(why, "nothing to tune: a profile is for --op %s, with --impl %s", op_list,
                 impl_list);
 }

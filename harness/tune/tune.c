@@ -8,6 +8,7 @@
 #include "base/signals.h"
 #include "base/units.h"
 #include "runner/runner.h"
+#include "tune/kernel_tuning.h"
 #include "tune/plan.h"
 
 enum { PROGRESS_LINES = 10, DEFAULT_ROUNDS = 20 };
@@ -15,7 +16,7 @@ enum { PROGRESS_LINES = 10, DEFAULT_ROUNDS = 20 };
 /* The real machine, behind a test_bench. */
 typedef struct live_bench {
     runner *r;
-    const tune_plan *plan;
+    const tune_plan *plan; /* NULL when kernels are tuned */
     double start_seconds, budget_seconds;
     int progress_lines;
     bool failed;
@@ -27,6 +28,12 @@ static void show_progress(live_bench *live, const bench_case *c) {
     const double interval = fmin(fmax(live->budget_seconds / PROGRESS_LINES, 1), 30);
     if (used < live->progress_lines * interval) return;
     live->progress_lines = (int)(used / interval) + 1;
+    if (!live->plan) {
+        say("%s of %s used; tuning %s of %s elements", show_duration(used).text,
+            show_duration(live->budget_seconds).text, ops[c->op].name,
+            show_count(c->elements).text);
+        return;
+    }
     const qc_job job = job_of(c);
     say("%s of %s used, %zu of %zu sizes done; tuning %s of %s %s", show_duration(used).text,
         show_duration(live->budget_seconds).text, tune_plan_finished(live->plan), live->plan->count,
@@ -37,11 +44,13 @@ static bool measure(void *context, const bench_case *c, double min_time_seconds,
     live_bench *live = context;
     if (is_interrupted()) return false;
     show_progress(live, c);
-    if (runner_measure(live->r, c, min_time_seconds, result, &live->why)) {
-        if (!result->wrong) return true;
-        AUTO_FREE char *name = case_name(c);
-        problem_set(&live->why, "wrong results from %s", name);
-    }
+    const bool measured = runner_measure(live->r, c, min_time_seconds, result, &live->why);
+    if (measured && !result->wrong) return true;
+    AUTO_FREE char *name = case_name(c);
+    if (measured)
+        problem_set(&live->why, "wrong results from %s\n  %s", name, result->first_wrong);
+    else
+        problem_set(&live->why, "%s\n  while timing %s", live->why.text, name);
     live->failed = !is_interrupted();
     return false;
 }
@@ -55,6 +64,18 @@ static bool can_run(void *context, const bench_case *c) {
 static double real_clock(void *context) {
     (void)context;
     return now_seconds();
+}
+
+static test_bench bench_of(live_bench *live, const request *asked) {
+    return (test_bench){
+        .context = live,
+        .measure = measure,
+        .can_run = can_run,
+        .now_seconds = real_clock,
+        .longest_sample_seconds = asked->min_time_seconds,
+        .rounds = asked->repetitions ? (size_t)asked->repetitions : DEFAULT_ROUNDS,
+        .random = (uint64_t)asked->seed,
+    };
 }
 
 static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) {
@@ -106,15 +127,7 @@ static int search_and_save(const request *asked, runner *r, tune_plan *plan,
                            double budget_seconds) {
     live_bench live = {
         .r = r, .plan = plan, .start_seconds = now_seconds(), .budget_seconds = budget_seconds};
-    test_bench bench = {
-        .context = &live,
-        .measure = measure,
-        .can_run = can_run,
-        .now_seconds = real_clock,
-        .longest_sample_seconds = asked->min_time_seconds,
-        .rounds = asked->repetitions ? (size_t)asked->repetitions : DEFAULT_ROUNDS,
-        .random = (uint64_t)asked->seed,
-    };
+    test_bench bench = bench_of(&live, asked);
     machine_warn(runner_machine(r));
     runner_use_profile(r, NULL);
     tune_plan_run(plan, &bench, budget_seconds);
@@ -129,11 +142,60 @@ static int search_and_save(const request *asked, runner *r, tune_plan *plan,
     return live.failed ? EXIT_FINDING : EXIT_INTERRUPTED;
 }
 
-int tune_and_save(request *asked, const tune_settings *settings) {
+static void print_config(FILE *stream, const void *plan) {
+    kernel_tuning_write(plan, stream);
+}
+
+static int search_kernels(runner *r, kernel_tuning *plan, double budget_seconds) {
+    live_bench live = {.r = r, .start_seconds = now_seconds(), .budget_seconds = budget_seconds};
+    test_bench bench = bench_of(&live, plan->asked);
+    machine_warn(runner_machine(r));
+    kernel_tuning_run(plan, &bench, budget_seconds);
+
     problem why;
-    asked->profile = ""; /* an old profile, even a damaged one, has no part in making a new one */
-    runner *r = runner_open(asked, (runner_settings){.dry_run = settings->dry_run}, &why);
-    if (!r) return refuse(&why);
+    const output out = {plan->asked->output, print_config, plan, bench.stopped, .measured = true};
+    const bool has_choices = plan->tasks[0].outcome != TUNE_NOT_REACHED;
+    AUTO_FREE char *saved = out.path && has_choices ? output_save(&out, &why) : NULL;
+    if (has_choices) kernel_tuning_print(plan);
+    fflush(stdout);
+    if (saved && strcmp(saved, "-") != 0) say("wrote %s, a config for qcoll sweep", saved);
+    if (bench.stopped) say("%s", live.failed ? live.why.text : "interrupted");
+    if (out.path && has_choices && !saved) return refuse(&why);
+    return live.failed ? EXIT_FINDING : bench.stopped ? EXIT_INTERRUPTED : EXIT_FINE;
+}
+
+static bool make_kernel_plan(request *asked, runner *r, kernel_tuning *plan, problem *why) {
+    AUTO_FREE char *kernel_ops = NULL;
+    for (const op_info *op = ops; op < ops + OP_COUNT; op++)
+        if (!op->is_collective) text_append(&kernel_ops, "%s,", op->name);
+    if (!request_has_axis(asked, AXIS_OP) && !request_set_axis(asked, AXIS_OP, kernel_ops, why))
+        return false;
+    case_list list;
+    if ((asked->output && !check_output(asked, asked->output, why)) || !runner_cases(r, &list, why))
+        return false;
+    const bool made = kernel_tuning_make(plan, &list, why);
+    free(list.cases);
+    if (made && plan->left_out)
+        say("left out %zu cases that are not of your kernels", plan->left_out);
+    return made;
+}
+
+static int tune_kernels(request *asked, runner *r, const tune_settings *settings) {
+    problem why = {"--min-snr chooses a collective's format, and is not for your kernels"};
+    kernel_tuning plan = {.asked = asked};
+    int status = EXIT_FINE;
+    if (settings->min_snr_text || !make_kernel_plan(asked, r, &plan, &why))
+        status = refuse(&why);
+    else if (settings->dry_run)
+        kernel_tuning_print(&plan);
+    else
+        status = search_kernels(r, &plan, settings->budget_seconds);
+    kernel_tuning_free(&plan);
+    return status;
+}
+
+static int tune_collectives(request *asked, runner *r, const tune_settings *settings) {
+    problem why;
     tune_plan plan = {.min_snr_db = settings->min_snr_db};
     /* The output is checked only here, which in an MPI job only rank 0 reaches. */
     const bool needs_output = asked->output || !settings->dry_run;
@@ -146,6 +208,16 @@ int tune_and_save(request *asked, const tune_settings *settings) {
     else
         status = search_and_save(asked, r, &plan, settings->budget_seconds);
     tune_plan_free(&plan);
+    return status;
+}
+
+int tune_and_save(request *asked, const tune_settings *settings) {
+    problem why;
+    asked->profile = ""; /* an old profile, even a damaged one, has no part in making a new one */
+    runner *r = runner_open(asked, (runner_settings){.dry_run = settings->dry_run}, &why);
+    if (!r) return refuse(&why);
+    const int status = request_user_kernel(asked) ? tune_kernels(asked, r, settings)
+                                                  : tune_collectives(asked, r, settings);
     runner_close(r);
     return status;
 }

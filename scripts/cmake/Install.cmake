@@ -19,7 +19,7 @@ function(qcoll_install_library export)
 endfunction()
 
 qcoll_install_library(qcoll qcoll_shared qcoll_static)
-install(FILES ${headers}/qcoll.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/qcoll)
+install(FILES ${headers}/qcoll.h ${headers}/kernel.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/qcoll)
 if(TARGET qcoll_mpi)
   qcoll_install_library(qcoll-mpi qcoll_mpi)
   install(FILES ${headers}/mpi.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/qcoll)
@@ -36,6 +36,7 @@ if(TARGET qcoll)
   install(TARGETS qcoll)
   install(DIRECTORY configs harness/report DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll
     REGEX "(__pycache__|CMakeLists.txt|[.][ch])$" EXCLUDE)
+  install(FILES kernels/examples/my_kernel.c DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll/examples)
   install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
   install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
   install(FILES ${packaging}/completion.bash RENAME qcoll

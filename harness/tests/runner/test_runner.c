@@ -239,10 +239,10 @@ static void a_wrong_element_on_any_rank_is_counted(void **state) {
     task.calls = 1;
     SURELY(prepare_case(r, &task, &why) && give_task(r, &task, TASK_TIME, &why));
     SURELY(give_task(r, &task, TASK_INSPECT, &why));
-    assert_int_equal(gather_checks(r, 3).wrong, 0);
+    assert_int_equal(gather_checks(r, 3).wrong.count, 0);
     /* Staged again, the right outputs are poisoned; and this time no call is made. */
     SURELY(prepare_case(r, &task, &why) && give_task(r, &task, TASK_INSPECT, &why));
-    assert_int_equal(gather_checks(r, 3).wrong, 3000);
+    assert_int_equal(gather_checks(r, 3).wrong.count, 3000);
 }
 
 static void neighbours_share_a_group_until_memory_is_short(void **state) {

@@ -88,7 +88,7 @@ static void close_fixture(fixture *f) {
 }
 
 static uint64_t wrong_in(const fixture *f, int rank) {
-    return count_wrong(&f->from, &f->o, rank, f->output, false);
+    return verify_output(&f->from, &f->o, rank, f->output, (tolerance){0}).count;
 }
 
 static void any_flipped_bit_is_one_wrong_element(void **state) {
@@ -164,10 +164,12 @@ static void the_tolerance_takes_another_order_and_no_more(void **state) {
             sums[i] += qc_load_float(f.sources[source].data, QC_FP32, i);
     }
     assert_true(wrong_in(&f, 0) > 0);
-    assert_int_equal(count_wrong(&f.from, &f.o, 0, f.output, true), 0);
+    assert_int_equal(
+        verify_output(&f.from, &f.o, 0, f.output, (tolerance){.any_order = true}).count, 0);
     sums[1] += 1e-4f;
     sums[2] = NAN;
-    assert_int_equal(count_wrong(&f.from, &f.o, 0, f.output, true), 2);
+    assert_int_equal(
+        verify_output(&f.from, &f.o, 0, f.output, (tolerance){.any_order = true}).count, 2);
     close_fixture(&f);
 }
 

@@ -1,0 +1,340 @@
+"""Kernels of the user's own: loading, verifying, parameters, tuning and the report."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[3]
+EXAMPLE = (ROOT / "kernels" / "examples" / "my_kernel.c").read_text()
+BRIEF = ("--repetitions", 2, "--min-time", 1e-4)
+HEADERS = "".join(f"#include <{name}.h>\n" for name in ("fenv", "math", "stdio", "stdlib"))
+FIRST_LINE = "    const int64_t unroll ="
+TAIL = "sum_blocks(call, done, 1, 1);"
+
+# Takes most cases, through the public library. Its hook may spoil the output.
+ANY_OP = """
+#include <qcoll/kernel.h>
+#include <string.h>
+static bool accepts(const qc_kernel_call *c) {
+    return c->op == QC_KERNEL_COPY || c->op == QC_KERNEL_QUANTIZE ||
+           (c->op != QC_KERNEL_CAST && c->input_type > QC_BF16 && c->input_count == 1);
+}
+static void run(const qc_kernel_call *c) {
+    const qc_kernel_input in = c->inputs[0];
+    if (c->op == QC_KERNEL_QUANTIZE) {
+        qc_quantize(c->format, c->elements, in.data, c->input_type, c->output, c->output_scales);
+    } else if (c->op != QC_KERNEL_COPY) {
+        qc_dequantize(c->format, c->elements, in.data, in.scales, c->output, c->output_type);
+    } else if (in.scales) {
+        memcpy(c->output, in.data, qc_codes_bytes(c->format, c->elements));
+        memcpy(c->output_scales, in.scales, qc_scales_bytes(c->format, c->elements));
+    } else {
+        memcpy(c->output, in.data, c->elements * (c->input_type == QC_FP32 ? 4 : 2));
+    }
+    HOOK;
+}
+const qc_kernel qcoll_kernel = {QC_KERNEL_VERSION, accepts, run, NULL};
+"""
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Builds the example, with each old text replaced by the new one that follows it."""
+
+    def make(*edits, name="my_kernel.so", source=EXAMPLE, flags=(), compiler="cc"):
+        for old, new in zip(edits[::2], edits[1::2], strict=True):
+            assert old in source
+            source = source.replace(old, new)
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        command = [compiler, "-O1", "-ffp-contract=off", "-shared", "-fPIC", "-o", path]
+        command += ["-I", ROOT / "kernels" / "include", "-x", "c++" if "++" in compiler else "c"]
+        subprocess.run(
+            [*command, "-", *flags, "-lm"], input=HEADERS + source, text=True, check=True
+        )
+        return path
+
+    return make
+
+
+@pytest.fixture
+def sweep(qcoll, tmp_path):
+    def run(*args, status=0):
+        done = qcoll("sweep", *BRIEF, *args, "-o", "r.json", status=status, cwd=tmp_path)
+        result = tmp_path / "r.json"
+        done.rows = json.loads(result.read_text())["benchmarks"] if status < 2 else []
+        return done
+
+    return run
+
+
+def at_start(statement):
+    return FIRST_LINE, f"{statement}\n{FIRST_LINE}"
+
+
+def test_the_example_is_verified_and_set_against_qcoll(build, sweep, qcoll, tmp_path):
+    build()
+    done = sweep(
+        *("--impl", "qcoll,roofline,./my_kernel.so", "--elements", "1,1000,70001"),
+        *("--format", "int8,e4m3", "--ranks", 3, "--param", "unroll=1,4", "--chunk", "auto,256"),
+    )
+    mine = [row for row in done.rows if "/impl:my_kernel/" in row["name"]]
+    assert len(mine) == 3 * 2 * 2 * 2
+    assert {row["name"].rsplit("/", 1)[1] for row in mine} == {"param.unroll:1", "param.unroll:4"}
+    assert all(row["wrong"] == 0 and row["cpus"] for row in mine)
+    assert "skipped 12 cases: my_kernel does not accept this fused of e4m3/pt" in done.stderr
+    assert "vs qcoll" in done.stdout
+
+    (tmp_path / "my_kernel.so").unlink()
+    tables = done.stdout.removesuffix("Saved to r.json\n")
+    assert tables in qcoll("show", tmp_path / "r.json").stdout
+    table = list(csv.DictReader(qcoll("show", "--csv", tmp_path / "r.json").stdout.splitlines()))
+    assert {row["param.unroll"] for row in table} == {"", "1", "4"}
+    assert "" not in table[0]
+    for baseline in ("impl=qcoll", "param.unroll=1"):
+        qcoll("compare", tmp_path / "r.json", "--against", baseline)
+
+
+def test_a_kernel_gets_workers(build, sweep):
+    done = sweep("--impl", build(), "--workers", 3, "--oversubscribe", "--elements", 5000)
+    assert {(row["wrong"], row["active_workers"]) for row in done.rows} == {(0, 3)}
+
+
+def test_the_header_suits_strict_c_and_cxx(build, sweep):
+    strict = ("-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fvisibility=hidden")
+    c = build(name="c.so", flags=(*strict, "-std=c99"))
+    cxx = build(name="cxx.so", flags=(*strict, "-std=c++11"), compiler="c++")
+    assert [row["wrong"] for row in sweep("--impl", f"{c},{cxx}").rows] == [0] * 4
+
+
+@pytest.fixture
+def any_op(build, qcoll_path):
+    library = next(qcoll_path.parent.rglob("libqcoll.so"), None)
+    if not library:
+        pytest.skip("libqcoll.so is not built")
+    flags = ("-x", "none", library, f"-Wl,-rpath,{library.parent}")
+    return lambda hook="": build("HOOK", hook, source=ANY_OP, flags=flags)
+
+
+def test_right_kernels_pass_for_every_format(any_op, sweep):
+    done = sweep(
+        *("--impl", any_op(), "--op", "copy,reduce,fused,quantize", "--ranks", 1),
+        *("--format", "int8,e4m3,e5m2,hif8,e2m1", "--scale", "pt,mx", "--in", "codes,fp16,fp32"),
+        *("--elements", 333, "--repetitions", 1),
+    )
+    assert {row["name"].split("/")[0] for row in done.rows} == {
+        "copy",
+        "reduce",
+        "fused",
+        "quantize",
+    }
+    assert {row["wrong"] for row in done.rows} == {0}
+
+
+@pytest.mark.parametrize("scale", ["pt", "mx"])
+def test_tolerance_counts_steps_between_codes(any_op, sweep, scale):
+    hook = "unsigned char *code = c->output; if ((*code & 127) >= 2) *code -= 2"
+    case = ("--impl", any_op(hook), "--op", "quantize", "--format", "e4m3", "--scale", scale)
+    assert "2 ulps off" in sweep(*case, "--tolerance", 1, status=1).stderr
+    assert "whose amax is" in sweep(*case, status=1).stderr
+    sweep(*case, "--tolerance", 2)
+
+
+def test_tolerance_admits_fused_multiply_adds(build, sweep):
+    fused = ("+= product", "= fmaf(codes[start + i], scale, sums[start + i])")
+    to_fp32 = ("QC_BF16", "QC_FP32", "uint16_t *", "float *", "to_bf16(sums[i])", "sums[i]")
+    case = ("--impl", build(*fused, *to_fp32), "--out", "fp32")
+    sweep(*case, status=1)
+    assert "within a tolerance" in sweep(*case, "--tolerance", 2).stderr
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        ((TAIL, "(void)done;"), ["with 1 element, element 0 is", "never to have been written"]),
+        ((">> group_shift", ">> group_shift >> 20"), ["element 128 is", "its inputs are"]),
+        ((" + (bits >> 16 & 1)", ""), ["1 ulp off"]),
+        (("+= product", "+= scale != scale ? 0 : product"), ["special", "nan"]),
+        (
+            (TAIL, TAIL + "if (call->elements > 300000) ((short *)call->output)[299999] ^= 64;"),
+            ["1 wrong element in", "element 299999 is"],
+        ),
+    ],
+)
+def test_a_wrong_element_is_shown(build, sweep, edit, said):
+    done = sweep("--impl", f"qcoll,{build(*edit)}", "--elements", "512K", status=1)
+    assert all(text in done.stderr for text in said), done.stderr
+    for row in done.rows:
+        assert (row["wrong"] > 0) == ("my_kernel" in row["name"]) == ("first_wrong" in row)
+
+
+@pytest.mark.parametrize(
+    ("statement", "said"),
+    [
+        ("((volatile char *)call->inputs[1].data)[call->elements];", "end of inputs[1].data"),
+        ("((volatile char *)call->inputs[0].scales)[-1];", "start of inputs[0].scales"),
+        (
+            "((short *)call->output)[call->elements] = 0;",
+            "end of output, to offset 2 of its 2 bytes",
+        ),
+        ("*(char *)call->inputs[0].data = 0;", "wrote to its input"),
+        ("fesetround(FE_TOWARDZERO);", "rounding or flush-to-zero mode"),
+        ("abort();", "crashed with signal 6"),
+        ("exit(0);", "exited with status 0"),
+        ("if (call->elements > 300000) raise(SIGKILL);", "crashed with signal 9"),
+        ("for (;;) {}", "hangs"),
+        ("while (*(volatile size_t *)&call->elements > 300000) {}", "hangs"),
+    ],
+)
+def test_a_failing_case_is_a_finding_and_the_others_are_kept(build, sweep, statement, said):
+    edit = at_start(f"if (call->params[0] == 2) {{ {statement} }}")
+    path = build(*edit, source="#include <signal.h>\n" + EXAMPLE)
+    done = sweep(
+        *("--impl", f"qcoll,{path}", "--elements", "512K", "--param", "unroll=1,2,4"),
+        *("--timeout", 2 if said == "hangs" else 60),
+        status=1,
+    )
+    (failed,) = [row for row in done.rows if row.get("error_occurred")]
+    assert failed["name"].endswith("/param.unroll:2")
+    assert said in failed["error_message"]
+    assert f"{failed['error_message']}\n  while timing {failed['name']}" in done.stderr
+    assert [row.get("wrong") for row in done.rows].count(0) == 3 * 2
+
+
+def test_what_a_kernel_prints_stays_out_of_the_result(build, qcoll):
+    path = build(*at_start('if (call->elements == 7) printf("hello");'))
+    done = qcoll("sweep", *BRIEF, "--impl", path, "-o", "-")
+    assert len(json.loads(done.stdout)["benchmarks"]) == 2
+    assert "hello" in done.stderr
+
+
+def test_a_mode_that_loading_sets_is_undone(build, sweep):
+    setter = "__attribute__((constructor)) static void set(void) { fesetround(FE_UPWARD); }"
+    sweep("--impl", build(source=EXAMPLE + setter))
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [("my dir/My Kernel (2).so", "my_kernel_2"), ("a:b=<é>.so.1", "a_b"), ("v1.2.so", "v1_2")],
+)
+def test_rows_are_named_after_the_file(build, sweep, file, name):
+    build(name=file)
+    assert sweep("--impl", f"{file}, ./{file}").rows[0]["name"].startswith(f"fused/impl:{name}/")
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        (("qcoll_kernel", "other"), "does not export qcoll_kernel"),
+        (("{QC_KERNEL_VERSION,", "{QC_KERNEL_VERSION + 1,"), "is of kernel version 2"),
+        (("accepts, run,", "NULL, run,"), "needs both accepts and run"),
+        (at_start("void missing(void); missing();"), "undefined symbol: missing"),
+        (('"unroll"', '"Un/roll"'), "not a parameter's name"),
+        (('"1,2,4"', '"1,two"'), "its parameter unroll: 'two'"),
+        (('"1,2,4"', '"0..1K+1"'), "limit of 128 values"),
+        (('"1,2,4"', "NULL"), "no value given"),
+        (("{NULL, NULL}", '{"unroll", "1"}, {NULL, NULL}'), "two parameters named unroll"),
+        (
+            ("enum { PARAM", "__attribute__((constructor)) void f(void) { exit(3); } enum { PARAM"),
+            "status 3",
+        ),
+    ],
+)
+def test_a_file_that_is_no_kernel_is_refused(build, sweep, edit, said):
+    path = build(*edit)
+    error = sweep("--impl", path, status=2).stderr
+    assert said in error
+    assert str(path) in error
+
+
+def test_bad_paths_and_parameters_are_refused(build, sweep, qcoll, tmp_path):
+    path = build()
+    build(name="other/my_kernel.so")
+    shutil.copy(path, tmp_path / "Plain.so")
+    (tmp_path / "source.c").write_text(EXAMPLE)
+    for args, said in [
+        (["./gone.so"], "No such file"),
+        (["./other"], "not a file"),
+        (["./source.c"], "a kernel is a shared object"),
+        (["Plain.so"], "the built-in plain"),
+        (["my_kernel.so,other/my_kernel.so"], "would both be named my_kernel"),
+        ([path, "--param", "unrol=2"], "did you mean 'unroll'"),
+        ([path, "--param", "chunk=2"], "set by --chunk"),
+        ([path, "--param", "unroll"], "expected NAME=LIST"),
+        ([path, "--param", "unroll=3"], "no unroll of 3, only 1, 2, 4"),
+        (["qcoll", "--param", "unroll=2"], "no kernel in --impl"),
+    ]:
+        assert said in sweep("--impl", *args, status=2).stderr
+    assert "is an input" in qcoll("sweep", "--impl", path, "-o", path, status=2).stderr
+
+
+def test_each_kernel_has_only_its_own_parameters(build, sweep, tmp_path):
+    build(name="a.so")
+    build(
+        '{"unroll"',
+        '{"chunk", "8,16"}, {"unroll"',
+        "{ PARAM_UNROLL",
+        "{ PARAM_UNROLL = 1",
+        name="b.so",
+    )
+    (tmp_path / "s.ini").write_bytes(b"impl = a.so, b.so\r\nParam = Chunk = 8, 16, unroll=2\r\n")
+    names = {row["name"] for row in sweep("s.ini").rows}
+    assert {(name.split("/")[1], name.split("memory:local")[1]) for name in names} == {
+        ("impl:a", "/param.unroll:2"),
+        ("impl:b", "/param.chunk:8/param.unroll:2"),
+        ("impl:b", "/param.chunk:16/param.unroll:2"),
+    }
+
+
+@pytest.mark.parametrize("by_config", [False, True])
+def test_a_replay_loads_only_what_its_command_line_names(build, sweep, qcoll, tmp_path, by_config):
+    mark = '__attribute__((constructor)) static void mark(void) { fopen("loaded", "w"); }'
+    build(source=EXAMPLE + mark)
+    build(name="mine/my_kernel.so")
+    (tmp_path / "s.ini").write_text("impl = qcoll, ./my_kernel.so\nparam = unroll=4\n")
+    sweep(*(["s.ini"] if by_config else ["--impl", "qcoll,./my_kernel.so", "--param", "unroll=4"]))
+    (tmp_path / "loaded").unlink()
+    os.rename(tmp_path / "r.json", tmp_path / "theirs.json")
+
+    replay = ("--replay", "theirs.json")
+    assert "loads no code by itself" in sweep(*replay, status=2).stderr
+    sweep(*replay, "--impl", "my_kernel", status=2)
+    assert len(sweep(*replay, "--impl", "qcoll").rows) == 2
+    assert sweep(*replay, "--impl", "mine/my_kernel.so").rows[0]["name"].endswith("unroll:4")
+    assert len(sweep(*replay, "--impl", "mine/my_kernel.so", "--param", "unroll=2").rows) == 2
+    qcoll("compare", "theirs.json", "theirs.json", cwd=tmp_path)
+    assert not (tmp_path / "loaded").exists()
+
+
+def test_tune_writes_a_config_that_sweep_runs(build, sweep, qcoll, tmp_path):
+    build()
+    tune = ("tune", "--impl", "./my_kernel.so", "--elements", "1K,4K", "--workers", 1)
+    assert "3 values" in qcoll(*tune, "--dry-run", cwd=tmp_path).stdout
+    done = qcoll(*tune, "--param", "unroll=2,4", "--repetitions", 3, "-o", "t.ini", cwd=tmp_path)
+    printed = [
+        line.split()[1] for line in done.stdout.splitlines() if line.split()[:1] in (["1K"], ["4K"])
+    ]
+    names = dict.fromkeys(row["name"] for row in sweep("t.ini").rows)
+    assert [name[-1] for name in names if "my_kernel" in name] == printed
+    assert len(names) == 4
+    assert set(printed) <= {"2", "4"}
+
+
+def test_tune_stops_at_a_wrong_kernel(build, qcoll):
+    done = qcoll("tune", "--impl", build(TAIL, "(void)done;"), "--elements", "1K", status=1)
+    assert "element 0 is" in done.stderr
+
+
+def test_the_report_sets_a_kernel_against_qcoll(build, sweep, qcoll, tmp_path):
+    pytest.importorskip("matplotlib")
+    sweep("--impl", f"qcoll,{build()}", "--elements", "1K,4K", "--param", "unroll=1,2")
+    qcoll("report", "r.json", "-o", "r.html", cwd=tmp_path)
+    page = (tmp_path / "r.html").read_text()
+    assert "my_kernel fused runs at" in page
+    assert "the speed of qcoll" in page
+    assert "Best param.unroll by size" in page

@@ -1,0 +1,46 @@
+/* Tuning kernel ops: the cases, the axes to search in each, and what was found. */
+#ifndef HARNESS_TUNE_KERNEL_TUNING_H
+#define HARNESS_TUNE_KERNEL_TUNING_H
+
+#include "options/request.h"
+#include "tune/axis_search.h"
+#include "tune/tuner.h"
+
+/* As many as a config can have sections. */
+enum { MAX_KERNEL_TASKS = 1000 };
+
+/* One kernel on one input, at one size. */
+typedef struct kernel_task {
+    bench_case start; /* the first that was listed, which is the default unless the user said */
+    axis_values *space;
+    size_t axis_count;
+
+    tune_outcome outcome;
+    bench_case chosen;
+    /* From samples that had no part in the search. A gain is a ratio of times, or NaN. */
+    double seconds, gain_over_start, gain_over_qcoll;
+} kernel_task;
+
+typedef struct kernel_tuning {
+    const request *asked;
+    kernel_task *tasks; /* by work, then by size */
+    size_t count;
+    size_t left_out;
+} kernel_tuning;
+
+/* `plan` has `asked` set, and must be freed either way. */
+bool kernel_tuning_make(kernel_tuning *plan, const case_list *list, problem *why);
+void kernel_tuning_free(kernel_tuning *plan);
+
+void kernel_tuning_run(kernel_tuning *plan, test_bench *bench, double budget_seconds);
+
+/* An order on cases that ignores the axes with these tags. */
+int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags);
+
+/* To stdout. Tasks that have not run are shown with the values to search. */
+void kernel_tuning_print(const kernel_tuning *plan);
+
+/* The finished tasks, as a config for `qcoll sweep`. */
+void kernel_tuning_write(const kernel_tuning *plan, FILE *stream);
+
+#endif
