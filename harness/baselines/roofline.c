@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "baselines/variants.h"
+#include "platform/sizes.h"
+#include "simd/exchange.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -137,8 +139,76 @@ SPECIALISED void quantize(void *codes, void *scales, const void *in, size_t elem
     if (groups) memset(scales, 0, groups * scale_bytes_of(type, scale));
 }
 
+/* ---- A step of a hand-over ---- */
+
+/* One buffer's lines in the tile at an element. They are fetched ahead as far as `end`. */
+SPECIALISED vector load_tile(const void *start, size_t at, size_t end, size_t bits, bool takes) {
+    const uint8_t *from = (const uint8_t *)start + at * bits / 8;
+    vector all = {0}, loaded;
+#pragma GCC unroll 32
+    for (size_t offset = 0; offset < QC_EXCHANGE_TILE * bits / 8; offset += VECTOR_BYTES) {
+        const uint8_t *ahead = from + offset + QC_EXCHANGE_AHEAD * bits / 8;
+        if (offset % LINE_BYTES == 0 && at + QC_EXCHANGE_AHEAD < end)
+            takes ? qc_prefetch_to_write(ahead) : __builtin_prefetch(ahead);
+        memcpy(&loaded, from + offset, sizeof loaded);
+        all |= loaded;
+    }
+    return all;
+}
+
+SPECIALISED void store_tile(uint8_t *start, size_t at, size_t bits, vector value, bool is_output,
+                            unsigned hints) {
+    uint8_t *to = start + at * bits / 8;
+    const bool streams = is_output && hints & QC_HINT_STREAM && (uintptr_t)to % LINE_BYTES == 0;
+#pragma GCC unroll 8
+    for (size_t offset = 0; offset < QC_EXCHANGE_TILE * bits / 8; offset += LINE_BYTES) {
+        if (is_output && !streams) qc_prefetch_to_write(to + offset + QC_EXCHANGE_AHEAD * bits / 8);
+        store_line(to + offset, value, streams);
+    }
+}
+
+SPECIALISED size_t exchange(const qc_exchange *given, size_t first, size_t end, qc_type type,
+                            qc_scale scale, qc_type float_type) {
+    const qc_exchange x = *given;
+    const size_t sent_bits = qc_types[type].bits, bits = qc_types[float_type].bits;
+    const size_t scale_bytes = scale_bytes_of(type, scale);
+    for (size_t at = first; at < end; at += QC_EXCHANGE_TILE) {
+        const size_t scale_at = x.scales_offset + (at >> __builtin_ctz(x.sent.group)) * scale_bytes;
+        const bool makes = at < x.count;
+        vector result = makes ? load_tile(x.input.data, at, SIZE_MAX, bits, false) : (vector){0};
+        for (int i = 0; i < x.peer_count; i++) {
+            const qc_exchange_peer peer = x.peers[i];
+            if (makes && x.sums) result |= load_tile(peer.part, at, x.count, sent_bits, true);
+            if (makes && scale_bytes) (void)*(const volatile uint8_t *)(peer.part + scale_at);
+            if (at < peer.collected_count)
+                store_tile(peer.collected, at, bits,
+                           load_tile(peer.results, at, peer.collected_count, bits, true), true,
+                           x.hints);
+            if (makes && x.relays) store_tile(peer.results, at, bits, result, false, 0);
+            if (at >= peer.offered_count) continue;
+            store_tile(peer.part, at, sent_bits,
+                       load_tile(peer.offered.data, at, SIZE_MAX, bits, false), false, 0);
+            if (scale_bytes) peer.part[scale_at] = 0;
+        }
+        if (makes && (x.sums || x.output != x.input.data))
+            store_tile(x.output, at, bits, result, true, x.hints);
+    }
+    return end;
+}
+
 #include "simd/entries.h"
+
+#define DEFINE_EXCHANGE(encoding, type, scale, float_type)                                         \
+    static size_t exchange_##encoding##_##float_type(const qc_exchange *x, size_t first,           \
+                                                     size_t end) {                                 \
+        return exchange(x, first, end, type, scale, float_type);                                   \
+    }
+EACH_ENCODING(DEFINE_EXCHANGE)
+
+#define SET_EXCHANGE(encoding, type, scale, float_type)                                            \
+    table->exchange[encoding][float_type] = exchange_##encoding##_##float_type;
 
 void WITH_SUFFIX(fill_roofline, VARIANT)(qc_kernels *table) {
     fill_table(table, every_kernel);
+    EACH_ENCODING(SET_EXCHANGE)
 }

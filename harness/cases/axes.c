@@ -99,6 +99,11 @@ static bool has_algorithms(const bench_case *c) {
     return has_own_protocol(c) && qc_has_algorithms(case_collective(c), QC_MAX_RANKS);
 }
 
+/* These had one algorithm when their rows got their names. */
+static bool lacks_two_shot(const bench_case *c) {
+    return !qc_algorithm_runs(QC_ALGORITHM_TWO_SHOT, case_collective(c), QC_MAX_RANKS);
+}
+
 static bool has_waiting_threads(const bench_case *c) {
     return has_workers(c) && (case_is_collective(c) || c->workers > 1);
 }
@@ -145,8 +150,8 @@ axis_info axes[AXIS_COUNT] = {
     [AXIS_CHUNKS_PER_WORKER] = {"chunks-per-worker", "What the dynamic chunk rule aims at",
                                 FIELD(chunks_per_worker), .min = 1, .max = 1 << 20, .quiet = true,
                                 .applies = has_dynamic_chunk, .tags = TAG_TUNING},
-    [AXIS_ALGORITHM] = {"algorithm", "Each rank of an all-reduce sums everything, or one slice",
-                        FIELD(algorithm), .words = qc_algorithm_names, .applies = has_algorithms,
+    [AXIS_ALGORITHM] = {"algorithm", "How the ranks of a collective share the work and the memory",
+                        FIELD(algorithm), .words = qc_algorithm_names, .is_quiet_in = lacks_two_shot, .applies = has_algorithms,
                         .tags = TAG_TUNING, .resolved_field = "resolved_algorithm"},
     [AXIS_STORE] = {"store", "Which stores bypass the cache: none, the output's, or all",
                     FIELD(store), .words = qc_store_names, .quiet = true, .applies = chooses_store,

@@ -28,6 +28,7 @@ typedef struct axis_info {
 
     const char *default_text; /* where the default depends on other axes */
     bool quiet;               /* left out of a name when at its default */
+    bool (*is_quiet_in)(const bench_case *c); /* or that only in some cases; may be NULL */
 
     bool (*applies)(const bench_case *c); /* NULL if it always does */
     unsigned tags;

@@ -58,6 +58,8 @@ void case_normalize(bench_case *c) {
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (!axis_is(which, TAG_INPUT | TAG_FORMAT | TAG_OUTPUT) && !case_has_axis(c, which))
             case_copy_axis(c, &default_case, which);
+    if (c->algorithm && !qc_algorithm_runs(c->algorithm, case_collective(c), QC_MAX_RANKS))
+        c->algorithm = QC_ALGORITHM_AUTO;
 }
 
 static bool slices_are_valid(const bench_case *c, problem *why) {
@@ -95,8 +97,8 @@ int case_compare(const bench_case *a, const bench_case *b) {
 }
 
 bool case_names_axis(const bench_case *c, axis which) {
-    return case_has_axis(c, which) &&
-           (!axes[which].quiet || case_compare_axis(c, &default_case, which));
+    const bool quiet = axes[which].quiet || (axes[which].is_quiet_in && axes[which].is_quiet_in(c));
+    return case_has_axis(c, which) && (!quiet || case_compare_axis(c, &default_case, which));
 }
 
 char *case_name(const bench_case *c) {

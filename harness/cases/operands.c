@@ -70,10 +70,10 @@ size_t touched_bytes(const operands *o) {
 double sent_bytes(const operands *o, qc_algorithm algorithm) {
     const double peers = o->ranks - 1;
     const double message = (double)tensor_bytes(o->summed, o->group, o->elements);
-    const qc_op op = o->op->collective;
-    const double sums =
-        qc_relays_sums(algorithm, op, o->ranks) ? (double)qc_data_bytes(o->output, o->elements) : 0;
-    return peers * (message + sums) / qc_slices(algorithm, op, o->ranks);
+    const qc_job job = {o->op->collective, o->ranks, 1, o->summed, qc_encodings[o->input].type};
+    const bool relays = qc_relays_sums(algorithm, &job, o->elements);
+    const double sums = relays ? (double)qc_data_bytes(o->output, o->elements) : 0;
+    return peers * (message + sums) / qc_slices(algorithm, &job, o->elements);
 }
 
 /* Hands out arrays that each start in another cache set. With no base it only measures. */

@@ -18,12 +18,12 @@ static double imbalance_of(const qc_plan *plan) {
            (double)elements;
 }
 
-static size_t wire_bytes_of(const qc_comm *comm, qc_op op, const qc_plan *plan) {
+static size_t wire_bytes_of(const qc_comm *comm, const qc_plan *plan) {
     size_t bytes = 0;
     for (size_t chunk = 0; comm->link && chunk < plan->partition.chunks; chunk++) {
         const size_t longest = qc_chunk_elements(&plan->partition, 0, chunk).count;
         bytes += sizeof(qc_envelope) + qc_part_bytes(&plan->sent, longest);
-        if (!qc_relays_sums(plan->tuning.algorithm, op, comm->ranks)) continue;
+        if (!plan->op.sums || !qc_plan_relays(plan)) continue;
         const size_t sums = qc_chunk_elements(&plan->partition, comm->rank, chunk).count;
         bytes += sizeof(qc_envelope) + sums * qc_float_bytes(plan->call.output_type);
     }
@@ -39,7 +39,7 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
         .isa = comm->kernels->isa,
         .from_profile = plan->from_profile,
         .imbalance = imbalance_of(plan),
-        .wire_bytes = wire_bytes_of(comm, op, plan),
+        .wire_bytes = wire_bytes_of(comm, plan),
     };
     return QC_OK;
 }
@@ -47,13 +47,15 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
 /* The largest slot that the call needs with any algorithm that it may get. */
 static size_t slot_bytes_of(qc_plan *plan, qc_op op, int ranks, size_t chunk) {
     const qc_call *call = &plan->call;
-    const size_t slice = qc_round_up(qc_divide_up(call->elements, (size_t)ranks), plan->sent.group);
+    const qc_job job = qc_plan_job(plan, op, 1);
     const qc_algorithm asked =
         qc_algorithm_runs(call->algorithm, op, ranks) ? call->algorithm : QC_ALGORITHM_ONE_SHOT;
     size_t bytes = 0;
     for (int each = 0; each < QC_ALGORITHM_COUNT; each++) {
         if (call->algorithm ? each != (int)asked : !qc_algorithm_runs(each, op, ranks)) continue;
-        plan->slices = qc_slices(each, op, ranks);
+        qc_plan_algorithm(plan, &job, each);
+        const size_t slice =
+            qc_round_up(qc_divide_up(call->elements, (size_t)ranks), qc_slice_unit(plan));
         const size_t elements = qc_min(chunk, plan->slices > 1 ? slice : call->elements);
         bytes = qc_max(bytes, qc_algorithm_codes[each]->slot_bytes(plan, elements));
     }

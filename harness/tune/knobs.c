@@ -58,12 +58,15 @@ static knob_values algorithms_for(const bench_case *c) {
 
 static qc_algorithm algorithm_used(const bench_case *c, qc_algorithm asked) {
     const qc_job job = job_of(c);
-    if (!asked) asked = qc_auto_algorithm(&qc_cpu_info()->caches, &job, c->elements, c->out, false);
+    const qc_caches *caches = &qc_cpu_info()->caches;
+    if (!asked)
+        asked = qc_auto_algorithm(&job, qc_auto_shots(caches, &job, c->elements, c->out, false));
     return qc_algorithm_runs(asked, job.op, job.ranks) ? asked : algorithms_for(c).values[0];
 }
 
 static int slices_of(const bench_case *c, qc_algorithm asked) {
-    return qc_slices(algorithm_used(c, asked), case_collective(c), c->ranks);
+    const qc_job job = job_of(c);
+    return qc_slices(algorithm_used(c, asked), &job, c->elements);
 }
 
 size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm) {

@@ -27,6 +27,16 @@ static qc_status check_buffers(const qc_plan *plan, int rank) {
     return QC_OK;
 }
 
+/* Algorithms that share slots cut them up in another way than those that do not. A handshake shows
+ * that every peer has finished reading them the old way. */
+static bool switch_slots(qc_worker *worker) {
+    bool *shares_slots = &worker->comm->counts[worker->index].shares_slots;
+    const qc_plan *plan = worker->plan;
+    if (*shares_slots == plan->shares_slots || !plan->call.elements) return true;
+    *shares_slots = plan->shares_slots;
+    return QC_FAULT(NO_SWITCH) || qc_handshake(worker);
+}
+
 static void run_worker(void *argument, int index) {
     qc_comm *comm = argument;
     qc_worker worker = {comm, comm->plan, comm->overrides.kernels, .index = index};
@@ -34,7 +44,7 @@ static void run_worker(void *argument, int index) {
         worker.phases = comm->overrides.phases;
         worker.lap_ns = qc_now_ns();
     }
-    worker.plan->run(&worker);
+    if (switch_slots(&worker)) worker.plan->run(&worker);
 }
 
 qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {

@@ -9,10 +9,12 @@
 #include "transport/window.h"
 #include "tuning/profile.h"
 
-/* How many messages a worker has published and released. They wrap around. */
+/* How many messages a worker has published and released. The counts wrap around. */
 typedef struct qc_message_counts {
     alignas(QC_LINE_PAIR) uint32_t published;
     uint32_t released;
+    uint32_t handed_over[2]; /* of each kind; see hand_over.c */
+    bool shares_slots;       /* as in the plan of the last call that used them */
 } qc_message_counts;
 
 struct qc_comm {

@@ -19,11 +19,7 @@ size_t qc_offer_bytes(const qc_plan *plan, size_t elements) {
 }
 
 size_t qc_longest_offer(const qc_plan *plan, size_t slot_bytes) {
-    const qc_coding *sent = &plan->sent;
-    const size_t part_room = slot_bytes / (size_t)plan->slices, padding = 2 * QC_CACHE_LINE - 2;
-    const size_t group_bytes = qc_data_bytes(sent->encoding, sent->group) +
-                               qc_scale_bytes(sent->encoding, sent->group, sent->group);
-    return (part_room - qc_min(part_room, padding)) / group_bytes * sent->group;
+    return qc_longest_part(&plan->sent, slot_bytes / (size_t)plan->slices);
 }
 
 static bool needs_staging(const qc_worker *worker, int slice) {

@@ -40,7 +40,7 @@ qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks)
     if (check_types(&qc_ops[op], call) || check_sizes(&qc_ops[op], call, ranks))
         return QC_ERROR_ARGUMENT;
 
-    *plan = (qc_plan){.op = qc_ops[op], .call = *call};
+    *plan = (qc_plan){.op = qc_ops[op], .ranks = ranks, .call = *call};
     plan->sent = (qc_coding){(qc_encoding)call->input_type, QC_MIN_GROUP, QC_MX_CEIL};
     if (call->format.codes) {
         plan->quantizes = qc_is_float(call->input_type);
@@ -91,25 +91,43 @@ static int first_set(int asked, int profiled, int by_rule) {
     return asked ? asked : profiled ? profiled : by_rule;
 }
 
-static void tune(qc_comm *comm, qc_op op, qc_plan *plan) {
+/* Unless the caller insists, a hand-over also needs slots that hold a chunk worth its flags, and
+ * gives way to a buffer that peers may read directly. */
+static bool can_hand_over(const qc_comm *comm, qc_plan *plan, const qc_job *job) {
     const qc_call *call = &plan->call;
-    const qc_job job = {op, comm->ranks, comm->windows.workers, plan->sent.encoding,
-                        call->input_type};
-    const qc_tuning profiled = look_up(comm, plan, &job);
+    if (comm->link || comm->ranks == 1) return false;
+    if (call->algorithm) return true;
+    if (comm->windows.buffer_bytes && !plan->quantizes && !plan->from_profile) return false;
+    qc_plan_algorithm(plan, job, QC_ALGORITHM_HAND_OVER);
+    const size_t chunk = qc_min(call->chunk_elements ? call->chunk_elements : QC_LEAST_HANDED_OVER,
+                                qc_divide_up(call->elements, (size_t)plan->slices));
+    return qc_round_up(qc_max(chunk, 1), qc_slice_unit(plan)) <=
+           qc_hand_over.longest_chunk(plan, comm->windows.slot_bytes);
+}
+
+static qc_algorithm choose_algorithm(const qc_comm *comm, qc_plan *plan, const qc_job *job,
+                                     qc_algorithm profiled) {
+    const qc_call *call = &plan->call;
+    const qc_algorithm shots =
+        qc_auto_shots(&comm->caches, job, call->elements, call->output_type, comm->link);
+    qc_algorithm chosen = first_set(call->algorithm, profiled, qc_auto_algorithm(job, shots));
+    if (qc_shares_slots(chosen) && !can_hand_over(comm, plan, job)) chosen = shots;
+    return qc_algorithm_runs(chosen, job->op, job->ranks) ? chosen : QC_ALGORITHM_ONE_SHOT;
+}
+
+static void tune(qc_comm *comm, qc_plan *plan, const qc_job *job) {
+    const qc_call *call = &plan->call;
+    const qc_tuning profiled = look_up(comm, plan, job);
     qc_tuning *tuning = &plan->tuning;
 
-    tuning->algorithm = first_set(
-        call->algorithm, profiled.algorithm,
-        qc_auto_algorithm(&comm->caches, &job, call->elements, call->output_type, comm->link));
-    if (!qc_algorithm_runs(tuning->algorithm, op, comm->ranks))
-        tuning->algorithm = QC_ALGORITHM_ONE_SHOT;
-    plan->slices = qc_slices(tuning->algorithm, op, comm->ranks);
+    tuning->algorithm = choose_algorithm(comm, plan, job, profiled.algorithm);
+    qc_plan_algorithm(plan, job, tuning->algorithm);
     const bool is_alone = comm->ranks == 1 && !plan->quantizes && !plan->op.gathers;
     plan->run = is_alone ? qc_run_alone : qc_algorithm_codes[tuning->algorithm]->run;
 
     tuning->store = first_set(call->store, profiled.store, QC_STORE_AUTO);
     tuning->active_workers = first_set(call->active_workers, profiled.active_workers,
-                                       qc_auto_workers(&job, call->elements));
+                                       qc_auto_workers(job, call->elements));
     tuning->chunk_elements = call->chunk_elements
                                  ? call->chunk_elements
                                  : choose_chunk(comm, plan, profiled.chunk_elements);
@@ -165,20 +183,21 @@ __attribute__((noinline)) static qc_status make_plan(qc_comm *comm, qc_op op, co
     if (status) return status;
 
     const qc_custom_algorithm *custom = plan->op.sums ? comm->overrides.algorithm : NULL;
+    const qc_job job = qc_plan_job(plan, op, workers);
     qc_tuning *tuning = &plan->tuning;
     if (custom) {
         *tuning = custom->tune(comm, call);
-        plan->slices = qc_slices(tuning->algorithm, op, comm->ranks);
+        qc_plan_algorithm(plan, &job, tuning->algorithm);
         plan->run = custom->run;
     } else {
-        tune(comm, op, plan);
+        tune(comm, plan, &job);
     }
     tuning->chunk_elements = qc_round_up(tuning->chunk_elements, plan->sent.group);
     choose_hints(comm, plan);
     sign(plan, op, custom);
 
     plan->partition =
-        qc_partition_make(call->elements, plan->slices, plan->op.scatters ? 1 : plan->sent.group,
+        qc_partition_make(call->elements, plan->slices, plan->op.scatters ? 1 : qc_slice_unit(plan),
                           tuning->chunk_elements, tuning->active_workers);
     if (plan->op.scatters) plan->output_first = (size_t)comm->rank * plan->partition.slice_elements;
     if (plan->partition.chunks < (size_t)tuning->active_workers)
@@ -204,7 +223,8 @@ static uint64_t buffer_offset(const qc_windows *windows, const void *start, size
 
 static bool can_share_input(const qc_comm *comm, const qc_plan *plan) {
     const qc_call *call = &plan->call;
-    if (!call->elements || comm->link || plan->quantizes || plan->envelope.signature.is_custom)
+    if (!call->elements || comm->link || plan->quantizes || plan->shares_slots ||
+        plan->envelope.signature.is_custom)
         return false;
     /* Summing the whole input in place would overwrite what peers have yet to read. */
     return plan->slices > 1 || plan->op.gathers || plan->op.scatters || call->input != call->output;

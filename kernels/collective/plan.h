@@ -15,6 +15,7 @@ typedef void qc_run_fn(qc_worker *worker);
 typedef struct qc_plan {
     bool valid;
     qc_op_info op;
+    int ranks;
     qc_call call;
 
     /* These follow from the call's sizes and types, and are kept while they repeat. */
@@ -24,6 +25,7 @@ typedef struct qc_plan {
     qc_partition partition;
     qc_tuning tuning;
     bool from_profile;
+    bool shares_slots; /* as in qc_algorithm_info */
     qc_run_fn *run;
     size_t input_bytes, scales_bytes, output_bytes;
     size_t output_first;   /* the element of the result that this rank's output starts with */
@@ -42,6 +44,26 @@ qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call);
 /* The part of that which needs neither pointers nor a communicator: up to `quantizes`, and the
  * sizes. */
 qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks);
+
+static inline qc_job qc_plan_job(const qc_plan *plan, qc_op op, int workers) {
+    return (qc_job){op, plan->ranks, workers, plan->sent.encoding, plan->call.input_type};
+}
+
+/* Fills in `slices` and `shares_slots`. */
+static inline void qc_plan_algorithm(qc_plan *plan, const qc_job *job, qc_algorithm algorithm) {
+    plan->slices = qc_slices(algorithm, job, plan->call.elements);
+    plan->shares_slots = qc_shares_slots(algorithm);
+}
+
+/* What the slices of an all-reduce are multiples of. */
+static inline size_t qc_slice_unit(const qc_plan *plan) {
+    return qc_max(plan->sent.group, plan->shares_slots ? QC_EXCHANGE_TILE : 1);
+}
+
+/* Whether each rank sends a result of its own to all the others. */
+static inline bool qc_plan_relays(const qc_plan *plan) {
+    return plan->op.gathers || (plan->slices > 1 && !plan->op.scatters);
+}
 
 /* In place, the smaller of the input and the output is this rank's part of the larger. These give
  * where each starts in the memory that they share. */
@@ -65,6 +87,14 @@ static inline size_t qc_part_scales_offset(const qc_coding *coding, size_t eleme
 static inline size_t qc_part_bytes(const qc_coding *coding, size_t elements) {
     return qc_part_scales_offset(coding, elements) +
            qc_scale_bytes(coding->encoding, coding->group, elements);
+}
+
+/* The most elements, in whole groups, whose part and its padding to a line fit so many bytes. */
+static inline size_t qc_longest_part(const qc_coding *coding, size_t bytes) {
+    const size_t padding = 2 * QC_CACHE_LINE - 2;
+    const size_t group_bytes = qc_data_bytes(coding->encoding, coding->group) +
+                               qc_scale_bytes(coding->encoding, coding->group, coding->group);
+    return (bytes - qc_min(bytes, padding)) / group_bytes * coding->group;
 }
 
 #endif

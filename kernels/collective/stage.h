@@ -4,13 +4,6 @@
 
 #include "collective/transport.h"
 
-/* A tensor from one of its elements on, which starts a group if there are scales. */
-static inline qc_source qc_source_from(const qc_coding *coding, qc_source tensor, size_t first) {
-    const size_t scale_bytes = qc_scale_bytes(coding->encoding, coding->group, first);
-    return (qc_source){(const uint8_t *)tensor.data + qc_data_bytes(coding->encoding, first),
-                       scale_bytes ? (const uint8_t *)tensor.scales + scale_bytes : tensor.scales};
-}
-
 static inline qc_source qc_input_from(const qc_plan *plan, size_t first) {
     return qc_source_from(&plan->sent, (qc_source){plan->call.input, plan->call.scales}, first);
 }

@@ -28,4 +28,4 @@ else()
   qcoll_variant(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mbmi2 -mfma -mf16c)
 endif()
 
-qcoll_library_part(simd SOURCES convert.c dispatch.c fence.c scalar.c ${variants} USES format platform)
+qcoll_library_part(simd SOURCES convert.c dispatch.c exchange.c fence.c scalar.c ${variants} USES format platform)

@@ -21,6 +21,20 @@ typedef struct qc_source {
     const void *scales; /* unused for a float type */
 } qc_source;
 
+/* How the elements that a kernel reads or writes are held. */
+typedef struct qc_coding {
+    qc_encoding encoding;
+    uint32_t group;
+    qc_mx_rule mx_rule;
+} qc_coding;
+
+/* A tensor from one of its elements on, which starts a group if there are scales. */
+static inline qc_source qc_source_from(const qc_coding *coding, qc_source tensor, size_t first) {
+    const size_t scale_bytes = qc_scale_bytes(coding->encoding, coding->group, first);
+    return (qc_source){(const uint8_t *)tensor.data + qc_data_bytes(coding->encoding, first),
+                       scale_bytes ? (const uint8_t *)tensor.scales + scale_bytes : tensor.scales};
+}
+
 typedef void qc_copy_fn(void *out, const void *in, size_t bytes, unsigned hints);
 
 /* Sums 1 to QC_MAX_RANKS inputs in order. `out` may be the data of an input of its own type. For a
@@ -33,6 +47,11 @@ typedef void qc_cast_fn(void *out, const float *in, size_t elements, unsigned hi
 typedef void qc_quantize_fn(void *codes, void *scales, const void *in, size_t elements,
                             uint32_t group, qc_mx_rule rule, unsigned hints);
 
+/* Does the elements of a step (see exchange.h) from `first` on, in whole tiles and groups. Returns
+ * `end`, or where it met values that it leaves to the other kernels. */
+typedef struct qc_exchange qc_exchange;
+typedef size_t qc_exchange_fn(const qc_exchange *exchange, size_t first, size_t end);
+
 typedef struct qc_kernels {
     qc_isa isa;
     const char *variant; /* see variants.h */
@@ -40,6 +59,8 @@ typedef struct qc_kernels {
     qc_reduce_fn *reduce[QC_ENCODING_COUNT][QC_FLOAT_TYPES];     /* by input and output */
     qc_cast_fn *cast[QC_FLOAT_TYPES];                            /* by output */
     qc_quantize_fn *quantize[QC_ENCODING_COUNT][QC_FLOAT_TYPES]; /* by output and input */
+    /* By what is sent, and the type of both input and output. Any may be NULL. */
+    qc_exchange_fn *exchange[QC_ENCODING_COUNT][QC_FLOAT_TYPES];
 } qc_kernels;
 
 enum { QC_ISA_COUNT = QC_ISA_NEON + 1 };

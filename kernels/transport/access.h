@@ -3,7 +3,7 @@
 #ifndef QC_TRANSPORT_ACCESS_H
 #define QC_TRANSPORT_ACCESS_H
 
-#include "simd/kernels.h"
+#include "simd/exchange.h"
 #include "transport/hooks.h"
 
 #define QC_HERE ((qc_site){__FILE__, __LINE__})
@@ -26,13 +26,6 @@
 #define qc_note_fence(site) ((void)(site))
 #define qc_note_chunk(chunk) ((void)(chunk))
 #endif
-
-/* How the elements that a kernel reads or writes are held. */
-typedef struct qc_coding {
-    qc_encoding encoding;
-    uint32_t group;
-    qc_mx_rule mx_rule;
-} qc_coding;
 
 static inline void qc_access_copy(const qc_kernels *kernels, void *out, const void *in,
                                   size_t bytes, unsigned hints, qc_site site) {
@@ -70,6 +63,48 @@ static inline void qc_access_cast(const qc_kernels *kernels, void *out, qc_type 
     if (elements && qc_may_read(in, elements * sizeof *in, site) &&
         qc_may_write(out, elements * qc_float_bytes(out_type), hints, site))
         kernels->cast[out_type](out, in, elements, hints);
+}
+
+static inline bool qc_may_touch(const void *start, size_t bytes, bool writes, unsigned hints,
+                                qc_site site) {
+    if (!bytes) return true;
+    return writes ? qc_may_write(start, bytes, hints, site) : qc_may_read(start, bytes, site);
+}
+
+static inline bool qc_may_touch_sent(const qc_coding *sent, qc_source source, size_t elements,
+                                     bool writes, qc_site site) {
+    return qc_may_touch(source.data, qc_data_bytes(sent->encoding, elements), writes, 0, site) &&
+           qc_may_touch(source.scales, qc_scale_bytes(sent->encoding, sent->group, elements),
+                        writes, 0, site);
+}
+
+static inline bool qc_may_read_input(const qc_exchange *x, qc_source input, size_t elements,
+                                     qc_site site) {
+    if (!x->quantizes) return qc_may_touch_sent(&x->sent, input, elements, false, site);
+    return qc_may_touch(input.data, elements * qc_float_bytes(x->input_type), false, 0, site);
+}
+
+/* A step's accesses for one peer. Each slot is read before it is written. */
+static inline bool qc_may_exchange(const qc_exchange *x, const qc_exchange_peer *peer,
+                                   qc_site site) {
+    const size_t bytes = qc_float_bytes(x->output_type), collected = peer->collected_count * bytes;
+    const qc_source part = {peer->part, peer->part + x->scales_offset};
+    return qc_may_touch_sent(&x->sent, part, x->sums ? x->count : 0, false, site) &&
+           qc_may_touch(peer->results, collected, false, 0, site) &&
+           qc_may_touch(peer->collected, collected, true, x->hints, site) &&
+           qc_may_touch(peer->results, x->relays ? x->count * bytes : 0, true, 0, site) &&
+           qc_may_read_input(x, peer->offered, peer->offered_count, site) &&
+           qc_may_touch_sent(&x->sent, part, peer->offered_count, true, site);
+}
+
+static inline void qc_access_exchange(const qc_kernels *kernels, const qc_exchange *x,
+                                      qc_site site) {
+    const size_t made = x->sums || x->output != x->input.data ? x->count : 0;
+    bool may = qc_may_read_input(x, x->input, x->count, site) &&
+               qc_may_touch(x->output, made * qc_float_bytes(x->output_type), true, x->hints, site);
+    for (int i = 0; may && i < x->peer_count; i++)
+        may = qc_may_exchange(x, &x->peers[i], site);
+    if (may) qc_run_exchange(kernels, x);
 }
 
 /* A release does not cover streaming stores, so whoever made them with these hints fences first. */

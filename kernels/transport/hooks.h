@@ -24,6 +24,9 @@ typedef enum qc_fault {
     QC_FAULT_RELAXED_FLAG,   /* the flag is stored without release */
     QC_FAULT_NO_FENCE,       /* streaming stores are not fenced */
     QC_FAULT_NO_CONFIRM,     /* input is trusted though its rank has failed and may rewrite it */
+    QC_FAULT_KEEP_SLOT,      /* a hand-over looks for each message in its sender's window */
+    QC_FAULT_FORGET_TURN,    /* each hand-over starts as if no slot had changed hands */
+    QC_FAULT_NO_SWITCH,      /* slots go from one use to the other without a handshake */
     QC_FAULT_COUNT,
 } qc_fault;
 

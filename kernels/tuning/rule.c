@@ -18,7 +18,7 @@ unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched
            (touched_bytes > caches->l2_bytes ? QC_HINT_PREFETCH : 0);
 }
 
-qc_algorithm qc_auto_algorithm(const qc_caches *caches, const qc_job *job, size_t elements,
+qc_algorithm qc_auto_shots(const qc_caches *caches, const qc_job *job, size_t elements,
                                qc_type output_type, bool spans_hosts) {
     if (elements * (size_t)(job->ranks - 1) < MIN_TWO_SHOT_ELEMENTS) return QC_ALGORITHM_ONE_SHOT;
     /* Per element and peer, one-shot reads what is sent; two-shot a share of that and of the sum.
@@ -34,6 +34,14 @@ qc_algorithm qc_auto_algorithm(const qc_caches *caches, const qc_job *job, size_
         elements * two_shot_bits / 8 <= (size_t)job->workers * caches->l2_bytes / 2;
     return is_near || one_shot_bits >= two_shot_bits ? QC_ALGORITHM_TWO_SHOT
                                                      : QC_ALGORITHM_ONE_SHOT;
+}
+
+qc_algorithm qc_auto_algorithm(const qc_job *job, qc_algorithm shots) {
+    /* Among many, one-shot writes once what a hand-over would write for each peer. */
+    const qc_op_info *op = &qc_ops[job->op];
+    const bool has_one_reader =
+        job->ranks == 2 || op->scatters || (op->sums && shots == QC_ALGORITHM_TWO_SHOT);
+    return has_one_reader ? QC_ALGORITHM_HAND_OVER : shots;
 }
 
 int qc_auto_workers(const qc_job *job, size_t elements) {

@@ -5,7 +5,10 @@
 #include "platform/cpu.h"
 #include "tuning/tuning.h"
 
-enum { QC_AUTO_CHUNK_UNIT = 256 }; /* elements: whole passes of every kernel's main loop */
+enum {
+    QC_AUTO_CHUNK_UNIT = 256,    /* elements: whole passes of every kernel's main loop */
+    QC_LEAST_HANDED_OVER = 4096, /* elements: a shorter chunk loses most of what a hand-over gains */
+};
 
 /* `touched_bytes` is the input and output of a whole call, on all ranks of the host, and the L3 is
  * that of all the caches that they run on. */
@@ -14,8 +17,12 @@ qc_store qc_auto_store(const qc_caches *caches, size_t touched_bytes);
 /* The hints for a kernel that writes the output, with a store that is not `auto`. */
 unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched_bytes);
 
-qc_algorithm qc_auto_algorithm(const qc_caches *caches, const qc_job *job, size_t elements,
-                               qc_type output_type, bool spans_hosts);
+/* One-shot or two-shot, for where a hand-over cannot run. */
+qc_algorithm qc_auto_shots(const qc_caches *caches, const qc_job *job, size_t elements,
+                           qc_type output_type, bool spans_hosts);
+
+/* Where it can: a hand-over, or that choice. The op may lack either. */
+qc_algorithm qc_auto_algorithm(const qc_job *job, qc_algorithm shots);
 
 int qc_auto_workers(const qc_job *job, size_t elements);
 

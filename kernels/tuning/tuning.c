@@ -22,13 +22,27 @@ bool qc_has_algorithms(qc_op op, int ranks) {
     return count > 1;
 }
 
-bool qc_relays_sums(qc_algorithm algorithm, qc_op op, int ranks) {
-    return qc_algorithm_runs(algorithm, op, ranks) && algorithms[algorithm].relays_sums &&
-           qc_ops[op].sums && !qc_ops[op].scatters;
+bool qc_shares_slots(qc_algorithm algorithm) {
+    return algorithms[algorithm].shares_slots;
 }
 
-int qc_slices(qc_algorithm algorithm, qc_op op, int ranks) {
-    return qc_ops[op].scatters || qc_relays_sums(algorithm, op, ranks) ? ranks : 1;
+/* Two ranks can hand each other their whole input, which saves a round and doubles the arithmetic.
+ * Codes are then also fewer bytes than half of them and half of the sums. */
+static bool needs_one_round(const qc_job *job, size_t elements) {
+    if (job->ranks > 2) return false;
+    if (!qc_is_float(job->input_type)) return true;
+    return elements <= (job->sent == (qc_encoding)job->input_type ? 16384 : 1024);
+}
+
+bool qc_relays_sums(qc_algorithm algorithm, const qc_job *job, size_t elements) {
+    const qc_op_info *op = &qc_ops[job->op];
+    return qc_algorithm_runs(algorithm, job->op, job->ranks) && algorithms[algorithm].relays_sums &&
+           op->sums && !op->scatters &&
+           !(algorithms[algorithm].shares_slots && needs_one_round(job, elements));
+}
+
+int qc_slices(qc_algorithm algorithm, const qc_job *job, size_t elements) {
+    return qc_ops[job->op].scatters || qc_relays_sums(algorithm, job, elements) ? job->ranks : 1;
 }
 
 int qc_compare_jobs(const qc_job *a, const qc_job *b) {

@@ -34,12 +34,16 @@ extern const qc_op_info qc_ops[QC_OP_COUNT];
 #define QC_ALGORITHMS(ROW)                                                                         \
     ROW(QC_ALGORITHM_ONE_SHOT, "one-shot", qc_one_shot, .ops = ~0u)                                \
     ROW(QC_ALGORITHM_TWO_SHOT, "two-shot", qc_two_shot, .ops = 1 << QC_ALL_REDUCE,                 \
-        .relays_sums = true)
+        .relays_sums = true)                                                                       \
+    ROW(QC_ALGORITHM_HAND_OVER, "hand-over", qc_hand_over, .ops = ~(1u << QC_BARRIER),             \
+        .relays_sums = true, .shares_slots = true)
 
 typedef struct qc_algorithm_info {
     unsigned ops; /* a bit for each qc_op that it can run */
     /* Where all ranks need the whole sum, each sums one slice and sends that to the others. */
     bool relays_sums;
+    /* Slots belong to pairs of ranks, not to the sender, so the ranks must be on one host. */
+    bool shares_slots;
 } qc_algorithm_info;
 
 /* The count includes `auto`, which runs no op. */
@@ -51,12 +55,7 @@ bool qc_algorithm_runs(qc_algorithm algorithm, qc_op op, int ranks);
 /* Whether there is more than one to choose from. */
 bool qc_has_algorithms(qc_op op, int ranks);
 
-/* Whether a second round of messages carries sums, in the output type. */
-bool qc_relays_sums(qc_algorithm algorithm, qc_op op, int ranks);
-
-/* Into how many slices the input is cut: one per rank if ranks sum different elements, else one.
- * Each peer is sent one slice. */
-int qc_slices(qc_algorithm algorithm, qc_op op, int ranks);
+bool qc_shares_slots(qc_algorithm algorithm);
 
 /* ---- Tuning ---- */
 
@@ -85,5 +84,12 @@ typedef struct qc_job {
 } qc_job;
 
 int qc_compare_jobs(const qc_job *a, const qc_job *b);
+
+/* Whether a second round of messages carries sums, in the output type. */
+bool qc_relays_sums(qc_algorithm algorithm, const qc_job *job, size_t elements);
+
+/* Into how many slices the input is cut: one per rank if ranks sum different elements, else one.
+ * Each peer is sent one slice. */
+int qc_slices(qc_algorithm algorithm, const qc_job *job, size_t elements);
 
 #endif

@@ -15,6 +15,9 @@ const char *const qc_fault_names[QC_FAULT_COUNT + 1] = {
     [QC_FAULT_RELAXED_FLAG] = "relaxed-flag",
     [QC_FAULT_NO_FENCE] = "no-fence",
     [QC_FAULT_NO_CONFIRM] = "no-confirm",
+    [QC_FAULT_KEEP_SLOT] = "keep-slot",
+    [QC_FAULT_FORGET_TURN] = "forget-turn",
+    [QC_FAULT_NO_SWITCH] = "no-switch",
 };
 
 /* One rank, so that a finding has someone to name. But some faults need every rank: ranks must
@@ -22,10 +25,12 @@ const char *const qc_fault_names[QC_FAULT_COUNT + 1] = {
  * slice), and any rank may be the one that stalls. */
 static int choose_faulty_rank(qc_run *run) {
     const int rank = (int)qc_random_below(&run->random, (size_t)run->series->ranks);
-    const bool shared = run->fault == QC_FAULT_REUSE_SLOT ||
-                        run->fault == QC_FAULT_OVERLAP_CHUNKS ||
-                        run->fault == QC_FAULT_SCALE_OVERREAD || run->fault == QC_FAULT_NO_CONFIRM;
-    return shared ? QC_EVERY_RANK : rank;
+    static const bool is_shared[QC_FAULT_COUNT] = {
+        [QC_FAULT_REUSE_SLOT] = true,     [QC_FAULT_OVERLAP_CHUNKS] = true,
+        [QC_FAULT_SCALE_OVERREAD] = true, [QC_FAULT_NO_CONFIRM] = true,
+        [QC_FAULT_KEEP_SLOT] = true,      [QC_FAULT_FORGET_TURN] = true,
+        [QC_FAULT_NO_SWITCH] = true};
+    return is_shared[run->fault] ? QC_EVERY_RANK : rank;
 }
 
 /* A thread that has run too far ahead now lets the others catch up. Their accesses show the race,

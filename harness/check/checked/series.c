@@ -86,10 +86,15 @@ static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t 
     /* What window a chunk needs depends on the algorithm, so `auto` chooses both. */
     if (one_in(random, 8) || (has_algorithms(series, step) && !algorithm)) return 0;
 
-    const size_t slices = (size_t)qc_slices(algorithm, step->op, series->ranks);
+    const qc_call *call = &step->call;
+    const qc_job job = {step->op, series->ranks, series->workers,
+                        call->format.codes ? qc_format_encoding(call->format)
+                                           : (qc_encoding)call->input_type,
+                        call->input_type};
+    const size_t slices = (size_t)qc_slices(algorithm, &job, call->elements);
     const size_t chunks = (size_t)between(random, 1, CHUNKS_PER_WORKER * series->workers);
-    const size_t chunk = qc_min(step->call.elements / chunks + 1, MESSAGE_ELEMENTS);
-    return qc_round_up(qc_divide_up(chunk, slices), group_of(&step->call));
+    const size_t chunk = qc_min(call->elements / chunks + 1, MESSAGE_ELEMENTS);
+    return qc_round_up(qc_divide_up(chunk, slices), group_of(call));
 }
 
 static void vary_tuning(const qc_series *series, qc_step *step, uint64_t *random) {

@@ -68,8 +68,14 @@ static void every_op_and_algorithm_is_clean_with_and_without_zero_copy(void **st
     static const qc_step kinds[] = {
         {QC_ALL_REDUCE, .call = {.format = {.codes = QC_E4M3}, .algorithm = QC_ALGORITHM_ONE_SHOT}},
         {QC_ALL_REDUCE, .call = {.format = {.codes = QC_E4M3}, .algorithm = QC_ALGORITHM_TWO_SHOT}},
-        {QC_REDUCE_SCATTER, .call = {.format = {.codes = QC_E4M3}}},
-        {QC_ALL_GATHER, .call = {.output_type = QC_BF16}},
+        {QC_ALL_REDUCE,
+         .call = {.format = {.codes = QC_E4M3}, .algorithm = QC_ALGORITHM_HAND_OVER}},
+        {QC_REDUCE_SCATTER,
+         .call = {.format = {.codes = QC_E4M3}, .algorithm = QC_ALGORITHM_ONE_SHOT}},
+        {QC_REDUCE_SCATTER,
+         .call = {.format = {.codes = QC_E4M3}, .algorithm = QC_ALGORITHM_HAND_OVER}},
+        {QC_ALL_GATHER, .call = {.output_type = QC_BF16, .algorithm = QC_ALGORITHM_ONE_SHOT}},
+        {QC_ALL_GATHER, .call = {.output_type = QC_BF16, .algorithm = QC_ALGORITHM_HAND_OVER}},
     };
     enum { KINDS = sizeof kinds / sizeof kinds[0] };
     for (int ranks = 2; ranks <= (thorough ? QC_MAX_RANKS : 4); ranks++) {
@@ -105,7 +111,7 @@ static const qc_party *writer(const qc_explained *f) {
 
 static bool is_unordered_read(const qc_explained *f) {
     return is_race(f, QC_GAP_NO_EDGE) && f->kind != QC_WRITE_WRITE &&
-           reader(f)->rank != writer(f)->rank && f->owner == writer(f)->rank;
+           reader(f)->rank != writer(f)->rank;
 }
 
 static bool shows(qc_fault fault, const qc_explained *f, int faulty) {
@@ -128,8 +134,15 @@ static bool shows(qc_fault fault, const qc_explained *f, int faulty) {
         return is_race(f, QC_GAP_NO_FENCE) && first->rank == faulty &&
                !strcmp(first->action, "streams");
     case QC_FAULT_NO_CONFIRM: return f->kind == QC_WRONG_RESULT && first->call > CALLS;
-    default: return false;
+    case QC_FAULT_KEEP_SLOT: return f->kind == QC_WRONG_RESULT || f->kind == QC_STALE;
+    case QC_FAULT_FORGET_TURN:
+    case QC_FAULT_NO_SWITCH:
+        return is_race(f, QC_GAP_NO_EDGE) && first->rank != last->rank &&
+               !strncmp(f->buffer, "slot", 4) && first->call != last->call;
+    case QC_FAULT_NONE:
+    case QC_FAULT_COUNT: break;
     }
+    return false;
 }
 
 static bool verdict_shows(qc_fault fault) {
@@ -146,6 +159,7 @@ static int count_finds(qc_fault fault, qc_protocol protocol, int seeds) {
         qc_series series = series_of((uint64_t)seed, rank_counts[seed % 4], protocol);
         /* Else it would look for inputs in the wrong place, and be caught before any race. */
         series.ranks_alike = fault == QC_FAULT_SKIP_WAIT;
+        if (fault == QC_FAULT_FORGET_TURN) series.vary &= ~QC_VARY_ALGORITHM; /* more in a row */
         check(&series, fault);
         if (verdict_shows(fault))
             found++;
@@ -163,7 +177,8 @@ static void each_fault_is_found_with_its_kind_and_parties(void **state) {
     int missed = 0;
     for (qc_fault fault = QC_FAULT_NONE + 1; fault < QC_FAULT_COUNT; fault++)
         for (qc_protocol protocol = 0; protocol <= QC_PROTOCOL_REFERENCE; protocol++)
-            if (fault != QC_FAULT_NO_CONFIRM || !protocol) /* the reference copies every input */
+            if (fault < QC_FAULT_NO_CONFIRM ||
+                !protocol) /* the reference shares no input or slot */
                 missed += seeds - count_finds(fault, protocol, seeds);
     assert_int_equal(missed, 0);
 }

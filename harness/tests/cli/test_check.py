@@ -17,6 +17,8 @@ FAULTS = {
     "scale-overread": ({"out-of-bounds"}, "has only"),
     "relaxed-flag": (RACES, "relaxed order"),
     "no-fence": (RACES, "needs a fence"),
+    "forget-turn": (RACES, "No flag"),
+    "no-switch": (RACES, "No flag"),
 }
 
 

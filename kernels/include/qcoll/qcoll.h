@@ -163,6 +163,8 @@ typedef enum qc_algorithm {
     QC_ALGORITHM_AUTO = 0,
     QC_ALGORITHM_ONE_SHOT = 1, /* each rank sums everything */
     QC_ALGORITHM_TWO_SHOT = 2, /* each rank sums a slice, and the results are gathered */
+    /* On one host, each pair of ranks passes the same lines back and forth. Since 0.2. */
+    QC_ALGORITHM_HAND_OVER = 3,
 } qc_algorithm;
 
 /* Which stores bypass the cache. */

@@ -30,6 +30,13 @@ TEMPLATE void widen_bf16(vfloat *values, __m512i words) {
 
 /* A code in the top byte of its lane needs no sign extension. */
 TEMPLATE void decode_int8(vfloat *values, const uint8_t *in, lane_order order) {
+    if (order == PAIRED) {
+        const __m512i words = _mm512_cvtepu8_epi16(load_256(in));
+        const vint odd = ((vint){0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12} + 2) << 24;
+        values[0] = _mm512_cvtepi32_ps(_mm512_slli_epi32(words, 24));
+        values[1] = _mm512_cvtepi32_ps(_mm512_shuffle_epi8(words, (__m512i)(odd | 0x808080)));
+        return;
+    }
     const vint in_order = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const vint even = {0, 2, 4, 6, 0, 2, 4, 6, 8, 10, 12, 14, 8, 10, 12, 14};
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++, in += order == IN_ORDER ? LANES : 0) {

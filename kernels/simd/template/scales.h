@@ -56,32 +56,35 @@ TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int 
 
 /* E8M0 has no zero, so a group of zeros, such as padding, has code 0, which means 2^-127. That
  * counts as ordinary only if all the group's codes are zeros. */
-static bool least_scales_hold_zeros(const sum_run *run, size_t blocks, qc_type type) {
+static bool least_scales_hold_zeros(qc_source input, size_t groups, size_t group_bytes, size_t bytes,
+                                    qc_type type) {
     const uint64_t sign_bits = qc_is_nibble(type) ? 0x8888888888888888 : 0x8080808080808080;
     const uint64_t ignored = qc_is_minifloat(type) ? sign_bits : 0; /* only they have a -0 */
-    const size_t groups = groups_in(run, blocks), bytes = block_bytes(type);
-    const size_t group_bytes = bytes << run->group_shift;
+    const uint8_t *data = input.data, *scales = input.scales, *least;
     uint64_t seen = 0, codes;
-    for (int input = 0; input < run->input_count; input++) {
-        const uint8_t *data = (const uint8_t *)run->inputs[input].data + run->first_block * bytes;
-        const uint8_t *scales = first_scale(run, input, 1), *least;
-        for (size_t i = 0; (least = memchr(scales + i, 0, groups - i));) {
-            const size_t first = (size_t)(least - scales);
-            for (i = first; i < groups && !scales[i];)
-                i++;
-            const size_t end = qc_min(i * group_bytes, blocks * bytes);
-            for (size_t at = first * group_bytes; at < end; at += sizeof codes) {
-                memcpy(&codes, data + at, sizeof codes);
-                seen |= codes;
-            }
+    for (size_t i = 0; (least = memchr(scales + i, 0, groups - i));) {
+        const size_t first = (size_t)(least - scales);
+        for (i = first; i < groups && !scales[i];)
+            i++;
+        const size_t end = qc_min(i * group_bytes, bytes);
+        for (size_t at = first * group_bytes; at < end; at += sizeof codes) {
+            memcpy(&codes, data + at, sizeof codes);
+            seen |= codes;
         }
     }
     return !(seen & ~ignored);
 }
 
 TEMPLATE bool load_ordinary_scales(sum_run *run, size_t blocks, qc_type type, qc_scale scale_mode) {
-    return load_scales(run, groups_in(run, blocks), scale_mode, decoded_exponent(type)) &&
-           (scale_mode == QC_SCALE_PT || least_scales_hold_zeros(run, blocks, type));
+    const size_t groups = groups_in(run, blocks), bytes = block_bytes(type);
+    bool ordinary = load_scales(run, groups, scale_mode, decoded_exponent(type));
+    for (int i = 0; ordinary && scale_mode == QC_SCALE_MX && i < run->input_count; i++) {
+        const qc_source input = {(const uint8_t *)run->inputs[i].data + run->first_block * bytes,
+                                 first_scale(run, i, 1)};
+        ordinary = least_scales_hold_zeros(input, groups, bytes << run->group_shift, blocks * bytes,
+                                           type);
+    }
+    return ordinary;
 }
 
 static void load_literal_scales(sum_run *run, size_t blocks, qc_scale scale_mode) {

@@ -55,21 +55,25 @@ TEMPLATE float_range range_of_sums(sum_kind kind) {
     return qc_types[kind.type].narrow_range ? MODERATE : SHORT_NAN;
 }
 
+/* Returns how many vectors that makes. */
+TEMPLATE int pack_sums(vint *packed, vfloat first, vfloat second, lane_order order, sum_kind kind) {
+    if (kind.out_type == QC_FP32) {
+        put_in_order(&first, &second, order);
+        packed[0] = (vint)first;
+        packed[1] = (vint)second;
+        return 2;
+    }
+    *packed = kind.out_type == QC_BF16 ? pack_bf16(first, second, order, range_of_sums(kind))
+                                       : pack_fp16(first, second, order);
+    return 1;
+}
+
 TEMPLATE void store_block(uint8_t *out, vfloat sums[BLOCK_VECTORS], store_mode mode,
                           sum_kind kind) {
     const lane_order order = decoded_order(kind.type, kind.out_type);
-    vint packed[BLOCK_VECTORS];
-    unrolled_for (int i = 0; i < BLOCK_VECTORS; i += 2) {
-        if (kind.out_type == QC_BF16) {
-            packed[i / 2] = pack_bf16(sums[i], sums[i + 1], order, range_of_sums(kind));
-        } else if (kind.out_type == QC_FP16) {
-            packed[i / 2] = pack_fp16(sums[i], sums[i + 1], order);
-        } else {
-            put_in_order(&sums[i], &sums[i + 1], order);
-            packed[i] = (vint)sums[i];
-            packed[i + 1] = (vint)sums[i + 1];
-        }
-    }
+    vint packed[BLOCK_VECTORS], *next = packed;
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i += 2)
+        next += pack_sums(next, sums[i], sums[i + 1], order, kind);
     const size_t count = block_bytes(kind.out_type) / VECTOR_BYTES;
     if (__builtin_expect(mode == CACHED, 1))
         store_vectors(out, packed, count, CACHED);

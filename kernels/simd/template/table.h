@@ -3,6 +3,7 @@
 #ifndef QC_SIMD_TEMPLATE_TABLE_H
 #define QC_SIMD_TEMPLATE_TABLE_H
 
+#include "simd/template/exchange.h"
 #include "simd/template/quantize.h"
 #include "simd/template/reduce.h"
 
@@ -86,6 +87,25 @@ EACH_FLOAT(DEFINE_MEASURE, measure)
     }
 EACH_QUANTIZED(DEFINE_QUANTIZE)
 
-DEFINE_FILL_TABLE
+/* Merged loops are for floats that are sent as they are, and for bf16 that is quantized on the way
+ * to a type whose rounding add_own() knows. */
+#define HAS_EXCHANGE(type, float_type)                                                             \
+    ((type) == (float_type) ||                                                                     \
+     ((float_type) == QC_BF16 && ((type) == QC_INT8 || qc_is_minifloat(type))))
+#define DEFINE_EXCHANGE(encoding, type, scale_mode, float_type)                                    \
+    static size_t exchange_##encoding##_##float_type(const qc_exchange *x, size_t first,           \
+                                                     size_t end) {                                 \
+        const arithmetic scaled = (scale_mode) == QC_SCALE_MX ? FUSE : SCALE_ADD;                  \
+        const exchange_kind kind = {{type, float_type, qc_is_float(type) ? ADD : scaled},          \
+                                    scale_mode};                                                   \
+        return HAS_EXCHANGE(type, float_type) ? exchange(x, first, end, kind) : first;             \
+    }
+EACH_ENCODING(DEFINE_EXCHANGE)
+
+#define SET_EXCHANGE(encoding, type, scale_mode, float_type)                                       \
+    if (HAS_EXCHANGE(type, float_type) && overrides(type, float_type))                             \
+        table->exchange[encoding][float_type] = exchange_##encoding##_##float_type;
+
+DEFINE_FILL_TABLE(EACH_ENCODING(SET_EXCHANGE))
 
 #endif

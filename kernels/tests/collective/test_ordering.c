@@ -10,7 +10,7 @@
 #include "platform/wait.h"
 #include "ranks.h"
 
-static _Thread_local bool unfenced;
+static _Thread_local bool unfenced, window_unfenced;
 static _Atomic int fences, sleeps, unwoken, early_flags;
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's names.
@@ -53,23 +53,27 @@ static void the_fence_is_a_store_fence(void **state) {
 static _Thread_local const qc_comm *own_comm;
 static _Thread_local uint32_t published_at_store;
 
-static void note_store(unsigned hints) {
+/* No peer reads the output, so that needs its fence only before the call returns. */
+static void note_store(const void *out, unsigned hints) {
     const uint32_t published = own_comm->counts[0].published;
-    early_flags += unfenced && published != published_at_store;
+    const qc_windows *windows = &own_comm->windows;
+    window_unfenced &= unfenced;
+    early_flags += window_unfenced && published != published_at_store;
     if (!(hints & QC_HINT_STREAM)) return;
     unfenced = true;
+    window_unfenced |= (uintptr_t)out - (uintptr_t)windows->base < 2 * windows->stride_bytes;
     published_at_store = published;
 }
 
 static void noting_copy(void *out, const void *in, size_t bytes, unsigned hints) {
-    (void)out, (void)in, (void)bytes;
-    note_store(hints);
+    (void)in, (void)bytes;
+    note_store(out, hints);
 }
 
 static void noting_reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
                           uint32_t group_elements, unsigned hints) {
-    (void)out, (void)inputs, (void)input_count, (void)elements, (void)group_elements;
-    note_store(hints);
+    (void)inputs, (void)input_count, (void)elements, (void)group_elements;
+    note_store(out, hints);
 }
 
 static qc_status stream_in_every_op(test_ranks *t, qc_comm *comm, int rank) {

@@ -48,8 +48,8 @@ static void auto_chooses_the_algorithm_by_size_ranks_and_distance(void **state) 
         const qc_job job = {QC_ALL_REDUCE, cases[i].ranks, cases[i].workers, cases[i].sent,
                             QC_BF16};
         for (int spans_hosts = 0; spans_hosts < 2; spans_hosts++)
-            if ((int)qc_auto_algorithm(&caches, &job, (size_t)cases[i].elements, QC_BF16,
-                                       spans_hosts) !=
+            if ((int)qc_auto_shots(&caches, &job, (size_t)cases[i].elements, QC_BF16,
+                                   spans_hosts) !=
                 (spans_hosts ? cases[i].across_hosts : cases[i].on_one_host))
                 fail_msg("case %zu, %s", i, spans_hosts ? "across hosts" : "on one host");
     }
@@ -93,12 +93,63 @@ static void a_call_gets_what_the_rules_say(void **state) {
     test_ranks *t = ranks_make(2, (qc_comm_options){.workers = 3}, plan_on_an_epyc, tunings);
     ranks_run_threads(t);
     assert_all(t, QC_OK, "");
-    assert_int_equal(tunings[0].algorithm, QC_ALGORITHM_ONE_SHOT);
+    assert_int_equal(tunings[0].algorithm, QC_ALGORITHM_HAND_OVER);
     assert_int_equal(tunings[0].active_workers, 3);
-    assert_in_range(tunings[0].chunk_elements * 33 / 32, 60 * KIB, 64 * KIB); /* an L2 over 16 */
+    assert_in_range(tunings[0].chunk_elements * 2, 60 * KIB, 64 * KIB); /* an L2 over 16 */
     assert_int_equal(tunings[0].store, QC_STORE_STREAM);
     assert_int_equal(tunings[1].store, QC_STORE_CACHED);
     ranks_free(t);
+}
+
+typedef struct choice {
+    int ranks;
+    qc_op op;
+    size_t elements, chunk, window_bytes, buffer_bytes;
+    qc_type codes;
+    qc_algorithm expected;
+} choice;
+
+static qc_status plan_choice(test_ranks *t, qc_comm *comm, int rank) {
+    const choice *c = t->argument;
+    const qc_call call = {sizeof call,
+                          c->elements,
+                          .input_type = QC_BF16,
+                          .output_type = QC_BF16,
+                          .format = {.codes = c->codes},
+                          .chunk_elements = c->chunk};
+    const qc_status status = qc_plan_call(comm, c->op, &call);
+    t->outcomes[rank].value = comm->plan->tuning.algorithm;
+    return status;
+}
+
+static void auto_hands_over_where_a_line_has_one_reader_and_the_slots_suffice(void **state) {
+    (void)state;
+    const qc_algorithm one = QC_ALGORITHM_ONE_SHOT, two = QC_ALGORITHM_TWO_SHOT;
+    const qc_algorithm hand_over = QC_ALGORITHM_HAND_OVER;
+    const choice choices[] = {
+        {2, QC_ALL_REDUCE, KIB, .expected = hand_over},
+        {2, QC_ALL_GATHER, MIB, .expected = hand_over},
+        {4, QC_ALL_REDUCE, KIB, .expected = one},
+        {4, QC_ALL_REDUCE, MIB, .expected = hand_over},
+        {4, QC_REDUCE_SCATTER, KIB, .expected = hand_over},
+        {4, QC_ALL_GATHER, MIB, .expected = one},
+        {4, QC_ALL_REDUCE, MIB, .window_bytes = (size_t)64 * KIB, .expected = two},
+        /* A chunk that only two-shot has room for: its sums take a whole slot. */
+        {4, QC_ALL_REDUCE, MIB, (size_t)100 * KIB, .codes = QC_INT8, .expected = two},
+        /* Peers may read the buffer directly, unless it is to be quantized. */
+        {4, QC_ALL_REDUCE, MIB, .buffer_bytes = KIB, .expected = two},
+        {4, QC_ALL_REDUCE, MIB, .buffer_bytes = KIB, .codes = QC_INT8, .expected = hand_over},
+    };
+    for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
+        choice c = choices[i];
+        const qc_comm_options options = {.window_bytes = c.window_bytes,
+                                         .buffer_bytes = c.buffer_bytes};
+        test_ranks *t = ranks_make(c.ranks, options, plan_choice, &c);
+        ranks_run_threads(t);
+        assert_all(t, QC_OK, "");
+        if ((qc_algorithm)t->outcomes[0].value != c.expected) fail_msg("choice %zu", i);
+        ranks_free(t);
+    }
 }
 
 int main(void) {
@@ -106,6 +157,7 @@ int main(void) {
         cmocka_unit_test(auto_chooses_the_algorithm_by_size_ranks_and_distance),
         cmocka_unit_test(auto_takes_a_worker_for_each_16k_elements),
         cmocka_unit_test(auto_streams_only_what_no_cache_would_hold),
+        cmocka_unit_test(auto_hands_over_where_a_line_has_one_reader_and_the_slots_suffice),
         cmocka_unit_test(a_call_gets_what_the_rules_say),
         cmocka_unit_test(a_balanced_chunk_leaves_no_worker_far_ahead),
     };

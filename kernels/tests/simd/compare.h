@@ -5,7 +5,7 @@
 #ifndef QC_TESTS_SIMD_COMPARE_H
 #define QC_TESTS_SIMD_COMPARE_H
 
-#include "simd/kernels.h"
+#include "simd/exchange.h"
 
 enum { MOST_ELEMENTS = 1 << 17 };
 
@@ -22,5 +22,10 @@ void compare_reduce(comparison *self, qc_encoding encoding, qc_type out_type,
                     const qc_source *inputs, int input_count, size_t elements, uint32_t group);
 void compare_quantize(comparison *self, qc_encoding encoding, qc_type in_type, const void *in,
                       size_t elements, uint32_t group, qc_mx_rule rule);
+
+/* The step has its types, flags and counts, and its buffers are filled with stretches of `floats`,
+ * which has MOST_ELEMENTS of the input type. */
+enum { MOST_PEERS = 5, MOST_EXCHANGED = 8192 };
+void compare_exchange(comparison *self, qc_exchange step, const void *floats);
 
 #endif

@@ -280,6 +280,51 @@ static void encodes_every_tie_and_its_neighbours(void **state) {
         }
 }
 
+/* Mostly that of the step, as in the middle of a call. */
+static size_t exchanged_length(size_t usual) {
+    const size_t lengths[] = {usual, usual, usual, usual, 0, random_length(MOST_EXCHANGED)};
+    return PICK(lengths);
+}
+
+static void exchange_once(qc_encoding sent, qc_type type) {
+    const bool quantizes = sent >= QC_FIRST_QUANTIZED, sums = quantizes || below(4);
+    const size_t usual = below(2) ? 128 * below(MOST_EXCHANGED / 128) : below(MOST_EXCHANGED);
+    qc_exchange_peer peers[MOST_PEERS];
+    qc_exchange step = {
+        .sent = {sent, quantizes ? random_group() : QC_MIN_GROUP, (qc_mx_rule)below(2)},
+        .input_type = type,
+        .output_type = sums && !below(8) ? (qc_type)(QC_FP32 + below(3)) : type,
+        .quantizes = quantizes,
+        .sums = sums,
+        .relays = !sums || below(4),
+        .count = exchanged_length(usual),
+        .peer_count = below(2) ? 1 : 1 + (int)below(MOST_PEERS),
+        .peers = peers,
+    };
+    step.rank = (int)below((size_t)step.peer_count + 1);
+    for (int i = 0; i < step.peer_count; i++)
+        peers[i] = (qc_exchange_peer){.offered_count = sums ? exchanged_length(usual) : 0,
+                                      .collected_count = step.relays ? exchanged_length(usual) : 0};
+    compare_exchange(&self, step, floats);
+}
+
+static void exchanges_with_any_peers_and_lengths(void **state) {
+    (void)state;
+    FOR_FLOATS (type) {
+        /* Ordinary values with stretches of the others, which the merged loops hand back. */
+        const size_t stretch = 512, bytes = qc_float_bytes(type);
+        for (size_t at = 0; at < MOST_ELEMENTS; at += stretch)
+            fill_floats(&self.random, (uint8_t *)floats + at * bytes, type, stretch,
+                        below(16) ? ORDINARY : (flavour)below(FLAVOURS));
+        FOR_ENCODINGS (sent, QC_PLAIN_FP32) {
+            if (sent < QC_FIRST_QUANTIZED && sent != (qc_encoding)type) continue;
+            const bool is_merged = self.kernels->exchange[sent][type];
+            for (int trial = 0; trial < trials(is_merged ? 160 : 24); trial++)
+                exchange_once(sent, type);
+        }
+    }
+}
+
 static int reseed(void **state) {
     (void)state;
     self.random = self.seed;
@@ -299,6 +344,7 @@ static int check_variant(const qc_kernels *kernels) {
         cmocka_unit_test_setup(quantizes_any_length, reseed),
         cmocka_unit_test_setup(scales_groups_of_every_size_of_amax, reseed),
         cmocka_unit_test_setup(encodes_every_tie_and_its_neighbours, reseed),
+        cmocka_unit_test_setup(exchanges_with_any_peers_and_lengths, reseed),
     };
     self.kernels = kernels;
     const int failures = cmocka_run_group_tests_name(kernels->variant, tests, NULL, NULL);

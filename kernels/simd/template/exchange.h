@@ -1,0 +1,258 @@
+/* The merged loops of a hand-over. A core can have only a few lines on their way at once, so one
+ * loop does all the arithmetic and all the copying, and fetches a little in every pass. */
+#ifndef QC_SIMD_TEMPLATE_EXCHANGE_H
+#define QC_SIMD_TEMPLATE_EXCHANGE_H
+
+#include "simd/exchange.h"
+#include "simd/template/exchange_scales.h"
+
+enum {
+    TILE = QC_EXCHANGE_TILE,
+    TILE_BLOCKS = TILE / BLOCK,
+    HELD_BLOCKS = 8 / BLOCK_VECTORS, /* whose sums stay in registers while the peers take turns */
+};
+
+/* The input has the type of the output. */
+typedef struct exchange_kind {
+    sum_kind sum;
+    qc_scale scale_mode;
+} exchange_kind;
+
+/* What the loop knows beyond the exchange. */
+typedef struct exchange_state {
+    store_mode mode;
+    bool may_clip;
+    int group_shift;            /* a group has two to this power elements */
+    size_t batch_first;         /* the element at which the scales start */
+    size_t input_lead_bytes;    /* by which inputs are prefetched */
+    const batch_scales *scales; /* this rank's, and then each peer's */
+} exchange_state;
+
+TEMPLATE size_t bytes_of(size_t elements, qc_type type) {
+    return elements * block_bytes(type) / BLOCK;
+}
+
+TEMPLATE void take_tile(const uint8_t *start, size_t at, qc_type type) {
+    unrolled_for (size_t line = 0; line < bytes_of(TILE, type); line += QC_CACHE_LINE)
+        qc_prefetch_to_write(start + bytes_of(at + QC_EXCHANGE_AHEAD, type) + line);
+}
+
+TEMPLATE void prefetch_input(qc_source input, size_t at, exchange_state state, qc_type type) {
+    prefetch((const uint8_t *)input.data + bytes_of(at, type), state.input_lead_bytes,
+             bytes_of(TILE, type));
+}
+
+TEMPLATE void copy_tile(uint8_t *out, const uint8_t *in, store_mode mode, qc_type type) {
+    unrolled_for (size_t line = 0; line < bytes_of(TILE, type); line += QC_CACHE_LINE)
+        copy_line(out + line, in + line, mode);
+}
+
+TEMPLATE void output_tile(uint8_t *out, size_t at, const uint8_t *in, exchange_state state,
+                          qc_type type) {
+    if (__builtin_expect(state.mode == CACHED, 1)) {
+        take_tile(out, at, type);
+        copy_tile(out + bytes_of(at, type), in, CACHED, type);
+    } else {
+        copy_tile(out + bytes_of(at, type), in, STREAMED, type);
+    }
+}
+
+TEMPLATE size_t group_at(size_t at, exchange_state state) {
+    return (at - state.batch_first) >> state.group_shift;
+}
+
+/* ---- Summing ---- */
+
+/* The value of the code that a product gets. Adding 1.5 * 2^23 steps rounds it to whole steps. */
+TEMPLATE vfloat coded_value(vfloat value, vfloat factor, bool may_clip, qc_type type) {
+    if (type == QC_INT8) return multiply_add(value, factor, splat(0x1.8p23f)) - 0x1.8p23f;
+    const vint least = (vint)splat(qc_power_of_two(qc_types[type].least_exponent));
+    const vfloat steps = splat(1.5f * qc_power_of_two(23 - qc_types[type].mantissa_bits));
+    vint product = (vint)(value * factor);
+    if (may_clip)
+        product = (product & INT32_MIN) |
+                  min_int(product & MAGNITUDE_BITS, (vint)splat(qc_largest_code_value(type)));
+    const vfloat binade = (vfloat)max_int(product & EXPONENT_BITS, least);
+    return multiply_add(binade, -steps, multiply_add(binade, steps, (vfloat)product));
+}
+
+/* The same for codes and for the input, so that their lanes can be added. */
+TEMPLATE lane_order summed_order(exchange_kind kind) {
+    return decoded_order(kind.sum.out_type, kind.sum.out_type);
+}
+
+TEMPLATE void add_values(vfloat *sums, const vfloat *values, float scale, bool is_first,
+                         exchange_kind kind) {
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+        sums[i] = accumulate(sums[i], values[i], splat(scale), is_first, kind.sum);
+}
+
+/* This rank's part is rounded as its codes would be, but never packed. */
+TEMPLATE void add_own(vfloat *sums, const qc_exchange *x, size_t at, exchange_state state,
+                      bool is_first, exchange_kind kind) {
+    const qc_type type = kind.sum.type, float_type = kind.sum.out_type;
+    unrolled_for (int block = 0; block < HELD_BLOCKS; block++, at += BLOCK, sums += BLOCK_VECTORS) {
+        vfloat values[BLOCK_VECTORS];
+        decode(values, (const uint8_t *)x->input.data + bytes_of(at, float_type), float_type,
+               summed_order(kind));
+        if (qc_is_float(type)) {
+            add_values(sums, values, 1, is_first, kind);
+            continue;
+        }
+        const vfloat factor = splat(state.scales->factors[group_at(at, state)]);
+        unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+            values[i] = coded_value(values[i], factor, state.may_clip, type);
+        add_values(sums, values, state.scales->widened[group_at(at, state)], is_first, kind);
+    }
+}
+
+TEMPLATE void add_peer(vfloat *sums, const qc_exchange *x, int index, size_t at,
+                       exchange_state state, exchange_kind kind) {
+    const qc_type type = kind.sum.type;
+    const uint8_t *part = x->peers[index].part;
+    if (at % TILE == 0 && at + QC_EXCHANGE_AHEAD < x->count) take_tile(part, at, type);
+
+    vint words[HELD_BLOCKS][WORD_VECTORS];
+    if (is_unpacked(type)) {
+        code_maxima seen = {0}; /* codes from the quantizer are never NaN */
+        unrolled_for (size_t block = 0; block < HELD_BLOCKS; block++)
+            unpack(words[block], part + bytes_of(at + block * BLOCK, type), type, &seen);
+        keep_in_memory(words);
+    }
+    unrolled_for (int block = 0; block < HELD_BLOCKS; block++, at += BLOCK, sums += BLOCK_VECTORS) {
+        vfloat values[BLOCK_VECTORS];
+        decode(values, is_unpacked(type) ? (uint8_t *)words[block] : part + bytes_of(at, type),
+               type, summed_order(kind));
+        add_values(sums, values,
+                   qc_is_float(type) ? 1 : state.scales[1 + index].widened[group_at(at, state)],
+                   false, kind);
+    }
+}
+
+/* The first two terms of a sum can change places, so of two ranks each starts with its own. */
+TEMPLATE void sum_tile(vint *result, const qc_exchange *x, size_t at, exchange_state state,
+                       bool is_pair, exchange_kind kind) {
+    unrolled_for (size_t done = 0; done < TILE; done += HELD_BLOCKS * BLOCK) {
+        vfloat sums[HELD_BLOCKS * BLOCK_VECTORS] = {0};
+        const int before = is_pair ? 0 : x->rank;
+        for (int i = 0; i < before; i++)
+            add_peer(sums, x, i, at + done, state, kind);
+        add_own(sums, x, at + done, state, is_pair, kind);
+        for (int i = before; i < x->peer_count; i++)
+            add_peer(sums, x, i, at + done, state, kind);
+
+        unrolled_for (int i = 0; i < HELD_BLOCKS * BLOCK_VECTORS; i += 2)
+            result += pack_sums(result, sums[i], sums[i + 1], summed_order(kind), kind.sum);
+    }
+}
+
+/* ---- The loop ---- */
+
+TEMPLATE void offer_tile(const qc_exchange *x, int index, size_t at, exchange_state state,
+                         exchange_kind kind) {
+    const qc_type type = kind.sum.type, float_type = kind.sum.out_type;
+    const uint8_t *in = (const uint8_t *)x->peers[index].offered.data + bytes_of(at, float_type);
+    uint8_t *out = x->peers[index].part + bytes_of(at, type);
+    prefetch_input(x->peers[index].offered, at, state, float_type);
+    if (qc_is_float(type)) {
+        copy_tile(out, in, CACHED, type);
+        return;
+    }
+    unrolled_for (int block = 0; block < TILE_BLOCKS; block++, at += BLOCK) {
+        vbytes codes[BYTE_VECTORS];
+        encode_block(codes, in + block * block_bytes(float_type),
+                     splat(state.scales[1 + index].factors[group_at(at, state)]), type,
+                     kind.scale_mode, float_type);
+        if (qc_is_nibble(type))
+            store_nibbles(out + block * block_bytes(type), codes, CACHED);
+        else
+            store_codes(out + block * block_bytes(type), codes, CACHED);
+    }
+}
+
+TEMPLATE void collect_tile(const qc_exchange_peer *peer, size_t at, exchange_state state,
+                           qc_type type) {
+    if (at + QC_EXCHANGE_AHEAD < peer->collected_count) take_tile(peer->results, at, type);
+    output_tile(peer->collected, at, peer->results + bytes_of(at, type), state, type);
+}
+
+TEMPLATE void make_tile(const qc_exchange *x, size_t at, exchange_state state, bool is_pair,
+                        exchange_kind kind) {
+    const qc_type type = kind.sum.out_type;
+    const bool sums = x->sums || !qc_is_float(kind.sum.type);
+    vint result[TILE * sizeof(float) / VECTOR_BYTES];
+    prefetch_input(x->input, at, state, type);
+    if (sums)
+        sum_tile(result, x, at, state, is_pair, kind);
+    else
+        copy_tile((uint8_t *)result, (const uint8_t *)x->input.data + bytes_of(at, type), CACHED,
+                  type);
+    if (sums || x->output != x->input.data)
+        output_tile(x->output, at, (uint8_t *)result, state, type);
+    for (int i = 0; x->relays && i < x->peer_count; i++)
+        copy_tile(x->peers[i].results + bytes_of(at, type), (uint8_t *)result, CACHED, type);
+}
+
+/* In this order, each slot is read before it is written. */
+TEMPLATE void exchange_tile(const qc_exchange *x, size_t at, exchange_state state, bool is_pair,
+                            exchange_kind kind) {
+    for (int i = 0; i < x->peer_count; i++)
+        if (at < x->peers[i].collected_count)
+            collect_tile(&x->peers[i], at, state, kind.sum.out_type);
+    if (at < x->count) make_tile(x, at, state, is_pair, kind);
+    for (int i = 0; i < x->peer_count; i++)
+        if (at < x->peers[i].offered_count) offer_tile(x, i, at, state, kind);
+}
+
+/* The exchange is copied to locals because the stores might alias it. */
+TEMPLATE void exchange_tiles(const qc_exchange *given, size_t first, size_t end,
+                             exchange_state state, exchange_kind kind) {
+    qc_exchange x = *given;
+    if (x.peer_count == 1) {
+        const qc_exchange_peer only = *x.peers;
+        x.peers = &only;
+        x.peer_count = 1;
+        for (size_t tile = first / TILE; tile < end / TILE; tile++)
+            exchange_tile(&x, tile * TILE, state, true, kind);
+    } else {
+        for (size_t tile = first / TILE; tile < end / TILE; tile++)
+            exchange_tile(&x, tile * TILE, state, false, kind);
+    }
+}
+
+static store_mode exchange_store_mode(const qc_exchange *x) {
+    if (!(x->hints & QC_HINT_STREAM)) return CACHED;
+    uintptr_t addresses = (uintptr_t)x->output;
+    for (int i = 0; i < x->peer_count; i++)
+        addresses |= (uintptr_t)x->peers[i].collected;
+    return addresses % QC_CACHE_LINE ? CACHED : STREAMED;
+}
+
+TEMPLATE size_t exchange(const qc_exchange *x, size_t first, size_t end, exchange_kind kind) {
+    const qc_float_mode caller = qc_enter_float_mode();
+    exchange_state state = {exchange_store_mode(x),
+                            .input_lead_bytes = bytes_of(QC_EXCHANGE_AHEAD, kind.sum.out_type)};
+    if (qc_is_float(kind.sum.type)) {
+        exchange_tiles(x, first, end, state, kind);
+        first = end;
+    } else {
+        batch_scales scales[QC_MAX_RANKS];
+        const size_t batch = qc_min(BATCH_GROUPS * x->sent.group, EXCHANGE_BATCH);
+        state.scales = scales;
+        state.may_clip = kind.scale_mode == QC_SCALE_MX && x->sent.mx_rule == QC_MX_FLOOR;
+        state.group_shift = __builtin_ctz(x->sent.group);
+        state.input_lead_bytes = bytes_of(batch, kind.sum.out_type);
+        while (first < end) {
+            const size_t batch_end = qc_min(first + batch, end);
+            if (!exchange_scales(scales, x, first, batch_end, kind.sum.type, kind.scale_mode))
+                break;
+            state.batch_first = first;
+            exchange_tiles(x, first, batch_end, state, kind);
+            first = batch_end;
+        }
+    }
+    qc_leave_float_mode(caller);
+    return first;
+}
+
+#endif
