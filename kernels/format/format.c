@@ -22,8 +22,7 @@ qc_encoding qc_format_encoding(qc_format format) {
 }
 
 uint32_t qc_format_group(qc_format format) {
-    if (format.group_elements) return format.group_elements;
-    return format.scale == QC_SCALE_MX ? 32 : 128;
+    return format.group_elements ? format.group_elements : qc_default_group(format.scale);
 }
 
 /* Such as "mx scales go with e4m3, e5m2 or e2m1 codes". */

@@ -37,6 +37,10 @@ extern const char *const qc_mx_rule_names[];
 /* QC_ENCODING_NONE if the codes do not go with the scale. */
 qc_encoding qc_format_encoding(qc_format format);
 
+static inline uint32_t qc_default_group(qc_scale scale) {
+    return scale == QC_SCALE_MX ? 32 : 128;
+}
+
 /* The group, with the default filled in. */
 uint32_t qc_format_group(qc_format format);
 

@@ -23,23 +23,23 @@ typedef struct exchange_state {
     store_mode mode;
     bool may_clip;
     int group_shift;            /* a group has two to this power elements */
-    size_t batch_first;         /* the element at which the scales start */
-    size_t input_lead_bytes;    /* by which inputs are prefetched */
+    size_t tile;                /* counted from where the scales start */
     const batch_scales *scales; /* this rank's, and then each peer's */
 } exchange_state;
 
 TEMPLATE size_t bytes_of(size_t elements, qc_type type) {
-    return elements * block_bytes(type) / BLOCK;
+    return qc_is_nibble(type) ? elements / 2 : elements * (block_bytes(type) / BLOCK);
 }
 
-TEMPLATE void take_tile(const uint8_t *start, size_t at, qc_type type) {
+TEMPLATE void take_ahead(const uint8_t *tile, qc_type type) {
     unrolled_for (size_t line = 0; line < bytes_of(TILE, type); line += QC_CACHE_LINE)
-        qc_prefetch_to_write(start + bytes_of(at + QC_EXCHANGE_AHEAD, type) + line);
+        qc_prefetch_to_write(tile + bytes_of(QC_EXCHANGE_AHEAD, type) + line);
 }
 
-TEMPLATE void prefetch_input(qc_source input, size_t at, exchange_state state, qc_type type) {
-    prefetch((const uint8_t *)input.data + bytes_of(at, type), state.input_lead_bytes,
-             bytes_of(TILE, type));
+/* Inputs that are quantized are read a batch early, for their maxima. */
+TEMPLATE void prefetch_input(const uint8_t *tile, exchange_kind kind) {
+    const size_t lead = qc_is_float(kind.sum.type) ? QC_EXCHANGE_AHEAD : EXCHANGE_BATCH;
+    prefetch(tile, bytes_of(lead, kind.sum.out_type), bytes_of(TILE, kind.sum.out_type));
 }
 
 TEMPLATE void copy_tile(uint8_t *out, const uint8_t *in, store_mode mode, qc_type type) {
@@ -47,18 +47,19 @@ TEMPLATE void copy_tile(uint8_t *out, const uint8_t *in, store_mode mode, qc_typ
         copy_line(out + line, in + line, mode);
 }
 
-TEMPLATE void output_tile(uint8_t *out, size_t at, const uint8_t *in, exchange_state state,
-                          qc_type type) {
+TEMPLATE void output_tile(uint8_t *out, const uint8_t *in, exchange_state state, qc_type type) {
     if (__builtin_expect(state.mode == CACHED, 1)) {
-        take_tile(out, at, type);
-        copy_tile(out + bytes_of(at, type), in, CACHED, type);
+        take_ahead(out, type);
+        copy_tile(out, in, CACHED, type);
     } else {
-        copy_tile(out + bytes_of(at, type), in, STREAMED, type);
+        copy_tile(out, in, STREAMED, type);
     }
 }
 
-TEMPLATE size_t group_at(size_t at, exchange_state state) {
-    return (at - state.batch_first) >> state.group_shift;
+TEMPLATE size_t group_of(size_t block, exchange_state state) {
+    if (__builtin_constant_p(state.group_shift) && state.group_shift == __builtin_ctz(TILE))
+        return state.tile;
+    return (state.tile * TILE_BLOCKS + block) >> (state.group_shift - __builtin_ctz(BLOCK));
 }
 
 /* ---- Summing ---- */
@@ -87,59 +88,59 @@ TEMPLATE void add_values(vfloat *sums, const vfloat *values, float scale, bool i
         sums[i] = accumulate(sums[i], values[i], splat(scale), is_first, kind.sum);
 }
 
-/* This rank's part is rounded as its codes would be, but never packed. */
-TEMPLATE void add_own(vfloat *sums, const qc_exchange *x, size_t at, exchange_state state,
-                      bool is_first, exchange_kind kind) {
+/* These two add HELD_BLOCKS of the tile at `at`, from block `first` on. This rank's part is rounded
+ * as its codes would be, but never packed. */
+TEMPLATE void add_own(vfloat *sums, const qc_exchange *x, size_t at, size_t first,
+                      exchange_state state, bool is_first, exchange_kind kind) {
     const qc_type type = kind.sum.type, float_type = kind.sum.out_type;
-    unrolled_for (int block = 0; block < HELD_BLOCKS; block++, at += BLOCK, sums += BLOCK_VECTORS) {
+    const uint8_t *in = (const uint8_t *)x->input.data + bytes_of(at, float_type);
+    unrolled_for (size_t block = first; block < first + HELD_BLOCKS; block++) {
         vfloat values[BLOCK_VECTORS];
-        decode(values, (const uint8_t *)x->input.data + bytes_of(at, float_type), float_type,
-               summed_order(kind));
-        if (qc_is_float(type)) {
-            add_values(sums, values, 1, is_first, kind);
-            continue;
+        decode(values, in + block * block_bytes(float_type), float_type, summed_order(kind));
+        float scale = 1;
+        if (!qc_is_float(type)) {
+            const vfloat factor = splat(state.scales->factors[group_of(block, state)]);
+            unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+                values[i] = coded_value(values[i], factor, state.may_clip, type);
+            scale = state.scales->widened[group_of(block, state)];
         }
-        const vfloat factor = splat(state.scales->factors[group_at(at, state)]);
-        unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
-            values[i] = coded_value(values[i], factor, state.may_clip, type);
-        add_values(sums, values, state.scales->widened[group_at(at, state)], is_first, kind);
+        add_values(sums + (block - first) * BLOCK_VECTORS, values, scale, is_first, kind);
     }
 }
 
-TEMPLATE void add_peer(vfloat *sums, const qc_exchange *x, int index, size_t at,
+TEMPLATE void add_peer(vfloat *sums, const qc_exchange *x, int index, size_t at, size_t first,
                        exchange_state state, exchange_kind kind) {
     const qc_type type = kind.sum.type;
-    const uint8_t *part = x->peers[index].part;
-    if (at % TILE == 0 && at + QC_EXCHANGE_AHEAD < x->count) take_tile(part, at, type);
+    const uint8_t *in = x->peers[index].part + bytes_of(at, type);
+    if (!first && at + QC_EXCHANGE_AHEAD < x->count) take_ahead(in, type);
 
-    vint words[HELD_BLOCKS][WORD_VECTORS];
-    if (is_unpacked(type)) {
-        code_maxima seen = {0}; /* codes from the quantizer are never NaN */
-        unrolled_for (size_t block = 0; block < HELD_BLOCKS; block++)
-            unpack(words[block], part + bytes_of(at + block * BLOCK, type), type, &seen);
-        keep_in_memory(words);
-    }
-    unrolled_for (int block = 0; block < HELD_BLOCKS; block++, at += BLOCK, sums += BLOCK_VECTORS) {
+    vint words[TILE_BLOCKS][WORD_VECTORS];
+    code_maxima seen = {0}; /* codes from the quantizer are never NaN */
+    unrolled_for (size_t block = first; block < first + HELD_BLOCKS; block++)
+        if (is_unpacked(type)) unpack(words[block], in + block * block_bytes(type), type, &seen);
+    if (is_unpacked(type)) keep_in_memory(words);
+
+    unrolled_for (size_t block = first; block < first + HELD_BLOCKS; block++) {
         vfloat values[BLOCK_VECTORS];
-        decode(values, is_unpacked(type) ? (uint8_t *)words[block] : part + bytes_of(at, type),
+        decode(values, is_unpacked(type) ? (uint8_t *)words[block] : in + block * block_bytes(type),
                type, summed_order(kind));
-        add_values(sums, values,
-                   qc_is_float(type) ? 1 : state.scales[1 + index].widened[group_at(at, state)],
-                   false, kind);
+        const float scale =
+            qc_is_float(type) ? 1 : state.scales[1 + index].widened[group_of(block, state)];
+        add_values(sums + (block - first) * BLOCK_VECTORS, values, scale, false, kind);
     }
 }
 
 /* The first two terms of a sum can change places, so of two ranks each starts with its own. */
 TEMPLATE void sum_tile(vint *result, const qc_exchange *x, size_t at, exchange_state state,
                        bool is_pair, exchange_kind kind) {
-    unrolled_for (size_t done = 0; done < TILE; done += HELD_BLOCKS * BLOCK) {
+    unrolled_for (size_t first = 0; first < TILE_BLOCKS; first += HELD_BLOCKS) {
         vfloat sums[HELD_BLOCKS * BLOCK_VECTORS] = {0};
         const int before = is_pair ? 0 : x->rank;
         for (int i = 0; i < before; i++)
-            add_peer(sums, x, i, at + done, state, kind);
-        add_own(sums, x, at + done, state, is_pair, kind);
+            add_peer(sums, x, i, at, first, state, kind);
+        add_own(sums, x, at, first, state, is_pair, kind);
         for (int i = before; i < x->peer_count; i++)
-            add_peer(sums, x, i, at + done, state, kind);
+            add_peer(sums, x, i, at, first, state, kind);
 
         unrolled_for (int i = 0; i < HELD_BLOCKS * BLOCK_VECTORS; i += 2)
             result += pack_sums(result, sums[i], sums[i + 1], summed_order(kind), kind.sum);
@@ -153,16 +154,16 @@ TEMPLATE void offer_tile(const qc_exchange *x, int index, size_t at, exchange_st
     const qc_type type = kind.sum.type, float_type = kind.sum.out_type;
     const uint8_t *in = (const uint8_t *)x->peers[index].offered.data + bytes_of(at, float_type);
     uint8_t *out = x->peers[index].part + bytes_of(at, type);
-    prefetch_input(x->peers[index].offered, at, state, float_type);
+    prefetch_input(in, kind);
     if (qc_is_float(type)) {
         copy_tile(out, in, CACHED, type);
         return;
     }
-    unrolled_for (int block = 0; block < TILE_BLOCKS; block++, at += BLOCK) {
+    unrolled_for (size_t block = 0; block < TILE_BLOCKS; block++) {
         vbytes codes[BYTE_VECTORS];
         encode_block(codes, in + block * block_bytes(float_type),
-                     splat(state.scales[1 + index].factors[group_at(at, state)]), type,
-                     kind.scale_mode, float_type);
+                     splat(state.scales[1 + index].factors[group_of(block, state)]), type,
+                     state.may_clip ? kind.scale_mode : QC_SCALE_PT, float_type);
         if (qc_is_nibble(type))
             store_nibbles(out + block * block_bytes(type), codes, CACHED);
         else
@@ -172,25 +173,27 @@ TEMPLATE void offer_tile(const qc_exchange *x, int index, size_t at, exchange_st
 
 TEMPLATE void collect_tile(const qc_exchange_peer *peer, size_t at, exchange_state state,
                            qc_type type) {
-    if (at + QC_EXCHANGE_AHEAD < peer->collected_count) take_tile(peer->results, at, type);
-    output_tile(peer->collected, at, peer->results + bytes_of(at, type), state, type);
+    const uint8_t *in = peer->results + bytes_of(at, type);
+    if (at + QC_EXCHANGE_AHEAD < peer->collected_count) take_ahead(in, type);
+    output_tile(peer->collected + bytes_of(at, type), in, state, type);
 }
 
 TEMPLATE void make_tile(const qc_exchange *x, size_t at, exchange_state state, bool is_pair,
                         exchange_kind kind) {
     const qc_type type = kind.sum.out_type;
+    const size_t offset = bytes_of(at, type);
+    const uint8_t *in = (const uint8_t *)x->input.data + offset;
     const bool sums = x->sums || !qc_is_float(kind.sum.type);
     vint result[TILE * sizeof(float) / VECTOR_BYTES];
-    prefetch_input(x->input, at, state, type);
+    prefetch_input(in, kind);
     if (sums)
         sum_tile(result, x, at, state, is_pair, kind);
     else
-        copy_tile((uint8_t *)result, (const uint8_t *)x->input.data + bytes_of(at, type), CACHED,
-                  type);
+        copy_tile((uint8_t *)result, in, CACHED, type);
     if (sums || x->output != x->input.data)
-        output_tile(x->output, at, (uint8_t *)result, state, type);
+        output_tile(x->output + offset, (uint8_t *)result, state, type);
     for (int i = 0; x->relays && i < x->peer_count; i++)
-        copy_tile(x->peers[i].results + bytes_of(at, type), (uint8_t *)result, CACHED, type);
+        copy_tile(x->peers[i].results + offset, (uint8_t *)result, CACHED, type);
 }
 
 /* In this order, each slot is read before it is written. */
@@ -204,19 +207,24 @@ TEMPLATE void exchange_tile(const qc_exchange *x, size_t at, exchange_state stat
         if (at < x->peers[i].offered_count) offer_tile(x, i, at, state, kind);
 }
 
-/* The exchange is copied to locals because the stores might alias it. */
+/* The usual case, two ranks and a format's defaults, gets a loop with those as constants. The
+ * exchange is copied to locals because the stores might alias it. */
 TEMPLATE void exchange_tiles(const qc_exchange *given, size_t first, size_t end,
                              exchange_state state, exchange_kind kind) {
+    const bool is_plain = qc_is_float(kind.sum.type);
+    const int usual_shift = __builtin_ctz(qc_default_group(kind.scale_mode));
     qc_exchange x = *given;
-    if (x.peer_count == 1) {
+    if (x.peer_count == 1 && (is_plain || (state.group_shift == usual_shift && !state.may_clip))) {
         const qc_exchange_peer only = *x.peers;
         x.peers = &only;
         x.peer_count = 1;
-        for (size_t tile = first / TILE; tile < end / TILE; tile++)
-            exchange_tile(&x, tile * TILE, state, true, kind);
+        state.group_shift = usual_shift;
+        state.may_clip = false;
+        for (state.tile = 0; first < end; first += TILE, state.tile++)
+            exchange_tile(&x, first, state, true, kind);
     } else {
-        for (size_t tile = first / TILE; tile < end / TILE; tile++)
-            exchange_tile(&x, tile * TILE, state, false, kind);
+        for (state.tile = 0; first < end; first += TILE, state.tile++)
+            exchange_tile(&x, first, state, false, kind);
     }
 }
 
@@ -230,8 +238,7 @@ static store_mode exchange_store_mode(const qc_exchange *x) {
 
 TEMPLATE size_t exchange(const qc_exchange *x, size_t first, size_t end, exchange_kind kind) {
     const qc_float_mode caller = qc_enter_float_mode();
-    exchange_state state = {exchange_store_mode(x),
-                            .input_lead_bytes = bytes_of(QC_EXCHANGE_AHEAD, kind.sum.out_type)};
+    exchange_state state = {.mode = exchange_store_mode(x)};
     if (qc_is_float(kind.sum.type)) {
         exchange_tiles(x, first, end, state, kind);
         first = end;
@@ -241,12 +248,10 @@ TEMPLATE size_t exchange(const qc_exchange *x, size_t first, size_t end, exchang
         state.scales = scales;
         state.may_clip = kind.scale_mode == QC_SCALE_MX && x->sent.mx_rule == QC_MX_FLOOR;
         state.group_shift = __builtin_ctz(x->sent.group);
-        state.input_lead_bytes = bytes_of(batch, kind.sum.out_type);
         while (first < end) {
             const size_t batch_end = qc_min(first + batch, end);
             if (!exchange_scales(scales, x, first, batch_end, kind.sum.type, kind.scale_mode))
                 break;
-            state.batch_first = first;
             exchange_tiles(x, first, batch_end, state, kind);
             first = batch_end;
         }
