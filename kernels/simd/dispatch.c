@@ -2,6 +2,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#else
+#include <sys/auxv.h>
 #endif
 
 #include "simd/float_mode.h"
@@ -14,8 +16,12 @@ static const qc_variant library_variants[QC_MAX_VARIANTS] = {
 #ifdef __x86_64__
     {"avx2", QC_ISA_AVX2, QC_CPU_AVX2, qc_fill_avx2},
     {"avx512", QC_ISA_AVX512, QC_CPU_AVX512, qc_fill_avx512},
+    {"avx512_vbmi", QC_ISA_AVX512, QC_CPU_AVX512_VBMI, qc_fill_avx512_vbmi},
 #else
     {"neon", QC_ISA_NEON, 0, qc_fill_neon},
+#endif
+#ifdef QC_HAS_NEON_BF16
+    {"neon_bf16", QC_ISA_NEON, QC_CPU_NEON_BF16, qc_fill_neon_bf16},
 #endif
 };
 
@@ -28,9 +34,9 @@ unsigned qc_cpu_features(void) {
     unsigned features = 0;
 #ifdef __x86_64__
     enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xE6 };
-    unsigned basic = 0, extended = 0, saved, unused;
+    unsigned basic = 0, extended = 0, more = 0, saved, unused;
     __get_cpuid(1, &unused, &unused, &basic, &unused);
-    __get_cpuid_count(7, 0, &unused, &extended, &unused, &unused);
+    __get_cpuid_count(7, 0, &unused, &extended, &more, &unused);
     if (!has_all(basic, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return features;
     __asm__ volatile("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
 
@@ -40,6 +46,11 @@ unsigned qc_cpu_features(void) {
     const unsigned avx512 = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
     if (!has_all(extended, avx512) || !has_all(saved, SAVES_ZMM)) return features;
     features |= QC_CPU_AVX512;
+    if (more & bit_AVX512VBMI) features |= QC_CPU_AVX512_VBMI;
+#else
+    enum { HAS_FHM = 1 << 23, HAS_BF16 = 1 << 14 }; /* older headers lack Linux's names for these */
+    if (getauxval(AT_HWCAP) & HAS_FHM && getauxval(AT_HWCAP2) & HAS_BF16)
+        features |= QC_CPU_NEON_BF16;
 #endif
     return features;
 }

@@ -9,6 +9,8 @@
  *   VECTOR_BYTES       the size of a vector
  *   STREAM_ALIGNMENT   the least alignment of any non-temporal store
  *   LOOK_UP_SPARE_BIT  only for template/byte_tables.h: an index bit that look_up() ignores, or 0
+ *   WIDENING_FMA       optional: defined if there is an FMA from 16-bit floats to fp32
+ *   OWN_HIF8_ENCODER   optional: defined if tables of more than 16 bytes make a shorter one
  */
 #ifndef QC_SIMD_PRIMITIVES_H
 #define QC_SIMD_PRIMITIVES_H
@@ -56,6 +58,16 @@ TEMPLATE int decoded_exponent(qc_type type);
 TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
                      lane_order order);
 
+#ifdef WIDENING_FMA
+/* Sets the sums to +0, ahead of adding the block at `in`. */
+TEMPLATE void clear_sums(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type);
+
+/* Adds what decode() would give, times `scale`, or returns false if the type has no such shortcut.
+ * The scale is 1 for a float type and ordinary for codes (see template/scales.h). */
+TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float scale, qc_type type,
+                          lane_order order);
+#endif
+
 /* A type may be decoded in two steps: unpack() widens the next block to 16-bit words in L1, and
  * decode() reads those in place of the codes. Given `seen`, unpack() may get NaNs wrong if it notes
  * the codes there so that saw_nan() is true. The blocks are then summed again without `seen`. */
@@ -81,6 +93,12 @@ TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECT
 /* The same for byte 0, where the low half of each lane is an int8 with its sign extended. */
 TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
                         lane_order order);
+
+#ifdef OWN_HIF8_ENCODER
+/* Takes the bits of floats up to 16, and rounds ties away from zero. */
+TEMPLATE void encode_hif8(vbytes codes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
+                          lane_order order);
+#endif
 
 /* ---- Stores ---- */
 

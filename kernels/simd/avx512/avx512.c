@@ -4,6 +4,6 @@
 #include "simd/template/table.h"
 
 void qc_fill_avx512(qc_kernels *table) {
-    fill_hif8_magnitudes();
+    fill_hif8_words();
     fill_table(table, every_kernel);
 }

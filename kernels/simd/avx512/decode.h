@@ -5,12 +5,23 @@
 #include "simd/avx512/vector.h"
 #include "simd/x86/unpack.h"
 
-/* The bf16 of each magnitude, but NaN for 0: code 0x80 looks there, and code 0 is masked. */
-static _Alignas(64) uint16_t hif8_magnitudes[128];
+/* HiFloat8's codes form 32 rows of 8, whose bf16s rise or fall in one of 8 patterns. A code's bf16
+ * is its row's word plus an entry of the pattern, and bits 3 to 5 of that word say which pattern.
+ */
+static struct {
+    _Alignas(64) uint16_t rows[32];
+    uint16_t patterns[64];
+} hif8_words;
 
-static void fill_hif8_magnitudes(void) {
-    for (int code = 0; code < 128; code++)
-        hif8_magnitudes[code] = qc_bf16_bits(qc_decode(QC_HIF8, code ? (uint8_t)code : 0x80));
+static void fill_hif8_words(void) {
+    static const uint8_t patterns[16] = {0, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6};
+    enum { NAN_ROW = 16, NAN_PATTERN = 7, SIGN_AND_EXPONENT = 0xFF80 };
+    for (int code = 0; code < 256; code++) {
+        const int row = code / 8, first = 8 * (row == NAN_ROW ? NAN_PATTERN : patterns[row % 16]);
+        const uint16_t word = qc_bf16_bits(qc_decode(QC_HIF8, (uint8_t)code));
+        if (code % 8 == 0) hif8_words.rows[row] = (uint16_t)((word & SIGN_AND_EXPONENT) | first);
+        hif8_words.patterns[first + code % 8] = (uint16_t)(word - hif8_words.rows[row]);
+    }
 }
 
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
@@ -73,15 +84,14 @@ TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, 
 }
 
 TEMPLATE void decode_hif8(vfloat *values, const uint8_t *in) {
-    const __m512i *table = (const __m512i *)hif8_magnitudes;
-    const __m512i codes = _mm512_cvtepi8_epi16(load_256(in));
-    const __mmask32 nonzero = _mm512_test_epi16_mask(codes, codes);
-    const __mmask32 upper = _mm512_test_epi16_mask(codes, _mm512_set1_epi16(64));
-    const __m512i magnitudes = _mm512_mask_blend_epi16(
-        upper, _mm512_maskz_permutex2var_epi16(nonzero, table[0], codes, table[1]),
-        _mm512_permutex2var_epi16(table[2], codes, table[3]));
-    widen_bf16(values, _mm512_ternarylogic_epi32(magnitudes, codes, _mm512_set1_epi16(INT16_MIN),
-                                                 0xF0 | (0xCC & 0xAA)));
+    const __m512i *patterns = (const __m512i *)hif8_words.patterns;
+    const __m512i codes = _mm512_cvtepu8_epi16(load_256(in));
+    const __m512i rows =
+        _mm512_permutexvar_epi16(_mm512_srli_epi16(codes, 3), _mm512_load_si512(hif8_words.rows));
+    const __m512i entries =
+        _mm512_ternarylogic_epi32(codes, rows, _mm512_set1_epi16(7), (0xF0 & 0xAA) | 0xCC);
+    widen_bf16(values, _mm512_add_epi16(
+                           rows, _mm512_permutex2var_epi16(patterns[0], entries, patterns[1])));
 }
 
 TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {

@@ -6,15 +6,21 @@
 
 #include "simd/template/round.h"
 
+TEMPLATE __m512i swap_halves(void) {
+    return _mm512_set4_epi32(0x0D0C0F0E, 0x09080B0A, 0x05040706, 0x01000302);
+}
+
+TEMPLATE __m512i zip_upper_halves(__m512i even, __m512i odd) {
+    return _mm512_mask_shuffle_epi8(odd, 0x3333333333333333, even, swap_halves());
+}
+
 /* Rounds all 32 on their 16-bit halves. For ANY_FLOAT, a NaN's carry cannot reach its sign. */
 TEMPLATE __m512i zip_bf16(vfloat first, vfloat second, float_range range) {
     if (range == MODERATE) first = round_to_bf16(first), second = round_to_bf16(second);
-    const __m512i a = (__m512i)first, b = (__m512i)second;
-    const __m512i swap = _mm512_set4_epi32(0x0D0C0F0E, 0x09080B0A, 0x05040706, 0x01000302);
-    const __m512i kept = _mm512_mask_shuffle_epi8(b, 0x3333333333333333, a, swap);
+    const __m512i a = (__m512i)first, b = (__m512i)second, kept = zip_upper_halves(a, b);
     if (range == MODERATE) return kept;
 
-    const __m512i dropped = _mm512_mask_shuffle_epi8(a, 0xCCCCCCCCCCCCCCCC, b, swap);
+    const __m512i dropped = _mm512_mask_shuffle_epi8(a, 0xCCCCCCCCCCCCCCCC, b, swap_halves());
     const __m512i one = _mm512_set1_epi16(1);
     const __mmask32 up =
         _mm512_cmpgt_epu16_mask(_mm512_ternarylogic_epi32(dropped, kept, one, 0xF0 | (0xCC & 0xAA)),

@@ -3,24 +3,9 @@
 #ifndef QC_SIMD_NEON_DECODE_H
 #define QC_SIMD_NEON_DECODE_H
 
-#include "simd/neon/vector.h"
+#include "simd/neon/common.h"
 
 #include "simd/template/byte_tables.h"
-
-/* Conversions cost the same from a register, so nothing is unpacked ahead of the sum. */
-TEMPLATE bool is_unpacked(qc_type type) {
-    (void)type;
-    return false;
-}
-
-TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen) {
-    (void)words, (void)in, (void)type, (void)seen;
-}
-
-TEMPLATE bool saw_nan(const code_maxima *seen) {
-    (void)seen;
-    return false;
-}
 
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
     (void)type, (void)out_type;
@@ -56,13 +41,6 @@ TEMPLATE void decode_int8(vfloat *values, uint8x16_t codes) {
     }
 }
 
-/* Seven places up, a code is an fp16 whose exponent's top bit is set for NaN alone. */
-TEMPLATE void decode_e4m3(vfloat *values, uint8x16_t codes) {
-    const uint8x16_t is_nan = vceqq_u8(codes | 0x80, vdupq_n_u8(0xFF));
-    const uint8x16_t shifted = (uint8x16_t)vshrq_n_s8((int8x16_t)codes, 1);
-    widen_bytes(values, codes << 7, vbslq_u8(vdupq_n_u8(0x40), is_nan, shifted), QC_FP16);
-}
-
 TEMPLATE void decode_hif8(vfloat *values, uint8x16_t codes) {
     vbytes low, high;
     split_hif8(codes, &low, &high);
@@ -86,7 +64,7 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
         case QC_FP16:
         case QC_BF16: widen(values, bytes, type); break;
         case QC_INT8: decode_int8(values, bytes); break;
-        case QC_E4M3: decode_e4m3(values, bytes); break;
+        case QC_E4M3: widen_bytes(values, bytes << 7, e4m3_high_bytes(bytes), QC_FP16); break;
         case QC_E5M2: widen_bytes(values, vdupq_n_u8(0), bytes, QC_FP16); break;
         case QC_HIF8: decode_hif8(values, bytes); break;
         case QC_E2M1:

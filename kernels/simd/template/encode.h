@@ -85,11 +85,14 @@ TEMPLATE void encode_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat
             lanes[i] = (vint)multiply_add(values[i], factor, splat(0x1.8p23f));
         pack_int8(codes, lanes, order);
         break;
-    case QC_HIF8:
-        scale_block(lanes, top, values, factor, order);
+    case QC_HIF8: scale_block(lanes, top, values, factor, order);
+#ifdef OWN_HIF8_ENCODER
+        encode_hif8(codes, lanes, order);
+#else
         pack_bytes(codes, lanes, 2, order);
         unrolled_for (int i = 0; i < BYTE_VECTORS; i++)
             codes[i] = hif8_codes(top[i], codes[i]);
+#endif
         break;
     case QC_E4M3:
     case QC_E5M2:

@@ -110,10 +110,19 @@ TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], sum_input input, size_t offs
                         bool is_first, sum_kind kind) {
     const vfloat scale = splat(kind.arithmetic == ADD ? 1 : input.scales[group]);
     const uint8_t *in = is_unpacked(kind.type) ? (uint8_t *)input.ahead : input.data + offset;
-    vfloat values[BLOCK_VECTORS];
-    decode(values, in, kind.type, decoded_order(kind.type, kind.out_type));
+    const lane_order order = decoded_order(kind.type, kind.out_type);
+#ifdef WIDENING_FMA
+    if (is_first) clear_sums(sums, in, kind.type);
+    const bool is_exact = kind.arithmetic == ADD || kind.arithmetic == FUSE;
+    if (is_exact && add_widened(sums, in, scale[0], kind.type, order)) return;
+#else
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
-        sums[i] = accumulate(is_first ? splat(0) : sums[i], values[i], scale, is_first, kind);
+        if (is_first) sums[i] = splat(0);
+#endif
+    vfloat values[BLOCK_VECTORS];
+    decode(values, in, kind.type, order);
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+        sums[i] = accumulate(sums[i], values[i], scale, is_first, kind);
 }
 
 /* `unrolled` is the number of inputs, or 0 for a loop over any number. Fields are copied to locals

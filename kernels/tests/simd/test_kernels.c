@@ -3,7 +3,7 @@
  * usage: test_kernels [--quick] [--seed N] [--isa NAME] [--expect-best NAME] [--inexact-fp16]
  *   --quick         a sample, for emulators (also if QCOLL_TEST_QUICK is set)
  *   --isa           only this one, and fail if the CPU lacks it
- *   --expect-best   fail unless dispatch picks this one
+ *   --expect-best   fail unless dispatch picks this variant
  *   --inexact-fp16  for Bochs, whose conversion to fp16 rounds ties away from zero */
 #include <getopt.h>
 #include <setjmp.h>
@@ -378,7 +378,7 @@ int main(int argc, char **argv) {
         {"quick", no_argument, NULL, 'q'},        {"seed", required_argument, NULL, 's'},
         {"isa", required_argument, NULL, 'i'},    {"expect-best", required_argument, NULL, 'b'},
         {"inexact-fp16", no_argument, NULL, 'f'}, {0}};
-    const char *only = NULL, *best = qc_isa_names[qc_kernels_for(QC_ISA_AUTO)->isa];
+    const char *only = NULL, *best = qc_kernels_for(QC_ISA_AUTO)->variant;
     const char *expected_best = best;
     self.quick = getenv("QCOLL_TEST_QUICK");
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {

@@ -1,0 +1,60 @@
+/* What NEON does alike with and without its extensions. */
+#ifndef QC_SIMD_NEON_COMMON_H
+#define QC_SIMD_NEON_COMMON_H
+
+#include "simd/neon/vector.h"
+
+/* Conversions cost the same from a register, so nothing is unpacked ahead of the sum. */
+TEMPLATE bool is_unpacked(qc_type type) {
+    (void)type;
+    return false;
+}
+
+TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen) {
+    (void)words, (void)in, (void)type, (void)seen;
+}
+
+TEMPLATE bool saw_nan(const code_maxima *seen) {
+    (void)seen;
+    return false;
+}
+
+/* Seven places up, a code is an fp16 but for its sign, which needs one place more. Adding the sign
+ * bit to itself carries it there. Taken from code + 1, that bit is flipped for NaN alone, which
+ * leaves the top bit of the exponent set. */
+TEMPLATE uint8x16_t e4m3_high_bytes(uint8x16_t codes) {
+    return vhaddq_u8(codes, (codes + 1) & 0x80);
+}
+
+TEMPLATE void put_in_order(vfloat *first, vfloat *second, lane_order order) {
+    if (order == IN_ORDER) return;
+    const vfloat even = *first, odd = *second;
+    *first = vzip1q_f32(even, odd);
+    *second = vzip2q_f32(even, odd);
+}
+
+TEMPLATE vint pack_fp16(vfloat first, vfloat second, lane_order order) {
+    put_in_order(&first, &second, order);
+    return (vint)vcvt_high_f16_f32(vcvt_f16_f32(first), second);
+}
+
+TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS], int byte,
+                         lane_order order) {
+    (void)order;
+    uint8x16_t words[4];
+    unrolled_for (size_t i = 0; i < 4; i++) {
+        const uint16x8_t a = (uint16x8_t)lanes[2 * i], b = (uint16x8_t)lanes[2 * i + 1];
+        words[i] = (uint8x16_t)(byte < 2 ? vuzp1q_u16(a, b) : vuzp2q_u16(a, b));
+    }
+    unrolled_for (size_t i = 0; i < 2; i++) {
+        const uint8x16_t a = words[2 * i], b = words[2 * i + 1];
+        bytes[i] = byte % 2 ? vuzp2q_u8(a, b) : vuzp1q_u8(a, b);
+    }
+}
+
+TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
+                        lane_order order) {
+    pack_bytes(bytes, lanes, 0, order);
+}
+
+#endif

@@ -1,0 +1,157 @@
+/* NEON with bf16: a block of any type to fp32. On Neoverse cores a conversion takes the vector
+ * pipes twice as long as an FMA, so codes become 16-bit floats, and a widening FMA does the rest.
+ */
+#ifndef QC_SIMD_NEON_BF16_DECODE_H
+#define QC_SIMD_NEON_BF16_DECODE_H
+
+#include "simd/neon/common.h"
+
+#include "simd/template/byte_tables.h"
+
+enum { FP16_ONE = 0x3C00, FP16_1024 = 0x6400 };
+
+/* BFMLAL takes the even words or the odd ones. */
+TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
+    return (type == QC_BF16 || type == QC_E2M1) && qc_is_float(out_type) ? PAIRED : IN_ORDER;
+}
+
+TEMPLATE int decoded_exponent(qc_type type) {
+    return type == QC_E4M3 ? 8 : 0;
+}
+
+/* Where widening FMAs start from. They overwrite it, and a copy would take a vector pipe, whereas
+ * the load pipes are idle. The unused operands keep compilers from making copies of one load. */
+TEMPLATE void load_addends(vfloat values[BLOCK_VECTORS], const vfloat pair[2], const uint8_t *in) {
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i += 2)
+        __asm__("ldp %q0, %q1, %2"
+                : "=w"(values[i]), "=w"(values[i + 1])
+                : "Q"(*(const vfloat(*)[2])pair), "m"(in[i]));
+}
+
+#define ADDENDS(x)                                                                                 \
+    {                                                                                              \
+        {x, x, x, x}, {                                                                            \
+            x, x, x, x                                                                             \
+        }                                                                                          \
+    }
+
+/* A sum of fp32 keeps the load pipes busy, and needs no copy of its zeros. */
+TEMPLATE void clear_sums(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
+    static const vfloat zeros[2] = ADDENDS(0);
+    memset(sums, 0, BLOCK_VECTORS * sizeof *sums);
+    if (type != QC_FP32) load_addends(sums, zeros, in);
+}
+
+/* These two add the products of eight pairs of words to two vectors. */
+TEMPLATE void add_fp16_products(vfloat *sums, uint16x8_t a, uint16x8_t b) {
+    sums[0] = vfmlalq_low_f16(sums[0], (float16x8_t)a, (float16x8_t)b);
+    sums[1] = vfmlalq_high_f16(sums[1], (float16x8_t)a, (float16x8_t)b);
+}
+
+/* The scale must fit in a bf16, which is then its upper half. With the intrinsics, GCC 12 may put
+ * it in a register that these instructions cannot name. */
+TEMPLATE void add_bf16_products(vfloat *sums, uint16x8_t words, float scale) {
+    __asm__("bfmlalb %0.4s, %1.8h, %2.h[1]" : "+w"(sums[0]) : "w"(words), "x"(scale));
+    __asm__("bfmlalt %0.4s, %1.8h, %2.h[1]" : "+w"(sums[1]) : "w"(words), "x"(scale));
+}
+
+TEMPLATE uint16x8_t zip_bytes(uint8x16_t low, uint8x16_t high, size_t half) {
+    return (uint16x8_t)(half ? vzip2q_u8(low, high) : vzip1q_u8(low, high));
+}
+
+/* HiFloat8's codes form rows of 8. A value is the product of two fp16s: its row's sign and power of
+ * two, and an entry of one of six patterns. Rows of negative exponents go through theirs in another
+ * order. XOR with the row's key turns a code into the index of its entry. */
+enum { EIGHTHS = 0, QUARTERS = 8, HALVES = 16, TO_INFINITY = 24, FROM_ZERO = 32, FROM_NAN = 40 };
+
+/* X(first code, pattern, bits to flip, the exponent of the pattern's second binade) */
+/* clang-format off */
+#define SIGNED_ROWS(X, sign, first_pattern) { \
+    X(sign | 0x00, first_pattern, 0, -14), X(sign | 0x08, EIGHTHS, 0, 1), \
+    X(sign | 0x10, EIGHTHS, 0, 2),         X(sign | 0x18, EIGHTHS, 0, 0), \
+    X(sign | 0x20, EIGHTHS, 0, 3),         X(sign | 0x28, EIGHTHS, 0, 4), \
+    X(sign | 0x30, EIGHTHS, 0, -1),        X(sign | 0x38, EIGHTHS, 0, -2), \
+    X(sign | 0x40, QUARTERS, 0, 5),        X(sign | 0x48, QUARTERS, 0, 7), \
+    X(sign | 0x50, QUARTERS, 4, -4),       X(sign | 0x58, QUARTERS, 4, -6), \
+    X(sign | 0x60, HALVES, 0, 9),          X(sign | 0x68, TO_INFINITY, 0, 13), \
+    X(sign | 0x70, HALVES, 6, -10),        X(sign | 0x78, HALVES, 6, -14)}
+#define BOTH_SIGNS(X) {{SIGNED_ROWS(X, 0, FROM_ZERO), SIGNED_ROWS(X, 0x80, FROM_NAN)}}
+#define ROW_KEY(code, pattern, flip, exponent) ((code) ^ (pattern) ^ (flip))
+#define ROW_POWER(code, pattern, flip, exponent) (((code) & 0x80) | ((exponent) + 15) << 2)
+
+/* Bits 7 to 14 of an fp16: 112 is one half, and 120 is one. */
+static const uint8x16x3_t hif8_patterns = {{
+    {112, 113, 114, 115, 116, 117, 118, 119,    112, 114, 116, 118, 120, 122, 124, 126},
+    {112, 116, 120, 124, 128, 132, 136, 140,    112, 116, 120, 124, 128, 132, 136, 248},
+    {  0,  56,  64,  72,  80,  88,  96, 104,    255,  56,  64,  72,  80,  88,  96, 104}}};
+/* clang-format on */
+
+TEMPLATE void add_hif8(vfloat *sums, uint8x16_t codes) {
+    static const uint8x16x2_t keys = BOTH_SIGNS(ROW_KEY), row_powers = BOTH_SIGNS(ROW_POWER);
+    const uint8x16_t rows = codes >> 3, powers = vqtbl2q_u8(row_powers, rows);
+    const uint8x16_t entries = vqtbl3q_u8(hif8_patterns, codes ^ vqtbl2q_u8(keys, rows));
+    add_fp16_products(sums, vshll_n_u8(vget_low_u8(entries), 7),
+                      zip_bytes((uint8x16_t){0}, powers, 0));
+    add_fp16_products(sums + 2, vshll_high_n_u8(entries, 7), zip_bytes((uint8x16_t){0}, powers, 1));
+}
+
+TEMPLATE void add_e2m1(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float scale) {
+    const uint8x16_t pairs = vld1q_u8(in);
+    unrolled_for (size_t i = 0; i < 2; i++) {
+        const uint8x16_t codes = (uint8x16_t)zip_bytes(pairs & 15, pairs >> 4, i);
+        const uint8x16_t low = look_up(e2m1_low_bytes, codes),
+                         high = look_up(e2m1_high_bytes, codes);
+        unrolled_for (size_t half = 0; half < 2; half++)
+            add_bf16_products(sums + 4 * i + 2 * half, zip_bytes(low, high, half), scale);
+    }
+}
+
+TEMPLATE void add_bytes(vfloat *sums, uint8x16_t low, uint8x16_t high) {
+    unrolled_for (size_t half = 0; half < 2; half++)
+        add_fp16_products(sums + 2 * half, zip_bytes(low, high, half), vdupq_n_u16(FP16_ONE));
+}
+
+/* Adds a block's values, each 1024 + 128 too large for int8. An fp32 is just loaded. */
+TEMPLATE void add_values(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type,
+                         lane_order order) {
+    const size_t loads = block_bytes(type) / VECTOR_BYTES;
+    unrolled_for (size_t i = 0; i < loads; i++, sums += BLOCK_VECTORS / loads) {
+        const uint8x16_t bytes = vld1q_u8(in + i * VECTOR_BYTES);
+        switch (type) {
+        case QC_FP32: *sums = (vfloat)bytes; break;
+        case QC_FP16: add_fp16_products(sums, (uint16x8_t)bytes, vdupq_n_u16(FP16_ONE)); break;
+        case QC_BF16:
+            if (order == PAIRED) {
+                add_bf16_products(sums, (uint16x8_t)bytes, 1);
+            } else {
+                sums[0] += (vfloat)vzip1q_u16(vdupq_n_u16(0), (uint16x8_t)bytes);
+                sums[1] += (vfloat)vzip2q_u16(vdupq_n_u16(0), (uint16x8_t)bytes);
+            }
+            break;
+        case QC_INT8: add_bytes(sums, bytes ^ 0x80, vdupq_n_u8(FP16_1024 >> 8)); break;
+        case QC_E4M3: add_bytes(sums, bytes << 7, e4m3_high_bytes(bytes)); break;
+        case QC_E5M2: add_bytes(sums, vdupq_n_u8(0), bytes); break;
+        case QC_HIF8: add_hif8(sums, bytes); break;
+        case QC_E2M1: add_e2m1(sums, in, 1); break;
+        case QC_TYPE_NONE: __builtin_unreachable();
+        }
+    }
+}
+
+/* Only e2m1 has both a cheap way to bf16 and scales that are powers of two. */
+TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float scale, qc_type type,
+                          lane_order order) {
+    if (type == QC_E2M1) add_e2m1(sums, in, scale);
+    if (type == QC_FP16 || type == QC_BF16) add_values(sums, in, type, order);
+    return type == QC_E2M1 || type == QC_FP16 || type == QC_BF16;
+}
+
+/* Adding a value to -0 keeps it as it is, even a zero. */
+TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
+                     lane_order order) {
+    static const vfloat zeros[2] = ADDENDS(-0.0f), int8_offsets[2] = ADDENDS(-(1024 + 128));
+    if (type != QC_FP32) load_addends(values, type == QC_INT8 ? int8_offsets : zeros, in);
+    add_values(values, in, type, order);
+}
+
+#endif
