@@ -141,6 +141,11 @@ stage_arm() {
     # These are slow under an emulator, and have no code of Arm's own.
     QCOLL_TEST_QUICK=1 run_ctest --exclude-regex '^(checked|layout_laws|options|runner|shadow_oracle|tuner|verify)$'
     expect_isa neon qemu-aarch64 build-arm/qcoll
+    grep -q '"isa_variant": "neon_bf16"' build-arm/dispatch.json
+    # QEMU's own CPU has every extension. Graviton 2's lacks bf16, and a Cortex-A53 is Armv8.0.
+    expect_isa neon qemu-aarch64 -cpu neoverse-n1 build-arm/qcoll
+    grep -q '"isa_variant": "neon"' build-arm/dispatch.json
+    qemu-aarch64 -cpu cortex-a53 build-arm/tests/test_kernels --quick --isa neon --expect-best neon
     conform "qemu-aarch64 build-arm/qcoll" neon
 }
 

@@ -18,6 +18,8 @@ static void put_resolved(json_object *row, const bench_case *c, const sample *s)
         put_text(row, resolved(AXIS_ALGORITHM), qc_algorithm_names[tuning->algorithm]);
     if (tuning->store) put_text(row, resolved(AXIS_STORE), qc_store_names[tuning->store]);
     if (s->isa) put_text(row, resolved(AXIS_ISA), qc_isa_names[s->isa]);
+    const qc_kernels *kernels = s->isa && impls[c->impl].is_library ? qc_kernels_for(s->isa) : NULL;
+    if (kernels) put_text(row, "isa_variant", kernels->variant);
     if (case_has_axis(c, AXIS_ACTIVE_WORKERS)) put_flag(row, "from_profile", s->from_profile);
     if (s->imbalance > 0) put_number(row, "imbalance", s->imbalance);
 }

@@ -57,3 +57,26 @@ def test_the_profile_opens_and_means_the_same(qcoll, release, tmp_path):
     (row,) = rows_of(result)
     assert row["from_profile"]
     assert (row["resolved_chunk"], row["resolved_algorithm"]) == (1024, "two-shot")
+
+
+def test_a_variant_matches_the_files_of_its_family(qcoll, release, tmp_path):
+    old, new, adopted = tmp_path / "old.json", tmp_path / "new.json", tmp_path / "adopted.profile"
+    flags = "--op all-reduce --elements 4K --repetitions 1 --oversubscribe".split()
+    qcoll("sweep", *flags, "-o", old)
+    result = json.loads(old.read_text())
+    (row,) = result["benchmarks"]
+    family = row["resolved_isa"]
+    assert family in ("scalar", "avx2", "avx512", "neon")
+    assert row.pop("isa_variant").split("_")[0] == family
+    old.write_text(json.dumps(result))
+
+    # The rows' names differ, so only what ran can pair them.
+    qcoll("sweep", *flags, "--isa", family, "-o", new)
+    (pair,) = json.loads(qcoll("compare", old, new, "--json", status=None).stdout)["rows"]
+    assert pair["ratio"] > 0
+
+    text = (release / "tuned.profile").read_text()
+    origin = f"\ncpu {result['context']['cpu']}\nisa {family}"
+    adopted.write_text(re.sub(r"\ncpu .*\nisa .*", lambda _: origin, text))
+    qcoll("sweep", *flags, "--profile", adopted, "-o", new)
+    assert rows_of(new)[0]["from_profile"]
