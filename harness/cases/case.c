@@ -74,6 +74,9 @@ static bool slices_are_valid(const bench_case *c, problem *why) {
 }
 
 bool case_is_valid(const bench_case *c, problem *why) {
+    if (case_is_users(c) && case_is_collective(c))
+        return fail(why, "a kernel of your own cannot run a collective, such as %s",
+                    ops[c->op].name);
     if (!impls[c->impl].has_op(&ops[c->op]))
         return fail(why, "%s is not a baseline for %s", impls[c->impl].name, ops[c->op].name);
     if (!params_are_valid(c, why)) return false;

@@ -105,6 +105,17 @@ def test_a_kernel_gets_workers(build, sweep):
     assert {(row["wrong"], row["active_workers"]) for row in done.rows} == {(0, 3)}
 
 
+def test_a_cast_meets_the_special_values(build, sweep):
+    body = """for (size_t i = 0; i < call->elements; i++)
+        ((uint16_t *)call->output)[i] = to_bf16(((const float *)call->inputs[0].data)[i]);
+    return;"""
+    cast = ("QC_KERNEL_FUSED", "QC_KERNEL_CAST", "QC_INT8", "QC_FP32", *at_start(body))
+    sweep("--op", "cast", "--impl", build(*cast))
+    for slip in (("value != value", "0"), (" + (bits >> 16 & 1)", "")):
+        done = sweep("--op", "cast", "--impl", build(*cast, *slip), "--elements", 64, status=1)
+        assert "special values" in done.stderr
+
+
 def test_the_header_suits_strict_c_and_cxx(build, sweep):
     strict = ("-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fvisibility=hidden")
     c = build(name="c.so", flags=(*strict, "-std=c99"))
@@ -267,6 +278,7 @@ def test_bad_paths_and_parameters_are_refused(build, sweep, qcoll, tmp_path):
         ([path, "--param", "chunk=2"], "set by --chunk"),
         ([path, "--param", "unroll"], "expected NAME=LIST"),
         ([path, "--param", "unroll=3"], "no unroll of 3, only 1, 2, 4"),
+        ([path, "--op", "all-reduce"], "cannot run a collective"),
         (["qcoll", "--param", "unroll=2"], "no kernel in --impl"),
     ]:
         assert said in sweep("--impl", *args, status=2).stderr
