@@ -1,5 +1,6 @@
-/* The shared memory of the ranks on one host: one file, in which each rank has a window that it
- * alone writes (but for the counts of sleepers) and that all read. It holds no pointers.
+/* The shared memory of the ranks on one host: one file, in which each rank has a window that all
+ * read. Others write only its counts of sleepers and, in a hand-over, its slots. It holds no
+ * pointers.
  *
  * A window is one ring per worker, then the zero-copy buffer. A ring is a control page, then its
  * slots. */
