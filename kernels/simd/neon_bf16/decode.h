@@ -10,7 +10,7 @@
 
 enum { FP16_ONE = 0x3C00, FP16_1024 = 0x6400 };
 
-/* BFMLAL takes the even words or the odd ones. */
+/* BFMLAL takes the even words or the odd ones. Codes of a byte may be asked for in either order. */
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
     return (type == QC_BF16 || type == QC_E2M1) && qc_is_float(out_type) ? PAIRED : IN_ORDER;
 }
@@ -112,11 +112,13 @@ TEMPLATE void add_bytes(vfloat *sums, uint8x16_t low, uint8x16_t high) {
 }
 
 /* Adds a block's values, each 1024 + 128 too large for int8. An fp32 is just loaded. */
-TEMPLATE void add_values(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type,
-                         lane_order order) {
+TEMPLATE void add_decoded(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type,
+                          lane_order order) {
+    const uint8x16_t evens_first = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15};
     const size_t loads = block_bytes(type) / VECTOR_BYTES;
     unrolled_for (size_t i = 0; i < loads; i++, sums += BLOCK_VECTORS / loads) {
-        const uint8x16_t bytes = vld1q_u8(in + i * VECTOR_BYTES);
+        uint8x16_t bytes = vld1q_u8(in + i * VECTOR_BYTES);
+        if (order == PAIRED && qc_types[type].bits == 8) bytes = vqtbl1q_u8(bytes, evens_first);
         switch (type) {
         case QC_FP32: *sums = (vfloat)bytes; break;
         case QC_FP16: add_fp16_products(sums, (uint16x8_t)bytes, vdupq_n_u16(FP16_ONE)); break;
@@ -142,7 +144,7 @@ TEMPLATE void add_values(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type 
 TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float scale, qc_type type,
                           lane_order order) {
     if (type == QC_E2M1) add_e2m1(sums, in, scale);
-    if (type == QC_FP16 || type == QC_BF16) add_values(sums, in, type, order);
+    if (type == QC_FP16 || type == QC_BF16) add_decoded(sums, in, type, order);
     return type == QC_E2M1 || type == QC_FP16 || type == QC_BF16;
 }
 
@@ -151,7 +153,7 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
                      lane_order order) {
     static const vfloat zeros[2] = ADDENDS(-0.0f), int8_offsets[2] = ADDENDS(-(1024 + 128));
     if (type != QC_FP32) load_addends(values, type == QC_INT8 ? int8_offsets : zeros, in);
-    add_values(values, in, type, order);
+    add_decoded(values, in, type, order);
 }
 
 #endif
