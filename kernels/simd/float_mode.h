@@ -9,6 +9,9 @@
 typedef uint32_t qc_float_mode;
 enum { QC_DEFAULT_MODE = 0x1F80, QC_MODE_BITS = 0xFFC0 };
 
+/* Intel cores multiply subnormals in microcode, unless these bits make zeros of them. */
+enum { QC_FLUSH_BITS = 0x8040 };
+
 static inline qc_float_mode qc_get_float_mode(void) {
     qc_float_mode mode;
 #ifdef __AVX__
@@ -25,6 +28,7 @@ static inline void qc_set_float_mode(qc_float_mode mode) {
 #elif defined(__aarch64__)
 typedef uint64_t qc_float_mode;
 enum { QC_DEFAULT_MODE = 0, QC_MODE_BITS = 0x7FFFFFFF };
+enum { QC_FLUSH_BITS = 0 }; /* subnormals cost nothing */
 
 static inline qc_float_mode qc_get_float_mode(void) {
     qc_float_mode mode;
@@ -48,6 +52,20 @@ static inline qc_float_mode qc_enter_float_mode(void) {
 
 static inline void qc_leave_float_mode(qc_float_mode caller) {
     if ((caller & QC_MODE_BITS) != QC_DEFAULT_MODE) qc_set_float_mode(caller);
+}
+
+/* For a kernel that is right whether or not subnormals are flushed. The caller's flags are kept,
+ * since raising one anew is slow on some cores. */
+static inline qc_float_mode qc_enter_flushing_mode(void) {
+    if (!QC_FLUSH_BITS) return qc_enter_float_mode();
+    const qc_float_mode caller = qc_get_float_mode();
+    qc_set_float_mode((caller & ~(qc_float_mode)QC_MODE_BITS) | QC_DEFAULT_MODE | QC_FLUSH_BITS);
+    return caller;
+}
+
+static inline void qc_leave_flushing_mode(qc_float_mode caller) {
+    if (QC_FLUSH_BITS) qc_set_float_mode(caller);
+    if (!QC_FLUSH_BITS) qc_leave_float_mode(caller);
 }
 
 #endif

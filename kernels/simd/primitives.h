@@ -11,6 +11,7 @@
  *   LOOK_UP_SPARE_BIT  only for template/byte_tables.h: an index bit that look_up() ignores, or 0
  *   WIDENING_FMA       optional: defined if there is an FMA from 16-bit floats to fp32
  *   OWN_HIF8_ENCODER   optional: defined if tables of more than 16 bytes make a shorter one
+ *   MASKED_LOADS       optional: defined if a load can leave out the end of a vector
  */
 #ifndef QC_SIMD_PRIMITIVES_H
 #define QC_SIMD_PRIMITIVES_H
@@ -32,6 +33,11 @@ TEMPLATE vint max_int(vint a, vint b);
 TEMPLATE vint max_halves(vint a, vint b); /* of signed 16-bit lanes */
 TEMPLATE bool any_negative(vint a);
 TEMPLATE vint load_widened_bytes(const uint8_t *in); /* LANES unsigned ones */
+
+#ifdef MASKED_LOADS
+/* Fewer than LANES unsigned numbers, of 1 or 4 bytes each. The other lanes are zero. */
+TEMPLATE vint load_first_lanes(const uint8_t *in, size_t count, size_t bytes);
+#endif
 
 /* Round `level` of the transposition in amax_of_each(). */
 TEMPLATE void deinterleave(vint *a, vint *b, int level);

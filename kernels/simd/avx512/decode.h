@@ -39,6 +39,13 @@ TEMPLATE void widen_bf16(vfloat *values, __m512i words) {
     values[1] = (vfloat)((vbits)words & 0xFFFF0000);
 }
 
+/* GCC would repeat the load for each use, which is slower while the line is on its way from L2. */
+TEMPLATE __m512i load_once(const uint8_t *in) {
+    __m512i vector = (__m512i)load_vector(in);
+    __asm__("" : "+v"(vector));
+    return vector;
+}
+
 /* A code in the top byte of its lane needs no sign extension. */
 TEMPLATE void decode_int8(vfloat *values, const uint8_t *in, lane_order order) {
     if (order == PAIRED) {
@@ -115,7 +122,7 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
     case QC_FP16:
     case QC_E4M3: /* these two were unpacked */
     case QC_E5M2: decode_floats(values, in, QC_FP16); break;
-    case QC_BF16: widen_bf16(values, (__m512i)load_vector(in)); break;
+    case QC_BF16: widen_bf16(values, load_once(in)); break;
     case QC_INT8: decode_int8(values, in, order); break;
     case QC_HIF8: decode_hif8(values, in); break;
     case QC_E2M1: decode_e2m1(values, in); break;

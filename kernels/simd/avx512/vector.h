@@ -3,6 +3,7 @@
 #define QC_SIMD_AVX512_VECTOR_H
 
 #define VECTOR_BYTES 64
+#define MASKED_LOADS
 #include "simd/x86/bytes.h"
 
 typedef int16_t vwords __attribute__((vector_size(VECTOR_BYTES)));
@@ -29,6 +30,11 @@ TEMPLATE bool any_negative(vint a) {
 
 TEMPLATE vint load_widened_bytes(const uint8_t *in) {
     return (vint)_mm512_cvtepu8_epi32(load_128(in));
+}
+
+TEMPLATE vint load_first_lanes(const uint8_t *in, size_t count, size_t bytes) {
+    const __mmask16 first = (__mmask16)_bzhi_u32(UINT32_MAX, (unsigned)count);
+    return (vint)(bytes == 1 ? _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(first, in)) : _mm512_maskz_loadu_epi32(first, in));
 }
 
 TEMPLATE void deinterleave(vint *a, vint *b, int level) {

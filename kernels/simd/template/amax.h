@@ -58,9 +58,22 @@ TEMPLATE void find_maxima(vint *maxima, const uint8_t *in, size_t groups, size_t
     }
 }
 
+/* With one block to a group there is too little work to pay for a trip through memory. */
+TEMPLATE vint amax_of_blocks(const uint8_t *in, qc_type type) {
+    vint maxima[LANES];
+    unrolled_for (size_t i = 0; i < LANES; i++)
+        maxima[i] = block_maxima(in + i * block_bytes(type), type);
+    return amax_of_each(maxima, type);
+}
+
 TEMPLATE void measure_groups(group_batch *batch, const uint8_t *in, size_t group_blocks,
                              qc_type type) {
     const size_t groups = batch->groups;
+    if (group_blocks == 1 && groups == BATCH_GROUPS) {
+        for (size_t i = 0; i < BLOCK_VECTORS; i++)
+            batch->amax[i] = amax_of_blocks(in + i * LANES * block_bytes(type), type);
+        return;
+    }
     vint maxima[BATCH_GROUPS];
     if (groups % LANES) {
         unrolled_for (size_t i = 0; i < LANES; i++)

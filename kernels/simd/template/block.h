@@ -59,6 +59,12 @@ TEMPLATE size_t block_bytes(qc_type type) {
     return qc_is_nibble(type) ? BLOCK / 2 : BLOCK;
 }
 
+/* The least magnitude above zero that a code has. */
+TEMPLATE float least_code_value(qc_type type) {
+    if (!qc_is_minifloat(type)) return type == QC_HIF8 ? 0x1p-22f : 1;
+    return qc_power_of_two(qc_types[type].least_exponent - qc_types[type].mantissa_bits);
+}
+
 TEMPLATE vfloat splat(float value) {
     return value - (vfloat){0};
 }
@@ -69,6 +75,14 @@ TEMPLATE vint splat_int(int32_t value) {
 
 TEMPLATE vint select_lanes(vint mask, vint chosen, vint otherwise) {
     return (mask & chosen) | (~mask & otherwise);
+}
+
+/* A mask of the first `count` lanes, or of all. */
+TEMPLATE vint first_lanes(size_t count) {
+    vint index = {0};
+    unrolled_for (int i = 0; i < LANES; i++)
+        index[i] = i;
+    return index < (int32_t)count;
 }
 
 TEMPLATE vint load_vector(const void *in) {

@@ -6,6 +6,18 @@
 
 enum { LINE_VECTORS = QC_CACHE_LINE / VECTOR_BYTES };
 
+/* For these two GCC would use string instructions, which are slow to start. */
+TEMPLATE void copy_few(void *out, const void *in, size_t bytes) {
+    __asm__("" : "+r"(bytes));
+    memcpy(out, in, bytes);
+}
+
+TEMPLATE void clear_block(void *out) {
+    const vint zero = {0};
+    unrolled_for (size_t i = 0; i < BLOCK_VECTORS; i++)
+        memcpy((uint8_t *)out + i * VECTOR_BYTES, &zero, VECTOR_BYTES);
+}
+
 TEMPLATE void copy_line(uint8_t *out, const uint8_t *in, store_mode mode) {
     vint line[LINE_VECTORS];
     unrolled_for (size_t i = 0; i < LINE_VECTORS; i++)

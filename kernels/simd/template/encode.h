@@ -2,6 +2,7 @@
 #ifndef QC_SIMD_TEMPLATE_ENCODE_H
 #define QC_SIMD_TEMPLATE_ENCODE_H
 
+#include "simd/float_mode.h"
 #include "simd/template/copy.h"
 
 /* Groups whose scales are chosen together: one block's worth of lanes. */
@@ -11,7 +12,7 @@ typedef struct group_batch {
     size_t groups;
     size_t group_share;    /* QC_MAX_GROUP over the blocks in a group */
     size_t prefetch_bytes; /* how far ahead, or 0 */
-    bool all_finite;
+    bool all_finite, any_tiny;
     vint amax[BLOCK_VECTORS];                           /* fp32 bits */
     _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS]; /* what to multiply each group by */
 } group_batch;
@@ -23,7 +24,7 @@ typedef void encode_fn(uint8_t *out, const uint8_t *in, size_t blocks, const flo
  *
  * Adding 2^23 steps rounds a value to whole steps, and leaves their number in the low bits. A step
  * follows the value's own exponent, which moves from the sum's exponent field into the code. */
-TEMPLATE vint minifloat_code(vfloat value, qc_type type, bool may_clip) {
+TEMPLATE vint magnitude_code(vint magnitude, qc_type type, bool may_clip) {
     const int mantissa_bits = qc_types[type].mantissa_bits;
     const int least_exponent = qc_types[type].least_exponent;
     const int shift = 23 - mantissa_bits;
@@ -32,12 +33,15 @@ TEMPLATE vint minifloat_code(vfloat value, qc_type type, bool may_clip) {
     const float steps =
         qc_power_of_two(shift) + (float)extra_steps * qc_power_of_two(-mantissa_bits);
 
-    vint magnitude = (vint)value & MAGNITUDE_BITS;
     if (may_clip) magnitude = min_int(magnitude, (vint)splat(qc_largest_code_value(type)));
     const vint binade =
         max_int(magnitude, (vint)splat(qc_power_of_two(least_exponent))) & EXPONENT_BITS;
     const vbits sum = (vbits)multiply_add((vfloat)binade, splat(steps), (vfloat)magnitude);
     return (vint)(sum + (sum >> shift));
+}
+
+TEMPLATE vint minifloat_code(vfloat value, qc_type type, bool may_clip) {
+    return magnitude_code((vint)value & MAGNITUDE_BITS, type, may_clip);
 }
 
 /* Takes the two top bytes of fp32 values up to 16, since rounding ties away needs no more. The top
@@ -63,16 +67,38 @@ TEMPLATE vbytes hif8_codes(vbytes top, vbytes second) {
     return magnitude | (top & 0x80 & (vbytes)((vsigned_bytes)magnitude > 0));
 }
 
+/* Where subnormals are slow, the quantizer reads them as zeros. That changes a code only in a tiny
+ * group: one whose factor takes 2^-126 to half the least code. */
+TEMPLATE float least_tiny_factor(qc_type type) {
+    return least_code_value(type) * 0x1p125f;
+}
+
+TEMPLATE bool has_tiny_groups(qc_type type, qc_scale scale_mode, qc_type in_type) {
+    if (!QC_FLUSH_BITS || in_type == QC_FP16) return false;
+    return scale_mode == QC_SCALE_MX ||
+           qc_pt_target(type) / QC_PT_LEAST_AMAX >= least_tiny_factor(type);
+}
+
+/* The magnitude of a product, even if a subnormal value is read as zero. Its bits, as an integer,
+ * count steps of 2^-149. Those of a normal value count too few, so the larger product is right. */
+TEMPLATE vint tiny_product(vfloat value, vfloat factor) {
+    const vint magnitude = (vint)value & MAGNITUDE_BITS;
+    const vfloat step = factor * 0x1p-126f * 0x1p-23f;
+    return max_int((vint)((vfloat)magnitude * factor),
+                   (vint)(__builtin_convertvector(magnitude, vfloat) * step));
+}
+
 /* Gives the bits of the products, and their top bytes in the order of memory. */
 TEMPLATE void scale_block(vint *lanes, vbytes *top, const vfloat *values, vfloat factor,
-                          lane_order order) {
+                          lane_order order, bool is_tiny) {
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
-        lanes[i] = (vint)(values[i] * factor);
+        lanes[i] = is_tiny ? tiny_product(values[i], factor) | ((vint)values[i] & INT32_MIN)
+                           : (vint)(values[i] * factor);
     pack_bytes(top, lanes, 3, order);
 }
 
-TEMPLATE void encode_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat factor,
-                           qc_type type, qc_scale scale_mode, qc_type in_type) {
+TEMPLATE void encode_any_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat factor,
+                               qc_type type, qc_scale scale_mode, qc_type in_type, bool is_tiny) {
     const lane_order order = decoded_order(in_type, type);
     vfloat values[BLOCK_VECTORS];
     vint lanes[BLOCK_VECTORS];
@@ -85,7 +111,7 @@ TEMPLATE void encode_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat
             lanes[i] = (vint)multiply_add(values[i], factor, splat(0x1.8p23f));
         pack_int8(codes, lanes, order);
         break;
-    case QC_HIF8: scale_block(lanes, top, values, factor, order);
+    case QC_HIF8: scale_block(lanes, top, values, factor, order, is_tiny);
 #ifdef OWN_HIF8_ENCODER
         encode_hif8(codes, lanes, order);
 #else
@@ -97,9 +123,14 @@ TEMPLATE void encode_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat
     case QC_E4M3:
     case QC_E5M2:
     case QC_E2M1:
-        scale_block(lanes, top, values, factor, order);
         unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
-            lanes[i] = minifloat_code((vfloat)lanes[i], type, scale_mode == QC_SCALE_MX);
+            lanes[i] = (vint)values[i];
+        pack_bytes(top, lanes, 3, order);
+        unrolled_for (int i = 0; i < BLOCK_VECTORS; i++) {
+            const vint magnitude = is_tiny ? tiny_product(values[i], factor)
+                                           : (vint)(values[i] * factor) & MAGNITUDE_BITS;
+            lanes[i] = magnitude_code(magnitude, type, scale_mode == QC_SCALE_MX);
+        }
         pack_bytes(codes, lanes, 0, order);
         unrolled_for (int i = 0; i < BYTE_VECTORS; i++)
             codes[i] |= qc_is_nibble(type) ? top[i] >> 4 & 0x08 : top[i] & 0x80;
@@ -111,14 +142,21 @@ TEMPLATE void encode_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat
     }
 }
 
+/* Right for a tiny group only in the default floating-point mode. */
+TEMPLATE void encode_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat factor,
+                           qc_type type, qc_scale scale_mode, qc_type in_type) {
+    encode_any_block(codes, in, factor, type, scale_mode, in_type, false);
+}
+
 TEMPLATE void encode_blocks(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,
                             const group_batch *batch, store_mode mode, qc_type type,
-                            qc_scale scale_mode, qc_type in_type) {
+                            qc_scale scale_mode, qc_type in_type, bool is_tiny) {
     const size_t group_share = batch->group_share, prefetch_bytes = batch->prefetch_bytes;
     for (size_t position = 0; position < blocks * group_share; position += group_share) {
         prefetch(in, prefetch_bytes, block_bytes(in_type)); /* at 0, cheaper than a branch */
         vbytes codes[BYTE_VECTORS];
-        encode_block(codes, in, splat(factors[position / QC_MAX_GROUP]), type, scale_mode, in_type);
+        encode_any_block(codes, in, splat(factors[position / QC_MAX_GROUP]), type, scale_mode,
+                         in_type, is_tiny);
         if (qc_is_nibble(type))
             store_nibbles(out, codes, mode);
         else if (__builtin_expect(mode == CACHED, 1))

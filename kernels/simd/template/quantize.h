@@ -12,11 +12,14 @@
 _Static_assert(QC_BATCH_BYTES >= QC_MAX_GROUP * sizeof(float), "a batch holds at least a group");
 _Static_assert(QC_BATCH_BYTES / 2 <= BUFFER_BYTES, "the buffer holds a batch's codes");
 
+/* Chooses the scales of a measured batch and stores them. Returns their end. */
+typedef uint8_t *choose_fn(group_batch *batch, uint8_t *out, qc_mx_rule rule);
+
 typedef struct quantize_parts {
     qc_type type, in_type;
-    qc_scale scale_mode;
     measure_fn *measure;
-    encode_fn *encode;
+    choose_fn *choose;
+    encode_fn *encode, *encode_tiny;
 } quantize_parts;
 
 enum { LARGEST_FINITE = EXPONENT_BITS - 1, QUIET_NAN = 0x7FC00000 };
@@ -61,15 +64,11 @@ TEMPLATE uint8_t *store_pt_scales(uint8_t *out, const vint *scales, size_t group
     return out + groups * sizeof(float);
 }
 
-/* Measures a batch and stores its scales. Returns their end. */
-static uint8_t *choose_scales(group_batch *batch, uint8_t *out, const uint8_t *in,
-                              size_t group_blocks, qc_mx_rule rule,
-                              const quantize_parts *quantizer) {
-    quantizer->measure(batch, in, group_blocks);
-    const bool is_mx = quantizer->scale_mode == QC_SCALE_MX;
-    const qc_type type = quantizer->type;
+TEMPLATE uint8_t *choose_scales(group_batch *batch, uint8_t *out, qc_mx_rule rule, qc_type type,
+                                qc_scale scale_mode) {
+    const bool is_mx = scale_mode == QC_SCALE_MX;
     const size_t groups = batch->groups;
-    vint scales[BLOCK_VECTORS], faults = {0};
+    vint scales[BLOCK_VECTORS], faults = {0}, tiny = {0};
     unrolled_for (size_t i = 0; i < BLOCK_VECTORS; i++) {
         scales[i] = splat_int(0);
         if (i * LANES >= groups) continue;
@@ -78,27 +77,39 @@ static uint8_t *choose_scales(group_batch *batch, uint8_t *out, const uint8_t *i
                           : choose_pt_scales(batch->amax[i], &factors, type);
         memcpy(batch->factors + i * LANES, &factors, sizeof factors);
         faults |= LARGEST_FINITE - batch->amax[i];
+        tiny |= ((vint)splat(least_tiny_factor(type)) - 1 - (vint)factors) & -batch->amax[i];
     }
     batch->all_finite = !any_negative(faults);
+    batch->any_tiny = has_tiny_groups(type, scale_mode, QC_FP32) && any_negative(tiny);
 
     return is_mx ? store_mx_scales(out, scales, groups) : store_pt_scales(out, scales, groups);
 }
 
+TEMPLATE encode_fn *encoder_of(const group_batch *batch, const quantize_parts *quantizer) {
+    return batch->any_tiny ? quantizer->encode_tiny : quantizer->encode;
+}
+
 /* A group with a NaN or an infinity gets the codes of zeros. */
-static void encode_batch(uint8_t *out, const uint8_t *in, const group_batch *batch,
-                         size_t group_blocks, store_mode mode, const quantize_parts *quantizer) {
-    if (batch->all_finite) {
-        quantizer->encode(out, in, batch->groups * group_blocks, batch->factors, batch, mode);
-        return;
-    }
+static void encode_each_group(uint8_t *out, const uint8_t *in, const group_batch *batch,
+                              size_t group_blocks, store_mode mode,
+                              const quantize_parts *quantizer) {
     static const float zeros[QC_MAX_GROUP];
     for (size_t i = 0; i < batch->groups; i++) {
         const bool finite = batch->amax[i / LANES][i % LANES] <= LARGEST_FINITE;
-        quantizer->encode(out, finite ? in : (const uint8_t *)zeros, group_blocks,
-                          batch->factors + i, batch, mode);
+        encoder_of(batch, quantizer)(out, finite ? in : (const uint8_t *)zeros, group_blocks,
+                                     batch->factors + i, batch, mode);
         in += group_blocks * block_bytes(quantizer->in_type);
         out += group_blocks * block_bytes(quantizer->type);
     }
+}
+
+TEMPLATE void encode_batch(uint8_t *out, const uint8_t *in, const group_batch *batch,
+                           size_t group_blocks, store_mode mode, const quantize_parts *quantizer) {
+    if (batch->all_finite)
+        encoder_of(batch, quantizer)(out, in, batch->groups * group_blocks, batch->factors, batch,
+                                     mode);
+    else
+        encode_each_group(out, in, batch, group_blocks, mode, quantizer);
 }
 
 /* Goes through padded copies, so that no byte past a buffer's end is touched. */
@@ -110,20 +121,23 @@ __attribute__((noinline)) static void quantize_short_group(uint8_t *codes, uint8
     const size_t in_bytes = elements * qc_float_bytes(quantizer->in_type);
     _Alignas(VECTOR_BYTES) uint8_t padded[(QC_MAX_GROUP + BLOCK) * sizeof(float)];
     uint8_t padded_codes[QC_MAX_GROUP];
-    memcpy(padded, in, in_bytes);
-    memset(padded + in_bytes, 0, BLOCK * sizeof(float));
+    copy_few(padded, in, in_bytes);
+    clear_block(padded + in_bytes);
 
-    group_batch batch = {.groups = 1, .group_share = 1};
-    choose_scales(&batch, scale, padded, blocks, rule, quantizer);
+    group_batch batch;
+    batch.groups = batch.group_share = 1;
+    batch.prefetch_bytes = 0;
+    quantizer->measure(&batch, padded, blocks);
+    quantizer->choose(&batch, scale, rule);
     encode_batch(padded_codes, padded, &batch, blocks, CACHED, quantizer);
-    memcpy(codes, padded_codes, (elements * block_bytes(quantizer->type) + BLOCK - 1) / BLOCK);
+    copy_few(codes, padded_codes, (elements * block_bytes(quantizer->type) + BLOCK - 1) / BLOCK);
 }
 
 /* Scales are chosen one batch ahead of the encoding, which hides the latency of their division. */
 static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t elements,
                      uint32_t group, qc_mx_rule rule, unsigned hints,
                      const quantize_parts *quantizer) {
-    const qc_float_mode caller = qc_enter_float_mode();
+    const qc_float_mode caller = qc_enter_flushing_mode();
     block_writer writer;
     open_writer(&writer, codes, hints);
     const size_t group_blocks = group / BLOCK;
@@ -140,7 +154,8 @@ static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t ele
             /* The first pass only loads, so the second fetches for it even from L2. */
             const bool prefetching = left > 2 * most_groups || hints & QC_HINT_PREFETCH;
             next->prefetch_bytes = prefetching ? 2 * most_groups * group_bytes : 0;
-            scales = choose_scales(next, scales, in + ready_bytes, group_blocks, rule, quantizer);
+            quantizer->measure(next, in + ready_bytes, group_blocks);
+            scales = quantizer->choose(next, scales, rule);
             left -= next->groups;
         }
         if (ready) {
@@ -153,7 +168,7 @@ static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t ele
     uint8_t *rest = close_writer(&writer);
     const size_t short_elements = elements & (group - 1);
     if (short_elements) quantize_short_group(rest, scales, in, short_elements, rule, quantizer);
-    qc_leave_float_mode(caller);
+    qc_leave_flushing_mode(caller);
 }
 
 #endif

@@ -20,14 +20,15 @@ TEMPLATE const uint8_t *first_scale(const sum_run *run, int input, size_t scale_
            (run->first_block >> run->group_shift) * scale_bytes;
 }
 
-/* Gives the scales times 2^exponent, and makes a lane of `faults` negative if it is out of bounds
- * and its bits are not zero. */
+/* Makes a lane of `faults` negative if its scale is out of bounds and its bits are not zero. Gives
+ * the others times 2^exponent, and all as they are if that is 1. */
 TEMPLATE vfloat widen_scales(vint stored, qc_scale scale_mode, int exponent, vint *faults) {
     const bool is_mx = scale_mode == QC_SCALE_MX;
     const vint magnitude = is_mx ? stored << 23 : stored & MAGNITUDE_BITS;
     *faults |= (LARGEST_ORDINARY - magnitude) | ((magnitude - LEAST_ORDINARY) & -magnitude);
-    return is_mx ? (vfloat)((vbits)(stored + exponent) << 23)
-                 : (vfloat)stored * qc_power_of_two(exponent);
+    if (is_mx) return (vfloat)((vbits)(stored + exponent) << 23);
+    /* A multiplication would be slow where the scale is tiny. */
+    return (vfloat)((vbits)stored + (vbits)((magnitude > 0) & exponent * (1 << 23)));
 }
 
 TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int exponent) {
@@ -46,18 +47,25 @@ TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int 
             const vfloat scales = widen_scales(stored, scale_mode, exponent, &faults);
             memcpy(out + i, &scales, sizeof scales);
         }
+#ifdef MASKED_LOADS
+        if (i == groups) continue;
+        const vint rest = load_first_lanes(in + i * bytes, groups - i, bytes);
+        const vfloat scales = widen_scales(rest, scale_mode, exponent, &faults);
+        memcpy(out + i, &scales, sizeof scales);
+#else
         for (; i < groups; i++) {
             const uint32_t stored = is_mx ? in[i] : qc_float_bits(qc_load_float(in, QC_FP32, i));
             out[i] = widen_scales(splat_int((int32_t)stored), scale_mode, exponent, &faults)[0];
         }
+#endif
     }
     return !any_negative(faults);
 }
 
 /* E8M0 has no zero, so a group of zeros, such as padding, has code 0, which means 2^-127. That
  * counts as ordinary only if all the group's codes are zeros. */
-static bool least_scales_hold_zeros(qc_source input, size_t groups, size_t group_bytes, size_t bytes,
-                                    qc_type type) {
+static bool least_scales_hold_zeros(qc_source input, size_t groups, size_t group_bytes,
+                                    size_t bytes, qc_type type) {
     const uint64_t sign_bits = qc_is_nibble(type) ? 0x8888888888888888 : 0x8080808080808080;
     const uint64_t ignored = qc_is_minifloat(type) ? sign_bits : 0; /* only they have a -0 */
     const uint8_t *data = input.data, *scales = input.scales, *least;
@@ -71,8 +79,9 @@ static bool least_scales_hold_zeros(qc_source input, size_t groups, size_t group
             memcpy(&codes, data + at, sizeof codes);
             seen |= codes;
         }
+        if (seen & ~ignored) return false;
     }
-    return !(seen & ~ignored);
+    return true;
 }
 
 TEMPLATE bool load_ordinary_scales(sum_run *run, size_t blocks, qc_type type, qc_scale scale_mode) {
@@ -81,8 +90,8 @@ TEMPLATE bool load_ordinary_scales(sum_run *run, size_t blocks, qc_type type, qc
     for (int i = 0; ordinary && scale_mode == QC_SCALE_MX && i < run->input_count; i++) {
         const qc_source input = {(const uint8_t *)run->inputs[i].data + run->first_block * bytes,
                                  first_scale(run, i, 1)};
-        ordinary = least_scales_hold_zeros(input, groups, bytes << run->group_shift, blocks * bytes,
-                                           type);
+        ordinary =
+            least_scales_hold_zeros(input, groups, bytes << run->group_shift, blocks * bytes, type);
     }
     return ordinary;
 }
@@ -100,6 +109,38 @@ static void load_literal_scales(sum_run *run, size_t blocks, qc_scale scale_mode
             memcpy(scales + i, &bits, sizeof bits);
         }
     }
+}
+
+/* Below this scale, products can be subnormal, and often are: the largest code then stands for no
+ * more than the least amax of a pt group. */
+TEMPLATE vint least_unlifted(qc_type type) {
+    return min_int((vint)splat(0x1p-126f / least_code_value(type)),
+                   (vint)splat(QC_PT_LEAST_AMAX / qc_pt_target(type)) + 1);
+}
+
+/* Lifts literal scales, if some are tiny and none is too large. */
+static bool lift_scales(sum_run *run, size_t blocks, qc_type type) {
+    const size_t groups = groups_in(run, blocks), stride = run_groups(run->input_count);
+    const float *const end = run->scales + (size_t)run->input_count * stride;
+    const vint least = least_unlifted(type);
+    vint tiny = {0}, large = {0};
+    for (const float *scales = run->scales; scales < end; scales += stride) {
+        for (size_t i = 0; i < groups; i += LANES) {
+            const vint magnitude =
+                load_vector(scales + i) & MAGNITUDE_BITS & first_lanes(groups - i);
+            tiny |= (magnitude - least) & -magnitude;
+            large |= LARGEST_LIFTABLE - magnitude;
+        }
+    }
+    if (!any_negative(tiny) || any_negative(large)) return false;
+    for (float *scales = run->scales; scales < end; scales += stride) {
+        for (size_t i = 0; i < groups; i += LANES) {
+            const vint lifted = lift(load_vector(scales + i) & first_lanes(groups - i),
+                                     LIFT + decoded_exponent(type));
+            memcpy(scales + i, &lifted, sizeof lifted);
+        }
+    }
+    return true;
 }
 
 #endif

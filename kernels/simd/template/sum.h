@@ -3,6 +3,7 @@
 #define QC_SIMD_TEMPLATE_SUM_H
 
 #include "simd/template/copy.h"
+#include "simd/template/lift.h"
 
 enum { MOST_UNROLLED_INPUTS = 8, LONG_RUN_GROUPS = 256, SHORT_RUN_GROUPS = 64 };
 
@@ -29,10 +30,12 @@ typedef bool sum_fn(uint8_t *out, const sum_run *run, size_t block, size_t end);
 
 /* How a decoded value joins the sum. */
 typedef enum arithmetic {
-    ADD,       /* floats */
-    SCALE_ADD, /* ordinary pt scales (see scales.h), which include the decoder's exponent */
-    FUSE,      /* ordinary mx scales, likewise: products are exact, so FMA gives the same bits */
-    LITERAL,   /* any scales, exactly as the definition reads */
+    ADD,         /* floats */
+    SCALE_ADD,   /* ordinary pt scales (see scales.h), which include the decoder's exponent */
+    FUSE,        /* ordinary mx scales, likewise: products are exact, so FMA gives the same bits */
+    LITERAL,     /* any scales, exactly as the definition reads */
+    LIFTED,      /* tiny pt scales, lifted as in lift.h, which include the decoder's exponent */
+    LIFTED_FUSE, /* tiny mx scales, likewise: even a subnormal product is exact */
 } arithmetic;
 
 typedef struct sum_kind {
@@ -40,18 +43,27 @@ typedef struct sum_kind {
     arithmetic arithmetic;
 } sum_kind;
 
+TEMPLATE bool is_lifted(sum_kind kind) {
+    return kind.arithmetic == LIFTED || kind.arithmetic == LIFTED_FUSE;
+}
+
+/* Such a loop takes any codes, and its sums may be any floats. */
+TEMPLATE bool is_fallback(sum_kind kind) {
+    return kind.arithmetic == LITERAL || is_lifted(kind);
+}
+
 TEMPLATE vfloat accumulate(vfloat sum, vfloat value, vfloat scale, bool is_first, sum_kind kind) {
     if (kind.arithmetic == ADD) return sum + value;
     if (kind.arithmetic == LITERAL)
         return sum + value * qc_power_of_two(decoded_exponent(kind.type)) * scale;
+    if (kind.arithmetic == LIFTED) return sum + lifted_product(value, scale);
     /* An ordinary scale rounds no product to zero, so FMA onto +0 keeps the rule for -0 as well. */
-    if (kind.arithmetic == FUSE || is_first) return multiply_add(value, scale, sum);
+    if (kind.arithmetic != SCALE_ADD || is_first) return multiply_add(value, scale, sum);
     return sum + value * scale;
 }
 
 TEMPLATE float_range range_of_sums(sum_kind kind) {
-    if (kind.type == QC_FP32 || kind.type == QC_FP16 || kind.arithmetic == LITERAL)
-        return ANY_FLOAT;
+    if (kind.type == QC_FP32 || kind.type == QC_FP16 || is_fallback(kind)) return ANY_FLOAT;
     return qc_types[kind.type].narrow_range ? MODERATE : SHORT_NAN;
 }
 
@@ -93,7 +105,7 @@ typedef struct sum_input {
 
 TEMPLATE void unpack_ahead(sum_input input, size_t offset, code_maxima *seen, sum_kind kind) {
     if (!is_unpacked(kind.type)) return;
-    unpack(input.ahead, input.data + offset, kind.type, kind.arithmetic == LITERAL ? NULL : seen);
+    unpack(input.ahead, input.data + offset, kind.type, is_fallback(kind) ? NULL : seen);
     keep_in_memory(*(vint(*)[WORD_VECTORS])input.ahead);
 }
 
@@ -125,11 +137,22 @@ TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], sum_input input, size_t offs
         sums[i] = accumulate(sums[i], values[i], scale, is_first, kind);
 }
 
-/* `unrolled` is the number of inputs, or 0 for a loop over any number. Fields are copied to locals
- * because the stores might alias them. */
-TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t end, int unrolled,
-                         sum_kind kind) {
-    const int count = unrolled ? unrolled : run->input_count, held = unrolled ? unrolled : 1;
+TEMPLATE void prefetch_inputs(const sum_input *inputs, int count, int held, size_t offset,
+                              sum_kind kind) {
+    unrolled_for (int i = 0; i < held; i++) {
+        if (i == count) break;
+        prefetch(inputs[i].data + offset, QC_PREFETCH_BYTES, block_bytes(kind.type));
+    }
+}
+
+/* Sums from `least` to `most` inputs. The first `held` are unrolled, with their addresses in
+ * registers, and a branch that always goes the same way skips those that the run lacks. Any others
+ * take a loop. Fields are copied to locals because the stores might alias them. */
+TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t end, int least,
+                         int most, sum_kind kind) {
+    const int count = least == most ? most : run->input_count;
+    if (count < least || count > most) __builtin_unreachable();
+    const int held = most <= MOST_UNROLLED_INPUTS ? most : least;
     const size_t bytes = block_bytes(kind.type), last = (end - 1) * bytes;
     const int group_shift = run->group_shift + __builtin_ctzl(bytes);
     const bool prefetching = run->prefetching;
@@ -139,19 +162,19 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
     code_maxima seen = {0};
     vint ahead[QC_MAX_RANKS][WORD_VECTORS];
     sum_input inputs[QC_MAX_RANKS];
-    unrolled_for (int i = 0; i < held; i++)
-        inputs[i] = open_input(run, i, count, ahead[i], offset, &seen, kind);
+    unrolled_for (int i = 0; i < held; i++) {
+        inputs[i] = (sum_input){0, ahead[i], run->scales + (size_t)i * run_groups(count)};
+        if (i < count) inputs[i] = open_input(run, i, count, ahead[i], offset, &seen, kind);
+    }
     for (int i = held; i < count; i++)
         inputs[i] = open_input(run, i, count, ahead[i], offset, &seen, kind);
 
     for (; offset <= last; offset += bytes, out += block_bytes(kind.out_type)) {
         const size_t group = offset >> group_shift, next = qc_min(offset + bytes, last);
-        if (__builtin_expect(prefetching, 0)) {
-            unrolled_for (int i = 0; i < held; i++)
-                prefetch(inputs[i].data + offset, QC_PREFETCH_BYTES, bytes);
-        }
+        if (__builtin_expect(prefetching, 0)) prefetch_inputs(inputs, count, held, offset, kind);
         vfloat sums[BLOCK_VECTORS] = {0};
         unrolled_for (int i = 0; i < held; i++) {
+            if (__builtin_expect(i == count, 0)) break;
             add_block(sums, inputs[i], offset, group, i == 0, kind);
             unpack_ahead(inputs[i], next, &seen, kind);
         }
@@ -160,6 +183,8 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
             add_block(sums, inputs[i], offset, group, false, kind);
             unpack_ahead(inputs[i], next, &seen, kind);
         }
+        unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+            if (is_lifted(kind)) sums[i] = lower(sums[i]);
         store_block(out, sums, mode, kind);
     }
     return !saw_nan(&seen);

@@ -7,48 +7,50 @@
 #include "simd/template/quantize.h"
 #include "simd/template/reduce.h"
 
-#define DEFINE_SUM(name, unrolled, ...)                                                            \
+#define DEFINE_SUM(name, least, most, ...)                                                         \
     static bool name(uint8_t *out, const sum_run *run, size_t block, size_t end) {                 \
-        return sum_blocks(out, run, block, end, unrolled, (sum_kind){__VA_ARGS__});                \
+        return sum_blocks(out, run, block, end, least, most, (sum_kind){__VA_ARGS__});             \
     }
 
-/* The input counts that have a loop of their own. All share one source, and sanitized they take
- * minutes to compile, so there one stands for the rest. */
+/* X(name, least, most): the ranges of input counts that have a loop. All share one source, and
+ * sanitized they take minutes to compile, so there one of each shape stands for the rest. */
 #ifdef QC_SANITIZED
-#define EACH_COUNT(X, ...) X(2, __VA_ARGS__)
+#define EACH_RANGE(X, ...)                                                                         \
+    X(1, 1, 1, __VA_ARGS__) X(few, 2, 3, __VA_ARGS__) X(many, 4, QC_MAX_RANKS, __VA_ARGS__)
 #else
-#define EACH_COUNT(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(4, __VA_ARGS__) X(8, __VA_ARGS__)
+#define EACH_RANGE(X, ...)                                                                         \
+    X(1, 1, 1, __VA_ARGS__)                                                                        \
+    X(2, 2, 2, __VA_ARGS__) X(3, 3, 3, __VA_ARGS__) X(4, 4, 4, __VA_ARGS__)                        \
+        X(few, 5, 7, __VA_ARGS__) X(8, 8, 8, __VA_ARGS__) X(many, 9, QC_MAX_RANKS, __VA_ARGS__)
 #endif
-#define DEFINE_UNROLLED(count, name, ...) DEFINE_SUM(sum_##count##_##name, count, __VA_ARGS__)
-#define LIST_UNROLLED(count, name) [count] = sum_##count##_##name,
+#define DEFINE_RANGE(range, least, most, name, ...)                                                \
+    DEFINE_SUM(sum_##range##_##name, least, most, __VA_ARGS__)
+#define LIST_RANGE(range, least, most, name) [least... COUNT_INDEX(most)] = sum_##range##_##name,
 
-#define DEFINE_REDUCE(name, type, scale_mode, out_type, arithmetic, load, literal)                 \
-    DEFINE_SUM(sum_any_##name, 0, type, out_type, arithmetic)                                      \
-    EACH_COUNT(DEFINE_UNROLLED, name, type, out_type, arithmetic)                                  \
+#define DEFINE_REDUCE(name, type, scale_mode, out_type, arithmetic, load, literal, lifted)         \
+    EACH_RANGE(DEFINE_RANGE, name, type, out_type, arithmetic)                                     \
     static void reduce_##name(void *out, const qc_source *inputs, int count, size_t elements,      \
                               uint32_t group, unsigned hints) {                                    \
-        static const reduce_parts self = {type,                                                    \
-                                          out_type,                                                \
-                                          scale_mode,                                              \
-                                          load,                                                    \
-                                          literal,                                                 \
-                                          sum_any_##name,                                          \
-                                          {EACH_COUNT(LIST_UNROLLED, name)}};                      \
+        static const reduce_parts self = {                                                         \
+            type, out_type, scale_mode, load, literal, lifted, {EACH_RANGE(LIST_RANGE, name)}};    \
         reduce(out, inputs, count, elements, group, hints, &self);                                 \
     }
 
 #define DEFINE_PLAIN_REDUCE(encoding, type, scale_mode, out_type)                                  \
-    DEFINE_REDUCE(encoding##_##out_type, type, scale_mode, out_type, ADD, NULL, NULL)
+    DEFINE_REDUCE(encoding##_##out_type, type, scale_mode, out_type, ADD, NULL, NULL, NULL)
 EACH_PLAIN(DEFINE_PLAIN_REDUCE)
 
 #define DEFINE_SCALED_REDUCE(encoding, type, scale_mode, out_type)                                 \
     static bool scales_##encoding##_##out_type(sum_run *run, size_t blocks) {                      \
         return load_ordinary_scales(run, blocks, type, scale_mode);                                \
     }                                                                                              \
-    DEFINE_SUM(sum_literal_##encoding##_##out_type, 0, type, out_type, LITERAL)                    \
+    DEFINE_SUM(sum_literal_##encoding##_##out_type, 1, QC_MAX_RANKS, type, out_type, LITERAL)      \
+    DEFINE_SUM(sum_lifted_##encoding##_##out_type, 1, QC_MAX_RANKS, type, out_type,                \
+               (scale_mode) == QC_SCALE_MX ? LIFTED_FUSE : LIFTED)                                 \
     DEFINE_REDUCE(encoding##_##out_type, type, scale_mode, out_type,                               \
                   (scale_mode) == QC_SCALE_MX ? FUSE : SCALE_ADD, scales_##encoding##_##out_type,  \
-                  sum_literal_##encoding##_##out_type)
+                  sum_literal_##encoding##_##out_type,                                             \
+                  QC_FLUSH_BITS ? sum_lifted_##encoding##_##out_type : NULL)
 EACH_QUANTIZED(DEFINE_SCALED_REDUCE)
 
 #define DEFINE_CAST(out_type)                                                                      \
@@ -56,7 +58,7 @@ EACH_QUANTIZED(DEFINE_SCALED_REDUCE)
         return cast_blocks(out, run, block, end, out_type);                                        \
     }                                                                                              \
     static void cast_##out_type(void *out, const float *in, size_t elements, unsigned hints) {     \
-        static const reduce_parts self = {QC_FP32, out_type, .any_count = narrow_##out_type};      \
+        static const reduce_parts self = {QC_FP32, out_type, .by_count[1] = narrow_##out_type};    \
         reduce(out, &(qc_source){in, NULL}, 1, elements, BLOCK, hints, &self);                     \
     }
 DEFINE_CAST(QC_FP16)
@@ -72,17 +74,32 @@ static void cast_QC_FP32(void *out, const float *in, size_t elements, unsigned h
     }
 EACH_FLOAT(DEFINE_MEASURE, measure)
 
+#define DEFINE_CHOOSE(name, encoding, type, scale_mode, ...)                                       \
+    static uint8_t *name##_##encoding(group_batch *batch, uint8_t *out, qc_mx_rule rule) {         \
+        return choose_scales(batch, out, rule, type, scale_mode);                                  \
+    }
+QC_EACH_QUANTIZED(DEFINE_CHOOSE, choose)
+
+#define DEFINE_ENCODE(name, ...)                                                                   \
+    static void name(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,         \
+                     const group_batch *batch, store_mode mode) {                                  \
+        encode_blocks(out, in, blocks, factors, batch, mode, __VA_ARGS__);                         \
+    }
+
 #define DEFINE_QUANTIZE(encoding, type, scale_mode, in_type)                                       \
-    static void encode_##encoding##_##in_type(uint8_t *out, const uint8_t *in, size_t blocks,      \
-                                              const float *factors, const group_batch *batch,      \
-                                              store_mode mode) {                                   \
-        encode_blocks(out, in, blocks, factors, batch, mode, type, scale_mode, in_type);           \
-    }                                                                                              \
+    DEFINE_ENCODE(encode_##encoding##_##in_type, type, scale_mode, in_type, false)                 \
+    DEFINE_ENCODE(tiny_##encoding##_##in_type, type, scale_mode, in_type, true)                    \
     static void quantize_##encoding##_##in_type(void *codes, void *scales, const void *in,         \
                                                 size_t elements, uint32_t group, qc_mx_rule rule,  \
                                                 unsigned hints) {                                  \
-        static const quantize_parts self = {type, in_type, scale_mode, measure_##in_type,          \
-                                            encode_##encoding##_##in_type};                        \
+        const quantize_parts self = {type,                                                         \
+                                     in_type,                                                      \
+                                     measure_##in_type,                                            \
+                                     choose_##encoding,                                            \
+                                     encode_##encoding##_##in_type,                                \
+                                     has_tiny_groups(type, scale_mode, in_type)                    \
+                                         ? tiny_##encoding##_##in_type                             \
+                                         : encode_##encoding##_##in_type};                         \
         quantize(codes, scales, in, elements, group, rule, hints, &self);                          \
     }
 EACH_QUANTIZED(DEFINE_QUANTIZE)

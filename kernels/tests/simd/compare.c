@@ -48,7 +48,7 @@ static uint8_t *guarded_room(int index) {
 static buffer place(comparison *self, int room, const void *contents, size_t bytes) {
     const size_t offsets[] = {0, ROOM_BYTES - bytes, 16 * qc_random_below(&self->random, 8),
                               qc_random_below(&self->random, CANARY_BYTES)};
-    const size_t offset = offsets[qc_random_below(&self->random, 4)];
+    const size_t offset = offsets[self->ends_aligned ? 1 : qc_random_below(&self->random, 4)];
     const size_t after = ROOM_BYTES - bytes - offset;
     const buffer placed = {guarded_room(room) + offset, bytes,
                            offset < CANARY_BYTES ? offset : CANARY_BYTES,

@@ -13,6 +13,7 @@ typedef struct comparison {
     const qc_kernels *kernels;
     uint64_t seed, random;
     bool quick;
+    bool ends_aligned; /* puts every buffer against the guard page after it */
     bool inexact_fp16; /* lets fp16 outputs be one step off */
 } comparison;
 

@@ -223,6 +223,80 @@ static void reduces_padding(void **state) {
         }
 }
 
+/* All buffers end on a line, so they start equally many elements off one. */
+static void sums_floats_that_are_misaligned_alike(void **state) {
+    (void)state;
+    enum { LEAST = 8192, ROOM = LEAST + 32 };
+    qc_source inputs[9];
+    self.ends_aligned = true;
+    FOR_FLOATS (in) {
+        fill_floats(&self.random, floats, in, ROOM * COUNT(inputs), ORDINARY);
+        for (size_t i = 0; i < COUNT(inputs); i++)
+            inputs[i] = (qc_source){(uint8_t *)floats + i * ROOM * qc_float_bytes(in), NULL};
+        FOR_FLOATS (out)
+            for (size_t elements = LEAST; elements < ROOM; elements++) {
+                if (!sampled()) continue;
+                compare_reduce(&self, (qc_encoding)in, out, inputs, 1 + (int)below(COUNT(inputs)),
+                               elements, 32);
+                if (in == QC_FP32) compare_cast(&self, out, floats, elements);
+            }
+    }
+    self.ends_aligned = false;
+}
+
+/* Any sign, an exponent field of at most `exponent`, and a mantissa of any length. */
+static uint32_t bits_up_to(uint32_t exponent) {
+    const uint32_t mantissa = (uint32_t)below(1 << 23) >> below(4) * below(8) & UINT32_MAX
+                                                                                    << below(23);
+    return (uint32_t)(below(2) << 31 | below(exponent + 1) << 23 | mantissa);
+}
+
+/* Products that round among the subnormals. In some trials one scale of any size joins them. */
+static void reduces_tiny_products(void **state) {
+    (void)state;
+    enum { GROUPS = 37, ELEMENTS = GROUPS * 32 };
+    qc_source inputs[5];
+    FOR_ENCODINGS (encoding, QC_FIRST_QUANTIZED)
+        for (int trial = 0; trial < trials(480); trial++) {
+            const bool is_mx = qc_encodings[encoding].scale == QC_SCALE_MX;
+            for (size_t i = 0; i < COUNT(inputs); i++) {
+                float *codes = floats + i * ELEMENTS, *its_scales = scales + i * GROUPS;
+                fill_input(&self.random, codes, its_scales, encoding, ELEMENTS, 32,
+                           trial % 5 ? ORDINARY : SPIKED);
+                for (size_t group = 0; group < GROUPS; group++) {
+                    const uint32_t bits =
+                        bits_up_to(i + group || trial % 2 ? (uint32_t)trial % 24 : 255);
+                    if (is_mx) ((uint8_t *)its_scales)[group] = (uint8_t)(bits >> 23);
+                    if (!is_mx) memcpy(its_scales + group, &bits, sizeof bits);
+                }
+                inputs[i] = (qc_source){codes, its_scales};
+            }
+            compare_reduce(&self, encoding, below(2) ? QC_FP32 : QC_BF16, inputs,
+                           1 + (int)below(COUNT(inputs)), ELEMENTS, 32);
+        }
+}
+
+/* Whether a subnormal gets a code depends on its group's amax, and the loop on all the groups of a
+ * batch. So each amax comes alone, and then among groups of any size. */
+static void quantizes_subnormals_beside_every_amax(void **state) {
+    (void)state;
+    enum { ELEMENTS = 40 * 32 };
+    static const qc_type types[] = {QC_FP32, QC_BF16};
+    FOR_ENCODINGS (encoding, QC_FIRST_QUANTIZED)
+        for (uint32_t trial = 0; trial < 4 * 255; trial++) {
+            const uint32_t exponent = trial / 4;
+            if (exponent > 48 ? below(8) : !sampled()) continue;
+            const qc_type in = types[trial % 2];
+            for (size_t i = 0; i < ELEMENTS; i++) {
+                uint32_t bits = bits_up_to(below(4) ? 0 : exponent);
+                if (i % 32 == 7)
+                    bits = trial & 2 && below(2) ? bits_up_to(255) : bits_up_to(0) | exponent << 23;
+                qc_store_float(floats, in, i, qc_bits_float(bits));
+            }
+            compare_quantize(&self, encoding, in, floats, ELEMENTS, 32, (qc_mx_rule)below(2));
+        }
+}
+
 static void quantizes_any_length(void **state) {
     (void)state;
     FOR_ENCODINGS (encoding, QC_FIRST_QUANTIZED)
@@ -341,6 +415,9 @@ static int check_variant(const qc_kernels *kernels) {
         cmocka_unit_test_setup(rounds_every_tie_of_scaled_codes, reseed),
         cmocka_unit_test_setup(reduces_at_the_bounds_of_ordinary_scales, reseed),
         cmocka_unit_test_setup(reduces_padding, reseed),
+        cmocka_unit_test_setup(sums_floats_that_are_misaligned_alike, reseed),
+        cmocka_unit_test_setup(reduces_tiny_products, reseed),
+        cmocka_unit_test_setup(quantizes_subnormals_beside_every_amax, reseed),
         cmocka_unit_test_setup(quantizes_any_length, reseed),
         cmocka_unit_test_setup(scales_groups_of_every_size_of_amax, reseed),
         cmocka_unit_test_setup(encodes_every_tie_and_its_neighbours, reseed),
