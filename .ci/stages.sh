@@ -59,6 +59,8 @@ stage_torch() {
 # The timed cases are left out, since speed is not for a test to judge.
 stage_cases() {
     local names=(
+        data-npy public-run-bf16-scales public-run-fp4-as-i8 public-run-header-whitespace
+        public-run-mxfp4-blocks public-run-per-channel-scales public-run-per-token-scales
         benchmark-environment compare-isa-auto fork-child-destroys hosts-rejoin-after-timeout
         output-bind-mount output-dev-stdout profiles-differ public-compare-merged-rows
         public-report-aggregates-only public-report-old-aggregates public-report-side-by-side

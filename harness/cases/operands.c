@@ -34,6 +34,7 @@ operands operands_of(const bench_case *c) {
         .ranks = op->is_collective ? c->ranks : 1,
         .sources = op->is_collective || op->sums ? c->ranks : 1,
         .elements = case_has_data(c) ? c->elements : 0,
+        .columns = c->columns,
         .in_place = c->in_place,
         .output_first = impls[c->impl].is_mpi,
     };

@@ -18,6 +18,7 @@ typedef struct operands {
     int ranks;   /* that run the case: 1 for a kernel */
     int sources; /* tensors that go into the output, on all ranks together */
     size_t elements;
+    size_t columns; /* 0 without a shape */
     size_t output_elements;
     bool in_place;
     bool output_first;      /* in place, a slice of the sum replaces the input's first, as in MPI */

@@ -6,7 +6,8 @@
 
 /* Against the exact sum of the float inputs. */
 typedef struct accuracy {
-    double snr_db; /* infinite if there is no error */
+    double snr_db;                                  /* infinite if there is no error */
+    double median_token_snr_db, worst_token_snr_db; /* of the rows of a shape; NaN without one */
     double max_error;
     double bias; /* the mean signed error */
     double clipped_share;

@@ -64,10 +64,21 @@ static void tally_output(error_tally *tally, double exact, float got) {
     if (fabs(error) > tally->max_error) tally->max_error = fabs(error);
 }
 
+static void tally_token(error_tally *tally, double signal_energy, double noise_energy) {
+    if (signal_energy == 0) return;
+    const double noise = noise_energy / signal_energy;
+    const double snr_db = fmin(fmax(-10 * log10(noise), LEAST_TOKEN_DB), MOST_TOKEN_DB);
+    tally->tokens++;
+    tally->tokens_by_snr[noise == 0 ? EXACT_TOKEN_STEP
+                                    : lround((snr_db - LEAST_TOKEN_DB) * STEPS_PER_DB)]++;
+    tally->worst_token_noise = fmax(tally->worst_token_noise, noise);
+}
+
 void tally_errors(const inputs *from, const operands *o, int rank, tensor output,
                   error_tally *error, error_tally *bf16_error) {
     const qc_span span = result_span(o, rank);
     const size_t end = qc_min(span.first + span.count, inputs_period(from));
+    double token_signal = 0, token_noise = 0;
     for (size_t at = span.first, first; at < end; at = first + BLOCK_ELEMENTS) {
         first = at - at % BLOCK_ELEMENTS;
         block_sums sums = {.start = at - first, .end = qc_min(BLOCK_ELEMENTS, end - first)};
@@ -78,9 +89,16 @@ void tally_errors(const inputs *from, const operands *o, int rank, tensor output
         widen(got.data + sums.start, tensor_at(output, o->output, o->group, at - span.first),
               o->output, o->group, sums.end - sums.start);
         for (size_t i = sums.start; i < sums.end; i++) {
-            if (!isfinite(sums.exact[i])) continue;
-            tally_output(error, sums.exact[i], got.data[i]);
-            tally_output(bf16_error, sums.exact[i], round_to_bf16(sums.of_bf16[i]));
+            const double exact = sums.exact[i];
+            if (isfinite(exact)) {
+                tally_output(error, exact, got.data[i]);
+                tally_output(bf16_error, exact, round_to_bf16(sums.of_bf16[i]));
+                token_signal += exact * exact;
+                token_noise += (got.data[i] - exact) * (got.data[i] - exact);
+            }
+            if (!o->columns || (first + i + 1) % o->columns) continue;
+            tally_token(error, token_signal, token_noise);
+            token_signal = token_noise = 0;
         }
     }
 }
@@ -94,12 +112,32 @@ void tally_merge(error_tally *total, const error_tally *part) {
     total->inputs += part->inputs;
     total->clipped += part->clipped;
     total->flushed += part->flushed;
+    total->tokens += part->tokens;
+    total->worst_token_noise = fmax(total->worst_token_noise, part->worst_token_noise);
+    for (size_t i = 0; i < COUNT_OF(total->tokens_by_snr); i++)
+        total->tokens_by_snr[i] += part->tokens_by_snr[i];
+}
+
+/* Of an even number, the lower of the middle two. */
+static double median_token_snr_db(const error_tally *tally) {
+    uint64_t seen = 0;
+    for (int step = 0; step < EXACT_TOKEN_STEP; step++) {
+        seen += tally->tokens_by_snr[step];
+        if (2 * seen >= tally->tokens)
+            return (double)(step + LEAST_TOKEN_DB * STEPS_PER_DB) / STEPS_PER_DB;
+    }
+    return INFINITY;
 }
 
 accuracy accuracy_of(const error_tally *tally) {
     const double noise = tally->noise_energy, terms = fmax((double)tally->inputs, 1);
+    const bool has_tokens = tally->tokens && !isnan(noise);
+    const double worst_db = -10 * log10(tally->worst_token_noise);
     return (accuracy){
         .snr_db = noise == 0 ? INFINITY : 10 * log10(tally->signal_energy / noise),
+        /* Rounding to a step must not take the median below the worst. */
+        .median_token_snr_db = has_tokens ? fmax(median_token_snr_db(tally), worst_db) : NAN,
+        .worst_token_snr_db = has_tokens ? worst_db : NAN,
         .max_error = isnan(noise) ? NAN : tally->max_error,
         .bias = tally->error_sum / fmax((double)tally->outputs, 1),
         .clipped_share = (double)tally->clipped / terms,

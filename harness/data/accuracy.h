@@ -5,7 +5,15 @@
 #include "cases/sample.h"
 #include "data/inputs.h"
 
-/* Sums that can be merged across ranks. */
+/* Tokens are counted by their SNR, in steps from the least to the most, and then the exact ones. */
+enum {
+    STEPS_PER_DB = 10,
+    LEAST_TOKEN_DB = -20,
+    MOST_TOKEN_DB = 160,
+    EXACT_TOKEN_STEP = (MOST_TOKEN_DB - LEAST_TOKEN_DB) * STEPS_PER_DB + 1,
+};
+
+/* Sums that can be merged across ranks. A token is a row of the case's shape, if it has one. */
 typedef struct error_tally {
     uint64_t outputs;
     double signal_energy;
@@ -15,13 +23,16 @@ typedef struct error_tally {
     uint64_t inputs;
     uint64_t clipped;
     uint64_t flushed;
+    uint64_t tokens;
+    double worst_token_noise; /* over its signal */
+    uint32_t tokens_by_snr[EXACT_TOKEN_STEP + 1];
 } error_tally;
 
 bool has_accuracy(const operands *o);
 
 /* Adds a rank's output to `error`, and what the unquantized bf16 collective would give for the
  * same elements to `bf16_error`. Seeded inputs repeat, so only their first period counts. Elements
- * whose exact sum is not finite are left out. */
+ * whose exact sum is not finite are left out, as are tokens that are all zero. */
 void tally_errors(const inputs *from, const operands *o, int rank, tensor output,
                   error_tally *error, error_tally *bf16_error);
 

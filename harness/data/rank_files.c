@@ -1,108 +1,197 @@
 #include "data/rank_files.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/words.h"
+#include "data/scales.h"
+
+enum { MAX_NAMES_SHOWN = 6 };
 
 const char *dtype_of(qc_type type) {
     return qc_types[type].safetensors_dtype;
 }
 
-static bool has_dtype(const stored_tensor *t, const char *dtype) {
-    return strcmp(t->dtype, dtype) == 0;
+/* The tensors of a file that make up an input. `scales` may be NULL. */
+typedef struct tensor_pair {
+    const stored_tensor *x, *scales;
+} tensor_pair;
+
+/* The names of the tensors other than `but`, or NULL. The caller frees them. */
+static char *list_names(const tensor_file *file, tensor_pair but) {
+    char *names = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < file->count; i++) {
+        const stored_tensor *t = &file->tensors[i];
+        if (t != but.x && t != but.scales && count++ < MAX_NAMES_SHOWN)
+            text_append(&names, "%s'%.80s'", names ? ", " : "", t->name);
+    }
+    if (count > MAX_NAMES_SHOWN) text_append(&names, " and %zu more", count - MAX_NAMES_SHOWN);
+    return names;
+}
+
+static bool refuse_name(const tensor_file *file, const char *name, const char *flag, problem *why) {
+    AUTO_FREE char *names = list_names(file, (tensor_pair){0});
+    if (!names) return fail(why, "it holds no tensors");
+    return fail(why, "it has no tensor named %.80s; %s takes one of %s", name, flag, names);
+}
+
+static bool find_pair(const tensor_file *file, const file_reading *how, tensor_pair *pair,
+                      problem *why) {
+    pair->scales = tensor_file_find(file, how->scales_tensor ? how->scales_tensor : "scales");
+    if (how->scales_tensor && !pair->scales)
+        return refuse_name(file, how->scales_tensor, "--scales-tensor", why);
+    const char *name = how->tensor ? how->tensor : "x";
+    pair->x = tensor_file_find(file, name);
+    if (!how->tensor && file->count == 1) pair->x = file->tensors;
+    if (!how->tensor && file->count == 2 && pair->scales)
+        pair->x = &file->tensors[pair->scales == file->tensors];
+    if (pair->x == pair->scales && !how->scales_tensor) pair->scales = NULL;
+    return pair->x || refuse_name(file, name, "--tensor", why);
 }
 
 static bool refuse_dtype(const stored_tensor *x, problem *why) {
-    AUTO_FREE char *known = text_printf("%s", dtype_of(QC_FP32));
-    for (qc_type type = QC_FP32 + 1; qc_type_names[type]; type++)
-        if (strcmp(dtype_of(type), "U8") != 0) text_append(&known, ", %s", dtype_of(type));
-    return fail(why, "x is %.20s, not one of %s and U8", x->dtype, known);
+    text_list known = {0};
+    for (qc_type type = QC_FP32; qc_type_names[type]; type++)
+        if (!known.count || word_index((const char *const *)known.items, dtype_of(type)) < 0)
+            text_list_add(&known, "%s", dtype_of(type));
+    AUTO_FREE char *list = join_words((const char *const *)known.items);
+    text_list_free(&known);
+    return fail(why, "%.80s is %.20s, not one of %s", x->name, x->dtype, list);
 }
 
-static bool read_type(const stored_tensor *x, qc_type codes, qc_type *type, problem *why) {
-    if (has_dtype(x, "U8")) {
-        *type = codes;
-        return codes || fail(why, "x is U8: say which codes it holds with --format");
+/* Several types may share a dtype. It then means the first, unless the user names another. */
+static bool read_type(tensor_pair pair, const file_reading *how, qc_type *type, problem *why) {
+    const stored_tensor *x = pair.x;
+    if (has_dtype(x, "U16") || has_dtype(x, "I16")) {
+        *type = QC_BF16;
+        return how->bf16 || fail(why,
+                                 "%.80s is 16-bit integers or void: if those are the bits of "
+                                 "bf16, say so with --in bf16",
+                                 x->name);
     }
+    *type = how->codes;
+    /* int8 takes no mx scales, so with those I8 is only bytes. */
+    if (has_dtype(x, "U8") ||
+        (*type && has_dtype(x, "I8") && pair.scales && scales_are_mx(pair.scales)))
+        return *type || fail(why, "%.80s is U8: say which codes it holds with --format", x->name);
+    if (*type && has_dtype(x, dtype_of(*type))) return true;
     for (*type = QC_FP32; qc_type_names[*type]; ++*type) {
         if (!has_dtype(x, dtype_of(*type))) continue;
-        if (qc_is_float(*type) || !codes || codes == *type) return true;
-        return fail(why, "x is %s, but --format is %s", x->dtype, qc_type_names[codes]);
+        return qc_is_float(*type) || !how->codes ||
+               fail(why, "%.80s is %s, but --format is %s, which is stored as %s", x->name,
+                    x->dtype, qc_type_names[how->codes], dtype_of(how->codes));
     }
     return refuse_dtype(x, why);
 }
 
-/* Only a lone scale leaves a choice, and then every group that covers the tensor means the same. */
-static uint32_t find_group(qc_format format, size_t elements, size_t scale_count) {
-    if (!elements && !scale_count) return qc_format_group(format);
-    for (uint32_t group = QC_MIN_GROUP; group <= QC_MAX_GROUP; group *= 2)
-        if ((elements + group - 1) / group == scale_count) return group;
-    return 0;
+static bool match_scales(const tensor_file *file, const file_reading *how, qc_type type,
+                         tensor_pair *pair, problem *why) {
+    if (!qc_is_float(type))
+        return pair->scales || refuse_name(file, "scales", "for codes, --scales-tensor", why);
+    if (how->tensor && !how->scales_tensor) pair->scales = NULL; /* those of another tensor */
+    return !pair->scales ||
+           fail(why, "it has scales, but %.80s is %s and not codes", pair->x->name, pair->x->dtype);
 }
 
-/* Whether the scales are x's rows, folded or not, and then `tail` more dimensions. */
-static bool has_rows_of(const tensor_shape *x, const tensor_shape *scales, int tail) {
-    tensor_shape head = *scales, rows = *x;
-    head.dimensions -= tail;
-    rows.dimensions -= rows.dimensions > 0;
-    return head.dimensions >= 0 &&
-           (shape_equals(&head, &rows) || (head.dimensions == 1 && head.sizes[0] == shape_rows(x)));
+static bool count_ranks(tensor_pair pair, int64_t dim, int *ranks, problem *why) {
+    const tensor_shape *x = &pair.x->shape, *scales = pair.scales ? &pair.scales->shape : x;
+    if (dim >= x->dimensions)
+        return fail(why, "--rank-dim %lld: shape %s has no such dimension; the first is 0",
+                    (long long)dim, show_shape(x).text);
+    if (x->sizes[dim] < 1 || x->sizes[dim] > QC_MAX_RANKS)
+        return fail(why, "--rank-dim %d: shape %s gives %zu ranks, not 1 to %d", (int)dim,
+                    show_shape(x).text, x->sizes[dim], QC_MAX_RANKS);
+    *ranks = (int)x->sizes[dim];
+    return shape_elements(scales) == 1 ||
+           (dim < scales->dimensions && scales->sizes[dim] == x->sizes[dim]) ||
+           fail(why, "--rank-dim %d: scales of shape %s do not have the %d ranks there", (int)dim,
+                show_shape(scales).text, *ranks);
 }
 
-/* The right number of scales can still be the wrong ones: transposed, or one for each row. */
-static bool scales_follow(const tensor_shape *x, const tensor_shape *scales, uint32_t group) {
-    const size_t rows = shape_rows(x), count = shape_elements(scales);
-    const bool groups_span_rows = rows > 1 && shape_columns(x) % group;
-    const bool flat = scales->dimensions <= 1 || (scales->dimensions == 2 && scales->sizes[1] == 1);
-    if (flat) return !(groups_span_rows && count == rows);
-    return !groups_span_rows &&
-           (has_rows_of(x, scales, 1) || (shape_columns(scales) == 2 && has_rows_of(x, scales, 2)));
+/* Narrows `t` to one index of a dimension, which goes away. */
+static bool take_slice(tensor_file *file, stored_tensor *t, int dim, size_t index, problem *why) {
+    size_t *sizes = t->shape.sizes, pieces = 1;
+    const size_t slices = sizes[dim];
+    for (int i = 0; i < dim; i++)
+        pieces *= sizes[i];
+    memmove(sizes + dim, sizes + dim + 1, (size_t)(--t->shape.dimensions - dim) * sizeof *sizes);
+    if (!t->bytes) return true;
+    if (t->bytes % (pieces * slices))
+        return fail(why, "--rank-dim %d: two ranks would share a byte", dim);
+
+    t->bytes /= slices;
+    const size_t piece_bytes = t->bytes / pieces;
+    t->data += index * piece_bytes;
+    if (pieces == 1) return true;
+    uint8_t *copy = tensor_file_buffer(file, t->bytes, why);
+    for (size_t i = 0; copy && i < pieces; i++)
+        memcpy(copy + i * piece_bytes, t->data + i * slices * piece_bytes, piece_bytes);
+    t->data = copy;
+    return copy != NULL;
 }
 
-static bool read_format(const tensor_shape *x, const stored_tensor *scales, qc_format *format,
-                        problem *why) {
-    if (has_dtype(scales, "F8_E8M0") || has_dtype(scales, "U8"))
-        format->scale = QC_SCALE_MX;
-    else if (!has_dtype(scales, "F32"))
-        return fail(why, "the scales are %.20s, not one of F32, F8_E8M0 and U8", scales->dtype);
-    const char *fault = qc_format_fault(*format);
+/* Each warning is kept once, however many files it is true of. */
+static void warn(rank_files *files, char *text) {
+    if (!files->warnings.count || word_index((const char *const *)files->warnings.items, text) < 0)
+        text_list_add(&files->warnings, "%s", text);
+    free(text);
+}
+
+static bool read_scales(rank_files *files, tensor_file *file, const stored_tensor *scales,
+                        const file_reading *how, problem *why) {
+    scale_layout layout;
+    if (!find_scale_layout(&files->shape, scales, how->group, &layout, why)) return false;
+    files->format =
+        (qc_format){.codes = files->type, .scale = layout.scale, .group_elements = layout.group};
+    const char *fault = qc_format_fault(files->format);
     if (fault)
-        return fail(why, "%s codes with %s scales: %s", qc_type_names[format->codes], scales->dtype,
+        return fail(why, "%s codes with %s scales: %s", qc_type_names[files->type], scales->dtype,
                     fault);
-
-    const uint32_t group = find_group(*format, shape_elements(x), shape_elements(&scales->shape));
-    format->group_elements = group;
-    if (group && scales_follow(x, &scales->shape, group)) return true;
-    return fail(why,
-                "scales of shape %s do not fit x of shape %s: there must be one for each group of "
-                "32, 64, 128, 256, 512 or 1024 consecutive elements",
-                show_shape(&scales->shape).text, show_shape(x).text);
+    if (layout.could_be_by_column && !how->group)
+        warn(files, text_printf("scales of shape %s are read as one for each %zu consecutive "
+                                "elements. If they are one per column (channel), the result is "
+                                "wrong. --group %u confirms this reading",
+                                show_shape(&scales->shape).text, layout.group * layout.repeats,
+                                layout.group));
+    files->scales[files->ranks] = scales_by_group(file, scales, &layout, files->elements, why);
+    return files->scales[files->ranks] != NULL;
 }
 
-bool read_rank(const safetensors *file, qc_type codes, rank_files *found, problem *why) {
-    const stored_tensor *x = safetensors_find(file, "x"),
-                        *scales = safetensors_find(file, "scales");
-    if (!x) return fail(why, "it has no tensor named x");
-    if (!read_type(x, codes, &found->type, why)) return false;
-
-    tensor_shape shape = x->shape;
-    if (qc_is_nibble(found->type) && has_dtype(x, "U8")) {
-        const size_t columns = 2 * shape_columns(&shape);
-        if (!shape.dimensions) shape.dimensions = 1;
-        shape.sizes[shape.dimensions - 1] = columns;
+static bool add_rank(rank_files *files, tensor_file *file, tensor_pair pair,
+                     const file_reading *how, problem *why) {
+    stored_tensor x = *pair.x, scales = pair.scales ? *pair.scales : (stored_tensor){0};
+    if (how->rank_dim >= 0) {
+        const int dim = (int)how->rank_dim;
+        const size_t rank = (size_t)files->ranks;
+        const bool own_scales = pair.scales && shape_elements(&scales.shape) != 1;
+        if (!take_slice(file, &x, dim, rank, why) ||
+            (own_scales && !take_slice(file, &scales, dim, rank, why)))
+            return false;
     }
-    found->shape = shape;
-    found->elements = shape_elements(&shape);
-    found->data[0] = x->data;
-    found->scales[0] = scales ? scales->data : NULL;
-    found->format = (qc_format){0};
+    files->shape = x.shape;
+    if (qc_is_nibble(files->type) && !has_dtype(&x, dtype_of(files->type))) {
+        if (!x.shape.dimensions) files->shape.dimensions = 1;
+        files->shape.sizes[files->shape.dimensions - 1] = 2 * shape_columns(&x.shape);
+    }
+    files->elements = shape_elements(&files->shape);
+    files->format = (qc_format){0};
+    files->data[files->ranks] = x.data;
+    if (pair.scales && !read_scales(files, file, &scales, how, why)) return false;
+    files->ranks++;
+    return true;
+}
 
-    if (qc_is_float(found->type))
-        return !scales || fail(why, "it has scales, but x is %s and not codes", x->dtype);
-    if (!scales) return fail(why, "x holds codes, but there is no tensor named scales");
-    found->format.codes = found->type;
-    return read_format(&shape, scales, &found->format, why);
+bool rank_files_add(rank_files *files, tensor_file *file, const file_reading *how, problem *why) {
+    tensor_pair pair;
+    int ranks = 1;
+    if (!find_pair(file, how, &pair, why) || !read_type(pair, how, &files->type, why) ||
+        !match_scales(file, how, files->type, &pair, why) ||
+        (how->rank_dim >= 0 && !count_ranks(pair, how->rank_dim, &ranks, why)))
+        return false;
+    AUTO_FREE char *unused = list_names(file, pair);
+    if (unused) warn(files, text_printf("these tensors are not used: %s", unused));
+    for (int i = 0; i < ranks; i++)
+        if (!add_rank(files, file, pair, how, why)) return false;
+    return true;
 }
 
 /* Everything that the ranks must agree on, in words. */
@@ -113,40 +202,67 @@ static char *describe(const rank_files *rank) {
                        show_shape(&rank->shape).text, rank->format.group_elements);
 }
 
-static bool add_rank(rank_files *files, const text_list *paths, qc_type codes, problem *why) {
-    const int rank = files->ranks++;
-    const char *path = paths->items[rank];
-    rank_files other;
-    rank_files *found = rank ? &other : files;
-    if (!safetensors_open(&files->files[rank], path, why)) return false;
-    if (!read_rank(&files->files[rank], codes, found, why))
-        return fail(why, "%s: %s", path, why->text);
-    files->data[rank] = found->data[0];
-    files->scales[rank] = found->scales[0];
-
-    AUTO_FREE char *first = describe(files);
-    AUTO_FREE char *this = describe(found);
-    return strcmp(first, this) == 0 ||
-           fail(why, "%s: it holds %s, but %s holds %s", path, this, *paths->items, first);
+static bool read_files(rank_files *files, const text_list *paths, const file_reading *how,
+                       problem *why) {
+    if (paths->count < 1 || paths->count > QC_MAX_RANKS)
+        return fail(why, "give one safetensors or .npy file for each of 1 to %d ranks, not %zu",
+                    QC_MAX_RANKS, paths->count);
+    if (how->rank_dim >= 0 && paths->count > 1)
+        return fail(why, "--rank-dim takes one file that holds all ranks, not %zu", paths->count);
+    AUTO_FREE char *first = NULL;
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        if (!tensor_file_open(&files->files[i], path, why)) return false;
+        if (!rank_files_add(files, &files->files[i], how, why))
+            return fail(why, "%s: %s", path, why->text);
+        if (!first) first = describe(files);
+        AUTO_FREE char *this = describe(files);
+        if (strcmp(first, this) != 0)
+            return fail(why, "%s: it holds %s, but %s holds %s", path, this, *paths->items, first);
+    }
+    return true;
 }
 
-rank_files *rank_files_open(const text_list *paths, qc_type codes, problem *why) {
-    if (paths->count < 1 || paths->count > QC_MAX_RANKS) {
-        problem_set(why, "give one safetensors file for each of 1 to %d ranks, not %zu",
-                    QC_MAX_RANKS, paths->count);
-        return NULL;
+file_reading file_reading_of(const request *asked, const bench_case *cases, size_t count) {
+    file_reading how = {.tensor = asked->tensor,
+                        .scales_tensor = asked->scales_tensor,
+                        .rank_dim = asked->rank_dim};
+    unsigned codes = 0, groups = 0; /* a bit for each */
+    for (const bench_case *c = cases; c < cases + count; c++) {
+        how.bf16 |= c->in == QC_BF16 && request_has_axis(asked, AXIS_IN);
+        if (!c->format.codes) continue;
+        codes |= 1U << c->format.codes;
+        groups |= c->format.group_elements;
     }
+    if (request_has_axis(asked, AXIS_FORMAT) && __builtin_popcount(codes) == 1)
+        how.codes = (qc_type)__builtin_ctz(codes);
+    if (request_has_axis(asked, AXIS_GROUP) && __builtin_popcount(groups) == 1) how.group = groups;
+    return how;
+}
+
+rank_files *rank_files_open(const text_list *paths, const file_reading *how, problem *why) {
     rank_files *files = allocate(1, sizeof *files);
-    for (size_t rank = 0; rank < paths->count; rank++) {
-        if (add_rank(files, paths, codes, why)) continue;
+    if (!read_files(files, paths, how, why)) {
         rank_files_close(files);
         return NULL;
     }
+    for (size_t i = 0; i < files->warnings.count; i++)
+        say("warning: %s", files->warnings.items[i]);
+    if (paths->count == 1 && how->rank_dim < 0)
+        say("one file is one rank, of shape %s; if it holds all ranks, give --rank-dim",
+            show_shape(&files->shape).text);
     return files;
 }
 
+bool rank_files_have_rows(const rank_files *files, const bench_case *c) {
+    return files->shape.dimensions > 1 && c->columns == shape_columns(&files->shape) &&
+           c->elements <= files->elements;
+}
+
 void rank_files_close(rank_files *files) {
-    for (int rank = 0; files && rank < files->ranks; rank++)
-        safetensors_close(&files->files[rank]);
+    if (!files) return;
+    for (size_t i = 0; i < COUNT_OF(files->files); i++)
+        tensor_file_close(&files->files[i]);
+    text_list_free(&files->warnings);
     free(files);
 }

@@ -1,8 +1,9 @@
-/* One safetensors file per rank, each with a tensor `x` and, if that holds codes, `scales`. */
+/* Every rank's input, from a file each or from one that holds them all. An input is a tensor x and,
+ * if that holds codes, its scales. */
 #ifndef HARNESS_DATA_RANK_FILES_H
 #define HARNESS_DATA_RANK_FILES_H
 
-#include "data/safetensors.h"
+#include "data/tensor_file.h"
 #include "format/format.h"
 #include "options/request.h"
 
@@ -10,23 +11,37 @@ typedef struct rank_files {
     int ranks;
     tensor_shape shape; /* in elements */
     size_t elements;
-    qc_type type;                   /* of x: a float type or codes */
-    qc_format format;               /* all zero for a float type */
-    const void *data[QC_MAX_RANKS]; /* read-only, at any alignment */
-    const void *scales[QC_MAX_RANKS];
-    safetensors files[QC_MAX_RANKS];
+    qc_type type;                     /* of x: a float type or codes */
+    qc_format format;                 /* all zero for a float type */
+    const void *data[QC_MAX_RANKS];   /* read-only, at any alignment */
+    const void *scales[QC_MAX_RANKS]; /* one for each group */
+    tensor_file files[QC_MAX_RANKS];
+    text_list warnings;
 } rank_files;
 
-/* Checks that the files are whole and agree. `codes` says what a U8 tensor holds, and must match
- * any other kind of codes; it is QC_TYPE_NONE if the user did not say. */
-rank_files *rank_files_open(const text_list *paths, qc_type codes, problem *why);
+/* What the user says of the files. What is left unsaid is zero, but for `rank_dim`. */
+typedef struct file_reading {
+    const char *tensor, *scales_tensor;
+    int64_t rank_dim; /* negative if a file is one rank */
+    qc_type codes;    /* what bytes hold; it must match any other kind of codes */
+    uint32_t group;   /* for scales that cover several groups */
+    bool bf16;        /* 16-bit integers are the bits of bf16 */
+} file_reading;
+
+/* `cases` are those of `asked`. A list of formats or of groups says nothing of the files. */
+file_reading file_reading_of(const request *asked, const bench_case *cases, size_t count);
+
+/* Checks that the files are whole and agree, and prints the warnings. */
+rank_files *rank_files_open(const text_list *paths, const file_reading *how, problem *why);
 void rank_files_close(rank_files *files); /* takes NULL */
+
+/* Adds the ranks of one open file, and sets the type, shape and format to theirs. */
+bool rank_files_add(rank_files *files, tensor_file *file, const file_reading *how, problem *why);
+
+/* Whether the shape of `c` is that of the first rows of x. */
+bool rank_files_have_rows(const rank_files *files, const bench_case *c);
 
 /* The dtype that holds a type, such as "BF16". */
 const char *dtype_of(qc_type type);
-
-/* For one file that is already open: sets all but `ranks` and `files`, with its pointers as rank
- * 0's. */
-bool read_rank(const safetensors *file, qc_type codes, rank_files *found, problem *why);
 
 #endif

@@ -1,28 +1,20 @@
 #include "data/safetensors.h"
 
+#include <ctype.h>
 #include <endian.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/output.h"
-#include "base/units.h"
 #include "format/format.h"
 
 enum { LENGTH_BYTES = sizeof(uint64_t) };
-
-/* Far above any real tensor, and low enough that sizes in bits and sums over ranks cannot wrap. */
-static const uint64_t max_elements = UINT64_C(1) << 48;
 
 static const char metadata_key[] = "__metadata__";
 
 /* 0 for a dtype that qcoll has no use for: the size of such a tensor is taken on trust. */
 static size_t dtype_bits(const char *dtype) {
     if (strcmp(dtype, "U8") == 0 || strcmp(dtype, "F8_E8M0") == 0) return 8;
+    if (strcmp(dtype, "U16") == 0 || strcmp(dtype, "I16") == 0) return 16;
     for (qc_type type = QC_FP32; qc_type_names[type]; type++)
         if (strcmp(dtype, qc_types[type].safetensors_dtype) == 0) return qc_types[type].bits;
     return 0;
@@ -46,16 +38,7 @@ static bool read_shape(json_object *entry, tensor_shape *shape, problem *why) {
     shape->dimensions = read_sizes(entry, "shape", shape->sizes, MAX_DIMENSIONS);
     if (shape->dimensions < 0)
         return fail(why, "its shape is not a list of at most %d sizes", MAX_DIMENSIONS);
-    /* Zeros are left out, so that every partial product is in range too. */
-    uint64_t product = 1;
-    for (int i = 0; i < shape->dimensions; i++) {
-        const size_t size = shape->sizes[i] ? shape->sizes[i] : 1;
-        if (size > max_elements / product)
-            return fail(why, "its shape %s is past the limit of 2^48 elements",
-                        show_shape(shape).text);
-        product *= size;
-    }
-    return true;
+    return shape_is_in_range(shape, why);
 }
 
 static bool read_tensor(json_object *entry, const uint8_t *data, size_t data_bytes,
@@ -86,7 +69,7 @@ static int by_place(const void *left, const void *right) {
     return (a->bytes > b->bytes) - (a->bytes < b->bytes);
 }
 
-static bool tensors_tile(safetensors *file, const uint8_t *data, size_t data_bytes, problem *why) {
+static bool tensors_tile(tensor_file *file, const uint8_t *data, size_t data_bytes, problem *why) {
     qsort(file->tensors, file->count, sizeof *file->tensors, by_place);
     const uint8_t *next = data;
     for (size_t i = 0; i < file->count; i++) {
@@ -104,25 +87,23 @@ static bool read_header_length(const uint8_t *contents, size_t bytes, size_t *le
                                problem *why) {
     if (!bytes) return fail(why, "the file is empty");
     if (bytes <= LENGTH_BYTES) return fail(why, "the file is cut short before its header");
-    if (contents[LENGTH_BYTES] != '{') return fail(why, "not a safetensors file");
+    size_t first = LENGTH_BYTES;
+    while (first + 1 < bytes && isspace(contents[first]))
+        first++;
+    if (contents[first] != '{') return fail(why, "not a safetensors file, nor .npy");
     uint64_t stored;
     memcpy(&stored, contents, sizeof stored);
     *length = le64toh(stored);
-    if (*length > bytes - LENGTH_BYTES)
-        return fail(why, "its header claims %zu bytes of %zu: the file is cut short", *length,
-                    bytes - LENGTH_BYTES);
-    if (*length > MAX_HEADER_BYTES)
-        return fail(why, "its header is larger than the limit of %s",
-                    show_bytes(MAX_HEADER_BYTES).text);
-    return true;
+    return header_fits(*length, bytes - LENGTH_BYTES, why);
 }
 
-bool safetensors_parse(safetensors *file, const uint8_t *contents, size_t bytes, problem *why) {
-    *file = (safetensors){0};
+bool safetensors_parse(tensor_file *file, const uint8_t *contents, size_t bytes, problem *why) {
     size_t header_bytes;
     if (!read_header_length(contents, bytes, &header_bytes, why)) return false;
     file->header = parse_json((const char *)contents + LENGTH_BYTES, header_bytes, why);
     if (!file->header) return fail(why, "header: %s", why->text);
+    if (!json_object_is_type(file->header, json_type_object))
+        return fail(why, "its header is not a JSON object");
 
     const uint8_t *data = contents + LENGTH_BYTES + header_bytes;
     const size_t data_bytes = contents + bytes - data;
@@ -136,45 +117,6 @@ bool safetensors_parse(safetensors *file, const uint8_t *contents, size_t bytes,
             return fail(why, "tensor '%.80s': %s", name, why->text);
     }
     return tensors_tile(file, data, data_bytes, why);
-}
-
-static bool map_whole(int descriptor, void **mapping, size_t *bytes, problem *why) {
-    struct stat status;
-    if (descriptor < 0 || fstat(descriptor, &status)) return fail(why, "%s", strerror(errno));
-    if (!S_ISREG(status.st_mode)) return fail(why, "not a regular file");
-    if (!status.st_size) return true;
-    void *start = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (start == MAP_FAILED) return fail(why, "cannot map it: %s", strerror(errno));
-    *mapping = start;
-    *bytes = status.st_size;
-    return true;
-}
-
-bool safetensors_open(safetensors *file, const char *path, problem *why) {
-    *file = (safetensors){0};
-    void *mapping = NULL;
-    size_t bytes = 0;
-    /* Without O_NONBLOCK, a pipe that nobody writes would hang before it can be refused. */
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const bool fine = map_whole(descriptor, &mapping, &bytes, why) &&
-                      safetensors_parse(file, mapping, bytes, why);
-    if (descriptor >= 0) close(descriptor);
-    file->mapping = mapping;
-    file->mapping_bytes = bytes;
-    return fine || fail(why, "%s: %s", path, why->text);
-}
-
-void safetensors_close(safetensors *file) {
-    if (file->mapping) munmap(file->mapping, file->mapping_bytes);
-    json_object_put(file->header);
-    free(file->tensors);
-    *file = (safetensors){0};
-}
-
-const stored_tensor *safetensors_find(const safetensors *file, const char *name) {
-    for (size_t i = 0; i < file->count; i++)
-        if (strcmp(file->tensors[i].name, name) == 0) return &file->tensors[i];
-    return NULL;
 }
 
 static json_object *size_list(const size_t *sizes, int count) {

@@ -23,6 +23,19 @@ bool shape_equals(const tensor_shape *a, const tensor_shape *b) {
            memcmp(a->sizes, b->sizes, a->dimensions * sizeof a->sizes[0]) == 0;
 }
 
+bool shape_is_in_range(const tensor_shape *shape, problem *why) {
+    /* Zeros are left out, so that every partial product is in range too. */
+    uint64_t product = 1;
+    for (int i = 0; i < shape->dimensions; i++) {
+        const size_t size = shape->sizes[i] ? shape->sizes[i] : 1;
+        if (size > (UINT64_C(1) << 48) / product)
+            return fail(why, "its shape %s is past the limit of 2^48 elements",
+                        show_shape(shape).text);
+        product *= size;
+    }
+    return true;
+}
+
 shape_text show_shape(const tensor_shape *shape) {
     shape_text shown = {"("};
     size_t length = 1;

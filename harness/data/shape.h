@@ -18,6 +18,10 @@ size_t shape_rows(const tensor_shape *shape);
 size_t shape_elements(const tensor_shape *shape);
 bool shape_equals(const tensor_shape *a, const tensor_shape *b);
 
+/* The limit is far above any real tensor, and low enough that sizes in bits and sums over ranks
+ * cannot wrap. */
+bool shape_is_in_range(const tensor_shape *shape, problem *why);
+
 typedef struct shape_text {
     char text[MAX_DIMENSIONS * 22 + 3];
 } shape_text;

@@ -43,11 +43,12 @@ static const char *split_flag(const command *cmd, const char *word, const char *
     return key;
 }
 
-/* So that a shell pattern can follow --data. */
+/* So that a shell pattern can follow --data. Files that must be converted first are told so. */
 static bool continues_data(const entry_list *flags, const char *word) {
+    static const char *const suffixes[] = {".safetensors", ".npy", ".npz", ".pt", ".pth", NULL};
     const char *suffix = strrchr(word, '.');
     return flags->count && !strcmp(flags->items[flags->count - 1].key, "data") && suffix &&
-           same_word(suffix, ".safetensors");
+           word_index(suffixes, suffix) >= 0;
 }
 
 bool read_flags(const command *cmd, int argc, char *const *argv, entry_list *flags,

@@ -7,6 +7,7 @@
 
 const request request_defaults = {
     .min_time_seconds = 0.005,
+    .rank_dim = -1,
     .seed = 1,
     .timeout_seconds = 60,
 };
@@ -25,7 +26,16 @@ static const struct {
       "How long one repetition lasts, at least", 1e-6, 3600, 0}},
     {TAKES_TIMING,
      {"data", OPTION_TEXTS, IN_REQUEST(data), "FILE",
-      "Take the input from safetensors files, one per rank, in rank order", 0, 0, 0}},
+      "Take the input from safetensors or .npy files, one per rank, in rank order", 0, 0, 0}},
+    {TAKES_TIMING | TAKES_TENSORS,
+     {"tensor", OPTION_TEXT, IN_REQUEST(tensor), "NAME",
+      "Which tensor of a file is the input; else x, or the only one", 0, 0, 0}},
+    {TAKES_TIMING | TAKES_TENSORS,
+     {"scales-tensor", OPTION_TEXT, IN_REQUEST(scales_tensor), "NAME",
+      "Which tensor holds the scales of codes; else the one named scales", 0, 0, 0}},
+    {TAKES_TIMING | TAKES_TENSORS,
+     {"rank-dim", OPTION_INTEGER, IN_REQUEST(rank_dim), "N",
+      "One file holds all ranks, stacked along this dimension; the first is 0", 0, 0, 0}},
     {TAKES_TIMING,
      {"oversubscribe", OPTION_SWITCH, IN_REQUEST(oversubscribe), NULL,
       "Let workers share cores when there are too few", 0, 0, 0}},

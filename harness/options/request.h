@@ -31,8 +31,9 @@ enum {
     TAKES_TIMING = 4, /* --repetitions, --min-time, --data, --oversubscribe */
     TAKES_OUTPUT = 8,
     TAKES_SEED = 16,
-    TAKES_COMM = 32,    /* --profile, --timeout */
-    TAKES_KERNELS = 64, /* --param, --tolerance */
+    TAKES_COMM = 32,     /* --profile, --timeout */
+    TAKES_KERNELS = 64,  /* --param, --tolerance */
+    TAKES_TENSORS = 128, /* --tensor, --scales-tensor, --rank-dim; TAKES_TIMING has them too */
 };
 
 /* The axis lists of one config section, with the global ones and the flags merged in. */
@@ -55,6 +56,8 @@ typedef struct request {
     int64_t repetitions; /* 0 leaves it to the command */
     double min_time_seconds;
     text_list data;
+    const char *tensor, *scales_tensor;
+    int64_t rank_dim; /* negative unless given */
     bool oversubscribe;
     const char *output;
     int64_t seed;

@@ -10,7 +10,7 @@
 enum { QCOLL_FORMAT_VERSION = 1 };
 
 /* Fields of a row beside its time. The list ends with NULL. */
-enum { COUNTER_COUNT = 33 };
+enum { COUNTER_COUNT = 35 };
 extern const char *const counter_names[COUNTER_COUNT + 1];
 
 typedef struct counter_values {

@@ -38,6 +38,8 @@ static void put_placement(json_object *row, const bench_case *c, const sample *s
 static void put_details(json_object *row, const sample *s) {
     if (s->has_accuracy) {
         put_number(row, "snr_db", s->error.snr_db);
+        put_number(row, "median_token_snr_db", s->error.median_token_snr_db);
+        put_number(row, "worst_token_snr_db", s->error.worst_token_snr_db);
         put_number(row, "max_error", s->error.max_error);
         put_number(row, "bias", s->error.bias);
         put_number(row, "clipped_share", s->error.clipped_share);

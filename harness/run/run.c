@@ -6,6 +6,7 @@
 
 #include "base/ranks.h"
 #include "base/units.h"
+#include "data/safetensors.h"
 
 static void say_warnings(const qc_comm *comm) {
     for (const char *line = qc_comm_warnings(comm); *line;) {

@@ -3,18 +3,14 @@
 
 #include <stdlib.h>
 
-/* What the user says that U8 tensors hold: the format, if the cases have exactly one. */
-static bool find_asked_codes(const request *asked, qc_type *codes, problem *why) {
-    *codes = QC_TYPE_NONE;
-    if (!request_has_axis(asked, AXIS_FORMAT)) return true;
-    case_list list;
-    if (!request_expand(asked, NULL, NULL, &list, why)) return false;
-    unsigned seen = 0;
-    for (size_t i = 0; i < list.count; i++)
-        if (list.cases[i].format.codes) seen |= 1U << list.cases[i].format.codes;
-    if (__builtin_popcount(seen) == 1) *codes = (qc_type)__builtin_ctz(seen);
-    free(list.cases);
-    return true;
+/* Whether --shape picks rows of the files: every case has a shape, and some fit. */
+static bool asks_for_rows(const request *asked, const rank_files *files, const case_list *list) {
+    bool some_fit = false;
+    for (const bench_case *c = list->cases; c < list->cases + list->count; c++) {
+        if (case_has_data(c) && !c->columns) return false;
+        some_fit |= rank_files_have_rows(files, c);
+    }
+    return some_fit && request_has_axis(asked, AXIS_SHAPE);
 }
 
 /* Sets an axis to its value in `like`. Unless `always`, what the user asked for stays. */
@@ -25,7 +21,7 @@ static bool set_axis(request *asked, const bench_case *like, axis which, bool al
     return request_set_axis(asked, which, text, why) || fail(why, "--data: %s", why->text);
 }
 
-static bool set_axes(request *asked, const rank_files *files, problem *why) {
+static bool set_axes(request *asked, const rank_files *files, bool keeps_shapes, problem *why) {
     const bool floats = qc_is_float(files->type);
     const bool has_shape = files->shape.dimensions > 1 && files->elements;
     const bench_case like = {
@@ -36,10 +32,11 @@ static bool set_axes(request *asked, const rank_files *files, problem *why) {
         .ranks = files->ranks,
         .values = VALUES_FILES,
     };
-    const bool done = set_axis(asked, &like, AXIS_VALUES, true, why) &&
-                      set_axis(asked, &like, has_shape ? AXIS_SHAPE : AXIS_ELEMENTS, true, why) &&
-                      set_axis(asked, &like, AXIS_RANKS, false, why) &&
-                      set_axis(asked, &like, AXIS_IN, false, why);
+    const bool done =
+        set_axis(asked, &like, AXIS_VALUES, true, why) &&
+        set_axis(asked, &like, has_shape ? AXIS_SHAPE : AXIS_ELEMENTS, !keeps_shapes, why) &&
+        set_axis(asked, &like, AXIS_RANKS, false, why) &&
+        set_axis(asked, &like, AXIS_IN, false, why);
     if (!done || floats) return done;
     return set_axis(asked, &like, AXIS_FORMAT, false, why) &&
            set_axis(asked, &like, AXIS_SCALE, false, why) &&
@@ -48,22 +45,35 @@ static bool set_axes(request *asked, const rank_files *files, problem *why) {
 
 bool open_data_files(runner *r, problem *why) {
     request *asked = r->asked;
-    if (!asked->data.count) return true;
-    qc_type codes;
-    if (!find_asked_codes(asked, &codes, why)) return false;
-    r->files = rank_files_open(&asked->data, codes, why);
+    if (!asked->data.count)
+        return !(asked->tensor || asked->scales_tensor || asked->rank_dim >= 0) ||
+               fail(why, "--tensor, --scales-tensor and --rank-dim need --data");
+    case_list list;
+    if (!request_expand(asked, NULL, NULL, &list, why)) return false;
+    const file_reading how = file_reading_of(asked, list.cases, list.count);
+    r->files = rank_files_open(&asked->data, &how, why);
+    const bool keeps_shapes = r->files && asks_for_rows(asked, r->files, &list);
+    free(list.cases);
     if (!r->files) return false;
-    if (request_has_axis(asked, AXIS_ELEMENTS) || request_has_axis(asked, AXIS_SHAPE) ||
-        request_has_axis(asked, AXIS_VALUES))
-        say("--data decides the shape and the values, in place of those asked for");
-    return set_axes(asked, r->files, why);
+
+    if (request_has_axis(asked, AXIS_VALUES))
+        say("--data decides the values, in place of those asked for");
+    if (!keeps_shapes &&
+        (request_has_axis(asked, AXIS_ELEMENTS) || request_has_axis(asked, AXIS_SHAPE)))
+        say("--data decides the shape, %s, in place of those asked for; --shape can only take its "
+            "first rows",
+            show_shape(&r->files->shape).text);
+    return set_axes(asked, r->files, keeps_shapes, why);
 }
 
 bool data_files_fit(const rank_files *files, const bench_case *c, problem *why) {
     if (!files) return fail(why, "values 'files' needs --data");
     const operands o = operands_of(c);
     if (o.sources > files->ranks)
-        return fail(why, "--data names %d files, and each rank needs one", files->ranks);
+        return fail(why, "--data holds the input of only %d ranks", files->ranks);
+    if (c->columns && !rank_files_have_rows(files, c))
+        return fail(why, "the shape is not the first rows of --data, which is %s",
+                    show_shape(&files->shape).text);
     if (o.elements > files->elements)
         return fail(why, "the --data files hold only %zu elements", files->elements);
     if (qc_is_float(files->type) || !is_quantized(o.input)) return true;

@@ -56,8 +56,56 @@ def test_codes_keep_their_format_and_other_cases_are_skipped(sweep):
     assert [row["wrong"] for row in rows] == [0, 0]
     assert all("/in:codes/format:e4m3/scale:mx/group:32/" in row["name"] for row in rows)
     assert "hold e4m3/mx codes in groups of 32" in said
-    assert "names 2 files" in said
+    assert "only 2 ranks" in said
 
 
 def test_values_from_files_need_files(sweep):
     assert "needs --data" in sweep([], "--values", "files", status=2)[1]
+
+
+def test_snr_of_the_median_and_the_worst_token(sweep):
+    values = np.random.default_rng(3).standard_normal((2, 8, 640)).astype(np.float32)
+    values[:, 0] = 0  # padding, which does not count
+    values[:, 1] = 4096  # exact, and nearly all of the signal
+    values[:, 6] *= 1e-6  # subnormal in fp16
+    options = ["--op", "all-reduce,reduce-scatter", "--impl", "unquantized", "--out", "fp16"]
+    rows, _ = sweep([{"x": x} for x in values], *options)
+    exact = values.astype(np.float64).sum(axis=0)[2:]
+    error = (values[0] + values[1]).astype(np.float16)[2:] - exact
+    tokens = [*10 * np.log10((exact**2).sum(1) / (error**2).sum(1)), np.inf]
+    assert len(rows) == 2
+    for row in rows:
+        assert row["median_token_snr_db"] == pytest.approx(np.median(tokens), abs=0.051)
+        assert row["worst_token_snr_db"] == pytest.approx(min(tokens))
+        assert row["snr_db"] > row["median_token_snr_db"] + 40
+
+
+def test_without_a_shape_there_are_no_tokens(sweep):
+    (row,), _ = sweep([{"x": np.float32([0.1] * 64)}], "--op", "all-reduce")
+    assert [name for name in row if "snr" in name] == ["snr_db", "bf16_snr_db"]
+
+
+def test_shape_takes_the_first_rows(sweep):
+    values = np.random.default_rng(4).standard_normal((2, *SHAPE)).astype(np.float32)
+    options = ["--op", "all-reduce", "--rank-dim", "0", "--shape"]
+    rows, said = sweep([{"hidden": values}], *options, "2x640,7x640,2x64")
+    (alone,), _ = sweep([{"x": x[:2]} for x in values], "--op", "all-reduce")
+    assert [(row["name"], row["snr_db"]) for row in rows] == [(alone["name"], alone["snr_db"])]
+    assert "not the first rows" in said
+    (row,), said = sweep([{"hidden": values}], *options, "2x64")
+    assert "/shape:6x640/" in row["name"]
+    assert "decides the shape" in said
+
+
+def test_npy_files_follow_one_flag(sweep, tmp_path):
+    paths = [tmp_path / name for name in ("a.npy", "b.NPY")]
+    for path in paths:
+        with path.open("wb") as file:
+            np.save(file, np.full(SHAPE, 0x3F80, np.uint16))
+    (row,), _ = sweep([], "--op", "all-reduce", "--in", "bf16", "--data", *paths)
+    assert "/shape:6x640/ranks:2/" in row["name"]
+    assert row["wrong"] == 0
+
+
+def test_flags_about_files_need_files(sweep):
+    assert "need --data" in sweep([], "--op", "copy", "--rank-dim", "0", status=2)[1]

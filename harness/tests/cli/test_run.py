@@ -1,8 +1,12 @@
 """`qcoll run` against NumPy, on files that the safetensors package writes and reads."""
 
+import io
 import json
 import os
+import pickle
 import struct
+import subprocess
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -44,14 +48,14 @@ def files(tmp_path):
 
 @pytest.fixture
 def run(qcoll, files, tmp_path):
-    """Returns each rank's output."""
+    """Returns each rank's output, and keeps stderr as `said`."""
 
-    def outputs(ranks, *flags):
+    def outputs(ranks, *flags, count=None):
         output = tmp_path / "out.safetensors"
-        qcoll("run", *flags, "-o", output, *files(ranks))
+        outputs.said = qcoll("run", *flags, "-o", output, *files(ranks)).stderr
         tensors = dict(safetensors.deserialize(output.read_bytes()))
-        assert len(tensors) == len(ranks)
-        found = [tensors[f"rank{rank}"] for rank in range(len(ranks))]
+        assert len(tensors) == (count or len(ranks))
+        found = [tensors[f"rank{rank}"] for rank in range(len(tensors))]
         return [
             np.frombuffer(t["data"], FLOAT_DTYPES[t["dtype"]]).reshape(t["shape"]) for t in found
         ]
@@ -215,6 +219,145 @@ def test_floats_are_quantized_to_int8_within_half_a_step(run, rng):
     assert 0.4 < steps.max() < 0.5001
 
 
+def npy(array, version=None):
+    stream = io.BytesIO()
+    np.lib.format.write_array(stream, array, version)
+    return stream.getvalue()
+
+
+def raw_npy(header, body=b""):
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode() + body
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["<f4", ">f4", "<f2", ">f2"])
+def test_npy_in_every_layout(run, rng, version, order, dtype):
+    terms = rng.normal(size=(2, 3, 5, 7)).astype(dtype)
+    ranks = [npy(terms[0].copy(order), version), {"x": terms[1].astype(dtype[1:])}]
+    assert_same_bits(run(ranks, "--out", "fp32"), summed(terms, "fp32"))
+    assert not run.said
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (5,), (3, 0, 2)])
+def test_npy_of_few_elements(run, shape):
+    x = np.full(shape, 1.5, np.float32)
+    assert_same_bits(run([npy(x)], "--out", "fp32"), x)
+
+
+def test_npy_header_of_another_writer(run):
+    header = '{ "shape":(1L,2L) ,"fortran_order":False,\t"descr":"=f4"}\r\n'
+    x = np.float32([[1, 2]])
+    assert_same_bits(run([raw_npy(header, x.tobytes())], "--out", "fp32"), x)
+
+
+@pytest.mark.parametrize("view", [ml_dtypes.bfloat16, np.uint16, np.int16])
+def test_bf16_in_npy_must_be_declared(run, refusal, rng, view):
+    terms = rng.normal(size=(2, 4, 8)).astype(ml_dtypes.bfloat16)
+    ranks = [npy(term.view(view)) for term in terms]
+    assert "--in bf16" in refusal(ranks)
+    assert "--in bf16" in refusal(ranks, "--in", "fp16")
+    assert_same_bits(run(ranks, "--in", "bf16"), summed(terms))
+
+
+def test_tensors_of_any_name(run, rng):
+    rank = quantized(rng, (2, 256))
+    x, total = dequantized(rank), summed([dequantized(rank)])
+    assert_same_bits(run([{"hidden": x}]), total)
+    assert "one file is one rank" in run.said
+    assert_same_bits(run([{"q": rank["x"], "scales": rank["scales"]}]), total)
+    assert_same_bits(run([{**rank, "hidden": 2 * x}], "--tensor", "hidden"), summed([2 * x]))
+    named = {"l.0.q": rank["x"], "l.0.s": rank["scales"], "zero_points": np.zeros(4, np.int8)}
+    outputs = run([named] * 2, "--tensor", "l.0.q", "--scales-tensor", "l.0.s")
+    assert_same_bits(outputs, summed([x, x]))
+    assert run.said == "qcoll: warning: these tensors are not used: 'zero_points'\n"
+
+
+@pytest.mark.parametrize("dim", range(3))
+def test_ranks_stacked_in_one_tensor(run, rng, dim):
+    ranks = [quantized(rng, (5, 256)) for _ in range(3)]
+    terms = [dequantized(rank) for rank in ranks]
+    stacked = {name: np.stack([rank[name] for rank in ranks], dim) for name in ("x", "scales")}
+    assert_same_bits(run([stacked], "--rank-dim", dim, count=3), summed(terms))
+    assert not run.said
+    outputs = run([npy(np.stack(terms, dim))], "--rank-dim", dim, "--op", "all-gather", count=3)
+    assert_same_bits(outputs, np.concatenate(terms))
+
+
+@pytest.mark.parametrize("scales", [[0.5], [0.5, 3]])
+def test_stacked_ranks_with_a_scale_each_or_one_for_all(run, rng, scales):
+    x, scales = quantized(rng, (2, 3, 999))["x"], np.float32(scales)
+    outputs = run([{"x": x, "scales": scales}], "--rank-dim", 0, count=2)
+    assert_same_bits(outputs, summed(x * scales.reshape(-1, 1, 1)))
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS.values(), E8M0])
+@pytest.mark.parametrize("columns", [352, 4096])
+@pytest.mark.parametrize("shape", [(), (1,), (1, 1), (6,), (6, 1), (2, 3), (2, 3, 1)])
+def test_one_scale_per_tensor_or_token(run, rng, dtype, columns, shape):
+    x = quantized(rng, (2, 3, columns), "e4m3")["x"]
+    scales = np.array(np.exp2(rng.uniform(-8, 2, shape))).astype(dtype)
+    term = x.astype(np.float32).reshape(6, columns) * scales.astype(np.float32).reshape(-1, 1)
+    outputs = run([{"x": x, "scales": scales}] * 2, "--op", "reduce-scatter", "--out", "fp32")
+    assert_same_bits(outputs, np.split(summed([term, term], "fp32"), 2))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("span", [128, 96, 2048])
+def test_16_bit_scales_for_parts_of_a_row(run, rng, dtype, span):
+    rank = quantized(rng, (3, 6144), group=span)
+    rank["scales"] = rank["scales"].astype(dtype)
+    assert_same_bits(run([rank]), summed([dequantized(rank, span)]))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_mxfp4_in_blocks(run, rng, dtype):
+    rank = quantized(rng, (3, 128), "e2m1", "mx", 32)
+    nibbles = rank["x"].view(np.uint8)
+    blocks = (nibbles[:, ::2] | nibbles[:, 1::2] << 4).reshape(3, 4, 16).view(dtype)
+    stored = {"x": blocks, "scales": rank["scales"].view(np.uint8)}
+    assert_same_bits(run([stored], "--format", "e2m1"), summed([dequantized(rank, 32)]))
+
+
+@pytest.mark.parametrize(("shape", "span"), [((32, 64), 32), ((128, 128), 128), ((96, 96), 96)])
+def test_scales_that_could_be_per_channel_get_a_warning(run, rng, shape, span):
+    rank = quantized(rng, shape, group=span)
+    rank["scales"] = rank["scales"].ravel()
+    assert_same_bits(run([rank]), summed([dequantized(rank, span)]))
+    assert "per column (channel)" in run.said
+    run([rank], "--group", span & -span)
+    assert "warning" not in run.said
+
+
+def test_group_chooses_how_a_lone_scale_is_repeated(run, rng):
+    rank = {"x": quantized(rng, (2, 96))["x"], "scales": np.float32([2])}
+    outputs = run([rank] * 2, "--op", "reduce-scatter", "--group", 32)
+    assert_same_bits(outputs, np.split(summed([rank["x"]] * 4), 2))
+
+
+def test_shape_takes_the_first_rows(run, rng):
+    ranks = [quantized(rng, (2, 4, 256)) for _ in range(2)]
+    total = summed([dequantized(rank) for rank in ranks]).reshape(8, 256)
+    assert_same_bits(run(ranks, "--shape", "3x256"), total[:3])
+
+
+@pytest.mark.parametrize("kind", ["tensor", "dictionary", "npz"])
+def test_the_line_that_converts_an_archive_works(qcoll, run, tmp_path, kind):
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    path = tmp_path / ("it's $x.npz" if kind == "npz" else "it's $x.pt")
+    if kind == "npz":
+        np.savez(path, x.T)
+    else:
+        torch = pytest.importorskip("torch")
+        saved = torch.from_numpy(x).T
+        saved = {"hidden": saved} if kind == "dictionary" else saved
+        torch.save(saved, path)
+    line = qcoll("run", "-o", tmp_path / "out", path, status=2).stderr.splitlines()[-1]
+    subprocess.run(["sh", "-c", line.replace("python", '"$0"', 1), sys.executable], check=True)
+    converted = path.with_name(path.name + ".safetensors").read_bytes()
+    assert_same_bits(run([converted], "--out", "fp32"), x.T.copy())
+
+
 GOOD = {"x": np.ones((4, 256), np.int8), "scales": np.ones((4, 2), np.float32)}
 GOOD_BYTES = safetensors.numpy.save(GOOD)
 FLOAT = {"x": np.ones((4, 256), np.float32)}
@@ -237,12 +380,12 @@ BAD_FILES = {
     "does not fit its 4 bytes": raw_file({"x": entry("F32", [2], 0, 4)}, b"four"),
     "overlaps": raw_file({name: entry("F32", [1], 0, 4) for name in "xy"}, b"four"),
     "no tensor owns": raw_file({"x": entry("F16", [1], 2, 4)}, b"four"),
-    "no tensor named x": {"y": GOOD["x"]},
+    "no tensor named x": {"y": GOOD["x"], "z": GOOD["scales"]},
     "no tensor named scales": {"x": GOOD["x"]},
     "x is F64": {"x": np.ones(4)},
     "not codes": {**GOOD, **FLOAT},
     "with --format": {**GOOD, "x": GOOD["x"].view(np.uint8)},
-    "scales are F16": {**GOOD, "scales": np.ones((4, 2), np.float16)},
+    "scales are F64": {**GOOD, "scales": np.ones((4, 2))},
     "mx scales go with": {**GOOD, "scales": np.ones((4, 2), np.uint8)},
     "(4, 3) do not fit": {**GOOD, "scales": np.ones((4, 3), np.float32)},
     "(2, 4) do not fit": {**GOOD, "scales": np.ones((2, 4), np.float32)},
@@ -250,6 +393,20 @@ BAD_FILES = {
     "groups of 64, but": {**GOOD, "scales": np.ones((4, 4), np.float32)},
     "(8, 128) in groups": {"x": GOOD["x"].reshape(8, 128), "scales": GOOD["scales"].reshape(8, 1)},
     "holds fp32": FLOAT,
+    "a scale per column": {**GOOD, "scales": np.ones((1, 256), np.float32)},
+    "never unpickled": pickle.dumps(0x1950A86A20F9469CFC6C, 2),  # how torch.save once began
+    "holds no tensors": raw_file({}),
+    "never loaded": npy(np.array([{}])),
+    "holds records": npy(np.zeros(2, "f4,f4")),
+    "dtype is '<f8'": npy(np.ones(2)),
+    "dtype is '|i1'": npy(GOOD["x"]),
+    "needs 4096 bytes, not 4095": npy(FLOAT["x"])[:-1],
+    "2 bytes follow the array": npy(FLOAT["x"]) + b"\r\n",
+    "claims 118 bytes": npy(FLOAT["x"])[:40],
+    "version 4.0": b"\x93NUMPY\4\0" + bytes(8),
+    "tuple of at most 16": npy(np.ones([1] * 17, np.float32)),
+    "not a dictionary": raw_npy("{'descr': '<f4', 'shape': ()}", b"four"),
+    "past the limit": raw_npy(f"{{'descr':'<f4','fortran_order':True,'shape':({2**70},)}}"),
 }
 
 
@@ -281,6 +438,13 @@ def test_what_is_not_a_file_is_named(qcoll, tmp_path):
         ([GOOD], "--format e4m3", "x is I8"),
         ([GOOD], "--scale mx", "the files give pt"),
         ([GOOD], "--group 64", "the files give 128"),
+        ([GOOD], "--shape 5x256", "the files give 4x256"),
+        ([GOOD], "--tensor y", "--tensor takes one of 'scales', 'x'"),
+        ([GOOD], "--scales-tensor y", "no tensor named y"),
+        ([GOOD] * 2, "--rank-dim 0", "takes one file"),
+        ([GOOD], "--rank-dim 2", "no such dimension"),
+        ([GOOD], "--rank-dim 1", "gives 256 ranks"),
+        ([{**GOOD, "scales": np.ones(8, np.float32)}], "--rank-dim 0", "not have the 4 ranks"),
         ([GOOD], "--ranks 2", "the files give 1"),
         ([GOOD], "--shape 8x128", "the files give 4x256"),
         ([GOOD], "--elements 512", "the files give 1024"),
