@@ -38,7 +38,8 @@ TEMPLATE void load_addends(vfloat values[BLOCK_VECTORS], const vfloat pair[2], c
 /* A sum of fp32 keeps the load pipes busy, and needs no copy of its zeros. */
 TEMPLATE void clear_sums(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
     static const vfloat zeros[2] = ADDENDS(0);
-    memset(sums, 0, BLOCK_VECTORS * sizeof *sums);
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+        sums[i] = splat(0);
     if (type != QC_FP32) load_addends(sums, zeros, in);
 }
 
