@@ -52,8 +52,13 @@ TEMPLATE void add_fp16_products(vfloat *sums, uint16x8_t a, uint16x8_t b) {
 /* The scale must fit in a bf16, which is then its upper half. With the intrinsics, GCC 12 may put
  * it in a register that these instructions cannot name. */
 TEMPLATE void add_bf16_products(vfloat *sums, uint16x8_t words, float scale) {
-    __asm__("bfmlalb %0.4s, %1.8h, %2.h[1]" : "+w"(sums[0]) : "w"(words), "x"(scale));
-    __asm__("bfmlalt %0.4s, %1.8h, %2.h[1]" : "+w"(sums[1]) : "w"(words), "x"(scale));
+#ifdef __clang__ /* takes only a whole vector for "x" */
+    const vfloat held = splat(scale);
+#else
+    const float held = scale;
+#endif
+    __asm__("bfmlalb %0.4s, %1.8h, %2.h[1]" : "+w"(sums[0]) : "w"(words), "x"(held));
+    __asm__("bfmlalt %0.4s, %1.8h, %2.h[1]" : "+w"(sums[1]) : "w"(words), "x"(held));
 }
 
 TEMPLATE uint16x8_t zip_bytes(uint8x16_t low, uint8x16_t high, size_t half) {
@@ -68,14 +73,14 @@ enum { EIGHTHS = 0, QUARTERS = 8, HALVES = 16, TO_INFINITY = 24, FROM_ZERO = 32,
 /* X(first code, pattern, bits to flip, the exponent of the pattern's second binade) */
 /* clang-format off */
 #define SIGNED_ROWS(X, sign, first_pattern) { \
-    X(sign | 0x00, first_pattern, 0, -14), X(sign | 0x08, EIGHTHS, 0, 1), \
-    X(sign | 0x10, EIGHTHS, 0, 2),         X(sign | 0x18, EIGHTHS, 0, 0), \
-    X(sign | 0x20, EIGHTHS, 0, 3),         X(sign | 0x28, EIGHTHS, 0, 4), \
-    X(sign | 0x30, EIGHTHS, 0, -1),        X(sign | 0x38, EIGHTHS, 0, -2), \
-    X(sign | 0x40, QUARTERS, 0, 5),        X(sign | 0x48, QUARTERS, 0, 7), \
-    X(sign | 0x50, QUARTERS, 4, -4),       X(sign | 0x58, QUARTERS, 4, -6), \
-    X(sign | 0x60, HALVES, 0, 9),          X(sign | 0x68, TO_INFINITY, 0, 13), \
-    X(sign | 0x70, HALVES, 6, -10),        X(sign | 0x78, HALVES, 6, -14)}
+    X((sign) | 0x00, first_pattern, 0, -14), X((sign) | 0x08, EIGHTHS, 0, 1), \
+    X((sign) | 0x10, EIGHTHS, 0, 2),         X((sign) | 0x18, EIGHTHS, 0, 0), \
+    X((sign) | 0x20, EIGHTHS, 0, 3),         X((sign) | 0x28, EIGHTHS, 0, 4), \
+    X((sign) | 0x30, EIGHTHS, 0, -1),        X((sign) | 0x38, EIGHTHS, 0, -2), \
+    X((sign) | 0x40, QUARTERS, 0, 5),        X((sign) | 0x48, QUARTERS, 0, 7), \
+    X((sign) | 0x50, QUARTERS, 4, -4),       X((sign) | 0x58, QUARTERS, 4, -6), \
+    X((sign) | 0x60, HALVES, 0, 9),          X((sign) | 0x68, TO_INFINITY, 0, 13), \
+    X((sign) | 0x70, HALVES, 6, -10),        X((sign) | 0x78, HALVES, 6, -14)}
 #define BOTH_SIGNS(X) {{SIGNED_ROWS(X, 0, FROM_ZERO), SIGNED_ROWS(X, 0x80, FROM_NAN)}}
 #define ROW_KEY(code, pattern, flip, exponent) ((code) ^ (pattern) ^ (flip))
 #define ROW_POWER(code, pattern, flip, exponent) (((code) & 0x80) | ((exponent) + 15) << 2)

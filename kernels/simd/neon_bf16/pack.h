@@ -4,12 +4,19 @@
 
 #include "simd/neon/common.h"
 
+/* Fills the low half. Clang 14 crashes on a ZIP of what the intrinsic gives. */
+TEMPLATE uint16x8_t narrow_to_bf16(vfloat lanes) {
+    uint16x8_t words;
+    __asm__("bfcvtn %0.4h, %1.4s" : "=w"(words) : "w"(lanes));
+    return words;
+}
+
 TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_range range) {
     (void)range;
-    const bfloat16x8_t low = vcvtq_low_bf16_f32(first);
-    if (order == IN_ORDER) return (vint)vreinterpretq_u16_bf16(vcvtq_high_bf16_f32(low, second));
-    return (vint)vzip1q_u16(vreinterpretq_u16_bf16(low),
-                            vreinterpretq_u16_bf16(vcvtq_low_bf16_f32(second)));
+    uint16x8_t words = narrow_to_bf16(first);
+    if (order == PAIRED) return (vint)vzip1q_u16(words, narrow_to_bf16(second));
+    __asm__("bfcvtn2 %0.8h, %1.4s" : "+w"(words) : "w"(second));
+    return (vint)words;
 }
 
 #endif
