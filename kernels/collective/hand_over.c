@@ -56,7 +56,7 @@ static qc_source input_of(const qc_plan *plan, qc_span elements) {
 
 /* Offers one chunk, makes the result of an earlier one, and collects the peers' results of one
  * earlier still. A slot that is read in a step is the one that is written in it. */
-static void take_step(const qc_worker *worker, const schedule *s, size_t step, qc_exchange *x,
+static void describe_step(const qc_worker *worker, const schedule *s, size_t step, qc_exchange *x,
                       qc_exchange_peer *peers) {
     const qc_plan *plan = worker->plan;
     const int own = x->rank;
@@ -84,7 +84,6 @@ static void take_step(const qc_worker *worker, const schedule *s, size_t step, q
         };
     }
     qc_note_chunk(s->chunks.first + qc_min(qc_min(step, made), s->chunks.count - 1));
-    qc_access_exchange(worker->kernels, x, QC_HERE);
 }
 
 /* In place, the lines of the output have just been read, so streaming would only evict them. */
@@ -100,10 +99,11 @@ static bool take_steps(qc_worker *worker, const schedule *s, qc_exchange *x,
     for (size_t step = 0; step < steps; step++) {
         const bool reads = step >= s->lag, writes = step + s->lag < steps;
         const bool early = writes && QC_FAULT(EARLY_SIGNAL);
+        describe_step(worker, s, step, x, peers); /* while the peers' messages are on their way */
         qc_inbox inbox;
         if (reads && !qc_await(worker, 0, &inbox)) return false;
         if (early && !qc_publish(worker, 0, 0)) return false;
-        take_step(worker, s, step, x, peers);
+        qc_access_exchange(worker->kernels, x, QC_HERE);
         if (reads) qc_release(worker);
         if (writes && !early && !qc_publish(worker, 0, 0)) return false;
         if (x->sums && x->count)

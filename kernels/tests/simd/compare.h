@@ -27,6 +27,6 @@ void compare_quantize(comparison *self, qc_encoding encoding, qc_type in_type, c
 /* The step has its types, flags and counts, and its buffers are filled with stretches of `floats`,
  * which has MOST_ELEMENTS of the input type. */
 enum { MOST_PEERS = 5, MOST_EXCHANGED = 8192 };
-void compare_exchange(comparison *self, qc_exchange step, const void *floats);
+void compare_exchange(comparison *self, qc_exchange x, const void *floats);
 
 #endif
