@@ -90,7 +90,7 @@ SPECIALISED void move(traffic t, unsigned hints) {
     if (steps) {
         if (head) memset(t.out, 0, head);
         t.out += head;
-        switch (hints) {
+        switch (hints & (QC_HINT_PREFETCH | QC_HINT_STREAM)) {
         case 0: move_steps(t, steps, false, false); break;
         case QC_HINT_PREFETCH: move_steps(t, steps, true, false); break;
         case QC_HINT_STREAM: move_steps(t, steps, false, true); break;

@@ -13,8 +13,45 @@ enum {
     QC_HINT_STREAM = 2,   /* write past the cache; call qc_stream_fence() before others read */
 };
 
-/* How far ahead of itself a kernel prefetches. */
+/* How far ahead of itself a kernel prefetches by default. */
 enum { QC_PREFETCH_BYTES = 1024 };
+
+/* Sizes that a kernel takes in place of its own. Each is a power of two within its limits, or 0 to
+ * leave it to the kernel. */
+typedef struct qc_blocking {
+    int prefetch_bytes; /* or QC_PREFETCH_OFF; either overrides QC_HINT_PREFETCH */
+    int block_elements; /* whose scales are handled together; cut to what the kernel can hold */
+} qc_blocking;
+
+enum {
+    QC_PREFETCH_OFF = -1,
+    QC_MIN_PREFETCH = 64,
+    QC_MAX_PREFETCH = 32 << 10,
+    QC_MIN_BLOCK = QC_MIN_GROUP,
+    QC_MAX_BLOCK = 32 << 10,
+};
+
+/* They travel above the flags of the hints, as exponents of four bits. An exponent of 1 is `off`.
+ */
+enum { QC_HINT_PREFETCH_SHIFT = 2, QC_HINT_BLOCK_SHIFT = 6 };
+
+static inline unsigned qc_blocking_hints(qc_blocking sizes) {
+    const int ahead = sizes.prefetch_bytes == QC_PREFETCH_OFF ? 2 : sizes.prefetch_bytes;
+    const int block = sizes.block_elements;
+    return (unsigned)((ahead ? __builtin_ctz(ahead) : 0) << QC_HINT_PREFETCH_SHIFT |
+                      (block ? __builtin_ctz(block) : 0) << QC_HINT_BLOCK_SHIFT);
+}
+
+/* 0 if the kernel is not to prefetch. */
+static inline size_t qc_hinted_prefetch(unsigned hints, size_t usual_bytes) {
+    const unsigned exponent = hints >> QC_HINT_PREFETCH_SHIFT & 15;
+    return exponent ? (size_t)(exponent > 1) << exponent : usual_bytes;
+}
+
+static inline size_t qc_hinted_block(unsigned hints, size_t usual_elements) {
+    const unsigned exponent = hints >> QC_HINT_BLOCK_SHIFT & 15;
+    return exponent ? (size_t)1 << exponent : usual_elements;
+}
 
 typedef struct qc_source {
     const void *data;

@@ -26,26 +26,31 @@ TEMPLATE void copy_line(uint8_t *out, const uint8_t *in, store_mode mode) {
 }
 
 /* Copies up to the last line boundary of `out` that `bytes` reach, and returns how many that is. */
-TEMPLATE size_t copy_to_boundary(uint8_t *out, const uint8_t *in, size_t bytes, bool prefetching,
-                                 store_mode mode) {
+TEMPLATE size_t copy_to_boundary(uint8_t *out, const uint8_t *in, size_t bytes,
+                                 size_t prefetch_bytes, store_mode mode) {
     size_t done = -(uintptr_t)out % QC_CACHE_LINE;
     if (done > bytes) return 0;
     if (done) memcpy(out, in, done);
     for (; done + QC_CACHE_LINE <= bytes; done += QC_CACHE_LINE) {
-        if (prefetching) prefetch(in + done, QC_PREFETCH_BYTES, QC_CACHE_LINE);
+        if (prefetch_bytes) prefetch(in + done, prefetch_bytes, QC_CACHE_LINE);
         copy_line(out + done, in + done, mode);
     }
     return done;
 }
 
+TEMPLATE size_t prefetch_distance(unsigned hints) {
+    return qc_hinted_prefetch(hints, hints & QC_HINT_PREFETCH ? QC_PREFETCH_BYTES : 0);
+}
+
 /* Without hints, libc knows best: it picks between vectors and string moves by size and CPU. Its
  * string moves are slower onto lines that another core has read. */
 static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
+    const size_t prefetch_bytes = hints ? prefetch_distance(hints) : 0;
     size_t done = 0;
     if (hints & QC_HINT_STREAM)
-        done = copy_to_boundary(out, in, bytes, hints & QC_HINT_PREFETCH, STREAMED);
-    else if (hints & QC_HINT_PREFETCH && bytes > QC_PREFETCH_BYTES)
-        done = copy_to_boundary(out, in, bytes, true, CACHED);
+        done = copy_to_boundary(out, in, bytes, prefetch_bytes, STREAMED);
+    else if (prefetch_bytes && bytes > prefetch_bytes)
+        done = copy_to_boundary(out, in, bytes, prefetch_bytes, CACHED);
     if (done < bytes) memcpy((uint8_t *)out + done, (const uint8_t *)in + done, bytes - done);
 }
 
@@ -77,7 +82,7 @@ TEMPLATE uint8_t *next_output(block_writer *self) {
 }
 
 static void drain_buffer(block_writer *self, size_t bytes) {
-    const size_t done = copy_to_boundary(self->out, self->buffer, bytes, false, STREAMED);
+    const size_t done = copy_to_boundary(self->out, self->buffer, bytes, 0, STREAMED);
     copy_line(self->buffer, self->buffer + done, CACHED);
     self->out += done;
     self->held_bytes = bytes - done;

@@ -5,12 +5,10 @@
 #include "simd/float_mode.h"
 #include "simd/template/amax.h"
 
-/* The most input in a batch. Three are in L1 at once: prefetched, measured, and being encoded. */
-#ifndef QC_BATCH_BYTES
-#define QC_BATCH_BYTES 4096
-#endif
-_Static_assert(QC_BATCH_BYTES >= QC_MAX_GROUP * sizeof(float), "a batch holds at least a group");
-_Static_assert(QC_BATCH_BYTES / 2 <= BUFFER_BYTES, "the buffer holds a batch's codes");
+/* The input in a batch, by default. Three are in L1 at once: prefetched, measured, and being
+ * encoded. */
+enum { BATCH_BYTES = 4096 };
+_Static_assert((int)QC_MAX_GROUP <= BUFFER_BYTES, "the buffer holds a group's codes");
 
 /* Chooses the scales of a measured batch and stores them. Returns their end. */
 typedef uint8_t *choose_fn(group_batch *batch, uint8_t *out, qc_mx_rule rule);
@@ -142,7 +140,10 @@ static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t ele
     open_writer(&writer, codes, hints);
     const size_t group_blocks = group / BLOCK;
     const size_t group_bytes = group_blocks * block_bytes(quantizer->in_type);
-    const size_t most_groups = qc_min(BATCH_GROUPS, QC_BATCH_BYTES >> __builtin_ctzl(group_bytes));
+    const size_t usual = BATCH_BYTES >> __builtin_ctzl(qc_float_bytes(quantizer->in_type));
+    const size_t batch_elements =
+        qc_min(qc_max(qc_hinted_block(hints, usual), group), BUFFER_BYTES);
+    const size_t most_groups = qc_min(BATCH_GROUPS, batch_elements >> __builtin_ctz(group));
 
     group_batch batches[2], *ready = NULL;
     for (size_t left = elements >> __builtin_ctz(group); left || ready;) {
@@ -153,7 +154,8 @@ static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t ele
             next->group_share = QC_MAX_GROUP >> __builtin_ctzl(group_blocks);
             /* The first pass only loads, so the second fetches for it even from L2. */
             const bool prefetching = left > 2 * most_groups || hints & QC_HINT_PREFETCH;
-            next->prefetch_bytes = prefetching ? 2 * most_groups * group_bytes : 0;
+            next->prefetch_bytes =
+                qc_hinted_prefetch(hints, prefetching ? 2 * most_groups * group_bytes : 0);
             quantizer->measure(next, in + ready_bytes, group_blocks);
             scales = quantizer->choose(next, scales, rule);
             left -= next->groups;

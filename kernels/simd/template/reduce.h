@@ -101,7 +101,7 @@ static void reduce(void *out, const qc_source *inputs, int input_count, size_t e
     run.inputs = inputs;
     run.input_count = input_count;
     run.group_shift = __builtin_ctz(group / BLOCK);
-    run.prefetching = hints & QC_HINT_PREFETCH;
+    run.prefetch_bytes = prefetch_distance(hints);
 
     qc_source moved[QC_MAX_RANKS];
     const bool may_realign = !reducer->load_scales && elements >= LEAST_REALIGNED_ELEMENTS;
@@ -114,8 +114,10 @@ static void reduce(void *out, const qc_source *inputs, int input_count, size_t e
     run.mode = writer.mode;
 
     const size_t blocks = elements / BLOCK;
-    const size_t run_blocks =
-        reducer->load_scales ? run_groups(input_count) << run.group_shift : blocks;
+    const size_t longest_run = run_groups(input_count) * group;
+    const size_t run_elements =
+        qc_min(qc_max(qc_hinted_block(hints, longest_run), group), longest_run);
+    const size_t run_blocks = reducer->load_scales ? run_elements / BLOCK : blocks;
     for (run.first_block = 0; run.first_block < blocks; run.first_block += run_blocks)
         write_run(&writer, &run, qc_min(run_blocks, blocks - run.first_block), reducer);
 

@@ -39,7 +39,7 @@ TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int 
     float *out = run->scales;
     for (int input = 0; input < count; input++, out += run_groups(count)) {
         const uint8_t *in = first_scale(run, input, bytes);
-        for (size_t at = 0; run->prefetching && at < groups * bytes; at += QC_CACHE_LINE)
+        for (size_t at = 0; run->prefetch_bytes && at < groups * bytes; at += QC_CACHE_LINE)
             __builtin_prefetch(in + groups * bytes + at);
         size_t i = 0;
         for (; i + LANES <= groups; i += LANES) {

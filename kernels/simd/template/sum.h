@@ -14,7 +14,7 @@ typedef struct sum_run {
     int input_count;
     int group_shift; /* a group has two to this power blocks */
     size_t first_block;
-    bool prefetching;
+    size_t prefetch_bytes; /* how far ahead, or 0 */
     store_mode mode;
     _Alignas(VECTOR_BYTES) float scales[QC_MAX_RANKS * SHORT_RUN_GROUPS];
 } sum_run;
@@ -137,11 +137,11 @@ TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], sum_input input, size_t offs
         sums[i] = accumulate(sums[i], values[i], scale, is_first, kind);
 }
 
-TEMPLATE void prefetch_inputs(const sum_input *inputs, int count, int held, size_t offset,
+TEMPLATE void prefetch_inputs(const sum_input *inputs, int count, int held, size_t ahead,
                               sum_kind kind) {
     unrolled_for (int i = 0; i < held; i++) {
         if (i == count) break;
-        prefetch(inputs[i].data + offset, QC_PREFETCH_BYTES, block_bytes(kind.type));
+        prefetch(inputs[i].data, ahead, block_bytes(kind.type));
     }
 }
 
@@ -155,7 +155,7 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
     const int held = most <= MOST_UNROLLED_INPUTS ? most : least;
     const size_t bytes = block_bytes(kind.type), last = (end - 1) * bytes;
     const int group_shift = run->group_shift + __builtin_ctzl(bytes);
-    const bool prefetching = run->prefetching;
+    const size_t prefetch_bytes = run->prefetch_bytes;
     const store_mode mode = run->mode;
 
     size_t offset = block * bytes;
@@ -171,7 +171,8 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
 
     for (; offset <= last; offset += bytes, out += block_bytes(kind.out_type)) {
         const size_t group = offset >> group_shift, next = qc_min(offset + bytes, last);
-        if (__builtin_expect(prefetching, 0)) prefetch_inputs(inputs, count, held, offset, kind);
+        if (__builtin_expect(prefetch_bytes != 0, 0))
+            prefetch_inputs(inputs, count, held, offset + prefetch_bytes, kind);
         vfloat sums[BLOCK_VECTORS] = {0};
         unrolled_for (int i = 0; i < held; i++) {
             if (__builtin_expect(i == count, 0)) break;
@@ -179,7 +180,7 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
             unpack_ahead(inputs[i], next, &seen, kind);
         }
         for (int i = held; i < count; i++) {
-            if (prefetching) prefetch(inputs[i].data + offset, QC_PREFETCH_BYTES, bytes);
+            if (prefetch_bytes) prefetch(inputs[i].data + offset, prefetch_bytes, bytes);
             add_block(sums, inputs[i], offset, group, false, kind);
             unpack_ahead(inputs[i], next, &seen, kind);
         }
@@ -194,14 +195,14 @@ TEMPLATE bool cast_blocks(uint8_t *out, const sum_run *run, size_t block, size_t
                           qc_type out_type) {
     const size_t bytes = block_bytes(QC_FP32);
     const uint8_t *data = (const uint8_t *)run->inputs->data + run->first_block * bytes;
-    const bool prefetching = run->prefetching;
+    const size_t prefetch_bytes = run->prefetch_bytes;
     const store_mode mode = run->mode;
     /* Adding -0 only makes signalling NaNs quiet. It is volatile, or compilers would drop it. */
     const volatile float hidden_zero = -0.0f;
     const vfloat zero = splat(hidden_zero);
 
     for (size_t offset = block * bytes; offset < end * bytes; offset += bytes) {
-        if (prefetching) prefetch(data + offset, QC_PREFETCH_BYTES, bytes);
+        if (prefetch_bytes) prefetch(data + offset, prefetch_bytes, bytes);
         vfloat values[BLOCK_VECTORS];
         decode(values, data + offset, QC_FP32, IN_ORDER);
         unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)

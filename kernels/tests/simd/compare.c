@@ -71,9 +71,23 @@ typedef struct setting {
     qc_float_mode mode;
 } setting;
 
+/* A power of two from `least` to `most`, or half of the time 0. */
+static int random_size(comparison *self, int least, int most) {
+    if (qc_random_below(&self->random, 2)) return 0;
+    return least << qc_random_below(&self->random, (uint64_t)__builtin_ctz(most / least) + 1);
+}
+
+static unsigned random_hints(comparison *self) {
+    qc_blocking sizes;
+    sizes.prefetch_bytes = random_size(self, QC_MIN_PREFETCH / 2, QC_MAX_PREFETCH);
+    if (sizes.prefetch_bytes == QC_MIN_PREFETCH / 2) sizes.prefetch_bytes = QC_PREFETCH_OFF;
+    sizes.block_elements = random_size(self, QC_MIN_BLOCK, QC_MAX_BLOCK);
+    return (unsigned)qc_random_below(&self->random, 4) | qc_blocking_hints(sizes);
+}
+
 __attribute__((format(printf, 3, 4))) static setting begin_call(comparison *self, const buffer *out,
                                                                 const char *format, ...) {
-    const unsigned hints = (unsigned)qc_random_below(&self->random, 4);
+    const unsigned hints = random_hints(self);
     const qc_float_mode mode = modes[qc_random_below(&self->random, sizeof modes / sizeof *modes)];
     const int length = snprintf(
         call_text, sizeof call_text,
