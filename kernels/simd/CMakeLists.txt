@@ -37,4 +37,4 @@ else()
   qcoll_variant(avx512_vbmi ${extensions} -mavx512vbmi)
 endif()
 
-qcoll_library_part(simd SOURCES convert.c dispatch.c exchange.c fence.c scalar.c ${variants} USES format platform)
+qcoll_library_part(simd SOURCES dispatch.c exchange.c fence.c scalar.c ${variants} USES format platform)
