@@ -11,7 +11,7 @@ size_t qc_reference_buffer_bytes(const qc_plan *plan) {
 static qc_tuning tune(const qc_comm *comm, const qc_call *call) {
     return (qc_tuning){call->chunk_elements ? call->chunk_elements : DEFAULT_CHUNK,
                        call->active_workers ? call->active_workers : comm->windows.workers,
-                       QC_ALGORITHM_ONE_SHOT, call->store};
+                       QC_ALGORITHM_ONE_SHOT, .store = call->store};
 }
 
 static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {

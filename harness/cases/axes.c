@@ -74,6 +74,14 @@ static bool chooses_store(const bench_case *c) {
     return runs_kernels(c) && impls[c->impl].is_library;
 }
 
+static bool is_library_kernel(const bench_case *c) {
+    return !case_is_collective(c) && impls[c->impl].is_library;
+}
+
+static bool has_blocks(const bench_case *c) {
+    return is_library_kernel(c) && case_has_codes(c) && ops[c->op].gives != GIVES_INPUT_TYPE;
+}
+
 static bool makes_mx_scales(const bench_case *c) {
     return case_has_codes(c) && c->format.scale == QC_SCALE_MX &&
            (c->in != QC_TYPE_NONE || ops[c->op].gives == GIVES_CODES);
@@ -123,7 +131,7 @@ axis_info axes[AXIS_COUNT] = {
                     .words = qc_scale_names, .default_text = "pt, but mx for e2m1",
                     .applies = case_has_codes, .tags = TAG_FORMAT},
     [AXIS_GROUP] = {"group", "Elements per scale", FIELD(format.group_elements),
-                    .min = QC_MIN_GROUP, .max = QC_MAX_GROUP,
+                    .min = QC_MIN_GROUP, .max = QC_MAX_GROUP, .is_power_of_two = true,
                     .default_text = "128 for pt, 32 for mx", .applies = case_has_codes,
                     .tags = TAG_FORMAT},
     [AXIS_MX_RULE] = {"mx-rule", "How the quantizer rounds an mx scale; floor may clip",
@@ -143,16 +151,28 @@ axis_info axes[AXIS_COUNT] = {
                              FIELD(active_workers), WORDS("auto"), .min = 1, .max = QC_MAX_WORKERS,
                              .quiet = true, .applies = is_planned, .tags = TAG_TUNING,
                              .resolved_field = "active_workers"},
-    [AXIS_CHUNK] = {"chunk", "Elements per block; dynamic and upstream are rules for collectives",
+    [AXIS_CHUNK] = {"chunk",
+                    "Elements per message or kernel call; dynamic and upstream are for collectives",
                     FIELD(chunk), WORDS("auto", "dynamic", "upstream"), .min = 1,
                     .max = MAX_ELEMENTS, .applies = runs_kernels, .tags = TAG_TUNING,
-                    .resolved_field = "resolved_chunk"},
+                    .resolved_field = "resolved_chunk", .has_suffix = true},
     [AXIS_CHUNKS_PER_WORKER] = {"chunks-per-worker", "What the dynamic chunk rule aims at",
                                 FIELD(chunks_per_worker), .min = 1, .max = 1 << 20, .quiet = true,
                                 .applies = has_dynamic_chunk, .tags = TAG_TUNING},
     [AXIS_ALGORITHM] = {"algorithm", "How the ranks of a collective share the work and the memory",
-                        FIELD(algorithm), .words = qc_algorithm_names, .is_quiet_in = lacks_two_shot, .applies = has_algorithms,
+                        FIELD(algorithm), .words = qc_algorithm_names,
+                        .is_quiet_in = lacks_two_shot, .applies = has_algorithms,
                         .tags = TAG_TUNING, .resolved_field = "resolved_algorithm"},
+    [AXIS_PREFETCH] = {"prefetch", "Bytes by which a kernel fetches ahead of itself",
+                       FIELD(blocking.prefetch_bytes), WORDS("auto", "off"), .min = QC_MIN_PREFETCH,
+                       .max = QC_MAX_PREFETCH, .is_power_of_two = true, .quiet = true,
+                       .applies = is_library_kernel, .tags = TAG_TUNING,
+                       .resolved_field = "resolved_prefetch", .has_suffix = true},
+    [AXIS_BLOCK] = {"block", "Elements whose scales a kernel handles together, at most",
+                    FIELD(blocking.block_elements), WORDS("auto"), .min = QC_MIN_BLOCK,
+                    .max = QC_MAX_BLOCK, .is_power_of_two = true, .quiet = true,
+                    .applies = has_blocks, .tags = TAG_TUNING, .resolved_field = "resolved_block",
+                    .has_suffix = true},
     [AXIS_STORE] = {"store", "Which stores bypass the cache: none, the output's, or all",
                     FIELD(store), .words = qc_store_names, .quiet = true, .applies = chooses_store,
                     .tags = TAG_TUNING, .resolved_field = "resolved_store"},
@@ -250,7 +270,7 @@ char *axis_allowed(axis which) {
     if (which == AXIS_WORKERS) text_append(&text, "all");
     if (info->max)
         text_append(&text, "%s%s%" PRId64 " to %s", *text ? ", or " : "",
-                    which == AXIS_GROUP ? "a power of two from " : "", info->min,
+                    info->is_power_of_two ? "a power of two from " : "", info->min,
                     show_count((uint64_t)info->max).text);
     if (which == AXIS_ELEMENTS) text_append(&text, ", or a whole number of B, KiB, MiB or GiB");
     return text;
@@ -276,7 +296,7 @@ bool axis_parse_number(axis which, const char *text, int64_t *number, problem *w
     } else if (info->bytes == sizeof(bool) && parse_switch(text, &on)) {
         *number = on;
     } else if (!info->max || !parse_count(text, number) || *number < info->min ||
-               *number > info->max || (which == AXIS_GROUP && *number & (*number - 1))) {
+               *number > info->max || (info->is_power_of_two && *number & (*number - 1))) {
         return refuse_value(which, text, why);
     }
     return true;
@@ -342,7 +362,8 @@ char *case_axis_text(const bench_case *c, axis which) {
 }
 
 char *case_axis_label(const bench_case *c, axis which) {
-    const bool is_size = which == AXIS_ELEMENTS || (which == AXIS_CHUNK && c->chunk > 0);
+    const bool is_size =
+        which == AXIS_ELEMENTS || (axes[which].has_suffix && case_axis_number(c, which) > 0);
     if (!is_size) return case_axis_text(c, which);
     return text_printf("%s", show_count((uint64_t)case_axis_number(c, which)).text);
 }

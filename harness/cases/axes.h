@@ -25,9 +25,11 @@ typedef struct axis_info {
     const char *const *words;
     int first_word;
     int64_t min, max; /* of a count; max is 0 if it takes none */
+    bool is_power_of_two;
+    bool has_suffix; /* its counts are shown with K, M or G */
 
-    const char *default_text; /* where the default depends on other axes */
-    bool quiet;               /* left out of a name when at its default */
+    const char *default_text;                 /* where the default depends on other axes */
+    bool quiet;                               /* left out of a name when at its default */
     bool (*is_quiet_in)(const bench_case *c); /* or that only in some cases; may be NULL */
 
     bool (*applies)(const bench_case *c); /* NULL if it always does */

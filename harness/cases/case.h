@@ -52,6 +52,8 @@ typedef enum axis {
     AXIS_CHUNK,
     AXIS_CHUNKS_PER_WORKER,
     AXIS_ALGORITHM,
+    AXIS_PREFETCH,
+    AXIS_BLOCK,
     AXIS_STORE,
     AXIS_ZERO_COPY,
     AXIS_IN_PLACE,
@@ -88,6 +90,7 @@ typedef struct bench_case {
     int64_t chunk;
     int chunks_per_worker; /* for CHUNK_DYNAMIC */
     qc_algorithm algorithm;
+    qc_blocking blocking;
     qc_store store;
     bool zero_copy;
     bool in_place;

@@ -159,6 +159,12 @@ qc_call call_of(const bench_case *c) {
     };
 }
 
+qc_kernel_job kernel_job_of(const bench_case *c) {
+    const operands o = operands_of(c);
+    return (qc_kernel_job){o.op->sums ? QC_KERNEL_FUSED : o.op->kernel_op, o.sources, c->workers,
+                           o.input, o.output};
+}
+
 bool comm_options_of(const bench_case *c, qc_comm_options *options, problem *why) {
     const bool uses_window = case_uses_windows(c);
     memset(options, 0, sizeof *options);

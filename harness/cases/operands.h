@@ -80,6 +80,9 @@ size_t asked_chunk(const bench_case *c);
 /* The library's call for a collective, less its pointers. */
 qc_call call_of(const bench_case *c);
 
+/* The key of a kernel's entries in a profile. */
+qc_kernel_job kernel_job_of(const bench_case *c);
+
 static inline qc_protocol protocol_of(const bench_case *c) {
     return impls[c->impl].protocol;
 }

@@ -39,11 +39,13 @@ static bool is_searched(axis which) {
 const command tune_command = {
     .name = "tune",
     .operands = "[CONFIG.ini]",
-    .summary = "Find the best chunk, workers, algorithm and store by size, and write a profile",
+    .summary = "Find the best settings of collectives and kernels by size, and write a profile",
     .details =
-        "--workers is how many a rank has. Values for --chunk, --active-workers, --algorithm or\n"
-        "--store limit the search to those. --min-time bounds a sample, and --repetitions the\n"
-        "rounds of a race, 20 by default.\n"
+        "It searches a collective's --chunk, --active-workers, --algorithm and --store, and a\n"
+        "kernel's --prefetch, --block and --store. Values for those limit the search. --workers "
+        "is\n"
+        "how many a rank has. --min-time bounds a sample, and --repetitions the rounds of a race,\n"
+        "20 by default.\n"
         "With the path of a kernel in --impl, its parameters are searched instead, on every "
         "kernel\n"
         "op that it takes. --param limits the search, and -o writes a config for qcoll sweep.\n"
@@ -51,6 +53,7 @@ const command tune_command = {
         "Examples:\n"
         "  qcoll tune --ranks 2 --workers all --shape 96x7168 -o my.profile\n"
         "  qcoll tune configs/serving.ini --budget 120 -o my.profile\n"
+        "  qcoll tune --op fused,quantize,copy,cast -o my.profile\n"
         "  qcoll tune --op fused --impl ./my_kernel.so -o tuned.ini\n"
         "  qcoll tune --min-snr 35 --data rank0.safetensors rank1.safetensors -o my.profile\n",
     .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED | TAKES_KERNELS,
@@ -59,7 +62,7 @@ const command tune_command = {
     .axis_defaults = "op = all-reduce\n"
                      "elements = 1K, 4K, 16K, 64K, 256K, 1M, 4M, 16M\n"
                      "workers = 1, all\n",
-    .ops = "all-reduce, reduce-scatter, all-gather",
+    .ops = "copy, reduce, cast, fused, quantize, all-reduce, reduce-scatter, all-gather",
     .impls = "qcoll, unquantized",
     .leaves_open = is_searched,
     .open_default = "searched",

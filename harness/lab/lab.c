@@ -44,6 +44,11 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
     return QC_OK;
 }
 
+const qc_tuning *qc_comm_kernel_tuning(const qc_comm *comm, const qc_kernel_job *job,
+                                       size_t elements) {
+    return qc_profile_find_kernel(comm->profile, job, elements);
+}
+
 /* The largest slot that the call needs with any algorithm that it may get. */
 static size_t slot_bytes_of(qc_plan *plan, qc_op op, int ranks, size_t chunk) {
     const qc_call *call = &plan->call;

@@ -30,6 +30,10 @@ typedef struct qc_resolved {
 /* What a call would do, without making it. */
 qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *resolved);
 
+/* The entry that the communicator's profile has for a kernel, or NULL. */
+const qc_tuning *qc_comm_kernel_tuning(const qc_comm *comm, const qc_kernel_job *job,
+                                       size_t elements);
+
 /* Sets window_bytes and buffer_bytes, given ranks, so that the call fits with the chunk that it
  * asks for. They only grow. The call's pointers are not looked at. Fails if it is not valid. */
 qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op op,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "base/words.h"
 #include "cases/user_kernels.h"
 #include "options/options.h"
@@ -100,6 +101,13 @@ static bool set_config_option(parser *p, const option *row, const entry *e) {
     return true;
 }
 
+static bool check_config_version(const char *text, problem *why) {
+    int64_t version;
+    if (!parse_count(text, &version) || version < 1)
+        return fail(why, "'%.60s' is not a format version", text);
+    return version <= CONFIG_VERSION || fail(why, "version %.20s is from a newer qcoll", text);
+}
+
 static bool apply_config_entry(parser *p, const entry *e, sweep_spec *section, bool takes_options) {
     const axis which = axis_of(p, e->key);
     const option *row = option_find(p->cmd, e->key);
@@ -115,6 +123,8 @@ static bool apply_config_entry(parser *p, const entry *e, sweep_spec *section, b
     } else if (row) {
         done = takes_options ? set_config_option(p, row, e)
                              : fail(p->why, "it holds for the whole run, so put it in [global]");
+    } else if (same_word(e->key, CONFIG_VERSION_KEY)) {
+        done = check_config_version(e->value, p->why);
     } else if (!is_for_another_command(p, e->key)) {
         unknown_key(p->why, p->cmd, "", e->key);
         return fail(p->why, "%s: %s", e->place, p->why->text);

@@ -94,6 +94,10 @@ typedef struct command {
     bool single_values; /* it takes no lists */
 } command;
 
+/* A config may give its format version under this key. One that qcoll writes does. */
+#define CONFIG_VERSION_KEY "qcoll-config"
+enum { CONFIG_VERSION = 1 };
+
 /* The path from --profile or $QCOLL_PROFILE; "" if there is none. */
 const char *profile_in_use(const request *asked);
 

@@ -16,11 +16,20 @@ static void put_resolved(json_object *row, const bench_case *c, const sample *s)
         put_count(row, resolved(AXIS_ACTIVE_WORKERS), (uint64_t)tuning->active_workers);
     if (tuning->algorithm && case_has_axis(c, AXIS_ALGORITHM))
         put_text(row, resolved(AXIS_ALGORITHM), qc_algorithm_names[tuning->algorithm]);
+    const bench_case used = {.blocking = tuning->blocking};
+    static const axis blocking_axes[] = {AXIS_PREFETCH, AXIS_BLOCK};
+    for (const axis *which = blocking_axes; which < blocking_axes + COUNT_OF(blocking_axes);
+         which++) {
+        const int64_t size = case_axis_number(&used, *which);
+        if (size > 0) put_count(row, resolved(*which), (uint64_t)size);
+        if (size == QC_PREFETCH_OFF) put_text(row, resolved(*which), "off");
+    }
     if (tuning->store) put_text(row, resolved(AXIS_STORE), qc_store_names[tuning->store]);
     if (s->isa) put_text(row, resolved(AXIS_ISA), qc_isa_names[s->isa]);
     const qc_kernels *kernels = s->isa && impls[c->impl].is_library ? qc_kernels_for(s->isa) : NULL;
     if (kernels) put_text(row, "isa_variant", kernels->variant);
-    if (case_has_axis(c, AXIS_ACTIVE_WORKERS)) put_flag(row, "from_profile", s->from_profile);
+    if (case_has_axis(c, AXIS_ACTIVE_WORKERS) || case_has_axis(c, AXIS_PREFETCH))
+        put_flag(row, "from_profile", s->from_profile);
     if (s->imbalance > 0) put_number(row, "imbalance", s->imbalance);
 }
 

@@ -59,6 +59,18 @@ call_lengths kernel_call_lengths(const bench_case *c) {
     return (call_lengths){usual, c->elements % usual ? c->elements % usual : usual};
 }
 
+/* What the case leaves to `auto` comes from the profile, if that has an entry. */
+static void follow_profile(const rank *self, kernel_plan *plan) {
+    const qc_kernel_job job = kernel_job_of(&self->c);
+    const qc_tuning *tuned = qc_comm_kernel_tuning(self->comm, &job, self->o.elements);
+    plan->from_profile = tuned;
+    if (!tuned) return;
+    qc_blocking *sizes = &plan->blocking;
+    if (!plan->store) plan->store = tuned->store;
+    if (!sizes->prefetch_bytes) sizes->prefetch_bytes = tuned->blocking.prefetch_bytes;
+    if (!sizes->block_elements) sizes->block_elements = tuned->blocking.block_elements;
+}
+
 static kernel_plan plan_kernel(const rank *self, int trial) {
     const bench_case *c = &self->c;
     const operands *o = &self->o;
@@ -68,10 +80,14 @@ static kernel_plan plan_kernel(const rank *self, int trial) {
     kernel_plan plan = {
         .is_users = case_is_users(c),
         .workers = (int)qc_min(workers, qc_divide_up(qc_max(o->elements, 1), chunk)),
-        .store = c->store ? c->store : qc_auto_store(&caches, touched_bytes(o)),
+        .store = c->store,
+        .blocking = c->blocking,
     };
+    if (impls[c->impl].is_library) follow_profile(self, &plan);
+    if (!plan.store) plan.store = qc_auto_store(&caches, touched_bytes(o));
     plan.chunks = qc_partition_make(o->elements, 1, o->group, chunk, plan.workers);
-    plan.hints = qc_output_hints(&caches, plan.store, touched_bytes(o));
+    plan.hints =
+        qc_output_hints(&caches, plan.store, touched_bytes(o)) | qc_blocking_hints(plan.blocking);
     if (trial != NO_TRIAL) {
         plan.hints = (unsigned)trial;
         plan.store = plan.hints & QC_HINT_STREAM ? QC_STORE_STREAM : QC_STORE_CACHED;
@@ -104,7 +120,9 @@ static qc_resolved resolve_kernel(const rank *self) {
     return (qc_resolved){
         .tuning = {.chunk_elements = chunk,
                    .active_workers = plan->workers,
-                   .store = impls[self->c.impl].ignores_hints ? QC_STORE_AUTO : plan->store},
+                   .store = impls[self->c.impl].ignores_hints ? QC_STORE_AUTO : plan->store,
+                   .blocking = plan->blocking},
+        .from_profile = plan->from_profile,
         .isa = plan->is_users ? QC_ISA_AUTO : self->kernels->isa, /* nobody knows what it uses */
         .imbalance = elements ? (double)most * plan->workers / (double)elements : 1,
     };

@@ -65,7 +65,7 @@ static bool make_room(runner *r, const bench_case *c, problem *why) {
 /* The leader decides, since a rank does not see the cases that it takes no part in. */
 static bool choose_comm(runner *r, rank_task *task, problem *why) {
     const bench_case *c = &task->c;
-    const bool uses_profile = case_uses_windows(c);
+    const bool uses_profile = !impls[c->impl].is_mpi && !case_is_users(c);
     comm_key key;
     memset(&key, 0, sizeof key);
     if (!comm_options_of(c, &key.options, why)) return false;

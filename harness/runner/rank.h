@@ -50,8 +50,9 @@ typedef struct kernel_plan {
     qc_partition chunks;
     int workers;
     qc_store store;
+    qc_blocking blocking;
     unsigned hints;
-    bool is_users;
+    bool is_users, from_profile;
 } kernel_plan;
 
 /* A user's kernel, and what stays the same in all its calls for one case. */

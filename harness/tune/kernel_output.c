@@ -31,7 +31,7 @@ static char *gain_cell(double gain) {
 }
 
 /* The tasks differ in size alone, so they have the same axes. */
-static void print_table(const kernel_task *tasks, size_t count) {
+static void print_table(const kernel_tuning *plan, const kernel_task *tasks, size_t count) {
     static const char *const outcomes[] = {
         [TUNE_NOT_REACHED] = "not timed",
         [TUNE_UNCONFIRMED] = "default (too little time)",
@@ -39,25 +39,37 @@ static void print_table(const kernel_task *tasks, size_t count) {
         [TUNE_FASTER] = "tuned",
     };
     print_heading(&tasks->start);
+    AUTO_FREE size_range *ranges = allocate(count, sizeof *ranges);
     grid g = {.rows = count};
-    char **sizes = grid_add(&g, COLUMN_KEY, "%s", axis_name(size_axis(&tasks->start)));
-    for (size_t column = 0; column < tasks->axis_count; column++) {
-        char **cells = grid_add(&g, COLUMN_NUMBER, "%s", axis_name(tasks->space[column].which));
-        for (size_t i = 0; i < count; i++)
-            cells[i] = value_cell(&tasks[i], &tasks[i].space[column]);
-    }
-    char **time = grid_add(&g, COLUMN_NUMBER, "time");
-    char **over_start = grid_add(&g, COLUMN_NUMBER, "vs default");
-    char **over_qcoll = grid_add(&g, COLUMN_NUMBER, "vs qcoll");
-    char **choice = grid_add(&g, COLUMN_TEXT, "choice");
     for (size_t i = 0; i < count; i++) {
+        if (plan->is_users || tasks[i].outcome == TUNE_NOT_REACHED) continue;
+        ranges[i] = kernel_task_range(plan, &tasks[i]);
+        g.rows += ranges[i].gap > 0;
+    }
+    char **sizes = grid_add(&g, COLUMN_KEY, "%s", axis_name(size_axis(&tasks->start)));
+    char **covers = ranges->tuned ? grid_add(&g, COLUMN_NUMBER, "covers") : NULL;
+    char **values[AXIS_COUNT];
+    for (size_t column = 0; column < tasks->axis_count; column++)
+        values[column] = grid_add(&g, COLUMN_NUMBER, "%s", axis_name(tasks->space[column].which));
+    char **time = grid_add(&g, COLUMN_NUMBER, "time");
+    char **over_start = plan->is_users ? grid_add(&g, COLUMN_NUMBER, "vs default") : NULL;
+    char **over_qcoll = grid_add(&g, COLUMN_NUMBER, plan->is_users ? "vs qcoll" : "vs auto");
+    char **choice = grid_add(&g, COLUMN_TEXT, "choice");
+    for (size_t i = 0, row = 0; i < count; i++, row++) {
         const kernel_task *task = &tasks[i];
-        sizes[i] = case_axis_label(&task->start, size_axis(&task->start));
-        choice[i] = text_printf("%s", outcomes[task->outcome]);
+        sizes[row] = case_axis_label(&task->start, size_axis(&task->start));
+        for (size_t column = 0; column < task->axis_count; column++)
+            values[column][row] = value_cell(task, &task->space[column]);
+        choice[row] = text_printf("%s", outcomes[task->outcome]);
         if (task->outcome == TUNE_NOT_REACHED) continue;
-        time[i] = text_printf("%s", show_time(task->seconds).text);
-        over_start[i] = gain_cell(task->gain_over_start);
-        over_qcoll[i] = gain_cell(task->gain_over_qcoll);
+        time[row] = text_printf("%s", show_time(task->seconds).text);
+        if (over_start) over_start[row] = gain_cell(task->gain_over_start);
+        over_qcoll[row] = gain_cell(task->gain_over_qcoll);
+        if (!covers) continue;
+        covers[row] = range_text(ranges[i]);
+        if (!ranges[i].gap) continue;
+        covers[++row] = range_gap_text(ranges[i]);
+        choice[row] = text_printf("no entry");
     }
     grid_print_and_free(stdout, &g);
 }
@@ -68,7 +80,7 @@ void kernel_tuning_print(const kernel_tuning *plan) {
         while (end < plan->count &&
                !compare_ignoring(&tasks[first].start, &tasks[end].start, TAG_SIZE | TAG_TUNING))
             end++;
-        print_table(&tasks[first], end - first);
+        print_table(plan, &tasks[first], end - first);
     }
 }
 
@@ -116,6 +128,7 @@ static size_t write_section(FILE *stream, const kernel_tuning *plan, size_t firs
 void kernel_tuning_write(const kernel_tuning *plan, FILE *stream) {
     const request *asked = plan->asked;
     fprintf(stream, "# From qcoll tune %s: a config for qcoll sweep.\n[global]\n", QC_VERSION);
+    fprintf(stream, "%s = %d\n", CONFIG_VERSION_KEY, CONFIG_VERSION);
     if (asked->tolerance_ulps) fprintf(stream, "tolerance = %d\n", (int)asked->tolerance_ulps);
     if (asked->oversubscribe) fprintf(stream, "oversubscribe = on\n");
     for (size_t i = 0; i < asked->data.count; i++)

@@ -2,21 +2,44 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cases/axes.h"
+#include "cases/operands.h"
 #include "runner/runner.h"
 
 #define SEARCH_SHARE 0.65 /* of a task's time; the rest confirms */
 
 /* ---- Which cases are tuned, and over what ---- */
 
-static bool is_tunable(const bench_case *c) {
-    return case_is_users(c);
+static bool is_tunable(const kernel_tuning *plan, const bench_case *c) {
+    return plan->is_users ? case_is_users(c) : case_has_axis(c, AXIS_PREFETCH);
 }
+
+/* What a profile holds of qcoll's own kernels. */
+static const axis_values profiled_axes[] = {
+    {AXIS_PREFETCH, {0, QC_PREFETCH_OFF, 512, 1024, 2048, 4096, 8192, 16384}, 8},
+    {AXIS_BLOCK, {0, 512, 1024, 2048, 4096, 8192}, 6},
+    {AXIS_STORE, {QC_STORE_AUTO, QC_STORE_CACHED, QC_STORE_STREAM}, 3},
+};
 
 /* What to search where the user has not listed the axis; NULL to leave it as it is. */
 static const axis_values *whole_range(const bench_case *c, axis which) {
-    return user_kernel_param(impls[c->impl].user, which);
+    if (case_is_users(c)) return user_kernel_param(impls[c->impl].user, which);
+    for (size_t i = 0; i < COUNT_OF(profiled_axes); i++)
+        if (profiled_axes[i].which == which) return &profiled_axes[i];
+    return NULL;
+}
+
+static bool have_same_job(const bench_case *a, const bench_case *b) {
+    const qc_kernel_job x = kernel_job_of(a), y = kernel_job_of(b);
+    return !memcmp(&x, &y, sizeof x);
+}
+
+/* Whether the two would be one entry of a profile, or one line of a config. */
+static bool have_same_entry(const bench_case *a, const bench_case *b) {
+    if (case_is_users(a)) return !compare_ignoring(a, b, TAG_TUNING);
+    return a->elements == b->elements && have_same_job(a, b);
 }
 
 int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags) {
@@ -37,6 +60,7 @@ static kernel_task new_task(const request *asked, const bench_case *c) {
     kernel_task task = {.start = *c};
     for (axis which = 0; which < AXIS_COUNT; which++) {
         if (!axis_is(which, TAG_TUNING) || !case_has_axis(c, which)) continue;
+        if (!case_is_users(c) && !whole_range(c, which)) continue;
         if (request_has_axis(asked, which))
             APPEND(task.space, task.axis_count) = (axis_values){.which = which};
         else if (whole_range(c, which))
@@ -47,13 +71,17 @@ static kernel_task new_task(const request *asked, const bench_case *c) {
 
 static bool add_case(kernel_tuning *plan, const bench_case *c, problem *why) {
     size_t index = 0;
-    while (index < plan->count && compare_ignoring(&plan->tasks[index].start, c, TAG_TUNING))
+    while (index < plan->count && !have_same_entry(&plan->tasks[index].start, c))
         index++;
     if (index == MAX_KERNEL_TASKS)
         return fail(why, "more than the limit of %d cases to tune", MAX_KERNEL_TASKS);
     if (index == plan->count) APPEND(plan->tasks, plan->count) = new_task(plan->asked, c);
 
     const kernel_task *task = &plan->tasks[index];
+    if (compare_ignoring(&task->start, c, TAG_TUNING)) {
+        plan->shadowed++;
+        return true;
+    }
     for (size_t i = 0; i < task->axis_count; i++) {
         axis_values *list = &task->space[i];
         const int64_t value = case_axis_number(c, list->which);
@@ -68,11 +96,17 @@ static bool add_case(kernel_tuning *plan, const bench_case *c, problem *why) {
 
 bool kernel_tuning_make(kernel_tuning *plan, const case_list *list, problem *why) {
     for (size_t i = 0; i < list->count; i++) {
-        plan->left_out += !is_tunable(&list->cases[i]);
-        if (is_tunable(&list->cases[i]) && !add_case(plan, &list->cases[i], why)) return false;
+        bench_case c = list->cases[i];
+        plan->left_out += !is_tunable(plan, &c);
+        if (!plan->is_users) { /* a profile knows neither */
+            c.chunk = CHUNK_AUTO;
+            c.columns = 0;
+        }
+        if (is_tunable(plan, &c) && !add_case(plan, &c, why)) return false;
     }
+    if (plan->count) qsort(plan->tasks, plan->count, sizeof *plan->tasks, compare_tasks);
+    if (!plan->is_users) return true;
     if (!plan->count) return fail(why, "nothing to tune: your kernels take none of these cases");
-    qsort(plan->tasks, plan->count, sizeof *plan->tasks, compare_tasks);
     for (size_t i = 0; i < plan->count; i++)
         if (plan->tasks[i].axis_count) return true;
     return fail(why, "nothing to tune: no kernel has a parameter, and --chunk lists no values");
@@ -84,12 +118,29 @@ void kernel_tuning_free(kernel_tuning *plan) {
     free(plan->tasks);
 }
 
+size_t kernel_tuning_finished(const kernel_tuning *plan) {
+    size_t count = 0;
+    while (count < plan->count && plan->tasks[count].outcome != TUNE_NOT_REACHED)
+        count++;
+    return count;
+}
+
+size_range kernel_task_range(const kernel_tuning *plan, const kernel_task *task) {
+    size_range range = range_around(task->start.elements);
+    for (const kernel_task *other = plan->tasks; other < plan->tasks + plan->count; other++)
+        if (other->outcome != TUNE_NOT_REACHED && have_same_job(&other->start, &task->start))
+            range_share(&range, other->start.elements);
+    return range;
+}
+
 /* ---- Running ---- */
 
 static bench_case qcolls_own(const bench_case *c) {
     bench_case own = *c;
     own.impl = IMPL_QCOLL;
     own.chunk = CHUNK_AUTO;
+    own.blocking = (qc_blocking){0};
+    own.store = QC_STORE_AUTO;
     case_normalize(&own);
     return own;
 }
@@ -98,9 +149,19 @@ static void run_task(kernel_task *task, test_bench *bench, time_limit limit) {
     const bench_case best = search_axes(bench, &task->start, task->space, task->axis_count,
                                         part_of(bench, limit, SEARCH_SHARE));
     const bool has_winner = case_compare(&best, &task->start);
-    candidate final[] = {{.c = task->start}, {.c = qcolls_own(&task->start)}, {.c = best}};
-    const candidate *start = &final[0], *qcoll = &final[1], *winner = &final[2];
-    run_confirmation(bench, final, 2 + has_winner, limit);
+    const bench_case own = qcolls_own(&task->start);
+    candidate final[3] = {{.c = task->start}};
+    size_t count = 1;
+    const candidate *start = final, *qcoll = final, *winner = final;
+    if (case_compare(&own, &task->start)) {
+        qcoll = &final[count];
+        final[count++].c = own;
+    }
+    if (has_winner) {
+        winner = &final[count];
+        final[count++].c = best;
+    }
+    run_confirmation(bench, final, count, limit);
     if (bench->stopped) return;
 
     const bool wins = has_winner && is_confirmed_faster(winner, start);

@@ -4,6 +4,7 @@
 
 #include "options/request.h"
 #include "tune/axis_search.h"
+#include "tune/size_range.h"
 #include "tune/tuner.h"
 
 /* As many as a config can have sections. */
@@ -25,14 +26,21 @@ typedef struct kernel_tuning {
     const request *asked;
     kernel_task *tasks; /* by work, then by size */
     size_t count;
+    bool is_users; /* their kernels, for a config; else qcoll's, for a profile */
     size_t left_out;
+    size_t shadowed; /* cases that a profile cannot tell from an earlier one */
 } kernel_tuning;
 
-/* `plan` has `asked` set, and must be freed either way. */
+/* `plan` has `asked` and `is_users` set, and must be freed either way. */
 bool kernel_tuning_make(kernel_tuning *plan, const case_list *list, problem *why);
 void kernel_tuning_free(kernel_tuning *plan);
 
 void kernel_tuning_run(kernel_tuning *plan, test_bench *bench, double budget_seconds);
+
+size_t kernel_tuning_finished(const kernel_tuning *plan);
+
+/* The sizes that a finished task's entry in the profile covers. */
+size_range kernel_task_range(const kernel_tuning *plan, const kernel_task *task);
 
 /* An order on cases that ignores the axes with these tags. */
 int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags);

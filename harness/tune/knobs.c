@@ -45,7 +45,7 @@ qc_job job_of(const bench_case *c) {
 
 qc_tuning tuning_of(const bench_case *c) {
     return (qc_tuning){c->chunk > 0 ? (size_t)c->chunk : 0, c->active_workers, c->algorithm,
-                       c->store};
+                       c->store, c->blocking};
 }
 
 /* Those that the library has for the case. */
@@ -75,7 +75,8 @@ size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm) {
     if (ops[c->op].sums) largest.output_type = QC_FP32;
     qc_plan plan;
     if (qc_plan_types(&plan, case_collective(c), &largest, c->ranks)) return 0;
-    plan.slices = slices_of(c, algorithm);
+    const qc_job job = job_of(c);
+    qc_plan_algorithm(&plan, &job, algorithm_used(c, algorithm));
     const size_t chunk = qc_algorithm_codes[algorithm_used(c, algorithm)]->longest_chunk(
         &plan, qc_slot_bytes(QC_DEFAULT_WINDOW_BYTES));
     return chunk - chunk % QC_MAX_GROUP;

@@ -2,6 +2,7 @@
 #ifndef HARNESS_TUNE_KNOBS_H
 #define HARNESS_TUNE_KNOBS_H
 
+#include "base/units.h"
 #include "cases/case.h"
 
 typedef enum knob { KNOB_CHUNK, KNOB_WORKERS, KNOB_ALGORITHM, KNOB_STORE, KNOB_COUNT } knob;
@@ -19,6 +20,10 @@ bool knob_values_add(knob_values *list, size_t value);
 
 size_t knob_get(qc_tuning tuning, knob which);
 qc_tuning knob_set(qc_tuning tuning, knob which, size_t value);
+
+static inline short_text show_count_or_auto(size_t count) {
+    return count ? show_count(count) : (short_text){"auto"};
+}
 
 /* The key of the case's entries in a profile. */
 qc_job job_of(const bench_case *c);

@@ -46,10 +46,10 @@ static char *one_of(const char *const *words, size_t count) {
 }
 
 static bool nothing_to_tune(problem *why) {
-    const char *op_names[QC_OP_COUNT], *tunable_impls[IMPL_COUNT];
+    const char *op_names[OP_COUNT], *tunable_impls[IMPL_COUNT];
     size_t op_count = 0, impl_count = 0;
-    for (int op = 0; op < QC_OP_COUNT; op++)
-        if (qc_ops[op].has_data) op_names[op_count++] = qc_ops[op].name;
+    for (int op = 0; op < OP_COUNT; op++)
+        if (ops[op].reads != READS_NOTHING) op_names[op_count++] = ops[op].name;
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
         if (impls[impl].is_library) tunable_impls[impl_count++] = impls[impl].name;
     AUTO_FREE char *op_list = one_of(op_names, op_count);
@@ -98,8 +98,6 @@ static bool add_case(tune_plan *plan, const bench_case *c, format_limits limits,
     const bench_case untuned = untuned_case(plan, c);
     tune_task *task = task_for(plan, &untuned);
     if (!task) return fail(why, "more than the limit of %d jobs and sizes to tune", MAX_TUNE_TASKS);
-    if (untuned.isa != plan->tasks[0].target.c.isa)
-        return fail(why, "a profile is for one instruction set, so --isa takes one value here");
     if (case_compare(&task->target.c, &untuned)) {
         plan->shadowed++;
         return true;
@@ -119,18 +117,26 @@ static bool add_case(tune_plan *plan, const bench_case *c, format_limits limits,
 bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits, problem *why) {
     plan->tasks = allocate(list->count < MAX_TUNE_TASKS / 2 ? 2 * list->count : MAX_TUNE_TASKS,
                            sizeof *plan->tasks);
+    const bench_case *first = NULL;
     for (const bench_case *c = list->cases; c < list->cases + list->count; c++) {
-        if (!is_tunable(c)) {
+        const bool is_kernel = plan->kernels.count && case_has_axis(c, AXIS_PREFETCH);
+        if (!is_kernel && !is_tunable(c)) {
             plan->untunable++;
             continue;
         }
+        if (!first) first = c;
+        if (c->isa != first->isa)
+            return fail(why, "a profile is for one instruction set, so --isa takes one value here");
+        if (is_kernel) continue;
         if (!add_case(plan, c, limits, why)) return false;
         if (!chooses_format(plan, c)) continue;
         const bench_case unquantized = unquantized_case(c);
         if (!add_case(plan, &unquantized, limits, why)) return false;
     }
     qsort(plan->tasks, plan->count, sizeof *plan->tasks, compare_tasks);
-    return plan->count || nothing_to_tune(why);
+    if (tune_plan_size(plan) > MAX_TUNE_TASKS)
+        return fail(why, "more than the limit of %d jobs and sizes to tune", MAX_TUNE_TASKS);
+    return tune_plan_size(plan) || nothing_to_tune(why);
 }
 
 void tune_plan_free(tune_plan *plan) {
@@ -139,10 +145,24 @@ void tune_plan_free(tune_plan *plan) {
         free(plan->tasks[i].survey);
     }
     free(plan->tasks);
+    kernel_tuning_free(&plan->kernels);
+}
+
+size_range tune_task_range(const tune_plan *plan, const tune_task *task) {
+    size_range range = range_around(task->target.c.elements);
+    for (const tune_task *other = plan->tasks; other < plan->tasks + plan->count; other++)
+        if (other->result.outcome != TUNE_NOT_REACHED &&
+            !compare_jobs(&other->target.c, &task->target.c))
+            range_share(&range, other->target.c.elements);
+    return range;
+}
+
+size_t tune_plan_size(const tune_plan *plan) {
+    return plan->count + plan->kernels.count;
 }
 
 size_t tune_plan_finished(const tune_plan *plan) {
-    size_t count = 0;
+    size_t count = kernel_tuning_finished(&plan->kernels);
     for (size_t i = 0; i < plan->count; i++)
         count += plan->tasks[i].result.outcome != TUNE_NOT_REACHED;
     return count;

@@ -6,7 +6,7 @@
 
 #include "options/request.h"
 #include "tune/format_survey.h"
-#include "tune/tuner.h"
+#include "tune/kernel_tuning.h"
 
 enum { MAX_TUNE_TASKS = 4096 };
 
@@ -33,9 +33,10 @@ typedef struct tune_task {
 typedef struct tune_plan {
     tune_task *tasks; /* by job, then by size */
     size_t count;
-    double min_snr_db; /* NaN if there is no bound */
-    size_t untunable;  /* cases left out, as kernels or baselines */
-    size_t shadowed;   /* cases left out, as a profile cannot tell them from an earlier one */
+    kernel_tuning kernels; /* qcoll's own, for the same profile */
+    double min_snr_db;     /* NaN if there is no bound */
+    size_t untunable;      /* cases left out, as barriers or baselines */
+    size_t shadowed;       /* cases left out, as a profile cannot tell them from an earlier one */
 } tune_plan;
 
 /* Which of the axes that a bound would choose the user has set. */
@@ -43,7 +44,8 @@ typedef struct format_limits {
     bool format, scale, group;
 } format_limits;
 
-/* `plan` has min_snr_db set, and must be freed either way. */
+/* `plan` has min_snr_db set, and `kernels` made if they are to be tuned. It must be freed either
+ * way. */
 bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits, problem *why);
 void tune_plan_free(tune_plan *plan);
 
@@ -56,9 +58,14 @@ bench_case unquantized_case(const bench_case *c);
 
 void tune_plan_run(tune_plan *plan, test_bench *bench, double budget_seconds);
 
+/* The sizes that a finished task's entry in the profile covers. */
+size_range tune_task_range(const tune_plan *plan, const tune_task *task);
+
 /* Writes the finished tasks as a profile. */
 void tune_plan_write(const tune_plan *plan, FILE *stream);
 
+/* These count the kernels' tasks too. */
+size_t tune_plan_size(const tune_plan *plan);
 size_t tune_plan_finished(const tune_plan *plan);
 
 /* These print to stdout; the first is for --dry-run. */

@@ -51,18 +51,25 @@ static void print_job(const tune_task *task) {
 
 static text_table start_tunings(void) {
     static const table_column columns[] = {
-        {"elements", 2, 8, ALIGN_RIGHT}, {"chunk", 1, 7, ALIGN_RIGHT},
-        {"workers", 1, 7, ALIGN_RIGHT},  {"algorithm", 1, 9, ALIGN_LEFT},
-        {"store", 1, 10, ALIGN_LEFT},    {"time", 1, 8, ALIGN_RIGHT},
-        {"auto", 1, 7, ALIGN_RIGHT},     {"dynamic", 1, 7, ALIGN_RIGHT},
-        {"1024", 1, 7, ALIGN_RIGHT},     {"good chunks", 2, 14, ALIGN_LEFT},
-        {"choice", 1, 0, ALIGN_LEFT},    {0},
+        {"elements", 2, 8, ALIGN_RIGHT},
+        {"covers", 1, 18, ALIGN_RIGHT},
+        {"chunk", 1, 7, ALIGN_RIGHT},
+        {"workers", 1, 7, ALIGN_RIGHT},
+        {"algorithm", 1, 9, ALIGN_LEFT},
+        {"store", 1, 10, ALIGN_LEFT},
+        {"time", 1, 8, ALIGN_RIGHT},
+        {"auto", 1, 7, ALIGN_RIGHT},
+        {"dynamic", 1, 7, ALIGN_RIGHT},
+        {"1024", 1, 7, ALIGN_RIGHT},
+        {"good chunks", 2, 14, ALIGN_LEFT},
+        {"choice", 1, 0, ALIGN_LEFT},
+        {0},
     };
-    printf("%57s%-23s\n", "", "---- gain over ----");
+    printf("%76s%-23s\n", "", "---- gain over ----");
     return table_start(stdout, columns);
 }
 
-static void print_tuning(const text_table *t, const tune_task *task) {
+static void print_tuning(const text_table *t, const tune_plan *plan, const tune_task *task) {
     static const char *const outcomes[] = {
         [TUNE_UNCONFIRMED] = "default (too little time)",
         [TUNE_DEFAULT] = "default",
@@ -75,15 +82,19 @@ static void print_tuning(const text_table *t, const tune_task *task) {
         table_add_row(t, "%s\tnot reached", elements.text);
         return;
     }
-    const qc_tuning used = result->resolved;
-    table_add_row(t, "%s\t%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s%s", elements.text,
-                  show_count(used.chunk_elements).text, used.active_workers,
-                  qc_algorithm_names[used.algorithm], qc_store_names[used.store],
-                  show_time(result->seconds).text, show_gain(result, OVER_AUTO).text,
-                  show_gain(result, OVER_DYNAMIC).text, show_gain(result, OVER_1024).text,
-                  show_good_range(result).text, outcomes[result->outcome],
-                  result->ties ? show_or_dash(", tied with %.0f more", (double)result->ties).text
-                               : "");
+    const qc_tuning held = result->tuning;
+    const size_range range = tune_task_range(plan, task);
+    AUTO_FREE char *covers = range_text(range);
+    table_add_row(
+        t, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s%s", elements.text, covers,
+        show_count_or_auto(held.chunk_elements).text,
+        show_count_or_auto((size_t)held.active_workers).text, qc_algorithm_names[held.algorithm],
+        qc_store_names[held.store], show_time(result->seconds).text,
+        show_gain(result, OVER_AUTO).text, show_gain(result, OVER_DYNAMIC).text,
+        show_gain(result, OVER_1024).text, show_good_range(result).text, outcomes[result->outcome],
+        result->ties ? show_or_dash(", tied with %.0f more", (double)result->ties).text : "");
+    AUTO_FREE char *gap = range.gap ? range_gap_text(range) : NULL;
+    if (gap) table_add_row(t, "\t%s\t\t\t\t\t\t\t\t\t\tno entry", gap);
 }
 
 static const table_column format_columns[] = {
@@ -180,16 +191,16 @@ static bool under_same_heading(const tune_task *a, const tune_task *b) {
            alike.format.group_elements == a->target.c.format.group_elements;
 }
 
-static void print_section(const tune_task *first, const tune_task *end, double min_snr_db) {
+static void print_section(const tune_plan *plan, const tune_task *first, const tune_task *end) {
     print_job(first);
     text_table t = {0};
     for (const tune_task *task = first; task < end; task++) {
         if (task->advice.given && !task->survey->chosen) continue;
         if (!t.columns) t = start_tunings();
-        print_tuning(&t, task);
+        print_tuning(&t, plan, task);
     }
     for (const tune_task *task = first; task < end; task++) {
-        if (task->advice.given) print_advice(task, min_snr_db);
+        if (task->advice.given) print_advice(task, plan->min_snr_db);
         if (!task->formats && task->survey && task->survey->count) print_groups(task);
     }
     putchar('\n');
@@ -204,7 +215,8 @@ void print_tune_plan(const tune_plan *plan, double budget_seconds) {
             printf(" %s", show_count(next->target.c.elements).text);
         putchar('\n');
     }
-    printf("%zu size%s to tune, in about %s\n", plan->count, plural(plan->count),
+    kernel_tuning_print(&plan->kernels);
+    printf("%zu size%s to tune, in about %s\n", tune_plan_size(plan), plural(tune_plan_size(plan)),
            show_duration(fmax(budget_seconds, 1)).text);
 }
 
@@ -216,11 +228,17 @@ void print_tune_results(const tune_plan *plan) {
             short_of_time |= (next->result.outcome == TUNE_NOT_REACHED ||
                               next->result.outcome == TUNE_UNCONFIRMED) &&
                              !(next->advice.given && next->advice.confirmed);
-        print_section(first, next, plan->min_snr_db);
+        print_section(plan, first, next);
     }
-    printf(
-        "Times and gains are from fresh samples. Good chunks are within %g%% of the best, and ties "
-        "within %g%%.\n=: a tie. ~: the noise is too large to tell.\n",
-        100 * GOOD_MARGIN, 100 * TIE_MARGIN);
+    kernel_tuning_print(&plan->kernels);
+    for (size_t i = 0; i < plan->kernels.count; i++)
+        short_of_time |= plan->kernels.tasks[i].outcome == TUNE_NOT_REACHED ||
+                         plan->kernels.tasks[i].outcome == TUNE_UNCONFIRMED;
+    if (plan->kernels.count) putchar('\n');
+    puts("Settings are as in the profile. Times and gains are from fresh samples.");
+    if (plan->count)
+        printf("Good chunks are within %g%% of the best, and ties "
+               "within %g%%.\n=: a tie. ~: the noise is too large to tell.\n",
+               100 * GOOD_MARGIN, 100 * TIE_MARGIN);
     if (short_of_time) puts("Some sizes had too little time: raise --budget, or tune fewer.");
 }

@@ -16,7 +16,7 @@ enum { PROGRESS_LINES = 10, DEFAULT_ROUNDS = 20 };
 /* The real machine, behind a test_bench. */
 typedef struct live_bench {
     runner *r;
-    const tune_plan *plan; /* NULL when kernels are tuned */
+    const tune_plan *plan; /* NULL when users' kernels are tuned */
     double start_seconds, budget_seconds;
     int progress_lines;
     bool failed;
@@ -28,7 +28,7 @@ static void show_progress(live_bench *live, const bench_case *c) {
     const double interval = fmin(fmax(live->budget_seconds / PROGRESS_LINES, 1), 30);
     if (used < live->progress_lines * interval) return;
     live->progress_lines = (int)(used / interval) + 1;
-    if (!live->plan) {
+    if (!case_is_collective(c)) {
         say("%s of %s used; tuning %s of %s elements", show_duration(used).text,
             show_duration(live->budget_seconds).text, ops[c->op].name,
             show_count(c->elements).text);
@@ -36,8 +36,9 @@ static void show_progress(live_bench *live, const bench_case *c) {
     }
     const qc_job job = job_of(c);
     say("%s of %s used, %zu of %zu sizes done; tuning %s of %s %s", show_duration(used).text,
-        show_duration(live->budget_seconds).text, tune_plan_finished(live->plan), live->plan->count,
-        qc_op_names[job.op], show_count(c->elements).text, qc_encodings[job.sent].name);
+        show_duration(live->budget_seconds).text, tune_plan_finished(live->plan),
+        tune_plan_size(live->plan), qc_op_names[job.op], show_count(c->elements).text,
+        qc_encodings[job.sent].name);
 }
 
 static bool measure(void *context, const bench_case *c, double min_time_seconds, sample *result) {
@@ -88,15 +89,19 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
     const format_limits limits = {request_has_axis(asked, AXIS_FORMAT),
                                   request_has_axis(asked, AXIS_SCALE),
                                   request_has_axis(asked, AXIS_GROUP)};
-    const bool made = tune_plan_make(plan, &list, limits, why);
+    plan->kernels.asked = asked;
+    const bool made =
+        kernel_tuning_make(&plan->kernels, &list, why) && tune_plan_make(plan, &list, limits, why);
     free(list.cases);
     if (!made) return false;
+    if (has_bound && !plan->count)
+        return fail(why, "--min-snr chooses a collective's format, and is not for kernels");
+    plan->shadowed += plan->kernels.shadowed;
 
     for (size_t i = 0; i < plan->count; i++)
         plan->tasks[i].weight = case_repetition_seconds(&plan->tasks[i].target.c, 0.01);
     if (plan->untunable)
-        say("left out %zu cases of kernels, barriers or baselines, which no profile tunes",
-            plan->untunable);
+        say("left out %zu cases of barriers or baselines, which no profile tunes", plan->untunable);
     if (plan->shadowed)
         say("left out %zu cases that differ from another only in what a profile is not keyed by, "
             "such as group or out; the first of each is tuned",
@@ -130,14 +135,18 @@ static int search_and_save(const request *asked, runner *r, tune_plan *plan,
     test_bench bench = bench_of(&live, asked);
     machine_warn(runner_machine(r));
     runner_use_profile(r, NULL);
-    tune_plan_run(plan, &bench, budget_seconds);
+    const double collectives_share = (double)plan->count / (double)tune_plan_size(plan);
+    if (plan->count) tune_plan_run(plan, &bench, budget_seconds * collectives_share);
+    if (!bench.stopped)
+        kernel_tuning_run(&plan->kernels, &bench, budget_seconds * (1 - collectives_share));
     problem why;
     const int status =
         save_and_show(plan, asked->output, bench.stopped, &why) ? EXIT_FINE : refuse(&why);
 
     if (live.failed) say("%s", live.why.text);
     if (bench.stopped && !live.failed)
-        say("interrupted with %zu of %zu sizes done", tune_plan_finished(plan), plan->count);
+        say("interrupted with %zu of %zu sizes done", tune_plan_finished(plan),
+            tune_plan_size(plan));
     if (status || !bench.stopped) return status;
     return live.failed ? EXIT_FINDING : EXIT_INTERRUPTED;
 }
@@ -182,7 +191,7 @@ static bool make_kernel_plan(request *asked, runner *r, kernel_tuning *plan, pro
 
 static int tune_kernels(request *asked, runner *r, const tune_settings *settings) {
     problem why = {"--min-snr chooses a collective's format, and is not for your kernels"};
-    kernel_tuning plan = {.asked = asked};
+    kernel_tuning plan = {.asked = asked, .is_users = true};
     int status = EXIT_FINE;
     if (settings->min_snr_text || !make_kernel_plan(asked, r, &plan, &why))
         status = refuse(&why);
@@ -194,7 +203,7 @@ static int tune_kernels(request *asked, runner *r, const tune_settings *settings
     return status;
 }
 
-static int tune_collectives(request *asked, runner *r, const tune_settings *settings) {
+static int tune_library(request *asked, runner *r, const tune_settings *settings) {
     problem why;
     tune_plan plan = {.min_snr_db = settings->min_snr_db};
     /* The output is checked only here, which in an MPI job only rank 0 reaches. */
@@ -217,7 +226,7 @@ int tune_and_save(request *asked, const tune_settings *settings) {
     runner *r = runner_open(asked, (runner_settings){.dry_run = settings->dry_run}, &why);
     if (!r) return refuse(&why);
     const int status = request_user_kernel(asked) ? tune_kernels(asked, r, settings)
-                                                  : tune_collectives(asked, r, settings);
+                                                  : tune_library(asked, r, settings);
     runner_close(r);
     return status;
 }

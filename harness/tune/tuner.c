@@ -163,6 +163,18 @@ static void note_good_range(search *s) {
     }
 }
 
+/* The chunk was tuned for one algorithm, and the others may want a shorter or a longer one. */
+static void add_rival_algorithms(search *s) {
+    const knob_values algorithms = values_for(s, KNOB_ALGORITHM);
+    const size_t chunk = s->best_resolved.chunk_elements;
+    for (size_t i = 0; is_free(s, KNOB_CHUNK) && i < algorithms.count; i++) {
+        if (!algorithms.values[i] || algorithms.values[i] == s->best_resolved.algorithm) continue;
+        const qc_tuning rival = knob_set(s->best, KNOB_ALGORITHM, algorithms.values[i]);
+        add(s, &s->step, knob_set(rival, KNOB_CHUNK, chunk / 2));
+        add(s, &s->step, knob_set(rival, KNOB_CHUNK, chunk * 2));
+    }
+}
+
 /* The knobs are not independent, so the others get a second look beside the tuned chunk. */
 static void search_neighbours(search *s, time_limit limit) {
     begin_step(s);
@@ -173,6 +185,7 @@ static void search_neighbours(search *s, time_limit limit) {
                 : values_for(s, which);
         add_each(s, s->best, which, &values);
     }
+    add_rival_algorithms(s);
     finish_step(s, limit);
 }
 

@@ -147,6 +147,31 @@ static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     plan->output_hints = from_peers | qc_output_hints(&caches, *store, own_bytes);
 }
 
+/* A kernel was tuned on its own core's data, so lines from peers are prefetched regardless. */
+static unsigned tuned_hints(const qc_comm *comm, qc_kernel_job job, size_t elements,
+                            bool meets_peers) {
+    const qc_tuning *tuned = qc_profile_find_kernel(comm->profile, &job, elements);
+    qc_blocking sizes = tuned ? tuned->blocking : (qc_blocking){0};
+    if (meets_peers && sizes.prefetch_bytes == QC_PREFETCH_OFF) sizes.prefetch_bytes = 0;
+    return qc_blocking_hints(sizes);
+}
+
+/* The kind of store stays the collective's choice. */
+static void follow_kernel_entries(const qc_comm *comm, qc_plan *plan, const qc_job *job) {
+    const size_t elements = plan->call.elements;
+    const qc_encoding input = (qc_encoding)job->input_type, sent = job->sent;
+    const qc_kernel_job copy = {QC_KERNEL_COPY, 1, job->workers, sent, sent};
+    const qc_kernel_job quantize = {QC_KERNEL_QUANTIZE, 1, job->workers, input, sent};
+    const qc_kernel_job sum = {QC_KERNEL_FUSED, job->ranks, job->workers, sent,
+                               (qc_encoding)plan->call.output_type};
+    const bool has_peers = job->ranks > 1;
+    plan->stage_hints |= plan->quantizes ? tuned_hints(comm, quantize, elements, false)
+                                         : tuned_hints(comm, copy, elements, has_peers);
+    const unsigned onward = tuned_hints(comm, plan->op.sums ? sum : copy, elements, has_peers);
+    plan->relay_hints |= onward;
+    plan->output_hints |= onward;
+}
+
 static void sign(qc_plan *plan, qc_op op, bool is_custom) {
     plan->envelope.signature = (qc_signature){
         .elements = plan->call.elements,
@@ -194,6 +219,7 @@ __attribute__((noinline)) static qc_status make_plan(qc_comm *comm, qc_op op, co
     }
     tuning->chunk_elements = qc_round_up(tuning->chunk_elements, plan->sent.group);
     choose_hints(comm, plan);
+    if (comm->profile && !custom) follow_kernel_entries(comm, plan, &job);
     sign(plan, op, custom);
 
     plan->partition =

@@ -1,7 +1,12 @@
 /* qc_quantize() and qc_dequantize(): checks the arguments, and calls one kernel. */
+#include "tuning/convert.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "platform/cpu.h"
-#include "platform/error.h"
-#include "simd/kernels.h"
+#include "tuning/profile.h"
 
 static qc_status check_arguments(qc_format format, size_t elements, const void *floats,
                                  qc_type float_type, const void *codes, const void *scales,
@@ -33,10 +38,29 @@ static qc_status check_arguments(qc_format format, size_t elements, const void *
     return QC_OK;
 }
 
-static unsigned hints_for(size_t float_bytes) {
+static qc_profile *profile; /* kept until the process ends */
+
+/* These calls have nowhere to warn, so a profile that cannot be used is as good as none. */
+static void read_profile(void) {
+    const char *path = secure_getenv("QCOLL_PROFILE");
+    if (!path || !*path) return;
+    char error[QC_WARNINGS_BYTES];
+    snprintf(error, sizeof error, "%s", qc_last_error());
+    qc_profile_load(path, qc_kernels_for(QC_ISA_AUTO)->isa, "", &profile, &(qc_warnings){0});
+    qc_set_error("%s", error);
+}
+
+unsigned qc_convert_hints(const qc_kernel_job *job, size_t elements, qc_type float_type) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_profile);
+    const qc_tuning *tuned = profile ? qc_profile_find_kernel(profile, job, elements) : NULL;
+
     const qc_caches own = qc_cpu_info()->caches;
-    if (float_bytes <= own.l2_bytes) return 0;
-    return QC_HINT_PREFETCH | (float_bytes > own.l2_bytes + own.l3_bytes ? QC_HINT_STREAM : 0);
+    const size_t bytes = elements * qc_float_bytes(float_type);
+    const bool streams = tuned && tuned->store ? tuned->store != QC_STORE_CACHED
+                                               : bytes > own.l2_bytes + own.l3_bytes;
+    return (bytes > own.l2_bytes ? QC_HINT_PREFETCH : 0) | (streams ? QC_HINT_STREAM : 0) |
+           (tuned ? qc_blocking_hints(tuned->blocking) : 0);
 }
 
 qc_status qc_quantize(qc_format format, size_t elements, const void *input, qc_type input_type,
@@ -44,10 +68,12 @@ qc_status qc_quantize(qc_format format, size_t elements, const void *input, qc_t
     const qc_status status =
         check_arguments(format, elements, input, input_type, codes, scales, "input");
     if (status || !elements) return status;
-    const unsigned hints = hints_for(elements * qc_float_bytes(input_type));
+    const qc_kernel_job job = {QC_KERNEL_QUANTIZE, 1, 1, (qc_encoding)input_type,
+                               qc_format_encoding(format)};
+    const unsigned hints = qc_convert_hints(&job, elements, input_type);
     qc_kernels_for(QC_ISA_AUTO)
-        ->quantize[qc_format_encoding(format)][input_type](
-            codes, scales, input, elements, qc_format_group(format), format.mx_rule, hints);
+        ->quantize[job.output][job.input](codes, scales, input, elements, qc_format_group(format),
+                                          format.mx_rule, hints);
     if (hints & QC_HINT_STREAM) qc_stream_fence();
     return QC_OK;
 }
@@ -57,10 +83,12 @@ qc_status qc_dequantize(qc_format format, size_t elements, const void *codes, co
     const qc_status status =
         check_arguments(format, elements, output, output_type, codes, scales, "output");
     if (status || !elements) return status;
-    const unsigned hints = hints_for(elements * qc_float_bytes(output_type));
+    const qc_kernel_job job = {QC_KERNEL_FUSED, 1, 1, qc_format_encoding(format),
+                               (qc_encoding)output_type};
+    const unsigned hints = qc_convert_hints(&job, elements, output_type);
     qc_kernels_for(QC_ISA_AUTO)
-        ->reduce[qc_format_encoding(format)][output_type](output, &(qc_source){codes, scales}, 1,
-                                                          elements, qc_format_group(format), hints);
+        ->reduce[job.input][job.output](output, &(qc_source){codes, scales}, 1, elements,
+                                        qc_format_group(format), hints);
     if (hints & QC_HINT_STREAM) qc_stream_fence();
     return QC_OK;
 }

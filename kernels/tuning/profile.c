@@ -11,9 +11,26 @@
 
 #define MAX_ELEMENTS (UINT64_C(1) << 48)
 
+/* A qc_job or a qc_kernel_job. */
+typedef struct job_key {
+    int is_kernel, op, ranks, workers, types[2];
+} job_key;
+
+static job_key collective_key(const qc_job *job) {
+    return (job_key){false, job->op, job->ranks, job->workers, {job->sent, job->input_type}};
+}
+
+static job_key kernel_key(const qc_kernel_job *job) {
+    return (job_key){true, job->op, job->inputs, job->workers, {job->input, job->output}};
+}
+
+static int compare_keys(const job_key *a, const job_key *b) {
+    return memcmp(a, b, sizeof *a);
+}
+
 typedef struct entry {
-    qc_job job;
-    size_t first, last; /* elements, both included */
+    job_key job;
+    uint64_t first, last; /* elements, both included */
     qc_tuning tuning;
 } entry;
 
@@ -23,7 +40,7 @@ struct qc_profile {
 };
 
 typedef struct job_line {
-    qc_job job;
+    job_key job;
     const char *placement;
 } job_line;
 
@@ -43,7 +60,7 @@ typedef struct parser {
 /* Ranges that overlap are equal. */
 static int compare_entries(const void *first, const void *second) {
     const entry *a = first, *b = second;
-    const int order = qc_compare_jobs(&a->job, &b->job);
+    const int order = compare_keys(&a->job, &b->job);
     return order ? order : (a->first > b->last) - (a->last < b->first);
 }
 
@@ -55,6 +72,17 @@ static bool parse_encoding(qc_field field, qc_encoding *encoding) {
     if (!qc_field_choice(field, names, &index)) return false;
     *encoding = (qc_encoding)(index + 1);
     return true;
+}
+
+static qc_status open_job(parser *p, job_key job, const char *placement) {
+    for (const job_line *other = p->jobs; other < p->jobs + p->job_count; other++)
+        if (!compare_keys(&other->job, &job) && qc_same_word(other->placement, placement))
+            return damaged("this job is listed twice");
+    if (p->job_count == QC_PROFILE_MAX_JOBS)
+        return damaged("more than the limit of %d jobs", QC_PROFILE_MAX_JOBS);
+    p->jobs[p->job_count++] = (job_line){job, placement};
+    p->next_first = 0;
+    return QC_OK;
 }
 
 static qc_status parse_job(parser *p, char *line) {
@@ -78,15 +106,26 @@ static qc_status parse_job(parser *p, char *line) {
         .sent = sent,
         .input_type = input ? (qc_type)input : qc_encodings[sent].type,
     };
-    for (const job_line *other = p->jobs; other < p->jobs + p->job_count; other++)
-        if (!qc_compare_jobs(&other->job, &job) &&
-            qc_same_word(other->placement, fields[PLACE].value))
-            return damaged("this job is listed twice");
-    if (p->job_count == QC_PROFILE_MAX_JOBS)
-        return damaged("more than the limit of %d jobs", QC_PROFILE_MAX_JOBS);
-    p->jobs[p->job_count++] = (job_line){job, fields[PLACE].value};
-    p->next_first = 0;
-    return QC_OK;
+    return open_job(p, collective_key(&job), fields[PLACE].value);
+}
+
+static qc_status parse_kernel(parser *p, char *line) {
+    static const char *const names[] = {"copy", "cast", "fused", "quantize", NULL};
+    static const qc_kernel_op ops[] = {QC_KERNEL_COPY, QC_KERNEL_CAST, QC_KERNEL_FUSED,
+                                       QC_KERNEL_QUANTIZE};
+    enum { OP, RANKS, WORKERS, IN, OUT, FIELDS };
+    qc_field fields[FIELDS] = {
+        {.key = "op"}, {.key = "ranks"}, {.key = "workers"}, {.key = "in"}, {.key = "out"}};
+    int op;
+    uint64_t inputs, workers;
+    qc_encoding input, output;
+    if (!qc_split_fields(line, fields, FIELDS) || !qc_field_choice(fields[OP], names, &op) ||
+        !qc_field_count(fields[RANKS], 1, QC_MAX_RANKS, &inputs) ||
+        !qc_field_count(fields[WORKERS], 1, QC_MAX_WORKERS, &workers) ||
+        !parse_encoding(fields[IN], &input) || !parse_encoding(fields[OUT], &output))
+        return QC_ERROR_PROFILE;
+    const qc_kernel_job job = {ops[op], (int)inputs, (int)workers, input, output};
+    return open_job(p, kernel_key(&job), p->placement); /* it holds for every placement */
 }
 
 static bool parse_count_or_auto(qc_field field, uint64_t max, uint64_t *count) {
@@ -94,31 +133,67 @@ static bool parse_count_or_auto(qc_field field, uint64_t max, uint64_t *count) {
     return qc_same_word(field.value, "auto") || qc_field_count(field, 1, max, count);
 }
 
-static qc_status parse_range(parser *p, char *line) {
-    if (!p->job_count) return damaged("expected a line that starts with 'job'");
-    const job_line *open = &p->jobs[p->job_count - 1];
+static bool parse_power_or_auto(qc_field field, uint64_t min, uint64_t max, int *size) {
+    uint64_t count = 0;
+    if (!qc_same_word(field.value, "auto") && !qc_field_count(field, min, max, &count))
+        return false;
+    *size = (int)count;
+    if (!(count & (count - 1))) return true;
+    qc_set_error("%s must be a power of two, not '%.40s'", field.key, field.value);
+    return false;
+}
 
+static bool parse_kernel_range(char *line, entry *range) {
+    enum { ELEMENTS, PREFETCH, BLOCK, STORE, FIELDS };
+    qc_field fields[FIELDS] = {
+        {.key = "elements"}, {.key = "prefetch"}, {.key = "block"}, {.key = "store"}};
+    qc_blocking sizes = {.prefetch_bytes = QC_PREFETCH_OFF};
+    int store;
+    if (!qc_split_fields(line, fields, FIELDS) ||
+        !qc_field_range(fields[ELEMENTS], MAX_ELEMENTS, &range->first, &range->last) ||
+        !(qc_same_word(fields[PREFETCH].value, "off") ||
+          parse_power_or_auto(fields[PREFETCH], QC_MIN_PREFETCH, QC_MAX_PREFETCH,
+                              &sizes.prefetch_bytes)) ||
+        !parse_power_or_auto(fields[BLOCK], QC_MIN_BLOCK, QC_MAX_BLOCK, &sizes.block_elements) ||
+        !qc_field_choice(fields[STORE], qc_store_names, &store))
+        return false;
+    range->tuning = (qc_tuning){.store = (qc_store)store, .blocking = sizes};
+    return true;
+}
+
+static bool parse_collective_range(char *line, entry *range) {
     enum { ELEMENTS, CHUNK, WORKERS, ALGORITHM, STORE, FIELDS };
     qc_field fields[FIELDS] = {{.key = "elements"},
                                {.key = "chunk"},
                                {.key = "active-workers"},
                                {.key = "algorithm"},
                                {.key = "store"}};
-    uint64_t first, last, chunk, workers;
+    uint64_t chunk, workers;
     int algorithm, store;
     if (!qc_split_fields(line, fields, FIELDS) ||
-        !qc_field_range(fields[ELEMENTS], MAX_ELEMENTS, &first, &last) ||
+        !qc_field_range(fields[ELEMENTS], MAX_ELEMENTS, &range->first, &range->last) ||
         !parse_count_or_auto(fields[CHUNK], MAX_ELEMENTS, &chunk) ||
-        !parse_count_or_auto(fields[WORKERS], (uint64_t)open->job.workers, &workers) ||
+        !parse_count_or_auto(fields[WORKERS], (uint64_t)range->job.workers, &workers) ||
         !qc_field_choice(fields[ALGORITHM], qc_algorithm_names, &algorithm) ||
         !qc_field_choice(fields[STORE], qc_store_names, &store))
-        return QC_ERROR_PROFILE;
-    if (first < p->next_first) return damaged("this range does not start after the one before it");
+        return false;
+    range->tuning =
+        (qc_tuning){chunk, (int)workers, (qc_algorithm)algorithm, .store = (qc_store)store};
+    return true;
+}
 
-    p->next_first = last + 1;
-    const qc_tuning tuning = {chunk, (int)workers, (qc_algorithm)algorithm, (qc_store)store};
+static qc_status parse_range(parser *p, char *line) {
+    if (!p->job_count) return damaged("expected a line that starts with 'job' or 'kernel'");
+    const job_line *open = &p->jobs[p->job_count - 1];
+    entry range = {.job = open->job};
+    if (!(open->job.is_kernel ? parse_kernel_range : parse_collective_range)(line, &range))
+        return QC_ERROR_PROFILE;
+    if (range.first < p->next_first)
+        return damaged("this range does not start after the one before it");
+
+    p->next_first = range.last + 1;
     if (qc_same_word(open->placement, p->placement))
-        p->profile->entries[p->profile->count++] = (entry){open->job, first, last, tuning};
+        p->profile->entries[p->profile->count++] = range;
     return QC_OK;
 }
 
@@ -126,8 +201,10 @@ static qc_status parse_body(parser *p) {
     for (char *line; (line = qc_next_line(&p->lines));) {
         if (qc_same_word(line, "end"))
             return qc_next_line(&p->lines) ? damaged("more text follows 'end'") : QC_OK;
-        char *job = qc_after_word(line, "job");
-        const qc_status status = job ? parse_job(p, job) : parse_range(p, line);
+        char *job = qc_after_word(line, "job"), *kernel = qc_after_word(line, "kernel");
+        const qc_status status = job      ? parse_job(p, job)
+                                 : kernel ? parse_kernel(p, kernel)
+                                          : parse_range(p, line);
         if (status) return status;
     }
     return damaged("the file is cut short: its last line should be 'end'");
@@ -241,9 +318,10 @@ size_t qc_profile_bytes(const qc_profile *profile) {
 
 static bool entries_agree(const entry *a, const entry *b) {
     const qc_tuning *x = &a->tuning, *y = &b->tuning;
-    return !qc_compare_jobs(&a->job, &b->job) && a->first == b->first && a->last == b->last &&
+    return !compare_keys(&a->job, &b->job) && a->first == b->first && a->last == b->last &&
            x->chunk_elements == y->chunk_elements && x->active_workers == y->active_workers &&
-           x->algorithm == y->algorithm && x->store == y->store;
+           x->algorithm == y->algorithm && x->store == y->store &&
+           qc_blocking_hints(x->blocking) == qc_blocking_hints(y->blocking);
 }
 
 bool qc_profiles_agree(const qc_profile *a, const qc_profile *b) {
@@ -254,10 +332,19 @@ bool qc_profiles_agree(const qc_profile *a, const qc_profile *b) {
     return agree;
 }
 
-const qc_tuning *qc_profile_find(const qc_profile *profile, const qc_job *job, size_t elements) {
-    const entry wanted = {.job = *job, .first = elements, .last = elements};
+static const qc_tuning *find(const qc_profile *profile, job_key job, size_t elements) {
+    const entry wanted = {.job = job, .first = elements, .last = elements};
     const entry *found =
         profile ? bsearch(&wanted, profile->entries, profile->count, sizeof wanted, compare_entries)
                 : NULL;
     return found ? &found->tuning : NULL;
+}
+
+const qc_tuning *qc_profile_find(const qc_profile *profile, const qc_job *job, size_t elements) {
+    return find(profile, collective_key(job), elements);
+}
+
+const qc_tuning *qc_profile_find_kernel(const qc_profile *profile, const qc_kernel_job *job,
+                                        size_t elements) {
+    return find(profile, kernel_key(job), elements);
 }

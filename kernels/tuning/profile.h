@@ -1,12 +1,16 @@
 /* A tuning profile: for each job, the best tuning by size range.
  *
- *     qcoll-profile 1
- *     version 0.1.0
+ *     qcoll-profile 2
+ *     version 0.2.0
  *     cpu Intel(R) Xeon(R) Processor (family 6 model 85)
  *     isa avx512
  *     job op=all-reduce ranks=4 workers=8 format=int8/pt in=bf16 place=numa
  *       elements=1024..92681 chunk=4096 active-workers=3 algorithm=one-shot store=auto # comment
+ *     kernel op=fused ranks=4 workers=1 in=int8/pt out=bf16
+ *       elements=256K..4M prefetch=2K block=auto store=cached
  *     end
+ *
+ * Version 2 added kernels and algorithm=hand-over.
  */
 #ifndef QC_TUNING_PROFILE_H
 #define QC_TUNING_PROFILE_H
@@ -15,9 +19,10 @@
 #include "tuning/tuning.h"
 
 /* Every format version up to this one must keep opening. */
-enum { QC_PROFILE_VERSION = 1, QC_PROFILE_MAX_JOBS = 4096, QC_PROFILE_MAX_BYTES = 8 << 20 };
+enum { QC_PROFILE_VERSION = 2, QC_PROFILE_MAX_JOBS = 4096, QC_PROFILE_MAX_BYTES = 8 << 20 };
 
-/* The entries for one placement. It holds no pointers, so its bytes can go to another rank. */
+/* The entries for kernels and for one placement. It holds no pointers, so its bytes can go to
+ * another rank. */
 typedef struct qc_profile qc_profile;
 
 /* A missing or damaged file is QC_ERROR_PROFILE. One from another CPU or instruction set, or from a
@@ -34,5 +39,7 @@ bool qc_profiles_agree(const qc_profile *a, const qc_profile *b);
 /* The tuning for this many input elements per rank, or NULL. A zero field is left to the rule, and
  * the chunk is an upper bound. Allocates nothing. */
 const qc_tuning *qc_profile_find(const qc_profile *profile, const qc_job *job, size_t elements);
+const qc_tuning *qc_profile_find_kernel(const qc_profile *profile, const qc_kernel_job *job,
+                                        size_t elements);
 
 #endif

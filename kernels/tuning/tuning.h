@@ -2,7 +2,9 @@
 #ifndef QC_TUNING_TUNING_H
 #define QC_TUNING_TUNING_H
 
-#include "format/format.h"
+#include <qcoll/kernel.h>
+
+#include "simd/kernels.h"
 
 /* ---- Ops ---- */
 
@@ -72,6 +74,7 @@ typedef struct qc_tuning {
     int active_workers;
     qc_algorithm algorithm;
     qc_store store;
+    qc_blocking blocking; /* only a kernel's tuning has it, and then nothing else but `store` */
 } qc_tuning;
 
 /* A kind of call on a kind of communicator. */
@@ -82,6 +85,13 @@ typedef struct qc_job {
     qc_encoding sent; /* what the ranks exchange */
     qc_type input_type;
 } qc_job;
+
+/* A kind of kernel call. Every sum is QC_KERNEL_FUSED, whatever its output. */
+typedef struct qc_kernel_job {
+    qc_kernel_op op;
+    int inputs, workers;
+    qc_encoding input, output;
+} qc_kernel_job;
 
 int qc_compare_jobs(const qc_job *a, const qc_job *b);
 

@@ -331,6 +331,7 @@ def test_tune_writes_a_config_that_sweep_runs(build, sweep, qcoll, tmp_path):
     printed = [
         line.split()[1] for line in done.stdout.splitlines() if line.split()[:1] in (["1K"], ["4K"])
     ]
+    assert "qcoll-config = 1\n" in (tmp_path / "t.ini").read_text()
     names = dict.fromkeys(row["name"] for row in sweep("t.ini").rows)
     assert [name[-1] for name in names if "my_kernel" in name] == printed
     assert len(names) == 4

@@ -71,6 +71,53 @@ def test_a_damaged_profile_is_an_error_but_can_be_made_again(qcoll, tuned, tmp_p
     assert path.read_text().endswith("end\n")
 
 
+def test_the_tables_show_what_the_profile_holds(qcoll, tmp_path):
+    path = tmp_path / "both.profile"
+    work = ["--op", "all-reduce,quantize", "--elements", "1K,4K,128K", "--chunk", "64K,3K"]
+    output = qcoll("tune", *JOB[2:], *BRIEF, *work, "-o", path).stdout
+    held = [re.findall(r"=(\S+)", line) for line in re.findall(r"elements=.*", path.read_text())]
+    printed = [line.split() for line in re.findall(r"(?m)^ *\d+K +(\d+\.\.\d+ .*)", output)]
+    assert [entry[0] for entry in held] == ["256..2048", "2049..16384", "32768..524288"] * 2
+    assert [row[: len(entry)] for row, entry in zip(printed, held, strict=True)] == held
+    assert re.findall(r"(\S+) +no entry", output) == ["16385..32767"] * 2
+
+
+def test_kernels_follow_the_profile_unless_a_flag_says_otherwise(qcoll, tmp_path):
+    path, work = tmp_path / "k.profile", ["--op", "fused,quantize,copy,cast", "--elements", "4K"]
+    fixed = ["--prefetch", "2K", "--block", 512, "--store", "stream"]
+    qcoll("tune", *work, *BRIEF, *fixed, "--workers", 1, "-o", path)
+    assert path.read_text().startswith("qcoll-profile 2\n")
+
+    def rows(*flags):
+        qcoll("sweep", *work[:2], *BRIEF[2:], *flags, "--profile", path, "-o", tmp_path / "r.json")
+        found = json.loads((tmp_path / "r.json").read_text())["benchmarks"]
+        keys = "from_profile", "resolved_prefetch", "resolved_block", "resolved_store", "wrong"
+        return {row["name"].split("/")[0]: tuple(map(row.get, keys)) for row in found}
+
+    scaled, plain = (True, 2048, 512, "stream", 0), (True, 2048, None, "stream", 0)
+    assert rows("--elements", "5K") == {
+        "fused": scaled,
+        "quantize": scaled,
+        "copy": plain,
+        "cast": plain,
+    }
+    assert rows("--elements", "5K", "--prefetch", "off")["fused"] == (True, "off", 512, "stream", 0)
+    assert rows("--elements", "17K")["fused"][:3] == (False, None, None)
+
+
+def test_cases_that_share_a_kernels_entry_are_tuned_once(qcoll, tmp_path):
+    path, work = tmp_path / "k.profile", ["--op", "fused,reduce", "--out", "fp32", "--workers", 1]
+    done = qcoll("tune", *work, *BRIEF, "--group", "32,64", "--elements", "1K", "-o", path)
+    assert "left out 3 cases" in done.stderr
+    assert path.read_text().count("elements=") == 1
+
+
+@pytest.mark.parametrize(("version", "cause"), [(2, "newer qcoll"), ("x", "not a format version")])
+def test_a_config_of_an_unknown_version_is_refused(qcoll, tmp_path, version, cause):
+    (tmp_path / "c.ini").write_text(f"[global]\nqcoll-config = {version}\nnew-key = 1\n")
+    assert cause in qcoll("sweep", tmp_path / "c.ini", status=2).stderr
+
+
 def test_serving_config_tunes_the_unquantized_rows_too(qcoll, tmp_path):
     path = tmp_path / "serving.profile"
     qcoll("tune", SERVING, *JOB, *BRIEF, "--shape", "1x1024", "--group", 128, "-o", path)
@@ -137,7 +184,9 @@ def test_the_profile_does_not_replace_the_config(qcoll, tmp_path):
     [
         ([], "-o my.profile"),
         (["-o", "/absent/p"], "cannot write"),
-        (["-o", "p", "--op", "fused"], "nothing to tune"),
+        (["-o", "p", "--op", "barrier"], "nothing to tune"),
+        (["-o", "p", "--op", "fused", "--prefetch", 1000], "a power of two"),
+        (["-o", "p", "--op", "fused", "--min-snr", 30], "not for kernels"),
         (["-o", "p", "--isa", "auto,scalar"], "one instruction set"),
         (["-o", "p", "--min-snr", "loud"], "--min-snr"),
         (["-o", "p", "--min-snr", 30, "--in", "codes"], "float input"),

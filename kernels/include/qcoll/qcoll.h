@@ -78,7 +78,8 @@ typedef struct qc_format {
 QC_API size_t qc_codes_bytes(qc_format format, size_t elements);
 QC_API size_t qc_scales_bytes(qc_format format, size_t elements);
 
-/* Floats are fp32, fp16 or bf16. Buffers need no alignment, and the last group may be short. */
+/* Floats are fp32, fp16 or bf16. Buffers need no alignment, and the last group may be short.
+ * The first call of either reads $QCOLL_PROFILE; one that cannot be used leaves the defaults. */
 QC_API qc_status qc_quantize(qc_format format, size_t elements, const void *input,
                              qc_type input_type, void *codes, void *scales);
 QC_API qc_status qc_dequantize(qc_format format, size_t elements, const void *codes,

@@ -8,10 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "platform/cpu.h"
 #include "platform/random.h"
+#include "tuning/convert.h"
 #include "tuning/profile.h"
 
 #define JOB "job op=all-reduce ranks=4 workers=8 format=int8/pt in=codes place=numa\n"
@@ -88,6 +90,70 @@ static void every_part_of_the_key_counts(void **state) {
     others[4].input_type = QC_BF16;
     for (size_t i = 0; i < 5; i++)
         assert_null(qc_profile_find(profile, &others[i], 2048));
+}
+
+#define KERNEL "kernel op=quantize ranks=1 workers=1 in=bf16 out=int8/pt\n"
+
+static const char kernel_entries[] =
+    KERNEL "elements=1K..4K prefetch=2K block=512 store=stream\n"
+           "elements=8K..9K prefetch=off block=auto store=auto\n" JOB RANGE "end\n";
+
+static const qc_kernel_job kernel = {QC_KERNEL_QUANTIZE, 1, 1, QC_PLAIN_BF16, QC_INT8_PT};
+
+static void holds_kernels_beside_collectives(void **state) {
+    (void)state;
+    assert_int_equal(load(kernel_entries), QC_OK);
+    assert_int_equal(qc_profile_find(profile, &job, 1024)->chunk_elements, 2048);
+    assert_int_equal(load_for("another place", strlen(text), QC_ISA_SCALAR), QC_OK);
+    const qc_tuning *found = qc_profile_find_kernel(profile, &kernel, 1024);
+    assert_int_equal(found->blocking.prefetch_bytes, 2048);
+    assert_int_equal(found->blocking.block_elements, 512);
+    assert_int_equal(found->store, QC_STORE_STREAM);
+    assert_null(qc_profile_find_kernel(profile, &kernel, 4097));
+    qc_kernel_job other = kernel;
+    other.output = QC_E4M3_MX;
+    assert_null(qc_profile_find_kernel(profile, &other, 1024));
+
+    assert_int_equal(load(KERNEL "elements=1..2 prefetch=1000 block=auto store=auto\nend\n"),
+                     QC_ERROR_PROFILE);
+    assert_non_null(strstr(qc_last_error(), "line 6: prefetch must be a power of two"));
+    assert_int_equal(load(KERNEL RANGE "end\n"), QC_ERROR_PROFILE);
+    assert_int_equal(load(KERNEL KERNEL "end\n"), QC_ERROR_PROFILE);
+}
+
+/* The profile is read once in a process, so each try gets its own. */
+static unsigned convert_hints_under(const char *body, size_t elements) {
+    const int file = memfd_create("profile", 0);
+    dprintf(file, "qcoll-profile 2\nversion %s\ncpu %s\nisa %s\n%s", qc_version(),
+            qc_cpu_info()->name, qc_isa_names[qc_kernels_for(QC_ISA_AUTO)->isa], body);
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    unsigned hints;
+    if (!fork()) {
+        snprintf(text, sizeof text, "/proc/self/fd/%d", file);
+        setenv("QCOLL_PROFILE", text, 1);
+        hints = qc_convert_hints(&kernel, elements, QC_BF16);
+        _exit(write(ends[1], &hints, sizeof hints) < 0);
+    }
+    close(ends[1]);
+    assert_int_equal(read(ends[0], &hints, sizeof hints), sizeof hints);
+    wait(NULL);
+    close(ends[0]);
+    close(file);
+    return hints;
+}
+
+static void quantize_follows_the_environment(void **state) {
+    (void)state;
+    const unsigned tuned = convert_hints_under(kernel_entries, 1024);
+    assert_int_equal(qc_hinted_prefetch(tuned, 1), 2048);
+    assert_int_equal(qc_hinted_block(tuned, 1), 512);
+    assert_true(tuned & QC_HINT_STREAM);
+    assert_int_equal(qc_hinted_prefetch(convert_hints_under(kernel_entries, 8192), 1), 0);
+    assert_int_equal(convert_hints_under(kernel_entries, 5000), 0);
+    assert_int_equal(
+        convert_hints_under(KERNEL "elements=1K..4K prefetch=2K block=512 store=stream\n", 1024),
+        0);
 }
 
 /* Job i has a chunk of i + 1, and the jobs are listed in no order. */
@@ -212,6 +278,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_by_size_range),
         cmocka_unit_test(every_part_of_the_key_counts),
+        cmocka_unit_test(holds_kernels_beside_collectives),
+        cmocka_unit_test(quantize_follows_the_environment),
         cmocka_unit_test(holds_jobs_in_any_order_up_to_the_limit),
         cmocka_unit_test(takes_what_editors_do),
         cmocka_unit_test(foreign_ones_are_said_and_not_used),

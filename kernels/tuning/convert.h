@@ -1,0 +1,10 @@
+/* How qc_quantize() and qc_dequantize(), which have no communicator, are tuned. */
+#ifndef QC_TUNING_CONVERT_H
+#define QC_TUNING_CONVERT_H
+
+#include "tuning/tuning.h"
+
+/* From $QCOLL_PROFILE, which the first call reads, and else from this core's caches. */
+unsigned qc_convert_hints(const qc_kernel_job *job, size_t elements, qc_type float_type);
+
+#endif
