@@ -1,0 +1,16 @@
+/* For judge-tune. Preloaded, it makes every cache of the CPU report $WRONG_CACHE_SIZE, such as
+ * "64K", to those who read sysfs through fopen(), as libqcoll does. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+FILE *fopen(const char *path, const char *mode) {
+    char *size = getenv("WRONG_CACHE_SIZE");
+    if (size && !fnmatch("/sys/devices/system/cpu/cpu*/cache/index*/size", path, 0))
+        return fmemopen(size, strlen(size), "r");
+    FILE *(*real)(const char *, const char *) = dlsym(RTLD_NEXT, "fopen");
+    return real(path, mode);
+}
