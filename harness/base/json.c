@@ -86,13 +86,18 @@ typedef struct long_list {
     void *context;
 } long_list;
 
-static bool read_items(source *in, const long_list *list, json_object *root) {
-    json_object_object_add(root, list->key, json_object_new_array());
+/* Item by item, so that the limit on a value is one on each item. Only the long list's are not
+ * kept. */
+static bool read_items(source *in, const long_list *list, json_object *root, const char *key) {
+    json_object *items = json_object_new_array();
+    json_object_object_add(root, key, items);
+    const bool keep = strcmp(key, list->key) != 0;
     do {
         if (peek(in) == ']') break;
         json_object *item = NULL;
         const bool done = read_value(in, &item) &&
-                          (!list->each || list->each(list->context, root, item, in->why));
+                          (keep || !list->each || list->each(list->context, root, item, in->why));
+        if (keep) json_object_array_add(items, json_object_get(item));
         json_object_put(item);
         if (!done) return false;
     } while (take(in, ','));
@@ -104,8 +109,8 @@ static bool read_member(source *in, const long_list *list, json_object *root) {
     bool done = read_value(in, &key) &&
                 (json_object_is_type(key, json_type_string) || invalid(in, "a name expected")) &&
                 expect(in, ':', "object property name separator ':' expected");
-    if (done && !strcmp(json_object_get_string(key), list->key) && take(in, '['))
-        done = read_items(in, list, root);
+    if (done && take(in, '['))
+        done = read_items(in, list, root, json_object_get_string(key));
     else if (done && (done = read_value(in, &value)))
         json_object_object_add(root, json_object_get_string(key), value);
     json_object_put(key);
