@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "base/words.h"
+#include "cases/user_kernels.h"
 #include "platform/sizes.h"
 #include "results/rounds.h"
 
@@ -139,18 +140,23 @@ static char *fault_note(const comparison *result, const row_pair *pair) {
 }
 
 /* NULL if there are none. */
-static char *differences_note(const axis_set *differing) {
+static char *differences_note(const row_pair *pair) {
     char *note = NULL;
-    for (axis which = 0; which < AXIS_COUNT; which++)
-        if (differing->has[which])
+    for (axis which = 0; which < AXIS_FIRST_PARAM; which++)
+        if (pair->differing.has[which])
             text_append(&note, "%s %s", note ? "," : "the baseline differs in", axis_name(which));
+    for (axis which = AXIS_FIRST_PARAM; which < AXIS_COUNT; which++) {
+        if (!pair->differing.has[which]) continue;
+        AUTO_FREE char *value = case_axis_text(&pair->old->axes->values, which);
+        text_append(&note, "%s %s=%s", note ? "," : "against", param_name(which), value);
+    }
     return note;
 }
 
 static char *note_for(const comparison *result, const row_pair *pair) {
     if (has_fault(pair)) return fault_note(result, pair);
     if (pair->control) return text_printf("control");
-    char *differences = differences_note(&pair->differing);
+    char *differences = differences_note(pair);
     if (differences || pair->verdict != INCONCLUSIVE) return differences;
     if (pair->repetitions_needed)
         return text_printf("needs about %zu %s", pair->repetitions_needed,

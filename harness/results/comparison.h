@@ -49,7 +49,7 @@ typedef enum comparison_mode {
 
 typedef struct row_pair {
     const result_row *old, *new;
-    axis_set differing; /* where the baseline is only the nearest row of another library */
+    axis_set differing; /* where the baseline is another library's or kernel's nearest row */
     bool control;       /* it measures the machine, and is no finding */
 
     /* NaN where there is none. */

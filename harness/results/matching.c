@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cases/user_kernels.h"
 #include "results/comparison.h"
 
 static void add_lone(comparison *result, const result_row *row, bool is_old) {
@@ -90,7 +91,8 @@ typedef struct baseline_search {
     size_t file_count;
     axis which;
     const char *value;
-    row_axes example; /* a row that has the value */
+    row_axes example;         /* a row that has the value */
+    json_object *kernel_rows; /* see index_kernel_rows() */
 } baseline_search;
 
 /* The key of the row with the baseline's value on its axis; NULL for a foreign name. */
@@ -131,14 +133,57 @@ static void find_nearest(const result_file *file, const char *impl, row_pair *pa
     }
 }
 
+/* Names the work that the baseline's impl does for the row in one file, whatever its parameters. */
+static char *kernel_key(const baseline_search *search, size_t file, const result_row *row) {
+    axis_set params = {0};
+    for (axis which = AXIS_FIRST_PARAM; which < AXIS_COUNT; which++)
+        params.has[which] = true;
+    row_axes changed = *row->axes;
+    row_axes_set(&changed, AXIS_IMPL, row_axes_impl(&search->example).name, &(problem){0});
+    AUTO_FREE char *key = row_axes_key(&changed, &params);
+    return text_printf("%zu%s", file, key);
+}
+
+/* From kernel_key() to the position of the first such row that has a time. NULL unless the baseline
+ * is a user's kernel. */
+static json_object *index_kernel_rows(const baseline_search *search) {
+    if (!case_is_users(&search->example.values)) return NULL;
+    json_object *index = json_object_new_object();
+    for (size_t file = 0; file < search->file_count; file++) {
+        for (size_t i = search->files[file].count; i--;) {
+            const result_row *row = &search->files[file].rows[i];
+            if (!is_of_impl(row, row_axes_impl(&search->example).name) ||
+                !result_row_repetitions(row))
+                continue;
+            AUTO_FREE char *key = kernel_key(search, file, row);
+            json_object_object_add(index, key, json_object_new_int64((int64_t)i));
+        }
+    }
+    return index;
+}
+
+/* A user's kernel has parameters that the row lacks, so no key of the row's finds it. */
+static void find_kernel_row(const baseline_search *search, size_t file, row_pair *pair) {
+    AUTO_FREE char *key = kernel_key(search, file, pair->new);
+    json_object *position = json_object_object_get(search->kernel_rows, key);
+    if (!position) return;
+    pair->old = &search->files[file].rows[json_object_get_int64(position)];
+    for (axis which = AXIS_FIRST_PARAM; which < AXIS_COUNT; which++)
+        pair->differing.has[which] =
+            pair->old->axes->given.has[which] &&
+            case_compare_axis(&pair->old->axes->values, &pair->new->axes->values, which);
+}
+
 /* Looks in the row's own file first. */
 static row_pair find_baseline(const baseline_search *search, size_t own, const result_row *row) {
     row_pair pair = {.new = row};
     AUTO_FREE char *key = baseline_key(search, row);
     for (size_t i = 0; key && !pair.old && i < search->file_count; i++) {
-        const result_file *file = &search->files[(own + i) % search->file_count];
+        const size_t position = (own + i) % search->file_count;
+        const result_file *file = &search->files[position];
         if (!*search->example.peer && strcmp(key, row->key) != 0)
             pair.old = result_file_find(file, key);
+        if (!pair.old && search->kernel_rows) find_kernel_row(search, position, &pair);
         if (!pair.old && row_axes_is_external(&search->example))
             find_nearest(file, row_axes_impl(&search->example).name, &pair);
     }
@@ -153,6 +198,11 @@ static bool parse_baseline(const char *text, baseline_search *search, problem *w
     search->which = axis_find(name);
     if (search->which == AXIS_COUNT) return fail(why, "there is no axis '%.*s'", (int)length, text);
     search->value = text + length + 1;
+    if (search->which == AXIS_IMPL && is_kernel_path(search->value)) {
+        case_impl impl;
+        if (!user_kernel_add(search->value, &impl, why)) return false;
+        search->value = impls[impl].name;
+    }
     search->example = (row_axes){.values = default_case};
     return row_axes_set(&search->example, search->which, search->value, why);
 }
@@ -173,6 +223,7 @@ bool comparison_match_against(comparison *result, const result_file *files, size
     baseline_search search = {.files = files, .file_count = file_count};
     if (!parse_baseline(axis_and_value, &search, why))
         return fail(why, "--against %s: %s", axis_and_value, why->text);
+    search.kernel_rows = index_kernel_rows(&search);
     size_t baselines = 0;
     for (size_t own = 0; own < file_count; own++) {
         for (size_t i = 0; i < files[own].count; i++) {
@@ -186,6 +237,7 @@ bool comparison_match_against(comparison *result, const result_file *files, size
                 add_lone(result, row, baseline);
         }
     }
+    json_object_put(search.kernel_rows);
     drop_used_baselines(result);
     if (result->pair_count) return true;
     if (!baselines) return fail(why, "--against %s: no row has that value", axis_and_value);

@@ -100,6 +100,20 @@ def test_the_example_is_verified_and_set_against_qcoll(build, sweep, qcoll, tmp_
         qcoll("compare", tmp_path / "r.json", "--against", baseline)
 
 
+@pytest.mark.parametrize("baseline", ["my_kernel", "./my_kernel.so"])
+def test_a_kernel_is_a_baseline_with_its_first_parameters(build, sweep, qcoll, tmp_path, baseline):
+    impls = f"qcoll,{build()},{build(name='other.so')}"
+    sweep("--impl", impls, "--elements", "256,512", "--param", "unroll=2,4")
+    compare = ("compare", tmp_path / "r.json", "--against", f"impl={baseline}")
+    done = qcoll(*compare)
+    assert "No baseline" not in done.stdout
+    rows = list(csv.DictReader(qcoll(*compare, "--csv").stdout.splitlines()))
+    notes = [(row["name"].split("/")[1], row["note"]) for row in rows]
+    differing = [pair for pair in notes if "against" in pair[1]]
+    assert differing == [("impl:qcoll", "against unroll=2")] * 2
+    assert len(rows) == 6
+
+
 def test_a_kernel_gets_workers(build, sweep):
     done = sweep("--impl", build(), "--workers", 3, "--oversubscribe", "--elements", 5000)
     assert {(row["wrong"], row["active_workers"]) for row in done.rows} == {(0, 3)}
