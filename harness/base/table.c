@@ -130,7 +130,8 @@ static size_t block_end(const grid *g, size_t first, int key_width) {
     int width = key_width;
     size_t end = first;
     for (; end < g->count; width += g->columns[end++].width) {
-        const int next = g->columns[end].width;
+        int next = g->columns[end].width;
+        if (next && g->columns[end].role == COLUMN_PAIRED) next += g->columns[end + 1].width;
         if (next && width > key_width && width + next > TABLE_COLUMNS) break;
     }
     return end;

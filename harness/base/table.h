@@ -45,6 +45,7 @@ typedef enum column_role {
     COLUMN_KEY,      /* names the row; keys come first */
     COLUMN_NUMBER,   /* aligned to the right */
     COLUMN_OPTIONAL, /* a number that is left out when room is short */
+    COLUMN_PAIRED,   /* a number that stays in one block with the next column */
     COLUMN_TEXT,
 } column_role;
 

@@ -157,7 +157,7 @@ static void print_context(const printer *p, const char *key) {
 
 static void print_legend(const printer *p) {
     size_t timed = 0, verified = 0, limits = 0, wrong = 0, missed = 0;
-    bool unbound = false, cycles = false, bandwidths = false;
+    bool unbound = false, cycles = false, bandwidths = false, tokens = false;
     for (size_t i = 0; i < p->index.file->count; i++) {
         const table_row *row = &p->index.rows[i];
         if (isnan(row->seconds)) continue;
@@ -169,11 +169,13 @@ static void print_legend(const printer *p) {
         unbound |= row->result->unbound;
         cycles |= !isnan(result_row_counter(row->result, "cycles_per_element"));
         bandwidths |= !isnan(result_row_counter(row->result, "algbw"));
+        tokens |= !isnan(result_row_counter(row->result, "worst_token_snr_db"));
     }
     if (!timed) return;
     fprintf(p->out,
             "\ntime: the trimmed mean per call, on the slowest rank. GB/s: one rank's input "
             "and output.\n");
+    if (tokens) fprintf(p->out, "median token, worst token: the SNR of one row of the shape.\n");
     if (cycles)
         fprintf(p->out, "cyc/elem: core cycles per element. data in: the nearest cache that holds "
                         "input and output.\n");

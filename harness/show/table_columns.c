@@ -212,12 +212,18 @@ static char *snr_cell(double snr_db) {
 static void add_accuracy(grid *g, const row_list *list) {
     char **snr = grid_add(g, COLUMN_NUMBER, "SNR");
     char **bf16_snr = grid_add(g, COLUMN_OPTIONAL, "bf16 SNR");
+    char **median = grid_add(g, COLUMN_PAIRED, "median token");
+    char **worst = grid_add(g, COLUMN_NUMBER, "worst token");
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
         if (!result_row_has_accuracy(row->result)) continue;
         snr[i] = snr_cell(result_row_snr_db(row->result));
         if (case_is_collective(&row->what))
             bf16_snr[i] = snr_cell(result_row_bf16_snr_db(row->result));
+        const double median_db = result_row_counter(row->result, "median_token_snr_db");
+        const double worst_db = result_row_counter(row->result, "worst_token_snr_db");
+        if (!isnan(median_db)) median[i] = snr_cell(median_db);
+        if (!isnan(worst_db)) worst[i] = snr_cell(worst_db);
     }
 }
 
@@ -277,9 +283,9 @@ static char *number_cell(double value) {
 }
 
 static void add_explanation(grid *g, const row_list *list) {
-    char **cycles = grid_add(g, COLUMN_NUMBER, "cyc/elem");
+    char **cycles = grid_add(g, COLUMN_PAIRED, "cyc/elem");
     char **level = grid_add(g, COLUMN_NUMBER, "data in");
-    char **algbw = grid_add(g, COLUMN_NUMBER, "algbw");
+    char **algbw = grid_add(g, COLUMN_PAIRED, "algbw");
     char **busbw = grid_add(g, COLUMN_NUMBER, "busbw");
     char **slowest = grid_add(g, COLUMN_TEXT, "slowest");
     for (size_t i = 0; i < list->count; i++) {

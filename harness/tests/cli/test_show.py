@@ -185,3 +185,21 @@ def test_bad_input(qcoll, show, tmp_path):
     assert 'entry 1 of "skipped"' in show([], status=2, skipped=[{"name": "cast"}])
     assert "limit of 256 axes" in show(rows("x" + "/1" * 300, 1), status=2)
     assert "no rows" in show([])
+
+
+def test_a_list_of_skipped_cases_may_be_larger_than_one_value(show):
+    skipped = [{"name": "x", "reason": "no room", "more": "." * (1 << 20)}] * 65
+    assert "skipped: no room" in show([], skipped=skipped)
+
+
+def test_tokens_have_their_snr_beside_the_tensors(show):
+    snrs = {"snr_db": 50, "median_token_snr_db": 40, "worst_token_snr_db": 30}
+    shown = show(rows(FUSED.format("qcoll"), 100, **snrs))
+    assert re.search(r"SNR +median token +worst token\n.* 50.0 dB +40.0 dB +30.0 dB", shown)
+
+
+def test_algbw_and_busbw_stay_side_by_side(show):
+    for letters in range(1, 45, 4):
+        names = [f"all-reduce/impl:qcoll/x:{letter * letters}" for letter in "ab"]
+        more = {"algbw": 1e9, "busbw": 1e9, "p50_ns": 100, "p99_ns": 100, "wait_ns": 1, "snr_db": 9}
+        assert "algbw  busbw" in show([row for name in names for row in rows(name, 100, **more)])
