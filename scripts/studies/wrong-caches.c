@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-FILE *fopen(const char *path, const char *mode) {
+FILE *fopen(const char *filename, const char *modes) {
     char *size = getenv("WRONG_CACHE_SIZE");
-    if (size && !fnmatch("/sys/devices/system/cpu/cpu*/cache/index*/size", path, 0))
+    if (size && !fnmatch("/sys/devices/system/cpu/cpu*/cache/index*/size", filename, 0))
         return fmemopen(size, strlen(size), "r");
     FILE *(*real)(const char *, const char *) = dlsym(RTLD_NEXT, "fopen");
-    return real(path, mode);
+    return real(filename, modes);
 }
