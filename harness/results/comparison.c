@@ -212,11 +212,23 @@ static short_text show_snr(double snr_db) {
     return shown;
 }
 
-/* An output that has become NaN has no SNR, and that is a loss too. */
-static bool has_lost_accuracy(const row_pair *pair) {
-    return result_row_has_our_op(pair->new) && !pair->control &&
-           result_row_has_accuracy(pair->new) && !isnan(pair->old_snr_db) &&
-           !(pair->new_snr_db >= pair->old_snr_db - COMPARISON_SNR_MARGIN_DB);
+static char *fall_note(const char *what, double old_db, double new_db) {
+    return text_printf("%s fell from %s to %s", what, show_snr(old_db).text, show_snr(new_db).text);
+}
+
+/* What was lost, or NULL. An output that has become NaN has no SNR, and that is a loss too. One
+ * token with massive values can keep the tensor's SNR up while others fall. */
+static char *accuracy_loss(const row_pair *pair) {
+    if (!result_row_has_our_op(pair->new) || pair->control || !result_row_has_accuracy(pair->new))
+        return NULL;
+    if (!isnan(pair->old_snr_db) &&
+        !(pair->new_snr_db >= pair->old_snr_db - COMPARISON_SNR_MARGIN_DB))
+        return fall_note("the SNR", pair->old_snr_db, pair->new_snr_db);
+    const double old_db = result_row_counter(pair->old, "worst_token_snr_db");
+    const double new_db = result_row_counter(pair->new, "worst_token_snr_db");
+    return new_db < old_db - COMPARISON_SNR_MARGIN_DB
+               ? fall_note("the worst token's SNR", old_db, new_db)
+               : NULL;
 }
 
 /* Another seed makes other values, which have another error. */
@@ -235,13 +247,13 @@ static void judge_accuracy(comparison *result, const result_file *files) {
         if (result->mode == COMPARE_AGAINST) continue;
         if (!have_same_values(files)) {
             unjudged |= !isnan(pair->old_snr_db);
-        } else if (has_lost_accuracy(pair)) {
-            pair->less_accurate = true;
-            result->less_accurate++;
-            text_append(&pair->note, "%sless accurate: the SNR fell from %s to %s",
-                        pair->note ? "; " : "", show_snr(pair->old_snr_db).text,
-                        show_snr(pair->new_snr_db).text);
+            continue;
         }
+        AUTO_FREE char *loss = accuracy_loss(pair);
+        if (!loss) continue;
+        pair->less_accurate = true;
+        result->less_accurate++;
+        text_append(&pair->note, "%sless accurate: %s", pair->note ? "; " : "", loss);
     }
     if (unjudged) text_list_add(&result->warnings, "the seed differs, so accuracy is not compared");
 }

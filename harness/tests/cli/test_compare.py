@@ -511,6 +511,15 @@ def test_a_loss_of_accuracy_is_a_finding_even_in_a_faster_row(compare, old, new,
     assert row["note"] == (note and f"less accurate: the SNR fell {note}")
 
 
+@pytest.mark.parametrize(("worst_db", "lost"), [(20, True), (39.95, False), (41, False)])
+def test_a_loss_in_one_token_is_a_finding(compare, worst_db, lost):
+    before = entries({ROW: times(100)}, **accuracy(60), worst_token_snr_db=40)
+    after = entries({ROW: times(100)}, **accuracy(60), worst_token_snr_db=worst_db)
+    (row,) = compare(before, after, status=int(lost))["rows"]
+    assert row["less_accurate"] == lost
+    assert ("the worst token's SNR fell from 40.0 dB to 20.0 dB" in (row["note"] or "")) == lost
+
+
 def test_accuracy_is_judged_only_for_the_same_job_on_the_same_values(qcoll, tmp_path):
     old = save(tmp_path / "old.json", entries({ROW: times(100)}, **accuracy(43)), seed=1)
     worse = entries({ROW: times(100)}, **accuracy(31))
