@@ -45,6 +45,7 @@ static void run_worker(void *argument, int index) {
         worker.lap_ns = qc_now_ns();
     }
     if (switch_slots(&worker)) worker.plan->run(&worker);
+    qc_announce(&worker);
 }
 
 qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {

@@ -2,11 +2,15 @@
  * in a slot for writing, and leaves its next message there, so a line crosses between two cores
  * once, and not once to be read and again to be taken back.
  *
- * Each slot of a ring is cut into one piece per peer. Two of the four carry parts of inputs, and
- * two carry results. Of either kind, message n of a rank goes where that rank has read its peer's
- * message n - 2. So it only ever writes what it alone holds, within a call and across calls. */
+ * Each slot of a ring is cut into one piece per peer. Two of the four slots take turns to carry
+ * parts of inputs, and two to carry results. For each slot, a pair of ranks has a piece in either's
+ * window, and a rank writes to the one that it last read. So it only ever writes what it alone
+ * holds, within a call and across calls. */
+#include <alloca.h>
+
 #include "collective/algorithm.h"
 #include "collective/stage.h"
+#include "simd/tables.h"
 
 enum { PARTS, RESULTS };
 
@@ -14,98 +18,128 @@ static size_t piece_bytes(size_t slot_bytes, int ranks) {
     return slot_bytes / QC_CACHE_LINE / (size_t)(ranks - 1) * QC_CACHE_LINE;
 }
 
-/* One worker's share of a call. */
+/* One worker's share of a call. Chunks are counted from its first. The index of a chunk that lags
+ * behind the start wraps around, and is then out of range like one past the end. */
 typedef struct schedule {
     qc_span chunks;
-    size_t lag;           /* the steps from writing a message to reading the peer's */
-    size_t result_lag;    /* the steps from the start to the first result */
-    uint32_t numbers[2];  /* of the first message of each kind */
-    size_t piece_bytes;
+    size_t lag;        /* the steps from writing a message to reading the peer's */
+    size_t result_lag; /* the steps from the start to the first result */
+    unsigned swapped;  /* as in qc_message_counts, when the call began */
+    size_t slot_stride;
+    const struct peer_view *views;
 } schedule;
 
-/* Where the sender's message of this kind and number to the receiver is. */
-static uint8_t *slot_of(const qc_worker *worker, const schedule *s, int kind, size_t index,
-                        int sender, int receiver) {
-    const uint32_t number = s->numbers[kind] + (uint32_t)index;
-    const bool changed_hands = number / QC_IN_FLIGHT % 2 && !QC_FAULT(KEEP_SLOT);
-    const int host = changed_hands ? receiver : sender, guest = changed_hands ? sender : receiver;
-    return qc_window_slot(&worker->comm->windows, host, worker->index,
-                          (unsigned)kind * QC_IN_FLIGHT + number % QC_IN_FLIGHT) +
-           (size_t)(guest - (guest > host)) * s->piece_bytes;
+typedef struct peer_view {
+    int rank;
+    uint8_t *pieces[2]; /* of the first slot: in this rank's window, and in the peer's */
+} peer_view;
+
+SPECIALISED peer_view view_of(const qc_worker *worker, int ranks, int peer) {
+    const qc_windows *windows = &worker->comm->windows;
+    const int own = windows->rank;
+    const size_t bytes = piece_bytes(windows->slot_bytes, ranks);
+    return (peer_view){
+        peer,
+        {qc_window_slot(windows, own, worker->index, 0) + (peer - (peer > own)) * bytes,
+         qc_window_slot(windows, peer, worker->index, 0) + (own - (own > peer)) * bytes}};
 }
 
-/* The elements of a rank's slice in the worker's chunk of this index, which may be out of range. */
-static qc_span elements_of(const qc_plan *plan, const schedule *s, int rank, size_t index) {
-    if (index >= s->chunks.count) return (qc_span){0};
+static unsigned slot_number(int kind, size_t chunk) {
+    return (unsigned)kind * QC_IN_FLIGHT + chunk % QC_IN_FLIGHT;
+}
+
+/* The piece in which the peer's message of this kind about a chunk is, or else this rank's. */
+static uint8_t *piece_of(const schedule *s, const peer_view *peer, int kind, size_t chunk,
+                         bool is_own) {
+    const unsigned slot = slot_number(kind, chunk);
+    const bool swapped = ((s->swapped >> slot) + chunk / QC_IN_FLIGHT) % 2 && !QC_FAULT(KEEP_SLOT);
+    return peer->pieces[swapped == is_own] + slot * s->slot_stride;
+}
+
+/* Which slots' pieces have changed hands after so many messages of a kind. */
+static unsigned swaps_of(int kind, size_t chunks) {
+    unsigned swaps = 0;
+    for (size_t first = 0; first < QC_IN_FLIGHT; first++)
+        swaps |= (chunks + QC_IN_FLIGHT - 1 - first) / QC_IN_FLIGHT % 2 << slot_number(kind, first);
+    return swaps;
+}
+
+static qc_span elements_of(const qc_plan *plan, const schedule *s, int rank, size_t chunk) {
     return qc_chunk_elements(&plan->partition, plan->slices > 1 ? rank : 0,
-                             s->chunks.first + index);
+                             s->chunks.first + chunk);
 }
 
 static uint8_t *output_of(const qc_worker *worker, int rank, qc_span elements) {
     const qc_plan *plan = worker->plan;
-    if (!elements.count) return NULL;
-    return qc_output_at(worker,
-                        elements.first + (plan->op.gathers ? (size_t)rank * plan->call.elements : 0));
+    return qc_output_at(worker, elements.first +
+                                    (plan->op.gathers ? (size_t)rank * plan->call.elements : 0));
 }
 
 static qc_source input_of(const qc_plan *plan, qc_span elements) {
-    if (!plan->quantizes) return qc_input_from(plan, elements.first);
+    if (!qc_is_float(plan->call.input_type)) return qc_input_from(plan, elements.first);
     const uint8_t *floats = plan->call.input;
     return (qc_source){floats + elements.first * qc_float_bytes(plan->call.input_type), NULL};
 }
 
 /* Offers one chunk, makes the result of an earlier one, and collects the peers' results of one
- * earlier still. A slot that is read in a step is the one that is written in it. */
-static void describe_step(const qc_worker *worker, const schedule *s, size_t step, qc_exchange *x,
-                      qc_exchange_peer *peers) {
+ * earlier still. Where a step both reads and writes a kind of message, both are the same piece. */
+SPECIALISED void describe_step(const qc_worker *worker, const schedule *s, size_t step,
+                               qc_exchange *x, qc_exchange_peer *peers) {
     const qc_plan *plan = worker->plan;
-    const int own = x->rank;
     const size_t made = step - s->result_lag, collected = made - s->lag;
-    const qc_span elements = elements_of(plan, s, own, made);
-    x->input = input_of(plan, elements);
-    x->output = output_of(worker, own, elements);
-    x->count = elements.count;
-
+    const bool offers = x->sums && step < s->chunks.count && !QC_FAULT(SKIP_COPY);
+    const bool makes = made < s->chunks.count, collects = x->relays && collected < s->chunks.count;
+    x->count = 0;
+    if (makes) {
+        const qc_span elements = elements_of(plan, s, x->rank, made);
+        x->input = input_of(plan, elements);
+        x->output = output_of(worker, x->rank, elements);
+        x->count = elements.count;
+    }
     for (int i = 0; i < x->peer_count; i++) {
-        const int peer = i + (i >= own);
-        const qc_span offer = x->sums && !QC_FAULT(SKIP_COPY) ? elements_of(plan, s, peer, step)
-                                                              : (qc_span){0};
-        const qc_span results = x->relays ? elements_of(plan, s, peer, collected) : (qc_span){0};
-        peers[i] = (qc_exchange_peer){
-            .part = made < s->chunks.count ? slot_of(worker, s, PARTS, made, peer, own)
-                                           : slot_of(worker, s, PARTS, step, own, peer),
-            .results = collected < s->chunks.count
-                           ? slot_of(worker, s, RESULTS, collected, peer, own)
-                           : slot_of(worker, s, RESULTS, made, own, peer),
-            .offered = input_of(plan, offer),
-            .collected = output_of(worker, peer, results),
-            .offered_count = offer.count,
-            .collected_count = results.count,
-        };
+        const peer_view *view = &s->views[i];
+        qc_exchange_peer peer = {.part = piece_of(s, view, PARTS, makes ? made : step, !makes)};
+        if (x->relays)
+            peer.results = piece_of(s, view, RESULTS, collects ? collected : made, !collects);
+        if (offers) {
+            const qc_span elements = elements_of(plan, s, view->rank, step);
+            peer.offered = input_of(plan, elements);
+            peer.offered_count = elements.count;
+        }
+        if (collects) {
+            const qc_span elements = elements_of(plan, s, view->rank, collected);
+            peer.collected = output_of(worker, view->rank, elements);
+            peer.collected_count = elements.count;
+        }
+        peers[i] = peer;
     }
     qc_note_chunk(s->chunks.first + qc_min(qc_min(step, made), s->chunks.count - 1));
 }
 
-/* In place, the lines of the output have just been read, so streaming would only evict them. */
+/* In place, the lines of the output have just been read. They need no fetching, and streaming
+ * would only evict them. */
 static unsigned hints_of(const qc_worker *worker) {
     const qc_plan *plan = worker->plan;
-    const bool keeps_lines = !plan->call.store && plan->call.input == plan->call.output;
-    return plan->output_hints & ~(keeps_lines ? QC_HINT_STREAM : 0u);
+    if (plan->call.input != plan->call.output || plan->op.gathers) return plan->output_hints;
+    return plan->output_hints & ~(QC_HINT_PREFETCH | (plan->call.store ? 0u : QC_HINT_STREAM));
 }
 
-static bool take_steps(qc_worker *worker, const schedule *s, qc_exchange *x,
-                       qc_exchange_peer *peers) {
+SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_exchange *x,
+                            qc_exchange_peer *peers) {
     const size_t steps = s->chunks.count + s->result_lag + (x->relays ? s->lag : 0);
     for (size_t step = 0; step < steps; step++) {
         const bool reads = step >= s->lag, writes = step + s->lag < steps;
         const bool early = writes && QC_FAULT(EARLY_SIGNAL);
         describe_step(worker, s, step, x, peers); /* while the peers' messages are on their way */
-        qc_inbox inbox;
-        if (reads && !qc_await(worker, 0, &inbox)) return false;
-        if (early && !qc_publish(worker, 0, 0)) return false;
+        /* Past the first message, a peer that keeps pace has long since written these lines. */
+        const bool is_due = step > s->lag && s->lag > 1;
+        if (is_due) qc_start_exchange(x);
+        if (reads && !qc_await_flags(worker)) return false;
+        if (reads && !is_due) qc_start_exchange(x);
+        if (early) qc_publish_flag(worker);
         qc_access_exchange(worker->kernels, x, QC_HERE);
         if (reads) qc_release(worker);
-        if (writes && !early && !qc_publish(worker, 0, 0)) return false;
+        if (writes && !early) qc_publish_flag(worker);
         if (x->sums && x->count)
             qc_lap(worker, reduce_ns);
         else
@@ -114,39 +148,65 @@ static bool take_steps(qc_worker *worker, const schedule *s, qc_exchange *x,
     return true;
 }
 
-static void run(qc_worker *worker) {
+/* Slots are a power of two apart, or nearly. Two ranks use little of theirs, and move them further
+ * apart: into different sets of L2, and to different quarters of a page, so that a load from one
+ * does not look like a recent store to another. */
+static size_t slot_stride(size_t slot_bytes, int ranks, size_t chunk_elements) {
+    enum { PAGE = 4096, SKEW = 8 * PAGE + PAGE / 4 };
+    const size_t needed = chunk_elements * sizeof(float) + (size_t)QC_RING_SLOTS * (SKEW + PAGE);
+    return ranks == 2 && needed <= slot_bytes ? qc_round_up(slot_bytes, PAGE) + SKEW : slot_bytes;
+}
+
+SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums, bool relays) {
     const qc_plan *plan = worker->plan;
     const qc_comm *comm = worker->comm;
-    uint32_t *numbers = comm->counts[worker->index].handed_over;
-    schedule s = {qc_own_chunks(worker), .numbers = {numbers[PARTS], numbers[RESULTS]},
-                  .piece_bytes = piece_bytes(comm->windows.slot_bytes, comm->ranks)};
+    uint8_t *swapped = &comm->counts[worker->index].swapped;
+    schedule s = {chunks, .swapped = *swapped,
+                  .slot_stride =
+                      slot_stride(comm->windows.slot_bytes, ranks, plan->tuning.chunk_elements)};
     if (!s.chunks.count) { /* it must still meet its peers, to be compared with their calls */
         qc_handshake(worker);
         return;
     }
     s.lag = qc_min(s.chunks.count, QC_IN_FLIGHT);
-    s.result_lag = plan->op.sums ? s.lag : 0;
+    s.result_lag = sums ? s.lag : 0;
 
-    qc_exchange_peer peers[QC_MAX_RANKS];
+    qc_exchange_peer *peers = alloca((size_t)ranks * sizeof *peers); /* stacks may be small */
+    peer_view *views = alloca((size_t)ranks * sizeof *views);
+    for (int i = 0; i < ranks - 1; i++)
+        views[i] = view_of(worker, ranks, i + (i >= comm->rank));
+    s.views = views;
     qc_exchange x = {
         .sent = plan->sent,
         .input_type = plan->call.input_type,
         .output_type = plan->call.output_type,
         .quantizes = plan->quantizes,
-        .sums = plan->op.sums,
-        .relays = qc_plan_relays(plan),
+        .sums = sums,
+        .relays = relays,
         .hints = hints_of(worker),
+        .stage_hints = plan->stage_hints & ~QC_HINT_STREAM,
         .scales_offset =
             qc_part_scales_offset(&plan->sent, qc_chunk_elements(&plan->partition, 0, 0).count),
         .rank = comm->rank,
-        .peer_count = comm->ranks - 1,
+        .peer_count = ranks - 1,
         .peers = peers,
     };
-    if (take_steps(worker, &s, &x, peers) && !QC_FAULT(FORGET_TURN)) {
-        numbers[PARTS] += x.sums ? (uint32_t)s.chunks.count : 0;
-        numbers[RESULTS] += x.relays ? (uint32_t)s.chunks.count : 0;
-    }
+    if (take_steps(worker, &s, &x, peers) && !QC_FAULT(FORGET_TURN))
+        *swapped ^= (x.sums ? swaps_of(PARTS, s.chunks.count) : 0) |
+                    (x.relays ? swaps_of(RESULTS, s.chunks.count) : 0);
     qc_access_fence(x.hints, QC_HERE);
+}
+
+static void run(qc_worker *worker) {
+    const qc_plan *plan = worker->plan;
+    const qc_span chunks = qc_own_chunks(worker);
+    const bool relays = qc_plan_relays(plan);
+    /* A call for one token is short enough for this file to show in its time, so it gets a copy
+     * with constants. */
+    if (plan->ranks == 2 && chunks.count == 1 && !relays)
+        run_as(worker, (qc_span){chunks.first, 1}, 2, true, false);
+    else
+        run_as(worker, chunks, plan->ranks, plan->op.sums, relays);
 }
 
 /* The kernels load scales in whole vectors, so a line is left spare. */

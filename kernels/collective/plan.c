@@ -70,6 +70,14 @@ static qc_tuning look_up(qc_comm *comm, qc_plan *plan, const qc_job *job) {
     return (qc_tuning){0};
 }
 
+static size_t chunk_by_rule(const qc_comm *comm, const qc_plan *plan, size_t slice_elements) {
+    const qc_algorithm_code *code = qc_algorithm_codes[plan->tuning.algorithm];
+    const size_t bytes = qc_auto_message_bytes(&comm->caches);
+    if (!plan->shares_slots) return code->longest_chunk(plan, bytes);
+    return qc_auto_handed_over(qc_divide_up(slice_elements, (size_t)plan->tuning.active_workers),
+                               code->longest_chunk(plan, bytes / 2));
+}
+
 static size_t choose_chunk(qc_comm *comm, const qc_plan *plan, size_t profile_chunk) {
     const qc_algorithm_code *code = qc_algorithm_codes[plan->tuning.algorithm];
     const size_t slice_elements = qc_divide_up(plan->call.elements, (size_t)plan->slices);
@@ -78,9 +86,7 @@ static size_t choose_chunk(qc_comm *comm, const qc_plan *plan, size_t profile_ch
         qc_warn(&comm->warnings, "the profile's chunk of %zu does not fit window_bytes",
                 profile_chunk);
 
-    const size_t wanted = profile_chunk
-                              ? profile_chunk
-                              : code->longest_chunk(plan, qc_auto_message_bytes(&comm->caches));
+    const size_t wanted = profile_chunk ? profile_chunk : chunk_by_rule(comm, plan, slice_elements);
     const size_t group = plan->sent.group;
     const size_t unit = room >= QC_AUTO_CHUNK_UNIT ? qc_max(group, QC_AUTO_CHUNK_UNIT) : group;
     return qc_balanced_chunk(slice_elements, plan->tuning.active_workers, unit,
@@ -91,27 +97,29 @@ static int first_set(int asked, int profiled, int by_rule) {
     return asked ? asked : profiled ? profiled : by_rule;
 }
 
-/* Unless the caller insists, a hand-over also needs slots that hold a chunk worth its flags, and
- * gives way to a buffer that peers may read directly. */
-static bool can_hand_over(const qc_comm *comm, qc_plan *plan, const qc_job *job) {
-    const qc_call *call = &plan->call;
-    if (comm->link || comm->ranks == 1) return false;
-    if (call->algorithm) return true;
-    if (comm->windows.buffer_bytes && !plan->quantizes && !plan->from_profile) return false;
-    qc_plan_algorithm(plan, job, QC_ALGORITHM_HAND_OVER);
+/* Whether the pieces of slots hold the call's chunk, or else one that is worth its flags. */
+static bool has_room_to_hand_over(const qc_comm *comm, qc_plan plan, const qc_job *job) {
+    const qc_call *call = &plan.call;
+    qc_plan_algorithm(&plan, job, QC_ALGORITHM_HAND_OVER);
     const size_t chunk = qc_min(call->chunk_elements ? call->chunk_elements : QC_LEAST_HANDED_OVER,
-                                qc_divide_up(call->elements, (size_t)plan->slices));
-    return qc_round_up(qc_max(chunk, 1), qc_slice_unit(plan)) <=
-           qc_hand_over.longest_chunk(plan, comm->windows.slot_bytes);
+                                qc_divide_up(call->elements, (size_t)plan.slices));
+    return qc_round_up(qc_max(chunk, 1), qc_slice_unit(&plan)) <=
+           qc_hand_over.longest_chunk(&plan, comm->windows.slot_bytes);
 }
 
-static qc_algorithm choose_algorithm(const qc_comm *comm, qc_plan *plan, const qc_job *job,
+static qc_algorithm choose_algorithm(const qc_comm *comm, const qc_plan *plan, const qc_job *job,
                                      qc_algorithm profiled) {
     const qc_call *call = &plan->call;
     const qc_algorithm shots =
         qc_auto_shots(&comm->caches, job, call->elements, call->output_type, comm->link);
-    qc_algorithm chosen = first_set(call->algorithm, profiled, qc_auto_algorithm(job, shots));
-    if (qc_shares_slots(chosen) && !can_hand_over(comm, plan, job)) chosen = shots;
+    /* A hand-over would copy an input that peers can read where it is. */
+    const bool may_be_shared = comm->windows.buffer_bytes && !plan->quantizes;
+    qc_algorithm chosen = first_set(
+        call->algorithm, profiled,
+        may_be_shared ? shots : qc_auto_algorithm(job, call->elements, call->output_type, shots));
+    if (qc_shares_slots(chosen) && (comm->link || comm->ranks == 1 ||
+                                    (!call->algorithm && !has_room_to_hand_over(comm, *plan, job))))
+        chosen = shots;
     return qc_algorithm_runs(chosen, job->op, job->ranks) ? chosen : QC_ALGORITHM_ONE_SHOT;
 }
 
@@ -140,7 +148,8 @@ static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     if (!*store) *store = qc_auto_store(&caches, own_bytes * (size_t)comm->windows.ranks);
 
     const unsigned to_window = *store == QC_STORE_STREAM_ALL ? QC_HINT_STREAM : 0;
-    const unsigned from_peers = comm->ranks > 1 ? QC_HINT_PREFETCH : 0;
+    /* A hand-over fetches the peers' lines itself. */
+    const unsigned from_peers = comm->ranks > 1 && !plan->shares_slots ? QC_HINT_PREFETCH : 0;
     plan->stage_hints = qc_output_hints(&caches, QC_STORE_CACHED, own_bytes) | to_window;
     if (!plan->quantizes) plan->stage_hints |= from_peers;
     plan->relay_hints = from_peers | to_window;

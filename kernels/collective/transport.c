@@ -36,15 +36,29 @@ static void warm_next_slot(const qc_worker *worker, const qc_message *message) {
         qc_prefetch_to_write(slot + at);
 }
 
+void qc_announce(const qc_worker *worker) {
+    qc_message_counts *counts = &worker->comm->counts[worker->index];
+    if (counts->announced == counts->published) return;
+    qc_ring_wake(&worker->comm->windows, worker->index, counts->announced, counts->published);
+    counts->announced = counts->published;
+}
+
+void qc_publish_flag(const qc_worker *worker) {
+    qc_comm *comm = worker->comm;
+    const uint32_t number = comm->counts[worker->index].published++;
+    if (qc_ring_publish(&comm->windows, worker->index, number, &worker->plan->envelope))
+        qc_announce(worker);
+}
+
 bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride) {
     qc_comm *comm = worker->comm;
     const qc_message message = {&worker->plan->envelope, part_bytes, part_stride};
     const uint8_t *slot = qc_claim(worker);
-    const uint32_t number = comm->counts[worker->index].published++;
-    if (comm->windows.ranks > 1) {
-        qc_ring_publish(&comm->windows, worker->index, number, message.envelope);
-        if (number == comm->counts[worker->index].released) warm_next_slot(worker, &message);
-    }
+    const uint32_t number = comm->counts[worker->index].published;
+    qc_publish_flag(worker);
+    if (comm->link) qc_announce(worker); /* a wait for the link does not */
+    if (comm->windows.ranks > 1 && number == comm->counts[worker->index].released)
+        warm_next_slot(worker, &message);
     return !comm->link ||
            succeeds(worker, comm->link->publish(comm->link, worker->index, number, slot, &message));
 }
@@ -77,32 +91,49 @@ static qc_status await_link(const qc_worker *worker, uint32_t number, qc_inbox *
     }
 }
 
-static qc_status await_all(const qc_worker *worker, size_t part_stride, qc_inbox *inbox) {
-    const qc_comm *comm = worker->comm;
-    const qc_envelope *own = &worker->plan->envelope;
-    const uint32_t number = comm->counts[worker->index].released;
-    qc_status status = comm->link ? await_link(worker, number, inbox) : QC_OK;
+static inline qc_status await_local(const qc_worker *worker, int local, uint32_t number,
+                                    const qc_envelope **envelope) {
+    const qc_windows *windows = &worker->comm->windows;
+    *envelope = &worker->plan->envelope;
+    if (local == windows->rank || QC_FAULT(SKIP_WAIT)) return QC_OK;
+    if (!qc_ring_has(windows, local, worker->index, number)) qc_announce(worker);
+    return qc_ring_await(windows, local, worker->index, number, envelope);
+}
 
-    for (int rank = 0; !status && rank < comm->ranks; rank++) {
-        const int local = qc_local_rank(comm, rank);
-        const qc_envelope **theirs = &inbox->envelopes[rank];
-        if (local >= 0) {
-            inbox->parts[rank] = qc_ring_payload(&comm->windows, local, worker->index, number) +
-                                 (size_t)comm->rank * part_stride;
-            if (rank == comm->rank || QC_FAULT(SKIP_WAIT)) {
-                *theirs = own;
-                continue;
-            }
-            status = qc_ring_await(&comm->windows, local, worker->index, number, theirs);
-        }
-        if (!status && memcmp(&own->signature, &(*theirs)->signature, sizeof own->signature) != 0)
-            status = qc_fail_mismatch(comm->rank, &own->signature, rank, &(*theirs)->signature);
-    }
-    return status;
+static inline qc_status compare_calls(const qc_worker *worker, int rank,
+                                      const qc_envelope *theirs) {
+    const qc_signature *own = &worker->plan->envelope.signature;
+    if (rank == worker->comm->rank || !memcmp(own, &theirs->signature, sizeof *own)) return QC_OK;
+    return qc_fail_mismatch(worker->comm->rank, own, rank, &theirs->signature);
 }
 
 bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox) {
-    const qc_status status = await_all(worker, part_stride, inbox);
+    const qc_comm *comm = worker->comm;
+    const uint32_t number = comm->counts[worker->index].released;
+    qc_status status = comm->link ? await_link(worker, number, inbox) : QC_OK;
+    for (int rank = 0; !status && rank < comm->ranks; rank++) {
+        const int local = qc_local_rank(comm, rank);
+        if (local >= 0) {
+            inbox->parts[rank] = qc_ring_payload(&comm->windows, local, worker->index, number) +
+                                 (size_t)comm->rank * part_stride;
+            status = await_local(worker, local, number, &inbox->envelopes[rank]);
+        }
+        if (!status) status = compare_calls(worker, rank, inbox->envelopes[rank]);
+    }
+    qc_lap(worker, wait_ns);
+    return succeeds(worker, status);
+}
+
+bool qc_await_flags(qc_worker *worker) {
+    const qc_comm *comm = worker->comm;
+    const uint32_t number = comm->counts[worker->index].released;
+    qc_status status = QC_OK;
+    for (int i = 0; !status && i < comm->ranks - 1; i++) {
+        const int peer = i + (i >= comm->rank);
+        const qc_envelope *envelope;
+        status = await_local(worker, peer, number, &envelope);
+        if (!status) status = compare_calls(worker, peer, envelope);
+    }
     qc_lap(worker, wait_ns);
     return succeeds(worker, status);
 }

@@ -26,6 +26,10 @@ uint8_t *qc_claim(const qc_worker *worker);
  * broke. */
 bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride);
 
+/* Makes sure that no peer sleeps on a published message. That stalls until all stores are done, so
+ * it is put off until the worker has to wait, or leaves the call. */
+void qc_announce(const qc_worker *worker);
+
 /* This rank's part of each rank's oldest message, by rank. */
 typedef struct qc_inbox {
     const uint8_t *parts[QC_MAX_RANKS];
@@ -33,6 +37,10 @@ typedef struct qc_inbox {
 } qc_inbox;
 
 bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
+
+/* The same two on one host, for an algorithm that finds its messages itself. */
+void qc_publish_flag(const qc_worker *worker);
+bool qc_await_flags(qc_worker *worker);
 
 /* The oldest messages will not be read again. Peers need not be told: see transport/message.h. */
 static inline void qc_release(const qc_worker *worker) {

@@ -44,8 +44,12 @@ void qc_wake_all(const _Atomic uint32_t *word);
 
 /* Call after storing to the word. Both sides modify `sleepers`, so one of them comes first: either
  * this sees the sleeper, or the sleeper sees the store. A plain load could miss both. */
+static inline bool qc_has_sleepers(_Atomic uint32_t *sleepers) {
+    return atomic_fetch_add_explicit(sleepers, 0, memory_order_release);
+}
+
 static inline void qc_wake_sleepers(const _Atomic uint32_t *word, _Atomic uint32_t *sleepers) {
-    if (atomic_fetch_add_explicit(sleepers, 0, memory_order_release)) qc_wake_all(word);
+    if (qc_has_sleepers(sleepers)) qc_wake_all(word);
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "simd/exchange.h"
 
 #include "platform/sizes.h"
+#include "simd/tables.h"
 
 /* What the separate kernels do at once. It is whole groups, and stays in L1 between them. */
 enum { PIECE = 2048 };
@@ -10,18 +11,21 @@ static size_t count_within(size_t count, size_t first, size_t end) {
     return qc_min(count, end) - qc_min(count, first);
 }
 
-static void take_slots(const qc_exchange *x, size_t first, size_t end) {
+SPECIALISED void take_slots(const qc_exchange *x, size_t first, size_t end) {
     const qc_encoding sent = x->sent.encoding;
     const size_t bytes = qc_float_bytes(x->output_type);
-    const size_t summed = x->sums ? count_within(x->count, first, end) : 0;
-    for (const qc_exchange_peer *peer = x->peers; peer < x->peers + x->peer_count; peer++) {
-        if (!first && summed)
+    const qc_exchange_peer *const peers_end = x->peers + x->peer_count;
+    for (const qc_exchange_peer *peer = x->peers; x->sums && first < x->count && peer < peers_end;
+         peer++) {
+        if (!first && sent >= QC_FIRST_QUANTIZED)
             qc_take_lines(peer->part + x->scales_offset,
                           qc_scale_bytes(sent, x->sent.group, x->count));
-        qc_take_lines(peer->part + qc_data_bytes(sent, first), qc_data_bytes(sent, summed));
+        qc_take_lines(peer->part + qc_data_bytes(sent, first),
+                      qc_data_bytes(sent, count_within(x->count, first, end)));
+    }
+    for (const qc_exchange_peer *peer = x->peers; x->relays && peer < peers_end; peer++)
         qc_take_lines(peer->results + first * bytes,
                       count_within(peer->collected_count, first, end) * bytes);
-    }
 }
 
 static qc_source part_from(const qc_exchange *x, const qc_exchange_peer *peer, size_t first) {
@@ -36,13 +40,12 @@ static void stage(const qc_kernels *kernels, const qc_exchange *x, qc_source to,
     if (x->quantizes) {
         const uint8_t *floats = (const uint8_t *)input.data + first * qc_float_bytes(x->input_type);
         kernels->quantize[sent->encoding][x->input_type](codes, scales, floats, count, sent->group,
-                                                         sent->mx_rule, x->hints & QC_HINT_PREFETCH);
+                                                         sent->mx_rule, x->stage_hints);
         return;
     }
     const qc_source from = qc_source_from(sent, input, first);
     const size_t scale_bytes = qc_scale_bytes(sent->encoding, sent->group, count);
-    kernels->copy(codes, from.data, qc_data_bytes(sent->encoding, count),
-                  x->hints & QC_HINT_PREFETCH);
+    kernels->copy(codes, from.data, qc_data_bytes(sent->encoding, count), x->stage_hints);
     if (scale_bytes) kernels->copy(scales, from.scales, scale_bytes, 0);
 }
 
@@ -69,16 +72,18 @@ static void make_result(const qc_kernels *kernels, const qc_exchange *x, size_t 
     const size_t bytes = count * qc_float_bytes(x->output_type);
     /* Not read back from the output, which may have left the cache. */
     uint8_t *sums = (x->relays ? x->peers->results : x->output) + offset;
-    if (x->sums) sum_piece(kernels, x, sums, first, count, x->relays ? 0 : x->hints);
+    if (x->sums)
+        sum_piece(kernels, x, sums, first, count, x->hints & ~(x->relays ? QC_HINT_STREAM : 0u));
 
     const uint8_t *result = x->sums ? sums : (const uint8_t *)x->input.data + offset;
-    for (int i = x->sums; x->relays && i < x->peer_count; i++)
-        kernels->copy(x->peers[i].results + offset, result, bytes, 0);
+    for (int i = 0; x->relays && i < x->peer_count; i++)
+        if (result != x->peers[i].results + offset)
+            kernels->copy(x->peers[i].results + offset, result, bytes, 0);
     if (result != x->output + offset) kernels->copy(x->output + offset, result, bytes, x->hints);
 }
 
-static void exchange_piece(const qc_kernels *kernels, const qc_exchange *x, size_t first,
-                           size_t end) {
+__attribute__((noinline)) static void
+exchange_piece(const qc_kernels *kernels, const qc_exchange *x, size_t first, size_t end) {
     const size_t bytes = qc_float_bytes(x->output_type);
     const qc_exchange_peer *const peers_end = x->peers + x->peer_count;
     take_slots(x, first + QC_EXCHANGE_AHEAD, end + QC_EXCHANGE_AHEAD);
@@ -93,25 +98,26 @@ static void exchange_piece(const qc_kernels *kernels, const qc_exchange *x, size
                   count_within(peer->offered_count, first, end));
 }
 
-/* From some element on: where the longest buffer ends, and where the first short unit starts. */
-typedef struct extent {
-    size_t longest, first_short;
-} extent;
-
-static void extend(extent *found, size_t count, size_t first, size_t unit) {
-    found->longest = qc_max(found->longest, count);
-    if (count > first && count & (unit - 1))
-        found->first_short = qc_min(found->first_short, count & -unit);
+/* The least count beyond an element, or SIZE_MAX. */
+static size_t next_end(const qc_exchange *x, size_t first) {
+    size_t end = x->count > first ? x->count : SIZE_MAX;
+    for (const qc_exchange_peer *peer = x->peers; peer < x->peers + x->peer_count; peer++) {
+        if (peer->offered_count > first) end = qc_min(end, peer->offered_count);
+        if (peer->collected_count > first) end = qc_min(end, peer->collected_count);
+    }
+    return end;
 }
 
-static extent extent_from(const qc_exchange *x, size_t first, size_t unit) {
-    extent found = {0, SIZE_MAX};
-    extend(&found, x->count, first, unit);
-    for (int i = 0; i < x->peer_count; i++) {
-        extend(&found, x->peers[i].offered_count, first, unit);
-        extend(&found, x->peers[i].collected_count, first, unit);
-    }
-    return found;
+/* As at the start of a call. The copy kernel is slower to start than a merged loop, and then faster. */
+static bool only_copies_offers(const qc_exchange *x) {
+    bool collects = false;
+    for (int i = 0; x->relays && i < x->peer_count; i++)
+        collects |= x->peers[i].collected_count != 0;
+    return !x->quantizes && !x->count && !collects && x->peers->offered_count > PIECE;
+}
+
+void qc_start_exchange(const qc_exchange *x) {
+    take_slots(x, 0, QC_EXCHANGE_AHEAD);
 }
 
 void qc_run_exchange(const qc_kernels *kernels, const qc_exchange *x) {
@@ -119,14 +125,18 @@ void qc_run_exchange(const qc_kernels *kernels, const qc_exchange *x) {
                                  ? kernels->exchange[x->sent.encoding][x->output_type]
                                  : NULL;
     const size_t unit = qc_max(x->sent.group, QC_EXCHANGE_TILE);
-    take_slots(x, 0, QC_EXCHANGE_AHEAD);
-    for (size_t first = 0;;) {
-        const extent rest = extent_from(x, first, unit);
-        const size_t whole = qc_min(rest.first_short, rest.longest);
-        if (merged && first < whole) first = merged(x, first, whole);
-        if (first >= rest.longest) return;
-        const size_t end = first + (merged && first == whole ? unit : PIECE);
-        exchange_piece(kernels, x, first, end);
-        first = end;
+    if (only_copies_offers(x)) {
+        for (const qc_exchange_peer *peer = x->peers; peer < x->peers + x->peer_count; peer++)
+            if (peer->offered_count)
+                stage(kernels, x, part_from(x, peer, 0), peer->offered, 0, peer->offered_count);
+        return;
+    }
+    for (size_t first = 0, end; (end = next_end(x, first)) != SIZE_MAX;) {
+        const size_t whole = end & -unit;
+        if (merged && first < whole && (first = merged(x, first, whole)) == whole) continue;
+        /* What is left is a short unit, or values that the merged loop refuses. */
+        const size_t piece = merged && first == whole ? unit : PIECE;
+        exchange_piece(kernels, x, first, first + piece);
+        first += piece;
     }
 }

@@ -7,8 +7,8 @@
 #include "simd/kernels.h"
 
 enum {
-    QC_EXCHANGE_TILE = 128,   /* elements that a merged loop takes at once */
-    QC_EXCHANGE_AHEAD = 1024, /* elements by which the fetching of lines leads it */
+    QC_EXCHANGE_TILE = 128,  /* elements that a merged loop takes at once */
+    QC_EXCHANGE_AHEAD = 512, /* elements by which the fetching of lines leads it */
 };
 
 /* Counts are in elements, and any may be 0. */
@@ -28,6 +28,7 @@ struct qc_exchange {
     bool sums;            /* else the result is a copy of the input, and there are no parts */
     bool relays;          /* the result goes to the peers too */
     unsigned hints;       /* for `output` and `collected` */
+    unsigned stage_hints; /* for `offered` */
     size_t scales_offset; /* in a part */
 
     qc_source input; /* this rank's chunk */
@@ -39,13 +40,23 @@ struct qc_exchange {
     const qc_exchange_peer *peers;
 };
 
+/* The vector code has one for floats that are sent as they are, and for bf16 that is quantized on
+ * the way to a type whose rounding it can do without packing. */
+static inline bool qc_has_merged_loop(qc_type sent, qc_type float_type) {
+    return sent == float_type ||
+           (float_type == QC_BF16 && (sent == QC_INT8 || qc_is_minifloat(sent)));
+}
+
+/* Fetches the first lines of the slots, which the loops leave out as they fetch ahead. */
+void qc_start_exchange(const qc_exchange *exchange);
+
 /* Runs the table's merged loop wherever that applies, and its other kernels elsewhere. */
 void qc_run_exchange(const qc_kernels *kernels, const qc_exchange *exchange);
 
 /* Fetches lines for writing, so that they need not be taken from their last owner a second time. */
 static inline void qc_take_lines(const uint8_t *start, size_t bytes) {
-    for (size_t at = 0; at < bytes; at += QC_CACHE_LINE)
-        qc_prefetch_to_write(start + at);
+    for (const uint8_t *line = start; line < start + bytes; line += QC_CACHE_LINE)
+        qc_prefetch_to_write(line);
 }
 
 #endif

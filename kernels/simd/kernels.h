@@ -84,8 +84,9 @@ typedef void qc_cast_fn(void *out, const float *in, size_t elements, unsigned hi
 typedef void qc_quantize_fn(void *codes, void *scales, const void *in, size_t elements,
                             uint32_t group, qc_mx_rule rule, unsigned hints);
 
-/* Does the elements of a step (see exchange.h) from `first` on, in whole tiles and groups. Returns
- * `end`, or where it met values that it leaves to the other kernels. */
+/* Does the elements of a step (see exchange.h) from `first` on, in whole tiles and groups. No
+ * buffer may end before `end`, unless it ends by `first`. Returns `end`, or where it met values
+ * that it leaves to the other kernels. */
 typedef struct qc_exchange qc_exchange;
 typedef size_t qc_exchange_fn(const qc_exchange *exchange, size_t first, size_t end);
 

@@ -16,15 +16,35 @@ static inline uint8_t *qc_ring_payload(const qc_windows *windows, int rank, int 
     return qc_window_slot(windows, rank, worker, qc_ring_slot(number));
 }
 
-static inline void qc_ring_publish(const qc_windows *windows, int worker, uint32_t number,
+static inline qc_slot_header *qc_ring_header(const qc_windows *windows, int rank, int worker,
+                                             uint32_t number) {
+    return &qc_window_ring(windows, rank, worker)->slots[number % QC_RING_SLOTS];
+}
+
+/* Wakes nobody. Returns whether a peer was seen to sleep, but may miss one that is about to. */
+static inline bool qc_ring_publish(const qc_windows *windows, int worker, uint32_t number,
                                    const qc_envelope *envelope) {
-    qc_ring *ring = qc_window_ring(windows, windows->rank, worker);
-    qc_slot_header *header = &ring->slots[number % QC_RING_SLOTS];
+    qc_slot_header *header = qc_ring_header(windows, windows->rank, worker, number);
     if (qc_may_write(&header->envelope, sizeof *envelope, 0, QC_HERE)) header->envelope = *envelope;
     /* Release: for this message's bytes, and for this worker's reads of earlier messages. */
     qc_flag_store(&header->flag, number + 1,
                   QC_FAULT(RELAXED_FLAG) ? memory_order_relaxed : memory_order_release);
-    qc_wake_sleepers(&header->flag, &ring->sleepers);
+    return atomic_load_explicit(&qc_window_ring(windows, windows->rank, worker)->sleepers,
+                                memory_order_relaxed);
+}
+
+/* Wakes all who sleep on this worker's messages from `first` to `end`. */
+static inline void qc_ring_wake(const qc_windows *windows, int worker, uint32_t first,
+                                uint32_t end) {
+    if (!qc_has_sleepers(&qc_window_ring(windows, windows->rank, worker)->sleepers)) return;
+    for (uint32_t back = 1; back <= end - first && back <= QC_RING_SLOTS; back++)
+        qc_wake_all(&qc_ring_header(windows, windows->rank, worker, end - back)->flag);
+}
+
+/* Orders nothing. */
+static inline bool qc_ring_has(const qc_windows *windows, int rank, int worker, uint32_t number) {
+    return atomic_load_explicit(&qc_ring_header(windows, rank, worker, number)->flag,
+                                memory_order_relaxed) == number + 1;
 }
 
 /* Returns once the flag may differ from `seen`, or with the reason why it never will. */
@@ -34,8 +54,7 @@ qc_status qc_ring_wait(const qc_windows *windows, int rank, int worker,
 /* Waits for a rank's message, and gives its envelope. */
 static inline qc_status qc_ring_await(const qc_windows *windows, int rank, int worker,
                                       uint32_t number, const qc_envelope **envelope) {
-    const qc_slot_header *header =
-        &qc_window_ring(windows, rank, worker)->slots[number % QC_RING_SLOTS];
+    const qc_slot_header *header = qc_ring_header(windows, rank, worker, number);
     uint32_t seen;
     while ((seen = qc_flag_load(&header->flag, memory_order_acquire)) != number + 1) {
         const qc_status status = qc_ring_wait(windows, rank, worker, &header->flag, seen);

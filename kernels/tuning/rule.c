@@ -1,7 +1,7 @@
 #include "tuning/rule.h"
 
 #include "platform/sizes.h"
-#include "simd/kernels.h"
+#include "simd/exchange.h"
 
 enum {
     MIN_WORKER_ELEMENTS = 16 << 10,   /* less is done sooner than a worker is started and joined */
@@ -18,9 +18,13 @@ unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched
            (touched_bytes > caches->l2_bytes ? QC_HINT_PREFETCH : 0);
 }
 
+static bool is_small(const qc_job *job, size_t elements) {
+    return elements * (size_t)(job->ranks - 1) < MIN_TWO_SHOT_ELEMENTS;
+}
+
 qc_algorithm qc_auto_shots(const qc_caches *caches, const qc_job *job, size_t elements,
-                               qc_type output_type, bool spans_hosts) {
-    if (elements * (size_t)(job->ranks - 1) < MIN_TWO_SHOT_ELEMENTS) return QC_ALGORITHM_ONE_SHOT;
+                           qc_type output_type, bool spans_hosts) {
+    if (is_small(job, elements)) return QC_ALGORITHM_ONE_SHOT;
     /* Per element and peer, one-shot reads what is sent; two-shot a share of that and of the sum.
      */
     const size_t sent_bits = qc_encodings[job->sent].element_bits;
@@ -36,12 +40,18 @@ qc_algorithm qc_auto_shots(const qc_caches *caches, const qc_job *job, size_t el
                                                      : QC_ALGORITHM_ONE_SHOT;
 }
 
-qc_algorithm qc_auto_algorithm(const qc_job *job, qc_algorithm shots) {
-    /* Among many, one-shot writes once what a hand-over would write for each peer. */
+qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type output_type,
+                               qc_algorithm shots) {
+    /* Its gain takes a merged loop: with the separate kernels it is no faster. */
+    if (job->input_type != output_type ||
+        !qc_has_merged_loop(qc_encodings[job->sent].type, output_type))
+        return shots;
+    if (job->ranks == 2) return QC_ALGORITHM_HAND_OVER;
+    /* Among more, one-shot writes once what a hand-over writes for each peer. Small calls all stay
+     * with it, as a change between the two costs a handshake. */
     const qc_op_info *op = &qc_ops[job->op];
-    const bool has_one_reader =
-        job->ranks == 2 || op->scatters || (op->sums && shots == QC_ALGORITHM_TWO_SHOT);
-    return has_one_reader ? QC_ALGORITHM_HAND_OVER : shots;
+    const bool has_one_reader = op->scatters || (op->sums && shots == QC_ALGORITHM_TWO_SHOT);
+    return has_one_reader && !is_small(job, elements) ? QC_ALGORITHM_HAND_OVER : shots;
 }
 
 int qc_auto_workers(const qc_job *job, size_t elements) {
@@ -50,6 +60,15 @@ int qc_auto_workers(const qc_job *job, size_t elements) {
 
 size_t qc_auto_message_bytes(const qc_caches *caches) {
     return caches->l2_bytes / 16;
+}
+
+size_t qc_auto_handed_over(size_t share, size_t fitting) {
+    /* A power of two, so that the chunks that a step works on lie alike within their pages. */
+    fitting = (size_t)1 << (63 - __builtin_clzl(fitting + fitting / 4 + 1));
+    /* Two chunks are offered before a line moves, so they had better be half of the call at most.
+     */
+    const size_t chunk = share > fitting ? qc_min(fitting, qc_divide_up(share, 4)) : fitting;
+    return qc_max(qc_round_up(chunk, QC_AUTO_CHUNK_UNIT), QC_LEAST_HANDED_OVER);
 }
 
 size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit) {

@@ -6,8 +6,9 @@
 #include "tuning/tuning.h"
 
 enum {
-    QC_AUTO_CHUNK_UNIT = 256,    /* elements: whole passes of every kernel's main loop */
-    QC_LEAST_HANDED_OVER = 4096, /* elements: a shorter chunk loses most of what a hand-over gains */
+    QC_AUTO_CHUNK_UNIT = 256, /* elements: whole passes of every kernel's main loop */
+    QC_LEAST_HANDED_OVER =
+        4096, /* elements: a shorter chunk loses most of what a hand-over gains */
 };
 
 /* `touched_bytes` is the input and output of a whole call, on all ranks of the host, and the L3 is
@@ -22,12 +23,17 @@ qc_algorithm qc_auto_shots(const qc_caches *caches, const qc_job *job, size_t el
                            qc_type output_type, bool spans_hosts);
 
 /* Where it can: a hand-over, or that choice. The op may lack either. */
-qc_algorithm qc_auto_algorithm(const qc_job *job, qc_algorithm shots);
+qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type output_type,
+                               qc_algorithm shots);
 
 int qc_auto_workers(const qc_job *job, size_t elements);
 
 /* The most that one message should hold. */
 size_t qc_auto_message_bytes(const qc_caches *caches);
+
+/* The longest chunk of a hand-over, for a worker with `share` elements of each slice. `fitting` is
+ * the chunk that fills half of such a message, as a step may send both parts and results. */
+size_t qc_auto_handed_over(size_t share, size_t fitting);
 
 /* The chunk, a multiple of `unit` and at most `limit`, that loads the workers most evenly. */
 size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit);

@@ -26,19 +26,22 @@ bool qc_shares_slots(qc_algorithm algorithm) {
     return algorithms[algorithm].shares_slots;
 }
 
+enum { MOST_PLAIN_IN_ONE_ROUND = 16 << 10, MOST_QUANTIZED_IN_ONE_ROUND = 2 << 10 };
+
 /* Two ranks can hand each other their whole input, which saves a round and doubles the arithmetic.
  * Codes are then also fewer bytes than half of them and half of the sums. */
-static bool needs_one_round(const qc_job *job, size_t elements) {
+static bool prefers_one_round(const qc_job *job, size_t elements) {
     if (job->ranks > 2) return false;
     if (!qc_is_float(job->input_type)) return true;
-    return elements <= (job->sent == (qc_encoding)job->input_type ? 16384 : 1024);
+    return elements <= (job->sent == (qc_encoding)job->input_type ? MOST_PLAIN_IN_ONE_ROUND
+                                                                  : MOST_QUANTIZED_IN_ONE_ROUND);
 }
 
 bool qc_relays_sums(qc_algorithm algorithm, const qc_job *job, size_t elements) {
     const qc_op_info *op = &qc_ops[job->op];
     return qc_algorithm_runs(algorithm, job->op, job->ranks) && algorithms[algorithm].relays_sums &&
            op->sums && !op->scatters &&
-           !(algorithms[algorithm].shares_slots && needs_one_round(job, elements));
+           !(algorithms[algorithm].shares_slots && prefers_one_round(job, elements));
 }
 
 int qc_slices(qc_algorithm algorithm, const qc_job *job, size_t elements) {

@@ -152,6 +152,16 @@ static bool verdict_shows(qc_fault fault) {
     return false;
 }
 
+static void only_hand_over(qc_series *series) {
+    static qc_step patterns[8];
+    for (size_t i = 0; i < series->pattern_count; i++) {
+        patterns[i] = series->patterns[i];
+        patterns[i].call.algorithm = QC_ALGORITHM_HAND_OVER;
+    }
+    series->patterns = patterns;
+    series->vary &= ~QC_VARY_ALGORITHM;
+}
+
 static int count_finds(qc_fault fault, qc_protocol protocol, int seeds) {
     static const int rank_counts[] = {2, 3, 4, 8};
     int found = 0;
@@ -159,7 +169,7 @@ static int count_finds(qc_fault fault, qc_protocol protocol, int seeds) {
         qc_series series = series_of((uint64_t)seed, rank_counts[seed % 4], protocol);
         /* Else it would look for inputs in the wrong place, and be caught before any race. */
         series.ranks_alike = fault == QC_FAULT_SKIP_WAIT;
-        if (fault == QC_FAULT_FORGET_TURN) series.vary &= ~QC_VARY_ALGORITHM; /* more in a row */
+        if (fault == QC_FAULT_FORGET_TURN) only_hand_over(&series); /* it takes two in a row */
         check(&series, fault);
         if (verdict_shows(fault))
             found++;

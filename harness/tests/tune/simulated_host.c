@@ -16,8 +16,9 @@ static qc_tuning resolve(const bench_case *c) {
     const qc_job job = job_of(c);
     qc_tuning tuning = tuning_of(c);
     if (!tuning.algorithm)
-        tuning.algorithm =
-            qc_auto_algorithm(&job, qc_auto_shots(&qc_cpu_info()->caches, &job, c->elements, c->out, false));
+        tuning.algorithm = qc_auto_algorithm(
+            &job, c->elements, c->out,
+            qc_auto_shots(&qc_cpu_info()->caches, &job, c->elements, c->out, false));
     if (!tuning.store) tuning.store = QC_STORE_CACHED;
     if (!tuning.active_workers) tuning.active_workers = qc_auto_workers(&job, c->elements);
     const size_t slice = slice_of(c, tuning.algorithm);

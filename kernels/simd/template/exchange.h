@@ -8,6 +8,7 @@
 
 enum {
     TILE = QC_EXCHANGE_TILE,
+    INPUT_AHEAD = 1024, /* elements */
     TILE_BLOCKS = TILE / BLOCK,
     HELD_BLOCKS = 8 / BLOCK_VECTORS, /* whose sums stay in registers while the peers take turns */
 };
@@ -21,6 +22,9 @@ typedef struct exchange_kind {
 /* What the loop knows beyond the exchange. */
 typedef struct exchange_state {
     store_mode mode;
+    bool takes_outputs; /* they are to be fetched ahead */
+    bool takes_slots;   /* likewise: not near their end */
+    size_t slots_end;   /* the element up to which slots are read */
     bool may_clip;
     int group_shift;            /* a group has two to this power elements */
     size_t tile;                /* counted from where the scales start */
@@ -38,7 +42,7 @@ TEMPLATE void take_ahead(const uint8_t *tile, qc_type type) {
 
 /* Inputs that are quantized are read a batch early, for their maxima. */
 TEMPLATE void prefetch_input(const uint8_t *tile, exchange_kind kind) {
-    const size_t lead = qc_is_float(kind.sum.type) ? QC_EXCHANGE_AHEAD : EXCHANGE_BATCH;
+    const size_t lead = qc_is_float(kind.sum.type) ? INPUT_AHEAD : EXCHANGE_BATCH;
     prefetch(tile, bytes_of(lead, kind.sum.out_type), bytes_of(TILE, kind.sum.out_type));
 }
 
@@ -49,7 +53,7 @@ TEMPLATE void copy_tile(uint8_t *out, const uint8_t *in, store_mode mode, qc_typ
 
 TEMPLATE void output_tile(uint8_t *out, const uint8_t *in, exchange_state state, qc_type type) {
     if (__builtin_expect(state.mode == CACHED, 1)) {
-        take_ahead(out, type);
+        if (state.takes_outputs) take_ahead(out, type);
         copy_tile(out, in, CACHED, type);
     } else {
         copy_tile(out, in, STREAMED, type);
@@ -88,12 +92,11 @@ TEMPLATE void add_values(vfloat *sums, const vfloat *values, float scale, bool i
         sums[i] = accumulate(sums[i], values[i], splat(scale), is_first, kind.sum);
 }
 
-/* These two add HELD_BLOCKS of the tile at `at`, from block `first` on. This rank's part is rounded
- * as its codes would be, but never packed. */
-TEMPLATE void add_own(vfloat *sums, const qc_exchange *x, size_t at, size_t first,
-                      exchange_state state, bool is_first, exchange_kind kind) {
+/* These two add HELD_BLOCKS of a tile, from block `first` on. This rank's input is rounded as its
+ * codes would be, but never packed. */
+TEMPLATE void add_own(vfloat *sums, const uint8_t *in, size_t first, exchange_state state,
+                      bool is_first, exchange_kind kind) {
     const qc_type type = kind.sum.type, float_type = kind.sum.out_type;
-    const uint8_t *in = (const uint8_t *)x->input.data + bytes_of(at, float_type);
     unrolled_for (size_t block = first; block < first + HELD_BLOCKS; block++) {
         vfloat values[BLOCK_VECTORS];
         decode(values, in + block * block_bytes(float_type), float_type, summed_order(kind));
@@ -108,12 +111,9 @@ TEMPLATE void add_own(vfloat *sums, const qc_exchange *x, size_t at, size_t firs
     }
 }
 
-TEMPLATE void add_peer(vfloat *sums, const qc_exchange *x, int index, size_t at, size_t first,
+TEMPLATE void add_part(vfloat *sums, const uint8_t *in, int peer, size_t first,
                        exchange_state state, exchange_kind kind) {
     const qc_type type = kind.sum.type;
-    const uint8_t *in = x->peers[index].part + bytes_of(at, type);
-    if (!first && at + QC_EXCHANGE_AHEAD < x->count) take_ahead(in, type);
-
     vint words[TILE_BLOCKS][WORD_VECTORS];
     code_maxima seen = {0}; /* codes from the quantizer are never NaN */
     unrolled_for (size_t block = first; block < first + HELD_BLOCKS; block++)
@@ -125,23 +125,38 @@ TEMPLATE void add_peer(vfloat *sums, const qc_exchange *x, int index, size_t at,
         decode(values, is_unpacked(type) ? (uint8_t *)words[block] : in + block * block_bytes(type),
                type, summed_order(kind));
         const float scale =
-            qc_is_float(type) ? 1 : state.scales[1 + index].widened[group_of(block, state)];
+            qc_is_float(type) ? 1 : state.scales[1 + peer].widened[group_of(block, state)];
         add_values(sums + (block - first) * BLOCK_VECTORS, values, scale, false, kind);
     }
 }
 
-/* The first two terms of a sum can change places, so of two ranks each starts with its own. */
+/* The tile of a peer's part. For its first blocks, this also fetches a later one. */
+TEMPLATE const uint8_t *fetch_part(const qc_exchange *x, int peer, size_t at, size_t first,
+                                   exchange_state state, qc_type type) {
+    const uint8_t *tile = x->peers[peer].part + bytes_of(at, type);
+    if (!first && state.takes_slots) take_ahead(tile, type);
+    return tile;
+}
+
 TEMPLATE void sum_tile(vint *result, const qc_exchange *x, size_t at, exchange_state state,
                        bool is_pair, exchange_kind kind) {
+    const qc_type type = kind.sum.type;
+    const uint8_t *own = (const uint8_t *)x->input.data + bytes_of(at, kind.sum.out_type);
     unrolled_for (size_t first = 0; first < TILE_BLOCKS; first += HELD_BLOCKS) {
         vfloat sums[HELD_BLOCKS * BLOCK_VECTORS] = {0};
-        const int before = is_pair ? 0 : x->rank;
-        for (int i = 0; i < before; i++)
-            add_peer(sums, x, i, at, first, state, kind);
-        add_own(sums, x, at, first, state, is_pair, kind);
-        for (int i = before; i < x->peer_count; i++)
-            add_peer(sums, x, i, at, first, state, kind);
-
+        if (is_pair) {
+            /* Two terms can change places unless both are NaN, which only plain floats are here. */
+            const uint8_t *part = fetch_part(x, 0, at, first, state, type);
+            const bool in_turn = qc_is_float(type) && x->rank;
+            add_own(sums, in_turn ? part : own, first, state, true, kind);
+            add_part(sums, in_turn ? own : part, 0, first, state, kind);
+        } else {
+            for (int i = 0; i < x->rank; i++)
+                add_part(sums, fetch_part(x, i, at, first, state, type), i, first, state, kind);
+            add_own(sums, own, first, state, false, kind);
+            for (int i = x->rank; i < x->peer_count; i++)
+                add_part(sums, fetch_part(x, i, at, first, state, type), i, first, state, kind);
+        }
         unrolled_for (int i = 0; i < HELD_BLOCKS * BLOCK_VECTORS; i += 2)
             result += pack_sums(result, sums[i], sums[i + 1], summed_order(kind), kind.sum);
     }
@@ -174,7 +189,8 @@ TEMPLATE void offer_tile(const qc_exchange *x, int index, size_t at, exchange_st
 TEMPLATE void collect_tile(const qc_exchange_peer *peer, size_t at, exchange_state state,
                            qc_type type) {
     const uint8_t *in = peer->results + bytes_of(at, type);
-    if (at + QC_EXCHANGE_AHEAD < peer->collected_count) take_ahead(in, type);
+    if (state.takes_slots) take_ahead(in, type);
+    state.takes_outputs = true; /* even in place, it is a while since these lines were read */
     output_tile(peer->collected + bytes_of(at, type), in, state, type);
 }
 
@@ -196,36 +212,62 @@ TEMPLATE void make_tile(const qc_exchange *x, size_t at, exchange_state state, b
         copy_tile(x->peers[i].results + offset, (uint8_t *)result, CACHED, type);
 }
 
-/* In this order, each slot is read before it is written. */
-TEMPLATE void exchange_tile(const qc_exchange *x, size_t at, exchange_state state, bool is_pair,
-                            exchange_kind kind) {
-    for (int i = 0; i < x->peer_count; i++)
-        if (at < x->peers[i].collected_count)
-            collect_tile(&x->peers[i], at, state, kind.sum.out_type);
-    if (at < x->count) make_tile(x, at, state, is_pair, kind);
-    for (int i = 0; i < x->peer_count; i++)
-        if (at < x->peers[i].offered_count) offer_tile(x, i, at, state, kind);
+/* The usual case, with constants for all that can be: two ranks, a format's defaults, and stores to
+ * outputs that are in the cache. The exchange is copied to locals because the stores might alias
+ * it.
+ */
+TEMPLATE void exchange_pair(const qc_exchange *given, size_t first, size_t end,
+                            exchange_state state, bool makes, bool offers, exchange_kind kind) {
+    const qc_exchange_peer peer = *given->peers;
+    const qc_exchange x = {.sums = true,
+                           .relays = given->relays,
+                           .input = given->input,
+                           .output = given->output,
+                           .peer_count = 1,
+                           .rank = given->rank,
+                           .peers = &peer};
+    const bool collects = first < peer.collected_count;
+    state =
+        (exchange_state){CACHED, .group_shift = __builtin_ctz(qc_default_group(kind.scale_mode)),
+                         .scales = state.scales, .slots_end = state.slots_end};
+    for (size_t at = first; at < end; at += TILE, state.tile++) {
+        state.takes_slots = at + QC_EXCHANGE_AHEAD < state.slots_end;
+        if (collects) collect_tile(&peer, at, state, kind.sum.out_type);
+        if (makes) make_tile(&x, at, state, true, kind);
+        if (offers) offer_tile(&x, 0, at, state, kind);
+    }
 }
 
-/* The usual case, two ranks and a format's defaults, gets a loop with those as constants. The
- * exchange is copied to locals because the stores might alias it. */
-TEMPLATE void exchange_tiles(const qc_exchange *given, size_t first, size_t end,
-                             exchange_state state, exchange_kind kind) {
-    const bool is_plain = qc_is_float(kind.sum.type);
-    const int usual_shift = __builtin_ctz(qc_default_group(kind.scale_mode));
-    qc_exchange x = *given;
-    if (x.peer_count == 1 && (is_plain || (state.group_shift == usual_shift && !state.may_clip))) {
-        const qc_exchange_peer only = *x.peers;
-        x.peers = &only;
-        x.peer_count = 1;
-        state.group_shift = usual_shift;
-        state.may_clip = false;
-        for (state.tile = 0; first < end; first += TILE, state.tile++)
-            exchange_tile(&x, first, state, true, kind);
-    } else {
-        for (state.tile = 0; first < end; first += TILE, state.tile++)
-            exchange_tile(&x, first, state, false, kind);
+/* In this order, each slot is read before it is written. */
+TEMPLATE void exchange_any(const qc_exchange *given, size_t first, size_t end, exchange_state state,
+                           exchange_kind kind) {
+    const qc_exchange x = *given;
+    for (size_t at = first; at < end; at += TILE, state.tile++) {
+        state.takes_slots = at + QC_EXCHANGE_AHEAD < state.slots_end;
+        for (int i = 0; i < x.peer_count; i++)
+            if (at < x.peers[i].collected_count)
+                collect_tile(&x.peers[i], at, state, kind.sum.out_type);
+        if (at < x.count) make_tile(&x, at, state, false, kind);
+        for (int i = 0; i < x.peer_count; i++)
+            if (at < x.peers[i].offered_count) offer_tile(&x, i, at, state, kind);
     }
+}
+
+TEMPLATE void exchange_tiles(const qc_exchange *x, size_t first, size_t end, exchange_state state,
+                             exchange_kind kind) {
+    const bool makes = first < x->count, offers = first < x->peers->offered_count;
+    const bool is_usual = qc_is_float(kind.sum.type) ||
+                          (x->sent.group == qc_default_group(kind.scale_mode) && !state.may_clip);
+    if (x->peer_count > 1 || !is_usual || !x->sums || state.mode != CACHED || state.takes_outputs)
+        exchange_any(x, first, end, state, kind);
+    else if (makes && offers)
+        exchange_pair(x, first, end, state, true, true, kind);
+    else if (makes)
+        exchange_pair(x, first, end, state, true, false, kind);
+    else if (offers)
+        exchange_pair(x, first, end, state, false, true, kind);
+    else
+        exchange_pair(x, first, end, state, false, false, kind);
 }
 
 static store_mode exchange_store_mode(const qc_exchange *x) {
@@ -238,12 +280,16 @@ static store_mode exchange_store_mode(const qc_exchange *x) {
 
 TEMPLATE size_t exchange(const qc_exchange *x, size_t first, size_t end, exchange_kind kind) {
     const qc_float_mode caller = qc_enter_float_mode();
-    exchange_state state = {.mode = exchange_store_mode(x)};
+    exchange_state state = {exchange_store_mode(x), .takes_outputs = x->hints & QC_HINT_PREFETCH,
+                            .slots_end = end};
     if (qc_is_float(kind.sum.type)) {
         exchange_tiles(x, first, end, state, kind);
         first = end;
     } else {
-        batch_scales scales[QC_MAX_RANKS];
+        batch_scales *scales =
+            __builtin_alloca_with_align(/* stacks may be small */
+                                        (size_t)(x->peer_count + 1) * sizeof *scales,
+                                        8 * VECTOR_BYTES);
         const size_t batch = qc_min(BATCH_GROUPS * x->sent.group, EXCHANGE_BATCH);
         state.scales = scales;
         state.may_clip = kind.scale_mode == QC_SCALE_MX && x->sent.mx_rule == QC_MX_FLOOR;

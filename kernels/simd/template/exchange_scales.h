@@ -55,12 +55,11 @@ TEMPLATE bool load_batch(batch_scales *scales, const qc_exchange *x, int peer, s
                          size_t groups, qc_type type, qc_scale scale_mode, vint *faults) {
     const bool is_mx = scale_mode == QC_SCALE_MX;
     const uint8_t *in = scales_in_slot(x, peer, first, scale_mode);
-    vint lane, least = {0};
-    unrolled_for (int i = 0; i < LANES; i++)
-        lane[i] = i;
+    vint least = {0};
     for (size_t i = 0; i < groups; i += LANES) {
-        const vint is_used = lane < (int32_t)(groups - i);
-        const vint stored = is_used & (is_mx ? load_widened_bytes(in + i) : load_vector(in + 4 * i));
+        const vint is_used = first_lanes(groups - i);
+        const vint stored =
+            is_used & (is_mx ? load_widened_bytes(in + i) : load_vector(in + 4 * i));
         const vfloat widened = widen_scales(stored, scale_mode, decoded_exponent(type), faults);
         memcpy(scales->widened + i, &widened, sizeof widened);
         least |= is_used & (stored - 1);
@@ -78,13 +77,14 @@ TEMPLATE bool exchange_scales(batch_scales *scales, const qc_exchange *x, size_t
                               qc_type type, qc_scale scale_mode) {
     vint faults = {0};
     const size_t summed = groups_within(x, x->count, first, end);
-    for (int i = -1; i < x->peer_count; i++) {
-        const size_t groups =
-            i < 0 ? summed : groups_within(x, x->peers[i].offered_count, first, end);
-        if (groups)
-            choose_batch(&scales[1 + i], x, i < 0 ? x->input : x->peers[i].offered, first, groups,
-                         type, scale_mode, &faults);
-        if (i >= 0 && !load_batch(&scales[1 + i], x, i, first, summed, type, scale_mode, &faults))
+    if (summed) choose_batch(scales, x, x->input, first, summed, type, scale_mode, &faults);
+    for (int i = 0; i < x->peer_count; i++) {
+        const qc_exchange_peer *peer = &x->peers[i];
+        const size_t offered = groups_within(x, peer->offered_count, first, end);
+        if (offered)
+            choose_batch(&scales[1 + i], x, peer->offered, first, offered, type, scale_mode,
+                         &faults);
+        if (!load_batch(&scales[1 + i], x, i, first, summed, type, scale_mode, &faults))
             return false;
     }
     for (size_t i = 0; i < summed; i += LANES) {

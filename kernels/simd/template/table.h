@@ -21,8 +21,9 @@
 #define EACH_RANGE(X, ...)                                                                         \
     X(1, 1, 1, __VA_ARGS__)                                                                        \
     X(2, 2, 2, __VA_ARGS__)                                                                        \
-    X(3, 3, 3, __VA_ARGS__) X(4, 4, 4, __VA_ARGS__) X(few, 5, 7, __VA_ARGS__)                      \
-        X(8, 8, 8, __VA_ARGS__) X(many, 9, QC_MAX_RANKS, __VA_ARGS__)
+    X(3, 3, 3, __VA_ARGS__)                                                                        \
+    X(4, 4, 4, __VA_ARGS__) X(few, 5, 7, __VA_ARGS__) X(8, 8, 8, __VA_ARGS__)                      \
+        X(many, 9, QC_MAX_RANKS, __VA_ARGS__)
 #endif
 #define DEFINE_RANGE(range, least, most, name, ...)                                                \
     DEFINE_SUM(sum_##range##_##name, least, most, __VA_ARGS__)
@@ -105,23 +106,18 @@ QC_EACH_QUANTIZED(DEFINE_CHOOSE, choose)
     }
 EACH_QUANTIZED(DEFINE_QUANTIZE)
 
-/* Merged loops are for floats that are sent as they are, and for bf16 that is quantized on the way
- * to a type whose rounding add_own() knows. */
-#define HAS_EXCHANGE(type, float_type)                                                             \
-    ((type) == (float_type) ||                                                                     \
-     ((float_type) == QC_BF16 && ((type) == QC_INT8 || qc_is_minifloat(type))))
 #define DEFINE_EXCHANGE(encoding, type, scale_mode, float_type)                                    \
     static size_t exchange_##encoding##_##float_type(const qc_exchange *x, size_t first,           \
                                                      size_t end) {                                 \
         const arithmetic scaled = (scale_mode) == QC_SCALE_MX ? FUSE : SCALE_ADD;                  \
         const exchange_kind kind = {{type, float_type, qc_is_float(type) ? ADD : scaled},          \
                                     scale_mode};                                                   \
-        return HAS_EXCHANGE(type, float_type) ? exchange(x, first, end, kind) : first;             \
+        return qc_has_merged_loop(type, float_type) ? exchange(x, first, end, kind) : first;       \
     }
 EACH_ENCODING(DEFINE_EXCHANGE)
 
 #define SET_EXCHANGE(encoding, type, scale_mode, float_type)                                       \
-    if (HAS_EXCHANGE(type, float_type) && overrides(type, float_type))                             \
+    if (qc_has_merged_loop(type, float_type) && overrides(type, float_type))                       \
         table->exchange[encoding][float_type] = exchange_##encoding##_##float_type;
 
 DEFINE_FILL_TABLE(EACH_ENCODING(SET_EXCHANGE))

@@ -232,7 +232,7 @@ static void assert_followed(test_ranks *t, size_t other_l2_bytes, size_t chunk,
 
 static void ranks_take_the_tuning_of_rank_0(void **state) {
     (void)state;
-    enum { SAME_L2 = 128 << 10, BY_RULE = 1792 };
+    enum { SAME_L2 = 128 << 10, BY_RULE = QC_LEAST_HANDED_OVER };
     char first[] = "/tmp/qcoll-profile-XXXXXX", second[] = "/tmp/qcoll-profile-XXXXXX";
     write_profile(first, 2, 512);
     write_profile(second, 2, 1024);

@@ -95,7 +95,7 @@ static void a_call_gets_what_the_rules_say(void **state) {
     assert_all(t, QC_OK, "");
     assert_int_equal(tunings[0].algorithm, QC_ALGORITHM_HAND_OVER);
     assert_int_equal(tunings[0].active_workers, 3);
-    assert_in_range(tunings[0].chunk_elements * 2, 60 * KIB, 64 * KIB); /* an L2 over 16 */
+    assert_in_range(tunings[0].chunk_elements * 2, 30 * KIB, 32 * KIB); /* an L2 over 32 */
     assert_int_equal(tunings[0].store, QC_STORE_STREAM);
     assert_int_equal(tunings[1].store, QC_STORE_CACHED);
     ranks_free(t);
@@ -129,9 +129,11 @@ static void auto_hands_over_where_a_line_has_one_reader_and_the_slots_suffice(vo
     const choice choices[] = {
         {2, QC_ALL_REDUCE, KIB, .expected = hand_over},
         {2, QC_ALL_GATHER, MIB, .expected = hand_over},
+        {2, QC_ALL_REDUCE, KIB, .codes = QC_HIF8, .expected = one}, /* which has no merged loop */
         {4, QC_ALL_REDUCE, KIB, .expected = one},
         {4, QC_ALL_REDUCE, MIB, .expected = hand_over},
-        {4, QC_REDUCE_SCATTER, KIB, .expected = hand_over},
+        {4, QC_REDUCE_SCATTER, KIB, .expected = one},
+        {4, QC_REDUCE_SCATTER, MIB, .expected = hand_over},
         {4, QC_ALL_GATHER, MIB, .expected = one},
         {4, QC_ALL_REDUCE, MIB, .window_bytes = (size_t)64 * KIB, .expected = two},
         /* A chunk that only two-shot has room for: its sums take a whole slot. */
