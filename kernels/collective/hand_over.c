@@ -148,13 +148,16 @@ SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_exchange *x
     return true;
 }
 
-/* Slots are a power of two apart, or nearly. Two ranks use little of theirs, and move them further
- * apart: into different sets of L2, and to different quarters of a page, so that a load from one
- * does not look like a recent store to another. */
-static size_t slot_stride(size_t slot_bytes, int ranks, size_t chunk_elements) {
-    enum { PAGE = 4096, SKEW = 8 * PAGE + PAGE / 4 };
-    const size_t needed = chunk_elements * sizeof(float) + (size_t)QC_RING_SLOTS * (SKEW + PAGE);
-    return ranks == 2 && needed <= slot_bytes ? qc_round_up(slot_bytes, PAGE) + SKEW : slot_bytes;
+/* Slots are a power of two apart, or nearly. Two ranks use little of theirs, and move them into
+ * different sets of L2 and different quarters of a page. A load that has the page offset of a recent
+ * store waits for it, so with five buffers in a loop all keep clear of the offset of large tensors.
+ * With one round it is the copy that counts, which is fastest at that very offset. */
+SPECIALISED void spread_pieces(schedule *s, peer_view *view, size_t chunk_elements, bool relays) {
+    enum { PAGE = 4096, SKEW = 8 * PAGE + PAGE / 4, CLEARANCE = 10 * QC_CACHE_LINE };
+    if (chunk_elements * sizeof(float) + (size_t)QC_RING_SLOTS * (SKEW + PAGE) > s->slot_stride) return;
+    s->slot_stride = qc_round_up(s->slot_stride, PAGE) + SKEW;
+    for (int i = 0; i < 2; i++)
+        view->pieces[i] += -(uintptr_t)view->pieces[i] % PAGE + (relays ? CLEARANCE : 0);
 }
 
 SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums, bool relays) {
@@ -162,8 +165,7 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
     const qc_comm *comm = worker->comm;
     uint8_t *swapped = &comm->counts[worker->index].swapped;
     schedule s = {chunks, .swapped = *swapped,
-                  .slot_stride =
-                      slot_stride(comm->windows.slot_bytes, ranks, plan->tuning.chunk_elements)};
+                  .slot_stride = comm->windows.slot_bytes};
     if (!s.chunks.count) { /* it must still meet its peers, to be compared with their calls */
         qc_handshake(worker);
         return;
@@ -176,6 +178,7 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
     for (int i = 0; i < ranks - 1; i++)
         views[i] = view_of(worker, ranks, i + (i >= comm->rank));
     s.views = views;
+    if (ranks == 2) spread_pieces(&s, views, plan->tuning.chunk_elements, relays);
     qc_exchange x = {
         .sent = plan->sent,
         .input_type = plan->call.input_type,

@@ -6,6 +6,7 @@
 #include "transport/spin.h"
 
 enum { FULL_LINK_SPIN_NS = 20000000, LINK_SLEEP_NS = 50000, MOST_WARMED_BYTES = 4096 };
+enum { QUICK_POLLS = 512 };
 
 static bool succeeds(const qc_worker *worker, qc_status status) {
     if (status) qc_health_fail(&worker->comm->windows, status);
@@ -96,7 +97,11 @@ static inline qc_status await_local(const qc_worker *worker, int local, uint32_t
     const qc_windows *windows = &worker->comm->windows;
     *envelope = &worker->plan->envelope;
     if (local == windows->rank || QC_FAULT(SKIP_WAIT)) return QC_OK;
-    if (!qc_ring_has(windows, local, worker->index, number)) qc_announce(worker);
+    /* A peer in step is a cache miss away, which is less than it costs to start and end a wait. */
+    int polls = QUICK_POLLS;
+    while (polls && !qc_ring_has(windows, local, worker->index, number))
+        polls--;
+    if (!polls) qc_announce(worker);
     return qc_ring_await(windows, local, worker->index, number, envelope);
 }
 
