@@ -149,12 +149,13 @@ SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_exchange *x
 }
 
 /* Slots are a power of two apart, or nearly. Two ranks use little of theirs, and move them into
- * different sets of L2 and different quarters of a page. A load that has the page offset of a recent
- * store waits for it, so with five buffers in a loop all keep clear of the offset of large tensors.
- * With one round it is the copy that counts, which is fastest at that very offset. */
+ * different sets of L2 and different quarters of a page. A load that has the page offset of a
+ * recent store waits for it, so with five buffers in a loop all keep clear of the offset of large
+ * tensors. With one round it is the copy that counts, which is fastest at that very offset. */
 SPECIALISED void spread_pieces(schedule *s, peer_view *view, size_t chunk_elements, bool relays) {
     enum { PAGE = 4096, SKEW = 8 * PAGE + PAGE / 4, CLEARANCE = 10 * QC_CACHE_LINE };
-    if (chunk_elements * sizeof(float) + (size_t)QC_RING_SLOTS * (SKEW + PAGE) > s->slot_stride) return;
+    if (chunk_elements * sizeof(float) + (size_t)QC_RING_SLOTS * (SKEW + PAGE) > s->slot_stride)
+        return;
     s->slot_stride = qc_round_up(s->slot_stride, PAGE) + SKEW;
     for (int i = 0; i < 2; i++)
         view->pieces[i] += -(uintptr_t)view->pieces[i] % PAGE + (relays ? CLEARANCE : 0);
@@ -164,8 +165,7 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
     const qc_plan *plan = worker->plan;
     const qc_comm *comm = worker->comm;
     uint8_t *swapped = &comm->counts[worker->index].swapped;
-    schedule s = {chunks, .swapped = *swapped,
-                  .slot_stride = comm->windows.slot_bytes};
+    schedule s = {chunks, .swapped = *swapped, .slot_stride = comm->windows.slot_bytes};
     if (!s.chunks.count) { /* it must still meet its peers, to be compared with their calls */
         qc_handshake(worker);
         return;

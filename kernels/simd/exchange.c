@@ -108,7 +108,8 @@ static size_t next_end(const qc_exchange *x, size_t first) {
     return end;
 }
 
-/* As at the start of a call. The copy kernel is slower to start than a merged loop, and then faster. */
+/* As at the start of a call. The copy kernel is slower to start than a merged loop, and then
+ * faster. */
 static bool only_copies_offers(const qc_exchange *x) {
     bool collects = false;
     for (int i = 0; x->relays && i < x->peer_count; i++)

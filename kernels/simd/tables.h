@@ -37,12 +37,12 @@ static inline bool every_kernel(qc_type in_type, qc_type out_type) {
 
 /* Defines fill_table(), which puts the file's kernels into a table, as far as a filter accepts
  * them. The compiler drops the others. */
-#define DEFINE_FILL_TABLE(...)                                                                          \
+#define DEFINE_FILL_TABLE(...)                                                                     \
     SPECIALISED void fill_table(qc_kernels *table, kernel_filter *overrides) {                     \
         if (overrides(QC_TYPE_NONE, QC_TYPE_NONE)) table->copy = copy;                             \
         EACH_ENCODING(SET_REDUCE)                                                                  \
         EACH_QUANTIZED(SET_QUANTIZE)                                                               \
-        EACH_FLOAT(SET_CAST, cast) __VA_ARGS__                                                                 \
+        EACH_FLOAT(SET_CAST, cast) __VA_ARGS__                                                     \
     }
 
 #endif

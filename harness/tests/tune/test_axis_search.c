@@ -40,7 +40,8 @@ static bool measure(void *context, const bench_case *c, double min_time_seconds,
     bowl *b = context;
     assert_true(can_run(b, c));
     b->now_seconds += min_time_seconds;
-    result->seconds = (1 + b->slope * steps_from_best(b, c)) * (1 + 0.02 * qc_random_unit(&b->random));
+    result->seconds =
+        (1 + b->slope * steps_from_best(b, c)) * (1 + 0.02 * qc_random_unit(&b->random));
     return true;
 }
 
@@ -60,7 +61,8 @@ static bench_case search(bowl *b, size_t values, double budget_seconds) {
         if (!b->best[i]) b->best[i] = 1 + (int64_t)qc_random_below(&b->random, values);
     }
     case_normalize(&start);
-    test_bench bench = {b, measure, can_run, clock_of, .longest_sample_seconds = 0.005, .rounds = 20};
+    test_bench bench = {b,           measure, can_run, clock_of, .longest_sample_seconds = 0.005,
+                        .rounds = 20};
     return search_axes(&bench, &start, space, AXES, limit_of(&bench, budget_seconds));
 }
 

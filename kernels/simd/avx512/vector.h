@@ -34,7 +34,8 @@ TEMPLATE vint load_widened_bytes(const uint8_t *in) {
 
 TEMPLATE vint load_first_lanes(const uint8_t *in, size_t count, size_t bytes) {
     const __mmask16 first = (__mmask16)_bzhi_u32(UINT32_MAX, (unsigned)count);
-    return (vint)(bytes == 1 ? _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(first, in)) : _mm512_maskz_loadu_epi32(first, in));
+    return (vint)(bytes == 1 ? _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(first, in))
+                             : _mm512_maskz_loadu_epi32(first, in));
 }
 
 TEMPLATE void deinterleave(vint *a, vint *b, int level) {

@@ -22,8 +22,8 @@
     X(1, 1, 1, __VA_ARGS__)                                                                        \
     X(2, 2, 2, __VA_ARGS__)                                                                        \
     X(3, 3, 3, __VA_ARGS__)                                                                        \
-    X(4, 4, 4, __VA_ARGS__) X(few, 5, 7, __VA_ARGS__) X(8, 8, 8, __VA_ARGS__)                      \
-        X(many, 9, QC_MAX_RANKS, __VA_ARGS__)
+    X(4, 4, 4, __VA_ARGS__)                                                                        \
+    X(few, 5, 7, __VA_ARGS__) X(8, 8, 8, __VA_ARGS__) X(many, 9, QC_MAX_RANKS, __VA_ARGS__)
 #endif
 #define DEFINE_RANGE(range, least, most, name, ...)                                                \
     DEFINE_SUM(sum_##range##_##name, least, most, __VA_ARGS__)
