@@ -1,4 +1,4 @@
-/* Adding fields to a JSON object. */
+/* Reading and adding the fields of a JSON object. */
 #ifndef HARNESS_BASE_JSON_FIELDS_H
 #define HARNESS_BASE_JSON_FIELDS_H
 
@@ -6,6 +6,27 @@
 #include <math.h>
 
 #include "base/base.h"
+
+/* For a value that is missing or of another type, these give NULL, NaN or 0. */
+static inline json_object *member(json_object *object, const char *key) {
+    return json_object_object_get(object, key);
+}
+
+static inline const char *text_member(json_object *object, const char *key) {
+    json_object *value = member(object, key);
+    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
+}
+
+static inline double number_member(json_object *object, const char *key) {
+    json_object *value = member(object, key);
+    if (json_object_is_type(value, json_type_double) || json_object_is_type(value, json_type_int))
+        return json_object_get_double(value);
+    return NAN;
+}
+
+static inline size_t length_of(json_object *list) {
+    return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+}
 
 /* Returns the value, which the object now owns. */
 static inline json_object *put_value(json_object *object, const char *key, json_object *value) {

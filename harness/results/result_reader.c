@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/json_fields.h"
 #include "base/quoting.h"
 #include "base/words.h"
 
@@ -46,22 +47,6 @@ const char *const counter_names[COUNTER_COUNT + 1] = {"bytes_per_second",
                                                       "perf_branch_misses",
                                                       "perf_page_faults",
                                                       "perf_task_clock_ns"};
-
-static json_object *member(json_object *object, const char *key) {
-    return json_object_object_get(object, key);
-}
-
-static const char *text_member(json_object *object, const char *key) {
-    json_object *value = member(object, key);
-    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
-}
-
-static double number_member(json_object *object, const char *key) {
-    json_object *value = member(object, key);
-    if (json_object_is_type(value, json_type_double) || json_object_is_type(value, json_type_int))
-        return json_object_get_double(value);
-    return NAN;
-}
 
 static result_row *look_up(const result_file *file, json_object *index, const char *text) {
     json_object *found = member(index, text);
@@ -229,10 +214,6 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
         file->untimed++;
     }
     return true;
-}
-
-static size_t length_of(json_object *list) {
-    return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
 }
 
 /* A case that never ran has no row. */

@@ -1,6 +1,6 @@
 # scripts/ci/fuzz links these with libFuzzer. In any other build they are tests that replay the seeds.
 add_custom_target(fuzzers)
-foreach(name axis_list config layout npy profile result safetensors)
+foreach(name accuracy axis_list config layout npy profile result safetensors)
   add_executable(fuzz_${name} fuzz_${name}.c fuzz.c)
   set_target_properties(fuzz_${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
