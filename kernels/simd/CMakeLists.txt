@@ -35,6 +35,7 @@ else()
   set(extensions -mavx512f -mavx512bw -mavx512dq -mavx512vl -mbmi2 -mfma -mf16c)
   qcoll_variant(avx512 ${extensions})
   qcoll_variant(avx512_vbmi ${extensions} -mavx512vbmi)
+  qcoll_variant(avx512_bf16 ${extensions} -mavx512bf16)
 endif()
 
 qcoll_library_part(simd SOURCES dispatch.c exchange.c fence.c scalar.c ${variants} USES format platform)

@@ -17,6 +17,7 @@ static const qc_variant library_variants[QC_MAX_VARIANTS] = {
     {"avx2", QC_ISA_AVX2, QC_CPU_AVX2, qc_fill_avx2},
     {"avx512", QC_ISA_AVX512, QC_CPU_AVX512, qc_fill_avx512},
     {"avx512_vbmi", QC_ISA_AVX512, QC_CPU_AVX512_VBMI, qc_fill_avx512_vbmi},
+    {"avx512_bf16", QC_ISA_AVX512, QC_CPU_AVX512_BF16, qc_fill_avx512_bf16},
 #else
     {"neon", QC_ISA_NEON, 0, qc_fill_neon},
 #endif
@@ -34,7 +35,7 @@ unsigned qc_cpu_features(void) {
     unsigned features = 0;
 #ifdef __x86_64__
     enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xE6 };
-    unsigned basic = 0, extended = 0, more = 0, saved, unused;
+    unsigned basic = 0, extended = 0, more = 0, later = 0, saved, unused;
     __get_cpuid(1, &unused, &unused, &basic, &unused);
     __get_cpuid_count(7, 0, &unused, &extended, &more, &unused);
     if (!has_all(basic, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return features;
@@ -47,6 +48,8 @@ unsigned qc_cpu_features(void) {
     if (!has_all(extended, avx512) || !has_all(saved, SAVES_ZMM)) return features;
     features |= QC_CPU_AVX512;
     if (more & bit_AVX512VBMI) features |= QC_CPU_AVX512_VBMI;
+    __get_cpuid_count(7, 1, &later, &unused, &unused, &unused);
+    if (later & bit_AVX512BF16) features |= QC_CPU_AVX512_BF16;
 #else
     enum { HAS_FHM = 1 << 23, HAS_BF16 = 1 << 14 }; /* older headers lack Linux's names for these */
     if (getauxval(AT_HWCAP) & HAS_FHM && getauxval(AT_HWCAP2) & HAS_BF16)

@@ -10,7 +10,8 @@ enum {
     QC_CPU_AVX2 = 1 << 0,        /* with BMI2, FMA and F16C */
     QC_CPU_AVX512 = 1 << 1,      /* those, and F, BW, DQ and VL */
     QC_CPU_AVX512_VBMI = 1 << 2, /* those, and VBMI */
-    QC_CPU_NEON_BF16 = 1 << 3,   /* FEAT_BF16 and FEAT_FHM */
+    QC_CPU_AVX512_BF16 = 1 << 3, /* those of QC_CPU_AVX512, and BF16 */
+    QC_CPU_NEON_BF16 = 1 << 4,   /* FEAT_BF16 and FEAT_FHM */
 };
 
 /* The QC_CPU_ bits of this CPU. NEON is part of every aarch64. */
@@ -41,7 +42,7 @@ void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS
 /* The library's own, for this CPU. */
 const qc_tables *qc_library_tables(void);
 
-qc_fill_fn qc_fill_scalar, qc_fill_avx2, qc_fill_avx512, qc_fill_avx512_vbmi, qc_fill_neon,
-    qc_fill_neon_bf16;
+qc_fill_fn qc_fill_scalar, qc_fill_avx2, qc_fill_avx512, qc_fill_avx512_vbmi, qc_fill_avx512_bf16,
+    qc_fill_neon, qc_fill_neon_bf16;
 
 #endif

@@ -13,7 +13,7 @@ static struct {
     uint16_t patterns[64];
 } hif8_words;
 
-static void fill_hif8_words(void) {
+static inline void fill_hif8_words(void) {
     static const uint8_t patterns[16] = {0, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6};
     enum { NAN_ROW = 16, NAN_PATTERN = 7, SIGN_AND_EXPONENT = 0xFF80 };
     for (int code = 0; code < 256; code++) {
@@ -25,6 +25,9 @@ static void fill_hif8_words(void) {
 }
 
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
+#ifdef NATIVE_BF16
+    if (type == QC_INT8) return IN_ORDER;
+#endif
     if (type == QC_INT8) return out_type == QC_BF16 ? CROSSED : IN_ORDER;
     return type == QC_FP32 || type == QC_FP16 ? IN_ORDER : PAIRED;
 }

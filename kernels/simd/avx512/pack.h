@@ -30,6 +30,14 @@ TEMPLATE __m512i zip_bf16(vfloat first, vfloat second, float_range range) {
 }
 
 TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_range range) {
+#ifdef NATIVE_BF16
+    if (range == MODERATE) {
+        const vwords zip = {0, 16, 1, 17, 2,  18, 3,  19, 4,  20, 5,  21, 6,  22, 7,  23,
+                            8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31};
+        const __m512i halves = (__m512i)_mm512_cvtne2ps_pbh(second, first);
+        return (vint)(order == PAIRED ? _mm512_permutexvar_epi16((__m512i)zip, halves) : halves);
+    }
+#endif
     const __m512i rounded = zip_bf16(first, second, range);
     if (order == PAIRED) return (vint)rounded;
     if (order == CROSSED) return (vint)_mm512_shuffle_i64x2(rounded, rounded, 0xD8);
