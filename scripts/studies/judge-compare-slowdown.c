@@ -1,9 +1,25 @@
-/* For judge-compare: linked with -Wl,--wrap=qc_kernels_for, this makes the kernel that sums int8
- * into bf16 do a tenth more work, by running every tenth call twice. */
+/* For judge-compare: this makes int8 do a tenth more work, by running every tenth call twice. Link
+ * it with --wrap=qc_kernels_for for the kernel that sums into bf16, or build it with -DCOLLECTIVE
+ * and link with --wrap=qc_collective. */
 #include <pthread.h>
 
+#include "collective/call.h"
 #include "simd/kernels.h"
 
+static int runs_of_next_call(void) {
+    static _Thread_local unsigned calls;
+    return ++calls % 10 ? 1 : 2;
+}
+
+#ifdef COLLECTIVE
+__typeof__(qc_collective) real_collective __asm__("__real_qc_collective");
+__typeof__(qc_collective) slowed_collective __asm__("__wrap_qc_collective");
+
+qc_status slowed_collective(qc_comm *comm, qc_op op, const qc_call *call) {
+    if (call->format.type == QC_INT8 && runs_of_next_call() > 1) real_collective(comm, op, call);
+    return real_collective(comm, op, call);
+}
+#else
 const qc_kernels *real_kernels_for(qc_isa isa) __asm__("__real_qc_kernels_for");
 const qc_kernels *slowed_kernels_for(qc_isa isa) __asm__("__wrap_qc_kernels_for");
 
@@ -12,9 +28,7 @@ static qc_kernels slowed;
 
 static void slowed_reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
                           uint32_t group, unsigned hints) {
-    static _Thread_local unsigned calls;
-    const int runs = ++calls % 10 ? 1 : 2;
-    for (int run = 0; run < runs; run++)
+    for (int runs = runs_of_next_call(); runs; runs--)
         best->reduce[QC_INT8_PT][QC_BF16](out, inputs, input_count, elements, group, hints);
 }
 
@@ -30,3 +44,4 @@ const qc_kernels *slowed_kernels_for(qc_isa isa) {
     const qc_kernels *kernels = real_kernels_for(isa);
     return kernels == best ? &slowed : kernels;
 }
+#endif
