@@ -1,0 +1,129 @@
+"""The command line, checked before anything slow starts."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import itertools
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from qcoll import Format
+
+MAX_RANKS = 64
+MAX_TEXT_CHARACTERS = 1 << 20
+DEFAULT_CODES = "int8,e4m3,e2m1"
+
+
+class InputError(Exception):
+    """A sentence for the user."""
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m qcoll.evaluate",
+        description="Splits a language model's row-parallel layers over ranks, sums them through "
+        "qcoll in each format, and shows how far the predictions move. Lists take commas.",
+        epilog="Example: %(prog)s openai-community/gpt2 --ranks 4 --group 32,128 -o accuracy.json",
+    )
+    add = parser.add_argument
+    add("model", help="a Hugging Face name such as openai-community/gpt2, or a folder")
+    add("--ranks", type=int, default=2, metavar="N", help="default 2")
+    for flag, about in {
+        "--format": f"the codes; default {DEFAULT_CODES}. Unquantized bf16 is always measured",
+        "--scale": "pt or mx; default pt, but mx for e2m1, and both without --format",
+        "--group": "elements per scale, such as 32,128 or 32..1024; default 128 for pt, 32 for mx",
+        "--mx-rule": "ceil or floor; default ceil",
+    }.items():
+        add(flag, type=_words, action="extend", metavar="LIST", help=about)
+    add("--text", type=Path, metavar="FILE", help="UTF-8; default a page of English prose")
+    add("--tokens", type=int, default=4096, metavar="N", help="at most this many; default 4096")
+    add("-o", "--output", type=Path, metavar="FILE", help="JSON, for qcoll report and qcoll tune")
+    add(
+        "--save-tensors",
+        type=Path,
+        metavar="FOLDER",
+        help="save each rank's input to one all-reduce, for --data; without -o, do only this",
+    )
+    add("--layer", metavar="NAME", help="the linear layer to save; default the middle MLP's output")
+    asked = parser.parse_args(argv)
+    asked.measures = bool(asked.output or not asked.save_tensors)
+    return asked
+
+
+def check(asked: argparse.Namespace) -> None:
+    if not 1 <= asked.ranks <= MAX_RANKS:
+        raise InputError(f"--ranks must be from 1 to {MAX_RANKS}")
+    if asked.tokens < 1:
+        raise InputError("--tokens must be at least 1")
+    if asked.layer and not asked.save_tensors:
+        raise InputError("--layer names the layer to save, so it needs --save-tensors FOLDER")
+    if not asked.measures and (asked.format or asked.scale or asked.group or asked.mx_rule):
+        raise InputError("tensors are saved unquantized; to measure formats too, add -o FILE")
+    if path := asked.output:
+        if os.path.isdir(path):
+            raise InputError(f"cannot write '{path}': it is a folder")
+        if not os.path.isdir(path.parent):
+            raise InputError(f"cannot write '{path}': there is no folder '{path.parent}'")
+        if not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
+            raise InputError(f"cannot write '{path}': permission denied")
+        if asked.text and path.resolve() == asked.text.resolve():
+            raise InputError(f"-o would overwrite the text, '{path}'")
+
+
+def read_text(path: Path | None) -> str:
+    path = path or Path(__file__).with_name("sample.txt")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_TEXT_CHARACTERS)
+    except OSError as error:
+        raise InputError(f"cannot read '{path}': {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"cannot read '{path}': it is not UTF-8; save it as that") from None
+    if not text.strip():
+        raise InputError(f"'{path}' holds no text")
+    return text
+
+
+def formats(asked: argparse.Namespace) -> list[Format]:
+    """Every combination that exists, as in a sweep."""
+    from qcoll import Format
+
+    codes = asked.format or _words(DEFAULT_CODES)
+    scales = asked.scale or ([None] if asked.format else ["pt", "mx"])
+    groups = [group for word in asked.group or () for group in _groups(word)] or [None]
+    rules = asked.mx_rule or ["ceil"]
+    codes = [name for name in codes if name != "bf16"]
+    try:  # each value alone, so that a slip is not taken for a combination that does not exist
+        for name, scale, group, rule in itertools.product(codes, scales, groups, rules):
+            Format(name)
+            Format("e4m3", scale, group, rule)
+    except ValueError as error:
+        raise InputError("--" + str(error).replace("codes", "format").replace("_", "-")) from None
+    found = []
+    for name, scale, group, rule in itertools.product(codes, scales, groups, rules):
+        with contextlib.suppress(ValueError):
+            is_mx = Format(name, scale).scale == "mx"
+            found.append(Format(name, scale, group, rule if is_mx else "ceil"))
+    if codes and not found:
+        raise InputError(f"--format {','.join(codes)} does not take --scale {scales[0]}")
+    return list(dict.fromkeys(found))
+
+
+def _words(text: str) -> list[str]:
+    if words := text.lower().replace(",", " ").split():
+        return words
+    raise argparse.ArgumentTypeError("the list is empty")
+
+
+def _groups(word: str) -> list[int]:
+    """One count, or a range that doubles."""
+    try:
+        ends = [int(end[:-1]) << 10 if end[-1:] == "k" else int(end) for end in word.split("..", 1)]
+    except ValueError:
+        ends = [0]
+    if not 0 < ends[0] <= ends[-1]:
+        raise InputError(f"--group is '{word}'; it must be a count, or a range such as 32..1024")
+    return [ends[0] << step for step in range((ends[-1] // ends[0]).bit_length())]
