@@ -12,24 +12,51 @@ static const option options[] = {
      "How long the search may take", 0.001, 1e6, 0},
     {"min-snr", OPTION_TEXT, offsetof(tune_settings, min_snr_text), "DB",
      "Also choose format and group: the fastest with this signal-to-noise ratio, or none", 0, 0, 0},
+    {"max-kl", OPTION_TEXT, offsetof(tune_settings, max_kl_text), "NATS",
+     "The same, by the KL divergence that a format causes in your model; needs --accuracy", 0, 0,
+     0},
+    {"accuracy", OPTION_TEXT, offsetof(tune_settings, accuracy_path), "FILE",
+     "The divergences for --max-kl, from python -m qcoll.evaluate", 0, 0, 0},
     {"dry-run", OPTION_SWITCH, offsetof(tune_settings, dry_run), NULL,
      "List the jobs and sizes that would be tuned; time and write nothing", 0, 0, 0},
     {0},
 };
 
-static bool parse_bound(const char *text, double *min_snr_db, problem *why) {
-    *min_snr_db = NAN;
-    if (!text) return true;
+static bool parse_number(const char *text, double *number) {
     char *end;
-    *min_snr_db = strtod(text, &end);
-    return (end != text && !*end && isfinite(*min_snr_db)) ||
+    *number = strtod(text, &end);
+    return end != text && !*end && isfinite(*number);
+}
+
+static bool read_snr_bound(problem *why) {
+    const char *text = settings.min_snr_text;
+    settings.min_snr_db = NAN;
+    return !text || parse_number(text, &settings.min_snr_db) ||
            fail(why, "--min-snr: '%.60s' is not a number of decibels", text);
+}
+
+static bool read_model_bound(accuracy_file *model, problem *why) {
+    const char *text = settings.max_kl_text;
+    if (!text)
+        return !settings.accuracy_path ||
+               fail(why, "--accuracy needs a bound, such as --max-kl 0.001");
+    if (!parse_number(text, &settings.max_kl) || settings.max_kl < 0)
+        return fail(why, "--max-kl: '%.60s' is not a divergence, such as 0.001", text);
+    if (!settings.accuracy_path)
+        return fail(why, "--max-kl needs --accuracy FILE, from python -m qcoll.evaluate");
+    if (!settings.min_snr_text) settings.min_snr_db = -INFINITY;
+    settings.model = model;
+    return accuracy_file_read(settings.accuracy_path, model, why);
 }
 
 static int run(request *asked) {
     problem why;
-    if (!parse_bound(settings.min_snr_text, &settings.min_snr_db, &why)) return refuse(&why);
-    return tune_and_save(asked, &settings);
+    accuracy_file model = {0};
+    const int status = read_snr_bound(&why) && read_model_bound(&model, &why)
+                           ? tune_and_save(asked, &settings)
+                           : refuse(&why);
+    accuracy_file_free(&model);
+    return status;
 }
 
 static bool is_searched(axis which) {
@@ -55,7 +82,8 @@ const command tune_command = {
         "  qcoll tune configs/serving.ini --budget 120 -o my.profile\n"
         "  qcoll tune --op fused,quantize,copy,cast -o my.profile\n"
         "  qcoll tune --op fused --impl ./my_kernel.so -o tuned.ini\n"
-        "  qcoll tune --min-snr 35 --data rank0.safetensors rank1.safetensors -o my.profile\n",
+        "  qcoll tune --min-snr 35 --data rank0.safetensors rank1.safetensors -o my.profile\n"
+        "  qcoll tune --max-kl 0.001 --accuracy accuracy.json --shape 96x4096 -o my.profile\n",
     .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED | TAKES_KERNELS,
     .options = options,
     .settings = &settings,

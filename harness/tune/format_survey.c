@@ -76,6 +76,13 @@ static size_t screen(test_bench *bench, const bench_case *c, const format_list *
     return count;
 }
 
+static bool is_more_accurate(const format_list *list, const surveyed_format *a,
+                             const surveyed_format *b) {
+    if (!list->model) return a->snr_db > b->snr_db;
+    return accuracy_file_find(list->model, a->format)->kl_divergence <
+           accuracy_file_find(list->model, b->format)->kl_divergence;
+}
+
 void survey_formats(test_bench *bench, const bench_case *c, const format_list *list,
                     double min_snr_db, time_limit limit, format_survey *survey) {
     *survey = (format_survey){0};
@@ -86,7 +93,7 @@ void survey_formats(test_bench *bench, const bench_case *c, const format_list *l
     for (size_t i = 0; i < count; i++) {
         const surveyed_format *row = add_row(survey, &candidates[i]);
         if (candidates[i].loss <= TIE_MARGIN &&
-            (!survey->chosen || row->snr_db > survey->chosen->snr_db))
+            (!survey->chosen || is_more_accurate(list, row, survey->chosen)))
             survey->chosen = row;
     }
 }

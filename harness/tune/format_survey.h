@@ -3,6 +3,7 @@
 #ifndef HARNESS_TUNE_FORMAT_SURVEY_H
 #define HARNESS_TUNE_FORMAT_SURVEY_H
 
+#include "results/accuracy_file.h"
 #include "tune/timing.h"
 
 enum { GROUP_SIZES = 6, MAX_FORMATS = 2 * GROUP_SIZES * (QC_ENCODING_COUNT - QC_FIRST_QUANTIZED) };
@@ -10,6 +11,7 @@ enum { GROUP_SIZES = 6, MAX_FORMATS = 2 * GROUP_SIZES * (QC_ENCODING_COUNT - QC_
 typedef struct format_list {
     qc_format formats[MAX_FORMATS];
     size_t count;
+    const accuracy_file *model; /* has them all, and says which is the more accurate; or NULL */
 } format_list;
 
 typedef struct surveyed_format {

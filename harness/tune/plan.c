@@ -71,7 +71,11 @@ static bench_case untuned_case(const tune_plan *plan, const bench_case *c) {
     return untuned;
 }
 
-static void add_formats(format_list *list, qc_format asked, format_limits limits) {
+/* False if the accuracy file has none of the formats that the limits leave. */
+static bool add_formats(const tune_plan *plan, format_list *list, qc_format asked,
+                        format_limits limits) {
+    list->model = plan->model;
+    bool any_known = !plan->model;
     for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         qc_format format = {.codes = qc_encodings[encoding].type,
                             .scale = qc_encodings[encoding].scale};
@@ -80,10 +84,15 @@ static void add_formats(format_list *list, qc_format asked, format_limits limits
             continue;
         if (format.scale == QC_SCALE_MX) format.mx_rule = asked.mx_rule;
         for (format.group_elements = QC_MIN_GROUP; format.group_elements <= QC_MAX_GROUP;
-             format.group_elements *= 2)
-            if (!limits.group || format.group_elements == asked.group_elements)
+             format.group_elements *= 2) {
+            if (limits.group && format.group_elements != asked.group_elements) continue;
+            const accuracy_row *row = plan->model ? accuracy_file_find(plan->model, format) : NULL;
+            any_known |= row != NULL;
+            if (!plan->model || (row && row->kl_divergence <= plan->max_kl))
                 format_list_add(list, format);
+        }
     }
+    return any_known;
 }
 
 static tune_task *task_for(tune_plan *plan, const bench_case *untuned) {
@@ -107,11 +116,16 @@ static bool add_case(tune_plan *plan, const bench_case *c, format_limits limits,
             return fail(why, "the tuner takes at most %d chunks or worker counts", MAX_KNOB_VALUES);
     if (!chooses_format(plan, c)) return true;
     if (!c->in)
-        return fail(why,
-                    "--min-snr needs float input, such as --in bf16: codes are quantized already");
+        return fail(why, "%s needs float input, such as --in bf16: codes are quantized already",
+                    bound_flag(plan->model));
     if (!task->formats) task->formats = allocate(1, sizeof *task->formats);
-    add_formats(task->formats, c->format, limits);
-    return true;
+    if (add_formats(plan, task->formats, c->format, limits)) return true;
+    AUTO_FREE char *format = NULL;
+    if (limits.format) text_append(&format, " --format %s", qc_type_names[c->format.codes]);
+    if (limits.scale) text_append(&format, " --scale %s", qc_scale_names[c->format.scale]);
+    if (limits.group) text_append(&format, " --group %u", c->format.group_elements);
+    return fail(why, "%s has no quantized format%s%s; evaluate one first", plan->model->path,
+                format ? " with" : "", format ? format : "");
 }
 
 bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits, problem *why) {

@@ -33,10 +33,12 @@ typedef struct tune_task {
 typedef struct tune_plan {
     tune_task *tasks; /* by job, then by size */
     size_t count;
-    kernel_tuning kernels; /* qcoll's own, for the same profile */
-    double min_snr_db;     /* NaN if there is no bound */
-    size_t untunable;      /* cases left out, as barriers or baselines */
-    size_t shadowed;       /* cases left out, as a profile cannot tell them from an earlier one */
+    kernel_tuning kernels;      /* qcoll's own, for the same profile */
+    double min_snr_db;          /* NaN if there is no bound; -infinity if there is only max_kl */
+    const accuracy_file *model; /* if not NULL, a format needs a row within max_kl there */
+    double max_kl;
+    size_t untunable; /* cases left out, as barriers or baselines */
+    size_t shadowed;  /* cases left out, as a profile cannot tell them from an earlier one */
 } tune_plan;
 
 /* Which of the axes that a bound would choose the user has set. */
@@ -44,7 +46,7 @@ typedef struct format_limits {
     bool format, scale, group;
 } format_limits;
 
-/* `plan` has min_snr_db set, and `kernels` made if they are to be tuned. It must be freed either
+/* `plan` has its bounds set, and `kernels` made if they are to be tuned. It must be freed either
  * way. */
 bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits, problem *why);
 void tune_plan_free(tune_plan *plan);
@@ -52,6 +54,11 @@ void tune_plan_free(tune_plan *plan);
 /* Orders on the keys of a profile: by job alone, and then by size. */
 int compare_jobs(const bench_case *a, const bench_case *b);
 int compare_entries(const bench_case *a, const bench_case *b);
+
+/* The flag that asked for a choice of format. */
+static inline const char *bound_flag(const accuracy_file *model) {
+    return model ? "--max-kl" : "--min-snr";
+}
 
 /* The case without quantizing. */
 bench_case unquantized_case(const bench_case *c);

@@ -156,14 +156,48 @@ static void print_formats(const tune_task *task, double min_snr_db) {
                          : shown->snr_db >= min_snr_db ? ""
                                                        : "below the bound");
     }
-    if (survey->untried)
-        printf("    (no time was left for %zu more formats and groups)\n", survey->untried);
 }
 
-static void print_advice(const tune_task *task, double min_snr_db) {
+/* Every format that was evaluated. Only those within the bound were timed. */
+static void print_evaluated_formats(const tune_plan *plan, const format_survey *survey) {
+    static const table_column columns[] = {
+        {"format", 4, 13, ALIGN_LEFT}, {"group", 1, 6, ALIGN_RIGHT},
+        {"time", 1, 8, ALIGN_RIGHT},   {"KL divergence", 2, 13, ALIGN_RIGHT},
+        {"", 2, 0, ALIGN_LEFT},        {0},
+    };
+    const text_table t = table_start(stdout, columns);
+    for (size_t i = 1; i < plan->model->count; i++) {
+        const accuracy_row *row = &plan->model->rows[i];
+        const surveyed_format *timed = NULL;
+        for (size_t j = 0; j < survey->count; j++)
+            if (accuracy_file_find(plan->model, survey->rows[j].format) == row)
+                timed = &survey->rows[j];
+        const char *remark = row->kl_divergence > plan->max_kl   ? "over the bound"
+                             : !timed                            ? "not tried"
+                             : timed == survey->chosen           ? "best"
+                             : timed->snr_db >= plan->min_snr_db ? ""
+                                                                 : "below --min-snr";
+        table_add_row(&t, "%s\t%u\t%s\t%.6f\t%s", show_format(row->format).text,
+                      row->format.group_elements, timed ? show_time(timed->seconds).text : "-",
+                      row->kl_divergence, remark);
+    }
+}
+
+/* Prints " at" and the error, in the measure of the bound. */
+static void print_error(const tune_plan *plan, qc_format format, double snr_db) {
+    if (plan->model) printf(" at KL %.2g", accuracy_file_find(plan->model, format)->kl_divergence);
+    if (isfinite(plan->min_snr_db) && !isnan(snr_db))
+        printf(" %s %.1f dB", plan->model ? "and" : "at", snr_db);
+}
+
+static void print_advice(const tune_plan *plan, const tune_task *task) {
+    const double min_snr_db = plan->min_snr_db;
     const format_advice *advice = &task->advice;
     const surveyed_format *chosen = task->survey->chosen;
-    printf("\n  At %s elements and %g dB: ", show_count(task->target.c.elements).text, min_snr_db);
+    printf("\n  At %s elements", show_count(task->target.c.elements).text);
+    if (plan->model) printf(" and KL %g", plan->max_kl);
+    if (isfinite(min_snr_db)) printf(" and %g dB", min_snr_db);
+    printf(": ");
     if (advice->quantize)
         printf("quantize with --format %s --scale %s --group %u.\n",
                qc_type_names[chosen->format.codes], qc_scale_names[chosen->format.scale],
@@ -171,17 +205,27 @@ static void print_advice(const tune_task *task, double min_snr_db) {
     else
         printf("do not quantize%s.\n",
                advice->confirmed ? "" : ", as far as the budget could tell");
-    if (chosen)
-        printf("  Tuned, %s in groups of %u takes %s at %.1f dB", show_format(chosen->format).text,
-               chosen->format.group_elements, show_time(advice->quantized_seconds).text,
-               chosen->snr_db);
-    else
+    if (chosen) {
+        printf("  Tuned, %s in groups of %u takes %s", show_format(chosen->format).text,
+               chosen->format.group_elements, show_time(advice->quantized_seconds).text);
+        print_error(plan, chosen->format, chosen->snr_db);
+    } else {
         printf("  No format%s meets the bound", task->survey->untried ? " that was tried" : "");
+    }
     printf("; unquantized takes %s", show_time(advice->unquantized_seconds).text);
-    if (isfinite(advice->unquantized_snr_db)) printf(" at %.1f dB", advice->unquantized_snr_db);
-    puts(advice->unquantized_snr_db < min_snr_db ? ", and so misses the bound: try --out fp32."
-                                                 : ".");
-    print_formats(task, min_snr_db);
+    print_error(plan, (qc_format){0},
+                isfinite(advice->unquantized_snr_db) ? advice->unquantized_snr_db : NAN);
+    if (advice->unquantized_snr_db < min_snr_db)
+        printf(", and so misses the bound: try --out fp32");
+    else if (plan->model && plan->model->rows->kl_divergence > plan->max_kl)
+        printf(", and as bf16 misses the bound itself");
+    puts(".");
+    if (plan->model)
+        print_evaluated_formats(plan, task->survey);
+    else
+        print_formats(task, min_snr_db);
+    if (task->survey->untried)
+        printf("    (no time was left for %zu more formats and groups)\n", task->survey->untried);
 }
 
 static bool under_same_heading(const tune_task *a, const tune_task *b) {
@@ -200,7 +244,7 @@ static void print_section(const tune_plan *plan, const tune_task *first, const t
         print_tuning(&t, plan, task);
     }
     for (const tune_task *task = first; task < end; task++) {
-        if (task->advice.given) print_advice(task, plan->min_snr_db);
+        if (task->advice.given) print_advice(plan, task);
         if (!task->formats && task->survey && task->survey->count) print_groups(task);
     }
     putchar('\n');

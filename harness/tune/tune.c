@@ -95,7 +95,8 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
     free(list.cases);
     if (!made) return false;
     if (has_bound && !plan->count)
-        return fail(why, "--min-snr chooses a collective's format, and is not for kernels");
+        return fail(why, "%s chooses a collective's format, and is not for kernels",
+                    bound_flag(plan->model));
     plan->shadowed += plan->kernels.shadowed;
 
     for (size_t i = 0; i < plan->count; i++)
@@ -106,7 +107,13 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
         say("left out %zu cases that differ from another only in what a profile is not keyed by, "
             "such as group or out; the first of each is tuned",
             plan->shadowed);
-    if (has_bound && !asked->data.count)
+    for (size_t i = 0; plan->model && i < plan->count; i++) {
+        if (plan->tasks[i].target.c.ranks == plan->model->ranks) continue;
+        say("the divergences were measured with --ranks %d, and may differ with %d",
+            plan->model->ranks, plan->tasks[i].target.c.ranks);
+        break;
+    }
+    if (isfinite(plan->min_snr_db) && !asked->data.count)
         say("the errors are those of made-up values; --data takes your own tensors");
     return true;
 }
@@ -190,10 +197,12 @@ static bool make_kernel_plan(request *asked, runner *r, kernel_tuning *plan, pro
 }
 
 static int tune_kernels(request *asked, runner *r, const tune_settings *settings) {
-    problem why = {"--min-snr chooses a collective's format, and is not for your kernels"};
+    problem why;
+    problem_set(&why, "%s chooses a collective's format, and is not for your kernels",
+                bound_flag(settings->model));
     kernel_tuning plan = {.asked = asked, .is_users = true};
     int status = EXIT_FINE;
-    if (settings->min_snr_text || !make_kernel_plan(asked, r, &plan, &why))
+    if (!isnan(settings->min_snr_db) || !make_kernel_plan(asked, r, &plan, &why))
         status = refuse(&why);
     else if (settings->dry_run)
         kernel_tuning_print(&plan);
@@ -205,7 +214,8 @@ static int tune_kernels(request *asked, runner *r, const tune_settings *settings
 
 static int tune_library(request *asked, runner *r, const tune_settings *settings) {
     problem why;
-    tune_plan plan = {.min_snr_db = settings->min_snr_db};
+    tune_plan plan = {
+        .min_snr_db = settings->min_snr_db, .model = settings->model, .max_kl = settings->max_kl};
     /* The output is checked only here, which in an MPI job only rank 0 reaches. */
     const bool needs_output = asked->output || !settings->dry_run;
     int status = EXIT_FINE;

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+ACCURACY = Path(__file__).resolve().parents[1] / "fuzz/seeds/accuracy/sample.json"
 SERVING = Path(__file__).resolve().parents[3] / "configs" / "serving.ini"
 JOB = ["--op", "all-reduce", "--ranks", 2, "--workers", 1, "--oversubscribe"]
 # The repetitions end these searches, so that a busy machine does not change what they reach.
@@ -149,6 +150,46 @@ def test_min_snr_says_do_not_quantize(qcoll, data, tmp_path):
     assert re.findall(r"format=(\S+)", (tmp_path / "p").read_text()) == ["fp32"]
 
 
+def test_max_kl_picks_only_what_the_model_bears(qcoll, data):
+    done = qcoll("tune", "--max-kl", 0.001, "--accuracy", ACCURACY, *data)
+    assert re.findall(r"(\S+) +(\d+) .* ([\d.]+)  best", done.stdout) == [
+        ("int8/pt", "32", "0.000800")
+    ]
+    assert done.stdout.count("over the bound") == 4
+    assert "measured with --ranks 4" in done.stderr
+
+
+def test_a_format_must_meet_both_bounds(qcoll, data):
+    output = qcoll("tune", "--max-kl", 0.01, "--min-snr", 90, "--accuracy", ACCURACY, *data).stdout
+    assert "No format meets the bound" in output
+    assert "below --min-snr" in output
+
+
+def test_max_kl_below_every_format_says_do_not_quantize(qcoll, data):
+    output = qcoll("tune", "--max-kl", 1e-6, "--accuracy", ACCURACY, *data).stdout
+    assert "do not quantize." in output
+    assert "bf16 misses the bound itself" in output
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"accuracy"', '"other"', "not a file from"),
+        ('version": 1', 'version": 2', "newer qcoll"),
+        ('"ranks": 4', '"ranks": 0.5', '"ranks" must be'),
+        ('"group": 32', '"group": 128', "repeats"),
+        ('"e2m1"', '"int3"', "entry 6"),
+        ("0.12,", '"low",', "kl_divergence"),
+    ],
+)
+def test_a_damaged_accuracy_file_is_refused(qcoll, tmp_path, old, new, cause):
+    path = tmp_path / "damaged.json"
+    path.write_text(ACCURACY.read_text().replace(old, new))
+    error = qcoll("tune", "--max-kl", 1, "--accuracy", path, "--dry-run", status=2).stderr
+    assert "damaged.json" in error
+    assert cause in error
+
+
 def test_ctrl_c_keeps_the_old_profile(qcoll_path, tmp_path):
     path = tmp_path / "old.profile"
     path.write_text("old")
@@ -189,6 +230,10 @@ def test_the_profile_does_not_replace_the_config(qcoll, tmp_path):
         (["-o", "p", "--op", "fused", "--min-snr", 30], "not for kernels"),
         (["-o", "p", "--isa", "auto,scalar"], "one instruction set"),
         (["-o", "p", "--min-snr", "loud"], "--min-snr"),
+        (["-o", "p", "--max-kl", 1], "needs --accuracy"),
+        (["-o", "p", "--accuracy", ACCURACY], "needs a bound"),
+        (["-o", "p", "--accuracy", ACCURACY, "--max-kl", -1], "not a divergence"),
+        (["-o", "p", "--accuracy", ACCURACY, "--max-kl", 1, "--format", "hif8"], "--format hif8"),
         (["-o", "p", "--min-snr", 30, "--in", "codes"], "float input"),
         (["-o", "p", "--budget", 0], "--budget"),
     ],

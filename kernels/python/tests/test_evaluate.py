@@ -1,0 +1,141 @@
+"""qcoll.evaluate and scripts/capture, on tiny models with random weights."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import qcoll
+from qcoll.evaluate import _output, _request
+from qcoll.evaluate._command import main
+
+CAPTURE = Path(__file__).resolve().parents[3] / "scripts" / "capture"
+TEXT = _request.read_text(None)
+
+
+def saved_model(folder, kind, config_name, **config):
+    torch = pytest.importorskip("torch")
+    transformers = pytest.importorskip("transformers")
+    import tokenizers
+
+    vocabulary = {word: n for n, word in enumerate(sorted({"?", *TEXT.split()}))}
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, "?"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
+    transformers.PreTrainedTokenizerFast(tokenizer_object=words).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = getattr(transformers, config_name)(
+        vocab_size=len(vocabulary),
+        hidden_size=96,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        max_position_embeddings=64,
+        **config,
+    )
+    model = getattr(transformers, kind).from_config(config)
+    for name, values in model.named_parameters():
+        if name.endswith("bias"):
+            torch.nn.init.normal_(values, std=0.1)
+    model.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="module", params=["GPT2Config", "LlamaConfig"])
+def model(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    return saved_model(folder, "AutoModelForCausalLM", request.param, intermediate_size=128)
+
+
+def evaluate(*words):
+    return main([str(word) for word in words])
+
+
+def test_coarser_formats_diverge_more(model, tmp_path, capsys):
+    path = tmp_path / "accuracy.json"
+    flags = ["--ranks", 4, "--format", "int8,e4m3,e2m1", "--tokens", 150]
+    assert evaluate(model, *flags, "-o", path) == 0
+    result = json.loads(path.read_text())
+    assert [result[key] for key in ("tokens", "layers", "hidden_size")] == [150, 4, 96]
+    rows = result["formats"]
+    assert [row["format"] for row in rows] == ["bf16", "int8", "e4m3", "e2m1"]
+    divergences = [row["kl_divergence"] for row in rows]
+    assert divergences == sorted(set(divergences))
+    assert 0 < divergences[0] < 1e-5  # the split itself loses nothing, not even a bias
+    assert rows[0]["perplexity"] == pytest.approx(result["perplexity"], rel=1e-3)
+    assert f"{divergences[-1]:.6f}" in capsys.readouterr().out
+
+
+def test_divergence_is_from_the_whole_model_to_the_split_one():
+    torch = pytest.importorskip("torch")
+    pytest.importorskip("transformers")
+    from qcoll.evaluate._measure import Trial
+
+    ours, due = 3 * torch.randn(2, 40, 9, generator=torch.Generator().manual_seed(0))
+    trial = Trial(None)
+    trial.add_predictions(ours, due, torch.arange(40) % 9)
+    whole, split = (torch.distributions.Categorical(logits=x) for x in (due, ours))
+    expected = torch.distributions.kl_divergence(whole, split)
+    assert torch.allclose(torch.cat(trial.divergences).float(), expected, atol=1e-5)
+
+
+def test_saved_tensors_add_up_to_the_layers_output(model, tmp_path):
+    from safetensors.torch import load_file
+
+    assert evaluate(model, "--ranks", 1, "--save-tensors", tmp_path / "1") == 0
+    flags = ["--format", "bf16", "--tokens", 64, "-o", tmp_path / "a.json"]
+    assert evaluate(model, "--ranks", 4, "--save-tensors", tmp_path / "4", *flags) == 0
+    whole, split = (
+        sum(load_file(path)["x"].float() for path in (tmp_path / name).iterdir()) for name in "14"
+    )
+    assert whole.shape == (64, 96)
+    assert (split - whole).norm() < 0.01 * whole.norm()
+    assert evaluate(model, "--ranks", 2, "--save-tensors", tmp_path / "4") == 2  # stale files
+
+
+def test_capture_takes_an_encoder_and_needs_no_library(tmp_path, capsys):
+    encoder = saved_model(tmp_path / "bert", "AutoModel", "BertConfig", intermediate_size=128)
+    (tmp_path / "qcoll.py").write_text("raise ImportError")
+    done = subprocess.run(
+        [sys.executable, CAPTURE, encoder, "-o", tmp_path, "--tokens", "8"],
+        env={**os.environ, "PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert done.stdout.split() == [str(tmp_path / f"rank{rank}.safetensors") for rank in (0, 1)]
+    assert "capture: encoder.layer.1.output.dense, 8x96 per rank" in done.stderr
+    assert evaluate(encoder) == 2
+    assert "not a decoder-only" in capsys.readouterr().err
+
+
+def test_formats_are_the_combinations_that_exist():
+    flags = "m --format INT8,e2m1,bf16 --format int8 --scale pt,mx --group 512..1K --mx-rule floor"
+    assert _request.formats(_request.parse(flags.split())) == [
+        *(qcoll.Format("int8", "pt", group) for group in (512, 1024)),
+        *(qcoll.Format("e2m1", "mx", group, "floor") for group in (512, 1024)),
+    ]
+
+
+def test_what_is_not_finite_is_written_as_null():
+    text = _output.as_json({"a": [float("nan"), float("inf"), 1 / 3]})
+    assert json.loads(text) == {"a": [None, None, 0.333333]}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--format int8,int3", "--format is 'int3'"),
+        ("--format int8 --scale mx", "does not take"),
+        ("--group 32,100", "--group is 100"),
+        ("--group 64..32", "--group is '64..32'"),
+        ("--ranks 65", "--ranks"),
+        ("--layer x", "needs --save-tensors"),
+        ("--save-tensors t --format int8", "add -o"),
+        ("--text absent.txt", "absent.txt"),
+        ("-o absent/a.json", "no folder"),
+    ],
+)
+def test_bad_flags_are_refused_before_the_model_loads(flags, cause, capsys):
+    assert evaluate("model", *flags.split()) == 2
+    assert cause in capsys.readouterr().err
