@@ -76,6 +76,6 @@ def as_table(result: dict[str, Any]) -> str:
         lines.append(columns.format(*cells))
     lines += [
         "KL divergence: nats per token from the model that is not split, +- one standard error.",
-        "Top token: how often it changed. SNR: the median layer's. Worst layer: by its median token.",
+        "Top token: how often it changed. SNR: the median layer's. Worst layer: by median token.",
     ]
     return "\n".join(line.rstrip() for line in lines)

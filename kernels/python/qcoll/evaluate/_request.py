@@ -93,7 +93,8 @@ def formats(asked: argparse.Namespace) -> list[Format]:
 
     codes = asked.format or _words(DEFAULT_CODES)
     scales = asked.scale or ([None] if asked.format else ["pt", "mx"])
-    groups = [group for word in asked.group or () for group in _groups(word)] or [None]
+    groups: list[int | None] = [size for word in asked.group or () for size in _groups(word)]
+    groups = groups or [None]
     rules = asked.mx_rule or ["ceil"]
     codes = [name for name in codes if name != "bf16"]
     try:  # each value alone, so that a slip is not taken for a combination that does not exist
