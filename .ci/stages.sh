@@ -52,8 +52,17 @@ stage_test() {
 stage_torch() {
     need_python scripts/setup/requirements-torch.txt
     install_package
-    python -c 'import torch' # or its tests would be skipped
+    python -c 'import torch, transformers' # or their tests would be skipped
     pytest kernels/python/tests/test_torch.py
+    pytest kernels/python/tests/test_evaluate.py
+    # On a real model, int8 must be within a bound that e2m1 is not.
+    build_in build
+    python -m qcoll.evaluate distilbert/distilgpt2 --ranks 4 --format int8,e2m1 --tokens 128 \
+        -o build/accuracy.json
+    build/qcoll tune --max-kl 0.01 --accuracy build/accuracy.json --elements 4K --workers 1 \
+        --oversubscribe --repetitions 1 --min-time 0.001 -o build/accuracy.profile >build/tune.log
+    grep 'int8/pt .* best' build/tune.log
+    grep 'e2m1/mx .* over the bound' build/tune.log
 }
 
 # The timed cases are left out, since speed is not for a test to judge.
