@@ -1,6 +1,7 @@
 /* Ordinary loops, with selects in place of branches so that the compiler vectorises them. */
 #include "baselines/variants.h"
 #include "format/codec.h"
+#include "format/rotation.h"
 
 /* HiFloat8 rounds ties away from zero and has at most three mantissa bits, so four decide. */
 enum { HIF8_KEY_SHIFT = 23 - 4 };
@@ -58,6 +59,10 @@ static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
     if (bytes) memcpy(out, in, bytes);
 }
 
+SPECIALISED bool is_int8(qc_type type) {
+    return type == QC_INT8 || type == QC_INT8R;
+}
+
 SPECIALISED void add(float *restrict sums, const void *restrict data, size_t first, size_t length,
                      float scale, qc_type type) {
     const float *values = code_values[type];
@@ -71,8 +76,19 @@ SPECIALISED void add(float *restrict sums, const void *restrict data, size_t fir
     }
     for (size_t i = 0; i < length; i++)
         sums[i] += qc_is_float(type) ? load(data, type, first + i)
-                   : type == QC_INT8 ? (float)(int8_t)codes[i] * scale
+                   : is_int8(type)   ? (float)(int8_t)codes[i] * scale
                                      : values[codes[i]] * scale;
+}
+
+static void sum_rotated_group(float *sums, const qc_source *inputs, int input_count, size_t first,
+                              size_t length, uint32_t group, qc_type out_type) {
+    float scales[QC_MAX_RANKS];
+    for (int input = 0; input < input_count; input++)
+        scales[input] = ((const float *)inputs[input].scales)[first >> __builtin_ctz(group)];
+    const float shrinkage = qc_shrinkage(scales, input_count);
+    for (int input = 0; input < input_count; input++)
+        add(sums, inputs[input].data, first, length, scales[input] * shrinkage, QC_INT8R);
+    qc_turn_back(sums, length, scales, input_count, out_type);
 }
 
 /* A block at a time, so that the sums stay in the first-level cache. */
@@ -84,7 +100,11 @@ SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, siz
         const size_t length = elements - block < QC_MAX_GROUP ? elements - block : QC_MAX_GROUP;
         _Alignas(64) float sums[QC_MAX_GROUP];
         memset(sums, 0, (length + length % 2) * sizeof *sums);
-        for (int input = 0; input < input_count; input++) {
+        const bool is_rotated = qc_types[type].is_rotated;
+        for (size_t first = 0; is_rotated && first < length; first += group)
+            sum_rotated_group(sums + first, inputs, input_count, block + first,
+                              length - first < group ? length - first : group, group, out_type);
+        for (int input = 0; !is_rotated && input < input_count; input++) {
             for (size_t first = 0; first < length; first += group) {
                 const size_t index = (block + first) >> __builtin_ctz(group);
                 const float scale =
@@ -99,7 +119,7 @@ SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, siz
 
 /* A type with no loop of its own here gets the scalar codec. */
 SPECIALISED uint8_t encode(float value, float factor, qc_type type) {
-    if (type == QC_INT8) {
+    if (is_int8(type)) {
         /* Adding this leaves the rounded integer in the low bits. */
 #if defined(__FMA__) || defined(__aarch64__)
         return (uint8_t)qc_float_bits(__builtin_fmaf(value, factor, 0x1.8p23f));
@@ -144,9 +164,16 @@ SPECIALISED void quantize(uint8_t *restrict codes, void *restrict scales, const 
     (void)hints;
     for (size_t first = 0, index = 0; first < elements; first += group, index++) {
         const size_t length = elements - first < group ? elements - first : group;
+        const bool is_rotated = qc_types[type].is_rotated;
+        float rotated[QC_MAX_GROUP];
+        for (size_t i = 0; is_rotated && i < length; i++)
+            rotated[i] = load(in, in_type, first + i);
+        if (is_rotated) qc_rotate(rotated, length);
+
         uint32_t amax_bits = 0; /* as integers, infinity and NaN come out on top */
         for (size_t i = 0; i < length; i++) {
-            const uint32_t magnitude = qc_float_bits(load(in, in_type, first + i)) & 0x7FFFFFFF;
+            const float value = is_rotated ? rotated[i] : load(in, in_type, first + i);
+            const uint32_t magnitude = qc_float_bits(value) & 0x7FFFFFFF;
             amax_bits = magnitude > amax_bits ? magnitude : amax_bits;
         }
         const float amax = qc_bits_float(amax_bits);
@@ -155,7 +182,7 @@ SPECIALISED void quantize(uint8_t *restrict codes, void *restrict scales, const 
         uint8_t nibbles[QC_MAX_GROUP + 1];
         uint8_t *out = qc_is_nibble(type) ? nibbles : codes + first;
         for (size_t i = 0; i < length; i++)
-            out[i] = encode(load(in, in_type, first + i), factor, type);
+            out[i] = encode(is_rotated ? rotated[i] : load(in, in_type, first + i), factor, type);
         if (!__builtin_isfinite(amax)) memset(out, 0, length);
         nibbles[length] = 0;
         for (size_t i = 0; qc_is_nibble(type) && i < (length + 1) / 2; i++)

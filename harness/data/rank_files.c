@@ -146,6 +146,11 @@ static bool read_scales(rank_files *files, tensor_file *file, const stored_tenso
     if (fault)
         return fail(why, "%s codes with %s scales: %s", qc_type_names[files->type], scales->dtype,
                     fault);
+    if (qc_types[files->type].is_rotated && layout.repeats > 1 && !how->group)
+        return fail(
+            why,
+            "scales of shape %s do not show in what groups the %s codes were rotated: give --group",
+            show_shape(&scales->shape).text, qc_type_names[files->type]);
     if (layout.could_be_by_column && !how->group)
         warn(files, text_printf("scales of shape %s are read as one for each %zu consecutive "
                                 "elements. If they are one per column (channel), the result is "
@@ -257,6 +262,14 @@ rank_files *rank_files_open(const text_list *paths, const file_reading *how, pro
 bool rank_files_have_rows(const rank_files *files, const bench_case *c) {
     return files->shape.dimensions > 1 && c->columns == shape_columns(&files->shape) &&
            c->elements <= files->elements;
+}
+
+bool rank_files_can_end_at(const rank_files *files, size_t elements, problem *why) {
+    const uint32_t group = files->format.group_elements;
+    return !qc_types[files->type].is_rotated || elements >= files->elements ||
+           elements % group == 0 ||
+           fail(why, "%s codes can be cut only between their groups of %u, not after %zu elements",
+                qc_type_names[files->type], group, elements);
 }
 
 void rank_files_close(rank_files *files) {

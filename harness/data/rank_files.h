@@ -41,6 +41,9 @@ bool rank_files_add(rank_files *files, tensor_file *file, const file_reading *ho
 /* Whether the shape of `c` is that of the first rows of x. */
 bool rank_files_have_rows(const rank_files *files, const bench_case *c);
 
+/* Whether so many first elements mean the same without the rest. */
+bool rank_files_can_end_at(const rank_files *files, size_t elements, problem *why);
+
 /* The dtype that holds a type, such as "BF16". */
 const char *dtype_of(qc_type type);
 

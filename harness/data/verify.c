@@ -85,7 +85,10 @@ static double largest_term(const verifier *v, size_t index) {
     double largest = 0;
     for (int i = 0; v->o->op->sums && i < v->o->sources; i++) {
         const element term = term_at(v, i, index);
-        largest = fmax(largest, fabs((double)term.value * term.scale));
+        /* Every coefficient of a rotated group is in every element. */
+        const bool is_rotated = qc_types[qc_encodings[term.encoding].type].is_rotated;
+        const double value = is_rotated ? INT8_MAX * sqrt(v->o->group) : term.value;
+        largest = fmax(largest, fabs(value * term.scale));
     }
     return largest;
 }

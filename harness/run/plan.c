@@ -59,10 +59,12 @@ static bool flags_apply(const request *asked, const bench_case *c, problem *why)
     return axes_agree(asked, is_about_timing, c, &default_case, "run always uses", why);
 }
 
-static void keep_first_rows(rank_files *files, const bench_case *c) {
-    if (!rank_files_have_rows(files, c) || c->elements == files->elements) return;
+static bool keep_first_rows(rank_files *files, const bench_case *c, problem *why) {
+    if (!rank_files_have_rows(files, c) || c->elements == files->elements) return true;
+    if (!rank_files_can_end_at(files, c->elements, why)) return fail(why, "--shape: %s", why->text);
     files->shape = (tensor_shape){2, {c->elements / c->columns, c->columns}};
     files->elements = c->elements;
+    return true;
 }
 
 static bool flags_match_files(const request *asked, const bench_case *typed,
@@ -150,7 +152,7 @@ bool run_plan_make(run_plan *plan, request *asked, problem *why) {
     const file_reading how = file_reading_of(asked, &c, 1);
     plan->files = rank_files_open(&asked->operands, &how, why);
     if (!plan->files) return false;
-    if (request_has_axis(asked, AXIS_SHAPE)) keep_first_rows(plan->files, &c);
+    if (request_has_axis(asked, AXIS_SHAPE) && !keep_first_rows(plan->files, &c, why)) return false;
     return (flags_match_files(asked, &c, plan->files, why) &&
             settle_format(asked, plan->files, &c, why) && plan_call(plan, asked, c, why)) ||
            fail(why, "%s: %s", asked->operands.items[0], why->text);

@@ -76,6 +76,7 @@ bool data_files_fit(const rank_files *files, const bench_case *c, problem *why) 
                     show_shape(&files->shape).text);
     if (o.elements > files->elements)
         return fail(why, "the --data files hold only %zu elements", files->elements);
+    if (!rank_files_can_end_at(files, o.elements, why)) return false;
     if (qc_is_float(files->type) || !is_quantized(o.input)) return true;
 
     const qc_encoding stored = qc_format_encoding(files->format);

@@ -1,1 +1,1 @@
-qcoll_library_part(format SOURCES codec.c format.c)
+qcoll_library_part(format SOURCES codec.c format.c rotation.c)

@@ -23,6 +23,7 @@ struct qc_type_info {
     float pt_target;    /* what a pt scale maps a group's amax to, if not `largest` */
     bool exact_product; /* value * factor is rounded once, as by an FMA, not to fp32 first */
     bool narrow_range;  /* no infinity, and all values are multiples of 2^-9 below 2^10 */
+    bool is_rotated;    /* the codes are of a group's coefficients: see rotation.h */
     /* Only for a minifloat, whose sign, exponent and mantissa are laid out as in IEEE 754. */
     int mantissa_bits, least_exponent; /* of a normal value */
 };
@@ -41,7 +42,7 @@ qc_encode_fn qc_encode_int8, qc_encode_minifloat, qc_encode_hif8;
     ROW(__VA_ARGS__, QC_BF16, "bf16", 16, 0, 0, \
         .safetensors_dtype = "BF16", .python_dtypes = "bfloat16")
 
-#define QC_CODE_ROWS(ROW, ...) \
+#define QC_UNROTATED_ROWS(ROW, ...) \
     ROW(__VA_ARGS__, QC_INT8, "int8", 8, 1, 0, \
         .largest = 127, .exact_product = true, .narrow_range = true, \
         .decode = qc_decode_int8, .encode = qc_encode_int8, \
@@ -63,15 +64,24 @@ qc_encode_fn qc_encode_int8, qc_encode_minifloat, qc_encode_hif8;
         .largest = 6, .mantissa_bits = 1, .least_exponent = 0, .narrow_range = true, \
         .decode = qc_decode_minifloat, .encode = qc_encode_minifloat, \
         .safetensors_dtype = "F4", .python_dtypes = "uint8 float4_e2m1fn_x2")
+
+#define QC_ROTATED_ROWS(ROW, ...) \
+    ROW(__VA_ARGS__, QC_INT8R, "int8r", 8, 1, 0, \
+        .largest = 127, .exact_product = true, .is_rotated = true, \
+        .decode = qc_decode_int8, .encode = qc_encode_int8, \
+        .safetensors_dtype = "I8", .python_dtypes = "int8")
 /* clang-format on */
 
 /* X(type, name, bits, takes pt scales, takes mx scales, other fields) for every row. */
-#define QC_EACH_TYPE(X) QC_FLOAT_ROWS(QC_APPLY, X) QC_CODE_ROWS(QC_APPLY, X)
+#define QC_EACH_TYPE(X)                                                                            \
+    QC_FLOAT_ROWS(QC_APPLY, X) QC_UNROTATED_ROWS(QC_APPLY, X) QC_ROTATED_ROWS(QC_APPLY, X)
 #define QC_APPLY(X, ...) X(__VA_ARGS__)
 
 /* X(argument, encoding, type, scale, name, bits) for each code type with each scale it takes. */
 #define QC_EACH_QUANTIZED(X, argument)                                                             \
-    QC_CODE_ROWS(QC_WITH_PT, X, argument) QC_CODE_ROWS(QC_WITH_MX, X, argument)
+    QC_EACH_UNROTATED(X, argument) QC_ROTATED_ROWS(QC_WITH_PT, X, argument)
+#define QC_EACH_UNROTATED(X, argument)                                                             \
+    QC_UNROTATED_ROWS(QC_WITH_PT, X, argument) QC_UNROTATED_ROWS(QC_WITH_MX, X, argument)
 #define QC_WITH_PT(X, argument, type, name, bits, pt, mx, ...)                                     \
     QC_IF_##pt(X(argument, type##_PT, type, QC_SCALE_PT, name "/pt", bits))
 #define QC_WITH_MX(X, argument, type, name, bits, pt, mx, ...)                                     \

@@ -33,6 +33,7 @@ TEMPLATE vint max_int(vint a, vint b);
 TEMPLATE vint max_halves(vint a, vint b); /* of signed 16-bit lanes */
 TEMPLATE bool any_negative(vint a);
 TEMPLATE vint load_widened_bytes(const uint8_t *in); /* LANES unsigned ones */
+TEMPLATE vfloat load_int8(const uint8_t *in);        /* the values of LANES signed ones */
 
 #ifdef MASKED_LOADS
 /* Fewer than LANES unsigned numbers, of 1 or 4 bytes each. The other lanes are zero. */
@@ -41,6 +42,11 @@ TEMPLATE vint load_first_lanes(const uint8_t *in, size_t count, size_t bytes);
 
 /* Round `level` of the transposition in amax_of_each(). */
 TEMPLATE void deinterleave(vint *a, vint *b, int level);
+
+/* The steps from 0 to log2(LANES) - 1 take two vectors from PAIRED to IN_ORDER. After each, a lane
+ * of `b` holds the element 2 << step places beyond that of `a`. `back` undoes the step. */
+TEMPLATE void regroup(vfloat *a, vfloat *b, int step, bool back);
+TEMPLATE void put_in_pairs(vfloat *a, vfloat *b); /* from IN_ORDER to PAIRED at once */
 
 /* ---- Bytes ---- */
 

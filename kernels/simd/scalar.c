@@ -1,5 +1,6 @@
 /* The oracle: the definition of each kernel, sharing no loop or codec with the vector code. */
 #include "format/codec.h"
+#include "format/rotation.h"
 #include "platform/sizes.h"
 #include "simd/float_mode.h"
 #include "simd/tables.h"
@@ -23,6 +24,21 @@ SPECIALISED void add_group(float *sums, qc_source input, size_t first, size_t le
         sums[i] += code_values[type][qc_load_code(input.data, type, first + i)] * scale;
 }
 
+static void sum_rotated_group(float *sums, const qc_source *inputs, int input_count, size_t first,
+                              size_t length, uint32_t group, qc_type type, qc_type out_type) {
+    float scales[QC_MAX_RANKS] = {0};
+    for (int input = 0; input < input_count; input++)
+        scales[input] = qc_load_scale(inputs[input].scales, QC_SCALE_PT, first / group);
+    const float shrinkage = qc_shrinkage(scales, input_count);
+    for (int input = 0; input < input_count; input++) {
+        const uint8_t *codes = (const uint8_t *)inputs[input].data + first;
+        const float scale = scales[input] * shrinkage;
+        for (size_t i = 0; i < length; i++)
+            sums[i] += code_values[type][codes[i]] * scale;
+    }
+    qc_turn_back(sums, length, scales, input_count, out_type);
+}
+
 SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
                         uint32_t group, unsigned hints, qc_type type, qc_scale scale_mode,
                         qc_type out_type) {
@@ -32,8 +48,11 @@ SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, siz
         const size_t length = qc_min(group, elements - first);
         float sums[QC_MAX_GROUP];
         memset(sums, 0, length * sizeof *sums);
-        for (int input = 0; input < input_count; input++)
-            add_group(sums, inputs[input], first, length, group, type, scale_mode);
+        if (qc_types[type].is_rotated)
+            sum_rotated_group(sums, inputs, input_count, first, length, group, type, out_type);
+        else
+            for (int input = 0; input < input_count; input++)
+                add_group(sums, inputs[input], first, length, group, type, scale_mode);
         for (size_t i = 0; i < length; i++)
             qc_store_float(out, out_type, first + i, sums[i]);
     }
@@ -93,6 +112,7 @@ SPECIALISED void quantize(uint8_t *codes, void *scales, const void *in, size_t e
         float values[QC_MAX_GROUP];
         for (size_t i = 0; i < length; i++)
             values[i] = qc_load_float(in, in_type, first + i);
+        if (qc_types[type].is_rotated) qc_rotate(values, length);
         quantize_group(codes + qc_type_bytes(type, first), scales, index, values, length, type,
                        scale_mode, rule);
     }

@@ -14,6 +14,7 @@
     EACH_FLOAT(X, QC_PLAIN_FP16, QC_FP16, QC_SCALE_PT)                                             \
     EACH_FLOAT(X, QC_PLAIN_BF16, QC_BF16, QC_SCALE_PT)
 #define EACH_QUANTIZED(X) QC_EACH_QUANTIZED(WITH_EACH_FLOAT, X)
+#define EACH_UNROTATED(X) QC_EACH_UNROTATED(WITH_EACH_FLOAT, X)
 #define WITH_EACH_FLOAT(X, encoding, type, scale_mode, ...)                                        \
     EACH_FLOAT(X, encoding, type, scale_mode)
 #define EACH_ENCODING(X) EACH_PLAIN(X) EACH_QUANTIZED(X)

@@ -149,8 +149,8 @@ def any_op(build, qcoll_path):
 def test_right_kernels_pass_for_every_format(any_op, sweep):
     done = sweep(
         *("--impl", any_op(), "--op", "copy,reduce,fused,quantize", "--ranks", 1),
-        *("--format", "int8,e4m3,e5m2,hif8,e2m1", "--scale", "pt,mx", "--in", "codes,fp16,fp32"),
-        *("--elements", 333, "--repetitions", 1),
+        *("--format", "int8,int8r,e4m3,e5m2,hif8,e2m1", "--scale", "pt,mx"),
+        *("--in", "codes,fp16,fp32", "--elements", 333, "--repetitions", 1),
     )
     assert {row["name"].split("/")[0] for row in done.rows} == {
         "copy",

@@ -168,6 +168,55 @@ def test_shapes_of_mx_scales(run, rng, shape, dtype):
     assert_same_bits(run([stored]), summed([dequantized(rank, 32)]))
 
 
+def hadamard(group, back=False):
+    """One group of int8r, as docs/formats.md defines it."""
+    signs = np.float32([(-1) ** bin(i & i >> 1).count("1") for i in range(len(group))])
+    exponents = [k for k in range(10, -1, -1) if len(group) >> k & 1]
+    pieces, first = [], 0
+    for k in exponents:
+        v, sign = group[first : first + 2**k], signs[first : first + 2**k]
+        gain = 2 ** (exponents[0] // 2 - k // 2)
+        v = v if back else v * (sign / 2**k / gain)
+        for stage in reversed(range(k)) if back else range(k):
+            low, high = v.reshape(-1, 2, 2**stage).swapaxes(0, 1)
+            v = np.stack([low + high, low - high], 1).ravel()
+        pieces.append(v * (sign * gain) + 0 if back else v)
+        first += 2**k
+    return np.concatenate(pieces)
+
+
+def by_groups(function, x, group):
+    return np.concatenate([function(x[i : i + group]) for i in range(0, len(x), group)])
+
+
+@pytest.mark.parametrize(
+    ("group", "elements", "out"),
+    [(32, 333, "fp32"), (64, 96, "fp16"), (128, 4160, "bf16"), (128, 2381, "fp32"),
+     (1024, 3071, "fp32")],
+)  # fmt: skip
+def test_int8r_is_as_documented(run, rng, group, elements, out):
+    floats = [{"x": rng.standard_t(3, elements).astype(FLOATS[out])} for _ in range(2)]
+    ranks = []
+    for rank in floats:
+        v = by_groups(hadamard, rank["x"].astype(np.float32), group)
+        amax = by_groups(lambda g: abs(g).max(keepdims=True), v, group)
+        factors = np.repeat(np.float32(127) / amax, group)[:elements].astype(np.float64)
+        ranks.append({"x": np.rint(v * factors).astype(np.int8), "scales": amax / np.float32(127)})
+    total = summed([dequantized(rank, group) for rank in ranks], "fp32")
+    expected = by_groups(lambda g: hadamard(g, back=True), total, group).astype(FLOATS[out])
+    flags = ("--format", "int8r", "--group", str(group), "--out", out)
+    assert_same_bits(run(floats, *flags), expected)
+    assert_same_bits(run(ranks, *flags), expected)
+    assert_same_bits(run(ranks, "--out", "fp32"), total)  # without --format, I8 is int8
+
+
+def test_int8r_codes_are_never_regrouped(refusal):
+    rank = {"x": np.ones((4, 192), np.int8), "scales": np.ones(6, np.float32)}
+    assert "groups of 128" in refusal([rank], "--format", "int8r", "--shape", "1x192")
+    by_token = {**rank, "scales": np.ones((4, 1), np.float32)}
+    assert "give --group" in refusal([by_token], "--format", "int8r")
+
+
 def test_hif8_as_bytes(run):
     rank = {"x": np.uint8([0x00, 0x08, 0x88, 0x10, 0x6E]), "scales": np.float32([0.5])}
     outputs = run([rank, rank], "--format", "hif8", "--out", "fp32")

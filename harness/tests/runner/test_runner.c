@@ -65,7 +65,7 @@ static bench_case random_case(uint64_t *seed) {
     c.op = (case_op)qc_random_below(seed, OP_BARRIER + 1);
     c.impl = (case_impl)qc_random_below(seed, IMPL_MPI);
     c.in = PICK(QC_TYPE_NONE, QC_TYPE_NONE, QC_FP32, QC_FP16, QC_BF16);
-    c.format.codes = PICK(QC_INT8, QC_E4M3, QC_E5M2, QC_HIF8, QC_E2M1);
+    c.format.codes = PICK(QC_INT8, QC_INT8R, QC_E4M3, QC_E5M2, QC_HIF8, QC_E2M1);
     c.format.scale = PICK(QC_SCALE_PT, QC_SCALE_MX);
     c.format.group_elements = (uint32_t)PICK(0, 0, 32, 1024);
     c.format.mx_rule = PICK(QC_MX_CEIL, QC_MX_FLOOR);

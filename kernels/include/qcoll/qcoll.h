@@ -53,11 +53,12 @@ typedef enum qc_type {
     QC_E4M3 = 5,
     QC_E5M2 = 6,
     QC_HIF8 = 7,
-    QC_E2M1 = 8, /* two per byte, the first in the low nibble */
+    QC_E2M1 = 8,  /* two per byte, the first in the low nibble */
+    QC_INT8R = 9, /* int8 of each group's Walsh-Hadamard transform; sums are turned back */
 } qc_type;
 
 typedef enum qc_scale {
-    QC_SCALE_PT = 0, /* one fp32 per group; for int8, e4m3, e5m2 and hif8 */
+    QC_SCALE_PT = 0, /* one fp32 per group; for int8, int8r, e4m3, e5m2 and hif8 */
     QC_SCALE_MX = 1, /* one E8M0 byte per group; for e4m3, e5m2 and e2m1 */
 } qc_scale;
 

@@ -124,7 +124,10 @@ def quantize(x: Array, format: Format) -> tuple[Array, Array]:
 
 
 def dequantize(codes: Array, scales: Array, format: Format, out: Array | None = None) -> Array:
-    """Code times scale, rounded to the dtype of `out`: by default a new float32 array."""
+    """Code times scale, rounded to the dtype of `out`: by default a new float32 array.
+
+    For "int8r" the products are coefficients, which are turned back into elements first.
+    """
     native_format = packed(format)
     if out is None:
         view(codes, "codes", _CODES[format.codes].dtypes)

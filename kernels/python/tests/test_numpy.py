@@ -55,6 +55,7 @@ def test_shapes_and_dtypes():
     x = values(1, (2, 3, 256))
     for format, code_type, code_columns, scale_type, scale_columns in [
         (INT8, "int8", 256, "float32", 2),
+        (Format("int8r"), "int8", 256, "float32", 2),
         (Format("e4m3", "mx"), "float8_e4m3fn", 256, "uint8", 8),
         (Format("hif8"), "uint8", 256, "float32", 2),
         (Format("e2m1"), "uint8", 128, "uint8", 8),

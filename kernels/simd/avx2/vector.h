@@ -34,10 +34,30 @@ TEMPLATE vint load_widened_bytes(const uint8_t *in) {
     return (vint)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i_u *)in));
 }
 
+TEMPLATE vfloat load_int8(const uint8_t *in) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i_u *)in)));
+}
+
 TEMPLATE void deinterleave(vint *a, vint *b, int level) {
     const __m256 x = (__m256)*a, y = (__m256)*b;
     *a = (vint)(level < 2 ? _mm256_shuffle_ps(x, y, 0x88) : _mm256_blend_ps(x, y, 0xF0));
     *b = (vint)(level < 2 ? _mm256_shuffle_ps(x, y, 0xDD) : _mm256_permute2f128_ps(x, y, 0x21));
+}
+
+TEMPLATE void regroup(vfloat *a, vfloat *b, int step, bool back) {
+    const __m256 x = *a, y = *b;
+    if (step < 2) {
+        *a = back ? _mm256_unpacklo_ps(x, y) : _mm256_shuffle_ps(x, y, 0x88);
+        *b = back ? _mm256_unpackhi_ps(x, y) : _mm256_shuffle_ps(x, y, 0xDD);
+    } else {
+        *a = _mm256_insertf128_ps(x, _mm256_castps256_ps128(y), 1);
+        *b = _mm256_permute2f128_ps(x, y, 0x31);
+    }
+}
+
+TEMPLATE void put_in_pairs(vfloat *a, vfloat *b) {
+    regroup(a, b, 2, true);
+    regroup(a, b, 0, false);
 }
 
 TEMPLATE void store_vectors(uint8_t *out, const vint *vectors, size_t count, store_mode mode) {

@@ -32,6 +32,10 @@ TEMPLATE vint load_widened_bytes(const uint8_t *in) {
     return (vint)_mm512_cvtepu8_epi32(load_128(in));
 }
 
+TEMPLATE vfloat load_int8(const uint8_t *in) {
+    return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(load_128(in)));
+}
+
 TEMPLATE vint load_first_lanes(const uint8_t *in, size_t count, size_t bytes) {
     const __mmask16 first = (__mmask16)_bzhi_u32(UINT32_MAX, (unsigned)count);
     return (vint)(bytes == 1 ? _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(first, in))
@@ -42,6 +46,26 @@ TEMPLATE void deinterleave(vint *a, vint *b, int level) {
     const __m512 x = (__m512)*a, y = (__m512)*b;
     *a = (vint)(level < 2 ? _mm512_shuffle_ps(x, y, 0x88) : _mm512_shuffle_f32x4(x, y, 0x88));
     *b = (vint)(level < 2 ? _mm512_shuffle_ps(x, y, 0xDD) : _mm512_shuffle_f32x4(x, y, 0xDD));
+}
+
+TEMPLATE void regroup(vfloat *a, vfloat *b, int step, bool back) {
+    const __m512 x = *a, y = *b;
+    const vint zip = {0, 1, 2, 3, 16, 17, 18, 19, 4, 5, 6, 7, 20, 21, 22, 23};
+    if (step < 2) {
+        *a = back ? _mm512_unpacklo_ps(x, y) : _mm512_shuffle_ps(x, y, 0x88);
+        *b = back ? _mm512_unpackhi_ps(x, y) : _mm512_shuffle_ps(x, y, 0xDD);
+    } else {
+        *a = back ? _mm512_permutex2var_ps(x, (__m512i)zip, y) : _mm512_shuffle_f32x4(x, y, 0x88);
+        *b = back ? _mm512_permutex2var_ps(x, (__m512i)(zip + 8), y)
+                  : _mm512_shuffle_f32x4(x, y, 0xDD);
+    }
+}
+
+TEMPLATE void put_in_pairs(vfloat *a, vfloat *b) {
+    const vint even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    const __m512 x = *a, y = *b;
+    *a = _mm512_permutex2var_ps(x, (__m512i)even, y);
+    *b = _mm512_permutex2var_ps(x, (__m512i)(even + 1), y);
 }
 
 TEMPLATE void store_vectors(uint8_t *out, const vint *vectors, size_t count, store_mode mode) {

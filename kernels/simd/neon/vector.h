@@ -48,11 +48,30 @@ TEMPLATE vint load_widened_bytes(const uint8_t *in) {
     return (vint)vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32(bytes))));
 }
 
+TEMPLATE vfloat load_int8(const uint8_t *in) {
+    uint32_t bytes;
+    memcpy(&bytes, in, sizeof bytes);
+    const vint to_top = (vint){0, 1, 2, 3} << 24 | 0x808080;
+    return vcvtq_n_f32_s32((vint)vqtbl1q_u8((uint8x16_t)vdupq_n_u32(bytes), (uint8x16_t)to_top),
+                           24);
+}
+
 TEMPLATE void deinterleave(vint *a, vint *b, int level) {
     (void)level;
     const vint even = vuzp1q_s32(*a, *b), odd = vuzp2q_s32(*a, *b);
     *a = even;
     *b = odd;
+}
+
+TEMPLATE void regroup(vfloat *a, vfloat *b, int step, bool back) {
+    (void)step;
+    const vfloat x = *a, y = *b;
+    *a = back ? vzip1q_f32(x, y) : vuzp1q_f32(x, y);
+    *b = back ? vzip2q_f32(x, y) : vuzp2q_f32(x, y);
+}
+
+TEMPLATE void put_in_pairs(vfloat *a, vfloat *b) {
+    regroup(a, b, 0, false);
 }
 
 TEMPLATE void store_vectors(uint8_t *out, const vint *vectors, size_t count, store_mode mode) {

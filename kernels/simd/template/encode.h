@@ -135,6 +135,7 @@ TEMPLATE void encode_any_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vf
         unrolled_for (int i = 0; i < BYTE_VECTORS; i++)
             codes[i] |= qc_is_nibble(type) ? top[i] >> 4 & 0x08 : top[i] & 0x80;
         break;
+    case QC_INT8R: /* its coefficients come here as int8 */
     case QC_TYPE_NONE:
     case QC_FP32:
     case QC_FP16:

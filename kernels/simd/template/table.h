@@ -6,6 +6,7 @@
 #include "simd/template/exchange.h"
 #include "simd/template/quantize.h"
 #include "simd/template/reduce.h"
+#include "simd/template/rotated.h"
 
 #define DEFINE_SUM(name, least, most, ...)                                                         \
     static bool name(uint8_t *out, const sum_run *run, size_t block, size_t end) {                 \
@@ -53,7 +54,7 @@ EACH_PLAIN(DEFINE_PLAIN_REDUCE)
                   (scale_mode) == QC_SCALE_MX ? FUSE : SCALE_ADD, scales_##encoding##_##out_type,  \
                   sum_literal_##encoding##_##out_type,                                             \
                   QC_FLUSH_BITS ? sum_lifted_##encoding##_##out_type : NULL)
-EACH_QUANTIZED(DEFINE_SCALED_REDUCE)
+EACH_UNROTATED(DEFINE_SCALED_REDUCE)
 
 #define DEFINE_CAST(out_type)                                                                      \
     static bool narrow_##out_type(uint8_t *out, const sum_run *run, size_t block, size_t end) {    \
@@ -80,7 +81,7 @@ EACH_FLOAT(DEFINE_MEASURE, measure)
     static uint8_t *name##_##encoding(group_batch *batch, uint8_t *out, qc_mx_rule rule) {         \
         return choose_scales(batch, out, rule, type, scale_mode);                                  \
     }
-QC_EACH_QUANTIZED(DEFINE_CHOOSE, choose)
+QC_EACH_UNROTATED(DEFINE_CHOOSE, choose)
 
 #define DEFINE_ENCODE(name, ...)                                                                   \
     static void name(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,         \
@@ -104,7 +105,26 @@ QC_EACH_QUANTIZED(DEFINE_CHOOSE, choose)
                                          : encode_##encoding##_##in_type};                         \
         quantize(codes, scales, in, elements, group, rule, hints, &self);                          \
     }
-EACH_QUANTIZED(DEFINE_QUANTIZE)
+EACH_UNROTATED(DEFINE_QUANTIZE)
+
+#define DEFINE_ROTATED(encoding, type)                                                             \
+    static void rotate_##type(vfloat *out, const uint8_t *in, size_t elements, size_t group,       \
+                              size_t prefetch_bytes) {                                             \
+        rotate_groups(out, in, elements, group, prefetch_bytes, type);                             \
+    }                                                                                              \
+    static void quantize_##encoding##_##type(void *codes, void *scales, const void *in,            \
+                                             size_t elements, uint32_t group, qc_mx_rule rule,     \
+                                             unsigned hints) {                                     \
+        (void)rule;                                                                                \
+        const quantize_parts int8 = {QC_INT8, QC_FP32, measure_QC_FP32, choose_QC_INT8_PT,         \
+                                     .encode = encode_QC_INT8_PT_QC_FP32};                         \
+        quantize_rotated(codes, scales, in, elements, group, hints, type, rotate_##type, &int8);   \
+    }                                                                                              \
+    static void reduce_##encoding##_##type(void *out, const qc_source *inputs, int count,          \
+                                           size_t elements, uint32_t group, unsigned hints) {      \
+        reduce_rotated(out, inputs, count, elements, group, hints, type);                          \
+    }
+EACH_FLOAT(DEFINE_ROTATED, QC_INT8R_PT)
 
 #define DEFINE_EXCHANGE(encoding, type, scale_mode, float_type)                                    \
     static size_t exchange_##encoding##_##float_type(const qc_exchange *x, size_t first,           \
@@ -114,12 +134,13 @@ EACH_QUANTIZED(DEFINE_QUANTIZE)
                                     scale_mode};                                                   \
         return qc_has_merged_loop(type, float_type) ? exchange(x, first, end, kind) : first;       \
     }
-EACH_ENCODING(DEFINE_EXCHANGE)
+EACH_PLAIN(DEFINE_EXCHANGE)
+EACH_UNROTATED(DEFINE_EXCHANGE)
 
 #define SET_EXCHANGE(encoding, type, scale_mode, float_type)                                       \
     if (qc_has_merged_loop(type, float_type) && overrides(type, float_type))                       \
         table->exchange[encoding][float_type] = exchange_##encoding##_##float_type;
 
-DEFINE_FILL_TABLE(EACH_ENCODING(SET_EXCHANGE))
+DEFINE_FILL_TABLE(EACH_PLAIN(SET_EXCHANGE) EACH_UNROTATED(SET_EXCHANGE))
 
 #endif

@@ -1,6 +1,7 @@
 qcoll_test(codecs USES format LINKS m)
 qcoll_test(kernels SOURCES compare.c values.c USES simd LINKS m)
 qcoll_test(quantize USES simd LINKS m)
+qcoll_test(rotation USES simd LINKS m)
 
 qcoll_test(variants SOURCES compare.c partial_variant.c values.c USES simd LINKS m)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")

@@ -111,9 +111,9 @@ static void reduce_codes(qc_encoding encoding, uint32_t exponent, uint32_t manti
     for (int i = 0; i < 256; i++) {
         const int code = info->type == QC_E4M3 && i % 128 == 127 && i != kept_nan ? 0 : i;
         codes[i] = (uint8_t)code;
-        negated[i] =
-            (uint8_t)(info->type == QC_INT8 ? -code
-                                            : code ^ (qc_is_nibble(info->type) ? 0x88 : 0x80));
+        negated[i] = (uint8_t)(qc_types[info->type].decode == qc_decode_int8
+                                   ? -code
+                                   : code ^ (qc_is_nibble(info->type) ? 0x88 : 0x80));
         mx[i % 8] = (uint8_t)exponent;
         pt[i % 8] = qc_bits_float(exponent << 23 | mantissa);
     }

@@ -70,6 +70,7 @@ static void stays_within_half_a_step_at_every_magnitude(void **state) {
     uint64_t random = 1;
     for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         const qc_format format = format_of(encoding, QC_MX_CEIL);
+        if (qc_types[format.codes].is_rotated) continue; /* see test_rotation.c */
         const float largest = format.scale == QC_SCALE_PT ? 0x1.FEp127f : 0x1p127f;
         for (int exponent = -110; exponent <= 127; exponent++) {
             const double mantissas[] = {1, 1.5, 1.75, 2 - 0x1p-23, 1 + qc_random_unit(&random)};
