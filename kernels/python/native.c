@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collective/comm.h"
 #include "format/format.h"
+#include "openmp.h"
 
 static PyObject *broken_error;
 static unsigned forks; /* between the import and this process; cheaper to ask than getpid() */
@@ -218,11 +220,13 @@ static PyObject *join(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *cpus, *nodes;
     Py_ssize_t cpus_bytes, nodes_bytes;
     long long spin_us;
-    if (!PyArg_ParseTuple(arguments, "siiiIy#y#zsL", &options.name, &options.rank, &options.ranks,
+    int openmp;
+    if (!PyArg_ParseTuple(arguments, "siiiIy#y#zsLp", &options.name, &options.rank, &options.ranks,
                           &options.workers, &options.timeout_ms, &cpus, &cpus_bytes, &nodes,
-                          &nodes_bytes, &options.profile, &options.placement, &spin_us))
+                          &nodes_bytes, &options.profile, &options.placement, &spin_us, &openmp))
         return NULL;
     options.spin_us = spin_us;
+    options.parallel = openmp && options.workers > 1 ? find_openmp() : NULL;
     options.cpus = cpus_bytes ? (const int *)cpus : NULL;
     options.memory_nodes = nodes_bytes ? (const int *)nodes : NULL;
     options.memory_node_count = (int)((size_t)nodes_bytes / sizeof(int));
@@ -266,6 +270,16 @@ static PyObject *barrier(PyObject *Py_UNUSED(module), PyObject *capsule) {
     return self && begin_call(self) ? end_call(self, qc_barrier(self->comm)) : NULL;
 }
 
+static PyObject *set_timeout(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *capsule;
+    unsigned timeout_ms;
+    if (!PyArg_ParseTuple(arguments, "OI", &capsule, &timeout_ms)) return NULL;
+    handle *self = PyCapsule_GetPointer(capsule, handle_name);
+    if (!self || !begin_call(self)) return NULL;
+    self->comm->windows.timeout_ns = timeout_ms * QC_MILLISECOND_NS;
+    return end_call(self, QC_OK);
+}
+
 /* ---- The module ---- */
 
 static PyMethodDef functions[] = {
@@ -275,6 +289,7 @@ static PyMethodDef functions[] = {
     {"join", join, METH_VARARGS, NULL},
     {"collective", (PyCFunction)(void (*)(void))collective, METH_FASTCALL, NULL},
     {"barrier", barrier, METH_O, NULL},
+    {"set_timeout", set_timeout, METH_VARARGS, NULL},
     {"close", close_handle, METH_O, NULL},
     {0},
 };

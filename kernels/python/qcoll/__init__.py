@@ -7,6 +7,7 @@ from . import _native
 from ._communicator import Communicator
 from ._format import Format, dequantize, quantize
 from ._native import GroupError
+from ._options import GroupOptions
 
-__all__ = ["Communicator", "Format", "GroupError", "dequantize", "quantize"]
+__all__ = ["Communicator", "Format", "GroupError", "GroupOptions", "dequantize", "quantize"]
 __version__: str = _native.version

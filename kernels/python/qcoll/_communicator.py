@@ -15,13 +15,17 @@ from . import _native
 from ._arrays import FLOATS, Array, note_write, shape_of, view
 from ._format import UNQUANTIZED, Format, packed, view_quantized
 
-_ALL_REDUCE, _REDUCE_SCATTER, _ALL_GATHER = range(3)
+ALL_REDUCE, REDUCE_SCATTER, ALL_GATHER = range(3)
 _MAX_TIMEOUT_MS = 2**32 - 1
 _NO_SCALES = 0
 _MAX_SPIN_SECONDS = 1000
 _SPIN_AUTO, _SPIN_NEVER = 0, -1
 
 _torchrun_joins = itertools.count()
+
+
+def milliseconds(timeout: float) -> int:
+    return math.ceil(min(timeout * 1000, _MAX_TIMEOUT_MS))
 
 
 def _torchrun_place() -> tuple[str, int, int]:
@@ -53,6 +57,7 @@ class Communicator:
     pins each. `timeout` is in seconds, for joining and for each wait. `profile` is a file from
     `qcoll tune`, by default $QCOLL_PROFILE, and `placement` the --place whose entries apply. `spin`
     is the seconds for which a waiting thread spins before it sleeps; by default qcoll decides.
+    With `openmp`, the workers run on the process's OpenMP threads, such as torch's, if it has any.
 
     All ranks make the same calls in the same order, each from one thread at a time.
     """
@@ -70,6 +75,7 @@ class Communicator:
         profile: str | os.PathLike[str] | None = None,
         placement: str = "numa",
         spin: float | None = None,
+        openmp: bool = False,
     ) -> None:
         if workers < 1:
             raise ValueError(f"workers is {workers}; it must be at least 1")
@@ -89,12 +95,13 @@ class Communicator:
             rank,
             ranks,
             workers,
-            math.ceil(min(timeout * 1000, _MAX_TIMEOUT_MS)),
+            milliseconds(timeout),
             array.array("i", () if cpus is None else cpus).tobytes(),
             array.array("i", memory_nodes).tobytes(),
             None if profile is None else os.fspath(profile),
             placement,
             _SPIN_AUTO if spin is None else math.ceil(spin * 1e6) or _SPIN_NEVER,
+            openmp,
         )
         self._warned: set[str] = set()
         self._warn(notes)
@@ -126,18 +133,18 @@ class Communicator:
             native_format = UNQUANTIZED if format is None else packed(format)
             note_write(x)
             _native.collective(
-                self._handle, _ALL_REDUCE, native_format, elements, memory, dtype, _NO_SCALES,
+                self._handle, ALL_REDUCE, native_format, elements, memory, dtype, _NO_SCALES,
                 memory, dtype,
             )  # fmt: skip
             return x
-        self._reduce(_ALL_REDUCE, x, out, format, scales)
+        self._reduce(ALL_REDUCE, x, out, format, scales)
         return out
 
     def reduce_scatter(
         self, x: Array, out: Array, *, format: Format | None = None, scales: Array | None = None
     ) -> Array:
         """Like all_reduce, but `out` gets only the rank-th of `ranks` equal slices of the sum."""
-        self._reduce(_REDUCE_SCATTER, x, out, format, scales)
+        self._reduce(REDUCE_SCATTER, x, out, format, scales)
         return out
 
     def all_gather(self, x: Array, out: Array) -> Array:
@@ -150,7 +157,7 @@ class Communicator:
             raise ValueError(f"out has {room} elements; it needs {self._ranks} times {elements}")
         note_write(out)
         _native.collective(
-            self._handle, _ALL_GATHER, UNQUANTIZED, elements, source, input_type, _NO_SCALES,
+            self._handle, ALL_GATHER, UNQUANTIZED, elements, source, input_type, _NO_SCALES,
             target, output_type,
         )  # fmt: skip
         return out
@@ -181,11 +188,11 @@ class Communicator:
     def _reduce(self, op: int, x: Any, out: Any, format: Format | None, scales: Any) -> None:
         native_format = UNQUANTIZED if format is None else packed(format)
         target, room, output_type = view(out, "out", FLOATS, True)
-        elements = room * self._ranks if op == _REDUCE_SCATTER else room
+        elements = room * self._ranks if op == REDUCE_SCATTER else room
         if scales is None:
             scale_memory: object = _NO_SCALES
             source, given, input_type = view(x, "x", FLOATS)
-            if op == _ALL_REDUCE and x.shape != out.shape:
+            if op == ALL_REDUCE and x.shape != out.shape:
                 raise ValueError(f"x has shape {shape_of(x)}, but out has {shape_of(out)}")
             if given != elements:
                 raise ValueError(

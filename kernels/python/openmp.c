@@ -1,0 +1,35 @@
+#include "openmp.h"
+
+#include <dlfcn.h>
+
+/* Looked up and not linked, since a second runtime would bring threads of its own. GCC's, LLVM's
+ * and Intel's all have these. */
+static void (*run_team)(void (*member)(void *), void *data, unsigned threads, unsigned flags);
+static int (*thread_number)(void), (*team_size)(void);
+
+typedef struct job {
+    int workers;
+    qc_task_fn *task;
+    void *argument;
+} job;
+
+static void run_share(void *data) {
+    const job *shared = data;
+    for (int worker = thread_number(); worker < shared->workers; worker += team_size())
+        shared->task(shared->argument, worker);
+}
+
+/* The team keeps its usual size: GCC's runtime ends the threads that a smaller one leaves out. */
+static void on_openmp(void *context, int workers, qc_task_fn *task, void *argument) {
+    (void)context;
+    run_team(run_share, &(job){workers, task, argument}, 0, 0);
+}
+
+qc_parallel_fn *find_openmp(void) {
+    if (!run_team) {
+        *(void **)&thread_number = dlsym(RTLD_DEFAULT, "omp_get_thread_num");
+        *(void **)&team_size = dlsym(RTLD_DEFAULT, "omp_get_num_threads");
+        *(void **)&run_team = dlsym(RTLD_DEFAULT, "GOMP_parallel");
+    }
+    return run_team ? on_openmp : NULL;
+}

@@ -1,0 +1,10 @@
+/* Runs qcoll's workers on the OpenMP threads that the process has already, such as torch's. */
+#ifndef QCOLL_PYTHON_OPENMP_H
+#define QCOLL_PYTHON_OPENMP_H
+
+#include <qcoll/qcoll.h>
+
+/* NULL if no OpenMP runtime is loaded. Call it with the GIL. */
+qc_parallel_fn *find_openmp(void);
+
+#endif
