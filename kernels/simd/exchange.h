@@ -43,8 +43,8 @@ struct qc_exchange {
 /* The vector code has one for floats that are sent as they are, and for bf16 that is quantized on
  * the way to a type whose rounding it can do without packing. */
 static inline bool qc_has_merged_loop(qc_type sent, qc_type float_type) {
-    return sent == float_type ||
-           (float_type == QC_BF16 && (sent == QC_INT8 || qc_is_minifloat(sent)));
+    return sent == float_type || (float_type == QC_BF16 &&
+                                  (sent == QC_INT8 || sent == QC_INT8R || qc_is_minifloat(sent)));
 }
 
 /* Fetches the first lines of the slots, which the loops leave out as they fetch ahead. */

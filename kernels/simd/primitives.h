@@ -30,7 +30,8 @@
 TEMPLATE vfloat multiply_add(vfloat a, vfloat b, vfloat c); /* a * b + c, rounded once */
 TEMPLATE vint min_int(vint a, vint b);
 TEMPLATE vint max_int(vint a, vint b);
-TEMPLATE vint max_halves(vint a, vint b); /* of signed 16-bit lanes */
+TEMPLATE vint max_halves(vint a, vint b);        /* of signed 16-bit lanes */
+TEMPLATE vint max_magnitude(vfloat a, vfloat b); /* its bits; a NaN may lose to a number */
 TEMPLATE bool any_negative(vint a);
 TEMPLATE vint load_widened_bytes(const uint8_t *in); /* LANES unsigned ones */
 TEMPLATE vfloat load_int8(const uint8_t *in);        /* the values of LANES signed ones */

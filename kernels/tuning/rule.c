@@ -47,6 +47,7 @@ qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type outpu
         !qc_has_merged_loop(qc_encodings[job->sent].type, output_type))
         return shots;
     if (job->ranks == 2) return QC_ALGORITHM_HAND_OVER;
+    if (qc_encodings[job->sent].type == QC_INT8R) return shots; /* its loop is for two ranks */
     /* Among more, one-shot writes once what a hand-over writes for each peer. Small calls all stay
      * with it, as a change between the two costs a handshake. */
     const qc_op_info *op = &qc_ops[job->op];

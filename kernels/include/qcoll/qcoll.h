@@ -1,8 +1,8 @@
 /* libqcoll: block-quantized collectives among the processes or threads of one Linux host.
  *
  * Every sum starts at fp32 +0, adds round(code * scale) for rank 0, 1, ... in that order, and is
- * rounded once to the output type. The bits depend on nothing else: not on the instruction set,
- * the tuning, or the caller's rounding and flush-to-zero modes.
+ * rounded once to the output type; QC_INT8R is turned back before that. The bits depend on nothing
+ * else: not on the instruction set, the tuning, or the caller's rounding and flush-to-zero modes.
  *
  * Structs that start with struct_bytes may grow. Set it to sizeof the struct and leave what you do
  * not need at zero, which always means the default. */

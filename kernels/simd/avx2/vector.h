@@ -22,6 +22,10 @@ TEMPLATE vint max_halves(vint a, vint b) {
     return (vint)_mm256_max_epi16((__m256i)a, (__m256i)b);
 }
 
+TEMPLATE vint max_magnitude(vfloat a, vfloat b) {
+    return max_int((vint)a & MAGNITUDE_BITS, (vint)b & MAGNITUDE_BITS);
+}
+
 TEMPLATE bool any_negative(vint a) {
     return _mm256_movemask_ps((__m256)a);
 }

@@ -25,6 +25,10 @@ TEMPLATE vint max_halves(vint a, vint b) {
     return (vint)vmaxq_s16((int16x8_t)a, (int16x8_t)b);
 }
 
+TEMPLATE vint max_magnitude(vfloat a, vfloat b) {
+    return max_int((vint)a & MAGNITUDE_BITS, (vint)b & MAGNITUDE_BITS);
+}
+
 TEMPLATE bool any_negative(vint a) {
     return vminvq_s32(a) < 0;
 }

@@ -34,7 +34,7 @@ TEMPLATE vfloat signs_of(size_t span, size_t vector) {
 TEMPLATE void butterfly(vfloat *low, vfloat *high) {
     const vfloat a = *low, b = *high;
     *low = a + b;
-    *high = a - b;
+    *high = multiply_add(b, splat(-1), a); /* many cores have FMA units beside their adders */
 }
 
 /* One stage, between vectors that are `distance` apart. */
@@ -46,6 +46,13 @@ TEMPLATE void butterflies(vfloat *vectors, size_t count, size_t distance) {
 TEMPLATE void regroup_all(vfloat *vectors, size_t count, int step, bool back) {
     unrolled_for (size_t i = 0; i < count; i += 2)
         regroup(&vectors[i], &vectors[i + 1], step, back);
+}
+
+/* The weights and the first stage. With 16-bit input each product is exact, and can be fused. */
+TEMPLATE void weigh_pair(vfloat pair[2], vfloat even_weights, vfloat odd_weights, qc_type type) {
+    const vfloat even = pair[0], odd = pair[1] * odd_weights;
+    pair[0] = type == QC_FP32 ? even * even_weights + odd : multiply_add(even, even_weights, odd);
+    pair[1] = type == QC_FP32 ? even * even_weights - odd : multiply_add(even, even_weights, -odd);
 }
 
 /* The stages within a span go a few vectors at a time: enough to hide their latency, and few enough
@@ -63,20 +70,31 @@ TEMPLATE void rotate_span(vfloat *out, const uint8_t *in, size_t blocks, size_t 
             decode(values + i, in + (first + i) / BLOCK_VECTORS * block_bytes(type), type, order);
         unrolled_for (size_t i = 0; i < held; i += 2)
             if (order == IN_ORDER) put_in_pairs(&values[i], &values[i + 1]);
-        unrolled_for (size_t i = 0; i < held; i++)
-            values[i] *= signs_of(span, first + i) * weight;
+        unrolled_for (size_t i = 0; i < held; i += 2)
+            weigh_pair(values + i, signs_of(span, first + i) * weight,
+                       signs_of(span, first + i + 1) * weight, type);
         unrolled_for (int step = 0; step < LANE_BITS; step++) {
-            butterflies(values, held, 1);
             regroup_all(values, held, step, false);
+            butterflies(values, held, 1);
         }
-        unrolled_for (int stage = 0; stage < __builtin_ctzl(held); stage++)
+        unrolled_for (int stage = 1; stage < __builtin_ctzl(held); stage++)
             butterflies(values, held, (size_t)1 << stage);
     }
     unrolled_for (int stage = __builtin_ctzl(held); stage < __builtin_ctzl(count); stage++)
         butterflies(out, count, (size_t)1 << stage);
 }
 
-/* The reverse, in place. */
+/* Lanes whose maximum is the bits of the coefficients' amax. A NaN in the input makes all NaN. */
+TEMPLATE vint span_maxima(const vfloat *coefficients, size_t blocks) {
+    vint maxima[2];
+    unrolled_for (size_t i = 0; i < blocks * BLOCK_VECTORS / 2; i++) {
+        const vint pair = max_magnitude(coefficients[2 * i], coefficients[2 * i + 1]);
+        maxima[i % 2] = i < 2 ? pair : max_int(maxima[i % 2], pair);
+    }
+    return blocks * BLOCK_VECTORS > 2 ? max_int(maxima[0], maxima[1]) : maxima[0];
+}
+
+/* The reverse of rotate_span(), in place. */
 TEMPLATE void turn_span_back(vfloat *sums, size_t blocks, size_t span) {
     const size_t count = blocks * BLOCK_VECTORS, held = qc_min(count, ROTATED_AT_ONCE);
     unrolled_for (int stage = __builtin_ctzl(count) - 1; stage >= __builtin_ctzl(held); stage--)
@@ -94,16 +112,11 @@ TEMPLATE void turn_span_back(vfloat *sums, size_t blocks, size_t span) {
     }
 }
 
-/* Rounds PAIRED values, and returns how many vectors that makes. */
-TEMPLATE size_t pack_span(vint *packed, const vfloat *values, size_t blocks, sum_kind kind) {
-    const lane_order order = decoded_order(QC_BF16, kind.out_type);
-    size_t count = 0;
-    unrolled_for (size_t i = 0; i < blocks * BLOCK_VECTORS; i += 2) {
-        vfloat first = values[i], second = values[i + 1];
-        if (order == IN_ORDER) put_in_order(&first, &second, PAIRED);
-        count += (size_t)pack_sums(packed + count, first, second, order, kind);
-    }
-    return count;
+/* Gives PAIRED values the order that sums of bf16 have, for the stores of sum.h. */
+TEMPLATE void order_span(vfloat *values, size_t blocks, qc_type out_type) {
+    unrolled_for (size_t i = 0; i < blocks * BLOCK_VECTORS; i += 2)
+        if (decoded_order(QC_BF16, out_type) == IN_ORDER)
+            put_in_order(&values[i], &values[i + 1], PAIRED);
 }
 
 #endif

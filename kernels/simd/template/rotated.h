@@ -135,14 +135,10 @@ TEMPLATE bool finish_span(uint8_t *out, vfloat *sums, size_t blocks, size_t span
                           qc_type out_type) {
     turn_span_back(sums, blocks, span);
     if (out_type == QC_FP16 && !fits_fp16(sums, blocks)) return false;
-    vint packed[SPAN_VECTORS];
-    const size_t count = pack_span(packed, sums, blocks, (sum_kind){QC_INT8, out_type, LITERAL});
-    unrolled_for (size_t i = 0; i < count; i += count / blocks, out += block_bytes(out_type)) {
-        if (__builtin_expect(mode == CACHED, 1))
-            store_vectors(out, packed + i, count / blocks, CACHED);
-        else
-            store_vectors(out, packed + i, count / blocks, STREAMED_NARROW);
-    }
+    order_span(sums, blocks, out_type);
+    unrolled_for (size_t i = 0; i < blocks; i++)
+        store_block(out + i * block_bytes(out_type), sums + i * BLOCK_VECTORS, mode,
+                    (sum_kind){QC_BF16, out_type, LITERAL});
     return true;
 }
 

@@ -3,7 +3,7 @@
 #ifndef QC_SIMD_TEMPLATE_TABLE_H
 #define QC_SIMD_TEMPLATE_TABLE_H
 
-#include "simd/template/exchange.h"
+#include "simd/template/exchange_rotated.h"
 #include "simd/template/quantize.h"
 #include "simd/template/reduce.h"
 #include "simd/template/rotated.h"
@@ -137,10 +137,15 @@ EACH_FLOAT(DEFINE_ROTATED, QC_INT8R_PT)
 EACH_PLAIN(DEFINE_EXCHANGE)
 EACH_UNROTATED(DEFINE_EXCHANGE)
 
+static size_t exchange_QC_INT8R_PT_QC_BF16(const qc_exchange *x, size_t first, size_t end) {
+    return exchange_rotated(x, first, end);
+}
+
 #define SET_EXCHANGE(encoding, type, scale_mode, float_type)                                       \
     if (qc_has_merged_loop(type, float_type) && overrides(type, float_type))                       \
         table->exchange[encoding][float_type] = exchange_##encoding##_##float_type;
 
-DEFINE_FILL_TABLE(EACH_PLAIN(SET_EXCHANGE) EACH_UNROTATED(SET_EXCHANGE))
+DEFINE_FILL_TABLE(EACH_PLAIN(SET_EXCHANGE) EACH_UNROTATED(SET_EXCHANGE)
+                      SET_EXCHANGE(QC_INT8R_PT, QC_INT8R, QC_SCALE_PT, QC_BF16))
 
 #endif

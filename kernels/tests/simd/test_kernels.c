@@ -363,9 +363,11 @@ static size_t exchanged_length(size_t usual) {
 static void exchange_once(qc_encoding sent, qc_type type) {
     const bool quantizes = sent >= QC_FIRST_QUANTIZED, sums = quantizes || below(4);
     const size_t usual = below(2) ? 128 * below(MOST_EXCHANGED / 128) : below(MOST_EXCHANGED);
+    /* Default groups have loops of their own. */
+    const uint32_t group = below(2) ? qc_default_group(qc_encodings[sent].scale) : random_group();
     qc_exchange_peer peers[MOST_PEERS];
     qc_exchange step = {
-        .sent = {sent, quantizes ? random_group() : QC_MIN_GROUP, (qc_mx_rule)below(2)},
+        .sent = {sent, quantizes ? group : QC_MIN_GROUP, (qc_mx_rule)below(2)},
         .input_type = type,
         .output_type = sums && !below(8) ? (qc_type)(QC_FP32 + below(3)) : type,
         .quantizes = quantizes,
