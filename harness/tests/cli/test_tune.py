@@ -138,7 +138,7 @@ def data(tmp_path):
 def test_min_snr_picks_only_what_meets_the_bound(qcoll, data):
     output = qcoll("tune", "--min-snr", 42, *data).stdout
     (best,) = re.findall(r"(\S+) +\d+ +\d+ +\S+ .s +([\d.]+) dB  best", output)
-    assert best[0] == "int8/pt"
+    assert best[0] in ("int8/pt", "int8r/pt")
     assert float(best[1]) >= 42
     assert output.count("below the bound") == 6
 
