@@ -45,9 +45,10 @@ const command sweep_command = {
         "  qcoll sweep --op all-reduce --impl qcoll,reference --elements 1K..32M\n"
         "  qcoll sweep --op all-reduce --shape 96x7168 --workers 1..all --chunk auto,4K..256K\n"
         "  qcoll sweep --op fused --impl qcoll,./my_kernel.so --param unroll=1,2,4\n"
+        "  qcoll sweep --workload job.record\n"
         "  qcoll sweep configs/serving.ini --percentiles -o serving.json\n",
     .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED | TAKES_COMM |
-             TAKES_KERNELS,
+             TAKES_KERNELS | TAKES_WORKLOAD,
     .options = options,
     .settings = &settings,
     .default_config = quick_config,

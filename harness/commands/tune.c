@@ -80,11 +80,13 @@ const command tune_command = {
         "Examples:\n"
         "  qcoll tune --ranks 2 --workers all --shape 96x7168 -o my.profile\n"
         "  qcoll tune configs/serving.ini --budget 120 -o my.profile\n"
+        "  qcoll tune --workload job.record -o my.profile\n"
         "  qcoll tune --op fused,quantize,copy,cast -o my.profile\n"
         "  qcoll tune --op fused --impl ./my_kernel.so -o tuned.ini\n"
         "  qcoll tune --min-snr 35 --data rank0.safetensors rank1.safetensors -o my.profile\n"
         "  qcoll tune --max-kl 0.001 --accuracy accuracy.json --shape 96x4096 -o my.profile\n",
-    .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED | TAKES_KERNELS,
+    .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED | TAKES_KERNELS |
+             TAKES_WORKLOAD,
     .options = options,
     .settings = &settings,
     .axis_defaults = "op = all-reduce\n"

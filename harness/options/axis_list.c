@@ -170,6 +170,11 @@ static void clear_list(axis_list *list) {
     *list = (axis_list){0};
 }
 
+void axis_list_extend(axis_list *list, const axis_list *more) {
+    for (size_t i = 0; i < more->count; i++)
+        append_item(list, more->items[i]);
+}
+
 void sweep_override(sweep_spec *sweep, const sweep_spec *upper) {
     if (upper->lists[AXIS_ELEMENTS].count || upper->lists[AXIS_SHAPE].count) {
         clear_list(&sweep->lists[AXIS_ELEMENTS]);
@@ -179,8 +184,7 @@ void sweep_override(sweep_spec *sweep, const sweep_spec *upper) {
         const axis_list *list = &upper->lists[which];
         if (!list->count) continue;
         clear_list(&sweep->lists[which]);
-        for (size_t i = 0; i < list->count; i++)
-            append_item(&sweep->lists[which], list->items[i]);
+        axis_list_extend(&sweep->lists[which], list);
         sweep->lists[which].is_default = list->is_default;
     }
 }

@@ -31,6 +31,8 @@ typedef bool place_check_fn(const char *place, problem *why);
 bool axis_list_parse(axis_list *list, axis which, const char *text, place_check_fn *check_place,
                      problem *why);
 
+void axis_list_extend(axis_list *list, const axis_list *more);
+
 /* The value after `value` in a range that ends at `last`; above `last` when there is none. */
 int64_t range_next(int64_t value, int64_t last, int64_t step);
 

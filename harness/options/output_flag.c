@@ -26,7 +26,8 @@ static bool is_a_kernel(const request *asked, const char *path) {
 
 bool check_output(const request *asked, const char *path, problem *why) {
     if (is_among(path, &asked->operands) || is_among(path, &asked->data) ||
-        is_same_file(path, profile_in_use(asked)) || is_a_kernel(asked, path))
+        is_same_file(path, profile_in_use(asked)) || is_a_kernel(asked, path) ||
+        (asked->workload && is_same_file(path, asked->workload)))
         return fail(why, "--output: '%s' is an input, and this would overwrite it", path);
     return output_can_be_written(path, why);
 }

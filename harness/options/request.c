@@ -167,7 +167,8 @@ static bool apply_defaults(parser *p) {
 static bool flags_name_work(const parser *p) {
     for (size_t i = 0; i < p->flags.count; i++)
         if (axis_of(p, p->flags.items[i].key) < AXIS_COUNT) return true;
-    return entry_list_has(&p->flags, "data") || entry_list_has(&p->flags, "param");
+    return entry_list_has(&p->flags, "data") || entry_list_has(&p->flags, "param") ||
+           entry_list_has(&p->flags, "workload");
 }
 
 static bool keep_config(parser *p, const char *text, const char *source) {

@@ -34,6 +34,7 @@ enum {
     TAKES_COMM = 32,     /* --profile, --timeout */
     TAKES_KERNELS = 64,  /* --param, --tolerance */
     TAKES_TENSORS = 128, /* --tensor, --scales-tensor, --rank-dim; TAKES_TIMING has them too */
+    TAKES_WORKLOAD = 256,
 };
 
 /* The axis lists of one config section, with the global ones and the flags merged in. */
@@ -58,6 +59,7 @@ typedef struct request {
     text_list data;
     const char *tensor, *scales_tensor;
     int64_t rank_dim; /* negative unless given */
+    const char *workload;
     bool oversubscribe;
     const char *output;
     int64_t seed;
@@ -102,7 +104,7 @@ enum { CONFIG_VERSION = 1 };
 const char *profile_in_use(const request *asked);
 
 /* For -o. Fails if `path` cannot be written, or is a file that the command reads: an operand,
- * --data or the profile. */
+ * --data, --workload or the profile. */
 bool check_output(const request *asked, const char *path, problem *why);
 
 /* The same for a command that must be given -o. `example` is a name to suggest. */

@@ -1,6 +1,6 @@
 qcoll_lab_part(sweep
-  SOURCES findings.c replay.c save.c sweep.c time.c
-  LINKS qcoll_runner qcoll_show)
+  SOURCES findings.c replay.c save.c saving.c sweep.c time.c
+  LINKS qcoll_runner qcoll_show qcoll_workload)
 target_include_directories(qcoll_sweep PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 # Asked at every build, since a commit changes no file that the build depends on.

@@ -85,7 +85,8 @@ static int time_and_report(runner *r, const request *asked, const case_list *lis
     return status;
 }
 
-static int run_cases(runner *r, const request *asked, const case_list *list, const char *plan) {
+static int run_cases(runner *r, const request *asked, const case_list *list, const char *plan,
+                     workload *job) {
     problem why;
     if (!sweep_can_save(asked, &why)) return refuse(&why);
     machine_warn(runner_machine(r));
@@ -96,7 +97,9 @@ static int run_cases(runner *r, const request *asked, const case_list *list, con
     AUTO_FREE timed_case *cases = allocate(list->count, sizeof *cases);
     for (size_t i = 0; i < list->count; i++)
         cases[i] = (timed_case){&list->cases[i], .samples = samples + i * repetitions};
-    return time_and_report(r, asked, list, cases);
+    const int status = time_and_report(r, asked, list, cases);
+    sweep_find_savings(job, cases, list->count);
+    return status;
 }
 
 /* Many short rounds let `compare` see through a noisy host, so a small sweep gets them. */
@@ -109,7 +112,7 @@ static bool settle_repetitions(request *asked, const case_list *list, problem *w
                 (int)asked->repetitions, MAX_ROWS);
 }
 
-int sweep_run(request *asked, runner_settings settings) {
+static int open_and_run(request *asked, runner_settings settings, workload *job) {
     problem why;
     runner *r = runner_open(asked, settings, &why);
     if (!r) return refuse(&why);
@@ -117,11 +120,21 @@ int sweep_run(request *asked, runner_settings settings) {
     int status;
     if (runner_cases(r, &list, &why) && settle_repetitions(asked, &list, &why)) {
         AUTO_FREE char *plan = describe_plan(asked, &list);
-        status = settings.dry_run ? list_cases(&list, plan) : run_cases(r, asked, &list, plan);
+        status = settings.dry_run ? list_cases(&list, plan) : run_cases(r, asked, &list, plan, job);
     } else {
         status = refuse(&why);
     }
     free(list.cases);
     runner_close(r);
+    return status;
+}
+
+int sweep_run(request *asked, runner_settings settings) {
+    problem why;
+    workload job;
+    const bool is_open = workload_open(asked, true, &job, &why);
+    const int status = is_open ? open_and_run(asked, settings, &job) : refuse(&why);
+    if (is_open) workload_print(&job, "The best tunings of this sweep", settings.dry_run);
+    workload_free(&job);
     return status;
 }

@@ -4,6 +4,7 @@
 
 #include "results/result_writer.h"
 #include "runner/runner.h"
+#include "workload/workload.h"
 
 extern const command sweep_command;
 
@@ -40,6 +41,9 @@ typedef struct sweep_result {
 
 /* Returns the path, which the caller frees, or NULL. */
 char *sweep_save(const sweep_result *result, bool cut_short, problem *why);
+
+/* Fills in the times of the calls that these cases replayed. */
+void sweep_find_savings(workload *job, const timed_case *cases, size_t count);
 
 /* Says on stderr which cases failed or were wrong, and how. False if none. */
 bool sweep_say_findings(const timed_case *cases, size_t count);

@@ -7,6 +7,7 @@
 #include "options/request.h"
 #include "tune/format_survey.h"
 #include "tune/kernel_tuning.h"
+#include "workload/workload.h"
 
 enum { MAX_TUNE_TASKS = 4096 };
 
@@ -37,8 +38,9 @@ typedef struct tune_plan {
     double min_snr_db;          /* NaN if there is no bound; -infinity if there is only max_kl */
     const accuracy_file *model; /* if not NULL, a format needs a row within max_kl there */
     double max_kl;
-    size_t untunable; /* cases left out, as barriers or baselines */
-    size_t shadowed;  /* cases left out, as a profile cannot tell them from an earlier one */
+    size_t untunable;   /* cases left out, as barriers or baselines */
+    size_t shadowed;    /* cases left out, as a profile cannot tell them from an earlier one */
+    workload *workload; /* without --workload it has no calls */
 } tune_plan;
 
 /* Which of the axes that a bound would choose the user has set. */
@@ -64,6 +66,11 @@ static inline const char *bound_flag(const accuracy_file *model) {
 bench_case unquantized_case(const bench_case *c);
 
 void tune_plan_run(tune_plan *plan, test_bench *bench, double budget_seconds);
+
+/* The first gives the workload's costliest calls more of the budget; the second fills in their
+ * times once the plan has run. */
+void tune_plan_weigh(tune_plan *plan);
+void tune_plan_find_savings(const tune_plan *plan);
 
 /* The sizes that a finished task's entry in the profile covers. */
 size_range tune_task_range(const tune_plan *plan, const tune_task *task);

@@ -101,6 +101,7 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
 
     for (size_t i = 0; i < plan->count; i++)
         plan->tasks[i].weight = case_repetition_seconds(&plan->tasks[i].target.c, 0.01);
+    tune_plan_weigh(plan);
     if (plan->untunable)
         say("left out %zu cases of barriers or baselines, which no profile tunes", plan->untunable);
     if (plan->shadowed)
@@ -212,10 +213,12 @@ static int tune_kernels(request *asked, runner *r, const tune_settings *settings
     return status;
 }
 
-static int tune_library(request *asked, runner *r, const tune_settings *settings) {
+static int tune_library(request *asked, runner *r, const tune_settings *settings, workload *job) {
     problem why;
-    tune_plan plan = {
-        .min_snr_db = settings->min_snr_db, .model = settings->model, .max_kl = settings->max_kl};
+    tune_plan plan = {.min_snr_db = settings->min_snr_db,
+                      .model = settings->model,
+                      .max_kl = settings->max_kl,
+                      .workload = job};
     /* The output is checked only here, which in an MPI job only rank 0 reaches. */
     const bool needs_output = asked->output || !settings->dry_run;
     int status = EXIT_FINE;
@@ -226,17 +229,29 @@ static int tune_library(request *asked, runner *r, const tune_settings *settings
         print_tune_plan(&plan, settings->budget_seconds);
     else
         status = search_and_save(asked, r, &plan, settings->budget_seconds);
+    tune_plan_find_savings(&plan);
     tune_plan_free(&plan);
     return status;
 }
 
-int tune_and_save(request *asked, const tune_settings *settings) {
+static int open_and_tune(request *asked, const tune_settings *settings, workload *job) {
     problem why;
     asked->profile = ""; /* an old profile, even a damaged one, has no part in making a new one */
     runner *r = runner_open(asked, (runner_settings){.dry_run = settings->dry_run}, &why);
     if (!r) return refuse(&why);
     const int status = request_user_kernel(asked) ? tune_kernels(asked, r, settings)
-                                                  : tune_library(asked, r, settings);
+                                                  : tune_library(asked, r, settings, job);
     runner_close(r);
+    return status;
+}
+
+int tune_and_save(request *asked, const tune_settings *settings) {
+    problem why = {"--workload keeps the job's formats, so it takes no bound on the error"};
+    workload job = {0};
+    const bool is_open = (!asked->workload || isnan(settings->min_snr_db)) &&
+                         workload_open(asked, false, &job, &why);
+    const int status = is_open ? open_and_tune(asked, settings, &job) : refuse(&why);
+    if (is_open) workload_print(&job, "This profile", settings->dry_run);
+    workload_free(&job);
     return status;
 }

@@ -239,6 +239,7 @@ static void confirm(search *s, qc_tuning tuning, time_limit limit) {
     result->resolved = chosen->first.tuning;
     result->isa = chosen->first.isa;
     result->seconds = candidate_seconds(chosen);
+    result->gain = exp(candidate_gain(chosen, fallback).value);
     for (untuned_chunk which = 0; which < UNTUNED_COUNT; which++) {
         const estimate gain = candidate_gain(chosen, untuned[which]);
         result->gains[which] = exp(gain.value);

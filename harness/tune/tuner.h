@@ -30,6 +30,7 @@ typedef struct tune_result {
 
     /* From samples that had no part in the search. A gain is a ratio of times, or NaN. */
     double seconds;
+    double gain; /* over the default */
     double gains[UNTUNED_COUNT];
     verdict verdicts[UNTUNED_COUNT]; /* on the untuned cases */
 

@@ -48,6 +48,14 @@ static void run_worker(void *argument, int index) {
     qc_announce(&worker);
 }
 
+static inline void run_workers(qc_comm *comm) {
+    const int workers = comm->plan->tuning.active_workers;
+    if (workers == 1)
+        run_worker(comm, 0);
+    else
+        comm->parallel(comm->parallel_context, workers, run_worker, comm);
+}
+
 qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {
     if (!comm) return qc_fail(QC_ERROR_ARGUMENT, "the qc_comm is NULL");
     if (!qc_health_is_good(&comm->windows)) return qc_health_failure(&comm->windows);
@@ -55,11 +63,13 @@ qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {
     if (!status) status = check_buffers(comm->plan, comm->rank);
     if (status) return status;
 
-    const int workers = comm->plan->tuning.active_workers;
-    if (workers == 1)
+    const qc_plan *plan = comm->plan;
+    if (plan->is_direct)
         run_worker(comm, 0);
+    else if (plan->tally && qc_record_count(plan->tally))
+        qc_record_time(comm, run_workers, is_in_place(plan, comm->rank));
     else
-        comm->parallel(comm->parallel_context, workers, run_worker, comm);
+        run_workers(comm);
     comm->custom_calls += comm->plan->envelope.signature.is_custom;
     return qc_health_is_good(&comm->windows) ? QC_OK : qc_health_failure(&comm->windows);
 }

@@ -88,6 +88,7 @@ qc_status qc_comm_create_linked(const qc_comm_options *given, qc_link *link, qc_
     if (!status) status = qc_settle_options(&options);
     if (!status) status = prepare(made, &options);
     if (!status) status = join(made, &options);
+    if (!status) qc_record_start(made);
     if (status) qc_comm_destroy(made);
     *comm = status ? NULL : made;
     return status;
@@ -100,6 +101,7 @@ qc_status qc_comm_create(const qc_comm_options *options, qc_comm **comm) {
 void qc_comm_destroy(qc_comm *comm) {
     if (!comm) return;
     const bool inherited = comm->windows.ranks && qc_windows_are_inherited(&comm->windows);
+    qc_record_stop(comm, inherited);
     qc_pool_destroy(comm->pool, inherited);
     if (comm->link && !inherited) comm->link->destroy(comm->link);
     if (comm->windows.ranks) qc_windows_close(&comm->windows);

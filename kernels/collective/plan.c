@@ -1,7 +1,5 @@
 #include "collective/plan.h"
 
-#include <string.h>
-
 #include "collective/algorithm.h"
 #include "collective/comm.h"
 
@@ -240,14 +238,9 @@ __attribute__((noinline)) static qc_status make_plan(qc_comm *comm, qc_op op, co
 
     status = custom ? custom->check_room(comm, plan) : check_room(comm, plan);
     plan->valid = !status;
+    if (comm->recorder && !status) plan->tally = qc_record_find(comm->recorder, op, call);
+    plan->is_direct = tuning->active_workers == 1 && !plan->tally;
     return status;
-}
-
-static bool is_same_job(const qc_call *a, const qc_call *b) {
-    return a->elements == b->elements && a->input_type == b->input_type &&
-           a->output_type == b->output_type && !memcmp(&a->format, &b->format, sizeof a->format) &&
-           a->chunk_elements == b->chunk_elements && a->active_workers == b->active_workers &&
-           a->algorithm == b->algorithm && a->store == b->store;
 }
 
 static uint64_t buffer_offset(const qc_windows *windows, const void *start, size_t bytes) {
@@ -292,7 +285,7 @@ qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call) {
     }
 
     qc_plan *plan = comm->plan = &comm->plans[op];
-    if (!plan->valid || !is_same_job(&plan->call, call)) {
+    if (!plan->valid || !qc_is_same_job(&plan->call, call)) {
         status = make_plan(comm, op, call);
         if (status) return status;
     }

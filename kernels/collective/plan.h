@@ -2,8 +2,11 @@
 #ifndef QC_COLLECTIVE_PLAN_H
 #define QC_COLLECTIVE_PLAN_H
 
+#include <string.h>
+
 #include "collective/call.h"
 #include "collective/partition.h"
+#include "collective/record.h"
 #include "platform/cpu.h"
 #include "transport/access.h"
 #include "transport/message.h"
@@ -26,6 +29,7 @@ typedef struct qc_plan {
     qc_tuning tuning;
     bool from_profile;
     bool shares_slots; /* as in qc_algorithm_info */
+    bool is_direct;    /* one worker and no tally, so that one test rules out both */
     qc_run_fn *run;
     size_t input_bytes, scales_bytes, output_bytes;
     size_t output_first;   /* the element of the result that this rank's output starts with */
@@ -36,7 +40,17 @@ typedef struct qc_plan {
     /* These also depend on its pointers. */
     bool zero_copy;
     qc_envelope envelope;
+
+    qc_tally *tally; /* NULL unless calls are recorded */
 } qc_plan;
+
+/* Whether two calls differ in nothing but their pointers. */
+static inline bool qc_is_same_job(const qc_call *a, const qc_call *b) {
+    return a->elements == b->elements && a->input_type == b->input_type &&
+           a->output_type == b->output_type && !memcmp(&a->format, &b->format, sizeof a->format) &&
+           a->chunk_elements == b->chunk_elements && a->active_workers == b->active_workers &&
+           a->algorithm == b->algorithm && a->store == b->store;
+}
 
 /* Checks the call and brings comm->plan up to date. */
 qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call);

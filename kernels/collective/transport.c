@@ -81,6 +81,8 @@ static qc_status await_link(const qc_worker *worker, uint32_t number, qc_inbox *
         int pending;
         qc_status status =
             link->poll(link, worker->index, number, &pending, inbox->parts, inbox->envelopes);
+        if (!status && pending < 0 && worker->comm->recorder && worker->index == 0)
+            qc_record_envelopes(worker->comm, inbox->envelopes);
         if (status || pending < 0) return status;
 
         const int64_t now_ns = qc_now_ns();

@@ -34,7 +34,12 @@ typedef struct qc_envelope {
     qc_signature signature;
     /* Where in its buffer peers are to read the sender's input; QC_NOT_SHARED if it is copied. */
     uint64_t input_offset;
-    uint64_t scales_offset;
+    union {
+        uint64_t scales_offset;
+        /* Across hosts, where no input is shared: how long the sender was between calls, if it
+         * records them. */
+        uint64_t away_ns;
+    };
 } qc_envelope;
 
 typedef struct qc_message {

@@ -47,11 +47,19 @@ typedef struct qc_worker_cpus {
     uint32_t moves_seen;
 } qc_worker_cpus;
 
+/* When a rank came to a call that is timed for the record. */
+typedef struct qc_arrival {
+    alignas(QC_LINE_PAIR) _Atomic uint64_t time_ns;
+    _Atomic uint32_t number; /* of the timed call, from 1 */
+    _Atomic uint32_t step;   /* rank 0's: after how many calls of this kind the next is timed */
+} qc_arrival;
+
 typedef struct qc_ring {
     qc_slot_header slots[QC_RING_SLOTS];
     alignas(QC_LINE_PAIR) _Atomic uint32_t sleepers;
     qc_worker_cpus cpus;
-    qc_rank_header rank; /* used in worker 0's ring */
+    qc_rank_header rank; /* these two are used in worker 0's ring */
+    qc_arrival arrivals[2];
 } qc_ring;
 
 _Static_assert(offsetof(qc_slot_header, envelope) + sizeof(qc_envelope) <= QC_CACHE_LINE,

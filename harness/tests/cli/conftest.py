@@ -20,7 +20,7 @@ def qcoll_path():
 def _own_environment(tmp_path_factory):
     """Keeps tests away from the user's profile and saved results."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("QCOLL_PROFILE", "HWLOC_SYNTHETIC", "HWLOC_XMLFILE"):
+        for name in ("QCOLL_PROFILE", "QCOLL_RECORD", "HWLOC_SYNTHETIC", "HWLOC_XMLFILE"):
             patch.delenv(name, raising=False)
         patch.setenv("QCOLL_RESULTS", str(tmp_path_factory.mktemp("results")))
         yield

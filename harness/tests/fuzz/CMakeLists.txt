@@ -1,10 +1,10 @@
 # scripts/ci/fuzz links these with libFuzzer. In any other build they are tests that replay the seeds.
 add_custom_target(fuzzers)
-foreach(name accuracy axis_list config layout npy profile result safetensors)
+foreach(name accuracy axis_list config layout npy profile result safetensors workload)
   add_executable(fuzz_${name} fuzz_${name}.c fuzz.c)
   set_target_properties(fuzz_${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  target_link_libraries(fuzz_${name} PRIVATE qcoll_data qcoll_machine qcoll_show)
+  target_link_libraries(fuzz_${name} PRIVATE qcoll_data qcoll_machine qcoll_show qcoll_workload)
   add_dependencies(fuzzers fuzz_${name})
   if(QCOLL_SANITIZE MATCHES fuzzer)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -1,8 +1,10 @@
 /* Run under mpiexec. Deals the ranks to pretend hosts in several ways, and checks each.
  * QCOLL_SOAK_EVENTS sets the number of events. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "collective/comm.h"
 #include "events.h"
@@ -84,6 +86,24 @@ static void check_that_rank_0_is_followed(void) {
     qc_comm_destroy(comm);
 }
 
+static void check_that_a_late_host_is_recorded(void) {
+    char record[] = "/tmp/qcoll-record-XXXXXX";
+    close(mkstemp(record));
+    setenv("QCOLL_RECORD", record, true);
+    qc_comm *comm = join(rank / 2, &(qc_comm_options){0});
+    unsetenv("QCOLL_RECORD");
+    for (int i = 0; comm && i < 4; i++) {
+        if (i && rank == ranks - 1) qc_pause_ns(200 * QC_MILLISECOND_NS);
+        check(qc_barrier(comm) == QC_OK, "a recorded call");
+    }
+    check(comm && (rank || comm->recorder->late_ns[ranks - 1] > 50 * QC_MILLISECOND_NS),
+          "finding the late rank");
+    qc_comm_destroy(comm);
+    struct stat info;
+    check(!stat(record, &info) && (info.st_size > 0) == (rank == 0), "writing on rank 0 alone");
+    remove(record);
+}
+
 static void check_errors(void) {
     qc_comm *comm = join(rank, &(qc_comm_options){.workers = 1 + rank % 2});
     check(!comm && strstr(qc_last_error(), "disagree on workers"), "a mismatch in options");
@@ -119,6 +139,7 @@ int main(int argc, char **argv) {
     check_series(rank % 2, workers, "two hosts in turn");
     check_series(rank > 0, 1, "two hosts of unequal size");
     check_that_rank_0_is_followed();
+    check_that_a_late_host_is_recorded();
     check_events(workers);
     check_errors();
     MPI_Finalize();

@@ -1,0 +1,165 @@
+/* What a record and its replay say about the job. */
+#include <math.h>
+#include <time.h>
+
+#include "base/table.h"
+#include "base/units.h"
+#include "workload/workload.h"
+
+enum { MOST_ROWS = 12 };
+
+/* A call's share of the table and of the totals, with all that it stands in for. */
+typedef struct weighted_call {
+    call_totals totals;
+    size_t sizes;
+    double replayed_seconds, saved_seconds;
+} weighted_call;
+
+static weighted_call weigh(const workload *job, const recorded_call *timed) {
+    weighted_call sum = {0};
+    for (const recorded_call *call = job->calls; call < job->calls + job->count; call++) {
+        if (call->stand_in != timed) continue;
+        const size_t elements = timed->c.elements;
+        const double calls =
+            call->totals.calls * (elements ? (double)call->c.elements / (double)elements : 1);
+        call_totals_add(&sum.totals, call->totals);
+        sum.sizes++;
+        sum.replayed_seconds += calls * timed->replayed_seconds;
+        sum.saved_seconds += calls * timed->saved_seconds;
+    }
+    return sum;
+}
+
+static double percent(double part, double whole) {
+    return whole > 0 ? fmin(100 * part / whole, 100) : 0;
+}
+
+static short_text show_total(double seconds) {
+    return isnan(seconds) ? (short_text){"-"}
+           : seconds > 0  ? show_time(seconds)
+                          : (short_text){"0"};
+}
+
+static short_text show_date(int64_t unix_time) {
+    short_text shown;
+    const time_t when = (time_t)unix_time;
+    strftime(shown.text, sizeof shown.text, "%Y-%m-%d %H:%M:%S",
+             localtime_r(&when, &(struct tm){0}));
+    return shown;
+}
+
+static void print_row(const text_table *t, const bench_case *c, const weighted_call *sum) {
+    AUTO_FREE char *kind = text_printf("%s", ops[c->op].name);
+    if (case_has_data(c)) text_append(&kind, " %s", c->in ? qc_type_names[c->in] : "codes");
+    if (c->format.codes)
+        text_append(&kind, " as %s", qc_encodings[qc_format_encoding(c->format)].name);
+    AUTO_FREE char *size = text_printf("%s", case_has_data(c) ? show_count(c->elements).text : "");
+    if (sum->sizes > 1) text_append(&size, " +%zu", sum->sizes - 1);
+    table_add_row(t, "%s\t%dx%d\t%s\t%.0f\t%s\t%.0f%%\t%s\t%s", kind, c->ranks, c->workers, size,
+                  sum->totals.calls, show_total(sum->totals.seconds).text,
+                  percent(sum->totals.waiting_seconds, sum->totals.seconds),
+                  show_total(sum->replayed_seconds).text, show_total(sum->saved_seconds).text);
+}
+
+/* Returns the sum of the calls that were timed. */
+static weighted_call print_calls(const workload *job) {
+    static const table_column columns[] = {
+        {"call", 2, 31, ALIGN_LEFT},
+        {"ranks", 1, 6, ALIGN_RIGHT},
+        {"elements", 1, 13, ALIGN_RIGHT},
+        {"calls", 1, 10, ALIGN_RIGHT},
+        {"in job", 1, 8, ALIGN_RIGHT},
+        {"waiting", 1, 7, ALIGN_RIGHT},
+        {"replayed", 1, 8, ALIGN_RIGHT},
+        {"saved", 1, 8, ALIGN_RIGHT},
+        {0},
+    };
+    const text_table t = table_start(stdout, columns);
+    weighted_call timed = {0};
+    size_t rows = 0;
+    for (const recorded_call *call = job->calls; call < job->calls + job->count; call++) {
+        if (call->stand_in != call) continue;
+        const weighted_call sum = weigh(job, call);
+        if (rows++ < MOST_ROWS) print_row(&t, &call->c, &sum);
+        if (isnan(sum.replayed_seconds)) continue;
+        call_totals_add(&timed.totals, sum.totals);
+        timed.replayed_seconds += sum.replayed_seconds;
+        timed.saved_seconds += sum.saved_seconds;
+    }
+    if (rows > MOST_ROWS) printf("  and %zu more, which the totals include\n", rows - MOST_ROWS);
+    if (job->size_ratio > 1)
+        printf("  Of %zu kinds and sizes, %zu are replayed. +N: it stands for N more sizes within "
+               "%gx.\n",
+               job->count, rows, job->size_ratio);
+    if (job->unlisted.calls > 0)
+        printf("  Past the record's limit on kinds: %.0f of the calls, with %s.\n",
+               job->unlisted.calls, show_total(job->unlisted.seconds).text);
+    return timed;
+}
+
+static char *tell_spending(const workload *job) {
+    char *text = text_printf("The job spends %s on %.0f collective call%s",
+                             show_total(job->all.seconds).text, job->all.calls,
+                             job->all.calls > 1 ? "s" : "");
+    if (job->communicators > 1)
+        text_append(&text, ", summed over its communicators.");
+    else
+        text_append(&text, ", %.1f%% of the %s from the first to the last.",
+                    percent(job->all.seconds, job->span_seconds),
+                    show_total(job->span_seconds).text);
+    return text;
+}
+
+static char *tell_saving(const workload *job, const weighted_call *timed, const char *remedy) {
+    if (timed->totals.calls == 0)
+        return text_printf("What tuning would save is not known, as no call was replayed. That "
+                           "takes a host like the job's, with a core for each worker of each rank, "
+                           "and mpirun for calls across hosts.");
+    char *text = timed->saved_seconds > 0
+                     ? text_printf("%s would save %s, %.1f%% of that.", remedy,
+                                   show_time(timed->saved_seconds).text,
+                                   percent(timed->saved_seconds, job->all.seconds))
+                     : text_printf("%s would save nothing that could be measured.", remedy);
+    text_append(&text, " Back to back, and with no rank late, the calls take %s here.",
+                show_total(timed->replayed_seconds).text);
+    if (timed->totals.calls < job->all.calls)
+        text_append(&text, " Not replayed: %.0f of the calls, with %.0f%% of the time.",
+                    job->all.calls - timed->totals.calls,
+                    fabs(percent(job->all.seconds - timed->totals.seconds, job->all.seconds)));
+    if (job->may_share_cores)
+        text_append(&text, " If ranks shared cores here, that says little about the job.");
+    return text;
+}
+
+static char *tell_waiting(const workload *job) {
+    const double waiting = percent(job->all.waiting_seconds, job->all.seconds);
+    if (waiting < 50)
+        return text_printf("The time is mostly not a straggler's: %.0f%% of it is waiting for a "
+                           "late rank.",
+                           fmin(waiting, 49));
+    const double blame = percent(job->latest.seconds, job->all.waiting_seconds);
+    char *text = text_printf("The time is mostly a straggler's, which no tuning helps: %.0f%% of "
+                             "it is waiting for a late rank.",
+                             waiting);
+    if (blame > 0)
+        text_append(&text, " Rank %d of %d causes the most, %.0f%% of the waiting.",
+                    job->latest.rank, job->latest.ranks, blame);
+    return text;
+}
+
+void workload_print(const workload *job, const char *remedy, bool dry_run) {
+    if (!job->count) return;
+    printf("\nThe record has %zu communicator%s, made %s %s", job->communicators,
+           plural(job->communicators), job->last_started > job->first_started ? "from" : "at",
+           show_date(job->first_started).text);
+    if (job->last_started > job->first_started) printf(" to %s", show_date(job->last_started).text);
+    puts(":");
+    const weighted_call timed = print_calls(job);
+    putchar('\n');
+    AUTO_FREE char *spending = tell_spending(job);
+    AUTO_FREE char *saving = tell_saving(job, &timed, remedy);
+    AUTO_FREE char *waiting = tell_waiting(job);
+    print_wrapped(stdout, 0, spending);
+    if (!dry_run) print_wrapped(stdout, 0, saving);
+    print_wrapped(stdout, 0, waiting);
+}

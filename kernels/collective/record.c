@@ -1,0 +1,194 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "collective/comm.h"
+#include "platform/random.h"
+#include "transport/health.h"
+
+/* Timing a call costs a few cache misses, so it is done once in about so much time in calls. */
+enum { TIMED_EVERY_NS = 100000, MOST_UNTIMED = 1024 };
+
+#define LOAD(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
+#define STORE(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
+
+void qc_record_start(qc_comm *comm) {
+    const char *path = secure_getenv("QCOLL_RECORD");
+    if (!path || !*path) return;
+    comm->recorder = calloc(1, sizeof *comm->recorder);
+    if (!comm->recorder) {
+        qc_fail_errno("allocate the counts");
+    } else if (comm->rank || qc_record_writer_start(comm, path) == QC_OK) {
+        comm->recorder->others.next_timed = 1;
+        return;
+    }
+    qc_warn(&comm->warnings, "nothing is recorded in QCOLL_RECORD=%.200s: %s", path,
+            qc_last_error());
+    qc_record_stop(comm, false);
+}
+
+void qc_record_stop(qc_comm *comm, bool inherited) {
+    if (comm->recorder && comm->recorder->writer)
+        qc_record_writer_stop(comm->recorder->writer, inherited);
+    free(comm->recorder);
+    comm->recorder = NULL;
+}
+
+qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call) {
+    enum { SLOTS = sizeof recorder->index / sizeof *recorder->index };
+    size_t slot =
+        ((call->elements * QC_OP_COUNT + op) * UINT64_C(0x9e3779b97f4a7c15) >> 40) % SLOTS;
+    for (; recorder->index[slot]; slot = (slot + 1) % SLOTS) {
+        qc_tally *tally = &recorder->tallies[recorder->index[slot] - 1];
+        if (tally->op == op && qc_is_same_job(&tally->call, call)) return tally;
+    }
+    const size_t kinds = LOAD(&recorder->kinds);
+    if (kinds == QC_RECORD_MAX_KINDS) return &recorder->others;
+
+    qc_tally *tally = &recorder->tallies[kinds];
+    *tally = (qc_tally){.next_timed = 1, .op = op, .call = *call};
+    tally->call.input = tally->call.scales = tally->call.output = NULL;
+    recorder->index[slot] = (uint16_t)(kinds + 1);
+    atomic_store_explicit(&recorder->kinds, kinds + 1, memory_order_release);
+    return tally;
+}
+
+/* ---- Timing ---- */
+
+/* A rank's arrival is written before its messages, and read after them. It cannot be two timed
+ * calls ahead of a reader, so two places are enough. */
+static qc_arrival *arrival_of(const qc_comm *comm, int local) {
+    return &qc_window_ring(&comm->windows, local, 0)->arrivals[comm->recorder->timed % 2];
+}
+
+void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelopes) {
+    for (int rank = 0; rank < comm->ranks; rank++)
+        if (qc_local_rank(comm, rank) < 0) comm->recorder->away_ns[rank] = envelopes[rank]->away_ns;
+}
+
+/* When a rank came, by this host's clock; 0 if it did not say. Hosts share no clock, but their
+ * ranks left the call before at about the same time. */
+static uint64_t came_ns(const qc_comm *comm, int rank) {
+    const qc_recorder *recorder = comm->recorder;
+    const int local = qc_local_rank(comm, rank);
+    if (local < 0)
+        return recorder->away_ns[rank] == QC_NOT_SHARED
+                   ? 0
+                   : LOAD(&recorder->last_ns) + recorder->away_ns[rank];
+    const qc_arrival *arrival = arrival_of(comm, local);
+    return LOAD(&arrival->number) == recorder->timed ? LOAD(&arrival->time_ns) : 0;
+}
+
+/* A call's time is the ranks' mean. What passes before the last one comes is waiting. */
+static void add_times(const qc_comm *comm, qc_tally *tally, uint64_t end_ns) {
+    qc_recorder *recorder = comm->recorder;
+    uint64_t sum_ns = 0, least_ns = UINT64_MAX, longest_ns = 0, ranks = 0;
+    int last = 0;
+    for (int rank = 0; rank < comm->ranks; rank++) {
+        const uint64_t start_ns = came_ns(comm, rank);
+        if (!start_ns) continue;
+        const uint64_t spent_ns = end_ns - qc_min(start_ns, end_ns);
+        if (spent_ns < least_ns) least_ns = spent_ns, last = rank;
+        longest_ns = qc_max(longest_ns, spent_ns);
+        sum_ns += spent_ns;
+        ranks++;
+    }
+    if (!ranks) return;
+    const uint64_t calls = LOAD(&tally->calls) - LOAD(&tally->covered), mean_ns = sum_ns / ranks;
+    if (!LOAD(&recorder->first_ns)) STORE(&recorder->first_ns, end_ns - longest_ns);
+    qc_counter_add(&recorder->late_ns[last], calls * (mean_ns - least_ns));
+    qc_counter_add(&tally->total_ns, calls * mean_ns);
+    qc_counter_add(&tally->waiting_ns, calls * (mean_ns - least_ns));
+    qc_counter_add(&tally->covered, calls);
+    qc_counter_add(&tally->timed, 1);
+}
+
+/* Drawn at random, since a model's calls repeat with a period. It grows with the count, so that the
+ * first calls, which are not typical, stand for few others. */
+static uint32_t draw_step(qc_recorder *recorder, const qc_tally *tally) {
+    const uint64_t covered = LOAD(&tally->covered);
+    const uint64_t mean_ns = LOAD(&tally->total_ns) / (covered + 1) + 1;
+    const uint64_t most = qc_min(qc_min(2 * (TIMED_EVERY_NS / mean_ns), covered / 8), MOST_UNTIMED);
+    return 1 + (uint32_t)(qc_random_next(&recorder->random) % (most + 1));
+}
+
+void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place) {
+    qc_recorder *recorder = comm->recorder;
+    qc_tally *tally = comm->plan->tally;
+    recorder->timed++;
+    qc_arrival *own = arrival_of(comm, comm->windows.rank);
+    if (comm->rank == 0) STORE(&own->step, draw_step(recorder, tally));
+    const uint64_t start_ns = (uint64_t)qc_now_ns(), left_ns = LOAD(&recorder->last_ns);
+    STORE(&own->time_ns, start_ns);
+    STORE(&own->number, recorder->timed);
+    if (comm->link && left_ns) comm->plan->envelope.away_ns = start_ns - left_ns;
+
+    run(comm);
+    if (!qc_health_is_good(&comm->windows)) return;
+
+    const uint64_t end_ns = (uint64_t)qc_now_ns();
+    STORE(&tally->in_place, in_place);
+    STORE(&tally->zero_copy, comm->plan->zero_copy);
+    if (comm->rank == 0) add_times(comm, tally, end_ns);
+    STORE(&recorder->last_ns, end_ns);
+    /* Across hosts every call is timed. If rank 0 does not record, the step is 0: no more are. */
+    tally->next_timed += comm->link ? 1 : LOAD(&arrival_of(comm, 0)->step);
+}
+
+/* ---- As text ---- */
+
+/* The keys are the axes of the qcoll program, and those at their default are left out. */
+static void print_kind(const qc_tally *tally, FILE *stream) {
+    const qc_call *call = &tally->call;
+    const qc_format format = call->format;
+    fprintf(stream, "  call op=%s", qc_op_names[tally->op]);
+    if (!qc_ops[tally->op].has_data) return;
+    fprintf(stream, " elements=%zu in=%s out=%s", call->elements,
+            qc_is_float(call->input_type) ? qc_type_names[call->input_type] : "codes",
+            qc_type_names[call->output_type]);
+    if (format.codes)
+        fprintf(stream, " format=%s scale=%s group=%u", qc_type_names[format.codes],
+                qc_scale_names[format.scale], qc_format_group(format));
+    if (format.codes && format.mx_rule == QC_MX_FLOOR) fputs(" mx-rule=floor", stream);
+    if (call->chunk_elements) fprintf(stream, " chunk=%zu", call->chunk_elements);
+    if (call->active_workers) fprintf(stream, " active-workers=%d", call->active_workers);
+    if (call->algorithm) fprintf(stream, " algorithm=%s", qc_algorithm_names[call->algorithm]);
+    if (call->store) fprintf(stream, " store=%s", qc_store_names[call->store]);
+    if (LOAD(&tally->in_place)) fputs(" in-place=on", stream);
+    if (LOAD(&tally->zero_copy)) fputs(" zero-copy=on", stream);
+}
+
+/* The calls since the last timed one are taken to be like the rest. */
+static void print_times(const qc_tally *tally, FILE *stream) {
+    const uint64_t covered = LOAD(&tally->covered), calls = LOAD(&tally->calls);
+    const uint64_t total_ns = LOAD(&tally->total_ns);
+    const uint64_t waiting_ns = qc_min(LOAD(&tally->waiting_ns), total_ns);
+    const double scale = (double)calls / (double)covered;
+    fprintf(stream, " calls=%" PRIu64 " timed=%" PRIu64 " ns=%.0f waiting-ns=%.0f\n", calls,
+            LOAD(&tally->timed), (double)total_ns * scale, (double)waiting_ns * scale);
+}
+
+void qc_record_print(const qc_comm *comm, FILE *stream) {
+    const qc_recorder *recorder = comm->recorder;
+    const uint64_t first_ns = LOAD(&recorder->first_ns), last_ns = LOAD(&recorder->last_ns);
+    fprintf(stream, " span-ns=%" PRIu64 " ranks=%d workers=%d%s%s",
+            last_ns - qc_min(first_ns, last_ns), comm->ranks, comm->windows.workers,
+            comm->link ? " launch=mpi" : "", *comm->placement ? " place=" : "");
+    for (const char *letter = comm->placement; *letter; letter++)
+        if (*letter > ' ' && *letter != '#') fputc(*letter, stream);
+    fputc('\n', stream);
+
+    const size_t kinds = atomic_load_explicit(&recorder->kinds, memory_order_acquire);
+    for (const qc_tally *tally = recorder->tallies; tally < recorder->tallies + kinds; tally++) {
+        if (!LOAD(&tally->covered)) continue;
+        print_kind(tally, stream);
+        print_times(tally, stream);
+    }
+    if (LOAD(&recorder->others.covered)) {
+        fputs("  others", stream);
+        print_times(&recorder->others, stream);
+    }
+    for (int rank = 0; rank < comm->ranks; rank++)
+        if (LOAD(&recorder->late_ns[rank]))
+            fprintf(stream, "  late rank=%d waiting-ns=%" PRIu64 "\n", rank,
+                    LOAD(&recorder->late_ns[rank]));
+}

@@ -1,0 +1,79 @@
+/* $QCOLL_RECORD: how often each kind of call is made, how long it takes, and who is waited for.
+ *
+ * Every rank counts its calls. At some of them, which rank 0 chooses, all note when they came, and
+ * rank 0 adds up the times. Recording sends no message, so a rank that does not record, or cannot,
+ * is only missing from the comparison. */
+#ifndef QC_COLLECTIVE_RECORD_H
+#define QC_COLLECTIVE_RECORD_H
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "transport/message.h"
+#include "tuning/tuning.h"
+
+enum { QC_RECORD_VERSION = 1, QC_RECORD_MAX_KINDS = 4096, QC_RECORD_MAX_BYTES = 16 << 20 };
+
+/* Only the calling thread changes these; the thread that writes the file reads them at any time. */
+typedef _Atomic uint64_t qc_counter;
+
+static inline uint64_t qc_counter_get(const qc_counter *counter) {
+    return atomic_load_explicit(counter, memory_order_relaxed);
+}
+
+static inline uint64_t qc_counter_add(qc_counter *counter, uint64_t more) {
+    const uint64_t sum = qc_counter_get(counter) + more;
+    atomic_store_explicit(counter, sum, memory_order_relaxed);
+    return sum;
+}
+
+/* One kind and size of call. */
+typedef struct qc_tally {
+    qc_counter calls;
+    uint64_t next_timed; /* in `calls` */
+    /* A timed call stands for all since the one before it. These cover the first `covered`. */
+    qc_counter covered, total_ns, waiting_ns;
+    qc_counter timed;
+    atomic_bool in_place, zero_copy; /* in the last timed call */
+    qc_op op;
+    qc_call call; /* without pointers */
+} qc_tally;
+
+typedef struct qc_recorder {
+    struct qc_record_writer *writer; /* on rank 0 */
+    uint32_t timed;
+    uint64_t random;
+    qc_counter first_ns, last_ns;     /* the start of the first timed call, the end of the last */
+    qc_counter late_ns[QC_MAX_RANKS]; /* the waiting in the calls that each rank came last to */
+    uint64_t away_ns[QC_MAX_RANKS];   /* from the envelopes of ranks on other hosts */
+
+    _Atomic size_t kinds;
+    uint16_t index[2 * QC_RECORD_MAX_KINDS]; /* a hash table of 1 + a position in `tallies` */
+    qc_tally others;                         /* all that found `tallies` full */
+    qc_tally tallies[QC_RECORD_MAX_KINDS];
+} qc_recorder;
+
+/* Sets comm->recorder if the variable is set. What goes wrong is a warning. */
+void qc_record_start(qc_comm *comm);
+void qc_record_stop(qc_comm *comm, bool inherited);
+
+qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call);
+
+/* Counts a call, and says whether to make it through qc_record_time(). */
+static inline bool qc_record_count(qc_tally *tally) {
+    return qc_counter_add(&tally->calls, 1) == tally->next_timed;
+}
+
+void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place);
+
+/* Takes what the ranks of other hosts sent with a message. */
+void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelopes);
+
+/* A thread that brings the file up to date every second, when it is stopped, and at exit(). */
+qc_status qc_record_writer_start(qc_comm *comm, const char *path);
+void qc_record_writer_stop(struct qc_record_writer *writer, bool inherited);
+
+/* The communicator's lines of the file, after the words that start the first. */
+void qc_record_print(const qc_comm *comm, FILE *stream);
+
+#endif
