@@ -231,6 +231,9 @@ def test_dtensor_and_compiled_collectives(rank):
         assert torch.equal(y, 2 * expected)
 
 
+CAN_SPLIT = torch.__version__ >= "2.16"  # 2.14 refuses without an accelerator, on Gloo too
+
+
 def check_split(rank):
     ranks = [[2, 0], [1]][rank % 2]
     group = dist.split_group(split_ranks=[[2, 0], [1]])
@@ -242,6 +245,7 @@ def check_split(rank):
     dist.destroy_process_group(group)
 
 
+@pytest.mark.skipif(not CAN_SPLIT, reason="this PyTorch does not split CPU groups")
 @job(3)
 def test_split_group(rank):
     check_split(rank)
@@ -249,7 +253,8 @@ def test_split_group(rank):
 
 @job(3, TORCH_DISTRIBUTED_DEBUG="DETAIL")
 def test_debug_detail_compares_shapes(rank):
-    check_split(rank)
+    if CAN_SPLIT:
+        check_split(rank)
     with served_by("qcoll", "gloo"):
         dist.all_reduce(x := values(rank, 8))
     assert torch.equal(x, total(range(3), 8))
