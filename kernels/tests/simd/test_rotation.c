@@ -72,7 +72,7 @@ static void errs_like_int8_on_nearly_equal_values(void **state) {
     for (size_t length = 1; length <= QC_MAX_GROUP; length += length < 128 ? 1 : 32) {
         for (int digits = 1; digits <= 5; digits++) {
             const double ratio = error_ratio(length, -3.7, pow(10, -digits), 0);
-            if (!(ratio <= 3))
+            if (!(ratio <= 1.6))
                 fail_msg("%zu elements within 1e-%d: %.2f times int8's error", length, digits,
                          ratio);
         }
