@@ -135,7 +135,9 @@ __attribute__((noinline)) static void quantize_short_group(uint8_t *codes, uint8
 static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t elements,
                      uint32_t group, qc_mx_rule rule, unsigned hints,
                      const quantize_parts *quantizer) {
-    const qc_float_mode caller = qc_enter_flushing_mode();
+    /* No fp16 is subnormal as an fp32. QEMU would flush those that are as an fp16. */
+    const bool flushes = quantizer->in_type != QC_FP16;
+    const qc_float_mode caller = qc_enter_flushing_mode(flushes);
     block_writer writer;
     open_writer(&writer, codes, hints);
     const size_t group_blocks = group / BLOCK;
@@ -170,7 +172,7 @@ static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t ele
     uint8_t *rest = close_writer(&writer);
     const size_t short_elements = elements & (group - 1);
     if (short_elements) quantize_short_group(rest, scales, in, short_elements, rule, quantizer);
-    qc_leave_flushing_mode(caller);
+    qc_leave_flushing_mode(caller, flushes);
 }
 
 #endif
