@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MAX_RANKS = 64
 MAX_TEXT_CHARACTERS = 1 << 20
-DEFAULT_CODES = "int8,e4m3,e2m1"
+DEFAULT_CODES = "int8r,int8,e4m3,e2m1"
 
 
 class InputError(Exception):
@@ -54,6 +54,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
 
 def check(asked: argparse.Namespace) -> None:
+    if asked.model.startswith((".", "/", "~")) and not os.path.isdir(asked.model):
+        raise InputError(f"cannot load '{asked.model}': there is no such folder")
     if not 1 <= asked.ranks <= MAX_RANKS:
         raise InputError(f"--ranks must be from 1 to {MAX_RANKS}")
     if asked.tokens < 1:
