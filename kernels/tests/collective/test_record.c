@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -157,6 +158,7 @@ static pid_t start_process(void (*body)(void)) {
     fflush(NULL);
     const pid_t child = fork();
     if (child) return child;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     body();
     exit(0);
 }
@@ -201,6 +203,8 @@ static void processes_that_just_exit_share_a_file(void **state) {
 
 static void a_forked_child_adds_only_its_own_calls(void **state) {
     (void)state;
+    /* QEMU dies if the child of a process with threads starts one. */
+    if (getenv("QCOLL_TEST_QUICK")) skip();
     call_and_keep();
     assert_int_equal(finish_process(start_process(destroy_kept)), 0);
     assert_int_equal(finish_process(start_process(call_and_keep)), 0);
