@@ -64,6 +64,9 @@ stage_torch() {
         --oversubscribe --repetitions 1 --min-time 0.001 -o build/accuracy.profile >build/tune.log
     grep 'int8/pt .* best' build/tune.log
     grep 'e2m1/mx .* over the bound' build/tune.log
+    scripts/bench --model distilbert/distilgpt2 --tokens 160 --format int8 --group 128 \
+        --repetitions 3 --oversubscribe -o build/model.json
+    grep -c 'Prefill.*160.*768.*KL divergence' build/model.html
 }
 
 # The timed cases are left out, since speed is not for a test to judge.

@@ -45,6 +45,13 @@ static inline bool axis_is(axis which, unsigned tags) {
     return axes[which].tags & tags;
 }
 
+static inline axis_set axes_tagged(unsigned tags) {
+    axis_set set;
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        set.has[which] = axis_is(which, tags);
+    return set;
+}
+
 /* For every axis but shape and place. */
 int64_t case_axis_number(const bench_case *c, axis which);
 void case_set_axis_number(bench_case *c, axis which, int64_t number);

@@ -1,3 +1,3 @@
 qcoll_lab_part(report
-  SOURCES draw.c feed.c
+  SOURCES decision.c draw.c feed.c
   LINKS qcoll_results)

@@ -4,19 +4,27 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from . import words
-from .plot import COLOURS, Bars, HeatMap, Line, Lines, Plot, Scatter, Trail, thinned
-from .results import Case, Tag
+from . import advice, words
+from .colours import colour_of
+from .plot import MARKERS, Bars, HeatMap, Line, Lines, Plot, Scatter, Trail, thinned
+from .results import Axes, Case, Run, Tag
 from .study import Study, families, key_without
 
-MAX_LINES = len(COLOURS)
+MAX_LINES = len(MARKERS)
 MAX_BARS = 24
-ELEMENTS = "elements per rank"
 THROUGHPUT = "billion elements per second"
+CACHE_MARKS = "At an upright line, one rank's input and output are as large as that cache."
 ALONG_A_LINE = (Tag.SIZE, Tag.TUNING)
+# What may differ among a picture's lines, from the most to the least.
+VARIANTS: list[Axes] = [
+    (Tag.FORMAT, "in", "isa"),
+    ("format", "scale", "in", "isa"),
+    ("in", "isa"),
+    (),
+]
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,23 @@ class Chart:
     title: str
     plot: Plot
     points: int  # when there are too many charts, those with the most are shown
+    notes: Sequence[str] = ()  # on how to read it
+
+
+def size_title(cases: list[Case]) -> str:
+    return "shape per rank" if all("shape" in case.axes for case in cases) else "elements per rank"
+
+
+def by_size(cases: list[Case], y_label: str, lines: list[Line]) -> Lines:
+    """A size is written as its shape, unless it has several."""
+    labels = defaultdict(set)
+    for case in cases:
+        labels[float(case.elements)].add(words.size_label(case))
+
+    def say(elements: float) -> str:
+        return min(labels[elements]) if len(labels[elements]) == 1 else words.size(elements)
+
+    return Lines(size_title(cases), y_label, say, lines)
 
 
 def labels_of(series: list[list[Case]], shared: set[str]) -> list[str]:
@@ -56,7 +81,7 @@ def cache_marks(study: Study, case: Case) -> dict[str, float]:
 
 def throughput_line(label: str, cases: list[Case]) -> Line:
     points = [(float(case.elements), case.giga_elements_per_second) for case in cases]
-    return Line(label, points, not cases[0].is_subject, cases[0].is_limit)
+    return Line(label, colour_of(cases[0]), points, not cases[0].is_subject)
 
 
 def with_baselines(study: Study, cases: list[Case]) -> list[list[Case]]:
@@ -78,16 +103,18 @@ def fits_one_picture(study: Study, cases: list[Case]) -> bool:
     return len(impls) <= MAX_LINES and len(others) == len(set(others))
 
 
+def split_to_fit(study: Study, cases: list[Case], variants: Sequence[Axes]) -> Iterator[list[Case]]:
+    for family in families(cases, (*ALONG_A_LINE, *variants[0])):
+        if len(variants) == 1 or fits_one_picture(study, family):
+            yield family
+        else:
+            yield from split_to_fit(study, family, variants[1:])
+
+
 def panels(study: Study) -> Iterator[list[Case]]:
     """As many variants in one picture as leave it readable, then what no picture has shown."""
     own = [case for case in study.chosen if case.impl == "qcoll"]
-    for family in families(own, (*ALONG_A_LINE, Tag.FORMAT, "in", "isa")):
-        if fits_one_picture(study, family):
-            yield family
-        else:
-            for part in families(family, (*ALONG_A_LINE, "in", "isa")):
-                fits = fits_one_picture(study, part)
-                yield from [part] if fits else families(part, ALONG_A_LINE)
+    yield from split_to_fit(study, own, VARIANTS)
     shown = {*own, *study.beside(own)}
     rest = [case for case in study.chosen if case not in shown]
     for family in families(rest, (*ALONG_A_LINE, "impl")):
@@ -106,8 +133,12 @@ def throughput(study: Study) -> Iterator[Chart]:
             yield Chart(words.in_common(cases), Bars(THROUGHPUT, lines), points)
         else:
             marks = cache_marks(study, series[0][-1])
-            plot = Lines(ELEMENTS, THROUGHPUT, words.size, lines, marks)
-            yield Chart(words.in_common(cases, [Tag.SIZE]), plot, points)
+            every = [case for own in series for case in own]
+            sizes = [case.elements for case in every]
+            marks = {label: x for label, x in marks.items() if min(sizes) <= x <= max(sizes)}
+            plot = replace(by_size(every, THROUGHPUT, lines), x_marks=marks)
+            notes = [CACHE_MARKS] if marks else []
+            yield Chart(words.in_common(cases, [Tag.SIZE]), plot, points, notes)
 
 
 def quantizing(study: Study) -> Iterator[Chart]:
@@ -121,15 +152,13 @@ def quantizing(study: Study) -> Iterator[Chart]:
             lines = [
                 Line(
                     words.describe(cases[0], [Tag.FORMAT]),
+                    colour_of(cases[0]),
                     [(case.elements, speedups[case]) for case in cases],
                 )
                 for cases in series
             ]
-            plot = Lines(
-                ELEMENTS,
-                "speed, unquantized = 1",
-                words.size,
-                lines,
+            plot = replace(
+                by_size(family, "speed, unquantized = 1", lines),
                 y_marks={"quantizing pays above this line": 1},
             )
             yield Chart(
@@ -137,41 +166,67 @@ def quantizing(study: Study) -> Iterator[Chart]:
             )
 
 
+def against_time(
+    y_label: str, values: dict[Case, float], y_marks: dict[str, float]
+) -> tuple[Scatter, list[str]]:
+    """The plot, and notes on it."""
+    shortest = min(case.seconds.value for case in values)
+    unit, unit_seconds = ("ms", 1e-3) if shortest > 1e-3 else ("µs", 1e-6)
+    trails = [
+        Trail(
+            words.describe(cases[0], ("impl", "format", "scale", "mx-rule")),
+            colour_of(cases[0]),
+            [
+                (
+                    case.seconds.scaled(1 / unit_seconds),
+                    values[case],
+                    max(case.count("group").bit_length() * 1.5 - 4, 5),
+                )
+                for case in cases
+            ],
+        )
+        for cases in families(values, ("group", "workers", Tag.TUNING))
+    ]
+    has_groups = any(len(trail.points) > 1 for trail in trails)
+    notes = ["A larger marker is a larger group."] if has_groups else []
+    return Scatter(f"time per call, {unit}", y_label, trails, y_marks), notes
+
+
+def divergence_against_time(run: Run) -> Iterator[Chart]:
+    limit = run.rules.bound.max_kl
+    for decision, _ in advice.leading(run):
+        values = {way.case: kl for way in decision.ways if (kl := way.effect.get("kl_divergence"))}
+        if values:
+            marks = {"allowed above this line": limit} if limit else {}
+            plot, notes = against_time("KL divergence", values, marks)
+            title = f"{decision.size_class}, {advice.job(decision)}"
+            yield Chart(title, replace(plot, y_falls=True), len(values), notes)
+
+
 def error_against_time(study: Study) -> Iterator[Chart]:
+    """The model's own loss where that is known, since the ratio ranks formats poorly."""
+    return iter(list(divergence_against_time(study.run)) or signal_to_noise_against_time(study))
+
+
+def signal_to_noise_against_time(study: Study) -> Iterator[Chart]:
     measured = [case for case in study.chosen if case.impl == "qcoll" and "snr_db" in case.counters]
     found = families(measured, (Tag.FORMAT, Tag.TUNING))
     for family in [family for family in found if len(family) > 1] or found:
-        shortest = min(case.seconds.value for case in family)
-        unit, unit_seconds = ("ms", 1e-3) if shortest > 1e-3 else ("µs", 1e-6)
         floats = [
             case
             for case in study.baselines_of(family[:1])
             if case.impl == "unquantized" and "snr_db" in case.counters
         ]
-        trails = [
-            Trail(
-                words.describe(cases[0], ("impl", "format", "scale", "mx-rule")),
-                [
-                    (
-                        case.seconds.scaled(1 / unit_seconds),
-                        case.counters["snr_db"],
-                        max(case.count("group").bit_length() * 1.2 - 3, 4),
-                    )
-                    for case in cases
-                ],
-            )
-            for cases in families(family + floats, ("group", Tag.TUNING))
-        ]
         bf16 = family[0].counters.get("bf16_snr_db")
-        plot = Scatter(
-            f"time per call, {unit}",
+        plot, notes = against_time(
             "signal-to-noise ratio, dB",
-            trails,
+            {case: case.counters["snr_db"] for case in family + floats},
             {"unquantized bf16": bf16} if bf16 else {},
         )
         # Among equals, the largest size says most.
         weight = len(family) * 100 + family[0].elements.bit_length()
-        yield Chart(words.in_common(family, [Tag.FORMAT]), plot, weight)
+        title = words.in_common(family, [Tag.FORMAT])
+        yield Chart(title, plot, weight, ["6 dB is one bit.", *notes])
 
 
 def chunk_maps(study: Study) -> Iterator[Chart]:
@@ -182,9 +237,9 @@ def chunk_maps(study: Study) -> Iterator[Chart]:
             for value in survey.values
         ]
         plot = HeatMap(
-            ELEMENTS,
+            size_title(survey.cases),
             "chunk, elements",
-            list(map(words.size, survey.by_size)),
+            list(survey.by_size),
             list(map(words.size_or_word, survey.values)),
             percents,
         )
@@ -198,8 +253,8 @@ def core_scaling(study: Study) -> Iterator[Chart]:
     ):
         for survey in study.surveys(axis):
             lines = []
-            largest_first = list(survey.by_size.items())[::-1]
-            for size, row in largest_first[thinned(len(largest_first), MAX_LINES)]:
+            largest_first = list(survey.by_size.values())[::-1]
+            for row in largest_first[thinned(len(largest_first), MAX_LINES)]:
                 cases = [row[value].case for value in survey.values if value in row]
                 points = [
                     (float(case.count(axis)), case.giga_elements_per_second)
@@ -207,7 +262,7 @@ def core_scaling(study: Study) -> Iterator[Chart]:
                     if case.count(axis)
                 ]
                 if points:
-                    lines.append(Line(f"{words.size(size)} elements", points))
+                    lines.append(Line(words.size_of(cases[0]), colour_of(cases[0]), points))
             if lines:
                 plot = Lines(x_label, THROUGHPUT, words.size, lines)
                 yield Chart(words.in_common(survey.cases, [Tag.SIZE]), plot, len(survey.cases))
@@ -223,7 +278,7 @@ def side_by_side(studies: list[Study]) -> Iterator[Chart]:
         if len(series) > 1:
             every = [case for _, cases in series for case in cases]
             lines = [throughput_line(label, cases) for label, cases in series]
-            plot = Lines(ELEMENTS, THROUGHPUT, words.size, lines)
+            plot = by_size(every, THROUGHPUT, lines)
             yield Chart(words.in_common(every, [Tag.SIZE]), plot, len(every))
 
 
@@ -245,14 +300,13 @@ SECTIONS = (
     ),
     Section(
         "Error against time",
-        "Up and to the left is better; 6 dB is one bit. A larger marker is a larger group.",
+        "Up and to the left is better.",
         error_against_time,
         2,
     ),
     Section(
         "Throughput by size",
-        "Higher is better, and baselines are dashed or grey. At a dotted line, "
-        "one rank's input and output are as large as that cache, in bytes.",
+        "Higher is better.",
         throughput,
         12,
     ),

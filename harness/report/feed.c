@@ -4,9 +4,15 @@
 #include <string.h>
 
 #include "base/json_fields.h"
+#include "report/decision.h"
 #include "results/representatives.h"
 
 enum { MAX_FILES = 16 };
+
+/* Where no flag gives a bound. The first is about 1% of perplexity. The second is about what
+ * e4m3 reaches, which stays under the first on GPT-2 and SmolLM2. */
+#define USUAL_MAX_KL 0.01
+#define USUAL_MIN_SNR_DB 30
 
 /* An interval is cut off at this factor from its value, so that it can be drawn. */
 #define WIDEST_INTERVAL 1e6
@@ -96,6 +102,7 @@ static void describe_row(json_object *object, const result_row *row) {
     put_count(object, "repetitions", result_row_repetitions(row));
     put_flag(object, "is_subject", is_subject(row));
     put_flag(object, "is_limit", row->axes && row_axes_impl(row->axes).is_limit);
+    put_flag(object, "is_external", row->axes && row_axes_is_external(row->axes));
     put_flag(object, "unbound", row->unbound);
     if (row->verified) put_count(object, "wrong", row->wrong);
     json_object *counters = put_value(object, "counters", json_object_new_object());
@@ -103,13 +110,15 @@ static void describe_row(json_object *object, const result_row *row) {
         put_number(counters, *name, result_row_counter(row, *name));
 }
 
-static void add_pair(json_object *list, const row_pair *pair) {
-    if (!is_timed(pair->new) || !is_timed(pair->old)) return;
-    json_object *object = append_object(list);
+static void describe_pair(json_object *object, const row_pair *pair) {
     put_text(object, "row", pair->new->name);
     put_text(object, "baseline", pair->old->name);
     put_estimate(object, "speedup", 1 / pair->ratio, 1 / pair->ratio_high, 1 / pair->ratio_low);
     put_text(object, "verdict", verdict_names[pair->verdict]);
+}
+
+static void add_pair(json_object *list, const row_pair *pair) {
+    if (is_timed(pair->new) && is_timed(pair->old)) describe_pair(append_object(list), pair);
 }
 
 /* The library's other rows are baselines themselves, and stand only against other libraries. */
@@ -166,6 +175,71 @@ static void add_against_first(json_object *list, const result_file *first, const
     comparison_free(&found);
 }
 
+/* As qcoll spells them, and with what a rule such as `dynamic` came to. */
+static void describe_settings(json_object *object, const result_row *row) {
+    bench_case c = row->axes->values;
+    case_normalize(&c);
+    if (c.chunk < 0) c.chunk = row->resolved ? row->resolved->values.chunk : CHUNK_AUTO;
+    for (axis which = 0; which < AXIS_FIRST_PARAM; which++) {
+        AUTO_FREE char *value = case_axis_text(&c, which);
+        if (case_has_axis(&c, which)) put_text(object, axis_name(which), value);
+    }
+}
+
+static void describe_way(json_object *object, const way *one) {
+    put_text(object, "row", one->row->name);
+    describe_settings(put_value(object, "settings", json_object_new_object()), one->row);
+    if (one->row->resolved && one->row->resolved->values.chunk > 0)
+        put_count(object, "chunk_used", (uint64_t)one->row->resolved->values.chunk);
+    put_number(object, "bits_per_element", one->bits_per_element);
+    put_flag(object, "is_allowed", one->is_allowed);
+    put_flag(object, "is_outrun", one->is_outrun);
+    put_number(object, "snr_db", one->loss.snr_db);
+    if (one->against_floats.new)
+        describe_pair(put_value(object, "against_floats", json_object_new_object()),
+                      &one->against_floats);
+    const accuracy_row *found = one->loss.on_model;
+    if (!found) return;
+    json_object *effect = put_value(object, "effect", json_object_new_object());
+    put_number(effect, "kl_divergence", found->kl_divergence);
+    put_number(effect, "kl_standard_error", found->kl_standard_error);
+    put_number(effect, "top_token_changed", found->top_token_changed);
+    put_number(effect, "perplexity", found->perplexity);
+}
+
+static void add_decisions(json_object *list, const result_row **rows, size_t count,
+                          result_file *file, const accuracy_bound *bound) {
+    decision_list found = decide_how_to_send(rows, count, file, bound);
+    for (size_t i = 0; i < found.count; i++) {
+        const decision *job = &found.items[i];
+        json_object *object = append_object(list);
+        put_text(object, "size_class", job->is_decode ? "Decode" : "Prefill");
+        json_object *ways = put_value(object, "ways", json_object_new_array());
+        json_object *roles = put_value(object, "roles", json_object_new_object());
+        for (size_t at = 0; at < job->count; at++) {
+            const way *one = &job->ways[at];
+            describe_way(append_object(ways), one);
+            if (one == job->chosen) put_count(roles, "chosen", at);
+            if (one == job->fastest) put_count(roles, "fastest", at);
+            if (one == job->for_link) put_count(roles, "for_link", at);
+            if (one == job->other_scale) put_count(roles, "other_scale", at);
+        }
+    }
+    decision_list_free(&found);
+}
+
+static void describe_bound(json_object *object, const accuracy_bound *bound) {
+    put_number(object, "max_kl", bound->max_kl);
+    put_number(object, "min_snr_db", bound->min_snr_db);
+    if (!bound->model) return;
+    json_object *model = put_value(object, "model", json_object_new_object());
+    put_text(model, "name", bound->model->model);
+    put_count(model, "ranks", (uint64_t)bound->model->ranks);
+    put_count(model, "tokens", bound->model->tokens);
+    put_count(model, "hidden_size", bound->model->hidden_size);
+    put_number(model, "perplexity", bound->model->perplexity);
+}
+
 static void describe_file(json_object *object, const result_file *file) {
     size_t failed = 0;
     for (size_t i = 0; i < file->count; i++)
@@ -175,7 +249,8 @@ static void describe_file(json_object *object, const result_file *file) {
     put_count(object, "failed_rows", failed);
 }
 
-static void describe_run(json_object *object, joined_files *run, const joined_files *first) {
+static void describe_run(json_object *object, joined_files *run, const joined_files *first,
+                         const accuracy_bound *bound) {
     json_object *files = put_value(object, "files", json_object_new_array());
     for (size_t i = 0; i < run->count; i++)
         describe_file(append_object(files), &run->files[i]);
@@ -196,6 +271,8 @@ static void describe_run(json_object *object, joined_files *run, const joined_fi
     add_baselines(put_value(object, "against_baselines", json_object_new_array()), run, &chosen);
     add_against_fastest(put_value(object, "against_fastest", json_object_new_object()), run, rows,
                         right);
+    add_decisions(put_value(object, "decisions", json_object_new_array()), rows, right, run->files,
+                  bound);
     json_object *against_first = put_value(object, "against_first", json_object_new_array());
     if (run != first) add_against_first(against_first, first->files, run->files);
     representatives_free(&chosen);
@@ -222,8 +299,10 @@ static void describe_formats_and_ops(json_object *root) {
             json_object_array_add(names, json_object_new_string(op->name));
 }
 
-static bool write_files(FILE *feed, const result_file *files, size_t file_count, problem *why) {
+static bool write_files(FILE *feed, const result_file *files, size_t file_count,
+                        const accuracy_bound *bound, problem *why) {
     json_object *root = json_object_new_object();
+    describe_bound(put_value(root, "bound", json_object_new_object()), bound);
     describe_axes(put_value(root, "axes", json_object_new_object()));
     describe_formats_and_ops(root);
     put_count(root, "least_repetitions", COMPARISON_LEAST_REPETITIONS);
@@ -232,22 +311,54 @@ static bool write_files(FILE *feed, const result_file *files, size_t file_count,
     joined_files runs[MAX_FILES];
     const size_t count = join_files(files, file_count, runs);
     for (size_t i = 0; i < count; i++)
-        describe_run(append_object(list), &runs[i], runs);
+        describe_run(append_object(list), &runs[i], runs, bound);
     fputs(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN), feed);
     json_object_put(root);
     return (!fflush(feed) && !ferror(feed)) ||
            fail(why, "cannot write a temporary file: %s", strerror(errno));
 }
 
-bool report_feed_write(FILE *feed, const text_list *paths, problem *why) {
-    if (paths->count > MAX_FILES)
-        return fail(why, "%zu result files; one report takes up to %d", paths->count, MAX_FILES);
-    result_file files[MAX_FILES] = {0};
+typedef struct report_files {
+    result_file results[MAX_FILES];
+    size_t count;
+    accuracy_file accuracy; /* with no path if none was given */
+} report_files;
+
+static bool read_operand(const char *path, report_files *files, problem *why) {
+    if (!is_accuracy_file(path)) {
+        if (files->count < MAX_FILES)
+            return result_file_read(path, &files->results[files->count++], why);
+        return fail(why, "%s: one report takes up to %d result files", path, MAX_FILES);
+    }
+    if (!files->accuracy.path) return accuracy_file_read(path, &files->accuracy, why);
+    return fail(why, "%s: one report takes one accuracy file, and %s is one already", path,
+                files->accuracy.path);
+}
+
+static bool settle_bound(const report_files *files, const report_settings *settings,
+                         accuracy_bound *bound, problem *why) {
+    const accuracy_file *model = files->accuracy.path ? &files->accuracy : NULL;
+    if (!files->count)
+        return fail(why, "report needs a result file from qcoll sweep beside the accuracy file");
+    if (!model && !isnan(settings->max_kl))
+        return fail(why, "--max-kl needs an accuracy file, from python -m qcoll.evaluate");
+    *bound = (accuracy_bound){settings->min_snr_db, settings->max_kl, model};
+    if (model && isnan(bound->max_kl)) bound->max_kl = USUAL_MAX_KL;
+    if (!model && isnan(bound->min_snr_db)) bound->min_snr_db = USUAL_MIN_SNR_DB;
+    return true;
+}
+
+bool report_feed_write(FILE *feed, const text_list *paths, const report_settings *settings,
+                       problem *why) {
+    report_files files = {0};
+    accuracy_bound bound;
     bool done = true;
     for (size_t i = 0; done && i < paths->count; i++)
-        done = result_file_read(paths->items[i], &files[i], why);
-    done = done && write_files(feed, files, paths->count, why);
-    for (size_t i = 0; i < paths->count; i++)
-        result_file_free(&files[i]);
+        done = read_operand(paths->items[i], &files, why);
+    done = done && settle_bound(&files, settings, &bound, why) &&
+           write_files(feed, files.results, files.count, &bound, why);
+    for (size_t i = 0; i < files.count; i++)
+        result_file_free(&files.results[i]);
+    accuracy_file_free(&files.accuracy);
     return done;
 }

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
 from . import words
 from .results import Pair, Run, Tag
-from .study import Study, Survey, break_even_bits_per_second, overlapped_break_even_bits_per_second
+from .study import (
+    NOISY_SPREAD,
+    Study,
+    Survey,
+    break_even_bits_per_second,
+    is_noisy,
+    overlapped_break_even_bits_per_second,
+)
 
 MAX_SURVEYS = 3
 MAX_STRETCHES = 6
-NOISY_SPREAD = 1.5
 VERDICTS = {
     "faster": "faster",
     "slower": "slower",
@@ -31,10 +37,12 @@ SURVEY_TITLES = {
 class Finding:
     title: str
     sentences: list[str]
+    caveats: Sequence[str] = ()
     is_warning: bool = False
 
 
-def cautions(run: Run) -> Iterator[str]:
+def gaps(run: Run) -> Iterator[str]:
+    """What is missing from the whole page."""
     if wrong := [case for case in run.cases if case.wrong]:
         yield (
             f"{words.counted(len(wrong), 'case')} gave wrong results, such as {wrong[0].name}. "
@@ -44,13 +52,16 @@ def cautions(run: Run) -> Iterator[str]:
         yield "The sweep stopped early, so cases or repetitions are missing."
     if run.file.failed_rows:
         yield f"{words.counted(run.file.failed_rows, 'row')} failed or were skipped."
+
+
+def weak_times(run: Run) -> Iterator[str]:
     least = run.rules.least_repetitions
     if few := sum(case.repetitions < least for case in run.cases):
         yield (
             f"With under {least} repetitions, {words.counted(few, 'case')} "
             "cannot be called faster or slower than another."
         )
-    noisy = sum(case.seconds.high > NOISY_SPREAD * case.seconds.low for case in run.cases)
+    noisy = sum(map(is_noisy, run.cases))
     if 4 * noisy > len(run.cases):
         yield (
             f"The machine was noisy: in {words.counted(noisy, 'case')} of {len(run.cases):,}, the "
@@ -78,7 +89,7 @@ def quantizing_verdict(pairs: list[Pair]) -> str:
         f"{answer} Of {words.counted(len(pairs), 'case')}, quantizing on the way is "
         f"{words.listed(tally)}: it takes "
         f"{words.span((1 / pair.speedup.value for pair in pairs), words.times)} "
-        "the time of the unquantized collective."
+        "the time of the unquantized collective. That counts every format, allowed or not."
     )
 
 
@@ -113,7 +124,8 @@ def quantizing(study: Study) -> Iterator[Finding]:
     for hosts, pairs in sorted(by_hosts.items()):
         where = f"across {hosts} hosts, as measured" if hosts else "on one host"
         yield Finding(f"Does quantizing pay {where}?", list(quantizing_sentences(pairs)))
-    if not by_hosts and any(case.axes["op"] == "all-reduce" for case in study.chosen):
+    has_all_reduce = any(case.axes["op"] == "all-reduce" for case in study.chosen)
+    if has_all_reduce and not by_hosts and not study.run.decisions:
         yield Finding(
             "Does quantizing pay?",
             ["These rows cannot tell. Sweep a collective with --in bf16 --impl qcoll,unquantized."],
@@ -159,43 +171,54 @@ def gain_sentence(pairs: list[Pair]) -> str:
 
 
 def roofline_sentence(pairs: list[Pair]) -> str:
-    largest = max(pair.case.elements for pair in pairs)
+    top = max((pair.case for pair in pairs), key=lambda case: case.elements)
+    largest = top.elements
     shares = [pair.speedup.value for pair in pairs if pair.case.elements == largest]
     text = (
         f"{subject(pairs)} reaches {words.span(shares, words.percent)} of the roofline's speed "
-        f"at {words.size(largest)} elements"
+        f"at {words.size_of(top)}"
     )
     if smaller := [pair.speedup.value for pair in pairs if pair.case.elements < largest]:
         text += f", and {words.span(smaller, words.percent)} at smaller sizes"
     return text + "."
 
 
+def unlike_baselines(study: Study) -> Iterator[str]:
+    if study.run.guests:
+        files = words.listed([guest.name for guest in study.run.guests])
+        yield f"The rows of {files} were timed in another run, so drift is not cancelled."
+    others = {pair.baseline.impl for pair in study.pairs if pair.baseline.is_external}
+    if others:
+        yield (
+            f"The work differs: {words.listed(sorted(others))} "
+            f"{'sends floats of its' if len(others) == 1 else 'send floats of their'} own type."
+        )
+
+
 def baselines(study: Study) -> Iterator[Finding]:
     found = by_baseline(study)
     gains = [gain_sentence(pairs) for pairs in found if not pairs[0].baseline.is_limit]
-    if gains and study.run.guests:
-        files = words.listed([guest.name for guest in study.run.guests])
-        gains.append(f"The rows of {files} were timed in another run, so drift is not cancelled.")
     if gains:
-        yield Finding("Gain over each baseline", gains)
+        yield Finding("Gain over each baseline", gains, list(unlike_baselines(study)))
     if shares := [roofline_sentence(pairs) for pairs in found if pairs[0].baseline.is_limit]:
-        yield Finding("Distance to the roofline", shares)
+        meaning = "The roofline does the same loads, stores and handshakes with no arithmetic."
+        yield Finding("Distance to the roofline", [*shares, meaning])
 
 
-def stretches(survey: Survey) -> list[tuple[str, list[int]]]:
+def stretches(survey: Survey) -> list[tuple[str, list[str]]]:
     """Runs of sizes over which one value is never clearly beaten, so that noise is not reported."""
     tied = {
         size: {value for value, pair in row.items() if pair.verdict != "slower"}
         for size, row in survey.by_size.items()
     }
-    runs: list[tuple[set[str], list[int]]] = []
+    runs: list[tuple[set[str], list[str]]] = []
     for size, values in tied.items():
         if runs and runs[-1][0] & values:
             runs[-1] = runs[-1][0] & values, [*runs[-1][1], size]
         else:
             runs.append((values, [size]))
 
-    def best(values: set[str], sizes: list[int]) -> str:
+    def best(values: set[str], sizes: list[str]) -> str:
         return min(
             sorted(values),
             key=lambda value: geometric_mean(
@@ -209,7 +232,7 @@ def stretches(survey: Survey) -> list[tuple[str, list[int]]]:
 def survey_sentence(survey: Survey) -> str:
     found = stretches(survey)
     parts = [
-        f"{words.phrase(survey.axis, value)} for {words.span(sizes, words.size)} elements"
+        f"{words.phrase(survey.axis, value)} for {words.sizes(list(map(survey.case_at, sizes)))}"
         for value, sizes in found[:MAX_STRETCHES]
     ]
     if len(found) > MAX_STRETCHES:
@@ -257,18 +280,16 @@ def overview(study: Study) -> Finding:
             f"{words.digits(top.giga_elements_per_second.value)} billion elements a "
             f"second: {words.in_common([top], ['impl'])}."
         )
-    return Finding("What was measured", sentences)
+    return Finding("What was measured", sentences, list(weak_times(study.run)))
+
+
+def warnings_of(study: Study) -> list[Finding]:
+    found = list(gaps(study.run))
+    return [Finding("Read with care", found, is_warning=True)] if found else []
 
 
 def findings_of(study: Study) -> list[Finding]:
-    warnings = list(cautions(study.run))
-    return [
-        *([Finding("Read with care", warnings, is_warning=True)] if warnings else []),
-        *quantizing(study),
-        *baselines(study),
-        *best_settings(study),
-        overview(study),
-    ]
+    return [*quantizing(study), *baselines(study), *best_settings(study), overview(study)]
 
 
 def side_by_side(studies: list[Study]) -> list[Finding]:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import html
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from . import charts, words
-from .findings import Finding, findings_of, side_by_side
+from . import advice, charts, words
+from .colours import colour_of
+from .findings import Finding, findings_of, side_by_side, warnings_of
 from .plot import svg_of
-from .results import Case, File, Pair, Run, Tag, printable
+from .results import Bound, Case, Decision, File, Pair, Run, Tag, Way, printable
 from .study import Study, break_even_bits_per_second
 
 Row = TypeVar("Row")
@@ -35,14 +37,16 @@ METHOD = (
     "without the fifth at each end. Bars and intervals are 95% intervals. Ratios and verdicts are "
     "those of qcoll compare --against: a case is faster or slower if the difference is "
     "statistically real and over {rules.threshold:.0%}, and both sides have "
-    "{rules.least_repetitions} repetitions. A gain over several cases is their geometric mean.",
-    "Where several tunings were measured, qcoll is shown with its automatic one if that is among "
-    "them, else with its fastest. Baselines are shown with their fastest. The roofline does the "
-    "same loads, stores and handshakes with no arithmetic. mpi sums fp32, and other libraries "
-    "send their own types, so they do not do the same work.",
-    "The break-even link speed is a model: the bytes that quantizing saves a rank, divided by the "
-    "time that it adds on one host. It takes transfer to add to that time; where the two overlap, "
-    "or latency rules, the real figure differs.",
+    "{rules.least_repetitions} repetitions. A gain over several cases is their geometric mean."
+)
+TUNINGS = (
+    "Where several tunings were measured, findings and pictures show qcoll with its automatic one "
+    "if that is among them, else with its fastest. Baselines are shown with their fastest."
+)
+CHOICE = (
+    "Each row has its own best settings: the automatic tuning unless another is clearly faster, "
+    "and the fewest cores that are as fast as any. A format is chosen only if it is allowed and "
+    "clearly faster than not quantizing. A tie goes to the more accurate."
 )
 HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
@@ -79,8 +83,107 @@ def card(finding: Finding) -> Html:
         "div",
         tag("h3", finding.title),
         items,
+        *(tag("p", text, kind="caveat") for text in finding.caveats),
         kind="finding warning" if finding.is_warning else "finding",
     )
+
+
+def prose(text: str) -> Iterator[str]:
+    """A browser would break a line inside a flag."""
+    for at, part in enumerate(re.split(r"(--[a-z-]+)", text)):
+        yield tag("span", part, kind="flag") if at % 2 else part
+
+
+def remark(said: advice.Remark) -> Iterator[Html]:
+    yield tag("dt", said.topic)
+    caveat = [" ", tag("span", said.caveat, kind="caveat")] if said.caveat else []
+    code = [tag("code", said.code)] if said.code else []
+    yield tag("dd", *prose(said.text), *(caveat + code if said.text else code + caveat))
+
+
+def advice_card(one: advice.Advice) -> Html:
+    settings = (tag("div", tag("small", title), value) for title, value in one.settings.items())
+    return tag(
+        "div",
+        tag("p", tag("b", one.size_class), f" · {one.job}", kind="job"),
+        tag("h3", one.answer),
+        tag("div", *settings, kind="settings"),
+        tag("dl", *(part for said in one.remarks for part in remark(said))),
+        kind="advice",
+    )
+
+
+def run_heading(study: Study, studies: list[Study]) -> list[Html]:
+    return [tag("h3", study.run.label, kind="run")] if len(studies) > 1 else []
+
+
+def first_screen(studies: list[Study]) -> Iterator[Html]:
+    if any(study.run.decisions for study in studies):
+        yield tag("p", *prose(advice.basis(studies[0].run.rules.bound)), kind="basis")
+    for study in studies:
+        warnings, found = warnings_of(study), advice.advice_of(study.run)
+        if warnings or found:
+            yield from run_heading(study, studies)
+        yield from map(card, warnings)
+        if found:
+            yield tag("div", *map(advice_card, found), kind="runs")
+
+
+def time_ratio(way: Way) -> str:
+    pair = way.against_floats
+    return f"{words.times(pair.speedup.inverse.value)}, {pair.verdict}" if pair else ""
+
+
+def way_columns(bound: Bound, decision: Decision) -> dict[str, Callable[[Way], str]]:
+    def outcome(way: Way) -> str:
+        if way is decision.chosen:
+            return "chosen"
+        if way is decision.for_link:
+            return "for a slow link"
+        return "not allowed" if way.is_quantized and not way.is_allowed else ""
+
+    on_model: dict[str, Callable[[Way], str]] = {
+        "KL divergence": advice.divergence,
+        "Top token changes": lambda way: advice.figure(way, "top_token_changed", "{:.1%}".format),
+    }
+    return {
+        "Sent as": lambda way: Html(swatch(way.case) + html.escape(advice.name(way))),
+        "": outcome,
+        "Bits": lambda way: f"{way.bits_per_element:.4g}",
+        "Chunk": advice.chunk,
+        "Cores": advice.cores,
+        "Time": lambda way: words.duration(way.case.seconds.value),
+        "Time against unquantized": time_ratio,
+        **(on_model if bound.model else {}),
+        "SNR": advice.signal_to_noise,
+    }
+
+
+def swatch(case: Case) -> Html:
+    return Html(f'<span class="swatch" style="background: {colour_of(case)}"></span>')
+
+
+def choices_section(studies: list[Study]) -> Iterator[Html]:
+    if not any(study.run.decisions for study in studies):
+        return
+    yield tag("h2", "What it was chosen from")
+    yield tag("p", CHOICE, kind="note")
+    for run in (study.run for study in studies):
+        leads = [lead for lead, _ in advice.leading(run)]
+        others = []
+        for decision in advice.by_size(run.decisions):
+            where = f", {run.label}" if len(studies) > 1 else ""
+            ways = sorted(decision.ways, key=lambda way: way.case.seconds.value)
+            shown = [
+                tag("h3", f"{decision.size_class} · {advice.job(decision)}{where}", kind="table"),
+                numbers(way_columns(run.rules.bound, decision), ways, "numbers ways"),
+            ]
+            if decision in leads:
+                yield from shown
+            else:
+                others += shown
+        if others:
+            yield folded(f"Other sizes and conditions ({len(others) // 2:,})", tag("div", *others))
 
 
 def findings_section(studies: list[Study]) -> Iterator[Html]:
@@ -88,8 +191,7 @@ def findings_section(studies: list[Study]) -> Iterator[Html]:
     yield from map(card, side_by_side(studies))
     columns = []
     for study in studies:
-        heading = [tag("h3", study.run.label, kind="run")] if len(studies) > 1 else []
-        columns.append(tag("div", *heading, *map(card, findings_of(study))))
+        columns.append(tag("div", *run_heading(study, studies), *map(card, findings_of(study))))
     yield tag("div", *columns, kind="runs")
 
 
@@ -108,6 +210,8 @@ def gallery(found: list[tuple[str, list[charts.Chart]]], limit: int) -> Iterator
         for chart, label in shown
     ]
     yield tag("div", *figures, kind="gallery")
+    if notes := dict.fromkeys(note for chart, _ in shown for note in chart.notes):
+        yield tag("p", " ".join(notes), kind="note")
     if hidden := sum(len(own) for _, own in found) - len(shown):
         yield tag(
             "p",
@@ -167,9 +271,11 @@ CASE_COLUMNS: dict[str, Callable[[Case], str]] = {
 }
 
 
-def numbers(columns: dict[str, Callable[[Row], str]], rows: Iterable[Row]) -> Html:
+def numbers(
+    columns: dict[str, Callable[[Row], str]], rows: Iterable[Row], kind: str = "numbers"
+) -> Html:
     cells = ([cell(row) for cell in columns.values()] for row in rows)
-    return table(list(columns), cells, kind="numbers")
+    return table(list(columns), cells, kind)
 
 
 def peer_notes(file: File) -> Iterator[Html]:
@@ -198,19 +304,25 @@ def closing_sections(studies: list[Study]) -> Iterator[Html]:
     yield table(("File", *(file.name for file in files)), rows, kind="facts")
     if notes := [note for file in files for note in peer_notes(file)]:
         yield tag("ul", *notes, kind="note")
-    yield from (tag("p", text.format(rules=runs[0].rules), kind="note") for text in METHOD)
+    yield tag("p", METHOD.format(rules=runs[0].rules), kind="note")
+    if any(len(study.chosen) < len(study.sized) for study in studies):
+        yield tag("p", TUNINGS, kind="note")
 
 
 def render(runs: list[Run]) -> str:
     studies = [Study(run) for run in runs]
     machines = words.listed([run.label for run in runs])
     dates = words.listed(sorted({run.file.text("date")[:10] for run in runs} - {""}))
+    model = runs[0].rules.bound.model
+    subtitle = " · ".join(filter(None, (model.name if model else "", machines, dates)))
     style = Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
     head = tag("head", Html(HEAD), tag("title", f"qcoll report: {machines}"), tag("style", style))
     body = tag(
         "body",
         tag("h1", "qcoll report"),
-        tag("p", " · ".join(filter(None, (machines, dates))), kind="subtitle"),
+        tag("p", subtitle, kind="subtitle"),
+        *first_screen(studies),
+        *choices_section(studies),
         *findings_section(studies),
         *picture_sections(studies),
         *closing_sections(studies),

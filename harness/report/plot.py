@@ -8,8 +8,11 @@ import math
 import re
 import textwrap
 import warnings
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -19,12 +22,12 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from .results import Estimate
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#8c6d31")
 MARKERS = "osD^vP<X"
+DASHES = ("-", (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (7, 2)))
 GREY = "#5c6670"
 WIDTH_INCHES, HEIGHT_INCHES = 5.2, 3.3
 MAX_TICKS = 8
+TICK_LETTERS = 48  # that fit along an axis
 MAX_NUMBERED_COLUMNS = 16
 
 matplotlib.rcdefaults()  # a user's matplotlibrc may ask for TeX or a dark background
@@ -52,9 +55,9 @@ svg_numbers = itertools.count()
 @dataclass(frozen=True)
 class Line:
     label: str
+    colour: str
     points: list[tuple[float, Estimate]]
     is_baseline: bool = False
-    is_limit: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ class Lines:
 @dataclass(frozen=True)
 class Trail:
     label: str
+    colour: str
     points: list[tuple[Estimate, float, float]]  # x, y, and the marker's width in points
 
 
@@ -81,6 +85,7 @@ class Scatter:
     y_label: str
     trails: list[Trail]
     y_marks: dict[str, float]
+    y_falls: bool = False  # and is logarithmic
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,10 @@ Plot = Lines | Bars | Scatter | HeatMap
 
 def thinned(count: int, limit: int = MAX_TICKS) -> slice:
     return slice(None, None, math.ceil(count / limit))
+
+
+def ticks_that_fit(labels: list[str]) -> int:
+    return max(2, min(MAX_TICKS, TICK_LETTERS // (max(map(len, labels)) + 1)))
 
 
 def add_legend(axes: Axes, labels: list[str]) -> None:
@@ -150,53 +159,51 @@ def use_log(axis: Axis, set_limits: Callable[[float, float], object]) -> None:
         set_limits(middle / 1.42, middle * 1.42)
     steps = (1, 1.5, 2, 3, 4, 5, 7) if high / low < 10 else (1, 2, 5) if high / low < 500 else (1,)
     axis.set_major_locator(LogLocator(subs=steps, numticks=12))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: format(Decimal(f"{value:g}"), "f")))
     axis.set_minor_locator(NullLocator())
 
 
+def reach(points: list[Estimate]) -> tuple[float, float]:
+    """Where intervals are cut off, so that one wild one does not flatten the picture."""
+    values = [point.value for point in points]
+    return min(values) / 3, max(values) * 3
+
+
 def draw_lines(axes: Axes, plot: Lines) -> None:
-    colours = []
-    for line, colour, marker in zip(plot.lines, itertools.cycle(COLOURS), itertools.cycle(MARKERS)):
-        colours.append(GREY if line.is_limit else colour)
+    dashes: dict[str, Iterator[Any]] = defaultdict(lambda: itertools.cycle(DASHES))
+    for line, marker in zip(plot.lines, itertools.cycle(MARKERS)):
         axes.plot(
             [x for x, _ in line.points],
             [y.value for _, y in line.points],
-            "--" if line.is_baseline else "-",
-            color=colours[-1],
+            linestyle="--" if line.is_baseline else next(dashes[line.colour]),
+            color=line.colour,
             marker=marker,
             markersize=3.5,
             linewidth=1.2 if line.is_baseline else 1.8,
         )
-    for line, colour in zip(plot.lines, colours, strict=True):
+    lowest, highest = reach([y for line in plot.lines for _, y in line.points])
+    for line in plot.lines:
         axes.vlines(
             [x for x, _ in line.points],
-            [y.low for _, y in line.points],
-            [y.high for _, y in line.points],
-            color=colour,
+            [max(y.low, lowest) for _, y in line.points],
+            [min(y.high, highest) for _, y in line.points],
+            color=line.colour,
             linewidth=1,
             alpha=0.7,
         )
     xs = sorted({x for line in plot.lines for x, _ in line.points})
     axes.set_xscale("log", base=2)
     ticks = xs[:1]
+    most = ticks_that_fit([plot.say_x(x) for x in xs])
     for x in xs:
-        if x > ticks[-1] * (xs[-1] / xs[0]) ** (1 / (MAX_TICKS + 1)):
+        if x > ticks[-1] * (xs[-1] / xs[0]) ** (1 / (most + 1)):
             ticks.append(x)
     axes.set_xticks(ticks, [plot.say_x(x) for x in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     for label, x in plot.x_marks.items():
-        if xs[0] <= x <= xs[-1]:
-            axes.axvline(x, color=GREY, linewidth=0.9, linestyle=":")
-            axes.text(
-                x,
-                1.01,
-                label,
-                transform=axes.get_xaxis_transform(),
-                ha="center",
-                va="bottom",
-                color=GREY,
-                fontsize=8,
-            )
+        axes.axvline(x, color=GREY, linewidth=0.9, linestyle=":")
+        above = axes.get_xaxis_transform()
+        axes.text(x, 1.01, label, transform=above, ha="center", va="bottom", color=GREY, fontsize=8)
     mark_levels(axes, plot.y_marks)
     axes.set_yscale("log")
     use_log(axes.yaxis, axes.set_ylim)
@@ -207,7 +214,7 @@ def draw_lines(axes: Axes, plot: Lines) -> None:
 def draw_bars(axes: Axes, plot: Bars) -> None:
     for row, line in enumerate(plot.lines):
         ((_, length),) = line.points
-        axes.barh(row, length.value, 0.65, color="#a9b2ba" if line.is_baseline else COLOURS[0])
+        axes.barh(row, length.value, 0.65, color=line.colour)
         axes.hlines(row, length.low, length.high, color="black", linewidth=1)
     labels = [textwrap.fill(line.label, 36, max_lines=2) for line in plot.lines]
     axes.set_yticks(range(len(labels)), labels, fontsize=8.5)
@@ -218,16 +225,24 @@ def draw_bars(axes: Axes, plot: Bars) -> None:
 
 
 def draw_scatter(axes: Axes, plot: Scatter) -> None:
-    styles = list(zip(plot.trails, itertools.cycle(COLOURS), itertools.cycle(MARKERS)))
-    for _, colour, marker in styles:  # for the legend
-        axes.plot([], [], color=colour, marker=marker, linestyle="none")
-    for trail, colour, marker in styles:
+    styles = list(zip(plot.trails, itertools.cycle(MARKERS)))
+    for trail, marker in styles:  # for the legend
+        axes.plot([], [], color=trail.colour, marker=marker, linestyle="none")
+    lowest, highest = reach([x for trail in plot.trails for x, _, _ in trail.points])
+    for trail, marker in styles:
+        colour = trail.colour
         for x, y, width in trail.points:
-            axes.hlines(y, x.low, x.high, color=colour, linewidth=1, alpha=0.4)
+            axes.hlines(
+                y, max(x.low, lowest), min(x.high, highest), color=colour, linewidth=1, alpha=0.4
+            )
             axes.plot(x.value, y, color=colour, marker=marker, markersize=width, alpha=0.75)
     mark_levels(axes, plot.y_marks)
     axes.set_xscale("log")
     axes.margins(0.08, 0.12)
+    if plot.y_falls:
+        axes.set_yscale("log")
+        use_log(axes.yaxis, axes.set_ylim)
+        axes.invert_yaxis()
     use_log(axes.xaxis, axes.set_xlim)
     axes.grid()
     add_legend(axes, [trail.label for trail in plot.trails])
@@ -238,7 +253,7 @@ def draw_heat_map(axes: Axes, plot: HeatMap) -> None:
         plot.percents, cmap="YlGnBu", vmin=40, vmax=100, edgecolors="white", linewidth=0.5
     )
     for set_ticks, labels, limit in (
-        (axes.set_xticks, plot.columns, MAX_TICKS),
+        (axes.set_xticks, plot.columns, ticks_that_fit([label[:12] for label in plot.columns])),
         (axes.set_yticks, plot.rows, 2 * MAX_TICKS),
     ):
         shown = list(enumerate(labels))[thinned(len(labels), limit)]

@@ -7,7 +7,7 @@ import json
 import math
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,24 @@ Axes = Collection[str | Tag]
 
 
 @dataclass(frozen=True)
+class Model:
+    name: str
+    ranks: int
+    tokens: int
+    hidden_size: int
+    perplexity: float | None = None
+
+
+@dataclass(frozen=True)
+class Bound:
+    """What a format may lose, and the model that this was measured on."""
+
+    model: Model | None
+    max_kl: float | None = None
+    min_snr_db: float | None = None
+
+
+@dataclass(frozen=True)
 class Rules:
     """What the program knows of axes, ops and verdicts."""
 
@@ -33,6 +51,7 @@ class Rules:
     ranks_are_inputs: list[str]  # the ops for which that is so
     least_repetitions: int
     threshold: float
+    bound: Bound
 
 
 @dataclass(frozen=True)
@@ -43,6 +62,10 @@ class Estimate:
 
     def scaled(self, factor: float) -> Estimate:
         return Estimate(self.value * factor, self.low * factor, self.high * factor)
+
+    @property
+    def inverse(self) -> Estimate:
+        return Estimate(1 / self.value, 1 / self.high, 1 / self.low)
 
 
 @dataclass(eq=False)
@@ -55,6 +78,7 @@ class Case:
     counters: dict[str, float]
     is_subject: bool  # the library's or another program's, and not a mere baseline
     is_limit: bool
+    is_external: bool  # another library's
     unbound: bool
     wrong: int | None = None  # None if the output was not verified
 
@@ -68,8 +92,7 @@ class Case:
 
     @property
     def giga_elements_per_second(self) -> Estimate:
-        time = self.seconds
-        return Estimate(1 / time.value, 1 / time.high, 1 / time.low).scaled(self.elements / 1e9)
+        return self.seconds.inverse.scaled(self.elements / 1e9)
 
     def count(self, axis: str) -> int:
         """The value of an axis as a number; 0 if it is absent or a word."""
@@ -87,6 +110,35 @@ class Pair:
     verdict: str  # of the case, as `qcoll compare` names it
 
 
+@dataclass(eq=False)
+class Way:
+    """This and Decision are those of decision.h."""
+
+    case: Case
+    against_floats: Pair | None
+    settings: dict[str, str]  # by axis, those at their default too
+    bits_per_element: float
+    is_allowed: bool
+    is_outrun: bool
+    chunk_used: int = 0
+    snr_db: float | None = None
+    effect: dict[str, float] = field(default_factory=dict)  # on the model
+
+    @property
+    def is_quantized(self) -> bool:
+        return "format" in self.settings
+
+
+@dataclass(eq=False)
+class Decision:
+    size_class: str
+    ways: list[Way]
+    chosen: Way
+    fastest: Way | None = None
+    for_link: Way | None = None
+    other_scale: Way | None = None
+
+
 @dataclass(frozen=True)
 class File:
     path: Path
@@ -100,6 +152,12 @@ class File:
     def text(self, key: str) -> str:
         value = self.context.get(key, "")
         return printable(" ".join(map(str, value)) if isinstance(value, list) else str(value))
+
+    @property
+    def cpu_count(self) -> int:
+        """Those that the sweep could use; 0 if the file does not say."""
+        ranges = re.findall(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", self.text("allowed_cpus"))
+        return sum(int(last or first) - int(first) + 1 for first, last in ranges)
 
     @property
     def cache_bytes(self) -> dict[str, float]:
@@ -122,6 +180,7 @@ class Run:
     against_baselines: list[Pair]  # of representatives
     against_fastest: dict[str, list[Pair]]  # by the one axis on which the two differ
     against_first: list[Pair]  # the same case in the first run
+    decisions: list[Decision]
     label: str = ""
 
 
@@ -170,6 +229,15 @@ def load_run(
             for p in listed
         ]
 
+    def way(fields: dict[str, Any]) -> Way:
+        pair = fields.pop("against_floats", None)
+        return Way(cases[fields.pop("row")], pairs([pair])[0] if pair else None, **fields)
+
+    def decision(fields: dict[str, Any]) -> Decision:
+        ways = list(map(way, fields["ways"]))
+        roles = {role: ways[at] for role, at in fields["roles"].items()}
+        return Decision(fields["size_class"], ways, **roles)
+
     file, *guests = map(load_file, run["files"])
     return Run(
         file,
@@ -180,6 +248,7 @@ def load_run(
         pairs(run["against_baselines"]),
         {axis: pairs(listed) for axis, listed in run["against_fastest"].items()},
         pairs(run["against_first"], first),
+        list(map(decision, run["decisions"])),
     )
 
 
@@ -200,6 +269,8 @@ def label_runs(runs: list[Run]) -> None:
 
 def load_runs(text: bytes) -> list[Run]:
     feed = json.loads(text.decode(errors="replace"))
+    if model := feed["bound"].pop("model", None):
+        model = Model(printable(model.pop("name")), **model)
     rules = Rules(
         {name: tag for name, axis in feed["axes"].items() for tag in Tag if axis[tag.value]},
         {name: axis["default"] for name, axis in feed["axes"].items()},
@@ -207,6 +278,7 @@ def load_runs(text: bytes) -> list[Run]:
         feed["ranks_are_inputs"],
         feed["least_repetitions"],
         feed["threshold"],
+        Bound(model, **feed["bound"]),
     )
     cases = [
         {name: load_case(name, row, rules) for name, row in run["rows"].items()}

@@ -7,6 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .results import Axes, Case, Estimate, Pair, Run, Tag
+from .words import size_label
+
+NOISY_SPREAD = 1.5
+
+
+def is_noisy(case: Case) -> bool:
+    return case.seconds.high > NOISY_SPREAD * case.seconds.low
 
 
 def key_without(case: Case, varying: Axes) -> frozenset[tuple[str, str]]:
@@ -27,7 +34,10 @@ class Survey:
     """The same work at several values of one axis, for one or more sizes."""
 
     axis: str
-    by_size: dict[int, dict[str, Pair]]  # each value against the fastest
+    by_size: dict[str, dict[str, Pair]]  # by rising size or shape, each value against the fastest
+
+    def case_at(self, size: str) -> Case:
+        return next(iter(self.by_size[size].values())).case
 
     @property
     def pairs(self) -> list[Pair]:
@@ -80,9 +90,9 @@ class Study:
             pairs[fastest] = Pair(fastest, fastest, Estimate(1, 1, 1), "same")
         found = []
         for family in families((case for case in self.sized if case in pairs), (axis, Tag.SIZE)):
-            by_size: dict[int, dict[str, Pair]] = defaultdict(dict)
+            by_size: dict[str, dict[str, Pair]] = defaultdict(dict)
             for case in family:
-                by_size[case.elements][case.axes.get(axis, "auto")] = pairs[case]
+                by_size[size_label(case)][case.axes.get(axis, "auto")] = pairs[case]
             if varied := {size: row for size, row in by_size.items() if len(row) > 1}:
                 found.append(Survey(axis, varied))
         return sorted(found, key=lambda survey: -len(survey.cases))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from decimal import Decimal
 
 from .results import Axes, Case, Estimate, Tag, whole_number
 
@@ -16,7 +17,6 @@ PATTERNS = {
     "isa": "{}",
     "out": "to {}",
     "launch": "{}",
-    "shape": "{}",
     "algorithm": "{}",
     "late-us": "{} µs late",
     "spin-us": "spinning {} µs",
@@ -32,6 +32,11 @@ def digits(value: float) -> str:
     return f"{value:.2g}" if 0 < value < 0.1 else f"{value:,.{decimals}f}"
 
 
+def small(value: float) -> str:
+    """Two significant digits, with no exponent."""
+    return format(Decimal(f"{value:.2g}"), "f")
+
+
 def size(count: float) -> str:
     for suffix, unit in (("G", 1 << 30), ("M", 1 << 20), ("K", 1 << 10)):
         if count >= unit:
@@ -41,6 +46,24 @@ def size(count: float) -> str:
 
 def size_or_word(value: str) -> str:
     return size(whole_number(value)) if whole_number(value) else value
+
+
+def shape(value: str) -> str:
+    return value.replace("x", "\N{MULTIPLICATION SIGN}")
+
+
+def size_label(case: Case) -> str:
+    return shape(case.axes["shape"]) if "shape" in case.axes else size(case.elements)
+
+
+def sizes(cases: Sequence[Case]) -> str:
+    """From the first to the last, such as "1K to 4M elements"."""
+    ends = dict.fromkeys(map(size_label, (cases[0], cases[-1])))
+    return " to ".join(ends) + ("" if "shape" in cases[-1].axes else " elements")
+
+
+def size_of(case: Case) -> str:
+    return sizes([case])
 
 
 def duration(seconds: float) -> str:
@@ -89,6 +112,12 @@ def phrase(axis: str, value: str, ranks_are_inputs: bool = False) -> str:
     if axis in COUNTED:
         noun = "input" if axis == "ranks" and ranks_are_inputs else COUNTED[axis]
         return f"{size_or_word(value)} {noun}{'' if value == '1' else 's'}"
+    if axis == "shape":
+        return shape(value)
+    if axis == "values" and value == "files":
+        return "own tensors"
+    if axis == "in-place" and value == "on":
+        return "in place"
     if axis in PATTERNS and value != "auto":
         return PATTERNS[axis].format(value)
     return f"{axis} {size_or_word(value)}"

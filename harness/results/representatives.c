@@ -43,10 +43,7 @@ static representatives choose(const result_row **rows, size_t count, axis_set va
 }
 
 representatives representatives_of_tunings(const result_row **rows, size_t count) {
-    axis_set tuning;
-    for (axis which = 0; which < AXIS_COUNT; which++)
-        tuning.has[which] = axis_is(which, TAG_TUNING);
-    return choose(rows, count, tuning, is_better_tuning);
+    return choose(rows, count, axes_tagged(TAG_TUNING), is_better_tuning);
 }
 
 void representatives_free(representatives *chosen) {
@@ -89,10 +86,13 @@ comparison compare_representatives(const representatives *chosen, result_file *f
     return result;
 }
 
-static comparison compare_with_best(const result_row **rows, size_t count, axis which,
+static axis_set with_axis(axis_set set, axis which) {
+    set.has[which] = true;
+    return set;
+}
+
+static comparison compare_with_best(const result_row **rows, size_t count, axis_set varying,
                                     preference *is_better, result_file *files, size_t file_count) {
-    axis_set varying = {0};
-    varying.has[which] = true;
     representatives best = choose(rows, count, varying, is_better);
     comparison result = comparison_of_baselines();
     for (size_t i = 0; i < count; i++)
@@ -106,7 +106,8 @@ static comparison compare_with_best(const result_row **rows, size_t count, axis 
 
 comparison compare_with_fastest(const result_row **rows, size_t count, axis which,
                                 result_file *files, size_t file_count) {
-    return compare_with_best(rows, count, which, is_faster, files, file_count);
+    return compare_with_best(rows, count, with_axis((axis_set){0}, which), is_faster, files,
+                             file_count);
 }
 
 static bool has_fewer_workers(const result_row *row, const result_row *other) {
@@ -114,5 +115,33 @@ static bool has_fewer_workers(const result_row *row, const result_row *other) {
 }
 
 comparison compare_with_fewest_workers(const result_row **rows, size_t count, result_file *file) {
-    return compare_with_best(rows, count, AXIS_WORKERS, has_fewer_workers, file, 1);
+    return compare_with_best(rows, count, with_axis((axis_set){0}, AXIS_WORKERS), has_fewer_workers,
+                             file, 1);
+}
+
+/* Of rows that differ only on these axes, keeps the preferred among those that tie with the
+ * fastest. Returns how many are left. */
+static size_t keep_preferred(const result_row **rows, size_t count, axis_set varying,
+                             preference *is_better, bool doubt_ties, result_file *file) {
+    comparison found = compare_with_best(rows, count, varying, is_faster, file, 1);
+    AUTO_FREE const result_row **tied = allocate(count, sizeof(result_row *));
+    size_t tied_count = 0, kept = 0;
+    for (size_t i = 0, next = 0; i < count; i++) {
+        const bool is_fastest = next == found.pair_count || found.pairs[next].new != rows[i];
+        const verdict said = is_fastest ? SAME : found.pairs[next++].verdict;
+        if (said != SLOWER && (said != INCONCLUSIVE || doubt_ties)) tied[tied_count++] = rows[i];
+    }
+    comparison_free(&found);
+    representatives best = choose(tied, tied_count, varying, is_better);
+    for (size_t i = 0; i < tied_count; i++)
+        if (is_representative(&best, tied[i])) rows[kept++] = tied[i];
+    representatives_free(&best);
+    return kept;
+}
+
+size_t keep_best_settings(const result_row **rows, size_t count, result_file *file) {
+    const axis_set tuning = axes_tagged(TAG_TUNING);
+    count = keep_preferred(rows, count, tuning, is_better_tuning, true, file);
+    return keep_preferred(rows, count, with_axis(tuning, AXIS_WORKERS), has_fewer_workers, false,
+                          file);
 }

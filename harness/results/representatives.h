@@ -30,4 +30,8 @@ comparison compare_with_fastest(const result_row **rows, size_t count, axis whic
 /* Likewise, with the one that has the fewest workers. */
 comparison compare_with_fewest_workers(const result_row **rows, size_t count, result_file *file);
 
+/* Leaves one row of each piece of work, and returns how many that is. It has the library's own
+ * tuning unless that is slower than another, and the fewest workers that are as fast as any. */
+size_t keep_best_settings(const result_row **rows, size_t count, result_file *file);
+
 #endif

@@ -78,9 +78,8 @@ static size_t screen(test_bench *bench, const bench_case *c, const format_list *
 
 static bool is_more_accurate(const format_list *list, const surveyed_format *a,
                              const surveyed_format *b) {
-    if (!list->model) return a->snr_db > b->snr_db;
-    return accuracy_file_find(list->model, a->format)->kl_divergence <
-           accuracy_file_find(list->model, b->format)->kl_divergence;
+    return loses_less(format_loss_of(list->model, a->format, a->snr_db),
+                      format_loss_of(list->model, b->format, b->snr_db));
 }
 
 void survey_formats(test_bench *bench, const bench_case *c, const format_list *list,

@@ -3,7 +3,7 @@
 #ifndef HARNESS_TUNE_FORMAT_SURVEY_H
 #define HARNESS_TUNE_FORMAT_SURVEY_H
 
-#include "results/accuracy_file.h"
+#include "results/accuracy_bound.h"
 #include "tune/timing.h"
 
 enum { GROUP_SIZES = 6, MAX_FORMATS = 2 * GROUP_SIZES * (QC_ENCODING_COUNT - QC_FIRST_QUANTIZED) };

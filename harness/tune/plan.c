@@ -75,6 +75,7 @@ static bench_case untuned_case(const tune_plan *plan, const bench_case *c) {
 static bool add_formats(const tune_plan *plan, format_list *list, qc_format asked,
                         format_limits limits) {
     list->model = plan->model;
+    const accuracy_bound on_model = {NAN, plan->model ? plan->max_kl : NAN, plan->model};
     bool any_known = !plan->model;
     for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         qc_format format = {.codes = qc_encodings[encoding].type,
@@ -86,10 +87,9 @@ static bool add_formats(const tune_plan *plan, format_list *list, qc_format aske
         for (format.group_elements = QC_MIN_GROUP; format.group_elements <= QC_MAX_GROUP;
              format.group_elements *= 2) {
             if (limits.group && format.group_elements != asked.group_elements) continue;
-            const accuracy_row *row = plan->model ? accuracy_file_find(plan->model, format) : NULL;
-            any_known |= row != NULL;
-            if (!plan->model || (row && row->kl_divergence <= plan->max_kl))
-                format_list_add(list, format);
+            const format_loss loss = format_loss_of(plan->model, format, NAN);
+            any_known |= loss.on_model != NULL;
+            if (meets_bound(&on_model, loss)) format_list_add(list, format);
         }
     }
     return any_known;

@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[3]
 PYTHON = {"QCOLL_PYTHON": sys.executable}
 X = "\N{MULTIPLICATION SIGN}"
 INT8 = "format:int8/scale:pt/group:128"
+DIVERGENCES = {"int8/pt/32": 8e-4, "int8/pt/128": 3e-3, "e4m3/mx/32": 2e-3, "e2m1/mx/32": 0.12}
 
 
 def rows(name, ns, repetitions=5, spread=0.01, **counters):
@@ -176,6 +177,181 @@ def test_ratios_and_verdicts_are_those_of_compare(qcoll, result, report):
     compared = json.loads(qcoll("compare", path, "--against=impl=unquantized", "--json").stdout)
     assert len({row["verdict"] for row in compared["rows"]}) == 4
     assert_same_answers(quantizing_table(report(path)), compared["rows"])
+
+
+def way(sent, ns, shape="8x576", more="", ranks=4, **counters):
+    """`sent` is such as "int8/pt/128", or "bf16"."""
+    impl, bytes_per_element = "impl:unquantized/in:bf16", 2
+    if sent != "bf16":
+        impl = "impl:qcoll/in:bf16/format:{}/scale:{}/group:{}".format(*sent.split("/"))
+        bytes_per_element = 1
+    if "/mx/" not in sent:
+        more = more.replace("/mx-rule:floor", "")
+    name = f"all-reduce/{impl}/out:bf16/shape:{shape}/ranks:{ranks}{more}"
+    return rows(name, ns, **{"sent_bytes": 1e4 * bytes_per_element, "snr_db": 40, **counters})
+
+
+def ways(times, **common):
+    return [row for sent, ns in times.items() for row in way(sent, ns, **common)]
+
+
+@pytest.fixture
+def accuracy(tmp_path):
+    def write(model="some/model"):
+        formats = [{"format": "bf16", "scale": None, "group": None, "kl_divergence": 4e-5}]
+        for sent, kl in DIVERGENCES.items():
+            codes, scale, group = sent.split("/")
+            row = {"format": codes, "scale": scale, "group": int(group), "kl_divergence": kl}
+            formats.append(row | {"kl_standard_error": kl / 10})
+        head = {"qcoll_format_version": 1, "kind": "accuracy", "model": model, "ranks": 4}
+        sizes = {"tokens": 768, "hidden_size": 576, "layers": 60, "perplexity": 29.4}
+        path = tmp_path / "accuracy.json"
+        path.write_text(json.dumps(head | sizes | {"formats": formats}))
+        return path
+
+    return write
+
+
+def answers(text):
+    return re.findall(r"^(?:Send|Do not quantize).*", text, re.MULTILINE)
+
+
+def test_each_size_class_has_its_answer(result, report, accuracy):
+    decode = {"bf16": 1000, "int8/pt/32": 1400, "int8/pt/128": 1500, "e4m3/mx/32": 1600}
+    prefill = {"bf16": 9000, "int8/pt/128": 5000, "e4m3/mx/32": 5020, "e2m1/mx/32": 3000}
+    text = report(result(ways(decode) + ways(prefill, shape="512x576")), accuracy())
+    assert answers(text) == ["Do not quantize: send bf16", "Send e4m3/mx, group 32"]
+    assert f"Clear: the fastest allowed format, int8/pt, group 32, takes 1.40{X}" in text
+    assert "Take e4m3/mx, group 32: 52% of the bytes, KL divergence 0.002. It would pay" in text
+    assert "mx. The most accurate pt format, int8/pt, group 128, has KL divergence 0.003" in text
+    assert f"\n8{X}576\n" in text  # on an axis
+    for absent in ("times are for", "noisy", "roofline", "mpi", "4.5K"):
+        assert absent not in text
+
+
+@pytest.mark.parametrize(
+    ("flags", "answer", "words"),
+    [
+        ((), "Send int8/pt, group 128", "KL divergence of at most 0.01"),
+        (("--max-kl", 1), "Send e2m1/mx, group 32", "KL divergence 0.12 ± 0.012"),
+        (("--max-kl", 0.0031), "Send int8/pt, group 128", "within two standard errors"),
+        (("--max-kl", 0.001), "Send int8/pt, group 32", "Clear: it takes 0.70"),
+        (("--max-kl", 0), "Do not quantize: send bf16", "No format that was timed is accurate"),
+        (("--min-snr", 45), "Do not quantize: send bf16", "and an SNR of at least 45 dB"),
+    ],
+)
+def test_the_bound_decides(result, report, accuracy, flags, answer, words):
+    times = {"bf16": 1000, "int8/pt/32": 700, "int8/pt/128": 500, "e2m1/mx/32": 300}
+    text = report(accuracy(), result(ways(times | {"hif8/pt/128": 100})), *flags)
+    assert answers(text) == [answer]
+    assert words in text
+
+
+def test_without_a_model_the_median_token_decides(result, report):
+    one_massive_token = way("e2m1/mx/32", 300, snr_db=60, median_token_snr_db=18)
+    text = report(result(ways({"bf16": 1000, "int8/pt/128": 500}) + one_massive_token))
+    assert answers(text) == ["Send int8/pt, group 128"]
+    assert "No model was evaluated" in text
+    assert "SNR 40.0 dB, on made-up values" in text
+
+
+def test_doubts_stand_beside_the_answer(result, report, accuracy):
+    noisy = ways({"bf16": 1000, "int8/pt/128": 900}, shape="8x64", ranks=3, spread=0.3)
+    text = report(result(noisy, allowed_cpus="0-1"), accuracy("<b>name"))
+    assert answers(text) == ["Do not quantize: send bf16"]
+    first_screen = text[: text.index("What it was chosen from")]
+    for words in ("Not sure", "noisy", "3 threads shared 2 CPUs", "4 ranks, but times are for 3"):
+        assert words in first_screen
+    assert "hidden size is 576" in first_screen
+    assert "predictions of <b>name" in first_screen
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_order_of_rows_changes_no_setting(result, report, seed):
+    times = {(1, "auto"): 900, (4, "auto"): 500, (4, 4096): 400, (8, "auto"): 405, (8, 4096): 399}
+    cases = [
+        way(sent, ns * factor, more=f"/workers:{workers}/chunk:{chunk}")
+        for (workers, chunk), ns in times.items()
+        for sent, factor in (("bf16", 2), ("int8/pt/128", 1))
+    ]
+    random.Random(seed).shuffle(cases)
+    text = report(result([row for case in cases for row in case]))
+    assert "Send int8/pt, group 128\nchunk\n4K\ncores per rank\n4\n" in text
+
+
+def test_an_implementation_keeps_its_colour(result, report, tmp_path):
+    impls = {65536: ("qcoll", "plain", "theirs"), 4096: ("qcoll", "theirs")}
+    cases = [
+        rows(fused(impl, size, f"/workers:{size // 4096}"), 100)
+        for size, own in impls.items()
+        for impl in own
+    ]
+    report(result([row for case in cases for row in case]))
+    bars = [
+        set(re.findall(r"fill: (#(?!ffffff)\w+)", picture))
+        for picture in (tmp_path / "report.html").read_text(encoding="utf-8").split("<svg")[1:]
+    ]
+    assert sorted(map(len, bars)) == [2, 3]
+    assert len(set.union(*bars)) == 3
+
+
+C_PROGRAM = """#include <qcoll/qcoll.h>
+#include <stdio.h>
+int main(void) {
+    static float x[4608], out[4608];
+    const size_t n = 4608;
+    float *y = out;
+    for (size_t i = 0; i < n; i++) x[i] = y[i] = (float)i;
+    qc_comm_options options = {.struct_bytes = sizeof options, .name = NAME, .ranks = 1};
+    WORKERS;
+    qc_comm *comm;
+    if (qc_comm_create(&options, &comm)) return 1;
+    const qc_status status = CALL
+    qc_comm_destroy(comm);
+    fwrite(OUTPUT, sizeof *x, n, stdout);
+    return (int)status;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("sent", "more"),
+    [
+        ("bf16", "/in-place:on"),
+        ("int8/pt/64", "/in-place:on/workers:2/active-workers:1/chunk:1024/store:stream-all"),
+        ("e4m3/mx/32", "/mx-rule:floor/algorithm:one-shot"),
+    ],
+)
+def test_the_printed_calls_run(qcoll_path, result, report, tmp_path, sent, more):
+    package, numpy = pytest.importorskip("qcoll"), pytest.importorskip("numpy")
+    times = {"bf16": 1000, "int8/pt/128": 2000, sent: 500}
+    in_fp32 = [
+        row | {"name": row["name"].replace("bf16", "fp32")} for row in ways(times, more=more)
+    ]
+    c, python = re.search(r"\nC\n(.*)\nPython\n(.*)", report(result(in_fp32))).groups()
+    in_place, name = "in-place" in more, f"printed-{os.getpid()}"
+
+    program = C_PROGRAM.replace("CALL", c).replace("OUTPUT", "x" if in_place else "y")
+    program = program.replace("WORKERS", "".join(re.findall(r"/\* (.*) \*/", c)))
+    (tmp_path / "call.c").write_text(program.replace("NAME", f'"{name}"'))
+    cache = (qcoll_path.parent / "CMakeCache.txt").read_text()
+    flags = [f"-fsanitize={kind}" for kind in re.findall(r"QCOLL_SANITIZE:\w+=(.+)", cache)]
+    flags += ["-std=c11", "-Wall", "-Werror", "-pthread", f"-I{ROOT}/kernels/include"]
+    compiler = re.search(r"CMAKE_C_COMPILER:\w+=(.+)", cache)[1]
+    library = qcoll_path.parent / "kernels/libqcoll.a"
+    subprocess.run([compiler, *flags, "call.c", library, "-lm"], cwd=tmp_path, check=True)
+    from_c = subprocess.check_output([tmp_path / "a.out"])
+
+    x, y = numpy.arange(4608, dtype="float32"), numpy.empty(4608, dtype="float32")
+    expected = x.copy()
+    if sent != "bf16":
+        codes, scale, group = sent.split("/")
+        format = package.Format(codes, scale, int(group), "floor" if "floor" in more else "ceil")
+        expected = package.dequantize(*package.quantize(x, format), format)
+    with package.Communicator(name, 0, 1) as comm:
+        exec(python, {"qcoll": package, "comm": comm, "x": x, "y": y})
+    assert from_c == (x if in_place else y).tobytes() == expected.tobytes()
+    assert ("workers=2" in python) == (".chunk_elements = 1024" in c) == ("workers:2" in more)
 
 
 def test_best_chunk_and_cores(result, report):
@@ -382,8 +558,11 @@ def test_two_runs_of_another_program_stand_side_by_side(result, report):
     assert re.search(rf"Beta runs BM_A at 0.500?{X} the speed of Alpha", text)
 
 
-def test_bad_usage(qcoll, result, tmp_path):
+def test_bad_usage(qcoll, result, accuracy, tmp_path):
     path = result(rows(fused(), 1))
+    assert "needs a result file" in qcoll("report", accuracy(), status=2).stderr
+    assert "one accuracy file" in qcoll("report", path, accuracy(), accuracy(), status=2).stderr
+    assert "needs an accuracy file" in qcoll("report", path, "--max-kl", 1, status=2).stderr
     assert "needs a result file" in qcoll("report", status=2).stderr
     assert "overwrite" in qcoll("report", path, "-o", path, status=2).stderr
     assert "cannot write" in qcoll("report", path, "-o", tmp_path / "no/a.html", status=2).stderr

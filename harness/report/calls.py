@@ -1,0 +1,72 @@
+"""The call that a recommended row made, as a user would write it."""
+
+from __future__ import annotations
+
+from .results import Way
+
+TUNING_FIELDS = {
+    "chunk": ".chunk_elements = {}",
+    "algorithm": ".algorithm = QC_ALGORITHM_{}",
+    "store": ".store = QC_STORE_{}",
+}
+
+
+def constant(word: str) -> str:
+    return word.upper().replace("-", "_")
+
+
+def c_format(way: Way) -> str:
+    settings = way.settings
+    rule = ", .mx_rule = QC_MX_FLOOR" if settings.get("mx-rule") == "floor" else ""
+    return (
+        f".format = {{.codes = QC_{constant(settings['format'])}, "
+        f".scale = QC_SCALE_{constant(settings['scale'])}, "
+        f".group_elements = {settings['group']}{rule}}}"
+    )
+
+
+def own_tuning(way: Way) -> dict[str, str]:
+    """What the call sets instead of leaving it to the library."""
+    values = {axis: way.settings[axis] for axis in (*TUNING_FIELDS, "active-workers")}
+    return {axis: value for axis, value in values.items() if value != "auto"}
+
+
+def is_in_place(way: Way) -> bool:
+    return way.settings["in-place"] == "on"
+
+
+def in_c(way: Way) -> str:
+    """For `n` elements at `x`."""
+    settings, tuning = way.settings, own_tuning(way)
+    fields = [
+        ".struct_bytes = sizeof(qc_call)",
+        ".elements = n",
+        ".input = x",
+        f".output = {'x' if is_in_place(way) else 'y'}",
+        f".input_type = QC_{constant(settings['in'])}",
+        f".output_type = QC_{constant(settings['out'])}",
+    ]
+    if way.is_quantized:
+        fields.append(c_format(way))
+    fields += [
+        field.format(constant(tuning[axis]))
+        for axis, field in TUNING_FIELDS.items()
+        if axis in tuning
+    ]
+    if "active-workers" in tuning:
+        fields.append(f".active_workers = {tuning['active-workers']}")
+    workers = f" /* options.workers = {settings['workers']} */" * (settings["workers"] != "1")
+    return f"qc_all_reduce(comm, &(qc_call){{{', '.join(fields)}}});{workers}"
+
+
+def in_python(way: Way) -> str:
+    settings = way.settings
+    arguments = ["x"] if is_in_place(way) else ["x", "y"]
+    if way.is_quantized:
+        rule = ', "floor"' if settings.get("mx-rule") == "floor" else ""
+        arguments.append(
+            f'format=qcoll.Format("{settings["format"]}", "{settings["scale"]}", '
+            f"{settings['group']}{rule})"
+        )
+    workers = f"  # Communicator(workers={settings['workers']})" * (settings["workers"] != "1")
+    return f"comm.all_reduce({', '.join(arguments)}){workers}"

@@ -1,0 +1,26 @@
+/* Whether a format is accurate enough, and which of two is the more accurate. */
+#ifndef HARNESS_RESULTS_ACCURACY_BOUND_H
+#define HARNESS_RESULTS_ACCURACY_BOUND_H
+
+#include "results/accuracy_file.h"
+
+typedef struct accuracy_bound {
+    double min_snr_db, max_kl;  /* NaN sets no limit */
+    const accuracy_file *model; /* may be NULL if there is no max_kl */
+} accuracy_bound;
+
+typedef struct format_loss {
+    qc_format format;
+    double snr_db;
+    const accuracy_row *on_model; /* NULL if it was not evaluated */
+} format_loss;
+
+/* `model` may be NULL. */
+format_loss format_loss_of(const accuracy_file *model, qc_format format, double snr_db);
+
+bool meets_bound(const accuracy_bound *bound, format_loss loss);
+
+/* By the model if either was evaluated, since the ratio ranks formats poorly; else by the ratio. */
+bool loses_less(format_loss one, format_loss other);
+
+#endif
