@@ -129,7 +129,7 @@ need_python() {
         installed=$venv/installed-${file//\//-}
         cmp -s "$root/$file" "$installed" && continue
         say "installing into $venv: $(sed 's/#.*//' "$root/$file" | xargs)"
-        python -m pip install --quiet --no-compile --requirement "$root/$file" >&2 || return 2
+        python -m pip install --quiet --requirement "$root/$file" >&2 || return 2
         cp "$root/$file" "$installed"
     done
 }
