@@ -65,7 +65,7 @@ stage_torch() {
     grep 'int8/pt .* best' build/tune.log
     grep 'e2m1/mx .* over the bound' build/tune.log
     scripts/bench --model distilbert/distilgpt2 --tokens 160 --format int8 --group 128 \
-        --repetitions 3 --oversubscribe -o build/model.json
+        --max-kl 0.01 --repetitions 3 --oversubscribe -o build/model.json
     grep -c 'Prefill.*160.*768.*KL divergence' build/model.html
 }
 

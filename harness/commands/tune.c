@@ -1,8 +1,5 @@
 #include "tune/tune.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 #include "cases/axes.h"
 
 static tune_settings settings = {.budget_seconds = 60};
@@ -10,49 +7,15 @@ static tune_settings settings = {.budget_seconds = 60};
 static const option options[] = {
     {"budget", OPTION_NUMBER, offsetof(tune_settings, budget_seconds), "SECONDS",
      "How long the search may take", 0.001, 1e6, 0},
-    {"min-snr", OPTION_TEXT, offsetof(tune_settings, min_snr_text), "DB",
-     "Also choose format and group: the fastest with this signal-to-noise ratio, or none", 0, 0, 0},
-    {"max-kl", OPTION_TEXT, offsetof(tune_settings, max_kl_text), "NATS",
-     "The same, by the KL divergence that a format causes in your model; needs --accuracy", 0, 0,
-     0},
-    {"accuracy", OPTION_TEXT, offsetof(tune_settings, accuracy_path), "FILE",
-     "The divergences for --max-kl, from python -m qcoll.evaluate", 0, 0, 0},
     {"dry-run", OPTION_SWITCH, offsetof(tune_settings, dry_run), NULL,
      "List the jobs and sizes that would be tuned; time and write nothing", 0, 0, 0},
     {0},
 };
 
-static bool parse_number(const char *text, double *number) {
-    char *end;
-    *number = strtod(text, &end);
-    return end != text && !*end && isfinite(*number);
-}
-
-static bool read_snr_bound(problem *why) {
-    const char *text = settings.min_snr_text;
-    settings.min_snr_db = NAN;
-    return !text || parse_number(text, &settings.min_snr_db) ||
-           fail(why, "--min-snr: '%.60s' is not a number of decibels", text);
-}
-
-static bool read_model_bound(accuracy_file *model, problem *why) {
-    const char *text = settings.max_kl_text;
-    if (!text)
-        return !settings.accuracy_path ||
-               fail(why, "--accuracy needs a bound, such as --max-kl 0.001");
-    if (!parse_number(text, &settings.max_kl) || settings.max_kl < 0)
-        return fail(why, "--max-kl: '%.60s' is not a divergence, such as 0.001", text);
-    if (!settings.accuracy_path)
-        return fail(why, "--max-kl needs --accuracy FILE, from python -m qcoll.evaluate");
-    if (!settings.min_snr_text) settings.min_snr_db = -INFINITY;
-    settings.model = model;
-    return accuracy_file_read(settings.accuracy_path, model, why);
-}
-
 static int run(request *asked) {
     problem why;
     accuracy_file model = {0};
-    const int status = read_snr_bound(&why) && read_model_bound(&model, &why)
+    const int status = accuracy_bound_read(asked, &model, &settings.bound, &why)
                            ? tune_and_save(asked, &settings)
                            : refuse(&why);
     accuracy_file_free(&model);
@@ -73,6 +36,8 @@ const command tune_command = {
         "is\n"
         "how many a rank has. --min-time bounds a sample, and --repetitions the rounds of a race,\n"
         "20 by default.\n"
+        "With --accuracy or --min-snr, it also chooses format and group: the fastest within the\n"
+        "bound, or none.\n"
         "With the path of a kernel in --impl, its parameters are searched instead, on every "
         "kernel\n"
         "op that it takes. --param limits the search, and -o writes a config for qcoll sweep.\n"
@@ -84,9 +49,9 @@ const command tune_command = {
         "  qcoll tune --op fused,quantize,copy,cast -o my.profile\n"
         "  qcoll tune --op fused --impl ./my_kernel.so -o tuned.ini\n"
         "  qcoll tune --min-snr 35 --data rank0.safetensors rank1.safetensors -o my.profile\n"
-        "  qcoll tune --max-kl 0.001 --accuracy accuracy.json --shape 96x4096 -o my.profile\n",
+        "  qcoll tune --accuracy accuracy.json --shape 96x4096 -o my.profile\n",
     .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED | TAKES_KERNELS |
-             TAKES_WORKLOAD,
+             TAKES_WORKLOAD | TAKES_BOUNDS,
     .options = options,
     .settings = &settings,
     .axis_defaults = "op = all-reduce\n"

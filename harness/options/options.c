@@ -10,6 +10,8 @@ const request request_defaults = {
     .rank_dim = -1,
     .seed = 1,
     .timeout_seconds = 60,
+    .max_kl = NAN,
+    .min_snr_db = NAN,
 };
 
 #define IN_REQUEST(member) offsetof(request, member)
@@ -43,6 +45,15 @@ static const struct {
      {"workload", OPTION_TEXT, IN_REQUEST(workload), "FILE",
       "Take the calls that a job recorded with QCOLL_RECORD=FILE, and say what they cost it", 0, 0,
       0}},
+    {TAKES_BOUNDS,
+     {"accuracy", OPTION_TEXT, IN_REQUEST(accuracy), "FILE",
+      "Judge formats on your model, by a file from python -m qcoll.evaluate", 0, 0, 0}},
+    {TAKES_BOUNDS,
+     {"max-kl", OPTION_NUMBER, IN_REQUEST(max_kl), "NATS",
+      "The most KL divergence that a format may cause; 0.001 with --accuracy", 0, 0, 0}},
+    {TAKES_BOUNDS,
+     {"min-snr", OPTION_NUMBER, IN_REQUEST(min_snr_db), "DB",
+      "The least signal-to-noise ratio that a format may have", -INFINITY, 0, 0}},
     {TAKES_KERNELS,
      {"param", OPTION_TEXTS, IN_REQUEST(params), "NAME=LIST",
       "Values for a parameter of your kernels, such as unroll=1,2,4", 0, 0, 0}},
@@ -91,6 +102,7 @@ static bool set_number(const option *row, const char *value, void *field, proble
     const double number = whole ? (double)count : strtod(value, &end);
     if (!parsed || (end && *end) || !isfinite(number) || number < row->min ||
         (row->max != 0 && number > row->max)) {
+        if (isinf(row->min)) return fail(why, "'%.60s' is not a number", value);
         problem_set(why, "'%.60s' is not a %snumber from %.15g", value, whole ? "whole " : "",
                     row->min);
         if (row->max == 0) return fail(why, "%s up", why->text);

@@ -7,7 +7,7 @@
 
 static bool is_same_file(const char *a, const char *b) {
     struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
@@ -27,7 +27,7 @@ static bool is_a_kernel(const request *asked, const char *path) {
 bool check_output(const request *asked, const char *path, problem *why) {
     if (is_among(path, &asked->operands) || is_among(path, &asked->data) ||
         is_same_file(path, profile_in_use(asked)) || is_a_kernel(asked, path) ||
-        (asked->workload && is_same_file(path, asked->workload)))
+        is_same_file(path, asked->workload) || is_same_file(path, asked->accuracy))
         return fail(why, "--output: '%s' is an input, and this would overwrite it", path);
     return output_can_be_written(path, why);
 }

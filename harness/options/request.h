@@ -35,6 +35,7 @@ enum {
     TAKES_KERNELS = 64,  /* --param, --tolerance */
     TAKES_TENSORS = 128, /* --tensor, --scales-tensor, --rank-dim; TAKES_TIMING has them too */
     TAKES_WORKLOAD = 256,
+    TAKES_BOUNDS = 512, /* --accuracy, --max-kl, --min-snr */
 };
 
 /* The axis lists of one config section, with the global ones and the flags merged in. */
@@ -68,6 +69,8 @@ typedef struct request {
     double timeout_seconds;
     text_list params; /* stays empty: they become axis lists */
     int64_t tolerance_ulps;
+    const char *accuracy;
+    double max_kl, min_snr_db; /* NaN unless given */
 
     core_counts cores; /* for `--workers 1..all` to stop at; set by who knows the machine */
 
@@ -104,7 +107,7 @@ enum { CONFIG_VERSION = 1 };
 const char *profile_in_use(const request *asked);
 
 /* For -o. Fails if `path` cannot be written, or is a file that the command reads: an operand,
- * --data, --workload or the profile. */
+ * --data, --workload, --accuracy, a kernel or the profile. */
 bool check_output(const request *asked, const char *path, problem *why);
 
 /* The same for a command that must be given -o. `example` is a name to suggest. */

@@ -5,7 +5,7 @@
 
 #include "results/representatives.h"
 
-/* A batch of fewer tokens is decode. A size without a shape is taken to have this hidden size. */
+/* A batch of fewer tokens is decode. */
 enum { PREFILL_TOKENS = 128, USUAL_HIDDEN_SIZE = 4096 };
 
 static bool sends_activations(const result_row *row) {
@@ -29,9 +29,8 @@ static char *job_key(const result_row *row) {
 static way way_of(const result_row *row, const accuracy_bound *bound) {
     bench_case c = row->axes->values;
     case_normalize(&c);
-    /* One token with massive values can lift the whole tensor's ratio far above the others'. */
     const double snr_db =
-        fmin(result_row_snr_db(row), result_row_counter(row, "median_token_snr_db"));
+        bounded_snr_db(result_row_snr_db(row), result_row_counter(row, "median_token_snr_db"));
     way made = {.row = row, .loss = format_loss_of(bound->model, c.format, snr_db)};
     if (!is_quantized(row) && c.in != QC_BF16) made.loss.on_model = NULL;
     const qc_encoding_info *sent =
@@ -42,6 +41,11 @@ static way way_of(const result_row *row, const accuracy_bound *bound) {
     return made;
 }
 
+static int64_t tokens_of(const bench_case *c, const accuracy_file *model) {
+    if (c->columns) return c->elements / c->columns;
+    return c->elements / (model ? (int64_t)model->hidden_size : USUAL_HIDDEN_SIZE);
+}
+
 static decision_list gather_jobs(const result_row **rows, size_t count,
                                  const accuracy_bound *bound) {
     decision_list list = {0};
@@ -50,9 +54,8 @@ static decision_list gather_jobs(const result_row **rows, size_t count,
         if (is_quantized(*row)) continue;
         AUTO_FREE char *key = job_key(*row);
         json_object_object_add(by_key, key, json_object_new_int64((int64_t)list.count));
-        const bench_case *c = &(*row)->axes->values;
-        decision job = {.is_decode = c->elements / (c->columns ? c->columns : USUAL_HIDDEN_SIZE) <
-                                     PREFILL_TOKENS};
+        decision job = {.is_decode =
+                            tokens_of(&(*row)->axes->values, bound->model) < PREFILL_TOKENS};
         APPEND(job.ways, job.count) = way_of(*row, bound);
         APPEND(list.items, list.count) = job;
     }

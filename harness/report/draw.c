@@ -112,14 +112,13 @@ static FILE *scratch_file(problem *why) {
     return file;
 }
 
-int draw_report(request *asked, const report_settings *settings) {
+int draw_report(request *asked) {
     problem why;
     const char *path = asked->output ? asked->output : "-";
     AUTO_FREE char *folder = check_files(asked, path, &why) ? find_package(&why) : NULL;
     FILE *feed = folder ? scratch_file(&why) : NULL, *page = feed ? scratch_file(&why) : NULL;
-    int status = page && report_feed_write(feed, &asked->operands, settings, &why)
-                     ? draw(folder, feed, page)
-                     : refuse(&why);
+    int status =
+        page && report_feed_write(feed, asked, &why) ? draw(folder, feed, page) : refuse(&why);
     const output out = {path, print_page, .context = page};
     AUTO_FREE char *saved = status == EXIT_FINE ? output_save(&out, &why) : NULL;
     if (status == EXIT_FINE && !saved) status = refuse(&why);

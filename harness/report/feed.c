@@ -9,9 +9,7 @@
 
 enum { MAX_FILES = 16 };
 
-/* Where no flag gives a bound. The first is about 1% of perplexity. The second is about what
- * e4m3 reaches, which stays under the first on GPT-2 and SmolLM2. */
-#define USUAL_MAX_KL 0.01
+/* Where no flag gives a bound: about what e4m3 reaches. */
 #define USUAL_MIN_SNR_DB 30
 
 /* An interval is cut off at this factor from its value, so that it can be drawn. */
@@ -318,47 +316,27 @@ static bool write_files(FILE *feed, const result_file *files, size_t file_count,
            fail(why, "cannot write a temporary file: %s", strerror(errno));
 }
 
-typedef struct report_files {
-    result_file results[MAX_FILES];
-    size_t count;
-    accuracy_file accuracy; /* with no path if none was given */
-} report_files;
-
-static bool read_operand(const char *path, report_files *files, problem *why) {
-    if (!is_accuracy_file(path)) {
-        if (files->count < MAX_FILES)
-            return result_file_read(path, &files->results[files->count++], why);
-        return fail(why, "%s: one report takes up to %d result files", path, MAX_FILES);
-    }
-    if (!files->accuracy.path) return accuracy_file_read(path, &files->accuracy, why);
-    return fail(why, "%s: one report takes one accuracy file, and %s is one already", path,
-                files->accuracy.path);
+static bool read_result(const char *path, result_file *files, size_t *count, problem *why) {
+    if (is_accuracy_file(path))
+        return fail(why, "%s is an accuracy file, not a result; give it as --accuracy %s", path,
+                    path);
+    if (*count < MAX_FILES) return result_file_read(path, &files[(*count)++], why);
+    return fail(why, "%s: one report takes up to %d result files", path, MAX_FILES);
 }
 
-static bool settle_bound(const report_files *files, const report_settings *settings,
-                         accuracy_bound *bound, problem *why) {
-    const accuracy_file *model = files->accuracy.path ? &files->accuracy : NULL;
-    if (!files->count)
-        return fail(why, "report needs a result file from qcoll sweep beside the accuracy file");
-    if (!model && !isnan(settings->max_kl))
-        return fail(why, "--max-kl needs an accuracy file, from python -m qcoll.evaluate");
-    *bound = (accuracy_bound){settings->min_snr_db, settings->max_kl, model};
-    if (model && isnan(bound->max_kl)) bound->max_kl = USUAL_MAX_KL;
-    if (!model && isnan(bound->min_snr_db)) bound->min_snr_db = USUAL_MIN_SNR_DB;
-    return true;
-}
-
-bool report_feed_write(FILE *feed, const text_list *paths, const report_settings *settings,
-                       problem *why) {
-    report_files files = {0};
-    accuracy_bound bound;
+bool report_feed_write(FILE *feed, const request *asked, problem *why) {
+    result_file files[MAX_FILES] = {0};
+    size_t count = 0;
     bool done = true;
-    for (size_t i = 0; done && i < paths->count; i++)
-        done = read_operand(paths->items[i], &files, why);
-    done = done && settle_bound(&files, settings, &bound, why) &&
-           write_files(feed, files.results, files.count, &bound, why);
-    for (size_t i = 0; i < files.count; i++)
-        result_file_free(&files.results[i]);
-    accuracy_file_free(&files.accuracy);
+    for (size_t i = 0; done && i < asked->operands.count; i++)
+        done = read_result(asked->operands.items[i], files, &count, why);
+    accuracy_file model = {0};
+    accuracy_bound bound;
+    done = done && accuracy_bound_read(asked, &model, &bound, why);
+    if (done && !bound.model && isnan(bound.min_snr_db)) bound.min_snr_db = USUAL_MIN_SNR_DB;
+    done = done && write_files(feed, files, count, &bound, why);
+    for (size_t i = 0; i < count; i++)
+        result_file_free(&files[i]);
+    accuracy_file_free(&model);
     return done;
 }

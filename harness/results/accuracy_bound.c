@@ -2,6 +2,26 @@
 
 #include <math.h>
 
+/* In docs/accuracy.md, formats within this change about 2% of the top tokens or fewer. Ten times as
+ * much would admit every 8-bit format. */
+#define USUAL_MAX_KL 0.001
+
+bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bound *bound,
+                         problem *why) {
+    *bound = (accuracy_bound){asked->min_snr_db, asked->max_kl, NULL};
+    if (!asked->accuracy)
+        return isnan(bound->max_kl) ||
+               fail(why, "--max-kl needs --accuracy FILE, from python -m qcoll.evaluate");
+    if (isnan(bound->max_kl)) bound->max_kl = USUAL_MAX_KL;
+    bound->model = model;
+    return accuracy_file_read(asked->accuracy, model, why);
+}
+
+/* One token with massive values can lift the whole tensor's ratio far above the others'. */
+double bounded_snr_db(double whole_db, double median_token_db) {
+    return fmin(whole_db, median_token_db);
+}
+
 format_loss format_loss_of(const accuracy_file *model, qc_format format, double snr_db) {
     return (format_loss){format, snr_db, model ? accuracy_file_find(model, format) : NULL};
 }

@@ -2,12 +2,20 @@
 #ifndef HARNESS_RESULTS_ACCURACY_BOUND_H
 #define HARNESS_RESULTS_ACCURACY_BOUND_H
 
+#include "options/request.h"
 #include "results/accuracy_file.h"
 
 typedef struct accuracy_bound {
     double min_snr_db, max_kl;  /* NaN sets no limit */
     const accuracy_file *model; /* may be NULL if there is no max_kl */
 } accuracy_bound;
+
+/* From the flags of TAKES_BOUNDS. `model` starts zeroed, and must be freed either way. */
+bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bound *bound,
+                         problem *why);
+
+/* What --min-snr bounds. The median token's ratio is NaN without a shape. */
+double bounded_snr_db(double whole_db, double median_token_db);
 
 typedef struct format_loss {
     qc_format format;

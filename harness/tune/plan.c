@@ -65,8 +65,10 @@ static bool chooses_format(const tune_plan *plan, const bench_case *c) {
 /* The case with all that the tuner is to choose at its default. */
 static bench_case untuned_case(const tune_plan *plan, const bench_case *c) {
     bench_case untuned = case_with_tuning(c, (qc_tuning){0});
-    if (chooses_format(plan, c)) untuned.format = (qc_format){0};
-    untuned.columns = 0;
+    if (chooses_format(plan, c))
+        untuned.format = (qc_format){0}; /* the shape stays, for the median token's error */
+    else
+        untuned.columns = 0;
     case_normalize(&untuned);
     return untuned;
 }
@@ -104,9 +106,10 @@ static tune_task *task_for(tune_plan *plan, const bench_case *untuned) {
 }
 
 static bool add_case(tune_plan *plan, const bench_case *c, format_limits limits, problem *why) {
-    const bench_case untuned = untuned_case(plan, c);
+    bench_case untuned = untuned_case(plan, c);
     tune_task *task = task_for(plan, &untuned);
     if (!task) return fail(why, "more than the limit of %d jobs and sizes to tune", MAX_TUNE_TASKS);
+    untuned.columns = task->target.c.columns; /* shapes of one size share an entry */
     if (case_compare(&task->target.c, &untuned)) {
         plan->shadowed++;
         return true;

@@ -4,6 +4,7 @@
 
 #include "platform/random.h"
 #include "platform/sizes.h"
+#include "results/accuracy_bound.h"
 
 /* Many short samples beat few long ones: the machine's speed then changes less in a round. */
 enum { SAMPLES_PER_LIMIT = 600 };
@@ -132,7 +133,9 @@ double candidate_seconds(const candidate *one) {
 }
 
 double candidate_snr_db(const candidate *one) {
-    return one->first.has_accuracy ? one->first.error.snr_db : NAN;
+    const accuracy *error = &one->first.error;
+    if (!one->first.has_accuracy) return NAN;
+    return bounded_snr_db(error->snr_db, error->median_token_snr_db);
 }
 
 estimate candidate_gain(const candidate *one, const candidate *other) {

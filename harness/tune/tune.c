@@ -197,13 +197,17 @@ static bool make_kernel_plan(request *asked, runner *r, kernel_tuning *plan, pro
     return made;
 }
 
+static bool is_bounded(const tune_settings *settings) {
+    return settings->bound.model || !isnan(settings->bound.min_snr_db);
+}
+
 static int tune_kernels(request *asked, runner *r, const tune_settings *settings) {
     problem why;
     problem_set(&why, "%s chooses a collective's format, and is not for your kernels",
-                bound_flag(settings->model));
+                bound_flag(settings->bound.model));
     kernel_tuning plan = {.asked = asked, .is_users = true};
     int status = EXIT_FINE;
-    if (!isnan(settings->min_snr_db) || !make_kernel_plan(asked, r, &plan, &why))
+    if (is_bounded(settings) || !make_kernel_plan(asked, r, &plan, &why))
         status = refuse(&why);
     else if (settings->dry_run)
         kernel_tuning_print(&plan);
@@ -215,9 +219,10 @@ static int tune_kernels(request *asked, runner *r, const tune_settings *settings
 
 static int tune_library(request *asked, runner *r, const tune_settings *settings, workload *job) {
     problem why;
-    tune_plan plan = {.min_snr_db = settings->min_snr_db,
-                      .model = settings->model,
-                      .max_kl = settings->max_kl,
+    const bool only_kl = settings->bound.model && isnan(settings->bound.min_snr_db);
+    tune_plan plan = {.min_snr_db = only_kl ? -INFINITY : settings->bound.min_snr_db,
+                      .model = settings->bound.model,
+                      .max_kl = settings->bound.max_kl,
                       .workload = job};
     /* The output is checked only here, which in an MPI job only rank 0 reaches. */
     const bool needs_output = asked->output || !settings->dry_run;
@@ -248,8 +253,8 @@ static int open_and_tune(request *asked, const tune_settings *settings, workload
 int tune_and_save(request *asked, const tune_settings *settings) {
     problem why = {"--workload keeps the job's formats, so it takes no bound on the error"};
     workload job = {0};
-    const bool is_open = (!asked->workload || isnan(settings->min_snr_db)) &&
-                         workload_open(asked, false, &job, &why);
+    const bool is_open =
+        (!asked->workload || !is_bounded(settings)) && workload_open(asked, false, &job, &why);
     const int status = is_open ? open_and_tune(asked, settings, &job) : refuse(&why);
     if (is_open) workload_print(&job, "This profile", settings->dry_run);
     workload_free(&job);

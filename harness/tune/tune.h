@@ -3,13 +3,11 @@
 #define HARNESS_TUNE_TUNE_H
 
 #include "options/request.h"
-#include "results/accuracy_file.h"
+#include "results/accuracy_bound.h"
 
 typedef struct tune_settings {
     double budget_seconds;
-    const char *min_snr_text, *max_kl_text, *accuracy_path;
-    double min_snr_db, max_kl; /* as in a tune_plan */
-    const accuracy_file *model;
+    accuracy_bound bound;
     bool dry_run;
 } tune_settings;
 

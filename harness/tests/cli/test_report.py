@@ -219,7 +219,8 @@ def answers(text):
 def test_each_size_class_has_its_answer(result, report, accuracy):
     decode = {"bf16": 1000, "int8/pt/32": 1400, "int8/pt/128": 1500, "e4m3/mx/32": 1600}
     prefill = {"bf16": 9000, "int8/pt/128": 5000, "e4m3/mx/32": 5020, "e2m1/mx/32": 3000}
-    text = report(result(ways(decode) + ways(prefill, shape="512x576")), accuracy())
+    flags = ("--accuracy", accuracy(), "--max-kl", 0.01)
+    text = report(result(ways(decode) + ways(prefill, shape="512x576")), *flags)
     assert answers(text) == ["Do not quantize: send bf16", "Send e4m3/mx, group 32"]
     assert f"Clear: the fastest allowed format, int8/pt, group 32, takes 1.40{X}" in text
     assert "Take e4m3/mx, group 32: 52% of the bytes, KL divergence 0.002. It would pay" in text
@@ -232,7 +233,8 @@ def test_each_size_class_has_its_answer(result, report, accuracy):
 @pytest.mark.parametrize(
     ("flags", "answer", "words"),
     [
-        ((), "Send int8/pt, group 128", "KL divergence of at most 0.01"),
+        ((), "Send int8/pt, group 32", "KL divergence of at most 0.001"),
+        (("--max-kl", 0.01, "--min-snr", -5), "Send int8/pt, group 128", "at least -5 dB"),
         (("--max-kl", 1), "Send e2m1/mx, group 32", "KL divergence 0.12 ± 0.012"),
         (("--max-kl", 0.0031), "Send int8/pt, group 128", "within two standard errors"),
         (("--max-kl", 0.001), "Send int8/pt, group 32", "Clear: it takes 0.70"),
@@ -242,9 +244,17 @@ def test_each_size_class_has_its_answer(result, report, accuracy):
 )
 def test_the_bound_decides(result, report, accuracy, flags, answer, words):
     times = {"bf16": 1000, "int8/pt/32": 700, "int8/pt/128": 500, "e2m1/mx/32": 300}
-    text = report(accuracy(), result(ways(times | {"hif8/pt/128": 100})), *flags)
+    text = report("--accuracy", accuracy(), result(ways(times | {"hif8/pt/128": 100})), *flags)
     assert answers(text) == [answer]
     assert words in text
+
+
+def test_without_a_shape_a_token_has_the_hidden_size(result, report, accuracy):
+    shaped = ways({"bf16": 1000, "int8/pt/32": 500})
+    size = f"elements:{128 * 576}"
+    path = result([row | {"name": row["name"].replace("shape:8x576", size)} for row in shaped])
+    for flags, size_class in (((), "Decode"), (("--accuracy", accuracy()), "Prefill")):
+        assert set(re.findall("Decode|Prefill", report(path, *flags))) == {size_class}
 
 
 def test_without_a_model_the_median_token_decides(result, report):
@@ -257,7 +267,9 @@ def test_without_a_model_the_median_token_decides(result, report):
 
 def test_doubts_stand_beside_the_answer(result, report, accuracy):
     noisy = ways({"bf16": 1000, "int8/pt/128": 900}, shape="8x64", ranks=3, spread=0.3)
-    text = report(result(noisy, allowed_cpus="0-1"), accuracy("<b>name"))
+    text = report(
+        result(noisy, allowed_cpus="0-1"), "--accuracy", accuracy("<b>name"), "--max-kl", 1
+    )
     assert answers(text) == ["Do not quantize: send bf16"]
     first_screen = text[: text.index("What it was chosen from")]
     for words in ("Not sure", "noisy", "3 threads shared 2 CPUs", "4 ranks, but times are for 3"):
@@ -560,9 +572,10 @@ def test_two_runs_of_another_program_stand_side_by_side(result, report):
 
 def test_bad_usage(qcoll, result, accuracy, tmp_path):
     path = result(rows(fused(), 1))
-    assert "needs a result file" in qcoll("report", accuracy(), status=2).stderr
-    assert "one accuracy file" in qcoll("report", path, accuracy(), accuracy(), status=2).stderr
-    assert "needs an accuracy file" in qcoll("report", path, "--max-kl", 1, status=2).stderr
+    model = accuracy()
+    assert f"--accuracy {model}" in qcoll("report", path, model, "--max-kl", 1, status=2).stderr
+    assert "needs --accuracy" in qcoll("report", path, "--max-kl", 1, status=2).stderr
+    assert "overwrite" in qcoll("report", path, "--accuracy", model, "-o", model, status=2).stderr
     assert "needs a result file" in qcoll("report", status=2).stderr
     assert "overwrite" in qcoll("report", path, "-o", path, status=2).stderr
     assert "cannot write" in qcoll("report", path, "-o", tmp_path / "no/a.html", status=2).stderr

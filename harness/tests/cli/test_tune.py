@@ -150,8 +150,28 @@ def test_min_snr_says_do_not_quantize(qcoll, data, tmp_path):
     assert re.findall(r"format=(\S+)", (tmp_path / "p").read_text()) == ["fp32"]
 
 
+def test_min_snr_may_be_negative(qcoll, data):
+    assert "and -5 dB" in qcoll("tune", "--min-snr", -5, "--format", "int8", *data).stdout
+
+
+def test_one_exact_and_massive_token_does_not_meet_the_bound_for_all(qcoll, data, tmp_path):
+    for rank in range(2):
+        x = np.random.default_rng(rank).normal(size=(4, 1024)).astype("f4")
+        x[0] = 127 * 1024
+        save_file({"x": x}, tmp_path / f"rank{rank}.safetensors")
+    flags = ["--min-snr", 60, "--format", "int8", "--shape", "4x1024"]
+    assert "No format meets the bound" in qcoll("tune", *flags, *data).stdout
+
+
+def test_the_accuracy_file_is_not_overwritten(qcoll, tmp_path):
+    path = tmp_path / "b.json"
+    path.write_text(ACCURACY.read_text())
+    assert "is an input" in qcoll("tune", "--accuracy", path, "-o", path, status=2).stderr
+    assert path.read_text() == ACCURACY.read_text()
+
+
 def test_max_kl_picks_only_what_the_model_bears(qcoll, data):
-    done = qcoll("tune", "--max-kl", 0.001, "--accuracy", ACCURACY, *data)
+    done = qcoll("tune", "--accuracy", ACCURACY, *data)
     assert re.findall(r"(\S+) +(\d+) .* ([\d.]+)  best", done.stdout) == [
         ("int8/pt", "32", "0.000800")
     ]
@@ -231,8 +251,7 @@ def test_the_profile_does_not_replace_the_config(qcoll, tmp_path):
         (["-o", "p", "--isa", "auto,scalar"], "one instruction set"),
         (["-o", "p", "--min-snr", "loud"], "--min-snr"),
         (["-o", "p", "--max-kl", 1], "needs --accuracy"),
-        (["-o", "p", "--accuracy", ACCURACY], "needs a bound"),
-        (["-o", "p", "--accuracy", ACCURACY, "--max-kl", -1], "not a divergence"),
+        (["-o", "p", "--accuracy", ACCURACY, "--max-kl", -1], "not a number from 0"),
         (["-o", "p", "--accuracy", ACCURACY, "--max-kl", 1, "--format", "hif8"], "--format hif8"),
         (["-o", "p", "--min-snr", 30, "--in", "codes"], "float input"),
         (["-o", "p", "--budget", 0], "--budget"),

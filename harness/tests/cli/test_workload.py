@@ -159,4 +159,6 @@ def test_flags_that_contradict_the_record_are_refused(qcoll, record):
         (("--oversubscribe", "-o", path), "is an input"),
     ]:
         assert words in qcoll("tune", "--workload", path, *flags, status=2).stderr
+    sweep = qcoll("sweep", "--workload", path, "--oversubscribe", "-o", path, status=2)
+    assert "is an input" in sweep.stderr
     assert path.read_text() == GOOD

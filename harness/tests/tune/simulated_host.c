@@ -56,7 +56,7 @@ double true_seconds(const simulated_host *host, const bench_case *c) {
 
 double best_seconds(const simulated_host *host, const bench_case *c) {
     double best = INFINITY;
-    qc_tuning each;
+    qc_tuning each = {0};
     for (each.algorithm = QC_ALGORITHM_ONE_SHOT; each.algorithm <= QC_ALGORITHM_TWO_SHOT;
          each.algorithm++)
         for (each.store = QC_STORE_CACHED; each.store <= QC_STORE_STREAM_ALL; each.store++)
@@ -93,6 +93,7 @@ static bool measure(void *context, const bench_case *c, double min_time_seconds,
         .isa = QC_ISA_SCALAR,
         .has_accuracy = c->in != QC_TYPE_NONE,
         .error.snr_db = snr_db_of(c->format),
+        .error.median_token_snr_db = NAN,
     };
     host->clock_seconds += 0.003 + fmax(min_time_seconds, result->seconds);
     return true;

@@ -35,7 +35,7 @@ def _run(asked: argparse.Namespace, say: Callable[[str], None]) -> None:
     finally:
         print(_output.as_table(result), flush=True)
     if asked.output:
-        say(f"wrote {asked.output}; use it with qcoll report, or qcoll tune --max-kl")
+        say(f"wrote {asked.output}; give it to qcoll report or qcoll tune as --accuracy")
 
 
 def main(argv: list[str], name: str = "evaluate") -> int:
