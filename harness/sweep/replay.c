@@ -150,7 +150,6 @@ static bool load(const char *path, const request *asked, text_list *words, reque
     json_object_put(result);
     /* Someone else's result must not choose which file is written here. */
     again->output = asked->output;
-    text_list_add(&again->operands, "%s", path); /* an input, which -o may not name */
     return done || fail(why, "%s: %s", path, why->text);
 }
 

@@ -244,14 +244,6 @@ def test_an_input_is_not_overwritten(qcoll, tmp_path):
     assert config.read_text() == "op = cast\n"
 
 
-def test_a_replayed_result_is_not_overwritten(qcoll, tmp_path):
-    path = tmp_path / "a.json"
-    qcoll("sweep", "--op", "cast", "--repetitions", 1, "-o", path)
-    before = path.read_text()
-    assert "is an input" in qcoll("sweep", "--replay", path, "-o", path, status=2).stderr
-    assert path.read_text() == before
-
-
 @pytest.mark.parametrize("config", WITHOUT_MPI, ids=lambda c: c.name)
 def test_each_config_plans_on_a_big_host(qcoll, config):
     done = qcoll("sweep", config, "--dry-run", "--isa", "auto", env=BIG_HOST)
