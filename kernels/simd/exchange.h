@@ -48,10 +48,10 @@ static inline bool qc_has_merged_loop(qc_type sent, qc_type float_type) {
 }
 
 /* Fetches the first lines of the slots, which the loops leave out as they fetch ahead. */
-void qc_start_exchange(const qc_exchange *exchange);
+void qc_start_exchange(const qc_exchange *x);
 
 /* Runs the table's merged loop wherever that applies, and its other kernels elsewhere. */
-void qc_run_exchange(const qc_kernels *kernels, const qc_exchange *exchange);
+void qc_run_exchange(const qc_kernels *kernels, const qc_exchange *x);
 
 /* Fetches lines for writing, so that they need not be taken from their last owner a second time. */
 static inline void qc_take_lines(const uint8_t *start, size_t bytes) {

@@ -58,14 +58,14 @@ static inline void qc_leave_float_mode(qc_float_mode caller) {
 /* For a kernel that is right whether or not subnormals are flushed. The caller's flags are kept,
  * since raising one anew is slow on some cores. */
 static inline qc_float_mode qc_enter_flushing_mode(bool flushes) {
-    if (!QC_FLUSH_BITS || !flushes) return qc_enter_float_mode();
+    if (QC_FLUSH_BITS == 0 || !flushes) return qc_enter_float_mode();
     const qc_float_mode caller = qc_get_float_mode();
     qc_set_float_mode((caller & ~(qc_float_mode)QC_MODE_BITS) | QC_DEFAULT_MODE | QC_FLUSH_BITS);
     return caller;
 }
 
 static inline void qc_leave_flushing_mode(qc_float_mode caller, bool flushes) {
-    if (QC_FLUSH_BITS && flushes)
+    if (QC_FLUSH_BITS != 0 && flushes)
         qc_set_float_mode(caller);
     else
         qc_leave_float_mode(caller);
