@@ -79,12 +79,14 @@ def test_divergence_is_from_the_whole_model_to_the_split_one():
     assert torch.allclose(torch.cat(trial.divergences).float(), expected, atol=1e-5)
 
 
-def test_saved_tensors_add_up_to_the_layers_output(model, tmp_path):
+def test_saved_tensors_add_up_to_the_layers_output(model, tmp_path, capsys):
     from safetensors.torch import load_file
 
     assert evaluate(model, "--ranks", 1, "--save-tensors", tmp_path / "1") == 0
-    flags = ["--format", "bf16", "--tokens", 64, "-o", tmp_path / "a.json"]
+    assert capsys.readouterr().out == f"{tmp_path}/1/rank0.safetensors\n"
+    flags = ["--format", "bf16", "--tokens", 64, "-o", "-"]
     assert evaluate(model, "--ranks", 4, "--save-tensors", tmp_path / "4", *flags) == 0
+    assert json.loads(capsys.readouterr().out)["tokens"] == 64
     whole, split = (
         sum(load_file(path)["x"].float() for path in (tmp_path / name).iterdir()) for name in "14"
     )

@@ -1,6 +1,7 @@
 """Saving what each rank would add to one layer's all-reduce."""
 
 import argparse
+import sys
 from typing import Any
 
 from safetensors.torch import save
@@ -49,5 +50,5 @@ def save_tensors(model: Any, tokenizer: Any, text: str, asked: argparse.Namespac
     notes = {"qcoll_format_version": "1", "model": asked.model, "layer": name}
     for path, part in zip(paths, parts, strict=True):
         write_file(path, save({"x": part.bfloat16()}, notes))
-        print(path)
+        print(path, file=sys.stderr if str(asked.output) == "-" else sys.stdout)
     return "{}, {}x{} per rank".format(name, *parts[0].shape)
