@@ -215,15 +215,27 @@ static void free_handle(PyObject *capsule) {
     free(self);
 }
 
+/* It comes before join(), so that closing it can end the wait for the other ranks. */
+static PyObject *new_handle(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    handle *self = calloc(1, sizeof *self);
+    if (!self) return PyErr_NoMemory();
+    self->forks = forks;
+    PyObject *capsule = PyCapsule_New(self, handle_name, free_handle);
+    if (!capsule) free(self);
+    return capsule;
+}
+
 static PyObject *join(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *capsule;
     qc_comm_options options = {.struct_bytes = sizeof options, .interrupt = should_stop};
     const char *cpus, *nodes;
     Py_ssize_t cpus_bytes, nodes_bytes;
     long long spin_us;
     int openmp;
-    if (!PyArg_ParseTuple(arguments, "siiiIy#y#zsLp", &options.name, &options.rank, &options.ranks,
-                          &options.workers, &options.timeout_ms, &cpus, &cpus_bytes, &nodes,
-                          &nodes_bytes, &options.profile, &options.placement, &spin_us, &openmp))
+    if (!PyArg_ParseTuple(arguments, "OsiiiIy#y#zsLp", &capsule, &options.name, &options.rank,
+                          &options.ranks, &options.workers, &options.timeout_ms, &cpus, &cpus_bytes,
+                          &nodes, &nodes_bytes, &options.profile, &options.placement, &spin_us,
+                          &openmp))
         return NULL;
     options.spin_us = spin_us;
     options.parallel = openmp && options.workers > 1 ? find_openmp() : NULL;
@@ -231,21 +243,12 @@ static PyObject *join(PyObject *Py_UNUSED(module), PyObject *arguments) {
     options.memory_nodes = nodes_bytes ? (const int *)nodes : NULL;
     options.memory_node_count = (int)((size_t)nodes_bytes / sizeof(int));
 
-    handle *self = options.context = calloc(1, sizeof *self);
-    if (!self) return PyErr_NoMemory();
-    self->forks = forks;
-    PyObject *capsule = PyCapsule_New(self, handle_name, free_handle);
-    if (!capsule) {
-        free(self);
-        return NULL;
-    }
-    PyObject *done =
-        begin_call(self) ? end_call(self, qc_comm_create(&options, &self->comm)) : NULL;
-    PyObject *result =
-        done ? Py_BuildValue("ON", capsule, warnings_of(qc_comm_warnings(self->comm))) : NULL;
-    Py_XDECREF(done);
-    Py_DECREF(capsule);
-    return result;
+    handle *self = options.context = PyCapsule_GetPointer(capsule, handle_name);
+    if (!self || !begin_call(self)) return NULL;
+    PyObject *done = end_call(self, qc_comm_create(&options, &self->comm));
+    if (!done) return NULL;
+    Py_DECREF(done);
+    return warnings_of(self->comm ? qc_comm_warnings(self->comm) : "");
 }
 
 /* Takes a handle, an index into `collectives`, and operands. */
@@ -286,6 +289,7 @@ static PyMethodDef functions[] = {
     {"types", types, METH_NOARGS, NULL},
     {"is_valid", is_valid, METH_O, NULL},
     {"convert", (PyCFunction)(void (*)(void))convert, METH_FASTCALL, NULL},
+    {"new_handle", new_handle, METH_NOARGS, NULL},
     {"join", join, METH_VARARGS, NULL},
     {"collective", (PyCFunction)(void (*)(void))collective, METH_FASTCALL, NULL},
     {"barrier", barrier, METH_O, NULL},

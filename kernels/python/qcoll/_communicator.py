@@ -76,6 +76,7 @@ class Communicator:
         placement: str = "numa",
         spin: float | None = None,
         openmp: bool = False,
+        _handle: object = None,
     ) -> None:
         if workers < 1:
             raise ValueError(f"workers is {workers}; it must be at least 1")
@@ -90,7 +91,9 @@ class Communicator:
         if name is None or rank is None or ranks is None:
             raise TypeError("give all of name, rank and ranks, or none of them under torchrun")
         self._rank, self._ranks = rank, ranks
-        self._handle, notes = _native.join(
+        self._handle = _handle or _native.new_handle()
+        notes = _native.join(
+            self._handle,
             name,
             rank,
             ranks,

@@ -15,7 +15,9 @@ def convert(
     output_type: int,
     /,
 ) -> None: ...
+def new_handle() -> object: ...
 def join(
+    handle: object,
     name: str,
     rank: int,
     ranks: int,
@@ -28,7 +30,7 @@ def join(
     spin_us: int,
     openmp: bool,
     /,
-) -> tuple[object, str]: ...
+) -> str: ...
 def collective(
     handle: object,
     op: int,

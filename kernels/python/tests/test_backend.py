@@ -4,6 +4,8 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import tempfile
 import threading
 from datetime import timedelta
@@ -297,7 +299,7 @@ def test_a_bad_variable_is_named(monkeypatch, variable, text):
         options_from_environment()
 
 
-@job(2)
+@job(2, QCOLL_RECORD="")  # recording takes a thread
 def test_workers_are_torchs_threads(rank):
     torch.set_num_threads(2 + rank)
     x, expected = values(rank, 2**22), total(range(2), 2**22)
@@ -345,3 +347,86 @@ def test_destroying_finishes_calls_and_frees_the_group(rank):
     dist.destroy_process_group(group)
     assert x == 2
     assert (windows(), threading.active_count()) == before
+
+
+@job(2)
+def test_a_signal_handler_cannot_wait_for_the_call_that_it_interrupts(rank):
+    def interrupt(group, joined, runs_on):
+        def handler(*_):
+            if not group._queue._blocked or not group._queue._turn.locked():
+                signal.setitimer(signal.ITIMER_REAL, 0.02)  # too early
+                return
+            for call in (
+                lambda: dist.barrier(group),
+                lambda: dist.all_reduce(torch.ones(1), group=group),
+                lambda: dist.all_reduce(torch.ones(1), group=group, async_op=True),
+                *(work.wait for work in works),
+            ):
+                with pytest.raises(RuntimeError, match="signal handler"):
+                    call()
+            dist.destroy_process_group(group)
+
+        count = 0 if runs_on == "sync" else 2
+        work_module._HEAD_START_SECONDS = 1 if runs_on == "waiter" else 0
+        works = [dist.all_reduce(torch.ones(1), group=group, async_op=True) for _ in range(count)]
+        while runs_on == "background" and not group._queue._turn.locked():
+            os.sched_yield()
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        with pytest.raises(qcoll.GroupError, match="closed during the call"):
+            works[0].wait() if works else group.allreduce([torch.ones(1)], sync)
+        for work in works[1:]:
+            with pytest.raises(RuntimeError, match="closed" if joined else "shut down"):
+                work.wait()
+
+    from qcoll._torch import work as work_module
+
+    sync = dist.AllreduceOptions()  # dist.all_reduce() hides the errors of a destroyed group
+    sync.asyncOp = False
+    for joined in (False, True):
+        for runs_on in ("sync", "waiter", "background"):
+            group = dist.new_group()
+            if joined:
+                dist.all_reduce(torch.ones(1), group=group)
+            if rank == 0:
+                interrupt(group, joined, runs_on)
+            dist.barrier()
+
+
+EXITING = """
+import atexit, sys, threading, torch, torch.distributed as dist
+import qcoll._torch.work
+
+qcoll._torch.work._EXIT_SECONDS = 0.2
+rank = int(sys.argv[1])
+dist.init_process_group("qcoll", sys.argv[2], rank=rank, world_size=2)
+unjoined, joined = (dist.new_group(pg_options=qcoll.GroupOptions(workers=2)) for _ in range(2))
+dist.all_reduce(torch.ones(1), group=joined)
+
+def add(group=None):
+    return dist.all_reduce(torch.ones(2**20), group=group, async_op=True).get_future()
+
+def after_main():
+    threading.main_thread().join()
+    print(add().wait()[0][0].item())
+
+atexit.register(lambda: print(add().wait()[0][0].item()))
+threading.Thread(target=after_main).start()
+if rank == 0:
+    futures = [add(group) for group in (unjoined, joined, joined)]
+sys.exit(3)
+"""
+
+
+def test_exit_ends_calls_that_no_peer_answers_and_allows_late_ones(tmp_path):
+    command = [sys.executable, "-c", EXITING]
+    ranks = [
+        subprocess.Popen([*command, rank, f"file://{tmp_path}/store"], stdout=subprocess.PIPE)
+        for rank in "01"
+    ]
+    try:
+        assert [rank.communicate(timeout=240)[0] for rank in ranks] == [b"2.0\n2.0\n"] * 2
+        assert [rank.returncode for rank in ranks] == [3, 3]
+    finally:
+        for rank in ranks:
+            rank.kill()

@@ -75,6 +75,7 @@ class Collectives:
         self._name, self._rank, self._ranks, self._workers = name, rank, ranks, workers
         self._format = options.format if ranks > 1 else None
         self._min_elements = options.min_elements
+        self._handle = _native.new_handle()  # closing it ends a join too
         self._comm: Communicator | None = None
         self._failure: str | None = None
         self.timeout = self._applied_timeout = timeout
@@ -116,6 +117,8 @@ class Collectives:
         self._failure = "the process group has been shut down"
         if self._comm:
             self._comm.close()
+        else:
+            _native.close(self._handle)
 
     def _gather_bytes(self, out: Any, x: Any) -> None:
         """libqcoll gathers floats unchanged, so other dtypes go as two-byte ones."""
@@ -159,6 +162,6 @@ class Collectives:
         self._applied_timeout = self.timeout
         self._comm = Communicator(
             self._name, self._rank, self._ranks, workers=self._workers, timeout=self.timeout,
-            openmp=True,
+            openmp=True, _handle=self._handle,
         )  # fmt: skip
         return self._comm

@@ -125,7 +125,7 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
         self._ranks, self._options, self._timeout = ranks, options, timeout.total_seconds()
         backend = dist.ProcessGroupGloo(store, rank, ranks, timeout=timeout)
         self._collectives = agree(backend, options, self._timeout)
-        self._queue = Queue()
+        self._queue = Queue(self._collectives.close if self._collectives else lambda: None)
         self._checked = dist.get_debug_level() == dist.DebugLevel.DETAIL
         if self._checked:
             backend = _create_process_group_wrapper(backend, "qcoll", store, rank, ranks, timeout)
@@ -170,13 +170,10 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
 
     def shutdown(self) -> None:
         self._queue.close()
-        if self._collectives:
-            self._collectives.close()
         self._gloo.shutdown()
 
     def abort(self) -> None:
-        if self._collectives:
-            self._collectives.close()
+        self._queue.abort()
         self._gloo.abort()
 
     def _start(self, name: str, steps: list[Any], operands: list[Any], opts: Any) -> Any:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from queue import SimpleQueue
 from typing import Any
 
 import torch
@@ -16,6 +17,10 @@ import torch.distributed as dist
 # Most asynchronous calls, such as DTensor's, are waited for at once. The background thread leaves
 # them to the waiting thread for this long, which saves two switches of thread.
 _HEAD_START_SECONDS = 0.002
+# At exit, calls that nobody here waited for get this long, since other ranks may want the results.
+_EXIT_SECONDS = 2
+_LEAVE_SECONDS = 10  # then to fail; only a future's callback that is stuck takes it all
+_NESTED = "a signal handler cannot use a qcoll process group while it interrupts a call of it"
 
 
 class Work(dist.Work):  # type: ignore[misc]
@@ -43,12 +48,8 @@ class Work(dist.Work):  # type: ignore[misc]
             self._unfinished.release()
 
     def wait(self, timeout: timedelta | None = None) -> bool:
-        if not timeout:
-            self._queue.run_until(self)
         if self._task:
-            if not self._unfinished.acquire(timeout=timeout.total_seconds() if timeout else -1):
-                raise dist.DistBackendError(f"qcoll's call timed out: not done after {timeout}")
-            self._unfinished.release()
+            self._queue.block(self._wait, timeout)
         if self._error:
             raise self._error
         return True
@@ -68,22 +69,48 @@ class Work(dist.Work):  # type: ignore[misc]
 
     def get_future(self) -> Any:
         if self._future is None:
+            self._queue.refuse_nesting()
             # C++ callers, such as DDP, see an error only if a callback raised it.
             start = torch.futures.Future()
             self._future = start.then(lambda _: self.result())
             self._queue.notify(lambda: start.set_result(None))
         return self._future
 
+    def _wait(self, timeout: timedelta | None) -> None:
+        if not timeout:
+            self._queue.run_until(self)
+        if self._task:
+            if not self._unfinished.acquire(timeout=timeout.total_seconds() if timeout else -1):
+                raise dist.DistBackendError(f"qcoll's call timed out: not done after {timeout}")
+            self._unfinished.release()
+
+
+class _Thread(threading.Thread):
+    """Runs jobs until it gets None. Python would shut an executor down with the main thread."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name=name, daemon=True)
+        self.jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+
+    def run(self) -> None:
+        torch.get_num_threads()  # gives this thread torch's OpenMP settings
+        while job := self.jobs.get():
+            job()
+            del job  # it may hold tensors
+
 
 class Queue:
-    def __init__(self) -> None:
+    """`leave` makes the call under way fail, and all later ones."""
+
+    def __init__(self, leave: Callable[[], None]) -> None:
+        self._leave = leave
         self._pending: deque[Work] = deque()
-        self._turn = threading.Lock()
-        self._scheduled = False
-        # Threads start at their first job. get_num_threads() gives one torch's OpenMP settings.
-        self._runner = ThreadPoolExecutor(1, "qcoll", torch.get_num_threads)
-        self._notifier = ThreadPoolExecutor(1, "qcoll-futures", self._become_notifier)
-        self._notifier_id = 0
+        self._turn, self._starting = threading.Lock(), threading.Lock()
+        # The threads that run or await a call. If one comes again, it is in a signal handler,
+        # and would wait for itself.
+        self._blocked: set[int] = set()
+        self._started = self._scheduled = self._stopped = False
+        self._runner, self._notifier = _Thread("qcoll"), _Thread("qcoll-futures")
         self._done = Work(self, lambda: None, [])
         self._done.run()
 
@@ -91,18 +118,43 @@ class Queue:
         """Returns when the task, and all before it, are done."""
         if self._pending:
             self.submit(task, []).wait()
-        else:
+            return self._done
+        # block(), written out for speed
+        if (thread := threading.get_ident()) in self._blocked:
+            raise RuntimeError(_NESTED)
+        try:
+            self._blocked.add(thread)
             with self._turn:
                 task()
+        finally:
+            self._blocked.discard(thread)
         return self._done
 
     def submit(self, task: Callable[[], None], outputs: list[Any]) -> Work:
+        self.refuse_nesting()
+        if not self._started:
+            self.block(self._start)
         work = Work(self, task, outputs)
         self._pending.append(work)
-        if not self._scheduled:
+        if self._stopped:
+            self.block(self._run_all)
+        elif not self._scheduled:
             self._scheduled = True
-            self._runner.submit(self._run_all)
+            self._runner.jobs.put(self._run_soon)
         return work
+
+    def refuse_nesting(self) -> None:
+        if threading.get_ident() in self._blocked:
+            raise RuntimeError(_NESTED)
+
+    def block(self, wait: Callable[..., None], *arguments: Any) -> None:
+        self.refuse_nesting()
+        thread = threading.get_ident()
+        try:
+            self._blocked.add(thread)
+            wait(*arguments)
+        finally:
+            self._blocked.discard(thread)
 
     def run_until(self, work: Work) -> None:
         """Gives up if another thread is in a call; the background thread then gets to `work`."""
@@ -115,23 +167,60 @@ class Queue:
 
     def notify(self, complete_future: Callable[[], None]) -> None:
         """Completes futures in order. A callback of one may make a call and wait for its future."""
-        if threading.get_ident() == self._notifier_id:
+        if self._stopped or not self._started or threading.current_thread() is self._notifier:
             complete_future()
         else:
-            self._notifier.submit(complete_future)
+            self._notifier.jobs.put(complete_future)
 
     def close(self) -> None:
-        """Finishes the calls that were made."""
-        self._notifier.shutdown()
-        self._runner.shutdown()
+        """Finishes the calls that were made, unless it interrupts one, and leaves."""
+        if threading.get_ident() not in self._blocked:
+            self.block(self._finish, None)
+            atexit.unregister(self._exit)
+        self.abort()
 
-    def _become_notifier(self) -> None:
-        self._notifier_id = threading.get_ident()
-        torch.get_num_threads()
+    def abort(self) -> None:
+        self._leave()
+        self._stop()
 
-    def _run_all(self) -> None:
+    def _start(self) -> None:
+        atexit.register(self._exit)
+        with self._starting:
+            for thread in (self._runner, self._notifier):
+                if thread.ident is None:
+                    thread.start()
+        self._started = True
+
+    def _stop(self) -> None:
+        """The threads end after their jobs. Callers then do the work themselves."""
+        self._stopped = self._started = True
+        self._runner.jobs.put(self._run_all)
+        for thread in (self._runner, self._notifier):
+            thread.jobs.put(None)
+
+    def _finish(self, seconds: float | None) -> None:
+        """Waits this long for each thread."""
+        self._stop()
+        for thread in (self._runner, self._notifier):
+            if thread.is_alive() and thread is not threading.current_thread():
+                thread.join(seconds)
+
+    def _exit(self) -> None:
+        """Python kills daemon threads next, which aborts the process if one is inside torch.
+
+        An idle group stays usable, for later exit handlers.
+        """
+        self._finish(_EXIT_SECONDS)
+        if self._runner.is_alive() or self._notifier.is_alive():
+            self._leave()
+            self._finish(_LEAVE_SECONDS)
+
+    def _run_soon(self) -> None:
         time.sleep(_HEAD_START_SECONDS)
         self._scheduled = False
+        self._run_all()
+
+    def _run_all(self) -> None:
         while self._pending:
             with self._turn:
                 if self._pending:
