@@ -7,7 +7,7 @@ if [[ -f $shared/data/layout_cases.tsv ]]; then
 fi
 export PATH=$venv/bin:$PATH CMAKE_GENERATOR=Ninja
 # The wheel and the packages compile the same sources again, from other folders.
-export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
+export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 stage_setup() {

@@ -200,5 +200,5 @@ void WITH_SUFFIX(fill_plain, VARIANT)(qc_kernels *table) {
         const float value = qc_bits_float(key << HIF8_KEY_SHIFT);
         hif8_codes[key] = __builtin_isfinite(value) ? qc_encode(QC_HIF8, value) : 0;
     }
-    fill_table(table, every_kernel);
+    fill_table(table);
 }

@@ -209,6 +209,6 @@ EACH_ENCODING(DEFINE_EXCHANGE)
     table->exchange[encoding][float_type] = exchange_##encoding##_##float_type;
 
 void WITH_SUFFIX(fill_roofline, VARIANT)(qc_kernels *table) {
-    fill_table(table, every_kernel);
+    fill_table(table);
     EACH_ENCODING(SET_EXCHANGE)
 }

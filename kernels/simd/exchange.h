@@ -41,11 +41,11 @@ struct qc_exchange {
 };
 
 /* The vector code has one for floats that are sent as they are, and for bf16 that is quantized on
- * the way to a type whose rounding it can do without packing. */
-static inline bool qc_has_merged_loop(qc_type sent, qc_type float_type) {
-    return sent == float_type || (float_type == QC_BF16 &&
-                                  (sent == QC_INT8 || sent == QC_INT8R || qc_is_minifloat(sent)));
-}
+ * the way to a type whose rounding it can do without packing. A macro, as OVERRIDES is. */
+#define QC_HAS_MERGED_LOOP(sent, float_type)                                                       \
+    ((sent) == (float_type) ||                                                                     \
+     ((float_type) == QC_BF16 &&                                                                   \
+      ((sent) == QC_INT8 || (sent) == QC_INT8R || qc_types[sent].mantissa_bits)))
 
 /* Fetches the first lines of the slots, which the loops leave out as they fetch ahead. */
 void qc_start_exchange(const qc_exchange *x);

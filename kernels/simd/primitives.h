@@ -11,6 +11,7 @@
  *   LOOK_UP_SPARE_BIT  only for template/byte_tables.h: an index bit that look_up() ignores, or 0
  *   WIDENING_FMA       optional: defined if there is an FMA from 16-bit floats to fp32
  *   OWN_HIF8_ENCODER   optional: defined if tables of more than 16 bytes make a shorter one
+ *   OVERRIDES          optional: the kernels that a variant has of its own; see tables.h
  *   MASKED_LOADS       optional: defined if a load can leave out the end of a vector
  */
 #ifndef QC_SIMD_PRIMITIVES_H

@@ -131,5 +131,5 @@ void qc_fill_scalar(qc_kernels *table) {
     for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)
         for (int code = 0; code < 256; code++)
             code_values[type][code] = qc_decode(type, (uint8_t)code);
-    fill_table(table, every_kernel);
+    fill_table(table);
 }

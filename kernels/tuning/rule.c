@@ -44,7 +44,7 @@ qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type outpu
                                qc_algorithm shots) {
     /* Its gain takes a merged loop: with the separate kernels it is no faster. */
     if (job->input_type != output_type ||
-        !qc_has_merged_loop(qc_encodings[job->sent].type, output_type))
+        !QC_HAS_MERGED_LOOP(qc_encodings[job->sent].type, output_type))
         return shots;
     if (job->ranks == 2) return QC_ALGORITHM_HAND_OVER;
     if (qc_encodings[job->sent].type == QC_INT8R) return shots; /* its loop is for two ranks */

@@ -41,6 +41,7 @@ if(QCOLL_WERROR)
 endif()
 if(QCOLL_SANITIZE)
   add_compile_options(-fsanitize=${QCOLL_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_compile_definitions(QC_SANITIZED)
   add_link_options(-fsanitize=${QCOLL_SANITIZE})
 endif()
 

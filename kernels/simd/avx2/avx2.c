@@ -4,5 +4,5 @@
 #include "simd/template/table.h"
 
 void qc_fill_avx2(qc_kernels *table) {
-    fill_table(table, every_kernel);
+    fill_table(table);
 }

@@ -5,5 +5,5 @@
 
 void qc_fill_avx512(qc_kernels *table) {
     fill_hif8_words();
-    fill_table(table, every_kernel);
+    fill_table(table);
 }

@@ -1,4 +1,5 @@
 /* AVX-512 with VBMI, as from Ice Lake and Zen 4 on: byte tables of 64 and 128 entries. */
+#define OVERRIDES(in_type, out_type) ((out_type) == QC_HIF8)
 #define OWN_HIF8_ENCODER
 #include "simd/avx512/decode.h"
 #include "simd/avx512/pack.h"
@@ -57,13 +58,8 @@ TEMPLATE void encode_hif8(vbytes codes[BYTE_VECTORS], const vint lanes[BLOCK_VEC
     codes[0] = (vbytes)_mm512_castsi512_si256(_mm512_permutexvar_epi8(high_bytes, results));
 }
 
-static bool is_faster(qc_type in_type, qc_type out_type) {
-    (void)in_type;
-    return out_type == QC_HIF8;
-}
-
 void qc_fill_avx512_vbmi(qc_kernels *table) {
     fill_hif8_words(); /* this file has its own copy */
     fill_hif8_ranks();
-    fill_table(table, is_faster);
+    fill_table(table);
 }

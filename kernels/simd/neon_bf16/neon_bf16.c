@@ -2,17 +2,15 @@
  *
  * BFCVTN, BFMLAL and FMLAL round as FPCR says and keep subnormals, in the mode that the kernels
  * set. BFDOT and BFMMLA do neither, so they are not used. */
+#define OVERRIDES(in_type, out_type)                                                               \
+    ((out_type) == QC_BF16 ||                                                                      \
+     ((out_type) == QC_FP16 && (in_type) != QC_FP32 && (in_type) != QC_BF16))
 #define WIDENING_FMA
 #include "simd/neon_bf16/decode.h"
 #include "simd/neon_bf16/pack.h"
 
 #include "simd/template/table.h"
 
-static bool is_faster(qc_type in_type, qc_type out_type) {
-    if (out_type == QC_FP16) return in_type != QC_FP32 && in_type != QC_BF16;
-    return out_type == QC_BF16;
-}
-
 void qc_fill_neon_bf16(qc_kernels *table) {
-    fill_table(table, is_faster);
+    fill_table(table);
 }

@@ -8,7 +8,7 @@
 #include "simd/tables.h"
 
 /* UBSan would check each lane of each copy, which takes minutes to compile. ASan stays on. */
-#define TEMPLATE SPECIALISED __attribute__((no_sanitize("undefined")))
+#define TEMPLATE ALWAYS_INLINE __attribute__((no_sanitize("undefined")))
 
 /* Stops the compiler from holding an object in registers between its store and its loads. */
 #define keep_in_memory(object) __asm__("" : "+m"(object))

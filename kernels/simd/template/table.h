@@ -132,7 +132,7 @@ EACH_FLOAT(DEFINE_ROTATED, QC_INT8R_PT)
         const arithmetic scaled = (scale_mode) == QC_SCALE_MX ? FUSE : SCALE_ADD;                  \
         const exchange_kind kind = {{type, float_type, qc_is_float(type) ? ADD : scaled},          \
                                     scale_mode};                                                   \
-        return qc_has_merged_loop(type, float_type) ? exchange(x, first, end, kind) : first;       \
+        return QC_HAS_MERGED_LOOP(type, float_type) ? exchange(x, first, end, kind) : first;       \
     }
 EACH_PLAIN(DEFINE_EXCHANGE)
 EACH_UNROTATED(DEFINE_EXCHANGE)
@@ -142,7 +142,7 @@ static size_t exchange_QC_INT8R_PT_QC_BF16(const qc_exchange *x, size_t first, s
 }
 
 #define SET_EXCHANGE(encoding, type, scale_mode, float_type)                                       \
-    if (qc_has_merged_loop(type, float_type) && overrides(type, float_type))                       \
+    if (QC_HAS_MERGED_LOOP(type, float_type) && OVERRIDES(type, float_type))                       \
         table->exchange[encoding][float_type] = exchange_##encoding##_##float_type;
 
 DEFINE_FILL_TABLE(EACH_PLAIN(SET_EXCHANGE) EACH_UNROTATED(SET_EXCHANGE)
