@@ -97,7 +97,8 @@ static bool has_rival(const decision *job, const way *one) {
 /* All jobs are judged together, so that the chance of a false verdict is that of the whole page. */
 static void judge_ways(const decision_list *list, result_file *file) {
     comparison floats = comparison_of_baselines(), rivals = comparison_of_baselines();
-    for (const decision *job = list->items; job < list->items + list->count; job++) {
+    for (size_t n = 0; n < list->count; n++) {
+        const decision *job = &list->items[n];
         for (const way *one = job->ways + 1; one < job->ways + job->count; one++) {
             APPEND(floats.pairs, floats.pair_count) =
                 (row_pair){.old = job->ways->row, .new = one->row};
@@ -109,7 +110,8 @@ static void judge_ways(const decision_list *list, result_file *file) {
     comparison_judge(&floats, file, 1);
     comparison_judge(&rivals, file, 1);
     size_t next = 0, next_rival = 0;
-    for (const decision *job = list->items; job < list->items + list->count; job++) {
+    for (size_t n = 0; n < list->count; n++) {
+        const decision *job = &list->items[n];
         for (way *one = job->ways + 1; one < job->ways + job->count; one++) {
             one->against_floats = floats.pairs[next++];
             one->against_floats.note = NULL;

@@ -48,6 +48,8 @@ static void find_saving(recorded_call *call, const timed_case *own, const timed_
 }
 
 void sweep_find_savings(workload *job, const timed_case *cases, size_t count) {
-    for (recorded_call *call = job->calls; call < job->calls + job->count; call++)
+    for (size_t n = 0; n < job->count; n++) {
+        recorded_call *call = &job->calls[n];
         if (call->stand_in == call) find_saving(call, cases, cases + count);
+    }
 }

@@ -3,7 +3,8 @@
 #include "tune/plan.h"
 
 static tune_task *task_of(const tune_plan *plan, const recorded_call *call) {
-    for (tune_task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
+    for (size_t n = 0; n < plan->count; n++) {
+        tune_task *task = &plan->tasks[n];
         const bench_case *c = &task->target.c;
         bench_case placed = call->c;
         case_copy_axis(&placed, c, AXIS_PLACE);
@@ -19,7 +20,8 @@ void tune_plan_weigh(tune_plan *plan) {
     double weights = 0;
     for (size_t i = 0; i < plan->count; i++)
         weights += plan->tasks[i].weight;
-    for (const recorded_call *call = job->calls; call < job->calls + job->count; call++) {
+    for (size_t n = 0; n < job->count; n++) {
+        const recorded_call *call = &job->calls[n];
         tune_task *task = call->stand_in && seconds > 0 ? task_of(plan, call->stand_in) : NULL;
         if (task)
             task->weight +=
@@ -38,7 +40,8 @@ static double confirmed_gain(const tune_result *result, const bench_case *c) {
 
 void tune_plan_find_savings(const tune_plan *plan) {
     workload *job = plan->workload;
-    for (recorded_call *call = job->calls; call < job->calls + job->count; call++) {
+    for (size_t n = 0; n < job->count; n++) {
+        recorded_call *call = &job->calls[n];
         const tune_task *task = call->stand_in == call ? task_of(plan, call) : NULL;
         if (!task || task->result.outcome == TUNE_NOT_REACHED) continue;
         call->replayed_seconds = task->result.seconds * confirmed_gain(&task->result, &call->c);

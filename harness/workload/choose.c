@@ -40,7 +40,8 @@ static bool choose_stand_ins(workload *job, double ratio) {
     const recorded_call *chosen[MOST_TIMED];
     size_t count = 0;
     bool covers_all = true;
-    for (recorded_call *call = job->calls; call < job->calls + job->count; call++) {
+    for (size_t n = 0; n < job->count; n++) {
+        recorded_call *call = &job->calls[n];
         size_t i = 0;
         while (i < count && !can_stand_in(&chosen[i]->c, &call->c, ratio))
             i++;
