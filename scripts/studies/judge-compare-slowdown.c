@@ -12,11 +12,12 @@ static int runs_of_next_call(void) {
 }
 
 #ifdef COLLECTIVE
-__typeof__(qc_collective) real_collective __asm__("__real_qc_collective");
+/* Weak, since CMake links its trial programs with the same flags. */
+__typeof__(qc_collective) real_collective __asm__("__real_qc_collective") __attribute__((weak));
 __typeof__(qc_collective) slowed_collective __asm__("__wrap_qc_collective");
 
 qc_status slowed_collective(qc_comm *comm, qc_op op, const qc_call *call) {
-    if (call->format.type == QC_INT8 && runs_of_next_call() > 1) real_collective(comm, op, call);
+    if (call->format.codes == QC_INT8 && runs_of_next_call() > 1) real_collective(comm, op, call);
     return real_collective(comm, op, call);
 }
 #else
