@@ -155,9 +155,10 @@ static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t ele
             next->groups = qc_min(left, most_groups);
             next->group_share = QC_MAX_GROUP >> __builtin_ctzl(group_blocks);
             /* The first pass only loads, so the second fetches for it even from L2. */
-            const bool prefetching = left > 2 * most_groups || hints & QC_HINT_PREFETCH;
-            next->prefetch_bytes =
-                qc_hinted_prefetch(hints, prefetching ? 2 * most_groups * group_bytes : 0);
+            size_t lead_bytes = left > 2 * most_groups ? 2 * most_groups * group_bytes : 0;
+            if (hints & QC_HINT_PREFETCH) /* batches of small groups are too short for memory */
+                lead_bytes = 2 * qc_max(most_groups * group_bytes, BATCH_BYTES);
+            next->prefetch_bytes = qc_hinted_prefetch(hints, lead_bytes);
             quantizer->measure(next, in + ready_bytes, group_blocks);
             scales = quantizer->choose(next, scales, rule);
             left -= next->groups;
