@@ -25,9 +25,6 @@ static inline void fill_hif8_words(void) {
 }
 
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
-#ifdef NATIVE_BF16
-    if (type == QC_INT8) return IN_ORDER;
-#endif
     if (type == QC_INT8) return out_type == QC_BF16 ? CROSSED : IN_ORDER;
     return type == QC_FP32 || type == QC_FP16 ? IN_ORDER : PAIRED;
 }
