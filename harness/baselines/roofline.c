@@ -172,10 +172,11 @@ SPECIALISED size_t exchange(const qc_exchange *given, size_t first, size_t end, 
     const qc_exchange x = *given;
     const size_t sent_bits = qc_types[type].bits, bits = qc_types[float_type].bits;
     const size_t scale_bytes = scale_bytes_of(type, scale);
+    const size_t input_end = x.prefetches_input || x.quantizes ? SIZE_MAX : 0;
     for (size_t at = first; at < end; at += QC_EXCHANGE_TILE) {
         const size_t scale_at = x.scales_offset + (at >> __builtin_ctz(x.sent.group)) * scale_bytes;
         const bool makes = at < x.count;
-        vector result = makes ? load_tile(x.input.data, at, SIZE_MAX, bits, false) : (vector){0};
+        vector result = makes ? load_tile(x.input.data, at, input_end, bits, false) : (vector){0};
         for (int i = 0; i < x.peer_count; i++) {
             const qc_exchange_peer peer = x.peers[i];
             if (makes && x.sums) result |= load_tile(peer.part, at, x.count, sent_bits, true);
@@ -187,7 +188,7 @@ SPECIALISED size_t exchange(const qc_exchange *given, size_t first, size_t end, 
             if (makes && x.relays) store_tile(peer.results, at, bits, result, false, 0);
             if (at >= peer.offered_count) continue;
             store_tile(peer.part, at, sent_bits,
-                       load_tile(peer.offered.data, at, SIZE_MAX, bits, false), false, 0);
+                       load_tile(peer.offered.data, at, input_end, bits, false), false, 0);
             if (scale_bytes) peer.part[scale_at] = 0;
         }
         if (makes && (x.sums || x.output != x.input.data))

@@ -24,6 +24,7 @@ static qc_status prepare(qc_comm *comm, const qc_comm_options *options) {
     comm->rank = comm->link ? comm->link->rank : options->rank;
     comm->ranks = comm->link ? comm->link->ranks : options->ranks;
     comm->caches = qc_cpu_info()->caches;
+    comm->is_amd = qc_cpu_info()->is_amd;
     if (!options->profile || !options->profile[0]) return QC_OK;
     return qc_profile_load(options->profile, comm->kernels->isa, comm->placement, &comm->profile,
                            &comm->warnings);

@@ -186,6 +186,8 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
         .quantizes = plan->quantizes,
         .sums = sums,
         .relays = relays,
+        /* On Zen 4 that only holds up the lines from other cores, by up to a fifth. */
+        .prefetches_input = !comm->is_amd,
         .hints = hints_of(worker),
         .stage_hints = plan->stage_hints & ~QC_HINT_STREAM,
         .scales_offset =

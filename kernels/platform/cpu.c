@@ -55,6 +55,11 @@ static bool read_level(const char *root, int cpu, unsigned level, const char *fa
 
 static void read_cpu(void) {
     read_name(this_cpu.name, sizeof this_cpu.name);
+#ifdef __x86_64__
+    unsigned vendor = 0;
+    __get_cpuid_max(0, &vendor);
+    this_cpu.is_amd = vendor == signature_AMD_ebx;
+#endif
     uint64_t l2_kib = 0, l3_kib = 0;
     read_level("", 0, 2, "size", &l2_kib);
     read_level("", 0, 3, "size", &l3_kib);

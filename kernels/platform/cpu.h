@@ -21,6 +21,7 @@ typedef struct qc_caches {
 typedef struct qc_cpu {
     char name[128];   /* tells models apart even where a hypervisor hides their brand */
     qc_caches caches; /* one of each */
+    bool is_amd;
 } qc_cpu;
 
 const qc_cpu *qc_cpu_info(void);

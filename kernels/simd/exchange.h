@@ -24,12 +24,13 @@ typedef struct qc_exchange_peer {
 struct qc_exchange {
     qc_coding sent;
     qc_type input_type, output_type;
-    bool quantizes;       /* else the input is as it is sent */
-    bool sums;            /* else the result is a copy of the input, and there are no parts */
-    bool relays;          /* the result goes to the peers too */
-    unsigned hints;       /* for `output` and `collected` */
-    unsigned stage_hints; /* for `offered` */
-    size_t scales_offset; /* in a part */
+    bool quantizes;        /* else the input is as it is sent */
+    bool sums;             /* else the result is a copy of the input, and there are no parts */
+    bool relays;           /* the result goes to the peers too */
+    bool prefetches_input; /* in a merged loop of floats */
+    unsigned hints;        /* for `output` and `collected` */
+    unsigned stage_hints;  /* for `offered` */
+    size_t scales_offset;  /* in a part */
 
     qc_source input; /* this rank's chunk */
     uint8_t *output;

@@ -41,7 +41,8 @@ TEMPLATE void take_ahead(const uint8_t *tile, qc_type type) {
 }
 
 /* Inputs that are quantized are read a batch early, for their maxima. */
-TEMPLATE void prefetch_input(const uint8_t *tile, exchange_kind kind) {
+TEMPLATE void prefetch_input(const qc_exchange *x, const uint8_t *tile, exchange_kind kind) {
+    if (qc_is_float(kind.sum.type) && !x->prefetches_input) return;
     const size_t lead = qc_is_float(kind.sum.type) ? INPUT_AHEAD : EXCHANGE_BATCH;
     prefetch(tile, bytes_of(lead, kind.sum.out_type), bytes_of(TILE, kind.sum.out_type));
 }
@@ -169,7 +170,7 @@ TEMPLATE void offer_tile(const qc_exchange *x, int index, size_t at, exchange_st
     const qc_type type = kind.sum.type, float_type = kind.sum.out_type;
     const uint8_t *in = (const uint8_t *)x->peers[index].offered.data + bytes_of(at, float_type);
     uint8_t *out = x->peers[index].part + bytes_of(at, type);
-    prefetch_input(in, kind);
+    prefetch_input(x, in, kind);
     if (qc_is_float(type)) {
         copy_tile(out, in, CACHED, type);
         return;
@@ -201,7 +202,7 @@ TEMPLATE void make_tile(const qc_exchange *x, size_t at, exchange_state state, b
     const uint8_t *in = (const uint8_t *)x->input.data + offset;
     const bool sums = x->sums || !qc_is_float(kind.sum.type);
     vint result[TILE * sizeof(float) / VECTOR_BYTES];
-    prefetch_input(in, kind);
+    prefetch_input(x, in, kind);
     if (sums)
         sum_tile(result, x, at, state, is_pair, kind);
     else
@@ -221,6 +222,7 @@ TEMPLATE void exchange_pair(const qc_exchange *given, size_t first, size_t end,
     const qc_exchange_peer peer = *given->peers;
     const qc_exchange x = {.sums = true,
                            .relays = given->relays,
+                           .prefetches_input = given->prefetches_input,
                            .input = given->input,
                            .output = given->output,
                            .peer_count = 1,

@@ -373,6 +373,7 @@ static void exchange_once(qc_encoding sent, qc_type type) {
         .quantizes = quantizes,
         .sums = sums,
         .relays = !sums || below(4),
+        .prefetches_input = below(2),
         .count = exchanged_length(usual),
         .peer_count = below(2) ? 1 : 1 + (int)below(MOST_PEERS),
         .peers = peers,
