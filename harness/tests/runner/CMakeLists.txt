@@ -1,4 +1,5 @@
 qcoll_test(verify LINKS qcoll_runner)
+qcoll_test(per_host_oracle LINKS qcoll_data)
 qcoll_test(runner LINKS qcoll_runner)
 qcoll_test(gbench LINKS qcoll_runner)
 set_tests_properties(gbench PROPERTIES ENVIRONMENT
