@@ -18,6 +18,9 @@ QC_ALGORITHMS(QC_DECLARE_CODE)
 
 extern const qc_algorithm_code *const qc_algorithm_codes[QC_ALGORITHM_COUNT];
 
+/* In place of any of those, for QC_SUM_PER_HOST across hosts. */
+extern const qc_algorithm_code qc_per_host;
+
 /* Sums on a rank with no peer and nothing to quantize, which needs no message. */
 qc_run_fn qc_run_alone;
 

@@ -11,6 +11,9 @@ qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call);
 /* One core's L2, and all the L3 that the ranks of this host run on. */
 qc_caches qc_comm_caches(const qc_comm *comm);
 
+/* What this rank has sent to other hosts so far, headers included. */
+uint64_t qc_comm_sent_bytes(const qc_comm *comm);
+
 /* Worker 0's time in the calls so far. */
 typedef struct qc_phases {
     uint64_t copy_ns; /* staging, quantizing and gathering */

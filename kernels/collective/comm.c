@@ -123,6 +123,13 @@ qc_caches qc_comm_caches(const qc_comm *comm) {
     return (qc_caches){comm->caches.l2_bytes, comm->caches.l3_bytes * (size_t)comm->l3_count};
 }
 
+uint64_t qc_comm_sent_bytes(const qc_comm *comm) {
+    uint64_t bytes = 0;
+    for (int worker = 0; worker < comm->windows.workers; worker++)
+        bytes += comm->counts[worker].sent_bytes;
+    return bytes;
+}
+
 const char *qc_comm_warnings(const qc_comm *comm) {
     return comm ? comm->warnings.text : "";
 }

@@ -13,9 +13,11 @@
 typedef struct qc_message_counts {
     alignas(QC_LINE_PAIR) uint32_t published;
     uint32_t released;
-    uint32_t announced; /* no peer sleeps on any of so many */
-    uint8_t swapped;    /* a bit per slot: a hand-over's next message is in the receiver's window */
-    bool shares_slots;  /* as in the plan of the last call that used them */
+    uint32_t announced;                     /* no peer sleeps on any of so many */
+    uint32_t packets_sent, packets_awaited; /* rounds of them, across hosts */
+    uint64_t sent_bytes;
+    uint8_t swapped;   /* a bit per slot: a hand-over's next message is in the receiver's window */
+    bool shares_slots; /* as in the plan of the last call that used them */
 } qc_message_counts;
 
 struct qc_comm {

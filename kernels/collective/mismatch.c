@@ -5,7 +5,7 @@
 
 #include "collective/transport.h"
 
-enum { TERM_COUNT = 10 };
+enum { TERM_COUNT = 11 };
 
 typedef struct term {
     const char *name;
@@ -29,6 +29,7 @@ static void list_terms(const qc_signature *call, term *terms) {
     const term listed[TERM_COUNT] = {
         word("the op", qc_op_names[call->op]),
         number("the size", call->elements),
+        word("the sum", qc_sum_names[call->sum]),
         word("the format", qc_encodings[call->sent].name),
         number("the format's group", call->group),
         word("the input type", qc_type_names[call->input_type]),

@@ -18,6 +18,7 @@ enum { FIRST_OPTIONS_BYTES = 120, FIRST_CALL_BYTES = 88, MAX_STRUCT_BYTES = 4096
 _Static_assert(offsetof(qc_comm_options, spin_us) == FIRST_OPTIONS_BYTES &&
                    sizeof(qc_comm_options) == FIRST_OPTIONS_BYTES + sizeof(int64_t),
                "let qc_comm_options end without padding");
+_Static_assert(offsetof(qc_call, sum) == FIRST_CALL_BYTES, "`sum` must follow the padding of 0.1");
 
 #define MAX_WINDOW_BYTES ((size_t)1 << 36)
 #define MAX_BUFFER_BYTES ((size_t)1 << 40)

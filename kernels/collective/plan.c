@@ -26,6 +26,8 @@ static qc_status check_sizes(const qc_op_info *op, const qc_call *call, int rank
         return qc_fail(QC_ERROR_ARGUMENT, "elements and chunk_elements must be at most 2^48");
     if ((unsigned)call->algorithm >= QC_ALGORITHM_COUNT || (unsigned)call->store >= QC_STORE_COUNT)
         return qc_fail(QC_ERROR_ARGUMENT, "unknown algorithm or kind of store");
+    if ((unsigned)call->sum >= QC_SUM_COUNT)
+        return qc_fail(QC_ERROR_ARGUMENT, "sum must be QC_SUM_EXACT or QC_SUM_PER_HOST");
     if (!op->scatters || ranks == 1) return QC_OK;
 
     const size_t unit = call->format.codes ? qc_format_group(call->format) : 1;
@@ -39,13 +41,18 @@ qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks)
         return QC_ERROR_ARGUMENT;
 
     *plan = (qc_plan){.op = qc_ops[op], .ranks = ranks, .call = *call};
+    const bool per_host = qc_sums_per_host(&plan->op, call),
+               is_float = qc_is_float(call->input_type);
     plan->sent = (qc_coding){(qc_encoding)call->input_type, QC_MIN_GROUP, QC_MX_CEIL};
+    plan->crossing = plan->sent;
+    if (per_host) plan->crossing.encoding = (qc_encoding)call->output_type;
     if (call->format.codes) {
-        plan->quantizes = qc_is_float(call->input_type);
-        plan->sent.encoding = qc_format_encoding(call->format);
-        plan->sent.group = qc_format_group(call->format);
-        if (plan->quantizes && call->format.scale == QC_SCALE_MX)
-            plan->sent.mx_rule = call->format.mx_rule;
+        const bool has_rule = (is_float || per_host) && call->format.scale == QC_SCALE_MX;
+        plan->crossing =
+            (qc_coding){qc_format_encoding(call->format), qc_format_group(call->format),
+                        has_rule ? call->format.mx_rule : QC_MX_CEIL};
+        plan->quantizes = is_float && !per_host;
+        if (plan->quantizes || !is_float) plan->sent = plan->crossing;
     }
     const qc_encoding held = plan->quantizes ? (qc_encoding)call->input_type : plan->sent.encoding;
     plan->input_bytes = qc_data_bytes(held, call->elements);
@@ -56,8 +63,13 @@ qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks)
     return QC_OK;
 }
 
+static const qc_algorithm_code *code_of(const qc_plan *plan) {
+    return plan->sums_hosts ? &qc_per_host : qc_algorithm_codes[plan->tuning.algorithm];
+}
+
 static qc_tuning look_up(qc_comm *comm, qc_plan *plan, const qc_job *job) {
-    if (!comm->profile || !plan->op.has_data) return (qc_tuning){0};
+    /* A profile knows nothing of sums per host. */
+    if (!comm->profile || !plan->op.has_data || plan->sums_hosts) return (qc_tuning){0};
     const qc_tuning *found = qc_profile_find(comm->profile, job, plan->call.elements);
     plan->from_profile = found;
     if (found) return *found;
@@ -69,15 +81,16 @@ static qc_tuning look_up(qc_comm *comm, qc_plan *plan, const qc_job *job) {
 }
 
 static size_t chunk_by_rule(const qc_comm *comm, const qc_plan *plan, size_t slice_elements) {
-    const qc_algorithm_code *code = qc_algorithm_codes[plan->tuning.algorithm];
+    const qc_algorithm_code *code = code_of(plan);
     const size_t bytes = qc_auto_message_bytes(&comm->caches);
+    const size_t share = qc_divide_up(slice_elements, (size_t)plan->tuning.active_workers);
+    if (plan->sums_hosts) return qc_auto_per_host_chunk(share, plan->ranks);
     if (!plan->shares_slots) return code->longest_chunk(plan, bytes);
-    return qc_auto_handed_over(qc_divide_up(slice_elements, (size_t)plan->tuning.active_workers),
-                               code->longest_chunk(plan, bytes / 2));
+    return qc_auto_handed_over(share, code->longest_chunk(plan, bytes / 2));
 }
 
 static size_t choose_chunk(qc_comm *comm, const qc_plan *plan, size_t profile_chunk) {
-    const qc_algorithm_code *code = qc_algorithm_codes[plan->tuning.algorithm];
+    const qc_algorithm_code *code = code_of(plan);
     const size_t slice_elements = qc_divide_up(plan->call.elements, (size_t)plan->slices);
     const size_t room = code->longest_chunk(plan, comm->windows.slot_bytes);
     if (qc_min(profile_chunk, slice_elements) > room)
@@ -108,6 +121,8 @@ static bool has_room_to_hand_over(const qc_comm *comm, qc_plan plan, const qc_jo
 static qc_algorithm choose_algorithm(const qc_comm *comm, const qc_plan *plan, const qc_job *job,
                                      qc_algorithm profiled) {
     const qc_call *call = &plan->call;
+    /* Which of them cuts the tensor into a slice per rank. */
+    if (plan->sums_hosts) return plan->op.scatters ? QC_ALGORITHM_ONE_SHOT : QC_ALGORITHM_TWO_SHOT;
     const qc_algorithm shots =
         qc_auto_shots(&comm->caches, job, call->elements, call->output_type, comm->link);
     /* A hand-over would copy an input that peers can read where it is. */
@@ -129,7 +144,7 @@ static void tune(qc_comm *comm, qc_plan *plan, const qc_job *job) {
     tuning->algorithm = choose_algorithm(comm, plan, job, profiled.algorithm);
     qc_plan_algorithm(plan, job, tuning->algorithm);
     const bool is_alone = comm->ranks == 1 && !plan->quantizes && !plan->op.gathers;
-    plan->run = is_alone ? qc_run_alone : qc_algorithm_codes[tuning->algorithm]->run;
+    plan->run = is_alone ? qc_run_alone : code_of(plan)->run;
 
     tuning->store = first_set(call->store, profiled.store, QC_STORE_AUTO);
     tuning->active_workers = first_set(call->active_workers, profiled.active_workers,
@@ -183,21 +198,22 @@ static void sign(qc_plan *plan, qc_op op, bool is_custom) {
     plan->envelope.signature = (qc_signature){
         .elements = plan->call.elements,
         .chunk_elements = plan->tuning.chunk_elements,
-        .group = (uint16_t)plan->sent.group,
+        .group = (uint16_t)plan->crossing.group,
         .active_workers = (uint16_t)plan->tuning.active_workers,
         .op = (uint8_t)op,
-        .sent = (uint8_t)plan->sent.encoding,
+        .sent = (uint8_t)plan->crossing.encoding,
         .input_type = (uint8_t)plan->call.input_type,
         .output_type = (uint8_t)plan->call.output_type,
-        .mx_rule = (uint8_t)plan->sent.mx_rule,
+        .mx_rule = (uint8_t)plan->crossing.mx_rule,
         .algorithm = (uint8_t)plan->tuning.algorithm,
         .is_custom = is_custom,
+        .sum = qc_sums_per_host(&plan->op, &plan->call),
     };
 }
 
 static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
     const size_t chunk = qc_chunk_elements(&plan->partition, 0, 0).count;
-    const size_t needed = qc_algorithm_codes[plan->tuning.algorithm]->slot_bytes(plan, chunk);
+    const size_t needed = code_of(plan)->slot_bytes(plan, chunk);
     if (needed <= comm->windows.slot_bytes) return QC_OK;
     return qc_fail(QC_ERROR_ARGUMENT, "a chunk of %zu elements needs window_bytes of %zu, not %zu",
                    chunk, qc_round_up(qc_ring_bytes(needed), QC_RING_UNIT_BYTES),
@@ -214,6 +230,8 @@ __attribute__((noinline)) static qc_status make_plan(qc_comm *comm, qc_op op, co
     qc_status status = qc_plan_types(plan, op, call, comm->ranks);
     if (status) return status;
 
+    plan->sums_hosts = comm->link && qc_sums_per_host(&plan->op, call);
+    if (plan->sums_hosts) plan->sent.group = plan->crossing.group; /* chunks are whole groups */
     const qc_custom_algorithm *custom = plan->op.sums ? comm->overrides.algorithm : NULL;
     const qc_job job = qc_plan_job(plan, op, workers);
     qc_tuning *tuning = &plan->tuning;
@@ -226,7 +244,7 @@ __attribute__((noinline)) static qc_status make_plan(qc_comm *comm, qc_op op, co
     }
     tuning->chunk_elements = qc_round_up(tuning->chunk_elements, plan->sent.group);
     choose_hints(comm, plan);
-    if (comm->profile && !custom) follow_kernel_entries(comm, plan, &job);
+    if (comm->profile && !custom && !plan->sums_hosts) follow_kernel_entries(comm, plan, &job);
     sign(plan, op, custom);
 
     plan->partition =

@@ -22,9 +22,11 @@ typedef struct qc_plan {
     qc_call call;
 
     /* These follow from the call's sizes and types, and are kept while they repeat. */
-    qc_coding sent;
-    bool quantizes;
-    int slices; /* one per rank where ranks sum different elements, else one */
+    qc_coding sent;     /* what a rank offers */
+    qc_coding crossing; /* what hosts exchange: the same, unless they send sums of their own */
+    bool quantizes;     /* the input, into `sent` */
+    bool sums_hosts;    /* QC_SUM_PER_HOST, and there are several */
+    int slices;         /* one per rank where ranks sum different elements, else one */
     qc_partition partition;
     qc_tuning tuning;
     bool from_profile;
@@ -49,7 +51,11 @@ static inline bool qc_is_same_job(const qc_call *a, const qc_call *b) {
     return a->elements == b->elements && a->input_type == b->input_type &&
            a->output_type == b->output_type && !memcmp(&a->format, &b->format, sizeof a->format) &&
            a->chunk_elements == b->chunk_elements && a->active_workers == b->active_workers &&
-           a->algorithm == b->algorithm && a->store == b->store;
+           a->algorithm == b->algorithm && a->store == b->store && a->sum == b->sum;
+}
+
+static inline bool qc_sums_per_host(const qc_op_info *op, const qc_call *call) {
+    return op->sums && call->sum == QC_SUM_PER_HOST;
 }
 
 /* Checks the call and brings comm->plan up to date. */

@@ -28,12 +28,11 @@ uint8_t *qc_claim(const qc_worker *worker) {
 /* Peers still cache the next slot's lines. Taking them back during the wait spares the next
  * message, which is likely as long as this one, a round trip. With no older message in flight,
  * every peer has finished reading them. */
-static void warm_next_slot(const qc_worker *worker, const qc_message *message) {
+static void warm_next_slot(const qc_worker *worker, size_t part_bytes, size_t part_stride) {
     if (worker->plan->stage_hints & QC_HINT_STREAM) return;
     const uint8_t *slot = qc_claim(worker);
-    const size_t last_part = (size_t)(worker->comm->ranks - 1) * message->part_stride;
-    for (size_t at = 0; at < qc_min(last_part + message->part_bytes, MOST_WARMED_BYTES);
-         at += QC_CACHE_LINE)
+    const size_t last_part = (size_t)(worker->comm->ranks - 1) * part_stride;
+    for (size_t at = 0; at < qc_min(last_part + part_bytes, MOST_WARMED_BYTES); at += QC_CACHE_LINE)
         qc_prefetch_to_write(slot + at);
 }
 
@@ -51,17 +50,62 @@ void qc_publish_flag(const qc_worker *worker) {
         qc_announce(worker);
 }
 
+static uint8_t *next_packet(const qc_worker *worker, int rank) {
+    const int turn = (int)(worker->comm->counts[worker->index].packets_sent % QC_IN_FLIGHT);
+    return qc_link_packet(worker->comm->link, worker->index, turn, rank);
+}
+
+uint8_t *qc_claim_packet(const qc_worker *worker, int rank) {
+    return next_packet(worker, rank) + QC_PACKET_HEADER_BYTES;
+}
+
+/* If they `are_alike`, every rank is sent the first one's packet. */
+static bool send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *bytes,
+                         bool are_alike) {
+    qc_link *link = worker->comm->link;
+    qc_message_counts *counts = &worker->comm->counts[worker->index];
+    const int turn = (int)(counts->packets_sent % QC_IN_FLIGHT);
+    const qc_envelope *envelope = &worker->plan->envelope;
+    QC_FOR_RANKS (rank, ranks) {
+        const int from = are_alike ? qc_first_rank(ranks) : rank;
+        uint8_t *packet = next_packet(worker, from);
+        const size_t packet_bytes = QC_PACKET_HEADER_BYTES + bytes[from];
+        if (from == rank) memcpy(packet, envelope, sizeof *envelope);
+        counts->sent_bytes += packet_bytes;
+        uint8_t *incoming = next_packet(worker, rank) + link->packet_bytes;
+        if (!succeeds(worker,
+                      link->start(link, worker->index, turn, rank, packet, packet_bytes, incoming)))
+            return false;
+    }
+    counts->packets_sent++;
+    return true;
+}
+
+bool qc_send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *bytes) {
+    return send_packets(worker, ranks, bytes, false);
+}
+
+/* Copying a part behind an envelope costs less than a second packet would. */
+static bool send_parts(const qc_worker *worker, const uint8_t *slot, size_t part_bytes,
+                       size_t part_stride) {
+    const qc_rank_set remotes = worker->comm->link->remotes;
+    size_t bytes[QC_MAX_RANKS];
+    QC_FOR_RANKS (rank, remotes) {
+        memcpy(qc_claim_packet(worker, rank), slot + (size_t)rank * part_stride, part_bytes);
+        bytes[rank] = part_bytes;
+        if (!part_stride) break;
+    }
+    return send_packets(worker, remotes, bytes, !part_stride);
+}
+
 bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride) {
     qc_comm *comm = worker->comm;
-    const qc_message message = {&worker->plan->envelope, part_bytes, part_stride};
     const uint8_t *slot = qc_claim(worker);
     const uint32_t number = comm->counts[worker->index].published;
     qc_publish_flag(worker);
-    if (comm->link) qc_announce(worker); /* a wait for the link does not */
     if (comm->windows.ranks > 1 && number == comm->counts[worker->index].released)
-        warm_next_slot(worker, &message);
-    return !comm->link ||
-           succeeds(worker, comm->link->publish(comm->link, worker->index, number, slot, &message));
+        warm_next_slot(worker, part_bytes, part_stride);
+    return !comm->link || send_parts(worker, slot, part_bytes, part_stride);
 }
 
 /* Packets take longer than a time slice on a slow link, and a sleep delays every one behind it. */
@@ -72,26 +116,28 @@ static int64_t link_spin_ns(const qc_worker *worker) {
 }
 
 /* A link moves only while it is polled, so this cannot sleep on a futex. */
-static qc_status await_link(const qc_worker *worker, uint32_t number, qc_inbox *inbox) {
+static qc_status await_link(const qc_worker *worker, int turn, qc_rank_set pending) {
     const qc_windows *windows = &worker->comm->windows;
     qc_link *link = worker->comm->link;
     qc_timeout timeout = qc_timeout_start(windows->timeout_ns);
     const int64_t started_ns = timeout.asked_ns;
-    for (int64_t spin_ns = -1;;) {
-        int pending;
-        qc_status status =
-            link->poll(link, worker->index, number, &pending, inbox->parts, inbox->envelopes);
-        if (!status && pending < 0 && worker->comm->recorder && worker->index == 0)
-            qc_record_envelopes(worker->comm, inbox->envelopes);
-        if (status || pending < 0) return status;
-
+    for (int64_t spin_ns = -1; pending;) {
+        const int rank = qc_first_rank(pending);
+        bool done = false;
+        qc_status status = link->poll(link, worker->index, turn, rank, &done);
+        if (status) return status;
+        if (done) {
+            pending &= pending - 1;
+            continue;
+        }
         const int64_t now_ns = qc_now_ns();
         if (spin_ns < 0) spin_ns = link_spin_ns(worker);
         if (now_ns - timeout.asked_ns >= qc_shorter_ns(QC_POLL_NS, timeout.left_ns))
-            status = qc_health_poll(windows, pending, &timeout, true);
+            status = qc_health_poll(windows, rank, &timeout, true);
         if (status) return status;
         if (now_ns - started_ns >= spin_ns) qc_pause_ns(LINK_SLEEP_NS);
     }
+    return QC_OK;
 }
 
 static inline qc_status await_local(const qc_worker *worker, int local, uint32_t number,
@@ -114,21 +160,44 @@ static inline qc_status compare_calls(const qc_worker *worker, int rank,
     return qc_fail_mismatch(worker->comm->rank, own, rank, &theirs->signature);
 }
 
-bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox) {
+bool qc_await_packets(qc_worker *worker, qc_rank_set ranks, qc_inbox *inbox) {
+    const qc_comm *comm = worker->comm;
+    const qc_link *link = comm->link;
+    const int turn = (int)(comm->counts[worker->index].packets_awaited++ % QC_IN_FLIGHT);
+    qc_announce(worker);
+    if (!succeeds(worker, await_link(worker, turn, ranks))) return false;
+    QC_FOR_RANKS (rank, ranks) {
+        const uint8_t *packet =
+            qc_link_packet(link, worker->index, turn, rank) + link->packet_bytes;
+        inbox->envelopes[rank] = (const qc_envelope *)packet;
+        inbox->parts[rank] = packet + QC_PACKET_HEADER_BYTES;
+        if (!succeeds(worker, compare_calls(worker, rank, inbox->envelopes[rank]))) return false;
+    }
+    if (ranks == link->remotes && comm->recorder && worker->index == 0)
+        qc_record_envelopes(comm, inbox->envelopes);
+    qc_lap(worker, wait_ns);
+    return true;
+}
+
+bool qc_await_slots(qc_worker *worker, size_t part_stride, qc_inbox *inbox) {
     const qc_comm *comm = worker->comm;
     const uint32_t number = comm->counts[worker->index].released;
-    qc_status status = comm->link ? await_link(worker, number, inbox) : QC_OK;
-    for (int rank = 0; !status && rank < comm->ranks; rank++) {
-        const int local = qc_local_rank(comm, rank);
-        if (local >= 0) {
-            inbox->parts[rank] = qc_ring_payload(&comm->windows, local, worker->index, number) +
-                                 (size_t)comm->rank * part_stride;
-            status = await_local(worker, local, number, &inbox->envelopes[rank]);
-        }
+    qc_status status = QC_OK;
+    for (int local = 0; !status && local < comm->windows.ranks; local++) {
+        const int rank = comm->windows.global_ranks[local];
+        inbox->parts[rank] = qc_ring_payload(&comm->windows, local, worker->index, number) +
+                             (size_t)comm->rank * part_stride;
+        status = await_local(worker, local, number, &inbox->envelopes[rank]);
         if (!status) status = compare_calls(worker, rank, inbox->envelopes[rank]);
     }
     qc_lap(worker, wait_ns);
     return succeeds(worker, status);
+}
+
+bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox) {
+    const qc_link *link = worker->comm->link;
+    return (!link || qc_await_packets(worker, link->remotes, inbox)) &&
+           qc_await_slots(worker, part_stride, inbox);
 }
 
 bool qc_await_flags(qc_worker *worker) {

@@ -38,6 +38,14 @@ typedef struct qc_inbox {
 
 bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 
+/* The halves of those two, for an algorithm that sends other things to other hosts than to its
+ * own. Rounds of packets are counted apart from messages, by the same rule. In a round each rank of
+ * the set is sent bytes[rank] from its claimed packet, and must send one too. */
+uint8_t *qc_claim_packet(const qc_worker *worker, int rank);
+bool qc_send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *bytes);
+bool qc_await_packets(qc_worker *worker, qc_rank_set ranks, qc_inbox *inbox);
+bool qc_await_slots(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
+
 /* The same two on one host, for an algorithm that finds its messages itself. */
 void qc_publish_flag(const qc_worker *worker);
 bool qc_await_flags(qc_worker *worker);

@@ -37,15 +37,18 @@ static qc_status agree(MPI_Comm ranks, qc_status status) {
 /* Fills in `peers`, and narrows the options to this host. */
 static qc_status find_hosts(const introduction *all, qc_link *peers, qc_comm_options *options) {
     const introduction *own = &all[peers->rank];
-    options->ranks = 0;
+    uint64_t hosts[QC_MAX_RANKS];
     for (int rank = 0; rank < peers->ranks; rank++) {
         if (all[rank].workers != own->workers || all[rank].window_bytes != own->window_bytes)
             return qc_fail(QC_ERROR_MISMATCH, "ranks %d and %d disagree on %s", peers->rank, rank,
                            all[rank].workers != own->workers ? "workers" : "window_bytes");
-        peers->local_ranks[rank] = all[rank].host == own->host ? options->ranks++ : -1;
+        hosts[rank] = all[rank].host;
     }
+    const qc_status status = qc_link_init(peers, peers->rank, peers->ranks, hosts, options->workers,
+                                          options->window_bytes);
     options->rank = peers->local_ranks[peers->rank];
-    return QC_OK;
+    options->ranks = peers->host_ranks[peers->host_of[peers->rank]];
+    return status;
 }
 
 static qc_status make_link(MPI_Comm *ranks, const qc_link *peers, const qc_comm_options *options,
@@ -55,11 +58,8 @@ static qc_status make_link(MPI_Comm *ranks, const qc_link *peers, const qc_comm_
     if (options->workers > 1 && threads < MPI_THREAD_MULTIPLE)
         return qc_fail(QC_ERROR_UNSUPPORTED,
                        "more than one worker across hosts needs MPI_THREAD_MULTIPLE");
-    if (options->window_bytes > INT_MAX)
-        return qc_fail(QC_ERROR_ARGUMENT, "across hosts window_bytes must be below 2 GiB");
-    *link =
-        qc_mpi_link_create(*ranks, peers, options->workers, qc_slot_bytes(options->window_bytes));
-    if (!*link) return qc_fail(QC_ERROR_MEMORY, "cannot allocate the buffers between hosts");
+    *link = qc_mpi_link_create(*ranks, peers, options->workers);
+    if (!*link) return qc_fail(QC_ERROR_MEMORY, "cannot allocate the link between hosts");
     *ranks = MPI_COMM_NULL;
     return QC_OK;
 }
@@ -116,6 +116,7 @@ qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_o
     status = find_hosts(all, &peers, &options);
     if (!status && options.ranks < peers.ranks)
         status = make_link(&private_ranks, &peers, &options, &link);
+    if (!link) free(peers.packets);
     if (private_ranks != MPI_COMM_NULL) MPI_Comm_free(&private_ranks);
     status = agree(ranks, status);
     if (status) {

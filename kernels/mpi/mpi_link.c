@@ -10,29 +10,19 @@
 #include "platform/error.h"
 #include "platform/wait.h"
 
-/* A packet is an envelope and, from its second cache line, one part. Copying the part there costs
- * less than a second packet would. */
-enum { HEADER_BYTES = QC_CACHE_LINE };
-
 /* A worker's index is the tag of its packets. */
 enum { TAG_GOODBYE = QC_MAX_WORKERS };
 
 #define FINALIZE_TIMEOUT_NS (2000 * QC_MILLISECOND_NS)
 
-/* One message's packets to and from all remote ranks. */
+/* One turn of one worker. */
 typedef struct exchange {
-    alignas(QC_LINE_PAIR) uint8_t *outgoing;
-    uint8_t *incoming;
-    MPI_Request requests[2 * QC_MAX_RANKS]; /* a receive and a send for each remote rank */
+    alignas(QC_LINE_PAIR) MPI_Request requests[QC_MAX_RANKS][2]; /* a receive and a send */
 } exchange;
 
 typedef struct mpi_link {
     qc_link link;
     MPI_Comm ranks;
-    int remotes[QC_MAX_RANKS];
-    int remote_count;
-    size_t packet_bytes; /* any packet fits, even from a rank that disagrees on the call */
-    uint8_t *packets;
 
     /* For closing, by remote rank. */
     MPI_Request goodbyes[QC_MAX_RANKS];
@@ -57,52 +47,27 @@ static qc_status fail_lost(int rank, int code) {
     return qc_fail_mpi(QC_ERROR_PEER_LOST, what, code);
 }
 
-static uint8_t *incoming_packet(const mpi_link *self, const exchange *turn, int remote) {
-    return turn->incoming + (size_t)remote * self->packet_bytes;
+static MPI_Request *requests_of(qc_link *link, int worker, int turn, int rank) {
+    return ((mpi_link *)link)->exchanges[worker * QC_IN_FLIGHT + turn].requests[rank];
 }
 
-static qc_status publish(qc_link *link, int worker, uint32_t number, const uint8_t *slot,
-                         const qc_message *message) {
-    mpi_link *self = (mpi_link *)link;
-    exchange *turn = &self->exchanges[worker * QC_IN_FLIGHT + number % QC_IN_FLIGHT];
-    uint8_t *packet = turn->outgoing;
-    MPI_Request *request = turn->requests;
-    for (int remote = 0; remote < self->remote_count; remote++) {
-        const int rank = self->remotes[remote];
-        if (remote == 0 || message->part_stride) {
-            if (remote) packet += HEADER_BYTES + message->part_stride;
-            memcpy(packet, message->envelope, sizeof *message->envelope);
-            memcpy(packet + HEADER_BYTES, slot + (size_t)rank * message->part_stride,
-                   message->part_bytes);
-        }
-        /* MPI keeps the packets of one sender and tag in order. */
-        int code = MPI_Irecv(incoming_packet(self, turn, remote), (int)self->packet_bytes, MPI_BYTE,
-                             rank, worker, self->ranks, request++);
-        if (!code)
-            code = MPI_Isend(packet, (int)(HEADER_BYTES + message->part_bytes), MPI_BYTE, rank,
-                             worker, self->ranks, request++);
-        if (code) return fail_lost(rank, code);
-    }
-    return QC_OK;
+/* MPI keeps the packets of one sender and tag in order. */
+static qc_status start(qc_link *link, int worker, int turn, int rank, const void *packet,
+                       size_t bytes, void *incoming) {
+    MPI_Comm ranks = ((mpi_link *)link)->ranks;
+    MPI_Request *requests = requests_of(link, worker, turn, rank);
+    int code =
+        MPI_Irecv(incoming, (int)link->packet_bytes, MPI_BYTE, rank, worker, ranks, requests);
+    if (!code) code = MPI_Isend(packet, (int)bytes, MPI_BYTE, rank, worker, ranks, requests + 1);
+    return code ? fail_lost(rank, code) : QC_OK;
 }
 
-static qc_status poll_message(qc_link *link, int worker, uint32_t number, int *pending,
-                              const uint8_t **parts, const qc_envelope **envelopes) {
-    mpi_link *self = (mpi_link *)link;
-    exchange *turn = &self->exchanges[worker * QC_IN_FLIGHT + number % QC_IN_FLIGHT];
-    for (int remote = 0; remote < self->remote_count; remote++) {
-        const int rank = self->remotes[remote];
-        int done;
-        MPI_Status statuses[2];
-        const int code = MPI_Testall(2, turn->requests + 2 * (size_t)remote, &done, statuses);
-        if (code) return fail_lost(rank, code);
-        *pending = rank;
-        if (!done) return QC_OK;
-        envelopes[rank] = (const qc_envelope *)incoming_packet(self, turn, remote);
-        parts[rank] = incoming_packet(self, turn, remote) + HEADER_BYTES;
-    }
-    *pending = -1;
-    return QC_OK;
+static qc_status poll_exchange(qc_link *link, int worker, int turn, int rank, bool *done) {
+    int both = 0;
+    MPI_Status statuses[2];
+    const int code = MPI_Testall(2, requests_of(link, worker, turn, rank), &both, statuses);
+    *done = both;
+    return code ? fail_lost(rank, code) : QC_OK;
 }
 
 /* ---- Closing ----
@@ -119,11 +84,12 @@ typedef bool request_fn(MPI_Request *request, bool is_receive);
 
 static bool for_all_requests(mpi_link *self, request_fn *act) {
     bool all = true;
-    for (int i = 0; i < self->exchange_count; i++) {
-        MPI_Request *requests = self->exchanges[i].requests;
-        for (int request = 0; request < 2 * self->remote_count; request++)
-            all &= requests[request] == MPI_REQUEST_NULL || act(&requests[request], !(request % 2));
-    }
+    for (int i = 0; i < self->exchange_count; i++)
+        for (int rank = 0; rank < self->link.ranks; rank++)
+            for (int is_send = 0; is_send < 2; is_send++) {
+                MPI_Request *request = &self->exchanges[i].requests[rank][is_send];
+                all &= *request == MPI_REQUEST_NULL || act(request, !is_send);
+            }
     return all;
 }
 
@@ -149,12 +115,13 @@ static bool abandon(MPI_Request *request, bool is_receive) {
 
 /* Receives and drops what has come from a remote rank. */
 static void drain(mpi_link *self, int remote) {
+    const qc_link *link = &self->link;
     MPI_Request *request = &self->leftovers[remote];
     for (int done = 1; done && !self->said_goodbye[remote];) {
         MPI_Status status;
         if (*request == MPI_REQUEST_NULL &&
-            MPI_Irecv(incoming_packet(self, self->exchanges, remote), (int)self->packet_bytes,
-                      MPI_BYTE, self->remotes[remote], MPI_ANY_TAG, self->ranks, request))
+            MPI_Irecv(qc_link_packet(link, 0, 0, remote) + link->packet_bytes,
+                      (int)link->packet_bytes, MPI_BYTE, remote, MPI_ANY_TAG, self->ranks, request))
             return;
         if (MPI_Test(request, &done, &status)) return;
         self->said_goodbye[remote] = done && status.MPI_TAG == TAG_GOODBYE;
@@ -164,7 +131,7 @@ static void drain(mpi_link *self, int remote) {
 static bool is_quiet(mpi_link *self) {
     if (!for_all_requests(self, has_ended)) return false; /* draining needs their buffers */
     bool quiet = true;
-    for (int remote = 0; remote < self->remote_count; remote++) {
+    QC_FOR_RANKS (remote, self->link.remotes) {
         drain(self, remote);
         quiet &= self->said_goodbye[remote] && is_done(&self->goodbyes[remote], false);
     }
@@ -174,7 +141,7 @@ static bool is_quiet(mpi_link *self) {
 void qc_mpi_link_free(qc_link *link) {
     mpi_link *self = (mpi_link *)link;
     MPI_Comm_free(&self->ranks);
-    free(self->packets);
+    free(link->packets);
     free(self);
 }
 
@@ -202,7 +169,7 @@ static int on_finalize(MPI_Comm self, int key, void *value, void *context) {
         qc_pause_ns(QC_MILLISECOND_NS / 10);
     for (mpi_link *left = closing; left; left = left->next_closing) {
         for_all_requests(left, abandon);
-        for (int remote = 0; remote < left->remote_count; remote++) {
+        QC_FOR_RANKS (remote, left->link.remotes) {
             abandon(&left->leftovers[remote], true);
             abandon(&left->goodbyes[remote], false);
         }
@@ -223,10 +190,9 @@ static void destroy(qc_link *link) {
     pthread_once(&once, watch_finalize);
     mpi_link *self = (mpi_link *)link;
     for_all_requests(self, cancel_receive);
-    for (int remote = 0; remote < self->remote_count; remote++) {
+    QC_FOR_RANKS (remote, self->link.remotes) {
         self->leftovers[remote] = self->goodbyes[remote] = MPI_REQUEST_NULL;
-        MPI_Isend(NULL, 0, MPI_BYTE, self->remotes[remote], TAG_GOODBYE, self->ranks,
-                  &self->goodbyes[remote]);
+        MPI_Isend(NULL, 0, MPI_BYTE, remote, TAG_GOODBYE, self->ranks, &self->goodbyes[remote]);
     }
     pthread_mutex_lock(&closing_lock);
     self->next_closing = closing;
@@ -237,36 +203,21 @@ static void destroy(qc_link *link) {
 
 /* ---- Opening ---- */
 
-qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers, size_t slot_bytes) {
+qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers) {
     const int exchanges = workers * QC_IN_FLIGHT;
     const size_t bytes = sizeof(mpi_link) + (size_t)exchanges * sizeof(exchange);
     mpi_link *self = aligned_alloc(alignof(mpi_link), bytes);
     if (!self) return NULL;
     memset(self, 0, bytes);
     self->link = *peers;
-    self->link.publish = publish;
-    self->link.poll = poll_message;
+    self->link.start = start;
+    self->link.poll = poll_exchange;
     self->link.destroy = destroy;
     self->ranks = ranks;
     self->exchange_count = exchanges;
-    for (int rank = 0; rank < peers->ranks; rank++)
-        if (peers->local_ranks[rank] < 0) self->remotes[self->remote_count++] = rank;
-
-    /* Only as much of this is touched as the chunks need. */
-    self->packet_bytes = HEADER_BYTES + slot_bytes;
-    const size_t outgoing_bytes = (size_t)self->remote_count * HEADER_BYTES + slot_bytes;
-    const size_t exchange_bytes = outgoing_bytes + (size_t)self->remote_count * self->packet_bytes;
-    self->packets = aligned_alloc(QC_CACHE_LINE, (size_t)exchanges * exchange_bytes);
-    if (!self->packets) {
-        free(self);
-        return NULL;
-    }
-    for (int i = 0; i < exchanges; i++) {
-        exchange *turn = &self->exchanges[i];
-        turn->outgoing = self->packets + (size_t)i * exchange_bytes;
-        turn->incoming = turn->outgoing + outgoing_bytes;
-        for (int request = 0; request < 2 * QC_MAX_RANKS; request++)
-            turn->requests[request] = MPI_REQUEST_NULL;
-    }
+    for (int i = 0; i < exchanges; i++)
+        for (int rank = 0; rank < peers->ranks; rank++)
+            self->exchanges[i].requests[rank][0] = self->exchanges[i].requests[rank][1] =
+                MPI_REQUEST_NULL;
     return &self->link;
 }

@@ -6,8 +6,8 @@
 
 #include "collective/link.h"
 
-/* `peers` has the link's ranks filled in. The link takes over `ranks` unless this returns NULL. */
-qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers, size_t slot_bytes);
+/* `peers` is from qc_link_init(). Unless this returns NULL, it takes over that and `ranks`. */
+qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers);
 
 /* In place of its destroy(), for a link that some rank could not make, and that none has used. */
 void qc_mpi_link_free(qc_link *link);

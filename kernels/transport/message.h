@@ -26,7 +26,8 @@ typedef struct qc_signature {
     uint8_t mx_rule;
     uint8_t algorithm;
     uint8_t is_custom; /* the algorithm is not one of the library's */
-    uint8_t unused[5];
+    uint8_t sum;
+    uint8_t unused[4];
 } qc_signature;
 
 /* What travels with every message. */
@@ -42,12 +43,21 @@ typedef struct qc_envelope {
     };
 } qc_envelope;
 
-typedef struct qc_message {
-    const qc_envelope *envelope;
-    /* Rank r reads part_bytes at r * part_stride in the slot: with no stride, all read the same.
-     * A part is smaller than a quarter of window_bytes. */
-    size_t part_bytes;
-    size_t part_stride;
-} qc_message;
+typedef uint64_t qc_rank_set;
+
+static inline qc_rank_set qc_rank_bit(int rank) {
+    return (qc_rank_set)1 << rank;
+}
+
+static inline int qc_first_rank(qc_rank_set ranks) {
+    return ranks ? __builtin_ctzll(ranks) : QC_MAX_RANKS;
+}
+
+static inline int qc_next_rank(qc_rank_set ranks, int rank) {
+    return qc_first_rank(ranks >> rank >> 1 << rank << 1);
+}
+
+#define QC_FOR_RANKS(rank, set) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                   \
+    for (int rank = qc_first_rank(set); rank < QC_MAX_RANKS; rank = qc_next_rank(set, rank))
 
 #endif

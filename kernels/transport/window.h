@@ -89,7 +89,7 @@ typedef struct qc_windows {
 
     qc_exit_watch exit_watch;
     int watched[QC_MAX_RANKS];      /* the ranks' exit watches; -1 for those in this process */
-    int global_ranks[QC_MAX_RANKS]; /* among the ranks of all hosts, for error messages */
+    int global_ranks[QC_MAX_RANKS]; /* among the ranks of all hosts */
 } qc_windows;
 
 /* Bytes that rank 0 sends to every rank as they join; see collective/comm.h. */

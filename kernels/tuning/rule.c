@@ -72,6 +72,13 @@ size_t qc_auto_handed_over(size_t share, size_t fitting) {
     return qc_max(qc_round_up(chunk, QC_AUTO_CHUNK_UNIT), QC_LEAST_HANDED_OVER);
 }
 
+size_t qc_auto_per_host_chunk(size_t share, int ranks) {
+    /* The link is idle while the first chunk is summed and the last one finished, so there should
+     * be many. But each step costs system calls, and headers on the wire. */
+    enum { STEPS = 16, LEAST_STEP_ELEMENTS = 64 << 10, LEAST_CHUNK = 8 << 10 };
+    return qc_max(share / STEPS, qc_max(LEAST_STEP_ELEMENTS / (size_t)ranks, LEAST_CHUNK));
+}
+
 size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit) {
     const size_t units = qc_max(qc_divide_up(elements, unit), 1);
     const size_t chunks =

@@ -35,6 +35,9 @@ size_t qc_auto_message_bytes(const qc_caches *caches);
  * the chunk that fills half of such a message, as a step may send both parts and results. */
 size_t qc_auto_handed_over(size_t share, size_t fitting);
 
+/* The same for sums per host, where the link is the limit. */
+size_t qc_auto_per_host_chunk(size_t share, int ranks);
+
 /* The chunk, a multiple of `unit` and at most `limit`, that loads the workers most evenly. */
 size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit);
 

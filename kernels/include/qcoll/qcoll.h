@@ -3,6 +3,7 @@
  * Every sum starts at fp32 +0, adds round(code * scale) for rank 0, 1, ... in that order, and is
  * rounded once to the output type; QC_INT8R is turned back before that. The bits depend on nothing
  * else: not on the instruction set, the tuning, or the caller's rounding and flush-to-zero modes.
+ * Only QC_SUM_PER_HOST asks for another order.
  *
  * Structs that start with struct_bytes may grow. Set it to sizeof the struct and leave what you do
  * not need at zero, which always means the default. */
@@ -177,6 +178,15 @@ typedef enum qc_store {
     QC_STORE_STREAM_ALL = 3, /* those to shared memory too */
 } qc_store;
 
+/* How ranks on several hosts are summed. Since 0.2. */
+typedef enum qc_sum {
+    QC_SUM_EXACT = 0, /* as on one host */
+    /* Each host sums its own ranks in fp32, unquantized. Only that sum is quantized and sent, and
+     * hosts are summed in the order of their lowest ranks. An all-reduce among three or more hosts
+     * quantizes the finished sum too. The bits depend on which ranks share a host. */
+    QC_SUM_PER_HOST = 1,
+} qc_sum;
+
 /* All ranks must agree on everything but the pointers and `store`. */
 typedef struct qc_call {
     size_t struct_bytes;
@@ -197,7 +207,9 @@ typedef struct qc_call {
     int active_workers;
     qc_algorithm algorithm;
     qc_store store;
-    /* Programs built against 0.1 pass junk in the four bytes that follow. */
+
+    uint32_t : 32; /* programs built against 0.1 pass junk here */
+    qc_sum sum;    /* since 0.2 */
 } qc_call;
 
 /* The output gets `elements` sums. It may be the input itself if their types are the same. */

@@ -40,21 +40,22 @@ static void stalling_copy(void *out, const void *in, size_t bytes, unsigned hint
     event.comm->kernels->copy(out, in, bytes, hints);
 }
 
-static void stalling_reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
-                            uint32_t group, unsigned hints) {
-    if (event.countdown-- == 1) stall();
-    const qc_plan *plan = event.comm->plan;
-    const qc_type type = plan->envelope.signature.is_custom ? QC_FP32 : plan->call.output_type;
-    event.comm->kernels->reduce[plan->sent.encoding][type](out, inputs, input_count, elements,
-                                                           group, hints);
-}
+#define STALLING_REDUCE(type, encoding, ...)                                                       \
+    static void reduce_##encoding##_##type(void *out, const qc_source *inputs, int count,          \
+                                           size_t elements, uint32_t group, unsigned hints) {      \
+        if (event.countdown-- == 1) stall();                                                       \
+        event.comm->kernels->reduce[encoding][type](out, inputs, count, elements, group, hints);   \
+    }
+#define SET_REDUCE(type, encoding, ...) kernels.reduce[encoding][type] = reduce_##encoding##_##type;
+#define EACH_INPUT(X, type) QC_FLOAT_ROWS(X, type) QC_EACH_QUANTIZED(X, type)
+#define EACH_REDUCE(X) EACH_INPUT(X, QC_FP32) EACH_INPUT(X, QC_FP16) EACH_INPUT(X, QC_BF16)
+
+EACH_REDUCE(STALLING_REDUCE)
 
 static qc_kernels stalling_kernels(void) {
     qc_kernels kernels = *event.comm->kernels;
     kernels.copy = stalling_copy;
-    for (int encoding = 0; encoding < QC_ENCODING_COUNT; encoding++)
-        for (int type = 0; type < QC_FLOAT_TYPES; type++)
-            kernels.reduce[encoding][type] = stalling_reduce;
+    EACH_REDUCE(SET_REDUCE)
     return kernels;
 }
 

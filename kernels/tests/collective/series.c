@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collective/plan.h"
+#include "collective/comm.h"
 #include "format/codec.h"
 #include "platform/random.h"
 #include "platform/wait.h"
@@ -31,7 +31,8 @@ typedef struct memory {
     uint8_t bytes[POOL_BYTES], exponents[POOL_BYTES];
     uint8_t input[MAX_BYTES + GUARD_BYTES], scales[MAX_BYTES];
     uint8_t output[MAX_BYTES + 2 * GUARD_BYTES], expected[MAX_BYTES];
-    uint8_t codes[QC_MAX_RANKS][SERIES_MAX_ELEMENTS], code_scales[QC_MAX_RANKS][MAX_BYTES / 32];
+    uint8_t codes[QC_MAX_RANKS][MAX_BYTES], code_scales[QC_MAX_RANKS][MAX_BYTES / 32];
+    float sums[SERIES_MAX_ELEMENTS];
 } memory;
 
 static void fill_pools(memory *m, uint64_t seed) {
@@ -55,6 +56,7 @@ static void choose_types(step *s, uint64_t *seed) {
     call->output_type = one_in(seed, 2) || !qc_ops[s->op].sums
                             ? call->input_type
                             : (qc_type)(QC_FP32 + qc_random_below(seed, 3));
+    call->sum = one_in(seed, 3) ? QC_SUM_PER_HOST : QC_SUM_EXACT;
     if (!qc_ops[s->op].sums || one_in(seed, 4)) return;
     const qc_encoding_info *sent =
         &qc_encodings[QC_FIRST_QUANTIZED +
@@ -112,28 +114,62 @@ static void vary_own_buffers(step *s, bool may_share, uint64_t *own_seed) {
     if (s->call.input_type == s->call.output_type) s->in_place ^= one_in(own_seed, 8);
 }
 
+/* Every rank quantizes every input, so the scalar quantizer would take all the time. */
+static qc_source quantized(const step *s, memory *m, int index, const void *floats, qc_type type) {
+    qc_quantize(s->call.format, s->call.elements, floats, type, m->codes[index],
+                m->code_scales[index]);
+    return (qc_source){m->codes[index], m->code_scales[index]};
+}
+
+static void add(const step *s, void *out, qc_type type, const qc_coding *coding,
+                const qc_source *sources, int count) {
+    qc_kernels_for(QC_ISA_SCALAR)
+        ->reduce[coding->encoding][type](out, sources, count, s->call.elements, coding->group, 0);
+}
+
+/* A sum as it crosses the network. */
+static qc_source crossing(const step *s, memory *m, int index, const qc_coding *coding,
+                          const qc_source *sources, int count) {
+    if (!s->call.format.codes) {
+        add(s, m->codes[index], s->call.output_type, coding, sources, count);
+        return (qc_source){m->codes[index], NULL};
+    }
+    add(s, m->sums, QC_FP32, coding, sources, count);
+    return quantized(s, m, index, m->sums, QC_FP32);
+}
+
+/* Returns how many sources are left to be summed into the output. */
+static int sum_per_host(const step *s, memory *m, const qc_link *link, qc_source *sources) {
+    for (int host = 0; host < link->hosts; host++) {
+        qc_source inputs[QC_MAX_RANKS];
+        int count = 0;
+        for (int rank = 0; rank < link->ranks; rank++)
+            if (link->host_of[rank] == host) inputs[count++] = s->inputs[rank];
+        sources[host] = crossing(s, m, host, &s->sizes.sent, inputs, count);
+    }
+    if (link->hosts == 2 || qc_ops[s->op].scatters || !s->call.format.codes) return link->hosts;
+    sources[0] = crossing(s, m, 0, &s->sizes.crossing, sources, link->hosts);
+    return 1;
+}
+
 /* Returns where this rank's output starts among the expected bytes. */
-static const uint8_t *expect(const step *s, memory *m, int rank, int ranks) {
-    const qc_kernels *scalar = qc_kernels_for(QC_ISA_SCALAR);
-    const qc_coding *sent = &s->sizes.sent;
+static const uint8_t *expect(const step *s, memory *m, const qc_comm *comm) {
     qc_source sources[QC_MAX_RANKS];
-    for (int peer = 0; peer < ranks; peer++) {
+    int count = comm->ranks;
+    for (int peer = 0; peer < count; peer++) {
         sources[peer] = s->inputs[peer];
         if (qc_ops[s->op].gathers)
             memcpy(m->expected + (size_t)peer * s->sizes.input_bytes, sources[peer].data,
                    s->sizes.input_bytes);
-        if (!s->sizes.quantizes) continue;
-        /* Every rank quantizes every input, so the scalar quantizer would take all the time. */
-        qc_kernels_for(QC_ISA_AUTO)
-            ->quantize[sent->encoding][s->call.input_type](m->codes[peer], m->code_scales[peer],
-                                                           sources[peer].data, s->call.elements,
-                                                           sent->group, s->call.format.mx_rule, 0);
-        sources[peer] = (qc_source){m->codes[peer], m->code_scales[peer]};
+        if (s->sizes.quantizes)
+            sources[peer] = quantized(s, m, peer, sources[peer].data, s->call.input_type);
     }
+    const bool crosses = comm->link && qc_sums_per_host(&qc_ops[s->op], &s->call);
+    if (crosses) count = sum_per_host(s, m, comm->link, sources);
     if (qc_ops[s->op].sums)
-        scalar->reduce[sent->encoding][s->call.output_type](m->expected, sources, ranks,
-                                                            s->call.elements, sent->group, 0);
-    return m->expected + (qc_ops[s->op].scatters ? (size_t)rank * s->sizes.output_bytes : 0);
+        add(s, m->expected, s->call.output_type, crosses ? &s->sizes.crossing : &s->sizes.sent,
+            sources, count);
+    return m->expected + (qc_ops[s->op].scatters ? (size_t)comm->rank * s->sizes.output_bytes : 0);
 }
 
 static void set_buffers(step *s, memory *m, qc_comm *comm, int rank) {
@@ -190,7 +226,7 @@ series_result series_run(qc_comm *comm, const qc_comm_options *options, series w
         result.status = qc_collective(comm, s.op, &s.call);
         if (result.status || !s.in_place) memset((void *)s.call.input, POISON, s.sizes.input_bytes);
         if (result.status) break;
-        const long found = count_wrong(&s, expect(&s, m, options->rank, options->ranks));
+        const long found = count_wrong(&s, expect(&s, m, comm));
         if (found && !result.wrong_elements)
             fprintf(stderr, "seed %llu, call %ld (%s), rank %d of %d: %ld wrong\n",
                     (unsigned long long)wanted.seed, index, qc_op_names[s.op], options->rank,

@@ -1,5 +1,5 @@
 /* Run under mpiexec. Deals the ranks to pretend hosts in several ways, and checks each.
- * QCOLL_SOAK_EVENTS sets the number of events. */
+ * QCOLL_SOAK_CALLS and QCOLL_SOAK_EVENTS set the numbers of calls and of events. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +39,7 @@ static qc_comm *join(int host, qc_comm_options *options) {
 static void check_series(int host, int workers, const char *what) {
     qc_comm_options options = {.workers = workers, .buffer_bytes = SERIES_BUFFER_BYTES};
     qc_comm *comm = join(host, &options);
-    const series wanted = {7, 120, .delays = true};
+    const series wanted = {7, count_from_environment("QCOLL_SOAK_CALLS", 180), .delays = true};
     check(comm && series_run(comm, &options, wanted).right_calls == wanted.calls, what);
     qc_comm_destroy(comm);
 }
@@ -104,6 +104,54 @@ static void check_that_a_late_host_is_recorded(void) {
     remove(record);
 }
 
+static qc_status sum_per_host(qc_comm *comm, qc_op op, size_t elements) {
+    uint16_t *values = calloc(elements, sizeof *values);
+    const size_t own = qc_ops[op].scatters ? elements / (size_t)ranks * (size_t)rank : 0;
+    const qc_call call = {sizeof call, elements,           values,
+                          NULL,        values + own,       QC_BF16,
+                          QC_BF16,     {.codes = QC_INT8}, .sum = QC_SUM_PER_HOST};
+    const qc_status status = qc_collective(comm, op, &call);
+    free(values);
+    return status;
+}
+
+/* Each host's sum leaves it once, however many ranks it has. */
+static void check_traffic(void) {
+    const size_t elements = (size_t)ranks << 18;
+    const int dealt[] = {rank > 0, rank % 2, rank % 3, rank};
+    for (int i = 0; i < 8; i++) {
+        const qc_op op = i % 2 ? QC_REDUCE_SCATTER : QC_ALL_REDUCE;
+        qc_comm *comm = join(dealt[i / 2], &(qc_comm_options){0});
+        check(sum_per_host(comm, op, elements) == QC_OK, "a sum per host");
+        const int hosts = comm->link->hosts;
+        double sent = (double)qc_comm_sent_bytes(comm);
+        MPI_Allreduce(MPI_IN_PLACE, &sent, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+        const double least = (double)elements * 132 / 128 * (hosts - 1) * (i % 2 ? 1 : 2);
+        check(sent >= least && sent < least * 1.02, "sending each sum once");
+        qc_comm_destroy(comm);
+    }
+}
+
+static void check_errors_per_host(void) {
+    qc_comm *comm = join(rank / 2, &(qc_comm_options){0});
+    float value = 0;
+    const qc_call call = {
+        sizeof call, 1,       &value,  NULL,
+        &value,      QC_FP32, QC_FP32, .sum = rank == 1 ? QC_SUM_EXACT : QC_SUM_PER_HOST};
+    check(qc_all_reduce(comm, &call) == QC_ERROR_MISMATCH && strstr(qc_last_error(), "the sum"),
+          "a mismatch in the sum");
+    MPI_Barrier(MPI_COMM_WORLD);
+    qc_comm_destroy(comm);
+
+    for (int hosts = 2; hosts <= 3; hosts++) {
+        comm = join(rank % hosts, &(qc_comm_options){.timeout_ms = 300});
+        if (rank % hosts != 1)
+            check(sum_per_host(comm, QC_ALL_REDUCE, 1 << 20) == QC_ERROR_TIMEOUT, "a silent host");
+        MPI_Barrier(MPI_COMM_WORLD);
+        qc_comm_destroy(comm);
+    }
+}
+
 static void check_errors(void) {
     qc_comm *comm = join(rank, &(qc_comm_options){.workers = 1 + rank % 2});
     check(!comm && strstr(qc_last_error(), "disagree on workers"), "a mismatch in options");
@@ -138,10 +186,13 @@ int main(int argc, char **argv) {
     check_series(rank, 1, "a host per rank");
     check_series(rank % 2, workers, "two hosts in turn");
     check_series(rank > 0, 1, "two hosts of unequal size");
+    check_series(rank % 3, workers, "three hosts in turn");
+    check_traffic();
     check_that_rank_0_is_followed();
     check_that_a_late_host_is_recorded();
     check_events(workers);
     check_errors();
+    check_errors_per_host();
     MPI_Finalize();
     return failures != 0;
 }

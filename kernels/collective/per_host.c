@@ -1,0 +1,283 @@
+/* Sums per host: each host's sum crosses the network once.
+ *
+ * The tensor has a slice for each rank. Each host has a delegate for each slice: on the slice's own
+ * host that is its rank, and elsewhere the ranks take turns. A chunk of a slice passes through
+ * these stages, one message apart, and a step does every stage for a different chunk:
+ *
+ *   offer    the other ranks of a host leave their input in shared memory
+ *   send     the delegate sums that, quantizes it, and sends it to the delegates that finish it
+ *   finish   those sum the hosts' sums: both of two hosts, or else only the slice's own
+ *   return   among three or more hosts, the others' delegates receive that
+ *   collect  the other ranks of a host copy the result from its delegate
+ *
+ * A slot has a cell for each slice. It holds an offer or, at the delegate, the host's sum as it was
+ * sent, and then a result. One chunk of fp32 follows the cells. */
+#include "collective/algorithm.h"
+#include "collective/stage.h"
+
+/* By how many messages each stage follows the offer. */
+enum { SEND = 1, FINISH = 2, RETURN = 3 };
+
+typedef struct schedule {
+    qc_worker *worker;
+    const qc_link *link;
+    int host;
+    qc_span chunks;
+    size_t lag;   /* the steps from writing a message to reading the peers' */
+    bool returns; /* finished sums travel back */
+    bool shares;  /* there are other ranks on this host, and they need the results */
+    size_t cell_bytes, result_offset;
+    int delegates[QC_MAX_RANKS]; /* this host's, by slice */
+    qc_rank_set partners;        /* the remote ranks that this one trades with */
+
+    /* Of the current step. Packets are read and written in the order of stages, then of slices. */
+    size_t step;
+    uint8_t *slot;
+    qc_inbox inbox; /* a slot from each local rank, the rest of a packet from each partner */
+    size_t packet_bytes[QC_MAX_RANKS];
+} schedule;
+
+static size_t part_bytes(const qc_coding *coding, size_t elements) {
+    return qc_whole_lines(qc_part_bytes(coding, elements));
+}
+
+static qc_source part_at(const qc_coding *coding, const uint8_t *part, size_t elements) {
+    return (qc_source){part, part + qc_part_scales_offset(coding, elements)};
+}
+
+static size_t cell_bytes(const qc_plan *plan, size_t elements) {
+    const size_t result = plan->op.scatters ? 0 : elements * qc_float_bytes(plan->call.output_type);
+    return qc_max(part_bytes(&plan->sent, elements),
+                  part_bytes(&plan->crossing, elements) + qc_whole_lines(result));
+}
+
+/* `place` is that of the slice's rank in by_host. */
+static int delegate_on(const qc_link *link, int host, int place) {
+    const int start = link->host_starts[host], count = link->host_ranks[host];
+    return link->by_host[start + ((place - start) % count + count) % count];
+}
+
+static bool finishes(const schedule *s, int host, int slice) {
+    return host == s->link->host_of[slice] || !(s->returns || s->worker->plan->op.scatters);
+}
+
+/* The elements of a slice that are at a stage in this step; there may be none. */
+static qc_span elements_at(const schedule *s, int stage, int slice) {
+    const size_t chunk = s->step - (size_t)stage * s->lag; /* wraps around before the first */
+    if (chunk >= s->chunks.count) return (qc_span){0};
+    qc_note_chunk(s->chunks.first + chunk);
+    return qc_chunk_elements(&s->worker->plan->partition, slice, s->chunks.first + chunk);
+}
+
+static uint8_t *cell_of(const schedule *s, int slice) {
+    return s->slot + (size_t)slice * s->cell_bytes;
+}
+
+static const uint8_t *cell_from(const schedule *s, int rank, int slice) {
+    return s->inbox.parts[rank] + (size_t)slice * s->cell_bytes;
+}
+
+static void append(schedule *s, int rank, const uint8_t *part, size_t elements) {
+    const qc_coding *crossing = &s->worker->plan->crossing;
+    uint8_t *to = qc_claim_packet(s->worker, rank) + s->packet_bytes[rank];
+    const size_t scales = qc_part_scales_offset(crossing, elements);
+    qc_access_copy(s->worker->kernels, to, part, qc_data_bytes(crossing->encoding, elements), 0,
+                   QC_HERE);
+    qc_access_copy(s->worker->kernels, to + scales, part + scales,
+                   qc_scale_bytes(crossing->encoding, crossing->group, elements), 0, QC_HERE);
+    s->packet_bytes[rank] += part_bytes(crossing, elements);
+}
+
+static qc_source take(schedule *s, int rank, size_t elements) {
+    const qc_coding *crossing = &s->worker->plan->crossing;
+    const uint8_t *part = s->inbox.parts[rank];
+    s->inbox.parts[rank] += part_bytes(crossing, elements);
+    return part_at(crossing, part, elements);
+}
+
+/* Leaves a sum in a part, in the form in which it crosses the network. */
+static void encode_sum(const schedule *s, uint8_t *part, const qc_coding *coding,
+                       const qc_source *sources, int count, size_t elements) {
+    const qc_plan *plan = s->worker->plan;
+    const qc_kernels *kernels = s->worker->kernels;
+    const bool quantizes = plan->call.format.codes;
+    uint8_t *sums = quantizes ? cell_of(s, plan->ranks) : part;
+    qc_access_reduce(kernels, coding, sums, quantizes ? QC_FP32 : plan->call.output_type, sources,
+                     count, elements, QC_HINT_PREFETCH, QC_HERE);
+    if (quantizes)
+        qc_access_quantize(kernels, &plan->crossing, part,
+                           part + qc_part_scales_offset(&plan->crossing, elements), sums, QC_FP32,
+                           elements, 0, QC_HERE);
+}
+
+static void copy_result(const schedule *s, const uint8_t *cell, qc_span elements) {
+    const qc_plan *plan = s->worker->plan;
+    qc_access_copy(s->worker->kernels, qc_output_at(s->worker, elements.first),
+                   cell + s->result_offset, elements.count * qc_float_bytes(plan->call.output_type),
+                   plan->output_hints, QC_HERE);
+}
+
+/* The sum of parts that have crossed is the result. */
+static void deliver(const schedule *s, int slice, qc_span elements, const qc_source *parts,
+                    int count) {
+    const qc_plan *plan = s->worker->plan;
+    uint8_t *to =
+        s->shares ? cell_of(s, slice) + s->result_offset : qc_output_at(s->worker, elements.first);
+    qc_access_reduce(s->worker->kernels, &plan->crossing, to, plan->call.output_type, parts, count,
+                     elements.count, s->shares ? 0 : plan->output_hints, QC_HERE);
+    if (s->shares) copy_result(s, cell_of(s, slice), elements);
+}
+
+/* ---- The stages. Each takes a slice and its place. ---- */
+
+typedef void stage_fn(schedule *s, int slice, int place);
+
+static void offer(schedule *s, int slice, int place) {
+    (void)place;
+    const qc_span elements = elements_at(s, 0, slice);
+    uint8_t *cell = cell_of(s, slice);
+    qc_stage(s->worker, elements, cell,
+             cell + qc_part_scales_offset(&s->worker->plan->sent, elements.count));
+}
+
+static void send(schedule *s, int slice, int place) {
+    const qc_plan *plan = s->worker->plan;
+    const qc_link *link = s->link;
+    const qc_span elements = elements_at(s, SEND, slice);
+    if (!elements.count) return;
+    qc_source offers[QC_MAX_RANKS];
+    const int count = link->host_ranks[s->host];
+    for (int i = 0; i < count; i++) {
+        const int rank = link->by_host[link->host_starts[s->host] + i];
+        offers[i] = rank == link->rank
+                        ? qc_input_from(plan, elements.first)
+                        : part_at(&plan->sent, cell_from(s, rank, slice), elements.count);
+    }
+    encode_sum(s, cell_of(s, slice), &plan->sent, offers, count, elements.count);
+    for (int host = 0; host < link->hosts; host++)
+        if (host != s->host && finishes(s, host, slice))
+            append(s, delegate_on(link, host, place), cell_of(s, slice), elements.count);
+}
+
+static void finish(schedule *s, int slice, int place) {
+    const qc_coding *crossing = &s->worker->plan->crossing;
+    const qc_link *link = s->link;
+    const qc_span elements = elements_at(s, FINISH, slice);
+    if (!elements.count || !finishes(s, s->host, slice)) return;
+    qc_source sums[QC_MAX_RANKS];
+    for (int host = 0; host < link->hosts; host++)
+        sums[host] = host == s->host
+                         ? part_at(crossing, cell_from(s, link->rank, slice), elements.count)
+                         : take(s, delegate_on(link, host, place), elements.count);
+    if (!s->returns) {
+        deliver(s, slice, elements, sums, link->hosts);
+        return;
+    }
+    uint8_t *part = cell_of(s, slice); /* free until this step's `send` */
+    encode_sum(s, part, crossing, sums, link->hosts, elements.count);
+    for (int host = 0; host < link->hosts; host++)
+        if (host != s->host) append(s, delegate_on(link, host, place), part, elements.count);
+    const qc_source as_received = part_at(crossing, part, elements.count);
+    deliver(s, slice, elements, &as_received, 1);
+}
+
+static void receive_returned(schedule *s, int slice, int place) {
+    (void)place;
+    const qc_span elements = elements_at(s, RETURN, slice);
+    if (!elements.count || !s->returns || finishes(s, s->host, slice)) return;
+    const qc_source part = take(s, slice, elements.count);
+    deliver(s, slice, elements, &part, 1);
+}
+
+static void collect(schedule *s, int slice, int place) {
+    (void)place;
+    const int made = finishes(s, s->host, slice) ? FINISH : RETURN;
+    const qc_span elements = elements_at(s, made + 1, slice);
+    if (elements.count) copy_result(s, cell_from(s, s->delegates[slice], slice), elements);
+}
+
+/* For the slices of which this rank is the delegate, or for the others. */
+static void for_slices(schedule *s, bool as_delegate, stage_fn *stage) {
+    for (int place = 0; place < s->link->ranks; place++) {
+        const int slice = s->link->by_host[place];
+        if ((s->delegates[slice] == s->link->rank) == as_delegate) stage(s, slice, place);
+    }
+}
+
+static void find_partners(schedule *s, int slice, int place) {
+    for (int host = 0; host < s->link->hosts; host++)
+        if (host != s->host && (finishes(s, host, slice) || finishes(s, s->host, slice)))
+            s->partners |= qc_rank_bit(delegate_on(s->link, host, place));
+}
+
+/* The first packets are empty and go to every remote rank, so that all see if their calls differ.
+ * They are awaited only once the first sums are on their way, and so cost no round trip. */
+static bool take_step(schedule *s, size_t packets, size_t messages) {
+    qc_worker *worker = s->worker;
+    const size_t step = s->step, lag = s->lag;
+    memset(s->packet_bytes, 0, sizeof s->packet_bytes);
+    if (step == 0 && !qc_send_packets(worker, s->link->remotes, s->packet_bytes)) return false;
+    /* Packets first: they move only while they are awaited. */
+    if (step - FINISH * lag < packets && !qc_await_packets(worker, s->partners, &s->inbox))
+        return false;
+    if (step >= lag && !qc_await_slots(worker, 0, &s->inbox)) return false;
+
+    s->slot = qc_claim(worker);
+    const bool early = step < messages && QC_FAULT(EARLY_SIGNAL);
+    if (early) qc_publish_flag(worker);
+    for_slices(s, true, receive_returned);
+    for_slices(s, true, finish);
+    for_slices(s, true, send);
+    if (step - SEND * lag < packets && !qc_send_packets(worker, s->partners, s->packet_bytes))
+        return false;
+    qc_lap(worker, reduce_ns);
+
+    for_slices(s, false, offer);
+    if (s->shares) for_slices(s, false, collect);
+    qc_access_fence(worker->plan->stage_hints, QC_HERE);
+    if (step >= lag) qc_release(worker);
+    if (step < messages && !early) qc_publish_flag(worker);
+    qc_lap(worker, copy_ns);
+    return step != SEND * lag || qc_await_packets(worker, s->link->remotes, &s->inbox);
+}
+
+static void run(qc_worker *worker) {
+    const qc_plan *plan = worker->plan;
+    const qc_link *link = worker->comm->link;
+    schedule s = {worker, link, link->host_of[link->rank], .chunks = qc_own_chunks(worker)};
+    if (!s.chunks.count) { /* it must still meet its peers, to be compared with their calls */
+        qc_handshake(worker);
+        return;
+    }
+    const size_t longest = qc_chunk_elements(&plan->partition, 0, 0).count;
+    s.lag = qc_min(s.chunks.count, QC_IN_FLIGHT);
+    s.returns = link->hosts > 2 && !plan->op.scatters;
+    s.shares = link->host_ranks[s.host] > 1 && !plan->op.scatters;
+    s.cell_bytes = cell_bytes(plan, longest);
+    s.result_offset = part_bytes(&plan->crossing, longest);
+    for (int place = 0; place < link->ranks; place++)
+        s.delegates[link->by_host[place]] = delegate_on(link, s.host, place);
+    for_slices(&s, true, find_partners);
+
+    const size_t last_stage = (s.returns ? RETURN : FINISH) + s.shares;
+    const size_t steps = s.chunks.count + last_stage * s.lag;
+    const size_t packets = s.chunks.count + (s.returns ? s.lag : 0);
+    while (s.step < steps && take_step(&s, packets, steps - s.lag))
+        s.step++;
+    qc_access_fence(plan->output_hints, QC_HERE);
+}
+
+static size_t slot_bytes(const qc_plan *plan, size_t elements) {
+    return (size_t)plan->ranks * cell_bytes(plan, elements) + elements * sizeof(float);
+}
+
+static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
+    /* Every part of so many elements fills whole lines, so shorter ones need no more than their
+     * share and some padding. */
+    enum { ELEMENTS = QC_CACHE_LINE * QC_MAX_GROUP, PADDING = 3 * QC_CACHE_LINE };
+    const size_t room = bytes - qc_min(bytes, (size_t)plan->ranks * PADDING);
+    const size_t elements = room * ELEMENTS / slot_bytes(plan, ELEMENTS);
+    return elements - elements % plan->sent.group;
+}
+
+const qc_algorithm_code qc_per_host = {run, slot_bytes, longest_chunk};
