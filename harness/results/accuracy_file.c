@@ -12,7 +12,7 @@
 #include "cases/case.h"
 #include "format/format.h"
 
-enum { FORMAT_VERSION = 1, MAX_FILE_BYTES = 4 << 20 };
+enum { FORMAT_VERSION = 2, MAX_FILE_BYTES = 4 << 20 };
 
 static json_object *parse_file(const char *path, problem *why) {
     size_t bytes;
@@ -99,6 +99,16 @@ static bool read_rows(json_object *list, accuracy_file *file, problem *why) {
            fail(why, "\"formats\" must be a list that starts with bf16");
 }
 
+static bool read_sum(json_object *root, accuracy_file *file, problem *why) {
+    const char *sum = json_object_get_string(member(root, "sum"));
+    if (!sum || same_word(sum, "exact")) return true;
+    if (!same_word(sum, "per-host")) return fail(why, "\"sum\" must be exact or per-host");
+    size_t hosts;
+    if (!read_count(root, "hosts", file->ranks, &hosts, why)) return false;
+    file->hosts = (int)hosts;
+    return true;
+}
+
 static bool read_root(json_object *root, accuracy_file *file, problem *why) {
     size_t version, ranks;
     if (!has_our_kind(root)) return fail(why, "not a file from python -m qcoll.evaluate");
@@ -111,7 +121,7 @@ static bool read_root(json_object *root, accuracy_file *file, problem *why) {
     file->model = valid_utf8(model);
     file->ranks = (int)ranks;
     file->perplexity = number_member(root, "perplexity");
-    return read_count(root, "tokens", 1e9, &file->tokens, why) &&
+    return read_sum(root, file, why) && read_count(root, "tokens", 1e9, &file->tokens, why) &&
            read_count(root, "hidden_size", 1e9, &file->hidden_size, why) &&
            read_count(root, "layers", 1e9, &file->layers, why) &&
            read_rows(member(root, "formats"), file, why);

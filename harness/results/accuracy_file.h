@@ -25,6 +25,7 @@ typedef struct accuracy_row {
 typedef struct accuracy_file {
     char *path, *model;
     int ranks;
+    int hosts; /* of per-host sums; 0 for exact ones, which no hosts change */
     size_t tokens, hidden_size, layers;
     double perplexity;  /* of the unsplit fp32 model */
     accuracy_row *rows; /* the first is unquantized bf16, and no other is */

@@ -80,6 +80,11 @@ static test_bench bench_of(live_bench *live, const request *asked) {
 }
 
 static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) {
+    if (plan->model && plan->model->hosts)
+        return fail(why,
+                    "%s measured per-host sums, and tune times exact ones; evaluate without --sum, "
+                    "or give the file to qcoll report with a sweep across hosts",
+                    plan->model->path);
     const bool has_bound = !isnan(plan->min_snr_db);
     if (has_bound && !request_has_axis(asked, AXIS_IN) &&
         !request_set_axis(asked, AXIS_IN, "bf16", why))

@@ -195,14 +195,17 @@ def test_max_kl_below_every_format_says_do_not_quantize(qcoll, data):
     ("old", "new", "cause"),
     [
         ('"accuracy"', '"other"', "not a file from"),
-        ('version": 1', 'version": 2', "newer qcoll"),
+        ('version": 1', 'version": 3', "newer qcoll"),
+        ('"ranks": 4', '"ranks": 4, "sum": "per-host", "hosts": 2', "measured per-host sums"),
+        ('"ranks": 4', '"ranks": 4, "sum": "per-host", "hosts": 5', '"hosts" must be'),
+        ('"ranks": 4', '"ranks": 4, "sum": 1', '"sum" must be'),
         ('"ranks": 4', '"ranks": 0.5', '"ranks" must be'),
         ('"group": 32', '"group": 128', "repeats"),
         ('"e2m1"', '"int3"', "entry 6"),
         ("0.12,", '"low",', "kl_divergence"),
     ],
 )
-def test_a_damaged_accuracy_file_is_refused(qcoll, tmp_path, old, new, cause):
+def test_an_unusable_accuracy_file_is_refused(qcoll, tmp_path, old, new, cause):
     path = tmp_path / "damaged.json"
     path.write_text(ACCURACY.read_text().replace(old, new))
     error = qcoll("tune", "--max-kl", 1, "--accuracy", path, "--dry-run", status=2).stderr

@@ -66,6 +66,42 @@ def test_coarser_formats_diverge_more(model, tmp_path, capsys):
     assert f"{divergences[-1]:.6f}" in capsys.readouterr().out
 
 
+def test_the_output_says_which_sum_was_measured(model, tmp_path, capsys):
+    def measured(*flags):
+        path = tmp_path / "accuracy.json"
+        common = ["--ranks", 4, "--format", "e2m1", "--tokens", 64, "-o", path]
+        assert evaluate(model, *common, *flags) == 0
+        result = json.loads(path.read_text())
+        head = [result[key] for key in ("qcoll_format_version", "sum", "hosts")]
+        return head, result["formats"][1]["snr_db"], capsys.readouterr().out
+
+    head, one_way, table = measured()
+    assert head == [1, "exact", None]
+    assert "4 ranks, exact sums" in table
+    head, both_ways, table = measured("--sum", "per-host", "--hosts", 4)
+    assert head == [2, "per-host", 4]
+    assert "4 ranks on 4 hosts, per-host sums" in table
+    assert one_way - both_ways == pytest.approx(3, abs=1)  # twice the noise
+
+
+@pytest.mark.parametrize("hosts", [2, 3, 6])
+@pytest.mark.parametrize("codes", [None, "int8", "e4m3"])
+def test_per_host_sums_follow_their_definition(hosts, codes):
+    torch = pytest.importorskip("torch")
+    from qcoll.evaluate._ranks import all_reduce_among
+
+    format = codes and qcoll.Format(codes)
+    parts = torch.randn(6, 5, 200, generator=torch.Generator().manual_seed(hosts)).bfloat16()
+
+    def as_sent(x):
+        return qcoll.dequantize(*qcoll.quantize(x, format), format) if format else x.bfloat16()
+
+    due = sum(as_sent(sum(host)).float() for host in parts.float().chunk(hosts))
+    due = as_sent(due) if hosts > 2 else due
+    with all_reduce_among(6, hosts) as all_reduce:
+        assert torch.equal(all_reduce(list(parts), format), due.bfloat16())
+
+
 def test_divergence_is_from_the_whole_model_to_the_split_one():
     torch = pytest.importorskip("torch")
     pytest.importorskip("transformers")
@@ -132,6 +168,11 @@ def test_what_is_not_finite_is_written_as_null():
         ("--group 32,100", "--group is 100"),
         ("--group 64..32", "--group is '64..32'"),
         ("--ranks 65", "--ranks"),
+        ("--hosts 2", "needs --sum per-host"),
+        ("--sum per-host", "needs --hosts"),
+        ("--sum Per-Host --hosts 1", "needs --hosts 2 or more"),
+        ("--sum per-host --hosts 3 --ranks 4", "does not divide"),
+        ("--sum per-host --hosts 2 --save-tensors t", "add -o"),
         ("--layer x", "needs --save-tensors"),
         ("--save-tensors t --format int8", "add -o"),
         ("--text absent.txt", "absent.txt"),

@@ -13,7 +13,7 @@ from qcoll import Format
 
 from . import _model
 from ._output import Progress
-from ._ranks import AllReduce, thread_ranks
+from ._ranks import AllReduce, all_reduce_among
 from ._request import InputError
 
 PASS_TOKENS = 1024  # bounds the memory for logits
@@ -139,7 +139,7 @@ def measure(
     passages = _passages(model, tokenizer, text, asked.tokens)
     trials, losses = [Trial(format) for format in (None, *formats)], []
     progress = Progress(sum(map(len, passages)) * (1 + len(trials)), say)
-    with thread_ranks(asked.ranks) as all_reduce:
+    with all_reduce_among(asked.ranks, asked.hosts) as all_reduce:
         for tokens in passages:
             progress.start("fp32, not split", len(tokens))
             reference = _predict(model, tokens)
@@ -154,10 +154,13 @@ def measure(
     if not trials[0].energies:
         raise InputError("the text passed through none of the layers that were split")
     return {
-        "qcoll_format_version": 1,
+        # A reader of version 1 knows no "sum", and would take these figures for exact ones.
+        "qcoll_format_version": 2 if asked.hosts else 1,
         "kind": "accuracy",
         "model": asked.model,
         "ranks": asked.ranks,
+        "sum": asked.sum,
+        "hosts": asked.hosts,
         "tokens": sum(map(len, passages)),
         "hidden_size": _model.weight_of(next(iter(layers.values()))).shape[1],
         "layers": len(trials[0].energies),

@@ -52,8 +52,10 @@ def as_json(result: dict[str, Any]) -> str:
 
 def as_table(result: dict[str, Any]) -> str:
     columns = "{:13} {:>5}  {:>13} {:7} {:>9} {:>10} {:>8}  {}"
+    hosts = f" on {result['hosts']} hosts" if result["hosts"] else ""
+    title = "{model}: {layers} layers over {ranks} ranks{0}, {sum} sums, {tokens} tokens"
     lines = [
-        "{model}: {layers} layers over {ranks} ranks, {tokens} tokens".format(**result),
+        title.format(hosts, **result),
         columns.format(
             "sent as", "group", "KL divergence", "", "top token", "perplexity", "SNR", "worst layer"
         ),

@@ -31,6 +31,14 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("model", help="a Hugging Face name such as openai-community/gpt2, or a folder")
     add("--ranks", type=int, default=2, metavar="N", help="default 2")
+    add(
+        "--sum",
+        type=str.lower,
+        choices=("exact", "per-host"),
+        default="exact",
+        help="per-host quantizes each host's sum, not each rank's share; default exact",
+    )
+    add("--hosts", type=int, metavar="N", help="for --sum per-host: how many share the ranks")
     for flag, about in {
         "--format": f"the codes; default {DEFAULT_CODES}. Unquantized bf16 is always measured",
         "--scale": "pt or mx; default pt, but mx for e2m1, and both without --format",
@@ -53,11 +61,24 @@ def parse(argv: list[str]) -> argparse.Namespace:
     return asked
 
 
+def _check_hosts(asked: argparse.Namespace) -> None:
+    if asked.sum == "exact":
+        if asked.hosts is not None:
+            raise InputError("exact sums are the same on any hosts; --hosts needs --sum per-host")
+    elif asked.hosts is None or asked.hosts < 2:
+        raise InputError("--sum per-host needs --hosts 2 or more; on one, it quantizes nothing")
+    elif asked.ranks % asked.hosts:
+        raise InputError(f"--ranks {asked.ranks} does not divide among --hosts {asked.hosts}")
+    elif not asked.measures:
+        raise InputError("tensors are saved before any sum; to measure --sum too, add -o FILE")
+
+
 def check(asked: argparse.Namespace) -> None:
     if asked.model.startswith((".", "/", "~")) and not os.path.isdir(asked.model):
         raise InputError(f"cannot load '{asked.model}': there is no such folder")
     if not 1 <= asked.ranks <= MAX_RANKS:
         raise InputError(f"--ranks must be from 1 to {MAX_RANKS}")
+    _check_hosts(asked)
     if asked.tokens < 1:
         raise InputError("--tokens must be at least 1")
     if asked.layer and not asked.save_tensors:
