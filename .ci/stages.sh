@@ -95,6 +95,7 @@ stage_hosts() {
     scripts/test-hosts build/qcoll sweep configs/hosts.ini --elements 64K --repetitions 2 \
         -o build/hosts.json
     grep -q '"hosts": 2' build/hosts.json
+    QCOLL_TEST_HOSTS=1 QCOLL_PROGRAM=$build_dir/qcoll pytest harness/tests/cli/test_hosts.py
 }
 
 stage_conformance() {

@@ -82,9 +82,17 @@ static bool has_blocks(const bench_case *c) {
     return is_library_kernel(c) && case_has_codes(c) && ops[c->op].gives != GIVES_INPUT_TYPE;
 }
 
+static bool chooses_sum(const bench_case *c) {
+    return case_is_collective(c) && ops[c->op].sums && impls[c->impl].is_library;
+}
+
+static bool sums_per_host(const bench_case *c) {
+    return chooses_sum(c) && c->sum == QC_SUM_PER_HOST;
+}
+
 static bool makes_mx_scales(const bench_case *c) {
     return case_has_codes(c) && c->format.scale == QC_SCALE_MX &&
-           (c->in != QC_TYPE_NONE || ops[c->op].gives == GIVES_CODES);
+           (c->in != QC_TYPE_NONE || ops[c->op].gives == GIVES_CODES || sums_per_host(c));
 }
 
 static bool is_flat(const bench_case *c) {
@@ -103,7 +111,9 @@ static bool has_dynamic_chunk(const bench_case *c) {
     return runs_kernels(c) && c->chunk == CHUNK_DYNAMIC;
 }
 
+/* Across hosts a per-host sum has one way to run, and only MPI's ranks can be on several. */
 static bool has_algorithms(const bench_case *c) {
+    if (sums_per_host(c) && c->launch == LAUNCH_MPI) return false;
     return has_own_protocol(c) && qc_has_algorithms(case_collective(c), QC_MAX_RANKS);
 }
 
@@ -139,6 +149,8 @@ axis_info axes[AXIS_COUNT] = {
                       .applies = makes_mx_scales, .tags = TAG_FORMAT},
     [AXIS_OUT] = {"out", "The output type", FIELD(out), WORDS("fp32", "fp16", "bf16"),
                   .first_word = QC_FP32, .applies = chooses_output, .tags = TAG_OUTPUT},
+    [AXIS_SUM] = {"sum", "per-host quantizes only each host's sum, which gives other bits",
+                  FIELD(sum), .words = qc_sum_names, .quiet = true, .applies = chooses_sum},
     [AXIS_ELEMENTS] = {"elements", "Input elements per rank, or their bytes", FIELD(elements),
                        .max = MAX_ELEMENTS, .applies = is_flat, .tags = TAG_INPUT | TAG_SIZE},
     [AXIS_SHAPE] = {"shape", "The input's shape per rank, in place of elements",

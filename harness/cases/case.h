@@ -44,6 +44,7 @@ typedef enum axis {
     AXIS_GROUP,
     AXIS_MX_RULE,
     AXIS_OUT,
+    AXIS_SUM,
     AXIS_ELEMENTS,
     AXIS_SHAPE,
     AXIS_RANKS,
@@ -82,6 +83,7 @@ typedef struct bench_case {
     qc_format format; /* the group is never 0; all zero where no codes are involved */
     bool pt_asked;    /* by name, so that a format that takes only mx does not get that instead */
     qc_type out;
+    qc_sum sum;
     size_t elements; /* per rank */
     size_t columns;  /* the last dimension of a shape; 0 if only `elements` was given */
     int ranks;       /* for a kernel: inputs summed */
@@ -126,6 +128,11 @@ static inline bool case_uses_windows(const bench_case *c) {
 
 /* Whether codes are read, sent or written. */
 bool case_has_codes(const bench_case *c);
+
+/* Of a normalized case: whether it names a format that only the sums between hosts are sent in. */
+static inline bool case_quantizes_only_across_hosts(const bench_case *c) {
+    return c->sum == QC_SUM_PER_HOST && c->in && c->format.codes;
+}
 
 /* Every axis at its default. The scale and group are left for case_normalize() to settle. */
 bench_case case_defaults(void);

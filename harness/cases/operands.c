@@ -29,6 +29,8 @@ operands operands_of(const bench_case *c) {
         .input = input,
         .summed = codes && (op->is_collective || op->gives == GIVES_CODES) ? codes : input,
         .output = outputs[op->gives],
+        .sum = c->sum,
+        .crossing = codes ? codes : outputs[op->gives],
         .group = qc_format_group(c->format),
         .mx_rule = c->format.mx_rule,
         .ranks = op->is_collective ? c->ranks : 1,
@@ -38,6 +40,7 @@ operands operands_of(const bench_case *c) {
         .in_place = c->in_place,
         .output_first = impls[c->impl].is_mpi,
     };
+    if (o.sum == QC_SUM_PER_HOST) o.summed = input;
     o.output_elements = result_span(&o, 0).count * (size_t)(op->gathers ? o.ranks : 1);
     o.buffer_elements = qc_max(o.output_elements, o.in_place ? o.elements : 0);
     return o;
@@ -156,6 +159,7 @@ qc_call call_of(const bench_case *c) {
         .active_workers = c->active_workers,
         .algorithm = c->algorithm,
         .store = c->store,
+        .sum = c->sum,
     };
 }
 

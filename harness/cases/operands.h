@@ -13,7 +13,10 @@ typedef struct operands {
     qc_encoding input;
     qc_encoding summed; /* differs from the input if that is quantized on the way */
     qc_encoding output;
-    uint32_t group; /* valid even where there are no codes */
+    qc_sum sum;
+    qc_encoding crossing; /* what a per-host sum sends between hosts */
+    const int *host_of;   /* as in a launcher; NULL for one host, until a rank sets it */
+    uint32_t group;       /* valid even where there are no codes */
     qc_mx_rule mx_rule;
     int ranks;   /* that run the case: 1 for a kernel */
     int sources; /* tensors that go into the output, on all ranks together */

@@ -61,7 +61,8 @@ typedef struct sample {
     double huge_page_share;
     int hosts;
     double sent_bytes; /* that its peers together read from one rank in a call */
-    double wire_bytes; /* that rank 0 sends to other hosts in a call */
+    /* Handed to the link between hosts in a call: by rank 0, and by the host that sends most. */
+    double wire_bytes, host_sent_bytes;
 
     /* Of a kernel. Zero or empty where it is not known. */
     double clock_hz;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "data/verify.h"
 #include "format/codec.h"
 
 bool has_accuracy(const operands *o) {
@@ -25,14 +26,16 @@ static void widen(float *to, tensor from, qc_encoding encoding, uint32_t group, 
 }
 
 /* A pt scale is fitted to its group's largest value, so only mx can clip. */
-static void tally_quantizer(const operands *o, const float *values, size_t count,
-                            const block_sums *sums, error_tally *tally) {
-    const qc_encoding_info *info = &qc_encodings[o->summed];
+static void tally_quantizer(const operands *o, qc_encoding encoding, const float *values,
+                            size_t count, const block_sums *sums, error_tally *tally) {
+    if (!is_quantized(encoding)) return;
+    tally->inputs += sums->end - sums->start;
+    const qc_encoding_info *info = &qc_encodings[encoding];
     block codes, back;
     qc_kernels_for(QC_ISA_AUTO)
-        ->quantize[o->summed][QC_FP32](codes.data, codes.scales, values, count, o->group,
-                                       o->mx_rule, 0);
-    widen(back.data, block_tensor(&codes), o->summed, o->group, count);
+        ->quantize[encoding][QC_FP32](codes.data, codes.scales, values, count, o->group, o->mx_rule,
+                                      0);
+    widen(back.data, block_tensor(&codes), encoding, o->group, count);
     const double largest = qc_largest_code_value(info->type);
     for (size_t i = sums->start; i < sums->end; i++) {
         tally->flushed += values[i] != 0 && back.data[i] == 0;
@@ -42,17 +45,29 @@ static void tally_quantizer(const operands *o, const float *values, size_t count
     }
 }
 
-static void add_source(const inputs *from, const operands *o, int source, size_t first,
+static void add_source(const inputs *from, const operands *o, int source, size_t first, block *raw,
                        block_sums *sums, error_tally *tally) {
-    block raw, values;
-    const size_t count = inputs_block(from, o, source, first, block_tensor(&raw));
-    widen(values.data, block_tensor(&raw), o->input, o->group, count);
+    block values;
+    const size_t count = inputs_block(from, o, source, first, block_tensor(raw));
+    widen(values.data, block_tensor(raw), o->input, o->group, count);
     for (size_t i = 0; i < count; i++) {
         sums->exact[i] += values.data[i];
         sums->of_bf16[i] += round_to_bf16(values.data[i]);
     }
-    tally->inputs += sums->end - sums->start;
-    if (is_quantized(o->summed)) tally_quantizer(o, values.data, count, sums, tally);
+    tally_quantizer(o, o->summed, values.data, count, sums, tally);
+}
+
+/* What a per-host sum quantizes is each host's sum, and on one host nothing. */
+static void tally_hosts(const operands *o, block *raw, size_t count, const block_sums *sums,
+                        error_tally *tally) {
+    qc_source terms[QC_MAX_RANKS];
+    for (int source = 0; source < o->sources; source++)
+        terms[source] = source_of(block_tensor(&raw[source]));
+    AUTO_FREE float(*of_host)[BLOCK_ELEMENTS] = allocate((size_t)o->sources, sizeof *of_host);
+    const per_host_sum job = per_host_sum_of(o);
+    const int hosts = sum_each_host(&job, terms, count, of_host);
+    for (int host = 0; hosts > 1 && host < hosts; host++)
+        tally_quantizer(o, o->crossing, of_host[host], count, sums, tally);
 }
 
 static void tally_output(error_tally *tally, double exact, float got) {
@@ -78,12 +93,15 @@ void tally_errors(const inputs *from, const operands *o, int rank, tensor output
                   error_tally *error, error_tally *bf16_error) {
     const qc_span span = result_span(o, rank);
     const size_t end = qc_min(span.first + span.count, inputs_period(from));
+    AUTO_FREE block *raw = allocate((size_t)o->sources, sizeof *raw);
     double token_signal = 0, token_noise = 0;
     for (size_t at = span.first, first; at < end; at = first + BLOCK_ELEMENTS) {
         first = at - at % BLOCK_ELEMENTS;
         block_sums sums = {.start = at - first, .end = qc_min(BLOCK_ELEMENTS, end - first)};
         for (int source = 0; source < o->sources; source++)
-            add_source(from, o, source, first, &sums, error);
+            add_source(from, o, source, first, &raw[source], &sums, error);
+        if (o->sum == QC_SUM_PER_HOST)
+            tally_hosts(o, raw, qc_min(BLOCK_ELEMENTS, o->elements - first), &sums, error);
 
         block got;
         widen(got.data + sums.start, tensor_at(output, o->output, o->group, at - span.first),

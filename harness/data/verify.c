@@ -61,7 +61,11 @@ static size_t make_expected(verifier *v, int source, size_t first) {
         count = make_term(v, o->op->sums ? i : source, first, &v->terms[i]);
         terms[i] = source_of(block_tensor(&v->terms[i]));
     }
-    o->op->apply(v->oracle, o, block_tensor(&v->expected), terms, count, 0);
+    const per_host_sum job = per_host_sum_of(o);
+    if (o->sum == QC_SUM_PER_HOST)
+        sum_per_host(&job, terms, count, v->expected.data);
+    else
+        o->op->apply(v->oracle, o, block_tensor(&v->expected), terms, count, 0);
     return v->expected_count = count;
 }
 

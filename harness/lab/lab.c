@@ -18,18 +18,6 @@ static double imbalance_of(const qc_plan *plan) {
            (double)elements;
 }
 
-static size_t wire_bytes_of(const qc_comm *comm, const qc_plan *plan) {
-    size_t bytes = 0;
-    for (size_t chunk = 0; comm->link && chunk < plan->partition.chunks; chunk++) {
-        const size_t longest = qc_chunk_elements(&plan->partition, 0, chunk).count;
-        bytes += sizeof(qc_envelope) + qc_part_bytes(&plan->sent, longest);
-        if (!plan->op.sums || !qc_plan_relays(plan)) continue;
-        const size_t sums = qc_chunk_elements(&plan->partition, comm->rank, chunk).count;
-        bytes += sizeof(qc_envelope) + sums * qc_float_bytes(plan->call.output_type);
-    }
-    return qc_max(bytes, sizeof(qc_envelope)) * (size_t)(comm->ranks - comm->windows.ranks);
-}
-
 qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *resolved) {
     const qc_status status = qc_plan_call(comm, op, call);
     if (status) return status;
@@ -39,7 +27,6 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
         .isa = comm->kernels->isa,
         .from_profile = plan->from_profile,
         .imbalance = imbalance_of(plan),
-        .wire_bytes = wire_bytes_of(comm, plan),
     };
     return QC_OK;
 }
@@ -77,6 +64,12 @@ qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op 
 
     const size_t chunk = qc_round_up(qc_max(call->chunk_elements, 1), plan.sent.group);
     size_t slot_bytes = slot_bytes_of(&plan, op, options->ranks, chunk);
+    if (qc_sums_per_host(&plan.op, call)) {
+        plan.sent.group = plan.crossing.group;
+        const size_t slice = qc_divide_up(call->elements, (size_t)options->ranks);
+        const size_t elements = qc_round_up(qc_min(chunk, slice), plan.sent.group);
+        slot_bytes = qc_max(slot_bytes, qc_per_host.slot_bytes(&plan, elements));
+    }
     if (protocol == QC_PROTOCOL_REFERENCE && plan.op.sums) {
         slot_bytes = qc_reference_slot_bytes(qc_min(chunk, call->elements));
         options->buffer_bytes = qc_max(options->buffer_bytes, qc_reference_buffer_bytes(&plan));

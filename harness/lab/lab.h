@@ -23,8 +23,7 @@ typedef struct qc_resolved {
     qc_tuning tuning; /* no field is zero */
     qc_isa isa;
     bool from_profile;
-    double imbalance;  /* the busiest worker's elements over the mean */
-    size_t wire_bytes; /* that this rank sends to other hosts in one call */
+    double imbalance; /* the busiest worker's elements over the mean */
 } qc_resolved;
 
 /* What a call would do, without making it. */

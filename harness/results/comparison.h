@@ -106,7 +106,8 @@ void comparison_check_contexts(comparison *result, const result_file *old, const
 /* Fills in the rest. For COMPARE_RUNS it changes the files' repetitions: see rounds_select(). */
 void comparison_judge(comparison *result, result_file *files, size_t file_count);
 
-/* What `compare FILES --against impl=IMPL` finds. It is empty if no row has that impl. */
+/* What `compare FILES --against AXIS=VALUE` finds. It has no pairs if no row has that value. */
+comparison compare_against(result_file *files, size_t file_count, axis which, const char *value);
 comparison compare_against_impl(result_file *files, size_t file_count, const char *impl);
 
 /* An empty one for COMPARE_AGAINST, with the usual threshold. */

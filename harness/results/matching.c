@@ -256,13 +256,17 @@ comparison comparison_of_baselines(void) {
     return (comparison){.mode = COMPARE_AGAINST, .threshold = COMPARISON_THRESHOLD};
 }
 
-comparison compare_against_impl(result_file *files, size_t file_count, const char *impl) {
+comparison compare_against(result_file *files, size_t file_count, axis which, const char *value) {
     comparison result = comparison_of_baselines();
-    AUTO_FREE char *baseline = text_printf("%s=%s", axis_name(AXIS_IMPL), impl);
-    if (has_impl(files, file_count, impl) &&
-        comparison_match_against(&result, files, file_count, baseline, &(problem){0}))
+    AUTO_FREE char *baseline = text_printf("%s=%s", axis_name(which), value);
+    if (comparison_match_against(&result, files, file_count, baseline, &(problem){0}))
         comparison_judge(&result, files, file_count);
     return result;
+}
+
+comparison compare_against_impl(result_file *files, size_t file_count, const char *impl) {
+    return has_impl(files, file_count, impl) ? compare_against(files, file_count, AXIS_IMPL, impl)
+                                             : comparison_of_baselines();
 }
 
 bool same_hosts(const result_row *a, const result_row *b) {
@@ -275,6 +279,8 @@ bool row_pair_is_fair(const row_pair *pair) {
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (pair->differing.has[which] && (which != AXIS_LAUNCH || !row_axes_impl(baseline).is_mpi))
             return false;
+    /* The reference and the roofline move the bytes of an exact sum. */
+    if (row->values.sum != baseline->values.sum && !row_axes_is_external(baseline)) return false;
     const bool adds_codes = !row_axes_is_external(baseline) && case_has_codes(&baseline->values) &&
                             !case_has_codes(&row->values);
     return !adds_codes && !row_axes_impl(row).is_limit && same_hosts(pair->new, pair->old);

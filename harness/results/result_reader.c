@@ -15,6 +15,7 @@ enum { AMBIGUOUS = -1 };
 const char *const counter_names[COUNTER_COUNT + 1] = {"bytes_per_second",
                                                       "sent_bytes",
                                                       "wire_bytes",
+                                                      "host_sent_bytes",
                                                       "hosts",
                                                       "imbalance",
                                                       "huge_page_share",
@@ -401,4 +402,11 @@ const char *result_row_status(const result_row *row) {
     if (row->error) return row->failed ? "failed" : "skipped";
     if (row->wrong) return "wrong";
     return result_row_repetitions(row) ? "ok" : "untimed";
+}
+
+bool result_row_left_format_unused(const result_row *row) {
+    if (!result_row_has_our_op(row) || result_row_spans_hosts(row)) return false;
+    bench_case c = row->axes->values;
+    case_normalize(&c);
+    return case_quantizes_only_across_hosts(&c);
 }

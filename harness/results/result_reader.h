@@ -10,7 +10,7 @@
 enum { QCOLL_FORMAT_VERSION = 1 };
 
 /* Fields of a row beside its time. The list ends with NULL. */
-enum { COUNTER_COUNT = 35 };
+enum { COUNTER_COUNT = 36 };
 extern const char *const counter_names[COUNTER_COUNT + 1];
 
 typedef struct counter_values {
@@ -100,6 +100,13 @@ double result_row_seconds(const result_row *row);
 
 /* The median of one of counter_names; NaN if the row lacks it. */
 double result_row_counter(const result_row *row, const char *name);
+
+static inline bool result_row_spans_hosts(const result_row *row) {
+    return result_row_counter(row, "hosts") > 1;
+}
+
+/* Whether it names a format that nothing was sent in, as a per-host sum on one host does. */
+bool result_row_left_format_unused(const result_row *row);
 
 /* The rank that was the slowest in most repetitions; NaN if the row names none. */
 double result_row_slowest_rank(const result_row *row);

@@ -42,6 +42,7 @@ static void put_placement(json_object *row, const bench_case *c, const sample *s
     if (s->hosts) put_count(row, "hosts", (uint64_t)s->hosts);
     if (s->sent_bytes > 0) put_number(row, "sent_bytes", s->sent_bytes);
     if (s->wire_bytes > 0) put_number(row, "wire_bytes", s->wire_bytes);
+    if (s->host_sent_bytes > 0) put_number(row, "host_sent_bytes", s->host_sent_bytes);
 }
 
 static void put_details(json_object *row, const sample *s) {

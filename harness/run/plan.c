@@ -135,6 +135,8 @@ static bool plan_call(run_plan *plan, const request *asked, bench_case c, proble
     plan->op = case_collective(&c);
     if (!plan_output(plan, &ops[c.op], c.out, why) || !comm_options_of(&c, &plan->options, why))
         return false;
+    if (case_quantizes_only_across_hosts(&c))
+        say("run's ranks share a host, on which --sum per-host quantizes nothing");
     plan->protocol = protocol_of(&c);
     plan->call = call_of(&c);
     plan->options.timeout_ms = (uint32_t)ceil(asked->timeout_seconds * 1000);

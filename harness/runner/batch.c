@@ -57,15 +57,17 @@ static void stop_counters(void *unused, int worker) {
     counters_stop();
 }
 
-static bool time_calls(const batch *b, int64_t calls, double *seconds) {
+static bool time_calls(const batch *b, int64_t calls, double *seconds, uint64_t *sent_bytes) {
     if (!start_together(b->self)) return false;
     if (b->counts_events) qc_comm_on_workers(b->self->comm, start_counters, NULL);
+    const uint64_t sent_before = qc_comm_sent_bytes(b->self->comm);
     const double start = now_seconds();
     for (int64_t i = 0; i < calls; i++) {
         if (b->late_seconds > 0) spin(b->late_seconds);
         if (!b->call(b->self)) return false;
     }
     *seconds = now_seconds() - start;
+    *sent_bytes += qc_comm_sent_bytes(b->self->comm) - sent_before;
     if (b->counts_events) qc_comm_on_workers(b->self->comm, stop_counters, NULL);
     /* No rank replies, or prepares its next call, while another is still being timed. */
     return barrier(b->self);
@@ -91,12 +93,13 @@ static bool start_afresh(const batch *b) {
 static bool run(const batch *b, int64_t calls, batch_times *timing) {
     const int64_t period = calls_per_input(&b->self->o), at_once = b->one_by_one ? 1 : period;
     timing->seconds = 0;
+    timing->sent_bytes = 0;
     for (int64_t i = 0, count; i < calls; i += count) {
         double seconds;
         count = calls - i < at_once ? calls - i : at_once;
         if (b->self->o.in_place && i % period == 0 && !start_afresh(b)) return false;
         condition_cache(b->self);
-        if (!time_calls(b, count, &seconds)) return false;
+        if (!time_calls(b, count, &seconds, &timing->sent_bytes)) return false;
         timing->seconds += seconds;
         if (i < MAX_SINGLE_CALLS) timing->call_seconds[i] = (float)seconds;
     }

@@ -18,6 +18,16 @@ void note_slowest_rank(const runner *r, const bench_case *c, sample *result) {
     result->slowest_by_seconds = most - least;
 }
 
+void note_traffic(const runner *r, const rank_task *task, sample *result) {
+    if (!case_is_collective(&task->c)) return;
+    const int *host_of = r->launches[task->c.launch].ranks->host_of;
+    uint64_t by_host[QC_MAX_RANKS] = {0}, most = 0;
+    for (int i = 0; i < task->c.ranks; i++)
+        most = qc_max(most, by_host[host_of[i]] += r->replies[i].timing.sent_bytes);
+    result->wire_bytes = (double)r->replies[0].timing.sent_bytes / (double)task->calls;
+    result->host_sent_bytes = (double)most / (double)task->calls;
+}
+
 static void note_kernel(const runner *r, const bench_case *c, sample *result) {
     const int workers = result->tuning.active_workers;
     if (c->elements)

@@ -44,8 +44,9 @@ static void note_resolved(const runner *r, const bench_case *c, sample *result) 
     result->imbalance = resolved->imbalance;
     if (!case_is_collective(c)) return;
     result->hosts = launcher_hosts(r->launches[c->launch].ranks, o.ranks);
-    result->wire_bytes = (double)resolved->wire_bytes;
-    if (!impls[c->impl].is_mpi) result->sent_bytes = sent_bytes(&o, resolved->tuning.algorithm);
+    const bool sends_sums_only = c->sum == QC_SUM_PER_HOST && result->hosts > 1;
+    if (!impls[c->impl].is_mpi && !sends_sums_only)
+        result->sent_bytes = sent_bytes(&o, resolved->tuning.algorithm);
 }
 
 void note_placement(runner *r, const bench_case *c, sample *result) {

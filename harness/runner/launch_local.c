@@ -63,7 +63,8 @@ static void serve(void *context, int index) {
     local_rank *m = &all->local[index];
     for (int i = 0; all->processes && i <= index; i++)
         close(all->local[i].leaders_end);
-    rank *self = rank_create(all->setup, (rank_launch){ALL_RANKS, create_comm, NULL, m}, index);
+    rank *self =
+        rank_create(all->setup, (rank_launch){ALL_RANKS, create_comm, .context = m}, index);
     rank_task task;
     reply answer;
     while (receive_packet(m->own_end, &task, sizeof task)) {

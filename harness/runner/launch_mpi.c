@@ -230,7 +230,7 @@ bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, pro
                      .workers_may_call = provided == MPI_THREAD_MULTIPLE};
     find_neighbours(self, job);
 
-    const rank_launch launch = {job->neighbours, create_comm, call_mpi, self};
+    const rank_launch launch = {job->neighbours, create_comm, call_mpi, self, self->base.host_of};
     self->own = rank_create(setup, launch, self->index);
     if (self->index) serve(self);
     return true;

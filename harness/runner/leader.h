@@ -65,6 +65,7 @@ void say_once(runner *r, const char *line);
 
 /* These read the replies of TASK_TIME and of TASK_COUNTERS. */
 void note_slowest_rank(const runner *r, const bench_case *c, sample *result);
+void note_traffic(const runner *r, const rank_task *task, sample *result);
 void note_counters(runner *r, const rank_task *task, sample *result);
 
 /* These read the replies of TASK_INSPECT. */

@@ -151,6 +151,7 @@ static bool add_time(repetition *rep, sample *result) {
     result->cpu_seconds = leading->seconds * fmin(busy_share, 1) / (double)run.iterations;
     result->clock_hz = leading->clock_hz;
     note_slowest_rank(rep->r, &rep->task.c, result);
+    note_traffic(rep->r, &rep->task, result);
     return true;
 }
 

@@ -100,6 +100,7 @@ static bool load(rank *self, const rank_task *task, problem *why) {
     self->filled = has_inputs_of(self, c);
     self->c = *c;
     self->o = operands_of(c);
+    self->o.host_of = self->launch.host_of;
     inputs_select(&self->values, c->values);
     return !case_is_users(c) || user_call_prepare(&self->user, c, why);
 }

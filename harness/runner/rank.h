@@ -43,6 +43,7 @@ typedef struct rank_launch {
     /* The MPI baseline's call, among the ranks of the last communicator. */
     void (*call_mpi)(void *context, const operands *o, const void *input, void *output);
     void *context;
+    const int *host_of; /* the launcher's; NULL if all ranks share a host */
 } rank_launch;
 
 /* A kernel's work, cut up for its workers. */

@@ -48,6 +48,7 @@ typedef struct batch_times {
     double cpu_seconds;  /* of this thread during wall_seconds */
     double wait_seconds; /* for other ranks, per call of the warm-up */
     double clock_hz;     /* right after a kernel's calls */
+    uint64_t sent_bytes; /* to other hosts, inside the calls */
     qc_phases phases;
     perf_counts counters;
     float call_seconds[MAX_SINGLE_CALLS];

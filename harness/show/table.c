@@ -81,7 +81,8 @@ static void print_split(printer *p, row_list rest) {
 
 static bool needs_own_row(const table_row *row) {
     const result_row *result = row->result;
-    return result->wrong || result->unbound || !isnan(result_row_counter(result, "p50_ns")) ||
+    return result->wrong || result->unbound || result_row_spans_hosts(result) ||
+           !isnan(result_row_counter(result, "p50_ns")) ||
            !isnan(result_row_counter(result, "wait_ns")) ||
            !isnan(result_row_counter(result, perf_events[PERF_TASK_CLOCK].field)) ||
            row->missed_profile;
@@ -157,7 +158,8 @@ static void print_context(const printer *p, const char *key) {
 
 static void print_legend(const printer *p) {
     size_t timed = 0, verified = 0, limits = 0, wrong = 0, missed = 0;
-    bool unbound = false, cycles = false, bandwidths = false, tokens = false;
+    bool unbound = false, cycles = false, bandwidths = false, tokens = false, traffic = false,
+         unused_format = false;
     for (size_t i = 0; i < p->index.file->count; i++) {
         const table_row *row = &p->index.rows[i];
         if (isnan(row->seconds)) continue;
@@ -167,6 +169,8 @@ static void print_legend(const printer *p) {
         wrong += row->result->wrong > 0;
         missed += row->missed_profile;
         unbound |= row->result->unbound;
+        traffic |= !isnan(result_row_counter(row->result, "host_sent_bytes"));
+        unused_format |= result_row_left_format_unused(row->result);
         cycles |= !isnan(result_row_counter(row->result, "cycles_per_element"));
         bandwidths |= !isnan(result_row_counter(row->result, "algbw"));
         tokens |= !isnan(result_row_counter(row->result, "worst_token_snr_db"));
@@ -176,6 +180,9 @@ static void print_legend(const printer *p) {
             "\ntime: the trimmed mean per call, on the slowest rank. GB/s: one rank's input "
             "and output.\n");
     if (tokens) fprintf(p->out, "median token, worst token: the SNR of one row of the shape.\n");
+    if (traffic)
+        fprintf(p->out,
+                "B/elem: the bytes that leave the busiest host, per element of a rank's input.\n");
     if (cycles)
         fprintf(p->out, "cyc/elem: core cycles per element. data in: the nearest cache that holds "
                         "input and output.\n");
@@ -189,6 +196,9 @@ static void print_legend(const printer *p) {
                 100 * COMPARISON_THRESHOLD);
     if (unbound)
         fprintf(p->out, "unbound: the system would not pin the threads or bind the memory.\n");
+    if (unused_format)
+        fprintf(p->out, "not quantized: sum=per-host quantizes only between hosts, and these ranks "
+                        "shared one.\n");
     if (missed)
         fprintf(p->out,
                 "profile miss: no entry applies to %zu of the cases, so auto used its rule.\n",

@@ -130,6 +130,18 @@ static bool add_baseline(grid *g, const row_list *list, case_impl impl) {
     return true;
 }
 
+/* Likewise. */
+static bool add_exact_sums(grid *g, const row_list *list) {
+    char **ratio = grid_add(g, COLUMN_NUMBER, "vs exact");
+    bool any = false;
+    for (size_t i = 0; i < list->count; i++) {
+        const row_pair *pair = list->rows[i]->against_exact;
+        if (pair) ratio[i] = ratio_cell(verdict_marks[pair->verdict], 1 / pair->ratio);
+        any |= pair != NULL;
+    }
+    return any;
+}
+
 static void add_note(char **note, const char *text) {
     text_append(note, "%s%s", *note ? ", " : "", text);
 }
@@ -260,6 +272,7 @@ static void add_notes(grid *g, const row_list *list, char **notes) {
         const table_row *row = list->rows[i];
         if (row->result->wrong) add_note(&notes[i], "WRONG");
         if (row->result->unbound) add_note(&notes[i], "unbound");
+        if (result_row_left_format_unused(row->result)) add_note(&notes[i], "not quantized");
         if (row->missed_profile) add_note(&notes[i], "profile miss");
         cells[i] = notes[i];
     }
@@ -280,6 +293,18 @@ static void add_details(grid *g, const row_list *list) {
 static char *number_cell(double value) {
     const int decimals = value ? (value < 99.95) + (value < 9.995) + (value < 0.9995) : 0;
     return isnan(value) ? NULL : text_printf("%.*f", decimals, value);
+}
+
+static void add_traffic(grid *g, const row_list *list) {
+    char **hosts = grid_add(g, COLUMN_PAIRED, "hosts");
+    char **sent = grid_add(g, COLUMN_NUMBER, "B/elem");
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        if (!result_row_spans_hosts(row->result)) continue;
+        const double bytes = result_row_counter(row->result, "host_sent_bytes");
+        hosts[i] = text_printf("%.0f", result_row_counter(row->result, "hosts"));
+        if (row->what.elements) sent[i] = number_cell(bytes / (double)row->what.elements);
+    }
 }
 
 static void add_explanation(grid *g, const row_list *list) {
@@ -318,7 +343,9 @@ bool row_list_print(FILE *out, const row_list *list, const row_index *index) {
     bool has_ratios = false;
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
         has_ratios |= add_baseline(&g, list, impl);
+    has_ratios |= add_exact_sums(&g, list);
     has_ratios |= add_scaling(&g, list, index, notes);
+    add_traffic(&g, list);
     add_accuracy(&g, list);
     add_notes(&g, list, notes);
     add_details(&g, list);

@@ -9,7 +9,7 @@
 
 static bool follows_profile(const bench_case *c) {
     return case_has_axis(c, AXIS_ACTIVE_WORKERS) && c->chunk == CHUNK_AUTO &&
-           impls[c->impl].is_library;
+           impls[c->impl].is_library && (c->sum == QC_SUM_EXACT || c->launch != LAUNCH_MPI);
 }
 
 static table_row sum_up(const result_row *result, bool has_profile) {
@@ -44,22 +44,34 @@ static void find_baselines(row_index *index, case_impl impl) {
     }
 }
 
+static void find_exact_sums(row_index *index) {
+    index->against_exact = compare_against(index->file, 1, AXIS_SUM, qc_sum_names[QC_SUM_EXACT]);
+    for (size_t i = 0; i < index->against_exact.pair_count; i++) {
+        const row_pair *pair = &index->against_exact.pairs[i];
+        if (isfinite(pair->ratio) && same_hosts(pair->new, pair->old))
+            row_index_find(index, pair->new)->against_exact = pair;
+    }
+}
+
 row_index row_index_create(result_file *file) {
     const char *profile = result_file_context(file, "profile");
     row_index index = {file, .rows = allocate(file->count, sizeof(table_row))};
-    bool present[IMPL_COUNT] = {0};
+    bool present[IMPL_COUNT] = {0}, has_per_host = false;
     for (size_t i = 0; i < file->count; i++) {
         index.rows[i] = sum_up(&file->rows[i], profile && *profile);
         present[index.rows[i].what.impl] = true;
+        has_per_host |= index.rows[i].what.sum == QC_SUM_PER_HOST;
     }
     for (case_impl impl = 0; impl < IMPL_FIRST_USER; impl++)
         if (present[impl]) find_baselines(&index, impl);
+    if (has_per_host) find_exact_sums(&index);
     return index;
 }
 
 void row_index_free(row_index *index) {
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
         comparison_free(&index->against[impl]);
+    comparison_free(&index->against_exact);
     for (size_t i = 0; i < index->file->count; i++)
         json_object_put(index->rows[i].fields);
     free(index->rows);

@@ -13,12 +13,13 @@ typedef struct table_row {
     double seconds;      /* NaN if it has no time, and then it is in no table */
     bool missed_profile;
     const row_pair *against[IMPL_COUNT]; /* NULL where it has no such baseline */
+    const row_pair *against_exact;       /* of a per-host sum; likewise */
 } table_row;
 
 typedef struct row_index {
     result_file *file;
     table_row *rows; /* one for each of the file's */
-    comparison against[IMPL_COUNT];
+    comparison against[IMPL_COUNT], against_exact;
 } row_index;
 
 row_index row_index_create(result_file *file);

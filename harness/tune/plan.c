@@ -33,8 +33,17 @@ bench_case unquantized_case(const bench_case *c) {
     return unquantized;
 }
 
+bench_case profiled_case(const bench_case *c) {
+    if (c->sum == QC_SUM_EXACT || c->launch == LAUNCH_MPI) return *c;
+    bench_case exact = c->in ? unquantized_case(c) : *c;
+    exact.sum = QC_SUM_EXACT;
+    case_normalize(&exact);
+    return exact;
+}
+
 static bool is_tunable(const bench_case *c) {
-    return case_is_collective(c) && case_has_data(c) && impls[c->impl].is_library;
+    return case_is_collective(c) && case_has_data(c) && impls[c->impl].is_library &&
+           c->sum == QC_SUM_EXACT;
 }
 
 /* "a, b or c". The caller frees it. */
@@ -54,8 +63,10 @@ static bool nothing_to_tune(problem *why) {
         if (impls[impl].is_library) tunable_impls[impl_count++] = impls[impl].name;
     AUTO_FREE char *op_list = one_of(op_names, op_count);
     AUTO_FREE char *impl_list = one_of(tunable_impls, impl_count);
-    return fail(why, "nothing to tune: a profile is for --op %s, with --impl %s", op_list,
-                impl_list);
+    return fail(why,
+                "nothing to tune: a profile is for --op %s, with --impl %s, and across hosts for "
+                "--sum exact",
+                op_list, impl_list);
 }
 
 static bool chooses_format(const tune_plan *plan, const bench_case *c) {
@@ -135,13 +146,14 @@ bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits
     plan->tasks = allocate(list->count < MAX_TUNE_TASKS / 2 ? 2 * list->count : MAX_TUNE_TASKS,
                            sizeof *plan->tasks);
     const bench_case *first = NULL;
-    for (const bench_case *c = list->cases; c < list->cases + list->count; c++) {
+    for (size_t i = 0; i < list->count; i++) {
+        const bench_case profiled = profiled_case(&list->cases[i]), *c = &profiled;
         const bool is_kernel = plan->kernels.count && case_has_axis(c, AXIS_PREFETCH);
         if (!is_kernel && !is_tunable(c)) {
             plan->untunable++;
             continue;
         }
-        if (!first) first = c;
+        if (!first) first = &list->cases[i];
         if (c->isa != first->isa)
             return fail(why, "a profile is for one instruction set, so --isa takes one value here");
         if (is_kernel) continue;

@@ -38,7 +38,7 @@ typedef struct tune_plan {
     double min_snr_db;          /* NaN if there is no bound; -infinity if there is only max_kl */
     const accuracy_file *model; /* if not NULL, a format needs a row within max_kl there */
     double max_kl;
-    size_t untunable;   /* cases left out, as barriers or baselines */
+    size_t untunable;   /* cases left out, as barriers, baselines or per-host sums */
     size_t shadowed;    /* cases left out, as a profile cannot tell them from an earlier one */
     workload *workload; /* without --workload it has no calls */
 } tune_plan;
@@ -61,6 +61,10 @@ int compare_entries(const bench_case *a, const bench_case *b);
 static inline const char *bound_flag(const accuracy_file *model) {
     return model ? "--max-kl" : "--min-snr";
 }
+
+/* The case whose entry in a profile this one follows. On one host a per-host sum is the exact sum
+ * of its inputs as they are; across hosts it follows none, and stays per-host. */
+bench_case profiled_case(const bench_case *c);
 
 /* The case without quantizing. */
 bench_case unquantized_case(const bench_case *c);

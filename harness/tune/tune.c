@@ -108,7 +108,9 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
         plan->tasks[i].weight = case_repetition_seconds(&plan->tasks[i].target.c, 0.01);
     tune_plan_weigh(plan);
     if (plan->untunable)
-        say("left out %zu cases of barriers or baselines, which no profile tunes", plan->untunable);
+        say("left out %zu cases of barriers, baselines or per-host sums across hosts, which no "
+            "profile tunes",
+            plan->untunable);
     if (plan->shadowed)
         say("left out %zu cases that differ from another only in what a profile is not keyed by, "
             "such as group or out; the first of each is tuned",

@@ -3,10 +3,10 @@
 #include "tune/plan.h"
 
 static tune_task *task_of(const tune_plan *plan, const recorded_call *call) {
-    for (size_t n = 0; n < plan->count; n++) {
+    bench_case placed = profiled_case(&call->c);
+    for (size_t n = 0; placed.sum == QC_SUM_EXACT && n < plan->count; n++) {
         tune_task *task = &plan->tasks[n];
         const bench_case *c = &task->target.c;
-        bench_case placed = call->c;
         case_copy_axis(&placed, c, AXIS_PLACE);
         if (!compare_entries(c, &placed)) return task;
     }

@@ -111,7 +111,7 @@ static const line_kind line_kinds[] = {
     {"call", add_call, 4,
      KEYS("op", "calls", "ns", "waiting-ns", "timed", "elements", "in", "out", "format", "scale",
           "group", "mx-rule", "chunk", "active-workers", "algorithm", "store", "in-place",
-          "zero-copy")},
+          "zero-copy", "sum")},
     {"others", add_others, 3, KEYS("calls", "ns", "waiting-ns", "timed")},
     {"late", add_late_rank, 2, KEYS("rank", "waiting-ns")},
     {"end", close_section, 0, (const char *const[]){NULL}},

@@ -54,6 +54,7 @@ static void print_row(const text_table *t, const bench_case *c, const weighted_c
     if (case_has_data(c)) text_append(&kind, " %s", c->in ? qc_type_names[c->in] : "codes");
     if (c->format.codes)
         text_append(&kind, " as %s", qc_encodings[qc_format_encoding(c->format)].name);
+    if (c->sum == QC_SUM_PER_HOST) text_append(&kind, " %s", qc_sum_names[c->sum]);
     AUTO_FREE char *size = text_printf("%s", case_has_data(c) ? show_count(c->elements).text : "");
     if (sum->sizes > 1) text_append(&size, " +%zu", sum->sizes - 1);
     table_add_row(t, "%s\t%dx%d\t%s\t%.0f\t%s\t%.0f%%\t%s\t%s", kind, c->ranks, c->workers, size,

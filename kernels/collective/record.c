@@ -149,6 +149,7 @@ static void print_kind(const qc_tally *tally, FILE *stream) {
         fprintf(stream, " format=%s scale=%s group=%u", qc_type_names[format.codes],
                 qc_scale_names[format.scale], qc_format_group(format));
     if (format.codes && format.mx_rule == QC_MX_FLOOR) fputs(" mx-rule=floor", stream);
+    if (call->sum && qc_ops[tally->op].sums) fprintf(stream, " sum=%s", qc_sum_names[call->sum]);
     if (call->chunk_elements) fprintf(stream, " chunk=%zu", call->chunk_elements);
     if (call->active_workers) fprintf(stream, " active-workers=%d", call->active_workers);
     if (call->algorithm) fprintf(stream, " algorithm=%s", qc_algorithm_names[call->algorithm]);
