@@ -111,9 +111,8 @@ static bool has_dynamic_chunk(const bench_case *c) {
     return runs_kernels(c) && c->chunk == CHUNK_DYNAMIC;
 }
 
-/* Across hosts a per-host sum has one way to run, and only MPI's ranks can be on several. */
 static bool has_algorithms(const bench_case *c) {
-    if (sums_per_host(c) && c->launch == LAUNCH_MPI) return false;
+    if (chooses_sum(c) && case_may_sum_hosts(c)) return false;
     return has_own_protocol(c) && qc_has_algorithms(case_collective(c), QC_MAX_RANKS);
 }
 

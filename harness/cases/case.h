@@ -129,6 +129,12 @@ static inline bool case_uses_windows(const bench_case *c) {
 /* Whether codes are read, sent or written. */
 bool case_has_codes(const bench_case *c);
 
+/* Whether it is a per-host sum among ranks that can be on several hosts, as only MPI's can. No
+ * algorithm and no profile applies there. */
+static inline bool case_may_sum_hosts(const bench_case *c) {
+    return c->sum == QC_SUM_PER_HOST && c->launch == LAUNCH_MPI;
+}
+
 /* Of a normalized case: whether it names a format that only the sums between hosts are sent in. */
 static inline bool case_quantizes_only_across_hosts(const bench_case *c) {
     return c->sum == QC_SUM_PER_HOST && c->in && c->format.codes;

@@ -55,6 +55,9 @@ static bool flags_apply(const request *asked, const bench_case *c, problem *why)
         return fail(why, "--op: run takes all-reduce, reduce-scatter or all-gather");
     if (!impls[c->impl].is_library && !protocol_of(c))
         return fail(why, "--impl: run takes qcoll, reference or unquantized");
+    if (request_has_axis(asked, AXIS_SUM) && !case_has_axis(c, AXIS_SUM))
+        return fail(why,
+                    "--sum is for all-reduce and reduce-scatter, with --impl qcoll or unquantized");
 
     return axes_agree(asked, is_about_timing, c, &default_case, "run always uses", why);
 }

@@ -9,7 +9,7 @@
 
 static bool follows_profile(const bench_case *c) {
     return case_has_axis(c, AXIS_ACTIVE_WORKERS) && c->chunk == CHUNK_AUTO &&
-           impls[c->impl].is_library && (c->sum == QC_SUM_EXACT || c->launch != LAUNCH_MPI);
+           impls[c->impl].is_library && !case_may_sum_hosts(c);
 }
 
 static table_row sum_up(const result_row *result, bool has_profile) {

@@ -34,7 +34,7 @@ bench_case unquantized_case(const bench_case *c) {
 }
 
 bench_case profiled_case(const bench_case *c) {
-    if (c->sum == QC_SUM_EXACT || c->launch == LAUNCH_MPI) return *c;
+    if (c->sum == QC_SUM_EXACT || case_may_sum_hosts(c)) return *c;
     bench_case exact = c->in ? unquantized_case(c) : *c;
     exact.sum = QC_SUM_EXACT;
     case_normalize(&exact);

@@ -54,13 +54,13 @@ static void print_row(const text_table *t, const bench_case *c, const weighted_c
     if (case_has_data(c)) text_append(&kind, " %s", c->in ? qc_type_names[c->in] : "codes");
     if (c->format.codes)
         text_append(&kind, " as %s", qc_encodings[qc_format_encoding(c->format)].name);
-    if (c->sum == QC_SUM_PER_HOST) text_append(&kind, " %s", qc_sum_names[c->sum]);
     AUTO_FREE char *size = text_printf("%s", case_has_data(c) ? show_count(c->elements).text : "");
     if (sum->sizes > 1) text_append(&size, " +%zu", sum->sizes - 1);
     table_add_row(t, "%s\t%dx%d\t%s\t%.0f\t%s\t%.0f%%\t%s\t%s", kind, c->ranks, c->workers, size,
                   sum->totals.calls, show_total(sum->totals.seconds).text,
                   percent(sum->totals.waiting_seconds, sum->totals.seconds),
                   show_total(sum->replayed_seconds).text, show_total(sum->saved_seconds).text);
+    if (c->sum == QC_SUM_PER_HOST) table_add_row(t, "  with sum=%s", qc_sum_names[c->sum]);
 }
 
 /* Returns the sum of the calls that were timed. */
@@ -134,6 +134,13 @@ static char *tell_saving(const workload *job, const weighted_call *timed, const 
     return text;
 }
 
+static bool left_out_sums_across_hosts(const workload *job) {
+    for (const recorded_call *call = job->calls; call < job->calls + job->count; call++)
+        if (call->stand_in == call && isnan(call->replayed_seconds) && case_may_sum_hosts(&call->c))
+            return true;
+    return false;
+}
+
 static char *tell_waiting(const workload *job) {
     const double waiting = percent(job->all.waiting_seconds, job->all.seconds);
     if (waiting < 50)
@@ -161,6 +168,10 @@ void workload_print(const workload *job, const char *remedy, bool dry_run) {
     putchar('\n');
     AUTO_FREE char *spending = tell_spending(job);
     AUTO_FREE char *saving = tell_saving(job, &timed, remedy);
+    if (left_out_sums_across_hosts(job))
+        text_append(
+            &saving,
+            " No profile applies to per-host sums across hosts, so only sweep replays those.");
     AUTO_FREE char *waiting = tell_waiting(job);
     print_wrapped(stdout, 0, spending);
     if (!dry_run) print_wrapped(stdout, 0, saving);

@@ -17,22 +17,27 @@ INT8_BYTES = 1 + 4 / 128
 pytestmark = pytest.mark.skipif(not os.environ.get("QCOLL_TEST_HOSTS"), reason="not asked for")
 
 
+def on_hosts(*command, **env):
+    """Three hosts, of up to two ranks."""
+    hosts = (ROOT / "scripts/test-hosts", "--hosts", 3, "--ranks-per-host", 2, "--rate", "none")
+    done = subprocess.run(
+        list(map(str, (*hosts, *command))),
+        env=os.environ | {"OMPI_MCA_mpi_yield_when_idle": "1"} | env,
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
 @pytest.fixture
 def sweep(qcoll_path, tmp_path):
-    """On three hosts of up to two ranks. Gives what is printed, and the rows with their axes."""
+    """Gives what is printed, and the rows with their axes."""
 
     def run(*args, **env):
-        hosts = (ROOT / "scripts/test-hosts", "--hosts", 3, "--ranks-per-host", 2, "--rate", "none")
-        command = (*hosts, qcoll_path, "sweep", *QUICK, *args, "-o", tmp_path / "r.json")
-        done = subprocess.run(
-            list(map(str, command)),
-            env=os.environ | {"OMPI_MCA_mpi_yield_when_idle": "1"} | env,
-            capture_output=True,
-            text=True,
-            timeout=300,
-            check=False,
-        )
-        assert done.returncode == 0, done.stderr
+        done = on_hosts(qcoll_path, "sweep", *QUICK, *args, "-o", tmp_path / "r.json", **env)
         rows = json.loads((tmp_path / "r.json").read_text())["benchmarks"]
         assert {row["wrong"] for row in rows} == {0}
         return done.stdout, [row | row["axes"] for row in rows]
@@ -93,3 +98,10 @@ def test_a_per_host_call_is_recorded_and_replayed_as_one(sweep, tmp_path):
     )
     _, again = sweep("--workload", record)
     assert {r["name"] for r in again if r["op"] != "barrier"} == {r["name"] for r in made}
+
+
+def test_tune_leaves_per_host_sums_alone(qcoll_path):
+    config = ROOT / "configs/hosts.ini"
+    done = on_hosts(qcoll_path, "tune", config, "--impl", "qcoll", "--oversubscribe", "--dry-run")
+    assert "left out 4 cases of barriers, baselines or per-host sums" in done.stderr
+    assert "4 sizes to tune" in done.stdout

@@ -3,6 +3,8 @@
 import csv
 import json
 
+import numpy as np
+
 QUICK = ("--oversubscribe", "--spin-us", 0, "--min-time", 1e-4, "--repetitions", 3)
 BOTH = ("--op", "all-reduce", "--sum", "exact,per-host", "--elements", "4K")
 RECORD = """qcoll-record 1
@@ -78,3 +80,14 @@ def test_tune_makes_the_entry_that_a_per_host_call_follows(qcoll, tmp_path):
     rows = json.loads(result.read_text())["benchmarks"]
     followed = {row["axes"]["sum"]: row["from_profile"] for row in rows}
     assert followed == {"exact": False, "per-host": True}
+
+
+def test_run_says_that_its_one_host_quantizes_nothing(qcoll, tmp_path):
+    files = [tmp_path / f"{rank}.npy" for rank in range(2)]
+    for rank, path in enumerate(files):
+        np.save(path, np.random.default_rng(rank).normal(size=512).astype("f4"))
+    per_host = ("run", "--sum", "per-host", "--format", "int8", *files, "-o", tmp_path / "got")
+    assert "quantizes nothing" in qcoll(*per_host).stderr
+    qcoll("run", *files, "-o", tmp_path / "due")
+    assert (tmp_path / "got").read_bytes() == (tmp_path / "due").read_bytes()
+    assert "--sum is for" in qcoll(*per_host, "--impl", "reference", status=2).stderr
