@@ -11,17 +11,12 @@ static const struct {
     axis which;
     unsigned vary;
 } varied[] = {
-    {AXIS_IN, QC_VARY_INPUT},
-    {AXIS_FORMAT, QC_VARY_CODES},
-    {AXIS_SCALE, QC_VARY_SCALE},
-    {AXIS_GROUP, QC_VARY_GROUP},
-    {AXIS_MX_RULE, QC_VARY_MX_RULE},
-    {AXIS_OUT, QC_VARY_OUTPUT},
-    {AXIS_ACTIVE_WORKERS, QC_VARY_ACTIVE_WORKERS},
-    {AXIS_CHUNK, QC_VARY_CHUNK},
-    {AXIS_ALGORITHM, QC_VARY_ALGORITHM},
-    {AXIS_STORE, QC_VARY_STORE},
-    {AXIS_ZERO_COPY, QC_VARY_ZERO_COPY},
+    {AXIS_IN, QC_VARY_INPUT},        {AXIS_FORMAT, QC_VARY_CODES},
+    {AXIS_SCALE, QC_VARY_SCALE},     {AXIS_GROUP, QC_VARY_GROUP},
+    {AXIS_MX_RULE, QC_VARY_MX_RULE}, {AXIS_OUT, QC_VARY_OUTPUT},
+    {AXIS_SUM, QC_VARY_SUM},         {AXIS_ACTIVE_WORKERS, QC_VARY_ACTIVE_WORKERS},
+    {AXIS_CHUNK, QC_VARY_CHUNK},     {AXIS_ALGORITHM, QC_VARY_ALGORITHM},
+    {AXIS_STORE, QC_VARY_STORE},     {AXIS_ZERO_COPY, QC_VARY_ZERO_COPY},
 };
 
 bool axis_is_drawn(axis which) {
@@ -139,14 +134,38 @@ static bool add_cases(const request *asked, const case_list *cases, const qc_ser
     return list->count > 0;
 }
 
-bool plan_series(request *asked, size_t calls, series_list *list, problem *why) {
+/* Those on fewer hosts come first, since their findings are the easier to read. */
+static bool spread_over_hosts(const series_list *on_one, int hosts, series_list *list,
+                              problem *why) {
+    enum { USUAL_MOST_HOSTS = 3 }; /* more take no other path */
+    for (int count = hosts ? hosts : 1; count <= (hosts ? hosts : USUAL_MOST_HOSTS); count++) {
+        for (size_t i = 0; i < on_one->count; i++) {
+            qc_series series = on_one->items[i];
+            if (count > (series.protocol ? 1 : series.ranks)) continue;
+            series.hosts = count;
+            series.patterns = NULL;
+            series.pattern_count = 0;
+            for (size_t n = 0; n < on_one->items[i].pattern_count; n++)
+                add_pattern(&series, on_one->items[i].patterns[n]);
+            APPEND(list->items, list->count) = series;
+        }
+    }
+    return list->count ||
+           fail(why, "--hosts %d needs at least as many --ranks, and --impl qcoll or unquantized",
+                hosts);
+}
+
+bool plan_series(request *asked, size_t calls, int hosts, series_list *list, problem *why) {
     *list = (series_list){0};
     qc_series base = {.seed = (uint64_t)asked->seed, .calls = calls};
     case_list cases;
     if (!settle_axes(asked, &base.vary, why) ||
         !request_expand(asked, cores_per_rank, NULL, &cases, why))
         return false;
-    const bool planned = add_cases(asked, &cases, &base, list, why);
+    series_list on_one = {0};
+    const bool planned = add_cases(asked, &cases, &base, &on_one, why) &&
+                         spread_over_hosts(&on_one, hosts, list, why);
+    series_list_free(&on_one);
     free(cases.cases);
     return planned;
 }

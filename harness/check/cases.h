@@ -8,14 +8,14 @@
 bool axis_is_drawn(axis which);
 bool axis_is_unchecked(axis which);
 
-/* One series for each kind of communicator: ranks, workers, protocol and instruction set. */
+/* One series for each kind of communicator: ranks, workers, protocol, instruction set and hosts. */
 typedef struct series_list {
     qc_series *items;
     size_t count;
 } series_list;
 
-/* Free the list even if this fails. */
-bool plan_series(request *asked, size_t calls, series_list *list, problem *why);
+/* With no `hosts`, there are 1, 2 and 3 in turn. Free the list even if this fails. */
+bool plan_series(request *asked, size_t calls, int hosts, series_list *list, problem *why);
 void series_list_free(series_list *list);
 
 #endif

@@ -20,7 +20,7 @@ int check_all(request *asked, const check_settings *settings, qc_fault fault) {
     series_list list;
     AUTO_FREE qc_verdict *verdict = allocate(1, sizeof *verdict);
     json_object *all_series = json_object_new_array();
-    bool ok = plan_series(asked, (size_t)settings->calls, &list, &why);
+    bool ok = plan_series(asked, (size_t)settings->calls, (int)settings->hosts, &list, &why);
     for (size_t i = 0; ok && i < list.count && !qc_verdict_count(verdict); i++) {
         const qc_series *series = &list.items[i];
         qc_verdict_free(verdict);

@@ -10,6 +10,7 @@
 typedef struct check_settings {
     const char *inject;
     int64_t calls;
+    int64_t hosts; /* 0 for 1, 2 and 3 */
     int64_t shadow_limit_bytes;
     bool json;
 } check_settings;

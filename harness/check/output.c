@@ -66,9 +66,10 @@ static void print_findings(const qc_verdict *verdict) {
 
 void print_verdict(const qc_series *series, const qc_verdict *verdict) {
     const size_t count = qc_verdict_count(verdict);
-    printf("impl:%s/ranks:%d/workers:%d/isa:%s: %" PRIu32 " call%s, %" PRIu32 " give-up%s, %" PRIu64
-           " accesses, %s of shadow: ",
-           protocol_name(series), series->ranks, series->workers, qc_isa_names[series->isa],
+    printf("impl:%s/ranks:%d/workers:%d/isa:%s", protocol_name(series), series->ranks,
+           series->workers, qc_isa_names[series->isa]);
+    if (series->hosts > 1) printf("/hosts:%d", series->hosts);
+    printf(": %" PRIu32 " call%s, %" PRIu32 " give-up%s, %" PRIu64 " accesses, %s of shadow: ",
            verdict->calls_made, plural(verdict->calls_made), verdict->ranks_given_up,
            plural(verdict->ranks_given_up), verdict->accesses,
            show_bytes((double)verdict->shadow_bytes).text);
@@ -77,6 +78,12 @@ void print_verdict(const qc_series *series, const qc_verdict *verdict) {
         return;
     }
     printf("%s%zu finding%s\n", verdict->more_findings ? "more than " : "", count, plural(count));
+    if (series->hosts > 1) {
+        printf("Each rank's host:");
+        for (int rank = 0; rank < series->ranks; rank++)
+            printf(" %d", verdict->host_of[rank]);
+        printf("\n");
+    }
     print_findings(verdict);
 }
 
@@ -135,6 +142,9 @@ json_object *series_json(const qc_series *series, const qc_verdict *verdict) {
     put_count(object, "ranks", series->ranks);
     put_count(object, "workers", series->workers);
     put_text(object, "isa", qc_isa_names[series->isa]);
+    json_object *hosts = put_value(object, "host_of", json_object_new_array());
+    for (int rank = 0; rank < series->ranks; rank++)
+        json_object_array_add(hosts, json_object_new_int(verdict->host_of[rank]));
     put_count(object, "calls", verdict->calls_made);
     put_count(object, "give_ups", verdict->ranks_given_up);
     put_count(object, "accesses", verdict->accesses);

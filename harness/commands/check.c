@@ -10,6 +10,8 @@ static const option options[] = {
      "Plant a fault in the checked protocol", 0, 0, 0},
     {"calls", OPTION_INTEGER, offsetof(check_settings, calls), "N",
      "How many calls each group makes, at least", 1, 1 << 20, 0},
+    {"hosts", OPTION_INTEGER, offsetof(check_settings, hosts), "N",
+     "Deal the ranks to this many pretend hosts; else to 1, 2 and 3 in turn", 1, QC_MAX_RANKS, 0},
     {"shadow-limit", OPTION_INTEGER, offsetof(check_settings, shadow_limit_bytes), "BYTES",
      "Stop with an error when shadow memory would pass this", 1, 0, 0},
     {"json", OPTION_SWITCH, offsetof(check_settings, json), NULL, "Print JSON", 0, 0, 0},
@@ -37,11 +39,12 @@ const command check_command = {
         "\n"
         "Faults: skip-wait, early-signal, reuse-slot, overlap-chunks, skip-copy,\n"
         "scale-overread, relaxed-flag, no-fence, no-confirm; and for hand-over,\n"
-        "keep-slot, forget-turn, no-switch.\n"
+        "keep-slot, forget-turn, no-switch; and across hosts, skip-poll, early-collect.\n"
         "\n"
         "Examples:\n"
         "  qcoll check\n"
         "  qcoll check --ranks 2..64 --algorithm two-shot --chunk 4K\n"
+        "  qcoll check --ranks 7 --hosts 4 --sum per-host\n"
         "  qcoll check --inject relaxed-flag --json\n",
     .takes = TAKES_AXES | TAKES_SEED,
     .options = options,

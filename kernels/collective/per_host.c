@@ -192,7 +192,7 @@ static void receive_returned(schedule *s, int slice, int place) {
 static void collect(schedule *s, int slice, int place) {
     (void)place;
     const int made = finishes(s, s->host, slice) ? FINISH : RETURN;
-    const qc_span elements = elements_at(s, made + 1, slice);
+    const qc_span elements = elements_at(s, QC_FAULT(EARLY_COLLECT) ? made : made + 1, slice);
     if (elements.count) copy_result(s, cell_from(s, s->delegates[slice], slice), elements);
 }
 

@@ -165,13 +165,15 @@ bool qc_await_packets(qc_worker *worker, qc_rank_set ranks, qc_inbox *inbox) {
     const qc_link *link = comm->link;
     const int turn = (int)(comm->counts[worker->index].packets_awaited++ % QC_IN_FLIGHT);
     qc_announce(worker);
-    if (!succeeds(worker, await_link(worker, turn, ranks))) return false;
+    if (!QC_FAULT(SKIP_POLL) && !succeeds(worker, await_link(worker, turn, ranks))) return false;
     QC_FOR_RANKS (rank, ranks) {
         const uint8_t *packet =
             qc_link_packet(link, worker->index, turn, rank) + link->packet_bytes;
         inbox->envelopes[rank] = (const qc_envelope *)packet;
         inbox->parts[rank] = packet + QC_PACKET_HEADER_BYTES;
-        if (!succeeds(worker, compare_calls(worker, rank, inbox->envelopes[rank]))) return false;
+        if (qc_may_read(packet, sizeof(qc_envelope), QC_HERE) &&
+            !succeeds(worker, compare_calls(worker, rank, inbox->envelopes[rank])))
+            return false;
     }
     if (ranks == link->remotes && comm->recorder && worker->index == 0)
         qc_record_envelopes(comm, inbox->envelopes);

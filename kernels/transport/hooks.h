@@ -27,6 +27,8 @@ typedef enum qc_fault {
     QC_FAULT_KEEP_SLOT,      /* a hand-over looks for each message in its sender's window */
     QC_FAULT_FORGET_TURN,    /* each hand-over starts as if no slot had changed hands */
     QC_FAULT_NO_SWITCH,      /* slots go from one use to the other without a handshake */
+    QC_FAULT_SKIP_POLL,      /* packets from other hosts are read without waiting for them */
+    QC_FAULT_EARLY_COLLECT,  /* a per-host result is copied a stage before its delegate has it */
     QC_FAULT_COUNT,
 } qc_fault;
 

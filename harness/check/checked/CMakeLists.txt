@@ -18,9 +18,10 @@ list(JOIN names "" renames)
 file(CONFIGURE OUTPUT prefix.h CONTENT "${renames}")
 
 qcoll_lab_part(checked
-  SOURCES buffers.c caller.c check.c data.c fiber.c ranks.c hooks.c schedule.c series.c verdict.c
+  SOURCES buffers.c caller.c check.c data.c fiber.c hooks.c link.c ranks.c schedule.c series.c
+          verdict.c
   USES lab baselines collective
-  LINKS qcoll_base qcoll_lab qcoll_shadow)
+  LINKS qcoll_base qcoll_data qcoll_lab qcoll_shadow)
 add_library(qcoll_checked_protocol OBJECT ${protocol_sources})
 target_link_libraries(qcoll_checked_protocol PRIVATE qcoll_headers_checked)
 target_sources(qcoll_checked PRIVATE $<TARGET_OBJECTS:qcoll_checked_protocol>)

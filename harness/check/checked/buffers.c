@@ -57,10 +57,10 @@ static qc_buffer tensor_at(const qc_tensors *tensors, qc_bytes bytes) {
 }
 
 qc_buffer qc_buffer_at(const qc_windows *windows, const qc_tensors *tensors, qc_bytes bytes) {
-    const int region = bytes.region, rank = qc_region_rank(region);
+    const int region = bytes.region, rank = windows->rank;
     const uint8_t *window = qc_window(windows, rank);
     const size_t ring = bytes.first / windows->ring_bytes;
-    if (region == qc_private_region(rank) || ring >= (size_t)windows->workers) {
+    if (region == qc_private_region(qc_region_rank(region)) || ring >= (size_t)windows->workers) {
         if (tensors) return tensor_at(tensors, bytes);
         const size_t first = (size_t)(qc_window_buffer(windows, rank) - window);
         return (qc_buffer){{region, first, windows->buffer_bytes}, "staging buffer", -1, -1, false};

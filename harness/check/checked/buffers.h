@@ -42,8 +42,9 @@ typedef struct qc_buffer {
     bool read_only;
 } qc_buffer;
 
-/* The buffer that holds the bytes, or else the one that they run out of. `tensors` are those of
- * the region's rank, or NULL if the reference protocol has the zero-copy buffer and this is it. */
+/* The buffer that holds the bytes, or else the one that they run out of. `windows` and `tensors`
+ * are those of the region's rank; the latter are NULL if the reference protocol has the zero-copy
+ * buffer and this is it. */
 qc_buffer qc_buffer_at(const qc_windows *windows, const qc_tensors *tensors, qc_bytes bytes);
 
 #endif

@@ -18,13 +18,26 @@ const char *const qc_fault_names[QC_FAULT_COUNT + 1] = {
     [QC_FAULT_KEEP_SLOT] = "keep-slot",
     [QC_FAULT_FORGET_TURN] = "forget-turn",
     [QC_FAULT_NO_SWITCH] = "no-switch",
+    [QC_FAULT_SKIP_POLL] = "skip-poll",
+    [QC_FAULT_EARLY_COLLECT] = "early-collect",
 };
+
+static bool is_alone(const qc_run *run, int rank) {
+    const int *host_of = run->verdict->host_of;
+    for (int other = 0; other < run->series->ranks; other++)
+        if (other != rank && host_of[other] == host_of[rank]) return false;
+    return true;
+}
 
 /* One rank, so that a finding has someone to name. But some faults need every rank: ranks must
  * agree on slots and chunks, the last rank seldom copies the end of its scales (they are of its own
  * slice), and any rank may be the one that stalls. */
 static int choose_faulty_rank(qc_run *run) {
-    const int rank = (int)qc_random_below(&run->random, (size_t)run->series->ranks);
+    const int ranks = run->series->ranks;
+    int rank = (int)qc_random_below(&run->random, (size_t)ranks);
+    /* Most faults need a neighbour to harm. */
+    for (int tried = 0; tried < ranks && is_alone(run, rank); tried++)
+        rank = (rank + 1) % ranks;
     static const bool is_shared[QC_FAULT_COUNT] = {
         [QC_FAULT_REUSE_SLOT] = true,     [QC_FAULT_OVERLAP_CHUNKS] = true,
         [QC_FAULT_SCALE_OVERREAD] = true, [QC_FAULT_NO_CONFIRM] = true,
@@ -55,12 +68,12 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
     const int actors = count_actors(series), threads = series->ranks * series->workers;
     run->shadow = qc_shadow_create(actors, shadow_limit_bytes, collect, run);
     if (!run->shadow) return shadow_is_full(run);
-    const qc_status status =
-        qc_ranks_open(&run->ranks, series, run->verdict->steps, qc_run_workers);
+    const qc_status status = qc_ranks_open(&run->ranks, series, run->verdict->steps,
+                                           run->verdict->host_of, qc_run_workers);
     if (status) return status;
 
-    run->data = qc_data_create(series->ranks, run->ranks.largest_result_bytes,
-                               qc_random_next(&run->random));
+    run->data = qc_data_create(series->ranks, run->verdict->host_of,
+                               run->ranks.largest_result_bytes, qc_random_next(&run->random));
     run->schedule = qc_schedule_create(threads, qc_random_next(&run->random));
     run->actors = allocate((size_t)actors, sizeof(qc_actor));
     run->acting = allocate((size_t)threads, sizeof(qc_actor *));
@@ -68,7 +81,7 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
         return qc_fail(QC_ERROR_MEMORY, "cannot allocate %d threads and their results", threads);
 
     for (int rank = 0; rank < series->ranks; rank++) {
-        qc_shadow_add_region(run->shadow, run->ranks.windows->used_bytes);
+        qc_shadow_add_region(run->shadow, qc_ranks_windows(&run->ranks, rank)->used_bytes);
         qc_shadow_add_region(run->shadow, run->ranks.private_bytes);
         for (int worker = QC_CALLER; worker < series->workers; worker++) {
             qc_actor *actor = qc_actor_of(run, rank, worker);
@@ -163,6 +176,7 @@ qc_status qc_check(const qc_series *series, qc_fault fault, size_t shadow_limit_
     qc_run run = {series, verdict, fault, .random = series->seed};
     const int kind = (series->workers * (QC_MAX_RANKS + 1) + series->ranks) * 2 + series->protocol;
     run.random = qc_random_next(&run.random) ^ (uint64_t)kind;
+    qc_series_deal(series, &run.random, verdict->host_of);
     qc_series_draw(series, &run.random, verdict->steps);
     verdict->faulty_rank = choose_faulty_rank(&run);
 

@@ -9,7 +9,13 @@
 enum { QC_CALLER = -1, QC_NO_CHUNK = -1, QC_EVERY_RANK = -1 };
 
 /* The kinds of finding are those of qc_hazard, and then these. */
-enum { QC_DEADLOCK = QC_HAZARD_COUNT, QC_FAILED_CALL, QC_WRONG_RESULT, QC_KIND_COUNT };
+enum {
+    QC_DEADLOCK = QC_HAZARD_COUNT,
+    QC_PACKET_MISUSE,
+    QC_FAILED_CALL,
+    QC_WRONG_RESULT,
+    QC_KIND_COUNT
+};
 
 typedef struct qc_kind_info {
     const char *name;
@@ -42,6 +48,7 @@ typedef struct qc_explained {
 
 typedef struct qc_verdict {
     qc_step *steps;
+    int host_of[QC_MAX_RANKS];
     uint32_t calls_made;
     uint32_t ranks_given_up; /* in the calls in which a worker stalled */
     int faulty_rank;         /* or QC_EVERY_RANK */

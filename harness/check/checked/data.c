@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collective/stage.h"
+#include "data/per_host.h"
 #include "platform/random.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
 
 struct qc_data {
     int ranks;
+    const int *host_of;
     float pool[POOL_STARTS + BLOCK]; /* each block of an input starts somewhere in here */
     struct {
         float values[BLOCK];
@@ -27,12 +29,13 @@ struct qc_data {
     alignas(float) uint8_t results[];
 };
 
-qc_data *qc_data_create(int ranks, size_t largest_result_bytes, uint64_t seed) {
+qc_data *qc_data_create(int ranks, const int *host_of, size_t largest_result_bytes, uint64_t seed) {
     const size_t result_bytes = qc_whole_lines(largest_result_bytes);
     qc_data *data = calloc(1, sizeof *data + 2 * result_bytes);
     if (!data) return NULL;
     data->result_bytes = result_bytes;
     data->ranks = ranks;
+    data->host_of = host_of;
     for (size_t i = 0; i < POOL_STARTS + BLOCK; i++) /* magnitudes drift, so that scales differ */
         data->pool[i] = (float)(qc_random_unit(&seed) - 0.5) * (float)(1 << i / 300 % 8);
     return data;
@@ -86,12 +89,14 @@ void qc_data_fill(const qc_data *data, const qc_step *step, uint32_t call, int r
             fill_block(data, &step->call, call, rank, first, qc_source_from(&held, tensor, first));
 }
 
-static void sum_block(qc_data *data, const qc_call *call, uint32_t number, size_t first,
+static void sum_block(qc_data *data, const qc_step *step, uint32_t number, size_t first,
                       uint8_t *result) {
+    const qc_call *call = &step->call;
     const qc_kernels *scalar = qc_kernels_for(QC_ISA_SCALAR);
     const qc_coding sent =
         coding_of(call->format.codes ? call->format.codes : call->input_type, call->format);
-    const bool quantizes = call->format.codes && qc_is_float(call->input_type);
+    const bool quantizes =
+        call->format.codes && qc_is_float(call->input_type) && call->sum == QC_SUM_EXACT;
     const size_t elements = qc_min(BLOCK, call->elements - first);
     qc_source sources[QC_MAX_RANKS];
     float floats[BLOCK];
@@ -104,18 +109,34 @@ static void sum_block(qc_data *data, const qc_call *call, uint32_t number, size_
             scalar->quantize[sent.encoding][call->input_type](values, scales, floats, elements,
                                                               sent.group, sent.mx_rule, 0);
     }
-    scalar->reduce[sent.encoding][call->output_type](result +
-                                                         first * qc_float_bytes(call->output_type),
-                                                     sources, data->ranks, elements, sent.group, 0);
+    result += first * qc_float_bytes(call->output_type);
+    if (call->sum == QC_SUM_EXACT) {
+        scalar->reduce[sent.encoding][call->output_type](result, sources, data->ranks, elements,
+                                                         sent.group, 0);
+        return;
+    }
+    const qc_encoding output = (qc_encoding)call->output_type;
+    const per_host_sum job = {
+        .ranks = data->ranks,
+        .host_of = data->host_of,
+        .scatters = qc_ops[step->op].scatters,
+        .input = coding_of(call->input_type, call->format).encoding,
+        .crossing = call->format.codes ? sent.encoding : output,
+        .output = output,
+        .group = sent.group,
+        .mx_rule = sent.mx_rule,
+    };
+    sum_per_host(&job, sources, elements, result);
 }
 
-static void sum_inputs(qc_data *data, const qc_call *call, uint32_t number, uint8_t *result) {
+static void sum_inputs(qc_data *data, const qc_step *step, uint32_t number, uint8_t *result) {
+    const qc_call *call = &step->call;
     const qc_coding sums = coding_of(call->output_type, call->format);
     for (size_t first = 0; first < call->elements; first += BLOCK)
         if (repeats(call, first))
             repeat_block(&sums, (qc_source){result, NULL}, first);
         else
-            sum_block(data, call, number, first, result);
+            sum_block(data, step, number, first, result);
 }
 
 const uint8_t *qc_data_result(qc_data *data, const qc_step *step, uint32_t call) {
@@ -126,6 +147,6 @@ const uint8_t *qc_data_result(qc_data *data, const qc_step *step, uint32_t call)
         for (int rank = 0; rank < data->ranks; rank++)
             qc_data_fill(data, step, call, rank, result + qc_result_bytes(step, rank), NULL);
     else
-        sum_inputs(data, &step->call, call, result);
+        sum_inputs(data, step, call, result);
     return result;
 }

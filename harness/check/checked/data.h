@@ -7,8 +7,8 @@
 
 typedef struct qc_data qc_data;
 
-/* NULL if memory runs out. The caller frees it. */
-qc_data *qc_data_create(int ranks, size_t largest_result_bytes, uint64_t seed);
+/* NULL if memory runs out. The caller frees it, and keeps `host_of` until then. */
+qc_data *qc_data_create(int ranks, const int *host_of, size_t largest_result_bytes, uint64_t seed);
 
 /* The size of all ranks' results together: of the whole sum, or the whole gathered tensor. */
 size_t qc_result_bytes(const qc_step *step, int ranks);

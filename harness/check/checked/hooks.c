@@ -1,4 +1,5 @@
 /* Passes what the collectives do on to shadow memory, and lets the schedule cut in before each. */
+#include "checked/link.h"
 #include "checked/run.h"
 
 _Thread_local qc_run *qc_current_run;
@@ -47,7 +48,8 @@ qc_buffer qc_run_buffer(qc_run *run, uint32_t call, qc_bytes bytes) {
     const int rank = qc_region_rank(bytes.region);
     const bool staged =
         run->series->protocol == QC_PROTOCOL_REFERENCE && bytes.region == qc_window_region(rank);
-    return qc_buffer_at(run->ranks.windows, staged ? NULL : tensors_of(run, call, rank), bytes);
+    return qc_buffer_at(qc_ranks_windows(&run->ranks, rank),
+                        staged ? NULL : tensors_of(run, call, rank), bytes);
 }
 
 bool qc_run_access(qc_run *run, qc_bytes bytes, qc_access access) {
@@ -67,6 +69,13 @@ static bool touch(const void *start, size_t count, qc_site site, qc_access acces
     const qc_party *party = &actor->party;
     qc_bytes bytes;
     if (!qc_ranks_locate(&run->ranks, party->rank, start, count, &bytes)) {
+        qc_link *link = run->ranks.links[party->rank];
+        const char *misuse = NULL;
+        if (link &&
+            qc_pretend_link_holds(link, party->worker, start, count, access.write, &misuse)) {
+            if (misuse) qc_note_packet_misuse(run, actor, misuse);
+            return !misuse;
+        }
         qc_note_out_of_bounds(run, actor, NULL, bytes);
         return false;
     }

@@ -94,6 +94,7 @@ qc_parallel_fn qc_run_workers;
 /* These are given the actor at fault. */
 void qc_note_out_of_bounds(qc_run *run, const qc_actor *actor, const qc_buffer *buffer,
                            qc_bytes bytes);
+void qc_note_packet_misuse(qc_run *run, const qc_actor *actor, const char *reason);
 void qc_note_deadlock(qc_run *run, const qc_actor *waiter);
 void qc_note_failed_call(qc_run *run, const qc_actor *caller);
 void qc_note_wrong_result(qc_run *run, const qc_actor *caller, qc_bytes bytes);

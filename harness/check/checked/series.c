@@ -76,9 +76,14 @@ static size_t draw_elements(size_t most, uint64_t *random) {
     return most - qc_random_below(random, most / 2 + 1);
 }
 
+static bool sums_hosts(const qc_series *series, const qc_step *step) {
+    return series->hosts > 1 && step->call.sum == QC_SUM_PER_HOST;
+}
+
 /* One rank has no choice, but may be given any. */
 static bool has_algorithms(const qc_series *series, const qc_step *step) {
-    return !series->protocol && qc_has_algorithms(step->op, QC_MAX_RANKS);
+    return !series->protocol && !sums_hosts(series, step) &&
+           qc_has_algorithms(step->op, QC_MAX_RANKS);
 }
 
 static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t *random) {
@@ -91,7 +96,9 @@ static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t 
                         call->format.codes ? qc_format_encoding(call->format)
                                            : (qc_encoding)call->input_type,
                         call->input_type};
-    const size_t slices = (size_t)qc_slices(algorithm, &job, call->elements);
+    const size_t slices =
+        (size_t)(sums_hosts(series, step) ? series->ranks
+                                          : qc_slices(algorithm, &job, call->elements));
     const size_t chunks = (size_t)between(random, 1, CHUNKS_PER_WORKER * series->workers);
     const size_t chunk = qc_min(call->elements / chunks + 1, MESSAGE_ELEMENTS);
     return qc_round_up(qc_divide_up(chunk, slices), group_of(call));
@@ -119,6 +126,11 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
     step = *pattern;
     step.call.struct_bytes = sizeof step.call;
     vary_types(&step, series->vary, random);
+    /* On one host, a per-host sum has few paths of its own. */
+    if (series->vary & QC_VARY_SUM && !series->protocol && qc_ops[step.op].sums)
+        step.call.sum = (series->hosts > 1 ? !one_in(random, 4) : one_in(random, 16))
+                            ? QC_SUM_PER_HOST
+                            : QC_SUM_EXACT;
     if (qc_ops[step.op].scatters && series->ranks > 1 && elements) {
         const size_t unit = (size_t)series->ranks * group_of(&step.call);
         elements = qc_max(elements / unit, 1) * unit;
@@ -151,6 +163,15 @@ bool qc_step_is_in_place(const qc_step *step, int rank) {
     /* Other bits than for zero copy, so that all four combinations meet. */
     return step->call.input_type == step->call.output_type &&
            step->in_place != (step->odd_ranks >> (QC_MAX_RANKS - 1 - rank) & 1);
+}
+
+void qc_series_deal(const qc_series *series, uint64_t *random, int *host_of) {
+    if (series->hosts < 2) return;
+    for (int rank = 0; rank < series->ranks; rank++) {
+        const int other = between(random, 0, rank);
+        host_of[rank] = host_of[other];
+        host_of[other] = rank < series->hosts ? rank : between(random, 0, series->hosts - 1);
+    }
 }
 
 void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps) {
@@ -187,6 +208,7 @@ char *qc_step_describe(const qc_step *step) {
     text_append(&text, ", out %s, chunk %s, active workers %s, algorithm %s, store %s",
                 qc_type_names[call->output_type], chunk, workers,
                 qc_algorithm_names[call->algorithm], qc_store_names[call->store]);
+    if (call->sum) text_append(&text, ", sum %s", qc_sum_names[call->sum]);
     if (step->zero_copy) text_append(&text, ", zero copy");
     if (step->in_place) text_append(&text, ", in place");
     if (step->odd_ranks) text_append(&text, ", with some ranks' buffers placed otherwise");

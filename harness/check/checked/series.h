@@ -27,7 +27,8 @@ enum {
     QC_VARY_ALGORITHM = 1 << 8,
     QC_VARY_STORE = 1 << 9,
     QC_VARY_ZERO_COPY = 1 << 10,
-    QC_VARY_ALL = (1 << 11) - 1,
+    QC_VARY_SUM = 1 << 11,
+    QC_VARY_ALL = (1 << 12) - 1,
 };
 
 typedef struct qc_series {
@@ -44,6 +45,7 @@ typedef struct qc_series {
     unsigned vary;
     size_t calls;     /* at least pattern_count */
     bool ranks_alike; /* in where they put their tensors */
+    int hosts;        /* 2 up to `ranks` for pretend ones, with the library's protocol */
 } qc_series;
 
 /* Half as many calls again follow `calls`. In each of those a worker stalls, and the ranks that
@@ -51,6 +53,9 @@ typedef struct qc_series {
 static inline size_t qc_series_length(const qc_series *series) {
     return series->calls + (series->ranks > 1 ? series->calls / 2 : 0);
 }
+
+/* Deals the ranks to the hosts, in any order and at least one to each. */
+void qc_series_deal(const qc_series *series, uint64_t *random, int *host_of);
 
 /* Fills in qc_series_length() steps. */
 void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps);

@@ -15,6 +15,7 @@ const qc_kind_info qc_kinds[QC_KIND_COUNT] = {
     [QC_STALE] = {"stale-read", "These bytes are left from an earlier call.", false},
     [QC_RESULT_MISSING] = {"output-unwritten", "No worker wrote this part of the output.", false},
     [QC_DEADLOCK] = {.name = "deadlock"},
+    [QC_PACKET_MISUSE] = {.name = "packet-misuse"},
     [QC_FAILED_CALL] = {.name = "failed-call"},
     [QC_WRONG_RESULT] = {"wrong-result",
                          "Within these bytes the output differs from that of the scalar kernels.",
@@ -96,16 +97,26 @@ void qc_note_out_of_bounds(qc_run *run, const qc_actor *actor, const qc_buffer *
     }
 }
 
+void qc_note_packet_misuse(qc_run *run, const qc_actor *actor, const char *reason) {
+    qc_explained *finding = run->abandoned ? NULL : add_finding(run, QC_PACKET_MISUSE);
+    if (!finding) return;
+    add_party(finding, actor->party);
+    EXPLAIN(finding, "%s", reason);
+}
+
 void qc_note_deadlock(qc_run *run, const qc_actor *waiter) {
     qc_explained *finding = add_finding(run, QC_DEADLOCK);
     if (!finding) return;
     qc_bytes flag;
-    if (qc_ranks_locate(&run->ranks, waiter->party.rank, (const void *)waiter->waits_for,
-                        sizeof *waiter->waits_for, &flag)) {
-        locate(run, finding, waiter->party.call, flag);
-        const qc_actor *owner = qc_actor_of(run, finding->owner, waiter->party.worker);
-        if (owner->party.site.file) add_party(finding, owner->party);
+    if (!qc_ranks_locate(&run->ranks, waiter->party.rank, (const void *)waiter->waits_for,
+                         sizeof *waiter->waits_for, &flag)) {
+        add_party(finding, waiter->party);
+        EXPLAIN(finding, "A packet from another host does not come, and no thread can run.");
+        return;
     }
+    locate(run, finding, waiter->party.call, flag);
+    const qc_actor *owner = qc_actor_of(run, finding->owner, waiter->party.worker);
+    if (owner->party.site.file) add_party(finding, owner->party);
     add_party(finding, waiter->party);
     EXPLAIN(finding, "The flag holds %u, which is not the awaited value, and no thread can run.",
             (unsigned)atomic_load(waiter->waits_for));

@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "checked/check.h"
+#include "transport/message.h"
 
 enum { CALLS = 64, ELEMENTS = 64 << 10, SHADOW_BYTES = 1 << 30 };
 
@@ -27,8 +28,14 @@ static qc_series series_of(uint64_t seed, int ranks, qc_protocol protocol) {
     patterns[4] = PATTERN(QC_ALL_GATHER, QC_TYPE_NONE);
     patterns[5] = PATTERN(QC_BARRIER, QC_TYPE_NONE);
     patterns[4].call.elements /= (size_t)ranks;
-    return (qc_series){seed,        ranks, 3,    protocol, QC_ISA_AUTO, patterns, protocol ? 2 : 6,
-                       QC_VARY_ALL, CALLS, false};
+    return (qc_series){seed,        ranks, 3,     protocol, QC_ISA_AUTO, patterns, protocol ? 2 : 6,
+                       QC_VARY_ALL, CALLS, false, 1};
+}
+
+static qc_series across_hosts(uint64_t seed, int ranks, int hosts) {
+    qc_series series = series_of(seed, ranks, QC_PROTOCOL_LIBRARY);
+    series.hosts = hosts;
+    return series;
 }
 
 static void check(const qc_series *series, qc_fault fault) {
@@ -42,8 +49,9 @@ static void expect_clean(qc_series series) {
     check(&series, QC_FAULT_NONE);
     for (int kind = 0; kind < QC_KIND_COUNT; kind++)
         if (verdict.counts[kind])
-            fail_msg("%d ranks, %d workers, protocol %d, seed %d: %s", series.ranks, series.workers,
-                     series.protocol, (int)series.seed, qc_kinds[kind].name);
+            fail_msg("%d ranks, %d hosts, %d workers, protocol %d, seed %d: %s", series.ranks,
+                     series.hosts, series.workers, series.protocol, (int)series.seed,
+                     qc_kinds[kind].name);
     assert_int_equal(verdict.calls_made, qc_series_length(&series));
     assert_true(verdict.ranks_given_up >= (uint32_t)series.ranks - 1);
     assert_true(verdict.accesses > series.calls * (size_t)series.ranks * 3); /* the callers' own */
@@ -60,6 +68,32 @@ static void the_protocols_are_clean(void **state) {
             expect_clean(series);
         }
     }
+}
+
+static void sums_across_hosts_are_clean(void **state) {
+    (void)state;
+    for (int ranks = 2; ranks <= QC_MAX_RANKS; ranks++) {
+        if (ranks > (thorough ? 16 : 5) && ranks != QC_MAX_RANKS) continue;
+        for (int hosts = 2; hosts <= ranks; hosts++) {
+            if (ranks == QC_MAX_RANKS && hosts != 5 && !(thorough && hosts % 31 == 2)) continue;
+            qc_series series = across_hosts((uint64_t)ranks, ranks, hosts);
+            series.workers = 1 + (ranks + hosts) % 3;
+            if (!thorough && ranks == QC_MAX_RANKS) series.calls = 4;
+            expect_clean(series);
+        }
+    }
+}
+
+static void hosts_are_unequal_and_interleaved_but_never_empty(void **state) {
+    (void)state;
+    const qc_series series = across_hosts(0, 4, 2);
+    unsigned deals = 0; /* a bit for each set of ranks that host 1 had */
+    for (uint64_t random = 0, tries = 0; tries < 500; tries++) {
+        int host_of[4] = {0};
+        qc_series_deal(&series, &random, host_of);
+        deals |= 1U << (host_of[0] + 2 * host_of[1] + 4 * host_of[2] + 8 * host_of[3]);
+    }
+    assert_int_equal(deals, 0x7FFE);
 }
 
 /* Fixed in turn, so that no combination depends on the draw. */
@@ -120,9 +154,11 @@ static bool shows(qc_fault fault, const qc_explained *f, int faulty) {
     case QC_FAULT_SKIP_WAIT: return is_unordered_read(f) && reader(f)->rank == faulty;
     case QC_FAULT_EARLY_SIGNAL: return is_unordered_read(f) && writer(f)->rank == faulty;
     case QC_FAULT_REUSE_SLOT: return is_unordered_read(f) && writer(f)->call >= reader(f)->call;
-    case QC_FAULT_OVERLAP_CHUNKS:
+    case QC_FAULT_OVERLAP_CHUNKS: /* a step of a hand-over works on several chunks */
         return f->kind == QC_RESULT_OVERLAP && !strcmp(f->buffer, "output") &&
-               first->rank == f->owner && last->rank == f->owner && first->chunk == last->chunk &&
+               first->rank == f->owner && last->rank == f->owner &&
+               llabs(first->chunk - last->chunk) <= QC_IN_FLIGHT &&
+
                abs(first->worker - last->worker) == 1;
     case QC_FAULT_SKIP_COPY:
         return (f->kind == QC_NEVER_WRITTEN || f->kind == QC_STALE) && f->owner == faulty;
@@ -134,11 +170,17 @@ static bool shows(qc_fault fault, const qc_explained *f, int faulty) {
         return is_race(f, QC_GAP_NO_FENCE) && first->rank == faulty &&
                !strcmp(first->action, "streams");
     case QC_FAULT_NO_CONFIRM: return f->kind == QC_WRONG_RESULT && first->call > CALLS;
-    case QC_FAULT_KEEP_SLOT: return f->kind == QC_WRONG_RESULT || f->kind == QC_STALE;
+    case QC_FAULT_KEEP_SLOT:
+        return f->kind == QC_WRONG_RESULT || f->kind == QC_STALE ||
+               (is_unordered_read(f) && !strncmp(f->buffer, "slot", 4));
     case QC_FAULT_FORGET_TURN:
     case QC_FAULT_NO_SWITCH:
         return is_race(f, QC_GAP_NO_EDGE) && first->rank != last->rank &&
                !strncmp(f->buffer, "slot", 4) && first->call != last->call;
+    case QC_FAULT_SKIP_POLL: return f->kind == QC_PACKET_MISUSE && first->rank == faulty;
+    case QC_FAULT_EARLY_COLLECT:
+        return (f->kind == QC_NEVER_WRITTEN || f->kind == QC_STALE || f->kind == QC_WRONG_RESULT) &&
+               last->rank == faulty;
     case QC_FAULT_NONE:
     case QC_FAULT_COUNT: break;
     }
@@ -162,34 +204,60 @@ static void only_hand_over(qc_series *series) {
     series->vary &= ~QC_VARY_ALGORITHM;
 }
 
-static int count_finds(qc_fault fault, qc_protocol protocol, int seeds) {
-    static const int rank_counts[] = {2, 3, 4, 8};
+typedef qc_series series_fn(int seed);
+static const int rank_counts[] = {2, 3, 4, 8};
+
+static qc_series of_library(int seed) {
+    return series_of((uint64_t)seed, rank_counts[seed % 4], QC_PROTOCOL_LIBRARY);
+}
+
+static qc_series of_reference(int seed) {
+    return series_of((uint64_t)seed, rank_counts[seed % 4], QC_PROTOCOL_REFERENCE);
+}
+
+/* With no other call that could show the fault. */
+static qc_series of_per_host_sums(int seed) {
+    qc_series series = across_hosts((uint64_t)seed, 3 + seed % 4, 2 + seed % 4 % 3);
+    series.pattern_count = 4;
+    for (size_t i = 0; i < series.pattern_count; i++)
+        series.patterns[i].call.sum = QC_SUM_PER_HOST;
+    series.vary &= ~QC_VARY_SUM;
+    return series;
+}
+
+static int count_misses(qc_fault fault, const char *name, series_fn *series_for) {
+    const int seeds = thorough ? 100 : 8;
     int found = 0;
     for (int seed = 0; seed < seeds; seed++) {
-        qc_series series = series_of((uint64_t)seed, rank_counts[seed % 4], protocol);
+        qc_series series = series_for(seed);
         /* Else it would look for inputs in the wrong place, and be caught before any race. */
         series.ranks_alike = fault == QC_FAULT_SKIP_WAIT;
         if (fault == QC_FAULT_FORGET_TURN) only_hand_over(&series); /* it takes two in a row */
         check(&series, fault);
-        if (verdict_shows(fault))
+        if (verdict_shows(fault)) {
             found++;
-        else
-            print_message("missed with seed %d and %d ranks\n", seed, series.ranks);
+            continue;
+        }
+        print_message("missed with seed %d and %d ranks\n", seed, series.ranks);
+        for (int kind = 0; kind < QC_KIND_COUNT; kind++)
+            if (verdict.counts[kind]) print_message("  but found %s\n", qc_kinds[kind].name);
     }
-    print_message("%-14s in %-9s found for %d of %d seeds\n", qc_fault_names[fault],
-                  protocol ? "reference" : "qcoll", found, seeds);
-    return found;
+    print_message("%-14s in %-9s found for %d of %d seeds\n", qc_fault_names[fault], name, found,
+                  seeds);
+    return seeds - found;
 }
 
 static void each_fault_is_found_with_its_kind_and_parties(void **state) {
     (void)state;
-    const int seeds = thorough ? 100 : 8;
     int missed = 0;
-    for (qc_fault fault = QC_FAULT_NONE + 1; fault < QC_FAULT_COUNT; fault++)
-        for (qc_protocol protocol = 0; protocol <= QC_PROTOCOL_REFERENCE; protocol++)
-            if (fault < QC_FAULT_NO_CONFIRM ||
-                !protocol) /* the reference shares no input or slot */
-                missed += seeds - count_finds(fault, protocol, seeds);
+    for (qc_fault fault = QC_FAULT_NONE + 1; fault < QC_FAULT_COUNT; fault++) {
+        /* The reference and per-host sums share no input or slot. */
+        const bool is_general = fault < QC_FAULT_NO_CONFIRM;
+        const bool needs_hosts = fault >= QC_FAULT_SKIP_POLL;
+        if (!needs_hosts) missed += count_misses(fault, "qcoll", of_library);
+        if (is_general) missed += count_misses(fault, "reference", of_reference);
+        if (is_general || needs_hosts) missed += count_misses(fault, "per-host", of_per_host_sums);
+    }
     assert_int_equal(missed, 0);
 }
 
@@ -254,6 +322,8 @@ int main(void) {
         cmocka_unit_test(a_race_is_found_even_when_the_bytes_are_right),
         cmocka_unit_test(the_limit_is_an_error_wherever_it_strikes),
         cmocka_unit_test(every_op_and_algorithm_is_clean_with_and_without_zero_copy),
+        cmocka_unit_test(hosts_are_unequal_and_interleaved_but_never_empty),
+        cmocka_unit_test(sums_across_hosts_are_clean),
         cmocka_unit_test(the_protocols_are_clean),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,6 +35,7 @@ def test_the_default_is_clean_and_covers_both_protocols(qcoll):
     *lines, summary = done.stdout.splitlines()
     assert all(line.endswith(": clean") for line in lines)
     assert {line.split("/")[0] for line in lines} == {"impl:qcoll", "impl:reference"}
+    assert set(re.findall(r"/hosts:(\d)", done.stdout)) == {"2", "3"}
     assert summary == "No findings with seed 1."
     assert "qcoll:" not in done.stderr
 
@@ -51,6 +52,17 @@ def test_a_fault_is_reported_with_lines_that_exist(qcoll, fault):
         lines = (folder / party["file"]).read_text().splitlines()
         statement = "".join(lines[party["line"] - 3 : party["line"]])
         assert re.search("qc_access_|qc_may_|HERE", statement)
+
+
+def test_a_finding_across_hosts_says_where_the_ranks_are(qcoll):
+    axes = "--inject skip-poll --ranks 5 --hosts 3 --sum per-host --op all-reduce".split()
+    found = report(qcoll, *axes)
+    (series,) = found["series"]
+    assert sorted(set(series["host_of"])) == [0, 1, 2]
+    (party,) = of_kind(found, "packet-misuse")[0]["parties"]
+    assert party["rank"] == found["inject_rank"]
+    assert "sum per-host" in party["call_text"]
+    assert " ".join(map(str, series["host_of"])) in qcoll("check", *axes, status=1).stdout
 
 
 def test_the_upstream_overread_is_28_bytes(qcoll):
@@ -106,6 +118,7 @@ def test_a_fault_out_of_reach_is_said_to_be(qcoll):
         "--impl reference --chunk upstream,dynamic",
         "--mx-rule floor --isa scalar",
         "--format e2m1 --chunk 1",
+        "--sum per-host --mx-rule floor --group 1024 --chunk 1",
     ],
 )
 def test_corners_are_clean(qcoll, axes):
@@ -125,6 +138,8 @@ def test_corners_are_clean(qcoll, axes):
         ("--impl roofline", "--impl"),
         ("--format int8 --scale mx", "int8"),
         ("--active-workers 4 --workers 2", "more active workers"),
+        ("--hosts 4 --ranks 3", "--hosts 4"),
+        ("--hosts 2 --impl reference", "--hosts 2"),
         ("--calls 0", "--calls"),
         ("--elements 1024G", "MiB"),
         ("--shadow-limit 20K", "--shadow-limit"),
