@@ -26,6 +26,13 @@ static char *job_key(const result_row *row) {
     return row_axes_key(&floats, &settings);
 }
 
+/* Only among three or more hosts are per-host sums quantized twice. */
+static bool has_same_sum(const result_row *row, const accuracy_file *model) {
+    if (row->axes->values.sum == QC_SUM_EXACT) return !model->hosts;
+    const double hosts = result_row_counter(row, "hosts");
+    return hosts == model->hosts || (hosts > 2 && model->hosts > 2);
+}
+
 static way way_of(const result_row *row, const accuracy_bound *bound) {
     bench_case c = row->axes->values;
     case_normalize(&c);
@@ -37,6 +44,7 @@ static way way_of(const result_row *row, const accuracy_bound *bound) {
         &qc_encodings[is_quantized(row) ? qc_format_encoding(c.format) : (qc_encoding)c.in];
     made.bits_per_element =
         sent->element_bits + 8.0 * sent->scale_bytes / qc_format_group(c.format);
+    if (bound->model && !has_same_sum(row, bound->model)) made.loss.on_model = NULL;
     made.is_allowed = is_quantized(row) && meets_bound(bound, made.loss);
     return made;
 }

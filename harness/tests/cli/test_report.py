@@ -197,7 +197,7 @@ def ways(times, **common):
 
 @pytest.fixture
 def accuracy(tmp_path):
-    def write(model="some/model"):
+    def write(model="some/model", **more):
         formats = [{"format": "bf16", "scale": None, "group": None, "kl_divergence": 4e-5}]
         for sent, kl in DIVERGENCES.items():
             codes, scale, group = sent.split("/")
@@ -206,7 +206,7 @@ def accuracy(tmp_path):
         head = {"qcoll_format_version": 1, "kind": "accuracy", "model": model, "ranks": 4}
         sizes = {"tokens": 768, "hidden_size": 576, "layers": 60, "perplexity": 29.4}
         path = tmp_path / "accuracy.json"
-        path.write_text(json.dumps(head | sizes | {"formats": formats}))
+        path.write_text(json.dumps(head | sizes | more | {"formats": formats}))
         return path
 
     return write
@@ -247,6 +247,22 @@ def test_the_bound_decides(result, report, accuracy, flags, answer, words):
     text = report("--accuracy", accuracy(), result(ways(times | {"hif8/pt/128": 100})), *flags)
     assert answers(text) == [answer]
     assert words in text
+
+
+@pytest.mark.parametrize(
+    ("evaluated", "timed", "applies"),
+    [(2, 2, True), (4, 3, True), (2, 4, False), (4, 2, False), (0, 2, False), (2, 0, False)],
+)
+def test_divergences_apply_only_to_the_same_sum(
+    result, report, accuracy, evaluated, timed, applies
+):
+    """Each is the hosts of per-host sums, or 0 for exact ones."""
+    model = accuracy(sum="per-host", hosts=evaluated) if evaluated else accuracy()
+    more = "/sum:per-host" if timed else ""
+    path = result(ways({"bf16": 1000, "int8/pt/32": 500}, more=more, hosts=timed or 2))
+    text = report(path, "--accuracy", model)
+    assert answers(text) == ["Send int8/pt, group 32" if applies else "Do not quantize: send bf16"]
+    assert ("not evaluated" in text) != applies
 
 
 def test_without_a_shape_a_token_has_the_hidden_size(result, report, accuracy):
