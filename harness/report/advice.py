@@ -7,12 +7,7 @@ from dataclasses import dataclass
 
 from . import calls, words
 from .results import Bound, Decision, Run, Tag, Way
-from .study import (
-    break_even_bits_per_second,
-    is_noisy,
-    key_without,
-    overlapped_break_even_bits_per_second,
-)
+from .study import is_noisy, key_without
 
 SIZE_CLASSES = ("Decode", "Prefill")
 SETTINGS = ("impl", "workers", Tag.FORMAT, Tag.TUNING)
@@ -180,11 +175,12 @@ def slow_link(decision: Decision, bound: Bound) -> Iterator[Remark]:
         f"the bytes, {loss(way, bound)}."
     )
     caveat = near_the_bound(way, bound)
-    if speed := break_even_bits_per_second(way.against_floats):
-        low, high = sorted((speed, overlapped_break_even_bits_per_second(way.against_floats)))
-        text += f" It would pay below {words.span((low, high), words.link_speed)}."
-        caveat += " That speed is calculated, not measured, and ignores latency."
-    yield Remark("If a link is the limit", text, caveat.strip(), calls.c_format(way))
+    code = calls.c_format(way)
+    if way.against_floats.forecasts:
+        text += f" With sum=per-host it would pay {words.pays_by_hosts(way.against_floats)}."
+        caveat += " That is a model, not a measurement, and per-host sums round differently."
+        code += f", {calls.C_PER_HOST}"
+    yield Remark("If a link is the limit", text, caveat.strip(), code)
 
 
 def scales(decision: Decision, bound: Bound) -> Iterator[Remark]:

@@ -9,6 +9,7 @@ TUNING_FIELDS = {
     "algorithm": ".algorithm = QC_ALGORITHM_{}",
     "store": ".store = QC_STORE_{}",
 }
+C_PER_HOST = ".sum = QC_SUM_PER_HOST"
 
 
 def constant(word: str) -> str:

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "report/network.h"
 #include "results/representatives.h"
 
 /* A batch of fewer tokens is decode. */
@@ -40,11 +41,8 @@ static way way_of(const result_row *row, const accuracy_bound *bound) {
         bounded_snr_db(result_row_snr_db(row), result_row_counter(row, "median_token_snr_db"));
     way made = {.row = row, .loss = format_loss_of(bound->model, c.format, snr_db)};
     if (!is_quantized(row) && c.in != QC_BF16) made.loss.on_model = NULL;
-    const qc_encoding_info *sent =
-        &qc_encodings[is_quantized(row) ? qc_format_encoding(c.format) : (qc_encoding)c.in];
-    made.bits_per_element =
-        sent->element_bits + 8.0 * sent->scale_bytes / qc_format_group(c.format);
     if (bound->model && !has_same_sum(row, bound->model)) made.loss.on_model = NULL;
+    made.bits_per_element = sent_bits_per_element(c.format, c.in);
     made.is_allowed = is_quantized(row) && meets_bound(bound, made.loss);
     return made;
 }

@@ -9,14 +9,7 @@ from statistics import geometric_mean
 
 from . import words
 from .results import Pair, Run, Tag
-from .study import (
-    NOISY_SPREAD,
-    Study,
-    Survey,
-    break_even_bits_per_second,
-    is_noisy,
-    overlapped_break_even_bits_per_second,
-)
+from .study import NOISY_SPREAD, Study, Survey, is_noisy
 
 MAX_SURVEYS = 3
 MAX_STRETCHES = 6
@@ -104,16 +97,11 @@ def quantizing_sentences(pairs: list[Pair]) -> Iterator[str]:
             f", against {words.span(bf16, words.decibels)} for unquantized bf16" if bf16 else ""
         )
         yield f"The sum has a signal-to-noise ratio of {words.span(snr, words.decibels)}{beside}."
-    links = {pair: link for pair in pairs if (link := break_even_bits_per_second(pair))}
-    if links:
-        largest = max(links, key=lambda pair: (pair.case.elements, links[pair]))
-        overlapped = words.link_speed(overlapped_break_even_bits_per_second(largest))
-        spread = words.span(links.values(), words.link_speed)
+    if modelled := [pair for pair in pairs if pair.forecasts]:
+        top = max(modelled, key=lambda pair: (pair.case.elements, pair.speedup.value))
         yield (
-            f"A model, not a measurement: quantizing would pay on a link slower than about "
-            f"{words.link_speed(links[largest])} ({extreme(largest, pairs)}), or {overlapped} if "
-            "transfer overlaps with arithmetic, as in qcoll's long messages between hosts."
-            + (f" Over the slower cases the first is {spread}." if len(links) > 1 else "")
+            "A model, not a measurement: with sum=per-host, quantizing would pay "
+            f"{words.pays_by_hosts(top)} ({extreme(top, pairs)})."
         )
 
 
@@ -128,7 +116,10 @@ def quantizing(study: Study) -> Iterator[Finding]:
     if has_all_reduce and not by_hosts and not study.run.decisions:
         yield Finding(
             "Does quantizing pay?",
-            ["These rows cannot tell. Sweep a collective with --in bf16 --impl qcoll,unquantized."],
+            [
+                "These rows cannot tell, nor give an estimate across hosts. Sweep an all-reduce "
+                "on one host with --in bf16 --impl qcoll,unquantized."
+            ],
         )
 
 

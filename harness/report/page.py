@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from . import advice, charts, words
+from . import advice, charts, hosts, words
 from .colours import colour_of
 from .findings import Finding, findings_of, side_by_side, warnings_of
 from .plot import svg_of
-from .results import Bound, Case, Decision, File, Pair, Run, Tag, Way, printable
-from .study import Study, break_even_bits_per_second
+from .results import Bound, Case, Decision, File, Link, Pair, Run, Tag, Way, printable
+from .study import Study
 
 Row = TypeVar("Row")
 
@@ -48,6 +48,7 @@ CHOICE = (
     "and the fewest cores that are as fast as any. A format is chosen only if it is allowed and "
     "clearly faster than not quantizing. A tie goes to the more accurate."
 )
+PAYS = "Pays on 2 hosts (model)"
 HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
  content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
@@ -156,6 +157,11 @@ def way_columns(bound: Bound, decision: Decision) -> dict[str, Callable[[Way], s
         "Time against unquantized": time_ratio,
         **(on_model if bound.model else {}),
         "SNR": advice.signal_to_noise,
+        **(
+            {PAYS: lambda way: pays(way.against_floats)}
+            if pays(decision.ways[1].against_floats)
+            else {}
+        ),
     }
 
 
@@ -184,6 +190,43 @@ def choices_section(studies: list[Study]) -> Iterator[Html]:
                 others += shown
         if others:
             yield folded(f"Other sizes and conditions ({len(others) // 2:,})", tag("div", *others))
+
+
+def forecast_table(one: hosts.Outlook) -> Html:
+    def cell(link: Link) -> Html:
+        quantized, floats = map(words.duration, (link.quantized_seconds, link.floats_seconds))
+        wins = link.quantized_seconds < link.floats_seconds
+        return tag("span", tag("b" if wins else "span", quantized), tag("small", floats))
+
+    forecasts = one.pair.forecasts
+    speeds = [words.link_speed(link.bits_per_second) for link in forecasts[0].links]
+    rows = (
+        [str(own.hosts), *map(cell, own.links), words.pays(one.pair, at)]
+        for at, own in enumerate(forecasts)
+    )
+    return tag(
+        "div",
+        tag("h3", one.title, kind="table"),
+        tag("p", one.reading, " ", tag("span", one.caveat, kind="caveat"), kind="note"),
+        table(["Hosts", *speeds, "Quantizing pays"], rows, "numbers forecast"),
+    )
+
+
+def model_section(studies: list[Study]) -> Iterator[Html]:
+    found = {study: hosts.outlooks(study) for study in studies}
+    if not any(found.values()):
+        return
+    yield tag("h2", "Across hosts: a model, not a measurement")
+    yield tag("p", hosts.assumptions(studies[0].run.rules), kind="note")
+    for study, own in found.items():
+        if not own:
+            continue
+        yield from run_heading(study, studies)
+        leads = [one for one in own if one.leads]
+        yield from gallery([("", list(map(hosts.chart, leads)))], len(leads))
+        yield from map(forecast_table, leads)
+        if others := [forecast_table(one) for one in own if not one.leads]:
+            yield folded(f"Other sizes and conditions ({len(others):,})", tag("div", *others))
 
 
 def findings_section(studies: list[Study]) -> Iterator[Html]:
@@ -241,9 +284,8 @@ def snr(case: Case) -> str:
     return words.decibels(case.counters["snr_db"]) if "snr_db" in case.counters else ""
 
 
-def link(pair: Pair) -> str:
-    speed = break_even_bits_per_second(pair)
-    return words.link_speed(speed) if speed else ""
+def pays(pair: Pair | None) -> str:
+    return words.pays(pair) if pair and pair.forecasts else ""
 
 
 def p99(case: Case) -> str:
@@ -258,7 +300,7 @@ PAIR_COLUMNS: dict[str, Callable[[Pair], str]] = {
     "Interval": lambda pair: words.interval(pair.speedup, words.digits),
     "Verdict": lambda pair: pair.verdict,
     "Signal to noise": lambda pair: snr(pair.case),
-    "Pays below (model)": link,
+    PAYS: pays,
 }
 CASE_COLUMNS: dict[str, Callable[[Case], str]] = {
     "Case": lambda case: case.name.replace("/", " / "),
@@ -323,6 +365,7 @@ def render(runs: list[Run]) -> str:
         tag("p", subtitle, kind="subtitle"),
         *first_screen(studies),
         *choices_section(studies),
+        *model_section(studies),
         *findings_section(studies),
         *picture_sections(studies),
         *closing_sections(studies),

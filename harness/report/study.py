@@ -96,24 +96,3 @@ class Study:
             if varied := {size: row for size, row in by_size.items() if len(row) > 1}:
                 found.append(Survey(axis, varied))
         return sorted(found, key=lambda survey: -len(survey.cases))
-
-
-def overlapped_break_even_bits_per_second(pair: Pair) -> float:
-    """A model: the link speed at which sending floats takes as long as the quantized call."""
-    return 8 * pair.baseline.counters["sent_bytes"] / pair.case.seconds.value
-
-
-def break_even_bits_per_second(pair: Pair) -> float | None:
-    """A model: the link speed at which the bytes saved are worth the time that quantizing adds.
-
-    None unless, on one host, the quantized call is clearly slower and sends less.
-    """
-    quantized, floats = pair.case, pair.baseline
-    if "hosts" in quantized.axes or pair.verdict != "slower":
-        return None
-    if "sent_bytes" not in quantized.counters or "sent_bytes" not in floats.counters:
-        return None
-    saved_bytes = floats.counters["sent_bytes"] - quantized.counters["sent_bytes"]
-    if saved_bytes <= 0:
-        return None
-    return 8 * saved_bytes / (quantized.seconds.value - floats.seconds.value)

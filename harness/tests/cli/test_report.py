@@ -72,7 +72,7 @@ def report(qcoll, tmp_path):
     return text_of
 
 
-def test_gains_roofline_and_the_break_even_link(result, report):
+def test_gains_and_the_roofline(result, report):
     caches = [{"type": "Data", "level": 1, "size": 32768}]
     kernels = [
         row
@@ -85,9 +85,39 @@ def test_gains_roofline_and_the_break_even_link(result, report):
     assert "fused reaches 80% of the roofline's speed at 64K elements" in text
     assert f"No. Of 1 case, quantizing on the way is slower in 1: it takes 1.25{X}" in text
     assert "43.0 dB, against 55.5 dB" in text
-    assert "not a measurement: quantizing would pay on a link slower than about 80 Gbit/s" in text
-    assert "or 32 Gbit/s if transfer overlaps" in text
     assert "\nL1 32K\n" in text
+
+
+def test_one_host_gives_estimates_for_many(result, report):
+    text = report(result(quantizing(500_000)))
+    model = text[text.index("Across hosts: a model, not a measurement") : text.index("Findings")]
+    # On 2 hosts at 10 Gbit/s, int8 takes 911 µs on the wire, 400 + 500 / 2 on the CPU, of which
+    # one chunk in 16 shows, and 5 of latency. At 400 Gbit/s the CPU is the limit.
+    assert "\n2\n956 µs\n1.81 ms\n" in model
+    assert "\n656 µs\n608 µs\nbelow 28 Gbit/s\n3\n" in model
+    assert "would pay below 28 Gbit/s on 2 hosts, and below 49 Gbit/s on 8." in text
+    assert ".sum = QC_SUM_PER_HOST" in text
+    for words in ("link speed, Gbit/s", "Latency adds 5 µs", "do not have the bits of exact"):
+        assert words in model
+
+
+def test_what_pays_on_one_host_pays_on_any_link(result, report):
+    assert "would pay at any speed on 2 to 8 hosts" in report(result(quantizing(300_000)))
+
+
+def test_a_reduce_scatter_sends_half_as_much(result, report):
+    scatter = [
+        row | {"name": row["name"].replace("all-reduce", "reduce-scatter")}
+        for row in quantizing(500_000)
+    ]
+    assert "would pay below 14 Gbit/s on 2 hosts" in report(result(scatter))
+
+
+def test_codes_give_no_estimate(result, report):
+    from_codes = rows(all_reduce("qcoll").replace("/in:bf16", ""), 1)
+    text = report(result(from_codes + rows(all_reduce("unquantized"), 2)))
+    assert "nor give an estimate across hosts. Sweep an all-reduce" in text
+    assert "Gbit/s" not in text
 
 
 def test_across_hosts_the_verdict_is_measured(result, report):
@@ -100,7 +130,7 @@ def test_across_hosts_the_verdict_is_measured(result, report):
 def test_noise_is_not_a_verdict(result, report, noise):
     text = report(result(quantizing(500_000, **noise)))
     assert "These runs cannot tell." in text
-    assert "would pay" not in text
+    assert "would pay perhaps below" in text
 
 
 def test_only_like_is_compared_with_like(result, report):
@@ -113,7 +143,7 @@ def test_only_like_is_compared_with_like(result, report):
             complete=False,
         )
     )
-    assert "These rows cannot tell." in text
+    assert "These rows cannot tell" in text
     assert "the speed of plain" not in text
     assert "1 case gave wrong results" in text
     assert "stopped early" in text
@@ -223,7 +253,7 @@ def test_each_size_class_has_its_answer(result, report, accuracy):
     text = report(result(ways(decode) + ways(prefill, shape="512x576")), *flags)
     assert answers(text) == ["Do not quantize: send bf16", "Send e4m3/mx, group 32"]
     assert f"Clear: the fastest allowed format, int8/pt, group 32, takes 1.40{X}" in text
-    assert "Take e4m3/mx, group 32: 52% of the bytes, KL divergence 0.002. It would pay" in text
+    assert "Take e4m3/mx, group 32: 52% of the bytes, KL divergence 0.002. With sum=per" in text
     assert "mx. The most accurate pt format, int8/pt, group 128, has KL divergence 0.003" in text
     assert f"\n8{X}576\n" in text  # on an axis
     for absent in ("times are for", "noisy", "roofline", "mpi", "4.5K"):

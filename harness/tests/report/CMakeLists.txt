@@ -1,0 +1,1 @@
+qcoll_test(network USES platform LINKS qcoll_report)
