@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -82,10 +83,11 @@ def limits(bound: Bound) -> str:
 
 def basis(bound: Bound) -> str:
     if model := bound.model:
+        sums = f" with {words.sums(model.hosts)}" if model.hosts else ""
         return (
             f"Formats are judged by what they do to the predictions of {model.name}, split over "
-            f"{words.counted(model.ranks, 'rank')}, on {words.counted(model.tokens, 'token')}. "
-            f"One is allowed with {limits(bound)}."
+            f"{words.counted(model.ranks, 'rank')}{sums}, on "
+            f"{words.counted(model.tokens, 'token')}. One is allowed with {limits(bound)}."
         )
     return (
         f"No model was evaluated, so a format is allowed with {limits(bound)}. That ratio says "
@@ -106,6 +108,9 @@ def other_job(run: Run, way: Way) -> Iterator[str]:
             cpus = run.file.cpu_count
             why = f": the host has {words.counted(cpus, 'CPU')}" if 0 < cpus < model.ranks else ""
             yield f"Accuracy is for {model.ranks} ranks, but times are for {ranks}{why}."
+        if (hosts := way.case.count("hosts") * way.case.is_per_host) != model.hosts:
+            evaluated, timed = words.sums(model.hosts), words.sums(hosts)
+            yield f"Accuracy is for {evaluated}, but times are for {timed}."
         if way.settings.get("shape", "").partition("x")[2] not in ("", str(model.hidden_size)):
             yield f"The model's hidden size is {model.hidden_size}, which this shape lacks."
 
@@ -123,7 +128,11 @@ def accuracy(run: Run, way: Way) -> Remark:
         text += f"; perplexity {own}, against {words.digits(bound.model.perplexity)} in fp32"
     if not bound.model and way.case.axes.get("values") != "files":
         text += ", on made-up values"
-    caveats = [near_the_bound(way, bound), *other_job(run, way)]
+    caveats = [
+        words.OTHER_BITS * way.case.is_per_host,
+        near_the_bound(way, bound),
+        *other_job(run, way),
+    ]
     return Remark("Accuracy", f"{text}.", " ".join(filter(None, caveats)))
 
 
@@ -170,10 +179,10 @@ def slow_link(decision: Decision, bound: Bound) -> Iterator[Remark]:
     way, floats = decision.for_link, decision.ways[0]
     if not way or not way.against_floats or way is decision.chosen:
         return
-    text = (
-        f"Take {name(way)}: {words.percent(way.bits_per_element / floats.bits_per_element)} of "
-        f"the bytes, {loss(way, bound)}."
+    own, usual = (
+        one.case.host_bytes_per_element or one.bits_per_element / 8 for one in (way, floats)
     )
+    text = f"Take {name(way)}: {words.percent(own / usual)} of the bytes, {loss(way, bound)}."
     caveat = near_the_bound(way, bound)
     code = calls.c_format(way)
     if way.against_floats.forecasts:
@@ -219,8 +228,8 @@ def code(way: Way) -> Iterator[Remark]:
     yield Remark("C", "", code=calls.in_c(way))
     tuned = words.listed(list(calls.own_tuning(way)))
     caveat = f"Python takes {tuned} from a profile, which qcoll tune writes." if tuned else ""
-    if "hosts" in way.case.axes:
-        caveat = "The Python package joins the ranks of one host only."
+    if tuned and way.case.is_per_host:
+        caveat = f"Python cannot set {tuned} for per-host sums."
     yield Remark("Python", "", caveat, calls.in_python(way))
 
 
@@ -258,13 +267,17 @@ def by_size(decisions: list[Decision]) -> list[Decision]:
 
 
 def leading(run: Run) -> Iterator[tuple[Decision, list[Decision]]]:
-    """Each class's largest size with the most formats, and its other sizes in like conditions."""
+    """Each class's largest size with the most formats, and its other sizes in like conditions.
+
+    Per-host sums get answers of their own, since only the user may choose other bits.
+    """
 
     def conditions(decision: Decision) -> object:
         return key_without(decision.ways[0].case, (*SETTINGS, Tag.SIZE))
 
-    for size_class in SIZE_CLASSES:
-        if own := by_size([one for one in run.decisions if one.size_class == size_class]):
+    for per_host, size_class in itertools.product((False, True), SIZE_CLASSES):
+        summed = (one for one in run.decisions if one.chosen.case.is_per_host == per_host)
+        if own := by_size([one for one in summed if one.size_class == size_class]):
             lead = max(reversed(own), key=lambda one: len(one.ways))
             alike = [one for one in own if conditions(one) == conditions(lead)]
             yield lead, [one for one in alike if one is not lead]

@@ -28,7 +28,7 @@ def c_format(way: Way) -> str:
 
 def own_tuning(way: Way) -> dict[str, str]:
     """What the call sets instead of leaving it to the library."""
-    values = {axis: way.settings[axis] for axis in (*TUNING_FIELDS, "active-workers")}
+    values = {axis: way.settings.get(axis, "auto") for axis in (*TUNING_FIELDS, "active-workers")}
     return {axis: value for axis, value in values.items() if value != "auto"}
 
 
@@ -49,6 +49,8 @@ def in_c(way: Way) -> str:
     ]
     if way.is_quantized:
         fields.append(c_format(way))
+    if way.case.is_per_host:
+        fields.append(C_PER_HOST)
     fields += [
         field.format(constant(tuning[axis]))
         for axis, field in TUNING_FIELDS.items()
@@ -61,13 +63,19 @@ def in_c(way: Way) -> str:
 
 
 def in_python(way: Way) -> str:
-    settings = way.settings
-    arguments = ["x"] if is_in_place(way) else ["x", "y"]
+    """Across hosts only PyTorch's backend serves, and there the group holds the settings."""
+    settings, arguments = way.settings, []
     if way.is_quantized:
         rule = ', "floor"' if settings.get("mx-rule") == "floor" else ""
         arguments.append(
             f'format=qcoll.Format("{settings["format"]}", "{settings["scale"]}", '
             f"{settings['group']}{rule})"
         )
+    if "hosts" in way.case.axes:
+        arguments += ["min_elements=0"] * way.is_quantized
+        arguments += [f'sum="{settings["sum"]}"', f"workers={settings['workers']}"]
+        options = f"qcoll.GroupOptions({', '.join(arguments)})"
+        return f'torch.distributed.new_group(backend="qcoll", pg_options={options})'
+    tensors = ["x"] if is_in_place(way) else ["x", "y"]
     workers = f"  # Communicator(workers={settings['workers']})" * (settings["workers"] != "1")
-    return f"comm.all_reduce({', '.join(arguments)}){workers}"
+    return f"comm.all_reduce({', '.join(tensors + arguments)}){workers}"

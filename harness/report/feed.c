@@ -107,6 +107,7 @@ static void describe_row(json_object *object, const result_row *row) {
     put_flag(object, "is_limit", row->axes && row_axes_impl(row->axes).is_limit);
     put_flag(object, "is_external", row->axes && row_axes_is_external(row->axes));
     put_flag(object, "unbound", row->unbound);
+    put_flag(object, "left_format_unused", result_row_left_format_unused(row));
     if (row->verified) put_count(object, "wrong", row->wrong);
     json_object *counters = put_value(object, "counters", json_object_new_object());
     for (const char *const *name = counter_names; *name; name++)
@@ -180,6 +181,17 @@ static void add_against_fastest(json_object *by_axis, joined_files *run, const r
             add_pair(list, &found.pairs[i]);
         comparison_free(&found);
     }
+}
+
+static void add_against_exact(json_object *list, result_file *file, const representatives *chosen) {
+    comparison found = compare_against(file, 1, AXIS_SUM, qc_sum_names[QC_SUM_EXACT]);
+    for (size_t i = 0; i < found.pair_count; i++) {
+        const row_pair *pair = &found.pairs[i];
+        if (is_representative(chosen, pair->new) && !pair->old->wrong &&
+            result_row_spans_hosts(pair->new) && same_hosts(pair->old, pair->new))
+            add_pair(list, pair);
+    }
+    comparison_free(&found);
 }
 
 /* The machines may differ, so the first run is a baseline, and nothing is taken for drift. */
@@ -256,6 +268,7 @@ static void describe_bound(json_object *object, const accuracy_bound *bound) {
     json_object *model = put_value(object, "model", json_object_new_object());
     put_text(model, "name", bound->model->model);
     put_count(model, "ranks", (uint64_t)bound->model->ranks);
+    put_count(model, "hosts", (uint64_t)bound->model->hosts);
     put_count(model, "tokens", bound->model->tokens);
     put_count(model, "hidden_size", bound->model->hidden_size);
     put_number(model, "perplexity", bound->model->perplexity);
@@ -281,7 +294,8 @@ static void describe_run(json_object *object, joined_files *run, const joined_fi
     json_object *by_name = put_value(object, "rows", json_object_new_object());
     for (size_t i = 0; i < count; i++) {
         describe_row(put_value(by_name, rows[i]->name, json_object_new_object()), rows[i]);
-        if (!rows[i]->wrong) rows[right++] = rows[i]; /* a wrong result's speed means nothing */
+        /* The speed of a wrong result means nothing, nor that of a format that was not used. */
+        if (!rows[i]->wrong && !result_row_left_format_unused(rows[i])) rows[right++] = rows[i];
     }
     representatives chosen = representatives_of_tunings(rows, right);
     json_object *names = put_value(object, "representatives", json_object_new_array());
@@ -292,6 +306,8 @@ static void describe_run(json_object *object, joined_files *run, const joined_fi
     add_baselines(put_value(object, "against_baselines", json_object_new_array()), run, &chosen);
     add_against_fastest(put_value(object, "against_fastest", json_object_new_object()), run, rows,
                         right);
+    add_against_exact(put_value(object, "against_exact", json_object_new_array()), run->files,
+                      &chosen);
     add_decisions(put_value(object, "decisions", json_object_new_array()), rows, right, run->files,
                   bound);
     json_object *against_first = put_value(object, "against_first", json_object_new_array());

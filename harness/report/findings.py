@@ -9,7 +9,7 @@ from statistics import geometric_mean
 
 from . import words
 from .results import Pair, Run, Tag
-from .study import NOISY_SPREAD, Study, Survey, is_noisy
+from .study import NOISY_SPREAD, Study, Survey, families, is_noisy
 
 MAX_SURVEYS = 3
 MAX_STRETCHES = 6
@@ -40,6 +40,11 @@ def gaps(run: Run) -> Iterator[str]:
         yield (
             f"{words.counted(len(wrong), 'case')} gave wrong results, such as {wrong[0].name}. "
             "Findings and pictures leave them out."
+        )
+    if unused := sum(case.left_format_unused for case in run.cases):
+        yield (
+            "On one host, sum=per-host quantizes nothing, so findings and pictures leave out "
+            f"{words.counted(unused, 'case')} with a format. Estimates across hosts need sum=exact."
         )
     if any(file.context.get("complete") is False for file in (run.file, *run.guests)):
         yield "The sweep stopped early, so cases or repetitions are missing."
@@ -108,9 +113,10 @@ def quantizing_sentences(pairs: list[Pair]) -> Iterator[str]:
 def quantizing(study: Study) -> Iterator[Finding]:
     by_hosts = defaultdict(list)
     for pair in study.quantizing:
-        by_hosts[pair.case.count("hosts")].append(pair)
-    for hosts, pairs in sorted(by_hosts.items()):
-        where = f"across {hosts} hosts, as measured" if hosts else "on one host"
+        by_hosts[pair.case.count("hosts"), pair.case.is_per_host].append(pair)
+    for (hosts, per_host), pairs in sorted(by_hosts.items()):
+        sums = " with per-host sums" * per_host
+        where = f"across {hosts} hosts{sums}, as measured" if hosts else "on one host"
         yield Finding(f"Does quantizing pay {where}?", list(quantizing_sentences(pairs)))
     has_all_reduce = any(case.axes["op"] == "all-reduce" for case in study.chosen)
     if has_all_reduce and not by_hosts and not study.run.decisions:
@@ -123,6 +129,39 @@ def quantizing(study: Study) -> Iterator[Finding]:
         )
 
 
+def per_host_sentence(pairs: list[Pair]) -> str:
+    top = max(pairs, key=lambda pair: pair.case.elements)
+    text = (
+        f"{words.in_common([top.case], [Tag.TUNING, 'sum'])}: {VERDICTS[top.verdict]}, "
+        f"at {words.times(top.speedup.value)} the speed"
+    )
+    if len(pairs) > 1:
+        text += (
+            f" ({words.span((pair.speedup.value for pair in pairs), words.times)} over all sizes)"
+        )
+    own, exact = top.case.host_bytes_per_element, top.baseline.host_bytes_per_element
+    if own and exact:
+        text += (
+            f". A host sends {words.digits(own)} bytes per element, against {words.digits(exact)}"
+        )
+    snr = [
+        case.counters["snr_db"] for case in (top.case, top.baseline) if "snr_db" in case.counters
+    ]
+    if len(snr) > 1:
+        text += f". The SNR is {', against '.join(map(words.decibels, snr))}"
+    return text + "."
+
+
+def per_host(study: Study) -> Iterator[Finding]:
+    pairs = {pair.case: pair for pair in study.run.against_exact}
+    series = families(pairs, (Tag.SIZE, Tag.TUNING))
+    sentences = [per_host_sentence([pairs[case] for case in own]) for own in series[:MAX_STRETCHES]]
+    if len(series) > MAX_STRETCHES:
+        sentences.append(f"A table at the end has {len(series) - MAX_STRETCHES} more series.")
+    if sentences:
+        yield Finding("Per-host sums against exact ones", sentences, [words.OTHER_BITS])
+
+
 def by_baseline(study: Study) -> list[list[Pair]]:
     """Pairs of one op, one kind of input and one baseline, less those that `quantizing` has."""
     by_kind = defaultdict(list)
@@ -130,7 +169,7 @@ def by_baseline(study: Study) -> list[list[Pair]]:
     for pair in study.pairs:
         if pair not in answered:
             axes = pair.case.axes
-            kind = pair.case.impl, axes.get("in", ""), axes.get("hosts", "")
+            kind = pair.case.impl, axes.get("in", ""), axes.get("hosts", ""), pair.case.is_per_host
             by_kind[pair.baseline.impl, axes["op"], kind].append(pair)
     return [by_kind[key] for key in sorted(by_kind)]
 
@@ -142,6 +181,8 @@ def subject(pairs: list[Pair]) -> str:
         parts.append(f"from {case.axes['in']}")
     if "hosts" in case.axes:
         parts.append(f"across {case.axes['hosts']} hosts")
+    if case.is_per_host:
+        parts.append("with per-host sums")
     return " ".join(filter(None, parts))
 
 
@@ -280,7 +321,13 @@ def warnings_of(study: Study) -> list[Finding]:
 
 
 def findings_of(study: Study) -> list[Finding]:
-    return [*quantizing(study), *baselines(study), *best_settings(study), overview(study)]
+    return [
+        *quantizing(study),
+        *per_host(study),
+        *baselines(study),
+        *best_settings(study),
+        overview(study),
+    ]
 
 
 def side_by_side(studies: list[Study]) -> list[Finding]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from . import advice
+from . import advice, words
 from .charts import Chart
 from .colours import colour_of
 from .plot import Line, Lines
@@ -28,8 +28,8 @@ def assumptions(rules: Rules) -> str:
         "the row for what is sent. Transfer overlaps with it chunk by chunk, costs no CPU time, "
         f"and gets {rules.payload_share:.0%} of the link's speed. Latency adds "
         f"{rules.latency_seconds * 1e6:g} µs, twice among three or more hosts. TCP is slower "
-        "than that, and spends CPU time on every byte, which favours quantizing. Per-host sums do "
-        "not have the bits of exact ones, and among three or more hosts are quantized twice."
+        "than that, and spends CPU time on every byte, which favours quantizing. "
+        f"{words.OTHER_BITS} Among three or more hosts they are quantized twice."
     )
 
 
@@ -38,7 +38,7 @@ def outlook(run: Run, decision: Decision, leads: bool) -> Outlook | None:
     way = decision.for_link or min(formats, key=lambda way: way.case.seconds.value)
     if not way.against_floats or not way.against_floats.forecasts:
         return None
-    caveats = [] if way.is_allowed else ["No format that was timed is accurate enough."]
+    caveats = [] if way.is_allowed else ["It is the fastest format, and none is allowed."]
     return Outlook(
         f"{decision.size_class} · each host: {advice.job(decision)}",
         way.against_floats,

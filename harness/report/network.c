@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { CHUNK_ELEMENTS = 32 << 10 }; /* about what `auto` gives a worker at once */
+enum { STEP_ELEMENTS = 64 << 10 }; /* about what `auto` gives a worker at once, over all slices */
 
 /* A break-even outside these is no speed that a link has. */
 #define SLOWEST_LINK 1e3
@@ -19,18 +19,17 @@ double sent_bits_per_element(qc_format format, qc_type floats) {
 static host_work work_of(const result_row *row, const result_row *floats) {
     bench_case c = row->axes->values;
     case_normalize(&c);
-    const double share = (double)c.elements / c.ranks;
     return (host_work){
         .cpu_seconds = result_row_seconds(floats) + result_row_seconds(row) / c.ranks,
         .bits = (double)c.elements * sent_bits_per_element(c.format, c.out),
-        .chunks = fmax(share / c.workers / CHUNK_ELEMENTS, 1),
+        .chunks = fmax((double)c.elements / c.workers / STEP_ELEMENTS, 1),
         .scatters = ops[c.op].scatters,
     };
 }
 
 static bool is_on_one_host(const result_row *row, case_impl impl) {
     return row->axes && row_axes_is_ours(row->axes) && row->axes->values.impl == impl &&
-           !(result_row_counter(row, "hosts") > 1);
+           !result_row_spans_hosts(row) && !result_row_left_format_unused(row);
 }
 
 bool host_pair_of(const row_pair *pair, host_pair *work) {

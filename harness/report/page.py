@@ -48,6 +48,7 @@ CHOICE = (
     "and the fewest cores that are as fast as any. A format is chosen only if it is allowed and "
     "clearly faster than not quantizing. A tie goes to the more accurate."
 )
+HOST_BYTES = "Bytes per element from a host"
 PAYS = "Pays on 2 hosts (model)"
 HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
@@ -157,11 +158,8 @@ def way_columns(bound: Bound, decision: Decision) -> dict[str, Callable[[Way], s
         "Time against unquantized": time_ratio,
         **(on_model if bound.model else {}),
         "SNR": advice.signal_to_noise,
-        **(
-            {PAYS: lambda way: pays(way.against_floats)}
-            if pays(decision.ways[1].against_floats)
-            else {}
-        ),
+        HOST_BYTES: lambda way: host_bytes(way.case),
+        PAYS: lambda way: pays(way.against_floats),
     }
 
 
@@ -288,6 +286,11 @@ def pays(pair: Pair | None) -> str:
     return words.pays(pair) if pair and pair.forecasts else ""
 
 
+def host_bytes(case: Case) -> str:
+    sent = case.host_bytes_per_element
+    return words.digits(sent) if sent else ""
+
+
 def p99(case: Case) -> str:
     return words.duration(case.counters["p99_ns"] / 1e9) if "p99_ns" in case.counters else ""
 
@@ -302,6 +305,16 @@ PAIR_COLUMNS: dict[str, Callable[[Pair], str]] = {
     "Signal to noise": lambda pair: snr(pair.case),
     PAYS: pays,
 }
+SUM_COLUMNS: dict[str, Callable[[Pair], str]] = {
+    "Case": lambda pair: words.in_common([pair.case], [Tag.TUNING, "sum"]),
+    "Per-host": lambda pair: words.duration(pair.case.seconds.value),
+    "Exact": lambda pair: words.duration(pair.baseline.seconds.value),
+    **{title: PAIR_COLUMNS[title] for title in ("Speed", "Interval", "Verdict")},
+    HOST_BYTES: lambda pair: host_bytes(pair.case),
+    "The same, exact": lambda pair: host_bytes(pair.baseline),
+    "SNR": lambda pair: snr(pair.case),
+    "SNR, exact": lambda pair: snr(pair.baseline),
+}
 CASE_COLUMNS: dict[str, Callable[[Case], str]] = {
     "Case": lambda case: case.name.replace("/", " / "),
     "Time per call": lambda case: words.duration(case.seconds.value),
@@ -309,15 +322,18 @@ CASE_COLUMNS: dict[str, Callable[[Case], str]] = {
     "Repetitions": lambda case: str(case.repetitions),
     "p99": p99,
     "Signal to noise": snr,
+    HOST_BYTES: host_bytes,
     "Wrong elements": lambda case: "unchecked" if case.wrong is None else f"{case.wrong:,}",
 }
 
 
 def numbers(
-    columns: dict[str, Callable[[Row], str]], rows: Iterable[Row], kind: str = "numbers"
+    columns: dict[str, Callable[[Row], str]], rows: Sequence[Row], kind: str = "numbers"
 ) -> Html:
-    cells = ([cell(row) for cell in columns.values()] for row in rows)
-    return table(list(columns), cells, kind)
+    """Columns with nothing in them are left out."""
+    cells = {title: [cell(row) for row in rows] for title, cell in columns.items()}
+    filled = {title: texts for title, texts in cells.items() if any(texts)}
+    return table(list(filled), zip(*filled.values(), strict=True), kind)
 
 
 def peer_notes(file: File) -> Iterator[Html]:
@@ -333,6 +349,9 @@ def closing_sections(studies: list[Study]) -> Iterator[Html]:
         if study.quantizing:
             pairs = numbers(PAIR_COLUMNS, study.quantizing)
             yield folded(f"Quantizing, case by case{where}", pairs)
+        if study.run.against_exact:
+            pairs = numbers(SUM_COLUMNS, study.run.against_exact)
+            yield folded(f"Per-host sums against exact ones, case by case{where}", pairs)
         cases = study.run.cases
         yield folded(f"All cases ({len(cases):,}){where}", numbers(CASE_COLUMNS, cases))
     yield tag("h2", "Machines and method")

@@ -27,6 +27,7 @@ Axes = Collection[str | Tag]
 class Model:
     name: str
     ranks: int
+    hosts: int  # of per-host sums; 0 for exact ones
     tokens: int
     hidden_size: int
     perplexity: float | None = None
@@ -82,6 +83,7 @@ class Case:
     is_limit: bool
     is_external: bool  # another library's
     unbound: bool
+    left_format_unused: bool
     wrong: int | None = None  # None if the output was not verified
 
     @property
@@ -91,6 +93,15 @@ class Case:
     @property
     def elements(self) -> int:
         return self.count("elements")
+
+    @property
+    def is_per_host(self) -> bool:
+        return self.axes.get("sum") == "per-host"
+
+    @property
+    def host_bytes_per_element(self) -> float | None:
+        sent = self.counters.get("host_sent_bytes")
+        return sent / self.elements if sent and self.elements else None
 
     @property
     def giga_elements_per_second(self) -> Estimate:
@@ -198,6 +209,7 @@ class Run:
     representatives: list[Case]  # one for all tunings of a piece of work
     against_baselines: list[Pair]  # of representatives
     against_fastest: dict[str, list[Pair]]  # by the one axis on which the two differ
+    against_exact: list[Pair]  # of per-host sums that span hosts
     against_first: list[Pair]  # the same case in the first run
     decisions: list[Decision]
     label: str = ""
@@ -276,6 +288,7 @@ def load_run(
         [cases[name] for name in run["representatives"]],
         pairs(run["against_baselines"]),
         {axis: pairs(listed) for axis, listed in run["against_fastest"].items()},
+        pairs(run["against_exact"]),
         pairs(run["against_first"], first),
         list(map(decision, run["decisions"])),
     )

@@ -59,7 +59,11 @@ class Study:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.sized = [case for case in run.cases if case.elements and not case.wrong]
+        self.sized = [
+            case
+            for case in run.cases
+            if case.elements and not (case.wrong or case.left_format_unused)
+        ]
         self.chosen = [case for case in run.representatives if case.elements]
         self.baselines: dict[Case, list[Pair]] = defaultdict(list)
         self.neighbours: dict[Case, list[Case]] = defaultdict(list)

@@ -17,6 +17,7 @@ PATTERNS = {
     "scale": "{}",
     "isa": "{}",
     "out": "to {}",
+    "sum": "{} sums",
     "launch": "{}",
     "algorithm": "{}",
     "late-us": "{} µs late",
@@ -24,6 +25,7 @@ PATTERNS = {
     "cache": "{} cache",
     "values": "{} values",
 }
+OTHER_BITS = "Per-host sums round differently, so they do not have the bits of exact ones."
 COUNTED = {"elements": "element", "ranks": "rank", "workers": "worker", "hosts": "host"}
 
 
@@ -105,6 +107,10 @@ def percent(share: float) -> str:
 
 def decibels(value: float) -> str:
     return f"{value:.1f} dB"
+
+
+def sums(hosts: int) -> str:
+    return f"per-host sums on {counted(hosts, 'host')}" if hosts else "exact sums"
 
 
 def span(values: Iterable[float], say: Callable[[float], str]) -> str:

@@ -120,6 +120,42 @@ def test_codes_give_no_estimate(result, report):
     assert "Gbit/s" not in text
 
 
+def per_host(benchmarks):
+    return [
+        row | {"name": row["name"].replace("/out:bf16", "/out:bf16/sum:per-host")}
+        for row in benchmarks
+    ]
+
+
+def test_per_host_sums_stand_apart_from_exact_ones(result, report, accuracy):
+    exact = quantizing(500_000, hosts=2, host_sent_bytes=4 << 20)
+    both = exact + per_host(quantizing(125_000, hosts=2, host_sent_bytes=1 << 20))
+    path = result([row | {"name": row["name"] + "/launch:mpi"} for row in both])
+    text = report(path)
+    assert answers(text) == ["Do not quantize: send bf16", "Send int8/pt, group 128"]
+    cards = text[: text.index("What it was chosen from")].split("\nPrefill\n")[1:]
+    for words in ("do not have the bits", ".sum = QC_SUM_PER_HOST", 'sum="per-host"'):
+        assert [words in card for card in cards] == [False, True]
+    assert "across 2 hosts, as measured?\nNo." in text
+    assert "across 2 hosts with per-host sums, as measured?\nYes." in text
+    assert (
+        f"faster, at 4.00{X} the speed. A host sends 1.00 bytes per element, against 4.00" in text
+    )
+    assert "a model, not" not in text.lower()
+    said = "Accuracy is for exact sums, but times are for per-host sums on 2 hosts."
+    assert report(path, "--accuracy", accuracy()).count(said) == 1
+    text = report(path, "--accuracy", accuracy(sum="per-host", hosts=2))
+    assert text.count("Accuracy is for per-host sums on 2 hosts, but times are for exact") == 1
+    assert said not in text
+
+
+def test_a_format_that_one_host_did_not_use_is_no_evidence(result, report):
+    text = report(result(per_host(quantizing(200_000))))
+    assert "On one host, sum=per-host quantizes nothing" in text
+    assert not answers(text)
+    assert "Gbit/s" not in text
+
+
 def test_across_hosts_the_verdict_is_measured(result, report):
     text = report(result(quantizing(220_000, hosts=2)))
     assert "across 2 hosts, as measured?\nYes." in text
