@@ -53,7 +53,7 @@ stage_torch() {
     need_python scripts/setup/requirements-torch.txt
     install_package
     python -c 'import torch, transformers' # or their tests would be skipped
-    pytest kernels/python/tests/test_{torch,backend}.py
+    pytest kernels/python/tests/test_{torch,backend,backend_hosts}.py
     scripts/ci/test-torch-suite 'test_(all_reduce_sum|all_gather|barrier|DistributedDataParallelCPU)$'
     pytest kernels/python/tests/test_evaluate.py
     # On a real model, int8 must be within a bound that e2m1 is not.

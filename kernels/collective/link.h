@@ -23,6 +23,8 @@ struct qc_link {
     qc_status (*poll)(qc_link *link, int worker, int turn, int rank, bool *done);
     /* Also frees `packets`, once nothing can touch them any more. */
     void (*destroy)(qc_link *link);
+    /* An exchange costs so much that `auto` should fill the slots, whatever the caches hold. */
+    bool wants_full_slots;
 
     /* What qc_link_init() fills in. Hosts are numbered in the order of their lowest ranks. */
     int rank, ranks, hosts;

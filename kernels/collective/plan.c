@@ -82,7 +82,9 @@ static qc_tuning look_up(qc_comm *comm, qc_plan *plan, const qc_job *job) {
 
 static size_t chunk_by_rule(const qc_comm *comm, const qc_plan *plan, size_t slice_elements) {
     const qc_algorithm_code *code = code_of(plan);
-    const size_t bytes = qc_auto_message_bytes(&comm->caches);
+    const bool fills_slots = comm->link && comm->link->wants_full_slots;
+    const size_t bytes =
+        fills_slots ? comm->windows.slot_bytes : qc_auto_message_bytes(&comm->caches);
     const size_t share = qc_divide_up(slice_elements, (size_t)plan->tuning.active_workers);
     if (plan->sums_hosts) return qc_auto_per_host_chunk(share, plan->ranks);
     if (!plan->shares_slots) return code->longest_chunk(plan, bytes);

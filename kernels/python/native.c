@@ -10,6 +10,7 @@
 
 #include "collective/comm.h"
 #include "format/format.h"
+#include "link.h"
 #include "openmp.h"
 
 static PyObject *broken_error;
@@ -159,9 +160,10 @@ static bool should_stop(void *context) {
 }
 
 static void leave_comm(handle *self) {
+    qc_comm *comm = self->comm;
+    self->comm = NULL; /* first, since ending a link lets other threads run */
     /* A forked child has none of the threads that qc_comm_destroy() would join. */
-    if (self->forks == forks) qc_comm_destroy(self->comm);
-    self->comm = NULL;
+    if (self->forks == forks) qc_comm_destroy(comm);
 }
 
 /* Releases the GIL, unless it raises and is false. */
@@ -184,7 +186,7 @@ static PyObject *end_call(handle *self, qc_status status) {
     PyEval_RestoreThread(self->python);
     self->busy = false;
     PyObject *result = NULL;
-    if (self->raised)
+    if ((self->comm && self->comm->link && reraise_from_link(self->comm->link)) || self->raised)
         self->raised = false;
     else if (self->closed && status == QC_ERROR_INTERRUPTED)
         PyErr_SetString(broken_error, "the communicator was closed during the call");
@@ -197,6 +199,13 @@ static PyObject *end_call(handle *self, qc_status status) {
 /* A path in a warning need not be UTF-8, and may be cut in the middle of a letter. */
 static PyObject *warnings_of(const char *lines) {
     return PyUnicode_DecodeUTF8(lines, (Py_ssize_t)strlen(lines), "replace");
+}
+
+static PyObject *end_with_warnings(handle *self, qc_status status) {
+    PyObject *done = end_call(self, status);
+    if (!done) return NULL;
+    Py_DECREF(done);
+    return warnings_of(qc_comm_warnings(self->comm));
 }
 
 static PyObject *close_handle(PyObject *Py_UNUSED(module), PyObject *capsule) {
@@ -226,16 +235,16 @@ static PyObject *new_handle(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(non
 }
 
 static PyObject *join(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *capsule;
+    PyObject *capsule, *carrier;
     qc_comm_options options = {.struct_bytes = sizeof options, .interrupt = should_stop};
-    const char *cpus, *nodes;
-    Py_ssize_t cpus_bytes, nodes_bytes;
+    const char *cpus, *nodes, *hosts;
+    Py_ssize_t cpus_bytes, nodes_bytes, hosts_bytes;
     long long spin_us;
     int openmp;
-    if (!PyArg_ParseTuple(arguments, "OsiiiIy#y#zsLp", &capsule, &options.name, &options.rank,
+    if (!PyArg_ParseTuple(arguments, "OsiiiIy#y#zsLpOy#", &capsule, &options.name, &options.rank,
                           &options.ranks, &options.workers, &options.timeout_ms, &cpus, &cpus_bytes,
                           &nodes, &nodes_bytes, &options.profile, &options.placement, &spin_us,
-                          &openmp))
+                          &openmp, &carrier, &hosts, &hosts_bytes))
         return NULL;
     options.spin_us = spin_us;
     options.parallel = openmp && options.workers > 1 ? find_openmp() : NULL;
@@ -245,23 +254,50 @@ static PyObject *join(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
     handle *self = options.context = PyCapsule_GetPointer(capsule, handle_name);
     if (!self || !begin_call(self)) return NULL;
-    PyObject *done = end_call(self, qc_comm_create(&options, &self->comm));
-    if (!done) return NULL;
-    Py_DECREF(done);
-    return warnings_of(self->comm ? qc_comm_warnings(self->comm) : "");
+    qc_link *link = NULL;
+    qc_status status =
+        hosts_bytes ? make_link(carrier, (const uint64_t *)hosts, &options, &link) : QC_OK;
+    if (!status) status = qc_comm_create_linked(&options, link, &self->comm);
+    return end_with_warnings(self, status);
 }
 
-/* Takes a handle, an index into `collectives`, and operands. */
+/* Across hosts, every rank has to follow what this gives on rank 0 before its first call. */
+static PyObject *pack_tuning(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    handle *self = PyCapsule_GetPointer(capsule, handle_name);
+    if (!self || !begin_call(self)) return NULL;
+    qc_packed_tuning tuning;
+    PyObject *done = end_call(self, qc_pack_tuning(self->comm, &tuning));
+    PyObject *bytes =
+        done ? PyBytes_FromStringAndSize(tuning.start, (Py_ssize_t)tuning.bytes) : NULL;
+    Py_XDECREF(done);
+    free(tuning.start);
+    return bytes;
+}
+
+static PyObject *follow_tuning(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *capsule;
+    char *start;
+    Py_ssize_t bytes;
+    if (!PyArg_ParseTuple(arguments, "Oy#", &capsule, &start, &bytes)) return NULL;
+    handle *self = PyCapsule_GetPointer(capsule, handle_name);
+    if (!self || !begin_call(self)) return NULL;
+    return end_with_warnings(
+        self, qc_follow_tuning(self->comm, (qc_packed_tuning){start, (size_t)bytes}));
+}
+
+/* Takes a handle, an index into `collectives`, a qc_sum, and operands. */
 static PyObject *collective(PyObject *Py_UNUSED(module), PyObject *const *arguments,
                             Py_ssize_t count) {
     static qc_status (*const collectives[])(qc_comm *, const qc_call *) = {
         qc_all_reduce, qc_reduce_scatter, qc_all_gather};
-    const size_t op = count < 2 ? SIZE_MAX : PyLong_AsSize_t(arguments[1]);
+    const size_t op = count < 3 ? SIZE_MAX : PyLong_AsSize_t(arguments[1]);
     if (op >= sizeof collectives / sizeof *collectives)
         return PyErr_Format(PyExc_TypeError, "no such collective");
     handle *self = PyCapsule_GetPointer(arguments[0], handle_name);
+    const long sum = PyLong_AsLong(arguments[2]);
     operands given;
-    if (!self || !hold_operands(arguments + 2, count - 2, &given)) return NULL;
+    if (!self || !hold_operands(arguments + 3, count - 3, &given)) return NULL;
+    given.call.sum = (qc_sum)sum;
     PyObject *result =
         begin_call(self) ? end_call(self, collectives[op](self->comm, &given.call)) : NULL;
     release_operands(&given);
@@ -291,6 +327,8 @@ static PyMethodDef functions[] = {
     {"convert", (PyCFunction)(void (*)(void))convert, METH_FASTCALL, NULL},
     {"new_handle", new_handle, METH_NOARGS, NULL},
     {"join", join, METH_VARARGS, NULL},
+    {"pack_tuning", pack_tuning, METH_O, NULL},
+    {"follow_tuning", follow_tuning, METH_VARARGS, NULL},
     {"collective", (PyCFunction)(void (*)(void))collective, METH_FASTCALL, NULL},
     {"barrier", barrier, METH_O, NULL},
     {"set_timeout", set_timeout, METH_VARARGS, NULL},

@@ -13,11 +13,12 @@ from typing import Any
 
 from . import _native
 from ._arrays import FLOATS, Array, note_write, shape_of, view
-from ._format import UNQUANTIZED, Format, packed, view_quantized
+from ._format import UNQUANTIZED, Format, Sum, packed, sum_number, view_quantized
 
 ALL_REDUCE, REDUCE_SCATTER, ALL_GATHER = range(3)
 _MAX_TIMEOUT_MS = 2**32 - 1
 _NO_SCALES = 0
+EXACT = sum_number("exact")
 _MAX_SPIN_SECONDS = 1000
 _SPIN_AUTO, _SPIN_NEVER = 0, -1
 
@@ -39,8 +40,9 @@ def _torchrun_place() -> tuple[str, int, int]:
         ) from None
     if (here := int(os.environ.get("LOCAL_WORLD_SIZE", ranks))) != ranks:
         raise ValueError(
-            f"qcoll's Python package works on one host only, and this one has {here} of the job's "
-            f"{ranks} ranks; for a group per host, give a name, LOCAL_RANK and LOCAL_WORLD_SIZE"
+            f"a Communicator works on one host only, and this one has {here} of the job's {ranks} "
+            'ranks; use torch.distributed with the backend "qcoll", or for a group per host, give '
+            "a name, LOCAL_RANK and LOCAL_WORLD_SIZE"
         )
     job += [
         os.environ.get(key, "") for key in ("TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT")
@@ -77,6 +79,7 @@ class Communicator:
         spin: float | None = None,
         openmp: bool = False,
         _handle: object = None,
+        _link: Any = None,
     ) -> None:
         if workers < 1:
             raise ValueError(f"workers is {workers}; it must be at least 1")
@@ -105,7 +108,12 @@ class Communicator:
             placement,
             _SPIN_AUTO if spin is None else math.ceil(spin * 1e6) or _SPIN_NEVER,
             openmp,
+            _link,
+            array.array("Q", _link.hosts if _link else ()).tobytes(),
         )
+        if _link:
+            tuning = _link.share(_native.pack_tuning(self._handle))
+            notes = _native.follow_tuning(self._handle, tuning)
         self._warned: set[str] = set()
         self._warn(notes)
 
@@ -124,10 +132,12 @@ class Communicator:
         *,
         format: Format | None = None,
         scales: Array | None = None,
+        sum: Sum = "exact",
     ) -> Array:
         """Sums every rank's `x` into `out`, by default `x` itself, and returns that.
 
         With a `format`, floats are quantized on the way. With `scales` too, `x` holds codes.
+        With `sum="per-host"` only what leaves a host is quantized, which here is nothing.
         """
         if out is None:
             if scales is not None:
@@ -136,18 +146,24 @@ class Communicator:
             native_format = UNQUANTIZED if format is None else packed(format)
             note_write(x)
             _native.collective(
-                self._handle, ALL_REDUCE, native_format, elements, memory, dtype, _NO_SCALES,
-                memory, dtype,
+                self._handle, ALL_REDUCE, sum_number(sum), native_format, elements, memory, dtype,
+                _NO_SCALES, memory, dtype,
             )  # fmt: skip
             return x
-        self._reduce(ALL_REDUCE, x, out, format, scales)
+        self._reduce(ALL_REDUCE, x, out, format, scales, sum)
         return out
 
     def reduce_scatter(
-        self, x: Array, out: Array, *, format: Format | None = None, scales: Array | None = None
+        self,
+        x: Array,
+        out: Array,
+        *,
+        format: Format | None = None,
+        scales: Array | None = None,
+        sum: Sum = "exact",
     ) -> Array:
         """Like all_reduce, but `out` gets only the rank-th of `ranks` equal slices of the sum."""
-        self._reduce(REDUCE_SCATTER, x, out, format, scales)
+        self._reduce(REDUCE_SCATTER, x, out, format, scales, sum)
         return out
 
     def all_gather(self, x: Array, out: Array) -> Array:
@@ -160,7 +176,7 @@ class Communicator:
             raise ValueError(f"out has {room} elements; it needs {self._ranks} times {elements}")
         note_write(out)
         _native.collective(
-            self._handle, ALL_GATHER, UNQUANTIZED, elements, source, input_type, _NO_SCALES,
+            self._handle, ALL_GATHER, EXACT, UNQUANTIZED, elements, source, input_type, _NO_SCALES,
             target, output_type,
         )  # fmt: skip
         return out
@@ -188,8 +204,11 @@ class Communicator:
                 self._warned.add(note)
                 warnings.warn(note, RuntimeWarning, stacklevel=3)
 
-    def _reduce(self, op: int, x: Any, out: Any, format: Format | None, scales: Any) -> None:
+    def _reduce(
+        self, op: int, x: Any, out: Any, format: Format | None, scales: Any, sum: Sum
+    ) -> None:
         native_format = UNQUANTIZED if format is None else packed(format)
+        native_sum = sum_number(sum)
         target, room, output_type = view(out, "out", FLOATS, True)
         elements = room * self._ranks if op == REDUCE_SCATTER else room
         if scales is None:
@@ -207,6 +226,6 @@ class Communicator:
             source, input_type, scale_memory = view_quantized(x, scales, format, elements)
         note_write(out)
         _native.collective(
-            self._handle, op, native_format, elements, source, input_type, scale_memory,
+            self._handle, op, native_sum, native_format, elements, source, input_type, scale_memory,
             target, output_type,
         )  # fmt: skip

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from . import _native
 from ._arrays import FLOATS, Array, new_like, note_write, shape_of, view
@@ -29,6 +29,9 @@ _GROUPS = (32, 64, 128, 256, 512, 1024)
 _QC_FORMAT = struct.Struct("4I")
 
 UNQUANTIZED = _QC_FORMAT.pack(0, 0, 0, 0)
+
+Sum = Literal["exact", "per-host"]
+_SUMS = get_args(Sum)  # in the order of qc_sum
 
 
 def _require(name: str, value: object, choices: Collection[object]) -> None:
@@ -82,6 +85,12 @@ def packed(format: Format) -> bytes:
     if not isinstance(format, Format):
         raise TypeError(f"format is {format!r}; it must be a qcoll.Format, such as Format('int8')")
     return format._packed
+
+
+def sum_number(sum: Sum) -> int:
+    if sum not in _SUMS:  # spares a valid call the cost of another function
+        _require("sum", sum, _SUMS)
+    return _SUMS.index(sum)
 
 
 def view_quantized(

@@ -29,11 +29,16 @@ def join(
     placement: str,
     spin_us: int,
     openmp: bool,
+    carrier: object,
+    hosts: bytes,
     /,
 ) -> str: ...
+def pack_tuning(handle: object, /) -> bytes: ...
+def follow_tuning(handle: object, tuning: bytes, /) -> str: ...
 def collective(
     handle: object,
     op: int,
+    sum: int,
     format: bytes,
     elements: int,
     input: object,

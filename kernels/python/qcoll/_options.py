@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ._format import Format
+from ._format import Format, Sum, sum_number
 
 MAX_WORKERS = 1024
 
@@ -15,12 +15,14 @@ class GroupOptions:
     """The `pg_options` of a group whose backend is "qcoll". All its ranks give the same.
 
     With a `format`, sums of at least `min_elements` per rank are quantized on the way. `workers`
-    is how many of torch's threads a call may use.
+    is how many of torch's threads a call may use. With `sum="per-host"`, each host sums its own
+    ranks first, and only that sum is quantized and crosses the network.
     """
 
     format: Format | None = None
     min_elements: int = 65536
     workers: int | None = None
+    sum: Sum = "exact"
 
     def __post_init__(self) -> None:
         if not isinstance(self.format, Format | None):
@@ -29,6 +31,7 @@ class GroupOptions:
             raise ValueError(f"min_elements is {self.min_elements}; it must not be negative")
         if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
             raise ValueError(f"workers is {self.workers}; it must be from 1 to {MAX_WORKERS}")
+        sum_number(self.sum)
 
 
 def _count(text: str) -> int:
@@ -49,6 +52,7 @@ def options_from_environment() -> GroupOptions:
         "format": _format,
         "min_elements": _count,
         "workers": _count,
+        "sum": str,
     }
     given = {}
     for field, read in readers.items():

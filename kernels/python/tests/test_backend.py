@@ -1,70 +1,16 @@
 """The torch.distributed backend. Each test's body runs on every rank of a new job."""
 
-import contextlib
-import multiprocessing
 import os
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from datetime import timedelta
 
 import pytest
 import qcoll
+from jobs import dist, job, served_by, torch
 from qcoll._options import options_from_environment
-
-torch = pytest.importorskip("torch")
-dist = torch.distributed
-
-processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(
-    ["pytest", "qcoll._torch.group", "torch._dynamo", "torch.distributed.tensor"]
-)
-
-
-def run_rank(test, rank, ranks, store, environment):
-    os.environ.update(environment)
-    dist.set_debug_level_from_env()
-    torch.set_num_threads(1)
-    dist.init_process_group(
-        "qcoll", f"file://{store}", timedelta(seconds=60), rank=rank, world_size=ranks
-    )
-    globals()[test].body(rank)
-    dist.destroy_process_group()
-
-
-def job(ranks, exits=None, **environment):
-    def decorate(body):
-        def test():
-            with tempfile.TemporaryDirectory() as folder:
-                rest = ranks, f"{folder}/store", environment
-                started = [
-                    processes.Process(target=run_rank, args=(body.__name__, rank, *rest))
-                    for rank in range(ranks)
-                ]
-                for process in started:
-                    process.start()
-                try:
-                    for process in started:
-                        process.join(240)
-                    assert [process.exitcode for process in started] == (exits or [0] * ranks)
-                finally:
-                    for process in started:
-                        process.kill()
-
-        test.body = body
-        return test
-
-    return decorate
-
-
-@contextlib.contextmanager
-def served_by(*libraries):
-    with torch.autograd.profiler.profile() as profile:
-        yield
-    seen = {event.name.split(":")[0] for event in profile.function_events}
-    assert seen & {"qcoll", "gloo"} == set(libraries)
 
 
 def values(rank, *shape, dtype=torch.float32):
@@ -138,19 +84,6 @@ def test_gloo_does_the_rest(rank):
     dist.monitored_barrier()
     with pytest.raises(RuntimeError):
         dist.all_gather_single(torch.empty(3), torch.empty(2))
-
-
-@job(3)
-def test_groups_that_span_hosts_go_to_gloo(rank):
-    from qcoll._torch import collectives
-
-    collectives.host = lambda: f"host {rank // 2}"
-    for ranks, library in (([0, 1], "qcoll"), ([1, 2], "gloo")):
-        group = dist.new_group(ranks)
-        if rank in ranks:
-            with served_by(library):
-                dist.all_reduce(x := values(rank, 8), group=group)
-            assert torch.equal(x, total(ranks, 8))
 
 
 @job(2)
@@ -291,6 +224,7 @@ def test_quantizing_is_as_asked(rank):
         ("QCOLL_FORMAT", "int8/pt/many"),
         ("QCOLL_MIN_ELEMENTS", "-1"),
         ("QCOLL_WORKERS", "0"),
+        ("QCOLL_SUM", "per_host"),
     ],
 )
 def test_a_bad_variable_is_named(monkeypatch, variable, text):
@@ -395,8 +329,9 @@ def test_a_signal_handler_cannot_wait_for_the_call_that_it_interrupts(rank):
 
 EXITING = """
 import atexit, sys, threading, torch, torch.distributed as dist
-import qcoll._torch.work
+import qcoll._torch.collectives, qcoll._torch.work
 
+qcoll._torch.collectives.host = lambda: sys.argv[3][rank]
 qcoll._torch.work._EXIT_SECONDS = 0.2
 rank = int(sys.argv[1])
 dist.init_process_group("qcoll", sys.argv[2], rank=rank, world_size=2)
@@ -418,10 +353,13 @@ sys.exit(3)
 """
 
 
-def test_exit_ends_calls_that_no_peer_answers_and_allows_late_ones(tmp_path):
+@pytest.mark.parametrize("hosts", ["aa", "ab"])
+def test_exit_ends_calls_that_no_peer_answers_and_allows_late_ones(tmp_path, hosts):
     command = [sys.executable, "-c", EXITING]
     ranks = [
-        subprocess.Popen([*command, rank, f"file://{tmp_path}/store"], stdout=subprocess.PIPE)
+        subprocess.Popen(
+            [*command, rank, f"file://{tmp_path}/store", hosts], stdout=subprocess.PIPE
+        )
         for rank in "01"
     ]
     try:

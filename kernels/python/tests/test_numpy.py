@@ -51,6 +51,18 @@ def test_codes_mean_what_numpy_says(format, dtype, shape):
     assert np.linalg.norm(expected - wide) <= 0.3 * np.linalg.norm(wide)
 
 
+def test_per_host_sums_on_one_host_are_not_quantized(on_ranks):
+    xs = [values(rank, 512) for rank in range(2)]
+
+    def task(comm):
+        x, half = xs[comm.rank], np.empty(256, "float32")
+        comm.reduce_scatter(x, half, format=INT8, sum="per-host")
+        assert same_bits(half, sum(xs).reshape(2, -1)[comm.rank])
+        assert same_bits(comm.all_reduce(x.copy(), format=INT8, sum="per-host"), sum(xs))
+
+    on_ranks(2, task)
+
+
 def test_shapes_and_dtypes():
     x = values(1, (2, 3, 256))
     for format, code_type, code_columns, scale_type, scale_columns in [
@@ -166,6 +178,12 @@ def dequantize_onto_codes(_):
         (lambda _: Format("int8", "mx"), ValueError, "do not take mx"),
         (lambda _: Format("int8", group=48), ValueError, "group is 48"),
         (lambda _: qcoll.Communicator("a", 2, 2), ValueError, "rank"),
+        (
+            lambda c: c.all_reduce(np.ones(3, "f4"), sum="host"),
+            ValueError,
+            "one of exact, per-host",
+        ),
+        (lambda _: qcoll.GroupOptions(sum=None), ValueError, "sum is None"),
         (lambda _: qcoll.Communicator("a", 0), TypeError, "all of name"),
         (lambda _: qcoll.Communicator("a", 0, 1, cpus=[0, 1]), ValueError, "cpus lists 2"),
         (lambda _: qcoll.Communicator("a", 0, 1, timeout=0), ValueError, "timeout"),

@@ -14,8 +14,9 @@ import torch
 from .. import _native
 from .._arrays import FLOATS
 from .._communicator import ALL_GATHER, ALL_REDUCE, REDUCE_SCATTER, Communicator, milliseconds
-from .._format import UNQUANTIZED, packed
+from .._format import UNQUANTIZED, packed, sum_number
 from .._options import GroupOptions
+from .link import GlooLink
 
 FLOAT_TYPES = {getattr(torch, name): number for name, number in FLOATS.items()}
 _MAX_RANKS = 64
@@ -32,23 +33,30 @@ def _digest(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:7], "little")
 
 
-def agree(gloo: Any, options: GroupOptions, timeout: float) -> Collectives | None:
-    """Asks all ranks of a Gloo group whether libqcoll can join them. If not, all get None."""
+def agree(
+    gloo: Any, options: GroupOptions, timeout: float, store: Any = None
+) -> Collectives | None:
+    """Asks all ranks of a Gloo group whether libqcoll can join them. If not, all get None.
+
+    Ranks on several hosts need the group's `store`, to connect a link.
+    """
     workers = options.workers or min(torch.get_num_threads(), _DEFAULT_MAX_WORKERS)
-    settings = repr((options.format, options.min_elements))
+    settings = repr((options.format, options.min_elements, options.sum))
     own = [secrets.randbits(63), workers, _digest(settings), _digest(host())]
     table = torch.tensor([own] * gloo.size(), device="cpu")
     gloo.allgather([list(table)], [table[0].clone()]).wait()
     names, all_workers, all_settings, hosts = table.T.tolist()
     if len(set(all_settings)) > 1:
         raise ValueError(
-            "the ranks differ in qcoll's format or min_elements; "
-            f"rank {gloo.rank()} has {options.format} and {options.min_elements}"
+            "the ranks differ in qcoll's format, min_elements or sum; "
+            f"rank {gloo.rank()} has {options.format}, {options.min_elements} and {options.sum}"
         )
-    if gloo.size() > _MAX_RANKS or len(set(hosts)) > 1:
+    rank, spans_hosts = gloo.rank(), len(set(hosts)) > 1
+    if gloo.size() > _MAX_RANKS or (spans_hosts and store is None):
         return None
-    name = f"torch-{names[0]:x}"
-    return Collectives(name, gloo.rank(), gloo.size(), min(all_workers), options, timeout)
+    link = GlooLink(store, rank, hosts, timeout) if spans_hosts else None
+    name = f"torch-{names[0]:x}-{hosts[rank]:x}"
+    return Collectives(name, rank, gloo.size(), min(all_workers), options, timeout, link)
 
 
 def _is_flat(x: Any) -> bool:
@@ -70,11 +78,19 @@ class Collectives:
     """It joins the other ranks at its first call, as programs make many groups and use few."""
 
     def __init__(
-        self, name: str, rank: int, ranks: int, workers: int, options: GroupOptions, timeout: float
+        self,
+        name: str,
+        rank: int,
+        ranks: int,
+        workers: int,
+        options: GroupOptions,
+        timeout: float,
+        link: GlooLink | None,
     ) -> None:
         self._name, self._rank, self._ranks, self._workers = name, rank, ranks, workers
         self._format = options.format if ranks > 1 else None
-        self._min_elements = options.min_elements
+        self._min_elements, self._sum = options.min_elements, sum_number(options.sum)
+        self.link = link
         self._handle = _native.new_handle()  # closing it ends a join too
         self._comm: Communicator | None = None
         self._failure: str | None = None
@@ -119,6 +135,8 @@ class Collectives:
             self._comm.close()
         else:
             _native.close(self._handle)
+        if self.link:
+            self.link.hang_up()
 
     def _gather_bytes(self, out: Any, x: Any) -> None:
         """libqcoll gathers floats unchanged, so other dtypes go as two-byte ones."""
@@ -147,12 +165,19 @@ class Collectives:
         return UNQUANTIZED
 
     def _call(self, op: int, format: bytes, count: int, x: int, out: int, dtype: Any) -> None:
-        handle = (self._comm or self._join())._handle
-        if self.timeout != self._applied_timeout:
-            _native.set_timeout(handle, milliseconds(self.timeout))
-            self._applied_timeout = self.timeout
-        number = FLOAT_TYPES[dtype]
-        _native.collective(handle, op, format, count, x, number, 0, out, number)
+        if self.link:
+            self.link.timeout = self.timeout
+        try:
+            handle = (self._comm or self._join())._handle
+            if self.timeout != self._applied_timeout:
+                _native.set_timeout(handle, milliseconds(self.timeout))
+                self._applied_timeout = self.timeout
+            number = FLOAT_TYPES[dtype]
+            _native.collective(handle, op, self._sum, format, count, x, number, 0, out, number)
+        except BaseException:
+            if self.link:  # other hosts cannot see this rank's failure in shared memory
+                self.link.hang_up()
+            raise
 
     def _join(self) -> Communicator:
         if self._failure:
@@ -162,6 +187,7 @@ class Collectives:
         self._applied_timeout = self.timeout
         self._comm = Communicator(
             self._name, self._rank, self._ranks, workers=self._workers, timeout=self.timeout,
-            openmp=True, _handle=self._handle,
+            openmp=True, _handle=self._handle, _link=self.link,
+            spin=0 if self.link else None,  # Gloo's thread moves the packets, and needs a core
         )  # fmt: skip
         return self._comm

@@ -89,7 +89,7 @@ def _method(name: str, plan: Callable[..., Step | None], options: type, takes: s
             steps = [plan(self._ranks, opts, *each) for each in zip(*operands, strict=True)]
         else:
             steps = []
-        if self._collectives and steps and all(steps):
+        if steps and all(steps) and plan in self._plans:
             return self._start(name, steps, operands, opts)
         return getattr(self._gloo, name)(*args)
 
@@ -124,7 +124,10 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
         super().__init__(store, rank, ranks)
         self._ranks, self._options, self._timeout = ranks, options, timeout.total_seconds()
         backend = dist.ProcessGroupGloo(store, rank, ranks, timeout=timeout)
-        self._collectives = agree(backend, options, self._timeout)
+        self._collectives = agree(backend, options, self._timeout, store)
+        self._plans: list[object] = [_all_reduce, _reduce_scatter] if self._collectives else []
+        if self._collectives and not self._collectives.link:  # Gloo's ring sends less between hosts
+            self._plans.append(_all_gather)
         self._queue = Queue(self._collectives.close if self._collectives else lambda: None)
         self._checked = dist.get_debug_level() == dist.DebugLevel.DETAIL
         if self._checked:
