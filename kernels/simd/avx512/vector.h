@@ -55,13 +55,14 @@ TEMPLATE void deinterleave(vint *a, vint *b, int level) {
 TEMPLATE void regroup(vfloat *a, vfloat *b, int step, bool back) {
     const __m512 x = *a, y = *b;
     const vint zip = {0, 1, 2, 3, 16, 17, 18, 19, 4, 5, 6, 7, 20, 21, 22, 23};
-    if (step < 2) {
-        *a = back ? _mm512_unpacklo_ps(x, y) : _mm512_shuffle_ps(x, y, 0x88);
-        *b = back ? _mm512_unpackhi_ps(x, y) : _mm512_shuffle_ps(x, y, 0xDD);
+    if (!back) {
+        vint even = (vint)x, odd = (vint)y;
+        deinterleave(&even, &odd, step);
+        *a = (vfloat)even;
+        *b = (vfloat)odd;
     } else {
-        *a = back ? _mm512_permutex2var_ps(x, (__m512i)zip, y) : _mm512_shuffle_f32x4(x, y, 0x88);
-        *b = back ? _mm512_permutex2var_ps(x, (__m512i)(zip + 8), y)
-                  : _mm512_shuffle_f32x4(x, y, 0xDD);
+        *a = step < 2 ? _mm512_unpacklo_ps(x, y) : _mm512_permutex2var_ps(x, (__m512i)zip, y);
+        *b = step < 2 ? _mm512_unpackhi_ps(x, y) : _mm512_permutex2var_ps(x, (__m512i)(zip + 8), y);
     }
 }
 
