@@ -100,12 +100,19 @@ def test_many_chunks_on_several_workers_in_the_background(rank):
 
 @job(3)
 def test_exact_sums_do_not_depend_on_the_hosts(rank):
-    for format in (None, INT8):
-        group = group_on("aba", format, "exact")
-        for elements in (0, 333, 3 * 2**18):
-            xs = inputs(3, elements, torch.bfloat16)
-            total = sum(as_received(x, format, x.dtype) for x in xs).bfloat16()
-            check(group, rank, xs, total, total)
+    group = group_on("aba", INT8, "exact")
+    for elements in (0, 333, 3 * 2**18):
+        xs = inputs(3, elements, torch.bfloat16)
+        total = sum(as_received(x, INT8, x.dtype) for x in xs).bfloat16()
+        check(group, rank, xs, total, total)
+
+
+@job(2)
+def test_gloo_keeps_a_group_that_asks_for_nothing(rank):
+    group = group_on("ab", None, "exact")
+    with served_by("gloo"):
+        dist.all_reduce(x := torch.ones(8), group=group)
+    assert x.tolist() == [2] * 8
 
 
 @job(2)
@@ -137,8 +144,8 @@ def test_every_host_is_tuned_for_rank_0s_caches(rank):
     kib = 256 << 2 * rank  # they would choose different chunks
     qcoll._native.pack_tuning = lambda _: struct.pack("2N", kib << 10, kib << 12)
     with pytest.warns(RuntimeWarning, match="rank 0's of 256 and 1024 KiB"):
-        dist.all_reduce(x := torch.ones(2**20), group=group_on("abb", None, "exact"))
-    assert x.unique().tolist() == [3]
+        dist.all_reduce(x := torch.full((2**20,), 127.0), group=group_on("abb", sum="exact"))
+    assert x.unique().tolist() == [381]
 
 
 @job(5, exits=[0, 0, 0, -signal.SIGKILL, -signal.SIGKILL])

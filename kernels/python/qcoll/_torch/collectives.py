@@ -52,7 +52,9 @@ def agree(
             f"rank {gloo.rank()} has {options.format}, {options.min_elements} and {options.sum}"
         )
     rank, spans_hosts = gloo.rank(), len(set(hosts)) > 1
-    if gloo.size() > _MAX_RANKS or (spans_hosts and store is None):
+    # Exact sums of plain floats send more between hosts than Gloo's ring does.
+    sends_less = options.format is not None or options.sum != "exact"
+    if gloo.size() > _MAX_RANKS or (spans_hosts and (store is None or not sends_less)):
         return None
     link = GlooLink(store, rank, hosts, timeout) if spans_hosts else None
     name = f"torch-{names[0]:x}-{hosts[rank]:x}"
