@@ -64,7 +64,8 @@ typedef struct block_writer {
     store_mode mode;
     bool buffered;
     size_t held_bytes;
-    _Alignas(QC_CACHE_LINE) uint8_t buffer[BUFFER_BYTES + 2 * QC_CACHE_LINE];
+    /* Blocks go after the first line, so that their stores are aligned. What is held ends there. */
+    _Alignas(QC_CACHE_LINE) uint8_t buffer[QC_CACHE_LINE + BUFFER_BYTES];
 } block_writer;
 
 TEMPLATE void open_writer(block_writer *self, void *out, unsigned hints) {
@@ -78,24 +79,29 @@ TEMPLATE void open_writer(block_writer *self, void *out, unsigned hints) {
 
 /* Has room for BUFFER_BYTES at least. */
 TEMPLATE uint8_t *next_output(block_writer *self) {
-    return self->buffered ? self->buffer + self->held_bytes : self->out;
+    return self->buffered ? self->buffer + QC_CACHE_LINE : self->out;
 }
 
-static void drain_buffer(block_writer *self, size_t bytes) {
-    const size_t done = copy_to_boundary(self->out, self->buffer, bytes, 0, STREAMED);
-    copy_line(self->buffer, self->buffer + done, CACHED);
+TEMPLATE const uint8_t *held_start(const block_writer *self) {
+    return self->buffer + QC_CACHE_LINE - self->held_bytes;
+}
+
+static void drain_buffer(block_writer *self, size_t added) {
+    const size_t bytes = self->held_bytes + added;
+    const size_t done = copy_to_boundary(self->out, held_start(self), bytes, 0, STREAMED);
+    copy_line(self->buffer, self->buffer + added, CACHED);
     self->out += done;
     self->held_bytes = bytes - done;
 }
 
 TEMPLATE void advance_writer(block_writer *self, size_t bytes) {
-    if (self->buffered) drain_buffer(self, self->held_bytes + bytes);
+    if (self->buffered) drain_buffer(self, bytes);
     if (!self->buffered) self->out += bytes;
 }
 
 /* Returns the end of what was written. */
 TEMPLATE uint8_t *close_writer(block_writer *self) {
-    if (self->held_bytes) memcpy(self->out, self->buffer, self->held_bytes);
+    if (self->held_bytes) memcpy(self->out, held_start(self), self->held_bytes);
     return self->out + self->held_bytes;
 }
 

@@ -30,7 +30,7 @@ TEMPLATE sum_fn *fastest_loop(sum_run *run, size_t blocks, const reduce_parts *r
 }
 
 /* Buffered stores leave in bursts, which are kept short so that loads go on meanwhile. */
-enum { BUFFERED_BLOCKS = 16 };
+enum { BUFFERED_BLOCKS = 8 };
 
 TEMPLATE void write_run(block_writer *writer, sum_run *run, size_t blocks,
                         const reduce_parts *reducer) {
