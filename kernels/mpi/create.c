@@ -14,7 +14,8 @@ typedef struct introduction {
     uint64_t host;
     uint64_t process;
     uint64_t time_ns;
-    uint64_t workers;
+    uint32_t workers;
+    uint32_t wire_version; /* 0 in release 0.1 */
     uint64_t window_bytes;
 } introduction;
 
@@ -39,6 +40,9 @@ static qc_status find_hosts(const introduction *all, qc_link *peers, qc_comm_opt
     const introduction *own = &all[peers->rank];
     uint64_t hosts[QC_MAX_RANKS];
     for (int rank = 0; rank < peers->ranks; rank++) {
+        if (all[rank].wire_version != own->wire_version)
+            return qc_fail(QC_ERROR_MISMATCH, "ranks %d and %d run different releases of qcoll",
+                           peers->rank, rank);
         if (all[rank].workers != own->workers || all[rank].window_bytes != own->window_bytes)
             return qc_fail(QC_ERROR_MISMATCH, "ranks %d and %d disagree on %s", peers->rank, rank,
                            all[rank].workers != own->workers ? "workers" : "window_bytes");
@@ -100,8 +104,12 @@ qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_o
     qc_status status = agree(ranks, settle(given, &peers, name, &options));
     if (status) return status;
 
-    const introduction own = {host, qc_process_identity(), (uint64_t)qc_now_ns(),
-                              (uint64_t)options.workers, options.window_bytes};
+    const introduction own = {host,
+                              qc_process_identity(),
+                              (uint64_t)qc_now_ns(),
+                              (uint32_t)options.workers,
+                              QC_WIRE_VERSION,
+                              options.window_bytes};
     introduction all[QC_MAX_RANKS];
     MPI_Comm private_ranks = MPI_COMM_NULL;
     int code = MPI_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, ranks);

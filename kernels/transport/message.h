@@ -8,6 +8,9 @@
 
 #include <qcoll/qcoll.h>
 
+/* Raise it whenever a packet, a window or a series of messages changes. */
+enum { QC_WIRE_VERSION = 2 };
+
 enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
 
 #define QC_DEFAULT_WINDOW_BYTES ((size_t)2 << 20)

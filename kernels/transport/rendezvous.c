@@ -9,10 +9,9 @@
 
 #include "platform/process.h"
 #include "platform/socket.h"
+#include "transport/message.h"
 
 enum {
-    /* Raise it whenever a packet, a window or a series of messages changes. */
-    WIRE_VERSION = 2,
     RETRY_MS = 2,
     POLL_MS = QC_POLL_NS / QC_MILLISECOND_NS,
     GRACE_MS = 500, /* for rank 0 to say who is missing, before the others give up on it */
@@ -41,7 +40,7 @@ typedef struct report {
 static hello make_hello(qc_meeting *meeting) {
     const qc_comm_options *options = meeting->options;
     return (hello){
-        .terms = {WIRE_VERSION, (uint64_t)options->ranks, (uint64_t)options->workers,
+        .terms = {QC_WIRE_VERSION, (uint64_t)options->ranks, (uint64_t)options->workers,
                   options->window_bytes, options->buffer_bytes},
         .rank = (uint64_t)options->rank,
         .process = qc_process_identity(),

@@ -137,6 +137,9 @@ def test_ranks_that_differ_are_told(rank):
         group_on("ab", sum="exact" if rank else "per-host")
     with pytest.raises(qcoll.GroupError, match="disagree on the size"):
         dist.all_reduce(torch.ones(2**20 if rank else 8), group=group_on("ab"))
+    qcoll._native.version += "1" * rank
+    with pytest.raises(ValueError, match="ranks differ"):
+        group_on("ab")
 
 
 @job(3)

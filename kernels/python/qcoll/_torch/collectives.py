@@ -41,15 +41,15 @@ def agree(
     Ranks on several hosts need the group's `store`, to connect a link.
     """
     workers = options.workers or min(torch.get_num_threads(), _DEFAULT_MAX_WORKERS)
-    settings = repr((options.format, options.min_elements, options.sum))
+    settings = repr((_native.version, options.format, options.min_elements, options.sum))
     own = [secrets.randbits(63), workers, _digest(settings), _digest(host())]
     table = torch.tensor([own] * gloo.size(), device="cpu")
     gloo.allgather([list(table)], [table[0].clone()]).wait()
     names, all_workers, all_settings, hosts = table.T.tolist()
     if len(set(all_settings)) > 1:
         raise ValueError(
-            "the ranks differ in qcoll's format, min_elements or sum; "
-            f"rank {gloo.rank()} has {options.format}, {options.min_elements} and {options.sum}"
+            "the ranks differ in qcoll's version, format, min_elements or sum; "
+            f"rank {gloo.rank()} has {settings}"
         )
     rank, spans_hosts = gloo.rank(), len(set(hosts)) > 1
     # Exact sums of plain floats send more between hosts than Gloo's ring does.
