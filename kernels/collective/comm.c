@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "transport/spin.h"
+#include "tuning/rule.h"
 
 const char *qc_version(void) {
     return QC_VERSION;
@@ -24,7 +25,6 @@ static qc_status prepare(qc_comm *comm, const qc_comm_options *options) {
     comm->rank = comm->link ? comm->link->rank : options->rank;
     comm->ranks = comm->link ? comm->link->ranks : options->ranks;
     comm->caches = qc_cpu_info()->caches;
-    comm->is_amd = qc_cpu_info()->is_amd;
     if (!options->profile || !options->profile[0]) return QC_OK;
     return qc_profile_load(options->profile, comm->kernels->isa, comm->placement, &comm->profile,
                            &comm->warnings);
@@ -120,7 +120,8 @@ void qc_comm_override(qc_comm *comm, qc_overrides overrides) {
 }
 
 qc_caches qc_comm_caches(const qc_comm *comm) {
-    return (qc_caches){comm->caches.l2_bytes, comm->caches.l3_bytes * (size_t)comm->l3_count};
+    const qc_caches all = {comm->caches.l2_bytes, comm->caches.l3_bytes * (size_t)comm->l3_count};
+    return qc_usable_caches(all, comm->windows.ranks * comm->windows.workers);
 }
 
 uint64_t qc_comm_sent_bytes(const qc_comm *comm) {

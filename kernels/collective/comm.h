@@ -38,7 +38,6 @@ struct qc_comm {
     /* What `auto` goes by. These two are rank 0's, so that all ranks choose alike. */
     qc_profile *profile;
     qc_caches caches;
-    bool is_amd;
     int l3_count; /* how many L3 caches the threads of this host run on */
     char *placement;
 

@@ -14,6 +14,9 @@
 
 enum { PARTS, RESULTS };
 
+/* Elements. In a longer call, a peer polls the flag's line away again before it is written. */
+enum { MOST_WITH_EARLY_FLAG = 4096 };
+
 static size_t piece_bytes(size_t slot_bytes, int ranks) {
     return slot_bytes / QC_CACHE_LINE / (size_t)(ranks - 1) * QC_CACHE_LINE;
 }
@@ -186,8 +189,7 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
         .quantizes = plan->quantizes,
         .sums = sums,
         .relays = relays,
-        /* On Zen 4 that only holds up the lines from other cores, by up to a fifth. */
-        .prefetches_input = !comm->is_amd,
+        .prefetches_input = plan->prefetches_input,
         .hints = hints_of(worker),
         .stage_hints = plan->stage_hints & ~QC_HINT_STREAM,
         .scales_offset =
@@ -206,6 +208,7 @@ static void run(qc_worker *worker) {
     const qc_plan *plan = worker->plan;
     const qc_span chunks = qc_own_chunks(worker);
     const bool relays = qc_plan_relays(plan);
+    if (plan->call.elements <= MOST_WITH_EARLY_FLAG) qc_take_flag(worker);
     /* A call for one token is short enough for this file to show in its time, so it gets a copy
      * with constants. */
     if (plan->ranks == 2 && chunks.count == 1 && !relays)

@@ -18,7 +18,9 @@ enum { FIRST_OPTIONS_BYTES = 120, FIRST_CALL_BYTES = 88, MAX_STRUCT_BYTES = 4096
 _Static_assert(offsetof(qc_comm_options, spin_us) == FIRST_OPTIONS_BYTES &&
                    sizeof(qc_comm_options) == FIRST_OPTIONS_BYTES + sizeof(int64_t),
                "let qc_comm_options end without padding");
-_Static_assert(offsetof(qc_call, sum) == FIRST_CALL_BYTES, "`sum` must follow the padding of 0.1");
+_Static_assert(offsetof(qc_call, sum) == FIRST_CALL_BYTES &&
+                   sizeof(qc_call) == offsetof(qc_call, reserved) + sizeof(uint32_t),
+               "let qc_call end without padding");
 
 #define MAX_WINDOW_BYTES ((size_t)1 << 36)
 #define MAX_BUFFER_BYTES ((size_t)1 << 40)
@@ -44,7 +46,8 @@ qc_status qc_read_options(const qc_comm_options *given, qc_comm_options *options
 }
 
 qc_status qc_read_call(const qc_call *given, qc_call *call) {
-    return read_struct(given, call, FIRST_CALL_BYTES, sizeof *call, "qc_call");
+    call->reserved = 0;
+    return read_struct(given, call, FIRST_CALL_BYTES, offsetof(qc_call, reserved), "qc_call");
 }
 
 static qc_status check_range(const char *name, int64_t value, int64_t min, int64_t max) {

@@ -86,7 +86,10 @@ static size_t chunk_by_rule(const qc_comm *comm, const qc_plan *plan, size_t sli
     const size_t bytes =
         fills_slots ? comm->windows.slot_bytes : qc_auto_message_bytes(&comm->caches);
     const size_t share = qc_divide_up(slice_elements, (size_t)plan->tuning.active_workers);
-    if (plan->sums_hosts) return qc_auto_per_host_chunk(share, plan->ranks);
+    if (plan->sums_hosts) { /* a packet has two parts */
+        const size_t eager = qc_longest_part(&plan->crossing, QC_EAGER_BYTES / 2);
+        return qc_min(qc_auto_per_host_chunk(share, plan->ranks), fills_slots ? SIZE_MAX : eager);
+    }
     if (!plan->shares_slots) return code->longest_chunk(plan, bytes);
     return qc_auto_handed_over(share, code->longest_chunk(plan, bytes / 2));
 }
@@ -167,6 +170,7 @@ static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     const unsigned from_peers = comm->ranks > 1 && !plan->shares_slots ? QC_HINT_PREFETCH : 0;
     plan->stage_hints = qc_output_hints(&caches, QC_STORE_CACHED, own_bytes) | to_window;
     if (!plan->quantizes) plan->stage_hints |= from_peers;
+    plan->prefetches_input = qc_auto_prefetches_input();
     plan->relay_hints = from_peers | to_window;
     plan->output_hints = from_peers | qc_output_hints(&caches, *store, own_bytes);
 }
@@ -298,7 +302,7 @@ qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call) {
     if (!qc_ops[op].has_data) call = &empty;
     qc_call current;
     qc_status status = QC_OK;
-    if (!call || call->struct_bytes != sizeof *call) {
+    if (!call || call->struct_bytes != sizeof *call || call->reserved) {
         status = qc_read_call(call, &current);
         if (status) return status;
         call = &current;

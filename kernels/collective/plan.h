@@ -38,6 +38,7 @@ typedef struct qc_plan {
     unsigned stage_hints;  /* from the input to the window */
     unsigned relay_hints;  /* from windows to the window */
     unsigned output_hints; /* from windows to the output */
+    bool prefetches_input; /* in a hand-over of plain floats */
 
     /* These also depend on its pointers. */
     bool zero_copy;

@@ -36,6 +36,12 @@ static void warm_next_slot(const qc_worker *worker, size_t part_bytes, size_t pa
         qc_prefetch_to_write(slot + at);
 }
 
+void qc_take_flag(const qc_worker *worker) {
+    const qc_windows *windows = &worker->comm->windows;
+    const uint32_t number = worker->comm->counts[worker->index].published;
+    qc_prefetch_to_write((uint8_t *)qc_ring_header(windows, windows->rank, worker->index, number));
+}
+
 void qc_announce(const qc_worker *worker) {
     qc_message_counts *counts = &worker->comm->counts[worker->index];
     if (counts->announced == counts->published) return;

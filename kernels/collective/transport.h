@@ -50,6 +50,10 @@ bool qc_await_slots(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 void qc_publish_flag(const qc_worker *worker);
 bool qc_await_flags(qc_worker *worker);
 
+/* Fetches the next flag's line, which peers still cache, so that publishing need not wait for it.
+ */
+void qc_take_flag(const qc_worker *worker);
+
 /* The oldest messages will not be read again. Peers need not be told: see transport/message.h. */
 static inline void qc_release(const qc_worker *worker) {
     worker->comm->counts[worker->index].released++;

@@ -8,7 +8,7 @@
 
 enum {
     QC_EXCHANGE_TILE = 128,  /* elements that a merged loop takes at once */
-    QC_EXCHANGE_AHEAD = 384, /* elements by which the fetching of lines leads it */
+    QC_EXCHANGE_AHEAD = 640, /* elements by which the fetching of lines leads it */
 };
 
 /* Counts are in elements, and any may be 0. */

@@ -7,6 +7,7 @@
 
 #include "platform/cpu.h"
 #include "tuning/profile.h"
+#include "tuning/rule.h"
 
 static qc_status check_arguments(qc_format format, size_t elements, const void *floats,
                                  qc_type float_type, const void *codes, const void *scales,
@@ -55,7 +56,7 @@ unsigned qc_convert_hints(const qc_kernel_job *job, size_t elements, qc_type flo
     pthread_once(&once, read_profile);
     const qc_tuning *tuned = profile ? qc_profile_find_kernel(profile, job, elements) : NULL;
 
-    const qc_caches own = qc_cpu_info()->caches;
+    const qc_caches own = qc_usable_caches(qc_cpu_info()->caches, 1);
     const size_t bytes = elements * qc_float_bytes(float_type);
     const bool streams = tuned && tuned->store ? tuned->store != QC_STORE_CACHED
                                                : bytes > own.l2_bytes + own.l3_bytes;

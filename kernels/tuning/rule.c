@@ -8,6 +8,13 @@ enum {
     MIN_TWO_SHOT_ELEMENTS = 16 << 10, /* of all peers; below it the second handshake costs more */
 };
 
+qc_caches qc_usable_caches(qc_caches all, int threads) {
+    /* A server's L3 of hundreds of MiB is for dozens of cores. Beyond this much each, streaming was
+     * up to twice as fast in a virtual machine with 300 MiB. */
+    const size_t most_per_thread = (size_t)32 << 20;
+    return (qc_caches){all.l2_bytes, qc_min(all.l3_bytes, (size_t)threads * most_per_thread)};
+}
+
 qc_store qc_auto_store(const qc_caches *caches, size_t touched_bytes) {
     return touched_bytes > qc_max(caches->l3_bytes, 8 * caches->l2_bytes) ? QC_STORE_STREAM
                                                                           : QC_STORE_CACHED;
@@ -42,12 +49,14 @@ qc_algorithm qc_auto_shots(const qc_caches *caches, const qc_job *job, size_t el
 
 qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type output_type,
                                qc_algorithm shots) {
-    /* Its gain takes a merged loop: with the separate kernels it is no faster. */
-    if (job->input_type != output_type ||
-        !QC_HAS_MERGED_LOOP(qc_encodings[job->sent].type, output_type))
-        return shots;
+    const qc_type sent = qc_encodings[job->sent].type;
+    /* Two ranks sum codes in one round, with twice two-shot's arithmetic: too much for these. */
+    if (job->op == QC_ALL_REDUCE && job->ranks == 2 && !qc_is_float(job->input_type))
+        return sent == QC_HIF8 || sent == QC_INT8R ? shots : QC_ALGORITHM_HAND_OVER;
+    /* Elsewhere its gain takes a merged loop. */
+    if (job->input_type != output_type || !QC_HAS_MERGED_LOOP(sent, output_type)) return shots;
     if (job->ranks == 2) return QC_ALGORITHM_HAND_OVER;
-    if (qc_encodings[job->sent].type == QC_INT8R) return shots; /* its loop is for two ranks */
+    if (sent == QC_INT8R) return shots; /* its loop is for two ranks */
     /* Among more, one-shot writes once what a hand-over writes for each peer. Small calls all stay
      * with it, as a change between the two costs a handshake. */
     const qc_op_info *op = &qc_ops[job->op];
@@ -70,6 +79,10 @@ size_t qc_auto_handed_over(size_t share, size_t fitting) {
      */
     const size_t chunk = share > fitting ? qc_min(fitting, qc_divide_up(share, 4)) : fitting;
     return qc_max(qc_round_up(chunk, QC_AUTO_CHUNK_UNIT), QC_LEAST_HANDED_OVER);
+}
+
+bool qc_auto_prefetches_input(void) {
+    return !qc_cpu_info()->is_amd; /* on Zen 4 it holds up the peer's lines, by up to a fifth */
 }
 
 size_t qc_auto_per_host_chunk(size_t share, int ranks) {

@@ -7,12 +7,17 @@
 
 enum {
     QC_AUTO_CHUNK_UNIT = 256, /* elements: whole passes of every kernel's main loop */
-    QC_LEAST_HANDED_OVER =
-        4096, /* elements: a shorter chunk loses most of what a hand-over gains */
+    /* Elements: a shorter chunk loses most of what a hand-over gains. */
+    QC_LEAST_HANDED_OVER = 4096,
+    /* Open MPI sends up to 64 KiB over TCP at once. A longer packet first waits for a round trip,
+     * behind all that is queued, and the link runs dry. */
+    QC_EAGER_BYTES = 62 << 10,
 };
 
-/* `touched_bytes` is the input and output of a whole call, on all ranks of the host, and the L3 is
- * that of all the caches that they run on. */
+/* What so many threads can count on, given the L3 of all the caches that they run on. */
+qc_caches qc_usable_caches(qc_caches all, int threads);
+
+/* `touched_bytes` is the input and output of a whole call, on all ranks of the host. */
 qc_store qc_auto_store(const qc_caches *caches, size_t touched_bytes);
 
 /* The hints for a kernel that writes the output, with a store that is not `auto`. */
@@ -37,6 +42,9 @@ size_t qc_auto_handed_over(size_t share, size_t fitting);
 
 /* The same for sums per host, where the link is the limit. */
 size_t qc_auto_per_host_chunk(size_t share, int ranks);
+
+/* Whether a hand-over of plain floats fetches this rank's own input ahead. */
+bool qc_auto_prefetches_input(void);
 
 /* The chunk, a multiple of `unit` and at most `limit`, that loads the workers most evenly. */
 size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit);

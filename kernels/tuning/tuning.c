@@ -27,15 +27,13 @@ bool qc_shares_slots(qc_algorithm algorithm) {
     return algorithms[algorithm].shares_slots;
 }
 
-enum { MOST_PLAIN_IN_ONE_ROUND = 16 << 10, MOST_QUANTIZED_IN_ONE_ROUND = 2 << 10 };
-
 /* Two ranks can hand each other their whole input, which saves a round and doubles the arithmetic.
  * Codes are then also fewer bytes than half of them and half of the sums. */
 static bool prefers_one_round(const qc_job *job, size_t elements) {
     if (job->ranks > 2) return false;
     if (!qc_is_float(job->input_type)) return true;
-    return elements <= (job->sent == (qc_encoding)job->input_type ? MOST_PLAIN_IN_ONE_ROUND
-                                                                  : MOST_QUANTIZED_IN_ONE_ROUND);
+    if (job->sent == (qc_encoding)job->input_type) return elements <= 16 << 10;
+    return elements <= (job->sent == QC_INT8_PT ? 8 << 10 : 2 << 10); /* it quantizes fastest */
 }
 
 bool qc_relays_sums(qc_algorithm algorithm, const qc_job *job, size_t elements) {

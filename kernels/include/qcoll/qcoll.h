@@ -183,7 +183,8 @@ typedef enum qc_sum {
     QC_SUM_EXACT = 0, /* as on one host */
     /* Each host sums its own ranks in fp32, unquantized. Only that sum is quantized and sent, and
      * hosts are summed in the order of their lowest ranks. An all-reduce among three or more hosts
-     * quantizes the finished sum too. The bits depend on which ranks share a host. */
+     * quantizes the finished sum too. The bits depend on which ranks share a host; if all do,
+     * nothing is quantized. */
     QC_SUM_PER_HOST = 1,
 } qc_sum;
 
@@ -208,8 +209,9 @@ typedef struct qc_call {
     qc_algorithm algorithm;
     qc_store store;
 
-    uint32_t : 32; /* programs built against 0.1 pass junk here */
-    qc_sum sum;    /* since 0.2 */
+    uint32_t : 32;     /* programs built against 0.1 pass junk here */
+    qc_sum sum;        /* since 0.2 */
+    uint32_t reserved; /* must be zero */
 } qc_call;
 
 /* The output gets `elements` sums. It may be the input itself if their types are the same. */

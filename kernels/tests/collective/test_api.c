@@ -84,6 +84,9 @@ static void a_newer_struct_works_while_its_new_fields_are_zero(void **state) {
     assert_int_equal(qc_all_reduce(comm, &grown.call), QC_OK);
     grown.newer = 1;
     assert_refused(qc_all_reduce(comm, &grown.call), QC_ERROR_UNSUPPORTED, "does not have");
+    grown.call.struct_bytes = sizeof grown.call;
+    grown.call.reserved = 1;
+    assert_refused(qc_all_reduce(comm, &grown.call), QC_ERROR_UNSUPPORTED, "does not have");
     qc_comm_destroy(comm);
 }
 

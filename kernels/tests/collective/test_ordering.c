@@ -9,6 +9,7 @@
 #include "collective/comm.h"
 #include "platform/wait.h"
 #include "ranks.h"
+#include "tuning/rule.h"
 
 static _Thread_local bool unfenced, window_unfenced;
 static _Atomic int fences, sleeps, unwoken, early_flags;
@@ -114,7 +115,7 @@ static void collectives_fence_before_a_flag_and_before_they_return(void **state)
 
 static void large_conversions_fence(void **state) {
     (void)state;
-    const qc_caches caches = qc_cpu_info()->caches;
+    const qc_caches caches = qc_usable_caches(qc_cpu_info()->caches, 1);
     const size_t elements = (caches.l2_bytes + caches.l3_bytes) / sizeof(float) + 1024;
     const qc_format format = {.codes = QC_INT8, .group_elements = 1024};
     float *floats = calloc(elements, sizeof(float)), *scales = calloc(elements / 256, 4);

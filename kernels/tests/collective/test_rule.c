@@ -72,6 +72,9 @@ static void auto_streams_only_what_no_cache_would_hold(void **state) {
     assert_int_equal(qc_auto_store(&with_l3, 32 * mib + 1), QC_STORE_STREAM);
     assert_int_equal(qc_auto_store(&without, 16 * mib), QC_STORE_CACHED);
     assert_int_equal(qc_auto_store(&without, 16 * mib + 1), QC_STORE_STREAM);
+    const qc_caches large = {2 * mib, 300 * mib};
+    assert_int_equal(qc_usable_caches(large, 2).l3_bytes, 64 * mib);
+    assert_int_equal(qc_usable_caches(large, 10).l3_bytes, 300 * mib);
     assert_int_equal(qc_output_hints(&with_l3, QC_STORE_CACHED, mib), 0);
     assert_int_equal(qc_output_hints(&with_l3, QC_STORE_STREAM, mib + 1),
                      QC_HINT_STREAM | QC_HINT_PREFETCH);
@@ -156,12 +159,27 @@ static void auto_hands_over_where_a_line_has_one_reader_and_the_slots_suffice(vo
     }
 }
 
+static qc_algorithm for_codes(qc_op op, int ranks, qc_encoding sent) {
+    const qc_job job = {op, ranks, 1, sent, qc_encodings[sent].type};
+    return qc_auto_algorithm(&job, (size_t)64 * KIB, QC_BF16, QC_ALGORITHM_ONE_SHOT);
+}
+
+static void a_pair_hands_over_codes_that_are_cheap_to_sum(void **state) {
+    (void)state;
+    assert_int_equal(for_codes(QC_ALL_REDUCE, 2, QC_INT8_PT), QC_ALGORITHM_HAND_OVER);
+    assert_int_equal(for_codes(QC_ALL_REDUCE, 2, QC_E2M1_MX), QC_ALGORITHM_HAND_OVER);
+    assert_int_equal(for_codes(QC_ALL_REDUCE, 2, QC_HIF8_PT), QC_ALGORITHM_ONE_SHOT);
+    assert_int_equal(for_codes(QC_ALL_REDUCE, 3, QC_INT8_PT), QC_ALGORITHM_ONE_SHOT);
+    assert_int_equal(for_codes(QC_REDUCE_SCATTER, 2, QC_INT8_PT), QC_ALGORITHM_ONE_SHOT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_chooses_the_algorithm_by_size_ranks_and_distance),
         cmocka_unit_test(auto_takes_a_worker_for_each_16k_elements),
         cmocka_unit_test(auto_streams_only_what_no_cache_would_hold),
         cmocka_unit_test(auto_hands_over_where_a_line_has_one_reader_and_the_slots_suffice),
+        cmocka_unit_test(a_pair_hands_over_codes_that_are_cheap_to_sum),
         cmocka_unit_test(a_call_gets_what_the_rules_say),
         cmocka_unit_test(a_balanced_chunk_leaves_no_worker_far_ahead),
     };
