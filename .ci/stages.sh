@@ -54,6 +54,7 @@ stage_torch() {
     install_package
     python -c 'import torch, transformers' # or their tests would be skipped
     pytest kernels/python/tests/test_{torch,backend,backend_hosts}.py
+    torchrun --standalone --nproc-per-node 2 kernels/tests/compat/api_torch_0_2.py
     scripts/ci/test-torch-suite 'test_(all_reduce_sum|all_gather|barrier|DistributedDataParallelCPU)$'
     pytest kernels/python/tests/test_evaluate.py
     # On a real model, int8 must be within a bound that e2m1 is not.

@@ -13,7 +13,9 @@ function(qcoll_compat_test name release library)
 endfunction()
 
 qcoll_test(abi_0_1)
+qcoll_test(abi_0_2)
 qcoll_compat_test(api_0_1 0.1 qcoll_shared)
+qcoll_compat_test(api_0_2 0.2 qcoll_shared)
 if(TARGET qcoll_mpi)
   qcoll_compat_test(api_mpi_0_1 0.1 qcoll_mpi) # one rank here; scripts/ci/test-install starts two
 endif()

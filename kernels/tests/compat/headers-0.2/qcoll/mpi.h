@@ -1,0 +1,22 @@
+/* libqcoll_mpi: a communicator that spans hosts. Ranks on one host use shared memory, and MPI
+ * carries the bytes between hosts. The collectives and their bits are those of qcoll.h, and this
+ * library is linked in place of libqcoll. */
+#ifndef QCOLL_MPI_H
+#define QCOLL_MPI_H
+
+#include <mpi.h>
+#include <qcoll/qcoll.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Collective over `ranks`, which replaces the options' name, rank and ranks. More than one worker
+ * needs MPI_THREAD_MULTIPLE. Destroy the communicator before MPI_Finalize. */
+QC_API qc_status qc_comm_create_mpi(MPI_Comm ranks, const qc_comm_options *options, qc_comm **comm);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
