@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_ROUNDS = 40 };
-
 static compare_request settings = {.threshold_text = "5"};
 
 #define SETTING(member) offsetof(compare_request, member)
@@ -17,7 +15,7 @@ static const option options[] = {
     {"paired", OPTION_SWITCH, SETTING(paired), NULL,
      "Run two qcoll programs in alternation, with the sweep arguments after --", 0, 0, 0},
     {"rounds", OPTION_INTEGER, SETTING(rounds), "N",
-     "How often --paired runs each; 40 if not given", 1, 10000, 0},
+     "How often --paired runs each; by default 40 to 400 times, as fit in 15 s", 1, 10000, 0},
     {"threshold", OPTION_TEXT, SETTING(threshold_text), "PERCENT",
      "The smallest change that counts", 0, 0, 0},
     {"strict", OPTION_SWITCH, SETTING(strict), NULL,
@@ -57,7 +55,6 @@ static int run(request *asked) {
         !parse_threshold(settings.threshold_text, &settings.threshold, &why))
         return refuse(&why);
     settings.operands = asked->operands;
-    if (!settings.rounds) settings.rounds = DEFAULT_ROUNDS;
     return compare_results(&settings);
 }
 

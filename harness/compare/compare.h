@@ -11,7 +11,7 @@ typedef struct compare_request {
     const char *against, *threshold_text;
     double threshold; /* 0.05 is 5% */
     bool previous, paired, strict, json, csv, markdown;
-    int64_t rounds;
+    int64_t rounds; /* or 0 for as many as fit */
 } compare_request;
 
 /* Returns the exit status. */

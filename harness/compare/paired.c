@@ -1,6 +1,7 @@
 /* Two builds take turns, so that changes in the machine's speed affect both alike. */
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +13,12 @@
 #include "base/signals.h"
 #include "base/units.h"
 #include "compare/compare.h"
+#include "platform/random.h"
 
 enum { MAX_LOG_BYTES = 1 << 20 };
+
+/* Without --rounds. Many short rounds work best, as the two sides then meet the same noise. */
+enum { LEAST_ROUNDS = 40, MOST_ROUNDS = 400, USUAL_SECONDS = 15 };
 
 typedef struct sweep_launcher {
     char **argv; /* argv[0] is set for each run */
@@ -24,6 +29,13 @@ static bool has_flag(char *const *arguments, size_t count, const char *flag) {
     for (size_t i = 0; i < count; i++)
         if (!strncmp(arguments[i], flag, strlen(flag))) return true;
     return false;
+}
+
+/* That may be a config, with a min-time of its own. */
+static bool names_a_file(char *const *arguments, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!access(arguments[i], F_OK)) return true;
+    return has_flag(arguments, count, "--replay");
 }
 
 static bool launcher_open(sweep_launcher *launcher, char *const *arguments, size_t count,
@@ -38,11 +50,13 @@ static bool launcher_open(sweep_launcher *launcher, char *const *arguments, size
     launcher->result_path = text_printf("%s/result.json", launcher->folder);
     launcher->log_path = text_printf("%s/log", launcher->folder);
 
-    char **next = launcher->argv = (char **)allocate(count + 6, sizeof(char *));
+    char **next = launcher->argv = (char **)allocate(count + 7, sizeof(char *));
     *++next = "sweep";
     *++next = "-o";
     *++next = launcher->result_path;
     if (!has_flag(arguments, count, "--repetitions")) *++next = "--repetitions=1";
+    if (!has_flag(arguments, count, "--min-time") && !names_a_file(arguments, count))
+        *++next = "--min-time=0.001";
     for (size_t i = 0; i < count; i++)
         *++next = arguments[i];
     return true;
@@ -109,13 +123,12 @@ static bool sweep_once(const sweep_launcher *launcher, char *program, result_fil
                 WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 }
 
-/* Old goes first in even rounds and new in odd ones, so that a trend favours neither. */
-static bool run_round(const sweep_launcher *launcher, char *const programs[2], int round,
+static bool run_round(const sweep_launcher *launcher, char *const programs[2], int first,
                       result_file files[2], problem *why) {
     result_file runs[2] = {0};
     bool done = true;
     for (int turn = 0; turn < 2 && done && !is_interrupted(); turn++) {
-        const int side = (round + turn) % 2;
+        const int side = (first + turn) % 2;
         done = sweep_once(launcher, programs[side], &runs[side], why);
     }
     const bool counts = done && !is_interrupted();
@@ -128,7 +141,6 @@ static bool run_round(const sweep_launcher *launcher, char *const programs[2], i
 
 bool run_paired_sweeps(const compare_request *asked, result_file files[2], problem *why) {
     char *const *programs = asked->operands.items;
-    const int rounds = (int)asked->rounds;
     catch_interrupts();
     for (int side = 0; side < 2; side++)
         files[side].path = text_printf("%s", programs[side]);
@@ -136,13 +148,19 @@ bool run_paired_sweeps(const compare_request *asked, result_file files[2], probl
     sweep_launcher launcher = {0};
     bool done = launcher_open(&launcher, programs + 2, asked->operands.count - 2, why);
     const double start = now_seconds();
-    for (int round = 0; done && !is_interrupted() && round < rounds; round++) {
-        done = run_round(&launcher, programs, round, files, why);
+    int rounds = asked->rounds ? (int)asked->rounds : LEAST_ROUNDS;
+    uint64_t seed = 1;
+    for (int round = 1; done && !is_interrupted() && round <= rounds; round++) {
+        /* In a fixed pattern, one side could keep meeting a disturbance that has its period. */
+        const int first = round > 1 && qc_random_below(&seed, 2);
+        done = run_round(&launcher, programs, first, files, why);
         if (has_failed_row(&files[0]) || has_failed_row(&files[1])) break;
-        const double left = (now_seconds() - start) / (round + 1) * (rounds - round - 1);
-        if (done && !is_interrupted() && left > 0 &&
-            (!round || (round + 1) % ((rounds + 3) / 4) == 0))
-            say("round %d of %d, about %s left", round + 1, rounds, show_duration(left).text);
+        const double each = (now_seconds() - start) / round;
+        if (!asked->rounds && round <= LEAST_ROUNDS / 4)
+            rounds = (int)fmin(fmax(USUAL_SECONDS / each, LEAST_ROUNDS), MOST_ROUNDS);
+        if (done && !is_interrupted() && round < rounds &&
+            (round == 1 || round % ((rounds + 3) / 4) == 0))
+            say("round %d, about %s left", round, show_duration(each * (rounds - round)).text);
     }
     launcher_close(&launcher);
     return done &&

@@ -391,12 +391,14 @@ def scripted_build(folder, name, values):
     return program
 
 
-def test_paired_mode_alternates_and_cancels_what_both_meet(qcoll, tmp_path):
+def test_paired_mode_takes_turns_and_cancels_what_both_meet(qcoll, tmp_path):
     slowness = times(100, 12, 0.3)
     old, new = slowness * times(1, 12, 0.01, 1), slowness * times(1.1, 12, 0.01, 2)
     programs = scripted_build(tmp_path, "old", old), scripted_build(tmp_path, "new", new)
     done = qcoll("compare", "--paired", *programs, "--rounds", 12, "--json", status=1)
-    assert (tmp_path / "turns").read_text().split() == ["old", "new", "new", "old"] * 6
+    turns = (tmp_path / "turns").read_text().split()
+    assert [{*both} for both in zip(turns[::2], turns[1::2], strict=True)] == [{"old", "new"}] * 12
+    assert all(turns[period:] != turns[:-period] for period in range(1, 13))
 
     changes = np.log(new / old)
     kept = 8
@@ -404,6 +406,18 @@ def test_paired_mode_alternates_and_cancels_what_both_meet(qcoll, tmp_path):
     (row,) = json.loads(done.stdout)["rows"]
     expected = np.exp(stats.t.interval(0.95, kept - 1, stats.trim_mean(changes, 0.2), error))
     assert [row["ratio_low"], row["ratio_high"]] == pytest.approx(expected, rel=1e-7)
+
+
+def test_paired_rounds_are_short_unless_the_user_sets_their_time(qcoll, tmp_path):
+    program, config = tmp_path / "build", tmp_path / "sweep.ini"
+    save(program.with_suffix(".json"), {ROW: [100]})
+    program.write_text('#!/bin/sh\necho "$@" >> "$0.log"\ncp "$0.json" "$3"\n')
+    program.chmod(0o755)
+    config.touch()
+    for arguments in (["--op", "fused"], ["--min-time", 1], [config]):
+        qcoll("compare", "--paired", program, program, "--rounds", 1, "--", *arguments)
+    sweeps = program.with_suffix(".log").read_text().splitlines()
+    assert ["--min-time=0.001" in sweep for sweep in sweeps] == [True] * 2 + [False] * 4
 
 
 def test_paired_mode_runs_real_sweeps(qcoll, qcoll_path, tmp_path):
