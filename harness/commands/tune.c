@@ -35,7 +35,7 @@ const command tune_command = {
         "kernel's --prefetch, --block and --store. Values for those limit the search. --workers "
         "is\n"
         "how many a rank has. --min-time bounds a sample, and --repetitions the rounds of a race,\n"
-        "20 by default.\n"
+        "60 by default.\n"
         "With --accuracy or --min-snr, it also chooses format and group: the fastest within the\n"
         "bound, or none.\n"
         "With the path of a kernel in --impl, its parameters are searched instead, on every "

@@ -7,7 +7,7 @@
 #include "results/accuracy_bound.h"
 
 /* Many short samples beat few long ones: the machine's speed then changes less in a round. */
-enum { SAMPLES_PER_LIMIT = 600 };
+enum { SAMPLES_PER_LIMIT = 4000 };
 #define SHORTEST_SAMPLE_SECONDS 1e-3
 
 double bench_now(const test_bench *bench) {

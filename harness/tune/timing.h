@@ -10,7 +10,7 @@
 #define TIE_MARGIN 0.02  /* too small to prefer a case for */
 #define GOOD_MARGIN 0.05 /* still counts as good */
 
-enum { MAX_ROUNDS = 96, LEAST_CONFIRMING_ROUNDS = COMPARISON_LEAST_REPETITIONS };
+enum { MAX_ROUNDS = 192, LEAST_CONFIRMING_ROUNDS = COMPARISON_LEAST_REPETITIONS };
 
 /* The machine, real or simulated. */
 typedef struct test_bench {

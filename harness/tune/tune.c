@@ -11,7 +11,7 @@
 #include "tune/kernel_tuning.h"
 #include "tune/plan.h"
 
-enum { PROGRESS_LINES = 10, DEFAULT_ROUNDS = 20 };
+enum { PROGRESS_LINES = 10, DEFAULT_ROUNDS = 60 };
 
 /* The real machine, behind a test_bench. */
 typedef struct live_bench {
