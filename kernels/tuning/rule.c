@@ -47,12 +47,18 @@ qc_algorithm qc_auto_shots(const qc_caches *caches, const qc_job *job, size_t el
                                                      : QC_ALGORITHM_ONE_SHOT;
 }
 
+/* It sums them in one round, with twice the arithmetic of two-shot. That is too much for two types,
+ * and on a Xeon for long tensors in L2. Zen 4 gains even there, as its lines move slowly. */
+static bool pair_hands_over_codes(qc_type sent, size_t elements, qc_algorithm shots) {
+    if (sent == QC_HIF8 || sent == QC_INT8R) return false;
+    return shots == QC_ALGORITHM_ONE_SHOT || elements <= 48 << 10 || qc_cpu_info()->is_amd;
+}
+
 qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type output_type,
                                qc_algorithm shots) {
     const qc_type sent = qc_encodings[job->sent].type;
-    /* Two ranks sum codes in one round, with twice two-shot's arithmetic: too much for these. */
     if (job->op == QC_ALL_REDUCE && job->ranks == 2 && !qc_is_float(job->input_type))
-        return sent == QC_HIF8 || sent == QC_INT8R ? shots : QC_ALGORITHM_HAND_OVER;
+        return pair_hands_over_codes(sent, elements, shots) ? QC_ALGORITHM_HAND_OVER : shots;
     /* Elsewhere its gain takes a merged loop. */
     if (job->input_type != output_type || !QC_HAS_MERGED_LOOP(sent, output_type)) return shots;
     if (job->ranks == 2) return QC_ALGORITHM_HAND_OVER;

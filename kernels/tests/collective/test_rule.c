@@ -171,6 +171,12 @@ static void a_pair_hands_over_codes_that_are_cheap_to_sum(void **state) {
     assert_int_equal(for_codes(QC_ALL_REDUCE, 2, QC_HIF8_PT), QC_ALGORITHM_ONE_SHOT);
     assert_int_equal(for_codes(QC_ALL_REDUCE, 3, QC_INT8_PT), QC_ALGORITHM_ONE_SHOT);
     assert_int_equal(for_codes(QC_REDUCE_SCATTER, 2, QC_INT8_PT), QC_ALGORITHM_ONE_SHOT);
+
+    const qc_job job = {QC_ALL_REDUCE, 2, 1, QC_INT8_PT, QC_INT8};
+    const qc_algorithm two = QC_ALGORITHM_TWO_SHOT, hand_over = QC_ALGORITHM_HAND_OVER;
+    assert_int_equal(qc_auto_algorithm(&job, (size_t)32 * KIB, QC_BF16, two), hand_over);
+    assert_int_equal(qc_auto_algorithm(&job, (size_t)64 * KIB, QC_BF16, two),
+                     qc_cpu_info()->is_amd ? hand_over : two);
 }
 
 int main(void) {
