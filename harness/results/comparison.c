@@ -15,6 +15,10 @@ enum { USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 /* Drift does not slow all code alike. Rows are taken to scatter by this share of it. */
 #define UNEVEN_SHARE 0.15
 
+/* A collective's time also follows the distance between its cores, which a virtual machine's host
+ * changes for many seconds at a time, and which the controls hardly show. */
+#define COLLECTIVE_SCATTER 0.02
+
 const char *const verdict_names[VERDICT_COUNT] = {"faster", "slower", "same", "inconclusive"};
 const char *const verdict_marks[VERDICT_COUNT] = {"", "", "=", "~"};
 
@@ -84,9 +88,15 @@ static void account_for_machine(comparison *result, result_file *files, size_t f
     }
 }
 
-static estimate adjusted_change(const comparison *result, estimate measured) {
+static double drift_variance(const comparison *result, const row_pair *pair) {
+    const bool scatters = result->mode == COMPARE_RUNS && result_row_has_our_op(pair->new) &&
+                          case_is_collective(&pair->new->axes->values);
+    return result->drift.variance + (scatters ? COLLECTIVE_SCATTER * COLLECTIVE_SCATTER : 0);
+}
+
+static estimate adjusted_change(const comparison *result, const row_pair *pair, estimate measured) {
     measured.value -= result->drift.shift;
-    return widened(measured, result->drift.variance);
+    return widened(measured, drift_variance(result, pair));
 }
 
 /* A change must be significant, and its best estimate past the margin. */
@@ -118,9 +128,9 @@ static size_t repetitions_needed(const comparison *result, const row_pair *pair,
     for (size_t count = (now / 5 + 1) * 5; count <= MOST_REPETITIONS;
          count += (count / 25 + 1) * 5) {
         const double growth = (double)count / (double)now;
-        const estimate then =
-            adjusted_change(result, (estimate){measured.value, measured.variance / growth,
-                                               measured.freedom * growth});
+        const estimate then = adjusted_change(
+            result, pair,
+            (estimate){measured.value, measured.variance / growth, measured.freedom * growth});
         if (decide(result, then, p_value(then) * (double)tests) != INCONCLUSIVE)
             return count * (now + qc_max(pair->old->left_out, pair->new->left_out)) / now;
     }
@@ -161,14 +171,14 @@ static char *note_for(const comparison *result, const row_pair *pair) {
     if (pair->repetitions_needed)
         return text_printf("needs about %zu %s", pair->repetitions_needed,
                            result->mode == COMPARE_PAIRED ? "rounds" : "repetitions");
-    if (result->mode == COMPARE_RUNS && result->drift.variance > 0)
+    if (result->mode == COMPARE_RUNS && drift_variance(result, pair) > 0)
         return text_printf("drift hides the answer; try --paired");
     return text_printf("too near the threshold to tell");
 }
 
 static void measure_pair(const comparison *result, row_pair *pair) {
     const estimate measured = measured_change(result, pair);
-    const estimate adjusted = adjusted_change(result, measured);
+    const estimate adjusted = adjusted_change(result, pair, measured);
     const double margin = can_judge(pair) ? margin_of(adjusted, COMPARISON_ALPHA) : NAN;
     pair->old_seconds = result_row_seconds(pair->old);
     pair->new_seconds = result_row_seconds(pair->new);
@@ -194,7 +204,7 @@ static size_t correct_for_many_rows(comparison *result) {
 static void judge_pair(comparison *result, row_pair *pair, size_t tests) {
     pair->verdict = INCONCLUSIVE;
     if (can_judge(pair))
-        pair->verdict = decide(result, adjusted_change(result, measured_change(result, pair)),
+        pair->verdict = decide(result, adjusted_change(result, pair, measured_change(result, pair)),
                                pair->control ? 1 : pair->p_value);
     if (pair->verdict == INCONCLUSIVE && !pair->control && !has_fault(pair))
         pair->repetitions_needed = repetitions_needed(result, pair, tests);

@@ -162,6 +162,17 @@ def test_drift_is_said_and_is_no_regression(compare):
     assert [row["name"] for row in report["rows"] if row["verdict"] == "slower"] == QCOLL[:1]
 
 
+def test_between_runs_a_collective_is_allowed_to_scatter(compare):
+    collective = ROW.replace("fused", "all-reduce")
+    old = scaled(dict.fromkeys([ROW, collective, *PLAIN], 1), 0)
+    new = scaled(dict.fromkeys([ROW, collective], 1.1) | dict.fromkeys(PLAIN, 1), 1)
+    rows = {row["name"]: row for row in compare(old, new, status=1)["rows"]}
+    assert rows[ROW]["verdict"] == rows[collective]["verdict"] == "slower"
+    assert rows[ROW]["ratio_high"] / rows[ROW]["adjusted_ratio"] < 1.01
+    margin = np.log(rows[collective]["ratio_high"] / rows[collective]["adjusted_ratio"])
+    assert margin == pytest.approx(1.96 * 0.02, rel=0.05)
+
+
 def test_only_controls_measure_drift(compare):
     others = [name.replace("qcoll", "roofline") for name in QCOLL]
     old = scaled(dict.fromkeys(QCOLL + others + PLAIN[:2], 1), 0)
