@@ -10,6 +10,7 @@
 #include "mpi/mpi_link.h"
 #include "platform/wait.h"
 
+/* Releases can tell each other apart only while this keeps its size, and the version its place. */
 typedef struct introduction {
     uint64_t host;
     uint64_t process;
@@ -17,6 +18,7 @@ typedef struct introduction {
     uint32_t workers;
     uint32_t wire_version; /* 0 in release 0.1 */
     uint64_t window_bytes;
+    uint64_t unused;
 } introduction;
 
 /* Gives every rank the same verdict: the lowest status, which puts causes before timeouts. */
@@ -104,12 +106,12 @@ qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_o
     qc_status status = agree(ranks, settle(given, &peers, name, &options));
     if (status) return status;
 
-    const introduction own = {host,
-                              qc_process_identity(),
-                              (uint64_t)qc_now_ns(),
-                              (uint32_t)options.workers,
-                              QC_WIRE_VERSION,
-                              options.window_bytes};
+    const introduction own = {.host = host,
+                              .process = qc_process_identity(),
+                              .time_ns = (uint64_t)qc_now_ns(),
+                              .workers = (uint32_t)options.workers,
+                              .wire_version = QC_WIRE_VERSION,
+                              .window_bytes = options.window_bytes};
     introduction all[QC_MAX_RANKS];
     MPI_Comm private_ranks = MPI_COMM_NULL;
     int code = MPI_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, ranks);

@@ -1,5 +1,6 @@
 /* Run under mpiexec. Deals the ranks to pretend hosts in several ways, and checks each.
  * QCOLL_SOAK_CALLS and QCOLL_SOAK_EVENTS set the numbers of calls and of events. */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -128,6 +129,8 @@ static void check_traffic(void) {
         MPI_Allreduce(MPI_IN_PLACE, &sent, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
         const double least = (double)elements * 132 / 128 * (hosts - 1) * (i % 2 ? 1 : 2);
         check(sent >= least && sent < least * 1.02, "sending each sum once");
+        const size_t part = qc_longest_part(&comm->plan->crossing, 32 << 10);
+        check(comm->plan->tuning.chunk_elements < part, "packets that Open MPI sends at once");
         qc_comm_destroy(comm);
     }
 }
@@ -176,6 +179,35 @@ static void check_errors(void) {
     qc_comm_destroy(comm);
 }
 
+enum { MESSAGE_BYTES_0_1 = 400 };
+
+/* Every rank takes the lowest status, and then the message of the rank that had it. */
+static qc_status agree_as_0_1(char *message) {
+    int verdict[2] = {INT_MAX, rank};
+    MPI_Allreduce(MPI_IN_PLACE, verdict, 1, MPI_2INT, MPI_MINLOC, MPI_COMM_WORLD);
+    if (verdict[0] == INT_MAX) return QC_OK;
+    MPI_Bcast(message, MESSAGE_BYTES_0_1, MPI_CHAR, verdict[1], MPI_COMM_WORLD);
+    return (qc_status)verdict[0];
+}
+
+/* Rank 1 takes the steps with which release 0.1 joins. */
+static void check_that_release_0_1_is_refused(void) {
+    char message[MESSAGE_BYTES_0_1] = "";
+    if (rank == 1) {
+        const uint64_t own[6] = {[3] = 1}; /* one worker */
+        uint64_t all[QC_MAX_RANKS][6];
+        MPI_Comm copy;
+        agree_as_0_1(message);
+        MPI_Allgather(own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, MPI_COMM_WORLD);
+        MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+        MPI_Comm_free(&copy);
+        check(agree_as_0_1(message) == QC_ERROR_MISMATCH, "telling release 0.1");
+    } else if (!join(rank, &(qc_comm_options){0})) {
+        snprintf(message, sizeof message, "%s", qc_last_error());
+    }
+    check(strstr(message, "different releases"), "refusing release 0.1");
+}
+
 int main(int argc, char **argv) {
     int threads;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &threads);
@@ -193,6 +225,7 @@ int main(int argc, char **argv) {
     check_events(workers);
     check_errors();
     check_errors_per_host();
+    check_that_release_0_1_is_refused();
     MPI_Finalize();
     return failures != 0;
 }
