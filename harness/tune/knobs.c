@@ -60,7 +60,7 @@ static qc_algorithm algorithm_used(const bench_case *c, qc_algorithm asked) {
     const qc_job job = job_of(c);
     const qc_caches *caches = &qc_cpu_info()->caches;
     if (!asked)
-        asked = qc_auto_algorithm(&job, c->elements, c->out,
+        asked = qc_auto_algorithm(caches, &job, c->elements, c->out,
                                   qc_auto_shots(caches, &job, c->elements, c->out, false));
     return qc_algorithm_runs(asked, job.op, job.ranks) ? asked : algorithms_for(c).values[0];
 }

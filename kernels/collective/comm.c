@@ -120,7 +120,8 @@ void qc_comm_override(qc_comm *comm, qc_overrides overrides) {
 }
 
 qc_caches qc_comm_caches(const qc_comm *comm) {
-    const qc_caches all = {comm->caches.l2_bytes, comm->caches.l3_bytes * (size_t)comm->l3_count};
+    qc_caches all = comm->caches;
+    all.l3_bytes *= (size_t)comm->l3_count;
     return qc_usable_caches(all, comm->windows.ranks * comm->windows.workers);
 }
 

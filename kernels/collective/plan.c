@@ -132,9 +132,11 @@ static qc_algorithm choose_algorithm(const qc_comm *comm, const qc_plan *plan, c
         qc_auto_shots(&comm->caches, job, call->elements, call->output_type, comm->link);
     /* A hand-over would copy an input that peers can read where it is. */
     const bool may_be_shared = comm->windows.buffer_bytes && !plan->quantizes;
-    qc_algorithm chosen = first_set(
-        call->algorithm, profiled,
-        may_be_shared ? shots : qc_auto_algorithm(job, call->elements, call->output_type, shots));
+    qc_algorithm chosen =
+        first_set(call->algorithm, profiled,
+                  may_be_shared ? shots
+                                : qc_auto_algorithm(&comm->caches, job, call->elements,
+                                                    call->output_type, shots));
     if (qc_shares_slots(chosen) && (comm->link || comm->ranks == 1 ||
                                     (!call->algorithm && !has_room_to_hand_over(comm, *plan, job))))
         chosen = shots;
@@ -170,7 +172,7 @@ static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     const unsigned from_peers = comm->ranks > 1 && !plan->shares_slots ? QC_HINT_PREFETCH : 0;
     plan->stage_hints = qc_output_hints(&caches, QC_STORE_CACHED, own_bytes) | to_window;
     if (!plan->quantizes) plan->stage_hints |= from_peers;
-    plan->prefetches_input = qc_auto_prefetches_input();
+    plan->prefetches_input = qc_auto_prefetches_input(&caches);
     plan->relay_hints = from_peers | to_window;
     plan->output_hints = from_peers | qc_output_hints(&caches, *store, own_bytes);
 }

@@ -58,13 +58,14 @@ static void read_cpu(void) {
 #ifdef __x86_64__
     unsigned vendor = 0;
     __get_cpuid_max(0, &vendor);
-    this_cpu.is_amd = vendor == signature_AMD_ebx;
+    this_cpu.caches.has_slow_lines = vendor == signature_AMD_ebx;
 #endif
     uint64_t l2_kib = 0, l3_kib = 0;
     read_level("", 0, 2, "size", &l2_kib);
     read_level("", 0, 3, "size", &l3_kib);
     /* 1 MiB is the commonest size, for hosts that hide theirs. */
-    this_cpu.caches = (qc_caches){(l2_kib ? l2_kib : 1024) << 10, l3_kib << 10};
+    this_cpu.caches.l2_bytes = (l2_kib ? l2_kib : 1024) << 10;
+    this_cpu.caches.l3_bytes = l3_kib << 10;
 }
 
 const qc_cpu *qc_cpu_info(void) {

@@ -15,13 +15,13 @@ enum {
 
 typedef struct qc_caches {
     size_t l2_bytes;
-    size_t l3_bytes; /* 0 if there is none */
+    size_t l3_bytes;     /* 0 if there is none */
+    bool has_slow_lines; /* on their way between cores, as on an EPYC */
 } qc_caches;
 
 typedef struct qc_cpu {
     char name[128];   /* tells models apart even where a hypervisor hides their brand */
     qc_caches caches; /* one of each */
-    bool is_amd;
 } qc_cpu;
 
 const qc_cpu *qc_cpu_info(void);

@@ -12,7 +12,8 @@ qc_caches qc_usable_caches(qc_caches all, int threads) {
     /* A server's L3 of hundreds of MiB is for dozens of cores. Beyond this much each, streaming was
      * up to twice as fast in a virtual machine with 300 MiB. */
     const size_t most_per_thread = (size_t)32 << 20;
-    return (qc_caches){all.l2_bytes, qc_min(all.l3_bytes, (size_t)threads * most_per_thread)};
+    all.l3_bytes = qc_min(all.l3_bytes, (size_t)threads * most_per_thread);
+    return all;
 }
 
 qc_store qc_auto_store(const qc_caches *caches, size_t touched_bytes) {
@@ -49,16 +50,18 @@ qc_algorithm qc_auto_shots(const qc_caches *caches, const qc_job *job, size_t el
 
 /* It sums them in one round, with twice the arithmetic of two-shot. That is too much for two types,
  * and on a Xeon for long tensors in L2. Zen 4 gains even there, as its lines move slowly. */
-static bool pair_hands_over_codes(qc_type sent, size_t elements, qc_algorithm shots) {
+static bool pair_hands_over_codes(const qc_caches *caches, qc_type sent, size_t elements,
+                                  qc_algorithm shots) {
     if (sent == QC_HIF8 || sent == QC_INT8R) return false;
-    return shots == QC_ALGORITHM_ONE_SHOT || elements <= 48 << 10 || qc_cpu_info()->is_amd;
+    return shots == QC_ALGORITHM_ONE_SHOT || elements <= 48 << 10 || caches->has_slow_lines;
 }
 
-qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type output_type,
-                               qc_algorithm shots) {
+qc_algorithm qc_auto_algorithm(const qc_caches *caches, const qc_job *job, size_t elements,
+                               qc_type output_type, qc_algorithm shots) {
     const qc_type sent = qc_encodings[job->sent].type;
     if (job->op == QC_ALL_REDUCE && job->ranks == 2 && !qc_is_float(job->input_type))
-        return pair_hands_over_codes(sent, elements, shots) ? QC_ALGORITHM_HAND_OVER : shots;
+        return pair_hands_over_codes(caches, sent, elements, shots) ? QC_ALGORITHM_HAND_OVER
+                                                                    : shots;
     /* Elsewhere its gain takes a merged loop. */
     if (job->input_type != output_type || !QC_HAS_MERGED_LOOP(sent, output_type)) return shots;
     if (job->ranks == 2) return QC_ALGORITHM_HAND_OVER;
@@ -87,8 +90,8 @@ size_t qc_auto_handed_over(size_t share, size_t fitting) {
     return qc_max(qc_round_up(chunk, QC_AUTO_CHUNK_UNIT), QC_LEAST_HANDED_OVER);
 }
 
-bool qc_auto_prefetches_input(void) {
-    return !qc_cpu_info()->is_amd; /* on Zen 4 it holds up the peer's lines, by up to a fifth */
+bool qc_auto_prefetches_input(const qc_caches *caches) {
+    return !caches->has_slow_lines; /* on Zen 4 it holds up the peer's lines, by up to a fifth */
 }
 
 size_t qc_auto_per_host_chunk(size_t share, int ranks) {

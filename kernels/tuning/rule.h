@@ -28,8 +28,8 @@ qc_algorithm qc_auto_shots(const qc_caches *caches, const qc_job *job, size_t el
                            qc_type output_type, bool spans_hosts);
 
 /* Where it can: a hand-over, or that choice. The op may lack either. */
-qc_algorithm qc_auto_algorithm(const qc_job *job, size_t elements, qc_type output_type,
-                               qc_algorithm shots);
+qc_algorithm qc_auto_algorithm(const qc_caches *caches, const qc_job *job, size_t elements,
+                               qc_type output_type, qc_algorithm shots);
 
 int qc_auto_workers(const qc_job *job, size_t elements);
 
@@ -44,7 +44,7 @@ size_t qc_auto_handed_over(size_t share, size_t fitting);
 size_t qc_auto_per_host_chunk(size_t share, int ranks);
 
 /* Whether a hand-over of plain floats fetches this rank's own input ahead. */
-bool qc_auto_prefetches_input(void);
+bool qc_auto_prefetches_input(const qc_caches *caches);
 
 /* The chunk, a multiple of `unit` and at most `limit`, that loads the workers most evenly. */
 size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit);

@@ -23,7 +23,7 @@ const qc_cpu *__real_qc_cpu_info(void);
 const qc_cpu *__wrap_qc_cpu_info(void) {
     static _Thread_local qc_cpu cpu;
     cpu = *__real_qc_cpu_info();
-    if (l2_bytes) cpu.caches.l2_bytes = l2_bytes;
+    if (l2_bytes) cpu.caches = (qc_caches){l2_bytes, cpu.caches.l3_bytes, l2_bytes > 1 << 20};
     return &cpu;
 }
 // NOLINTEND(bugprone-reserved-identifier)
@@ -200,6 +200,7 @@ typedef struct differing_rank {
     qc_comm_options *options;
     size_t l2_bytes;
     size_t chunk;
+    bool has_slow_lines;
     char warnings[QC_WARNINGS_BYTES];
 } differing_rank;
 
@@ -209,6 +210,7 @@ static void *be_differing_rank(void *argument) {
     qc_comm *comm;
     if (qc_comm_create(self->options, &comm)) return NULL;
     self->chunk = chunk_of_profiled_call(comm);
+    self->has_slow_lines = comm->caches.has_slow_lines;
     snprintf(self->warnings, sizeof self->warnings, "%s", qc_comm_warnings(comm));
     qc_comm_destroy(comm);
     return NULL;
@@ -224,6 +226,7 @@ static void assert_followed(test_ranks *t, size_t other_l2_bytes, size_t chunk,
     for (int rank = 0; rank < 2; rank++) {
         pthread_join(threads[rank], NULL);
         assert_int_equal(ranks[rank].chunk, chunk);
+        assert_false(ranks[rank].has_slow_lines);
     }
     assert_null(strstr(ranks[0].warnings, "rank 0"));
     assert_non_null(strstr(ranks[1].warnings, warning));

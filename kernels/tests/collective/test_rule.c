@@ -43,7 +43,7 @@ static void auto_chooses_the_algorithm_by_size_ranks_and_distance(void **state) 
         {8, 1, QC_INT8_PT, 2 * KIB, ONE, ONE},
         {8, 1, QC_INT8_PT, 3 * KIB, TWO, TWO},
     };
-    const qc_caches caches = {MIB, (size_t)32 * MIB};
+    const qc_caches caches = {MIB, (size_t)32 * MIB, false};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const qc_job job = {QC_ALL_REDUCE, cases[i].ranks, cases[i].workers, cases[i].sent,
                             QC_BF16};
@@ -67,12 +67,12 @@ static void auto_takes_a_worker_for_each_16k_elements(void **state) {
 static void auto_streams_only_what_no_cache_would_hold(void **state) {
     (void)state;
     const size_t mib = MIB;
-    const qc_caches with_l3 = {mib, 32 * mib}, without = {2 * mib, 0};
+    const qc_caches with_l3 = {mib, 32 * mib, false}, without = {2 * mib, 0, false};
     assert_int_equal(qc_auto_store(&with_l3, 32 * mib), QC_STORE_CACHED);
     assert_int_equal(qc_auto_store(&with_l3, 32 * mib + 1), QC_STORE_STREAM);
     assert_int_equal(qc_auto_store(&without, 16 * mib), QC_STORE_CACHED);
     assert_int_equal(qc_auto_store(&without, 16 * mib + 1), QC_STORE_STREAM);
-    const qc_caches large = {2 * mib, 300 * mib};
+    const qc_caches large = {2 * mib, 300 * mib, false};
     assert_int_equal(qc_usable_caches(large, 2).l3_bytes, 64 * mib);
     assert_int_equal(qc_usable_caches(large, 10).l3_bytes, 300 * mib);
     assert_int_equal(qc_output_hints(&with_l3, QC_STORE_CACHED, mib), 0);
@@ -81,7 +81,7 @@ static void auto_streams_only_what_no_cache_would_hold(void **state) {
 }
 
 static qc_status plan_on_an_epyc(test_ranks *t, qc_comm *comm, int rank) {
-    comm->caches = (qc_caches){MIB, (size_t)32 * MIB};
+    comm->caches = (qc_caches){MIB, (size_t)32 * MIB, true};
     const qc_call call = {sizeof call, (size_t)16 * MIB, .input_type = QC_BF16,
                           .output_type = QC_BF16, .format = {.codes = QC_INT8}};
     comm->l3_count = rank ? 4 : 3; /* the two ranks touch 128 MiB */
@@ -159,9 +159,11 @@ static void auto_hands_over_where_a_line_has_one_reader_and_the_slots_suffice(vo
     }
 }
 
+static const qc_caches xeon = {MIB, 0, false}, epyc = {MIB, 0, true};
+
 static qc_algorithm for_codes(qc_op op, int ranks, qc_encoding sent) {
     const qc_job job = {op, ranks, 1, sent, qc_encodings[sent].type};
-    return qc_auto_algorithm(&job, (size_t)64 * KIB, QC_BF16, QC_ALGORITHM_ONE_SHOT);
+    return qc_auto_algorithm(&xeon, &job, (size_t)64 * KIB, QC_BF16, QC_ALGORITHM_ONE_SHOT);
 }
 
 static void a_pair_hands_over_codes_that_are_cheap_to_sum(void **state) {
@@ -174,9 +176,9 @@ static void a_pair_hands_over_codes_that_are_cheap_to_sum(void **state) {
 
     const qc_job job = {QC_ALL_REDUCE, 2, 1, QC_INT8_PT, QC_INT8};
     const qc_algorithm two = QC_ALGORITHM_TWO_SHOT, hand_over = QC_ALGORITHM_HAND_OVER;
-    assert_int_equal(qc_auto_algorithm(&job, (size_t)32 * KIB, QC_BF16, two), hand_over);
-    assert_int_equal(qc_auto_algorithm(&job, (size_t)64 * KIB, QC_BF16, two),
-                     qc_cpu_info()->is_amd ? hand_over : two);
+    assert_int_equal(qc_auto_algorithm(&xeon, &job, (size_t)32 * KIB, QC_BF16, two), hand_over);
+    assert_int_equal(qc_auto_algorithm(&xeon, &job, (size_t)64 * KIB, QC_BF16, two), two);
+    assert_int_equal(qc_auto_algorithm(&epyc, &job, (size_t)64 * KIB, QC_BF16, two), hand_over);
 }
 
 int main(void) {
