@@ -13,7 +13,9 @@
 #include "base/signals.h"
 #include "base/units.h"
 #include "compare/compare.h"
+#include "options/options.h"
 #include "platform/random.h"
+#include "sweep/sweep.h"
 
 enum { MAX_LOG_BYTES = 1 << 20 };
 
@@ -31,15 +33,24 @@ static bool has_flag(char *const *arguments, size_t count, const char *flag) {
     return false;
 }
 
-/* That may be a config, with a min-time of its own. */
-static bool names_a_file(char *const *arguments, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!access(arguments[i], F_OK)) return true;
-    return has_flag(arguments, count, "--replay");
+/* A config may have a min-time of its own, and so may flags that only another build knows. */
+static bool may_set_time(const text_list *operands) {
+    entry_list flags = {0};
+    text_list configs = {0};
+    problem unknown;
+    /* The two programs stand where "qcoll sweep" would. */
+    const bool may = !read_flags(&sweep_command, (int)operands->count, operands->items, &flags,
+                                 &configs, &unknown) ||
+                     configs.count || entry_list_has(&flags, "min-time") ||
+                     entry_list_has(&flags, "replay");
+    entry_list_free(&flags);
+    text_list_free(&configs);
+    return may;
 }
 
-static bool launcher_open(sweep_launcher *launcher, char *const *arguments, size_t count,
-                          problem *why) {
+static bool launcher_open(sweep_launcher *launcher, const text_list *operands, problem *why) {
+    char *const *arguments = operands->items + 2;
+    const size_t count = operands->count - 2;
     if (has_flag(arguments, count, "-o") || has_flag(arguments, count, "--output") ||
         has_flag(arguments, count, "--dry-run"))
         return fail(why, "--paired reads the sweeps' results itself: leave out -o and --dry-run");
@@ -55,8 +66,7 @@ static bool launcher_open(sweep_launcher *launcher, char *const *arguments, size
     *++next = "-o";
     *++next = launcher->result_path;
     if (!has_flag(arguments, count, "--repetitions")) *++next = "--repetitions=1";
-    if (!has_flag(arguments, count, "--min-time") && !names_a_file(arguments, count))
-        *++next = "--min-time=0.001";
+    if (!may_set_time(operands)) *++next = "--min-time=0.001";
     for (size_t i = 0; i < count; i++)
         *++next = arguments[i];
     return true;
@@ -146,7 +156,7 @@ bool run_paired_sweeps(const compare_request *asked, result_file files[2], probl
         files[side].path = text_printf("%s", programs[side]);
 
     sweep_launcher launcher = {0};
-    bool done = launcher_open(&launcher, programs + 2, asked->operands.count - 2, why);
+    bool done = launcher_open(&launcher, &asked->operands, why);
     const double start = now_seconds();
     int rounds = asked->rounds ? (int)asked->rounds : LEAST_ROUNDS;
     uint64_t seed = 1;
