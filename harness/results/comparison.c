@@ -16,8 +16,10 @@ enum { USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 #define UNEVEN_SHARE 0.15
 
 /* A collective's time also follows the distance between its cores, which a virtual machine's host
- * changes for many seconds at a time, and which the controls hardly show. */
-#define COLLECTIVE_SCATTER 0.02
+ * changes for many seconds at a time, and which the controls hardly show. So this share of the
+ * spread of its repetitions is taken to outlast a run, up to a limit. */
+#define LASTING_SHARE 0.25
+#define MOST_LASTING 0.02
 
 const char *const verdict_names[VERDICT_COUNT] = {"faster", "slower", "same", "inconclusive"};
 const char *const verdict_marks[VERDICT_COUNT] = {"", "", "=", "~"};
@@ -89,9 +91,12 @@ static void account_for_machine(comparison *result, result_file *files, size_t f
 }
 
 static double drift_variance(const comparison *result, const row_pair *pair) {
-    const bool scatters = result->mode == COMPARE_RUNS && result_row_has_our_op(pair->new) &&
-                          case_is_collective(&pair->new->axes->values);
-    return result->drift.variance + (scatters ? COLLECTIVE_SCATTER * COLLECTIVE_SCATTER : 0);
+    if (result->mode != COMPARE_RUNS || !result_row_has_our_op(pair->new) ||
+        !case_is_collective(&pair->new->axes->values))
+        return result->drift.variance;
+    const double spread =
+        sqrt(measured_change(result, pair).variance * (double)repetitions_of(pair));
+    return result->drift.variance + pow(fmin(LASTING_SHARE * spread, MOST_LASTING), 2);
 }
 
 static estimate adjusted_change(const comparison *result, const row_pair *pair, estimate measured) {

@@ -162,15 +162,17 @@ def test_drift_is_said_and_is_no_regression(compare):
     assert [row["name"] for row in report["rows"] if row["verdict"] == "slower"] == QCOLL[:1]
 
 
-def test_between_runs_a_collective_is_allowed_to_scatter(compare):
+@pytest.mark.parametrize(("spread", "least", "most"), [(0.001, 0, 0.001), (0.1, 0.039, 0.045)])
+def test_some_of_a_collectives_spread_outlasts_a_run(compare, spread, least, most):
     collective = ROW.replace("fused", "all-reduce")
-    old = scaled(dict.fromkeys([ROW, collective, *PLAIN], 1), 0)
-    new = scaled(dict.fromkeys([ROW, collective], 1.1) | dict.fromkeys(PLAIN, 1), 1)
+    controls = {name: [100] * 1000 for name in PLAIN}
+    old = controls | dict.fromkeys([ROW, collective], times(100, 1000, spread))
+    new = controls | dict.fromkeys([ROW, collective], times(110, 1000, spread, seed=1))
     rows = {row["name"]: row for row in compare(old, new, status=1)["rows"]}
     assert rows[ROW]["verdict"] == rows[collective]["verdict"] == "slower"
-    assert rows[ROW]["ratio_high"] / rows[ROW]["adjusted_ratio"] < 1.01
-    margin = np.log(rows[collective]["ratio_high"] / rows[collective]["adjusted_ratio"])
-    assert margin == pytest.approx(1.96 * 0.02, rel=0.05)
+    margin = {name: np.log(row["ratio_high"] / row["adjusted_ratio"]) for name, row in rows.items()}
+    assert margin[ROW] < 0.015
+    assert least < margin[collective] < most
 
 
 def test_only_controls_measure_drift(compare):
@@ -425,10 +427,10 @@ def test_paired_rounds_are_short_unless_the_user_sets_their_time(qcoll, tmp_path
     program.write_text('#!/bin/sh\necho "$@" >> "$0.log"\ncp "$0.json" "$3"\n')
     program.chmod(0o755)
     config.touch()
-    for arguments in (["--op", "fused"], ["--min-time", 1], [config]):
+    for arguments in (["--op", "fused"], ["--profile", config], ["--min-time", 1], [config]):
         qcoll("compare", "--paired", program, program, "--rounds", 1, "--", *arguments)
     sweeps = program.with_suffix(".log").read_text().splitlines()
-    assert ["--min-time=0.001" in sweep for sweep in sweeps] == [True] * 2 + [False] * 4
+    assert ["--min-time=0.001" in sweep for sweep in sweeps] == [True] * 4 + [False] * 4
 
 
 def test_paired_mode_runs_real_sweeps(qcoll, qcoll_path, tmp_path):
