@@ -102,7 +102,9 @@ static bool parse_item(axis which, char *text, place_check_fn *check_place, axis
 static bool add_item(axis_list *list, axis which, char *text, place_check_fn *check_place,
                      problem *why) {
     axis_item item = {0};
-    if (!parse_item(which, text, check_place, &item, why)) return false;
+    AUTO_FREE char *typed = text_printf("%s", text); /* with the unit that parsing cuts off */
+    if (!parse_item(which, text, check_place, &item, why))
+        return item.in_bytes ? fail(why, "in '%.60s': %s", typed, why->text) : false;
     append_item(list, item);
     return list->values <= MAX_LIST_VALUES ||
            fail(why, "a list is limited to %d values", MAX_LIST_VALUES);

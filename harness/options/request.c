@@ -52,8 +52,8 @@ static bool set_params(const parser *p, sweep_spec *sweep, const char *text) {
         char *value = strsep(&rest, ",");
         if (strchr(value, '=') && !param_add(trim(strsep(&value, "=")), &which, p->why))
             return false;
-        const bool is_spare_comma = !*trim(value) && sweep->lists[which].count;
-        if (!is_spare_comma && !set_axis(p, sweep, which, value)) return false;
+        if (*trim(value) && !set_axis(p, sweep, which, value)) return false;
+        if (!sweep->lists[which].count) return fail(p->why, "%s has no values", param_name(which));
     }
     return true;
 }

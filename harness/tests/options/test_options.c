@@ -94,7 +94,7 @@ static void sizes_in_bytes(void **state) {
     check("op = all-reduce\nimpl = qcoll, unquantized, mpi", FLAGS("--elements", "1KiB"),
           AXIS_ELEMENTS, "1K 1K 1K");
     check("", FLAGS("--elements", "1K..1MiB"), 0, "--elements: give all of a range in bytes");
-    check("", FLAGS("--elements", "12iB"), 0, "--elements: '12i");
+    check("", FLAGS("--elements", "12iB"), 0, "--elements: in '12iB': '12i' is not");
     check("", FLAGS("--chunk", "1KiB"), 0, "--chunk: '1KiB' is not");
 }
 
