@@ -133,37 +133,43 @@ static void find_nearest(const result_file *file, const char *impl, row_pair *pa
     }
 }
 
-/* Names the work that the baseline's impl does for the row in one file, whatever its parameters. */
+/* Names the work that the baseline's impl does for the row in one file, whatever the settings that
+ * only one of a user's kernel and a built-in one has. */
 static char *kernel_key(const baseline_search *search, size_t file, const result_row *row) {
-    axis_set params = {0};
+    axis_set settings = {.has = {[AXIS_PREFETCH] = true, [AXIS_BLOCK] = true, [AXIS_STORE] = true}};
     for (axis which = AXIS_FIRST_PARAM; which < AXIS_COUNT; which++)
-        params.has[which] = true;
+        settings.has[which] = true;
     row_axes changed = *row->axes;
     row_axes_set(&changed, AXIS_IMPL, row_axes_impl(&search->example).name, &(problem){0});
-    AUTO_FREE char *key = row_axes_key(&changed, &params);
+    AUTO_FREE char *key = row_axes_key(&changed, &settings);
     return text_printf("%zu%s", file, key);
 }
 
-/* From kernel_key() to the position of the first such row that has a time. NULL unless the baseline
- * is a user's kernel. */
+/* From kernel_key() to the position of a row with a time: a user's first, or else the fastest. NULL
+ * unless the baseline is an impl. */
 static json_object *index_kernel_rows(const baseline_search *search) {
-    if (!case_is_users(&search->example.values)) return NULL;
+    if (search->which != AXIS_IMPL) return NULL;
     json_object *index = json_object_new_object();
     for (size_t file = 0; file < search->file_count; file++) {
-        for (size_t i = search->files[file].count; i--;) {
-            const result_row *row = &search->files[file].rows[i];
-            if (!is_of_impl(row, row_axes_impl(&search->example).name) ||
-                !result_row_repetitions(row))
+        const result_row *rows = search->files[file].rows;
+        for (size_t i = 0; i < search->files[file].count; i++) {
+            if (!is_of_impl(&rows[i], row_axes_impl(&search->example).name) ||
+                !result_row_repetitions(&rows[i]))
                 continue;
-            AUTO_FREE char *key = kernel_key(search, file, row);
-            json_object_object_add(index, key, json_object_new_int64((int64_t)i));
+            AUTO_FREE char *key = kernel_key(search, file, &rows[i]);
+            json_object *best = json_object_object_get(index, key);
+            if (!best || (!case_is_users(&search->example.values) &&
+                          result_row_seconds(&rows[i]) <
+                              result_row_seconds(&rows[json_object_get_int64(best)])))
+                json_object_object_add(index, key, json_object_new_int64((int64_t)i));
         }
     }
     return index;
 }
 
-/* A user's kernel has parameters that the row lacks, so no key of the row's finds it. */
+/* The baseline has settings that the row lacks, so no key of the row's finds it. */
 static void find_kernel_row(const baseline_search *search, size_t file, row_pair *pair) {
+    if (!case_is_users(&search->example.values) && !case_is_users(&pair->new->axes->values)) return;
     AUTO_FREE char *key = kernel_key(search, file, pair->new);
     json_object *position = json_object_object_get(search->kernel_rows, key);
     if (!position) return;
