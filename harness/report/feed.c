@@ -109,6 +109,7 @@ static void describe_row(json_object *object, const result_row *row) {
     put_flag(object, "unbound", row->unbound);
     put_flag(object, "left_format_unused", result_row_left_format_unused(row));
     if (row->verified) put_count(object, "wrong", row->wrong);
+    if (row->first_wrong) put_text(object, "first_wrong", row->first_wrong);
     json_object *counters = put_value(object, "counters", json_object_new_object());
     for (const char *const *name = counter_names; *name; name++)
         put_number(counters, *name, result_row_counter(row, *name));
@@ -275,12 +276,12 @@ static void describe_bound(json_object *object, const accuracy_bound *bound) {
 }
 
 static void describe_file(json_object *object, const result_file *file) {
-    size_t failed = 0;
-    for (size_t i = 0; i < file->count; i++)
-        failed += file->rows[i].error || !is_timed(&file->rows[i]);
     put_text(object, "path", file->path);
     put_value(object, "context", json_object_get(file->context));
-    put_count(object, "failed_rows", failed);
+    json_object *failures = put_value(object, "failures", json_object_new_object());
+    for (const result_row *row = file->rows; row < file->rows + file->count; row++)
+        if (row->error || !is_timed(row))
+            put_text(failures, row->name, row->error ? row->error : "it has no usable time");
 }
 
 static void describe_run(json_object *object, joined_files *run, const joined_files *first,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from . import words
-from .results import Pair, Run, Tag
+from .results import Pair, Run, Tag, printable
 from .study import NOISY_SPREAD, Study, Survey, families, is_noisy
 
 MAX_SURVEYS = 3
@@ -37,8 +37,9 @@ class Finding:
 def gaps(run: Run) -> Iterator[str]:
     """What is missing from the whole page."""
     if wrong := [case for case in run.cases if case.wrong]:
+        first = ": ".join(filter(None, (wrong[0].name, printable(wrong[0].first_wrong))))
         yield (
-            f"{words.counted(len(wrong), 'case')} gave wrong results, such as {wrong[0].name}. "
+            f"{words.counted(len(wrong), 'case')} gave wrong results, such as {first}. "
             "Findings and pictures leave them out."
         )
     if unused := sum(case.left_format_unused for case in run.cases):
@@ -48,8 +49,9 @@ def gaps(run: Run) -> Iterator[str]:
         )
     if any(file.context.get("complete") is False for file in (run.file, *run.guests)):
         yield "The sweep stopped early, so cases or repetitions are missing."
-    if run.file.failed_rows:
-        yield f"{words.counted(run.file.failed_rows, 'row')} failed or were skipped."
+    if failures := run.file.failures:
+        first = printable(": ".join(next(iter(failures.items()))))
+        yield f"The sweep could not time {words.counted(len(failures), 'case')}, such as {first}."
 
 
 def weak_times(run: Run) -> Iterator[str]:

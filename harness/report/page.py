@@ -354,6 +354,10 @@ def closing_sections(studies: list[Study]) -> Iterator[Html]:
             yield folded(f"Per-host sums against exact ones, case by case{where}", pairs)
         cases = study.run.cases
         yield folded(f"All cases ({len(cases):,}){where}", numbers(CASE_COLUMNS, cases))
+        faults = {case.name: case.first_wrong for case in cases if case.wrong}
+        if faults := faults | study.run.file.failures:
+            reasons = table(("Case", "Why"), (map(printable, row) for row in faults.items()), "")
+            yield folded(f"Wrong and failed cases ({len(faults):,}){where}", reasons)
     yield tag("h2", "Machines and method")
     runs = [study.run for study in studies]
     files = {file.path: file for run in runs for file in (run.file, *run.guests)}.values()

@@ -85,6 +85,7 @@ class Case:
     unbound: bool
     left_format_unused: bool
     wrong: int | None = None  # None if the output was not verified
+    first_wrong: str = ""
 
     @property
     def impl(self) -> str:
@@ -173,7 +174,7 @@ class Decision:
 class File:
     path: Path
     context: dict[str, Any]
-    failed_rows: int
+    failures: dict[str, str]  # by row, why it has no time
 
     @property
     def name(self) -> str:
@@ -248,7 +249,7 @@ def load_case(name: str, row: dict[str, Any], rules: Rules) -> Case:
 
 def load_file(file: dict[str, Any]) -> File:
     context = file["context"] if isinstance(file["context"], dict) else {}
-    return File(Path(file["path"]), context, file["failed_rows"])
+    return File(Path(file["path"]), context, file["failures"])
 
 
 def load_forecast(fields: dict[str, Any]) -> Forecast:

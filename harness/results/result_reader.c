@@ -103,6 +103,8 @@ static void note_fields(result_row *row, json_object *entry) {
     const double wrong = result_row_has_our_op(row) ? number_member(entry, "wrong") : NAN;
     row->verified |= !isnan(wrong);
     if (wrong > (double)row->wrong) row->wrong = (uint64_t)fmin(ceil(wrong), 1e18);
+    const char *first_wrong = text_member(entry, "first_wrong");
+    if (first_wrong && !row->first_wrong) row->first_wrong = valid_utf8(first_wrong);
     row->unbound |= json_object_get_boolean(member(entry, "unbound"));
     json_object *from_profile = member(entry, "from_profile");
     row->not_from_profile |= from_profile && !json_object_get_boolean(from_profile);
@@ -288,6 +290,7 @@ void result_file_free(result_file *file) {
         free(row->axes);
         free(row->resolved);
         free(row->error);
+        free(row->first_wrong);
         for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
             free(row->counters[counter].values);
         free(row->log_seconds);

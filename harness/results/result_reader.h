@@ -24,6 +24,7 @@ typedef struct result_row {
     row_axes *axes;     /* NULL for a name that is not in qcoll's form */
     row_axes *resolved; /* the same with what really ran in place of `auto`, or NULL */
     char *error;        /* why the file says that it failed or was skipped, or NULL */
+    char *first_wrong;  /* the first wrong element in words, or NULL */
     bool failed;
     bool verified, unbound;
     bool not_from_profile; /* it says that no entry of a profile applied */
@@ -129,5 +130,10 @@ double result_row_bf16_snr_db(const result_row *row);
 
 /* "ok", "wrong", "failed", "skipped" or "untimed". */
 const char *result_row_status(const result_row *row);
+
+/* Why that is not "ok"; NULL if the file does not say. */
+static inline const char *result_row_reason(const result_row *row) {
+    return row->error ? row->error : row->first_wrong;
+}
 
 #endif

@@ -27,7 +27,7 @@ static json_object *measurements_of(const result_row *row) {
     json_object *cells = json_object_new_object();
     const time_interval time = time_interval_of(row);
     add_text(cells, "status", result_row_status(row));
-    add_text(cells, "reason", row->error);
+    add_text(cells, "reason", result_row_reason(row));
     add_number(cells, "repetitions", (double)result_row_repetitions(row));
     add_number(cells, "seconds", time.seconds);
     add_number(cells, "seconds_low", time.low);

@@ -26,13 +26,14 @@ static void print_line(const char *before, const char *text) {
 }
 
 /* Neighbours with the same status and reason share a heading. */
-static void print_untimed_rows(const result_file *file) {
+static void print_faulty_rows(const result_file *file) {
     AUTO_FREE char *last = text_printf("%s", "");
     for (size_t i = 0; i < file->count; i++) {
         const result_row *row = &file->rows[i];
-        if (!row->error && result_row_repetitions(row)) continue;
-        char *heading = text_printf("%s%s%s", result_row_status(row), row->error ? ": " : "",
-                                    row->error ? row->error : "");
+        const char *reason = result_row_reason(row);
+        if (!reason && result_row_repetitions(row)) continue;
+        char *heading =
+            text_printf("%s%s%s", result_row_status(row), reason ? ": " : "", reason ? reason : "");
         if (strcmp(heading, last) != 0) print_line("\n", heading);
         print_line("  ", row->name);
         free(last);
@@ -48,7 +49,7 @@ static void print_file(result_file *file) {
                     complete && !strcmp(complete, "false") ? ", unfinished" : "");
     print_line("", title);
     show_tables(stdout, file);
-    print_untimed_rows(file);
+    print_faulty_rows(file);
     if (!file->count) puts("It has no rows.");
 }
 

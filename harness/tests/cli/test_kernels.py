@@ -1,6 +1,7 @@
 """Kernels of the user's own: loading, verifying, parameters, tuning and the report."""
 
 import csv
+import html
 import json
 import os
 import shutil
@@ -292,6 +293,7 @@ def test_bad_paths_and_parameters_are_refused(build, sweep, qcoll, tmp_path):
         ([path, "--param", "chunk=2"], "set by --chunk"),
         ([path, "--param", "unroll"], "expected NAME=LIST"),
         ([path, "--param", "unroll=3"], "no unroll of 3, only 1, 2, 4"),
+        ([path, "--param", "unroll="], "unroll has no values"),
         ([path, "--op", "all-reduce"], "cannot run a collective"),
         (["qcoll", "--param", "unroll=2"], "no kernel in --impl"),
     ]:
@@ -355,6 +357,33 @@ def test_tune_writes_a_config_that_sweep_runs(build, sweep, qcoll, tmp_path):
 def test_tune_stops_at_a_wrong_kernel(build, qcoll):
     done = qcoll("tune", "--impl", build(TAIL, "(void)done;"), "--elements", "1K", status=1)
     assert "element 0 is" in done.stderr
+
+
+def test_a_kernel_is_set_against_the_fastest_of_qcolls_settings(build, sweep, qcoll, tmp_path):
+    flags = ("--impl", f"qcoll,{build()}", "--elements", "4K", "--prefetch", "off")
+    assert "vs qcoll" in sweep(*flags, "--block", "1K,2K", "--store", "cached").stdout
+    path = tmp_path / "r.json"
+    result = json.loads(path.read_text())
+    for row in result["benchmarks"]:
+        row["real_time"] = 1 if "/block:2048/" in row["name"] else 2
+    path.write_text(json.dumps(result))
+    (pair,) = json.loads(qcoll("compare", path, "--against", "impl=qcoll", "--json").stdout)["rows"]
+    assert pair["ratio"] == pytest.approx(2)
+
+
+def test_a_saved_result_still_says_what_went_wrong(build, sweep, qcoll, tmp_path):
+    pytest.importorskip("matplotlib")
+    short, lost = build(TAIL, "(void)done;"), build(*at_start("abort();"), name="lost.so")
+    done = sweep("--impl", f"qcoll,{short},{lost}", "--elements", "4K", status=1)
+    reasons = {row.get("first_wrong") or row.get("error_message") for row in done.rows} - {None}
+    assert len(reasons) == 2
+    page = tmp_path / "r.html"
+    qcoll("report", tmp_path / "r.json", "-o", page)
+    tables, rows = (qcoll("show", tmp_path / "r.json", *flag).stdout for flag in ([], ["--csv"]))
+    for reason in reasons:
+        assert reason in tables
+        assert reason in rows
+        assert html.unescape(page.read_text()).count(reason) == 2  # a warning, and a table
 
 
 def test_the_report_sets_a_kernel_against_qcoll(build, sweep, qcoll, tmp_path):

@@ -637,7 +637,7 @@ def foreign(name, ns, **more):
             [foreign("BM_A/8" + suffix, 420) for suffix in ("", "", "_mean", "_stddev", "_BigO")],
             "1 case, at 420 ns",
         ),
-        ([foreign("a", 0.42, time_unit="US"), foreign("b", float("nan"))], "1 row failed"),
+        ([foreign("a", 0.42, time_unit="US"), foreign("b", float("nan"))], "not time 1 case"),
         ([foreign("a", 0, error_occurred=True)], "No row has a time."),
         ([], "No row has a time."),
     ],
