@@ -159,7 +159,7 @@ static void print_context(const printer *p, const char *key) {
 static void print_legend(const printer *p) {
     size_t timed = 0, verified = 0, limits = 0, wrong = 0, missed = 0;
     bool unbound = false, cycles = false, bandwidths = false, tokens = false, traffic = false,
-         unused_format = false;
+         unused_format = false, external = false;
     for (size_t i = 0; i < p->index.file->count; i++) {
         const table_row *row = &p->index.rows[i];
         if (isnan(row->seconds)) continue;
@@ -169,6 +169,8 @@ static void print_legend(const printer *p) {
         wrong += row->result->wrong > 0;
         missed += row->missed_profile;
         unbound |= row->result->unbound;
+        external |= result_row_has_our_op(row->result) && case_is_collective(&row->what) &&
+                    row_axes_is_external(row->result->axes);
         traffic |= !isnan(result_row_counter(row->result, "host_sent_bytes"));
         unused_format |= result_row_left_format_unused(row->result);
         cycles |= !isnan(result_row_counter(row->result, "cycles_per_element"));
@@ -187,8 +189,12 @@ static void print_legend(const printer *p) {
         fprintf(p->out, "cyc/elem: core cycles per element. data in: the nearest cache that holds "
                         "input and output.\n");
     if (bandwidths)
-        fprintf(p->out, "algbw, busbw: GB/s as in nccl-tests. slowest: the rank that others wait "
-                        "for, and how long.\n");
+        fprintf(p->out,
+                "algbw, busbw: GB/s as in nccl-tests. slowest: whom others waited for in the "
+                "warm-up, and how long.\n");
+    if (external)
+        fprintf(p->out, "Other libraries send floats in their own way, whatever a heading says; "
+                        "mpi sends fp32.\n");
     if (p->has_ratios)
         fprintf(p->out,
                 "Ratios: the baseline's time over the row's; above 1 the row is faster.\n"

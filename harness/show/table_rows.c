@@ -8,6 +8,7 @@
 #include "cases/user_kernels.h"
 
 static bool follows_profile(const bench_case *c) {
+    if (!case_is_collective(c)) return case_has_axis(c, AXIS_PREFETCH);
     return case_has_axis(c, AXIS_ACTIVE_WORKERS) && c->chunk == CHUNK_AUTO &&
            impls[c->impl].is_library && !case_may_sum_hosts(c);
 }

@@ -74,9 +74,10 @@ static qc_tuning look_up(qc_comm *comm, qc_plan *plan, const qc_job *job) {
     plan->from_profile = found;
     if (found) return *found;
     qc_warn(&comm->warnings,
-            "the profile has no entry for %s of %s from %s with %d ranks, %d workers and place %s",
-            qc_op_names[job->op], qc_encodings[job->sent].name, qc_type_names[job->input_type],
-            job->ranks, job->workers, comm->placement);
+            "the profile has no entry for this job, or not at every size: op=%s ranks=%d "
+            "workers=%d format=%s in=%s place=%s",
+            qc_op_names[job->op], job->ranks, job->workers, qc_encodings[job->sent].name,
+            qc_type_names[job->input_type], comm->placement);
     return (qc_tuning){0};
 }
 

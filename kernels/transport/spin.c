@@ -102,10 +102,11 @@ void qc_warn_if_confined(const qc_windows *windows, const int *pins, qc_warnings
         if (pins && pins[worker] >= 0) continue;
         const thread_count found = count_threads(windows, worker);
         if (found.threads_on_own > found.own_cpus && found.own_cpus < sysconf(_SC_NPROCESSORS_ONLN))
-            qc_warn(warnings,
-                    "%d threads of the group are confined to %d CPU%s, as by OMP_PROC_BIND or "
-                    "taskset, so they take turns; set `cpus` to spread them",
-                    found.threads_on_own, found.own_cpus, found.own_cpus == 1 ? "" : "s");
+            qc_warn(
+                warnings,
+                "%d threads of the group are confined to %d CPU%s, as by OMP_PROC_BIND or "
+                "taskset, so they take turns; allow them more, or pin them with the option `cpus`",
+                found.threads_on_own, found.own_cpus, found.own_cpus == 1 ? "" : "s");
         if (worker) return;
     }
 }

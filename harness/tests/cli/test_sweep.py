@@ -204,6 +204,8 @@ def test_a_profile_miss_is_reported(sweep, qcoll, tmp_path):
     assert [row["from_profile"] for row in result["benchmarks"]] == [True, True, False, False]
     assert re.findall(r"^ +(\d) .*profile miss", table, re.MULTILINE) == ["2"]
     assert result["context"]["profile"] == str(profile)
+    table, _ = sweep("--op", "cast", "--impl", "qcoll,plain", "--profile", profile)
+    assert "no entry applies to 1 of the cases" in table
 
 
 def test_skips_say_why(qcoll):
