@@ -279,9 +279,11 @@ static void describe_file(json_object *object, const result_file *file) {
     put_text(object, "path", file->path);
     put_value(object, "context", json_object_get(file->context));
     json_object *failures = put_value(object, "failures", json_object_new_object());
-    for (const result_row *row = file->rows; row < file->rows + file->count; row++)
+    for (size_t i = 0; i < file->count; i++) {
+        const result_row *row = &file->rows[i];
         if (row->error || !is_timed(row))
             put_text(failures, row->name, row->error ? row->error : "it has no usable time");
+    }
 }
 
 static void describe_run(json_object *object, joined_files *run, const joined_files *first,

@@ -356,7 +356,8 @@ def closing_sections(studies: list[Study]) -> Iterator[Html]:
         yield folded(f"All cases ({len(cases):,}){where}", numbers(CASE_COLUMNS, cases))
         faults = {case.name: case.first_wrong for case in cases if case.wrong}
         if faults := faults | study.run.file.failures:
-            reasons = table(("Case", "Why"), (map(printable, row) for row in faults.items()), "")
+            lines = [(printable(name), printable(why)) for name, why in faults.items()]
+            reasons = table(("Case", "Why"), lines, "")
             yield folded(f"Wrong and failed cases ({len(faults):,}){where}", reasons)
     yield tag("h2", "Machines and method")
     runs = [study.run for study in studies]
