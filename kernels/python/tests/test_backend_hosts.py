@@ -145,7 +145,7 @@ def test_ranks_that_differ_are_told(rank):
 @job(3)
 def test_every_host_is_tuned_for_rank_0s_caches(rank):
     kib = 256 << 2 * rank  # they would choose different chunks
-    qcoll._native.pack_tuning = lambda _: struct.pack("2N", kib << 10, kib << 12)
+    qcoll._native.pack_tuning = lambda _: struct.pack("2N?0N", kib << 10, kib << 12, rank > 0)
     with pytest.warns(RuntimeWarning, match="rank 0's of 256 and 1024 KiB"):
         dist.all_reduce(x := torch.full((2**20,), 127.0), group=group_on("abb", sum="exact"))
     assert x.unique().tolist() == [381]

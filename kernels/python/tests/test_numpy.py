@@ -226,5 +226,5 @@ def test_a_profile_applies_by_placement_and_a_miss_is_a_warning(on_ranks, profil
         comm.all_reduce(np.ones(64, "float32"))
 
     on_ranks(2, task, profile=profile, placement="l3")
-    with pytest.raises(RuntimeWarning, match=r"no entry for all-reduce .* place numa"):
+    with pytest.raises(RuntimeWarning, match=r"no entry for .* op=all-reduce .* place=numa"):
         on_ranks(2, task, profile=profile)
