@@ -22,6 +22,11 @@ _EXIT_SECONDS = 2
 _LEAVE_SECONDS = 10  # then to fail; only a future's callback that is stuck takes it all
 _NESTED = "a signal handler cannot use a qcoll process group while it interrupts a call of it"
 
+# Gloo's threads take the interpreter's lock to let go of a call's tensors, after its wait() has
+# returned. Once Python is exiting that aborts the process, and nothing tells when they are done.
+# Registered first, this runs after the exit handlers that may make calls.
+atexit.register(time.sleep, 0.05)
+
 
 class Work(dist.Work):  # type: ignore[misc]
     """A call in a queue. Waiting for it runs it, unless another thread does so already."""
