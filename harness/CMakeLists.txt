@@ -5,6 +5,6 @@ pkg_check_modules(json REQUIRED IMPORTED_TARGET json-c)
 qcoll_add_parts(base layout baselines lab cases options machine data results show runner
   workload sweep compare tune check report run commands)
 if(QCOLL_TESTS)
-  qcoll_add_parts(tests/layout tests/options tests/machine tests/baselines tests/runner tests/tune
-    tests/check tests/report tests/fuzz)
+  qcoll_add_parts(tests/layout tests/options tests/machine tests/baselines tests/results
+    tests/runner tests/tune tests/check tests/report tests/fuzz)
 endif()

@@ -1,0 +1,1 @@
+qcoll_test(result_writer USES platform LINKS qcoll_results)

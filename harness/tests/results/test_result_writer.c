@@ -1,0 +1,63 @@
+/* A sweep prints its tables from memory, and `show` from the file. Both must see the same bits, or
+ * a value on a tie is rounded up in one table and down in the other. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <math.h>
+#include <stdlib.h>
+
+#undef fail /* cmocka's; base.h has its own */
+
+#include "platform/random.h"
+#include "results/result_writer.h"
+
+enum { REPETITIONS = 200 };
+
+static result_file read_back(json_object *outline, const timed_case *timed) {
+    FILE *saved = tmpfile();
+    assert_non_null(saved);
+    result_print(saved, outline, timed, 1);
+    assert_int_equal(fflush(saved), 0);
+    AUTO_FREE char *path = text_printf("/proc/self/fd/%d", fileno(saved));
+    result_file file;
+    assert_true(result_file_read(path, &file, &(problem){0}));
+    fclose(saved);
+    return file;
+}
+
+static void a_result_in_memory_has_the_numbers_of_its_file(void **state) {
+    (void)state;
+    uint64_t random = 1;
+    AUTO_FREE sample *samples = allocate(REPETITIONS, sizeof *samples);
+    for (sample *s = samples; s < samples + REPETITIONS; s++) {
+        *s = (sample){.seconds = pow(1e-9, qc_random_unit(&random)), .bytes = 1000};
+        s->has_slowest_rank = true;
+        s->slowest_by_seconds = (double)qc_random_below(&random, 100000) * 1e-9 / 8;
+    }
+    const timed_case timed = {&default_case, samples, .count = REPETITIONS};
+    json_object *outline = json_object_new_object();
+    result_file held = result_as_file(outline, &timed, 1), saved = read_back(outline, &timed);
+
+    const result_row *a = held.rows, *b = saved.rows;
+    assert_int_equal(a->count, REPETITIONS);
+    assert_int_equal(b->count, REPETITIONS);
+    assert_memory_equal(a->log_seconds, b->log_seconds, REPETITIONS * sizeof(double));
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        assert_int_equal(a->counters[i].count, b->counters[i].count);
+        assert_memory_equal(a->counters[i].values, b->counters[i].values,
+                            a->counters[i].count * sizeof(double));
+    }
+    result_file_free(&held);
+    result_file_free(&saved);
+    json_object_put(outline);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_result_in_memory_has_the_numbers_of_its_file),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
