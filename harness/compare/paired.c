@@ -27,32 +27,34 @@ typedef struct sweep_launcher {
     char *folder, *result_path, *log_path;
 } sweep_launcher;
 
-static bool has_flag(char *const *arguments, size_t count, const char *flag) {
-    for (size_t i = 0; i < count; i++)
-        if (!strncmp(arguments[i], flag, strlen(flag))) return true;
-    return false;
-}
+/* What the user has set for the sweeps, and so is not for us to set. */
+typedef struct given_flags {
+    bool output, repetitions, min_time;
+} given_flags;
 
-/* A config may have a min-time of its own, and so may flags that only another build knows. */
-static bool may_set_time(const text_list *operands) {
+static given_flags flags_given(const text_list *operands) {
     entry_list flags = {0};
     text_list configs = {0};
-    problem unknown;
     /* The two programs stand where "qcoll sweep" would. */
-    const bool may = !read_flags(&sweep_command, (int)operands->count, operands->items, &flags,
-                                 &configs, &unknown) ||
-                     configs.count || entry_list_has(&flags, "min-time") ||
-                     entry_list_has(&flags, "replay");
+    const bool all_known = read_flags(&sweep_command, (int)operands->count, operands->items, &flags,
+                                      &configs, &(problem){0});
+    const given_flags given = {
+        .output = entry_list_has(&flags, "output") || entry_list_has(&flags, "dry-run"),
+        .repetitions = entry_list_has(&flags, "repetitions"),
+        /* A config may have one of its own, and so may flags that only another build knows. */
+        .min_time = entry_list_has(&flags, "min-time") || entry_list_has(&flags, "replay") ||
+                    configs.count || !all_known,
+    };
     entry_list_free(&flags);
     text_list_free(&configs);
-    return may;
+    return given;
 }
 
 static bool launcher_open(sweep_launcher *launcher, const text_list *operands, problem *why) {
     char *const *arguments = operands->items + 2;
     const size_t count = operands->count - 2;
-    if (has_flag(arguments, count, "-o") || has_flag(arguments, count, "--output") ||
-        has_flag(arguments, count, "--dry-run"))
+    const given_flags given = flags_given(operands);
+    if (given.output)
         return fail(why, "--paired reads the sweeps' results itself: leave out -o and --dry-run");
     const char *temporary = getenv("TMPDIR");
     launcher->folder = text_printf("%s/qcoll-XXXXXX", temporary && *temporary ? temporary : "/tmp");
@@ -65,8 +67,8 @@ static bool launcher_open(sweep_launcher *launcher, const text_list *operands, p
     *++next = "sweep";
     *++next = "-o";
     *++next = launcher->result_path;
-    if (!has_flag(arguments, count, "--repetitions")) *++next = "--repetitions=1";
-    if (!may_set_time(operands)) *++next = "--min-time=0.001";
+    if (!given.repetitions) *++next = "--repetitions=1";
+    if (!given.min_time) *++next = "--min-time=0.001";
     for (size_t i = 0; i < count; i++)
         *++next = arguments[i];
     return true;

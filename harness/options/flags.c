@@ -53,7 +53,7 @@ static bool continues_data(const entry_list *flags, const char *word) {
 
 bool read_flags(const command *cmd, int argc, char *const *argv, entry_list *flags,
                 text_list *operands, problem *why) {
-    bool only_operands = false;
+    bool only_operands = false, all_known = true;
     for (int i = 2; i < argc; i++) {
         const char *word = argv[i], *value;
         if (only_operands || !is_flag(word)) {
@@ -66,15 +66,16 @@ bool read_flags(const command *cmd, int argc, char *const *argv, entry_list *fla
         only_operands = !strcmp(word, "--");
         if (only_operands) continue;
 
-        const char *key = split_flag(cmd, word, &value, why);
-        if (!key) return false;
+        const char *key = split_flag(cmd, word, &value, all_known ? why : &(problem){0});
+        all_known &= key != NULL;
+        if (!key) continue;
         const option *row = option_find(cmd, key);
         if (!value && row && row->kind == OPTION_SWITCH) value = "on";
         if (!value && i + 1 < argc && strncmp(argv[i + 1], "--", 2) != 0) value = argv[++i];
-        if (!value && row) return fail(why, "--%s: no value given", key);
+        if (!value && row) return all_known && fail(why, "--%s: no value given", key);
 
         AUTO_FREE char *place = text_printf("--%s", key);
         entry_list_add(flags, key, value ? value : "", place);
     }
-    return true;
+    return all_known;
 }

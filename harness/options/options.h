@@ -44,7 +44,8 @@ bool entry_list_has(const entry_list *entries, const char *key);
 
 void entry_list_free(entry_list *list);
 
-/* Reads the words after the command's name. Keys come out as the tables spell them. */
+/* Reads the words after the command's name. Keys come out as the tables spell them. An unknown
+ * flag is an error, but those after it are still read. */
 bool read_flags(const command *cmd, int argc, char *const *argv, entry_list *flags,
                 text_list *operands, problem *why);
 

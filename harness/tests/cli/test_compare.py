@@ -421,11 +421,28 @@ def test_paired_mode_takes_turns_and_cancels_what_both_meet(qcoll, tmp_path):
     assert [row["ratio_low"], row["ratio_high"]] == pytest.approx(expected, rel=1e-7)
 
 
-def test_paired_rounds_are_short_unless_the_user_sets_their_time(qcoll, tmp_path):
-    program, config = tmp_path / "build", tmp_path / "sweep.ini"
+@pytest.fixture
+def logging_build(tmp_path):
+    program = tmp_path / "build"
     save(program.with_suffix(".json"), {ROW: [100]})
     program.write_text('#!/bin/sh\necho "$@" >> "$0.log"\ncp "$0.json" "$3"\n')
     program.chmod(0o755)
+    return program
+
+
+@pytest.mark.parametrize("before", [[], ["--of-a-later-build", 3]])
+def test_paired_mode_reads_flags_as_a_sweep_does(qcoll, logging_build, before):
+    command = ["compare", "--paired", logging_build, logging_build, "--rounds", 1, "--", *before]
+    for flags in (["-ofile"], ["--Output=file"], ["--DRY-RUN"]):
+        assert "leave out -o" in qcoll(*command, *flags, status=2).stderr
+    qcoll(*command, "--Repetitions", 2)
+    qcoll(*command)
+    sweeps = logging_build.with_suffix(".log").read_text().splitlines()
+    assert ["--repetitions=1" in sweep for sweep in sweeps] == [False, False, True, True]
+
+
+def test_paired_rounds_are_short_unless_the_user_sets_their_time(qcoll, logging_build, tmp_path):
+    program, config = logging_build, tmp_path / "sweep.ini"
     config.touch()
     for arguments in (["--op", "fused"], ["--profile", config], ["--min-time", 1], [config]):
         qcoll("compare", "--paired", program, program, "--rounds", 1, "--", *arguments)
