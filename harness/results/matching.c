@@ -146,9 +146,9 @@ static char *kernel_key(const baseline_search *search, size_t file, const result
 }
 
 /* From kernel_key() to the position of a row with a time: a user's first, or else the fastest. NULL
- * unless the baseline is an impl. */
+ * unless the baseline is an impl, and a user's kernel has been named. */
 static json_object *index_kernel_rows(const baseline_search *search) {
-    if (search->which != AXIS_IMPL) return NULL;
+    if (search->which != AXIS_IMPL || !impls[IMPL_FIRST_USER].user) return NULL;
     json_object *index = json_object_new_object();
     for (size_t file = 0; file < search->file_count; file++) {
         const result_row *rows = search->files[file].rows;
