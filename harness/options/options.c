@@ -22,7 +22,8 @@ static const struct {
 } shared[] = {
     {TAKES_TIMING,
      {"repetitions", OPTION_INTEGER, IN_REQUEST(repetitions), "N",
-      "How many times each case is timed; a sweep takes 10 to 100 by default", 1, 100000, 0}},
+      "How many times each case is timed; by default 10 to 100 in sweep, and up to 60 in tune", 1,
+      100000, 0}},
     {TAKES_TIMING,
      {"min-time", OPTION_NUMBER, IN_REQUEST(min_time_seconds), "SECONDS",
       "How long one repetition lasts, at least", 1e-6, 3600, 0}},
