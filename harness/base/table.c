@@ -113,6 +113,12 @@ static int measure(const grid_column *c, size_t rows) {
     return GRID_GAP + (text_width(c->cells[0]) > width ? text_width(c->cells[0]) : width);
 }
 
+static bool is_blank(const grid *g, size_t row, size_t first, size_t end) {
+    for (size_t i = first; i < end; i++)
+        if (g->columns[i].width && g->columns[i].cells[row]) return false;
+    return true;
+}
+
 static void print_grid_row(FILE *out, const grid *g, size_t row, size_t first, size_t end) {
     line l = {.t = {.out = out}};
     for (size_t i = 0; i < end; i++) {
@@ -152,7 +158,8 @@ void grid_print_and_free(FILE *out, grid *g) {
         end = block_end(g, first, key_width);
         fputc('\n', out);
         for (size_t row = 0; row <= g->rows; row++)
-            print_grid_row(out, g, row, first, end);
+            if (first == keys || !is_blank(g, row, first, end))
+                print_grid_row(out, g, row, first, end);
     }
     for (grid_column *c = g->columns; c < g->columns + g->count; c++) {
         for (size_t row = 0; row <= g->rows; row++)

@@ -58,7 +58,8 @@ typedef struct grid {
 /* Returns the column's cells, one per row, to be set to text that the grid then owns. */
 PRINTF_LIKE(3) char **grid_add(grid *g, column_role role, const char *title_format, ...);
 
-/* Blank columns are left out. Those that do not fit follow in another block, after the keys. */
+/* Blank columns are left out. Those that do not fit follow in another block, after the keys, for
+ * the rows that have something there. */
 void grid_print_and_free(FILE *out, grid *g);
 
 #endif

@@ -107,6 +107,7 @@ static void note_fields(result_row *row, json_object *entry) {
     if (first_wrong && !row->first_wrong) row->first_wrong = valid_utf8(first_wrong);
     row->unbound |= json_object_get_boolean(member(entry, "unbound"));
     json_object *from_profile = member(entry, "from_profile");
+    row->from_profile |= json_object_get_boolean(from_profile);
     row->not_from_profile |= from_profile && !json_object_get_boolean(from_profile);
     const char *level = text_member(entry, "cache_level");
     if (level) sscanf(level, "%15[A-Za-z0-9]", row->cache_level);

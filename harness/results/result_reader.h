@@ -27,9 +27,9 @@ typedef struct result_row {
     char *first_wrong;  /* the first wrong element in words, or NULL */
     bool failed;
     bool verified, unbound;
-    bool not_from_profile; /* it says that no entry of a profile applied */
-    uint64_t wrong;        /* elements, in the worst repetition */
-    char cache_level[16];  /* printable; empty if it gives none */
+    bool from_profile, not_from_profile; /* neither, if it does not say whether an entry applied */
+    uint64_t wrong;                      /* elements, in the worst repetition */
+    char cache_level[16];                /* printable; empty if it gives none */
     counter_values counters[COUNTER_COUNT];
 
     double *log_seconds; /* by repetition, in the file's order */

@@ -104,6 +104,16 @@ def test_the_csv_has_a_row_for_each_case_of_each_file(qcoll, swept):
             )
 
 
+def test_the_csv_says_which_rows_followed_a_profile(show):
+    benchmarks = [
+        *rows(FUSED.format("qcoll"), 100, from_profile=True),
+        *rows(FUSED.format("qcoll") + "/ranks:3", 100, from_profile=False),
+        *rows(FUSED.format("plain"), 100),
+    ]
+    table = parse(show(benchmarks, "--csv"))
+    assert [row["from_profile"] for row in table] == ["true", "false", ""]
+
+
 def test_a_result_of_0_1_has_a_table_for_each_op(qcoll):
     ops = {row["name"].split("/")[0] for row in json.loads(OLD_RESULT.read_text())["benchmarks"]}
     text = qcoll("show", OLD_RESULT).stdout
@@ -150,6 +160,14 @@ def test_ratios_are_marked_by_their_verdicts(show, factor, spread, cell, enough)
     text = show(ours + rows(FUSED.format("qcoll"), 100 * factor, spread))
     assert f" {cell} " in text
     assert ("more cores stop helping" in text) == enough
+
+
+def test_a_table_continues_only_for_rows_that_have_more(show):
+    details = dict.fromkeys(["p50_ns", "p99_ns", "copy_ns", "wait_ns", "reduce_ns"], 50)
+    details |= {"algbw": 1e9, "busbw": 1e9, "slowest_rank": 1, "slowest_by_ns": 20}
+    name = "all-reduce/impl:{}/in:bf16/elements:4096"
+    text = show(rows(name.format("qcoll"), 100, **details) + rows(name.format("theirs"), 400))
+    assert re.findall(r"^ +(qcoll|theirs)\b", text, re.MULTILINE) == ["qcoll", "theirs", "qcoll"]
 
 
 def test_users_text_stays_text(show):
