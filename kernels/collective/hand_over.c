@@ -136,9 +136,9 @@ SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_exchange *x
         describe_step(worker, s, step, x, peers); /* while the peers' messages are on their way */
         /* Past the first message, a peer that keeps pace has long since written these lines. */
         const bool is_due = step > s->lag && s->lag > 1;
-        if (is_due) qc_start_exchange(x);
+        if (is_due) qc_start_exchange(worker->kernels, x);
         if (reads && !qc_await_flags(worker)) return false;
-        if (reads && !is_due) qc_start_exchange(x);
+        if (reads && !is_due) qc_start_exchange(worker->kernels, x);
         if (early) qc_publish_flag(worker);
         qc_access_exchange(worker->kernels, x, QC_HERE);
         if (reads) qc_release(worker);

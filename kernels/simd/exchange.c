@@ -11,6 +11,10 @@ static size_t count_within(size_t count, size_t first, size_t end) {
     return qc_min(count, end) - qc_min(count, first);
 }
 
+static size_t lead_of(const qc_kernels *kernels, const qc_exchange *x) {
+    return qc_exchange_lead(kernels->has_short_lead, x->count, x->peers->offered_count);
+}
+
 SPECIALISED void take_slots(const qc_exchange *x, size_t first, size_t end) {
     const qc_encoding sent = x->sent.encoding;
     const size_t bytes = qc_float_bytes(x->output_type);
@@ -86,7 +90,7 @@ __attribute__((noinline)) static void
 exchange_piece(const qc_kernels *kernels, const qc_exchange *x, size_t first, size_t end) {
     const size_t bytes = qc_float_bytes(x->output_type);
     const qc_exchange_peer *const peers_end = x->peers + x->peer_count;
-    take_slots(x, first + QC_EXCHANGE_AHEAD, end + QC_EXCHANGE_AHEAD);
+    take_slots(x, first + lead_of(kernels, x), end + lead_of(kernels, x));
     for (const qc_exchange_peer *peer = x->peers; peer < peers_end; peer++)
         if (first < peer->collected_count)
             kernels->copy(peer->collected + first * bytes, peer->results + first * bytes,
@@ -117,8 +121,8 @@ static bool only_copies_offers(const qc_exchange *x) {
     return !x->quantizes && !x->count && !collects && x->peers->offered_count > PIECE;
 }
 
-void qc_start_exchange(const qc_exchange *x) {
-    take_slots(x, 0, QC_EXCHANGE_AHEAD);
+void qc_start_exchange(const qc_kernels *kernels, const qc_exchange *x) {
+    take_slots(x, 0, lead_of(kernels, x));
 }
 
 void qc_run_exchange(const qc_kernels *kernels, const qc_exchange *x) {

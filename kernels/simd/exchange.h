@@ -8,8 +8,14 @@
 
 enum {
     QC_EXCHANGE_TILE = 128,  /* elements that a merged loop takes at once */
-    QC_EXCHANGE_AHEAD = 640, /* elements by which the fetching of lines leads it */
+    QC_EXCHANGE_AHEAD = 640, /* elements by which the fetching of lines usually leads it */
 };
+
+/* A step that both makes a result and offers has the most buffers to fetch from. Zen 3, the usual
+ * host for AVX2, then does best with few lines on their way. */
+static inline size_t qc_exchange_lead(bool has_short_lead, bool makes, bool offers) {
+    return has_short_lead && makes && offers ? 384 : QC_EXCHANGE_AHEAD;
+}
 
 /* Counts are in elements, and any may be 0. */
 typedef struct qc_exchange_peer {
@@ -49,7 +55,7 @@ struct qc_exchange {
       ((sent) == QC_INT8 || (sent) == QC_INT8R || qc_types[sent].mantissa_bits)))
 
 /* Fetches the first lines of the slots, which the loops leave out as they fetch ahead. */
-void qc_start_exchange(const qc_exchange *x);
+void qc_start_exchange(const qc_kernels *kernels, const qc_exchange *x);
 
 /* Runs the table's merged loop wherever that applies, and its other kernels elsewhere. */
 void qc_run_exchange(const qc_kernels *kernels, const qc_exchange *x);

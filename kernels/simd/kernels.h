@@ -99,6 +99,7 @@ typedef struct qc_kernels {
     qc_quantize_fn *quantize[QC_ENCODING_COUNT][QC_FLOAT_TYPES]; /* by output and input */
     /* By what is sent, and the type of both input and output. Any may be NULL. */
     qc_exchange_fn *exchange[QC_ENCODING_COUNT][QC_FLOAT_TYPES];
+    bool has_short_lead; /* see qc_exchange_lead() */
 } qc_kernels;
 
 enum { QC_ISA_COUNT = QC_ISA_NEON + 1 };

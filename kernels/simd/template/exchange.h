@@ -8,6 +8,7 @@
 
 enum {
     TILE = QC_EXCHANGE_TILE,
+    IS_AVX2 = VECTOR_BYTES == 32,
     INPUT_AHEAD = 1024, /* elements */
     TILE_BLOCKS = TILE / BLOCK,
     HELD_BLOCKS = 8 / BLOCK_VECTORS, /* whose sums stay in registers while the peers take turns */
@@ -24,10 +25,12 @@ typedef struct exchange_state {
     store_mode mode;
     bool takes_outputs; /* they are to be fetched ahead */
     bool takes_slots;   /* likewise: not near their end */
+    size_t width, lead; /* elements: of a tile or half of one, and by which fetches are ahead */
     size_t slots_end;   /* the element up to which slots are read */
     bool may_clip;
     int group_shift;            /* a group has two to this power elements */
     size_t tile;                /* counted from where the scales start */
+    size_t first_block;         /* within that tile */
     const batch_scales *scales; /* this rank's, and then each peer's */
 } exchange_state;
 
@@ -35,36 +38,39 @@ TEMPLATE size_t bytes_of(size_t elements, qc_type type) {
     return qc_is_nibble(type) ? elements / 2 : elements * (block_bytes(type) / BLOCK);
 }
 
-TEMPLATE void take_ahead(const uint8_t *tile, qc_type type) {
-    unrolled_for (size_t line = 0; line < bytes_of(TILE, type); line += QC_CACHE_LINE)
-        qc_prefetch_to_write(tile + bytes_of(QC_EXCHANGE_AHEAD, type) + line);
+TEMPLATE void take_ahead(const uint8_t *tile, exchange_state state, qc_type type) {
+    unrolled_for (size_t line = 0; line < bytes_of(state.width, type); line += QC_CACHE_LINE)
+        qc_prefetch_to_write(tile + bytes_of(state.lead, type) + line);
 }
 
 /* Inputs that are quantized are read a batch early, for their maxima. */
-TEMPLATE void prefetch_input(const qc_exchange *x, const uint8_t *tile, exchange_kind kind) {
+TEMPLATE void prefetch_input(const qc_exchange *x, const uint8_t *tile, exchange_state state,
+                             exchange_kind kind) {
     if (qc_is_float(kind.sum.type) && !x->prefetches_input) return;
     const size_t lead = qc_is_float(kind.sum.type) ? INPUT_AHEAD : EXCHANGE_BATCH;
-    prefetch(tile, bytes_of(lead, kind.sum.out_type), bytes_of(TILE, kind.sum.out_type));
+    prefetch(tile, bytes_of(lead, kind.sum.out_type), bytes_of(state.width, kind.sum.out_type));
 }
 
-TEMPLATE void copy_tile(uint8_t *out, const uint8_t *in, store_mode mode, qc_type type) {
-    unrolled_for (size_t line = 0; line < bytes_of(TILE, type); line += QC_CACHE_LINE)
+TEMPLATE void copy_tile(uint8_t *out, const uint8_t *in, store_mode mode, exchange_state state,
+                        qc_type type) {
+    unrolled_for (size_t line = 0; line < bytes_of(state.width, type); line += QC_CACHE_LINE)
         copy_line(out + line, in + line, mode);
 }
 
 TEMPLATE void output_tile(uint8_t *out, const uint8_t *in, exchange_state state, qc_type type) {
     if (__builtin_expect(state.mode == CACHED, 1)) {
-        if (state.takes_outputs) take_ahead(out, type);
-        copy_tile(out, in, CACHED, type);
+        if (state.takes_outputs) take_ahead(out, state, type);
+        copy_tile(out, in, CACHED, state, type);
     } else {
-        copy_tile(out, in, STREAMED, type);
+        copy_tile(out, in, STREAMED, state, type);
     }
 }
 
 TEMPLATE size_t group_of(size_t block, exchange_state state) {
     if (__builtin_constant_p(state.group_shift) && state.group_shift == __builtin_ctz(TILE))
         return state.tile;
-    return (state.tile * TILE_BLOCKS + block) >> (state.group_shift - __builtin_ctz(BLOCK));
+    return (state.tile * TILE_BLOCKS + state.first_block + block) >>
+           (state.group_shift - __builtin_ctz(BLOCK));
 }
 
 /* ---- Summing ---- */
@@ -135,7 +141,7 @@ TEMPLATE void add_part(vfloat *sums, const uint8_t *in, int peer, size_t first,
 TEMPLATE const uint8_t *fetch_part(const qc_exchange *x, int peer, size_t at, size_t first,
                                    exchange_state state, qc_type type) {
     const uint8_t *tile = x->peers[peer].part + bytes_of(at, type);
-    if (!first && state.takes_slots) take_ahead(tile, type);
+    if (!first && state.takes_slots) take_ahead(tile, state, type);
     return tile;
 }
 
@@ -143,7 +149,7 @@ TEMPLATE void sum_tile(vint *result, const qc_exchange *x, size_t at, exchange_s
                        bool is_pair, exchange_kind kind) {
     const qc_type type = kind.sum.type;
     const uint8_t *own = (const uint8_t *)x->input.data + bytes_of(at, kind.sum.out_type);
-    unrolled_for (size_t first = 0; first < TILE_BLOCKS; first += HELD_BLOCKS) {
+    unrolled_for (size_t first = 0; first < state.width / BLOCK; first += HELD_BLOCKS) {
         vfloat sums[HELD_BLOCKS * BLOCK_VECTORS] = {0};
         if (is_pair) {
             /* Two terms can change places unless both are NaN, which only plain floats are here. */
@@ -170,12 +176,12 @@ TEMPLATE void offer_tile(const qc_exchange *x, int index, size_t at, exchange_st
     const qc_type type = kind.sum.type, float_type = kind.sum.out_type;
     const uint8_t *in = (const uint8_t *)x->peers[index].offered.data + bytes_of(at, float_type);
     uint8_t *out = x->peers[index].part + bytes_of(at, type);
-    prefetch_input(x, in, kind);
+    prefetch_input(x, in, state, kind);
     if (qc_is_float(type)) {
-        copy_tile(out, in, CACHED, type);
+        copy_tile(out, in, CACHED, state, type);
         return;
     }
-    unrolled_for (size_t block = 0; block < TILE_BLOCKS; block++) {
+    unrolled_for (size_t block = 0; block < state.width / BLOCK; block++) {
         vbytes codes[BYTE_VECTORS];
         encode_block(codes, in + block * block_bytes(float_type),
                      splat(state.scales[1 + index].factors[group_of(block, state)]), type,
@@ -190,7 +196,7 @@ TEMPLATE void offer_tile(const qc_exchange *x, int index, size_t at, exchange_st
 TEMPLATE void collect_tile(const qc_exchange_peer *peer, size_t at, exchange_state state,
                            qc_type type) {
     const uint8_t *in = peer->results + bytes_of(at, type);
-    if (state.takes_slots) take_ahead(in, type);
+    if (state.takes_slots) take_ahead(in, state, type);
     state.takes_outputs = true; /* even in place, it is a while since these lines were read */
     output_tile(peer->collected + bytes_of(at, type), in, state, type);
 }
@@ -202,15 +208,15 @@ TEMPLATE void make_tile(const qc_exchange *x, size_t at, exchange_state state, b
     const uint8_t *in = (const uint8_t *)x->input.data + offset;
     const bool sums = x->sums || !qc_is_float(kind.sum.type);
     vint result[TILE * sizeof(float) / VECTOR_BYTES];
-    prefetch_input(x, in, kind);
+    prefetch_input(x, in, state, kind);
     if (sums)
         sum_tile(result, x, at, state, is_pair, kind);
     else
-        copy_tile((uint8_t *)result, in, CACHED, type);
+        copy_tile((uint8_t *)result, in, CACHED, state, type);
     if (sums || x->output != x->input.data)
         output_tile(x->output + offset, (uint8_t *)result, state, type);
     for (int i = 0; x->relays && i < x->peer_count; i++)
-        copy_tile(x->peers[i].results + offset, (uint8_t *)result, CACHED, type);
+        copy_tile(x->peers[i].results + offset, (uint8_t *)result, CACHED, state, type);
 }
 
 /* The usual case, with constants for all that can be: two ranks, a format's defaults, and stores to
@@ -229,14 +235,21 @@ TEMPLATE void exchange_pair(const qc_exchange *given, size_t first, size_t end,
                            .rank = given->rank,
                            .peers = &peer};
     const bool collects = first < peer.collected_count;
-    state =
-        (exchange_state){CACHED, .group_shift = __builtin_ctz(qc_default_group(kind.scale_mode)),
-                         .scales = state.scales, .slots_end = state.slots_end};
+    /* On Zen 3, fetches in bursts of four lines cost about a twentieth, so it takes half tiles. */
+    state = (exchange_state){CACHED,
+                             .group_shift = __builtin_ctz(qc_default_group(kind.scale_mode)),
+                             .scales = state.scales,
+                             .slots_end = state.slots_end,
+                             .width = IS_AVX2 && makes ? TILE / 2 : TILE,
+                             .lead = qc_exchange_lead(IS_AVX2, makes, offers)};
     for (size_t at = first; at < end; at += TILE, state.tile++) {
-        state.takes_slots = at + QC_EXCHANGE_AHEAD < state.slots_end;
-        if (collects) collect_tile(&peer, at, state, kind.sum.out_type);
-        if (makes) make_tile(&x, at, state, true, kind);
-        if (offers) offer_tile(&x, 0, at, state, kind);
+        state.takes_slots = at + state.lead < state.slots_end;
+        unrolled_for (size_t i = 0; i < TILE; i += state.width) {
+            state.first_block = i / BLOCK;
+            if (collects) collect_tile(&peer, at + i, state, kind.sum.out_type);
+            if (makes) make_tile(&x, at + i, state, true, kind);
+            if (offers) offer_tile(&x, 0, at + i, state, kind);
+        }
     }
 }
 
@@ -244,8 +257,9 @@ TEMPLATE void exchange_pair(const qc_exchange *given, size_t first, size_t end,
 TEMPLATE void exchange_any(const qc_exchange *given, size_t first, size_t end, exchange_state state,
                            exchange_kind kind) {
     const qc_exchange x = *given;
+    state.lead = qc_exchange_lead(IS_AVX2, first < x.count, first < x.peers->offered_count);
     for (size_t at = first; at < end; at += TILE, state.tile++) {
-        state.takes_slots = at + QC_EXCHANGE_AHEAD < state.slots_end;
+        state.takes_slots = at + state.lead < state.slots_end;
         for (int i = 0; i < x.peer_count; i++)
             if (at < x.peers[i].collected_count)
                 collect_tile(&x.peers[i], at, state, kind.sum.out_type);
@@ -283,7 +297,7 @@ static store_mode exchange_store_mode(const qc_exchange *x) {
 TEMPLATE size_t exchange(const qc_exchange *x, size_t first, size_t end, exchange_kind kind) {
     const qc_float_mode caller = qc_enter_float_mode();
     exchange_state state = {exchange_store_mode(x), .takes_outputs = x->hints & QC_HINT_PREFETCH,
-                            .slots_end = end};
+                            .width = TILE, .slots_end = end};
     if (qc_is_float(kind.sum.type)) {
         exchange_tiles(x, first, end, state, kind);
         first = end;

@@ -71,7 +71,7 @@ TEMPLATE void make_rotated_tile(const qc_exchange *x, size_t at, const rotated_b
         result[i / 2] = pack_bf16(sums[i], sums[i + 1], decoded_order(QC_BF16, QC_BF16), MODERATE);
     const size_t offset = bytes_of(at, QC_BF16);
     output_tile(x->output + offset, (uint8_t *)result, state, QC_BF16);
-    if (x->relays) copy_tile(x->peers->results + offset, (uint8_t *)result, CACHED, QC_BF16);
+    if (x->relays) copy_tile(x->peers->results + offset, (uint8_t *)result, CACHED, state, QC_BF16);
 }
 
 TEMPLATE void offer_rotated_tile(uint8_t *out, uint8_t *scale, const rotated_batch *batch,
@@ -94,8 +94,8 @@ TEMPLATE size_t exchange_rotated(const qc_exchange *given, size_t first, size_t 
     x.peers = &peer;
     const bool makes = first < x.count, offers = first < peer.offered_count;
     const bool collects = first < peer.collected_count;
-    exchange_state state = {exchange_store_mode(given),
-                            .takes_outputs = x.hints & QC_HINT_PREFETCH};
+    exchange_state state = {exchange_store_mode(given), .takes_outputs = x.hints & QC_HINT_PREFETCH,
+                            .width = TILE, .lead = qc_exchange_lead(IS_AVX2, makes, offers)};
 
     rotated_batch batch;
     rotate_first_tiles(&batch, OWN, x.input.data, first, makes ? end : first);
@@ -106,7 +106,7 @@ TEMPLATE size_t exchange_rotated(const qc_exchange *given, size_t first, size_t 
         if (!choose_rotated_scales(&batch, scales, makes ? tiles : 0)) break;
         for (state.tile = 0; state.tile < tiles; state.tile++, first += TILE, scales += 4) {
             const size_t next = first + (size_t)ROTATED_TILES * TILE;
-            state.takes_slots = first + QC_EXCHANGE_AHEAD < end;
+            state.takes_slots = first + state.lead < end;
             if (collects) collect_tile(&peer, first, state, QC_BF16);
             if (makes)
                 make_rotated_tile(&x, first, &batch, qc_load_float(scales, QC_FP32, 0), state);

@@ -145,7 +145,8 @@ static size_t exchange_QC_INT8R_PT_QC_BF16(const qc_exchange *x, size_t first, s
     if (QC_HAS_MERGED_LOOP(type, float_type) && OVERRIDES(type, float_type))                       \
         table->exchange[encoding][float_type] = exchange_##encoding##_##float_type;
 
-DEFINE_FILL_TABLE(EACH_PLAIN(SET_EXCHANGE) EACH_UNROTATED(SET_EXCHANGE)
+DEFINE_FILL_TABLE(table->has_short_lead = IS_AVX2;
+                  EACH_PLAIN(SET_EXCHANGE) EACH_UNROTATED(SET_EXCHANGE)
                       SET_EXCHANGE(QC_INT8R_PT, QC_INT8R, QC_SCALE_PT, QC_BF16))
 
 #endif

@@ -259,7 +259,7 @@ void compare_exchange(comparison *self, qc_exchange x, const void *floats) {
                    qc_type_names[x.input_type], qc_encodings[sent].name, x.sent.group, x.rank,
                    x.peer_count + 1);
     x.hints = call.hints;
-    qc_start_exchange(&x);
+    qc_start_exchange(self->kernels, &x);
     qc_run_exchange(self->kernels, &x);
     end_call(call);
 
