@@ -133,7 +133,10 @@ uint64_t qc_comm_sent_bytes(const qc_comm *comm) {
 }
 
 const char *qc_comm_warnings(const qc_comm *comm) {
-    return comm ? comm->warnings.text : "";
+    if (!comm) return "";
+    if (comm->recorder && comm->recorder->writer)
+        qc_record_writer_warn(comm->recorder->writer, (qc_warnings *)&comm->warnings);
+    return comm->warnings.text;
 }
 
 void *qc_comm_buffer(qc_comm *comm) {

@@ -111,6 +111,16 @@ static uint32_t draw_step(qc_recorder *recorder, const qc_tally *tally) {
     return 1 + (uint32_t)(qc_random_next(&recorder->random) % (most + 1));
 }
 
+static void note_end(const qc_comm *comm, qc_tally *tally, bool in_place) {
+    const uint64_t end_ns = (uint64_t)qc_now_ns();
+    STORE(&tally->in_place, in_place);
+    STORE(&tally->zero_copy, comm->plan->zero_copy);
+    if (comm->rank == 0) add_times(comm, tally, end_ns);
+    STORE(&comm->recorder->last_ns, end_ns);
+    /* Across hosts every call is timed. If rank 0 does not record, the step is 0: no more are. */
+    tally->next_timed += comm->link ? 1 : LOAD(&arrival_of(comm, 0)->step);
+}
+
 void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place) {
     qc_recorder *recorder = comm->recorder;
     qc_tally *tally = comm->plan->tally;
@@ -122,16 +132,17 @@ void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place) {
     STORE(&own->number, recorder->timed);
     if (comm->link && left_ns) comm->plan->envelope.away_ns = start_ns - left_ns;
 
+    STORE(&recorder->is_timing, true);
     run(comm);
-    if (!qc_health_is_good(&comm->windows)) return;
+    if (qc_health_is_good(&comm->windows)) note_end(comm, tally, in_place);
+    atomic_store_explicit(&recorder->is_timing, false, memory_order_release);
+}
 
-    const uint64_t end_ns = (uint64_t)qc_now_ns();
-    STORE(&tally->in_place, in_place);
-    STORE(&tally->zero_copy, comm->plan->zero_copy);
-    if (comm->rank == 0) add_times(comm, tally, end_ns);
-    STORE(&recorder->last_ns, end_ns);
-    /* Across hosts every call is timed. If rank 0 does not record, the step is 0: no more are. */
-    tally->next_timed += comm->link ? 1 : LOAD(&arrival_of(comm, 0)->step);
+uint64_t qc_record_calls(const qc_recorder *recorder) {
+    uint64_t calls = LOAD(&recorder->others.calls);
+    for (size_t kind = atomic_load(&recorder->kinds); kind--;)
+        calls += LOAD(&recorder->tallies[kind].calls);
+    return calls;
 }
 
 /* ---- As text ---- */
@@ -158,36 +169,55 @@ static void print_kind(const qc_tally *tally, FILE *stream) {
     if (LOAD(&tally->zero_copy)) fputs(" zero-copy=on", stream);
 }
 
+typedef struct totals {
+    uint64_t calls, timed;
+    double ns, waiting_ns;
+} totals;
+
 /* The calls since the last timed one are taken to be like the rest. */
-static void print_times(const qc_tally *tally, FILE *stream) {
+static void add_tally(totals *sum, const qc_tally *tally) {
     const uint64_t covered = LOAD(&tally->covered), calls = LOAD(&tally->calls);
+    if (!covered) return;
     const uint64_t total_ns = LOAD(&tally->total_ns);
-    const uint64_t waiting_ns = qc_min(LOAD(&tally->waiting_ns), total_ns);
     const double scale = (double)calls / (double)covered;
-    fprintf(stream, " calls=%" PRIu64 " timed=%" PRIu64 " ns=%.0f waiting-ns=%.0f\n", calls,
-            LOAD(&tally->timed), (double)total_ns * scale, (double)waiting_ns * scale);
+    sum->calls += calls;
+    sum->timed += LOAD(&tally->timed);
+    sum->ns += (double)total_ns * scale;
+    sum->waiting_ns += (double)qc_min(LOAD(&tally->waiting_ns), total_ns) * scale;
 }
 
-void qc_record_print(const qc_comm *comm, FILE *stream) {
+static void print_totals(totals sum, FILE *stream) {
+    fprintf(stream, " calls=%" PRIu64 " timed=%" PRIu64 " ns=%.0f waiting-ns=%.0f\n", sum.calls,
+            sum.timed, sum.ns, sum.waiting_ns);
+}
+
+static void print_calls(const qc_recorder *recorder, size_t most_kinds, FILE *stream) {
+    totals others = {0};
+    add_tally(&others, &recorder->others);
+    const size_t kinds = atomic_load(&recorder->kinds);
+    for (size_t kind = 0; kind < kinds; kind++) {
+        totals own = {0};
+        add_tally(kind < most_kinds ? &own : &others, &recorder->tallies[kind]);
+        if (!own.calls) continue;
+        print_kind(&recorder->tallies[kind], stream);
+        print_totals(own, stream);
+    }
+    if (!others.calls) return;
+    fputs("  others", stream);
+    print_totals(others, stream);
+}
+
+void qc_record_print(const qc_comm *comm, uint64_t idle_ns, size_t most_kinds, FILE *stream) {
     const qc_recorder *recorder = comm->recorder;
     const uint64_t first_ns = LOAD(&recorder->first_ns), last_ns = LOAD(&recorder->last_ns);
-    fprintf(stream, " span-ns=%" PRIu64 " ranks=%d workers=%d%s%s",
-            last_ns - qc_min(first_ns, last_ns), comm->ranks, comm->windows.workers,
+    const uint64_t span_ns = last_ns - qc_min(first_ns, last_ns);
+    fprintf(stream, " span-ns=%" PRIu64 " idle-ns=%" PRIu64 " ranks=%d workers=%d%s%s", span_ns,
+            qc_min(idle_ns, span_ns), comm->ranks, comm->windows.workers,
             comm->link ? " launch=mpi" : "", *comm->placement ? " place=" : "");
     for (const char *letter = comm->placement; *letter; letter++)
         if (*letter > ' ' && *letter != '#') fputc(*letter, stream);
     fputc('\n', stream);
-
-    const size_t kinds = atomic_load_explicit(&recorder->kinds, memory_order_acquire);
-    for (const qc_tally *tally = recorder->tallies; tally < recorder->tallies + kinds; tally++) {
-        if (!LOAD(&tally->covered)) continue;
-        print_kind(tally, stream);
-        print_times(tally, stream);
-    }
-    if (LOAD(&recorder->others.covered)) {
-        fputs("  others", stream);
-        print_times(&recorder->others, stream);
-    }
+    print_calls(recorder, most_kinds, stream);
     for (int rank = 0; rank < comm->ranks; rank++)
         if (LOAD(&recorder->late_ns[rank]))
             fprintf(stream, "  late rank=%d waiting-ns=%" PRIu64 "\n", rank,

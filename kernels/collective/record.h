@@ -9,10 +9,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "collective/record_file.h"
 #include "transport/message.h"
 #include "tuning/tuning.h"
 
-enum { QC_RECORD_VERSION = 1, QC_RECORD_MAX_KINDS = 4096, QC_RECORD_MAX_BYTES = 16 << 20 };
+enum { QC_RECORD_MAX_KINDS = 4096 };
 
 /* Only the calling thread changes these; the thread that writes the file reads them at any time. */
 typedef _Atomic uint64_t qc_counter;
@@ -42,6 +43,7 @@ typedef struct qc_tally {
 typedef struct qc_recorder {
     struct qc_record_writer *writer; /* on rank 0 */
     uint32_t timed;
+    atomic_bool is_timing; /* a timed call is under way */
     uint64_t random;
     qc_counter first_ns, last_ns;     /* the start of the first timed call, the end of the last */
     qc_counter late_ns[QC_MAX_RANKS]; /* the waiting in the calls that each rank came last to */
@@ -69,11 +71,18 @@ void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place);
 /* Takes what the ranks of other hosts sent with a message. */
 void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelopes);
 
+/* How many calls there have been, of all kinds. */
+uint64_t qc_record_calls(const qc_recorder *recorder);
+
 /* A thread that brings the file up to date every second, when it is stopped, and at exit(). */
 qc_status qc_record_writer_start(qc_comm *comm, const char *path);
 void qc_record_writer_stop(struct qc_record_writer *writer, bool inherited);
 
-/* The communicator's lines of the file, after the words that start the first. */
-void qc_record_print(const qc_comm *comm, FILE *stream);
+/* Adds a warning if an update has failed. */
+void qc_record_writer_warn(const struct qc_record_writer *writer, qc_warnings *warnings);
+
+/* The communicator's lines of the file, after the words that start the first. Kinds of call past
+ * `most_kinds` are counted among the others. */
+void qc_record_print(const qc_comm *comm, uint64_t idle_ns, size_t most_kinds, FILE *stream);
 
 #endif

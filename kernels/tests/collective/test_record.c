@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "platform/random.h"
 #include "platform/wait.h"
 #include "ranks.h"
 #include "series.h"
@@ -236,17 +237,89 @@ static void a_killed_job_leaves_its_last_update(void **state) {
     assert_int_equal(sum_of("  call ", " calls="), 1002);
 }
 
-static void call_with_no_room(void) {
-    kept = join_alone((qc_comm_options){0});
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
-    reduce(kept, 8, 1);
+static void join_with_no_room(void) {
+    if (truncate(path, QC_RECORD_MAX_BYTES - 100)) abort();
+    call_and_keep();
+    if (!strstr(qc_comm_warnings(kept), "nothing is recorded")) abort();
 }
 
-static void a_failed_update_leaves_the_file_and_the_program(void **state) {
+static void a_lack_of_room_is_known_when_joining(void **state) {
     (void)state;
     assert_int_equal(finish_process(start_process(call_and_keep)), 0);
-    assert_int_equal(finish_process(start_process(call_with_no_room)), 0);
+    assert_int_equal(finish_process(start_process(join_with_no_room)), 0);
     assert_int_equal(sum_of("  call ", " calls="), 1000);
+}
+
+static void outgrow_the_room(void) {
+    kept = join_alone((qc_comm_options){0});
+    const rlim_t bytes = strlen(read_record());
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, bytes});
+    for (size_t elements = 1; elements <= 100; elements++)
+        reduce(kept, elements, 3);
+    while (!strstr(qc_comm_warnings(kept), "an update of QCOLL_RECORD"))
+        qc_pause_ns(10 * QC_MILLISECOND_NS);
+    reduce(kept, 100, 1);
+}
+
+static void a_disk_that_fills_later_loses_no_count(void **state) {
+    (void)state;
+    assert_int_equal(finish_process(start_process(outgrow_the_room)), 0);
+    assert_true(sum_of("  call ", " calls=") > 0);
+    assert_int_equal(sum_of("  call ", " calls=") + sum_of("  others", " calls="), 301);
+}
+
+/* So it may be a mount point, or lie in a folder that takes no new file. */
+static void the_file_is_changed_in_place(void **state) {
+    (void)state;
+    const int file = open(path, O_RDONLY | O_CREAT, 0600);
+    call_in_many_communicators();
+    destroy_kept();
+    kept = NULL;
+    assert_int_equal(lseek(file, 0, SEEK_END), strlen(read_record()));
+    assert_int_equal(occurrences(" calls=1000 "), 5);
+    assert_int_equal(occurrences("   "), 0); /* the spare room was given back */
+    close(file);
+}
+
+enum { SECTIONS = 3, LONGEST = 9000 };
+
+/* Texts of random lengths, while the user now and then empties the file. */
+static void each_section_is_there_once_and_whole(void **state) {
+    (void)state;
+    static char texts[SECTIONS][LONGEST];
+    qc_section sections[SECTIONS] = {0};
+    for (int i = 0; i < SECTIONS; i++)
+        assert_int_equal(qc_section_open(&sections[i], path, "#\n", 100), QC_OK);
+    uint64_t random = 1;
+    for (int round = 0; round < 300; round++) {
+        if (round % 100 == 99 && !truncate(path, 0)) memset(texts, 0, sizeof texts);
+        const size_t which = qc_random_below(&random, SECTIONS);
+        const int width = (int)qc_random_below(&random, 30 * (size_t)round + 1);
+        snprintf(texts[which], LONGEST, "section %zu %0*d\nend\n", which, width, round);
+        assert_int_equal(qc_section_write(&sections[which], texts[which], false), QC_OK);
+        int written = 0;
+        for (int i = 0; i < SECTIONS; i++) {
+            if (*texts[i]) assert_non_null(strstr(read_record(), texts[i]));
+            written += *texts[i] != '\0';
+        }
+        assert_int_equal(occurrences("end\n"), written);
+        assert_true(strlen(text) < (size_t)SECTIONS * 8 * LONGEST);
+    }
+    for (int i = 0; i < SECTIONS; i++)
+        qc_section_free(&sections[i]);
+}
+
+static void a_pause_between_calls_is_idle_time(void **state) {
+    (void)state;
+    call_and_keep();
+    while (!occurrences(" calls=1000 "))
+        qc_pause_ns(10 * QC_MILLISECOND_NS);
+    qc_pause_ns(1300 * QC_MILLISECOND_NS);
+    reduce(kept, 16, 1);
+    destroy_kept();
+    kept = NULL;
+    assert_in_range(sum_of("communicator ", " idle-ns="), 1000 * QC_MILLISECOND_NS,
+                    sum_of("communicator ", " span-ns="));
 }
 
 static void what_cannot_be_written_is_a_warning(void **state) {
@@ -282,10 +355,14 @@ int main(void) {
         AFRESH(processes_that_just_exit_share_a_file),
         AFRESH(a_forked_child_adds_only_its_own_calls),
         AFRESH(a_killed_job_leaves_its_last_update),
-        AFRESH(a_failed_update_leaves_the_file_and_the_program),
+        AFRESH(a_lack_of_room_is_known_when_joining),
+        AFRESH(a_disk_that_fills_later_loses_no_count),
+        AFRESH(the_file_is_changed_in_place),
+        AFRESH(each_section_is_there_once_and_whole),
+        AFRESH(a_pause_between_calls_is_idle_time),
         AFRESH(what_cannot_be_written_is_a_warning),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     remove(path);
-    return rmdir(folder) || failures; /* no draft may be left */
+    return rmdir(folder) || failures; /* no other file may be left */
 }

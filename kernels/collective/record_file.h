@@ -1,0 +1,34 @@
+/* One communicator's section of a record file, which other processes may be writing too.
+ *
+ * The file is changed in place, since a mount point or a file in a sticky folder cannot be renamed
+ * over. A section owns a stretch of the file with two halves. Each new text goes into the blank
+ * half, and only then is the old one blanked. So a whole text is there whenever the process is
+ * killed, and an update needs no more disk space unless the text has outgrown its half. */
+#ifndef QC_COLLECTIVE_RECORD_FILE_H
+#define QC_COLLECTIVE_RECORD_FILE_H
+
+#include <sys/types.h>
+
+#include "platform/error.h"
+
+enum { QC_RECORD_VERSION = 1, QC_RECORD_MAX_BYTES = 16 << 20 };
+
+typedef struct qc_section {
+    char *path;
+    char *text; /* as it stands in the file */
+    off_t start, half_bytes;
+    int half; /* the one that holds the text */
+} qc_section;
+
+/* Adds a section to the file, which must be new, empty or a record. It has room for texts of
+ * `reserved_bytes`. Free the section even if this fails. */
+qc_status qc_section_open(qc_section *section, const char *path, const char *text,
+                          size_t reserved_bytes);
+
+/* If this fails, the file keeps the text before; QC_ERROR_MEMORY means that the section could not
+ * grow. The last text gives back the spare room, unless another section follows it. */
+qc_status qc_section_write(qc_section *section, const char *text, bool is_last);
+
+void qc_section_free(qc_section *section);
+
+#endif
