@@ -1,6 +1,7 @@
 set(sources call.c comm.c follow.c mismatch.c options.c pipeline.c plan.c transport.c
   link.c one_shot.c per_host.c two_shot.c hand_over.c)
-qcoll_library_part(collective SOURCES ${sources} partition.c record.c record_writer.c
+qcoll_library_part(collective SOURCES ${sources} partition.c join_hosts.c
+  record.c record_file.c record_writer.c
   USES format platform simd transport tuning)
 target_compile_definitions(qcoll_headers_collective INTERFACE QC_VERSION="${PROJECT_VERSION}")
 

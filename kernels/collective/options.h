@@ -4,6 +4,8 @@
 
 #include <qcoll/qcoll.h>
 
+enum { QC_DEFAULT_TIMEOUT_MS = 60000 };
+
 /* These copy the caller's struct into one of this release, with zero for the fields that it lacks.
  * They refuse one that sets a field that this release does not have. */
 qc_status qc_read_options(const qc_comm_options *given, qc_comm_options *options);

@@ -1,169 +1,165 @@
-/* Making a qc_comm from an MPI communicator. Every rank takes every collective step, whatever went
- * wrong before it, so that a failure on one is an error on all and never a hang. */
+/* MPI as the carrier for joining. Only its nonblocking collectives are used, so that a rank that
+ * never comes is a timeout. */
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
+#include <pthread.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <string.h>
 
-#include "collective/comm.h"
+#include "collective/join_hosts.h"
+#include "collective/options.h"
 #include "mpi/mpi_link.h"
+#include "platform/error.h"
 #include "platform/wait.h"
 
-/* Releases can tell each other apart only while this keeps its size, and the version its place. */
-typedef struct introduction {
-    uint64_t host;
-    uint64_t process;
-    uint64_t time_ns;
-    uint32_t workers;
-    uint32_t wire_version; /* 0 in release 0.1 */
-    uint64_t window_bytes;
-    uint64_t unused;
-} introduction;
+#define TEST_EVERY_NS (QC_MILLISECOND_NS / 100)
 
-/* Gives every rank the same verdict: the lowest status, which puts causes before timeouts. */
-static qc_status agree(MPI_Comm ranks, qc_status status) {
-    struct {
-        int status, rank;
-    } own = {status ? (int)status : INT_MAX, 0}, first;
-    MPI_Comm_rank(ranks, &own.rank);
-    int code = MPI_Allreduce(&own, &first, 1, MPI_2INT, MPI_MINLOC, ranks);
-    if (!code && first.status == INT_MAX) return QC_OK;
+typedef struct mpi_carrier {
+    qc_carrier carrier;
+    MPI_Comm ranks; /* a copy of the caller's */
+    qc_comm_options options;
+    /* Why a collective was given up. MPI cannot take it back, so its memory and `ranks` stay. */
+    qc_status stuck;
+} mpi_carrier;
 
-    char message[QC_MESSAGE_BYTES] = "";
-    snprintf(message, sizeof message, "%s", qc_last_error());
-    if (!code) code = MPI_Bcast(message, sizeof message, MPI_CHAR, first.rank, ranks);
-    if (code) return qc_fail_mpi(QC_ERROR_PEER_LOST, "reach the other ranks", code);
-    return qc_fail((qc_status)first.status, "on rank %d: %s", first.rank, message);
-}
-
-/* Fills in `peers`, and narrows the options to this host. */
-static qc_status find_hosts(const introduction *all, qc_link *peers, qc_comm_options *options) {
-    const introduction *own = &all[peers->rank];
-    uint64_t hosts[QC_MAX_RANKS];
-    for (int rank = 0; rank < peers->ranks; rank++) {
-        if (all[rank].wire_version != own->wire_version)
-            return qc_fail(QC_ERROR_MISMATCH, "ranks %d and %d run different releases of qcoll",
-                           peers->rank, rank);
-        if (all[rank].workers != own->workers || all[rank].window_bytes != own->window_bytes)
-            return qc_fail(QC_ERROR_MISMATCH, "ranks %d and %d disagree on %s", peers->rank, rank,
-                           all[rank].workers != own->workers ? "workers" : "window_bytes");
-        hosts[rank] = all[rank].host;
+/* `code` is what starting the request returned. */
+static qc_status await(const mpi_carrier *self, int code, MPI_Request *request) {
+    const qc_comm_options *options = &self->options;
+    const uint32_t timeout_ms = options->timeout_ms ? options->timeout_ms : QC_DEFAULT_TIMEOUT_MS;
+    qc_timeout timeout = qc_timeout_start(timeout_ms * QC_MILLISECOND_NS);
+    int64_t ask_at_ns = timeout.left_ns - QC_POLL_NS;
+    for (int done; !code && !(code = MPI_Test(request, &done, MPI_STATUS_IGNORE)) && !done;) {
+        const int64_t left_ns = qc_timeout_left_ns(&timeout);
+        if (left_ns <= 0)
+            return qc_fail(QC_ERROR_TIMEOUT,
+                           "not every rank of the MPI_Comm joined within %" PRIu32 " ms",
+                           timeout_ms);
+        if (left_ns < ask_at_ns) {
+            if (options->interrupt && options->interrupt(options->context))
+                return qc_fail(QC_ERROR_INTERRUPTED, "rank %d was interrupted while joining",
+                               self->carrier.rank);
+            ask_at_ns = left_ns - QC_POLL_NS;
+        }
+        qc_pause_ns(TEST_EVERY_NS);
     }
-    const qc_status status = qc_link_init(peers, peers->rank, peers->ranks, hosts, options->workers,
-                                          options->window_bytes);
-    options->rank = peers->local_ranks[peers->rank];
-    options->ranks = peers->host_ranks[peers->host_of[peers->rank]];
-    return status;
+    return code ? qc_fail_mpi(QC_ERROR_PEER_LOST, "reach the other ranks", code) : QC_OK;
 }
 
-static qc_status make_link(MPI_Comm *ranks, const qc_link *peers, const qc_comm_options *options,
-                           qc_link **link) {
-    int threads;
-    MPI_Query_thread(&threads);
-    if (options->workers > 1 && threads < MPI_THREAD_MULTIPLE)
-        return qc_fail(QC_ERROR_UNSUPPORTED,
-                       "more than one worker across hosts needs MPI_THREAD_MULTIPLE");
-    *link = qc_mpi_link_create(*ranks, peers, options->workers);
-    if (!*link) return qc_fail(QC_ERROR_MEMORY, "cannot allocate the link between hosts");
-    *ranks = MPI_COMM_NULL;
+/* ---- Copying a communicator ---- */
+
+/* A copy that timed out stays attached to its original, and the next try waits for the same one.
+ * So a rank that comes late and one that tries again still meet. */
+typedef struct copying {
+    MPI_Request request;
+    MPI_Comm copy;
+} copying;
+
+static int copying_key;
+
+static void make_copying_key(void) {
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &copying_key, NULL);
+}
+
+static qc_status copy_comm(mpi_carrier *self, MPI_Comm original, MPI_Comm *copy) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_copying_key);
+    copying *pending;
+    int resumes, code = MPI_Comm_get_attr(original, copying_key, (void *)&pending, &resumes);
+    if (!code && !resumes) {
+        if (!(pending = calloc(1, sizeof *pending))) return qc_fail_errno("allocate a request");
+        MPI_Comm_set_attr(original, copying_key, pending);
+        code = MPI_Comm_idup(original, &pending->copy, &pending->request);
+    }
+    if ((self->stuck = await(self, code, &pending->request))) return self->stuck;
+
+    *copy = pending->copy;
+    MPI_Comm_set_errhandler(*copy, MPI_ERRORS_RETURN);
+    MPI_Comm_delete_attr(original, copying_key);
+    free(pending);
     return QC_OK;
 }
 
-static qc_status settle(const qc_comm_options *given, const qc_link *peers, const char *name,
-                        qc_comm_options *options) {
-    const qc_status status = qc_read_options(given, options);
-    if (status) return status;
-    options->name = name;
-    options->rank = peers->rank;
-    options->ranks = peers->ranks;
-    return qc_settle_options(options);
+/* ---- The carrier ---- */
+
+/* Gathers each rank's bytes, or else spreads rank 0's, through memory that can be left to MPI. */
+static qc_status share(qc_carrier *carrier, bool gathers, const void *own, size_t bytes,
+                       void *all) {
+    mpi_carrier *self = (mpi_carrier *)carrier;
+    if (self->stuck) return self->stuck;
+    const size_t all_bytes = gathers ? bytes * (size_t)carrier->ranks : bytes;
+    char *memory = malloc(all_bytes);
+    if (!memory) return qc_fail_errno("allocate a message");
+    memcpy(memory + (gathers ? bytes * (size_t)carrier->rank : 0), own, bytes);
+
+    MPI_Request request;
+    const int code = gathers ? MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, memory, (int)bytes,
+                                              MPI_BYTE, self->ranks, &request)
+                             : MPI_Ibcast(memory, (int)bytes, MPI_BYTE, 0, self->ranks, &request);
+    if ((self->stuck = await(self, code, &request))) return self->stuck;
+    memcpy(all, memory, all_bytes);
+    free(memory);
+    return QC_OK;
 }
 
-static qc_status follow_rank_0(MPI_Comm ranks, int rank, qc_comm *comm) {
-    qc_packed_tuning tuning = {0};
-    qc_status status = rank == 0 ? qc_pack_tuning(comm, &tuning) : QC_OK;
-    int code = MPI_Bcast(&tuning.bytes, sizeof tuning.bytes, MPI_BYTE, 0, ranks);
-    if (rank && !code && !(tuning.start = malloc(tuning.bytes)))
-        status = qc_fail_errno("allocate the tuning");
-    status = code ? qc_fail_mpi(QC_ERROR_PEER_LOST, "reach rank 0", code) : agree(ranks, status);
-    if (!status) {
-        code = MPI_Bcast(tuning.start, (int)tuning.bytes, MPI_BYTE, 0, ranks);
-        status = agree(ranks, code ? qc_fail_mpi(QC_ERROR_PEER_LOST, "reach rank 0", code)
-                                   : qc_follow_tuning(comm, tuning));
-    }
-    free(tuning.start);
+static qc_status all_gather(qc_carrier *carrier, const void *own, size_t bytes, void *all) {
+    return share(carrier, true, own, bytes, all);
+}
+
+static qc_status broadcast(qc_carrier *carrier, void *data, size_t bytes) {
+    return share(carrier, false, data, bytes, data);
+}
+
+static qc_status make_link(qc_carrier *carrier, const qc_link *peers, int workers, qc_link **link) {
+    mpi_carrier *self = (mpi_carrier *)carrier;
+    MPI_Comm ranks;
+    qc_status status = copy_comm(self, self->ranks, &ranks);
+    if (status) return status;
+
+    int threads;
+    MPI_Query_thread(&threads);
+    if (workers > 1 && threads < MPI_THREAD_MULTIPLE)
+        status = qc_fail(QC_ERROR_UNSUPPORTED,
+                         "more than one worker across hosts needs MPI_THREAD_MULTIPLE");
+    else if (!(*link = qc_mpi_link_create(ranks, peers, workers)))
+        status = qc_fail(QC_ERROR_MEMORY, "cannot allocate the link between hosts");
+    if (status) MPI_Comm_free(&ranks);
     return status;
 }
 
-qc_status qc_comm_create_on_hosts(MPI_Comm ranks, uint64_t host, const qc_comm_options *given,
-                                  qc_comm **comm) {
-    qc_link peers = {0};
-    MPI_Comm_rank(ranks, &peers.rank);
-    MPI_Comm_size(ranks, &peers.ranks);
-    char name[64] = "mpi";
-    qc_comm_options options = {0};
-    qc_status status = agree(ranks, settle(given, &peers, name, &options));
+/* MPI would end the job over any of these. */
+static const char *fault_of(MPI_Comm ranks) {
+    int initialized, finalized, is_inter;
+    MPI_Initialized(&initialized);
+    MPI_Finalized(&finalized);
+    if (!initialized) return "MPI has not been initialized";
+    if (finalized) return "MPI has been finalized";
+    if (ranks == MPI_COMM_NULL) return "the MPI_Comm is null";
+    MPI_Comm_test_inter(ranks, &is_inter);
+    return is_inter ? "the MPI_Comm is an intercommunicator; merge it first" : NULL;
+}
+
+qc_status qc_comm_create_on_island(MPI_Comm ranks, int island, const qc_comm_options *options,
+                                   qc_comm **comm) {
+    if (!comm) return qc_fail(QC_ERROR_ARGUMENT, "the place for the qc_comm is NULL");
+    *comm = NULL;
+    const char *fault = fault_of(ranks);
+    if (fault) return qc_fail(QC_ERROR_ARGUMENT, "%s", fault);
+
+    mpi_carrier self = {
+        .carrier = {.all_gather = all_gather, .broadcast = broadcast, .make_link = make_link}};
+    MPI_Comm_rank(ranks, &self.carrier.rank);
+    MPI_Comm_size(ranks, &self.carrier.ranks);
+    qc_read_options(options, &self.options); /* bad ones are refused later, on every rank */
+    qc_mpi_links_sweep();
+    qc_status status = copy_comm(&self, ranks, &self.ranks);
     if (status) return status;
 
-    const introduction own = {.host = host,
-                              .process = qc_process_identity(),
-                              .time_ns = (uint64_t)qc_now_ns(),
-                              .workers = (uint32_t)options.workers,
-                              .wire_version = QC_WIRE_VERSION,
-                              .window_bytes = options.window_bytes};
-    introduction all[QC_MAX_RANKS];
-    MPI_Comm private_ranks = MPI_COMM_NULL;
-    int code = MPI_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, ranks);
-    if (!code) code = MPI_Comm_dup(ranks, &private_ranks);
-    if (code) return qc_fail_mpi(QC_ERROR_PEER_LOST, "reach the other ranks", code);
-    MPI_Comm_set_errhandler(private_ranks, MPI_ERRORS_RETURN);
-    snprintf(name, sizeof name, "mpi-%" PRIx64 "-%" PRIx64 "-%" PRIx64, all[0].process,
-             all[0].time_ns, host);
-
-    qc_mpi_links_sweep();
-    qc_link *link = NULL;
-    status = find_hosts(all, &peers, &options);
-    if (!status && options.ranks < peers.ranks)
-        status = make_link(&private_ranks, &peers, &options, &link);
-    if (!link) free(peers.packets);
-    if (private_ranks != MPI_COMM_NULL) MPI_Comm_free(&private_ranks);
-    status = agree(ranks, status);
-    if (status) {
-        if (link) qc_mpi_link_free(link);
-        return status;
-    }
-
-    status = agree(ranks, qc_comm_create_linked(&options, link, comm));
-    if (!status && link) status = follow_rank_0(ranks, peers.rank, *comm);
-    if (status) {
-        qc_comm_destroy(*comm);
-        *comm = NULL;
-    }
+    uint64_t hosts[QC_MAX_RANKS];
+    status = qc_find_hosts(&self.carrier, island, hosts);
+    if (!status) status = qc_comm_create_on_hosts(&self.carrier, hosts, options, comm);
+    if (!self.stuck) MPI_Comm_free(&self.ranks);
     return status;
 }
 
 qc_status qc_comm_create_mpi(MPI_Comm ranks, const qc_comm_options *options, qc_comm **comm) {
-    int initialized;
-    MPI_Initialized(&initialized);
-    if (!initialized || ranks == MPI_COMM_NULL || !comm)
-        return qc_fail(QC_ERROR_ARGUMENT, "%s",
-                       initialized ? "the MPI_Comm or the place for the qc_comm is null"
-                                   : "MPI has not been initialized");
-    *comm = NULL;
-
-    int rank, first_rank;
-    MPI_Comm neighbours;
-    MPI_Comm_rank(ranks, &rank);
-    int code = MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &neighbours);
-    if (code) return qc_fail_mpi(QC_ERROR_SYSTEM, "find the ranks on this host", code);
-    code = MPI_Allreduce(&rank, &first_rank, 1, MPI_INT, MPI_MIN, neighbours);
-    MPI_Comm_free(&neighbours);
-    if (code) return qc_fail_mpi(QC_ERROR_SYSTEM, "find the ranks on this host", code);
-
-    /* Ranks meet on an abstract socket, which does not reach into another network namespace. */
-    struct stat network;
-    if (stat("/proc/self/ns/net", &network)) network.st_ino = 0;
-    return qc_comm_create_on_hosts(ranks, (uint64_t)network.st_ino << 16 | (uint64_t)first_rank,
-                                   options, comm);
+    return qc_comm_create_on_island(ranks, 0, options, comm);
 }

@@ -34,6 +34,8 @@ typedef struct mpi_link {
     exchange exchanges[]; /* QC_IN_FLIGHT for each worker */
 } mpi_link;
 
+static atomic_bool is_finalized; /* after which any call of MPI's would end the job */
+
 qc_status qc_fail_mpi(qc_status status, const char *what, int code) {
     char text[MPI_MAX_ERROR_STRING] = "";
     int length;
@@ -54,6 +56,7 @@ static MPI_Request *requests_of(qc_link *link, int worker, int turn, int rank) {
 /* MPI keeps the packets of one sender and tag in order. */
 static qc_status start(qc_link *link, int worker, int turn, int rank, const void *packet,
                        size_t bytes, void *incoming) {
+    if (is_finalized) return qc_fail(QC_ERROR_PEER_LOST, "MPI has been finalized");
     MPI_Comm ranks = ((mpi_link *)link)->ranks;
     MPI_Request *requests = requests_of(link, worker, turn, rank);
     int code =
@@ -138,10 +141,9 @@ static bool is_quiet(mpi_link *self) {
     return quiet && for_all_requests(self, is_done);
 }
 
-void qc_mpi_link_free(qc_link *link) {
-    mpi_link *self = (mpi_link *)link;
+static void free_link(mpi_link *self) {
     MPI_Comm_free(&self->ranks);
-    free(link->packets);
+    free(self->link.packets);
     free(self);
 }
 
@@ -151,7 +153,7 @@ bool qc_mpi_links_sweep(void) {
         mpi_link *self = *at;
         if (is_quiet(self)) {
             *at = self->next_closing;
-            qc_mpi_link_free(&self->link);
+            free_link(self);
         } else {
             at = &self->next_closing;
         }
@@ -174,6 +176,7 @@ static int on_finalize(MPI_Comm self, int key, void *value, void *context) {
             abandon(&left->goodbyes[remote], false);
         }
     }
+    is_finalized = true;
     return MPI_SUCCESS;
 }
 
@@ -186,8 +189,7 @@ static void watch_finalize(void) {
 }
 
 static void destroy(qc_link *link) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_finalize);
+    if (is_finalized) return;
     mpi_link *self = (mpi_link *)link;
     for_all_requests(self, cancel_receive);
     QC_FOR_RANKS (remote, self->link.remotes) {
@@ -204,6 +206,8 @@ static void destroy(qc_link *link) {
 /* ---- Opening ---- */
 
 qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_finalize);
     const int exchanges = workers * QC_IN_FLIGHT;
     const size_t bytes = sizeof(mpi_link) + (size_t)exchanges * sizeof(exchange);
     mpi_link *self = aligned_alloc(alignof(mpi_link), bytes);

@@ -12,7 +12,7 @@ extern "C" {
 #endif
 
 /* Collective over `ranks`, which replaces the options' name, rank and ranks. More than one worker
- * needs MPI_THREAD_MULTIPLE. Destroy the communicator before MPI_Finalize. */
+ * needs MPI_THREAD_MULTIPLE. After MPI_Finalize, calls that span hosts fail. */
 QC_API qc_status qc_comm_create_mpi(MPI_Comm ranks, const qc_comm_options *options, qc_comm **comm);
 
 #ifdef __cplusplus

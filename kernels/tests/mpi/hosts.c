@@ -1,6 +1,5 @@
 /* Run under mpiexec. Deals the ranks to pretend hosts in several ways, and checks each.
  * QCOLL_SOAK_CALLS and QCOLL_SOAK_EVENTS set the numbers of calls and of events. */
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,21 +18,14 @@ static void check(bool passed, const char *what) {
     failures += !passed;
 }
 
-/* Ranks in different network namespaces cannot meet, whichever host they are dealt to. */
-static uint64_t within_real_host(int host) {
-    struct stat network = {0};
-    stat("/proc/self/ns/net", &network);
-    return (uint64_t)network.st_ino << 16 | (uint64_t)host;
-}
-
 static qc_comm *join(int host, qc_comm_options *options) {
     options->struct_bytes = sizeof *options;
     options->rank = rank;
     options->ranks = ranks;
     qc_comm *comm = NULL;
-    const qc_status status =
-        host < 0 ? qc_comm_create_mpi(MPI_COMM_WORLD, options, &comm)
-                 : qc_comm_create_on_hosts(MPI_COMM_WORLD, within_real_host(host), options, &comm);
+    const qc_status status = host < 0
+                                 ? qc_comm_create_mpi(MPI_COMM_WORLD, options, &comm)
+                                 : qc_comm_create_on_island(MPI_COMM_WORLD, host, options, &comm);
     return status ? NULL : comm;
 }
 
@@ -179,33 +171,44 @@ static void check_errors(void) {
     qc_comm_destroy(comm);
 }
 
-enum { MESSAGE_BYTES_0_1 = 400 };
-
-/* Every rank takes the lowest status, and then the message of the rank that had it. */
-static qc_status agree_as_0_1(char *message) {
-    int verdict[2] = {INT_MAX, rank};
-    MPI_Allreduce(MPI_IN_PLACE, verdict, 1, MPI_2INT, MPI_MINLOC, MPI_COMM_WORLD);
-    if (verdict[0] == INT_MAX) return QC_OK;
-    MPI_Bcast(message, MESSAGE_BYTES_0_1, MPI_CHAR, verdict[1], MPI_COMM_WORLD);
-    return (qc_status)verdict[0];
+/* Rank 1 comes only once the others have given up, and they try again. */
+static void check_that_joining_times_out(void) {
+    MPI_Comm side;
+    MPI_Comm_dup(MPI_COMM_WORLD, &side);
+    if (rank != 1)
+        check(!join(rank / 2, &(qc_comm_options){.timeout_ms = 200}) &&
+                  strstr(qc_last_error(), "joined within 200 ms"),
+              "a timeout in joining");
+    MPI_Barrier(side);
+    qc_comm *comm = join(rank / 2, &(qc_comm_options){0});
+    check(comm && qc_barrier(comm) == QC_OK, "joining after a timeout");
+    qc_comm_destroy(comm);
+    MPI_Comm_free(&side);
 }
 
-/* Rank 1 takes the steps with which release 0.1 joins. */
-static void check_that_release_0_1_is_refused(void) {
-    char message[MESSAGE_BYTES_0_1] = "";
-    if (rank == 1) {
-        const uint64_t own[6] = {[3] = 1}; /* one worker */
-        uint64_t all[QC_MAX_RANKS][6];
-        MPI_Comm copy;
-        agree_as_0_1(message);
-        MPI_Allgather(own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, MPI_COMM_WORLD);
-        MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-        MPI_Comm_free(&copy);
-        check(agree_as_0_1(message) == QC_ERROR_MISMATCH, "telling release 0.1");
-    } else if (!join(rank, &(qc_comm_options){0})) {
-        snprintf(message, sizeof message, "%s", qc_last_error());
-    }
-    check(strstr(message, "different releases"), "refusing release 0.1");
+static bool is_refused(MPI_Comm given, const char *cause) {
+    qc_comm *comm;
+    const qc_comm_options options = {.struct_bytes = sizeof options};
+    return qc_comm_create_mpi(given, &options, &comm) == QC_ERROR_ARGUMENT &&
+           strstr(qc_last_error(), cause);
+}
+
+static void check_that_an_intercommunicator_is_refused(void) {
+    MPI_Comm half, both;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
+    MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, !(rank % 2), 0, &both);
+    check(is_refused(both, "intercommunicator"), "refusing an intercommunicator");
+    MPI_Comm_free(&both);
+    MPI_Comm_free(&half);
+}
+
+static void finalize_with_a_handle_left(void) {
+    qc_comm *comm = join(rank, &(qc_comm_options){0});
+    MPI_Finalize();
+    check(qc_barrier(comm) == QC_ERROR_PEER_LOST && strstr(qc_last_error(), "finalized"),
+          "a call after MPI_Finalize");
+    qc_comm_destroy(comm);
+    check(is_refused(MPI_COMM_WORLD, "finalized"), "joining after MPI_Finalize");
 }
 
 int main(int argc, char **argv) {
@@ -225,7 +228,8 @@ int main(int argc, char **argv) {
     check_events(workers);
     check_errors();
     check_errors_per_host();
-    check_that_release_0_1_is_refused();
-    MPI_Finalize();
+    check_that_joining_times_out();
+    check_that_an_intercommunicator_is_refused();
+    finalize_with_a_handle_left();
     return failures != 0;
 }

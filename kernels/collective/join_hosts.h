@@ -1,0 +1,29 @@
+/* Making a communicator whose ranks may be on several hosts. A carrier, such as MPI or Gloo, lets
+ * them talk while they join. Every rank takes every step, whatever went wrong before it, so that a
+ * failure on one rank is an error on all and never a hang. */
+#ifndef QC_COLLECTIVE_JOIN_HOSTS_H
+#define QC_COLLECTIVE_JOIN_HOSTS_H
+
+#include "collective/link.h"
+
+/* All ranks call each of these together. If one fails, the carrier is not used again. */
+typedef struct qc_carrier qc_carrier;
+struct qc_carrier {
+    int rank, ranks;
+    qc_status (*all_gather)(qc_carrier *carrier, const void *own, size_t bytes, void *all);
+    qc_status (*broadcast)(qc_carrier *carrier, void *data, size_t bytes); /* from rank 0 */
+    /* `peers` is from qc_link_init(), and the link takes over its packets. If this fails on one
+     * rank only, the carrier is still used to tell the others. */
+    qc_status (*make_link)(qc_carrier *carrier, const qc_link *peers, int workers, qc_link **link);
+};
+
+/* Gives each rank's host in `hosts`. Ranks share a host if they can reach each other's sockets,
+ * which is what sharing memory takes; names and boot ids are copied with containers and virtual
+ * machines. Tests pretend that ranks are apart by giving them different `islands`. */
+qc_status qc_find_hosts(qc_carrier *carrier, int island, uint64_t *hosts);
+
+/* The carrier's rank and ranks, and a name of this call's own, replace those of the options. */
+qc_status qc_comm_create_on_hosts(qc_carrier *carrier, const uint64_t *hosts,
+                                  const qc_comm_options *given, qc_comm **comm);
+
+#endif
