@@ -150,6 +150,15 @@ static int add_to_stream(const target *t, const output *out) {
     return error;
 }
 
+/* Where a file system cannot reserve blocks, posix_fallocate() writes to them, and one on a network
+ * says that it is full only at fsync(). */
+static int reserve(int file, off_t bytes) {
+    const off_t old_bytes = lseek(file, 0, SEEK_END);
+    int error = bytes ? posix_fallocate(file, 0, bytes) : 0;
+    if (!error && fsync(file)) error = errno;
+    return error && ftruncate(file, old_bytes) ? errno : error;
+}
+
 /* For a file that cannot be renamed over: a mount point, or one in a closed folder. Its room is
  * reserved first, so that a full disk leaves the old contents. */
 static int overwrite(const target *t, const output *out) {
@@ -161,10 +170,9 @@ static int overwrite(const target *t, const output *out) {
     int error = ferror(memory) ? ENOMEM : 0;
     if (fclose(memory)) error = ENOMEM;
 
-    const int file = error ? -1 : open(t->path, O_WRONLY | O_CLOEXEC);
+    const int file = error ? -1 : open(t->path, O_RDWR | O_CLOEXEC);
     if (!error && file < 0) error = errno;
-    if (!error && fallocate(file, FALLOC_FL_KEEP_SIZE, 0, (off_t)bytes) && errno != EOPNOTSUPP)
-        error = errno;
+    if (!error) error = reserve(file, (off_t)bytes);
     for (size_t done = 0; !error && done < bytes;) {
         const ssize_t written = write(file, text + done, bytes - done);
         if (written < 0) error = errno;
