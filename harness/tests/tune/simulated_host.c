@@ -35,7 +35,7 @@ static qc_tuning resolve(const bench_case *c) {
 /* Each chunk costs a handshake, long ones fall out of the cache, memory feeds at most 11 workers,
  * each worker costs its start, and streaming pays for large outputs only. */
 double true_seconds(const simulated_host *host, const bench_case *c) {
-    if (host->flat) return 1e-4;
+    if (host->flat || host->samples < host->flat_until) return 1e-4;
     const qc_tuning tuning = resolve(c);
     const bool two_shot = tuning.algorithm == QC_ALGORITHM_TWO_SHOT;
     const size_t slice = slice_of(c, tuning.algorithm);

@@ -8,6 +8,7 @@ typedef struct simulated_host {
     uint64_t random;
     double noise;             /* the spread of one sample, in log time; also scales the bursts */
     bool flat;                /* no tuning changes the time */
+    size_t flat_until;        /* or it does not for so many samples */
     double quantizing_factor; /* the cost of quantized cases, over what their bytes alone cost */
     size_t stop_after;        /* samples, as if by Ctrl-C; 0 for never */
 

@@ -134,6 +134,23 @@ static void ties_go_to_fewer_cores_and_then_the_default(void **state) {
     }
 }
 
+/* One worker is only as fast as many for a while, as when a neighbour has the other cores. */
+static void fewer_cores_do_not_win_when_they_turn_out_slower(void **state) {
+    (void)state;
+    const bench_case c = all_reduce(96 * 7168, 16);
+    simulated_host flat = {.noise = 0.003, .flat = true};
+    assert_int_equal(tuned_alone(&flat, c, 10).outcome, TUNE_FEWER_CORES);
+    int defaults = 0;
+    for (size_t until = 1; until < flat.samples; until += 3) {
+        simulated_host host = {.noise = 0.003, .quantizing_factor = 1, .flat_until = until};
+        const tune_result result = tuned_alone(&host, c, 10);
+        assert_true(result.gain > 0.95);
+        if (until < 20) assert_true(result.resolved.active_workers > 4);
+        defaults += result.outcome == TUNE_DEFAULT;
+    }
+    assert_true(defaults > 0);
+}
+
 static void drops_clear_losers_early(void **state) {
     (void)state;
     simulated_host host = noisy_host(1);
@@ -249,6 +266,7 @@ int main(void) {
         cmocka_unit_test(finds_worker_counts_that_are_no_power_of_two),
         cmocka_unit_test(rarely_picks_a_lucky_sample),
         cmocka_unit_test(ties_go_to_fewer_cores_and_then_the_default),
+        cmocka_unit_test(fewer_cores_do_not_win_when_they_turn_out_slower),
         cmocka_unit_test(drops_clear_losers_early),
         cmocka_unit_test(keeps_to_what_the_user_fixed),
         cmocka_unit_test(stops_at_any_sample_with_a_valid_profile),

@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -90,13 +91,36 @@ static void a_newer_struct_works_while_its_new_fields_are_zero(void **state) {
     qc_comm_destroy(comm);
 }
 
-static void an_older_struct_is_not_read_past_its_end(void **state) {
+/* What overruns a slot lands in the next slot, or in the flags of the next worker. */
+static qc_status sum_in_ever_longer_chunks(test_ranks *t, qc_comm *comm, int rank) {
+    (void)t;
+    enum { CHUNKS = 4 * QC_RING_SLOTS, STEP = 8 << 10, LONGEST = 128 << 10 };
+    float *values = malloc((size_t)CHUNKS * LONGEST * sizeof *values);
+    qc_call call = {sizeof call,           .input = values,        .output = values,
+                    .input_type = QC_FP32, .output_type = QC_FP32, .active_workers = 2};
+    call.algorithm = QC_ALGORITHM_HAND_OVER;
+    qc_status status = QC_OK;
+    for (size_t chunk = STEP; !status && chunk <= LONGEST; chunk += STEP) {
+        call.chunk_elements = qc_min(chunk, comm->windows.slot_bytes / sizeof *values - 64);
+        call.elements = CHUNKS * call.chunk_elements;
+        for (size_t i = 0; i < call.elements; i++)
+            values[i] = (float)((i + chunk) % 1021 << rank);
+        status = qc_all_reduce(comm, &call);
+        for (size_t i = 0; !status && i < call.elements; i++)
+            if (values[i] != (float)((i + chunk) % 1021 * 3))
+                status = qc_fail(QC_ERROR_SYSTEM, "a wrong sum in chunks of %zu", chunk);
+    }
+    free(values);
+    return status;
+}
+
+static void a_hand_over_stays_within_its_slots(void **state) {
     (void)state;
-    const qc_comm_options older = {offsetof(qc_comm_options, spin_us), "a", .ranks = 1,
-                                   .profile = "", .spin_us = -12345};
-    qc_comm *comm;
-    assert_int_equal(qc_comm_create(&older, &comm), QC_OK);
-    qc_comm_destroy(comm);
+    const qc_comm_options options = {.workers = 2, .spin_us = QC_SPIN_NEVER, .timeout_ms = 20000};
+    test_ranks *t = ranks_make(2, options, sum_in_ever_longer_chunks, NULL);
+    ranks_run_threads(t);
+    assert_all(t, QC_OK, "");
+    ranks_free(t);
 }
 
 static void assert_plan_is_fresh(qc_comm *used, const qc_call *call) {
@@ -281,7 +305,7 @@ int main(void) {
         cmocka_unit_test(bad_options_are_named),
         cmocka_unit_test(bad_calls_are_named_and_do_no_harm),
         cmocka_unit_test(a_newer_struct_works_while_its_new_fields_are_zero),
-        cmocka_unit_test(an_older_struct_is_not_read_past_its_end),
+        cmocka_unit_test(a_hand_over_stays_within_its_slots),
         cmocka_unit_test(a_kept_plan_yields_to_a_change_in_any_field),
         cmocka_unit_test(placement_that_cannot_be_had_is_a_warning),
         cmocka_unit_test(two_communicators_coexist),

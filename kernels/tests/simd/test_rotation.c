@@ -152,6 +152,24 @@ static void overflows_where_the_sum_does(void **state) {
     }
 }
 
+/* A lone coefficient turns back into elements of its own size. The codes of 32 elements with a
+ * scale of 1024 may be off by 32 * 1024 / 2 in all, so up to 65504 + 16384 is taken for 65504. */
+static void forgives_only_what_the_codes_can_be_off_by(void **state) {
+    (void)state;
+    enum { GROUP = 32, LAST_FORGIVEN = 79 };
+    const float scale = 1024;
+    for (int isa = QC_ISA_SCALAR; isa < QC_ISA_COUNT; isa++)
+        for (int code = 64; qc_kernels_for(isa) && code <= INT8_MAX; code++) {
+            const int8_t codes[GROUP] = {(int8_t)code};
+            const qc_source input = {codes, &scale};
+            uint16_t out[GROUP];
+            qc_kernels_for(isa)->reduce[QC_INT8R_PT][QC_FP16](out, &input, 1, GROUP, GROUP, 0);
+            for (size_t i = 0; i < GROUP; i++)
+                assert_true(fabsf(qc_load_float(out, QC_FP16, i)) ==
+                            (code <= LAST_FORGIVEN ? 65504 : INFINITY));
+        }
+}
+
 static void a_fault_in_any_piece_spoils_the_group(void **state) {
     (void)state;
     enum { LENGTH = 64 + 8 + 1 };
@@ -173,6 +191,7 @@ int main(void) {
         cmocka_unit_test(stays_within_its_bound_at_every_magnitude),
         cmocka_unit_test(keeps_the_largest_values_finite),
         cmocka_unit_test(overflows_where_the_sum_does),
+        cmocka_unit_test(forgives_only_what_the_codes_can_be_off_by),
         cmocka_unit_test(a_fault_in_any_piece_spoils_the_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
