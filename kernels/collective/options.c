@@ -9,28 +9,29 @@
 #include "simd/kernels.h"
 #include "transport/window.h"
 
-enum { DEFAULT_TIMEOUT_MS = 60000, MAX_SPIN_US = 1000000000 };
+enum { MAX_SPIN_US = 1000000000 };
 
-/* The sizes of the first release, and one that none will reach. */
-enum { FIRST_OPTIONS_BYTES = 120, FIRST_CALL_BYTES = 88, MAX_STRUCT_BYTES = 4096 };
+/* The least sizes that a caller's structs may have, and one that no release will reach. */
+enum { LEAST_OPTIONS_BYTES = 128, LEAST_CALL_BYTES = 96, MAX_STRUCT_BYTES = 4096 };
 
-/* Callers need not zero padding, so a field that is added must not lie in an older struct's. */
-_Static_assert(offsetof(qc_comm_options, spin_us) == FIRST_OPTIONS_BYTES &&
-                   sizeof(qc_comm_options) == FIRST_OPTIONS_BYTES + sizeof(int64_t),
+/* Callers need not zero padding, so a field that is added later must not lie in any. */
+_Static_assert(sizeof(qc_comm_options) == offsetof(qc_comm_options, spin_us) + sizeof(int64_t),
                "let qc_comm_options end without padding");
-_Static_assert(offsetof(qc_call, sum) == FIRST_CALL_BYTES &&
-                   sizeof(qc_call) == offsetof(qc_call, reserved) + sizeof(uint32_t),
+_Static_assert(sizeof(qc_call) == offsetof(qc_call, reserved) + sizeof(uint32_t),
                "let qc_call end without padding");
 
 #define MAX_WINDOW_BYTES ((size_t)1 << 36)
 #define MAX_BUFFER_BYTES ((size_t)1 << 40)
 
-static qc_status read_struct(const void *given, void *copy, size_t first_bytes, size_t known_bytes,
+static qc_status read_struct(const void *given, void *copy, size_t least_bytes, size_t known_bytes,
                              const char *name) {
     if (!given) return qc_fail(QC_ERROR_ARGUMENT, "the %s is NULL", name);
     const size_t bytes = *(const size_t *)given;
-    if (bytes < first_bytes || bytes > MAX_STRUCT_BYTES)
-        return qc_fail(QC_ERROR_ARGUMENT, "struct_bytes is %zu; set it to sizeof(%s)", bytes, name);
+    if (bytes < least_bytes || bytes > MAX_STRUCT_BYTES)
+        return qc_fail(
+            QC_ERROR_ARGUMENT,
+            "struct_bytes is %zu; set it to sizeof(%s), and compile with the headers of qcoll %s",
+            bytes, name, QC_VERSION);
     for (size_t i = known_bytes; i < bytes; i++)
         if (((const uint8_t *)given)[i])
             return qc_fail(QC_ERROR_UNSUPPORTED, "the %s sets a field that qcoll %s does not have",
@@ -42,12 +43,12 @@ static qc_status read_struct(const void *given, void *copy, size_t first_bytes, 
 }
 
 qc_status qc_read_options(const qc_comm_options *given, qc_comm_options *options) {
-    return read_struct(given, options, FIRST_OPTIONS_BYTES, sizeof *options, "qc_comm_options");
+    return read_struct(given, options, LEAST_OPTIONS_BYTES, sizeof *options, "qc_comm_options");
 }
 
 qc_status qc_read_call(const qc_call *given, qc_call *call) {
     call->reserved = 0;
-    return read_struct(given, call, FIRST_CALL_BYTES, offsetof(qc_call, reserved), "qc_call");
+    return read_struct(given, call, LEAST_CALL_BYTES, offsetof(qc_call, reserved), "qc_call");
 }
 
 static qc_status check_range(const char *name, int64_t value, int64_t min, int64_t max) {
@@ -80,7 +81,7 @@ static qc_status check_options(const qc_comm_options *options) {
 }
 
 qc_status qc_settle_options(qc_comm_options *options) {
-    if (!options->timeout_ms) options->timeout_ms = DEFAULT_TIMEOUT_MS;
+    if (!options->timeout_ms) options->timeout_ms = QC_DEFAULT_TIMEOUT_MS;
     if (!options->workers) options->workers = 1;
     if (!options->window_bytes) options->window_bytes = QC_DEFAULT_WINDOW_BYTES;
     if (!options->profile) options->profile = secure_getenv("QCOLL_PROFILE");

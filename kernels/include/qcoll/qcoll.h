@@ -143,7 +143,7 @@ typedef struct qc_comm_options {
     void *context; /* for both callbacks */
 
     /* How long a waiting thread spins before it sleeps, or QC_SPIN_NEVER. By default 4000, but 50
-     * under a CPU quota, and never where the ranks' threads share CPUs. Since 0.2. */
+     * under a CPU quota, and never where the ranks' threads share CPUs. */
     int64_t spin_us;
 } qc_comm_options;
 
@@ -166,7 +166,7 @@ typedef enum qc_algorithm {
     QC_ALGORITHM_AUTO = 0,
     QC_ALGORITHM_ONE_SHOT = 1, /* each rank sums everything */
     QC_ALGORITHM_TWO_SHOT = 2, /* each rank sums a slice, and the results are gathered */
-    /* On one host, each pair of ranks passes the same lines back and forth. Since 0.2. */
+    /* On one host, each pair of ranks passes the same lines back and forth. */
     QC_ALGORITHM_HAND_OVER = 3,
 } qc_algorithm;
 
@@ -178,7 +178,7 @@ typedef enum qc_store {
     QC_STORE_STREAM_ALL = 3, /* those to shared memory too */
 } qc_store;
 
-/* How ranks on several hosts are summed. Since 0.2. */
+/* How ranks on several hosts are summed. */
 typedef enum qc_sum {
     QC_SUM_EXACT = 0, /* as on one host */
     /* Each host sums its own ranks in fp32, unquantized. Only that sum is quantized and sent, and
@@ -209,8 +209,8 @@ typedef struct qc_call {
     qc_algorithm algorithm;
     qc_store store;
 
-    uint32_t : 32;     /* programs built against 0.1 pass junk here */
-    qc_sum sum;        /* since 0.2 */
+    uint32_t : 32; /* padding, which may hold anything */
+    qc_sum sum;
     uint32_t reserved; /* must be zero */
 } qc_call;
 

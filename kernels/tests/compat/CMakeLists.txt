@@ -1,5 +1,5 @@
-# Programs written against each release, and its headers. They are never edited: a new release adds
-# its own. Each program is built twice, with today's headers and with that release's, and both are
+# Programs written against the last release, and its headers. They are not edited until the next one.
+# Each program is built twice, with today's headers and with that release's, and both are
 # linked to today's shared library.
 function(qcoll_compat_test name release library)
   foreach(test ${name} ${name}_frozen)
@@ -12,10 +12,8 @@ function(qcoll_compat_test name release library)
   target_include_directories(test_${name}_frozen BEFORE PRIVATE headers-${release})
 endfunction()
 
-qcoll_test(abi_0_1)
 qcoll_test(abi_0_2)
-qcoll_compat_test(api_0_1 0.1 qcoll_shared)
 qcoll_compat_test(api_0_2 0.2 qcoll_shared)
 if(TARGET qcoll_mpi)
-  qcoll_compat_test(api_mpi_0_1 0.1 qcoll_mpi) # one rank here; scripts/ci/test-install starts two
+  qcoll_compat_test(api_mpi_0_2 0.2 qcoll_mpi) # one rank here; scripts/ci/test-install starts two
 endif()

@@ -1,4 +1,4 @@
-/* An all-reduce through release 0.1's MPI layer, as C or as C++, on any number of ranks. */
+/* An all-reduce through release 0.2's MPI layer, as C or as C++, on any number of ranks. */
 #include <qcoll/mpi.h>
 #include <stdio.h>
 #include <string.h>
