@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # root and venv are set by setup.sh
+# shellcheck shell=bash disable=SC2154 # setup.sh and run set the variables
 # The stages of .ci/run. Each can run alone: it builds what it needs, unless that is built already.
 
 shared=$root/../shared
@@ -21,6 +21,12 @@ stage_setup() {
     need_python harness/report/requirements.txt scripts/setup/requirements-test.txt
 }
 
+# Ends a stage that can do nothing here.
+skip_stage() {
+    leave_out "$@"
+    exit "$skipped"
+}
+
 has_cpu_flag() {
     grep -qw "$1" /proc/cpuinfo
 }
@@ -41,7 +47,7 @@ conform() {
     if [[ -f $shared/conformance.py ]]; then
         python "$shared/conformance.py" "$1" --isa "$2"
     else
-        say "NOT RUN: there is no outside oracle beside this checkout"
+        leave_out "there is no outside oracle beside this checkout"
     fi
 }
 
@@ -78,14 +84,21 @@ stage_cases() {
         benchmark-environment compare-isa-auto fork-child-destroys hosts-rejoin-after-timeout
         output-bind-mount output-dev-stdout profiles-differ public-compare-merged-rows
         public-report-aggregates-only public-report-old-aggregates public-report-side-by-side
-        public-topo-cpus-without-node public-topo-newer-xml result-too-large-to-read structs-of-0.1
+        public-topo-cpus-without-node public-topo-newer-xml result-too-large-to-read
         suspended-group sweep-closed-stderr sweep-early-ctrl-c sweep-hangup tune-closed-stdout
         tune-dry-run workers-after-rejoin workers-of-pinned-creator zero-copy-after-timeout
         zero-copy-mixed-in-place shape-range workers-all-skips-cores
     )
-    [[ -f $shared/cases/run ]] || { say "NOT RUN: there are no cases beside this checkout" && return; }
+    [[ -f $shared/cases/run ]] || skip_stage "there are no cases beside this checkout"
+    local file
+    for file in "$shared"/cases/defaults/*; do
+        file=${file#"$shared"/cases/}
+        [[ $file == */gate-own-kernel.* ]] || names+=("${file%.*}")
+    done
+    need_python scripts/setup/requirements-torch.txt scripts/setup/requirements-cases.txt
+    install_package
     build_in build
-    bash "$shared/cases/run" build "${names[@]}" | tee build/cases.log
+    PYTHON=$venv/bin/python bash "$shared/cases/run" build "${names[@]}" | tee build/cases.log
     ! grep -q ' skipped: ' build/cases.log
 }
 
@@ -100,6 +113,7 @@ stage_hosts() {
 }
 
 stage_conformance() {
+    [[ -f $shared/conformance.py ]] || skip_stage "there is no outside oracle beside this checkout"
     local isas=scalar
     if has_cpu_flag avx2; then isas+=,avx2; fi
     if has_cpu_flag avx512vl; then isas+=,avx512; fi
@@ -150,7 +164,8 @@ stage_asan() {
 
 stage_tsan() {
     build_sanitized build-tsan thread -DQCOLL_HARNESS=OFF
-    run_ctest --tests-regex '^(api|example|failure|mismatch|neighbour|soak)$' # the tests with threads
+    # These are the tests with threads. One of the recorder's starts a thread in a forked child.
+    TSAN_OPTIONS=die_after_fork=0 run_ctest --tests-regex '^(api|example|failure|mismatch|neighbour|record|soak)$'
 }
 
 stage_arm() {
@@ -167,12 +182,9 @@ stage_arm() {
 }
 
 stage_bochs() {
-    if has_cpu_flag avx512vl; then
-        say "not needed: this host runs AVX-512 itself"
-    else
-        build_in build
-        scripts/ci/test-bochs build
-    fi
+    ! has_cpu_flag avx512vl || skip_stage "this host runs AVX-512 itself"
+    build_in build
+    scripts/ci/test-bochs build
 }
 
 stage_numa() {
@@ -187,7 +199,7 @@ stage_install() {
 # Those of Ubuntu 22.04 and RHEL 9.
 stage_oldest() {
     local prefix=$root/build-oldest/libraries
-    conda_program >/dev/null || { say "NOT RUN: it needs micromamba or conda" && return; }
+    conda_program >/dev/null || skip_stage "it needs micromamba or conda"
     [[ -d $prefix ]] || conda_create "$prefix" benchmark=1.6.1 libhwloc=2.4
     PKG_CONFIG_PATH=$prefix/lib/pkgconfig build_in build-oldest -DQCOLL_MPI=OFF \
         -Dbenchmark_DIR="$prefix/lib/cmake/benchmark"

@@ -15,6 +15,12 @@ say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
 }
 
+# Says what a check left out, and notes it for the summary of .ci/run.
+leave_out() {
+    say "NOT RUN: $*"
+    echo "$*" >>"${QCOLL_LEFT_OUT:-/dev/null}"
+}
+
 # Prints the comment at the top of the script that is running.
 usage() {
     sed -n '2,/^[^#]/s/^# \?//p' "$0"

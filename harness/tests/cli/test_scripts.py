@@ -1,0 +1,33 @@
+"""What the scripts do before, or in place of, their work."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[3]
+
+
+@pytest.mark.parametrize(
+    "words", ["scripts/bench --help", "scripts/bench --model m -h", "scripts/test -h"]
+)
+def test_help_builds_nothing(words, tmp_path):
+    environment = {**os.environ, "QCOLL_SETUP": "none", "QCOLL_BUILD_DIR": str(tmp_path / "build")}
+    said = subprocess.check_output(words.split(), cwd=ROOT, env=environment, text=True)
+    assert said.startswith("Usage: scripts/")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_summary_of_ci_names_what_did_not_run(tmp_path):
+    shutil.copytree(ROOT / ".ci", tmp_path / "checkout/.ci")
+    shutil.copytree(ROOT / "scripts/setup", tmp_path / "checkout/scripts/setup")
+    with (tmp_path / "checkout/.ci/stages.sh").open("a") as stages:
+        stages.write(
+            "stage_setup() { :; }; stage_some() { conform a b; }; stage_odd() { exit 77; }"
+        )
+    command = ["bash", tmp_path / "checkout/.ci/run", "conformance", "some", "odd"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    outcomes = [line[13:20].strip() for line in done.stdout.splitlines()[-5:-1]]
+    assert (done.returncode, outcomes) == (1, ["passed", "NOT RUN", "in part", "FAILED"])
