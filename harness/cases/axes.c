@@ -277,6 +277,8 @@ char *axis_allowed(axis which) {
     if (which == AXIS_PLACE)
         return text_printf("numa, socket, l3, compact, spread, a layout such as (2,8):(8,1), "
                            "or CPU lists such as 0-15|16-31");
+    if (which >= AXIS_FIRST_PARAM)
+        return text_printf("whole numbers that the kernel declares; --param also takes all");
     char *text = join_words(info->words);
     if (which == AXIS_WORKERS) text_append(&text, "all");
     if (info->max)

@@ -88,6 +88,10 @@ static bool parse_item(axis which, char *text, place_check_fn *check_place, axis
         item->first = item->last = impl;
         return true;
     }
+    if (which >= AXIS_FIRST_PARAM && same_word(text, "all")) {
+        item->first = item->last = RANGE_ALL;
+        return true;
+    }
     char *dots = axes[which].max ? strstr(text, "..") : NULL;
     if (dots) {
         *dots = '\0';

@@ -6,7 +6,8 @@
 
 enum { MAX_LIST_VALUES = 4096, MAX_SHAPE_RANGES = 8 };
 
-/* Stands for the most workers that a rank can have, as either end of a range. */
+/* Stands for the most workers that a rank can have, as either end of a range. For a parameter of a
+ * user's kernel it is both ends, and stands for every value that the kernel declares. */
 #define RANGE_ALL INT64_MAX
 
 /* One value or a range of them. */

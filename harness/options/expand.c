@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "cases/axes.h"
+#include "cases/user_kernels.h"
 #include "options/axis_list.h"
 
 enum { MAX_CASES = 100000, MAX_COMBINATIONS = 1000000 };
 
 typedef struct expansion {
     const sweep_spec *sweep;
+    bool is_used[IMPL_COUNT]; /* some sweep gives the impl an op that it has */
     core_counts cores;
     all_workers_fn *all_workers;
     void *context;
@@ -22,10 +24,24 @@ static int compare_cases(const void *a, const void *b) {
     return case_compare(a, b);
 }
 
-/* A sweep over several ops names the baselines of them all, and each op takes those that fit. */
-static bool is_for_another_op(const sweep_spec *sweep, const bench_case *c) {
-    if (impls[c->impl].has_op(&ops[c->op])) return false;
+static bool has_an_op_of(const sweep_spec *sweep, case_impl impl) {
+    const axis_list *listed = &sweep->lists[AXIS_OP];
+    for (size_t i = 0; i < listed->count; i++)
+        if (impls[impl].has_op(&ops[listed->items[i].first])) return true;
+    return !listed->count && impls[impl].has_op(&ops[default_case.op]);
+}
+
+static void note_used_impls(expansion *e, const sweep_spec *sweep) {
     const axis_list *listed = &sweep->lists[AXIS_IMPL];
+    for (const axis_item *item = listed->items; item < listed->items + listed->count; item++)
+        e->is_used[item->first] |= has_an_op_of(sweep, (case_impl)item->first);
+}
+
+/* A sweep over several ops names the baselines of them all, and each op takes those that fit. One
+ * that fits no op keeps its cases, so that they are skipped with the reason. */
+static bool is_for_another_op(const expansion *e, const bench_case *c) {
+    if (impls[c->impl].has_op(&ops[c->op]) || !e->is_used[c->impl]) return false;
+    const axis_list *listed = &e->sweep->lists[AXIS_IMPL];
     for (size_t i = 0; i < listed->count; i++)
         if (impls[listed->items[i].first].has_op(&ops[c->op])) return true;
     return false;
@@ -36,7 +52,7 @@ static bool add_case(expansion *e, bench_case c) {
         return fail(e->why, "the lists make more than the limit of %d combinations; shorten them",
                     MAX_COMBINATIONS);
     case_normalize(&c);
-    if (is_for_another_op(e->sweep, &c) || tfind(&c, &e->seen, compare_cases)) return true;
+    if (is_for_another_op(e, &c) || tfind(&c, &e->seen, compare_cases)) return true;
 
     case_list *list = e->list;
     if (list->count == MAX_CASES)
@@ -84,11 +100,25 @@ static axis axis_at(int depth) {
 
 static bool expand_from(expansion *e, const bench_case *base, int depth);
 
+/* For --param NAME=all. An impl that lacks the parameter is run once. */
+static bool expand_declared(expansion *e, bench_case c, int depth) {
+    const axis which = axis_at(depth);
+    const user_kernel *kernel = impls[c.impl].user;
+    const axis_values *declared = kernel ? user_kernel_param(kernel, which) : NULL;
+    if (!declared) return expand_from(e, &c, depth + 1);
+    for (size_t i = 0; i < declared->count; i++) {
+        case_set_axis_number(&c, which, declared->values[i]);
+        if (!expand_from(e, &c, depth + 1)) return false;
+    }
+    return true;
+}
+
 static bool expand_item(expansion *e, const bench_case *base, int depth, axis_item item) {
     const axis which = axis_at(depth);
     bench_case c = *base;
     if (item.text)
         return case_set_axis(&c, which, item.text, e->why) && expand_from(e, &c, depth + 1);
+    if (which >= AXIS_FIRST_PARAM && item.last == RANGE_ALL) return expand_declared(e, c, depth);
     const bool has_stops = item.last == RANGE_ALL && !item.step;
     if (item.last == RANGE_ALL) item = resolve_all(e, c, item);
     for (int64_t value = item.first, next = value; value <= item.last;) {
@@ -114,6 +144,8 @@ bool request_expand(const request *asked, all_workers_fn *all_workers, void *con
     *list = (case_list){0};
     expansion e = {.all_workers = all_workers, .context = context, .list = list, .why = why};
     e.cores = asked->cores;
+    for (size_t i = 0; i < asked->sweep_count; i++)
+        note_used_impls(&e, asked->sweeps[i]);
     const bench_case defaults = case_defaults();
     bool done = true;
     for (size_t i = 0; done && i < asked->sweep_count; i++) {

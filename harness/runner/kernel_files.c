@@ -12,11 +12,17 @@
 #define BRIEF_TASK_SECONDS 5.0
 #define AFTER_A_HANG_SECONDS 1.0
 
+/* The trial also makes a few calls of the case's own length, so each input element adds time. */
+#define TRIAL_SECONDS_PER_ELEMENT 4e-6
+
 bool give_brief_task(runner *r, const rank_task *task, task_kind kind, problem *why) {
     rank_task brief = *task;
     bool *has_hung = &r->has_hung[task->c.impl];
+    const double elements = (double)task->c.elements * operands_of(&task->c).sources;
     brief.limit_seconds =
-        fmin(r->setup.timeout_seconds, *has_hung ? AFTER_A_HANG_SECONDS : BRIEF_TASK_SECONDS);
+        fmin(r->setup.timeout_seconds,
+             (*has_hung ? AFTER_A_HANG_SECONDS : BRIEF_TASK_SECONDS) +
+                 (kind == TASK_TRY ? floor(elements * TRIAL_SECONDS_PER_ELEMENT) : 0));
     const double start = now_seconds();
     if (give_task(r, &brief, kind, why)) return true;
     *has_hung |= now_seconds() - start >= brief.limit_seconds;
@@ -29,10 +35,12 @@ static bool parse_values(const char *text, axis_values *param, problem *why) {
     bool done = axis_list_parse(list, param->which, text, NULL, why) &&
                 (list->values <= MAX_PARAM_VALUES ||
                  fail(why, "more than the limit of %d values", MAX_PARAM_VALUES));
-    for (const axis_item *item = list->items; done && item < list->items + list->count; item++)
-        for (int64_t value = item->first; value <= item->last;
+    for (const axis_item *item = list->items; done && item < list->items + list->count; item++) {
+        done = item->last != RANGE_ALL || fail(why, "'all' is for --param; list the values");
+        for (int64_t value = item->first; done && value <= item->last;
              value = range_next(value, item->last, item->step))
             if (!axis_values_have(param, value)) param->values[param->count++] = value;
+    }
     sweep_clear(&spec);
     return done;
 }
