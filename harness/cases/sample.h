@@ -48,6 +48,9 @@ typedef struct sample {
     uint64_t wrong;
     const char *first_wrong; /* in words, which the runner owns; NULL if none is wrong */
 
+    /* Why a user's kernel could not be timed, which the runner owns too; nothing else is set. */
+    const char *failure;
+
     /* What was asked for resolved to this. Zero where it does not apply. */
     qc_tuning tuning;
     qc_isa isa;

@@ -8,31 +8,20 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/units.h"
+#include "runner/margins.h"
 #include "runner/user_kernel.h"
 
 /* Whole pages, of any size that Linux has. */
 enum { GUARD_PAGES_BYTES = 64 << 10 };
 
-/* The arrays are each input's data and scales, and then the output's. */
-typedef struct array {
-    uint8_t **start;
-    size_t bytes;
-    bool is_input;
-} array;
-
-static array array_at(buffers *at, const operands *o, size_t index) {
-    const bool is_input = index / 2 < (size_t)o->sources;
-    tensor *t = is_input ? &at->inputs[index / 2] : &at->output;
-    const qc_encoding encoding = is_input ? o->input : o->output;
-    if (index % 2)
-        return (array){&t->scales, qc_scale_bytes(encoding, o->group, o->elements), is_input};
-    return (array){&t->data, qc_data_bytes(encoding, o->elements), is_input};
+/* The pages that an array lies in. */
+static room pages_of(const guarded_buffers *g, array a) {
+    uint8_t *start = g->mapping + a.index * g->array_bytes + GUARD_PAGES_BYTES;
+    return (room){start, start + qc_round_up(a.bytes, GUARD_PAGES_BYTES)};
 }
 
-static bool protect(const guarded_buffers *g, size_t index, array a, int access, problem *why) {
-    return !mprotect(g->mapping + index * g->array_bytes + GUARD_PAGES_BYTES,
-                     qc_round_up(a.bytes, GUARD_PAGES_BYTES), access) ||
+static bool protect(room pages, int access, problem *why) {
+    return !mprotect(pages.start, (size_t)(pages.end - pages.start), access) ||
            fail(why, "cannot set up guard pages: %s", strerror(errno));
 }
 
@@ -40,7 +29,7 @@ bool guarded_create(guarded_buffers *g, const operands *o, guarded_end end, prob
     *g = (guarded_buffers){
         .array_bytes = qc_round_up(o->elements * sizeof(float), GUARD_PAGES_BYTES) +
                        (size_t)2 * GUARD_PAGES_BYTES,
-        .arrays = 2 * ((size_t)o->sources + 1),
+        .arrays = array_count(o),
     };
     void *mapping =
         mmap(NULL, g->arrays * g->array_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -48,9 +37,10 @@ bool guarded_create(guarded_buffers *g, const operands *o, guarded_end end, prob
     g->mapping = mapping;
     for (size_t i = 0; i < g->arrays; i++) {
         const array a = array_at(&g->at, o, i);
-        const size_t slack = qc_round_up(a.bytes, GUARD_PAGES_BYTES) - a.bytes;
-        *a.start = g->mapping + i * g->array_bytes + GUARD_PAGES_BYTES + (end == GUARD_END) * slack;
-        if (!protect(g, i, a, PROT_READ | PROT_WRITE, why)) return false;
+        const room pages = pages_of(g, a);
+        *a.start = end == GUARD_END ? pages.end - a.bytes : pages.start;
+        if (!protect(pages, PROT_READ | PROT_WRITE, why)) return false;
+        if (!a.is_input) margins_mark(a, pages);
     }
     return true;
 }
@@ -88,24 +78,11 @@ static bool survives_call(const guarded_buffers *g, const user_call *user, const
     return true;
 }
 
-static bool explain_access(const guarded_buffers *g, const operands *o, size_t index,
-                           problem *why) {
-    buffers at = g->at;
-    const array a = array_at(&at, o, index);
-    AUTO_FREE char *name =
-        a.is_input ? text_printf("inputs[%zu].%s", index / 2, index % 2 ? "scales" : "data")
-                   : text_printf("%s", index % 2 ? "output_scales" : "output");
-    const ptrdiff_t offset = (uint8_t *)fault.si_addr - *a.start;
-    if (offset >= 0 && (size_t)offset < a.bytes)
-        return fail(why, "the kernel wrote to its input, at byte %td of %s", offset, name);
-    return fail(why, "the kernel went %s of %s, to offset %td of its %zu byte%s",
-                offset < 0 ? "before the start" : "past the end", name, offset, a.bytes,
-                plural(a.bytes));
-}
-
 static bool explain_fault(const guarded_buffers *g, const operands *o, problem *why) {
     const size_t index = ((uintptr_t)fault.si_addr - (uintptr_t)g->mapping) / g->array_bytes;
-    if (fault.si_signo == SIGSEGV && index < g->arrays) return explain_access(g, o, index, why);
+    buffers at = g->at;
+    if (fault.si_signo == SIGSEGV && index < g->arrays)
+        return explain_access(array_at(&at, o, index), fault.si_addr, why);
     problem_set(why, "the kernel crashed with signal %d (%s)", fault.si_signo,
                 strsignal(fault.si_signo));
     if (fault.si_signo != SIGSEGV) return false;
@@ -126,8 +103,12 @@ bool guarded_call(const guarded_buffers *g, const user_call *user, const operand
                   problem *why) {
     buffers at = g->at;
     for (size_t i = 0; array_at(&at, o, i).is_input; i++)
-        if (!protect(g, i, array_at(&at, o, i), PROT_READ, why)) return false;
+        if (!protect(pages_of(g, array_at(&at, o, i)), PROT_READ, why)) return false;
     if (!survives_call(g, user, o)) return explain_fault(g, o, why);
+    for (size_t i = 0; i < g->arrays; i++) {
+        const array a = array_at(&at, o, i);
+        if (!a.is_input && !margins_are_intact(a, pages_of(g, a), why)) return false;
+    }
     const bool kept_mode = has_default_float_mode();
     fesetenv(FE_DFL_ENV);
     return kept_mode || fail(why, "the kernel left the rounding or flush-to-zero mode changed");

@@ -58,7 +58,7 @@ bool data_files_fit(const rank_files *files, const bench_case *c, problem *why);
 bool open_kernel_files(runner *r, problem *why);
 bool user_kernel_can_run(runner *r, const bench_case *c, problem *why);
 
-/* As give_task(), for what a user's kernel does in a moment whatever the size of the case. */
+/* As give_task(), for TASK_ASK and TASK_TRY, in which a user's kernel is soon taken to hang. */
 bool give_brief_task(runner *r, const rank_task *task, task_kind kind, problem *why);
 
 void say_once(runner *r, const char *line);

@@ -17,6 +17,7 @@ typedef struct history {
     double wall_seconds; /* per call, with what prepares it */
     int trial;
     output_check verified;
+    problem failure;
 } history;
 
 typedef struct repetition {
@@ -180,7 +181,7 @@ static bool repeat(repetition *rep, sample *result) {
     if (!add_time(rep, result) || !give_task(r, &rep->task, TASK_INSPECT, rep->why)) return false;
     if (rep->task.verify) past->verified = gather_checks(r, rep->ranks);
     if (in_trial.count) past->verified.wrong.first = in_trial.first; /* the simpler example */
-    past->verified.wrong.count += in_trial.count;
+    if (!past->verified.wrong.count) past->verified.wrong.count = in_trial.count;
     past->measured = true;
     if (!is_roofline) note_checks(&past->verified, result);
     note_placement(r, c, result);
@@ -200,5 +201,9 @@ bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sam
         .min_time_seconds = min_time_seconds,
         .why = why,
     };
-    return rep.past ? repeat(&rep, result) : fail(why, "out of memory");
+    if (!rep.past) return fail(why, "out of memory");
+    if (repeat(&rep, result)) return true;
+    rep.past->failure = *why;
+    *result = (sample){.failure = case_is_users(c) ? rep.past->failure.text : NULL};
+    return false;
 }

@@ -136,6 +136,8 @@ static bool join(rank *self, const rank_task *task, problem *why) {
         inputs_fill(&self->values, &self->o, self->index + i, self->at.inputs[i]);
     self->filled = !self->c.zero_copy;
     if (task->verify) poison_output(&self->o, self->at.output_buffer);
+    if (task->verify && case_is_users(&self->c))
+        arena_seal_make(&self->seal, self->arena.start, self->at, &self->o);
     return true;
 }
 
@@ -170,6 +172,9 @@ static void verify(const rank *self, output_check *found) {
 }
 
 static bool inspect(rank *self, const rank_task *task, inspection *found, problem *why) {
+    if (task->verify && case_is_users(&self->c) &&
+        !arena_seal_holds(&self->seal, self->arena.start, self->at, &self->o, why))
+        return fail(why, "in the timed calls, %s", why->text);
     if (!call_resolve(self, &found->resolved, why)) return false;
     read_back_placement(self, found);
     if (task->verify) verify(self, &found->verified);

@@ -2,6 +2,7 @@
 #ifndef HARNESS_RUNNER_RANK_H
 #define HARNESS_RUNNER_RANK_H
 
+#include "runner/margins.h"
 #include "runner/task.h"
 
 /* The cores and memory nodes of one rank in one case. */
@@ -85,6 +86,7 @@ struct rank {
     const qc_kernels *kernels;
     kernel_plan plan;
     user_call user;
+    arena_seal seal;
     qc_call call;
     qc_phases phases;
 };

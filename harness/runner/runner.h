@@ -50,7 +50,8 @@ double case_repetition_seconds(const bench_case *c, double min_time_seconds);
 
 /* One repetition of about min_time_seconds. The first of each case is verified, and later ones
  * repeat its count of wrong elements or add to it. False if a rank is lost, if set-up fails, or
- * if it does not end soon after an interrupt. If a user's kernel fails, other cases can go on. */
+ * if it does not end soon after an interrupt. If a user's kernel fails, the result has only its
+ * `failure`, and other cases can go on. */
 bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sample *result,
                     problem *why);
 

@@ -6,7 +6,7 @@
 #include "runner/guarded.h"
 #include "runner/user_kernel.h"
 
-enum { SPECIAL_GROUPS = 128, LONGEST_ELEMENTS = 256 << 10 };
+enum { SPECIAL_GROUPS = 128 };
 
 typedef struct trial {
     rank *self;
@@ -16,9 +16,19 @@ typedef struct trial {
     problem *why;
 } trial;
 
-/* The inputs are read-only during the call, so they can serve the oracle as if they were files. */
+/* Special values are slow to make and to verify, so a long call has them only at its start. */
+static operands special_part(const trial *t) {
+    operands o = t->o;
+    o.elements = o.output_elements = qc_min(o.elements, (size_t)SPECIAL_GROUPS * o.group);
+    return o;
+}
+
 static wrong_elements check_call(const trial *t, const buffers *at) {
-    const operands *o = &t->o;
+    const tolerance allowed = {.ulps = t->self->setup->tolerance_ulps};
+    if (!t->special) return find_wrong(&t->self->values, &t->o, 0, at->output, allowed);
+
+    /* The inputs are read-only during the call, so they can serve the oracle as files would. */
+    const operands part = special_part(t), *o = &part;
     rank_files files = {
         .type = qc_encodings[o->input].type, .format = t->self->c.format, .elements = o->elements};
     for (int i = 0; i < o->sources; i++) {
@@ -26,18 +36,18 @@ static wrong_elements check_call(const trial *t, const buffers *at) {
         files.scales[i] = at->inputs[i].scales;
     }
     const inputs from = {.files = &files, .values = VALUES_FILES};
-    return find_wrong(&from, o, 0, at->output, (tolerance){.ulps = t->self->setup->tolerance_ulps});
+    return find_wrong(&from, o, 0, at->output, allowed);
 }
 
 static bool call_and_check(const trial *t, const guarded_buffers *g) {
     const operands *o = &t->o;
     const run_setup *setup = t->self->setup;
+    const operands part = special_part(t);
     uint64_t random = setup->seed;
     for (int i = 0; i < o->sources; i++) {
-        if (t->special)
-            fill_special(o, &random, !setup->tolerance_ulps, g->at.inputs[i]);
-        else
+        if (!t->special || part.elements < o->elements)
             inputs_fill(&t->self->values, o, i, g->at.inputs[i]);
+        if (t->special) fill_special(&part, &random, !setup->tolerance_ulps, g->at.inputs[i]);
     }
     poison_tensor(o, g->at.output, 0);
 
@@ -66,25 +76,17 @@ static bool try_length(trial *t, size_t elements) {
     return passed;
 }
 
-/* Keeps what is left over after any block that a kernel is likely to have. */
-static size_t shortened(size_t elements, int sources) {
-    const size_t most = qc_round_up(LONGEST_ELEMENTS / (size_t)sources, BLOCK_ELEMENTS);
-    return elements <= most ? elements : most + elements % BLOCK_ELEMENTS;
-}
-
 bool try_user_kernel(rank *self, wrong_elements *found, problem *why) {
     trial t = {.self = self, .o = self->o, .found = found, .why = why};
     const size_t group = t.o.group;
     const call_lengths own = kernel_call_lengths(&self->c);
-    const size_t usual = shortened(own.usual, t.o.sources), last = shortened(own.last, t.o.sources);
     const size_t lengths[] = {
-        1,    2,         7,    16,   31, group, group + 1, 3 * group - 1, 4 * group + 19,
-        4096, 4096 + 63, last, usual};
-    for (size_t i = 0; i < COUNT_OF(lengths) - (usual == last); i++)
+        1,    2,         7,        16,       31, group, group + 1, 3 * group - 1, 4 * group + 19,
+        4096, 4096 + 63, own.last, own.usual};
+    for (size_t i = 0; i < COUNT_OF(lengths) - (own.usual == own.last); i++)
         if (!try_length(&t, lengths[i])) return false;
 
     t.special = true;
-    const size_t groups = SPECIAL_GROUPS * group;
-    if (!user_call_is_accepted(&self->user, groups)) return try_length(&t, usual);
-    return try_length(&t, groups) && try_length(&t, group - 1);
+    return try_length(&t, SPECIAL_GROUPS * group) && try_length(&t, group - 1) &&
+           try_length(&t, own.usual);
 }

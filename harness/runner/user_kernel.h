@@ -17,8 +17,8 @@ void user_call_run(const user_call *user, const operands *o, const buffers *at, 
 bool describe_user_kernel(const bench_case *c, kernel_description *found, problem *why);
 bool ask_user_kernel(const bench_case *c, bool *accepted, problem *why);
 
-/* TASK_TRY: runs the kernel of the rank's case on many lengths and on special values, between guard
- * pages. Wrong values go into `found`. False if it breaks any other rule. */
+/* TASK_TRY: runs the kernel of the rank's case on many lengths, its own among them, and on special
+ * values, between guard pages. Wrong values go into `found`. False if it breaks any other rule. */
 bool try_user_kernel(rank *self, wrong_elements *found, problem *why);
 
 #endif
