@@ -92,11 +92,15 @@ bool case_is_valid(const bench_case *c, problem *why) {
     return !ops[c->op].scatters || slices_are_valid(c, why);
 }
 
-int case_compare(const bench_case *a, const bench_case *b) {
+int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags) {
     int order = 0;
     for (axis which = 0; !order && which < AXIS_COUNT; which++)
-        order = case_compare_axis(a, b, which);
+        if (!axis_is(which, tags)) order = case_compare_axis(a, b, which);
     return order;
+}
+
+int case_compare(const bench_case *a, const bench_case *b) {
+    return compare_ignoring(a, b, 0);
 }
 
 bool case_names_axis(const bench_case *c, axis which) {

@@ -156,6 +156,9 @@ bool case_names_axis(const bench_case *c, axis which);
 int case_compare(const bench_case *a, const bench_case *b);
 int case_compare_axis(const bench_case *a, const bench_case *b, axis which);
 
+/* The same without the axes that have these tags of axes.h. */
+int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags);
+
 /* False, with the reason, for a combination that exists on no machine, such as int8 with mx. */
 bool case_is_valid(const bench_case *c, problem *why);
 

@@ -13,4 +13,19 @@ enum { MOST_EXHAUSTIVE = 64 };
 bench_case search_axes(test_bench *bench, const bench_case *start, const axis_values *space,
                        size_t count, time_limit limit);
 
+/* The cases in which a user's kernel was wrong, crashed, hung or left its buffers. */
+typedef struct kernel_faults {
+    const test_bench *real;
+    bench_case *cases;
+    size_t count;
+    double lost_seconds; /* in waiting for those */
+} kernel_faults;
+
+/* Measures on `faults->real`, and does not stop at a fault: it says so on stderr, and the case
+ * loses every race without running again. The caller frees `faults->cases`. */
+test_bench bench_past_faults(kernel_faults *faults);
+
+/* Whether the case has had a fault, at its own size or at any other. */
+bool is_faulty(const kernel_faults *faults, const bench_case *c);
+
 #endif

@@ -26,8 +26,9 @@ static char *value_cell(const kernel_task *task, const axis_values *list) {
     return text_printf("%zu value%s", list->count, plural(list->count));
 }
 
-static char *gain_cell(double gain) {
-    return isnan(gain) ? text_printf("-") : text_printf("%.2fx", gain);
+static char *gain_cell(kernel_gain gain) {
+    if (isnan(gain.ratio)) return text_printf("-");
+    return text_printf("%s%.2fx", verdict_marks[gain.verdict], gain.ratio);
 }
 
 /* The tasks differ in size alone, so they have the same axes. */
@@ -60,11 +61,12 @@ static void print_table(const kernel_tuning *plan, const kernel_task *tasks, siz
         sizes[row] = case_axis_label(&task->start, size_axis(&task->start));
         for (size_t column = 0; column < task->axis_count; column++)
             values[column][row] = value_cell(task, &task->space[column]);
-        choice[row] = text_printf("%s", outcomes[task->outcome]);
+        choice[row] =
+            text_printf("%s", task->is_broken ? "no value worked" : outcomes[task->outcome]);
         if (task->outcome == TUNE_NOT_REACHED) continue;
         time[row] = text_printf("%s", show_time(task->seconds).text);
-        if (over_start) over_start[row] = gain_cell(task->gain_over_start);
-        over_qcoll[row] = gain_cell(task->gain_over_qcoll);
+        if (over_start) over_start[row] = gain_cell(task->over_start);
+        over_qcoll[row] = gain_cell(task->over_qcoll);
         if (!covers) continue;
         covers[row] = range_text(ranges[i]);
         if (!ranges[i].gap) continue;
@@ -82,6 +84,7 @@ void kernel_tuning_print(const kernel_tuning *plan) {
             end++;
         print_table(plan, &tasks[first], end - first);
     }
+    if (kernel_tuning_finished(plan)) puts("\n=: a tie. ~: the noise is too large to tell.");
 }
 
 static bool needs_line(const bench_case *c, axis which) {

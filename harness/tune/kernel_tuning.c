@@ -42,18 +42,15 @@ static bool have_same_entry(const bench_case *a, const bench_case *b) {
     return a->elements == b->elements && have_same_job(a, b);
 }
 
-int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags) {
-    int order = 0;
-    for (axis which = 0; !order && which < AXIS_COUNT; which++)
-        if (!axis_is(which, tags)) order = case_compare_axis(a, b, which);
-    return order;
+static bool has_choice(const kernel_task *task) {
+    return task->outcome != TUNE_NOT_REACHED;
 }
 
 static int compare_tasks(const void *first, const void *second) {
-    const bench_case *a = &((const kernel_task *)first)->start,
-                     *b = &((const kernel_task *)second)->start;
-    const int order = compare_ignoring(a, b, TAG_TUNING | TAG_SIZE);
-    return order ? order : compare_ignoring(a, b, TAG_TUNING);
+    const kernel_task *a = first, *b = second;
+    if (has_choice(a) != has_choice(b)) return has_choice(b) - has_choice(a);
+    const int order = compare_ignoring(&a->start, &b->start, TAG_TUNING | TAG_SIZE);
+    return order ? order : compare_ignoring(&a->start, &b->start, TAG_TUNING);
 }
 
 static kernel_task new_task(const request *asked, const bench_case *c) {
@@ -120,7 +117,7 @@ void kernel_tuning_free(kernel_tuning *plan) {
 
 size_t kernel_tuning_finished(const kernel_tuning *plan) {
     size_t count = 0;
-    while (count < plan->count && plan->tasks[count].outcome != TUNE_NOT_REACHED)
+    while (count < plan->count && has_choice(&plan->tasks[count]))
         count++;
     return count;
 }
@@ -128,7 +125,7 @@ size_t kernel_tuning_finished(const kernel_tuning *plan) {
 size_range kernel_task_range(const kernel_tuning *plan, const kernel_task *task) {
     size_range range = range_around(task->start.elements);
     for (const kernel_task *other = plan->tasks; other < plan->tasks + plan->count; other++)
-        if (other->outcome != TUNE_NOT_REACHED && have_same_job(&other->start, &task->start))
+        if (has_choice(other) && have_same_job(&other->start, &task->start))
             range_share(&range, other->start.elements);
     return range;
 }
@@ -145,7 +142,13 @@ static bench_case qcolls_own(const bench_case *c) {
     return own;
 }
 
-static void run_task(kernel_task *task, test_bench *bench, time_limit limit) {
+static kernel_gain gain_over(const candidate *chosen, const candidate *other) {
+    const estimate gain = candidate_gain(chosen, other);
+    return (kernel_gain){exp(gain.value), confirm_change(gain, TIE_MARGIN)};
+}
+
+static void run_task(kernel_task *task, test_bench *bench, const kernel_faults *faults,
+                     time_limit limit) {
     const bench_case best = search_axes(bench, &task->start, task->space, task->axis_count,
                                         part_of(bench, limit, SEARCH_SHARE));
     const bool has_winner = case_compare(&best, &task->start);
@@ -164,29 +167,56 @@ static void run_task(kernel_task *task, test_bench *bench, time_limit limit) {
     run_confirmation(bench, final, count, limit);
     if (bench->stopped) return;
 
-    const bool wins = has_winner && is_confirmed_faster(winner, start);
+    const bool start_works = !is_faulty(faults, &start->c);
+    task->is_broken = !start_works && (!winner->count || is_faulty(faults, &winner->c));
+    if (task->is_broken) return;
+    const bool wins = has_winner && (!start_works || is_confirmed_faster(winner, start));
     const candidate *chosen = wins ? winner : start;
     task->outcome = wins                                     ? TUNE_FASTER
                     : start->count < LEAST_CONFIRMING_ROUNDS ? TUNE_UNCONFIRMED
                                                              : TUNE_DEFAULT;
     task->chosen = chosen->c;
     task->seconds = candidate_seconds(chosen);
-    task->gain_over_start = exp(candidate_gain(chosen, start).value);
-    task->gain_over_qcoll = exp(candidate_gain(chosen, qcoll).value);
+    task->over_start = start_works ? gain_over(chosen, start) : (kernel_gain){.ratio = NAN};
+    task->over_qcoll = gain_over(chosen, qcoll);
 }
 
 static double weight_of(const kernel_task *task) {
     return case_repetition_seconds(&task->start, 0.01);
 }
 
-void kernel_tuning_run(kernel_tuning *plan, test_bench *bench, double budget_seconds) {
-    const time_limit budget = limit_of(bench, budget_seconds);
-    for (size_t i = 0; i < plan->count && !(i && time_is_up(bench, budget)); i++) {
-        double weight_left = 0;
-        for (size_t later = i; later < plan->count; later++)
-            weight_left += weight_of(&plan->tasks[later]);
-        const double seconds_left = budget.end_seconds - bench_now(bench);
-        run_task(&plan->tasks[i], bench,
-                 limit_of(bench, seconds_left * weight_of(&plan->tasks[i]) / weight_left));
+static bool is_open(const kernel_task *task) {
+    return !has_choice(task) && !task->is_broken;
+}
+
+/* First opens the tasks again whose choice has since had a fault at another size. NULL if all are
+ * done. */
+static kernel_task *next_task(kernel_tuning *plan, const kernel_faults *faults,
+                              double *weight_left) {
+    kernel_task *next = NULL;
+    *weight_left = 0;
+    for (kernel_task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
+        if (is_faulty(faults, &task->chosen)) task->outcome = TUNE_NOT_REACHED;
+        if (!is_open(task)) continue;
+        *weight_left += weight_of(task);
+        if (!next) next = task;
     }
+    return next;
+}
+
+void kernel_tuning_run(kernel_tuning *plan, test_bench *real, double budget_seconds) {
+    kernel_faults faults = {.real = real};
+    test_bench bench = bench_past_faults(&faults);
+    const time_limit budget = limit_of(&bench, budget_seconds);
+    double weight_left;
+    for (kernel_task *task, *last = NULL; (task = next_task(plan, &faults, &weight_left));
+         last = task) {
+        if (last && time_is_up(&bench, budget)) break;
+        const double seconds_left = budget.end_seconds - bench_now(&bench);
+        run_task(task, &bench, &faults,
+                 limit_of(&bench, seconds_left * weight_of(task) / weight_left));
+    }
+    real->stopped = bench.stopped;
+    free(faults.cases);
+    if (plan->count) qsort(plan->tasks, plan->count, sizeof *plan->tasks, compare_tasks);
 }

@@ -10,6 +10,11 @@
 /* As many as a config can have sections. */
 enum { MAX_KERNEL_TASKS = 1000 };
 
+typedef struct kernel_gain {
+    double ratio; /* the other's time over that of the choice, or NaN */
+    verdict verdict;
+} kernel_gain;
+
 /* One kernel on one input, at one size. */
 typedef struct kernel_task {
     bench_case start; /* the first that was listed, which is the default unless the user said */
@@ -17,14 +22,16 @@ typedef struct kernel_task {
     size_t axis_count;
 
     tune_outcome outcome;
+    bool is_broken; /* every value that was tried had a fault, so the outcome is TUNE_NOT_REACHED */
     bench_case chosen;
-    /* From samples that had no part in the search. A gain is a ratio of times, or NaN. */
-    double seconds, gain_over_start, gain_over_qcoll;
+    /* From samples that had no part in the search. */
+    double seconds;
+    kernel_gain over_start, over_qcoll;
 } kernel_task;
 
 typedef struct kernel_tuning {
     const request *asked;
-    kernel_task *tasks; /* by work, then by size */
+    kernel_task *tasks; /* by work, then by size; after a run, those with a choice come first */
     size_t count;
     bool is_users; /* their kernels, for a config; else qcoll's, for a profile */
     size_t left_out;
@@ -35,15 +42,13 @@ typedef struct kernel_tuning {
 bool kernel_tuning_make(kernel_tuning *plan, const case_list *list, problem *why);
 void kernel_tuning_free(kernel_tuning *plan);
 
-void kernel_tuning_run(kernel_tuning *plan, test_bench *bench, double budget_seconds);
+/* No choice has a value with which a user's kernel had a fault, at any size. */
+void kernel_tuning_run(kernel_tuning *plan, test_bench *real, double budget_seconds);
 
 size_t kernel_tuning_finished(const kernel_tuning *plan);
 
 /* The sizes that a finished task's entry in the profile covers. */
 size_range kernel_task_range(const kernel_tuning *plan, const kernel_task *task);
-
-/* An order on cases that ignores the axes with these tags. */
-int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags);
 
 /* To stdout. Tasks that have not run are shown with the values to search. */
 void kernel_tuning_print(const kernel_tuning *plan);
