@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fenv.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -13,12 +14,15 @@ static bool open_library(const char *path, void **library, problem *why) {
                     *path == '/' ? ""
                                  : " (a path starts at the current folder, and a comma ends it)");
     if (!S_ISREG(file.st_mode)) return fail(why, "it is not a file");
-    *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    /* The kernel's $ORIGIN must be its own folder, and not that of a link to it. */
+    AUTO_FREE char *target = realpath(path, NULL);
+    if (!target) return fail(why, "%s", strerror(errno));
+    *library = dlopen(target, RTLD_NOW | RTLD_LOCAL);
     fesetenv(FE_DFL_ENV); /* a file linked with -ffast-math turns on flush-to-zero as it loads */
     if (*library) return true;
     const char *error = dlerror();
-    const size_t length = strlen(path);
-    if (!strncmp(error, path, length) && error[length] == ':') error += length + 2;
+    const size_t length = strlen(target);
+    if (!strncmp(error, target, length) && error[length] == ':') error += length + 2;
     return fail(why, "%s; a kernel is a shared object, as from cc -shared -fPIC", error);
 }
 

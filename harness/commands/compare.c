@@ -13,7 +13,7 @@ static const option options[] = {
     {"previous", OPTION_SWITCH, SETTING(previous), NULL,
      "Compare the last two results that this host saved", 0, 0, 0},
     {"paired", OPTION_SWITCH, SETTING(paired), NULL,
-     "Run two qcoll programs in alternation, with the sweep arguments after --", 0, 0, 0},
+     "Alternate two builds of qcoll or of your kernel, with the sweep arguments after --", 0, 0, 0},
     {"rounds", OPTION_INTEGER, SETTING(rounds), "N",
      "How often --paired runs each; by default 40 to 400 times, as fit in 15 s", 1, 10000, 0},
     {"threshold", OPTION_TEXT, SETTING(threshold_text), "PERCENT",
@@ -41,11 +41,12 @@ static bool check_usage(size_t operands, problem *why) {
         return fail(why, "give only one of --against, --previous and --paired");
     if (settings.rounds && !settings.paired) return fail(why, "--rounds goes with --paired");
     if (settings.against && settings.strict)
-        return fail(why, "--against only informs, so it does not go with --strict");
+        return fail(why, "--against does not gate on speed, so it does not go with --strict");
     if (settings.against) return operands >= 1 || fail(why, "--against needs a result file");
     if (settings.previous) return operands == 0 || fail(why, "--previous takes no files");
     if (settings.paired)
-        return operands >= 2 || fail(why, "--paired needs two qcoll programs, the old one first");
+        return operands >= 2 ||
+               fail(why, "--paired needs two qcoll programs or two kernels, the old one first");
     return operands == 2 || fail(why, "name two result files, or one and --against AXIS=VALUE");
 }
 
@@ -65,12 +66,14 @@ const command compare_command = {
     .details =
         "Reads any Google Benchmark JSON. A ratio is new time over old. A row is `slower` if\n"
         "the change is statistically real and past the threshold. That exits 1, and so does a\n"
-        "loss of accuracy.\n"
+        "loss of accuracy. --against gates on neither. In every mode, a row that is wrong, fails,\n"
+        "or was asked for and never ran exits 1.\n"
         "\n"
         "  qcoll compare before.json after.json\n"
         "  qcoll compare --previous\n"
         "  qcoll compare result.json --against impl=plain\n"
-        "  qcoll compare --paired old/qcoll build/qcoll -- --op fused --elements 4K,1M\n",
+        "  qcoll compare --paired old/qcoll build/qcoll -- --op fused --elements 4K,1M\n"
+        "  qcoll compare --paired old/my_kernel.so my_kernel.so -- --op fused --elements 4K,1M\n",
     .options = options,
     .settings = &settings,
     .run = run,

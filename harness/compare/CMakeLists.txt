@@ -1,3 +1,3 @@
 qcoll_lab_part(compare
-  SOURCES compare.c export.c paired.c previous.c table.c
+  SOURCES builds.c compare.c export.c faults.c paired.c previous.c table.c
   LINKS qcoll_results qcoll_sweep)

@@ -30,40 +30,43 @@ static bool match(const compare_request *asked, comparison *result, const result
                 plural(files[1].count));
 }
 
-static void print(const compare_request *asked, const comparison *result) {
+static void print(const compare_request *asked, const comparison *result, json_object *faults) {
     for (size_t i = 0; i < result->warnings.count; i++) {
         AUTO_FREE char *warning = quoted_for_terminal(result->warnings.items[i]);
         say("warning: %s", warning);
     }
     if (asked->json)
-        print_comparison_json(result);
+        print_comparison_json(result, faults);
     else if (asked->csv)
-        print_comparison_csv(result);
+        print_comparison_csv(result, faults);
     else
-        print_comparison_table(result, asked->against, asked->markdown);
+        print_comparison_table(result, faults, asked->against, asked->markdown);
+    fflush(stdout);
 }
 
-static int exit_status(const compare_request *asked, const comparison *result) {
-    if (asked->against) return EXIT_FINE;
-    bool wrong = false, failed = false, judged = false;
-    for (size_t i = 0; i < result->pair_count; i++) {
-        const row_pair *pair = &result->pairs[i];
-        wrong |= pair->new->wrong > 0;
-        failed |= pair->new->failed && !pair->old->failed;
-        judged |= pair->verdict != INCONCLUSIVE;
-    }
-    for (size_t i = 0; i < result->lone_count; i++) {
-        const lone_row *lone = &result->lone[i];
-        wrong |= !lone->is_old && lone->row->wrong;
-        failed |= !lone->is_old && lone->row->failed;
-    }
-    if (wrong) say("the new run has wrong results");
-    if (failed) say("a row fails in the new run, and did not in the old");
+static int exit_status(const compare_request *asked, const comparison *result, bool has_faults) {
+    const bool slower = !asked->against && result->verdicts[SLOWER];
+    const bool unjudged = asked->strict && (result->verdicts[INCONCLUSIVE] || result->lone_count);
     if (result->less_accurate) say("the new run is less accurate");
-    const bool unjudged = result->verdicts[INCONCLUSIVE] || result->lone_count || !judged;
-    if (asked->strict && unjudged) say("--strict: some rows were not judged");
-    const bool worse = wrong || failed || result->less_accurate || result->verdicts[SLOWER];
-    return worse || (asked->strict && unjudged) ? EXIT_FINDING : EXIT_FINE;
+    if (unjudged) say("--strict: some rows were not judged");
+    if (has_faults || slower || result->less_accurate || unjudged) return EXIT_FINDING;
+    return is_interrupted() ? EXIT_INTERRUPTED : EXIT_FINE;
+}
+
+/* Faults are said even if no rows match, since they may be why. */
+static int judge(const compare_request *asked, comparison *result, result_file *files,
+                 size_t count) {
+    problem why;
+    const bool matched = match(asked, result, files, count, &why);
+    json_object *faults = find_faults(result, files, count);
+    if (matched) {
+        comparison_judge(result, files, count);
+        print(asked, result, faults);
+    }
+    say_faults(faults);
+    const bool has_faults = json_object_object_length(faults);
+    json_object_put(faults);
+    return matched ? exit_status(asked, result, has_faults) : refuse(&why);
 }
 
 int compare_results(const compare_request *asked) {
@@ -74,13 +77,9 @@ int compare_results(const compare_request *asked) {
     const size_t count = asked->against ? asked->operands.count : 2;
     AUTO_FREE result_file *files = allocate(count, sizeof *files);
     problem why;
-    const bool matched =
-        read_files(asked, &result, files, count, &why) && match(asked, &result, files, count, &why);
-    if (matched) {
-        comparison_judge(&result, files, count);
-        print(asked, &result);
-    }
-    const int status = matched ? exit_status(asked, &result) : refuse(&why);
+    const int status = read_files(asked, &result, files, count, &why)
+                           ? judge(asked, &result, files, count)
+                           : refuse(&why);
     comparison_free(&result);
     for (size_t i = 0; i < count; i++)
         result_file_free(&files[i]);

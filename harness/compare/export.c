@@ -40,12 +40,29 @@ static void print_csv_number(double number, char after) {
     putchar(after);
 }
 
-void print_comparison_csv(const comparison *result) {
+/* Ends a line with the fault of that name, if it has one. */
+static void print_csv_fault(const char *name, json_object *faults, json_object *printed) {
+    const char *reason = text_member(faults, name);
+    print_csv_text(reason ? reason : "", '\n');
+    if (reason) put_flag(printed, name, true);
+}
+
+static void print_csv_unmatched(const char *name, const char *note, json_object *faults,
+                                json_object *printed) {
+    print_csv_text(name, ',');
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        putchar(',');
+    printf(",,,%s,,,,,", note);
+    print_csv_fault(name, faults, printed);
+}
+
+void print_comparison_csv(const comparison *result, json_object *faults) {
+    json_object *printed = json_object_new_object();
     printf("name,");
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         printf("%s,", numbers[i].name);
-    printf(
-        "verdict,control,repetitions_needed,note,old_name,less_accurate,old_snr_db,new_snr_db\n");
+    puts("verdict,control,repetitions_needed,note,old_name,less_accurate,old_snr_db,new_snr_db,"
+         "fault");
     for (size_t row = 0; row < result->pair_count; row++) {
         const row_pair *pair = &result->pairs[row];
         print_csv_text(pair->new->name, ',');
@@ -58,14 +75,16 @@ void print_comparison_csv(const comparison *result) {
         print_csv_text(pair->old->name, ',');
         printf("%s,", pair->less_accurate ? "true" : "false");
         print_csv_number(pair->old_snr_db, ',');
-        print_csv_number(pair->new_snr_db, '\n');
+        print_csv_number(pair->new_snr_db, ',');
+        print_csv_fault(pair->new->name, faults, printed);
     }
-    for (size_t row = 0; row < result->lone_count; row++) {
-        print_csv_text(result->lone[row].row->name, ',');
-        for (size_t i = 0; i < COUNT_OF(numbers); i++)
-            putchar(',');
-        printf(",,,%s,,,,\n", lone_kind(result, result->lone[row].is_old));
+    for (const lone_row *lone = result->lone; lone < result->lone + result->lone_count; lone++)
+        print_csv_unmatched(lone->row->name, lone_kind(result, lone->is_old), faults, printed);
+    json_object_iter fault;
+    json_object_object_foreachC(faults, fault) {
+        if (!member(printed, fault.key)) print_csv_unmatched(fault.key, "", faults, printed);
     }
+    json_object_put(printed);
 }
 
 /* Null if it is not finite. */
@@ -98,7 +117,7 @@ static json_object *json_row(const row_pair *pair) {
     return row;
 }
 
-void print_comparison_json(const comparison *result) {
+void print_comparison_json(const comparison *result, json_object *faults) {
     json_object *root = json_object_new_object();
     put_count(root, "qcoll_format_version", COMPARISON_FORMAT_VERSION);
     json_object *rows = put_value(root, "rows", json_object_new_array());
@@ -110,6 +129,7 @@ void print_comparison_json(const comparison *result) {
             if (result->lone[i].is_old == is_old)
                 json_object_array_add(names, json_text(result->lone[i].row->name));
     }
+    put_value(root, "faults", json_object_get(faults));
     put_value(root, "geometric_mean", json_number(result->geometric_mean));
     put_value(root, "threshold_percent", json_number(100 * result->threshold));
     put_value(root, "drift_ratio",

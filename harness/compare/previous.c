@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/output.h"
@@ -39,26 +40,33 @@ static saved_file *list_results(const char *folder, size_t *count) {
     return saved;
 }
 
-static bool read_if_ours(const char *path, result_file *file) {
+/* A sweep's own files have dated names. To pass over one that is damaged would judge older runs in
+ * its place. */
+static bool read_if_ours(const char *path, result_file *file, size_t *found, problem *why) {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    problem why;
-    const bool readable = result_file_read(path, file, &why);
-    if (!readable) say("passing over %s", why.text);
+    const bool readable = result_file_read(path, file, why);
+    if (!readable && strptime(strrchr(path, '/') + 1, "%Y-%m-%d_", &(struct tm){0}))
+        return fail(why, "%s; remove it, or name two files", why->text);
+    if (!readable) say("passing over %s", why->text);
     const char *written_on = readable ? result_file_context(file, "host_name") : NULL;
-    if (written_on && !strcmp(written_on, host)) return true;
-    result_file_free(file);
-    return false;
+    if (written_on && !strcmp(written_on, host))
+        ++*found;
+    else
+        result_file_free(file);
+    return true;
 }
 
 bool read_previous_results(result_file files[2], problem *why) {
     AUTO_FREE char *folder = results_folder();
     size_t count, found = 0;
     AUTO_FREE saved_file *saved = list_results(folder, &count);
+    bool sound = true;
     for (size_t i = 0; i < count; i++) {
-        if (found < 2) found += read_if_ours(saved[i].path, &files[1 - found]);
+        if (sound && found < 2) sound = read_if_ours(saved[i].path, &files[1 - found], &found, why);
         free(saved[i].path);
     }
+    if (!sound) return false;
     if (found == 2)
         say("comparing %s with the newer %s", files[0].path, files[1].path);
     else

@@ -102,7 +102,17 @@ static void print_lone_rows(const comparison *result, const char *bullet, quotin
     }
 }
 
-static void print_summary(const comparison *result) {
+static void print_markdown_faults(json_object *faults) {
+    if (json_object_object_length(faults)) puts("**This comparison fails:**\n");
+    json_object_iter fault;
+    json_object_object_foreachC(faults, fault) {
+        print_quoted("- ", fault.key, ": ", quoted_for_markdown);
+        print_quoted("", json_object_get_string(fault.val), "\n", quoted_for_markdown);
+    }
+    if (json_object_object_length(faults)) putchar('\n');
+}
+
+static void print_summary(const comparison *result, size_t faults) {
     printf("\nGeometric mean of the ratios: %s. At a threshold of %g%%:",
            show_ratio(result->geometric_mean).text, 100 * result->threshold);
     const char *separator = " ";
@@ -114,6 +124,7 @@ static void print_summary(const comparison *result) {
     puts(*separator == ',' ? "." : " there are only control rows.");
     if (result->less_accurate)
         printf("Less accurate: %zu row%s.\n", result->less_accurate, plural(result->less_accurate));
+    if (faults) printf("Wrong, failed or missing: %zu, so this is no pass.\n", faults);
     if (result->drift.controls)
         printf("The machine's drift, from %zu control row%s: %+.1f%%. Intervals and verdicts allow "
                "for it.\n",
@@ -131,9 +142,11 @@ static int name_width(const comparison *result, const char *shared) {
     return width;
 }
 
-void print_comparison_table(const comparison *result, const char *baseline, bool markdown) {
+void print_comparison_table(const comparison *result, json_object *faults, const char *baseline,
+                            bool markdown) {
     quoting_fn *quoted = markdown ? quoted_for_markdown : quoted_for_terminal;
     AUTO_FREE char *shared = shared_axes(result);
+    if (markdown) print_markdown_faults(faults);
     for (size_t i = 0; markdown && i < result->warnings.count; i++)
         print_quoted("> Warning: ", result->warnings.items[i], "\n\n", quoted);
     if (*shared) print_quoted("All rows: ", shared, "\n\n", quoted);
@@ -155,5 +168,5 @@ void print_comparison_table(const comparison *result, const char *baseline, bool
     for (size_t i = 0; i < result->pair_count; i++)
         print_pair(&t, &result->pairs[i], shared, quoted);
     print_lone_rows(result, markdown ? "- " : "  ", quoted);
-    print_summary(result);
+    print_summary(result, (size_t)json_object_object_length(faults));
 }

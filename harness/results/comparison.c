@@ -283,16 +283,17 @@ static double geometric_mean(const comparison *result) {
     return count > 0 ? exp(sum / count) : NAN;
 }
 
+bool is_finished(const result_file *file) {
+    const char *complete = result_file_context(file, "complete");
+    return !complete || strcmp(complete, "false") != 0;
+}
+
 static void warn_of_runs(comparison *result, const result_file *files, size_t file_count) {
-    for (size_t i = 0; i < file_count; i++) {
-        const char *complete = result_file_context(&files[i], "complete");
-        if (complete && !strcmp(complete, "false"))
-            text_list_add(&result->warnings, "%s is from an unfinished run", files[i].path);
+    for (size_t i = 0; i < file_count; i++)
         if (files[i].untimed)
             text_list_add(&result->warnings,
                           "%s: left out %zu repetition%s whose real_time is not a positive number",
                           files[i].path, files[i].untimed, plural(files[i].untimed));
-    }
     if (result->mode == COMPARE_AGAINST && file_count > 1)
         text_list_add(&result->warnings, "a ratio across two files includes the machine's "
                                          "drift between their runs");

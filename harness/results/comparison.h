@@ -113,7 +113,11 @@ comparison compare_against_impl(result_file *files, size_t file_count, const cha
 /* An empty one for COMPARE_AGAINST, with the usual threshold. */
 comparison comparison_of_baselines(void);
 
+/* False if the sweep that wrote the file was interrupted, or ended by a failure. */
+bool is_finished(const result_file *file);
+
 bool has_impl(const result_file *files, size_t file_count, const char *impl);
+bool result_row_is_users(const result_row *row);
 bool same_hosts(const result_row *a, const result_row *b);
 
 /* Whether the baseline, which is another impl, does the row's job under the same conditions. Tables

@@ -5,16 +5,42 @@
 #include "cases/user_kernels.h"
 #include "results/comparison.h"
 
+bool result_row_is_users(const result_row *row) {
+    return row->axes && row_axes_impl(row->axes).user;
+}
+
 static void add_lone(comparison *result, const result_row *row, bool is_old) {
     APPEND(result->lone, result->lone_count) = (lone_row){row, is_old};
 }
 
-/* The key of a row with every axis that can be `auto` set to that. */
+/* The key of a row with every axis that can be `auto` set to that. NULL if the row does not say
+ * what those came to. */
 static char *untuned_key(const result_row *row) {
+    if (!row->resolved) return NULL;
     row_axes untuned = *row->axes;
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (axes[which].resolved_field) case_copy_axis(&untuned.values, &default_case, which);
     return row_axes_key(&untuned, NULL);
+}
+
+static axis_set all_params(void) {
+    axis_set params = {0};
+    for (axis which = AXIS_FIRST_PARAM; which < AXIS_COUNT; which++)
+        params.has[which] = true;
+    return params;
+}
+
+/* NULL unless the row is of a user's kernel. */
+static char *key_without_params(const result_row *row) {
+    const axis_set params = all_params();
+    return result_row_is_users(row) ? row_axes_key(row->axes, &params) : NULL;
+}
+
+static void note_differing_params(row_pair *pair) {
+    for (axis which = AXIS_FIRST_PARAM; which < AXIS_COUNT; which++)
+        pair->differing.has[which] =
+            pair->old->axes->given.has[which] &&
+            case_compare_axis(&pair->old->axes->values, &pair->new->axes->values, which);
 }
 
 /* As where one row has isa:auto, and the other names what that came to. */
@@ -39,24 +65,27 @@ static void join_rows(const matching *m, size_t new_row, const result_row *old) 
     m->taken[old - m->old->rows] = true;
 }
 
-static void match_by_what_ran(const matching *m) {
-    json_object *left = json_object_new_object(); /* from untuned key to old rows */
+/* Joins the rows that are left, in their order, where they have one key and `fit`, which may be
+ * NULL.
+ */
+static void match_leftovers(const matching *m, char *(*key_of)(const result_row *row),
+                            bool (*fit)(const result_row *a, const result_row *b)) {
+    json_object *left = json_object_new_object(); /* from key to old rows */
     for (size_t i = 0; i < m->old->count; i++) {
-        if (m->taken[i] || !m->old->rows[i].resolved) continue;
-        AUTO_FREE char *key = untuned_key(&m->old->rows[i]);
+        AUTO_FREE char *key = m->taken[i] ? NULL : key_of(&m->old->rows[i]);
+        if (!key) continue;
         if (!json_object_object_get(left, key))
             json_object_object_add(left, key, json_object_new_array());
         json_object_array_add(json_object_object_get(left, key), json_object_new_int64((int64_t)i));
     }
     for (size_t i = 0; i < m->new->count; i++) {
         const result_row *row = &m->new->rows[i];
-        if (m->partners[i] || !row->resolved) continue;
-        AUTO_FREE char *key = untuned_key(row);
-        json_object *alike = json_object_object_get(left, key);
+        AUTO_FREE char *key = m->partners[i] ? NULL : key_of(row);
+        json_object *alike = key ? json_object_object_get(left, key) : NULL;
         for (size_t j = 0; alike && !m->partners[i] && j < json_object_array_length(alike); j++) {
             const result_row *old =
                 &m->old->rows[json_object_get_int64(json_object_array_get_idx(alike, j))];
-            if (ran_the_same(row, old)) join_rows(m, i, old);
+            if (!fit || fit(row, old)) join_rows(m, i, old);
         }
     }
     json_object_put(left);
@@ -71,16 +100,20 @@ void comparison_match(comparison *result, const result_file *old, const result_f
     for (size_t i = 0; i < new->count; i++)
         if (result_file_find(new, new->rows[i].key))
             join_rows(&m, i, result_file_find(old, new->rows[i].key));
-    match_by_what_ran(&m);
+    match_leftovers(&m, untuned_key, ran_the_same);
+    /* Both builds got the same flags, so other values come from a new default or a new parameter.
+     */
+    if (result->mode == COMPARE_PAIRED) match_leftovers(&m, key_without_params, NULL);
 
     for (size_t i = 0; i < old->count; i++)
         if (!m.taken[i]) add_lone(result, &old->rows[i], true);
     for (size_t i = 0; i < new->count; i++) {
         const result_row *row = &new->rows[i];
         const bool control = result_row_has_our_op(row) && row_axes_impl(row->axes).is_control;
-        if (m.partners[i])
-            APPEND(result->pairs, result->pair_count) =
-                (row_pair){.old = m.partners[i], .new = row, .control = control};
+        row_pair pair = {.old = m.partners[i], .new = row, .control = control};
+        if (pair.old && pair.old->axes && row->axes) note_differing_params(&pair);
+        if (pair.old)
+            APPEND(result->pairs, result->pair_count) = pair;
         else
             add_lone(result, row, false);
     }
@@ -136,9 +169,8 @@ static void find_nearest(const result_file *file, const char *impl, row_pair *pa
 /* Names the work that the baseline's impl does for the row in one file, whatever the settings that
  * only one of a user's kernel and a built-in one has. */
 static char *kernel_key(const baseline_search *search, size_t file, const result_row *row) {
-    axis_set settings = {.has = {[AXIS_PREFETCH] = true, [AXIS_BLOCK] = true, [AXIS_STORE] = true}};
-    for (axis which = AXIS_FIRST_PARAM; which < AXIS_COUNT; which++)
-        settings.has[which] = true;
+    axis_set settings = all_params();
+    settings.has[AXIS_PREFETCH] = settings.has[AXIS_BLOCK] = settings.has[AXIS_STORE] = true;
     row_axes changed = *row->axes;
     row_axes_set(&changed, AXIS_IMPL, row_axes_impl(&search->example).name, &(problem){0});
     AUTO_FREE char *key = row_axes_key(&changed, &settings);
@@ -174,10 +206,7 @@ static void find_kernel_row(const baseline_search *search, size_t file, row_pair
     json_object *position = json_object_object_get(search->kernel_rows, key);
     if (!position) return;
     pair->old = &search->files[file].rows[json_object_get_int64(position)];
-    for (axis which = AXIS_FIRST_PARAM; which < AXIS_COUNT; which++)
-        pair->differing.has[which] =
-            pair->old->axes->given.has[which] &&
-            case_compare_axis(&pair->old->axes->values, &pair->new->axes->values, which);
+    note_differing_params(pair);
 }
 
 /* Looks in the row's own file first. */

@@ -328,9 +328,9 @@ def test_wrong_results_are_a_finding(compare):
 
 def test_warns_of_another_machine(qcoll, tmp_path):
     old = save(tmp_path / "a", {ROW: times(1)}, cpu="A", build="1", topology="x")
-    new = save(tmp_path / "b", {ROW: times(1)}, cpu="B", build="2", topology="y", complete=False)
+    new = save(tmp_path / "b", {ROW: times(1)}, cpu="B", build="2", topology="y")
     warnings = qcoll("compare", old, new).stderr
-    assert all(word in warnings for word in ("CPU", "build", "topology", "unfinished"))
+    assert all(word in warnings for word in ("CPU", "build", "topology"))
 
 
 def test_names_stay_text(qcoll, tmp_path):
@@ -388,6 +388,10 @@ def test_previous_takes_the_last_two_of_this_host(qcoll, tmp_path):
         os.utime(path, (1e9 - age, 1e9 - age))
     done = qcoll("compare", "--previous", "--json", env=env, status=1)
     assert json.loads(done.stdout)["rows"][0]["ratio"] == pytest.approx(3)
+    (tmp_path / "notes.json").write_text("[]")
+    assert "passing over" in qcoll("compare", "--previous", env=env, status=1).stderr
+    (tmp_path / "2025-01-02_030405_6.json").write_text(path.read_text()[:100])
+    assert "2025-01-02" in qcoll("compare", "--previous", env=env, status=2).stderr
 
 
 def scripted_build(folder, name, values):
@@ -503,15 +507,105 @@ def test_auto_matches_the_value_that_it_came_to(compare):
     assert pairs(auto, named + rows("/isa:auto", resolved_isa="neon")) == [("/isa:auto",) * 2]
 
 
-def test_only_a_new_failure_is_a_finding(compare):
-    fine, other = entries({ROW: times(1)}), entries({"other": times(1)})
-    failed = entries({ROW: [0]}, error_occurred=True, error_message="lost")
-    compare(fine, failed, status=1)
-    compare(fine, fine + failed, status=1)
-    compare(other, other + failed, status=1)
-    compare(failed, failed, status=0)
-    compare(failed, fine, status=0)
-    compare(fine, entries({ROW: [0]}, skipped=True), status=0)
+FINE, OTHER = entries({ROW: times(1)}), entries({QCOLL[0]: times(1)})
+FAULTY = {
+    "lost": entries({ROW: [0]}, error_occurred=True, error_message="lost"),
+    "element 7": entries({ROW: times(1)}, wrong=3, first_wrong="element 7"),
+    "no GPU": entries({ROW: [0]}, skipped=True, skip_message="no GPU"),
+    "no usable time": entries({ROW: [float("nan")]}),
+}
+
+
+@pytest.mark.parametrize("cause", FAULTY)
+def test_a_faulty_row_passes_only_once_it_is_mended(compare, cause):
+    faulty = FAULTY[cause]
+    for old in (FINE, faulty, []):
+        ((name, reason),) = compare(OTHER + old, OTHER + faulty, status=1)["faults"].items()
+        assert name == ROW
+        assert cause in reason
+    mended = compare(OTHER + faulty, OTHER + FINE, status=0)
+    assert any("only the new run gets right" in warning for warning in mended["warnings"])
+    compare(OTHER + faulty, OTHER + FINE, "--strict", status=1)
+
+
+@pytest.mark.parametrize("cause", FAULTY)
+@pytest.mark.parametrize("baseline", ["format=int8", "format=e4m3", "elements=1K"])
+def test_against_fails_for_a_faulty_row_or_baseline(qcoll, tmp_path, cause, baseline):
+    names = [ROW.replace("int8", "e4m3"), QCOLL[0], QCOLL[1], QCOLL[0] + "/format:e4m3"]
+    path = save(tmp_path / "r.json", entries(dict.fromkeys(names, times(1))) + FAULTY[cause])
+    said = qcoll("compare", path, "--against", baseline, status=1).stderr
+    assert cause in said
+    assert f"\n  {ROW}\n" in said
+
+
+def with_skipped(path, ran, *skipped):
+    save(path, dict.fromkeys(ran, times(1)))
+    cases = [{"name": name, "reason": "=no <room>"} for name in skipped]
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"skipped": cases}))
+    return path
+
+
+def test_every_output_names_a_row_that_never_ran(qcoll, tmp_path):
+    new = with_skipped(tmp_path / "new.json", QCOLL[:1], ROW)
+    reason = "a row was skipped in the new run: =no <room>"
+    for old in (new, save(tmp_path / "old.json", OTHER + FINE)):
+        table, as_json, as_csv, markdown = (
+            qcoll("compare", old, new, *flag, status=1)
+            for flag in ([], ["--json"], ["--csv"], ["--markdown"])
+        )
+        assert all(f"{reason}\n  {ROW}" in done.stderr for done in (table, as_json, as_csv))
+        assert "no pass" in table.stdout
+        assert strict_json(as_json.stdout)["faults"] == {ROW: reason}
+        rows = [(row["name"], row["fault"]) for row in csv.DictReader(io.StringIO(as_csv.stdout))]
+        assert rows == [(QCOLL[0], ""), (ROW, reason)]
+        assert markdown.stdout.startswith(f"**This comparison fails:**\n\n- {ROW}: a row was")
+        assert "<room>" not in markdown.stdout
+
+
+def test_an_impossible_combination_passes_if_its_values_ran_elsewhere(qcoll, tmp_path):
+    case = "fused/impl:qcoll/format:{}/scale:{}".format
+    possible = [case("int8", "pt"), case("e4m3", "pt"), case("e4m3", "mx")]
+    for ran, skipped, status in [
+        (possible, case("int8", "mx"), 0),
+        (possible[1:], case("int8", "mx"), 1),
+        (possible[::2], possible[1], 1),
+    ]:
+        path = with_skipped(tmp_path / "r.json", ran, skipped)
+        qcoll("compare", path, path, status=status)
+
+
+def test_a_row_may_vanish_only_from_a_sweep_that_asked_for_less(qcoll, tmp_path):
+    def run(name, rows, *flags):
+        return save(tmp_path / name, rows, command=["qcoll", "sweep", *flags, "-o", name])
+
+    old = run("old", OTHER + FINE, "--elements", "1K,64K")
+    qcoll("compare", old, run("subset", OTHER, "--elements", "1K"))
+    lost = run("lost", OTHER, "--elements=1K,64K", "--repetitions", "10")
+    assert f"missing from the new\n  {ROW}" in qcoll("compare", old, lost, status=1).stderr
+
+
+def test_an_unfinished_run_is_no_pass(qcoll, tmp_path):
+    rows = FINE + OTHER
+    whole, cut = save(tmp_path / "whole", rows), save(tmp_path / "cut", rows, complete=False)
+    for arguments in ([whole, cut], [cut, whole], [cut, "--against", "elements=1K"]):
+        assert f"lack rows\n  {cut}" in qcoll("compare", *arguments, status=1).stderr
+
+
+def test_controls_alone_are_no_pass(compare):
+    controls = {PLAIN[0]: times(1)}
+    (reason,) = compare(controls | {ROW: times(1)}, controls, status=1)["faults"].values()
+    assert "nothing is compared" in reason
+
+
+def test_a_row_that_fails_in_the_old_build_hides_no_slower_one(qcoll, tmp_path):
+    programs = [tmp_path / "old", tmp_path / "new"]
+    sides = FAULTY["lost"] + OTHER, FINE + entries({QCOLL[0]: times(2)})
+    for program, rows in zip(programs, sides, strict=True):
+        save(program.with_suffix(".json"), rows)
+        program.write_text('#!/bin/sh\ncp "$0.json" "$3"\n')
+        program.chmod(0o755)
+    done = qcoll("compare", "--paired", *programs, "--rounds", 5, "--json", status=1)
+    assert verdicts(json.loads(done.stdout)) == ["inconclusive", "slower"]
 
 
 def test_a_result_of_600_mb_is_read(qcoll_path, tmp_path):

@@ -98,7 +98,9 @@ def test_the_example_is_verified_and_set_against_qcoll(build, sweep, qcoll, tmp_
     assert {row["param.unroll"] for row in table} == {"", "1", "4"}
     assert "" not in table[0]
     for baseline in ("impl=qcoll", "param.unroll=1"):
-        qcoll("compare", tmp_path / "r.json", "--against", baseline)
+        done = qcoll("compare", tmp_path / "r.json", "--against", baseline, status=1)
+        assert "Geometric mean" in done.stdout
+        assert "my_kernel does not accept" in done.stderr
 
 
 @pytest.mark.parametrize("baseline", ["my_kernel", "./my_kernel.so"])
@@ -232,6 +234,70 @@ def test_a_failing_case_is_a_finding_and_the_others_are_kept(build, sweep, state
     assert [row.get("wrong") for row in done.rows].count(0) == 3 * 2
 
 
+STRAYS = [
+    ("((char *)call->output)[-64] = 0;", "before the start of output, to offset -64"),
+    ("((short *)call->output)[call->elements] = 0;", "past the end of output"),
+    ("((char *)call->inputs[1].data)[-1] = 0;", "before the start of inputs[1].data"),
+    ("((char *)call->inputs[1].data)[call->elements] = 0;", "past the end of inputs[1].data"),
+    ("((char *)call->inputs[0].scales)[5] = 0x55;", "wrote to its input"),
+]
+STRAY_READS = [
+    ("((volatile char *)call->inputs[0].data)[-1];", "before the start of inputs[0].data"),
+    ("((volatile char *)call->inputs[0].data)[call->elements];", "past the end of inputs[0].data"),
+]
+
+
+@pytest.mark.parametrize(("statement", "said"), STRAYS + STRAY_READS)
+def test_the_very_calls_of_a_row_are_guarded(build, sweep, statement, said):
+    """Only a worker's share of 1M elements, and the last chunk of 724K, have these lengths."""
+    is_special = "call->elements == 512 << 10 || call->elements == 300 << 10"
+    path = build(*at_start(f"if (call->params[0] == 2 && ({is_special})) {{ {statement} }}"))
+    for case in (["--workers", 2, "--oversubscribe"], ["--chunk", "724K"]):
+        done = sweep("--impl", path, "--elements", "1M", "--param", "unroll=1,2", *case, status=1)
+        (failed,) = [row for row in done.rows if row.get("error_occurred")]
+        assert failed["name"].endswith("unroll:2")
+        assert said in failed["error_message"]
+
+
+@pytest.mark.parametrize(("statement", "said"), STRAYS)
+def test_the_timed_buffers_are_guarded_too(build, sweep, statement, said):
+    """No trial call has the alignment that this row gives the output."""
+    is_timed = "call->elements == 1000 && (size_t)call->output % 64 == 6"
+    path = build(*at_start(f"if ({is_timed}) {{ {statement} }}"))
+    (row,) = sweep("--impl", path, "--elements", 1000, "--misalign", 3, status=1).rows
+    assert row["error_message"].startswith("in the timed calls")
+    assert said in row["error_message"]
+
+
+def test_a_store_that_is_aligned_down_is_found(build, sweep):
+    edit = at_start("*(char *)((size_t)call->output & ~(size_t)63) = 0;")
+    assert "before the start of output" in sweep("--impl", build(*edit), status=1).stderr
+
+
+def test_a_path_for_long_calls_meets_the_special_values(build, sweep):
+    edit = ("+= product", "+= call->elements > 300000 && scale != scale ? 0 : product")
+    done = sweep("--impl", build(*edit), "--elements", "512K", status=1)
+    assert "524288 elements of special values" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["./my_kernel.so", "plain"])
+def test_an_impl_that_runs_in_no_case_is_named(build, sweep, qcoll, tmp_path, name):
+    build()
+    flags = ("--impl", f"qcoll,{name}", "--elements", "1K", "--workers", 1, "--oversubscribe")
+    assert "skipped 1 case" in sweep(*flags, "--op", "all-reduce").stderr
+    said = qcoll("compare", "r.json", "r.json", cwd=tmp_path, status=1).stderr
+    assert f"all-reduce/impl:{Path(name).stem}/" in said
+    tune = qcoll("tune", *flags, "--op", "all-reduce", "--dry-run", cwd=tmp_path, status=None)
+    assert "skipped 1 case" in tune.stderr
+    assert "skipped" not in sweep(*flags, "--op", "all-reduce,fused").stderr
+
+
+def test_all_gives_each_kernel_the_values_that_it_declares(build, sweep):
+    impls = f"qcoll,{build()},{build('1,2,4', '4,1', name='b.so')}"
+    rows = sweep("--impl", impls, "--param", "unroll=ALL", "--repetitions", 1).rows
+    assert [row["axes"].get("param.unroll") for row in rows] == [None, 1, 2, 4, 4, 1]
+
+
 def test_what_a_kernel_prints_stays_out_of_the_result(build, qcoll):
     path = build(*at_start('if (call->elements == 7) printf("hello");'))
     done = qcoll("sweep", *BRIEF, "--impl", path, "-o", "-")
@@ -263,6 +329,7 @@ def test_rows_are_named_after_the_file(build, sweep, file, name):
         (('"unroll"', '"Un/roll"'), "not a parameter's name"),
         (('"1,2,4"', '"1,two"'), "its parameter unroll: 'two'"),
         (('"1,2,4"', '"0..1K+1"'), "limit of 128 values"),
+        (('"1,2,4"', '"1,all"'), "list the values"),
         (('"1,2,4"', "NULL"), "no value given"),
         (("{NULL, NULL}", '{"unroll", "1"}, {NULL, NULL}'), "two parameters named unroll"),
         (
@@ -354,9 +421,128 @@ def test_tune_writes_a_config_that_sweep_runs(build, sweep, qcoll, tmp_path):
     assert set(printed) <= {"2", "4"}
 
 
-def test_tune_stops_at_a_wrong_kernel(build, qcoll):
-    done = qcoll("tune", "--impl", build(TAIL, "(void)done;"), "--elements", "1K", status=1)
-    assert "element 0 is" in done.stderr
+@pytest.fixture
+def tune(qcoll, tmp_path):
+    def run(path, *flags, status):
+        case = ("--op", "fused", "--elements", "1K,8K", "--workers", 1, "--repetitions", 3)
+        return qcoll("tune", "--impl", path, *case, *flags, "-o", tmp_path / "t.ini", status=status)
+
+    return run
+
+
+def test_tune_keeps_the_old_config_if_no_value_works(build, tune, tmp_path):
+    (tmp_path / "t.ini").write_text("old")
+    assert "element 0 is" in tune(build(TAIL, "(void)done;"), status=1).stderr
+    assert [path.read_text() for path in tmp_path.glob("t*")] == ["old"]
+
+
+@pytest.mark.parametrize("bad", [1, 4])
+@pytest.mark.parametrize(
+    ("statement", "said"),
+    [
+        ("return;", "never to have been written"),
+        ("abort();", "signal 6"),
+        ("for (;;) {}", "hangs"),
+        ("if (call->elements == 8192) ((char *)call->output)[-1] = 0;", "before the start"),
+    ],
+)
+def test_tune_goes_on_without_a_bad_value(build, tune, sweep, tmp_path, bad, statement, said):
+    """The bad value would win, as the others sleep."""
+    edit = f"if (call->params[0] == {bad}) {{ {statement} }} else usleep(500);"
+    path = build(*at_start(edit), source="#include <unistd.h>\n" + EXAMPLE)
+    done = tune(path, "--param", "unroll=all", status=1)
+    assert done.stderr.count(said) == done.stderr.count(f"/param.unroll:{bad}") == 1
+    mine = [row["axes"] for row in sweep("t.ini").rows if "kernel_path" in row]
+    assert {row["elements"] for row in mine} == {1024, 8192}
+    assert bad not in {row["param.unroll"] for row in mine}
+
+
+def test_tune_goes_on_without_a_broken_kernel(build, tune, sweep):
+    broken = build(*at_start("abort();"), name="broken.so")
+    assert "no value worked" in tune(f"{broken},{build()}", status=1).stdout
+    assert {row["axes"]["impl"] for row in sweep("t.ini").rows} == {"qcoll", "my_kernel"}
+
+
+def test_tune_marks_a_ratio_from_too_few_samples(build, tune):
+    table = tune(build(), "--budget", 0.001, status=0).stdout
+    (row,) = [line.split() for line in table.splitlines() if "too little time" in line]
+    assert row[4] == "~1.00x"
+    assert row[5][0] in "~-"
+
+
+@pytest.fixture
+def paired(qcoll, tmp_path):
+    def run(old, new, *flags, status, rounds=2):
+        (scratch := tmp_path / "scratch").mkdir(exist_ok=True)
+        command = ["--paired", old, new, "--rounds", rounds, "--json", "--", "--elements", "4K"]
+        env = {"TMPDIR": scratch}
+        done = qcoll("compare", *command, *flags, status=status, cwd=tmp_path, env=env)
+        assert list(scratch.iterdir()) == []
+        done.report = json.loads(done.stdout) if status < 2 else None
+        return done
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("base/k.so", "k.so"), ("before", "a, b.so.1"), ("k.so", "plain.so")]
+)
+def test_two_builds_of_a_kernel_are_paired_whatever_their_names(build, paired, old, new):
+    build(name=old)
+    build(*at_start("usleep(5000);"), source="#include <unistd.h>\n" + EXAMPLE, name=new)
+    (row,) = paired(old, new, "--min-time", 1e-4, rounds=10, status=1).report["rows"]
+    assert row["verdict"] == "slower"
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        ((TAIL, "(void)done;"), "element 0 is"),
+        (at_start("abort();"), "signal 6"),
+        (("return call->op", "return call->input_count == 2 && call->op"), "does not accept"),
+        (('"1,2,4"', '"1,2"'), "missing from the new"),
+    ],
+)
+def test_a_broken_build_of_a_kernel_is_no_pass(build, paired, edit, said):
+    good, bad = build(name="good.so"), build(*edit, name="bad.so")
+    flags = ("--ranks", "2,3", "--param", "unroll=all", "--impl", "qcoll")
+    assert said in paired(good, bad, *flags, status=1).stderr
+    assert paired(bad, good, *flags, status=0).report["faults"] == {}
+
+
+def test_a_new_default_is_set_against_the_old_one(build, paired):
+    (row,) = paired(build(name="old.so"), build("1,2,4", "4,2,1"), status=0).report["rows"]
+    assert (row["name"][-8:], row["note"]) == ("unroll:4", "against unroll=1")
+
+
+def test_a_paired_kernel_finds_the_libraries_beside_it(build, paired):
+    build(source="void help(void) {}", name="lib/libhelp.so")
+    beside = ("-L", build(name="lib/old.so").parent, "-lhelp", "-Wl,-rpath,$ORIGIN")
+    new = build(*at_start("void help(void); help();"), name="lib/new.so", flags=beside)
+    paired("lib/old.so", new, status=0)
+
+
+def test_a_gate_that_would_not_compare_the_kernel_fails(
+    build, paired, sweep, qcoll, qcoll_path, tmp_path
+):
+    path, idle = build(), build("return call->op", "return false && call->op", name="idle.so")
+    (tmp_path / "s.ini").write_text("impl = qcoll, ./my_kernel.so\n")
+    for arguments, said in [
+        ((qcoll_path, qcoll_path, "--impl", f"qcoll,{path}"), "--paired OLD.so NEW.so"),
+        ((qcoll_path, qcoll_path, "s.ini"), "--paired OLD.so NEW.so"),
+        ((idle, path, "--impl", path), "leave it out of --impl"),
+        ((qcoll_path, path), "not a shared object"),
+        ((path, "gone.so"), "'gone.so': No such file"),
+        ((path, idle), "does not accept"),
+    ]:
+        assert said in paired(*arguments, status=2).stderr
+    assert "no row of your kernel" in paired(idle, path, "--impl", "qcoll", status=1).stderr
+
+    sweep("--impl", f"qcoll,{build(name='old.so')}")
+    os.rename(tmp_path / "r.json", tmp_path / "old.json")
+    sweep("s.ini")
+    done = qcoll("compare", "old.json", "r.json", cwd=tmp_path, status=1)
+    assert "no row of your kernel" in done.stderr
 
 
 def test_a_kernel_is_set_against_the_fastest_of_qcolls_settings(build, sweep, qcoll, tmp_path):
