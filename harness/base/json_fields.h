@@ -47,13 +47,16 @@ static inline void put_flag(json_object *object, const char *key, bool flag) {
     put_value(object, key, json_object_new_boolean(flag));
 }
 
-/* Leaves out NaN and infinity, which JSON does not have. The value is rounded as its text is, so
- * that it is the same before and after it is saved. */
-static inline void put_number(json_object *object, const char *key, double number) {
-    if (!isfinite(number)) return;
+/* The value is rounded as its text is, so that it is the same before and after it is saved. */
+static inline json_object *new_number(double number) {
     char digits[32];
     snprintf(digits, sizeof digits, "%.12g", number);
-    put_value(object, key, json_object_new_double_s(strtod(digits, NULL), digits));
+    return json_object_new_double_s(strtod(digits, NULL), digits);
+}
+
+/* Leaves out NaN and infinity, which JSON does not have. */
+static inline void put_number(json_object *object, const char *key, double number) {
+    if (isfinite(number)) put_value(object, key, new_number(number));
 }
 
 #endif

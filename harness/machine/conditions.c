@@ -69,10 +69,13 @@ conditions conditions_read(const machine *host, const char *root) {
     conditions now = {
         .mhz = read_mhz(root, host->cpus[0].number, cpuinfo.text),
         .quota_cpus = qc_quota_cpus(root),
-        .load = number_in(read_start("%s/proc/loadavg", root)),
         .virtual_machine = is_virtual(root, cpuinfo.text),
         .numa_balancing = number_in(read_start("%s/proc/sys/kernel/numa_balancing", root)) > 0,
     };
+    file_start averages = read_start("%s/proc/loadavg", root);
+    char *next = averages.text;
+    for (size_t i = 0; i < COUNT_OF(now.load_average); i++)
+        now.load_average[i] = strtod(next, &next);
     read_governors(host, root, now.governor, sizeof now.governor);
     read_huge_page_mode(root, "enabled", now.huge_page_mode, sizeof now.huge_page_mode);
     read_huge_page_mode(root, "shmem_enabled", now.shared_huge_page_mode,

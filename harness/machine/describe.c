@@ -71,6 +71,17 @@ int machine_cache_level(const machine *host, const int *cpus, int count, size_t 
     return known ? 0 : -1;
 }
 
+static void describe_load(const machine *host, const conditions *now, json_object *context) {
+    json_object *averages = put_value(context, "load_avg", json_object_new_array());
+    for (size_t i = 0; i < COUNT_OF(now->load_average); i++)
+        json_object_array_add(averages, new_number(now->load_average[i]));
+    const cpu_load *load = load_at_start(host);
+    AUTO_FREE char *warning = load_warning(host, load);
+    put_number(context, "busy_cpus", round(100 * load->busy_cpus) / 100);
+    if (!isnan(load->busy_cpus)) put_flag(context, "busy_host", warning != NULL);
+    put_number(context, "quota_cpus", now->quota_cpus);
+}
+
 void machine_describe(const machine *host, json_object *context) {
     conditions now = {0};
     struct utsname system = {0};
@@ -89,18 +100,21 @@ void machine_describe(const machine *host, json_object *context) {
     add_text(context, "os_kernel", system.release);
     add_text(context, "governor", now.governor);
     add_text(context, "huge_page_mode", now.huge_page_mode);
+    if (!host->described) describe_load(host, &now, context);
 }
 
 char *quota_warning(const machine *host, const conditions *now) {
     if (now->quota_cpus >= host->cpu_count) return NULL;
     return text_printf("a cgroup CPU quota gives the time of %.3g CPUs to the %d allowed: rows "
-                       "with more threads than that are throttled",
+                       "with more threads than that are throttled, and count as sharing CPUs",
                        now->quota_cpus, host->cpu_count);
 }
 
 void machine_warn(const machine *host) {
     if (host->described) return;
     const conditions now = conditions_read(host, "");
-    AUTO_FREE char *warning = quota_warning(host, &now);
-    if (warning) say("warning: %s", warning);
+    AUTO_FREE char *quota = quota_warning(host, &now);
+    AUTO_FREE char *load = load_warning(host, load_at_start(host));
+    if (quota) say("warning: %s", quota);
+    if (load) say("warning: the host is busy: %s; stop them, or avoid them with taskset", load);
 }

@@ -17,8 +17,8 @@ typedef struct conditions {
     char huge_page_mode[32];
     char shared_huge_page_mode[32];
     double mhz;
-    double quota_cpus; /* infinite if there is none */
-    double load;
+    double quota_cpus;      /* infinite if there is none */
+    double load_average[3]; /* of the whole host, over 1, 5 and 15 minutes */
     bool virtual_machine;
     bool numa_balancing;
 } conditions;
@@ -28,5 +28,25 @@ conditions conditions_read(const machine *host, const char *root);
 
 /* NULL unless the quota is less than the allowed CPUs. The caller frees it. */
 char *quota_warning(const machine *host, const conditions *now);
+
+/* The clock ticks that each allowed CPU has spent since the boot. The caller frees them. */
+typedef struct cpu_ticks {
+    double busy, idle;
+} cpu_ticks;
+
+cpu_ticks *cpu_ticks_read(const machine *host, const char *root);
+
+typedef struct cpu_load {
+    double busy_cpus; /* how many of the allowed CPUs it adds up to; NaN if that is not known */
+    char taken[200];  /* a list of those that are busy for most of the time */
+} cpu_load;
+
+cpu_load load_between(const machine *host, const cpu_ticks *before, const cpu_ticks *after);
+
+/* The first call measures it, and so must come before this program starts any work. */
+const cpu_load *load_at_start(const machine *host);
+
+/* NULL unless the load would disturb timings. The caller frees it. */
+char *load_warning(const machine *host, const cpu_load *load);
 
 #endif

@@ -17,11 +17,11 @@ void machine_close(machine *host);
 /* True for a machine that is only described: one can plan for it, but not time on it. */
 bool machine_is_described(const machine *host);
 
-/* Adds CPU, caches, topology, allowed CPUs, kernel, governor and huge-page mode to a result's
- * context, under Google Benchmark's keys where it has them. */
+/* Adds CPU, caches, topology, allowed CPUs, kernel, governor, huge-page mode and load to a
+ * result's context, under Google Benchmark's keys where it has them. */
 void machine_describe(const machine *host, json_object *context);
 
-/* Says on stderr what would make timings wrong rather than noisy, such as a CPU quota. */
+/* Says on stderr what would make timings wrong rather than noisy: a CPU quota, or a busy host. */
 void machine_warn(const machine *host);
 
 /* Whether `place` is a policy, a layout or CPU lists, on any machine. */

@@ -1,5 +1,6 @@
 #include "machine/topo.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -179,6 +180,18 @@ static bool can_bind(const machine *host) {
     return bound;
 }
 
+static void print_load(const machine *host, const conditions *now) {
+    const cpu_load *load = load_at_start(host);
+    AUTO_FREE char *warning = load_warning(host, load);
+    printf("  load      ");
+    if (warning)
+        printf("high: %s\n", warning);
+    else if (isnan(load->busy_cpus))
+        printf("not visible by CPU; the whole host's average is %.2f\n", now->load_average[0]);
+    else
+        printf("low: other programs take %.1f of the allowed CPUs\n", load->busy_cpus);
+}
+
 static void print_conditions(const machine *host) {
     const conditions now = conditions_read(host, "");
     if (!*now.governor)
@@ -186,8 +199,7 @@ static void print_conditions(const machine *host) {
     else
         printf("  governor  %s%s\n", now.governor,
                strcmp(now.governor, "performance") != 0 ? ": the clock follows the load" : "");
-    printf("  load      %.2f%s\n", now.load,
-           now.load >= 0.5 ? ": other work competes for cores, caches and memory" : "");
+    print_load(host, &now);
     printf("  VM        %s\n", now.virtual_machine
                                    ? "yes: other guests share the host, whose topology may differ"
                                    : "none detected");

@@ -99,6 +99,10 @@ static void note_resolved(result_row *row, json_object *entry) {
     }
 }
 
+static void note_flag(json_object *flag, bool *was_true, bool *was_false) {
+    if (flag) *(json_object_get_boolean(flag) ? was_true : was_false) = true;
+}
+
 static void note_fields(result_row *row, json_object *entry) {
     const double wrong = result_row_has_our_op(row) ? number_member(entry, "wrong") : NAN;
     row->verified |= !isnan(wrong);
@@ -106,9 +110,8 @@ static void note_fields(result_row *row, json_object *entry) {
     const char *first_wrong = text_member(entry, "first_wrong");
     if (first_wrong && !row->first_wrong) row->first_wrong = valid_utf8(first_wrong);
     row->unbound |= json_object_get_boolean(member(entry, "unbound"));
-    json_object *from_profile = member(entry, "from_profile");
-    row->from_profile |= json_object_get_boolean(from_profile);
-    row->not_from_profile |= from_profile && !json_object_get_boolean(from_profile);
+    note_flag(member(entry, "shared_cpus"), &row->shared_cpus, &row->own_cpus);
+    note_flag(member(entry, "from_profile"), &row->from_profile, &row->not_from_profile);
     const char *level = text_member(entry, "cache_level");
     if (level) sscanf(level, "%15[A-Za-z0-9]", row->cache_level);
     note_resolved(row, entry);
@@ -318,6 +321,7 @@ void result_file_add_run(result_file *file, const result_file *run) {
         result_row *row = row_named(file, found->name);
         if (found->wrong > row->wrong) row->wrong = found->wrong;
         row->failed |= found->failed;
+        row->shared_cpus |= found->shared_cpus;
         if (found->error && !row->error) row->error = text_printf("%s", found->error);
         for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
             const double value = result_row_counter(found, counter_names[counter]);
@@ -331,6 +335,10 @@ void result_file_add_run(result_file *file, const result_file *run) {
 
 const char *result_file_context(const result_file *file, const char *key) {
     return json_object_get_string(member(file->context, key));
+}
+
+bool result_file_host_was_busy(const result_file *file) {
+    return json_object_get_boolean(member(file->context, "busy_host"));
 }
 
 size_t result_row_repetitions(const result_row *row) {

@@ -27,6 +27,7 @@ typedef struct result_row {
     char *first_wrong;  /* the first wrong element in words, or NULL */
     bool failed;
     bool verified, unbound;
+    bool shared_cpus, own_cpus; /* whether its workers took turns; neither, if it does not say */
     bool from_profile, not_from_profile; /* neither, if it does not say whether an entry applied */
     uint64_t wrong;                      /* elements, in the worst repetition */
     char cache_level[16];                /* printable; empty if it gives none */
@@ -87,6 +88,9 @@ void result_file_add_run(result_file *file, const result_file *run);
 
 /* A value of the context as text, or NULL. */
 const char *result_file_context(const result_file *file, const char *key);
+
+/* Whether other programs kept the sweep's CPUs busy. False if the file does not say. */
+bool result_file_host_was_busy(const result_file *file);
 
 /* If not, another program wrote the row, and `wrong` or `plain` may mean something else. */
 static inline bool result_row_has_our_op(const result_row *row) {

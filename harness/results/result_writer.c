@@ -3,6 +3,7 @@
 #include "base/json_fields.h"
 #include "base/quoting.h"
 #include "cases/user_kernels.h"
+#include "results/home_folders.h"
 #include "simd/kernels.h"
 
 static const char *resolved(axis which) {
@@ -92,14 +93,15 @@ static void put_times(json_object *row, const sample *s) {
     put_text(row, "time_unit", "ns");
 }
 
-static void put_any_text(json_object *row, const char *key, const char *text) {
-    AUTO_FREE char *valid = valid_utf8(text);
-    put_text(row, key, valid);
+json_object *result_text(const char *text) {
+    AUTO_FREE char *hidden = hide_home_folders(text);
+    replace_invalid_utf8(hidden);
+    return json_object_new_string(hidden);
 }
 
 static void put_failure(json_object *row, const char *failure) {
     put_flag(row, "error_occurred", true);
-    put_any_text(row, "error_message", failure);
+    put_value(row, "error_message", result_text(failure));
     put_times(row, &(sample){0});
 }
 
@@ -115,7 +117,7 @@ static json_object *make_row(const timed_case *timed, size_t family, size_t repe
     put_count(row, "repetition_index", repetition);
     put_count(row, "threads", 1); /* that Google Benchmark runs: the times are not sums */
     if (case_is_users(timed->what))
-        put_any_text(row, "kernel_path", impls[timed->what->impl].user->path);
+        put_value(row, "kernel_path", result_text(impls[timed->what->impl].user->path));
     if (repetition == timed->count) {
         put_failure(row, timed->failure);
         return row;
@@ -124,9 +126,10 @@ static json_object *make_row(const timed_case *timed, size_t family, size_t repe
     put_times(row, s);
     put_number(row, "bytes_per_second", s->bytes / s->seconds);
     if (s->verified) put_count(row, "wrong", s->wrong);
-    if (s->first_wrong) put_text(row, "first_wrong", s->first_wrong);
+    if (s->first_wrong) put_value(row, "first_wrong", result_text(s->first_wrong));
     put_resolved(row, timed->what, s);
     put_placement(row, timed->what, s);
+    put_flag(row, "shared_cpus", timed->shared_cpus);
     put_details(row, s);
     put_explanation(row, s);
     return row;

@@ -13,8 +13,12 @@ typedef struct timed_case {
     const bench_case *what;
     sample *samples;
     size_t count;
-    char *failure; /* why the next one did not, or NULL; from the heap */
+    char *failure;    /* why the next one did not, or NULL; from the heap */
+    bool shared_cpus; /* its workers had less than a CPU each */
 } timed_case;
+
+/* Any text that comes from the user, as a result may hold it: UTF-8, without home folders. */
+json_object *result_text(const char *text);
 
 /* `outline` has the members that come before "benchmarks". A case's position is its family_index.
  */

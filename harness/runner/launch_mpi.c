@@ -11,8 +11,10 @@
 #include <time.h>
 
 #include "base/signals.h"
+#include "base/words.h"
 #include "platform/cpu.h"
 #include "platform/wait.h"
+#include "runner/launch_facts.h"
 
 enum { MESSAGE_TASK = 1, MESSAGE_REPLY, MESSAGE_COMM };
 enum { TESTS_PER_SLEEP = 4 }; /* each makes only one step of progress */
@@ -196,6 +198,13 @@ static int first_on_host(const process_facts *all, const process_facts *one) {
     return first;
 }
 
+static int first_on_machine(const process_facts *all, const process_facts *one) {
+    int first = 0;
+    while (strcmp(all[first].machine, one->machine) != 0)
+        first++;
+    return first;
+}
+
 static void find_neighbours(mpi_launcher *self, mpi_job *job) {
     AUTO_FREE process_facts *all = allocate((size_t)self->processes, sizeof *all);
     process_facts *here = &all[self->index];
@@ -203,6 +212,7 @@ static void find_neighbours(mpi_launcher *self, mpi_job *job) {
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all, sizeof *all, MPI_BYTE, MPI_COMM_WORLD);
     for (int i = 0; i < self->base.size; i++) {
         self->base.host_of[i] = first_on_host(all, &all[i]);
+        self->base.machine_of[i] = first_on_machine(all, &all[i]);
         if (strcmp(all[i].machine, here->machine) != 0) continue;
         if (memcmp(&all[i].allowed, &here->allowed, sizeof here->allowed) != 0)
             job->bound = true;
@@ -234,4 +244,17 @@ bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, pro
     self->own = rank_create(setup, launch, self->index);
     if (self->index) serve(self);
     return true;
+}
+
+/* Open MPI goes on after a comma, and MPICH on further lines, to say who built it and where. */
+char *mpi_library_name(void) {
+    int started;
+    MPI_Initialized(&started);
+    if (!started) return NULL;
+    char version[MPI_MAX_LIBRARY_VERSION_STRING], *rest, *name = NULL;
+    MPI_Get_library_version(version, &(int){0});
+    version[strcspn(version, ",\n")] = '\0';
+    for (char *word = strtok_r(version, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest))
+        text_append(&name, "%s%s", name ? " " : "", word);
+    return name;
 }

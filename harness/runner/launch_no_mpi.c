@@ -1,4 +1,9 @@
+#include "runner/launch_facts.h"
 #include "runner/launcher.h"
+
+char *mpi_library_name(void) {
+    return NULL;
+}
 
 bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, problem *why) {
     (void)setup, (void)threads, (void)job;

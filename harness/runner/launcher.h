@@ -6,9 +6,10 @@
 
 typedef struct launcher launcher;
 struct launcher {
-    int size;                  /* ranks that exist now */
-    int host_of[QC_MAX_RANKS]; /* as the lowest rank on the same host */
-    bool abandoned;            /* its threads were still at work after an interrupt */
+    int size;                     /* ranks that exist now */
+    int host_of[QC_MAX_RANKS];    /* as the lowest rank on the same host */
+    int machine_of[QC_MAX_RANKS]; /* likewise; hosts that are containers may share a machine */
+    bool abandoned;               /* its threads were still at work after an interrupt */
 
     /* Gives a task to the first `ranks` ranks, starting them if need be, and waits for all their
      * replies. False if one fails or is lost. */

@@ -44,8 +44,11 @@ static json_object *measurements_of(const result_row *row) {
     add_text(cells, "cache_level", *row->cache_level ? row->cache_level : NULL);
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (axes[which].resolved_field) add_resolved(cells, row, which);
-    add_text(cells, "from_profile", row->from_profile ? "true" : NULL);
-    if (row->not_from_profile) add_text(cells, "from_profile", "false");
+    add_text(cells, "from_profile",
+             row->not_from_profile ? "false"
+             : row->from_profile   ? "true"
+                                   : NULL);
+    add_text(cells, "shared_cpus", row->shared_cpus ? "true" : row->own_cpus ? "false" : NULL);
     add_text(cells, "name", row->name);
     return cells;
 }

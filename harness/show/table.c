@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_fields.h"
 #include "base/quoting.h"
 #include "base/table.h"
 #include "base/units.h"
@@ -159,7 +160,7 @@ static void print_context(const printer *p, const char *key) {
 static void print_legend(const printer *p) {
     size_t timed = 0, verified = 0, limits = 0, wrong = 0, missed = 0;
     bool unbound = false, cycles = false, bandwidths = false, tokens = false, traffic = false,
-         unused_format = false, external = false;
+         unused_format = false, external = false, shared_cpus = false;
     for (size_t i = 0; i < p->index.file->count; i++) {
         const table_row *row = &p->index.rows[i];
         if (isnan(row->seconds)) continue;
@@ -169,6 +170,7 @@ static void print_legend(const printer *p) {
         wrong += row->result->wrong > 0;
         missed += row->missed_profile;
         unbound |= row->result->unbound;
+        shared_cpus |= row->result->shared_cpus;
         external |= result_row_has_our_op(row->result) && case_is_collective(&row->what) &&
                     row_axes_is_external(row->result->axes);
         traffic |= !isnan(result_row_counter(row->result, "host_sent_bytes"));
@@ -200,6 +202,14 @@ static void print_legend(const printer *p) {
                 "Ratios: the baseline's time over the row's; above 1 the row is faster.\n"
                 "=: the same, within %g%%. ~: the noise is too large to tell.\n",
                 100 * COMPARISON_THRESHOLD);
+    if (shared_cpus)
+        fprintf(p->out, "shared CPUs: the workers had less than a CPU each, so the time is mostly "
+                        "that of taking turns.\n");
+    if (result_file_host_was_busy(p->index.file))
+        fprintf(p->out,
+                "BUSY HOST: other programs took %.1f of the allowed CPUs, so times may be "
+                "too long.\n",
+                number_member(p->index.file->context, "busy_cpus"));
     if (unbound)
         fprintf(p->out, "unbound: the system would not pin the threads or bind the memory.\n");
     if (unused_format)
@@ -222,6 +232,7 @@ void show_tables(FILE *out, result_file *file) {
     printer p = {out, row_index_create(file), .placed = allocate(file->count, sizeof *p.placed)};
     print_context(&p, "cpu");
     print_context(&p, "topology");
+    print_context(&p, "mpi_library");
     for (size_t i = 0; i < file->section_count; i++)
         print_section(&p, &file->sections[i]);
     print_unplaced(&p);

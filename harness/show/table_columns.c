@@ -161,6 +161,7 @@ static scaling *series_of(scaling *all, const row_index *index, const table_row 
 static void find_ends(scaling *all, const row_list *list, const row_index *index) {
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
+        if (row->result->shared_cpus) continue;
         const row_pair *to_fastest = all[row - index->rows].to_fastest;
         scaling *series = series_of(all, index, row);
         if (!series->most || row->what.workers > series->most->what.workers) series->most = row;
@@ -186,7 +187,7 @@ static void fill_scaling(grid *g, const row_list *list, const row_index *index, 
         const row_pair *pair = all[row - index->rows].to_fewest;
         const scaling *series = series_of(all, index, row);
         const table_row *fewest = &index->rows[series - all];
-        if (fewest == series->most) continue;
+        if (row->result->shared_cpus || fewest == series->most) continue;
         const double gain = pair ? 1 / pair->ratio : 1;
         speed_up[i] = ratio_cell(pair ? verdict_marks[pair->verdict] : "", gain);
         efficiency[i] =
@@ -195,14 +196,15 @@ static void fill_scaling(grid *g, const row_list *list, const row_index *index, 
     }
 }
 
-/* False if the rows have the same workers. */
+/* False if there is no ratio. Rows that shared CPUs say nothing about scaling. */
 static bool add_scaling(grid *g, const row_list *list, const row_index *index, char **notes) {
     if (!row_list_varies(list, axis_name(AXIS_WORKERS))) return false;
     AUTO_FREE const result_row **rows = allocate(list->count, sizeof(result_row *));
+    size_t count = 0;
     for (size_t i = 0; i < list->count; i++)
-        rows[i] = list->rows[i]->result;
-    comparison fewest = compare_with_fewest_workers(rows, list->count, index->file);
-    comparison fastest = compare_with_fastest(rows, list->count, AXIS_WORKERS, index->file, 1);
+        if (!list->rows[i]->result->shared_cpus) rows[count++] = list->rows[i]->result;
+    comparison fewest = compare_with_fewest_workers(rows, count, index->file);
+    comparison fastest = compare_with_fastest(rows, count, AXIS_WORKERS, index->file, 1);
 
     AUTO_FREE scaling *all = allocate(index->file->count, sizeof *all); /* by row of the index */
     for (size_t i = 0; i < fewest.pair_count; i++)
@@ -211,9 +213,10 @@ static bool add_scaling(grid *g, const row_list *list, const row_index *index, c
         all[fastest.pairs[i].new - index->file->rows].to_fastest = &fastest.pairs[i];
     find_ends(all, list, index);
     fill_scaling(g, list, index, all, notes);
+    const bool any = fewest.pair_count;
     comparison_free(&fewest);
     comparison_free(&fastest);
-    return true;
+    return any;
 }
 
 static char *snr_cell(double snr_db) {
@@ -271,6 +274,7 @@ static void add_notes(grid *g, const row_list *list, char **notes) {
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
         if (row->result->wrong) add_note(&notes[i], "WRONG");
+        if (row->result->shared_cpus) add_note(&notes[i], "shared CPUs");
         if (row->result->unbound) add_note(&notes[i], "unbound");
         if (result_row_left_format_unused(row->result)) add_note(&notes[i], "not quantized");
         if (row->missed_profile) add_note(&notes[i], "profile miss");

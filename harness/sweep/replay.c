@@ -1,6 +1,7 @@
 /* A replay is a new command line made of the old one, so that its own result can be replayed too.
  */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "base/words.h"
 #include "options/options.h"
 #include "options/parse.h"
+#include "results/home_folders.h"
 #include "sweep/sweep.h"
 
 enum { MAX_COMMAND_WORDS = 10000 };
@@ -16,7 +18,7 @@ enum { MAX_COMMAND_WORDS = 10000 };
 /* What a result's context keeps for running its sweep again. */
 typedef struct recorded_run {
     text_list command;
-    const char *config, *profile; /* owned by the context */
+    char *config, *profile;
     int64_t seed;
 } recorded_run;
 
@@ -31,7 +33,8 @@ static bool read_command(json_object *words, text_list *list) {
     for (size_t i = 0; i < count; i++) {
         json_object *word = json_object_array_get_idx(words, i);
         if (!json_object_is_type(word, json_type_string)) return false;
-        text_list_add(list, "%s", json_object_get_string(word));
+        AUTO_FREE char *restored = restore_home_folder(json_object_get_string(word));
+        text_list_add(list, "%s", restored);
     }
     return !strcmp(list->items[1], "sweep");
 }
@@ -52,8 +55,8 @@ static bool read_context(json_object *context, recorded_run *run, problem *why) 
     json_object *seed = member(context, "seed", json_type_int);
     if (!config || !profile || !seed)
         return fail(why, "its context needs config and profile as text, and seed as a number");
-    run->config = json_object_get_string(config);
-    run->profile = json_object_get_string(profile);
+    run->config = restore_home_folder(json_object_get_string(config));
+    run->profile = restore_home_folder(json_object_get_string(profile));
     run->seed = json_object_get_int64(seed);
     return true;
 }
@@ -147,6 +150,8 @@ static bool load(const char *path, const request *asked, text_list *words, reque
     const bool done = read_context(member(result, "context", json_type_object), &run, why) &&
                       make_request(&run, asked, words, again, why);
     text_list_free(&run.command);
+    free(run.config);
+    free(run.profile);
     json_object_put(result);
     /* Someone else's result must not choose which file is written here. */
     again->output = asked->output;

@@ -1,4 +1,5 @@
 /* The result file: its context, and where it goes. */
+#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 #include <time.h>
@@ -6,16 +7,10 @@
 
 #include "base/json_fields.h"
 #include "base/output.h"
-#include "base/quoting.h"
 #include "commit.h"
+#include "options/options.h"
+#include "runner/launch_facts.h"
 #include "sweep/sweep.h"
-
-/* JSON must be UTF-8, and a path or a comment in a config need not be. */
-static json_object *new_text(const char *text) {
-    AUTO_FREE char *copy = text_printf("%s", text);
-    replace_invalid_utf8(copy);
-    return json_object_new_string(copy);
-}
 
 static json_object *new_date(void) {
     char date[40];
@@ -25,7 +20,31 @@ static json_object *new_date(void) {
     /* RFC 3339 has a colon in the offset. */
     memmove(date + length - 1, date + length - 2, 3);
     date[length - 2] = ':';
-    return new_text(date);
+    return json_object_new_string(date);
+}
+
+/* The quote that a value needs to be read back as it is, or "". */
+static const char *quote_for(const char *value) {
+    const bool is_plain = !*value || (!strchr(" \t#;'\"", *value) &&
+                                      !isspace((unsigned char)value[strlen(value) - 1]));
+    return is_plain ? "" : !strchr(value, '"') ? "\"" : !strchr(value, '\'') ? "'" : "";
+}
+
+/* The config as it was understood, and so without its comments, which may be private. */
+static json_object *new_config(const char *text) {
+    entry_list entries = {0};
+    if (text) read_config(text, "", &entries, &(problem){0});
+    AUTO_FREE char *config = allocate(1, 1);
+    for (size_t i = 0; i < entries.count; i++) {
+        const entry *e = &entries.items[i];
+        const char *quote = quote_for(e->value);
+        if (e->key)
+            text_append(&config, "%s = %s%s%s\n", e->key, quote, e->value, quote);
+        else
+            text_append(&config, "[%s%s%s]\n", quote, e->value, quote);
+    }
+    entry_list_free(&entries);
+    return result_text(config);
 }
 
 json_object *sweep_context(const request *asked, const machine *host) {
@@ -33,21 +52,24 @@ json_object *sweep_context(const request *asked, const machine *host) {
     gethostname(host_name, HOST_NAME_MAX);
     json_object *words = json_object_new_array();
     for (int i = 0; i < asked->argc; i++)
-        json_object_array_add(words, new_text(asked->argv[i]));
+        json_object_array_add(words, result_text(asked->argv[i]));
 
     json_object *context = json_object_new_object();
     put_count(context, "qcoll_format_version", QCOLL_FORMAT_VERSION);
     put_value(context, "date", new_date());
-    put_value(context, "host_name", new_text(host_name));
-    put_value(context, "executable", new_text(asked->argv[0]));
+    put_value(context, "host_name", result_text(host_name));
+    put_value(context, "executable", result_text(asked->argv[0]));
     put_text(context, "library_build_type",
              strcmp(QCOLL_BUILD_TYPE, "Debug") ? "release" : "debug");
     put_text(context, "qcoll_version", QC_VERSION);
-    put_value(context, "build", new_text(QCOLL_COMMIT ", " QCOLL_COMPILER ", " QCOLL_BUILD_TYPE));
+    put_value(context, "build",
+              result_text(QCOLL_COMMIT ", " QCOLL_COMPILER ", " QCOLL_BUILD_TYPE));
     put_value(context, "command", words);
-    put_value(context, "config", new_text(asked->config_text ? asked->config_text : ""));
-    put_value(context, "profile", new_text(profile_in_use(asked)));
+    put_value(context, "config", new_config(asked->config_text));
+    put_value(context, "profile", result_text(profile_in_use(asked)));
     put_value(context, "seed", json_object_new_int64(asked->seed));
+    AUTO_FREE char *mpi_library = mpi_library_name();
+    if (mpi_library) put_value(context, "mpi_library", result_text(mpi_library));
     machine_describe(host, context);
     return context;
 }
@@ -83,7 +105,7 @@ json_object *sweep_sections(runner *r, const request *asked, const case_list *li
         alone.sweeps += i;
         alone.sweep_count = 1;
         json_object *section = json_object_new_object();
-        put_value(section, "title", new_text(sweep_title(alone.sweeps[0])));
+        put_value(section, "title", result_text(sweep_title(alone.sweeps[0])));
         put_value(section, "families", families_of(r, &alone, by_name));
         json_object_array_add(sections, section);
     }
@@ -96,10 +118,10 @@ json_object *sweep_skipped(const runner *r) {
     const skip_list *skips = runner_skips(r);
     for (size_t i = 0; i < skips->count; i++) {
         for (size_t j = 0; j < skips->items[i].names.count; j++) {
-            json_object *entry = json_object_new_object();
-            put_value(entry, "name", new_text(skips->items[i].names.items[j]));
-            put_value(entry, "reason", new_text(skips->items[i].reason));
-            json_object_array_add(list, entry);
+            json_object *item = json_object_new_object();
+            put_value(item, "name", json_object_new_string(skips->items[i].names.items[j]));
+            put_value(item, "reason", result_text(skips->items[i].reason));
+            json_object_array_add(list, item);
         }
     }
     return list;

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -207,6 +208,10 @@ def test_mpi_times_qcoll_and_the_baselines_in_one_run(mpirun, result):
     assert {row["impl"] for row in rows} == {"qcoll", "reference", "mpi"}
     assert {(row["ranks"], row["wrong"], row["hosts"]) for row in rows} == {("3", 0, 1)}
     assert (done.stdout + done.stderr).count(str(result)) == 1
+    library = json.loads(result.read_text())["context"]["mpi_library"]
+    assert re.fullmatch(r"Open MPI v\d\S+", library)
+    assert library in done.stdout
+    assert {row["shared_cpus"] for row in rows} == {CPUS < 3}
 
 
 def test_mpi_and_qcoll_are_right_in_place(mpirun, result):
@@ -236,6 +241,7 @@ def test_ranks_that_mpirun_bound_run_and_say_what_they_skip(mpirun, result):
     done = run(*mpirun(2, "hwthread"), *sweep)
     (row,) = rows_of(result)
     assert len(set(row["cpus"].split("|"))) == 2
+    assert not row["shared_cpus"]
     assert "--bind-to none" in done.stderr
 
 

@@ -21,6 +21,7 @@ def test_rows_match_qcolls_and_a_missing_peer_is_named(qcoll, qcoll_path, tmp_pa
 
     result = json.loads(theirs.read_text())
     assert result["context"]["peers"]["ggml"].startswith("not run: there is no")
+    assert tmp_path.parent.name not in theirs.read_text()
     cpus = json.loads(ours.read_text())["benchmarks"][0]["cpus"]
     assert [(row["wrong"], row["cpus"]) for row in result["benchmarks"]] == [(0, cpus)] * 2
     page = qcoll("report", ours, theirs, env={"QCOLL_PYTHON": sys.executable}).stdout

@@ -221,3 +221,14 @@ def test_algbw_and_busbw_stay_side_by_side(show):
         names = [f"all-reduce/impl:qcoll/x:{letter * letters}" for letter in "ab"]
         more = {"algbw": 1e9, "busbw": 1e9, "p50_ns": 100, "p99_ns": 100, "wait_ns": 1, "snr_db": 9}
         assert "algbw  busbw" in show([row for name in names for row in rows(name, 100, **more)])
+
+
+def test_rows_that_shared_cpus_take_no_part_in_scaling(show):
+    name = FUSED.format("qcoll") + "/workers:{}"
+    real = rows(name.format(2), 1000) + rows(name.format(4), 625)
+    table = show(real + rows(name.format(8), 9000, shared_cpus=True))
+    assert re.search(r"^ +2 .* 1\.00x +100%$", table, re.MULTILINE)
+    assert re.search(r"^ +4 .* 1\.60x +80%$", table, re.MULTILINE)
+    assert re.search(r"^ +8 +9.00 us +\S+% +shared CPUs$", table, re.MULTILINE)
+    assert "stop helping" not in table
+    assert "speed-up" not in show(real[:5] + rows(name.format(8), 9000, shared_cpus=True))

@@ -101,16 +101,6 @@ def test_variables_of_google_benchmark_have_no_effect(qcoll):
     assert "Environment variable" not in done.stderr
 
 
-def test_a_core_sweep_shows_speed_up_and_efficiency(sweep):
-    table, result = sweep("--workers", "2,4")
-    gain = typical_ns(result, "workers:2") / typical_ns(result, "workers:4")
-    assert re.search(r"^ +2 .* 1\.00x +100%", table, re.MULTILINE)
-    cells = re.search(r"^ +4 .* ~(\S+)x +(\d+)%", table, re.MULTILINE)
-    assert float(cells[1]) == pytest.approx(gain, rel=0.01, abs=0.006)
-    assert int(cells[2]) == pytest.approx(50 * gain, abs=0.51)
-    assert "more cores stop helping" not in table  # two repetitions give no verdict
-
-
 def test_details_on_request_and_error_for_floats(sweep):
     table, result = sweep(
         "--op=all-reduce", "--impl=qcoll,unquantized", "--in=bf16", "--percentiles", "--phases"

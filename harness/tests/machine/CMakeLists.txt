@@ -1,3 +1,3 @@
 qcoll_test(placement SOURCES described.c LINKS qcoll_machine)
 qcoll_test(memory_policy SOURCES described.c LINKS qcoll_machine)
-qcoll_test(this_machine LINKS qcoll_machine)
+qcoll_test(this_machine SOURCES described.c LINKS qcoll_machine)

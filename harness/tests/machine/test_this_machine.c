@@ -1,8 +1,6 @@
 /* What acts on the running system, and what is read from /proc and /sys. */
 #include <ftw.h>
 #include <sched.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,13 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/words.h"
 #include "cases/case.h"
 #include "machine/counters.h"
 #include "machine/describe.h"
 #include "platform/cpu.h"
 
-#undef fail /* cmocka has its own */
-#include <cmocka.h>
+#include "described.h"
 
 static machine *host;
 static char *root;
@@ -120,10 +118,53 @@ static void modes_and_governor_are_read(void **state) {
     const conditions now = conditions_read(host, root);
     assert_string_equal(now.governor, "powersave");
     assert_string_equal(now.huge_page_mode, "madvise");
-    assert_true(now.load == 3.5);
+    assert_true(now.load_average[0] == 3.5 && now.load_average[2] == 1);
     assert_false(now.virtual_machine);
     put("sys/class/dmi/id/product_name", "c7g.large\n");
     assert_true(conditions_read(host, root).virtual_machine);
+}
+
+/* CPU n has been busy for `busy[n]` of 100 ticks. */
+static cpu_load load_of(const machine *on, const int *busy, int cpus) {
+    cpu_ticks *ticks[2];
+    for (int after = 0; after < 2; after++) {
+        AUTO_FREE char *text = text_printf("cpu  %d 0 0 0 0 0 0 0 0 0\n", 99999 * after);
+        for (int n = 0; n < cpus; n++)
+            text_append(&text, "cpu%d %d 7 7 %d 7 0 0 0 0 0\n", n, 5000 + after * busy[n],
+                        10 + after * (100 - busy[n]));
+        put("proc/stat", text);
+        ticks[after] = cpu_ticks_read(on, root);
+    }
+    const cpu_load load = load_between(on, ticks[0], ticks[1]);
+    free(ticks[0]);
+    free(ticks[1]);
+    return load;
+}
+
+static void expect_warning(model which, const int *busy, int cpus, const char *words) {
+    machine *on = open_model(which);
+    const cpu_load load = load_of(on, busy, cpus);
+    AUTO_FREE char *warning = load_warning(on, &load);
+    machine_close(on);
+    assert_int_equal(warning != NULL, words != NULL);
+    if (warning && words) assert_non_null(strstr(warning, words));
+}
+
+static void only_present_work_on_the_allowed_cpus_is_load(void **state) {
+    (void)state;
+    int busy[384] = {[0] = 100, [2] = 100, [3] = 100, [16] = 100, [31] = 100};
+    expect_warning(SPARSE, busy, 32, NULL);
+    expect_warning(EPYC, busy, 384, "5.0 of the 384 allowed CPUs, mostly on CPU 0,2-3,16,31");
+    expect_warning(EPYC, busy, 0, NULL);
+    busy[4] = busy[5] = 90;
+    expect_warning(SPARSE, busy, 32, "1.8 of the 8 allowed CPUs, mostly on CPU 4-5");
+
+    for (size_t n = 0; n < COUNT_OF(busy); n++)
+        busy[n] = 1;
+    expect_warning(EPYC, busy, 384, NULL);
+    for (size_t n = 0; n < COUNT_OF(busy); n++)
+        busy[n] = 25;
+    expect_warning(EPYC, busy, 384, "96.0 of the 384 allowed CPUs");
 }
 
 static int set_up(void **state) {
@@ -179,6 +220,7 @@ int main(void) {
         cmocka_unit_test(buffers_are_zero_and_where_they_were_put),
         cmocka_unit_test(a_refused_binding_is_no_failure),
         cmocka_unit_test(the_tightest_quota_counts),
+        cmocka_unit_test(only_present_work_on_the_allowed_cpus_is_load),
         cmocka_unit_test(modes_and_governor_are_read),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
