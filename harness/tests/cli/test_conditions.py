@@ -6,9 +6,11 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+KERNELS = Path(__file__).resolve().parents[3] / "kernels"
 BRIEFLY = ("--repetitions", 1, "--min-time", 0.0002, "--elements", "4K")
 FIRST_CPU = min(os.sched_getaffinity(0))
 
@@ -102,3 +104,18 @@ def test_no_home_folder_is_named_and_a_replay_finds_its_own(qcoll_path, qcoll, t
     assert json.loads((home / "s.json").read_text())["context"]["profile"] == "~/p"
     compared = qcoll("compare", home / "r.json", home / "s.json", "--json", status=None)
     assert len(json.loads(compared.stdout)["rows"]) == 1
+
+
+def test_a_kernel_in_a_home_folder_keeps_its_name(sweep, qcoll, tmp_path):
+    kernel = tmp_path / "home/bob/mine.so"
+    kernel.parent.mkdir(parents=True)
+    source = KERNELS / "examples/my_kernel.c"
+    build = ["cc", "-shared", "-fPIC", "-I", KERNELS / "include", source, "-o", kernel, "-lm"]
+    subprocess.run(build, check=True)
+    _, text = sweep("--op", "fused", "--impl", f"qcoll,{kernel}")
+    assert "bob" not in text
+    assert json.loads(text)["benchmarks"][-1]["kernel_path"].endswith("/home/.../mine.so")
+    compared = qcoll("compare", tmp_path / "r.json", "--against", "impl=qcoll", "--json")
+    assert {row["name"].split("/")[1] for row in json.loads(compared.stdout)["rows"]} == {
+        "impl:mine"
+    }
