@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/json_fields.h"
 #include "base/units.h"
 
 enum { MAX_DEPTH = 64, MAX_VALUE_BYTES = 64 << 20, BLOCK_BYTES = 64 << 10 };
@@ -62,6 +63,24 @@ static bool expect(source *in, char sign, const char *cause) {
     return take(in, sign) || invalid(in, peek(in) == EOF ? "it is cut short" : cause);
 }
 
+/* JSON has one kind of number, so a tool may write 128 back as 128.0 or 1.28e2. This gives `value`,
+ * or an integer in its place. From 2^53 on, a double may have lost digits, and stays as it is. */
+static json_object *with_integers(json_object *value) {
+    json_object_iter field;
+    if (json_object_is_type(value, json_type_object)) {
+        json_object_object_foreachC(value, field)
+            put_value(value, field.key, with_integers(json_object_get(field.val)));
+    }
+    for (size_t i = 0; i < length_of(value); i++)
+        json_object_array_put_idx(
+            value, i, with_integers(json_object_get(json_object_array_get_idx(value, i))));
+    if (!json_object_is_type(value, json_type_double)) return value;
+    const double number = json_object_get_double(value);
+    if (number != floor(number) || fabs(number) >= 0x1p53) return value;
+    json_object_put(value);
+    return json_object_new_int64((int64_t)number);
+}
+
 static bool read_value(source *in, json_object **value) {
     json_tokener_reset(in->tokener);
     for (size_t bytes = 0; has_more(in);) {
@@ -71,7 +90,10 @@ static bool read_value(source *in, json_object **value) {
         for (; in->next < stop; in->next++, bytes++)
             in->line += *in->next == '\n';
         const enum json_tokener_error error = json_tokener_get_error(in->tokener);
-        if (error == json_tokener_success) return true;
+        if (error == json_tokener_success) {
+            *value = with_integers(*value);
+            return true;
+        }
         if (error != json_tokener_continue) return invalid(in, json_tokener_error_desc(error));
         if (in->file && bytes > MAX_VALUE_BYTES)
             return fail(in->why, "line %zu: a value is larger than the limit of %s", in->line,

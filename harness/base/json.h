@@ -1,4 +1,5 @@
-/* JSON in and out, through json-c. Errors give the line. */
+/* JSON in and out, through json-c. Errors give the line. A whole number is read as an integer,
+ * however it is written. */
 #ifndef HARNESS_BASE_JSON_H
 #define HARNESS_BASE_JSON_H
 

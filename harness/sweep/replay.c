@@ -54,7 +54,8 @@ static bool read_context(json_object *context, recorded_run *run, problem *why) 
     json_object *profile = member(context, "profile", json_type_string);
     json_object *seed = member(context, "seed", json_type_int);
     if (!config || !profile || !seed)
-        return fail(why, "its context needs config and profile as text, and seed as a number");
+        return fail(why,
+                    "its context needs config and profile as text, and seed as a whole number");
     run->config = restore_home_folder(json_object_get_string(config));
     run->profile = restore_home_folder(json_object_get_string(profile));
     run->seed = json_object_get_int64(seed);
