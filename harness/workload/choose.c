@@ -1,6 +1,7 @@
 /* Which of a record's calls are timed, as the sweeps of a request. */
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "base/words.h"
 #include "cases/axes.h"
 #include "options/axis_list.h"
@@ -136,6 +137,9 @@ bool workload_open(request *asked, bool compares, workload *job, problem *why) {
     if (!asked->workload) return true;
     unsetenv("QCOLL_RECORD"); /* or the replay would add itself to the record */
     if (!check_request(asked, why) || !workload_read(asked->workload, job, why)) return false;
+    if (job->cut_short)
+        say("%s: left out %zu section%s with no 'end', as after a kill or on a full disk",
+            asked->workload, job->cut_short, plural(job->cut_short));
     for (size_t i = 0; i < COUNT_OF(ratios) && !choose_stand_ins(job, ratios[i]); i++)
         continue;
     if (compares && !choose_rivals(asked, why)) return false;

@@ -4,28 +4,36 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/json_fields.h"
+#include "base/words.h"
 #include "cases/axes.h"
 #include "collective/record.h"
-#include "tuning/profile_text.h"
+#include "workload/sections.h"
 #include "workload/workload.h"
 
 enum { MAX_KINDS = 16 * QC_RECORD_MAX_KINDS };
 #define LAST_DATE INT64_C(99999999999)
 
 /* The keys that are not axes. */
-enum { ID, STARTED, SPAN_NS, CALLS, TIMED, NS, WAITING_NS, RANK, NUMBERS };
-static const char *const number_keys[] = {"id", "started",    "span-ns", "calls", "timed",
-                                          "ns", "waiting-ns", "rank",    NULL};
+enum { ID, STARTED, SPAN_NS, IDLE_NS, CALLS, TIMED, NS, WAITING_NS, RANK, NUMBERS };
+static const char *const number_keys[] = {"id",    "started", "span-ns",    "idle-ns", "calls",
+                                          "timed", "ns",      "waiting-ns", "rank",    NULL};
 
 typedef struct fields {
     bench_case c;
     int64_t numbers[NUMBERS];
 } fields;
 
+/* When a process is known to have run, in Unix time. */
+typedef struct lifetime {
+    double start, end;
+} lifetime;
+
 typedef struct reader {
     workload *job;
-    bool in_section;
+    const record_section *section;
+    lifetime *lifetimes;     /* one for each of the job's processes */
+    json_object *by_process; /* to positions among those */
     bench_case communicator;
     void *kinds; /* a search tree of recorded_call */
     recorded_call **found;
@@ -43,15 +51,33 @@ static bool take_totals(reader *r, const fields *f, call_totals *totals) {
     return true;
 }
 
+/* An id is that of rank 0's process, then a dash and a serial number. */
+static void note_process(reader *r, lifetime seen) {
+    const char *id = r->section->id ? r->section->id : "";
+    AUTO_FREE char *process = text_printf("%.*s", (int)strcspn(id, "-"), id);
+    json_object *position = *process ? member(r->by_process, process) : NULL;
+    if (position) {
+        lifetime *known = &r->lifetimes[json_object_get_int64(position)];
+        *known = (lifetime){fmin(known->start, seen.start), fmax(known->end, seen.end)};
+    } else {
+        put_count(r->by_process, process, r->job->processes);
+        APPEND(r->lifetimes, r->job->processes) = seen;
+    }
+}
+
 static bool open_section(reader *r, fields *f) {
     workload *job = r->job;
     const int64_t started = f->numbers[STARTED];
     if (started > LAST_DATE) return fail(r->why, "started is not a Unix time in seconds");
+    if (f->numbers[IDLE_NS] > f->numbers[SPAN_NS])
+        return fail(r->why, "idle-ns is more than span-ns");
     if (!job->communicators++ || started < job->first_started) job->first_started = started;
     if (started > job->last_started) job->last_started = started;
     job->span_seconds = 1e-9 * (double)f->numbers[SPAN_NS];
+    job->idle_seconds = f->numbers[IDLE_NS] < 0 ? NAN : 1e-9 * (double)f->numbers[IDLE_NS];
+    note_process(r, (lifetime){(double)started, (double)started + job->span_seconds});
     r->communicator = f->c;
-    return r->in_section = true;
+    return true;
 }
 
 static int compare_kinds(const void *a, const void *b) {
@@ -90,12 +116,6 @@ static bool add_late_rank(reader *r, fields *f) {
     return true;
 }
 
-static bool close_section(reader *r, fields *f) {
-    (void)f;
-    r->in_section = false;
-    return true;
-}
-
 #define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 typedef struct line_kind {
@@ -107,14 +127,13 @@ typedef struct line_kind {
 
 static const line_kind line_kinds[] = {
     {"communicator", open_section, 4,
-     KEYS("ranks", "workers", "started", "span-ns", "id", "launch", "place")},
+     KEYS("ranks", "workers", "started", "span-ns", "idle-ns", "id", "launch", "place")},
     {"call", add_call, 4,
      KEYS("op", "calls", "ns", "waiting-ns", "timed", "elements", "in", "out", "format", "scale",
           "group", "mx-rule", "chunk", "active-workers", "algorithm", "store", "in-place",
           "zero-copy", "sum")},
     {"others", add_others, 3, KEYS("calls", "ns", "waiting-ns", "timed")},
     {"late", add_late_rank, 2, KEYS("rank", "waiting-ns")},
-    {"end", close_section, 0, (const char *const[]){NULL}},
 };
 
 static bool set_field(fields *f, const char *key, const char *value, problem *why) {
@@ -145,46 +164,54 @@ static bool read_fields(const line_kind *kind, char **rest, fields *f, problem *
             fail(why, "'in' must be a float type, or have a format"));
 }
 
-static bool read_line(reader *r, char *line) {
+static bool read_line(reader *r, char *line, bool is_first) {
     char *rest;
     const char *word = strtok_r(line, " \t", &rest);
     const line_kind *kind = line_kinds, *end = kind + COUNT_OF(line_kinds);
     while (kind < end && !same_word(word, kind->word))
         kind++;
     if (kind == end) return fail(r->why, "unknown kind of line '%.40s'", word);
-    if (r->in_section == (kind->take == open_section))
-        return fail(r->why, "expected %s", r->in_section ? "'end' first" : "'communicator'");
+    if (is_first != (kind->take == open_section))
+        return fail(r->why, "expected %s", is_first ? "'communicator'" : "'end' first");
 
-    fields f = {.c = r->in_section ? r->communicator : case_defaults()};
+    fields f = {is_first ? case_defaults() : r->communicator, .numbers[IDLE_NS] = -1};
     f.c.format = (qc_format){0};
     f.c.elements = SIZE_MAX;
     return read_fields(kind, &rest, &f, r->why) && kind->take(r, &f);
 }
 
-static bool read_version(char *line, problem *why) {
-    const char *text = qc_after_word(line, "qcoll-record");
-    int64_t version;
-    if (!text || !parse_count(text, &version) || !version)
-        return fail(why,
-                    "this is not a record from QCOLL_RECORD, which starts with 'qcoll-record'");
-    return version <= QC_RECORD_VERSION || fail(why, "version %.20s is from a newer qcoll", text);
+static bool read_sections(reader *r, const record_sections *sections, const char *path) {
+    for (size_t n = 0; n < sections->count; n++) {
+        r->section = &sections->items[n];
+        for (size_t i = 0; i < r->section->count; i++) {
+            const record_line *line = &r->section->lines[i];
+            if (!read_line(r, line->text, i == 0))
+                return fail(r->why, "%s:%zu: %s", path, line->number, r->why->text);
+        }
+    }
+    return true;
 }
 
-static bool read_lines(reader *r, qc_lines *lines) {
-    char *line = qc_next_line(lines);
-    if (line && !read_version(line, r->why)) return false;
-    /* Records may be joined with cat. */
-    while ((line = qc_next_line(lines)))
-        if (!r->in_section && qc_after_word(line, "qcoll-record") ? !read_version(line, r->why)
-                                                                  : !read_line(r, line))
-            return false;
-    return !r->in_section || fail(r->why, "it is cut short: 'end' is missing");
+static int by_start(const void *first, const void *second) {
+    const lifetime *a = first, *b = second;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static size_t count_jobs(lifetime *lifetimes, size_t count) {
+    if (!lifetimes) return 0;
+    qsort(lifetimes, count, sizeof *lifetimes, by_start);
+    size_t jobs = 0;
+    double end = -1;
+    for (size_t i = 0; i < count; i++) {
+        jobs += lifetimes[i].start > end;
+        end = fmax(end, lifetimes[i].end);
+    }
+    return jobs;
 }
 
 static int by_own_time(const void *first, const void *second) {
-    const call_totals *a = &((const recorded_call *)first)->totals,
-                      *b = &((const recorded_call *)second)->totals;
-    const double more = (b->seconds - b->waiting_seconds) - (a->seconds - a->waiting_seconds);
+    const recorded_call *a = first, *b = second;
+    const double more = working_seconds(b->totals) - working_seconds(a->totals);
     return more != 0 ? (more > 0) - (more < 0) : compare_kinds(first, second);
 }
 
@@ -194,15 +221,15 @@ static void keep(void *node) {
 
 bool workload_read(const char *path, workload *job, problem *why) {
     *job = (workload){0};
-    size_t bytes;
-    /* The last update may take a file past the library's limit. */
-    AUTO_FREE char *text = read_text_file(path, 2 * (size_t)QC_RECORD_MAX_BYTES, &bytes, why);
-    if (!text) return false;
-    if (strlen(text) != bytes) return fail(why, "%s: this is not a text file", path);
-
-    reader r = {job, .why = why};
-    qc_lines lines = qc_lines_of(text);
-    const bool done = read_lines(&r, &lines);
+    record_sections sections;
+    reader r = {job, .by_process = json_object_new_object(), .why = why};
+    const bool done =
+        record_sections_read(path, &sections, why) && read_sections(&r, &sections, path);
+    job->cut_short = sections.cut_short;
+    job->jobs = count_jobs(r.lifetimes, job->processes);
+    record_sections_free(&sections);
+    json_object_put(r.by_process);
+    free(r.lifetimes);
     tdestroy(r.kinds, keep);
     job->count = r.count;
     job->calls = allocate(r.count + 1, sizeof *job->calls);
@@ -212,11 +239,11 @@ bool workload_read(const char *path, workload *job, problem *why) {
     }
     free((void *)r.found);
     qsort(job->calls, job->count, sizeof *job->calls, by_own_time);
-    if (!done) return fail(why, "%s:%zu: %s", path, lines.number, why->text);
-    return job->count || fail(why,
-                              "%s: it holds no calls: the job made none through qcoll, or was "
-                              "killed within a second of the first",
-                              path);
+    if (!done || job->count) return done;
+    return fail(why, "%s: it holds no calls: %s", path,
+                job->cut_short ? "it is cut short, before any 'end'"
+                               : "the job made none through qcoll, or was killed within a second "
+                                 "of the first");
 }
 
 void workload_free(workload *job) {

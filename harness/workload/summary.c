@@ -8,6 +8,9 @@
 
 enum { MOST_ROWS = 12 };
 
+/* Cold caches and waking make a job's calls a few times slower than their replay, but not this. */
+#define MOST_SLOWDOWN 10.0
+
 /* A call's share of the table and of the totals, with all that it stands in for. */
 typedef struct weighted_call {
     call_totals totals;
@@ -28,6 +31,9 @@ static weighted_call weigh(const workload *job, const recorded_call *timed) {
         sum.replayed_seconds += calls * timed->replayed_seconds;
         sum.saved_seconds += calls * timed->saved_seconds;
     }
+    /* On a slower or busier host than the job's, only the share that is saved carries over. */
+    if (sum.replayed_seconds > working_seconds(sum.totals))
+        sum.saved_seconds *= working_seconds(sum.totals) / sum.replayed_seconds;
     return sum;
 }
 
@@ -100,6 +106,38 @@ static weighted_call print_calls(const workload *job) {
     return timed;
 }
 
+/* A server that waited for requests has a long span, of which any share looks small. */
+static void append_share(char **text, const workload *job) {
+    const double spent = job->all.seconds, span = job->span_seconds, idle = job->idle_seconds;
+    if (idle > 0)
+        text_append(text,
+                    ", %.1f%% of the %s that it was active. That leaves out %s in pauses of "
+                    "over a second; if it was at work then, and not idle, the share is %.1f%%.",
+                    percent(spent, span - idle), show_total(span - idle).text,
+                    show_total(idle).text, percent(spent, span));
+    else if (isnan(idle) && span - spent > 1)
+        text_append(text,
+                    ", at least %.1f%% of the time that it was active: the %s from the first "
+                    "to the last include any idle time, which this record does not give.",
+                    percent(spent, span), show_total(span).text);
+    else
+        text_append(text, ", %.1f%% of the %s from the first to the last.", percent(spent, span),
+                    show_total(span).text);
+}
+
+static void append_jobs(char **text, const workload *job) {
+    if (job->jobs > 1)
+        text_append(text, " By their times, the record holds %zu jobs, one after another.",
+                    job->jobs);
+    else if (job->processes > 1)
+        text_append(text,
+                    " They are from %zu processes, which may be several jobs or the groups "
+                    "of one.",
+                    job->processes);
+    if (job->processes > 1)
+        text_append(text, " Each job adds to a record, so remove it first to see one alone.");
+}
+
 static char *tell_spending(const workload *job) {
     char *text = text_printf("The job spends %s on %.0f collective call%s",
                              show_total(job->all.seconds).text, job->all.calls,
@@ -107,9 +145,8 @@ static char *tell_spending(const workload *job) {
     if (job->communicators > 1)
         text_append(&text, ", summed over its communicators.");
     else
-        text_append(&text, ", %.1f%% of the %s from the first to the last.",
-                    percent(job->all.seconds, job->span_seconds),
-                    show_total(job->span_seconds).text);
+        append_share(&text, job);
+    append_jobs(&text, job);
     return text;
 }
 
@@ -134,6 +171,20 @@ static char *tell_saving(const workload *job, const weighted_call *timed, const 
     return text;
 }
 
+/* NULL unless the calls were far slower in the job, and that is much of their time. */
+static char *tell_slowdown(const weighted_call *timed) {
+    const double seconds = working_seconds(timed->totals), replayed = timed->replayed_seconds;
+    if (!(replayed > 0 && seconds > MOST_SLOWDOWN * replayed) ||
+        percent(seconds, timed->totals.seconds) < 10)
+        return NULL;
+    return text_printf(
+        "In the job the calls took %.0f times as long, even without the waiting for a "
+        "late rank, and tuning cannot win that back. Most likely the ranks shared "
+        "their cores with other programs or threads, or had to wake from sleep: "
+        "give each worker a core of its own first.",
+        seconds / replayed);
+}
+
 static bool left_out_sums_across_hosts(const workload *job) {
     for (const recorded_call *call = job->calls; call < job->calls + job->count; call++)
         if (call->stand_in == call && isnan(call->replayed_seconds) && case_may_sum_hosts(&call->c))
@@ -154,6 +205,7 @@ static char *tell_waiting(const workload *job) {
     if (blame > 0)
         text_append(&text, " Rank %d of %d causes the most, %.0f%% of the waiting.",
                     job->latest.rank, job->latest.ranks, blame);
+    text_append(&text, " A rank is late if it has more work, or shares its cores.");
     return text;
 }
 
@@ -172,8 +224,10 @@ void workload_print(const workload *job, const char *remedy, bool dry_run) {
         text_append(
             &saving,
             " No profile applies to per-host sums across hosts, so only sweep replays those.");
+    AUTO_FREE char *slowdown = tell_slowdown(&timed);
     AUTO_FREE char *waiting = tell_waiting(job);
     print_wrapped(stdout, 0, spending);
     if (!dry_run) print_wrapped(stdout, 0, saving);
+    if (slowdown) print_wrapped(stdout, 0, slowdown);
     print_wrapped(stdout, 0, waiting);
 }

@@ -14,6 +14,10 @@ static inline void call_totals_add(call_totals *sum, call_totals more) {
     sum->waiting_seconds += more.waiting_seconds;
 }
 
+static inline double working_seconds(call_totals totals) {
+    return totals.seconds - totals.waiting_seconds;
+}
+
 /* One kind and size of call, from all the communicators that made it. */
 typedef struct recorded_call {
     bench_case c;
@@ -30,8 +34,14 @@ typedef struct workload {
     call_totals unlisted; /* past the library's limit on kinds; part of `all` */
 
     size_t communicators;
+    size_t cut_short;                    /* sections that were left out for that */
+    size_t processes;                    /* that were rank 0 of a communicator */
+    size_t jobs;                         /* groups of those that ran at different times */
     int64_t first_started, last_started; /* Unix time */
-    double span_seconds;                 /* from the first call to the last, of the last one read */
+
+    /* Of the last communicator read: the time from its first call to its last, and the part of that
+     * in pauses of over a second, which is NaN if the record does not say. */
+    double span_seconds, idle_seconds;
 
     /* The rank that kept its communicator waiting longest. */
     struct {

@@ -1,6 +1,7 @@
 """QCOLL_RECORD and --workload, from a job to its profile."""
 
 import json
+import random
 import re
 
 import pytest
@@ -11,7 +12,7 @@ TIMES = "calls=10 ns=1000000 waiting-ns=0"
 
 
 def record_of(*lines, ranks=2):
-    head = f"communicator started=0 span-ns=4000000000 ranks={ranks} workers=1"
+    head = f"communicator started=0 span-ns=4000000000 idle-ns=0 ranks={ranks} workers=1"
     return "\n".join(["qcoll-record 1", head, *lines, "end", ""])
 
 
@@ -125,6 +126,64 @@ def test_saved_and_joined_records_read_alike(qcoll, record):
     assert "on 20 collective calls" in summary(clean + clean)
 
 
+def section(id, calls, started=0, more=""):
+    return (
+        f"communicator id={id} started={started} span-ns=60000000000{more} ranks=2 workers=1\n"
+        f"  call {SMALL} calls={calls} ns=600000000 waiting-ns=0\nend\n"
+    )
+
+
+@pytest.fixture
+def summary(qcoll, record):
+    def run(*sections):
+        path = record("".join(["qcoll-record 1\n", *sections]))
+        return said(qcoll("tune", "--workload", path, "--oversubscribe", "--dry-run"))
+
+    return run
+
+
+def test_the_last_section_of_a_communicator_counts(summary):
+    text = summary(section("a-1", 1), section("a-10", 20), " " * 99 + "\n\n", section("a-1", 300))
+    assert "2 communicators" in text
+    assert "on 320 collective calls" in text
+
+
+@pytest.mark.parametrize("gap", ["", "\n", "   ", "qcoll-record 1\n"])
+def test_a_section_may_be_cut_at_any_byte(summary, gap):
+    cut = section("a-0", 5000)
+    for length in [*random.Random(gap).sample(range(len(cut)), 20), 1, 12, 13, len(cut) - 2]:
+        whole = length >= len(cut.rstrip())
+        start = section("a-0", 10) + cut[:length] + gap
+        assert f"on {5000 if whole else 10} coll" in summary(start)
+        assert f"on {5200 if whole else 210} coll" in summary(start, section("a-1", 200))
+    assert "on 5200 coll" in summary(cut.rstrip() + gap, section("a-1", 200))
+
+
+def test_idle_time_is_left_out_or_warned_of(summary):
+    text = summary(section("a-0", 10, more=" idle-ns=57000000000"))
+    assert "20.0% of the 3.00 s that it was active" in text
+    assert re.search("at least 1.0% of .* include any idle time", summary(section("a-0", 10)))
+    assert "idle" not in summary(section("a-0", 10, more=" idle-ns=0"))
+
+
+def test_several_jobs_are_named(summary):
+    assert "jobs" not in summary(section("a-0", 1), section("a-1", 1, started=900))
+    assert "2 processes, which may be several jobs" in summary(section("a-0", 1), section("b-0", 1))
+    runs = (section(f"{id}-0", 1, started) for id, started in enumerate((200, 0, 30, 100)))
+    assert "3 jobs, one after another" in summary(*runs)
+
+
+def test_a_replay_far_from_the_job_promises_nothing_false(qcoll, record):
+    def replay(nanoseconds):
+        path = record(record_of(f"call {SMALL} calls=1000 ns={nanoseconds} waiting-ns=0"))
+        return said(qcoll("sweep", "--workload", path, *QUICK))
+
+    assert re.search(r"took \d+ times as long.* shared their cores", replay(10**13))
+    faster = replay(1)
+    assert "times as long" not in faster
+    assert not re.search(r"would save \S+ [um]?s", faster)
+
+
 GOOD = record_of(f"call {SMALL} {TIMES}")
 
 
@@ -141,6 +200,9 @@ GOOD = record_of(f"call {SMALL} {TIMES}")
         (GOOD.replace("all-reduce", "fused"), ":3: fused is not a collective"),
         (GOOD.replace("op=", "impl=./my.so op="), ":3: unknown key 'impl'"),
         (GOOD.replace("ranks=2", "ranks=65"), ":2: '65' is not a valid value for ranks"),
+        (GOOD.replace("idle-ns=0", "idle-ns=4G"), ":2: idle-ns is more than span-ns"),
+        (GOOD.replace("communicator", "# "), ":3: expected 'communicator'"),
+        (GOOD + "end\n", ":5: expected 'communicator'"),
         (record_of("late rank=2 waiting-ns=1"), ":3: rank must be below 2"),
     ],
 )
