@@ -120,24 +120,43 @@ static void read_distances(machine *host) {
 
     struct hwloc_distances_s *table;
     unsigned found = 1;
-    if (hwloc_distances_get_by_name(host->topology, "NUMALatency", &found, &table, 0) || !found)
+    if (hwloc_distances_get_by_type(host->topology, HWLOC_OBJ_NUMANODE, &found, &table,
+                                    HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0) ||
+        !found)
         return;
     for (unsigned i = 0; i < table->nbobjs * table->nbobjs; i++) {
         hwloc_obj_t from = table->objs[i / table->nbobjs], to = table->objs[i % table->nbobjs];
-        if (from->type == HWLOC_OBJ_NUMANODE && to->type == HWLOC_OBJ_NUMANODE)
-            host->distances[from->logical_index * (unsigned)count + to->logical_index] =
-                (int)(table->values[i] & UINT16_MAX);
+        host->distances[from->logical_index * (unsigned)count + to->logical_index] =
+            (int)(table->values[i] & UINT16_MAX);
     }
     host->has_distances = true;
     hwloc_distances_release(host->topology, table);
 }
 
-static const char *kind_info(const machine *host, int kind, const char *name) {
-    unsigned count = 0;
-    struct hwloc_info_s *infos = NULL;
-    hwloc_cpukinds_get_info(host->topology, (unsigned)kind, NULL, NULL, &count, &infos, 0);
-    for (unsigned i = 0; i < count; i++)
-        if (!strcmp(infos[i].name, name)) return infos[i].value;
+typedef struct core_kind {
+    int efficiency; /* negative if hwloc cannot rank the kinds */
+    unsigned info_count;
+    struct hwloc_info_s *infos;
+} core_kind;
+
+static core_kind read_kind(const machine *host, int index) {
+    core_kind kind = {.efficiency = -1};
+#if HWLOC_API_VERSION >= 0x30000
+    struct hwloc_infos_s *infos;
+    if (!hwloc_cpukinds_get_info(host->topology, (unsigned)index, NULL, &kind.efficiency, &infos,
+                                 0))
+        kind = (core_kind){kind.efficiency, infos->count, infos->array};
+#else
+    hwloc_cpukinds_get_info(host->topology, (unsigned)index, NULL, &kind.efficiency,
+                            &kind.info_count, &kind.infos, 0);
+#endif
+    return kind;
+}
+
+static const char *kind_info(const machine *host, int index, const char *name) {
+    const core_kind kind = read_kind(host, index);
+    for (unsigned i = 0; i < kind.info_count; i++)
+        if (!strcmp(kind.infos[i].name, name)) return kind.infos[i].value;
     return NULL;
 }
 
@@ -155,10 +174,8 @@ static bool kinds_are_alike(const machine *host, int slower, int faster) {
 /* 0 for the fastest kind of core. hwloc numbers kinds from the slowest, if it can rank them. */
 static int slowness(const machine *host, hwloc_obj_t pu) {
     const int kind = hwloc_cpukinds_get_by_cpuset(host->topology, pu->cpuset, 0);
-    int efficiency = -1, steps = 0;
-    if (kind >= 0)
-        hwloc_cpukinds_get_info(host->topology, (unsigned)kind, NULL, &efficiency, NULL, NULL, 0);
-    if (efficiency < 0) return 0;
+    if (kind < 0 || read_kind(host, kind).efficiency < 0) return 0;
+    int steps = 0;
     for (int faster = kind + 1; faster < hwloc_cpukinds_get_nr(host->topology, 0); faster++)
         steps += !kinds_are_alike(host, faster - 1, faster);
     return steps;

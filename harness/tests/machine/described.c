@@ -35,7 +35,12 @@ static hwloc_bitmap_t set_of(const char *list) {
 
 static void add_kind(hwloc_topology_t topology, const char *cpus, int efficiency, char *mhz) {
     struct hwloc_info_s info = {"FrequencyMaxMHz", mhz};
+#if HWLOC_API_VERSION >= 0x30000
+    struct hwloc_infos_s infos = {.array = &info, .count = 1};
+    assert_int_equal(hwloc_cpukinds_register(topology, set_of(cpus), efficiency, &infos, 0), 0);
+#else
     assert_int_equal(hwloc_cpukinds_register(topology, set_of(cpus), efficiency, 1, &info, 0), 0);
+#endif
 }
 
 static hwloc_obj_t node_at(hwloc_topology_t topology, unsigned index) {
