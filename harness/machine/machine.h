@@ -1,4 +1,5 @@
-/* The host: its cores and NUMA nodes, and where ranks and memory go on it. */
+/* The host: its cores and NUMA nodes, and where ranks and memory go on it. hwloc gives the topology
+ * and pins threads; libnuma places pages and finds them. */
 #ifndef HARNESS_MACHINE_MACHINE_H
 #define HARNESS_MACHINE_MACHINE_H
 

@@ -1,11 +1,13 @@
-/* Putting pages on nodes, and finding out where they are. */
+/* Putting pages on nodes, and finding out where they are, through libnuma. */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <numa.h>
+#include <numaif.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -16,12 +18,34 @@
 
 enum { SAMPLED_PAGES = 512 };
 
+/* libnuma prints through these unless the program has its own. Some releases do so as they are
+ * loaded, where the NUMA calls are denied. The calls below say by their result if they fail. */
+// NOLINTBEGIN(readability-*): the declarations are libnuma's.
+__attribute__((visibility("default"))) void numa_error(char *where) {
+    (void)where;
+}
+
+__attribute__((visibility("default"))) void numa_warn(int number, char *format, ...) {
+    (void)number, (void)format;
+}
+// NOLINTEND(readability-*)
+
 static size_t page_bytes(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
 static bool cannot_allocate(size_t bytes, int error, problem *why) {
     return fail(why, "cannot allocate %s: %s", show_bytes((double)bytes).text, strerror(error));
+}
+
+/* As libqcoll does for a window. Under MPOL_BIND a full node would call the OOM killer. */
+static bool bind_pages(void *start, size_t bytes, const node_set *nodes) {
+    unsigned long words[MACHINE_MAX_NODES / LONG_WIDTH] = {0};
+    struct bitmask mask = {MACHINE_MAX_NODES, words};
+    for (int i = 0; i < nodes->count; i++)
+        numa_bitmask_setbit(&mask, (unsigned)nodes->nodes[i]);
+    const int mode = nodes->count > 1 ? MPOL_INTERLEAVE : MPOL_PREFERRED;
+    return !mbind(start, bytes, mode, mask.maskp, mask.size + 1, 0);
 }
 
 bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nodes, bool huge_pages,
@@ -44,8 +68,7 @@ bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nod
         return cannot_allocate(bytes, error, why);
     }
     madvise(start, length, huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-    buffer->bound =
-        !nodes || !nodes->count || qc_memory_bind(start, length, nodes->nodes, nodes->count);
+    buffer->bound = !nodes || !nodes->count || bind_pages(start, length, nodes);
     for (size_t offset = 0; offset < length; offset += page)
         ((volatile char *)start)[offset] = 0;
     return true;
@@ -56,70 +79,42 @@ void node_buffer_free(node_buffer *buffer) {
     *buffer = (node_buffer){0};
 }
 
-/* Reads /proc/self/maps or smaps through the line that opens the mapping around `address`. */
-static bool seek_mapping(FILE *maps, const void *address, uintptr_t *first) {
+/* Page by page, since Docker denies move_pages() even to containers that may bind memory. */
+void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
+    const size_t page = page_bytes(), skew = (uintptr_t)start % page;
+    const size_t pages = qc_divide_up(skew + bytes, page), count = qc_min(pages, SAMPLED_PAGES);
+    uint64_t seed = 0;
+    for (size_t i = 0; bytes && i < count; i++) {
+        /* An even stride could keep step with interleaving, and see only one node. */
+        const size_t index = i * pages / count + qc_random_below(&seed, pages / count);
+        int node;
+        if (get_mempolicy(&node, NULL, 0, (char *)start - skew + index * page,
+                          MPOL_F_NODE | MPOL_F_ADDR))
+            return;
+        node_set_add(nodes, node);
+    }
+}
+
+/* Reads /proc/self/smaps through the line that opens the mapping around `address`. */
+static bool seek_mapping(FILE *smaps, const void *address) {
     char *line = NULL, *end;
     size_t size = 0;
     bool found = false;
-    while (!found && getline(&line, &size, maps) > 0) {
-        *first = strtoumax(line, &end, 16);
-        found = *end == '-' && *first <= (uintptr_t)address &&
+    while (!found && getline(&line, &size, smaps) > 0) {
+        const uintptr_t first = strtoumax(line, &end, 16);
+        found = *end == '-' && first <= (uintptr_t)address &&
                 (uintptr_t)address < strtoumax(end + 1, NULL, 16);
     }
     free(line);
     return found;
 }
 
-static bool add_sampled_pages(const char *start, size_t bytes, node_set *seen) {
-    const size_t page = page_bytes(), skew = (uintptr_t)start % page;
-    const size_t pages = qc_divide_up(skew + bytes, page), count = qc_min(pages, SAMPLED_PAGES);
-    void *addresses[SAMPLED_PAGES];
-    int nodes[SAMPLED_PAGES];
-    uint64_t seed = 0;
-    for (size_t i = 0; i < count; i++) {
-        /* An even stride could keep step with interleaving, and see only one node. */
-        const size_t index = i * pages / count + qc_random_below(&seed, pages / count);
-        addresses[i] = (void *)(start - skew + index * page);
-    }
-    if (syscall(SYS_move_pages, 0, count, addresses, NULL, nodes, 0)) return false;
-    for (size_t i = 0; i < count; i++)
-        node_set_add(seen, nodes[i]);
-    return true;
-}
-
-/* Coarser and slower, but open to containers that deny move_pages. */
-static void add_whole_mapping(const void *address, node_set *seen) {
-    FILE *maps = fopen("/proc/self/maps", "re");
-    if (!maps) return;
-    uintptr_t first;
-    const bool found = seek_mapping(maps, address, &first);
-    fclose(maps);
-    if (!found || !(maps = fopen("/proc/self/numa_maps", "re"))) return;
-    char *line = NULL, *end;
-    size_t size = 0;
-    while (getline(&line, &size, maps) > 0) {
-        if (strtoumax(line, NULL, 16) != first) continue;
-        for (char *field = strstr(line, " N"); field; field = strstr(end, " N")) {
-            const long node = strtol(field + 2, &end, 10);
-            if (*end == '=') node_set_add(seen, (int)node);
-        }
-        break;
-    }
-    free(line);
-    fclose(maps);
-}
-
-void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
-    if (bytes && !add_sampled_pages(start, bytes, nodes)) add_whole_mapping(start, nodes);
-}
-
 double huge_page_share(const void *start) {
     FILE *smaps = fopen("/proc/self/smaps", "re");
     if (!smaps) return 0;
     double resident_kib = 0, huge_kib = 0;
-    uintptr_t first;
     char line[256];
-    const bool found = seek_mapping(smaps, start, &first);
+    const bool found = seek_mapping(smaps, start);
     while (found && fgets(line, sizeof line, smaps) && !strstr(line, "VmFlags:")) {
         const char *colon = strchr(line, ':');
         const double kib = colon ? strtod(colon + 1, NULL) : 0;

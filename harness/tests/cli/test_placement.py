@@ -81,9 +81,16 @@ def test_denied_numa_calls_leave_rows_unbound(sweep, error):
     rows = result["benchmarks"]
     assert len(rows) >= 3
     assert all(row["unbound"] and row["wrong"] == 0 for row in rows)
-    assert sum("unbound" in line and line.startswith("qcoll:") for line in said.splitlines()) == 1
-    if Path("/proc/self/numa_maps").exists():
-        assert all(row["memory_nodes"] for row in rows)
+    assert not any("memory_nodes" in row for row in rows)
+    assert all(line.startswith("qcoll:") for line in said.splitlines())
+    assert said.count("unbound") == 1
+
+
+def test_pages_are_found_where_only_the_calls_on_policies_are_allowed(sweep):
+    """As under Docker with --cap-add SYS_NICE."""
+    result, _ = sweep("--op", "fused", before=denying(NUMA_CALLS[3:], errno.EPERM))
+    (row,) = result["benchmarks"]
+    assert row["unbound"] or row["memory_nodes"]
 
 
 def test_rows_are_unbound_only_where_topo_says_so(qcoll, sweep):
