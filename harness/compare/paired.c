@@ -11,18 +11,12 @@
 /* Without --rounds. Many short rounds work best, as the two sides then meet the same noise. */
 enum { LEAST_ROUNDS = 40, MOST_ROUNDS = 400, USUAL_SECONDS = 15 };
 
-/* Beside the times, keeps what says why a row is wrong or missing. */
+/* The context of a run that did not finish is kept, as it says why rows are missing. */
 static void add_round(result_file *file, const result_file *run) {
     result_file_add_run(file, run);
-    if (!file->skipped) file->skipped = json_object_get(run->skipped);
     if (!is_finished(run)) {
         json_object_put(file->context);
         file->context = json_object_get(run->context);
-    }
-    for (const result_row *found = run->rows; found < run->rows + run->count; found++) {
-        result_row *row = result_file_named(file, found->name);
-        if (found->first_wrong && !row->first_wrong)
-            row->first_wrong = text_printf("%s", found->first_wrong);
     }
 }
 

@@ -294,6 +294,10 @@ static void warn_of_runs(comparison *result, const result_file *files, size_t fi
             text_list_add(&result->warnings,
                           "%s: left out %zu repetition%s whose real_time is not a positive number",
                           files[i].path, files[i].untimed, plural(files[i].untimed));
+    for (size_t i = 0; i < file_count; i++)
+        if (result_file_host_was_busy(&files[i]))
+            text_list_add(&result->warnings, "%s: other programs kept the host busy",
+                          files[i].path);
     if (result->mode == COMPARE_AGAINST && file_count > 1)
         text_list_add(&result->warnings, "a ratio across two files includes the machine's "
                                          "drift between their runs");

@@ -331,6 +331,7 @@ void comparison_check_contexts(comparison *result, const result_file *old, const
         {"build", "build"},
         {"library_build_type", "build type"},
         {"os_kernel", "OS kernel"},
+        {"mpi_library", "MPI library"},
         {"governor", "frequency governor"},
         {"huge_page_mode", "huge-page mode"},
         {"profile", "tuning profile"},

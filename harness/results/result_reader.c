@@ -316,6 +316,7 @@ void result_file_free(result_file *file) {
 
 void result_file_add_run(result_file *file, const result_file *run) {
     if (!file->context) file->context = json_object_get(run->context);
+    if (!file->skipped) file->skipped = json_object_get(run->skipped);
     for (size_t i = 0; i < run->count; i++) {
         const result_row *found = &run->rows[i];
         result_row *row = row_named(file, found->name);
@@ -323,6 +324,8 @@ void result_file_add_run(result_file *file, const result_file *run) {
         row->failed |= found->failed;
         row->shared_cpus |= found->shared_cpus;
         if (found->error && !row->error) row->error = text_printf("%s", found->error);
+        if (found->first_wrong && !row->first_wrong)
+            row->first_wrong = text_printf("%s", found->first_wrong);
         for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
             const double value = result_row_counter(found, counter_names[counter]);
             counter_values *all = &row->counters[counter];

@@ -14,7 +14,7 @@
 #include "base/words.h"
 #include "platform/cpu.h"
 #include "platform/wait.h"
-#include "runner/launch_facts.h"
+#include "runner/runner.h"
 
 enum { MESSAGE_TASK = 1, MESSAGE_REPLY, MESSAGE_COMM };
 enum { TESTS_PER_SLEEP = 4 }; /* each makes only one step of progress */

@@ -1,5 +1,5 @@
-#include "runner/launch_facts.h"
 #include "runner/launcher.h"
+#include "runner/runner.h"
 
 char *mpi_library_name(void) {
     return NULL;

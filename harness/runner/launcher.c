@@ -1,8 +1,8 @@
 #include "runner/launcher.h"
 
 #include "platform/cgroup.h"
-#include "runner/launch_facts.h"
 #include "runner/leader.h"
+#include "runner/runner.h"
 
 bool all_done(const rank_task *task, const reply *replies, int ranks, problem *why) {
     for (int i = 0; i < ranks; i++) {

@@ -9,7 +9,7 @@
 #include "base/output.h"
 #include "commit.h"
 #include "options/options.h"
-#include "runner/launch_facts.h"
+#include "runner/runner.h"
 #include "sweep/sweep.h"
 
 static json_object *new_date(void) {

@@ -5,7 +5,7 @@
 #include "base/signals.h"
 #include "cases/user_kernels.h"
 #include "platform/random.h"
-#include "runner/launch_facts.h"
+#include "runner/runner.h"
 #include "sweep/sweep.h"
 
 static sweep_end time_once(runner *r, const request *asked, timed_case *timed, problem *why) {

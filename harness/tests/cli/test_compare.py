@@ -328,9 +328,9 @@ def test_wrong_results_are_a_finding(compare):
 
 def test_warns_of_another_machine(qcoll, tmp_path):
     old = save(tmp_path / "a", {ROW: times(1)}, cpu="A", build="1", topology="x")
-    new = save(tmp_path / "b", {ROW: times(1)}, cpu="B", build="2", topology="y")
+    new = save(tmp_path / "b", {ROW: times(1)}, cpu="B", build="2", topology="y", busy_host=True)
     warnings = qcoll("compare", old, new).stderr
-    assert all(word in warnings for word in ("CPU", "build", "topology"))
+    assert all(word in warnings for word in ("CPU", "build", "topology", "b: other programs"))
 
 
 def test_names_stay_text(qcoll, tmp_path):
