@@ -6,5 +6,5 @@ qcoll_add_parts(base layout baselines lab cases options machine data results sho
   workload sweep compare tune check report run commands)
 if(QCOLL_TESTS)
   qcoll_add_parts(tests/layout tests/options tests/machine tests/baselines tests/results
-    tests/runner tests/tune tests/check tests/report tests/fuzz)
+    tests/runner tests/tune tests/check tests/fuzz)
 endif()

@@ -175,30 +175,13 @@ def sureness(run: Run, decision: Decision) -> Remark:
     return Remark("How sure", text, " ".join(doubts(run, [floats, rival])))
 
 
-def slow_link(decision: Decision, bound: Bound) -> Iterator[Remark]:
-    way, floats = decision.for_link, decision.ways[0]
-    if not way or not way.against_floats or way is decision.chosen:
-        return
-    own, usual = (
-        one.case.host_bytes_per_element or one.bits_per_element / 8 for one in (way, floats)
-    )
-    text = f"Take {name(way)}: {words.percent(own / usual)} of the bytes, {loss(way, bound)}."
-    caveat = near_the_bound(way, bound)
-    code = calls.c_format(way)
-    if way.against_floats.forecasts:
-        text += f" With sum=per-host it would pay {words.pays_by_hosts(way.against_floats)}."
-        caveat += " That is a model, not a measurement, and per-host sums round differently."
-        code += f", {calls.C_PER_HOST}"
-    yield Remark("If a link is the limit", text, caveat.strip(), code)
-
-
 def scales(decision: Decision, bound: Bound) -> Iterator[Remark]:
-    taken = decision.chosen if decision.chosen.is_quantized else decision.for_link
-    if not taken or not (other := decision.other_scale):
+    taken = decision.chosen
+    if not (other := decision.other_scale):
         return
     faults = {
         "is not allowed": not other.is_allowed,
-        "is slower": other.is_outrun and taken is decision.chosen,
+        "is slower": other.is_outrun,
         "sends more bytes": other.bits_per_element > taken.bits_per_element,
     }
     said = [f"has {loss(other, bound)}", *(fault for fault, holds in faults.items() if holds)]
@@ -256,7 +239,6 @@ def advice_on(run: Run, decision: Decision, others: list[Decision]) -> Advice:
             accuracy(run, way),
             *code(way),
             *other_sizes(decision, others),
-            *slow_link(decision, bound),
             *scales(decision, bound),
         ],
     )

@@ -9,7 +9,6 @@ TUNING_FIELDS = {
     "algorithm": ".algorithm = QC_ALGORITHM_{}",
     "store": ".store = QC_STORE_{}",
 }
-C_PER_HOST = ".sum = QC_SUM_PER_HOST"
 
 
 def constant(word: str) -> str:
@@ -50,7 +49,7 @@ def in_c(way: Way) -> str:
     if way.is_quantized:
         fields.append(c_format(way))
     if way.case.is_per_host:
-        fields.append(C_PER_HOST)
+        fields.append(".sum = QC_SUM_PER_HOST")
     fields += [
         field.format(constant(tuning[axis]))
         for axis, field in TUNING_FIELDS.items()

@@ -1,9 +1,7 @@
 #include "report/decision.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-#include "report/network.h"
 #include "results/representatives.h"
 
 /* A batch of fewer tokens is decode. */
@@ -32,6 +30,13 @@ static bool has_same_sum(const result_row *row, const accuracy_file *model) {
     if (row->axes->values.sum == QC_SUM_EXACT) return !model->hosts;
     const double hosts = result_row_counter(row, "hosts");
     return hosts == model->hosts || (hosts > 2 && model->hosts > 2);
+}
+
+/* This includes the element's share of its scale. */
+static double sent_bits_per_element(qc_format format, qc_type floats) {
+    const qc_encoding_info *sent =
+        &qc_encodings[format.codes ? qc_format_encoding(format) : (qc_encoding)floats];
+    return sent->element_bits + 8.0 * sent->scale_bytes / qc_format_group(format);
 }
 
 static way way_of(const result_row *row, const accuracy_bound *bound) {
@@ -134,19 +139,11 @@ static void keep_more_accurate(const way **best, const way *one) {
 
 static void choose(decision *job) {
     const way *const formats = job->ways + 1, *const end = job->ways + job->count;
-    double fewest_bits = INFINITY;
     for (const way *one = formats; one < end; one++)
-        if (one->is_allowed) fewest_bits = fmin(fewest_bits, one->bits_per_element);
-    for (const way *one = formats; one < end; one++) {
-        if (!one->is_allowed) continue;
-        if (one->against_floats.verdict == FASTER && !one->is_outrun)
+        if (one->is_allowed && one->against_floats.verdict == FASTER && !one->is_outrun)
             keep_more_accurate(&job->chosen, one);
-        if (one->bits_per_element <= fewest_bits * (1 + COMPARISON_THRESHOLD))
-            keep_more_accurate(&job->for_link, one);
-    }
-    const way *recommended = job->chosen ? job->chosen : job->for_link;
-    for (const way *one = formats; recommended && one < end; one++)
-        if (one->loss.format.scale != recommended->loss.format.scale)
+    for (const way *one = formats; job->chosen && one < end; one++)
+        if (one->loss.format.scale != job->chosen->loss.format.scale)
             keep_more_accurate(&job->other_scale, one);
     if (!job->chosen) job->chosen = job->ways;
 }

@@ -25,8 +25,7 @@ typedef struct decision {
     const way *chosen;
     /* These may be NULL. */
     const way *fastest;     /* of the allowed formats */
-    const way *for_link;    /* the most accurate of the allowed formats with the fewest bytes */
-    const way *other_scale; /* the most accurate with the scale that the recommended format lacks */
+    const way *other_scale; /* the most accurate with the scale that the chosen format lacks */
 } decision;
 
 typedef struct decision_list {

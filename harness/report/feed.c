@@ -5,7 +5,6 @@
 
 #include "base/json_fields.h"
 #include "report/decision.h"
-#include "report/network.h"
 #include "results/representatives.h"
 
 enum { MAX_FILES = 16 };
@@ -15,10 +14,6 @@ enum { MAX_FILES = 16 };
 
 /* An interval is cut off at this factor from its value, so that it can be drawn. */
 #define WIDEST_INTERVAL 1e6
-
-/* The networks that the model is shown for. */
-static const int modelled_hosts[] = {2, 3, 4, 6, 8};
-static const double modelled_speeds[] = {10e9, 25e9, 50e9, 100e9, 200e9, 400e9};
 
 /* A file, then the files of baselines or peers from the same machine. These are shallow copies. */
 typedef struct joined_files {
@@ -115,29 +110,11 @@ static void describe_row(json_object *object, const result_row *row) {
         put_number(counters, *name, result_row_counter(row, *name));
 }
 
-static void describe_forecast(json_object *object, const host_pair *work, int hosts) {
-    put_count(object, "hosts", (uint64_t)hosts);
-    put_number(object, "break_even", network_break_even(work, hosts));
-    json_object *links = put_value(object, "links", json_object_new_array());
-    for (size_t i = 0; i < COUNT_OF(modelled_speeds); i++) {
-        const double speed = modelled_speeds[i];
-        json_object *link = append_object(links);
-        put_number(link, "bits_per_second", speed);
-        put_number(link, "quantized_seconds", network_seconds(&work->quantized, hosts, speed));
-        put_number(link, "floats_seconds", network_seconds(&work->floats, hosts, speed));
-    }
-}
-
 static void describe_pair(json_object *object, const row_pair *pair) {
     put_text(object, "row", pair->new->name);
     put_text(object, "baseline", pair->old->name);
     put_estimate(object, "speedup", 1 / pair->ratio, 1 / pair->ratio_high, 1 / pair->ratio_low);
     put_text(object, "verdict", verdict_names[pair->verdict]);
-    json_object *forecasts = put_value(object, "forecasts", json_object_new_array());
-    host_pair work;
-    if (!host_pair_of(pair, &work)) return;
-    for (size_t i = 0; i < COUNT_OF(modelled_hosts); i++)
-        describe_forecast(append_object(forecasts), &work, modelled_hosts[i]);
 }
 
 static void add_pair(json_object *list, const row_pair *pair) {
@@ -255,7 +232,6 @@ static void add_decisions(json_object *list, const result_row **rows, size_t cou
             describe_way(append_object(ways), one);
             if (one == job->chosen) put_count(roles, "chosen", at);
             if (one == job->fastest) put_count(roles, "fastest", at);
-            if (one == job->for_link) put_count(roles, "for_link", at);
             if (one == job->other_scale) put_count(roles, "other_scale", at);
         }
     }
@@ -347,8 +323,6 @@ static bool write_files(FILE *feed, const result_file *files, size_t file_count,
     describe_formats_and_ops(root);
     put_count(root, "least_repetitions", COMPARISON_LEAST_REPETITIONS);
     put_number(root, "threshold", COMPARISON_THRESHOLD);
-    put_number(root, "latency_seconds", NETWORK_LATENCY_SECONDS);
-    put_number(root, "payload_share", NETWORK_PAYLOAD_SHARE);
     json_object *list = put_value(root, "runs", json_object_new_array());
     joined_files runs[MAX_FILES];
     const size_t count = join_files(files, file_count, runs);

@@ -13,6 +13,7 @@ from .study import NOISY_SPREAD, Study, Survey, families, is_noisy
 
 MAX_SURVEYS = 3
 MAX_STRETCHES = 6
+SWEEP_ACROSS_HOSTS = "mpirun --host a,b --bind-to none qcoll sweep configs/hosts.ini -o hosts.json"
 VERDICTS = {
     "faster": "faster",
     "slower": "slower",
@@ -32,6 +33,7 @@ class Finding:
     sentences: list[str]
     caveats: Sequence[str] = ()
     is_warning: bool = False
+    command: str = ""
 
 
 def gaps(run: Run) -> Iterator[str]:
@@ -45,7 +47,7 @@ def gaps(run: Run) -> Iterator[str]:
     if unused := sum(case.left_format_unused for case in run.cases):
         yield (
             "On one host, sum=per-host quantizes nothing, so findings and pictures leave out "
-            f"{words.counted(unused, 'case')} with a format. Estimates across hosts need sum=exact."
+            f"{words.counted(unused, 'case')} with a format."
         )
     if any(file.context.get("complete") is False for file in (run.file, *run.guests)):
         yield "The sweep stopped early, so cases or repetitions are missing."
@@ -104,12 +106,6 @@ def quantizing_sentences(pairs: list[Pair]) -> Iterator[str]:
             f", against {words.span(bf16, words.decibels)} for unquantized bf16" if bf16 else ""
         )
         yield f"The sum has a signal-to-noise ratio of {words.span(snr, words.decibels)}{beside}."
-    if modelled := [pair for pair in pairs if pair.forecasts]:
-        top = max(modelled, key=lambda pair: (pair.case.elements, pair.speedup.value))
-        yield (
-            "A model, not a measurement: with sum=per-host, quantizing would pay "
-            f"{words.pays_by_hosts(top)} ({extreme(top, pairs)})."
-        )
 
 
 def quantizing(study: Study) -> Iterator[Finding]:
@@ -124,11 +120,14 @@ def quantizing(study: Study) -> Iterator[Finding]:
     if has_all_reduce and not by_hosts and not study.run.decisions:
         yield Finding(
             "Does quantizing pay?",
-            [
-                "These rows cannot tell, nor give an estimate across hosts. Sweep an all-reduce "
-                "on one host with --in bf16 --impl qcoll,unquantized."
-            ],
+            ["These rows cannot tell. Sweep an all-reduce with --in bf16 --impl qcoll,unquantized."],
         )
+
+
+def across_hosts(study: Study) -> Iterator[Finding]:
+    if study.run.decisions and not any("hosts" in case.axes for case in study.run.cases):
+        said = "Not measured, and times from one host do not tell. On your hosts a and b, run:"
+        yield Finding("Does quantizing pay across hosts?", [said], command=SWEEP_ACROSS_HOSTS)
 
 
 def per_host_sentence(pairs: list[Pair]) -> str:
@@ -325,6 +324,7 @@ def warnings_of(study: Study) -> list[Finding]:
 def findings_of(study: Study) -> list[Finding]:
     return [
         *quantizing(study),
+        *across_hosts(study),
         *per_host(study),
         *baselines(study),
         *best_settings(study),

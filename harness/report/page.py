@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from . import advice, charts, hosts, words
+from . import advice, charts, words
 from .colours import colour_of
 from .findings import Finding, findings_of, side_by_side, warnings_of
 from .plot import svg_of
-from .results import Bound, Case, Decision, File, Link, Pair, Run, Tag, Way, printable
+from .results import Bound, Case, Decision, File, Pair, Run, Tag, Way, printable
 from .study import Study
 
 Row = TypeVar("Row")
@@ -49,7 +49,6 @@ CHOICE = (
     "clearly faster than not quantizing. A tie goes to the more accurate."
 )
 HOST_BYTES = "Bytes per element from a host"
-PAYS = "Pays on 2 hosts (model)"
 HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
  content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
@@ -85,6 +84,7 @@ def card(finding: Finding) -> Html:
         "div",
         tag("h3", finding.title),
         items,
+        tag("code", finding.command) if finding.command else "",
         *(tag("p", text, kind="caveat") for text in finding.caveats),
         kind="finding warning" if finding.is_warning else "finding",
     )
@@ -140,8 +140,6 @@ def way_columns(bound: Bound, decision: Decision) -> dict[str, Callable[[Way], s
     def outcome(way: Way) -> str:
         if way is decision.chosen:
             return "chosen"
-        if way is decision.for_link:
-            return "for a slow link"
         return "not allowed" if way.is_quantized and not way.is_allowed else ""
 
     on_model: dict[str, Callable[[Way], str]] = {
@@ -159,7 +157,6 @@ def way_columns(bound: Bound, decision: Decision) -> dict[str, Callable[[Way], s
         **(on_model if bound.model else {}),
         "SNR": advice.signal_to_noise,
         HOST_BYTES: lambda way: host_bytes(way.case),
-        PAYS: lambda way: pays(way.against_floats),
     }
 
 
@@ -188,43 +185,6 @@ def choices_section(studies: list[Study]) -> Iterator[Html]:
                 others += shown
         if others:
             yield folded(f"Other sizes and conditions ({len(others) // 2:,})", tag("div", *others))
-
-
-def forecast_table(one: hosts.Outlook) -> Html:
-    def cell(link: Link) -> Html:
-        quantized, floats = map(words.duration, (link.quantized_seconds, link.floats_seconds))
-        wins = link.quantized_seconds < link.floats_seconds
-        return tag("span", tag("b" if wins else "span", quantized), tag("small", floats))
-
-    forecasts = one.pair.forecasts
-    speeds = [words.link_speed(link.bits_per_second) for link in forecasts[0].links]
-    rows = (
-        [str(own.hosts), *map(cell, own.links), words.pays(one.pair, at)]
-        for at, own in enumerate(forecasts)
-    )
-    return tag(
-        "div",
-        tag("h3", one.title, kind="table"),
-        tag("p", one.reading, " ", tag("span", one.caveat, kind="caveat"), kind="note"),
-        table(["Hosts", *speeds, "Quantizing pays"], rows, "numbers forecast"),
-    )
-
-
-def model_section(studies: list[Study]) -> Iterator[Html]:
-    found = {study: hosts.outlooks(study) for study in studies}
-    if not any(found.values()):
-        return
-    yield tag("h2", "Across hosts: a model, not a measurement")
-    yield tag("p", hosts.assumptions(studies[0].run.rules), kind="note")
-    for study, own in found.items():
-        if not own:
-            continue
-        yield from run_heading(study, studies)
-        leads = [one for one in own if one.leads]
-        yield from gallery([("", list(map(hosts.chart, leads)))], len(leads))
-        yield from map(forecast_table, leads)
-        if others := [forecast_table(one) for one in own if not one.leads]:
-            yield folded(f"Other sizes and conditions ({len(others):,})", tag("div", *others))
 
 
 def findings_section(studies: list[Study]) -> Iterator[Html]:
@@ -282,10 +242,6 @@ def snr(case: Case) -> str:
     return words.decibels(case.counters["snr_db"]) if "snr_db" in case.counters else ""
 
 
-def pays(pair: Pair | None) -> str:
-    return words.pays(pair) if pair and pair.forecasts else ""
-
-
 def host_bytes(case: Case) -> str:
     sent = case.host_bytes_per_element
     return words.digits(sent) if sent else ""
@@ -303,7 +259,6 @@ PAIR_COLUMNS: dict[str, Callable[[Pair], str]] = {
     "Interval": lambda pair: words.interval(pair.speedup, words.digits),
     "Verdict": lambda pair: pair.verdict,
     "Signal to noise": lambda pair: snr(pair.case),
-    PAYS: pays,
 }
 SUM_COLUMNS: dict[str, Callable[[Pair], str]] = {
     "Case": lambda pair: words.in_common([pair.case], [Tag.TUNING, "sum"]),
@@ -389,7 +344,6 @@ def render(runs: list[Run]) -> str:
         tag("p", subtitle, kind="subtitle"),
         *first_screen(studies),
         *choices_section(studies),
-        *model_section(studies),
         *findings_section(studies),
         *picture_sections(studies),
         *closing_sections(studies),

@@ -52,8 +52,6 @@ class Rules:
     ranks_are_inputs: list[str]  # the ops for which that is so
     least_repetitions: int
     threshold: float
-    latency_seconds: float  # this and the next are those of network.h
-    payload_share: float
     bound: Bound
 
 
@@ -117,28 +115,11 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Link:
-    bits_per_second: float
-    quantized_seconds: float = math.inf
-    floats_seconds: float = math.inf
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """What the model of network.h makes of a pair from one host."""
-
-    hosts: int
-    links: tuple[Link, ...]
-    break_even: float = math.inf  # in bits per second
-
-
-@dataclass(frozen=True)
 class Pair:
     case: Case
     baseline: Case
     speedup: Estimate
     verdict: str  # of the case, as `qcoll compare` names it
-    forecasts: tuple[Forecast, ...] = ()  # by rising number of hosts
 
 
 @dataclass(eq=False)
@@ -166,7 +147,6 @@ class Decision:
     ways: list[Way]
     chosen: Way
     fastest: Way | None = None
-    for_link: Way | None = None
     other_scale: Way | None = None
 
 
@@ -252,22 +232,12 @@ def load_file(file: dict[str, Any]) -> File:
     return File(Path(file["path"]), context, file["failures"])
 
 
-def load_forecast(fields: dict[str, Any]) -> Forecast:
-    return Forecast(links=tuple(Link(**link) for link in fields.pop("links")), **fields)
-
-
 def load_run(
     run: dict[str, Any], rules: Rules, cases: dict[str, Case], first: dict[str, Case]
 ) -> Run:
     def pairs(listed: list[dict[str, Any]], baselines: dict[str, Case] = cases) -> list[Pair]:
         return [
-            Pair(
-                cases[p["row"]],
-                baselines[p["baseline"]],
-                Estimate(**p["speedup"]),
-                p["verdict"],
-                tuple(map(load_forecast, p["forecasts"])),
-            )
+            Pair(cases[p["row"]], baselines[p["baseline"]], Estimate(**p["speedup"]), p["verdict"])
             for p in listed
         ]
 
@@ -321,8 +291,6 @@ def load_runs(text: bytes) -> list[Run]:
         feed["ranks_are_inputs"],
         feed["least_repetitions"],
         feed["threshold"],
-        feed["latency_seconds"],
-        feed["payload_share"],
         Bound(model, **feed["bound"]),
     )
     cases = [

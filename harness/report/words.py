@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from decimal import Decimal
 
-from .results import Axes, Case, Estimate, Pair, Tag, whole_number
+from .results import Axes, Case, Estimate, Tag, whole_number
 
 SAID_AT_DEFAULT = ("op", "format", "ranks")
 PATTERNS = {
@@ -74,27 +73,6 @@ def duration(seconds: float) -> str:
         if seconds >= unit:
             return f"{digits(seconds / unit)} {name}"
     return f"{digits(seconds / 1e-9)} ns"
-
-
-def link_speed(bits_per_second: float) -> str:
-    name, unit = ("Gbit/s", 1e9) if bits_per_second >= 1e9 else ("Mbit/s", 1e6)
-    return f"{float(f'{bits_per_second / unit:.2g}'):,g} {name}"
-
-
-def pays(pair: Pair, forecast: int = 0) -> str:
-    """On which links quantizing does, by the model."""
-    speed = pair.forecasts[forecast].break_even
-    if not speed:
-        return "at no speed"
-    doubt = "perhaps " * (pair.verdict == "inconclusive")
-    return doubt + ("at any speed" if math.isinf(speed) else f"below {link_speed(speed)}")
-
-
-def pays_by_hosts(pair: Pair) -> str:
-    few, many = pair.forecasts[0].hosts, pair.forecasts[-1].hosts
-    if pays(pair) == pays(pair, -1):
-        return f"{pays(pair)} on {few} to {many} hosts"
-    return f"{pays(pair)} on {few} hosts, and {pays(pair, -1)} on {many}"
 
 
 def times(ratio: float) -> str:

@@ -88,36 +88,18 @@ def test_gains_and_the_roofline(result, report):
     assert "\nL1 32K\n" in text
 
 
-def test_one_host_gives_estimates_for_many(result, report):
+def test_one_host_says_nothing_of_many_but_how_to_measure_them(result, report):
     text = report(result(quantizing(500_000)))
-    model = text[text.index("Across hosts: a model, not a measurement") : text.index("Findings")]
-    # On 2 hosts at 10 Gbit/s, int8 takes 911 µs on the wire, 400 + 500 / 2 on the CPU, of which
-    # one chunk in 16 shows, and 5 of latency. At 400 Gbit/s the CPU is the limit.
-    assert "\n2\n956 µs\n1.81 ms\n" in model
-    assert "\n656 µs\n608 µs\nbelow 28 Gbit/s\n3\n" in model
-    assert "would pay below 28 Gbit/s on 2 hosts, and below 49 Gbit/s on 8." in text
-    assert ".sum = QC_SUM_PER_HOST" in text
-    for words in ("link speed, Gbit/s", "Latency adds 5 µs", "do not have the bits of exact"):
-        assert words in model
+    assert "Does quantizing pay across hosts?\nNot measured" in text
+    (command,) = re.findall(r"(?m)^mpirun .*", text)
+    assert command.partition(" -o ")[0] in (ROOT / "docs/hosts.md").read_text()
+    assert not re.search("bit/s|link|per.host", text, re.IGNORECASE)
 
 
-def test_what_pays_on_one_host_pays_on_any_link(result, report):
-    assert "would pay at any speed on 2 to 8 hosts" in report(result(quantizing(300_000)))
-
-
-def test_a_reduce_scatter_sends_half_as_much(result, report):
-    scatter = [
-        row | {"name": row["name"].replace("all-reduce", "reduce-scatter")}
-        for row in quantizing(500_000)
-    ]
-    assert "would pay below 14 Gbit/s on 2 hosts" in report(result(scatter))
-
-
-def test_codes_give_no_estimate(result, report):
+def test_codes_do_not_tell_whether_quantizing_pays(result, report):
     from_codes = rows(all_reduce("qcoll").replace("/in:bf16", ""), 1)
     text = report(result(from_codes + rows(all_reduce("unquantized"), 2)))
-    assert "nor give an estimate across hosts. Sweep an all-reduce" in text
-    assert "Gbit/s" not in text
+    assert "Sweep an all-reduce with --in bf16" in text
 
 
 def per_host(benchmarks):
@@ -141,7 +123,6 @@ def test_per_host_sums_stand_apart_from_exact_ones(result, report, accuracy):
     assert (
         f"faster, at 4.00{X} the speed. A host sends 1.00 bytes per element, against 4.00" in text
     )
-    assert "a model, not" not in text.lower()
     said = "Accuracy is for exact sums, but times are for per-host sums on 2 hosts."
     assert report(path, "--accuracy", accuracy()).count(said) == 1
     text = report(path, "--accuracy", accuracy(sum="per-host", hosts=2))
@@ -153,20 +134,18 @@ def test_a_format_that_one_host_did_not_use_is_no_evidence(result, report):
     text = report(result(per_host(quantizing(200_000))))
     assert "On one host, sum=per-host quantizes nothing" in text
     assert not answers(text)
-    assert "Gbit/s" not in text
 
 
 def test_across_hosts_the_verdict_is_measured(result, report):
     text = report(result(quantizing(220_000, hosts=2)))
     assert "across 2 hosts, as measured?\nYes." in text
-    assert "would pay" not in text
+    assert "mpirun" not in text
 
 
 @pytest.mark.parametrize("noise", [{"spread": 0.2}, {"repetitions": 1}])
 def test_noise_is_not_a_verdict(result, report, noise):
     text = report(result(quantizing(500_000, **noise)))
     assert "These runs cannot tell." in text
-    assert "would pay perhaps below" in text
 
 
 def test_only_like_is_compared_with_like(result, report):
@@ -289,10 +268,9 @@ def test_each_size_class_has_its_answer(result, report, accuracy):
     text = report(result(ways(decode) + ways(prefill, shape="512x576")), *flags)
     assert answers(text) == ["Do not quantize: send bf16", "Send e4m3/mx, group 32"]
     assert f"Clear: the fastest allowed format, int8/pt, group 32, takes 1.40{X}" in text
-    assert "Take e4m3/mx, group 32: 52% of the bytes, KL divergence 0.002. With sum=per" in text
     assert "mx. The most accurate pt format, int8/pt, group 128, has KL divergence 0.003" in text
     assert f"\n8{X}576\n" in text  # on an axis
-    for absent in ("times are for", "noisy", "roofline", "mpi", "4.5K"):
+    for absent in ("times are for", "noisy", "roofline", "4.5K"):
         assert absent not in text
 
 

@@ -1,1 +1,0 @@
-qcoll_test(network USES platform LINKS qcoll_report)
