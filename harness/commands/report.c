@@ -7,7 +7,7 @@ const command report_command = {
     .details = "The page needs no network. Several files stand side by side, except that a file\n"
                "of peers joins the sweeps of the same machine. Drawing needs Python with\n"
                "matplotlib; QCOLL_PYTHON names the interpreter.\n"
-               "Without --accuracy, --min-snr is 30 unless it is given.\n"
+               "A format is advised only with --accuracy or --min-snr.\n"
                "\n"
                "Examples:\n"
                "  qcoll report result.json -o report.html\n"

@@ -1,18 +1,36 @@
-"""The first screen: what decision.c chose for each size class, in words."""
+"""The first screen: the answer of format_advice.c for each size class, in words."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from . import calls, words
-from .results import Bound, Decision, Run, Tag, Way
-from .study import is_noisy, key_without
+from .results import Answer, Bound, Case, Decision, Run, Tag, Way
+from .study import families, is_noisy
 
 SIZE_CLASSES = ("Decode", "Prefill")
 SETTINGS = ("impl", "workers", Tag.FORMAT, Tag.TUNING)
 MAX_OTHER_SIZES = 4
+HEADLINES = {
+    Answer.FASTER: "Send {format}",
+    Answer.NO_BOUND: "Accuracy is unknown, so no format is advised",
+    Answer.NOT_EVALUATED: "Accuracy is unknown, so no format is advised",
+    Answer.CANNOT_TELL: "Cannot tell whether quantizing pays",
+    Answer.NOT_MEASURED: "Whether quantizing pays was not measured",
+    Answer.NO_GAIN: "Do not quantize: send {floats}",
+    Answer.NOT_ALLOWED: "Do not quantize: send {floats}",
+}
+REASONS = {
+    Answer.FASTER: "It is within the bound, and {speed}.",
+    Answer.NO_BOUND: "{format} {speed}, but what it does to a model was not measured.",
+    Answer.NOT_EVALUATED: "{format} {speed}, but its loss was not evaluated for this sum.",
+    Answer.CANNOT_TELL: "{format} {speed}, so noise hides the answer. More --repetitions may tell.",
+    Answer.NOT_MEASURED: "{flaw}.",
+    Answer.NO_GAIN: "No format that was timed{allowed} gains {threshold:.0%}: {format} {speed}.",
+    Answer.NOT_ALLOWED: "No format that was timed is within the bound.",
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +56,12 @@ def name(way: Way) -> str:
         return settings["in"]
     rule = ", mx-rule floor" if settings.get("mx-rule") == "floor" else ""
     return f"{settings['format']}/{settings['scale']}, group {settings['group']}{rule}"
+
+
+def headline(decision: Decision) -> str:
+    return HEADLINES[decision.answer].format(
+        format=name(decision.format), floats=name(decision.floats)
+    )
 
 
 def chunk(way: Way) -> str:
@@ -89,9 +113,14 @@ def basis(bound: Bound) -> str:
             f"{words.counted(model.ranks, 'rank')}{sums}, on "
             f"{words.counted(model.tokens, 'token')}. One is allowed with {limits(bound)}."
         )
+    rule = (
+        "no format is advised"
+        if bound.min_snr_db is None
+        else f"a format is allowed with {limits(bound)}"
+    )
     return (
-        f"No model was evaluated, so a format is allowed with {limits(bound)}. That ratio says "
-        "little of what a model loses: scripts/bench --model NAME measures it."
+        f"No model was evaluated, so {rule}. The signal-to-noise ratio says little of what a "
+        "model loses: scripts/bench --model NAME measures it."
     )
 
 
@@ -137,7 +166,8 @@ def accuracy(run: Run, way: Way) -> Remark:
 
 
 def time_against_floats(way: Way, floats: Way) -> str:
-    assert way.against_floats
+    if not way.against_floats:
+        return ""
     ratio = way.against_floats.speedup.inverse
     interval = words.interval(ratio, words.digits)
     return f"takes {words.times(ratio.value)} the time of {name(floats)}" + (
@@ -145,42 +175,42 @@ def time_against_floats(way: Way, floats: Way) -> str:
     )
 
 
+def flaw(ways: list[Way]) -> str:
+    for way in ways:
+        if way.case.flaw:
+            return f"{name(way)} was left out: {way.case.flaw.value}"
+    return "The cases ran on different numbers of hosts"
+
+
 def doubts(run: Run, ways: list[Way]) -> Iterator[str]:
-    cases = [way.case for way in ways]
+    cases = [way.case for way in ways if not way.case.flaw]
     if any(case.repetitions < run.rules.least_repetitions for case in cases):
         yield f"A verdict needs {run.rules.least_repetitions} repetitions."
     if any(map(is_noisy, cases)):
         yield "These times were noisy."
     if any(case.unbound for case in cases):
         yield "Threads or memory could not be bound."
-    threads = max(int(way.settings["ranks"]) * int(way.settings["workers"]) for way in ways)
-    if "hosts" not in cases[0].axes and 0 < run.file.cpu_count < threads:
-        yield (
-            f"{threads} threads shared {words.counted(run.file.cpu_count, 'CPU')}, "
-            "so these times say little of a real job."
-        )
 
 
-def sureness(run: Run, decision: Decision) -> Remark:
-    floats, chosen = decision.ways[0], decision.chosen
-    rival = chosen if chosen.is_quantized else decision.fastest
-    if not rival or not rival.against_floats:
-        return Remark("How sure", "No format that was timed is accurate enough.")
-    verdict = rival.against_floats.verdict
-    said = {"inconclusive": "Not sure", "same": "A tie"}.get(verdict, "Clear")
-    who = "it" if rival is chosen else f"the fastest allowed format, {name(rival)},"
-    text = f"{said}: {who} {time_against_floats(rival, floats)}."
-    if verdict == "inconclusive":
-        text += " More --repetitions may tell."
-    return Remark("How sure", text, " ".join(doubts(run, [floats, rival])))
+def reason(run: Run, decision: Decision) -> Remark:
+    ways = [decision.floats, decision.format]
+    text = REASONS[decision.answer].format(
+        format=name(decision.format),
+        speed=time_against_floats(decision.format, decision.floats),
+        flaw=flaw(ways),
+        allowed=" and is allowed" * any(way.answer is Answer.NOT_ALLOWED for way in decision.ways),
+        threshold=run.rules.threshold,
+    )
+    return Remark("Why", text, " ".join(doubts(run, ways)))
 
 
 def scales(decision: Decision, bound: Bound) -> Iterator[Remark]:
-    taken = decision.chosen
+    taken = decision.format
     if not (other := decision.other_scale):
         return
     faults = {
-        "is not allowed": not other.is_allowed,
+        "is not allowed": other.answer is Answer.NOT_ALLOWED,
+        "gains nothing": other.answer is Answer.NO_GAIN,
         "is slower": other.is_outrun,
         "sends more bytes": other.bits_per_element > taken.bits_per_element,
     }
@@ -193,15 +223,17 @@ def scales(decision: Decision, bound: Bound) -> Iterator[Remark]:
 
 
 def other_sizes(decision: Decision, others: list[Decision]) -> Iterator[Remark]:
-    def summary(way: Way) -> str:
+    def summary(one: Decision) -> str:
+        way = one.sent
+        if way.case.flaw:
+            return headline(one)
         asked = words.size_or_word(way.settings["chunk"])
-        return f"{name(way)}, chunk {asked}, {cores(way)} core{'s' * (cores(way) != '1')}"
+        return f"{headline(one)} (chunk {asked}, {cores(way)} core{'s' * (cores(way) != '1')})"
 
     by_answer: dict[str, list[str]] = {}
     for other in others[-MAX_OTHER_SIZES:]:
-        way = other.chosen
-        answer = "the same" if summary(way) == summary(decision.chosen) else summary(way)
-        by_answer.setdefault(answer, []).append(words.size_of(way.case))
+        answer = "The same" if summary(other) == summary(decision) else summary(other)
+        by_answer.setdefault(answer, []).append(words.size_of(other.case))
     if by_answer:
         said = (f"At {words.listed(sizes)}: {answer}." for answer, sizes in by_answer.items())
         yield Remark("Other sizes", " ".join(said))
@@ -216,52 +248,62 @@ def code(way: Way) -> Iterator[Remark]:
     yield Remark("Python", "", caveat, calls.in_python(way))
 
 
+def conditions(case: Case) -> str:
+    return words.describe(case, case.axes.keys() - case.axes_among(("op", *SETTINGS, Tag.SIZE)))
+
+
 def job(decision: Decision) -> str:
-    case = decision.ways[0].case
-    conditions = case.axes.keys() - case.axes_among(("op", *SETTINGS, Tag.SIZE))
-    return f"{words.size_of(case)}, {words.describe(case, conditions)}"
+    op = decision.case.axes["op"]
+    return (
+        f"{op} of " * (op != "all-reduce")
+        + f"{words.size_of(decision.case)}, {conditions(decision.case)}"
+    )
 
 
-def advice_on(run: Run, decision: Decision, others: list[Decision]) -> Advice:
-    way, bound = decision.chosen, run.rules.bound
+def settings_of(way: Way) -> dict[str, str]:
     settings = {"chunk": chunk(way), "cores per rank": cores(way)}
     for axis, value in calls.own_tuning(way).items():
         if axis in ("algorithm", "store"):
             settings[axis] = value
-    settings["time per call"] = words.duration(way.case.seconds.value)
-    return Advice(
-        decision.size_class,
-        job(decision),
-        f"Send {name(way)}" if way.is_quantized else f"Do not quantize: send {name(way)}",
-        settings,
-        [
-            sureness(run, decision),
-            accuracy(run, way),
-            *code(way),
-            *other_sizes(decision, others),
-            *scales(decision, bound),
-        ],
-    )
+    return settings | {"time per call": words.duration(way.case.seconds.value)}
 
 
-def by_size(decisions: list[Decision]) -> list[Decision]:
-    return sorted(decisions, key=lambda decision: decision.chosen.case.elements)
+def advice_on(run: Run, decision: Decision, others: list[Decision]) -> Advice:
+    way, settings, remarks = decision.sent, {}, [reason(run, decision)]
+    if not way.case.flaw:
+        is_settled = decision.answer in (Answer.FASTER, Answer.NO_GAIN, Answer.NOT_ALLOWED)
+        settings = ({} if is_settled else {"meanwhile": name(way)}) | settings_of(way)
+        remarks += [accuracy(run, way), *code(way)]
+    remarks += [*other_sizes(decision, others), *scales(decision, run.rules.bound)]
+    return Advice(decision.size_class, job(decision), headline(decision), settings, remarks)
+
+
+def by_size(decisions: Iterable[Decision]) -> list[Decision]:
+    return sorted(decisions, key=lambda decision: decision.case.elements)
+
+
+def series(decisions: Iterable[Decision]) -> list[list[Decision]]:
+    """Each list has the decisions that differ in size alone, by rising size."""
+    by_case = {decision.case: decision for decision in decisions}
+    found = families(by_case, (*SETTINGS, Tag.SIZE))
+    return [[by_case[case] for case in family] for family in found]
 
 
 def leading(run: Run) -> Iterator[tuple[Decision, list[Decision]]]:
-    """Each class's largest size with the most formats, and its other sizes in like conditions.
+    """Each class's largest all-reduce with the most formats, and the other sizes of its series.
 
     Per-host sums get answers of their own, since only the user may choose other bits.
     """
-
-    def conditions(decision: Decision) -> object:
-        return key_without(decision.ways[0].case, (*SETTINGS, Tag.SIZE))
-
     for per_host, size_class in itertools.product((False, True), SIZE_CLASSES):
-        summed = (one for one in run.decisions if one.chosen.case.is_per_host == per_host)
-        if own := by_size([one for one in summed if one.size_class == size_class]):
+        own = by_size(
+            one
+            for one in run.decisions
+            if one.case.axes["op"] == "all-reduce"
+            if (one.case.is_per_host, one.size_class) == (per_host, size_class)
+        )
+        if own:
             lead = max(reversed(own), key=lambda one: len(one.ways))
-            alike = [one for one in own if conditions(one) == conditions(lead)]
+            alike = next(sizes for sizes in series(own) if lead in sizes)
             yield lead, [one for one in alike if one is not lead]
 
 

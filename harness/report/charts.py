@@ -17,6 +17,7 @@ MAX_LINES = len(MARKERS)
 MAX_BARS = 24
 THROUGHPUT = "billion elements per second"
 CACHE_MARKS = "At an upright line, one rank's input and output are as large as that cache."
+SNR_NOTE = "6 dB is one bit. The ratio does not rank formats by what a model loses."
 ALONG_A_LINE = (Tag.SIZE, Tag.TUNING)
 # What may differ among a picture's lines, from the most to the least.
 VARIANTS: list[Axes] = [
@@ -159,7 +160,7 @@ def quantizing(study: Study) -> Iterator[Chart]:
             ]
             plot = replace(
                 by_size(family, "speed, unquantized = 1", lines),
-                y_marks={"quantizing pays above this line": 1},
+                y_marks={"as fast as unquantized": 1},
             )
             yield Chart(
                 words.in_common(family, (Tag.SIZE, Tag.FORMAT)), plot, sum(map(len, series))
@@ -195,7 +196,8 @@ def against_time(
 def divergence_against_time(run: Run) -> Iterator[Chart]:
     limit = run.rules.bound.max_kl
     for decision, _ in advice.leading(run):
-        values = {way.case: kl for way in decision.ways if (kl := way.effect.get("kl_divergence"))}
+        sound = (way for way in decision.ways if not way.case.flaw)
+        values = {way.case: kl for way in sound if (kl := way.effect.get("kl_divergence"))}
         if values:
             marks = {"allowed above this line": limit} if limit else {}
             plot, notes = against_time("KL divergence", values, marks)
@@ -226,7 +228,7 @@ def signal_to_noise_against_time(study: Study) -> Iterator[Chart]:
         # Among equals, the largest size says most.
         weight = len(family) * 100 + family[0].elements.bit_length()
         title = words.in_common(family, [Tag.FORMAT])
-        yield Chart(title, plot, weight, ["6 dB is one bit.", *notes])
+        yield Chart(title, plot, weight, [SNR_NOTE, *notes])
 
 
 def chunk_maps(study: Study) -> Iterator[Chart]:
@@ -300,7 +302,7 @@ SECTIONS = (
     ),
     Section(
         "Error against time",
-        "Up and to the left is better.",
+        "Left is faster, and up is less error.",
         error_against_time,
         2,
     ),
@@ -312,7 +314,8 @@ SECTIONS = (
     ),
     Section(
         "Chunk by size",
-        "Darker is faster. Each column is scaled to its own best chunk.",
+        "Darker is faster. Each column is scaled to its own shortest time. The findings say "
+        "which differences are beyond the noise.",
         chunk_maps,
         4,
     ),

@@ -2,27 +2,71 @@
 
 #include <stdlib.h>
 
+#include "base/json_fields.h"
 #include "results/representatives.h"
 
 /* A batch of fewer tokens is decode. */
 enum { PREFILL_TOKENS = 128, USUAL_HIDDEN_SIZE = 4096 };
 
+const char *row_flaw(const result_row *row) {
+    if (row->wrong) return "wrong results";
+    if (row->error || !row_is_timed(row)) return "no time";
+    if (result_row_left_format_unused(row)) return "format unused";
+    return row->shared_cpus ? "shared CPUs" : NULL;
+}
+
 static bool sends_activations(const result_row *row) {
     if (!row->axes || !row_axes_is_ours(row->axes)) return false;
     const bench_case *c = &row->axes->values;
-    return c->op == OP_ALL_REDUCE && impls[c->impl].is_library && c->in != QC_TYPE_NONE;
+    return case_is_collective(c) && ops[c->op].sums && impls[c->impl].is_library &&
+           c->in != QC_TYPE_NONE && !(row_is_timed(row) && result_row_left_format_unused(row));
 }
 
 static bool is_quantized(const result_row *row) {
     return !row_axes_impl(row->axes).sends_floats;
 }
 
-static char *job_key(const result_row *row) {
+/* Is equal for rows that differ only in their settings, once both have this impl. */
+static char *key_as(const result_row *row, case_impl impl) {
     axis_set settings = axes_tagged(TAG_TUNING);
     settings.has[AXIS_WORKERS] = true;
-    row_axes floats = *row->axes;
-    floats.values.impl = IMPL_UNQUANTIZED;
-    return row_axes_key(&floats, &settings);
+    row_axes changed = *row->axes;
+    changed.values.impl = impl;
+    return row_axes_key(&changed, &settings);
+}
+
+typedef struct way_rows {
+    const result_row **rows;
+    size_t count;
+    json_object *has_way; /* by key */
+} way_rows;
+
+static void add_unless_known(way_rows *found, const result_row *row) {
+    AUTO_FREE char *key = key_as(row, row->axes->values.impl);
+    if (!member(found->has_way, key)) APPEND(found->rows, found->count) = row;
+    put_flag(found->has_way, key, true);
+}
+
+/* A way that gave wrong results with any settings is not trusted with others. Otherwise its best
+ * sound row stands for it, or else one with a flaw, so that a format that failed does not pass for
+ * one that lost. The caller frees the list. */
+static const result_row **row_per_way(result_file *file, size_t *count) {
+    way_rows found = {.has_way = json_object_new_object()};
+    AUTO_FREE const result_row **sound = allocate(file->count, sizeof(result_row *));
+    size_t sound_count = 0;
+    for (const result_row *row = file->rows; row < file->rows + file->count; row++) {
+        if (!sends_activations(row)) continue;
+        if (row->wrong) add_unless_known(&found, row);
+        if (!row_flaw(row)) sound[sound_count++] = row;
+    }
+    sound_count = keep_best_settings(sound, sound_count, file);
+    for (size_t i = 0; i < sound_count; i++)
+        add_unless_known(&found, sound[i]);
+    for (const result_row *row = file->rows; row < file->rows + file->count; row++)
+        if (sends_activations(row)) add_unless_known(&found, row);
+    json_object_put(found.has_way);
+    *count = found.count;
+    return found.rows;
 }
 
 /* Only among three or more hosts are per-host sums quantized twice. */
@@ -32,23 +76,18 @@ static bool has_same_sum(const result_row *row, const accuracy_file *model) {
     return hosts == model->hosts || (hosts > 2 && model->hosts > 2);
 }
 
-/* This includes the element's share of its scale. */
-static double sent_bits_per_element(qc_format format, qc_type floats) {
-    const qc_encoding_info *sent =
-        &qc_encodings[format.codes ? qc_format_encoding(format) : (qc_encoding)floats];
-    return sent->element_bits + 8.0 * sent->scale_bytes / qc_format_group(format);
-}
-
 static way way_of(const result_row *row, const accuracy_bound *bound) {
     bench_case c = row->axes->values;
     case_normalize(&c);
-    const double snr_db =
-        bounded_snr_db(result_row_snr_db(row), result_row_counter(row, "median_token_snr_db"));
-    way made = {.row = row, .loss = format_loss_of(bound->model, c.format, snr_db)};
+    const double snr_db = row->wrong
+                              ? NAN
+                              : bounded_snr_db(result_row_snr_db(row),
+                                               result_row_counter(row, "median_token_snr_db"));
+    way made = {.row = row,
+                .loss = format_loss_of(bound->model, c.format, snr_db),
+                .against_floats = untimed_pair()};
     if (!is_quantized(row) && c.in != QC_BF16) made.loss.on_model = NULL;
     if (bound->model && !has_same_sum(row, bound->model)) made.loss.on_model = NULL;
-    made.bits_per_element = sent_bits_per_element(c.format, c.in);
-    made.is_allowed = is_quantized(row) && meets_bound(bound, made.loss);
     return made;
 }
 
@@ -63,7 +102,7 @@ static decision_list gather_jobs(const result_row **rows, size_t count,
     json_object *by_key = json_object_new_object();
     for (const result_row **row = rows; row < rows + count; row++) {
         if (is_quantized(*row)) continue;
-        AUTO_FREE char *key = job_key(*row);
+        AUTO_FREE char *key = key_as(*row, IMPL_UNQUANTIZED);
         json_object_object_add(by_key, key, json_object_new_int64((int64_t)list.count));
         decision job = {.is_decode =
                             tokens_of(&(*row)->axes->values, bound->model) < PREFILL_TOKENS};
@@ -71,11 +110,11 @@ static decision_list gather_jobs(const result_row **rows, size_t count,
         APPEND(list.items, list.count) = job;
     }
     for (const result_row **row = rows; list.items && row < rows + count; row++) {
-        AUTO_FREE char *key = job_key(*row);
+        AUTO_FREE char *key = key_as(*row, IMPL_UNQUANTIZED);
         json_object *position = json_object_object_get(by_key, key);
         if (!position || !is_quantized(*row)) continue;
         decision *job = &list.items[json_object_get_int64(position)];
-        if (same_hosts(*row, job->ways->row)) APPEND(job->ways, job->count) = way_of(*row, bound);
+        APPEND(job->ways, job->count) = way_of(*row, bound);
     }
     json_object_put(by_key);
     return list;
@@ -92,76 +131,88 @@ static void drop_jobs_without_choice(decision_list *list) {
     list->count = kept;
 }
 
-static const way *fastest_allowed(const decision *job) {
-    const way *fastest = NULL;
-    for (const way *one = job->ways; one < job->ways + job->count; one++)
-        if (one->is_allowed &&
-            (!fastest || result_row_seconds(one->row) < result_row_seconds(fastest->row)))
-            fastest = one;
-    return fastest;
+static bool is_measured(const decision *job, const way *format) {
+    return !row_flaw(job->ways->row) && !row_flaw(format->row) &&
+           same_hosts(job->ways->row, format->row);
 }
 
-static bool has_rival(const decision *job, const way *one) {
-    return one->is_allowed && one != job->fastest;
+static const row_pair *find_pair(const comparison *found, const result_row *old,
+                                 const result_row *new) {
+    for (size_t i = 0; i < found->pair_count; i++)
+        if (found->pairs[i].old == old && found->pairs[i].new == new) return &found->pairs[i];
+    return NULL;
 }
 
-/* All jobs are judged together, so that the chance of a false verdict is that of the whole page. */
-static void judge_ways(const decision_list *list, result_file *file) {
-    comparison floats = comparison_of_baselines(), rivals = comparison_of_baselines();
-    for (size_t n = 0; n < list->count; n++) {
-        const decision *job = &list->items[n];
-        for (const way *one = job->ways + 1; one < job->ways + job->count; one++) {
-            APPEND(floats.pairs, floats.pair_count) =
-                (row_pair){.old = job->ways->row, .new = one->row};
-            if (has_rival(job, one))
-                APPEND(rivals.pairs, rivals.pair_count) =
-                    (row_pair){.old = job->fastest->row, .new = one->row};
-        }
-    }
-    comparison_judge(&floats, file, 1);
-    comparison_judge(&rivals, file, 1);
-    size_t next = 0, next_rival = 0;
-    for (size_t n = 0; n < list->count; n++) {
-        const decision *job = &list->items[n];
+/* A verdict depends on the pairs that are judged with it. So a pair that `qcoll compare --against`
+ * has too takes its verdict from there, and the two never disagree. */
+static void judge_against_floats(const decision_list *list, result_file *file) {
+    comparison own = comparison_of_baselines();
+    for (const decision *job = list->items; job < list->items + list->count; job++)
+        for (const way *one = job->ways + 1; one < job->ways + job->count; one++)
+            if (is_measured(job, one))
+                APPEND(own.pairs, own.pair_count) =
+                    (row_pair){.old = job->ways->row, .new = one->row};
+    comparison_judge(&own, file, 1);
+    comparison usual = compare_against_impl(file, 1, impls[IMPL_UNQUANTIZED].name);
+    const row_pair *next = own.pairs;
+    for (const decision *job = list->items; job < list->items + list->count; job++) {
         for (way *one = job->ways + 1; one < job->ways + job->count; one++) {
-            one->against_floats = floats.pairs[next++];
+            if (!is_measured(job, one)) continue;
+            const row_pair *same = find_pair(&usual, job->ways->row, one->row);
+            one->against_floats = same ? *same : *next;
             one->against_floats.note = NULL;
-            one->is_outrun = has_rival(job, one) && rivals.pairs[next_rival++].verdict == SLOWER;
+            next++;
         }
     }
-    comparison_free(&floats);
+    comparison_free(&own);
+    comparison_free(&usual);
+}
+
+/* Sets the formats that could be advised against the fastest of them. */
+static void mark_outrun(const decision *job, result_file *file, const accuracy_bound *bound) {
+    way *const formats = job->ways + 1, *const end = job->ways + job->count;
+    const way *fastest = NULL;
+    for (const way *one = formats; one < end; one++)
+        if (answer_for(one, bound) == ANSWER_FASTER &&
+            (!fastest || one->against_floats.ratio < fastest->against_floats.ratio))
+            fastest = one;
+    if (!fastest) return;
+    comparison rivals = comparison_of_baselines();
+    for (const way *one = formats; one < end; one++)
+        if (one != fastest && answer_for(one, bound) == ANSWER_FASTER)
+            APPEND(rivals.pairs, rivals.pair_count) =
+                (row_pair){.old = fastest->row, .new = one->row};
+    comparison_judge(&rivals, file, 1);
+    for (way *one = formats; one < end; one++) {
+        const row_pair *pair = find_pair(&rivals, fastest->row, one->row);
+        one->is_outrun = pair && pair->verdict == SLOWER;
+    }
     comparison_free(&rivals);
 }
 
-static void keep_more_accurate(const way **best, const way *one) {
-    if (!*best || loses_less(one->loss, (*best)->loss)) *best = one;
+static const way *best_of_other_scale(const decision *job) {
+    const way *best = NULL;
+    for (const way *one = job->ways + 1; one < job->ways + job->count; one++)
+        if (one->loss.format.scale != job->advice.format->loss.format.scale &&
+            is_measured(job, one) && (!best || loses_less(one->loss, best->loss)))
+            best = one;
+    return best;
 }
 
-static void choose(decision *job) {
-    const way *const formats = job->ways + 1, *const end = job->ways + job->count;
-    for (const way *one = formats; one < end; one++)
-        if (one->is_allowed && one->against_floats.verdict == FASTER && !one->is_outrun)
-            keep_more_accurate(&job->chosen, one);
-    for (const way *one = formats; job->chosen && one < end; one++)
-        if (one->loss.format.scale != job->chosen->loss.format.scale)
-            keep_more_accurate(&job->other_scale, one);
-    if (!job->chosen) job->chosen = job->ways;
-}
-
-decision_list decide_how_to_send(const result_row **rows, size_t count, result_file *file,
-                                 const accuracy_bound *bound) {
-    AUTO_FREE const result_row **own = allocate(count, sizeof(result_row *));
-    size_t own_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (sends_activations(rows[i])) own[own_count++] = rows[i];
-    decision_list list = gather_jobs(own, keep_best_settings(own, own_count, file), bound);
+decision_list decide_how_to_send(result_file *file, const accuracy_bound *bound) {
+    if (!file->count) return (decision_list){0};
+    size_t count;
+    AUTO_FREE const result_row **rows = row_per_way(file, &count);
+    if (!count) return (decision_list){0};
+    decision_list list = gather_jobs(rows, count, bound);
     drop_jobs_without_choice(&list);
     if (!list.count) return list;
-    for (size_t i = 0; i < list.count; i++)
-        list.items[i].fastest = fastest_allowed(&list.items[i]);
-    judge_ways(&list, file);
-    for (size_t i = 0; i < list.count; i++)
-        choose(&list.items[i]);
+    judge_against_floats(&list, file);
+    for (decision *job = list.items; job < list.items + list.count; job++) {
+        mark_outrun(job, file, bound);
+        job->advice = advise_format(job->ways + 1, job->count - 1, bound);
+        if (job->advice.answer == ANSWER_FASTER) job->other_scale = best_of_other_scale(job);
+    }
     return list;
 }
 

@@ -1,31 +1,24 @@
-/* What to send an all-reduce as, and with which settings: the choice on a report's first screen. */
+/* Gathers a result's rows into jobs, each with the ways in which it was sent, and has them judged.
+ */
 #ifndef HARNESS_REPORT_DECISION_H
 #define HARNESS_REPORT_DECISION_H
 
-#include "results/accuracy_bound.h"
-#include "results/comparison.h"
+#include "advice/format_advice.h"
 
-/* One way to send a tensor, in a format or unquantized, at its best tuning and core count. */
-typedef struct way {
-    const result_row *row;
-    format_loss loss;
-    bool is_allowed; /* it is quantized, and meets the bound */
-    double bits_per_element;
-    row_pair against_floats; /* with no rows for the unquantized way itself */
-    bool is_outrun;          /* clearly slower than the fastest allowed format */
-} way;
+static inline bool row_is_timed(const result_row *row) {
+    return result_row_seconds(row) > 1e-30;
+}
+
+/* Says why nothing may be concluded from the row's time. Returns NULL if the time is sound. */
+const char *row_flaw(const result_row *row);
 
 /* The same tensors under the same conditions, sent in several ways. */
 typedef struct decision {
-    way *ways; /* the first is unquantized */
+    way *ways; /* The first is unquantized. A way's row may have a flaw. */
     size_t count;
     bool is_decode; /* else prefill */
-
-    /* The most accurate of the fastest allowed formats, if that is clearly faster than floats. */
-    const way *chosen;
-    /* These may be NULL. */
-    const way *fastest;     /* of the allowed formats */
-    const way *other_scale; /* the most accurate with the scale that the chosen format lacks */
+    format_advice advice;
+    const way *other_scale; /* the most accurate with the scale that an advised format lacks */
 } decision;
 
 typedef struct decision_list {
@@ -33,9 +26,8 @@ typedef struct decision_list {
     size_t count;
 } decision_list;
 
-/* One for each job that the rows, which must be timed and right, do both quantized and not. */
-decision_list decide_how_to_send(const result_row **rows, size_t count, result_file *file,
-                                 const accuracy_bound *bound);
+/* Makes one for each collective of floats that the file has both quantized and not. */
+decision_list decide_how_to_send(result_file *file, const accuracy_bound *bound);
 
 void decision_list_free(decision_list *list);
 

@@ -4,13 +4,11 @@
 #include <string.h>
 
 #include "base/json_fields.h"
+#include "machine/topology.h"
 #include "report/decision.h"
 #include "results/representatives.h"
 
 enum { MAX_FILES = 16 };
-
-/* Where no flag gives a bound: about what e4m3 reaches. */
-#define USUAL_MIN_SNR_DB 30
 
 /* An interval is cut off at this factor from its value, so that it can be drawn. */
 #define WIDEST_INTERVAL 1e6
@@ -27,10 +25,6 @@ static json_object *append_object(json_object *list) {
     return object;
 }
 
-static bool is_timed(const result_row *row) {
-    return result_row_seconds(row) > 1e-30;
-}
-
 /* Another program's rows are what its file is about, as the library's rows are in ours. */
 static bool is_subject(const result_row *row) {
     return !row->axes || row_axes_impl(row->axes).is_library || row_axes_impl(row->axes).user;
@@ -38,7 +32,7 @@ static bool is_subject(const result_row *row) {
 
 static bool has_subject(const result_file *file) {
     for (size_t i = 0; i < file->count; i++)
-        if (is_timed(&file->rows[i]) && is_subject(&file->rows[i])) return true;
+        if (row_is_timed(&file->rows[i]) && is_subject(&file->rows[i])) return true;
     return false;
 }
 
@@ -74,10 +68,10 @@ static const result_row **timed_rows(const joined_files *run, size_t *count) {
     for (const result_file *file = run->files; file < run->files + run->count; file++) {
         for (size_t i = 0; i < file->count; i++) {
             const result_row *row = &file->rows[i];
-            bool is_new = is_timed(row);
+            bool is_new = row_is_timed(row);
             for (const result_file *earlier = run->files; is_new && earlier < file; earlier++) {
                 const result_row *namesake = result_file_named(earlier, row->name);
-                is_new = !namesake || !is_timed(namesake);
+                is_new = !namesake || !row_is_timed(namesake);
             }
             if (is_new) APPEND(rows, *count) = row;
         }
@@ -102,7 +96,7 @@ static void describe_row(json_object *object, const result_row *row) {
     put_flag(object, "is_limit", row->axes && row_axes_impl(row->axes).is_limit);
     put_flag(object, "is_external", row->axes && row_axes_is_external(row->axes));
     put_flag(object, "unbound", row->unbound);
-    put_flag(object, "left_format_unused", result_row_left_format_unused(row));
+    if (row_flaw(row)) put_text(object, "flaw", row_flaw(row));
     if (row->verified) put_count(object, "wrong", row->wrong);
     if (row->first_wrong) put_text(object, "first_wrong", row->first_wrong);
     json_object *counters = put_value(object, "counters", json_object_new_object());
@@ -118,7 +112,7 @@ static void describe_pair(json_object *object, const row_pair *pair) {
 }
 
 static void add_pair(json_object *list, const row_pair *pair) {
-    if (is_timed(pair->new) && is_timed(pair->old)) describe_pair(append_object(list), pair);
+    if (!row_flaw(pair->new) && !row_flaw(pair->old)) describe_pair(append_object(list), pair);
 }
 
 /* The library's other rows are baselines themselves, and stand only against other libraries. */
@@ -165,8 +159,8 @@ static void add_against_exact(json_object *list, result_file *file, const repres
     comparison found = compare_against(file, 1, AXIS_SUM, qc_sum_names[QC_SUM_EXACT]);
     for (size_t i = 0; i < found.pair_count; i++) {
         const row_pair *pair = &found.pairs[i];
-        if (is_representative(chosen, pair->new) && !pair->old->wrong &&
-            result_row_spans_hosts(pair->new) && same_hosts(pair->old, pair->new))
+        if (is_representative(chosen, pair->new) && result_row_spans_hosts(pair->new) &&
+            same_hosts(pair->old, pair->new))
             add_pair(list, pair);
     }
     comparison_free(&found);
@@ -180,8 +174,7 @@ static void add_against_first(json_object *list, const result_file *first, const
     comparison_judge(&found, files, 2);
     for (size_t i = 0; i < found.pair_count; i++) {
         const row_pair *pair = &found.pairs[i];
-        if (!pair->old->wrong && !pair->new->wrong && same_hosts(pair->old, pair->new))
-            add_pair(list, pair);
+        if (same_hosts(pair->old, pair->new)) add_pair(list, pair);
     }
     comparison_free(&found);
 }
@@ -197,13 +190,22 @@ static void describe_settings(json_object *object, const result_row *row) {
     }
 }
 
-static void describe_way(json_object *object, const way *one) {
+/* This includes the element's share of its scale. */
+static double sent_bits_per_element(qc_format format, qc_type floats) {
+    const qc_encoding_info *sent =
+        &qc_encodings[format.codes ? qc_format_encoding(format) : (qc_encoding)floats];
+    return sent->element_bits + 8.0 * sent->scale_bytes / qc_format_group(format);
+}
+
+static void describe_way(json_object *object, const way *one, const accuracy_bound *bound) {
     put_text(object, "row", one->row->name);
     describe_settings(put_value(object, "settings", json_object_new_object()), one->row);
     if (one->row->resolved && one->row->resolved->values.chunk > 0)
         put_count(object, "chunk_used", (uint64_t)one->row->resolved->values.chunk);
-    put_number(object, "bits_per_element", one->bits_per_element);
-    put_flag(object, "is_allowed", one->is_allowed);
+    put_number(object, "bits_per_element",
+               sent_bits_per_element(one->loss.format, one->row->axes->values.in));
+    if (one->loss.format.codes)
+        put_text(object, "answer", format_answer_names[answer_for(one, bound)]);
     put_flag(object, "is_outrun", one->is_outrun);
     put_number(object, "snr_db", one->loss.snr_db);
     if (one->against_floats.new)
@@ -218,20 +220,19 @@ static void describe_way(json_object *object, const way *one) {
     put_number(effect, "perplexity", found->perplexity);
 }
 
-static void add_decisions(json_object *list, const result_row **rows, size_t count,
-                          result_file *file, const accuracy_bound *bound) {
-    decision_list found = decide_how_to_send(rows, count, file, bound);
+static void add_decisions(json_object *list, result_file *file, const accuracy_bound *bound) {
+    decision_list found = decide_how_to_send(file, bound);
     for (size_t i = 0; i < found.count; i++) {
         const decision *job = &found.items[i];
         json_object *object = append_object(list);
         put_text(object, "size_class", job->is_decode ? "Decode" : "Prefill");
+        put_text(object, "answer", format_answer_names[job->advice.answer]);
         json_object *ways = put_value(object, "ways", json_object_new_array());
         json_object *roles = put_value(object, "roles", json_object_new_object());
         for (size_t at = 0; at < job->count; at++) {
             const way *one = &job->ways[at];
-            describe_way(append_object(ways), one);
-            if (one == job->chosen) put_count(roles, "chosen", at);
-            if (one == job->fastest) put_count(roles, "fastest", at);
+            describe_way(append_object(ways), one, bound);
+            if (one == job->advice.format) put_count(roles, "format", at);
             if (one == job->other_scale) put_count(roles, "other_scale", at);
         }
     }
@@ -251,13 +252,34 @@ static void describe_bound(json_object *object, const accuracy_bound *bound) {
     put_number(model, "perplexity", bound->model->perplexity);
 }
 
+/* Returns 0 if the file does not say. */
+static int allowed_cpu_count(const result_file *file) {
+    const char *text = result_file_context(file, "allowed_cpus");
+    AUTO_FREE cpu_lists *lists = allocate(1, sizeof *lists);
+    return text && cpu_lists_parse(text, lists, &(problem){0}) ? lists->starts[1] : 0;
+}
+
+/* A result from before 0.3 does not say which rows shared CPUs, but those with more workers than
+ * CPUs must have. Under MPI the file knows only the first rank's CPUs. */
+static void find_shared_cpus(result_file *file) {
+    const int cpus = allowed_cpu_count(file);
+    for (result_row *row = file->rows; cpus && row < file->rows + file->count; row++) {
+        if (row->own_cpus || !result_row_has_our_op(row)) continue;
+        const bench_case *c = &row->axes->values;
+        const int ranks = case_is_collective(c) ? c->ranks : 1;
+        row->shared_cpus |= c->launch != LAUNCH_MPI && (int64_t)ranks * c->workers > cpus;
+    }
+}
+
 static void describe_file(json_object *object, const result_file *file) {
     put_text(object, "path", file->path);
     put_value(object, "context", json_object_get(file->context));
+    put_count(object, "cpu_count", (uint64_t)allowed_cpu_count(file));
+    put_flag(object, "was_busy", result_file_host_was_busy(file));
     json_object *failures = put_value(object, "failures", json_object_new_object());
     for (size_t i = 0; i < file->count; i++) {
         const result_row *row = &file->rows[i];
-        if (row->error || !is_timed(row))
+        if (row->error || !row_is_timed(row))
             put_text(failures, row->name, row->error ? row->error : "it has no usable time");
     }
 }
@@ -268,27 +290,25 @@ static void describe_run(json_object *object, joined_files *run, const joined_fi
     for (size_t i = 0; i < run->count; i++)
         describe_file(append_object(files), &run->files[i]);
 
-    size_t count, right = 0;
+    size_t count, sound = 0;
     AUTO_FREE const result_row **rows = timed_rows(run, &count);
     json_object *by_name = put_value(object, "rows", json_object_new_object());
     for (size_t i = 0; i < count; i++) {
         describe_row(put_value(by_name, rows[i]->name, json_object_new_object()), rows[i]);
-        /* The speed of a wrong result means nothing, nor that of a format that was not used. */
-        if (!rows[i]->wrong && !result_row_left_format_unused(rows[i])) rows[right++] = rows[i];
+        if (!row_flaw(rows[i])) rows[sound++] = rows[i];
     }
-    representatives chosen = representatives_of_tunings(rows, right);
+    representatives chosen = representatives_of_tunings(rows, sound);
     json_object *names = put_value(object, "representatives", json_object_new_array());
-    for (size_t i = 0; i < right; i++)
+    for (size_t i = 0; i < sound; i++)
         if (is_representative(&chosen, rows[i]))
             json_object_array_add(names, json_object_new_string(rows[i]->name));
 
     add_baselines(put_value(object, "against_baselines", json_object_new_array()), run, &chosen);
     add_against_fastest(put_value(object, "against_fastest", json_object_new_object()), run, rows,
-                        right);
+                        sound);
     add_against_exact(put_value(object, "against_exact", json_object_new_array()), run->files,
                       &chosen);
-    add_decisions(put_value(object, "decisions", json_object_new_array()), rows, right, run->files,
-                  bound);
+    add_decisions(put_value(object, "decisions", json_object_new_array()), run->files, bound);
     json_object *against_first = put_value(object, "against_first", json_object_new_array());
     if (run != first) add_against_first(against_first, first->files, run->files);
     representatives_free(&chosen);
@@ -348,10 +368,11 @@ bool report_feed_write(FILE *feed, const request *asked, problem *why) {
     bool done = true;
     for (size_t i = 0; done && i < asked->operands.count; i++)
         done = read_result(asked->operands.items[i], files, &count, why);
+    for (size_t i = 0; done && i < count; i++)
+        find_shared_cpus(&files[i]);
     accuracy_file model = {0};
     accuracy_bound bound;
     done = done && accuracy_bound_read(asked, &model, &bound, why);
-    if (done && !bound.model && isnan(bound.min_snr_db)) bound.min_snr_db = USUAL_MIN_SNR_DB;
     done = done && write_files(feed, files, count, &bound, why);
     for (size_t i = 0; i < count; i++)
         result_file_free(&files[i]);

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from . import words
-from .results import Pair, Run, Tag, printable
+from . import advice, words
+from .results import Decision, Flaw, Pair, Run, Tag, printable
 from .study import NOISY_SPREAD, Study, Survey, families, is_noisy
 
 MAX_SURVEYS = 3
 MAX_STRETCHES = 6
+MAX_TIES = 4
 SWEEP_ACROSS_HOSTS = "mpirun --host a,b --bind-to none qcoll sweep configs/hosts.ini -o hosts.json"
 VERDICTS = {
     "faster": "faster",
@@ -38,17 +40,25 @@ class Finding:
 
 def gaps(run: Run) -> Iterator[str]:
     """What is missing from the whole page."""
+    flaws = Counter(case.flaw for case in run.cases)
     if wrong := [case for case in run.cases if case.wrong]:
         first = ": ".join(filter(None, (wrong[0].name, printable(wrong[0].first_wrong))))
         yield (
             f"{words.counted(len(wrong), 'case')} gave wrong results, such as {first}. "
             "Findings and pictures leave them out."
         )
-    if unused := sum(case.left_format_unused for case in run.cases):
+    if unused := flaws[Flaw.FORMAT_UNUSED]:
         yield (
             "On one host, sum=per-host quantizes nothing, so findings and pictures leave out "
             f"{words.counted(unused, 'case')} with a format."
         )
+    if shared := flaws[Flaw.SHARED_CPUS]:
+        yield (
+            f"In {words.counted(shared, 'case')}, ranks or workers shared CPUs and waited for "
+            "their turns. Findings and pictures leave them out."
+        )
+    if any(file.was_busy for file in (run.file, *run.guests)):
+        yield "Other programs kept the CPUs busy, so this page is about a host under that load."
     if any(file.context.get("complete") is False for file in (run.file, *run.guests)):
         yield "The sweep stopped early, so cases or repetitions are missing."
     if failures := run.file.failures:
@@ -73,54 +83,52 @@ def weak_times(run: Run) -> Iterator[str]:
         yield f"In {words.counted(unbound, 'case')}, memory could not be bound to its NUMA node."
 
 
-def extreme(pair: Pair, pairs: list[Pair]) -> str:
-    shared = words.shared_axes([other.case for other in pairs])
-    return words.set_apart(pair.case, shared)
+def first_few(sentences: list[str], limit: int) -> list[str]:
+    rest = len(sentences) - limit
+    return sentences[:limit] + [f"The tables have {rest:,} more series."] * (rest > 0)
 
 
-def quantizing_verdict(pairs: list[Pair]) -> str:
+def tally(pairs: list[Pair]) -> str:
+    """Such as "faster in 3 of 4 cases and too close to call in 1"."""
+    if len(pairs) == 1:
+        return VERDICTS[pairs[0].verdict]
     counts = Counter(pair.verdict for pair in pairs)
-    if counts["faster"]:
-        answer = "Yes." if counts["faster"] == len(pairs) else "In some cases."
-    else:
-        answer = "These runs cannot tell." if counts["inconclusive"] == len(pairs) else "No."
-    tally = [
-        f"{said} in {counts[verdict]}" for verdict, said in VERDICTS.items() if counts[verdict]
-    ]
-    return (
-        f"{answer} Of {words.counted(len(pairs), 'case')}, quantizing on the way is "
-        f"{words.listed(tally)}: it takes "
-        f"{words.span((1 / pair.speedup.value for pair in pairs), words.times)} "
-        "the time of the unquantized collective. That counts every format, allowed or not."
+    first, *rest = (
+        f"{said} in {counts[verdict]:,}" for verdict, said in VERDICTS.items() if counts[verdict]
     )
+    return words.listed([f"{first} of {len(pairs):,} cases", *rest])
 
 
-def quantizing_sentences(pairs: list[Pair]) -> Iterator[str]:
-    yield quantizing_verdict(pairs)
-    if len(pairs) > 1 and (wins := [pair for pair in pairs if pair.verdict == "faster"]):
-        best = max(wins, key=lambda pair: pair.speedup.value)
-        yield f"It gains most, {words.times(best.speedup.value)}, for {extreme(best, pairs)}."
-    if snr := [pair.case.counters["snr_db"] for pair in pairs if "snr_db" in pair.case.counters]:
-        bf16 = [value for pair in pairs if (value := pair.case.counters.get("bf16_snr_db"))]
-        beside = (
-            f", against {words.span(bf16, words.decibels)} for unquantized bf16" if bf16 else ""
-        )
-        yield f"The sum has a signal-to-noise ratio of {words.span(snr, words.decibels)}{beside}."
+def speed(pairs: list[Pair], baseline: str) -> str:
+    speedups = [pair.speedup.value for pair in pairs]
+    spread = f" ({words.span(speedups, words.times)})" if len(pairs) > 1 else ""
+    mean = words.times(geometric_mean(speedups))
+    return f"at {mean} the speed of {baseline}{spread}: {tally(pairs)}"
+
+
+def answers_by_size(decisions: list[Decision]) -> str:
+    """Says each answer in the words of the first screen, once for a run of sizes that share it."""
+    stretches = [
+        f"At {words.sizes([one.case for one in own])}: {headline}."
+        for headline, own in itertools.groupby(decisions, advice.headline)
+    ]
+    case = decisions[0].case
+    return f"{case.axes['op']}, {advice.conditions(case)}. {' '.join(stretches)}"
 
 
 def quantizing(study: Study) -> Iterator[Finding]:
     by_hosts = defaultdict(list)
-    for pair in study.quantizing:
-        by_hosts[pair.case.count("hosts"), pair.case.is_per_host].append(pair)
-    for (hosts, per_host), pairs in sorted(by_hosts.items()):
-        sums = " with per-host sums" * per_host
-        where = f"across {hosts} hosts{sums}, as measured" if hosts else "on one host"
-        yield Finding(f"Does quantizing pay {where}?", list(quantizing_sentences(pairs)))
+    for decision in study.run.decisions:
+        by_hosts[decision.case.count("hosts"), decision.case.is_per_host].append(decision)
+    for (hosts, per_host), decisions in sorted(by_hosts.items()):
+        where = f"across {hosts} hosts" if hosts else "on one host"
+        sentences = first_few(list(map(answers_by_size, advice.series(decisions))), MAX_STRETCHES)
+        yield Finding(f"Does quantizing pay {where}{' with per-host sums' * per_host}?", sentences)
     has_all_reduce = any(case.axes["op"] == "all-reduce" for case in study.chosen)
-    if has_all_reduce and not by_hosts and not study.run.decisions:
+    if has_all_reduce and not by_hosts:
         yield Finding(
             "Does quantizing pay?",
-            ["These rows cannot tell. Sweep an all-reduce with --in bf16 --impl qcoll,unquantized."],
+            ["Not measured. Sweep an all-reduce with --in bf16 --impl qcoll,unquantized."],
         )
 
 
@@ -132,18 +140,13 @@ def across_hosts(study: Study) -> Iterator[Finding]:
 
 def per_host_sentence(pairs: list[Pair]) -> str:
     top = max(pairs, key=lambda pair: pair.case.elements)
-    text = (
-        f"{words.in_common([top.case], [Tag.TUNING, 'sum'])}: {VERDICTS[top.verdict]}, "
-        f"at {words.times(top.speedup.value)} the speed"
-    )
-    if len(pairs) > 1:
-        text += (
-            f" ({words.span((pair.speedup.value for pair in pairs), words.times)} over all sizes)"
-        )
+    cases = [pair.case for pair in pairs]
+    text = f"{words.in_common(cases, [Tag.TUNING, 'sum'])} runs {speed(pairs, 'exact sums')}"
     own, exact = top.case.host_bytes_per_element, top.baseline.host_bytes_per_element
     if own and exact:
         text += (
-            f". A host sends {words.digits(own)} bytes per element, against {words.digits(exact)}"
+            f". At {words.size_of(top.case)}, a host sends {words.digits(own)} bytes per element, "
+            f"against {words.digits(exact)}"
         )
     snr = [
         case.counters["snr_db"] for case in (top.case, top.baseline) if "snr_db" in case.counters
@@ -156,11 +159,9 @@ def per_host_sentence(pairs: list[Pair]) -> str:
 def per_host(study: Study) -> Iterator[Finding]:
     pairs = {pair.case: pair for pair in study.run.against_exact}
     series = families(pairs, (Tag.SIZE, Tag.TUNING))
-    sentences = [per_host_sentence([pairs[case] for case in own]) for own in series[:MAX_STRETCHES]]
-    if len(series) > MAX_STRETCHES:
-        sentences.append(f"A table at the end has {len(series) - MAX_STRETCHES} more series.")
-    if sentences:
-        yield Finding("Per-host sums against exact ones", sentences, [words.OTHER_BITS])
+    if sentences := [per_host_sentence([pairs[case] for case in own]) for own in series]:
+        shown = first_few(sentences, MAX_STRETCHES)
+        yield Finding("Per-host sums against exact ones", shown, [words.OTHER_BITS])
 
 
 def by_baseline(study: Study) -> list[list[Pair]]:
@@ -188,18 +189,13 @@ def subject(pairs: list[Pair]) -> str:
 
 
 def gain_sentence(pairs: list[Pair]) -> str:
-    speedups = [pair.speedup.value for pair in pairs]
-    text = (
-        f"{subject(pairs)} runs at {words.times(geometric_mean(speedups))} the speed of "
-        f"{pairs[0].baseline.impl}"
-    )
-    if len(pairs) > 1:
-        text += f" ({words.span(speedups, words.times)} over {len(pairs):,} cases)"
-    elif pairs[0].verdict in ("same", "inconclusive"):
-        text += f", which is {VERDICTS[pairs[0].verdict]}"
+    text = f"{subject(pairs)} runs {speed(pairs, pairs[0].baseline.impl)}"
     if len(pairs) > 1 and (slower := [pair for pair in pairs if pair.verdict == "slower"]):
         worst = min(slower, key=lambda pair: pair.speedup.value)
-        text += f". It is slower in {len(slower)}, most for {extreme(worst, pairs)}"
+        shared = words.shared_axes([pair.case for pair in pairs])
+        text += f". It is slower for {words.set_apart(worst.case, shared)}" + ", among others" * (
+            len(slower) > 1
+        )
     return text + "."
 
 
@@ -213,7 +209,7 @@ def roofline_sentence(pairs: list[Pair]) -> str:
     )
     if smaller := [pair.speedup.value for pair in pairs if pair.case.elements < largest]:
         text += f", and {words.span(smaller, words.percent)} at smaller sizes"
-    return text + "."
+    return f"{text}: {tally(pairs)}."
 
 
 def unlike_baselines(study: Study) -> Iterator[str]:
@@ -238,8 +234,8 @@ def baselines(study: Study) -> Iterator[Finding]:
         yield Finding("Distance to the roofline", [*shares, meaning])
 
 
-def stretches(survey: Survey) -> list[tuple[str, list[str]]]:
-    """Runs of sizes over which one value is never clearly beaten, so that noise is not reported."""
+def stretches(survey: Survey) -> list[tuple[set[str], list[str]]]:
+    """Runs of sizes, each with the values that are never clearly beaten there."""
     tied = {
         size: {value for value, pair in row.items() if pair.verdict != "slower"}
         for size, row in survey.by_size.items()
@@ -250,47 +246,43 @@ def stretches(survey: Survey) -> list[tuple[str, list[str]]]:
             runs[-1] = runs[-1][0] & values, [*runs[-1][1], size]
         else:
             runs.append((values, [size]))
+    return runs
 
-    def best(values: set[str], sizes: list[str]) -> str:
-        return min(
-            sorted(values),
-            key=lambda value: geometric_mean(
-                survey.by_size[size][value].case.seconds.value for size in sizes
-            ),
-        )
 
-    return [(best(values, sizes), sizes) for values, sizes in runs]
+def any_of(survey: Survey, tied: set[str], sizes: list[str]) -> str:
+    """Names all the values that the noise does not set apart, since none of them is the winner."""
+    if all(survey.by_size[size].keys() == tied for size in sizes):
+        return "no clear winner"
+    names = [words.phrase(survey.axis, value) for value in survey.values if value in tied]
+    if len(names) > MAX_TIES:
+        names[MAX_TIES - 1 :] = [f"{len(names) - MAX_TIES + 1} others"]
+    return words.listed(names, "or")
 
 
 def survey_sentence(survey: Survey) -> str:
     found = stretches(survey)
     parts = [
-        f"{words.phrase(survey.axis, value)} for {words.sizes(list(map(survey.case_at, sizes)))}"
-        for value, sizes in found[:MAX_STRETCHES]
+        f"{any_of(survey, tied, sizes)} for {words.sizes(list(map(survey.case_at, sizes)))}"
+        for tied, sizes in found[:MAX_STRETCHES]
     ]
     if len(found) > MAX_STRETCHES:
         parts.append("others beyond")
-    text = f"{words.in_common(survey.cases, [Tag.SIZE])}: {words.listed(parts)}. "
-    slower = [1 / pair.speedup.value for pair in survey.pairs if pair.verdict == "slower"]
-    if not slower:
-        return text + "No choice is clearly slower than that."
-    text += f"The worst choice takes {words.times(max(slower))} as long"
-    if auto := [1 / row["auto"].speedup.value for row in survey.by_size.values() if "auto" in row]:
-        text += f", and auto at most {words.times(max(auto))}"
-    return text + "."
+    text = f"{words.in_common(survey.cases, [Tag.SIZE])}: {'; '.join(parts)}."
+    slower = [pair for pair in survey.pairs if pair.verdict == "slower"]
+    auto = [pair for pair in slower if pair.case.axes.get(survey.axis, "auto") == "auto"]
+    for who, pairs in (("Others take", slower), ("The automatic choice takes", auto)):
+        if pairs:
+            worst = min(pair.speedup.value for pair in pairs)
+            text += f" {who} up to {words.times(1 / worst)} as long."
+    return text
 
 
 def best_settings(study: Study) -> Iterator[Finding]:
     params = [axis for axis in study.run.against_fastest if axis.startswith("param.")]
     for axis, title in (SURVEY_TITLES | {axis: f"Best {axis}" for axis in params}).items():
-        surveys = study.surveys(axis)
-        sentences = [survey_sentence(survey) for survey in surveys[:MAX_SURVEYS]]
-        if len(surveys) > MAX_SURVEYS:
-            sentences.append(
-                f"The table of all cases has {len(surveys) - MAX_SURVEYS} more series."
-            )
-        if sentences:
-            yield Finding(f"{title} by size", sentences)
+        if sentences := list(map(survey_sentence, study.surveys(axis))):
+            meaning = "A value is named if no other is clearly faster at any of those sizes."
+            yield Finding(f"{title} by size", [*first_few(sentences, MAX_SURVEYS), meaning])
 
 
 def overview(study: Study) -> Finding:
@@ -303,16 +295,6 @@ def overview(study: Study) -> Finding:
         f"{words.span((case.seconds.value for case in cases), words.duration)} per call. "
         f"The output was checked and right in {verified:,}."
     ]
-    if study.sized:
-        top = max(
-            study.sized,
-            key=lambda case: (case.impl == "qcoll", case.giga_elements_per_second.value),
-        )
-        sentences.append(
-            f"The highest throughput of {top.impl} is "
-            f"{words.digits(top.giga_elements_per_second.value)} billion elements a "
-            f"second: {words.in_common([top], ['impl'])}."
-        )
     return Finding("What was measured", sentences, list(weak_times(study.run)))
 
 
@@ -340,14 +322,9 @@ def side_by_side(studies: list[Study]) -> list[Finding]:
         by_op = defaultdict(list)
         for pair in study.run.against_first:
             if pair.case.impl == "qcoll":
-                by_op[pair.case.axes["op"]].append(pair.speedup.value)
-        parts = []
-        for op, ratios in sorted(by_op.items()):
-            spread = f" ({words.span(ratios, words.times)})" if len(ratios) > 1 else ""
-            parts.append(f"{op} at {words.times(geometric_mean(ratios))}{spread}")
-        sentences.append(
-            f"{study.run.label} runs {words.listed(parts)} the speed of {first.run.label}."
-            if parts
-            else f"{study.run.label} has no case in common with {first.run.label}."
-        )
+                by_op[pair.case.axes["op"]].append(pair)
+        sentences += [
+            f"{study.run.label} runs {op} {speed(pairs, first.run.label)}."
+            for op, pairs in sorted(by_op.items())
+        ] or [f"{study.run.label} has no case in common with {first.run.label}."]
     return [Finding("Side by side", sentences)] if sentences else []

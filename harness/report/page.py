@@ -12,7 +12,7 @@ from . import advice, charts, words
 from .colours import colour_of
 from .findings import Finding, findings_of, side_by_side, warnings_of
 from .plot import svg_of
-from .results import Bound, Case, Decision, File, Pair, Run, Tag, Way, printable
+from .results import Answer, Bound, Case, Decision, File, Pair, Run, Tag, Way, printable
 from .study import Study
 
 Row = TypeVar("Row")
@@ -21,6 +21,8 @@ CONTEXT = {
     "cpu": "CPU",
     "topology": "Topology",
     "allowed_cpus": "Allowed CPUs",
+    "load_avg": "Load average",
+    "busy_cpus": "Busy CPUs at the start",
     "host_name": "Host",
     "os_kernel": "OS kernel",
     "governor": "Governor",
@@ -28,6 +30,7 @@ CONTEXT = {
     "date": "Date",
     "qcoll_version": "qcoll",
     "build": "Build",
+    "mpi_library": "MPI",
     "profile": "Profile",
     "seed": "Seed",
     "command": "Command",
@@ -45,8 +48,8 @@ TUNINGS = (
 )
 CHOICE = (
     "Each row has its own best settings: the automatic tuning unless another is clearly faster, "
-    "and the fewest cores that are as fast as any. A format is chosen only if it is allowed and "
-    "clearly faster than not quantizing. A tie goes to the more accurate."
+    "and the fewest cores that are as fast as any. A format is advised only if it is within the "
+    "bound and clearly faster than not quantizing. A tie goes to the more accurate."
 )
 HOST_BYTES = "Bytes per element from a host"
 HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -132,15 +135,21 @@ def first_screen(studies: list[Study]) -> Iterator[Html]:
 
 
 def time_ratio(way: Way) -> str:
-    pair = way.against_floats
-    return f"{words.times(pair.speedup.inverse.value)}, {pair.verdict}" if pair else ""
+    if not way.against_floats:
+        return ""
+    ratio = way.against_floats.speedup.inverse
+    interval = words.interval(ratio, words.digits)
+    return words.times(ratio.value) + f" ({interval})" * bool(interval)
 
 
 def way_columns(bound: Bound, decision: Decision) -> dict[str, Callable[[Way], str]]:
     def outcome(way: Way) -> str:
-        if way is decision.chosen:
-            return "chosen"
-        return "not allowed" if way.is_quantized and not way.is_allowed else ""
+        if way.answer in (Answer.NO_BOUND, Answer.NOT_EVALUATED):
+            return f"faster, but {way.answer.value}"
+        return "" if not way.answer else "advised" if way is decision.sent else way.answer.value
+
+    def time(way: Way) -> str:
+        return way.case.flaw.value if way.case.flaw else words.duration(way.case.seconds.value)
 
     on_model: dict[str, Callable[[Way], str]] = {
         "KL divergence": advice.divergence,
@@ -148,11 +157,11 @@ def way_columns(bound: Bound, decision: Decision) -> dict[str, Callable[[Way], s
     }
     return {
         "Sent as": lambda way: Html(swatch(way.case) + html.escape(advice.name(way))),
-        "": outcome,
+        "Outcome": outcome,
         "Bits": lambda way: f"{way.bits_per_element:.4g}",
         "Chunk": advice.chunk,
         "Cores": advice.cores,
-        "Time": lambda way: words.duration(way.case.seconds.value),
+        "Time": time,
         "Time against unquantized": time_ratio,
         **(on_model if bound.model else {}),
         "SNR": advice.signal_to_noise,
@@ -167,7 +176,7 @@ def swatch(case: Case) -> Html:
 def choices_section(studies: list[Study]) -> Iterator[Html]:
     if not any(study.run.decisions for study in studies):
         return
-    yield tag("h2", "What it was chosen from")
+    yield tag("h2", "Format by format")
     yield tag("p", CHOICE, kind="note")
     for run in (study.run for study in studies):
         leads = [lead for lead, _ in advice.leading(run)]
@@ -251,20 +260,13 @@ def p99(case: Case) -> str:
     return words.duration(case.counters["p99_ns"] / 1e9) if "p99_ns" in case.counters else ""
 
 
-PAIR_COLUMNS: dict[str, Callable[[Pair], str]] = {
-    "Case": lambda pair: words.in_common([pair.case], [Tag.TUNING]),
-    "Quantized": lambda pair: words.duration(pair.case.seconds.value),
-    "Unquantized": lambda pair: words.duration(pair.baseline.seconds.value),
-    "Speed": lambda pair: words.times(pair.speedup.value),
-    "Interval": lambda pair: words.interval(pair.speedup, words.digits),
-    "Verdict": lambda pair: pair.verdict,
-    "Signal to noise": lambda pair: snr(pair.case),
-}
 SUM_COLUMNS: dict[str, Callable[[Pair], str]] = {
     "Case": lambda pair: words.in_common([pair.case], [Tag.TUNING, "sum"]),
     "Per-host": lambda pair: words.duration(pair.case.seconds.value),
     "Exact": lambda pair: words.duration(pair.baseline.seconds.value),
-    **{title: PAIR_COLUMNS[title] for title in ("Speed", "Interval", "Verdict")},
+    "Speed": lambda pair: words.times(pair.speedup.value),
+    "Interval": lambda pair: words.interval(pair.speedup, words.digits),
+    "Verdict": lambda pair: pair.verdict,
     HOST_BYTES: lambda pair: host_bytes(pair.case),
     "The same, exact": lambda pair: host_bytes(pair.baseline),
     "SNR": lambda pair: snr(pair.case),
@@ -279,6 +281,7 @@ CASE_COLUMNS: dict[str, Callable[[Case], str]] = {
     "Signal to noise": snr,
     HOST_BYTES: host_bytes,
     "Wrong elements": lambda case: "unchecked" if case.wrong is None else f"{case.wrong:,}",
+    "Left out for": lambda case: case.flaw.value if case.flaw else "",
 }
 
 
@@ -301,9 +304,6 @@ def closing_sections(studies: list[Study]) -> Iterator[Html]:
     yield tag("h2", "Numbers")
     for study in studies:
         where = f", {study.run.label}" if len(studies) > 1 else ""
-        if study.quantizing:
-            pairs = numbers(PAIR_COLUMNS, study.quantizing)
-            yield folded(f"Quantizing, case by case{where}", pairs)
         if study.run.against_exact:
             pairs = numbers(SUM_COLUMNS, study.run.against_exact)
             yield folded(f"Per-host sums against exact ones, case by case{where}", pairs)

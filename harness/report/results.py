@@ -20,6 +20,27 @@ class Tag(enum.Enum):
     TUNING = "tuning"
 
 
+class Answer(enum.Enum):
+    """These are the values of format_answer, in harness/advice/format_advice.h."""
+
+    FASTER = "faster"
+    NO_BOUND = "no bound given"
+    NOT_EVALUATED = "not evaluated"
+    CANNOT_TELL = "cannot tell"
+    NOT_MEASURED = "not measured"
+    NO_GAIN = "no gain"
+    NOT_ALLOWED = "not allowed"
+
+
+class Flaw(enum.Enum):
+    """Why nothing is concluded from a row's time, as row_flaw() in decision.c says it."""
+
+    WRONG = "wrong results"
+    NO_TIME = "no time"
+    FORMAT_UNUSED = "format unused"
+    SHARED_CPUS = "shared CPUs"
+
+
 Axes = Collection[str | Tag]
 
 
@@ -75,13 +96,13 @@ class Case:
     axes: dict[str, str]  # `op`, and `elements` even for a shape
     rules: Rules
     seconds: Estimate
-    repetitions: int
-    counters: dict[str, float]
-    is_subject: bool  # the library's or another program's, and not a mere baseline
-    is_limit: bool
-    is_external: bool  # another library's
-    unbound: bool
-    left_format_unused: bool
+    repetitions: int = 0
+    counters: dict[str, float] = field(default_factory=dict)
+    is_subject: bool = True  # the library's or another program's, and not a mere baseline
+    is_limit: bool = False
+    is_external: bool = False  # another library's
+    unbound: bool = False
+    flaw: Flaw | None = None
     wrong: int | None = None  # None if the output was not verified
     first_wrong: str = ""
 
@@ -124,13 +145,13 @@ class Pair:
 
 @dataclass(eq=False)
 class Way:
-    """This and Decision are those of decision.h."""
+    """This is the `way` of format_advice.h."""
 
     case: Case
-    against_floats: Pair | None
+    against_floats: Pair | None  # None unless both times are sound
+    answer: Answer | None  # None for the unquantized way
     settings: dict[str, str]  # by axis, those at their default too
     bits_per_element: float
-    is_allowed: bool
     is_outrun: bool
     chunk_used: int = 0
     snr_db: float | None = None
@@ -143,11 +164,27 @@ class Way:
 
 @dataclass(eq=False)
 class Decision:
+    """This is the `decision` of decision.h."""
+
     size_class: str
     ways: list[Way]
-    chosen: Way
-    fastest: Way | None = None
+    answer: Answer
+    format: Way  # the one that the answer rests on
     other_scale: Way | None = None
+
+    @property
+    def floats(self) -> Way:
+        return self.ways[0]
+
+    @property
+    def sent(self) -> Way:
+        """The advised format, or else the unquantized way."""
+        return self.format if self.answer is Answer.FASTER else self.floats
+
+    @property
+    def case(self) -> Case:
+        """One that describes the job. A failed case does not know its hosts."""
+        return max((way.case for way in self.ways), key=lambda case: case.count("hosts"))
 
 
 @dataclass(frozen=True)
@@ -155,6 +192,8 @@ class File:
     path: Path
     context: dict[str, Any]
     failures: dict[str, str]  # by row, why it has no time
+    cpu_count: int  # that the sweep could use; 0 if the file does not say
+    was_busy: bool
 
     @property
     def name(self) -> str:
@@ -163,12 +202,6 @@ class File:
     def text(self, key: str) -> str:
         value = self.context.get(key, "")
         return printable(" ".join(map(str, value)) if isinstance(value, list) else str(value))
-
-    @property
-    def cpu_count(self) -> int:
-        """Those that the sweep could use; 0 if the file does not say."""
-        ranges = re.findall(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", self.text("allowed_cpus"))
-        return sum(int(last or first) - int(first) + 1 for first, last in ranges)
 
     @property
     def cache_bytes(self) -> dict[str, float]:
@@ -224,12 +257,18 @@ def load_case(name: str, row: dict[str, Any], rules: Rules) -> Case:
     axes = axes_of(printable(name))
     if row["counters"].get("hosts", 1) > 1:
         axes["hosts"] = f"{row['counters']['hosts']:.0f}"
-    return Case(printable(name), axes, rules, Estimate(**row.pop("seconds")), **row)
+    flaw = Flaw(row.pop("flaw")) if "flaw" in row else None
+    return Case(printable(name), axes, rules, Estimate(**row.pop("seconds")), flaw=flaw, **row)
+
+
+def untimed_case(name: str, rules: Rules) -> Case:
+    never = Estimate(math.inf, math.inf, math.inf)
+    return Case(printable(name), axes_of(printable(name)), rules, never, flaw=Flaw.NO_TIME)
 
 
 def load_file(file: dict[str, Any]) -> File:
     context = file["context"] if isinstance(file["context"], dict) else {}
-    return File(Path(file["path"]), context, file["failures"])
+    return File(Path(file["path"]), context, file["failures"], file["cpu_count"], file["was_busy"])
 
 
 def load_run(
@@ -242,13 +281,18 @@ def load_run(
         ]
 
     def way(fields: dict[str, Any]) -> Way:
-        pair = fields.pop("against_floats", None)
-        return Way(cases[fields.pop("row")], pairs([pair])[0] if pair else None, **fields)
+        name, pair = fields.pop("row"), fields.pop("against_floats", None)
+        return Way(
+            cases.get(name) or untimed_case(name, rules),
+            pairs([pair])[0] if pair else None,
+            Answer(fields.pop("answer")) if "answer" in fields else None,
+            **fields,
+        )
 
     def decision(fields: dict[str, Any]) -> Decision:
         ways = list(map(way, fields["ways"]))
         roles = {role: ways[at] for role, at in fields["roles"].items()}
-        return Decision(fields["size_class"], ways, **roles)
+        return Decision(fields["size_class"], ways, Answer(fields["answer"]), **roles)
 
     file, *guests = map(load_file, run["files"])
     return Run(

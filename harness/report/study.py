@@ -55,15 +55,11 @@ class Survey:
 
 
 class Study:
-    """Wrong results are left out: their speed means nothing."""
+    """Cases with a flaw are left out: their speed means nothing."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.sized = [
-            case
-            for case in run.cases
-            if case.elements and not (case.wrong or case.left_format_unused)
-        ]
+        self.sized = [case for case in run.cases if case.elements and not case.flaw]
         self.chosen = [case for case in run.representatives if case.elements]
         self.baselines: dict[Case, list[Pair]] = defaultdict(list)
         self.neighbours: dict[Case, list[Case]] = defaultdict(list)

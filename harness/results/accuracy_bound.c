@@ -17,6 +17,10 @@ bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bo
     return accuracy_file_read(asked->accuracy, model, why);
 }
 
+bool has_bound(const accuracy_bound *bound) {
+    return bound->model || !isnan(bound->min_snr_db);
+}
+
 /* One token with massive values can lift the whole tensor's ratio far above the others'. */
 double bounded_snr_db(double whole_db, double median_token_db) {
     return fmin(whole_db, median_token_db);
@@ -33,6 +37,10 @@ static double divergence(format_loss loss) {
 bool meets_bound(const accuracy_bound *bound, format_loss loss) {
     return (isnan(bound->min_snr_db) || loss.snr_db >= bound->min_snr_db) &&
            (isnan(bound->max_kl) || divergence(loss) <= bound->max_kl);
+}
+
+bool misses_bound(const accuracy_bound *bound, format_loss loss) {
+    return loss.snr_db < bound->min_snr_db || (loss.on_model && divergence(loss) > bound->max_kl);
 }
 
 bool loses_less(format_loss one, format_loss other) {

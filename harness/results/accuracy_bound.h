@@ -14,6 +14,9 @@ typedef struct accuracy_bound {
 bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bound *bound,
                          problem *why);
 
+/* Without one no format is advised, since the signal-to-noise ratio does not rank formats. */
+bool has_bound(const accuracy_bound *bound);
+
 /* What --min-snr bounds. The median token's ratio is NaN without a shape. */
 double bounded_snr_db(double whole_db, double median_token_db);
 
@@ -26,7 +29,9 @@ typedef struct format_loss {
 /* `model` may be NULL. */
 format_loss format_loss_of(const accuracy_file *model, qc_format format, double snr_db);
 
+/* A loss that was not measured neither meets nor misses a bound on it. */
 bool meets_bound(const accuracy_bound *bound, format_loss loss);
+bool misses_bound(const accuracy_bound *bound, format_loss loss);
 
 /* By the model if either was evaluated, since the ratio ranks formats poorly; else by the ratio. */
 bool loses_less(format_loss one, format_loss other);

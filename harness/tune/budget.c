@@ -22,29 +22,57 @@ static qc_tuning tuning_found(const tune_plan *plan, const bench_case *c) {
     return (qc_tuning){0};
 }
 
+/* A format that did not lead the race was not timed beside the unquantized call, so it cannot be
+ * advised. If it has too few samples, or they are shorter than that call's, it is not ruled out. */
+static row_pair rival_against_floats(const surveyed_format *rival, const surveyed_format *floats) {
+    row_pair pair = untimed_pair();
+    pair.ratio = rival->seconds / floats->seconds;
+    if (rival->samples >= LEAST_CONFIRMING_ROUNDS) pair.ratio_low = pair.ratio;
+    return pair;
+}
+
+static format_answer answer_of(const tune_plan *plan, const tune_task *task) {
+    const format_survey *survey = task->survey;
+    const tune_advice *advice = &task->advice;
+    AUTO_FREE way *ways = allocate(survey->count + 1, sizeof *ways);
+    size_t count = 0;
+    for (const surveyed_format *row = survey->rows; row < survey->rows + survey->count; row++)
+        ways[count++] = (way){
+            .loss = row->loss,
+            .against_floats = advice->shared_cpus     ? untimed_pair()
+                              : row == survey->chosen ? advice->against_floats
+                                                      : rival_against_floats(row, &advice->floats),
+        };
+    /* One more stands for the formats that may be within the bound, and were never timed. */
+    if (survey->untried || (task->formats->count && !survey->count))
+        ways[count++] = (way){.loss.snr_db = NAN, .against_floats = untimed_pair()};
+    return advise_format(ways, count, &plan->bound).answer;
+}
+
 static void advise(const tune_plan *plan, tune_task *task, test_bench *bench, time_limit limit) {
+    surveyed_format *chosen = task->survey->chosen;
     const bench_case unquantized = unquantized_case(&task->target.c);
     candidate both[2] = {{.c = case_with_tuning(&unquantized, tuning_found(plan, &unquantized))},
                          {.c = case_with_tuning(&task->target.c, task->result.tuning)}};
-    run_confirmation(bench, both, task->survey->chosen ? 2 : 1, limit);
-    task->advice = (format_advice){
-        .given = !bench->stopped,
-        .quantize = is_confirmed_faster(&both[1], &both[0]),
-        .quantized_seconds = candidate_seconds(&both[1]),
-        .unquantized_seconds = candidate_seconds(&both[0]),
-        .unquantized_snr_db = candidate_snr_db(&both[0]),
-        .confirmed = task->survey->chosen ? both[1].count >= LEAST_CONFIRMING_ROUNDS
-                                          : !task->survey->untried,
+    run_confirmation(bench, both, chosen ? 2 : 1, limit);
+    if (bench->stopped) return;
+    if (chosen && both[1].count) chosen->seconds = surveyed(&both[1], NULL).seconds;
+    task->advice = (tune_advice){
+        .given = true,
+        .floats = surveyed(&both[0], plan->bound.model),
+        .against_floats = candidate_against(&both[1], &both[0], log1p(COMPARISON_THRESHOLD)),
+        .shared_cpus = bench->shares_cpus(bench->context, &unquantized),
     };
+    task->advice.answer = answer_of(plan, task);
 }
 
 static void choose_and_tune(const tune_plan *plan, tune_task *task, test_bench *bench,
                             time_limit limit) {
     task->survey = allocate(1, sizeof *task->survey);
-    survey_formats(bench, &task->target.c, task->formats, plan->min_snr_db,
-                   part_of(bench, limit, 0.5), task->survey);
+    survey_formats(bench, &task->target.c, task->formats, &plan->bound, part_of(bench, limit, 0.5),
+                   task->survey);
     if (task->survey->chosen) {
-        task->target.c.format = task->survey->chosen->format;
+        task->target.c.format = task->survey->chosen->loss.format;
         task->result = tune_case(bench, &task->target, (qc_tuning){0}, part_of(bench, limit, 0.8));
     }
     advise(plan, task, bench, part_of(bench, limit, task->survey->chosen ? 1 : 0.1));

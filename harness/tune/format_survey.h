@@ -11,21 +11,22 @@ enum { GROUP_SIZES = 6, MAX_FORMATS = 2 * GROUP_SIZES * (QC_ENCODING_COUNT - QC_
 typedef struct format_list {
     qc_format formats[MAX_FORMATS];
     size_t count;
-    const accuracy_file *model; /* has them all, and says which is the more accurate; or NULL */
 } format_list;
 
 typedef struct surveyed_format {
-    qc_format format;
-    double seconds;
-    double snr_db; /* NaN if the input is codes already */
+    format_loss loss; /* Its ratio is NaN if the input is codes already. */
+    double seconds;   /* the median */
+    size_t samples;
 } surveyed_format;
 
 typedef struct format_survey {
     surveyed_format rows[MAX_FORMATS];
     size_t count;
-    size_t untried;                /* for lack of time */
-    const surveyed_format *chosen; /* the fastest that meets the bound, or NULL */
+    size_t untried;          /* for lack of time */
+    surveyed_format *chosen; /* the one to tune, or NULL if none meets the bound */
 } format_survey;
+
+surveyed_format surveyed(const candidate *one, const accuracy_file *model);
 
 /* Ignores a repeat. */
 void format_list_add(format_list *list, qc_format format);
@@ -34,8 +35,9 @@ void format_list_add(format_list *list, qc_format format);
 void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, time_limit limit,
                    format_survey *survey);
 
-/* Times the formats that meet the bound. A tie goes to the more accurate one. */
+/* Races the formats that meet the bound, and chooses the leader. A tie goes to the more accurate
+ * one. */
 void survey_formats(test_bench *bench, const bench_case *c, const format_list *list,
-                    double min_snr_db, time_limit limit, format_survey *survey);
+                    const accuracy_bound *bound, time_limit limit, format_survey *survey);
 
 #endif

@@ -70,7 +70,7 @@ static bool nothing_to_tune(problem *why) {
 }
 
 static bool chooses_format(const tune_plan *plan, const bench_case *c) {
-    return !isnan(plan->min_snr_db) && c->format.codes;
+    return has_bound(&plan->bound) && c->format.codes;
 }
 
 /* The case with all that the tuner is to choose at its default. */
@@ -87,9 +87,8 @@ static bench_case untuned_case(const tune_plan *plan, const bench_case *c) {
 /* False if the accuracy file has none of the formats that the limits leave. */
 static bool add_formats(const tune_plan *plan, format_list *list, qc_format asked,
                         format_limits limits) {
-    list->model = plan->model;
-    const accuracy_bound on_model = {NAN, plan->model ? plan->max_kl : NAN, plan->model};
-    bool any_known = !plan->model;
+    const accuracy_bound on_model = {NAN, plan->bound.max_kl, plan->bound.model};
+    bool any_known = !plan->bound.model;
     for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         qc_format format = {.codes = qc_encodings[encoding].type,
                             .scale = qc_encodings[encoding].scale};
@@ -100,7 +99,7 @@ static bool add_formats(const tune_plan *plan, format_list *list, qc_format aske
         for (format.group_elements = QC_MIN_GROUP; format.group_elements <= QC_MAX_GROUP;
              format.group_elements *= 2) {
             if (limits.group && format.group_elements != asked.group_elements) continue;
-            const format_loss loss = format_loss_of(plan->model, format, NAN);
+            const format_loss loss = format_loss_of(plan->bound.model, format, NAN);
             any_known |= loss.on_model != NULL;
             if (meets_bound(&on_model, loss)) format_list_add(list, format);
         }
@@ -131,14 +130,14 @@ static bool add_case(tune_plan *plan, const bench_case *c, format_limits limits,
     if (!chooses_format(plan, c)) return true;
     if (!c->in)
         return fail(why, "%s needs float input, such as --in bf16: codes are quantized already",
-                    bound_flag(plan->model));
+                    bound_flag(plan->bound.model));
     if (!task->formats) task->formats = allocate(1, sizeof *task->formats);
     if (add_formats(plan, task->formats, c->format, limits)) return true;
     AUTO_FREE char *format = NULL;
     if (limits.format) text_append(&format, " --format %s", qc_type_names[c->format.codes]);
     if (limits.scale) text_append(&format, " --scale %s", qc_scale_names[c->format.scale]);
     if (limits.group) text_append(&format, " --group %u", c->format.group_elements);
-    return fail(why, "%s has no quantized format%s%s; evaluate one first", plan->model->path,
+    return fail(why, "%s has no quantized format%s%s; evaluate one first", plan->bound.model->path,
                 format ? " with" : "", format ? format : "");
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "advice/format_advice.h"
 #include "options/request.h"
 #include "tune/format_survey.h"
 #include "tune/kernel_tuning.h"
@@ -12,13 +13,13 @@
 enum { MAX_TUNE_TASKS = 4096 };
 
 /* Whether to quantize at one size, from both tuned collectives side by side. */
-typedef struct format_advice {
+typedef struct tune_advice {
     bool given;
-    bool quantize;
-    double quantized_seconds; /* NaN if no format meets the bound */
-    double unquantized_seconds, unquantized_snr_db;
-    bool confirmed; /* by enough rounds */
-} format_advice;
+    format_answer answer; /* If it is ANSWER_FASTER, the format is the survey's chosen one. */
+    surveyed_format floats;
+    row_pair against_floats; /* of the chosen format */
+    bool shared_cpus;
+} tune_advice;
 
 /* One job at one size. */
 typedef struct tune_task {
@@ -28,16 +29,14 @@ typedef struct tune_task {
 
     tune_result result;
     format_survey *survey; /* of `formats`, or of the groups at a job's largest size; or NULL */
-    format_advice advice;
+    tune_advice advice;
 } tune_task;
 
 typedef struct tune_plan {
     tune_task *tasks; /* by job, then by size */
     size_t count;
-    kernel_tuning kernels;      /* qcoll's own, for the same profile */
-    double min_snr_db;          /* NaN if there is no bound; -infinity if there is only max_kl */
-    const accuracy_file *model; /* if not NULL, a format needs a row within max_kl there */
-    double max_kl;
+    kernel_tuning kernels; /* qcoll's own, for the same profile */
+    accuracy_bound bound;
     size_t untunable;   /* cases left out, as barriers, baselines or per-host sums */
     size_t shadowed;    /* cases left out, as a profile cannot tell them from an earlier one */
     workload *workload; /* without --workload it has no calls */
@@ -48,7 +47,7 @@ typedef struct format_limits {
     bool format, scale, group;
 } format_limits;
 
-/* `plan` has its bounds set, and `kernels` made if they are to be tuned. It must be freed either
+/* `plan` has its bound set, and `kernels` made if they are to be tuned. It must be freed either
  * way. */
 bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits, problem *why);
 void tune_plan_free(tune_plan *plan);

@@ -143,6 +143,19 @@ estimate candidate_gain(const candidate *one, const candidate *other) {
                              qc_min(one->count, other->count));
 }
 
+row_pair candidate_against(const candidate *one, const candidate *baseline, double margin) {
+    const estimate change = candidate_gain(baseline, one);
+    const verdict said = confirm_change(change, margin);
+    const bool has_interval = qc_min(one->count, baseline->count) >= LEAST_CONFIRMING_ROUNDS;
+    const double error = has_interval ? margin_of(change, COMPARISON_ALPHA) : NAN;
+    return (row_pair){
+        .ratio = exp(change.value),
+        .ratio_low = exp(change.value - error),
+        .ratio_high = exp(change.value + error),
+        .verdict = said == SAME || p_value(change) < COMPARISON_ALPHA ? said : INCONCLUSIVE,
+    };
+}
+
 bool is_confirmed_faster(const candidate *one, const candidate *other) {
     const estimate other_over_one = candidate_gain(one, other);
     return confirm_change(other_over_one, TIE_MARGIN) == SLOWER;

@@ -24,6 +24,9 @@ typedef struct test_bench {
     size_t rounds; /* the most in find_fastest(); a confirmation may take three times as many */
     uint64_t random;
     bool stopped;
+
+    /* Whether the workers of the case that was just measured had less than a CPU each. */
+    bool (*shares_cpus)(void *context, const bench_case *c);
 } test_bench;
 
 double bench_now(const test_bench *bench);
@@ -73,6 +76,10 @@ double candidate_snr_db(const candidate *one);
 
 /* The logarithm of how many times faster `one` is than `other`, from the rounds that both ran. */
 estimate candidate_gain(const candidate *one, const candidate *other);
+
+/* Judges a confirmation for the user to read. That takes the significance of a sweep's verdicts,
+ * while a setting is worth taking on less. `margin` is the least change of log time that counts. */
+row_pair candidate_against(const candidate *one, const candidate *baseline, double margin);
 
 /* Whether a confirmation shows it to be faster by more than TIE_MARGIN. */
 bool is_confirmed_faster(const candidate *one, const candidate *other);

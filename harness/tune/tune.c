@@ -7,7 +7,7 @@
 #include "base/output.h"
 #include "base/signals.h"
 #include "base/units.h"
-#include "runner/runner.h"
+#include "runner/launch_facts.h"
 #include "tune/kernel_tuning.h"
 #include "tune/plan.h"
 
@@ -62,6 +62,14 @@ static bool can_run(void *context, const bench_case *c) {
     return runner_can_run(live->r, c, &why);
 }
 
+/* If the ranks do not answer, the times are not trusted, and the next sample fails with the cause.
+ */
+static bool shares_cpus(void *context, const bench_case *c) {
+    const live_bench *live = context;
+    bool shared;
+    return !runner_find_shared_cpus(live->r, c, &shared, &(problem){0}) || shared;
+}
+
 static double real_clock(void *context) {
     (void)context;
     return now_seconds();
@@ -72,6 +80,7 @@ static test_bench bench_of(live_bench *live, const request *asked) {
         .context = live,
         .measure = measure,
         .can_run = can_run,
+        .shares_cpus = shares_cpus,
         .now_seconds = real_clock,
         .longest_sample_seconds = asked->min_time_seconds,
         .rounds = asked->repetitions ? (size_t)asked->repetitions : DEFAULT_ROUNDS,
@@ -80,13 +89,13 @@ static test_bench bench_of(live_bench *live, const request *asked) {
 }
 
 static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) {
-    if (plan->model && plan->model->hosts)
+    const accuracy_file *model = plan->bound.model;
+    if (model && model->hosts)
         return fail(why,
                     "%s measured per-host sums, and tune times exact ones; evaluate without --sum, "
                     "or give the file to qcoll report with a sweep across hosts",
-                    plan->model->path);
-    const bool has_bound = !isnan(plan->min_snr_db);
-    if (has_bound && !request_has_axis(asked, AXIS_IN) &&
+                    model->path);
+    if (has_bound(&plan->bound) && !request_has_axis(asked, AXIS_IN) &&
         !request_set_axis(asked, AXIS_IN, "bf16", why))
         return false;
     case_list list;
@@ -99,9 +108,9 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
         kernel_tuning_make(&plan->kernels, &list, why) && tune_plan_make(plan, &list, limits, why);
     free(list.cases);
     if (!made) return false;
-    if (has_bound && !plan->count)
+    if (has_bound(&plan->bound) && !plan->count)
         return fail(why, "%s chooses a collective's format, and is not for kernels",
-                    bound_flag(plan->model));
+                    bound_flag(model));
     plan->shadowed += plan->kernels.shadowed;
 
     for (size_t i = 0; i < plan->count; i++)
@@ -115,13 +124,13 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
         say("left out %zu cases that differ from another only in what a profile is not keyed by, "
             "such as group or out; the first of each is tuned",
             plan->shadowed);
-    for (size_t i = 0; plan->model && i < plan->count; i++) {
-        if (plan->tasks[i].target.c.ranks == plan->model->ranks) continue;
-        say("the divergences were measured with --ranks %d, and may differ with %d",
-            plan->model->ranks, plan->tasks[i].target.c.ranks);
+    for (size_t i = 0; model && i < plan->count; i++) {
+        if (plan->tasks[i].target.c.ranks == model->ranks) continue;
+        say("the divergences were measured with --ranks %d, and may differ with %d", model->ranks,
+            plan->tasks[i].target.c.ranks);
         break;
     }
-    if (isfinite(plan->min_snr_db) && !asked->data.count)
+    if (!isnan(plan->bound.min_snr_db) && !asked->data.count)
         say("the errors are those of made-up values; --data takes your own tensors");
     return true;
 }
@@ -204,17 +213,13 @@ static bool make_kernel_plan(request *asked, runner *r, kernel_tuning *plan, pro
     return made;
 }
 
-static bool is_bounded(const tune_settings *settings) {
-    return settings->bound.model || !isnan(settings->bound.min_snr_db);
-}
-
 static int tune_kernels(request *asked, runner *r, const tune_settings *settings) {
     problem why;
     problem_set(&why, "%s chooses a collective's format, and is not for your kernels",
                 bound_flag(settings->bound.model));
     kernel_tuning plan = {.asked = asked, .is_users = true};
     int status = EXIT_FINE;
-    if (is_bounded(settings) || !make_kernel_plan(asked, r, &plan, &why))
+    if (has_bound(&settings->bound) || !make_kernel_plan(asked, r, &plan, &why))
         status = refuse(&why);
     else if (settings->dry_run)
         kernel_tuning_print(&plan);
@@ -226,11 +231,7 @@ static int tune_kernels(request *asked, runner *r, const tune_settings *settings
 
 static int tune_library(request *asked, runner *r, const tune_settings *settings, workload *job) {
     problem why;
-    const bool only_kl = settings->bound.model && isnan(settings->bound.min_snr_db);
-    tune_plan plan = {.min_snr_db = only_kl ? -INFINITY : settings->bound.min_snr_db,
-                      .model = settings->bound.model,
-                      .max_kl = settings->bound.max_kl,
-                      .workload = job};
+    tune_plan plan = {.bound = settings->bound, .workload = job};
     /* The output is checked only here, which in an MPI job only rank 0 reaches. */
     const bool needs_output = asked->output || !settings->dry_run;
     int status = EXIT_FINE;
@@ -260,8 +261,8 @@ static int open_and_tune(request *asked, const tune_settings *settings, workload
 int tune_and_save(request *asked, const tune_settings *settings) {
     problem why = {"--workload keeps the job's formats, so it takes no bound on the error"};
     workload job = {0};
-    const bool is_open =
-        (!asked->workload || !is_bounded(settings)) && workload_open(asked, false, &job, &why);
+    const bool is_open = (!asked->workload || !has_bound(&settings->bound)) &&
+                         workload_open(asked, false, &job, &why);
     const int status = is_open ? open_and_tune(asked, settings, &job) : refuse(&why);
     if (is_open) workload_print(&job, "This profile", settings->dry_run);
     workload_free(&job);

@@ -149,7 +149,7 @@ static void note_good_range(search *s) {
     for (const candidate *one = first; one < end; one++) {
         const size_t chunk = one->first.tuning.chunk_elements;
         rounds = qc_max(rounds, one->count);
-        if (!one->count || one->loss <= GOOD_MARGIN) continue;
+        if (!one->count || !one->dropped || one->loss <= GOOD_MARGIN) continue;
         if (chunk < best) bad_below = qc_max(bad_below, chunk);
         if (chunk > best) bad_above = qc_min(bad_above, chunk);
     }
@@ -232,6 +232,7 @@ static void confirm(search *s, qc_tuning tuning, time_limit limit) {
     if (s->bench->stopped) return;
 
     tune_result *result = &s->result;
+    result->shared_cpus = s->bench->shares_cpus(s->bench->context, c);
     result->outcome = judge(winner, fallback);
     const bool wins = result->outcome == TUNE_FASTER || result->outcome == TUNE_FEWER_CORES;
     const candidate *chosen = wins ? winner : fallback;
@@ -241,9 +242,9 @@ static void confirm(search *s, qc_tuning tuning, time_limit limit) {
     result->seconds = candidate_seconds(chosen);
     result->gain = exp(candidate_gain(chosen, fallback).value);
     for (untuned_chunk which = 0; which < UNTUNED_COUNT; which++) {
-        const estimate gain = candidate_gain(chosen, untuned[which]);
-        result->gains[which] = exp(gain.value);
-        result->verdicts[which] = confirm_change(gain, TIE_MARGIN);
+        const row_pair pair = candidate_against(untuned[which], chosen, TIE_MARGIN);
+        result->gains[which] = pair.ratio;
+        result->verdicts[which] = result->shared_cpus ? INCONCLUSIVE : pair.verdict;
     }
 }
 

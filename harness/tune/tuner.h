@@ -33,9 +33,10 @@ typedef struct tune_result {
     double gain; /* over the default */
     double gains[UNTUNED_COUNT];
     verdict verdicts[UNTUNED_COUNT]; /* on the untuned cases */
+    bool shared_cpus;                /* The workers took turns, so every verdict is inconclusive. */
 
     size_t ties;               /* other finalists within TIE_MARGIN */
-    size_t good_from, good_to; /* chunks within GOOD_MARGIN of the best; 0 if unknown */
+    size_t good_from, good_to; /* chunks not clearly GOOD_MARGIN behind the best; 0 if unknown */
 } tune_result;
 
 /* `hint` is a tuning to try besides, such as that of the size before; it may be all zero. */

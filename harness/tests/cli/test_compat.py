@@ -123,7 +123,7 @@ def test_the_accuracy_files_are_read(qcoll, release, tmp_path):
     flags = "--elements 4K --workers 1 --format int8,e2m1 --max-kl 0.01".split()
     accuracy = "--accuracy", release / "accuracy.json"
     tuned = qcoll("tune", *flags, *BRIEF, *accuracy, "-o", tmp_path / "tuned.profile").stdout
-    assert re.search("int8/pt .* best", tuned)
+    assert re.search("int8/pt .* tuned", tuned)
     assert re.search("e2m1/mx .* over the bound", tuned)
 
     page = tmp_path / "report.html"

@@ -17,6 +17,11 @@ ROOT = Path(__file__).resolve().parents[3]
 PYTHON = {"QCOLL_PYTHON": sys.executable}
 X = "\N{MULTIPLICATION SIGN}"
 INT8 = "format:int8/scale:pt/group:128"
+BOUND = ("--min-snr", 30)
+STAY = "Do not quantize: send bf16"
+NOISE = "Cannot tell whether quantizing pays"
+UNKNOWN = "Accuracy is unknown, so no format is advised"
+UNMEASURED = "Whether quantizing pays was not measured"
 DIVERGENCES = {"int8/pt/32": 8e-4, "int8/pt/128": 3e-3, "e4m3/mx/32": 2e-3, "e2m1/mx/32": 0.12}
 
 
@@ -83,8 +88,7 @@ def test_gains_and_the_roofline(result, report):
     text = report(result(kernels + quantizing(500_000), caches=caches))
     assert f"fused runs at 2.50{X} the speed of plain" in text
     assert "fused reaches 80% of the roofline's speed at 64K elements" in text
-    assert f"No. Of 1 case, quantizing on the way is slower in 1: it takes 1.25{X}" in text
-    assert "43.0 dB, against 55.5 dB" in text
+    assert f"gains 5%: int8/pt, group 128 takes 1.25{X} the time of bf16" in text
     assert "\nL1 32K\n" in text
 
 
@@ -113,16 +117,14 @@ def test_per_host_sums_stand_apart_from_exact_ones(result, report, accuracy):
     exact = quantizing(500_000, hosts=2, host_sent_bytes=4 << 20)
     both = exact + per_host(quantizing(125_000, hosts=2, host_sent_bytes=1 << 20))
     path = result([row | {"name": row["name"] + "/launch:mpi"} for row in both])
-    text = report(path)
-    assert answers(text) == ["Do not quantize: send bf16", "Send int8/pt, group 128"]
-    cards = text[: text.index("What it was chosen from")].split("\nPrefill\n")[1:]
+    text = report(path, *BOUND)
+    assert answers(text) == [STAY, "Send int8/pt, group 128"]
+    cards = text[: text.index("Format by format")].split("\nPrefill\n")[1:]
     for words in ("do not have the bits", ".sum = QC_SUM_PER_HOST", 'sum="per-host"'):
         assert [words in card for card in cards] == [False, True]
-    assert "across 2 hosts, as measured?\nNo." in text
-    assert "across 2 hosts with per-host sums, as measured?\nYes." in text
-    assert (
-        f"faster, at 4.00{X} the speed. A host sends 1.00 bytes per element, against 4.00" in text
-    )
+    assert re.search(f"across 2 hosts\\?\n.*: {STAY}", text)
+    assert re.search("across 2 hosts with per-host sums\\?\n.*: Send int8", text)
+    assert f"4.00{X} the speed of exact sums: faster. At 1M elements, a host sends 1.00" in text
     said = "Accuracy is for exact sums, but times are for per-host sums on 2 hosts."
     assert report(path, "--accuracy", accuracy()).count(said) == 1
     text = report(path, "--accuracy", accuracy(sum="per-host", hosts=2))
@@ -137,15 +139,17 @@ def test_a_format_that_one_host_did_not_use_is_no_evidence(result, report):
 
 
 def test_across_hosts_the_verdict_is_measured(result, report):
-    text = report(result(quantizing(220_000, hosts=2)))
-    assert "across 2 hosts, as measured?\nYes." in text
+    text = report(result(quantizing(220_000, hosts=2)), *BOUND)
+    assert re.search("across 2 hosts\\?\n.*: Send int8", text)
     assert "mpirun" not in text
 
 
 @pytest.mark.parametrize("noise", [{"spread": 0.2}, {"repetitions": 1}])
 def test_noise_is_not_a_verdict(result, report, noise):
     text = report(result(quantizing(500_000, **noise)))
-    assert "These runs cannot tell." in text
+    assert answers(text) == [NOISE]
+    assert f"At 1M elements: {NOISE}." in text
+    assert "Do not quantize" not in text
 
 
 def test_only_like_is_compared_with_like(result, report):
@@ -158,7 +162,7 @@ def test_only_like_is_compared_with_like(result, report):
             complete=False,
         )
     )
-    assert "These rows cannot tell" in text
+    assert "Does quantizing pay?\nNot measured" in text
     assert "the speed of plain" not in text
     assert "1 case gave wrong results" in text
     assert "stopped early" in text
@@ -193,18 +197,22 @@ def test_qcolls_own_tuning_meets_the_baselines_fastest(result, report, auto_ns, 
         if ns
         for row in rows(fused(impl, more=f"/chunk:{chunk}"), ns)
     ]
-    assert f"fused runs at {gain}{X} the speed of plain." in report(result(benchmarks))
+    assert f"fused runs at {gain}{X} the speed of plain: faster." in report(result(benchmarks))
 
 
 def quantizing_table(text):
-    """The report's speed and verdict, case by case."""
-    return re.findall(rf"\n(\S+){X}\n(?:.*\n)?(faster|slower|same|inconclusive)\n", text)
+    """The report's outcome and time against unquantized, job by job."""
+    return re.findall(rf"\nint8/pt, group 128\n([a-z ,]+)\n(?:.*\n){{4}}(\S+){X}", text)
 
 
 def assert_same_answers(shown, compared):
-    assert [verdict for _, verdict in shown] == [row["verdict"] for row in compared]
-    for (speed, _), row in zip(shown, compared, strict=True):
-        assert float(speed) == pytest.approx(1 / row["ratio"], rel=0.006, abs=0.0051)
+    for (outcome, ratio), row in zip(shown, compared, strict=True):
+        assert float(ratio) == pytest.approx(row["ratio"], rel=0.006, abs=0.0051)
+        if row["verdict"] == "faster":
+            assert outcome == "faster, but no bound given"
+        else:
+            may_gain = row["verdict"] == "inconclusive" and row["ratio_low"] <= 1 / 1.05
+            assert outcome == ("cannot tell" if may_gain else "no gain")
 
 
 def test_ratios_and_verdicts_are_those_of_compare(qcoll, result, report):
@@ -221,7 +229,8 @@ def test_ratios_and_verdicts_are_those_of_compare(qcoll, result, report):
     )
     compared = json.loads(qcoll("compare", path, "--against=impl=unquantized", "--json").stdout)
     assert len({row["verdict"] for row in compared["rows"]}) == 4
-    assert_same_answers(quantizing_table(report(path)), compared["rows"])
+    *others, lead = compared["rows"]
+    assert_same_answers(quantizing_table(report(path)), [lead, *others])
 
 
 def way(sent, ns, shape="8x576", more="", ranks=4, **counters):
@@ -258,7 +267,7 @@ def accuracy(tmp_path):
 
 
 def answers(text):
-    return re.findall(r"^(?:Send|Do not quantize).*", text, re.MULTILINE)
+    return re.findall(f"(?m)^(?:Send .*|{STAY}|{NOISE}|{UNKNOWN}|{UNMEASURED})$", text)
 
 
 def test_each_size_class_has_its_answer(result, report, accuracy):
@@ -266,8 +275,8 @@ def test_each_size_class_has_its_answer(result, report, accuracy):
     prefill = {"bf16": 9000, "int8/pt/128": 5000, "e4m3/mx/32": 5020, "e2m1/mx/32": 3000}
     flags = ("--accuracy", accuracy(), "--max-kl", 0.01)
     text = report(result(ways(decode) + ways(prefill, shape="512x576")), *flags)
-    assert answers(text) == ["Do not quantize: send bf16", "Send e4m3/mx, group 32"]
-    assert f"Clear: the fastest allowed format, int8/pt, group 32, takes 1.40{X}" in text
+    assert answers(text) == [STAY, "Send e4m3/mx, group 32"]
+    assert f"gains 5%: int8/pt, group 32 takes 1.40{X}" in text
     assert "mx. The most accurate pt format, int8/pt, group 128, has KL divergence 0.003" in text
     assert f"\n8{X}576\n" in text  # on an axis
     for absent in ("times are for", "noisy", "roofline", "4.5K"):
@@ -281,14 +290,14 @@ def test_each_size_class_has_its_answer(result, report, accuracy):
         (("--max-kl", 0.01, "--min-snr", -5), "Send int8/pt, group 128", "at least -5 dB"),
         (("--max-kl", 1), "Send e2m1/mx, group 32", "KL divergence 0.12 ± 0.012"),
         (("--max-kl", 0.0031), "Send int8/pt, group 128", "within two standard errors"),
-        (("--max-kl", 0.001), "Send int8/pt, group 32", "Clear: it takes 0.70"),
-        (("--max-kl", 0), "Do not quantize: send bf16", "No format that was timed is accurate"),
-        (("--min-snr", 45), "Do not quantize: send bf16", "and an SNR of at least 45 dB"),
+        (("--max-kl", 0.001), "Send int8/pt, group 32", "within the bound, and takes 0.70"),
+        (("--max-kl", 0), STAY, "No format that was timed is within"),
+        (("--min-snr", 45), STAY, "and an SNR of at least 45 dB"),
     ],
 )
 def test_the_bound_decides(result, report, accuracy, flags, answer, words):
     times = {"bf16": 1000, "int8/pt/32": 700, "int8/pt/128": 500, "e2m1/mx/32": 300}
-    text = report("--accuracy", accuracy(), result(ways(times | {"hif8/pt/128": 100})), *flags)
+    text = report("--accuracy", accuracy(), result(ways(times)), *flags)
     assert answers(text) == [answer]
     assert words in text
 
@@ -305,7 +314,7 @@ def test_divergences_apply_only_to_the_same_sum(
     more = "/sum:per-host" if timed else ""
     path = result(ways({"bf16": 1000, "int8/pt/32": 500}, more=more, hosts=timed or 2))
     text = report(path, "--accuracy", model)
-    assert answers(text) == ["Send int8/pt, group 32" if applies else "Do not quantize: send bf16"]
+    assert answers(text) == ["Send int8/pt, group 32" if applies else UNKNOWN]
     assert ("not evaluated" in text) != applies
 
 
@@ -319,7 +328,7 @@ def test_without_a_shape_a_token_has_the_hidden_size(result, report, accuracy):
 
 def test_without_a_model_the_median_token_decides(result, report):
     one_massive_token = way("e2m1/mx/32", 300, snr_db=60, median_token_snr_db=18)
-    text = report(result(ways({"bf16": 1000, "int8/pt/128": 500}) + one_massive_token))
+    text = report(result(ways({"bf16": 1000, "int8/pt/128": 500}) + one_massive_token), *BOUND)
     assert answers(text) == ["Send int8/pt, group 128"]
     assert "No model was evaluated" in text
     assert "SNR 40.0 dB, on made-up values" in text
@@ -327,15 +336,148 @@ def test_without_a_model_the_median_token_decides(result, report):
 
 def test_doubts_stand_beside_the_answer(result, report, accuracy):
     noisy = ways({"bf16": 1000, "int8/pt/128": 900}, shape="8x64", ranks=3, spread=0.3)
-    text = report(
-        result(noisy, allowed_cpus="0-1"), "--accuracy", accuracy("<b>name"), "--max-kl", 1
-    )
-    assert answers(text) == ["Do not quantize: send bf16"]
-    first_screen = text[: text.index("What it was chosen from")]
-    for words in ("Not sure", "noisy", "3 threads shared 2 CPUs", "4 ranks, but times are for 3"):
+    text = report(result(noisy, busy_host=True), "--accuracy", accuracy("<b>name"), "--max-kl", 1)
+    assert answers(text) == [NOISE]
+    first_screen = text[: text.index("Format by format")]
+    for words in (
+        "noise hides the answer",
+        "noisy",
+        "kept the CPUs busy",
+        "4 ranks, but times are for 3",
+    ):
         assert words in first_screen
     assert "hidden size is 576" in first_screen
     assert "predictions of <b>name" in first_screen
+
+
+def test_without_a_bound_no_format_is_advised(result, report):
+    text = report(result(ways({"bf16": 1000, "int8/pt/128": 500, "e4m3/mx/32": 400})))
+    assert answers(text) == [UNKNOWN]
+    assert "scripts/bench \n--model\nNAME measures it" in text
+    assert not re.search(r"Send |Take |QC_INT8|QC_E4M3|qcoll\.Format|pt or mx|\nadvised", text)
+
+
+def test_a_faster_format_that_was_not_evaluated_is_not_ruled_out(result, report, accuracy):
+    path = result(ways({"bf16": 1000, "int8/pt/32": 2000, "hif8/pt/128": 500}))
+    assert answers(report(path, "--accuracy", accuracy())) == [UNKNOWN]
+
+
+FLAWS = {
+    "wrong results": {"wrong": 3},
+    "no time": {"error_occurred": True, "error_message": "lost", "real_time": 0},
+    "shared CPUs": {"shared_cpus": True},
+}
+
+
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_no_answer_rests_on_a_flawed_row(result, report, flaw):
+    """In decode the flaw is the format's, beside one that loses, and in prefill it is bf16's."""
+    sound = ways({"bf16": 1000, "e4m3/mx/32": 2000}) + way("int8/pt/128", 500, "512x576")
+    flawed = way("int8/pt/128", 500) + way("bf16", 1000, "512x576")
+    text = report(result(sound + [row | FLAWS[flaw] for row in flawed]), *BOUND)
+    assert answers(text) == [UNMEASURED] * 2
+    for sent in ("int8/pt, group 128", "bf16"):
+        assert f"\n{sent} was left out: {flaw}." in text
+
+
+def test_a_format_that_was_wrong_with_other_settings_is_not_advised(result, report):
+    right = ways({"bf16": 1000, "int8/pt/128": 500}, more="/chunk:4096")
+    assert answers(report(result(right + way("int8/pt/128", 600, wrong=1)), *BOUND)) == [UNMEASURED]
+
+
+def test_an_older_result_with_more_workers_than_cpus_shared_them(result, report):
+    times = {1: 1000, 2: 600, 4: 100}
+    cases = [row for n, ns in times.items() for row in rows(fused(more=f"/workers:{n}"), ns)]
+    text = report(result(cases, allowed_cpus="0,2"))
+    assert "In 1 case, ranks or workers shared CPUs" in text
+    assert ": 2 workers for 64K" in text
+
+
+def test_no_finding_names_a_winner_within_the_noise(result, report):
+    def noisy(factor):
+        times = {("qcoll", 1024): 1000, ("qcoll", 4096): 1200, ("plain", 1024): 1500}
+        cases = [
+            rows(fused(impl, more=f"/chunk:{chunk}"), ns * factor, spread=0.3)
+            for (impl, chunk), ns in times.items()
+        ]
+        return [row for case in cases for row in case]
+
+    text = report(result(noisy(1)), result(noisy(1.2), cpu="Beta"))
+    assert text.count("no clear winner for 64K elements.") == 2
+    assert text.count("the speed of plain: too close to call.") == 2
+    assert re.search("the speed of Alpha.*: too close to call in 2 of 2 cases", text)
+
+
+def test_chunks_that_tie_are_all_named(result, report):
+    times = {1024: 1000, 2048: 1010, 4096: 2000}
+    cases = [row for n, ns in times.items() for row in rows(fused(more=f"/chunk:{n}"), ns)]
+    assert ": chunk 1K or chunk 2K for 64K elements." in report(result(cases))
+
+
+def headline_due(outcomes):
+    """What a table of formats and their outcomes allows the page to say."""
+    if advised := [sent for sent, outcome in outcomes.items() if outcome == "advised"]:
+        return f"Send {', '.join(advised)}"
+    if any(outcome.startswith("faster, but") for outcome in outcomes.values()):
+        return UNKNOWN
+    if "cannot tell" in outcomes.values():
+        return NOISE
+    if "not measured" in outcomes.values():
+        return UNMEASURED
+    assert set(outcomes.values()) <= {"no gain", "not allowed"}
+    return STAY
+
+
+def random_job(generator, shape):
+    """Returns the rows, and each format's true time over bf16's, SNR and soundness."""
+    noise, repetitions = generator.choice([0.003, 0.03, 0.4]), generator.choice([2, 5, 9, 20])
+    benchmarks, truth = [], {}
+    for sent in ["bf16", *generator.sample([*DIVERGENCES, "hif8/pt/128"], generator.randint(1, 3))]:
+        ratio = 1 if sent == "bf16" else generator.choice([0.4, 0.7, 1, 1.4, 3])
+        snr = generator.choice([20, 40, 40])
+        flaw = generator.choice(list(FLAWS.values())) if generator.random() < 0.1 else {}
+        row = way(sent, 1, shape, snr_db=snr)[0]
+        for _ in range(repetitions):
+            ns = 1000 * ratio * generator.lognormvariate(0, noise)
+            benchmarks.append(row | {"real_time": ns} | flaw)
+        truth[", group ".join(sent.rsplit("/", 1))] = sent, ratio, snr, not flaw
+    return benchmarks, truth
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_headline_table_and_findings_never_contradict_each_other(result, report, accuracy, seed):
+    generator, has_snr, has_model = random.Random(seed), seed & 1, seed & 2
+    tokens = [*range(1, 21), *range(201, 221)]
+    jobs = {count: random_job(generator, f"{count}x576") for count in tokens}
+    flags = [*BOUND * has_snr, *("--accuracy", accuracy(), "--max-kl", 0.0025) * bool(has_model)]
+    text = report(result([row for benchmarks, _ in jobs.values() for row in benchmarks]), *flags)
+    first_screen, tables, findings = re.split("\n(?:Format by format|Findings)\n", text)
+
+    def said_in(part, pattern):
+        stretches = re.findall(pattern, part, re.MULTILINE)
+        return {n: said for a, b, said in stretches for n in tokens if int(a) <= n <= int(b or a)}
+
+    in_findings = said_in(findings, rf"At (\d+){X}576(?: to (\d+){X}576)?: ([^.]*)\.")
+    in_cards = said_in(first_screen, rf"^ ?· (\d+){X}576().*\n(.*)")
+    assert len(in_cards) == 2
+    assert in_cards.items() <= in_findings.items()
+    parts = re.split(rf"\n\w+ · (\d+){X}576", tables)
+    assert len(parts) == 1 + 2 * len(jobs)
+    for count, table in zip(map(int, parts[1::2]), parts[2::2], strict=True):
+        outcomes, truth = dict(re.findall(r"(?m)^(.*, group \d+)\n(.*)", table)), jobs[count][1]
+        assert outcomes.keys() == truth.keys() - {"bf16"}
+        assert in_findings[count] == headline_due(outcomes)
+        for name, outcome in outcomes.items():
+            sent, ratio, snr, is_sound = truth[name]
+            if outcome not in ("not measured", "not allowed"):
+                assert is_sound
+                assert truth["bf16"][-1]
+            if outcome in ("advised", "faster"):
+                assert ratio < 1
+                assert has_snr or has_model
+                assert not has_snr or snr >= 30
+                assert not has_model or DIVERGENCES[sent] <= 0.0025
+    assert len(set(in_findings.values())) >= 4
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -347,7 +489,7 @@ def test_the_order_of_rows_changes_no_setting(result, report, seed):
         for sent, factor in (("bf16", 2), ("int8/pt/128", 1))
     ]
     random.Random(seed).shuffle(cases)
-    text = report(result([row for case in cases for row in case]))
+    text = report(result([row for case in cases for row in case]), *BOUND)
     assert "Send int8/pt, group 128\nchunk\n4K\ncores per rank\n4\n" in text
 
 
@@ -400,7 +542,7 @@ def test_the_printed_calls_run(qcoll_path, result, report, tmp_path, sent, more)
     in_fp32 = [
         row | {"name": row["name"].replace("bf16", "fp32")} for row in ways(times, more=more)
     ]
-    c, python = re.search(r"\nC\n(.*)\nPython\n(.*)", report(result(in_fp32))).groups()
+    c, python = re.search(r"\nC\n(.*)\nPython\n(.*)", report(result(in_fp32), *BOUND)).groups()
     in_place, name = "in-place" in more, f"printed-{os.getpid()}"
 
     program = C_PROGRAM.replace("CALL", c).replace("OUTPUT", "x" if in_place else "y")
@@ -440,8 +582,8 @@ def test_best_chunk_and_cores(result, report):
             ]
         )
     )
-    assert "chunk 1K for 64K elements and chunk 8K for 1M elements" in text
-    assert f"The worst choice takes 2.00{X}" in text
+    assert "chunk 1K for 64K elements; chunk 8K for 1M elements" in text
+    assert f"Others take up to 2.00{X}" in text
     assert ": 4 workers for 64K to 1M elements" in text
     assert "chunk, elements" in text
     assert "cores per rank" in text
@@ -458,7 +600,7 @@ def test_an_op_that_qcoll_does_not_know_has_baselines_and_tunings(qcoll, result,
     path = result([row for name, ns in times.items() for row in rows(name, ns)])
     text = report(path)
     assert f"matmul runs at 3.00{X} the speed of plain" in text
-    assert f"chunk auto for 4K elements. The worst choice takes 1.50{X}" in text
+    assert f"chunk auto for 4K elements. Others take up to 1.50{X}" in text
     compared = json.loads(qcoll("compare", path, "--against", "impl=plain", "--json").stdout)
     assert [row["old_name"] for row in compared["rows"]] == ["matmul/impl:plain/elements:4096"]
 
@@ -472,7 +614,7 @@ def test_noisy_peers_change_no_verdict_on_tuning(result, report):
         for slowdown in slowdowns
         for row in rows(f"all-reduce/impl:gloo/elements:{size}/ranks:2", size * slowdown, 1)
     ]
-    assert f"The worst choice takes 1.30{X}" in report(result(own), result(peers))
+    assert f"Others take up to 1.30{X}" in report(result(own), result(peers))
 
 
 def test_machines_stand_side_by_side_and_peers_join_their_own(result, report):
@@ -514,16 +656,15 @@ def test_a_sweeps_table_compare_and_the_report_agree(qcoll, report, tmp_path):
     for column, baseline in ((0, "reference"), (2, "unquantized")):
         done = qcoll("compare", path, "--against", f"impl={baseline}", "--json")
         compared = [row for row in json.loads(done.stdout)["rows"] if "impl:qcoll" in row["name"]]
-        shown = [
-            (speed, marks.get(mark, "faster" if float(speed) > 1 else "slower"))
-            for mark, speed in (cells[column : column + 2] for cells in ratios)
-        ]
-        assert len(shown) == 4
-        assert_same_answers(shown, compared)
-    text = report(path)
-    assert_same_answers(quantizing_table(text), compared)
-    for words in ("Of 4 cases, quantizing", "signal-to-noise ratio of", "the speed of reference"):
-        assert words in text
+        assert len(ratios) == 4
+        for cells, row in zip(ratios, compared, strict=True):
+            mark, speed = cells[column : column + 2]
+            assert marks.get(mark, "faster" if float(speed) > 1 else "slower") == row["verdict"]
+            assert float(speed) == pytest.approx(1 / row["ratio"], rel=0.006, abs=0.0051)
+    if len(os.sched_getaffinity(0)) > 1:  # Otherwise the ranks shared a CPU.
+        text = report(path)
+        assert_same_answers(quantizing_table(text), [compared[-1], *compared[:-1]])
+        assert "the speed of reference" in text
 
 
 def test_hostile_text_stays_text_in_a_browser(result, report, tmp_path):

@@ -1,6 +1,7 @@
 """qcoll tune on the real machine. Whether it chooses well is tested on a simulated one."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -137,7 +138,7 @@ def data(tmp_path):
 
 def test_min_snr_picks_only_what_meets_the_bound(qcoll, data):
     output = qcoll("tune", "--min-snr", 42, *data).stdout
-    (best,) = re.findall(r"(\S+) +\d+ +\d+ +\S+ .s +([\d.]+) dB  best", output)
+    (best,) = re.findall(r"(\S+) +\d+ +\d+ +\S+ .s +([\d.]+) dB  tuned", output)
     assert best[0] in ("int8/pt", "int8r/pt")
     assert float(best[1]) >= 42
     assert output.count("below the bound") == 6
@@ -148,6 +149,21 @@ def test_min_snr_says_do_not_quantize(qcoll, data, tmp_path):
     assert "do not quantize." in output
     assert "No format meets the bound" in output
     assert re.findall(r"format=(\S+)", (tmp_path / "p").read_text()) == ["fp32"]
+
+
+def test_times_on_shared_cpus_advise_nothing(qcoll, tmp_path):
+    cpu = min(os.sched_getaffinity(0))
+    flags = ["--place", f"{cpu}|{cpu}", "--elements", "1K", "--format", "int8", "--group", 128]
+    output = qcoll("tune", *JOB, *BRIEF, *flags, "--min-snr", 30, "-o", tmp_path / "p").stdout
+    assert "30 dB: not measured, as ranks or workers shared CPUs." in output
+    assert set(re.findall(r"(.)\b\d+\.\d\dx", output)) == {"~"}
+    assert output.count(", on shared CPUs") == 2
+
+
+def test_without_a_bound_no_format_is_advised(tuned):
+    path, done = tuned
+    assert not re.search("quantize|--format", done.stdout + path.read_text())
+    assert "python -m qcoll.evaluate MODEL" in done.stdout
 
 
 def test_min_snr_may_be_negative(qcoll, data):
@@ -172,7 +188,7 @@ def test_the_accuracy_file_is_not_overwritten(qcoll, tmp_path):
 
 def test_max_kl_picks_only_what_the_model_bears(qcoll, data):
     done = qcoll("tune", "--accuracy", ACCURACY, *data)
-    assert re.findall(r"(\S+) +(\d+) .* ([\d.]+)  best", done.stdout) == [
+    assert re.findall(r"(\S+) +(\d+) .* ([\d.]+)  tuned", done.stdout) == [
         ("int8/pt", "32", "0.000800")
     ]
     assert done.stdout.count("over the bound") == 4

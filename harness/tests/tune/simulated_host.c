@@ -106,10 +106,16 @@ static bool can_run(void *context, const bench_case *c) {
     return case_is_valid(c, &why);
 }
 
+static bool shares_cpus(void *context, const bench_case *c) {
+    (void)c;
+    return ((const simulated_host *)context)->shares_cpus;
+}
+
 static double own_clock(void *context) {
     return ((const simulated_host *)context)->clock_seconds;
 }
 
 test_bench simulated_bench(simulated_host *host) {
-    return (test_bench){host, measure, can_run, own_clock, 0.02, 10, host->random + 1000, false};
+    return (test_bench){host,  measure,    can_run, own_clock, 0.02, 10, host->random + 1000,
+                        false, shares_cpus};
 }

@@ -10,7 +10,8 @@ typedef struct simulated_host {
     bool flat;                /* no tuning changes the time */
     size_t flat_until;        /* or it does not for so many samples */
     double quantizing_factor; /* the cost of quantized cases, over what their bytes alone cost */
-    size_t stop_after;        /* samples, as if by Ctrl-C; 0 for never */
+    bool shares_cpus;
+    size_t stop_after; /* samples, as if by Ctrl-C; 0 for never */
 
     double clock_seconds, drift;
     size_t samples;
