@@ -69,7 +69,7 @@ stage_torch() {
         -o build/accuracy.json
     build/qcoll tune --max-kl 0.01 --accuracy build/accuracy.json --elements 4K --workers 1 \
         --oversubscribe --repetitions 1 --min-time 0.001 -o build/accuracy.profile >build/tune.log
-    grep 'int8/pt .* best' build/tune.log
+    grep 'int8/pt .* tuned' build/tune.log
     grep 'e2m1/mx .* over the bound' build/tune.log
     scripts/bench --model distilbert/distilgpt2 --tokens 160 --format int8 --group 128 \
         --max-kl 0.01 --repetitions 3 --oversubscribe -o build/model.json

@@ -31,7 +31,7 @@ static bench_case all_reduce(size_t elements, int workers) {
 
 static tune_plan tuned(simulated_host *host, bench_case *cases, size_t count, double min_snr_db,
                        double budget_seconds) {
-    tune_plan plan = {.min_snr_db = min_snr_db};
+    tune_plan plan = {.bound = {min_snr_db, NAN, NULL}};
     problem why;
     assert_true(tune_plan_make(&plan, &(case_list){cases, count}, (format_limits){0}, &why));
     test_bench bench = simulated_bench(host);
@@ -215,8 +215,9 @@ static qc_format advised(double quantizing_factor, double min_snr_db) {
     tune_plan plan = tuned(&host, &c, 1, min_snr_db, 30);
     assert_int_equal(plan.count, 2);
     const tune_task *task = &plan.tasks[1];
-    assert_true(task->advice.given && task->advice.confirmed);
-    const qc_format format = task->advice.quantize ? task->survey->chosen->format : (qc_format){0};
+    assert_true(task->advice.given);
+    const qc_format format =
+        task->advice.answer == ANSWER_FASTER ? task->survey->chosen->loss.format : (qc_format){0};
     tune_plan_free(&plan);
     return format;
 }
