@@ -7,7 +7,6 @@
 #include "base/output.h"
 #include "base/signals.h"
 #include "base/units.h"
-#include "runner/launch_facts.h"
 #include "tune/kernel_tuning.h"
 #include "tune/plan.h"
 
