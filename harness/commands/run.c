@@ -23,6 +23,7 @@ const command run_command = {
         "Each file holds a rank's tensor x and, if x is codes, a tensor scales. The format, scale\n"
         "mode and group follow from their dtypes and shapes; codes stored as U8 need --format,\n"
         "and bf16 in a .npy file needs --in bf16. --shape ROWSxCOLUMNS takes the first rows.\n"
+        "Files that a shell sorted as 1, 10, 2 are taken in the order of their numbers.\n"
         "A float x is quantized by --format and --scale, or summed as it is without them.\n"
         "The output holds the tensors rank0, rank1 and so on. The ranks are threads, however\n"
         "many cores there are.\n"

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "format/codec.h"
 #include "platform/random.h"
 
 enum {
@@ -113,4 +114,22 @@ void inputs_fill(const inputs *from, const operands *o, int source, tensor to) {
             tensor_copy(part, to, o->input, o->group, count);
         }
     }
+}
+
+size_t first_overflow(const rank_files *files, qc_type type) {
+    const inputs from = {.files = files, .values = VALUES_FILES};
+    const operands wide = {.input = QC_PLAIN_FP32, .elements = files->elements};
+    const operands narrow = {.input = (qc_encoding)type, .elements = files->elements};
+    for (size_t first = 0; first < files->elements; first += BLOCK_ELEMENTS) {
+        size_t found = BLOCK_ELEMENTS;
+        for (int rank = 0; rank < files->ranks; rank++) {
+            block before, after;
+            inputs_block(&from, &wide, rank, first, block_tensor(&before));
+            const size_t count = inputs_block(&from, &narrow, rank, first, block_tensor(&after));
+            for (size_t i = 0; i < qc_min(count, found); i++)
+                if (isinf(qc_load_float(after.data, type, i)) && !isinf(before.data[i])) found = i;
+        }
+        if (found < BLOCK_ELEMENTS) return first + found + 1;
+    }
+    return 0;
 }

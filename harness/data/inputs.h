@@ -42,4 +42,8 @@ size_t inputs_block(const inputs *from, const operands *o, int source, size_t fi
 
 void inputs_fill(const inputs *from, const operands *o, int source, tensor to);
 
+/* The first element of any rank that is finite in the files but not in a float type, plus one. 0
+ * if there is none. */
+size_t first_overflow(const rank_files *files, qc_type type);
+
 #endif

@@ -11,7 +11,8 @@ static const struct npy_type {
     const char *descr, *dtype;
     size_t bytes;
 } npy_types[] = {
-    {"f4", "F32", 4}, {"f2", "F16", 2}, {"V2", "U16", 2}, {"u2", "U16", 2}, {"i2", "I16", 2},
+    {"f8", "F64", 8}, {"f4", "F32", 4}, {"f2", "F16", 2},
+    {"V2", "U16", 2}, {"u2", "U16", 2}, {"i2", "I16", 2},
 };
 
 typedef struct npy_header {
@@ -95,10 +96,11 @@ static const struct npy_type *find_type(const char *descr, problem *why) {
     if (*kind == 'O')
         problem_set(why, "it holds pickled Python objects, which are never loaded");
     else
-        problem_set(why,
-                    "its dtype is '%s': save floats as float32 or float16, and codes with their "
-                    "scales in a safetensors file",
-                    descr);
+        problem_set(
+            why,
+            "its dtype is '%s': save floats as float64, float32 or float16, and codes with their "
+            "scales in a safetensors file",
+            descr);
     return NULL;
 }
 

@@ -2,18 +2,11 @@
 
 #include <stdlib.h>
 
+#include "data/companions.h"
+#include "data/rank_order.h"
 #include "data/scales.h"
 
 enum { MAX_NAMES_SHOWN = 6 };
-
-const char *dtype_of(qc_type type) {
-    return qc_types[type].safetensors_dtype;
-}
-
-/* The tensors of a file that make up an input. `scales` may be NULL. */
-typedef struct tensor_pair {
-    const stored_tensor *x, *scales;
-} tensor_pair;
 
 /* The names of the tensors other than `but`, or NULL. The caller frees them. */
 static char *list_names(const tensor_file *file, tensor_pair but) {
@@ -55,7 +48,7 @@ static bool refuse_dtype(const stored_tensor *x, problem *why) {
             text_list_add(&known, "%s", dtype_of(type));
     AUTO_FREE char *list = join_words((const char *const *)known.items);
     text_list_free(&known);
-    return fail(why, "%.80s is %.20s, not one of %s", x->name, x->dtype, list);
+    return fail(why, "%.80s is %.20s, not one of F64, %s", x->name, x->dtype, list);
 }
 
 /* Several types may share a dtype. It then means the first, unless the user names another. */
@@ -74,19 +67,20 @@ static bool read_type(tensor_pair pair, const file_reading *how, qc_type *type, 
         (*type && has_dtype(x, "I8") && pair.scales && scales_are_mx(pair.scales)))
         return *type || fail(why, "%.80s is U8: say which codes it holds with --format", x->name);
     if (*type && has_dtype(x, dtype_of(*type))) return true;
-    for (*type = QC_FP32; qc_type_names[*type]; ++*type) {
-        if (!has_dtype(x, dtype_of(*type))) continue;
-        return qc_is_float(*type) || !how->codes ||
-               fail(why, "%.80s is %s, but --format is %s, which is stored as %s", x->name,
-                    x->dtype, qc_type_names[how->codes], dtype_of(how->codes));
-    }
-    return refuse_dtype(x, why);
+    *type = stored_type(x);
+    if (!*type) return refuse_dtype(x, why);
+    return qc_is_float(*type) || !how->codes ||
+           fail(why, "%.80s is %s, but --format is %s, which is stored as %s", x->name, x->dtype,
+                qc_type_names[how->codes], dtype_of(how->codes));
 }
 
 static bool match_scales(const tensor_file *file, const file_reading *how, qc_type type,
                          tensor_pair *pair, problem *why) {
     if (!qc_is_float(type))
         return pair->scales || refuse_name(file, "scales", "for codes, --scales-tensor", why);
+    if (how->scales_per)
+        return fail(why, "--scales-per is for codes, but %.80s is %s", pair->x->name,
+                    pair->x->dtype);
     if (how->tensor && !how->scales_tensor) pair->scales = NULL; /* those of another tensor */
     return !pair->scales ||
            fail(why, "it has scales, but %.80s is %s and not codes", pair->x->name, pair->x->dtype);
@@ -129,39 +123,49 @@ static bool take_slice(tensor_file *file, stored_tensor *t, int dim, size_t inde
     return copy != NULL;
 }
 
-/* Each warning is kept once, however many files it is true of. */
-static void warn(rank_files *files, char *text) {
-    if (!files->warnings.count || word_index((const char *const *)files->warnings.items, text) < 0)
-        text_list_add(&files->warnings, "%s", text);
-    free(text);
+/* The sum is the same in whatever groups scales are repeated, but a rotation is not. */
+static bool rotation_is_known(qc_type codes, const scale_layout *layout, const file_reading *how,
+                              problem *why) {
+    if (!qc_types[codes].is_rotated) return true;
+    if (!layout->group || (layout->repeats && how->group && how->group != layout->group))
+        return fail(why,
+                    "%s codes must be in groups of consecutive elements with one scale each, "
+                    "and only the tensor's last group may be short",
+                    qc_type_names[codes]);
+    return !layout->repeats || how->group ||
+           fail(why,
+                "the scales do not show in what groups the %s codes were rotated: give --group",
+                qc_type_names[codes]);
 }
 
-static bool read_scales(rank_files *files, tensor_file *file, const stored_tensor *scales,
-                        const file_reading *how, problem *why) {
+static bool read_codes(rank_files *files, tensor_file *file, const stored_tensor *scales,
+                       const file_reading *how, problem *why) {
+    const qc_type codes = files->type;
     scale_layout layout;
-    if (!find_scale_layout(&files->shape, scales, how->group, &layout, why)) return false;
-    files->format =
-        (qc_format){.codes = files->type, .scale = layout.scale, .group_elements = layout.group};
-    const char *fault = qc_format_fault(files->format);
+    if (!find_scale_layout(&files->shape, scales, how->scales_per, how->group, &layout, why))
+        return false;
+    const qc_format format = {
+        .codes = codes, .scale = layout.scale, .group_elements = layout.group};
+    const char *fault = qc_format_fault(format);
     if (fault)
-        return fail(why, "%s codes with %s scales: %s", qc_type_names[files->type], scales->dtype,
-                    fault);
-    if (qc_types[files->type].is_rotated && layout.repeats > 1 && !how->group)
-        return fail(
-            why,
-            "scales of shape %s do not show in what groups the %s codes were rotated: give --group",
-            show_shape(&scales->shape).text, qc_type_names[files->type]);
-    if (layout.could_be_by_column && !how->group)
-        warn(files, text_printf("scales of shape %s are read as one for each %zu consecutive "
-                                "elements. If they are one per column (channel), the result is "
-                                "wrong. --group %u confirms this reading",
-                                show_shape(&scales->shape).text, layout.group * layout.repeats,
-                                layout.group));
-    files->scales[files->ranks] = scales_by_group(file, scales, &layout, files->elements, why);
-    return files->scales[files->ranks] != NULL;
+        return fail(why, "%s codes with %s scales: %s", qc_type_names[codes], scales->dtype, fault);
+    if (!rotation_is_known(codes, &layout, how, why)) return false;
+    files->stored = format;
+    files->stored.group_elements = layout.is_wanted_group ? how->group : layout.group;
+    files->scale_columns = shape_columns(&layout.tiles.tile);
+
+    const int rank = files->ranks;
+    if (layout.group) {
+        files->format = format;
+        files->scales[rank] = scales_by_group(file, scales, &layout, files->elements, why);
+        return files->scales[rank] != NULL;
+    }
+    files->type = QC_FP32;
+    files->data[rank] = dequantized(file, codes, files->data[rank], scales, &layout, why);
+    return files->data[rank] != NULL;
 }
 
-static bool add_rank(rank_files *files, tensor_file *file, tensor_pair pair,
+static bool add_rank(rank_files *files, tensor_file *file, tensor_pair pair, qc_type type,
                      const file_reading *how, problem *why) {
     stored_tensor x = *pair.x, scales = pair.scales ? *pair.scales : (stored_tensor){0};
     if (how->rank_dim >= 0) {
@@ -172,39 +176,50 @@ static bool add_rank(rank_files *files, tensor_file *file, tensor_pair pair,
             (own_scales && !take_slice(file, &scales, dim, rank, why)))
             return false;
     }
+    if (!tensor_file_narrow(file, &x, why) ||
+        (pair.scales && !tensor_file_narrow(file, &scales, why)))
+        return false;
+    files->type = type;
     files->shape = x.shape;
-    if (qc_is_nibble(files->type) && !has_dtype(&x, dtype_of(files->type))) {
+    if (qc_is_nibble(type) && !has_dtype(&x, dtype_of(type))) {
         if (!x.shape.dimensions) files->shape.dimensions = 1;
         files->shape.sizes[files->shape.dimensions - 1] = 2 * shape_columns(&x.shape);
     }
     files->elements = shape_elements(&files->shape);
-    files->format = (qc_format){0};
+    files->format = files->stored = (qc_format){0};
     files->data[files->ranks] = x.data;
-    if (pair.scales && !read_scales(files, file, &scales, how, why)) return false;
+    if (pair.scales && !read_codes(files, file, &scales, how, why)) return false;
     files->ranks++;
     return true;
 }
 
 bool rank_files_add(rank_files *files, tensor_file *file, const file_reading *how, problem *why) {
     tensor_pair pair;
+    qc_type type;
     int ranks = 1;
-    if (!find_pair(file, how, &pair, why) || !read_type(pair, how, &files->type, why) ||
-        !match_scales(file, how, files->type, &pair, why) ||
+    if (!find_pair(file, how, &pair, why) || !read_type(pair, how, &type, why) ||
+        !match_scales(file, how, type, &pair, why) ||
         (how->rank_dim >= 0 && !count_ranks(pair, how->rank_dim, &ranks, why)))
         return false;
-    AUTO_FREE char *unused = list_names(file, pair);
-    if (unused) warn(files, text_printf("these tensors are not used: %s", unused));
     for (int i = 0; i < ranks; i++)
-        if (!add_rank(files, file, pair, how, why)) return false;
-    return true;
+        if (!add_rank(files, file, pair, type, how, why)) return false;
+    if (!files->unused) files->unused = list_names(file, pair);
+    return stands_alone(file, pair, files->scale_columns, why);
 }
 
 /* Everything that the ranks must agree on, in words. */
 static char *describe(const rank_files *rank) {
+    const shape_text shape = show_shape(&rank->shape);
+    if (!rank->stored.codes) return text_printf("%s %s", qc_type_names[rank->type], shape.text);
+    const char *codes = qc_encodings[qc_format_encoding(rank->stored)].name;
     if (qc_is_float(rank->type))
-        return text_printf("%s %s", qc_type_names[rank->type], show_shape(&rank->shape).text);
-    return text_printf("%s %s in groups of %u", qc_encodings[qc_format_encoding(rank->format)].name,
-                       show_shape(&rank->shape).text, rank->format.group_elements);
+        return text_printf("%s %s with scales that fit no group", codes, shape.text);
+    return text_printf("%s %s in groups of %u", codes, shape.text, rank->format.group_elements);
+}
+
+static void say_order(const char *const *paths) {
+    AUTO_FREE char *list = join_words(paths);
+    say("the files are sorted as text, as by a shell, so the ranks follow their numbers: %s", list);
 }
 
 static bool read_files(rank_files *files, const text_list *paths, const file_reading *how,
@@ -214,16 +229,20 @@ static bool read_files(rank_files *files, const text_list *paths, const file_rea
                     QC_MAX_RANKS, paths->count);
     if (how->rank_dim >= 0 && paths->count > 1)
         return fail(why, "--rank-dim takes one file that holds all ranks, not %zu", paths->count);
+    const char *in_order[QC_MAX_RANKS + 1] = {0};
+    memcpy((void *)in_order, (const void *)paths->items, paths->count * sizeof *in_order);
+    if (put_in_rank_order(in_order, paths->count)) say_order(in_order);
+
     AUTO_FREE char *first = NULL;
     for (size_t i = 0; i < paths->count; i++) {
-        const char *path = paths->items[i];
+        const char *path = in_order[i];
         if (!tensor_file_open(&files->files[i], path, why)) return false;
         if (!rank_files_add(files, &files->files[i], how, why))
             return fail(why, "%s: %s", path, why->text);
         if (!first) first = describe(files);
         AUTO_FREE char *this = describe(files);
         if (strcmp(first, this) != 0)
-            return fail(why, "%s: it holds %s, but %s holds %s", path, this, *paths->items, first);
+            return fail(why, "%s: it holds %s, but %s holds %s", path, this, *in_order, first);
     }
     return true;
 }
@@ -231,6 +250,7 @@ static bool read_files(rank_files *files, const text_list *paths, const file_rea
 file_reading file_reading_of(const request *asked, const bench_case *cases, size_t count) {
     file_reading how = {.tensor = asked->tensor,
                         .scales_tensor = asked->scales_tensor,
+                        .scales_per = asked->scales_per,
                         .rank_dim = asked->rank_dim};
     unsigned codes = 0, groups = 0; /* a bit for each */
     for (const bench_case *c = cases; c < cases + count; c++) {
@@ -251,8 +271,7 @@ rank_files *rank_files_open(const text_list *paths, const file_reading *how, pro
         rank_files_close(files);
         return NULL;
     }
-    for (size_t i = 0; i < files->warnings.count; i++)
-        say("warning: %s", files->warnings.items[i]);
+    if (files->unused) say("these tensors are not used: %s", files->unused);
     if (paths->count == 1 && how->rank_dim < 0)
         say("one file is one rank, of shape %s; if it holds all ranks, give --rank-dim",
             show_shape(&files->shape).text);
@@ -276,6 +295,6 @@ void rank_files_close(rank_files *files) {
     if (!files) return;
     for (size_t i = 0; i < COUNT_OF(files->files); i++)
         tensor_file_close(&files->files[i]);
-    text_list_free(&files->warnings);
+    free(files->unused);
     free(files);
 }

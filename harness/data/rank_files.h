@@ -11,17 +11,25 @@ typedef struct rank_files {
     int ranks;
     tensor_shape shape; /* in elements */
     size_t elements;
-    qc_type type;                     /* of x: a float type or codes */
+    /* What `data` holds. Codes whose scales change inside a group are dequantized to fp32. */
+    qc_type type;                     /* a float type or codes */
     qc_format format;                 /* all zero for a float type */
     const void *data[QC_MAX_RANKS];   /* read-only, at any alignment */
     const void *scales[QC_MAX_RANKS]; /* one for each group */
+
+    /* The codes in the files, if any. The group is --group if the scales are for such groups of
+     * each row, and otherwise that of `format`. */
+    qc_format stored;
+    size_t scale_columns; /* how many consecutive elements of a row share a stored scale */
+    /* For a float type that --in names, the first element to become infinite in it, plus one. */
+    size_t overflows_at[QC_FLOAT_TYPES];
     tensor_file files[QC_MAX_RANKS];
-    text_list warnings;
+    char *unused; /* the names of a file's other tensors */
 } rank_files;
 
 /* What the user says of the files. What is left unsaid is zero, but for `rank_dim`. */
 typedef struct file_reading {
-    const char *tensor, *scales_tensor;
+    const char *tensor, *scales_tensor, *scales_per;
     int64_t rank_dim; /* negative if a file is one rank */
     qc_type codes;    /* what bytes hold; it must match any other kind of codes */
     uint32_t group;   /* for scales that cover several groups */
@@ -31,7 +39,7 @@ typedef struct file_reading {
 /* `cases` are those of `asked`. A list of formats or of groups says nothing of the files. */
 file_reading file_reading_of(const request *asked, const bench_case *cases, size_t count);
 
-/* Checks that the files are whole and agree, and prints the warnings. */
+/* Checks that the files are whole and agree, and says what the user may not expect of them. */
 rank_files *rank_files_open(const text_list *paths, const file_reading *how, problem *why);
 void rank_files_close(rank_files *files); /* takes NULL */
 
@@ -43,8 +51,5 @@ bool rank_files_have_rows(const rank_files *files, const bench_case *c);
 
 /* Whether so many first elements mean the same without the rest. */
 bool rank_files_can_end_at(const rank_files *files, size_t elements, problem *why);
-
-/* The dtype that holds a type, such as "BF16". */
-const char *dtype_of(qc_type type);
 
 #endif

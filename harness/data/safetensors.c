@@ -5,20 +5,10 @@
 #include <stdlib.h>
 
 #include "base/output.h"
-#include "format/format.h"
 
 enum { LENGTH_BYTES = sizeof(uint64_t) };
 
 static const char metadata_key[] = "__metadata__";
-
-/* 0 for a dtype that qcoll has no use for: the size of such a tensor is taken on trust. */
-static size_t dtype_bits(const char *dtype) {
-    if (strcmp(dtype, "U8") == 0 || strcmp(dtype, "F8_E8M0") == 0) return 8;
-    if (strcmp(dtype, "U16") == 0 || strcmp(dtype, "I16") == 0) return 16;
-    for (qc_type type = QC_FP32; qc_type_names[type]; type++)
-        if (strcmp(dtype, qc_types[type].safetensors_dtype) == 0) return qc_types[type].bits;
-    return 0;
-}
 
 /* Returns how many there are, or -1 unless it is a list of at most `limit` whole numbers. */
 static int read_sizes(json_object *entry, const char *key, size_t *sizes, size_t limit) {
@@ -56,7 +46,8 @@ static bool read_tensor(json_object *entry, const uint8_t *data, size_t data_byt
     t->data = data + span[0];
     t->bytes = span[1] - span[0];
 
-    const size_t bits = dtype_bits(t->dtype);
+    /* The size of a dtype that qcoll has no use for is taken on trust. */
+    const size_t bits = stored_bits(t);
     if (bits && bits * shape_elements(&t->shape) != 8 * t->bytes)
         return fail(why, "%s of shape %s does not fit its %zu bytes", t->dtype,
                     show_shape(&t->shape).text, t->bytes);

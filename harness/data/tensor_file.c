@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -11,6 +12,7 @@
 #include "base/words.h"
 #include "data/npy.h"
 #include "data/safetensors.h"
+#include "format/codec.h"
 
 /* Python that writes sys.argv[1] again as safetensors. */
 static const char convert_torch[] =
@@ -99,4 +101,21 @@ uint8_t *tensor_file_buffer(tensor_file *file, size_t bytes, problem *why) {
     if (!buffer) problem_set(why, "no memory for a copy of %s", show_bytes((double)bytes).text);
     APPEND(file->buffers, file->buffer_count) = buffer;
     return buffer;
+}
+
+bool tensor_file_narrow(tensor_file *file, stored_tensor *t, problem *why) {
+    if (!has_dtype(t, "F64")) return true;
+    const size_t elements = shape_elements(&t->shape), bytes = elements * sizeof(float);
+    uint8_t *copy = tensor_file_buffer(file, bytes, why);
+    if (!copy) return false;
+    for (size_t i = 0; i < elements; i++) {
+        const double value = stored_value(t, i);
+        if (isinf((float)value) && !isinf(value))
+            return fail(why,
+                        "element %zu of %.80s is %g, too large for the fp32 that F64 is read as", i,
+                        t->name, value);
+        qc_store_float(copy, QC_FP32, i, (float)value);
+    }
+    *t = (stored_tensor){t->name, dtype_of(QC_FP32), t->shape, copy, bytes};
+    return true;
 }

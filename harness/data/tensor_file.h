@@ -2,24 +2,10 @@
 #ifndef HARNESS_DATA_TENSOR_FILE_H
 #define HARNESS_DATA_TENSOR_FILE_H
 
-#include <string.h>
-
 #include "base/json.h"
-#include "data/shape.h"
+#include "data/stored_tensor.h"
 
 enum { MAX_HEADER_BYTES = 8 << 20 };
-
-typedef struct stored_tensor {
-    const char *name;
-    const char *dtype; /* as safetensors names it: "BF16", "F8_E4M3" */
-    tensor_shape shape;
-    const uint8_t *data; /* row-major and little-endian, at any alignment */
-    size_t bytes;
-} stored_tensor;
-
-static inline bool has_dtype(const stored_tensor *t, const char *dtype) {
-    return strcmp(t->dtype, dtype) == 0;
-}
 
 typedef struct tensor_file {
     stored_tensor *tensors;
@@ -41,6 +27,10 @@ const stored_tensor *tensor_file_find(const tensor_file *file, const char *name)
 
 /* Room for a rearranged tensor, until the file is closed. NULL if there is no memory. */
 uint8_t *tensor_file_buffer(tensor_file *file, size_t bytes, problem *why);
+
+/* Makes an F64 tensor F32, and leaves any other as it is. Fails if a finite value would not stay
+ * so. */
+bool tensor_file_narrow(tensor_file *file, stored_tensor *t, problem *why);
 
 /* For the readers: checks the length that a file gives for its header. */
 bool header_fits(size_t header_bytes, size_t bytes_left, problem *why);

@@ -37,6 +37,11 @@ static const struct {
      {"scales-tensor", OPTION_TEXT, IN_REQUEST(scales_tensor), "NAME",
       "Which tensor holds the scales of codes; else the one named scales", 0, 0, 0}},
     {TAKES_TIMING | TAKES_TENSORS,
+     {"scales-per", OPTION_TEXT, IN_REQUEST(scales_per), "WHAT",
+      "What each stored scale is for, if the shapes leave it open: a row, a column, a tile such as "
+      "1x128 or 128x128, or flat for groups that run across rows",
+      0, 0, 0}},
+    {TAKES_TIMING | TAKES_TENSORS,
      {"rank-dim", OPTION_INTEGER, IN_REQUEST(rank_dim), "N",
       "One file holds all ranks, stacked along this dimension; the first is 0", 0, 0, 0}},
     {TAKES_TIMING,

@@ -33,7 +33,7 @@ enum {
     TAKES_SEED = 16,
     TAKES_COMM = 32,     /* --profile, --timeout */
     TAKES_KERNELS = 64,  /* --param, --tolerance */
-    TAKES_TENSORS = 128, /* --tensor, --scales-tensor, --rank-dim; TAKES_TIMING has them too */
+    TAKES_TENSORS = 128, /* --tensor, --rank-dim and the like; TAKES_TIMING has them too */
     TAKES_WORKLOAD = 256,
     TAKES_BOUNDS = 512, /* --accuracy, --max-kl, --min-snr */
 };
@@ -58,7 +58,7 @@ typedef struct request {
     int64_t repetitions; /* 0 leaves it to the command */
     double min_time_seconds;
     text_list data;
-    const char *tensor, *scales_tensor;
+    const char *tensor, *scales_tensor, *scales_per;
     int64_t rank_dim; /* negative unless given */
     const char *workload;
     bool oversubscribe;

@@ -76,23 +76,22 @@ static bool flags_match_files(const request *asked, const bench_case *typed,
     found.ranks = files->ranks;
     found.elements = files->elements;
     found.columns = shape_columns(&files->shape);
-    found.in = qc_is_float(files->type) ? files->type : QC_TYPE_NONE;
-    if (!found.in) {
-        found.format = files->format;
-        /* With a lone scale, several groups are right. */
-        const size_t group = typed->format.group_elements, other = found.format.group_elements;
-        if (files->elements <= group && files->elements <= other)
-            found.format.group_elements = group;
-    }
+    found.in = files->stored.codes ? QC_TYPE_NONE : files->type;
+    if (!found.in) found.format = files->stored;
+    if (!found.in && !found.format.group_elements)
+        found.format.group_elements = (uint32_t)files->scale_columns;
     return axes_agree(asked, is_in_files, typed, &found, "the files give", why);
 }
 
 /* Which axes apply depends on the input, so floats need the flags expanded again. */
 static bool settle_format(request *asked, const rank_files *files, bench_case *c, problem *why) {
-    if (!qc_is_float(files->type)) {
+    if (files->stored.codes) {
+        c->format = files->stored;
+        if (!case_has_codes(c))
+            return fail(why, "x holds codes, but all-gather and --impl unquantized take floats");
         c->format = files->format;
-        if (case_has_codes(c)) return true;
-        return fail(why, "x holds codes, but all-gather and --impl unquantized take floats");
+        if (qc_is_float(files->type)) c->in = files->type;
+        return true;
     }
     const char *type = qc_type_names[files->type];
     if (ops[c->op].gives == GIVES_INPUT_TYPE && request_has_axis(asked, AXIS_OUT) &&

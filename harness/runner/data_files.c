@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "data/inputs.h"
+
 /* Whether --shape picks rows of the files: every case has a shape, and some fit. */
 static bool asks_for_rows(const request *asked, const rank_files *files, const case_list *list) {
     bool some_fit = false;
@@ -21,12 +23,17 @@ static bool set_axis(request *asked, const bench_case *like, axis which, bool al
     return request_set_axis(asked, which, text, why) || fail(why, "--data: %s", why->text);
 }
 
+/* Whether --group told of the scales in the files, which the kernels get in smaller groups. */
+static bool is_regrouped(const rank_files *files) {
+    return files->stored.group_elements != files->format.group_elements;
+}
+
 static bool set_axes(request *asked, const rank_files *files, bool keeps_shapes, problem *why) {
     const bool floats = qc_is_float(files->type);
     const bool has_shape = files->shape.dimensions > 1 && files->elements;
     const bench_case like = {
         .in = floats ? files->type : QC_TYPE_NONE,
-        .format = files->format,
+        .format = floats ? files->stored : files->format,
         .elements = files->elements,
         .columns = has_shape ? shape_columns(&files->shape) : 0,
         .ranks = files->ranks,
@@ -37,25 +44,48 @@ static bool set_axes(request *asked, const rank_files *files, bool keeps_shapes,
         set_axis(asked, &like, has_shape ? AXIS_SHAPE : AXIS_ELEMENTS, !keeps_shapes, why) &&
         set_axis(asked, &like, AXIS_RANKS, false, why) &&
         set_axis(asked, &like, AXIS_IN, false, why);
-    if (!done || floats) return done;
+    if (!done || !files->stored.codes) return done;
     return set_axis(asked, &like, AXIS_FORMAT, false, why) &&
            set_axis(asked, &like, AXIS_SCALE, false, why) &&
-           set_axis(asked, &like, AXIS_GROUP, false, why);
+           (floats || set_axis(asked, &like, AXIS_GROUP, is_regrouped(files), why));
+}
+
+static void find_overflows(rank_files *files, const case_list *list) {
+    for (qc_type type = QC_FP16; qc_is_float(type); type++) {
+        bool converts = false;
+        for (size_t i = 0; i < list->count; i++)
+            converts |= list->cases[i].in == type && type != files->type;
+        if (converts) files->overflows_at[type] = first_overflow(files, type);
+    }
+}
+
+static void say_how_codes_are_timed(const rank_files *files) {
+    if (!files->stored.codes) return;
+    if (qc_is_float(files->type))
+        say("the scales of --data change within a group of %d, which no kernel takes, so the input "
+            "is its values in fp32",
+            QC_MIN_GROUP);
+    else if (is_regrouped(files))
+        say("the rows of --data end in a short group, so its scales are repeated for groups of %u",
+            files->format.group_elements);
 }
 
 bool open_data_files(runner *r, problem *why) {
     request *asked = r->asked;
     if (!asked->data.count)
-        return !(asked->tensor || asked->scales_tensor || asked->rank_dim >= 0) ||
-               fail(why, "--tensor, --scales-tensor and --rank-dim need --data");
+        return !(asked->tensor || asked->scales_tensor || asked->scales_per ||
+                 asked->rank_dim >= 0) ||
+               fail(why, "--tensor, --scales-tensor, --scales-per and --rank-dim need --data");
     case_list list;
     if (!request_expand(asked, NULL, NULL, &list, why)) return false;
     const file_reading how = file_reading_of(asked, list.cases, list.count);
     r->files = rank_files_open(&asked->data, &how, why);
     const bool keeps_shapes = r->files && asks_for_rows(asked, r->files, &list);
+    if (r->files && request_has_axis(asked, AXIS_IN)) find_overflows(r->files, &list);
     free(list.cases);
     if (!r->files) return false;
 
+    say_how_codes_are_timed(r->files);
     if (request_has_axis(asked, AXIS_VALUES))
         say("--data decides the values, in place of those asked for");
     if (!keeps_shapes &&
@@ -77,6 +107,10 @@ bool data_files_fit(const rank_files *files, const bench_case *c, problem *why) 
     if (o.elements > files->elements)
         return fail(why, "the --data files hold only %zu elements", files->elements);
     if (!rank_files_can_end_at(files, o.elements, why)) return false;
+    const size_t overflow = is_quantized(o.input) ? 0 : files->overflows_at[o.input];
+    if (overflow && overflow <= o.elements)
+        return fail(why, "element %zu of --data is too large for %s", overflow - 1,
+                    qc_encodings[o.input].name);
     if (qc_is_float(files->type) || !is_quantized(o.input)) return true;
 
     const qc_encoding stored = qc_format_encoding(files->format);

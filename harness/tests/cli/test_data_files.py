@@ -2,6 +2,7 @@
 
 import json
 
+import ml_dtypes
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
@@ -105,6 +106,54 @@ def test_npy_files_follow_one_flag(sweep, tmp_path):
     (row,), _ = sweep([], "--op", "all-reduce", "--in", "bf16", "--data", *paths)
     assert "/shape:6x640/ranks:2/" in row["name"]
     assert row["wrong"] == 0
+
+
+def test_rows_that_end_in_a_short_group(sweep):
+    random = np.random.default_rng(5)
+    rank = {
+        "x": random.integers(-127, 128, (4, 192), dtype=np.int8),
+        "scales": random.uniform(size=(4, 2)).astype(np.float32),
+    }
+    assert "--scales-per 1x96" in sweep([rank] * 2, "--op", "all-reduce", status=2)[1]
+    (row,), said = sweep([rank] * 2, "--op", "all-reduce", "--group", "128")
+    assert "/in:codes/format:int8/scale:pt/group:64/" in row["name"]
+    assert "repeated for groups of 64" in said
+
+
+@pytest.mark.parametrize("columns", [192, 200])
+def test_codes_give_the_errors_of_their_values(sweep, columns):
+    random = np.random.default_rng(6)
+    x = random.normal(size=(4, columns)).astype(ml_dtypes.float8_e4m3fn)
+    scales = random.uniform(size=(4, 2)).astype(np.float32)
+    options = ["--op", "all-reduce", "--in", "fp32"]
+    (row,), _ = sweep([{"x": x, "scales": scales}] * 2, *options, "--scales-per", "1x128")
+    values = x.astype(np.float64) * scales.repeat(128, 1)[:, :columns]
+    group = ["--group", "64"] if columns == 192 else []
+    (due,), _ = sweep([{"x": values}] * 2, *options, "--format", "e4m3", *group)
+    assert (row["name"], row["snr_db"]) == (due["name"], due["snr_db"])
+
+
+def test_zero_points_are_refused(sweep):
+    rank = {"x": np.ones(64, np.int8), "scales": np.float32([1]), "zero_point": np.int8([3])}
+    assert "holds zero points" in sweep([rank], "--op", "all-reduce", status=2)[1]
+
+
+def test_fewer_ranks_take_the_files_of_the_lowest_numbers(sweep, tmp_path):
+    paths = [tmp_path / f"{number}.npy" for number in (1, 10, 2)]
+    for path, value in zip(paths, [1, 0.1, 2], strict=True):
+        np.save(path, np.full(SHAPE, value, np.float64))
+    options = ["--op", "all-reduce", "--impl", "unquantized", "--ranks", "2"]
+    (row,), _ = sweep([], *options, "--data", *paths)
+    assert row["max_error"] == 0  # bf16 holds 1 + 2, but not 1 + 0.1
+
+
+def test_no_conversion_makes_a_value_infinite(sweep):
+    x = np.ones(SHAPE, np.float32)
+    x[0, 0], x[2, 1] = np.inf, 65520
+    options = ["--op", "all-reduce", "--in", "fp16,bf16", "--shape", "2x640,3x640"]
+    rows, said = sweep([{"x": np.ones(SHAPE, np.float32)}, {"x": x}], *options)
+    assert "element 1281 of --data is too large for fp16" in said
+    assert sorted("/in:fp16/" in row["name"] for row in rows) == [False, False, True]
 
 
 def test_flags_about_files_need_files(sweep):

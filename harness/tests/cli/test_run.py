@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pickle
+import re
 import struct
 import subprocess
 import sys
@@ -34,9 +35,11 @@ def rng():
 def files(tmp_path):
     """Saves one file for each dictionary of tensors, and returns the paths."""
 
-    def save(ranks):
-        paths = [tmp_path / f"rank {rank}.safetensors" for rank in range(len(ranks))]
+    def save(ranks, names=None):
+        names = names or [f"rank {rank}.safetensors" for rank in range(len(ranks))]
+        paths = [tmp_path / name for name in names]
         for path, tensors in zip(paths, ranks, strict=True):
+            path.parent.mkdir(exist_ok=True)
             if isinstance(tensors, bytes):
                 path.write_bytes(tensors)
             else:
@@ -48,11 +51,15 @@ def files(tmp_path):
 
 @pytest.fixture
 def run(qcoll, files, tmp_path):
-    """Returns each rank's output, and keeps stderr as `said`."""
+    """Returns each rank's output, or None for a refusal that `may_refuse`. stderr is in `said`."""
 
-    def outputs(ranks, *flags, count=None):
+    def outputs(ranks, *flags, count=None, names=None, may_refuse=False):
         output = tmp_path / "out.safetensors"
-        outputs.said = qcoll("run", *flags, "-o", output, *files(ranks)).stderr
+        done = qcoll("run", *flags, "-o", output, *files(ranks, names), status=None)
+        outputs.said = done.stderr
+        if may_refuse and done.returncode == 2:
+            return None
+        assert done.returncode == 0, done.stderr
         tensors = dict(safetensors.deserialize(output.read_bytes()))
         assert len(tensors) == (count or len(ranks))
         found = [tensors[f"rank{rank}"] for rank in range(len(tensors))]
@@ -215,6 +222,10 @@ def test_int8r_codes_are_never_regrouped(refusal):
     assert "groups of 128" in refusal([rank], "--format", "int8r", "--shape", "1x192")
     by_token = {**rank, "scales": np.ones((4, 1), np.float32)}
     assert "give --group" in refusal([by_token], "--format", "int8r")
+    short_groups = {**rank, "scales": np.ones((4, 2), np.float32)}
+    assert "last group may be short" in refusal([short_groups], "--format=int8r", "--group=128")
+    by_column = {**rank, "scales": np.ones((1, 192), np.float32)}
+    assert "one scale each" in refusal([by_column], "--format", "int8r")
 
 
 def test_hif8_as_bytes(run):
@@ -280,7 +291,7 @@ def raw_npy(header, body=b""):
 
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("dtype", ["<f4", ">f4", "<f2", ">f2"])
+@pytest.mark.parametrize("dtype", ["<f8", ">f8", "<f4", ">f4", "<f2", ">f2"])
 def test_npy_in_every_layout(run, rng, version, order, dtype):
     terms = rng.normal(size=(2, 3, 5, 7)).astype(dtype)
     ranks = [npy(terms[0].copy(order), version), {"x": terms[1].astype(dtype[1:])}]
@@ -319,7 +330,7 @@ def test_tensors_of_any_name(run, rng):
     named = {"l.0.q": rank["x"], "l.0.s": rank["scales"], "zero_points": np.zeros(4, np.int8)}
     outputs = run([named] * 2, "--tensor", "l.0.q", "--scales-tensor", "l.0.s")
     assert_same_bits(outputs, summed([x, x]))
-    assert run.said == "qcoll: warning: these tensors are not used: 'zero_points'\n"
+    assert run.said == "qcoll: these tensors are not used: 'zero_points'\n"
 
 
 @pytest.mark.parametrize("dim", range(3))
@@ -368,14 +379,257 @@ def test_mxfp4_in_blocks(run, rng, dtype):
     assert_same_bits(run([stored], "--format", "e2m1"), summed([dequantized(rank, 32)]))
 
 
-@pytest.mark.parametrize(("shape", "span"), [((32, 64), 32), ((128, 128), 128), ((96, 96), 96)])
-def test_scales_that_could_be_per_channel_get_a_warning(run, rng, shape, span):
-    rank = quantized(rng, shape, group=span)
-    rank["scales"] = rank["scales"].ravel()
-    assert_same_bits(run([rank]), summed([dequantized(rank, span)]))
-    assert "per column (channel)" in run.said
-    run([rank], "--group", span & -span)
-    assert "warning" not in run.said
+def tiled(rng, shape, tile, codes="int8", scale="pt"):
+    """Codes with a scale for each tile, and their values. A number for `tile` gives flat groups."""
+    whole, tile = ((np.prod(shape),), (tile,)) if np.isscalar(tile) else (shape, tile)
+    x = quantized(rng, shape, codes)["x"]
+    counts = [-(-size // side) for size, side in zip(whole, tile, strict=True)]
+    scales = np.exp2(rng.uniform(-12, 2, counts)).astype(np.float32 if scale == "pt" else E8M0)
+    each = scales[np.ix_(*(np.arange(n) // side for n, side in zip(whole, tile, strict=True)))]
+    values = x.astype(np.float32) * each.astype(np.float32).reshape(shape)
+    return {"x": x, "scales": scales}, values
+
+
+def reshaped(rank, shape):
+    return {**rank, "scales": rank["scales"].reshape(shape)}
+
+
+def offered(message):
+    return re.findall(r"^  --scales-per (\w+): ", message, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("shape", "tile"),
+    [((256, 384), (128, 128)), ((200, 300), (128, 128)), ((192, 192), (128, 128)),
+     ((100, 576), (128, 128)), ((3, 130, 256), (1, 128, 128)), ((128, 192), (64, 64)),
+     ((4, 2880), (1, 128)), ((4, 333), (1, 32)), ((4, 100), (1, 100)), ((3, 768), (1, 768)),
+     ((64, 64), (64, 1)), ((2, 3, 64), (1, 3, 64)), ((4, 512), (1, 128)), ((192,), (128,))],
+)  # fmt: skip
+@pytest.mark.parametrize("scale", ["pt", "mx"])
+def test_scales_with_one_reading_need_no_flag(run, rng, shape, tile, scale):
+    ranks, terms = zip(*(tiled(rng, shape, tile, "e4m3", scale) for _ in range(2)), strict=True)
+    assert_same_bits(run(ranks, "--out", "fp32"), summed(terms, "fp32"))
+    assert not run.said
+
+
+@pytest.mark.parametrize(
+    ("shape", "scales", "readings"),
+    [
+        ((32, 64), (64,), {"1x32": (1, 32), "column": (32, 1)}),
+        ((96, 96), (96,), {"row": (1, 96), "column": (96, 1)}),
+        ((4, 192), (4, 2), {"1x128": (1, 128), "1x96": (1, 96)}),
+        ((4, 200), (4, 2), {"1x128": (1, 128), "1x100": (1, 100)}),
+        ((3, 768), (3,), {"row": (1, 768), "flat": 1024}),
+        ((2, 251), (4,), {"1x128": (1, 128), "flat": 128}),
+        ((2048, 3), (3,), {"flat": 2048, "column": (2048, 1)}),
+        ((8, 30, 32), (8,), {"flat": 1024, "1x30x32": (1, 30, 32)}),
+        ((32, 4096), (1, 32), {"32x128": (32, 128)}),  # or one for each row, transposed
+        ((4, 96), (4, 4), {"1x24": (1, 24)}),  # or groups of 32, padded
+    ],
+)
+def test_scales_in_doubt_need_a_flag(run, refusal, rng, shape, scales, readings):
+    for name, tile in readings.items():
+        rank, values = tiled(rng, shape, tile)
+        ranks = [reshaped(rank, scales)] * 2
+        assert offered(refusal(ranks)) == list(readings)
+        assert_same_bits(run(ranks, "--scales-per", name), summed([values] * 2))
+
+
+@pytest.mark.parametrize(
+    ("shape", "width", "scales", "group"),
+    [((32, 64), 32, -1, 32), ((128, 128), 128, -1, 128), ((96, 96), 96, -1, 32),
+     ((4, 192), 128, (4, 2), 128), ((4, 256), 256, -1, 64), ((4, 200), 128, (4, 2), 128)],
+)  # fmt: skip
+def test_group_says_how_to_read_scales(run, rng, shape, width, scales, group):
+    rank, values = tiled(rng, shape, (1, width))
+    outputs = run([reshaped(rank, scales)] * 2, "--group", group, "--op", "reduce-scatter")
+    assert_same_bits(outputs, np.split(summed([values] * 2), 2))
+
+
+@pytest.mark.parametrize(("shape", "scales", "group"), [((4, 192), (4, 2), 64), ((2, 100), 2, 128)])
+def test_a_group_that_fits_two_readings_says_nothing(refusal, shape, scales, group):
+    rank = {"x": np.ones(shape, np.int8), "scales": np.ones(scales, np.float32)}
+    assert len(offered(refusal([rank], "--group", group))) == 2
+
+
+@pytest.mark.parametrize(
+    "flags", ["--format e2m1", "--format e2m1 --scale mx --group 32 --in codes --impl reference"]
+)
+def test_codes_that_fit_no_group_are_not_quantized_again(run, rng, flags):
+    rank, values = tiled(rng, (3, 70), (1, 32), "e2m1", "mx")
+    nibbles = rank["x"].view(np.uint8)
+    rank["x"] = nibbles[:, ::2] | nibbles[:, 1::2] << 4
+    assert_same_bits(run([rank] * 2, *flags.split()), summed([values] * 2))
+
+
+def test_codes_and_dequantized_codes_do_not_mix(refusal, rng):
+    ranks = [tiled(rng, (4, 200), tile)[0] for tile in (128, (1, 128))]
+    assert "fit no group, but" in refusal(ranks, "--group", 128)
+
+
+def random_layout(rng):
+    """The shape of x, a tile, and the shape in which a user might save the scales."""
+    rows = int(rng.choice([1, 2, 3, 4, 32, 64, 96, 128, 130, 256]))
+    columns = int(rng.choice([rows, 32 * rng.integers(1, 13), rng.integers(1, 400)]))
+    shape = (*rng.choice([1, 2, 3], rng.integers(2)).tolist(), rows, columns)
+    ones, group = (1,) * (len(shape) - 2), int(rng.choice([32, 64, 128, 256]))
+    part = int(rng.choice([n for n in range(1, columns + 1) if columns % n == 0]))
+    by_row = (np.prod(shape[:-1]), -1)
+    layouts = [
+        (group, [-1]),
+        ((*ones, 1, group), [None, by_row, -1]),
+        ((*ones, 1, part), [None, by_row]),
+        ((*ones, 1, columns), [None, by_row, shape[:-1], -1]),
+        ((*shape[:-1], 1), [None, -1, (1, -1)]),
+        ((*ones, group, group), [None]),
+    ]
+    tile, stored = layouts[rng.integers(len(layouts))]
+    return shape, tile, stored[rng.integers(len(stored))]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_layout_is_read_rightly_or_refused(run, seed):
+    rng = np.random.default_rng(seed)
+    taken = 0
+    for _ in range(25):
+        shape, tile, stored = random_layout(rng)
+        scale = rng.choice(["pt", "mx"])
+        ranks, terms = zip(*(tiled(rng, shape, tile, "e4m3", scale) for _ in range(2)), strict=True)
+        ranks = [rank if stored is None else reshaped(rank, stored) for rank in ranks]
+        total = summed(terms, "fp32")
+        name = "flat" if np.isscalar(tile) else "x".join(map(str, tile))
+        assert_same_bits(run(ranks, "--out=fp32", "--scales-per", name), total)
+        if outputs := run(ranks, "--out=fp32", may_refuse=True):
+            assert_same_bits(outputs, total)
+            taken += 1
+            continue
+        sums = [run(ranks, "--out=fp32", "--scales-per", name)[0] for name in offered(run.said)]
+        assert sum(np.array_equal(got, total) for got in sums) == 1, (shape, tile, stored)
+    assert taken > 10
+
+
+LAYER = "layers.1.k_proj."
+
+
+def layer(rng, **others):
+    """A checkpoint's layer between two others, the flags that pick it, and its values."""
+    rank, values = tiled(rng, (4, 256), (1, 128))
+    tensors = {"weight": rank["x"], "weight_scale": rank["scales"], **others}
+    tensors = {LAYER + name: tensor for name, tensor in tensors.items()}
+    for name in ("layers.10.k_proj.weight_zero_point", "layers.1.scale", "logit_scale"):
+        tensors[name] = np.float32([3])
+    flags = ["--tensor", LAYER + "weight", "--scales-tensor", LAYER + "weight_scale"]
+    return tensors, flags, values
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["zero_point", "zero_points", "weight_zero_point", "qzeros", "zeros", "offsets", "x_zp",
+     "weight_offset", "w_zeroPoint", "ZERO-POINT", "weight._shift", "biases", "mins", "z"],
+)  # fmt: skip
+@pytest.mark.parametrize("dtype", [np.int8, np.int32, np.float16, np.float64, CODES["e4m3"]])
+def test_zero_points_must_be_zero(run, refusal, rng, name, dtype):
+    zeros = (-np.zeros((4, 2))).astype(dtype)
+    tensors, flags, values = layer(rng, **{name: zeros})
+    assert_same_bits(run([tensors], *flags), summed([values]))
+    zeros[-1, -1] = 4
+    assert f"'{LAYER}{name}' holds zero points" in refusal([tensors], *flags)
+    assert f"1.safetensors: '{name}' holds zero points" in refusal([GOOD, {**GOOD, name: zeros}])
+
+
+@pytest.mark.parametrize(
+    ("name", "harmless", "harmful"),
+    [
+        ("weight_scale_2", np.float32([1]), np.float32([0.5])),
+        ("weight_global_scale", np.float32([1]), np.float32([448])),
+        ("weight_scale_inv", np.ones((1, 2)), np.zeros((1, 2))),
+        ("g_idx", np.arange(256, dtype=np.int32) // 128, np.arange(256, dtype=np.int32) % 2),
+        ("weight_g_idx", np.full(256, -1), np.arange(256)[::-1] // 128),
+    ],
+)
+def test_other_tensors_that_change_the_values(run, refusal, rng, name, harmless, harmful):
+    tensors, flags, values = layer(rng, **{name: harmless})
+    assert_same_bits(run([tensors], *flags), summed([values]))
+    assert f"'{LAYER}{name}'" in refusal([{**tensors, LAYER + name: harmful}], *flags)
+
+
+def test_what_belongs_to_other_tensors_does_no_harm(run, rng):
+    names = ["input_scale", "input_zero_point", "k_scale", "bias", "weight_shape", "topk_idx"]
+    tensors, flags, values = layer(rng, **dict.fromkeys(names, np.float32([2, 3, 4, 5])))
+    assert_same_bits(run([tensors], *flags), summed([values]))
+    hidden = {"x": values, "logit_scale": np.float32([2]), "offsets": np.arange(3)}
+    assert_same_bits(run([hidden]), summed([values]))
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{tensor}{n}", "{tensor}.{n}", "r{n}_{tensor}", "{n}/{tensor}"]
+)
+def test_zero_points_go_with_the_codes_of_their_name(run, refusal, pattern):
+    ranks = {1: GOOD, 10: {**GOOD, "zp": np.int8([3])}}
+    tensors = {
+        pattern.format(tensor=name, n=n): tensor
+        for n, rank in ranks.items()
+        for name, tensor in {**rank, "scales": 2 * rank["scales"]}.items()
+    }
+    flags = f"--tensor {pattern} --scales-tensor {pattern.replace('tensor', 'scales')}"
+    first, second = (flags.format(tensor="x", scales="scales", n=n).split() for n in ranks)
+    assert_same_bits(run([tensors], *first), summed([2 * GOOD["x"]]))
+    assert "zero points" in refusal([tensors], *second)
+
+
+def test_only_codes_can_own_zero_points(refusal):
+    others = {"input_ids": np.arange(4), "input": FLOAT["x"], "input_zero_point": np.int8([3])}
+    assert "zero points" in refusal([{**GOOD, **others}])
+
+
+def test_codes_saved_as_floats_and_maxima_saved_as_scales(refusal):
+    upcast = {"weight": FLOAT["x"], "weight_scale_inv": np.float32([[2, 3]])}
+    assert "'weight_scale_inv' holds scales" in refusal([upcast], "--tensor", "weight")
+    maxima = {"weight": GOOD["x"], "SCB": np.float32([1, 2, 3, 4])}
+    assert "largest magnitudes" in refusal([maxima], "--scales-tensor", "SCB")
+
+
+def test_float64_is_rounded_once_to_fp32(run, refusal, rng):
+    largest = float(np.finfo(np.float32).max)
+    x = np.float64([1 + 2**-24, 1 + 2**-24 + 2**-50, 1e-45, 1e-300, -np.inf, largest + 2**102])
+    for rank in (npy(x), {"x": x}):
+        assert_same_bits(run([rank], "--in", "fp32", "--out", "fp32"), x.astype(np.float32))
+    x[-1] = -(largest + 2**103)
+    assert "element 5 of x is -3.40282e+38, too large" in refusal([npy(x)])
+    rank = {"x": GOOD["x"], "scales": rng.uniform(size=(4, 2))}
+    assert_same_bits(run([rank], "--out", "fp32"), dequantized(rank))
+    assert "of scales is 1e+39" in refusal([{**rank, "scales": np.full((4, 2), 1e39)}])
+
+
+def gathered(run, numbers, pattern="rank{}.npy"):
+    """The order in which the files with these numbers are taken."""
+    ranks = [npy(np.float32([number])) for number in numbers]
+    names = [pattern.format(number) for number in numbers]
+    return run(ranks, "--op", "all-gather", names=names)[0].tolist()
+
+
+@pytest.mark.parametrize("pattern", ["rank{}.npy", "rank{}/x.npy", "tp{}_of_12", "{}-h8.npy"])
+@pytest.mark.parametrize(
+    "collation", [str, lambda name: re.sub(r"[\W_]", "", name), lambda name: re.split("[_.]", name)]
+)
+def test_a_shell_pattern_is_taken_in_the_order_of_its_numbers(run, pattern, collation):
+    numbers = sorted(range(12), key=lambda number: collation(pattern.format(number)))
+    assert gathered(run, numbers, pattern) == list(range(12))
+    assert re.search(".*".join(re.escape(pattern.format(n)) for n in range(12)), run.said)
+
+
+@pytest.mark.parametrize(
+    "numbers", [range(12), range(11, -1, -1), [2, 0, 1], [10, 11, 0, 1], [2, 10, 3], [1, 10, 1, 2]]
+)
+def test_a_typed_order_stays(run, numbers):
+    assert gathered(run, numbers) == list(numbers)
+    assert not run.said
+
+
+def test_each_of_two_patterns_is_put_in_order(run):
+    names = [f"{folder}/{number}.npy" for folder in "ba" for number in (1, 10, 2)]
+    ranks = [npy(np.float32([i])) for i in range(6)]
+    assert run(ranks, "--op", "all-gather", names=names)[0].tolist() == [0, 2, 1, 3, 5, 4]
 
 
 def test_group_chooses_how_a_lone_scale_is_repeated(run, rng):
@@ -431,23 +685,22 @@ BAD_FILES = {
     "no tensor owns": raw_file({"x": entry("F16", [1], 2, 4)}, b"four"),
     "no tensor named x": {"y": GOOD["x"], "z": GOOD["scales"]},
     "no tensor named scales": {"x": GOOD["x"]},
-    "x is F64": {"x": np.ones(4)},
+    "x is I64": {"x": np.ones(4, np.int64)},
     "not codes": {**GOOD, **FLOAT},
     "with --format": {**GOOD, "x": GOOD["x"].view(np.uint8)},
-    "scales are F64": {**GOOD, "scales": np.ones((4, 2))},
+    "scales are F8_E4M3": {**GOOD, "scales": np.ones((4, 2), CODES["e4m3"])},
     "mx scales go with": {**GOOD, "scales": np.ones((4, 2), np.uint8)},
     "(4, 3) do not fit": {**GOOD, "scales": np.ones((4, 3), np.float32)},
     "(2, 4) do not fit": {**GOOD, "scales": np.ones((2, 4), np.float32)},
-    "(4, 1) do not fit": {"x": np.ones((4, 100), np.int8), "scales": np.ones((4, 1), np.float32)},
     "groups of 64, but": {**GOOD, "scales": np.ones((4, 4), np.float32)},
     "(8, 128) in groups": {"x": GOOD["x"].reshape(8, 128), "scales": GOOD["scales"].reshape(8, 1)},
     "holds fp32": FLOAT,
-    "a scale per column": {**GOOD, "scales": np.ones((1, 256), np.float32)},
+    "fit no group, but": {**GOOD, "scales": np.ones((1, 256), np.float32)},
     "never unpickled": pickle.dumps(0x1950A86A20F9469CFC6C, 2),  # how torch.save once began
     "holds no tensors": raw_file({}),
     "never loaded": npy(np.array([{}])),
     "holds records": npy(np.zeros(2, "f4,f4")),
-    "dtype is '<f8'": npy(np.ones(2)),
+    "dtype is '<c8'": npy(np.ones(2, np.complex64)),
     "dtype is '|i1'": npy(GOOD["x"]),
     "needs 4096 bytes, not 4095": npy(FLOAT["x"])[:-1],
     "2 bytes follow the array": npy(FLOAT["x"]) + b"\r\n",
@@ -482,6 +735,7 @@ def test_what_is_not_a_file_is_named(qcoll, tmp_path):
         ([FLOAT] * 2, "--op reduce-scatter --format int8 --group 1024", "group"),
         ([GOOD], "--op fused", "--op"),
         ([GOOD], "--op all-gather", "take floats"),
+        ([tiled(np.random.default_rng(1), (4, 7), (1, 7))[0]], "--op all-gather", "take floats"),
         ([GOOD], "--impl roofline", "--impl"),
         ([GOOD], "--out fp16,fp32", "one value"),
         ([GOOD], "--format e4m3", "x is I8"),
@@ -490,6 +744,12 @@ def test_what_is_not_a_file_is_named(qcoll, tmp_path):
         ([GOOD], "--shape 5x256", "the files give 4x256"),
         ([GOOD], "--tensor y", "--tensor takes one of 'scales', 'x'"),
         ([GOOD], "--scales-tensor y", "no tensor named y"),
+        ([GOOD], "--scales-per channel", "not row, column, flat or a tile"),
+        ([GOOD], "--scales-per 0x128", "not row, column, flat or a tile"),
+        ([GOOD], "--scales-per row", "needs (4, 1). They fit:\n  --scales-per 1x128"),
+        ([reshaped(GOOD, (2, 4))], "--scales-per 1x128", "needs (4, 2)"),
+        ([FLOAT], "--scales-per row", "is for codes"),
+        ([{"rank2": FLOAT["x"], "rank10": FLOAT["x"]}], "", "--tensor takes one of"),
         ([GOOD] * 2, "--rank-dim 0", "takes one file"),
         ([GOOD], "--rank-dim 2", "no such dimension"),
         ([GOOD], "--rank-dim 1", "gives 256 ranks"),

@@ -35,6 +35,7 @@ static void check_ranks(tensor_file *file, const file_reading *how) {
 
 /* Whatever is accepted must hold every byte that a collective would read. */
 static void check_tensor_file(const uint8_t *data, size_t bytes) {
+    static const char *const readings[] = {"row", "column", "flat", "1x48", "2x64", NULL};
     tensor_file file;
     problem why = {""};
     if (tensor_file_parse(&file, data, bytes, &why)) {
@@ -43,6 +44,8 @@ static void check_tensor_file(const uint8_t *data, size_t bytes) {
                     (t->data >= data && t->bytes <= (size_t)(data + bytes - t->data)));
         for (int dim = -1; dim < 3; dim++) {
             check_ranks(&file, &(file_reading){.rank_dim = dim, .bf16 = true});
+            for (const char *const *per = readings; *per; per++)
+                check_ranks(&file, &(file_reading){.rank_dim = dim, .scales_per = *per});
             for (int codes = QC_FIRST_CODE_TYPE; codes < QC_TYPE_COUNT; codes++)
                 check_ranks(&file, &(file_reading){.rank_dim = dim, .codes = codes, .group = 64});
         }

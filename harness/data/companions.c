@@ -1,0 +1,208 @@
+/* Checkpoints agree on no names, so the words in a name tell what a tensor is, and whose. */
+#include "data/companions.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/words.h"
+
+/* ---- What a tensor is ---- */
+
+typedef struct role {
+    const char *const *words;
+    /* The value that changes nothing, for an element. */
+    double (*neutral)(size_t index, size_t scale_columns);
+    const char *fault;
+} role;
+
+static double zero(size_t index, size_t scale_columns) {
+    (void)index, (void)scale_columns;
+    return 0;
+}
+
+static double one(size_t index, size_t scale_columns) {
+    (void)index, (void)scale_columns;
+    return 1;
+}
+
+static double own_group(size_t index, size_t scale_columns) {
+    const size_t group = index / scale_columns;
+    return (double)group;
+}
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+enum { ZERO_POINTS, FACTORS, GROUP_INDICES };
+static const role roles[] = {
+    [ZERO_POINTS] = {WORDS("zero", "zeros", "zeroes", "qzero", "qzeros", "zeropoint", "zeropoints",
+                           "zp", "zps", "azp", "offset", "offsets", "shift", "shifts", "min",
+                           "mins", "dmin", "biases"),
+                     zero, "holds zero points that are not all zero"},
+    [FACTORS] = {WORDS("scale", "scales", "scaling", "qscale", "qscales", "gscale", "wscale",
+                       "wscales", "multiplier"),
+                 one, "holds scales that are not all 1"},
+    [GROUP_INDICES] = {WORDS("idx", "gidx", "perm", "invperm"), own_group,
+                       "gives the columns another order or other groups"},
+};
+
+/* These only add to a role's word, as in weight_zero_point and weight_scale_inv. */
+static const char *const *const qualifiers =
+    WORDS("point", "points", "inv", "global", "g", "group", "quant", "factor", "factors");
+
+/* Beside a layer's weight, these are of what the layer reads and writes. */
+static const char *const *const activations =
+    WORDS("input", "in", "output", "out", "act", "activation", "k", "v", "kv");
+
+/* Scales that have yet to be divided by the largest code, as bitsandbytes stores them. */
+static const char *const *const maxima = WORDS("absmax", "amax", "scb");
+
+/* "w2_zeroPoint" gives w, 2, zero and Point. The caller frees the list. */
+static text_list split_words(const char *name) {
+    text_list words = {0};
+    for (const unsigned char *at = (const unsigned char *)name, *end; *at; at = end) {
+        end = at + 1;
+        if (!isalnum(*at)) continue;
+        while (isdigit(*at) ? isdigit(*end) : islower(*end) || (isupper(*end) && isupper(end[-1])))
+            end++;
+        text_list_add(&words, "%.*s", (int)(end - at), (const char *)at);
+    }
+    return words;
+}
+
+static bool has_word(const char *name, const char *const *wanted) {
+    text_list words = split_words(name);
+    bool found = false;
+    for (size_t i = 0; !found && i < words.count; i++)
+        found = word_index(wanted, words.items[i]) >= 0;
+    text_list_free(&words);
+    return found;
+}
+
+/* "weight" of "layers.0.weight", and "x.0" of "x.0". What comes before it is the module. */
+static const char *leaf_of(const char *name) {
+    const char *leaf = name;
+    for (const char *at = name; *at; at++)
+        if ((*at == '.' || *at == '/') && !isdigit((unsigned char)at[1])) leaf = at + 1;
+    return leaf;
+}
+
+static const role *role_of(const char *name) {
+    for (const role *r = roles; r < roles + COUNT_OF(roles); r++)
+        if (has_word(name, r->words)) return r;
+    return NULL;
+}
+
+/* compressed-tensors fills group indices that are not in use with -1. */
+static bool changes_nothing(const stored_tensor *t, const role *r, size_t scale_columns) {
+    bool neutral = true, unused = r == &roles[GROUP_INDICES];
+    const size_t elements = shape_elements(&t->shape);
+    for (size_t i = 0; (neutral || unused) && i < elements; i++) {
+        const double value = stored_value(t, i);
+        neutral &= value == r->neutral(i, scale_columns);
+        unused &= value == -1;
+    }
+    return neutral || unused;
+}
+
+/* ---- Whose it is ---- */
+
+typedef struct module {
+    tensor_pair pair;
+    json_object *other_words; /* as keys: those that name other codes, or inner modules */
+    bool has_other_codes;     /* bytes or nibbles that are not shaped like the scales */
+} module;
+
+/* The rest of a name that is in the module of `member`, or NULL. */
+static const char *name_beside(const stored_tensor *member, const char *name) {
+    if (!member) return NULL;
+    const size_t length = (size_t)(leaf_of(member->name) - member->name);
+    return strncmp(name, member->name, length) ? NULL : name + length;
+}
+
+/* NULL for the pair itself and the tensors of other modules, but not for those of no module. */
+static const char *name_in_module(tensor_pair pair, const stored_tensor *t) {
+    if (t == pair.x || t == pair.scales) return NULL;
+    const char *name = name_beside(pair.x, t->name);
+    if (!name) name = name_beside(pair.scales, t->name);
+    return name || leaf_of(t->name) != t->name ? name : t->name;
+}
+
+static module survey_module(const tensor_file *file, tensor_pair pair) {
+    module m = {pair, json_object_new_object(), false};
+    for (const stored_tensor *t = file->tensors; t < file->tensors + file->count; t++) {
+        const char *name = name_in_module(pair, t);
+        if (!name || role_of(leaf_of(name))) continue;
+        const bool is_codes = t->bytes <= shape_elements(&t->shape) &&
+                              !(pair.scales && shape_equals(&t->shape, &pair.scales->shape));
+        m.has_other_codes |= is_codes;
+        if (!is_codes && leaf_of(name) == name) continue;
+        text_list words = split_words(name);
+        for (size_t i = 0; i < words.count; i++)
+            json_object_object_add(m.other_words, words.items[i], NULL);
+        text_list_free(&words);
+    }
+    return m;
+}
+
+static bool is_in_leaf(const stored_tensor *t, const char *word) {
+    return t && has_word(leaf_of(t->name), WORDS(word));
+}
+
+/* A tensor is taken for x's unless a word of its name shows another owner: the b of b_scales, if
+ * there are codes b. With `by_any_word`, any word that x's name lacks does. */
+static bool is_of_another(const module *m, const char *name, bool by_any_word) {
+    const stored_tensor *x = m->pair.x, *scales = m->pair.scales;
+    const bool is_weight = strcasestr(leaf_of(x->name), "weight");
+    text_list words = split_words(name);
+    bool found = false;
+    for (size_t i = 0; !found && i < words.count; i++) {
+        const char *word = words.items[i];
+        if (role_of(word) || word_index(qualifiers, word) >= 0 || is_in_leaf(x, word) ||
+            is_in_leaf(scales, word))
+            continue;
+        found = by_any_word || json_object_object_get_ex(m->other_words, word, NULL) ||
+                (is_weight && word_index(activations, word) >= 0);
+    }
+    text_list_free(&words);
+    return found;
+}
+
+/* NULL unless `t` goes with the pair. */
+static const role *role_for_pair(const module *m, const stored_tensor *t) {
+    const stored_tensor *x = m->pair.x, *scales = m->pair.scales;
+    const char *name = name_in_module(m->pair, t);
+    if (!name) return NULL;
+    const role *r = role_of(leaf_of(name));
+    /* Floats that have scales are codes in a wider type. */
+    if (!scales && (r != &roles[FACTORS] || m->has_other_codes)) return NULL;
+    /* These are mostly something else, such as topk_idx or a model's logit_scale. */
+    const bool is_unlikely = !scales || r == &roles[GROUP_INDICES] || !name_beside(x, t->name);
+    if (r) return is_of_another(m, name, is_unlikely) ? NULL : r;
+
+    /* What is shaped like the scales of the only codes goes with them, whatever its name. */
+    const bool is_like_scales = shape_equals(&t->shape, &scales->shape) &&
+                                t->shape.dimensions == x->shape.dimensions &&
+                                shape_elements(&t->shape) > 1;
+    return is_like_scales && !m->has_other_codes ? &roles[ZERO_POINTS] : NULL;
+}
+
+bool stands_alone(const tensor_file *file, tensor_pair pair, size_t scale_columns, problem *why) {
+    if (pair.scales && has_word(leaf_of(pair.scales->name), maxima))
+        return fail(why,
+                    "'%.80s' holds largest magnitudes and not scales; divide them by the largest "
+                    "code, which is 127 for int8",
+                    pair.scales->name);
+    const module m = survey_module(file, pair);
+    bool alone = true;
+    for (const stored_tensor *t = file->tensors; alone && t < file->tensors + file->count; t++) {
+        const role *r = role_for_pair(&m, t);
+        alone = !r || changes_nothing(t, r, scale_columns) ||
+                fail(why,
+                     "'%.80s' %s, which qcoll cannot apply to '%.80s'. Save the dequantized "
+                     "values as floats or, if the two have nothing to do with each other, leave "
+                     "it out of the file",
+                     t->name, r->fault, pair.x->name);
+    }
+    json_object_put(m.other_words);
+    return alone;
+}

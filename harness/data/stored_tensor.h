@@ -1,0 +1,36 @@
+/* A tensor as a file holds it, and what its dtype means. */
+#ifndef HARNESS_DATA_STORED_TENSOR_H
+#define HARNESS_DATA_STORED_TENSOR_H
+
+#include <string.h>
+
+#include "data/shape.h"
+#include "format/format.h"
+
+typedef struct stored_tensor {
+    const char *name;
+    const char *dtype; /* as safetensors names it: "BF16", "F8_E4M3" */
+    tensor_shape shape;
+    const uint8_t *data; /* row-major and little-endian, at any alignment */
+    size_t bytes;
+} stored_tensor;
+
+static inline bool has_dtype(const stored_tensor *t, const char *dtype) {
+    return strcmp(t->dtype, dtype) == 0;
+}
+
+/* The dtype that holds a type, such as "BF16". */
+static inline const char *dtype_of(qc_type type) {
+    return qc_types[type].safetensors_dtype;
+}
+
+/* The first type that the dtype holds, or QC_TYPE_NONE. F64 is read as fp32. */
+qc_type stored_type(const stored_tensor *t);
+
+/* 0 for a dtype that qcoll does not know. */
+size_t stored_bits(const stored_tensor *t);
+
+/* NaN for a dtype that qcoll does not know. U8 counts as an integer. */
+double stored_value(const stored_tensor *t, size_t index);
+
+#endif
