@@ -136,6 +136,10 @@ void kernel_tuning_write(const kernel_tuning *plan, FILE *stream) {
     if (asked->oversubscribe) fprintf(stream, "oversubscribe = on\n");
     for (size_t i = 0; i < asked->data.count; i++)
         fprintf(stream, "data = %s\n", asked->data.items[i]);
+    if (asked->tensor) fprintf(stream, "tensor = %s\n", asked->tensor);
+    if (asked->scales_tensor) fprintf(stream, "scales-tensor = %s\n", asked->scales_tensor);
+    if (asked->scales_per) fprintf(stream, "scales-per = %s\n", asked->scales_per);
+    if (asked->rank_dim >= 0) fprintf(stream, "rank-dim = %d\n", (int)asked->rank_dim);
     for (size_t i = 0; i < plan->count && plan->tasks[i].outcome != TUNE_NOT_REACHED;)
         i += write_section(stream, plan, i);
 }

@@ -1,4 +1,5 @@
 #include "tune/tune.h"
+#include "runner/runner.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -8,7 +8,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 ROOT = Path(__file__).resolve().parents[3]
 EXAMPLE = (ROOT / "kernels" / "examples" / "my_kernel.c").read_text()
@@ -419,6 +421,16 @@ def test_tune_writes_a_config_that_sweep_runs(build, sweep, qcoll, tmp_path):
     assert [name[-1] for name in names if "my_kernel" in name] == printed
     assert len(names) == 4
     assert set(printed) <= {"2", "4"}
+
+
+def test_a_tuned_config_reads_the_tensors_as_tune_did(build, sweep, qcoll, tmp_path):
+    build()
+    codes, scales = np.ones((3, 8, 256), np.int8), np.ones((3, 8, 2), np.float32)
+    save_file({"a": codes, "b": codes[:, 1:], "s": scales}, tmp_path / "x.safetensors")
+    reading = "--data x.safetensors --tensor a --scales-tensor s --scales-per 1x128 --rank-dim 0"
+    words = f"tune --impl ./my_kernel.so --workers 1 --repetitions 3 -o t.ini {reading}"
+    qcoll(*words.split(), cwd=tmp_path)
+    assert all("/ranks:3/" in row["name"] for row in sweep("t.ini").rows)
 
 
 @pytest.fixture
