@@ -174,7 +174,7 @@ static int overwrite(const target *t, const output *out) {
     if (!error && file < 0) error = errno;
     if (!error) error = reserve(file, (off_t)bytes);
     for (size_t done = 0; !error && done < bytes;) {
-        const ssize_t written = write(file, text + done, bytes - done);
+        const ssize_t written = pwrite(file, text + done, bytes - done, (off_t)done);
         if (written < 0) error = errno;
         done += (size_t)written;
     }
