@@ -9,46 +9,16 @@ from pathlib import Path
 import pytest
 import qcoll
 from qcoll.evaluate import _output, _request
-from qcoll.evaluate._command import main
+from tiny_models import evaluate, save_model
 
 CAPTURE = Path(__file__).resolve().parents[3] / "scripts" / "capture"
-TEXT = _request.read_text(None)
 
 
-def saved_model(folder, kind, config_name, **config):
-    torch = pytest.importorskip("torch")
-    transformers = pytest.importorskip("transformers")
-    import tokenizers
-
-    vocabulary = {word: n for n, word in enumerate(sorted({"?", *TEXT.split()}))}
-    words = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, "?"))
-    words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
-    transformers.PreTrainedTokenizerFast(tokenizer_object=words).save_pretrained(folder)
-    torch.manual_seed(0)
-    config = getattr(transformers, config_name)(
-        vocab_size=len(vocabulary),
-        hidden_size=96,
-        num_hidden_layers=2,
-        num_attention_heads=4,
-        max_position_embeddings=64,
-        **config,
-    )
-    model = getattr(transformers, kind).from_config(config)
-    for name, values in model.named_parameters():
-        if name.endswith("bias"):
-            torch.nn.init.normal_(values, std=0.1)
-    model.save_pretrained(folder)
-    return folder
-
-
-@pytest.fixture(scope="module", params=["GPT2Config", "LlamaConfig"])
+@pytest.fixture(scope="module", params=["gpt2", "llama"])
 def model(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
-    return saved_model(folder, "AutoModelForCausalLM", request.param, intermediate_size=128)
-
-
-def evaluate(*words):
-    return main([str(word) for word in words])
+    save_model(folder, request.param, hidden_size=96, max_position_embeddings=64)
+    return folder
 
 
 def test_coarser_formats_diverge_more(model, tmp_path, capsys):
@@ -132,7 +102,8 @@ def test_saved_tensors_add_up_to_the_layers_output(model, tmp_path, capsys):
 
 
 def test_capture_takes_an_encoder_and_needs_no_library(tmp_path, capsys):
-    encoder = saved_model(tmp_path / "bert", "AutoModel", "BertConfig", intermediate_size=128)
+    encoder = tmp_path / "bert"
+    save_model(encoder, "bert", "AutoModel", hidden_size=96)
     (tmp_path / "qcoll.py").write_text("raise ImportError")
     done = subprocess.run(
         [sys.executable, CAPTURE, encoder, "-o", tmp_path, "--tokens", "8"],

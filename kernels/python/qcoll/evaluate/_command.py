@@ -3,35 +3,40 @@
 import argparse
 import sys
 from collections.abc import Callable
+from typing import Any
 
-from . import _output, _request
+from . import _files, _output, _request
 
 
 def _run(asked: argparse.Namespace, say: Callable[[str], None]) -> None:
     _request.check(asked)
+    _files.check(asked)
     formats = _request.formats(asked) if asked.measures else []
     text = _request.read_text(asked.text)
     if asked.measures:
         say(f"loading {asked.model}")
     try:  # only now, since it takes seconds
-        from . import _model, _tensors
+        from . import _tensors
+        from ._model import Model
     except ImportError as error:
         raise _request.InputError(f"{error}; run: pip install torch transformers") from None
-    model, tokenizer = _model.load(asked.model, predicts=asked.measures)
-    if asked.save_tensors:
-        say(_tensors.save_tensors(model, tokenizer, text, asked))
-    if not asked.measures:
-        return
+    model = Model(asked.model, predicts=asked.measures)
+    captured = _tensors.capture(model, text, asked) if asked.save_tensors else None
+    if asked.measures:
+        from ._measure import measure
 
-    from ._measure import measure
+        _report(measure(model, text, formats, asked, say), asked, say)
+    if captured:  # last, so that a model that is refused leaves no files
+        say(_tensors.save_shares(*captured, asked))
 
-    result = measure(model, tokenizer, text, formats, asked, say)
+
+def _report(result: dict[str, Any], asked: argparse.Namespace, say: Callable[[str], None]) -> None:
     if str(asked.output) == "-":
         print(_output.as_json(result), end="")
         return
     try:
         if asked.output:
-            _output.write_file(asked.output, _output.as_json(result).encode())
+            _files.write_files({asked.output: _output.as_json(result).encode()})
     finally:
         print(_output.as_table(result), flush=True)
     if asked.output:

@@ -11,14 +11,17 @@ import torch
 
 from qcoll import Format
 
-from . import _model
+from ._model import PROBE_TOKENS, Model
 from ._output import Progress
 from ._ranks import AllReduce, all_reduce_among
 from ._request import InputError
+from ._split import Sum, check_split, is_close, split
+from ._sums import find_sums
 
 PASS_TOKENS = 1024  # bounds the memory for logits
 RUN_TOKENS = 16  # neighbours err alike, so the standard error is over runs of them
 WORST_LAYERS = 5
+FORBIDDEN_LOGIT = -1000  # in place of the -inf with which some models rule a token out
 
 
 def _decibels(signal: Any, noise: Any) -> Any:
@@ -36,14 +39,11 @@ class Trial:
         self.losses: list[Any] = []
         self.energies: dict[str, list[Any]] = defaultdict(list)  # by layer: signal, noise
 
-    def forward(self, all_reduce: AllReduce, ranks: int, name: str, layer: Any, x: Any) -> Any:
-        """In place of a row-parallel layer's."""
-        parts = _model.partial_sums(layer, x, ranks)
-        exact = sum(parts)
-        total = all_reduce([part.bfloat16() for part in parts], self.format).float()
+    def add(self, all_reduce: AllReduce, name: str, shares: list[Any]) -> Any:
+        exact = sum(shares)
+        total = all_reduce([share.bfloat16() for share in shares], self.format).float()
         self.energies[name].append(torch.stack([exact, total - exact]).double().square().sum(-1))
-        total = total.reshape(*x.shape[:-1], -1)
-        return total if layer.bias is None else total + layer.bias
+        return total
 
     def add_predictions(self, logits: Any, reference: Any, tokens: Any) -> None:
         self.changes.append(logits.argmax(-1) != reference.argmax(-1))
@@ -88,71 +88,58 @@ def _perplexity(losses: list[Any]) -> float:
     return float(torch.cat(losses).double().mean().exp())
 
 
-def _row_parallel_layers(model: Any, ranks: int, say: Callable[[str], None]) -> dict[str, Any]:
-    layers = {
-        name: layer
-        for name, layer in _model.linear_layers(model).items()
-        if name.endswith(_model.MLP_OUTPUTS + _model.ATTENTION_OUTPUTS) and "expert" not in name
-    }
-    if not layers:
-        raise InputError(f"found no row-parallel layer in a '{model.config.model_type}' model")
-    for name, layer in layers.items():
-        _model.check_split(name, layer, ranks)
-    kinds = dict.fromkeys(re.sub(r".*\.\d+\.", "", name) for name in layers)
-    say(f"splitting {len(layers)} layers: {', '.join(kinds)}")
-    if not any(name.endswith(_model.MLP_OUTPUTS) for name in layers) or any(
-        "expert" in name for name, _ in model.named_modules()
-    ):
-        say("warning: its MLPs or experts stay whole, so the real loss is larger than shown")
-    return layers
+def _checked_sums(model: Model, ranks: int, probe: Any) -> list[Sum]:
+    sums = [one for block in find_sums(model, probe) for one in block]
+    check_split(model, sums, ranks, probe)
+    half = len(probe) // 2
+    alone, followed = model.predict(probe[:half]), model.predict(probe)[:half]
+    if not is_close(alone.clamp(min=FORBIDDEN_LOGIT), followed.clamp(min=FORBIDDEN_LOGIT)):
+        raise InputError(f"'{model.name}' looks ahead in the text, so it does not predict it")
+    return sums
 
 
-def _passages(model: Any, tokenizer: Any, text: str, limit: int) -> list[Any]:
+def _passages(model: Model, text: str, limit: int) -> list[Any]:
     """The text's first tokens, in pieces that each start as a text of their own would."""
+    tokenizer = model.tokenizer
     ids = tokenizer(text, add_special_tokens=False, verbose=False).input_ids
     bos = tokenizer.bos_token_id
-    start = [bos] if tokenizer("a").input_ids[0] == bos else []
-    length = min(PASS_TOKENS, _model.context_tokens(model, tokenizer))
+    start = [bos] if tokenizer("a").input_ids[:1] == [bos] else []
+    length = min(PASS_TOKENS, model.context_tokens())
     passages = []
     while (room := min(length, limit) - len(start)) > 0 and ids:
         passages.append(torch.tensor(start + ids[:room]))
         ids, limit = ids[room:], limit - len(passages[-1])
     if not passages or len(passages[0]) < 2:
         raise InputError("a prediction needs at least 2 tokens: give more --text or --tokens")
+    model.check_tokens(torch.cat(passages))
     return passages
 
 
-def _predict(model: Any, tokens: Any) -> Any:
-    return model(tokens[None], use_cache=False).logits[0]
-
-
 def measure(
-    model: Any,
-    tokenizer: Any,
+    model: Model,
     text: str,
     formats: list[Format],
     asked: argparse.Namespace,
     say: Callable[[str], None],
 ) -> dict[str, Any]:
     """The accuracy file's contents."""
-    layers = _row_parallel_layers(model, asked.ranks, say)
-    passages = _passages(model, tokenizer, text, asked.tokens)
+    passages = _passages(model, text, asked.tokens)
+    sums = _checked_sums(model, asked.ranks, passages[0][:PROBE_TOKENS])
+    kinds = dict.fromkeys(re.sub(r".*?\.\d+\.", "", one.name, count=1) for one in sums)
+    say(f"splitting {len(sums)} layers: {', '.join(kinds)}")
     trials, losses = [Trial(format) for format in (None, *formats)], []
     progress = Progress(sum(map(len, passages)) * (1 + len(trials)), say)
     with all_reduce_among(asked.ranks, asked.hosts) as all_reduce:
         for tokens in passages:
             progress.start("fp32, not split", len(tokens))
-            reference = _predict(model, tokens)
+            reference = model.predict(tokens)
             losses.append(_losses(reference, tokens))
+            if not losses[-1].isfinite().all():
+                raise InputError(f"'{model.name}' predicts NaN or infinity, even when not split")
             for trial in trials:
                 progress.start(trial.name, len(tokens))
-                for name, layer in layers.items():
-                    layer.forward = partial(trial.forward, all_reduce, asked.ranks, name, layer)
-                trial.add_predictions(_predict(model, tokens), reference, tokens)
-                for layer in layers.values():
-                    del layer.forward
-    if not trials[0].energies:
-        raise InputError("the text passed through none of the layers that were split")
+                with split(sums, asked.ranks, partial(trial.add, all_reduce)):
+                    trial.add_predictions(model.predict(tokens), reference, tokens)
     return {
         # A reader of version 1 knows no "sum", and would take these figures for exact ones.
         "qcoll_format_version": 2 if asked.hosts else 1,
@@ -162,8 +149,8 @@ def measure(
         "sum": asked.sum,
         "hosts": asked.hosts,
         "tokens": sum(map(len, passages)),
-        "hidden_size": _model.weight_of(next(iter(layers.values()))).shape[1],
-        "layers": len(trials[0].energies),
+        "hidden_size": model.width,
+        "layers": len(sums),
         "perplexity": _perplexity(losses),
         "formats": [trial.row() for trial in trials],
     }

@@ -1,67 +1,73 @@
-"""Loading a Hugging Face model, and splitting its linear layers as tensor parallelism does."""
+"""A Hugging Face model, as far as it reads text."""
 
+import re
 from typing import Any
 
 import torch
-import transformers
 from transformers.pytorch_utils import Conv1D
 
+from ._checkpoint import load, text_decoder
 from ._request import InputError
 
-# How the names of row-parallel layers end.
-MLP_OUTPUTS = ("mlp.c_proj", "down_proj", "dense_4h_to_h", "fc2", "fc_out", "output.dense", ".wo")
-ATTENTION_OUTPUTS = ("attn.c_proj", "o_proj", "out_proj", "attention.dense", "attn.dense")
+LINEAR_LAYERS = (torch.nn.Linear, Conv1D)
+CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len", "max_target_positions")
+PROBE_TOKENS = 16  # enough to show how a model is built
 
 
-def load(name: str, predicts: bool) -> tuple[Any, Any]:
-    """The model in fp32, with its head if it `predicts`, and its tokenizer."""
-    kind = transformers.AutoModelForCausalLM if predicts else transformers.AutoModel
-    try:
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        # An encoder would load as a causal model too, and predict nonsense.
-        is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
-        is_encoder = is_masked and not getattr(config, "is_decoder", False)
-        if predicts and (config.is_encoder_decoder or is_encoder):
+class Model:
+    def __init__(self, name: str, predicts: bool) -> None:
+        whole, self.tokenizer = load(name, predicts)
+        self.name, self._whole = name, whole
+        self._config = whole.config.get_text_config(decoder=True)
+        self.width: int = getattr(self._config, "hidden_size", 0)
+        decoder = text_decoder(whole)
+        # The innermost part with a head runs without the images that the whole may insist on.
+        heads = [x for x in whole.modules() if hasattr(x, "generate") and decoder in x.modules()]
+        self._reader = heads[-1] if heads else whole
+        if whole.config.is_encoder_decoder:
+            self._reader = whole.get_encoder()
+        # Names start within the model's body, so that they are the same with and without a head.
+        self.modules: dict[str, Any] = dict(whole.base_model.named_modules())
+
+    def context_tokens(self) -> int:
+        """The most that one pass can take."""
+        # RoBERTa and its kin number their positions from after the padding token.
+        skipped = getattr(self.modules.get("embeddings"), "padding_idx", None)
+        skipped = skipped + 1 if skipped and "embeddings.position_embeddings" in self.modules else 0
+        limits = [(getattr(self._config, key, None) or 0) - skipped for key in CONTEXT_KEYS]
+        return int(min(limit for limit in (*limits, self.tokenizer.model_max_length) if limit > 0))
+
+    def planned_layers(self) -> set[Any]:
+        """The layers that are row-parallel in Transformers' plan, which may name few or none."""
+        plan = getattr(self._whole, "tp_plan", None) or {}
+        return {
+            layer
+            for name, layer in self._whole.named_modules()
+            if plan.get(re.sub(r"\.\d+\b", ".*", name), "").startswith("rowwise")
+        }
+
+    def run(self, tokens: Any) -> Any:
+        try:
+            return self._reader(input_ids=tokens[None], use_cache=False)
+        except InputError:
+            raise
+        except Exception as error:  # each architecture has its own
             raise InputError(
-                f"'{name}' is not a decoder-only language model, so it cannot be measured; "
-                "--save-tensors without -o still works"
+                f"'{self.name}' does not run on text alone: {type(error).__name__}: {error}"
+            ) from None
+
+    def predict(self, tokens: Any) -> Any:
+        """The logits, as tokens by words."""
+        logits = getattr(self.run(tokens), "logits", None)
+        if logits is None or logits.shape[:-1] != (1, len(tokens)):
+            raise InputError(f"'{self.name}' does not make one prediction for each token")
+        return logits[0]
+
+    def check_tokens(self, tokens: Any) -> None:
+        if not len(tokens):
+            raise InputError(f"the tokenizer of '{self.name}' finds no tokens in the text")
+        if tokens.max() >= (words := getattr(self._config, "vocab_size", torch.inf)):
+            raise InputError(
+                f"the tokenizer of '{self.name}' is another model's: "
+                f"it gives token {tokens.max()}, and the model has {words}"
             )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        model, loaded = kind.from_pretrained(
-            name, trust_remote_code=False, output_loading_info=True
-        )
-    except InputError:
-        raise
-    except Exception as error:  # each library on the way has its own
-        raise InputError(f"cannot load '{name}': {error}") from None
-    if predicts and loaded["missing_keys"]:
-        raise InputError(f"'{name}' has no weights for {min(loaded['missing_keys'])}")
-    return model.float().eval().requires_grad_(False), tokenizer
-
-
-def context_tokens(model: Any, tokenizer: Any) -> int:
-    """The most that one pass can take."""
-    positions = getattr(model.config, "max_position_embeddings", None) or -1
-    return int(min(limit for limit in (positions, tokenizer.model_max_length) if limit > 0))
-
-
-def linear_layers(model: Any) -> dict[str, Any]:
-    """By name within the model's body, which is the same with and without a head."""
-    layers = model.base_model.named_modules()
-    return {name: layer for name, layer in layers if isinstance(layer, (Conv1D, torch.nn.Linear))}
-
-
-def weight_of(layer: Any) -> Any:
-    """As inputs by outputs."""
-    return layer.weight if isinstance(layer, Conv1D) else layer.weight.T
-
-
-def check_split(name: str, layer: Any, ranks: int) -> None:
-    if (inputs := len(weight_of(layer))) % ranks:
-        raise InputError(f"the {inputs} inputs of '{name}' do not divide among {ranks} ranks")
-
-
-def partial_sums(layer: Any, x: Any, ranks: int) -> list[Any]:
-    """Each rank's share of the output, as tokens by outputs, without the bias."""
-    inputs = x.reshape(-1, x.shape[-1]).chunk(ranks, 1)
-    return [part @ rows for part, rows in zip(inputs, weight_of(layer).chunk(ranks), strict=True)]

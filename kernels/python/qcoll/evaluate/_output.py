@@ -1,13 +1,10 @@
-"""Progress, the table, and files."""
+"""Progress, the table, and the text of the accuracy file."""
 
 import json
 import math
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
-
-from ._request import InputError
 
 PROGRESS_SECONDS = 2
 
@@ -25,19 +22,6 @@ class Progress:
             self.say(f"{self.done / self.work:.0%} done{estimate}; running {what}")
             self.said = now
         self.done += work
-
-
-def write_file(path: Path, contents: bytes) -> None:
-    """A file is replaced whole or not at all. A pipe or a device is written to."""
-    try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(contents)
-            return
-        unfinished = Path(f"{path.resolve()}.partial")
-        unfinished.write_bytes(contents)
-        unfinished.replace(path.resolve())
-    except OSError as error:
-        raise InputError(f"cannot write '{path}': {error.strerror}") from None
 
 
 def as_json(result: dict[str, Any]) -> str:

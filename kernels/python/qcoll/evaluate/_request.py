@@ -24,13 +24,13 @@ class InputError(Exception):
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m qcoll.evaluate",
-        description="Splits a language model's row-parallel layers over ranks, sums them through "
+        description="Splits a language model over ranks as tensor parallelism does, sums through "
         "qcoll in each format, and shows how far the predictions move. Lists take commas.",
         epilog="Example: %(prog)s openai-community/gpt2 --ranks 4 --group 32,128 -o accuracy.json",
     )
     add = parser.add_argument
     add("model", help="a Hugging Face name such as openai-community/gpt2, or a folder")
-    add("--ranks", type=int, default=2, metavar="N", help="default 2")
+    add("--ranks", type=int, default=2, metavar="N", help=f"1 to {MAX_RANKS}; default 2")
     add(
         "--sum",
         type=str.lower,
@@ -55,7 +55,11 @@ def parse(argv: list[str]) -> argparse.Namespace:
         metavar="FOLDER",
         help="save each rank's input to one all-reduce, for --data; without -o, do only this",
     )
-    add("--layer", metavar="NAME", help="the linear layer to save; default the middle MLP's output")
+    add(
+        "--layer",
+        metavar="NAME",
+        help="the linear layer or mixture to save; default the middle block's last",
+    )
     asked = parser.parse_args(argv)
     asked.measures = bool(asked.output or not asked.save_tensors)
     return asked
@@ -85,15 +89,6 @@ def check(asked: argparse.Namespace) -> None:
         raise InputError("--layer names the layer to save, so it needs --save-tensors FOLDER")
     if not asked.measures and (asked.format or asked.scale or asked.group or asked.mx_rule):
         raise InputError("tensors are saved unquantized; to measure formats too, add -o FILE")
-    if path := asked.output:
-        if os.path.isdir(path):
-            raise InputError(f"cannot write '{path}': it is a folder")
-        if not os.path.isdir(path.parent):
-            raise InputError(f"cannot write '{path}': there is no folder '{path.parent}'")
-        if not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
-            raise InputError(f"cannot write '{path}': permission denied")
-        if asked.text and path.resolve() == asked.text.resolve():
-            raise InputError(f"-o would overwrite the text, '{path}'")
 
 
 def read_text(path: Path | None) -> str:

@@ -1,0 +1,156 @@
+"""Loading a Hugging Face checkpoint in fp32, with exactly the weights that it stands for."""
+
+import re
+from typing import Any
+
+import torch
+import transformers
+
+from ._request import InputError
+
+# The methods that Transformers can turn back into plain weights on a CPU.
+DEQUANTIZED_METHODS = ("mxfp4", "fp8", "compressed-tensors")
+# Masks and tables that the model makes for itself, and the scales of activations and caches.
+NOT_WEIGHTS = re.compile(
+    r"\.((attn|attention)\.bias|masked_bias|causal_mask|inv_freq|embed_positions"
+    r"|(input|output|activation|q|k|v|kv)_(global_)?(scale|zero_point))$"
+)
+
+
+def text_decoder(model: Any) -> Any:
+    """The part that reads text. Transformers' guess is a head if that is named `decoder`."""
+    decoder = model.get_decoder()
+    return decoder if any(decoder.children()) else model.base_model
+
+
+def _auto_class(name: str, config: Any, predicts: bool) -> Any:
+    if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        kind = transformers.AutoModelForImageTextToText
+    elif not predicts and type(config) in transformers.MODEL_MAPPING:
+        kind = transformers.AutoModel
+    elif type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        kind = transformers.AutoModelForCausalLM
+    else:
+        kind = None
+    # An encoder would load as a causal model too, and predict nonsense.
+    is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    is_encoder = is_masked and not getattr(config, "is_decoder", False)
+    if not kind or (predicts and (config.is_encoder_decoder or is_encoder)):
+        raise InputError(
+            f"'{name}' is not a decoder-only language model, so it cannot be measured; "
+            "the tensors of a text encoder can be saved, with --save-tensors and no -o"
+        )
+    return kind
+
+
+def _obstacle_to_dequantizing(settings: dict[str, Any], text_config: Any) -> str | None:
+    """Transformers would load each of these without an error, and give other weights."""
+    if settings.get("quant_method") not in DEQUANTIZED_METHODS:
+        return f"only these can be dequantized: {', '.join(DEQUANTIZED_METHODS)}"
+    if settings.get("transform_config"):
+        return "its weights are rotated too"
+    groups = list((settings.get("config_groups") or {}).values())
+    if len(groups) > 1:
+        return "Transformers dequantizes only one of its schemes"
+    scheme = (groups and groups[0].get("weights")) or {}
+    has_experts = any(value for key, value in text_config.to_dict().items() if "expert" in key)
+    if has_experts and (scheme.get("strategy") == "tensor_group" or not scheme.get("symmetric", 1)):
+        return "Transformers drops the global scales and zero points of experts"
+    return None
+
+
+def _ask_to_dequantize(name: str, config: Any) -> str | None:
+    """Returns the method that the checkpoint is quantized with, if any."""
+    text_config = config.get_text_config(decoder=True)
+    settings = getattr(config, "quantization_config", None)
+    settings = settings or getattr(text_config, "quantization_config", None)
+    if not settings:
+        return None
+    method = str(settings.get("quant_method", "an unnamed method"))
+    if obstacle := _obstacle_to_dequantizing(settings, text_config):
+        raise InputError(
+            f"'{name}' is quantized with {method}, and {obstacle}; "
+            "give the model that it was made from"
+        )
+    settings["dequantize"] = True
+    return method
+
+
+def _choose_code_paths(config: Any) -> None:
+    config._experts_implementation = "eager"  # one plain matrix product for each expert
+    # PaliGemma reads an image and its prompt in both directions, but writes in only one.
+    text: Any = getattr(config, "text_config", None)
+    if getattr(text, "use_bidirectional_attention", None) is True:
+        text.use_bidirectional_attention = False
+
+
+def _unused_weights(model: Any, keys: set[str]) -> list[str]:
+    """Of the keys that the model has no place for, those that belong to its text path.
+
+    Other tasks' heads change nothing, nor do the layers that draft tokens, after the last block.
+    """
+    prefix, config = f"{model.base_model_prefix}.", model.config.get_text_config(decoder=True)
+    on_path = {*text_decoder(model).children(), model.get_output_embeddings()}
+    parts = tuple(
+        f"{name}.".removeprefix(prefix) for name, part in model.named_modules() if part in on_path
+    )
+    drafts = [
+        f"layers.{config.num_hidden_layers + n}."
+        for n in range(getattr(config, "num_nextn_predict_layers", None) or 0)
+    ]
+    return [
+        key
+        for key in keys
+        if key.removeprefix(prefix).startswith(parts)
+        and not NOT_WEIGHTS.search(key)
+        and not any(draft in key for draft in drafts)
+    ]
+
+
+def _holds_codes(matrix: Any) -> bool:
+    """Transformers casts codes to floats without a word if their scales are kept elsewhere."""
+    largest = float(torch.linalg.vector_norm(matrix, torch.inf)) if matrix.numel() else 0.0
+    is_whole = largest > 1 and largest.is_integer() and not matrix.frac().any()
+    return is_whole or largest == torch.finfo(torch.float8_e4m3fn).max
+
+
+def _check_weights(name: str, model: Any, loaded: dict[str, Any]) -> None:
+    # An encoder's pooler comes after its last block, and many checkpoints leave it out.
+    if missing := [key for key in loaded["missing_keys"] if not key.startswith("pooler.")]:
+        raise InputError(f"'{name}' has no weights for {min(missing)}")
+    if unused := _unused_weights(model, loaded["unexpected_keys"]):
+        raise InputError(
+            f"'{name}' holds {min(unused)}, which Transformers would leave unused: either "
+            "its config.json is another model's, or it is quantized in a way that is not applied"
+        )
+    for key, weight in model.named_parameters():
+        if weight.ndim > 1 and weight.is_floating_point() and _holds_codes(weight.detach()):
+            raise InputError(f"'{name}' is quantized: {key} holds codes, not weights")
+
+
+def load(name: str, predicts: bool) -> tuple[Any, Any]:
+    """The model, with its head if it `predicts`, and its tokenizer."""
+    method = None
+    try:
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        kind = _auto_class(name, config, predicts)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        # Without its files, Transformers makes up a tokenizer that knows no words.
+        if set(tokenizer.get_vocab()) <= {*tokenizer.get_added_vocab(), "▁"}:
+            raise InputError(f"'{name}' has no tokenizer; copy its files beside the weights")
+        method = _ask_to_dequantize(name, config)
+        _choose_code_paths(config)
+        model, loaded = kind.from_pretrained(
+            name,
+            config=config,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+        _check_weights(name, model, loaded)
+        return model.float().eval().requires_grad_(False), tokenizer
+    except InputError:
+        raise
+    except Exception as error:  # each library on the way has its own
+        quantized = f", which is quantized with {method}" if method else ""
+        raise InputError(f"cannot load '{name}'{quantized}: {error}") from None
