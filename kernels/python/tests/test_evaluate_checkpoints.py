@@ -182,6 +182,17 @@ def test_missing_weights_are_refused(measures, tmp_path, capsys):
     assert "layers.0.mlp.up_proj.weight" in capsys.readouterr().err.splitlines()[-1]
 
 
+def test_an_image_text_model_needs_only_its_text_weights(tmp_path, capsys):
+    tower = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    save_model(tmp_path, "gemma3", text_config={}, vision_config=tower)
+    due = accuracy_of(tmp_path)
+    weights = {name: x for name, x in weights_in(tmp_path).items() if "vision" not in name}
+    rewrite(tmp_path, weights)
+    assert accuracy_of(tmp_path) == due
+    rewrite(tmp_path, {name: x for name, x in weights.items() if "1.mlp.up_proj" not in name})
+    assert "1.mlp.up_proj" in refusal_of(tmp_path, capsys)
+
+
 @pytest.mark.parametrize(
     ("settings", "unused"),
     [({"num_hidden_layers": 1}, "layers.1."), ({"attention_bias": False}, "k_proj.bias")],

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from qcoll.evaluate._files import write_files
+from qcoll.evaluate._request import parse
 from tiny_models import evaluate
 
 WRITE = """
@@ -77,6 +78,10 @@ def test_a_pipe_is_written_to():
     os.close(sink)
     with open(source) as pipe:
         assert pipe.read() == "new"
+
+
+def test_standard_output_is_added_to_under_any_name():
+    assert str(parse(["model", "-o", "/dev/stdout"]).output) == "-"
 
 
 def test_a_folder_for_tensors_is_checked_before_the_model_loads(tmp_path, capsys):

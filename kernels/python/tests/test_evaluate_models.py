@@ -188,6 +188,15 @@ def test_a_mixture_that_is_no_sum_of_shares_is_refused(tmp_path, monkeypatch, ca
     assert "cannot split 'layers.1.mlp': its output is not the sum" in refusal_of(tmp_path, capsys)
 
 
+def test_experts_that_a_fused_kernel_hides_are_refused(tmp_path, monkeypatch, capsys):
+    def fuse(config):
+        config._experts_implementation = "grouped_mm"
+
+    monkeypatch.setattr("qcoll.evaluate._checkpoint._choose_code_paths", fuse)
+    save(tmp_path, "mixtral")
+    assert "mlp.experts': it multiplies with" in refusal_of(tmp_path, capsys)
+
+
 def test_a_mixer_without_a_sum_is_refused(tmp_path, monkeypatch, capsys):
     mixer = type(save(tmp_path, "llama").model.layers[0].self_attn)
     monkeypatch.setattr(mixer, "forward", lambda self, **x: (self.v_proj(x["hidden_states"]), None))

@@ -24,18 +24,17 @@ def text_decoder(model: Any) -> Any:
 
 
 def _auto_class(name: str, config: Any, predicts: bool) -> Any:
+    causal = transformers.MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
     if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
         kind = transformers.AutoModelForImageTextToText
-    elif not predicts and type(config) in transformers.MODEL_MAPPING:
-        kind = transformers.AutoModel
-    elif type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+    elif causal and (predicts or causal.__name__ in (config.architectures or ())):
         kind = transformers.AutoModelForCausalLM
     else:
-        kind = None
+        kind = None if predicts else transformers.AutoModel
     # An encoder would load as a causal model too, and predict nonsense.
     is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
     is_encoder = is_masked and not getattr(config, "is_decoder", False)
-    if not kind or (predicts and (config.is_encoder_decoder or is_encoder)):
+    if predicts and (not kind or config.is_encoder_decoder or is_encoder):
         raise InputError(
             f"'{name}' is not a decoder-only language model, so it cannot be measured; "
             "the tensors of a text encoder can be saved, with --save-tensors and no -o"
@@ -84,6 +83,19 @@ def _choose_code_paths(config: Any) -> None:
         text.use_bidirectional_attention = False
 
 
+def _prefixes(model: Any, parts: set[Any]) -> tuple[str, ...]:
+    return tuple(f"{name}." for name, part in model.named_modules() if part in parts)
+
+
+def _missing_weights(model: Any, keys: set[str]) -> list[str]:
+    """Of the keys that the checkpoint lacks, all but a vision tower's and an encoder's pooler's."""
+    if hasattr(model.config, "text_config"):
+        parts = {text_decoder(model), model.get_input_embeddings(), model.get_output_embeddings()}
+        if model not in parts:
+            return [key for key in keys if key.startswith(_prefixes(model, parts))]
+    return [key for key in keys if not key.startswith("pooler.")]
+
+
 def _unused_weights(model: Any, keys: set[str]) -> list[str]:
     """Of the keys that the model has no place for, those that belong to its text path.
 
@@ -91,9 +103,7 @@ def _unused_weights(model: Any, keys: set[str]) -> list[str]:
     """
     prefix, config = f"{model.base_model_prefix}.", model.config.get_text_config(decoder=True)
     on_path = {*text_decoder(model).children(), model.get_output_embeddings()}
-    parts = tuple(
-        f"{name}.".removeprefix(prefix) for name, part in model.named_modules() if part in on_path
-    )
+    parts = tuple(name.removeprefix(prefix) for name in _prefixes(model, on_path))
     drafts = [
         f"layers.{config.num_hidden_layers + n}."
         for n in range(getattr(config, "num_nextn_predict_layers", None) or 0)
@@ -115,8 +125,7 @@ def _holds_codes(matrix: Any) -> bool:
 
 
 def _check_weights(name: str, model: Any, loaded: dict[str, Any]) -> None:
-    # An encoder's pooler comes after its last block, and many checkpoints leave it out.
-    if missing := [key for key in loaded["missing_keys"] if not key.startswith("pooler.")]:
+    if missing := _missing_weights(model, loaded["missing_keys"]):
         raise InputError(f"'{name}' has no weights for {min(missing)}")
     if unused := _unused_weights(model, loaded["unexpected_keys"]):
         raise InputError(

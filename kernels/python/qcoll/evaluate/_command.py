@@ -10,9 +10,9 @@ from . import _files, _output, _request
 
 def _run(asked: argparse.Namespace, say: Callable[[str], None]) -> None:
     _request.check(asked)
-    _files.check(asked)
     formats = _request.formats(asked) if asked.measures else []
     text = _request.read_text(asked.text)
+    _files.check(asked)
     if asked.measures:
         say(f"loading {asked.model}")
     try:  # only now, since it takes seconds

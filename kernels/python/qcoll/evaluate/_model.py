@@ -28,6 +28,10 @@ class Model:
             self._reader = whole.get_encoder()
         # Names start within the model's body, so that they are the same with and without a head.
         self.modules: dict[str, Any] = dict(whole.base_model.named_modules())
+        self.names = {module: name for name, module in self.modules.items()}
+
+    def cannot_split(self, module: Any, cause: str) -> InputError:
+        return InputError(f"cannot split '{self.names[module]}': {cause}")
 
     def context_tokens(self) -> int:
         """The most that one pass can take."""
@@ -53,7 +57,7 @@ class Model:
             raise
         except Exception as error:  # each architecture has its own
             raise InputError(
-                f"'{self.name}' does not run on text alone: {type(error).__name__}: {error}"
+                f"'{self.name}' fails when given only text: {type(error).__name__}: {error}"
             ) from None
 
     def predict(self, tokens: Any) -> Any:

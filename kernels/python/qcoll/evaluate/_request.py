@@ -61,6 +61,9 @@ def parse(argv: list[str]) -> argparse.Namespace:
         help="the linear layer or mixture to save; default the middle block's last",
     )
     asked = parser.parse_args(argv)
+    with contextlib.suppress(OSError):  # replacing /dev/stdout would lose what `>>` is to keep
+        if asked.output and os.path.samestat(asked.output.stat(), os.fstat(1)):
+            asked.output = Path("-")
     asked.measures = bool(asked.output or not asked.save_tensors)
     return asked
 

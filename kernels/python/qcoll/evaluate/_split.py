@@ -125,9 +125,7 @@ def check_split(model: Model, sums: list[Sum], ranks: int, tokens: Any) -> None:
             raise InputError(f"'{one.name}' gives NaN or infinity, even in fp32 and not split")
         ours = one.forward(ranks, lambda _, shares: sum(shares), *args, **kwargs)
         if not is_close(_first(ours), _first(output)):
-            raise InputError(
-                f"cannot split '{one.name}': its output is not the sum of the ranks' shares"
-            )
+            raise model.cannot_split(one.module, "its output is not the sum of the ranks' shares")
 
     with contextlib.ExitStack() as hooks:
         for one in sums:

@@ -30,10 +30,7 @@ def _experts_behind(end: Product) -> list[Product]:
 class _Finder:
     def __init__(self, model: Model, tokens: int) -> None:
         self.width, self.tokens, self.planned = model.width, tokens, model.planned_layers()
-        self.names = {module: name for name, module in model.modules.items()}
-
-    def refusal(self, module: Any, cause: str) -> InputError:
-        return InputError(f"cannot split '{self.names[module]}': {cause}")
+        self.names, self.refusal = model.names, model.cannot_split
 
     def ends_of(self, call: Call) -> set[Product]:
         """The products that end a chain within this call, and have the model's width."""
@@ -76,7 +73,7 @@ class _Finder:
         if not _is_layer(product):
             raise self.refusal(product.module, "it ends in a product that is not a linear layer's")
         if product.rows < self.tokens:
-            cause = "it sees only some tokens; Transformers 5 stacks experts so that they can be"
+            cause = "it sees only some tokens. Experts need Transformers 5 or later"
             raise self.refusal(product.module, cause)
         return RowParallel(self.names[product.module], product.module)
 

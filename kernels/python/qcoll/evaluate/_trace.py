@@ -61,10 +61,12 @@ class Call:
 
 
 class _Tracer(TorchDispatchMode):  # type: ignore[misc]
-    def __init__(self, blocks: set[Any]) -> None:
+    def __init__(self, model: Model) -> None:
         super().__init__()
-        self.blocks = blocks
-        self.weights = Weights({weight for block in blocks for weight in block.parameters()})
+        lists = [part for part in model.modules.values() if isinstance(part, torch.nn.ModuleList)]
+        self.blocks = {x for blocks in lists for x in blocks if not isinstance(x, LINEAR_LAYERS)}
+        self.weights = Weights({weight for block in self.blocks for weight in block.parameters()})
+        self.refusal = model.cannot_split
         self.finished: list[Call] = []
         self.running: list[Call] = []
         # These go by storage, so that a write through one view shows in the others.
@@ -111,6 +113,8 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
         is_weight = bool(values) and all(map(self.is_weight, values))
         if op in MATRIX_PRODUCTS and self.is_weight(args[-2]) != self.is_weight(args[-1]):
             sources = self.sources_of(args[:-2]) | {self.add_product(*args[-2:])}
+        elif op not in MATRIX_PRODUCTS and "mm" in op.name() and any(map(self.is_weight, values)):
+            raise self.refusal(self.running[-1].module, f"it multiplies with {op.name()}")
         elif op in GATES:
             sources = frozenset()
             for product in self.sources_of(values):
@@ -125,8 +129,7 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
 
 def trace(model: Model, tokens: Any) -> list[Call]:
     """The calls of the model's blocks that use weights, in order. Text runs no vision tower."""
-    lists = [part for part in model.modules.values() if isinstance(part, torch.nn.ModuleList)]
-    tracer = _Tracer({x for blocks in lists for x in blocks if not isinstance(x, LINEAR_LAYERS)})
+    tracer = _Tracer(model)
     with contextlib.ExitStack() as hooks, tracer:
         for module in model.modules.values():
             hooks.enter_context(module.register_forward_pre_hook(tracer.enter))
