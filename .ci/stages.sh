@@ -62,7 +62,7 @@ stage_torch() {
     pytest kernels/python/tests/test_{torch,backend,backend_hosts}.py
     torchrun --standalone --nproc-per-node 2 kernels/tests/compat/api_torch_0_2.py
     scripts/ci/test-torch-suite 'test_(all_reduce_sum|all_gather|barrier|DistributedDataParallelCPU)$'
-    pytest kernels/python/tests/test_evaluate.py
+    pytest kernels/python/tests/test_evaluate*.py
     # On a real model, int8 must be within a bound that e2m1 is not.
     build_in build
     python -m qcoll.evaluate distilbert/distilgpt2 --ranks 4 --format int8,e2m1 --tokens 128 \
@@ -95,7 +95,7 @@ stage_cases() {
         file=${file#"$shared"/cases/}
         [[ $file == */gate-own-kernel.* ]] || names+=("${file%.*}")
     done
-    need_python scripts/setup/requirements-torch.txt scripts/setup/requirements-cases.txt
+    need_python scripts/setup/requirements-torch.txt
     install_package
     build_in build
     PYTHON=$venv/bin/python bash "$shared/cases/run" build "${names[@]}" | tee build/cases.log

@@ -38,7 +38,7 @@ if(TARGET qcoll)
     REGEX "(__pycache__|CMakeLists.txt|[.][ch])$" EXCLUDE)
   install(FILES kernels/examples/my_kernel.c DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll/examples)
   install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-  install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+  install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
   install(FILES ${packaging}/completion.bash RENAME qcoll
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
   if(NOT CMAKE_CROSSCOMPILING)
