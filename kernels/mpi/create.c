@@ -110,7 +110,7 @@ static qc_status broadcast(qc_carrier *carrier, void *data, size_t bytes) {
 
 static qc_status make_link(qc_carrier *carrier, const qc_link *peers, int workers, qc_link **link) {
     mpi_carrier *self = (mpi_carrier *)carrier;
-    MPI_Comm ranks;
+    MPI_Comm ranks = MPI_COMM_NULL;
     qc_status status = copy_comm(self, self->ranks, &ranks);
     if (status) return status;
 
