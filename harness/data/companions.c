@@ -179,10 +179,12 @@ static const role *role_for_pair(const module *m, const stored_tensor *t) {
     const bool is_unlikely = !scales || r == &roles[GROUP_INDICES] || !name_beside(x, t->name);
     if (r) return is_of_another(m, name, is_unlikely) ? NULL : r;
 
-    /* What is shaped like the scales of the only codes goes with them, whatever its name. */
-    const bool is_like_scales = shape_equals(&t->shape, &scales->shape) &&
-                                t->shape.dimensions == x->shape.dimensions &&
-                                shape_elements(&t->shape) > 1;
+    /* What is shaped like the scales of the only codes goes with them, whatever its name. A scalar
+     * or a vector may as well be a bias or token numbers, so it must also have the codes' type. */
+    const bool is_telling =
+        t->shape.dimensions == x->shape.dimensions && shape_elements(&t->shape) > 1;
+    const bool is_like_scales =
+        shape_equals(&t->shape, &scales->shape) && (is_telling || has_dtype(t, x->dtype));
     return is_like_scales && !m->has_other_codes ? &roles[ZERO_POINTS] : NULL;
 }
 

@@ -9,7 +9,7 @@
 
 enum {
     LEAST_KNOWN_GROUP = 16, /* NVFP4's */
-    MAX_READINGS = MAX_DIMENSIONS + 8,
+    MAX_READINGS = 2 * MAX_DIMENSIONS + 8,
 };
 
 typedef struct reading {
@@ -112,17 +112,32 @@ static void add_blocks(readings *found) {
     }
 }
 
-/* Scales that NumPy would broadcast over x, or a vector along any one of its dimensions. */
+/* As NumPy would stretch scales of this shape over x. */
+static void add_broadcast(readings *found, const tensor_shape *scales) {
+    const tensor_shape *x = found->x;
+    const int missing = x->dimensions - scales->dimensions;
+    if (missing < 0) return;
+    tiling broadcast = {*x, *x};
+    for (int i = missing; i < x->dimensions; i++)
+        if (scales->sizes[i - missing] == x->sizes[i]) broadcast.tile.sizes[i] = 1;
+    add(found, broadcast, true);
+}
+
+/* A vector along any one dimension of x, scales that broadcast over it, or what is left of it by
+ * amax(x, dim), such as (experts, H) of (experts, rows, H). */
 static void add_broadcasts(readings *found) {
     const tensor_shape *x = found->x, *scales = found->scales;
     if (shape_rows(scales) == 1) add(found, by_column(x), true);
     for (int i = 0; scales->dimensions == 1 && i < x->dimensions; i++)
         add(found, tiling_along(x, i), true);
-    if (scales->dimensions != x->dimensions) return;
-    tiling broadcast = {*x, *x};
-    for (int i = 0; i < x->dimensions; i++)
-        if (scales->sizes[i] == x->sizes[i]) broadcast.tile.sizes[i] = 1;
-    add(found, broadcast, true);
+    add_broadcast(found, scales);
+    for (int reduced = 0; scales->dimensions == x->dimensions - 1 && reduced < x->dimensions;
+         reduced++) {
+        tensor_shape kept = {x->dimensions, {0}};
+        for (int i = 0; i < x->dimensions; i++)
+            kept.sizes[i] = i == reduced ? 1 : scales->sizes[i - (i > reduced)];
+        add_broadcast(found, &kept);
+    }
 }
 
 static void find_readings(readings *found) {
@@ -215,13 +230,20 @@ static bool refuse_with_readings(const readings *found, const char *verdict, pro
     return fail(why, "scales of shape %s %s%s", show_shape(found->scales).text, verdict, list);
 }
 
+static tensor_shape without_ones(const tensor_shape *shape) {
+    tensor_shape kept = {0};
+    for (int i = 0; i < shape->dimensions; i++)
+        if (shape->sizes[i] != 1) kept.sizes[kept.dimensions++] = shape->sizes[i];
+    return kept;
+}
+
 /* The right number of scales can still be the wrong ones, such as transposed. */
 static bool named_reading_fits(const readings *found, const char *text, const tiling *named,
                                problem *why) {
     const tensor_shape counts = tile_counts(named), *scales = found->scales;
-    const size_t count = shape_elements(scales);
-    const bool is_vector = shape_rows(scales) == 1 || scales->sizes[0] == count;
-    if (shape_elements(&counts) == count && (is_vector || follows_rows(&counts, scales)))
+    const tensor_shape needed = without_ones(&counts), given = without_ones(scales);
+    if (shape_elements(&counts) == shape_elements(scales) &&
+        (given.dimensions <= 1 || shape_equals(&needed, &given) || follows_rows(&counts, scales)))
         return true;
     AUTO_FREE char *verdict = text_printf("do not fit --scales-per %.60s, for which x of shape %s "
                                           "needs %s%s",

@@ -412,6 +412,13 @@ def test_scales_with_one_reading_need_no_flag(run, rng, shape, tile, scale):
     assert not run.said
 
 
+@pytest.mark.parametrize("dim", range(3))
+def test_scales_that_lack_one_dimension(run, rng, dim):
+    shape = (4, 8, 64)
+    rank, values = tiled(rng, shape, [size if i == dim else 1 for i, size in enumerate(shape)])
+    assert_same_bits(run([reshaped(rank, np.delete(shape, dim))] * 2), summed([values] * 2))
+
+
 @pytest.mark.parametrize(
     ("shape", "scales", "readings"),
     [
@@ -423,6 +430,9 @@ def test_scales_with_one_reading_need_no_flag(run, rng, shape, tile, scale):
         ((2, 251), (4,), {"1x128": (1, 128), "flat": 128}),
         ((2048, 3), (3,), {"flat": 2048, "column": (2048, 1)}),
         ((8, 30, 32), (8,), {"flat": 1024, "1x30x32": (1, 30, 32)}),
+        ((4, 8, 64), (8, 1), {"flat": 256, "4x1x64": (4, 1, 64)}),
+        ((4, 64, 64), (4, 64), {"row": (1, 1, 64), "1x64x1": (1, 64, 1)}),
+        ((2, 2, 3, 3), (2, 2, 3), {"row": (1, 1, 1, 3), "1x1x3x1": (1, 1, 3, 1)}),
         ((32, 4096), (1, 32), {"32x128": (32, 128)}),  # or one for each row, transposed
         ((4, 96), (4, 4), {"1x24": (1, 24)}),  # or groups of 32, padded
     ],
@@ -575,6 +585,12 @@ def test_zero_points_go_with_the_codes_of_their_name(run, refusal, pattern):
     first, second = (flags.format(tensor="x", scales="scales", n=n).split() for n in ranks)
     assert_same_bits(run([tensors], *first), summed([2 * GOOD["x"]]))
     assert "zero points" in refusal([tensors], *second)
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (4,)])
+def test_zero_points_of_any_name_beside_few_scales(refusal, shape):
+    rank = {"x": GOOD["x"], "scales": np.ones(shape, np.float32), "z": np.full(shape, 3, np.int8)}
+    assert "'z' holds zero points" in refusal([rank])
 
 
 def test_only_codes_can_own_zero_points(refusal):
