@@ -19,17 +19,35 @@ typedef struct mpi_carrier {
     qc_comm_options options;
     /* Why a collective was given up. MPI cannot take it back, so its memory and `ranks` stay. */
     qc_status stuck;
+    /* `ranks` was begun in an earlier try, so another rank may have come and gone since. */
+    bool is_resumed, is_deserted;
 } mpi_carrier;
 
+/* Tells the others that this rank will not come back to `ranks`. */
+static void desert(const mpi_carrier *self) {
+    for (int rank = 0; rank < self->carrier.ranks; rank++) {
+        MPI_Request request;
+        if (rank != self->carrier.rank &&
+            !MPI_Isend(NULL, 0, MPI_BYTE, rank, 0, self->ranks, &request))
+            MPI_Request_free(&request);
+    }
+}
+
+static bool finds_deserter(mpi_carrier *self) {
+    int found = 0;
+    if (self->is_resumed) MPI_Iprobe(MPI_ANY_SOURCE, 0, self->ranks, &found, MPI_STATUS_IGNORE);
+    return self->is_deserted = found;
+}
+
 /* `code` is what starting the request returned. */
-static qc_status await(const mpi_carrier *self, int code, MPI_Request *request) {
+static qc_status await(mpi_carrier *self, int code, MPI_Request *request) {
     const qc_comm_options *options = &self->options;
     const uint32_t timeout_ms = options->timeout_ms ? options->timeout_ms : QC_DEFAULT_TIMEOUT_MS;
     qc_timeout timeout = qc_timeout_start(timeout_ms * QC_MILLISECOND_NS);
     int64_t ask_at_ns = timeout.left_ns - QC_POLL_NS;
     for (int done; !code && !(code = MPI_Test(request, &done, MPI_STATUS_IGNORE)) && !done;) {
         const int64_t left_ns = qc_timeout_left_ns(&timeout);
-        if (left_ns <= 0)
+        if (left_ns <= 0 || finds_deserter(self))
             return qc_fail(QC_ERROR_TIMEOUT,
                            "not every rank of the MPI_Comm joined within %" PRIu32 " ms",
                            timeout_ms);
@@ -72,6 +90,7 @@ static qc_status copy_comm(mpi_carrier *self, MPI_Comm original, MPI_Comm *copy)
     if ((self->stuck = await(self, code, &pending->request))) return self->stuck;
 
     *copy = pending->copy;
+    self->is_resumed = resumes;
     MPI_Comm_set_errhandler(*copy, MPI_ERRORS_RETURN);
     MPI_Comm_delete_attr(original, copying_key);
     free(pending);
@@ -137,6 +156,17 @@ static const char *fault_of(MPI_Comm ranks) {
     return is_inter ? "the MPI_Comm is an intercommunicator; merge it first" : NULL;
 }
 
+/* Copies `ranks` and finds the hosts. If that sets is_deserted, the others have gone on to a new
+ * copy, and a second call meets them there. */
+static qc_status meet(mpi_carrier *self, MPI_Comm ranks, int island, uint64_t *hosts) {
+    qc_status status = copy_comm(self, ranks, &self->ranks);
+    if (status) return status;
+    status = qc_find_hosts(&self->carrier, island, hosts);
+    if (self->stuck) desert(self);
+    self->is_resumed = false;
+    return status;
+}
+
 qc_status qc_comm_create_on_island(MPI_Comm ranks, int island, const qc_comm_options *options,
                                    qc_comm **comm) {
     if (!comm) return qc_fail(QC_ERROR_ARGUMENT, "the place for the qc_comm is NULL");
@@ -145,18 +175,18 @@ qc_status qc_comm_create_on_island(MPI_Comm ranks, int island, const qc_comm_opt
     if (fault) return qc_fail(QC_ERROR_ARGUMENT, "%s", fault);
 
     mpi_carrier self = {
-        .carrier = {.all_gather = all_gather, .broadcast = broadcast, .make_link = make_link}};
+        .carrier = {.all_gather = all_gather, .broadcast = broadcast, .make_link = make_link},
+        .ranks = MPI_COMM_NULL};
     MPI_Comm_rank(ranks, &self.carrier.rank);
     MPI_Comm_size(ranks, &self.carrier.ranks);
     qc_read_options(options, &self.options); /* bad ones are refused later, on every rank */
     qc_mpi_links_sweep();
-    qc_status status = copy_comm(&self, ranks, &self.ranks);
-    if (status) return status;
 
     uint64_t hosts[QC_MAX_RANKS];
-    status = qc_find_hosts(&self.carrier, island, hosts);
+    qc_status status = meet(&self, ranks, island, hosts);
+    if (self.is_deserted) status = meet(&self, ranks, island, hosts);
     if (!status) status = qc_comm_create_on_hosts(&self.carrier, hosts, options, comm);
-    if (!self.stuck) MPI_Comm_free(&self.ranks);
+    if (!self.stuck && self.ranks != MPI_COMM_NULL) MPI_Comm_free(&self.ranks);
     return status;
 }
 

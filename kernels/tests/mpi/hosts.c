@@ -186,6 +186,20 @@ static void check_that_joining_times_out(void) {
     MPI_Comm_free(&side);
 }
 
+/* Rank 1 comes once the others have given up, and gives up too. Then all try again. */
+static void check_that_all_can_try_again(void) {
+    MPI_Comm side;
+    MPI_Comm_dup(MPI_COMM_WORLD, &side);
+    if (rank == 1) MPI_Barrier(side);
+    check(!join(rank / 2, &(qc_comm_options){.timeout_ms = 300}), "a timeout on every rank");
+    if (rank != 1) MPI_Barrier(side);
+    MPI_Barrier(side);
+    qc_comm *comm = join(rank / 2, &(qc_comm_options){.timeout_ms = 20000});
+    check(comm && qc_barrier(comm) == QC_OK, "joining after every rank has timed out");
+    qc_comm_destroy(comm);
+    MPI_Comm_free(&side);
+}
+
 static bool is_refused(MPI_Comm given, const char *cause) {
     qc_comm *comm;
     const qc_comm_options options = {.struct_bytes = sizeof options};
@@ -229,6 +243,7 @@ int main(int argc, char **argv) {
     check_errors();
     check_errors_per_host();
     check_that_joining_times_out();
+    check_that_all_can_try_again();
     check_that_an_intercommunicator_is_refused();
     finalize_with_a_handle_left();
     return failures != 0;
