@@ -87,11 +87,11 @@ static bool open_mpi(runner *r, problem *why) {
     bool used;
     mpi_threads threads;
     if (!find_mpi_use(r->asked, &used, &threads, why)) return false;
-    if (!used) {
-        if (is_one_of_an_mpi_job())
-            say("no collective here has --launch mpi, so each MPI process runs its own sweep");
-        return true;
-    }
+    if (!used)
+        return !is_one_of_an_mpi_job() ||
+               fail(why, "no collective here has --launch mpi, so each MPI process would time the "
+                         "same cases and write the same file; give it, or start qcoll without "
+                         "mpirun");
     if (!mpi_job_open(&r->setup, threads, &r->job, why)) return false;
     r->launches[LAUNCH_MPI].ranks = r->job.ranks;
     if (r->job.processes == 1)

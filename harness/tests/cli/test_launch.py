@@ -271,3 +271,11 @@ def test_a_lost_mpi_rank_ends_the_job_and_finished_rows_are_kept(mpirun, result)
 def test_bad_usage_ends_the_whole_mpi_job(mpirun):
     done = run(*mpirun(2), *ALL_REDUCE, "--launch", "mpi", "--ranks", "4", status=2)
     assert done.stderr.count("no case is left") == 1
+
+
+@pytest.mark.parametrize("command", ["sweep", "tune"])
+def test_mpi_processes_do_not_each_run_alone(qcoll, result, command):
+    job = {"OMPI_COMM_WORLD_SIZE": "2"}
+    done = qcoll(command, "--op", "all-reduce", "--elements", "4K", "-o", result, env=job, status=2)
+    assert "--launch mpi" in done.stderr
+    assert not result.exists()
