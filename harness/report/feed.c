@@ -6,7 +6,9 @@
 #include "base/json_fields.h"
 #include "machine/topology.h"
 #include "report/decision.h"
+#include "results/home_folders.h"
 #include "results/representatives.h"
+#include "results/result_writer.h"
 
 enum { MAX_FILES = 16 };
 
@@ -244,7 +246,7 @@ static void describe_bound(json_object *object, const accuracy_bound *bound) {
     put_number(object, "min_snr_db", bound->min_snr_db);
     if (!bound->model) return;
     json_object *model = put_value(object, "model", json_object_new_object());
-    put_text(model, "name", bound->model->model);
+    put_value(model, "name", result_text(bound->model->model));
     put_count(model, "ranks", (uint64_t)bound->model->ranks);
     put_count(model, "hosts", (uint64_t)bound->model->hosts);
     put_count(model, "tokens", bound->model->tokens);
@@ -271,7 +273,18 @@ static void find_shared_cpus(result_file *file) {
     }
 }
 
+/* A page is for others to read, and a result from before 0.3 may name home folders. */
+static void hide_homes_in(json_object *value) {
+    for (size_t i = 0; i < length_of(value); i++)
+        hide_homes_in(json_object_array_get_idx(value, i));
+    if (!json_object_is_type(value, json_type_string)) return;
+    AUTO_FREE char *hidden = hide_home_folders(json_object_get_string(value));
+    json_object_set_string(value, hidden);
+}
+
 static void describe_file(json_object *object, const result_file *file) {
+    hide_homes_in(member(file->context, "command"));
+    hide_homes_in(member(file->context, "profile"));
     put_text(object, "path", file->path);
     put_value(object, "context", json_object_get(file->context));
     put_count(object, "cpu_count", (uint64_t)allowed_cpu_count(file));

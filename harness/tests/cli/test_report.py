@@ -270,6 +270,15 @@ def answers(text):
     return re.findall(f"(?m)^(?:Send .*|{STAY}|{NOISE}|{UNKNOWN}|{UNMEASURED})$", text)
 
 
+def test_a_page_names_no_home_folder(result, report, accuracy):
+    old = {"command": ["/home/ada/qcoll", "sweep"], "profile": "/home/ada/my.profile"}
+    path = result(ways({"bf16": 1000, "int8/pt/32": 1400}), **old)
+    text = report(path, "--accuracy", accuracy("/home/ada/my-model"))
+    assert "/ada/" not in text
+    for name in ("qcoll sweep", "my.profile", "my-model"):
+        assert f"/home/.../{name}" in text
+
+
 def test_each_size_class_has_its_answer(result, report, accuracy):
     decode = {"bf16": 1000, "int8/pt/32": 1400, "int8/pt/128": 1500, "e4m3/mx/32": 1600}
     prefill = {"bf16": 9000, "int8/pt/128": 5000, "e4m3/mx/32": 5020, "e2m1/mx/32": 3000}

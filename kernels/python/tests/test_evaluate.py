@@ -36,6 +36,16 @@ def test_coarser_formats_diverge_more(model, tmp_path, capsys):
     assert f"{divergences[-1]:.6f}" in capsys.readouterr().out
 
 
+def test_no_file_names_a_home_folder(model, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(model.parent))
+    flags = ["--format", "int8", "--tokens", 16, "--save-tensors", tmp_path]
+    assert evaluate(model, *flags, "-o", tmp_path / "accuracy.json") == 0
+    for name in ("accuracy.json", "rank0.safetensors"):
+        assert f'"~/{model.name}"'.encode() in (tmp_path / name).read_bytes()
+    assert _request.public_name("/mnt/home/ada/m") == "/mnt/home/.../m"
+    assert _request.public_name("openai-community/gpt2") == "openai-community/gpt2"
+
+
 def test_the_output_says_which_sum_was_measured(model, tmp_path, capsys):
     def measured(*flags):
         path = tmp_path / "accuracy.json"

@@ -14,7 +14,7 @@ from qcoll import Format
 from ._model import PROBE_TOKENS, Model
 from ._output import Progress
 from ._ranks import AllReduce, all_reduce_among
-from ._request import InputError
+from ._request import InputError, public_name
 from ._split import Sum, check_split, is_close, split
 from ._sums import find_sums
 
@@ -144,7 +144,7 @@ def measure(
         # A reader of version 1 knows no "sum", and would take these figures for exact ones.
         "qcoll_format_version": 2 if asked.hosts else 1,
         "kind": "accuracy",
-        "model": asked.model,
+        "model": public_name(asked.model),
         "ranks": asked.ranks,
         "sum": asked.sum,
         "hosts": asked.hosts,

@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import itertools
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -149,3 +150,10 @@ def _groups(word: str) -> list[int]:
     if not 0 < ends[0] <= ends[-1]:
         raise InputError(f"--group is '{word}'; it must be a count, or a range such as 32..1024")
     return [ends[0] << step for step in range((ends[-1] // ends[0]).bit_length())]
+
+
+def public_name(model: str) -> str:
+    """The model as a file names it: without anyone's home folder, as in a sweep's result."""
+    if home := os.path.expanduser("~").rstrip("/"):
+        model = re.sub(f"^{re.escape(home)}(?=/|$)", "~", model)
+    return re.sub(r"(/(home|[Uu]sers)/)[^/]+", r"\1...", model)

@@ -9,7 +9,7 @@ from safetensors.torch import save
 
 from ._files import tensor_paths, write_files
 from ._model import LINEAR_LAYERS, PROBE_TOKENS, Model
-from ._request import InputError
+from ._request import InputError, public_name
 from ._split import RowParallel, Sum, check_split, split
 from ._sums import find_sums
 
@@ -55,7 +55,7 @@ def capture(model: Model, text: str, asked: argparse.Namespace) -> tuple[str, li
 
 def save_shares(name: str, shares: list[Any], asked: argparse.Namespace) -> str:
     """Prints each file's path, and returns what they hold."""
-    notes = {"qcoll_format_version": "1", "model": asked.model, "layer": name}
+    notes = {"qcoll_format_version": "1", "model": public_name(asked.model), "layer": name}
     files = [save({"x": share.bfloat16()}, notes) for share in shares]
     paths = tensor_paths(asked)
     write_files(dict(zip(paths, files, strict=True)))
