@@ -42,6 +42,14 @@ def test_a_bind_mount_is_written_in_place(folder_options, tmp_path):
     assert (tmp_path / "host").read_text() == "nnn"
 
 
+def test_a_bind_mount_is_written_where_fallocate_is_missing(tmp_path):
+    script = """
+        mkdir ram; mount -t ramfs none ram; echo longer than the new >ram/a
+        touch mounted; mount --bind ram/a mounted; write 3 mounted; cat mounted
+    """
+    assert with_mounts(tmp_path, script).stdout == "nnn"
+
+
 @pytest.mark.parametrize("files", ["100000 disk/a", "100000 mounted", "40000 disk/a disk/b"])
 def test_a_full_disk_leaves_the_old_files(files, tmp_path):
     script = f"""

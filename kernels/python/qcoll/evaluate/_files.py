@@ -82,10 +82,11 @@ def _overwrite(path: Path, contents: bytes) -> None:
     if not path.is_file():
         path.write_bytes(contents)
         return
-    with open(os.open(path, os.O_WRONLY), "wb") as file:
+    with path.open("r+b") as file:  # without the system call, posix_fallocate() also reads
         old_bytes = path.stat().st_size
         try:  # the room is taken first, so that a full disk leaves the old contents
             os.posix_fallocate(file.fileno(), 0, len(contents))
+            os.fsync(file)  # a disk on a network says only now that it is full
         except OSError:
             file.truncate(old_bytes)
             raise
