@@ -101,7 +101,7 @@ static weighted_call print_calls(const workload *job) {
                "%gx.\n",
                job->count, rows, job->size_ratio);
     if (job->unlisted.calls > 0)
-        printf("  Past the record's limit on kinds: %.0f of the calls, with %s.\n",
+        printf("  The record had no room to list %.0f of the calls, with %s.\n",
                job->unlisted.calls, show_total(job->unlisted.seconds).text);
     return timed;
 }

@@ -31,7 +31,7 @@ typedef struct workload {
     recorded_call *calls; /* the most time first, not counting waiting */
     size_t count;
     call_totals all;
-    call_totals unlisted; /* past the library's limit on kinds; part of `all` */
+    call_totals unlisted; /* past the limit on kinds, or on a full disk; part of `all` */
 
     size_t communicators;
     size_t cut_short;                    /* sections that were left out for that */
