@@ -298,6 +298,13 @@ static void warn_of_runs(comparison *result, const result_file *files, size_t fi
         if (result_file_host_was_busy(&files[i]))
             text_list_add(&result->warnings, "%s: other programs kept the host busy",
                           files[i].path);
+    size_t shared = 0;
+    for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++)
+        shared += pair->old->shared_cpus || pair->new->shared_cpus;
+    if (shared)
+        text_list_add(&result->warnings,
+                      "in %zu row%s, workers shared CPUs, so the times include taking turns",
+                      shared, plural(shared));
     if (result->mode == COMPARE_AGAINST && file_count > 1)
         text_list_add(&result->warnings, "a ratio across two files includes the machine's "
                                          "drift between their runs");

@@ -59,6 +59,8 @@ def test_only_rows_that_shared_a_cpu_are_marked(sweep, qcoll, tmp_path, case):
     assert re.findall(r"^ +(\d) .*shared CPUs", done.stdout, re.MULTILINE) == ["2"]
     rows = csv.DictReader(qcoll("show", tmp_path / "r.json", "--csv").stdout.splitlines())
     assert [row["shared_cpus"] for row in rows] == ["false", "true"]
+    compared = qcoll("compare", tmp_path / "r.json", tmp_path / "r.json")
+    assert "in 1 row, workers shared CPUs" in compared.stderr
 
 
 def test_comments_go_and_values_stay(sweep, qcoll, tmp_path):
