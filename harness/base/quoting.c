@@ -61,3 +61,15 @@ char *quoted_for_csv(const char *text) {
     const char first = text[strspn(text, " \t\r\n")];
     return text_printf("\"%s%s\"", first && strchr("=+-@", first) ? "'" : "", field);
 }
+
+char *listed_for_terminal(const text_list *names) {
+    enum { MOST_NAMES = 5 };
+    char *text = text_printf("%s", "");
+    for (size_t i = 0; i < names->count && i < MOST_NAMES; i++) {
+        AUTO_FREE char *name = quoted_for_terminal(names->items[i]);
+        text_append(&text, "\n  %s", name);
+    }
+    if (names->count > MOST_NAMES)
+        text_append(&text, "\n  and %zu more", names->count - MOST_NAMES);
+    return text;
+}

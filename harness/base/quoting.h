@@ -2,11 +2,16 @@
 #ifndef HARNESS_BASE_QUOTING_H
 #define HARNESS_BASE_QUOTING_H
 
+#include "base/words.h"
+
 /* Bytes that are not UTF-8 become \xNN. The others here do that too. */
 char *valid_utf8(const char *text);
 
 /* So do control characters. */
 char *quoted_for_terminal(const char *text);
+
+/* The first few names, each on an indented line of its own, to follow a message. */
+char *listed_for_terminal(const text_list *names);
 
 /* A table cell without markup. */
 char *quoted_for_markdown(const char *text);

@@ -117,3 +117,8 @@ char *case_name(const bench_case *c) {
     }
     return name;
 }
+
+void add_case_name(text_list *names, const bench_case *c) {
+    AUTO_FREE char *name = case_name(c);
+    text_list_add(names, "%s", name);
+}

@@ -2,7 +2,7 @@
 #ifndef HARNESS_CASES_CASE_H
 #define HARNESS_CASES_CASE_H
 
-#include "base/base.h"
+#include "base/words.h"
 #include "cases/impls.h"
 
 typedef enum case_launch { LAUNCH_THREADS, LAUNCH_PROCESSES, LAUNCH_MPI } case_launch;
@@ -164,6 +164,7 @@ bool case_is_valid(const bench_case *c, problem *why);
 
 /* "all-reduce/impl:qcoll/format:int8/...". The caller frees it. */
 char *case_name(const bench_case *c);
+void add_case_name(text_list *names, const bench_case *c);
 
 const char *axis_name(axis which);
 

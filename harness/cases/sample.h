@@ -61,6 +61,7 @@ typedef struct sample {
     char cpus[1024];
     char memory_nodes[256];
     bool unbound;
+    bool shared_cpus; /* two workers were on one CPU, or there were more than a quota pays for */
     double huge_page_share;
     int hosts;
     double sent_bytes; /* that its peers together read from one rank in a call */

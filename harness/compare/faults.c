@@ -10,7 +10,14 @@
 #include "options/options.h"
 #include "sweep/sweep.h"
 
-enum { MOST_NAMES_SAID = 5 };
+static text_list texts_of(json_object *array) {
+    text_list texts = {0};
+    for (size_t i = 0; i < length_of(array); i++) {
+        const char *text = json_object_get_string(json_object_array_get_idx(array, i));
+        text_list_add(&texts, "%s", text ? text : "");
+    }
+    return texts;
+}
 
 /* A name keeps its first reason. `cause` may be NULL. */
 static void add_fault(json_object *faults, const char *name, const char *what, const char *cause) {
@@ -78,11 +85,7 @@ static void check_skipped(json_object *faults, const result_file *file, const ch
 static char *request_of(const result_file *file) {
     json_object *recorded = member(file->context, "command");
     if (!length_of(recorded)) return NULL;
-    text_list words = {0}, operands = {0};
-    for (size_t i = 0; i < length_of(recorded); i++) {
-        const char *word = json_object_get_string(json_object_array_get_idx(recorded, i));
-        text_list_add(&words, "%s", word ? word : "");
-    }
+    text_list words = texts_of(recorded), operands = {0};
     entry_list flags = {0};
     read_flags(&sweep_command, (int)words.count, words.items, &flags, &operands, &(problem){0});
     const char *config = result_file_context(file, "config");
@@ -164,16 +167,11 @@ void say_faults(json_object *faults) {
         json_object_array_add(member(by_reason, reason), json_object_new_string(each.key));
     }
     json_object_object_foreachC(by_reason, each) {
-        AUTO_FREE char *text = quoted_for_terminal(each.key);
-        const size_t count = length_of(each.val);
-        for (size_t i = 0; i < count && i < MOST_NAMES_SAID; i++) {
-            AUTO_FREE char *name =
-                quoted_for_terminal(json_object_get_string(json_object_array_get_idx(each.val, i)));
-            text_append(&text, "\n  %s", name);
-        }
-        if (count > MOST_NAMES_SAID)
-            text_append(&text, "\n  and %zu more", count - MOST_NAMES_SAID);
-        say("%s", text);
+        text_list names = texts_of(each.val);
+        AUTO_FREE char *reason = quoted_for_terminal(each.key);
+        AUTO_FREE char *list = listed_for_terminal(&names);
+        say("%s%s", reason, list);
+        text_list_free(&names);
     }
     json_object_put(by_reason);
 }

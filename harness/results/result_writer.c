@@ -129,7 +129,7 @@ static json_object *make_row(const timed_case *timed, size_t family, size_t repe
     if (s->first_wrong) put_value(row, "first_wrong", result_text(s->first_wrong));
     put_resolved(row, timed->what, s);
     put_placement(row, timed->what, s);
-    put_flag(row, "shared_cpus", timed->shared_cpus);
+    put_flag(row, "shared_cpus", s->shared_cpus);
     put_details(row, s);
     put_explanation(row, s);
     return row;

@@ -13,8 +13,7 @@ typedef struct timed_case {
     const bench_case *what;
     sample *samples;
     size_t count;
-    char *failure;    /* why the next one did not, or NULL; from the heap */
-    bool shared_cpus; /* its workers had less than a CPU each */
+    char *failure; /* why the next one did not, or NULL; from the heap */
 } timed_case;
 
 /* Any text that comes from the user, as a result may hold it: UTF-8, without home folders. */

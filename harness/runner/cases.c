@@ -72,8 +72,7 @@ static void add_skip(skip_list *skips, const bench_case *c, const char *reason) 
         i++;
     if (i == skips->count)
         APPEND(skips->items, skips->count) = (skip){.reason = text_printf("%s", reason)};
-    AUTO_FREE char *name = case_name(c);
-    text_list_add(&skips->items[i].names, "%s", name);
+    add_case_name(&skips->items[i].names, c);
 }
 
 static void say_skips(const skip_list *skips) {

@@ -49,6 +49,23 @@ static void note_resolved(const runner *r, const bench_case *c, sample *result) 
         result->sent_bytes = sent_bytes(&o, resolved->tuning.algorithm);
 }
 
+static bool shared_cpus(const runner *r, const bench_case *c) {
+    const launcher *started = r->launches[c->launch].ranks;
+    const int ranks = operands_of(c).ranks;
+    AUTO_FREE bool(*taken)[QC_MAX_CPUS] = allocate((size_t)ranks, sizeof *taken); /* by machine */
+    int under_quota = 0;
+    for (int i = 0; i < ranks; i++) {
+        const int *cpus = r->replies[i].found.cpus;
+        for (const int *cpu = cpus; cpu < cpus + c->workers; cpu++) {
+            if (*cpu < 0 || *cpu >= QC_MAX_CPUS) continue;
+            if (taken[started->machine_of[i]][*cpu]) return true;
+            taken[started->machine_of[i]][*cpu] = true;
+        }
+        if (started->host_of[i] == 0) under_quota += c->workers;
+    }
+    return under_quota > r->quota_cpus;
+}
+
 void note_placement(runner *r, const bench_case *c, sample *result) {
     const int ranks = operands_of(c).ranks;
     bool knows_nodes = false;
@@ -64,6 +81,7 @@ void note_placement(runner *r, const bench_case *c, sample *result) {
         pass_on_warnings(r, found);
     }
     if (!knows_nodes) result->memory_nodes[0] = '\0';
+    result->shared_cpus = shared_cpus(r, c);
     note_resolved(r, c, result);
 }
 

@@ -1,9 +1,5 @@
 #include "runner/launcher.h"
 
-#include "platform/cgroup.h"
-#include "runner/leader.h"
-#include "runner/runner.h"
-
 bool all_done(const rank_task *task, const reply *replies, int ranks, problem *why) {
     for (int i = 0; i < ranks; i++) {
         if (replies[i].done) continue;
@@ -27,27 +23,4 @@ int launcher_most_on_a_host(const launcher *self, int ranks) {
     for (int i = 0; i < ranks; i++)
         if (++counts[self->host_of[i]] > most) most++;
     return most;
-}
-
-/* `replies` are those to TASK_INSPECT. */
-static bool launcher_shares_cpus(const launcher *self, const reply *replies, int ranks,
-                                 int workers) {
-    AUTO_FREE bool(*taken)[QC_MAX_CPUS] = allocate((size_t)ranks, sizeof *taken); /* by machine */
-    int under_quota = 0;
-    for (int i = 0; i < ranks; i++) {
-        for (const int *cpu = replies[i].found.cpus; cpu < replies[i].found.cpus + workers; cpu++) {
-            if (*cpu < 0 || *cpu >= QC_MAX_CPUS) continue;
-            if (taken[self->machine_of[i]][*cpu]) return true;
-            taken[self->machine_of[i]][*cpu] = true;
-        }
-        if (self->host_of[i] == 0) under_quota += workers;
-    }
-    return under_quota > qc_quota_cpus("");
-}
-
-bool runner_find_shared_cpus(runner *r, const bench_case *c, bool *shared, problem *why) {
-    if (!give_task(r, &(rank_task){.c = *c}, TASK_INSPECT, why)) return false;
-    *shared = launcher_shares_cpus(r->launches[c->launch].ranks, r->replies, operands_of(c).ranks,
-                                   c->workers);
-    return true;
 }

@@ -34,6 +34,7 @@ struct runner {
     launch_state launches[LAUNCH_COUNT];
     reply *replies; /* of the last task, by rank */
     size_t available_bytes;
+    double quota_cpus;
     bool has_hung[IMPL_COUNT];
     skip_list skips;
 

@@ -125,6 +125,7 @@ runner *runner_open(request *asked, runner_settings settings, problem *why) {
     runner *r = allocate(1, sizeof *r);
     r->asked = asked;
     r->settings = settings;
+    r->quota_cpus = qc_quota_cpus("");
     r->replies = allocate(QC_MAX_RANKS, sizeof *r->replies);
     if (start(r, why)) return r;
     runner_close(r);

@@ -58,10 +58,6 @@ bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sam
 /* Such as "Open MPI v4.1.4"; NULL if MPI has not been started. The caller frees it. */
 char *mpi_library_name(void);
 
-/* Whether the workers of the case that was just measured had less than a CPU each: two were on the
- * same one, or there were more of them than a cgroup's quota pays for. */
-bool runner_find_shared_cpus(runner *r, const bench_case *c, bool *shared, problem *why);
-
 /* The library's profile for later cases; NULL for none. */
 void runner_use_profile(runner *r, const char *path);
 

@@ -5,15 +5,13 @@
 #include "base/signals.h"
 #include "cases/user_kernels.h"
 #include "platform/random.h"
-#include "runner/runner.h"
 #include "sweep/sweep.h"
 
 static sweep_end time_once(runner *r, const request *asked, timed_case *timed, problem *why) {
     if (is_interrupted()) return SWEEP_INTERRUPTED;
     if (timed->failure) return SWEEP_COMPLETE;
-    sample *next = &timed->samples[timed->count];
-    if (runner_measure(r, timed->what, asked->min_time_seconds, next, why) &&
-        (timed->count || runner_find_shared_cpus(r, timed->what, &timed->shared_cpus, why))) {
+    if (runner_measure(r, timed->what, asked->min_time_seconds, &timed->samples[timed->count],
+                       why)) {
         timed->count++;
         return SWEEP_COMPLETE;
     }

@@ -61,7 +61,7 @@ static void advise(const tune_plan *plan, tune_task *task, test_bench *bench, ti
         .given = true,
         .floats = surveyed(&both[0], plan->bound.model),
         .against_floats = candidate_against(&both[1], &both[0], log1p(COMPARISON_THRESHOLD)),
-        .shared_cpus = bench->shares_cpus(bench->context, &unquantized),
+        .shared_cpus = both[0].first.shared_cpus,
     };
     task->advice.answer = answer_of(plan, task);
 }

@@ -62,7 +62,8 @@ static void print_table(const kernel_tuning *plan, const kernel_task *tasks, siz
         for (size_t column = 0; column < task->axis_count; column++)
             values[column][row] = value_cell(task, &task->space[column]);
         choice[row] =
-            text_printf("%s", task->is_broken ? "no value worked" : outcomes[task->outcome]);
+            text_printf("%s%s", task->is_broken ? "no value worked" : outcomes[task->outcome],
+                        task->shared_cpus ? ", on shared CPUs" : "");
         if (task->outcome == TUNE_NOT_REACHED) continue;
         time[row] = text_printf("%s", show_time(task->seconds).text);
         if (over_start) over_start[row] = gain_cell(task->over_start);
@@ -84,7 +85,6 @@ void kernel_tuning_print(const kernel_tuning *plan) {
             end++;
         print_table(plan, &tasks[first], end - first);
     }
-    if (kernel_tuning_finished(plan)) puts("\n=: a tie. ~: the noise is too large to tell.");
 }
 
 static bool needs_line(const bench_case *c, axis which) {

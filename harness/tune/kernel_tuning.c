@@ -46,6 +46,10 @@ static bool has_choice(const kernel_task *task) {
     return task->outcome != TUNE_NOT_REACHED;
 }
 
+static bool is_open(const kernel_task *task) {
+    return !has_choice(task) && !task->is_broken;
+}
+
 static int compare_tasks(const void *first, const void *second) {
     const kernel_task *a = first, *b = second;
     if (has_choice(a) != has_choice(b)) return has_choice(b) - has_choice(a);
@@ -76,7 +80,7 @@ static bool add_case(kernel_tuning *plan, const bench_case *c, problem *why) {
 
     const kernel_task *task = &plan->tasks[index];
     if (compare_ignoring(&task->start, c, TAG_TUNING)) {
-        plan->shadowed++;
+        add_case_name(&plan->shadowed, c);
         return true;
     }
     for (size_t i = 0; i < task->axis_count; i++) {
@@ -94,7 +98,7 @@ static bool add_case(kernel_tuning *plan, const bench_case *c, problem *why) {
 bool kernel_tuning_make(kernel_tuning *plan, const case_list *list, problem *why) {
     for (size_t i = 0; i < list->count; i++) {
         bench_case c = list->cases[i];
-        plan->left_out += !is_tunable(plan, &c);
+        if (!is_tunable(plan, &c)) add_case_name(&plan->left_out, &c);
         if (!plan->is_users) { /* a profile knows neither */
             c.chunk = CHUNK_AUTO;
             c.columns = 0;
@@ -113,6 +117,8 @@ void kernel_tuning_free(kernel_tuning *plan) {
     for (size_t i = 0; i < plan->count; i++)
         free(plan->tasks[i].space);
     free(plan->tasks);
+    text_list_free(&plan->left_out);
+    text_list_free(&plan->shadowed);
 }
 
 size_t kernel_tuning_finished(const kernel_tuning *plan) {
@@ -120,6 +126,12 @@ size_t kernel_tuning_finished(const kernel_tuning *plan) {
     while (count < plan->count && has_choice(&plan->tasks[count]))
         count++;
     return count;
+}
+
+bool kernel_tuning_lacked_time(const kernel_tuning *plan) {
+    for (const kernel_task *task = plan->tasks; task < plan->tasks + plan->count; task++)
+        if (is_open(task) || task->outcome == TUNE_UNCONFIRMED) return true;
+    return false;
 }
 
 size_range kernel_task_range(const kernel_tuning *plan, const kernel_task *task) {
@@ -143,8 +155,8 @@ static bench_case qcolls_own(const bench_case *c) {
 }
 
 static kernel_gain gain_over(const candidate *chosen, const candidate *other) {
-    const estimate gain = candidate_gain(chosen, other);
-    return (kernel_gain){exp(gain.value), confirm_change(gain, TIE_MARGIN)};
+    const row_pair pair = candidate_against(other, chosen, TIE_MARGIN);
+    return (kernel_gain){pair.ratio, chosen->first.shared_cpus ? INCONCLUSIVE : pair.verdict};
 }
 
 static void run_task(kernel_task *task, test_bench *bench, const kernel_faults *faults,
@@ -176,6 +188,7 @@ static void run_task(kernel_task *task, test_bench *bench, const kernel_faults *
                     : start->count < LEAST_CONFIRMING_ROUNDS ? TUNE_UNCONFIRMED
                                                              : TUNE_DEFAULT;
     task->chosen = chosen->c;
+    task->shared_cpus = chosen->first.shared_cpus;
     task->seconds = candidate_seconds(chosen);
     task->over_start = start_works ? gain_over(chosen, start) : (kernel_gain){.ratio = NAN};
     task->over_qcoll = gain_over(chosen, qcoll);
@@ -183,10 +196,6 @@ static void run_task(kernel_task *task, test_bench *bench, const kernel_faults *
 
 static double weight_of(const kernel_task *task) {
     return case_repetition_seconds(&task->start, 0.01);
-}
-
-static bool is_open(const kernel_task *task) {
-    return !has_choice(task) && !task->is_broken;
 }
 
 /* First opens the tasks again whose choice has since had a fault at another size. NULL if all are

@@ -10,6 +10,10 @@
 /* As many as a config can have sections. */
 enum { MAX_KERNEL_TASKS = 1000 };
 
+/* The lines that follow all of a run's tables, whether of kernels or of collectives. */
+#define MARKS_LEGEND "=: a tie. ~: noise or shared CPUs hide the answer."
+#define TIME_HINT "Some sizes had too little time: raise --budget, or tune fewer."
+
 typedef struct kernel_gain {
     double ratio; /* the other's time over that of the choice, or NaN */
     verdict verdict;
@@ -27,15 +31,16 @@ typedef struct kernel_task {
     /* From samples that had no part in the search. */
     double seconds;
     kernel_gain over_start, over_qcoll;
+    bool shared_cpus; /* its workers took turns, so both gains are inconclusive */
 } kernel_task;
 
 typedef struct kernel_tuning {
     const request *asked;
     kernel_task *tasks; /* by work, then by size; after a run, those with a choice come first */
     size_t count;
-    bool is_users; /* their kernels, for a config; else qcoll's, for a profile */
-    size_t left_out;
-    size_t shadowed; /* cases that a profile cannot tell from an earlier one */
+    bool is_users;      /* their kernels, for a config; else qcoll's, for a profile */
+    text_list left_out; /* the names of cases that are not of that kind */
+    text_list shadowed; /* those of cases that a profile cannot tell from an earlier one */
 } kernel_tuning;
 
 /* `plan` has `asked` and `is_users` set, and must be freed either way. */
@@ -46,11 +51,12 @@ void kernel_tuning_free(kernel_tuning *plan);
 void kernel_tuning_run(kernel_tuning *plan, test_bench *real, double budget_seconds);
 
 size_t kernel_tuning_finished(const kernel_tuning *plan);
+bool kernel_tuning_lacked_time(const kernel_tuning *plan);
 
 /* The sizes that a finished task's entry in the profile covers. */
 size_range kernel_task_range(const kernel_tuning *plan, const kernel_task *task);
 
-/* To stdout. Tasks that have not run are shown with the values to search. */
+/* To stdout, without a legend. Tasks that have not run are shown with the values to search. */
 void kernel_tuning_print(const kernel_tuning *plan);
 
 /* The finished tasks, as a config for `qcoll sweep`. */

@@ -121,7 +121,7 @@ static bool add_case(tune_plan *plan, const bench_case *c, format_limits limits,
     if (!task) return fail(why, "more than the limit of %d jobs and sizes to tune", MAX_TUNE_TASKS);
     untuned.columns = task->target.c.columns; /* shapes of one size share an entry */
     if (case_compare(&task->target.c, &untuned)) {
-        plan->shadowed++;
+        add_case_name(&plan->shadowed, c);
         return true;
     }
     for (knob which = 0; which < KNOB_COUNT; which++)
@@ -149,7 +149,7 @@ bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits
         const bench_case profiled = profiled_case(&list->cases[i]), *c = &profiled;
         const bool is_kernel = plan->kernels.count && case_has_axis(c, AXIS_PREFETCH);
         if (!is_kernel && !is_tunable(c)) {
-            plan->untunable++;
+            add_case_name(&plan->untunable, &list->cases[i]);
             continue;
         }
         if (!first) first = &list->cases[i];
@@ -173,6 +173,8 @@ void tune_plan_free(tune_plan *plan) {
         free(plan->tasks[i].survey);
     }
     free(plan->tasks);
+    text_list_free(&plan->untunable);
+    text_list_free(&plan->shadowed);
     kernel_tuning_free(&plan->kernels);
 }
 

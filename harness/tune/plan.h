@@ -37,9 +37,9 @@ typedef struct tune_plan {
     size_t count;
     kernel_tuning kernels; /* qcoll's own, for the same profile */
     accuracy_bound bound;
-    size_t untunable;   /* cases left out, as barriers, baselines or per-host sums */
-    size_t shadowed;    /* cases left out, as a profile cannot tell them from an earlier one */
-    workload *workload; /* without --workload it has no calls */
+    text_list untunable; /* the names of barriers, baselines and per-host sums */
+    text_list shadowed;  /* those of cases that a profile cannot tell from an earlier one */
+    workload *workload;  /* without --workload it has no calls */
 } tune_plan;
 
 /* Which of the axes that a bound would choose the user has set. */

@@ -309,17 +309,14 @@ void print_tune_results(const tune_plan *plan) {
         print_section(plan, first, next);
     }
     kernel_tuning_print(&plan->kernels);
-    for (size_t i = 0; i < plan->kernels.count; i++)
-        short_of_time |= plan->kernels.tasks[i].outcome == TUNE_NOT_REACHED ||
-                         plan->kernels.tasks[i].outcome == TUNE_UNCONFIRMED;
     if (plan->kernels.count) putchar('\n');
     puts("Settings are as in the profile. Times and gains are from fresh samples.");
     if (plan->count)
-        printf("Good chunks are not clearly %g%% slower than the best, and ties are within %g%%.\n"
-               "=: a tie. ~: noise or shared CPUs hide the answer.\n",
+        printf("Good chunks are not clearly %g%% slower than the best, and ties are within %g%%.\n",
                100 * GOOD_MARGIN, 100 * TIE_MARGIN);
+    puts(MARKS_LEGEND);
     if (plan->count && !plan->bound.model)
         puts("SNR does not say what a model loses: python -m qcoll.evaluate MODEL measures that, "
              "for --accuracy.");
-    if (short_of_time) puts("Some sizes had too little time: raise --budget, or tune fewer.");
+    if (short_of_time || kernel_tuning_lacked_time(&plan->kernels)) puts(TIME_HINT);
 }

@@ -24,9 +24,6 @@ typedef struct test_bench {
     size_t rounds; /* the most in find_fastest(); a confirmation may take three times as many */
     uint64_t random;
     bool stopped;
-
-    /* Whether the workers of the case that was just measured had less than a CPU each. */
-    bool (*shares_cpus)(void *context, const bench_case *c);
 } test_bench;
 
 double bench_now(const test_bench *bench);
@@ -47,7 +44,7 @@ bool time_is_up(const test_bench *bench, time_limit limit);
 
 typedef struct candidate {
     bench_case c;
-    sample first; /* for what the case resolved to, and its accuracy */
+    sample first; /* for what the case resolved to, where it ran, and its accuracy */
     double log_seconds[MAX_ROUNDS];
     size_t count;
     double cost_seconds; /* of the last sample, set-up included */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/output.h"
+#include "base/quoting.h"
 #include "base/signals.h"
 #include "base/units.h"
 #include "tune/kernel_tuning.h"
@@ -62,14 +63,6 @@ static bool can_run(void *context, const bench_case *c) {
     return runner_can_run(live->r, c, &why);
 }
 
-/* If the ranks do not answer, the times are not trusted, and the next sample fails with the cause.
- */
-static bool shares_cpus(void *context, const bench_case *c) {
-    const live_bench *live = context;
-    bool shared;
-    return !runner_find_shared_cpus(live->r, c, &shared, &(problem){0}) || shared;
-}
-
 static double real_clock(void *context) {
     (void)context;
     return now_seconds();
@@ -80,12 +73,17 @@ static test_bench bench_of(live_bench *live, const request *asked) {
         .context = live,
         .measure = measure,
         .can_run = can_run,
-        .shares_cpus = shares_cpus,
         .now_seconds = real_clock,
         .longest_sample_seconds = asked->min_time_seconds,
         .rounds = asked->repetitions ? (size_t)asked->repetitions : DEFAULT_ROUNDS,
         .random = (uint64_t)asked->seed,
     };
+}
+
+static void say_left_out(const text_list *names, const char *reason) {
+    AUTO_FREE char *list = listed_for_terminal(names);
+    if (names->count)
+        say("left out %zu case%s %s:%s", names->count, plural(names->count), reason, list);
 }
 
 static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) {
@@ -111,19 +109,16 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
     if (has_bound(&plan->bound) && !plan->count)
         return fail(why, "%s chooses a collective's format, and is not for kernels",
                     bound_flag(model));
-    plan->shadowed += plan->kernels.shadowed;
 
     for (size_t i = 0; i < plan->count; i++)
         plan->tasks[i].weight = case_repetition_seconds(&plan->tasks[i].target.c, 0.01);
     tune_plan_weigh(plan);
-    if (plan->untunable)
-        say("left out %zu cases of barriers, baselines or per-host sums across hosts, which no "
-            "profile tunes",
-            plan->untunable);
-    if (plan->shadowed)
-        say("left out %zu cases that differ from another only in what a profile is not keyed by, "
-            "such as group or out; the first of each is tuned",
-            plan->shadowed);
+    static const char shared_entry[] = "whose entry an earlier case has, as a profile is not keyed "
+                                       "by axes such as group or out";
+    say_left_out(&plan->untunable,
+                 "of barriers, baselines or per-host sums across hosts, which no profile tunes");
+    say_left_out(&plan->shadowed, shared_entry);
+    say_left_out(&plan->kernels.shadowed, shared_entry);
     for (size_t i = 0; model && i < plan->count; i++) {
         if (plan->tasks[i].target.c.ranks == model->ranks) continue;
         say("the divergences were measured with --ranks %d, and may differ with %d", model->ranks,
@@ -189,7 +184,11 @@ static int search_kernels(runner *r, kernel_tuning *plan, double budget_seconds)
     const output out = {plan->asked->output, print_config, plan, bench.stopped, .measured = true};
     const bool has_choices = plan->tasks[0].outcome != TUNE_NOT_REACHED;
     AUTO_FREE char *saved = out.path && has_choices ? output_save(&out, &why) : NULL;
-    if (has_choices) kernel_tuning_print(plan);
+    if (has_choices) {
+        kernel_tuning_print(plan);
+        puts("\n" MARKS_LEGEND);
+        if (kernel_tuning_lacked_time(plan)) puts(TIME_HINT);
+    }
     fflush(stdout);
     if (saved && strcmp(saved, "-") != 0) say("wrote %s, a config for qcoll sweep", saved);
     if (bench.stopped) say("%s", live.failed ? live.why.text : "interrupted");
@@ -208,8 +207,7 @@ static bool make_kernel_plan(request *asked, runner *r, kernel_tuning *plan, pro
         return false;
     const bool made = kernel_tuning_make(plan, &list, why);
     free(list.cases);
-    if (made && plan->left_out)
-        say("left out %zu cases that are not of your kernels", plan->left_out);
+    if (made) say_left_out(&plan->left_out, "without a kernel of yours");
     return made;
 }
 

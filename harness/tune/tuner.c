@@ -232,7 +232,7 @@ static void confirm(search *s, qc_tuning tuning, time_limit limit) {
     if (s->bench->stopped) return;
 
     tune_result *result = &s->result;
-    result->shared_cpus = s->bench->shares_cpus(s->bench->context, c);
+    result->shared_cpus = fallback->first.shared_cpus;
     result->outcome = judge(winner, fallback);
     const bool wins = result->outcome == TUNE_FASTER || result->outcome == TUNE_FEWER_CORES;
     const candidate *chosen = wins ? winner : fallback;

@@ -477,9 +477,24 @@ def test_tune_goes_on_without_a_broken_kernel(build, tune, sweep):
 
 def test_tune_marks_a_ratio_from_too_few_samples(build, tune):
     table = tune(build(), "--budget", 0.001, status=0).stdout
-    (row,) = [line.split() for line in table.splitlines() if "too little time" in line]
+    (row,) = [line.split() for line in table.splitlines() if "(too little time)" in line]
     assert row[4] == "~1.00x"
     assert row[5][0] in "~-"
+    assert "raise --budget" in table
+
+
+def test_tune_trusts_no_ratio_from_shared_cpus(build, tune):
+    shared = ("--workers", 2, "--place", min(os.sched_getaffinity(0)), "--oversubscribe")
+    table = tune(build(), *shared, "--budget", 2, status=0).stdout
+    rows = [line.split() for line in table.splitlines() if line.endswith(", on shared CPUs")]
+    assert rows
+    assert {cell[0] for row in rows for cell in row[4:6]} <= set("~-")
+    assert "on shared CPUs" not in table.partition("workers=2")[0]
+
+
+def test_tune_names_the_cases_that_are_not_of_the_kernel(build, tune):
+    said = tune(f"plain,{build()}", "--dry-run", status=0).stderr
+    assert "left out 2 cases without a kernel of yours:\n  fused/impl:plain/" in said
 
 
 @pytest.fixture

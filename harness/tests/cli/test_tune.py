@@ -111,7 +111,13 @@ def test_cases_that_share_a_kernels_entry_are_tuned_once(qcoll, tmp_path):
     path, work = tmp_path / "k.profile", ["--op", "fused,reduce", "--out", "fp32", "--workers", 1]
     done = qcoll("tune", *work, *BRIEF, "--group", "32,64", "--elements", "1K", "-o", path)
     assert "left out 3 cases" in done.stderr
+    assert done.stderr.count("/group:64/") == 2
     assert path.read_text().count("elements=") == 1
+
+
+def test_kernels_and_collectives_have_one_legend(qcoll, tmp_path):
+    work = ["--op", "copy,all-reduce", "--ranks", 1, "--workers", 1, "--elements", "1K"]
+    assert qcoll("tune", *work, *BRIEF, "-o", tmp_path / "p").stdout.count("=: a tie") == 1
 
 
 @pytest.mark.parametrize(("version", "cause"), [(2, "newer qcoll"), ("x", "not a format version")])

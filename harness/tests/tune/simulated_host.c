@@ -92,6 +92,7 @@ static bool measure(void *context, const bench_case *c, double min_time_seconds,
         .seconds = true_seconds(host, c) * exp(host->drift + error),
         .tuning = resolve(c),
         .isa = QC_ISA_SCALAR,
+        .shared_cpus = host->shares_cpus,
         .has_accuracy = c->in != QC_TYPE_NONE,
         .error.snr_db = snr_db_of(c->format),
         .error.median_token_snr_db = NAN,
@@ -106,16 +107,10 @@ static bool can_run(void *context, const bench_case *c) {
     return case_is_valid(c, &why);
 }
 
-static bool shares_cpus(void *context, const bench_case *c) {
-    (void)c;
-    return ((const simulated_host *)context)->shares_cpus;
-}
-
 static double own_clock(void *context) {
     return ((const simulated_host *)context)->clock_seconds;
 }
 
 test_bench simulated_bench(simulated_host *host) {
-    return (test_bench){host,  measure,    can_run, own_clock, 0.02, 10, host->random + 1000,
-                        false, shares_cpus};
+    return (test_bench){host, measure, can_run, own_clock, 0.02, 10, host->random + 1000, false};
 }
