@@ -74,7 +74,7 @@ void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelope
 /* How many calls there have been, of all kinds. */
 uint64_t qc_record_calls(const qc_recorder *recorder);
 
-/* A thread that brings the file up to date every second, when it is stopped, and at exit(). */
+/* A thread that brings the file up to date as calls are made, when it is stopped, and at exit(). */
 qc_status qc_record_writer_start(qc_comm *comm, const char *path);
 void qc_record_writer_stop(struct qc_record_writer *writer, bool inherited);
 

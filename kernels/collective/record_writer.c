@@ -11,7 +11,7 @@
 #include "platform/wait.h"
 
 #define TICK_NS (100 * QC_MILLISECOND_NS)
-#define UPDATE_NS (1000 * QC_MILLISECOND_NS)
+#define LONGEST_REST_NS (1000 * QC_MILLISECOND_NS)
 #define LEAST_PAUSE_NS (1000 * QC_MILLISECOND_NS)
 
 /* A section with its longest first line, its totals and a few kinds of call; and a `late` line. */
@@ -86,20 +86,23 @@ static bool update(writer *w, bool is_last) {
     return false;
 }
 
+/* A process that is killed loses what came after the last update, so there is one in every tick,
+ * unless that would take over a thousandth of the time. */
 static void *keep_up_to_date(void *argument) {
     writer *w = argument;
     uint64_t written_calls = 0;
-    int64_t due_ns = qc_now_ns() + UPDATE_NS;
+    int64_t due_ns = 0;
     for (;;) {
         qc_sleep_while(&w->stops, false, &w->sleepers, TICK_NS);
         const bool stops = atomic_load(&w->stops);
         note_pauses(w);
         if (stops) break;
-        if (qc_now_ns() < due_ns || w->calls == written_calls) continue;
+        const int64_t start_ns = qc_now_ns();
+        if (start_ns < due_ns || w->calls == written_calls) continue;
         const bool is_settled = !atomic_load(&w->comm->recorder->is_timing);
         if (qc_counter_get(&w->comm->recorder->last_ns) && update(w, false) && is_settled)
             written_calls = w->calls;
-        due_ns = qc_now_ns() + UPDATE_NS;
+        due_ns = start_ns + qc_shorter_ns(1000 * (qc_now_ns() - start_ns), LONGEST_REST_NS);
     }
     update(w, true);
     return NULL;
