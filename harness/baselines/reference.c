@@ -53,7 +53,7 @@ static void sum_chunk(const qc_worker *worker, size_t chunk, bool is_first, floa
             qc_prefetch_source(&plan->sent, sources[rank], elements.count);
     }
     qc_note_chunk(chunk);
-    qc_access_reduce(worker->kernels, &plan->sent, sums, QC_FP32, sources, worker->comm->ranks,
+    qc_access_reduce(worker->kernels, &plan->sent, sums, QC_FP32, sources, worker->comm->ranks, 1,
                      elements.count, plan->output_hints & QC_HINT_PREFETCH, QC_HERE);
     qc_access_cast(worker->kernels, qc_output_at(worker, elements.first), plan->call.output_type,
                    sums, elements.count, plan->output_hints & QC_HINT_STREAM, QC_HERE);

@@ -23,7 +23,7 @@ typedef struct qc_phases {
 
 /* All NULL is what the public API runs. */
 typedef struct qc_overrides {
-    const struct qc_custom_algorithm *algorithm; /* for the ops that sum */
+    const struct qc_custom_algorithm *algorithm; /* for sums */
     const qc_kernels *kernels;
     qc_phases *phases;
 } qc_overrides;

@@ -43,6 +43,7 @@ struct qc_comm {
 
     qc_plan *plan;              /* of the current call */
     qc_plan plans[QC_OP_COUNT]; /* of the last call of each op */
+    qc_gathered gathered;       /* for the signature of the next call */
     qc_recorder *recorder;      /* NULL unless calls are recorded */
     qc_warnings warnings;
 };

@@ -5,7 +5,7 @@
 
 #include "collective/transport.h"
 
-enum { TERM_COUNT = 11 };
+enum { TERM_COUNT = 14 };
 
 typedef struct term {
     const char *name;
@@ -28,7 +28,10 @@ static term word(const char *name, const char *value) {
 static void list_terms(const qc_signature *call, term *terms) {
     const term listed[TERM_COUNT] = {
         word("the op", qc_op_names[call->op]),
+        number("the dtype", call->gathered.type),
         number("the size", call->elements),
+        word("the size in bytes", call->gathered.is_padded ? "an odd one" : "an even one"),
+        word("the reduction", qc_reduction_names[call->reduction]),
         word("the sum", qc_sum_names[call->sum]),
         word("the format", qc_encodings[call->sent].name),
         number("the format's group", call->group),

@@ -42,8 +42,8 @@ void qc_run_alone(qc_worker *worker) {
     qc_note_chunk(chunks.first);
     qc_access_reduce(
         worker->kernels, &plan->sent, output + first * qc_float_bytes(plan->call.output_type),
-        plan->call.output_type, &input, 1, qc_min(chunks.count * chunk_elements, elements - first),
-        plan->output_hints, QC_HERE);
+        plan->call.output_type, &input, 1, 1,
+        qc_min(chunks.count * chunk_elements, elements - first), plan->output_hints, QC_HERE);
     qc_access_fence(plan->output_hints, QC_HERE);
     qc_lap(worker, reduce_ns);
 }

@@ -17,7 +17,7 @@ enum { LEAST_OPTIONS_BYTES = 128, LEAST_CALL_BYTES = 96, MAX_STRUCT_BYTES = 4096
 /* Callers need not zero padding, so a field that is added later must not lie in any. */
 _Static_assert(sizeof(qc_comm_options) == offsetof(qc_comm_options, spin_us) + sizeof(int64_t),
                "let qc_comm_options end without padding");
-_Static_assert(sizeof(qc_call) == offsetof(qc_call, reserved) + sizeof(uint32_t),
+_Static_assert(sizeof(qc_call) == offsetof(qc_call, reduction) + sizeof(qc_reduction),
                "let qc_call end without padding");
 
 #define MAX_WINDOW_BYTES ((size_t)1 << 36)
@@ -47,8 +47,7 @@ qc_status qc_read_options(const qc_comm_options *given, qc_comm_options *options
 }
 
 qc_status qc_read_call(const qc_call *given, qc_call *call) {
-    call->reserved = 0;
-    return read_struct(given, call, LEAST_CALL_BYTES, offsetof(qc_call, reserved), "qc_call");
+    return read_struct(given, call, LEAST_CALL_BYTES, sizeof *call, "qc_call");
 }
 
 static qc_status check_range(const char *name, int64_t value, int64_t min, int64_t max) {

@@ -102,8 +102,8 @@ static void encode_sum(const schedule *s, uint8_t *part, const qc_coding *coding
     const qc_kernels *kernels = s->worker->kernels;
     const bool quantizes = plan->call.format.codes;
     uint8_t *sums = quantizes ? cell_of(s, plan->ranks) : part;
-    qc_access_reduce(kernels, coding, sums, quantizes ? QC_FP32 : plan->call.output_type, sources,
-                     count, elements, QC_HINT_PREFETCH, QC_HERE);
+    qc_access_reduce(kernels, coding, sums, quantizes ? QC_FP32 : (qc_type)plan->crossing.encoding,
+                     sources, count, 1, elements, QC_HINT_PREFETCH, QC_HERE);
     if (quantizes)
         qc_access_quantize(kernels, &plan->crossing, part,
                            part + qc_part_scales_offset(&plan->crossing, elements), sums, QC_FP32,
@@ -124,7 +124,7 @@ static void deliver(const schedule *s, int slice, qc_span elements, const qc_sou
     uint8_t *to =
         s->shares ? cell_of(s, slice) + s->result_offset : qc_output_at(s->worker, elements.first);
     qc_access_reduce(s->worker->kernels, &plan->crossing, to, plan->call.output_type, parts, count,
-                     elements.count, s->shares ? 0 : plan->output_hints, QC_HERE);
+                     plan->divisor, elements.count, s->shares ? 0 : plan->output_hints, QC_HERE);
     if (s->shares) copy_result(s, cell_of(s, slice), elements);
 }
 

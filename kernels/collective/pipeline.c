@@ -83,7 +83,7 @@ bool qc_sum_offers(qc_worker *worker, size_t chunk, void *sums, unsigned hints) 
     const int ranks = qc_await_offers(worker, chunk, elements, sources);
     if (!ranks) return false;
     qc_access_reduce(worker->kernels, &plan->sent, sums, plan->call.output_type, sources, ranks,
-                     elements.count, hints, QC_HERE);
+                     plan->divisor, elements.count, hints, QC_HERE);
     qc_release(worker);
     qc_lap(worker, reduce_ns);
     return true;

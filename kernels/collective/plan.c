@@ -28,6 +28,8 @@ static qc_status check_sizes(const qc_op_info *op, const qc_call *call, int rank
         return qc_fail(QC_ERROR_ARGUMENT, "unknown algorithm or kind of store");
     if ((unsigned)call->sum >= QC_SUM_COUNT)
         return qc_fail(QC_ERROR_ARGUMENT, "sum must be QC_SUM_EXACT or QC_SUM_PER_HOST");
+    if ((unsigned)call->reduction >= QC_REDUCTION_COUNT)
+        return qc_fail(QC_ERROR_ARGUMENT, "reduction must be QC_REDUCE_SUM or QC_REDUCE_MEAN");
     if (!op->scatters || ranks == 1) return QC_OK;
 
     const size_t unit = call->format.codes ? qc_format_group(call->format) : 1;
@@ -45,7 +47,10 @@ qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks)
                is_float = qc_is_float(call->input_type);
     plan->sent = (qc_coding){(qc_encoding)call->input_type, QC_MIN_GROUP, QC_MX_CEIL};
     plan->crossing = plan->sent;
-    if (per_host) plan->crossing.encoding = (qc_encoding)call->output_type;
+    plan->divisor = plan->op.sums && call->reduction == QC_REDUCE_MEAN ? ranks : 1;
+    /* A host's sum may be too large for fp16 where the mean is not. */
+    const bool widens = plan->divisor > 1 && call->output_type == QC_FP16;
+    if (per_host) plan->crossing.encoding = (qc_encoding)(widens ? QC_FP32 : call->output_type);
     if (call->format.codes) {
         const bool has_rule = (is_float || per_host) && call->format.scale == QC_SCALE_MX;
         plan->crossing =
@@ -217,6 +222,7 @@ static void sign(qc_plan *plan, qc_op op, bool is_custom) {
         .algorithm = (uint8_t)plan->tuning.algorithm,
         .is_custom = is_custom,
         .sum = qc_sums_per_host(&plan->op, &plan->call),
+        .reduction = (uint8_t)(plan->op.sums ? plan->call.reduction : QC_REDUCE_SUM),
     };
 }
 
@@ -241,7 +247,8 @@ __attribute__((noinline)) static qc_status make_plan(qc_comm *comm, qc_op op, co
 
     plan->sums_hosts = comm->link && qc_sums_per_host(&plan->op, call);
     if (plan->sums_hosts) plan->sent.group = plan->crossing.group; /* chunks are whole groups */
-    const qc_custom_algorithm *custom = plan->op.sums ? comm->overrides.algorithm : NULL;
+    const qc_custom_algorithm *custom =
+        plan->op.sums && plan->divisor == 1 ? comm->overrides.algorithm : NULL;
     const qc_job job = qc_plan_job(plan, op, workers);
     qc_tuning *tuning = &plan->tuning;
     if (custom) {
@@ -305,7 +312,7 @@ qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call) {
     if (!qc_ops[op].has_data) call = &empty;
     qc_call current;
     qc_status status = QC_OK;
-    if (!call || call->struct_bytes != sizeof *call || call->reserved) {
+    if (!call || call->struct_bytes != sizeof *call) {
         status = qc_read_call(call, &current);
         if (status) return status;
         call = &current;
@@ -319,6 +326,7 @@ qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call) {
     plan->call.input = call->input;
     plan->call.scales = call->scales;
     plan->call.output = call->output;
+    plan->envelope.signature.gathered = comm->gathered;
     find_shared_input(comm, plan);
     return QC_OK;
 }

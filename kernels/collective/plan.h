@@ -25,6 +25,7 @@ typedef struct qc_plan {
     qc_coding sent;     /* what a rank offers */
     qc_coding crossing; /* what hosts exchange: the same, unless they send sums of their own */
     bool quantizes;     /* the input, into `sent` */
+    int divisor;        /* of the finished sum: `ranks` for a mean, else 1 */
     bool sums_hosts;    /* QC_SUM_PER_HOST, and there are several */
     int slices;         /* one per rank where ranks sum different elements, else one */
     qc_partition partition;
@@ -52,7 +53,8 @@ static inline bool qc_is_same_job(const qc_call *a, const qc_call *b) {
     return a->elements == b->elements && a->input_type == b->input_type &&
            a->output_type == b->output_type && !memcmp(&a->format, &b->format, sizeof a->format) &&
            a->chunk_elements == b->chunk_elements && a->active_workers == b->active_workers &&
-           a->algorithm == b->algorithm && a->store == b->store && a->sum == b->sum;
+           a->algorithm == b->algorithm && a->store == b->store && a->sum == b->sum &&
+           a->reduction == b->reduction;
 }
 
 static inline bool qc_sums_per_host(const qc_op_info *op, const qc_call *call) {

@@ -35,4 +35,5 @@ else()
   qcoll_variant(avx512_bf16 ${extensions} -mavx512bf16)
 endif()
 
-qcoll_library_part(simd SOURCES dispatch.c exchange.c fence.c scalar.c ${variants} USES format platform)
+qcoll_library_part(simd SOURCES dispatch.c exchange.c fence.c mean.c scalar.c ${variants}
+  USES format platform)

@@ -66,8 +66,9 @@ static void sum_piece(const qc_kernels *kernels, const qc_exchange *x, void *out
     } else {
         inputs[x->rank] = qc_source_from(&x->sent, x->input, first);
     }
-    kernels->reduce[x->sent.encoding][x->output_type](out, inputs, x->peer_count + 1, count,
-                                                      x->sent.group, hints);
+    const int ranks = x->peer_count + 1;
+    qc_reduce(kernels, &x->sent, out, x->output_type, inputs, ranks, x->averages ? ranks : 1, count,
+              hints);
 }
 
 static void make_result(const qc_kernels *kernels, const qc_exchange *x, size_t first,
@@ -126,7 +127,7 @@ void qc_start_exchange(const qc_kernels *kernels, const qc_exchange *x) {
 }
 
 void qc_run_exchange(const qc_kernels *kernels, const qc_exchange *x) {
-    qc_exchange_fn *merged = x->input_type == x->output_type
+    qc_exchange_fn *merged = x->input_type == x->output_type && !(x->averages && x->count)
                                  ? kernels->exchange[x->sent.encoding][x->output_type]
                                  : NULL;
     const size_t unit = qc_max(x->sent.group, QC_EXCHANGE_TILE);

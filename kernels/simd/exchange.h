@@ -30,6 +30,7 @@ typedef struct qc_exchange_peer {
 struct qc_exchange {
     qc_coding sent;
     qc_type input_type, output_type;
+    bool averages;         /* the sum is divided by the number of ranks */
     bool quantizes;        /* else the input is as it is sent */
     bool sums;             /* else the result is a copy of the input, and there are no parts */
     bool relays;           /* the result goes to the peers too */

@@ -102,6 +102,23 @@ typedef struct qc_kernels {
     bool has_short_lead; /* see qc_exchange_lead() */
 } qc_kernels;
 
+/* The part of qc_reduce() that divides. */
+void qc_reduce_and_divide(const qc_kernels *kernels, const qc_coding *coding, void *out,
+                          qc_type out_type, const qc_source *inputs, int input_count, int divisor,
+                          size_t elements, unsigned hints);
+
+/* Sums the inputs in fp32, divides that in fp32, and rounds the quotient to the output type. */
+static inline void qc_reduce(const qc_kernels *kernels, const qc_coding *coding, void *out,
+                             qc_type out_type, const qc_source *inputs, int input_count,
+                             int divisor, size_t elements, unsigned hints) {
+    if (divisor == 1)
+        kernels->reduce[coding->encoding][out_type](out, inputs, input_count, elements,
+                                                    coding->group, hints);
+    else
+        qc_reduce_and_divide(kernels, coding, out, out_type, inputs, input_count, divisor, elements,
+                             hints);
+}
+
 enum { QC_ISA_COUNT = QC_ISA_NEON + 1 };
 
 /* Ends with NULL. */

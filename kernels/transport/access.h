@@ -46,7 +46,7 @@ static inline void qc_access_quantize(const qc_kernels *kernels, const qc_coding
 
 static inline void qc_access_reduce(const qc_kernels *kernels, const qc_coding *coding, void *out,
                                     qc_type out_type, const qc_source *inputs, int input_count,
-                                    size_t elements, unsigned hints, qc_site site) {
+                                    int divisor, size_t elements, unsigned hints, qc_site site) {
     if (!elements) return;
     const size_t scale_bytes = qc_scale_bytes(coding->encoding, coding->group, elements);
     for (int i = 0; i < input_count; i++)
@@ -54,8 +54,7 @@ static inline void qc_access_reduce(const qc_kernels *kernels, const qc_coding *
             (scale_bytes && !qc_may_read(inputs[i].scales, scale_bytes, site)))
             return;
     if (qc_may_write(out, elements * qc_float_bytes(out_type), hints, site))
-        kernels->reduce[coding->encoding][out_type](out, inputs, input_count, elements,
-                                                    coding->group, hints);
+        qc_reduce(kernels, coding, out, out_type, inputs, input_count, divisor, elements, hints);
 }
 
 static inline void qc_access_cast(const qc_kernels *kernels, void *out, qc_type out_type,

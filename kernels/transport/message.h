@@ -16,6 +16,12 @@ enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
 #define QC_DEFAULT_WINDOW_BYTES ((size_t)2 << 20)
 #define QC_NOT_SHARED UINT64_MAX
 
+/* What a caller gathers in the guise of two-byte floats; all zero if they are just that. */
+typedef struct qc_gathered {
+    uint8_t type;      /* in the caller's own numbering */
+    uint8_t is_padded; /* with one byte */
+} qc_gathered;
+
 /* What the ranks of a call must agree on. It has no padding. */
 typedef struct qc_signature {
     uint64_t elements;
@@ -30,7 +36,9 @@ typedef struct qc_signature {
     uint8_t algorithm;
     uint8_t is_custom; /* the algorithm is not one of the library's */
     uint8_t sum;
-    uint8_t unused[4];
+    uint8_t reduction;
+    qc_gathered gathered;
+    uint8_t unused;
 } qc_signature;
 
 /* What travels with every message. */

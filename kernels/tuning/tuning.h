@@ -62,12 +62,14 @@ bool qc_shares_slots(qc_algorithm algorithm);
 /* ---- Tuning ---- */
 
 enum { QC_STORE_COUNT = QC_STORE_STREAM_ALL + 1, QC_SUM_COUNT = QC_SUM_PER_HOST + 1 };
+enum { QC_REDUCTION_COUNT = QC_REDUCE_MEAN + 1 };
 
 /* These end with NULL. */
 extern const char *const qc_op_names[];
 extern const char *const qc_algorithm_names[];
 extern const char *const qc_store_names[];
 extern const char *const qc_sum_names[];
+extern const char *const qc_reduction_names[];
 
 /* A zero field is still to be chosen. */
 typedef struct qc_tuning {

@@ -188,6 +188,12 @@ typedef enum qc_sum {
     QC_SUM_PER_HOST = 1,
 } qc_sum;
 
+/* What an all-reduce or a reduce-scatter makes of the ranks' values. */
+typedef enum qc_reduction {
+    QC_REDUCE_SUM = 0,
+    QC_REDUCE_MEAN = 1, /* the fp32 sum, divided by the number of ranks before it is rounded */
+} qc_reduction;
+
 /* All ranks must agree on everything but the pointers and `store`. */
 typedef struct qc_call {
     size_t struct_bytes;
@@ -211,7 +217,7 @@ typedef struct qc_call {
 
     uint32_t : 32; /* padding, which may hold anything */
     qc_sum sum;
-    uint32_t reserved; /* must be zero */
+    qc_reduction reduction;
 } qc_call;
 
 /* The output gets `elements` sums. It may be the input itself if their types are the same. */

@@ -57,6 +57,7 @@ static void choose_types(step *s, uint64_t *seed) {
                             ? call->input_type
                             : (qc_type)(QC_FP32 + qc_random_below(seed, 3));
     call->sum = one_in(seed, 3) ? QC_SUM_PER_HOST : QC_SUM_EXACT;
+    call->reduction = one_in(seed, 4) ? QC_REDUCE_MEAN : QC_REDUCE_SUM;
     if (!qc_ops[s->op].sums || one_in(seed, 4)) return;
     const qc_encoding_info *sent =
         &qc_encodings[QC_FIRST_QUANTIZED +
@@ -131,7 +132,7 @@ static void add(const step *s, void *out, qc_type type, const qc_coding *coding,
 static qc_source crossing(const step *s, memory *m, int index, const qc_coding *coding,
                           const qc_source *sources, int count) {
     if (!s->call.format.codes) {
-        add(s, m->codes[index], s->call.output_type, coding, sources, count);
+        add(s, m->codes[index], (qc_type)s->sizes.crossing.encoding, coding, sources, count);
         return (qc_source){m->codes[index], NULL};
     }
     add(s, m->sums, QC_FP32, coding, sources, count);
@@ -147,7 +148,7 @@ static int sum_per_host(const step *s, memory *m, const qc_link *link, qc_source
             if (link->host_of[rank] == host) inputs[count++] = s->inputs[rank];
         sources[host] = crossing(s, m, host, &s->sizes.sent, inputs, count);
     }
-    if (link->hosts == 2 || qc_ops[s->op].scatters || !s->call.format.codes) return link->hosts;
+    if (link->hosts == 2 || qc_ops[s->op].scatters) return link->hosts;
     sources[0] = crossing(s, m, 0, &s->sizes.crossing, sources, link->hosts);
     return 1;
 }
@@ -166,9 +167,14 @@ static const uint8_t *expect(const step *s, memory *m, const qc_comm *comm) {
     }
     const bool crosses = comm->link && qc_sums_per_host(&qc_ops[s->op], &s->call);
     if (crosses) count = sum_per_host(s, m, comm->link, sources);
-    if (qc_ops[s->op].sums)
-        add(s, m->expected, s->call.output_type, crosses ? &s->sizes.crossing : &s->sizes.sent,
-            sources, count);
+    const qc_coding *coding = crosses ? &s->sizes.crossing : &s->sizes.sent;
+    if (qc_ops[s->op].sums && s->call.reduction == QC_REDUCE_MEAN) {
+        add(s, m->sums, QC_FP32, coding, sources, count);
+        for (size_t i = 0; i < s->call.elements; i++)
+            qc_store_float(m->expected, s->call.output_type, i, m->sums[i] / (float)comm->ranks);
+    } else if (qc_ops[s->op].sums) {
+        add(s, m->expected, s->call.output_type, coding, sources, count);
+    }
     return m->expected + (qc_ops[s->op].scatters ? (size_t)comm->rank * s->sizes.output_bytes : 0);
 }
 

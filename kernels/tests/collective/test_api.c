@@ -86,8 +86,8 @@ static void a_newer_struct_works_while_its_new_fields_are_zero(void **state) {
     grown.newer = 1;
     assert_refused(qc_all_reduce(comm, &grown.call), QC_ERROR_UNSUPPORTED, "does not have");
     grown.call.struct_bytes = sizeof grown.call;
-    grown.call.reserved = 1;
-    assert_refused(qc_all_reduce(comm, &grown.call), QC_ERROR_UNSUPPORTED, "does not have");
+    grown.call.reduction = (qc_reduction)QC_REDUCTION_COUNT;
+    assert_refused(qc_all_reduce(comm, &grown.call), QC_ERROR_ARGUMENT, "reduction must be");
     qc_comm_destroy(comm);
 }
 
@@ -121,6 +121,35 @@ static void a_hand_over_stays_within_its_slots(void **state) {
     ranks_run_threads(t);
     assert_all(t, QC_OK, "");
     ranks_free(t);
+}
+
+static qc_status average_large_values(test_ranks *t, qc_comm *comm, int rank) {
+    uint16_t values[] = {0x7BFF, 0xFBFF, 0x0001, rank ? 0 : 0x3C00};
+    const uint16_t means[] = {0x7BFF, 0xFBFF, 0x0001, 0x3555};
+    const qc_call call = {sizeof call,
+                          4,
+                          values,
+                          NULL,
+                          values,
+                          QC_FP16,
+                          QC_FP16,
+                          .algorithm = *(const qc_algorithm *)t->argument,
+                          .reduction = QC_REDUCE_MEAN};
+    const qc_status status = qc_all_reduce(comm, &call);
+    return status || !memcmp(values, means, sizeof means)
+               ? status
+               : qc_fail(QC_ERROR_SYSTEM, "a wrong mean");
+}
+
+static void a_mean_is_finite_where_only_the_sum_overflows(void **state) {
+    (void)state;
+    for (int each = 0; each < QC_ALGORITHM_COUNT; each++) {
+        const qc_algorithm algorithm = each;
+        test_ranks *t = ranks_make(3, (qc_comm_options){0}, average_large_values, &algorithm);
+        ranks_run_threads(t);
+        assert_all(t, QC_OK, "");
+        ranks_free(t);
+    }
 }
 
 static void assert_plan_is_fresh(qc_comm *used, const qc_call *call) {
@@ -305,6 +334,7 @@ int main(void) {
         cmocka_unit_test(bad_options_are_named),
         cmocka_unit_test(bad_calls_are_named_and_do_no_harm),
         cmocka_unit_test(a_newer_struct_works_while_its_new_fields_are_zero),
+        cmocka_unit_test(a_mean_is_finite_where_only_the_sum_overflows),
         cmocka_unit_test(a_hand_over_stays_within_its_slots),
         cmocka_unit_test(a_kept_plan_yields_to_a_change_in_any_field),
         cmocka_unit_test(placement_that_cannot_be_had_is_a_warning),

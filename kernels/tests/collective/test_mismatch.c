@@ -40,6 +40,7 @@ static void every_rank_hears_what_a_call_differs_in(void **state) {
         {"the format's group", .call = {.format = {.group_elements = 64}}},
         {"the input type", .call = {.input_type = QC_FP16}},
         {"the output type", .call = {.output_type = QC_FP32}},
+        {"has mean", .call = {.reduction = QC_REDUCE_MEAN}},
         {"the chunk", .call = {.chunk_elements = 2048}},
         {"the algorithm", .call = {.algorithm = QC_ALGORITHM_TWO_SHOT}},
         {"the active workers", .call = {.active_workers = 1}},
