@@ -1,2 +1,3 @@
 qcoll_library_part(platform
-  SOURCES affinity.c cgroup.c cpu.c error.c memory.c pool.c process.c socket.c sysfs.c wait.c)
+  SOURCES affinity.c cgroup.c contention.c cpu.c error.c memory.c pool.c process.c socket.c
+          sysfs.c wait.c)

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "platform/contention.h"
+
 #define LOAD(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
 #define STORE(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
 
@@ -67,9 +69,13 @@ static int64_t choose_spin_ns(const qc_windows *windows, int worker) {
     return windows->quota_cpus < cpus ? QC_BRIEF_SPIN_NS : QC_FULL_SPIN_NS;
 }
 
+static int64_t allowing_for(bool is_contended, int64_t spin_ns) {
+    return is_contended ? qc_shorter_ns(spin_ns, QC_CONTENDED_SPIN_NS) : spin_ns;
+}
+
 static int64_t last_spin_ns(const qc_windows *windows, int worker) {
     if (windows->spin_us) return windows->spin_us == QC_SPIN_NEVER ? 0 : 1000 * windows->spin_us;
-    return cpus_of(windows, windows->rank, worker)->spin_ns;
+    return allowing_for(qc_was_contended(), cpus_of(windows, windows->rank, worker)->spin_ns);
 }
 
 int64_t qc_spin_ns(const qc_windows *windows, int worker) {
@@ -81,7 +87,7 @@ int64_t qc_spin_ns(const qc_windows *windows, int worker) {
     qc_worker_cpus *own = cpus_of(windows, windows->rank, worker);
     if (moves != own->moves_seen) own->spin_ns = choose_spin_ns(windows, worker);
     own->moves_seen = moves;
-    return own->spin_ns;
+    return allowing_for(own->spin_ns && qc_is_contended(), own->spin_ns);
 }
 
 int64_t qc_spin_start(const void *context, int worker, const _Atomic uint32_t *word,

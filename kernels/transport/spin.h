@@ -2,7 +2,8 @@
  *
  * Unless the caller has said, that follows from the CPUs that the ranks' threads may really use.
  * Those can change, and a caller's own threads are unknown when it joins, so each worker looks at
- * its own whenever a wait grows long, and tells the others through its window. */
+ * its own whenever a wait grows long, and tells the others through its window. It also
+ * looks at whether other programs want them. */
 #ifndef QC_TRANSPORT_SPIN_H
 #define QC_TRANSPORT_SPIN_H
 
@@ -10,6 +11,8 @@
 #include "transport/window.h"
 
 enum {
+    /* A thread that has to queue for its CPU may be keeping the one that it waits for off it. */
+    QC_CONTENDED_SPIN_NS = 5000,
     QC_BRIEF_SPIN_NS = 50000, /* enough for ranks that enter a call together */
     /* About a time slice. After a sleep a hypervisor may wake two ranks on one core; with a shorter
      * spin they then stay there, and put each other to sleep in every call. */

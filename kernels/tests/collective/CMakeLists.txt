@@ -7,7 +7,7 @@ foreach(name api failure kernel_entries mismatch neighbour ordering record rule 
 endforeach()
 target_link_options(test_ordering PRIVATE LINKER:--wrap=qc_stream_fence,--wrap=syscall)
 target_link_options(test_neighbour PRIVATE LINKER:--wrap=qc_quota_cpus,--wrap=qc_cpu_info
-  LINKER:--export-dynamic)
+  LINKER:--wrap=qc_is_contended,--export-dynamic)
 
 set(slow 0)
 if(QCOLL_SANITIZE OR CMAKE_CROSSCOMPILING OR NOT CMAKE_BUILD_TYPE MATCHES "Rel")

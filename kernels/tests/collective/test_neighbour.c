@@ -1,5 +1,5 @@
 /* Living beside a server's other threads, and beside ranks that were set up differently. The linker
- * sends two of the library's questions about the machine here. */
+ * sends three of the library's questions about the machine here. */
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -10,12 +10,17 @@
 #include "transport/spin.h"
 
 static double quota_cpus = INFINITY;
+static bool is_contended;
 static _Thread_local size_t l2_bytes; /* 0 for the real size */
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's names.
 double __wrap_qc_quota_cpus(const char *root) {
     (void)root;
     return quota_cpus;
+}
+
+bool __wrap_qc_is_contended(void) {
+    return is_contended;
 }
 
 const qc_cpu *__real_qc_cpu_info(void);
@@ -53,6 +58,7 @@ static void need_two_cpus(void) {
 static int restore(void **state) {
     (void)state;
     quota_cpus = INFINITY;
+    is_contended = false;
     openmp_places = 0;
     return !qc_confine_thread(&allowed);
 }
@@ -110,6 +116,15 @@ static void spinning_follows_threads_that_move_after_joining(void **state) {
     assert_spins(2, 0, NULL, move_together, never);
     qc_pin_thread(two_cpus[0]);
     assert_spins(2, 0, NULL, move_apart, full);
+}
+
+static void a_thread_that_queues_for_its_cpu_hardly_spins(void **state) {
+    (void)state;
+    need_two_cpus();
+    is_contended = true;
+    assert_spins(2, 0, two_cpus, note_spin, (long[]){QC_CONTENDED_SPIN_NS, QC_CONTENDED_SPIN_NS});
+    assert_spins(2, 0, (int[]){two_cpus[1], two_cpus[1]}, note_spin, never);
+    assert_spins(2, 700, two_cpus, note_spin, (long[]){700000, 700000});
 }
 
 static void a_quota_that_can_bind_leaves_a_brief_spin(void **state) {
@@ -265,6 +280,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(threads_spin_only_on_cpus_of_their_own),
         TEST(spinning_follows_threads_that_move_after_joining),
+        TEST(a_thread_that_queues_for_its_cpu_hardly_spins),
         TEST(a_quota_that_can_bind_leaves_a_brief_spin),
         TEST(the_caller_has_the_last_word),
         TEST(a_callers_thread_counts_once_and_is_not_used_while_joining),

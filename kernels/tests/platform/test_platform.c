@@ -14,6 +14,7 @@
 #include <cmocka.h>
 
 #include "platform/cgroup.h"
+#include "platform/contention.h"
 #include "platform/cpu.h"
 #include "platform/memory.h"
 
@@ -155,6 +156,29 @@ static void a_huge_page_grows_with_the_base_page(void **state) {
     free(two_mib);
 }
 
+/* Says what a thread is after it has run and queued for so many milliseconds more. */
+static bool is_contended_after(qc_contention *seen, qc_thread_times *times, int ran, int queued) {
+    times->running_ns += ran * INT64_C(1000000);
+    times->queued_ns += queued * INT64_C(1000000);
+    qc_contention_update(seen, *times);
+    return seen->is_contended;
+}
+
+static void contention_is_lasting_queueing(void **state) {
+    (void)state;
+    qc_contention seen = {0};
+    qc_thread_times times = {0};
+    assert_false(is_contended_after(&seen, &times, 0, 0));     /* the kernel does not say */
+    assert_false(is_contended_after(&seen, &times, 500, 900)); /* while the program started */
+    assert_false(is_contended_after(&seen, &times, 4, 8));     /* beside a peer, for a moment */
+    assert_false(is_contended_after(&seen, &times, 30, 0));
+    assert_true(is_contended_after(&seen, &times, 20, 20)); /* beside one busy program */
+    assert_true(is_contended_after(&seen, &times, 10, 0));
+    assert_false(is_contended_after(&seen, &times, 40, 1));
+    assert_true(is_contended_after(&seen, &times, 10, 40));
+    assert_false(is_contended_after(&seen, &(qc_thread_times){0}, 1, 0)); /* in a forked child */
+}
+
 int main(void) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_root, remove_root)
     const struct CMUnitTest tests[] = {
@@ -163,6 +187,7 @@ int main(void) {
         TEST(a_container_that_sees_only_the_end_of_its_path_finds_its_limits),
         TEST(threads_have_the_l3_caches_that_they_run_on),
         TEST(a_huge_page_grows_with_the_base_page),
+        cmocka_unit_test(contention_is_lasting_queueing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
