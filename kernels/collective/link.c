@@ -5,6 +5,8 @@
 
 #include "transport/window.h"
 
+_Static_assert((int)QC_PACKET_HEADER_BYTES == QC_CACHE_LINE, "a payload starts on a line");
+
 static void number_hosts(qc_link *link, const uint64_t *hosts) {
     qc_rank_set placed = 0;
     link->hosts = 0;

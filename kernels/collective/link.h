@@ -3,11 +3,10 @@
 #ifndef QC_COLLECTIVE_LINK_H
 #define QC_COLLECTIVE_LINK_H
 
-#include "platform/cpu.h"
 #include "transport/message.h"
 
 /* A packet is an envelope and, from its second cache line, a payload of up to one slot. */
-enum { QC_PACKET_HEADER_BYTES = QC_CACHE_LINE };
+enum { QC_PACKET_HEADER_BYTES = 64 };
 
 typedef struct qc_link qc_link;
 struct qc_link {

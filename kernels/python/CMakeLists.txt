@@ -4,16 +4,31 @@ if(NOT SKBUILD)
 endif()
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+set(sources arrays.c communicator.c handle.c joining.c module.c openmp.c operands.c
+  ../torch/operators.c)
 if(SKBUILD_SABI_COMPONENT)
-  Python_add_library(qcoll_python MODULE native.c link.c openmp.c)
+  Python_add_library(qcoll_python MODULE ${sources})
   target_compile_definitions(qcoll_python PRIVATE Py_LIMITED_API=0x030B0000)
   set_target_properties(qcoll_python PROPERTIES SUFFIX .abi3.so)
 else()
   # Before 3.11 the stable ABI has no buffer protocol.
-  Python_add_library(qcoll_python MODULE WITH_SOABI native.c link.c openmp.c)
+  Python_add_library(qcoll_python MODULE WITH_SOABI ${sources})
 endif()
 set_target_properties(qcoll_python PROPERTIES OUTPUT_NAME _native)
+target_include_directories(qcoll_python PRIVATE ..)
 target_link_libraries(qcoll_python PRIVATE qcoll_static qcoll_headers_collective ${CMAKE_DL_LIBS})
-# Keep this copy of the library apart from any other in the process.
-target_link_options(qcoll_python PRIVATE LINKER:--exclude-libs,ALL)
+# torch's exceptions pass through the operators.
+set_source_files_properties(../torch/operators.c PROPERTIES COMPILE_OPTIONS -fexceptions)
+# Keep this copy of the library apart from any other in the process. The backend links to the
+# module, and finds it by its soname, as it is loaded already.
+target_link_options(qcoll_python PRIVATE LINKER:--exclude-libs,ALL LINKER:-soname,qcoll_native)
 install(TARGETS qcoll_python LIBRARY DESTINATION qcoll COMPONENT python)
+
+# What qcoll/_torch/compiled.py compiles the backend from.
+set(into qcoll/_torch/source)
+install(DIRECTORY ../torch/backend/ DESTINATION ${into} COMPONENT python)
+install(FILES ../include/qcoll/qcoll.h DESTINATION ${into}/qcoll COMPONENT python)
+foreach(header collective/join_hosts.h collective/link.h python/handle.h transport/message.h)
+  get_filename_component(folder ${header} DIRECTORY)
+  install(FILES ../${header} DESTINATION ${into}/${folder} COMPONENT python)
+endforeach()

@@ -1,4 +1,4 @@
-#include "openmp.h"
+#include "python/openmp.h"
 
 #include <dlfcn.h>
 

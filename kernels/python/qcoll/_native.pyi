@@ -1,53 +1,73 @@
+from typing import Any, TypeVar
+
+from ._format import Format, Sum
+
+_Array = TypeVar("_Array")
+
 class GroupError(RuntimeError): ...
 
 version: str
 
-# The name, qc_type, bits, default scale (None for a float type) and dtypes of each type.
-def types() -> list[tuple[str, int, int, str | None, str]]: ...
-def is_valid(format: bytes, /) -> bool: ...
-def convert(
-    format: bytes,
-    elements: int,
-    input: object,
-    input_type: int,
-    scales: object,
-    output: object,
-    output_type: int,
-    /,
-) -> None: ...
-def new_handle() -> object: ...
-def join(
-    handle: object,
-    name: str,
-    rank: int,
-    ranks: int,
-    workers: int,
-    timeout_ms: int,
-    cpus: bytes,
-    memory_nodes: bytes,
-    profile: str | None,
-    placement: str,
-    spin_us: int,
-    openmp: bool,
-    carrier: object,
-    hosts: bytes,
-    /,
-) -> str: ...
-def pack_tuning(handle: object, /) -> bytes: ...
-def follow_tuning(handle: object, tuning: bytes, /) -> str: ...
-def collective(
-    handle: object,
-    op: int,
-    sum: int,
-    format: bytes,
-    elements: int,
-    input: object,
-    input_type: int,
-    scales: object,
-    output: object,
-    output_type: int,
-    /,
-) -> None: ...
-def barrier(handle: object, /) -> None: ...
-def set_timeout(handle: object, timeout_ms: int, /) -> None: ...
-def close(handle: object, /) -> str: ...
+# The name, qc_type, bits, default scale and dtypes of each type of codes.
+def code_types() -> list[tuple[str, int, int, str, str]]: ...
+def is_valid(format: Format, /) -> bool: ...
+def check_array(array: object, format: Format, holds_codes: bool, /) -> None: ...
+def quantize_into(codes: object, scales: object, x: object, format: Format, /) -> None: ...
+def dequantize_into(out: object, codes: object, scales: object, format: Format, /) -> None: ...
+
+# Each rank's host, as 64-bit numbers.
+def find_hosts(carrier: object, rank: int, ranks: int, island: int, /) -> bytes: ...
+
+class Handle:
+    @property
+    def rank(self) -> int: ...
+    @property
+    def ranks(self) -> int: ...
+    def all_reduce(
+        self,
+        x: _Array,
+        out: _Array | None = None,
+        *,
+        format: Format | None = None,
+        scales: _Array | None = None,
+        sum: Sum = "exact",
+    ) -> _Array: ...
+    def reduce_scatter(
+        self,
+        x: _Array,
+        out: _Array,
+        *,
+        format: Format | None = None,
+        scales: _Array | None = None,
+        sum: Sum = "exact",
+    ) -> _Array: ...
+    def all_gather(self, x: _Array, out: _Array) -> _Array: ...
+    def barrier(self) -> None: ...
+
+    # `cpus`, `memory_nodes` and `placement` are only for a handle that `joins` at once. The last
+    # three arguments are how _sum_as_told(), the operators and the backend quantize.
+    def _open(
+        self,
+        name: str,
+        rank: int,
+        ranks: int,
+        workers: int,
+        timeout_ms: int,
+        profile: bytes,
+        joins: bool,
+        cpus: bytes = ...,
+        memory_nodes: bytes = ...,
+        placement: str = ...,
+        spin_us: int = ...,
+        openmp: bool = ...,
+        window_bytes: int = ...,
+        format: Format | None = ...,
+        min_elements: int = ...,
+        sum: int = ...,
+    ) -> None: ...
+    def _join_hosts(self, carrier: object, hosts: bytes, /) -> None: ...
+    def _sum_as_told(self, x: _Array, /) -> _Array: ...
+    def _serve_operators(self, key: int, /) -> None: ...
+    def _as_capsule(self) -> Any: ...
+    def _take_warnings(self) -> str: ...
+    def _close(self) -> None: ...

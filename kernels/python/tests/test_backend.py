@@ -1,34 +1,16 @@
-"""The torch.distributed backend. Each test's body runs on every rank of a new job."""
+"""What the torch.distributed backend computes. Each test's body runs on every rank of a new job."""
 
 import os
-import signal
-import subprocess
-import sys
-import threading
-from datetime import timedelta
 
 import pytest
 import qcoll
-from jobs import dist, job, served_by, torch
+from jobs import dist, job, served_by, strided, torch, total, values
 from qcoll._options import options_from_environment
-
-
-def values(rank, *shape, dtype=torch.float32):
-    """Small whole numbers, whose sums are exact in any order."""
-    return torch.randint(0, 9, shape, generator=torch.Generator().manual_seed(rank)).to(dtype)
-
-
-def total(ranks, *shape, **dtype):
-    return sum(values(rank, *shape, **dtype) for rank in ranks)
-
-
-def strided(x):
-    return torch.stack([x, x], -1)[..., 0]
 
 
 @job(3)
 def test_sums_and_averages_whatever_the_strides(rank):
-    lay_out = [torch.clone, strided, lambda x: torch._neg_view(-x)][rank]
+    lay_out = [torch.clone, strided, lambda x: x.t().contiguous().t().clone()][rank]
     with served_by("qcoll"):
         for dtype in (torch.float32, torch.float16, torch.bfloat16):
             for op, divisor in ((dist.ReduceOp.SUM, 1), (dist.ReduceOp.AVG, 3)):
@@ -42,6 +24,56 @@ def test_sums_and_averages_whatever_the_strides(rank):
                     x = lay_out(own)  # the output overlaps the input
                     dist.reduce_scatter_single(x[1], x.flatten(), op)
                     assert torch.equal(x[1], expected[rank])
+
+
+@job(3)
+def test_a_mean_is_finite_where_the_fp32_sum_is(rank):
+    x = torch.tensor([65504, -40000, rank == 0], dtype=torch.float16)
+    expected = torch.tensor([65504, -40000, 1 / 3], dtype=torch.float16)
+    dist.reduce_scatter_single(part := x.new_empty(1), x, dist.ReduceOp.AVG)
+    dist.all_reduce(x, dist.ReduceOp.AVG)
+    assert torch.equal(x, expected) and part == expected[rank]
+
+
+@job(2)
+def test_an_expanded_tensor_takes_the_sum_if_it_can_hold_it(rank):
+    for dtype in (torch.float32, torch.int64):
+        dist.all_reduce(x := values(rank, 3, 1, dtype=dtype).expand(2, 3, 4))
+        assert torch.equal(x, total(range(2), 3, 1, dtype=dtype).expand(2, 3, 4))
+    if rank == 0:
+        with pytest.raises(RuntimeError, match="where the tensor is expanded"):
+            dist.all_reduce(torch.ones(1).expand(4))
+    else:
+        dist.all_reduce(torch.arange(4.0))
+
+
+@job(3)
+def test_gloo_gets_tensors_of_any_strides(rank):
+    def results(lay_out):
+        def own(*shape):
+            return lay_out(values(rank, *shape, dtype=torch.int64))
+
+        def each():
+            return [own(4) + peer for peer in range(3)]
+
+        outs = [own(4) for _ in range(7)]
+        wholes, lists = [own(3, 4) for _ in range(2)], [list(own(3, 4)) for _ in range(2)]
+        dist.all_reduce(outs[0])
+        dist.broadcast(outs[1], 1)
+        dist.reduce(outs[2], 2, dist.ReduceOp.MAX)
+        dist.scatter(outs[3], list(map(lay_out, each())) if rank == 0 else None)
+        dist.reduce_scatter(outs[4], list(map(lay_out, each())))
+        dist.reduce_scatter_single(outs[5], own(12))
+        dist.all_to_all_single(wholes[0], own(3, 4))
+        dist.gather(own(4), lists[0] if rank == 1 else None, 1)
+        dist.all_to_all(lists[1], list(map(lay_out, each())))
+        sent = dist.isend(own(4), (rank + 1) % 3)
+        assert dist.recv(outs[6]) == (rank - 1) % 3 and sent.wait()
+        if rank != 2:
+            del outs[2]  # only the root's is defined
+        return [x.tolist() for x in [*outs, *wholes, *lists[0], *lists[1]]]
+
+    assert results(strided) == results(torch.clone)
 
 
 @job(3)
@@ -66,7 +98,7 @@ def test_all_gather_of_any_dtype(rank):
 
 @job(2)
 def test_gloo_does_the_rest(rank):
-    assert dist.get_backend() == dist.group.WORLD.name() == "qcoll"
+    assert dist.get_backend() == "qcoll"
     for dtype, op, expected in (
         (torch.int64, dist.ReduceOp.SUM, 3),
         (torch.float64, dist.ReduceOp.SUM, 3),
@@ -84,46 +116,6 @@ def test_gloo_does_the_rest(rank):
     dist.monitored_barrier()
     with pytest.raises(RuntimeError):
         dist.all_gather_single(torch.empty(3), torch.empty(2))
-
-
-@job(2)
-def test_async_calls_neither_block_nor_need_a_wait(rank):
-    groups = [dist.new_group(), dist.new_group()]
-    with torch.inference_mode():
-        xs = [strided(values(rank, 8)) for _ in range(4)]
-    order = [0, 1] if rank else [1, 0]
-    works = [dist.all_reduce(xs[i], group=groups[i], async_op=True) for i in order]
-    assert all(work.wait() and work.is_completed() for work in works)
-
-    if rank == 0:
-        work = dist.all_reduce(xs[2], async_op=True)
-        with pytest.raises(RuntimeError, match="timed out"):
-            work.wait(timedelta(milliseconds=10))
-        dist.send(torch.zeros(1), 1)
-        dist.recv(torch.zeros(1), 1)
-        work.wait()
-    else:
-        dist.recv(torch.zeros(1), 0)
-        dist.all_reduce(xs[2])
-        dist.send(torch.zeros(1), 0)
-
-    def again(future):  # as PowerSGD's hook does
-        return dist.all_reduce(future.value()[0].div(2), async_op=True).get_future().wait()[0]
-
-    result = dist.all_reduce(xs[3], async_op=True).get_future().then(again).wait()
-    assert all(torch.equal(x, total(range(2), 8)) for x in [*xs, result])
-
-
-@job(2)
-def test_calls_keep_their_order(rank):
-    xs = [values(rank, size) for size in range(1, 2000, 7)]
-    waits = values(rank + 2, len(xs)).tolist()  # the ranks wait at different calls
-    for x, wait in zip(xs, waits, strict=True):
-        work = dist.all_reduce(x, async_op=wait > 1)
-        if wait == 2:
-            work.wait()
-    dist.barrier()
-    assert all(torch.equal(x, total(range(2), len(x))) for x in xs)
 
 
 @job(2)
@@ -166,6 +158,43 @@ def test_dtensor_and_compiled_collectives(rank):
         assert torch.equal(y, 2 * expected)
 
 
+@job(2)
+def test_tracing_and_modes_see_the_call_and_not_its_insides(rank):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def layer(x):
+        dist.all_reduce(y := (x * 2).T)
+        return y
+
+    x, expected = values(rank, 2, 3), 2 * total(range(2), 2, 3).T
+    graph = make_fx(layer)(x)
+    assert "allreduce" in graph.code and "copy_" not in graph.code
+    assert torch.equal(torch.func.functionalize(layer)(x), expected)
+    with torch.autocast("cpu"):
+        dist.reduce_scatter(out := torch.empty(3).half(), list(x.half()))
+    assert torch.equal(2 * out, expected.T[rank])
+
+
+@job(2)
+def test_a_compiled_step_of_ddp_shows_in_the_profiler(rank):
+    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(3, 1, bias=False))
+    step = torch.compile(lambda x: model(x).sum().backward(), backend="eager")
+    step(values(rank, 1, 3))
+    assert torch.equal(model.module.weight.grad, total(range(2), 1, 3) / 2)
+    with torch.autograd.profiler.profile() as profile:
+        for _ in range(3):
+            model(values(rank, 1, 3)).sum().backward()
+    assert [event.name for event in profile.function_events].count("qcoll:all_reduce") == 3
+
+
+@job(2)
+def test_another_backend_may_have_the_other_devices(rank):
+    group = dist.new_group(backend="cpu:qcoll,cuda:gloo")
+    with served_by("qcoll"):
+        dist.all_reduce(x := torch.ones(1), group=group)
+    assert x == 2
+
+
 CAN_SPLIT = torch.__version__ >= "2.16"  # 2.14 refuses without an accelerator, on Gloo too
 
 
@@ -174,7 +203,7 @@ def check_split(rank):
     group = dist.split_group(split_ranks=[[2, 0], [1]])
     dist.all_gather_single(out := torch.empty(len(ranks)), torch.tensor([rank * 1.0]), group)
     assert out.tolist() == ranks == dist.get_process_group_ranks(group)
-    assert group.name() == "qcoll"
+    assert dist.get_backend(group) == "qcoll"
     dist.broadcast(x := torch.tensor([rank]), ranks[0], group)
     assert x == ranks[0]
     dist.destroy_process_group(group)
@@ -242,129 +271,3 @@ def test_workers_are_torchs_threads(rank):
     dist.all_reduce(x, group=group)
     assert torch.equal(x, expected)
     assert set(os.listdir("/proc/self/task")) <= threads
-
-
-@job(2)
-def test_timeouts(rank):
-    groups = [dist.new_group(), dist.new_group()]
-    dist.all_reduce(torch.ones(1), group=groups[0])  # the other has yet to join
-    if rank == 0:
-        for group in groups:
-            dist.set_timeout(timedelta(milliseconds=50), group)
-            with pytest.raises(qcoll.GroupError, match="rank 1 did not"):
-                dist.all_reduce(torch.ones(1), group=group)
-            with pytest.raises(RuntimeError):
-                dist.all_reduce(torch.ones(1), group=group, async_op=True).get_future().wait()
-    dist.barrier()
-
-
-@job(3, exits=[0, 0, -signal.SIGKILL])
-def test_a_killed_rank_is_noticed(rank):
-    dist.all_reduce(torch.ones(1))
-    dist.barrier()
-    if rank == 2:
-        os.kill(os.getpid(), signal.SIGKILL)
-    with pytest.raises(qcoll.GroupError, match="rank 2 has died"):
-        dist.all_reduce(torch.ones(1), async_op=True).wait()
-
-
-@job(2)
-def test_destroying_finishes_calls_and_frees_the_group(rank):
-    def windows():
-        with open("/proc/self/maps") as maps:
-            return maps.read().count("memfd:")
-
-    before, group = (windows(), threading.active_count()), dist.new_group()
-    dist.all_reduce(torch.ones(1), group=group)
-    assert windows() > before[0]
-    dist.all_reduce(x := torch.ones(1), group=group, async_op=True)
-    dist.destroy_process_group(group)
-    assert x == 2
-    assert (windows(), threading.active_count()) == before
-
-
-@job(2)
-def test_a_signal_handler_cannot_wait_for_the_call_that_it_interrupts(rank):
-    def interrupt(group, joined, runs_on):
-        def handler(*_):
-            if not group._queue._blocked or not group._queue._turn.locked():
-                signal.setitimer(signal.ITIMER_REAL, 0.02)  # too early
-                return
-            for call in (
-                lambda: dist.barrier(group),
-                lambda: dist.all_reduce(torch.ones(1), group=group),
-                lambda: dist.all_reduce(torch.ones(1), group=group, async_op=True),
-                *(work.wait for work in works),
-            ):
-                with pytest.raises(RuntimeError, match="signal handler"):
-                    call()
-            dist.destroy_process_group(group)
-
-        count = 0 if runs_on == "sync" else 2
-        work_module._HEAD_START_SECONDS = 1 if runs_on == "waiter" else 0
-        works = [dist.all_reduce(torch.ones(1), group=group, async_op=True) for _ in range(count)]
-        while runs_on == "background" and not group._queue._turn.locked():
-            os.sched_yield()
-        signal.signal(signal.SIGALRM, handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
-        with pytest.raises(qcoll.GroupError, match="closed during the call"):
-            works[0].wait() if works else group.allreduce([torch.ones(1)], sync)
-        for work in works[1:]:
-            with pytest.raises(RuntimeError, match="closed" if joined else "shut down"):
-                work.wait()
-
-    from qcoll._torch import work as work_module
-
-    sync = dist.AllreduceOptions()  # dist.all_reduce() hides the errors of a destroyed group
-    sync.asyncOp = False
-    for joined in (False, True):
-        for runs_on in ("sync", "waiter", "background"):
-            group = dist.new_group()
-            if joined:
-                dist.all_reduce(torch.ones(1), group=group)
-            if rank == 0:
-                interrupt(group, joined, runs_on)
-            dist.barrier()
-
-
-EXITING = """
-import atexit, sys, threading, torch, torch.distributed as dist
-import qcoll._torch.collectives, qcoll._torch.work
-
-qcoll._torch.collectives.host = lambda: sys.argv[3][rank]
-qcoll._torch.work._EXIT_SECONDS = 0.2
-rank = int(sys.argv[1])
-dist.init_process_group("qcoll", sys.argv[2], rank=rank, world_size=2)
-unjoined, joined = (dist.new_group(pg_options=qcoll.GroupOptions(workers=2)) for _ in range(2))
-dist.all_reduce(torch.ones(1), group=joined)
-
-def add(group=None):
-    return dist.all_reduce(torch.ones(2**20), group=group, async_op=True).get_future()
-
-def after_main():
-    threading.main_thread().join()
-    print(add().wait()[0][0].item())
-
-atexit.register(lambda: print(add().wait()[0][0].item()))
-threading.Thread(target=after_main).start()
-if rank == 0:
-    futures = [add(group) for group in (unjoined, joined, joined)]
-sys.exit(3)
-"""
-
-
-@pytest.mark.parametrize("hosts", ["aa", "ab"])
-def test_exit_ends_calls_that_no_peer_answers_and_allows_late_ones(tmp_path, hosts):
-    command = [sys.executable, "-c", EXITING]
-    ranks = [
-        subprocess.Popen(
-            [*command, rank, f"file://{tmp_path}/store", hosts], stdout=subprocess.PIPE
-        )
-        for rank in "01"
-    ]
-    try:
-        assert [rank.communicate(timeout=240)[0] for rank in ranks] == [b"2.0\n2.0\n"] * 2
-        assert [rank.returncode for rank in ranks] == [3, 3]
-    finally:
-        for rank in ranks:
-            rank.kill()

@@ -1,11 +1,15 @@
 """The torch.distributed backend across hosts. The ranks only claim to be on different ones."""
 
+import ctypes
 import os
 import signal
 import struct
+import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 
 import pytest
 import qcoll
@@ -17,9 +21,9 @@ FORMATS = None, INT8, qcoll.Format("int8r"), qcoll.Format("e2m1", mx_rule="floor
 
 def group_on(hosts, format=INT8, sum="per-host", workers=1):
     """A group of all ranks, with a letter in `hosts` for the host of each."""
-    from qcoll._torch import collectives
+    from qcoll._torch import joining
 
-    collectives.host = lambda: hosts[dist.get_rank()]
+    joining.island = ord(hosts[dist.get_rank()])
     options = qcoll.GroupOptions(format=format, min_elements=0, sum=sum, workers=workers)
     return dist.new_group(pg_options=options)
 
@@ -42,18 +46,19 @@ def as_received(x, format, dtype):
     return qcoll.dequantize(*qcoll.quantize(x, format), format, torch.empty(len(x)))
 
 
-def per_host_sum(hosts, xs, format, sent_back):
-    dtype = xs[0].dtype
+def per_host_sum(hosts, xs, format, sent_back, mean=False):
+    """In fp32, before any division and the last rounding."""
+    dtype = torch.float32 if mean and xs[0].dtype == torch.float16 else xs[0].dtype
     sums = dict.fromkeys(hosts, 0)
     for host, x in zip(hosts, xs, strict=True):
         sums[host] = sums[host] + x.float()
     if len(sums) == 1:
-        return sums[hosts[0]].to(dtype)
+        return sums[hosts[0]]
     if format and format.codes == "int8r":  # its coefficients are summed, and turned back once
         total = on_one_host(list(sums.values()), format)
     else:
         total = sum(as_received(x, format, dtype) for x in sums.values())
-    return (as_received(total, format, dtype) if sent_back and len(sums) > 2 else total).to(dtype)
+    return as_received(total, format, dtype) if sent_back and len(sums) > 2 else total
 
 
 def on_one_host(xs, format):
@@ -66,13 +71,15 @@ def on_one_host(xs, format):
     return first
 
 
-def check(group, rank, xs, reduced, scattered):
+def check(group, rank, xs, sum_of):
+    """`sum_of` takes whether the sum is sent back, and whether it is for a mean."""
     for op, divisor in ((dist.ReduceOp.SUM, 1), (dist.ReduceOp.AVG, len(xs))):
+        reduced, scattered = ((sum_of(back, divisor > 1) / divisor) for back in (True, False))
         dist.all_reduce(x := xs[rank].clone(), op, group)
-        assert torch.equal(x, reduced / divisor), (group._options, len(x))
+        assert torch.equal(x, reduced.to(x.dtype)), (op, x.dtype, len(x))
         if len(x) % (128 * len(xs)) == 0:
             dist.reduce_scatter_single(out := x[: len(x) // len(xs)], xs[rank], op, group)
-            assert torch.equal(out, scattered.chunk(len(xs))[rank] / divisor)
+            assert torch.equal(out, scattered.to(x.dtype).chunk(len(xs))[rank])
 
 
 @job(4)
@@ -80,9 +87,13 @@ def test_per_host_sums_have_the_bits_of_their_definition(rank):
     for hosts in ("aaaa", "aabb", "baaa", "cbca", "abcd"):
         for format in FORMATS:
             group = group_on(hosts, format)
-            for elements, dtype in ((333, torch.float32), (512 * 3, torch.bfloat16)):
+            for elements, dtype in (
+                (333, torch.float32),
+                (1536, torch.bfloat16),
+                (512, torch.half),
+            ):
                 xs = inputs(4, elements, dtype)
-                check(group, rank, xs, *(per_host_sum(hosts, xs, format, b) for b in (True, False)))
+                check(group, rank, xs, partial(per_host_sum, hosts, xs, format))
             dist.destroy_process_group(group)
 
 
@@ -94,7 +105,7 @@ def test_many_chunks_on_several_workers_in_the_background(rank):
         outs = [xs[rank].clone() for _ in range(2)]
         futures = [dist.all_reduce(x, group=group, async_op=True).get_future() for x in outs]
         torch.futures.wait_all(futures)
-        expected = per_host_sum(hosts, xs, INT8, True)
+        expected = per_host_sum(hosts, xs, INT8, True).half()
         assert all(torch.equal(x, expected) for x in outs)
 
 
@@ -103,8 +114,16 @@ def test_exact_sums_do_not_depend_on_the_hosts(rank):
     group = group_on("aba", INT8, "exact")
     for elements in (0, 333, 3 * 2**18):
         xs = inputs(3, elements, torch.bfloat16)
-        total = sum(as_received(x, INT8, x.dtype) for x in xs).bfloat16()
-        check(group, rank, xs, total, total)
+        total = sum(as_received(x, INT8, x.dtype) for x in xs)
+        check(group, rank, xs, lambda *_, total=total: total)
+
+
+@job(4)
+def test_a_mean_is_finite_where_a_hosts_sum_is_not(rank):
+    for hosts in ("aabb", "aabc"):
+        x = torch.full((8,), 65504, dtype=torch.float16)
+        dist.all_reduce(x, dist.ReduceOp.AVG, group_on(hosts, None))
+        assert x.unique().tolist() == [65504]
 
 
 @job(2)
@@ -144,11 +163,26 @@ def test_ranks_that_differ_are_told(rank):
 
 @job(3)
 def test_every_host_is_tuned_for_rank_0s_caches(rank):
-    kib = 256 << 2 * rank  # they would choose different chunks
-    qcoll._native.pack_tuning = lambda _: struct.pack("2N?0N", kib << 10, kib << 12, rank > 0)
-    with pytest.warns(RuntimeWarning, match="rank 0's of 256 and 1024 KiB"):
+    from qcoll._torch.joining import Carrier
+
+    def with_other_caches(carrier, tuning):
+        return broadcast(carrier, struct.pack("2N", 3 << 16, 3 << 20) + tuning[16:])
+
+    broadcast, Carrier.broadcast = Carrier.broadcast, with_other_caches
+    with pytest.warns(RuntimeWarning, match="rank 0's of 192 and 3072 KiB"):
         dist.all_reduce(x := torch.full((2**20,), 127.0), group=group_on("abb", sum="exact"))
     assert x.unique().tolist() == [381]
+
+
+@job(2)
+def test_packets_move_while_another_thread_holds_the_gil(rank):
+    group, x = joined_on("ab"), torch.full((2**22,), 127.0)
+    sums = ctypes.cast(x.data_ptr(), ctypes.POINTER(ctypes.c_float))
+    sys.setswitchinterval(1000)
+    work, deadline = dist.all_reduce(x, group=group, async_op=True), time.monotonic() + 100
+    while sums[2**22 - 1] != 254 and time.monotonic() < deadline:
+        pass
+    assert sums[2**22 - 1] == 254 and work.wait()
 
 
 @job(5, exits=[0, 0, 0, -signal.SIGKILL, -signal.SIGKILL])
@@ -157,12 +191,13 @@ def test_a_killed_host_is_noticed_before_the_timeout(rank):
     expected = per_host_sum("aabcc", xs, INT8, True)
     dist.set_timeout(timedelta(hours=1), group)
     dist.barrier()
-    if rank >= 3:  # in the middle of a call
-        group._collectives.link.finish = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
-    with pytest.raises(qcoll.GroupError, match="cannot reach rank"):
+    if rank >= 3:  # most likely in the middle of a call
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGKILL)).start()
+    with pytest.raises(qcoll.GroupError, match=r"cannot reach rank|has died"):
         while True:
             dist.all_reduce(x := xs[rank].clone(), group=group)
             assert torch.equal(x, expected)
+    time.sleep(60 * (rank >= 3))
     with pytest.raises(qcoll.GroupError):
         dist.all_reduce(x, group=group)
 
@@ -192,27 +227,34 @@ def test_ctrl_c_ends_a_wait_and_tells_the_other_host(rank):
         raise KeyboardInterrupt
 
     signal.signal(signal.SIGALRM, interrupt)
-    for when in ("joining", "waiting", "in the link's Python"):
-        group = group_on("ab") if when == "joining" else joined_on("ab")
-        if rank == 1:
-            with pytest.raises(KeyboardInterrupt):
-                if when == "in the link's Python":
-                    group._collectives.link.start = interrupt
-                else:
-                    signal.setitimer(signal.ITIMER_REAL, 0.1)
-                dist.all_reduce(torch.ones(8), group=group)
-        dist.barrier()
-        with pytest.raises(qcoll.GroupError):
+    group = joined_on("ab")
+    if rank == 1:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
+            dist.all_reduce(torch.ones(8), group=group)
+    dist.barrier()
+    with pytest.raises(qcoll.GroupError):
+        dist.all_reduce(torch.ones(8), group=group)
+
+
+@job(2, TORCH_GLOO_LAZY_INIT="1")
+def test_an_unused_group_can_be_destroyed_alone(rank):
+    group = group_on("ab")
+    if rank == 0:
+        dist.destroy_process_group(group)
+    dist.barrier()
+    if rank == 1:
+        with pytest.raises(qcoll.GroupError, match="cannot reach rank 0"):
             dist.all_reduce(torch.ones(8), group=group)
 
 
-@job(2)
-def test_leaving_ends_a_call_on_both_hosts(rank):
-    group = joined_on("ab")
+@job(2, GLOO_SOCKET_IFNAME="lo,lo")
+def test_leaving_ends_a_call_on_every_interface(rank):
+    torch.set_num_threads(2)
+    group = joined_on("ab", workers=2)
     if rank == 0:
         work = dist.all_reduce(torch.ones(2**20), group=group, async_op=True)
-        while not group._collectives.link._works:
-            time.sleep(0.001)
+        time.sleep(0.2)
         group.abort()
         with pytest.raises(qcoll.GroupError):
             work.wait()

@@ -1,60 +1,113 @@
 """With QCOLL_VLLM=1, vLLM's tensor parallelism on CPUs sums and gathers through libqcoll."""
 
+import logging
+import os
+import zlib
 from typing import Any
 
 import torch
+from torch.compiler import is_dynamo_compiling
 from vllm import envs
 from vllm.distributed.device_communicators.cpu_communicator import CpuCommunicator
+from vllm.logger import init_logger
 from vllm.platforms import current_platform
 
-from .._options import options_from_environment
-from .collectives import FLOAT_TYPES, Collectives, agree
+from .. import __version__, _native
+from .._options import GroupOptions, options_from_environment
+from .joining import Agreement, Carrier, agree
+from .names import timeout_of
 
-# An op cannot take an object, so a compiled graph holds vLLM's name for the group.
-_groups: dict[str, Collectives] = {}
+_FLOATS = torch.float32, torch.float16, torch.bfloat16
+_log = init_logger("vllm.qcoll")  # vLLM shows only the loggers under its own
 
-# Not torch.library.custom_op, whose wrappers take longer than a small collective.
+# kernels/torch/operators.c has their kernels.
 _ops = torch.library.Library("qcoll", "FRAGMENT")
-_ops.define("vllm_all_reduce(Tensor(a!) x, str group) -> ()")
-_ops.impl("vllm_all_reduce", lambda x, group: _groups[group].all_reduce(x), "CPU")
-_ops.define("vllm_all_gather(Tensor(a!) out, Tensor x, str group) -> ()")
-_ops.impl("vllm_all_gather", lambda out, x, group: _groups[group].all_gather(out, x), "CPU")
-for _name in ("qcoll::vllm_all_reduce", "qcoll::vllm_all_gather"):
+_ops.define("all_reduce(Tensor(a!) x, int key) -> ()")
+_ops.define("all_gather(Tensor(a!) out, Tensor x, int key) -> ()")
+for _name in ("qcoll::all_reduce", "qcoll::all_gather"):
     torch.library.register_fake(_name, lambda *_: None, lib=_ops)
+
+
+def _describe(agreement: Agreement, options: GroupOptions) -> str:
+    format = options.format
+    facts = {
+        "ranks": agreement.handle.ranks,
+        "hosts": agreement.hosts,
+        "workers": agreement.workers,
+        "format": f"{format.codes}/{format.scale}/{format.group}" if format else "none",
+        "min_elements": options.min_elements,
+        "sum": options.sum,
+        "profile": os.environ.get("QCOLL_PROFILE") or "none",
+    }
+    return " ".join(f"{name}={value}" for name, value in facts.items())
 
 
 class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.on_qcoll = False
+        self._handle: Any = None
+        self._gathers = False
+        # A graph in vLLM's cache holds the key, so it must be the same in every run.
+        self._key = zlib.crc32(self.unique_name.encode())
         if self.unique_name.startswith("tp"):
-            timeout = self.device_group._get_backend(self.device).options._timeout.total_seconds()
-            if collectives := agree(self.cpu_group, options_from_environment(), timeout):
-                _groups[self.unique_name], self.on_qcoll = collectives, True
+            self._join(options_from_environment())
 
     def all_reduce(self, input_: Any) -> Any:
-        if not (self.on_qcoll and input_.dtype in FLOAT_TYPES):
+        if self._handle is not None and not is_dynamo_compiling():
+            try:
+                return self._handle._sum_as_told(input_)
+            except (TypeError, ValueError):
+                pass  # nothing was sent; looking at the tensor first would slow every call
+        if self._handle is None or input_.dtype not in _FLOATS:
             return super().all_reduce(input_)
-        torch.ops.qcoll.vllm_all_reduce(input_, self.unique_name)
-        return input_
+        x = input_.contiguous()
+        torch.ops.qcoll.all_reduce(x, self._key)
+        return x
 
     def all_gather(self, input_: Any, dim: int = -1) -> Any:
-        if not self.on_qcoll:
+        if not self._gathers:
             return super().all_gather(input_, dim)
         out = input_.new_empty(self.world_size, *input_.shape)
-        torch.ops.qcoll.vllm_all_gather(out, input_, self.unique_name)
+        torch.ops.qcoll.all_gather(out, input_.contiguous(), self._key)
         dim %= input_.dim()
         return out.movedim(0, dim).flatten(dim, dim + 1)
 
     def destroy(self) -> None:
-        if collectives := _groups.pop(self.unique_name, None):
-            collectives.close()
+        if self._handle:
+            self._handle._close()
+            self._log_warnings(self._handle)
         super().destroy()
+
+    def _join(self, options: GroupOptions) -> None:
+        group = self.cpu_group
+        store = torch.distributed.PrefixStore(self.unique_name, group.get_group_store())
+        agreement = agree(Carrier(group, store, timeout_of(group)), options, joins_now=True)
+        if isinstance(agreement, str):
+            said = f"stays with vLLM, since {agreement}"
+        else:
+            said = f"is on qcoll {__version__}: {_describe(agreement, options)}"
+            self._handle = agreement.handle
+            self._gathers = agreement.hosts == 1  # between hosts, Gloo's ring sends less
+            self._handle._serve_operators(self._key)
+            self._log_warnings(self._handle)
+        if self.rank_in_group == 0:
+            # Where vLLM has not set up its logging, Python shows only warnings.
+            level = logging.INFO if _log.hasHandlers() else logging.WARNING
+            _log.log(level, "qcoll: group %s %s", self.unique_name, said)
+
+    def _log_warnings(self, handle: _native.Handle) -> None:
+        for line in handle._take_warnings().splitlines():
+            _log.warning("qcoll: %s", line)
 
 
 def install() -> None:
     if current_platform.is_cpu():
+        options_from_environment()  # a bad one is refused before any model is loaded
         name = f"{__name__}.{QcollCommunicator.__name__}"
         type(current_platform).get_device_communicator_cls = staticmethod(lambda: name)
-        # vLLM keys its cache of compiled graphs on these, and the graphs now hold other ops.
-        envs.environment_variables["QCOLL_VLLM"] = lambda: True
+        # vLLM keys its cache of compiled graphs on these, and the graphs now hold other ops, or
+        # none for a group that stays with vLLM.
+        for variable in ("QCOLL_VLLM", "QCOLL_FORMAT", "QCOLL_SUM"):
+            envs.environment_variables[variable] = lambda name=variable: (
+                f"{__version__} {os.environ.get(name)}"
+            )

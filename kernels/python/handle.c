@@ -1,0 +1,229 @@
+#include "python/handle.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "collective/comm.h"
+#include "transport/health.h"
+
+enum { BUSY = 1, CLOSED = 2 };
+
+/* Whichever thread has set BUSY owns all but the atomics. */
+struct qc_handle {
+    atomic_uint state;
+    atomic_uint references;
+    atomic_bool is_interrupted;
+    pthread_t caller;
+    qc_comm *comm; /* NULL before joining, and after leaving */
+    qc_quantizing quantizing;
+    unsigned forks;
+
+    qc_comm_options options;
+    qc_interrupt_fn *interrupt;
+    void *context;
+
+    qc_status failure; /* once there is one, every call gives it */
+    char reason[QC_MESSAGE_BYTES];
+    qc_warnings warnings; /* as they were on leaving */
+    size_t warned_bytes;
+};
+
+static unsigned forks; /* since the module was loaded; cheaper to ask than getpid() */
+
+static void count_fork(void) {
+    forks++;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+const char *qc_handle_error(void) {
+    return qc_last_error();
+}
+
+qc_status qc_handle_set_error(qc_status status, const char *reason) {
+    return qc_fail(status, "%s", reason);
+}
+
+/* ---- One call at a time ---- */
+
+/* Only the calling thread can run Python's signal handlers, so the other workers read its answer.
+ */
+static bool should_stop(void *context) {
+    qc_handle *self = context;
+    if (self->interrupt && !self->is_interrupted && pthread_equal(self->caller, pthread_self()))
+        self->is_interrupted = self->interrupt(self->context);
+    return self->is_interrupted || self->state & CLOSED;
+}
+
+static void leave(qc_handle *self) {
+    if (!self->comm) return;
+    snprintf(self->warnings.text, sizeof self->warnings.text, "%s", qc_comm_warnings(self->comm));
+    qc_comm_destroy(self->comm);
+    self->comm = NULL;
+}
+
+static int begin(qc_handle *self) {
+    if (self->forks != forks)
+        return qc_fail(QC_HANDLE_INHERITED, "a communicator does not survive fork()");
+    unsigned state = 0;
+    if (!atomic_compare_exchange_strong(&self->state, &state, BUSY))
+        return state & CLOSED ? qc_fail(QC_HANDLE_CLOSED, "the communicator is closed")
+                              : qc_fail(QC_HANDLE_BUSY, "the communicator is in another call");
+    self->caller = pthread_self();
+    return QC_OK;
+}
+
+static void keep_failure(qc_handle *self, qc_status status) {
+    self->failure = status;
+    snprintf(self->reason, sizeof self->reason, "%s", qc_last_error());
+    /* Other hosts cannot read the failure from shared memory, but they see the link end. */
+    if (self->comm && self->comm->link) leave(self);
+}
+
+static int end(qc_handle *self, qc_status status) {
+    /* After a second try at joining, the ranks' calls would no longer match. */
+    if (status && !self->failure && (!self->comm || status >= QC_ERROR_TIMEOUT))
+        keep_failure(self, status);
+    if (atomic_compare_exchange_strong(&self->state, &(unsigned){BUSY}, 0)) return status;
+
+    leave(self);
+    self->state = CLOSED;
+    return status == QC_ERROR_INTERRUPTED && !self->is_interrupted
+               ? qc_fail(status, "the communicator was closed during the call")
+               : status;
+}
+
+/* ---- Calls ---- */
+
+int qc_handle_join(qc_handle *self, qc_carrier *carrier, const uint64_t *hosts) {
+    const int refusal = begin(self);
+    if (refusal) return refusal;
+    return end(self, carrier ? qc_comm_create_on_hosts(carrier, hosts, &self->options, &self->comm)
+                             : qc_comm_create(&self->options, &self->comm));
+}
+
+bool qc_handle_has_joined(const qc_handle *self) {
+    return self->comm;
+}
+
+static int run(qc_handle *self, qc_collective_fn *collective, const qc_call *call,
+               qc_gathered gathered) {
+    const int refusal = begin(self);
+    if (refusal) return refusal;
+    qc_status status = self->failure ? qc_fail(self->failure, "%s", self->reason) : QC_OK;
+    if (!status && !self->comm) status = qc_comm_create(&self->options, &self->comm);
+    if (!status) {
+        self->comm->gathered = gathered;
+        self->comm->windows.timeout_ns = self->options.timeout_ms * QC_MILLISECOND_NS;
+        status = collective(self->comm, call);
+    }
+    return end(self, status);
+}
+
+int qc_handle_call(qc_handle *self, qc_collective_fn *collective, const qc_call *call) {
+    return run(self, collective, call, (qc_gathered){0});
+}
+
+int qc_handle_reduce(qc_handle *self, bool scatters, qc_reduction reduction, void *output,
+                     const void *input, size_t elements, qc_type type) {
+    const qc_quantizing *asked = &self->quantizing;
+    const size_t ranks = (size_t)self->options.ranks;
+    qc_call call = {
+        sizeof call,           elements, input, NULL, output, type, type, .sum = asked->sum,
+        .reduction = reduction};
+    if (asked->format.codes && elements >= asked->min_elements && ranks > 1 &&
+        (!scatters || elements / ranks % qc_format_group(asked->format) == 0))
+        call.format = asked->format;
+    return qc_handle_call(self, scatters ? qc_reduce_scatter : qc_all_reduce, &call);
+}
+
+/* libqcoll gathers floats unchanged, so other types go as two-byte ones. */
+static int gather(qc_handle *self, void *output, const void *input, size_t bytes, qc_type floats,
+                  qc_gathered gathered) {
+    const qc_type type = floats ? floats : QC_BF16;
+    const qc_call call = {sizeof call, bytes / qc_float_bytes(type), input, NULL, output,
+                          type,        .output_type = type};
+    return run(self, qc_all_gather, &call, gathered);
+}
+
+int qc_handle_gather(qc_handle *self, void *output, const void *input, size_t bytes, qc_type floats,
+                     int dtype) {
+    const qc_gathered gathered = {(uint8_t)dtype, bytes % 2};
+    if (!gathered.is_padded) return gather(self, output, input, bytes, floats, gathered);
+
+    const size_t ranks = (size_t)self->options.ranks, padded = bytes + 1;
+    uint8_t *all = calloc(ranks, padded);
+    if (!all) return qc_fail_errno("allocate an all-gather");
+    const void *own = memcpy(all + (size_t)self->options.rank * padded, input, bytes);
+    const int status = gather(self, all, own, padded, floats, gathered);
+    for (size_t rank = 0; !status && rank < ranks; rank++)
+        memcpy((uint8_t *)output + rank * bytes, all + rank * padded, bytes);
+    free(all);
+    return status;
+}
+
+/* ---- Its life ---- */
+
+qc_handle *qc_handle_create(const qc_comm_options *options, qc_quantizing quantizing) {
+    qc_handle *self = calloc(1, sizeof *self);
+    if (!self) return NULL;
+    *self = (qc_handle){.references = 1, .quantizing = quantizing, .forks = forks};
+    qc_handle_set_interrupt(self, options->interrupt, options->context);
+    self->options = *options;
+    self->options.interrupt = should_stop;
+    self->options.context = self;
+    self->options.name = strdup(options->name);
+    self->options.profile = strdup(options->profile);
+    if (self->options.name && self->options.profile) return self;
+    qc_handle_release(self);
+    return NULL;
+}
+
+qc_handle *qc_handle_retain(qc_handle *self) {
+    self->references++;
+    return self;
+}
+
+void qc_handle_release(qc_handle *self) {
+    if (!self || --self->references) return;
+    qc_handle_close(self);
+    free((void *)self->options.name);
+    free((void *)self->options.profile);
+    free(self);
+}
+
+void qc_handle_set_interrupt(qc_handle *self, qc_interrupt_fn *interrupt, void *context) {
+    self->interrupt = interrupt;
+    self->context = context;
+}
+
+void qc_handle_set_timeout(qc_handle *self, uint32_t timeout_ms) {
+    self->options.timeout_ms = timeout_ms;
+}
+
+void qc_handle_break(qc_handle *self, const char *reason) {
+    if (begin(self)) return;
+    qc_set_error("a call failed on rank %d: %s", self->options.rank, reason);
+    if (self->comm) qc_health_fail(&self->comm->windows, QC_ERROR_PEER_LOST);
+    end(self, QC_ERROR_PEER_LOST);
+}
+
+void qc_handle_close(qc_handle *self) {
+    /* A forked child has none of the threads that leaving would join. */
+    if (self->forks != forks) return;
+    /* If a call is under way, its end does the rest. */
+    unsigned state = self->state;
+    while (!(state & CLOSED) && !atomic_compare_exchange_weak(&self->state, &state, BUSY | CLOSED))
+        continue;
+    if (state == 0) end(self, QC_OK);
+}
+
+char *qc_handle_take_warnings(qc_handle *self) {
+    if (self->forks != forks || self->state & BUSY) return NULL;
+    const char *all = self->comm ? qc_comm_warnings(self->comm) : self->warnings.text;
+    const size_t first = self->warned_bytes;
+    self->warned_bytes = strlen(all);
+    return self->warned_bytes > first ? strdup(all + first) : NULL;
+}

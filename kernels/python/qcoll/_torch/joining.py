@@ -1,0 +1,145 @@
+"""The ranks of a process group agree on whether libqcoll can join them, and how."""
+
+import hashlib
+import os
+import secrets
+import struct
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from .. import _native
+from .._communicator import milliseconds, profile_path
+from .._format import sum_number
+from .._options import GroupOptions
+from . import compiled
+from .names import connected_gloo
+
+_MAX_RANKS = 64
+_DEFAULT_MAX_WORKERS = 16  # each has a window of shared memory, in every group
+_LINK_WINDOW_BYTES = 4 << 20  # for fewer, longer packets
+_SPIN_NEVER = -1
+_BUILD_TIMEOUT = timedelta(minutes=30)
+_INTRODUCTION = struct.Struct("16sQ8s")  # a name, the workers, and a digest of the settings
+
+island = 0  # tests give ranks different numbers, to pretend that they are on different hosts
+
+
+def load_together(store: Any, rank: int, ranks: int, timeout: timedelta) -> Any:
+    """The compiled backend. Ranks have `timeout` to come, and compiling does not count."""
+
+    def keys(stage: str) -> list[str]:
+        return [f"qcoll/{stage}/{peer}" for peer in range(ranks)]
+
+    store.set(keys("came")[rank], "")
+    try:
+        module = compiled.load()
+    finally:
+        store.set(keys("built")[rank], "")
+    store.wait(keys("came"), timeout)
+    store.wait(keys("built"), max(timeout, _BUILD_TIMEOUT))
+    return module
+
+
+@contextmanager
+def _batch_threads() -> Iterator[None]:
+    """Threads that start meanwhile do not preempt another when they wake.
+
+    If Gloo's preempts a rank that is sending, it spins on that rank's lock for a whole time slice.
+    """
+    undo = ExitStack()
+    with suppress(OSError):  # a sandbox may refuse
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            undo.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+    with undo:
+        yield
+
+
+@dataclass
+class Carrier:
+    """Lets joining.c talk to the other ranks through a Gloo group."""
+
+    gloo: Any
+    store: Any
+    timeout: timedelta
+    for_link: Any = None  # the link's own Gloo group, once it is made
+
+    def all_gather(self, own: bytes) -> bytes:
+        memory = bytearray(own * self.gloo.size())
+        parts = torch.frombuffer(memory, dtype=torch.uint8).split(len(own))
+        self.gloo.allgather([list(parts)], [parts[0].clone()]).wait()
+        return bytes(memory)
+
+    def broadcast(self, own: bytes) -> bytes:
+        memory = bytearray(own)
+        self.gloo.broadcast([torch.frombuffer(memory, dtype=torch.uint8)]).wait()
+        return bytes(memory)
+
+    def make_link(self, peers: object, workers: int) -> object:
+        place = self.gloo.rank(), self.gloo.size(), self.timeout
+        store = dist.PrefixStore("qcoll-link/", self.store)
+        module = load_together(store, *place)
+        with _batch_threads():
+            self.for_link = connected_gloo(store, *place)
+        return module.make_link(self.for_link, peers, workers)
+
+
+@dataclass
+class Agreement:
+    handle: _native.Handle
+    workers: int
+    hosts: int
+
+
+def agree(carrier: Carrier, options: GroupOptions, *, joins_now: bool) -> Agreement | str:
+    """If libqcoll cannot join the ranks, or would not gain, all get the reason.
+
+    Unless it `joins_now`, a handle on one host joins at its first call.
+    """
+    rank, ranks = carrier.gloo.rank(), carrier.gloo.size()
+    settings = repr((_native.version, options.format, options.min_elements, options.sum))
+    own = _INTRODUCTION.pack(
+        secrets.token_hex(8).encode(),
+        options.workers or min(torch.get_num_threads(), _DEFAULT_MAX_WORKERS),
+        hashlib.sha256(settings.encode()).digest(),
+    )
+    names, workers, digests = zip(*_INTRODUCTION.iter_unpack(carrier.all_gather(own)), strict=True)
+    if len(set(digests)) > 1:
+        raise ValueError(
+            "the ranks differ in qcoll's version, format, min_elements or sum; "
+            f"rank {rank} has {settings}"
+        )
+    if ranks > _MAX_RANKS:
+        return f"it has more than {_MAX_RANKS} ranks"
+    host_of = _native.find_hosts(carrier, rank, ranks, island)
+    hosts = len(set(memoryview(host_of).cast("Q")))
+    # Exact sums of plain floats send more between hosts than Gloo's ring does.
+    if hosts > 1 and options.format is None and options.sum == "exact":
+        return "it spans hosts, and has neither a format nor sums per host"
+
+    handle = _native.Handle()
+    handle._open(
+        f"torch-{names[0].decode()}",
+        rank,
+        ranks,
+        min(workers),
+        milliseconds(carrier.timeout.total_seconds()),
+        profile_path(None),
+        joins_now and hosts == 1,
+        openmp=True,
+        # Gloo's thread moves the packets, and needs a core.
+        spin_us=_SPIN_NEVER if hosts > 1 else 0,
+        window_bytes=_LINK_WINDOW_BYTES if hosts > 1 else 0,
+        format=options.format,
+        min_elements=options.min_elements,
+        sum=sum_number(options.sum),
+    )
+    if hosts > 1:
+        handle._join_hosts(carrier, host_of)
+    return Agreement(handle, min(workers), hosts)

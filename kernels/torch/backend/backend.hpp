@@ -1,0 +1,308 @@
+/* The backend "qcoll", which torch reaches through its own operators as it does Gloo. It gives
+ * libqcoll what that can do, and Gloo the rest. */
+#pragma once
+
+#include "collectives.hpp"
+
+namespace qcoll {
+
+using c10d::OpType;
+using Base = c10d::Backend;
+using Lists = std::vector<Tensors>;
+using Sizes = std::vector<int64_t>;
+
+/* A receive into a copy of its tensor. */
+class CopiedReceive final : public c10d::Work {
+  public:
+    CopiedReceive(Pending receive, Operands operands, Tensors outputs)
+        : Work(-1, receive->retrieveOpType()), receive_(std::move(receive)),
+          operands_(std::move(operands)), outputs_(std::move(outputs)) {
+    }
+
+    bool wait(std::chrono::milliseconds timeout) override {
+        const bool has_come = isCompleted() || receive_->wait(timeout);
+        const PlainDispatch plain;
+        if (has_come) operands_.write_back();
+        if (has_come) finish();
+        return has_come;
+    }
+    int sourceRank() const override {
+        return receive_->sourceRank();
+    }
+    Tensors result() override {
+        return outputs_;
+    }
+
+  private:
+    const Pending receive_;
+    Operands operands_;
+    const Tensors outputs_;
+};
+
+class Backend final : public c10d::Backend {
+  public:
+    /* Makes the backend of a part of the group, from its store, rank, size and timeout. */
+    using Splitter = std::function<c10::intrusive_ptr<c10d::Backend>(
+        const c10::intrusive_ptr<c10d::Store> &, int, int, std::chrono::milliseconds)>;
+
+    Backend(int rank, int ranks, std::shared_ptr<Group> group, Splitter splitter)
+        : c10d::Backend(rank, ranks), group_(std::move(group)), splitter_(std::move(splitter)) {
+        OpenGroups::add(group_);
+    }
+
+    /* ---- Calls that libqcoll may take ---- */
+
+    Pending allreduce(Tensors &xs, const c10d::AllreduceOptions &o) override {
+        if (xs.size() == 1 && can_reduce_all(xs, o.reduceOp))
+            return on_qcoll(OpType::ALLREDUCE, o, xs,
+                            [x = xs[0], op = o.reduceOp](auto &call) { call.all_reduce(x, op); });
+        return on_gloo(OpType::ALLREDUCE, &Base::allreduce, o, xs);
+    }
+
+    Pending allreduce_coalesced(Tensors &xs, const c10d::AllreduceCoalescedOptions &o) override {
+        if (can_reduce_all(xs, o.reduceOp))
+            return on_qcoll(OpType::COALESCED, o, xs, [xs, op = o.reduceOp](auto &call) {
+                for (const at::Tensor &x : xs)
+                    call.all_reduce(x, op);
+            });
+        return on_gloo(OpType::COALESCED, &Base::allreduce_coalesced, o, xs);
+    }
+
+    Pending reduce_scatter(Tensors &outs, Lists &xs, const c10d::ReduceScatterOptions &o) override {
+        if (outs.size() == 1 && can_scatter(outs, xs, o))
+            return scatter_each(OpType::REDUCE_SCATTER, outs, xs, o);
+        return on_gloo(OpType::REDUCE_SCATTER, &Base::reduce_scatter, o, outs, xs);
+    }
+
+    Pending reduce_scatter_single(at::Tensor &out, at::Tensor &x,
+                                  const c10d::ReduceScatterOptions &o) override {
+        const Tensors outs = {out}, xs = {x};
+        if (can_scatter(outs, xs, o))
+            return scatter_each(OpType::_REDUCE_SCATTER_BASE, outs, xs, o);
+        return on_gloo(OpType::_REDUCE_SCATTER_BASE, &Base::reduce_scatter_single, o, out, x);
+    }
+
+    Pending reduce_scatter_single_coalesced(Tensors &outs, Tensors &xs,
+                                            const c10d::ReduceScatterOptions &o) override {
+        if (can_scatter(outs, xs, o)) return scatter_each(OpType::COALESCED, outs, xs, o);
+        return on_gloo(OpType::COALESCED, &Base::reduce_scatter_single_coalesced, o, outs, xs);
+    }
+
+    Pending allgather(Lists &outs, Tensors &xs, const c10d::AllgatherOptions &o) override {
+        if (xs.size() == 1 && can_gather(outs, xs))
+            return gather_each(OpType::ALLGATHER, outs, xs, o);
+        return on_gloo(OpType::ALLGATHER, &Base::allgather, o, outs, xs);
+    }
+
+    Pending all_gather_single(at::Tensor &out, at::Tensor &x,
+                              const c10d::AllgatherOptions &o) override {
+        const Tensors outs = {out}, xs = {x};
+        if (can_gather(outs, xs)) return gather_each(OpType::_ALLGATHER_BASE, outs, xs, o);
+        return on_gloo(OpType::_ALLGATHER_BASE, &Base::all_gather_single, o, out, x);
+    }
+
+    Pending all_gather_single_coalesced(Tensors &outs, Tensors &xs,
+                                        const c10d::AllgatherOptions &o) override {
+        if (can_gather(outs, xs)) return gather_each(OpType::COALESCED, outs, xs, o);
+        return on_gloo(OpType::COALESCED, &Base::all_gather_single_coalesced, o, outs, xs);
+    }
+
+    /* ---- Calls for Gloo ---- */
+
+    Pending broadcast(Tensors &xs, const c10d::BroadcastOptions &o) override {
+        return on_gloo(OpType::BROADCAST, &Base::broadcast, o, xs);
+    }
+    Pending allreduce_sparse(Tensors &xs, const c10d::AllreduceOptions &o) override {
+        return on_gloo(OpType::_ALLREDUCE_SPARSE, &Base::allreduce_sparse, o, xs);
+    }
+    Pending reduce(Tensors &xs, const c10d::ReduceOptions &o) override {
+        return on_gloo(OpType::REDUCE, &Base::reduce, o, xs);
+    }
+    Pending allgather_coalesced(Lists &outs, Tensors &xs,
+                                const c10d::AllgatherOptions &o) override {
+        return on_gloo(OpType::ALLGATHER_COALESCED, &Base::allgather_coalesced, o, outs, xs);
+    }
+    Pending gather(Lists &outs, Tensors &xs, const c10d::GatherOptions &o) override {
+        return on_gloo(OpType::GATHER, &Base::gather, o, outs, xs);
+    }
+    Pending gather_single(at::Tensor &out, at::Tensor &x, const c10d::GatherOptions &o) override {
+        return on_gloo(OpType::GATHER, &Base::gather_single, o, out, x);
+    }
+    Pending scatter(Tensors &outs, Lists &xs, const c10d::ScatterOptions &o) override {
+        return on_gloo(OpType::SCATTER, &Base::scatter, o, outs, xs);
+    }
+    Pending alltoall(Tensors &outs, Tensors &xs, const c10d::AllToAllOptions &o) override {
+        return on_gloo(OpType::ALLTOALL, &Base::alltoall, o, outs, xs);
+    }
+    Pending all_to_all_single(at::Tensor &out, at::Tensor &x, Sizes &out_sizes, Sizes &sizes,
+                              const c10d::AllToAllOptions &o) override {
+        const auto method = [out_sizes, sizes](Base &gloo, auto &flat_out, auto &flat, auto &own) {
+            Sizes copies[] = {out_sizes, sizes};
+            return gloo.all_to_all_single(flat_out, flat, copies[0], copies[1], own);
+        };
+        return on_gloo(OpType::ALLTOALL_BASE, method, o, out, x);
+    }
+    Pending barrier(const c10d::BarrierOptions &o) override {
+        return start(OpType::BARRIER, o.asyncOp, Tensors(), [o](Group &group, Operands &) {
+            group.await(group.gloo().group->barrier(o));
+        });
+    }
+    void monitoredBarrier(const c10d::BarrierOptions &o, bool waits_for_all) override {
+        start(OpType::BARRIER, false, Tensors(), [o, waits_for_all](Group &group, Operands &) {
+            group.gloo().group->monitoredBarrier(o, waits_for_all);
+        });
+    }
+
+    /* ---- Sends and receives, which keep no order with the calls above ---- */
+
+    Pending send(Tensors &xs, int rank, int tag) override {
+        const PlainDispatch plain;
+        Tensors flat = Operands::in(xs);
+        return group_->gloo().group->send(flat, rank, tag);
+    }
+    Pending recv(Tensors &outs, int rank, int tag) override {
+        return receive(outs, [&](Base &gloo, Tensors &flat) { return gloo.recv(flat, rank, tag); });
+    }
+    Pending recvAnysource(Tensors &outs, int tag) override {
+        return receive(outs,
+                       [&](Base &gloo, Tensors &flat) { return gloo.recvAnysource(flat, tag); });
+    }
+
+    /* ---- The group ---- */
+
+    const std::string getBackendName() const override {
+        return "qcoll";
+    }
+    c10::intrusive_ptr<Options> getBackendOptions() override {
+        return c10::make_intrusive<Options>("qcoll", group_->timeout());
+    }
+    void setTimeout(std::chrono::milliseconds timeout) override {
+        group_->set_timeout(timeout);
+    }
+    void setSequenceNumberForGroup() override {
+    }
+    uint64_t getSequenceNumberForGroup() override {
+        return calls_.load(std::memory_order_relaxed);
+    }
+    bool supportsSplitting() const override {
+        return true;
+    }
+    c10::intrusive_ptr<Base> split(const c10::intrusive_ptr<c10d::Store> &store,
+                                   const std::vector<int> &ranks,
+                                   const c10::intrusive_ptr<Options> &o) override {
+        const auto own = std::find(ranks.begin(), ranks.end(), rank_);
+        if (own == ranks.end()) return nullptr;
+        return splitter_(store, int(own - ranks.begin()), int(ranks.size()), o->timeout);
+    }
+    void shutdown() override {
+        OpenGroups::close(group_, Clock::time_point::max());
+        group_->give_warnings();
+    }
+    void abort() override {
+        if (!group_->is_inherited()) group_->abort();
+        OpenGroups::close(group_, Clock::time_point::max());
+    }
+
+  private:
+    static Tensors flatten(const at::Tensor &x) {
+        return {x};
+    }
+    template <class Item> static Tensors flatten(const std::vector<Item> &list) {
+        Tensors all;
+        for (const Item &item : list)
+            for (at::Tensor &x : flatten(item))
+                all.push_back(std::move(x));
+        return all;
+    }
+
+    /* A call that is not asynchronous needs no Work, as with NCCL. */
+    template <class Outputs, class Body>
+    Pending start(OpType type, bool is_async, const Outputs &outputs, Body body) {
+        calls_.fetch_add(1, std::memory_order_relaxed);
+        auto task = [group = group_, body = std::move(body)] {
+            group->guard([&](Operands &operands) { body(*group, operands); });
+        };
+        if (is_async) return group_->queue->submit(type, flatten(outputs), std::move(task));
+        group_->queue->run(std::move(task));
+        return nullptr;
+    }
+
+    /* `method` gets the output, which Gloo may also read, then any input, then the options. */
+    template <class Method, class Given, class Output, class... Input>
+    Pending on_gloo(OpType type, Method method, const Given &o, const Output &out,
+                    const Input &...in) {
+        return start(type, o.asyncOp, out, [=](Group &group, Operands &operands) {
+            Given own = o;
+            own.asyncOp = true;
+            const auto call = [&](auto... flat) {
+                group.await(std::invoke(method, *group.gloo().group, flat..., own));
+            };
+            call(operands.out(out), Operands::in(in)...);
+        });
+    }
+
+    template <class Given, class Outputs, class Body>
+    Pending on_qcoll(OpType type, const Given &o, const Outputs &outputs, Body body) {
+        return start(type, o.asyncOp, outputs,
+                     [timeout = o.timeout, rank = rank_,
+                      body = std::move(body)](Group &group, Operands &operands) {
+                         const Collective call{group, operands, timeout, rank};
+                         body(call);
+                     });
+    }
+
+    bool can_reduce_all(const Tensors &xs, const c10d::ReduceOp &op) const {
+        return group_->handle && !xs.empty() &&
+               std::all_of(xs.begin(), xs.end(), [&](auto &x) { return can_reduce(x, op); });
+    }
+
+    template <class Whole>
+    bool have_parts(const std::vector<Whole> &wholes, const Tensors &parts) const {
+        return std::equal(wholes.begin(), wholes.end(), parts.begin(), parts.end(),
+                          [&](auto &whole, auto &part) { return has_parts(whole, part, size_); });
+    }
+
+    template <class Wholes>
+    bool can_scatter(const Tensors &outs, const Wholes &xs,
+                     const c10d::ReduceScatterOptions &o) const {
+        return can_reduce_all(outs, o.reduceOp) && have_parts(xs, outs);
+    }
+
+    /* Between hosts, Gloo's ring sends less. */
+    template <class Wholes> bool can_gather(const Wholes &outs, const Tensors &xs) const {
+        return group_->handle && !group_->spans_hosts && !xs.empty() && have_parts(outs, xs);
+    }
+
+    template <class Wholes>
+    Pending scatter_each(OpType type, const Tensors &outs, const Wholes &xs,
+                         const c10d::ReduceScatterOptions &o) {
+        return on_qcoll(type, o, outs, [outs, xs, op = o.reduceOp](auto &call) {
+            for (size_t i = 0; i < outs.size(); i++)
+                call.reduce_scatter(outs[i], xs[i], op);
+        });
+    }
+
+    template <class Wholes>
+    Pending gather_each(OpType type, const Wholes &outs, const Tensors &xs,
+                        const c10d::AllgatherOptions &o) {
+        return on_qcoll(type, o, outs, [outs, xs](auto &call) {
+            for (size_t i = 0; i < outs.size(); i++)
+                call.all_gather(outs[i], xs[i]);
+        });
+    }
+
+    template <class Start> Pending receive(const Tensors &outs, Start start_receive) {
+        const PlainDispatch plain;
+        Operands operands;
+        Tensors flat = operands.out(outs);
+        Pending work = start_receive(*group_->gloo().group, flat);
+        if (!operands.has_copies()) return work;
+        return c10::make_intrusive<CopiedReceive>(std::move(work), std::move(operands), outs);
+    }
+
+    const std::shared_ptr<Group> group_;
+    const Splitter splitter_;
+    std::atomic<uint64_t> calls_ = 0;
+};
+
+} // namespace qcoll

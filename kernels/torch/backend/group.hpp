@@ -1,0 +1,225 @@
+/* One rank's part of a process group: its queue, libqcoll, Gloo, and whether they have broken. */
+#pragma once
+
+#include <unistd.h>
+
+#include "link.hpp"
+
+namespace qcoll {
+
+inline std::string reason_of(const std::exception &error) {
+    const auto *of_torch = dynamic_cast<const c10::Error *>(&error);
+    return of_torch ? of_torch->what_without_backtrace() : error.what();
+}
+
+class Group {
+  public:
+    const std::shared_ptr<Queue> queue = std::make_shared<Queue>();
+    qc_handle *const handle; /* null if Gloo carries every call */
+    const bool spans_hosts;
+
+    /* `for_link` is the Gloo group of the handle's link, if it has one. */
+    Group(Gloo gloo, Gloo for_link, qc_handle *given, std::chrono::milliseconds timeout)
+        : handle(given ? qc_handle_retain(given) : nullptr), spans_hosts(for_link.group),
+          gloo_(std::move(gloo)), for_link_(std::move(for_link)), timeout_(timeout) {
+        if (handle) qc_handle_set_interrupt(handle, should_stop, this);
+    }
+
+    ~Group() {
+        qc_handle_release(handle);
+    }
+
+    /* ---- In a call, which has the turn ---- */
+
+    /* After a failure on one rank the others would match their call with its next one, so the
+     * group breaks, and they are told. */
+    template <class Body> void guard(Body &&body) {
+        if (!failure_.empty()) throw GroupError(failure_);
+        try {
+            const PlainDispatch plain;
+            Operands operands;
+            body(operands);
+            operands.write_back();
+        } catch (const std::exception &error) {
+            fail(reason_of(error));
+            throw;
+        }
+    }
+
+    /* `call` is one of handle.h's. A call without a timeout of its own has a negative one. */
+    template <class Function> void on_handle(std::chrono::milliseconds timeout, Function call) {
+        const int64_t timeout_ms = (timeout.count() > 0 ? timeout : timeout_.load()).count();
+        qc_handle_set_timeout(handle, uint32_t(std::min<int64_t>(timeout_ms, UINT32_MAX)));
+        const bool joins = !qc_handle_has_joined(handle);
+        if (const int status = call()) throw_failure(status);
+        if (joins) give_warnings();
+    }
+
+    /* Work::wait() has no other way to return for a look at the signals than to throw. */
+    void await(const Pending &work) {
+        for (;;) {
+            const Clock::time_point start = Clock::now();
+            try {
+                work->wait(poll_interval);
+                return;
+            } catch (const std::exception &error) {
+                if (Clock::now() - start < poll_interval)
+                    throw is_aborted_ ? shut_down() : GroupError(reason_of(error));
+            }
+            if (queue->is_interrupted()) throw GroupError("the call was interrupted");
+        }
+    }
+
+    /* ---- From any thread ---- */
+
+    Gloo gloo() const {
+        const std::lock_guard lock(mutex_);
+        if (!gloo_.group) throw shut_down();
+        return gloo_;
+    }
+
+    std::chrono::milliseconds timeout() const {
+        return timeout_;
+    }
+
+    void set_timeout(std::chrono::milliseconds timeout) {
+        timeout_ = timeout;
+        const std::lock_guard lock(mutex_);
+        for (const Gloo *each : {&gloo_, &for_link_})
+            if (each->group) each->group->setTimeout(timeout);
+    }
+
+    bool is_inherited() const {
+        return process_ != getpid();
+    }
+
+    /* Makes the call under way fail, and all later ones. */
+    void abort() {
+        is_aborted_ = true;
+        queue->close();
+        if (handle) qc_handle_close(handle);
+        hang_up();
+    }
+
+    /* After the last call, or abort(). Returns whether all threads have ended, Gloo's too. */
+    bool close() {
+        queue->close();
+        if (queue->is_in_signal_handler()) return false; /* the call that it interrupts goes on */
+        const bool have_ended = queue->join_threads();
+        if (handle) qc_handle_close(handle);
+        std::unique_lock lock(mutex_);
+        const Gloo dropped[] = {std::exchange(gloo_, {}), std::exchange(for_link_, {})};
+        lock.unlock();
+        return have_ended;
+    }
+
+    void give_warnings() const {
+        const std::unique_ptr<char, void (*)(void *)> lines(
+            handle ? qc_handle_take_warnings(handle) : nullptr, free);
+        if (lines) warn(lines.get());
+    }
+
+  private:
+    void hang_up() const {
+        std::unique_lock lock(mutex_);
+        const Gloo both[] = {gloo_, for_link_};
+        lock.unlock();
+        for (const Gloo &each : both)
+            each.hang_up();
+    }
+
+    void fail(const std::string &reason) {
+        failure_ = "the process group is broken, since an earlier call failed: " + reason;
+        if (handle) qc_handle_break(handle, reason.c_str());
+        hang_up();
+    }
+
+    [[noreturn]] void throw_failure(int status) const {
+        if (is_aborted_) throw shut_down();
+        const std::string reason = lost_.empty() ? qc_handle_error() : lost_;
+        TORCH_CHECK_VALUE(status != QC_ERROR_PROFILE && status != QC_ERROR_ARGUMENT, reason);
+        throw GroupError(reason);
+    }
+
+    /* Until the ranks have met in shared memory, only Gloo can tell that one of them is gone. */
+    bool has_lost_a_rank() noexcept {
+        if (qc_handle_has_joined(handle) || Clock::now() < probe_at_) return false;
+        probe_at_ = Clock::now() + probe_interval;
+        int rank = 0;
+        try {
+            for (const Gloo own = gloo(); rank < own.group->getSize(); rank++)
+                if (rank != own.group->getRank()) own.probe(rank);
+            return false;
+        } catch (const std::exception &) {
+            lost_ = c10::str("the connection to rank ", rank, " ended before the first call");
+            return true;
+        }
+    }
+
+    static bool should_stop(void *context) {
+        Group &self = *static_cast<Group *>(context);
+        return self.queue->is_interrupted() || self.has_lost_a_rank();
+    }
+
+    mutable std::mutex mutex_; /* for these two */
+    Gloo gloo_, for_link_;
+    std::atomic<std::chrono::milliseconds> timeout_;
+    std::atomic<bool> is_aborted_ = false;
+    const pid_t process_ = getpid();
+
+    /* These belong to the thread that has the turn. */
+    std::string failure_, lost_;
+    Clock::time_point probe_at_;
+};
+
+/* The groups that still have threads. They are closed before Python ends, since a thread that asks
+ * for the GIL after that, as to let go of a tensor, aborts the process. */
+class OpenGroups {
+  public:
+    static void add(const std::shared_ptr<Group> &group) {
+        const std::lock_guard lock(mutex());
+        groups().push_back(group);
+    }
+
+    /* Calls that are under way get until the deadline, and then fail. */
+    static void close(const std::shared_ptr<Group> &group, Clock::time_point deadline) {
+        if (group->is_inherited()) return; /* its threads and connections are the parent's */
+        if (group->queue->is_in_signal_handler() || !group->queue->drain(deadline)) group->abort();
+        if (!group->close()) return;
+        const std::lock_guard lock(mutex());
+        std::erase(groups(), group);
+    }
+
+    static void close_all() noexcept {
+        /* Other ranks may want the results of calls that nobody here has waited for. */
+        const Clock::time_point deadline = Clock::now() + std::chrono::seconds(2);
+        std::unique_lock lock(mutex());
+        auto all = groups();
+        lock.unlock();
+        std::erase_if(all, [](const auto &group) { return group->is_inherited(); });
+        /* A callback of one group may be waiting for a call of another, so all end first. */
+        for (const auto &group : all) {
+            try {
+                if (group->queue->drain(deadline)) continue;
+            } catch (const std::exception &) { /* Ctrl-C only shortens the wait */
+            }
+            group->abort();
+        }
+        for (const auto &group : all)
+            group->close();
+    }
+
+  private:
+    /* Never destroyed, so that a forked child leaves its parent's groups alone when it exits. */
+    static std::vector<std::shared_ptr<Group>> &groups() {
+        static auto &all = *new std::vector<std::shared_ptr<Group>>;
+        return all;
+    }
+
+    static std::mutex &mutex() {
+        static std::mutex own;
+        return own;
+    }
+};
+
+} // namespace qcoll

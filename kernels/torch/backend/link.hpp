@@ -1,0 +1,93 @@
+/* Gloo carries libqcoll's packets between hosts, in a group of the link's own.
+ *
+ * Gloo's sends and receives cannot be polled: they complete only in wait(), which nothing
+ * interrupts. So one byte follows each packet, and the link waits only once that has come. */
+#pragma once
+
+#include "gloo.hpp"
+#include "operands.hpp"
+
+extern "C" {
+#include "python/handle.h"
+}
+
+namespace qcoll {
+
+constexpr std::chrono::milliseconds probe_interval{400};
+
+class Link : public qc_link {
+  public:
+    Link(Gloo gloo, const qc_link &peers, int workers)
+        : qc_link(peers), gloo_(std::move(gloo)), exchanges_(workers * QC_IN_FLIGHT * ranks) {
+        start = start_exchange;
+        poll = poll_exchange;
+        destroy = destroy_link;
+        wants_full_slots = true;
+    }
+
+  private:
+    struct Exchange {
+        std::atomic<uint8_t> has_arrived; /* only a hint: the waits order the memory */
+        std::vector<Pending> parts;
+        Clock::time_point probe_at;
+    };
+
+    /* Runs `step` on an exchange, and takes an exception for a lost rank. */
+    template <class Step>
+    static qc_status on_exchange(qc_link *link, int worker, int turn, int rank, Step step) {
+        Link &self = *static_cast<Link *>(link);
+        try {
+            step(self.gloo_, self.exchanges_[(worker * QC_IN_FLIGHT + turn) * self.ranks + rank]);
+            return QC_OK;
+        } catch (const std::exception &error) {
+            const std::string reason = c10::str("cannot reach rank ", rank, ": ", error.what());
+            return qc_handle_set_error(QC_ERROR_PEER_LOST, reason.c_str());
+        }
+    }
+
+    /* Gloo keeps the messages of one rank and tag in order, and accepts one that is too short. */
+    static qc_status start_exchange(qc_link *link, int worker, int turn, int rank,
+                                    const void *packet, size_t bytes, void *incoming) {
+        return on_exchange(link, worker, turn, rank, [&](const Gloo &gloo, Exchange &exchange) {
+            static const uint8_t one = 1;
+            const PlainDispatch plain;
+            exchange.has_arrived = false;
+            exchange.probe_at = Clock::now() + probe_interval;
+            for (Tensors part :
+                 {as_tensors(incoming, link->packet_bytes), as_tensors(&exchange.has_arrived, 1)})
+                exchange.parts.push_back(gloo.group->recv(part, rank, worker));
+            for (Tensors part : {as_tensors(packet, bytes), as_tensors(&one, 1)})
+                exchange.parts.push_back(gloo.group->send(part, rank, worker));
+        });
+    }
+
+    static qc_status poll_exchange(qc_link *link, int worker, int turn, int rank, bool *done) {
+        return on_exchange(link, worker, turn, rank, [&](const Gloo &gloo, Exchange &exchange) {
+            try {
+                if (!exchange.has_arrived && Clock::now() >= exchange.probe_at) {
+                    exchange.probe_at = Clock::now() + probe_interval;
+                    gloo.probe(rank, worker);
+                }
+            } catch (const std::exception &) { /* it may have left just after its last packet */
+                if (!exchange.has_arrived) throw;
+            }
+            *done = exchange.has_arrived;
+            if (!*done) return;
+            for (const Pending &part : exchange.parts)
+                part->wait();
+            exchange.parts.clear();
+        });
+    }
+
+    static void destroy_link(qc_link *link) {
+        const std::unique_ptr<Link> self(static_cast<Link *>(link));
+        self->gloo_.hang_up();
+        self->exchanges_.clear();
+        free(self->packets);
+    }
+
+    const Gloo gloo_;
+    std::vector<Exchange> exchanges_; /* by worker, turn and rank */
+};
+
+} // namespace qcoll

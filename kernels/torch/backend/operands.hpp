@@ -1,0 +1,88 @@
+/* libqcoll and Gloo both take a tensor for a plain stretch of memory. Other tensors are copied. */
+#pragma once
+
+#include <ATen/ATen.h>
+
+#include "queue.hpp"
+
+namespace qcoll {
+
+inline bool is_dense(const at::Tensor &x) {
+    return x.is_cpu() && x.layout() == at::kStrided && !x.is_nested() && !x.is_quantized();
+}
+
+/* Whether its memory holds just its values, in order. */
+inline bool is_flat(const at::Tensor &x) {
+    return x.is_contiguous() && !x.is_neg() && !x.is_conj();
+}
+
+/* The copies that one call needs. */
+class Operands {
+  public:
+    static at::Tensor in(const at::Tensor &x) {
+        const bool has_strides = x.layout() == at::kStrided && !x.is_nested();
+        return !has_strides || is_flat(x) ? x : x.clone(at::MemoryFormat::Contiguous);
+    }
+
+    at::Tensor out(const at::Tensor &x) {
+        at::Tensor flat = in(x);
+        if (!flat.is_same(x)) write_later(x, flat);
+        return flat;
+    }
+
+    template <class Item> static std::vector<Item> in(std::vector<Item> list) {
+        for (Item &item : list)
+            item = in(item);
+        return list;
+    }
+
+    template <class Item> std::vector<Item> out(std::vector<Item> list) {
+        for (Item &item : list)
+            item = out(item);
+        return list;
+    }
+
+    void write_later(const at::Tensor &x, const at::Tensor &values) {
+        copies_.emplace_back(x, values);
+    }
+
+    bool has_copies() const {
+        return !copies_.empty();
+    }
+
+    void write_back() {
+        for (const auto &[x, values] : std::exchange(copies_, {}))
+            write(x, values.view(x.sizes()));
+    }
+
+  private:
+    /* An expanded tensor, such as the gradient of a sum, has one place for many elements. */
+    static void write(at::Tensor x, at::Tensor values) {
+        for (int64_t dim = 0; dim < x.dim(); dim++) {
+            if (x.stride(dim) || x.size(dim) < 2) continue;
+            const at::Tensor first = values.narrow(dim, 0, 1);
+            TORCH_CHECK(
+                values.eq(first).logical_or(values.isnan() & first.isnan()).all().item<bool>(),
+                "the result differs along dimension ", dim,
+                ", where the tensor is expanded and has one place for it; pass a clone()");
+            x = x.narrow(dim, 0, 1);
+            values = first;
+        }
+        x.copy_(values);
+    }
+
+    std::vector<std::pair<at::Tensor, at::Tensor>> copies_;
+};
+
+/* The backend's own operations on tensors are hidden from autograd, autocast and tracing, whichever
+ * thread they run on. */
+class PlainDispatch : c10::impl::ForceDispatchKeyGuard {
+  public:
+    PlainDispatch()
+        : ForceDispatchKeyGuard(c10::DispatchKeySet(c10::DispatchKey::BackendSelect),
+                                c10::autocast_dispatch_keyset |
+                                    c10::autograd_dispatch_keyset_with_ADInplaceOrView) {
+    }
+};
+
+} // namespace qcoll

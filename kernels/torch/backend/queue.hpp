@@ -1,0 +1,365 @@
+/* Runs a process group's calls one at a time, in the order in which they were made.
+ *
+ * Whichever thread has the turn runs the oldest call. A thread that waits for a call takes the turn
+ * itself if it can, which saves two switches of thread; the runner gets to the calls that nobody is
+ * waiting for. Futures are completed on further threads, since their callbacks may block. */
+#pragma once
+
+#include <sched.h>
+
+#include <condition_variable>
+#include <deque>
+#include <thread>
+
+#include <ATen/Parallel.h>
+#include <ATen/ThreadLocalState.h>
+#include <torch/csrc/distributed/c10d/Work.hpp>
+#include <torch/csrc/distributed/c10d/exception.h>
+
+#include "python.hpp"
+
+namespace qcoll {
+
+using Tensors = std::vector<at::Tensor>;
+using Clock = std::chrono::steady_clock;
+class Queue;
+
+/* A call that may outlast the function that made it. The queue's mutex guards its state. */
+class Call final : public c10d::Work {
+  public:
+    Call(std::shared_ptr<Queue> queue, c10d::OpType type, Tensors outputs,
+         std::function<void()> task)
+        : Work(-1, type), queue_(std::move(queue)), outputs_(std::move(outputs)),
+          task_(std::move(task)) {
+        if (at::hasCallbacks()) profiler_ = std::make_unique<at::ThreadLocalState>();
+    }
+
+    bool isCompleted() override {
+        return stage_ >= RAN;
+    }
+    bool isSuccess() const override {
+        return !exception();
+    }
+    std::exception_ptr exception() const override {
+        return stage_ >= RAN ? error_ : nullptr;
+    }
+    Tensors result() override {
+        wait(kNoTimeout);
+        return outputs_;
+    }
+    bool wait(std::chrono::milliseconds timeout) override;
+    c10::intrusive_ptr<c10::ivalue::Future> getFuture() override;
+
+  private:
+    friend Queue;
+
+    /* From RAN to DONE its future is completed, and the future's callbacks run. */
+    enum Stage { PENDING, RAN, COMPLETING, DONE };
+
+    void run() noexcept {
+        std::optional<at::ThreadLocalStateGuard> profiled;
+        try {
+            if (profiler_) profiled.emplace(*profiler_);
+            task_();
+        } catch (...) {
+            error_ = std::current_exception();
+        }
+    }
+
+    void complete_future() {
+        std::optional<at::ThreadLocalStateGuard> profiled;
+        if (profiler_) profiled.emplace(*profiler_);
+        error_ ? future_->setError(error_) : future_->markCompleted(outputs_);
+    }
+
+    const std::shared_ptr<Queue> queue_;
+    const Tensors outputs_;
+    /* It keeps its tensors to the end: letting go of one may take the GIL, and hold up the turn. */
+    const std::function<void()> task_;
+    std::unique_ptr<at::ThreadLocalState> profiler_;
+    std::atomic<Stage> stage_ = PENDING;
+    std::exception_ptr error_;
+    c10::intrusive_ptr<c10::ivalue::Future> future_;
+};
+
+class Queue : public std::enable_shared_from_this<Queue> {
+  public:
+    using CallPointer = c10::intrusive_ptr<Call>;
+
+    /* Returns at once. */
+    CallPointer submit(c10d::OpType type, Tensors outputs, std::function<void()> task) {
+        refuse_nesting();
+        auto call = c10::make_intrusive<Call>(shared_from_this(), type, std::move(outputs),
+                                              std::move(task));
+        const Lock lock(mutex_);
+        if (is_closed_) throw shut_down();
+        if (!has_runner_) start_thread(&Queue::run_calls);
+        has_runner_ = true;
+        pending_.push_back(call);
+        if (!has_turn_) for_runner_.notify_one();
+        return call;
+    }
+
+    /* Returns when the task, and all before it, have run. */
+    template <class Task> void run(Task &&task) {
+        refuse_nesting();
+        Lock lock(mutex_);
+        if (has_turn_ || !pending_.empty() || is_closed_) {
+            lock.unlock();
+            submit(c10d::OpType::UNKNOWN, {}, std::forward<Task>(task))->wait(kNoTimeout);
+            return;
+        }
+        std::exception_ptr error;
+        with_turn(lock, [&] {
+            try {
+                task();
+            } catch (...) {
+                error = std::current_exception();
+            }
+        });
+        pass_turn();
+        lock.unlock();
+        throw_interruption();
+        if (error) std::rethrow_exception(error);
+    }
+
+    /* For a task that waits: whether a signal handler has raised an exception. The task must then
+     * fail, and the exception goes to this thread's caller. */
+    bool is_interrupted() noexcept {
+        const Queue *outer = std::exchange(interrupted_queue, this);
+        try {
+            if (!interruption) run_signal_handlers();
+        } catch (...) {
+            interruption = std::current_exception();
+        }
+        interrupted_queue = outer;
+        return bool(interruption);
+    }
+
+    bool is_in_signal_handler() const {
+        return interrupted_queue == this;
+    }
+
+    /* Waits until the calls so far have run, and returns whether they did so in time. */
+    bool drain(Clock::time_point deadline) {
+        Lock lock(mutex_);
+        while (has_turn_ || !pending_.empty())
+            if (!sleep(lock, deadline)) return false;
+        return true;
+    }
+
+    /* Fails the calls that have not started, and all later ones. */
+    void close() {
+        Lock lock(mutex_);
+        is_closed_ = true;
+        const std::deque<CallPointer> dropped = std::exchange(pending_, {});
+        for (const CallPointer &call : dropped) {
+            call->error_ = std::make_exception_ptr(shut_down());
+            finish(call);
+        }
+        for_runner_.notify_all();
+        for_completers_.notify_all();
+        lock.unlock();
+    }
+
+    /* After close(). A callback that closes the queue leaves its own thread for a later call. */
+    bool join_threads() {
+        for (Lock lock(mutex_);; lock.lock()) {
+            const auto other = std::find_if(threads_.begin(), threads_.end(), [](auto &each) {
+                return each.get_id() != std::this_thread::get_id();
+            });
+            if (other == threads_.end()) return threads_.empty();
+            std::thread thread = std::move(*other);
+            threads_.erase(other);
+            lock.unlock();
+            thread.join();
+        }
+    }
+
+  private:
+    friend Call;
+    using Lock = std::unique_lock<std::mutex>;
+
+    /* ---- Waiting ---- */
+
+    void refuse_nesting() const {
+        TORCH_CHECK(!is_in_signal_handler(), "a signal handler cannot use a qcoll process group "
+                                             "while it interrupts a call of it");
+    }
+
+    static void throw_interruption() {
+        if (interruption) std::rethrow_exception(std::exchange(interruption, nullptr));
+    }
+
+    /* Until something changes. Returns false once the deadline has passed. */
+    bool sleep(Lock &lock, Clock::time_point deadline) {
+        const Clock::time_point poll_at = Clock::now() + poll_interval;
+        if (for_waiters_.wait_until(lock, std::min(poll_at, deadline)) ==
+            std::cv_status::no_timeout)
+            return true;
+        lock.unlock();
+        if (is_interrupted()) throw_interruption();
+        lock.lock();
+        return poll_at < deadline;
+    }
+
+    void wait_for(Call &call, std::chrono::milliseconds timeout) {
+        refuse_nesting();
+        const bool has_limit = timeout != kNoTimeout;
+        const auto deadline = has_limit ? Clock::now() + timeout : Clock::time_point::max();
+        for (Lock lock(mutex_); call.stage_ != Call::DONE;) {
+            if (!has_limit && call.stage_ == Call::PENDING && !has_turn_) {
+                run_oldest(lock, &call);
+                throw_interruption();
+            } else if (!has_limit && call.stage_ == Call::RAN) {
+                complete(lock, std::find_if(ran_.begin(), ran_.end(),
+                                            [&](auto &each) { return each.get() == &call; }));
+            } else if (call.stage_ == Call::COMPLETING && is_in_callback) {
+                /* It may be this very callback, or one that waits for it in turn. */
+                lock.unlock();
+                return call.future_->wait();
+            } else if (!sleep(lock, deadline)) {
+                C10_THROW_ERROR(
+                    DistBackendError,
+                    c10::str("qcoll's call timed out: not done after ", timeout.count(), " ms"));
+            }
+        }
+    }
+
+    /* ---- Running ---- */
+
+    template <class Task> void with_turn(Lock &lock, Task &&task) {
+        has_turn_ = true;
+        lock.unlock();
+        task();
+        lock.lock();
+        has_turn_ = false;
+    }
+
+    void pass_turn() {
+        if (!pending_.empty()) for_runner_.notify_one();
+        for_waiters_.notify_all();
+    }
+
+    /* This thread will itself complete the future of the call that it `awaits`. */
+    void run_oldest(Lock &lock, const Call *awaits) {
+        CallPointer call = std::move(pending_.front());
+        pending_.pop_front();
+        with_turn(lock, [&] { call->run(); });
+        finish(call, call.get() == awaits && !interruption);
+        pass_turn();
+        if (call.get() != awaits) release(lock, call);
+    }
+
+    /* Letting go of a call may take the GIL, whose holder may be waiting for the mutex. */
+    static void release(Lock &lock, CallPointer &call) {
+        lock.unlock();
+        call.reset();
+        lock.lock();
+    }
+
+    void finish(const CallPointer &call, bool is_awaited = false) {
+        call->stage_ = call->future_ ? Call::RAN : Call::DONE;
+        if (call->future_) ran_.push_back(call);
+        if (call->future_ && !is_awaited) call_completer();
+        for_waiters_.notify_all();
+    }
+
+    /* A batch thread does not preempt the one that wakes it, which is mostly about to wait for the
+     * call and run it itself. While it runs calls, though, it must wake as promptly as any. */
+    static void set_policy(int from, int to) {
+        const sched_param unused = {};
+        if (sched_getscheduler(0) == from) sched_setscheduler(0, to, &unused);
+    }
+
+    void run_calls() {
+        at::init_num_threads();
+        const bool may_batch = sched_getscheduler(0) == SCHED_OTHER;
+        const auto has_work = [&] { return !has_turn_ && !pending_.empty(); };
+        for (;;) {
+            if (may_batch) set_policy(SCHED_OTHER, SCHED_BATCH);
+            Lock lock(mutex_);
+            for_runner_.wait(lock, [&] { return is_closed_ || has_work(); });
+            if (is_closed_) return;
+            lock.unlock(); /* a change of policy may cost this thread its CPU */
+            if (may_batch) set_policy(SCHED_BATCH, SCHED_OTHER);
+            for (lock.lock(); has_work();)
+                run_oldest(lock, nullptr);
+        }
+    }
+
+    /* ---- Completing futures ---- */
+
+    void complete(Lock &lock, const std::deque<CallPointer>::iterator &place) {
+        CallPointer call = std::move(*place);
+        ran_.erase(place);
+        call->stage_ = Call::COMPLETING;
+        lock.unlock();
+        const bool outer = std::exchange(is_in_callback, true);
+        call->complete_future();
+        is_in_callback = outer;
+        lock.lock();
+        call->stage_ = Call::DONE;
+        for_waiters_.notify_all();
+        release(lock, call);
+    }
+
+    /* There is always one that is not inside a callback, so a callback may wait for a later future.
+     */
+    void call_completer() {
+        if (free_completers_) return for_completers_.notify_one();
+        start_thread(&Queue::complete_futures);
+        free_completers_++;
+    }
+
+    void complete_futures() {
+        at::init_num_threads();
+        Lock lock(mutex_);
+        while (for_completers_.wait(lock, [&] { return is_closed_ || !ran_.empty(); }),
+               !ran_.empty()) {
+            free_completers_--;
+            if (ran_.size() > 1) call_completer();
+            complete(lock, ran_.begin());
+            free_completers_++;
+        }
+        free_completers_--;
+    }
+
+    void start_thread(void (Queue::*body)()) {
+        threads_.emplace_back(body, shared_from_this());
+        pthread_setname_np(threads_.back().native_handle(), "qcoll");
+    }
+
+    c10::intrusive_ptr<c10::ivalue::Future> future_of(Call &call) {
+        const Lock lock(mutex_);
+        if (call.future_) return call.future_;
+        call.future_ = c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors());
+        if (call.stage_ == Call::DONE) call.complete_future(); /* it has no callbacks yet */
+        return call.future_;
+    }
+
+    std::mutex mutex_;
+    std::condition_variable for_runner_, for_completers_, for_waiters_;
+    std::deque<CallPointer> pending_, ran_;
+    std::vector<std::thread> threads_;
+    bool has_turn_ = false; /* some thread has */
+    bool has_runner_ = false, is_closed_ = false;
+    int free_completers_ = 0;
+
+    static inline thread_local const Queue *interrupted_queue;
+    static inline thread_local std::exception_ptr interruption;
+    static inline thread_local bool is_in_callback;
+};
+
+inline bool Call::wait(std::chrono::milliseconds timeout) {
+    if (stage_ != DONE) queue_->wait_for(*this, timeout);
+    if (error_) std::rethrow_exception(error_);
+    synchronize();
+    return true;
+}
+
+inline c10::intrusive_ptr<c10::ivalue::Future> Call::getFuture() {
+    return queue_->future_of(*this);
+}
+
+} // namespace qcoll

@@ -1,0 +1,159 @@
+#include "torch/operators.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "format/format.h"
+#include "platform/error.h"
+
+/* ---- torch ---- */
+
+/* An argument: an integer, or a tensor that the kernel has to delete. */
+typedef uint64_t argument;
+typedef void kernel_fn(argument *arguments, uint64_t count, uint64_t results);
+
+/* Each is aoti_torch_NAME of torch/csrc/inductor/aoti_torch/c/shim.h. */
+#define FUNCTIONS(FUNCTION)                                                                        \
+    FUNCTION(int32_t, library_init_impl, const char *, const char *, const char *, uint32_t,       \
+             void **)                                                                              \
+    FUNCTION(int32_t, library_impl, void *, const char *, kernel_fn *)                             \
+    FUNCTION(int32_t, get_data_ptr, argument, void **)                                             \
+    FUNCTION(int32_t, get_numel, argument, int64_t *)                                              \
+    FUNCTION(int32_t, get_dtype, argument, int32_t *)                                              \
+    FUNCTION(int32_t, is_contiguous, argument, bool *)                                             \
+    FUNCTION(int32_t, delete_tensor_object, argument)                                              \
+    FUNCTION(int32_t, dtype_float32, void)                                                         \
+    FUNCTION(int32_t, dtype_float16, void)                                                         \
+    FUNCTION(int32_t, dtype_bfloat16, void)                                                        \
+    FUNCTION(size_t, dtype_element_size, int32_t)                                                  \
+    FUNCTION(void, check, bool, const char *, const char *, uint32_t, const char *)
+#define DECLARE(result, name, ...)                                                                 \
+    result (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) */
+#define LOOK_UP(result, name, ...) &&(*(void **)&torch.name = dlsym(library, "aoti_torch_" #name))
+
+static struct { FUNCTIONS(DECLARE) } torch;
+
+typedef struct tensor {
+    void *data;
+    int64_t elements;
+    int32_t dtype;
+    bool is_contiguous;
+    qc_type floats; /* QC_TYPE_NONE for other dtypes */
+} tensor;
+
+static tensor view(argument given) {
+    tensor x = {0};
+    if (torch.get_data_ptr(given, &x.data) || torch.get_numel(given, &x.elements) ||
+        torch.get_dtype(given, &x.dtype) || torch.is_contiguous(given, &x.is_contiguous))
+        return (tensor){0};
+    x.floats = x.dtype == torch.dtype_bfloat16()  ? QC_BF16
+               : x.dtype == torch.dtype_float16() ? QC_FP16
+               : x.dtype == torch.dtype_float32() ? QC_FP32
+                                                  : QC_TYPE_NONE;
+    return x;
+}
+
+/* ---- Handles ---- */
+
+typedef struct entry {
+    qc_handle *handle; /* NULL in an unused entry */
+    int ranks;
+    int64_t key;
+} entry;
+
+enum { MAX_ENTRIES = 64 };
+
+static entry entries[MAX_ENTRIES];
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* The handle is retained, since another thread may remove it during the call. */
+static entry find(argument key) {
+    entry found = {0};
+    pthread_mutex_lock(&mutex);
+    for (const entry *each = entries; !found.handle && each < entries + MAX_ENTRIES; each++)
+        if (each->handle && each->key == (int64_t)key) found = *each;
+    if (found.handle) qc_handle_retain(found.handle);
+    pthread_mutex_unlock(&mutex);
+    return found;
+}
+
+/* ---- Kernels ---- */
+
+static int refuse(entry group, const char *reason) {
+    if (!group.handle) return qc_fail(QC_HANDLE_CLOSED, "qcoll's communicator is closed");
+    qc_handle_break(group.handle,
+                    reason); /* or the peers would match their call with a later one */
+    return qc_fail(QC_ERROR_ARGUMENT, "%s", reason);
+}
+
+/* On an error torch throws an exception, which passes through this frame and the kernel's. */
+static void finish(entry group, const argument *tensors, int count, int status) {
+    qc_handle_release(group.handle);
+    for (int i = 0; i < count; i++)
+        torch.delete_tensor_object(tensors[i]);
+    if (status) torch.check(false, "qcoll", "operators.c", __LINE__, qc_last_error());
+}
+
+/* (Tensor(a!) x, int key) -> () */
+static void all_reduce(argument *arguments, uint64_t count, uint64_t results) {
+    (void)count, (void)results;
+    const tensor x = view(arguments[0]);
+    const entry group = find(arguments[1]);
+    finish(group, arguments, 1,
+           group.handle && x.is_contiguous && x.floats
+               ? qc_handle_reduce(group.handle, false, QC_REDUCE_SUM, x.data, x.data,
+                                  (size_t)x.elements, x.floats)
+               : refuse(group, "qcoll::all_reduce takes a contiguous tensor of floats"));
+}
+
+/* (Tensor(a!) out, Tensor x, int key) -> () */
+static void all_gather(argument *arguments, uint64_t count, uint64_t results) {
+    (void)count, (void)results;
+    const tensor out = view(arguments[0]), x = view(arguments[1]);
+    const entry group = find(arguments[2]);
+    const bool match = out.is_contiguous && x.is_contiguous && out.dtype == x.dtype &&
+                       out.elements == x.elements * group.ranks;
+    finish(group, arguments, 2,
+           group.handle && match
+               ? qc_handle_gather(group.handle, out.data, x.data,
+                                  (size_t)x.elements * torch.dtype_element_size(x.dtype), x.floats,
+                                  x.dtype)
+               : refuse(group, "qcoll::all_gather takes contiguous tensors of matching sizes"));
+}
+
+static qc_status register_kernels(void) {
+    static void *kernels;
+    if (kernels) return QC_OK;
+    void *library = dlopen("libtorch_cpu.so", RTLD_NOW | RTLD_NOLOAD);
+    if (!(library FUNCTIONS(LOOK_UP)))
+        return qc_fail(QC_ERROR_UNSUPPORTED, "this torch is too old for qcoll's operators");
+    if (torch.library_init_impl("qcoll", "CPU", "operators.c", __LINE__, &kernels) ||
+        torch.library_impl(kernels, "all_reduce", all_reduce) ||
+        torch.library_impl(kernels, "all_gather", all_gather))
+        return qc_fail(QC_ERROR_SYSTEM, "torch did not take qcoll's operators");
+    return QC_OK;
+}
+
+qc_status qc_operators_add(qc_handle *handle, int ranks, int64_t key) {
+    pthread_mutex_lock(&mutex);
+    entry *place = entries;
+    while (place < entries + MAX_ENTRIES && place->handle)
+        place++;
+    const qc_status status =
+        place < entries + MAX_ENTRIES
+            ? register_kernels()
+            : qc_fail(QC_ERROR_ARGUMENT, "operators serve at most %d communicators", MAX_ENTRIES);
+    if (!status) *place = (entry){qc_handle_retain(handle), ranks, key};
+    pthread_mutex_unlock(&mutex);
+    return status;
+}
+
+void qc_operators_remove(qc_handle *handle) {
+    pthread_mutex_lock(&mutex);
+    for (entry *each = entries; each < entries + MAX_ENTRIES; each++)
+        if (each->handle == handle) {
+            qc_handle_release(handle);
+            each->handle = NULL;
+        }
+    pthread_mutex_unlock(&mutex);
+}

@@ -1,0 +1,13 @@
+/* The CPU kernels of the operators qcoll::all_reduce and qcoll::all_gather, which a compiled graph
+ * can hold. They go through torch's stable C interface, so they need none of its headers. */
+#ifndef QC_TORCH_OPERATORS_H
+#define QC_TORCH_OPERATORS_H
+
+#include "python/handle.h"
+
+/* An operator cannot take an object, so it finds its handle by this key. The first call registers
+ * the kernels; torch must be loaded by then. */
+qc_status qc_operators_add(qc_handle *handle, int ranks, int64_t key);
+void qc_operators_remove(qc_handle *handle);
+
+#endif
