@@ -8,6 +8,7 @@ fi
 export PATH=$venv/bin:$PATH CMAKE_GENERATOR=Ninja
 # The wheel and the packages compile the same sources again, from other folders.
 export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root
+export QCOLL_CACHE=$root/build-backend
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 stage_setup() {
@@ -55,11 +56,21 @@ stage_test() {
     scripts/test -DQCOLL_WERROR=ON
 }
 
+# The package compiles it without warnings, so that a newer torch cannot break a user's build.
+build_backend() {
+    CXX="c++ -Wall -Wextra -Werror" python -m qcoll.build
+}
+
+stage_vllm() {
+    scripts/ci/test-vllm
+}
+
 stage_torch() {
     need_python scripts/setup/requirements-torch.txt
     install_package
     python -c 'import torch, transformers' # or their tests would be skipped
-    pytest kernels/python/tests/test_{torch,backend,backend_hosts}.py
+    build_backend
+    pytest --numprocesses 2 kernels/python/tests/test_{torch,backend*}.py
     torchrun --standalone --nproc-per-node 2 kernels/tests/compat/api_torch_0_2.py
     scripts/ci/test-torch-suite 'test_(all_reduce_sum|all_gather|barrier|DistributedDataParallelCPU)$'
     pytest kernels/python/tests/test_evaluate*.py
@@ -91,12 +102,13 @@ stage_cases() {
     )
     [[ -f $shared/cases/run ]] || skip_stage "there are no cases beside this checkout"
     local file
-    for file in "$shared"/cases/defaults/*; do
+    for file in "$shared"/cases/{defaults,torch}/*; do
         file=${file#"$shared"/cases/}
         [[ $file == */gate-own-kernel.* ]] || names+=("${file%.*}")
     done
     need_python scripts/setup/requirements-torch.txt
     install_package
+    build_backend
     build_in build
     PYTHON=$venv/bin/python bash "$shared/cases/run" build "${names[@]}" | tee build/cases.log
     ! grep -q ' skipped: ' build/cases.log
