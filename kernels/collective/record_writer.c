@@ -78,6 +78,8 @@ static bool update(writer *w, bool is_last) {
     qc_status status = write_kinds(w, QC_RECORD_MAX_KINDS, is_last);
     if (!status) return true;
     if (!atomic_load(&w->has_failed)) {
+        qc_set_error("an update of QCOLL_RECORD=%.200s failed: %s", w->section.path,
+                     qc_last_error());
         snprintf(w->failure, sizeof w->failure, "%s", qc_last_error());
         atomic_store(&w->has_failed, true);
     }
@@ -179,9 +181,7 @@ qc_status qc_record_writer_start(qc_comm *comm, const char *path) {
 }
 
 void qc_record_writer_warn(const writer *w, qc_warnings *warnings) {
-    if (atomic_load(&w->has_failed))
-        qc_warn(warnings, "an update of QCOLL_RECORD=%.200s failed: %s", w->section.path,
-                w->failure);
+    if (atomic_load(&w->has_failed)) qc_warn(warnings, "%s", w->failure);
 }
 
 void qc_record_writer_stop(writer *w, bool inherited) {
