@@ -97,7 +97,7 @@ static bool link_kernel(build_pair *builds, int side, problem *why) {
 }
 
 bool build_pair_open(build_pair *builds, const text_list *operands, problem *why) {
-    *builds = (build_pair){.sides = {{operands->items[0]}, {operands->items[1]}}};
+    *builds = (build_pair){.sides = {{.path = operands->items[0]}, {.path = operands->items[1]}}};
     bool are_kernels;
     if (!are_of_one_kind(operands->items, &are_kernels, why)) return false;
     const char *temporary = getenv("TMPDIR");
