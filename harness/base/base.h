@@ -45,6 +45,11 @@ void free_pointer_at(const void *pointer);
     (*((items) = with_room(items, count, sizeof(__typeof__(*(items)))), &(items)[(count)++]))
 __attribute__((returns_nonnull)) void *with_room(void *array, size_t count, size_t size);
 
+/* Points `item` at each of an array's items in turn. An empty array may be NULL, to which C lets
+ * nothing be added. */
+#define FOR_EACH(item, items, count) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */              \
+    for (__typeof__(&*(items)) item = (items); (count) && item < (items) + (count); item++)
+
 /* A monotonic clock. */
 double now_seconds(void);
 

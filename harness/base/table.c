@@ -146,7 +146,7 @@ static size_t block_end(const grid *g, size_t first, int key_width) {
 void grid_print_and_free(FILE *out, grid *g) {
     size_t keys = 0;
     int key_width = 0, width = 0;
-    for (grid_column *c = g->columns; c < g->columns + g->count; c++) {
+    FOR_EACH (c, g->columns, g->count) {
         width += c->width = measure(c, g->rows);
         keys += c->role == COLUMN_KEY;
         if (c->role == COLUMN_KEY) key_width = width;
@@ -161,7 +161,7 @@ void grid_print_and_free(FILE *out, grid *g) {
             if (first == keys || !is_blank(g, row, first, end))
                 print_grid_row(out, g, row, first, end);
     }
-    for (grid_column *c = g->columns; c < g->columns + g->count; c++) {
+    FOR_EACH (c, g->columns, g->count) {
         for (size_t row = 0; row <= g->rows; row++)
             free(c->cells[row]);
         free(c->cells);

@@ -119,7 +119,7 @@ static bool add_cases(const request *asked, const case_list *cases, const qc_ser
     size_t skipped = 0;
     bool has_data = false;
     problem_set(why, "the axes leave nothing to check");
-    for (const bench_case *c = cases->cases; c < cases->cases + cases->count; c++) {
+    FOR_EACH (c, cases->cases, cases->count) {
         if (!has_protocol(c, why)) return false;
         if (is_useless_default(asked, base->vary, c)) continue;
         if (!can_run(*c, why)) {

@@ -71,7 +71,7 @@ static bool choose_flags(const text_list *operands, text_list *ours, problem *wh
 
     bool fine = (!entry_list_has(&flags, "output") && !entry_list_has(&flags, "dry-run")) ||
                 fail(why, "--paired reads the sweeps' results itself: leave out -o and --dry-run");
-    for (const entry *flag = flags.items; fine && flag < flags.items + flags.count; flag++)
+    FOR_EACH (flag, flags.items, flags.count)
         for (char *rest = flag->value; fine && rest && axis_find(flag->key) == AXIS_IMPL;) {
             const char *impl = strsep(&rest, ",");
             fine = !is_kernel_path(impl) || refuse_shared_kernel(impl, why);
@@ -128,7 +128,7 @@ static void remove_and_free(char *path) {
 }
 
 void build_pair_close(build_pair *builds) {
-    for (build *b = builds->sides; b < builds->sides + 2; b++) {
+    FOR_EACH (b, builds->sides, 2) {
         remove_and_free(b->link);
         remove_and_free(b->link_folder);
         text_list_free(&b->command);
@@ -171,7 +171,7 @@ bool has_failed_row(const result_file *file) {
 
 /* A config or a replayed result can name a kernel too. */
 static bool ran_no_kernel(const result_file *run, problem *why) {
-    for (const result_row *row = run->rows; row < run->rows + run->count; row++)
+    FOR_EACH (row, run->rows, run->count)
         if (result_row_is_users(row))
             return refuse_shared_kernel(row_axes_impl(row->axes).name, why);
     return true;

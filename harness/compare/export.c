@@ -78,7 +78,7 @@ void print_comparison_csv(const comparison *result, json_object *faults) {
         print_csv_number(pair->new_snr_db, ',');
         print_csv_fault(pair->new->name, faults, printed);
     }
-    for (const lone_row *lone = result->lone; lone < result->lone + result->lone_count; lone++)
+    FOR_EACH (lone, result->lone, result->lone_count)
         print_csv_unmatched(lone->row->name, lone_kind(result, lone->is_old), faults, printed);
     json_object_iter fault;
     json_object_object_foreachC(faults, fault) {

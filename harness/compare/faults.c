@@ -91,7 +91,7 @@ static char *request_of(const result_file *file) {
     const char *config = result_file_context(file, "config");
     char *text = text_printf("%s", config ? config : "");
     static const char *const choosing[] = {"param", "data", "workload", NULL};
-    for (const entry *flag = flags.items; flag < flags.items + flags.count; flag++)
+    FOR_EACH (flag, flags.items, flags.count)
         if (axis_find(flag->key) < AXIS_COUNT || word_index(choosing, flag->key) >= 0)
             text_append(&text, " --%s=%s", flag->key, flag->value);
     entry_list_free(&flags);
@@ -115,7 +115,7 @@ static bool has_kernel(const result_file *file) {
 
 static void check_runs(json_object *faults, comparison *result, const result_file files[2]) {
     size_t compared = 0, of_kernels = 0, mended = 0;
-    for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++) {
+    FOR_EACH (pair, result->pairs, result->pair_count) {
         compared += !pair->control;
         of_kernels += result_row_is_users(pair->new);
         mended += fault_of(pair->old) && !fault_of(pair->new);
@@ -128,7 +128,7 @@ static void check_runs(json_object *faults, comparison *result, const result_fil
     const bool misses_kernel =
         !of_kernels && (result->mode == COMPARE_PAIRED || has_kernel(&files[0]));
     const bool misses_rows = asked_for_the_same(result, files);
-    for (const lone_row *lone = result->lone; lone < result->lone + result->lone_count; lone++) {
+    FOR_EACH (lone, result->lone, result->lone_count) {
         if (lone->is_old && misses_rows)
             add_fault(faults, lone->row->name, "a row of the old run is missing from the new",
                       NULL);
@@ -144,7 +144,7 @@ static void check_runs(json_object *faults, comparison *result, const result_fil
 json_object *find_faults(comparison *result, const result_file *files, size_t file_count) {
     json_object *faults = json_object_new_object();
     const bool against = result->mode == COMPARE_AGAINST;
-    for (const result_file *file = files; file < files + file_count; file++) {
+    FOR_EACH (file, files, file_count) {
         if (!is_finished(file))
             add_fault(faults, file->path, "a run is unfinished, so it may lack rows", NULL);
         /* A change that mends a row must be able to pass. */

@@ -129,7 +129,7 @@ static const char *name_in_module(tensor_pair pair, const stored_tensor *t) {
 
 static module survey_module(const tensor_file *file, tensor_pair pair) {
     module m = {pair, json_object_new_object(), false};
-    for (const stored_tensor *t = file->tensors; t < file->tensors + file->count; t++) {
+    FOR_EACH (t, file->tensors, file->count) {
         const char *name = name_in_module(pair, t);
         if (!name || role_of(leaf_of(name))) continue;
         const bool is_codes = t->bytes <= shape_elements(&t->shape) &&

@@ -253,7 +253,7 @@ file_reading file_reading_of(const request *asked, const bench_case *cases, size
                         .scales_per = asked->scales_per,
                         .rank_dim = asked->rank_dim};
     unsigned codes = 0, groups = 0; /* a bit for each */
-    for (const bench_case *c = cases; c < cases + count; c++) {
+    FOR_EACH (c, cases, count) {
         how.bf16 |= c->in == QC_BF16 && request_has_axis(asked, AXIS_IN);
         if (!c->format.codes) continue;
         codes |= 1U << c->format.codes;

@@ -71,7 +71,7 @@ static tiling flat_groups(const tensor_shape *x, const tensor_shape *scales) {
 static void add(readings *found, tiling tiles, bool is_usual) {
     const tensor_shape counts = tile_counts(&tiles);
     if (shape_elements(&counts) != shape_elements(found->scales)) return;
-    for (reading *r = found->items; r < found->items + found->count; r++) {
+    FOR_EACH (r, found->items, found->count) {
         if (!tilings_agree(&r->tiles, &tiles)) continue;
         r->is_usual |= is_usual;
         return;

@@ -92,7 +92,7 @@ static bool add_remote(const machine *host, const placement *plan, int rank, nod
 static bool add_numbered(const machine *host, int number, node_set *nodes, problem *why) {
     const char *reason = "does not exist";
     node_set usable = {0};
-    for (const node_info *info = host->nodes; info < host->nodes + host->node_count; info++) {
+    FOR_EACH (info, host->nodes, host->node_count) {
         if (info->usable) node_set_add(&usable, info->number);
         if (info->number == number)
             reason = info->bytes ? "is outside the cpuset" : "has no memory";

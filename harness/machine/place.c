@@ -177,7 +177,7 @@ void placement_free(placement *plan) {
 
 static int cores_of_first(const machine *host, domain_kind kind) {
     int cores = 0;
-    for (const cpu_info *cpu = host->cpus; cpu < host->cpus + host->cpu_count; cpu++)
+    FOR_EACH (cpu, host->cpus, host->cpu_count)
         cores += cpu->domain[kind] == host->cpus->domain[kind] &&
                  (cpu == host->cpus || cpu->core != cpu[-1].core);
     return cores;

@@ -33,7 +33,7 @@ static bool has_an_op_of(const sweep_spec *sweep, case_impl impl) {
 
 static void note_used_impls(expansion *e, const sweep_spec *sweep) {
     const axis_list *listed = &sweep->lists[AXIS_IMPL];
-    for (const axis_item *item = listed->items; item < listed->items + listed->count; item++)
+    FOR_EACH (item, listed->items, listed->count)
         e->is_used[item->first] |= has_an_op_of(sweep, (case_impl)item->first);
 }
 

@@ -54,7 +54,7 @@ static const result_row **row_per_way(result_file *file, size_t *count) {
     way_rows found = {.has_way = json_object_new_object()};
     AUTO_FREE const result_row **sound = allocate(file->count, sizeof(result_row *));
     size_t sound_count = 0;
-    for (const result_row *row = file->rows; row < file->rows + file->count; row++) {
+    FOR_EACH (row, file->rows, file->count) {
         if (!sends_activations(row)) continue;
         if (row->wrong) add_unless_known(&found, row);
         if (!row_flaw(row)) sound[sound_count++] = row;
@@ -62,7 +62,7 @@ static const result_row **row_per_way(result_file *file, size_t *count) {
     sound_count = keep_best_settings(sound, sound_count, file);
     for (size_t i = 0; i < sound_count; i++)
         add_unless_known(&found, sound[i]);
-    for (const result_row *row = file->rows; row < file->rows + file->count; row++)
+    FOR_EACH (row, file->rows, file->count)
         if (sends_activations(row)) add_unless_known(&found, row);
     json_object_put(found.has_way);
     *count = found.count;
@@ -147,7 +147,7 @@ static const row_pair *find_pair(const comparison *found, const result_row *old,
  * has too takes its verdict from there, and the two never disagree. */
 static void judge_against_floats(const decision_list *list, result_file *file) {
     comparison own = comparison_of_baselines();
-    for (const decision *job = list->items; job < list->items + list->count; job++)
+    FOR_EACH (job, list->items, list->count)
         for (const way *one = job->ways + 1; one < job->ways + job->count; one++)
             if (is_measured(job, one))
                 APPEND(own.pairs, own.pair_count) =
@@ -155,7 +155,7 @@ static void judge_against_floats(const decision_list *list, result_file *file) {
     comparison_judge(&own, file, 1);
     comparison usual = compare_against_impl(file, 1, impls[IMPL_UNQUANTIZED].name);
     const row_pair *next = own.pairs;
-    for (const decision *job = list->items; job < list->items + list->count; job++) {
+    FOR_EACH (job, list->items, list->count) {
         for (way *one = job->ways + 1; one < job->ways + job->count; one++) {
             if (!is_measured(job, one)) continue;
             const row_pair *same = find_pair(&usual, job->ways->row, one->row);
@@ -208,7 +208,7 @@ decision_list decide_how_to_send(result_file *file, const accuracy_bound *bound)
     drop_jobs_without_choice(&list);
     if (!list.count) return list;
     judge_against_floats(&list, file);
-    for (decision *job = list.items; job < list.items + list.count; job++) {
+    FOR_EACH (job, list.items, list.count) {
         mark_outrun(job, file, bound);
         job->advice = advise_format(job->ways + 1, job->count - 1, bound);
         if (job->advice.answer == ANSWER_FASTER) job->other_scale = best_of_other_scale(job);

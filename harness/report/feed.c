@@ -46,12 +46,12 @@ static bool same_context(const result_file *a, const result_file *b, const char 
 /* A file of baselines alone joins every run of its machine, if there is one. Returns the runs. */
 static size_t join_files(const result_file *files, size_t file_count, joined_files *runs) {
     size_t count = 0;
-    for (const result_file *file = files; file < files + file_count; file++)
+    FOR_EACH (file, files, file_count)
         if (has_subject(file)) runs[count++] = (joined_files){{*file}, 1};
-    for (const result_file *file = files; file < files + file_count; file++) {
+    FOR_EACH (file, files, file_count) {
         if (has_subject(file)) continue;
         bool joined = false;
-        for (joined_files *run = runs; run < runs + count; run++) {
+        FOR_EACH (run, runs, count) {
             if (!same_context(run->files, file, "host_name") ||
                 !same_context(run->files, file, "cpu"))
                 continue;
@@ -67,7 +67,7 @@ static size_t join_files(const result_file *files, size_t file_count, joined_fil
 static const result_row **timed_rows(const joined_files *run, size_t *count) {
     const result_row **rows = NULL;
     *count = 0;
-    for (const result_file *file = run->files; file < run->files + run->count; file++) {
+    FOR_EACH (file, run->files, run->count) {
         for (size_t i = 0; i < file->count; i++) {
             const result_row *row = &file->rows[i];
             bool is_new = row_is_timed(row);
@@ -265,7 +265,7 @@ static int allowed_cpu_count(const result_file *file) {
  * CPUs must have. Under MPI the file knows only the first rank's CPUs. */
 static void find_shared_cpus(result_file *file) {
     const int cpus = allowed_cpu_count(file);
-    for (result_row *row = file->rows; cpus && row < file->rows + file->count; row++) {
+    FOR_EACH (row, file->rows, cpus ? file->count : 0) {
         if (row->own_cpus || !result_row_has_our_op(row)) continue;
         const bench_case *c = &row->axes->values;
         const int ranks = case_is_collective(c) ? c->ranks : 1;
@@ -343,7 +343,7 @@ static void describe_formats_and_ops(json_object *root) {
     for (qc_scale scale = 0; qc_scale_names[scale]; scale++)
         put_count(groups, qc_scale_names[scale], qc_format_group((qc_format){.scale = scale}));
     json_object *names = put_value(root, "ranks_are_inputs", json_object_new_array());
-    for (const op_info *op = ops; op < ops + OP_COUNT; op++)
+    FOR_EACH (op, ops, OP_COUNT)
         if (op->sums && !op->is_collective)
             json_object_array_add(names, json_object_new_string(op->name));
 }

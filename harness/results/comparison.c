@@ -299,7 +299,7 @@ static void warn_of_runs(comparison *result, const result_file *files, size_t fi
             text_list_add(&result->warnings, "%s: other programs kept the host busy",
                           files[i].path);
     size_t shared = 0;
-    for (const row_pair *pair = result->pairs; pair < result->pairs + result->pair_count; pair++)
+    FOR_EACH (pair, result->pairs, result->pair_count)
         shared += pair->old->shared_cpus || pair->new->shared_cpus;
     if (shared)
         text_list_add(&result->warnings,

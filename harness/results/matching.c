@@ -281,7 +281,7 @@ bool comparison_match_against(comparison *result, const result_file *files, size
 }
 
 bool has_impl(const result_file *files, size_t file_count, const char *impl) {
-    for (const result_file *file = files; file < files + file_count; file++)
+    FOR_EACH (file, files, file_count)
         for (size_t i = 0; i < file->count; i++)
             if (is_of_impl(&file->rows[i], impl)) return true;
     return false;

@@ -110,7 +110,7 @@ static double *median_levels(const comparison *result, int side, size_t rounds, 
 /* How much of a change in the controls' level the other rows follow, from 0 to 1. */
 static double shared_part(const levels runs[2]) {
     double covariance = 0, variance = 0;
-    for (const levels *run = runs; run < runs + 2; run++) {
+    FOR_EACH (run, runs, 2) {
         double mean = 0;
         for (size_t i = 0; i < run->rounds; i++)
             mean += run->of_controls[i] / (double)run->rounds;
@@ -138,7 +138,7 @@ static size_t count_in_band(const levels *run, double floor) {
 static double fullest_band(const levels runs[2]) {
     double best = NAN;
     size_t most = LEAST_KEPT;
-    for (const levels *run = runs; run < runs + 2; run++) {
+    FOR_EACH (run, runs, 2) {
         const size_t step = qc_divide_up(run->rounds, 256); /* so that long runs stay quick */
         for (size_t i = 0; i < run->rounds; i += step) {
             const double floor = run->of_controls[i];

@@ -8,7 +8,7 @@
 /* Whether --shape picks rows of the files: every case has a shape, and some fit. */
 static bool asks_for_rows(const request *asked, const rank_files *files, const case_list *list) {
     bool some_fit = false;
-    for (const bench_case *c = list->cases; c < list->cases + list->count; c++) {
+    FOR_EACH (c, list->cases, list->count) {
         if (case_has_data(c) && !c->columns) return false;
         some_fit |= rank_files_have_rows(files, c);
     }

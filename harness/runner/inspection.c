@@ -56,7 +56,7 @@ static bool shared_cpus(const runner *r, const bench_case *c) {
     int under_quota = 0;
     for (int i = 0; i < ranks; i++) {
         const int *cpus = r->replies[i].found.cpus;
-        for (const int *cpu = cpus; cpu < cpus + c->workers; cpu++) {
+        FOR_EACH (cpu, cpus, c->workers) {
             if (*cpu < 0 || *cpu >= QC_MAX_CPUS) continue;
             if (taken[started->machine_of[i]][*cpu]) return true;
             taken[started->machine_of[i]][*cpu] = true;

@@ -35,7 +35,8 @@ static bool parse_values(const char *text, axis_values *param, problem *why) {
     bool done = axis_list_parse(list, param->which, text, NULL, why) &&
                 (list->values <= MAX_PARAM_VALUES ||
                  fail(why, "more than the limit of %d values", MAX_PARAM_VALUES));
-    for (const axis_item *item = list->items; done && item < list->items + list->count; item++) {
+    FOR_EACH (item, list->items, list->count) {
+        if (!done) break;
         done = item->last != RANGE_ALL || fail(why, "'all' is for --param; list the values");
         for (int64_t value = item->first; done && value <= item->last;
              value = range_next(value, item->last, item->step))

@@ -28,7 +28,7 @@ bool give_task(runner *r, rank_task *task, task_kind kind, problem *why) {
 
 static bool release_memory(runner *r, problem *why) {
     const rank_task task = {.kind = TASK_RELEASE};
-    for (launch_state *launch = r->launches; launch < r->launches + LAUNCH_COUNT; launch++) {
+    FOR_EACH (launch, r->launches, LAUNCH_COUNT) {
         launch->comm = (comm_key){0};
         memset(launch->held_bytes, 0, sizeof launch->held_bytes);
         if (!launch->ranks || !launch->ranks->size) continue;
@@ -47,7 +47,7 @@ static void count_as_held(runner *r, const bench_case *c) {
 
 static size_t held_on_this_host(const runner *r) {
     size_t bytes = 0;
-    for (const launch_state *launch = r->launches; launch < r->launches + LAUNCH_COUNT; launch++)
+    FOR_EACH (launch, r->launches, LAUNCH_COUNT)
         for (int i = 0; launch->ranks && i < QC_MAX_RANKS; i++)
             bytes += launch->ranks->host_of[i] == 0 ? launch->held_bytes[i] : 0;
     return bytes;

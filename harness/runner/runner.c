@@ -66,7 +66,7 @@ static bool find_mpi_use(const request *asked, bool *used, mpi_threads *threads,
     if (!request_expand(asked, several_workers, NULL, &list, why)) return false;
     *used = false;
     *threads = MPI_HAS_ONE_THREAD;
-    for (const bench_case *c = list.cases; c < list.cases + list.count; c++) {
+    FOR_EACH (c, list.cases, list.count) {
         const mpi_threads needed = c->launch != LAUNCH_MPI ? MPI_CALLED_BY_ONE_THREAD
                                    : c->workers > 1        ? MPI_CALLED_BY_WORKERS
                                                            : MPI_HAS_ONE_THREAD;

@@ -331,7 +331,7 @@ static void add_explanation(grid *g, const row_list *list) {
 }
 
 static void add_perf_events(grid *g, const row_list *list) {
-    for (const perf_event_info *e = perf_events; e < perf_events + PERF_EVENT_COUNT; e++) {
+    FOR_EACH (e, perf_events, PERF_EVENT_COUNT) {
         char **cells = grid_add(g, COLUMN_NUMBER, "%s", e->title);
         for (size_t i = 0; i < list->count; i++)
             cells[i] = number_cell(result_row_counter(list->rows[i]->result, e->field));

@@ -14,14 +14,14 @@ enum { MAX_ROWS = 1000000 };
 
 static double round_seconds(const request *asked, const case_list *list) {
     double seconds = 0;
-    for (const bench_case *c = list->cases; c < list->cases + list->count; c++)
+    FOR_EACH (c, list->cases, list->count)
         seconds += case_repetition_seconds(c, asked->min_time_seconds);
     return seconds;
 }
 
 static char *describe_plan(const request *asked, const case_list *list) {
     size_t most_bytes = 0;
-    for (const bench_case *c = list->cases; c < list->cases + list->count; c++)
+    FOR_EACH (c, list->cases, list->count)
         if (case_memory_bytes(c) > most_bytes) most_bytes = case_memory_bytes(c);
     const double seconds = round_seconds(asked, list) * (double)asked->repetitions;
     return text_printf("%zu case%s, %d repetition%s each: about %s, and up to %s of memory",

@@ -17,7 +17,7 @@ static double whole_weight(const tune_plan *plan, const tune_task *task) {
 }
 
 static qc_tuning tuning_found(const tune_plan *plan, const bench_case *c) {
-    for (const tune_task *task = plan->tasks; task < plan->tasks + plan->count; task++)
+    FOR_EACH (task, plan->tasks, plan->count)
         if (!compare_entries(&task->target.c, c)) return task->result.tuning;
     return (qc_tuning){0};
 }
@@ -36,7 +36,7 @@ static format_answer answer_of(const tune_plan *plan, const tune_task *task) {
     const tune_advice *advice = &task->advice;
     AUTO_FREE way *ways = allocate(survey->count + 1, sizeof *ways);
     size_t count = 0;
-    for (const surveyed_format *row = survey->rows; row < survey->rows + survey->count; row++)
+    FOR_EACH (row, survey->rows, survey->count)
         ways[count++] = (way){
             .loss = row->loss,
             .against_floats = advice->shared_cpus     ? untimed_pair()

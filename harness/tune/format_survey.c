@@ -55,8 +55,7 @@ static size_t screen(test_bench *bench, const bench_case *c, const format_list *
                      format_survey *survey) {
     size_t count = 0;
     for (uint32_t group = QC_MIN_GROUP; group <= QC_MAX_GROUP; group *= 2) {
-        for (const qc_format *format = list->formats; format < list->formats + list->count;
-             format++) {
+        FOR_EACH (format, list->formats, list->count) {
             if (format->group_elements != group || cannot_meet(survey, *format, bound->min_snr_db))
                 continue;
             candidate one = {.c = *c};

@@ -129,14 +129,14 @@ size_t kernel_tuning_finished(const kernel_tuning *plan) {
 }
 
 bool kernel_tuning_lacked_time(const kernel_tuning *plan) {
-    for (const kernel_task *task = plan->tasks; task < plan->tasks + plan->count; task++)
+    FOR_EACH (task, plan->tasks, plan->count)
         if (is_open(task) || task->outcome == TUNE_UNCONFIRMED) return true;
     return false;
 }
 
 size_range kernel_task_range(const kernel_tuning *plan, const kernel_task *task) {
     size_range range = range_around(task->start.elements);
-    for (const kernel_task *other = plan->tasks; other < plan->tasks + plan->count; other++)
+    FOR_EACH (other, plan->tasks, plan->count)
         if (has_choice(other) && have_same_job(&other->start, &task->start))
             range_share(&range, other->start.elements);
     return range;
@@ -204,7 +204,7 @@ static kernel_task *next_task(kernel_tuning *plan, const kernel_faults *faults,
                               double *weight_left) {
     kernel_task *next = NULL;
     *weight_left = 0;
-    for (kernel_task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
+    FOR_EACH (task, plan->tasks, plan->count) {
         if (is_faulty(faults, &task->chosen)) task->outcome = TUNE_NOT_REACHED;
         if (!is_open(task)) continue;
         *weight_left += weight_of(task);

@@ -108,7 +108,7 @@ static bool add_formats(const tune_plan *plan, format_list *list, qc_format aske
 }
 
 static tune_task *task_for(tune_plan *plan, const bench_case *untuned) {
-    for (tune_task *task = plan->tasks; task < plan->tasks + plan->count; task++)
+    FOR_EACH (task, plan->tasks, plan->count)
         if (!compare_entries(&task->target.c, untuned)) return task;
     if (plan->count == MAX_TUNE_TASKS) return NULL;
     plan->tasks[plan->count] = (tune_task){.target.c = *untuned, .weight = 1};
@@ -180,7 +180,7 @@ void tune_plan_free(tune_plan *plan) {
 
 size_range tune_task_range(const tune_plan *plan, const tune_task *task) {
     size_range range = range_around(task->target.c.elements);
-    for (const tune_task *other = plan->tasks; other < plan->tasks + plan->count; other++)
+    FOR_EACH (other, plan->tasks, plan->count)
         if (other->result.outcome != TUNE_NOT_REACHED &&
             !compare_jobs(&other->target.c, &task->target.c))
             range_share(&range, other->target.c.elements);

@@ -81,7 +81,7 @@ static double losing_margin(const candidate *candidates, size_t count, const can
     if (fastest->count < 3) return log(fastest->count == 1 ? 2 : 1.3);
     AUTO_FREE double *variances = allocate(count, sizeof *variances);
     size_t others = 0;
-    for (const candidate *one = candidates; one < candidates + count; one++)
+    FOR_EACH (one, candidates, count)
         if (!one->dropped && one != fastest)
             variances[others++] = candidate_gain(fastest, one).variance;
     return TIE_MARGIN + (others ? 2 * sqrt(median_of(variances, others)) : 0);
@@ -89,11 +89,11 @@ static double losing_margin(const candidate *candidates, size_t count, const can
 
 /* Returns how many are left. */
 static size_t drop_slower(candidate *candidates, size_t count, candidate **fastest) {
-    for (candidate *one = candidates; one < candidates + count; one++)
+    FOR_EACH (one, candidates, count)
         if (!one->dropped && score_of(one) < score_of(*fastest)) *fastest = one;
     const double margin = losing_margin(candidates, count, *fastest), best = score_of(*fastest);
     size_t left = 0;
-    for (candidate *one = candidates; one < candidates + count; one++) {
+    FOR_EACH (one, candidates, count) {
         if (one->dropped) continue;
         one->loss = score_of(one) - best;
         one->dropped = one->loss > margin;

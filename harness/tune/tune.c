@@ -198,7 +198,7 @@ static int search_kernels(runner *r, kernel_tuning *plan, double budget_seconds)
 
 static bool make_kernel_plan(request *asked, runner *r, kernel_tuning *plan, problem *why) {
     AUTO_FREE char *kernel_ops = NULL;
-    for (const op_info *op = ops; op < ops + OP_COUNT; op++)
+    FOR_EACH (op, ops, OP_COUNT)
         if (!op->is_collective) text_append(&kernel_ops, "%s,", op->name);
     if (!request_has_axis(asked, AXIS_OP) && !request_set_axis(asked, AXIS_OP, kernel_ops, why))
         return false;

@@ -98,7 +98,7 @@ static double tie_rank(const search *s, const candidate *one) {
 static size_t preferred_of_ties(const search *s, const candidate_list *timed,
                                 const candidate *fastest) {
     const candidate *preferred = NULL;
-    for (const candidate *one = timed->candidates; one < timed->candidates + timed->count; one++)
+    FOR_EACH (one, timed->candidates, timed->count)
         if (one->loss <= TIE_MARGIN && (!preferred || tie_rank(s, one) < tie_rank(s, preferred)))
             preferred = one;
     return (size_t)((preferred ? preferred : fastest) - timed->candidates);

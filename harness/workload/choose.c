@@ -94,13 +94,13 @@ static int by_kind_and_size(const void *first, const void *second) {
 static void make_sweeps(request *asked, const workload *job, bool compares) {
     AUTO_FREE bench_case *cases = allocate(MOST_TIMED, sizeof *cases);
     size_t count = 0;
-    for (const recorded_call *call = job->calls; call < job->calls + job->count; call++)
+    FOR_EACH (call, job->calls, job->count)
         if (call->stand_in == call) cases[count++] = call->c;
     qsort(cases, count, sizeof *cases, by_kind_and_size);
 
     sweep_spec **sweeps = NULL, *sweep = NULL;
     size_t sweep_count = 0;
-    for (const bench_case *c = cases; c < cases + count; c++) {
+    FOR_EACH (c, cases, count) {
         if (sweep && differ_only_in_size(c - 1, c))
             add_value(sweep, c, AXIS_ELEMENTS);
         else

@@ -186,7 +186,7 @@ static char *tell_slowdown(const weighted_call *timed) {
 }
 
 static bool left_out_sums_across_hosts(const workload *job) {
-    for (const recorded_call *call = job->calls; call < job->calls + job->count; call++)
+    FOR_EACH (call, job->calls, job->count)
         if (call->stand_in == call && isnan(call->replayed_seconds) && case_may_sum_hosts(&call->c))
             return true;
     return false;
