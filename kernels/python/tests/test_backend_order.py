@@ -1,6 +1,7 @@
 """The order of the backend's calls, and its futures."""
 
 import threading
+import time
 from datetime import timedelta
 from itertools import pairwise
 
@@ -94,6 +95,20 @@ def test_callbacks_have_run_when_wait_returns(rank):
         let_go()
         work.wait(timeout)
         assert future.done() and ran == [True]
+
+
+@job(2)
+def test_a_call_that_is_polled_completes_after_its_callbacks(rank):
+    (work,), let_go = held_back(rank, 1)
+    work.get_future().then(lambda done: (time.sleep(0.1), done.value()[0].div_(2)))
+    outcome = work.get_future_result()
+    if rank == 0:
+        with pytest.raises(RuntimeError, match="before result"):
+            work.result()
+    let_go()
+    while not work.is_completed():
+        time.sleep(0.001)
+    assert work.result()[0].tolist() == [1] * 4 and outcome.wait() == 0
 
 
 @job(2)

@@ -179,6 +179,8 @@ class Backend final : public c10d::Backend {
     void setTimeout(std::chrono::milliseconds timeout) override {
         group_->set_timeout(timeout);
     }
+    void enableCollectivesTiming() override { /* Gloo ignores it too */
+    }
     void setSequenceNumberForGroup() override {
     }
     uint64_t getSequenceNumberForGroup() override {

@@ -35,7 +35,7 @@ class Call final : public c10d::Work {
     }
 
     bool isCompleted() override {
-        return stage_ >= RAN;
+        return stage_ == DONE;
     }
     bool isSuccess() const override {
         return !exception();
@@ -43,12 +43,20 @@ class Call final : public c10d::Work {
     std::exception_ptr exception() const override {
         return stage_ >= RAN ? error_ : nullptr;
     }
+    /* It must not wait: torch keeps the GIL here, which a callback may need. */
     Tensors result() override {
-        wait(kNoTimeout);
+        TORCH_CHECK(stage_ >= RAN, "call wait() before result()");
+        if (error_) std::rethrow_exception(error_);
         return outputs_;
     }
     bool wait(std::chrono::milliseconds timeout) override;
     c10::intrusive_ptr<c10::ivalue::Future> getFuture() override;
+    c10::intrusive_ptr<c10::ivalue::Future> getFutureResult() override {
+        const auto outcome = [](c10::ivalue::Future &done) -> c10::IValue {
+            return int(done.hasError() ? c10d::WorkResult::COMM_ERROR : c10d::WorkResult::SUCCESS);
+        };
+        return getFuture()->then(outcome, c10::IntType::get());
+    }
 
   private:
     friend Queue;
