@@ -159,6 +159,17 @@ def test_dtensor_and_compiled_collectives(rank):
 
 
 @job(2)
+def test_calls_may_be_left_for_a_graph_to_wait_for(rank):
+    from torch.distributed import _functional_collectives as functional
+
+    x = torch.ones(1)
+    with functional.allow_inflight_collective_as_graph_input_ctx():
+        for is_async, expected in ((False, 2), (True, 4)):
+            dist.all_reduce(x, async_op=is_async)
+            assert functional.wait_tensor(x) == expected
+
+
+@job(2)
 def test_tracing_and_modes_see_the_call_and_not_its_insides(rank):
     from torch.fx.experimental.proxy_tensor import make_fx
 

@@ -2,6 +2,8 @@
  * libqcoll what that can do, and Gloo the rest. */
 #pragma once
 
+#include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
+
 #include "collectives.hpp"
 
 namespace qcoll {
@@ -148,9 +150,9 @@ class Backend final : public c10d::Backend {
         });
     }
     void monitoredBarrier(const c10d::BarrierOptions &o, bool waits_for_all) override {
-        start(OpType::BARRIER, false, Tensors(), [o, waits_for_all](Group &group, Operands &) {
+        start(OpType::BARRIER, true, Tensors(), [o, waits_for_all](Group &group, Operands &) {
             group.gloo().group->monitoredBarrier(o, waits_for_all);
-        });
+        })->wait();
     }
 
     /* ---- Sends and receives, which keep no order with the calls above ---- */
@@ -217,14 +219,16 @@ class Backend final : public c10d::Backend {
         return all;
     }
 
-    /* A call that is not asynchronous needs no Work, as with NCCL. */
+    /* A call that is not asynchronous needs no Work, as with NCCL. Under
+     * allow_inflight_collective_as_graph_input_ctx, though, torch keeps and uses every call's. */
     template <class Outputs, class Body>
     Pending start(OpType type, bool is_async, const Outputs &outputs, Body body) {
         calls_.fetch_add(1, std::memory_order_relaxed);
         auto task = [group = group_, body = std::move(body)] {
             group->guard([&](Operands &operands) { body(*group, operands); });
         };
-        if (is_async) return group_->queue->submit(type, flatten(outputs), std::move(task));
+        if (is_async || c10d::allow_inflight_collective_as_graph_input())
+            return group_->queue->submit(type, flatten(outputs), std::move(task));
         group_->queue->run(std::move(task));
         return nullptr;
     }
