@@ -47,6 +47,21 @@ def test_an_expanded_tensor_takes_the_sum_if_it_can_hold_it(rank):
         dist.all_reduce(torch.arange(4.0))
 
 
+@job(1)
+def test_a_tensor_whose_storage_was_freed_is_refused(rank):
+    freed, good = torch.ones(3)[1:], torch.ones(2)
+    freed.untyped_storage().resize_(0)
+    for call, *arguments in (
+        (dist.all_reduce, freed),
+        (dist.broadcast, freed, 0),
+        (dist.all_gather, [freed], good),
+        (dist.all_gather_single, freed, good),
+        (dist.reduce_scatter, good, [freed]),
+    ):
+        with pytest.raises(ValueError, match="has been freed"):
+            call(*arguments, group=dist.new_group())
+
+
 @job(3)
 def test_gloo_gets_tensors_of_any_strides(rank):
     def results(lay_out):

@@ -57,7 +57,7 @@ struct Collective {
 
     void reduce_scatter(const at::Tensor &out, Tensors parts, const c10d::ReduceOp &op) const {
         for (at::Tensor &part : parts)
-            part = part.reshape(-1);
+            part = Operands::in(part).view(-1);
         reduce_scatter(out, at::cat(parts), op);
     }
 

@@ -11,8 +11,14 @@ inline bool is_dense(const at::Tensor &x) {
     return x.is_cpu() && x.layout() == at::kStrided && !x.is_nested() && !x.is_quantized();
 }
 
-/* Whether its memory holds just its values, in order. */
+inline void refuse_freed(const at::Tensor &x) {
+    TORCH_CHECK_VALUE(!x.numel() || x.storage().nbytes(),
+                      "the tensor's storage has been freed, as FSDP does to what it has sharded");
+}
+
+/* Whether its memory holds just its values, in order. Throws if it has no memory. */
 inline bool is_flat(const at::Tensor &x) {
+    refuse_freed(x);
     return x.is_contiguous() && !x.is_neg() && !x.is_conj();
 }
 
@@ -43,6 +49,7 @@ class Operands {
     }
 
     void write_later(const at::Tensor &x, const at::Tensor &values) {
+        refuse_freed(x);
         copies_.emplace_back(x, values);
     }
 
