@@ -104,6 +104,30 @@ def test_destroying_waits_for_another_threads_call(rank):
         call.result()
 
 
+@job(2)
+def test_a_forked_child_is_refused_and_does_no_harm(rank):
+    dist.all_reduce(x := torch.ones(1))
+    if not (child := os.fork()):
+        refusals = 0
+        try:
+            signal.alarm(30)
+            for call in (
+                lambda: dist.all_reduce(x),
+                lambda: dist.all_reduce(x, async_op=True),
+                lambda: dist.send(x, 1 - rank),
+                dist.barrier,
+            ):
+                with pytest.raises(RuntimeError, match="fork"):
+                    call()
+                refusals += 1
+        finally:
+            os._exit(refusals)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 4
+    dist.barrier()
+    dist.all_reduce(x)
+    assert x == 4
+
+
 def is_in_call(frame):
     """Whether a signal has interrupted a call, and not the Python around it."""
     with open(frame.f_code.co_filename) as source:

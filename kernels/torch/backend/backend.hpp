@@ -203,7 +203,7 @@ class Backend final : public c10d::Backend {
         group_->give_warnings();
     }
     void abort() override {
-        if (!group_->is_inherited()) group_->abort();
+        if (!group_->queue->is_inherited()) group_->abort();
         OpenGroups::close(group_, Clock::time_point::max());
     }
 

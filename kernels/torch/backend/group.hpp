@@ -1,8 +1,6 @@
 /* One rank's part of a process group: its queue, libqcoll, Gloo, and whether they have broken. */
 #pragma once
 
-#include <unistd.h>
-
 #include "link.hpp"
 
 namespace qcoll {
@@ -73,6 +71,7 @@ class Group {
     /* ---- From any thread ---- */
 
     Gloo gloo() const {
+        queue->refuse_inherited();
         const std::lock_guard lock(mutex_);
         if (!gloo_.group) throw shut_down();
         return gloo_;
@@ -87,10 +86,6 @@ class Group {
         const std::lock_guard lock(mutex_);
         for (const Gloo *each : {&gloo_, &for_link_})
             if (each->group) each->group->setTimeout(timeout);
-    }
-
-    bool is_inherited() const {
-        return process_ != getpid();
     }
 
     /* Makes the call under way fail, and all later ones. */
@@ -129,6 +124,7 @@ class Group {
     }
 
     void fail(const std::string &reason) {
+        queue->refuse_inherited();
         failure_ = "the process group is broken, since an earlier call failed: " + reason;
         if (handle) qc_handle_break(handle, reason.c_str());
         hang_up();
@@ -165,7 +161,6 @@ class Group {
     Gloo gloo_, for_link_;
     std::atomic<std::chrono::milliseconds> timeout_;
     std::atomic<bool> is_aborted_ = false;
-    const pid_t process_ = getpid();
 
     /* These belong to the thread that has the turn. */
     std::string failure_, lost_;
@@ -183,7 +178,7 @@ class OpenGroups {
 
     /* Calls that are under way get until the deadline, and then fail. */
     static void close(const std::shared_ptr<Group> &group, Clock::time_point deadline) {
-        if (group->is_inherited()) return; /* its threads and connections are the parent's */
+        if (group->queue->is_inherited()) return;
         if (group->queue->is_in_signal_handler() || !group->queue->drain(deadline)) group->abort();
         if (!group->close()) return;
         const std::lock_guard lock(mutex());
@@ -196,7 +191,7 @@ class OpenGroups {
         std::unique_lock lock(mutex());
         auto all = groups();
         lock.unlock();
-        std::erase_if(all, [](const auto &group) { return group->is_inherited(); });
+        std::erase_if(all, [](const auto &group) { return group->queue->is_inherited(); });
         /* A callback of one group may be waiting for a call of another, so all end first. */
         for (const auto &group : all) {
             try {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <condition_variable>
 #include <deque>
@@ -97,6 +98,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
     /* Returns at once. */
     CallPointer submit(c10d::OpType type, Tensors outputs, std::function<void()> task) {
         refuse_nesting();
+        refuse_inherited();
         auto call = c10::make_intrusive<Call>(shared_from_this(), type, std::move(outputs),
                                               std::move(task));
         const Lock lock(mutex_);
@@ -146,6 +148,15 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
     bool is_in_signal_handler() const {
         return interrupted_queue == this;
+    }
+
+    /* In the child of a fork(), a group's threads and connections are the parent's. */
+    bool is_inherited() const {
+        return process_ != getpid();
+    }
+
+    void refuse_inherited() const {
+        TORCH_CHECK(!is_inherited(), "a process group does not survive fork()");
     }
 
     /* Waits until the calls so far have run, and returns whether they did so in time. */
@@ -346,6 +357,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
         return call.future_;
     }
 
+    const pid_t process_ = getpid();
     std::mutex mutex_;
     std::condition_variable for_runner_, for_completers_, for_waiters_;
     std::deque<CallPointer> pending_, ran_;
