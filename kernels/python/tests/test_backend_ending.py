@@ -86,6 +86,20 @@ def test_destroying_finishes_calls_and_frees_the_group(rank):
 
 
 @job(2)
+def test_destroying_finishes_the_calls_that_callbacks_make(rank):
+    def again(_):
+        time.sleep(0.2)
+        dist.all_reduce(x, group=group)
+
+    group, x = new_group(joined=True), torch.ones(1)
+    time.sleep(0.2 * rank)
+    chained = dist.all_reduce(x, group=group, async_op=True).get_future().then(again)
+    dist.destroy_process_group(group)
+    chained.wait()
+    assert x == 4
+
+
+@job(2)
 def test_destroying_waits_for_another_threads_call(rank):
     group, x = new_group(joined=True), torch.ones(1)
     backend = group._get_backend(x.device)

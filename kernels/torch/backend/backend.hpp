@@ -199,12 +199,12 @@ class Backend final : public c10d::Backend {
         return splitter_(store, int(own - ranks.begin()), int(ranks.size()), o->timeout);
     }
     void shutdown() override {
-        OpenGroups::close(group_, Clock::time_point::max());
+        OpenGroups::close(group_);
         group_->give_warnings();
     }
     void abort() override {
         if (!group_->queue->is_inherited()) group_->abort();
-        OpenGroups::close(group_, Clock::time_point::max());
+        OpenGroups::close(group_);
     }
 
   private:

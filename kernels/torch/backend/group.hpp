@@ -176,10 +176,13 @@ class OpenGroups {
         groups().push_back(group);
     }
 
-    /* Calls that are under way get until the deadline, and then fail. */
-    static void close(const std::shared_ptr<Group> &group, Clock::time_point deadline) {
+    /* Calls that are under way finish first, unless this interrupts one. */
+    static void close(const std::shared_ptr<Group> &group) {
         if (group->queue->is_inherited()) return;
-        if (group->queue->is_in_signal_handler() || !group->queue->drain(deadline)) group->abort();
+        if (group->queue->is_in_signal_handler())
+            group->abort();
+        else
+            group->queue->drain(Clock::time_point::max());
         if (!group->close()) return;
         const std::lock_guard lock(mutex());
         std::erase(groups(), group);

@@ -159,10 +159,11 @@ class Queue : public std::enable_shared_from_this<Queue> {
         TORCH_CHECK(!is_inherited(), "a process group does not survive fork()");
     }
 
-    /* Waits until the calls so far have run, and returns whether they did so in time. */
+    /* Waits for the calls so far, and for their callbacks, which may make more. A callback waits
+     * only for the calls. Returns whether they ended in time. */
     bool drain(Clock::time_point deadline) {
         Lock lock(mutex_);
-        while (has_turn_ || !pending_.empty())
+        while (has_turn_ || !pending_.empty() || (open_futures_ && !is_in_callback))
             if (!sleep(lock, deadline)) return false;
         return true;
     }
@@ -279,7 +280,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
     void finish(const CallPointer &call, bool is_awaited = false) {
         call->stage_ = call->future_ ? Call::RAN : Call::DONE;
-        if (call->future_) ran_.push_back(call);
+        if (call->future_) ran_.push_back(call), open_futures_++;
         if (call->future_ && !is_awaited) call_completer();
         for_waiters_.notify_all();
     }
@@ -319,6 +320,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
         is_in_callback = outer;
         lock.lock();
         call->stage_ = Call::DONE;
+        open_futures_--;
         for_waiters_.notify_all();
         release(lock, call);
     }
@@ -365,6 +367,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
     bool has_turn_ = false; /* some thread has */
     bool has_runner_ = false, is_closed_ = false;
     int free_completers_ = 0;
+    int open_futures_ = 0; /* of calls that have run, and are not yet DONE */
 
     static inline thread_local const Queue *interrupted_queue;
     static inline thread_local std::exception_ptr interruption;
