@@ -240,3 +240,33 @@ sys.exit(3)
 def test_exit_ends_calls_that_no_peer_answers_and_allows_late_ones(tmp_path, hosts):
     for status, printed, errors in run_scripts(EXITING, 2, tmp_path, hosts):
         assert (status, printed) == (3, "2.0\n2.0\n"), errors
+
+
+DAEMONS = """
+import os, sys, threading, time, torch, torch.distributed as dist
+
+rank = int(sys.argv[1])
+dist.init_process_group("qcoll", sys.argv[2], rank=rank, world_size=2)
+
+def wait_with_callback(group):
+    work = dist.all_reduce(torch.ones(1), group=group, async_op=True)
+    work.get_future().then(bool)
+    work.wait()
+
+def add(group):
+    dist.all_reduce(torch.ones(1), group=group)
+
+for call in (add, dist.barrier, wait_with_callback):
+    add(group := dist.new_group())
+    if rank == 0:
+        threading.Thread(target=call, args=[group], daemon=True).start()
+time.sleep(0.2)
+try:
+    dist.recv(torch.ones(1), 0) if rank else None  # until rank 0 has gone
+except RuntimeError:
+    pass
+"""
+
+
+def test_exit_leaves_daemon_threads_in_their_calls(tmp_path):
+    assert [rank[::2] for rank in run_scripts(DAEMONS, 2, tmp_path)] == [(0, "")] * 2

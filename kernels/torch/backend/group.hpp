@@ -196,18 +196,28 @@ class OpenGroups {
         lock.unlock();
         std::erase_if(all, [](const auto &group) { return group->queue->is_inherited(); });
         /* A callback of one group may be waiting for a call of another, so all end first. */
-        for (const auto &group : all) {
-            try {
-                if (group->queue->drain(deadline)) continue;
-            } catch (const std::exception &) { /* Ctrl-C only shortens the wait */
-            }
-            group->abort();
-        }
         for (const auto &group : all)
+            group->queue->note_exit();
+        for (const auto &group : all)
+            if (!drains(*group, deadline)) group->abort();
+        /* A daemon thread may be running an aborted call, and has yet to complete its future. */
+        const Clock::time_point noticed_by = Clock::now() + std::chrono::seconds(1);
+        for (const auto &group : all) {
+            drains(*group, noticed_by);
             group->close();
+        }
     }
 
   private:
+    /* Ctrl-C only shortens the wait. */
+    static bool drains(const Group &group, Clock::time_point deadline) noexcept {
+        try {
+            return group.queue->drain(deadline);
+        } catch (const std::exception &) {
+            return false;
+        }
+    }
+
     /* Never destroyed, so that a forked child leaves its parent's groups alone when it exits. */
     static std::vector<std::shared_ptr<Group>> &groups() {
         static auto &all = *new std::vector<std::shared_ptr<Group>>;

@@ -130,7 +130,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
         pass_turn();
         lock.unlock();
         throw_interruption();
-        if (error) std::rethrow_exception(error);
+        if (error) throw_to_caller(error);
     }
 
     /* For a task that waits: whether a signal handler has raised an exception. The task must then
@@ -166,6 +166,11 @@ class Queue : public std::enable_shared_from_this<Queue> {
         while (has_turn_ || !pending_.empty() || (open_futures_ && !is_in_callback))
             if (!sleep(lock, deadline)) return false;
         return true;
+    }
+
+    /* This thread is ending Python. */
+    void note_exit() {
+        exiting_thread_ = std::this_thread::get_id();
     }
 
     /* Fails the calls that have not started, and all later ones. */
@@ -209,6 +214,16 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
     static void throw_interruption() {
         if (interruption) std::rethrow_exception(std::exchange(interruption, nullptr));
+    }
+
+    /* A daemon thread whose call fails at exit stays here. It would ask for the GIL while Python
+     * ends, and inside torch's bindings that aborts the process. */
+    [[noreturn]] void throw_to_caller(const std::exception_ptr &error) const {
+        const std::thread::id exiting = exiting_thread_;
+        while (exiting != std::thread::id() && exiting != std::this_thread::get_id() &&
+               !is_in_callback)
+            pause();
+        std::rethrow_exception(error);
     }
 
     /* Until something changes. Returns false once the deadline has passed. */
@@ -360,6 +375,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
     }
 
     const pid_t process_ = getpid();
+    std::atomic<std::thread::id> exiting_thread_;
     std::mutex mutex_;
     std::condition_variable for_runner_, for_completers_, for_waiters_;
     std::deque<CallPointer> pending_, ran_;
@@ -376,7 +392,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
 inline bool Call::wait(std::chrono::milliseconds timeout) {
     if (stage_ != DONE) queue_->wait_for(*this, timeout);
-    if (error_) std::rethrow_exception(error_);
+    if (error_) queue_->throw_to_caller(error_);
     synchronize();
     return true;
 }
