@@ -1,5 +1,7 @@
 """How the backend's calls fail, and how its groups and its processes end."""
 
+import contextlib
+import ctypes
 import os
 import signal
 import threading
@@ -67,6 +69,38 @@ def test_a_call_that_fails_on_one_rank_breaks_the_group(rank):
                     work.wait()
             with pytest.raises(qcoll.GroupError, match="broken"):
                 dist.barrier(group)
+
+
+@contextlib.contextmanager
+def no_new_threads():
+    libc, usual, huge = ctypes.CDLL(None), *(ctypes.create_string_buffer(256) for _ in range(2))
+    libc.pthread_getattr_default_np(usual)
+    libc.pthread_attr_setstacksize(huge, ctypes.c_size_t(2**60))
+    libc.pthread_setattr_default_np(huge)
+    try:
+        yield
+    finally:
+        libc.pthread_setattr_default_np(usual)
+
+
+@job(2)
+def test_a_thread_that_cannot_start_fails_the_call(rank):
+    without_runner, without_completer = new_group(joined=True), new_group(joined=True)
+    if rank == 1:
+        with pytest.raises(qcoll.GroupError):
+            dist.all_reduce(torch.ones(1), group=without_runner)
+        dist.recv(torch.ones(1), 0)
+        dist.all_reduce(torch.ones(1), group=without_completer)
+        return
+    future = dist.all_reduce(torch.ones(1), group=without_completer, async_op=True).get_future()
+    with no_new_threads():
+        with pytest.raises(qcoll.GroupError, match="cannot start a thread"):
+            dist.all_reduce(torch.ones(1), group=without_runner, async_op=True)
+        with pytest.raises(qcoll.GroupError):
+            dist.all_reduce(torch.ones(1), group=without_runner)
+        dist.send(torch.ones(1), 1)
+        with pytest.raises(qcoll.GroupError, match="cannot start a thread"):
+            future.wait()
 
 
 @job(2)

@@ -227,10 +227,15 @@ class Backend final : public c10d::Backend {
         auto task = [group = group_, body = std::move(body)] {
             group->guard([&](Operands &operands) { body(*group, operands); });
         };
-        if (is_async || c10d::allow_inflight_collective_as_graph_input())
-            return group_->queue->submit(type, flatten(outputs), std::move(task));
-        group_->queue->run(std::move(task));
-        return nullptr;
+        try {
+            if (is_async || c10d::allow_inflight_collective_as_graph_input())
+                return group_->queue->submit(type, flatten(outputs), std::move(task));
+            group_->queue->run(std::move(task));
+            return nullptr;
+        } catch (const NoThread &) { /* the others would match their call with the next one */
+            group_->abort();
+            throw;
+        }
     }
 
     /* `method` gets the output, which Gloo may also read, then any input, then the options. */

@@ -25,6 +25,11 @@ using Tensors = std::vector<at::Tensor>;
 using Clock = std::chrono::steady_clock;
 class Queue;
 
+struct NoThread : GroupError {
+    NoThread() : GroupError("qcoll cannot start a thread: the process lacks memory or threads") {
+    }
+};
+
 /* A call that may outlast the function that made it. The queue's mutex guards its state. */
 class Call final : public c10d::Work {
   public:
@@ -103,7 +108,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
                                               std::move(task));
         const Lock lock(mutex_);
         if (is_closed_) throw shut_down();
-        if (!has_runner_) start_thread(&Queue::run_calls);
+        if (!has_runner_ && !start_thread(&Queue::run_calls)) throw NoThread();
         has_runner_ = true;
         pending_.push_back(call);
         if (!has_turn_) for_runner_.notify_one();
@@ -180,7 +185,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
         const std::deque<CallPointer> dropped = std::exchange(pending_, {});
         for (const CallPointer &call : dropped) {
             call->error_ = std::make_exception_ptr(shut_down());
-            finish(call);
+            finish(lock, call);
         }
         for_runner_.notify_all();
         for_completers_.notify_all();
@@ -281,8 +286,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         CallPointer call = std::move(pending_.front());
         pending_.pop_front();
         with_turn(lock, [&] { call->run(); });
-        finish(call, call.get() == awaits && !interruption);
         pass_turn();
+        finish(lock, call, call.get() == awaits && !interruption);
         if (call.get() != awaits) release(lock, call);
     }
 
@@ -293,11 +298,15 @@ class Queue : public std::enable_shared_from_this<Queue> {
         lock.lock();
     }
 
-    void finish(const CallPointer &call, bool is_awaited = false) {
+    /* If no thread can be had for its future, the call fails: callbacks that went on with its
+     * result could wait for a later call, which this thread has to run. */
+    void finish(Lock &lock, const CallPointer &call, bool is_awaited = false) {
+        const bool lacks_thread = call->future_ && !is_awaited && !call_completer();
+        if (lacks_thread) call->error_ = std::make_exception_ptr(NoThread());
         call->stage_ = call->future_ ? Call::RAN : Call::DONE;
         if (call->future_) ran_.push_back(call), open_futures_++;
-        if (call->future_ && !is_awaited) call_completer();
         for_waiters_.notify_all();
+        if (lacks_thread) complete(lock, ran_.end() - 1);
     }
 
     /* A batch thread does not preempt the one that wakes it, which is mostly about to wait for the
@@ -340,12 +349,14 @@ class Queue : public std::enable_shared_from_this<Queue> {
         release(lock, call);
     }
 
-    /* There is always one that is not inside a callback, so a callback may wait for a later future.
+    /* Wakes or starts one that is in no callback, so that a callback may wait for a later future.
      */
-    void call_completer() {
-        if (free_completers_) return for_completers_.notify_one();
-        start_thread(&Queue::complete_futures);
-        free_completers_++;
+    bool call_completer() {
+        if (free_completers_)
+            for_completers_.notify_one();
+        else
+            free_completers_ += start_thread(&Queue::complete_futures);
+        return free_completers_;
     }
 
     void complete_futures() {
@@ -361,9 +372,14 @@ class Queue : public std::enable_shared_from_this<Queue> {
         free_completers_--;
     }
 
-    void start_thread(void (Queue::*body)()) {
-        threads_.emplace_back(body, shared_from_this());
+    bool start_thread(void (Queue::*body)()) {
+        try {
+            threads_.emplace_back(body, shared_from_this());
+        } catch (const std::exception &) {
+            return false;
+        }
         pthread_setname_np(threads_.back().native_handle(), "qcoll");
+        return true;
     }
 
     c10::intrusive_ptr<c10::ivalue::Future> future_of(Call &call) {
