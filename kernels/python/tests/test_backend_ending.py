@@ -176,6 +176,25 @@ def test_a_forked_child_is_refused_and_does_no_harm(rank):
     assert x == 4
 
 
+@job(2)
+def test_a_store_serves_one_group_after_another(rank):
+    from qcoll._torch import joining
+
+    joining.island = rank
+    store, options = (
+        dist.PrefixStore("kept", dist.group.WORLD.get_group_store()),
+        qcoll.GroupOptions(sum="per-host"),
+    )
+    for late in (0, 1, 0):
+        dist.destroy_process_group()
+        time.sleep(0.2 * (rank == late))
+        dist.init_process_group(
+            "qcoll", None, timedelta(seconds=20), 2, rank, store, pg_options=options
+        )
+        dist.all_reduce(x := torch.ones(1))
+        assert x == 2
+
+
 def is_in_call(frame):
     """Whether a signal has interrupted a call, and not the Python around it."""
     with open(frame.f_code.co_filename) as source:

@@ -9,8 +9,7 @@ import torch.distributed as dist
 
 from .._communicator import give_warnings
 from .._options import GroupOptions, options_from_environment
-from .joining import Carrier, agree, load_together
-from .names import connected_gloo
+from .joining import Carrier, agree, connect, load_together
 
 
 class _AfterExitHandlers:
@@ -30,7 +29,7 @@ class _AfterExitHandlers:
 def _make(options: GroupOptions, store: Any, rank: int, ranks: int, timeout: timedelta) -> Any:
     module = load_together(store, rank, ranks, timeout)
     _AfterExitHandlers(module)
-    gloo = connected_gloo(store, rank, ranks, timeout)
+    gloo = connect(store, rank, ranks, timeout)
     carrier = Carrier(gloo[0], store, timeout)
     # Programs make many groups and use few, and a handle that has not joined takes no memory.
     agreement = agree(carrier, options, joins_now=False)

@@ -25,6 +25,7 @@ _DEFAULT_MAX_WORKERS = 16  # each has a window of shared memory, in every group
 _LINK_WINDOW_BYTES = 4 << 20  # for fewer, longer packets
 _SPIN_NEVER = -1
 _BUILD_TIMEOUT = timedelta(minutes=30)
+_PREFIX_KEY = "qcoll/prefix"
 _INTRODUCTION = struct.Struct("16sQ8s")  # a name, the workers, and a digest of the settings
 
 island = 0  # tests give ranks different numbers, to pretend that they are on different hosts
@@ -44,6 +45,24 @@ def load_together(store: Any, rank: int, ranks: int, timeout: timedelta) -> Any:
     store.wait(keys("came"), timeout)
     store.wait(keys("built"), max(timeout, _BUILD_TIMEOUT))
     return module
+
+
+def connect(store: Any, rank: int, ranks: int, timeout: timedelta) -> tuple[Any, int]:
+    """connected_gloo(), under keys that no earlier group has used.
+
+    torchrun's store outlives a group, and even a restart. A rank that came early would find the
+    address that a peer had before.
+    """
+    if rank == 0:
+        store.set(_PREFIX_KEY, secrets.token_hex(8))
+    try:
+        store.wait([_PREFIX_KEY], timeout)
+        unused = dist.PrefixStore(store.get(_PREFIX_KEY).decode(), store)
+        return connected_gloo(unused, rank, ranks, timeout)
+    finally:
+        if rank == 0:
+            with suppress(RuntimeError):  # not every store can delete
+                store.delete_key(_PREFIX_KEY)
 
 
 @contextmanager
@@ -86,7 +105,7 @@ class Carrier:
         store = dist.PrefixStore("qcoll-link/", self.store)
         module = load_together(store, *place)
         with _batch_threads():
-            self.for_link = connected_gloo(store, *place)
+            self.for_link = connect(store, *place)
         return module.make_link(self.for_link, peers, workers)
 
 
