@@ -167,8 +167,14 @@ static struct {
     int (*describe)(void *object, dl_tensor *tensor); /* NULL for a torch without the table */
 } torch;
 
+/* A program keeps a module from being imported by setting it to None. */
+static bool has_imported_torch(void) {
+    const PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+    return module && module != Py_None;
+}
+
 static bool is_tensor(PyObject *object) {
-    if (!torch.tensor && PyDict_GetItemString(PyImport_GetModuleDict(), "torch")) {
+    if (!torch.tensor && has_imported_torch()) {
         PyObject *module = PyImport_ImportModule("qcoll._torch.names"), *capsule;
         PyObject *kept = module ? PyObject_CallMethod(module, "torch_functions", NULL) : NULL;
         Py_XDECREF(module);

@@ -1,6 +1,8 @@
 """Results against NumPy's own arithmetic, bit for bit, and what is refused."""
 
 import re
+import subprocess
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -228,3 +230,11 @@ def test_a_profile_applies_by_placement_and_a_miss_is_a_warning(on_ranks, profil
     on_ranks(2, task, profile=profile, placement="l3")
     with pytest.raises(RuntimeWarning, match=r"no entry for .* op=all-reduce .* place=numa"):
         on_ranks(2, task, profile=profile)
+
+
+def test_torch_may_be_blocked():
+    script = (
+        "import sys; sys.modules['torch'] = None; import numpy, qcoll; "
+        "print(qcoll.quantize(numpy.ones(1, 'float32'), qcoll.Format('int8'))[0])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[127]\n"
