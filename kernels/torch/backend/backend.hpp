@@ -150,9 +150,9 @@ class Backend final : public c10d::Backend {
         });
     }
     void monitoredBarrier(const c10d::BarrierOptions &o, bool waits_for_all) override {
-        start(OpType::BARRIER, true, Tensors(), [o, waits_for_all](Group &group, Operands &) {
+        start(OpType::BARRIER, false, Tensors(), [o, waits_for_all](Group &group, Operands &) {
             group.gloo().group->monitoredBarrier(o, waits_for_all);
-        })->wait();
+        });
     }
 
     /* ---- Sends and receives, which keep no order with the calls above ---- */
@@ -228,10 +228,13 @@ class Backend final : public c10d::Backend {
             group->guard([&](Operands &operands) { body(*group, operands); });
         };
         try {
-            if (is_async || c10d::allow_inflight_collective_as_graph_input())
-                return group_->queue->submit(type, flatten(outputs), std::move(task));
-            group_->queue->run(std::move(task));
-            return nullptr;
+            if (!is_async && !c10d::allow_inflight_collective_as_graph_input()) {
+                group_->queue->run(std::move(task));
+                return nullptr;
+            }
+            Pending work = group_->queue->submit(type, flatten(outputs), std::move(task));
+            if (!is_async) work->wait();
+            return work;
         } catch (const NoThread &) { /* the others would match their call with the next one */
             group_->abort();
             throw;

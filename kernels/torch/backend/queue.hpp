@@ -304,7 +304,10 @@ class Queue : public std::enable_shared_from_this<Queue> {
         const bool lacks_thread = call->future_ && !is_awaited && !call_completer();
         if (lacks_thread) call->error_ = std::make_exception_ptr(NoThread());
         call->stage_ = call->future_ ? Call::RAN : Call::DONE;
-        if (call->future_) ran_.push_back(call), open_futures_++;
+        if (call->future_) {
+            ran_.push_back(call);
+            open_futures_++;
+        }
         for_waiters_.notify_all();
         if (lacks_thread) complete(lock, ran_.end() - 1);
     }
