@@ -221,9 +221,13 @@ void qc_handle_close(qc_handle *self) {
 }
 
 char *qc_handle_take_warnings(qc_handle *self) {
-    if (self->forks != forks || self->state & BUSY) return NULL;
+    /* It counts as a call, or another thread could close the communicator and free the text. */
+    const int refusal = begin(self);
+    if (refusal && (refusal == QC_HANDLE_INHERITED || self->state != CLOSED)) return NULL;
     const char *all = self->comm ? qc_comm_warnings(self->comm) : self->warnings.text;
     const size_t first = self->warned_bytes;
     self->warned_bytes = strlen(all);
-    return self->warned_bytes > first ? strdup(all + first) : NULL;
+    char *lines = self->warned_bytes > first ? strdup(all + first) : NULL;
+    if (!refusal) end(self, QC_OK);
+    return lines;
 }
