@@ -207,12 +207,32 @@ static PyObject *as_capsule(PyObject *self, PyObject *Py_UNUSED(none)) {
     return handle ? PyCapsule_New(handle, "qc_handle", NULL) : NULL;
 }
 
+static int raise_again(void *exception) {
+    PyErr_SetObject((PyObject *)Py_TYPE((PyObject *)exception), exception);
+    Py_DECREF((PyObject *)exception);
+    return -1;
+}
+
+/* torch would replace what a signal handler has raised, such as SystemExit, with the operator's own
+ * error. So Python raises it just after that. */
+static void postpone_exception(void) {
+    const PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *kind, *exception, *traceback;
+    PyErr_Fetch(&kind, &exception, &traceback);
+    PyErr_NormalizeException(&kind, &exception, &traceback);
+    if (exception && Py_AddPendingCall(raise_again, exception) < 0) Py_DECREF(exception);
+    Py_XDECREF(kind);
+    Py_XDECREF(traceback);
+    PyGILState_Release(gil);
+}
+
 static PyObject *serve_operators(PyObject *self, PyObject *number) {
     qc_handle *handle = handle_of(self);
     const int64_t key = handle ? PyLong_AsLongLong(number) : 0;
     if (PyErr_Occurred()) return NULL;
     const int ranks = ((handle_object *)self)->ranks;
-    return succeeded(qc_operators_add(handle, ranks, key)) ? Py_NewRef(Py_None) : NULL;
+    const qc_status status = qc_operators_add(handle, ranks, key, postpone_exception);
+    return succeeded(status) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *get_rank(PyObject *self, void *Py_UNUSED(closure)) {

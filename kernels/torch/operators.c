@@ -59,6 +59,7 @@ typedef struct entry {
     qc_handle *handle; /* NULL in an unused entry */
     int ranks;
     int64_t key;
+    void (*on_interrupt)(void);
 } entry;
 
 enum { MAX_ENTRIES = 64 };
@@ -81,13 +82,14 @@ static entry find(argument key) {
 
 static int refuse(entry group, const char *reason) {
     if (!group.handle) return qc_fail(QC_HANDLE_CLOSED, "qcoll's communicator is closed");
-    qc_handle_break(group.handle,
-                    reason); /* or the peers would match their call with a later one */
+    /* Otherwise the peers would match their call with a later one. */
+    qc_handle_break(group.handle, reason);
     return qc_fail(QC_ERROR_ARGUMENT, "%s", reason);
 }
 
 /* On an error torch throws an exception, which passes through this frame and the kernel's. */
 static void finish(entry group, const argument *tensors, int count, int status) {
+    if (status == QC_ERROR_INTERRUPTED) group.on_interrupt();
     qc_handle_release(group.handle);
     for (int i = 0; i < count; i++)
         torch.delete_tensor_object(tensors[i]);
@@ -134,7 +136,7 @@ static qc_status register_kernels(void) {
     return QC_OK;
 }
 
-qc_status qc_operators_add(qc_handle *handle, int ranks, int64_t key) {
+qc_status qc_operators_add(qc_handle *handle, int ranks, int64_t key, void (*on_interrupt)(void)) {
     pthread_mutex_lock(&mutex);
     entry *place = entries;
     while (place < entries + MAX_ENTRIES && place->handle)
@@ -143,7 +145,7 @@ qc_status qc_operators_add(qc_handle *handle, int ranks, int64_t key) {
         place < entries + MAX_ENTRIES
             ? register_kernels()
             : qc_fail(QC_ERROR_ARGUMENT, "operators serve at most %d communicators", MAX_ENTRIES);
-    if (!status) *place = (entry){qc_handle_retain(handle), ranks, key};
+    if (!status) *place = (entry){qc_handle_retain(handle), ranks, key, on_interrupt};
     pthread_mutex_unlock(&mutex);
     return status;
 }

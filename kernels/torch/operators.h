@@ -6,8 +6,9 @@
 #include "python/handle.h"
 
 /* An operator cannot take an object, so it finds its handle by this key. The first call registers
- * the kernels; torch must be loaded by then. */
-qc_status qc_operators_add(qc_handle *handle, int ranks, int64_t key);
+ * the kernels; torch must be loaded by then. After an interrupted call, `on_interrupt` runs before
+ * torch throws. */
+qc_status qc_operators_add(qc_handle *handle, int ranks, int64_t key, void (*on_interrupt)(void));
 void qc_operators_remove(qc_handle *handle);
 
 #endif

@@ -1,6 +1,8 @@
 """The plugin, through vLLM's own tensor-parallel group. scripts/ci/test-vllm provides vLLM."""
 
+import contextlib
 import os
+import signal
 import sys
 
 import pytest
@@ -120,6 +122,21 @@ def test_long_sums_are_quantized_on_one_host_or_several(on_hosts, hosts, sum):
 
     (line,) = on_hosts(hosts, body, QCOLL_FORMAT="int8", QCOLL_MIN_ELEMENTS="1K", QCOLL_SUM=sum)
     assert f"hosts={len(set(hosts))} workers=1 format=int8/pt/128 min_elements=1024" in line
+
+
+def test_a_signal_handlers_exception_outlives_the_operator_that_it_interrupts(on_hosts):
+    def body(rank, join):
+        import torch
+
+        group = join()
+        if rank == 0:
+            signal.signal(signal.SIGALRM, lambda *_: sys.exit())  # as vLLM's workers end
+            with pytest.raises(SystemExit):
+                signal.setitimer(signal.ITIMER_REAL, 0.2)
+                with contextlib.suppress(Exception):  # their loop goes on after any of these
+                    group.all_gather(torch.ones(1))
+
+    on_hosts("aa", body)
 
 
 def test_plain_sums_across_hosts_stay_with_vllm(on_hosts):
