@@ -28,7 +28,7 @@ typedef struct method {
 
 static PyObject *call_method(PyObject *object, method *wanted) {
     PyObject *its_class = (PyObject *)Py_TYPE(object);
-    if (its_class == wanted->of_class) return wanted->function(object, NULL);
+    if (wanted->function && its_class == wanted->of_class) return wanted->function(object, NULL);
     PyObject *bound = PyObject_GetAttrString(object, wanted->name);
     if (bound && PyCFunction_Check(bound) && PyCFunction_GetFlags(bound) == METH_NOARGS &&
         PyCFunction_GetSelf(bound) == object) {
