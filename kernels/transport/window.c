@@ -117,8 +117,10 @@ qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_com
 }
 
 qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status status) {
+    /* After a failure of this rank's own, its pages may not exist, so closing must not write there.
+     * After a later one it must: the others may have joined, and need to see it leave. */
+    if (status) windows->base = NULL;
     status = qc_meeting_close(meeting, status);
-    if (status) windows->base = NULL; /* the pages may not exist, so closing must not write there */
     for (int rank = 0; !status && rank < windows->ranks; rank++)
         qc_memory_prefault(qc_window(windows, rank), windows->used_bytes, false);
     return status;

@@ -1,8 +1,10 @@
 /* Ranks that die, hang or never come. QCOLL_KILLS sets the number of random kills. */
 #include <dirent.h>
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -254,6 +256,53 @@ static void waiting_and_idle_threads_sleep(void **state) {
     }
 }
 
+typedef struct joiner {
+    qc_comm_options options;
+    qc_windows windows;
+    qc_meeting meeting;
+    bool has_opened;
+} joiner;
+
+static bool once_opened(void *context) {
+    return ((const joiner *)context)->has_opened;
+}
+
+static qc_status open_windows(joiner *j) {
+    qc_packed_tuning received = {0};
+    qc_settle_options(&j->options);
+    const qc_status status =
+        qc_windows_open(&j->windows, &j->meeting, &j->options, (qc_packed_tuning){"", 1}, &received,
+                        &(qc_warnings){0});
+    free(received.start);
+    j->has_opened = true;
+    return status;
+}
+
+static void *join_and_give_up(void *argument) {
+    joiner *j = argument;
+    qc_windows_confirm(&j->windows, &j->meeting, open_windows(j));
+    qc_windows_close(&j->windows);
+    return NULL;
+}
+
+/* Rank 1 has said that it is ready, so rank 0 joins, and must not wait for it in a call. */
+static void a_rank_that_gives_up_in_the_last_step_has_left(void **state) {
+    (void)state;
+    char name[32];
+    snprintf(name, sizeof name, "last-step-%d", getpid());
+    joiner first = {.options = {.name = name, .ranks = 2}}, second = first;
+    second.options.rank = 1;
+    second.options.interrupt = once_opened;
+    second.options.context = &second;
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, join_and_give_up, &second), 0);
+    const qc_status status = open_windows(&first);
+    pthread_join(thread, NULL);
+    assert_int_equal(qc_windows_confirm(&first.windows, &first.meeting, status), QC_OK);
+    assert_int_equal(qc_window_header(&first.windows, 1)->state, QC_LEFT);
+    qc_windows_close(&first.windows);
+}
+
 static void a_shortage_of_memory_is_an_error_on_every_rank(void **state) {
     (void)state;
     test_ranks *t = ranks_make(16, (qc_comm_options){.buffer_bytes = (size_t)1 << 40}, NULL, NULL);
@@ -272,6 +321,7 @@ int main(void) {
         cmocka_unit_test(ranks_that_never_come_are_named),
         cmocka_unit_test(a_second_rank_of_one_number_is_turned_away),
         cmocka_unit_test(a_wait_can_be_interrupted),
+        cmocka_unit_test(a_rank_that_gives_up_in_the_last_step_has_left),
         cmocka_unit_test(waiting_and_idle_threads_sleep),
         cmocka_unit_test(a_shortage_of_memory_is_an_error_on_every_rank),
     };
