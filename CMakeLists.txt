@@ -9,7 +9,7 @@ add_subdirectory(kernels)
 if(QCOLL_HARNESS)
   qcoll_require(build "Or run scripts/bench, which installs them, also without root. \
 The library alone needs none of them: -DQCOLL_HARNESS=OFF.")
-  enable_language(CXX) # for harness/gbench alone
+  enable_language(CXX) # for runner/gbench.cc alone
   set(CMAKE_CXX_STANDARD 17)
   add_subdirectory(harness)
 endif()

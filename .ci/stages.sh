@@ -19,7 +19,7 @@ stage_setup() {
     if [[ " $* " == *" bochs "* ]] && ! has_cpu_flag avx512vl; then set -- "$@" emulate; fi
     # Jobs in packages.txt that are named after stages come in through "$@".
     need build mpi python test seccomp ci "$@"
-    need_python harness/report/requirements.txt scripts/setup/requirements-test.txt
+    need_python harness/commands/report/requirements.txt scripts/setup/requirements-test.txt
 }
 
 # Ends a stage that can do nothing here.

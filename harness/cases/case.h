@@ -4,6 +4,7 @@
 
 #include "base/words.h"
 #include "cases/impls.h"
+#include "machine/machine.h"
 
 typedef enum case_launch { LAUNCH_THREADS, LAUNCH_PROCESSES, LAUNCH_MPI } case_launch;
 
@@ -25,9 +26,6 @@ typedef enum case_cache {
 enum { CHUNK_AUTO = 0, CHUNK_DYNAMIC = -1, CHUNK_UPSTREAM = -2 };
 enum { ACTIVE_AUTO = 0 };
 enum { SPIN_AUTO = -1 };
-
-/* Memory is a node number, or one of these. */
-enum { MEMORY_LOCAL = -1, MEMORY_READER = -2, MEMORY_REMOTE = -3, MEMORY_INTERLEAVE = -4 };
 
 enum { PLACE_BYTES = 1024 };
 

@@ -1,6 +1,6 @@
 #include "cases/impls.h"
 
-#include "baselines/baseline.h"
+#include "cases/baselines/baseline.h"
 
 static bool any_op(const op_info *op) {
     (void)op;

@@ -2,8 +2,8 @@
 #ifndef HARNESS_CASES_IMPLS_H
 #define HARNESS_CASES_IMPLS_H
 
+#include "cases/communicator.h"
 #include "cases/ops.h"
-#include "lab/lab.h"
 
 enum { MAX_USER_KERNELS = 16 };
 

@@ -2,6 +2,7 @@
 #ifndef HARNESS_CASES_SAMPLE_H
 #define HARNESS_CASES_SAMPLE_H
 
+#include "machine/counters.h"
 #include "tuning/tuning.h"
 
 /* Against the exact sum of the float inputs. */
@@ -13,30 +14,6 @@ typedef struct accuracy {
     double clipped_share;
     double flushed_share;
 } accuracy;
-
-typedef enum perf_event {
-    PERF_CYCLES,
-    PERF_INSTRUCTIONS,
-    PERF_L1_MISSES,
-    PERF_LLC_MISSES,
-    PERF_TLB_MISSES,
-    PERF_BRANCH_MISSES,
-    PERF_PAGE_FAULTS,
-    PERF_TASK_CLOCK,
-    PERF_EVENT_COUNT,
-} perf_event;
-
-typedef struct perf_event_info {
-    const char *field; /* of a result row */
-    const char *title;
-} perf_event_info;
-
-extern const perf_event_info perf_events[PERF_EVENT_COUNT];
-
-typedef struct perf_counts {
-    double counts[PERF_EVENT_COUNT];
-    int errors[PERF_EVENT_COUNT]; /* the errno of an event that could not be opened */
-} perf_counts;
 
 typedef struct sample {
     double seconds;     /* wall time per call on the slowest rank */

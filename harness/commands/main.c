@@ -4,8 +4,8 @@
 
 #include "base/signals.h"
 #include "base/words.h"
+#include "cases/options/parse.h"
 #include "machine/machine.h"
-#include "options/parse.h"
 
 extern const command sweep_command, show_command, compare_command, tune_command, run_command,
     report_command, check_command, topo_command, layout_command;

@@ -3,9 +3,9 @@
 #ifndef HARNESS_DATA_RANK_FILES_H
 #define HARNESS_DATA_RANK_FILES_H
 
+#include "cases/options/request.h"
 #include "data/tensor_file.h"
 #include "format/format.h"
-#include "options/request.h"
 
 typedef struct rank_files {
     int ranks;

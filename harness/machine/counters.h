@@ -2,7 +2,29 @@
 #ifndef HARNESS_MACHINE_COUNTERS_H
 #define HARNESS_MACHINE_COUNTERS_H
 
-#include "cases/sample.h"
+typedef enum perf_event {
+    PERF_CYCLES,
+    PERF_INSTRUCTIONS,
+    PERF_L1_MISSES,
+    PERF_LLC_MISSES,
+    PERF_TLB_MISSES,
+    PERF_BRANCH_MISSES,
+    PERF_PAGE_FAULTS,
+    PERF_TASK_CLOCK,
+    PERF_EVENT_COUNT,
+} perf_event;
+
+typedef struct perf_event_info {
+    const char *field; /* of a result row */
+    const char *title;
+} perf_event_info;
+
+extern const perf_event_info perf_events[PERF_EVENT_COUNT];
+
+typedef struct perf_counts {
+    double counts[PERF_EVENT_COUNT];
+    int errors[PERF_EVENT_COUNT]; /* the errno of an event that could not be opened */
+} perf_counts;
 
 /* The core's clock at this moment, which takes some 50 us to measure. 0 where it cannot be. */
 double measure_clock_hz(void);

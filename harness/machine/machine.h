@@ -59,6 +59,9 @@ void node_set_add(node_set *set, int node); /* ignores a number that no node can
 /* "0-3,8": in the order given, with runs as ranges. The caller frees it. */
 char *number_list_text(const int *numbers, int count);
 
+/* Memory is a node number, or one of these. */
+enum { MEMORY_LOCAL = -1, MEMORY_READER = -2, MEMORY_REMOTE = -3, MEMORY_INTERLEAVE = -4 };
+
 /* The nodes for a rank's memory under a MEMORY_ policy or a node number. False, with the reason,
  * if the policy cannot apply here. */
 bool placement_nodes(const machine *host, const placement *plan, int rank, int memory,

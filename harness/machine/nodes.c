@@ -1,5 +1,4 @@
 /* --memory: which nodes a rank's memory goes on. */
-#include "cases/case.h"
 #include "machine/topology.h"
 
 static bool node_set_has(const node_set *set, int node) {

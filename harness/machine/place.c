@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "layout/notation.h"
 #include "machine/describe.h"
+#include "machine/layout/notation.h"
 
 typedef enum place_kind { PLACE_POLICY, PLACE_LAYOUT, PLACE_LISTS } place_kind;
 

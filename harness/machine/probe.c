@@ -1,4 +1,4 @@
-#include "machine/topo.h"
+#include "machine/probe.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -2,7 +2,7 @@
 #ifndef HARNESS_RESULTS_ACCURACY_BOUND_H
 #define HARNESS_RESULTS_ACCURACY_BOUND_H
 
-#include "options/request.h"
+#include "cases/options/request.h"
 #include "results/accuracy_file.h"
 
 typedef struct accuracy_bound {

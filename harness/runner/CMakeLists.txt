@@ -4,7 +4,7 @@ qcoll_lab_part(runner
   SOURCES batch.c cache.c call.c cases.c launcher.c launch_local.c data_files.c inspection.c gbench.cc
     explain.c measure.c rank.c runner.c prepare.c guarded.c margins.c kernel_files.c trial.c
     user_kernel.c
-  LINKS qcoll_baselines qcoll_data qcoll_machine qcoll_results benchmark::benchmark)
+  LINKS qcoll_data benchmark::benchmark)
 
 if(TARGET qcoll_mpi_static)
   target_sources(qcoll_runner PRIVATE launch_mpi.c)

@@ -6,7 +6,7 @@
 
 #include "base/words.h"
 #include "cases/axes.h"
-#include "options/axis_list.h"
+#include "cases/options/axis_list.h"
 
 /* A kernel that has hung once is likely to in every case, so it gets less time. */
 #define BRIEF_TASK_SECONDS 5.0

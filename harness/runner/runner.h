@@ -2,9 +2,9 @@
 #ifndef HARNESS_RUNNER_RUNNER_H
 #define HARNESS_RUNNER_RUNNER_H
 
+#include "cases/options/request.h"
 #include "cases/sample.h"
 #include "machine/machine.h"
-#include "options/request.h"
 
 typedef struct runner runner;
 

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "baselines/kernel_file.h"
 #include "cases/axes.h"
+#include "cases/baselines/kernel_file.h"
 #include "runner/call.h"
 
 /* Standard output may carry the result, so a kernel prints to standard error. What the parent had

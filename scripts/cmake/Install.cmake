@@ -34,7 +34,7 @@ if(TARGET qcoll)
   # Libraries from a cluster's modules or from conda are found again after installing.
   set_target_properties(qcoll PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS qcoll)
-  install(DIRECTORY configs harness/report DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll
+  install(DIRECTORY configs harness/commands/report DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll
     REGEX "(__pycache__|CMakeLists.txt|[.][ch])$" EXCLUDE)
   install(FILES kernels/examples/my_kernel.c DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll/examples)
   install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -1,8 +1,8 @@
-qcoll_test(shadow LINKS qcoll_shadow)
-qcoll_test(shadow_oracle USES platform LINKS qcoll_shadow)
+qcoll_test(shadow LINKS qcoll_checked)
+qcoll_test(shadow_oracle USES platform LINKS qcoll_checked)
 qcoll_test(checked LINKS qcoll_checked)
 
 add_test(NAME checked_symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
-  "-DLIBRARY=$<TARGET_FILE:qcoll_static>;$<TARGET_FILE:qcoll_lab>;$<TARGET_FILE:qcoll_baselines>"
+  "-DLIBRARY=$<TARGET_FILE:qcoll_static>;$<TARGET_FILE:qcoll_cases>"
   -DCHECKED=$<TARGET_FILE:qcoll_checked>
   -P ${CMAKE_CURRENT_SOURCE_DIR}/symbols.cmake)

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "checked/check.h"
+#include "commands/check/checked/check.h"
 #include "transport/message.h"
 
 enum { CALLS = 64, ELEMENTS = 64 << 10, SHADOW_BYTES = 1 << 30 };

@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "shadow/findings.h"
-#include "shadow/shadow.h"
+#include "commands/check/shadow/findings.h"
+#include "commands/check/shadow/shadow.h"
 
 enum { THREADS = 3, FLAG = 7, LIMIT_BYTES = 64 << 10 };
 #define REGION_BYTES ((size_t)1 << 40)

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
+#include "commands/check/shadow/shadow.h"
 #include "platform/random.h"
-#include "shadow/shadow.h"
 
 enum { TRACES = 20000, EVENTS = 40, THREADS = 4, FLAGS = 2, BYTES = 12 };
 

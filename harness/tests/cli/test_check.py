@@ -48,7 +48,7 @@ def test_a_fault_is_reported_with_lines_that_exist(qcoll, fault):
     finding = next(f for f in of_kind(found, *kinds) if words.lower() in f["reason"].lower())
     assert finding["bytes"] > 0
     for party in finding["parties"]:
-        folder = KERNELS.parent / "harness/check" if party["worker"] is None else KERNELS
+        folder = KERNELS.parent / "harness/commands/check" if party["worker"] is None else KERNELS
         lines = (folder / party["file"]).read_text().splitlines()
         statement = "".join(lines[party["line"] - 3 : party["line"]])
         assert re.search("qc_access_|qc_may_|HERE", statement)

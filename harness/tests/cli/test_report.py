@@ -803,7 +803,7 @@ def test_without_matplotlib_it_says_what_to_install(qcoll, result, tmp_path):
 def test_an_installed_program_uses_its_own_files_on_one_row(qcoll_path, result, tmp_path):
     (tmp_path / "bin").mkdir()
     program = shutil.copy(qcoll_path, tmp_path / "bin")
-    package = shutil.copytree(ROOT / "harness/report", tmp_path / "share/qcoll/report")
+    package = shutil.copytree(ROOT / "harness/commands/report", tmp_path / "share/qcoll/report")
     (package / "style.css").write_text("/* installed */")
     (tmp_path / "json.py").write_text("raise SystemExit('imported from the current folder')")
     page = subprocess.check_output(

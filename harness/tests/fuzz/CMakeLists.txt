@@ -4,7 +4,7 @@ foreach(name accuracy axis_list config layout npy profile result safetensors wor
   add_executable(fuzz_${name} fuzz_${name}.c fuzz.c)
   set_target_properties(fuzz_${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  target_link_libraries(fuzz_${name} PRIVATE qcoll_data qcoll_machine qcoll_show qcoll_workload)
+  target_link_libraries(fuzz_${name} PRIVATE qcoll_commands)
   add_dependencies(fuzzers fuzz_${name})
   if(QCOLL_SANITIZE MATCHES fuzzer)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

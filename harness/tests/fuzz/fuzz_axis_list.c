@@ -1,7 +1,7 @@
 /* A letter picks the axis, from A on. The rest is tried as a list and as one value. */
+#include "cases/options/axis_list.h"
 #include "fuzz.h"
 #include "machine/machine.h"
-#include "options/axis_list.h"
 
 static void value_reads_back(axis which, const char *text) {
     problem why;

@@ -1,7 +1,7 @@
 /* A config file, through to its cases and their names. */
+#include "cases/options/parse.h"
 #include "fuzz.h"
 #include "machine/machine.h"
-#include "options/parse.h"
 #include "results/row_name.h"
 
 enum { NAMES_CHECKED = 8 };

@@ -1,7 +1,7 @@
 /* Two lines: a layout, and a layout or tiler to combine it with. */
 #include "fuzz.h"
-#include "layout/algebra.h"
-#include "layout/notation.h"
+#include "machine/layout/algebra.h"
+#include "machine/layout/notation.h"
 
 static problem why;
 

@@ -1,7 +1,7 @@
 /* A result file, through to comparisons with itself and with its baselines, and to tables. */
+#include "commands/show/show.h"
 #include "fuzz.h"
 #include "results/representatives.h"
-#include "show/show.h"
 
 static void compare_with_itself(result_file *files, comparison_mode mode) {
     comparison result = {.mode = mode, .threshold = COMPARISON_THRESHOLD};

@@ -1,7 +1,7 @@
 /* A record, from its text to the cases that replay it. */
+#include "cases/options/axis_list.h"
+#include "cases/workload/workload.h"
 #include "fuzz.h"
-#include "options/axis_list.h"
-#include "workload/workload.h"
 
 static void check_replay(const request *asked, const workload *job) {
     case_list list;

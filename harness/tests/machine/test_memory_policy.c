@@ -1,8 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cases/case.h"
-
 #include "described.h"
 
 /* `expected` is each rank's nodes, or ! and part of the reason why the policy cannot apply. */

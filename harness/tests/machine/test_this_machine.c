@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/words.h"
-#include "cases/case.h"
 #include "machine/counters.h"
 #include "machine/describe.h"
 #include "platform/cpu.h"

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cases/options/parse.h"
 #include "format/codec.h"
-#include "options/parse.h"
 #include "platform/random.h"
 #include "runner/leader.h"
 

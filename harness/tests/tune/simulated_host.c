@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "commands/tune/knobs.h"
 #include "platform/random.h"
 #include "platform/sizes.h"
-#include "tune/knobs.h"
 #include "tuning/rule.h"
 
 static size_t slice_of(const bench_case *c, qc_algorithm algorithm) {

@@ -2,7 +2,7 @@
 #ifndef HARNESS_TUNE_SIMULATED_HOST_H
 #define HARNESS_TUNE_SIMULATED_HOST_H
 
-#include "tune/timing.h"
+#include "commands/tune/timing.h"
 
 typedef struct simulated_host {
     uint64_t random;

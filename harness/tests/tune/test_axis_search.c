@@ -9,8 +9,8 @@
 #undef fail /* cmocka's; base.h has its own */
 
 #include "cases/axes.h"
+#include "commands/tune/axis_search.h"
 #include "platform/random.h"
-#include "tune/axis_search.h"
 
 enum { AXES = 3, SEEDS = 40 };
 

@@ -10,9 +10,9 @@
 
 #undef fail /* cmocka's; base.h has its own */
 
-#include "lab/lab.h"
+#include "cases/communicator.h"
+#include "commands/tune/plan.h"
 #include "simulated_host.h"
-#include "tune/plan.h"
 #include "tuning/profile.h"
 
 static simulated_host noisy_host(uint64_t seed) {

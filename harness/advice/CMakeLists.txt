@@ -1,1 +1,0 @@
-qcoll_lab_part(advice SOURCES format_advice.c LINKS qcoll_results)

@@ -1,0 +1,215 @@
+/* Each kernel's traffic: every input byte is loaded and every output byte stored, in the same
+ * order, with one OR between them. */
+#include <string.h>
+
+#include "cases/baselines/variants.h"
+#include "platform/sizes.h"
+#include "simd/exchange.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#if defined(__AVX512F__)
+enum { VECTOR_BYTES = 64 };
+#define stream_vector(to, value) _mm512_stream_si512((void *)(to), (__m512i)(value))
+#elif defined(__AVX2__)
+enum { VECTOR_BYTES = 32 };
+#define stream_vector(to, value) _mm256_stream_si256((__m256i *)(to), (__m256i)(value))
+#elif defined(__x86_64__)
+enum { VECTOR_BYTES = 16 };
+#define stream_vector(to, value) _mm_stream_si128((__m128i *)(to), (__m128i)(value))
+#else
+enum { VECTOR_BYTES = 16 };
+#endif
+
+enum { LINE_BYTES = 64, STEP_ELEMENTS = 128, PREFETCH_BYTES = 1024 };
+
+typedef uint64_t vector __attribute__((vector_size(VECTOR_BYTES)));
+
+SPECIALISED void store_line(uint8_t *to, vector value, bool streams) {
+#if defined(__x86_64__)
+    for (size_t at = 0; streams && at < LINE_BYTES; at += VECTOR_BYTES)
+        stream_vector(to + at, value);
+#elif defined(__aarch64__)
+    for (size_t at = 0; streams && at < LINE_BYTES; at += 2 * sizeof value)
+        __asm__("stnp %q1, %q1, %0" : "=Q"(*(vector(*)[2])(to + at)) : "w"(value));
+#else
+    streams = false;
+#endif
+    for (size_t at = 0; !streams && at < LINE_BYTES; at += VECTOR_BYTES)
+        memcpy(to + at, &value, sizeof value);
+}
+
+typedef struct traffic {
+    uint8_t *out;
+    const qc_source *inputs;
+    int input_count;
+    size_t elements;
+    size_t in_bits, out_bits;
+    size_t scale_bytes; /* of each input's groups, which have 2^group_shift elements */
+    int group_shift;
+} traffic;
+
+SPECIALISED void move_steps(traffic t, size_t steps, bool prefetches, bool streams) {
+    const size_t in_bytes = STEP_ELEMENTS * t.in_bits / 8,
+                 out_bytes = STEP_ELEMENTS * t.out_bits / 8;
+    for (size_t step = 0; step < steps; step++) {
+        vector all = {0};
+        for (int input = 0; input < t.input_count; input++) {
+            const uint8_t *from = (const uint8_t *)t.inputs[input].data + step * in_bytes;
+#pragma GCC unroll 32
+            for (size_t at = 0; at < in_bytes; at += VECTOR_BYTES) {
+                if (prefetches && at % LINE_BYTES == 0)
+                    __builtin_prefetch(from + at + PREFETCH_BYTES);
+                vector loaded;
+                memcpy(&loaded, from + at, sizeof loaded);
+                all |= loaded;
+            }
+            if (!t.scale_bytes) continue;
+            /* A step's scales share a line, so one byte of them brings all. */
+            const size_t group = step * STEP_ELEMENTS >> t.group_shift;
+            const uint8_t *scale = (const uint8_t *)t.inputs[input].scales + group * t.scale_bytes;
+            if (prefetches) __builtin_prefetch(scale + 2 * (size_t)LINE_BYTES);
+            (void)*(const volatile uint8_t *)scale;
+        }
+#pragma GCC unroll 8
+        for (size_t at = 0; at < out_bytes; at += LINE_BYTES)
+            store_line(t.out + step * out_bytes + at, all, streams);
+    }
+}
+
+/* Whole steps go to aligned lines; the bytes before and after them are filled in apart. */
+SPECIALISED void move(traffic t, unsigned hints) {
+    const size_t out_bytes = (t.elements * t.out_bits + 7) / 8;
+    const size_t step_bytes = STEP_ELEMENTS * t.out_bits / 8, head = -(uintptr_t)t.out % LINE_BYTES;
+    size_t steps = t.elements / STEP_ELEMENTS;
+    if (head && steps && head + steps * step_bytes > out_bytes) steps--;
+    uint8_t *rest = t.out;
+    const uint8_t *const end = t.out + out_bytes;
+    if (steps) {
+        if (head) memset(t.out, 0, head);
+        t.out += head;
+        switch (hints & (QC_HINT_PREFETCH | QC_HINT_STREAM)) {
+        case 0: move_steps(t, steps, false, false); break;
+        case QC_HINT_PREFETCH: move_steps(t, steps, true, false); break;
+        case QC_HINT_STREAM: move_steps(t, steps, false, true); break;
+        case QC_HINT_PREFETCH | QC_HINT_STREAM: move_steps(t, steps, true, true); break;
+        }
+        rest = t.out + steps * step_bytes;
+    }
+    if (rest == end) return;
+
+    uint8_t all = 0;
+    for (int input = 0; input < t.input_count; input++)
+        for (size_t at = steps * STEP_ELEMENTS * t.in_bits / 8; at < t.elements * t.in_bits / 8;
+             at += LINE_BYTES)
+            all |= ((const uint8_t *)t.inputs[input].data)[at];
+    memset(rest, all, (size_t)(end - rest));
+}
+
+static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
+    move((traffic){out, &(qc_source){in, NULL}, 1, bytes, 8, 8, 0, 0}, hints);
+}
+
+SPECIALISED void cast(void *out, const float *in, size_t elements, unsigned hints, qc_type type) {
+    move((traffic){out, &(qc_source){in, NULL}, 1, elements, 32, qc_types[type].bits, 0, 0}, hints);
+}
+
+SPECIALISED size_t scale_bytes_of(qc_type type, qc_scale scale) {
+    return qc_is_float(type) ? 0 : scale == QC_SCALE_PT ? sizeof(float) : 1;
+}
+
+SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
+                        uint32_t group, unsigned hints, qc_type type, qc_scale scale,
+                        qc_type out_type) {
+    move((traffic){out, inputs, input_count, elements, qc_types[type].bits, qc_types[out_type].bits,
+                   scale_bytes_of(type, scale), __builtin_ctz(group)},
+         hints);
+}
+
+SPECIALISED void quantize(void *codes, void *scales, const void *in, size_t elements,
+                          uint32_t group, qc_mx_rule rule, unsigned hints, qc_type type,
+                          qc_scale scale, qc_type in_type) {
+    (void)rule;
+    move((traffic){codes, &(qc_source){in, NULL}, 1, elements, qc_types[in_type].bits,
+                   qc_types[type].bits, 0, 0},
+         hints);
+    const size_t groups = (elements + group - 1) >> __builtin_ctz(group);
+    if (groups) memset(scales, 0, groups * scale_bytes_of(type, scale));
+}
+
+/* ---- A step of a hand-over ---- */
+
+/* One buffer's lines in the tile at an element. They are fetched ahead as far as `end`. */
+SPECIALISED vector load_tile(const void *start, size_t at, size_t end, size_t bits, bool takes) {
+    const uint8_t *from = (const uint8_t *)start + at * bits / 8;
+    vector all = {0}, loaded;
+#pragma GCC unroll 32
+    for (size_t offset = 0; offset < QC_EXCHANGE_TILE * bits / 8; offset += VECTOR_BYTES) {
+        const uint8_t *ahead = from + offset + QC_EXCHANGE_AHEAD * bits / 8;
+        if (offset % LINE_BYTES == 0 && at + QC_EXCHANGE_AHEAD < end)
+            takes ? qc_prefetch_to_write(ahead) : __builtin_prefetch(ahead);
+        memcpy(&loaded, from + offset, sizeof loaded);
+        all |= loaded;
+    }
+    return all;
+}
+
+SPECIALISED void store_tile(uint8_t *start, size_t at, size_t bits, vector value, bool is_output,
+                            unsigned hints) {
+    uint8_t *to = start + at * bits / 8;
+    const bool streams = is_output && hints & QC_HINT_STREAM && (uintptr_t)to % LINE_BYTES == 0;
+#pragma GCC unroll 8
+    for (size_t offset = 0; offset < QC_EXCHANGE_TILE * bits / 8; offset += LINE_BYTES) {
+        if (is_output && !streams) qc_prefetch_to_write(to + offset + QC_EXCHANGE_AHEAD * bits / 8);
+        store_line(to + offset, value, streams);
+    }
+}
+
+SPECIALISED size_t exchange(const qc_exchange *given, size_t first, size_t end, qc_type type,
+                            qc_scale scale, qc_type float_type) {
+    const qc_exchange x = *given;
+    const size_t sent_bits = qc_types[type].bits, bits = qc_types[float_type].bits;
+    const size_t scale_bytes = scale_bytes_of(type, scale);
+    const size_t input_end = x.prefetches_input || x.quantizes ? SIZE_MAX : 0;
+    for (size_t at = first; at < end; at += QC_EXCHANGE_TILE) {
+        const size_t scale_at = x.scales_offset + (at >> __builtin_ctz(x.sent.group)) * scale_bytes;
+        const bool makes = at < x.count;
+        vector result = makes ? load_tile(x.input.data, at, input_end, bits, false) : (vector){0};
+        for (int i = 0; i < x.peer_count; i++) {
+            const qc_exchange_peer peer = x.peers[i];
+            if (makes && x.sums) result |= load_tile(peer.part, at, x.count, sent_bits, true);
+            if (makes && scale_bytes) (void)*(const volatile uint8_t *)(peer.part + scale_at);
+            if (at < peer.collected_count)
+                store_tile(peer.collected, at, bits,
+                           load_tile(peer.results, at, peer.collected_count, bits, true), true,
+                           x.hints);
+            if (makes && x.relays) store_tile(peer.results, at, bits, result, false, 0);
+            if (at >= peer.offered_count) continue;
+            store_tile(peer.part, at, sent_bits,
+                       load_tile(peer.offered.data, at, input_end, bits, false), false, 0);
+            if (scale_bytes) peer.part[scale_at] = 0;
+        }
+        if (makes && (x.sums || x.output != x.input.data))
+            store_tile(x.output, at, bits, result, true, x.hints);
+    }
+    return end;
+}
+
+#include "simd/entries.h"
+
+#define DEFINE_EXCHANGE(encoding, type, scale, float_type)                                         \
+    static size_t exchange_##encoding##_##float_type(const qc_exchange *x, size_t first,           \
+                                                     size_t end) {                                 \
+        return exchange(x, first, end, type, scale, float_type);                                   \
+    }
+EACH_ENCODING(DEFINE_EXCHANGE)
+
+#define SET_EXCHANGE(encoding, type, scale, float_type)                                            \
+    table->exchange[encoding][float_type] = exchange_##encoding##_##float_type;
+
+void WITH_SUFFIX(fill_roofline, VARIANT)(qc_kernels *table) {
+    fill_table(table);
+    EACH_ENCODING(SET_EXCHANGE)
+}

@@ -1,0 +1,23 @@
+/* The chunks of the code that the reference protocol is modelled on. */
+#include "cases/communicator.h"
+#include "platform/sizes.h"
+
+enum { UNIT = 1024 };
+
+static size_t share_in_units(size_t elements, int workers, int chunks_per_worker, size_t limit) {
+    const size_t share =
+        qc_divide_up(qc_divide_up(elements, (size_t)workers), (size_t)chunks_per_worker);
+    const size_t chunk = qc_min(qc_max(share, (size_t)2 * UNIT), qc_min(elements, limit));
+    return qc_max(chunk / UNIT, 1) * UNIT;
+}
+
+size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type) {
+    return share_in_units(elements, workers, 3, output_type == QC_FP32 ? 8192 : 10240);
+}
+
+size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type) {
+    /* Two ranks' codes, the fp32 sums and the output are to fit in half of the L2 cache. */
+    const size_t element_bytes = 2 + sizeof(float) + qc_float_bytes(output_type);
+    return share_in_units(elements, workers, chunks_per_worker,
+                          qc_cpu_info()->caches.l2_bytes / 2 / element_bytes);
+}

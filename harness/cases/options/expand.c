@@ -1,0 +1,160 @@
+/* From lists of values to the cases that they span. */
+#include <search.h>
+#include <stdlib.h>
+
+#include "cases/axes.h"
+#include "cases/options/axis_list.h"
+#include "cases/user_kernels.h"
+
+enum { MAX_CASES = 100000, MAX_COMBINATIONS = 1000000 };
+
+typedef struct expansion {
+    const sweep_spec *sweep;
+    bool is_used[IMPL_COUNT]; /* some sweep gives the impl an op that it has */
+    core_counts cores;
+    all_workers_fn *all_workers;
+    void *context;
+    case_list *list;
+    size_t combinations;
+    void *seen; /* a search tree */
+    problem *why;
+} expansion;
+
+static int compare_cases(const void *a, const void *b) {
+    return case_compare(a, b);
+}
+
+static bool has_an_op_of(const sweep_spec *sweep, case_impl impl) {
+    const axis_list *listed = &sweep->lists[AXIS_OP];
+    for (size_t i = 0; i < listed->count; i++)
+        if (impls[impl].has_op(&ops[listed->items[i].first])) return true;
+    return !listed->count && impls[impl].has_op(&ops[default_case.op]);
+}
+
+static void note_used_impls(expansion *e, const sweep_spec *sweep) {
+    const axis_list *listed = &sweep->lists[AXIS_IMPL];
+    FOR_EACH (item, listed->items, listed->count)
+        e->is_used[item->first] |= has_an_op_of(sweep, (case_impl)item->first);
+}
+
+/* A sweep over several ops names the baselines of them all, and each op takes those that fit. One
+ * that fits no op keeps its cases, so that they are skipped with the reason. */
+static bool is_for_another_op(const expansion *e, const bench_case *c) {
+    if (impls[c->impl].has_op(&ops[c->op]) || !e->is_used[c->impl]) return false;
+    const axis_list *listed = &e->sweep->lists[AXIS_IMPL];
+    for (size_t i = 0; i < listed->count; i++)
+        if (impls[listed->items[i].first].has_op(&ops[c->op])) return true;
+    return false;
+}
+
+static bool add_case(expansion *e, bench_case c) {
+    if (++e->combinations > MAX_COMBINATIONS)
+        return fail(e->why, "the lists make more than the limit of %d combinations; shorten them",
+                    MAX_COMBINATIONS);
+    case_normalize(&c);
+    if (is_for_another_op(e, &c) || tfind(&c, &e->seen, compare_cases)) return true;
+
+    case_list *list = e->list;
+    if (list->count == MAX_CASES)
+        return fail(e->why, "the lists make more than the limit of %d cases; shorten them",
+                    MAX_CASES);
+    bench_case *key = allocate(1, sizeof c);
+    APPEND(list->cases, list->count) = *key = c;
+    if (tsearch(key, &e->seen, compare_cases)) return true;
+    free(key);
+    return fail(e->why, "out of memory");
+}
+
+/* If there is no room for the range, its start is left, to be skipped with the reason. */
+static axis_item resolve_all(const expansion *e, bench_case c, axis_item item) {
+    case_normalize(&c);
+    int most = e->all_workers ? e->all_workers(e->context, &c) : 1;
+    most = most < 1 ? 1 : most > QC_MAX_WORKERS ? QC_MAX_WORKERS : most;
+    if (item.first == RANGE_ALL) item.first = most;
+    item.last = most > item.first ? most : item.first;
+    return item;
+}
+
+/* Doubling up to `all` also stops where a rank has a whole node or socket, and where the ranks
+ * together have every core. */
+static int64_t stop_on_the_way(const expansion *e, const bench_case *c, int64_t from, int64_t to) {
+    const int ranks = case_is_collective(c) ? c->ranks : 1;
+    const int stops[] = {e->cores.node, e->cores.socket, e->cores.machine / ranks};
+    for (size_t i = 0; i < COUNT_OF(stops); i++)
+        if (from < stops[i] && stops[i] < to) to = stops[i];
+    return to;
+}
+
+/* Of the input of qcoll's own row, so that its baselines have as many. Scales do not count. */
+static int64_t elements_in_bytes(bench_case c, int64_t bytes) {
+    c.impl = IMPL_QCOLL;
+    case_normalize(&c);
+    const qc_type type = c.in ? c.in : c.format.codes;
+    return bytes * 8 / qc_types[type].bits;
+}
+
+/* Workers come last, since `all` depends on the ranks and the place. */
+static axis axis_at(int depth) {
+    return depth == AXIS_COUNT - 1 ? AXIS_WORKERS : (axis)(depth + (depth >= AXIS_WORKERS));
+}
+
+static bool expand_from(expansion *e, const bench_case *base, int depth);
+
+/* For --param NAME=all. An impl that lacks the parameter is run once. */
+static bool expand_declared(expansion *e, bench_case c, int depth) {
+    const axis which = axis_at(depth);
+    const user_kernel *kernel = impls[c.impl].user;
+    const axis_values *declared = kernel ? user_kernel_param(kernel, which) : NULL;
+    if (!declared) return expand_from(e, &c, depth + 1);
+    for (size_t i = 0; i < declared->count; i++) {
+        case_set_axis_number(&c, which, declared->values[i]);
+        if (!expand_from(e, &c, depth + 1)) return false;
+    }
+    return true;
+}
+
+static bool expand_item(expansion *e, const bench_case *base, int depth, axis_item item) {
+    const axis which = axis_at(depth);
+    bench_case c = *base;
+    if (item.text)
+        return case_set_axis(&c, which, item.text, e->why) && expand_from(e, &c, depth + 1);
+    if (which >= AXIS_FIRST_PARAM && item.last == RANGE_ALL) return expand_declared(e, c, depth);
+    const bool has_stops = item.last == RANGE_ALL && !item.step;
+    if (item.last == RANGE_ALL) item = resolve_all(e, c, item);
+    for (int64_t value = item.first, next = value; value <= item.last;) {
+        case_set_axis_number(&c, which, item.in_bytes ? elements_in_bytes(c, value) : value);
+        if (!expand_from(e, &c, depth + 1)) return false;
+        if (value == next) next = range_next(value, item.last, item.step);
+        value = has_stops ? stop_on_the_way(e, &c, value, next) : next;
+    }
+    return true;
+}
+
+static bool expand_from(expansion *e, const bench_case *base, int depth) {
+    if (depth == AXIS_COUNT) return add_case(e, *base);
+    const axis_list *list = &e->sweep->lists[axis_at(depth)];
+    if (!list->count) return expand_from(e, base, depth + 1);
+    for (size_t i = 0; i < list->count; i++)
+        if (!expand_item(e, base, depth, list->items[i])) return false;
+    return true;
+}
+
+bool request_expand(const request *asked, all_workers_fn *all_workers, void *context,
+                    case_list *list, problem *why) {
+    *list = (case_list){0};
+    expansion e = {.all_workers = all_workers, .context = context, .list = list, .why = why};
+    e.cores = asked->cores;
+    for (size_t i = 0; i < asked->sweep_count; i++)
+        note_used_impls(&e, asked->sweeps[i]);
+    const bench_case defaults = case_defaults();
+    bool done = true;
+    for (size_t i = 0; done && i < asked->sweep_count; i++) {
+        e.sweep = asked->sweeps[i];
+        done = expand_from(&e, &defaults, 0);
+    }
+    tdestroy(e.seen, free);
+    if (done) return true;
+    free(list->cases);
+    *list = (case_list){0};
+    return false;
+}

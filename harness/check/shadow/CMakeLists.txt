@@ -1,1 +1,0 @@
-qcoll_lab_part(shadow SOURCES budget.c clocks.c findings.c ranges.c shadow.c USES transport)

@@ -1,0 +1,21 @@
+/* From the axes that the user gave to the series that `qcoll check` runs. */
+#ifndef HARNESS_COMMANDS_CHECK_CASES_H
+#define HARNESS_COMMANDS_CHECK_CASES_H
+
+#include "cases/options/request.h"
+#include "commands/check/checked/series.h"
+
+bool axis_is_drawn(axis which);
+bool axis_is_unchecked(axis which);
+
+/* One series for each kind of communicator: ranks, workers, protocol, instruction set and hosts. */
+typedef struct series_list {
+    qc_series *items;
+    size_t count;
+} series_list;
+
+/* With no `hosts`, there are 1, 2 and 3 in turn. Free the list even if this fails. */
+bool plan_series(request *asked, size_t calls, int hosts, series_list *list, problem *why);
+void series_list_free(series_list *list);
+
+#endif

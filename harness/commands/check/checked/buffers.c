@@ -1,0 +1,77 @@
+#include "commands/check/checked/buffers.h"
+
+#include "collective/plan.h"
+
+/* Between tensors, so that a small overrun of one does not start in the next. */
+enum { GAP_BYTES = 256 };
+
+static qc_bytes after(qc_bytes previous, size_t count) {
+    return (qc_bytes){previous.region, previous.first + qc_whole_lines(previous.count) + GAP_BYTES,
+                      count};
+}
+
+static qc_bytes within(qc_bytes whole, size_t offset, size_t count) {
+    return (qc_bytes){whole.region, whole.first + offset, count};
+}
+
+qc_tensors qc_tensors_place(const qc_step *step, int ranks, int rank, size_t shared_offset) {
+    qc_plan plan = {0};
+    (void)qc_plan_types(&plan, step->op, &step->call, ranks);
+    const bool zero_copy = qc_step_is_zero_copy(step, rank);
+    const qc_bytes own = {qc_private_region(rank), 0, 0};
+    const qc_bytes start = zero_copy ? (qc_bytes){qc_window_region(rank), shared_offset, 0} : own;
+
+    qc_tensors tensors = {.input = within(start, 0, plan.input_bytes)};
+    tensors.scales = after(tensors.input, plan.scales_bytes);
+    if (!qc_step_is_in_place(step, rank)) {
+        tensors.output = after(zero_copy ? own : tensors.scales, plan.output_bytes);
+    } else {
+        tensors.output = within(start, qc_in_place_output_offset(&plan, rank), plan.output_bytes);
+        tensors.input = within(start, qc_in_place_input_offset(&plan, rank), plan.input_bytes);
+        tensors.scales = start;
+    }
+    return tensors;
+}
+
+size_t qc_tensors_end(const qc_tensors *tensors, int region) {
+    const qc_bytes all[] = {tensors->input, tensors->scales, tensors->output};
+    size_t end = 0;
+    for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
+        if (all[i].region == region) end = qc_max(end, all[i].first + all[i].count);
+    return end;
+}
+
+static qc_buffer tensor_at(const qc_tensors *tensors, qc_bytes bytes) {
+    const qc_buffer all[] = {{tensors->output, "output", -1, -1, false},
+                             {tensors->input, "input", -1, -1, true},
+                             {tensors->scales, "scales", -1, -1, true}};
+    qc_buffer nearest = {{bytes.region, 0, 0}, "unused memory", -1, -1, false};
+    for (size_t i = 0; i < sizeof all / sizeof all[0]; i++) {
+        const qc_bytes tensor = all[i].bytes;
+        if (qc_bytes_hold(tensor, bytes)) return all[i];
+        if (tensor.region == bytes.region && tensor.count && tensor.first <= bytes.first &&
+            tensor.first >= nearest.bytes.first)
+            nearest = all[i];
+    }
+    return nearest;
+}
+
+qc_buffer qc_buffer_at(const qc_windows *windows, const qc_tensors *tensors, qc_bytes bytes) {
+    const int region = bytes.region, rank = windows->rank;
+    const uint8_t *window = qc_window(windows, rank);
+    const size_t ring = bytes.first / windows->ring_bytes;
+    if (region == qc_private_region(qc_region_rank(region)) || ring >= (size_t)windows->workers) {
+        if (tensors) return tensor_at(tensors, bytes);
+        const size_t first = (size_t)(qc_window_buffer(windows, rank) - window);
+        return (qc_buffer){{region, first, windows->buffer_bytes}, "staging buffer", -1, -1, false};
+    }
+
+    const int worker = (int)ring;
+    for (int slot = QC_RING_SLOTS - 1; slot >= 0; slot--) {
+        const size_t first = (size_t)(qc_window_slot(windows, rank, worker, slot) - window);
+        if (first <= bytes.first)
+            return (qc_buffer){{region, first, windows->slot_bytes}, "slot", worker, slot, false};
+    }
+    const qc_bytes page = {region, ring * windows->ring_bytes, QC_CONTROL_BYTES};
+    return (qc_buffer){page, "control page", worker, -1, false};
+}

@@ -1,0 +1,50 @@
+/* Where the tensors of a call lie, and which buffer an address belongs to. */
+#ifndef HARNESS_COMMANDS_CHECK_CHECKED_BUFFERS_H
+#define HARNESS_COMMANDS_CHECK_CHECKED_BUFFERS_H
+
+#include "commands/check/checked/series.h"
+#include "commands/check/shadow/access.h"
+#include "transport/window.h"
+
+/* Each rank has two regions of shadow memory: its window, and its callers' private memory. */
+static inline int qc_window_region(int rank) {
+    return 2 * rank;
+}
+
+static inline int qc_private_region(int rank) {
+    return 2 * rank + 1;
+}
+
+static inline int qc_region_rank(int region) {
+    return region / 2;
+}
+
+static inline bool qc_bytes_hold(qc_bytes outer, qc_bytes inner) {
+    return outer.region == inner.region && inner.first >= outer.first &&
+           inner.count <= outer.count && inner.first - outer.first <= outer.count - inner.count;
+}
+
+typedef struct qc_tensors {
+    qc_bytes input, scales, output;
+} qc_tensors;
+
+/* `shared_offset` is that of the rank's zero-copy buffer in its window. */
+qc_tensors qc_tensors_place(const qc_step *step, int ranks, int rank, size_t shared_offset);
+
+/* The end of the last tensor in this region. */
+size_t qc_tensors_end(const qc_tensors *tensors, int region);
+
+typedef struct qc_buffer {
+    qc_bytes bytes;
+    const char *name;
+    int worker; /* of a slot or a control page, else -1 */
+    int slot;
+    bool read_only;
+} qc_buffer;
+
+/* The buffer that holds the bytes, or else the one that they run out of. `windows` and `tensors`
+ * are those of the region's rank; the latter are NULL if the reference protocol has the zero-copy
+ * buffer and this is it. */
+qc_buffer qc_buffer_at(const qc_windows *windows, const qc_tensors *tensors, qc_bytes bytes);
+
+#endif

@@ -1,0 +1,173 @@
+/* The program around the library: it writes inputs, calls, lends its threads, and reads outputs. */
+#include <stdio.h>
+#include <string.h>
+
+#include "commands/check/checked/run.h"
+#include "platform/random.h"
+#include "transport/access.h"
+
+/* An edge such as starting or joining a thread makes. It is no fence for streaming stores. */
+static void order_before(qc_run *run, const qc_actor *first, const qc_actor *second) {
+    qc_shadow_release(run->shadow, first->thread, (uintptr_t)first);
+    qc_shadow_acquire(run->shadow, second->thread, (uintptr_t)first);
+}
+
+static void act_as(qc_run *run, qc_actor *actor) {
+    run->acting[qc_schedule_current(run->schedule)] = actor;
+}
+
+static void enter_call(qc_run *run, const qc_actor *parent, qc_actor *worker) {
+    worker->party.call = parent->party.call;
+    worker->party.chunk = QC_NO_CHUNK;
+    order_before(run, parent, worker);
+}
+
+/* ---- Workers ---- */
+
+static void run_task(void *argument) {
+    qc_run *run = qc_current_run;
+    qc_actor *worker = argument;
+    act_as(run, worker);
+    worker->task(worker->argument, worker->party.worker);
+    worker->task = NULL;
+    qc_schedule_wake(run->schedule, (uintptr_t)worker);
+}
+
+void qc_run_workers(void *context, int workers, qc_task_fn *task, void *argument) {
+    (void)context;
+    qc_run *run = qc_current_run;
+    qc_actor *first_worker = qc_acting(run);
+    /* A caller's pool may have fewer threads than tasks. */
+    const bool one_thread = qc_random_below(&run->random, 8) == 0;
+    const int first_thread = qc_schedule_current(run->schedule);
+    for (int i = 0; i < workers; i++) {
+        first_worker[i].task = task;
+        first_worker[i].argument = argument;
+        if (i == 0) continue;
+        enter_call(run, first_worker, &first_worker[i]);
+        if (!one_thread)
+            qc_schedule_start(run->schedule, first_thread + i, run_task, &first_worker[i]);
+    }
+    for (int i = 0; i < (one_thread ? workers : 1); i++)
+        run_task(&first_worker[i]);
+
+    act_as(run, first_worker);
+    for (int i = 1; i < workers; i++) {
+        while (first_worker[i].task)
+            qc_schedule_sleep(run->schedule, (uintptr_t)&first_worker[i]);
+        order_before(run, &first_worker[i], first_worker);
+    }
+}
+
+/* ---- Callers ---- */
+
+static void write_input(qc_run *run, const qc_party *party, const qc_tensors *tensors) {
+    qc_run_access(run, tensors->input, (qc_access){.site = QC_HERE, .write = true});
+    qc_run_access(run, tensors->scales, (qc_access){.site = QC_HERE, .write = true});
+    qc_data_fill(run->data, qc_step_of(run, party->call), party->call, party->rank,
+                 qc_ranks_address(&run->ranks, tensors->input),
+                 qc_ranks_address(&run->ranks, tensors->scales));
+}
+
+static qc_status make_call(qc_run *run, qc_actor *caller, const qc_tensors *tensors) {
+    const qc_step *step = qc_step_of(run, caller->party.call);
+    qc_call call = step->call;
+    call.input = qc_ranks_address(&run->ranks, tensors->input);
+    call.scales = qc_ranks_address(&run->ranks, tensors->scales);
+    call.output = qc_ranks_address(&run->ranks, tensors->output);
+
+    qc_actor *worker = qc_actor_of(run, caller->party.rank, 0);
+    enter_call(run, caller, worker);
+    act_as(run, worker);
+    const qc_status status = qc_collective(run->ranks.comms[caller->party.rank], step->op, &call);
+    act_as(run, caller);
+    order_before(run, worker, caller);
+    return status;
+}
+
+/* A stalled peer may yet read this, which the library must notice. So shadow memory is not told,
+ * and that peer is judged by its status and its output. */
+static void rewrite_after_error(qc_run *run, const qc_tensors *tensors) {
+    const qc_bytes all[] = {tensors->input, tensors->scales, tensors->output};
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+        memset(qc_ranks_address(&run->ranks, all[i]), 0x5A, all[i].count);
+    run->verdict->ranks_given_up++;
+}
+
+static void read_output(qc_run *run, const qc_step *step, int rank, const qc_tensors *tensors) {
+    const qc_access read = {.site = QC_HERE, .result = true};
+    qc_bytes rest = tensors->output;
+    if (qc_ops[step->op].gathers && qc_step_is_in_place(step, rank)) {
+        /* Its own part is there already. */
+        const qc_bytes own = tensors->input;
+        qc_run_access(run, (qc_bytes){own.region, rest.first, own.first - rest.first}, read);
+        qc_run_access(run, own, (qc_access){.site = read.site});
+        rest.count -= own.first + own.count - rest.first;
+        rest.first = own.first + own.count;
+    }
+    qc_run_access(run, rest, read);
+}
+
+static void compare_output(qc_run *run, const qc_actor *caller, qc_bytes output) {
+    const qc_step *step = qc_step_of(run, caller->party.call);
+    const uint8_t *got = qc_ranks_address(&run->ranks, output);
+    const uint8_t *wanted = qc_data_result(run->data, step, caller->party.call);
+    if (qc_ops[step->op].scatters) wanted += (size_t)caller->party.rank * output.count;
+    if (memcmp(got, wanted, output.count) == 0) return;
+
+    size_t first = 0, end = output.count;
+    while (got[first] == wanted[first])
+        first++;
+    while (got[end - 1] == wanted[end - 1])
+        end--;
+    qc_note_wrong_result(run, caller, (qc_bytes){output.region, output.first + first, end - first});
+}
+
+/* After a finding no new call starts, but those that some rank has started are finished by all. */
+static bool may_start(qc_run *run, uint32_t call) {
+    qc_verdict *verdict = run->verdict;
+    if (run->abandoned) return false;
+    if (call <= verdict->calls_made) return true;
+    if (call > run->last_call || qc_verdict_count(verdict) || qc_findings_count(&run->findings))
+        return false;
+    verdict->calls_made = call;
+    qc_schedule_shuffle(run->schedule);
+    return true;
+}
+
+static void handle_failure(qc_run *run, const qc_actor *caller, qc_status status) {
+    if (run->abandoned) return;
+    run->abandoned = true;
+    if (status >= QC_ERROR_TIMEOUT) {
+        qc_note_failed_call(run, caller);
+        return;
+    }
+    run->failure = status;
+    snprintf(run->message, sizeof run->message, "%s", qc_last_error());
+}
+
+void qc_run_caller(void *argument) {
+    qc_run *run = qc_current_run;
+    qc_actor *caller = argument;
+    qc_party *party = &caller->party;
+    act_as(run, caller);
+    for (uint32_t call = run->first_call; may_start(run, call); call++) {
+        const qc_step *step = qc_step_of(run, call);
+        const qc_tensors tensors = qc_ranks_tensors(&run->ranks, step, party->rank);
+        party->call = call;
+        write_input(run, party, &tensors);
+
+        party->site = QC_HERE;
+        const qc_status status = make_call(run, caller, &tensors);
+        if (status == QC_ERROR_TIMEOUT && run->stall.phase >= QC_TIMED_OUT) {
+            rewrite_after_error(run, &tensors);
+            return;
+        }
+        if (status) handle_failure(run, caller, status);
+        qc_schedule_yield(run->schedule);
+        if (run->abandoned) return;
+
+        read_output(run, step, party->rank, &tensors);
+        compare_output(run, caller, tensors.output);
+    }
+}

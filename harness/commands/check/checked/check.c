@@ -1,0 +1,192 @@
+#include <stdlib.h>
+
+#include "base/base.h"
+#include "commands/check/checked/run.h"
+#include "platform/random.h"
+
+const char *const qc_fault_names[QC_FAULT_COUNT + 1] = {
+    [QC_FAULT_NONE] = "none",
+    [QC_FAULT_SKIP_WAIT] = "skip-wait",
+    [QC_FAULT_EARLY_SIGNAL] = "early-signal",
+    [QC_FAULT_REUSE_SLOT] = "reuse-slot",
+    [QC_FAULT_OVERLAP_CHUNKS] = "overlap-chunks",
+    [QC_FAULT_SKIP_COPY] = "skip-copy",
+    [QC_FAULT_SCALE_OVERREAD] = "scale-overread",
+    [QC_FAULT_RELAXED_FLAG] = "relaxed-flag",
+    [QC_FAULT_NO_FENCE] = "no-fence",
+    [QC_FAULT_NO_CONFIRM] = "no-confirm",
+    [QC_FAULT_KEEP_SLOT] = "keep-slot",
+    [QC_FAULT_FORGET_TURN] = "forget-turn",
+    [QC_FAULT_NO_SWITCH] = "no-switch",
+    [QC_FAULT_SKIP_POLL] = "skip-poll",
+    [QC_FAULT_EARLY_COLLECT] = "early-collect",
+};
+
+static bool is_alone(const qc_run *run, int rank) {
+    const int *host_of = run->verdict->host_of;
+    for (int other = 0; other < run->series->ranks; other++)
+        if (other != rank && host_of[other] == host_of[rank]) return false;
+    return true;
+}
+
+/* One rank, so that a finding has someone to name. But some faults need every rank: ranks must
+ * agree on slots and chunks, the last rank seldom copies the end of its scales (they are of its own
+ * slice), and any rank may be the one that stalls. */
+static int choose_faulty_rank(qc_run *run) {
+    const int ranks = run->series->ranks;
+    int rank = (int)qc_random_below(&run->random, (size_t)ranks);
+    /* Most faults need a neighbour to harm. */
+    for (int tried = 0; tried < ranks && is_alone(run, rank); tried++)
+        rank = (rank + 1) % ranks;
+    static const bool is_shared[QC_FAULT_COUNT] = {
+        [QC_FAULT_REUSE_SLOT] = true,     [QC_FAULT_OVERLAP_CHUNKS] = true,
+        [QC_FAULT_SCALE_OVERREAD] = true, [QC_FAULT_NO_CONFIRM] = true,
+        [QC_FAULT_KEEP_SLOT] = true,      [QC_FAULT_FORGET_TURN] = true,
+        [QC_FAULT_NO_SWITCH] = true};
+    return is_shared[run->fault] ? QC_EVERY_RANK : rank;
+}
+
+/* A thread that has run too far ahead now lets the others catch up. Their accesses show the race,
+ * and would never come if it went on to overwrite the flags that they wait for. */
+static void collect(void *context, const qc_finding *finding) {
+    qc_run *run = context;
+    qc_findings_add(&run->findings, finding);
+    qc_schedule_demote(run->schedule);
+}
+
+static int count_actors(const qc_series *series) {
+    return series->ranks * (series->workers + 1);
+}
+
+static qc_status shadow_is_full(qc_run *run) {
+    run->verdict->shadow_exhausted = true;
+    return qc_fail(QC_ERROR_MEMORY, "shadow memory reached its limit");
+}
+
+static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
+    const qc_series *series = run->series;
+    const int actors = count_actors(series), threads = series->ranks * series->workers;
+    run->shadow = qc_shadow_create(actors, shadow_limit_bytes, collect, run);
+    if (!run->shadow) return shadow_is_full(run);
+    const qc_status status = qc_ranks_open(&run->ranks, series, run->verdict->steps,
+                                           run->verdict->host_of, qc_run_workers);
+    if (status) return status;
+
+    run->data = qc_data_create(series->ranks, run->verdict->host_of,
+                               run->ranks.largest_result_bytes, qc_random_next(&run->random));
+    run->schedule = qc_schedule_create(threads, qc_random_next(&run->random));
+    run->actors = allocate((size_t)actors, sizeof(qc_actor));
+    run->acting = allocate((size_t)threads, sizeof(qc_actor *));
+    if (!run->data || !run->schedule)
+        return qc_fail(QC_ERROR_MEMORY, "cannot allocate %d threads and their results", threads);
+
+    for (int rank = 0; rank < series->ranks; rank++) {
+        qc_shadow_add_region(run->shadow, qc_ranks_windows(&run->ranks, rank)->used_bytes);
+        qc_shadow_add_region(run->shadow, run->ranks.private_bytes);
+        for (int worker = QC_CALLER; worker < series->workers; worker++) {
+            qc_actor *actor = qc_actor_of(run, rank, worker);
+            actor->thread = (int)(actor - run->actors);
+            actor->party = (qc_party){rank, worker, .chunk = QC_NO_CHUNK, .action = "calls"};
+        }
+    }
+    return QC_OK;
+}
+
+/* No thread can run: a stall moves on to its next phase, and anything else is a deadlock. */
+static void unblock(qc_run *run) {
+    qc_stall_phase *phase = &run->stall.phase;
+    if (*phase == QC_STALLED || *phase == QC_TIMED_OUT) {
+        *phase = *phase == QC_STALLED ? QC_TIMED_OUT : QC_RESUMED;
+    } else {
+        for (int i = 0; !run->abandoned && i < count_actors(run->series); i++)
+            if (run->actors[i].waits_for) qc_note_deadlock(run, &run->actors[i]);
+        run->abandoned = true;
+    }
+    qc_schedule_wake(run->schedule, QC_EVERY_CHANNEL);
+}
+
+static void make_calls(qc_run *run, uint32_t first, uint32_t last) {
+    const qc_series *series = run->series;
+    run->first_call = first;
+    run->last_call = last;
+    for (int rank = 0; rank < series->ranks; rank++)
+        qc_schedule_start(run->schedule, rank * series->workers, qc_run_caller,
+                          qc_actor_of(run, rank, QC_CALLER));
+    while (!qc_schedule_run(run->schedule))
+        unblock(run);
+}
+
+/* Peers are sure to give up only if the stall comes before the rank's first signal. However many
+ * ranks there are, few accesses do. So early accesses are favoured, and the first stall of a series
+ * is at the very first. */
+static qc_stall draw_stall(qc_run *run, bool is_first) {
+    enum { EARLY_ACCESSES = 8 };
+    const size_t ranks = (size_t)run->series->ranks;
+    qc_stall stall = {QC_STALL_AHEAD, .rank = (int)qc_random_below(&run->random, ranks)};
+    if (is_first) return stall;
+    stall.at_foreign_read = qc_random_below(&run->random, 3);
+    const size_t in_chunk = stall.at_foreign_read ? ranks - 1 : 8 * ranks; /* about */
+    const bool early = !stall.at_foreign_read && !qc_random_below(&run->random, 3);
+    const size_t accesses = early ? EARLY_ACCESSES : in_chunk << qc_random_below(&run->random, 2);
+    stall.countdown = qc_random_below(&run->random, accesses);
+    return stall;
+}
+
+/* The callers leave their communicator, meet, and make it again. */
+static void rejoin(qc_run *run) {
+    int callers[QC_MAX_RANKS];
+    for (int rank = 0; rank < run->ranks.count; rank++)
+        callers[rank] = qc_actor_of(run, rank, QC_CALLER)->thread;
+    qc_shadow_barrier(run->shadow, callers, run->ranks.count);
+    qc_ranks_renew(&run->ranks);
+}
+
+static qc_status run_series(qc_run *run) {
+    qc_current_run = run;
+    make_calls(run, 1, (uint32_t)run->series->calls);
+    for (uint32_t call = (uint32_t)run->series->calls + 1;
+         call == run->verdict->calls_made + 1 && call <= qc_series_length(run->series); call++) {
+        rejoin(run);
+        run->stall = draw_stall(run, call == run->series->calls + 1);
+        make_calls(run, call, call);
+    }
+    qc_current_run = NULL;
+
+    run->verdict->shadow_bytes = qc_shadow_peak_bytes(run->shadow);
+    if (qc_shadow_exhausted(run->shadow)) return shadow_is_full(run);
+    if (run->failure) return qc_fail(run->failure, "%s", run->message);
+    qc_explain_hazards(run);
+    return QC_OK;
+}
+
+static void tear_down(qc_run *run) {
+    free(run->acting);
+    free(run->actors);
+    qc_schedule_destroy(run->schedule);
+    free(run->data);
+    qc_ranks_close(&run->ranks);
+    qc_shadow_destroy(run->shadow);
+}
+
+qc_status qc_check(const qc_series *series, qc_fault fault, size_t shadow_limit_bytes,
+                   qc_verdict *verdict) {
+    *verdict = (qc_verdict){.steps = allocate(qc_series_length(series), sizeof(qc_step))};
+
+    /* Each kind of communicator gets a series of its own from one seed. */
+    qc_run run = {series, verdict, fault, .random = series->seed};
+    const int kind = (series->workers * (QC_MAX_RANKS + 1) + series->ranks) * 2 + series->protocol;
+    run.random = qc_random_next(&run.random) ^ (uint64_t)kind;
+    qc_series_deal(series, &run.random, verdict->host_of);
+    qc_series_draw(series, &run.random, verdict->steps);
+    verdict->faulty_rank = choose_faulty_rank(&run);
+
+    qc_status status = set_up(&run, shadow_limit_bytes);
+    if (!status) status = run_series(&run);
+    tear_down(&run);
+    return status;
+}
+
+void qc_verdict_free(qc_verdict *verdict) {
+    free(verdict->steps);
+    verdict->steps = NULL;
+}

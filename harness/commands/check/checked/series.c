@@ -1,0 +1,216 @@
+#include "commands/check/checked/series.h"
+
+#include "base/words.h"
+#include "platform/random.h"
+#include "platform/sizes.h"
+
+enum {
+    TINY_ELEMENTS = 256,
+    MODEST_ELEMENTS = 64 << 10,  /* reaches everything that larger calls do, and is cheap */
+    STALLED_ELEMENTS = 4 << 10,  /* few chunks, so that a stall is often in the last */
+    MESSAGE_ELEMENTS = 16 << 10, /* keeps the windows small */
+    CHUNKS_PER_WORKER = 8,       /* enough to go round a ring twice */
+    HEAVIEST = 6,
+};
+
+static bool one_in(uint64_t *random, size_t odds) {
+    return qc_random_below(random, odds) == 0;
+}
+
+static int between(uint64_t *random, int first, int last) {
+    return first + (int)qc_random_below(random, (size_t)last - (size_t)first + 1);
+}
+
+static qc_type draw_float(uint64_t *random) {
+    return between(random, QC_FP32, QC_FLOAT_TYPES - 1);
+}
+
+static size_t group_of(const qc_call *call) {
+    return call->format.codes ? qc_format_group(call->format) : 1;
+}
+
+/* Quantized sums have the most paths. A barrier has the fewest, and hides races around it. */
+static const qc_step *draw_pattern(const qc_series *series, uint64_t *random) {
+    for (;;) {
+        const qc_step *pattern = &series->patterns[qc_random_below(random, series->pattern_count)];
+        const int weight = pattern->call.format.codes     ? HEAVIEST
+                           : qc_ops[pattern->op].has_data ? 2
+                                                          : 1;
+        if (between(random, 1, HEAVIEST) <= weight) return pattern;
+    }
+}
+
+static void vary_format(qc_format *format, unsigned vary, uint64_t *random) {
+    if (vary & QC_VARY_GROUP) format->group_elements = QC_MIN_GROUP << between(random, 0, 5);
+    if (vary & QC_VARY_MX_RULE) format->mx_rule = between(random, QC_MX_CEIL, QC_MX_FLOOR);
+    qc_format drawn = *format;
+    if (vary & QC_VARY_CODES) drawn.codes = between(random, QC_FIRST_CODE_TYPE, QC_TYPE_COUNT - 1);
+    if (vary & QC_VARY_SCALE) drawn.scale = between(random, QC_SCALE_PT, QC_SCALE_MX);
+    if (qc_format_encoding(drawn)) *format = drawn;
+}
+
+static void vary_types(qc_step *step, unsigned vary, uint64_t *random) {
+    qc_call *call = &step->call;
+    const bool may_change = qc_ops[step->op].sums || vary & QC_VARY_OUTPUT;
+    bool takes_codes = !qc_is_float(call->input_type);
+    if (vary & QC_VARY_INPUT && may_change) {
+        takes_codes = call->format.codes && !one_in(random, 3);
+        call->input_type = draw_float(random);
+    }
+    if (call->format.codes) vary_format(&call->format, vary, random);
+    if (takes_codes) call->input_type = call->format.codes;
+
+    const bool can_match = !takes_codes && one_in(random, 2); /* as in place needs */
+    if (vary & QC_VARY_OUTPUT)
+        call->output_type = can_match ? call->input_type : draw_float(random);
+    if (!qc_ops[step->op].sums) call->output_type = call->input_type;
+}
+
+static size_t draw_elements(size_t most, uint64_t *random) {
+    if (one_in(random, 12)) return 0;
+    if (one_in(random, 6))
+        most = qc_min(most, TINY_ELEMENTS);
+    else if (!one_in(random, 8))
+        most = qc_min(most, MODEST_ELEMENTS);
+    most = qc_divide_up(most, (size_t)1 << between(random, 0, 4));
+    return most - qc_random_below(random, most / 2 + 1);
+}
+
+static bool sums_hosts(const qc_series *series, const qc_step *step) {
+    return series->hosts > 1 && step->call.sum == QC_SUM_PER_HOST;
+}
+
+/* One rank has no choice, but may be given any. */
+static bool has_algorithms(const qc_series *series, const qc_step *step) {
+    return !series->protocol && !sums_hosts(series, step) &&
+           qc_has_algorithms(step->op, QC_MAX_RANKS);
+}
+
+static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t *random) {
+    const qc_algorithm algorithm = series->protocol ? QC_ALGORITHM_AUTO : step->call.algorithm;
+    /* What window a chunk needs depends on the algorithm, so `auto` chooses both. */
+    if (one_in(random, 8) || (has_algorithms(series, step) && !algorithm)) return 0;
+
+    const qc_call *call = &step->call;
+    const qc_job job = {step->op, series->ranks, series->workers,
+                        call->format.codes ? qc_format_encoding(call->format)
+                                           : (qc_encoding)call->input_type,
+                        call->input_type};
+    const size_t slices =
+        (size_t)(sums_hosts(series, step) ? series->ranks
+                                          : qc_slices(algorithm, &job, call->elements));
+    const size_t chunks = (size_t)between(random, 1, CHUNKS_PER_WORKER * series->workers);
+    const size_t chunk = qc_min(call->elements / chunks + 1, MESSAGE_ELEMENTS);
+    return qc_round_up(qc_divide_up(chunk, slices), group_of(call));
+}
+
+static void vary_tuning(const qc_series *series, qc_step *step, uint64_t *random) {
+    const unsigned vary = series->vary;
+    qc_call *call = &step->call;
+    if (vary & QC_VARY_ALGORITHM && has_algorithms(series, step))
+        call->algorithm =
+            one_in(random, 8) ? 0 : between(random, QC_ALGORITHM_AUTO + 1, QC_ALGORITHM_COUNT - 1);
+    if (vary & QC_VARY_ZERO_COPY && !series->protocol) step->zero_copy = one_in(random, 3);
+    if (vary & QC_VARY_STORE) call->store = between(random, QC_STORE_AUTO, QC_STORE_COUNT - 1);
+    if (vary & QC_VARY_ACTIVE_WORKERS)
+        call->active_workers =
+            one_in(random, 3) ? series->workers : between(random, 0, series->workers);
+    if (vary & QC_VARY_CHUNK) call->chunk_elements = draw_chunk(series, step, random);
+}
+
+static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t elements,
+                         uint64_t *random) {
+    qc_step step = {pattern->op,
+                    .call = {sizeof(qc_call), .input_type = QC_FP32, .output_type = QC_FP32}};
+    if (!qc_ops[step.op].has_data) return step;
+    step = *pattern;
+    step.call.struct_bytes = sizeof step.call;
+    vary_types(&step, series->vary, random);
+    /* On one host, a per-host sum has few paths of its own. */
+    if (series->vary & QC_VARY_SUM && !series->protocol && qc_ops[step.op].sums)
+        step.call.sum = (series->hosts > 1 ? !one_in(random, 4) : one_in(random, 16))
+                            ? QC_SUM_PER_HOST
+                            : QC_SUM_EXACT;
+    if (qc_ops[step.op].scatters && series->ranks > 1 && elements) {
+        const size_t unit = (size_t)series->ranks * group_of(&step.call);
+        elements = qc_max(elements / unit, 1) * unit;
+    }
+    step.call.elements = elements;
+    vary_tuning(series, &step, random);
+    step.in_place = step.call.input_type == step.call.output_type && one_in(random, 2);
+    if (series->vary & QC_VARY_ZERO_COPY && !series->protocol && !series->ranks_alike &&
+        one_in(random, 4))
+        step.odd_ranks = qc_random_next(random);
+    return step;
+}
+
+/* Input in a rank's buffer is what its caller may rewrite under a stalled reader. */
+static qc_step draw_stalled_step(const qc_series *series, uint64_t *random) {
+    qc_series simpler = *series;
+    if (!one_in(random, 4)) simpler.vary &= ~QC_VARY_CHUNK;
+    const qc_step *pattern = draw_pattern(series, random);
+    const size_t elements = qc_min(pattern->call.elements, STALLED_ELEMENTS);
+    qc_step step = draw_step(&simpler, pattern, elements, random);
+    if (series->vary & QC_VARY_ZERO_COPY && !series->protocol) step.zero_copy = !one_in(random, 4);
+    return step;
+}
+
+bool qc_step_is_zero_copy(const qc_step *step, int rank) {
+    return step->zero_copy != (step->odd_ranks >> rank & 1);
+}
+
+bool qc_step_is_in_place(const qc_step *step, int rank) {
+    /* Other bits than for zero copy, so that all four combinations meet. */
+    return step->call.input_type == step->call.output_type &&
+           step->in_place != (step->odd_ranks >> (QC_MAX_RANKS - 1 - rank) & 1);
+}
+
+void qc_series_deal(const qc_series *series, uint64_t *random, int *host_of) {
+    if (series->hosts < 2) return;
+    for (int rank = 0; rank < series->ranks; rank++) {
+        const int other = between(random, 0, rank);
+        host_of[rank] = host_of[other];
+        host_of[other] = rank < series->hosts ? rank : between(random, 0, series->hosts - 1);
+    }
+}
+
+void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps) {
+    size_t unused = series->pattern_count;
+    for (size_t i = 0; i < series->calls; i++) {
+        if (qc_random_below(random, series->calls - i) < unused) {
+            const qc_step *pattern = &series->patterns[--unused];
+            steps[i] = draw_step(series, pattern, pattern->call.elements, random);
+        } else if (i > 0 && one_in(random, 10)) {
+            steps[i] = steps[i - 1]; /* a repeated call keeps its plan and its addresses */
+        } else {
+            const qc_step *pattern = draw_pattern(series, random);
+            const size_t elements = draw_elements(pattern->call.elements, random);
+            steps[i] = draw_step(series, pattern, elements, random);
+        }
+    }
+    for (size_t i = series->calls; i < qc_series_length(series); i++)
+        steps[i] = draw_stalled_step(series, random);
+}
+
+char *qc_step_describe(const qc_step *step) {
+    const qc_call *call = &step->call;
+    char *text = text_printf("%s", qc_op_names[step->op]);
+    if (!qc_ops[step->op].has_data) return text;
+    text_append(&text, " of %zu, in %s", call->elements,
+                qc_is_float(call->input_type) ? qc_type_names[call->input_type] : "codes");
+    if (call->format.codes)
+        text_append(&text, ", format %s, group %u",
+                    qc_encodings[qc_format_encoding(call->format)].name,
+                    qc_format_group(call->format));
+    char chunk[24] = "auto", workers[16] = "auto";
+    if (call->chunk_elements) snprintf(chunk, sizeof chunk, "%zu", call->chunk_elements);
+    if (call->active_workers) snprintf(workers, sizeof workers, "%d", call->active_workers);
+    text_append(&text, ", out %s, chunk %s, active workers %s, algorithm %s, store %s",
+                qc_type_names[call->output_type], chunk, workers,
+                qc_algorithm_names[call->algorithm], qc_store_names[call->store]);
+    if (call->sum) text_append(&text, ", sum %s", qc_sum_names[call->sum]);
+    if (step->zero_copy) text_append(&text, ", zero copy");
+    if (step->in_place) text_append(&text, ", in place");
+    if (step->odd_ranks) text_append(&text, ", with some ranks' buffers placed otherwise");
+    return text;
+}

@@ -1,0 +1,54 @@
+/* An access to memory, and what can be wrong with one. */
+#ifndef HARNESS_COMMANDS_CHECK_SHADOW_ACCESS_H
+#define HARNESS_COMMANDS_CHECK_SHADOW_ACCESS_H
+
+#include "transport/hooks.h"
+
+typedef struct qc_bytes {
+    int region;
+    size_t first;
+    size_t count;
+} qc_bytes;
+
+typedef struct qc_access {
+    qc_site site;
+    int thread;
+    uint32_t round; /* a read must find bytes from its own round, or a later one */
+    int64_t label;  /* only passed on to findings */
+    bool write;
+    bool streaming; /* a write that other threads see only after this thread's fence */
+    /* One thread a round may write a byte as a result, and a read of a result must find that. */
+    bool result;
+} qc_access;
+
+typedef enum qc_hazard {
+    QC_OUT_OF_BOUNDS,
+    QC_RESULT_OVERLAP,
+    QC_WRITE_WRITE,
+    QC_READ_WRITE,
+    QC_WRITE_READ,
+    QC_NEVER_WRITTEN,
+    QC_STALE,
+    QC_RESULT_MISSING,
+    QC_HAZARD_COUNT,
+} qc_hazard;
+
+/* Why one access does not happen before another. */
+typedef enum qc_gap {
+    QC_GAP_NONE,     /* it does */
+    QC_GAP_NO_EDGE,  /* no chain of flags leads from one to the other */
+    QC_GAP_RELAXED,  /* one does, but with a relaxed store or load in it */
+    QC_GAP_NO_FENCE, /* a streaming store was released without a fence */
+} qc_gap;
+
+typedef struct qc_finding {
+    qc_hazard hazard;
+    qc_bytes bytes;
+    bool has_earlier;
+    qc_access earlier;
+    qc_access later;
+    qc_gap gap;
+    qc_site relaxed; /* for QC_GAP_RELAXED: the last such store or load */
+} qc_finding;
+
+#endif

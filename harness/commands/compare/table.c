@@ -1,0 +1,172 @@
+/* A comparison for people: in a terminal, or as Markdown. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/quoting.h"
+#include "base/table.h"
+#include "base/units.h"
+#include "base/words.h"
+#include "commands/compare/compare.h"
+
+enum { WIDEST_NAME = 100 };
+
+typedef char *quoting_fn(const char *text);
+
+/* Whether "a/b/c" has the `length` bytes at `part` as one of its parts. */
+static bool has_part(const char *name, const char *part, size_t length) {
+    for (;; name++) {
+        const size_t own = strcspn(name, "/");
+        if (own == length && !memcmp(name, part, length)) return true;
+        name += own;
+        if (!*name) return false;
+    }
+}
+
+/* The parts of `name` that are in `other`, or those that are not. */
+static char *filtered_name(const char *name, const char *other, bool keep_shared) {
+    char *kept = text_printf("%s", "");
+    for (;; name++) {
+        const size_t length = strcspn(name, "/");
+        if (has_part(other, name, length) == keep_shared)
+            text_append(&kept, "%s%.*s", *kept ? "/" : "", (int)length, name);
+        name += length;
+        if (!*name) return kept;
+    }
+}
+
+/* The axes on which all rows agree, which need to be shown only once. */
+static char *shared_axes(const comparison *result) {
+    char *shared = text_printf("%s", result->pairs[0].new->name);
+    for (size_t i = 0; i < result->pair_count; i++) {
+        const result_row *row = result->pairs[i].new;
+        char *fewer = row->axes ? filtered_name(shared, row->name, true) : text_printf("%s", "");
+        free(shared);
+        shared = fewer;
+    }
+    return shared;
+}
+
+static char *row_label(const row_pair *pair, const char *shared, quoting_fn *quoted) {
+    if (!*shared) return quoted(pair->new->name);
+    AUTO_FREE char *own = filtered_name(pair->new->name, shared, false);
+    return quoted(*own ? own : "-");
+}
+
+static short_text show_ratio(double ratio) {
+    short_text shown = {"-"};
+    if (isfinite(ratio))
+        snprintf(shown.text, sizeof shown.text, ratio < 1e4 ? "%.3f" : "%.2e", ratio);
+    return shown;
+}
+
+static short_text show_known_time(double seconds) {
+    return isnan(seconds) ? (short_text){"-"} : show_time(seconds);
+}
+
+static void print_pair(const text_table *t, const row_pair *pair, const char *shared,
+                       quoting_fn *quoted) {
+    AUTO_FREE char *label = row_label(pair, shared, quoted);
+    AUTO_FREE char *note = quoted(pair->note ? pair->note : "");
+    AUTO_FREE char *interval = isfinite(pair->ratio_high)
+                                   ? text_printf("%s..%s", show_ratio(pair->ratio_low).text,
+                                                 show_ratio(pair->ratio_high).text)
+                                   : text_printf("-");
+    const char *bold = t->markdown && pair->verdict == SLOWER ? "**" : "";
+    const bool bracketed = pair->note && !t->markdown;
+    table_add_row(t, "%s\t%s\t%s\t%s\t%s\t%s\t%s%s%s\t%s%s%s", label,
+                  show_known_time(pair->old_seconds).text, show_known_time(pair->new_seconds).text,
+                  show_ratio(pair->ratio).text, show_ratio(pair->adjusted_ratio).text, interval,
+                  bold, verdict_names[pair->verdict], bold, bracketed ? "(" : "", note,
+                  bracketed ? ")" : "");
+}
+
+static void print_quoted(const char *before, const char *text, const char *after,
+                         quoting_fn *quoted) {
+    AUTO_FREE char *shown = quoted(text);
+    printf("%s%s%s", before, shown, after);
+}
+
+static void print_lone_rows(const comparison *result, const char *bullet, quoting_fn *quoted) {
+    static const char *const titles[2][2] = {{"Only in the new run", "Only in the old run"},
+                                             {"No baseline for", "Baselines that no row matches"}};
+    for (int is_old = 1; is_old >= 0; is_old--) {
+        bool titled = false;
+        for (size_t i = 0; i < result->lone_count; i++) {
+            if (result->lone[i].is_old != is_old) continue;
+            if (!titled) printf("\n%s:\n", titles[result->mode == COMPARE_AGAINST][is_old]);
+            titled = true;
+            print_quoted(bullet, result->lone[i].row->name, "\n", quoted);
+        }
+    }
+}
+
+static void print_markdown_faults(json_object *faults) {
+    if (json_object_object_length(faults)) puts("**This comparison fails:**\n");
+    json_object_iter fault;
+    json_object_object_foreachC(faults, fault) {
+        print_quoted("- ", fault.key, ": ", quoted_for_markdown);
+        print_quoted("", json_object_get_string(fault.val), "\n", quoted_for_markdown);
+    }
+    if (json_object_object_length(faults)) putchar('\n');
+}
+
+static void print_summary(const comparison *result, size_t faults) {
+    printf("\nGeometric mean of the ratios: %s. At a threshold of %g%%:",
+           show_ratio(result->geometric_mean).text, 100 * result->threshold);
+    const char *separator = " ";
+    for (verdict each = 0; each < VERDICT_COUNT; each++) {
+        if (!result->verdicts[each]) continue;
+        printf("%s%zu %s", separator, result->verdicts[each], verdict_names[each]);
+        separator = ", ";
+    }
+    puts(*separator == ',' ? "." : " there are only control rows.");
+    if (result->less_accurate)
+        printf("Less accurate: %zu row%s.\n", result->less_accurate, plural(result->less_accurate));
+    if (faults) printf("Wrong, failed or missing: %zu, so this is no pass.\n", faults);
+    if (result->drift.controls)
+        printf("The machine's drift, from %zu control row%s: %+.1f%%. Intervals and verdicts allow "
+               "for it.\n",
+               result->drift.controls, plural(result->drift.controls),
+               100 * expm1(result->drift.shift));
+}
+
+static int name_width(const comparison *result, const char *shared) {
+    int width = text_width("name");
+    for (size_t i = 0; i < result->pair_count; i++) {
+        AUTO_FREE char *label = row_label(&result->pairs[i], shared, quoted_for_terminal);
+        if (text_width(label) > width && text_width(label) <= WIDEST_NAME)
+            width = text_width(label);
+    }
+    return width;
+}
+
+void print_comparison_table(const comparison *result, json_object *faults, const char *baseline,
+                            bool markdown) {
+    quoting_fn *quoted = markdown ? quoted_for_markdown : quoted_for_terminal;
+    AUTO_FREE char *shared = shared_axes(result);
+    if (markdown) print_markdown_faults(faults);
+    for (size_t i = 0; markdown && i < result->warnings.count; i++)
+        print_quoted("> Warning: ", result->warnings.items[i], "\n\n", quoted);
+    if (*shared) print_quoted("All rows: ", shared, "\n\n", quoted);
+    if (baseline)
+        print_quoted("Each ratio is the row's time over that of ", baseline, ".\n\n", quoted);
+
+    const table_column columns[] = {
+        {"name", 0, name_width(result, shared), ALIGN_LEFT},
+        {baseline ? "baseline" : "old", 2, 8, ALIGN_RIGHT},
+        {baseline ? "time" : "new", 2, 8, ALIGN_RIGHT},
+        {"ratio", 2, 7, ALIGN_RIGHT},
+        {"adjusted", 2, 8, result->drift.controls ? ALIGN_RIGHT : ALIGN_HIDDEN},
+        {"95% interval", 2, 14, ALIGN_RIGHT},
+        {"verdict", 2, 0, ALIGN_LEFT},
+        {markdown ? "note" : "", 1, 0, ALIGN_LEFT},
+        {0},
+    };
+    const text_table t = (markdown ? table_start_markdown : table_start)(stdout, columns);
+    for (size_t i = 0; i < result->pair_count; i++)
+        print_pair(&t, &result->pairs[i], shared, quoted);
+    print_lone_rows(result, markdown ? "- " : "  ", quoted);
+    print_summary(result, (size_t)json_object_object_length(faults));
+}

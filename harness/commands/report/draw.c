@@ -1,0 +1,129 @@
+/* Finds the Python package in this folder, and a Python that can run it. */
+#include "commands/report/draw.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/output.h"
+
+enum { EXIT_CANNOT_DRAW = 3 }; /* as in harness/commands/report/__main__.py */
+
+/* Any Python can parse this. The package's folder takes the place of the current one on the path,
+ * so that no file lying there is imported. */
+static const char starter[] = "import runpy, sys\n"
+                              "if sys.version_info < (3, 10): sys.exit(3)\n"
+                              "sys.path[0] = sys.argv.pop(1)\n"
+                              "runpy.run_module('report', run_name='__main__')\n";
+
+static bool has_package(const char *folder) {
+    AUTO_FREE char *entry = text_printf("%s/report/__main__.py", folder);
+    return access(entry, R_OK) == 0;
+}
+
+/* The folder that holds the package. The caller frees it. */
+static char *find_package(problem *why) {
+    AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+    if (!program) {
+        problem_set(why, "cannot find this program's folder: %s", strerror(errno));
+        return NULL;
+    }
+    *strrchr(program, '/') = '\0';
+    /* The last is for a build folder outside the checkout. */
+    const int source_length = (int)(sizeof __FILE__ - sizeof "harness/commands/report/draw.c");
+    char *places[] = {
+        text_printf("%s/../share/qcoll", program),
+        text_printf("%s/../harness/commands", program),
+        text_printf("%s/%.*sharness/commands", __FILE__[0] == '/' ? "" : program, source_length,
+                    __FILE__),
+    };
+    char *found = NULL;
+    problem_set(why, "the report's files are missing: there is no '%s/report'", places[0]);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (!found && has_package(places[i])) found = realpath(places[i], NULL);
+        free(places[i]);
+    }
+    return found;
+}
+
+/* The exit status, with the page in `page` if it is EXIT_FINE. */
+static int draw_with(const char *python, const char *folder, FILE *feed, FILE *page) {
+    const char *argv[] = {python, "-B", "-c", starter, folder, NULL};
+    rewind(feed);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, fileno(feed), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, fileno(page), STDOUT_FILENO);
+    pid_t child;
+    const int error = posix_spawnp(&child, python, &actions, NULL, (char **)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error) return EXIT_CANNOT_DRAW;
+
+    int status = -1;
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    const int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    if (code == EXIT_CANNOT_DRAW) return code;
+    if (code == EXIT_FINE && lseek(fileno(page), 0, SEEK_END) > 0) return code;
+    say("'%s' failed to draw the report", python);
+    return EXIT_USAGE;
+}
+
+static int draw(const char *folder, FILE *feed, FILE *page) {
+    const char *chosen = getenv("QCOLL_PYTHON");
+    if (chosen && !*chosen) chosen = NULL;
+    AUTO_FREE char *checkout = text_printf("%s/../../.venv/bin/python", folder);
+    /* The system's comes last because pyenv or conda may hide it, and Debian's matplotlib too. */
+    const char *usual[] = {checkout, "python3", "/usr/bin/python3"};
+    int status = EXIT_CANNOT_DRAW;
+    for (size_t i = 0; i < (chosen ? 1 : COUNT_OF(usual)) && status == EXIT_CANNOT_DRAW; i++)
+        status = draw_with(chosen ? chosen : usual[i], folder, feed, page);
+    if (status != EXIT_CANNOT_DRAW) return status;
+
+    if (chosen) say("QCOLL_PYTHON is '%s', which cannot draw the report", chosen);
+    say("the report needs Python 3.10 or later with matplotlib 3.6 or later. Install it with\n"
+        "    sudo apt install python3-matplotlib\n"
+        "or, without root,\n"
+        "    python3 -m venv ~/.qcoll && ~/.qcoll/bin/pip install matplotlib\n"
+        "    export QCOLL_PYTHON=~/.qcoll/bin/python");
+    return EXIT_USAGE;
+}
+
+static void print_page(FILE *stream, const void *context) {
+    FILE *page = (FILE *)context;
+    rewind(page);
+    char block[BUFSIZ];
+    for (size_t bytes; (bytes = fread(block, 1, sizeof block, page)) > 0;)
+        fwrite(block, 1, bytes, stream);
+}
+
+static bool check_files(const request *asked, const char *path, problem *why) {
+    if (asked->operands.count == 0) return fail(why, "report needs a result file");
+    if (!asked->output && isatty(STDOUT_FILENO))
+        return fail(why, "say where the page goes: -o REPORT.html");
+    return check_output(asked, path, why);
+}
+
+static FILE *scratch_file(problem *why) {
+    FILE *file = fdopen(memfd_create("qcoll", MFD_CLOEXEC), "w+");
+    if (!file) problem_set(why, "cannot make a temporary file: %s", strerror(errno));
+    return file;
+}
+
+int draw_report(request *asked) {
+    problem why;
+    const char *path = asked->output ? asked->output : "-";
+    AUTO_FREE char *folder = check_files(asked, path, &why) ? find_package(&why) : NULL;
+    FILE *feed = folder ? scratch_file(&why) : NULL, *page = feed ? scratch_file(&why) : NULL;
+    int status =
+        page && report_feed_write(feed, asked, &why) ? draw(folder, feed, page) : refuse(&why);
+    const output out = {path, print_page, .context = page};
+    AUTO_FREE char *saved = status == EXIT_FINE ? output_save(&out, &why) : NULL;
+    if (status == EXIT_FINE && !saved) status = refuse(&why);
+    if (feed) fclose(feed);
+    if (page) fclose(page);
+    return status;
+}

@@ -1,0 +1,394 @@
+#include "commands/report/draw.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/json_fields.h"
+#include "commands/report/decision.h"
+#include "machine/topology.h"
+#include "results/home_folders.h"
+#include "results/representatives.h"
+#include "results/result_writer.h"
+
+enum { MAX_FILES = 16 };
+
+/* An interval is cut off at this factor from its value, so that it can be drawn. */
+#define WIDEST_INTERVAL 1e6
+
+/* A file, then the files of baselines or peers from the same machine. These are shallow copies. */
+typedef struct joined_files {
+    result_file files[MAX_FILES];
+    size_t count;
+} joined_files;
+
+static json_object *append_object(json_object *list) {
+    json_object *object = json_object_new_object();
+    json_object_array_add(list, object);
+    return object;
+}
+
+/* Another program's rows are what its file is about, as the library's rows are in ours. */
+static bool is_subject(const result_row *row) {
+    return !row->axes || row_axes_impl(row->axes).is_library || row_axes_impl(row->axes).user;
+}
+
+static bool has_subject(const result_file *file) {
+    for (size_t i = 0; i < file->count; i++)
+        if (row_is_timed(&file->rows[i]) && is_subject(&file->rows[i])) return true;
+    return false;
+}
+
+static bool same_context(const result_file *a, const result_file *b, const char *key) {
+    const char *first = result_file_context(a, key), *second = result_file_context(b, key);
+    return !strcmp(first ? first : "", second ? second : "");
+}
+
+/* A file of baselines alone joins every run of its machine, if there is one. Returns the runs. */
+static size_t join_files(const result_file *files, size_t file_count, joined_files *runs) {
+    size_t count = 0;
+    FOR_EACH (file, files, file_count)
+        if (has_subject(file)) runs[count++] = (joined_files){{*file}, 1};
+    FOR_EACH (file, files, file_count) {
+        if (has_subject(file)) continue;
+        bool joined = false;
+        FOR_EACH (run, runs, count) {
+            if (!same_context(run->files, file, "host_name") ||
+                !same_context(run->files, file, "cpu"))
+                continue;
+            run->files[run->count++] = *file;
+            joined = true;
+        }
+        if (!joined) runs[count++] = (joined_files){{*file}, 1};
+    }
+    return count;
+}
+
+/* Those that have a time, and of a name the first. The caller frees the list. */
+static const result_row **timed_rows(const joined_files *run, size_t *count) {
+    const result_row **rows = NULL;
+    *count = 0;
+    FOR_EACH (file, run->files, run->count) {
+        for (size_t i = 0; i < file->count; i++) {
+            const result_row *row = &file->rows[i];
+            bool is_new = row_is_timed(row);
+            for (const result_file *earlier = run->files; is_new && earlier < file; earlier++) {
+                const result_row *namesake = result_file_named(earlier, row->name);
+                is_new = !namesake || !row_is_timed(namesake);
+            }
+            if (is_new) APPEND(rows, *count) = row;
+        }
+    }
+    return rows;
+}
+
+/* Ends that are NaN stand for no interval. */
+static void put_estimate(json_object *object, const char *key, double value, double low,
+                         double high) {
+    json_object *fields = put_value(object, key, json_object_new_object());
+    put_number(fields, "value", value);
+    put_number(fields, "low", isnan(low) ? value : fmax(low, value / WIDEST_INTERVAL));
+    put_number(fields, "high", isnan(high) ? value : fmin(high, value * WIDEST_INTERVAL));
+}
+
+static void describe_row(json_object *object, const result_row *row) {
+    const time_interval time = time_interval_of(row);
+    put_estimate(object, "seconds", time.seconds, time.low, time.high);
+    put_count(object, "repetitions", result_row_repetitions(row));
+    put_flag(object, "is_subject", is_subject(row));
+    put_flag(object, "is_limit", row->axes && row_axes_impl(row->axes).is_limit);
+    put_flag(object, "is_external", row->axes && row_axes_is_external(row->axes));
+    put_flag(object, "unbound", row->unbound);
+    if (row_flaw(row)) put_text(object, "flaw", row_flaw(row));
+    if (row->verified) put_count(object, "wrong", row->wrong);
+    if (row->first_wrong) put_text(object, "first_wrong", row->first_wrong);
+    json_object *counters = put_value(object, "counters", json_object_new_object());
+    for (const char *const *name = counter_names; *name; name++)
+        put_number(counters, *name, result_row_counter(row, *name));
+}
+
+static void describe_pair(json_object *object, const row_pair *pair) {
+    put_text(object, "row", pair->new->name);
+    put_text(object, "baseline", pair->old->name);
+    put_estimate(object, "speedup", 1 / pair->ratio, 1 / pair->ratio_high, 1 / pair->ratio_low);
+    put_text(object, "verdict", verdict_names[pair->verdict]);
+}
+
+static void add_pair(json_object *list, const row_pair *pair) {
+    if (!row_flaw(pair->new) && !row_flaw(pair->old)) describe_pair(append_object(list), pair);
+}
+
+/* The library's other rows are baselines themselves, and stand only against other libraries. */
+static bool is_reported(const row_pair *pair) {
+    if (row_axes_impl(pair->new->axes).user) return true;
+    return is_subject(pair->new) &&
+           (pair->new->axes->values.impl == IMPL_QCOLL || row_axes_is_external(pair->old->axes));
+}
+
+static void add_baselines(json_object *list, joined_files *run, const representatives *chosen) {
+    json_object *done = json_object_new_object();
+    for (size_t i = 0; i < chosen->count; i++) {
+        if (!chosen->rows[i]->axes) continue;
+        const char *impl = row_axes_impl(chosen->rows[i]->axes).name;
+        if (json_object_object_get(done, impl) || row_axes_impl(chosen->rows[i]->axes).user)
+            continue;
+        put_flag(done, impl, true);
+        /* A second file widens every interval by the drift, so it takes part only if it must. */
+        const size_t files = has_impl(run->files + 1, run->count - 1, impl) ? run->count : 1;
+        comparison found = compare_representatives(chosen, run->files, files, impl);
+        for (size_t j = 0; j < found.pair_count; j++) {
+            const row_pair *pair = &found.pairs[j];
+            if (is_reported(pair)) add_pair(list, pair);
+        }
+        comparison_free(&found);
+    }
+    json_object_put(done);
+}
+
+/* The rows that can be tuned are all in the first file, so the drift to the others is left out. */
+static void add_against_fastest(json_object *by_axis, joined_files *run, const result_row **rows,
+                                size_t count) {
+    for (axis which = 0; which < AXIS_COUNT; which++) {
+        if (!*axis_name(which) || (!axis_is(which, TAG_TUNING) && which != AXIS_WORKERS)) continue;
+        json_object *list = put_value(by_axis, axis_name(which), json_object_new_array());
+        comparison found = compare_with_fastest(rows, count, which, run->files, 1);
+        for (size_t i = 0; i < found.pair_count; i++)
+            add_pair(list, &found.pairs[i]);
+        comparison_free(&found);
+    }
+}
+
+static void add_against_exact(json_object *list, result_file *file, const representatives *chosen) {
+    comparison found = compare_against(file, 1, AXIS_SUM, qc_sum_names[QC_SUM_EXACT]);
+    for (size_t i = 0; i < found.pair_count; i++) {
+        const row_pair *pair = &found.pairs[i];
+        if (is_representative(chosen, pair->new) && result_row_spans_hosts(pair->new) &&
+            same_hosts(pair->old, pair->new))
+            add_pair(list, pair);
+    }
+    comparison_free(&found);
+}
+
+/* The machines may differ, so the first run is a baseline, and nothing is taken for drift. */
+static void add_against_first(json_object *list, const result_file *first, const result_file *own) {
+    result_file files[2] = {*first, *own};
+    comparison found = comparison_of_baselines();
+    comparison_match(&found, &files[0], &files[1]);
+    comparison_judge(&found, files, 2);
+    for (size_t i = 0; i < found.pair_count; i++) {
+        const row_pair *pair = &found.pairs[i];
+        if (same_hosts(pair->old, pair->new)) add_pair(list, pair);
+    }
+    comparison_free(&found);
+}
+
+/* As qcoll spells them, and with what a rule such as `dynamic` came to. */
+static void describe_settings(json_object *object, const result_row *row) {
+    bench_case c = row->axes->values;
+    case_normalize(&c);
+    if (c.chunk < 0) c.chunk = row->resolved ? row->resolved->values.chunk : CHUNK_AUTO;
+    for (axis which = 0; which < AXIS_FIRST_PARAM; which++) {
+        AUTO_FREE char *value = case_axis_text(&c, which);
+        if (case_has_axis(&c, which)) put_text(object, axis_name(which), value);
+    }
+}
+
+/* This includes the element's share of its scale. */
+static double sent_bits_per_element(qc_format format, qc_type floats) {
+    const qc_encoding_info *sent =
+        &qc_encodings[format.codes ? qc_format_encoding(format) : (qc_encoding)floats];
+    return sent->element_bits + 8.0 * sent->scale_bytes / qc_format_group(format);
+}
+
+static void describe_way(json_object *object, const way *one, const accuracy_bound *bound) {
+    put_text(object, "row", one->row->name);
+    describe_settings(put_value(object, "settings", json_object_new_object()), one->row);
+    if (one->row->resolved && one->row->resolved->values.chunk > 0)
+        put_count(object, "chunk_used", (uint64_t)one->row->resolved->values.chunk);
+    put_number(object, "bits_per_element",
+               sent_bits_per_element(one->loss.format, one->row->axes->values.in));
+    if (one->loss.format.codes)
+        put_text(object, "answer", format_answer_names[answer_for(one, bound)]);
+    put_flag(object, "is_outrun", one->is_outrun);
+    put_number(object, "snr_db", one->loss.snr_db);
+    if (one->against_floats.new)
+        describe_pair(put_value(object, "against_floats", json_object_new_object()),
+                      &one->against_floats);
+    const accuracy_row *found = one->loss.on_model;
+    if (!found) return;
+    json_object *effect = put_value(object, "effect", json_object_new_object());
+    put_number(effect, "kl_divergence", found->kl_divergence);
+    put_number(effect, "kl_standard_error", found->kl_standard_error);
+    put_number(effect, "top_token_changed", found->top_token_changed);
+    put_number(effect, "perplexity", found->perplexity);
+}
+
+static void add_decisions(json_object *list, result_file *file, const accuracy_bound *bound) {
+    decision_list found = decide_how_to_send(file, bound);
+    for (size_t i = 0; i < found.count; i++) {
+        const decision *job = &found.items[i];
+        json_object *object = append_object(list);
+        put_text(object, "size_class", job->is_decode ? "Decode" : "Prefill");
+        put_text(object, "answer", format_answer_names[job->advice.answer]);
+        json_object *ways = put_value(object, "ways", json_object_new_array());
+        json_object *roles = put_value(object, "roles", json_object_new_object());
+        for (size_t at = 0; at < job->count; at++) {
+            const way *one = &job->ways[at];
+            describe_way(append_object(ways), one, bound);
+            if (one == job->advice.format) put_count(roles, "format", at);
+            if (one == job->other_scale) put_count(roles, "other_scale", at);
+        }
+    }
+    decision_list_free(&found);
+}
+
+static void describe_bound(json_object *object, const accuracy_bound *bound) {
+    put_number(object, "max_kl", bound->max_kl);
+    put_number(object, "min_snr_db", bound->min_snr_db);
+    if (!bound->model) return;
+    json_object *model = put_value(object, "model", json_object_new_object());
+    put_value(model, "name", result_text(bound->model->model));
+    put_count(model, "ranks", (uint64_t)bound->model->ranks);
+    put_count(model, "hosts", (uint64_t)bound->model->hosts);
+    put_count(model, "tokens", bound->model->tokens);
+    put_count(model, "hidden_size", bound->model->hidden_size);
+    put_number(model, "perplexity", bound->model->perplexity);
+}
+
+/* Returns 0 if the file does not say. */
+static int allowed_cpu_count(const result_file *file) {
+    const char *text = result_file_context(file, "allowed_cpus");
+    AUTO_FREE cpu_lists *lists = allocate(1, sizeof *lists);
+    return text && cpu_lists_parse(text, lists, &(problem){0}) ? lists->starts[1] : 0;
+}
+
+/* A result from before 0.3 does not say which rows shared CPUs, but those with more workers than
+ * CPUs must have. Under MPI the file knows only the first rank's CPUs. */
+static void find_shared_cpus(result_file *file) {
+    const int cpus = allowed_cpu_count(file);
+    FOR_EACH (row, file->rows, cpus ? file->count : 0) {
+        if (row->own_cpus || !result_row_has_our_op(row)) continue;
+        const bench_case *c = &row->axes->values;
+        const int ranks = case_is_collective(c) ? c->ranks : 1;
+        row->shared_cpus |= c->launch != LAUNCH_MPI && (int64_t)ranks * c->workers > cpus;
+    }
+}
+
+/* A page is for others to read, and a result from before 0.3 may name home folders. */
+static void hide_homes_in(json_object *value) {
+    for (size_t i = 0; i < length_of(value); i++)
+        hide_homes_in(json_object_array_get_idx(value, i));
+    if (!json_object_is_type(value, json_type_string)) return;
+    AUTO_FREE char *hidden = hide_home_folders(json_object_get_string(value));
+    json_object_set_string(value, hidden);
+}
+
+static void describe_file(json_object *object, const result_file *file) {
+    hide_homes_in(member(file->context, "command"));
+    hide_homes_in(member(file->context, "profile"));
+    put_text(object, "path", file->path);
+    put_value(object, "context", json_object_get(file->context));
+    put_count(object, "cpu_count", (uint64_t)allowed_cpu_count(file));
+    put_flag(object, "was_busy", result_file_host_was_busy(file));
+    json_object *failures = put_value(object, "failures", json_object_new_object());
+    for (size_t i = 0; i < file->count; i++) {
+        const result_row *row = &file->rows[i];
+        if (row->error || !row_is_timed(row))
+            put_text(failures, row->name, row->error ? row->error : "it has no usable time");
+    }
+}
+
+static void describe_run(json_object *object, joined_files *run, const joined_files *first,
+                         const accuracy_bound *bound) {
+    json_object *files = put_value(object, "files", json_object_new_array());
+    for (size_t i = 0; i < run->count; i++)
+        describe_file(append_object(files), &run->files[i]);
+
+    size_t count, sound = 0;
+    AUTO_FREE const result_row **rows = timed_rows(run, &count);
+    json_object *by_name = put_value(object, "rows", json_object_new_object());
+    for (size_t i = 0; i < count; i++) {
+        describe_row(put_value(by_name, rows[i]->name, json_object_new_object()), rows[i]);
+        if (!row_flaw(rows[i])) rows[sound++] = rows[i];
+    }
+    representatives chosen = representatives_of_tunings(rows, sound);
+    json_object *names = put_value(object, "representatives", json_object_new_array());
+    for (size_t i = 0; i < sound; i++)
+        if (is_representative(&chosen, rows[i]))
+            json_object_array_add(names, json_object_new_string(rows[i]->name));
+
+    add_baselines(put_value(object, "against_baselines", json_object_new_array()), run, &chosen);
+    add_against_fastest(put_value(object, "against_fastest", json_object_new_object()), run, rows,
+                        sound);
+    add_against_exact(put_value(object, "against_exact", json_object_new_array()), run->files,
+                      &chosen);
+    add_decisions(put_value(object, "decisions", json_object_new_array()), run->files, bound);
+    json_object *against_first = put_value(object, "against_first", json_object_new_array());
+    if (run != first) add_against_first(against_first, first->files, run->files);
+    representatives_free(&chosen);
+}
+
+static void describe_axes(json_object *by_name) {
+    for (axis which = 0; which < AXIS_COUNT && *axis_name(which); which++) {
+        json_object *object = put_value(by_name, axis_name(which), json_object_new_object());
+        AUTO_FREE char *usual = case_axis_text(&default_case, which);
+        put_text(object, "default", usual);
+        put_flag(object, "size", axis_is(which, TAG_SIZE));
+        put_flag(object, "format", axis_is(which, TAG_FORMAT));
+        put_flag(object, "tuning", axis_is(which, TAG_TUNING));
+    }
+}
+
+static void describe_formats_and_ops(json_object *root) {
+    json_object *groups = put_value(root, "default_groups", json_object_new_object());
+    for (qc_scale scale = 0; qc_scale_names[scale]; scale++)
+        put_count(groups, qc_scale_names[scale], qc_format_group((qc_format){.scale = scale}));
+    json_object *names = put_value(root, "ranks_are_inputs", json_object_new_array());
+    FOR_EACH (op, ops, OP_COUNT)
+        if (op->sums && !op->is_collective)
+            json_object_array_add(names, json_object_new_string(op->name));
+}
+
+static bool write_files(FILE *feed, const result_file *files, size_t file_count,
+                        const accuracy_bound *bound, problem *why) {
+    json_object *root = json_object_new_object();
+    describe_bound(put_value(root, "bound", json_object_new_object()), bound);
+    describe_axes(put_value(root, "axes", json_object_new_object()));
+    describe_formats_and_ops(root);
+    put_count(root, "least_repetitions", COMPARISON_LEAST_REPETITIONS);
+    put_number(root, "threshold", COMPARISON_THRESHOLD);
+    json_object *list = put_value(root, "runs", json_object_new_array());
+    joined_files runs[MAX_FILES];
+    const size_t count = join_files(files, file_count, runs);
+    for (size_t i = 0; i < count; i++)
+        describe_run(append_object(list), &runs[i], runs, bound);
+    fputs(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN), feed);
+    json_object_put(root);
+    return (!fflush(feed) && !ferror(feed)) ||
+           fail(why, "cannot write a temporary file: %s", strerror(errno));
+}
+
+static bool read_result(const char *path, result_file *files, size_t *count, problem *why) {
+    if (is_accuracy_file(path))
+        return fail(why, "%s is an accuracy file, not a result; give it as --accuracy %s", path,
+                    path);
+    if (*count < MAX_FILES) return result_file_read(path, &files[(*count)++], why);
+    return fail(why, "%s: one report takes up to %d result files", path, MAX_FILES);
+}
+
+bool report_feed_write(FILE *feed, const request *asked, problem *why) {
+    result_file files[MAX_FILES] = {0};
+    size_t count = 0;
+    bool done = true;
+    for (size_t i = 0; done && i < asked->operands.count; i++)
+        done = read_result(asked->operands.items[i], files, &count, why);
+    for (size_t i = 0; done && i < count; i++)
+        find_shared_cpus(&files[i]);
+    accuracy_file model = {0};
+    accuracy_bound bound;
+    done = done && accuracy_bound_read(asked, &model, &bound, why);
+    done = done && write_files(feed, files, count, &bound, why);
+    for (size_t i = 0; i < count; i++)
+        result_file_free(&files[i]);
+    accuracy_file_free(&model);
+    return done;
+}

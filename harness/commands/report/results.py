@@ -1,0 +1,346 @@
+"""The rows, pairs and verdicts that harness/commands/report/feed.c hands over."""
+
+from __future__ import annotations
+
+import enum
+import json
+import math
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+class Tag(enum.Enum):
+    """Stands for every axis that harness/cases/axes.c tags so."""
+
+    SIZE = "size"
+    FORMAT = "format"
+    TUNING = "tuning"
+
+
+class Answer(enum.Enum):
+    """These are the values of format_answer, in harness/results/format_advice.h."""
+
+    FASTER = "faster"
+    NO_BOUND = "no bound given"
+    NOT_EVALUATED = "not evaluated"
+    CANNOT_TELL = "cannot tell"
+    NOT_MEASURED = "not measured"
+    NO_GAIN = "no gain"
+    NOT_ALLOWED = "not allowed"
+
+
+class Flaw(enum.Enum):
+    """Why nothing is concluded from a row's time, as row_flaw() in decision.c says it."""
+
+    WRONG = "wrong results"
+    NO_TIME = "no time"
+    FORMAT_UNUSED = "format unused"
+    SHARED_CPUS = "shared CPUs"
+
+
+Axes = Collection[str | Tag]
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    ranks: int
+    hosts: int  # of per-host sums; 0 for exact ones
+    tokens: int
+    hidden_size: int
+    perplexity: float | None = None
+
+
+@dataclass(frozen=True)
+class Bound:
+    """What a format may lose, and the model that this was measured on."""
+
+    model: Model | None
+    max_kl: float | None = None
+    min_snr_db: float | None = None
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the program knows of axes, ops and verdicts."""
+
+    tags: dict[str, Tag]
+    defaults: dict[str, str]
+    default_groups: dict[str, int]  # by scale
+    ranks_are_inputs: list[str]  # the ops for which that is so
+    least_repetitions: int
+    threshold: float
+    bound: Bound
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    def scaled(self, factor: float) -> Estimate:
+        return Estimate(self.value * factor, self.low * factor, self.high * factor)
+
+    @property
+    def inverse(self) -> Estimate:
+        return Estimate(1 / self.value, 1 / self.high, 1 / self.low)
+
+
+@dataclass(eq=False)
+class Case:
+    name: str
+    axes: dict[str, str]  # `op`, and `elements` even for a shape
+    rules: Rules
+    seconds: Estimate
+    repetitions: int = 0
+    counters: dict[str, float] = field(default_factory=dict)
+    is_subject: bool = True  # the library's or another program's, and not a mere baseline
+    is_limit: bool = False
+    is_external: bool = False  # another library's
+    unbound: bool = False
+    flaw: Flaw | None = None
+    wrong: int | None = None  # None if the output was not verified
+    first_wrong: str = ""
+
+    @property
+    def impl(self) -> str:
+        return self.axes.get("impl", "qcoll")
+
+    @property
+    def elements(self) -> int:
+        return self.count("elements")
+
+    @property
+    def is_per_host(self) -> bool:
+        return self.axes.get("sum") == "per-host"
+
+    @property
+    def host_bytes_per_element(self) -> float | None:
+        sent = self.counters.get("host_sent_bytes")
+        return sent / self.elements if sent and self.elements else None
+
+    @property
+    def giga_elements_per_second(self) -> Estimate:
+        return self.seconds.inverse.scaled(self.elements / 1e9)
+
+    def count(self, axis: str) -> int:
+        """The value of an axis as a number; 0 if it is absent or a word."""
+        return whole_number(self.axes.get(axis, ""))
+
+    def axes_among(self, wanted: Axes) -> set[str]:
+        return {axis for axis in self.axes if axis in wanted or self.rules.tags.get(axis) in wanted}
+
+
+@dataclass(frozen=True)
+class Pair:
+    case: Case
+    baseline: Case
+    speedup: Estimate
+    verdict: str  # of the case, as `qcoll compare` names it
+
+
+@dataclass(eq=False)
+class Way:
+    """This is the `way` of format_advice.h."""
+
+    case: Case
+    against_floats: Pair | None  # None unless both times are sound
+    answer: Answer | None  # None for the unquantized way
+    settings: dict[str, str]  # by axis, those at their default too
+    bits_per_element: float
+    is_outrun: bool
+    chunk_used: int = 0
+    snr_db: float | None = None
+    effect: dict[str, float] = field(default_factory=dict)  # on the model
+
+    @property
+    def is_quantized(self) -> bool:
+        return "format" in self.settings
+
+
+@dataclass(eq=False)
+class Decision:
+    """This is the `decision` of decision.h."""
+
+    size_class: str
+    ways: list[Way]
+    answer: Answer
+    format: Way  # the one that the answer rests on
+    other_scale: Way | None = None
+
+    @property
+    def floats(self) -> Way:
+        return self.ways[0]
+
+    @property
+    def sent(self) -> Way:
+        """The advised format, or else the unquantized way."""
+        return self.format if self.answer is Answer.FASTER else self.floats
+
+    @property
+    def case(self) -> Case:
+        """One that describes the job. A failed case does not know its hosts."""
+        return max((way.case for way in self.ways), key=lambda case: case.count("hosts"))
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    context: dict[str, Any]
+    failures: dict[str, str]  # by row, why it has no time
+    cpu_count: int  # that the sweep could use; 0 if the file does not say
+    was_busy: bool
+
+    @property
+    def name(self) -> str:
+        return printable(self.path.name)
+
+    def text(self, key: str) -> str:
+        value = self.context.get(key, "")
+        return printable(" ".join(map(str, value)) if isinstance(value, list) else str(value))
+
+    @property
+    def cache_bytes(self) -> dict[str, float]:
+        caches = self.context.get("caches")
+        return {
+            f"L{cache['level']}": cache["size"]
+            for cache in (caches if isinstance(caches, list) else [])
+            if isinstance(cache, dict) and cache.get("type") != "Instruction"
+            if is_number(cache.get("level")) and is_number(cache.get("size")) and cache["size"] > 0
+        }
+
+
+@dataclass(eq=False)
+class Run:
+    file: File
+    guests: list[File]  # of baselines or peers, measured on the same machine
+    rules: Rules
+    cases: list[Case]
+    representatives: list[Case]  # one for all tunings of a piece of work
+    against_baselines: list[Pair]  # of representatives
+    against_fastest: dict[str, list[Pair]]  # by the one axis on which the two differ
+    against_exact: list[Pair]  # of per-host sums that span hosts
+    against_first: list[Pair]  # the same case in the first run
+    decisions: list[Decision]
+    label: str = ""
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def whole_number(text: str) -> int:
+    return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else 0
+
+
+def is_number(value: object) -> bool:
+    """Leaves out NaN, and magnitudes at which a ratio would overflow."""
+    return isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < 1e30
+
+
+def axes_of(name: str) -> dict[str, str]:
+    op, *parts = name.split("/")
+    axes = {"op": op}
+    for position, part in enumerate(parts, 1):
+        axis, colon, value = part.partition(":")
+        axes[axis if colon else f"argument {position}"] = value if colon else part
+    if "shape" in axes:
+        axes["elements"] = str(math.prod(map(whole_number, axes["shape"].split("x")[:16])))
+    return axes
+
+
+def load_case(name: str, row: dict[str, Any], rules: Rules) -> Case:
+    axes = axes_of(printable(name))
+    if row["counters"].get("hosts", 1) > 1:
+        axes["hosts"] = f"{row['counters']['hosts']:.0f}"
+    flaw = Flaw(row.pop("flaw")) if "flaw" in row else None
+    return Case(printable(name), axes, rules, Estimate(**row.pop("seconds")), flaw=flaw, **row)
+
+
+def untimed_case(name: str, rules: Rules) -> Case:
+    never = Estimate(math.inf, math.inf, math.inf)
+    return Case(printable(name), axes_of(printable(name)), rules, never, flaw=Flaw.NO_TIME)
+
+
+def load_file(file: dict[str, Any]) -> File:
+    context = file["context"] if isinstance(file["context"], dict) else {}
+    return File(Path(file["path"]), context, file["failures"], file["cpu_count"], file["was_busy"])
+
+
+def load_run(
+    run: dict[str, Any], rules: Rules, cases: dict[str, Case], first: dict[str, Case]
+) -> Run:
+    def pairs(listed: list[dict[str, Any]], baselines: dict[str, Case] = cases) -> list[Pair]:
+        return [
+            Pair(cases[p["row"]], baselines[p["baseline"]], Estimate(**p["speedup"]), p["verdict"])
+            for p in listed
+        ]
+
+    def way(fields: dict[str, Any]) -> Way:
+        name, pair = fields.pop("row"), fields.pop("against_floats", None)
+        return Way(
+            cases.get(name) or untimed_case(name, rules),
+            pairs([pair])[0] if pair else None,
+            Answer(fields.pop("answer")) if "answer" in fields else None,
+            **fields,
+        )
+
+    def decision(fields: dict[str, Any]) -> Decision:
+        ways = list(map(way, fields["ways"]))
+        roles = {role: ways[at] for role, at in fields["roles"].items()}
+        return Decision(fields["size_class"], ways, Answer(fields["answer"]), **roles)
+
+    file, *guests = map(load_file, run["files"])
+    return Run(
+        file,
+        guests,
+        rules,
+        list(cases.values()),
+        [cases[name] for name in run["representatives"]],
+        pairs(run["against_baselines"]),
+        {axis: pairs(listed) for axis, listed in run["against_fastest"].items()},
+        pairs(run["against_exact"]),
+        pairs(run["against_first"], first),
+        list(map(decision, run["decisions"])),
+    )
+
+
+def label_runs(runs: list[Run]) -> None:
+    """By the first of CPU, host, file name and position that tells them all apart."""
+    files = [run.file for run in runs]
+    for labels in (
+        [re.sub(r"\((R|TM)\)| \(family.*| Processor| CPU", "", file.text("cpu")) for file in files],
+        [file.text("host_name") for file in files],
+        [file.name for file in files],
+        [f"{file.name} ({number})" for number, file in enumerate(files, 1)],
+    ):
+        if all(labels) and len(set(labels)) == len(runs):
+            break
+    for run, label in zip(runs, labels, strict=True):
+        run.label = label
+
+
+def load_runs(text: bytes) -> list[Run]:
+    feed = json.loads(text.decode(errors="replace"))
+    if model := feed["bound"].pop("model", None):
+        model = Model(printable(model.pop("name")), **model)
+    rules = Rules(
+        {name: tag for name, axis in feed["axes"].items() for tag in Tag if axis[tag.value]},
+        {name: axis["default"] for name, axis in feed["axes"].items()},
+        feed["default_groups"],
+        feed["ranks_are_inputs"],
+        feed["least_repetitions"],
+        feed["threshold"],
+        Bound(model, **feed["bound"]),
+    )
+    cases = [
+        {name: load_case(name, row, rules) for name, row in run["rows"].items()}
+        for run in feed["runs"]
+    ]
+    runs = [load_run(run, rules, cases[at], cases[0]) for at, run in enumerate(feed["runs"])]
+    label_runs(runs)
+    return runs

@@ -1,0 +1,69 @@
+/* Calls the collective on a thread per rank, and saves what each got. */
+#include "commands/run/run.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/ranks.h"
+#include "base/units.h"
+#include "data/safetensors.h"
+
+static void say_warnings(const qc_comm *comm) {
+    for (const char *line = qc_comm_warnings(comm); *line;) {
+        const size_t length = strcspn(line, "\n");
+        say("warning: %.*s", (int)length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
+static qc_status run_rank(void *context, qc_comm_options *options) {
+    const run_plan *plan = context;
+    qc_call call = plan->call;
+    call.input = plan->files->data[options->rank];
+    call.scales = plan->files->scales[options->rank];
+    call.output = plan->outputs + options->rank * plan->output_bytes;
+
+    qc_comm *comm;
+    qc_status status = qc_comm_create(options, &comm);
+    if (status) return status;
+    if (options->rank == 0) say_warnings(comm);
+    qc_comm_set_variant(comm, (qc_variant){.protocol = plan->protocol});
+    status = qc_collective(comm, plan->op, &call);
+    qc_comm_destroy(comm);
+    return status;
+}
+
+static bool write_outputs(const run_plan *plan, const char *path, problem *why) {
+    stored_tensor tensors[QC_MAX_RANKS];
+    char names[QC_MAX_RANKS][16];
+    for (int rank = 0; rank < plan->options.ranks; rank++) {
+        snprintf(names[rank], sizeof names[rank], "rank%d", rank);
+        tensors[rank] = (stored_tensor){.name = names[rank],
+                                        .dtype = dtype_of(plan->call.output_type),
+                                        .shape = plan->output_shape,
+                                        .data = plan->outputs + rank * plan->output_bytes,
+                                        .bytes = plan->output_bytes};
+    }
+    return safetensors_write(path, tensors, plan->options.ranks, why);
+}
+
+static int carry_out(run_plan *plan, const char *path, problem *why) {
+    const size_t bytes = plan->options.ranks * plan->output_bytes;
+    plan->outputs = malloc(bytes ? bytes : 1);
+    if (!plan->outputs) {
+        problem_set(why, "no memory for %s of output", show_bytes((double)bytes).text);
+        return EXIT_USAGE;
+    }
+    const qc_status failure = ranks_run(&plan->options, run_rank, plan, why);
+    if (failure) return failure < QC_ERROR_TIMEOUT ? EXIT_USAGE : EXIT_FINDING;
+    return write_outputs(plan, path, why) ? EXIT_FINE : EXIT_USAGE;
+}
+
+int run_on_files(request *asked, problem *why) {
+    run_plan plan;
+    const int status =
+        run_plan_make(&plan, asked, why) ? carry_out(&plan, asked->output, why) : EXIT_USAGE;
+    rank_files_close(plan.files);
+    free(plan.outputs);
+    return status;
+}

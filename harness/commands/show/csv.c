@@ -1,0 +1,103 @@
+/* A row is made as a JSON object, so that a column's title stands beside the code for its value. */
+#include <string.h>
+
+#include "base/json_fields.h"
+#include "base/quoting.h"
+#include "commands/show/show.h"
+#include "results/comparison.h"
+
+/* NULL and NaN become an empty cell. */
+static void add_text(json_object *cells, const char *title, const char *text) {
+    put_value(cells, title, text ? json_object_new_string(text) : NULL);
+}
+
+static void add_number(json_object *cells, const char *title, double number) {
+    put_value(cells, title, NULL);
+    put_number(cells, title, number);
+}
+
+static void add_resolved(json_object *cells, const result_row *row, axis which) {
+    const bool known =
+        row->resolved && case_compare_axis(&row->resolved->values, &default_case, which);
+    AUTO_FREE char *text = known ? case_axis_text(&row->resolved->values, which) : NULL;
+    put_value(cells, axes[which].resolved_field, text ? row_name_value(text) : NULL);
+}
+
+static json_object *measurements_of(const result_row *row) {
+    json_object *cells = json_object_new_object();
+    const time_interval time = time_interval_of(row);
+    add_text(cells, "status", result_row_status(row));
+    add_text(cells, "reason", result_row_reason(row));
+    add_number(cells, "repetitions", (double)result_row_repetitions(row));
+    add_number(cells, "seconds", time.seconds);
+    add_number(cells, "seconds_low", time.low);
+    add_number(cells, "seconds_high", time.high);
+    add_number(cells, "spread", result_row_spread(row));
+    add_number(cells, "wrong", row->verified ? (double)row->wrong : NAN);
+    for (const char *const *name = counter_names; *name; name++)
+        add_number(cells, *name, result_row_counter(row, *name));
+    add_number(cells, "bytes_per_second", result_row_bytes_per_second(row));
+    add_number(cells, "algbw", result_row_rate(row, "algbw"));
+    add_number(cells, "busbw", result_row_rate(row, "busbw"));
+    add_number(cells, "cycles_per_element", result_row_rate(row, "cycles_per_element"));
+    add_number(cells, "slowest_rank", result_row_slowest_rank(row));
+    add_text(cells, "cache_level", *row->cache_level ? row->cache_level : NULL);
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (axes[which].resolved_field) add_resolved(cells, row, which);
+    add_text(cells, "from_profile",
+             row->not_from_profile ? "false"
+             : row->from_profile   ? "true"
+                                   : NULL);
+    add_text(cells, "shared_cpus", row->shared_cpus ? "true" : row->own_cpus ? "false" : NULL);
+    add_text(cells, "name", row->name);
+    return cells;
+}
+
+static void print_text(FILE *out, const char *before, const char *text) {
+    AUTO_FREE char *field = quoted_for_csv(text);
+    fprintf(out, "%s%s", before, field);
+}
+
+static void print_cell(FILE *out, json_object *value) {
+    if (json_object_is_type(value, json_type_string))
+        print_text(out, ",", json_object_get_string(value));
+    else
+        fprintf(out, ",%s", value ? json_object_get_string(value) : "");
+}
+
+/* No axis has a colon in its name, so the prefix gives one a title of its own. */
+static void print_titles(FILE *out, const text_list *names) {
+    json_object *others = measurements_of(&(result_row){0});
+    print_text(out, "", "file");
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = names->items[i];
+        const bool taken = !strcmp(name, "file") || json_object_object_get_ex(others, name, NULL);
+        AUTO_FREE char *title = text_printf("%s%s", taken ? "axis:" : "", name);
+        print_text(out, ",", title);
+    }
+    json_object_iter column;
+    json_object_object_foreachC(others, column) print_text(out, ",", column.key);
+    fputc('\n', out);
+    json_object_put(others);
+}
+
+static void print_row(FILE *out, const char *path, const result_row *row, const text_list *names) {
+    json_object *fields = row_name_fields(row->name), *others = measurements_of(row);
+    print_text(out, "", path);
+    for (size_t i = 0; i < names->count; i++)
+        print_cell(out, json_object_object_get(fields, names->items[i]));
+    json_object_iter column;
+    json_object_object_foreachC(others, column) print_cell(out, column.val);
+    fputc('\n', out);
+    json_object_put(fields);
+    json_object_put(others);
+}
+
+void show_csv(FILE *out, const result_file *files, size_t count, json_object *all_axes) {
+    text_list names = row_name_sort_axes(all_axes);
+    print_titles(out, &names);
+    for (size_t i = 0; i < count; i++)
+        for (size_t row = 0; row < files[i].count; row++)
+            print_row(out, files[i].path, &files[i].rows[row], &names);
+    text_list_free(&names);
+}

@@ -1,0 +1,73 @@
+#include "commands/show/show.h"
+
+#include <string.h>
+
+#include "base/quoting.h"
+#include "base/units.h"
+
+/* Each is a column, of every row. */
+enum { MAX_AXES = 256 };
+
+bool show_collect_axes(const result_file *file, json_object *seen, problem *why) {
+    for (size_t i = 0; i < file->count; i++) {
+        json_object *fields = row_name_fields(file->rows[i].name);
+        row_name_collect_axes(seen, fields);
+        json_object_put(fields);
+        if (json_object_object_length(seen) > MAX_AXES)
+            return fail(why, "%s: the rows name more than the limit of %d axes", file->path,
+                        MAX_AXES);
+    }
+    return true;
+}
+
+static void print_line(const char *before, const char *text) {
+    AUTO_FREE char *shown = quoted_for_terminal(text);
+    printf("%s%s\n", before, shown);
+}
+
+/* Neighbours with the same status and reason share a heading. */
+static void print_faulty_rows(const result_file *file) {
+    AUTO_FREE char *last = text_printf("%s", "");
+    for (size_t i = 0; i < file->count; i++) {
+        const result_row *row = &file->rows[i];
+        const char *reason = result_row_reason(row);
+        if (!reason && result_row_repetitions(row)) continue;
+        char *heading =
+            text_printf("%s%s%s", result_row_status(row), reason ? ": " : "", reason ? reason : "");
+        if (strcmp(heading, last) != 0) print_line("\n", heading);
+        print_line("  ", row->name);
+        free(last);
+        last = heading;
+    }
+}
+
+static void print_file(result_file *file) {
+    const char *date = result_file_context(file, "date");
+    const char *complete = result_file_context(file, "complete");
+    AUTO_FREE char *title =
+        text_printf("%s%s%s%s", file->path, date ? ", " : "", date ? date : "",
+                    complete && !strcmp(complete, "false") ? ", unfinished" : "");
+    print_line("", title);
+    show_tables(stdout, file);
+    print_faulty_rows(file);
+    if (!file->count) puts("It has no rows.");
+}
+
+int show_results(const text_list *paths, bool as_csv) {
+    AUTO_FREE result_file *files = allocate(paths->count, sizeof *files);
+    json_object *seen = json_object_new_object();
+    problem why;
+    bool done = true;
+    for (size_t i = 0; done && i < paths->count; i++)
+        done = result_file_read(paths->items[i], &files[i], &why) &&
+               result_file_add_skipped(&files[i], &why) && show_collect_axes(&files[i], seen, &why);
+    if (done && as_csv) show_csv(stdout, files, paths->count, seen);
+    for (size_t i = 0; done && !as_csv && i < paths->count; i++) {
+        if (i) putchar('\n');
+        print_file(&files[i]);
+    }
+    for (size_t i = 0; i < paths->count; i++)
+        result_file_free(&files[i]);
+    json_object_put(seen);
+    return done ? EXIT_FINE : refuse(&why);
+}

@@ -1,0 +1,361 @@
+/* One table: what its rows share goes into the heading, and what differs into columns. */
+#include <math.h>
+#include <string.h>
+
+#include "base/quoting.h"
+#include "base/table.h"
+#include "base/units.h"
+#include "base/words.h"
+#include "cases/sample.h"
+#include "commands/show/table_rows.h"
+
+/* What was really used in place of `auto` or a rule. NULL if that is just what the row asked for,
+ * or if there was no choice. */
+static char *resolved_label(const table_row *row, axis which) {
+    const bench_case *asked = &row->what;
+    if (!axes[which].resolved_field || !row->result->resolved) return NULL;
+    const bench_case *used = &row->result->resolved->values;
+    if (!case_has_axis(asked, which) || !case_compare_axis(used, asked, which)) return NULL;
+    if (which == AXIS_ACTIVE_WORKERS && asked->workers == 1) return NULL;
+    const bool one_block_each = which == AXIS_CHUNK && !case_is_collective(asked) &&
+                                asked->chunk == CHUNK_AUTO &&
+                                (size_t)used->chunk * (size_t)asked->workers >= asked->elements;
+    return one_block_each ? NULL : case_axis_label(used, which);
+}
+
+/* What all rows that left the axis open got; NULL if none did, or if they differ. */
+static char *shared_resolution(const row_list *list, axis which) {
+    if (which == AXIS_COUNT || row_list_varies(list, axis_name(which))) return NULL;
+    AUTO_FREE char *shared = NULL;
+    for (size_t i = 0; i < list->count; i++) {
+        AUTO_FREE char *label = resolved_label(list->rows[i], which);
+        if (label && !shared) shared = text_printf("%s", label);
+        if (label && strcmp(label, shared) != 0) return NULL;
+    }
+    return shared ? text_printf("%s", shared) : NULL;
+}
+
+static bool goes_unsaid(const table_row *row, axis which) {
+    return which < AXIS_COUNT && axes[which].quiet && row->result->axes &&
+           !row->result->axes->given.has[which];
+}
+
+static void append_constant(char **text, const row_list *list, const char *name) {
+    const table_row *row = NULL;
+    for (size_t i = 0; !row && i < list->count; i++)
+        if (table_row_value(list->rows[i], name)) row = list->rows[i];
+    if (!row || row_list_varies(list, name)) return;
+
+    AUTO_FREE char *shown = quoted_for_terminal(name);
+    AUTO_FREE char *asked = table_row_label(row, name);
+    AUTO_FREE char *used = shared_resolution(list, axis_find(name));
+    if (used || !goes_unsaid(row, axis_find(name))) text_append(text, " %s=%s", shown, asked);
+    if (used) text_append(text, "(%s)", used);
+}
+
+static void print_heading(FILE *out, const row_list *list) {
+    size_t from_codes = 0;
+    for (size_t i = 0; i < list->count; i++)
+        from_codes +=
+            result_row_has_our_op(list->rows[i]->result) && list->rows[i]->what.in == QC_TYPE_NONE;
+
+    AUTO_FREE char *title = table_row_label(list->rows[0], axis_name(AXIS_OP));
+    AUTO_FREE char *section = quoted_for_terminal(list->title);
+    if (*section && !same_word(section, title)) text_append(&title, ": %s", section);
+    if (from_codes)
+        text_append(&title, " (%sfrom codes, excluding quantization)",
+                    from_codes < list->count ? "some rows " : "");
+    AUTO_FREE char *constants = allocate(1, 1);
+    for (size_t i = 0; i < list->axes.count; i++)
+        if (axis_find(list->axes.items[i]) != AXIS_OP)
+            append_constant(&constants, list, list->axes.items[i]);
+
+    fputc('\n', out);
+    print_wrapped(out, 0, title);
+    if (*constants) print_wrapped(out, 2, constants);
+}
+
+static void add_keys(grid *g, const row_list *list) {
+    for (size_t column = 0; column < list->axes.count; column++) {
+        const char *name = list->axes.items[column];
+        if (!row_list_varies(list, name)) continue;
+        AUTO_FREE char *title = quoted_for_terminal(name);
+        char **cells = grid_add(g, COLUMN_KEY, "%s", title);
+        for (size_t i = 0; i < list->count; i++)
+            cells[i] = table_row_label(list->rows[i], name);
+    }
+}
+
+static char *time_cell(double seconds) {
+    return text_printf("%s", show_time(seconds).text);
+}
+
+static char *ratio_cell(const char *mark, double ratio) {
+    if (ratio < 0.01) return text_printf("%s%.1gx", mark, ratio);
+    return text_printf("%s%.*fx", mark, ratio < 9.995 ? 2 : ratio < 99.95, ratio);
+}
+
+static void add_times(grid *g, const row_list *list) {
+    char **time = grid_add(g, COLUMN_NUMBER, "time");
+    char **spread = grid_add(g, COLUMN_NUMBER, "spread");
+    char **rate = grid_add(g, COLUMN_NUMBER, "GB/s");
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        const double gigabytes = result_row_bytes_per_second(row->result) * 1e-9;
+        const double deviation = result_row_spread(row->result);
+        time[i] = time_cell(row->seconds);
+        spread[i] = isnan(deviation) ? text_printf("-") : text_printf("%.1f%%", 100 * deviation);
+        if (gigabytes > 0) rate[i] = text_printf("%.*f", gigabytes < 1 ? 2 : 1, gigabytes);
+    }
+}
+
+/* False if there is no column for it. */
+static bool add_baseline(grid *g, const row_list *list, case_impl impl) {
+    size_t matches = 0;
+    for (size_t i = 0; i < list->count; i++)
+        matches += list->rows[i]->against[impl] != NULL;
+    /* A stray match with another section is not worth a column. */
+    if (!matches || (!list->lists_impl[impl] && 2 * matches <= list->count)) return false;
+
+    const char *name = impls[impl].name;
+    const bool has_own_rows = row_list_varies(list, axis_name(AXIS_IMPL));
+    char **time = grid_add(g, COLUMN_OPTIONAL, "%s", name);
+    char **ratio = grid_add(g, COLUMN_NUMBER, "vs %s", name);
+    for (size_t i = 0; i < list->count; i++) {
+        const row_pair *pair = list->rows[i]->against[impl];
+        if (!pair) continue;
+        if (!has_own_rows) time[i] = time_cell(pair->old_seconds);
+        ratio[i] = ratio_cell(verdict_marks[pair->verdict], 1 / pair->ratio);
+    }
+    return true;
+}
+
+/* Likewise. */
+static bool add_exact_sums(grid *g, const row_list *list) {
+    char **ratio = grid_add(g, COLUMN_NUMBER, "vs exact");
+    bool any = false;
+    for (size_t i = 0; i < list->count; i++) {
+        const row_pair *pair = list->rows[i]->against_exact;
+        if (pair) ratio[i] = ratio_cell(verdict_marks[pair->verdict], 1 / pair->ratio);
+        any |= pair != NULL;
+    }
+    return any;
+}
+
+static void add_note(char **note, const char *text) {
+    text_append(note, "%s%s", *note ? ", " : "", text);
+}
+
+/* Of a row among those that differ from it in their workers only. */
+typedef struct scaling {
+    const row_pair *to_fewest, *to_fastest; /* NULL if it is that row */
+    const table_row *most, *enough;         /* kept with the row that has the fewest */
+} scaling;
+
+static scaling *series_of(scaling *all, const row_index *index, const table_row *row) {
+    const row_pair *pair = all[row - index->rows].to_fewest;
+    return &all[(pair ? row_index_find(index, pair->old) : row) - index->rows];
+}
+
+/* Enough workers are the fewest that are the fastest, or the same as those. */
+static void find_ends(scaling *all, const row_list *list, const row_index *index) {
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        if (row->result->shared_cpus) continue;
+        const row_pair *to_fastest = all[row - index->rows].to_fastest;
+        scaling *series = series_of(all, index, row);
+        if (!series->most || row->what.workers > series->most->what.workers) series->most = row;
+        if (to_fastest && to_fastest->verdict != SAME) continue;
+        if (!series->enough || row->what.workers < series->enough->what.workers)
+            series->enough = row;
+    }
+}
+
+/* It takes a verdict on the most workers to say that they do not help. */
+static bool is_enough(const scaling *all, const row_index *index, const scaling *series,
+                      const table_row *row) {
+    const row_pair *most = all[series->most - index->rows].to_fastest;
+    return row == series->enough && row != series->most && (!most || most->verdict != INCONCLUSIVE);
+}
+
+static void fill_scaling(grid *g, const row_list *list, const row_index *index, scaling *all,
+                         char **notes) {
+    char **speed_up = grid_add(g, COLUMN_NUMBER, "speed-up");
+    char **efficiency = grid_add(g, COLUMN_NUMBER, "efficiency");
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        const row_pair *pair = all[row - index->rows].to_fewest;
+        const scaling *series = series_of(all, index, row);
+        const table_row *fewest = &index->rows[series - all];
+        if (row->result->shared_cpus || fewest == series->most) continue;
+        const double gain = pair ? 1 / pair->ratio : 1;
+        speed_up[i] = ratio_cell(pair ? verdict_marks[pair->verdict] : "", gain);
+        efficiency[i] =
+            text_printf("%.0f%%", 100 * gain * fewest->what.workers / row->what.workers);
+        if (is_enough(all, index, series, row)) add_note(&notes[i], "more cores stop helping");
+    }
+}
+
+/* False if there is no ratio. Rows that shared CPUs say nothing about scaling. */
+static bool add_scaling(grid *g, const row_list *list, const row_index *index, char **notes) {
+    if (!row_list_varies(list, axis_name(AXIS_WORKERS))) return false;
+    AUTO_FREE const result_row **rows = allocate(list->count, sizeof(result_row *));
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (!list->rows[i]->result->shared_cpus) rows[count++] = list->rows[i]->result;
+    comparison fewest = compare_with_fewest_workers(rows, count, index->file);
+    comparison fastest = compare_with_fastest(rows, count, AXIS_WORKERS, index->file, 1);
+
+    AUTO_FREE scaling *all = allocate(index->file->count, sizeof *all); /* by row of the index */
+    for (size_t i = 0; i < fewest.pair_count; i++)
+        all[fewest.pairs[i].new - index->file->rows].to_fewest = &fewest.pairs[i];
+    for (size_t i = 0; i < fastest.pair_count; i++)
+        all[fastest.pairs[i].new - index->file->rows].to_fastest = &fastest.pairs[i];
+    find_ends(all, list, index);
+    fill_scaling(g, list, index, all, notes);
+    const bool any = fewest.pair_count;
+    comparison_free(&fewest);
+    comparison_free(&fastest);
+    return any;
+}
+
+static char *snr_cell(double snr_db) {
+    if (isfinite(snr_db)) return text_printf("%.1f dB", snr_db);
+    return text_printf(snr_db > 0 ? "exact" : "-");
+}
+
+static void add_accuracy(grid *g, const row_list *list) {
+    char **snr = grid_add(g, COLUMN_NUMBER, "SNR");
+    char **bf16_snr = grid_add(g, COLUMN_OPTIONAL, "bf16 SNR");
+    char **median = grid_add(g, COLUMN_PAIRED, "median token");
+    char **worst = grid_add(g, COLUMN_NUMBER, "worst token");
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        if (!result_row_has_accuracy(row->result)) continue;
+        snr[i] = snr_cell(result_row_snr_db(row->result));
+        if (case_is_collective(&row->what))
+            bf16_snr[i] = snr_cell(result_row_bf16_snr_db(row->result));
+        const double median_db = result_row_counter(row->result, "median_token_snr_db");
+        const double worst_db = result_row_counter(row->result, "worst_token_snr_db");
+        if (!isnan(median_db)) median[i] = snr_cell(median_db);
+        if (!isnan(worst_db)) worst[i] = snr_cell(worst_db);
+    }
+}
+
+/* Adds to the cells what the heading cannot say. False if there was nothing. */
+static bool append_resolutions(char **cells, const row_list *list, axis which) {
+    AUTO_FREE char *shared = shared_resolution(list, which);
+    bool any = false;
+    for (size_t i = 0; !shared && i < list->count; i++) {
+        AUTO_FREE char *label = resolved_label(list->rows[i], which);
+        if (!label) continue;
+        text_append(&cells[i], "%s%s%s", cells[i] ? " " : "", label,
+                    which == AXIS_ACTIVE_WORKERS ? " active" : "");
+        any = true;
+    }
+    return any;
+}
+
+static void add_resolutions(grid *g, const row_list *list) {
+    AUTO_FREE char **cells = allocate(list->count, sizeof *cells);
+    const char *subject = NULL;
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (which != AXIS_ACTIVE_WORKERS && append_resolutions(cells, list, which))
+            subject = subject ? "tuning" : axis_name(which);
+    /* Last, since "2 active 4K" would read as one phrase. */
+    if (append_resolutions(cells, list, AXIS_ACTIVE_WORKERS))
+        subject = subject ? "tuning" : axis_name(AXIS_ACTIVE_WORKERS);
+    if (subject)
+        memcpy(grid_add(g, COLUMN_TEXT, "%s used", subject), cells, list->count * sizeof *cells);
+}
+
+static void add_notes(grid *g, const row_list *list, char **notes) {
+    char **cells = grid_add(g, COLUMN_TEXT, "note");
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        if (row->result->wrong) add_note(&notes[i], "WRONG");
+        if (row->result->shared_cpus) add_note(&notes[i], "shared CPUs");
+        if (row->result->unbound) add_note(&notes[i], "unbound");
+        if (result_row_left_format_unused(row->result)) add_note(&notes[i], "not quantized");
+        if (row->missed_profile) add_note(&notes[i], "profile miss");
+        cells[i] = notes[i];
+    }
+}
+
+static void add_details(grid *g, const row_list *list) {
+    static const char *const counters[] = {"p50_ns", "p99_ns", "copy_ns", "wait_ns", "reduce_ns"};
+    for (const char *const *name = counters; name < counters + COUNT_OF(counters); name++) {
+        char **cells = grid_add(g, COLUMN_NUMBER, "%.*s", (int)strcspn(*name, "_"), *name);
+        for (size_t i = 0; i < list->count; i++) {
+            const double nanoseconds = result_row_counter(list->rows[i]->result, *name);
+            if (!isnan(nanoseconds)) cells[i] = time_cell(nanoseconds * 1e-9);
+        }
+    }
+}
+
+/* With three digits or more, and no exponent. Blank for NaN. */
+static char *number_cell(double value) {
+    const int decimals = value ? (value < 99.95) + (value < 9.995) + (value < 0.9995) : 0;
+    return isnan(value) ? NULL : text_printf("%.*f", decimals, value);
+}
+
+static void add_traffic(grid *g, const row_list *list) {
+    char **hosts = grid_add(g, COLUMN_PAIRED, "hosts");
+    char **sent = grid_add(g, COLUMN_NUMBER, "B/elem");
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        if (!result_row_spans_hosts(row->result)) continue;
+        const double bytes = result_row_counter(row->result, "host_sent_bytes");
+        hosts[i] = text_printf("%.0f", result_row_counter(row->result, "hosts"));
+        if (row->what.elements) sent[i] = number_cell(bytes / (double)row->what.elements);
+    }
+}
+
+static void add_explanation(grid *g, const row_list *list) {
+    char **cycles = grid_add(g, COLUMN_PAIRED, "cyc/elem");
+    char **level = grid_add(g, COLUMN_NUMBER, "data in");
+    char **algbw = grid_add(g, COLUMN_PAIRED, "algbw");
+    char **busbw = grid_add(g, COLUMN_NUMBER, "busbw");
+    char **slowest = grid_add(g, COLUMN_TEXT, "slowest");
+    for (size_t i = 0; i < list->count; i++) {
+        const result_row *row = list->rows[i]->result;
+        const double rank = result_row_slowest_rank(row);
+        const double by_seconds = result_row_counter(row, "slowest_by_ns") * 1e-9;
+        cycles[i] = number_cell(result_row_rate(row, "cycles_per_element"));
+        if (*row->cache_level) level[i] = text_printf("%s", row->cache_level);
+        algbw[i] = number_cell(result_row_rate(row, "algbw") * 1e-9);
+        busbw[i] = number_cell(result_row_rate(row, "busbw") * 1e-9);
+        if (!isnan(rank + by_seconds))
+            slowest[i] = text_printf("rank %.0f by %s", rank, show_time(by_seconds).text);
+    }
+}
+
+static void add_perf_events(grid *g, const row_list *list) {
+    FOR_EACH (e, perf_events, PERF_EVENT_COUNT) {
+        char **cells = grid_add(g, COLUMN_NUMBER, "%s", e->title);
+        for (size_t i = 0; i < list->count; i++)
+            cells[i] = number_cell(result_row_counter(list->rows[i]->result, e->field));
+    }
+}
+
+bool row_list_print(FILE *out, const row_list *list, const row_index *index) {
+    print_heading(out, list);
+    grid g = {.rows = list->count};
+    AUTO_FREE char **notes = allocate(list->count, sizeof *notes);
+    add_keys(&g, list);
+    add_times(&g, list);
+    bool has_ratios = false;
+    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
+        has_ratios |= add_baseline(&g, list, impl);
+    has_ratios |= add_exact_sums(&g, list);
+    has_ratios |= add_scaling(&g, list, index, notes);
+    add_traffic(&g, list);
+    add_accuracy(&g, list);
+    add_notes(&g, list, notes);
+    add_details(&g, list);
+    add_resolutions(&g, list);
+    add_explanation(&g, list);
+    add_perf_events(&g, list);
+    grid_print_and_free(out, &g);
+    return has_ratios;
+}

@@ -1,0 +1,109 @@
+#include "commands/show/table_rows.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/quoting.h"
+#include "cases/user_kernels.h"
+
+static bool follows_profile(const bench_case *c) {
+    if (!case_is_collective(c)) return case_has_axis(c, AXIS_PREFETCH);
+    return case_has_axis(c, AXIS_ACTIVE_WORKERS) && c->chunk == CHUNK_AUTO &&
+           impls[c->impl].is_library && !case_may_sum_hosts(c);
+}
+
+static table_row sum_up(const result_row *result, bool has_profile) {
+    table_row row = {result, result->axes ? result->axes->values : default_case,
+                     row_name_fields(result->name), .seconds = result_row_seconds(result)};
+    case_normalize(&row.what);
+    if (table_row_value(&row, axis_name(AXIS_SHAPE)))
+        json_object_object_del(row.fields, axis_name(AXIS_ELEMENTS));
+    row.missed_profile = has_profile && result->not_from_profile && follows_profile(&row.what);
+    return row;
+}
+
+table_row *row_index_find(const row_index *index, const result_row *result) {
+    return &index->rows[result - index->file->rows];
+}
+
+bool table_row_has_our_impl(const table_row *row) {
+    return row->result->axes && !*row->result->axes->peer;
+}
+
+/* qcoll is a baseline only of other programs and users' kernels. Its own baselines have their ratio
+ * in its row. */
+static void find_baselines(row_index *index, case_impl impl) {
+    const comparison *found = &index->against[impl];
+    index->against[impl] = compare_against_impl(index->file, 1, impls[impl].name);
+    for (size_t i = 0; i < found->pair_count; i++) {
+        const row_pair *pair = &found->pairs[i];
+        table_row *row = row_index_find(index, pair->new);
+        if (impl == IMPL_QCOLL && table_row_has_our_impl(row) && !case_is_users(&row->what))
+            continue;
+        if (isfinite(pair->ratio) && row_pair_is_fair(pair)) row->against[impl] = pair;
+    }
+}
+
+static void find_exact_sums(row_index *index) {
+    index->against_exact = compare_against(index->file, 1, AXIS_SUM, qc_sum_names[QC_SUM_EXACT]);
+    for (size_t i = 0; i < index->against_exact.pair_count; i++) {
+        const row_pair *pair = &index->against_exact.pairs[i];
+        if (isfinite(pair->ratio) && same_hosts(pair->new, pair->old))
+            row_index_find(index, pair->new)->against_exact = pair;
+    }
+}
+
+row_index row_index_create(result_file *file) {
+    const char *profile = result_file_context(file, "profile");
+    row_index index = {file, .rows = allocate(file->count, sizeof(table_row))};
+    bool present[IMPL_COUNT] = {0}, has_per_host = false;
+    for (size_t i = 0; i < file->count; i++) {
+        index.rows[i] = sum_up(&file->rows[i], profile && *profile);
+        present[index.rows[i].what.impl] = true;
+        has_per_host |= index.rows[i].what.sum == QC_SUM_PER_HOST;
+    }
+    for (case_impl impl = 0; impl < IMPL_FIRST_USER; impl++)
+        if (present[impl]) find_baselines(&index, impl);
+    if (has_per_host) find_exact_sums(&index);
+    return index;
+}
+
+void row_index_free(row_index *index) {
+    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
+        comparison_free(&index->against[impl]);
+    comparison_free(&index->against_exact);
+    for (size_t i = 0; i < index->file->count; i++)
+        json_object_put(index->rows[i].fields);
+    free(index->rows);
+}
+
+const char *table_row_value(const table_row *row, const char *name) {
+    return json_object_get_string(json_object_object_get(row->fields, name));
+}
+
+char *table_row_label(const table_row *row, const char *name) {
+    const char *value = table_row_value(row, name);
+    if (!value) return text_printf("-");
+    const axis which = axis_find(name);
+    bench_case c = default_case;
+    const bool is_ours = which < AXIS_COUNT && case_set_axis(&c, which, value, &(problem){0});
+    AUTO_FREE char *label = is_ours ? case_axis_label(&c, which) : NULL;
+    return quoted_for_terminal(label ? label : value);
+}
+
+/* Where we know that an axis does not apply to a row, another one shows why, as impl=plain does
+ * for `store`. Nothing else sets a shape apart from a count of elements. */
+bool row_list_varies(const row_list *list, const char *name) {
+    const axis which = axis_find(name);
+    const bool always_counts = which == AXIS_COUNT || axis_is(which, TAG_SIZE);
+    const char *first = NULL;
+    bool lacking = false;
+    for (size_t i = 0; i < list->count; i++) {
+        const char *value = table_row_value(list->rows[i], name);
+        if (!first) first = value;
+        if (value && strcmp(first, value) != 0) return true;
+        lacking |= !value && (always_counts || !result_row_has_our_op(list->rows[i]->result));
+    }
+    return first && lacking;
+}

@@ -1,0 +1,148 @@
+/* The result file: its context, and where it goes. */
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/json_fields.h"
+#include "base/output.h"
+#include "cases/options/options.h"
+#include "commands/sweep/sweep.h"
+#include "commit.h"
+#include "runner/runner.h"
+
+static json_object *new_date(void) {
+    char date[40];
+    const time_t now = time(NULL);
+    const size_t length =
+        strftime(date, sizeof date - 1, "%Y-%m-%dT%H:%M:%S%z", localtime_r(&now, &(struct tm){0}));
+    /* RFC 3339 has a colon in the offset. */
+    memmove(date + length - 1, date + length - 2, 3);
+    date[length - 2] = ':';
+    return json_object_new_string(date);
+}
+
+/* The quote that a value needs to be read back as it is, or "". */
+static const char *quote_for(const char *value) {
+    const bool is_plain = !*value || (!strchr(" \t#;'\"", *value) &&
+                                      !isspace((unsigned char)value[strlen(value) - 1]));
+    return is_plain ? "" : !strchr(value, '"') ? "\"" : !strchr(value, '\'') ? "'" : "";
+}
+
+/* The config as it was understood, and so without its comments, which may be private. */
+static json_object *new_config(const char *text) {
+    entry_list entries = {0};
+    if (text) read_config(text, "", &entries, &(problem){0});
+    AUTO_FREE char *config = allocate(1, 1);
+    for (size_t i = 0; i < entries.count; i++) {
+        const entry *e = &entries.items[i];
+        const char *quote = quote_for(e->value);
+        if (e->key)
+            text_append(&config, "%s = %s%s%s\n", e->key, quote, e->value, quote);
+        else
+            text_append(&config, "[%s%s%s]\n", quote, e->value, quote);
+    }
+    entry_list_free(&entries);
+    return result_text(config);
+}
+
+json_object *sweep_context(const request *asked, const machine *host) {
+    char host_name[HOST_NAME_MAX + 1] = "";
+    gethostname(host_name, HOST_NAME_MAX);
+    json_object *words = json_object_new_array();
+    for (int i = 0; i < asked->argc; i++)
+        json_object_array_add(words, result_text(asked->argv[i]));
+
+    json_object *context = json_object_new_object();
+    put_count(context, "qcoll_format_version", QCOLL_FORMAT_VERSION);
+    put_value(context, "date", new_date());
+    put_value(context, "host_name", result_text(host_name));
+    put_value(context, "executable", result_text(asked->argv[0]));
+    put_text(context, "library_build_type",
+             strcmp(QCOLL_BUILD_TYPE, "Debug") ? "release" : "debug");
+    put_text(context, "qcoll_version", QC_VERSION);
+    put_value(context, "build",
+              result_text(QCOLL_COMMIT ", " QCOLL_COMPILER ", " QCOLL_BUILD_TYPE));
+    put_value(context, "command", words);
+    put_value(context, "config", new_config(asked->config_text));
+    put_value(context, "profile", result_text(profile_in_use(asked)));
+    put_value(context, "seed", json_object_new_int64(asked->seed));
+    AUTO_FREE char *mpi_library = mpi_library_name();
+    if (mpi_library) put_value(context, "mpi_library", result_text(mpi_library));
+    machine_describe(host, context);
+    return context;
+}
+
+static int all_workers(void *context, const bench_case *c) {
+    return machine_all_workers(runner_machine(context), c->place,
+                               case_is_collective(c) ? c->ranks : 1);
+}
+
+/* Over several hosts `all` means more workers than this host alone would give, so some cases may be
+ * in no section. */
+static json_object *families_of(runner *r, const request *alone, json_object *by_name) {
+    json_object *families = json_object_new_array();
+    case_list wanted;
+    if (!request_expand(alone, all_workers, r, &wanted, &(problem){0})) return families;
+    for (size_t i = 0; i < wanted.count; i++) {
+        AUTO_FREE char *name = case_name(&wanted.cases[i]);
+        json_object *family = json_object_object_get(by_name, name);
+        if (family) json_object_array_add(families, json_object_get(family));
+    }
+    free(wanted.cases);
+    return families;
+}
+
+json_object *sweep_sections(runner *r, const request *asked, const case_list *list) {
+    json_object *by_name = json_object_new_object(), *sections = json_object_new_array();
+    for (size_t i = 0; i < list->count; i++) {
+        AUTO_FREE char *name = case_name(&list->cases[i]);
+        put_count(by_name, name, i);
+    }
+    for (size_t i = 0; i < asked->sweep_count; i++) {
+        request alone = *asked;
+        alone.sweeps += i;
+        alone.sweep_count = 1;
+        json_object *section = json_object_new_object();
+        put_value(section, "title", result_text(sweep_title(alone.sweeps[0])));
+        put_value(section, "families", families_of(r, &alone, by_name));
+        json_object_array_add(sections, section);
+    }
+    json_object_put(by_name);
+    return sections;
+}
+
+json_object *sweep_skipped(const runner *r) {
+    json_object *list = json_object_new_array();
+    const skip_list *skips = runner_skips(r);
+    for (size_t i = 0; i < skips->count; i++) {
+        for (size_t j = 0; j < skips->items[i].names.count; j++) {
+            json_object *item = json_object_new_object();
+            put_value(item, "name", json_object_new_string(skips->items[i].names.items[j]));
+            put_value(item, "reason", result_text(skips->items[i].reason));
+            json_object_array_add(list, item);
+        }
+    }
+    return list;
+}
+
+static char *output_path(const request *asked, problem *why) {
+    return asked->output ? text_printf("%s", asked->output) : new_result_path(".json", why);
+}
+
+bool sweep_can_save(const request *asked, problem *why) {
+    AUTO_FREE char *path = output_path(asked, why);
+    return path && check_output(asked, path, why);
+}
+
+static void print_result(FILE *stream, const void *context) {
+    const sweep_result *result = context;
+    result_print(stream, result->outline, result->cases, result->count);
+}
+
+char *sweep_save(const sweep_result *result, bool cut_short, problem *why) {
+    AUTO_FREE char *path = output_path(result->asked, why);
+    const output out = {path, print_result, result, cut_short, .measured = true};
+    return path ? output_save(&out, why) : NULL;
+}

@@ -1,0 +1,52 @@
+/* Each round times every case once, in a new order. A slow period of the host then costs many cases
+ * one repetition each, and a sweep that is cut short has about as many of each. */
+
+#include "base/progress.h"
+#include "base/signals.h"
+#include "cases/user_kernels.h"
+#include "commands/sweep/sweep.h"
+#include "platform/random.h"
+
+static sweep_end time_once(runner *r, const request *asked, timed_case *timed, problem *why) {
+    if (is_interrupted()) return SWEEP_INTERRUPTED;
+    if (timed->failure) return SWEEP_COMPLETE;
+    if (runner_measure(r, timed->what, asked->min_time_seconds, &timed->samples[timed->count],
+                       why)) {
+        timed->count++;
+        return SWEEP_COMPLETE;
+    }
+    if (is_interrupted()) return SWEEP_INTERRUPTED;
+    timed->failure = text_printf("%s", why->text);
+    return case_is_users(timed->what) ? SWEEP_COMPLETE : SWEEP_FAILED;
+}
+
+sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t count,
+                     problem *why) {
+    /* As measured where a case has run, and else as guessed. */
+    AUTO_FREE double *case_seconds = allocate(count, sizeof *case_seconds);
+    double round_seconds = 0;
+    for (size_t i = 0; i < count; i++) {
+        case_seconds[i] = case_repetition_seconds(cases[i].what, asked->min_time_seconds);
+        round_seconds += case_seconds[i];
+    }
+
+    AUTO_FREE size_t *order = allocate(count, sizeof *order);
+    uint64_t random_state = (uint64_t)asked->seed;
+    progress bar = progress_start();
+    sweep_end end = SWEEP_COMPLETE;
+    for (int64_t rounds_left = asked->repetitions; end == SWEEP_COMPLETE && rounds_left--;) {
+        qc_random_order(&random_state, order, count);
+        double round_left_seconds = round_seconds;
+        for (size_t i = 0; end == SWEEP_COMPLETE && i < count; i++) {
+            progress_update(&bar, round_left_seconds + round_seconds * (double)rounds_left);
+            const double start = now_seconds();
+            end = time_once(r, asked, &cases[order[i]], why);
+            const double seconds = cases[order[i]].failure ? 0 : now_seconds() - start;
+            round_left_seconds -= case_seconds[order[i]];
+            round_seconds += seconds - case_seconds[order[i]];
+            case_seconds[order[i]] = seconds;
+        }
+    }
+    progress_finish(&bar);
+    return end;
+}

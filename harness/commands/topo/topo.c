@@ -1,0 +1,243 @@
+#include "commands/topo/topo.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/table.h"
+#include "machine/describe.h"
+
+static void print_and_free(const char *before, char *text) {
+    printf("%s%s\n", before, text);
+    free(text);
+}
+
+static bool same_size(hwloc_obj_t a, hwloc_obj_t b) {
+    return a->attr->cache.size == b->attr->cache.size;
+}
+
+/* "8 x 2.00 MiB + 4 x 4.00 MiB" */
+static void print_cache_level(hwloc_obj_t first) {
+    const struct hwloc_cache_attr_s *kind = &first->attr->cache;
+    printf("  L%u%-8s", kind->depth, kind->type == HWLOC_OBJ_CACHE_DATA ? "d" : "");
+    for (hwloc_obj_t cache = first; cache; cache = cache->next_cousin) {
+        hwloc_obj_t other = first;
+        while (!same_size(other, cache))
+            other = other->next_cousin;
+        if (other != cache) continue;
+        int count = 0;
+        for (; other; other = other->next_cousin)
+            count += same_size(other, cache);
+        printf("%s%d x %s", cache == first ? "" : " + ", count,
+               show_bytes((double)cache->attr->cache.size).text);
+    }
+    putchar('\n');
+}
+
+static void print_slow_cpus(const machine *host) {
+    hwloc_bitmap_t slow = hwloc_bitmap_alloc();
+    for (int i = 0; i < host->cpu_count; i++)
+        if (host->cpus[i].grade % host->speeds)
+            hwloc_bitmap_set(slow, (unsigned)host->cpus[i].number);
+    if (!hwloc_bitmap_iszero(slow)) print_and_free("  slow      CPUs ", cpuset_text(slow));
+    hwloc_bitmap_free(slow);
+}
+
+/* Takes NO_NODE too. The caller frees it. */
+static char *cpus_of_node(const machine *host, int node) {
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    for (int i = 0; i < host->cpu_count; i++) {
+        const int home = host->cpus[i].domain[DOMAIN_NODE];
+        if ((home < 0 ? NO_NODE : home) == node)
+            hwloc_bitmap_set(cpus, (unsigned)host->cpus[i].number);
+    }
+    char *text = cpuset_text(cpus);
+    hwloc_bitmap_free(cpus);
+    return text;
+}
+
+static void print_nodes(const machine *host) {
+    static const table_column columns[] = {
+        {"node", 2, 4, ALIGN_RIGHT},   {"socket", 2, 6, ALIGN_RIGHT},
+        {"memory", 2, 9, ALIGN_RIGHT}, {"allowed CPUs", 2, 0, ALIGN_LEFT},
+        {"", 2, 0, ALIGN_LEFT},        {0},
+    };
+    printf("\nNUMA nodes\n");
+    const text_table t = table_start(stdout, columns);
+    for (int i = 0; i < host->node_count; i++) {
+        const node_info *node = &host->nodes[i];
+        AUTO_FREE char *cpus = cpus_of_node(host, i);
+        table_add_row(&t, "%d\t%s\t%s\t%s\t%s", node->number,
+                      node->socket >= 0 ? show_count((uint64_t)node->socket).text : "-",
+                      node->bytes ? show_bytes((double)node->bytes).text : "none",
+                      *cpus            ? cpus
+                      : node->has_cpus ? "none"
+                                       : "none (memory only)",
+                      node->bytes && !node->usable ? "(its memory is outside the cpuset)" : "");
+    }
+    AUTO_FREE char *cpus = cpus_of_node(host, NO_NODE);
+    if (*cpus) table_add_row(&t, "none\t-\tunknown\t%s\t(their node is offline or hidden)", cpus);
+}
+
+static void print_distances(const machine *host) {
+    printf("\nDistances (10 is local)\n      ");
+    for (int to = 0; to < host->node_count; to++)
+        printf(" %4d", host->nodes[to].number);
+    for (int from = 0; from < host->node_count; from++) {
+        printf("\n  %4d", host->nodes[from].number);
+        for (int to = 0; to < host->node_count; to++)
+            printf(" %4d", node_distance(host, from, to));
+    }
+    putchar('\n');
+}
+
+static void print_machine(const machine *host) {
+    printf("%s\n", host->described ? "Machine (described, not this one)" : "Machine");
+    printf("  CPU       %s\n", machine_cpu_name(host));
+    print_and_free("  topology  ", machine_summary(host));
+    for (int depth = hwloc_topology_get_depth(host->topology) - 1; depth >= 0; depth--) {
+        hwloc_obj_t first = hwloc_get_obj_by_depth(host->topology, depth, 0);
+        if (hwloc_obj_type_is_dcache(first->type)) print_cache_level(first);
+    }
+    printf("  allowed   %d core%s, %d CPU%s", host->core_count, plural(host->core_count),
+           host->cpu_count, plural(host->cpu_count));
+    print_and_free(": ", cpuset_text(host->allowed));
+    print_slow_cpus(host);
+    print_nodes(host);
+    if (host->has_distances) print_distances(host);
+}
+
+static char *nodes_of_workers(const machine *host, const int *cpus, int workers) {
+    node_set nodes = {0};
+    for (int i = 0; i < workers; i++) {
+        const int node = find_cpu(host, cpus[i])->domain[DOMAIN_NODE];
+        if (node >= 0) node_set_add(&nodes, host->nodes[node].number);
+    }
+    return nodes.count ? number_list_text(nodes.nodes, nodes.count) : text_printf("none");
+}
+
+static int cores_in_plan(const machine *host, const placement *plan) {
+    hwloc_bitmap_t cores = hwloc_bitmap_alloc();
+    for (int i = 0; i < plan->ranks * plan->workers; i++)
+        hwloc_bitmap_set(cores, (unsigned)find_cpu(host, plan->cpus[i])->core);
+    const int count = hwloc_bitmap_weight(cores);
+    hwloc_bitmap_free(cores);
+    return count;
+}
+
+/* The memory policy must apply. */
+static void print_ranks(const machine *host, const placement *plan, int memory) {
+    static const table_column columns[] = {
+        {"rank", 2, 4, ALIGN_RIGHT},
+        {"on nodes", 2, 8, ALIGN_LEFT},
+        {"memory on", 2, 9, ALIGN_LEFT},
+        {"CPUs, by worker", 2, 0, ALIGN_LEFT},
+        {0},
+    };
+    const text_table t = table_start(stdout, columns);
+    for (int rank = 0; rank < plan->ranks; rank++) {
+        const int *cpus = &plan->cpus[(ptrdiff_t)rank * plan->workers];
+        node_set nodes;
+        problem why;
+        placement_nodes(host, plan, rank, memory, &nodes, &why);
+        AUTO_FREE char *on = nodes_of_workers(host, cpus, plan->workers);
+        AUTO_FREE char *memory_on = number_list_text(nodes.nodes, nodes.count);
+        AUTO_FREE char *list = number_list_text(cpus, plan->workers);
+        table_add_row(&t, "%d\t%s\t%s\t%s", rank, on, nodes.count ? memory_on : "any", list);
+    }
+}
+
+static void print_plan(const machine *host, const bench_case *c, const placement *plan) {
+    printf("\nPlan for --ranks %d --workers %d --place %s", c->ranks, c->workers, c->place);
+    print_and_free(" --memory ", case_axis_text(c, AXIS_MEMORY));
+    print_ranks(host, plan, c->memory);
+    const int threads = plan->ranks * plan->workers, cores = cores_in_plan(host, plan);
+    if (plan->oversubscribed)
+        printf("  Oversubscribed: workers take turns on a CPU, so timings mean little.\n");
+    else if (cores < threads)
+        printf("  %d workers share %d core%s through SMT.\n", threads, cores, plural(cores));
+    const int most = machine_all_workers(host, c->place, c->ranks);
+    if (c->workers > most && !plan->oversubscribed)
+        printf("  Packed as by compact: only up to %d workers per rank stay together.\n", most);
+    else if (most)
+        printf("  --workers all is %d.\n", most);
+}
+
+static bool has_smt(const machine *host) {
+    const int cores = hwloc_get_nbobjs_by_type(host->topology, HWLOC_OBJ_CORE);
+    return cores > 0 && cores < hwloc_get_nbobjs_by_type(host->topology, HWLOC_OBJ_PU);
+}
+
+static bool can_bind(const machine *host) {
+    node_set nodes = {0};
+    for (int node = 0; node < host->node_count && !nodes.count; node++)
+        if (host->nodes[node].usable) nodes.nodes[nodes.count++] = host->nodes[node].number;
+    node_buffer page;
+    problem why;
+    const bool bound = node_buffer_allocate(&page, 1, &nodes, false, &why) && page.bound;
+    node_buffer_free(&page);
+    return bound;
+}
+
+static void print_load(const machine *host, const conditions *now) {
+    const cpu_load *load = load_at_start(host);
+    AUTO_FREE char *warning = load_warning(host, load);
+    printf("  load      ");
+    if (warning)
+        printf("high: %s\n", warning);
+    else if (isnan(load->busy_cpus))
+        printf("not visible by CPU; the whole host's average is %.2f\n", now->load_average[0]);
+    else
+        printf("low: other programs take %.1f of the allowed CPUs\n", load->busy_cpus);
+}
+
+static void print_conditions(const machine *host) {
+    const conditions now = conditions_read(host, "");
+    if (!*now.governor)
+        printf("  governor  not visible: the clock may change unseen\n");
+    else
+        printf("  governor  %s%s\n", now.governor,
+               strcmp(now.governor, "performance") != 0 ? ": the clock follows the load" : "");
+    print_load(host, &now);
+    printf("  VM        %s\n", now.virtual_machine
+                                   ? "yes: other guests share the host, whose topology may differ"
+                                   : "none detected");
+    AUTO_FREE char *quota = quota_warning(host, &now);
+    printf("  quota     %s\n", quota ? quota : "none below the allowed CPUs");
+    printf("  binding   %s\n", can_bind(host) ? "works" : "denied: rows are marked unbound");
+    if (now.numa_balancing && host->node_count > 1)
+        printf("  balancing on: the kernel moves pages that are not bound\n");
+    if (*now.huge_page_mode)
+        printf("  THP       %s, and %s for shared memory\n", now.huge_page_mode,
+               now.shared_huge_page_mode);
+}
+
+static void print_disturbances(const machine *host) {
+    printf("\nWhat can disturb timings\n");
+    printf("  SMT       %s\n",
+           has_smt(host) ? "on: a worker slows down while its core's other CPU is busy" : "off");
+    if (host->speeds > 1)
+        printf("  cores     of %d speeds: a call waits for the slowest\n", host->speeds);
+    if (host->described)
+        printf("  The rest is known only on the machine itself.\n");
+    else
+        print_conditions(host);
+}
+
+bool topo_print(const machine *host, const bench_case *c, bool oversubscribe, problem *why) {
+    placement plan;
+    if (!placement_plan(host, c->place, c->ranks, c->workers, oversubscribe, &plan, why))
+        return false;
+    bool applies = true;
+    node_set nodes;
+    for (int rank = 0; applies && rank < plan.ranks; rank++)
+        applies = placement_nodes(host, &plan, rank, c->memory, &nodes, why);
+    if (applies) {
+        print_machine(host);
+        print_plan(host, c, &plan);
+        print_disturbances(host);
+    }
+    placement_free(&plan);
+    return applies;
+}

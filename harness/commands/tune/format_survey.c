@@ -1,0 +1,100 @@
+#include "commands/tune/format_survey.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "commands/tune/knobs.h"
+
+/* A longer group is at most this much more accurate than a shorter one. */
+#define GROUP_GAIN_DB 1.0
+
+void format_list_add(format_list *list, qc_format format) {
+    for (size_t i = 0; i < list->count; i++)
+        if (!memcmp(&list->formats[i], &format, sizeof format)) return;
+    if (list->count < MAX_FORMATS) list->formats[list->count++] = format;
+}
+
+surveyed_format surveyed(const candidate *one, const accuracy_file *model) {
+    return (surveyed_format){format_loss_of(model, one->c.format, candidate_snr_db(one)),
+                             exp(median_of(one->log_seconds, one->count)), one->count};
+}
+
+void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, time_limit limit,
+                   format_survey *survey) {
+    AUTO_FREE candidate *candidates = allocate(GROUP_SIZES, sizeof *candidates);
+    size_t count = 0;
+    bench_case regrouped = *c;
+    for (uint32_t group = QC_MIN_GROUP; group <= QC_MAX_GROUP; group *= 2) {
+        regrouped.format.group_elements = group;
+        candidates[count].c = case_with_tuning(&regrouped, tuning);
+        count += bench->can_run(bench->context, &candidates[count].c);
+    }
+    if (count) run_confirmation(bench, candidates, count, limit);
+    *survey = (format_survey){0};
+    for (size_t i = 0; i < count; i++) {
+        if (candidates[i].count) survey->rows[survey->count++] = surveyed(&candidates[i], NULL);
+        survey->untried += !candidates[i].count;
+    }
+}
+
+/* Whether a shorter group of this format already fell too far short of the bound. */
+static bool cannot_meet(const format_survey *survey, qc_format format, double min_snr_db) {
+    for (size_t i = 0; i < survey->count; i++) {
+        const format_loss *row = &survey->rows[i].loss;
+        if (qc_format_encoding(row->format) == qc_format_encoding(format) &&
+            row->format.mx_rule == format.mx_rule && row->snr_db < min_snr_db - GROUP_GAIN_DB)
+            return true;
+    }
+    return false;
+}
+
+/* Measures each format's error once, short groups first. Those that fall short become rows, and
+ * the others candidates, of which it returns the count. */
+static size_t screen(test_bench *bench, const bench_case *c, const format_list *list,
+                     const accuracy_bound *bound, time_limit limit, candidate *candidates,
+                     format_survey *survey) {
+    size_t count = 0;
+    for (uint32_t group = QC_MIN_GROUP; group <= QC_MAX_GROUP; group *= 2) {
+        FOR_EACH (format, list->formats, list->count) {
+            if (format->group_elements != group || cannot_meet(survey, *format, bound->min_snr_db))
+                continue;
+            candidate one = {.c = *c};
+            one.c.format = *format;
+            one.c = case_with_tuning(&one.c, (qc_tuning){0});
+            if (!bench->can_run(bench->context, &one.c)) continue;
+            if (((count || survey->count) && time_is_up(bench, limit)) ||
+                !time_candidate(bench, &one, limit))
+                survey->untried++;
+            else if (meets_bound(bound, surveyed(&one, bound->model).loss))
+                candidates[count++] = one;
+            else
+                survey->rows[survey->count++] = surveyed(&one, bound->model);
+        }
+    }
+    return count;
+}
+
+/* The race drops a candidate that is far behind, which after one sample may be only a stall. */
+static void add_early_samples(test_bench *bench, candidate *candidates, size_t count,
+                              time_limit limit) {
+    for (size_t round = 1; round < LEAST_CONFIRMING_ROUNDS; round++)
+        for (size_t i = 0; i < count && !time_is_up(bench, limit); i++)
+            time_candidate(bench, &candidates[i], limit);
+}
+
+void survey_formats(test_bench *bench, const bench_case *c, const format_list *list,
+                    const accuracy_bound *bound, time_limit limit, format_survey *survey) {
+    *survey = (format_survey){0};
+    AUTO_FREE candidate *candidates = allocate(list->count, sizeof *candidates);
+    const size_t count =
+        screen(bench, c, list, bound, part_of(bench, limit, 0.7), candidates, survey);
+    add_early_samples(bench, candidates, count, limit);
+    if (count) find_fastest(bench, candidates, count, limit);
+    for (size_t i = 0; i < count; i++) {
+        surveyed_format *row = &survey->rows[survey->count++];
+        *row = surveyed(&candidates[i], bound->model);
+        if (candidates[i].loss <= TIE_MARGIN &&
+            (!survey->chosen || loses_less(row->loss, survey->chosen->loss)))
+            survey->chosen = row;
+    }
+}

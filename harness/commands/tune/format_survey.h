@@ -1,0 +1,43 @@
+/* What formats and groups cost and what they lose. These change the answer, so they are shown, and
+ * chosen only under a bound that the user gives. */
+#ifndef HARNESS_COMMANDS_TUNE_FORMAT_SURVEY_H
+#define HARNESS_COMMANDS_TUNE_FORMAT_SURVEY_H
+
+#include "commands/tune/timing.h"
+#include "results/accuracy_bound.h"
+
+enum { GROUP_SIZES = 6, MAX_FORMATS = 2 * GROUP_SIZES * (QC_ENCODING_COUNT - QC_FIRST_QUANTIZED) };
+
+typedef struct format_list {
+    qc_format formats[MAX_FORMATS];
+    size_t count;
+} format_list;
+
+typedef struct surveyed_format {
+    format_loss loss; /* Its ratio is NaN if the input is codes already. */
+    double seconds;   /* the median */
+    size_t samples;
+} surveyed_format;
+
+typedef struct format_survey {
+    surveyed_format rows[MAX_FORMATS];
+    size_t count;
+    size_t untried;          /* for lack of time */
+    surveyed_format *chosen; /* the one to tune, or NULL if none meets the bound */
+} format_survey;
+
+surveyed_format surveyed(const candidate *one, const accuracy_file *model);
+
+/* Ignores a repeat. */
+void format_list_add(format_list *list, qc_format format);
+
+/* Times the case with each group that it can have. */
+void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, time_limit limit,
+                   format_survey *survey);
+
+/* Races the formats that meet the bound, and chooses the leader. A tie goes to the more accurate
+ * one. */
+void survey_formats(test_bench *bench, const bench_case *c, const format_list *list,
+                    const accuracy_bound *bound, time_limit limit, format_survey *survey);
+
+#endif

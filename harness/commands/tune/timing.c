@@ -1,0 +1,162 @@
+#include "commands/tune/timing.h"
+
+#include <math.h>
+
+#include "platform/random.h"
+#include "platform/sizes.h"
+#include "results/accuracy_bound.h"
+
+/* Many short samples beat few long ones: the machine's speed then changes less in a round. */
+enum { SAMPLES_PER_LIMIT = 4000 };
+#define SHORTEST_SAMPLE_SECONDS 1e-3
+
+double bench_now(const test_bench *bench) {
+    return bench->now_seconds(bench->context);
+}
+
+time_limit limit_of(const test_bench *bench, double seconds) {
+    const double sample_seconds = fmax(seconds / SAMPLES_PER_LIMIT, SHORTEST_SAMPLE_SECONDS);
+    return (time_limit){bench_now(bench) + seconds,
+                        fmin(sample_seconds, bench->longest_sample_seconds)};
+}
+
+time_limit part_of(const test_bench *bench, time_limit limit, double share) {
+    limit.end_seconds -= (1 - share) * fmax(limit.end_seconds - bench_now(bench), 0);
+    return limit;
+}
+
+bool time_is_up(const test_bench *bench, time_limit limit) {
+    return bench->stopped || bench_now(bench) >= limit.end_seconds;
+}
+
+bool time_candidate(test_bench *bench, candidate *one, time_limit limit) {
+    const double start = bench_now(bench);
+    sample found = {0};
+    bench->stopped =
+        bench->stopped || !bench->measure(bench->context, &one->c, limit.sample_seconds, &found);
+    if (bench->stopped) return false;
+    if (!one->count) one->first = found;
+    one->log_seconds[one->count++] = log(fmax(found.seconds, 1e-12));
+    one->cost_seconds = bench_now(bench) - start;
+    return true;
+}
+
+/* A round is begun if at least half of it fits. Only the first is ever cut short. */
+static bool run_round(test_bench *bench, candidate *candidates, size_t count, size_t round,
+                      time_limit limit) {
+    time_limit latest_start = limit;
+    for (size_t i = 0; i < count; i++)
+        if (!candidates[i].dropped) latest_start.end_seconds -= candidates[i].cost_seconds / 2;
+    if (round && time_is_up(bench, latest_start)) return false;
+
+    AUTO_FREE size_t *order = allocate(count, sizeof *order);
+    qc_random_order(&bench->random, order, count);
+    if (!candidates[0].count) time_candidate(bench, &candidates[0], limit);
+    for (size_t i = 0; i < count; i++) {
+        candidate *one = &candidates[order[i]];
+        if (one->dropped || one->count > round) continue;
+        if (!round && time_is_up(bench, limit))
+            one->dropped = true;
+        else
+            time_candidate(bench, one, limit);
+    }
+    return !bench->stopped;
+}
+
+/* For ranking only. Noise only ever slows a sample, and below five samples trimmed_mean() drops
+ * none, so this takes the mean of the faster half. */
+static double score_of(const candidate *one) {
+    const double median = median_of(one->log_seconds, one->count);
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < one->count; i++) {
+        if (one->log_seconds[i] > median) continue;
+        sum += one->log_seconds[i];
+        count++;
+    }
+    return sum / count;
+}
+
+/* How far behind a candidate must be for noise not to explain it. */
+static double losing_margin(const candidate *candidates, size_t count, const candidate *fastest) {
+    if (fastest->count < 3) return log(fastest->count == 1 ? 2 : 1.3);
+    AUTO_FREE double *variances = allocate(count, sizeof *variances);
+    size_t others = 0;
+    FOR_EACH (one, candidates, count)
+        if (!one->dropped && one != fastest)
+            variances[others++] = candidate_gain(fastest, one).variance;
+    return TIE_MARGIN + (others ? 2 * sqrt(median_of(variances, others)) : 0);
+}
+
+/* Returns how many are left. */
+static size_t drop_slower(candidate *candidates, size_t count, candidate **fastest) {
+    FOR_EACH (one, candidates, count)
+        if (!one->dropped && score_of(one) < score_of(*fastest)) *fastest = one;
+    const double margin = losing_margin(candidates, count, *fastest), best = score_of(*fastest);
+    size_t left = 0;
+    FOR_EACH (one, candidates, count) {
+        if (one->dropped) continue;
+        one->loss = score_of(one) - best;
+        one->dropped = one->loss > margin;
+        left += !one->dropped;
+    }
+    return left;
+}
+
+static size_t most_rounds(const test_bench *bench, size_t factor) {
+    return qc_min(factor * bench->rounds, MAX_ROUNDS);
+}
+
+candidate *find_fastest(test_bench *bench, candidate *candidates, size_t count, time_limit limit) {
+    for (size_t i = 0; i < count; i++)
+        candidates[i].loss = INFINITY;
+    candidate *fastest = candidates;
+    for (size_t round = 0; round < most_rounds(bench, 1); round++)
+        if (!run_round(bench, candidates, count, round, limit) ||
+            drop_slower(candidates, count, &fastest) == 1)
+            break;
+    return fastest;
+}
+
+void run_confirmation(test_bench *bench, candidate *candidates, size_t count, time_limit limit) {
+    for (size_t i = 0; i < count; i++)
+        candidates[i] = (candidate){.c = candidates[i].c};
+    extend_confirmation(bench, candidates, count, limit);
+}
+
+void extend_confirmation(test_bench *bench, candidate *candidates, size_t count, time_limit limit) {
+    for (size_t round = candidates[0].count; round < most_rounds(bench, 3); round++)
+        if (!run_round(bench, candidates, count, round, limit)) break;
+}
+
+double candidate_seconds(const candidate *one) {
+    return exp(trimmed_mean(one->log_seconds, one->count).value);
+}
+
+double candidate_snr_db(const candidate *one) {
+    const accuracy *error = &one->first.error;
+    if (!one->first.has_accuracy) return NAN;
+    return bounded_snr_db(error->snr_db, error->median_token_snr_db);
+}
+
+estimate candidate_gain(const candidate *one, const candidate *other) {
+    return paired_difference(other->log_seconds, one->log_seconds,
+                             qc_min(one->count, other->count));
+}
+
+row_pair candidate_against(const candidate *one, const candidate *baseline, double margin) {
+    const estimate change = candidate_gain(baseline, one);
+    const verdict said = confirm_change(change, margin);
+    const bool has_interval = qc_min(one->count, baseline->count) >= LEAST_CONFIRMING_ROUNDS;
+    const double error = has_interval ? margin_of(change, COMPARISON_ALPHA) : NAN;
+    return (row_pair){
+        .ratio = exp(change.value),
+        .ratio_low = exp(change.value - error),
+        .ratio_high = exp(change.value + error),
+        .verdict = said == SAME || p_value(change) < COMPARISON_ALPHA ? said : INCONCLUSIVE,
+    };
+}
+
+bool is_confirmed_faster(const candidate *one, const candidate *other) {
+    const estimate other_over_one = candidate_gain(one, other);
+    return confirm_change(other_over_one, TIE_MARGIN) == SLOWER;
+}

@@ -1,0 +1,17 @@
+/* `qcoll tune`: searches on this machine, writes a profile, and shows what it found. */
+#ifndef HARNESS_COMMANDS_TUNE_TUNE_H
+#define HARNESS_COMMANDS_TUNE_TUNE_H
+
+#include "cases/options/request.h"
+#include "results/accuracy_bound.h"
+
+typedef struct tune_settings {
+    double budget_seconds;
+    accuracy_bound bound;
+    bool dry_run;
+} tune_settings;
+
+/* Returns the exit status. */
+int tune_and_save(request *asked, const tune_settings *settings);
+
+#endif

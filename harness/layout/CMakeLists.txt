@@ -1,1 +1,0 @@
-qcoll_lab_part(layout SOURCES algebra.c calculator.c layout.c notation.c LINKS qcoll_base)

@@ -1,3 +1,0 @@
-qcoll_lab_part(run
-  SOURCES plan.c run.c
-  LINKS qcoll_data qcoll_machine)

@@ -1,1 +1,0 @@
-qcoll_test(format_advice SOURCES ../tune/simulated_host.c USES platform LINKS qcoll_tune)

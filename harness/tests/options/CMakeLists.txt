@@ -1,1 +1,0 @@
-qcoll_test(options LINKS qcoll_options)
