@@ -1,5 +1,6 @@
-set(sources call.c comm.c follow.c mismatch.c options.c pipeline.c plan.c transport.c
-  link.c one_shot.c per_host.c two_shot.c hand_over.c)
+set(sources call.c comm.c follow.c link.c mismatch.c options.c plan.c transport.c
+  algorithms/hand_over.c algorithms/one_shot.c algorithms/per_host.c algorithms/pipeline.c
+  algorithms/two_shot.c)
 qcoll_library_part(collective SOURCES ${sources} partition.c join_hosts.c
   record.c record_file.c record_writer.c
   USES format platform simd transport tuning)

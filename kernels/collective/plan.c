@@ -1,6 +1,6 @@
 #include "collective/plan.h"
 
-#include "collective/algorithm.h"
+#include "collective/algorithms/algorithm.h"
 #include "collective/comm.h"
 
 #define MAX_ELEMENTS ((size_t)1 << 48)

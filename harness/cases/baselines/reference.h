@@ -7,7 +7,7 @@
 #ifndef HARNESS_CASES_BASELINES_REFERENCE_H
 #define HARNESS_CASES_BASELINES_REFERENCE_H
 
-#include "collective/algorithm.h"
+#include "collective/algorithms/algorithm.h"
 
 /* The buffer_bytes that the call needs. */
 size_t qc_reference_buffer_bytes(const qc_plan *plan);

@@ -1,7 +1,7 @@
 #include "commands/tune/knobs.h"
 
 #include "cases/operands.h"
-#include "collective/algorithm.h"
+#include "collective/algorithms/algorithm.h"
 #include "transport/window.h"
 #include "tuning/rule.h"
 

@@ -3,7 +3,7 @@
 #ifndef QC_TESTS_EVENTS_H
 #define QC_TESTS_EVENTS_H
 
-#include "collective/algorithm.h"
+#include "collective/algorithms/algorithm.h"
 #include "series.h"
 
 typedef qc_status join_fn(qc_comm_options *options, qc_comm **comm);

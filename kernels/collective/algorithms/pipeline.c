@@ -1,4 +1,4 @@
-#include "collective/pipeline.h"
+#include "collective/algorithms/pipeline.h"
 
 /* All parts of a message are laid out for the longest, which is that of the first slice. */
 typedef struct message_shape {

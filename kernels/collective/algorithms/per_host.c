@@ -12,7 +12,7 @@
  *
  * A slot has a cell for each slice. It holds an offer or, at the delegate, the host's sum as it was
  * sent, and then a result. One chunk of fp32 follows the cells. */
-#include "collective/algorithm.h"
+#include "collective/algorithms/algorithm.h"
 #include "collective/stage.h"
 
 /* By how many messages each stage follows the offer. */

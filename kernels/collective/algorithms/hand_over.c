@@ -8,7 +8,7 @@
  * holds, within a call and across calls. */
 #include <alloca.h>
 
-#include "collective/algorithm.h"
+#include "collective/algorithms/algorithm.h"
 #include "collective/stage.h"
 #include "simd/tables.h"
 

@@ -1,8 +1,8 @@
 /* The steps that the algorithms share. Each rank offers its input to the others a chunk at a time,
  * through a short ring of slots, so that they read it while it is still in a cache. A rank reads
  * its own part straight from the input. */
-#ifndef QC_COLLECTIVE_PIPELINE_H
-#define QC_COLLECTIVE_PIPELINE_H
+#ifndef QC_COLLECTIVE_ALGORITHMS_PIPELINE_H
+#define QC_COLLECTIVE_ALGORITHMS_PIPELINE_H
 
 #include "collective/stage.h"
 

@@ -1,6 +1,6 @@
 /* Two-shot: each rank sums one slice of the offers, and sends the sums in a second round. */
-#include "collective/algorithm.h"
-#include "collective/pipeline.h"
+#include "collective/algorithms/algorithm.h"
+#include "collective/algorithms/pipeline.h"
 
 static bool sum_and_relay(qc_worker *worker, size_t chunk) {
     const qc_plan *plan = worker->plan;

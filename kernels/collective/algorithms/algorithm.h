@@ -1,6 +1,6 @@
 /* What an algorithm provides. Each has a file of its own, and a row in tuning/tuning.h. */
-#ifndef QC_COLLECTIVE_ALGORITHM_H
-#define QC_COLLECTIVE_ALGORITHM_H
+#ifndef QC_COLLECTIVE_ALGORITHMS_ALGORITHM_H
+#define QC_COLLECTIVE_ALGORITHMS_ALGORITHM_H
 
 #include "collective/plan.h"
 

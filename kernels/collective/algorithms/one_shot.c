@@ -1,6 +1,6 @@
 /* One-shot: each rank makes its output from the offers, in one round of messages. */
-#include "collective/algorithm.h"
-#include "collective/pipeline.h"
+#include "collective/algorithms/algorithm.h"
+#include "collective/algorithms/pipeline.h"
 
 static bool sum_to_output(qc_worker *worker, size_t chunk) {
     return qc_sum_offers(worker, chunk, qc_output_at(worker, qc_own_elements(worker, chunk).first),
