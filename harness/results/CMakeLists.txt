@@ -1,5 +1,5 @@
 qcoll_lab_part(results
   SOURCES
-    accuracy_bound.c accuracy_file.c comparison.c format_advice.c home_folders.c matching.c
+    accuracy_bound.c accuracy_file.c best.c comparison.c format_advice.c home_folders.c matching.c
     representatives.c result_reader.c result_writer.c rounds.c row_name.c statistics.c
   LINKS qcoll_cases)
