@@ -63,13 +63,14 @@ void case_normalize(bench_case *c) {
 }
 
 static bool slices_are_valid(const bench_case *c, problem *why) {
-    const size_t ranks = (size_t)c->ranks;
-    if (c->columns && c->elements / c->columns % ranks)
-        return fail(why, "reduce-scatter needs rows that divide evenly among the ranks");
-    if (c->elements % ranks)
-        return fail(why, "reduce-scatter needs elements that divide evenly among the ranks");
-    if (case_has_codes(c) && ranks > 1 && c->elements / ranks % qc_format_group(c->format))
-        return fail(why, "reduce-scatter needs slices that are whole groups");
+    const size_t slices = (size_t)qc_ops[case_collective(c)]->slicing(c->ranks).input;
+    const char *name = ops[c->op].name;
+    if (c->columns && c->elements / c->columns % slices)
+        return fail(why, "%s needs rows that divide evenly among the ranks", name);
+    if (c->elements % slices)
+        return fail(why, "%s needs elements that divide evenly among the ranks", name);
+    if (case_has_codes(c) && slices > 1 && c->elements / slices % qc_format_group(c->format))
+        return fail(why, "%s needs slices that are whole groups", name);
     return true;
 }
 
@@ -89,7 +90,7 @@ bool case_is_valid(const bench_case *c, problem *why) {
     if (c->in_place && c->in != c->out)
         return fail(why, "in place needs the same type in and out, as with --in bf16 --out bf16");
     if (c->active_workers > c->workers) return fail(why, "more active workers than workers");
-    return !ops[c->op].scatters || slices_are_valid(c, why);
+    return !case_is_collective(c) || slices_are_valid(c, why);
 }
 
 int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags) {

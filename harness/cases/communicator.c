@@ -37,19 +37,22 @@ const qc_tuning *qc_comm_kernel_tuning(const qc_comm *comm, const qc_kernel_job 
 }
 
 /* The largest slot that the call needs with any algorithm that it may get. */
-static size_t slot_bytes_of(qc_plan *plan, qc_op op, int ranks, size_t chunk) {
-    const qc_call *call = &plan->call;
-    const qc_job job = qc_plan_job(plan, op, 1);
-    const qc_algorithm asked =
-        qc_algorithm_runs(call->algorithm, op, ranks) ? call->algorithm : QC_ALGORITHM_ONE_SHOT;
+static size_t slot_bytes_of(const qc_plan *types) {
+    const qc_call *call = &types->call;
+    const qc_job *job = &types->job;
+    const bool is_named = qc_algorithm_runs(call->algorithm, job->op, job->ranks);
     size_t bytes = 0;
-    for (int each = 0; each < QC_ALGORITHM_COUNT; each++) {
-        if (call->algorithm ? each != (int)asked : !qc_algorithm_runs(each, op, ranks)) continue;
-        qc_plan_algorithm(plan, &job, each);
+    for (qc_algorithm each = 0; each <= QC_ALGORITHM_PER_HOST; each++) {
+        const bool may_get = each == QC_ALGORITHM_PER_HOST ? call->sum == QC_SUM_PER_HOST
+                                                           : !is_named || each == call->algorithm;
+        if (!may_get || !qc_algorithm_runs(each, job->op, job->ranks)) continue;
+        qc_plan plan = *types;
+        qc_plan_algorithm(&plan, each);
+        const size_t chunk = qc_round_up(qc_max(call->chunk_elements, 1), plan.sent.group);
         const size_t slice =
-            qc_round_up(qc_divide_up(call->elements, (size_t)ranks), qc_slice_unit(plan));
-        const size_t elements = qc_min(chunk, plan->slices > 1 ? slice : call->elements);
-        bytes = qc_max(bytes, qc_algorithm_codes[each]->slot_bytes(plan, elements));
+            qc_round_up(qc_divide_up(call->elements, (size_t)job->ranks), qc_slice_unit(&plan));
+        const size_t elements = qc_min(chunk, plan.slices > 1 ? slice : call->elements);
+        bytes = qc_max(bytes, plan.algorithm->slot_bytes(&plan, elements));
     }
     return bytes;
 }
@@ -57,20 +60,14 @@ static size_t slot_bytes_of(qc_plan *plan, qc_op op, int ranks, size_t chunk) {
 qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op op,
                           const qc_call *call) {
     if (!options->window_bytes) options->window_bytes = QC_DEFAULT_WINDOW_BYTES;
-    if (!qc_ops[op].has_data) return QC_OK;
+    if (!qc_has_data(op)) return QC_OK;
     qc_plan plan;
-    const qc_status status = qc_plan_types(&plan, op, call, options->ranks);
+    const qc_status status = qc_plan_types(&plan, op, call, options->ranks, 1);
     if (status) return status;
 
-    const size_t chunk = qc_round_up(qc_max(call->chunk_elements, 1), plan.sent.group);
-    size_t slot_bytes = slot_bytes_of(&plan, op, options->ranks, chunk);
-    if (qc_sums_per_host(&plan.op, call)) {
-        plan.sent.group = plan.crossing.group;
-        const size_t slice = qc_divide_up(call->elements, (size_t)options->ranks);
-        const size_t elements = qc_round_up(qc_min(chunk, slice), plan.sent.group);
-        slot_bytes = qc_max(slot_bytes, qc_per_host.slot_bytes(&plan, elements));
-    }
-    if (protocol == QC_PROTOCOL_REFERENCE && plan.op.sums) {
+    size_t slot_bytes = slot_bytes_of(&plan);
+    if (protocol == QC_PROTOCOL_REFERENCE && qc_reference.ops & QC_OP_BIT(op)) {
+        const size_t chunk = qc_round_up(qc_max(call->chunk_elements, 1), plan.sent.group);
         slot_bytes = qc_reference_slot_bytes(qc_min(chunk, call->elements));
         options->buffer_bytes = qc_max(options->buffer_bytes, qc_reference_buffer_bytes(&plan));
     }

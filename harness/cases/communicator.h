@@ -2,7 +2,7 @@
 #ifndef HARNESS_CASES_COMMUNICATOR_H
 #define HARNESS_CASES_COMMUNICATOR_H
 
-#include "collective/call.h"
+#include "collective/algorithms/algorithm.h"
 
 typedef enum qc_protocol {
     QC_PROTOCOL_LIBRARY,

@@ -1,6 +1,7 @@
 #include "cases/impls.h"
 
 #include "cases/baselines/baseline.h"
+#include "cases/baselines/reference.h"
 
 static bool any_op(const op_info *op) {
     (void)op;
@@ -15,19 +16,24 @@ static bool collective_op(const op_info *op) {
     return op->is_collective;
 }
 
-static bool summing_collective(const op_info *op) {
-    return op->is_collective && op->sums;
+static bool reference_op(const op_info *op) {
+    return op->is_collective && qc_reference.ops & QC_OP_BIT(op->collective);
+}
+
+/* Those for which runner/launch_mpi.c has MPI's own call. */
+static bool mpi_op(const op_info *op) {
+    return op->is_collective && op->collective <= QC_BARRIER;
 }
 
 impl_info impls[IMPL_COUNT] = {
     [IMPL_QCOLL] = {"qcoll", any_op, qc_kernels_for, .is_library = true},
     [IMPL_PLAIN] = {"plain", kernel_op, plain_kernels, .is_control = true, .ignores_hints = true},
     [IMPL_ROOFLINE] = {"roofline", any_op, roofline_kernels, .is_limit = true},
-    [IMPL_REFERENCE] = {"reference", summing_collective, qc_kernels_for,
+    [IMPL_REFERENCE] = {"reference", reference_op, qc_kernels_for,
                         .protocol = QC_PROTOCOL_REFERENCE},
     [IMPL_UNQUANTIZED] = {"unquantized", collective_op, qc_kernels_for, .is_library = true,
                           .sends_floats = true},
-    [IMPL_MPI] = {"mpi", collective_op, qc_kernels_for, .is_control = true, .is_mpi = true,
+    [IMPL_MPI] = {"mpi", mpi_op, qc_kernels_for, .is_control = true, .is_mpi = true,
                   .sends_floats = true},
 };
 

@@ -27,6 +27,7 @@ operands operands_of(const bench_case *c) {
     };
     operands o = {
         .op = op,
+        .routes = qc_ops[op->is_collective ? op->collective : QC_ALL_REDUCE],
         .input = input,
         .summed = codes && (op->is_collective || op->gives == GIVES_CODES) ? codes : input,
         .output = outputs[op->gives],
@@ -42,19 +43,14 @@ operands operands_of(const bench_case *c) {
         .output_first = impls[c->impl].is_mpi,
     };
     if (o.sum == QC_SUM_PER_HOST) o.summed = input;
-    o.output_elements = result_span(&o, 0).count * (size_t)(op->gathers ? o.ranks : 1);
+    o.output_elements = qc_output_elements(o.routes, o.elements, o.ranks);
     o.buffer_elements = qc_max(o.output_elements, o.in_place ? o.elements : 0);
     return o;
 }
 
-qc_span result_span(const operands *o, int rank) {
-    if (!o->op->scatters) return (qc_span){0, o->elements};
-    const size_t slice = o->elements / (size_t)o->ranks;
-    return (qc_span){slice * (size_t)rank, slice};
-}
-
 size_t output_offset(const operands *o, int rank) {
-    return o->in_place && !o->output_first ? result_span(o, rank).first : 0;
+    if (!o->in_place || o->output_first) return 0;
+    return qc_in_place_of(o->routes, o->elements, o->ranks, rank).output_first;
 }
 
 void tensor_copy(tensor to, tensor from, qc_encoding encoding, uint32_t group, size_t elements) {
@@ -72,13 +68,17 @@ size_t touched_bytes(const operands *o) {
            tensor_bytes(o->output, o->group, o->output_elements);
 }
 
-double sent_bytes(const operands *o, qc_algorithm algorithm) {
-    const double peers = o->ranks - 1;
-    const double message = (double)tensor_bytes(o->summed, o->group, o->elements);
-    const qc_job job = {o->op->collective, o->ranks, 1, o->summed, qc_encodings[o->input].type};
-    const bool relays = qc_relays_sums(algorithm, &job, o->elements);
-    const double sums = relays ? (double)qc_data_bytes(o->output, o->elements) : 0;
-    return peers * (message + sums) / qc_slices(algorithm, &job, o->elements);
+double sent_bytes(const bench_case *c, qc_algorithm algorithm) {
+    const operands o = operands_of(c);
+    const qc_call call = call_of(c);
+    qc_plan plan;
+    if (qc_plan_types(&plan, case_collective(c), &call, c->ranks, c->workers)) return 0;
+    qc_plan_algorithm(&plan, algorithm ? algorithm : QC_ALGORITHM_ONE_SHOT);
+    int readers = 0;
+    for (int peer = 1; peer < o.ranks; peer++)
+        readers += part_between(&o, o.op->sums ? peer : 0, peer).count > 0;
+    const size_t sums = plan.relays ? qc_data_bytes(o.output, o.elements) : 0;
+    return readers * (double)(tensor_bytes(o.summed, o.group, o.elements) + sums) / plan.slices;
 }
 
 /* Hands out arrays that each start in another cache set. With no base it only measures. */
@@ -120,7 +120,7 @@ buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *
     const operands o = operands_of(c);
     buffers b = lay_out(c, &(array_heap){.base = arena}, &(array_heap){.base = shared});
     b.output = tensor_at(b.output_buffer, o.output, o.group, output_offset(&o, rank));
-    const size_t input_offset = o.op->gathers ? (size_t)rank * o.elements : 0;
+    const size_t input_offset = qc_in_place_of(o.routes, o.elements, o.ranks, rank).input_first;
     if (o.in_place) b.inputs[0] = tensor_at(b.output_buffer, o.input, o.group, input_offset);
     return b;
 }
@@ -139,7 +139,7 @@ static size_t shared_bytes(const bench_case *c) {
 
 size_t asked_chunk(const bench_case *c) {
     const operands o = operands_of(c);
-    const size_t elements = result_span(&o, 0).count;
+    const size_t elements = o.elements / (size_t)o.routes->slicing(o.ranks).input;
     const int workers = c->active_workers ? c->active_workers : c->workers;
     const qc_type out = is_quantized(o.output) ? QC_BF16 : (qc_type)o.output;
     if (c->chunk == CHUNK_UPSTREAM) return qc_upstream_chunk(elements, workers, out);
@@ -162,6 +162,16 @@ qc_call call_of(const bench_case *c) {
         .store = c->store,
         .sum = c->sum,
     };
+}
+
+bool plan_of(const bench_case *c, qc_algorithm asked, qc_plan *plan) {
+    qc_call call = call_of(c);
+    call.algorithm = asked;
+    if (qc_plan_types(plan, case_collective(c), &call, c->ranks, c->workers)) return false;
+    const qc_setting setting =
+        qc_setting_here(&(qc_comm_options){.window_bytes = QC_DEFAULT_WINDOW_BYTES});
+    qc_plan_algorithm(plan, qc_choose_algorithm(plan, &setting, asked));
+    return true;
 }
 
 qc_kernel_job kernel_job_of(const bench_case *c) {

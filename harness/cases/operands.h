@@ -3,13 +3,13 @@
 #define HARNESS_CASES_OPERANDS_H
 
 #include "cases/case.h"
-#include "collective/partition.h"
 
 /* Checked after the output: a call must leave them alone. */
 enum { GUARD_BYTES = 64 };
 
 typedef struct operands {
     const op_info *op;
+    const qc_op_info *routes; /* who gives what to whom; a kernel is an all-reduce on one rank */
     qc_encoding input;
     qc_encoding summed; /* differs from the input if that is quantized on the way */
     qc_encoding output;
@@ -61,8 +61,14 @@ static inline qc_source source_of(tensor t) {
 
 void tensor_copy(tensor to, tensor from, qc_encoding encoding, uint32_t group, size_t elements);
 
-/* The elements of the sum that a rank gets. */
-qc_span result_span(const operands *o, int rank);
+/* What a rank's output gets from another's input. A sum is the part that a rank gives itself. */
+static inline qc_part part_between(const operands *o, int from, int to) {
+    return qc_part_of(o->routes, o->elements, (qc_route){o->ranks, from, to});
+}
+
+static inline bool scatters(const operands *o) {
+    return qc_scatters(o->routes, o->ranks);
+}
 
 /* The element of its buffer at which a rank's output starts. */
 size_t output_offset(const operands *o, int rank);
@@ -70,8 +76,8 @@ size_t output_offset(const operands *o, int rank);
 /* One rank's input and output in one call. */
 size_t touched_bytes(const operands *o);
 
-/* What its peers together read from one rank in a call. */
-double sent_bytes(const operands *o, qc_algorithm algorithm);
+/* What its peers together read from rank 0 in a call. */
+double sent_bytes(const bench_case *c, qc_algorithm algorithm);
 
 /* A rank's buffers lie in an arena of its own, but zero-copy inputs in the shared buffer. */
 size_t arena_bytes(const bench_case *c);
@@ -82,6 +88,10 @@ size_t asked_chunk(const bench_case *c);
 
 /* The library's call for a collective, less its pointers. */
 qc_call call_of(const bench_case *c);
+
+/* The library's plan for a collective, as far as the algorithm, on a communicator of this host with
+ * the default options. False if the call is not valid. */
+bool plan_of(const bench_case *c, qc_algorithm asked, qc_plan *plan);
 
 /* The key of a kernel's entries in a profile. */
 qc_kernel_job kernel_job_of(const bench_case *c);

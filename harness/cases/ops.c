@@ -24,20 +24,24 @@ static void quantize(const qc_kernels *kernels, const operands *o, tensor out, c
                                            o->mx_rule, hints);
 }
 
-#define COLLECTIVE(op) .is_collective = true, .collective = op
+#define COLLECTIVE(op, name, ...) [OP_OF(op)] = {name, .is_collective = true, .collective = (op)},
 
-const op_info ops[OP_COUNT] = {
+op_info ops[OP_COUNT] = {
     [OP_COPY] = {"copy", READS_ANY_TYPE, GIVES_INPUT_TYPE, copy, .kernel_op = QC_KERNEL_COPY},
     [OP_REDUCE] = {"reduce", READS_ANY_TYPE, GIVES_FP32, reduce, .sums = true, QC_KERNEL_REDUCE},
     [OP_CAST] = {"cast", READS_FP32, GIVES_OUT_TYPE, cast, .kernel_op = QC_KERNEL_CAST},
     [OP_FUSED] = {"fused", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true, QC_KERNEL_FUSED},
     [OP_QUANTIZE] = {"quantize", READS_FLOATS, GIVES_CODES, quantize,
                      .kernel_op = QC_KERNEL_QUANTIZE},
-    [OP_ALL_REDUCE] = {"all-reduce", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true,
-                       COLLECTIVE(QC_ALL_REDUCE)},
-    [OP_REDUCE_SCATTER] = {"reduce-scatter", READS_ANY_TYPE, GIVES_OUT_TYPE, reduce, .sums = true,
-                           COLLECTIVE(QC_REDUCE_SCATTER), .scatters = true},
-    [OP_ALL_GATHER] = {"all-gather", READS_FLOATS, GIVES_INPUT_TYPE, copy,
-                       COLLECTIVE(QC_ALL_GATHER), .gathers = true},
-    [OP_BARRIER] = {"barrier", READS_NOTHING, GIVES_INPUT_TYPE, copy, COLLECTIVE(QC_BARRIER)},
-};
+    QC_OPS(COLLECTIVE)};
+
+/* The rest of a collective's row follows from the library's. */
+__attribute__((constructor)) static void complete_table(void) {
+    for (qc_op op = 0; op < (qc_op)QC_OP_COUNT; op++) {
+        op_info *row = &ops[OP_OF(op)];
+        row->sums = qc_ops[op]->sums;
+        row->reads = row->sums ? READS_ANY_TYPE : qc_has_data(op) ? READS_FLOATS : READS_NOTHING;
+        row->gives = row->sums ? GIVES_OUT_TYPE : GIVES_INPUT_TYPE;
+        row->apply = row->sums ? reduce : copy;
+    }
+}

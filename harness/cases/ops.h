@@ -4,8 +4,7 @@
 
 #include <qcoll/kernel.h>
 
-#include "simd/kernels.h"
-#include "tuning/tuning.h"
+#include "collective/ops/op.h"
 
 typedef enum case_op {
     OP_COPY,
@@ -13,12 +12,11 @@ typedef enum case_op {
     OP_CAST,
     OP_FUSED,
     OP_QUANTIZE,
-    OP_ALL_REDUCE,
-    OP_REDUCE_SCATTER,
-    OP_ALL_GATHER,
-    OP_BARRIER,
-    OP_COUNT,
+    OP_FIRST_COLLECTIVE, /* the library's ops follow, in the order of qc_op */
+    OP_COUNT = OP_FIRST_COLLECTIVE + QC_OP_COUNT,
 } case_op;
+
+#define OP_OF(collective) ((case_op)(OP_FIRST_COLLECTIVE + (collective)))
 
 typedef enum op_input { READS_ANY_TYPE, READS_FLOATS, READS_FP32, READS_NOTHING } op_input;
 typedef enum op_output { GIVES_INPUT_TYPE, GIVES_OUT_TYPE, GIVES_FP32, GIVES_CODES } op_output;
@@ -34,15 +32,13 @@ typedef struct op_info {
      * oracle of any op. */
     void (*apply)(const qc_kernels *kernels, const struct operands *o, struct tensor out,
                   const qc_source *in, size_t elements, unsigned hints);
-    bool sums; /* `ranks` inputs */
+    bool sums; /* its output is the sum of `ranks` inputs */
     qc_kernel_op kernel_op;
 
     bool is_collective;
     qc_op collective;
-    bool scatters; /* each rank gets one slice of the result */
-    bool gathers;  /* each rank gets every rank's result */
 } op_info;
 
-extern const op_info ops[OP_COUNT];
+extern op_info ops[OP_COUNT];
 
 #endif

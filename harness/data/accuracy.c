@@ -91,11 +91,11 @@ static void tally_token(error_tally *tally, double signal_energy, double noise_e
 
 void tally_errors(const inputs *from, const operands *o, int rank, tensor output,
                   error_tally *error, error_tally *bf16_error) {
-    const qc_span span = result_span(o, rank);
-    const size_t end = qc_min(span.first + span.count, inputs_period(from));
+    const qc_part sum = part_between(o, rank, rank);
+    const size_t end = qc_min(sum.input_first + sum.count, inputs_period(from));
     AUTO_FREE block *raw = allocate((size_t)o->sources, sizeof *raw);
     double token_signal = 0, token_noise = 0;
-    for (size_t at = span.first, first; at < end; at = first + BLOCK_ELEMENTS) {
+    for (size_t at = sum.input_first, first; at < end; at = first + BLOCK_ELEMENTS) {
         first = at - at % BLOCK_ELEMENTS;
         block_sums sums = {.start = at - first, .end = qc_min(BLOCK_ELEMENTS, end - first)};
         for (int source = 0; source < o->sources; source++)
@@ -104,7 +104,7 @@ void tally_errors(const inputs *from, const operands *o, int rank, tensor output
             tally_hosts(o, raw, qc_min(BLOCK_ELEMENTS, o->elements - first), &sums, error);
 
         block got;
-        widen(got.data + sums.start, tensor_at(output, o->output, o->group, at - span.first),
+        widen(got.data + sums.start, tensor_at(output, o->output, o->group, at - sum.input_first),
               o->output, o->group, sums.end - sums.start);
         for (size_t i = sums.start; i < sums.end; i++) {
             const double exact = sums.exact[i];

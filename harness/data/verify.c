@@ -154,27 +154,28 @@ static void compare(verifier *v, tensor got, size_t position, size_t skip, size_
     }
 }
 
-/* The block at `first` and its repeats in later periods. `output` holds the elements of `span`. */
-static void check_block(verifier *v, int source, size_t first, qc_span span, tensor output) {
+/* Checks the block at `first`, and its repeats in later periods, as far as they are in the part. */
+static void check_block(verifier *v, int source, size_t first, qc_part part, tensor output) {
     const operands *o = v->o;
-    const size_t count = make_expected(v, source, first), end = span.first + span.count;
+    const size_t count = make_expected(v, source, first), end = part.input_first + part.count;
     for (size_t at = first; at < end && at + count <= o->elements; at += inputs_period(v->from)) {
-        const size_t start = qc_max(at, span.first);
-        const tensor got = tensor_at(output, o->output, o->group, start - span.first);
-        compare(v, got, (size_t)source * o->elements + start - span.first, start - at,
+        const size_t start = qc_max(at, part.input_first);
+        const size_t position = part.output_first + start - part.input_first;
+        compare(v, tensor_at(output, o->output, o->group, position), position, start - at,
                 qc_min(at + count, end) - start);
     }
 }
 
-static void check_span(verifier *v, int source, qc_span span, tensor output) {
-    const size_t start = span.first - span.first % BLOCK_ELEMENTS, end = span.first + span.count;
+static void check_part(verifier *v, int source, qc_part part, tensor output) {
+    const size_t start = part.input_first - part.input_first % BLOCK_ELEMENTS,
+                 end = part.input_first + part.count;
     const size_t period_end = qc_min(start + inputs_period(v->from), end);
     for (size_t first = start; first < period_end; first += BLOCK_ELEMENTS)
-        check_block(v, source, first, span, output);
+        check_block(v, source, first, part, output);
 
     const size_t short_block = v->o->elements - v->o->elements % BLOCK_ELEMENTS;
     if (short_block >= period_end && short_block < end)
-        check_block(v, source, short_block, span, output);
+        check_block(v, source, short_block, part, output);
 }
 
 wrong_elements find_wrong(const inputs *from, const operands *o, int rank, tensor output,
@@ -185,11 +186,8 @@ wrong_elements find_wrong(const inputs *from, const operands *o, int rank, tenso
     v->oracle = qc_kernels_for(QC_ISA_SCALAR);
     v->allowed = allowed;
 
-    const int parts = o->op->gathers ? o->ranks : 1;
-    for (int i = 0; i < parts; i++) {
-        const tensor part = tensor_at(output, o->output, o->group, (size_t)i * o->elements);
-        check_span(v, i, result_span(o, rank), part);
-    }
+    for (int giver = 0; giver < o->ranks; giver++)
+        check_part(v, giver, part_between(o, giver, rank), output);
     return v->wrong;
 }
 

@@ -6,8 +6,8 @@
 #include "data/per_host.h"
 
 static inline per_host_sum per_host_sum_of(const operands *o) {
-    return (per_host_sum){o->ranks,    o->host_of, o->op->scatters, o->input,
-                          o->crossing, o->output,  o->group,        o->mx_rule};
+    return (per_host_sum){o->ranks,    o->host_of, scatters(o), o->input,
+                          o->crossing, o->output,  o->group,    o->mx_rule};
 }
 
 /* Fills the output's buffer and its guards with bytes that read as NaN in every float type. */

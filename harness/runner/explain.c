@@ -48,9 +48,8 @@ static void note_kernel(const runner *r, const bench_case *c, sample *result) {
 static void note_bandwidths(const bench_case *c, sample *result) {
     const operands o = operands_of(c);
     const size_t bytes = qc_data_bytes(o.output, qc_max(o.elements, o.output_elements));
-    const int passes = o.op->scatters || o.op->gathers ? 1 : 2;
     result->algbw = (double)bytes / result->seconds;
-    result->busbw = result->algbw * passes * (o.ranks - 1) / o.ranks;
+    result->busbw = result->algbw * o.routes->bus_factor(o.ranks);
 }
 
 void note_rates(const runner *r, const bench_case *c, sample *result) {

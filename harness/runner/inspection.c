@@ -46,7 +46,7 @@ static void note_resolved(const runner *r, const bench_case *c, sample *result) 
     result->hosts = launcher_hosts(r->launches[c->launch].ranks, o.ranks);
     const bool sends_sums_only = c->sum == QC_SUM_PER_HOST && result->hosts > 1;
     if (!impls[c->impl].is_mpi && !sends_sums_only)
-        result->sent_bytes = sent_bytes(&o, resolved->tuning.algorithm);
+        result->sent_bytes = sent_bytes(c, resolved->tuning.algorithm);
 }
 
 static bool shared_cpus(const runner *r, const bench_case *c) {

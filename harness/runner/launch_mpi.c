@@ -69,7 +69,7 @@ static void call_mpi(void *context, const operands *o, const void *input, void *
     case QC_ALL_GATHER:
         MPI_Allgather(input, count, MPI_FLOAT, output, count, MPI_FLOAT, ranks);
         break;
-    case QC_BARRIER: MPI_Barrier(ranks);
+    default: MPI_Barrier(ranks); /* cases/impls.c lets no other op through */
     }
 }
 

@@ -166,7 +166,7 @@ static void verify(const rank *self, output_check *found) {
     const tolerance allowed = {.any_order = impls[self->c.impl].is_mpi && o->op->sums,
                                .ulps = case_is_users(&self->c) ? self->setup->tolerance_ulps : 0};
     found->wrong = verify_output(&self->values, o, self->index, self->at.output, allowed);
-    if (has_accuracy(o) && (self->index == 0 || o->op->scatters))
+    if (has_accuracy(o) && (self->index == 0 || scatters(o)))
         tally_errors(&self->values, o, self->index, self->at.output, &found->error,
                      &found->bf16_error);
 }

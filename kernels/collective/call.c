@@ -7,13 +7,7 @@ static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes
            (uintptr_t)b < (uintptr_t)a + a_bytes;
 }
 
-static bool is_in_place(const qc_plan *plan, int rank) {
-    return (uintptr_t)plan->call.input - qc_in_place_input_offset(plan, rank) ==
-               (uintptr_t)plan->call.output - qc_in_place_output_offset(plan, rank) &&
-           plan->call.input_type == plan->call.output_type;
-}
-
-static qc_status check_buffers(const qc_plan *plan, int rank) {
+static qc_status check_buffers(const qc_plan *plan) {
     const qc_call *call = &plan->call;
     if (!call->elements) return QC_OK;
     if (!call->input || !call->output)
@@ -22,13 +16,13 @@ static qc_status check_buffers(const qc_plan *plan, int rank) {
         return qc_fail(QC_ERROR_ARGUMENT, "an input of codes needs scales");
     if (overlap(call->output, plan->output_bytes, call->scales, plan->scales_bytes) ||
         (overlap(call->output, plan->output_bytes, call->input, plan->input_bytes) &&
-         !is_in_place(plan, rank)))
+         !qc_is_in_place(plan)))
         return qc_fail(QC_ERROR_ARGUMENT, "the output overlaps the input without being in place");
     return QC_OK;
 }
 
-/* Algorithms that share slots cut them up in another way than those that do not. A handshake shows
- * that every peer has finished reading them the old way. */
+/* The hand-over cuts the slots up in another way than the other algorithms do. On a change between
+ * them, a handshake shows that every peer has finished reading the slots the old way. */
 static bool switch_slots(qc_worker *worker) {
     bool *shares_slots = &worker->comm->counts[worker->index].shares_slots;
     const qc_plan *plan = worker->plan;
@@ -60,14 +54,14 @@ qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {
     if (!comm) return qc_fail(QC_ERROR_ARGUMENT, "the qc_comm is NULL");
     if (!qc_health_is_good(&comm->windows)) return qc_health_failure(&comm->windows);
     qc_status status = qc_plan_call(comm, op, call);
-    if (!status) status = check_buffers(comm->plan, comm->rank);
+    if (!status) status = check_buffers(comm->plan);
     if (status) return status;
 
     const qc_plan *plan = comm->plan;
     if (plan->is_direct)
         run_worker(comm, 0);
     else if (plan->tally && qc_record_count(plan->tally))
-        qc_record_time(comm, run_workers, is_in_place(plan, comm->rank));
+        qc_record_time(comm, run_workers, qc_is_in_place(plan));
     else
         run_workers(comm);
     comm->custom_calls += comm->plan->envelope.signature.is_custom;

@@ -5,7 +5,7 @@
 #include "simd/kernels.h"
 #include "tuning/rule.h"
 
-/* The public collectives, by op. A barrier ignores `call`. */
+/* Runs any op, as its public function does. A barrier ignores `call`. */
 qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call);
 
 /* One core's L2, and all the L3 that the ranks of this host run on. */
@@ -14,16 +14,16 @@ qc_caches qc_comm_caches(const qc_comm *comm);
 /* What this rank has sent to other hosts so far, headers included. */
 uint64_t qc_comm_sent_bytes(const qc_comm *comm);
 
-/* Worker 0's time in the calls so far. */
+/* How worker 0 has spent its time in the calls so far. */
 typedef struct qc_phases {
     uint64_t copy_ns; /* staging, quantizing and gathering */
     uint64_t wait_ns;
     uint64_t reduce_ns;
 } qc_phases;
 
-/* All NULL is what the public API runs. */
+/* Replaces parts of the library, for a baseline or a measurement. NULL leaves a part as it is. */
 typedef struct qc_overrides {
-    const struct qc_custom_algorithm *algorithm; /* for sums */
+    const struct qc_custom_algorithm *algorithm; /* for the ops that it names */
     const qc_kernels *kernels;
     qc_phases *phases;
 } qc_overrides;

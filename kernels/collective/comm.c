@@ -10,7 +10,7 @@ const char *qc_version(void) {
     return QC_VERSION;
 }
 
-/* What can fail without troubling the other ranks. */
+/* Does the part of creating a communicator that involves no other rank. */
 static qc_status prepare(qc_comm *comm, const qc_comm_options *options) {
     comm->kernels = comm->overrides.kernels = qc_kernels_for(options->isa);
     if (!comm->kernels)
@@ -19,12 +19,14 @@ static qc_status prepare(qc_comm *comm, const qc_comm_options *options) {
     const size_t counts_bytes = (size_t)options->workers * sizeof(qc_message_counts);
     comm->counts = aligned_alloc(alignof(qc_message_counts), counts_bytes);
     comm->placement = strdup(options->placement);
-    if (!comm->counts || !comm->placement) return qc_fail_errno("allocate the group");
+    if (!comm->counts || !comm->placement) return qc_fail_errno("allocate the communicator");
     memset(comm->counts, 0, counts_bytes);
 
     comm->rank = comm->link ? comm->link->rank : options->rank;
     comm->ranks = comm->link ? comm->link->ranks : options->ranks;
-    comm->caches = qc_cpu_info()->caches;
+    comm->setting = qc_setting_here(options);
+    comm->setting.spans_hosts = comm->link;
+    comm->setting.fills_slots = comm->link && comm->link->wants_full_slots;
     if (!options->profile || !options->profile[0]) return QC_OK;
     return qc_profile_load(options->profile, comm->kernels->isa, comm->placement, &comm->profile,
                            &comm->warnings);
@@ -33,7 +35,7 @@ static qc_status prepare(qc_comm *comm, const qc_comm_options *options) {
 static qc_status start_workers(qc_comm *comm, const qc_comm_options *options) {
     comm->parallel = options->parallel;
     comm->parallel_context = options->context;
-    if (options->parallel) { /* which may not be ready for a task yet */
+    if (options->parallel) { /* The caller's threads may not be ready to run a task yet. */
         qc_note_worker_cpus(&comm->windows, 0);
         return QC_OK;
     }
@@ -51,7 +53,7 @@ static qc_status meet(qc_comm *comm, const qc_comm_options *options) {
     if (status) return status;
     qc_meeting meeting;
     status = qc_windows_open(&comm->windows, &meeting, options, own, &leaders, &comm->warnings);
-    /* Across hosts, the rank to follow may be on another. */
+    /* Across hosts, rank 0 may be elsewhere, so join_hosts.c passes its tuning on. */
     if (!status && !comm->link) status = qc_follow_tuning(comm, leaders);
     if (!status) status = start_workers(comm, options);
     free(own.start);
@@ -79,7 +81,7 @@ qc_status qc_comm_create_linked(const qc_comm_options *given, qc_link *link, qc_
     qc_comm *made = comm ? calloc(1, sizeof *made) : NULL;
     if (!made) {
         if (link) link->destroy(link);
-        return comm ? qc_fail(QC_ERROR_MEMORY, "cannot allocate the group")
+        return comm ? qc_fail(QC_ERROR_MEMORY, "cannot allocate the communicator")
                     : qc_fail(QC_ERROR_ARGUMENT, "the place for the qc_comm is NULL");
     }
     made->link = link;
@@ -120,7 +122,7 @@ void qc_comm_override(qc_comm *comm, qc_overrides overrides) {
 }
 
 qc_caches qc_comm_caches(const qc_comm *comm) {
-    qc_caches all = comm->caches;
+    qc_caches all = comm->setting.caches;
     all.l3_bytes *= (size_t)comm->l3_count;
     return qc_usable_caches(all, comm->windows.ranks * comm->windows.workers);
 }

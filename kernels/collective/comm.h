@@ -13,15 +13,15 @@
 typedef struct qc_message_counts {
     alignas(QC_LINE_PAIR) uint32_t published;
     uint32_t released;
-    uint32_t announced;                     /* no peer sleeps on any of so many */
-    uint32_t packets_sent, packets_awaited; /* rounds of them, across hosts */
+    uint32_t announced;                     /* peers that slept on these have been woken */
+    uint32_t packets_sent, packets_awaited; /* rounds of packets to and from other hosts */
     uint64_t sent_bytes;
     uint8_t swapped;   /* a bit per slot: a hand-over's next message is in the receiver's window */
-    bool shares_slots; /* as in the plan of the last call that used them */
+    bool shares_slots; /* whether the last call that used the slots was a hand-over */
 } qc_message_counts;
 
 struct qc_comm {
-    int rank; /* these two are of all hosts, those of `windows` of this host */
+    int rank; /* `rank` and `ranks` cover all hosts; `windows` counts only this host's */
     int ranks;
     qc_windows windows;
     qc_link *link;             /* NULL on one host */
@@ -33,11 +33,12 @@ struct qc_comm {
 
     const qc_kernels *kernels;
     qc_overrides overrides; /* its kernels are never NULL */
-    uint32_t custom_calls;  /* that overrides.algorithm has made */
+    uint32_t custom_calls;  /* how many calls overrides.algorithm has run */
 
-    /* What `auto` goes by. These two are rank 0's, so that all ranks choose alike. */
+    /* What `auto` goes by. The profile, machine and caches are rank 0's, so that all ranks choose
+     * alike. */
     qc_profile *profile;
-    qc_caches caches;
+    qc_setting setting;
     int l3_count; /* how many L3 caches the threads of this host run on */
     char *placement;
 

@@ -13,12 +13,13 @@
 
 /* What a rank tells the others in one step. */
 typedef struct facts {
-    uint64_t token; /* what no other communicator has, on any host */
+    uint64_t token; /* a random number that makes the communicator's name unique */
     uint64_t host;
     uint64_t workers, window_bytes, tuning_bytes;
 } facts;
 
-/* Releases can tell each other apart only while this keeps its size, and the version its place. */
+/* What ranks gather in each step. It must keep its size, and the version its place, so that ranks
+ * of different releases can still read each other's version and refuse to join. */
 typedef struct report {
     uint32_t wire_version;
     qc_status status;
@@ -74,7 +75,7 @@ static void name_socket(char name[QC_MAX_NAME_BYTES], int island, int rank, uint
     snprintf(name, QC_MAX_NAME_BYTES, "host-%d-%d-%" PRIx64, island, rank, token);
 }
 
-/* A host is known by the lowest rank on it. */
+/* Finds the lowest rank on this rank's host, which serves as the host's number. */
 static qc_status find_lowest(const joining *j, int island, uint64_t *lowest) {
     for (*lowest = 0; *lowest < (uint64_t)j->carrier->rank; ++*lowest) {
         char name[QC_MAX_NAME_BYTES];

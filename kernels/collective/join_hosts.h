@@ -6,7 +6,8 @@
 
 #include "collective/link.h"
 
-/* All ranks call each of these together. If one fails, the carrier is not used again. */
+/* What a carrier provides. All ranks call each of its functions together. If one fails, the carrier
+ * is not used again. */
 typedef struct qc_carrier qc_carrier;
 struct qc_carrier {
     int rank, ranks;
@@ -22,7 +23,8 @@ struct qc_carrier {
  * machines. Tests pretend that ranks are apart by giving them different `islands`. */
 qc_status qc_find_hosts(qc_carrier *carrier, int island, uint64_t *hosts);
 
-/* The carrier's rank and ranks, and a name of this call's own, replace those of the options. */
+/* Creates the communicator. It ignores the options' rank, ranks and name: the first two are the
+ * carrier's, and it makes up a name that no other communicator has. */
 qc_status qc_comm_create_on_hosts(qc_carrier *carrier, const uint64_t *hosts,
                                   const qc_comm_options *given, qc_comm **comm);
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "collective/algorithms/algorithm.h"
 #include "collective/transport.h"
 
 enum { TERM_COUNT = 14 };
@@ -38,7 +39,7 @@ static void list_terms(const qc_signature *call, term *terms) {
         word("the input type", qc_type_names[call->input_type]),
         word("the format's mx rule", qc_mx_rule_names[call->mx_rule]),
         word("the output type", qc_type_names[call->output_type]),
-        word("the algorithm", call->is_custom ? "custom" : qc_algorithm_names[call->algorithm]),
+        word("the algorithm", call->is_custom ? "custom" : qc_algorithm_name(call->algorithm)),
         number("the active workers", call->active_workers),
         number("the chunk", call->chunk_elements),
     };

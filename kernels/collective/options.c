@@ -11,7 +11,7 @@
 
 enum { MAX_SPIN_US = 1000000000 };
 
-/* The least sizes that a caller's structs may have, and one that no release will reach. */
+/* The least sizes that a caller's structs may have, and a limit that no release will reach. */
 enum { LEAST_OPTIONS_BYTES = 128, LEAST_CALL_BYTES = 96, MAX_STRUCT_BYTES = 4096 };
 
 /* Callers need not zero padding, so a field that is added later must not lie in any. */
@@ -58,7 +58,7 @@ static qc_status check_range(const char *name, int64_t value, int64_t min, int64
 
 static qc_status check_options(const qc_comm_options *options) {
     if (!options->name || !options->name[0] || strlen(options->name) > QC_MAX_NAME_BYTES)
-        return qc_fail(QC_ERROR_ARGUMENT, "the group needs a name of 1 to %d bytes",
+        return qc_fail(QC_ERROR_ARGUMENT, "the communicator needs a name of 1 to %d bytes",
                        QC_MAX_NAME_BYTES);
     if (check_range("ranks", options->ranks, 1, QC_MAX_RANKS) ||
         check_range("rank", options->rank, 0, options->ranks - 1) ||

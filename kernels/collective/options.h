@@ -1,4 +1,4 @@
-/* The structs that callers fill in, from whichever release they were built against. */
+/* Reads the structs that callers fill in, whichever release they were built against. */
 #ifndef QC_COLLECTIVE_OPTIONS_H
 #define QC_COLLECTIVE_OPTIONS_H
 

@@ -20,7 +20,7 @@ typedef struct qc_partition {
     int longer_workers;
 } qc_partition;
 
-/* Slices start on a multiple of `unit` elements. Runs at planning time. */
+/* Each slice starts on a multiple of `unit` elements. */
 qc_partition qc_partition_make(size_t elements, int slices, size_t unit, size_t chunk_elements,
                                int workers);
 
@@ -30,7 +30,7 @@ static inline qc_span qc_worker_chunks(const qc_partition *partition, int worker
                      partition->chunks_per_worker + (index < longer)};
 }
 
-/* The elements of a chunk; there may be none. */
+/* Returns the elements of a chunk, which may be none at the end of a short slice. */
 static inline qc_span qc_chunk_elements(const qc_partition *partition, int slice, size_t chunk) {
     const size_t slice_first = (size_t)slice * partition->slice_elements;
     const size_t slice_end = qc_min(slice_first + partition->slice_elements, partition->elements);

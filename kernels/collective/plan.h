@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "collective/call.h"
+#include "collective/ops/op.h"
 #include "collective/partition.h"
 #include "collective/record.h"
 #include "platform/cpu.h"
@@ -15,33 +16,40 @@
 typedef struct qc_worker qc_worker;
 typedef void qc_run_fn(qc_worker *worker);
 
+typedef struct qc_algorithm_info qc_algorithm_info;
+
 typedef struct qc_plan {
     bool valid;
-    qc_op_info op;
-    int ranks;
+    const qc_op_info *op;
+    qc_job job;
     qc_call call;
 
-    /* These follow from the call's sizes and types, and are kept while they repeat. */
-    qc_coding sent;     /* what a rank offers */
-    qc_coding crossing; /* what hosts exchange: the same, unless they send sums of their own */
-    bool quantizes;     /* the input, into `sent` */
-    int divisor;        /* of the finished sum: `ranks` for a mean, else 1 */
-    bool sums_hosts;    /* QC_SUM_PER_HOST, and there are several */
-    int slices;         /* one per rank where ranks sum different elements, else one */
+    /* The fields down to the hints follow from the call's sizes and types, so they are kept while
+     * those repeat. */
+    qc_coding sent;     /* how a rank's input is held on its way to the peers */
+    qc_coding crossing; /* how data is held between hosts; it differs only for sums per host */
+    bool quantizes;     /* the input is quantized into `sent` on the way */
+    int divisor;        /* the sum is divided by this: the ranks for a mean, else 1 */
+    bool scatters;      /* the op gives each rank a different slice of the inputs */
+    bool gets_sum;      /* this rank's output is a sum, and not copies or nothing */
+    const qc_algorithm_info *algorithm;
+    int slices;  /* into which the algorithm cuts an input */
+    bool relays; /* each rank sums a slice and sends that on, as all need the whole sum */
     qc_partition partition;
     qc_tuning tuning;
     bool from_profile;
     bool shares_slots; /* as in qc_algorithm_info */
-    bool is_direct;    /* one worker and no tally, so that one test rules out both */
+    bool is_direct;    /* the calling thread does all the work, and the call is not recorded */
     qc_run_fn *run;
     size_t input_bytes, scales_bytes, output_bytes;
-    size_t output_first;   /* the element of the result that this rank's output starts with */
-    unsigned stage_hints;  /* from the input to the window */
-    unsigned relay_hints;  /* from windows to the window */
-    unsigned output_hints; /* from windows to the output */
-    bool prefetches_input; /* in a hand-over of plain floats */
+    size_t output_first; /* the element of the inputs that belongs at the start of the output */
+    ptrdiff_t in_place_bytes; /* from the input to the output, when they are in place */
+    bool can_share_in_place;  /* even then, peers may read the input where it is */
+    unsigned stage_hints;     /* from the input to the window */
+    unsigned relay_hints;     /* from windows to the window */
+    unsigned output_hints;    /* from windows to the output */
 
-    /* These also depend on its pointers. */
+    /* These also depend on the call's pointers, so they are set for every call. */
     bool zero_copy;
     qc_envelope envelope;
 
@@ -57,45 +65,25 @@ static inline bool qc_is_same_job(const qc_call *a, const qc_call *b) {
            a->reduction == b->reduction;
 }
 
-static inline bool qc_sums_per_host(const qc_op_info *op, const qc_call *call) {
-    return op->sums && call->sum == QC_SUM_PER_HOST;
+static inline bool qc_is_in_place(const qc_plan *plan) {
+    const qc_call *call = &plan->call;
+    return (ptrdiff_t)((uintptr_t)call->output - (uintptr_t)call->input) == plan->in_place_bytes &&
+           call->input_type == call->output_type;
 }
 
 /* Checks the call and brings comm->plan up to date. */
 qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call);
 
-/* The part of that which needs neither pointers nor a communicator: up to `quantizes`, and the
- * sizes. */
-qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks);
+/* The first step of that, which needs neither pointers nor a communicator. It checks the call's
+ * types and sizes, and fills in the plan up to `scatters`, and the sizes of the tensors. */
+qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks, int workers);
 
-static inline qc_job qc_plan_job(const qc_plan *plan, qc_op op, int workers) {
-    return (qc_job){op, plan->ranks, workers, plan->sent.encoding, plan->call.input_type};
-}
+/* The setting of a communicator with these options on this host alone. */
+qc_setting qc_setting_here(const qc_comm_options *options);
 
-/* Fills in `slices` and `shares_slots`. */
-static inline void qc_plan_algorithm(qc_plan *plan, const qc_job *job, qc_algorithm algorithm) {
-    plan->slices = qc_slices(algorithm, job, plan->call.elements);
-    plan->shares_slots = qc_shares_slots(algorithm);
-}
-
-/* What the slices of an all-reduce are multiples of. */
+/* An algorithm that cuts a tensor into slices of its own starts each on a multiple of this. */
 static inline size_t qc_slice_unit(const qc_plan *plan) {
     return qc_max(plan->sent.group, plan->shares_slots ? QC_EXCHANGE_TILE : 1);
-}
-
-/* Whether each rank sends a result of its own to all the others. */
-static inline bool qc_plan_relays(const qc_plan *plan) {
-    return plan->op.gathers || (plan->slices > 1 && !plan->op.scatters);
-}
-
-/* In place, the smaller of the input and the output is this rank's part of the larger. These give
- * where each starts in the memory that they share. */
-static inline size_t qc_in_place_input_offset(const qc_plan *plan, int rank) {
-    return plan->op.gathers ? (size_t)rank * plan->input_bytes : 0;
-}
-
-static inline size_t qc_in_place_output_offset(const qc_plan *plan, int rank) {
-    return plan->op.scatters ? (size_t)rank * plan->output_bytes : 0;
 }
 
 /* A part of a message is the codes of one chunk and then, from the next cache line, its scales. */

@@ -5,7 +5,8 @@
 #include "platform/random.h"
 #include "transport/health.h"
 
-/* Timing a call costs a few cache misses, so it is done once in about so much time in calls. */
+/* Timing a call costs a few cache misses, so one call is timed for about every TIMED_EVERY_NS that
+ * is spent in calls. */
 enum { TIMED_EVERY_NS = 100000, MOST_UNTIMED = 1024 };
 
 #define LOAD(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
@@ -54,8 +55,9 @@ qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call) {
 
 /* ---- Timing ---- */
 
-/* A rank's arrival is written before its messages, and read after them. It cannot be two timed
- * calls ahead of a reader, so two places are enough. */
+/* Where a rank notes when it came to the current timed call. It writes that before its messages,
+ * and others read it after them. No rank can be two timed calls ahead of a reader, so two places
+ * that take turns are enough. */
 static qc_arrival *arrival_of(const qc_comm *comm, int local) {
     return &qc_window_ring(&comm->windows, local, 0)->arrivals[comm->recorder->timed % 2];
 }
@@ -65,8 +67,9 @@ void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelope
         if (qc_local_rank(comm, rank) < 0) comm->recorder->away_ns[rank] = envelopes[rank]->away_ns;
 }
 
-/* When a rank came, by this host's clock; 0 if it did not say. Hosts share no clock, but their
- * ranks left the call before at about the same time. */
+/* Returns when a rank came to the call, by this host's clock, or 0 if it did not say. Hosts share
+ * no clock, so a remote rank says how long ago it left the previous call, which all ranks left at
+ * about the same time. */
 static uint64_t came_ns(const qc_comm *comm, int rank) {
     const qc_recorder *recorder = comm->recorder;
     const int local = qc_local_rank(comm, rank);
@@ -78,7 +81,8 @@ static uint64_t came_ns(const qc_comm *comm, int rank) {
     return LOAD(&arrival->number) == recorder->timed ? LOAD(&arrival->time_ns) : 0;
 }
 
-/* A call's time is the ranks' mean. What passes before the last one comes is waiting. */
+/* Adds a timed call to its tally. Its time is the mean over the ranks, and whatever passes before
+ * the last rank comes counts as waiting. */
 static void add_times(const qc_comm *comm, qc_tally *tally, uint64_t end_ns) {
     qc_recorder *recorder = comm->recorder;
     uint64_t sum_ns = 0, least_ns = UINT64_MAX, longest_ns = 0, ranks = 0;
@@ -102,8 +106,9 @@ static void add_times(const qc_comm *comm, qc_tally *tally, uint64_t end_ns) {
     qc_counter_add(&tally->timed, 1);
 }
 
-/* Drawn at random, since a model's calls repeat with a period. It grows with the count, so that the
- * first calls, which are not typical, stand for few others. */
+/* Returns how many calls of this kind pass until the next is timed. It is random, since a model's
+ * calls repeat with a period. It grows with the count, so that the first calls, which are not
+ * typical, stand for few others. */
 static uint32_t draw_step(qc_recorder *recorder, const qc_tally *tally) {
     const uint64_t covered = LOAD(&tally->covered);
     const uint64_t mean_ns = LOAD(&tally->total_ns) / (covered + 1) + 1;
@@ -117,7 +122,8 @@ static void note_end(const qc_comm *comm, qc_tally *tally, bool in_place) {
     STORE(&tally->zero_copy, comm->plan->zero_copy);
     if (comm->rank == 0) add_times(comm, tally, end_ns);
     STORE(&comm->recorder->last_ns, end_ns);
-    /* Across hosts every call is timed. If rank 0 does not record, the step is 0: no more are. */
+    /* Across hosts every call is timed. On one host all ranks take rank 0's step, which is 0 if it
+     * does not record; then no more calls are timed. */
     tally->next_timed += comm->link ? 1 : LOAD(&arrival_of(comm, 0)->step);
 }
 
@@ -152,7 +158,7 @@ static void print_kind(const qc_tally *tally, FILE *stream) {
     const qc_call *call = &tally->call;
     const qc_format format = call->format;
     fprintf(stream, "  call op=%s", qc_op_names[tally->op]);
-    if (!qc_ops[tally->op].has_data) return;
+    if (!qc_has_data(tally->op)) return;
     fprintf(stream, " elements=%zu in=%s out=%s", call->elements,
             qc_is_float(call->input_type) ? qc_type_names[call->input_type] : "codes",
             qc_type_names[call->output_type]);
@@ -160,7 +166,7 @@ static void print_kind(const qc_tally *tally, FILE *stream) {
         fprintf(stream, " format=%s scale=%s group=%u", qc_type_names[format.codes],
                 qc_scale_names[format.scale], qc_format_group(format));
     if (format.codes && format.mx_rule == QC_MX_FLOOR) fputs(" mx-rule=floor", stream);
-    if (call->sum && qc_ops[tally->op].sums) fprintf(stream, " sum=%s", qc_sum_names[call->sum]);
+    if (call->sum && qc_ops[tally->op]->sums) fprintf(stream, " sum=%s", qc_sum_names[call->sum]);
     if (call->chunk_elements) fprintf(stream, " chunk=%zu", call->chunk_elements);
     if (call->active_workers) fprintf(stream, " active-workers=%d", call->active_workers);
     if (call->algorithm) fprintf(stream, " algorithm=%s", qc_algorithm_names[call->algorithm]);

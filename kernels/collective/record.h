@@ -15,7 +15,8 @@
 
 enum { QC_RECORD_MAX_KINDS = 4096 };
 
-/* Only the calling thread changes these; the thread that writes the file reads them at any time. */
+/* Only the thread that makes the calls changes a counter. The thread that writes the file reads it
+ * at any time. */
 typedef _Atomic uint64_t qc_counter;
 
 static inline uint64_t qc_counter_get(const qc_counter *counter) {
@@ -28,11 +29,12 @@ static inline uint64_t qc_counter_add(qc_counter *counter, uint64_t more) {
     return sum;
 }
 
-/* One kind and size of call. */
+/* The count and the times of one kind and size of call. */
 typedef struct qc_tally {
     qc_counter calls;
-    uint64_t next_timed; /* in `calls` */
-    /* A timed call stands for all since the one before it. These cover the first `covered`. */
+    uint64_t next_timed; /* the value of `calls` at which a call is next timed */
+    /* A timed call stands for all the calls since the timed one before it. So total_ns and
+     * waiting_ns are estimates for the first `covered` calls. */
     qc_counter covered, total_ns, waiting_ns;
     qc_counter timed;
     atomic_bool in_place, zero_copy; /* in the last timed call */
@@ -45,13 +47,14 @@ typedef struct qc_recorder {
     uint32_t timed;
     atomic_bool is_timing; /* a timed call is under way */
     uint64_t random;
-    qc_counter first_ns, last_ns;     /* the start of the first timed call, the end of the last */
-    qc_counter late_ns[QC_MAX_RANKS]; /* the waiting in the calls that each rank came last to */
-    uint64_t away_ns[QC_MAX_RANKS];   /* from the envelopes of ranks on other hosts */
+    qc_counter first_ns, last_ns; /* the start of the first timed call, the end of the last */
+    qc_counter
+        late_ns[QC_MAX_RANKS]; /* by rank: the time spent waiting in calls that it came to last */
+    uint64_t away_ns[QC_MAX_RANKS]; /* by remote rank: its time between the last call and this */
 
     _Atomic size_t kinds;
     uint16_t index[2 * QC_RECORD_MAX_KINDS]; /* a hash table of 1 + a position in `tallies` */
-    qc_tally others;                         /* all that found `tallies` full */
+    qc_tally others;                         /* the calls whose kind found no room in `tallies` */
     qc_tally tallies[QC_RECORD_MAX_KINDS];
 } qc_recorder;
 
@@ -68,21 +71,21 @@ static inline bool qc_record_count(qc_tally *tally) {
 
 void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place);
 
-/* Takes what the ranks of other hosts sent with a message. */
+/* Notes the times that the ranks of other hosts sent with a message. */
 void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelopes);
 
 /* How many calls there have been, of all kinds. */
 uint64_t qc_record_calls(const qc_recorder *recorder);
 
-/* A thread that brings the file up to date as calls are made, when it is stopped, and at exit(). */
+/* Starts a thread that updates the file as calls are made, when it is stopped, and at exit(). */
 qc_status qc_record_writer_start(qc_comm *comm, const char *path);
 void qc_record_writer_stop(struct qc_record_writer *writer, bool inherited);
 
 /* Adds a warning if an update has failed. */
 void qc_record_writer_warn(const struct qc_record_writer *writer, qc_warnings *warnings);
 
-/* The communicator's lines of the file, after the words that start the first. Kinds of call past
- * `most_kinds` are counted among the others. */
+/* Prints the communicator's section of the record, less the first words, which the writer adds.
+ * Kinds of call past `most_kinds` are not listed, but added to the line for other calls. */
 void qc_record_print(const qc_comm *comm, uint64_t idle_ns, size_t most_kinds, FILE *stream);
 
 #endif

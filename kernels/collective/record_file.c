@@ -20,7 +20,7 @@ _Static_assert(QC_RECORD_VERSION == 1, "first_line has the version");
 
 /* ---- Taking turns ---- */
 
-/* The file's lock belongs to a process, so its threads take this too. */
+/* A lock on a file keeps out other processes only, so the threads of this one take a mutex too. */
 static pthread_mutex_t file_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void reset_mutex(void) {
@@ -31,7 +31,7 @@ static void watch_forks(void) {
     pthread_atfork(NULL, NULL, reset_mutex);
 }
 
-/* A file system without locks is used all the same. */
+/* If the file system has no locks, this goes on without one. */
 static qc_status lock(int file) {
     qc_timeout timeout = qc_timeout_start(LOCK_PATIENCE_MS * QC_MILLISECOND_NS);
     while (fcntl(file, F_SETLK, &(struct flock){.l_type = F_WRLCK}) &&
@@ -43,7 +43,8 @@ static qc_status lock(int file) {
     return QC_OK;
 }
 
-/* The file is no stream, because the exit() of a forked child would flush that. */
+/* Opens a descriptor and not a FILE, whose buffer the exit() of a forked child would write again.
+ */
 static qc_status open_locked(const char *path, int *file) {
     struct stat info;
     *file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
@@ -67,8 +68,8 @@ static bool write_at(int file, const char *text, size_t bytes, off_t offset) {
     return true;
 }
 
-/* A kill can stop a write between two pages. Going backwards leaves a section without its `end`,
- * which readers pass over. */
+/* Overwrites a text with blanks, from its end backwards. If a kill stops that halfway, what is left
+ * is a section without its `end` line, which readers skip. */
 static bool blank(int file, off_t start, off_t end) {
     char spaces[PAGE_BYTES];
     memset(spaces, ' ', sizeof spaces);
@@ -101,7 +102,7 @@ static qc_status make_room(qc_section *section, int file, size_t half_bytes) {
     const off_t old_end = lseek(file, 0, SEEK_END);
     const size_t lead_bytes = (old_end ? 0 : strlen(first_line)) + 1;
     const size_t bytes = lead_bytes + 2 * half_bytes;
-    struct rlimit own; /* passing it would raise SIGXFSZ */
+    struct rlimit own; /* writing past the limit on file sizes would raise SIGXFSZ */
     getrlimit(RLIMIT_FSIZE, &own);
     const size_t limit = qc_min(own.rlim_cur, QC_RECORD_MAX_BYTES);
     if ((size_t)old_end + bytes > limit)

@@ -14,7 +14,8 @@
 #define LONGEST_REST_NS (1000 * QC_MILLISECOND_NS)
 #define LEAST_PAUSE_NS (1000 * QC_MILLISECOND_NS)
 
-/* A section with its longest first line, its totals and a few kinds of call; and a `late` line. */
+/* The room that a section takes from the start: enough for its longest first line, its totals and a
+ * few kinds of call, and for each rank's `late` line. */
 enum { RESERVED_BYTES = 1024, RESERVED_BYTES_PER_RANK = 48 };
 
 typedef struct qc_record_writer {
@@ -27,13 +28,13 @@ typedef struct qc_record_writer {
     _Atomic uint32_t stops, sleepers;
     struct qc_record_writer *next;
 
-    uint64_t calls;    /* as many as there were at the last tick */
+    uint64_t calls;    /* the number of calls at the last tick */
     int64_t active_ns; /* the last tick that found a new call, or one under way */
     int64_t paused_ns; /* the sum of the pauses up to that tick */
-    int64_t idle_ns;   /* those of them that lie before the last timed call */
+    int64_t idle_ns;   /* the part of paused_ns before the last timed call */
 
     atomic_bool has_failed;
-    char failure[QC_MESSAGE_BYTES]; /* the first, once has_failed is set */
+    char failure[QC_MESSAGE_BYTES]; /* the first error; valid once has_failed is set */
 } writer;
 
 static writer *running;
@@ -88,8 +89,8 @@ static bool update(writer *w, bool is_last) {
     return false;
 }
 
-/* A process that is killed loses what came after the last update, so there is one in every tick,
- * unless that would take over a thousandth of the time. */
+/* A process that is killed loses the calls since the last update. So the file is updated in every
+ * tick, unless that would take over a thousandth of the time. */
 static void *keep_up_to_date(void *argument) {
     writer *w = argument;
     uint64_t written_calls = 0;
@@ -141,7 +142,8 @@ static void watch_forks(void) {
     pthread_atfork(NULL, NULL, forget_parents_writers);
 }
 
-/* The room is taken now, so that a full disk is known while the caller can still be told. */
+/* Takes the section's room on disk at once, so that the caller can still be warned of a full disk.
+ */
 static qc_status open_section(writer *w, const char *path) {
     char comment[sizeof w->id + 32];
     snprintf(comment, sizeof comment, "# %s has made no call yet\n", w->id);

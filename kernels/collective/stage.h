@@ -13,13 +13,21 @@ static inline void qc_prefetch_start(const void *start, size_t bytes) {
         __builtin_prefetch((const uint8_t *)start + at);
 }
 
-/* Kernels fetch ahead of themselves, which leaves the start: all there is of a small message. */
+/* Prefetches the start of a source. Kernels prefetch ahead of themselves, which leaves out the
+ * start, and that is all of a small message. */
 static inline void qc_prefetch_source(const qc_coding *coding, qc_source source, size_t elements) {
     qc_prefetch_start(source.scales, qc_scale_bytes(coding->encoding, coding->group, elements));
     qc_prefetch_start(source.data, qc_data_bytes(coding->encoding, elements));
 }
 
-/* Where the sum of an element of the tensor goes. */
+/* What a rank gives this one. */
+static inline qc_part qc_part_from(const qc_worker *worker, int rank) {
+    const qc_comm *comm = worker->comm;
+    return qc_part_of(worker->plan->op, worker->plan->call.elements,
+                      (qc_route){comm->ranks, rank, comm->rank});
+}
+
+/* Where an element of the inputs goes in the output. For a copy, add its part's output_first. */
 static inline uint8_t *qc_output_at(const qc_worker *worker, size_t element) {
     const qc_plan *plan = worker->plan;
     return (uint8_t *)plan->call.output +
@@ -38,7 +46,7 @@ static inline qc_span qc_own_chunks(const qc_worker *worker) {
     return chunks;
 }
 
-/* Puts elements of the input where peers can read them, as they are sent. */
+/* Copies or quantizes elements of the input to where peers can read them. */
 static inline void qc_stage(const qc_worker *worker, qc_span elements, void *codes, void *scales) {
     const qc_plan *plan = worker->plan;
     const qc_coding *sent = &plan->sent;

@@ -25,9 +25,9 @@ uint8_t *qc_claim(const qc_worker *worker) {
                            comm->counts[worker->index].published);
 }
 
-/* Peers still cache the next slot's lines. Taking them back during the wait spares the next
- * message, which is likely as long as this one, a round trip. With no older message in flight,
- * every peer has finished reading them. */
+/* Prefetches the next slot for writing, as peers still hold its lines. Doing so during the wait
+ * spares the next message, which is likely as long as this one, a round trip. It is safe when no
+ * older message is in flight, since every peer has then finished reading that slot. */
 static void warm_next_slot(const qc_worker *worker, size_t part_bytes, size_t part_stride) {
     if (worker->plan->stage_hints & QC_HINT_STREAM) return;
     const uint8_t *slot = qc_claim(worker);
@@ -91,7 +91,8 @@ bool qc_send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *b
     return send_packets(worker, ranks, bytes, false);
 }
 
-/* Copying a part behind an envelope costs less than a second packet would. */
+/* Sends each remote rank its part of the slot. The part is copied behind the envelope, which costs
+ * less than a second packet would. */
 static bool send_parts(const qc_worker *worker, const uint8_t *slot, size_t part_bytes,
                        size_t part_stride) {
     const qc_rank_set remotes = worker->comm->link->remotes;
@@ -114,7 +115,8 @@ bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride) 
     return !comm->link || send_parts(worker, slot, part_bytes, part_stride);
 }
 
-/* Packets take longer than a time slice on a slow link, and a sleep delays every one behind it. */
+/* A wait for a packet spins longer than one for a flag. On a slow link a packet takes longer than a
+ * time slice, and sleeping would delay all the packets behind it. */
 static int64_t link_spin_ns(const qc_worker *worker) {
     const qc_windows *windows = &worker->comm->windows;
     const int64_t spin_ns = qc_spin_ns(windows, worker->index);
@@ -151,7 +153,8 @@ static inline qc_status await_local(const qc_worker *worker, int local, uint32_t
     const qc_windows *windows = &worker->comm->windows;
     *envelope = &worker->plan->envelope;
     if (local == windows->rank || QC_FAULT(SKIP_WAIT)) return QC_OK;
-    /* A peer in step is a cache miss away, which is less than it costs to start and end a wait. */
+    /* A peer that keeps pace publishes within a cache miss or so. Polling that long costs less than
+     * setting up a wait. */
     int polls = QUICK_POLLS;
     while (polls && !qc_ring_has(windows, local, worker->index, number))
         polls--;

@@ -22,12 +22,12 @@ struct qc_worker {
 /* Where to write the next message. */
 uint8_t *qc_claim(const qc_worker *worker);
 
-/* Rank r is to read part_bytes at r * part_stride. These two return false if the communicator
- * broke. */
+/* Publishes the claimed message, of which rank r is to read part_bytes at r * part_stride. Like
+ * every function here that returns a bool, it returns false if the communicator broke. */
 bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride);
 
-/* Makes sure that no peer sleeps on a published message. That stalls until all stores are done, so
- * it is put off until the worker has to wait, or leaves the call. */
+/* Wakes any peer that sleeps while it waits for a published message. Checking for one stalls until
+ * all stores are done, so it is put off until the worker has to wait, or leaves the call. */
 void qc_announce(const qc_worker *worker);
 
 /* This rank's part of each rank's oldest message, by rank. */
@@ -38,15 +38,16 @@ typedef struct qc_inbox {
 
 bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 
-/* The halves of those two, for an algorithm that sends other things to other hosts than to its
- * own. Rounds of packets are counted apart from messages, by the same rule. In a round each rank of
- * the set is sent bytes[rank] from its claimed packet, and must send one too. */
+/* qc_publish() and qc_await() deal with all ranks. These deal with other hosts and this host apart,
+ * for an algorithm that sends them different things. Rounds of packets are counted apart from
+ * messages, with the same limit in flight. In a round, each rank of the set is sent bytes[rank]
+ * from its claimed packet, and must send a packet too. */
 uint8_t *qc_claim_packet(const qc_worker *worker, int rank);
 bool qc_send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *bytes);
 bool qc_await_packets(qc_worker *worker, qc_rank_set ranks, qc_inbox *inbox);
 bool qc_await_slots(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 
-/* The same two on one host, for an algorithm that finds its messages itself. */
+/* Publish and await only the flags, for an algorithm on one host that finds its payloads itself. */
 void qc_publish_flag(const qc_worker *worker);
 bool qc_await_flags(qc_worker *worker);
 
@@ -59,11 +60,11 @@ static inline void qc_release(const qc_worker *worker) {
     worker->comm->counts[worker->index].released++;
 }
 
-/* An empty message, published and awaited. Nothing else may be in flight. */
+/* Publishes an empty message and awaits everyone's. Nothing else may be in flight. */
 bool qc_handshake(qc_worker *worker);
 
-/* After the last use of anything that came from a rank's buffer: breaks the communicator if that
- * rank has given up meanwhile. */
+/* Call this after the last read from a peer's qc_comm_buffer(). A peer that has given up may have
+ * rewritten its buffer meanwhile, so in that case this breaks the communicator. */
 void qc_confirm_reads(const qc_worker *worker);
 
 /* Fails with the first thing that two ranks' calls differ in. */

@@ -58,7 +58,7 @@ static void read_cpu(void) {
 #ifdef __x86_64__
     unsigned vendor = 0;
     __get_cpuid_max(0, &vendor);
-    this_cpu.caches.has_slow_lines = vendor == signature_AMD_ebx;
+    if (vendor == signature_AMD_ebx) this_cpu.vendor = QC_VENDOR_AMD;
 #endif
     uint64_t l2_kib = 0, l3_kib = 0;
     read_level("", 0, 2, "size", &l2_kib);

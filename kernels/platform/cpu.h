@@ -15,13 +15,15 @@ enum {
 
 typedef struct qc_caches {
     size_t l2_bytes;
-    size_t l3_bytes;     /* 0 if there is none */
-    bool has_slow_lines; /* on their way between cores, as on an EPYC */
+    size_t l3_bytes; /* 0 if there is none */
 } qc_caches;
 
+typedef enum qc_vendor { QC_VENDOR_OTHER, QC_VENDOR_AMD } qc_vendor;
+
 typedef struct qc_cpu {
-    char name[128];   /* tells models apart even where a hypervisor hides their brand */
-    qc_caches caches; /* one of each */
+    char name[128]; /* tells models apart even where a hypervisor hides their brand */
+    qc_vendor vendor;
+    qc_caches caches; /* one of each level */
 } qc_cpu;
 
 const qc_cpu *qc_cpu_info(void);

@@ -1,3 +1,3 @@
 qcoll_library_part(tuning SOURCES
-  convert.c profile.c profile_text.c rule.c tuning.c
+  convert.c machines.c profile.c profile_text.c rule.c tuning.c
   USES format platform simd)

@@ -41,7 +41,8 @@ static qc_status check_arguments(qc_format format, size_t elements, const void *
 
 static qc_profile *profile; /* kept until the process ends */
 
-/* These calls have nowhere to warn, so a profile that cannot be used is as good as none. */
+/* qc_quantize() and qc_dequantize() have no way to warn, so they ignore a profile that cannot be
+ * used. */
 static void read_profile(void) {
     const char *path = secure_getenv("QCOLL_PROFILE");
     if (!path || !*path) return;

@@ -4,7 +4,8 @@
 
 #include "tuning/tuning.h"
 
-/* From $QCOLL_PROFILE, which the first call reads, and else from this core's caches. */
+/* Returns the kernel's hints from $QCOLL_PROFILE, which the first call reads, or else from this
+ * core's cache sizes. */
 unsigned qc_convert_hints(const qc_kernel_job *job, size_t elements, qc_type float_type);
 
 #endif

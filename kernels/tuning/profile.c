@@ -47,17 +47,18 @@ typedef struct job_line {
 typedef struct parser {
     qc_lines lines;
     const char *placement; /* whose entries to keep */
-    job_line *jobs;        /* so far; the last one is open */
+    job_line *jobs;        /* those read so far; further ranges belong to the last */
     size_t job_count;
     size_t next_first; /* the least size at which the open job's next range may start */
     qc_profile *profile;
-    bool foreign;        /* it does not apply here, and this thread's error says why */
-    const char *earlier; /* the version that wrote it, if that is before this one */
+    bool foreign;        /* the profile is not for this host; qc_last_error() says why */
+    const char *earlier; /* the release that wrote the profile, if that is an earlier one */
 } parser;
 
 #define damaged(...) qc_fail(QC_ERROR_PROFILE, __VA_ARGS__)
 
-/* Ranges that overlap are equal. */
+/* Orders entries by job and then by size. Ranges that overlap compare as equal, so that a search
+ * for one size finds the range that holds it. */
 static int compare_entries(const void *first, const void *second) {
     const entry *a = first, *b = second;
     const int order = compare_keys(&a->job, &b->job);
@@ -125,7 +126,8 @@ static qc_status parse_kernel(parser *p, char *line) {
         !parse_encoding(fields[IN], &input) || !parse_encoding(fields[OUT], &output))
         return QC_ERROR_PROFILE;
     const qc_kernel_job job = {ops[op], (int)inputs, (int)workers, input, output};
-    return open_job(p, kernel_key(&job), p->placement); /* it holds for every placement */
+    return open_job(p, kernel_key(&job),
+                    p->placement); /* a kernel's entry applies to every placement */
 }
 
 static bool parse_count_or_auto(qc_field field, uint64_t max, uint64_t *count) {
@@ -278,7 +280,8 @@ static qc_status read_file(const char *path, char **text) {
 }
 
 static qc_status parse_text(parser *p, char *text, qc_isa isa) {
-    const size_t most_lines = strlen(text) / 32 + 1; /* no job or range is shorter than that */
+    const size_t most_lines =
+        strlen(text) / 32 + 1; /* no line of a job or a range has under 32 bytes */
     p->jobs = calloc(most_lines, sizeof *p->jobs);
     p->profile = calloc(1, sizeof(qc_profile) + most_lines * sizeof(entry));
     if (!p->jobs || !p->profile) return qc_fail(QC_ERROR_MEMORY, "out of memory");

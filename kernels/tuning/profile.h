@@ -31,7 +31,7 @@ typedef struct qc_profile qc_profile;
 qc_status qc_profile_load(const char *path, qc_isa isa, const char *placement, qc_profile **profile,
                           qc_warnings *warnings);
 
-/* The rest take NULL for no profile. */
+/* The functions below take NULL for no profile. */
 
 size_t qc_profile_bytes(const qc_profile *profile);
 bool qc_profiles_agree(const qc_profile *a, const qc_profile *b);

@@ -17,7 +17,7 @@ qc_lines qc_lines_of(char *text);
 /* The next line that holds more than a comment, trimmed; NULL at the end. */
 char *qc_next_line(qc_lines *lines);
 
-/* These ignore letter case. */
+/* Words are compared without regard to letter case. */
 bool qc_same_word(const char *a, const char *b);
 int qc_compare_words(const char *a, const char *b);
 
@@ -29,13 +29,14 @@ typedef struct qc_field {
     char *value;
 } qc_field;
 
-/* Each key must be there once, in any order, and no other. */
+/* Splits a line of KEY=VALUE fields. Each of the given keys must be there once, in any order, and
+ * no other key may be. */
 bool qc_split_fields(char *line, qc_field *fields, size_t count);
 
-/* `names` ends with NULL. */
+/* Finds the field's value among `names`, which ends with NULL. */
 bool qc_field_choice(qc_field field, const char *const *names, int *index);
 
-/* Counts take K, M and G. `max` is at most 2^48. */
+/* Reads a count, which may end in K, M or G. `max` is at most 2^48. */
 bool qc_field_count(qc_field field, uint64_t min, uint64_t max, uint64_t *count);
 bool qc_field_range(qc_field field, uint64_t max, uint64_t *first, uint64_t *last);
 

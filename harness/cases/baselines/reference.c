@@ -19,7 +19,7 @@ static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
     const size_t chunk = qc_chunk_elements(&plan->partition, 0, 0).count;
     if (qc_reference_buffer_bytes(plan) > comm->windows.buffer_bytes ||
         qc_reference_slot_bytes(chunk) > comm->windows.slot_bytes)
-        return qc_fail(QC_ERROR_ARGUMENT, "the group was not sized for this reference call");
+        return qc_fail(QC_ERROR_ARGUMENT, "the communicator was not sized for this reference call");
     return QC_OK;
 }
 
@@ -79,4 +79,5 @@ static void run(qc_worker *worker) {
     qc_lap(worker, reduce_ns);
 }
 
-const qc_custom_algorithm qc_reference = {run, tune, check_room};
+const qc_custom_algorithm qc_reference = {QC_OP_BIT(QC_ALL_REDUCE) | QC_OP_BIT(QC_REDUCE_SCATTER),
+                                          run, tune, check_room};

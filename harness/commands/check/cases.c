@@ -56,6 +56,7 @@ static bool is_useless_default(const request *asked, unsigned vary, const bench_
     const unsigned format = QC_VARY_CODES | QC_VARY_SCALE | QC_VARY_GROUP;
     const bool misses_format = (vary & format) != format && !c->format.codes;
     const bool sums = ops[c->op].sums;
+    if (!request_has_axis(asked, AXIS_IMPL) && !impls[c->impl].has_op(&ops[c->op])) return true;
     if (!request_has_axis(asked, AXIS_IMPL) && c->impl != IMPL_QCOLL && (!sums || misses_format))
         return true;
     return !request_has_axis(asked, AXIS_OP) && !sums && (misses_format || protocol_of(c));
@@ -63,7 +64,7 @@ static bool is_useless_default(const request *asked, unsigned vary, const bench_
 
 static bool has_protocol(const bench_case *c, problem *why) {
     if (!case_is_collective(c))
-        return fail(why, "--op: check takes all-reduce, reduce-scatter, all-gather and barrier");
+        return fail(why, "--op: check takes collectives, and %s is a kernel", ops[c->op].name);
     if (!impls[c->impl].is_library && !protocol_of(c))
         return fail(why, "--impl: check takes qcoll, unquantized and reference");
     return true;
@@ -79,9 +80,10 @@ static bool can_run(bench_case c, problem *why) {
 
 static qc_step pattern_of(const request *asked, const bench_case *c) {
     /* Unless it was asked for, an all-gather is not to need `ranks` times the others' memory. */
-    const bool shrunk = ops[c->op].gathers && !request_has_axis(asked, AXIS_OP);
+    const size_t output_slices = (size_t)qc_ops[case_collective(c)]->slicing(c->ranks).output;
     qc_call call = call_of(c);
-    if (shrunk) call.elements = qc_divide_up(call.elements, (size_t)c->ranks);
+    if (!request_has_axis(asked, AXIS_OP))
+        call.elements = qc_divide_up(call.elements, output_slices);
     return (qc_step){case_collective(c), call, .zero_copy = c->zero_copy};
 }
 

@@ -29,6 +29,17 @@ static int run_check(request *asked) {
     return check_all(asked, &settings, (qc_fault)fault);
 }
 
+/* Every op of the library is checked by default. */
+static char op_list[256], axis_defaults[512];
+
+__attribute__((constructor)) static void list_ops(void) {
+    AUTO_FREE char *names = join_words(qc_op_names);
+    snprintf(op_list, sizeof op_list, "%s", names);
+    snprintf(axis_defaults, sizeof axis_defaults,
+             "op = %s\nimpl = qcoll, unquantized, reference\nranks = 2, 3, 8\nworkers = 3\n",
+             names);
+}
+
 const command check_command = {
     .name = "check",
     .summary = "Look for races in the window protocol",
@@ -49,12 +60,8 @@ const command check_command = {
     .takes = TAKES_AXES | TAKES_SEED,
     .options = options,
     .settings = &settings,
-    .axis_defaults = "[global]\n"
-                     "op = all-reduce, reduce-scatter, all-gather, barrier\n"
-                     "impl = qcoll, unquantized, reference\n"
-                     "ranks = 2, 3, 8\n"
-                     "workers = 3\n",
-    .ops = "all-reduce, reduce-scatter, all-gather, barrier",
+    .axis_defaults = axis_defaults,
+    .ops = op_list,
     .impls = "qcoll, unquantized, reference",
     .hides = axis_is_unchecked,
     .leaves_open = axis_is_drawn,

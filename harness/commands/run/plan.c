@@ -107,25 +107,24 @@ static bool settle_format(request *asked, const rank_files *files, bench_case *c
     return true;
 }
 
-/* Leading dimensions fold into rows. A vector is cut or joined along its one dimension. */
-static bool plan_output(run_plan *plan, const op_info *op, qc_type type, problem *why) {
+/* An op that cuts or joins tensors does so by rows, into which the leading dimensions fold. A
+ * vector is cut or joined along its one dimension. */
+static bool plan_output(run_plan *plan, qc_type type, problem *why) {
     const tensor_shape x = plan->files->shape;
-    const size_t ranks = plan->files->ranks;
+    const int ranks = plan->files->ranks;
+    const qc_slicing among_many = qc_ops[plan->op]->slicing(QC_MAX_RANKS);
     tensor_shape *output = &plan->output_shape;
-    if (!op->scatters && !op->gathers)
+    if (among_many.input == 1 && among_many.output == 1)
         *output = x;
     else if (x.dimensions > 1)
         *output = (tensor_shape){2, {shape_rows(&x), shape_columns(&x)}};
     else
         *output = (tensor_shape){1, {shape_columns(&x)}};
 
-    if (op->gathers) output->sizes[0] *= ranks;
-    if (op->scatters) {
-        if (output->sizes[0] % ranks)
-            return fail(why, "reduce-scatter cannot share the %zu %s of x among %zu ranks",
-                        output->sizes[0], x.dimensions > 1 ? "rows" : "elements", ranks);
-        output->sizes[0] /= ranks;
-    }
+    if (output->sizes[0] % (size_t)qc_ops[plan->op]->slicing(ranks).input)
+        return fail(why, "%s cannot share the %zu %s of x among %d ranks", qc_op_names[plan->op],
+                    output->sizes[0], x.dimensions > 1 ? "rows" : "elements", ranks);
+    output->sizes[0] = qc_output_elements(qc_ops[plan->op], output->sizes[0], ranks);
     plan->output_bytes = shape_elements(output) * qc_float_bytes(type);
     return true;
 }
@@ -135,8 +134,7 @@ static bool plan_call(run_plan *plan, const request *asked, bench_case c, proble
     c.elements = plan->files->elements;
     c.columns = 0;
     plan->op = case_collective(&c);
-    if (!plan_output(plan, &ops[c.op], c.out, why) || !comm_options_of(&c, &plan->options, why))
-        return false;
+    if (!plan_output(plan, c.out, why) || !comm_options_of(&c, &plan->options, why)) return false;
     if (case_quantizes_only_across_hosts(&c))
         say("run's ranks share a host, on which --sum per-host quantizes nothing");
     plan->protocol = protocol_of(&c);

@@ -56,30 +56,21 @@ static knob_values algorithms_for(const bench_case *c) {
     return found;
 }
 
-static qc_algorithm algorithm_used(const bench_case *c, qc_algorithm asked) {
-    const qc_job job = job_of(c);
-    const qc_caches *caches = &qc_cpu_info()->caches;
-    if (!asked)
-        asked = qc_auto_algorithm(caches, &job, c->elements, c->out,
-                                  qc_auto_shots(caches, &job, c->elements, c->out, false));
-    return qc_algorithm_runs(asked, job.op, job.ranks) ? asked : algorithms_for(c).values[0];
-}
-
 static int slices_of(const bench_case *c, qc_algorithm asked) {
-    const qc_job job = job_of(c);
-    return qc_slices(algorithm_used(c, asked), &job, c->elements);
+    qc_plan plan;
+    return plan_of(c, asked, &plan) ? plan.slices : 1;
 }
 
 size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm) {
-    qc_call largest = call_of(c); /* in bytes per element */
-    if (largest.format.codes) largest.format.group_elements = QC_MIN_GROUP;
-    if (ops[c->op].sums) largest.output_type = QC_FP32;
     qc_plan plan;
-    if (qc_plan_types(&plan, case_collective(c), &largest, c->ranks)) return 0;
-    const qc_job job = job_of(c);
-    qc_plan_algorithm(&plan, &job, algorithm_used(c, algorithm));
-    const size_t chunk = qc_algorithm_codes[algorithm_used(c, algorithm)]->longest_chunk(
-        &plan, qc_slot_bytes(QC_DEFAULT_WINDOW_BYTES));
+    if (!plan_of(c, algorithm, &plan)) return 0;
+    /* A profile's entry also serves other groups and output types, so take the largest in bytes. */
+    bench_case largest = *c;
+    if (largest.format.codes) largest.format.group_elements = QC_MIN_GROUP;
+    if (ops[c->op].sums) largest.out = QC_FP32;
+    if (!plan_of(&largest, plan.tuning.algorithm, &plan)) return 0;
+    const size_t chunk =
+        plan.algorithm->longest_chunk(&plan, qc_slot_bytes(QC_DEFAULT_WINDOW_BYTES));
     return chunk - chunk % QC_MAX_GROUP;
 }
 

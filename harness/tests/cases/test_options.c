@@ -192,21 +192,6 @@ static void a_name_holds_the_whole_case(void **state) {
     }
 }
 
-/* The harness states these itself, so that its oracle does not rest on the library's table. */
-static void ops_agree_with_the_library(void **state) {
-    (void)state;
-    int collectives = 0;
-    for (const op_info *op = ops; op < ops + OP_COUNT; op++) {
-        if (!op->is_collective) continue;
-        const qc_op_info *own = &qc_ops[op->collective];
-        assert_string_equal(op->name, own->name);
-        assert_true(op->sums == own->sums && op->scatters == own->scatters &&
-                    op->gathers == own->gathers && (op->reads != READS_NOTHING) == own->has_data);
-        collectives++;
-    }
-    assert_int_equal(collectives, QC_OP_COUNT);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lists_and_ranges),
@@ -214,7 +199,6 @@ int main(void) {
         cmocka_unit_test(sizes_in_bytes),
         cmocka_unit_test(layers),
         cmocka_unit_test(config_lines),
-        cmocka_unit_test(ops_agree_with_the_library),
         cmocka_unit_test(errors_give_the_place),
         cmocka_unit_test(what_follows_from_other_axes),
         cmocka_unit_test(a_name_holds_the_whole_case),

@@ -62,7 +62,7 @@ static sample measure(runner *r, const char *words) {
 
 static bench_case random_case(uint64_t *seed) {
     bench_case c = case_defaults();
-    c.op = (case_op)qc_random_below(seed, OP_BARRIER + 1);
+    c.op = (case_op)qc_random_below(seed, OP_COUNT);
     c.impl = (case_impl)qc_random_below(seed, IMPL_MPI);
     c.in = PICK(QC_TYPE_NONE, QC_TYPE_NONE, QC_FP32, QC_FP16, QC_BF16);
     c.format.codes = PICK(QC_INT8, QC_INT8R, QC_E4M3, QC_E5M2, QC_HIF8, QC_E2M1);

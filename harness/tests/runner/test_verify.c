@@ -47,17 +47,17 @@ static void quantize_whole(const operands *o, tensor to, tensor from) {
 
 static void sum_whole(const fixture *f, int rank) {
     const operands *o = &f->o;
-    const qc_span span = result_span(o, rank);
+    const qc_part sum = part_between(o, rank, rank);
     tensor codes[4];
     qc_source terms[4];
     for (int i = 0; i < o->sources; i++) {
         codes[i] = new_tensor(o->elements);
         if (o->summed != o->input) quantize_whole(o, codes[i], f->sources[i]);
         const tensor term = o->summed != o->input ? codes[i] : f->sources[i];
-        terms[i] = source_of(tensor_at(term, o->summed, o->group, span.first));
+        terms[i] = source_of(tensor_at(term, o->summed, o->group, sum.input_first));
     }
     qc_kernels_for(QC_ISA_SCALAR)
-        ->reduce[o->summed][o->output](f->output.data, terms, o->sources, span.count, o->group, 0);
+        ->reduce[o->summed][o->output](f->output.data, terms, o->sources, sum.count, o->group, 0);
     for (int i = 0; i < o->sources; i++)
         free_tensor(codes[i]);
 }
@@ -93,10 +93,10 @@ static uint64_t wrong_in(const fixture *f, int rank) {
 
 static void any_flipped_bit_is_one_wrong_element(void **state) {
     (void)state;
-    bench_case quantizing = case_of(OP_ALL_REDUCE, LONG);
+    bench_case quantizing = case_of(OP_OF(QC_ALL_REDUCE), LONG);
     quantizing.in = QC_BF16;
     const bench_case cases[] = {case_of(OP_FUSED, LONG), case_of(OP_FUSED, 5), quantizing,
-                                case_of(OP_REDUCE_SCATTER, (size_t)3 * 128 * 2101)};
+                                case_of(OP_OF(QC_REDUCE_SCATTER), (size_t)3 * 128 * 2101)};
     uint64_t seed = 7;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const int rank = case_is_collective(&cases[i]);
@@ -134,7 +134,7 @@ static void a_misplaced_chunk_or_slice_is_wrong(void **state) {
     }
     close_fixture(&f);
 
-    f = open_fixture(case_of(OP_REDUCE_SCATTER, (size_t)3 * 4096), 1);
+    f = open_fixture(case_of(OP_OF(QC_REDUCE_SCATTER), (size_t)3 * 4096), 1);
     assert_true(wrong_in(&f, 2) > 4000);
     close_fixture(&f);
 }
@@ -154,7 +154,7 @@ static void wrong_codes_and_scales_count_their_elements(void **state) {
 
 static void the_tolerance_takes_another_order_and_no_more(void **state) {
     (void)state;
-    bench_case c = case_of(OP_ALL_REDUCE, 5000);
+    bench_case c = case_of(OP_OF(QC_ALL_REDUCE), 5000);
     c.impl = IMPL_MPI;
     fixture f = open_fixture(c, 0);
     float *sums = (float *)f.output.data;
@@ -200,7 +200,7 @@ static accuracy accuracy_in(const fixture *f, accuracy *of_bf16) {
 
 static void accuracy_follows_its_definitions(void **state) {
     (void)state;
-    bench_case c = case_of(OP_ALL_REDUCE, 10001);
+    bench_case c = case_of(OP_OF(QC_ALL_REDUCE), 10001);
     c.in = QC_BF16;
     fixture f = open_fixture(c, 0);
     double signal = 0, noise = 0, sum = 0, most = 0;

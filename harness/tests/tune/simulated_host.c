@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "cases/operands.h"
 #include "commands/tune/knobs.h"
 #include "platform/random.h"
 #include "platform/sizes.h"
@@ -15,11 +16,8 @@ static size_t slice_of(const bench_case *c, qc_algorithm algorithm) {
 static qc_tuning resolve(const bench_case *c) {
     const qc_job job = job_of(c);
     qc_tuning tuning = tuning_of(c);
-    const qc_caches *caches = &qc_cpu_info()->caches;
-    if (!tuning.algorithm)
-        tuning.algorithm =
-            qc_auto_algorithm(caches, &job, c->elements, c->out,
-                              qc_auto_shots(caches, &job, c->elements, c->out, false));
+    qc_plan plan;
+    if (plan_of(c, tuning.algorithm, &plan)) tuning.algorithm = plan.tuning.algorithm;
     if (!tuning.store) tuning.store = QC_STORE_CACHED;
     if (!tuning.active_workers) tuning.active_workers = qc_auto_workers(&job, c->elements);
     const size_t slice = slice_of(c, tuning.algorithm);

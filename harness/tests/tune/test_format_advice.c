@@ -58,7 +58,7 @@ static void a_tie_goes_to_the_more_accurate_format(void **state) {
 
 static format_answer tuned_answer(simulated_host host, double budget_seconds) {
     bench_case c = default_case;
-    c.op = OP_ALL_REDUCE;
+    c.op = OP_OF(QC_ALL_REDUCE);
     c.in = QC_BF16;
     c.elements = 4 << 20;
     c.ranks = 2;

@@ -17,6 +17,9 @@ enum { PARTS, RESULTS };
 /* Elements. In a longer call, a peer polls the flag's line away again before it is written. */
 enum { MOST_WITH_EARLY_FLAG = 4096 };
 
+/* Elements. A shorter chunk loses most of what a hand-over gains. */
+enum { LEAST_USEFUL_CHUNK = 4096 };
+
 static size_t piece_bytes(size_t slot_bytes, int ranks) {
     return slot_bytes / QC_CACHE_LINE / (size_t)(ranks - 1) * QC_CACHE_LINE;
 }
@@ -72,10 +75,15 @@ static qc_span elements_of(const qc_plan *plan, const schedule *s, int rank, siz
                              s->chunks.first + chunk);
 }
 
+/* Whether a rank sends its peers a result: its slice of the sum, or in an all-gather its input. */
+static bool sends_results(const qc_plan *plan) {
+    return plan->relays || !plan->op->sums;
+}
+
+/* Where a rank's result goes in this rank's output. */
 static uint8_t *output_of(const qc_worker *worker, int rank, qc_span elements) {
-    const qc_plan *plan = worker->plan;
-    return qc_output_at(worker, elements.first +
-                                    (plan->op.gathers ? (size_t)rank * plan->call.elements : 0));
+    const size_t first = worker->plan->gets_sum ? 0 : qc_part_from(worker, rank).output_first;
+    return qc_output_at(worker, first + elements.first);
 }
 
 static qc_source input_of(const qc_plan *plan, qc_span elements) {
@@ -123,7 +131,7 @@ SPECIALISED void describe_step(const qc_worker *worker, const schedule *s, size_
  * would only evict them. */
 static unsigned hints_of(const qc_worker *worker) {
     const qc_plan *plan = worker->plan;
-    if (plan->call.input != plan->call.output || plan->op.gathers) return plan->output_hints;
+    if (plan->call.input != plan->call.output || !plan->gets_sum) return plan->output_hints;
     return plan->output_hints & ~(QC_HINT_PREFETCH | (plan->call.store ? 0u : QC_HINT_STREAM));
 }
 
@@ -190,7 +198,7 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
         .quantizes = plan->quantizes,
         .sums = sums,
         .relays = relays,
-        .prefetches_input = plan->prefetches_input,
+        .prefetches_input = comm->setting.machine->prefetches_input,
         .hints = hints_of(worker),
         .stage_hints = plan->stage_hints & ~QC_HINT_STREAM,
         .scales_offset =
@@ -208,28 +216,75 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
 static void run(qc_worker *worker) {
     const qc_plan *plan = worker->plan;
     const qc_span chunks = qc_own_chunks(worker);
-    const bool relays = qc_plan_relays(plan);
+    const bool relays = sends_results(plan);
     if (plan->call.elements <= MOST_WITH_EARLY_FLAG) qc_take_flag(worker);
     /* A call for one token is short enough for this file to show in its time, so it gets a copy
      * with constants. */
-    if (plan->ranks == 2 && chunks.count == 1 && !relays)
+    if (plan->job.ranks == 2 && chunks.count == 1 && !relays)
         run_as(worker, (qc_span){chunks.first, 1}, 2, true, false);
     else
-        run_as(worker, chunks, plan->ranks, plan->op.sums, relays);
+        run_as(worker, chunks, plan->job.ranks, plan->gets_sum, relays);
 }
 
 /* The kernels load scales in whole vectors, so a line is left spare. */
 static size_t slot_bytes(const qc_plan *plan, size_t elements) {
     const size_t part = qc_part_bytes(&plan->sent, elements) + QC_CACHE_LINE;
-    const size_t results = qc_plan_relays(plan) ? qc_float_bytes(plan->call.output_type) : 0;
-    return (size_t)(plan->ranks - 1) * qc_whole_lines(qc_max(part, elements * results));
+    const size_t results = sends_results(plan) ? qc_float_bytes(plan->call.output_type) : 0;
+    return (size_t)(plan->job.ranks - 1) * qc_whole_lines(qc_max(part, elements * results));
 }
 
 static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
-    const size_t piece = piece_bytes(bytes, plan->ranks);
+    const size_t piece = piece_bytes(bytes, plan->job.ranks);
     const size_t part = qc_longest_part(&plan->sent, piece - qc_min(piece, QC_CACHE_LINE));
     const size_t results = piece / qc_float_bytes(plan->call.output_type);
-    return qc_plan_relays(plan) ? qc_min(part, results - results % plan->sent.group) : part;
+    return sends_results(plan) ? qc_min(part, results - results % plan->sent.group) : part;
 }
 
-const qc_algorithm_code qc_hand_over = {run, slot_bytes, longest_chunk};
+/* Two ranks can hand each other their whole input, which saves a round and doubles the arithmetic.
+ * Codes are then also fewer bytes than half of them and half of the sums. */
+static bool prefers_one_round(const qc_job *job, size_t elements) {
+    if (job->ranks > 2) return false;
+    if (!qc_is_float(job->input_type)) return true;
+    if (job->sent == (qc_encoding)job->input_type) return elements <= 16 << 10;
+    return elements <= (job->sent == QC_INT8_PT ? 8 << 10 : 2 << 10); /* it quantizes fastest */
+}
+
+static int slices(const qc_plan *plan) {
+    const bool relays = plan->op->sums && !prefers_one_round(&plan->job, plan->call.elements);
+    return plan->scatters || relays ? plan->job.ranks : 1;
+}
+
+static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t share) {
+    /* Half of a message, since a step may send both parts and results. */
+    size_t chunk = longest_chunk(plan, qc_auto_message_bytes(setting) / 2);
+    /* A power of two, so that the chunks that a step works on lie alike within their pages. */
+    chunk = (size_t)1 << (63 - __builtin_clzl(chunk + chunk / 4 + 1));
+    /* Two chunks are offered before any line moves, and should be half of the call at most. */
+    if (share > chunk) chunk = qc_min(chunk, qc_divide_up(share, 4));
+    return qc_max(qc_round_up(chunk, QC_AUTO_CHUNK_UNIT), LEAST_USEFUL_CHUNK);
+}
+
+/* The ranks must share a host, and the pieces of slots must hold the call's chunk or else a useful
+ * one. A call that names the hand-over gets it regardless, and an error if there is no room. */
+static bool can_run(const qc_plan *plan, const qc_setting *setting) {
+    const qc_call *call = &plan->call;
+    if (setting->spans_hosts) return false;
+    if (call->algorithm == QC_ALGORITHM_HAND_OVER) return true;
+    qc_plan tried = *plan;
+    qc_plan_algorithm(&tried, QC_ALGORITHM_HAND_OVER);
+    const size_t chunk = qc_min(call->chunk_elements ? call->chunk_elements : LEAST_USEFUL_CHUNK,
+                                qc_divide_up(call->elements, (size_t)tried.slices));
+    return qc_round_up(qc_max(chunk, 1), qc_slice_unit(&tried)) <=
+           longest_chunk(&tried, setting->slot_bytes);
+}
+
+const qc_algorithm_info qc_hand_over = {
+    .ops = QC_OP_BIT(QC_ALL_REDUCE) | QC_OP_BIT(QC_REDUCE_SCATTER) | QC_OP_BIT(QC_ALL_GATHER),
+    .can_run = can_run,
+    .slices = slices,
+    .run = run,
+    .slot_bytes = slot_bytes,
+    .longest_chunk = longest_chunk,
+    .auto_chunk = auto_chunk,
+    .shares_slots = true,
+};

@@ -1,4 +1,5 @@
-/* One-shot: each rank makes its output from the offers, in one round of messages. */
+/* One-shot: every rank offers its input, and makes its output from what all have offered. That is
+ * one round of messages, and works for any op. */
 #include "collective/algorithms/algorithm.h"
 #include "collective/algorithms/pipeline.h"
 
@@ -7,14 +8,16 @@ static bool sum_to_output(qc_worker *worker, size_t chunk) {
                          worker->plan->output_hints);
 }
 
-static bool gather_inputs(qc_worker *worker, size_t chunk) {
-    qc_span elements = qc_own_elements(worker, chunk);
+static bool copy_parts(qc_worker *worker, size_t chunk) {
+    const qc_span elements = qc_own_elements(worker, chunk);
     qc_source sources[QC_MAX_RANKS];
     const int ranks = qc_await_offers(worker, chunk, elements, sources);
     if (!ranks) return false;
     for (int rank = 0; rank < ranks; rank++) {
-        qc_copy_to_output(worker, elements, sources[rank].data);
-        elements.first += worker->plan->call.elements;
+        const qc_part part = qc_part_from(worker, rank);
+        if (part.count)
+            qc_copy_to_output(worker, (qc_span){part.output_first + elements.first, elements.count},
+                              sources[rank].data);
     }
     qc_release(worker);
     qc_lap(worker, copy_ns);
@@ -23,13 +26,23 @@ static bool gather_inputs(qc_worker *worker, size_t chunk) {
 
 static void run(qc_worker *worker) {
     const qc_span chunks = qc_own_chunks(worker);
-    const bool done = worker->plan->op.gathers ? qc_pipeline(worker, chunks, NULL, gather_inputs)
-                                               : qc_pipeline(worker, chunks, NULL, sum_to_output);
+    const bool done = worker->plan->gets_sum ? qc_pipeline(worker, chunks, NULL, sum_to_output)
+                                             : qc_pipeline(worker, chunks, NULL, copy_parts);
     qc_access_fence(worker->plan->output_hints, QC_HERE);
     if (done) qc_end_call(worker, chunks, false);
 }
 
-const qc_algorithm_code qc_one_shot = {run, qc_offer_bytes, qc_longest_offer};
+static int slices(const qc_plan *plan) {
+    return plan->scatters ? plan->job.ranks : 1;
+}
+
+const qc_algorithm_info qc_one_shot = {
+    .ops = QC_ANY_OP,
+    .slices = slices,
+    .run = run,
+    .slot_bytes = qc_offer_bytes,
+    .longest_chunk = qc_longest_offer,
+};
 
 void qc_run_alone(qc_worker *worker) {
     const qc_plan *plan = worker->plan;

@@ -27,10 +27,11 @@ typedef struct schedule {
     bool returns; /* finished sums travel back */
     bool shares;  /* there are other ranks on this host, and they need the results */
     size_t cell_bytes, result_offset;
-    int delegates[QC_MAX_RANKS]; /* this host's, by slice */
+    int delegates[QC_MAX_RANKS]; /* this host's delegate for each slice */
     qc_rank_set partners;        /* the remote ranks that this one trades with */
 
-    /* Of the current step. Packets are read and written in the order of stages, then of slices. */
+    /* The rest is about the current step. Packets are read and written in the order of stages, then
+     * of slices. */
     size_t step;
     uint8_t *slot;
     qc_inbox inbox; /* a slot from each local rank, the rest of a packet from each partner */
@@ -46,19 +47,19 @@ static qc_source part_at(const qc_coding *coding, const uint8_t *part, size_t el
 }
 
 static size_t cell_bytes(const qc_plan *plan, size_t elements) {
-    const size_t result = plan->op.scatters ? 0 : elements * qc_float_bytes(plan->call.output_type);
+    const size_t result = plan->scatters ? 0 : elements * qc_float_bytes(plan->call.output_type);
     return qc_max(part_bytes(&plan->sent, elements),
                   part_bytes(&plan->crossing, elements) + qc_whole_lines(result));
 }
 
-/* `place` is that of the slice's rank in by_host. */
+/* Returns a host's delegate for a slice. `place` is the position of the slice's rank in by_host. */
 static int delegate_on(const qc_link *link, int host, int place) {
     const int start = link->host_starts[host], count = link->host_ranks[host];
     return link->by_host[start + ((place - start) % count + count) % count];
 }
 
 static bool finishes(const schedule *s, int host, int slice) {
-    return host == s->link->host_of[slice] || !(s->returns || s->worker->plan->op.scatters);
+    return host == s->link->host_of[slice] || !(s->returns || s->worker->plan->scatters);
 }
 
 /* The elements of a slice that are at a stage in this step; there may be none. */
@@ -101,7 +102,7 @@ static void encode_sum(const schedule *s, uint8_t *part, const qc_coding *coding
     const qc_plan *plan = s->worker->plan;
     const qc_kernels *kernels = s->worker->kernels;
     const bool quantizes = plan->call.format.codes;
-    uint8_t *sums = quantizes ? cell_of(s, plan->ranks) : part;
+    uint8_t *sums = quantizes ? cell_of(s, plan->job.ranks) : part;
     qc_access_reduce(kernels, coding, sums, quantizes ? QC_FP32 : (qc_type)plan->crossing.encoding,
                      sources, count, 1, elements, QC_HINT_PREFETCH, QC_HERE);
     if (quantizes)
@@ -117,7 +118,8 @@ static void copy_result(const schedule *s, const uint8_t *cell, qc_span elements
                    plan->output_hints, QC_HERE);
 }
 
-/* The sum of parts that have crossed is the result. */
+/* Sums parts that have crossed the network into the output, and into the slot if other ranks of
+ * this host need the result too. */
 static void deliver(const schedule *s, int slice, qc_span elements, const qc_source *parts,
                     int count) {
     const qc_plan *plan = s->worker->plan;
@@ -196,7 +198,8 @@ static void collect(schedule *s, int slice, int place) {
     if (elements.count) copy_result(s, cell_from(s, s->delegates[slice], slice), elements);
 }
 
-/* For the slices of which this rank is the delegate, or for the others. */
+/* Runs a stage for the slices of which this rank is the delegate, or else for all the other slices.
+ */
 static void for_slices(schedule *s, bool as_delegate, stage_fn *stage) {
     for (int place = 0; place < s->link->ranks; place++) {
         const int slice = s->link->by_host[place];
@@ -210,14 +213,15 @@ static void find_partners(schedule *s, int slice, int place) {
             s->partners |= qc_rank_bit(delegate_on(s->link, host, place));
 }
 
-/* The first packets are empty and go to every remote rank, so that all see if their calls differ.
- * They are awaited only once the first sums are on their way, and so cost no round trip. */
+/* Runs every stage once. Step 0 also sends an empty packet to every remote rank, so that all can
+ * see if their calls differ. Those are awaited only once the first sums are on their way, and so
+ * cost no round trip. */
 static bool take_step(schedule *s, size_t packets, size_t messages) {
     qc_worker *worker = s->worker;
     const size_t step = s->step, lag = s->lag;
     memset(s->packet_bytes, 0, sizeof s->packet_bytes);
     if (step == 0 && !qc_send_packets(worker, s->link->remotes, s->packet_bytes)) return false;
-    /* Packets first: they move only while they are awaited. */
+    /* Packets are awaited before slots, because they move only while they are awaited. */
     if (step - FINISH * lag < packets && !qc_await_packets(worker, s->partners, &s->inbox))
         return false;
     if (step >= lag && !qc_await_slots(worker, 0, &s->inbox)) return false;
@@ -245,14 +249,14 @@ static void run(qc_worker *worker) {
     const qc_plan *plan = worker->plan;
     const qc_link *link = worker->comm->link;
     schedule s = {worker, link, link->host_of[link->rank], .chunks = qc_own_chunks(worker)};
-    if (!s.chunks.count) { /* it must still meet its peers, to be compared with their calls */
+    if (!s.chunks.count) { /* Peers must still be able to compare their calls with this one. */
         qc_handshake(worker);
         return;
     }
     const size_t longest = qc_chunk_elements(&plan->partition, 0, 0).count;
     s.lag = qc_min(s.chunks.count, QC_IN_FLIGHT);
-    s.returns = link->hosts > 2 && !plan->op.scatters;
-    s.shares = link->host_ranks[s.host] > 1 && !plan->op.scatters;
+    s.returns = link->hosts > 2 && !plan->scatters;
+    s.shares = link->host_ranks[s.host] > 1 && !plan->scatters;
     s.cell_bytes = cell_bytes(plan, longest);
     s.result_offset = part_bytes(&plan->crossing, longest);
     for (int place = 0; place < link->ranks; place++)
@@ -268,16 +272,41 @@ static void run(qc_worker *worker) {
 }
 
 static size_t slot_bytes(const qc_plan *plan, size_t elements) {
-    return (size_t)plan->ranks * cell_bytes(plan, elements) + elements * sizeof(float);
+    return (size_t)plan->job.ranks * cell_bytes(plan, elements) + elements * sizeof(float);
 }
 
 static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
-    /* Every part of so many elements fills whole lines, so shorter ones need no more than their
-     * share and some padding. */
+    /* Scales down from ELEMENTS, a chunk so long that each of its parts fills whole lines. A
+     * shorter chunk needs no more than its share of that, and some padding. */
     enum { ELEMENTS = QC_CACHE_LINE * QC_MAX_GROUP, PADDING = 3 * QC_CACHE_LINE };
-    const size_t room = bytes - qc_min(bytes, (size_t)plan->ranks * PADDING);
+    const size_t room = bytes - qc_min(bytes, (size_t)plan->job.ranks * PADDING);
     const size_t elements = room * ELEMENTS / slot_bytes(plan, ELEMENTS);
     return elements - elements % plan->sent.group;
 }
 
-const qc_algorithm_code qc_per_host = {run, slot_bytes, longest_chunk};
+static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t share) {
+    /* The link is idle while the first chunk is summed and the last one finished, so there should
+     * be many chunks. But each step costs system calls, and headers on the wire. */
+    enum { STEPS = 16, LEAST_STEP_ELEMENTS = 64 << 10, LEAST_CHUNK = 8 << 10 };
+    const size_t least = qc_max(LEAST_STEP_ELEMENTS / (size_t)plan->job.ranks, LEAST_CHUNK);
+    const size_t chunk = qc_max(share / STEPS, least);
+    /* Open MPI sends up to 64 KiB over TCP at once. A longer packet first waits for a round trip,
+     * behind all that is queued, and the link runs dry. A packet has two parts. */
+    enum { EAGER_BYTES = 62 << 10 };
+    if (setting->fills_slots) return chunk;
+    return qc_min(chunk, qc_longest_part(&plan->crossing, EAGER_BYTES / 2));
+}
+
+static bool can_run(const qc_plan *plan, const qc_setting *setting) {
+    return setting->spans_hosts && plan->call.sum == QC_SUM_PER_HOST;
+}
+
+const qc_algorithm_info qc_per_host = {
+    .ops = QC_OP_BIT(QC_ALL_REDUCE) | QC_OP_BIT(QC_REDUCE_SCATTER),
+    .can_run = can_run,
+    .slices = qc_slice_per_rank,
+    .run = run,
+    .slot_bytes = slot_bytes,
+    .longest_chunk = longest_chunk,
+    .auto_chunk = auto_chunk,
+};

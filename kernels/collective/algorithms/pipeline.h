@@ -6,20 +6,21 @@
 
 #include "collective/stage.h"
 
-/* False if the communicator broke. */
+/* A step for one chunk. It returns false if the communicator broke. */
 typedef bool qc_step_fn(qc_worker *worker, size_t chunk);
 
 /* Publishes this chunk of every slice of the input. */
 qc_step_fn qc_offer;
 
-/* As slot_bytes and longest_chunk in qc_algorithm_code, for an offer. */
+/* slot_bytes() and longest_chunk() of qc_algorithm_info, for slots that hold an offer. */
 size_t qc_offer_bytes(const qc_plan *plan, size_t elements);
 size_t qc_longest_offer(const qc_plan *plan, size_t slot_bytes);
 
-/* Finds what every rank offered of this rank's slice. Returns their number, or 0 on failure. */
+/* Waits for every rank's offer of a chunk, and points `sources` at this rank's slice of each.
+ * Returns the number of ranks, or 0 on failure. */
 int qc_await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_source *sources);
 
-/* Awaits, sums and releases them. */
+/* Awaits every rank's offer of a chunk, sums this rank's slice of them, and releases them. */
 bool qc_sum_offers(qc_worker *worker, size_t chunk, void *sums, unsigned hints);
 
 static inline qc_span qc_own_elements(const qc_worker *worker, size_t chunk) {
@@ -54,9 +55,10 @@ static inline bool qc_pipeline(qc_worker *worker, qc_span chunks, qc_step_fn *re
     return true;
 }
 
-/* Ends a call whose chunks are done. One without chunks must still meet its peers, to be compared
- * with theirs. And a caller may rewrite its buffer on return, so it takes a handshake unless
- * `inputs_are_read`: the messages so far show that every peer has read this rank's input. */
+/* Ends a call whose chunks are done, with a handshake in two cases. A worker without chunks has
+ * sent nothing, so its peers could not yet compare their calls with its own. And a caller may
+ * rewrite its qc_comm_buffer() on return, so peers must have finished reading it; `inputs_are_read`
+ * says that the messages so far already show this. */
 static inline void qc_end_call(qc_worker *worker, qc_span chunks, bool inputs_are_read) {
     const bool shakes_hands = !chunks.count || (worker->reads_buffers && !inputs_are_read);
     if (shakes_hands && !qc_handshake(worker)) return;

@@ -40,4 +40,10 @@ static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
     return qc_min(qc_longest_offer(plan, bytes), sums - sums % plan->sent.group);
 }
 
-const qc_algorithm_code qc_two_shot = {run, slot_bytes, longest_chunk};
+const qc_algorithm_info qc_two_shot = {
+    .ops = QC_OP_BIT(QC_ALL_REDUCE),
+    .slices = qc_slice_per_rank,
+    .run = run,
+    .slot_bytes = slot_bytes,
+    .longest_chunk = longest_chunk,
+};

@@ -53,12 +53,12 @@ static bool one_in(uint64_t *seed, size_t odds) {
 static void choose_types(step *s, uint64_t *seed) {
     qc_call *call = &s->call;
     call->input_type = (qc_type)(QC_FP32 + qc_random_below(seed, 3));
-    call->output_type = one_in(seed, 2) || !qc_ops[s->op].sums
+    call->output_type = one_in(seed, 2) || !qc_ops[s->op]->sums
                             ? call->input_type
                             : (qc_type)(QC_FP32 + qc_random_below(seed, 3));
     call->sum = one_in(seed, 3) ? QC_SUM_PER_HOST : QC_SUM_EXACT;
     call->reduction = one_in(seed, 4) ? QC_REDUCE_MEAN : QC_REDUCE_SUM;
-    if (!qc_ops[s->op].sums || one_in(seed, 4)) return;
+    if (!qc_ops[s->op]->sums || one_in(seed, 4)) return;
     const qc_encoding_info *sent =
         &qc_encodings[QC_FIRST_QUANTIZED +
                       qc_random_below(seed, QC_ENCODING_COUNT - QC_FIRST_QUANTIZED)];
@@ -72,13 +72,14 @@ static void choose_size(step *s, const qc_comm_options *options, uint64_t *seed)
     const size_t ranks = (size_t)options->ranks;
     const size_t limit = one_in(seed, 64) ? SERIES_MAX_ELEMENTS : 4 << qc_random_below(seed, 11);
     call->elements = qc_random_below(seed, limit);
-    if (qc_ops[s->op].gathers) call->elements /= ranks;
-    if (qc_ops[s->op].scatters) {
+    const qc_slicing slicing = qc_ops[s->op]->slicing(options->ranks);
+    call->elements /= (size_t)slicing.output;
+    if (slicing.input > 1) {
         const size_t unit = ranks * qc_max(call->format.group_elements, 1);
         call->elements =
             qc_min(qc_round_up(call->elements, unit), SERIES_MAX_ELEMENTS / unit * unit);
     }
-    if (!qc_ops[s->op].has_data) call->elements = 0;
+    if (!qc_has_data(s->op)) call->elements = 0;
 
     if (!one_in(seed, 4)) call->chunk_elements = 1 + qc_random_below(seed, 1024);
     call->active_workers = (int)qc_random_below(seed, (size_t)options->workers + 1);
@@ -88,12 +89,11 @@ static void choose_size(step *s, const qc_comm_options *options, uint64_t *seed)
 
 static void choose_step(step *s, const memory *m, const qc_comm_options *options,
                         qc_overrides overrides, uint64_t *seed) {
-    static const qc_op ops[] = {QC_ALL_REDUCE,     QC_ALL_REDUCE,     QC_ALL_REDUCE, QC_ALL_REDUCE,
-                                QC_REDUCE_SCATTER, QC_REDUCE_SCATTER, QC_ALL_GATHER, QC_BARRIER};
-    *s = (step){ops[qc_random_below(seed, 8)], overrides, .call = {.struct_bytes = sizeof s->call}};
+    const qc_op op = one_in(seed, 3) ? QC_ALL_REDUCE : (qc_op)qc_random_below(seed, QC_OP_COUNT);
+    *s = (step){op, overrides, .call = {.struct_bytes = sizeof s->call}};
     choose_types(s, seed);
     choose_size(s, options, seed);
-    qc_plan_types(&s->sizes, s->op, &s->call, options->ranks);
+    qc_plan_types(&s->sizes, s->op, &s->call, options->ranks, options->workers);
 
     if (one_in(seed, 2)) s->overrides.algorithm = NULL;
     s->zero_copy = !overrides.algorithm && one_in(seed, 2);
@@ -148,7 +148,7 @@ static int sum_per_host(const step *s, memory *m, const qc_link *link, qc_source
             if (link->host_of[rank] == host) inputs[count++] = s->inputs[rank];
         sources[host] = crossing(s, m, host, &s->sizes.sent, inputs, count);
     }
-    if (link->hosts == 2 || qc_ops[s->op].scatters) return link->hosts;
+    if (link->hosts == 2 || s->sizes.scatters) return link->hosts;
     sources[0] = crossing(s, m, 0, &s->sizes.crossing, sources, link->hosts);
     return 1;
 }
@@ -157,25 +157,30 @@ static int sum_per_host(const step *s, memory *m, const qc_link *link, qc_source
 static const uint8_t *expect(const step *s, memory *m, const qc_comm *comm) {
     qc_source sources[QC_MAX_RANKS];
     int count = comm->ranks;
+    const qc_op_info *op = qc_ops[s->op];
+    const size_t size = qc_float_bytes(s->call.output_type);
     for (int peer = 0; peer < count; peer++) {
         sources[peer] = s->inputs[peer];
-        if (qc_ops[s->op].gathers)
-            memcpy(m->expected + (size_t)peer * s->sizes.input_bytes, sources[peer].data,
-                   s->sizes.input_bytes);
+        const qc_part part = qc_part_of(op, s->call.elements, (qc_route){count, peer, comm->rank});
+        if (!op->sums)
+            memcpy(m->expected + part.output_first * size,
+                   (const uint8_t *)sources[peer].data + part.input_first * size,
+                   part.count * size);
         if (s->sizes.quantizes)
             sources[peer] = quantized(s, m, peer, sources[peer].data, s->call.input_type);
     }
-    const bool crosses = comm->link && qc_sums_per_host(&qc_ops[s->op], &s->call);
+    const bool crosses = comm->link && op->sums && s->call.sum == QC_SUM_PER_HOST;
     if (crosses) count = sum_per_host(s, m, comm->link, sources);
     const qc_coding *coding = crosses ? &s->sizes.crossing : &s->sizes.sent;
-    if (qc_ops[s->op].sums && s->call.reduction == QC_REDUCE_MEAN) {
+    if (op->sums && s->call.reduction == QC_REDUCE_MEAN) {
         add(s, m->sums, QC_FP32, coding, sources, count);
         for (size_t i = 0; i < s->call.elements; i++)
             qc_store_float(m->expected, s->call.output_type, i, m->sums[i] / (float)comm->ranks);
-    } else if (qc_ops[s->op].sums) {
+    } else if (op->sums) {
         add(s, m->expected, s->call.output_type, coding, sources, count);
     }
-    return m->expected + (qc_ops[s->op].scatters ? (size_t)comm->rank * s->sizes.output_bytes : 0);
+    return m->expected +
+           (op->sums && s->sizes.scatters ? (size_t)comm->rank * s->sizes.output_bytes : 0);
 }
 
 static void set_buffers(step *s, memory *m, qc_comm *comm, int rank) {
@@ -184,8 +189,9 @@ static void set_buffers(step *s, memory *m, qc_comm *comm, int rank) {
     uint8_t *scales = s->zero_copy ? input + MAX_BYTES + GUARD_BYTES : m->scales;
     uint8_t *output = m->output + s->call.elements % GUARD_BYTES;
     if (s->in_place) {
-        output = input + qc_in_place_output_offset(sizes, rank);
-        input += qc_in_place_input_offset(sizes, rank);
+        const qc_in_place starts = qc_in_place_of(sizes->op, s->call.elements, comm->ranks, rank);
+        output = input + starts.output_first * qc_float_bytes(s->call.output_type);
+        input += starts.input_first * qc_float_bytes(s->call.output_type);
     }
     memset(output, POISON, sizes->output_bytes + GUARD_BYTES);
     memcpy(input, s->inputs[rank].data, sizes->input_bytes);

@@ -28,7 +28,9 @@ const qc_cpu *__real_qc_cpu_info(void);
 const qc_cpu *__wrap_qc_cpu_info(void) {
     static _Thread_local qc_cpu cpu;
     cpu = *__real_qc_cpu_info();
-    if (l2_bytes) cpu.caches = (qc_caches){l2_bytes, cpu.caches.l3_bytes, l2_bytes > 1 << 20};
+    if (!l2_bytes) return &cpu;
+    cpu.caches.l2_bytes = l2_bytes;
+    cpu.vendor = l2_bytes > 1 << 20 ? QC_VENDOR_AMD : QC_VENDOR_OTHER;
     return &cpu;
 }
 // NOLINTEND(bugprone-reserved-identifier)
@@ -215,7 +217,7 @@ typedef struct differing_rank {
     qc_comm_options *options;
     size_t l2_bytes;
     size_t chunk;
-    bool has_slow_lines;
+    const qc_machine *machine;
     char warnings[QC_WARNINGS_BYTES];
 } differing_rank;
 
@@ -225,7 +227,7 @@ static void *be_differing_rank(void *argument) {
     qc_comm *comm;
     if (qc_comm_create(self->options, &comm)) return NULL;
     self->chunk = chunk_of_profiled_call(comm);
-    self->has_slow_lines = comm->caches.has_slow_lines;
+    self->machine = comm->setting.machine;
     snprintf(self->warnings, sizeof self->warnings, "%s", qc_comm_warnings(comm));
     qc_comm_destroy(comm);
     return NULL;
@@ -241,7 +243,7 @@ static void assert_followed(test_ranks *t, size_t other_l2_bytes, size_t chunk,
     for (int rank = 0; rank < 2; rank++) {
         pthread_join(threads[rank], NULL);
         assert_int_equal(ranks[rank].chunk, chunk);
-        assert_false(ranks[rank].has_slow_lines);
+        assert_ptr_equal(ranks[rank].machine, qc_find_machine(QC_VENDOR_OTHER, 0));
     }
     assert_null(strstr(ranks[0].warnings, "rank 0"));
     assert_non_null(strstr(ranks[1].warnings, warning));
@@ -250,7 +252,7 @@ static void assert_followed(test_ranks *t, size_t other_l2_bytes, size_t chunk,
 
 static void ranks_take_the_tuning_of_rank_0(void **state) {
     (void)state;
-    enum { SAME_L2 = 128 << 10, BY_RULE = QC_LEAST_HANDED_OVER };
+    enum { SAME_L2 = 128 << 10, BY_RULE = 4096 };
     char first[] = "/tmp/qcoll-profile-XXXXXX", second[] = "/tmp/qcoll-profile-XXXXXX";
     write_profile(first, 2, 512);
     write_profile(second, 2, 1024);

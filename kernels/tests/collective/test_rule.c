@@ -1,8 +1,10 @@
+#include "collective/algorithms/algorithm.h"
 #include "collective/comm.h"
 #include "platform/cpu.h"
 #include "platform/random.h"
 #include "platform/sizes.h"
 #include "ranks.h"
+#include "simd/variants.h"
 
 static void a_balanced_chunk_leaves_no_worker_far_ahead(void **state) {
     (void)state;
@@ -21,6 +23,22 @@ static void a_balanced_chunk_leaves_no_worker_far_ahead(void **state) {
 }
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };
+
+static qc_setting setting_of(qc_vendor vendor) {
+    return (qc_setting){qc_find_machine(vendor, QC_CPU_AVX2),
+                        {MIB, (size_t)32 * MIB},
+                        .slot_bytes = (size_t)512 * KIB};
+}
+
+/* For an input that is sent as it is, with bf16 output. */
+static qc_algorithm chosen(qc_setting setting, qc_job job, size_t elements) {
+    const qc_encoding_info *sent = &qc_encodings[job.sent];
+    qc_call call = {sizeof call, elements, .input_type = sent->type, .output_type = QC_BF16};
+    if (!qc_is_float(sent->type)) call.format = (qc_format){sent->type, .scale = sent->scale};
+    qc_plan plan;
+    assert_int_equal(qc_plan_types(&plan, job.op, &call, job.ranks, job.workers), QC_OK);
+    return qc_choose_algorithm(&plan, &setting, QC_ALGORITHM_AUTO);
+}
 
 static void auto_chooses_the_algorithm_by_size_ranks_and_distance(void **state) {
     (void)state;
@@ -43,15 +61,16 @@ static void auto_chooses_the_algorithm_by_size_ranks_and_distance(void **state) 
         {8, 1, QC_INT8_PT, 2 * KIB, ONE, ONE},
         {8, 1, QC_INT8_PT, 3 * KIB, TWO, TWO},
     };
-    const qc_caches caches = {MIB, (size_t)32 * MIB, false};
+    qc_setting setting = setting_of(QC_VENDOR_OTHER);
+    setting.has_buffer = true; /* which rules out the hand-over */
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        const qc_job job = {QC_ALL_REDUCE, cases[i].ranks, cases[i].workers, cases[i].sent,
-                            QC_BF16};
-        for (int spans_hosts = 0; spans_hosts < 2; spans_hosts++)
-            if ((int)qc_auto_shots(&caches, &job, (size_t)cases[i].elements, QC_BF16,
-                                   spans_hosts) !=
+        const qc_job job = {QC_ALL_REDUCE, cases[i].ranks, cases[i].workers, .sent = cases[i].sent};
+        for (int spans_hosts = 0; spans_hosts < 2; spans_hosts++) {
+            setting.spans_hosts = spans_hosts;
+            if ((int)chosen(setting, job, (size_t)cases[i].elements) !=
                 (spans_hosts ? cases[i].across_hosts : cases[i].on_one_host))
                 fail_msg("case %zu, %s", i, spans_hosts ? "across hosts" : "on one host");
+        }
     }
 }
 
@@ -67,12 +86,12 @@ static void auto_takes_a_worker_for_each_16k_elements(void **state) {
 static void auto_streams_only_what_no_cache_would_hold(void **state) {
     (void)state;
     const size_t mib = MIB;
-    const qc_caches with_l3 = {mib, 32 * mib, false}, without = {2 * mib, 0, false};
+    const qc_caches with_l3 = {mib, 32 * mib}, without = {2 * mib, 0};
     assert_int_equal(qc_auto_store(&with_l3, 32 * mib), QC_STORE_CACHED);
     assert_int_equal(qc_auto_store(&with_l3, 32 * mib + 1), QC_STORE_STREAM);
     assert_int_equal(qc_auto_store(&without, 16 * mib), QC_STORE_CACHED);
     assert_int_equal(qc_auto_store(&without, 16 * mib + 1), QC_STORE_STREAM);
-    const qc_caches large = {2 * mib, 300 * mib, false};
+    const qc_caches large = {2 * mib, 300 * mib};
     assert_int_equal(qc_usable_caches(large, 2).l3_bytes, 64 * mib);
     assert_int_equal(qc_usable_caches(large, 10).l3_bytes, 300 * mib);
     assert_int_equal(qc_output_hints(&with_l3, QC_STORE_CACHED, mib), 0);
@@ -81,7 +100,7 @@ static void auto_streams_only_what_no_cache_would_hold(void **state) {
 }
 
 static qc_status plan_on_an_epyc(test_ranks *t, qc_comm *comm, int rank) {
-    comm->caches = (qc_caches){MIB, (size_t)32 * MIB, true};
+    comm->setting = setting_of(QC_VENDOR_AMD);
     const qc_call call = {sizeof call, (size_t)16 * MIB, .input_type = QC_BF16,
                           .output_type = QC_BF16, .format = {.codes = QC_INT8}};
     comm->l3_count = rank ? 4 : 3; /* the two ranks touch 128 MiB */
@@ -159,26 +178,33 @@ static void auto_hands_over_where_a_line_has_one_reader_and_the_slots_suffice(vo
     }
 }
 
-static const qc_caches xeon = {MIB, 0, false}, epyc = {MIB, 0, true};
-
-static qc_algorithm for_codes(qc_op op, int ranks, qc_encoding sent) {
-    const qc_job job = {op, ranks, 1, sent, qc_encodings[sent].type};
-    return qc_auto_algorithm(&xeon, &job, (size_t)64 * KIB, QC_BF16, QC_ALGORITHM_ONE_SHOT);
+static qc_algorithm for_codes(qc_vendor vendor, qc_op op, int ranks, qc_encoding sent, size_t kib) {
+    return chosen(setting_of(vendor), (qc_job){op, ranks, 1, .sent = sent}, kib * KIB);
 }
 
 static void a_pair_hands_over_codes_that_are_cheap_to_sum(void **state) {
     (void)state;
-    assert_int_equal(for_codes(QC_ALL_REDUCE, 2, QC_INT8_PT), QC_ALGORITHM_HAND_OVER);
-    assert_int_equal(for_codes(QC_ALL_REDUCE, 2, QC_E2M1_MX), QC_ALGORITHM_HAND_OVER);
-    assert_int_equal(for_codes(QC_ALL_REDUCE, 2, QC_HIF8_PT), QC_ALGORITHM_ONE_SHOT);
-    assert_int_equal(for_codes(QC_ALL_REDUCE, 3, QC_INT8_PT), QC_ALGORITHM_ONE_SHOT);
-    assert_int_equal(for_codes(QC_REDUCE_SCATTER, 2, QC_INT8_PT), QC_ALGORITHM_ONE_SHOT);
+    const qc_algorithm one = QC_ALGORITHM_ONE_SHOT, two = QC_ALGORITHM_TWO_SHOT;
+    const qc_algorithm hand_over = QC_ALGORITHM_HAND_OVER;
+    const qc_vendor xeon = QC_VENDOR_OTHER, epyc = QC_VENDOR_AMD;
+    assert_int_equal(for_codes(xeon, QC_ALL_REDUCE, 2, QC_INT8_PT, 1024), hand_over);
+    assert_int_equal(for_codes(xeon, QC_ALL_REDUCE, 2, QC_E2M1_MX, 1024), hand_over);
+    assert_int_equal(for_codes(xeon, QC_ALL_REDUCE, 2, QC_HIF8_PT, 1024), one);
+    assert_int_equal(for_codes(xeon, QC_ALL_REDUCE, 3, QC_INT8_PT, 4), one);
+    assert_int_equal(for_codes(xeon, QC_REDUCE_SCATTER, 2, QC_INT8_PT, 1024), one);
 
-    const qc_job job = {QC_ALL_REDUCE, 2, 1, QC_INT8_PT, QC_INT8};
-    const qc_algorithm two = QC_ALGORITHM_TWO_SHOT, hand_over = QC_ALGORITHM_HAND_OVER;
-    assert_int_equal(qc_auto_algorithm(&xeon, &job, (size_t)32 * KIB, QC_BF16, two), hand_over);
-    assert_int_equal(qc_auto_algorithm(&xeon, &job, (size_t)64 * KIB, QC_BF16, two), two);
-    assert_int_equal(qc_auto_algorithm(&epyc, &job, (size_t)64 * KIB, QC_BF16, two), hand_over);
+    assert_int_equal(for_codes(xeon, QC_ALL_REDUCE, 2, QC_INT8_PT, 48), hand_over);
+    assert_int_equal(for_codes(xeon, QC_ALL_REDUCE, 2, QC_INT8_PT, 64), two);
+    assert_int_equal(for_codes(epyc, QC_ALL_REDUCE, 2, QC_INT8_PT, 64), hand_over);
+}
+
+static void a_cpu_gets_the_row_of_its_vendor_and_generation(void **state) {
+    (void)state;
+    const unsigned avx2 = QC_CPU_AVX2, avx512 = QC_CPU_AVX2 | QC_CPU_AVX512;
+    assert_string_equal(qc_find_machine(QC_VENDOR_AMD, avx512)->name, "Zen 4 and later");
+    assert_string_equal(qc_find_machine(QC_VENDOR_AMD, avx2)->name, "Zen 3 and earlier");
+    assert_string_equal(qc_find_machine(QC_VENDOR_OTHER, avx2)->name, "Xeon and others");
+    assert_string_equal(qc_find_machine(QC_VENDOR_OTHER, 0)->name, "Xeon and others");
 }
 
 int main(void) {
@@ -188,6 +214,7 @@ int main(void) {
         cmocka_unit_test(auto_streams_only_what_no_cache_would_hold),
         cmocka_unit_test(auto_hands_over_where_a_line_has_one_reader_and_the_slots_suffice),
         cmocka_unit_test(a_pair_hands_over_codes_that_are_cheap_to_sum),
+        cmocka_unit_test(a_cpu_gets_the_row_of_its_vendor_and_generation),
         cmocka_unit_test(a_call_gets_what_the_rules_say),
         cmocka_unit_test(a_balanced_chunk_leaves_no_worker_far_ahead),
     };

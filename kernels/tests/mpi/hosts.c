@@ -99,7 +99,7 @@ static void check_that_a_late_host_is_recorded(void) {
 
 static qc_status sum_per_host(qc_comm *comm, qc_op op, size_t elements) {
     uint16_t *values = calloc(elements, sizeof *values);
-    const size_t own = qc_ops[op].scatters ? elements / (size_t)ranks * (size_t)rank : 0;
+    const size_t own = op == QC_REDUCE_SCATTER ? elements / (size_t)ranks * (size_t)rank : 0;
     const qc_call call = {sizeof call, elements,           values,
                           NULL,        values + own,       QC_BF16,
                           QC_BF16,     {.codes = QC_INT8}, .sum = QC_SUM_PER_HOST};

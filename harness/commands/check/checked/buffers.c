@@ -16,7 +16,7 @@ static qc_bytes within(qc_bytes whole, size_t offset, size_t count) {
 
 qc_tensors qc_tensors_place(const qc_step *step, int ranks, int rank, size_t shared_offset) {
     qc_plan plan = {0};
-    (void)qc_plan_types(&plan, step->op, &step->call, ranks);
+    (void)qc_plan_types(&plan, step->op, &step->call, ranks, 1);
     const bool zero_copy = qc_step_is_zero_copy(step, rank);
     const qc_bytes own = {qc_private_region(rank), 0, 0};
     const qc_bytes start = zero_copy ? (qc_bytes){qc_window_region(rank), shared_offset, 0} : own;
@@ -26,8 +26,10 @@ qc_tensors qc_tensors_place(const qc_step *step, int ranks, int rank, size_t sha
     if (!qc_step_is_in_place(step, rank)) {
         tensors.output = after(zero_copy ? own : tensors.scales, plan.output_bytes);
     } else {
-        tensors.output = within(start, qc_in_place_output_offset(&plan, rank), plan.output_bytes);
-        tensors.input = within(start, qc_in_place_input_offset(&plan, rank), plan.input_bytes);
+        const qc_in_place starts = qc_in_place_of(plan.op, step->call.elements, ranks, rank);
+        const size_t bytes = qc_float_bytes(step->call.output_type);
+        tensors.output = within(start, starts.output_first * bytes, plan.output_bytes);
+        tensors.input = within(start, starts.input_first * bytes, plan.input_bytes);
         tensors.scales = start;
     }
     return tensors;

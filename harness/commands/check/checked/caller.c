@@ -94,25 +94,9 @@ static void rewrite_after_error(qc_run *run, const qc_tensors *tensors) {
     run->verdict->ranks_given_up++;
 }
 
-static void read_output(qc_run *run, const qc_step *step, int rank, const qc_tensors *tensors) {
-    const qc_access read = {.site = QC_HERE, .result = true};
-    qc_bytes rest = tensors->output;
-    if (qc_ops[step->op].gathers && qc_step_is_in_place(step, rank)) {
-        /* Its own part is there already. */
-        const qc_bytes own = tensors->input;
-        qc_run_access(run, (qc_bytes){own.region, rest.first, own.first - rest.first}, read);
-        qc_run_access(run, own, (qc_access){.site = read.site});
-        rest.count -= own.first + own.count - rest.first;
-        rest.first = own.first + own.count;
-    }
-    qc_run_access(run, rest, read);
-}
-
-static void compare_output(qc_run *run, const qc_actor *caller, qc_bytes output) {
-    const qc_step *step = qc_step_of(run, caller->party.call);
+static void compare_bytes(qc_run *run, const qc_actor *caller, qc_bytes output,
+                          const uint8_t *wanted) {
     const uint8_t *got = qc_ranks_address(&run->ranks, output);
-    const uint8_t *wanted = qc_data_result(run->data, step, caller->party.call);
-    if (qc_ops[step->op].scatters) wanted += (size_t)caller->party.rank * output.count;
     if (memcmp(got, wanted, output.count) == 0) return;
 
     size_t first = 0, end = output.count;
@@ -121,6 +105,26 @@ static void compare_output(qc_run *run, const qc_actor *caller, qc_bytes output)
     while (got[end - 1] == wanted[end - 1])
         end--;
     qc_note_wrong_result(run, caller, (qc_bytes){output.region, output.first + first, end - first});
+}
+
+static void read_output(qc_run *run, const qc_actor *caller, qc_bytes output) {
+    const qc_step *step = qc_step_of(run, caller->party.call);
+    const qc_op_info *op = qc_ops[step->op];
+    const int rank = caller->party.rank, ranks = run->ranks.count;
+    const size_t elements = step->call.elements, size = qc_float_bytes(step->call.output_type);
+    for (int giver = 0; giver < ranks; giver++) {
+        const qc_part part = qc_part_of(op, elements, (qc_route){ranks, giver, rank});
+        const qc_bytes bytes = {output.region, output.first + part.output_first * size,
+                                part.count * size};
+        /* In place, a rank's copy of its own input is there already, so the call need not write it.
+         */
+        const bool was_there = !op->sums && giver == rank && qc_step_is_in_place(step, rank);
+        qc_run_access(run, bytes, (qc_access){.site = QC_HERE, .result = !was_there});
+
+        const size_t first = (op->sums ? 0 : (size_t)giver * elements) + part.input_first;
+        compare_bytes(run, caller, bytes,
+                      qc_data_result(run->data, step, caller->party.call) + first * size);
+    }
 }
 
 /* After a finding no new call starts, but those that some rank has started are finished by all. */
@@ -167,7 +171,6 @@ void qc_run_caller(void *argument) {
         qc_schedule_yield(run->schedule);
         if (run->abandoned) return;
 
-        read_output(run, step, party->rank, &tensors);
-        compare_output(run, caller, tensors.output);
+        read_output(run, caller, tensors.output);
     }
 }

@@ -42,7 +42,7 @@ qc_data *qc_data_create(int ranks, const int *host_of, size_t largest_result_byt
 }
 
 size_t qc_result_bytes(const qc_step *step, int ranks) {
-    const size_t copies = qc_ops[step->op].gathers ? (size_t)ranks : 1;
+    const size_t copies = qc_ops[step->op]->sums ? 1 : (size_t)ranks;
     return copies * step->call.elements * qc_float_bytes(step->call.output_type);
 }
 
@@ -119,7 +119,7 @@ static void sum_block(qc_data *data, const qc_step *step, uint32_t number, size_
     const per_host_sum job = {
         .ranks = data->ranks,
         .host_of = data->host_of,
-        .scatters = qc_ops[step->op].scatters,
+        .scatters = qc_scatters(qc_ops[step->op], data->ranks),
         .input = coding_of(call->input_type, call->format).encoding,
         .crossing = call->format.codes ? sent.encoding : output,
         .output = output,
@@ -143,7 +143,7 @@ const uint8_t *qc_data_result(qc_data *data, const qc_step *step, uint32_t call)
     uint8_t *result = data->results + call % 2 * data->result_bytes;
     if (data->result_calls[call % 2] == call) return result;
     data->result_calls[call % 2] = call;
-    if (qc_ops[step->op].gathers)
+    if (!qc_ops[step->op]->sums)
         for (int rank = 0; rank < data->ranks; rank++)
             qc_data_fill(data, step, call, rank, result + qc_result_bytes(step, rank), NULL);
     else

@@ -10,7 +10,7 @@ typedef struct qc_data qc_data;
 /* NULL if memory runs out. The caller frees it, and keeps `host_of` until then. */
 qc_data *qc_data_create(int ranks, const int *host_of, size_t largest_result_bytes, uint64_t seed);
 
-/* The size of all ranks' results together: of the whole sum, or the whole gathered tensor. */
+/* The size of the result that outputs are cut from: the whole sum, or all inputs in a row. */
 size_t qc_result_bytes(const qc_step *step, int ranks);
 
 void qc_data_fill(const qc_data *data, const qc_step *step, uint32_t call, int rank, void *input,

@@ -33,9 +33,7 @@ static size_t group_of(const qc_call *call) {
 static const qc_step *draw_pattern(const qc_series *series, uint64_t *random) {
     for (;;) {
         const qc_step *pattern = &series->patterns[qc_random_below(random, series->pattern_count)];
-        const int weight = pattern->call.format.codes     ? HEAVIEST
-                           : qc_ops[pattern->op].has_data ? 2
-                                                          : 1;
+        const int weight = pattern->call.format.codes ? HEAVIEST : qc_has_data(pattern->op) ? 2 : 1;
         if (between(random, 1, HEAVIEST) <= weight) return pattern;
     }
 }
@@ -51,7 +49,7 @@ static void vary_format(qc_format *format, unsigned vary, uint64_t *random) {
 
 static void vary_types(qc_step *step, unsigned vary, uint64_t *random) {
     qc_call *call = &step->call;
-    const bool may_change = qc_ops[step->op].sums || vary & QC_VARY_OUTPUT;
+    const bool may_change = qc_ops[step->op]->sums || vary & QC_VARY_OUTPUT;
     bool takes_codes = !qc_is_float(call->input_type);
     if (vary & QC_VARY_INPUT && may_change) {
         takes_codes = call->format.codes && !one_in(random, 3);
@@ -63,7 +61,7 @@ static void vary_types(qc_step *step, unsigned vary, uint64_t *random) {
     const bool can_match = !takes_codes && one_in(random, 2); /* as in place needs */
     if (vary & QC_VARY_OUTPUT)
         call->output_type = can_match ? call->input_type : draw_float(random);
-    if (!qc_ops[step->op].sums) call->output_type = call->input_type;
+    if (!qc_ops[step->op]->sums) call->output_type = call->input_type;
 }
 
 static size_t draw_elements(size_t most, uint64_t *random) {
@@ -92,16 +90,14 @@ static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t 
     if (one_in(random, 8) || (has_algorithms(series, step) && !algorithm)) return 0;
 
     const qc_call *call = &step->call;
-    const qc_job job = {step->op, series->ranks, series->workers,
-                        call->format.codes ? qc_format_encoding(call->format)
-                                           : (qc_encoding)call->input_type,
-                        call->input_type};
-    const size_t slices =
-        (size_t)(sums_hosts(series, step) ? series->ranks
-                                          : qc_slices(algorithm, &job, call->elements));
+    const qc_algorithm used = sums_hosts(series, step) ? QC_ALGORITHM_PER_HOST : algorithm;
+    qc_plan plan;
+    if (qc_plan_types(&plan, step->op, call, series->ranks, series->workers)) return 0;
+    qc_plan_algorithm(
+        &plan, qc_algorithm_runs(used, step->op, series->ranks) ? used : QC_ALGORITHM_ONE_SHOT);
     const size_t chunks = (size_t)between(random, 1, CHUNKS_PER_WORKER * series->workers);
     const size_t chunk = qc_min(call->elements / chunks + 1, MESSAGE_ELEMENTS);
-    return qc_round_up(qc_divide_up(chunk, slices), group_of(call));
+    return qc_round_up(qc_divide_up(chunk, (size_t)plan.slices), group_of(call));
 }
 
 static void vary_tuning(const qc_series *series, qc_step *step, uint64_t *random) {
@@ -122,16 +118,16 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
                          uint64_t *random) {
     qc_step step = {pattern->op,
                     .call = {sizeof(qc_call), .input_type = QC_FP32, .output_type = QC_FP32}};
-    if (!qc_ops[step.op].has_data) return step;
+    if (!qc_has_data(step.op)) return step;
     step = *pattern;
     step.call.struct_bytes = sizeof step.call;
     vary_types(&step, series->vary, random);
     /* On one host, a per-host sum has few paths of its own. */
-    if (series->vary & QC_VARY_SUM && !series->protocol && qc_ops[step.op].sums)
+    if (series->vary & QC_VARY_SUM && !series->protocol && qc_per_host.ops & QC_OP_BIT(step.op))
         step.call.sum = (series->hosts > 1 ? !one_in(random, 4) : one_in(random, 16))
                             ? QC_SUM_PER_HOST
                             : QC_SUM_EXACT;
-    if (qc_ops[step.op].scatters && series->ranks > 1 && elements) {
+    if (qc_scatters(qc_ops[step.op], series->ranks) && elements) {
         const size_t unit = (size_t)series->ranks * group_of(&step.call);
         elements = qc_max(elements / unit, 1) * unit;
     }
@@ -195,7 +191,7 @@ void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps) {
 char *qc_step_describe(const qc_step *step) {
     const qc_call *call = &step->call;
     char *text = text_printf("%s", qc_op_names[step->op]);
-    if (!qc_ops[step->op].has_data) return text;
+    if (!qc_has_data(step->op)) return text;
     text_append(&text, " of %zu, in %s", call->elements,
                 qc_is_float(call->input_type) ? qc_type_names[call->input_type] : "codes");
     if (call->format.codes)

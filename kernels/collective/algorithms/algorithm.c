@@ -1,0 +1,61 @@
+#include "collective/algorithms/algorithm.h"
+
+#define INFO(value, name, info) [value] = &(info),
+const qc_algorithm_info *const qc_algorithms[QC_ALGORITHM_COUNT + 1] = {
+    [QC_ALGORITHM_PER_HOST] = &qc_per_host, QC_ALGORITHMS(INFO)};
+
+const char *qc_algorithm_name(qc_algorithm algorithm) {
+    return algorithm == QC_ALGORITHM_PER_HOST ? "per-host" : qc_algorithm_names[algorithm];
+}
+
+bool qc_algorithm_runs(qc_algorithm algorithm, qc_op op, int ranks) {
+    if (ranks == 1) return algorithm == QC_ALGORITHM_ONE_SHOT;
+    return algorithm && qc_algorithms[algorithm]->ops & QC_OP_BIT(op);
+}
+
+bool qc_has_algorithms(qc_op op, int ranks) {
+    int count = 0;
+    for (int algorithm = 0; algorithm < QC_ALGORITHM_COUNT; algorithm++)
+        count += qc_algorithm_runs(algorithm, op, ranks);
+    return count > 1;
+}
+
+static bool can_run(qc_algorithm algorithm, const qc_plan *plan, const qc_setting *setting) {
+    const qc_algorithm_info *info = qc_algorithms[algorithm];
+    return qc_algorithm_runs(algorithm, plan->job.op, plan->job.ranks) &&
+           (!info->can_run || info->can_run(plan, setting));
+}
+
+static qc_algorithm first_choice(const qc_choice *choice, unsigned facts, const qc_plan *plan,
+                                 const qc_setting *setting) {
+    for (; choice->algorithm; choice++)
+        if (choice->ops & QC_OP_BIT(plan->job.op) && !(choice->when & ~facts) &&
+            (!choice->most_elements || plan->call.elements <= choice->most_elements) &&
+            can_run(choice->algorithm, plan, setting))
+            break;
+    return choice->algorithm;
+}
+
+qc_algorithm qc_choose_algorithm(const qc_plan *plan, const qc_setting *setting,
+                                 qc_algorithm asked) {
+    if (can_run(QC_ALGORITHM_PER_HOST, plan, setting)) return QC_ALGORITHM_PER_HOST;
+    if (can_run(asked, plan, setting)) return asked;
+    const unsigned facts =
+        qc_facts_of(setting, &plan->job, plan->call.elements, plan->call.output_type);
+    const qc_algorithm own = first_choice(setting->machine->choices, facts, plan, setting);
+    return own ? own : first_choice(qc_usual_choices, facts, plan, setting);
+}
+
+void qc_plan_algorithm(qc_plan *plan, qc_algorithm algorithm) {
+    plan->tuning.algorithm = algorithm;
+    plan->algorithm = qc_algorithms[algorithm];
+    plan->shares_slots = plan->algorithm->shares_slots;
+    plan->slices = plan->algorithm->slices(plan);
+    plan->relays = plan->op->sums && plan->slices > 1 && !plan->scatters;
+    /* A chunk must be whole groups of whatever crosses the network. */
+    if (algorithm == QC_ALGORITHM_PER_HOST) plan->sent.group = plan->crossing.group;
+}
+
+int qc_slice_per_rank(const qc_plan *plan) {
+    return plan->job.ranks;
+}

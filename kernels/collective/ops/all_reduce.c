@@ -1,0 +1,15 @@
+/* All-reduce: every rank gets the sum of all inputs. */
+#include "collective/ops/op.h"
+
+/* The least that any algorithm sends is a reduce-scatter and an all-gather. */
+static double bus_factor(int ranks) {
+    return 2 * qc_peers_share(ranks);
+}
+
+const qc_op_info qc_all_reduce_op = {
+    .check = qc_check_sum,
+    .slicing = qc_unsliced,
+    .destination = qc_first_slice,
+    .bus_factor = bus_factor,
+    .sums = true,
+};

@@ -1,0 +1,63 @@
+#include "tuning/machines.h"
+
+#include "simd/variants.h"
+
+#define ALL_REDUCE QC_OP_BIT(QC_ALL_REDUCE)
+#define REDUCE_SCATTER QC_OP_BIT(QC_REDUCE_SCATTER)
+#define PAIR_WITH_CODES (QC_TWO_RANKS | QC_HAS_SIMPLE_CODES)
+
+/* `auto` takes the first row that fits the call and whose algorithm can run it. */
+const qc_choice qc_usual_choices[] = {
+    {QC_ALGORITHM_HAND_OVER, QC_ANY_OP, .when = QC_TWO_RANKS | QC_HAS_FAST_LOOP},
+    /* Two ranks hand over codes in one round, which is twice the arithmetic of two-shot. On a Xeon
+     * that is too much for a long tensor in L2. */
+    {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, PAIR_WITH_CODES, .most_elements = 48 << 10},
+    {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES | QC_CHEAPER_IN_ONE_ROUND},
+    /* Among more ranks, short calls all get one algorithm, as a change costs a handshake. */
+    {QC_ALGORITHM_ONE_SHOT, QC_ANY_OP, .when = QC_SHORT},
+    /* A hand-over writes a message once for each reader, so it suits those that have one reader. */
+    {QC_ALGORITHM_HAND_OVER, REDUCE_SCATTER, .when = QC_HAS_FAST_LOOP},
+    {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = QC_HAS_FAST_LOOP | QC_CHEAPER_IN_TWO_ROUNDS},
+    {QC_ALGORITHM_TWO_SHOT, ALL_REDUCE, .when = QC_CHEAPER_IN_TWO_ROUNDS},
+    {QC_ALGORITHM_ONE_SHOT, .ops = QC_ANY_OP},
+    {0},
+};
+
+const qc_machine qc_machines[] = {
+    {
+        /* Lines move slowly between cores. So a hand-over of codes gains at every size, and
+         * prefetching the input would hold up the peer's lines by up to a fifth. */
+        .name = "Zen 4 and later",
+        .vendor = QC_VENDOR_AMD,
+        .features = QC_CPU_AVX512,
+        .choices = {{QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES}},
+        .lead = 640,
+        .busy_lead = 640,
+    },
+    {
+        /* As above, and it does best with few lines on their way at once. */
+        .name = "Zen 3 and earlier",
+        .vendor = QC_VENDOR_AMD,
+        .choices = {{QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES}},
+        .lead = 640,
+        .busy_lead = 384,
+    },
+    {
+        /* Tuned on Emerald Rapids. Arm has not been measured. */
+        .name = "Xeon and others",
+        .lead = 640,
+        .busy_lead = 640,
+        .prefetches_input = true,
+    },
+};
+
+const qc_machine *qc_find_machine(qc_vendor vendor, unsigned features) {
+    const qc_machine *row = qc_machines;
+    while ((row->vendor && row->vendor != vendor) || row->features & ~features)
+        row++;
+    return row;
+}
+
+const qc_machine *qc_this_machine(void) {
+    return qc_find_machine(qc_cpu_info()->vendor, qc_cpu_features());
+}
