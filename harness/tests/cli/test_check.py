@@ -49,7 +49,7 @@ def test_a_fault_is_reported_with_lines_that_exist(qcoll, fault):
     assert finding["bytes"] > 0
     for party in finding["parties"]:
         folder = KERNELS.parent / "harness/commands/check" if party["worker"] is None else KERNELS
-        lines = (folder / party["file"]).read_text().splitlines()
+        lines = next(folder.rglob(party["file"])).read_text().splitlines()
         statement = "".join(lines[party["line"] - 3 : party["line"]])
         assert re.search("qc_access_|qc_may_|HERE", statement)
 

@@ -114,6 +114,7 @@ static void read_output(qc_run *run, const qc_actor *caller, qc_bytes output) {
     const size_t elements = step->call.elements, size = qc_float_bytes(step->call.output_type);
     for (int giver = 0; giver < ranks; giver++) {
         const qc_part part = qc_part_of(op, elements, (qc_route){ranks, giver, rank});
+        if (!part.count) continue;
         const qc_bytes bytes = {output.region, output.first + part.output_first * size,
                                 part.count * size};
         /* In place, a rank's copy of its own input is there already, so the call need not write it.
