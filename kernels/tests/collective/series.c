@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "collective/algorithms/algorithm.h"
 #include "collective/comm.h"
 #include "format/codec.h"
 #include "platform/random.h"
@@ -56,7 +57,8 @@ static void choose_types(step *s, uint64_t *seed) {
     call->output_type = one_in(seed, 2) || !qc_ops[s->op]->sums
                             ? call->input_type
                             : (qc_type)(QC_FP32 + qc_random_below(seed, 3));
-    call->sum = one_in(seed, 3) ? QC_SUM_PER_HOST : QC_SUM_EXACT;
+    const bool takes_per_host = qc_per_host.ops & QC_OP_BIT(s->op) || !qc_ops[s->op]->sums;
+    call->sum = one_in(seed, 3) && takes_per_host ? QC_SUM_PER_HOST : QC_SUM_EXACT;
     call->reduction = one_in(seed, 4) ? QC_REDUCE_MEAN : QC_REDUCE_SUM;
     if (!qc_ops[s->op]->sums || one_in(seed, 4)) return;
     const qc_encoding_info *sent =
@@ -153,15 +155,17 @@ static int sum_per_host(const step *s, memory *m, const qc_link *link, qc_source
     return 1;
 }
 
-/* Returns where this rank's output starts among the expected bytes. */
+/* Returns where this rank's output starts among the expected bytes, or NULL if it gets none. */
 static const uint8_t *expect(const step *s, memory *m, const qc_comm *comm) {
     qc_source sources[QC_MAX_RANKS];
     int count = comm->ranks;
     const qc_op_info *op = qc_ops[s->op];
     const size_t size = qc_float_bytes(s->call.output_type);
+    size_t given = 0;
     for (int peer = 0; peer < count; peer++) {
         sources[peer] = s->inputs[peer];
         const qc_part part = qc_part_of(op, s->call.elements, (qc_route){count, peer, comm->rank});
+        given += part.count;
         if (!op->sums)
             memcpy(m->expected + part.output_first * size,
                    (const uint8_t *)sources[peer].data + part.input_first * size,
@@ -169,6 +173,7 @@ static const uint8_t *expect(const step *s, memory *m, const qc_comm *comm) {
         if (s->sizes.quantizes)
             sources[peer] = quantized(s, m, peer, sources[peer].data, s->call.input_type);
     }
+    if (!given) return NULL;
     const bool crosses = comm->link && op->sums && s->call.sum == QC_SUM_PER_HOST;
     if (crosses) count = sum_per_host(s, m, comm->link, sources);
     const qc_coding *coding = crosses ? &s->sizes.crossing : &s->sizes.sent;
@@ -205,7 +210,7 @@ static long count_wrong(const step *s, const uint8_t *expected) {
     const qc_type type = s->call.output_type;
     const uint8_t *output = s->call.output;
     long wrong = 0;
-    if (memcmp(output, expected, s->sizes.output_bytes) != 0)
+    if (expected && memcmp(output, expected, s->sizes.output_bytes) != 0)
         for (size_t i = 0; i < s->sizes.output_bytes / qc_float_bytes(type); i++) {
             const float got = qc_load_float(output, type, i),
                         want = qc_load_float(expected, type, i);

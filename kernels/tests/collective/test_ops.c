@@ -27,6 +27,8 @@ static const example examples[] = {
     {QC_BARRIER, .bus_factor = 2.0 / 3},
 };
 
+_Static_assert(sizeof examples / sizeof *examples == QC_OP_COUNT, "every op needs an example");
+
 static qc_status run_example(test_ranks *t, qc_comm *comm, int rank) {
     const example *e = t->argument;
     for (int algorithm = 0; algorithm < QC_ALGORITHM_COUNT; algorithm++) {
@@ -45,7 +47,6 @@ static qc_status run_example(test_ranks *t, qc_comm *comm, int rank) {
 
 static void each_op_gives_its_example_under_every_algorithm(void **state) {
     (void)state;
-    assert_int_equal(sizeof examples / sizeof *examples, QC_OP_COUNT);
     for (const example *e = examples; e < examples + QC_OP_COUNT; e++) {
         test_ranks *t = ranks_make(RANKS, (qc_comm_options){0}, run_example, (void *)e);
         ranks_run_threads(t);
