@@ -1,4 +1,4 @@
-/* Reads a record. docs/library.md has the format. */
+/* Reads a record. docs/files.md has the format. */
 #include <math.h>
 #include <search.h>
 #include <stdlib.h>
