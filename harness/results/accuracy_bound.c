@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* In docs/accuracy.md, formats within this change about 2% of the top tokens or fewer. Ten times as
- * much would admit every 8-bit format. */
+/* In the measurements of docs/accuracy.md, formats within this bound change about 2% of the top
+ * tokens or fewer. A bound ten times as large would admit every 8-bit format. */
 #define USUAL_MAX_KL 0.001
 
 bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bound *bound,
@@ -43,7 +43,11 @@ bool misses_bound(const accuracy_bound *bound, format_loss loss) {
     return loss.snr_db < bound->min_snr_db || (loss.on_model && divergence(loss) > bound->max_kl);
 }
 
+double loss_rank(format_loss loss) {
+    return loss.on_model ? divergence(loss) : -loss.snr_db;
+}
+
 bool loses_less(format_loss one, format_loss other) {
-    return one.on_model || other.on_model ? divergence(one) < divergence(other)
-                                          : one.snr_db > other.snr_db;
+    if (!one.on_model != !other.on_model) return divergence(one) < divergence(other);
+    return loss_rank(one) < loss_rank(other);
 }

@@ -6,24 +6,26 @@
 #include "results/accuracy_file.h"
 
 typedef struct accuracy_bound {
-    double min_snr_db, max_kl;  /* NaN sets no limit */
-    const accuracy_file *model; /* may be NULL if there is no max_kl */
+    double min_snr_db, max_kl;  /* NaN sets no limit. */
+    const accuracy_file *model; /* This may be NULL if there is no max_kl. */
 } accuracy_bound;
 
-/* From the flags of TAKES_BOUNDS. `model` starts zeroed, and must be freed either way. */
+/* Makes the bound from --min-snr, --max-kl and --accuracy, whose file it reads into `model`. That
+ * must start zeroed, and the caller frees it even after a failure. */
 bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bound *bound,
                          problem *why);
 
-/* Without one no format is advised, since the signal-to-noise ratio does not rank formats. */
+/* Without a bound no format is advised, as no signal-to-noise ratio is safe for every model. */
 bool has_bound(const accuracy_bound *bound);
 
-/* What --min-snr bounds. The median token's ratio is NaN without a shape. */
+/* Returns the SNR that --min-snr applies to: the lower of the whole tensor's and the median
+ * token's. The latter is NaN for a tensor that has no shape. */
 double bounded_snr_db(double whole_db, double median_token_db);
 
 typedef struct format_loss {
     qc_format format;
     double snr_db;
-    const accuracy_row *on_model; /* NULL if it was not evaluated */
+    const accuracy_row *on_model; /* This is NULL if the format was not evaluated on a model. */
 } format_loss;
 
 /* `model` may be NULL. */
@@ -33,7 +35,11 @@ format_loss format_loss_of(const accuracy_file *model, qc_format format, double 
 bool meets_bound(const accuracy_bound *bound, format_loss loss);
 bool misses_bound(const accuracy_bound *bound, format_loss loss);
 
-/* By the model if either was evaluated, since the ratio ranks formats poorly; else by the ratio. */
+/* Returns a number that is lower for a more accurate format. It follows the model's KL divergence,
+ * or the signal-to-noise ratio, which ranks formats poorly, if the format was not evaluated. */
+double loss_rank(format_loss loss);
+
+/* Compares by loss_rank(). A format that was evaluated beats one that was not. */
 bool loses_less(format_loss one, format_loss other);
 
 #endif

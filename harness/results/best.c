@@ -1,5 +1,9 @@
 #include "results/best.h"
 
+#include <stdlib.h>
+
+#include "results/representatives.h"
+
 static bool wins_tie(const contender *one, const contender *other) {
     if (one->cores != other->cores) return one->cores < other->cores;
     if (one->departure != other->departure) return one->departure < other->departure;
@@ -16,4 +20,86 @@ size_t choose_best(contender *contenders, size_t count) {
         if (one->ties && (!best || wins_tie(one, best))) best = one;
     }
     return best ? (size_t)(best - contenders) : 0;
+}
+
+const char *row_flaw(const result_row *row) {
+    if (row->wrong) return "wrong results";
+    if (row->error || !row_is_timed(row)) return "no time";
+    if (result_row_left_format_unused(row)) return "format unused";
+    return row->shared_cpus ? "shared CPUs" : NULL;
+}
+
+axis_set settings_axes(void) {
+    axis_set settings = axes_tagged(TAG_TUNING);
+    settings.has[AXIS_WORKERS] = true;
+    return settings;
+}
+
+/* Idle workers count as a departure, so that 2 workers beat 8 of which 2 are active. */
+static contender contender_of(const result_row *row) {
+    const bench_case *c = &row->axes->values;
+    const int active = c->active_workers;
+    const int cores = active && active < c->workers ? active : c->workers;
+    return (contender){.log_time = result_row_time(row).value,
+                       .cores = cores,
+                       .departure = tuning_departures(row) + c->workers - cores};
+}
+
+typedef struct family {
+    standing **members;
+    size_t count;
+} family;
+
+static void rank_family(standing **members, size_t count) {
+    AUTO_FREE contender *entries = allocate(count, sizeof *entries);
+    size_t most_cores = 0;
+    for (size_t i = 0; i < count; i++) {
+        entries[i] = contender_of(members[i]->against_fastest.new);
+        if (entries[i].cores > entries[most_cores].cores) most_cores = i;
+    }
+    size_t best = choose_best(entries, count);
+    for (size_t i = 0; i < count; i++) {
+        members[i]->may_be_best = members[i]->against_fastest.verdict != SLOWER &&
+                                  entries[i].cores <= entries[best].cores;
+        if (members[i]->may_be_best && entries[i].cores == entries[best].cores &&
+            !entries[i].departure && entries[best].departure)
+            best = i;
+    }
+    for (size_t i = 0; i < count; i++) {
+        members[i]->best = members[best]->against_fastest.new;
+        members[i]->family_size = count;
+    }
+    members[best]->has_enough_cores = entries[best].cores < entries[most_cores].cores &&
+                                      members[most_cores]->against_fastest.verdict != INCONCLUSIVE;
+}
+
+standing *rank_rows(result_file *file, axis_set varying) {
+    standing *all = allocate(file->count, sizeof *all);
+    AUTO_FREE const result_row **sound = allocate(file->count, sizeof(result_row *));
+    size_t count = 0;
+    FOR_EACH (row, file->rows, file->count) {
+        if (!row->axes || row_flaw(row)) continue;
+        sound[count++] = row;
+        all[row - file->rows].against_fastest =
+            (row_pair){row, row, .ratio = 1, .ratio_low = 1, .ratio_high = 1, .verdict = SAME};
+    }
+    comparison found = compare_with_preferred(sound, count, varying, is_faster, file);
+    FOR_EACH (pair, found.pairs, found.pair_count) {
+        all[pair->new - file->rows].against_fastest = *pair;
+        all[pair->new - file->rows].against_fastest.note = NULL;
+    }
+    comparison_free(&found);
+
+    /* A family is kept at the position of its fastest row. */
+    AUTO_FREE family *families = allocate(file->count, sizeof *families);
+    FOR_EACH (one, all, file->count) {
+        if (!one->against_fastest.old) continue;
+        family *own = &families[one->against_fastest.old - file->rows];
+        APPEND(own->members, own->count) = one;
+    }
+    FOR_EACH (own, families, file->count) {
+        if (own->count) rank_family(own->members, own->count);
+        free((void *)own->members);
+    }
+    return all;
 }

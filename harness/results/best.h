@@ -25,4 +25,33 @@ typedef struct contender {
  * For example, 8 cores at 104 us beat 16 cores at 100 us, and 4 cores at 106 us do not. */
 size_t choose_best(contender *contenders, size_t count);
 
+/* ---- The rule, applied to the rows of a result ---- */
+
+static inline bool row_is_timed(const result_row *row) {
+    return result_row_seconds(row) > 1e-30;
+}
+
+/* Says why nothing may be concluded from the row's time. Returns NULL if the time is sound. */
+const char *row_flaw(const result_row *row);
+
+/* Where a row stands in its family: the sound rows that differ from it only on some given axes. It
+ * is all zero for a row that has a flaw, or whose name is not in qcoll's form. */
+typedef struct standing {
+    const result_row *best;
+    size_t family_size;
+    row_pair against_fastest; /* The fastest row is paired with itself, and is SAME. */
+    /* The row is not clearly slower than the fastest, and takes no more cores than the best. */
+    bool may_be_best;
+    /* The family has rows with more cores than this one, and clearly gains nothing by them. */
+    bool has_enough_cores;
+} standing;
+
+/* Returns a standing for each row of the file, in an array that the caller frees. The best row is
+ * that of choose_best(), except that noise never displaces the default tuning: on the same number
+ * of cores, the default stays unless it is clearly slower than the fastest. */
+standing *rank_rows(result_file *file, axis_set varying);
+
+/* Returns the axes that a user may choose for a piece of work: its workers and its tuning. */
+axis_set settings_axes(void);
+
 #endif

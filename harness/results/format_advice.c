@@ -1,5 +1,7 @@
 #include "results/format_advice.h"
 
+#include "results/best.h"
+
 const char *const format_answer_names[] = {
     [ANSWER_FASTER] = "faster",
     [ANSWER_NO_BOUND] = "no bound given",
@@ -26,19 +28,33 @@ format_answer answer_for(const way *format, const accuracy_bound *bound) {
     return meets_bound(bound, format->loss) ? ANSWER_FASTER : ANSWER_NOT_EVALUATED;
 }
 
-static bool is_preferred(const way *one, const way *other, format_answer answer) {
-    if (answer != ANSWER_FASTER) return one->against_floats.ratio < other->against_floats.ratio;
-    if (one->is_outrun != other->is_outrun) return other->is_outrun;
-    return loses_less(one->loss, other->loss);
+/* Enters a format for choose_best(), so that a tie in time goes to the more accurate format. */
+static contender format_contender(double log_time, format_loss loss) {
+    return (contender){.log_time = log_time, .departure = loss_rank(loss)};
 }
 
-format_advice advise_format(const way *formats, size_t count, const accuracy_bound *bound) {
-    format_advice advice = {ANSWER_NOT_ALLOWED, NULL};
+static const way *best_of_faster(way *formats, size_t count, const accuracy_bound *bound) {
+    AUTO_FREE contender *entries = allocate(count, sizeof *entries);
     for (size_t i = 0; i < count; i++) {
-        const format_answer answer = answer_for(&formats[i], bound);
-        if (!advice.format || answer < advice.answer ||
-            (answer == advice.answer && is_preferred(&formats[i], advice.format, answer)))
-            advice = (format_advice){answer, &formats[i]};
+        const bool runs = answer_for(&formats[i], bound) == ANSWER_FASTER;
+        entries[i] =
+            format_contender(runs ? log(formats[i].against_floats.ratio) : NAN, formats[i].loss);
     }
+    const size_t best = choose_best(entries, count);
+    for (size_t i = 0; i < count; i++)
+        formats[i].is_outrun = !isnan(entries[i].log_time) && !entries[i].ties;
+    return &formats[best];
+}
+
+format_advice advise_format(way *formats, size_t count, const accuracy_bound *bound) {
+    format_advice advice = {ANSWER_NOT_ALLOWED, NULL};
+    FOR_EACH (one, formats, count) {
+        const format_answer answer = answer_for(one, bound);
+        if (!advice.format || answer < advice.answer ||
+            (answer == advice.answer &&
+             one->against_floats.ratio < advice.format->against_floats.ratio))
+            advice = (format_advice){answer, one};
+    }
+    if (advice.answer == ANSWER_FASTER) advice.format = best_of_faster(formats, count, bound);
     return advice;
 }

@@ -8,8 +8,8 @@
 #include "results/accuracy_bound.h"
 #include "results/comparison.h"
 
-/* What is known of one format. The answer for a collective is the first of these that any of its
- * formats has, so that "do not quantize", the last two, needs every format to be ruled out. */
+/* What is known of one format. The answer for a collective is the first in this list that any of
+ * its formats has. The last two mean "do not quantize", which thus needs every format ruled out. */
 typedef enum format_answer {
     ANSWER_FASTER,        /* It is clearly faster, and within the bound. Only this is advised. */
     ANSWER_NO_BOUND,      /* It is clearly faster, but the user gave no bound. */
@@ -24,10 +24,10 @@ extern const char *const format_answer_names[];
 
 /* One way to send a tensor, in a format or unquantized, at its best settings. */
 typedef struct way {
-    const result_row *row; /* NULL unless it comes from a result file */
+    const result_row *row; /* This is NULL unless the way comes from a result file. */
     format_loss loss;
     row_pair against_floats; /* Its ratio is NaN unless both times can be trusted. */
-    bool is_outrun;          /* It is clearly slower than another format within the bound. */
+    bool is_outrun;          /* advise_format() passed over this format for a faster one. */
 } way;
 
 static inline row_pair untimed_pair(void) {
@@ -39,11 +39,11 @@ format_answer answer_for(const way *format, const accuracy_bound *bound);
 typedef struct format_advice {
     format_answer answer;
     /* A format that has this answer, or NULL if there are no formats. For ANSWER_FASTER it is the
-     * one to send: the most accurate of those that are not outrun. Otherwise it is the one that
-     * took the least time. */
+     * one to send: the most accurate of those that tie with the fastest. Otherwise it is the one
+     * that took the least time. */
     const way *format;
 } format_advice;
 
-format_advice advise_format(const way *formats, size_t count, const accuracy_bound *bound);
+format_advice advise_format(way *formats, size_t count, const accuracy_bound *bound);
 
 #endif

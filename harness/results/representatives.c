@@ -10,23 +10,22 @@ bool is_representative(const representatives *chosen, const result_row *row) {
     return !row->axes || representative_of(chosen, row->axes) == row;
 }
 
-typedef bool preference(const result_row *row, const result_row *other);
-
-static bool is_faster(const result_row *row, const result_row *other) {
+bool is_faster(const result_row *row, const result_row *other) {
     return result_row_seconds(row) < result_row_seconds(other);
 }
 
-static bool has_own_tuning(const result_row *row) {
+int tuning_departures(const result_row *row) {
+    if (!row_axes_impl(row->axes).is_library) return 1;
+    int count = 0;
     for (axis which = 0; which < AXIS_COUNT; which++)
-        if (axis_is(which, TAG_TUNING) &&
-            case_compare_axis(&row->axes->values, &default_case, which))
-            return false;
-    return row_axes_impl(row->axes).is_library;
+        count += axis_is(which, TAG_TUNING) &&
+                 case_compare_axis(&row->axes->values, &default_case, which);
+    return count;
 }
 
 static bool is_better_tuning(const result_row *row, const result_row *other) {
-    return has_own_tuning(row) == has_own_tuning(other) ? is_faster(row, other)
-                                                        : has_own_tuning(row);
+    const bool is_automatic = !tuning_departures(row);
+    return is_automatic == !tuning_departures(other) ? is_faster(row, other) : is_automatic;
 }
 
 static representatives choose(const result_row **rows, size_t count, axis_set varying,
@@ -50,7 +49,8 @@ void representatives_free(representatives *chosen) {
     json_object_put(chosen->by_key);
 }
 
-/* `found` is the pair that --against has for the row, or one with no baseline. */
+/* Replaces a row's baseline by that baseline's representative. `found` is the pair that --against
+ * has for the row, and may lack a baseline. So may the result. */
 static row_pair pair_of_representatives(const representatives *chosen, const row_pair *found,
                                         const char *impl) {
     row_pair pair = {.new = found->new, .differing = found->differing};
@@ -86,13 +86,8 @@ comparison compare_representatives(const representatives *chosen, result_file *f
     return result;
 }
 
-static axis_set with_axis(axis_set set, axis which) {
-    set.has[which] = true;
-    return set;
-}
-
-static comparison compare_with_best(const result_row **rows, size_t count, axis_set varying,
-                                    preference *is_better, result_file *files, size_t file_count) {
+comparison compare_with_preferred(const result_row **rows, size_t count, axis_set varying,
+                                  preference *is_better, result_file *file) {
     representatives best = choose(rows, count, varying, is_better);
     comparison result = comparison_of_baselines();
     for (size_t i = 0; i < count; i++)
@@ -100,14 +95,14 @@ static comparison compare_with_best(const result_row **rows, size_t count, axis_
             APPEND(result.pairs, result.pair_count) =
                 (row_pair){.old = representative_of(&best, rows[i]->axes), .new = rows[i]};
     representatives_free(&best);
-    comparison_judge(&result, files, file_count);
+    comparison_judge(&result, file, 1);
     return result;
 }
 
 comparison compare_with_fastest(const result_row **rows, size_t count, axis which,
                                 result_file *files, size_t file_count) {
-    return compare_with_best(rows, count, with_axis((axis_set){0}, which), is_faster, files,
-                             file_count);
+    (void)file_count;
+    return compare_with_preferred(rows, count, only_axis(which), is_faster, files);
 }
 
 static bool has_fewer_workers(const result_row *row, const result_row *other) {
@@ -115,33 +110,5 @@ static bool has_fewer_workers(const result_row *row, const result_row *other) {
 }
 
 comparison compare_with_fewest_workers(const result_row **rows, size_t count, result_file *file) {
-    return compare_with_best(rows, count, with_axis((axis_set){0}, AXIS_WORKERS), has_fewer_workers,
-                             file, 1);
-}
-
-/* Of rows that differ only on these axes, keeps the preferred among those that tie with the
- * fastest. Returns how many are left. */
-static size_t keep_preferred(const result_row **rows, size_t count, axis_set varying,
-                             preference *is_better, bool doubt_ties, result_file *file) {
-    comparison found = compare_with_best(rows, count, varying, is_faster, file, 1);
-    AUTO_FREE const result_row **tied = allocate(count, sizeof(result_row *));
-    size_t tied_count = 0, kept = 0;
-    for (size_t i = 0, next = 0; i < count; i++) {
-        const bool is_fastest = next == found.pair_count || found.pairs[next].new != rows[i];
-        const verdict said = is_fastest ? SAME : found.pairs[next++].verdict;
-        if (said != SLOWER && (said != INCONCLUSIVE || doubt_ties)) tied[tied_count++] = rows[i];
-    }
-    comparison_free(&found);
-    representatives best = choose(tied, tied_count, varying, is_better);
-    for (size_t i = 0; i < tied_count; i++)
-        if (is_representative(&best, tied[i])) rows[kept++] = tied[i];
-    representatives_free(&best);
-    return kept;
-}
-
-size_t keep_best_settings(const result_row **rows, size_t count, result_file *file) {
-    const axis_set tuning = axes_tagged(TAG_TUNING);
-    count = keep_preferred(rows, count, tuning, is_better_tuning, true, file);
-    return keep_preferred(rows, count, with_axis(tuning, AXIS_WORKERS), has_fewer_workers, false,
-                          file);
+    return compare_with_preferred(rows, count, only_axis(AXIS_WORKERS), has_fewer_workers, file);
 }

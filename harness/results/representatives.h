@@ -1,27 +1,49 @@
-/* A sweep may time one piece of work in many ways. One of those rows stands for the others. */
+/* A sweep may time one piece of work with many tunings. Where a picture or a ratio has room for
+ * only one of those rows, it shows their representative. */
 #ifndef HARNESS_RESULTS_REPRESENTATIVES_H
 #define HARNESS_RESULTS_REPRESENTATIVES_H
 
 #include "results/comparison.h"
 
 typedef struct representatives {
-    const result_row **rows; /* to choose from; not owned */
+    const result_row **rows; /* The caller owns these rows, which are chosen from. */
     size_t count;
-    axis_set varying;    /* rows that differ only on these have one representative */
-    json_object *by_key; /* to its position in `rows` */
+    axis_set varying;    /* Rows that differ only on these axes have one representative. */
+    json_object *by_key; /* This maps a piece of work to its representative's place in `rows`. */
 } representatives;
 
-/* Of each piece of work, the library's own tuning if that was measured, else the fastest. */
+/* The representative is the row with the library's automatic tuning, since a user gets that without
+ * asking. If no such row was timed, it is the fastest. */
 representatives representatives_of_tunings(const result_row **rows, size_t count);
+
+/* Counts the tuning axes on which the row leaves the library's automatic choice. Other
+ * implementations make no such choice, so all their rows count 1. */
+int tuning_departures(const result_row *row);
 
 void representatives_free(representatives *chosen);
 
 bool is_representative(const representatives *chosen, const result_row *row);
 
-/* Each representative with the representative of its baseline, where that is a fair pair. If the
- * two have the same tuning, ratio and verdict are those of `compare FILES --against impl=IMPL`. */
+/* Pairs each representative with the representative of its baseline, where that pair is fair. If
+ * both have the same tuning, ratio and verdict are those of `compare FILES --against impl=IMPL`. */
 comparison compare_representatives(const representatives *chosen, result_file *files,
                                    size_t file_count, const char *impl);
+
+static inline axis_set only_axis(axis which) {
+    axis_set set = {0};
+    set.has[which] = true;
+    return set;
+}
+
+/* Returns whether `row` is to be preferred to `other`. */
+typedef bool preference(const result_row *row, const result_row *other);
+
+bool is_faster(const result_row *row, const result_row *other);
+
+/* Among rows that differ only on the `varying` axes, pairs all the others with the preferred one.
+ */
+comparison compare_with_preferred(const result_row **rows, size_t count, axis_set varying,
+                                  preference *is_better, result_file *file);
 
 /* Each of the rows with the fastest of those that differ from it on the axis alone. */
 comparison compare_with_fastest(const result_row **rows, size_t count, axis which,
@@ -29,9 +51,5 @@ comparison compare_with_fastest(const result_row **rows, size_t count, axis whic
 
 /* Likewise, with the one that has the fewest workers. */
 comparison compare_with_fewest_workers(const result_row **rows, size_t count, result_file *file);
-
-/* Leaves one row of each piece of work, and returns how many that is. It has the library's own
- * tuning unless that is slower than another, and the fewest workers that are as fast as any. */
-size_t keep_best_settings(const result_row **rows, size_t count, result_file *file);
 
 #endif

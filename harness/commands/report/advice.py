@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from . import calls, words
 from .results import Answer, Bound, Case, Decision, Run, Tag, Way
-from .study import families, is_noisy
+from .study import families
 
 SIZE_CLASSES = ("Decode", "Prefill")
 SETTINGS = ("impl", "workers", Tag.FORMAT, Tag.TUNING)
@@ -124,13 +124,6 @@ def basis(bound: Bound) -> str:
     )
 
 
-def near_the_bound(way: Way, bound: Bound) -> str:
-    kl, error = way.effect.get("kl_divergence"), way.effect.get("kl_standard_error")
-    if way.is_quantized and kl and error and bound.max_kl and kl + 2 * error > bound.max_kl:
-        return "That is within two standard errors of the bound: evaluate more text."
-    return ""
-
-
 def other_job(run: Run, way: Way) -> Iterator[str]:
     if model := run.rules.bound.model:
         if (ranks := int(way.settings["ranks"])) != model.ranks:
@@ -159,7 +152,7 @@ def accuracy(run: Run, way: Way) -> Remark:
         text += ", on made-up values"
     caveats = [
         words.OTHER_BITS * way.case.is_per_host,
-        near_the_bound(way, bound),
+        "That is within two standard errors of the bound: evaluate more text." * way.is_near_bound,
         *other_job(run, way),
     ]
     return Remark("Accuracy", f"{text}.", " ".join(filter(None, caveats)))
@@ -186,7 +179,7 @@ def doubts(run: Run, ways: list[Way]) -> Iterator[str]:
     cases = [way.case for way in ways if not way.case.flaw]
     if any(case.repetitions < run.rules.least_repetitions for case in cases):
         yield f"A verdict needs {run.rules.least_repetitions} repetitions."
-    if any(map(is_noisy, cases)):
+    if any(case.is_noisy for case in cases):
         yield "These times were noisy."
     if any(case.unbound for case in cases):
         yield "Threads or memory could not be bound."

@@ -3,17 +3,9 @@
 #include <stdlib.h>
 
 #include "base/json_fields.h"
-#include "results/representatives.h"
 
-/* A batch of fewer tokens is decode. */
+/* A batch of fewer than PREFILL_TOKENS tokens counts as decode. */
 enum { PREFILL_TOKENS = 128, USUAL_HIDDEN_SIZE = 4096 };
-
-const char *row_flaw(const result_row *row) {
-    if (row->wrong) return "wrong results";
-    if (row->error || !row_is_timed(row)) return "no time";
-    if (result_row_left_format_unused(row)) return "format unused";
-    return row->shared_cpus ? "shared CPUs" : NULL;
-}
 
 static bool sends_activations(const result_row *row) {
     if (!row->axes || !row_axes_is_ours(row->axes)) return false;
@@ -26,50 +18,41 @@ static bool is_quantized(const result_row *row) {
     return !row_axes_impl(row->axes).sends_floats;
 }
 
-/* Is equal for rows that differ only in their settings, once both have this impl. */
-static char *key_as(const result_row *row, case_impl impl) {
-    axis_set settings = axes_tagged(TAG_TUNING);
-    settings.has[AXIS_WORKERS] = true;
+/* Returns a key that is equal for rows which differ only in their settings, and perhaps in their
+ * format. The caller frees it. */
+static char *key_of(const result_row *row, bool ignores_format) {
+    const axis_set settings = settings_axes();
     row_axes changed = *row->axes;
-    changed.values.impl = impl;
+    if (ignores_format) changed.values.impl = IMPL_UNQUANTIZED;
     return row_axes_key(&changed, &settings);
 }
 
-typedef struct way_rows {
-    const result_row **rows;
-    size_t count;
-    json_object *has_way; /* by key */
-} way_rows;
+/* Several rows may time one way, with different settings; the most telling of them stands for it.
+ * A wrong row comes first, as that way is not to be trusted with any settings. Then comes the best
+ * sound row, and then any other, so that a format that failed does not pass for one that lost. */
+enum { WRONG_ROW, BEST_ROW, ANY_ROW };
 
-static void add_unless_known(way_rows *found, const result_row *row) {
-    AUTO_FREE char *key = key_as(row, row->axes->values.impl);
-    if (!member(found->has_way, key)) APPEND(found->rows, found->count) = row;
-    put_flag(found->has_way, key, true);
-}
-
-/* A way that gave wrong results with any settings is not trusted with others. Otherwise its best
- * sound row stands for it, or else one with a flaw, so that a format that failed does not pass for
- * one that lost. The caller frees the list. */
+/* The caller frees the list. */
 static const result_row **row_per_way(result_file *file, size_t *count) {
-    way_rows found = {.has_way = json_object_new_object()};
-    AUTO_FREE const result_row **sound = allocate(file->count, sizeof(result_row *));
-    size_t sound_count = 0;
-    FOR_EACH (row, file->rows, file->count) {
-        if (!sends_activations(row)) continue;
-        if (row->wrong) add_unless_known(&found, row);
-        if (!row_flaw(row)) sound[sound_count++] = row;
+    AUTO_FREE standing *ranks = rank_rows(file, settings_axes());
+    json_object *seen = json_object_new_object();
+    const result_row **rows = NULL;
+    for (int wanted = WRONG_ROW; wanted <= ANY_ROW; wanted++) {
+        FOR_EACH (row, file->rows, file->count) {
+            const bool is_best = ranks[row - file->rows].best == row;
+            const int kind = row->wrong ? WRONG_ROW : is_best ? BEST_ROW : ANY_ROW;
+            if (kind != wanted || !sends_activations(row)) continue;
+            AUTO_FREE char *key = key_of(row, false);
+            if (!member(seen, key)) APPEND(rows, *count) = row;
+            put_flag(seen, key, true);
+        }
     }
-    sound_count = keep_best_settings(sound, sound_count, file);
-    for (size_t i = 0; i < sound_count; i++)
-        add_unless_known(&found, sound[i]);
-    FOR_EACH (row, file->rows, file->count)
-        if (sends_activations(row)) add_unless_known(&found, row);
-    json_object_put(found.has_way);
-    *count = found.count;
-    return found.rows;
+    json_object_put(seen);
+    return rows;
 }
 
-/* Only among three or more hosts are per-host sums quantized twice. */
+/* Returns whether the model was evaluated with the rounding of this row. Per-host sums are
+ * quantized once between two hosts, and twice among any larger number. */
 static bool has_same_sum(const result_row *row, const accuracy_file *model) {
     if (row->axes->values.sum == QC_SUM_EXACT) return !model->hosts;
     const double hosts = result_row_counter(row, "hosts");
@@ -96,39 +79,31 @@ static int64_t tokens_of(const bench_case *c, const accuracy_file *model) {
     return c->elements / (model ? (int64_t)model->hidden_size : USUAL_HIDDEN_SIZE);
 }
 
+/* Makes a job of each unquantized row that has a quantized rival. */
 static decision_list gather_jobs(const result_row **rows, size_t count,
                                  const accuracy_bound *bound) {
     decision_list list = {0};
-    json_object *by_key = json_object_new_object();
-    for (const result_row **row = rows; row < rows + count; row++) {
-        if (is_quantized(*row)) continue;
-        AUTO_FREE char *key = key_as(*row, IMPL_UNQUANTIZED);
-        json_object_object_add(by_key, key, json_object_new_int64((int64_t)list.count));
+    json_object *rivals = json_object_new_object(); /* For each key, it lists places in `rows`. */
+    for (size_t i = 0; i < count; i++) {
+        if (!is_quantized(rows[i])) continue;
+        AUTO_FREE char *key = key_of(rows[i], true);
+        if (!member(rivals, key)) put_value(rivals, key, json_object_new_array());
+        json_object_array_add(member(rivals, key), json_object_new_int64((int64_t)i));
+    }
+    FOR_EACH (row, rows, count) {
+        AUTO_FREE char *key = key_of(*row, true);
+        json_object *own = member(rivals, key);
+        if (!own || is_quantized(*row)) continue;
         decision job = {.is_decode =
                             tokens_of(&(*row)->axes->values, bound->model) < PREFILL_TOKENS};
         APPEND(job.ways, job.count) = way_of(*row, bound);
+        for (size_t i = 0; i < length_of(own); i++)
+            APPEND(job.ways, job.count) =
+                way_of(rows[json_object_get_int64(json_object_array_get_idx(own, i))], bound);
         APPEND(list.items, list.count) = job;
     }
-    for (const result_row **row = rows; list.items && row < rows + count; row++) {
-        AUTO_FREE char *key = key_as(*row, IMPL_UNQUANTIZED);
-        json_object *position = json_object_object_get(by_key, key);
-        if (!position || !is_quantized(*row)) continue;
-        decision *job = &list.items[json_object_get_int64(position)];
-        APPEND(job->ways, job->count) = way_of(*row, bound);
-    }
-    json_object_put(by_key);
+    json_object_put(rivals);
     return list;
-}
-
-static void drop_jobs_without_choice(decision_list *list) {
-    size_t kept = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        if (list->items[i].count > 1)
-            list->items[kept++] = list->items[i];
-        else
-            free(list->items[i].ways);
-    }
-    list->count = kept;
 }
 
 static bool is_measured(const decision *job, const way *format) {
@@ -168,28 +143,6 @@ static void judge_against_floats(const decision_list *list, result_file *file) {
     comparison_free(&usual);
 }
 
-/* Sets the formats that could be advised against the fastest of them. */
-static void mark_outrun(const decision *job, result_file *file, const accuracy_bound *bound) {
-    way *const formats = job->ways + 1, *const end = job->ways + job->count;
-    const way *fastest = NULL;
-    for (const way *one = formats; one < end; one++)
-        if (answer_for(one, bound) == ANSWER_FASTER &&
-            (!fastest || one->against_floats.ratio < fastest->against_floats.ratio))
-            fastest = one;
-    if (!fastest) return;
-    comparison rivals = comparison_of_baselines();
-    for (const way *one = formats; one < end; one++)
-        if (one != fastest && answer_for(one, bound) == ANSWER_FASTER)
-            APPEND(rivals.pairs, rivals.pair_count) =
-                (row_pair){.old = fastest->row, .new = one->row};
-    comparison_judge(&rivals, file, 1);
-    for (way *one = formats; one < end; one++) {
-        const row_pair *pair = find_pair(&rivals, fastest->row, one->row);
-        one->is_outrun = pair && pair->verdict == SLOWER;
-    }
-    comparison_free(&rivals);
-}
-
 static const way *best_of_other_scale(const decision *job) {
     const way *best = NULL;
     for (const way *one = job->ways + 1; one < job->ways + job->count; one++)
@@ -200,16 +153,12 @@ static const way *best_of_other_scale(const decision *job) {
 }
 
 decision_list decide_how_to_send(result_file *file, const accuracy_bound *bound) {
-    if (!file->count) return (decision_list){0};
-    size_t count;
+    size_t count = 0;
     AUTO_FREE const result_row **rows = row_per_way(file, &count);
-    if (!count) return (decision_list){0};
     decision_list list = gather_jobs(rows, count, bound);
-    drop_jobs_without_choice(&list);
     if (!list.count) return list;
     judge_against_floats(&list, file);
     FOR_EACH (job, list.items, list.count) {
-        mark_outrun(job, file, bound);
         job->advice = advise_format(job->ways + 1, job->count - 1, bound);
         if (job->advice.answer == ANSWER_FASTER) job->other_scale = best_of_other_scale(job);
     }

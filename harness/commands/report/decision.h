@@ -1,24 +1,18 @@
-/* Gathers a result's rows into jobs, each with the ways in which it was sent, and has them judged.
- */
+/* Gathers the rows of a result into jobs, and decides for each job whether to quantize. */
 #ifndef HARNESS_COMMANDS_REPORT_DECISION_H
 #define HARNESS_COMMANDS_REPORT_DECISION_H
 
+#include "results/best.h"
 #include "results/format_advice.h"
 
-static inline bool row_is_timed(const result_row *row) {
-    return result_row_seconds(row) > 1e-30;
-}
-
-/* Says why nothing may be concluded from the row's time. Returns NULL if the time is sound. */
-const char *row_flaw(const result_row *row);
-
-/* The same tensors under the same conditions, sent in several ways. */
+/* One job: the same tensors under the same conditions, sent in several ways. */
 typedef struct decision {
     way *ways; /* The first is unquantized. A way's row may have a flaw. */
     size_t count;
-    bool is_decode; /* else prefill */
+    bool is_decode; /* The job is prefill if this is false. */
     format_advice advice;
-    const way *other_scale; /* the most accurate with the scale that an advised format lacks */
+    /* If a pt format is advised, this is the most accurate mx format, and vice versa; or NULL. */
+    const way *other_scale;
 } decision;
 
 typedef struct decision_list {
@@ -26,7 +20,7 @@ typedef struct decision_list {
     size_t count;
 } decision_list;
 
-/* Makes one for each collective of floats that the file has both quantized and not. */
+/* Makes a decision for each sum of floats that the file has timed both quantized and not. */
 decision_list decide_how_to_send(result_file *file, const accuracy_bound *bound);
 
 void decision_list_free(decision_list *list);

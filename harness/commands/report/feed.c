@@ -1,3 +1,5 @@
+/* Writes the JSON from which Python draws the report. Every baseline, verdict and choice in the
+ * report is made here or in the functions that this file calls. */
 #include "commands/report/draw.h"
 
 #include <errno.h>
@@ -15,7 +17,11 @@ enum { MAX_FILES = 16 };
 /* An interval is cut off at this factor from its value, so that it can be drawn. */
 #define WIDEST_INTERVAL 1e6
 
-/* A file, then the files of baselines or peers from the same machine. These are shallow copies. */
+/* A row is noisy if the ends of its interval are more than this factor apart. */
+#define NOISY_SPREAD 1.5
+
+/* One run: a result file, and after it the files of baselines or other libraries that were timed on
+ * the same machine. The entries are shallow copies. */
 typedef struct joined_files {
     result_file files[MAX_FILES];
     size_t count;
@@ -27,7 +33,8 @@ static json_object *append_object(json_object *list) {
     return object;
 }
 
-/* Another program's rows are what its file is about, as the library's rows are in ours. */
+/* Returns false for a row that is only a baseline. The report is about the others: the library's
+ * rows, users' kernels, and the rows of a program that does not name them as qcoll does. */
 static bool is_subject(const result_row *row) {
     return !row->axes || row_axes_impl(row->axes).is_library || row_axes_impl(row->axes).user;
 }
@@ -43,7 +50,8 @@ static bool same_context(const result_file *a, const result_file *b, const char 
     return !strcmp(first ? first : "", second ? second : "");
 }
 
-/* A file of baselines alone joins every run of its machine, if there is one. Returns the runs. */
+/* Makes a run of each file, and returns how many there are. A file that has only baselines instead
+ * joins the runs from its machine, if there are any. */
 static size_t join_files(const result_file *files, size_t file_count, joined_files *runs) {
     size_t count = 0;
     FOR_EACH (file, files, file_count)
@@ -63,7 +71,8 @@ static size_t join_files(const result_file *files, size_t file_count, joined_fil
     return count;
 }
 
-/* Those that have a time, and of a name the first. The caller frees the list. */
+/* Lists the rows that have a time. Where several files have a row of the same name, the first one
+ * counts. The caller frees the list. */
 static const result_row **timed_rows(const joined_files *run, size_t *count) {
     const result_row **rows = NULL;
     *count = 0;
@@ -81,7 +90,7 @@ static const result_row **timed_rows(const joined_files *run, size_t *count) {
     return rows;
 }
 
-/* Ends that are NaN stand for no interval. */
+/* `low` and `high` are NaN if there is no interval, and are then written as the value. */
 static void put_estimate(json_object *object, const char *key, double value, double low,
                          double high) {
     json_object *fields = put_value(object, key, json_object_new_object());
@@ -97,6 +106,7 @@ static void describe_row(json_object *object, const result_row *row) {
     put_flag(object, "is_subject", is_subject(row));
     put_flag(object, "is_limit", row->axes && row_axes_impl(row->axes).is_limit);
     put_flag(object, "is_external", row->axes && row_axes_is_external(row->axes));
+    put_flag(object, "is_noisy", time.high > NOISY_SPREAD * time.low);
     put_flag(object, "unbound", row->unbound);
     if (row_flaw(row)) put_text(object, "flaw", row_flaw(row));
     if (row->verified) put_count(object, "wrong", row->wrong);
@@ -117,7 +127,8 @@ static void add_pair(json_object *list, const row_pair *pair) {
     if (!row_flaw(pair->new) && !row_flaw(pair->old)) describe_pair(append_object(list), pair);
 }
 
-/* The library's other rows are baselines themselves, and stand only against other libraries. */
+/* qcoll and users' kernels are reported against all their baselines. The library's other impls,
+ * such as `unquantized`, are baselines themselves, and are set only against other libraries. */
 static bool is_reported(const row_pair *pair) {
     if (row_axes_impl(pair->new->axes).user) return true;
     return is_subject(pair->new) &&
@@ -144,16 +155,19 @@ static void add_baselines(json_object *list, joined_files *run, const representa
     json_object_put(done);
 }
 
-/* The rows that can be tuned are all in the first file, so the drift to the others is left out. */
-static void add_against_fastest(json_object *by_axis, joined_files *run, const result_row **rows,
-                                size_t count) {
+/* For each setting, pairs a row with the fastest of those that differ from it in that alone. */
+static void add_against_fastest(json_object *by_axis, result_file *file) {
+    const axis_set settings = settings_axes();
     for (axis which = 0; which < AXIS_COUNT; which++) {
-        if (!*axis_name(which) || (!axis_is(which, TAG_TUNING) && which != AXIS_WORKERS)) continue;
+        if (!settings.has[which] || !*axis_name(which)) continue;
         json_object *list = put_value(by_axis, axis_name(which), json_object_new_array());
-        comparison found = compare_with_fastest(rows, count, which, run->files, 1);
-        for (size_t i = 0; i < found.pair_count; i++)
-            add_pair(list, &found.pairs[i]);
-        comparison_free(&found);
+        AUTO_FREE standing *ranks = rank_rows(file, only_axis(which));
+        FOR_EACH (one, ranks, file->count) {
+            if (one->family_size < 2) continue;
+            json_object *object = append_object(list);
+            describe_pair(object, &one->against_fastest);
+            put_flag(object, "may_be_best", one->may_be_best);
+        }
     }
 }
 
@@ -181,7 +195,8 @@ static void add_against_first(json_object *list, const result_file *first, const
     comparison_free(&found);
 }
 
-/* As qcoll spells them, and with what a rule such as `dynamic` came to. */
+/* Writes all of the row's axes, with a chunk rule such as `dynamic` replaced by the size it gave.
+ */
 static void describe_settings(json_object *object, const result_row *row) {
     bench_case c = row->axes->values;
     case_normalize(&c);
@@ -192,7 +207,7 @@ static void describe_settings(json_object *object, const result_row *row) {
     }
 }
 
-/* This includes the element's share of its scale. */
+/* The count includes the element's share of its group's scale. */
 static double sent_bits_per_element(qc_format format, qc_type floats) {
     const qc_encoding_info *sent =
         &qc_encodings[format.codes ? qc_format_encoding(format) : (qc_encoding)floats];
@@ -218,6 +233,9 @@ static void describe_way(json_object *object, const way *one, const accuracy_bou
     json_object *effect = put_value(object, "effect", json_object_new_object());
     put_number(effect, "kl_divergence", found->kl_divergence);
     put_number(effect, "kl_standard_error", found->kl_standard_error);
+    put_flag(object, "is_near_bound",
+             one->loss.format.codes &&
+                 found->kl_divergence + 2 * found->kl_standard_error > bound->max_kl);
     put_number(effect, "top_token_changed", found->top_token_changed);
     put_number(effect, "perplexity", found->perplexity);
 }
@@ -317,8 +335,7 @@ static void describe_run(json_object *object, joined_files *run, const joined_fi
             json_object_array_add(names, json_object_new_string(rows[i]->name));
 
     add_baselines(put_value(object, "against_baselines", json_object_new_array()), run, &chosen);
-    add_against_fastest(put_value(object, "against_fastest", json_object_new_object()), run, rows,
-                        sound);
+    add_against_fastest(put_value(object, "against_fastest", json_object_new_object()), run->files);
     add_against_exact(put_value(object, "against_exact", json_object_new_array()), run->files,
                       &chosen);
     add_decisions(put_value(object, "decisions", json_object_new_array()), run->files, bound);
@@ -355,6 +372,7 @@ static bool write_files(FILE *feed, const result_file *files, size_t file_count,
     describe_axes(put_value(root, "axes", json_object_new_object()));
     describe_formats_and_ops(root);
     put_count(root, "least_repetitions", COMPARISON_LEAST_REPETITIONS);
+    put_number(root, "noisy_spread", NOISY_SPREAD);
     put_number(root, "threshold", COMPARISON_THRESHOLD);
     json_object *list = put_value(root, "runs", json_object_new_array());
     joined_files runs[MAX_FILES];

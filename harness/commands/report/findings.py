@@ -10,7 +10,7 @@ from statistics import geometric_mean
 
 from . import advice, words
 from .results import Decision, Flaw, Pair, Run, Tag, printable
-from .study import NOISY_SPREAD, Study, Survey, families, is_noisy
+from .study import Study, Survey, families
 
 MAX_SURVEYS = 3
 MAX_STRETCHES = 6
@@ -73,11 +73,11 @@ def weak_times(run: Run) -> Iterator[str]:
             f"With under {least} repetitions, {words.counted(few, 'case')} "
             "cannot be called faster or slower than another."
         )
-    noisy = sum(map(is_noisy, run.cases))
+    noisy = sum(case.is_noisy for case in run.cases)
     if 4 * noisy > len(run.cases):
         yield (
             f"The machine was noisy: in {words.counted(noisy, 'case')} of {len(run.cases):,}, the "
-            f"ends of the interval are more than {NOISY_SPREAD} times apart."
+            f"ends of the interval are more than {run.rules.noisy_spread} times apart."
         )
     if unbound := sum(case.unbound for case in run.cases):
         yield f"In {words.counted(unbound, 'case')}, memory could not be bound to its NUMA node."
@@ -236,12 +236,9 @@ def baselines(study: Study) -> Iterator[Finding]:
 
 def stretches(survey: Survey) -> list[tuple[set[str], list[str]]]:
     """Runs of sizes, each with the values that are never clearly beaten there."""
-    tied = {
-        size: {value for value, pair in row.items() if pair.verdict != "slower"}
-        for size, row in survey.by_size.items()
-    }
     runs: list[tuple[set[str], list[str]]] = []
-    for size, values in tied.items():
+    for size, row in survey.by_size.items():
+        values = {value for value, pair in row.items() if pair.may_be_best}
         if runs and runs[-1][0] & values:
             runs[-1] = runs[-1][0] & values, [*runs[-1][1], size]
         else:
@@ -282,6 +279,7 @@ def best_settings(study: Study) -> Iterator[Finding]:
     for axis, title in (SURVEY_TITLES | {axis: f"Best {axis}" for axis in params}).items():
         if sentences := list(map(survey_sentence, study.surveys(axis))):
             meaning = "A value is named if no other is clearly faster at any of those sizes."
+            meaning += " A tie goes to fewer cores." * axis.endswith("workers")
             yield Finding(f"{title} by size", [*first_few(sentences, MAX_SURVEYS), meaning])
 
 

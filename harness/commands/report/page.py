@@ -47,9 +47,10 @@ TUNINGS = (
     "if that is among them, else with its fastest. Baselines are shown with their fastest."
 )
 CHOICE = (
-    "Each row has its own best settings: the automatic tuning unless another is clearly faster, "
-    "and the fewest cores that are as fast as any. A format is advised only if it is within the "
-    "bound and clearly faster than not quantizing. A tie goes to the more accurate."
+    "Each row has its own best settings: of those within {rules.threshold:.0%} of the fastest, the "
+    "fewest cores, and on those the automatic tuning unless it is clearly slower. A format is "
+    "advised only if it is within the bound and clearly faster than not quantizing. A tie goes to "
+    "the more accurate."
 )
 HOST_BYTES = "Bytes per element from a host"
 HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -177,7 +178,7 @@ def choices_section(studies: list[Study]) -> Iterator[Html]:
     if not any(study.run.decisions for study in studies):
         return
     yield tag("h2", "Format by format")
-    yield tag("p", CHOICE, kind="note")
+    yield tag("p", CHOICE.format(rules=studies[0].run.rules), kind="note")
     for run in (study.run for study in studies):
         leads = [lead for lead, _ in advice.leading(run)]
         others = []

@@ -33,7 +33,7 @@ class Answer(enum.Enum):
 
 
 class Flaw(enum.Enum):
-    """Why nothing is concluded from a row's time, as row_flaw() in decision.c says it."""
+    """Why nothing is concluded from a row's time, as row_flaw() in harness/results/best.c says it."""
 
     WRONG = "wrong results"
     NO_TIME = "no time"
@@ -73,6 +73,7 @@ class Rules:
     ranks_are_inputs: list[str]  # the ops for which that is so
     least_repetitions: int
     threshold: float
+    noisy_spread: float
     bound: Bound
 
 
@@ -101,6 +102,7 @@ class Case:
     is_subject: bool = True  # the library's or another program's, and not a mere baseline
     is_limit: bool = False
     is_external: bool = False  # another library's
+    is_noisy: bool = False
     unbound: bool = False
     flaw: Flaw | None = None
     wrong: int | None = None  # None if the output was not verified
@@ -141,6 +143,7 @@ class Pair:
     baseline: Case
     speedup: Estimate
     verdict: str  # of the case, as `qcoll compare` names it
+    may_be_best: bool = False  # Only pairs against the fastest have this; see results/best.h.
 
 
 @dataclass(eq=False)
@@ -153,6 +156,7 @@ class Way:
     settings: dict[str, str]  # by axis, those at their default too
     bits_per_element: float
     is_outrun: bool
+    is_near_bound: bool = False
     chunk_used: int = 0
     snr_db: float | None = None
     effect: dict[str, float] = field(default_factory=dict)  # on the model
@@ -276,7 +280,9 @@ def load_run(
 ) -> Run:
     def pairs(listed: list[dict[str, Any]], baselines: dict[str, Case] = cases) -> list[Pair]:
         return [
-            Pair(cases[p["row"]], baselines[p["baseline"]], Estimate(**p["speedup"]), p["verdict"])
+            Pair(
+                cases[p.pop("row")], baselines[p.pop("baseline")], Estimate(**p.pop("speedup")), **p
+            )
             for p in listed
         ]
 
@@ -335,6 +341,7 @@ def load_runs(text: bytes) -> list[Run]:
         feed["ranks_are_inputs"],
         feed["least_repetitions"],
         feed["threshold"],
+        feed["noisy_spread"],
         Bound(model, **feed["bound"]),
     )
     cases = [

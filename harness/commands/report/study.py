@@ -6,14 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .results import Axes, Case, Estimate, Pair, Run, Tag
+from .results import Axes, Case, Pair, Run, Tag
 from .words import size_label
-
-NOISY_SPREAD = 1.5
-
-
-def is_noisy(case: Case) -> bool:
-    return case.seconds.high > NOISY_SPREAD * case.seconds.low
 
 
 def key_without(case: Case, varying: Axes) -> frozenset[tuple[str, str]]:
@@ -86,8 +80,6 @@ class Study:
     def surveys(self, axis: str) -> list[Survey]:
         """The largest first."""
         pairs = {pair.case: pair for pair in self.run.against_fastest[axis]}
-        for fastest in {pair.baseline for pair in pairs.values()}:
-            pairs[fastest] = Pair(fastest, fastest, Estimate(1, 1, 1), "same")
         found = []
         for family in families((case for case in self.sized if case in pairs), (axis, Tag.SIZE)):
             by_size: dict[str, dict[str, Pair]] = defaultdict(dict)

@@ -1,6 +1,7 @@
 /* A result file, through to comparisons with itself and with its baselines, and to tables. */
 #include "commands/show/show.h"
 #include "fuzz.h"
+#include "results/best.h"
 #include "results/representatives.h"
 
 static void compare_with_itself(result_file *files, comparison_mode mode) {
@@ -18,15 +19,19 @@ static void compare_with_baselines(result_file *file) {
     for (size_t i = 0; i < file->count; i++)
         rows[i] = &file->rows[i];
     representatives chosen = representatives_of_tunings(rows, file->count);
-    comparison results[] = {compare_representatives(&chosen, file, 1, "plain"),
-                            compare_representatives(&chosen, file, 1, "gloo"),
-                            compare_with_fastest(rows, file->count, AXIS_CHUNK, file, 1)};
+    comparison results[] = {
+        compare_representatives(&chosen, file, 1, "plain"),
+        compare_representatives(&chosen, file, 1, "gloo"),
+        compare_with_preferred(rows, file->count, settings_axes(), is_faster, file)};
     for (comparison *result = results; result < results + COUNT_OF(results); result++) {
         for (size_t i = 0; i < result->pair_count; i++)
             require(result->pairs[i].old && result->pairs[i].old != result->pairs[i].new);
         comparison_free(result);
     }
     representatives_free(&chosen);
+    AUTO_FREE standing *ranks = rank_rows(file, settings_axes());
+    FOR_EACH (one, ranks, file->count)
+        require(!one->best || ranks[one->best - file->rows].may_be_best);
     free((void *)rows);
 }
 

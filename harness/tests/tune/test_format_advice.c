@@ -24,7 +24,7 @@ static way timed(double snr_db, verdict said, double low, double high) {
 
 static void each_kind_of_evidence_has_its_answer(void **state) {
     (void)state;
-    const struct {
+    struct {
         way format;
         format_answer with_bound, without;
     } examples[] = {
@@ -49,11 +49,12 @@ static void each_kind_of_evidence_has_its_answer(void **state) {
 
 static void a_tie_goes_to_the_more_accurate_format(void **state) {
     (void)state;
-    way formats[] = {timed(35, FASTER, 0.5, 0.6), timed(40, FASTER, 0.55, 0.65),
+    way formats[] = {timed(35, FASTER, 0.5, 0.6), timed(40, FASTER, 0.52, 0.62),
                      timed(50, SLOWER, 2, 3)};
     assert_ptr_equal(advise_format(formats, 3, &snr_bound).format, &formats[1]);
-    formats[1].is_outrun = true;
+    formats[1] = timed(40, FASTER, 0.55, 0.65);
     assert_ptr_equal(advise_format(formats, 3, &snr_bound).format, &formats[0]);
+    assert_true(formats[1].is_outrun && !formats[0].is_outrun && !formats[2].is_outrun);
 }
 
 static format_answer tuned_answer(simulated_host host, double budget_seconds) {
