@@ -18,7 +18,7 @@ static bool accepts(const qc_kernel_call *call) {
            call->output_type == QC_BF16;
 }
 
-/* To nearest, with ties to even. */
+/* Rounds to the nearest bf16, with ties to even. */
 static inline uint16_t to_bf16(float value) {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);

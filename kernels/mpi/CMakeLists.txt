@@ -6,7 +6,8 @@ qcoll_part_headers(mpi collective platform transport)
 add_library(qcoll_mpi_static STATIC create.c mpi_link.c)
 target_link_libraries(qcoll_mpi_static PUBLIC qcoll_headers_mpi MPI::MPI_C qcoll_static)
 
-# libqcoll.so hides what the link needs, so this holds the whole library and is used in its place.
+# libqcoll.so hides the internal symbols that the MPI code needs. So libqcoll_mpi.so contains the
+# whole library, and programs link it in place of libqcoll.so.
 get_property(objects GLOBAL PROPERTY qcoll_objects)
 add_library(qcoll_mpi SHARED create.c mpi_link.c ${objects})
 target_link_libraries(qcoll_mpi

@@ -1,5 +1,5 @@
-/* MPI as the carrier for joining. Only its nonblocking collectives are used, so that a rank that
- * never comes is a timeout. */
+/* Creates a communicator from an MPI_Comm. The ranks join through MPI's nonblocking collectives
+ * only, so that a rank that never comes causes a timeout and not a hang. */
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -15,15 +15,17 @@
 
 typedef struct mpi_carrier {
     qc_carrier carrier;
-    MPI_Comm ranks; /* a copy of the caller's */
+    MPI_Comm ranks; /* a duplicate of the caller's MPI_Comm */
     qc_comm_options options;
-    /* Why a collective was given up. MPI cannot take it back, so its memory and `ranks` stay. */
+    /* The error with which this rank stopped waiting for an MPI collective, if it did. MPI cannot
+     * cancel a collective, so its buffer and `ranks` are then never freed. */
     qc_status stuck;
-    /* `ranks` was begun in an earlier try, so another rank may have come and gone since. */
+    /* is_resumed: an earlier attempt to join began duplicating `ranks`, so a peer may have used the
+     * duplicate and given up since. is_deserted: a peer has said that it did. */
     bool is_resumed, is_deserted;
 } mpi_carrier;
 
-/* Tells the others that this rank will not come back to `ranks`. */
+/* Tells the other ranks that this one has given up on `ranks`, and will not use it again. */
 static void desert(const mpi_carrier *self) {
     for (int rank = 0; rank < self->carrier.ranks; rank++) {
         MPI_Request request;
@@ -39,7 +41,8 @@ static bool finds_deserter(mpi_carrier *self) {
     return self->is_deserted = found;
 }
 
-/* `code` is what starting the request returned. */
+/* Waits for a request until it completes, times out or is interrupted. `code` is what the MPI call
+ * that started it returned. */
 static qc_status await(mpi_carrier *self, int code, MPI_Request *request) {
     const qc_comm_options *options = &self->options;
     const uint32_t timeout_ms = options->timeout_ms ? options->timeout_ms : QC_DEFAULT_TIMEOUT_MS;
@@ -62,10 +65,11 @@ static qc_status await(mpi_carrier *self, int code, MPI_Request *request) {
     return code ? qc_fail_mpi(QC_ERROR_PEER_LOST, "reach the other ranks", code) : QC_OK;
 }
 
-/* ---- Copying a communicator ---- */
+/* ---- Duplicating an MPI_Comm ---- */
 
-/* A copy that timed out stays attached to its original, and the next try waits for the same one.
- * So a rank that comes late and one that tries again still meet. */
+/* An MPI_Comm_idup() in progress. If it times out, it stays attached to the original MPI_Comm, and
+ * the next attempt to join waits for the same request. So a rank that comes late still meets one
+ * that tries again. */
 typedef struct copying {
     MPI_Request request;
     MPI_Comm copy;
@@ -99,7 +103,8 @@ static qc_status copy_comm(mpi_carrier *self, MPI_Comm original, MPI_Comm *copy)
 
 /* ---- The carrier ---- */
 
-/* Gathers each rank's bytes, or else spreads rank 0's, through memory that can be left to MPI. */
+/* Gathers every rank's bytes if `gathers`, and otherwise broadcasts rank 0's. The data goes through
+ * a heap buffer, which is left to MPI if the wait fails. */
 static qc_status share(qc_carrier *carrier, bool gathers, const void *own, size_t bytes,
                        void *all) {
     mpi_carrier *self = (mpi_carrier *)carrier;
@@ -144,7 +149,7 @@ static qc_status make_link(qc_carrier *carrier, const qc_link *peers, int worker
     return status;
 }
 
-/* MPI would end the job over any of these. */
+/* Returns why `ranks` cannot be used, or NULL. MPI itself would abort the job for these faults. */
 static const char *fault_of(MPI_Comm ranks) {
     int initialized, finalized, is_inter;
     MPI_Initialized(&initialized);
@@ -156,8 +161,8 @@ static const char *fault_of(MPI_Comm ranks) {
     return is_inter ? "the MPI_Comm is an intercommunicator; merge it first" : NULL;
 }
 
-/* Copies `ranks` and finds the hosts. If that sets is_deserted, the others have gone on to a new
- * copy, and a second call meets them there. */
+/* Duplicates `ranks`, and finds which ranks share a host. If this sets is_deserted, the other ranks
+ * have moved on to a new duplicate, and a second call meets them there. */
 static qc_status meet(mpi_carrier *self, MPI_Comm ranks, int island, uint64_t *hosts) {
     qc_status status = copy_comm(self, ranks, &self->ranks);
     if (status) return status;
@@ -179,7 +184,8 @@ qc_status qc_comm_create_on_island(MPI_Comm ranks, int island, const qc_comm_opt
         .ranks = MPI_COMM_NULL};
     MPI_Comm_rank(ranks, &self.carrier.rank);
     MPI_Comm_size(ranks, &self.carrier.ranks);
-    qc_read_options(options, &self.options); /* bad ones are refused later, on every rank */
+    /* Bad options are refused later, so that every rank fails together. */
+    qc_read_options(options, &self.options);
     qc_mpi_links_sweep();
 
     uint64_t hosts[QC_MAX_RANKS];

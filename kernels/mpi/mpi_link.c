@@ -10,31 +10,32 @@
 #include "platform/error.h"
 #include "platform/wait.h"
 
-/* A worker's index is the tag of its packets. */
+/* Data packets are tagged with their worker's index, so the goodbye takes the next free tag. */
 enum { TAG_GOODBYE = QC_MAX_WORKERS };
 
 #define FINALIZE_TIMEOUT_NS (2000 * QC_MILLISECOND_NS)
 
-/* One turn of one worker. */
-typedef struct exchange {
-    alignas(QC_LINE_PAIR) MPI_Request requests[QC_MAX_RANKS][2]; /* a receive and a send */
-} exchange;
+/* The MPI requests of one step that a worker has in flight. */
+typedef struct link_step {
+    /* a receive and a send for each rank */
+    alignas(QC_LINE_PAIR) MPI_Request requests[QC_MAX_RANKS][2];
+} link_step;
 
 typedef struct mpi_link {
     qc_link link;
     MPI_Comm ranks;
 
-    /* For closing, by remote rank. */
+    /* The next three arrays are used while the link closes, and are indexed by the remote rank. */
     MPI_Request goodbyes[QC_MAX_RANKS];
     MPI_Request leftovers[QC_MAX_RANKS];
     bool said_goodbye[QC_MAX_RANKS];
     struct mpi_link *next_closing;
 
-    int exchange_count;
-    exchange exchanges[]; /* QC_IN_FLIGHT for each worker */
+    int step_count;
+    link_step steps[]; /* QC_IN_FLIGHT for each worker */
 } mpi_link;
 
-static atomic_bool is_finalized; /* after which any call of MPI's would end the job */
+static atomic_bool is_finalized; /* once this is set, any MPI call would abort the job */
 
 qc_status qc_fail_mpi(qc_status status, const char *what, int code) {
     char text[MPI_MAX_ERROR_STRING] = "";
@@ -50,10 +51,11 @@ static qc_status fail_lost(int rank, int code) {
 }
 
 static MPI_Request *requests_of(qc_link *link, int worker, int turn, int rank) {
-    return ((mpi_link *)link)->exchanges[worker * QC_IN_FLIGHT + turn].requests[rank];
+    return ((mpi_link *)link)->steps[worker * QC_IN_FLIGHT + turn].requests[rank];
 }
 
-/* MPI keeps the packets of one sender and tag in order. */
+/* Starts receiving a packet from `rank` and sending one to it. Packets need no sequence numbers,
+ * since MPI keeps those of one sender and tag in order. */
 static qc_status start(qc_link *link, int worker, int turn, int rank, const void *packet,
                        size_t bytes, void *incoming) {
     if (is_finalized) return qc_fail(QC_ERROR_PEER_LOST, "MPI has been finalized");
@@ -65,7 +67,7 @@ static qc_status start(qc_link *link, int worker, int turn, int rank, const void
     return code ? fail_lost(rank, code) : QC_OK;
 }
 
-static qc_status poll_exchange(qc_link *link, int worker, int turn, int rank, bool *done) {
+static qc_status poll_step(qc_link *link, int worker, int turn, int rank, bool *done) {
     int both = 0;
     MPI_Status statuses[2];
     const int code = MPI_Testall(2, requests_of(link, worker, turn, rank), &both, statuses);
@@ -75,10 +77,10 @@ static qc_status poll_exchange(qc_link *link, int worker, int turn, int rank, bo
 
 /* ---- Closing ----
  *
- * MPI hands a freed communicator's identity to a later one, along with any packet that is still on
- * its way. A rank cannot know whether a peer will yet send, and may not wait to find out. So it
- * says goodbye, and keeps the communicator until every peer's goodbye has come in behind its
- * packets. */
+ * MPI reuses a freed MPI_Comm's identity, so a packet that is still on its way could arrive in a
+ * later one. A rank cannot know whether a peer will still send, and must not block to find out. So
+ * each rank sends a goodbye after its last packet, and keeps the MPI_Comm until every peer's
+ * goodbye has arrived. */
 
 static pthread_mutex_t closing_lock = PTHREAD_MUTEX_INITIALIZER;
 static mpi_link *closing;
@@ -87,10 +89,10 @@ typedef bool request_fn(MPI_Request *request, bool is_receive);
 
 static bool for_all_requests(mpi_link *self, request_fn *act) {
     bool all = true;
-    for (int i = 0; i < self->exchange_count; i++)
+    for (int i = 0; i < self->step_count; i++)
         for (int rank = 0; rank < self->link.ranks; rank++)
             for (int is_send = 0; is_send < 2; is_send++) {
-                MPI_Request *request = &self->exchanges[i].requests[rank][is_send];
+                MPI_Request *request = &self->steps[i].requests[rank][is_send];
                 all &= *request == MPI_REQUEST_NULL || act(request, !is_send);
             }
     return all;
@@ -116,7 +118,7 @@ static bool abandon(MPI_Request *request, bool is_receive) {
     return is_done(request, is_receive) || !MPI_Request_free(request);
 }
 
-/* Receives and drops what has come from a remote rank. */
+/* Receives and discards a remote rank's packets, up to its goodbye. */
 static void drain(mpi_link *self, int remote) {
     const qc_link *link = &self->link;
     MPI_Request *request = &self->leftovers[remote];
@@ -132,7 +134,8 @@ static void drain(mpi_link *self, int remote) {
 }
 
 static bool is_quiet(mpi_link *self) {
-    if (!for_all_requests(self, has_ended)) return false; /* draining needs their buffers */
+    /* drain() reuses the receive buffers, so the cancelled receives must end first. */
+    if (!for_all_requests(self, has_ended)) return false;
     bool quiet = true;
     QC_FOR_RANKS (remote, self->link.remotes) {
         drain(self, remote);
@@ -163,7 +166,8 @@ bool qc_mpi_links_sweep(void) {
     return none_left;
 }
 
-/* A send to a stuck rank cannot be called back, so the memory of what is left has to stay. */
+/* Gives the closing links a short time to finish, and then abandons their requests. Their memory is
+ * never freed, since a send to a stuck rank cannot be cancelled. */
 static int on_finalize(MPI_Comm self, int key, void *value, void *context) {
     (void)self, (void)key, (void)value, (void)context;
     qc_timeout timeout = qc_timeout_start(FINALIZE_TIMEOUT_NS);
@@ -180,7 +184,8 @@ static int on_finalize(MPI_Comm self, int key, void *value, void *context) {
     return MPI_SUCCESS;
 }
 
-/* MPI_Finalize() first deletes the attributes of MPI_COMM_SELF. */
+/* Has MPI_Finalize() call on_finalize(). It starts by deleting the attributes of MPI_COMM_SELF,
+ * which runs their callbacks. */
 static void watch_finalize(void) {
     int key;
     if (MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL)) return;
@@ -208,20 +213,19 @@ static void destroy(qc_link *link) {
 qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_finalize);
-    const int exchanges = workers * QC_IN_FLIGHT;
-    const size_t bytes = sizeof(mpi_link) + (size_t)exchanges * sizeof(exchange);
+    const int step_count = workers * QC_IN_FLIGHT;
+    const size_t bytes = sizeof(mpi_link) + (size_t)step_count * sizeof(link_step);
     mpi_link *self = aligned_alloc(alignof(mpi_link), bytes);
     if (!self) return NULL;
     memset(self, 0, bytes);
     self->link = *peers;
     self->link.start = start;
-    self->link.poll = poll_exchange;
+    self->link.poll = poll_step;
     self->link.destroy = destroy;
     self->ranks = ranks;
-    self->exchange_count = exchanges;
-    for (int i = 0; i < exchanges; i++)
+    self->step_count = step_count;
+    for (int i = 0; i < step_count; i++)
         for (int rank = 0; rank < peers->ranks; rank++)
-            self->exchanges[i].requests[rank][0] = self->exchanges[i].requests[rank][1] =
-                MPI_REQUEST_NULL;
+            self->steps[i].requests[rank][0] = self->steps[i].requests[rank][1] = MPI_REQUEST_NULL;
     return &self->link;
 }

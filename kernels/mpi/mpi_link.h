@@ -6,18 +6,20 @@
 
 #include "collective/link.h"
 
-/* `peers` is from qc_link_init(). Unless this returns NULL, it takes over that and `ranks`. */
+/* Creates a link from `peers`, which qc_link_init() has filled in. On success the link owns the
+ * packet memory of `peers`, and `ranks`. Returns NULL if memory runs out. */
 qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers);
 
-/* A destroyed link lingers until its peers have closed theirs. This frees those for which they
- * have, and returns whether that was all of them. */
+/* Frees each destroyed link whose peers have closed their ends too; until then it must be kept.
+ * Returns true if no destroyed link is left. */
 bool qc_mpi_links_sweep(void);
 
-/* qc_comm_create_mpi() for tests: ranks on different islands count as on different hosts. */
+/* A variant of qc_comm_create_mpi() for tests: ranks that give different values of `island` are
+ * treated as if they were on different hosts. */
 qc_status qc_comm_create_on_island(MPI_Comm ranks, int island, const qc_comm_options *options,
                                    qc_comm **comm);
 
-/* Fails with MPI's own words. */
+/* Sets the error "MPI cannot WHAT: " with MPI's text for `code`, and returns `status`. */
 qc_status qc_fail_mpi(qc_status status, const char *what, int code);
 
 #endif

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Before glibc 2.34 it is in libdl, which programs should not have to link. */
+/* Before glibc 2.34, dlsym() is in libdl. A weak reference spares programs from linking that. */
 #pragma weak dlsym
 
 static _Thread_local struct {
@@ -60,7 +60,8 @@ void qc_unpin_caller(void) {
     if (pins.count && !--pins.count) qc_confine_thread(&before);
 }
 
-/* Under OMP_PROC_BIND, loading the runtime pins the main thread to the first of these places. */
+/* Adds the CPUs of all OpenMP places, if an OpenMP runtime is loaded. Under OMP_PROC_BIND the
+ * runtime pins the main thread to one place, which hides the process's other CPUs. */
 static void add_openmp_places(qc_cpu_set *set) {
     if (!dlsym) return;
     int (*count_places)(void) = dlsym(RTLD_DEFAULT, "omp_get_num_places");

@@ -21,20 +21,21 @@ static inline void qc_add_cpu(qc_cpu_set *set, int cpu) {
 
 int qc_count_cpus(const qc_cpu_set *set);
 
-/* Returns how many of the words this kernel uses; 0 if it will not tell. */
+/* Reads the calling thread's allowed CPUs. Returns how many words of the set Linux uses, or 0 on
+ * failure. */
 int qc_allowed_cpus(qc_cpu_set *set);
 
 bool qc_confine_thread(const qc_cpu_set *set);
 bool qc_pin_thread(int cpu);
 
-/* For a thread of the application's. When each pin that succeeded has been undone, the thread has
- * its CPUs back, unless something else has moved it since. */
+/* Pin and unpin a thread that belongs to the application. Pins nest: when the last one is undone,
+ * the thread gets its former CPUs back, unless something else has moved it since. */
 bool qc_pin_caller(int cpu);
 void qc_unpin_caller(void);
 
-/* The CPUs for workers that this thread starts and does not pin: its own, as before
- * qc_pin_caller(). If those are too few, also the main thread's and OpenMP's, which stay within any
- * `taskset`. */
+/* Finds the CPUs for the unpinned workers that this thread starts: those that the thread had before
+ * qc_pin_caller(). If they are fewer than `workers`, it adds the main thread's CPUs and OpenMP's
+ * places, which stay within any `taskset`. */
 void qc_cpus_for_workers(int workers, qc_cpu_set *set);
 
 #endif

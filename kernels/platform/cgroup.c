@@ -9,7 +9,7 @@
 
 #include "platform/sysfs.h"
 
-/* The limit that one cgroup's folder sets, or infinity. */
+/* Returns the limit that one cgroup's folder sets, or infinity if it sets none. */
 typedef double limit_fn(const char *folder, bool is_v2);
 
 static double smaller(double a, double b) {
@@ -23,8 +23,8 @@ static bool lists(char *controllers, const char *controller) {
 }
 
 static double tightest_on_path(const char *mount, const char *path, bool is_v2, limit_fn *limit) {
-    /* A container without a cgroup namespace is told its whole path, but has only the end of that
-     * mounted. */
+    /* A container without a cgroup namespace sees its full cgroup path, but only the end of that
+     * path is mounted. Drop leading folders until the path exists. */
     char folder[2 * PATH_MAX];
     for (;; path = strchrnul(path + 1, '/')) {
         snprintf(folder, sizeof folder, "%s%s", mount, path);
@@ -38,7 +38,8 @@ static double tightest_on_path(const char *mount, const char *path, bool is_v2, 
     return tightest;
 }
 
-/* Each line of the list is "ID:CONTROLLERS:PATH", with no controllers under v2. */
+/* Returns the tightest limit of this process's cgroups. Each line of /proc/self/cgroup reads
+ * "ID:CONTROLLERS:PATH", with no controllers under cgroup v2. */
 static double tightest_limit(const char *root, const char *controller, limit_fn *limit) {
     char line[PATH_MAX], mount[PATH_MAX];
     snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
@@ -59,11 +60,12 @@ static double tightest_limit(const char *root, const char *controller, limit_fn 
     return tightest;
 }
 
-/* The page cache counts against a limit too, but gives way. */
+/* Returns the bytes left under a cgroup's memory limit. The page cache counts as free, since Linux
+ * reclaims it on demand. */
 static double memory_left(const char *folder, bool is_v2) {
     uint64_t limit = UINT64_MAX, inherited = UINT64_MAX, anonymous = 0, shared = 0;
     qc_read_number(&limit, "", "%s/memory.%s", folder, is_v2 ? "max" : "limit_in_bytes");
-    /* Only v1 tells of ancestors that the container cannot see. */
+    /* Only cgroup v1 reports the limits of ancestors that a container cannot see. */
     if (!is_v2) qc_read_number(&inherited, "hierarchical_memory_limit ", "%s/memory.stat", folder);
     if (inherited < limit) limit = inherited;
     if (limit == UINT64_MAX) return INFINITY;
@@ -80,7 +82,8 @@ size_t qc_available_memory_bytes(const char *root) {
     return bytes < 0x1p62 ? (size_t)bytes : SIZE_MAX;
 }
 
-/* No quota reads "max PERIOD" under v2, and -1 under v1. */
+/* Returns a cgroup's CPU quota, in CPUs. Without a quota the file reads "max PERIOD" under cgroup
+ * v2, and -1 under v1. */
 static double quota(const char *folder, bool is_v2) {
     uint64_t quota_us = 0, period_us = 0;
     if (!qc_read_number(&quota_us, "", "%s/cpu.%s", folder, is_v2 ? "max" : "cfs_quota_us"))

@@ -7,7 +7,8 @@
 #include "platform/wait.h"
 
 #define ASK_EVERY_NS (10 * QC_MILLISECOND_NS)
-/* Long enough for the kernel to part two threads that it has woken on one CPU. */
+/* Contention is judged over stretches of this length, which give the scheduler time to separate two
+ * threads that it has woken on one CPU. */
 #define STRETCH_NS (40 * QC_MILLISECOND_NS)
 
 static _Thread_local qc_contention own;
@@ -16,13 +17,14 @@ static _Thread_local int64_t asked_ns;
 void qc_contention_update(qc_contention *contention, qc_thread_times now) {
     const int64_t queued_ns = now.queued_ns - contention->before.queued_ns;
     const int64_t wanted_ns = now.running_ns - contention->before.running_ns + queued_ns;
-    /* The times start anew in the child of a fork(). */
+    /* A forked child's times restart at zero, which makes the difference negative. */
     const bool has_start = contention->before.running_ns && wanted_ns >= 0;
     if (has_start && wanted_ns < STRETCH_NS) return;
     *contention = (qc_contention){now, has_start && 3 * queued_ns > wanted_ns};
 }
 
-/* No stream is used, as that would allocate during a call. Without the file, both are 0. */
+/* Reads the calling thread's times, or zeros if Linux does not provide them. It avoids stdio, which
+ * would allocate during a collective. */
 static qc_thread_times read_times(void) {
     char text[64] = "", *rest;
     const int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);

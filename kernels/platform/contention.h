@@ -1,26 +1,28 @@
-/* Whether the calling thread has to queue for its CPU, as behind another program. */
+/* Detects whether the calling thread has to queue for its CPU, for example behind another
+ * program. */
 #ifndef QC_PLATFORM_CONTENTION_H
 #define QC_PLATFORM_CONTENTION_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What the kernel has counted for a thread since it started. */
+/* How long a thread has run, and how long it has waited for a CPU, since it started. */
 typedef struct qc_thread_times {
     int64_t running_ns, queued_ns;
 } qc_thread_times;
 
-/* Start with all zero. */
+/* Tracks one thread's contention over successive stretches of time. Initialize it to zero. */
 typedef struct qc_contention {
-    qc_thread_times before; /* at the start of the stretch that is being watched */
-    bool is_contended;      /* in the stretch before that */
+    qc_thread_times before; /* the times at the start of the current stretch */
+    bool is_contended;      /* the verdict on the last complete stretch */
 } qc_contention;
 
-/* Takes a thread's newest times. It is contended if it queued for a third of the time in which it
- * wanted to run, over a stretch of several time slices. */
+/* Updates the verdict from a thread's latest times. A thread is contended if, over a stretch of
+ * several time slices, it queued for more than a third of the time that it wanted to run. */
 void qc_contention_update(qc_contention *contention, qc_thread_times now);
 
-/* For the calling thread. The second asks the kernel again, if it has not just done so. */
+/* Both return the verdict on the calling thread. qc_is_contended() first updates it, at most every
+ * 10 ms. */
 bool qc_was_contended(void);
 bool qc_is_contended(void);
 

@@ -63,7 +63,7 @@ static void read_cpu(void) {
     uint64_t l2_kib = 0, l3_kib = 0;
     read_level("", 0, 2, "size", &l2_kib);
     read_level("", 0, 3, "size", &l3_kib);
-    /* 1 MiB is the commonest size, for hosts that hide theirs. */
+    /* If the host hides its L2 size, assume the commonest one, 1 MiB. */
     this_cpu.caches.l2_bytes = (l2_kib ? l2_kib : 1024) << 10;
     this_cpu.caches.l3_bytes = l3_kib << 10;
 }

@@ -1,4 +1,4 @@
-/* The CPU that this runs on. */
+/* Describes the CPU that this process runs on. */
 #ifndef QC_PLATFORM_CPU_H
 #define QC_PLATFORM_CPU_H
 
@@ -10,7 +10,9 @@
 
 enum {
     QC_CACHE_LINE = 64,
-    QC_LINE_PAIR = 128, /* prefetchers fetch lines in pairs, so flags keep this far apart */
+    /* Prefetchers fetch cache lines in pairs, so flags of different threads are kept this far
+     * apart. */
+    QC_LINE_PAIR = 128,
 };
 
 typedef struct qc_caches {
@@ -21,27 +23,33 @@ typedef struct qc_caches {
 typedef enum qc_vendor { QC_VENDOR_OTHER, QC_VENDOR_AMD } qc_vendor;
 
 typedef struct qc_cpu {
-    char name[128]; /* tells models apart even where a hypervisor hides their brand */
+    /* The name includes the model numbers, which tell CPUs apart even where a hypervisor hides the
+     * brand. */
+    char name[128];
     qc_vendor vendor;
-    qc_caches caches; /* one of each level */
+    qc_caches caches; /* the size of one cache of each level */
 } qc_cpu;
 
 const qc_cpu *qc_cpu_info(void);
 
-/* Which CPUs share an L3 cache. An EPYC has one for every 8 or 16 cores. */
+/* Records which CPUs share an L3 cache. An EPYC has one for every 8 or 16 cores. */
 typedef struct qc_l3_map {
-    int16_t first_sharer[QC_MAX_CPUS]; /* -1 for a CPU without one */
+    /* For each CPU, the lowest CPU that shares its L3 cache, or -1 if it has none. */
+    int16_t first_sharer[QC_MAX_CPUS];
     int caches, cpus;
 } qc_l3_map;
 
-/* `root` goes before /sys. */
+/* Reads the map from `root`/sys; `root` is "" outside tests. qc_l3_map_here() returns this host's
+ * map, which is read once. */
 void qc_l3_map_read(const char *root, qc_l3_map *map);
 const qc_l3_map *qc_l3_map_here(void);
 
-/* How many of the caches serve this many threads, some of which are known to run on `cpus`. */
+/* Estimates how many L3 caches serve `threads` threads, some of which are known to run on
+ * `cpus`. */
 int qc_l3_count(const qc_l3_map *map, const qc_cpu_set *cpus, int threads);
 
-/* Takes a line from other cores' caches. x86 cores without the instruction pass over it. */
+/* Prefetches a line for writing, which takes it out of other cores' caches. x86 cores that lack the
+ * instruction ignore it. */
 static inline void qc_prefetch_to_write(const uint8_t *line) {
 #ifdef __x86_64__
     __asm__ volatile("prefetchw %0" : : "m"(*line));

@@ -11,10 +11,12 @@
 
 #include "platform/sizes.h"
 
-/* Newer than the C library may be. A kernel that lacks them says EINVAL. */
+/* These madvise() values are missing from older C libraries. A kernel that lacks them returns
+ * EINVAL. */
 enum { ADVISE_POPULATE_READ = 22, ADVISE_POPULATE_WRITE = 23, ADVISE_COLLAPSE = 25 };
 
-/* A signal undoes a whole fallocate(), so a large one might never finish. */
+/* Memory is reserved in steps, since a signal undoes a whole fallocate() and a large one might
+ * never finish. */
 enum { RESERVE_STEP_BYTES = 8 << 20 };
 
 static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -26,12 +28,13 @@ size_t qc_huge_page_bytes(void) {
 }
 
 qc_status qc_memory_create(size_t bytes, int *file) {
-    struct rlimit limit; /* going past it would raise SIGXFSZ */
+    struct rlimit limit; /* a file larger than this limit would raise SIGXFSZ */
     if (!getrlimit(RLIMIT_FSIZE, &limit) && bytes > limit.rlim_cur)
-        return qc_fail(QC_ERROR_MEMORY,
-                       "the group needs %zu bytes of shared memory, more than the file size limit "
-                       "(ulimit -f)",
-                       bytes);
+        return qc_fail(
+            QC_ERROR_MEMORY,
+            "the communicator needs %zu bytes of shared memory, more than the file size limit "
+            "(ulimit -f)",
+            bytes);
 
     *file = memfd_create("qcoll", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (*file < 0) return qc_fail_errno("create shared memory");
@@ -104,7 +107,8 @@ bool qc_memory_bind(void *start, size_t bytes, const int *nodes, int node_count)
     uint64_t mask[QC_MAX_NODES / 64] = {0};
     for (int i = 0; i < node_count; i++)
         mask[nodes[i] / 64] |= UINT64_C(1) << nodes[i] % 64;
-    /* Under MPOL_BIND a full node would call the OOM killer, though others have room. */
+    /* Prefer the node, but do not bind to it: under MPOL_BIND, a full node would start the OOM
+     * killer even though other nodes have room. */
     const long policy = node_count > 1 ? MPOL_INTERLEAVE : MPOL_PREFERRED;
     return syscall(SYS_mbind, start, bytes, policy, mask, QC_MAX_NODES + 1L, 0L) == 0;
 }
@@ -123,7 +127,7 @@ qc_status qc_memory_reserve(int file, size_t offset, size_t bytes) {
 }
 
 bool qc_memory_make_huge(void *start, size_t bytes) {
-    /* The kernel passes over what is not a whole huge page, and still reports success. */
+    /* The kernel skips partial huge pages and still reports success, so refuse them here. */
     if (((uintptr_t)start | bytes) % qc_huge_page_bytes()) return false;
     madvise(start, bytes, MADV_HUGEPAGE);
     return madvise(start, bytes, ADVISE_COLLAPSE) == 0;

@@ -68,7 +68,7 @@ static void assign(qc_pool *pool, int helper_count, qc_task_fn *task, void *argu
     pool->task = task;
     pool->argument = argument;
     helper *const end = pool->helpers + helper_count;
-    /* Two loops, so that the stores' cache misses overlap. */
+    /* Store all the counters before waking any helper, so that the stores' cache misses overlap. */
     for (helper *h = pool->helpers; h < end; h++)
         atomic_store_explicit(&h->assigned.value, assigned_tasks(h) + 1, memory_order_release);
     for (helper *h = pool->helpers; h < end; h++)
@@ -114,7 +114,7 @@ static void place_workers(qc_pool *pool, const int *cpus, qc_warnings *warnings)
 
 /* Returns 0 or an errno. */
 static int start_helpers(qc_pool *pool, int count) {
-    sigset_t all, before; /* signals are the application's business */
+    sigset_t all, before; /* helpers block all signals, which are for the application's threads */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = 0;

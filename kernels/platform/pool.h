@@ -1,4 +1,5 @@
-/* A rank's worker threads. Worker 0 is whoever calls. */
+/* A pool of a rank's worker threads. The calling thread is worker 0, and the others are called
+ * helpers. */
 #ifndef QC_PLATFORM_POOL_H
 #define QC_PLATFORM_POOL_H
 
@@ -8,21 +9,23 @@
 
 typedef struct qc_pool qc_pool;
 
-/* `cpus` is as in qc_comm_options, so cpus[0] pins the calling thread. That lasts until the same
- * thread destroys the pool. */
+/* Starts the helpers, and pins worker w to cpus[w] unless `cpus` is NULL or that entry is -1. The
+ * calling thread stays pinned until it destroys the pool. */
 qc_status qc_pool_create(int workers, const int *cpus, qc_pool **pool, qc_warnings *warnings);
 
-/* `inherited` is for the child of a fork(), which has none of the threads. Takes NULL. */
+/* Stops the helpers and frees the pool, which may be NULL. Set `inherited` in the child of a
+ * fork(), where the helpers do not exist. */
 void qc_pool_destroy(qc_pool *pool, bool inherited);
 
-/* Its context is the pool. */
+/* Runs a task on the pool's workers. Pass the pool as `context`. */
 qc_parallel_fn qc_pool_run;
 
-/* Starts a worker's wait for a word to differ from `seen`, and returns how much longer to spin. */
+/* Called when a worker starts to wait for `word` to differ from `seen`. It may spin briefly itself,
+ * and returns how many more nanoseconds the worker should spin before it sleeps. */
 typedef int64_t qc_spin_fn(const void *context, int worker, const _Atomic uint32_t *word,
                            uint32_t seen);
 
-/* From the next task on. Until then, waiting workers sleep at once. */
+/* Sets how waiting workers spin, from the next task on. Without it, they sleep at once. */
 void qc_pool_set_spin(qc_pool *pool, qc_spin_fn *spin, const void *context);
 
 #endif

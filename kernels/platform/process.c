@@ -29,8 +29,8 @@ qc_status qc_exit_watch_open(qc_exit_watch *exit_watch) {
     *exit_watch = (qc_exit_watch){(int)syscall(SYS_pidfd_open, getpid(), 0), -1};
     if (exit_watch->watched >= 0) return QC_OK;
 
-    /* Before Linux 5.3, or in a sandbox. A forked child keeps a pipe open, and so delays the news
-     * until the timeout. */
+    /* There is no pidfd before Linux 5.3 or in some sandboxes, so use a pipe. If a forked child
+     * keeps the pipe open, peers see this process's death only as a timeout. */
     int ends[2];
     if (pipe2(ends, O_CLOEXEC)) return qc_fail_errno("open a pipe");
     *exit_watch = (qc_exit_watch){ends[0], ends[1]};

@@ -1,4 +1,4 @@
-/* Telling processes apart and seeing them end, across PID namespaces too. */
+/* Identifies processes and detects their exit, even across PID namespaces. */
 #ifndef QC_PLATFORM_PROCESS_H
 #define QC_PLATFORM_PROCESS_H
 
@@ -6,7 +6,8 @@
 
 uint64_t qc_process_identity(void);
 
-/* `watched` is for other processes, and becomes ready when this one ends. `held` stays here. */
+/* Lets other processes see this one end. They get the descriptor `watched`, which becomes readable
+ * when it does. `held` is the write end if that is a pipe, and stays in this process. */
 typedef struct qc_exit_watch {
     int watched;
     int held;
@@ -15,7 +16,7 @@ typedef struct qc_exit_watch {
 qc_status qc_exit_watch_open(qc_exit_watch *exit_watch);
 bool qc_has_exited(int watched);
 
-/* Closes a descriptor unless it is -1, and makes it -1. */
+/* Closes a descriptor unless it is -1, and sets it to -1. */
 void qc_close(int *descriptor);
 
 #endif

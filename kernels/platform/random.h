@@ -16,7 +16,7 @@ static inline size_t qc_random_below(uint64_t *state, size_t limit) {
     return qc_random_next(state) % limit;
 }
 
-/* In [0, 1). */
+/* Returns a number in [0, 1). */
 static inline double qc_random_unit(uint64_t *state) {
     return (double)(qc_random_next(state) >> 11) * 0x1p-53;
 }

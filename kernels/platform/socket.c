@@ -69,7 +69,9 @@ bool qc_socket_receive(int socket, void *packet, size_t bytes, int *descriptors,
     control_buffer control;
     struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
     ssize_t received;
-    do { /* a reset is reported once, ahead of what the other end sent before it closed */
+    /* Retry after ECONNRESET: it is reported once, ahead of packets that the peer sent before
+     * closing. */
+    do {
         message.msg_control = &control;
         message.msg_controllen = sizeof control;
         received = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);

@@ -38,7 +38,7 @@ static void relax(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
-    __asm__ volatile("isb"); /* `yield` does nothing on Neoverse */
+    __asm__ volatile("isb"); /* the `yield` instruction would not pause a Neoverse core */
 #endif
 }
 

@@ -12,11 +12,12 @@
 int64_t qc_now_ns(void);
 void qc_pause_ns(int64_t duration_ns);
 
-/* How often a waiting thread looks for reasons to give up. */
+/* How often a waiting thread checks for a timeout, an interrupt or a dead peer. */
 #define QC_POLL_NS (50 * QC_MILLISECOND_NS)
 
-/* A timeout that does not run while the process is stopped, as by Ctrl-Z, a debugger or a frozen
- * container. Ask it every QC_POLL_NS: a much longer gap is taken for such a stop. */
+/* A timeout that pauses while the process is stopped, as by Ctrl-Z, a debugger or a frozen
+ * container. Call qc_timeout_left_ns() at least every QC_POLL_NS, since a much longer gap counts as
+ * such a stop. */
 typedef struct qc_timeout {
     int64_t left_ns;
     int64_t asked_ns;
@@ -24,26 +25,29 @@ typedef struct qc_timeout {
 
 qc_timeout qc_timeout_start(int64_t duration_ns);
 
-/* Not above 0 once it has run out. */
+/* Returns the time left, which is zero or negative once the timeout has expired. */
 int64_t qc_timeout_left_ns(qc_timeout *timeout);
 
 static inline int64_t qc_shorter_ns(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-/* Neither of these orders memory: load the word with acquire afterwards. */
+/* qc_spin_while() and qc_sleep_while() do not order memory: load the word with acquire
+ * afterwards. */
 
-/* True once the word differs from `seen`; false after about spin_ns. */
+/* Returns true as soon as the word differs from `seen`, or false after about spin_ns. */
 bool qc_spin_while(const _Atomic uint32_t *word, uint32_t seen, int64_t spin_ns);
 
-/* May return early. `sleepers` counts those whom the word's writer has to wake. */
+/* Sleeps until the word differs from `seen`, but may return early. Meanwhile the thread is counted
+ * in `sleepers`, so that the word's writer knows to wake it. */
 void qc_sleep_while(const _Atomic uint32_t *word, uint32_t seen, _Atomic uint32_t *sleepers,
                     int64_t timeout_ns);
 
 void qc_wake_all(const _Atomic uint32_t *word);
 
-/* Call after storing to the word. Both sides modify `sleepers`, so one of them comes first: either
- * this sees the sleeper, or the sleeper sees the store. A plain load could miss both. */
+/* Returns whether a thread must be woken after a store to the word. It is a read-modify-write, as
+ * is the sleeper's increment, so one of them comes first: either this sees the sleeper, or the
+ * sleeper sees the store. With a plain load, both could miss. */
 static inline bool qc_has_sleepers(_Atomic uint32_t *sleepers) {
     return atomic_fetch_add_explicit(sleepers, 0, memory_order_release);
 }

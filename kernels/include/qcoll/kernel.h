@@ -1,7 +1,11 @@
-/* A kernel of your own, for the qcoll program to verify, time and tune beside qcoll's.
+/* The interface for a kernel of your own, which the qcoll program verifies, times and tunes beside
+ * qcoll's kernels.
  *
  * Define `qcoll_kernel`, build a shared object, and give its path to --impl. Nothing is linked:
- * this header needs only the types of qcoll.h. See docs/kernels.md and my_kernel.c. */
+ * this header needs only the types of qcoll.h. See docs/kernels.md and my_kernel.c.
+ *
+ * One run of the program takes up to 16 kernels. Each may have 8 parameters, and all of them
+ * together 16. */
 #ifndef QCOLL_KERNEL_H
 #define QCOLL_KERNEL_H
 
@@ -16,11 +20,11 @@ extern "C" {
 #define QC_KERNEL_VERSION 1
 
 typedef enum qc_kernel_op {
-    QC_KERNEL_COPY = 1,     /* one input, with any scales, unchanged */
-    QC_KERNEL_REDUCE = 2,   /* the sum of the inputs, as qcoll.h defines it, in fp32 */
-    QC_KERNEL_CAST = 3,     /* one fp32 input, rounded to the output type */
-    QC_KERNEL_FUSED = 4,    /* the sum of the inputs, rounded to the output type */
-    QC_KERNEL_QUANTIZE = 5, /* one float input, to codes and scales */
+    QC_KERNEL_COPY = 1,     /* copies one input, with its scales if it has any */
+    QC_KERNEL_REDUCE = 2,   /* sums the inputs into fp32, as qcoll.h defines a sum */
+    QC_KERNEL_CAST = 3,     /* rounds one fp32 input to the output type */
+    QC_KERNEL_FUSED = 4,    /* sums the inputs, and rounds the sum to the output type */
+    QC_KERNEL_QUANTIZE = 5, /* turns one float input into codes and scales */
 } qc_kernel_op;
 
 typedef struct qc_kernel_input {
@@ -28,40 +32,45 @@ typedef struct qc_kernel_input {
     const void *scales; /* NULL for floats */
 } qc_kernel_input;
 
-/* Some consecutive elements of a tensor. They start a group, and their last group may be short.
- * Buffers do not overlap, and are aligned only to the size of their elements. */
+/* One call of a kernel, on consecutive elements of a tensor. The first element starts a group, and
+ * the last group may be short. Buffers do not overlap, and are aligned only to the size of their
+ * elements. */
 typedef struct qc_kernel_call {
     qc_kernel_op op;
     qc_type input_type;
     qc_type output_type;
-    qc_format format;      /* of any codes, with the group filled in; else all zero */
-    qc_isa isa;            /* that qcoll's kernel uses in the same case; never QC_ISA_AUTO */
+    qc_format format;      /* the codes' format, with group_elements set; all zero without codes */
+    qc_isa isa;            /* what qcoll's own kernel uses for this case; never QC_ISA_AUTO */
     int input_count;       /* 1 to QC_MAX_RANKS */
-    size_t elements;       /* of each input, and of the output; at least 1 */
-    const int64_t *params; /* a value for each of qc_kernel.params, in that order */
+    size_t elements;       /* the length of each input and of the output; at least 1 */
+    const int64_t *params; /* one value for each entry of qc_kernel.params, in that order */
 
     const qc_kernel_input *inputs;
     void *output;
     void *output_scales; /* NULL for floats */
 } qc_kernel_call;
 
-/* Something that changes the kernel's speed, for --param to set and `qcoll tune` to search. */
+/* A setting that changes the kernel's speed. --param sets it, and `qcoll tune` searches its
+ * values. */
 typedef struct qc_kernel_param {
-    const char *name;   /* a-z, 0-9, _ and - */
-    const char *values; /* all that it takes, the default first: "4,1,2,8" or "0..1K+64" */
+    const char *name; /* 1 to 47 characters from a-z, 0-9, _ and - */
+    /* Lists up to 128 whole numbers, of which the first is the default: "4,1,2,8", or "0..1K+64"
+     * for 0 to 1024 in steps of 64. run() is given no other values. */
+    const char *values;
 } qc_kernel_param;
 
 typedef struct qc_kernel {
-    int version; /* QC_KERNEL_VERSION */
+    int version; /* set this to QC_KERNEL_VERSION */
 
-    /* Whether run() can do this call, whose three buffer pointers are NULL. */
+    /* Returns whether run() can do such a call. Here the call's inputs, output and output_scales
+     * are NULL. */
     bool (*accepts)(const qc_kernel_call *call);
 
-    /* Several threads may be in it at once. It leaves the floating-point mode as it found it, and
-     * fences any non-temporal stores. */
+    /* Computes the call's output. Several threads may run it at once, each on its own elements. It
+     * must leave the floating-point mode as it found it, and fence any non-temporal stores. */
     void (*run)(const qc_kernel_call *call);
 
-    const qc_kernel_param *params; /* ends with a NULL name; may be NULL */
+    const qc_kernel_param *params; /* an array that ends with a NULL name; NULL for none */
 } qc_kernel;
 
 QC_API extern const qc_kernel qcoll_kernel;

@@ -1,12 +1,17 @@
 /* libqcoll: block-quantized collectives among the processes or threads of one Linux host.
  *
- * Every sum starts at fp32 +0, adds round(code * scale) for rank 0, 1, ... in that order, and is
- * rounded once to the output type; QC_INT8R is turned back before that. The bits depend on nothing
- * else: not on the instruction set, the tuning, or the caller's rounding and flush-to-zero modes.
- * Only QC_SUM_PER_HOST asks for another order.
+ * The ranks join a communicator, and then all make the same calls in the same order. A tensor may
+ * be sent quantized: as short codes, with one scale for each group of consecutive elements.
  *
- * Structs that start with struct_bytes may grow. Set it to sizeof the struct and leave what you do
- * not need at zero, which always means the default. */
+ * Every sum starts at fp32 +0, adds round(code * scale) for rank 0, 1, ... in that order, and is
+ * rounded once to the output type. The bits depend on nothing else: not on the instruction set, the
+ * tuning, or the caller's rounding and flush-to-zero modes. Only QC_SUM_PER_HOST asks for another
+ * order.
+ *
+ * The library never prints or aborts, and allocates nothing during a collective.
+ *
+ * A struct that starts with struct_bytes may grow in later releases. Set that field to the size of
+ * the struct, and leave the fields that you do not need at zero, which always means the default. */
 #ifndef QCOLL_QCOLL_H
 #define QCOLL_QCOLL_H
 
@@ -30,17 +35,18 @@ typedef enum qc_status {
     QC_ERROR_MEMORY = 3,
     QC_ERROR_SYSTEM = 4,
     QC_ERROR_PROFILE = 5, /* the tuning profile is missing or damaged */
-    /* These break the communicator: every call fails at once, until it is made again. */
-    QC_ERROR_TIMEOUT = 6,
-    QC_ERROR_PEER_LOST = 7,
-    QC_ERROR_MISMATCH = 8,
-    QC_ERROR_INTERRUPTED = 9,
+    /* The four errors below break the communicator: every later call on it fails at once. Destroy
+     * it, and create a new one. */
+    QC_ERROR_TIMEOUT = 6,     /* a rank did not answer within timeout_ms */
+    QC_ERROR_PEER_LOST = 7,   /* a rank has died, or has destroyed its handle */
+    QC_ERROR_MISMATCH = 8,    /* the ranks' calls or options differ */
+    QC_ERROR_INTERRUPTED = 9, /* the `interrupt` callback returned true */
 } qc_status;
 
-/* Why this thread's last failed call failed. Never NULL. */
+/* Returns the message of this thread's last failed call. It is never NULL. */
 QC_API const char *qc_last_error(void);
 
-/* Such as "0.2.0". */
+/* Returns the library's version, such as "0.2.0". */
 QC_API const char *qc_version(void);
 
 /* ---- Formats ---- */
@@ -54,8 +60,10 @@ typedef enum qc_type {
     QC_E4M3 = 5,
     QC_E5M2 = 6,
     QC_HIF8 = 7,
-    QC_E2M1 = 8,  /* two per byte, the first in the low nibble */
-    QC_INT8R = 9, /* int8 of each group's Walsh-Hadamard transform; sums are turned back */
+    QC_E2M1 = 8, /* two codes per byte, the first in the low nibble */
+    /* int8 codes of each group's Walsh-Hadamard transform, which spreads outliers over the group.
+     * The inverse transform is applied to the sum, before it is rounded. */
+    QC_INT8R = 9,
 } qc_type;
 
 typedef enum qc_scale {
@@ -65,23 +73,26 @@ typedef enum qc_scale {
 
 /* How the quantizer rounds an MX scale. */
 typedef enum qc_mx_rule {
-    QC_MX_CEIL = 0,  /* nothing clips */
-    QC_MX_FLOOR = 1, /* the OCP rule */
+    QC_MX_CEIL = 0,  /* up, so that no value is clipped */
+    QC_MX_FLOOR = 1, /* down, as the OCP specification does; large values may be clipped */
 } qc_mx_rule;
 
 typedef struct qc_format {
-    qc_type codes; /* QC_TYPE_NONE: not quantized */
+    qc_type codes; /* the type of the codes, or QC_TYPE_NONE for no quantization */
     qc_scale scale;
-    uint32_t group_elements; /* a power of two from 32 to 1024; 0 is 128 for pt and 32 for mx */
+    /* How many elements share a scale: a power of two from 32 to 1024. The default is 128 with
+     * QC_SCALE_PT, and 32 with QC_SCALE_MX. */
+    uint32_t group_elements;
     qc_mx_rule mx_rule;
 } qc_format;
 
-/* The sizes of the two buffers of a quantized tensor; 0 if the format is not valid. */
+/* Return the sizes of a quantized tensor's two buffers, or 0 if the format is not valid. */
 QC_API size_t qc_codes_bytes(qc_format format, size_t elements);
 QC_API size_t qc_scales_bytes(qc_format format, size_t elements);
 
-/* Floats are fp32, fp16 or bf16. Buffers need no alignment, and the last group may be short.
- * The first call of either reads $QCOLL_PROFILE; one that cannot be used leaves the defaults. */
+/* Convert between floats (fp32, fp16 or bf16) and codes with their scales. Buffers need no
+ * alignment, and the last group may be short. The first conversion in a process reads the tuning
+ * profile that $QCOLL_PROFILE names, and keeps the default tuning if that file cannot be used. */
 QC_API qc_status qc_quantize(qc_format format, size_t elements, const void *input,
                              qc_type input_type, void *codes, void *scales);
 QC_API qc_status qc_dequantize(qc_format format, size_t elements, const void *codes,
@@ -101,12 +112,14 @@ typedef enum qc_isa {
     QC_ISA_NEON = 4,
 } qc_isa;
 
-/* Runs task(argument, worker) for each worker in 0..workers-1 and returns when all are done. Tasks
- * that share a thread must run in ascending order. */
+/* A qc_parallel_fn runs qcoll's work on the caller's threads. It must call task(argument, worker)
+ * for each worker in 0..workers-1, and return when all are done. Tasks that share a thread must run
+ * in ascending order. A task needs up to 64 KiB of stack. */
 typedef void qc_task_fn(void *argument, int worker);
 typedef void qc_parallel_fn(void *context, int workers, qc_task_fn *task, void *argument);
 
-/* Asked about ten times a second while a rank waits, from any worker. True ends the wait. */
+/* While a rank waits for another, any of its workers calls this about ten times a second. Returning
+ * true ends the wait with QC_ERROR_INTERRUPTED. */
 typedef bool qc_interrupt_fn(void *context);
 
 #define QC_SPIN_NEVER (-1)
@@ -114,73 +127,86 @@ typedef bool qc_interrupt_fn(void *context);
 typedef struct qc_comm_options {
     size_t struct_bytes;
 
-    /* Ranks of one user and network namespace that give the same name, up to 64 bytes, meet. */
+    /* Ranks that give the same name, of 1 to 64 bytes, join the same communicator. They must belong
+     * to one user and share a network namespace. */
     const char *name;
-    int rank;
-    int ranks;
-    uint32_t timeout_ms; /* for joining and for each wait in a call; default 60000 */
+    int rank;            /* from 0 to ranks - 1 */
+    int ranks;           /* from 1 to QC_MAX_RANKS */
+    uint32_t timeout_ms; /* the limit on joining, and on each wait in a call; default 60000 */
 
-    /* These three must be the same on every rank. */
-    int workers;         /* threads per rank, the calling one included; default 1 */
-    size_t window_bytes; /* shared memory per worker; default 2 MiB */
-    size_t buffer_bytes; /* size of qc_comm_buffer(); default none */
+    /* A rank's window is all of its shared memory: window_bytes for each of its workers, plus
+     * buffer_bytes. The next three fields must be the same on every rank. */
 
-    /* One CPU per worker, or -1 to leave it free. cpus[0] pins the creating thread, until that
-     * thread destroys the handle. */
+    /* Threads per rank, the calling one included: 1 (the default) to QC_MAX_WORKERS. */
+    int workers;
+    /* Shared memory per worker, through which a message of any size passes in chunks. It is rounded
+     * down to a multiple of 64 KiB, and goes from 64 KiB to 64 GiB. The default is 2 MiB. */
+    size_t window_bytes;
+    size_t buffer_bytes; /* the size of qc_comm_buffer(), up to 1 TiB; default none */
+
+    /* cpus[w] is the CPU to pin worker w to, below 8192, or -1 to leave that worker unpinned.
+     * Worker 0 is the creating thread, which stays pinned until it destroys the handle. NULL pins
+     * no thread. */
     const int *cpus;
-    /* Where this rank's shared memory lives: on one NUMA node, or interleaved over several. */
+    /* The NUMA nodes for this rank's window, each below 1024. With several, the window is
+     * interleaved over them. With none, the system chooses. */
     const int *memory_nodes;
     int memory_node_count;
-    bool huge_pages;
+    bool huge_pages; /* asks for transparent huge pages for the window */
 
-    qc_isa isa;
-    /* Every rank follows what these two give on rank 0. */
+    qc_isa isa; /* the instruction set; by default the best that this CPU has */
+    /* The next two fields choose the tuning. Every rank follows rank 0's choice. */
     const char *profile;   /* a file from `qcoll tune`; default $QCOLL_PROFILE, "" for none */
-    const char *placement; /* the --place whose profile entries apply; default "numa" */
+    const char *placement; /* use the profile's entries for this --place; default "numa" */
 
-    qc_parallel_fn *parallel; /* the caller's threads, in place of qcoll's; cpus is then unused */
+    qc_parallel_fn *parallel; /* replaces qcoll's own threads; `cpus` is then ignored */
     qc_interrupt_fn *interrupt;
-    void *context; /* for both callbacks */
+    void *context; /* passed to `parallel` and `interrupt` */
 
-    /* How long a waiting thread spins before it sleeps, or QC_SPIN_NEVER. By default 4000, but 50
-     * under a CPU quota, and never where the ranks' threads share CPUs. */
+    /* How long a waiting thread spins before it sleeps, up to 1000 s, or QC_SPIN_NEVER. The default
+     * is 4000, but less under a CPU quota or on a busy host, and no spinning where the ranks'
+     * threads share CPUs. */
     int64_t spin_us;
 } qc_comm_options;
 
-/* Returns when all ranks have joined, in any order, and their memory is reserved. */
+/* Joins a communicator. The ranks may call this in any order. It returns when all have joined and
+ * their windows are reserved. On failure, *comm is NULL. */
 QC_API qc_status qc_comm_create(const qc_comm_options *options, qc_comm **comm);
 
-/* Waits for no other rank. Takes NULL. */
+/* Frees this rank's handle, without waiting for the other ranks. `comm` may be NULL. */
 QC_API void qc_comm_destroy(qc_comm *comm);
 
-/* What did not go as asked but was no reason to fail, one line each; "" if nothing. */
+/* Returns one line for each problem that was no reason to fail, such as a CPU that a worker could
+ * not be pinned to. The text is empty if there was none. */
 QC_API const char *qc_comm_warnings(const qc_comm *comm);
 
-/* Memory that peers read directly, so that input and scales placed in it are not copied. It may be
- * rewritten as soon as a call has returned, with any status. */
+/* Returns this rank's buffer_bytes of shared memory, or NULL if it has none. Peers can read input
+ * and scales that lie there in place, which saves a copy. The memory may be rewritten as soon as a
+ * call has returned, with any status. */
 QC_API void *qc_comm_buffer(qc_comm *comm);
 
 /* ---- Collectives ---- */
 
 typedef enum qc_algorithm {
     QC_ALGORITHM_AUTO = 0,
-    QC_ALGORITHM_ONE_SHOT = 1, /* each rank sums everything */
+    QC_ALGORITHM_ONE_SHOT = 1, /* each rank sums the whole tensor */
     QC_ALGORITHM_TWO_SHOT = 2, /* each rank sums a slice, and the results are gathered */
-    /* On one host, each pair of ranks passes the same lines back and forth. */
+    /* Each pair of ranks passes the same cache lines back and forth: a rank writes its next message
+     * over the one that it has just read. Across hosts, this acts as QC_ALGORITHM_AUTO. */
     QC_ALGORITHM_HAND_OVER = 3,
 } qc_algorithm;
 
-/* Which stores bypass the cache. */
+/* Chooses which stores bypass the cache. */
 typedef enum qc_store {
     QC_STORE_AUTO = 0,
     QC_STORE_CACHED = 1,
-    QC_STORE_STREAM = 2,     /* those to the output */
-    QC_STORE_STREAM_ALL = 3, /* those to shared memory too */
+    QC_STORE_STREAM = 2,     /* stores to the output */
+    QC_STORE_STREAM_ALL = 3, /* stores to the output and to shared memory */
 } qc_store;
 
 /* How ranks on several hosts are summed. */
 typedef enum qc_sum {
-    QC_SUM_EXACT = 0, /* as on one host */
+    QC_SUM_EXACT = 0, /* in rank order, with the same bits as on one host */
     /* Each host sums its own ranks in fp32, unquantized. Only that sum is quantized and sent, and
      * hosts are summed in the order of their lowest ranks. An all-reduce among three or more hosts
      * quantizes the finished sum too. The bits depend on which ranks share a host; if all do,
@@ -188,49 +214,57 @@ typedef enum qc_sum {
     QC_SUM_PER_HOST = 1,
 } qc_sum;
 
-/* What an all-reduce or a reduce-scatter makes of the ranks' values. */
+/* What an all-reduce or a reduce-scatter computes from the ranks' values. */
 typedef enum qc_reduction {
     QC_REDUCE_SUM = 0,
     QC_REDUCE_MEAN = 1, /* the fp32 sum, divided by the number of ranks before it is rounded */
 } qc_reduction;
 
-/* All ranks must agree on everything but the pointers and `store`. */
+/* The arguments of one collective. All ranks must agree on everything but the pointers and `store`.
+ * An invalid argument fails on its own rank before anything is sent, and the communicator stays
+ * usable. After any other error, the output is undefined. */
 typedef struct qc_call {
     size_t struct_bytes;
 
-    size_t elements; /* of this rank's input */
+    size_t elements; /* the length of this rank's input, up to 2^48 */
     const void *input;
-    const void *scales; /* if the input is codes */
+    const void *scales; /* needed only if the input is codes */
     void *output;
 
-    /* format.codes for input that is quantized already. A float input is quantized on the way,
-     * unless format.codes is QC_TYPE_NONE. */
+    /* The input is fp32, fp16 or bf16, and is quantized on the way if format.codes is set. For an
+     * input that is quantized already, set input_type to format.codes. */
     qc_type input_type;
     qc_type output_type; /* fp32, fp16 or bf16 */
     qc_format format;
 
-    /* Tuning. Zero follows the profile, or else a rule made from the cache sizes. */
-    size_t chunk_elements; /* rounded up to whole groups */
-    int active_workers;
+    /* The next four fields change only the speed. Where one is zero, the profile decides, or else a
+     * rule for this CPU. */
+    /* elements sent at once; rounded up to whole groups, and must fit the window */
+    size_t chunk_elements;
+    int active_workers; /* how many of the rank's workers take part */
     qc_algorithm algorithm;
     qc_store store;
 
-    uint32_t : 32; /* padding, which may hold anything */
+    uint32_t : 32; /* padding, which the library ignores */
     qc_sum sum;
     qc_reduction reduction;
 } qc_call;
 
-/* The output gets `elements` sums. It may be the input itself if their types are the same. */
+/* Gives every rank the sum of all inputs, `elements` long. The output may be the input itself if
+ * their types are the same. */
 QC_API qc_status qc_all_reduce(qc_comm *comm, const qc_call *call);
 
-/* Rank r gets the r-th of `ranks` equal slices of the sum. Quantized slices must be whole groups.
- * The output may be this rank's slice of the input if their types are the same. */
+/* Cuts the sum into one equal slice per rank, and gives rank r slice r. With a format, the slices
+ * must be whole groups. The output may be this rank's slice of the input if their types are the
+ * same. */
 QC_API qc_status qc_reduce_scatter(qc_comm *comm, const qc_call *call);
 
-/* The output gets every rank's float input, unchanged and in rank order: ranks * elements. The
- * types must be the same and the format unset. The input may be this rank's part of the output. */
+/* Gives every rank all inputs, unchanged and in rank order: ranks * elements in all. Input and
+ * output must have the same float type, and the format must be unset. The input may be this rank's
+ * part of the output. */
 QC_API qc_status qc_all_gather(qc_comm *comm, const qc_call *call);
 
+/* Returns once every rank has called it. */
 QC_API qc_status qc_barrier(qc_comm *comm);
 
 #ifdef __cplusplus
