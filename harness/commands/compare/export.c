@@ -1,6 +1,7 @@
-/* A comparison for programs: JSON and CSV, with the same fields. */
+/* Prints a comparison for programs to read. JSON and CSV rows have the same fields. */
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/json_fields.h"
 #include "base/quoting.h"
@@ -8,86 +9,12 @@
 
 enum { COMPARISON_FORMAT_VERSION = 1 };
 
-static const struct {
-    const char *name;
-    size_t offset;
-} numbers[] = {
-    {"old_seconds", offsetof(row_pair, old_seconds)},
-    {"new_seconds", offsetof(row_pair, new_seconds)},
-    {"ratio", offsetof(row_pair, ratio)},
-    {"adjusted_ratio", offsetof(row_pair, adjusted_ratio)},
-    {"ratio_low", offsetof(row_pair, ratio_low)},
-    {"ratio_high", offsetof(row_pair, ratio_high)},
-    {"p_value", offsetof(row_pair, p_value)},
-};
-
-static double number_of(const row_pair *pair, size_t index) {
-    return *(const double *)((const char *)pair + numbers[index].offset);
-}
-
 static const char *lone_kind(const comparison *result, bool is_old) {
     if (result->mode == COMPARE_AGAINST) return is_old ? "unused_baseline" : "no_baseline";
     return is_old ? "only_old" : "only_new";
 }
 
-static void print_csv_text(const char *text, char after) {
-    AUTO_FREE char *field = quoted_for_csv(text);
-    printf("%s%c", field, after);
-}
-
-static void print_csv_number(double number, char after) {
-    if (isfinite(number)) printf("%.10g", number);
-    putchar(after);
-}
-
-/* Ends a line with the fault of that name, if it has one. */
-static void print_csv_fault(const char *name, json_object *faults, json_object *printed) {
-    const char *reason = text_member(faults, name);
-    print_csv_text(reason ? reason : "", '\n');
-    if (reason) put_flag(printed, name, true);
-}
-
-static void print_csv_unmatched(const char *name, const char *note, json_object *faults,
-                                json_object *printed) {
-    print_csv_text(name, ',');
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        putchar(',');
-    printf(",,,%s,,,,,", note);
-    print_csv_fault(name, faults, printed);
-}
-
-void print_comparison_csv(const comparison *result, json_object *faults) {
-    json_object *printed = json_object_new_object();
-    printf("name,");
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        printf("%s,", numbers[i].name);
-    puts("verdict,control,repetitions_needed,note,old_name,less_accurate,old_snr_db,new_snr_db,"
-         "fault");
-    for (size_t row = 0; row < result->pair_count; row++) {
-        const row_pair *pair = &result->pairs[row];
-        print_csv_text(pair->new->name, ',');
-        for (size_t i = 0; i < COUNT_OF(numbers); i++)
-            print_csv_number(number_of(pair, i), ',');
-        printf("%s,%s,", verdict_names[pair->verdict], pair->control ? "true" : "false");
-        if (pair->repetitions_needed) printf("%zu", pair->repetitions_needed);
-        putchar(',');
-        print_csv_text(pair->note ? pair->note : "", ',');
-        print_csv_text(pair->old->name, ',');
-        printf("%s,", pair->less_accurate ? "true" : "false");
-        print_csv_number(pair->old_snr_db, ',');
-        print_csv_number(pair->new_snr_db, ',');
-        print_csv_fault(pair->new->name, faults, printed);
-    }
-    FOR_EACH (lone, result->lone, result->lone_count)
-        print_csv_unmatched(lone->row->name, lone_kind(result, lone->is_old), faults, printed);
-    json_object_iter fault;
-    json_object_object_foreachC(faults, fault) {
-        if (!member(printed, fault.key)) print_csv_unmatched(fault.key, "", faults, printed);
-    }
-    json_object_put(printed);
-}
-
-/* Null if it is not finite. */
+/* Returns NULL, which is JSON's null, for a value that is not finite. */
 static json_object *json_number(double value) {
     char text[32];
     snprintf(text, sizeof text, "%.10g", value);
@@ -103,8 +30,13 @@ static json_object *json_text(const char *text) {
 static json_object *json_row(const row_pair *pair) {
     json_object *row = json_object_new_object();
     put_value(row, "name", json_text(pair->new->name));
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        put_value(row, numbers[i].name, json_number(number_of(pair, i)));
+    put_value(row, "old_seconds", json_number(pair->old_seconds));
+    put_value(row, "new_seconds", json_number(pair->new_seconds));
+    put_value(row, "ratio", json_number(pair->ratio));
+    put_value(row, "adjusted_ratio", json_number(pair->adjusted_ratio));
+    put_value(row, "ratio_low", json_number(pair->ratio_low));
+    put_value(row, "ratio_high", json_number(pair->ratio_high));
+    put_value(row, "p_value", json_number(pair->p_value));
     put_value(row, "verdict", json_text(verdict_names[pair->verdict]));
     put_flag(row, "control", pair->control);
     put_value(row, "repetitions_needed",
@@ -141,4 +73,55 @@ void print_comparison_json(const comparison *result, json_object *faults) {
     puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
                                                   JSON_C_TO_STRING_NOSLASHESCAPE));
     json_object_put(root);
+}
+
+/* ---- CSV ---- */
+
+typedef struct csv_printer {
+    json_object *columns; /* its keys are the titles before "fault" */
+    json_object *faults;
+    json_object *printed; /* its keys are the names that have a line */
+} csv_printer;
+
+/* Prints and frees a row. Text is quoted, except that of `word_column`, which is qcoll's own. */
+static void print_csv_row(const csv_printer *p, json_object *row, const char *word_column) {
+    json_object_iter column;
+    json_object_object_foreachC(p->columns, column) {
+        const char *text = strcmp(column.key, word_column) ? text_member(row, column.key) : NULL;
+        AUTO_FREE char *quoted = text ? quoted_for_csv(text) : NULL;
+        const char *cell = quoted ? quoted : json_object_get_string(member(row, column.key));
+        printf("%s,", cell ? cell : "");
+    }
+    const char *name = text_member(row, "name"), *fault = text_member(p->faults, name);
+    AUTO_FREE char *quoted = quoted_for_csv(fault ? fault : "");
+    puts(quoted);
+    put_flag(p->printed, name, true);
+    json_object_put(row);
+}
+
+static void print_csv_unmatched(const csv_printer *p, const char *name, const char *kind) {
+    json_object *row = json_object_new_object();
+    put_text(row, "name", name);
+    put_text(row, "note", kind);
+    print_csv_row(p, row, "note");
+}
+
+/* A comparison that is printed has at least one pair. */
+void print_comparison_csv(const comparison *result, json_object *faults) {
+    const csv_printer p = {json_row(result->pairs), faults, json_object_new_object()};
+    json_object_iter each;
+    json_object_object_foreachC(p.columns, each) printf("%s,", each.key);
+    puts("fault");
+    FOR_EACH (pair, result->pairs, result->pair_count) {
+        json_object *row = json_row(pair);
+        if (!pair->note) put_text(row, "note", "");
+        print_csv_row(&p, row, "verdict");
+    }
+    FOR_EACH (lone, result->lone, result->lone_count)
+        print_csv_unmatched(&p, lone->row->name, lone_kind(result, lone->is_old));
+    json_object_object_foreachC(faults, each) {
+        if (!member(p.printed, each.key)) print_csv_unmatched(&p, each.key, "");
+    }
+    json_object_put(p.columns);
+    json_object_put(p.printed);
 }

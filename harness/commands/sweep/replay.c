@@ -1,11 +1,12 @@
-/* A replay is a new command line made of the old one, so that its own result can be replayed too.
- */
+/* A replay builds a new command line from the recorded one and today's flags. That line is what the
+ * new result records, so it can be replayed in turn. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/json.h"
+#include "base/json_fields.h"
 #include "base/quoting.h"
 #include "base/words.h"
 #include "cases/options/options.h"
@@ -15,20 +16,20 @@
 
 enum { MAX_COMMAND_WORDS = 10000 };
 
-/* What a result's context keeps for running its sweep again. */
+/* A result's context keeps these so that its sweep can be run again. */
 typedef struct recorded_run {
     text_list command;
     char *config, *profile;
     int64_t seed;
 } recorded_run;
 
-static json_object *member(json_object *object, const char *key, json_type type) {
-    json_object *value = json_object_object_get(object, key);
-    return json_object_is_type(value, type) ? value : NULL;
+static json_object *integer_member(json_object *object, const char *key) {
+    json_object *value = member(object, key);
+    return json_object_is_type(value, json_type_int) ? value : NULL;
 }
 
 static bool read_command(json_object *words, text_list *list) {
-    const size_t count = words ? json_object_array_length(words) : 0;
+    const size_t count = length_of(words);
     if (count < 2 || count > MAX_COMMAND_WORDS) return false;
     for (size_t i = 0; i < count; i++) {
         json_object *word = json_object_array_get_idx(words, i);
@@ -40,43 +41,36 @@ static bool read_command(json_object *words, text_list *list) {
 }
 
 static bool read_context(json_object *context, recorded_run *run, problem *why) {
-    json_object *version = member(context, "qcoll_format_version", json_type_int);
+    json_object *version = integer_member(context, "qcoll_format_version");
     if (!version)
         return fail(why, "not a result of qcoll sweep: it has no integer qcoll_format_version");
     if (json_object_get_int(version) != QCOLL_FORMAT_VERSION)
         return fail(why, "its format version is %d, and this qcoll reads %d",
                     json_object_get_int(version), QCOLL_FORMAT_VERSION);
-    if (!read_command(member(context, "command", json_type_array), &run->command))
+    if (!read_command(member(context, "command"), &run->command))
         return fail(why, "context.command is not a qcoll sweep of at most %d words",
                     MAX_COMMAND_WORDS);
 
-    json_object *config = member(context, "config", json_type_string);
-    json_object *profile = member(context, "profile", json_type_string);
-    json_object *seed = member(context, "seed", json_type_int);
+    const char *config = text_member(context, "config"), *profile = text_member(context, "profile");
+    json_object *seed = integer_member(context, "seed");
     if (!config || !profile || !seed)
         return fail(why,
                     "its context needs config and profile as text, and seed as a whole number");
-    run->config = restore_home_folder(json_object_get_string(config));
-    run->profile = restore_home_folder(json_object_get_string(profile));
+    run->config = restore_home_folder(config);
+    run->profile = restore_home_folder(profile);
     run->seed = json_object_get_int64(seed);
     return true;
 }
 
-static bool sets_param(const entry *flag, const char *setting) {
-    const size_t length = strcspn(setting, "=") + 1;
-    return !strcmp(flag->key, "param") && !strncasecmp(flag->value, setting, length);
-}
-
+/* Whether one of the new flags replaces a recorded one. `--param a=1` replaces only a's value. */
 static bool overrides(const entry_list *flags, const entry *old) {
-    const char *key = old->key;
-    if (!strcmp(key, "param")) {
-        for (size_t i = 0; i < flags->count; i++)
-            if (sets_param(&flags->items[i], old->value)) return true;
-        return false;
-    }
-    if (strcmp(key, "elements") != 0 && strcmp(key, "shape") != 0)
-        return entry_list_has(flags, key);
-    return entry_list_has(flags, "elements") || entry_list_has(flags, "shape");
+    if (!strcmp(old->key, "elements") || !strcmp(old->key, "shape"))
+        return entry_list_has(flags, "elements") || entry_list_has(flags, "shape");
+    const size_t name_bytes = strcmp(old->key, "param") ? 0 : strcspn(old->value, "=") + 1;
+    FOR_EACH (flag, flags->items, flags->count)
+        if (!strcmp(flag->key, old->key) && !strncasecmp(flag->value, old->value, name_bytes))
+            return true;
+    return false;
 }
 
 /* The context has the seed and the profile even if no flag gave them. */
@@ -105,8 +99,8 @@ static void merge_flags(text_list *words, const recorded_run *run, const entry_l
     }
 }
 
-/* An --impl on today's command line replaces every recorded one, so then the paths are the user's.
- */
+/* A result may be a stranger's, so a replay loads no kernel that only the file names. An --impl on
+ * today's command line replaces every recorded one, so its paths are the user's own. */
 static bool loads_only_what_is_given(const request *again, const entry_list *new_flags,
                                      problem *why) {
     const char *path = request_user_kernel(again);
@@ -121,7 +115,7 @@ static bool loads_only_what_is_given(const request *again, const entry_list *new
 static bool make_request(const recorded_run *run, const request *asked, text_list *words,
                          request *again, problem *why) {
     entry_list old_flags = {0}, new_flags = {0};
-    text_list operands = {0}; /* only a config's path, whose text is recorded */
+    text_list operands = {0}; /* not needed, as the config's text is recorded */
     bool done = read_flags(&sweep_command, (int)run->command.count, run->command.items, &old_flags,
                            &operands, why) &&
                 read_flags(&sweep_command, asked->argc, asked->argv, &new_flags, &operands, why);
@@ -140,7 +134,7 @@ static bool make_request(const recorded_run *run, const request *asked, text_lis
     return done;
 }
 
-/* `again` points into `words`. */
+/* Makes the request `again`, which points into the command line that is added to `words`. */
 static bool load(const char *path, const request *asked, text_list *words, request *again,
                  problem *why) {
     if (asked->config_path)
@@ -148,7 +142,7 @@ static bool load(const char *path, const request *asked, text_list *words, reque
     json_object *result = read_json_file(path, "benchmarks", NULL, NULL, why);
     if (!result) return false;
     recorded_run run = {0};
-    const bool done = read_context(member(result, "context", json_type_object), &run, why) &&
+    const bool done = read_context(member(result, "context"), &run, why) &&
                       make_request(&run, asked, words, again, why);
     text_list_free(&run.command);
     free(run.config);
