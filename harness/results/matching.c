@@ -225,6 +225,11 @@ static row_pair find_baseline(const baseline_search *search, size_t own, const r
     return pair;
 }
 
+static bool set_example(baseline_search *search, problem *why) {
+    search->example = (row_axes){.values = default_case};
+    return row_axes_set(&search->example, search->which, search->value, why);
+}
+
 static bool parse_baseline(const char *text, baseline_search *search, problem *why) {
     const size_t length = strcspn(text, "=:");
     if (!text[length] || !text[length + 1])
@@ -238,8 +243,7 @@ static bool parse_baseline(const char *text, baseline_search *search, problem *w
         if (!user_kernel_add(search->value, &impl, why)) return false;
         search->value = impls[impl].name;
     }
-    search->example = (row_axes){.values = default_case};
-    return row_axes_set(&search->example, search->which, search->value, why);
+    return set_example(search, why);
 }
 
 static void drop_used_baselines(comparison *result) {
@@ -253,18 +257,14 @@ static void drop_used_baselines(comparison *result) {
     result->lone_count = kept;
 }
 
-bool comparison_match_against(comparison *result, const result_file *files, size_t file_count,
-                              const char *axis_and_value, problem *why) {
-    baseline_search search = {.files = files, .file_count = file_count};
-    if (!parse_baseline(axis_and_value, &search, why))
-        return fail(why, "--against %s: %s", axis_and_value, why->text);
-    search.kernel_rows = index_kernel_rows(&search);
+/* Adds every row to the pairs or to the lone rows. Returns the number of baselines. */
+static size_t match_baselines(comparison *result, baseline_search *search) {
+    search->kernel_rows = index_kernel_rows(search);
     size_t baselines = 0;
-    for (size_t own = 0; own < file_count; own++) {
-        for (size_t i = 0; i < files[own].count; i++) {
-            const result_row *row = &files[own].rows[i];
-            const bool baseline = is_baseline(&search, row);
-            const row_pair pair = baseline ? (row_pair){0} : find_baseline(&search, own, row);
+    for (size_t own = 0; own < search->file_count; own++) {
+        FOR_EACH (row, search->files[own].rows, search->files[own].count) {
+            const bool baseline = is_baseline(search, row);
+            const row_pair pair = baseline ? (row_pair){0} : find_baseline(search, own, row);
             baselines += baseline;
             if (pair.old)
                 APPEND(result->pairs, result->pair_count) = pair;
@@ -272,8 +272,17 @@ bool comparison_match_against(comparison *result, const result_file *files, size
                 add_lone(result, row, baseline);
         }
     }
-    json_object_put(search.kernel_rows);
+    json_object_put(search->kernel_rows);
     drop_used_baselines(result);
+    return baselines;
+}
+
+bool comparison_match_against(comparison *result, const result_file *files, size_t file_count,
+                              const char *axis_and_value, problem *why) {
+    baseline_search search = {.files = files, .file_count = file_count};
+    if (!parse_baseline(axis_and_value, &search, why))
+        return fail(why, "--against %s: %s", axis_and_value, why->text);
+    const size_t baselines = match_baselines(result, &search);
     if (result->pair_count) return true;
     if (!baselines) return fail(why, "--against %s: no row has that value", axis_and_value);
     return fail(why, "--against %s: no other row differs from those in %s alone", axis_and_value,
@@ -293,9 +302,9 @@ comparison comparison_of_baselines(void) {
 
 comparison compare_against(result_file *files, size_t file_count, axis which, const char *value) {
     comparison result = comparison_of_baselines();
-    AUTO_FREE char *baseline = text_printf("%s=%s", axis_name(which), value);
-    if (comparison_match_against(&result, files, file_count, baseline, &(problem){0}))
-        comparison_judge(&result, files, file_count);
+    baseline_search search = {files, file_count, which, .value = value};
+    if (set_example(&search, &(problem){0})) match_baselines(&result, &search);
+    if (result.pair_count) comparison_judge(&result, files, file_count);
     return result;
 }
 

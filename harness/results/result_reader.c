@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "base/json_fields.h"
 #include "base/quoting.h"
-#include "base/words.h"
+#include "results/row_name.h"
 
 enum { AMBIGUOUS = -1 };
 
@@ -73,20 +73,29 @@ static row_axes *copy_of(const row_axes *parsed) {
     return memcpy(allocate(1, sizeof *parsed), parsed, sizeof *parsed);
 }
 
-static result_row *row_named(result_file *file, const char *raw_name) {
-    char *name = valid_utf8(raw_name);
-    result_row *row = result_file_named(file, name);
-    if (row) {
-        free(name);
-        return row;
-    }
-    row_axes parsed;
-    row = &APPEND(file->rows, file->count);
-    *row = (result_row){name, .axes = row_axes_parse(name, &parsed) ? copy_of(&parsed) : NULL};
-    row->key = row->axes ? row_axes_key(&parsed, NULL) : text_printf("\"%s", name);
-    add_to_index(&file->by_name, name, file->count - 1);
-    add_to_index(&file->by_key, row->key, file->count - 1);
-    return row;
+static result_row *add_row(result_file *file, result_row row) {
+    row.key = row.axes ? row_axes_key(row.axes, NULL) : text_printf("\"%s", row.name);
+    add_to_index(&file->by_name, row.name, file->count);
+    add_to_index(&file->by_key, row.key, file->count);
+    APPEND(file->rows, file->count) = row;
+    return &file->rows[file->count - 1];
+}
+
+void result_file_add_case(result_file *file, const bench_case *c, size_t family) {
+    const row_axes own = row_axes_of_case(c);
+    AUTO_FREE char *number = text_printf("%zu", family);
+    add_to_index(&file->by_family, number, file->count);
+    add_row(file, (result_row){.name = case_name(c), .axes = copy_of(&own)});
+}
+
+/* Adds the row if the file has none of that name. */
+static result_row *row_named(result_file *file, const char *raw_name, bool is_users_kernel) {
+    AUTO_FREE char *name = valid_utf8(raw_name);
+    result_row *found = result_file_named(file, name);
+    if (found) return found;
+    result_row row = {.name = text_printf("%s", name)};
+    row_name_parse(&row, is_users_kernel);
+    return add_row(file, row);
 }
 
 static void note_resolved(result_row *row, json_object *entry) {
@@ -158,15 +167,14 @@ static const char *aggregate_kind(json_object *entry, const char *name) {
     return NULL;
 }
 
+/* An aggregate such as "BM_sort_mean" belongs to the row "BM_sort". */
 static result_row *row_of_entry(result_file *file, json_object *entry, const char *name,
                                 const char *kind) {
-    if (!kind) return row_named(file, name);
-    const char *run_name = text_member(entry, "run_name");
-    if (run_name) return row_named(file, run_name);
+    const char *run_name = kind ? text_member(entry, "run_name") : name;
     const char *suffix = strrchr(name, '_');
     AUTO_FREE char *stem =
-        text_printf("%.*s", (int)(suffix ? (size_t)(suffix - name) : strlen(name)), name);
-    return row_named(file, stem);
+        run_name ? NULL : text_printf("%.*s", suffix ? (int)(suffix - name) : MAX_NAME_BYTES, name);
+    return row_named(file, run_name ? run_name : stem, member(entry, "kernel_path"));
 }
 
 static const char *reported_error(json_object *entry) {
@@ -198,7 +206,6 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
     if (!name) return fail(why, "it has no name");
     if (strlen(name) > MAX_NAME_BYTES)
         return fail(why, "its name is longer than the limit of %d bytes", MAX_NAME_BYTES);
-    if (member(entry, "kernel_path") && !result_file_named(file, name)) row_name_add_kernel(name);
     const char *kind = aggregate_kind(entry, name);
     if (kind && (!strcmp(kind, "BigO") || !strcmp(kind, "RMS"))) return true; /* fits, not times */
     double seconds;
@@ -254,7 +261,7 @@ bool result_file_add_skipped(result_file *file, problem *why) {
             return fail(why,
                         "%s: entry %zu of \"skipped\" needs a reason, and a name of up to %d bytes",
                         file->path, i + 1, MAX_NAME_BYTES);
-        result_row *row = row_named(file, name);
+        result_row *row = row_named(file, name, false);
         if (!row->error) row->error = valid_utf8(reason);
     }
     return true;
@@ -290,9 +297,11 @@ void result_file_free(result_file *file) {
     for (size_t i = 0; i < file->count; i++) {
         result_row *row = &file->rows[i];
         free(row->name);
+        text_list_free(&row->parts);
         free(row->key);
         free(row->axes);
         free(row->resolved);
+        json_object_put(row->other_axes);
         free(row->error);
         free(row->first_wrong);
         for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
@@ -319,7 +328,7 @@ void result_file_add_run(result_file *file, const result_file *run) {
     if (!file->skipped) file->skipped = json_object_get(run->skipped);
     for (size_t i = 0; i < run->count; i++) {
         const result_row *found = &run->rows[i];
-        result_row *row = row_named(file, found->name);
+        result_row *row = row_named(file, found->name, false);
         if (found->wrong > row->wrong) row->wrong = found->wrong;
         row->failed |= found->failed;
         row->shared_cpus |= found->shared_cpus;
@@ -342,6 +351,17 @@ const char *result_file_context(const result_file *file, const char *key) {
 
 bool result_file_host_was_busy(const result_file *file) {
     return json_object_get_boolean(member(file->context, "busy_host"));
+}
+
+json_object *result_row_fields(const result_row *row, bool with_defaults) {
+    json_object *fields = json_object_new_object();
+    put_value(fields, axis_name(AXIS_OP), NULL); /* so that it comes first */
+    if (row->axes) row_axes_put(fields, row->axes, with_defaults);
+    if (!row->other_axes) return fields;
+    json_object_iter other;
+    json_object_object_foreachC(row->other_axes, other)
+        put_value(fields, other.key, json_object_get(other.val));
+    return fields;
 }
 
 size_t result_row_repetitions(const result_row *row) {

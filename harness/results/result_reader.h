@@ -4,10 +4,10 @@
 
 #include <json.h>
 
-#include "results/row_name.h"
+#include "results/row_axes.h"
 #include "results/statistics.h"
 
-enum { QCOLL_FORMAT_VERSION = 1 };
+enum { QCOLL_FORMAT_VERSION = 1, MAX_NAME_BYTES = 1 << 16 };
 
 /* Fields of a row beside its time. The list ends with NULL. */
 enum { COUNTER_COUNT = 36 };
@@ -19,12 +19,14 @@ typedef struct counter_values {
 } counter_values;
 
 typedef struct result_row {
-    char *name;         /* valid UTF-8; no other row of the file has it */
-    char *key;          /* equal for other spellings of the same work */
-    row_axes *axes;     /* NULL for a name that is not in qcoll's form */
-    row_axes *resolved; /* the same with what really ran in place of `auto`, or NULL */
-    char *error;        /* why the file says that it failed or was skipped, or NULL */
-    char *first_wrong;  /* the first wrong element in words, or NULL */
+    char *name;              /* valid UTF-8; no other row of the file has it */
+    text_list parts;         /* the name cut at its slashes; empty for a row that no file gave */
+    char *key;               /* equal for other spellings of the same work */
+    row_axes *axes;          /* NULL for a name that is not in qcoll's form */
+    row_axes *resolved;      /* the axes with what really ran in place of `auto`, or NULL */
+    json_object *other_axes; /* the axes and values that `axes` cannot hold, by name; may be NULL */
+    char *error;             /* why the file says that it failed or was skipped, or NULL */
+    char *first_wrong;       /* the first wrong element in words, or NULL */
     bool failed;
     bool verified, unbound;
     bool shared_cpus, own_cpus; /* whether its workers took turns; neither, if it does not say */
@@ -68,6 +70,10 @@ typedef struct result_file {
 bool result_file_read(const char *path, result_file *file, problem *why);
 void result_file_free(result_file *file);
 
+/* Adds a row for a case that this program timed, so that no name is parsed for its entries.
+ * `family` is their family_index. */
+void result_file_add_case(result_file *file, const bench_case *c, size_t family);
+
 /* Adds one entry of the "benchmarks" list. */
 bool result_file_add_entry(result_file *file, json_object *entry, problem *why);
 
@@ -96,6 +102,10 @@ bool result_file_host_was_busy(const result_file *file);
 static inline bool result_row_has_our_op(const result_row *row) {
     return row->axes && !*row->axes->other_op;
 }
+
+/* Returns the row's axes as an object that the caller owns, those unknown to qcoll included.
+ * `with_defaults` adds the axes that apply but that the name leaves out. */
+json_object *result_row_fields(const result_row *row, bool with_defaults);
 
 size_t result_row_repetitions(const result_row *row);
 

@@ -163,8 +163,9 @@ void result_print(FILE *out, json_object *outline, const timed_case *cases, size
     fputs("\"benchmarks\": [", out);
     const char *separator = "";
     for (size_t i = 0; i < count; i++) {
-        AUTO_FREE char *name = case_name(cases[i].what);
-        json_object *fields = row_name_fields(name);
+        const row_axes own = row_axes_of_case(cases[i].what);
+        json_object *fields = json_object_new_object();
+        row_axes_put(fields, &own, true);
         for (size_t repetition = 0; repetition < rows_of(&cases[i]); repetition++) {
             json_object *row = make_row(&cases[i], i, repetition);
             put_value(row, "axes", json_object_get(fields));
@@ -180,6 +181,7 @@ void result_print(FILE *out, json_object *outline, const timed_case *cases, size
 result_file result_as_file(json_object *outline, const timed_case *cases, size_t count) {
     result_file file = {.path = text_printf("this sweep")};
     for (size_t i = 0; i < count; i++) {
+        if (rows_of(&cases[i])) result_file_add_case(&file, cases[i].what, i);
         for (size_t repetition = 0; repetition < rows_of(&cases[i]); repetition++) {
             json_object *row = make_row(&cases[i], i, repetition);
             result_file_add_entry(&file, row, &(problem){0});

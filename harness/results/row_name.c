@@ -1,40 +1,24 @@
 #include "results/row_name.h"
 
-#include <ctype.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/json_fields.h"
 #include "cases/user_kernels.h"
 
-/* What Google Benchmark appends to say how it timed a row. */
+/* Cuts "key:value" in two, and returns the value. Returns NULL if the part has no colon. */
+static char *split_part(char *part) {
+    strsep(&part, ":");
+    return part;
+}
+
+/* Google Benchmark appends these to a name to say how it timed the row. */
 static bool is_timing_suffix(const char *key) {
     static const char *const suffixes[] = {"real_time", "manual_time", "process_time",
                                            "repeats",   "min_time",    "min_warmup_time",
                                            "iterations"};
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        if (!strcmp(key, suffixes[i])) return true;
+    FOR_EACH (suffix, suffixes, COUNT_OF(suffixes))
+        if (!strcmp(key, *suffix)) return true;
     return false;
-}
-
-bool row_axes_is_ours(const row_axes *row) {
-    return !*row->peer && !*row->other_op;
-}
-
-bool row_axes_set(row_axes *row, axis which, const char *value, problem *why) {
-    bench_case changed = row->values;
-    if (case_set_axis(&changed, which, value, why)) {
-        row->values = changed;
-        if (which == AXIS_IMPL) row->peer[0] = '\0';
-    } else if (which == AXIS_IMPL && *value && strlen(value) < sizeof row->peer) {
-        for (size_t i = 0; i <= strlen(value); i++)
-            row->peer[i] = (char)tolower((unsigned char)value[i]);
-    } else {
-        return false;
-    }
-    row->given.has[which] = true;
-    return true;
 }
 
 static bool add_to_rest(row_axes *row, const char *key, const char *value) {
@@ -42,7 +26,8 @@ static bool add_to_rest(row_axes *row, const char *key, const char *value) {
     return (size_t)snprintf(row->rest + used, room, "/%s:%s", key, value) < room;
 }
 
-/* Another program's `cast` may well have an input type, though qcoll's has none. */
+/* Keeps the axes that the name gives but that do not apply to qcoll's op, so that they still tell
+ * rows apart. Another program's `cast` may have an input type, though qcoll's has none. */
 static bool keep_unused_axes(row_axes *row) {
     bench_case normal = row->values;
     case_normalize(&normal);
@@ -54,160 +39,69 @@ static bool keep_unused_axes(row_axes *row) {
     return true;
 }
 
-static bool parse_segment(row_axes *row, char *segment) {
-    char *value = strchr(segment, ':');
-    if (value) *value++ = '\0';
-    if (is_timing_suffix(segment)) return true;
-    if (!value) return false;
-    const axis which = axis_find(segment);
-    problem why;
-    if (which != AXIS_COUNT && row_axes_set(row, which, value, &why)) return true;
-    return add_to_rest(row, segment, value);
-}
-
-static bool parse_op(row_axes *row, const char *op) {
-    return row_axes_set(row, AXIS_OP, op, &(problem){0}) ||
-           (*op &&
-            (size_t)snprintf(row->other_op, sizeof row->other_op, "%s", op) < sizeof row->other_op);
-}
-
-void row_name_add_kernel(const char *name) {
-    AUTO_FREE char *copy = text_printf("%s", name);
-    for (char *rest = copy; rest;) {
-        char *value = strsep(&rest, "/");
-        const char *key = strsep(&value, ":");
+static void add_kernel(const text_list *parts) {
+    FOR_EACH (part, parts->items, parts->count) {
+        AUTO_FREE char *key = text_printf("%s", *part);
+        const char *value = split_part(key);
         if (value && axis_find(key) == AXIS_IMPL) user_kernel_add_name(value);
         if (value && !strncmp(key, PARAM_PREFIX, strlen(PARAM_PREFIX)))
             param_add(key + strlen(PARAM_PREFIX), &(axis){0}, &(problem){0});
     }
 }
 
-bool row_axes_parse(const char *name, row_axes *row) {
+static bool parse_op(row_axes *row, const char *op) {
+    if (row_axes_set(row, AXIS_OP, op, &(problem){0})) return true;
+    return *op &&
+           (size_t)snprintf(row->other_op, sizeof row->other_op, "%s", op) < sizeof row->other_op;
+}
+
+static bool parse_part(row_axes *row, const char *part) {
+    AUTO_FREE char *key = text_printf("%s", part);
+    const char *value = split_part(key);
+    if (is_timing_suffix(key)) return true;
+    if (!value) return false;
+    const axis which = axis_find(key);
+    problem why;
+    return (which != AXIS_COUNT && row_axes_set(row, which, value, &why)) ||
+           add_to_rest(row, key, value);
+}
+
+/* Returns false unless the name is in qcoll's form: an op, and then AXIS:VALUE parts. If the op is
+ * unknown, one of the axes must be qcoll's, or nothing shows that the form is meant. */
+static bool parse_axes(const text_list *parts, row_axes *row) {
     *row = (row_axes){.values = default_case};
-    char *copy = text_printf("%s", name), *cursor = copy;
-    bool parsed = parse_op(row, strsep(&cursor, "/"));
-    while (parsed && cursor)
-        parsed = parse_segment(row, strsep(&cursor, "/"));
-    free(copy);
+    bool parsed = parse_op(row, parts->items[0]);
+    for (size_t i = 1; parsed && i < parts->count; i++)
+        parsed = parse_part(row, parts->items[i]);
     return parsed && memchr(row->given.has, true, sizeof row->given.has) && keep_unused_axes(row);
 }
 
-char *row_axes_key(const row_axes *row, const axis_set *ignored) {
-    bench_case c = row->values;
-    if (row_axes_is_ours(row)) case_normalize(&c);
-    char *key = text_printf("%s/impl:%s%s", row->other_op, row_axes_impl(row).name, row->rest);
-    for (axis which = 0; which < AXIS_COUNT; which++) {
-        if (which == AXIS_IMPL || (ignored && ignored->has[which]) ||
-            !case_compare_axis(&c, &default_case, which))
+/* "BM_sort/1024/threads:4" gives {"op": "BM_sort", "argument 1": 1024, "threads": 4}. */
+static json_object *other_axes_of(const text_list *parts, const row_axes *known) {
+    json_object *others = json_object_new_object();
+    if (!known || *known->other_op) put_text(others, axis_name(AXIS_OP), parts->items[0]);
+    for (size_t i = 1; i < parts->count; i++) {
+        AUTO_FREE char *key = text_printf("%s", parts->items[i]);
+        const char *value = split_part(key);
+        const axis which = value ? axis_find(key) : AXIS_COUNT;
+        if (is_timing_suffix(key) || (known && which < AXIS_COUNT && known->given.has[which]))
             continue;
-        AUTO_FREE char *value = case_axis_text(&c, which);
-        text_append(&key, "|%s:%s", axis_name(which), value);
+        AUTO_FREE char *position =
+            !value || which == AXIS_OP ? text_printf("argument %zu", i) : NULL;
+        const char *name = position ? position : which < AXIS_COUNT ? axis_name(which) : key;
+        put_value(others, name, new_axis_value(value ? value : key));
     }
-    return key;
+    return others;
 }
 
-impl_info row_axes_impl(const row_axes *row) {
-    return *row->peer ? (impl_info){.name = row->peer} : impls[row->values.impl];
-}
-
-bool row_axes_is_external(const row_axes *row) {
-    return *row->peer || row_axes_impl(row).is_mpi;
-}
-
-/* A name leaves out a condition such as a cold cache if it is at its default. Any other axis that
- * the name lacks is one that the library does not have. */
-static bool is_known(const row_axes *external, axis which) {
-    return external->given.has[which] || (axes[which].quiet && axis_is(which, TAG_TIMING));
-}
-
-int row_axes_differences(const row_axes *row, const row_axes *external, axis_set *differing) {
-    const bench_case *theirs = &external->values;
-    if (row->values.op != theirs->op || strcmp(row->other_op, external->other_op) != 0 ||
-        row->values.elements != theirs->elements || row->values.ranks != theirs->ranks)
-        return -1;
-    bench_case ours = row->values;
-    if (!*row->other_op && !case_has_codes(&ours)) ours.format = (qc_format){0};
-    if (!ours.in && theirs->in) ours.in = ours.out; /* as for `unquantized` */
-    int count = 0;
-    for (axis which = 0; which < AXIS_COUNT; which++) {
-        differing->has[which] = which != AXIS_IMPL && !axis_is(which, TAG_SIZE) &&
-                                is_known(external, which) &&
-                                case_compare_axis(&ours, theirs, which);
-        count += differing->has[which];
-    }
-    return count;
-}
-
-/* ---- As data ---- */
-
-/* Only digits that come back the same from a double, in which JSON's readers keep a number. */
-json_object *row_name_value(const char *text) {
-    const size_t length = strlen(text);
-    const bool is_count = length && length <= 15 && strspn(text, "0123456789") == length &&
-                          (*text != '0' || length == 1);
-    return is_count ? json_object_new_int64(strtoll(text, NULL, 10)) : json_object_new_string(text);
-}
-
-static bool is_implied(const row_axes *row, const bench_case *normal, axis which) {
-    if (*row->other_op) return false;
-    if (which == AXIS_ELEMENTS && row->given.has[AXIS_SHAPE]) return true;
-    return case_has_axis(normal, which) && (!*row->peer || is_known(row, which));
-}
-
-static void put_our_axes(json_object *fields, const row_axes *row) {
-    bench_case normal = row->values;
-    case_normalize(&normal);
-    for (axis which = 0; which < AXIS_COUNT; which++) {
-        const bool given = row->given.has[which];
-        if (!given && !is_implied(row, &normal, which)) continue;
-        AUTO_FREE char *text = case_axis_text(given ? &row->values : &normal, which);
-        put_value(fields, axis_name(which),
-                  row_name_value(which == AXIS_IMPL ? row_axes_impl(row).name : text));
-    }
-}
-
-/* Also a value that we do not know of an axis that we do, in place of that axis's default. */
-static void put_other_part(json_object *fields, const row_axes *row, char *part, int position) {
-    char *value = strchr(part, ':');
-    if (value) *value++ = '\0';
-    if (is_timing_suffix(part)) return;
-    const axis which = value ? axis_find(part) : AXIS_COUNT;
-    if (which < AXIS_COUNT && row->given.has[which]) return;
-    const bool is_named = value && which != AXIS_OP;
-    AUTO_FREE char *key = is_named ? text_printf("%s", which < AXIS_COUNT ? axis_name(which) : part)
-                                   : text_printf("argument %d", position);
-    put_value(fields, key, row_name_value(value ? value : part));
-}
-
-json_object *row_name_fields(const char *name) {
-    json_object *fields = json_object_new_object();
-    AUTO_FREE char *copy = text_printf("%s", name);
-    char *cursor = copy;
-    put_text(fields, axis_name(AXIS_OP), strsep(&cursor, "/"));
-    row_axes row;
-    if (row_axes_parse(name, &row))
-        put_our_axes(fields, &row);
-    else
-        row.given = (axis_set){0};
-    for (int position = 1; cursor; position++)
-        put_other_part(fields, &row, strsep(&cursor, "/"), position);
-    return fields;
-}
-
-void row_name_collect_axes(json_object *seen, json_object *fields) {
-    json_object_iter field;
-    json_object_object_foreachC(fields, field) put_value(seen, field.key, NULL);
-}
-
-text_list row_name_sort_axes(json_object *seen) {
-    const char *ours[AXIS_COUNT + 1] = {0};
-    json_object_iter field;
-    json_object_object_foreachC(seen, field) ours[axis_find(field.key)] = field.key;
-    text_list names = {0};
-    for (axis which = 0; which < AXIS_COUNT; which++)
-        if (ours[which]) text_list_add(&names, "%s", ours[which]);
-    json_object_object_foreachC(seen, field) {
-        if (axis_find(field.key) == AXIS_COUNT) text_list_add(&names, "%s", field.key);
-    }
-    return names;
+void row_name_parse(result_row *row, bool is_users_kernel) {
+    AUTO_FREE char *copy = text_printf("%s", row->name);
+    for (char *rest = copy; rest;)
+        text_list_add(&row->parts, "%s", strsep(&rest, "/"));
+    if (is_users_kernel) add_kernel(&row->parts);
+    row_axes parsed;
+    if (parse_axes(&row->parts, &parsed))
+        row->axes = memcpy(allocate(1, sizeof parsed), &parsed, sizeof parsed);
+    if (!row->axes || *parsed.other_op || *parsed.rest)
+        row->other_axes = other_axes_of(&row->parts, row->axes);
 }

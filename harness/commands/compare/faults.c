@@ -41,14 +41,12 @@ static void check_row(json_object *faults, const result_row *row, const char *wh
 
 /* ---- Cases that the sweep skipped ---- */
 
-/* The parts of the rows' names, such as "format:int8", as keys. */
+/* Returns an object whose keys are the parts of all the rows' names, such as "format:int8". */
 static json_object *parts_that_ran(const result_file *file) {
     json_object *parts = json_object_new_object();
-    for (size_t i = 0; i < file->count; i++) {
-        AUTO_FREE char *name = text_printf("%s", file->rows[i].name);
-        for (char *rest = name; rest;)
-            put_flag(parts, strsep(&rest, "/"), true);
-    }
+    FOR_EACH (row, file->rows, file->count)
+        FOR_EACH (part, row->parts.items, row->parts.count)
+            put_flag(parts, *part, true);
     return parts;
 }
 
@@ -59,9 +57,8 @@ static bool is_gap_between_lists(const result_row *skipped, json_object *ran) {
     bench_case c = skipped->axes->values;
     case_normalize(&c);
     if (case_is_valid(&c, &(problem){0})) return false;
-    AUTO_FREE char *name = text_printf("%s", skipped->name);
-    for (char *rest = name; rest;)
-        if (!member(ran, strsep(&rest, "/"))) return false;
+    FOR_EACH (part, skipped->parts.items, skipped->parts.count)
+        if (!member(ran, *part)) return false;
     return true;
 }
 

@@ -14,44 +14,32 @@ enum { WIDEST_NAME = 100 };
 
 typedef char *quoting_fn(const char *text);
 
-/* Whether "a/b/c" has the `length` bytes at `part` as one of its parts. */
-static bool has_part(const char *name, const char *part, size_t length) {
-    for (;; name++) {
-        const size_t own = strcspn(name, "/");
-        if (own == length && !memcmp(name, part, length)) return true;
-        name += own;
-        if (!*name) return false;
-    }
+static bool has_part(const text_list *parts, const char *part) {
+    FOR_EACH (own, parts->items, parts->count)
+        if (!strcmp(*own, part)) return true;
+    return false;
 }
 
-/* The parts of `name` that are in `other`, or those that are not. */
-static char *filtered_name(const char *name, const char *other, bool keep_shared) {
-    char *kept = text_printf("%s", "");
-    for (;; name++) {
-        const size_t length = strcspn(name, "/");
-        if (has_part(other, name, length) == keep_shared)
-            text_append(&kept, "%s%.*s", *kept ? "/" : "", (int)length, name);
-        name += length;
-        if (!*name) return kept;
-    }
-}
-
-/* The axes on which all rows agree, which need to be shown only once. */
-static char *shared_axes(const comparison *result) {
-    char *shared = text_printf("%s", result->pairs[0].new->name);
-    for (size_t i = 0; i < result->pair_count; i++) {
-        const result_row *row = result->pairs[i].new;
-        char *fewer = row->axes ? filtered_name(shared, row->name, true) : text_printf("%s", "");
-        free(shared);
-        shared = fewer;
+/* Lists the parts, such as "format:int8", that every row has. They need to be shown only once. The
+ * list is empty if any name is not in qcoll's form. */
+static text_list shared_parts(const comparison *result) {
+    const text_list *first = &result->pairs[0].new->parts;
+    text_list shared = {0};
+    FOR_EACH (part, first->items, first->count) {
+        bool in_all = true;
+        FOR_EACH (pair, result->pairs, result->pair_count)
+            in_all = in_all && pair->new->axes &&has_part(&pair->new->parts, *part);
+        if (in_all) text_list_add(&shared, "%s", *part);
     }
     return shared;
 }
 
-static char *row_label(const row_pair *pair, const char *shared, quoting_fn *quoted) {
-    if (!*shared) return quoted(pair->new->name);
-    AUTO_FREE char *own = filtered_name(pair->new->name, shared, false);
-    return quoted(*own ? own : "-");
+/* Joins the parts that are not among those `left_out`. Gives "-" if none remains. */
+static char *label_of(const text_list *parts, const text_list *left_out, quoting_fn *quoted) {
+    AUTO_FREE char *label = NULL;
+    FOR_EACH (part, parts->items, parts->count)
+        if (!has_part(left_out, *part)) text_append(&label, "%s%s", label ? "/" : "", *part);
+    return quoted(label ? label : "-");
 }
 
 static short_text show_ratio(double ratio) {
@@ -65,9 +53,9 @@ static short_text show_known_time(double seconds) {
     return isnan(seconds) ? (short_text){"-"} : show_time(seconds);
 }
 
-static void print_pair(const text_table *t, const row_pair *pair, const char *shared,
+static void print_pair(const text_table *t, const row_pair *pair, const text_list *shared,
                        quoting_fn *quoted) {
-    AUTO_FREE char *label = row_label(pair, shared, quoted);
+    AUTO_FREE char *label = label_of(&pair->new->parts, shared, quoted);
     AUTO_FREE char *note = quoted(pair->note ? pair->note : "");
     AUTO_FREE char *interval = isfinite(pair->ratio_high)
                                    ? text_printf("%s..%s", show_ratio(pair->ratio_low).text,
@@ -132,10 +120,10 @@ static void print_summary(const comparison *result, size_t faults) {
                100 * expm1(result->drift.shift));
 }
 
-static int name_width(const comparison *result, const char *shared) {
+static int name_width(const comparison *result, const text_list *shared) {
     int width = text_width("name");
     for (size_t i = 0; i < result->pair_count; i++) {
-        AUTO_FREE char *label = row_label(&result->pairs[i], shared, quoted_for_terminal);
+        AUTO_FREE char *label = label_of(&result->pairs[i].new->parts, shared, quoted_for_terminal);
         if (text_width(label) > width && text_width(label) <= WIDEST_NAME)
             width = text_width(label);
     }
@@ -145,16 +133,17 @@ static int name_width(const comparison *result, const char *shared) {
 void print_comparison_table(const comparison *result, json_object *faults, const char *baseline,
                             bool markdown) {
     quoting_fn *quoted = markdown ? quoted_for_markdown : quoted_for_terminal;
-    AUTO_FREE char *shared = shared_axes(result);
+    text_list shared = shared_parts(result);
+    AUTO_FREE char *heading = label_of(&shared, &(text_list){0}, quoted);
     if (markdown) print_markdown_faults(faults);
     for (size_t i = 0; markdown && i < result->warnings.count; i++)
         print_quoted("> Warning: ", result->warnings.items[i], "\n\n", quoted);
-    if (*shared) print_quoted("All rows: ", shared, "\n\n", quoted);
+    if (shared.count) printf("All rows: %s\n\n", heading);
     if (baseline)
         print_quoted("Each ratio is the row's time over that of ", baseline, ".\n\n", quoted);
 
     const table_column columns[] = {
-        {"name", 0, name_width(result, shared), ALIGN_LEFT},
+        {"name", 0, name_width(result, &shared), ALIGN_LEFT},
         {baseline ? "baseline" : "old", 2, 8, ALIGN_RIGHT},
         {baseline ? "time" : "new", 2, 8, ALIGN_RIGHT},
         {"ratio", 2, 7, ALIGN_RIGHT},
@@ -166,7 +155,8 @@ void print_comparison_table(const comparison *result, json_object *faults, const
     };
     const text_table t = (markdown ? table_start_markdown : table_start)(stdout, columns);
     for (size_t i = 0; i < result->pair_count; i++)
-        print_pair(&t, &result->pairs[i], shared, quoted);
+        print_pair(&t, &result->pairs[i], &shared, quoted);
+    text_list_free(&shared);
     print_lone_rows(result, markdown ? "- " : "  ", quoted);
     print_summary(result, (size_t)json_object_object_length(faults));
 }

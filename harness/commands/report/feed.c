@@ -99,7 +99,15 @@ static void put_estimate(json_object *object, const char *key, double value, dou
     put_number(fields, "high", isnan(high) ? value : fmin(high, value * WIDEST_INTERVAL));
 }
 
+/* The report gets the axes that the row's name gives, and `elements` even for a shape. */
+static void put_axes(json_object *object, const result_row *row) {
+    json_object *fields = put_value(object, "axes", result_row_fields(row, false));
+    if (row->axes && row->axes->given.has[AXIS_SHAPE])
+        put_count(fields, axis_name(AXIS_ELEMENTS), row->axes->values.elements);
+}
+
 static void describe_row(json_object *object, const result_row *row) {
+    put_axes(object, row);
     const time_interval time = time_interval_of(row);
     put_estimate(object, "seconds", time.seconds, time.low, time.high);
     put_count(object, "repetitions", result_row_repetitions(row));
@@ -216,6 +224,7 @@ static double sent_bits_per_element(qc_format format, qc_type floats) {
 
 static void describe_way(json_object *object, const way *one, const accuracy_bound *bound) {
     put_text(object, "row", one->row->name);
+    if (!row_is_timed(one->row)) put_axes(object, one->row);
     describe_settings(put_value(object, "settings", json_object_new_object()), one->row);
     if (one->row->resolved && one->row->resolved->values.chunk > 0)
         put_count(object, "chunk_used", (uint64_t)one->row->resolved->values.chunk);

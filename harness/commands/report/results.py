@@ -246,28 +246,21 @@ def is_number(value: object) -> bool:
     return isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < 1e30
 
 
-def axes_of(name: str) -> dict[str, str]:
-    op, *parts = name.split("/")
-    axes = {"op": op}
-    for position, part in enumerate(parts, 1):
-        axis, colon, value = part.partition(":")
-        axes[axis if colon else f"argument {position}"] = value if colon else part
-    if "shape" in axes:
-        axes["elements"] = str(math.prod(map(whole_number, axes["shape"].split("x")[:16])))
-    return axes
+def load_axes(fields: dict[str, str | int]) -> dict[str, str]:
+    return {printable(axis): printable(str(value)) for axis, value in fields.items()}
 
 
 def load_case(name: str, row: dict[str, Any], rules: Rules) -> Case:
-    axes = axes_of(printable(name))
+    axes = load_axes(row.pop("axes"))
     if row["counters"].get("hosts", 1) > 1:
         axes["hosts"] = f"{row['counters']['hosts']:.0f}"
     flaw = Flaw(row.pop("flaw")) if "flaw" in row else None
     return Case(printable(name), axes, rules, Estimate(**row.pop("seconds")), flaw=flaw, **row)
 
 
-def untimed_case(name: str, rules: Rules) -> Case:
+def untimed_case(name: str, axes: dict[str, str | int], rules: Rules) -> Case:
     never = Estimate(math.inf, math.inf, math.inf)
-    return Case(printable(name), axes_of(printable(name)), rules, never, flaw=Flaw.NO_TIME)
+    return Case(printable(name), load_axes(axes), rules, never, flaw=Flaw.NO_TIME)
 
 
 def load_file(file: dict[str, Any]) -> File:
@@ -289,7 +282,7 @@ def load_run(
     def way(fields: dict[str, Any]) -> Way:
         name, pair = fields.pop("row"), fields.pop("against_floats", None)
         return Way(
-            cases.get(name) or untimed_case(name, rules),
+            cases.get(name) or untimed_case(name, fields.pop("axes"), rules),
             pairs([pair])[0] if pair else None,
             Answer(fields.pop("answer")) if "answer" in fields else None,
             **fields,

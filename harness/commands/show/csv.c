@@ -4,7 +4,7 @@
 #include "base/json_fields.h"
 #include "base/quoting.h"
 #include "commands/show/show.h"
-#include "results/comparison.h"
+#include "commands/show/table_rows.h"
 
 /* NULL and NaN become an empty cell. */
 static void add_text(json_object *cells, const char *title, const char *text) {
@@ -20,7 +20,7 @@ static void add_resolved(json_object *cells, const result_row *row, axis which) 
     const bool known =
         row->resolved && case_compare_axis(&row->resolved->values, &default_case, which);
     AUTO_FREE char *text = known ? case_axis_text(&row->resolved->values, which) : NULL;
-    put_value(cells, axes[which].resolved_field, text ? row_name_value(text) : NULL);
+    put_value(cells, axes[which].resolved_field, text ? new_axis_value(text) : NULL);
 }
 
 static json_object *measurements_of(const result_row *row) {
@@ -82,7 +82,7 @@ static void print_titles(FILE *out, const text_list *names) {
 }
 
 static void print_row(FILE *out, const char *path, const result_row *row, const text_list *names) {
-    json_object *fields = row_name_fields(row->name), *others = measurements_of(row);
+    json_object *fields = result_row_fields(row, true), *others = measurements_of(row);
     print_text(out, "", path);
     for (size_t i = 0; i < names->count; i++)
         print_cell(out, json_object_object_get(fields, names->items[i]));
@@ -94,7 +94,7 @@ static void print_row(FILE *out, const char *path, const result_row *row, const 
 }
 
 void show_csv(FILE *out, const result_file *files, size_t count, json_object *all_axes) {
-    text_list names = row_name_sort_axes(all_axes);
+    text_list names = sort_axis_names(all_axes);
     print_titles(out, &names);
     for (size_t i = 0; i < count; i++)
         for (size_t row = 0; row < files[i].count; row++)

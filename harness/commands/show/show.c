@@ -3,15 +3,15 @@
 #include <string.h>
 
 #include "base/quoting.h"
-#include "base/units.h"
+#include "commands/show/table_rows.h"
 
 /* Each is a column, of every row. */
 enum { MAX_AXES = 256 };
 
 bool show_collect_axes(const result_file *file, json_object *seen, problem *why) {
     for (size_t i = 0; i < file->count; i++) {
-        json_object *fields = row_name_fields(file->rows[i].name);
-        row_name_collect_axes(seen, fields);
+        json_object *fields = result_row_fields(&file->rows[i], true);
+        collect_axis_names(seen, fields);
         json_object_put(fields);
         if (json_object_object_length(seen) > MAX_AXES)
             return fail(why, "%s: the rows name more than the limit of %d axes", file->path,

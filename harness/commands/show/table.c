@@ -126,8 +126,8 @@ static void add_row(printer *p, row_list *list, const table_row *row) {
 static void print_and_free(printer *p, row_list *list) {
     json_object *seen = json_object_new_object();
     for (size_t i = 0; i < list->count; i++)
-        row_name_collect_axes(seen, list->rows[i]->fields);
-    list->axes = row_name_sort_axes(seen);
+        collect_axis_names(seen, list->rows[i]->fields);
+    list->axes = sort_axis_names(seen);
     json_object_put(seen);
 
     fold_baselines(p, list);

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_fields.h"
 #include "base/quoting.h"
+#include "base/units.h"
 #include "cases/user_kernels.h"
 
 static bool follows_profile(const bench_case *c) {
@@ -15,7 +17,7 @@ static bool follows_profile(const bench_case *c) {
 
 static table_row sum_up(const result_row *result, bool has_profile) {
     table_row row = {result, result->axes ? result->axes->values : default_case,
-                     row_name_fields(result->name), .seconds = result_row_seconds(result)};
+                     result_row_fields(result, true), .seconds = result_row_seconds(result)};
     case_normalize(&row.what);
     if (table_row_value(&row, axis_name(AXIS_SHAPE)))
         json_object_object_del(row.fields, axis_name(AXIS_ELEMENTS));
@@ -83,13 +85,29 @@ const char *table_row_value(const table_row *row, const char *name) {
 }
 
 char *table_row_label(const table_row *row, const char *name) {
-    const char *value = table_row_value(row, name);
-    if (!value) return text_printf("-");
-    const axis which = axis_find(name);
-    bench_case c = default_case;
-    const bool is_ours = which < AXIS_COUNT && case_set_axis(&c, which, value, &(problem){0});
-    AUTO_FREE char *label = is_ours ? case_axis_label(&c, which) : NULL;
-    return quoted_for_terminal(label ? label : value);
+    json_object *value = member(row->fields, name);
+    const axis which = json_object_is_type(value, json_type_int) ? axis_find(name) : AXIS_COUNT;
+    if (which == AXIS_ELEMENTS || (which < AXIS_COUNT && axes[which].has_suffix))
+        return text_printf("%s", show_count(json_object_get_uint64(value)).text);
+    return quoted_for_terminal(value ? json_object_get_string(value) : "-");
+}
+
+void collect_axis_names(json_object *seen, json_object *fields) {
+    json_object_iter field;
+    json_object_object_foreachC(fields, field) put_value(seen, field.key, NULL);
+}
+
+text_list sort_axis_names(json_object *seen) {
+    const char *ours[AXIS_COUNT + 1] = {0};
+    json_object_iter field;
+    json_object_object_foreachC(seen, field) ours[axis_find(field.key)] = field.key;
+    text_list names = {0};
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (ours[which]) text_list_add(&names, "%s", ours[which]);
+    json_object_object_foreachC(seen, field) {
+        if (axis_find(field.key) == AXIS_COUNT) text_list_add(&names, "%s", field.key);
+    }
+    return names;
 }
 
 /* Where we know that an axis does not apply to a row, another one shows why, as impl=plain does

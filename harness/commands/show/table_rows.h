@@ -36,6 +36,13 @@ const char *table_row_value(const table_row *row, const char *name);
 /* The same for people to read, or "-". The caller frees it. */
 char *table_row_label(const table_row *row, const char *name);
 
+/* Adds the keys of a row's `fields` to those of `seen`. */
+void collect_axis_names(json_object *seen, json_object *fields);
+
+/* Lists the keys of `seen`: first qcoll's axes in their usual order, and then the others as they
+ * came. The caller frees the list. */
+text_list sort_axis_names(json_object *seen);
+
 typedef struct row_list {
     const char *title;
     const table_row **rows;

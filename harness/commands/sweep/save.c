@@ -1,6 +1,7 @@
-/* The result file: its context, and where it goes. */
+/* Builds the parts of a result file that come before its rows, and saves the file. */
 #include <ctype.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -23,14 +24,14 @@ static json_object *new_date(void) {
     return json_object_new_string(date);
 }
 
-/* The quote that a value needs to be read back as it is, or "". */
+/* Returns the quote mark that a config's value needs to be read back unchanged, or "". */
 static const char *quote_for(const char *value) {
     const bool is_plain = !*value || (!strchr(" \t#;'\"", *value) &&
                                       !isspace((unsigned char)value[strlen(value) - 1]));
     return is_plain ? "" : !strchr(value, '"') ? "\"" : !strchr(value, '\'') ? "'" : "";
 }
 
-/* The config as it was understood, and so without its comments, which may be private. */
+/* Writes the config out afresh from its entries. That drops its comments, which may be private. */
 static json_object *new_config(const char *text) {
     entry_list entries = {0};
     if (text) read_config(text, "", &entries, &(problem){0});
@@ -79,48 +80,53 @@ static int all_workers(void *context, const bench_case *c) {
                                case_is_collective(c) ? c->ranks : 1);
 }
 
-/* Over several hosts `all` means more workers than this host alone would give, so some cases may be
- * in no section. */
-static json_object *families_of(runner *r, const request *alone, json_object *by_name) {
+static int compare_cases_at(const void *a, const void *b) {
+    return case_compare(*(const bench_case *const *)a, *(const bench_case *const *)b);
+}
+
+/* Lists the positions in `list` of the cases that one section asks for. `sorted` points at those of
+ * `list`. Over several hosts, `--workers all` may mean more workers than this host alone would
+ * give, so some cases may be in no section. */
+static json_object *families_of(runner *r, const request *section, const case_list *list,
+                                const bench_case **sorted) {
     json_object *families = json_object_new_array();
     case_list wanted;
-    if (!request_expand(alone, all_workers, r, &wanted, &(problem){0})) return families;
-    for (size_t i = 0; i < wanted.count; i++) {
-        AUTO_FREE char *name = case_name(&wanted.cases[i]);
-        json_object *family = json_object_object_get(by_name, name);
-        if (family) json_object_array_add(families, json_object_get(family));
+    if (!request_expand(section, all_workers, r, &wanted, &(problem){0})) return families;
+    FOR_EACH (c, wanted.cases, wanted.count) {
+        const bench_case **found =
+            bsearch(&c, sorted, list->count, sizeof(bench_case *), compare_cases_at);
+        if (found) json_object_array_add(families, json_object_new_int64(*found - list->cases));
     }
     free(wanted.cases);
     return families;
 }
 
 json_object *sweep_sections(runner *r, const request *asked, const case_list *list) {
-    json_object *by_name = json_object_new_object(), *sections = json_object_new_array();
-    for (size_t i = 0; i < list->count; i++) {
-        AUTO_FREE char *name = case_name(&list->cases[i]);
-        put_count(by_name, name, i);
-    }
+    AUTO_FREE const bench_case **sorted = allocate(list->count, sizeof(bench_case *));
+    for (size_t i = 0; i < list->count; i++)
+        sorted[i] = &list->cases[i];
+    qsort(sorted, list->count, sizeof(bench_case *), compare_cases_at);
+    json_object *sections = json_object_new_array();
     for (size_t i = 0; i < asked->sweep_count; i++) {
         request alone = *asked;
         alone.sweeps += i;
         alone.sweep_count = 1;
         json_object *section = json_object_new_object();
         put_value(section, "title", result_text(sweep_title(alone.sweeps[0])));
-        put_value(section, "families", families_of(r, &alone, by_name));
+        put_value(section, "families", families_of(r, &alone, list, sorted));
         json_object_array_add(sections, section);
     }
-    json_object_put(by_name);
     return sections;
 }
 
 json_object *sweep_skipped(const runner *r) {
     json_object *list = json_object_new_array();
     const skip_list *skips = runner_skips(r);
-    for (size_t i = 0; i < skips->count; i++) {
-        for (size_t j = 0; j < skips->items[i].names.count; j++) {
+    FOR_EACH (each, skips->items, skips->count) {
+        FOR_EACH (name, each->names.items, each->names.count) {
             json_object *item = json_object_new_object();
-            put_value(item, "name", json_object_new_string(skips->items[i].names.items[j]));
-            put_value(item, "reason", result_text(skips->items[i].reason));
+            put_text(item, "name", *name);
+            put_value(item, "reason", result_text(each->reason));
             json_object_array_add(list, item);
         }
     }

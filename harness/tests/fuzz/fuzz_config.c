@@ -14,12 +14,17 @@ static int all_workers(void *context, const bench_case *c) {
 static void name_reads_back(const bench_case *c) {
     problem why;
     if (!case_is_valid(c, &why)) return;
-    char *name = case_name(c);
-    row_axes read;
-    require(row_axes_parse(name, &read));
-    case_normalize(&read.values);
-    require(case_compare(c, &read.values) == 0);
-    free(name);
+    result_row row = {.name = case_name(c)};
+    row_name_parse(&row, false);
+    const row_axes own = row_axes_of_case(c);
+    require(row.axes && !row.other_axes);
+    require(!memcmp(&own.given, &row.axes->given, sizeof own.given));
+    require(case_compare(&own.values, &row.axes->values) == 0);
+    case_normalize(&row.axes->values);
+    require(case_compare(c, &row.axes->values) == 0);
+    text_list_free(&row.parts);
+    free(row.axes);
+    free(row.name);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {

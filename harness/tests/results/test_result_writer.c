@@ -55,9 +55,48 @@ static void a_result_in_memory_has_the_numbers_of_its_file(void **state) {
     json_object_put(outline);
 }
 
+/* Draws a few axes from values that names leave out, spell in a special way, or make void. */
+static bench_case random_case(uint64_t *random) {
+    static const char *const settings[][2] = {
+        {"op", "all-reduce"},     {"op", "all-gather"},    {"op", "barrier"},
+        {"op", "cast"},           {"impl", "unquantized"}, {"impl", "mpi"},
+        {"impl", "plain"},        {"in", "fp16"},          {"format", "e2m1"},
+        {"scale", "mx"},          {"shape", "2x3x512"},    {"chunk", "dynamic"},
+        {"sum", "per-host"},      {"prefetch", "off"},     {"cache", "cold"},
+        {"place", "(2,8):(8,1)"},
+    };
+    bench_case c = default_case;
+    for (int i = 0; i < 5; i++) {
+        const char *const *setting = settings[qc_random_below(random, COUNT_OF(settings))];
+        assert_true(case_set_axis(&c, axis_find(setting[0]), setting[1], &(problem){0}));
+    }
+    case_normalize(&c);
+    return c;
+}
+
+static void a_case_has_the_axes_that_its_name_gives(void **state) {
+    (void)state;
+    uint64_t random = 1;
+    json_object *outline = json_object_new_object();
+    for (int i = 0; i < 300; i++) {
+        const bench_case c = random_case(&random);
+        const timed_case timed = {&c, &(sample){.seconds = 1}, .count = 1};
+        result_file held = result_as_file(outline, &timed, 1), saved = read_back(outline, &timed);
+        const row_axes *a = held.rows->axes, *b = saved.rows->axes;
+        assert_string_equal(held.rows->key, saved.rows->key);
+        assert_memory_equal(&a->given, &b->given, sizeof a->given);
+        assert_int_equal(case_compare(&a->values, &b->values), 0);
+        assert_null(saved.rows->other_axes);
+        result_file_free(&held);
+        result_file_free(&saved);
+    }
+    json_object_put(outline);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_result_in_memory_has_the_numbers_of_its_file),
+        cmocka_unit_test(a_case_has_the_axes_that_its_name_gives),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

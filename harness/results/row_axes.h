@@ -1,0 +1,50 @@
+/* The axes of a result's row. Rows are matched by these, whatever the spelling of their names. */
+#ifndef HARNESS_RESULTS_ROW_AXES_H
+#define HARNESS_RESULTS_ROW_AXES_H
+
+#include <json.h>
+
+#include "cases/axes.h"
+
+/* Unlike a bench_case, this can also describe a row that another program or version wrote. */
+typedef struct row_axes {
+    bench_case values; /* not normalized: an axis that is not given has its default */
+    axis_set given;    /* the axes that the row's name spells out */
+    char peer[64];     /* an impl that qcoll does not have, such as "gloo"; else empty */
+    char other_op[64]; /* an op that qcoll does not have, such as "matmul"; else empty */
+    char rest[256];    /* "/axis:value" for each axis that this version cannot use */
+} row_axes;
+
+/* Takes a normalized case. The result equals what parsing the case's name would give. */
+row_axes row_axes_of_case(const bench_case *c);
+
+/* Returns true if qcoll has both the op and the impl, and so knows which axes apply. */
+bool row_axes_is_ours(const row_axes *row);
+
+/* Sets an axis from text. AXIS_IMPL also takes the name of a peer. */
+bool row_axes_set(row_axes *row, axis which, const char *value, problem *why);
+
+/* Returns text for a hash table, which is equal for rows that do the same work. The axes in
+ * `ignored`, which may be NULL, do not count. The caller frees the text. */
+char *row_axes_key(const row_axes *row, const axis_set *ignored);
+
+/* Returns the row's entry in `impls`. A peer gets an entry that has only its name. */
+impl_info row_axes_impl(const row_axes *row);
+
+/* Returns true if the row times another library, which is either a peer or MPI. */
+bool row_axes_is_external(const row_axes *row);
+
+/* Finds the axes on which a row differs from another library's row, and returns their number.
+ * Returns -1 unless both rows do the same op on the same elements and ranks. */
+int row_axes_differences(const row_axes *row, const row_axes *external, axis_set *differing);
+
+/* ---- As JSON, for files, tables and the report ---- */
+
+/* Adds each axis that is given to `fields`, under its name. `with_defaults` also adds the other
+ * axes that apply to the row. */
+void row_axes_put(json_object *fields, const row_axes *row, bool with_defaults);
+
+/* Makes a number of a value such as "4096", and a string of any other. */
+json_object *new_axis_value(const char *text);
+
+#endif
