@@ -2,7 +2,7 @@
 
 #include "base/words.h"
 #include "cases/axes.h"
-#include "cases/user_kernels.h"
+#include "cases/params.h"
 
 bench_case case_defaults(void) {
     return default_case;
@@ -15,8 +15,7 @@ bool case_has_codes(const bench_case *c) {
 }
 
 bool case_has_axis(const bench_case *c, axis which) {
-    if (which >= AXIS_FIRST_PARAM)
-        return case_is_users(c) && case_axis_number(c, which) != PARAM_UNSET;
+    if (which >= AXIS_FIRST_PARAM) return case_axis_number(c, which) != PARAM_UNSET;
     return !axes[which].applies || axes[which].applies(c);
 }
 
@@ -75,11 +74,9 @@ static bool slices_are_valid(const bench_case *c, problem *why) {
 }
 
 bool case_is_valid(const bench_case *c, problem *why) {
-    if (case_is_users(c) && case_is_collective(c))
-        return fail(why, "a kernel of your own cannot run a collective, such as %s",
-                    ops[c->op].name);
     if (!impls[c->impl].has_op(&ops[c->op]))
-        return fail(why, "%s is not a baseline for %s", impls[c->impl].name, ops[c->op].name);
+        return fail(why, "%s cannot run the %s %s", impls[c->impl].name,
+                    case_is_collective(c) ? "collective" : "kernel", ops[c->op].name);
     if (!params_are_valid(c, why)) return false;
     const char *fault = case_has_codes(c) ? qc_format_fault(c->format) : NULL;
     if (fault) return fail(why, "%s, not with %s", fault, qc_type_names[c->format.codes]);

@@ -66,7 +66,7 @@ typedef enum axis {
     AXIS_LATE_US,
     AXIS_MISALIGN,
     AXIS_SPIN_US,
-    AXIS_FIRST_PARAM, /* spare rows, for user_kernels.h to name */
+    AXIS_FIRST_PARAM, /* The rows from here on have no names until params.c gives them some. */
     AXIS_COUNT = AXIS_FIRST_PARAM + MAX_PARAMS,
 } axis;
 

@@ -1,7 +1,9 @@
-/* The table of implementations: whose code runs an op. */
+/* The table of implementations, which says whose code runs an op. qcoll, each baseline and each
+ * kernel file in --impl has one row, and other code asks the row for whatever differs. */
 #ifndef HARNESS_CASES_IMPLS_H
 #define HARNESS_CASES_IMPLS_H
 
+#include "base/base.h"
 #include "cases/communicator.h"
 #include "cases/ops.h"
 
@@ -14,28 +16,51 @@ typedef enum case_impl {
     IMPL_REFERENCE,
     IMPL_UNQUANTIZED,
     IMPL_MPI,
-    IMPL_FIRST_USER, /* spare rows, for user_kernels.h to fill */
+    IMPL_FIRST_USER, /* The rows from here on are empty until user_kernels.c fills them. */
     IMPL_COUNT = IMPL_FIRST_USER + MAX_USER_KERNELS,
 } case_impl;
+
+struct bench_case;
 
 typedef struct impl_info {
     const char *name;
     bool (*has_op)(const op_info *op);
-    const qc_kernels *(*kernels)(qc_isa isa); /* `isa` is one that the CPU has, never auto */
-    qc_protocol protocol;
-    struct user_kernel *user; /* runs in place of `kernels`; NULL if the impl is built in */
 
-    bool is_library;   /* libqcoll as a server calls it, so it can be tuned */
-    bool is_control;   /* shares no code with qcoll, so only the machine can change its time */
-    bool is_limit;     /* moves the bytes as fast as it can, and computes nothing to verify */
-    bool is_mpi;       /* the MPI library's own collective of fp32, which has no tuning axes */
-    bool sends_floats; /* and never codes */
-    bool ignores_hints;
+    /* Says whether it takes a call of this many elements in a case that times a kernel. */
+    bool (*accepts)(const struct bench_case *c, size_t elements);
+
+    /* Gets ready for a case, and returns the function that computes one chunk, or else NULL. */
+    apply_fn *(*prepare)(const struct bench_case *c, problem *why);
+
+    /* Returns the kernel table for an instruction set that the CPU has, never QC_ISA_AUTO. The
+     * field is NULL if the implementation has no table, and then its instruction set is unknown. */
+    const qc_kernels *(*kernels)(qc_isa isa);
+
+    /* The parameters are NULL until its file has been read, which never happens for a kernel that
+     * is only named in a result. */
+    const struct param_list *params;
+
+    const char *path;         /* This is the file to load it from, or NULL. */
+    struct user_kernel *user; /* Deprecated: ask for `path`, `params` or `is_loaded`. */
+    qc_protocol protocol;
+    uint32_t tolerance_ulps; /* Its output may differ from the oracle's by this much. */
+
+    /* It may crash or hang, so it runs in a child process with a time limit, and has a trial before
+     * it is timed. A failure then costs one case and not the whole run. */
+    bool is_contained;
+
+    bool is_loaded;     /* It is a user's own code, and so the subject of a comparison. */
+    bool is_library;    /* It is libqcoll as a server calls it, so it follows a profile. */
+    bool is_control;    /* It shares no code with qcoll, so only the machine can change its time. */
+    bool is_limit;      /* It only moves the bytes, so it has no output to verify. */
+    bool is_mpi;        /* It is the MPI library's collective of fp32, which has no tuning axes. */
+    bool sends_floats;  /* It never sends codes. */
+    bool ignores_hints; /* It takes no hints to prefetch or to bypass the cache. */
 } impl_info;
 
 extern impl_info impls[IMPL_COUNT];
 
-/* Of the rows in use. Ends with NULL. */
+/* The names of the rows in use, followed by NULL. */
 extern const char *impl_names[IMPL_COUNT + 1];
 
 #endif

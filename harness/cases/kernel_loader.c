@@ -1,11 +1,17 @@
-#include "cases/baselines/kernel_file.h"
+/* Loads a kernel file, and makes its qc_kernel callable in the same way as qcoll's own kernels. */
+#include "cases/user_kernels.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fenv.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include "cases/axes.h"
+#include "cases/operands.h"
 
 static bool open_library(const char *path, void **library, problem *why) {
     struct stat file;
@@ -18,7 +24,7 @@ static bool open_library(const char *path, void **library, problem *why) {
     AUTO_FREE char *target = realpath(path, NULL);
     if (!target) return fail(why, "%s", strerror(errno));
     *library = dlopen(target, RTLD_NOW | RTLD_LOCAL);
-    fesetenv(FE_DFL_ENV); /* a file linked with -ffast-math turns on flush-to-zero as it loads */
+    fesetenv(FE_DFL_ENV); /* A file linked with -ffast-math turns on flush-to-zero as it loads. */
     if (*library) return true;
     const char *error = dlerror();
     const size_t length = strlen(target);
@@ -39,9 +45,89 @@ static bool is_usable(const qc_kernel *kernel, problem *why) {
     return (kernel->accepts && kernel->run) || fail(why, "qcoll_kernel needs both accepts and run");
 }
 
-const qc_kernel *kernel_file_load(const char *path, problem *why) {
-    void *library;
-    if (!open_library(path, &library, why)) return NULL;
-    const qc_kernel *kernel = dlsym(library, "qcoll_kernel");
-    return is_usable(kernel, why) ? kernel : NULL;
+/* The result may be going to standard output, so what a kernel prints goes to standard error. Text
+ * that the parent had buffered when it forked is dropped, or it would be printed twice. */
+static void divert_output(void) {
+    __fpurge(stdout);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    setvbuf(stdout, NULL, _IONBF, 0);
 }
+
+static const qc_kernel *load(case_impl impl, problem *why) {
+    static const qc_kernel *loaded[IMPL_COUNT];
+    if (loaded[impl]) return loaded[impl];
+    divert_output();
+    void *library;
+    if (!open_library(impls[impl].path, &library, why)) return NULL;
+    const qc_kernel *kernel = dlsym(library, "qcoll_kernel");
+    return loaded[impl] = is_usable(kernel, why) ? kernel : NULL;
+}
+
+bool user_kernel_read_params(case_impl impl, param_list *list, problem *why) {
+    const qc_kernel *kernel = load(impl, why);
+    if (!kernel) return false;
+    for (const qc_kernel_param *param = kernel->params; param && param->name; param++)
+        if (!param_list_add(list, param->name, param->values ? param->values : "", why))
+            return false;
+    return true;
+}
+
+/* ---- The functions of a kernel's row ---- */
+
+/* What all the calls of the case that was last prepared have in common. One copy is enough, since
+ * the process that loads kernels has a single rank. */
+static struct {
+    const qc_kernel *kernel;
+    qc_kernel_call call;
+    int64_t params[MAX_KERNEL_PARAMS];
+} prepared;
+
+static void apply(const qc_kernels *kernels, const operands *o, tensor out, const qc_source *in,
+                  size_t elements, unsigned hints) {
+    (void)kernels, (void)hints;
+    qc_kernel_input inputs[QC_MAX_RANKS];
+    for (int i = 0; i < o->sources; i++)
+        inputs[i] = (qc_kernel_input){in[i].data, is_quantized(o->input) ? in[i].scales : NULL};
+    qc_kernel_call call = prepared.call;
+    call.elements = elements;
+    call.inputs = inputs;
+    call.output = out.data;
+    call.output_scales = is_quantized(o->output) ? out.scales : NULL;
+    prepared.kernel->run(&call);
+}
+
+static apply_fn *prepare(const bench_case *c, problem *why) {
+    const param_list *declared = impls[c->impl].params;
+    for (size_t i = 0; i < declared->count; i++)
+        prepared.params[i] = case_axis_number(c, declared->items[i].which);
+    const operands o = operands_of(c);
+    const qc_kernels *own = qc_kernels_for(c->isa); /* A dry run may name one that the CPU lacks. */
+    prepared.call = (qc_kernel_call){
+        .op = o.op->kernel_op,
+        .input_type = qc_encodings[o.input].type,
+        .output_type = qc_encodings[o.output].type,
+        .format = c->format,
+        .isa = own ? own->isa : c->isa,
+        .input_count = o.sources,
+        .params = prepared.params,
+    };
+    prepared.kernel = load(c->impl, why);
+    return prepared.kernel ? apply : NULL;
+}
+
+/* A file that no longer loads accepts every case, so that each fails with the reason. */
+static bool accepts(const bench_case *c, size_t elements) {
+    if (!prepare(c, &(problem){0})) return true;
+    qc_kernel_call call = prepared.call;
+    call.elements = elements;
+    return elements && prepared.kernel->accepts(&call);
+}
+
+const impl_info loaded_impl = {
+    .has_op = is_kernel_op,
+    .accepts = accepts,
+    .prepare = prepare,
+    .is_contained = true,
+    .is_loaded = true,
+    .ignores_hints = true,
+};

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cases/user_kernels.h"
 #include "platform/cpu.h"
 #include "platform/memory.h"
 #include "transport/message.h"
@@ -202,8 +201,8 @@ size_t rank_memory_bytes(const bench_case *c) {
     comm_options_of(c, &options, &(problem){0});
     /* MPI's reductions allocate temporaries as large as the message. */
     const size_t temporaries = impls[c->impl].is_mpi ? 2 * c->elements * sizeof(float) : 0;
-    /* The trial of a user's kernel has buffers of its own, between guard pages. */
-    const size_t trial = case_is_users(c) ? arena_bytes(c) : 0;
+    /* The trial of a contained kernel has buffers of its own, between guard pages. */
+    const size_t trial = impls[c->impl].is_contained ? arena_bytes(c) : 0;
     const size_t page = c->huge_pages ? qc_huge_page_bytes() : 1;
     const size_t window = options.window_bytes * (size_t)c->workers + options.buffer_bytes;
     return qc_round_up(arena_bytes(c), page) + qc_round_up(window, page) + temporaries + trial +

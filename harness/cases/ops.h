@@ -1,4 +1,4 @@
-/* The table of ops: all that differs between the things that a case can time. */
+/* The table of ops, which has a row for each kernel and each collective that a case can time. */
 #ifndef HARNESS_CASES_OPS_H
 #define HARNESS_CASES_OPS_H
 
@@ -12,7 +12,7 @@ typedef enum case_op {
     OP_CAST,
     OP_FUSED,
     OP_QUANTIZE,
-    OP_FIRST_COLLECTIVE, /* the library's ops follow, in the order of qc_op */
+    OP_FIRST_COLLECTIVE, /* The library's ops start here, in the order of qc_op. */
     OP_COUNT = OP_FIRST_COLLECTIVE + QC_OP_COUNT,
 } case_op;
 
@@ -24,15 +24,17 @@ typedef enum op_output { GIVES_INPUT_TYPE, GIVES_OUT_TYPE, GIVES_FP32, GIVES_COD
 struct operands;
 struct tensor;
 
+/* Computes one chunk of an output from `o->sources` inputs. */
+typedef void apply_fn(const qc_kernels *kernels, const struct operands *o, struct tensor out,
+                      const qc_source *in, size_t elements, unsigned hints);
+
 typedef struct op_info {
     const char *name;
     op_input reads;
     op_output gives;
-    /* Computes some elements. A kernel is timed through this; with the scalar table it is the
-     * oracle of any op. */
-    void (*apply)(const qc_kernels *kernels, const struct operands *o, struct tensor out,
-                  const qc_source *in, size_t elements, unsigned hints);
-    bool sums; /* its output is the sum of `ranks` inputs */
+    apply_fn
+        *apply; /* It calls the op's entry in a kernel table. The scalar table gives the oracle. */
+    bool sums;  /* Its output is the sum of `ranks` inputs. */
     qc_kernel_op kernel_op;
 
     bool is_collective;
@@ -40,5 +42,9 @@ typedef struct op_info {
 } op_info;
 
 extern op_info ops[OP_COUNT];
+
+static inline bool is_kernel_op(const op_info *op) {
+    return !op->is_collective;
+}
 
 #endif

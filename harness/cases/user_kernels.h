@@ -1,57 +1,41 @@
-/* Users' kernels, and their parameters. Each takes a spare row of `impls` or of `axes` when a flag,
- * a config or a result first names it, and keeps that until the program ends. Naming a kernel loads
- * no code: only the runner does that, in a process of its own. */
+/* Turns a user's kernel file into a row of `impls`. A kernel takes a spare row when a flag, a
+ * config or a result first names it, and keeps that row until the program ends. */
 #ifndef HARNESS_CASES_USER_KERNELS_H
 #define HARNESS_CASES_USER_KERNELS_H
 
-#include "cases/case.h"
+#include "cases/params.h"
 
-enum { MAX_KERNEL_PARAMS = 8, MAX_PARAM_VALUES = 128, USER_NAME_BYTES = 48 };
+/* ---- Naming a kernel, which loads no code ---- */
 
-/* In the name of a parameter's axis, so that it clashes with no axis of any version. */
-#define PARAM_PREFIX "param."
+/* Says whether a value of --impl is a path and not a name. */
+bool is_kernel_path(const char *text);
 
-/* An axis and some of its values, the default first. */
-typedef struct axis_values {
-    axis which;
-    int64_t values[MAX_PARAM_VALUES];
-    size_t count;
-} axis_values;
+/* Finds or makes the row of a shared object, which is named after the file. */
+bool user_kernel_add(const char *path, case_impl *impl, problem *why);
 
+/* Makes a row for a name that a result holds, unless there is one already or there is no room. */
+void user_kernel_add_name(const char *name);
+
+/* ---- Loading a kernel, which runs the file's code and so is only for a child process ---- */
+
+/* Every kernel's row starts as a copy of this one. Its functions load the file on first use. */
+extern const impl_info loaded_impl;
+
+/* Loads the kernel, and adds the parameters that it declares to an empty list. */
+bool user_kernel_read_params(case_impl impl, param_list *list, problem *why);
+
+/* Deprecated: ask the row for `path`, `is_loaded` or `is_contained`, and call impl_param(). */
 typedef struct user_kernel {
-    char name[USER_NAME_BYTES];
-    char *path;    /* NULL if only a result has named it */
-    bool is_known; /* the runner has read its parameters from the file */
-    axis_values params[MAX_KERNEL_PARAMS];
-    size_t param_count;
+    const char *path;
+    case_impl impl;
 } user_kernel;
 
 static inline bool case_is_users(const bench_case *c) {
-    return impls[c->impl].user != NULL;
+    return impls[c->impl].is_loaded;
 }
 
-/* Whether a value of --impl is a path. */
-bool is_kernel_path(const char *text);
-
-/* The impl of a shared object, which is named after the file. */
-bool user_kernel_add(const char *path, case_impl *impl, problem *why);
-
-/* Makes an impl of a name from a result, unless it is one already or there is no room. */
-void user_kernel_add_name(const char *name);
-
-/* The axis of a parameter. `name` is without the prefix. */
-bool param_add(const char *name, axis *which, problem *why);
-const char *param_name(axis which);
-
-/* NULL if the kernel has no such parameter. */
-const axis_values *user_kernel_param(const user_kernel *kernel, axis which);
-
-bool axis_values_have(const axis_values *list, int64_t value);
-
-/* Gives the parameters that a known kernel has their defaults, and unsets the others. */
-void settle_params(bench_case *c);
-
-/* False, with the reason, if the case has a value that its kernel does not list. */
-bool params_are_valid(const bench_case *c, problem *why);
+static inline const axis_values *user_kernel_param(const user_kernel *kernel, axis which) {
+    return impl_param(kernel->impl, which);
+}
 
 #endif

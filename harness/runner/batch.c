@@ -110,7 +110,7 @@ static bool run(const batch *b, int64_t calls, batch_times *timing) {
  * waits slows small calls, so that is done while warming up. */
 static bool warm_up(batch b, const rank_task *task, batch_times *timing) {
     const int64_t calls = 1 + task->calls / CALLS_PER_WARM_UP;
-    b.call = call_prepare(b.self, task->trial, task->kind == TASK_TIME);
+    b.call = call_prepare(b.self, task->stores, task->kind == TASK_TIME);
     b.self->phases = (qc_phases){0};
     if (!run(&b, calls, timing)) return false;
     timing->wait_seconds = (double)b.self->phases.wait_ns * 1e-9 / (double)calls;
@@ -140,7 +140,7 @@ bool time_batch(rank *self, const rank_task *task, batch_times *timing, problem 
     };
     if (!warm_up(b, task, timing)) return fail(why, "%s", qc_last_error());
 
-    b.call = call_prepare(self, task->trial, task->kind == TASK_PHASES);
+    b.call = call_prepare(self, task->stores, task->kind == TASK_PHASES);
     self->phases = (qc_phases){0};
     const double start = now_seconds(), cpu_start = thread_cpu_seconds();
     if (task->kind == TASK_COUNTERS ? !run_counted(b, task->calls, timing)

@@ -1,18 +1,6 @@
 #include "runner/call.h"
 
-#include "runner/user_kernel.h"
 #include "tuning/rule.h"
-
-static void run_chunk(const rank *self, qc_span span) {
-    const operands *o = &self->o;
-    const tensor out = tensor_at(self->at.output, o->output, o->group, span.first);
-    qc_source in[QC_MAX_RANKS];
-    int i = 0;
-    do
-        in[i] = source_of(tensor_at(self->at.inputs[i], o->input, o->group, span.first));
-    while (++i < o->sources);
-    o->op->apply(self->kernels, o, out, in, span.count, self->plan.hints);
-}
 
 static void run_share(void *argument, int worker) {
     const rank *self = argument;
@@ -21,10 +9,7 @@ static void run_share(void *argument, int worker) {
     const qc_span chunks = qc_worker_chunks(&plan->chunks, worker);
     for (size_t i = 0; i < chunks.count; i++) {
         const qc_span span = qc_chunk_elements(&plan->chunks, 0, chunks.first + i);
-        if (plan->is_users)
-            user_call_run(&self->user, &self->o, &self->at, span.first, span.count);
-        else
-            run_chunk(self, span);
+        call_on_chunk(self, &self->o, &self->at, span, plan->hints);
     }
     if (plan->hints & QC_HINT_STREAM) qc_stream_fence();
 }
@@ -47,7 +32,7 @@ static bool call_mpi(rank *self) {
     return true;
 }
 
-/* With no chunk asked for, each worker gets one. */
+/* Unless the case asks for a chunk size, each worker's whole share is one chunk. */
 static size_t kernel_chunk(const bench_case *c) {
     const size_t workers = (size_t)(c->active_workers ? c->active_workers : c->workers);
     const size_t asked = asked_chunk(c), even = qc_divide_up(qc_max(c->elements, 1), workers);
@@ -56,7 +41,12 @@ static size_t kernel_chunk(const bench_case *c) {
 
 call_lengths kernel_call_lengths(const bench_case *c) {
     const size_t usual = qc_min(kernel_chunk(c), c->elements);
-    return (call_lengths){usual, c->elements % usual ? c->elements % usual : usual};
+    return (call_lengths){usual, usual ? (c->elements - 1) % usual + 1 : 0};
+}
+
+bool kernel_accepts_case(const bench_case *c) {
+    const call_lengths lengths = kernel_call_lengths(c);
+    return impls[c->impl].accepts(c, lengths.usual) && impls[c->impl].accepts(c, lengths.last);
 }
 
 /* What the case leaves to `auto` comes from the profile, if that has an entry. */
@@ -71,14 +61,13 @@ static void follow_profile(const rank *self, kernel_plan *plan) {
     if (!sizes->block_elements) sizes->block_elements = tuned->blocking.block_elements;
 }
 
-static kernel_plan plan_kernel(const rank *self, int trial) {
+static kernel_plan plan_kernel(const rank *self, int stores) {
     const bench_case *c = &self->c;
     const operands *o = &self->o;
     const qc_caches caches = qc_comm_caches(self->comm);
     const size_t workers = (size_t)(c->active_workers ? c->active_workers : c->workers);
     const size_t chunk = kernel_chunk(c);
     kernel_plan plan = {
-        .is_users = case_is_users(c),
         .workers = (int)qc_min(workers, qc_divide_up(qc_max(o->elements, 1), chunk)),
         .store = c->store,
         .blocking = c->blocking,
@@ -88,28 +77,27 @@ static kernel_plan plan_kernel(const rank *self, int trial) {
     plan.chunks = qc_partition_make(o->elements, 1, o->group, chunk, plan.workers);
     plan.hints =
         qc_output_hints(&caches, plan.store, touched_bytes(o)) | qc_blocking_hints(plan.blocking);
-    if (trial != NO_TRIAL) {
-        plan.hints = (unsigned)trial;
+    if (stores != USUAL_STORES) {
+        plan.hints = (unsigned)stores;
         plan.store = plan.hints & QC_HINT_STREAM ? QC_STORE_STREAM : QC_STORE_CACHED;
     }
     return plan;
 }
 
-call_fn *call_prepare(rank *self, int trial, bool time_phases) {
+call_fn *call_prepare(rank *self, int stores, bool time_phases) {
     const bench_case *c = &self->c;
-    self->kernels = impls[c->impl].kernels(qc_kernels_for(c->isa)->isa);
     const qc_variant variant = {protocol_of(c), self->kernels, time_phases ? &self->phases : NULL};
     qc_comm_set_variant(self->comm, variant);
     if (impls[c->impl].is_mpi) return call_mpi;
     if (!case_is_collective(c)) {
-        self->plan = plan_kernel(self, trial);
+        self->plan = plan_kernel(self, stores);
         return call_kernel;
     }
     self->call = call_of(c);
     self->call.input = self->at.inputs[0].data;
     self->call.scales = is_quantized(self->o.input) ? self->at.inputs[0].scales : NULL;
     self->call.output = self->at.output.data;
-    if (trial != NO_TRIAL) self->call.store = (qc_store)trial;
+    if (stores != USUAL_STORES) self->call.store = (qc_store)stores;
     return call_collective;
 }
 
@@ -123,7 +111,7 @@ static qc_resolved resolve_kernel(const rank *self) {
                    .store = impls[self->c.impl].ignores_hints ? QC_STORE_AUTO : plan->store,
                    .blocking = plan->blocking},
         .from_profile = plan->from_profile,
-        .isa = plan->is_users ? QC_ISA_AUTO : self->kernels->isa, /* nobody knows what it uses */
+        .isa = self->kernels ? self->kernels->isa : QC_ISA_AUTO,
         .imbalance = elements ? (double)most * plan->workers / (double)elements : 1,
     };
 }

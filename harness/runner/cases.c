@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "runner/cache.h"
+#include "runner/call.h"
 
 static bool advise_on_binding(const runner *r, problem *why) {
     if (!r->job.bound) return false;
@@ -14,7 +15,7 @@ static bool advise_on_binding(const runner *r, problem *why) {
                 why->text);
 }
 
-static bool mpi_can_run(const runner *r, const bench_case *c, problem *why) {
+static bool mpi_can_run(runner *r, const bench_case *c, problem *why) {
     launcher *ranks = r->job.ranks;
     if (!ranks) return fail(why, "MPI has not been started; give --launch mpi");
     if (c->ranks > ranks->size)
@@ -28,19 +29,32 @@ static bool mpi_can_run(const runner *r, const bench_case *c, problem *why) {
         return fail(why, "the reference protocol works within one host only");
     if (spans_hosts && c->zero_copy) return fail(why, "zero-copy works within one host only");
     /* Hosts may differ, so each rank answers for its own. */
-    const rank_task task = {.kind = TASK_CHECK, .c = *c};
-    return ranks->exchange(ranks, c->ranks, &task, r->replies, why) ||
+    return give_task(r, &(rank_task){.c = *c}, TASK_CHECK, why) ||
            (c->workers > 1 && advise_on_binding(r, why));
 }
 
 static bool host_can_run(const runner *r, const bench_case *c, problem *why) {
-    if (c->launch == LAUNCH_PROCESSES && r->job.ranks)
-        return fail(why, "an MPI process cannot safely fork; sweep --launch processes on its own");
+    if (case_forks(c) && r->job.ranks)
+        return fail(why, "an MPI process cannot safely fork; sweep %s on its own",
+                    case_is_collective(c) ? "--launch processes" : impls[c->impl].name);
     const int ranks = operands_of(c).ranks;
     for (int i = 0; i < ranks; i++)
         if (!location_find(r->host, c, i, ALL_RANKS, r->setup.oversubscribe, &(location){0}, why))
             return ranks * c->workers > 1 && advise_on_binding(r, why);
     return true;
+}
+
+/* A contained kernel is asked in its child process. If it crashes or hangs there the case is kept,
+ * since the trial will then report the same failure as a finding. */
+static bool kernel_can_run(runner *r, const bench_case *c, problem *why) {
+    const bool accepted =
+        impls[c->impl].is_contained
+            ? !give_brief_task(r, &(rank_task){.c = *c}, TASK_ASK, why) || r->replies[0].accepted
+            : kernel_accepts_case(c);
+    const operands o = operands_of(c);
+    return accepted || fail(why, "%s does not accept this %s of %s to %s%s", impls[c->impl].name,
+                            o.op->name, qc_encodings[o.input].name, qc_encodings[o.output].name,
+                            o.elements ? "" : ", which has no elements");
 }
 
 static bool is_possible(runner *r, const bench_case *c, problem *why) {
@@ -49,7 +63,7 @@ static bool is_possible(runner *r, const bench_case *c, problem *why) {
     if (c->cache == CACHE_COLD && !CAN_FLUSH_CACHE)
         return fail(why, "cache 'cold' needs an x86-64 or AArch64 CPU");
     if (c->launch == LAUNCH_MPI) return mpi_can_run(r, c, why);
-    return host_can_run(r, c, why) && (!case_is_users(c) || user_kernel_can_run(r, c, why));
+    return host_can_run(r, c, why) && (case_is_collective(c) || kernel_can_run(r, c, why));
 }
 
 /* The hosts of an MPI job are taken to have as much memory as the first. */

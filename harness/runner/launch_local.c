@@ -25,7 +25,7 @@ typedef struct local_rank {
 typedef struct local_launcher {
     launcher base;
     const run_setup *setup;
-    bool processes;
+    bool processes, is_contained;
     comm_name name;
     local_rank local[QC_MAX_RANKS];
 } local_launcher;
@@ -103,18 +103,16 @@ void local_launcher_stop(launcher *base) {
     base->size = 0;
 }
 
-static bool lose(local_rank *m, const rank_task *task, problem *why) {
-    const int status = m->started.is_process ? rank_end(&m->started) : 0;
-    if (case_is_users(&task->c) && WIFSIGNALED(status))
-        return fail(why, "the kernel crashed with signal %d (%s)", WTERMSIG(status),
-                    strsignal(WTERMSIG(status)));
-    if (case_is_users(&task->c))
-        return fail(why, "the kernel exited with status %d", WEXITSTATUS(status));
+/* Fails with the way in which a rank has ended. */
+static bool lose(local_launcher *self, int index, problem *why) {
+    const int status = self->processes ? rank_end(&self->local[index].started) : 0;
     if (WIFSIGNALED(status))
-        return fail(why, "lost rank %d: ended by signal %d (%s)", m->started.index,
+        problem_set(why, "%s signal %d (%s)", self->is_contained ? "crashed with" : "ended by",
                     WTERMSIG(status), strsignal(WTERMSIG(status)));
-    return fail(why, "lost rank %d: it exited with status %d", m->started.index,
-                WEXITSTATUS(status));
+    else
+        problem_set(why, "exited with status %d", WEXITSTATUS(status));
+    return self->is_contained ? fail(why, "the kernel %s", why->text)
+                              : fail(why, "lost rank %d: %s", index, why->text);
 }
 
 static int first_awaited(const struct pollfd *awaited) {
@@ -151,7 +149,7 @@ static bool collect(local_launcher *self, int ranks, const rank_task *task, repl
         for (int i = 0; ready > 0 && i < ranks; i++) {
             if (!awaited[i].revents) continue;
             if (!receive_packet(awaited[i].fd, &replies[i], sizeof *replies))
-                return lose(&self->local[i], task, why);
+                return lose(self, i, why);
             awaited[i].fd = -1;
             left--;
             timeout_seconds = self->setup->timeout_seconds + 10 * (now_seconds() - start);
@@ -161,19 +159,18 @@ static bool collect(local_launcher *self, int ranks, const rank_task *task, repl
     return true;
 }
 
-static bool try_exchange(local_launcher *self, int ranks, const rank_task *task, reply *replies,
-                         problem *why) {
+static bool send_and_collect(local_launcher *self, int ranks, const rank_task *task, reply *replies,
+                             problem *why) {
     while (self->base.size < ranks)
         if (!start_next_rank(self, why)) return false;
     for (int i = 0; i < ranks; i++)
-        if (!send_packet(self->local[i].leaders_end, task, sizeof *task))
-            return lose(&self->local[i], task, why);
+        if (!send_packet(self->local[i].leaders_end, task, sizeof *task)) return lose(self, i, why);
     return collect(self, ranks, task, replies, why);
 }
 
-static bool exchange(launcher *base, int ranks, const rank_task *task, reply *replies,
+static bool run_task(launcher *base, int ranks, const rank_task *task, reply *replies,
                      problem *why) {
-    if (try_exchange((local_launcher *)base, ranks, task, replies, why)) return true;
+    if (send_and_collect((local_launcher *)base, ranks, task, replies, why)) return true;
     if (!base->abandoned) local_launcher_stop(base);
     return false;
 }
@@ -183,11 +180,12 @@ static void destroy(launcher *base) {
     free(base);
 }
 
-launcher *local_launcher_create(const run_setup *setup, case_launch launch) {
+launcher *local_launcher_create(const run_setup *setup, int launch) {
     local_launcher *self = allocate(1, sizeof *self);
-    self->base = (launcher){.exchange = exchange, .destroy = destroy};
+    self->base = (launcher){.run_task = run_task, .destroy = destroy};
     self->setup = setup;
-    self->processes = launch == LAUNCH_PROCESSES;
+    self->processes = launch != LAUNCH_THREADS;
+    self->is_contained = launch == LAUNCH_CONTAINED;
     self->name = unused_comm_name();
     return &self->base;
 }

@@ -138,7 +138,7 @@ static bool send_task(mpi_launcher *self, const rank_task *task, int ranks, prob
     return reached == ranks || lose(self, reached, why);
 }
 
-static bool exchange(launcher *base, int ranks, const rank_task *task, reply *replies,
+static bool run_task(launcher *base, int ranks, const rank_task *task, reply *replies,
                      problem *why) {
     mpi_launcher *self = (mpi_launcher *)base;
     if (!send_task(self, task, ranks, why)) return false;
@@ -232,7 +232,7 @@ bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, pro
     MPI_Comm_size(MPI_COMM_WORLD, &self->processes);
     MPI_Comm_rank(MPI_COMM_WORLD, &self->index);
     const int size = self->processes < QC_MAX_RANKS ? self->processes : QC_MAX_RANKS;
-    self->base = (launcher){.size = size, .exchange = exchange, .destroy = destroy};
+    self->base = (launcher){.size = size, .run_task = run_task, .destroy = destroy};
     for (size_t i = 0; i < COUNT_OF(self->of_size); i++)
         self->of_size[i] = MPI_COMM_NULL;
     *job = (mpi_job){.ranks = &self->base,

@@ -4,7 +4,7 @@ bool all_done(const rank_task *task, const reply *replies, int ranks, problem *w
     for (int i = 0; i < ranks; i++) {
         if (replies[i].done) continue;
         const char *reason = replies[i].why.text;
-        return task->kind == TASK_CHECK || case_is_users(&task->c)
+        return task->kind == TASK_CHECK || !case_is_collective(&task->c)
                    ? fail(why, "%s", reason)
                    : fail(why, "on rank %d: %s", i, reason);
     }

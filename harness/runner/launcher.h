@@ -4,6 +4,9 @@
 
 #include "runner/rank.h"
 
+/* Contained kernels have a child process of their own, so that they can harm no other rank. */
+enum { LAUNCH_CONTAINED = LAUNCH_MPI + 1, LAUNCH_COUNT };
+
 typedef struct launcher launcher;
 struct launcher {
     int size;                     /* ranks that exist now */
@@ -13,13 +16,13 @@ struct launcher {
 
     /* Gives a task to the first `ranks` ranks, starting them if need be, and waits for all their
      * replies. False if one fails or is lost. */
-    bool (*exchange)(launcher *self, int ranks, const rank_task *task, reply *replies,
+    bool (*run_task)(launcher *self, int ranks, const rank_task *task, reply *replies,
                      problem *why);
     void (*destroy)(launcher *self);
 };
 
 /* Threads or child processes, which are started when first needed. */
-launcher *local_launcher_create(const run_setup *setup, case_launch launch);
+launcher *local_launcher_create(const run_setup *setup, int launch);
 
 /* Ends the ranks. The next exchange starts new ones. */
 void local_launcher_stop(launcher *base);

@@ -5,9 +5,6 @@
 #include "runner/launcher.h"
 #include "runner/runner.h"
 
-/* Users' kernels run in a child process, which the program can do without. */
-enum { LAUNCH_USER_KERNELS = LAUNCH_MPI + 1, LAUNCH_COUNT };
-
 /* Cases that are equal in all of this can use the same communicator. */
 typedef struct comm_key {
     qc_comm_options options;
@@ -44,6 +41,10 @@ struct runner {
     void *said;      /* a search tree of lines */
 };
 
+static inline bool case_forks(const bench_case *c) {
+    return c->launch == LAUNCH_PROCESSES || impls[c->impl].is_contained;
+}
+
 /* Has a case's ranks load it and join, within the memory bound. Completes `task` for the tasks
  * that follow. */
 bool prepare_case(runner *r, rank_task *task, problem *why);
@@ -57,7 +58,6 @@ bool data_files_fit(const rank_files *files, const bench_case *c, problem *why);
 
 /* Learns the parameters of the users' kernels, and holds --param to them. */
 bool open_kernel_files(runner *r, problem *why);
-bool user_kernel_can_run(runner *r, const bench_case *c, problem *why);
 
 /* As give_task(), for TASK_ASK and TASK_TRY, in which a user's kernel is soon taken to hang. */
 bool give_brief_task(runner *r, const rank_task *task, task_kind kind, problem *why);

@@ -7,7 +7,7 @@
 
 #include "runner/gbench.h"
 
-enum { MAX_CALLS = 1000000000, WANTED_SINGLE_CALLS = 100, TRIAL_ROUNDS = 2 };
+enum { MAX_CALLS = 1000000000, WANTED_SINGLE_CALLS = 100, STORE_ROUNDS = 2 };
 
 /* What earlier repetitions of a case found. */
 typedef struct history {
@@ -15,7 +15,7 @@ typedef struct history {
     uint64_t profile_serial;
     bool measured;
     double wall_seconds; /* per call, with what prepares it */
-    int trial;
+    int stores;
     output_check verified;
     problem failure;
 } history;
@@ -38,7 +38,7 @@ static int compare_histories(const void *left, const void *right) {
 
 static history *history_of(runner *r, const bench_case *c) {
     history *fresh = allocate(1, sizeof *fresh);
-    *fresh = (history){.c = *c, .profile_serial = r->profile_serial, .trial = NO_TRIAL};
+    *fresh = (history){.c = *c, .profile_serial = r->profile_serial, .stores = USUAL_STORES};
     history **found = tsearch(fresh, &r->histories, compare_histories);
     if (!found || *found != fresh) free(fresh);
     return found ? *found : NULL;
@@ -79,20 +79,20 @@ static bool time_once(repetition *rep, gbench_run *run) {
 }
 
 /* A kernel tries every combination of hints, and a collective every kind of store. */
-static bool find_fastest_trial(repetition *rep) {
+static bool find_fastest_stores(repetition *rep) {
     const bool collective = case_is_collective(&rep->task.c);
     const int first = collective ? QC_STORE_CACHED : 0;
     const int last = collective ? QC_STORE_STREAM_ALL : QC_HINT_PREFETCH | QC_HINT_STREAM;
     repetition brief = *rep;
     brief.min_time_seconds /= 4;
     double best_seconds = INFINITY;
-    for (int round = 0; round < TRIAL_ROUNDS; round++) {
-        for (brief.task.trial = first; brief.task.trial <= last; brief.task.trial++) {
+    for (int round = 0; round < STORE_ROUNDS; round++) {
+        for (brief.task.stores = first; brief.task.stores <= last; brief.task.stores++) {
             gbench_run run;
             if (!time_once(&brief, &run)) return false;
             if (run.seconds >= best_seconds) continue;
             best_seconds = run.seconds;
-            rep->past->trial = brief.task.trial;
+            rep->past->stores = brief.task.stores;
         }
     }
     return true;
@@ -156,14 +156,12 @@ static bool add_time(repetition *rep, sample *result) {
     return true;
 }
 
-static bool try_kernel(repetition *rep, wrong_elements *wrong) {
-    if (!case_is_users(&rep->task.c)) return true;
+/* Sets the time limit of a kernel that may hang, and gives it its trial before the first batch. */
+static bool contain(repetition *rep) {
+    if (!impls[rep->task.c.impl].is_contained) return true;
     /* Finding the number of calls and warming up take a few times the minimum. */
     rep->task.limit_seconds = rep->r->setup.timeout_seconds + 10 * rep->min_time_seconds;
-    if (!rep->task.verify) return true;
-    if (!give_brief_task(rep->r, &rep->task, TASK_TRY, rep->why)) return false;
-    *wrong = rep->r->replies[0].wrong_in_trial;
-    return true;
+    return !rep->task.verify || give_brief_task(rep->r, &rep->task, TASK_TRY, rep->why);
 }
 
 static bool repeat(repetition *rep, sample *result) {
@@ -172,16 +170,13 @@ static bool repeat(repetition *rep, sample *result) {
     const bench_case *c = &rep->task.c;
     const bool is_roofline = impls[c->impl].is_limit;
     rep->task.verify = !past->measured && !is_roofline;
-    wrong_elements in_trial = {0};
-    if (!prepare_case(r, &rep->task, rep->why) || !try_kernel(rep, &in_trial)) return false;
-    if (is_roofline && !past->measured && !find_fastest_trial(rep)) return false;
-    rep->task.trial = past->trial;
+    if (!prepare_case(r, &rep->task, rep->why) || !contain(rep)) return false;
+    if (is_roofline && !past->measured && !find_fastest_stores(rep)) return false;
+    rep->task.stores = past->stores;
 
     *result = (sample){0};
     if (!add_time(rep, result) || !give_task(r, &rep->task, TASK_INSPECT, rep->why)) return false;
     if (rep->task.verify) past->verified = gather_checks(r, rep->ranks);
-    if (in_trial.count) past->verified.wrong.first = in_trial.first; /* the simpler example */
-    if (!past->verified.wrong.count) past->verified.wrong.count = in_trial.count;
     past->measured = true;
     if (!is_roofline) note_checks(&past->verified, result);
     note_placement(r, c, result);
@@ -204,6 +199,6 @@ bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sam
     if (!rep.past) return fail(why, "out of memory");
     if (repeat(&rep, result)) return true;
     rep.past->failure = *why;
-    *result = (sample){.failure = case_is_users(c) ? rep.past->failure.text : NULL};
+    *result = (sample){.failure = impls[c->impl].is_contained ? rep.past->failure.text : NULL};
     return false;
 }

@@ -1,16 +1,23 @@
 /* Gets ranks ready for a case, reusing what they have kept from earlier ones. */
 #include "runner/leader.h"
 
+#include <math.h>
 #include <string.h>
 
+/* A kernel that has hung once is likely to hang in every case, so it then gets less time. */
+#define BRIEF_TASK_SECONDS 5.0
+#define AFTER_A_HANG_SECONDS 1.0
+
+/* The trial also makes a few calls of the case's own length, so each input element adds time. */
+#define TRIAL_SECONDS_PER_ELEMENT 4e-6
+
 static launch_state *launch_of(runner *r, const bench_case *c) {
-    return &r->launches[case_is_users(c) ? LAUNCH_USER_KERNELS : (int)c->launch];
+    return &r->launches[impls[c->impl].is_contained ? LAUNCH_CONTAINED : (int)c->launch];
 }
 
 /* The child of a fork has one thread, and any lock that another held would stay locked in it. */
 static void stop_threads_before_fork(runner *r, const bench_case *c) {
-    const bool forks = c->launch == LAUNCH_PROCESSES || case_is_users(c);
-    if (!forks || launch_of(r, c)->ranks->size >= operands_of(c).ranks) return;
+    if (!case_forks(c) || launch_of(r, c)->ranks->size >= operands_of(c).ranks) return;
     launch_state *threads = &r->launches[LAUNCH_THREADS];
     local_launcher_stop(threads->ranks);
     memset(threads->held_bytes, 0, sizeof threads->held_bytes);
@@ -20,9 +27,23 @@ bool give_task(runner *r, rank_task *task, task_kind kind, problem *why) {
     launch_state *launch = launch_of(r, &task->c);
     task->kind = kind;
     stop_threads_before_fork(r, &task->c);
-    if (launch->ranks->exchange(launch->ranks, operands_of(&task->c).ranks, task, r->replies, why))
+    if (launch->ranks->run_task(launch->ranks, operands_of(&task->c).ranks, task, r->replies, why))
         return true;
     launch->comm = (comm_key){0};
+    return false;
+}
+
+bool give_brief_task(runner *r, const rank_task *task, task_kind kind, problem *why) {
+    rank_task brief = *task;
+    bool *has_hung = &r->has_hung[task->c.impl];
+    const double elements = (double)task->c.elements * operands_of(&task->c).sources;
+    brief.limit_seconds =
+        fmin(r->setup.timeout_seconds,
+             (*has_hung ? AFTER_A_HANG_SECONDS : BRIEF_TASK_SECONDS) +
+                 (kind == TASK_TRY ? floor(elements * TRIAL_SECONDS_PER_ELEMENT) : 0));
+    const double start = now_seconds();
+    if (give_task(r, &brief, kind, why)) return true;
+    *has_hung |= now_seconds() - start >= brief.limit_seconds;
     return false;
 }
 
@@ -32,7 +53,7 @@ static bool release_memory(runner *r, problem *why) {
         launch->comm = (comm_key){0};
         memset(launch->held_bytes, 0, sizeof launch->held_bytes);
         if (!launch->ranks || !launch->ranks->size) continue;
-        if (!launch->ranks->exchange(launch->ranks, launch->ranks->size, &task, r->replies, why))
+        if (!launch->ranks->run_task(launch->ranks, launch->ranks->size, &task, r->replies, why))
             return false;
     }
     return true;
@@ -65,7 +86,7 @@ static bool make_room(runner *r, const bench_case *c, problem *why) {
 /* The leader decides, since a rank does not see the cases that it takes no part in. */
 static bool choose_comm(runner *r, rank_task *task, problem *why) {
     const bench_case *c = &task->c;
-    const bool uses_profile = !impls[c->impl].is_mpi && !case_is_users(c);
+    const bool uses_profile = !impls[c->impl].is_mpi;
     comm_key key;
     memset(&key, 0, sizeof key);
     if (!comm_options_of(c, &key.options, why)) return false;

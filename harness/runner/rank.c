@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "data/verify.h"
+#include "cases/user_kernels.h"
 #include "runner/batch.h"
 #include "runner/call.h"
-#include "runner/user_kernel.h"
+#include "runner/trial.h"
 
 rank *rank_create(const run_setup *setup, rank_launch launch, int index) {
     rank *self = allocate(1, sizeof *self);
@@ -102,7 +102,11 @@ static bool load(rank *self, const rank_task *task, problem *why) {
     self->o = operands_of(c);
     self->o.host_of = self->launch.host_of;
     inputs_select(&self->values, c->values);
-    return !case_is_users(c) || user_call_prepare(&self->user, c, why);
+    self->wrong_in_trial.count = 0;
+    const impl_info *impl = &impls[c->impl];
+    self->kernels = impl->kernels ? impl->kernels(qc_kernels_for(c->isa)->isa) : NULL;
+    self->apply = impl->prepare(c, why);
+    return self->apply != NULL;
 }
 
 static bool create_comm(rank *self, const rank_task *task, problem *why) {
@@ -136,8 +140,8 @@ static bool join(rank *self, const rank_task *task, problem *why) {
         inputs_fill(&self->values, &self->o, self->index + i, self->at.inputs[i]);
     self->filled = !self->c.zero_copy;
     if (task->verify) poison_output(&self->o, self->at.output_buffer);
-    if (task->verify && case_is_users(&self->c))
-        arena_seal_make(&self->seal, self->arena.start, self->at, &self->o);
+    if (task->verify && !case_is_collective(&self->c))
+        seal_make(&self->seal, &self->at, &self->o, self->arena.start);
     return true;
 }
 
@@ -163,17 +167,19 @@ static void read_back_placement(rank *self, inspection *found) {
 
 static void verify(const rank *self, output_check *found) {
     const operands *o = &self->o;
-    const tolerance allowed = {.any_order = impls[self->c.impl].is_mpi && o->op->sums,
-                               .ulps = case_is_users(&self->c) ? self->setup->tolerance_ulps : 0};
+    const impl_info *impl = &impls[self->c.impl];
+    const tolerance allowed = {impl->is_mpi && o->op->sums, impl->tolerance_ulps};
     found->wrong = verify_output(&self->values, o, self->index, self->at.output, allowed);
+    /* If the trial found a wrong element too, that is the simpler example to show. */
+    if (self->wrong_in_trial.count) found->wrong.first = self->wrong_in_trial.first;
+    if (!found->wrong.count) found->wrong.count = self->wrong_in_trial.count;
     if (has_accuracy(o) && (self->index == 0 || scatters(o)))
         tally_errors(&self->values, o, self->index, self->at.output, &found->error,
                      &found->bf16_error);
 }
 
 static bool inspect(rank *self, const rank_task *task, inspection *found, problem *why) {
-    if (task->verify && case_is_users(&self->c) &&
-        !arena_seal_holds(&self->seal, self->arena.start, self->at, &self->o, why))
+    if (task->verify && !case_is_collective(&self->c) && !seal_holds(&self->seal, why))
         return fail(why, "in the timed calls, %s", why->text);
     if (!call_resolve(self, &found->resolved, why)) return false;
     read_back_placement(self, found);
@@ -185,9 +191,9 @@ static bool inspect(rank *self, const rank_task *task, inspection *found, proble
 static bool carry_out(rank *self, const rank_task *task, reply *answer, problem *why) {
     switch (task->kind) {
     case TASK_CHECK: return locate_rank(self, &task->c, &(location){0}, why);
-    case TASK_DESCRIBE: return describe_user_kernel(&task->c, &answer->description, why);
-    case TASK_ASK: return ask_user_kernel(&task->c, &answer->accepted, why);
-    case TASK_TRY: return try_user_kernel(self, &answer->wrong_in_trial, why);
+    case TASK_DESCRIBE: return user_kernel_read_params(task->c.impl, &answer->params, why);
+    case TASK_ASK: answer->accepted = kernel_accepts_case(&task->c); return true;
+    case TASK_TRY: return try_kernel(self, why);
     case TASK_LOAD: return load(self, task, why);
     case TASK_JOIN: return join(self, task, why);
     case TASK_INSPECT: return inspect(self, task, &answer->found, why);

@@ -2,7 +2,7 @@
 #ifndef HARNESS_RUNNER_RANK_H
 #define HARNESS_RUNNER_RANK_H
 
-#include "runner/margins.h"
+#include "runner/seal.h"
 #include "runner/task.h"
 
 /* The cores and memory nodes of one rank in one case. */
@@ -30,7 +30,6 @@ typedef struct run_setup {
     uint64_t seed;
     bool oversubscribe;
     double timeout_seconds;
-    uint32_t tolerance_ulps; /* for users' kernels */
 } run_setup;
 
 typedef struct rank rank;
@@ -54,15 +53,8 @@ typedef struct kernel_plan {
     qc_store store;
     qc_blocking blocking;
     unsigned hints;
-    bool is_users, from_profile;
+    bool from_profile;
 } kernel_plan;
-
-/* A user's kernel, and what stays the same in all its calls for one case. */
-typedef struct user_call {
-    const qc_kernel *kernel;
-    qc_kernel_call call;
-    int64_t params[MAX_KERNEL_PARAMS];
-} user_call;
 
 struct rank {
     const run_setup *setup;
@@ -84,9 +76,10 @@ struct rank {
     operands o;
     buffers at;
     const qc_kernels *kernels;
+    apply_fn *apply;
     kernel_plan plan;
-    user_call user;
-    arena_seal seal;
+    seal seal;
+    wrong_elements wrong_in_trial;
     qc_call call;
     qc_phases phases;
 };

@@ -97,7 +97,7 @@ static bool open_mpi(runner *r, problem *why) {
     if (r->job.processes == 1)
         say("the MPI job has one process; for more, start qcoll with: mpirun -n 2 --bind-to none");
     if (r->job.processes > QC_MAX_RANKS)
-        say("a group has at most %d ranks, so %d MPI processes stay idle", QC_MAX_RANKS,
+        say("a communicator has at most %d ranks, so %d MPI processes stay idle", QC_MAX_RANKS,
             r->job.processes - QC_MAX_RANKS);
     if (r->files || request_has_axis(r->asked, AXIS_RANKS)) return true;
     char ranks[16];
@@ -108,15 +108,11 @@ static bool open_mpi(runner *r, problem *why) {
 static bool start(runner *r, problem *why) {
     const request *asked = r->asked;
     if (!open_host(r, why) || !open_profile(r, why) || !open_data_files(r, why)) return false;
-    r->setup = (run_setup){r->host,
-                           r->files,
-                           (uint64_t)asked->seed,
-                           asked->oversubscribe,
-                           asked->timeout_seconds,
-                           (uint32_t)asked->tolerance_ulps};
-    r->launches[LAUNCH_THREADS].ranks = local_launcher_create(&r->setup, LAUNCH_THREADS);
-    r->launches[LAUNCH_PROCESSES].ranks = local_launcher_create(&r->setup, LAUNCH_PROCESSES);
-    r->launches[LAUNCH_USER_KERNELS].ranks = local_launcher_create(&r->setup, LAUNCH_PROCESSES);
+    r->setup = (run_setup){r->host, r->files, (uint64_t)asked->seed, asked->oversubscribe,
+                           asked->timeout_seconds};
+    for (int launch = 0; launch < LAUNCH_COUNT; launch++)
+        if (launch != LAUNCH_MPI)
+            r->launches[launch].ranks = local_launcher_create(&r->setup, launch);
     catch_interrupts();
     return open_kernel_files(r, why) && open_mpi(r, why);
 }

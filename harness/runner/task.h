@@ -4,14 +4,14 @@
 
 #include <limits.h>
 
-#include "cases/user_kernels.h"
+#include "cases/params.h"
 #include "data/accuracy.h"
 #include "data/verify.h"
 #include "machine/counters.h"
 #include "machine/machine.h"
 #include "platform/error.h"
 
-enum { MAX_SINGLE_CALLS = 1000, NO_TRIAL = -1 };
+enum { MAX_SINGLE_CALLS = 1000, USUAL_STORES = -1 };
 
 /* Only JOIN and the timing tasks wait for other ranks. LOAD comes before them on its own, so that
  * a rank that is short of memory leaves none waiting. */
@@ -38,7 +38,7 @@ typedef struct rank_task {
     char profile[PATH_MAX];
     bool verify; /* JOIN poisons the output, and INSPECT checks it */
     int64_t calls;
-    int trial;            /* of the roofline: a kernel's hints or a collective's qc_store */
+    int stores;           /* of the roofline: a kernel's hints or a collective's qc_store */
     double limit_seconds; /* after which a user's kernel is taken to hang; 0 for no limit */
 } rank_task;
 
@@ -69,25 +69,14 @@ typedef struct inspection {
     char warnings[QC_WARNINGS_BYTES];
 } inspection;
 
-typedef struct param_text {
-    char name[USER_NAME_BYTES + 1]; /* one that is too long stays so */
-    char values[1024];
-} param_text;
-
-typedef struct kernel_description {
-    param_text params[MAX_KERNEL_PARAMS];
-    size_t param_count;
-} kernel_description;
-
 typedef struct reply {
     bool done;
     union {
         problem why; /* if not done */
         batch_times timing;
         inspection found;
-        kernel_description description;
+        param_list params;
         bool accepted;
-        wrong_elements wrong_in_trial;
     };
 } reply;
 

@@ -4,7 +4,7 @@
 
 #include "cases/axes.h"
 #include "cases/options/axis_list.h"
-#include "cases/user_kernels.h"
+#include "cases/params.h"
 
 enum { MAX_CASES = 100000, MAX_COMBINATIONS = 1000000 };
 
@@ -103,8 +103,7 @@ static bool expand_from(expansion *e, const bench_case *base, int depth);
 /* For --param NAME=all. An impl that lacks the parameter is run once. */
 static bool expand_declared(expansion *e, bench_case c, int depth) {
     const axis which = axis_at(depth);
-    const user_kernel *kernel = impls[c.impl].user;
-    const axis_values *declared = kernel ? user_kernel_param(kernel, which) : NULL;
+    const axis_values *declared = impl_param(c.impl, which);
     if (!declared) return expand_from(e, &c, depth + 1);
     for (size_t i = 0; i < declared->count; i++) {
         case_set_axis_number(&c, which, declared->values[i]);

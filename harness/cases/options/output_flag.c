@@ -3,7 +3,6 @@
 
 #include "base/output.h"
 #include "cases/options/request.h"
-#include "cases/user_kernels.h"
 
 static bool is_same_file(const char *a, const char *b) {
     struct stat first, second;
@@ -18,9 +17,8 @@ static bool is_among(const char *path, const text_list *files) {
 }
 
 static bool is_a_kernel(const request *asked, const char *path) {
-    for (case_impl impl = IMPL_FIRST_USER; impl < IMPL_COUNT; impl++)
-        if (request_has_impl(asked, impl) && is_same_file(path, impls[impl].user->path))
-            return true;
+    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
+        if (request_has_impl(asked, impl) && is_same_file(path, impls[impl].path)) return true;
     return false;
 }
 

@@ -271,8 +271,8 @@ bool request_has_impl(const request *asked, case_impl impl) {
 }
 
 const char *request_user_kernel(const request *asked) {
-    for (case_impl impl = IMPL_FIRST_USER; impl < IMPL_COUNT; impl++)
-        if (request_has_impl(asked, impl)) return impls[impl].user->path;
+    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
+        if (impls[impl].path && request_has_impl(asked, impl)) return impls[impl].path;
     return NULL;
 }
 

@@ -363,7 +363,7 @@ def test_bad_paths_and_parameters_are_refused(build, sweep, qcoll, tmp_path):
         ([path, "--param", "unroll"], "expected NAME=LIST"),
         ([path, "--param", "unroll=3"], "no unroll of 3, only 1, 2, 4"),
         ([path, "--param", "unroll="], "unroll has no values"),
-        ([path, "--op", "all-reduce"], "cannot run a collective"),
+        ([path, "--op", "all-reduce"], "cannot run the collective all-reduce"),
         (["qcoll", "--param", "unroll=2"], "no kernel in --impl"),
     ]:
         assert said in sweep("--impl", *args, status=2).stderr

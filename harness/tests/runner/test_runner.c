@@ -200,7 +200,7 @@ static void sums_in_place_stay_finite(void **state) {
         own_rank ranks[2];
         for (int i = 0; i < 2; i++)
             ranks[i] = (own_rank){rank_create(&r->setup, launch, i),
-                                  .task = {.c = c, .calls = 144, .trial = NO_TRIAL}};
+                                  .task = {.c = c, .calls = 144, .stores = USUAL_STORES}};
         pthread_t other;
         assert_int_equal(pthread_create(&other, NULL, load_and_time, &ranks[1]), 0);
         load_and_time(&ranks[0]);
@@ -235,7 +235,7 @@ static void rows_say_what_ran(void **state) {
 static void a_wrong_element_on_any_rank_is_counted(void **state) {
     runner *r = *state;
     rank_task task = {.c = case_of("op all-reduce ranks 3 elements 1000"), .verify = true};
-    task.trial = NO_TRIAL;
+    task.stores = USUAL_STORES;
     task.calls = 1;
     SURELY(prepare_case(r, &task, &why) && give_task(r, &task, TASK_TIME, &why));
     SURELY(give_task(r, &task, TASK_INSPECT, &why));
