@@ -12,11 +12,11 @@
 
 enum { MAX_DEPTH = 64, MAX_VALUE_BYTES = 64 << 20, BLOCK_BYTES = 64 << 10 };
 
-/* A sweep's million rows take less than 7 KiB each. */
+/* This is enough for the largest sweep: a million rows of less than 7 KiB each. */
 #define MAX_FILE_BYTES (UINT64_C(8) << 30)
 
 typedef struct source {
-    FILE *file; /* NULL if all the text is there */
+    FILE *file; /* NULL if the whole text is already in memory */
     char *block;
     const char *next, *end;
     uint64_t bytes_read;
@@ -44,7 +44,7 @@ static bool invalid(const source *in, const char *cause) {
     return fail(in->why, "line %zu: not valid JSON: %s", in->line, cause);
 }
 
-/* The next byte after any white space, or EOF. */
+/* Skips white space, and returns the next byte without consuming it, or EOF. */
 static int peek(source *in) {
     for (; has_more(in); in->next++) {
         const char letter = *in->next;
@@ -63,8 +63,9 @@ static bool expect(source *in, char sign, const char *cause) {
     return take(in, sign) || invalid(in, peek(in) == EOF ? "it is cut short" : cause);
 }
 
-/* JSON has one kind of number, so a tool may write 128 back as 128.0 or 1.28e2. This gives `value`,
- * or an integer in its place. From 2^53 on, a double may have lost digits, and stays as it is. */
+/* Turns every whole number in `value` into an integer, since another tool may write 128 back as
+ * 128.0 or 1.28e2. A double of 2^53 or more may have lost digits, and stays a double. Returns
+ * `value` or its replacement. */
 static json_object *with_integers(json_object *value) {
     json_object_iter field;
     if (json_object_is_type(value, json_type_object)) {
@@ -108,8 +109,8 @@ typedef struct long_list {
     void *context;
 } long_list;
 
-/* Item by item, so that the limit on a value is one on each item. Only the long list's are not
- * kept. */
+/* Reads a top-level array item by item, so that MAX_VALUE_BYTES limits each item and not the array.
+ * The long list's items go to its callback, and those of other arrays are kept in `root`. */
 static bool read_items(source *in, const long_list *list, json_object *root, const char *key) {
     json_object *items = json_object_new_array();
     json_object_object_add(root, key, items);
@@ -139,7 +140,8 @@ static bool read_member(source *in, const long_list *list, json_object *root) {
     return done;
 }
 
-/* A comment before the list, which json-c allows, makes it read the list whole. */
+/* Passes the long list's items to its callback if json-c has read the list whole, which happens
+ * when a comment comes before it. */
 static bool hand_over_items(const long_list *list, json_object *root, problem *why) {
     json_object *items = json_object_object_get(root, list->key);
     if (!json_object_is_type(items, json_type_array)) return true;

@@ -1,4 +1,4 @@
-/* Reading and adding the fields of a JSON object. */
+/* Helpers that read and add the fields of a JSON object. */
 #ifndef HARNESS_BASE_JSON_FIELDS_H
 #define HARNESS_BASE_JSON_FIELDS_H
 
@@ -8,7 +8,7 @@
 
 #include "base/base.h"
 
-/* For a value that is missing or of another type, these give NULL, NaN or 0. */
+/* The getters below return NULL, NaN or 0 for a field that is missing or has another type. */
 static inline json_object *member(json_object *object, const char *key) {
     return json_object_object_get(object, key);
 }
@@ -47,14 +47,15 @@ static inline void put_flag(json_object *object, const char *key, bool flag) {
     put_value(object, key, json_object_new_boolean(flag));
 }
 
-/* The value is rounded as its text is, so that it is the same before and after it is saved. */
+/* Makes a JSON number of 12 digits. Its value is rounded like its text, so saving and reading it
+ * back changes nothing. */
 static inline json_object *new_number(double number) {
     char digits[32];
     snprintf(digits, sizeof digits, "%.12g", number);
     return json_object_new_double_s(strtod(digits, NULL), digits);
 }
 
-/* Leaves out NaN and infinity, which JSON does not have. */
+/* Adds a number, unless it is NaN or infinite, which JSON cannot hold. */
 static inline void put_number(json_object *object, const char *key, double number) {
     if (isfinite(number)) put_value(object, key, new_number(number));
 }

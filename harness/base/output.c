@@ -13,13 +13,13 @@
 
 enum { MAX_LINKS = 40 };
 
-/* Functions here that return an int give 0 or an errno. */
+/* Unless a comment says otherwise, a function here that returns an int returns 0 or an errno. */
 
 typedef struct target {
-    int descriptor;      /* of this process, or -1 */
-    char path[PATH_MAX]; /* at the end of any symbolic links; the file may not exist */
+    int descriptor;      /* the open descriptor that the path names, or -1 */
+    char path[PATH_MAX]; /* the path after following symbolic links; the file may not exist */
     bool exists;
-    bool is_stream; /* a descriptor, a pipe or a device: it is added to, and never replaced */
+    bool is_stream; /* a descriptor, pipe or device, which is appended to and never replaced */
     struct stat status;
 } target;
 
@@ -29,7 +29,9 @@ static void folder_of(const char *path, char folder[PATH_MAX]) {
     snprintf(folder, PATH_MAX, "%s", dirname(copy));
 }
 
-/* /dev/stdout and /dev/fd/N lead to /proc/PID/fd/N. Opening that anew would start at offset 0. */
+/* Returns whether the path is /proc/PID/fd/N, where /dev/stdout and /dev/fd/N lead. If the
+ * descriptor is this process's, it is noted for direct use: opening the path anew would write from
+ * offset 0. */
 static bool names_descriptor(target *t) {
     char folder[PATH_MAX], real[PATH_MAX], own[PATH_MAX];
     folder_of(t->path, folder);
@@ -83,14 +85,14 @@ static int find_target(const char *path, target *t) {
     return 0;
 }
 
-/* Returns a descriptor, or -1 with errno. */
+/* Creates a temporary file beside the target. Returns its descriptor, or -1 with errno set. */
 static int make_temporary(const target *t, char name[PATH_MAX + 16]) {
     folder_of(t->path, name);
     memcpy(name + strlen(name), "/.qcoll-XXXXXX", sizeof "/.qcoll-XXXXXX");
     return mkostemp(name, O_CLOEXEC);
 }
 
-/* ---- Before ---- */
+/* ---- Checking before the work starts ---- */
 
 static int probe_descriptor(int descriptor) {
     struct pollfd pipe = {.fd = descriptor};
@@ -131,7 +133,8 @@ bool output_would_replace(const char *path) {
 
 /* ---- Saving ---- */
 
-/* Takes over the descriptor, which may be -1 with errno. */
+/* Prints the output to a descriptor, and closes it. For a descriptor of -1 from a failed open(), it
+ * returns that errno. */
 static int print_to(int descriptor, const output *out, bool sync) {
     FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
     if (!stream) return errno;
@@ -150,8 +153,8 @@ static int add_to_stream(const target *t, const output *out) {
     return error;
 }
 
-/* Where a file system cannot reserve blocks, posix_fallocate() writes to them, and one on a network
- * says that it is full only at fsync(). */
+/* Reserves room for `bytes`, and restores the file's length if that fails. The fsync() is needed
+ * because a network file system may report a full disk only then. */
 static int reserve(int file, off_t bytes) {
     const off_t old_bytes = lseek(file, 0, SEEK_END);
     int error = bytes ? posix_fallocate(file, 0, bytes) : 0;
@@ -159,8 +162,8 @@ static int reserve(int file, off_t bytes) {
     return error && ftruncate(file, old_bytes) ? errno : error;
 }
 
-/* For a file that cannot be renamed over: a mount point, or one in a closed folder. Its room is
- * reserved first, so that a full disk leaves the old contents. */
+/* Rewrites a file in place where renaming over it fails: it is a mount point, or its folder is
+ * read-only. The room is reserved first, so that a full disk leaves the old contents intact. */
 static int overwrite(const target *t, const output *out) {
     char *text;
     size_t bytes;
@@ -207,7 +210,7 @@ static int save_as(const char *path, const output *out) {
     int error = find_target(path, &t);
     if (error || t.is_stream) return error ? error : add_to_stream(&t, out);
 
-    sigset_t all, before; /* a file is finished even if the user is impatient */
+    sigset_t all, before; /* block signals, so that Ctrl-C cannot leave half a file */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     error = replace(&t, out);

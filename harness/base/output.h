@@ -1,4 +1,5 @@
-/* The one way in which a command writes the file that -o names, and where it goes without -o. */
+/* Writes the file that -o names, in the same way for every command, and picks a path when there is
+ * no -o. */
 #ifndef HARNESS_BASE_OUTPUT_H
 #define HARNESS_BASE_OUTPUT_H
 
@@ -8,30 +9,33 @@
 
 typedef struct output {
     const char *path; /* "-" is standard output */
-    /* May be called more than once. Errors are found from the stream. */
+    /* Prints the contents. It may be called more than once, and need not check for write errors. */
     void (*print)(FILE *stream, const void *context);
     const void *context;
-    bool cut_short; /* so it goes beside a file that is there, as PATH.partial */
-    bool measured;  /* so if it cannot be written, it is put in results_folder() instead */
+    bool cut_short; /* the work is incomplete: keep an existing file, and save to PATH.partial */
+    /* The contents took time to measure: if `path` cannot be written, save them in results_folder()
+     * instead. */
+    bool measured;
 } output;
 
-/* Finds out before long work whether the place can be written, and leaves it as it is. */
+/* Checks whether `path` can be written, without changing it. Call this before long work. */
 bool output_can_be_written(const char *path, problem *why);
 
-/* A regular file is replaced only by a whole one. Returns the name under which it was saved, which
- * the caller frees, or NULL. If it went to standard output, all that is printed there later goes to
- * standard error. */
+/* Saves the output. An existing regular file is replaced only once the new one is complete. Returns
+ * the path that was used, which the caller frees, or NULL. After saving to standard output,
+ * anything else that is printed there goes to standard error. */
 char *output_save(const output *out, problem *why);
 
-/* Whether there is a file with something in it, which saving would replace. */
+/* Returns whether saving to `path` would replace a file that is not empty. */
 bool output_would_replace(const char *path);
 
-/* Where results go when no file is named: $QCOLL_RESULTS, or results/local in a checkout, or
- * qcoll/results in the XDG data folder. It may not exist yet. The caller frees it, and the path
- * below. */
+/* Returns the folder for results when no file is named: $QCOLL_RESULTS, or results/local in a
+ * checkout, or qcoll/results in the XDG data folder. It may not exist yet. The caller frees the
+ * path. */
 char *results_folder(void);
 
-/* A dated name there that no file has, after making the folder. */
+/* Creates results_folder() and returns a new, dated path in it, or NULL. The caller frees the
+ * path. */
 char *new_result_path(const char *suffix, problem *why);
 
 #endif

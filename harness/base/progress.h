@@ -1,4 +1,4 @@
-/* Progress on stderr: a bar on a terminal, and otherwise a plain line now and then. */
+/* Shows progress on stderr: a bar on a terminal, and otherwise a plain line now and then. */
 #ifndef HARNESS_BASE_PROGRESS_H
 #define HARNESS_BASE_PROGRESS_H
 
@@ -7,15 +7,15 @@
 typedef struct progress {
     bool on_terminal;
     double start_seconds;
-    double shown_seconds; /* when it was last shown */
+    double shown_seconds; /* when progress was last printed */
 } progress;
 
 progress progress_start(void);
 
-/* May be called as often as one likes. */
+/* Shows the progress. It limits how often it prints, so it may be called at any rate. */
 void progress_update(progress *bar, double seconds_left);
 
-/* Leaves the line empty. */
+/* Erases the bar. */
 void progress_finish(const progress *bar);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "base/base.h"
 
-/* The bytes of the character at `text`, or 0 if it is not well formed. */
+/* Returns the length in bytes of the UTF-8 character at `text`, or 0 if it is not well formed. */
 static size_t character_bytes(const unsigned char *text) {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
     if (*text < 0x80) return 1;
@@ -23,7 +23,8 @@ static bool is_control(const unsigned char *text) {
     return *text < ' ' || *text == 0x7F || (*text == 0xC2 && text[1] < 0xA0);
 }
 
-/* Puts `escape` in front of each character of `special`. */
+/* Returns a copy of `text` with `escape` in front of each character that is in `special`. Invalid
+ * bytes become \xNN, and with `hide_controls` so do control characters. */
 static char *escaped(const char *text, bool hide_controls, const char *special, char escape) {
     char *result = allocate(strlen(text) + 1, 4), *out = result;
     for (const unsigned char *in = (const unsigned char *)text; *in;) {

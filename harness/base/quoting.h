@@ -1,25 +1,26 @@
-/* Keeps text from a file or a user as text, wherever it is shown. The caller frees the results. */
+/* Escapes text from a file or a user, so that a terminal, Markdown or a spreadsheet shows it and
+ * does not interpret it. Bytes that are not UTF-8 become \xNN. The caller frees the results. */
 #ifndef HARNESS_BASE_QUOTING_H
 #define HARNESS_BASE_QUOTING_H
 
 #include "base/words.h"
 
-/* Bytes that are not UTF-8 become \xNN. The others here do that too. */
+/* Escapes only the bytes that are not UTF-8. */
 char *valid_utf8(const char *text);
 
-/* So do control characters. */
+/* Escapes control characters as \xNN too. */
 char *quoted_for_terminal(const char *text);
 
-/* The first few names, each on an indented line of its own, to follow a message. */
+/* Lists the first few names, each on an indented line of its own, to follow a message. */
 char *listed_for_terminal(const text_list *names);
 
-/* A table cell without markup. */
+/* Escapes Markdown's markup, for a cell of a table. */
 char *quoted_for_markdown(const char *text);
 
-/* A field that no spreadsheet takes for a formula. */
+/* Quotes a CSV field so that no spreadsheet takes it for a formula. */
 char *quoted_for_csv(const char *text);
 
-/* In place: each byte that is not UTF-8 becomes a question mark. */
+/* Replaces each byte that is not UTF-8 with a question mark, in place. */
 void replace_invalid_utf8(char *text);
 
 #endif

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* These two return an errno value. */
+/* start_process() and start_thread() return 0 or an errno. */
 static int start_process(started_rank *rank) {
     const pid_t parent = getpid();
     rank->pid = fork();
@@ -60,7 +60,8 @@ int rank_end(started_rank *rank) {
     return status;
 }
 
-/* Containers may share a network namespace, and so names, while their process ids are equal. */
+/* The name includes the time, since two containers may share a network namespace, and with it the
+ * names of communicators, while their process ids are equal. */
 comm_name unused_comm_name(void) {
     comm_name name;
     snprintf(name.text, sizeof name.text, "qcoll-%d-%" PRIx64, (int)getpid(),

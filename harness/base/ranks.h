@@ -1,4 +1,4 @@
-/* The one way in which the program starts ranks on this host. */
+/* Starts ranks on this host, as threads or as processes, for every command. */
 #ifndef HARNESS_BASE_RANKS_H
 #define HARNESS_BASE_RANKS_H
 
@@ -8,17 +8,19 @@
 
 #include "base/base.h"
 
-/* Set the first four fields, and keep it in place until rank_end(). */
+/* A running rank. The caller sets the first four fields, and must not move the struct until
+ * rank_end(). */
 typedef struct started_rank {
     void (*run)(void *context, int index);
     void *context;
     int index;
-    bool is_process; /* a child that dies with the program; else a thread */
-    pid_t pid;       /* 0 once it has been waited for */
+    bool is_process; /* true for a child process, which dies with the program; false for a thread */
+    pid_t pid;       /* 0 once the process has been waited for */
     pthread_t thread;
 } started_rank;
 
-/* Ctrl-C and the like reach only the caller, which ends its ranks in good order. */
+/* Starts the rank. It does not receive Ctrl-C or a hang-up, so that the caller can end its ranks in
+ * good order. */
 bool rank_start(started_rank *rank, problem *why);
 
 /* Waits for a thread, or kills a process and gives its wait status. A process that has already
@@ -31,11 +33,13 @@ typedef struct comm_name {
 
 comm_name unused_comm_name(void);
 
-/* `options` has a name and the rank, and an `interrupt` that fires once another rank has failed.
- * That must not be called after ranks_run(). On failure qc_last_error() says why. */
+/* The work of one rank under ranks_run(). `options` has the communicator's name and this rank
+ * filled in. Its `interrupt` callback fires once another rank has failed, and is invalid after
+ * ranks_run() returns. A body that fails leaves its reason in qc_last_error(). */
 typedef qc_status rank_body(void *context, qc_comm_options *options);
 
-/* Runs options->ranks threads to their end. Gives the first failure, which caused any others. */
+/* Runs `body` on options->ranks threads, and waits for them. Returns the first failure, since later
+ * ones follow from it. */
 qc_status ranks_run(const qc_comm_options *options, rank_body *body, void *context, problem *why);
 
 #endif

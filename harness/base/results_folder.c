@@ -7,7 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* results/local of the checkout that holds `start`, or NULL. */
+/* Returns results/local in the writable qcoll checkout that contains `start`, or NULL if there is
+ * none. */
 static char *folder_in_checkout(const char *start) {
     char *folder = realpath(start, NULL), *results = NULL;
     while (folder && *folder && !results) {
@@ -34,7 +35,7 @@ char *results_folder(void) {
 static bool make_folder(char *path) {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(path, 0777); /* if this matters, the last one fails too */
+        mkdir(path, 0777); /* a failure here makes the final mkdir() fail too */
         *slash = '/';
     }
     return mkdir(path, 0777) == 0 || errno == EEXIST;

@@ -11,7 +11,8 @@ static atomic_int caught, running_child;
 static atomic_llong caught_at_ms;
 static atomic_bool reader_has_gone;
 
-/* Unlike SIG_IGN, a handler is not passed on to other programs. */
+/* These signals get a handler because SIG_IGN would be inherited by the programs that qcoll
+ * starts. */
 static void on_lost_output(int number) {
     if (number == SIGPIPE) reader_has_gone = true;
 }
@@ -20,7 +21,8 @@ void survive_lost_output(void) {
     const struct sigaction action = {.sa_handler = on_lost_output, .sa_flags = SA_RESTART};
     sigaction(SIGPIPE, &action, NULL);
     sigaction(SIGXFSZ, &action, NULL);
-    /* Else the next file to be opened would get what is printed. */
+    /* Put /dev/null in place of a closed standard stream. Otherwise the next file to be opened
+     * would take its number, and receive what is printed. */
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0) (void)open("/dev/null", O_RDONLY);
 }
@@ -29,7 +31,8 @@ bool a_reader_has_gone(void) {
     return reader_has_gone;
 }
 
-/* Tools such as timeout(1) send one signal twice, to the process and to its group. */
+/* A second interrupt ends the program at once, unless it comes within a second: tools such as
+ * timeout(1) send one signal twice, to the process and to its process group. */
 static void on_interrupt(int number) {
     const long long now_ms = (long long)(now_seconds() * 1e3);
     long long first_ms = 0;
@@ -46,7 +49,7 @@ void catch_interrupts(void) {
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     struct sigaction hang_up;
-    if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler != SIG_IGN) /* as by nohup */
+    if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler != SIG_IGN) /* nohup ignores it */
         sigaction(SIGHUP, &action, NULL);
 }
 

@@ -1,4 +1,4 @@
-/* Quantities as people read them. */
+/* Formats counts, sizes and times for people to read. */
 #ifndef HARNESS_BASE_UNITS_H
 #define HARNESS_BASE_UNITS_H
 

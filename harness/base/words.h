@@ -1,37 +1,40 @@
-/* The small pieces of text that users type: names, counts, and yes or no. */
+/* Parses the small pieces of text that users type (names, counts, yes or no), and builds text and
+ * lists of words. */
 #ifndef HARNESS_BASE_WORDS_H
 #define HARNESS_BASE_WORDS_H
 
 #include "base/base.h"
 
-/* Ignores letter case, and takes _ for -. */
+/* Compares two words, ignoring letter case and treating _ as -. */
 bool same_word(const char *a, const char *b);
 
-/* Lists of words end with NULL. The position of `word`, or -1. */
+/* Returns the position of `word` in a list that ends with NULL, or -1. */
 int word_index(const char *const *words, const char *word);
 
-/* "a, b, c". The caller frees it. */
+/* Joins words as "a, b, c". The caller frees the result. */
 char *join_words(const char *const *words);
 
-/* Sets "unknown KIND 'TYPED'", with the nearest word if one is near, and all that are allowed. */
+/* Sets the problem to "unknown KIND 'TYPED'", followed by a likely correction and the allowed
+ * words. */
 void unknown_word(problem *why, const char *kind, const char *typed, const char *const *words);
 
-/* The word that `typed` is likely a slip for, or NULL. */
+/* Returns the word of which `typed` is likely a misspelling, or NULL. */
 const char *nearest_word(const char *const *words, const char *typed);
 
 /* Cuts the white space off both ends, in place. */
 char *trim(char *text);
 
-/* Digits, then perhaps K, M or G for a power of 1024. */
+/* Parses digits with an optional K, M or G, which are powers of 1024: "4K" gives 4096. */
 bool parse_count(const char *text, int64_t *count);
 
-/* on, yes, true or 1, and their opposites. */
+/* Parses on, yes, true or 1, and off, no, false or 0. */
 bool parse_switch(const char *text, bool *on);
 
-/* Appends to text from the heap, or to NULL. */
+/* Appends to *text, which is allocated or NULL. */
 PRINTF_LIKE(2) void text_append(char **text, const char *format, ...);
 
-/* A NULL follows the last item, so that the list can serve as words or as argv. */
+/* A list of allocated strings. A NULL follows the last item, so that `items` can serve as a list of
+ * words or as argv. */
 typedef struct text_list {
     char **items;
     size_t count;

@@ -1,4 +1,5 @@
-/* The state of the running system, as far as it bears on timings. */
+/* Reads the conditions of the running system that affect timings, such as its governor and its
+ * load. */
 #include "machine/describe.h"
 
 #include <limits.h>
@@ -38,7 +39,7 @@ static void read_governors(const machine *host, const char *root, char *list, si
     }
 }
 
-/* The file reads "always [madvise] never". */
+/* Reads the bracketed mode from a file such as "always [madvise] never". */
 static void read_huge_page_mode(const char *root, const char *name, char *mode, size_t size) {
     const file_start modes = read_start("%s/sys/kernel/mm/transparent_hugepage/%s", root, name);
     const char *chosen = strchr(modes.text, '[');
@@ -53,7 +54,8 @@ static double read_mhz(const char *root, int cpu, const char *cpuinfo) {
     return colon ? strtod(colon + 1, NULL) : 0;
 }
 
-/* Arm has no flag for it, so there the firmware's product name has to tell. */
+/* Detects a virtual machine. Arm CPUs have no hypervisor flag, so the firmware's vendor and product
+ * names are checked too. */
 static bool is_virtual(const char *root, const char *cpuinfo) {
     if (strstr(cpuinfo, " hypervisor") || *read_start("%s/sys/hypervisor/type", root).text)
         return true;

@@ -36,7 +36,7 @@ static void add_text(json_object *object, const char *key, const char *text) {
     put_text(object, key, *text ? text : "unknown");
 }
 
-/* Those of the first allowed CPU, from the inside out. */
+/* Lists the data caches of the first allowed CPU, from L1 outwards. */
 static json_object *list_caches(const machine *host) {
     json_object *caches = json_object_new_array();
     hwloc_obj_t at = hwloc_get_pu_obj_by_os_index(host->topology, (unsigned)host->cpus[0].number);

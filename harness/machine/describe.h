@@ -1,4 +1,4 @@
-/* A machine and its present state, in words. */
+/* Describes a machine and its present state, for messages and result files. */
 #ifndef HARNESS_MACHINE_DESCRIBE_H
 #define HARNESS_MACHINE_DESCRIBE_H
 
@@ -7,29 +7,32 @@
 
 const char *machine_cpu_name(const machine *host);
 
-/* "2 sockets, 8 NUMA nodes, ...". The caller frees these. */
+/* Return text such as "2 sockets, 8 NUMA nodes, ..." and "0-3,8". The caller frees it. */
 char *machine_summary(const machine *host);
 char *cpuset_text(hwloc_const_cpuset_t cpus);
 
-/* Text is empty, and numbers are 0, where the system does not say. */
+/* The state of the running system. Text is empty, and numbers are 0, where the system does not
+ * say. */
 typedef struct conditions {
-    char governor[64]; /* several, with commas, if the allowed CPUs differ */
+    char governor[64]; /* a comma-separated list if the allowed CPUs differ */
     char huge_page_mode[32];
     char shared_huge_page_mode[32];
     double mhz;
-    double quota_cpus;      /* infinite if there is none */
+    double quota_cpus;      /* the cgroup's CPU quota; infinite if there is none */
     double load_average[3]; /* of the whole host, over 1, 5 and 15 minutes */
     bool virtual_machine;
     bool numa_balancing;
 } conditions;
 
-/* `root` goes before /proc and /sys: "" for the running system. */
+/* Reads the conditions. `root` is a prefix for /proc and /sys, and is "" outside tests. */
 conditions conditions_read(const machine *host, const char *root);
 
-/* NULL unless the quota is less than the allowed CPUs. The caller frees it. */
+/* Returns a warning if the CPU quota is below the number of allowed CPUs, or else NULL. The caller
+ * frees it. */
 char *quota_warning(const machine *host, const conditions *now);
 
-/* The clock ticks that each allowed CPU has spent since the boot. The caller frees them. */
+/* The clock ticks that a CPU has spent since boot. cpu_ticks_read() returns an array with one entry
+ * for each allowed CPU, which the caller frees. */
 typedef struct cpu_ticks {
     double busy, idle;
 } cpu_ticks;
@@ -37,16 +40,17 @@ typedef struct cpu_ticks {
 cpu_ticks *cpu_ticks_read(const machine *host, const char *root);
 
 typedef struct cpu_load {
-    double busy_cpus; /* how many of the allowed CPUs it adds up to; NaN if that is not known */
-    char taken[200];  /* a list of those that are busy for most of the time */
+    double busy_cpus; /* the total load on the allowed CPUs, in CPUs; NaN if unknown */
+    char taken[200];  /* the CPUs that are busy more than half the time, such as "0-3,8" */
 } cpu_load;
 
 cpu_load load_between(const machine *host, const cpu_ticks *before, const cpu_ticks *after);
 
-/* The first call measures it, and so must come before this program starts any work. */
+/* Returns the load from other programs. The first call measures it, and so must come before this
+ * program starts any work. */
 const cpu_load *load_at_start(const machine *host);
 
-/* NULL unless the load would disturb timings. The caller frees it. */
+/* Returns a warning if the load would disturb timings, or else NULL. The caller frees it. */
 char *load_warning(const machine *host, const cpu_load *load);
 
 #endif

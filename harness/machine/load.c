@@ -1,5 +1,5 @@
-/* How busy other programs keep the allowed CPUs. The load average cannot tell: in a container it
- * is that of the whole host, and for a minute it still counts a build that has ended. */
+/* Measures how busy other programs keep the allowed CPUs. The load average will not do: in a
+ * container it covers the whole host, and it still counts a build that ended a minute ago. */
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -9,10 +9,11 @@
 #include "base/words.h"
 #include "machine/describe.h"
 
-/* A quiet host is known at a glance. A busy one must stay so, or a short burst would count. */
+/* A short glance shows that a host is quiet. If it looks busy it is watched for longer, so that a
+ * brief burst does not count. */
 enum { GLANCE_US = 40000, WATCH_US = 200000 };
 
-/* The columns of /proc/stat, as far as they do not overlap. */
+/* The first columns of /proc/stat. The later ones, for guests, are already included in these. */
 enum { USER, NICE, SYSTEM, IDLE, IO_WAIT, INTERRUPT, SOFT_INTERRUPT, STOLEN, COLUMNS };
 
 cpu_ticks *cpu_ticks_read(const machine *host, const char *root) {
@@ -22,7 +23,7 @@ cpu_ticks *cpu_ticks_read(const machine *host, const char *root) {
     if (!file) return ticks;
     for (char line[512]; fgets(line, sizeof line, file) && !strncmp(line, "cpu", 3);) {
         char *at = line + 3;
-        if (!isdigit((unsigned char)*at)) continue; /* the sum over all CPUs */
+        if (!isdigit((unsigned char)*at)) continue; /* skip the line that sums all CPUs */
         const cpu_info *cpu = find_cpu(host, (int)strtol(at, &at, 10));
         for (int column = 0; cpu && column < COLUMNS; column++) {
             cpu_ticks *own = &ticks[cpu - host->cpus];
@@ -48,7 +49,8 @@ cpu_load load_between(const machine *host, const cpu_ticks *before, const cpu_ti
     return load;
 }
 
-/* The daemons of a large host add up to a CPU or two without being in anyone's way. */
+/* A host is busy if one CPU is mostly taken, or the load is a tenth of all CPUs. A lower load is
+ * ignored, since the daemons of a large host add up to a CPU or two without disturbing anyone. */
 static bool is_busy(const machine *host, const cpu_load *load) {
     return *load->taken || load->busy_cpus >= fmax(0.5, 0.1 * host->cpu_count);
 }

@@ -11,37 +11,42 @@ enum { MACHINE_MAX_NODES = 1024 };
 
 typedef struct machine machine;
 
-/* Notes the allowed CPUs, so call it before pinning. Follows HWLOC_SYNTHETIC and HWLOC_XMLFILE. */
+/* Reads the topology, or takes it from HWLOC_SYNTHETIC or HWLOC_XMLFILE if one is set. It records
+ * which CPUs the thread may use, so call it before pinning. */
 machine *machine_open(problem *why);
 void machine_close(machine *host);
 
-/* True for a machine that is only described: one can plan for it, but not time on it. */
+/* Returns true if the machine comes from a description and is not this host. One can plan for such
+ * a machine, but not time on it. */
 bool machine_is_described(const machine *host);
 
 /* Adds CPU, caches, topology, allowed CPUs, kernel, governor, huge-page mode and load to a
  * result's context, under Google Benchmark's keys where it has them. */
 void machine_describe(const machine *host, json_object *context);
 
-/* Says on stderr what would make timings wrong rather than noisy: a CPU quota, or a busy host. */
+/* Warns on stderr of a CPU quota or a busy host, which make timings wrong and not just noisy. */
 void machine_warn(const machine *host);
 
-/* Whether `place` is a policy, a layout or CPU lists, on any machine. */
+/* Checks the syntax of a --place value: a policy's name, a layout or CPU lists. It needs no
+ * machine. */
 bool place_is_valid(const char *place, problem *why);
 
-/* The most workers that each of `ranks` can have; 0 if there are more ranks than CPUs. */
+/* Returns the most workers that each of `ranks` ranks can have, or 0 if there are more ranks than
+ * CPUs. */
 int machine_all_workers(const machine *host, const char *place, int ranks);
 
-/* The allowed cores of the first NUMA node and socket, and of the whole machine. */
+/* Counts the allowed cores of the first NUMA node, of the first socket, and of the whole
+ * machine. */
 void machine_count_cores(const machine *host, int *node, int *socket, int *all);
 
-/* The nearest level of cache at which those of these CPUs together hold `bytes`. 0 if none does,
- * and negative if the caches' sizes are not known. */
+/* Returns the lowest cache level at which the caches of `cpus` together hold `bytes`. Returns 0 if
+ * no level does, and -1 if the cache sizes are unknown. */
 int machine_cache_level(const machine *host, const int *cpus, int count, size_t bytes);
 
 typedef struct placement {
     int ranks;
     int workers;
-    int *cpus; /* OS numbers, at rank * workers + worker */
+    int *cpus; /* each worker's CPU, as the OS numbers it, at index rank * workers + worker */
     bool oversubscribed;
 } placement;
 
@@ -50,28 +55,29 @@ bool placement_plan(const machine *host, const char *place, int ranks, int worke
 void placement_free(placement *plan);
 
 typedef struct node_set {
-    int count;                    /* 0: wherever the OS puts it */
+    int count;                    /* 0 leaves the choice of node to the OS */
     int nodes[MACHINE_MAX_NODES]; /* ascending */
 } node_set;
 
 void node_set_add(node_set *set, int node); /* ignores a number that no node can have */
 
-/* "0-3,8": in the order given, with runs as ranges. The caller frees it. */
+/* Formats numbers as "0-3,8": in the order given, with runs as ranges. The caller frees the
+ * text. */
 char *number_list_text(const int *numbers, int count);
 
-/* Memory is a node number, or one of these. */
+/* The value of --memory is a node number, or one of these policies. */
 enum { MEMORY_LOCAL = -1, MEMORY_READER = -2, MEMORY_REMOTE = -3, MEMORY_INTERLEAVE = -4 };
 
-/* The nodes for a rank's memory under a MEMORY_ policy or a node number. False, with the reason,
- * if the policy cannot apply here. */
+/* Finds the NUMA nodes for a rank's memory, where `memory` is a MEMORY_ policy or a node number.
+ * Fails if that cannot apply to this machine. */
 bool placement_nodes(const machine *host, const placement *plan, int rank, int memory,
                      node_set *nodes, problem *why);
 
-/* Zeroed pages, placed and touched. */
+/* A buffer of zeroed pages, which have been placed on NUMA nodes and faulted in. */
 typedef struct node_buffer {
     void *start;
     size_t bytes;
-    bool bound;     /* false if binding was denied */
+    bool bound;     /* false if the system refused to place the pages */
     void *reserved; /* the whole mapping, with its guard pages */
     size_t reserved_bytes;
 } node_buffer;
@@ -80,13 +86,14 @@ bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nod
                           problem *why);
 void node_buffer_free(node_buffer *buffer);
 
-/* Adds the nodes that a sample of the pages really are on; none if the OS will not say. */
+/* Adds to `nodes` the nodes that a sample of the range's pages are really on. It adds none if the
+ * OS will not say. */
 void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes);
 
-/* The share of the mapping around `start` that is in huge pages. */
+/* Returns the share, from 0 to 1, of the mapping around `start` that is in huge pages. */
 double huge_page_share(const void *start);
 
-/* These act on the calling thread. */
+/* Pin, unpin and locate the calling thread. */
 bool machine_pin(const machine *host, int cpu);
 void machine_unpin(const machine *host);
 int machine_current_cpu(const machine *host);

@@ -1,4 +1,4 @@
-/* Putting pages on nodes, and finding out where they are, through libnuma. */
+/* Places pages on NUMA nodes, and finds out where they are, through libnuma. */
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -18,8 +18,9 @@
 
 enum { SAMPLED_PAGES = 512 };
 
-/* libnuma prints through these unless the program has its own. Some releases do so as they are
- * loaded, where the NUMA calls are denied. The calls below say by their result if they fail. */
+/* Silence libnuma, which prints through these two functions unless the program defines them. Some
+ * releases print as they load if the NUMA system calls are denied. This file checks each call's
+ * result instead. */
 // NOLINTBEGIN(readability-*): the declarations are libnuma's.
 __attribute__((visibility("default"))) void numa_error(char *where) {
     (void)where;
@@ -38,7 +39,8 @@ static bool cannot_allocate(size_t bytes, int error, problem *why) {
     return fail(why, "cannot allocate %s: %s", show_bytes((double)bytes).text, strerror(error));
 }
 
-/* As libqcoll does for a window. Under MPOL_BIND a full node would call the OOM killer. */
+/* Places pages as libqcoll places a window. A single node is preferred and not bound to, since
+ * under MPOL_BIND a full node would start the OOM killer. */
 static bool bind_pages(void *start, size_t bytes, const node_set *nodes) {
     unsigned long words[MACHINE_MAX_NODES / LONG_WIDTH] = {0};
     struct bitmask mask = {MACHINE_MAX_NODES, words};
@@ -79,13 +81,15 @@ void node_buffer_free(node_buffer *buffer) {
     *buffer = (node_buffer){0};
 }
 
-/* Page by page, since Docker denies move_pages() even to containers that may bind memory. */
+/* This asks get_mempolicy() about one page at a time, since Docker denies move_pages() even to
+ * containers that may bind memory. */
 void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
     const size_t page = page_bytes(), skew = (uintptr_t)start % page;
     const size_t pages = qc_divide_up(skew + bytes, page), count = qc_min(pages, SAMPLED_PAGES);
     uint64_t seed = 0;
     for (size_t i = 0; bytes && i < count; i++) {
-        /* An even stride could keep step with interleaving, and see only one node. */
+        /* Pick pages at random, since an even stride could fall in step with interleaving and see
+         * only one node. */
         const size_t index = i * pages / count + qc_random_below(&seed, pages / count);
         int node;
         if (get_mempolicy(&node, NULL, 0, (char *)start - skew + index * page,
@@ -95,7 +99,8 @@ void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
     }
 }
 
-/* Reads /proc/self/smaps through the line that opens the mapping around `address`. */
+/* Advances through /proc/self/smaps until just after the first line of the mapping that contains
+ * `address`. */
 static bool seek_mapping(FILE *smaps, const void *address) {
     char *line = NULL, *end;
     size_t size = 0;
@@ -118,7 +123,7 @@ double huge_page_share(const void *start) {
     while (found && fgets(line, sizeof line, smaps) && !strstr(line, "VmFlags:")) {
         const char *colon = strchr(line, ':');
         const double kib = colon ? strtod(colon + 1, NULL) : 0;
-        const bool hugetlb = strstr(line, "_Hugetlb:"); /* which Rss leaves out */
+        const bool hugetlb = strstr(line, "_Hugetlb:"); /* Rss does not include these pages */
         if (hugetlb || strstr(line, "Rss:")) resident_kib += kib;
         if (hugetlb || strstr(line, "AnonHugePages:") || strstr(line, "PmdMapped:"))
             huge_kib += kib;

@@ -1,4 +1,4 @@
-/* --memory: which nodes a rank's memory goes on. */
+/* Implements --memory: chooses the NUMA nodes for a rank's memory. */
 #include "machine/topology.h"
 
 static bool node_set_has(const node_set *set, int node) {
@@ -15,7 +15,8 @@ void node_set_add(node_set *set, int node) {
     set->nodes[at] = node;
 }
 
-/* Nodes without CPUs are another kind of memory, such as CXL, which only a number asks for. */
+/* A node without CPUs holds another kind of memory, such as CXL. No policy chooses it; the user
+ * must give its number. */
 static bool is_ordinary(const machine *host, int node) {
     return host->nodes[node].usable && host->nodes[node].has_cpus;
 }
@@ -25,13 +26,13 @@ static bool is_better_home(const machine *host, int from, int node, int best) {
     return node_distance(host, from, node) < node_distance(host, from, best);
 }
 
-/* A CPU's own node may have no memory, or be outside the cpuset. -1 if no node will do, or
- * none is known to be near. */
+/* Returns the usable node that is nearest to a CPU, or -1 if none is known. That may not be the
+ * CPU's own node, which can lack memory or be outside the cpuset. */
 static int nearest_memory(const machine *host, int cpu) {
     const cpu_info *info = find_cpu(host, cpu);
     if (!info) return -1;
     int home = info->domain[DOMAIN_NODE];
-    /* Without a node of its own, it is as near to things as a node of its socket. */
+    /* For a CPU without a node, measure distances from a node of its socket. */
     for (int node = 0; home < 0 && node < host->node_count; node++)
         if (host->nodes[node].socket == info->domain[DOMAIN_SOCKET]) home = node;
     if (home < 0) return -1;
@@ -50,7 +51,8 @@ static void add_local(const machine *host, const placement *plan, int rank, node
     }
 }
 
-/* The peers' nodes, less the writer's own unless they are all there. */
+/* Adds the nodes of the other ranks, which read this rank's memory. The rank's own nodes are left
+ * out, unless that would leave none. */
 static bool add_readers(const machine *host, const placement *plan, int rank, node_set *nodes,
                         problem *why) {
     if (plan->ranks < 2) return fail(why, "memory 'reader' needs a second rank");
@@ -64,7 +66,8 @@ static bool add_readers(const machine *host, const placement *plan, int rank, no
     return true;
 }
 
-/* The farthest node. The search starts half way round, so that ranks do not all pick the same. */
+/* Adds the node that is farthest from the rank. The search starts half way round the list of nodes,
+ * so that ranks do not all pick the same one in a tie. */
 static bool add_remote(const machine *host, const placement *plan, int rank, node_set *nodes,
                        problem *why) {
     node_set own = {0};

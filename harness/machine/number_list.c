@@ -1,4 +1,4 @@
-/* Lists of CPUs and nodes, such as "0-3,8". */
+/* Formats and parses lists of CPUs and nodes, such as "0-3,8". */
 #include "machine/topology.h"
 
 #include <ctype.h>
@@ -18,7 +18,7 @@ char *number_list_text(const int *numbers, int count) {
     return text;
 }
 
-/* Takes the spaces on both sides too. */
+/* Reads a CPU number, and skips the spaces on both sides of it. */
 static bool read_cpu(const char *text, size_t *at, int *cpu, problem *why) {
     *at += strspn(text + *at, " \t");
     if (!isdigit((unsigned char)text[*at]))

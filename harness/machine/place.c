@@ -1,4 +1,4 @@
-/* --place: from (rank, worker) to a CPU. */
+/* Implements --place: assigns a CPU to each worker of each rank. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <qcoll/qcoll.h>
@@ -41,8 +41,9 @@ bool place_is_valid(const char *place, problem *why) {
 
 /* ---- Layouts ---- */
 
-/* The first mode counts ranks and the others workers. A lone mode runs through the workers of rank
- * 0, then those of rank 1, and so on. */
+/* Finds the position that a layout gives to a rank's worker. The first mode indexes ranks, and the
+ * others index workers. A layout of one mode runs through the workers of rank 0, then those of rank
+ * 1, and so on. */
 static bool layout_position(const qc_layout *layout, const placement *plan, int rank, int worker,
                             uint64_t *position) {
     const uint64_t size = qc_layout_size(layout);
@@ -126,9 +127,9 @@ static bool plan_lists(const machine *host, const cpu_lists *lists, bool oversub
     return true;
 }
 
-/* ---- Any of them ---- */
+/* ---- Planning by any kind of rule ---- */
 
-/* A CPU that two workers have, or -1. */
+/* Returns a CPU that the plan gives to two workers, or -1. */
 static int shared_cpu(const placement *plan) {
     hwloc_bitmap_t used = hwloc_bitmap_alloc();
     int shared = -1;
@@ -196,7 +197,7 @@ int machine_all_workers(const machine *host, const char *place, int ranks) {
     if (most > QC_MAX_WORKERS) most = QC_MAX_WORKERS;
     if (p) return most;
 
-    /* Bisects: lists or a layout that hold some number of workers also hold fewer. */
+    /* Bisect, since CPU lists or a layout that fit some number of workers also fit fewer. */
     int least = 0;
     while (least < most) {
         const int workers = most - (most - least) / 2;

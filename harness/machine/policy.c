@@ -1,10 +1,13 @@
-/* The named values of --place. */
+/* The named policies of --place: numa, socket, l3, compact and spread.
+ *
+ * A domain is a socket, a NUMA node or an L3 cache. A CPU's grade ranks it: grade 0 is the fastest
+ * cores, and slower cores and SMT siblings have higher grades. */
 #include "machine/topology.h"
 
 #include <stdlib.h>
 #include <strings.h>
 
-/* Neighbouring CPUs, and how many ranks share them. */
+/* A run of neighbouring CPUs, and the number of ranks that share it. */
 typedef struct region {
     const cpu_info *cpus;
     int cpu_count;
@@ -18,13 +21,14 @@ static int count_up_to_grade(const region *area, int grade) {
     return count;
 }
 
-/* ---- Ranks to regions ---- */
+/* ---- Assigning ranks to regions ---- */
 
 static bool starts_domain(const machine *host, domain_kind kind, int i) {
     return !i || host->cpus[i].domain[kind] != host->cpus[i - 1].domain[kind];
 }
 
-/* A region is one domain or, if there are more domains than ranks, one rank's run of domains. */
+/* Cuts the machine into regions: one per domain or, if there are more domains than ranks, one run
+ * of domains per rank. */
 static region *make_regions(const machine *host, domain_kind kind, int ranks, int *count) {
     int domains = 0;
     for (int i = 0; i < host->cpu_count; i++)
@@ -59,16 +63,17 @@ static bool fill_regions(region *regions, int count, int ranks, int workers, int
     return true;
 }
 
-/* ---- A region's CPUs to its ranks ---- */
+/* ---- Assigning a region's CPUs to its ranks ---- */
 
-/* The CPUs that a rank has so far. */
+/* The CPUs that one rank has been given so far. */
 typedef struct share {
     int *cpus;
     int count;
-    int quota; /* the count to reach with the present grade */
+    int quota; /* how many CPUs the rank should have once the current grade is given out */
 } share;
 
-/* Spreads `available` more CPUs over the quotas, the lowest first. */
+/* Adds `available` CPUs to the ranks' quotas, one at a time to the lowest quota, until all reach
+ * `workers`. */
 static void raise_quotas(share *shares, int ranks, int workers, int available) {
     for (; available; available--) {
         share *least = shares;
@@ -107,7 +112,8 @@ static void assign_grade(const region *area, int grade, bool packed, share *shar
     }
 }
 
-/* Grade by grade, so that the ranks get equally good CPUs: a call is as slow as its slowest. */
+/* Gives out a region's CPUs one grade at a time, best first. That way the ranks get equally good
+ * CPUs, which matters because a call is as slow as its slowest rank. */
 static void assign(const region *area, int workers, bool packed, int *cpus) {
     AUTO_FREE share *shares = allocate((size_t)area->ranks, sizeof *shares);
     AUTO_FREE share **owners = allocate((size_t)area->cpu_count, sizeof(share *));
@@ -139,10 +145,10 @@ static void choose_compact(const machine *host, int ranks, int workers, int *cpu
     assign(&(region){host->cpus, host->cpu_count, ranks}, workers, true, cpus);
 }
 
-/* ---- spread ---- */
+/* ---- The `spread` policy ---- */
 
-/* Where a CPU stands among those of its grade: at[0] counts sockets, at[1] the nodes of its socket,
- * at[2] the L3 caches of its node, and at[3] the CPUs under its cache. */
+/* A CPU's position among the CPUs of its grade: at[0] is its socket, at[1] its node within the
+ * socket, at[2] its L3 cache within the node, and at[3] its place under that cache. */
 typedef struct position {
     int at[DOMAIN_KINDS + 1];
     const cpu_info *cpu;

@@ -56,7 +56,8 @@ typedef struct reader {
     double start, end, bytes;
 } reader;
 
-/* One word brings in a whole line, so the result does not depend on the vector width. */
+/* Reads one thread's share of the buffer over and over. It loads one word per cache line, which
+ * brings in the whole line, so the result does not depend on the vector width. */
 static void read_share(void *readers, int thread) {
     reader *r = (reader *)readers + thread;
     const volatile uint64_t *const end = r->words + r->lines * LINE_WORDS;
@@ -90,7 +91,8 @@ bool probe_bandwidth(const machine *host, const int *cpus, int count, const node
     return true;
 }
 
-/* Two lines apart, since prefetchers fetch lines in pairs. A negative ping means stop. */
+/* Two threads bounce a counter through `ping` and `pong`, which are two lines apart since
+ * prefetchers fetch lines in pairs. A negative ping means stop. */
 typedef struct ping_pong {
     alignas(2 * QC_CACHE_LINE) atomic_long ping;
     alignas(2 * QC_CACHE_LINE) atomic_long pong;

@@ -1,14 +1,15 @@
-/* Times the machine itself: its memory, and a flag between two CPUs. */
+/* Measures the machine itself: memory bandwidth, and the latency between two CPUs. */
 #ifndef HARNESS_MACHINE_PROBE_H
 #define HARNESS_MACHINE_PROBE_H
 
 #include "machine/machine.h"
 
-/* Bytes per second at which threads on `cpus` together read a buffer, each its own share. */
+/* Measures the rate at which threads on `cpus` together read a buffer, each its own share. */
 bool probe_bandwidth(const machine *host, const int *cpus, int count, const node_buffer *buffer,
                      double *bytes_per_second, problem *why);
 
-/* From a flag's store on one CPU to its being seen on another: half the median round trip. */
+/* Measures how long a store on one CPU takes to be seen on another, as half the median round
+ * trip. */
 bool probe_latency(const machine *host, int from_cpu, int to_cpu, double *seconds, problem *why);
 
 #endif

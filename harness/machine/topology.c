@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* ACPI's scale, for machines that come without a table of distances. */
+/* Distances between NUMA nodes, on ACPI's scale, for machines whose firmware gives none. */
 enum { DISTANCE_LOCAL = 10, DISTANCE_IN_SOCKET = 12, DISTANCE_FAR = 20 };
 
 static const char *variable(const char *name) {
@@ -14,7 +14,7 @@ static const char *variable(const char *name) {
     return value && *value ? value : NULL;
 }
 
-/* The major version in an XML file's header; 0 if it has none. */
+/* Returns the major version in an XML topology's header, or 0 if it has none. */
 static long xml_version(const char *path) {
     static const char opening[] = "<topology version=\"";
     const file_start start = read_start("%s", path);
@@ -32,12 +32,13 @@ static bool refuse_xml(const char *path, problem *why) {
                 path, version, known);
 }
 
-/* hwloc reads these variables too, but takes the real machine in silence if they are wrong. */
+/* Loads the topology. hwloc would read HWLOC_SYNTHETIC and HWLOC_XMLFILE itself, but silently falls
+ * back to the real machine if they are wrong. */
 static bool load_topology(machine *host, problem *why) {
     const char *synthetic = variable("HWLOC_SYNTHETIC"), *xml = variable("HWLOC_XMLFILE");
     hwloc_topology_t topology = host->topology;
     unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
-#if HWLOC_API_VERSION >= 0x20500 /* older ones visit each CPU, and then restore the binding */
+#if HWLOC_API_VERSION >= 0x20500 /* older ones move to each CPU, and then restore the binding */
     flags |= HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
 #endif
     hwloc_topology_set_flags(topology, flags);
@@ -74,7 +75,8 @@ static int ancestor_index(const machine *host, hwloc_obj_t object, hwloc_obj_typ
     return ancestor ? (int)ancestor->logical_index : otherwise;
 }
 
-/* Where several nodes hang together, hwloc lists the ordinary memory before HBM and CXL. */
+/* Returns a CPU's NUMA node. Where several are attached at one place it takes the first, since
+ * hwloc lists ordinary memory before HBM and CXL. */
 static int home_node(hwloc_obj_t pu) {
     hwloc_obj_t object = pu;
     while (object && !object->memory_arity)
@@ -160,7 +162,8 @@ static const char *kind_info(const machine *host, int index, const char *name) {
     return NULL;
 }
 
-/* Servers bin identical cores a little apart in frequency, and hwloc calls each bin a kind. */
+/* Returns whether two of hwloc's kinds of core should count as one. Servers have identical cores
+ * whose top frequencies differ a little, and hwloc makes a kind of each frequency. */
 static bool kinds_are_alike(const machine *host, int slower, int faster) {
     const char *types[] = {kind_info(host, slower, "CoreType"),
                            kind_info(host, faster, "CoreType")};
@@ -171,7 +174,8 @@ static bool kinds_are_alike(const machine *host, int slower, int faster) {
     return low && high && strtod(low, NULL) >= 0.85 * strtod(high, NULL);
 }
 
-/* 0 for the fastest kind of core. hwloc numbers kinds from the slowest, if it can rank them. */
+/* Returns how many kinds of core are faster than this CPU's. hwloc numbers the kinds from the
+ * slowest, if it can rank them. */
 static int slowness(const machine *host, hwloc_obj_t pu) {
     const int kind = hwloc_cpukinds_get_by_cpuset(host->topology, pu->cpuset, 0);
     if (kind < 0 || read_kind(host, kind).efficiency < 0) return 0;

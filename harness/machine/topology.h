@@ -1,4 +1,4 @@
-/* What is inside a `machine`. Private to this folder. */
+/* The contents of a `machine`, for the code that plans placements and for `qcoll topo`. */
 #ifndef HARNESS_MACHINE_TOPOLOGY_H
 #define HARNESS_MACHINE_TOPOLOGY_H
 
@@ -11,41 +11,42 @@ typedef enum domain_kind { DOMAIN_SOCKET, DOMAIN_NODE, DOMAIN_L3, DOMAIN_KINDS }
 
 enum { NO_NODE = -1 };
 
-/* An allowed hardware thread. */
+/* One hardware thread that this process may use. */
 typedef struct cpu_info {
-    int number; /* the OS's */
+    int number; /* as the OS numbers it */
     int core;
-    /* The node is an index into machine.nodes. For a CPU whose node is offline or hidden, it is
-     * NO_NODE less its socket. */
+    /* The CPU's socket, NUMA node and L3 cache. The node is an index into machine.nodes, or NO_NODE
+     * minus the socket if the node is offline or hidden. */
     int domain[DOMAIN_KINDS];
-    /* The lower the better: fast cores, then slow cores, then their SMT siblings likewise. */
+    /* How good the CPU is, where 0 is best: fast cores come first, then slow cores, and then the
+     * SMT siblings of each in the same order. */
     int grade;
 } cpu_info;
 
 typedef struct node_info {
-    int number; /* the OS's */
-    int socket; /* -1 if it belongs to no single one */
+    int number; /* as the OS numbers it */
+    int socket; /* -1 if the node does not belong to a single socket */
     uint64_t bytes;
     bool usable;   /* it has memory, and the cpuset allows it */
-    bool has_cpus; /* allowed or not */
+    bool has_cpus; /* true even if this process may not use them */
 } node_info;
 
 struct machine {
     hwloc_topology_t topology;
     hwloc_bitmap_t allowed;
     bool described;
-    cpu_info *cpus; /* neighbours in the machine are neighbours here */
+    cpu_info *cpus; /* the allowed CPUs, ordered so that those sharing hardware are adjacent */
     int cpu_count;
     int core_count;
-    int speeds; /* kinds of core */
+    int speeds; /* how many kinds of core there are, such as fast and efficient */
     int grades;
     node_info *nodes;
     int node_count;
-    int *distances;     /* between nodes, at from * node_count + to; 10 is local */
-    bool has_distances; /* from the firmware, rather than guessed from the sockets */
+    int *distances;     /* between nodes, at index from * node_count + to; 10 means local */
+    bool has_distances; /* true if the firmware gave them; else they are guessed from the sockets */
 };
 
-/* NULL if that CPU is not allowed. */
+/* Finds a CPU by its OS number. Returns NULL if that CPU is not allowed. */
 const cpu_info *find_cpu(const machine *host, int number);
 
 static inline int node_distance(const machine *host, int from, int to) {
@@ -56,29 +57,31 @@ typedef struct file_start {
     char text[8192];
 } file_start;
 
-/* Empty if the file cannot be read. */
+/* Returns the first bytes of a file as text, which is empty if the file cannot be read. */
 PRINTF_LIKE(1) file_start read_start(const char *path_format, ...);
 
 /* ---- The values of --place: named policies, and CPU lists ---- */
 
 typedef struct policy {
     const char *name;
-    /* Each rank stays within one of these if it can. DOMAIN_KINDS for none. */
+    /* Each rank stays within one domain of this kind, if the ranks fit that way. DOMAIN_KINDS means
+     * that the policy has no such rule. */
     domain_kind domain;
-    /* Otherwise this chooses. It writes the CPUs of rank 0's workers, then rank 1's, and so on. */
+    /* Chooses the CPUs when `domain` does not. It writes those of rank 0's workers, then rank 1's,
+     * and so on. */
     void (*choose)(const machine *host, int ranks, int workers, int *cpus);
 } policy;
 
-/* NULL if there is none of that name. */
+/* Returns the policy of that name, or NULL. */
 const policy *policy_find(const char *name);
 
-/* The most workers per rank for which the policy holds. */
+/* Returns the most workers per rank with which each rank still stays within the policy's domain. */
 int policy_all_workers(const machine *host, const policy *p, int ranks);
 
-/* Writes the CPUs rank by rank. The machine must have enough of them. */
+/* Writes the CPUs of all workers to `cpus`, rank by rank. The machine must have enough CPUs. */
 void policy_choose(const machine *host, const policy *p, int ranks, int workers, int *cpus);
 
-/* "0-15|16-31": one list per rank. */
+/* A parsed value such as "0-15|16-31", which has one list of CPUs per rank. */
 typedef struct cpu_lists {
     int count;
     int starts[QC_MAX_CPUS + 1]; /* list i is cpus[starts[i]] up to cpus[starts[i + 1]] */

@@ -6,7 +6,8 @@ static bool overflow(problem *why) {
     return fail(why, "the result overflows 64 bits");
 }
 
-/* Adds to a flat list of leaves, or lengthens the last. There is room: 64 leaves of 2 overflow. */
+/* Appends a leaf to a flat layout, or merges it into the last leaf if it continues that one. The
+ * array cannot overflow, since 64 leaves of shape 2 or more would exceed a 64-bit size. */
 static void push_merged(qc_layout *flat, uint64_t shape, uint64_t stride) {
     if (shape == 1) return;
     uint64_t next_stride;
@@ -18,7 +19,8 @@ static void push_merged(qc_layout *flat, uint64_t shape, uint64_t stride) {
         flat->leaves[flat->count++] = (qc_leaf){shape, stride, 0, 0};
 }
 
-/* No leaf is 1:0, one is bare, and more are a tuple. */
+/* Finishes a flat layout: it becomes 1:0 if it has no leaves, and gets parentheses if it has
+ * several. */
 static void finish_flat(qc_layout *flat) {
     if (!flat->count) qc_layout_make(1, 0, flat);
     flat->leaves[0].opens = flat->leaves[flat->count - 1].closes = flat->count > 1;
@@ -45,7 +47,8 @@ void qc_layout_right_inverse(const qc_layout *a, qc_layout *result) {
     finish_flat(result);
 }
 
-/* Keeps the leaves that move the offset, and returns how many there are. */
+/* Sorts by stride the leaves that affect the offset, leaving out those of shape 1 or stride 0.
+ * Returns their number. */
 static int sort_by_stride(const qc_layout *a, qc_leaf *sorted) {
     int count = 0;
     for (int i = 0; i < a->count; i++) {
@@ -85,11 +88,12 @@ bool qc_layout_complement(const qc_layout *a, uint64_t extent, qc_layout *result
 /* a(x + y) is a(x) + a(y) as long as no coordinate of `a` carries into the next. So composition
  * cuts each leaf of b into runs without a carry, and then checks that their sum has none. */
 typedef struct composer {
-    qc_layout a;                     /* coalesced */
+    qc_layout a;                     /* the outer layout, coalesced */
     uint64_t room[QC_LAYOUT_LEAVES]; /* how much further each coordinate but the last can rise */
 } composer;
 
-/* How many of 0, step, 2 * step, ... come before the first carry, up to `limit`. */
+/* Counts how many of the indices 0, step, 2 * step, ... come before a coordinate of `a` first
+ * carries, up to `limit`. */
 static uint64_t run_length(const qc_layout *a, uint64_t step, uint64_t limit) {
     for (int i = 0; i < a->count - 1; i++) {
         const uint64_t shape = a->leaves[i].shape, rise = step % shape;
@@ -99,7 +103,8 @@ static uint64_t run_length(const qc_layout *a, uint64_t step, uint64_t limit) {
     return limit;
 }
 
-/* Finds a(step), and uses up the room that `length` such steps need. */
+/* Sets *stride to a(step), and takes from c->room what a run of `length` such steps needs. Fails if
+ * the room is used up. */
 static bool take_run(composer *c, uint64_t length, uint64_t step, uint64_t *stride, problem *why) {
     const int last = c->a.count - 1;
     uint64_t inner = 0;
@@ -245,7 +250,7 @@ bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordi
            fail(why, "the layout has no worker %" PRIu64, worker);
 }
 
-/* <size of mode 0:1, size of mode 1:1, ...> */
+/* Builds the tiler <size of mode 0:1, size of mode 1:1, ...> from the workers' modes. */
 static bool tiler_shaped_like(const qc_layout *workers, qc_layout *tiler, problem *why) {
     tiler->count = qc_layout_modes(workers);
     for (int i = 0; i < tiler->count; i++) {

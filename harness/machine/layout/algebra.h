@@ -1,31 +1,37 @@
-/* Operations on layouts. Each fails where its law cannot hold or its result is past the limits. */
+/* The algebra of layouts, as in CuTe. An operation fails if no layout satisfies its definition, or
+ * if the result is past the limits in layout.h. */
 #ifndef HARNESS_MACHINE_LAYOUT_ALGEBRA_H
 #define HARNESS_MACHINE_LAYOUT_ALGEBRA_H
 
 #include "machine/layout/layout.h"
 
-/* The same function, flat, with neighbours merged. */
+/* Flattens `a` and merges neighbouring leaves, without changing any offset: (2,4):(1,2) gives
+ * 8:1. */
 void qc_layout_coalesce(const qc_layout *a, qc_layout *result);
 
-/* a(result(i)) = i */
+/* Finds a layout for which a(result(i)) = i. */
 void qc_layout_right_inverse(const qc_layout *a, qc_layout *result);
 
-/* Increasing. With `a`, less its stride-0 leaves, it tiles 0..n-1 for an n of at least `extent`. */
+/* Finds the layout, with increasing strides, that fills the gaps of `a`. Together they reach each
+ * offset in 0..n-1 once, for an n of at least `extent`. Leaves of `a` with stride 0 are ignored. */
 bool qc_layout_complement(const qc_layout *a, uint64_t extent, qc_layout *result, problem *why);
 
 typedef bool qc_layout_operation(const qc_layout *a, const qc_layout *b, qc_layout *result,
                                  problem *why);
 
-/* result(i) = a(b(i)). Past its size, `a` goes on along its last leaf of more than one element. */
+/* Composes two layouts: result(i) = a(b(i)). Beyond its size, `a` is extended along its last leaf
+ * of more than one element. */
 qc_layout_operation qc_layout_composition;
 
-/* (tile, rest): `a` composed with (b, complement(b, size a)). The last tile may stick out. */
+/* Splits `a` into the modes (tile, rest), by composing it with (b, complement(b, size of a)). The
+ * last tile may reach past the end of `a`. */
 qc_layout_operation qc_layout_logical_divide;
 
-/* (a, complement(a, size a * cosize b) composed with b) */
+/* Repeats `a` in the pattern of `b`. The result is (a, complement(a, size of a * cosize of b)
+ * composed with b). */
 qc_layout_operation qc_layout_logical_product;
 
-/* The logical product with its second mode unpacked. */
+/* Gives the logical product with its second mode unpacked: (a, (r0, r1)) becomes (a, r0, r1). */
 qc_layout_operation qc_layout_tiled_product;
 
 /* Applies an operation to each mode of `a` and that mode of `tiler`, written <B0,B1>. The modes of
@@ -33,18 +39,19 @@ qc_layout_operation qc_layout_tiled_product;
 bool qc_layout_by_mode(qc_layout_operation *operation, const qc_layout *a, const qc_layout *tiler,
                        qc_layout *result, problem *why);
 
-/* Divides mode by mode, and regroups as (tiles, rests). Without a tiler, a logical divide already
- * has that form. */
+/* Divides `a` mode by mode by the tiler `b`, and regroups ((tile0, rest0), (tile1, rest1)) as
+ * ((tile0, tile1), (rest0, rest1)). */
 qc_layout_operation qc_layout_zipped_divide;
 
-/* The coordinate that `workers` maps to `worker`. Fails if there is none. */
+/* Finds the coordinate that `workers` maps to `worker`. Fails if there is none. */
 bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordinate *coordinate,
                             problem *why);
 
-/* A tensor is cut into tiles shaped like the workers, and each takes its place in every tile. */
+/* One worker's part of a tensor. The tensor is cut into tiles that have the shape of the workers'
+ * layout, and the worker takes the element at its own coordinate in every tile. */
 typedef struct qc_slice {
     qc_coordinate coordinate;
-    qc_layout divided; /* (tile, rest) */
+    qc_layout divided; /* the tensor, divided into (tile, rest) */
     uint64_t offset;   /* the worker's elements are at offset + part(i) */
     qc_layout part;
 } qc_slice;

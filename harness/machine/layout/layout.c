@@ -39,7 +39,7 @@ bool qc_layout_pair(const qc_layout *first, const qc_layout *second, qc_layout *
            qc_layout_close(result, why);
 }
 
-/* One past the last leaf of the top-level mode that starts at leaf `first`. */
+/* Returns the index just past the last leaf of the top-level mode that starts at leaf `first`. */
 static int mode_end(const qc_layout *layout, int first) {
     int end = first, depth = first ? 1 : 0;
     do {

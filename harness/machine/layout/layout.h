@@ -1,8 +1,10 @@
-/* Layouts as in NVIDIA's CuTe. (2,(3,4)):(1,(2,6)) splits an index into coordinates, the leftmost
- * fastest, and sums coordinate * stride. They are for planning, never for an inner loop.
+/* Layouts as in NVIDIA's CuTe. A layout such as (2,(3,4)):(1,(2,6)) maps an index to an offset: it
+ * splits the index into coordinates, the leftmost varying fastest, and sums coordinate * stride.
+ * Its size is the number of indices, and its cosize the largest offset plus one. Layouts are for
+ * planning, never for an inner loop.
  *
- * Every layout that comes out of these functions has a size and cosize that fit 64 bits. A result
- * must not be one of the arguments. */
+ * Every layout that these functions produce has a size and a cosize that fit 64 bits. A result must
+ * not alias an argument. */
 #ifndef HARNESS_MACHINE_LAYOUT_LAYOUT_H
 #define HARNESS_MACHINE_LAYOUT_LAYOUT_H
 
@@ -10,7 +12,8 @@
 
 enum { QC_LAYOUT_LEAVES = 64, QC_LAYOUT_DEPTH = 16 };
 
-/* The nesting is kept as it is written: by the parentheses before and after each leaf. */
+/* One shape:stride pair of a layout. `opens` and `closes` count the parentheses written before and
+ * after it, which is how nesting is stored. */
 typedef struct qc_leaf {
     uint64_t shape; /* at least 1 */
     uint64_t stride;
@@ -24,42 +27,44 @@ typedef struct qc_layout {
 
 /* ---- Building ---- */
 
-/* shape:stride, which must fit 64 bits. */
+/* Makes the layout shape:stride. The caller ensures that its cosize fits 64 bits. */
 static inline void qc_layout_make(uint64_t shape, uint64_t stride, qc_layout *result) {
     result->count = 1;
     result->leaves[0] = (qc_leaf){shape, stride, 0, 0};
 }
 
-/* A tuple is built from a count of 0: append its modes, then close it. */
+/* To build a tuple, set its count to 0, append its modes, and then close it. */
 bool qc_layout_append(qc_layout *tuple, const qc_layout *mode, problem *why);
 bool qc_layout_close(qc_layout *tuple, problem *why);
 
-/* (first, second) */
+/* Builds the tuple (first, second). */
 bool qc_layout_pair(const qc_layout *first, const qc_layout *second, qc_layout *result,
                     problem *why);
 
-/* False if the layout is past the limits on nesting, size or cosize. */
+/* Fails if the layout is past the limits on nesting, size or cosize. */
 bool qc_layout_check(const qc_layout *layout, problem *why);
 
 /* ---- Reading ---- */
 
-/* The top-level modes. A layout without parentheses is its own only mode. */
+/* Count and extract the top-level modes: (2,(3,4)) has the two modes 2 and (3,4). A layout without
+ * parentheses is its own only mode. */
 int qc_layout_modes(const qc_layout *layout);
 void qc_layout_mode(const qc_layout *layout, int index, qc_layout *mode);
 
 uint64_t qc_layout_size(const qc_layout *layout);
 uint64_t qc_layout_cosize(const qc_layout *layout);
 
-/* The index is below the size. */
+/* Returns the offset of an index, which must be below the layout's size. */
 uint64_t qc_layout_eval(const qc_layout *layout, uint64_t index);
 
-/* One index per top-level mode. */
+/* A position in a layout, given as one index for each top-level mode. */
 typedef struct qc_coordinate {
     int modes;
     uint64_t at[QC_LAYOUT_LEAVES];
 } qc_coordinate;
 
-/* Per leaf, offset / stride % shape. Fails if a leaf with a choice of coordinates has stride 0. */
+/* Finds the coordinate of an offset, taking offset / stride % shape for each leaf. Fails if a leaf
+ * of more than one element has stride 0. */
 bool qc_layout_flat_coord(const qc_layout *layout, uint64_t offset, qc_coordinate *coordinate,
                           problem *why);
 

@@ -8,10 +8,10 @@ typedef struct reader {
     const char *text;
     size_t at;
     problem *why;
-    size_t column; /* of bad syntax, from 1; otherwise 0 */
+    size_t column; /* the column of a syntax error, counted from 1; 0 if there is none */
 } reader;
 
-/* Puts the reader's place in front of the problem that has just been set. */
+/* Puts the reader's column in front of the problem that has just been set, and returns false. */
 static bool stop(reader *r) {
     r->column = r->at + 1;
     return fail(r->why, "column %zu: %s", r->column, r->why->text);

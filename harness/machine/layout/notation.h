@@ -1,14 +1,14 @@
-/* Layouts as text. */
+/* Parses and prints layouts, such as "(2,8):(8,1)". */
 #ifndef HARNESS_MACHINE_LAYOUT_NOTATION_H
 #define HARNESS_MACHINE_LAYOUT_NOTATION_H
 
 #include "machine/layout/layout.h"
 
-/* Takes spaces, and the underscores with which CuTe prints constants. */
+/* Parses a layout. It accepts spaces, and the underscores with which CuTe prints constants. */
 bool qc_layout_parse(const char *text, qc_layout *result, problem *why);
 
-/* The same for an argument, whose error also shows the text and points into it. The tiler "<B0,B1>"
- * gives the tuple (B0,B1). */
+/* Parses a layout, or a tiler, from the command line. An error also shows the text and points into
+ * it. The tiler "<B0,B1>" gives the tuple (B0,B1). */
 bool qc_layout_parse_argument(const char *text, bool is_tiler, qc_layout *result, problem *why);
 
 typedef struct qc_layout_text {
