@@ -9,7 +9,8 @@ bool has_accuracy(const operands *o) {
     return !is_quantized(o->input) && o->elements && (o->op->sums || o->op->gives == GIVES_CODES);
 }
 
-/* One block of every source added up. Only elements from `start` to `end` are tallied. */
+/* The sums of one block over all inputs: exact, and with each input rounded to bf16. Only the
+ * elements from `start` to `end` are tallied. */
 typedef struct block_sums {
     size_t start, end;
     double exact[BLOCK_ELEMENTS];
@@ -25,7 +26,8 @@ static void widen(float *to, tensor from, qc_encoding encoding, uint32_t group, 
     qc_kernels_for(QC_ISA_AUTO)->reduce[encoding][QC_FP32](to, &source, 1, count, group, 0);
 }
 
-/* A pt scale is fitted to its group's largest value, so only mx can clip. */
+/* Quantizes a block, and counts the values that are flushed to zero or clipped. Only mx scales can
+ * clip, since a pt scale is fitted to its group's largest value. */
 static void tally_quantizer(const operands *o, qc_encoding encoding, const float *values,
                             size_t count, const block_sums *sums, error_tally *tally) {
     if (!is_quantized(encoding)) return;
@@ -57,7 +59,8 @@ static void add_source(const inputs *from, const operands *o, int source, size_t
     tally_quantizer(o, o->summed, values.data, count, sums, tally);
 }
 
-/* What a per-host sum quantizes is each host's sum, and on one host nothing. */
+/* Counts flushed and clipped values for a per-host sum. That quantizes each host's sum, or nothing
+ * if there is only one host. */
 static void tally_hosts(const operands *o, block *raw, size_t count, const block_sums *sums,
                         error_tally *tally) {
     qc_source terms[QC_MAX_RANKS];
@@ -136,7 +139,8 @@ void tally_merge(error_tally *total, const error_tally *part) {
         total->tokens_by_snr[i] += part->tokens_by_snr[i];
 }
 
-/* Of an even number, the lower of the middle two. */
+/* Returns the median SNR of the tokens. For an even number of tokens, it takes the lower of the
+ * middle two. */
 static double median_token_snr_db(const error_tally *tally) {
     uint64_t seen = 0;
     for (int step = 0; step < EXACT_TOKEN_STEP; step++) {
@@ -153,7 +157,7 @@ accuracy accuracy_of(const error_tally *tally) {
     const double worst_db = -10 * log10(tally->worst_token_noise);
     return (accuracy){
         .snr_db = noise == 0 ? INFINITY : 10 * log10(tally->signal_energy / noise),
-        /* Rounding to a step must not take the median below the worst. */
+        /* The median comes from a histogram, whose rounding could put it below the worst token. */
         .median_token_snr_db = has_tokens ? fmax(median_token_snr_db(tally), worst_db) : NAN,
         .worst_token_snr_db = has_tokens ? worst_db : NAN,
         .max_error = isnan(noise) ? NAN : tally->max_error,

@@ -1,4 +1,5 @@
-/* Checkpoints agree on no names, so the words in a name tell what a tensor is, and whose. */
+/* Checkpoints follow no common naming scheme. So this file guesses, from the words in a tensor's
+ * name, what role the tensor has (such as zero points) and which tensor it belongs to. */
 #include "data/companions.h"
 
 #include <ctype.h>
@@ -6,11 +7,12 @@
 
 #include "base/words.h"
 
-/* ---- What a tensor is ---- */
+/* ---- A tensor's role ---- */
 
 typedef struct role {
     const char *const *words;
-    /* The value that changes nothing, for an element. */
+    /* Returns the value at `index` with which a tensor of this role has no effect, such as 0 for
+     * zero points. */
     double (*neutral)(size_t index, size_t scale_columns);
     const char *fault;
 } role;
@@ -45,15 +47,18 @@ static const role roles[] = {
                        "gives the columns another order or other groups"},
 };
 
-/* These only add to a role's word, as in weight_zero_point and weight_scale_inv. */
+/* These words only qualify a role, as in weight_zero_point and weight_scale_inv, and name no
+ * owner. */
 static const char *const *const qualifiers =
     WORDS("point", "points", "inv", "global", "g", "group", "quant", "factor", "factors");
 
-/* Beside a layer's weight, these are of what the layer reads and writes. */
+/* Beside a layer's weight, these words mark tensors that belong to its activations, as in
+ * input_scale. */
 static const char *const *const activations =
     WORDS("input", "in", "output", "out", "act", "activation", "k", "v", "kv");
 
-/* Scales that have yet to be divided by the largest code, as bitsandbytes stores them. */
+/* These words mark scales that have yet to be divided by the largest code, as bitsandbytes stores
+ * them. */
 static const char *const *const maxima = WORDS("absmax", "amax", "scb");
 
 /* "w2_zeroPoint" gives w, 2, zero and Point. The caller frees the list. */
@@ -78,7 +83,8 @@ static bool has_word(const char *name, const char *const *wanted) {
     return found;
 }
 
-/* "weight" of "layers.0.weight", and "x.0" of "x.0". What comes before it is the module. */
+/* Returns a name's last part: "weight" for "layers.0.weight", but "x.0" for "x.0". The text before
+ * it is called the module. */
 static const char *leaf_of(const char *name) {
     const char *leaf = name;
     for (const char *at = name; *at; at++)
@@ -92,7 +98,8 @@ static const role *role_of(const char *name) {
     return NULL;
 }
 
-/* compressed-tensors fills group indices that are not in use with -1. */
+/* Returns whether a tensor holds only its role's neutral values. Group indices that are all -1
+ * count too, since compressed-tensors marks unused ones that way. */
 static bool changes_nothing(const stored_tensor *t, const role *r, size_t scale_columns) {
     bool neutral = true, unused = r == &roles[GROUP_INDICES];
     const size_t elements = shape_elements(&t->shape);
@@ -104,22 +111,23 @@ static bool changes_nothing(const stored_tensor *t, const role *r, size_t scale_
     return neutral || unused;
 }
 
-/* ---- Whose it is ---- */
+/* ---- A tensor's owner ---- */
 
 typedef struct module {
     tensor_pair pair;
-    json_object *other_words; /* as keys: those that name other codes, or inner modules */
-    bool has_other_codes;     /* bytes or nibbles that are not shaped like the scales */
+    json_object *other_words; /* its keys are the words that name other codes or inner modules */
+    bool has_other_codes;     /* it has tensors of bytes or nibbles, not shaped like the scales */
 } module;
 
-/* The rest of a name that is in the module of `member`, or NULL. */
+/* Returns `name` without its module if that is the module of `member`, or else NULL. */
 static const char *name_beside(const stored_tensor *member, const char *name) {
     if (!member) return NULL;
     const size_t length = (size_t)(leaf_of(member->name) - member->name);
     return strncmp(name, member->name, length) ? NULL : name + length;
 }
 
-/* NULL for the pair itself and the tensors of other modules, but not for those of no module. */
+/* Returns the name of `t` within the pair's module, or NULL if `t` is one of the pair or is in
+ * another module. A tensor with no module counts as being in every module. */
 static const char *name_in_module(tensor_pair pair, const stored_tensor *t) {
     if (t == pair.x || t == pair.scales) return NULL;
     const char *name = name_beside(pair.x, t->name);
@@ -148,8 +156,9 @@ static bool is_in_leaf(const stored_tensor *t, const char *word) {
     return t && has_word(leaf_of(t->name), WORDS(word));
 }
 
-/* A tensor is taken for x's unless a word of its name shows another owner: the b of b_scales, if
- * there are codes b. With `by_any_word`, any word that x's name lacks does. */
+/* Returns whether a word of `name` shows that its tensor belongs to something other than x:
+ * "b_scales" does if the module has codes named "b". With `by_any_word`, any word that the pair's
+ * names lack is enough. */
 static bool is_of_another(const module *m, const char *name, bool by_any_word) {
     const stored_tensor *x = m->pair.x, *scales = m->pair.scales;
     const bool is_weight = strcasestr(leaf_of(x->name), "weight");
@@ -167,20 +176,23 @@ static bool is_of_another(const module *m, const char *name, bool by_any_word) {
     return found;
 }
 
-/* NULL unless `t` goes with the pair. */
+/* Returns the role that `t` has for the pair, or NULL if it does not belong to the pair. */
 static const role *role_for_pair(const module *m, const stored_tensor *t) {
     const stored_tensor *x = m->pair.x, *scales = m->pair.scales;
     const char *name = name_in_module(m->pair, t);
     if (!name) return NULL;
     const role *r = role_of(leaf_of(name));
-    /* Floats that have scales are codes in a wider type. */
+    /* Here x holds floats. Only scales matter to those, as they would show that x is really codes
+     * in a wider type. */
     if (!scales && (r != &roles[FACTORS] || m->has_other_codes)) return NULL;
-    /* These are mostly something else, such as topk_idx or a model's logit_scale. */
+    /* Such a tensor usually belongs to something else, as topk_idx and logit_scale do, so its name
+     * must match closely. */
     const bool is_unlikely = !scales || r == &roles[GROUP_INDICES] || !name_beside(x, t->name);
     if (r) return is_of_another(m, name, is_unlikely) ? NULL : r;
 
-    /* What is shaped like the scales of the only codes goes with them, whatever its name. A scalar
-     * or a vector may as well be a bias or token numbers, so it must also have the codes' type. */
+    /* If x is the only tensor of codes, a tensor shaped like its scales is taken for its zero
+     * points, whatever the name. A scalar or a vector could as well be a bias or token ids, so it
+     * must also have x's dtype. */
     const bool is_telling =
         t->shape.dimensions == x->shape.dimensions && shape_elements(&t->shape) > 1;
     const bool is_like_scales =

@@ -1,5 +1,6 @@
-/* The other tensors of a file. A value is its code times its scale and nothing more, so one that
- * would change the values, such as zero points, makes the file unreadable. */
+/* Checks the other tensors in an input's file. qcoll reads a value as its code times its scale and
+ * nothing more, so it refuses a file in which another tensor, such as zero points, would change the
+ * values. */
 #ifndef HARNESS_DATA_COMPANIONS_H
 #define HARNESS_DATA_COMPANIONS_H
 
@@ -10,7 +11,7 @@ typedef struct tensor_pair {
     const stored_tensor *x, *scales;
 } tensor_pair;
 
-/* Whether x means the same without the file's other tensors. `scale_columns` is how many
+/* Fails if another tensor of the file would change the values of x. `scale_columns` is how many
  * consecutive elements of a row share a scale. */
 bool stands_alone(const tensor_file *file, tensor_pair pair, size_t scale_columns, problem *why);
 

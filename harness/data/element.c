@@ -17,7 +17,7 @@ element element_at(tensor t, qc_encoding encoding, uint32_t group, size_t index)
     }
     element e = {encoding, qc_load_float(t.data, info->type, index), 1, 0};
     const size_t bytes = qc_float_bytes(info->type);
-    memcpy(&e.bits, t.data + index * bytes, bytes); /* little-endian, as in tensor files */
+    memcpy(&e.bits, t.data + index * bytes, bytes); /* assumes a little-endian CPU */
     return e;
 }
 

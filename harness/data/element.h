@@ -6,26 +6,28 @@
 
 typedef struct element {
     qc_encoding encoding;
-    float value;   /* of the float, or of the code alone */
+    float value;   /* the float's value, or the code's value before scaling */
     float scale;   /* 1 for a float */
-    uint32_t bits; /* of the float or the code */
+    uint32_t bits; /* the raw bits of the float or the code */
 } element;
 
 element element_at(tensor t, qc_encoding encoding, uint32_t group, size_t index);
 
-/* The same bits, except that a float or a scale that is NaN equals any other NaN. */
+/* Returns whether two elements have the same bits. A float or a scale that is NaN equals any other
+ * NaN. */
 bool same_element(element a, element b);
 
-/* For floats, in ulps of their type at the size of `due`, or at `magnitude` if that is larger. For
- * codes, the more of the steps between the codes and between the scales. Infinite if two numbers
- * differ and one is not finite. */
+/* Returns how far `got` is from `due`. For floats, that is in ulps of their type at the size of
+ * `due`, or of `magnitude` if that is larger. For codes, it is the number of steps between the
+ * codes or between the scales, whichever is more. It is infinite if two numbers differ and one is
+ * not finite. */
 double ulps_apart(element got, element due, double magnitude);
 
 typedef struct element_text {
     char text[64];
 } element_text;
 
-/* "1.5 (0x3fc0)", or with a scale "-7 (0xf9) * 0.25". */
+/* Formats a float as "1.5 (0x3fc0)", and a code with its scale as "-7 (0xf9) * 0.25". */
 element_text show_element(element e);
 
 #endif

@@ -7,12 +7,13 @@
 #include "platform/random.h"
 
 enum {
-    SOURCE_SHIFT_BLOCKS = 97, /* each source starts elsewhere in the pool */
-    OUTLIER_CHANNELS = 4,     /* in every block */
+    SOURCE_SHIFT_BLOCKS = 97, /* each input starts this much further into the pool */
+    OUTLIER_CHANNELS = 4,     /* how many elements of every block are outliers */
     OUTLIER_GAIN = 50,
 };
 
-/* The squared radius and one coordinate of a random point in the unit disc. */
+/* Draws a random point in the unit disc. Returns its squared radius, and sets *x to one
+ * coordinate. */
 static double draw_from_disc(uint64_t *state, double *x) {
     for (;;) {
         *x = 2 * qc_random_unit(state) - 1;
@@ -21,7 +22,8 @@ static double draw_from_disc(uint64_t *state, double *x) {
     }
 }
 
-/* The polar method: for the normal distribution, or for Student's t with 3 degrees of freedom. */
+/* Draws by the polar method from the normal distribution or, if `heavy_tailed`, from Student's t
+ * with 3 degrees of freedom. */
 static float draw(uint64_t *state, bool heavy_tailed) {
     double x;
     const double square = draw_from_disc(state, &x);
@@ -65,7 +67,7 @@ static uint32_t stored_group(const inputs *from) {
     return from->values == VALUES_FILES ? qc_format_group(from->files->format) : QC_MAX_GROUP;
 }
 
-/* Where a block's values are stored, and how. */
+/* Finds a block's values in the pool or in the files, and returns their encoding. */
 static qc_encoding find_block(const inputs *from, int source, size_t first, tensor *found) {
     if (from->values != VALUES_FILES) {
         const size_t shift = (size_t)source * SOURCE_SHIFT_BLOCKS * BLOCK_ELEMENTS;
@@ -103,7 +105,8 @@ size_t inputs_block(const inputs *from, const operands *o, int source, size_t fi
 
 void inputs_fill(const inputs *from, const operands *o, int source, tensor to) {
     const size_t period = inputs_period(from);
-    /* A short last block is no copy of an earlier one: its last group has a scale of its own. */
+    /* Later periods are copied from the first. A short last block is made afresh, since its last
+     * group is shorter and so has another scale. */
     const size_t whole = o->elements - o->elements % BLOCK_ELEMENTS;
     for (size_t first = 0, count; first < o->elements; first += count) {
         const tensor part = tensor_at(to, o->input, o->group, first);

@@ -1,5 +1,6 @@
-/* The values that cases read. Any rank can make any block of any rank's input, which is how each
- * verifies its output without hearing from the others. */
+/* Provides the input values of cases: seeded random numbers, or the tensors of --data. Any rank can
+ * make any block of any rank's input, so each can verify its output without hearing from the
+ * others. */
 #ifndef HARNESS_DATA_INPUTS_H
 #define HARNESS_DATA_INPUTS_H
 
@@ -8,8 +9,8 @@
 
 enum {
     BLOCK_ELEMENTS = QC_MAX_GROUP,
-    /* Seeded inputs repeat a pool. Its length is a prime number of blocks, so that a chunk in the
-     * wrong place still has the wrong values. */
+    /* Seeded inputs repeat a pool of random values. Its length is a prime number of blocks, so that
+     * a chunk written to the wrong place does not land on equal values. */
     POOL_BLOCKS = 251,
     POOL_ELEMENTS = POOL_BLOCKS * BLOCK_ELEMENTS,
 };
@@ -28,22 +29,24 @@ typedef struct inputs {
     uint64_t seed;
     const rank_files *files;
     case_values values;
-    float *pools[VALUES_FILES]; /* drawn when first needed */
+    float *pools[VALUES_FILES]; /* one pool for each distribution, drawn when first needed */
 } inputs;
 
 void inputs_select(inputs *from, case_values values);
 void inputs_free(inputs *from);
 
-/* After how many elements the values repeat: a multiple of the block. */
+/* Returns the number of elements after which the values repeat. It is a multiple of
+ * BLOCK_ELEMENTS. */
 size_t inputs_period(const inputs *from);
 
-/* The block of one source that starts at element `first`, and its length. */
+/* Writes to `to` the block of input number `source` that starts at element `first`. Returns the
+ * block's length. */
 size_t inputs_block(const inputs *from, const operands *o, int source, size_t first, tensor to);
 
 void inputs_fill(const inputs *from, const operands *o, int source, tensor to);
 
-/* The first element of any rank that is finite in the files but not in a float type, plus one. 0
- * if there is none. */
+/* Finds the first element, of any rank, that is finite in the files but overflows the float type
+ * `type`. Returns its index plus one, or 0 if there is none. */
 size_t first_overflow(const rank_files *files, qc_type type);
 
 #endif

@@ -6,7 +6,8 @@
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_BYTES = sizeof magic - 1, LENGTH_OFFSET = MAGIC_BYTES + 2, WORD_BYTES = 32 };
 
-/* NumPy has no bf16. ml_dtypes saves it as void, and others save a view of it as integers. */
+/* NumPy has no bf16: ml_dtypes saves it as 2-byte void, and other tools as 16-bit integers. So
+ * those dtypes are accepted too. */
 static const struct npy_type {
     const char *descr, *dtype;
     size_t bytes;
@@ -21,7 +22,8 @@ typedef struct npy_header {
     tensor_shape shape;
 } npy_header;
 
-/* Each take_ function passes over white space, and then over what it names if that is next. */
+/* Each take function skips white space, and then consumes its token if that comes next. It returns
+ * whether it did. */
 static bool take(const char **at, const char *text) {
     *at += strspn(*at, " \t\r\n");
     if (strncmp(*at, text, strlen(text)) != 0) return false;
@@ -44,7 +46,7 @@ static bool take_shape(const char **at, tensor_shape *shape) {
         if (!isdigit((unsigned char)**at) || shape->dimensions == MAX_DIMENSIONS) return false;
         char *end;
         shape->sizes[shape->dimensions++] = strtoull(*at, &end, 10);
-        *at = end + (*end == 'L'); /* as Python 2 wrote it */
+        *at = end + (*end == 'L'); /* Python 2 wrote sizes such as 4096L */
         if (!take(at, ",")) return take(at, ")");
     }
     return true;
@@ -71,7 +73,7 @@ static bool read_dictionary(const char *at, npy_header *header, problem *why) {
            fail(why, "its header is not a dictionary of descr, fortran_order and shape");
 }
 
-/* `end` is where the array starts. */
+/* Parses the header, and sets *end to the offset at which the array starts. */
 static bool read_header(const uint8_t *contents, size_t bytes, npy_header *header, size_t *end,
                         problem *why) {
     if (bytes < LENGTH_OFFSET + sizeof(uint32_t))
@@ -104,7 +106,8 @@ static const struct npy_type *find_type(const char *descr, problem *why) {
     return NULL;
 }
 
-/* Where the element at a row-major index is, if the first dimension varies fastest. */
+/* Converts a row-major index to the index of the same element in Fortran order, where the first
+ * dimension varies fastest. */
 static size_t fortran_index(const tensor_shape *shape, size_t index) {
     size_t found = 0;
     for (int i = shape->dimensions - 1; i >= 0; i--) {

@@ -6,7 +6,8 @@
 
 bool is_npy(const uint8_t *contents, size_t bytes);
 
-/* Gives an empty `file` one tensor, named x. Only arrays that may hold floats are taken. */
+/* Parses the file's array into an empty `file`, as a tensor named x. It accepts only dtypes that
+ * can hold floats. */
 bool npy_parse(tensor_file *file, const uint8_t *contents, size_t bytes, problem *why);
 
 #endif

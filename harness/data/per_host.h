@@ -1,4 +1,4 @@
-/* The scalar oracle of a per-host sum. It shares no code with the collective. */
+/* The scalar oracle for QC_SUM_PER_HOST. It shares no code with the collective. */
 #ifndef HARNESS_DATA_PER_HOST_H
 #define HARNESS_DATA_PER_HOST_H
 
@@ -6,20 +6,21 @@
 
 typedef struct per_host_sum {
     int ranks;
-    const int *host_of; /* by rank, any number that names its host; NULL for one host */
+    const int *host_of; /* for each rank, a number that identifies its host; NULL for one host */
     bool scatters;
     qc_encoding input;
-    qc_encoding crossing; /* the format, or without one the output type */
+    qc_encoding crossing; /* how sums travel between hosts: the format, or else the output type */
     qc_encoding output;
-    uint32_t group; /* valid even where there are no codes */
+    uint32_t group; /* elements per scale; must be valid even if nothing is quantized */
     qc_mx_rule mx_rule;
 } per_host_sum;
 
-/* Up to QC_MAX_GROUP elements of the whole sum, from a group's start. There is an input for each
- * rank. */
+/* Computes up to QC_MAX_GROUP elements of the sum, which must start at a group boundary. `inputs`
+ * has one entry for each rank. */
 void sum_per_host(const per_host_sum *job, const qc_source *inputs, size_t elements, void *output);
 
-/* Its first step: the fp32 sum of each host, in order. Returns how many there are. */
+/* Computes each host's own fp32 sum, in the order of the hosts' lowest ranks. Returns the number of
+ * hosts. */
 int sum_each_host(const per_host_sum *job, const qc_source *inputs, size_t elements,
                   float (*sums)[QC_MAX_GROUP]);
 

@@ -8,7 +8,8 @@
 
 enum { MAX_NAMES_SHOWN = 6 };
 
-/* The names of the tensors other than `but`, or NULL. The caller frees them. */
+/* Lists the names of the file's tensors other than those in `but`, or returns NULL if there are
+ * none. The caller frees the text. */
 static char *list_names(const tensor_file *file, tensor_pair but) {
     char *names = NULL;
     size_t count = 0;
@@ -51,7 +52,8 @@ static bool refuse_dtype(const stored_tensor *x, problem *why) {
     return fail(why, "%.80s is %.20s, not one of F64, %s", x->name, x->dtype, list);
 }
 
-/* Several types may share a dtype. It then means the first, unless the user names another. */
+/* Finds the type of x. Where several types share a dtype, as int8 and int8r do, it takes the first
+ * unless --format names another. */
 static bool read_type(tensor_pair pair, const file_reading *how, qc_type *type, problem *why) {
     const stored_tensor *x = pair.x;
     if (has_dtype(x, "U16") || has_dtype(x, "I16")) {
@@ -62,7 +64,8 @@ static bool read_type(tensor_pair pair, const file_reading *how, qc_type *type, 
                                  x->name);
     }
     *type = how->codes;
-    /* int8 takes no mx scales, so with those I8 is only bytes. */
+    /* U8 is raw bytes, whose codes --format must name. So is I8 with mx scales, since int8 codes
+     * never have those. */
     if (has_dtype(x, "U8") ||
         (*type && has_dtype(x, "I8") && pair.scales && scales_are_mx(pair.scales)))
         return *type || fail(why, "%.80s is U8: say which codes it holds with --format", x->name);
@@ -81,7 +84,8 @@ static bool match_scales(const tensor_file *file, const file_reading *how, qc_ty
     if (how->scales_per)
         return fail(why, "--scales-per is for codes, but %.80s is %s", pair->x->name,
                     pair->x->dtype);
-    if (how->tensor && !how->scales_tensor) pair->scales = NULL; /* those of another tensor */
+    /* any scales belong to another tensor */
+    if (how->tensor && !how->scales_tensor) pair->scales = NULL;
     return !pair->scales ||
            fail(why, "it has scales, but %.80s is %s and not codes", pair->x->name, pair->x->dtype);
 }
@@ -101,7 +105,7 @@ static bool count_ranks(tensor_pair pair, int64_t dim, int *ranks, problem *why)
                 show_shape(scales).text, *ranks);
 }
 
-/* Narrows `t` to one index of a dimension, which goes away. */
+/* Replaces `t` with its slice at `index` along dimension `dim`, and removes that dimension. */
 static bool take_slice(tensor_file *file, stored_tensor *t, int dim, size_t index, problem *why) {
     size_t *sizes = t->shape.sizes, pieces = 1;
     const size_t slices = sizes[dim];
@@ -123,7 +127,8 @@ static bool take_slice(tensor_file *file, stored_tensor *t, int dim, size_t inde
     return copy != NULL;
 }
 
-/* The sum is the same in whatever groups scales are repeated, but a rotation is not. */
+/* Checks that the group size of rotated codes is certain. Other codes give the same sum if a scale
+ * is repeated over smaller groups, but a rotation can be undone only with its own group size. */
 static bool rotation_is_known(qc_type codes, const scale_layout *layout, const file_reading *how,
                               problem *why) {
     if (!qc_types[codes].is_rotated) return true;
@@ -207,7 +212,7 @@ bool rank_files_add(rank_files *files, tensor_file *file, const file_reading *ho
     return stands_alone(file, pair, files->scale_columns, why);
 }
 
-/* Everything that the ranks must agree on, in words. */
+/* Describes a rank's type, shape and format. All ranks must have the same description. */
 static char *describe(const rank_files *rank) {
     const shape_text shape = show_shape(&rank->shape);
     if (!rank->stored.codes) return text_printf("%s %s", qc_type_names[rank->type], shape.text);
@@ -252,7 +257,7 @@ file_reading file_reading_of(const request *asked, const bench_case *cases, size
                         .scales_tensor = asked->scales_tensor,
                         .scales_per = asked->scales_per,
                         .rank_dim = asked->rank_dim};
-    unsigned codes = 0, groups = 0; /* a bit for each */
+    unsigned codes = 0, groups = 0; /* bit sets of the code types and group sizes in the cases */
     FOR_EACH (c, cases, count) {
         how.bf16 |= c->in == QC_BF16 && request_has_axis(asked, AXIS_IN);
         if (!c->format.codes) continue;

@@ -1,5 +1,5 @@
-/* Every rank's input, from a file each or from one that holds them all. An input is a tensor x and,
- * if that holds codes, its scales. */
+/* Reads every rank's input for --data, from one file per rank or from one file that holds them all.
+ * An input is a tensor x and, if that holds codes, its scales. */
 #ifndef HARNESS_DATA_RANK_FILES_H
 #define HARNESS_DATA_RANK_FILES_H
 
@@ -9,47 +9,53 @@
 
 typedef struct rank_files {
     int ranks;
-    tensor_shape shape; /* in elements */
+    tensor_shape shape; /* counted in elements, even where two share a byte */
     size_t elements;
-    /* What `data` holds. Codes whose scales change inside a group are dequantized to fp32. */
+    /* `type` and `format` describe `data`. If the stored scales change inside a group, the codes
+     * have been dequantized to fp32. */
     qc_type type;                     /* a float type or codes */
     qc_format format;                 /* all zero for a float type */
     const void *data[QC_MAX_RANKS];   /* read-only, at any alignment */
     const void *scales[QC_MAX_RANKS]; /* one for each group */
 
-    /* The codes in the files, if any. The group is --group if the scales are for such groups of
-     * each row, and otherwise that of `format`. */
+    /* The format of the codes as the files store them, if they hold codes. Its group is --group if
+     * each row has scales for groups of that size, and otherwise the group of `format`. */
     qc_format stored;
     size_t scale_columns; /* how many consecutive elements of a row share a stored scale */
-    /* For a float type that --in names, the first element to become infinite in it, plus one. */
+    /* For each float type that --in names, the index plus one of the first element that overflows
+     * it, or 0. */
     size_t overflows_at[QC_FLOAT_TYPES];
     tensor_file files[QC_MAX_RANKS];
-    char *unused; /* the names of a file's other tensors */
+    char *unused; /* the names of the other tensors in a file, or NULL */
 } rank_files;
 
-/* What the user says of the files. What is left unsaid is zero, but for `rank_dim`. */
+/* What the user's flags say about how to read the files. A field that no flag sets is zero, except
+ * for `rank_dim`. */
 typedef struct file_reading {
     const char *tensor, *scales_tensor, *scales_per;
-    int64_t rank_dim; /* negative if a file is one rank */
-    qc_type codes;    /* what bytes hold; it must match any other kind of codes */
-    uint32_t group;   /* for scales that cover several groups */
-    bool bf16;        /* 16-bit integers are the bits of bf16 */
+    /* the dimension along which ranks are stacked; negative for a file per rank */
+    int64_t rank_dim;
+    qc_type codes;  /* from --format: names the codes in raw bytes, and must match typed ones */
+    uint32_t group; /* from --group: the group size to use if a scale covers several groups */
+    bool bf16;      /* from --in bf16: 16-bit integers are the bits of bf16 */
 } file_reading;
 
-/* `cases` are those of `asked`. A list of formats or of groups says nothing of the files. */
+/* Collects the flags that say how to read the files. `cases` is the expansion of `asked`. --format
+ * and --group count only if they have a single value. */
 file_reading file_reading_of(const request *asked, const bench_case *cases, size_t count);
 
-/* Checks that the files are whole and agree, and says what the user may not expect of them. */
+/* Opens the files, and checks that they are complete and agree with each other. It prints a note on
+ * anything that may surprise the user, such as unused tensors. */
 rank_files *rank_files_open(const text_list *paths, const file_reading *how, problem *why);
-void rank_files_close(rank_files *files); /* takes NULL */
+void rank_files_close(rank_files *files); /* `files` may be NULL */
 
 /* Adds the ranks of one open file, and sets the type, shape and format to theirs. */
 bool rank_files_add(rank_files *files, tensor_file *file, const file_reading *how, problem *why);
 
-/* Whether the shape of `c` is that of the first rows of x. */
+/* Returns whether the case's shape is that of the first rows of the files' tensor. */
 bool rank_files_have_rows(const rank_files *files, const bench_case *c);
 
-/* Whether so many first elements mean the same without the rest. */
+/* Fails if the input cannot be cut after `elements`, because that would split a rotated group. */
 bool rank_files_can_end_at(const rank_files *files, size_t elements, problem *why);
 
 #endif

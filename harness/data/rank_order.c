@@ -8,7 +8,7 @@
  * may be outside qcoll's container. */
 typedef enum collation { BY_BYTES, PUNCTUATION_FIRST, PUNCTUATION_IGNORED, COLLATIONS } collation;
 
-/* Passes over a letter and returns its weight, which is 0 at the end. */
+/* Consumes one letter and returns its sort weight, which is 0 at the end of the text. */
 static int take_letter(const char **text, collation order) {
     const unsigned char letter = (unsigned char)*(*text)++;
     if (!letter || order == BY_BYTES) return letter;
@@ -48,7 +48,7 @@ static int by_numbers(const void *a, const void *b) {
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Whether a number is followed by one of fewer digits, as 11 is by 2. */
+/* Returns whether some path has a higher number than the next, as rank11 has before rank2. */
 static bool has_number_out_of_order(const char *const *paths, size_t count) {
     for (size_t i = 1; i < count; i++) {
         const char *a = paths[i - 1], *b = paths[i];
@@ -69,7 +69,8 @@ static bool sort_matches(const char **paths, size_t count) {
 
 bool put_in_rank_order(const char **paths, size_t count) {
     if (sort_matches(paths, count)) return true;
-    /* Each of several patterns gives a stretch of like paths. */
+    /* The paths may come from several patterns, so sort each run of paths that differ only in their
+     * numbers. */
     bool moved = false;
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && differ_only_in_numbers(paths[first], paths[end]))

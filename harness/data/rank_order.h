@@ -1,4 +1,4 @@
-/* Which file is which rank. */
+/* Decides which --data file belongs to which rank. */
 #ifndef HARNESS_DATA_RANK_ORDER_H
 #define HARNESS_DATA_RANK_ORDER_H
 

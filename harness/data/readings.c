@@ -8,18 +8,18 @@
 #include "platform/sizes.h"
 
 enum {
-    LEAST_KNOWN_GROUP = 16, /* NVFP4's */
+    LEAST_KNOWN_GROUP = 16, /* the group size of NVFP4 */
     MAX_READINGS = 2 * MAX_DIMENSIONS + 8,
 };
 
 typedef struct reading {
     tiling tiles;
-    /* An unusual reading casts doubt on the others, but is not taken unless the user names it:
-     * scales that are padded or transposed could pass for it. */
+    /* An unusual reading is never chosen unless the user names it, since padded or transposed
+     * scales could pass for it. It still makes the other readings ambiguous. */
     bool is_usual;
 } reading;
 
-/* The different ways in which the scales fit x. */
+/* All readings of the scales: the different ways in which their shape can be laid over x. */
 typedef struct readings {
     const tensor_shape *x, *scales;
     reading items[MAX_READINGS];
@@ -34,20 +34,22 @@ bool has_rows_of(const tensor_shape *x, const tensor_shape *scales, int tail) {
            (shape_equals(&head, &rows) || (head.dimensions == 1 && head.sizes[0] == shape_rows(x)));
 }
 
-/* (rows), (rows, k) or (rows, k/2, 2) */
+/* Returns whether the scales have the shape (rows), (rows, k) or (rows, k/2, 2), for the rows of
+ * x. */
 static bool follows_rows(const tensor_shape *x, const tensor_shape *scales) {
     return has_rows_of(x, scales, 0) || has_rows_of(x, scales, 1) ||
            (shape_columns(scales) == 2 && has_rows_of(x, scales, 2));
 }
 
-/* Whether the shape shows nothing but how many scales there are: (n), or (n, 1) unless that is a
- * scale beside each row of x. */
+/* Returns whether the scales are a plain list, whose shape shows only their number. That is (n), or
+ * (n, 1) unless n is the rows of x. */
 static bool is_list(const tensor_shape *x, const tensor_shape *scales) {
     return scales->dimensions <= 1 ||
            (scales->dimensions == 2 && scales->sizes[1] == 1 && !has_rows_of(x, scales, 1));
 }
 
-/* The least power of two that cuts `length` into at most `parts`. */
+/* Returns the least power of two that, as a group size, cuts `length` into at most `parts`
+ * groups. */
 static size_t group_for(size_t length, size_t parts) {
     size_t group = 1;
     while (qc_divide_up(length, group) > parts)
@@ -67,7 +69,8 @@ static tiling flat_groups(const tensor_shape *x, const tensor_shape *scales) {
     return flat_tiling(x, group_for(shape_elements(x), qc_max(shape_elements(scales), 1)));
 }
 
-/* Adds the tiling if it has a tile for each scale, and is new. */
+/* Adds a reading if its tiling has exactly one tile per scale, and is not among those found
+ * already. */
 static void add(readings *found, tiling tiles, bool is_usual) {
     const tensor_shape counts = tile_counts(&tiles);
     if (shape_elements(&counts) != shape_elements(found->scales)) return;
@@ -79,7 +82,8 @@ static void add(readings *found, tiling tiles, bool is_usual) {
     found->items[found->count++] = (reading){tiles, is_usual};
 }
 
-/* A scale for each row, for equal parts of it, or for groups of which its last is short. */
+/* Adds the readings with one scale per row, per equal part of a row, or per group of a row whose
+ * last group is short. */
 static void add_rows(readings *found) {
     const tensor_shape *x = found->x, *scales = found->scales;
     const size_t columns = shape_columns(x), parts = shape_elements(scales) / shape_rows(x);
@@ -100,7 +104,8 @@ static void add_flat(readings *found) {
         add(found, flat, is_usual);
 }
 
-/* Square blocks of the last two dimensions, such as the 128 x 128 of FP8 checkpoints. */
+/* Adds the readings with one scale per square block of the last two dimensions, such as the 128 x
+ * 128 of FP8 checkpoints. */
 static void add_blocks(readings *found) {
     const tensor_shape *x = found->x, *scales = found->scales;
     if (x->dimensions < 2) return;
@@ -112,7 +117,7 @@ static void add_blocks(readings *found) {
     }
 }
 
-/* As NumPy would stretch scales of this shape over x. */
+/* Adds the reading in which scales of this shape are broadcast over x, as NumPy would do it. */
 static void add_broadcast(readings *found, const tensor_shape *scales) {
     const tensor_shape *x = found->x;
     const int missing = x->dimensions - scales->dimensions;
@@ -123,8 +128,9 @@ static void add_broadcast(readings *found, const tensor_shape *scales) {
     add(found, broadcast, true);
 }
 
-/* A vector along any one dimension of x, scales that broadcast over it, or what is left of it by
- * amax(x, dim), such as (experts, H) of (experts, rows, H). */
+/* Adds the readings in which the scales are a vector along one dimension of x, broadcast over x, or
+ * have the shape of x with one dimension removed. An example of the last is scales of (experts, H)
+ * for an x of (experts, rows, H). */
 static void add_broadcasts(readings *found) {
     const tensor_shape *x = found->x, *scales = found->scales;
     if (shape_rows(scales) == 1) add(found, by_column(x), true);
@@ -146,7 +152,7 @@ static void find_readings(readings *found) {
         add(found, flat_tiling(x, shape_elements(x)), true);
         return;
     }
-    /* One row with a list of scales is what the library itself writes. */
+    /* The library itself writes one row with a list of scales, so that reading wins if it fits. */
     if (shape_rows(x) == 1) add_flat(found);
     if (found->count) return;
     add_rows(found);
@@ -155,7 +161,7 @@ static void find_readings(readings *found) {
     add_broadcasts(found);
 }
 
-/* Keeps the readings that pass the test, unless none does. */
+/* Keeps only the readings that pass the test, unless none does. Returns whether any passed. */
 static bool narrow(readings *found, bool (*passes)(const tiling *, size_t), size_t group) {
     size_t kept = 0;
     for (size_t i = 0; i < found->count; i++)
@@ -202,7 +208,7 @@ static bool parse_reading(const readings *found, const char *text, tiling *named
     return true;
 }
 
-/* Appends a line with the flag that names the tiling, and what it means. */
+/* Appends a line that gives the --scales-per value for a tiling, and explains it. */
 static void describe(char **text, const tensor_shape *x, const tiling *t) {
     const size_t columns = shape_columns(x), width = shape_columns(&t->tile);
     const tiling column = by_column(x);
@@ -237,7 +243,8 @@ static tensor_shape without_ones(const tensor_shape *shape) {
     return kept;
 }
 
-/* The right number of scales can still be the wrong ones, such as transposed. */
+/* Checks that the reading that the user named fits the scales' shape. The count alone is not
+ * enough, since transposed scales have the right count too. */
 static bool named_reading_fits(const readings *found, const char *text, const tiling *named,
                                problem *why) {
     const tensor_shape counts = tile_counts(named), *scales = found->scales;
@@ -260,7 +267,8 @@ bool choose_reading(const tensor_shape *x, const tensor_shape *scales, const cha
         return parse_reading(&found, scales_per, chosen, why) &&
                named_reading_fits(&found, scales_per, chosen, why);
 
-    /* --group may also be a part of what a scale covers, which still rules out columns. */
+    /* Prefer readings whose tiles are groups of --group. Failing that, a scale may cover several
+     * such groups, which still rules out one scale per column. */
     if (group && !narrow(&found, tiles_are_groups_of, group))
         narrow(&found, tiles_are_wider_than, group);
     if (found.count == 1 && found.items[0].is_usual) {

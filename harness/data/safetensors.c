@@ -10,7 +10,8 @@ enum { LENGTH_BYTES = sizeof(uint64_t) };
 
 static const char metadata_key[] = "__metadata__";
 
-/* Returns how many there are, or -1 unless it is a list of at most `limit` whole numbers. */
+/* Reads a JSON list of at most `limit` whole numbers. Returns its length, or -1 if the value is not
+ * such a list. */
 static int read_sizes(json_object *entry, const char *key, size_t *sizes, size_t limit) {
     json_object *list = json_object_object_get(entry, key);
     if (!json_object_is_type(list, json_type_array)) return -1;
@@ -46,7 +47,7 @@ static bool read_tensor(json_object *entry, const uint8_t *data, size_t data_byt
     t->data = data + span[0];
     t->bytes = span[1] - span[0];
 
-    /* The size of a dtype that qcoll has no use for is taken on trust. */
+    /* A tensor's size cannot be checked if qcoll does not know its dtype. */
     const size_t bits = stored_bits(t);
     if (bits && bits * shape_elements(&t->shape) != 8 * t->bytes)
         return fail(why, "%s of shape %s does not fit its %zu bytes", t->dtype,

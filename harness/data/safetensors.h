@@ -4,7 +4,7 @@
 
 #include "data/tensor_file.h"
 
-/* Fills an empty `file`. */
+/* Parses the file's tensors into an empty `file`. */
 bool safetensors_parse(tensor_file *file, const uint8_t *contents, size_t bytes, problem *why);
 
 bool safetensors_write(const char *path, const stored_tensor *tensors, size_t count, problem *why);

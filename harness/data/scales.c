@@ -16,7 +16,8 @@ static bool read_dtype(const stored_tensor *scales, scale_layout *layout, proble
                 scales->dtype);
 }
 
-/* The group of which there are as many as scales, or 0. */
+/* Returns the group size at which the kernels would use exactly the stored scales, one per group,
+ * or 0 if there is none. */
 static uint32_t stored_group(const tiling *tiles, size_t elements, size_t scale_count) {
     for (uint32_t group = QC_MIN_GROUP; group <= QC_MAX_GROUP; group *= 2)
         if (qc_divide_up(elements, group) == scale_count && tiles_hold_groups_of(tiles, group))
@@ -33,7 +34,8 @@ static uint32_t choose_group(const tensor_shape *x, const tiling *tiles, size_t 
     if (fits && (whole_rows || !stored)) return wanted;
     if (stored) return stored;
 
-    /* A lone scale fits any group. One that divides a row lets reduce-scatter cut between rows. */
+    /* Take the largest group that lies within one tile. A single scale fits any group, so take one
+     * that divides a row, which lets a reduce-scatter cut between rows. */
     for (uint32_t group = QC_MAX_GROUP; group >= QC_MIN_GROUP; group /= 2)
         if (lone ? shape_columns(x) % group == 0 : tiles_hold_groups_of(tiles, group)) return group;
     return lone ? QC_MIN_GROUP : 0;

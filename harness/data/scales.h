@@ -1,4 +1,4 @@
-/* A file's scales as the kernels take them: one fp32 or E8M0 for each group. */
+/* Converts a file's scales to the form that the kernels take: one fp32 or E8M0 for each group. */
 #ifndef HARNESS_DATA_SCALES_H
 #define HARNESS_DATA_SCALES_H
 
@@ -8,26 +8,30 @@
 
 typedef struct scale_layout {
     qc_scale scale;
-    qc_type type; /* of pt scales */
+    qc_type type; /* the float type in which pt scales are stored */
     tiling tiles;
-    uint32_t group;       /* 0 if scales change inside even the smallest group */
+    /* the group size for the kernels; 0 if scales change inside even the smallest */
+    uint32_t group;
     bool repeats;         /* a stored scale serves several groups */
-    bool is_wanted_group; /* the stored scales are for groups of --group, whatever `group` is */
+    bool is_wanted_group; /* the file has a scale for each --group elements of a row */
 } scale_layout;
 
 bool scales_are_mx(const stored_tensor *scales);
 
-/* `x` is in elements; if it is in MX blocks, those are joined into rows. Where a scale covers
- * several groups their size is open, and is `wanted_group` if that fits. */
+/* Works out how the scales lie over x, whose shape is counted in elements. If x is stored as (rows,
+ * groups, 32) for MX, its last two dimensions are merged. If a scale covers several groups, their
+ * size is `wanted_group` where that fits. */
 bool find_scale_layout(tensor_shape *x, const stored_tensor *scales, const char *scales_per,
                        uint32_t wanted_group, scale_layout *layout, problem *why);
 
-/* The results of these two last as long as `file`, and are NULL if there is no memory. */
+/* Returns one scale per group, in memory that lasts as long as `file`, or NULL if memory runs
+ * out. */
 const void *scales_by_group(tensor_file *file, const stored_tensor *scales,
                             const scale_layout *layout, size_t elements, problem *why);
 
-/* For a layout without a group: each code times its scale in fp32, which is the term that a sum
- * of the codes would add. */
+/* Returns each code times its scale in fp32, for a layout whose `group` is 0. Those are the very
+ * terms that a sum of the codes would add. The memory lasts as long as `file`; NULL means that it
+ * ran out. */
 const void *dequantized(tensor_file *file, qc_type type, const void *codes,
                         const stored_tensor *scales, const scale_layout *layout, problem *why);
 

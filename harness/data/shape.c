@@ -24,7 +24,7 @@ bool shape_equals(const tensor_shape *a, const tensor_shape *b) {
 }
 
 bool shape_is_in_range(const tensor_shape *shape, problem *why) {
-    /* Zeros are left out, so that every partial product is in range too. */
+    /* Sizes of zero count as one, so that every partial product is in range too. */
     uint64_t product = 1;
     for (int i = 0; i < shape->dimensions; i++) {
         const size_t size = shape->sizes[i] ? shape->sizes[i] : 1;

@@ -6,8 +6,9 @@
 #include "format/codec.h"
 #include "platform/random.h"
 
-/* Ordered, so that a group can be held to the first few: one NaN would hide all else from a
- * quantizer. The first have ties for bf16, fp16 and int8, and 127 makes int8's scale 1. */
+/* Each group draws from a random prefix of this list. The values rise towards infinity and NaN so
+ * that most groups lack those, since one NaN would hide all else from a quantizer. The list has
+ * rounding ties for bf16, fp16 and int8, and 127 makes int8's scale 1. */
 static const float specials[] = {
     0,   FLT_TRUE_MIN, 0x1p-133f,  FLT_MIN,   0x1p-111f, 0x1p-25f, 0x1p-24f, 0x1p-14f,    0.5f,
     1,   0x1.002p0f,   0x1.006p0f, 0x1.01p0f, 0x1.03p0f, 1.5f,     2.5f,     6,           127,
@@ -26,7 +27,8 @@ static void fill_floats(const operands *o, uint64_t *random, size_t allowed, ten
         if (i % o->group == 0) bound = 1 + below(random, allowed);
         const float value = specials[below(random, bound)];
         qc_store_float(to.data, type, i, below(random, 2) ? value : -value);
-        /* Rounding a NaN like a number would carry this payload into the sign. */
+        /* Use a NaN with all payload bits set: a kernel that rounds it like a number would carry
+         * into the sign. */
         if (isnan(value) && type == QC_FP32)
             qc_store_float(to.data, type, i, qc_bits_float(INT32_MAX));
     }

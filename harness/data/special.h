@@ -1,5 +1,5 @@
-/* Inputs that ordinary data lacks: ties, zeros, subnormals, the largest numbers, infinities, NaNs
- * and every code. */
+/* Makes inputs with the values that ordinary data lacks: rounding ties, zeros, subnormals, the
+ * largest numbers, infinities, NaNs and every code. */
 #ifndef HARNESS_DATA_SPECIAL_H
 #define HARNESS_DATA_SPECIAL_H
 

@@ -4,7 +4,7 @@
 
 #include "format/codec.h"
 
-/* Beside those of the library's types. */
+/* The sizes of the dtypes that are not among the library's types. */
 static const struct {
     const char *dtype;
     size_t bits;

@@ -19,18 +19,20 @@ static inline bool has_dtype(const stored_tensor *t, const char *dtype) {
     return strcmp(t->dtype, dtype) == 0;
 }
 
-/* The dtype that holds a type, such as "BF16". */
+/* Returns the safetensors dtype that holds a type, such as "BF16". */
 static inline const char *dtype_of(qc_type type) {
     return qc_types[type].safetensors_dtype;
 }
 
-/* The first type that the dtype holds, or QC_TYPE_NONE. F64 is read as fp32. */
+/* Returns the first qc_type that is stored as the tensor's dtype, or QC_TYPE_NONE. F64 counts as
+ * fp32. */
 qc_type stored_type(const stored_tensor *t);
 
-/* 0 for a dtype that qcoll does not know. */
+/* Returns the bits per element, or 0 for a dtype that qcoll does not know. */
 size_t stored_bits(const stored_tensor *t);
 
-/* NaN for a dtype that qcoll does not know. U8 counts as an integer. */
+/* Returns the value of one element, or NaN for a dtype that qcoll does not know. U8 is read as an
+ * integer. */
 double stored_value(const stored_tensor *t, size_t index);
 
 #endif

@@ -14,7 +14,7 @@
 #include "data/safetensors.h"
 #include "format/codec.h"
 
-/* Python that writes sys.argv[1] again as safetensors. */
+/* Python one-liners, shown in an error, that convert the file sys.argv[1] to safetensors. */
 static const char convert_torch[] =
     "import sys, torch, safetensors.torch as s; p = sys.argv[1]; "
     "t = torch.load(p, \"cpu\", weights_only=True); t = t if isinstance(t, dict) else {\"x\": t}; "
@@ -23,7 +23,8 @@ static const char convert_npz[] =
     "import sys, numpy, safetensors.numpy as s; p = sys.argv[1]; "
     "s.save_file({k: v.copy() for k, v in numpy.load(p).items()}, p + \".safetensors\")";
 
-/* torch.save and numpy.savez write zip archives. Before PyTorch 1.6 it was a bare pickle. */
+/* Fails, with a command to convert it, for a file from torch.save or numpy.savez. Those are zip
+ * archives, or bare pickles before PyTorch 1.6. */
 static bool is_no_archive(const char *path, const uint8_t *contents, size_t bytes, problem *why) {
     if (bytes < 4 ||
         (memcmp(contents, "PK\3\4", 4) != 0 && memcmp(contents, "\x80\x02\x8a\x0a", 4) != 0))

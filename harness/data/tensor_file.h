@@ -17,22 +17,25 @@ typedef struct tensor_file {
     size_t buffer_count;
 } tensor_file;
 
-/* Both check that the tensors account for every byte, once. Close the file even if they fail. */
+/* Read a file from memory, or from a path. Both check that each data byte belongs to exactly one
+ * tensor. Call tensor_file_close() even if they fail. */
 bool tensor_file_parse(tensor_file *file, const uint8_t *contents, size_t bytes, problem *why);
 bool tensor_file_open(tensor_file *file, const char *path, problem *why);
 void tensor_file_close(tensor_file *file);
 
-/* NULL if there is none. */
+/* Returns the tensor of that name, or NULL. */
 const stored_tensor *tensor_file_find(const tensor_file *file, const char *name);
 
-/* Room for a rearranged tensor, until the file is closed. NULL if there is no memory. */
+/* Allocates room for a converted tensor, which lasts until the file is closed. Returns NULL if
+ * memory runs out. */
 uint8_t *tensor_file_buffer(tensor_file *file, size_t bytes, problem *why);
 
-/* Makes an F64 tensor F32, and leaves any other as it is. Fails if a finite value would not stay
- * so. */
+/* Converts an F64 tensor to F32, and leaves any other as it is. Fails if a finite value would
+ * overflow. */
 bool tensor_file_narrow(tensor_file *file, stored_tensor *t, problem *why);
 
-/* For the readers: checks the length that a file gives for its header. */
+/* Checks the header length that a file claims against the bytes that are left, and against
+ * MAX_HEADER_BYTES. */
 bool header_fits(size_t header_bytes, size_t bytes_left, problem *why);
 
 #endif

@@ -36,7 +36,7 @@ size_t tile_of(const tiling *t, size_t element) {
     return found;
 }
 
-/* How many elements from this one on are in its row and its tile. */
+/* Returns how many consecutive elements, from `element` on, stay in its row and its tile. */
 static size_t run_length(const tiling *t, size_t element) {
     const size_t columns = shape_columns(&t->whole), width = shape_columns(&t->tile);
     const size_t column = element % columns;

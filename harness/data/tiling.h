@@ -1,38 +1,39 @@
-/* Which elements share a scale: a tensor is cut into tiles, and the scales go with the tiles in
- * row-major order. Rows of 192 in groups of 128 are tiles of (1, 128), every second one short. */
+/* Describes which elements share a scale. A tensor is cut into tiles, and the scales belong to the
+ * tiles in row-major order. For example, rows of 192 elements in groups of 128 are tiles of (1,
+ * 128), of which every second is short. */
 #ifndef HARNESS_DATA_TILING_H
 #define HARNESS_DATA_TILING_H
 
 #include "data/shape.h"
 
 typedef struct tiling {
-    tensor_shape whole; /* the tensor, which is not empty; one long row if tiles run across rows */
-    tensor_shape tile;  /* as many dimensions, and none larger */
+    tensor_shape whole; /* the tensor's shape, never empty; one long row if tiles run across rows */
+    tensor_shape tile;  /* has as many dimensions as `whole`, and is no larger in any */
 } tiling;
 
-/* `tile` gives the last dimensions of a tile, and the others are 1. */
+/* Tiles x. `tile` gives the last dimensions of a tile, and any earlier ones are 1. */
 tiling tiling_of(const tensor_shape *x, tensor_shape tile);
 
-/* Groups of consecutive elements, wherever the rows end. */
+/* Tiles x into groups of consecutive elements, which may run across rows. */
 tiling flat_tiling(const tensor_shape *x, size_t group);
 
-/* A tile for each index of one dimension. */
+/* Makes one tile for each index of a dimension. */
 tiling tiling_along(const tensor_shape *x, int dimension);
 
-/* How many tiles there are in each dimension. */
+/* Returns how many tiles there are along each dimension. */
 tensor_shape tile_counts(const tiling *t);
 
-/* The tile of an element, both counted in row-major order. */
+/* Returns the index of an element's tile. Both are counted in row-major order. */
 size_t tile_of(const tiling *t, size_t element);
 
-/* Whether both give every element of a tensor the same scale. */
+/* Returns whether two tilings give every element of a tensor the same scale. */
 bool tilings_agree(const tiling *a, const tiling *b);
 
-/* Whether cutting each row into such groups, of which the last may be short, gives the width of
- * the tiles. */
+/* Returns whether the tiles are `group` elements wide, or are whole rows shorter than that. */
 bool tiles_are_groups_of(const tiling *t, size_t group);
 
-/* Whether the groups of the kernels, which run across rows, each lie within one tile. */
+/* Returns whether each group of `group` consecutive elements lies within one tile. As in the
+ * kernels, groups run across rows. */
 bool tiles_hold_groups_of(const tiling *t, size_t group);
 
 #endif

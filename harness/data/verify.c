@@ -15,7 +15,7 @@ typedef struct verifier {
     const qc_kernels *oracle;
     tolerance allowed;
     wrong_elements wrong;
-    size_t first_index; /* of a wrong element */
+    size_t first_index; /* the lowest index of a wrong element so far */
     size_t expected_count;
     block expected;
     block raw;
@@ -41,7 +41,8 @@ static uint64_t count_broken_guards(const operands *o, int rank, tensor output) 
     return broken;
 }
 
-/* A source's block as it is summed or sent. */
+/* Makes one input's block as the op uses it: quantized, if a collective would quantize it on the
+ * way. */
 static size_t make_term(verifier *v, int source, size_t first, block *term) {
     const operands *o = v->o;
     if (o->summed == o->input || !o->op->is_collective)
@@ -52,7 +53,8 @@ static size_t make_term(verifier *v, int source, size_t first, block *term) {
     return count;
 }
 
-/* `source` matters only where nothing is summed. */
+/* Computes the expected output of the block at `first`, and returns its length. `source` is used
+ * only by ops that do not sum. */
 static size_t make_expected(verifier *v, int source, size_t first) {
     const operands *o = v->o;
     qc_source terms[QC_MAX_RANKS];
@@ -75,7 +77,8 @@ static element term_at(const verifier *v, int term, size_t index) {
                       o->op->is_collective ? o->summed : o->input, o->group, index);
 }
 
-/* Each of two orders errs by at most half an ulp of the terms' magnitudes per addition. */
+/* Returns whether adding in another order could explain the error. Each addition, in either order,
+ * errs by at most half an ulp of the sum of the terms' magnitudes. */
 static bool fits_another_order(const verifier *v, size_t index, float got) {
     double magnitudes = 0;
     for (int i = 0; i < v->o->sources; i++)
@@ -84,12 +87,13 @@ static bool fits_another_order(const verifier *v, size_t index, float got) {
     return isfinite(error) && error <= v->o->sources * FLT_EPSILON * magnitudes;
 }
 
-/* Sums that cancel keep the rounding errors of their terms, so those set the size of an ulp. */
+/* Returns the largest magnitude among an element's terms. That sets the size of an ulp, since a sum
+ * that cancels keeps the rounding errors of its terms. */
 static double largest_term(const verifier *v, size_t index) {
     double largest = 0;
     for (int i = 0; v->o->op->sums && i < v->o->sources; i++) {
         const element term = term_at(v, i, index);
-        /* Every coefficient of a rotated group is in every element. */
+        /* Each element of a rotated group depends on all the group's codes, so use their bound. */
         const bool is_rotated = qc_types[qc_encodings[term.encoding].type].is_rotated;
         const double value = is_rotated ? INT8_MAX * sqrt(v->o->group) : term.value;
         largest = fmax(largest, fabs(value * term.scale));
@@ -97,14 +101,15 @@ static double largest_term(const verifier *v, size_t index) {
     return largest;
 }
 
-/* `index` is that of `due` in the expected block. */
+/* Returns whether `got` is within the tolerance of `due`, which is element `index` of the expected
+ * block. */
 static bool is_right(const verifier *v, element got, element due, size_t index) {
     return same_element(got, due) ||
            (v->allowed.ulps && ulps_apart(got, due, largest_term(v, index)) <= v->allowed.ulps) ||
            (v->allowed.any_order && fits_another_order(v, index, got.value));
 }
 
-/* NaN if the group has one. */
+/* Returns the largest input magnitude in an element's group, or NaN if the group has a NaN. */
 static float group_amax(const verifier *v, size_t index) {
     const size_t start = index - index % v->o->group;
     float amax = 0;
@@ -137,7 +142,8 @@ static void describe_wrong(verifier *v, element got, element due, size_t index) 
         problem_set(text, "%s, in a group whose amax is %.9g", text->text, group_amax(v, index));
 }
 
-/* `got` starts at element `position` of the output. */
+/* Compares `count` elements with the expected block from its element `skip` on. `got` starts at
+ * element `position` of the output. */
 static void compare(verifier *v, tensor got, size_t position, size_t skip, size_t count) {
     const operands *o = v->o;
     const tensor due = tensor_at(block_tensor(&v->expected), o->output, o->group, skip);

@@ -1,4 +1,5 @@
-/* Checks a rank's output against the scalar oracle, in a few blocks of memory. */
+/* Checks a rank's output against the scalar oracle. It works block by block, and so needs little
+ * memory. */
 #ifndef HARNESS_DATA_VERIFY_H
 #define HARNESS_DATA_VERIFY_H
 
@@ -13,24 +14,26 @@ static inline per_host_sum per_host_sum_of(const operands *o) {
 /* Fills the output's buffer and its guards with bytes that read as NaN in every float type. */
 void poison_output(const operands *o, tensor buffer);
 
-/* The same with this many bytes of guard. */
+/* Does the work of poison_output() for a guard of `guard_bytes`. */
 void poison_tensor(const operands *o, tensor buffer, size_t guard_bytes);
 
-/* All zero asks for the oracle's bits, except that any NaN equals any other. */
+/* How far an output may be from the oracle's. All zero demands the same bits, except that any NaN
+ * equals any other. */
 typedef struct tolerance {
-    bool any_order; /* an fp32 sum may be off by what another order of adding explains */
-    uint32_t ulps;  /* for a sum, at the size of its largest term; for codes, steps between them */
+    bool any_order; /* allows the error that adding in another order can cause in an fp32 sum */
+    /* The error allowed, in ulps at the size of a sum's largest term, or in steps between codes. */
+    uint32_t ulps;
 } tolerance;
 
 typedef struct wrong_elements {
     uint64_t count;
-    problem first; /* its index, its inputs, what came and what was due */
+    problem first; /* describes the first wrong element: its index, value, due value and inputs */
 } wrong_elements;
 
 wrong_elements find_wrong(const inputs *from, const operands *o, int rank, tensor output,
                           tolerance allowed);
 
-/* The same, and guard bytes that changed count too. */
+/* Runs find_wrong(), and also counts the guard bytes that were overwritten. */
 wrong_elements verify_output(const inputs *from, const operands *o, int rank, tensor output,
                              tolerance allowed);
 

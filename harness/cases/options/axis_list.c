@@ -15,7 +15,7 @@ int64_t range_next(int64_t value, int64_t last, int64_t step) {
     return 2 * value < last ? 2 * value : last;
 }
 
-/* Stops counting beyond the limit. */
+/* Counts the values of an item, but stops once the count is past MAX_LIST_VALUES. */
 static size_t count_values(const axis_item *item) {
     if (item->text || item->last == RANGE_ALL) return 1;
     size_t count = 0;
@@ -30,14 +30,14 @@ static void append_item(axis_list *list, axis_item item) {
     APPEND(list->items, list->count) = item;
 }
 
-/* Cuts the B or iB off a size such as 512B, 64KB or 1 MiB, and says whether it was there. */
+/* Cuts the B or iB off a size such as 512B, 64KB or 1 MiB, and returns whether there was one. */
 static bool cut_byte_unit(axis which, char *text) {
     const size_t length = strlen(trim(text));
     char *unit = trim(text) + length;
     if (which != AXIS_ELEMENTS || length < 2 || tolower((unsigned char)*--unit) != 'b')
         return false;
     if (length > 3 && tolower((unsigned char)unit[-1]) == 'i' && strchr("KMGkmg", unit[-2])) unit--;
-    /* A space may stand before the unit, as where qcoll prints one. */
+    /* Allow a space before the unit, since qcoll prints sizes as "1 MiB". */
     char *prefix = unit - (isalpha((unsigned char)unit[-1]) != 0), *digits_end = prefix;
     while (digits_end > text && isspace((unsigned char)digits_end[-1]))
         digits_end--;
@@ -106,7 +106,8 @@ static bool parse_item(axis which, char *text, place_check_fn *check_place, axis
 static bool add_item(axis_list *list, axis which, char *text, place_check_fn *check_place,
                      problem *why) {
     axis_item item = {0};
-    AUTO_FREE char *typed = text_printf("%s", text); /* with the unit that parsing cuts off */
+    /* kept for messages, as parsing changes `text` */
+    AUTO_FREE char *typed = text_printf("%s", text);
     if (!parse_item(which, text, check_place, &item, why))
         return item.in_bytes ? fail(why, "in '%.60s': %s", typed, why->text) : false;
     append_item(list, item);
@@ -114,7 +115,8 @@ static bool add_item(axis_list *list, axis which, char *text, place_check_fn *ch
            fail(why, "a list is limited to %d values", MAX_LIST_VALUES);
 }
 
-/* Adds a shape for each value of its first range, such as that of 1..64x8192, and so on. */
+/* Expands a shape that holds ranges, and adds each result: 1..4x8192 gives 1x8192, 2x8192 and
+ * 4x8192. */
 static bool add_shapes(axis_list *list, char *text, int ranges_left, problem *why) {
     const char *dots = strstr(text, "..");
     if (!dots) return add_item(list, AXIS_SHAPE, text, NULL, why);
@@ -133,13 +135,15 @@ static bool add_shapes(axis_list *list, char *text, int ranges_left, problem *wh
     return true;
 }
 
-/* Whether the text up to the next comma is part of CPU lists, rather than a layout or a policy. */
+/* Returns whether the text up to the next comma is part of CPU lists, and not a layout or a
+ * policy. */
 static bool is_cpu_list(const char *text) {
     const char after = text[strspn(text, "0123456789-|")];
     return isdigit((unsigned char)*text) && (!after || after == ',' || after == ' ');
 }
 
-/* A comma is part of a place inside parentheses, and between CPU numbers if no space follows. */
+/* Returns the length of the first --place value in a list. A comma does not end the value inside
+ * parentheses, as in (2,8):(8,1), or between CPU numbers with no space, as in 0,2|1,3. */
 static size_t place_length(const char *text) {
     const bool cpus = is_cpu_list(text + strspn(text, " \t"));
     size_t length = 0;

@@ -1,4 +1,4 @@
-/* The values that a sweep gives to each axis. */
+/* Parses and holds the list of values that a sweep gives to each axis. */
 #ifndef HARNESS_CASES_OPTIONS_AXIS_LIST_H
 #define HARNESS_CASES_OPTIONS_AXIS_LIST_H
 
@@ -6,26 +6,28 @@
 
 enum { MAX_LIST_VALUES = 4096, MAX_SHAPE_RANGES = 8 };
 
-/* Stands for the most workers that a rank can have, as either end of a range. For a parameter of a
- * user's kernel it is both ends, and stands for every value that the kernel declares. */
+/* The value of `all`. For --workers it may be either end of a range, and means the most workers
+ * that a rank can have. For a parameter of a user's kernel it is both ends, and means every value
+ * that the kernel declares. */
 #define RANGE_ALL INT64_MAX
 
-/* One value or a range of them. */
+/* One item of a list: a single value, or a range such as 1K..32M. */
 typedef struct axis_item {
     int64_t first, last;
-    int64_t step;  /* 0 doubles */
-    bool in_bytes; /* of a rank's input, in place of its elements */
-    char *text;    /* for a shape or a place, in place of the numbers */
+    int64_t step;  /* 0 means that each value is twice the last */
+    bool in_bytes; /* the numbers are bytes of a rank's input, not elements */
+    char *text;    /* the value of a shape or a place, which is not a number */
 } axis_item;
 
 typedef struct axis_list {
     axis_item *items;
     size_t count;
-    size_t values;   /* a range up to `all` counts as one */
-    bool is_default; /* from the command, not from the user */
+    size_t values;   /* how many values the items expand to; a range up to `all` counts as one */
+    bool is_default; /* the list is the command's default, not the user's */
 } axis_list;
 
-/* Whether a place means something. The machine knows, and this part cannot see it. */
+/* Checks the syntax of a --place value. It is a callback because this folder may not include
+ * machine/. */
 typedef bool place_check_fn(const char *place, problem *why);
 
 /* Adds the comma-separated values of `text`. `check_place` may be NULL. */
@@ -34,7 +36,8 @@ bool axis_list_parse(axis_list *list, axis which, const char *text, place_check_
 
 void axis_list_extend(axis_list *list, const axis_list *more);
 
-/* The value after `value` in a range that ends at `last`; above `last` when there is none. */
+/* Returns the value after `value` in a range that ends at `last`, or a number above `last` if there
+ * is none. */
 int64_t range_next(int64_t value, int64_t last, int64_t step);
 
 struct sweep_spec {
@@ -42,10 +45,11 @@ struct sweep_spec {
     axis_list lists[AXIS_COUNT];
 };
 
-/* Replaces the lists that `upper` sets. Elements and shape replace each other. */
+/* Replaces each list of `sweep` that `upper` sets. Setting elements or shape clears the other,
+ * since both give the size. */
 void sweep_override(sweep_spec *sweep, const sweep_spec *upper);
 
-/* Frees what it holds. */
+/* Frees the sweep's title and lists, but not the struct itself. */
 void sweep_clear(sweep_spec *sweep);
 
 #endif

@@ -1,5 +1,5 @@
-/* Config text: `key = value` lines under [section]s. No INI library reads what people type in
- * these files: lists that go on over several lines, indented keys, and lines of any length. */
+/* Parses config text: `key = value` lines under [section]s. INI libraries reject what people type
+ * in these files: lists that go on over several lines, indented keys, and lines of any length. */
 #include <ctype.h>
 #include <string.h>
 
@@ -8,7 +8,8 @@
 
 enum { MAX_ENTRIES = 10000 };
 
-/* Takes the next line off the text, less any comment: # or ; at its start or after white space. */
+/* Takes the next line off the text, and cuts off any comment. A comment starts with # or ; at the
+ * start of the line or after white space. */
 static char *take_line(char **rest) {
     char *line = *rest, *end = line + strcspn(line, "\r\n");
     *rest = *end ? end + (strncmp(end, "\r\n", 2) ? 1 : 2) : NULL;
@@ -19,7 +20,9 @@ static char *take_line(char **rest) {
     return line;
 }
 
-/* `length` is that of the last value: measuring it for each line would be quadratic. */
+/* Appends the line to the last value if it continues that value: it has no key, and is indented or
+ * follows a comma or an empty value. *length tracks the value's length, since measuring it for each
+ * line would take quadratic time. */
 static bool continue_value(entry *last, size_t *length, const char *line, bool indented) {
     if (!last->key || *line == '[' || strchr(line, '=')) return false;
     const bool open = !*length || last->value[*length - 1] == ',';
@@ -39,7 +42,8 @@ static char *unquote(char *value) {
     return value + 1;
 }
 
-/* Returns the value or the section's name, or NULL if the line is neither. */
+/* Splits "key = value" or "[section]". Returns the value or the section's name, or NULL if the line
+ * is neither. */
 static char *split_line(char *line, const char **key) {
     const bool is_section = *line == '[';
     char *mark = strpbrk(line, is_section ? "]" : "=:");
@@ -51,7 +55,7 @@ static char *split_line(char *line, const char **key) {
 
 bool read_config(const char *text, const char *source, entry_list *entries, problem *why) {
     AUTO_FREE char *copy = text_printf("%s", text);
-    /* Text pasted from a web page brings no-break spaces. */
+    /* Text pasted from a web page may hold no-break spaces, which become ordinary ones. */
     for (char *at = copy; (at = strstr(at, "\xC2\xA0"));)
         at[0] = at[1] = ' ';
 

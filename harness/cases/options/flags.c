@@ -43,7 +43,8 @@ static const char *split_flag(const command *cmd, const char *word, const char *
     return key;
 }
 
-/* So that a shell pattern can follow --data. Files that must be converted first are told so. */
+/* Returns whether a word is one more file for the --data just before it, as when a shell expands
+ * `--data rank*.npy`. Files such as .pt count too, so that the user is told how to convert them. */
 static bool continues_data(const entry_list *flags, const char *word) {
     static const char *const suffixes[] = {".safetensors", ".npy", ".npz", ".pt", ".pth", NULL};
     const char *suffix = strrchr(word, '.');

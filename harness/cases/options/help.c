@@ -9,7 +9,8 @@
 
 enum { HELP_COLUMN = 28, HELP_WIDTH = 100 };
 
-/* The text is wrapped in a column of its own. A newline in it starts a new line there. */
+/* Prints a flag and its help, which is wrapped in a column of its own. A newline in the help starts
+ * a new line in that column. */
 static void print_item(const char *term, const char *text) {
     int column = printf("  %s  ", term);
     while (*text) {

@@ -1,29 +1,32 @@
-/* From a command line to a request, and from the tables to help. */
+/* Parses a command line into a request, and prints help from the tables of options. */
 #ifndef HARNESS_CASES_OPTIONS_PARSE_H
 #define HARNESS_CASES_OPTIONS_PARSE_H
 
 #include "cases/options/axis_list.h"
 
 typedef struct program {
-    /* Ends with NULL. One config can serve several of them: each passes over the others' keys. */
+    /* All commands, ending with NULL. One config file can serve several commands, since each
+     * ignores the keys that belong to the others. */
     const command *const *commands;
     place_check_fn *check_place; /* may be NULL */
 } program;
 
 extern const program qcoll_program;
 
-/* A config that is not to be read from the file that the command line names. */
+/* Config text to use in place of the file that the command line names, such as the copy in a result
+ * file. */
 typedef struct saved_config {
     const char *text;
-    const char *source; /* for errors */
+    const char *source; /* names the text in errors */
 } saved_config;
 
-/* argv[1] is the command's name, and `saved` is usually NULL. Call request_free() either way. */
+/* Parses a command line, in which argv[1] is the command's name. `saved` is usually NULL. Call
+ * request_free() even if this fails. */
 bool request_parse(const program *all, const command *cmd, int argc, char **argv,
                    const saved_config *saved, request *asked, problem *why);
 void request_free(const command *cmd, request *asked);
 
-/* These write to stdout. */
+/* Print the help to stdout. */
 void print_program_help(const program *all);
 void print_command_help(const command *cmd);
 

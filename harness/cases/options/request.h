@@ -6,28 +6,29 @@
 #include "cases/case.h"
 
 typedef enum option_kind {
-    OPTION_SWITCH,  /* bool */
-    OPTION_TEXT,    /* const char * */
-    OPTION_TEXTS,   /* text_list; the flag may be repeated */
-    OPTION_INTEGER, /* int64_t; takes K, M and G */
-    OPTION_NUMBER,  /* double */
+    OPTION_SWITCH,  /* the field is a bool */
+    OPTION_TEXT,    /* the field is a const char * */
+    OPTION_TEXTS,   /* the field is a text_list, and the flag may be repeated */
+    OPTION_INTEGER, /* the field is an int64_t, and the value may end in K, M or G */
+    OPTION_NUMBER,  /* the field is a double */
 } option_kind;
 
-/* One row serves as flag, config key and help. A table ends with a zero row. */
+/* One option, which serves as a flag, a config key and a line of help. A table of options ends with
+ * a zero row. */
 typedef struct option {
     const char *name;
     option_kind kind;
-    size_t offset; /* in the settings */
+    size_t offset; /* the offset of the value's field in the command's settings */
     const char *value_name;
     const char *help;
     double min, max; /* a max of 0 sets no upper limit */
     char letter;
 } option;
 
-/* Groups of options that several commands share. */
+/* Bits for command.takes. Each adds a set of options that several commands share. */
 enum {
     TAKES_AXES = 1,
-    TAKES_CONFIG = 2, /* the first operand */
+    TAKES_CONFIG = 2, /* the first operand is a config file */
     TAKES_TIMING = 4, /* --repetitions, --min-time, --data, --oversubscribe */
     TAKES_OUTPUT = 8,
     TAKES_SEED = 16,
@@ -41,7 +42,8 @@ enum {
 /* The axis lists of one config section, with the global ones and the flags merged in. */
 typedef struct sweep_spec sweep_spec;
 
-/* The cores of one NUMA node, of one socket and of the machine, without SMT siblings. */
+/* How many cores one NUMA node, one socket and the whole machine have, not counting SMT
+ * siblings. */
 typedef struct core_counts {
     int node, socket, machine;
 } core_counts;
@@ -55,7 +57,7 @@ typedef struct request {
     sweep_spec **sweeps; /* at least one if the command takes axes */
     size_t sweep_count;
 
-    int64_t repetitions; /* 0 leaves it to the command */
+    int64_t repetitions; /* 0 lets the command choose */
     double min_time_seconds;
     text_list data;
     const char *tensor, *scales_tensor, *scales_per;
@@ -67,64 +69,67 @@ typedef struct request {
     bool seed_given;
     const char *profile;
     double timeout_seconds;
-    text_list params; /* stays empty: they become axis lists */
+    text_list params; /* always empty, since --param values go into the axis lists */
     int64_t tolerance_ulps;
     const char *accuracy;
     double max_kl, min_snr_db; /* NaN unless given */
 
-    core_counts cores; /* for `--workers 1..all` to stop at; set by who knows the machine */
+    /* Extra stops for `--workers 1..all`. The command sets them once it has opened the machine. */
+    core_counts cores;
 
-    text_list owned; /* the texts above that the request frees */
+    text_list owned; /* owns the strings that the fields above point to */
 } request;
 
 typedef struct command {
     const char *name;
     const char *operands; /* for the usage line */
     const char *summary;
-    const char *details; /* for --help, with examples */
+    const char *details; /* the text at the end of --help, with examples */
     unsigned takes;
     const option *options;
     void *settings; /* holds the defaults of `options`, and receives their values */
-    /* Config text that applies when no file and no axis is given. */
+    /* The config text to use when the user gives neither a config file nor any axis. */
     const char *default_config;
-    /* Config text under everything else: this command's own defaults for the axes. */
+    /* This command's own defaults for the axes, as config text. A config file and flags override
+     * them. */
     const char *axis_defaults;
     int (*run)(request *asked);
 
-    /* These change the help only: `run` refuses what it cannot use. */
-    const char *ops, *impls; /* if it takes only some */
+    /* The remaining fields affect only the help. `run` must itself refuse what it cannot use. */
+    const char *ops, *impls; /* the values to list, if the command takes only some */
     bool (*hides)(axis which);
-    bool (*leaves_open)(axis which); /* without a fixed default */
+    bool (*leaves_open)(axis which); /* true for an axis whose default is shown as `open_default` */
     const char *open_default;
-    bool single_values; /* it takes no lists */
+    bool single_values; /* each axis takes one value, not a list */
 } command;
 
-/* A config may give its format version under this key. One that qcoll writes does. */
+/* The key under which a config may give its format version. Configs that qcoll writes always do. */
 #define CONFIG_VERSION_KEY "qcoll-config"
 enum { CONFIG_VERSION = 1 };
 
-/* The path from --profile or $QCOLL_PROFILE; "" if there is none. */
+/* Returns the path from --profile or $QCOLL_PROFILE, or "" if there is none. */
 const char *profile_in_use(const request *asked);
 
-/* For -o. Fails if `path` cannot be written, or is a file that the command reads: an operand,
- * --data, --workload, --accuracy, a kernel or the profile. */
+/* Checks an output path. Fails if it cannot be written, or is a file that the command reads: an
+ * operand, --data, --workload, --accuracy, a kernel or the profile. */
 bool check_output(const request *asked, const char *path, problem *why);
 
-/* The same for a command that must be given -o. `example` is a name to suggest. */
+/* Runs check_output() for a command that requires -o. If the flag is missing, the message suggests
+ * the name `example`. */
 bool check_named_output(const request *asked, const char *example, problem *why);
 
-/* Whether a flag or the config sets the axis. */
+/* Returns whether the user set the axis, by a flag or in the config. */
 bool request_has_axis(const request *asked, axis which);
 
 bool request_has_impl(const request *asked, case_impl impl);
 
-/* The path of the first kernel of the user's that it names, or NULL. */
+/* Returns the path of the first user's kernel that the request names, or NULL. */
 const char *request_user_kernel(const request *asked);
 
 /* Sets an axis in every sweep, as a flag would. */
 bool request_set_axis(request *asked, axis which, const char *list, problem *why);
 
-/* The name of a sweep's config section; "" if it has none. */
+/* Returns the name of a sweep's config section, or "" if it has none. */
 const char *sweep_title(const sweep_spec *sweep);
 
 typedef struct case_list {
@@ -132,11 +137,12 @@ typedef struct case_list {
     size_t count;
 } case_list;
 
-/* How many workers each rank of a case can have, for `--workers all`. NULL stands for one. */
+/* Returns how many workers each rank of a case can have, for `--workers all`. Where the callback is
+ * NULL, `all` means one. */
 typedef int all_workers_fn(void *context, const bench_case *c);
 
-/* All combinations, normalized and without repeats. Those that are not valid are still there. The
- * caller frees list->cases. */
+/* Lists a case for every combination of the request's axis values, normalized and without repeats.
+ * Invalid cases are included. The caller frees list->cases. */
 bool request_expand(const request *asked, all_workers_fn *all_workers, void *context,
                     case_list *list, problem *why);
 

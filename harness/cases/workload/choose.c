@@ -1,4 +1,4 @@
-/* Which of a record's calls are timed, as the sweeps of a request. */
+/* Picks the recorded calls to replay, and turns them into the sweeps of a request. */
 #include <stdlib.h>
 
 #include "base/units.h"
@@ -7,7 +7,7 @@
 #include "cases/options/axis_list.h"
 #include "cases/workload/workload.h"
 
-/* The default budget of `tune` is enough for so many. */
+/* At most this many calls are replayed, which fits the default budget of `tune`. */
 enum { MOST_TIMED = 32 };
 
 static bool names_call(axis which) {
@@ -36,7 +36,8 @@ static bool can_stand_in(const bench_case *a, const bench_case *b, double ratio)
            (double)b->elements <= ratio * (double)a->elements && differ_only_in_size(a, b);
 }
 
-/* False if some calls are left without one. */
+/* Gives each recorded call a stand-in to be timed for it: a call of the same kind whose size is
+ * within `ratio`. Returns false if MOST_TIMED stand-ins do not cover all calls. */
 static bool choose_stand_ins(workload *job, double ratio) {
     const recorded_call *chosen[MOST_TIMED];
     size_t count = 0;
@@ -61,7 +62,9 @@ static void add_value(sweep_spec *sweep, const bench_case *c, axis which) {
     axis_list_extend(&sweep->lists[which], &(axis_list){&item, .count = 1});
 }
 
-/* The user's values replace the conditions of a call, and join the tunings that it left open. */
+/* Builds the sweep that replays one call. An axis that the user gives, such as --place, overrides
+ * the recorded value, but tuning that the job set explicitly is kept. With `compares`, tuning that
+ * the job left at `auto` is timed along with the user's values. */
 static sweep_spec *new_sweep(const request *asked, const bench_case *c, bool compares) {
     const sweep_spec *given = asked->sweeps[0];
     sweep_spec own = {0}, *sweep = allocate(1, sizeof *sweep);
@@ -131,11 +134,12 @@ static bool choose_rivals(request *asked, problem *why) {
 }
 
 bool workload_open(request *asked, bool compares, workload *job, problem *why) {
-    /* A profile's entry reaches to four times its size. */
+    /* Widen the ratio until the stand-ins cover all calls. It stops at 4, the furthest that a
+     * profile's entry applies from its own size. */
     static const double ratios[] = {1, 1.05, 1.1, 1.25, 1.5, 2, 4};
     *job = (workload){0};
     if (!asked->workload) return true;
-    unsetenv("QCOLL_RECORD"); /* or the replay would add itself to the record */
+    unsetenv("QCOLL_RECORD"); /* otherwise the replay would add itself to the record */
     if (!check_request(asked, why) || !workload_read(asked->workload, job, why)) return false;
     if (job->cut_short)
         say("%s: left out %zu section%s with no 'end', as after a kill or on a full disk",

@@ -1,4 +1,4 @@
-/* Reads a record. docs/files.md has the format. */
+/* Reads a record, the file that a job writes under QCOLL_RECORD. docs/files.md has the format. */
 #include <math.h>
 #include <search.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@
 enum { MAX_KINDS = 16 * QC_RECORD_MAX_KINDS };
 #define LAST_DATE INT64_C(99999999999)
 
-/* The keys that are not axes. */
+/* The keys of a record that are not axes. Each indexes number_keys and fields.numbers. */
 enum { ID, STARTED, SPAN_NS, IDLE_NS, CALLS, TIMED, NS, WAITING_NS, RANK, NUMBERS };
 static const char *const number_keys[] = {"id",    "started", "span-ns",    "idle-ns", "calls",
                                           "timed", "ns",      "waiting-ns", "rank",    NULL};
@@ -33,9 +33,9 @@ typedef struct reader {
     workload *job;
     const record_section *section;
     lifetime *lifetimes;     /* one for each of the job's processes */
-    json_object *by_process; /* to positions among those */
+    json_object *by_process; /* maps a process's id to its index in `lifetimes` */
     bench_case communicator;
-    void *kinds; /* a search tree of recorded_call */
+    void *kinds; /* a tsearch() tree of recorded_call */
     recorded_call **found;
     size_t count;
     problem *why;
@@ -51,7 +51,8 @@ static bool take_totals(reader *r, const fields *f, call_totals *totals) {
     return true;
 }
 
-/* An id is that of rank 0's process, then a dash and a serial number. */
+/* Extends the known lifetime of the process that wrote the current section. A section's id is that
+ * process's id, a dash and a serial number. */
 static void note_process(reader *r, lifetime seen) {
     const char *id = r->section->id ? r->section->id : "";
     AUTO_FREE char *process = text_printf("%.*s", (int)strcspn(id, "-"), id);
@@ -121,7 +122,7 @@ static bool add_late_rank(reader *r, fields *f) {
 typedef struct line_kind {
     const char *word;
     bool (*take)(reader *r, fields *f);
-    int needed; /* so many of the keys, from the first */
+    int needed; /* the first `needed` keys are required */
     const char *const *keys;
 } line_kind;
 

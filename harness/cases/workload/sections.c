@@ -12,8 +12,8 @@
 
 typedef struct splitter {
     record_sections *found;
-    record_section open; /* it has had no `end` yet */
-    json_object *by_id;  /* to positions among those found */
+    record_section open; /* the section being read, whose `end` has not come yet */
+    json_object *by_id;  /* maps a section's id to its index in `found` */
     bool has_version;
 } splitter;
 
@@ -56,12 +56,13 @@ static bool check_version(const char *text, problem *why) {
 }
 
 static bool take_line(splitter *s, char *line, size_t number, problem *why) {
-    /* Records may be joined with cat, so this line can come again. */
+    /* Records may be joined with cat, so the version line can appear more than once. */
     const char *version = qc_after_word(line, "qcoll-record");
     if (version || qc_after_word(line, "communicator")) drop_open_section(s);
     if (version || !s->has_version) return s->has_version = check_version(version, why);
 
-    /* A cut may have left no more of a section than its first letter. */
+    /* A section starts with "communicator", but only its first letter is required, since a killed
+     * job may have written no more. */
     const bool ends = same_word(line, "end");
     if (!s->open.lines && (ends || tolower((unsigned char)*line) != 'c'))
         return fail(why, "expected 'communicator'");
@@ -72,7 +73,8 @@ static bool take_line(splitter *s, char *line, size_t number, problem *why) {
     return true;
 }
 
-/* What was added after a cut can start in the middle of a line. */
+/* Returns the length of a line up to where a new section or record starts within it. If a job was
+ * killed in mid-line, the next job's text follows on the same line. */
 static size_t bytes_before_next_start(const char *line) {
     static const char *const starts[] = {"communicator id=", "qcoll-record "};
     size_t at = 1;
@@ -96,7 +98,7 @@ static bool take_lines(splitter *s, qc_lines *lines, problem *why) {
 bool record_sections_read(const char *path, record_sections *found, problem *why) {
     *found = (record_sections){0};
     size_t bytes;
-    /* The last update may take a file past the library's limit. */
+    /* Allow twice the library's limit, since the last update may take a file past it. */
     AUTO_FREE char *text = read_text_file(path, 2 * (size_t)QC_RECORD_MAX_BYTES, &bytes, why);
     if (!text) return false;
     if (strlen(text) != bytes) return fail(why, "%s: this is not a text file", path);

@@ -1,5 +1,5 @@
-/* The sections of a record that count. A job adds a communicator's section again and again, and may
- * be killed at any byte, so those are the last whole one of each id. */
+/* Splits a record into its sections, one for each communicator. A job rewrites a section many times
+ * and may be killed at any byte, so only the last complete section with each id counts. */
 #ifndef HARNESS_CASES_WORKLOAD_SECTIONS_H
 #define HARNESS_CASES_WORKLOAD_SECTIONS_H
 
@@ -11,18 +11,18 @@ typedef struct record_line {
 } record_line;
 
 typedef struct record_section {
-    record_line *lines; /* all before its `end`; none if a later section has replaced it */
+    record_line *lines; /* the lines before `end`; none if a later section has replaced this one */
     size_t count;
-    char *id; /* NULL if it has none */
+    char *id; /* NULL if the section has no id */
 } record_section;
 
 typedef struct record_sections {
     record_section *items;
     size_t count;
-    size_t cut_short; /* how many were left out for that */
+    size_t cut_short; /* how many sections were left out because they have no `end` */
 } record_sections;
 
-/* Free them either way. */
+/* Reads the sections of a record. Call record_sections_free() even if this fails. */
 bool record_sections_read(const char *path, record_sections *found, problem *why);
 void record_sections_free(record_sections *found);
 

@@ -1,4 +1,5 @@
-/* What a record and its replay say about the job. */
+/* Prints what a record and its replay show about the job: its time in collectives, and what tuning
+ * would save. */
 #include <math.h>
 #include <time.h>
 
@@ -8,10 +9,11 @@
 
 enum { MOST_ROWS = 12 };
 
-/* Cold caches and waking make a job's calls a few times slower than their replay, but not this. */
+/* Cold caches and waking from sleep make a job's calls a few times slower than their replay. A
+ * slowdown beyond this factor has another cause. */
 #define MOST_SLOWDOWN 10.0
 
-/* A call's share of the table and of the totals, with all that it stands in for. */
+/* The totals of one replayed call, together with all the recorded calls that it stands in for. */
 typedef struct weighted_call {
     call_totals totals;
     size_t sizes;
@@ -31,7 +33,8 @@ static weighted_call weigh(const workload *job, const recorded_call *timed) {
         sum.replayed_seconds += calls * timed->replayed_seconds;
         sum.saved_seconds += calls * timed->saved_seconds;
     }
-    /* On a slower or busier host than the job's, only the share that is saved carries over. */
+    /* If the replay was slower than the job, this host is slower or busier. Then scale the saving
+     * down, so that it is the same share of the job's time. */
     if (sum.replayed_seconds > working_seconds(sum.totals))
         sum.saved_seconds *= working_seconds(sum.totals) / sum.replayed_seconds;
     return sum;
@@ -69,7 +72,7 @@ static void print_row(const text_table *t, const bench_case *c, const weighted_c
     if (c->sum == QC_SUM_PER_HOST) table_add_row(t, "  with sum=%s", qc_sum_names[c->sum]);
 }
 
-/* Returns the sum of the calls that were timed. */
+/* Prints the table of calls, and returns the totals of those that were replayed. */
 static weighted_call print_calls(const workload *job) {
     static const table_column columns[] = {
         {"call", 2, 31, ALIGN_LEFT},
@@ -106,7 +109,8 @@ static weighted_call print_calls(const workload *job) {
     return timed;
 }
 
-/* A server that waited for requests has a long span, of which any share looks small. */
+/* Appends the share of the job's time that went into collectives. Idle time is left out where it is
+ * known, since any share looks small for a server that mostly waited for requests. */
 static void append_share(char **text, const workload *job) {
     const double spent = job->all.seconds, span = job->span_seconds, idle = job->idle_seconds;
     if (idle > 0)
@@ -131,7 +135,7 @@ static void append_jobs(char **text, const workload *job) {
                     job->jobs);
     else if (job->processes > 1)
         text_append(text,
-                    " They are from %zu processes, which may be several jobs or the groups "
+                    " They are from %zu processes, which may be several jobs or the communicators "
                     "of one.",
                     job->processes);
     if (job->processes > 1)
@@ -171,7 +175,8 @@ static char *tell_saving(const workload *job, const weighted_call *timed, const 
     return text;
 }
 
-/* NULL unless the calls were far slower in the job, and that is much of their time. */
+/* Returns advice if the calls were far slower in the job than in the replay, unless nearly all
+ * their time was waiting. Otherwise returns NULL. */
 static char *tell_slowdown(const weighted_call *timed) {
     const double seconds = working_seconds(timed->totals), replayed = timed->replayed_seconds;
     if (!(replayed > 0 && seconds > MOST_SLOWDOWN * replayed) ||

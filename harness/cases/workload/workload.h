@@ -1,4 +1,5 @@
-/* --workload: the calls that a job left in $QCOLL_RECORD, and what they cost it. */
+/* Implements --workload: reads the calls that a job recorded under QCOLL_RECORD, replays them, and
+ * says what they cost the job. */
 #ifndef HARNESS_CASES_WORKLOAD_WORKLOAD_H
 #define HARNESS_CASES_WORKLOAD_WORKLOAD_H
 
@@ -22,25 +23,26 @@ static inline double working_seconds(call_totals totals) {
 typedef struct recorded_call {
     bench_case c;
     call_totals totals;
-    /* What is timed for it: itself, a near size that took longer, or nothing. */
+    /* The call that is replayed for this one: itself, a call of nearly its size that took more
+     * time, or NULL. */
     const struct recorded_call *stand_in;
-    double replayed_seconds, saved_seconds; /* of one call; NaN until it is timed */
+    double replayed_seconds, saved_seconds; /* per call; NaN until the call is replayed */
 } recorded_call;
 
 typedef struct workload {
-    recorded_call *calls; /* the most time first, not counting waiting */
+    recorded_call *calls; /* sorted by their time without waiting, longest first */
     size_t count;
     call_totals all;
-    call_totals unlisted; /* past the limit on kinds, or on a full disk; part of `all` */
+    call_totals unlisted; /* calls that the record had no room to list; `all` includes them */
 
     size_t communicators;
-    size_t cut_short;                    /* sections that were left out for that */
-    size_t processes;                    /* that were rank 0 of a communicator */
-    size_t jobs;                         /* groups of those that ran at different times */
+    size_t cut_short; /* how many sections were left out because they have no `end` */
+    size_t processes; /* how many processes were rank 0 of a communicator */
+    size_t jobs;      /* how many separate periods those processes ran in */
     int64_t first_started, last_started; /* Unix time */
 
-    /* Of the last communicator read: the time from its first call to its last, and the part of that
-     * in pauses of over a second, which is NaN if the record does not say. */
+    /* The time from the first call to the last, and the part of it that passed in pauses of over a
+     * second (NaN if the record does not say). Both are of the last communicator that was read. */
     double span_seconds, idle_seconds;
 
     /* The rank that kept its communicator waiting longest. */
@@ -49,24 +51,25 @@ typedef struct workload {
         double seconds;
     } latest;
 
-    double size_ratio;    /* the most by which a stand-in's size may differ */
-    bool may_share_cores; /* in the replay */
+    double size_ratio;    /* the largest ratio between a call's size and its stand-in's */
+    bool may_share_cores; /* ranks may share cores in the replay */
 } workload;
 
-/* Free it either way. */
+/* Reads a record. Call workload_free() even if this fails. */
 bool workload_read(const char *path, workload *job, problem *why);
 void workload_free(workload *job);
 
-/* Reads asked->workload, if there is one, and makes its calls the request's sweeps. With
- * `compares`, each is timed as the job made it and then with the other tunings that the request
- * lists, or else with each algorithm. */
+/* Reads the record that --workload names, if any, and replaces the request's sweeps with its calls.
+ * With `compares`, each call is timed as the job made it, and also with the other tunings that the
+ * request lists, or with each algorithm if it lists none. */
 bool workload_open(request *asked, bool compares, workload *job, problem *why);
 
-/* Whether a case is the call, with any tuning and under any conditions. */
+/* Returns whether a case replays the call. It may differ in conditions such as the place, and in
+ * tuning that the job left at `auto`. */
 bool is_recorded_call(const recorded_call *call, const bench_case *c);
 
-/* Says what the job spends, what `remedy` would save, and whether it waits for a straggler.
- * Prints nothing for a request that had no workload. */
+/* Prints what the job spends on collectives, what `remedy` would save, and whether it waits for a
+ * straggler. Prints nothing if the request had no --workload. */
 void workload_print(const workload *job, const char *remedy, bool dry_run);
 
 #endif
