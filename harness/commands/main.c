@@ -68,7 +68,7 @@ static int dispatch(int argc, char **argv) {
 int main(int argc, char **argv) {
     survive_lost_output();
     const int status = dispatch(argc, argv);
-    /* A reader that leaves early, as `head` does, has had what it wanted. */
+    /* It is no error if the reader closed the pipe early, as `head` does. */
     if ((fflush(stdout) == 0 && !ferror(stdout)) || a_reader_has_gone()) return status;
     say("cannot write to standard output: %s", strerror(errno));
     return status == EXIT_FINE ? EXIT_USAGE : status;

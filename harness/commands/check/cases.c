@@ -33,7 +33,8 @@ static bool imply(request *asked, axis which, const char *value, problem *why) {
     return request_has_axis(asked, which) || request_set_axis(asked, which, value, why);
 }
 
-/* Sets what the given axes need in order to mean anything, and leaves the others to vary. */
+/* Sets any axis that another given axis depends on, such as --scale mx for --mx-rule. The axes that
+ * remain unset are marked in *vary, to be drawn for each call. */
 static bool settle_axes(request *asked, unsigned *vary, problem *why) {
     if (request_has_axis(asked, AXIS_MX_RULE) &&
         !(imply(asked, AXIS_SCALE, "mx", why) && imply(asked, AXIS_IN, "bf16", why)))
@@ -51,7 +52,8 @@ static bool settle_axes(request *asked, unsigned *vary, problem *why) {
     return imply(asked, AXIS_FORMAT, "e4m3", why);
 }
 
-/* Whether the case comes only from the default ops and impls, and is of no use beside the rest. */
+/* Returns whether to drop a case that comes only from the default ops and impls, because it adds
+ * nothing: for example an all-gather, which has no format, when the user asked for a format. */
 static bool is_useless_default(const request *asked, unsigned vary, const bench_case *c) {
     const unsigned format = QC_VARY_CODES | QC_VARY_SCALE | QC_VARY_GROUP;
     const bool misses_format = (vary & format) != format && !c->format.codes;
@@ -70,7 +72,8 @@ static bool has_protocol(const bench_case *c, problem *why) {
     return true;
 }
 
-/* Whatever the size, which the series rounds, and in place or not, which it draws. */
+/* Checks that a case can run. Its size and in-place setting are ignored, since the series chooses
+ * those for each call. */
 static bool can_run(bench_case c, problem *why) {
     c.elements = c.columns = 0;
     c.in_place = false;
@@ -79,7 +82,8 @@ static bool can_run(bench_case c, problem *why) {
 }
 
 static qc_step pattern_of(const request *asked, const bench_case *c) {
-    /* Unless it was asked for, an all-gather is not to need `ranks` times the others' memory. */
+    /* Shrink an all-gather that the user did not ask for, so that it does not need `ranks` times
+     * the memory of the other ops. */
     const size_t output_slices = (size_t)qc_ops[case_collective(c)]->slicing(c->ranks).output;
     qc_call call = call_of(c);
     if (!request_has_axis(asked, AXIS_OP))
@@ -136,10 +140,11 @@ static bool add_cases(const request *asked, const case_list *cases, const qc_ser
     return list->count > 0;
 }
 
-/* Those on fewer hosts come first, since their findings are the easier to read. */
+/* Copies each series once for each number of hosts. Fewer hosts come first, since their findings
+ * are easier to read. */
 static bool spread_over_hosts(const series_list *on_one, int hosts, series_list *list,
                               problem *why) {
-    enum { USUAL_MOST_HOSTS = 3 }; /* more take no other path */
+    enum { USUAL_MOST_HOSTS = 3 }; /* more hosts reach no further code */
     for (int count = hosts ? hosts : 1; count <= (hosts ? hosts : USUAL_MOST_HOSTS); count++) {
         for (size_t i = 0; i < on_one->count; i++) {
             qc_series series = on_one->items[i];

@@ -1,4 +1,4 @@
-/* From the axes that the user gave to the series that `qcoll check` runs. */
+/* Turns the axes that the user gave into the series of calls that `qcoll check` runs. */
 #ifndef HARNESS_COMMANDS_CHECK_CASES_H
 #define HARNESS_COMMANDS_CHECK_CASES_H
 
@@ -14,7 +14,8 @@ typedef struct series_list {
     size_t count;
 } series_list;
 
-/* With no `hosts`, there are 1, 2 and 3 in turn. Free the list even if this fails. */
+/* Plans the series. If `hosts` is 0, each is planned for 1, 2 and 3 hosts. Free the list even if
+ * this fails. */
 bool plan_series(request *asked, size_t calls, int hosts, series_list *list, problem *why);
 void series_list_free(series_list *list);
 

@@ -9,7 +9,7 @@ static const option options[] = {
     {"inject", OPTION_TEXT, offsetof(check_settings, inject), "FAULT",
      "Plant a fault in the checked protocol", 0, 0, 0},
     {"calls", OPTION_INTEGER, offsetof(check_settings, calls), "N",
-     "How many calls each group makes, at least", 1, 1 << 20, 0},
+     "How many calls each communicator makes, at least", 1, 1 << 20, 0},
     {"hosts", OPTION_INTEGER, offsetof(check_settings, hosts), "N",
      "Deal the ranks to this many pretend hosts; else to 1, 2 and 3 in turn", 1, QC_MAX_RANKS, 0},
     {"shadow-limit", OPTION_INTEGER, offsetof(check_settings, shadow_limit_bytes), "BYTES",

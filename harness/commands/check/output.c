@@ -1,4 +1,4 @@
-/* A verdict, for people and for programs. */
+/* Prints the checker's verdicts, as text or as JSON. */
 #include "commands/check/check.h"
 
 #include <inttypes.h>
@@ -101,7 +101,7 @@ void print_check_summary(int64_t seed, qc_fault fault, const qc_verdict *last) {
 
 /* ---- JSON ---- */
 
-/* Null if negative. */
+/* Adds an index to a JSON object, or null if it is negative. */
 static void put_index(json_object *object, const char *key, int64_t index) {
     put_value(object, key, index < 0 ? NULL : json_object_new_int64(index));
 }

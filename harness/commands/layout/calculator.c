@@ -78,7 +78,8 @@ static void explain_mode(const qc_layout *mode, uint64_t worker, uint64_t index)
     printf("%s %" PRIu64 "\n", weight > 1 ? " =" : "its size is 1, so", index);
 }
 
-/* Four modes are a tiled matrix multiply: a place V in the atom, and the atom's along M, N, K. */
+/* Explains a coordinate of four modes as CuTe's tiled matrix multiply reads it: V is the worker's
+ * place in an atom (one hardware instruction), and M, N and K locate the atom. */
 static void explain_matrix_parts(const uint64_t *at) {
     static const struct {
         char matrix;
@@ -210,7 +211,7 @@ typedef enum argument_kind { NOTHING, NUMBER, LAYOUT, LAYOUT_OR_TILER } argument
 
 typedef struct operation {
     const char *name;
-    argument_kind argument; /* after the first layout */
+    argument_kind argument; /* what the operation takes after its first layout */
     bool (*print)(const operands *in);
     qc_layout_operation *combine;
 } operation;
@@ -243,7 +244,7 @@ static bool read_number(const char *text, uint64_t *number, problem *why) {
 
 static bool read_operands(const operation *op, char *const *words, size_t count, const char *tensor,
                           operands *in, problem *why) {
-    /* Tables of cases put a dash where there is no argument. */
+    /* A dash means no argument, so that a script can always pass three words. */
     const char *argument = count > 2 && strcmp(words[2], "-") != 0 ? words[2] : NULL;
     if (count < 2 || count > 3 || !argument != (op->argument == NOTHING))
         return fail(why, "it takes %s",

@@ -4,8 +4,8 @@
 
 #include "base/base.h"
 
-/* Prints the result of an operation, a layout and perhaps an argument, given as at least one word.
- * `tensor` is for get_slice, and may be NULL. */
+/* Prints the result of one operation. `words` holds the operation's name, a layout and perhaps an
+ * argument, and `count` is at least 1. `tensor` is the value of --tensor, or NULL. */
 bool layout_calculate(char *const *words, size_t count, const char *tensor, problem *why);
 
 #endif

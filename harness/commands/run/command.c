@@ -4,7 +4,7 @@
 static int run(request *asked) {
     problem why;
     request sums = *asked;
-    sums.operands = (text_list){0}; /* the sum may take the place of an input */
+    sums.operands = (text_list){0}; /* the output may overwrite one of the input files */
     if (!check_named_output(&sums, "sum.safetensors", &why)) return refuse(&why);
     const int status = run_on_files(asked, &why);
     if (status != EXIT_FINE) say("%s", why.text);

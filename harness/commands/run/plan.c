@@ -1,4 +1,4 @@
-/* Brings the flags and the files together, and refuses whatever would be ignored. */
+/* Plans `qcoll run` from its flags and its files, and refuses any flag that would be ignored. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -83,7 +83,8 @@ static bool flags_match_files(const request *asked, const bench_case *typed,
     return axes_agree(asked, is_in_files, typed, &found, "the files give", why);
 }
 
-/* Which axes apply depends on the input, so floats need the flags expanded again. */
+/* Settles the format once the files are known. If they hold floats, the flags are expanded again,
+ * since which axes apply depends on the input type. */
 static bool settle_format(request *asked, const rank_files *files, bench_case *c, problem *why) {
     if (files->stored.codes) {
         c->format = files->stored;

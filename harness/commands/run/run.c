@@ -1,4 +1,4 @@
-/* Calls the collective on a thread per rank, and saves what each got. */
+/* Calls the collective with one thread per rank, and saves each rank's output. */
 #include "commands/run/run.h"
 
 #include <stdlib.h>

@@ -1,28 +1,29 @@
-/* The two halves of `qcoll run`: what to call, and the threads that call it. */
+/* `qcoll run` in two steps: plan.c decides what to call, and run.c calls it. */
 #ifndef HARNESS_COMMANDS_RUN_RUN_H
 #define HARNESS_COMMANDS_RUN_RUN_H
 
 #include "cases/communicator.h"
 #include "data/rank_files.h"
 
-/* Whether a flag for the axis may only repeat what the files say, or the default. */
+/* Returns whether `run` fixes an axis, so that a flag for it may only repeat the files' value or
+ * the default. */
 bool run_leaves_no_choice(axis which);
 
 typedef struct run_plan {
     rank_files *files;
     qc_op op;
     qc_protocol protocol;
-    qc_comm_options options; /* without name and rank */
-    qc_call call;            /* without pointers */
+    qc_comm_options options; /* its name and rank are not set */
+    qc_call call;            /* its pointers are not set */
     tensor_shape output_shape;
-    size_t output_bytes; /* per rank */
-    uint8_t *outputs;    /* of each rank in turn */
+    size_t output_bytes; /* the size of one rank's output */
+    uint8_t *outputs;    /* all ranks' outputs, in rank order */
 } run_plan;
 
-/* The caller closes plan->files, even on failure. */
+/* Makes the plan. The caller closes plan->files, even on failure. */
 bool run_plan_make(run_plan *plan, request *asked, problem *why);
 
-/* The whole command. Returns an exit status. */
+/* Runs the whole command, and returns its exit status. */
 int run_on_files(request *asked, problem *why);
 
 #endif

@@ -1,4 +1,4 @@
-/* `qcoll topo --measure`: which nodes and cores to probe, and the tables. */
+/* `qcoll topo --measure`: chooses which nodes and cores to probe, and prints the results. */
 #include <stdio.h>
 
 #include "base/table.h"
@@ -11,7 +11,7 @@
 
 enum { MIB = 1 << 20 };
 
-/* One CPU of each of a node's allowed cores, fast ones first. */
+/* Lists one CPU for each allowed core of a node, fast cores first, and returns their number. */
 static int cores_of_node(const machine *host, int node, int *cpus) {
     int count = 0;
     for (int grade = 0; grade < host->speeds; grade++)
@@ -21,7 +21,7 @@ static int cores_of_node(const machine *host, int node, int *cpus) {
     return count;
 }
 
-/* The most cache that the cores of one node have between them. */
+/* Returns the total cache of a node's cores, for the node that has the most. */
 static size_t node_cache_bytes(const machine *host) {
     size_t most = 0;
     for (int i = 0; i < host->node_count; i++) {
@@ -116,7 +116,8 @@ static const cpu_info *first_on_node(const machine *host, int node) {
     return NULL;
 }
 
-/* One pair of each kind within a node, then one for each pair of nodes. */
+/* Measures one pair of CPUs for each relation within a node, such as SMT siblings, and then one
+ * pair for every two nodes. */
 static bool print_latencies(const machine *host, problem *why) {
     printf("\nFlag latency, one way\n");
     if (host->cpu_count < 2) {

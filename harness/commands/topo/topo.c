@@ -17,7 +17,7 @@ static bool same_size(hwloc_obj_t a, hwloc_obj_t b) {
     return a->attr->cache.size == b->attr->cache.size;
 }
 
-/* "8 x 2.00 MiB + 4 x 4.00 MiB" */
+/* Prints the caches of one level, counted by size: "8 x 2.00 MiB + 4 x 4.00 MiB". */
 static void print_cache_level(hwloc_obj_t first) {
     const struct hwloc_cache_attr_s *kind = &first->attr->cache;
     printf("  L%u%-8s", kind->depth, kind->type == HWLOC_OBJ_CACHE_DATA ? "d" : "");
@@ -44,7 +44,8 @@ static void print_slow_cpus(const machine *host) {
     hwloc_bitmap_free(slow);
 }
 
-/* Takes NO_NODE too. The caller frees it. */
+/* Lists the allowed CPUs of a node, or with NO_NODE those that have none. The caller frees the
+ * text. */
 static char *cpus_of_node(const machine *host, int node) {
     hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
     for (int i = 0; i < host->cpu_count; i++) {
@@ -126,7 +127,8 @@ static int cores_in_plan(const machine *host, const placement *plan) {
     return count;
 }
 
-/* The memory policy must apply. */
+/* Prints each rank's nodes and CPUs. The caller has checked that the memory policy applies to every
+ * rank. */
 static void print_ranks(const machine *host, const placement *plan, int memory) {
     static const table_column columns[] = {
         {"rank", 2, 4, ALIGN_RIGHT},

@@ -1,10 +1,10 @@
-# The sources of the transport, the collectives and the reference protocol, compiled again with
-# hooks and faults. Their functions and tables get a prefix, so that one program can hold both
-# builds.
+# Compiles the transport, the collectives and the reference protocol a second time, with the
+# checker's hooks and faults. Their functions and tables are renamed from qc_* to qc_checked_*, so
+# that one program can hold both builds.
 get_property(protocol_sources GLOBAL PROPERTY qcoll_protocol_sources)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${protocol_sources})
 
-set(names qc_memory_prefault) # replaced in ranks.c
+set(names qc_memory_prefault) # ranks.c replaces this one with a function that does nothing
 foreach(source ${protocol_sources})
   file(READ ${source} text)
   string(REGEX REPLACE "\nstatic [^\n]*" "" text "${text}")

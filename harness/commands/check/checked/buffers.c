@@ -2,7 +2,7 @@
 
 #include "collective/plan.h"
 
-/* Between tensors, so that a small overrun of one does not start in the next. */
+/* Tensors are this far apart, so that a small overrun of one does not land in the next. */
 enum { GAP_BYTES = 256 };
 
 static qc_bytes after(qc_bytes previous, size_t count) {

@@ -1,4 +1,4 @@
-/* Where the tensors of a call lie, and which buffer an address belongs to. */
+/* Lays out the tensors of a checked call, and finds which buffer an address belongs to. */
 #ifndef HARNESS_COMMANDS_CHECK_CHECKED_BUFFERS_H
 #define HARNESS_COMMANDS_CHECK_CHECKED_BUFFERS_H
 
@@ -6,7 +6,7 @@
 #include "commands/check/shadow/access.h"
 #include "transport/window.h"
 
-/* Each rank has two regions of shadow memory: its window, and its callers' private memory. */
+/* Each rank has two regions of shadow memory: its window, and the private memory of its caller. */
 static inline int qc_window_region(int rank) {
     return 2 * rank;
 }
@@ -28,23 +28,24 @@ typedef struct qc_tensors {
     qc_bytes input, scales, output;
 } qc_tensors;
 
-/* `shared_offset` is that of the rank's zero-copy buffer in its window. */
+/* Lays out a rank's input, scales and output for one call. `shared_offset` is where the rank's
+ * zero-copy buffer starts in its window. */
 qc_tensors qc_tensors_place(const qc_step *step, int ranks, int rank, size_t shared_offset);
 
-/* The end of the last tensor in this region. */
+/* Returns the offset at which the last tensor in a region ends. */
 size_t qc_tensors_end(const qc_tensors *tensors, int region);
 
 typedef struct qc_buffer {
     qc_bytes bytes;
     const char *name;
-    int worker; /* of a slot or a control page, else -1 */
+    int worker; /* the worker that owns a slot or a control page; otherwise -1 */
     int slot;
     bool read_only;
 } qc_buffer;
 
-/* The buffer that holds the bytes, or else the one that they run out of. `windows` and `tensors`
- * are those of the region's rank; the latter are NULL if the reference protocol has the zero-copy
- * buffer and this is it. */
+/* Returns the buffer that holds the bytes, or else the one that they overrun. `windows` and
+ * `tensors` belong to the rank that owns the region. `tensors` is NULL for a window under the
+ * reference protocol, which uses the zero-copy buffer for staging. */
 qc_buffer qc_buffer_at(const qc_windows *windows, const qc_tensors *tensors, qc_bytes bytes);
 
 #endif

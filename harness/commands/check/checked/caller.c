@@ -1,4 +1,5 @@
-/* The program around the library: it writes inputs, calls, lends its threads, and reads outputs. */
+/* Models the program that uses the library: it writes inputs, makes calls, lends its threads as
+ * workers, and reads outputs. */
 #include <stdio.h>
 #include <string.h>
 
@@ -6,7 +7,8 @@
 #include "platform/random.h"
 #include "transport/access.h"
 
-/* An edge such as starting or joining a thread makes. It is no fence for streaming stores. */
+/* Adds a happens-before edge, as starting or joining a thread does. The edge does not fence
+ * streaming stores. */
 static void order_before(qc_run *run, const qc_actor *first, const qc_actor *second) {
     qc_shadow_release(run->shadow, first->thread, (uintptr_t)first);
     qc_shadow_acquire(run->shadow, second->thread, (uintptr_t)first);
@@ -37,7 +39,8 @@ void qc_run_workers(void *context, int workers, qc_task_fn *task, void *argument
     (void)context;
     qc_run *run = qc_current_run;
     qc_actor *first_worker = qc_acting(run);
-    /* A caller's pool may have fewer threads than tasks. */
+    /* Sometimes run all tasks on one thread, since a caller's pool may have fewer threads than
+     * tasks. */
     const bool one_thread = qc_random_below(&run->random, 8) == 0;
     const int first_thread = qc_schedule_current(run->schedule);
     for (int i = 0; i < workers; i++) {
@@ -85,8 +88,9 @@ static qc_status make_call(qc_run *run, qc_actor *caller, const qc_tensors *tens
     return status;
 }
 
-/* A stalled peer may yet read this, which the library must notice. So shadow memory is not told,
- * and that peer is judged by its status and its output. */
+/* Overwrites the tensors after a failed call, as a real caller may. A stalled peer could still read
+ * them, which the library must notice. Shadow memory is not told of the write: that peer is judged
+ * by its status and its output. */
 static void rewrite_after_error(qc_run *run, const qc_tensors *tensors) {
     const qc_bytes all[] = {tensors->input, tensors->scales, tensors->output};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
@@ -128,7 +132,8 @@ static void read_output(qc_run *run, const qc_actor *caller, qc_bytes output) {
     }
 }
 
-/* After a finding no new call starts, but those that some rank has started are finished by all. */
+/* Returns whether a rank may make a call. After a finding no new call starts, but every rank still
+ * makes the calls that another has started. */
 static bool may_start(qc_run *run, uint32_t call) {
     qc_verdict *verdict = run->verdict;
     if (run->abandoned) return false;

@@ -29,13 +29,13 @@ static bool is_alone(const qc_run *run, int rank) {
     return true;
 }
 
-/* One rank, so that a finding has someone to name. But some faults need every rank: ranks must
- * agree on slots and chunks, the last rank seldom copies the end of its scales (they are of its own
- * slice), and any rank may be the one that stalls. */
+/* Chooses the rank in which to plant the fault, so that a finding has a culprit to name. Some
+ * faults go into every rank: ranks must agree on slots and chunks, the last rank seldom copies the
+ * end of its scales (they belong to its own slice), and any rank may be the one that stalls. */
 static int choose_faulty_rank(qc_run *run) {
     const int ranks = run->series->ranks;
     int rank = (int)qc_random_below(&run->random, (size_t)ranks);
-    /* Most faults need a neighbour to harm. */
+    /* Prefer a rank that shares its host, since most faults harm only a neighbour. */
     for (int tried = 0; tried < ranks && is_alone(run, rank); tried++)
         rank = (rank + 1) % ranks;
     static const bool is_shared[QC_FAULT_COUNT] = {
@@ -46,8 +46,9 @@ static int choose_faulty_rank(qc_run *run) {
     return is_shared[run->fault] ? QC_EVERY_RANK : rank;
 }
 
-/* A thread that has run too far ahead now lets the others catch up. Their accesses show the race,
- * and would never come if it went on to overwrite the flags that they wait for. */
+/* Records a finding, and lets the other threads catch up with the one that has run too far ahead.
+ * Their accesses complete the race, and would never happen if it went on to overwrite the flags
+ * that they wait for. */
 static void collect(void *context, const qc_finding *finding) {
     qc_run *run = context;
     qc_findings_add(&run->findings, finding);
@@ -92,7 +93,8 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
     return QC_OK;
 }
 
-/* No thread can run: a stall moves on to its next phase, and anything else is a deadlock. */
+/* Called when no thread can run. A planned stall moves on to its next phase, and anything else is a
+ * deadlock. */
 static void unblock(qc_run *run) {
     qc_stall_phase *phase = &run->stall.phase;
     if (*phase == QC_STALLED || *phase == QC_TIMED_OUT) {
@@ -116,23 +118,24 @@ static void make_calls(qc_run *run, uint32_t first, uint32_t last) {
         unblock(run);
 }
 
-/* Peers are sure to give up only if the stall comes before the rank's first signal. However many
- * ranks there are, few accesses do. So early accesses are favoured, and the first stall of a series
- * is at the very first. */
+/* Draws the rank that stalls, and the access at which it does. Peers are sure to time out only if
+ * the stall comes before the rank's first signal, and few accesses do. So early accesses are
+ * favoured, and a series' first stall is at the very first access. */
 static qc_stall draw_stall(qc_run *run, bool is_first) {
     enum { EARLY_ACCESSES = 8 };
     const size_t ranks = (size_t)run->series->ranks;
     qc_stall stall = {QC_STALL_AHEAD, .rank = (int)qc_random_below(&run->random, ranks)};
     if (is_first) return stall;
     stall.at_foreign_read = qc_random_below(&run->random, 3);
-    const size_t in_chunk = stall.at_foreign_read ? ranks - 1 : 8 * ranks; /* about */
+    /* This is roughly how many such accesses one chunk takes. */
+    const size_t in_chunk = stall.at_foreign_read ? ranks - 1 : 8 * ranks;
     const bool early = !stall.at_foreign_read && !qc_random_below(&run->random, 3);
     const size_t accesses = early ? EARLY_ACCESSES : in_chunk << qc_random_below(&run->random, 2);
     stall.countdown = qc_random_below(&run->random, accesses);
     return stall;
 }
 
-/* The callers leave their communicator, meet, and make it again. */
+/* Models all callers destroying their communicator, meeting at a barrier, and creating it again. */
 static void rejoin(qc_run *run) {
     int callers[QC_MAX_RANKS];
     for (int rank = 0; rank < run->ranks.count; rank++)
@@ -172,7 +175,8 @@ qc_status qc_check(const qc_series *series, qc_fault fault, size_t shadow_limit_
                    qc_verdict *verdict) {
     *verdict = (qc_verdict){.steps = allocate(qc_series_length(series), sizeof(qc_step))};
 
-    /* Each kind of communicator gets a series of its own from one seed. */
+    /* Mix the ranks, workers and protocol into the seed, so that each kind of communicator gets
+     * different calls. */
     qc_run run = {series, verdict, fault, .random = series->seed};
     const int kind = (series->workers * (QC_MAX_RANKS + 1) + series->ranks) * 2 + series->protocol;
     run.random = qc_random_next(&run.random) ^ (uint64_t)kind;

@@ -8,7 +8,7 @@
 
 enum { QC_CALLER = -1, QC_NO_CHUNK = -1, QC_EVERY_RANK = -1 };
 
-/* The kinds of finding are those of qc_hazard, and then these. */
+/* The kinds of finding are the values of qc_hazard, followed by the ones below. */
 enum {
     QC_DEADLOCK = QC_HAZARD_COUNT,
     QC_PACKET_MISUSE,
@@ -19,7 +19,7 @@ enum {
 
 typedef struct qc_kind_info {
     const char *name;
-    const char *reason; /* unless the finding brings its own */
+    const char *reason; /* the default explanation, which a finding may replace */
     bool is_race;
 } qc_kind_info;
 
@@ -29,10 +29,10 @@ extern const char *const qc_fault_names[QC_FAULT_COUNT + 1]; /* ends with NULL *
 typedef struct qc_party {
     int rank;
     int worker;    /* or QC_CALLER: the program that makes the calls */
-    uint32_t call; /* from 1 */
+    uint32_t call; /* the call's number in the series, from 1 */
     int64_t chunk;
     qc_site site;
-    const char *action; /* "reads" */
+    const char *action; /* a verb for messages, such as "reads" */
 } qc_party;
 
 typedef struct qc_explained {
@@ -50,19 +50,19 @@ typedef struct qc_verdict {
     qc_step *steps;
     int host_of[QC_MAX_RANKS];
     uint32_t calls_made;
-    uint32_t ranks_given_up; /* in the calls in which a worker stalled */
-    int faulty_rank;         /* or QC_EVERY_RANK */
+    uint32_t ranks_given_up; /* how many ranks timed out in the calls with a stalled worker */
+    int faulty_rank;         /* the rank with the planted fault, or QC_EVERY_RANK */
     uint64_t accesses;
     size_t shadow_bytes;
     bool shadow_exhausted;
 
     qc_explained findings[QC_KIND_COUNT][QC_KEPT_FINDINGS];
     size_t counts[QC_KIND_COUNT];
-    bool more_findings; /* than were kept */
+    bool more_findings; /* there were more findings than could be kept */
 } qc_verdict;
 
-/* Stops after the first calls that have findings. QC_OK means that the verdict holds, not that it
- * is clean. Free the verdict in either case. */
+/* Runs a series, and stops after the first calls that have findings. QC_OK means that the check was
+ * completed, not that it found nothing. Free the verdict even on failure. */
 qc_status qc_check(const qc_series *series, qc_fault fault, size_t shadow_limit_bytes,
                    qc_verdict *verdict);
 void qc_verdict_free(qc_verdict *verdict);

@@ -9,8 +9,9 @@
 
 enum {
     BLOCK = QC_MAX_GROUP,
-    /* Tensors repeat, which spares the scalar kernels most of a large one. The count of blocks is
-     * prime, so that a misplaced chunk seldom lands on equal values. */
+    /* Inputs repeat with this period, so the slow scalar kernels compute only the start of a large
+     * result. The number of blocks is prime, so that a misplaced chunk seldom lands on equal
+     * values. */
     PERIOD = 13 * BLOCK,
     POOL_STARTS = 4096,
 };
@@ -23,7 +24,8 @@ struct qc_data {
         float values[BLOCK];
         float scales[BLOCK / QC_MIN_GROUP];
     } blocks[QC_MAX_RANKS];
-    /* Two, as a rank is at most one call ahead of another, unless the protocol is broken. */
+    /* The numbers of the two calls whose results are cached. Two suffice, since a rank is at most
+     * one call ahead of another unless the protocol is broken. */
     uint32_t result_calls[2];
     size_t result_bytes;
     alignas(float) uint8_t results[];
@@ -36,7 +38,8 @@ qc_data *qc_data_create(int ranks, const int *host_of, size_t largest_result_byt
     data->result_bytes = result_bytes;
     data->ranks = ranks;
     data->host_of = host_of;
-    for (size_t i = 0; i < POOL_STARTS + BLOCK; i++) /* magnitudes drift, so that scales differ */
+    /* The magnitudes drift along the pool, so that groups get different scales. */
+    for (size_t i = 0; i < POOL_STARTS + BLOCK; i++)
         data->pool[i] = (float)(qc_random_unit(&seed) - 0.5) * (float)(1 << i / 300 % 8);
     return data;
 }
@@ -65,7 +68,8 @@ static void fill_block(const qc_data *data, const qc_call *call, uint32_t number
                                                   elements, held.group, held.mx_rule, 0);
 }
 
-/* A short last block may end in a short group, which has a scale of its own. */
+/* Returns whether the block at `first` is a copy of the one a period earlier. A short last block
+ * never is, since its last group may be short and so have another scale. */
 static bool repeats(const qc_call *call, size_t first) {
     return first >= PERIOD && call->elements - first >= BLOCK;
 }

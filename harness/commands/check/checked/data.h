@@ -1,5 +1,6 @@
-/* Inputs that differ by call and rank, and the results that the scalar kernels give for them.
- * Any input can be made again at any time, since ranks overwrite theirs at their own pace. */
+/* Makes the inputs of checked calls, which differ by call and rank, and computes their expected
+ * results with the scalar kernels. Any input can be made again at any time, since ranks overwrite
+ * theirs at their own pace. */
 #ifndef HARNESS_COMMANDS_CHECK_CHECKED_DATA_H
 #define HARNESS_COMMANDS_CHECK_CHECKED_DATA_H
 
@@ -7,7 +8,8 @@
 
 typedef struct qc_data qc_data;
 
-/* NULL if memory runs out. The caller frees it, and keeps `host_of` until then. */
+/* Returns NULL if memory runs out. The caller frees the result, and must keep `host_of` valid until
+ * then. */
 qc_data *qc_data_create(int ranks, const int *host_of, size_t largest_result_bytes, uint64_t seed);
 
 /* The size of the result that outputs are cut from: the whole sum, or all inputs in a row. */
@@ -16,7 +18,7 @@ size_t qc_result_bytes(const qc_step *step, int ranks);
 void qc_data_fill(const qc_data *data, const qc_step *step, uint32_t call, int rank, void *input,
                   void *scales);
 
-/* Valid until it is asked for another call's. */
+/* Returns a call's expected result, which is valid until another call's is asked for. */
 const uint8_t *qc_data_result(qc_data *data, const qc_step *step, uint32_t call);
 
 #endif

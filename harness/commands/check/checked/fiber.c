@@ -14,7 +14,7 @@
 #include <sanitizer/tsan_interface.h>
 #endif
 
-/* The guard is a whole number of pages of any size in use. */
+/* The guard below each stack is a whole number of pages for every page size in use. */
 enum { GUARD_BYTES = 64 << 10, STACK_BYTES = 448 << 10 };
 
 bool qc_fiber_create(qc_fiber *fiber, void (*entry)(void)) {

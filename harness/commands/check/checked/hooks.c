@@ -1,4 +1,5 @@
-/* Passes what the collectives do on to shadow memory, and lets the schedule cut in before each. */
+/* The hooks that the checked collectives call at each access to a buffer or a flag. Each hook lets
+ * the scheduler switch threads, and then reports the access to shadow memory. */
 #include "commands/check/checked/link.h"
 #include "commands/check/checked/run.h"
 

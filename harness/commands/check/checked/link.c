@@ -9,18 +9,19 @@
 
 enum { IDLE, STARTED, MOVED };
 
-/* One turn of a channel. Its buffers are the link's until a poll has seen it MOVED. */
-typedef struct exchange {
+/* One packet sent and one received. The link owns both buffers until a poll has seen the state
+ * MOVED. */
+typedef struct link_step {
     _Atomic uint32_t state;
     const void *packet;
     void *incoming;
     size_t bytes, received_bytes;
-} exchange;
+} link_step;
 
-/* From a worker to the same worker of a remote rank. */
+/* The connection from a worker to the same worker of a remote rank. */
 typedef struct channel {
-    exchange turns[QC_IN_FLIGHT];
-    exchange *queue[QC_IN_FLIGHT]; /* in the order of their starts */
+    link_step turns[QC_IN_FLIGHT];
+    link_step *queue[QC_IN_FLIGHT]; /* in the order in which they were started */
     unsigned started, moved;
 } channel;
 
@@ -39,17 +40,17 @@ static channel *channel_of(qc_link *link, int worker, int rank) {
 static qc_status start(qc_link *link, int worker, int turn, int rank, const void *packet,
                        size_t bytes, void *incoming) {
     channel *to = channel_of(link, worker, rank);
-    exchange *own = &to->turns[turn];
+    link_step *own = &to->turns[turn];
     if (own->state != IDLE)
         return qc_fail(QC_ERROR_PEER_LOST, "a packet to rank %d is still under way", rank);
     if (bytes > link->packet_bytes)
         return qc_fail(QC_ERROR_PEER_LOST, "a packet to rank %d is too long", rank);
-    *own = (exchange){STARTED, packet, incoming, bytes, 0};
+    *own = (link_step){STARTED, packet, incoming, bytes, 0};
     to->queue[to->started++ % QC_IN_FLIGHT] = own;
     return QC_OK;
 }
 
-static void receive(exchange *to, const exchange *from) {
+static void receive(link_step *to, const link_step *from) {
     memcpy(to->incoming, from->packet, from->bytes);
     to->received_bytes = from->bytes;
     to->state = MOVED;
@@ -61,17 +62,18 @@ static void move_packets(qc_link *link, int worker, int rank) {
     if (!((pretend_link *)peer)->is_polling[worker]) return;
     channel *here = channel_of(link, worker, rank), *there = channel_of(peer, worker, link->rank);
     while (here->moved != here->started && there->moved != there->started) {
-        exchange *ours = here->queue[here->moved++ % QC_IN_FLIGHT];
-        exchange *theirs = there->queue[there->moved++ % QC_IN_FLIGHT];
+        link_step *ours = here->queue[here->moved++ % QC_IN_FLIGHT];
+        link_step *theirs = there->queue[there->moved++ % QC_IN_FLIGHT];
         receive(ours, theirs);
         receive(theirs, ours);
     }
 }
 
-/* It waits itself, since the library's loop around it would spin on the only thread. */
-static qc_status poll_exchange(qc_link *link, int worker, int turn, int rank, bool *done) {
+/* This poll blocks until the packets have moved, since the library's polling loop would spin on the
+ * only real thread. */
+static qc_status poll_step(qc_link *link, int worker, int turn, int rank, bool *done) {
     bool *is_polling = &((pretend_link *)link)->is_polling[worker];
-    exchange *own = &channel_of(link, worker, rank)->turns[turn];
+    link_step *own = &channel_of(link, worker, rank)->turns[turn];
     QC_FOR_RANKS (remote, link->remotes)
         move_packets(link, worker, remote);
     *is_polling = true;
@@ -94,7 +96,7 @@ qc_status qc_pretend_link(qc_link **links, const int *host_of, qc_comm_options *
         hosts[each] = (uint64_t)host_of[each];
     pretend_link *self =
         allocate(1, sizeof *self + (size_t)(options->workers * ranks) * sizeof(channel));
-    *self = (pretend_link){.link = {.start = start, .poll = poll_exchange, .destroy = destroy},
+    *self = (pretend_link){.link = {.start = start, .poll = poll_step, .destroy = destroy},
                            .peers = links,
                            .workers = options->workers};
     qc_link *link = &self->link;
@@ -115,7 +117,7 @@ void qc_pretend_link_renew(qc_link *link) {
     memset(self->channels, 0, (size_t)(self->workers * link->ranks) * sizeof(channel));
 }
 
-static const char *misuse_of(const exchange *own, size_t offset, size_t bytes, bool writes,
+static const char *misuse_of(const link_step *own, size_t offset, size_t bytes, bool writes,
                              size_t packet_bytes) {
     if (own->state != IDLE) return "The packet is still under way: no poll has seen it done.";
     if (writes)

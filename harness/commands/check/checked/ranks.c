@@ -9,11 +9,12 @@
 #include "platform/cgroup.h"
 #include "platform/memory.h"
 
-/* Small windows keep 64 ranks cheap, and make automatic chunks go round the ring. */
+/* Small windows keep 64 ranks cheap, and make automatic chunks small enough to wrap around the ring
+ * of slots. */
 enum { LEAST_WINDOW_BYTES = 128 << 10 };
 
-/* Replaces the library's, by way of the prefix. Nothing is timed here, and most pages of most
- * mappings are never used. */
+/* Replaces the library's function in the checked build. Prefaulting is no use here: nothing is
+ * timed, and most pages are never touched. */
 void qc_memory_prefault(void *start, size_t bytes, bool for_writing) {
     (void)start, (void)bytes, (void)for_writing;
 }
@@ -22,7 +23,8 @@ static qc_status size_memory(qc_ranks *all, const qc_series *series, const qc_st
                              qc_comm_options *options) {
     for (const qc_step *step = steps; step < steps + qc_series_length(series); step++) {
         qc_call call = step->call;
-        if (all->host_of) call.algorithm = QC_ALGORITHM_AUTO; /* a hand-over gives way to another */
+        /* across hosts, a hand-over runs as `auto` */
+        if (all->host_of) call.algorithm = QC_ALGORITHM_AUTO;
         const qc_status status = qc_size_options(options, series->protocol, step->op, &call);
         if (status) return status;
         for (int rank = 0; rank < all->count; rank++) {
@@ -68,17 +70,18 @@ qc_status qc_ranks_open(qc_ranks *all, const qc_series *series, const qc_step *s
                                .parallel = parallel};
     qc_status status = size_memory(all, series, steps, &options);
     if (status) return status;
-    /* Joining blocks in the kernel, so it takes real threads. */
+    /* Joining blocks in the kernel, so it needs real threads and not fibers. */
     problem why;
     status = ranks_run(&options, join, all, &why);
     if (status) return qc_fail(status, "%s", why.text);
 
-    /* With a mapping per rank, each would take its own fault on every page. */
+    /* Let all ranks of a host use one mapping, so that each page faults once and not once per
+     * rank. */
     for (int rank = 0; rank < all->count; rank++) {
         qc_windows *windows = &all->comms[rank]->windows;
         all->own_mappings[rank] = windows->base;
         windows->base = all->own_mappings[windows->global_ranks[0]];
-        windows->interrupt = NULL; /* it was only for joining */
+        windows->interrupt = NULL; /* the callback was valid only while joining */
         qc_comm_set_variant(all->comms[rank], (qc_variant){.protocol = series->protocol});
     }
     all->private_memory = calloc((size_t)all->count, all->private_bytes);

@@ -1,4 +1,4 @@
-/* All ranks of a checked communicator, in this process. */
+/* Holds all ranks of a checked communicator in this process. */
 #ifndef HARNESS_COMMANDS_CHECK_CHECKED_RANKS_H
 #define HARNESS_COMMANDS_CHECK_CHECKED_RANKS_H
 
@@ -8,9 +8,10 @@
 typedef struct qc_ranks {
     int count;
     qc_comm *comms[QC_MAX_RANKS];
-    qc_link *links[QC_MAX_RANKS]; /* NULL on one host */
-    const int *host_of;           /* likewise */
-    /* While they are open, all ranks of a host use the mapping of its first. */
+    qc_link *links[QC_MAX_RANKS]; /* all NULL if there is one host */
+    const int *host_of;           /* each rank's host; NULL if there is one host */
+    /* Each rank's own mapping of the windows, which is restored on closing. Until then, all ranks
+     * of a host use the mapping of its first rank. */
     uint8_t *own_mappings[QC_MAX_RANKS];
 
     uint8_t *private_memory; /* private_bytes for each rank */
@@ -18,12 +19,13 @@ typedef struct qc_ranks {
     size_t largest_result_bytes;
 } qc_ranks;
 
-/* With room for every step. Close them even if this fails. */
+/* Creates the ranks, with enough memory for every step. Call qc_ranks_close() even if this
+ * fails. */
 qc_status qc_ranks_open(qc_ranks *all, const qc_series *series, const qc_step *steps,
                         const int *host_of, qc_parallel_fn *parallel);
 void qc_ranks_close(qc_ranks *all);
 
-/* Stands for all ranks leaving and joining again. */
+/* Resets the ranks' state, as if all had left and joined again. */
 void qc_ranks_renew(qc_ranks *all);
 
 static inline const qc_windows *qc_ranks_windows(const qc_ranks *all, int rank) {
@@ -34,7 +36,8 @@ qc_tensors qc_ranks_tensors(const qc_ranks *all, const qc_step *step, int rank);
 
 uint8_t *qc_ranks_address(const qc_ranks *all, qc_bytes bytes);
 
-/* False if the address is neither in a window of this rank's host nor in its private memory. */
+/* Converts an address to a region and an offset. Returns false if it is neither in a window of this
+ * rank's host nor in the rank's private memory. */
 bool qc_ranks_locate(const qc_ranks *all, int rank, const void *start, size_t count,
                      qc_bytes *bytes);
 

@@ -8,18 +8,19 @@
 #include "commands/check/checked/schedule.h"
 #include "commands/check/shadow/shadow.h"
 
-/* A thread as shadow memory sees it. A rank's caller and its worker 0 share a scheduled thread, but
- * are two actors: what a call leaves unfenced would reach no thread that the caller passed it to.
- */
+/* A thread as shadow memory sees it. A rank's caller and its worker 0 run on one scheduled thread,
+ * but are two actors. That exposes streaming stores that a call leaves unfenced, which the caller
+ * could not safely pass to another thread. */
 typedef struct qc_actor {
     int thread;
-    qc_party party;                    /* what it did last */
-    const _Atomic uint32_t *waits_for; /* a flag, or NULL */
-    qc_task_fn *task;                  /* of a worker that has been forked and has not finished */
+    qc_party party;                    /* its last action */
+    const _Atomic uint32_t *waits_for; /* the flag that it is waiting for, or NULL */
+    qc_task_fn *task;                  /* a worker's task, while it has one to finish */
     void *argument;
 } qc_actor;
 
-/* A worker of one rank stops at some access, until every rank that waits for it has given up. */
+/* The phases of a planned stall, in which a worker of one rank stops at some access until every
+ * rank that waits for it has timed out. */
 typedef enum qc_stall_phase {
     QC_NO_STALL,
     QC_STALL_AHEAD,
@@ -31,14 +32,14 @@ typedef enum qc_stall_phase {
 typedef struct qc_stall {
     qc_stall_phase phase;
     int rank;
-    bool at_foreign_read; /* only reads of other ranks' tensors and slots are counted */
+    bool at_foreign_read; /* count down only on reads of other ranks' tensors and slots */
     size_t countdown;
 } qc_stall;
 
 typedef struct qc_run {
     const qc_series *series;
     qc_verdict *verdict;
-    qc_fault fault; /* only qc_hook_fault() looks at it */
+    qc_fault fault; /* the planted fault, which only qc_hook_fault() acts on */
     uint64_t random;
 
     qc_ranks ranks;
@@ -47,12 +48,12 @@ typedef struct qc_run {
     qc_shadow *shadow;
     qc_findings findings;
 
-    qc_actor *actors;                    /* per rank: the caller, then the workers */
-    qc_actor **acting;                   /* per scheduled thread */
-    qc_tensors tensors[QC_MAX_RANKS][2]; /* by the parity of the call */
+    qc_actor *actors;  /* for each rank, its caller and then its workers */
+    qc_actor **acting; /* for each scheduled thread, the actor that it is running */
+    qc_tensors tensors[QC_MAX_RANKS][2]; /* a cache, indexed by rank and by the call's parity */
     uint32_t tensors_call[2];
 
-    uint32_t first_call, last_call; /* that the callers are now to make */
+    uint32_t first_call, last_call; /* the range of calls that the callers are making now */
     qc_stall stall;
 
     bool abandoned; /* every wait now fails, so that the threads unwind */
@@ -60,7 +61,7 @@ typedef struct qc_run {
     char message[QC_MESSAGE_BYTES];
 } qc_run;
 
-/* The hooks have no argument for it. */
+/* The run in progress. It is global because the hooks take no argument for it. */
 extern _Thread_local qc_run *qc_current_run;
 
 static inline qc_actor *qc_actor_of(const qc_run *run, int rank, int worker) {
@@ -77,21 +78,23 @@ static inline const qc_step *qc_step_of(const qc_run *run, uint32_t call) {
 
 /* ---- hooks.c ---- */
 
-/* The buffer that these bytes belong to in this call. */
+/* Returns the buffer that the bytes belong to during a given call. */
 qc_buffer qc_run_buffer(qc_run *run, uint32_t call, qc_bytes bytes);
 
-/* Tells shadow memory of an access by the actor at work, whose place in the series it fills in. */
+/* Reports an access by the current actor to shadow memory, after filling in its thread, call and
+ * chunk. Returns false if the access must not be made. */
 bool qc_run_access(qc_run *run, qc_bytes bytes, qc_access access);
 
 /* ---- caller.c ---- */
 
-/* A rank's program. The argument is its caller. */
+/* qc_run_caller() is the program of one rank, and takes that rank's caller actor. qc_run_workers()
+ * runs a call's workers on scheduled threads. */
 qc_thread_fn qc_run_caller;
 qc_parallel_fn qc_run_workers;
 
 /* ---- verdict.c ---- */
 
-/* These are given the actor at fault. */
+/* Each of these functions records one kind of finding, against the given actor. */
 void qc_note_out_of_bounds(qc_run *run, const qc_actor *actor, const qc_buffer *buffer,
                            qc_bytes bytes);
 void qc_note_packet_misuse(qc_run *run, const qc_actor *actor, const char *reason);

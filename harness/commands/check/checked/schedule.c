@@ -18,15 +18,15 @@ typedef struct thread_control {
 
 struct qc_schedule {
     uint64_t random;
-    size_t yields_per_change; /* on average */
-    bool order_changed;       /* the current thread may no longer be the first in line */
+    size_t yields_per_change; /* the mean number of yields between changes of priority */
+    bool order_changed;       /* another thread may now have the highest priority */
     int count;
-    int current; /* `count` for the thread that called qc_schedule_run() */
+    int current; /* the running fiber, or `count` for the caller of qc_schedule_run() */
     qc_fiber *fibers;
     thread_control threads[];
 };
 
-/* makecontext() cannot pass a pointer. */
+/* A new fiber finds its schedule here, since makecontext() cannot pass a pointer. */
 static _Thread_local qc_schedule *running;
 
 static void switch_to_first_in_line(qc_schedule *schedule) {
@@ -115,7 +115,8 @@ void qc_schedule_demote(qc_schedule *schedule) {
 
 void qc_schedule_yield(qc_schedule *schedule) {
     if (qc_random_below(&schedule->random, schedule->yields_per_change) == 0) {
-        /* Among many threads the one that runs has a high priority, so this mostly demotes it. */
+        /* Give the running thread a new random priority. Its old one was the highest, so this
+         * usually demotes it. */
         schedule->threads[schedule->current].priority = qc_random_next(&schedule->random);
         schedule->order_changed = true;
     }

@@ -6,10 +6,10 @@
 
 enum {
     TINY_ELEMENTS = 256,
-    MODEST_ELEMENTS = 64 << 10,  /* reaches everything that larger calls do, and is cheap */
-    STALLED_ELEMENTS = 4 << 10,  /* few chunks, so that a stall is often in the last */
+    MODEST_ELEMENTS = 64 << 10,  /* cheap, but reaches all the code that larger calls do */
+    STALLED_ELEMENTS = 4 << 10,  /* has few chunks, so a stall often falls in the last */
     MESSAGE_ELEMENTS = 16 << 10, /* keeps the windows small */
-    CHUNKS_PER_WORKER = 8,       /* enough to go round a ring twice */
+    CHUNKS_PER_WORKER = 8,       /* enough to go round a ring of slots twice */
     HEAVIEST = 6,
 };
 
@@ -29,7 +29,8 @@ static size_t group_of(const qc_call *call) {
     return call->format.codes ? qc_format_group(call->format) : 1;
 }
 
-/* Quantized sums have the most paths. A barrier has the fewest, and hides races around it. */
+/* Draws a pattern, weighted by how much it can reveal. Quantized sums have the most code paths. A
+ * barrier has the fewest, and hides races between the calls around it. */
 static const qc_step *draw_pattern(const qc_series *series, uint64_t *random) {
     for (;;) {
         const qc_step *pattern = &series->patterns[qc_random_below(random, series->pattern_count)];
@@ -58,7 +59,8 @@ static void vary_types(qc_step *step, unsigned vary, uint64_t *random) {
     if (call->format.codes) vary_format(&call->format, vary, random);
     if (takes_codes) call->input_type = call->format.codes;
 
-    const bool can_match = !takes_codes && one_in(random, 2); /* as in place needs */
+    /* an in-place call needs equal types */
+    const bool can_match = !takes_codes && one_in(random, 2);
     if (vary & QC_VARY_OUTPUT)
         call->output_type = can_match ? call->input_type : draw_float(random);
     if (!qc_ops[step->op]->sums) call->output_type = call->input_type;
@@ -78,7 +80,8 @@ static bool sums_hosts(const qc_series *series, const qc_step *step) {
     return series->hosts > 1 && step->call.sum == QC_SUM_PER_HOST;
 }
 
-/* One rank has no choice, but may be given any. */
+/* Returns whether the step may name an algorithm. A single rank has no real choice, but accepts
+ * any. */
 static bool has_algorithms(const qc_series *series, const qc_step *step) {
     return !series->protocol && !sums_hosts(series, step) &&
            qc_has_algorithms(step->op, QC_MAX_RANKS);
@@ -86,7 +89,8 @@ static bool has_algorithms(const qc_series *series, const qc_step *step) {
 
 static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t *random) {
     const qc_algorithm algorithm = series->protocol ? QC_ALGORITHM_AUTO : step->call.algorithm;
-    /* What window a chunk needs depends on the algorithm, so `auto` chooses both. */
+    /* If the algorithm is `auto`, the chunk must be too, since the window that a chunk needs
+     * depends on the algorithm. */
     if (one_in(random, 8) || (has_algorithms(series, step) && !algorithm)) return 0;
 
     const qc_call *call = &step->call;
@@ -122,7 +126,7 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
     step = *pattern;
     step.call.struct_bytes = sizeof step.call;
     vary_types(&step, series->vary, random);
-    /* On one host, a per-host sum has few paths of its own. */
+    /* Draw per-host sums seldom on one host, where they have little code of their own. */
     if (series->vary & QC_VARY_SUM && !series->protocol && qc_per_host.ops & QC_OP_BIT(step.op))
         step.call.sum = (series->hosts > 1 ? !one_in(random, 4) : one_in(random, 16))
                             ? QC_SUM_PER_HOST
@@ -140,7 +144,8 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
     return step;
 }
 
-/* Input in a rank's buffer is what its caller may rewrite under a stalled reader. */
+/* Draws a call in which a worker will stall. Most are zero-copy, since only then can a caller that
+ * timed out rewrite input that the stalled worker has yet to read. */
 static qc_step draw_stalled_step(const qc_series *series, uint64_t *random) {
     qc_series simpler = *series;
     if (!one_in(random, 4)) simpler.vary &= ~QC_VARY_CHUNK;
@@ -156,7 +161,7 @@ bool qc_step_is_zero_copy(const qc_step *step, int rank) {
 }
 
 bool qc_step_is_in_place(const qc_step *step, int rank) {
-    /* Other bits than for zero copy, so that all four combinations meet. */
+    /* Use other bits of odd_ranks than zero copy does, so that all four combinations occur. */
     return step->call.input_type == step->call.output_type &&
            step->in_place != (step->odd_ranks >> (QC_MAX_RANKS - 1 - rank) & 1);
 }
@@ -177,7 +182,8 @@ void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps) {
             const qc_step *pattern = &series->patterns[--unused];
             steps[i] = draw_step(series, pattern, pattern->call.elements, random);
         } else if (i > 0 && one_in(random, 10)) {
-            steps[i] = steps[i - 1]; /* a repeated call keeps its plan and its addresses */
+            /* tests the reuse of a cached plan and of the same addresses */
+            steps[i] = steps[i - 1];
         } else {
             const qc_step *pattern = draw_pattern(series, random);
             const size_t elements = draw_elements(pattern->call.elements, random);

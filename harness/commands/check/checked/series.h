@@ -1,4 +1,4 @@
-/* A seeded series of calls. */
+/* Draws the series of calls that a check makes, from a seed. */
 #ifndef HARNESS_COMMANDS_CHECK_CHECKED_SERIES_H
 #define HARNESS_COMMANDS_CHECK_CHECKED_SERIES_H
 
@@ -6,10 +6,10 @@
 
 typedef struct qc_step {
     qc_op op;
-    qc_call call; /* without pointers */
+    qc_call call; /* its pointers are not set */
     bool zero_copy;
     bool in_place;
-    uint64_t odd_ranks; /* bits that turn these two round for some ranks */
+    uint64_t odd_ranks; /* bits that invert zero_copy or in_place for single ranks */
 } qc_step;
 
 bool qc_step_is_zero_copy(const qc_step *step, int rank);
@@ -38,29 +38,31 @@ typedef struct qc_series {
     qc_protocol protocol;
     qc_isa isa;
 
-    /* Each pattern is called once at its own size, and otherwise smaller. Reduce-scatter's sizes
-     * are rounded to whole groups per rank. In place is always varied. */
+    /* The calls are variations of these patterns. Each pattern is called once at its own size, and
+     * otherwise at smaller ones. A reduce-scatter's size is rounded to whole groups per rank.
+     * Whether a call is in place is always drawn. */
     qc_step *patterns;
     size_t pattern_count;
     unsigned vary;
     size_t calls;     /* at least pattern_count */
-    bool ranks_alike; /* in where they put their tensors */
-    int hosts;        /* 2 up to `ranks` for pretend ones, with the library's protocol */
+    bool ranks_alike; /* all ranks agree on zero copy and in place */
+    int hosts;        /* the number of pretend hosts; above 1 only with the library's protocol */
 } qc_series;
 
-/* Half as many calls again follow `calls`. In each of those a worker stalls, and the ranks that
- * wait for it give up. */
+/* Returns the total number of calls. The ordinary ones are followed by half as many in which a
+ * worker stalls and the ranks that wait for it time out. */
 static inline size_t qc_series_length(const qc_series *series) {
     return series->calls + (series->ranks > 1 ? series->calls / 2 : 0);
 }
 
-/* Deals the ranks to the hosts, in any order and at least one to each. */
+/* Assigns the ranks to the hosts at random, with at least one rank on each. */
 void qc_series_deal(const qc_series *series, uint64_t *random, int *host_of);
 
 /* Fills in qc_series_length() steps. */
 void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps);
 
-/* "all-reduce of 4096, in codes, format e4m3/mx, ...". The caller frees it. */
+/* Describes a call, as in "all-reduce of 4096, in codes, format e4m3/mx, ...". The caller frees the
+ * text. */
 char *qc_step_describe(const qc_step *step);
 
 #endif

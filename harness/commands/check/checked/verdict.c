@@ -1,4 +1,5 @@
-/* Puts findings in terms of ranks, workers and buffers, and into words. */
+/* Explains findings: it names the ranks, workers and buffers involved, and gives the reason in
+ * words. */
 #include <stdio.h>
 #include <string.h>
 
@@ -31,7 +32,8 @@ size_t qc_verdict_count(const qc_verdict *verdict) {
     return count;
 }
 
-/* The file's folder and name: the rest depends on where it was built. */
+/* Shortens a source path to its last folder and its name, since the rest depends on where qcoll was
+ * built. */
 static qc_site shortened(qc_site site) {
     const char *name = site.file ? strrchr(site.file, '/') : NULL;
     const char *folder = name ? memrchr(site.file, '/', (size_t)(name - site.file)) : NULL;
@@ -43,7 +45,7 @@ static void add_party(qc_explained *finding, qc_party party) {
     finding->parties[finding->party_count++] = party;
 }
 
-/* NULL if there is no room. */
+/* Adds an empty finding of a kind, or returns NULL if the verdict has no room for more. */
 static qc_explained *add_finding(qc_run *run, int kind) {
     qc_verdict *verdict = run->verdict;
     if (verdict->counts[kind] == QC_KEPT_FINDINGS) {
@@ -75,7 +77,7 @@ static void locate(qc_run *run, qc_explained *finding, uint32_t call, qc_bytes b
     set_bytes(finding, &buffer, bytes);
 }
 
-/* ---- What the run finds itself ---- */
+/* ---- Findings from the hooks and the callers ---- */
 
 void qc_note_out_of_bounds(qc_run *run, const qc_actor *actor, const qc_buffer *buffer,
                            qc_bytes bytes) {
@@ -136,7 +138,7 @@ void qc_note_wrong_result(qc_run *run, const qc_actor *caller, qc_bytes bytes) {
     add_party(finding, caller->party);
 }
 
-/* ---- What shadow memory finds ---- */
+/* ---- Findings from shadow memory ---- */
 
 static qc_party party_of(const qc_run *run, const qc_access *access) {
     qc_party party = run->actors[access->thread].party;

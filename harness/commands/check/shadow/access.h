@@ -1,4 +1,4 @@
-/* An access to memory, and what can be wrong with one. */
+/* The types that describe an access to memory, and what can be wrong with one. */
 #ifndef HARNESS_COMMANDS_CHECK_SHADOW_ACCESS_H
 #define HARNESS_COMMANDS_CHECK_SHADOW_ACCESS_H
 
@@ -13,11 +13,12 @@ typedef struct qc_bytes {
 typedef struct qc_access {
     qc_site site;
     int thread;
-    uint32_t round; /* a read must find bytes from its own round, or a later one */
-    int64_t label;  /* only passed on to findings */
+    uint32_t round; /* a read is stale unless its bytes were written in this round or later */
+    int64_t label;  /* not interpreted, only copied into findings */
     bool write;
     bool streaming; /* a write that other threads see only after this thread's fence */
-    /* One thread a round may write a byte as a result, and a read of a result must find that. */
+    /* The access is to a call's output. In each round only one thread may write such a byte, and a
+     * read of it must find a write from the same round. */
     bool result;
 } qc_access;
 
@@ -35,9 +36,9 @@ typedef enum qc_hazard {
 
 /* Why one access does not happen before another. */
 typedef enum qc_gap {
-    QC_GAP_NONE,     /* it does */
+    QC_GAP_NONE,     /* it does happen before */
     QC_GAP_NO_EDGE,  /* no chain of flags leads from one to the other */
-    QC_GAP_RELAXED,  /* one does, but with a relaxed store or load in it */
+    QC_GAP_RELAXED,  /* a chain does, but has a relaxed store or load in it */
     QC_GAP_NO_FENCE, /* a streaming store was released without a fence */
 } qc_gap;
 
@@ -48,7 +49,7 @@ typedef struct qc_finding {
     qc_access earlier;
     qc_access later;
     qc_gap gap;
-    qc_site relaxed; /* for QC_GAP_RELAXED: the last such store or load */
+    qc_site relaxed; /* for QC_GAP_RELAXED, the last relaxed store or load in the chain */
 } qc_finding;
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Covers malloc's header, and the search tree's node for the blocks that have one. */
+/* Each block is charged this much extra, for malloc's header and for a search tree's node. */
 enum { OVERHEAD_BYTES = 48 };
 
 void *qc_budget_take(qc_budget *budget, size_t bytes) {

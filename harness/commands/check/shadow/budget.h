@@ -1,4 +1,4 @@
-/* Allocation under a limit. */
+/* Allocates memory within a limit on the total. */
 #ifndef HARNESS_COMMANDS_CHECK_SHADOW_BUDGET_H
 #define HARNESS_COMMANDS_CHECK_SHADOW_BUDGET_H
 
@@ -12,13 +12,14 @@ typedef struct qc_budget {
     bool exhausted; /* stays set once an allocation has failed */
 } qc_budget;
 
-/* Zeroed memory, or NULL. */
+/* Returns zeroed memory, or NULL if that would pass the limit. */
 void *qc_budget_take(qc_budget *budget, size_t bytes);
 
-/* Takes NULL. */
+/* Frees a block of `bytes`, which may be NULL. */
 void qc_budget_give(qc_budget *budget, void *block, size_t bytes);
 
-/* Moves an array to a block with room for more. On failure it is left as it was, and NULL. */
+/* Doubles an array's capacity, and returns its new address. On failure it returns NULL, and the
+ * array is unchanged. */
 void *qc_budget_grow(qc_budget *budget, void *array, size_t *capacity, size_t item_bytes);
 
 #endif

@@ -39,7 +39,7 @@ void qc_findings_add(qc_findings *findings, const qc_finding *finding) {
     }
     merge(&kept[index], finding);
 
-    /* The new bytes may have bridged a gap to later entries. */
+    /* The merged range may now touch later entries, so merge those too. */
     for (size_t i = *count - 1; i > index; i--) {
         if (!can_merge(&kept[index], &kept[i])) continue;
         merge(&kept[index], &kept[i]);

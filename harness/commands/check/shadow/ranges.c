@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Ranges that overlap are equal, so a range of one byte finds the one that holds it. */
+/* Overlapping ranges compare equal, so searching for one byte finds the range that holds it. */
 static int compare_ranges(const void *left, const void *right) {
     const qc_range *a = left, *b = right;
     return (a->first >= b->end) - (b->first >= a->end);
@@ -62,7 +62,7 @@ static qc_range *copy_range(const qc_range *range, qc_budget *budget) {
     return copy;
 }
 
-/* Returns the part that starts at `offset`. */
+/* Splits a range at `offset`, and returns the part that starts there. */
 static qc_range *cut(qc_ranges *ranges, qc_budget *budget, qc_range *range, size_t offset) {
     if (range->first == offset) return range;
     qc_range *tail = copy_range(range, budget);

@@ -1,5 +1,5 @@
-/* The history of a region, kept per range of bytes that have always been accessed together.
- * An untouched region of any size is one range. */
+/* Keeps the access history of a region, with one entry for each range of bytes that have always
+ * been accessed together. An untouched region of any size is one range. */
 #ifndef HARNESS_COMMANDS_CHECK_SHADOW_RANGES_H
 #define HARNESS_COMMANDS_CHECK_SHADOW_RANGES_H
 
@@ -8,30 +8,31 @@
 
 typedef struct qc_record {
     qc_access access;
-    uint32_t time; /* of its thread; 0 if there was no access */
+    uint32_t time; /* the thread's clock at the access; 0 if there was none */
 } qc_record;
 
 typedef struct qc_range {
     size_t first, end;
     struct qc_range *next;
-    qc_record write;  /* the last */
-    qc_record *reads; /* each thread's last since then */
+    qc_record write;  /* the last write */
+    qc_record *reads; /* each thread's last read since that write */
     size_t read_count, read_capacity;
 } qc_range;
 
 typedef struct qc_ranges {
     size_t bytes;
-    void *tree; /* of tsearch() */
+    void *tree; /* a tsearch() tree of qc_range */
 } qc_ranges;
 
 bool qc_ranges_init(qc_ranges *ranges, qc_budget *budget, size_t bytes);
 void qc_ranges_free(qc_ranges *ranges);
 
-/* Cuts ranges so that some cover just first..end-1, and returns the first of them, or NULL if the
- * budget is spent. */
+/* Splits ranges so that a run of them covers exactly the bytes first..end-1. Returns the first of
+ * the run, or NULL if the budget is spent. */
 qc_range *qc_ranges_isolate(qc_ranges *ranges, qc_budget *budget, size_t first, size_t end);
 
-/* Joins the isolated ranges from `range` up to `end`, with this write as their whole history. */
+/* Joins the run of ranges from `range` up to byte `end` into one, whose whole history is this
+ * write. */
 void qc_ranges_overwrite(qc_ranges *ranges, qc_budget *budget, qc_range *range, size_t end,
                          const qc_record *write);
 

@@ -144,7 +144,7 @@ bool qc_shadow_access(qc_shadow *shadow, qc_bytes bytes, const qc_access *access
     return true;
 }
 
-/* ---- Edges ---- */
+/* ---- Happens-before edges ---- */
 
 static int compare_flags(const void *left, const void *right) {
     const qc_clock *a = left, *b = right;
@@ -156,7 +156,7 @@ static qc_clock *find_flag(const qc_shadow *shadow, uint64_t flag) {
     return node ? *node : NULL;
 }
 
-/* A store replaces what the flag carried. */
+/* Returns a flag's clock, cleared, since a store replaces whatever the flag carried before. */
 static qc_clock *cleared_flag(qc_shadow *shadow, uint64_t flag) {
     qc_clock *clock = find_flag(shadow, flag);
     if (clock) {
