@@ -1,4 +1,4 @@
-# Built by `pip install .`; see pyproject.toml.
+# This folder is built only by `pip install .`; see pyproject.toml.
 if(NOT SKBUILD)
   return()
 endif()
@@ -11,20 +11,20 @@ if(SKBUILD_SABI_COMPONENT)
   target_compile_definitions(qcoll_python PRIVATE Py_LIMITED_API=0x030B0000)
   set_target_properties(qcoll_python PROPERTIES SUFFIX .abi3.so)
 else()
-  # Before 3.11 the stable ABI has no buffer protocol.
+  # Before Python 3.11 the stable ABI has no buffer protocol, so build for this version only.
   Python_add_library(qcoll_python MODULE WITH_SOABI ${sources})
 endif()
 set_target_properties(qcoll_python PROPERTIES OUTPUT_NAME _native)
 target_include_directories(qcoll_python PRIVATE ..)
 target_link_libraries(qcoll_python PRIVATE qcoll_static qcoll_headers_collective ${CMAKE_DL_LIBS})
-# torch's exceptions pass through the operators.
+# torch throws C++ exceptions through these C functions.
 set_source_files_properties(../torch/operators.c PROPERTIES COMPILE_OPTIONS -fexceptions)
-# Keep this copy of the library apart from any other in the process. The backend links to the
-# module, and finds it by its soname, as it is loaded already.
+# Hide this copy of libqcoll from any other in the process. The soname lets the torch backend link
+# to the module, which is already loaded by then.
 target_link_options(qcoll_python PRIVATE LINKER:--exclude-libs,ALL LINKER:-soname,qcoll_native)
 install(TARGETS qcoll_python LIBRARY DESTINATION qcoll COMPONENT python)
 
-# What qcoll/_torch/compiled.py compiles the backend from.
+# Install the sources from which qcoll/_torch/compiled.py compiles the torch backend.
 set(into qcoll/_torch/source)
 install(DIRECTORY ../torch/backend/ DESTINATION ${into} COMPONENT python)
 install(FILES ../include/qcoll/qcoll.h DESTINATION ${into}/qcoll COMPONENT python)

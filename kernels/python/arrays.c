@@ -18,8 +18,8 @@ bool arrays_init(void) {
            (requires_grad_name = PyUnicode_InternFromString("requires_grad"));
 }
 
-/* A method without arguments. Looking it up takes as long as torch takes to answer, so if it is
- * written in C, its function is kept for the next object of the same class. */
+/* A cached method that takes no arguments. Looking a method up takes as long as torch takes to run
+ * it, so if it is written in C, its function is kept for the next object of the same class. */
 typedef struct method {
     const char *name;
     PyObject *of_class;
@@ -41,7 +41,8 @@ static PyObject *call_method(PyObject *object, method *wanted) {
     return result;
 }
 
-/* These three take the reference, and give 0 after an error. */
+/* The as_*() functions convert a Python result and release it. They return 0 if it is NULL after an
+ * error. */
 static bool as_bool(PyObject *result) {
     Py_XDECREF(result);
     return result == Py_True;
@@ -57,7 +58,8 @@ static size_t as_size(PyObject *result) {
     return (size_t)as_address(result);
 }
 
-/* Raises with the role and an attribute of the object. */
+/* Raises an exception whose message includes `role` and `detail`, releases `detail`, and returns
+ * false. */
 static bool refuse(PyObject *kind, const char *message, const char *role, PyObject *detail) {
     if (detail) PyErr_Format(kind, message, role, detail);
     Py_XDECREF(detail);
@@ -88,7 +90,8 @@ static PyObject *name_of(PyObject *dtype) {
     return name;
 }
 
-/* The answers are kept, as a NumPy dtype takes longer to name than a small collective takes. */
+/* Returns the qc_types that a dtype can hold. Answers are cached, since getting a NumPy dtype's
+ * name takes longer than a small collective. */
 static type_set types_held_by(PyObject *dtype) {
     PyObject *known = PyDict_GetItemWithError(types_by_dtype, dtype);
     if (known) return (type_set)PyLong_AsLong(known);
@@ -161,13 +164,14 @@ typedef struct dl_table {
 
 enum { DL_CPU = 1 };
 
-/* From torch_functions() in qcoll/_torch/names.py, once the program has imported torch. */
+/* What torch_functions() in qcoll/_torch/names.py returns. It is filled in once the program has
+ * imported torch. */
 static struct {
     PyObject *tensor, *is_grad_enabled, *increment_versions;
-    int (*describe)(void *object, dl_tensor *tensor); /* NULL for a torch without the table */
+    int (*describe)(void *object, dl_tensor *tensor); /* NULL if this torch has no DLPack table */
 } torch;
 
-/* A program keeps a module from being imported by setting it to None. */
+/* A module that is None in sys.modules has been blocked by the program, not imported. */
 static bool has_imported_torch(void) {
     const PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
     return module && module != Py_None;
@@ -204,8 +208,8 @@ static extent extent_by_table(const dl_tensor *tensor) {
     return found;
 }
 
-/* For an older torch, and for a tensor that DLPack cannot describe. What the tensor does not have
- * is left at zero. */
+/* Finds a tensor's extent through its Python methods, for an older torch or a tensor that DLPack
+ * cannot describe. Anything that the tensor cannot report is left at zero. */
 static extent extent_by_methods(PyObject *tensor) {
     PyErr_Clear();
     static method numel = {.name = "numel"}, data_ptr = {.name = "data_ptr"};
@@ -219,7 +223,8 @@ static extent extent_by_methods(PyObject *tensor) {
     return found;
 }
 
-/* A wrapper or a fake tensor has a null storage, and FSDP shrinks real ones to nothing. */
+/* Returns whether the tensor's storage really holds its elements. A wrapper or a fake tensor has a
+ * null storage, and FSDP shrinks real storages to nothing. */
 static bool has_own_memory(PyObject *tensor, extent found) {
     static method untyped_storage = {.name = "untyped_storage"};
     static method data_ptr = {.name = "data_ptr"}, nbytes = {.name = "nbytes"};
@@ -273,7 +278,7 @@ bool array_note_write(const array *written) {
     return done;
 }
 
-/* ---- Either ---- */
+/* ---- Arrays of either library ---- */
 
 bool array_view(array *viewed, PyObject *object, const char *role, type_set types,
                 bool is_written) {

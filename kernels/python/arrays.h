@@ -1,6 +1,6 @@
-/* NumPy arrays and torch tensors as plain memory. Neither library's headers are needed.
+/* Views NumPy arrays and torch tensors as plain memory, without either library's headers.
  *
- * Functions that return a bool raise an exception when it is false. */
+ * A function here that returns false has raised a Python exception. */
 #ifndef QC_PYTHON_ARRAYS_H
 #define QC_PYTHON_ARRAYS_H
 
@@ -21,17 +21,19 @@ typedef struct array {
     PyObject *object;
     void *data;
     size_t items;
-    qc_type type;     /* the first of those asked for that its dtype can hold */
-    Py_buffer buffer; /* of a NumPy array, which cannot be resized while this is held */
+    qc_type type;     /* the first of the accepted types that its dtype can hold */
+    Py_buffer buffer; /* holds a NumPy array, so that it cannot be resized meanwhile */
 } array;
 
 bool arrays_init(void);
 
-/* `role` is the argument's name in messages. Release the array even if this fails. */
+/* Views an object whose dtype must hold one of `types`. `role` is the argument's name in messages.
+ * Call array_release() even if this fails. */
 bool array_view(array *viewed, PyObject *object, const char *role, type_set types, bool is_written);
 void array_release(array *viewed);
 
-/* Tells autograd, which may have saved a tensor's old values for the backward pass. */
+/* Tells autograd that a tensor is being overwritten, since it may have saved the old values for the
+ * backward pass. */
 bool array_note_write(const array *written);
 
 #endif

@@ -13,11 +13,14 @@ static const char *const parameters[PARAMETERS] = {"x", "out", "format", "scales
 
 typedef struct signature {
     const char *name;
-    int needed, known; /* so many of the parameters; only the first two may be positional */
+    /* How many of `parameters` the method requires, and how many it accepts. Only the first two may
+     * be positional. */
+    int needed, known;
 } signature;
 
-/* Python's own parser needs a tuple and a dict, which take longer than a small collective. A
- * parameter that is left out, or None, gives NULL. */
+/* Parses a method's arguments. Python's own parser needs a tuple and a dict, which take longer to
+ * build than a small collective takes. An optional array or format that is left out, or None, gives
+ * NULL. */
 static bool read_arguments(signature method, PyObject *const *given, Py_ssize_t count,
                            PyObject *keywords, PyObject *read[PARAMETERS]) {
     if (count > OUT + 1)
@@ -73,7 +76,8 @@ static bool view_in_place(operands *given, PyObject *x) {
     return true;
 }
 
-/* The input has `slices` times the elements of the output. */
+/* Views the arguments of an all-reduce or a reduce-scatter. The input must have `slices` times the
+ * elements of the output. */
 static bool view_sum(operands *given, PyObject *const *arguments, bool scatters, size_t slices) {
     if ((arguments[FORMAT] && !read_format(arguments[FORMAT], &given->call.format)) ||
         (arguments[SUM] && !read_sum(arguments[SUM], &given->call.sum)))
@@ -115,8 +119,8 @@ static qc_handle *handle_of(PyObject *self) {
     return handle;
 }
 
-/* Makes the call if its arrays `are_viewed`, and returns the output. A NULL collective is an
- * all-reduce that is quantized as the handle was told. */
+/* Makes the call and returns its output, unless viewing the arrays failed (`are_viewed` is false).
+ * A NULL `collective` means an all-reduce with the handle's own quantization settings. */
 static PyObject *run(PyObject *self, qc_collective_fn *collective, operands *given,
                      bool are_viewed) {
     qc_handle *handle = are_viewed ? handle_of(self) : NULL;
@@ -180,7 +184,7 @@ static PyObject *barrier(PyObject *self, PyObject *Py_UNUSED(none)) {
     return run(self, call_barrier, &(operands){0}, true);
 }
 
-/* ---- The rest ---- */
+/* ---- Other methods ---- */
 
 static PyObject *close_handle(PyObject *self, PyObject *Py_UNUSED(none)) {
     qc_handle *handle = handle_of(self);
@@ -195,7 +199,8 @@ static PyObject *close_handle(PyObject *self, PyObject *Py_UNUSED(none)) {
 static PyObject *take_warnings(PyObject *self, PyObject *Py_UNUSED(none)) {
     qc_handle *handle = handle_of(self);
     if (!handle) return NULL;
-    /* A path in a warning need not be UTF-8, and may be cut in the middle of a letter. */
+    /* Replace bad bytes: a path in a warning need not be UTF-8, and may be cut within a
+     * character. */
     char *lines = qc_handle_take_warnings(handle);
     PyObject *text = PyUnicode_DecodeUTF8(lines, lines ? (Py_ssize_t)strlen(lines) : 0, "replace");
     free(lines);
@@ -213,8 +218,8 @@ static int raise_again(void *exception) {
     return -1;
 }
 
-/* torch would replace what a signal handler has raised, such as SystemExit, with the operator's own
- * error. So Python raises it just after that. */
+/* Postpones an exception from a signal handler, such as SystemExit, until the operator has
+ * returned. Otherwise torch would replace it with the operator's own error. */
 static void postpone_exception(void) {
     const PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *kind, *exception, *traceback;

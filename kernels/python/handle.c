@@ -8,7 +8,7 @@
 
 enum { BUSY = 1, CLOSED = 2 };
 
-/* Whichever thread has set BUSY owns all but the atomics. */
+/* Only the thread that has set BUSY may touch the fields that are not atomic. */
 struct qc_handle {
     atomic_uint state;
     atomic_uint references;
@@ -22,13 +22,14 @@ struct qc_handle {
     qc_interrupt_fn *interrupt;
     void *context;
 
-    qc_status failure; /* once there is one, every call gives it */
+    qc_status failure; /* once set, every call returns it */
     char reason[QC_MESSAGE_BYTES];
-    qc_warnings warnings; /* as they were on leaving */
+    qc_warnings warnings; /* a copy of the communicator's warnings, made on leaving */
     size_t warned_bytes;
 };
 
-static unsigned forks; /* since the module was loaded; cheaper to ask than getpid() */
+/* Counts the fork()s since the module was loaded, which is cheaper to check than getpid(). */
+static unsigned forks;
 
 static void count_fork(void) {
     forks++;
@@ -48,8 +49,8 @@ qc_status qc_handle_set_error(qc_status status, const char *reason) {
 
 /* ---- One call at a time ---- */
 
-/* Only the calling thread can run Python's signal handlers, so the other workers read its answer.
- */
+/* The interrupt callback for all workers. Only the calling thread can run Python's signal handlers,
+ * so the other workers read its answer. */
 static bool should_stop(void *context) {
     qc_handle *self = context;
     if (self->interrupt && !self->is_interrupted && pthread_equal(self->caller, pthread_self()))
@@ -78,12 +79,14 @@ static int begin(qc_handle *self) {
 static void keep_failure(qc_handle *self, qc_status status) {
     self->failure = status;
     snprintf(self->reason, sizeof self->reason, "%s", qc_last_error());
-    /* Other hosts cannot read the failure from shared memory, but they see the link end. */
+    /* Leave, so that other hosts see the link end. They cannot read the failure from shared
+     * memory. */
     if (self->comm && self->comm->link) leave(self);
 }
 
 static int end(qc_handle *self, qc_status status) {
-    /* After a second try at joining, the ranks' calls would no longer match. */
+    /* A failure to join is kept too, since after a second try the ranks' calls would no longer
+     * match. */
     if (status && !self->failure && (!self->comm || status >= QC_ERROR_TIMEOUT))
         keep_failure(self, status);
     if (atomic_compare_exchange_strong(&self->state, &(unsigned){BUSY}, 0)) return status;
@@ -139,7 +142,8 @@ int qc_handle_reduce(qc_handle *self, bool scatters, qc_reduction reduction, voi
     return qc_handle_call(self, scatters ? qc_reduce_scatter : qc_all_reduce, &call);
 }
 
-/* libqcoll gathers floats unchanged, so other types go as two-byte ones. */
+/* libqcoll gathers only floats, but copies them unchanged, so any other type is passed off as
+ * bf16. */
 static int gather(qc_handle *self, void *output, const void *input, size_t bytes, qc_type floats,
                   qc_gathered gathered) {
     const qc_type type = floats ? floats : QC_BF16;
@@ -164,7 +168,7 @@ int qc_handle_gather(qc_handle *self, void *output, const void *input, size_t by
     return status;
 }
 
-/* ---- Its life ---- */
+/* ---- Creating and closing ---- */
 
 qc_handle *qc_handle_create(const qc_comm_options *options, qc_quantizing quantizing) {
     qc_handle *self = calloc(1, sizeof *self);
@@ -211,9 +215,9 @@ void qc_handle_break(qc_handle *self, const char *reason) {
 }
 
 void qc_handle_close(qc_handle *self) {
-    /* A forked child has none of the threads that leaving would join. */
+    /* Do nothing in a forked child, which lacks the worker threads that leaving would wait for. */
     if (self->forks != forks) return;
-    /* If a call is under way, its end does the rest. */
+    /* If a call is in progress, end() leaves the communicator when that call returns. */
     unsigned state = self->state;
     while (!(state & CLOSED) && !atomic_compare_exchange_weak(&self->state, &state, BUSY | CLOSED))
         continue;
@@ -221,7 +225,7 @@ void qc_handle_close(qc_handle *self) {
 }
 
 char *qc_handle_take_warnings(qc_handle *self) {
-    /* It counts as a call, or another thread could close the communicator and free the text. */
+    /* Hold the handle as a call does, so that no other thread can close it and free the text. */
     const int refusal = begin(self);
     if (refusal && (refusal == QC_HANDLE_INHERITED || self->state != CLOSED)) return NULL;
     const char *all = self->comm ? qc_comm_warnings(self->comm) : self->warnings.text;

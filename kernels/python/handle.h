@@ -1,7 +1,7 @@
-/* A communicator as Python and torch hold it: any thread may call or close it, it can join at its
- * first call, and it stays broken after a failure of the caller's own.
+/* A communicator as Python and torch need it. Any thread may call or close it, it can put off
+ * joining until its first call, and its owner can mark it as broken.
  *
- * qcoll._native exports these functions to torch's backend, which is compiled later and apart. */
+ * qcoll._native exports these functions to the torch backend, which is compiled separately. */
 #ifndef QC_PYTHON_HANDLE_H
 #define QC_PYTHON_HANDLE_H
 
@@ -9,36 +9,36 @@
 
 typedef struct qc_handle qc_handle;
 
-/* How a process group's sums are sent. */
+/* Says how a process group's sums are quantized. */
 typedef struct qc_quantizing {
     qc_format format;
-    size_t min_elements; /* shorter inputs are sent as they are */
+    size_t min_elements; /* shorter inputs are not quantized */
     qc_sum sum;
 } qc_quantizing;
 
-/* Beyond those of qc_status. After these three the handle is as it was. */
+/* Statuses in addition to those of qc_status. None of them changes the handle's state. */
 enum {
-    QC_HANDLE_BUSY = 100, /* another call is under way */
+    QC_HANDLE_BUSY = 100, /* another call is in progress */
     QC_HANDLE_CLOSED,
-    QC_HANDLE_INHERITED, /* by the child of a fork() */
+    QC_HANDLE_INHERITED, /* the caller is the child of a fork() */
 };
 
-/* Returns NULL if there is no memory. The name and the profile are copied; what else the options
- * point to must last until the handle has joined. */
+/* Creates a handle, or returns NULL if there is no memory. The name and the profile are copied.
+ * Anything else that the options point to must last until the handle has joined. */
 qc_handle *qc_handle_create(const qc_comm_options *options, qc_quantizing quantizing);
 
-/* The creator has the first reference. */
+/* Handles are reference counted, and the creator holds the first reference. */
 QC_API qc_handle *qc_handle_retain(qc_handle *self);
 QC_API void qc_handle_release(qc_handle *self);
 
-/* Asked by the calling thread while it waits, in place of the options' `interrupt`. */
+/* Replaces the options' `interrupt` callback. Only the calling thread runs it, while it waits. */
 QC_API void qc_handle_set_interrupt(qc_handle *self, qc_interrupt_fn *interrupt, void *context);
 
-/* For later calls. It must not be set during one. */
+/* Sets the timeout of later calls. Do not call this during a call. */
 QC_API void qc_handle_set_timeout(qc_handle *self, uint32_t timeout_ms);
 
-/* The functions below that return an int give a qc_status or one of the values above, with the
- * reason in qc_handle_error(). */
+/* A function below that returns an int returns a qc_status or a QC_HANDLE_ status, and
+ * qc_handle_error() gives the reason. */
 QC_API const char *qc_handle_error(void);
 QC_API qc_status qc_handle_set_error(qc_status status, const char *reason);
 
@@ -49,22 +49,25 @@ QC_API bool qc_handle_has_joined(const qc_handle *self);
 typedef qc_status qc_collective_fn(qc_comm *comm, const qc_call *call);
 int qc_handle_call(qc_handle *self, qc_collective_fn *collective, const qc_call *call);
 
-/* An all-reduce, or else a reduce-scatter, which is quantized as the handle was told. */
+/* Runs a reduce-scatter if `scatters`, and otherwise an all-reduce. It quantizes according to the
+ * handle's qc_quantizing. */
 QC_API int qc_handle_reduce(qc_handle *self, bool scatters, qc_reduction reduction, void *output,
                             const void *input, size_t elements, qc_type type);
 
-/* An all-gather of any type. `floats` is its qc_type, if it has one. Ranks that differ in `dtype`,
- * the caller's own number for it, get a mismatch. */
+/* Runs an all-gather of any element type. `floats` is the elements' qc_type, or QC_TYPE_NONE if
+ * they have none. `dtype` is the caller's own number for the type, and ranks that differ in it get
+ * QC_ERROR_MISMATCH. */
 QC_API int qc_handle_gather(qc_handle *self, void *output, const void *input, size_t bytes,
                             qc_type floats, int dtype);
 
 /* Makes later calls fail on this rank and on those that wait for it. */
 QC_API void qc_handle_break(qc_handle *self, const char *reason);
 
-/* Leaves without waiting. A call that waits in another thread then fails. */
+/* Leaves the communicator without waiting. A call that is waiting in another thread then fails. */
 QC_API void qc_handle_close(qc_handle *self);
 
-/* The lines of qc_comm_warnings() that were not taken before, or NULL. The caller frees them. */
+/* Returns the lines of qc_comm_warnings() that it has not returned before, or NULL. The caller
+ * frees them. */
 QC_API char *qc_handle_take_warnings(qc_handle *self);
 
 #endif

@@ -1,4 +1,5 @@
-/* Opening a Handle, and joining through a carrier that is written in Python. */
+/* Opens a Handle, and joins ranks on several hosts by way of a Python object that carries their
+ * messages. */
 #include "python/native.h"
 
 #include <string.h>
@@ -7,7 +8,8 @@
 
 #include "python/openmp.h"
 
-/* Python runs signal handlers on the main thread only. What one raises is left for succeeded(). */
+/* Runs Python's signal handlers, which only the main thread can, and returns whether one raised.
+ * The exception stays set, and succeeded() passes it on. */
 static bool run_signal_handlers(void *Py_UNUSED(context)) {
     if (syscall(SYS_gettid) != getpid()) return false;
     const PyGILState_STATE gil = PyGILState_Ensure();
@@ -53,13 +55,14 @@ PyObject *open_handle(PyObject *self, PyObject *arguments, PyObject *keywords) {
 
 /* ---- Through a carrier ---- */
 
-/* The object is a Carrier of qcoll/_torch/joining.py. These functions run without the GIL. */
+/* Wraps a Carrier of qcoll/_torch/joining.py. Its callbacks are called without the GIL. */
 typedef struct python_carrier {
     qc_carrier carrier;
     PyObject *object;
 } python_carrier;
 
-/* Calls a method that takes this rank's bytes and returns `all_bytes`. */
+/* Calls a method of the Carrier with this rank's bytes, and copies its result of `all_bytes` to
+ * `all`. */
 static qc_status share(qc_carrier *carrier, const char *method, const void *own, size_t bytes,
                        void *all, size_t all_bytes) {
     const PyGILState_STATE gil = PyGILState_Ensure();

@@ -1,6 +1,6 @@
 /* What the files of qcoll._native share. qcoll/_native.pyi has the module's signatures.
  *
- * Functions that return a bool raise an exception when it is false. */
+ * A function here that returns false has raised a Python exception. */
 #ifndef QC_PYTHON_NATIVE_H
 #define QC_PYTHON_NATIVE_H
 
@@ -9,26 +9,27 @@
 
 /* ---- module.c ---- */
 
-/* Raises what a status of handle.h stands for, unless a signal handler has raised something. */
+/* Returns true for QC_OK. For any other status of handle.h it raises the matching exception, unless
+ * a signal handler has raised one already. */
 bool succeeded(int status);
 
 /* ---- operands.c ---- */
 
-/* The arrays of one call. Start with all zero, and release them whatever happens. */
+/* The arrays of one call. Initialize it to zero, and always call release_operands(). */
 typedef struct operands {
     array input, scales, output;
-    qc_call call; /* the functions below fill it in */
+    qc_call call; /* the view functions below fill this in */
 } operands;
 
 void release_operands(operands *given);
 
-/* From a qcoll.Format. */
+/* Converts a qcoll.Format to a qc_format. */
 bool read_format(PyObject *format, qc_format *read);
 
 bool view_input(operands *given, PyObject *x);
 bool view_output(operands *given, PyObject *out, const char *role);
 
-/* In place of view_input(): codes and scales that hold so many elements in the call's format. */
+/* Views a quantized input: codes and scales that must hold `elements` in the call's format. */
 bool view_quantized(operands *given, PyObject *codes, PyObject *scales, size_t elements,
                     bool are_written);
 

@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-/* Looked up and not linked, since a second runtime would bring threads of its own. GCC's, LLVM's
- * and Intel's all have these. */
+/* The OpenMP runtime's functions are looked up and not linked, since linking could load a second
+ * runtime with threads of its own. GCC's, LLVM's and Intel's runtimes all have them. */
 static void (*run_team)(void (*member)(void *), void *data, unsigned threads, unsigned flags);
 static int (*thread_number)(void), (*team_size)(void);
 
@@ -19,7 +19,8 @@ static void run_share(void *data) {
         shared->task(shared->argument, worker);
 }
 
-/* The team keeps its usual size: GCC's runtime ends the threads that a smaller one leaves out. */
+/* Runs the tasks on a team of the default size, since GCC's runtime ends the threads that a smaller
+ * team leaves out. */
 static void on_openmp(void *context, int workers, qc_task_fn *task, void *argument) {
     (void)context;
     run_team(run_share, &(job){workers, task, argument}, 0, 0);

@@ -4,7 +4,7 @@
 
 #include <qcoll/qcoll.h>
 
-/* NULL if no OpenMP runtime is loaded. Call it with the GIL. */
+/* Returns NULL if no OpenMP runtime is loaded. The caller must hold the GIL. */
 qc_parallel_fn *find_openmp(void);
 
 #endif

@@ -8,11 +8,12 @@
 
 /* ---- torch ---- */
 
-/* An argument: an integer, or a tensor that the kernel has to delete. */
+/* An operator's argument: an integer, or a tensor handle that the kernel must delete. */
 typedef uint64_t argument;
 typedef void kernel_fn(argument *arguments, uint64_t count, uint64_t results);
 
-/* Each is aoti_torch_NAME of torch/csrc/inductor/aoti_torch/c/shim.h. */
+/* The torch functions that are looked up at run time. Each is aoti_torch_NAME in
+ * torch/csrc/inductor/aoti_torch/c/shim.h. */
 #define FUNCTIONS(FUNCTION)                                                                        \
     FUNCTION(int32_t, library_init_impl, const char *, const char *, const char *, uint32_t,       \
              void **)                                                                              \
@@ -67,7 +68,8 @@ enum { MAX_ENTRIES = 64 };
 static entry entries[MAX_ENTRIES];
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* The handle is retained, since another thread may remove it during the call. */
+/* Finds the entry for a key, and retains its handle, since another thread may remove it during the
+ * call. */
 static entry find(argument key) {
     entry found = {0};
     pthread_mutex_lock(&mutex);
@@ -82,12 +84,13 @@ static entry find(argument key) {
 
 static int refuse(entry group, const char *reason) {
     if (!group.handle) return qc_fail(QC_HANDLE_CLOSED, "qcoll's communicator is closed");
-    /* Otherwise the peers would match their call with a later one. */
+    /* Break the communicator, or the peers would match their call with this rank's next one. */
     qc_handle_break(group.handle, reason);
     return qc_fail(QC_ERROR_ARGUMENT, "%s", reason);
 }
 
-/* On an error torch throws an exception, which passes through this frame and the kernel's. */
+/* Releases the handle and the tensors. On an error it has torch throw a C++ exception, which
+ * unwinds through this function and the kernel. */
 static void finish(entry group, const argument *tensors, int count, int status) {
     if (status == QC_ERROR_INTERRUPTED) group.on_interrupt();
     qc_handle_release(group.handle);
@@ -96,7 +99,7 @@ static void finish(entry group, const argument *tensors, int count, int status) 
     if (status) torch.check(false, "qcoll", "operators.c", __LINE__, qc_last_error());
 }
 
-/* (Tensor(a!) x, int key) -> () */
+/* The schema is (Tensor(a!) x, int key) -> (). */
 static void all_reduce(argument *arguments, uint64_t count, uint64_t results) {
     (void)count, (void)results;
     const tensor x = view(arguments[0]);
@@ -108,7 +111,7 @@ static void all_reduce(argument *arguments, uint64_t count, uint64_t results) {
                : refuse(group, "qcoll::all_reduce takes a contiguous tensor of floats"));
 }
 
-/* (Tensor(a!) out, Tensor x, int key) -> () */
+/* The schema is (Tensor(a!) out, Tensor x, int key) -> (). */
 static void all_gather(argument *arguments, uint64_t count, uint64_t results) {
     (void)count, (void)results;
     const tensor out = view(arguments[0]), x = view(arguments[1]);

@@ -5,9 +5,9 @@
 
 #include "python/handle.h"
 
-/* An operator cannot take an object, so it finds its handle by this key. The first call registers
- * the kernels; torch must be loaded by then. After an interrupted call, `on_interrupt` runs before
- * torch throws. */
+/* Registers a handle under `key`, by which the operators find it, since they cannot take an object.
+ * The first call also registers the kernels, so torch must be loaded by then. After an interrupted
+ * call, `on_interrupt` runs before torch throws. */
 qc_status qc_operators_add(qc_handle *handle, int ranks, int64_t key, void (*on_interrupt)(void));
 void qc_operators_remove(qc_handle *handle);
 

@@ -31,7 +31,10 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def split(model: str, ranks: int) -> Any:
-    """The model's own plan. If the ranks cannot share its heads evenly, each gathers them all."""
+    """Returns the model's own plan for tensor parallelism.
+
+    If the attention heads do not divide among the ranks, each rank gathers them all.
+    """
     config = AutoConfig.from_pretrained(model)
     if getattr(config, "num_key_value_heads", ranks) % ranks == 0:
         return DistributedConfig(tp_size=ranks)

@@ -1,4 +1,4 @@
-"""What a call costs from Python: one rank and one group of elements, so next to no work."""
+"""Measures the overhead of a call from Python, with one rank and next to no data."""
 
 import importlib.util
 import os

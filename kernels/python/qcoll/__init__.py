@@ -1,6 +1,7 @@
 """Block-quantized collectives among the processes or threads of one Linux host.
 
-Arrays are contiguous NumPy arrays or CPU torch tensors. None is copied, and the GIL is released.
+Arrays are contiguous NumPy arrays or CPU torch tensors. Calls use them without a copy, and release
+the GIL.
 """
 
 from . import _native

@@ -33,7 +33,10 @@ def give_warnings(handle: _native.Handle) -> None:
 
 
 def _torchrun_place() -> tuple[str, int, int]:
-    """A name, rank and size. The n-th call gives the same name on every rank."""
+    """Returns a name, rank and size from torchrun's environment.
+
+    The n-th call gives the same name on every rank.
+    """
     try:
         rank, ranks = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
         job = [os.environ["MASTER_ADDR"], os.environ["MASTER_PORT"]]
@@ -44,7 +47,7 @@ def _torchrun_place() -> tuple[str, int, int]:
     if (here := int(os.environ.get("LOCAL_WORLD_SIZE", ranks))) != ranks:
         raise ValueError(
             f"a Communicator works on one host only, and this one has {here} of the job's {ranks} "
-            'ranks; use torch.distributed with the backend "qcoll", or for a group per host, give '
+            'ranks; use torch.distributed with the backend "qcoll", or for one per host, give '
             "a name, LOCAL_RANK and LOCAL_WORLD_SIZE"
         )
     job += [
@@ -55,16 +58,18 @@ def _torchrun_place() -> tuple[str, int, int]:
 
 
 class Communicator(_native.Handle):
-    """Joins the other ranks on this host, and returns when all ranks have.
+    """Joins the other ranks on this host, and returns when all ranks have joined.
 
-    Ranks that give the same `name` meet. Without name, rank and ranks, all three come from
-    torchrun's environment. `workers` is the threads per rank, the calling one included, and `cpus`
-    pins each. `timeout` is in seconds, for joining and for each wait. `profile` is a file from
-    `qcoll tune`, by default $QCOLL_PROFILE, and `placement` the --place whose entries apply. `spin`
-    is the seconds for which a waiting thread spins before it sleeps; by default qcoll decides.
-    With `openmp`, the workers run on the process's OpenMP threads, such as torch's, if it has any.
+    Ranks that give the same `name` join the same communicator. Without name, rank and ranks, all
+    three come from torchrun's environment. `workers` is the number of threads per rank, the calling
+    one included, and `cpus` gives a CPU to pin each to. `memory_nodes` are the NUMA nodes for this
+    rank's shared memory. `timeout` is in seconds, for joining and for each wait. `profile` is a
+    file from `qcoll tune`, by default $QCOLL_PROFILE, and `placement` is the --place whose entries
+    apply. `spin` is how many seconds a waiting thread spins before it sleeps; by default qcoll
+    decides. With `openmp`, the workers run on the process's OpenMP threads, such as torch's, if it
+    has any.
 
-    All ranks make the same calls in the same order, each from one thread at a time.
+    All ranks must make the same calls in the same order, each from one thread at a time.
     """
 
     def __init__(
@@ -111,9 +116,9 @@ class Communicator(_native.Handle):
         give_warnings(self)
 
     def close(self) -> None:
-        """Leaves without waiting. A call that waits in another thread then fails.
+        """Leaves the communicator without waiting. A call that waits in another thread fails.
 
-        It warns of calls that the profile had no entry for.
+        It also warns of any calls that the profile had no entry for.
         """
         self._close()
         give_warnings(self)

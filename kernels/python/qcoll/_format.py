@@ -1,4 +1,4 @@
-"""Formats, and converting to and from them."""
+"""Quantized formats, and the conversions to and from them."""
 
 import math
 import struct
@@ -20,14 +20,14 @@ class _Codes(NamedTuple):
     qc_type: int
     per_byte: int
     default_scale: str
-    dtype: str  # of new arrays
+    dtype: str  # the dtype of the arrays that quantize() makes
 
 
 _CODES = {
     name: _Codes(number, 8 // bits, scale, dtypes.split()[0])
     for name, number, bits, scale, dtypes in _native.code_types()
 }
-_SCALES = {"pt": "float32", "mx": "uint8"}  # with the dtype of new arrays
+_SCALES = {"pt": "float32", "mx": "uint8"}  # each kind of scale, with the dtype that holds it
 _MX_RULES = ("ceil", "floor")
 _GROUPS = (32, 64, 128, 256, 512, 1024)
 _QC_FORMAT = struct.Struct("4I")
@@ -43,10 +43,10 @@ def _require(name: str, value: object, choices: Collection[object]) -> None:
 
 @dataclass(frozen=True, init=False)
 class Format:
-    """Codes such as "int8" or "e4m3", with one scale per `group` consecutive elements.
+    """A quantized format: codes such as "int8", with one scale per `group` consecutive elements.
 
-    "pt" scales are float32, by default per 128 elements. "mx" scales are E8M0 bytes, by default
-    per 32, and `mx_rule` says how they round. The default is "pt" if the codes take it.
+    "pt" scales are float32, by default one per 128 elements. "mx" scales are E8M0 bytes, by default
+    one per 32, and `mx_rule` says how they are rounded. The default is "pt" if the codes allow it.
     """
 
     codes: str
@@ -74,7 +74,7 @@ class Format:
 
     @cached_property
     def _packed(self) -> bytes:
-        """The qc_format, which _native reads."""
+        """This format as the bytes of a C qc_format, for _native to read."""
         codes = _CODES[self.codes].qc_type
         rule = _MX_RULES.index(self.mx_rule)
         return _QC_FORMAT.pack(codes, list(_SCALES).index(self.scale), self.group, rule)
@@ -90,14 +90,14 @@ def _shape_of(array: Any) -> tuple[int, ...]:
 
 
 def _new_like(array: Any, shape: tuple[int, ...], dtype: str) -> Any:
-    """An empty array from the same library."""
+    """Returns an uninitialized array of the same library, NumPy or torch, as `array`."""
     if isinstance(array, np.ndarray):
         return np.empty(shape, dtype)
     return array.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype))
 
 
 def _one_per(shape: tuple[int, ...], elements: int) -> tuple[int, ...]:
-    """The shape with one item per run of `elements`: flat if runs cross the ends of rows."""
+    """Returns the shape with one item per run of `elements`; it is flat if runs cross rows."""
     if elements == 1:
         return shape
     if shape and shape[-1] % elements == 0:
@@ -106,7 +106,7 @@ def _one_per(shape: tuple[int, ...], elements: int) -> tuple[int, ...]:
 
 
 def quantize(x: Array, format: Format) -> tuple[Array, Array]:
-    """The codes and scales of a float32, float16 or bfloat16 array."""
+    """Returns the codes and scales of a float32, float16 or bfloat16 array."""
     _native.check_array(x, format, False)
     shape, held = _shape_of(x), _CODES[format.codes]
     codes = _new_like(x, _one_per(shape, held.per_byte), held.dtype)
@@ -116,9 +116,9 @@ def quantize(x: Array, format: Format) -> tuple[Array, Array]:
 
 
 def dequantize(codes: Array, scales: Array, format: Format, out: Array | None = None) -> Array:
-    """Code times scale, rounded to the dtype of `out`: by default a new float32 array.
+    """Returns code times scale, rounded to the dtype of `out`, by default a new float32 array.
 
-    For "int8r" the products are coefficients, which are turned back into elements first.
+    For "int8r", the inverse Walsh-Hadamard transform is applied before the rounding.
     """
     if out is None:
         _native.check_array(codes, format, True)

@@ -1,4 +1,4 @@
-"""What a process group of the torch.distributed backend can be told."""
+"""The options of a process group that uses qcoll's torch.distributed backend."""
 
 import os
 from collections.abc import Callable
@@ -12,11 +12,11 @@ MAX_WORKERS = 1024
 
 @dataclass(frozen=True, kw_only=True)
 class GroupOptions:
-    """The `pg_options` of a group whose backend is "qcoll". All its ranks give the same.
+    """The `pg_options` of a process group whose backend is "qcoll". All ranks must give the same.
 
-    With a `format`, sums of at least `min_elements` per rank are quantized on the way. `workers`
-    is how many of torch's threads a call may use. With `sum="per-host"`, each host sums its own
-    ranks first, and only that sum is quantized and crosses the network.
+    With a `format`, sums of at least `min_elements` per rank are quantized on the way. `workers` is
+    how many of torch's threads a call may use. With `sum="per-host"`, each host sums its own ranks
+    first, and only that sum is quantized and crosses the network.
     """
 
     format: Format | None = None

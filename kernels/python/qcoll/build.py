@@ -1,6 +1,6 @@
-"""Compiles the backend "qcoll" for the installed torch, so that its first use need not.
+"""Compiles the backend "qcoll" for the installed torch now, and not at its first use.
 
-It is kept in $QCOLL_CACHE, by default ~/.cache/qcoll, and $CXX names the compiler.
+The result is kept in $QCOLL_CACHE, by default ~/.cache/qcoll. $CXX names the compiler.
 """
 
 import argparse

@@ -1,5 +1,5 @@
-/* The backend "qcoll", which torch reaches through its own operators as it does Gloo. It gives
- * libqcoll what that can do, and Gloo the rest. */
+/* The torch.distributed backend "qcoll". It passes each call to libqcoll if that can do it, and
+ * otherwise to Gloo. */
 #pragma once
 
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
@@ -13,7 +13,7 @@ using Base = c10d::Backend;
 using Lists = std::vector<Tensors>;
 using Sizes = std::vector<int64_t>;
 
-/* A receive into a copy of its tensor. */
+/* A receive into a contiguous copy of a tensor. wait() writes the copy back. */
 class CopiedReceive final : public c10d::Work {
   public:
     CopiedReceive(Pending receive, Operands operands, Tensors outputs)
@@ -43,7 +43,7 @@ class CopiedReceive final : public c10d::Work {
 
 class Backend final : public c10d::Backend {
   public:
-    /* Makes the backend of a part of the group, from its store, rank, size and timeout. */
+    /* Makes the backend of a subgroup, from its store, rank, size and timeout. */
     using Splitter = std::function<c10::intrusive_ptr<c10d::Backend>(
         const c10::intrusive_ptr<c10d::Store> &, int, int, std::chrono::milliseconds)>;
 
@@ -170,7 +170,7 @@ class Backend final : public c10d::Backend {
                        [&](Base &gloo, Tensors &flat) { return gloo.recvAnysource(flat, tag); });
     }
 
-    /* ---- The group ---- */
+    /* ---- The process group ---- */
 
     const std::string getBackendName() const override {
         return "qcoll";
@@ -219,8 +219,8 @@ class Backend final : public c10d::Backend {
         return all;
     }
 
-    /* A call that is not asynchronous needs no Work, as with NCCL. Under
-     * allow_inflight_collective_as_graph_input_ctx, though, torch keeps and uses every call's. */
+    /* Queues a call. As with NCCL, a synchronous call returns no Work, except under
+     * allow_inflight_collective_as_graph_input_ctx, where torch uses the Work of every call. */
     template <class Outputs, class Body>
     Pending start(OpType type, bool is_async, const Outputs &outputs, Body body) {
         calls_.fetch_add(1, std::memory_order_relaxed);
@@ -235,13 +235,15 @@ class Backend final : public c10d::Backend {
             Pending work = group_->queue->submit(type, flatten(outputs), std::move(task));
             if (!is_async) work->wait();
             return work;
-        } catch (const NoThread &) { /* the others would match their call with the next one */
+            /* Abort, or the other ranks would match their call with this rank's next one. */
+        } catch (const NoThread &) {
             group_->abort();
             throw;
         }
     }
 
-    /* `method` gets the output, which Gloo may also read, then any input, then the options. */
+    /* Queues a call for Gloo. `method` is passed the output, which Gloo may also read, then any
+     * input, and then the options. */
     template <class Method, class Given, class Output, class... Input>
     Pending on_gloo(OpType type, Method method, const Given &o, const Output &out,
                     const Input &...in) {
@@ -282,7 +284,7 @@ class Backend final : public c10d::Backend {
         return can_reduce_all(outs, o.reduceOp) && have_parts(xs, outs);
     }
 
-    /* Between hosts, Gloo's ring sends less. */
+    /* libqcoll gathers only on one host, since Gloo's ring sends less between hosts. */
     template <class Wholes> bool can_gather(const Wholes &outs, const Tensors &xs) const {
         return group_->handle && !group_->spans_hosts && !xs.empty() && have_parts(outs, xs);
     }

@@ -1,6 +1,7 @@
-/* The calls that libqcoll takes, on tensors as torch.distributed hands them over.
+/* Runs the calls that libqcoll can do, on torch's tensors.
  *
- * All ranks must choose alike, so the choice goes by op, dtype and size, and never by strides. */
+ * All ranks must choose alike between libqcoll and Gloo, so the choice depends on the op, dtype and
+ * size, and never on the strides. */
 #pragma once
 
 #include <ATen/record_function.h>
@@ -9,7 +10,7 @@
 
 namespace qcoll {
 
-/* QC_TYPE_NONE for other dtypes. */
+/* Returns a float tensor's qc_type, or QC_TYPE_NONE for any other dtype. */
 inline qc_type float_type(const at::Tensor &x) {
     switch (x.scalar_type()) {
     case at::kFloat: return QC_FP32;
@@ -23,7 +24,7 @@ inline bool can_reduce(const at::Tensor &x, const c10d::ReduceOp &op) {
     return is_dense(x) && float_type(x) && (op == c10d::ReduceOp::SUM || op == c10d::ReduceOp::AVG);
 }
 
-/* Whether `whole` holds one `part` for each rank: as one tensor, or as a list of them. */
+/* Returns whether `whole`, a tensor or a list of them, holds one `part` for each rank. */
 inline bool has_parts(const at::Tensor &whole, const at::Tensor &part, int64_t ranks) {
     return is_dense(whole) && is_dense(part) && whole.dtype() == part.dtype() &&
            whole.numel() == part.numel() * ranks;
@@ -35,7 +36,7 @@ inline bool has_parts(const Tensors &whole, const at::Tensor &part, int64_t rank
            });
 }
 
-/* One call's way into libqcoll. */
+/* Passes one call's tensors to libqcoll, copying those that it cannot use in place. */
 struct Collective {
     Group &group;
     Operands &operands;
@@ -95,7 +96,8 @@ struct Collective {
         return flat;
     }
 
-    /* libqcoll allows only one overlap: that `part` is this rank's slice of `whole`. */
+    /* Returns whether two tensors overlap in a way that libqcoll forbids. It allows only that
+     * `part` is this rank's slice of `whole`. */
     bool collide(const at::Tensor &part, const at::Tensor &whole) const {
         const intptr_t offset = intptr_t(part.const_data_ptr()) - intptr_t(whole.const_data_ptr());
         const auto part_bytes = intptr_t(part.nbytes());

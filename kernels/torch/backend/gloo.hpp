@@ -1,4 +1,4 @@
-/* A Gloo group, with what qcoll needs beyond its calls: to end one, and to see who is gone. */
+/* Wraps a Gloo group, and adds ways to abort it and to find out whether a rank is gone. */
 #pragma once
 
 #include <torch/csrc/distributed/c10d/Backend.hpp>
@@ -14,12 +14,14 @@ inline Tensors as_tensors(const void *memory, size_t bytes) {
 }
 
 struct Gloo {
-    c10::intrusive_ptr<c10d::Backend> group; /* connected from the start, or else null */
-    int interfaces;                          /* a message takes the one of its tag modulo this */
+    c10::intrusive_ptr<c10d::Backend> group; /* fully connected, or null */
+    /* The number of network interfaces. A message uses interface tag % interfaces. */
+    int interfaces;
 
-    /* Throws if the connection to the rank has ended, as Gloo then refuses a new receive. */
+    /* Tests the connection to a rank by posting a receive that never completes. Gloo throws if the
+     * connection has ended. */
     Pending probe(int rank, int tag = 0) const {
-        /* This takes the interface of the tag, and lies far beyond the tags of programs. */
+        /* This tag uses the same interface as `tag`, and is far above any that programs use. */
         const int never_sent = (INT32_MAX / interfaces - 1) * interfaces + tag % interfaces;
         static uint8_t unused;
         const at::DisableRecordFunctionGuard unseen_by_profiler;
@@ -27,15 +29,17 @@ struct Gloo {
         return group->recv(spare, rank, never_sent);
     }
 
-    /* Afterwards its calls fail, here and on the other ranks, and it touches no more memory. Gloo
-     * has no abort, but a wait that times out ends every connection of an interface. */
+    /* Ends all connections, after which the Gloo group's calls fail on every rank and it touches no
+     * more memory. Gloo has no abort, but a wait that times out ends every connection of its
+     * interface. */
     void hang_up() const noexcept {
         for (int interface = 0; group && interface < interfaces; interface++)
             for (int rank = 0; rank < group->getSize(); rank++) {
                 try {
                     if (rank == group->getRank()) continue;
                     probe(rank, interface)->wait(std::chrono::milliseconds(1));
-                } catch (const std::exception &) { /* as was meant, or it had ended before */
+                    /* the timeout was intended, or the connection had already ended */
+                } catch (const std::exception &) {
                 }
             }
     }

@@ -1,4 +1,5 @@
-/* One rank's part of a process group: its queue, libqcoll, Gloo, and whether they have broken. */
+/* One rank's state in a process group: its queue of calls, its libqcoll handle, its Gloo groups,
+ * and any failure. */
 #pragma once
 
 #include "link.hpp"
@@ -16,7 +17,8 @@ class Group {
     qc_handle *const handle; /* null if Gloo carries every call */
     const bool spans_hosts;
 
-    /* `for_link` is the Gloo group of the handle's link, if it has one. */
+    /* `for_link` is the Gloo group that carries the handle's packets between hosts, if there is
+     * one. */
     Group(Gloo gloo, Gloo for_link, qc_handle *given, std::chrono::milliseconds timeout)
         : handle(given ? qc_handle_retain(given) : nullptr), spans_hosts(for_link.group),
           gloo_(std::move(gloo)), for_link_(std::move(for_link)), timeout_(timeout) {
@@ -27,10 +29,10 @@ class Group {
         qc_handle_release(handle);
     }
 
-    /* ---- In a call, which has the turn ---- */
+    /* ---- Only for the thread that is running a call ---- */
 
-    /* After a failure on one rank the others would match their call with its next one, so the
-     * group breaks, and they are told. */
+    /* Runs a call's body. A failure breaks the process group and tells the other ranks, which would
+     * otherwise match their call with this rank's next one. */
     template <class Body> void guard(Body &&body) {
         if (!failure_.empty()) throw GroupError(failure_);
         try {
@@ -44,7 +46,8 @@ class Group {
         }
     }
 
-    /* `call` is one of handle.h's. A call without a timeout of its own has a negative one. */
+    /* Runs `call`, which calls a function of handle.h, and throws if it fails. A `timeout` that is
+     * not positive means the process group's default. */
     template <class Function> void on_handle(std::chrono::milliseconds timeout, Function call) {
         const int64_t timeout_ms = (timeout.count() > 0 ? timeout : timeout_.load()).count();
         qc_handle_set_timeout(handle, uint32_t(std::min<int64_t>(timeout_ms, UINT32_MAX)));
@@ -53,7 +56,8 @@ class Group {
         if (joins) give_warnings();
     }
 
-    /* Work::wait() has no other way to return for a look at the signals than to throw. */
+    /* Waits for Gloo in short steps, checking for signals in between. Work::wait() reports the end
+     * of a step by throwing, so only an exception that comes early is a real error. */
     void await(const Pending &work) {
         for (;;) {
             const Clock::time_point start = Clock::now();
@@ -88,7 +92,7 @@ class Group {
             if (each->group) each->group->setTimeout(timeout);
     }
 
-    /* Makes the call under way fail, and all later ones. */
+    /* Makes the call in progress fail, and all later ones. */
     void abort() {
         is_aborted_ = true;
         queue->close();
@@ -96,10 +100,12 @@ class Group {
         hang_up();
     }
 
-    /* After the last call, or abort(). Returns whether all threads have ended, Gloo's too. */
+    /* Frees the threads and connections, after the last call or abort(). Returns whether all
+     * threads have ended, Gloo's too. */
     bool close() {
         queue->close();
-        if (queue->is_in_signal_handler()) return false; /* the call that it interrupts goes on */
+        /* A signal handler must leave the call that it interrupted able to go on. */
+        if (queue->is_in_signal_handler()) return false;
         const bool have_ended = queue->join_threads();
         if (handle) qc_handle_close(handle);
         std::unique_lock lock(mutex_);
@@ -137,7 +143,8 @@ class Group {
         throw GroupError(reason);
     }
 
-    /* Until the ranks have met in shared memory, only Gloo can tell that one of them is gone. */
+    /* Asks Gloo whether a rank is gone. libqcoll cannot tell until the ranks have joined in shared
+     * memory. */
     bool has_lost_a_rank() noexcept {
         if (qc_handle_has_joined(handle) || Clock::now() < probe_at_) return false;
         probe_at_ = Clock::now() + probe_interval;
@@ -157,18 +164,18 @@ class Group {
         return self.queue->is_interrupted() || self.has_lost_a_rank();
     }
 
-    mutable std::mutex mutex_; /* for these two */
+    mutable std::mutex mutex_; /* guards gloo_ and for_link_ */
     Gloo gloo_, for_link_;
     std::atomic<std::chrono::milliseconds> timeout_;
     std::atomic<bool> is_aborted_ = false;
 
-    /* These belong to the thread that has the turn. */
+    /* Only the thread that is running a call uses the fields below. */
     std::string failure_, lost_;
     Clock::time_point probe_at_;
 };
 
-/* The groups that still have threads. They are closed before Python ends, since a thread that asks
- * for the GIL after that, as to let go of a tensor, aborts the process. */
+/* The process groups that still have threads. They must be closed before Python ends: a thread that
+ * asks for the GIL after that, for example to free a tensor, aborts the process. */
 class OpenGroups {
   public:
     static void add(const std::shared_ptr<Group> &group) {
@@ -176,7 +183,8 @@ class OpenGroups {
         groups().push_back(group);
     }
 
-    /* Calls that are under way finish first, unless this interrupts one. */
+    /* Closes a process group once its calls have finished. From a signal handler that interrupted
+     * one of them, it aborts them instead. */
     static void close(const std::shared_ptr<Group> &group) {
         if (group->queue->is_inherited()) return;
         if (group->queue->is_in_signal_handler())
@@ -189,13 +197,14 @@ class OpenGroups {
     }
 
     static void close_all() noexcept {
-        /* Other ranks may want the results of calls that nobody here has waited for. */
+        /* Give pending calls a moment to finish, since other ranks may be waiting for them. */
         const Clock::time_point deadline = Clock::now() + std::chrono::seconds(2);
         std::unique_lock lock(mutex());
         auto all = groups();
         lock.unlock();
         std::erase_if(all, [](const auto &group) { return group->queue->is_inherited(); });
-        /* A callback of one group may be waiting for a call of another, so all end first. */
+        /* End the calls of all process groups before closing any, since a callback of one may be
+         * waiting for a call of another. */
         for (const auto &group : all)
             group->queue->note_exit();
         for (const auto &group : all)
@@ -209,7 +218,7 @@ class OpenGroups {
     }
 
   private:
-    /* Ctrl-C only shortens the wait. */
+    /* Waits for a process group's calls. Ctrl-C ends the wait, and is not passed on. */
     static bool drains(const Group &group, Clock::time_point deadline) noexcept {
         try {
             return group.queue->drain(deadline);
@@ -218,7 +227,8 @@ class OpenGroups {
         }
     }
 
-    /* Never destroyed, so that a forked child leaves its parent's groups alone when it exits. */
+    /* The list is never destroyed, so that a forked child leaves its parent's process groups alone
+     * when it exits. */
     static std::vector<std::shared_ptr<Group>> &groups() {
         static auto &all = *new std::vector<std::shared_ptr<Group>>;
         return all;

@@ -1,7 +1,8 @@
-/* Gloo carries libqcoll's packets between hosts, in a group of the link's own.
+/* Carries libqcoll's packets between hosts, over a Gloo group that is used for nothing else.
  *
  * Gloo's sends and receives cannot be polled: they complete only in wait(), which nothing
- * interrupts. So one byte follows each packet, and the link waits only once that has come. */
+ * interrupts. So each packet is followed by a one-byte message, and the link calls wait() only once
+ * it sees that byte in memory. */
 #pragma once
 
 #include "gloo.hpp"
@@ -27,12 +28,13 @@ class Link : public qc_link {
 
   private:
     struct Exchange {
-        std::atomic<uint8_t> has_arrived; /* only a hint: the waits order the memory */
+        std::atomic<uint8_t> has_arrived; /* only a hint; wait() is what orders the memory */
         std::vector<Pending> parts;
         Clock::time_point probe_at;
     };
 
-    /* Runs `step` on an exchange, and takes an exception for a lost rank. */
+    /* Runs `step` on the state of one worker's turn with a rank. Any exception means that the rank
+     * is lost. */
     template <class Step>
     static qc_status on_exchange(qc_link *link, int worker, int turn, int rank, Step step) {
         Link &self = *static_cast<Link *>(link);
@@ -45,7 +47,8 @@ class Link : public qc_link {
         }
     }
 
-    /* Gloo keeps the messages of one rank and tag in order, and accepts one that is too short. */
+    /* Starts a send and a receive. Gloo keeps the messages of one rank and tag in order, and
+     * accepts one that is shorter than the receive buffer. */
     static qc_status start_exchange(qc_link *link, int worker, int turn, int rank,
                                     const void *packet, size_t bytes, void *incoming) {
         return on_exchange(link, worker, turn, rank, [&](const Gloo &gloo, Exchange &exchange) {
@@ -68,7 +71,8 @@ class Link : public qc_link {
                     exchange.probe_at = Clock::now() + probe_interval;
                     gloo.probe(rank, worker);
                 }
-            } catch (const std::exception &) { /* it may have left just after its last packet */
+                /* It is no error if the peer left just after sending its last packet. */
+            } catch (const std::exception &) {
                 if (!exchange.has_arrived) throw;
             }
             *done = exchange.has_arrived;
@@ -87,7 +91,7 @@ class Link : public qc_link {
     }
 
     const Gloo gloo_;
-    std::vector<Exchange> exchanges_; /* by worker, turn and rank */
+    std::vector<Exchange> exchanges_; /* indexed by worker, turn and rank */
 };
 
 } // namespace qcoll

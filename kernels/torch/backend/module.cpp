@@ -16,7 +16,7 @@ void run_signal_handlers() {
     if (PyErr_CheckSignals() < 0) throw py::error_already_set();
 }
 
-/* Even if warnings are errors, the call has been made, and must not seem to have failed. */
+/* If warnings are errors, the exception is printed and not raised, since the call has succeeded. */
 void warn(const char *lines) {
     const py::gil_scoped_acquire gil;
     for (const py::handle line : py::bytes(lines).attr("splitlines")())

@@ -1,4 +1,5 @@
-/* libqcoll and Gloo both take a tensor for a plain stretch of memory. Other tensors are copied. */
+/* libqcoll and Gloo both need a tensor to be one contiguous run of memory. This file copies any
+ * other tensor before a call, and writes the result back afterwards. */
 #pragma once
 
 #include <ATen/ATen.h>
@@ -16,13 +17,14 @@ inline void refuse_freed(const at::Tensor &x) {
                       "the tensor's storage has been freed, as FSDP does to what it has sharded");
 }
 
-/* Whether its memory holds just its values, in order. Throws if it has no memory. */
+/* Returns whether a tensor's memory holds exactly its values, in order. Throws if it has no
+ * memory. */
 inline bool is_flat(const at::Tensor &x) {
     refuse_freed(x);
     return x.is_contiguous() && !x.is_neg() && !x.is_conj();
 }
 
-/* The copies that one call needs. */
+/* Makes the contiguous copies that one call needs, and remembers which to write back. */
 class Operands {
   public:
     static at::Tensor in(const at::Tensor &x) {
@@ -63,7 +65,8 @@ class Operands {
     }
 
   private:
-    /* An expanded tensor, such as the gradient of a sum, has one place for many elements. */
+    /* Copies `values` into x. An expanded x, such as the gradient of a sum, stores many elements in
+     * one place, so their values must be equal. */
     static void write(at::Tensor x, at::Tensor values) {
         for (int64_t dim = 0; dim < x.dim(); dim++) {
             if (x.stride(dim) || x.size(dim) < 2) continue;
@@ -81,8 +84,8 @@ class Operands {
     std::vector<std::pair<at::Tensor, at::Tensor>> copies_;
 };
 
-/* The backend's own operations on tensors are hidden from autograd, autocast and tracing, whichever
- * thread they run on. */
+/* While this guard lives, the backend's own operations on tensors are hidden from autograd,
+ * autocast and tracing. */
 class PlainDispatch : c10::impl::ForceDispatchKeyGuard {
   public:
     PlainDispatch()

@@ -1,4 +1,4 @@
-/* The little that the backend needs of Python while it runs. module.cpp defines it. */
+/* Declares the few services that the backend needs from Python. module.cpp defines them. */
 #pragma once
 
 #include <chrono>
@@ -6,7 +6,7 @@
 
 namespace qcoll {
 
-/* Becomes qcoll.GroupError. */
+/* Python sees this exception as qcoll.GroupError. */
 struct GroupError : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
@@ -15,7 +15,7 @@ inline GroupError shut_down() {
     return GroupError("the process group has been shut down");
 }
 
-/* How long a wait may last before it looks for Ctrl-C. */
+/* A waiting thread checks for Ctrl-C this often. */
 constexpr std::chrono::milliseconds poll_interval{50};
 
 /* Runs Python's signal handlers if this is the main thread, and throws what they raise. */

@@ -1,8 +1,9 @@
 /* Runs a process group's calls one at a time, in the order in which they were made.
  *
- * Whichever thread has the turn runs the oldest call. A thread that waits for a call takes the turn
- * itself if it can, which saves two switches of thread; the runner gets to the calls that nobody is
- * waiting for. Futures are completed on further threads, since their callbacks may block. */
+ * The thread that is running a call is said to have the turn. A thread that waits for a call takes
+ * the turn itself if it can, which saves two thread switches. A runner thread takes the calls that
+ * nobody is waiting for. Completer threads complete the calls' futures, since a future's callbacks
+ * may block. */
 #pragma once
 
 #include <sched.h>
@@ -49,7 +50,7 @@ class Call final : public c10d::Work {
     std::exception_ptr exception() const override {
         return stage_ >= RAN ? error_ : nullptr;
     }
-    /* It must not wait: torch keeps the GIL here, which a callback may need. */
+    /* This must not wait, since torch holds the GIL here and a callback may need it. */
     Tensors result() override {
         TORCH_CHECK(stage_ >= RAN, "call wait() before result()");
         if (error_) std::rethrow_exception(error_);
@@ -67,7 +68,7 @@ class Call final : public c10d::Work {
   private:
     friend Queue;
 
-    /* From RAN to DONE its future is completed, and the future's callbacks run. */
+    /* A call with a future is COMPLETING while that future is completed and its callbacks run. */
     enum Stage { PENDING, RAN, COMPLETING, DONE };
 
     void run() noexcept {
@@ -88,7 +89,8 @@ class Call final : public c10d::Work {
 
     const std::shared_ptr<Queue> queue_;
     const Tensors outputs_;
-    /* It keeps its tensors to the end: letting go of one may take the GIL, and hold up the turn. */
+    /* The task keeps its tensors until the Call is destroyed. Freeing one may wait for the GIL,
+     * which must not happen while a thread has the turn. */
     const std::function<void()> task_;
     std::unique_ptr<at::ThreadLocalState> profiler_;
     std::atomic<Stage> stage_ = PENDING;
@@ -100,7 +102,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   public:
     using CallPointer = c10::intrusive_ptr<Call>;
 
-    /* Returns at once. */
+    /* Queues a task, and returns without waiting for it. */
     CallPointer submit(c10d::OpType type, Tensors outputs, std::function<void()> task) {
         refuse_nesting();
         refuse_inherited();
@@ -115,7 +117,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
         return call;
     }
 
-    /* Returns when the task, and all before it, have run. */
+    /* Runs a task after all earlier ones, and returns when it is done. */
     template <class Task> void run(Task &&task) {
         refuse_nesting();
         Lock lock(mutex_);
@@ -138,8 +140,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         if (error) throw_to_caller(error);
     }
 
-    /* For a task that waits: whether a signal handler has raised an exception. The task must then
-     * fail, and the exception goes to this thread's caller. */
+    /* Runs Python's signal handlers for a waiting task, and returns whether one has raised an
+     * exception. The task must then fail, and the exception goes to this thread's caller. */
     bool is_interrupted() noexcept {
         const Queue *outer = std::exchange(interrupted_queue, this);
         try {
@@ -155,7 +157,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         return interrupted_queue == this;
     }
 
-    /* In the child of a fork(), a group's threads and connections are the parent's. */
+    /* Returns true in the child of a fork(), which must not use its parent's threads and
+     * connections. */
     bool is_inherited() const {
         return process_ != getpid();
     }
@@ -164,8 +167,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         TORCH_CHECK(!is_inherited(), "a process group does not survive fork()");
     }
 
-    /* Waits for the calls so far, and for their callbacks, which may make more. A callback waits
-     * only for the calls. Returns whether they ended in time. */
+    /* Waits for the queued calls, and for their callbacks, which may queue more. From within a
+     * callback it waits only for the calls. Returns whether they ended before the deadline. */
     bool drain(Clock::time_point deadline) {
         Lock lock(mutex_);
         while (has_turn_ || !pending_.empty() || (open_futures_ && !is_in_callback))
@@ -173,7 +176,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
         return true;
     }
 
-    /* This thread is ending Python. */
+    /* Records that this thread is shutting Python down. */
     void note_exit() {
         exiting_thread_ = std::this_thread::get_id();
     }
@@ -192,7 +195,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         lock.unlock();
     }
 
-    /* After close(). A callback that closes the queue leaves its own thread for a later call. */
+    /* Joins the queue's threads after close(), and returns whether none is left. If a callback
+     * calls this, its own thread is left for a later call to join. */
     bool join_threads() {
         for (Lock lock(mutex_);; lock.lock()) {
             const auto other = std::find_if(threads_.begin(), threads_.end(), [](auto &each) {
@@ -221,8 +225,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
         if (interruption) std::rethrow_exception(std::exchange(interruption, nullptr));
     }
 
-    /* A daemon thread whose call fails at exit stays here. It would ask for the GIL while Python
-     * ends, and inside torch's bindings that aborts the process. */
+    /* Throws a call's error. If Python is shutting down, a daemon thread sleeps here forever
+     * instead: throwing would make it ask for the GIL inside torch's bindings, which aborts the
+     * process. */
     [[noreturn]] void throw_to_caller(const std::exception_ptr &error) const {
         const std::thread::id exiting = exiting_thread_;
         while (exiting != std::thread::id() && exiting != std::this_thread::get_id() &&
@@ -231,7 +236,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         std::rethrow_exception(error);
     }
 
-    /* Until something changes. Returns false once the deadline has passed. */
+    /* Sleeps until the queue's state changes or it is time to check for signals. Returns false once
+     * the deadline has passed. */
     bool sleep(Lock &lock, Clock::time_point deadline) {
         const Clock::time_point poll_at = Clock::now() + poll_interval;
         if (for_waiters_.wait_until(lock, std::min(poll_at, deadline)) ==
@@ -255,7 +261,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
                 complete(lock, std::find_if(ran_.begin(), ran_.end(),
                                             [&](auto &each) { return each.get() == &call; }));
             } else if (call.stage_ == Call::COMPLETING && is_in_callback) {
-                /* It may be this very callback, or one that waits for it in turn. */
+                /* Wait only for the future's value. The running callbacks may include this very
+                 * one, or one that is waiting for it. */
                 lock.unlock();
                 return call.future_->wait();
             } else if (!sleep(lock, deadline)) {
@@ -281,7 +288,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
         for_waiters_.notify_all();
     }
 
-    /* This thread will itself complete the future of the call that it `awaits`. */
+    /* Runs the oldest call. If that is `awaits`, its future is left for this thread to complete. */
     void run_oldest(Lock &lock, const Call *awaits) {
         CallPointer call = std::move(pending_.front());
         pending_.pop_front();
@@ -291,15 +298,17 @@ class Queue : public std::enable_shared_from_this<Queue> {
         if (call.get() != awaits) release(lock, call);
     }
 
-    /* Letting go of a call may take the GIL, whose holder may be waiting for the mutex. */
+    /* Drops a call with the mutex unlocked, since freeing it may need the GIL, whose holder may be
+     * waiting for the mutex. */
     static void release(Lock &lock, CallPointer &call) {
         lock.unlock();
         call.reset();
         lock.lock();
     }
 
-    /* If no thread can be had for its future, the call fails: callbacks that went on with its
-     * result could wait for a later call, which this thread has to run. */
+    /* Marks a call as having run, and hands its future to a completer. If no completer can be
+     * started, the call fails: run here with a result, a callback could wait for a later call that
+     * this thread has to run. */
     void finish(Lock &lock, const CallPointer &call, bool is_awaited = false) {
         const bool lacks_thread = call->future_ && !is_awaited && !call_completer();
         if (lacks_thread) call->error_ = std::make_exception_ptr(NoThread());
@@ -312,8 +321,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
         if (lacks_thread) complete(lock, ran_.end() - 1);
     }
 
-    /* A batch thread does not preempt the one that wakes it, which is mostly about to wait for the
-     * call and run it itself. While it runs calls, though, it must wake as promptly as any. */
+    /* The runner sleeps under SCHED_BATCH, so that it does not preempt the thread that wakes it,
+     * which will usually run the call itself. While it runs calls it uses SCHED_OTHER, to wake
+     * promptly. */
     static void set_policy(int from, int to) {
         const sched_param unused = {};
         if (sched_getscheduler(0) == from) sched_setscheduler(0, to, &unused);
@@ -328,7 +338,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
             Lock lock(mutex_);
             for_runner_.wait(lock, [&] { return is_closed_ || has_work(); });
             if (is_closed_) return;
-            lock.unlock(); /* a change of policy may cost this thread its CPU */
+            lock.unlock(); /* unlock, since a change of policy may deschedule this thread */
             if (may_batch) set_policy(SCHED_BATCH, SCHED_OTHER);
             for (lock.lock(); has_work();)
                 run_oldest(lock, nullptr);
@@ -352,8 +362,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         release(lock, call);
     }
 
-    /* Wakes or starts one that is in no callback, so that a callback may wait for a later future.
-     */
+    /* Wakes or starts a completer that is not in a callback, so that one callback may wait for a
+     * later future. Returns false if there is none. */
     bool call_completer() {
         if (free_completers_)
             for_completers_.notify_one();
@@ -389,7 +399,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         const Lock lock(mutex_);
         if (call.future_) return call.future_;
         call.future_ = c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors());
-        if (call.stage_ == Call::DONE) call.complete_future(); /* it has no callbacks yet */
+        /* safe under the lock: it has no callbacks yet */
+        if (call.stage_ == Call::DONE) call.complete_future();
         return call.future_;
     }
 
@@ -399,10 +410,10 @@ class Queue : public std::enable_shared_from_this<Queue> {
     std::condition_variable for_runner_, for_completers_, for_waiters_;
     std::deque<CallPointer> pending_, ran_;
     std::vector<std::thread> threads_;
-    bool has_turn_ = false; /* some thread has */
+    bool has_turn_ = false; /* some thread is running a call */
     bool has_runner_ = false, is_closed_ = false;
     int free_completers_ = 0;
-    int open_futures_ = 0; /* of calls that have run, and are not yet DONE */
+    int open_futures_ = 0; /* the futures of calls that have run but are not yet DONE */
 
     static inline thread_local const Queue *interrupted_queue;
     static inline thread_local std::exception_ptr interruption;

@@ -1,10 +1,10 @@
-"""qcoll under torch.distributed and vLLM, which find it through entry points."""
+"""qcoll's plugins for torch.distributed and vLLM, which find them through entry points."""
 
 import os
 
 
 def register_vllm() -> None:
-    """vLLM calls every installed plugin, on any device, so this one does nothing unless asked."""
+    """Installs the plugin only if QCOLL_VLLM=1, since vLLM calls every plugin on any device."""
     asked = os.environ.get("QCOLL_VLLM", "").strip()
     if asked not in ("", "0", "1"):
         raise ValueError(f"QCOLL_VLLM={asked}: it must be 0 or 1")

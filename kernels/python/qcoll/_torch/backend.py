@@ -1,4 +1,4 @@
-"""Makes the groups of the backend "qcoll". Their calls run in kernels/torch/backend."""
+"""Makes the process groups of the backend "qcoll". Their calls run in kernels/torch/backend."""
 
 import atexit
 from datetime import timedelta
@@ -13,9 +13,9 @@ from .joining import Carrier, agree, connect, load_together
 
 
 class _AfterExitHandlers:
-    """Python lets go of the arguments of its exit handlers once it has run them all.
+    """Closes all process groups after the last exit handler, which may still use one, has run.
 
-    So this closes the groups after any handler that may still use one, and before Python ends.
+    Python frees the arguments of its exit handlers only once it has run them all.
     """
 
     def __init__(self, module: Any) -> None:
@@ -31,7 +31,8 @@ def _make(options: GroupOptions, store: Any, rank: int, ranks: int, timeout: tim
     _AfterExitHandlers(module)
     gloo = connect(store, rank, ranks, timeout)
     carrier = Carrier(gloo[0], store, timeout)
-    # Programs make many groups and use few, and a handle that has not joined takes no memory.
+    # Join at the first call: programs make many process groups and use few, and a handle that has
+    # not joined takes no shared memory.
     agreement = agree(carrier, options, joins_now=False)
     handle = None if isinstance(agreement, str) else agreement.handle
     if handle:

@@ -25,7 +25,7 @@ _AHEAD = "`python -m qcoll.build` compiles it ahead, as for an image"
 
 
 def _cached_path() -> Path:
-    """Its name follows from all that goes into it."""
+    """Returns the compiled backend's path, whose name has a hash of all that goes into it."""
     digest = hashlib.sha256()
     for fact in (torch.version.git_version, sysconfig.get_config_var("SOABI"), _native.version):
         digest.update(f"{fact}\n".encode())
@@ -62,7 +62,7 @@ def _command(output: Path) -> list[str]:
 
 
 def _compile(path: Path) -> None:
-    """The caller holds the lock, so any other draft is from a build that was killed."""
+    """Compiles the backend. The caller holds the lock, so any draft is from a killed build."""
     for left in path.parent.glob(f"{path.stem}.draft*"):
         shutil.rmtree(left, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=f"{path.stem}.draft", dir=path.parent) as folder:
@@ -82,7 +82,10 @@ def _compile(path: Path) -> None:
 
 
 def _build(path: Path) -> None:
-    """Of ranks that start together, one builds. The kernel frees the lock of one that is killed."""
+    """Compiles under a file lock, so that only one of the ranks that start together does it.
+
+    Linux frees the lock if its holder is killed.
+    """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.with_suffix(".lock").open("a") as lock:

@@ -21,18 +21,22 @@ from . import compiled
 from .names import connected_gloo
 
 _MAX_RANKS = 64
-_DEFAULT_MAX_WORKERS = 16  # each has a window of shared memory, in every group
-_LINK_WINDOW_BYTES = 4 << 20  # for fewer, longer packets
+_DEFAULT_MAX_WORKERS = 16  # each worker takes shared memory in every process group
+_LINK_WINDOW_BYTES = 4 << 20  # a larger window_bytes gives fewer, longer packets between hosts
 _SPIN_NEVER = -1
 _BUILD_TIMEOUT = timedelta(minutes=30)
 _PREFIX_KEY = "qcoll/prefix"
-_INTRODUCTION = struct.Struct("16sQ8s")  # a name, the workers, and a digest of the settings
+# what each rank sends: a name, its workers, a hash of its settings
+_INTRODUCTION = struct.Struct("16sQ8s")
 
 island = 0  # tests give ranks different numbers, to pretend that they are on different hosts
 
 
 def load_together(store: Any, rank: int, ranks: int, timeout: timedelta) -> Any:
-    """The compiled backend. Ranks have `timeout` to come, and compiling does not count."""
+    """Loads the compiled backend, and waits for all ranks to have it.
+
+    The ranks must arrive within `timeout`, but time spent compiling does not count.
+    """
 
     def keys(stage: str) -> list[str]:
         return [f"qcoll/{stage}/{peer}" for peer in range(ranks)]
@@ -48,10 +52,10 @@ def load_together(store: Any, rank: int, ranks: int, timeout: timedelta) -> Any:
 
 
 def connect(store: Any, rank: int, ranks: int, timeout: timedelta) -> tuple[Any, int]:
-    """connected_gloo(), under keys that no earlier group has used.
+    """Calls connected_gloo() with store keys that no earlier process group has used.
 
-    torchrun's store outlives a group, and even a restart. A rank that came early would find the
-    address that a peer had before.
+    torchrun's store outlives a process group, and even a restart. With the same keys, a rank that
+    came early would read a peer's old address.
     """
     if rank == 0:
         store.set(_PREFIX_KEY, secrets.token_hex(8))
@@ -67,9 +71,10 @@ def connect(store: Any, rank: int, ranks: int, timeout: timedelta) -> tuple[Any,
 
 @contextmanager
 def _batch_threads() -> Iterator[None]:
-    """Threads that start meanwhile do not preempt another when they wake.
+    """Gives SCHED_BATCH to threads that start in this context, so they preempt none on waking.
 
-    If Gloo's preempts a rank that is sending, it spins on that rank's lock for a whole time slice.
+    If Gloo's thread preempts a rank that is sending, it spins on that rank's lock for a whole time
+    slice.
     """
     undo = ExitStack()
     with suppress(OSError):  # a sandbox may refuse
@@ -117,9 +122,10 @@ class Agreement:
 
 
 def agree(carrier: Carrier, options: GroupOptions, *, joins_now: bool) -> Agreement | str:
-    """If libqcoll cannot join the ranks, or would not gain, all get the reason.
+    """Agrees on settings with the other ranks, and opens a handle.
 
-    Unless it `joins_now`, a handle on one host joins at its first call.
+    If libqcoll cannot join the ranks, or would be no faster than Gloo, every rank gets the reason
+    instead. On one host, the handle joins at its first call unless `joins_now` is set.
     """
     rank, ranks = carrier.gloo.rank(), carrier.gloo.size()
     settings = repr((_native.version, options.format, options.min_elements, options.sum))
@@ -152,7 +158,7 @@ def agree(carrier: Carrier, options: GroupOptions, *, joins_now: bool) -> Agreem
         profile_path(None),
         joins_now and hosts == 1,
         openmp=True,
-        # Gloo's thread moves the packets, and needs a core.
+        # Across hosts, never spin: Gloo's thread needs a core to move the packets.
         spin_us=_SPIN_NEVER if hosts > 1 else 0,
         window_bytes=_LINK_WINDOW_BYTES if hosts > 1 else 0,
         format=options.format,

@@ -1,4 +1,4 @@
-"""Every name of torch's that qcoll uses and that is private, or that older releases lack."""
+"""Every use of a torch name that is private, or that older releases lack, is kept here."""
 
 import os
 from datetime import timedelta
@@ -8,7 +8,7 @@ import torch
 
 
 def torch_functions() -> tuple[type, Any, Any, object]:
-    """For arrays.c: the class, two functions, and DLPack's table of C functions or None."""
+    """Returns what arrays.c needs: Tensor, two functions, and DLPack's C table or None."""
     table = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
 
     def increment_versions(tensors: tuple[Any]) -> None:
@@ -19,16 +19,17 @@ def torch_functions() -> tuple[type, Any, Any, object]:
 
 
 def connected_gloo(store: Any, rank: int, ranks: int, timeout: timedelta) -> tuple[Any, int]:
-    """A Gloo group as torch would make it, and the number of its interfaces.
+    """Returns a Gloo group as torch would make it, and the number of its network interfaces.
 
-    It ignores TORCH_GLOO_LAZY_INIT, since only a connection that is there can be ended or probed.
+    It ignores TORCH_GLOO_LAZY_INIT and connects at once, since only an open connection can be ended
+    or probed.
     """
     gloo = torch.distributed.ProcessGroupGloo
     names = [name for name in os.environ.get("GLOO_SOCKET_IFNAME", "").split(",") if name]
     devices = [gloo.create_device(interface=name, lazy_init=False) for name in names]
     options = gloo._Options()
     options._devices = devices or [gloo.create_default_device(lazy_init=False)]
-    options._timeout, options._threads = timeout, 1  # it is given one call at a time
+    options._timeout, options._threads = timeout, 1  # qcoll gives it one call at a time
     return gloo(store, rank, ranks, options), len(devices) or 1
 
 

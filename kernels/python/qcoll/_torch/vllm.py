@@ -20,7 +20,7 @@ from .names import timeout_of
 _FLOATS = torch.float32, torch.float16, torch.bfloat16
 _log = init_logger("vllm.qcoll")  # vLLM shows only the loggers under its own
 
-# kernels/torch/operators.c has their kernels.
+# The kernels of these operators are in kernels/torch/operators.c.
 _ops = torch.library.Library("qcoll", "FRAGMENT")
 _ops.define("all_reduce(Tensor(a!) x, int key) -> ()")
 _ops.define("all_gather(Tensor(a!) out, Tensor x, int key) -> ()")
@@ -47,7 +47,7 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
         super().__init__(*args, **kwargs)
         self._handle: Any = None
         self._gathers = False
-        # A graph in vLLM's cache holds the key, so it must be the same in every run.
+        # vLLM's cached graphs contain this key, so it must be the same in every run.
         self._key = zlib.crc32(self.unique_name.encode())
         if self.unique_name.startswith("tp"):
             self._join(options_from_environment())
@@ -57,7 +57,9 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
             try:
                 return self._handle._sum_as_told(input_)
             except (TypeError, ValueError):
-                pass  # nothing was sent; looking at the tensor first would slow every call
+                # Nothing was sent, so fall through. Checking the tensor first would slow every
+                # call.
+                pass
         if self._handle is None or input_.dtype not in _FLOATS:
             return super().all_reduce(input_)
         x = input_.contiguous()
@@ -102,11 +104,11 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
 
 def install() -> None:
     if current_platform.is_cpu():
-        options_from_environment()  # a bad one is refused before any model is loaded
+        options_from_environment()  # refuses a bad setting before any model is loaded
         name = f"{__name__}.{QcollCommunicator.__name__}"
         type(current_platform).get_device_communicator_cls = staticmethod(lambda: name)
-        # vLLM keys its cache of compiled graphs on these, and the graphs now hold other ops, or
-        # none for a group that stays with vLLM.
+        # Add these variables to the key of vLLM's cache of compiled graphs, since they decide
+        # whether a graph calls qcoll's operators or vLLM's.
         for variable in ("QCOLL_VLLM", "QCOLL_FORMAT", "QCOLL_SUM"):
             envs.environment_variables[variable] = lambda name=variable: (
                 f"{__version__} {os.environ.get(name)}"

@@ -1,4 +1,4 @@
-"""Loading a Hugging Face checkpoint in fp32, with exactly the weights that it stands for."""
+"""Loads a Hugging Face checkpoint in fp32, and refuses one whose weights would load wrongly."""
 
 import re
 from typing import Any
@@ -8,9 +8,10 @@ import transformers
 
 from ._request import InputError
 
-# The methods that Transformers can turn back into plain weights on a CPU.
+# The quantization methods that Transformers can turn back into plain weights on a CPU.
 DEQUANTIZED_METHODS = ("mxfp4", "fp8", "compressed-tensors")
-# Masks and tables that the model makes for itself, and the scales of activations and caches.
+# A checkpoint may hold these keys without harm: masks and tables that the model makes for itself,
+# and the scales of activations and caches.
 NOT_WEIGHTS = re.compile(
     r"\.((attn|attention)\.bias|masked_bias|causal_mask|inv_freq|embed_positions"
     r"|(input|output|activation|q|k|v|kv)_(global_)?(scale|zero_point))$"
@@ -18,7 +19,11 @@ NOT_WEIGHTS = re.compile(
 
 
 def text_decoder(model: Any) -> Any:
-    """The part that reads text. Transformers' guess is a head if that is named `decoder`."""
+    """Returns the part of the model that reads text.
+
+    get_decoder() wrongly returns an output head if that is named `decoder`, so a result without
+    children is not trusted.
+    """
     decoder = model.get_decoder()
     return decoder if any(decoder.children()) else model.base_model
 
@@ -31,7 +36,7 @@ def _auto_class(name: str, config: Any, predicts: bool) -> Any:
         kind = transformers.AutoModelForCausalLM
     else:
         kind = None if predicts else transformers.AutoModel
-    # An encoder would load as a causal model too, and predict nonsense.
+    # Refuse an encoder, which would load as a causal model and predict nonsense.
     is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
     is_encoder = is_masked and not getattr(config, "is_decoder", False)
     if predicts and (not kind or config.is_encoder_decoder or is_encoder):
@@ -43,7 +48,10 @@ def _auto_class(name: str, config: Any, predicts: bool) -> Any:
 
 
 def _obstacle_to_dequantizing(settings: dict[str, Any], text_config: Any) -> str | None:
-    """Transformers would load each of these without an error, and give other weights."""
+    """Returns why a quantized checkpoint cannot be used, or None.
+
+    Transformers would load each of these cases without an error, but with wrong weights.
+    """
     if settings.get("quant_method") not in DEQUANTIZED_METHODS:
         return f"only these can be dequantized: {', '.join(DEQUANTIZED_METHODS)}"
     if settings.get("transform_config"):
@@ -59,7 +67,7 @@ def _obstacle_to_dequantizing(settings: dict[str, Any], text_config: Any) -> str
 
 
 def _ask_to_dequantize(name: str, config: Any) -> str | None:
-    """Returns the method that the checkpoint is quantized with, if any."""
+    """Sets the config to dequantize on loading, and returns the quantization method, if any."""
     text_config = config.get_text_config(decoder=True)
     settings = getattr(config, "quantization_config", None)
     settings = settings or getattr(text_config, "quantization_config", None)
@@ -88,7 +96,7 @@ def _prefixes(model: Any, parts: set[Any]) -> tuple[str, ...]:
 
 
 def _missing_weights(model: Any, keys: set[str]) -> list[str]:
-    """Of the keys that the checkpoint lacks, all but a vision tower's and an encoder's pooler's."""
+    """Returns the missing keys that matter, which a vision tower's and a pooler's do not."""
     if hasattr(model.config, "text_config"):
         parts = {text_decoder(model), model.get_input_embeddings(), model.get_output_embeddings()}
         if model not in parts:
@@ -97,9 +105,10 @@ def _missing_weights(model: Any, keys: set[str]) -> list[str]:
 
 
 def _unused_weights(model: Any, keys: set[str]) -> list[str]:
-    """Of the keys that the model has no place for, those that belong to its text path.
+    """Returns the unexpected keys that belong to the part of the model that reads text.
 
-    Other tasks' heads change nothing, nor do the layers that draft tokens, after the last block.
+    The heads of other tasks do not matter, nor do the layers after the last block that draft
+    tokens.
     """
     prefix, config = f"{model.base_model_prefix}.", model.config.get_text_config(decoder=True)
     on_path = {*text_decoder(model).children(), model.get_output_embeddings()}
@@ -118,7 +127,10 @@ def _unused_weights(model: Any, keys: set[str]) -> list[str]:
 
 
 def _holds_codes(matrix: Any) -> bool:
-    """Transformers casts codes to floats without a word if their scales are kept elsewhere."""
+    """Guesses whether a matrix holds quantized codes and not weights.
+
+    Transformers silently casts codes to floats if it does not find their scales.
+    """
     largest = float(torch.linalg.vector_norm(matrix, torch.inf)) if matrix.numel() else 0.0
     is_whole = largest > 1 and largest.is_integer() and not matrix.frac().any()
     return is_whole or largest == torch.finfo(torch.float8_e4m3fn).max
@@ -138,7 +150,7 @@ def _check_weights(name: str, model: Any, loaded: dict[str, Any]) -> None:
 
 
 def load(name: str, predicts: bool) -> tuple[Any, Any]:
-    """The model, with its head if it `predicts`, and its tokenizer."""
+    """Returns the model and its tokenizer. The model has its output head if it `predicts`."""
     method = None
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
@@ -160,6 +172,6 @@ def load(name: str, predicts: bool) -> tuple[Any, Any]:
         return model.float().eval().requires_grad_(False), tokenizer
     except InputError:
         raise
-    except Exception as error:  # each library on the way has its own
+    except Exception as error:  # each library involved raises its own types
         quantized = f", which is quantized with {method}" if method else ""
         raise InputError(f"cannot load '{name}'{quantized}: {error}") from None

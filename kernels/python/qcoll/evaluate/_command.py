@@ -1,4 +1,4 @@
-"""The command's steps."""
+"""Runs the command: checks the request, loads the model, measures it and saves the results."""
 
 import argparse
 import sys
@@ -15,7 +15,7 @@ def _run(asked: argparse.Namespace, say: Callable[[str], None]) -> None:
     _files.check(asked)
     if asked.measures:
         say(f"loading {asked.model}")
-    try:  # only now, since it takes seconds
+    try:  # imported this late because importing torch takes seconds
         from . import _tensors
         from ._model import Model
     except ImportError as error:
@@ -26,7 +26,7 @@ def _run(asked: argparse.Namespace, say: Callable[[str], None]) -> None:
         from ._measure import measure
 
         _report(measure(model, text, formats, asked, say), asked, say)
-    if captured:  # last, so that a model that is refused leaves no files
+    if captured:  # saved last, so that a model that is refused leaves no files
         say(_tensors.save_shares(*captured, asked))
 
 
@@ -44,7 +44,7 @@ def _report(result: dict[str, Any], asked: argparse.Namespace, say: Callable[[st
 
 
 def main(argv: list[str], name: str = "evaluate") -> int:
-    """Returns the exit status. Messages start with `name`."""
+    """Runs the command and returns its exit status. Messages start with `name`."""
 
     def say(message: str) -> None:
         print(f"{name}: {message}", file=sys.stderr)

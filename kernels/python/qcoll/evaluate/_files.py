@@ -1,4 +1,4 @@
-"""Writing files, so that a failure leaves the old ones as they were."""
+"""Writes the output files so that a failure leaves the old ones intact."""
 
 import argparse
 import contextlib
@@ -35,7 +35,7 @@ def _check_file(path: Path) -> None:
 
 
 def check(asked: argparse.Namespace) -> None:
-    """Refuses now what could not be written once the model has run."""
+    """Checks that the outputs can be written, before the model is run."""
     if folder := asked.save_tensors:
         paths = tensor_paths(asked)
         with _writing(folder):
@@ -57,7 +57,10 @@ def check(asked: argparse.Namespace) -> None:
 
 @contextlib.contextmanager
 def _draft(path: Path, contents: bytes) -> Iterator[Path | None]:
-    """A whole new file beside the old one, or None if that can only be written in place."""
+    """Writes `contents` to a temporary file beside `path`, and yields the temporary's path.
+
+    Yields None if `path` can only be written in place.
+    """
     if path.exists() and not path.is_file():
         yield None
         return
@@ -78,15 +81,15 @@ def _draft(path: Path, contents: bytes) -> Iterator[Path | None]:
 
 
 def _overwrite(path: Path, contents: bytes) -> None:
-    """For what cannot be renamed over: a pipe, a mount point, or a file in a closed folder."""
+    """Writes in place to a pipe, a mount point, or a file in a read-only folder."""
     if not path.is_file():
         path.write_bytes(contents)
         return
-    with path.open("r+b") as file:  # without the system call, posix_fallocate() also reads
+    with path.open("r+b") as file:  # glibc's fallback for posix_fallocate() needs to read
         old_bytes = path.stat().st_size
-        try:  # the room is taken first, so that a full disk leaves the old contents
+        try:  # reserve the room first, so that a full disk leaves the old contents
             os.posix_fallocate(file.fileno(), 0, len(contents))
-            os.fsync(file)  # a disk on a network says only now that it is full
+            os.fsync(file)  # a network file system may report a full disk only here
         except OSError:
             file.truncate(old_bytes)
             raise
@@ -108,7 +111,7 @@ def _replace(path: Path, draft: Path) -> bool:
 
 
 def write_files(files: dict[Path, bytes]) -> None:
-    """No file is replaced until all are written, so that ranks of two captures never mix."""
+    """Writes all files before it replaces any, so that files of two captures never mix."""
     with contextlib.ExitStack() as stack:
         drafts = {}
         for path, contents in files.items():

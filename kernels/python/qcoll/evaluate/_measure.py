@@ -1,4 +1,4 @@
-"""Running the split model in each format, against the whole one in fp32."""
+"""Runs the split model in each format, and compares it with the whole model in fp32."""
 
 import argparse
 import re
@@ -18,10 +18,10 @@ from ._request import InputError, public_name
 from ._split import Sum, check_split, is_close, split
 from ._sums import find_sums
 
-PASS_TOKENS = 1024  # bounds the memory for logits
-RUN_TOKENS = 16  # neighbours err alike, so the standard error is over runs of them
+PASS_TOKENS = 1024  # tokens per forward pass, which bounds the memory for logits
+RUN_TOKENS = 16  # nearby tokens have similar errors, so the standard error is over such runs
 WORST_LAYERS = 5
-FORBIDDEN_LOGIT = -1000  # in place of the -inf with which some models rule a token out
+FORBIDDEN_LOGIT = -1000  # replaces the -inf with which some models rule a token out
 
 
 def _decibels(signal: Any, noise: Any) -> Any:
@@ -29,7 +29,7 @@ def _decibels(signal: Any, noise: Any) -> Any:
 
 
 class Trial:
-    """One format, and its errors so far, by token."""
+    """One format under test, and the errors that it has caused so far for each token."""
 
     def __init__(self, format: Format | None) -> None:
         self.format = format
@@ -37,7 +37,7 @@ class Trial:
         self.divergences: list[Any] = []
         self.changes: list[Any] = []
         self.losses: list[Any] = []
-        self.energies: dict[str, list[Any]] = defaultdict(list)  # by layer: signal, noise
+        self.energies: dict[str, list[Any]] = defaultdict(list)  # per layer: signal, noise
 
     def add(self, all_reduce: AllReduce, name: str, shares: list[Any]) -> Any:
         exact = sum(shares)
@@ -49,7 +49,7 @@ class Trial:
         self.changes.append(logits.argmax(-1) != reference.argmax(-1))
         self.losses.append(_losses(logits, tokens))
         for ours, due in zip(logits.split(RUN_TOKENS), reference.split(RUN_TOKENS), strict=True):
-            # bf16's divergence is near the rounding error of fp32.
+            # Use float64, since the divergence that bf16 causes is near fp32's rounding error.
             log_q, log_p = ours.double().log_softmax(-1), due.double().log_softmax(-1)
             terms = torch.where(log_p == -torch.inf, 0, log_p.exp() * (log_p - log_q))
             self.divergences.append(terms.sum(-1).clamp(min=0))
@@ -99,7 +99,10 @@ def _checked_sums(model: Model, ranks: int, probe: Any) -> list[Sum]:
 
 
 def _passages(model: Model, text: str, limit: int) -> list[Any]:
-    """The text's first tokens, in pieces that each start as a text of their own would."""
+    """Cuts the text's first `limit` tokens into passages that each fit one forward pass.
+
+    Each starts with the BOS token if the tokenizer puts one before a text.
+    """
     tokenizer = model.tokenizer
     ids = tokenizer(text, add_special_tokens=False, verbose=False).input_ids
     bos = tokenizer.bos_token_id
@@ -122,7 +125,7 @@ def measure(
     asked: argparse.Namespace,
     say: Callable[[str], None],
 ) -> dict[str, Any]:
-    """The accuracy file's contents."""
+    """Measures every format, and returns the contents of the accuracy file."""
     passages = _passages(model, text, asked.tokens)
     sums = _checked_sums(model, asked.ranks, passages[0][:PROBE_TOKENS])
     kinds = dict.fromkeys(re.sub(r".*?\.\d+\.", "", one.name, count=1) for one in sums)
@@ -141,7 +144,8 @@ def measure(
                 with split(sums, asked.ranks, partial(trial.add, all_reduce)):
                     trial.add_predictions(model.predict(tokens), reference, tokens)
     return {
-        # A reader of version 1 knows no "sum", and would take these figures for exact ones.
+        # Per-host results get version 2, since a reader of version 1 would ignore "sum" and take
+        # them for exact sums.
         "qcoll_format_version": 2 if asked.hosts else 1,
         "kind": "accuracy",
         "model": public_name(asked.model),

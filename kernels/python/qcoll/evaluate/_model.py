@@ -1,4 +1,4 @@
-"""A Hugging Face model, as far as it reads text."""
+"""Wraps a Hugging Face model, and runs only the part of it that reads text."""
 
 import re
 from typing import Any
@@ -11,7 +11,7 @@ from ._request import InputError
 
 LINEAR_LAYERS = (torch.nn.Linear, Conv1D)
 CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len", "max_target_positions")
-PROBE_TOKENS = 16  # enough to show how a model is built
+PROBE_TOKENS = 16  # a pass over this many tokens is enough to trace a model's structure
 
 
 class Model:
@@ -21,7 +21,7 @@ class Model:
         self._config = whole.config.get_text_config(decoder=True)
         self.width: int = getattr(self._config, "hidden_size", 0)
         decoder = text_decoder(whole)
-        # The innermost part with a head runs without the images that the whole may insist on.
+        # Run the innermost module that can generate, as a multimodal wrapper may need images.
         heads = [x for x in whole.modules() if hasattr(x, "generate") and decoder in x.modules()]
         self._reader = heads[-1] if heads else whole
         if whole.config.is_encoder_decoder:
@@ -34,7 +34,7 @@ class Model:
         return InputError(f"cannot split '{self.names[module]}': {cause}")
 
     def context_tokens(self) -> int:
-        """The most that one pass can take."""
+        """Returns the most tokens that one forward pass can take."""
         # RoBERTa and its kin number their positions from after the padding token.
         skipped = getattr(self.modules.get("embeddings"), "padding_idx", None)
         skipped = skipped + 1 if skipped and "embeddings.position_embeddings" in self.modules else 0
@@ -42,7 +42,7 @@ class Model:
         return int(min(limit for limit in (*limits, self.tokenizer.model_max_length) if limit > 0))
 
     def planned_layers(self) -> set[Any]:
-        """The layers that are row-parallel in Transformers' plan, which may name few or none."""
+        """Returns the layers that Transformers' tensor-parallel plan makes row-parallel."""
         plan = getattr(self._whole, "tp_plan", None) or {}
         return {
             layer
@@ -55,13 +55,13 @@ class Model:
             return self._reader(input_ids=tokens[None], use_cache=False)
         except InputError:
             raise
-        except Exception as error:  # each architecture has its own
+        except Exception as error:  # each architecture raises its own types
             raise InputError(
                 f"'{self.name}' fails when given only text: {type(error).__name__}: {error}"
             ) from None
 
     def predict(self, tokens: Any) -> Any:
-        """The logits, as tokens by words."""
+        """Returns the logits, with a row for each token and a column for each word."""
         logits = getattr(self.run(tokens), "logits", None)
         if logits is None or logits.shape[:-1] != (1, len(tokens)):
             raise InputError(f"'{self.name}' does not make one prediction for each token")

@@ -1,4 +1,4 @@
-"""Progress, the table, and the text of the accuracy file."""
+"""Prints progress, and formats the results as a table and as JSON."""
 
 import json
 import math
@@ -25,7 +25,7 @@ class Progress:
 
 
 def as_json(result: dict[str, Any]) -> str:
-    """With six digits, and null for what is not finite."""
+    """Formats the result with six significant digits, and null for NaN and infinity."""
     plain = json.loads(
         json.dumps(result),
         parse_float=lambda digits: float(f"{float(digits):.6g}"),

@@ -1,4 +1,4 @@
-"""The ranks' sums, made by a communicator of threads in this process."""
+"""Sums the ranks' tensors through a communicator whose ranks are threads of this process."""
 
 import contextlib
 import uuid
@@ -9,12 +9,12 @@ from typing import Any
 
 import qcoll
 
-# From every rank's tensor, which it may overwrite, to their sum.
+# Takes every rank's tensor, which it may overwrite, and a format. Returns their sum.
 AllReduce = Callable[[list[Any], qcoll.Format | None], Any]
 
 
 def _per_host(across: AllReduce, hosts: int, parts: list[Any], format: qcoll.Format | None) -> Any:
-    """The bits of sum="per-host", given an exact all-reduce with a rank for each host."""
+    """Computes the bits of sum="per-host". `across` is an exact all-reduce with a rank per host."""
     each = len(parts) // hosts
     sums: list[Any] = [sum(x.float() for x in parts[n * each :][:each]) for n in range(hosts)]
     if not format:
@@ -27,7 +27,7 @@ def _per_host(across: AllReduce, hosts: int, parts: list[Any], format: qcoll.For
 
 @contextlib.contextmanager
 def all_reduce_among(ranks: int, hosts: int | None) -> Iterator[AllReduce]:
-    """Exact sums, or with `hosts`, per-host sums of equal runs of ranks."""
+    """Yields an all-reduce: exact, or per-host if `hosts` shares out the ranks in equal runs."""
     with _thread_ranks(hosts or ranks) as exact:
         yield partial(_per_host, exact, hosts) if hosts else exact
 
@@ -35,7 +35,7 @@ def all_reduce_among(ranks: int, hosts: int | None) -> Iterator[AllReduce]:
 @contextlib.contextmanager
 def _thread_ranks(ranks: int) -> Iterator[AllReduce]:
     name = f"evaluate-{uuid.uuid4().hex}"
-    # The communicators close before the pool, which ends any call that Ctrl-C has left waiting.
+    # Close the communicators before the pool, to end any call that Ctrl-C has left waiting.
     with ThreadPoolExecutor(ranks) as pool, contextlib.ExitStack() as stack:
         joined = pool.map(
             lambda rank: qcoll.Communicator(name, rank, ranks, profile="", spin=0), range(ranks)

@@ -1,4 +1,4 @@
-"""The command line, checked before anything slow starts."""
+"""Parses the command line, and checks it before anything slow starts."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ DEFAULT_CODES = "int8r,int8,e4m3,e2m1"
 
 
 class InputError(Exception):
-    """A sentence for the user."""
+    """A problem with the user's input. Its message is printed without a traceback."""
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
@@ -62,7 +62,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
         help="the linear layer or mixture to save; default the middle block's last",
     )
     asked = parser.parse_args(argv)
-    with contextlib.suppress(OSError):  # replacing /dev/stdout would lose what `>>` is to keep
+    with contextlib.suppress(OSError):  # print to /dev/stdout, as replacing it would defeat `>>`
         if asked.output and os.path.samestat(asked.output.stat(), os.fstat(1)):
             asked.output = Path("-")
     asked.measures = bool(asked.output or not asked.save_tensors)
@@ -110,7 +110,7 @@ def read_text(path: Path | None) -> str:
 
 
 def formats(asked: argparse.Namespace) -> list[Format]:
-    """Every combination that exists, as in a sweep."""
+    """Returns every valid combination of the listed codes, scales, groups and rules."""
     from qcoll import Format
 
     codes = asked.format or _words(DEFAULT_CODES)
@@ -119,7 +119,7 @@ def formats(asked: argparse.Namespace) -> list[Format]:
     groups = groups or [None]
     rules = asked.mx_rule or ["ceil"]
     codes = [name for name in codes if name != "bf16"]
-    try:  # each value alone, so that a slip is not taken for a combination that does not exist
+    try:  # check each value alone, so that a typo is an error and not a skipped combination
         for name, scale, group, rule in itertools.product(codes, scales, groups, rules):
             Format(name)
             Format("e4m3", scale, group, rule)
@@ -142,7 +142,7 @@ def _words(text: str) -> list[str]:
 
 
 def _groups(word: str) -> list[int]:
-    """One count, or a range that doubles."""
+    """Parses a group size such as 32, or a range such as 32..1024, which doubles."""
     try:
         ends = [int(end[:-1]) << 10 if end[-1:] == "k" else int(end) for end in word.split("..", 1)]
     except ValueError:
@@ -153,7 +153,7 @@ def _groups(word: str) -> list[int]:
 
 
 def public_name(model: str) -> str:
-    """The model as a file names it: without anyone's home folder, as in a sweep's result."""
+    """Returns the model's name for an output file, with any user's home folder hidden."""
     if home := os.path.expanduser("~").rstrip("/"):
         model = re.sub(f"^{re.escape(home)}(?=/|$)", "~", model)
     return re.sub(r"(/(home|[Uu]sers)/)[^/]+", r"\1...", model)

@@ -1,4 +1,4 @@
-"""Computing a module's output as tensor parallelism does: as the sum of a share from each rank."""
+"""Computes a module's output as tensor parallelism does: as the sum of a share from each rank."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -13,10 +13,11 @@ from ._model import Model
 from ._request import InputError
 from ._trace import MATRIX_PRODUCTS, Weights
 
-# Far above what another order of additions does in fp32, and far below one rounding to bf16.
+# This relative error is far above what reordering fp32 additions causes, and far below one rounding
+# to bf16.
 TOLERANCE = 2e-4
 
-# From a sum's name and the ranks' shares, each as tokens by outputs, to their total.
+# Takes a sum's name and the ranks' shares, each of shape (tokens, outputs). Returns their total.
 Add = Callable[[str, list[Any]], Any]
 
 
@@ -27,12 +28,12 @@ class Sum:
         self.name, self.module, self.inputs = name, module, inputs
 
     def forward(self, ranks: int, add: Add, *args: Any, **kwargs: Any) -> Any:
-        """Stands in for the module's own."""
+        """Replaces the module's forward(): computes each rank's share, and sums with `add`."""
         raise NotImplementedError
 
 
 class RowParallel(Sum):
-    """A linear layer, of whose inputs each rank has an equal run."""
+    """A linear layer in which each rank has an equal slice of the input features."""
 
     def __init__(self, name: str, layer: Any) -> None:
         self.weight = layer.weight if isinstance(layer, Conv1D) else layer.weight.T
@@ -48,9 +49,10 @@ class RowParallel(Sum):
 
 
 class _OneRank(TorchDispatchMode):  # type: ignore[misc]
-    """Limits each product with a split weight to one rank's run of the inputs, or to none.
+    """Limits each product with a split weight to one rank's slice of the input features.
 
-    The other products are mostly the same for every rank, so they are computed once.
+    With rank None the slice is empty, which leaves only the biases. The other products are mostly
+    the same for every rank, so their results are kept in `known` and reused.
     """
 
     def __init__(self, split: Weights, rank: int | None, ranks: int, known: list[Any]) -> None:
@@ -109,7 +111,7 @@ def is_close(ours: Any, due: Any) -> bool:
 
 @contextlib.contextmanager
 def split(sums: list[Sum], ranks: int, add: Add) -> Iterator[None]:
-    """Within this, the model makes these sums with `add`."""
+    """Makes the model compute `sums` as ranks' shares, totalled by `add`, within this context."""
     with contextlib.ExitStack() as stack:
         for one in sums:
             one.module.forward = partial(one.forward, ranks, add)
@@ -118,7 +120,7 @@ def split(sums: list[Sum], ranks: int, add: Add) -> Iterator[None]:
 
 
 def check_split(model: Model, sums: list[Sum], ranks: int, tokens: Any) -> None:
-    """Refuses unless the shares of each sum add up to what its module gives when whole."""
+    """Raises unless each sum's shares add up to what its module gives when it is not split."""
 
     def compare(one: Sum, _: Any, args: Any, kwargs: Any, output: Any) -> None:
         if not _first(output).isfinite().all():

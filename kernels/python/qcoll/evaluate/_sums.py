@@ -1,7 +1,8 @@
-"""Finding where tensor parallelism has an all-reduce: after each mixer, MLP and mixture of experts.
+"""Finds the all-reduces of tensor parallelism: one after each mixer, MLP and mixture of experts.
 
-Each of those multiplies the residual stream by some weights, and ends in a second product that
-brings the result back to the model's width. That product is split, whatever the model calls it.
+A mixer is attention, or whatever takes its place. Each of these parts multiplies the residual
+stream by some weights, and ends in a second product that brings the result back to the model's
+width. That product is the one to split, whatever the model calls it.
 """
 
 from typing import Any
@@ -17,7 +18,10 @@ def _is_layer(product: Product) -> bool:
 
 
 def _experts_behind(end: Product) -> list[Product]:
-    """Experts may work in a narrower space, from which each rank projects its own share."""
+    """Returns the experts' products that feed `end`, if it only projects their output.
+
+    Some models run their experts in a narrower space, from which each rank projects its own share.
+    """
     return [
         source
         for source in end.sources
@@ -33,12 +37,15 @@ class _Finder:
         self.names, self.refusal = model.names, model.cannot_split
 
     def ends_of(self, call: Call) -> set[Product]:
-        """The products that end a chain within this call, and have the model's width."""
+        """Returns the call's last products that have the model's width and follow another in it."""
         fitting = (p for p in call.last if p.outputs == self.width)
         return {p for p in fitting if not p.sources.isdisjoint(call.products)}
 
     def ends_within(self, call: Call) -> set[Product]:
-        """Looks into wrappers, but not into a mixer, whose gates may be small MLPs themselves."""
+        """Returns the ends of a call, and those of its inner calls if it only wraps them.
+
+        It does not look inside a mixer, whose gates may be small MLPs themselves.
+        """
         ends = self.ends_of(call)
         if ends.issubset(p for inner in call.calls for p in self.ends_of(inner)):
             ends = ends.union(*map(self.ends_within, call.calls))
@@ -57,7 +64,10 @@ class _Finder:
         return ends
 
     def adapters(self, ends: set[Product]) -> set[Product]:
-        """Plain pairs of layers that the plan leaves whole, beside the mixer and MLP it splits."""
+        """Returns the ends of adapters: plain pairs of layers that Transformers' plan leaves whole.
+
+        They are recognized only in a block whose mixer and MLP the plan does split.
+        """
         unplanned = {p for p in ends if p.module not in self.planned}
         if len(ends - unplanned) < 2:
             return set()
@@ -93,8 +103,8 @@ class _Finder:
 
 
 def find_sums(model: Model, tokens: Any) -> list[list[Sum]]:
-    """Each block's sums, in the order in which they are made."""
-    blocks = {block.module: block for block in trace(model, tokens)}  # a model may loop
+    """Returns each block's sums, in the order in which the model computes them."""
+    blocks = {block.module: block for block in trace(model, tokens)}  # a block may run twice
     if not blocks:
         raise InputError(f"found no blocks in '{model.name}' that text passes through")
     return list(map(_Finder(model, len(tokens)).sums_of, blocks.values()))

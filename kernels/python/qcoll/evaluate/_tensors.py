@@ -1,4 +1,4 @@
-"""Saving what each rank would add to one all-reduce."""
+"""Saves each rank's input to one of the model's all-reduces."""
 
 import argparse
 import sys
@@ -45,7 +45,7 @@ def _shares_of(model: Model, chosen: Sum, ranks: int, tokens: Any) -> list[Any]:
 
 
 def capture(model: Model, text: str, asked: argparse.Namespace) -> tuple[str, list[Any]]:
-    """The name of the sum that was asked for, and each rank's share of it."""
+    """Returns the name of the sum that --layer chooses, and each rank's share of it."""
     limit = min(asked.tokens, model.context_tokens())
     tokens = torch.tensor(model.tokenizer(text, truncation=True, max_length=limit).input_ids)
     model.check_tokens(tokens)
@@ -54,7 +54,7 @@ def capture(model: Model, text: str, asked: argparse.Namespace) -> tuple[str, li
 
 
 def save_shares(name: str, shares: list[Any], asked: argparse.Namespace) -> str:
-    """Prints each file's path, and returns what they hold."""
+    """Writes a file for each rank, prints their paths, and returns a line that describes them."""
     notes = {"qcoll_format_version": "1", "model": public_name(asked.model), "layer": name}
     files = [save({"x": share.bfloat16()}, notes) for share in shares]
     paths = tensor_paths(asked)

@@ -1,4 +1,4 @@
-"""Watching one forward pass, to see which products with weights feed which."""
+"""Traces one forward pass, to find which products with weights feed which others."""
 
 import contextlib
 import weakref
@@ -16,7 +16,8 @@ from ._model import LINEAR_LAYERS, Model
 aten = torch.ops.aten
 # Linear layers, matmul and einsum all end in one of these. The factors are the last two arguments.
 MATRIX_PRODUCTS = (aten.mm.default, aten.addmm.default, aten.bmm.default, aten.baddbmm.default)
-# What comes out of these weighs or selects other values, and is not itself added to the stream.
+# The outputs of these ops only weigh or select other values, and are not added to the residual
+# stream.
 GATES = (aten.sigmoid.default, aten._softmax.default, aten._safe_softmax.default, aten.topk.default)
 
 
@@ -41,12 +42,12 @@ class Weights:
 class Product:
     """One multiplication of activations by a weight matrix."""
 
-    module: Any  # the innermost that was running
+    module: Any  # the innermost module that was running
     weight: Any  # the parameter, or None if the matrix was computed or gathered from parameters
     rows: int
     inputs: int
     outputs: int
-    sources: frozenset["Product"]  # those that its input comes from, with none in between
+    sources: frozenset["Product"]  # the products that feed this one directly
     is_gate: bool = False
 
 
@@ -56,8 +57,8 @@ class Call:
 
     module: Any
     calls: list["Call"] = field(default_factory=list)
-    products: list[Product] = field(default_factory=list)  # in order, with those of its calls
-    last: list[Product] = field(default_factory=list)  # those that its output comes from
+    products: list[Product] = field(default_factory=list)  # in order, including inner calls'
+    last: list[Product] = field(default_factory=list)  # the products that its output comes from
 
 
 class _Tracer(TorchDispatchMode):  # type: ignore[misc]
@@ -69,7 +70,7 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
         self.refusal = model.cannot_split
         self.finished: list[Call] = []
         self.running: list[Call] = []
-        # These go by storage, so that a write through one view shows in the others.
+        # These two are keyed by storage, so that a write through one view shows in the others.
         self.sources: Any = weakref.WeakKeyDictionary()
         self.made_of_weights: Any = weakref.WeakSet()
 
@@ -108,7 +109,7 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
         result = op(*args, **(kwargs or {}))
         if not self.running or op.is_view:
             return result
-        # Indices choose values, and add nothing to them.
+        # Follow only float tensors, since integer ones are indices that merely choose values.
         values = [x for x in tensors_in((args, kwargs)) if x.is_floating_point()]
         is_weight = bool(values) and all(map(self.is_weight, values))
         if op in MATRIX_PRODUCTS and self.is_weight(args[-2]) != self.is_weight(args[-1]):
@@ -128,7 +129,10 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
 
 
 def trace(model: Model, tokens: Any) -> list[Call]:
-    """The calls of the model's blocks that use weights, in order. Text runs no vision tower."""
+    """Returns the calls of the model's blocks that use weights, in order.
+
+    The blocks of a vision tower do not appear, since text does not pass through them.
+    """
     tracer = _Tracer(model)
     with contextlib.ExitStack() as hooks, tracer:
         for module in model.modules.values():
