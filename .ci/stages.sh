@@ -6,7 +6,7 @@ if [[ -f $shared/data/layout_cases.tsv ]]; then
     export QCOLL_LAYOUT_CASES=$shared/data/layout_cases.tsv
 fi
 export PATH=$venv/bin:$PATH CMAKE_GENERATOR=Ninja
-# The wheel and the packages compile the same sources again, from other folders.
+# Use ccache, since the wheel and the packages compile the same sources again from other folders.
 export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root
 export QCOLL_CACHE=$root/build-backend
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
@@ -17,12 +17,12 @@ stage_setup() {
         set -- "$@" cross
     fi
     if [[ " $* " == *" bochs "* ]] && ! has_cpu_flag avx512vl; then set -- "$@" emulate; fi
-    # Jobs in packages.txt that are named after stages come in through "$@".
+    # "$@" holds the stages' names, which selects any job of the same name in packages.txt.
     need build mpi python test seccomp ci "$@"
     need_python harness/commands/report/requirements.txt scripts/setup/requirements-test.txt
 }
 
-# Ends a stage that can do nothing here.
+# Ends a stage that cannot run on this machine, and gives the reason.
 skip_stage() {
     leave_out "$@"
     exit "$skipped"
@@ -32,7 +32,7 @@ has_cpu_flag() {
     grep -qw "$1" /proc/cpuinfo
 }
 
-# build_in FOLDER [CMAKE-OPTION]...
+# build_in FOLDER [CMAKE-OPTION]...: builds everything there, with tests and -Werror.
 build_in() {
     build_dir=$root/$1
     configure -DQCOLL_TESTS=ON -DQCOLL_WERROR=ON "${@:2}"
@@ -43,7 +43,7 @@ run_ctest() {
     ctest --test-dir "$build_dir" --parallel 2 --output-on-failure --no-tests=error "$@"
 }
 
-# conform COMMAND ISA,...
+# conform COMMAND ISA,...: checks a qcoll program against the outside oracle, if there is one.
 conform() {
     if [[ -f $shared/conformance.py ]]; then
         python "$shared/conformance.py" "$1" --isa "$2"
@@ -56,7 +56,8 @@ stage_test() {
     scripts/test -DQCOLL_WERROR=ON
 }
 
-# The package compiles it without warnings, so that a newer torch cannot break a user's build.
+# Warnings are errors only here. The package itself ignores them, so that a newer torch cannot break
+# a user's build.
 build_backend() {
     CXX="c++ -Wall -Wextra -Werror" python -m qcoll.build
 }
@@ -68,13 +69,13 @@ stage_vllm() {
 stage_torch() {
     need_python scripts/setup/requirements-torch.txt
     install_package
-    python -c 'import torch, transformers' # or their tests would be skipped
+    python -c 'import torch, transformers' # fail now, or their tests would be skipped
     build_backend
     pytest --numprocesses 2 kernels/python/tests/test_{torch,backend*}.py
     torchrun --standalone --nproc-per-node 2 kernels/tests/compat/api_torch_0_2.py
     scripts/ci/test-torch-suite 'test_(all_reduce_sum|all_gather|barrier|DistributedDataParallelCPU)$'
     pytest kernels/python/tests/test_evaluate*.py
-    # On a real model, int8 must be within a bound that e2m1 is not.
+    # On a real model, int8 must meet an accuracy bound that e2m1 misses.
     build_in build
     python -m qcoll.evaluate distilbert/distilgpt2 --ranks 4 --format int8,e2m1 --tokens 128 \
         -o build/accuracy.json
@@ -87,7 +88,7 @@ stage_torch() {
     grep -c 'Prefill.*160.*768.*KL divergence' build/model.html
 }
 
-# The timed cases are left out, since speed is not for a test to judge.
+# The cases that measure speed are left out, since timings are too noisy to pass or fail a test.
 stage_cases() {
     local names=(
         data-npy public-run-bf16-scales public-run-fp4-as-i8 public-run-header-whitespace
@@ -141,7 +142,7 @@ expect_isa() {
     diff <(echo "$1") <(sed -nE 's/.*"resolved_isa": ?"([a-z0-9]+)".*/\1/p' "$result" | sort -u)
 }
 
-# expect_refusal ISA COMMAND...
+# expect_refusal ISA COMMAND...: a sweep must refuse this instruction set with status 2.
 expect_refusal() {
     local status=0
     "${@:2}" sweep --op fused --isa "$1" --dry-run || status=$?
@@ -176,17 +177,18 @@ stage_asan() {
 
 stage_tsan() {
     build_sanitized build-tsan thread -DQCOLL_HARNESS=OFF
-    # These are the tests with threads. One of the recorder's starts a thread in a forked child.
+    # Run the tests that use threads. The `record` test starts one in a forked child.
     TSAN_OPTIONS=die_after_fork=0 run_ctest --tests-regex '^(api|example|failure|mismatch|neighbour|record|soak)$'
 }
 
 stage_arm() {
     build_in build-arm --toolchain scripts/cmake/aarch64.cmake
-    # These are slow under an emulator, and have no code of Arm's own.
+    # Skip the tests that are slow under an emulator and reach no Arm-specific code.
     QCOLL_TEST_QUICK=1 run_ctest --exclude-regex '^(checked|layout_laws|options|runner|shadow_oracle|tuner|verify)$'
     expect_isa neon qemu-aarch64 build-arm/qcoll
     grep -q '"isa_variant": "neon_bf16"' build-arm/dispatch.json
-    # QEMU's own CPU has every extension. Graviton 2's lacks bf16, and a Cortex-A53 is Armv8.0.
+    # QEMU's default CPU has every extension, so also try Graviton 2's core, which lacks bf16, and a
+    # Cortex-A53, which is Armv8.0.
     expect_isa neon qemu-aarch64 -cpu neoverse-n1 build-arm/qcoll
     grep -q '"isa_variant": "neon"' build-arm/dispatch.json
     qemu-aarch64 -cpu cortex-a53 build-arm/tests/test_kernels --quick --isa neon --expect-best neon
@@ -208,7 +210,7 @@ stage_install() {
     scripts/ci/test-install
 }
 
-# Those of Ubuntu 22.04 and RHEL 9.
+# Builds against the oldest supported libraries, which are those of Ubuntu 22.04 and RHEL 9.
 stage_oldest() {
     local prefix=$root/build-oldest/libraries
     conda_program >/dev/null || skip_stage "it needs micromamba or conda"

@@ -31,7 +31,8 @@ install(FILES ${packaging}/qcoll-config.cmake ${staging}/qcoll-config-version.cm
   DESTINATION ${package_dir})
 
 if(TARGET qcoll)
-  # Libraries from a cluster's modules or from conda are found again after installing.
+  # Keep the library paths, so that libraries from a cluster's modules or from conda are still found
+  # after installing.
   set_target_properties(qcoll PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS qcoll)
   install(DIRECTORY configs harness/commands/report DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll

@@ -1,4 +1,4 @@
-# Names every missing package of a job in scripts/setup/packages.txt at once, where the parts' own
+# Fails with a list of every missing package of a job in scripts/setup/packages.txt. CMake's own
 # searches would stop at the first.
 function(qcoll_require job advice)
   set(missing "")

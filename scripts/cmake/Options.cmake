@@ -18,10 +18,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_compile_definitions(_GNU_SOURCE)
-# GCC otherwise fuses even multiply and add intrinsics, which changes the bits. So would the
-# -ffast-math of an enclosing project.
+# Without -ffp-contract=off, GCC fuses even multiply and add intrinsics, which changes the bits. So
+# would an enclosing project's -ffast-math.
 add_compile_options(-fno-fast-math -ffp-contract=off -Wall -Wextra -Wshadow -Wvla)
-# An enclosing project that sets no build type still gets the kernels that were measured.
+# Optimize even if an enclosing project sets no build type.
 add_compile_options($<$<CONFIG:>:-O3>)
 # Skylake and Cascade Lake do not cache the decoding of a jump that touches a 32-byte boundary, so
 # without this a loop's speed, a baseline's too, would depend on where the linker put it.

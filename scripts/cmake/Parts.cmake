@@ -1,5 +1,5 @@
-# Each folder is a part. It sees "other/header.h" only if it names that part under USES, so an
-# include that points the wrong way does not compile.
+# Each source folder is called a part. A part can include "other/header.h" only if it names the
+# other part under USES, so an include that points the wrong way does not compile.
 
 function(qcoll_part_headers name)
   set(root ${PROJECT_BINARY_DIR}/include/${name})
@@ -12,7 +12,7 @@ function(qcoll_part_headers name)
   target_link_libraries(qcoll_headers_${name} INTERFACE ${ARGN})
 endfunction()
 
-# A part of libqcoll: the object library qcoll_NAME.
+# Adds a part of libqcoll, as the object library qcoll_NAME.
 function(qcoll_library_part name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
   qcoll_part_headers(${name} ${arg_USES})
@@ -21,8 +21,8 @@ function(qcoll_library_part name)
   set_property(GLOBAL APPEND PROPERTY qcoll_objects $<TARGET_OBJECTS:qcoll_${name}>)
 endfunction()
 
-# A part outside libqcoll: the static library qcoll_NAME. USES names the library's parts that it
-# includes, LINKS other parts of its own kind and outside libraries.
+# Adds a part outside libqcoll, as the static library qcoll_NAME. USES names the parts of libqcoll
+# whose headers it includes. LINKS names other such static libraries, and outside ones.
 function(qcoll_lab_part name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES;LINKS" ${ARGN})
   qcoll_part_headers(${name} ${arg_USES})
@@ -30,7 +30,7 @@ function(qcoll_lab_part name)
   target_link_libraries(qcoll_${name} PUBLIC qcoll_headers_${name} ${arg_LINKS} qcoll_static)
 endfunction()
 
-# A cmocka program, built from test_NAME.c beside the calling file.
+# Adds a cmocka test, built from test_NAME.c in the calling file's folder.
 function(qcoll_test name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES;LINKS" ${ARGN})
   list(TRANSFORM arg_USES PREPEND qcoll_headers_)

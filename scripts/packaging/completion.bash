@@ -1,6 +1,6 @@
 # Bash completion for qcoll. It reads the program's own help, so that the two cannot disagree.
 
-# The words after "Values:" under one flag, less placeholders and prose.
+# Prints the words that the help lists after "Values:" for one flag, without placeholders and prose.
 _qcoll_values() {
     awk -v flag="$1" '
         /^ ? ?[^ ]/ { inside = $1 == flag; listing = 0 }

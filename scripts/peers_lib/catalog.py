@@ -1,4 +1,4 @@
-"""The peers, and the names of their rows."""
+"""Lists the peers, the other libraries that qcoll is timed against, and names their rows."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ class CannotRunError(Exception):
 @dataclass(frozen=True)
 class Work:
     op: str
-    size: str  # as in a name: elements:1024 or shape:96x4096
-    ranks: int  # for a kernel: inputs summed
+    size: str  # as in a row's name: elements:1024 or shape:96x4096
+    ranks: int  # for a kernel, the number of inputs summed
     cpus: list[int]  # one per process
 
     @staticmethod
     def of(row: dict[str, Any]) -> Work:
-        """The same work as in a row of qcoll's."""
+        """Returns the work that one of qcoll's result rows measured."""
         op, *parts = row["name"].split("/")
         axes = dict(part.split(":", 1) for part in parts)
         size = next(f"{axis}:{axes[axis]}" for axis in ("shape", "elements") if axis in axes)
@@ -34,9 +34,9 @@ class Work:
 @dataclass(frozen=True)
 class Peer:
     name: str
-    ops: dict[str, str]  # the axes after `impl`
+    ops: dict[str, str]  # for each op, the part of a row's name after `impl`
     work: str
-    own_rows: tuple[str, ...] = ()  # flags for qcoll's rows beside it, if not the op's usual ones
+    own_rows: tuple[str, ...] = ()  # flags for qcoll's rows, in place of the op's defaults
 
     def row_name(self, work: Work) -> str:
         axes = self.ops[work.op].format(size=work.size, ranks=work.ranks)

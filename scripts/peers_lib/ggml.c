@@ -3,7 +3,7 @@
 
 #include <ggml-cpu.h>
 
-enum { STRETCH_ELEMENTS = 2048 }; /* keeps the fp32 steps in L1 */
+enum { STRETCH_ELEMENTS = 2048 }; /* small enough for the fp32 temporaries to stay in L1 */
 
 /* Returns the version, and which vector units this build of ggml uses. */
 const char *start(void) {
@@ -36,7 +36,7 @@ static void sum_stretch(const char *blocks, size_t input_bytes, int inputs, ggml
     ggml_cpu_fp32_to_bf16(sum, output, elements);
 }
 
-/* The inputs lie one after another in `blocks`. */
+/* Sums the inputs, which lie one after another in `blocks`, `iterations` times. */
 void repeat_fused(const char *blocks, int inputs, ggml_bf16_t *output, int64_t elements,
                   int iterations) {
     const size_t input_bytes = ggml_row_size(GGML_TYPE_Q8_0, elements);

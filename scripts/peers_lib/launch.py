@@ -73,7 +73,7 @@ def oneccl_environment(prefix: Path, works: list[Work]) -> dict[str, str]:
 
 
 def run_all(commands: list[list[str]], environment: dict[str, str], folder: Path) -> None:
-    """Stops the others when one fails, since they would wait for it for ever."""
+    """Runs the commands together, and stops all if one fails, since they would wait for it."""
     with (folder / "log").open("w") as log:
         ranks = [
             subprocess.Popen(
@@ -148,7 +148,7 @@ class Measured:
 def measure(
     peer: Peer, works: list[Work], sweeps: list[list[str]], arguments: argparse.Namespace
 ) -> Measured:
-    """Runs each command of `sweeps` after each of the peer's repetitions."""
+    """Times a peer, and runs qcoll's `sweeps` after each of its repetitions."""
     with tempfile.TemporaryDirectory(prefix="qcoll-peers-") as name:
         folder = Path(name)
         job = {

@@ -52,14 +52,14 @@ class Comm:
 class Call:
     repeat: Callable[[int], object]
     count_wrong: Callable[[], int]
-    bytes: int  # one rank's input and output
+    bytes: int  # the size of one rank's input and output
 
 
-Library = tuple[str, Callable[[Work], Call]]  # a version, and what prepares a call
+Library = tuple[str, Callable[[Work], Call]]  # its version, and a function that prepares a call
 
 
 def aligned(values: Any) -> Any:
-    """A copy on a cache line, as qcoll's own buffers are."""
+    """Returns a copy that starts on a cache line, as qcoll's own buffers do."""
     room = np.empty(values.nbytes + 64, np.uint8)
     start = -room.ctypes.data % 64
     copy = room[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
@@ -91,7 +91,7 @@ def in_python(step: Callable[[], object]) -> Callable[[int], None]:
 
 
 def all_reduce_call(comm: Comm, work: Work, loop: Callable[[Any], tuple[Any, Any]]) -> Call:
-    """`loop` takes the input, and gives the repeating function and the output."""
+    """Prepares an all-reduce. `loop` takes the input, and returns (repeat function, output)."""
     repeat, output = loop(aligned(normal_values(comm.rank, work.elements).astype(BF16)))
 
     def count_wrong() -> int:
@@ -100,7 +100,8 @@ def all_reduce_call(comm: Comm, work: Work, loop: Callable[[Any], tuple[Any, Any
             values = normal_values(rank, work.elements).astype(BF16).astype(np.float32)
             total += values
             magnitude += abs(values)
-        return count_far(output, total, magnitude * comm.ranks / 128)  # a bf16 step per addition
+        # Allow one bf16 step of error for each addition.
+        return count_far(output, total, magnitude * comm.ranks / 128)
 
     return Call(repeat, count_wrong, 4 * work.elements)
 
@@ -133,7 +134,7 @@ def require_avx512_on_x86() -> None:
 
 
 def deepspeed(comm: Comm) -> Library:
-    # It opens no socket: the address and port only name its shared memory.
+    # DeepSpeed opens no socket here: the address and port only name its shared memory.
     os.environ.update(
         DS_ACCELERATOR="cpu",
         LOCAL_SIZE=str(comm.ranks),
@@ -164,7 +165,7 @@ def vllm(comm: Comm) -> Library:
     cpp_extension.load(
         "qcoll_peers_vllm",
         [str(Path(__file__).with_name("vllm.cpp"))],
-        # Without OpenMP, its loop over one thread is a plain loop.
+        # Build without OpenMP, so that vLLM's parallel loop over one thread is a plain loop.
         extra_cflags=["-O3", "-march=native", "-DNDEBUG"],
         extra_include_paths=[str(vllm_source.SOURCE)],
         is_python_module=False,
@@ -223,7 +224,8 @@ def ggml(comm: Comm) -> Library:
 
         def count_wrong() -> int:
             fused(1)
-            return count_far(out, total, work.ranks / 16)  # a code's step if the largest is 8
+            # Allow one code's step of error per input, for a largest magnitude of 8.
+            return count_far(out, total, work.ranks / 16)
 
         if work.op == "quantize":
             return Call(quantize, count_wrong, x.nbytes + blocks[-1].nbytes)
@@ -233,7 +235,7 @@ def ggml(comm: Comm) -> Library:
 
 
 def fused_inputs(work: Work) -> tuple[list[Any], list[Any], Any]:
-    """Codes and scales per input, and the output, with one row per group."""
+    """Returns each input's codes and scales, and the output, all with one row per group."""
     if work.elements % GROUP:
         sys.exit(f"this kernel takes whole groups of {GROUP} elements")
     random, groups = np.random.default_rng(0), work.elements // GROUP
@@ -275,7 +277,7 @@ def pytorch(compiled: bool, _: Comm) -> Library:
         out.copy_(sum(code * scale for code, scale in zip(codes, scales, strict=True)))
 
     def steps(codes: list[Any], scales: list[Any], out: Any, total: Any, wide: Any) -> None:
-        total.copy_(codes[0]).mul_(scales[0])  # into arrays made beforehand: no page faults
+        total.copy_(codes[0]).mul_(scales[0])  # reuses arrays, to avoid page faults
         for code, scale in zip(codes[1:], scales[1:], strict=True):
             total.addcmul_(wide.copy_(code), scale)
         out.copy_(total)

@@ -43,7 +43,7 @@ const char *version() {
 
 void repeat(const void *input, void *output, size_t elements, int iterations) {
     auto options = ccl::create_operation_attr<ccl::allreduce_attr>();
-    /* Lets it keep its schedule from call to call. */
+    /* These attributes let oneCCL keep its schedule from call to call. */
     options.set<ccl::operation_attr_id::to_cache>(true);
     options.set<ccl::operation_attr_id::match_id>(
         ccl::string_class(std::to_string(elements).c_str()));

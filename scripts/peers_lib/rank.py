@@ -23,7 +23,7 @@ def time_calls(call: Call, iterations: int) -> dict[str, float]:
 
 
 def calibrate(call: Call, min_seconds: float, comm: Comm) -> int:
-    """Every rank takes rank 0's count."""
+    """Finds how many iterations take `min_seconds`. Every rank uses rank 0's count."""
     iterations = 1
     while True:
         seconds = time_calls(call, iterations)["seconds"]
@@ -34,7 +34,7 @@ def calibrate(call: Call, min_seconds: float, comm: Comm) -> int:
 
 
 def let_qcoll_run(job: dict[str, Any], repetition: int, cpus: set[int], comm: Comm) -> None:
-    """qcoll takes its turn on the same cores, while the ranks sleep."""
+    """Runs qcoll's sweeps from rank 0 on the same cores, while the other ranks sleep."""
     if comm.rank == 0:
         own_cpus = os.sched_getaffinity(0)
         os.sched_setaffinity(0, cpus)
@@ -57,7 +57,7 @@ def main(folder: Path, rank: int) -> None:
     for index, work in enumerate(works):
         call = prepare(work)
         call.repeat(1)
-        wrong = call.count_wrong()  # now, since a sum in place changes its own input
+        wrong = call.count_wrong()  # checked now, since a sum in place changes its own input
         calls.append(call)
         facts.append(
             {

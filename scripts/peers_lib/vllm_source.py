@@ -1,4 +1,4 @@
-"""vLLM's CPU sources, from its source package: the wheels that pip finds are built for GPUs."""
+"""Fetches vLLM's CPU sources from its source package, since the wheels are built for GPUs."""
 
 import os
 import subprocess
@@ -16,7 +16,7 @@ SOURCE = CACHE / f"vllm-{VERSION}"
 
 
 def download(folder: Path) -> Path:
-    """pip checks the hash, and then runs the package's setup.py to read its name and version."""
+    """Downloads the package. pip checks its hash before it runs setup.py to read its version."""
     wanted = folder / "requirements.txt"
     wanted.write_text(f"vllm=={VERSION} --hash=sha256:{SHA256}\n")
     only_source = ["--no-deps", "--no-binary=vllm", "--no-build-isolation"]
@@ -35,7 +35,7 @@ def download(folder: Path) -> Path:
 
 
 def fetch_source() -> None:
-    """Leaves the package's csrc/ in SOURCE, unless it is there."""
+    """Unpacks the package's csrc/ as SOURCE, unless that exists already."""
     if SOURCE.exists():
         return
     CACHE.mkdir(parents=True, exist_ok=True)

@@ -26,11 +26,12 @@ conda_activate() {
     unset PKG_CONFIG_PATH
 }
 
-# Everything comes from conda-forge, not only what is missing: its libraries need its compilers.
+# Installs all of the jobs' packages, not only the missing ones, since conda-forge's libraries need
+# its own compilers.
 conda_install() {
     local packages
     read -ra packages < <(packages_for conda all build "$@")
-    # The default sysroot is older than the C library functions that qcoll calls.
+    # The default sysroot lacks some C library functions that qcoll calls.
     packages+=("sysroot_linux-$(uname -m | sed s/x86_64/64/)=2.28")
     conda_create "$conda_dir" "${packages[@]}" || return
     conda_activate

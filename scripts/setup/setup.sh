@@ -37,7 +37,7 @@ is_present() {
     esac &>/dev/null
 }
 
-# packages_for apt|conda all|missing JOB...
+# packages_for apt|conda all|missing JOB...: prints the packages that these jobs need.
 packages_for() {
     local installer=$1 which=$2 job probe apt conda
     shift 2
@@ -56,7 +56,7 @@ as_root() {
 apt_install() {
     local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
     say "installing with apt-get: $*"
-    # One dead source in the list fails the update, though the others are fine.
+    # Ignore a failed update: one dead source in the list causes it, though the others are fine.
     as_root "${apt[@]}" update >&2 || true
     as_root "${apt[@]}" install --no-install-recommends "$@" >/dev/null
 }
@@ -98,16 +98,17 @@ need() {
     return 2
 }
 
-# As need, with MPI too if it can be had.
+# need_to_build JOB...: runs `need` for the build and these jobs. MPI is installed only if possible.
 need_to_build() {
     need build mpi "$@" && return
     [[ -z $(packages_for apt missing build "$@") ]] || return 2
     say "MPI is optional: going on without it"
 }
 
-# configure [CMAKE-OPTION]...
+# configure [CMAKE-OPTION]...: configures $build_dir.
 configure() {
-    # CMake would keep the compiler and libraries that it found before the environment was made.
+    # Clear a cache from before the conda environment, or CMake would keep the old compiler and
+    # libraries.
     if conda_is_active && ! grep -qsF "$conda_dir" "$build_dir/CMakeCache.txt"; then
         rm -rf "$build_dir/CMakeCache.txt" "$build_dir/CMakeFiles"
     fi
@@ -115,7 +116,7 @@ configure() {
         >/dev/null
 }
 
-# build [TARGET]
+# build [TARGET]: builds in $build_dir, and shows the log only on failure.
 build() {
     local log=$build_dir/build.log
     say "building in $build_dir, with the progress in $log"
