@@ -13,8 +13,8 @@ typedef struct accuracy_layer {
 } accuracy_layer;
 
 typedef struct accuracy_row {
-    qc_format format;     /* with its group filled in; all zero for unquantized bf16 */
-    double kl_divergence; /* never NaN: infinite if the model's output was not finite */
+    qc_format format;     /* Its group is filled in. It is all zero for unquantized bf16. */
+    double kl_divergence; /* This is never NaN, but infinite if the output was not finite. */
     double kl_standard_error;
     double top_token_changed; /* a share of the tokens */
     double perplexity, snr_db;
@@ -25,22 +25,22 @@ typedef struct accuracy_row {
 typedef struct accuracy_file {
     char *path, *model;
     int ranks;
-    int hosts; /* of per-host sums; 0 for exact ones, which no hosts change */
+    int hosts; /* Per-host sums were evaluated for this many hosts. It is 0 for exact sums. */
     size_t tokens, hidden_size, layers;
-    double perplexity;  /* of the unsplit fp32 model */
-    accuracy_row *rows; /* the first is unquantized bf16, and no other is */
+    double perplexity;  /* This is the perplexity of the unsplit fp32 model. */
+    accuracy_row *rows; /* The first row, and no other, is unquantized bf16. */
     size_t count;
 } accuracy_file;
 
-/* Whether it says that it is one. False for a file that cannot be read, and for a pipe, which
- * could not be read again. */
+/* Returns whether the file declares itself an accuracy file. That is false for a file that cannot
+ * be read, and for a pipe, which this check would use up. */
 bool is_accuracy_file(const char *path);
 
-/* `file` must be freed either way. */
+/* The caller frees `file`, even after a failure. */
 bool accuracy_file_read(const char *path, accuracy_file *file, problem *why);
 void accuracy_file_free(accuracy_file *file);
 
-/* NULL if the format was not evaluated with that group and mx rule. */
+/* Returns NULL if the format was not evaluated with that group and mx rule. */
 const accuracy_row *accuracy_file_find(const accuracy_file *file, qc_format format);
 
 #endif

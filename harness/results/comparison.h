@@ -6,28 +6,29 @@
 #include "base/words.h"
 #include "results/result_reader.h"
 
-/* The chance of any false `faster` or `slower`, and that one row's interval misses. */
+/* This is both the chance that a comparison has any false `faster` or `slower`, and the chance that
+ * one row's interval misses the true value. */
 #define COMPARISON_ALPHA 0.05
 
-/* The same where one candidate, chosen beforehand on other samples, is tested in one direction
- * only. That is 10% on that side. */
+/* A confirmation tests one candidate, chosen beforehand on other samples, in one direction only.
+ * This two-sided level gives it a 10% chance of a false verdict. */
 #define CONFIRMATION_ALPHA 0.2
 
-/* The smallest change that counts, unless the user gives another. */
+/* A change of time must exceed this share to count, unless the user gives another. */
 #define COMPARISON_THRESHOLD 0.05
 
-/* The same input gives the same bits, so this need only cover the digits of a file, and sums whose
- * order is open. It is about 1% of the error's size. */
+/* An SNR must fall by more than this to count, which is about 1% more error. The same input gives
+ * the same bits, so the margin need only cover a file's rounding and sums in another order. */
 #define COMPARISON_SNR_MARGIN_DB 0.1
 
-/* Fewer say nothing about the noise, and get no verdict. */
+/* A row with fewer repetitions says nothing about the noise, and gets no verdict. */
 enum { COMPARISON_LEAST_REPETITIONS = 3 };
 
 typedef enum verdict { FASTER, SLOWER, SAME, INCONCLUSIVE, VERDICT_COUNT } verdict;
 
 extern const char *const verdict_names[VERDICT_COUNT];
 
-/* What a table puts before a ratio that is not known to differ from 1. */
+/* A table puts these marks before a ratio: "=" if it is the same, "~" if it is inconclusive. */
 extern const char *const verdict_marks[VERDICT_COUNT];
 
 /* A row's time and its interval, whose ends are NaN if there are too few repetitions. */
@@ -37,46 +38,47 @@ typedef struct time_interval {
 
 time_interval time_interval_of(const result_row *row);
 
-/* On a single change of log time, such as a tuner's winner against the default. `margin` is the
- * smallest one that counts. */
+/* Judges a single change of log time, such as that of a tuner's winner against the default.
+ * `margin` is the smallest change that counts. */
 verdict confirm_change(estimate change, double margin);
 
 typedef enum comparison_mode {
-    COMPARE_RUNS,    /* two runs, between which the machine may have drifted */
-    COMPARE_PAIRED,  /* repetition i of one side was taken next to that of the other */
-    COMPARE_AGAINST, /* rows and their baselines */
+    COMPARE_RUNS,    /* The sides are two runs, between which the machine may have drifted. */
+    COMPARE_PAIRED,  /* Repetition i of one side was taken next to that of the other. */
+    COMPARE_AGAINST, /* The old side of each pair is the new side's baseline. */
 } comparison_mode;
 
 typedef struct row_pair {
     const result_row *old, *new;
-    axis_set differing; /* where the baseline is another library's or kernel's nearest row */
-    bool control;       /* it measures the machine, and is no finding */
+    axis_set differing; /* An inexact baseline, as from another library, differs on these axes. */
+    bool control;       /* The row shares no code with qcoll, so it measures the machine's drift. */
 
-    /* NaN where there is none. */
+    /* Each of the numbers below is NaN if it cannot be computed. */
     double old_seconds, new_seconds;
     double ratio;          /* new over old, as measured */
-    double adjusted_ratio; /* without the drift; the interval and the verdict are about this */
+    double adjusted_ratio; /* This leaves out the drift. Interval and verdict are about it. */
     double ratio_low, ratio_high;
     double p_value; /* corrected for the number of rows */
 
     double old_snr_db, new_snr_db;
-    bool less_accurate; /* never against a baseline, which may well compute something else */
+    bool less_accurate; /* This is never set against a baseline, which may compute other values. */
 
     verdict verdict;
-    size_t repetitions_needed; /* to settle an inconclusive row; 0 if none would */
+    size_t repetitions_needed; /* So many would settle an inconclusive row; 0 if none would. */
     char *note;                /* or NULL */
 } row_pair;
 
+/* A row that has no partner. */
 typedef struct lone_row {
     const result_row *row;
-    bool is_old; /* in the old file, or a baseline that no row needs */
+    bool is_old; /* The row is in the old file, or is a baseline that no row needs. */
 } lone_row;
 
 /* How the machine's speed changed between two runs, in log time. */
 typedef struct drift {
-    size_t controls; /* the rows that it is estimated from */
+    size_t controls; /* The drift is estimated from this many control rows. */
     double shift;
-    double variance; /* of a single row around that shift */
+    double variance; /* A single row scatters around the shift with this variance. */
 } drift;
 
 typedef struct comparison {
@@ -88,14 +90,14 @@ typedef struct comparison {
     size_t lone_count;
 
     drift drift;
-    bool levelled;         /* the rows are from one file, and their levelled_time is used */
-    double geometric_mean; /* of the measured ratios, but for the controls; or NaN */
-    size_t verdicts[VERDICT_COUNT]; /* counted without the controls */
+    bool levelled;         /* The rows are from one file, and their levelled_time is used. */
+    double geometric_mean; /* This averages the measured ratios, without the controls; or NaN. */
+    size_t verdicts[VERDICT_COUNT]; /* These counts leave out the controls. */
     size_t less_accurate;
     text_list warnings;
 } comparison;
 
-/* These fill in the pairs and the lone rows. The files must outlive the comparison. */
+/* Both matching functions fill in the pairs and the lone rows. The files must outlive `result`. */
 void comparison_match(comparison *result, const result_file *old, const result_file *new);
 bool comparison_match_against(comparison *result, const result_file *files, size_t file_count,
                               const char *axis_and_value, problem *why);
@@ -103,14 +105,15 @@ bool comparison_match_against(comparison *result, const result_file *files, size
 /* Warns of what differs between the files' machines and builds. */
 void comparison_check_contexts(comparison *result, const result_file *old, const result_file *new);
 
-/* Fills in the rest. For COMPARE_RUNS it changes the files' repetitions: see rounds_select(). */
+/* Gives the matched pairs their ratios and verdicts. For COMPARE_RUNS it may drop or adjust the
+ * files' repetitions: see rounds_select(). */
 void comparison_judge(comparison *result, result_file *files, size_t file_count);
 
-/* What `compare FILES --against AXIS=VALUE` finds. It has no pairs if no row has that value. */
+/* Returns what `compare FILES --against AXIS=VALUE` finds: no pairs if no row has that value. */
 comparison compare_against(result_file *files, size_t file_count, axis which, const char *value);
 comparison compare_against_impl(result_file *files, size_t file_count, const char *impl);
 
-/* An empty one for COMPARE_AGAINST, with the usual threshold. */
+/* Returns an empty comparison of mode COMPARE_AGAINST, with the usual threshold. */
 comparison comparison_of_baselines(void);
 
 /* False if the sweep that wrote the file was interrupted, or ended by a failure. */

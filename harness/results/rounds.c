@@ -7,7 +7,8 @@
 
 enum { LEAST_ROUNDS = 5, LEAST_ROWS = 4, LEAST_KEPT = 4 };
 
-/* 0 for too few to learn from, or for a file that qcoll did not write. */
+/* Counts a file's rounds. Returns 0 if they are too few to learn from, or if qcoll did not write
+ * the file, whose repetitions then need not have been taken in rounds. */
 static size_t rounds_in(const result_file *file) {
     size_t rounds = 0;
     for (size_t i = 0; i < file->count; i++)
@@ -21,7 +22,8 @@ typedef struct round_times {
     double usual;
 } round_times;
 
-/* By round, the median of how far the rows are from their usual times; 0 if there are none. */
+/* Returns, for each round, the median of how much slower than usual the rows were, in log time.
+ * Without rows that is 0. The caller frees the array. */
 static double *slowness_by_round(const round_times *rows, size_t count, size_t rounds) {
     AUTO_FREE double *offsets = allocate(count, sizeof *offsets);
     double *effects = allocate(rounds, sizeof *effects);
@@ -35,7 +37,8 @@ static double *slowness_by_round(const round_times *rows, size_t count, size_t r
 
 /* ---- Within one run ---- */
 
-/* -1 for a row that missed a round. The split is irregular, as a sweep's rows come in patterns. */
+/* Assigns a row to half 0 or half 1, or returns -1 if it missed a round. The split is irregular,
+ * since taking every other row could put all the baselines into one half. */
 static int half_of(const result_file *file, size_t row, size_t rounds) {
     return file->rows[row].count == rounds ? __builtin_parityll(row) : -1;
 }
@@ -82,14 +85,15 @@ double rounds_level(result_file *file) {
 
 /* ---- Between two runs ---- */
 
-/* The width, in log time, of a band of equally fast rounds. An undisturbed core stays within it,
- * and a shared one is far outside. */
+/* Rounds count as equally fast if they lie in a band of this width in log time. An undisturbed core
+ * stays within it, and a shared one is far outside. */
 #define BAND 0.08
 
-/* Choosing rounds by controls that mostly show their own noise would hide the drift. */
+/* Rounds are dropped only if the other rows follow at least this share of the controls' changes.
+ * Controls that mostly show their own noise would pick rounds that hide the drift. */
 #define LEAST_SHARED 0.75
 
-/* For each round of one run, the median of some rows' log times less their usual ones. */
+/* How slow each round of one run was, as its control rows show it and as its other rows do. */
 typedef struct levels {
     size_t rounds;
     double *of_controls, *of_others;
@@ -107,7 +111,7 @@ static double *median_levels(const comparison *result, int side, size_t rounds, 
     return slowness_by_round(rows, count, rounds);
 }
 
-/* How much of a change in the controls' level the other rows follow, from 0 to 1. */
+/* Returns how much of a change in the controls' level the other rows follow, from 0 to 1. */
 static double shared_part(const levels runs[2]) {
     double covariance = 0, variance = 0;
     FOR_EACH (run, runs, 2) {
@@ -122,7 +126,7 @@ static double shared_part(const levels runs[2]) {
     return variance > 0 ? fmin(fmax(covariance / variance, 0), 1) : 0;
 }
 
-/* A floor of NaN stands for all rounds. */
+/* `floor` is the lower edge of the band. If it is NaN, every round is in the band. */
 static bool is_in_band(double level, double floor) {
     return !(level < floor || level > floor + BAND);
 }
@@ -134,7 +138,9 @@ static size_t count_in_band(const levels *run, double floor) {
     return count;
 }
 
-/* The floor of the band that leaves both runs the most rounds; of equally full ones, the lowest. */
+/* Finds the range of machine speeds in which both runs have the most rounds, so that like is
+ * compared with like. Returns its lower edge, preferring the faster of equally full bands, or NaN
+ * if no band has LEAST_KEPT rounds of each run. */
 static double fullest_band(const levels runs[2]) {
     double best = NAN;
     size_t most = LEAST_KEPT;

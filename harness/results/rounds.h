@@ -4,15 +4,16 @@
 
 #include "results/comparison.h"
 
-/* Returns the variance, in log time, of the machine's speed from round to round, or 0 where it
- * cannot be told. Sets each row's levelled_time: its typical time, with that taken out of its
- * error. */
+/* Sets each row's levelled_time: its typical time, with an error that leaves out how the machine's
+ * speed changed from round to round. Returns the variance of that speed in log time, or 0 if the
+ * file does not show it. */
 double rounds_level(result_file *file);
 
-/* A shared host has periods in which all code runs much slower, such as while another guest has the
- * core's other hyperthread. This keeps the rounds of the old and the new file in which the machine
- * was about as fast, if there are enough, and takes what is left of its wandering out of each row.
- * Only the controls choose, so a row's own slow repetitions still count. It warns if any go. */
+/* A shared host has spells in which all code runs much slower, as when another guest has the core's
+ * other hyperthread. This keeps only the rounds of the old and the new file in which the machine
+ * was about equally fast, if there are enough, and corrects each row for the changes of speed that
+ * remain. The machine's speed is judged by the control rows alone, so a row's own slow repetitions
+ * still count. It adds a warning if it drops any round. */
 void rounds_select(comparison *result, result_file files[2]);
 
 #endif

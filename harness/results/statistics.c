@@ -6,7 +6,7 @@
 
 #include "base/base.h"
 
-/* Beyond this Student's t is the normal distribution, for our purposes. */
+/* With more degrees of freedom than this, Student's t is as good as the normal distribution. */
 #define MOST_FREEDOM 1e4
 
 static int ascending(const void *a, const void *b) {
@@ -43,7 +43,8 @@ static double kept_of(size_t count) {
     return (double)(count - 2 * trimmed_per_end(count));
 }
 
-/* The values with both ends pulled in to the last one kept, less their mean. */
+/* Clamps the values to the range that a trimmed mean keeps, and subtracts their mean. The caller
+ * frees the result. */
 static double *winsorized_deviations(const double *values, size_t count) {
     double *result = sorted_copy(values, count), sum = 0;
     const size_t cut = trimmed_per_end(count);
@@ -55,7 +56,7 @@ static double *winsorized_deviations(const double *values, size_t count) {
     return result;
 }
 
-/* The covariance of two trimmed means. */
+/* Returns the covariance of the trimmed means of `a` and `b`. */
 static double mean_covariance(const double *a, const double *b, size_t count) {
     if (count < 2) return 0;
     AUTO_FREE double *x = winsorized_deviations(a, count);

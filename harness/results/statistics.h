@@ -8,37 +8,38 @@
 typedef struct estimate {
     double value;
     double variance; /* the standard error, squared */
-    double freedom;  /* degrees of it; 0 if the variance is unknown */
+    double freedom;  /* The degrees of freedom are 0 if the variance is unknown. */
 } estimate;
 
 double median_of(const double *values, size_t count);
 
-/* The variance of the values, from their median absolute deviation. */
+/* Estimates the variance of the values from their median absolute deviation. */
 double robust_variance(const double *values, size_t count);
 
-/* The covariance after the fifth at each end is pulled in, scaled to estimate that of normal data.
- */
+/* Estimates a covariance in spite of outliers: the lowest and the highest fifth of each list are
+ * clamped to the rest, and the result is scaled to be right for normal data. */
 double robust_covariance(const double *a, const double *b, size_t count);
 
-/* The mean of what is left without the fifth at each end. */
+/* Returns the mean of the values without their lowest and their highest fifth. */
 estimate trimmed_mean(const double *values, size_t count);
 
-/* a - b for independent estimates. Of trimmed means, this is Yuen's test. */
+/* Returns a - b for independent estimates. On trimmed means, its p-value is Yuen's test. */
 estimate difference(estimate a, estimate b);
 
-/* The trimmed mean of a[i] - b[i], for values that were taken together. */
+/* Returns the trimmed mean of a[i] - b[i], for values that were measured in pairs. */
 estimate paired_difference(const double *a, const double *b, size_t count);
 
-/* With more error, of known variance. */
+/* Adds an independent error, whose variance is known exactly, to an estimate. */
 estimate widened(estimate known, double variance);
 
-/* Two-sided, for the hypothesis that the true value is 0. */
+/* Returns the two-sided p-value for the hypothesis that the true value is 0. */
 double p_value(estimate found);
 
-/* Half the width of the interval that misses the true value with probability `alpha`. */
+/* Returns half the width of the interval that misses the true value with probability `alpha`. */
 double margin_of(estimate found, double alpha);
 
-/* Holm's correction, in place: the chance of any false finding among all the tests. */
+/* Applies Holm's correction in place. Each p-value then bounds the chance of any false finding
+ * among all the tests. */
 void correct_p_values(double *p_values, size_t count);
 
 #endif

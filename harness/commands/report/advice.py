@@ -158,14 +158,13 @@ def accuracy(run: Run, way: Way) -> Remark:
     return Remark("Accuracy", f"{text}.", " ".join(filter(None, caveats)))
 
 
-def time_against_floats(way: Way, floats: Way) -> str:
+def time_ratio(way: Way, pattern: str = "{ratio}", in_brackets: str = "") -> str:
+    """Puts the way's time over the unquantized time into `pattern`, and adds the interval."""
     if not way.against_floats:
         return ""
     ratio = way.against_floats.speedup.inverse
-    interval = words.interval(ratio, words.digits)
-    return f"takes {words.times(ratio.value)} the time of {name(floats)}" + (
-        f" (95% interval {interval})" if interval else ""
-    )
+    ends = words.interval(ratio, words.digits)
+    return pattern.format(ratio=words.times(ratio.value)) + f" ({in_brackets}{ends})" * bool(ends)
 
 
 def flaw(ways: list[Way]) -> str:
@@ -187,9 +186,10 @@ def doubts(run: Run, ways: list[Way]) -> Iterator[str]:
 
 def reason(run: Run, decision: Decision) -> Remark:
     ways = [decision.floats, decision.format]
+    speed = "takes {ratio} the time of " + name(decision.floats)
     text = REASONS[decision.answer].format(
         format=name(decision.format),
-        speed=time_against_floats(decision.format, decision.floats),
+        speed=time_ratio(decision.format, speed, "95% interval "),
         flaw=flaw(ways),
         allowed=" and is allowed" * any(way.answer is Answer.NOT_ALLOWED for way in decision.ways),
         threshold=run.rules.threshold,
@@ -276,15 +276,16 @@ def by_size(decisions: Iterable[Decision]) -> list[Decision]:
 
 
 def series(decisions: Iterable[Decision]) -> list[list[Decision]]:
-    """Each list has the decisions that differ in size alone, by rising size."""
+    """Gathers the decisions that differ in size alone, each list by rising size."""
     by_case = {decision.case: decision for decision in decisions}
     found = families(by_case, (*SETTINGS, Tag.SIZE))
     return [[by_case[case] for case in family] for family in found]
 
 
 def leading(run: Run) -> Iterator[tuple[Decision, list[Decision]]]:
-    """Each class's largest all-reduce with the most formats, and the other sizes of its series.
+    """Yields the decisions of the first screen, each with its job's other sizes.
 
+    Decode and prefill each show their largest all-reduce among those with the most formats.
     Per-host sums get answers of their own, since only the user may choose other bits.
     """
     for per_host, size_class in itertools.product((False, True), SIZE_CLASSES):

@@ -26,7 +26,7 @@ def c_format(way: Way) -> str:
 
 
 def own_tuning(way: Way) -> dict[str, str]:
-    """What the call sets instead of leaving it to the library."""
+    """Returns the tuning that the call sets itself, instead of leaving it to the library."""
     values = {axis: way.settings.get(axis, "auto") for axis in (*TUNING_FIELDS, "active-workers")}
     return {axis: value for axis, value in values.items() if value != "auto"}
 
@@ -36,7 +36,7 @@ def is_in_place(way: Way) -> bool:
 
 
 def in_c(way: Way) -> str:
-    """For `n` elements at `x`."""
+    """Writes the call in C, for `n` elements at `x`."""
     settings, tuning = way.settings, own_tuning(way)
     fields = [
         ".struct_bytes = sizeof(qc_call)",
@@ -62,7 +62,7 @@ def in_c(way: Way) -> str:
 
 
 def in_python(way: Way) -> str:
-    """Across hosts only PyTorch's backend serves, and there the group holds the settings."""
+    """Writes the call in Python. Across hosts that is a PyTorch process group with its options."""
     settings, arguments = way.settings, []
     if way.is_quantized:
         rule = ', "floor"' if settings.get("mx-rule") == "floor" else ""

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from .results import Case
 
-# qcoll's formats count as implementations, and have the cool colours. Its default is int8/pt.
+# Each of qcoll's formats has a cool colour of its own. "qcoll" shares that of its default format.
 BUILT_IN = {
     "qcoll": "#0072b2",
     "int8/pt": "#0072b2",

@@ -1,4 +1,4 @@
-/* Finds the Python package in this folder, and a Python that can run it. */
+/* Runs the Python package that draws the report, with the first interpreter that is able to. */
 #include "commands/report/draw.h"
 
 #include <errno.h>
@@ -13,8 +13,8 @@
 
 enum { EXIT_CANNOT_DRAW = 3 }; /* as in harness/commands/report/__main__.py */
 
-/* Any Python can parse this. The package's folder takes the place of the current one on the path,
- * so that no file lying there is imported. */
+/* This script starts the package. It is plain enough that a Python which is too old can say so. The
+ * package's folder replaces the current one on the path, so that no stray file is imported. */
 static const char starter[] = "import runpy, sys\n"
                               "if sys.version_info < (3, 10): sys.exit(3)\n"
                               "sys.path[0] = sys.argv.pop(1)\n"
@@ -25,7 +25,7 @@ static bool has_package(const char *folder) {
     return access(entry, R_OK) == 0;
 }
 
-/* The folder that holds the package. The caller frees it. */
+/* Returns the folder that holds the package. The caller frees it. */
 static char *find_package(problem *why) {
     AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
     if (!program) {
@@ -33,7 +33,7 @@ static char *find_package(problem *why) {
         return NULL;
     }
     *strrchr(program, '/') = '\0';
-    /* The last is for a build folder outside the checkout. */
+    /* The program may be installed, built in the checkout, or built outside it, in that order. */
     const int source_length = (int)(sizeof __FILE__ - sizeof "harness/commands/report/draw.c");
     char *places[] = {
         text_printf("%s/../share/qcoll", program),
@@ -50,7 +50,7 @@ static char *find_package(problem *why) {
     return found;
 }
 
-/* The exit status, with the page in `page` if it is EXIT_FINE. */
+/* Returns an exit status. If that is EXIT_FINE, `page` holds the HTML. */
 static int draw_with(const char *python, const char *folder, FILE *feed, FILE *page) {
     const char *argv[] = {python, "-B", "-c", starter, folder, NULL};
     rewind(feed);
@@ -76,7 +76,7 @@ static int draw(const char *folder, FILE *feed, FILE *page) {
     const char *chosen = getenv("QCOLL_PYTHON");
     if (chosen && !*chosen) chosen = NULL;
     AUTO_FREE char *checkout = text_printf("%s/../../.venv/bin/python", folder);
-    /* The system's comes last because pyenv or conda may hide it, and Debian's matplotlib too. */
+    /* /usr/bin/python3 is tried too, as pyenv or conda may hide it and Debian's matplotlib. */
     const char *usual[] = {checkout, "python3", "/usr/bin/python3"};
     int status = EXIT_CANNOT_DRAW;
     for (size_t i = 0; i < (chosen ? 1 : COUNT_OF(usual)) && status == EXIT_CANNOT_DRAW; i++)

@@ -6,8 +6,8 @@
 /* Writes the page for the files that are the operands. Returns an exit status. */
 int draw_report(request *asked);
 
-/* What the Python is given: rows, pairs and verdicts, as `compare` finds them. It is one JSON
- * object, which harness/commands/report/results.py reads. */
+/* Writes the feed: one JSON object with all the rows, verdicts and choices that the page shows.
+ * harness/commands/report/results.py reads it. */
 bool report_feed_write(FILE *feed, const request *asked, problem *why);
 
 #endif

@@ -27,7 +27,7 @@ DASHES = ("-", (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (7, 2)))
 GREY = "#5c6670"
 WIDTH_INCHES, HEIGHT_INCHES = 5.2, 3.3
 MAX_TICKS = 8
-TICK_LETTERS = 48  # that fit along an axis
+TICK_LETTERS = 48  # This many letters of tick labels fit along an axis.
 MAX_NUMBERED_COLUMNS = 16
 
 matplotlib.rcdefaults()  # a user's matplotlibrc may ask for TeX or a dark background
@@ -85,7 +85,7 @@ class Scatter:
     y_label: str
     trails: list[Trail]
     y_marks: dict[str, float]
-    y_falls: bool = False  # and is logarithmic
+    y_falls: bool = False  # If true, the y axis is logarithmic and grows downwards.
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class HeatMap:
 @dataclass(frozen=True)
 class Bars:
     x_label: str
-    lines: list[Line]  # of one point each
+    lines: list[Line]  # Each line has one point, which is the length of its bar.
 
 
 Plot = Lines | Bars | Scatter | HeatMap
@@ -115,7 +115,7 @@ def ticks_that_fit(labels: list[str]) -> int:
 
 
 def add_legend(axes: Axes, labels: list[str]) -> None:
-    """Below the plot, in a figure that grows to hold it."""
+    """Puts the legend below the plot, and makes the figure taller to hold it."""
     wrapped = [textwrap.fill(label, 60, max_lines=2) for label in labels]
     longest = max(map(len, wrapped))
     columns = 3 if longest <= 15 else 2 if longest <= 28 else 1
@@ -152,7 +152,7 @@ def mark_levels(axes: Axes, marks: dict[str, float]) -> None:
 
 
 def use_log(axis: Axis, set_limits: Callable[[float, float], object]) -> None:
-    """Plain numbers on a logarithmic axis, over a range that does not blow up small differences."""
+    """Labels a log axis with plain numbers, and widens a range that would magnify noise."""
     low, high = axis.get_view_interval()
     if high / low < 2:
         middle = math.sqrt(low * high)
@@ -164,7 +164,7 @@ def use_log(axis: Axis, set_limits: Callable[[float, float], object]) -> None:
 
 
 def reach(points: list[Estimate]) -> tuple[float, float]:
-    """Where intervals are cut off, so that one wild one does not flatten the picture."""
+    """Returns the limits at which intervals are cut, so that a wild one flattens no plot."""
     values = [point.value for point in points]
     return min(values) / 3, max(values) * 3
 
@@ -226,7 +226,7 @@ def draw_bars(axes: Axes, plot: Bars) -> None:
 
 def draw_scatter(axes: Axes, plot: Scatter) -> None:
     styles = list(zip(plot.trails, itertools.cycle(MARKERS)))
-    for trail, marker in styles:  # for the legend
+    for trail, marker in styles:  # These empty lines give the legend its entries.
         axes.plot([], [], color=trail.colour, marker=marker, linestyle="none")
     lowest, highest = reach([x for trail in plot.trails for x, _, _ in trail.points])
     for trail, marker in styles:

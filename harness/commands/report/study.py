@@ -16,7 +16,7 @@ def key_without(case: Case, varying: Axes) -> frozenset[tuple[str, str]]:
 
 
 def families(cases: Iterable[Case], varying: Axes) -> list[list[Case]]:
-    """The cases that share a line or a picture: they differ only on these axes. By rising size."""
+    """Gathers the cases that differ only on the `varying` axes, each family by rising size."""
     by_key = defaultdict(list)
     for case in cases:
         by_key[key_without(case, varying)].append(case)
@@ -28,7 +28,7 @@ class Survey:
     """The same work at several values of one axis, for one or more sizes."""
 
     axis: str
-    by_size: dict[str, dict[str, Pair]]  # by rising size or shape, each value against the fastest
+    by_size: dict[str, dict[str, Pair]]  # Sizes rise. Each value is set against the fastest.
 
     def case_at(self, size: str) -> Case:
         return next(iter(self.by_size[size].values())).case
@@ -43,13 +43,13 @@ class Survey:
 
     @property
     def values(self) -> list[str]:
-        """Numbers in order, then words."""
+        """Lists the values of the axis: numbers in rising order, then words such as `auto`."""
         numbers = {case.axes.get(self.axis, "auto"): case.count(self.axis) for case in self.cases}
         return sorted(numbers, key=lambda value: (numbers[value] == 0, numbers[value], value))
 
 
 class Study:
-    """Cases with a flaw are left out: their speed means nothing."""
+    """A run's cases, indexed for findings and pictures. Cases with a flaw are left out."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -74,11 +74,11 @@ class Study:
         return list(dict.fromkeys(pair.baseline for case in cases for pair in self.baselines[case]))
 
     def beside(self, cases: Iterable[Case]) -> list[Case]:
-        """Their baselines, and the users' kernels whose baseline they are."""
+        """Lists the baselines of these cases, and the users' kernels that are set against them."""
         return list(dict.fromkeys(other for case in cases for other in self.neighbours[case]))
 
     def surveys(self, axis: str) -> list[Survey]:
-        """The largest first."""
+        """Finds each piece of work that varies this axis. Surveys with more cases come first."""
         pairs = {pair.case: pair for pair in self.run.against_fastest[axis]}
         found = []
         for family in families((case for case in self.sized if case in pairs), (axis, Tag.SIZE)):

@@ -29,13 +29,13 @@ COUNTED = {"elements": "element", "ranks": "rank", "workers": "worker", "hosts":
 
 
 def digits(value: float) -> str:
-    """Three significant ones, with no exponent."""
+    """Writes about three significant digits, as in "1.25" or "12.5"."""
     decimals = 0 if value >= 99.95 else 1 if value >= 9.995 else 2
     return f"{value:.2g}" if 0 < value < 0.1 else f"{value:,.{decimals}f}"
 
 
 def small(value: float) -> str:
-    """Two significant digits, with no exponent."""
+    """Writes two significant digits with no exponent, as in "0.00012"."""
     return format(Decimal(f"{value:.2g}"), "f")
 
 
@@ -59,7 +59,7 @@ def size_label(case: Case) -> str:
 
 
 def sizes(cases: Sequence[Case]) -> str:
-    """From the first to the last, such as "1K to 4M elements"."""
+    """Names the range from the first case to the last, such as "1K to 4M elements"."""
     ends = dict.fromkeys(map(size_label, (cases[0], cases[-1])))
     return " to ".join(ends) + ("" if "shape" in cases[-1].axes else " elements")
 
@@ -134,7 +134,7 @@ def is_usual(case: Case, axis: str) -> bool:
 
 
 def describe(case: Case, wanted: Axes) -> str:
-    """Such as "all-reduce, from bf16, int8/pt, 2 ranks". Usual values go unsaid."""
+    """Names a case, as in "all-reduce, from bf16, int8/pt, 2 ranks". Usual values go unsaid."""
     axes = case.axes_among(wanted)
     ranks_are_inputs = case.axes["op"] in case.rules.ranks_are_inputs
     parts: list[str] = []
@@ -160,7 +160,7 @@ def in_common(cases: Sequence[Case], leave_out: Axes = ()) -> str:
 
 
 def set_apart(case: Case, shared: Collection[str]) -> str:
-    """What tells a case from others with which it shares some axes."""
+    """Names a case by the axes that it does not share with the others."""
     axes = set(case.axes) - set(shared) - case.axes_among([Tag.TUNING])
     if axes & {"format", "scale"}:
         axes |= {"format", "scale"}
