@@ -239,8 +239,8 @@ static char *accuracy_loss(const row_pair *pair) {
     if (!isnan(pair->old_snr_db) &&
         !(pair->new_snr_db >= pair->old_snr_db - COMPARISON_SNR_MARGIN_DB))
         return fall_note("the SNR", pair->old_snr_db, pair->new_snr_db);
-    const double old_db = result_row_counter(pair->old, "worst_token_snr_db");
-    const double new_db = result_row_counter(pair->new, "worst_token_snr_db");
+    const double old_db = result_row_metric(pair->old, METRIC_WORST_TOKEN_SNR);
+    const double new_db = result_row_metric(pair->new, METRIC_WORST_TOKEN_SNR);
     return new_db < old_db - COMPARISON_SNR_MARGIN_DB
                ? fall_note("the worst token's SNR", old_db, new_db)
                : NULL;

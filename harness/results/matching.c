@@ -314,7 +314,8 @@ comparison compare_against_impl(result_file *files, size_t file_count, const cha
 }
 
 bool same_hosts(const result_row *a, const result_row *b) {
-    return fmax(result_row_counter(a, "hosts"), 1) == fmax(result_row_counter(b, "hosts"), 1);
+    return fmax(result_row_metric(a, METRIC_HOSTS), 1) ==
+           fmax(result_row_metric(b, METRIC_HOSTS), 1);
 }
 
 bool row_pair_is_fair(const row_pair *pair) {

@@ -12,43 +12,6 @@
 
 enum { AMBIGUOUS = -1 };
 
-const char *const counter_names[COUNTER_COUNT + 1] = {"bytes_per_second",
-                                                      "sent_bytes",
-                                                      "wire_bytes",
-                                                      "host_sent_bytes",
-                                                      "hosts",
-                                                      "imbalance",
-                                                      "huge_page_share",
-                                                      "snr_db",
-                                                      "median_token_snr_db",
-                                                      "worst_token_snr_db",
-                                                      "max_error",
-                                                      "bias",
-                                                      "clipped_share",
-                                                      "flushed_share",
-                                                      "bf16_snr_db",
-                                                      "bf16_max_error",
-                                                      "bf16_bias",
-                                                      "p50_ns",
-                                                      "p99_ns",
-                                                      "copy_ns",
-                                                      "wait_ns",
-                                                      "reduce_ns",
-                                                      "clock_hz",
-                                                      "cycles_per_element",
-                                                      "algbw",
-                                                      "busbw",
-                                                      "slowest_rank",
-                                                      "slowest_by_ns",
-                                                      "perf_cycles",
-                                                      "perf_instructions",
-                                                      "perf_l1_misses",
-                                                      "perf_llc_misses",
-                                                      "perf_tlb_misses",
-                                                      "perf_branch_misses",
-                                                      "perf_page_faults",
-                                                      "perf_task_clock_ns"};
-
 static result_row *look_up(const result_file *file, json_object *index, const char *text) {
     json_object *found = member(index, text);
     const int64_t position = found ? json_object_get_int64(found) : AMBIGUOUS;
@@ -112,6 +75,11 @@ static void note_flag(json_object *flag, bool *was_true, bool *was_false) {
     if (flag) *(json_object_get_boolean(flag) ? was_true : was_false) = true;
 }
 
+/* Leaves out NaN, and magnitudes at which later arithmetic would overflow. */
+static void add_value(metric_values *list, double value) {
+    if (fabs(value) < 1e30) APPEND(list->values, list->count) = value;
+}
+
 static void note_fields(result_row *row, json_object *entry) {
     const double wrong = result_row_has_our_op(row) ? number_member(entry, "wrong") : NAN;
     row->verified |= !isnan(wrong);
@@ -124,11 +92,8 @@ static void note_fields(result_row *row, json_object *entry) {
     const char *level = text_member(entry, "cache_level");
     if (level) sscanf(level, "%15[A-Za-z0-9]", row->cache_level);
     note_resolved(row, entry);
-    for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        counter_values *counter = &row->counters[i];
-        const double value = number_member(entry, counter_names[i]);
-        if (fabs(value) < 1e30) APPEND(counter->values, counter->count) = value;
-    }
+    for (metric which = 0; which < METRIC_COUNT; which++)
+        add_value(&row->metrics[which], number_member(entry, metrics[which].field));
 }
 
 static void add_aggregate(result_row *row, json_object *entry, const char *kind, double seconds) {
@@ -304,8 +269,8 @@ void result_file_free(result_file *file) {
         json_object_put(row->other_axes);
         free(row->error);
         free(row->first_wrong);
-        for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
-            free(row->counters[counter].values);
+        for (metric which = 0; which < METRIC_COUNT; which++)
+            free(row->metrics[which].values);
         free(row->log_seconds);
     }
     for (size_t i = 0; i < file->section_count; i++) {
@@ -335,11 +300,8 @@ void result_file_add_run(result_file *file, const result_file *run) {
         if (found->error && !row->error) row->error = text_printf("%s", found->error);
         if (found->first_wrong && !row->first_wrong)
             row->first_wrong = text_printf("%s", found->first_wrong);
-        for (size_t counter = 0; counter < COUNTER_COUNT; counter++) {
-            const double value = result_row_counter(found, counter_names[counter]);
-            counter_values *all = &row->counters[counter];
-            if (!isnan(value)) APPEND(all->values, all->count) = value;
-        }
+        for (metric which = 0; which < METRIC_COUNT; which++)
+            add_value(&row->metrics[which], result_row_metric(found, which));
         const double log_seconds = result_row_time(found).value;
         if (!isnan(log_seconds)) APPEND(row->log_seconds, row->count) = log_seconds;
     }
@@ -382,22 +344,31 @@ double result_row_seconds(const result_row *row) {
     return exp(result_row_time(row).value);
 }
 
-static const counter_values *counter_named(const result_row *row, const char *name) {
-    return &row->counters[word_index(counter_names, name)];
-}
-
-double result_row_counter(const result_row *row, const char *name) {
-    const counter_values *counter = counter_named(row, name);
-    return median_of(counter->values, counter->count);
-}
-
-double result_row_rate(const result_row *row, const char *name) {
-    const counter_values *rates = counter_named(row, name);
-    AUTO_FREE double *logs = allocate(rates->count, sizeof *logs);
+static double mean_like_times(const metric_values *list) {
+    AUTO_FREE double *logs = allocate(list->count, sizeof *logs);
     size_t count = 0;
-    for (size_t i = 0; i < rates->count; i++)
-        if (rates->values[i] > 0) logs[count++] = log(rates->values[i]);
+    FOR_EACH (value, list->values, list->count)
+        if (*value > 0) logs[count++] = log(*value);
     return exp(trimmed_mean(logs, count).value);
+}
+
+static double most_named_rank(const metric_values *list) {
+    size_t votes[QC_MAX_RANKS] = {0}, winner = 0;
+    FOR_EACH (value, list->values, list->count) {
+        if (*value < 0 || *value >= QC_MAX_RANKS) continue;
+        if (++votes[(size_t)*value] > votes[winner]) winner = (size_t)*value;
+    }
+    return votes[winner] ? (double)winner : NAN;
+}
+
+double result_row_metric(const result_row *row, metric which) {
+    const metric_values *list = &row->metrics[which];
+    if (!list->count) return NAN;
+    switch (metrics[which].combine) {
+    case LIKE_TIMES: return mean_like_times(list);
+    case MOST_NAMED_RANK: return most_named_rank(list);
+    default: return median_of(list->values, list->count);
+    }
 }
 
 double result_row_spread(const result_row *row) {
@@ -408,29 +379,14 @@ double result_row_spread(const result_row *row) {
     return sqrt(robust_variance(seconds, row->count)) / median_of(seconds, row->count);
 }
 
-double result_row_slowest_rank(const result_row *row) {
-    const counter_values *named = counter_named(row, "slowest_rank");
-    size_t votes[QC_MAX_RANKS] = {0}, winner = 0;
-    for (size_t i = 0; i < named->count; i++) {
-        if (named->values[i] < 0 || named->values[i] >= QC_MAX_RANKS) continue;
-        const size_t rank = (size_t)named->values[i];
-        if (++votes[rank] > votes[winner]) winner = rank;
-    }
-    return votes[winner] ? (double)winner : NAN;
-}
-
 /* The shares are there even if the errors are not finite. */
 bool result_row_has_accuracy(const result_row *row) {
-    return counter_named(row, "flushed_share")->count || counter_named(row, "snr_db")->count;
+    return row->metrics[METRIC_FLUSHED_SHARE].count || row->metrics[METRIC_SNR].count;
 }
 
 double result_row_snr_db(const result_row *row) {
-    return result_row_counter(row, "max_error") == 0 ? INFINITY : result_row_counter(row, "snr_db");
-}
-
-double result_row_bf16_snr_db(const result_row *row) {
-    if (result_row_counter(row, "bf16_max_error") == 0) return INFINITY;
-    return result_row_counter(row, "bf16_snr_db");
+    return snr_db_or_exact(result_row_metric(row, METRIC_SNR),
+                           result_row_metric(row, METRIC_MAX_ERROR));
 }
 
 const char *result_row_status(const result_row *row) {

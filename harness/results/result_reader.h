@@ -4,19 +4,16 @@
 
 #include <json.h>
 
+#include "cases/metrics.h"
 #include "results/row_axes.h"
 #include "results/statistics.h"
 
 enum { QCOLL_FORMAT_VERSION = 1, MAX_NAME_BYTES = 1 << 16 };
 
-/* Fields of a row beside its time. The list ends with NULL. */
-enum { COUNTER_COUNT = 36 };
-extern const char *const counter_names[COUNTER_COUNT + 1];
-
-typedef struct counter_values {
+typedef struct metric_values {
     double *values; /* by repetition */
     size_t count;
-} counter_values;
+} metric_values;
 
 typedef struct result_row {
     char *name;              /* valid UTF-8; no other row of the file has it */
@@ -33,7 +30,7 @@ typedef struct result_row {
     bool from_profile, not_from_profile; /* neither, if it does not say whether an entry applied */
     uint64_t wrong;                      /* elements, in the worst repetition */
     char cache_level[16];                /* printable; empty if it gives none */
-    counter_values counters[COUNTER_COUNT];
+    metric_values metrics[METRIC_COUNT];
 
     double *log_seconds; /* by repetition, in the file's order */
     size_t count;
@@ -113,26 +110,15 @@ size_t result_row_repetitions(const result_row *row);
 estimate result_row_time(const result_row *row);
 double result_row_seconds(const result_row *row);
 
-/* The median of one of counter_names; NaN if the row lacks it. */
-double result_row_counter(const result_row *row, const char *name);
+/* Combines the repetitions as the metric's row says. Returns NaN if the row lacks the metric. */
+double result_row_metric(const result_row *row, metric which);
 
 static inline bool result_row_spans_hosts(const result_row *row) {
-    return result_row_counter(row, "hosts") > 1;
+    return result_row_metric(row, METRIC_HOSTS) > 1;
 }
 
 /* Whether it names a format that nothing was sent in, as a per-host sum on one host does. */
 bool result_row_left_format_unused(const result_row *row);
-
-/* The rank that was the slowest in most repetitions; NaN if the row names none. */
-double result_row_slowest_rank(const result_row *row);
-
-/* A counter that follows from the time, averaged as that is, so that the two agree. NaN if the row
- * lacks it. */
-double result_row_rate(const result_row *row, const char *name);
-
-static inline double result_row_bytes_per_second(const result_row *row) {
-    return result_row_rate(row, "bytes_per_second");
-}
 
 /* The repetitions' deviation over their median; NaN with fewer than two. */
 double result_row_spread(const result_row *row);
@@ -140,7 +126,6 @@ double result_row_spread(const result_row *row);
 /* An SNR is infinite if there is no error. It is NaN if the output is, or with no accuracy. */
 bool result_row_has_accuracy(const result_row *row);
 double result_row_snr_db(const result_row *row);
-double result_row_bf16_snr_db(const result_row *row);
 
 /* "ok", "wrong", "failed", "skipped" or "untimed". */
 const char *result_row_status(const result_row *row);

@@ -71,7 +71,7 @@ def labels_of(series: list[list[Case]], shared: set[str]) -> list[str]:
 
 
 def cache_marks(study: Study, case: Case) -> dict[str, float]:
-    bytes_per_call = case.counters.get("bytes_per_second", 0) * case.seconds.value
+    bytes_per_call = case.metrics.get("bytes_per_second", 0) * case.seconds.value
     if bytes_per_call <= 0:
         return {}
     return {
@@ -211,18 +211,18 @@ def error_against_time(study: Study) -> Iterator[Chart]:
 
 
 def signal_to_noise_against_time(study: Study) -> Iterator[Chart]:
-    measured = [case for case in study.chosen if case.impl == "qcoll" and "snr_db" in case.counters]
+    measured = [case for case in study.chosen if case.impl == "qcoll" and "snr_db" in case.metrics]
     found = families(measured, (Tag.FORMAT, Tag.TUNING))
     for family in [family for family in found if len(family) > 1] or found:
         floats = [
             case
             for case in study.baselines_of(family[:1])
-            if case.impl == "unquantized" and "snr_db" in case.counters
+            if case.impl == "unquantized" and "snr_db" in case.metrics
         ]
-        bf16 = family[0].counters.get("bf16_snr_db")
+        bf16 = family[0].metrics.get("bf16_snr_db")
         plot, notes = against_time(
             "signal-to-noise ratio, dB",
-            {case: case.counters["snr_db"] for case in family + floats},
+            {case: case.metrics["snr_db"] for case in family + floats},
             {"unquantized bf16": bf16} if bf16 else {},
         )
         # Among equals, the largest size says most.

@@ -55,7 +55,7 @@ static const result_row **row_per_way(result_file *file, size_t *count) {
  * quantized once between two hosts, and twice among any larger number. */
 static bool has_same_sum(const result_row *row, const accuracy_file *model) {
     if (row->axes->values.sum == QC_SUM_EXACT) return !model->hosts;
-    const double hosts = result_row_counter(row, "hosts");
+    const double hosts = result_row_metric(row, METRIC_HOSTS);
     return hosts == model->hosts || (hosts > 2 && model->hosts > 2);
 }
 
@@ -65,7 +65,7 @@ static way way_of(const result_row *row, const accuracy_bound *bound) {
     const double snr_db = row->wrong
                               ? NAN
                               : bounded_snr_db(result_row_snr_db(row),
-                                               result_row_counter(row, "median_token_snr_db"));
+                                               result_row_metric(row, METRIC_MEDIAN_TOKEN_SNR));
     way made = {.row = row,
                 .loss = format_loss_of(bound->model, c.format, snr_db),
                 .against_floats = untimed_pair()};

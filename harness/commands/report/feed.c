@@ -119,9 +119,9 @@ static void describe_row(json_object *object, const result_row *row) {
     if (row_flaw(row)) put_text(object, "flaw", row_flaw(row));
     if (row->verified) put_count(object, "wrong", row->wrong);
     if (row->first_wrong) put_text(object, "first_wrong", row->first_wrong);
-    json_object *counters = put_value(object, "counters", json_object_new_object());
-    for (const char *const *name = counter_names; *name; name++)
-        put_number(counters, *name, result_row_counter(row, *name));
+    json_object *values = put_value(object, "metrics", json_object_new_object());
+    for (metric which = 0; which < METRIC_COUNT; which++)
+        put_number(values, metrics[which].field, result_row_metric(row, which));
 }
 
 static void describe_pair(json_object *object, const row_pair *pair) {
@@ -364,6 +364,15 @@ static void describe_axes(json_object *by_name) {
     }
 }
 
+static void describe_metrics(json_object *by_field) {
+    FOR_EACH (info, metrics, METRIC_COUNT) {
+        json_object *object = put_value(by_field, info->field, json_object_new_object());
+        put_text(object, "unit", metric_unit_names[info->unit]);
+        put_flag(object, "per_element", info->per_element);
+        if (info->report_title) put_text(object, "title", info->report_title);
+    }
+}
+
 static void describe_formats_and_ops(json_object *root) {
     json_object *groups = put_value(root, "default_groups", json_object_new_object());
     for (qc_scale scale = 0; qc_scale_names[scale]; scale++)
@@ -379,6 +388,7 @@ static bool write_files(FILE *feed, const result_file *files, size_t file_count,
     json_object *root = json_object_new_object();
     describe_bound(put_value(root, "bound", json_object_new_object()), bound);
     describe_axes(put_value(root, "axes", json_object_new_object()));
+    describe_metrics(put_value(root, "metrics", json_object_new_object()));
     describe_formats_and_ops(root);
     put_count(root, "least_repetitions", COMPARISON_LEAST_REPETITIONS);
     put_number(root, "noisy_spread", NOISY_SPREAD);

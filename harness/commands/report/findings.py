@@ -142,14 +142,14 @@ def per_host_sentence(pairs: list[Pair]) -> str:
     top = max(pairs, key=lambda pair: pair.case.elements)
     cases = [pair.case for pair in pairs]
     text = f"{words.in_common(cases, [Tag.TUNING, 'sum'])} runs {speed(pairs, 'exact sums')}"
-    own, exact = top.case.host_bytes_per_element, top.baseline.host_bytes_per_element
+    own, exact = (case.figure("host_sent_bytes") for case in (top.case, top.baseline))
     if own and exact:
         text += (
             f". At {words.size_of(top.case)}, a host sends {words.digits(own)} bytes per element, "
             f"against {words.digits(exact)}"
         )
     snr = [
-        case.counters["snr_db"] for case in (top.case, top.baseline) if "snr_db" in case.counters
+        case.metrics["snr_db"] for case in (top.case, top.baseline) if "snr_db" in case.metrics
     ]
     if len(snr) > 1:
         text += f". The SNR is {', against '.join(map(words.decibels, snr))}"

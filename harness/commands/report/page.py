@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from . import advice, charts, words
 from .colours import colour_of
 from .findings import Finding, findings_of, side_by_side, warnings_of
 from .plot import svg_of
-from .results import Answer, Bound, Case, Decision, File, Pair, Run, Tag, Way, printable
+from .results import Answer, Bound, Case, Decision, File, Pair, Rules, Run, Tag, Way, printable
 from .study import Study
 
 Row = TypeVar("Row")
@@ -248,18 +249,21 @@ def picture_sections(studies: list[Study]) -> Iterator[Html]:
             yield from gallery(found, section.limit)
 
 
-def snr(case: Case) -> str:
-    return words.decibels(case.counters["snr_db"]) if "snr_db" in case.counters else ""
+UNITS: dict[str, Callable[[float], str]] = {
+    "": words.digits,
+    "ns": lambda value: words.duration(value / 1e9),
+    "dB": words.decibels,
+    "B/s": lambda value: f"{words.digits(value / 1e9)} GB/s",
+}
 
 
-def host_bytes(case: Case) -> str:
-    sent = case.host_bytes_per_element
-    return words.digits(sent) if sent else ""
+def metric_cell(metric: str, case: Case) -> str:
+    value = case.figure(metric)
+    return "" if value is None else UNITS[case.rules.metrics[metric].unit](value)
 
 
-def p99(case: Case) -> str:
-    return words.duration(case.counters["p99_ns"] / 1e9) if "p99_ns" in case.counters else ""
-
+snr = partial(metric_cell, "snr_db")
+host_bytes = partial(metric_cell, "host_sent_bytes")
 
 SUM_COLUMNS: dict[str, Callable[[Pair], str]] = {
     "Case": lambda pair: words.in_common([pair.case], [Tag.TUNING, "sum"]),
@@ -273,17 +277,18 @@ SUM_COLUMNS: dict[str, Callable[[Pair], str]] = {
     "SNR": lambda pair: snr(pair.case),
     "SNR, exact": lambda pair: snr(pair.baseline),
 }
-CASE_COLUMNS: dict[str, Callable[[Case], str]] = {
-    "Case": lambda case: case.name.replace("/", " / "),
-    "Time per call": lambda case: words.duration(case.seconds.value),
-    "Interval": lambda case: words.interval(case.seconds, words.duration),
-    "Repetitions": lambda case: str(case.repetitions),
-    "p99": p99,
-    "Signal to noise": snr,
-    HOST_BYTES: host_bytes,
-    "Wrong elements": lambda case: "unchecked" if case.wrong is None else f"{case.wrong:,}",
-    "Left out for": lambda case: case.flaw.value if case.flaw else "",
-}
+
+
+def case_columns(rules: Rules) -> dict[str, Callable[[Case], str]]:
+    return {
+        "Case": lambda case: case.name.replace("/", " / "),
+        "Time per call": lambda case: words.duration(case.seconds.value),
+        "Interval": lambda case: words.interval(case.seconds, words.duration),
+        "Repetitions": lambda case: str(case.repetitions),
+        **{m.title: partial(metric_cell, name) for name, m in rules.metrics.items() if m.title},
+        "Wrong elements": lambda case: "unchecked" if case.wrong is None else f"{case.wrong:,}",
+        "Left out for": lambda case: case.flaw.value if case.flaw else "",
+    }
 
 
 def numbers(
@@ -309,7 +314,8 @@ def closing_sections(studies: list[Study]) -> Iterator[Html]:
             pairs = numbers(SUM_COLUMNS, study.run.against_exact)
             yield folded(f"Per-host sums against exact ones, case by case{where}", pairs)
         cases = study.run.cases
-        yield folded(f"All cases ({len(cases):,}){where}", numbers(CASE_COLUMNS, cases))
+        columns = case_columns(study.run.rules)
+        yield folded(f"All cases ({len(cases):,}){where}", numbers(columns, cases))
         faults = {case.name: case.first_wrong for case in cases if case.wrong}
         if faults := faults | study.run.file.failures:
             lines = [(printable(name), printable(why)) for name, why in faults.items()]

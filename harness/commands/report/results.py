@@ -64,11 +64,21 @@ class Bound:
 
 
 @dataclass(frozen=True)
+class Metric:
+    """A row of harness/cases/metrics.def. It has a title if the table of cases shows it."""
+
+    unit: str
+    per_element: bool
+    title: str = ""
+
+
+@dataclass(frozen=True)
 class Rules:
     """What the program knows of axes, ops and verdicts."""
 
     tags: dict[str, Tag]
     defaults: dict[str, str]
+    metrics: dict[str, Metric]  # by field
     default_groups: dict[str, int]  # by scale
     ranks_are_inputs: list[str]  # the ops for which that is so
     least_repetitions: int
@@ -98,7 +108,7 @@ class Case:
     rules: Rules
     seconds: Estimate
     repetitions: int = 0
-    counters: dict[str, float] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
     is_subject: bool = True  # the library's or another program's, and not a mere baseline
     is_limit: bool = False
     is_external: bool = False  # another library's
@@ -121,13 +131,15 @@ class Case:
         return self.axes.get("sum") == "per-host"
 
     @property
-    def host_bytes_per_element(self) -> float | None:
-        sent = self.counters.get("host_sent_bytes")
-        return sent / self.elements if sent and self.elements else None
-
-    @property
     def giga_elements_per_second(self) -> Estimate:
         return self.seconds.inverse.scaled(self.elements / 1e9)
+
+    def figure(self, metric: str) -> float | None:
+        """A metric as tables show it, which may be per element; None if the case lacks it."""
+        value = self.metrics.get(metric)
+        if value is None or not self.rules.metrics[metric].per_element:
+            return value
+        return value / self.elements if self.elements else None
 
     def count(self, axis: str) -> int:
         """The value of an axis as a number; 0 if it is absent or a word."""
@@ -252,8 +264,8 @@ def load_axes(fields: dict[str, str | int]) -> dict[str, str]:
 
 def load_case(name: str, row: dict[str, Any], rules: Rules) -> Case:
     axes = load_axes(row.pop("axes"))
-    if row["counters"].get("hosts", 1) > 1:
-        axes["hosts"] = f"{row['counters']['hosts']:.0f}"
+    if row["metrics"].get("hosts", 1) > 1:
+        axes["hosts"] = f"{row['metrics']['hosts']:.0f}"
     flaw = Flaw(row.pop("flaw")) if "flaw" in row else None
     return Case(printable(name), axes, rules, Estimate(**row.pop("seconds")), flaw=flaw, **row)
 
@@ -330,6 +342,7 @@ def load_runs(text: bytes) -> list[Run]:
     rules = Rules(
         {name: tag for name, axis in feed["axes"].items() for tag in Tag if axis[tag.value]},
         {name: axis["default"] for name, axis in feed["axes"].items()},
+        {name: Metric(**metric) for name, metric in feed["metrics"].items()},
         feed["default_groups"],
         feed["ranks_are_inputs"],
         feed["least_repetitions"],

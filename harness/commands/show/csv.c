@@ -34,13 +34,8 @@ static json_object *measurements_of(const result_row *row) {
     add_number(cells, "seconds_high", time.high);
     add_number(cells, "spread", result_row_spread(row));
     add_number(cells, "wrong", row->verified ? (double)row->wrong : NAN);
-    for (const char *const *name = counter_names; *name; name++)
-        add_number(cells, *name, result_row_counter(row, *name));
-    add_number(cells, "bytes_per_second", result_row_bytes_per_second(row));
-    add_number(cells, "algbw", result_row_rate(row, "algbw"));
-    add_number(cells, "busbw", result_row_rate(row, "busbw"));
-    add_number(cells, "cycles_per_element", result_row_rate(row, "cycles_per_element"));
-    add_number(cells, "slowest_rank", result_row_slowest_rank(row));
+    for (metric which = 0; which < METRIC_COUNT; which++)
+        add_number(cells, metrics[which].field, result_row_metric(row, which));
     add_text(cells, "cache_level", *row->cache_level ? row->cache_level : NULL);
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (axes[which].resolved_field) add_resolved(cells, row, which);

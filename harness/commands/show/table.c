@@ -7,7 +7,6 @@
 #include "base/quoting.h"
 #include "base/table.h"
 #include "base/units.h"
-#include "cases/sample.h"
 #include "commands/show/show.h"
 #include "commands/show/table_rows.h"
 
@@ -82,10 +81,9 @@ static void print_split(printer *p, row_list rest) {
 
 static bool needs_own_row(const table_row *row) {
     const result_row *result = row->result;
+    for (metric which = 0; which < METRIC_COUNT; which++)
+        if (metrics[which].on_request && result->metrics[which].count) return true;
     return result->wrong || result->unbound || result_row_spans_hosts(result) ||
-           !isnan(result_row_counter(result, "p50_ns")) ||
-           !isnan(result_row_counter(result, "wait_ns")) ||
-           !isnan(result_row_counter(result, perf_events[PERF_TASK_CLOCK].field)) ||
            row->missed_profile;
 }
 
@@ -159,8 +157,8 @@ static void print_context(const printer *p, const char *key) {
 
 static void print_legend(const printer *p) {
     size_t timed = 0, verified = 0, limits = 0, wrong = 0, missed = 0;
-    bool unbound = false, cycles = false, bandwidths = false, tokens = false, traffic = false,
-         unused_format = false, external = false, shared_cpus = false;
+    bool unbound = false, unused_format = false, external = false, shared_cpus = false;
+    bool has[METRIC_COUNT] = {0};
     for (size_t i = 0; i < p->index.file->count; i++) {
         const table_row *row = &p->index.rows[i];
         if (isnan(row->seconds)) continue;
@@ -173,27 +171,16 @@ static void print_legend(const printer *p) {
         shared_cpus |= row->result->shared_cpus;
         external |= result_row_has_our_op(row->result) && case_is_collective(&row->what) &&
                     row_axes_is_external(row->result->axes);
-        traffic |= !isnan(result_row_counter(row->result, "host_sent_bytes"));
         unused_format |= result_row_left_format_unused(row->result);
-        cycles |= !isnan(result_row_counter(row->result, "cycles_per_element"));
-        bandwidths |= !isnan(result_row_counter(row->result, "algbw"));
-        tokens |= !isnan(result_row_counter(row->result, "worst_token_snr_db"));
+        for (metric which = 0; which < METRIC_COUNT; which++)
+            has[which] |= !isnan(row->measured.values[which]);
     }
     if (!timed) return;
     fprintf(p->out,
             "\ntime: the trimmed mean per call, on the slowest rank. GB/s: one rank's input "
             "and output.\n");
-    if (tokens) fprintf(p->out, "median token, worst token: the SNR of one row of the shape.\n");
-    if (traffic)
-        fprintf(p->out,
-                "B/elem: the bytes that leave the busiest host, per element of a rank's input.\n");
-    if (cycles)
-        fprintf(p->out, "cyc/elem: core cycles per element. data in: the nearest cache that holds "
-                        "input and output.\n");
-    if (bandwidths)
-        fprintf(p->out,
-                "algbw, busbw: GB/s as in nccl-tests. slowest: whom others waited for in the "
-                "warm-up, and how long.\n");
+    for (metric which = 0; which < METRIC_COUNT; which++)
+        if (has[which] && metrics[which].legend) fprintf(p->out, "%s\n", metrics[which].legend);
     if (external)
         fprintf(p->out, "Other libraries send floats in their own way, whatever a heading says; "
                         "mpi sends fp32.\n");

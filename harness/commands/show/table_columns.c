@@ -6,7 +6,6 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "base/words.h"
-#include "cases/sample.h"
 #include "commands/show/table_rows.h"
 
 /* What was really used in place of `auto` or a rule. NULL if that is just what the row asked for,
@@ -98,14 +97,11 @@ static char *ratio_cell(const char *mark, double ratio) {
 static void add_times(grid *g, const row_list *list) {
     char **time = grid_add(g, COLUMN_NUMBER, "time");
     char **spread = grid_add(g, COLUMN_NUMBER, "spread");
-    char **rate = grid_add(g, COLUMN_NUMBER, "GB/s");
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
-        const double gigabytes = result_row_bytes_per_second(row->result) * 1e-9;
         const double deviation = result_row_spread(row->result);
         time[i] = time_cell(row->seconds);
         spread[i] = isnan(deviation) ? text_printf("-") : text_printf("%.1f%%", 100 * deviation);
-        if (gigabytes > 0) rate[i] = text_printf("%.*f", gigabytes < 1 ? 2 : 1, gigabytes);
     }
 }
 
@@ -219,29 +215,6 @@ static bool add_scaling(grid *g, const row_list *list, const row_index *index, c
     return any;
 }
 
-static char *snr_cell(double snr_db) {
-    if (isfinite(snr_db)) return text_printf("%.1f dB", snr_db);
-    return text_printf(snr_db > 0 ? "exact" : "-");
-}
-
-static void add_accuracy(grid *g, const row_list *list) {
-    char **snr = grid_add(g, COLUMN_NUMBER, "SNR");
-    char **bf16_snr = grid_add(g, COLUMN_OPTIONAL, "bf16 SNR");
-    char **median = grid_add(g, COLUMN_PAIRED, "median token");
-    char **worst = grid_add(g, COLUMN_NUMBER, "worst token");
-    for (size_t i = 0; i < list->count; i++) {
-        const table_row *row = list->rows[i];
-        if (!result_row_has_accuracy(row->result)) continue;
-        snr[i] = snr_cell(result_row_snr_db(row->result));
-        if (case_is_collective(&row->what))
-            bf16_snr[i] = snr_cell(result_row_bf16_snr_db(row->result));
-        const double median_db = result_row_counter(row->result, "median_token_snr_db");
-        const double worst_db = result_row_counter(row->result, "worst_token_snr_db");
-        if (!isnan(median_db)) median[i] = snr_cell(median_db);
-        if (!isnan(worst_db)) worst[i] = snr_cell(worst_db);
-    }
-}
-
 /* Adds to the cells what the heading cannot say. False if there was nothing. */
 static bool append_resolutions(char **cells, const row_list *list, axis which) {
     AUTO_FREE char *shared = shared_resolution(list, which);
@@ -282,59 +255,33 @@ static void add_notes(grid *g, const row_list *list, char **notes) {
     }
 }
 
-static void add_details(grid *g, const row_list *list) {
-    static const char *const counters[] = {"p50_ns", "p99_ns", "copy_ns", "wait_ns", "reduce_ns"};
-    for (const char *const *name = counters; name < counters + COUNT_OF(counters); name++) {
-        char **cells = grid_add(g, COLUMN_NUMBER, "%.*s", (int)strcspn(*name, "_"), *name);
-        for (size_t i = 0; i < list->count; i++) {
-            const double nanoseconds = result_row_counter(list->rows[i]->result, *name);
-            if (!isnan(nanoseconds)) cells[i] = time_cell(nanoseconds * 1e-9);
-        }
-    }
-}
-
-/* With three digits or more, and no exponent. Blank for NaN. */
-static char *number_cell(double value) {
-    const int decimals = value ? (value < 99.95) + (value < 9.995) + (value < 0.9995) : 0;
-    return isnan(value) ? NULL : text_printf("%.*f", decimals, value);
-}
-
-static void add_traffic(grid *g, const row_list *list) {
-    char **hosts = grid_add(g, COLUMN_PAIRED, "hosts");
-    char **sent = grid_add(g, COLUMN_NUMBER, "B/elem");
+static void add_cache_levels(grid *g, const row_list *list) {
+    char **cells = grid_add(g, COLUMN_NUMBER, "data in");
     for (size_t i = 0; i < list->count; i++) {
-        const table_row *row = list->rows[i];
-        if (!result_row_spans_hosts(row->result)) continue;
-        const double bytes = result_row_counter(row->result, "host_sent_bytes");
-        hosts[i] = text_printf("%.0f", result_row_counter(row->result, "hosts"));
-        if (row->what.elements) sent[i] = number_cell(bytes / (double)row->what.elements);
+        const char *level = list->rows[i]->result->cache_level;
+        if (*level) cells[i] = text_printf("%s", level);
     }
 }
 
-static void add_explanation(grid *g, const row_list *list) {
-    char **cycles = grid_add(g, COLUMN_PAIRED, "cyc/elem");
-    char **level = grid_add(g, COLUMN_NUMBER, "data in");
-    char **algbw = grid_add(g, COLUMN_PAIRED, "algbw");
-    char **busbw = grid_add(g, COLUMN_NUMBER, "busbw");
-    char **slowest = grid_add(g, COLUMN_TEXT, "slowest");
-    for (size_t i = 0; i < list->count; i++) {
-        const result_row *row = list->rows[i]->result;
-        const double rank = result_row_slowest_rank(row);
-        const double by_seconds = result_row_counter(row, "slowest_by_ns") * 1e-9;
-        cycles[i] = number_cell(result_row_rate(row, "cycles_per_element"));
-        if (*row->cache_level) level[i] = text_printf("%s", row->cache_level);
-        algbw[i] = number_cell(result_row_rate(row, "algbw") * 1e-9);
-        busbw[i] = number_cell(result_row_rate(row, "busbw") * 1e-9);
-        if (!isnan(rank + by_seconds))
-            slowest[i] = text_printf("rank %.0f by %s", rank, show_time(by_seconds).text);
-    }
+/* Adds the metric's column, unless it has none or `added` says that the grid has it already. */
+static void add_metric(grid *g, const row_list *list, metric which, bool *added) {
+    const metric_info *info = &metrics[which];
+    if (!info->title || added[which]) return;
+    added[which] = true;
+    char **cells = grid_add(g, info->role ? info->role : COLUMN_NUMBER, "%s", info->title);
+    for (size_t i = 0; i < list->count; i++)
+        cells[i] = metric_cell(which, &list->rows[i]->measured);
 }
 
-static void add_perf_events(grid *g, const row_list *list) {
-    FOR_EACH (e, perf_events, PERF_EVENT_COUNT) {
-        char **cells = grid_add(g, COLUMN_NUMBER, "%s", e->title);
-        for (size_t i = 0; i < list->count; i++)
-            cells[i] = number_cell(result_row_counter(list->rows[i]->result, e->field));
+/* Columns follow the table of metrics, except that those which are read together are neighbours. */
+static void add_findings(grid *g, const row_list *list, bool *added, char **notes) {
+    add_metric(g, list, METRIC_HOSTS, added);
+    for (metric which = 0; which < METRIC_COUNT; which++) {
+        if (which == METRIC_P50) add_notes(g, list, notes);
+        if (which == METRIC_CLOCK_HZ) add_resolutions(g, list);
+        add_metric(g, list, which, added);
+        if (which == METRIC_SNR) add_metric(g, list, METRIC_BF16_SNR, added);
+        if (which == METRIC_CYCLES_PER_ELEMENT) add_cache_levels(g, list);
     }
 }
 
@@ -342,20 +289,16 @@ bool row_list_print(FILE *out, const row_list *list, const row_index *index) {
     print_heading(out, list);
     grid g = {.rows = list->count};
     AUTO_FREE char **notes = allocate(list->count, sizeof *notes);
+    bool added[METRIC_COUNT] = {0};
     add_keys(&g, list);
     add_times(&g, list);
+    add_metric(&g, list, METRIC_BYTES_PER_SECOND, added);
     bool has_ratios = false;
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
         has_ratios |= add_baseline(&g, list, impl);
     has_ratios |= add_exact_sums(&g, list);
     has_ratios |= add_scaling(&g, list, index, notes);
-    add_traffic(&g, list);
-    add_accuracy(&g, list);
-    add_notes(&g, list, notes);
-    add_details(&g, list);
-    add_resolutions(&g, list);
-    add_explanation(&g, list);
-    add_perf_events(&g, list);
+    add_findings(&g, list, added, notes);
     grid_print_and_free(out, &g);
     return has_ratios;
 }

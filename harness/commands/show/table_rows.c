@@ -15,14 +15,16 @@ static bool follows_profile(const bench_case *c) {
            impls[c->impl].is_library && !case_may_sum_hosts(c);
 }
 
-static table_row sum_up(const result_row *result, bool has_profile) {
-    table_row row = {result, result->axes ? result->axes->values : default_case,
-                     result_row_fields(result, true), .seconds = result_row_seconds(result)};
-    case_normalize(&row.what);
-    if (table_row_value(&row, axis_name(AXIS_SHAPE)))
-        json_object_object_del(row.fields, axis_name(AXIS_ELEMENTS));
-    row.missed_profile = has_profile && result->not_from_profile && follows_profile(&row.what);
-    return row;
+static void sum_up(table_row *row, const result_row *result, bool has_profile) {
+    *row = (table_row){result, result->axes ? result->axes->values : default_case,
+                       result_row_fields(result, true), .seconds = result_row_seconds(result),
+                       .measured.of = &row->what};
+    case_normalize(&row->what);
+    if (table_row_value(row, axis_name(AXIS_SHAPE)))
+        json_object_object_del(row->fields, axis_name(AXIS_ELEMENTS));
+    for (metric which = 0; which < METRIC_COUNT; which++)
+        row->measured.values[which] = result_row_metric(result, which);
+    row->missed_profile = has_profile && result->not_from_profile && follows_profile(&row->what);
 }
 
 table_row *row_index_find(const row_index *index, const result_row *result) {
@@ -61,7 +63,7 @@ row_index row_index_create(result_file *file) {
     row_index index = {file, .rows = allocate(file->count, sizeof(table_row))};
     bool present[IMPL_COUNT] = {0}, has_per_host = false;
     for (size_t i = 0; i < file->count; i++) {
-        index.rows[i] = sum_up(&file->rows[i], profile && *profile);
+        sum_up(&index.rows[i], &file->rows[i], profile && *profile);
         present[index.rows[i].what.impl] = true;
         has_per_host |= index.rows[i].what.sum == QC_SUM_PER_HOST;
     }

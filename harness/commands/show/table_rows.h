@@ -11,6 +11,7 @@ typedef struct table_row {
     bench_case what;     /* normalized; all defaults for a name that is not in qcoll's form */
     json_object *fields; /* its axes by name, those that qcoll does not know included */
     double seconds;      /* NaN if it has no time, and then it is in no table */
+    figures measured;
     bool missed_profile;
     const row_pair *against[IMPL_COUNT]; /* NULL where it has no such baseline */
     const row_pair *against_exact;       /* of a per-host sum; likewise */

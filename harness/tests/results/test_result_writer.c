@@ -45,10 +45,10 @@ static void a_result_in_memory_has_the_numbers_of_its_file(void **state) {
     assert_int_equal(a->count, REPETITIONS);
     assert_int_equal(b->count, REPETITIONS);
     assert_memory_equal(a->log_seconds, b->log_seconds, REPETITIONS * sizeof(double));
-    for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        assert_int_equal(a->counters[i].count, b->counters[i].count);
-        assert_memory_equal(a->counters[i].values, b->counters[i].values,
-                            a->counters[i].count * sizeof(double));
+    for (size_t i = 0; i < METRIC_COUNT; i++) {
+        assert_int_equal(a->metrics[i].count, b->metrics[i].count);
+        assert_memory_equal(a->metrics[i].values, b->metrics[i].values,
+                            a->metrics[i].count * sizeof(double));
     }
     result_file_free(&held);
     result_file_free(&saved);
