@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "commands/tune/knobs.h"
+#include "commands/tune/collectives.h"
 
 /* A longer group is at most this much more accurate than a shorter one. */
 #define GROUP_GAIN_DB 1.0

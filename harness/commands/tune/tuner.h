@@ -2,7 +2,7 @@
 #ifndef HARNESS_COMMANDS_TUNE_TUNER_H
 #define HARNESS_COMMANDS_TUNE_TUNER_H
 
-#include "commands/tune/knobs.h"
+#include "commands/tune/collectives.h"
 #include "commands/tune/timing.h"
 
 typedef struct tune_target {

@@ -1,6 +1,6 @@
 /* The knobs, which are the fields of a qc_tuning, and the values worth trying for a case. */
-#ifndef HARNESS_COMMANDS_TUNE_KNOBS_H
-#define HARNESS_COMMANDS_TUNE_KNOBS_H
+#ifndef HARNESS_COMMANDS_TUNE_COLLECTIVES_H
+#define HARNESS_COMMANDS_TUNE_COLLECTIVES_H
 
 #include "base/units.h"
 #include "cases/case.h"

@@ -1,4 +1,4 @@
-#include "commands/tune/knobs.h"
+#include "commands/tune/collectives.h"
 
 #include "cases/operands.h"
 #include "collective/algorithms/algorithm.h"
