@@ -155,7 +155,7 @@ void grid_print_and_free(FILE *out, grid *g) {
         if (c->role == COLUMN_OPTIONAL) c->width = 0;
 
     for (size_t first = keys, end; first < g->count; first = end) {
-        end = block_end(g, first, key_width);
+        end = g->is_wide ? g->count : block_end(g, first, key_width);
         fputc('\n', out);
         for (size_t row = 0; row <= g->rows; row++)
             if (first == keys || !is_blank(g, row, first, end))

@@ -53,6 +53,7 @@ typedef struct grid {
     size_t rows;
     struct grid_column *columns;
     size_t count;
+    bool is_wide; /* Each row stays on one line, however long that is. */
 } grid;
 
 /* Returns the column's cells, one per row, to be set to text that the grid then owns. */

@@ -1,14 +1,14 @@
 /* Shares a budget out among a plan's tasks. */
 #include "commands/tune/plan.h"
 
-/* The extra time for a table of groups, and for choosing a format, where a search takes 1. */
+/* A table of groups and a choice of format take this much extra time, as multiples of a search. */
 #define GROUPS_WEIGHT 0.3
 #define FORMATS_WEIGHT 1.5
 
 static bool has_group_table(const tune_plan *plan, const tune_task *task) {
-    const bool ends_job =
-        task + 1 == plan->tasks + plan->count || compare_jobs(&task->target.c, &task[1].target.c);
-    return ends_job && task->target.c.format.codes && !task->formats;
+    const bench_case *c = &task->target.c;
+    const bool ends_job = task + 1 == plan->tasks + plan->count || !have_same_job(task, task + 1);
+    return ends_job && case_is_collective(c) && c->format.codes && !task->formats;
 }
 
 static double whole_weight(const tune_plan *plan, const tune_task *task) {
@@ -16,18 +16,18 @@ static double whole_weight(const tune_plan *plan, const tune_task *task) {
            (1 + (task->formats ? FORMATS_WEIGHT : has_group_table(plan, task) * GROUPS_WEIGHT));
 }
 
-static qc_tuning tuning_found(const tune_plan *plan, const bench_case *c) {
-    FOR_EACH (task, plan->tasks, plan->count)
-        if (!compare_entries(&task->target.c, c)) return task->result.tuning;
-    return (qc_tuning){0};
+/* Returns the case as it would run under the profile so far. */
+static bench_case tuned_case(const tune_plan *plan, const bench_case *c) {
+    const tune_task *task = tune_plan_find(plan, &collective_kind, c);
+    return case_with_tuning(c, task ? tuning_of(&task->result.settings) : (qc_tuning){0});
 }
 
 /* A format that did not lead the race was not timed beside the unquantized call, so it cannot be
  * advised. If it has too few samples, or they are shorter than that call's, it is not ruled out. */
-static row_pair rival_against_floats(const surveyed_format *rival, const surveyed_format *floats) {
+static row_pair loser_against_floats(const surveyed_format *row, const surveyed_format *floats) {
     row_pair pair = untimed_pair();
-    pair.ratio = rival->seconds / floats->seconds;
-    if (rival->samples >= LEAST_CONFIRMING_ROUNDS) pair.ratio_low = pair.ratio;
+    pair.ratio = row->seconds / floats->seconds;
+    if (row->samples >= LEAST_CONFIRMING_ROUNDS) pair.ratio_low = pair.ratio;
     return pair;
 }
 
@@ -41,9 +41,9 @@ static format_answer answer_of(const tune_plan *plan, const tune_task *task) {
             .loss = row->loss,
             .against_floats = advice->shared_cpus     ? untimed_pair()
                               : row == survey->chosen ? advice->against_floats
-                                                      : rival_against_floats(row, &advice->floats),
+                                                      : loser_against_floats(row, &advice->floats),
         };
-    /* One more stands for the formats that may be within the bound, and were never timed. */
+    /* A last, untimed way stands for the formats that may meet the bound but were never tried. */
     if (survey->untried || (task->formats->count && !survey->count))
         ways[count++] = (way){.loss.snr_db = NAN, .against_floats = untimed_pair()};
     return advise_format(ways, count, &plan->bound).answer;
@@ -52,15 +52,16 @@ static format_answer answer_of(const tune_plan *plan, const tune_task *task) {
 static void advise(const tune_plan *plan, tune_task *task, test_bench *bench, time_limit limit) {
     surveyed_format *chosen = task->survey->chosen;
     const bench_case unquantized = unquantized_case(&task->target.c);
-    candidate both[2] = {{.c = case_with_tuning(&unquantized, tuning_found(plan, &unquantized))},
-                         {.c = case_with_tuning(&task->target.c, task->result.tuning)}};
+    candidate both[2] = {
+        {.c = tuned_case(plan, &unquantized)},
+        {.c = case_with_tuning(&task->target.c, tuning_of(&task->result.settings))}};
     run_confirmation(bench, both, chosen ? 2 : 1, limit);
     if (bench->stopped) return;
     if (chosen && both[1].count) chosen->seconds = surveyed(&both[1], NULL).seconds;
     task->advice = (tune_advice){
         .given = true,
         .floats = surveyed(&both[0], plan->bound.model),
-        .against_floats = candidate_against(&both[1], &both[0], log1p(COMPARISON_THRESHOLD)),
+        .against_floats = candidate_against(&both[1], &both[0]),
         .shared_cpus = both[0].first.shared_cpus,
     };
     task->advice.answer = answer_of(plan, task);
@@ -73,7 +74,7 @@ static void choose_and_tune(const tune_plan *plan, tune_task *task, test_bench *
                    task->survey);
     if (task->survey->chosen) {
         task->target.c.format = task->survey->chosen->loss.format;
-        task->result = tune_case(bench, &task->target, (qc_tuning){0}, part_of(bench, limit, 0.8));
+        task->result = tune_case(bench, &task->target, NULL, part_of(bench, limit, 0.8));
     }
     advise(plan, task, bench, part_of(bench, limit, task->survey->chosen ? 1 : 0.1));
 }
@@ -83,23 +84,39 @@ static void run_task(const tune_plan *plan, tune_task *task, test_bench *bench, 
         choose_and_tune(plan, task, bench, limit);
         return;
     }
-    const bool follows = task > plan->tasks && !compare_jobs(&task[-1].target.c, &task->target.c);
-    task->result =
-        tune_case(bench, &task->target, follows ? task[-1].result.tuning : (qc_tuning){0},
-                  part_of(bench, limit, task->weight / whole_weight(plan, task)));
+    const bool follows =
+        task > plan->tasks && have_same_job(task - 1, task) && has_choice(&task[-1].result);
+    task->result = tune_case(bench, &task->target, follows ? &task[-1].result.settings : NULL,
+                             part_of(bench, limit, task->weight / whole_weight(plan, task)));
     if (!has_group_table(plan, task) || bench->stopped) return;
     task->survey = allocate(1, sizeof *task->survey);
-    survey_groups(bench, &task->target.c, task->result.tuning, limit, task->survey);
+    survey_groups(bench, &task->target.c, tuning_of(&task->result.settings), limit, task->survey);
 }
 
+/* Returns the first task that is still to run, and its share of the time that is left. A task runs
+ * again if its choice has since had a fault at another size. */
+static tune_task *next_task(tune_plan *plan, const test_bench *bench, double *share) {
+    tune_task *next = NULL;
+    double weight_left = 0;
+    FOR_EACH (task, plan->tasks, plan->count) {
+        if (has_choice(&task->result) && is_faulty(bench, &task->result.settings))
+            task->result = (tune_result){0};
+        if (task->result.outcome != TUNE_NOT_REACHED || task->survey) continue;
+        weight_left += whole_weight(plan, task);
+        if (!next) next = task;
+    }
+    if (next) *share = whole_weight(plan, next) / weight_left;
+    return next;
+}
+
+/* The first task runs however small the budget is, so that there is something to show. */
 void tune_plan_run(tune_plan *plan, test_bench *bench, double budget_seconds) {
     const time_limit budget = limit_of(bench, budget_seconds);
-    for (size_t i = 0; i < plan->count && !(i && time_is_up(bench, budget)); i++) {
-        double weight_left = 0;
-        for (size_t later = i; later < plan->count; later++)
-            weight_left += whole_weight(plan, &plan->tasks[later]);
-        const double seconds_left = budget.end_seconds - bench_now(bench);
-        const double share = whole_weight(plan, &plan->tasks[i]) / weight_left;
-        run_task(plan, &plan->tasks[i], bench, limit_of(bench, seconds_left * share));
+    double share = 0;
+    for (tune_task *task = next_task(plan, bench, &share); task;) {
+        run_task(plan, task, bench,
+                 limit_of(bench, share * (budget.end_seconds - bench_now(bench))));
+        task = next_task(plan, bench, &share);
+        if (time_is_up(bench, budget)) break;
     }
 }

@@ -1,37 +1,18 @@
+/* What the tuner needs to know about collectives. */
 #include "commands/tune/collectives.h"
+
+#include <strings.h>
 
 #include "cases/operands.h"
 #include "collective/algorithms/algorithm.h"
+#include "commands/tune/format_survey.h"
+#include "commands/tune/kind.h"
 #include "transport/window.h"
 #include "tuning/rule.h"
 
 enum { SHORTEST_CHUNK = 512 };
 
-bool knob_values_add(knob_values *list, size_t value) {
-    for (size_t i = 0; i < list->count; i++)
-        if (list->values[i] == value) return true;
-    if (list->count == MAX_KNOB_VALUES) return false;
-    list->values[list->count++] = value;
-    return true;
-}
-
-size_t knob_get(qc_tuning tuning, knob which) {
-    const size_t values[KNOB_COUNT] = {
-        [KNOB_CHUNK] = tuning.chunk_elements,
-        [KNOB_WORKERS] = (size_t)tuning.active_workers,
-        [KNOB_ALGORITHM] = tuning.algorithm,
-        [KNOB_STORE] = tuning.store,
-    };
-    return values[which];
-}
-
-qc_tuning knob_set(qc_tuning tuning, knob which, size_t value) {
-    if (which == KNOB_CHUNK) tuning.chunk_elements = value;
-    if (which == KNOB_WORKERS) tuning.active_workers = (int)value;
-    if (which == KNOB_ALGORITHM) tuning.algorithm = (qc_algorithm)value;
-    if (which == KNOB_STORE) tuning.store = (qc_store)value;
-    return tuning;
-}
+/* ---- Cases and jobs ---- */
 
 qc_job job_of(const bench_case *c) {
     return (qc_job){
@@ -48,13 +29,57 @@ qc_tuning tuning_of(const bench_case *c) {
                        c->store, c->blocking};
 }
 
-/* Those that the library has for the case. */
-static knob_values algorithms_for(const bench_case *c) {
-    knob_values found = {0};
-    for (int each = 0; each < QC_ALGORITHM_COUNT; each++)
-        if (qc_algorithm_runs(each, case_collective(c), c->ranks)) knob_values_add(&found, each);
-    return found;
+bench_case unquantized_case(const bench_case *c) {
+    bench_case unquantized = *c;
+    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
+        if (impls[impl].is_library && impls[impl].sends_floats) unquantized.impl = impl;
+    case_normalize(&unquantized);
+    return unquantized;
 }
+
+/* On one host, a per-host sum is the exact sum of its inputs as they are, and follows that sum's
+ * entry. Across hosts it follows no entry. */
+static bool takes(bench_case *c) {
+    if (c->sum == QC_SUM_PER_HOST && !case_may_sum_hosts(c)) {
+        if (c->in) *c = unquantized_case(c);
+        c->sum = QC_SUM_EXACT;
+    }
+    if (c->chunk < 0) c->chunk = CHUNK_AUTO; /* a profile cannot hold a rule such as `dynamic` */
+    case_normalize(c);
+    return case_is_collective(c) && case_has_data(c) && impls[c->impl].is_library &&
+           c->sum == QC_SUM_EXACT;
+}
+
+static int compare_jobs(const bench_case *a, const bench_case *b) {
+    const qc_job x = job_of(a), y = job_of(b);
+    if (x.op != y.op || x.ranks != y.ranks || x.workers != y.workers)
+        return qc_compare_jobs(&x, &y);
+    const int by_place = strcasecmp(a->place, b->place);
+    return by_place ? by_place : qc_compare_jobs(&x, &y);
+}
+
+static void write_job(FILE *profile, const bench_case *c) {
+    const qc_job job = job_of(c);
+    fprintf(profile, "\njob op=%s ranks=%d workers=%d format=%s in=%s place=%s\n",
+            qc_op_names[job.op], job.ranks, job.workers, qc_encodings[job.sent].name,
+            c->in ? qc_type_names[c->in] : "codes", c->place);
+}
+
+static char *heading(const bench_case *c, bool chooses_format) {
+    char *text = text_printf("%s of %s", ops[c->op].name, c->in ? qc_type_names[c->in] : "codes");
+    if (chooses_format)
+        text_append(&text, " in the format that each size names below");
+    else if (c->format.codes)
+        text_append(&text, " as %s in groups of %u", show_format(c->format).text,
+                    c->format.group_elements);
+    else
+        text_append(&text, ", unquantized");
+    text_append(&text, ": %d rank%s of %d worker%s, place %s", c->ranks, plural(c->ranks),
+                c->workers, plural(c->workers), c->place);
+    return text;
+}
+
+/* ---- Chunks ---- */
 
 static int slices_of(const bench_case *c, qc_algorithm asked) {
     qc_plan plan;
@@ -74,6 +99,8 @@ size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm) {
     return chunk - chunk % QC_MAX_GROUP;
 }
 
+/* A profile's chunk is an upper bound. This returns the chunk that the library then uses, which
+ * splits the work evenly among the workers. */
 static size_t balanced_chunk(const bench_case *c, qc_tuning tuning) {
     const qc_job job = job_of(c);
     const int workers =
@@ -93,19 +120,33 @@ bench_case case_with_tuning(const bench_case *c, qc_tuning tuning) {
     return tuned;
 }
 
-/* A profile's chunk is an upper bound, under which the library splits the work evenly. These
- * bounds double. Of those that give the same split, the last is kept, as it suits larger sizes too.
- */
-static knob_values chunk_range(const bench_case *c, qc_tuning tuning) {
+/* The longest chunk that fits the window depends on the algorithm. So settings that fix the chunk
+ * also fix the algorithm, which `auto` might change at another size. */
+static void fit(candidate *one, qc_tuning resolved) {
+    bench_case *c = &one->settings;
+    if (c->chunk) {
+        if (!c->algorithm && case_has_axis(c, AXIS_ALGORITHM)) c->algorithm = resolved.algorithm;
+        c->chunk = (int64_t)qc_min((size_t)c->chunk, longest_fitting_chunk(c, c->algorithm));
+    }
+    one->c = case_with_tuning(c, tuning_of(c));
+}
+
+/* ---- The values worth trying ---- */
+
+/* Doubles the bound on the chunk until it no longer binds. Where several bounds split the work
+ * alike, it keeps the largest, which suits larger sizes too. */
+static axis_values chunk_range(const candidate *best) {
+    const bench_case *c = &best->settings;
+    qc_tuning tuning = tuning_of(c);
     const size_t limit = longest_fitting_chunk(c, tuning.algorithm);
-    knob_values range = {0};
+    axis_values range = {.values = {CHUNK_AUTO}, .count = 1};
     size_t previous_chunk = 0;
     for (size_t bound = SHORTEST_CHUNK; bound / 2 < limit; bound *= 2) {
         tuning.chunk_elements = qc_min(bound, limit);
         const size_t chunk = balanced_chunk(c, tuning);
         const bool splits_alike = chunk == previous_chunk;
         range.count -= splits_alike;
-        knob_values_add(&range, tuning.chunk_elements);
+        axis_values_add(&range, (int64_t)tuning.chunk_elements);
         tuning.chunk_elements = limit;
         if (splits_alike && chunk == balanced_chunk(c, tuning)) break;
         previous_chunk = chunk;
@@ -113,47 +154,78 @@ static knob_values chunk_range(const bench_case *c, qc_tuning tuning) {
     return range;
 }
 
-static size_t most_useful_workers(const bench_case *c) {
-    return qc_min((size_t)c->workers, qc_max(c->elements / SHORTEST_CHUNK, 1));
+static axis_values nearby_chunks(const candidate *best) {
+    const int64_t chunk = (int64_t)best->first.tuning.chunk_elements;
+    return (axis_values){.values = {chunk / 2, chunk * 2}, .count = 2};
 }
 
-/* 1, 2, 3, 4, 6, 8, 12, ... and all of them. */
-static knob_values worker_range(const bench_case *c) {
-    const size_t most = most_useful_workers(c);
-    knob_values range = {0};
-    for (size_t workers = 1; workers <= most; workers *= 2) {
-        knob_values_add(&range, workers);
-        knob_values_add(&range, qc_min(workers + workers / 2, most));
+/* A value that `auto` gives anyway is left to `auto`, which adapts to other sizes. */
+static int64_t unless_auto(int64_t value, int64_t asked, int64_t resolved) {
+    return !asked && value == resolved ? 0 : value;
+}
+
+/* No worker is given less than the shortest chunk. */
+static void add_workers(axis_values *list, const candidate *best, int workers) {
+    const bench_case *c = &best->settings;
+    const size_t useful = qc_min((size_t)c->workers, c->elements / SHORTEST_CHUNK);
+    const size_t count = qc_max(qc_min((size_t)workers, useful), 1);
+    axis_values_add(
+        list, unless_auto((int64_t)count, c->active_workers, best->first.tuning.active_workers));
+}
+
+/* Lists 1, 2, 3, 4, 6, 8, 12 and so on, up to all the workers. */
+static axis_values worker_range(const candidate *best) {
+    axis_values range = {0};
+    for (int workers = 1; workers / 2 < best->settings.workers; workers *= 2) {
+        add_workers(&range, best, workers);
+        add_workers(&range, best, workers + workers / 2);
     }
-    knob_values_add(&range, most);
     return range;
 }
 
-static knob_values store_range(void) {
-    knob_values range = {0};
-    for (size_t store = QC_STORE_AUTO + 1; qc_store_names[store]; store++)
-        knob_values_add(&range, store);
-    return range;
-}
-
-knob_values knob_range(const bench_case *c, qc_tuning tuning, knob which) {
-    switch (which) {
-    case KNOB_CHUNK: return chunk_range(c, tuning);
-    case KNOB_WORKERS: return worker_range(c);
-    case KNOB_ALGORITHM:
-        if (qc_has_algorithms(case_collective(c), c->ranks)) return algorithms_for(c);
-        break;
-    case KNOB_STORE: return store_range();
-    case KNOB_COUNT: break;
-    }
-    return (knob_values){.count = 1}; /* only `auto` */
-}
-
-knob_values workers_around(const bench_case *c, int workers) {
+/* Lists the counts that worker_range() skips around the best one, and a few below it. */
+static axis_values nearby_workers(const candidate *best) {
+    const int workers = best->first.tuning.active_workers;
     const int near[] = {workers / 2,           workers * 3 / 4,       workers * 7 / 8,
                         (workers * 9 + 7) / 8, (workers * 5 + 3) / 4, workers * 3 / 2};
-    knob_values found = {0};
-    for (size_t i = 0; i < COUNT_OF(near); i++)
-        if (near[i] >= 1) knob_values_add(&found, qc_min((size_t)near[i], most_useful_workers(c)));
-    return found;
+    axis_values list = {0};
+    FOR_EACH (count, near, COUNT_OF(near))
+        add_workers(&list, best, *count);
+    return list;
 }
+
+static axis_values algorithm_range(const candidate *best) {
+    const bench_case *c = &best->settings;
+    axis_values range = {0};
+    for (int each = 0; each < QC_ALGORITHM_COUNT; each++)
+        if (qc_algorithm_runs(each, case_collective(c), c->ranks))
+            axis_values_add(&range, unless_auto(each, c->algorithm, best->first.tuning.algorithm));
+    return range;
+}
+
+static axis_values store_range(const candidate *best) {
+    axis_values range = {0};
+    for (int store = QC_STORE_AUTO + 1; store < QC_STORE_COUNT; store++)
+        axis_values_add(&range, unless_auto(store, best->settings.store, best->first.tuning.store));
+    return range;
+}
+
+static const knob knobs[] = {
+    {{.which = AXIS_CHUNK}, .step = 2, chunk_range, nearby_chunks},
+    {{.which = AXIS_ACTIVE_WORKERS}, .step = 0, worker_range, nearby_workers},
+    {{.which = AXIS_ALGORITHM}, .step = 0, algorithm_range, algorithm_range, .moves_chunk = true},
+    {{.which = AXIS_STORE}, .step = 1, store_range, store_range},
+};
+
+const tune_kind collective_kind = {
+    .takes = takes,
+    .compare_jobs = compare_jobs,
+    .write_job = write_job,
+    .heading = heading,
+    .knobs = knobs,
+    .knob_count = COUNT_OF(knobs),
+    .fit = fit,
+    .rivals = {{"vs auto", AXIS_CHUNK, CHUNK_AUTO},
+               {"vs dynamic", AXIS_CHUNK, CHUNK_DYNAMIC},
+               {"vs 1024", AXIS_CHUNK, 1024}},
+};

@@ -1,90 +1,12 @@
-/* What the tuning of kernels found: as tables, and as a config. */
-#include <math.h>
+/* Writes the settings of users' kernels as a config, with which `qcoll sweep` times them. */
+#include "commands/tune/plan.h"
 
-#include "base/table.h"
-#include "base/units.h"
-#include "cases/axes.h"
-#include "commands/tune/kernel_tuning.h"
-
-static void print_heading(const bench_case *c) {
-    AUTO_FREE char *text = case_axis_label(c, AXIS_OP);
-    for (axis which = AXIS_IMPL; which < AXIS_COUNT; which++) {
-        if (!case_names_axis(c, which) || axis_is(which, TAG_SIZE | TAG_TUNING)) continue;
-        AUTO_FREE char *value = case_axis_label(c, which);
-        text_append(&text, " %s=%s", axis_name(which), value);
-    }
-    putchar('\n');
-    print_wrapped(stdout, 0, text);
-}
-
-static axis size_axis(const bench_case *c) {
-    return case_has_axis(c, AXIS_SHAPE) ? AXIS_SHAPE : AXIS_ELEMENTS;
-}
-
-static char *value_cell(const kernel_task *task, const axis_values *list) {
-    if (task->outcome != TUNE_NOT_REACHED) return case_axis_label(&task->chosen, list->which);
-    return text_printf("%zu value%s", list->count, plural(list->count));
-}
-
-static char *gain_cell(kernel_gain gain) {
-    if (isnan(gain.ratio)) return text_printf("-");
-    return text_printf("%s%.2fx", verdict_marks[gain.verdict], gain.ratio);
-}
-
-/* The tasks differ in size alone, so they have the same axes. */
-static void print_table(const kernel_tuning *plan, const kernel_task *tasks, size_t count) {
-    static const char *const outcomes[] = {
-        [TUNE_NOT_REACHED] = "not timed",
-        [TUNE_UNCONFIRMED] = "default (too little time)",
-        [TUNE_DEFAULT] = "default",
-        [TUNE_FASTER] = "tuned",
-    };
-    print_heading(&tasks->start);
-    AUTO_FREE size_range *ranges = allocate(count, sizeof *ranges);
-    grid g = {.rows = count};
-    for (size_t i = 0; i < count; i++) {
-        if (plan->is_users || tasks[i].outcome == TUNE_NOT_REACHED) continue;
-        ranges[i] = kernel_task_range(plan, &tasks[i]);
-        g.rows += ranges[i].gap > 0;
-    }
-    char **sizes = grid_add(&g, COLUMN_KEY, "%s", axis_name(size_axis(&tasks->start)));
-    char **covers = ranges->tuned ? grid_add(&g, COLUMN_NUMBER, "covers") : NULL;
-    char **values[AXIS_COUNT];
-    for (size_t column = 0; column < tasks->axis_count; column++)
-        values[column] = grid_add(&g, COLUMN_NUMBER, "%s", axis_name(tasks->space[column].which));
-    char **time = grid_add(&g, COLUMN_NUMBER, "time");
-    char **over_start = plan->is_users ? grid_add(&g, COLUMN_NUMBER, "vs default") : NULL;
-    char **over_qcoll = grid_add(&g, COLUMN_NUMBER, plan->is_users ? "vs qcoll" : "vs auto");
-    char **choice = grid_add(&g, COLUMN_TEXT, "choice");
-    for (size_t i = 0, row = 0; i < count; i++, row++) {
-        const kernel_task *task = &tasks[i];
-        sizes[row] = case_axis_label(&task->start, size_axis(&task->start));
-        for (size_t column = 0; column < task->axis_count; column++)
-            values[column][row] = value_cell(task, &task->space[column]);
-        choice[row] =
-            text_printf("%s%s", task->is_broken ? "no value worked" : outcomes[task->outcome],
-                        task->shared_cpus ? ", on shared CPUs" : "");
-        if (task->outcome == TUNE_NOT_REACHED) continue;
-        time[row] = text_printf("%s", show_time(task->seconds).text);
-        if (over_start) over_start[row] = gain_cell(task->over_start);
-        over_qcoll[row] = gain_cell(task->over_qcoll);
-        if (!covers) continue;
-        covers[row] = range_text(ranges[i]);
-        if (!ranges[i].gap) continue;
-        covers[++row] = range_gap_text(ranges[i]);
-        choice[row] = text_printf("no entry");
-    }
-    grid_print_and_free(stdout, &g);
-}
-
-void kernel_tuning_print(const kernel_tuning *plan) {
-    for (size_t first = 0, end = 0; first < plan->count; first = end) {
-        const kernel_task *tasks = plan->tasks;
-        while (end < plan->count &&
-               !compare_ignoring(&tasks[first].start, &tasks[end].start, TAG_SIZE | TAG_TUNING))
-            end++;
-        print_table(plan, &tasks[first], end - first);
-    }
+static bool check_config(const tune_plan *plan, const case_list *list, problem *why) {
+    (void)list;
+    if (!plan->count) return fail(why, "nothing to tune: your kernels take none of these cases");
+    FOR_EACH (task, plan->tasks, plan->count)
+        if (task->target.knob_count) return true;
+    return fail(why, "nothing to tune: no kernel has a parameter, and --chunk lists no values");
 }
 
 static bool needs_line(const bench_case *c, axis which) {
@@ -102,33 +24,38 @@ static void write_axis(FILE *stream, const bench_case *c, axis which) {
         fprintf(stream, "%s = %s\n", axis_name(which), value);
 }
 
-static bool shares_section(const kernel_task *a, const kernel_task *b) {
-    return b->outcome != TUNE_NOT_REACHED && size_axis(&a->chosen) == size_axis(&b->chosen) &&
-           !compare_ignoring(&a->chosen, &b->chosen, TAG_SIZE);
-}
-
-/* For the sizes from `first` on that have its choice. Returns how many those are. */
-static size_t write_section(FILE *stream, const kernel_tuning *plan, size_t first) {
-    const kernel_task *task = &plan->tasks[first];
-    const bench_case *c = &task->chosen;
-    const bool has_files = plan->asked->data.count;
+/* Begins a section. Its last line is left open for the sizes, unless files give the size. */
+static void begin_section(FILE *stream, const bench_case *c, bool has_files) {
     fprintf(stream, "\n[%s]\n", impls[c->impl].name);
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (needs_line(c, which) && !axis_is(which, has_files ? TAG_INPUT : TAG_SIZE))
             write_axis(stream, c, which);
-    if (has_files) return 1;
-
-    size_t count = 0;
-    fprintf(stream, "%s =", axis_name(size_axis(c)));
-    for (; first + count < plan->count && shares_section(task, &task[count]); count++) {
-        AUTO_FREE char *size = case_axis_label(&task[count].chosen, size_axis(c));
-        fprintf(stream, "%s %s", count ? "," : "", size);
-    }
-    fputc('\n', stream);
-    return count;
+    if (!has_files) fprintf(stream, "%s =", axis_name(size_axis(c)));
 }
 
-void kernel_tuning_write(const kernel_tuning *plan, FILE *stream) {
+/* Neighbouring sizes with the same choice share a section. */
+static bool share_section(const tune_result *a, const tune_result *b) {
+    return has_choice(a) && has_choice(b) && size_axis(&a->settings) == size_axis(&b->settings) &&
+           !compare_ignoring(&a->settings, &b->settings, TAG_SIZE);
+}
+
+static void write_sections(FILE *stream, const tune_plan *plan) {
+    const bool has_files = plan->asked->data.count;
+    const tune_task *last = &plan->tasks[plan->count - 1];
+    bool is_open = false;
+    FOR_EACH (task, plan->tasks, plan->count) {
+        if (!has_choice(&task->result)) continue;
+        const bench_case *c = &task->result.settings;
+        if (!is_open) begin_section(stream, c, has_files);
+        if (has_files) continue;
+        is_open = task != last && share_section(&task->result, &task[1].result);
+        AUTO_FREE char *size = case_axis_label(c, size_axis(c));
+        fprintf(stream, " %s%s", size, is_open ? "," : "\n");
+    }
+}
+
+static void write_config(FILE *stream, const void *context) {
+    const tune_plan *plan = context;
     const request *asked = plan->asked;
     fprintf(stream, "# From qcoll tune %s: a config for qcoll sweep.\n[global]\n", QC_VERSION);
     fprintf(stream, "%s = %d\n", CONFIG_VERSION_KEY, CONFIG_VERSION);
@@ -140,6 +67,14 @@ void kernel_tuning_write(const kernel_tuning *plan, FILE *stream) {
     if (asked->scales_tensor) fprintf(stream, "scales-tensor = %s\n", asked->scales_tensor);
     if (asked->scales_per) fprintf(stream, "scales-per = %s\n", asked->scales_per);
     if (asked->rank_dim >= 0) fprintf(stream, "rank-dim = %d\n", (int)asked->rank_dim);
-    for (size_t i = 0; i < plan->count && plan->tasks[i].outcome != TUNE_NOT_REACHED;)
-        i += write_section(stream, plan, i);
+    write_sections(stream, plan);
 }
+
+const tune_product config_product = {
+    .kinds = {&user_kernel_kind},
+    .most_tasks = 1000, /* A config can have this many sections. */
+    .left_out = "without a kernel of yours",
+    .use = ", a config for qcoll sweep",
+    .check = check_config,
+    .write = write_config,
+};

@@ -8,6 +8,13 @@
 /* A longer group is at most this much more accurate than a shorter one. */
 #define GROUP_GAIN_DB 1.0
 
+short_text show_format(qc_format format) {
+    short_text shown;
+    snprintf(shown.text, sizeof shown.text, "%s%s", qc_encodings[qc_format_encoding(format)].name,
+             format.mx_rule == QC_MX_FLOOR ? " floor" : "");
+    return shown;
+}
+
 void format_list_add(format_list *list, qc_format format) {
     for (size_t i = 0; i < list->count; i++)
         if (!memcmp(&list->formats[i], &format, sizeof format)) return;
@@ -27,7 +34,7 @@ void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, tim
     for (uint32_t group = QC_MIN_GROUP; group <= QC_MAX_GROUP; group *= 2) {
         regrouped.format.group_elements = group;
         candidates[count].c = case_with_tuning(&regrouped, tuning);
-        count += bench->can_run(bench->context, &candidates[count].c);
+        count += bench_can_run(bench, &candidates[count].c);
     }
     if (count) run_confirmation(bench, candidates, count, limit);
     *survey = (format_survey){0};
@@ -37,7 +44,8 @@ void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, tim
     }
 }
 
-/* Whether a shorter group of this format already fell too far short of the bound. */
+/* Returns true if the format has already missed the bound by so much, with a shorter group, that a
+ * longer group need not be tried. */
 static bool cannot_meet(const format_survey *survey, qc_format format, double min_snr_db) {
     for (size_t i = 0; i < survey->count; i++) {
         const format_loss *row = &survey->rows[i].loss;
@@ -48,8 +56,9 @@ static bool cannot_meet(const format_survey *survey, qc_format format, double mi
     return false;
 }
 
-/* Measures each format's error once, short groups first. Those that fall short become rows, and
- * the others candidates, of which it returns the count. */
+/* Measures each format's error once, short groups first. A format that misses the bound becomes a
+ * row of the survey, and one that meets it becomes a candidate. Returns the number of candidates.
+ */
 static size_t screen(test_bench *bench, const bench_case *c, const format_list *list,
                      const accuracy_bound *bound, time_limit limit, candidate *candidates,
                      format_survey *survey) {
@@ -61,7 +70,7 @@ static size_t screen(test_bench *bench, const bench_case *c, const format_list *
             candidate one = {.c = *c};
             one.c.format = *format;
             one.c = case_with_tuning(&one.c, (qc_tuning){0});
-            if (!bench->can_run(bench->context, &one.c)) continue;
+            if (!bench_can_run(bench, &one.c)) continue;
             if (((count || survey->count) && time_is_up(bench, limit)) ||
                 !time_candidate(bench, &one, limit))
                 survey->untried++;
@@ -74,7 +83,8 @@ static size_t screen(test_bench *bench, const bench_case *c, const format_list *
     return count;
 }
 
-/* The race drops a candidate that is far behind, which after one sample may be only a stall. */
+/* A race drops any candidate that is far behind. These samples keep a single stall from ruling a
+ * format out. */
 static void add_early_samples(test_bench *bench, candidate *candidates, size_t count,
                               time_limit limit) {
     for (size_t round = 1; round < LEAST_CONFIRMING_ROUNDS; round++)
@@ -89,12 +99,14 @@ void survey_formats(test_bench *bench, const bench_case *c, const format_list *l
     const size_t count =
         screen(bench, c, list, bound, part_of(bench, limit, 0.7), candidates, survey);
     add_early_samples(bench, candidates, count, limit);
-    if (count) find_fastest(bench, candidates, count, limit);
+    if (!count) return;
+    find_fastest(bench, candidates, count, limit);
+    AUTO_FREE contender *entries = allocate(count, sizeof *entries);
+    surveyed_format *raced = &survey->rows[survey->count];
     for (size_t i = 0; i < count; i++) {
-        surveyed_format *row = &survey->rows[survey->count++];
-        *row = surveyed(&candidates[i], bound->model);
-        if (candidates[i].loss <= TIE_MARGIN &&
-            (!survey->chosen || loses_less(row->loss, survey->chosen->loss)))
-            survey->chosen = row;
+        raced[i] = surveyed(&candidates[i], bound->model);
+        entries[i] = (contender){candidates[i].loss, .departure = loss_rank(raced[i].loss)};
     }
+    survey->count += count;
+    survey->chosen = &raced[choose_best(entries, count)];
 }

@@ -1,8 +1,9 @@
-/* What formats and groups cost and what they lose. These change the answer, so they are shown, and
- * chosen only under a bound that the user gives. */
+/* A survey measures the time and the error of formats and groups. They change a collective's
+ * result, so the tuner only shows them, unless the user gives a bound on the error. */
 #ifndef HARNESS_COMMANDS_TUNE_FORMAT_SURVEY_H
 #define HARNESS_COMMANDS_TUNE_FORMAT_SURVEY_H
 
+#include "base/units.h"
 #include "commands/tune/timing.h"
 #include "results/accuracy_bound.h"
 
@@ -14,7 +15,7 @@ typedef struct format_list {
 } format_list;
 
 typedef struct surveyed_format {
-    format_loss loss; /* Its ratio is NaN if the input is codes already. */
+    format_loss loss; /* Its SNR is NaN if the input is codes already. */
     double seconds;   /* the median */
     size_t samples;
 } surveyed_format;
@@ -22,13 +23,17 @@ typedef struct surveyed_format {
 typedef struct format_survey {
     surveyed_format rows[MAX_FORMATS];
     size_t count;
-    size_t untried;          /* for lack of time */
+    size_t untried;          /* how many formats there was no time for */
     surveyed_format *chosen; /* the one to tune, or NULL if none meets the bound */
 } format_survey;
 
+/* Gives a name such as "int8/pt" or "e4m3/mx floor". */
+short_text show_format(qc_format format);
+
+/* `model` may be NULL. */
 surveyed_format surveyed(const candidate *one, const accuracy_file *model);
 
-/* Ignores a repeat. */
+/* Adds the format unless the list has it. */
 void format_list_add(format_list *list, qc_format format);
 
 /* Times the case with each group that it can have. */

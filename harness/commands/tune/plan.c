@@ -1,104 +1,95 @@
 #include "commands/tune/plan.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
-#include "base/words.h"
-
-int compare_jobs(const bench_case *a, const bench_case *b) {
-    const qc_job x = job_of(a), y = job_of(b);
-    if (x.op != y.op || x.ranks != y.ranks || x.workers != y.workers)
-        return qc_compare_jobs(&x, &y);
-    const int by_place = strcasecmp(a->place, b->place);
-    return by_place ? by_place : qc_compare_jobs(&x, &y);
+const tune_kind *tune_plan_take(const tune_plan *plan, bench_case *c) {
+    FOR_EACH (kind, plan->product->kinds, COUNT_OF(plan->product->kinds)) {
+        bench_case taken = *c;
+        if (!*kind || !(*kind)->takes(&taken)) continue;
+        *c = taken;
+        return *kind;
+    }
+    return NULL;
 }
 
-int compare_entries(const bench_case *a, const bench_case *b) {
-    const int order = compare_jobs(a, b);
-    return order ? order : (a->elements > b->elements) - (a->elements < b->elements);
+tune_task *tune_plan_find(const tune_plan *plan, const tune_kind *kind, const bench_case *c) {
+    FOR_EACH (task, plan->tasks, plan->count)
+        if (task->target.kind == kind && task->target.c.elements == c->elements &&
+            !kind->compare_jobs(&task->target.c, c))
+            return task;
+    return NULL;
 }
 
-/* Unquantized jobs come before the quantized ones, whose advice needs their tuning. */
-static int compare_tasks(const void *first, const void *second) {
-    return compare_entries(&((const tune_task *)first)->target.c,
-                           &((const tune_task *)second)->target.c);
+static int compare_jobs(const tune_target *a, const tune_target *b) {
+    const int order = case_is_collective(&b->c) - case_is_collective(&a->c);
+    return order ? order : a->kind->compare_jobs(&a->c, &b->c);
 }
 
-bench_case unquantized_case(const bench_case *c) {
-    bench_case unquantized = *c;
-    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
-        if (impls[impl].is_library && impls[impl].sends_floats) unquantized.impl = impl;
-    case_normalize(&unquantized);
-    return unquantized;
+bool have_same_job(const tune_task *a, const tune_task *b) {
+    return !compare_jobs(&a->target, &b->target);
 }
 
-bench_case profiled_case(const bench_case *c) {
-    if (c->sum == QC_SUM_EXACT || case_may_sum_hosts(c)) return *c;
-    bench_case exact = c->in ? unquantized_case(c) : *c;
-    exact.sum = QC_SUM_EXACT;
-    case_normalize(&exact);
-    return exact;
+int compare_tasks(const void *first, const void *second) {
+    const tune_task *a = first, *b = second;
+    const int order = compare_jobs(&a->target, &b->target);
+    return order ? order : case_compare_axis(&a->target.c, &b->target.c, AXIS_ELEMENTS);
 }
 
-static bool is_tunable(const bench_case *c) {
-    return case_is_collective(c) && case_has_data(c) && impls[c->impl].is_library &&
-           c->sum == QC_SUM_EXACT;
+/* ---- Knobs ---- */
+
+/* Where the user lists values, the knob starts empty and collects them from the cases. */
+static void add_knob(const tune_plan *plan, tune_target *target, knob k) {
+    const bool is_listed = plan->listed.has[k.values.which];
+    if (!k.range && !(case_has_axis(&target->c, k.values.which) && (is_listed || k.values.count)))
+        return;
+    if (is_listed) k.values.count = 0;
+    APPEND(target->knobs, target->knob_count) = k;
 }
 
-/* "a, b or c". The caller frees it. */
-static char *one_of(const char *const *words, size_t count) {
-    char *text = NULL;
-    for (size_t i = 0; i < count; i++)
-        text_append(&text, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", words[i]);
-    return text;
+static tune_target new_target(const tune_plan *plan, const tune_kind *kind, const bench_case *c) {
+    tune_target target = {kind, .c = *c};
+    FOR_EACH (k, kind->knobs, kind->knob_count)
+        add_knob(plan, &target, *k);
+    for (axis which = AXIS_FIRST_PARAM; which < AXIS_COUNT; which++)
+        if (case_has_axis(c, which))
+            add_knob(plan, &target,
+                     (knob){*user_kernel_param(impls[c->impl].user, which),
+                            .step = (int)target.knob_count});
+    return target;
 }
 
-static bool nothing_to_tune(problem *why) {
-    const char *op_names[OP_COUNT], *tunable_impls[IMPL_COUNT];
-    size_t op_count = 0, impl_count = 0;
-    for (int op = 0; op < OP_COUNT; op++)
-        if (ops[op].reads != READS_NOTHING) op_names[op_count++] = ops[op].name;
-    for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
-        if (impls[impl].is_library) tunable_impls[impl_count++] = impls[impl].name;
-    AUTO_FREE char *op_list = one_of(op_names, op_count);
-    AUTO_FREE char *impl_list = one_of(tunable_impls, impl_count);
-    return fail(why,
-                "nothing to tune: a profile is for --op %s, with --impl %s, and across hosts for "
-                "--sum exact",
-                op_list, impl_list);
+/* A knob with rules is free if any case leaves it at `auto`, and its default is then `auto`. If
+ * every case sets it, the search keeps to those values. */
+static void settle_knobs(tune_target *target) {
+    FOR_EACH (k, target->knobs, target->knob_count) {
+        if (k->range && axis_values_have(&k->values, 0))
+            case_set_axis_number(&target->c, k->values.which, 0);
+        else
+            k->range = k->nearby = NULL;
+    }
 }
+
+/* ---- Formats ---- */
 
 static bool chooses_format(const tune_plan *plan, const bench_case *c) {
-    return has_bound(&plan->bound) && c->format.codes;
+    return has_bound(&plan->bound) && case_is_collective(c) && c->format.codes;
 }
 
-/* The case with all that the tuner is to choose at its default. */
-static bench_case untuned_case(const tune_plan *plan, const bench_case *c) {
-    bench_case untuned = case_with_tuning(c, (qc_tuning){0});
-    if (chooses_format(plan, c))
-        untuned.format = (qc_format){0}; /* the shape stays, for the median token's error */
-    else
-        untuned.columns = 0;
-    case_normalize(&untuned);
-    return untuned;
-}
-
-/* False if the accuracy file has none of the formats that the limits leave. */
-static bool add_formats(const tune_plan *plan, format_list *list, qc_format asked,
-                        format_limits limits) {
+/* Returns false if the accuracy file covers none of the formats that the flags allow. */
+static bool add_formats(const tune_plan *plan, format_list *list, qc_format asked) {
+    const bool *listed = plan->listed.has;
     const accuracy_bound on_model = {NAN, plan->bound.max_kl, plan->bound.model};
     bool any_known = !plan->bound.model;
     for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         qc_format format = {.codes = qc_encodings[encoding].type,
                             .scale = qc_encodings[encoding].scale};
-        if ((limits.format && format.codes != asked.codes) ||
-            (limits.scale && format.scale != asked.scale))
+        if ((listed[AXIS_FORMAT] && format.codes != asked.codes) ||
+            (listed[AXIS_SCALE] && format.scale != asked.scale))
             continue;
         if (format.scale == QC_SCALE_MX) format.mx_rule = asked.mx_rule;
         for (format.group_elements = QC_MIN_GROUP; format.group_elements <= QC_MAX_GROUP;
              format.group_elements *= 2) {
-            if (limits.group && format.group_elements != asked.group_elements) continue;
+            if (listed[AXIS_GROUP] && format.group_elements != asked.group_elements) continue;
             const format_loss loss = format_loss_of(plan->bound.model, format, NAN);
             any_known |= loss.on_model != NULL;
             if (meets_bound(&on_model, loss)) format_list_add(list, format);
@@ -107,93 +98,98 @@ static bool add_formats(const tune_plan *plan, format_list *list, qc_format aske
     return any_known;
 }
 
-static tune_task *task_for(tune_plan *plan, const bench_case *untuned) {
-    FOR_EACH (task, plan->tasks, plan->count)
-        if (!compare_entries(&task->target.c, untuned)) return task;
-    if (plan->count == MAX_TUNE_TASKS) return NULL;
-    plan->tasks[plan->count] = (tune_task){.target.c = *untuned, .weight = 1};
-    return &plan->tasks[plan->count++];
+static const char *bound_flag(const tune_plan *plan) {
+    return plan->bound.model ? "--max-kl" : "--min-snr";
 }
 
-static bool add_case(tune_plan *plan, const bench_case *c, format_limits limits, problem *why) {
-    bench_case untuned = untuned_case(plan, c);
-    tune_task *task = task_for(plan, &untuned);
-    if (!task) return fail(why, "more than the limit of %d jobs and sizes to tune", MAX_TUNE_TASKS);
-    untuned.columns = task->target.c.columns; /* shapes of one size share an entry */
-    if (case_compare(&task->target.c, &untuned)) {
+static bool offer_formats(const tune_plan *plan, tune_task *task, const bench_case *c,
+                          problem *why) {
+    if (!c->in)
+        return fail(why, "%s needs float input, such as --in bf16: codes are quantized already",
+                    bound_flag(plan));
+    if (!task->formats) task->formats = allocate(1, sizeof *task->formats);
+    if (add_formats(plan, task->formats, c->format)) return true;
+    AUTO_FREE char *flags = NULL;
+    for (axis which = AXIS_FORMAT; which <= AXIS_GROUP; which++) {
+        AUTO_FREE char *value = case_axis_text(c, which);
+        if (plan->listed.has[which]) text_append(&flags, " --%s %s", axis_name(which), value);
+    }
+    return fail(why, "%s has no quantized format%s%s; evaluate one first", plan->bound.model->path,
+                flags ? " with" : "", flags ? flags : "");
+}
+
+/* ---- Tasks ---- */
+
+static bool add_case(tune_plan *plan, const tune_kind *kind, const bench_case *c, problem *why) {
+    bench_case start = *c;
+    /* A choice of format needs the shape, to find the median token's error. */
+    if (chooses_format(plan, c))
+        start.format = (qc_format){0};
+    else if (kind->write_job)
+        start.columns = 0;
+    case_normalize(&start);
+
+    tune_task *task = tune_plan_find(plan, kind, &start);
+    if (!task && plan->count == plan->product->most_tasks)
+        return fail(why, "more than the limit of %zu jobs and sizes to tune", plan->count);
+    if (!task) {
+        task = &APPEND(plan->tasks, plan->count);
+        *task = (tune_task){new_target(plan, kind, &start), .weight = 1};
+    }
+    if (compare_ignoring(&task->target.c, &start, TAG_TUNING | TAG_SIZE)) {
         add_case_name(&plan->shadowed, c);
         return true;
     }
-    for (knob which = 0; which < KNOB_COUNT; which++)
-        if (!knob_values_add(&task->target.allowed[which], knob_get(tuning_of(c), which)))
-            return fail(why, "the tuner takes at most %d chunks or worker counts", MAX_KNOB_VALUES);
+    FOR_EACH (k, task->target.knobs, task->target.knob_count)
+        if (!axis_values_add(&k->values, case_axis_number(c, k->values.which)))
+            return fail(why, "the tuner takes at most %zu values of %s", k->values.count,
+                        axis_name(k->values.which));
     if (!chooses_format(plan, c)) return true;
-    if (!c->in)
-        return fail(why, "%s needs float input, such as --in bf16: codes are quantized already",
-                    bound_flag(plan->bound.model));
-    if (!task->formats) task->formats = allocate(1, sizeof *task->formats);
-    if (add_formats(plan, task->formats, c->format, limits)) return true;
-    AUTO_FREE char *format = NULL;
-    if (limits.format) text_append(&format, " --format %s", qc_type_names[c->format.codes]);
-    if (limits.scale) text_append(&format, " --scale %s", qc_scale_names[c->format.scale]);
-    if (limits.group) text_append(&format, " --group %u", c->format.group_elements);
-    return fail(why, "%s has no quantized format%s%s; evaluate one first", plan->bound.model->path,
-                format ? " with" : "", format ? format : "");
+    const bench_case unquantized = unquantized_case(c);
+    return offer_formats(plan, task, c, why) && add_case(plan, kind, &unquantized, why);
 }
 
-bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits, problem *why) {
-    plan->tasks = allocate(list->count < MAX_TUNE_TASKS / 2 ? 2 * list->count : MAX_TUNE_TASKS,
-                           sizeof *plan->tasks);
-    const bench_case *first = NULL;
-    for (size_t i = 0; i < list->count; i++) {
-        const bench_case profiled = profiled_case(&list->cases[i]), *c = &profiled;
-        const bool is_kernel = plan->kernels.count && case_has_axis(c, AXIS_PREFETCH);
-        if (!is_kernel && !is_tunable(c)) {
-            add_case_name(&plan->untunable, &list->cases[i]);
-            continue;
-        }
-        if (!first) first = &list->cases[i];
-        if (c->isa != first->isa)
-            return fail(why, "a profile is for one instruction set, so --isa takes one value here");
-        if (is_kernel) continue;
-        if (!add_case(plan, c, limits, why)) return false;
-        if (!chooses_format(plan, c)) continue;
-        const bench_case unquantized = unquantized_case(c);
-        if (!add_case(plan, &unquantized, limits, why)) return false;
+bool tune_plan_make(tune_plan *plan, const case_list *list, problem *why) {
+    FOR_EACH (listed, list->cases, list->count) {
+        bench_case c = *listed;
+        const tune_kind *kind = tune_plan_take(plan, &c);
+        if (!kind) add_case_name(&plan->left_out, listed);
+        if (kind && !add_case(plan, kind, &c, why)) return false;
     }
+    if (!plan->product->check(plan, list, why)) return false;
+    FOR_EACH (task, plan->tasks, plan->count)
+        settle_knobs(&task->target);
+    /* Collectives come first. An unquantized job precedes the jobs whose advice needs its tuning.
+     */
     qsort(plan->tasks, plan->count, sizeof *plan->tasks, compare_tasks);
-    if (tune_plan_size(plan) > MAX_TUNE_TASKS)
-        return fail(why, "more than the limit of %d jobs and sizes to tune", MAX_TUNE_TASKS);
-    return tune_plan_size(plan) || nothing_to_tune(why);
+    if (has_bound(&plan->bound) && !case_is_collective(&plan->tasks->target.c))
+        return fail(why, "%s chooses a collective's format, and is not for kernels",
+                    bound_flag(plan));
+    return true;
 }
 
 void tune_plan_free(tune_plan *plan) {
-    for (size_t i = 0; i < plan->count; i++) {
-        free(plan->tasks[i].formats);
-        free(plan->tasks[i].survey);
+    FOR_EACH (task, plan->tasks, plan->count) {
+        free(task->target.knobs);
+        free(task->formats);
+        free(task->survey);
     }
     free(plan->tasks);
-    text_list_free(&plan->untunable);
+    text_list_free(&plan->left_out);
     text_list_free(&plan->shadowed);
-    kernel_tuning_free(&plan->kernels);
 }
 
 size_range tune_task_range(const tune_plan *plan, const tune_task *task) {
     size_range range = range_around(task->target.c.elements);
     FOR_EACH (other, plan->tasks, plan->count)
-        if (other->result.outcome != TUNE_NOT_REACHED &&
-            !compare_jobs(&other->target.c, &task->target.c))
+        if (has_choice(&other->result) && have_same_job(other, task))
             range_share(&range, other->target.c.elements);
     return range;
 }
 
-size_t tune_plan_size(const tune_plan *plan) {
-    return plan->count + plan->kernels.count;
-}
-
 size_t tune_plan_finished(const tune_plan *plan) {
-    size_t count = kernel_tuning_finished(&plan->kernels);
-    for (size_t i = 0; i < plan->count; i++)
-        count += plan->tasks[i].result.outcome != TUNE_NOT_REACHED;
+    size_t count = 0;
+    FOR_EACH (task, plan->tasks, plan->count)
+        count += has_choice(&task->result);
     return count;
 }

@@ -1,92 +1,105 @@
-/* All that one `qcoll tune` is to do, and what it found. */
+/* A plan is all that one `qcoll tune` is to do, and all that it found. */
 #ifndef HARNESS_COMMANDS_TUNE_PLAN_H
 #define HARNESS_COMMANDS_TUNE_PLAN_H
 
-#include <stdio.h>
-
 #include "cases/options/request.h"
 #include "cases/workload/workload.h"
+#include "commands/tune/collectives.h"
 #include "commands/tune/format_survey.h"
-#include "commands/tune/kernel_tuning.h"
+#include "commands/tune/size_range.h"
+#include "commands/tune/tuner.h"
 #include "results/format_advice.h"
 
-enum { MAX_TUNE_TASKS = 4096 };
-
-/* Whether to quantize at one size, from both tuned collectives side by side. */
+/* The advice says whether to quantize at one size. It comes from timing the tuned collective beside
+ * the tuned unquantized one. */
 typedef struct tune_advice {
     bool given;
     format_answer answer; /* If it is ANSWER_FASTER, the format is the survey's chosen one. */
     surveyed_format floats;
-    row_pair against_floats; /* of the chosen format */
+    row_pair against_floats; /* the chosen format's time against theirs */
     bool shared_cpus;
 } tune_advice;
 
-/* One job at one size. */
+/* A task is one job at one size. */
 typedef struct tune_task {
     tune_target target;
-    double weight;        /* its share of the budget */
-    format_list *formats; /* to choose from under a bound; NULL if the format is fixed */
+    double weight;        /* Tasks share the budget in proportion to their weights. */
+    format_list *formats; /* The tuner chooses among these. It is NULL if the format is fixed. */
 
     tune_result result;
-    format_survey *survey; /* of `formats`, or of the groups at a job's largest size; or NULL */
+    format_survey *survey; /* It compares `formats`, or the groups at a job's largest size. */
     tune_advice advice;
 } tune_task;
 
 typedef struct tune_plan {
-    tune_task *tasks; /* by job, then by size */
-    size_t count;
-    kernel_tuning kernels; /* qcoll's own, for the same profile */
+    const struct tune_product *product;
+    const request *asked;
+    axis_set listed; /* the axes that a flag or the config sets */
     accuracy_bound bound;
-    text_list untunable; /* the names of barriers, baselines and per-host sums */
-    text_list shadowed;  /* those of cases that a profile cannot tell from an earlier one */
-    workload *workload;  /* without --workload it has no calls */
+    workload *workload; /* It has no calls without --workload. */
+
+    tune_task *tasks; /* sorted by job, then by size */
+    size_t count;
+    text_list left_out; /* the names of the cases that the product cannot hold */
+    text_list shadowed; /* the names of the cases whose entry an earlier case has taken */
 } tune_plan;
 
-/* Which of the axes that a bound would choose the user has set. */
-typedef struct format_limits {
-    bool format, scale, group;
-} format_limits;
+/* A product is the file that a run writes: a profile for the library, or a config for a sweep. */
+typedef struct tune_product {
+    const tune_kind *kinds[2]; /* The second may be NULL. */
+    size_t most_tasks;
+    const char *left_out; /* It completes "left out 2 cases ...". */
+    const char *example;  /* It is a name to suggest for -o, or NULL if -o may be left out. */
+    const char *use;      /* It completes "wrote FILE...". */
 
-/* `plan` has its bound set, and `kernels` made if they are to be tuned. It must be freed either
- * way. */
-bool tune_plan_make(tune_plan *plan, const case_list *list, format_limits limits, problem *why);
+    /* Fails if the plan, made from these cases, would give no usable file. */
+    bool (*check)(const tune_plan *plan, const case_list *list, problem *why);
+    void (*write)(FILE *stream, const void *plan);
+} tune_product;
+
+extern const tune_product profile_product, config_product;
+
+/* Fills in the tasks and the lists of names. The plan must be freed even if this fails. */
+bool tune_plan_make(tune_plan *plan, const case_list *list, problem *why);
 void tune_plan_free(tune_plan *plan);
 
-/* Orders on the keys of a profile: by job alone, and then by size. */
-int compare_jobs(const bench_case *a, const bench_case *b);
-int compare_entries(const bench_case *a, const bench_case *b);
+/* Returns the product's kind that takes the case, and turns the case into the one to tune. Returns
+ * NULL if no kind takes it. */
+const tune_kind *tune_plan_take(const tune_plan *plan, bench_case *c);
 
-/* The flag that asked for a choice of format. */
-static inline const char *bound_flag(const accuracy_file *model) {
-    return model ? "--max-kl" : "--min-snr";
-}
+/* Returns the task for the case's job and size, or NULL. */
+tune_task *tune_plan_find(const tune_plan *plan, const tune_kind *kind, const bench_case *c);
 
-/* The case whose entry in a profile this one follows. On one host a per-host sum is the exact sum
- * of its inputs as they are; across hosts it follows none, and stays per-host. */
-bench_case profiled_case(const bench_case *c);
+bool have_same_job(const tune_task *a, const tune_task *b);
 
-/* The case without quantizing. */
-bench_case unquantized_case(const bench_case *c);
+/* Orders tasks by job and then by size, for qsort(). */
+int compare_tasks(const void *first, const void *second);
 
+/* No choice has a value with which a user's kernel had a fault, at any size. */
 void tune_plan_run(tune_plan *plan, test_bench *bench, double budget_seconds);
 
-/* The first gives the workload's costliest calls more of the budget; the second fills in their
- * times once the plan has run. */
-void tune_plan_weigh(tune_plan *plan);
-void tune_plan_find_savings(const tune_plan *plan);
-
-/* The sizes that a finished task's entry in the profile covers. */
-size_range tune_task_range(const tune_plan *plan, const tune_task *task);
-
-/* Writes the finished tasks as a profile. */
-void tune_plan_write(const tune_plan *plan, FILE *stream);
-
-/* These count the kernels' tasks too. */
-size_t tune_plan_size(const tune_plan *plan);
+/* Counts the tasks that have a choice. */
 size_t tune_plan_finished(const tune_plan *plan);
 
-/* These print to stdout; the first is for --dry-run. */
+/* Gives the workload's costliest calls more of the budget. */
+void tune_plan_weigh(tune_plan *plan);
+
+/* Tells each of the workload's calls what it took here, and what the profile saves. */
+void tune_plan_find_savings(const tune_plan *plan);
+
+/* Returns the sizes that a finished task's entry in the profile covers. */
+size_range tune_task_range(const tune_plan *plan, const tune_task *task);
+
+/* A case is sized by its shape if it has one, and else by its elements. */
+static inline axis size_axis(const bench_case *c) {
+    return case_has_axis(c, AXIS_SHAPE) ? AXIS_SHAPE : AXIS_ELEMENTS;
+}
+
+/* Prints the list of --dry-run. */
 void print_tune_plan(const tune_plan *plan, double budget_seconds);
 void print_tune_results(const tune_plan *plan);
+
+/* Prints the task's advice on the format or its table of groups, if it has either. */
+void print_survey(const accuracy_bound *bound, const tune_task *task);
 
 #endif

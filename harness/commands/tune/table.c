@@ -1,294 +1,128 @@
-#include "commands/tune/plan.h"
-
-#include <math.h>
+/* Prints the plan and its results. The sizes under one heading share a table. */
+#include <string.h>
 
 #include "base/table.h"
 #include "base/units.h"
+#include "commands/tune/plan.h"
 
-static short_text show_or_dash(const char *format, double value) {
-    short_text shown = {"-"};
-    if (!isnan(value)) snprintf(shown.text, sizeof shown.text, format, value);
-    return shown;
+static char *heading_of(const tune_task *task) {
+    return task->target.kind->heading(&task->target.c, task->formats != NULL);
 }
 
-static short_text show_gain(const tune_result *result, untuned_chunk over) {
-    short_text shown = {"-"};
-    if (!isnan(result->gains[over]))
-        snprintf(shown.text, sizeof shown.text, "%s%.2fx", verdict_marks[result->verdicts[over]],
-                 result->gains[over]);
-    return shown;
+/* Counts the tasks from `first` on that have its heading. */
+static size_t section_length(const tune_plan *plan, const tune_task *first) {
+    AUTO_FREE char *heading = heading_of(first);
+    const tune_task *task = first + 1;
+    for (; task < plan->tasks + plan->count; task++) {
+        AUTO_FREE char *other = heading_of(task);
+        if (strcmp(heading, other) != 0) break;
+    }
+    return (size_t)(task - first);
 }
 
-static short_text show_format(qc_format format) {
-    short_text shown;
-    snprintf(shown.text, sizeof shown.text, "%s%s", qc_encodings[qc_format_encoding(format)].name,
-             format.mx_rule == QC_MX_FLOOR ? " floor" : "");
-    return shown;
+/* A task has nothing to tune if no format met the bound. */
+static bool has_row(const tune_task *task) {
+    return !task->advice.given || task->survey->chosen;
 }
 
-static short_text show_good_range(const tune_result *result) {
-    short_text shown = {"-"};
-    if (result->outcome == TUNE_UNCONFIRMED || result->shared_cpus) return shown;
-    if (result->good_from == result->good_to)
-        return result->good_to ? show_count(result->good_to) : shown;
-    snprintf(shown.text, sizeof shown.text, "%.14s..%.14s", show_count(result->good_from).text,
-             show_count(result->good_to).text);
-    return shown;
+static char *knob_cell(const tune_task *task, const knob *k) {
+    if (has_choice(&task->result)) return case_axis_label(&task->result.settings, k->values.which);
+    return k->range ? NULL : text_printf("%zu value%s", k->values.count, plural(k->values.count));
 }
 
-static void print_job(const tune_task *task) {
-    const bench_case *c = &task->target.c;
-    const qc_job job = job_of(c);
-    printf("%s of %s", qc_op_names[job.op], c->in ? qc_type_names[c->in] : "codes");
-    if (task->formats)
-        printf(" in the format that each size names below");
-    else if (c->format.codes)
-        printf(" as %s in groups of %u", show_format(c->format).text, c->format.group_elements);
-    else
-        printf(", unquantized");
-    printf(": %d rank%s of %d worker%s, place %s\n", c->ranks, plural(c->ranks), c->workers,
-           plural(c->workers), c->place);
+static char *gain_cell(tune_gain gain) {
+    if (isnan(gain.ratio)) return text_printf("-");
+    return text_printf("%s%.2fx", verdict_marks[gain.verdict], gain.ratio);
 }
 
-static text_table start_tunings(void) {
-    static const table_column columns[] = {
-        {"elements", 2, 8, ALIGN_RIGHT},
-        {"covers", 1, 18, ALIGN_RIGHT},
-        {"chunk", 1, 7, ALIGN_RIGHT},
-        {"workers", 1, 7, ALIGN_RIGHT},
-        {"algorithm", 1, 9, ALIGN_LEFT},
-        {"store", 1, 10, ALIGN_LEFT},
-        {"time", 1, 8, ALIGN_RIGHT},
-        {"auto", 1, 7, ALIGN_RIGHT},
-        {"dynamic", 1, 7, ALIGN_RIGHT},
-        {"1024", 1, 7, ALIGN_RIGHT},
-        {"good chunks", 2, 14, ALIGN_LEFT},
-        {"choice", 1, 0, ALIGN_LEFT},
-        {0},
-    };
-    printf("%76s%-23s\n", "", "---- gain over ----");
-    return table_start(stdout, columns);
+static char *good_chunks_cell(const tune_result *result) {
+    if (!result->good_to || result->outcome == TUNE_UNCONFIRMED || result->shared_cpus) return NULL;
+    char *cell = text_printf("%s", show_count(result->good_from).text);
+    if (result->good_from != result->good_to)
+        text_append(&cell, "..%s", show_count(result->good_to).text);
+    return cell;
 }
 
-static void print_tuning(const text_table *t, const tune_plan *plan, const tune_task *task) {
+static char *choice_cell(const tune_result *result) {
     static const char *const outcomes[] = {
+        [TUNE_NOT_REACHED] = "not timed",
+        [TUNE_BROKEN] = "no value worked",
         [TUNE_UNCONFIRMED] = "default (too little time)",
         [TUNE_DEFAULT] = "default",
         [TUNE_FASTER] = "tuned",
         [TUNE_FEWER_CORES] = "fewer cores",
     };
-    const tune_result *result = &task->result;
-    const short_text elements = show_count(task->target.c.elements);
-    if (result->outcome == TUNE_NOT_REACHED) {
-        table_add_row(t, "%s\tnot reached", elements.text);
-        return;
+    char *cell = text_printf("%s", outcomes[result->outcome]);
+    if (result->ties) text_append(&cell, ", tied with %zu more", result->ties);
+    if (result->shared_cpus) text_append(&cell, ", on shared CPUs");
+    return cell;
+}
+
+/* The tasks differ in size alone, so they have the same knobs. The grid leaves out blank columns.
+ */
+static void print_table(const tune_plan *plan, const tune_task *tasks, size_t count) {
+    const tune_target *target = &tasks->target;
+    const rival *rivals = target->kind->rivals;
+    grid g = {.rows = 2 * count, .is_wide = true}; /* A gap in the profile takes a row too. */
+    char **size = grid_add(&g, COLUMN_KEY, "%s", axis_name(size_axis(&target->c)));
+    char **covers = grid_add(&g, COLUMN_NUMBER, "covers");
+    char **values[AXIS_COUNT], **gains[MAX_RIVALS];
+    for (size_t i = 0; i < target->knob_count; i++)
+        values[i] = grid_add(&g, COLUMN_NUMBER, "%s", axis_name(target->knobs[i].values.which));
+    char **time = grid_add(&g, COLUMN_NUMBER, "time");
+    size_t rival_count = 0;
+    for (; rival_count < MAX_RIVALS && rivals[rival_count].title; rival_count++)
+        gains[rival_count] = grid_add(&g, COLUMN_NUMBER, "%s", rivals[rival_count].title);
+    char **good_chunks = grid_add(&g, COLUMN_TEXT, "good chunks");
+    char **choice = grid_add(&g, COLUMN_TEXT, "choice");
+
+    g.rows = 0;
+    FOR_EACH (task, tasks, count) {
+        if (!has_row(task)) continue;
+        const tune_result *result = &task->result;
+        const size_t row = g.rows++;
+        size[row] = case_axis_label(&task->target.c, size_axis(&task->target.c));
+        for (size_t i = 0; i < target->knob_count; i++)
+            values[i][row] = knob_cell(task, &task->target.knobs[i]);
+        choice[row] = choice_cell(result);
+        if (!has_choice(result)) continue;
+        time[row] = text_printf("%s", show_time(result->seconds).text);
+        for (size_t i = 0; i < rival_count; i++)
+            gains[i][row] = gain_cell(result->over_rivals[i]);
+        good_chunks[row] = good_chunks_cell(result);
+        if (!target->kind->write_job) continue;
+        const size_range range = tune_task_range(plan, task);
+        covers[row] = text_printf("%zu..%zu", range.first, range.last);
+        if (!range.gap) continue;
+        covers[g.rows] = text_printf("%zu..%zu", range.last + 1, range.last + range.gap);
+        choice[g.rows++] = text_printf("no entry");
     }
-    const qc_tuning held = result->tuning;
-    const size_range range = tune_task_range(plan, task);
-    AUTO_FREE char *covers = range_text(range);
-    table_add_row(
-        t, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s%s%s", elements.text, covers,
-        show_count_or_auto(held.chunk_elements).text,
-        show_count_or_auto((size_t)held.active_workers).text, qc_algorithm_names[held.algorithm],
-        qc_store_names[held.store], show_time(result->seconds).text,
-        show_gain(result, OVER_AUTO).text, show_gain(result, OVER_DYNAMIC).text,
-        show_gain(result, OVER_1024).text, show_good_range(result).text, outcomes[result->outcome],
-        result->ties ? show_or_dash(", tied with %.0f more", (double)result->ties).text : "",
-        result->shared_cpus ? ", on shared CPUs" : "");
-    AUTO_FREE char *gap = range.gap ? range_gap_text(range) : NULL;
-    if (gap) table_add_row(t, "\t%s\t\t\t\t\t\t\t\t\t\tno entry", gap);
+    grid_print_and_free(stdout, &g);
 }
 
-static const table_column format_columns[] = {
-    {"format", 4, 13, ALIGN_LEFT},
-    {"group", 1, 6, ALIGN_RIGHT},
-    {"bytes", 1, 10, ALIGN_RIGHT},
-    {"time", 1, 8, ALIGN_RIGHT},
-    {"SNR", 1, 8, ALIGN_RIGHT},
-    {"", 2, 0, ALIGN_LEFT},
-    {0},
-};
-
-static void print_format(const text_table *t, const surveyed_format *row, size_t elements,
-                         const char *remark) {
-    const qc_format format = row->loss.format;
-    table_add_row(t, "%s\t%u\t%zu\t%s\t%s\t%s", show_format(format).text, format.group_elements,
-                  qc_codes_bytes(format, elements) + qc_scales_bytes(format, elements),
-                  show_time(row->seconds).text, show_or_dash("%.1f dB", row->loss.snr_db).text,
-                  remark);
-}
-
-static void print_groups(const tune_task *task) {
-    const bench_case *c = &task->target.c;
-    printf("  The group changes the answer, so it stays as asked. Each group at %s elements:\n",
-           show_count(c->elements).text);
-    const text_table t = table_start(stdout, format_columns);
-    for (size_t i = 0; i < task->survey->count; i++) {
-        const surveyed_format *row = &task->survey->rows[i];
-        print_format(&t, row, c->elements,
-                     row->loss.format.group_elements == c->format.group_elements ? "asked for"
-                                                                                 : "");
-    }
-    if (task->survey->untried)
-        printf("    (no time was left for %zu more)\n", task->survey->untried);
-}
-
-/* Each format is shown with one group: the chosen one, else the fastest that meets the bound, else
- * the most accurate. */
-static bool stands_for_format(const surveyed_format *row, const surveyed_format *other,
-                              const format_survey *survey, const accuracy_bound *bound) {
-    if (!other || row == survey->chosen) return true;
-    if (other == survey->chosen) return false;
-    const bool both_meet = meets_bound(bound, row->loss) && meets_bound(bound, other->loss);
-    return both_meet ? row->seconds < other->seconds : loses_less(row->loss, other->loss);
-}
-
-static void print_formats(const tune_task *task, const accuracy_bound *bound) {
-    const format_survey *survey = task->survey;
-    const text_table t = table_start(stdout, format_columns);
-    for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
-        const surveyed_format *shown = NULL;
-        for (size_t i = 0; i < survey->count; i++) {
-            const surveyed_format *row = &survey->rows[i];
-            if (qc_format_encoding(row->loss.format) == encoding &&
-                stands_for_format(row, shown, survey, bound))
-                shown = row;
-        }
-        if (shown)
-            print_format(&t, shown, task->target.c.elements,
-                         shown == survey->chosen           ? "tuned"
-                         : meets_bound(bound, shown->loss) ? ""
-                                                           : "below the bound");
-    }
-}
-
-/* Every format that was evaluated. Only those within the bound were timed. */
-static void print_evaluated_formats(const accuracy_bound *bound, const format_survey *survey) {
-    static const table_column columns[] = {
-        {"format", 4, 13, ALIGN_LEFT}, {"group", 1, 6, ALIGN_RIGHT},
-        {"time", 1, 8, ALIGN_RIGHT},   {"KL divergence", 2, 13, ALIGN_RIGHT},
-        {"", 2, 0, ALIGN_LEFT},        {0},
-    };
-    const text_table t = table_start(stdout, columns);
-    for (size_t i = 1; i < bound->model->count; i++) {
-        const accuracy_row *row = &bound->model->rows[i];
-        const surveyed_format *timed = NULL;
-        for (size_t j = 0; j < survey->count; j++)
-            if (survey->rows[j].loss.on_model == row) timed = &survey->rows[j];
-        const char *remark = row->kl_divergence > bound->max_kl ? "over the bound"
-                             : !timed                           ? "not tried"
-                             : timed == survey->chosen          ? "tuned"
-                             : meets_bound(bound, timed->loss)  ? ""
-                                                                : "below --min-snr";
-        table_add_row(&t, "%s\t%u\t%s\t%.6f\t%s", show_format(row->format).text,
-                      row->format.group_elements, timed ? show_time(timed->seconds).text : "-",
-                      row->kl_divergence, remark);
-    }
-}
-
-/* Appends the time, and the error in the measures of the bound. */
-static void append_cost(char **text, const accuracy_bound *bound, const surveyed_format *row) {
-    text_append(text, " takes %s", show_time(row->seconds).text);
-    if (bound->model) text_append(text, " at KL %.2g", row->loss.on_model->kl_divergence);
-    if (!isnan(bound->min_snr_db) && isfinite(row->loss.snr_db))
-        text_append(text, " %s %.1f dB", bound->model ? "and" : "at", row->loss.snr_db);
-}
-
-static void print_answer(const tune_task *task) {
-    const tune_advice *advice = &task->advice;
-    switch (advice->answer) {
-    case ANSWER_FASTER: {
-        const qc_format format = task->survey->chosen->loss.format;
-        printf("quantize with --format %s --scale %s --group %u%s.\n", qc_type_names[format.codes],
-               qc_scale_names[format.scale], format.group_elements,
-               format.mx_rule == QC_MX_FLOOR ? " --mx-rule floor" : "");
-        break;
-    }
-    case ANSWER_NO_BOUND:
-    case ANSWER_NOT_EVALUATED: puts("no format is advised, as its accuracy is unknown."); break;
-    case ANSWER_CANNOT_TELL: puts("cannot tell, as the samples are too noisy or too few."); break;
-    case ANSWER_NOT_MEASURED:
-        printf("not measured, as %s.\n", advice->shared_cpus ? "ranks or workers shared CPUs"
-                                                             : "some formats were not timed");
-        break;
-    case ANSWER_NO_GAIN:
-        printf("do not quantize. No format within the bound gains %g%%.\n",
-               100 * COMPARISON_THRESHOLD);
-        break;
-    case ANSWER_NOT_ALLOWED: puts("do not quantize. No format meets the bound."); break;
-    }
-}
-
-static void print_evidence(const accuracy_bound *bound, const tune_task *task) {
-    const tune_advice *advice = &task->advice;
-    AUTO_FREE char *text = text_printf("Unquantized");
-    append_cost(&text, bound, &advice->floats);
-    if (advice->floats.loss.snr_db < bound->min_snr_db)
-        text_append(&text, ", and so misses the bound: try --out fp32");
-    else if (misses_bound(bound, advice->floats.loss))
-        text_append(&text, ", and as bf16 misses the bound itself");
-    const surveyed_format *chosen = task->survey->chosen;
-    if (chosen) {
-        text_append(&text, ". %s in groups of %u", show_format(chosen->loss.format).text,
-                    chosen->loss.format.group_elements);
-        append_cost(&text, bound, chosen);
-    }
-    const row_pair *speed = &advice->against_floats;
-    if (!isnan(speed->ratio_low) && !advice->shared_cpus)
-        text_append(&text, ": %.2fx to %.2fx as long (95%% interval)", speed->ratio_low,
-                    speed->ratio_high);
-    text_append(&text, ".");
-    print_wrapped(stdout, 2, text);
-}
-
-static void print_advice(const accuracy_bound *bound, const tune_task *task) {
-    printf("\n  At %s elements", show_count(task->target.c.elements).text);
-    if (bound->model) printf(" and KL %g", bound->max_kl);
-    if (!isnan(bound->min_snr_db)) printf(" and %g dB", bound->min_snr_db);
-    printf(": ");
-    print_answer(task);
-    print_evidence(bound, task);
-    if (bound->model)
-        print_evaluated_formats(bound, task->survey);
-    else
-        print_formats(task, bound);
-    if (task->survey->untried)
-        printf("    (no time was left for %zu more formats and groups)\n", task->survey->untried);
-}
-
-static bool under_same_heading(const tune_task *a, const tune_task *b) {
-    bench_case alike = b->target.c;
-    if (a->formats && b->formats) alike.format = a->target.c.format;
-    return !compare_jobs(&a->target.c, &alike) &&
-           alike.format.group_elements == a->target.c.format.group_elements;
-}
-
-static void print_section(const tune_plan *plan, const tune_task *first, const tune_task *end) {
-    print_job(first);
-    text_table t = {0};
-    for (const tune_task *task = first; task < end; task++) {
-        if (task->advice.given && !task->survey->chosen) continue;
-        if (!t.columns) t = start_tunings();
-        print_tuning(&t, plan, task);
-    }
-    for (const tune_task *task = first; task < end; task++) {
-        if (task->advice.given) print_advice(&plan->bound, task);
-        if (!task->formats && task->survey && task->survey->count) print_groups(task);
-    }
-    putchar('\n');
+static void print_heading(const tune_task *task) {
+    AUTO_FREE char *heading = heading_of(task);
+    print_wrapped(stdout, 0, heading);
 }
 
 void print_tune_plan(const tune_plan *plan, double budget_seconds) {
-    const tune_task *end = plan->tasks + plan->count;
-    for (const tune_task *first = plan->tasks, *next = first; first < end; first = next) {
-        print_job(first);
+    for (size_t i = 0, count; i < plan->count; i += count) {
+        const tune_task *first = &plan->tasks[i];
+        count = section_length(plan, first);
+        /* A kind that fits its settings as the search goes has no values to count beforehand. */
+        const bool has_values = !first->target.kind->fit;
+        if (has_values) putchar('\n');
+        print_heading(first);
+        if (has_values) {
+            print_table(plan, first, count);
+            continue;
+        }
         printf("  elements:");
-        for (; next < end && under_same_heading(first, next); next++)
-            printf(" %s", show_count(next->target.c.elements).text);
+        FOR_EACH (task, first, count)
+            printf(" %s", show_count(task->target.c.elements).text);
         putchar('\n');
     }
-    kernel_tuning_print(&plan->kernels);
-    printf("%zu size%s to tune, in about %s\n", tune_plan_size(plan), plural(tune_plan_size(plan)),
+    printf("%zu size%s to tune, in about %s\n", plan->count, plural(plan->count),
            show_duration(fmax(budget_seconds, 1)).text);
 }
 
@@ -296,27 +130,29 @@ static bool needs_more_time(const tune_task *task) {
     const tune_advice *advice = &task->advice;
     if (advice->given && (advice->answer == ANSWER_CANNOT_TELL || task->survey->untried))
         return true;
-    if (advice->given && !task->survey->chosen) return false;
+    if (!has_row(task)) return false;
     return task->result.outcome == TUNE_NOT_REACHED || task->result.outcome == TUNE_UNCONFIRMED;
 }
 
 void print_tune_results(const tune_plan *plan) {
-    const tune_task *end = plan->tasks + plan->count;
-    bool short_of_time = false;
-    for (const tune_task *first = plan->tasks, *next = first; first < end; first = next) {
-        for (; next < end && under_same_heading(first, next); next++)
-            short_of_time |= needs_more_time(next);
-        print_section(plan, first, next);
+    bool short_of_time = false, has_errors = false;
+    for (size_t i = 0, count; i < plan->count; i += count) {
+        const tune_task *first = &plan->tasks[i];
+        count = section_length(plan, first);
+        print_heading(first);
+        print_table(plan, first, count);
+        FOR_EACH (task, first, count) {
+            print_survey(&plan->bound, task);
+            short_of_time |= needs_more_time(task);
+            has_errors |= task->survey != NULL;
+        }
+        putchar('\n');
     }
-    kernel_tuning_print(&plan->kernels);
-    if (plan->kernels.count) putchar('\n');
-    puts("Settings are as in the profile. Times and gains are from fresh samples.");
-    if (plan->count)
-        printf("Good chunks are not clearly %g%% slower than the best, and ties are within %g%%.\n",
-               100 * GOOD_MARGIN, 100 * TIE_MARGIN);
-    puts(MARKS_LEGEND);
-    if (plan->count && !plan->bound.model)
+    printf("Times are from fresh samples. A ratio above 1 means that the choice is faster.\n"
+           "=: a tie, within %g%%. ~: noise or shared CPUs hide the answer.\n",
+           100 * COMPARISON_THRESHOLD);
+    if (has_errors && !plan->bound.model)
         puts("SNR does not say what a model loses: python -m qcoll.evaluate MODEL measures that, "
              "for --accuracy.");
-    if (short_of_time || kernel_tuning_lacked_time(&plan->kernels)) puts(TIME_HINT);
+    if (short_of_time) puts("Some sizes had too little time: raise --budget, or tune fewer.");
 }

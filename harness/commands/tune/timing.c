@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "cases/axes.h"
 #include "platform/random.h"
 #include "platform/sizes.h"
 #include "results/accuracy_bound.h"
@@ -10,8 +11,24 @@
 enum { SAMPLES_PER_LIMIT = 4000 };
 #define SHORTEST_SAMPLE_SECONDS 1e-3
 
+/* A faulty case is given this time. It is finite so that the statistics of a race stay numbers. */
+#define FAULTY_SECONDS 1e9
+
+/* The clock stops for faults this long at most, or a kernel that always hangs would take hours. */
+#define MOST_LOST_SECONDS 120.0
+
 double bench_now(const test_bench *bench) {
-    return bench->now_seconds(bench->context);
+    return bench->now_seconds(bench->context) - fmin(bench->lost_seconds, MOST_LOST_SECONDS);
+}
+
+bool is_faulty(const test_bench *bench, const bench_case *c) {
+    FOR_EACH (faulty, bench->faulty, bench->fault_count)
+        if (!compare_ignoring(faulty, c, TAG_SIZE)) return true;
+    return false;
+}
+
+bool bench_can_run(const test_bench *bench, const bench_case *c) {
+    return !is_faulty(bench, c) && bench->can_run(bench->context, c);
 }
 
 time_limit limit_of(const test_bench *bench, double seconds) {
@@ -32,16 +49,22 @@ bool time_is_up(const test_bench *bench, time_limit limit) {
 bool time_candidate(test_bench *bench, candidate *one, time_limit limit) {
     const double start = bench_now(bench);
     sample found = {0};
-    bench->stopped =
-        bench->stopped || !bench->measure(bench->context, &one->c, limit.sample_seconds, &found);
+    if (!bench->stopped && !is_faulty(bench, &one->c))
+        bench->stopped = !bench->measure(bench->context, &one->c, limit.sample_seconds, &found);
     if (bench->stopped) return false;
+    if (found.failure) {
+        APPEND(bench->faulty, bench->fault_count) = one->c;
+        bench->lost_seconds += bench_now(bench) - start;
+    }
+    if (is_faulty(bench, &one->c)) found = (sample){.seconds = FAULTY_SECONDS};
     if (!one->count) one->first = found;
     one->log_seconds[one->count++] = log(fmax(found.seconds, 1e-12));
     one->cost_seconds = bench_now(bench) - start;
     return true;
 }
 
-/* A round is begun if at least half of it fits. Only the first is ever cut short. */
+/* Begins a round only if at least half of it fits in the limit, and cuts only round 0 short.
+ * Returns false if there are to be no more rounds. */
 static bool run_round(test_bench *bench, candidate *candidates, size_t count, size_t round,
                       time_limit limit) {
     time_limit latest_start = limit;
@@ -63,8 +86,8 @@ static bool run_round(test_bench *bench, candidate *candidates, size_t count, si
     return !bench->stopped;
 }
 
-/* For ranking only. Noise only ever slows a sample, and below five samples trimmed_mean() drops
- * none, so this takes the mean of the faster half. */
+/* A race ranks candidates by the mean of the faster half of their samples. Noise only ever slows a
+ * sample, and trimmed_mean() would drop no outlier from fewer than five samples. */
 static double score_of(const candidate *one) {
     const double median = median_of(one->log_seconds, one->count);
     double sum = 0, count = 0;
@@ -76,7 +99,7 @@ static double score_of(const candidate *one) {
     return sum / count;
 }
 
-/* How far behind a candidate must be for noise not to explain it. */
+/* Returns how far behind a candidate must be for noise not to explain it. */
 static double losing_margin(const candidate *candidates, size_t count, const candidate *fastest) {
     if (fastest->count < 3) return log(fastest->count == 1 ? 2 : 1.3);
     AUTO_FREE double *variances = allocate(count, sizeof *variances);
@@ -87,7 +110,7 @@ static double losing_margin(const candidate *candidates, size_t count, const can
     return TIE_MARGIN + (others ? 2 * sqrt(median_of(variances, others)) : 0);
 }
 
-/* Returns how many are left. */
+/* Updates `fastest`, and returns how many candidates are still in the race. */
 static size_t drop_slower(candidate *candidates, size_t count, candidate **fastest) {
     FOR_EACH (one, candidates, count)
         if (!one->dropped && score_of(one) < score_of(*fastest)) *fastest = one;
@@ -119,7 +142,7 @@ candidate *find_fastest(test_bench *bench, candidate *candidates, size_t count, 
 
 void run_confirmation(test_bench *bench, candidate *candidates, size_t count, time_limit limit) {
     for (size_t i = 0; i < count; i++)
-        candidates[i] = (candidate){.c = candidates[i].c};
+        candidates[i] = (candidate){.c = candidates[i].c, .settings = candidates[i].settings};
     extend_confirmation(bench, candidates, count, limit);
 }
 
@@ -143,9 +166,9 @@ estimate candidate_gain(const candidate *one, const candidate *other) {
                              qc_min(one->count, other->count));
 }
 
-row_pair candidate_against(const candidate *one, const candidate *baseline, double margin) {
+row_pair candidate_against(const candidate *one, const candidate *baseline) {
     const estimate change = candidate_gain(baseline, one);
-    const verdict said = confirm_change(change, margin);
+    const verdict said = confirm_change(change, TIE_MARGIN);
     const bool has_interval = qc_min(one->count, baseline->count) >= LEAST_CONFIRMING_ROUNDS;
     const double error = has_interval ? margin_of(change, COMPARISON_ALPHA) : NAN;
     return (row_pair){
@@ -154,9 +177,4 @@ row_pair candidate_against(const candidate *one, const candidate *baseline, doub
         .ratio_high = exp(change.value + error),
         .verdict = said == SAME || p_value(change) < COMPARISON_ALPHA ? said : INCONCLUSIVE,
     };
-}
-
-bool is_confirmed_faster(const candidate *one, const candidate *other) {
-    const estimate other_over_one = candidate_gain(one, other);
-    return confirm_change(other_over_one, TIE_MARGIN) == SLOWER;
 }

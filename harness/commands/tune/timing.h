@@ -4,81 +4,88 @@
 
 #include "cases/case.h"
 #include "cases/sample.h"
-#include "results/comparison.h"
-
-/* Differences of log time. */
-#define TIE_MARGIN 0.02  /* too small to prefer a case for */
-#define GOOD_MARGIN 0.05 /* still counts as good */
+#include "results/best.h"
 
 enum { MAX_ROUNDS = 192, LEAST_CONFIRMING_ROUNDS = COMPARISON_LEAST_REPETITIONS };
 
-/* The machine, real or simulated. */
+/* A bench is the machine that times cases, real or simulated. */
 typedef struct test_bench {
     void *context;
-    /* False stops all measuring, for good. */
+    /* Returning false stops all measuring for good. Returning true with the result's `failure` set
+     * reports a fault: the case then loses every race, and is not run again at any size. */
     bool (*measure)(void *context, const bench_case *c, double min_time_seconds, sample *result);
     bool (*can_run)(void *context, const bench_case *c);
     double (*now_seconds)(void *context);
 
     double longest_sample_seconds;
-    size_t rounds; /* the most in find_fastest(); a confirmation may take three times as many */
+    size_t rounds; /* A race has at most this many, and a confirmation three times as many. */
     uint64_t random;
     bool stopped;
+
+    bench_case *faulty; /* the cases that had a fault; the bench's owner frees the array */
+    size_t fault_count;
+    double lost_seconds; /* the time that the faults took */
 } test_bench;
 
+/* The bench's clock stops while a fault is waited for, as one hang could take a whole budget. */
 double bench_now(const test_bench *bench);
 
-/* A share of the budget: when it ends, and how long its samples are. */
+/* Returns whether the case has had a fault, at its own size or at any other. */
+bool is_faulty(const test_bench *bench, const bench_case *c);
+
+bool bench_can_run(const test_bench *bench, const bench_case *c);
+
+/* A limit is a share of the budget. It says when it ends, and how long its samples are. */
 typedef struct time_limit {
     double end_seconds; /* on the bench's clock */
     double sample_seconds;
 } time_limit;
 
-/* From now, with samples short enough for a search to fit. */
+/* Returns a limit that starts now, with samples short enough for a search to fit in it. */
 time_limit limit_of(const test_bench *bench, double seconds);
 
-/* This share of what is left of the limit. */
+/* Returns a limit that ends when this share of the time left in `limit` has passed. */
 time_limit part_of(const test_bench *bench, time_limit limit, double share);
 
 bool time_is_up(const test_bench *bench, time_limit limit);
 
 typedef struct candidate {
-    bench_case c;
-    sample first; /* for what the case resolved to, where it ran, and its accuracy */
+    bench_case c;        /* the case that is timed */
+    bench_case settings; /* what a profile or config must hold for `c` to run */
+    sample first;        /* It says what `auto` came to, where the case ran, and its accuracy. */
     double log_seconds[MAX_ROUNDS];
     size_t count;
-    double cost_seconds; /* of the last sample, set-up included */
+    double cost_seconds; /* how long the last sample took, set-up included */
     bool dropped;
-    double loss; /* log time over the fastest of its last round; infinite if never timed */
+    double loss; /* how far its log time was behind in its last round; infinite if never timed */
 } candidate;
 
-/* Adds one sample, even if the time is up. False if measuring has stopped. */
+/* Adds one sample, even if the time is up. Returns false if measuring has stopped. */
 bool time_candidate(test_bench *bench, candidate *one, time_limit limit);
 
-/* Drops those that are clearly slower as it goes. The first candidate is timed at least once; the
- * others, if the limit allows. Returns the fastest. */
+/* Races the candidates and returns the fastest. After each round it drops the clear losers. The
+ * first candidate is timed at least once, and the others only if the limit allows. */
 candidate *find_fastest(test_bench *bench, candidate *candidates, size_t count, time_limit limit);
 
-/* Forgets earlier samples, which favour whatever they selected, and times all equally often. */
+/* Times all candidates equally often. It first forgets their earlier samples, which favour
+ * whichever candidate they selected. */
 void run_confirmation(test_bench *bench, candidate *candidates, size_t count, time_limit limit);
 
-/* Goes on with a confirmation, for some of its candidates. */
+/* Adds rounds to a confirmation, for its first `count` candidates. */
 void extend_confirmation(test_bench *bench, candidate *candidates, size_t count, time_limit limit);
 
-/* NaN if it was never timed. */
+/* Returns NaN if the candidate was never timed. */
 double candidate_seconds(const candidate *one);
 
-/* NaN if its input is codes already. */
+/* Returns NaN if the candidate's input is codes already. */
 double candidate_snr_db(const candidate *one);
 
-/* The logarithm of how many times faster `one` is than `other`, from the rounds that both ran. */
+/* Estimates the logarithm of how many times faster `one` is than `other`, from the rounds that both
+ * ran. */
 estimate candidate_gain(const candidate *one, const candidate *other);
 
-/* Judges a confirmation for the user to read. That takes the significance of a sweep's verdicts,
- * while a setting is worth taking on less. `margin` is the least change of log time that counts. */
-row_pair candidate_against(const candidate *one, const candidate *baseline, double margin);
-
-/* Whether a confirmation shows it to be faster by more than TIE_MARGIN. */
-bool is_confirmed_faster(const candidate *one, const candidate *other);
+/* Compares two candidates of a confirmation, for the user to read. The verdict needs the 95%
+ * confidence of a sweep's verdicts, which is more than the tuner needs to take a setting. */
+row_pair candidate_against(const candidate *one, const candidate *baseline);
 
 #endif

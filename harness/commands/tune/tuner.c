@@ -1,287 +1,317 @@
-/* The search goes in steps, each of which varies one or two knobs and keeps the fastest. Then the
- * best of all steps are timed together, and the winner must beat the default on fresh samples. */
+/* The search is a series of races. The first ones vary a knob or two each, or all knobs at once if
+ * there are few combinations. The later ones try the neighbours of the best settings. The best of
+ * each race then meet in a final, whose winner must beat the default on fresh samples. */
 #include "commands/tune/tuner.h"
 
-#include <math.h>
+#include <stdlib.h>
 
 #include "platform/sizes.h"
 
-enum { MAX_CANDIDATES = 2 * MAX_KNOB_VALUES + 2, FIXED_CHUNK = 1024, CONFIRMING_SAMPLES = 16 };
+enum { MOST_COMBINATIONS = 64, CONFIRMING_SAMPLES = 16, EVERY_STEP = -1 };
 
-/* Candidates that are timed together. */
-typedef struct candidate_list {
-    qc_tuning tunings[MAX_CANDIDATES];
-    candidate candidates[MAX_CANDIDATES];
+/* A race is the candidates that are timed together. */
+typedef struct race {
+    candidate *candidates;
     size_t count;
-} candidate_list;
+} race;
 
 typedef struct search {
     test_bench *bench;
     const tune_target *target;
-    qc_tuning best, best_resolved;         /* as asked for, and what the library made of `auto` */
-    qc_tuning fallback, fallback_resolved; /* `auto`, but for what the user fixed */
-    candidate_list step, finalists;
+    candidate fallback, best; /* The fallback has the default settings. */
+    race step, final;
     tune_result result;
 } search;
 
-static bool is_free(const search *s, knob which) {
-    const knob_values *allowed = &s->target->allowed[which];
-    for (size_t i = 0; i < allowed->count; i++)
-        if (!allowed->values[i]) return true;
-    return !allowed->count;
-}
+/* ---- Candidates ---- */
 
-static knob_values values_for(const search *s, knob which) {
-    if (!is_free(s, which)) return s->target->allowed[which];
-    qc_tuning held = s->best;
-    held.algorithm = s->best_resolved.algorithm;
-    return knob_range(&s->target->c, held, which);
-}
-
-static bool same_tuning(qc_tuning a, qc_tuning b) {
-    for (knob which = 0; which < KNOB_COUNT; which++)
-        if (knob_get(a, which) != knob_get(b, which)) return false;
+bool axis_values_add(axis_values *list, int64_t value) {
+    if (axis_values_have(list, value)) return true;
+    if (list->count == COUNT_OF(list->values)) return false;
+    list->values[list->count++] = value;
     return true;
 }
 
-/* With a chunk that fits the window. */
-static qc_tuning fitted(const search *s, qc_tuning tuning) {
-    if (!tuning.chunk_elements) return tuning;
-    /* What fits the window depends on the algorithm, which must then not change with the size. */
-    if (!tuning.algorithm && case_has_axis(&s->target->c, AXIS_ALGORITHM))
-        tuning.algorithm = s->best_resolved.algorithm;
-    tuning.chunk_elements =
-        qc_min(tuning.chunk_elements, longest_fitting_chunk(&s->target->c, tuning.algorithm));
-    return tuning;
+bench_case untuned_case(const bench_case *c) {
+    bench_case untuned = *c;
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (axis_is(which, TAG_TUNING)) case_copy_axis(&untuned, &default_case, which);
+    return untuned;
 }
 
-/* Returns the one that is there already, if any. */
-static candidate *add_case(candidate_list *list, bench_case c, qc_tuning tuning) {
-    for (size_t i = 0; i < list->count; i++)
-        if (!case_compare(&list->candidates[i].c, &c)) return &list->candidates[i];
-    list->tunings[list->count] = tuning;
-    list->candidates[list->count] = (candidate){.c = c};
-    return &list->candidates[list->count++];
+static bench_case with_value(bench_case c, axis which, int64_t value) {
+    case_set_axis_number(&c, which, value);
+    case_normalize(&c);
+    return c;
 }
 
-static void add(const search *s, candidate_list *list, qc_tuning tuning) {
-    tuning = fitted(s, tuning);
-    const bench_case c = case_with_tuning(&s->target->c, tuning);
-    if (list->count < MAX_CANDIDATES && (!list->count || s->bench->can_run(s->bench->context, &c)))
-        add_case(list, c, tuning);
+static candidate candidate_for(const search *s, bench_case settings) {
+    candidate one = {.c = settings, .settings = settings};
+    if (s->target->kind->fit) s->target->kind->fit(&one, s->best.first.tuning);
+    return one;
 }
 
-/* A value that `auto` gives anyway is left to it, as the rule adapts to other sizes. */
-static qc_tuning changed(const search *s, qc_tuning tuning, knob which, size_t value) {
-    const bool same_as_auto =
-        !knob_get(s->best, which) && value == knob_get(s->best_resolved, which);
-    return same_as_auto && which != KNOB_CHUNK ? tuning : knob_set(tuning, which, value);
+/* Returns the candidate's position. Settings that run the same case share one position. */
+static size_t enter(race *r, candidate one) {
+    for (size_t i = 0; i < r->count; i++)
+        if (!case_compare(&r->candidates[i].c, &one.c)) return i;
+    APPEND(r->candidates, r->count) = one;
+    return r->count - 1;
 }
 
-static void add_each(search *s, qc_tuning tuning, knob which, const knob_values *list) {
-    for (size_t i = 0; i < list->count; i++)
-        add(s, &s->step, changed(s, tuning, which, list->values[i]));
+/* The first candidate of a race is the one to beat, so it enters even if it has had a fault. */
+static void add(const search *s, race *r, bench_case settings) {
+    const candidate one = candidate_for(s, settings);
+    if (!r->count || bench_can_run(s->bench, &one.c)) enter(r, one);
 }
 
-/* Orders tied candidates: fewer cores, then fewer departures from the default, then the chunk
- * nearest to its chunk. Time has no say, so that a tie breaks the same way in every run. */
-static double tie_rank(const search *s, const candidate *one) {
-    const qc_tuning asked = tuning_of(&one->c);
-    double rank = one->first.tuning.active_workers * 1e3;
-    for (knob which = 0; which < KNOB_COUNT; which++)
-        rank += 1e2 * (knob_get(asked, which) && !knob_get(s->fallback, which));
-    if (!asked.chunk_elements) return rank;
-    return rank +
-           fabs(log2((double)asked.chunk_elements / (double)s->fallback_resolved.chunk_elements));
+static axis_values values_of(const knob *k, value_rule *rule, const candidate *best) {
+    return rule ? rule(best) : k->values;
 }
 
-static size_t preferred_of_ties(const search *s, const candidate_list *timed,
-                                const candidate *fastest) {
-    const candidate *preferred = NULL;
-    FOR_EACH (one, timed->candidates, timed->count)
-        if (one->loss <= TIE_MARGIN && (!preferred || tie_rank(s, one) < tie_rank(s, preferred)))
-            preferred = one;
-    return (size_t)((preferred ? preferred : fastest) - timed->candidates);
+/* Adds every combination of values for those of the first `count` knobs that are in the step. The
+ * last knob is set first, so that a knob's range can depend on the knobs after it. */
+static void add_combinations(search *s, candidate held, size_t count, int step) {
+    while (count && step != EVERY_STEP && s->target->knobs[count - 1].step != step)
+        count--;
+    if (!count) {
+        add(s, &s->step, held.settings);
+        return;
+    }
+    const knob *k = &s->target->knobs[count - 1];
+    const axis_values list = values_of(k, k->range, &held);
+    FOR_EACH (value, list.values, list.count) {
+        held.settings = with_value(held.settings, k->values.which, *value);
+        add_combinations(s, held, count - 1, step);
+    }
+}
+
+static void add_nearby(search *s, bench_case settings, const knob *k) {
+    const axis_values list = values_of(k, k->nearby, &s->best);
+    FOR_EACH (value, list.values, list.count) {
+        const bench_case changed = with_value(settings, k->values.which, *value);
+        add(s, &s->step, changed);
+        FOR_EACH (other, s->target->knobs, s->target->knob_count)
+            if (k->moves_chunk && other->values.which == AXIS_CHUNK) add_nearby(s, changed, other);
+    }
+}
+
+/* Takes from the hint only the values that the user allows. */
+static void add_hint(search *s, const bench_case *hint) {
+    bench_case settings = s->best.settings;
+    FOR_EACH (k, s->target->knobs, s->target->knob_count) {
+        const int64_t value = case_axis_number(hint, k->values.which);
+        if (k->range || axis_values_have(&k->values, value))
+            settings = with_value(settings, k->values.which, value);
+    }
+    add(s, &s->step, settings);
+}
+
+/* ---- Races ---- */
+
+static contender contender_of(const search *s, const candidate *one, double log_time) {
+    contender entry = {log_time, .cores = one->first.tuning.active_workers};
+    FOR_EACH (k, s->target->knobs, s->target->knob_count)
+        entry.departure +=
+            case_compare_axis(&one->settings, &s->fallback.settings, k->values.which) != 0;
+    return entry;
+}
+
+/* Returns the candidate's case with what `auto` came to in its first sample. */
+static bench_case resolved_case(const candidate *one) {
+    const qc_tuning *tuning = &one->first.tuning;
+    bench_case c = one->c;
+    c.chunk = (int64_t)tuning->chunk_elements;
+    c.active_workers = tuning->active_workers;
+    c.algorithm = tuning->algorithm;
+    c.store = tuning->store;
+    c.blocking = tuning->blocking;
+    return c;
+}
+
+static bool run_alike(const candidate *a, const candidate *b) {
+    const bench_case x = resolved_case(a), y = resolved_case(b);
+    return !case_compare(&x, &y);
+}
+
+/* Returns the winner of a finished race, which need not be the fastest, and counts its ties. */
+static const candidate *winner_of(const search *s, const race *r, size_t *ties) {
+    AUTO_FREE contender *entries = allocate(r->count, sizeof *entries);
+    for (size_t i = 0; i < r->count; i++)
+        entries[i] = contender_of(s, &r->candidates[i], r->candidates[i].loss);
+    const candidate *winner = &r->candidates[choose_best(entries, r->count)];
+    for (size_t i = 0; ties && i < r->count; i++)
+        *ties += entries[i].ties && !run_alike(&r->candidates[i], winner);
+    return winner;
 }
 
 static void begin_step(search *s) {
     s->step.count = 0;
-    add(s, &s->step, s->best);
+    add(s, &s->step, s->best.settings);
 }
 
-/* False if nothing was timed. */
+/* The search goes on from the fastest candidate, and sends both it and the winner to the final.
+ * Returns false if nothing was timed. */
 static bool finish_step(search *s, time_limit limit) {
     if (s->step.count < 2 || time_is_up(s->bench, limit)) return false;
     const candidate *fastest = find_fastest(s->bench, s->step.candidates, s->step.count, limit);
     if (s->bench->stopped) return false;
-    s->best = s->step.tunings[fastest - s->step.candidates];
-    s->best_resolved = fastest->first.tuning;
-    add(s, &s->finalists, s->step.tunings[preferred_of_ties(s, &s->step, fastest)]);
-    add(s, &s->finalists, s->best);
+    s->best = *fastest;
+    add(s, &s->final, winner_of(s, &s->step, NULL)->settings);
+    add(s, &s->final, s->best.settings);
     return true;
 }
 
-static void search_workers_and_algorithm(search *s, qc_tuning hint, time_limit limit) {
-    begin_step(s);
-    const knob_values workers = values_for(s, KNOB_WORKERS),
-                      algorithms = values_for(s, KNOB_ALGORITHM);
-    for (size_t i = 0; i < algorithms.count; i++)
-        add_each(s, changed(s, s->best, KNOB_ALGORITHM, algorithms.values[i]), KNOB_WORKERS,
-                 &workers);
-    for (knob which = 0; which < KNOB_COUNT; which++)
-        if (!is_free(s, which)) hint = knob_set(hint, which, knob_get(s->best, which));
-    add(s, &s->step, hint);
-    finish_step(s, limit);
+/* Returns 0 unless the candidate was timed and differs from the best in its chunk alone. */
+static size_t chunk_beside_best(const search *s, const candidate *one) {
+    bench_case c = resolved_case(one), best = resolved_case(&s->best);
+    c.chunk = best.chunk;
+    /* A long chunk can leave workers idle, so compare the counts that were asked for. */
+    c.active_workers = one->settings.active_workers;
+    best.active_workers = s->best.settings.active_workers;
+    return one->count && !case_compare(&c, &best) ? one->first.tuning.chunk_elements : 0;
 }
 
-static bool search_knob(search *s, knob which, time_limit limit) {
-    begin_step(s);
-    const knob_values values = values_for(s, which);
-    add_each(s, s->best, which, &values);
-    return finish_step(s, limit);
-}
-
-/* The unbroken run of good chunks around the best one. */
-static void note_good_range(search *s) {
-    const size_t best = s->best_resolved.chunk_elements;
-    const candidate *first = s->step.candidates, *end = first + s->step.count;
-    size_t bad_below = 0, bad_above = SIZE_MAX, rounds = 0;
-    for (const candidate *one = first; one < end; one++) {
-        const size_t chunk = one->first.tuning.chunk_elements;
-        rounds = qc_max(rounds, one->count);
-        if (!one->count || !one->dropped || one->loss <= GOOD_MARGIN) continue;
+/* Finds the unbroken range of good chunks around the best one, after a step that varied them. */
+static void note_good_chunks(search *s) {
+    if (s->best.count < 2) return; /* single samples are too noisy to tell */
+    const size_t best = s->best.first.tuning.chunk_elements;
+    size_t bad_below = 0, bad_above = SIZE_MAX;
+    FOR_EACH (one, s->step.candidates, s->step.count) {
+        if (!one->dropped || one->loss <= GOOD_MARGIN) continue;
+        const size_t chunk = chunk_beside_best(s, one);
         if (chunk < best) bad_below = qc_max(bad_below, chunk);
         if (chunk > best) bad_above = qc_min(bad_above, chunk);
     }
-    if (rounds < 2) return; /* single samples tell nothing this fine */
     s->result.good_from = s->result.good_to = best;
-    for (const candidate *one = first; one < end; one++) {
-        const size_t chunk = one->first.tuning.chunk_elements;
-        if (!one->count || chunk <= bad_below || chunk >= bad_above) continue;
+    FOR_EACH (one, s->step.candidates, s->step.count) {
+        const size_t chunk = chunk_beside_best(s, one);
+        if (chunk <= bad_below || chunk >= bad_above) continue;
         s->result.good_from = qc_min(s->result.good_from, chunk);
         s->result.good_to = qc_max(s->result.good_to, chunk);
     }
 }
 
-/* The chunk was tuned for one algorithm, and the others may want a shorter or a longer one. */
-static void add_rival_algorithms(search *s) {
-    const knob_values algorithms = values_for(s, KNOB_ALGORITHM);
-    const size_t chunk = s->best_resolved.chunk_elements;
-    for (size_t i = 0; is_free(s, KNOB_CHUNK) && i < algorithms.count; i++) {
-        if (!algorithms.values[i] || algorithms.values[i] == s->best_resolved.algorithm) continue;
-        const qc_tuning rival = knob_set(s->best, KNOB_ALGORITHM, algorithms.values[i]);
-        add(s, &s->step, knob_set(rival, KNOB_CHUNK, chunk / 2));
-        add(s, &s->step, knob_set(rival, KNOB_CHUNK, chunk * 2));
+static bool has_few_combinations(const search *s) {
+    double combinations = 1;
+    FOR_EACH (k, s->target->knobs, s->target->knob_count)
+        combinations *= (double)values_of(k, k->range, &s->best).count;
+    return combinations <= MOST_COMBINATIONS;
+}
+
+/* Each step takes a share of the time that is left, so what one step spares goes to the next. */
+static void search_ranges(search *s, const bench_case *hint, time_limit limit) {
+    const tune_target *target = s->target;
+    const bool all_at_once = has_few_combinations(s);
+    size_t knobs_left = target->knob_count;
+    for (int step = 0; knobs_left; step++) {
+        size_t knobs = 0;
+        bool varies_chunk = false;
+        FOR_EACH (k, target->knobs, target->knob_count) {
+            if (!all_at_once && k->step != step) continue;
+            knobs++;
+            varies_chunk |= k->values.which == AXIS_CHUNK;
+        }
+        begin_step(s);
+        add_combinations(s, s->best, target->knob_count, all_at_once ? EVERY_STEP : step);
+        if (hint && knobs_left == target->knob_count && knobs) add_hint(s, hint);
+        const double share = (double)knobs / ((double)knobs_left + 1.5);
+        if (finish_step(s, part_of(s->bench, limit, share)) && varies_chunk) note_good_chunks(s);
+        knobs_left -= knobs;
     }
 }
 
-/* The knobs are not independent, so the others get a second look beside the tuned chunk. */
+/* The knobs are not independent, so each gets another look beside the best values of the others.
+ * That is repeated for as long as it finds settings that are clearly faster. */
 static void search_neighbours(search *s, time_limit limit) {
-    begin_step(s);
-    for (knob which = KNOB_WORKERS; which < KNOB_COUNT; which++) {
-        const knob_values values =
-            which == KNOB_WORKERS && is_free(s, which)
-                ? workers_around(&s->target->c, s->best_resolved.active_workers)
-                : values_for(s, which);
-        add_each(s, s->best, which, &values);
+    for (size_t turn = 0; turn < 3 * s->target->knob_count; turn++) {
+        begin_step(s);
+        FOR_EACH (k, s->target->knobs, s->target->knob_count)
+            add_nearby(s, s->best.settings, k);
+        if (!finish_step(s, part_of(s->bench, limit, 0.5)) || !s->step.candidates->dropped) break;
     }
-    add_rival_algorithms(s);
-    finish_step(s, limit);
 }
 
-/* Returns the winner, which may be the default. */
-static qc_tuning run_final(search *s, time_limit limit) {
-    candidate_list *final = &s->finalists;
-    if (final->count < 2 || time_is_up(s->bench, limit)) return s->best;
-    const candidate *fastest = find_fastest(s->bench, final->candidates, final->count, limit);
-    const size_t preferred = preferred_of_ties(s, final, fastest);
-    for (size_t i = 0; i < final->count; i++)
-        s->result.ties += final->candidates[i].loss <= TIE_MARGIN &&
-                          !same_tuning(final->candidates[i].first.tuning,
-                                       final->candidates[preferred].first.tuning);
-    return final->tunings[preferred];
+static bench_case run_final(search *s, time_limit limit) {
+    if (s->final.count < 2 || time_is_up(s->bench, limit)) return s->best.settings;
+    find_fastest(s->bench, s->final.candidates, s->final.count, limit);
+    return winner_of(s, &s->final, &s->result.ties)->settings;
 }
 
-static tune_outcome judge(const candidate *winner, const candidate *fallback) {
-    if (winner->count < LEAST_CONFIRMING_ROUNDS || fallback->count < LEAST_CONFIRMING_ROUNDS)
-        return TUNE_UNCONFIRMED;
-    if (same_tuning(winner->first.tuning, fallback->first.tuning)) return TUNE_DEFAULT;
-    if (is_confirmed_faster(winner, fallback)) return TUNE_FASTER;
+/* ---- The confirmation ---- */
+
+static tune_outcome judge(const search *s, const candidate *winner, const candidate *fallback) {
+    const bool winner_works = winner->count && !is_faulty(s->bench, &winner->c);
+    if (is_faulty(s->bench, &fallback->c)) return winner_works ? TUNE_FASTER : TUNE_BROKEN;
+    if (qc_min(winner->count, fallback->count) < LEAST_CONFIRMING_ROUNDS) return TUNE_UNCONFIRMED;
+    if (!winner_works || run_alike(winner, fallback)) return TUNE_DEFAULT;
+
     const estimate gain = candidate_gain(winner, fallback);
-    const bool fewer_cores =
-        winner->first.tuning.active_workers < fallback->first.tuning.active_workers;
-    return fewer_cores && gain.value > -TIE_MARGIN ? TUNE_FEWER_CORES : TUNE_DEFAULT;
+    contender both[] = {contender_of(s, fallback, gain.value), contender_of(s, winner, 0)};
+    if (choose_best(both, COUNT_OF(both)) == 0) return TUNE_DEFAULT;
+    if (confirm_change(gain, TIE_MARGIN) == SLOWER) return TUNE_FASTER;
+    return both[1].cores < both[0].cores ? TUNE_FEWER_CORES : TUNE_DEFAULT;
 }
 
-static void confirm(search *s, qc_tuning tuning, time_limit limit) {
-    const bench_case *c = &s->target->c;
-    s->step.count = 0;
-    const candidate *fallback = add_case(&s->step, case_with_tuning(c, s->fallback), s->fallback);
-    const candidate *winner = add_case(&s->step, case_with_tuning(c, tuning), tuning);
-    const size_t contenders = s->step.count;
-    const candidate *untuned[UNTUNED_COUNT];
-    for (untuned_chunk which = 0; which < UNTUNED_COUNT; which++) {
-        static const int64_t chunks[] = {CHUNK_AUTO, CHUNK_DYNAMIC, FIXED_CHUNK};
-        bench_case plain = case_with_tuning(c, (qc_tuning){0});
-        plain.chunk = chunks[which];
-        untuned[which] = add_case(&s->step, plain, (qc_tuning){0});
-    }
-    run_confirmation(s->bench, s->step.candidates, s->step.count,
-                     part_of(s->bench, limit, contenders > 1 ? 0.5 : 1));
-    extend_confirmation(s->bench, s->step.candidates, contenders, limit);
+static tune_gain gain_over(const search *s, const candidate *chosen, const candidate *other) {
+    if (is_faulty(s->bench, &other->c)) return (tune_gain){NAN, INCONCLUSIVE};
+    const row_pair pair = candidate_against(other, chosen);
+    return (tune_gain){pair.ratio, chosen->first.shared_cpus ? INCONCLUSIVE : pair.verdict};
+}
+
+static bench_case case_of_rival(const search *s, const rival *r) {
+    if (r->which == AXIS_COUNT) return s->fallback.c;
+    return with_value(untuned_case(&s->target->c), r->which, r->value);
+}
+
+/* The rivals are only shown, so the default and the winner have half of the time to themselves. */
+static void confirm(search *s, bench_case settings, time_limit limit) {
+    const rival *rivals = s->target->kind->rivals;
+    race *r = &s->step;
+    r->count = 0;
+    enter(r, s->fallback);
+    const size_t winner = enter(r, candidate_for(s, settings));
+    size_t places[MAX_RIVALS], count = 0;
+    for (; count < MAX_RIVALS && rivals[count].title; count++)
+        places[count] = enter(r, (candidate){.c = case_of_rival(s, &rivals[count])});
+    run_confirmation(s->bench, r->candidates, r->count, part_of(s->bench, limit, winner ? 0.5 : 1));
+    extend_confirmation(s->bench, r->candidates, winner + 1, limit);
     if (s->bench->stopped) return;
 
     tune_result *result = &s->result;
-    result->shared_cpus = fallback->first.shared_cpus;
-    result->outcome = judge(winner, fallback);
+    result->outcome = judge(s, &r->candidates[winner], r->candidates);
     const bool wins = result->outcome == TUNE_FASTER || result->outcome == TUNE_FEWER_CORES;
-    const candidate *chosen = wins ? winner : fallback;
-    result->tuning = wins ? tuning : s->fallback;
+    const candidate *chosen = &r->candidates[wins ? winner : 0];
+    result->settings = chosen->settings;
     result->resolved = chosen->first.tuning;
     result->isa = chosen->first.isa;
+    result->shared_cpus = chosen->first.shared_cpus;
     result->seconds = candidate_seconds(chosen);
-    result->gain = exp(candidate_gain(chosen, fallback).value);
-    for (untuned_chunk which = 0; which < UNTUNED_COUNT; which++) {
-        const row_pair pair = candidate_against(untuned[which], chosen, TIE_MARGIN);
-        result->gains[which] = pair.ratio;
-        result->verdicts[which] = result->shared_cpus ? INCONCLUSIVE : pair.verdict;
-    }
+    result->over_default = gain_over(s, chosen, r->candidates);
+    for (size_t i = 0; i < count; i++)
+        result->over_rivals[i] = gain_over(s, chosen, &r->candidates[places[i]]);
 }
 
-/* Returns the winner. Each share is of what is left, so spare time goes to later steps. */
-static qc_tuning run_steps(search *s, qc_tuning hint, time_limit limit) {
-    const test_bench *bench = s->bench;
-    const bool many_workers = s->target->c.workers > 1;
-    search_workers_and_algorithm(s, hint, part_of(bench, limit, many_workers ? 0.3 : 0.12));
-    search_knob(s, KNOB_STORE, part_of(bench, limit, 0.15));
-    if (search_knob(s, KNOB_CHUNK, part_of(bench, limit, 0.55))) note_good_range(s);
-    search_neighbours(s, part_of(bench, limit, many_workers ? 0.6 : 0.45));
-    return run_final(s, limit);
-}
-
-/* A search that leaves no time to confirm is wasted, so slow samples shift time to that. */
-static double search_share(const test_bench *bench, const candidate *probe, time_limit limit) {
-    const double seconds_left = limit.end_seconds - bench_now(bench);
-    const double needed = CONFIRMING_SAMPLES * probe->cost_seconds / fmax(seconds_left, 1e-9);
+/* A search that leaves no time to confirm is wasted, so slow samples shorten the search. */
+static double search_share(const search *s, time_limit limit) {
+    const double seconds_left = fmax(limit.end_seconds - bench_now(s->bench), 1e-9);
+    const double needed = CONFIRMING_SAMPLES * s->best.cost_seconds / seconds_left;
     return 1 - fmin(fmax(needed, 0.3), 0.6);
 }
 
-tune_result tune_case(test_bench *bench, const tune_target *target, qc_tuning hint,
+tune_result tune_case(test_bench *bench, const tune_target *target, const bench_case *hint,
                       time_limit limit) {
-    AUTO_FREE search *s = allocate(1, sizeof *s);
-    s->bench = bench;
-    s->target = target;
-    for (knob which = 0; which < KNOB_COUNT; which++)
-        if (!is_free(s, which))
-            s->fallback = knob_set(s->fallback, which, target->allowed[which].values[0]);
+    search s = {.bench = bench, .target = target};
+    s.best = candidate_for(&s, target->c);
+    if (!time_candidate(bench, &s.best, limit)) return s.result;
+    s.fallback = candidate_for(&s, s.best.settings);
+    add(&s, &s.final, s.fallback.settings);
 
-    candidate probe = {.c = case_with_tuning(&target->c, fitted(s, s->fallback))};
-    if (time_candidate(bench, &probe, limit)) {
-        s->best_resolved = s->fallback_resolved = probe.first.tuning;
-        s->best = s->fallback = fitted(s, s->fallback);
-        add(s, &s->finalists, s->fallback);
-        confirm(s, run_steps(s, hint, part_of(bench, limit, search_share(bench, &probe, limit))),
-                limit);
-    }
-    return s->result;
+    const time_limit searching = part_of(bench, limit, search_share(&s, limit));
+    search_ranges(&s, hint, searching);
+    search_neighbours(&s, searching);
+    confirm(&s, run_final(&s, searching), limit);
+    free(s.step.candidates);
+    free(s.final.candidates);
+    return s.result;
 }

@@ -1,46 +1,55 @@
-/* The search for the best tuning of one case. */
+/* The search for the best settings of one case. */
 #ifndef HARNESS_COMMANDS_TUNE_TUNER_H
 #define HARNESS_COMMANDS_TUNE_TUNER_H
 
-#include "commands/tune/collectives.h"
-#include "commands/tune/timing.h"
+#include "commands/tune/kind.h"
+
+/* A chunk counts as good unless its log time is clearly this far behind the best. */
+#define GOOD_MARGIN TIE_MARGIN
 
 typedef struct tune_target {
-    bench_case c;
-    /* The values that the user allows. A list that is empty or has `auto` leaves the knob free. */
-    knob_values allowed[KNOB_COUNT];
+    const tune_kind *kind;
+    bench_case c; /* Its settings are the default: `auto`, or the first that the user listed. */
+    knob *knobs;
+    size_t knob_count;
 } tune_target;
 
 typedef enum tune_outcome {
     TUNE_NOT_REACHED,
-    TUNE_UNCONFIRMED, /* time ran out, so the default stays */
-    TUNE_DEFAULT,     /* nothing beat it */
+    TUNE_BROKEN,      /* Every value that was tried had a fault. */
+    TUNE_UNCONFIRMED, /* Time ran out, so the default stays. */
+    TUNE_DEFAULT,     /* Nothing beat the default. */
     TUNE_FASTER,
-    TUNE_FEWER_CORES, /* and as fast */
+    TUNE_FEWER_CORES, /* The choice ties with the default, on fewer cores. */
 } tune_outcome;
 
-/* What the gains are over. */
-typedef enum untuned_chunk { OVER_AUTO, OVER_DYNAMIC, OVER_1024, UNTUNED_COUNT } untuned_chunk;
+/* A gain is another case's time over that of the choice. The ratio is NaN if it is not known. */
+typedef struct tune_gain {
+    double ratio;
+    verdict verdict; /* SLOWER means that the other case is slower. */
+} tune_gain;
 
+/* The time and the gains are from samples that had no part in the search. */
 typedef struct tune_result {
     tune_outcome outcome;
-    qc_tuning tuning;   /* for the profile */
-    qc_tuning resolved; /* at this size */
+    bench_case settings; /* as the profile or config will hold them */
+    qc_tuning resolved;  /* what the settings came to at this size */
     qc_isa isa;
 
-    /* From samples that had no part in the search. A gain is a ratio of times, or NaN. */
     double seconds;
-    double gain; /* over the default */
-    double gains[UNTUNED_COUNT];
-    verdict verdicts[UNTUNED_COUNT]; /* on the untuned cases */
-    bool shared_cpus;                /* The workers took turns, so every verdict is inconclusive. */
+    tune_gain over_default, over_rivals[MAX_RIVALS];
+    bool shared_cpus; /* The workers took turns, so every verdict is inconclusive. */
 
-    size_t ties;               /* other finalists within TIE_MARGIN */
-    size_t good_from, good_to; /* chunks not clearly GOOD_MARGIN behind the best; 0 if unknown */
+    size_t ties;               /* how many other finalists tied with the winner */
+    size_t good_from, good_to; /* the range of good chunks, or 0 if it is not known */
 } tune_result;
 
-/* `hint` is a tuning to try besides, such as that of the size before; it may be all zero. */
-tune_result tune_case(test_bench *bench, const tune_target *target, qc_tuning hint,
+static inline bool has_choice(const tune_result *result) {
+    return result->outcome >= TUNE_UNCONFIRMED;
+}
+
+/* `hint` has settings to try as well, such as those of the size before. It may be NULL. */
+tune_result tune_case(test_bench *bench, const tune_target *target, const bench_case *hint,
                       time_limit limit);
 
 #endif

@@ -1,14 +1,15 @@
-/* Tuning for a workload: where the budget goes, and what the job gains. */
-#include "cases/axes.h"
+/* Shares out the budget by what a recorded job spends its time on, and finds what the job gains. */
 #include "commands/tune/plan.h"
 
+/* A record does not say where the ranks ran, so the task may have any place. */
 static tune_task *task_of(const tune_plan *plan, const recorded_call *call) {
-    bench_case placed = profiled_case(&call->c);
-    for (size_t n = 0; placed.sum == QC_SUM_EXACT && n < plan->count; n++) {
-        tune_task *task = &plan->tasks[n];
-        const bench_case *c = &task->target.c;
-        case_copy_axis(&placed, c, AXIS_PLACE);
-        if (!compare_entries(c, &placed)) return task;
+    bench_case c = call->c;
+    const tune_kind *kind = tune_plan_take(plan, &c);
+    for (size_t i = 0; kind && i < plan->count; i++) {
+        tune_task *task = &plan->tasks[i];
+        case_copy_axis(&c, &task->target.c, AXIS_PLACE);
+        if (task->target.c.elements == c.elements && !kind->compare_jobs(&task->target.c, &c))
+            return task;
     }
     return NULL;
 }
@@ -29,13 +30,14 @@ void tune_plan_weigh(tune_plan *plan) {
     }
 }
 
-/* Over `auto`, or over what the call sets itself. */
+/* Returns the gain over what the job does now, which is the call's own settings or else `auto`. A
+ * gain that fresh samples did not confirm counts as 1. */
 static double confirmed_gain(const tune_result *result, const bench_case *c) {
-    const bench_case untuned = case_with_tuning(c, (qc_tuning){0});
-    if (case_compare(c, &untuned)) return result->outcome == TUNE_FASTER ? result->gain : 1;
-    return result->verdicts[OVER_AUTO] == SLOWER && result->outcome != TUNE_UNCONFIRMED
-               ? result->gains[OVER_AUTO]
-               : 1;
+    const bench_case untuned = untuned_case(c);
+    if (case_compare(c, &untuned))
+        return result->outcome == TUNE_FASTER ? result->over_default.ratio : 1;
+    const tune_gain over_auto = result->over_rivals[0];
+    return over_auto.verdict == SLOWER && result->outcome != TUNE_UNCONFIRMED ? over_auto.ratio : 1;
 }
 
 void tune_plan_find_savings(const tune_plan *plan) {
@@ -43,7 +45,7 @@ void tune_plan_find_savings(const tune_plan *plan) {
     for (size_t n = 0; n < job->count; n++) {
         recorded_call *call = &job->calls[n];
         const tune_task *task = call->stand_in == call ? task_of(plan, call) : NULL;
-        if (!task || task->result.outcome == TUNE_NOT_REACHED) continue;
+        if (!task || !has_choice(&task->result)) continue;
         call->replayed_seconds = task->result.seconds * confirmed_gain(&task->result, &call->c);
         call->saved_seconds = call->replayed_seconds - task->result.seconds;
     }

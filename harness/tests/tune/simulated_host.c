@@ -110,5 +110,5 @@ static double own_clock(void *context) {
 }
 
 test_bench simulated_bench(simulated_host *host) {
-    return (test_bench){host, measure, can_run, own_clock, 0.02, 10, host->random + 1000, false};
+    return (test_bench){host, measure, can_run, own_clock, 0.02, 10, .random = host->random + 1000};
 }

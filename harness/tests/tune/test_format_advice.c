@@ -64,8 +64,8 @@ static format_answer tuned_answer(simulated_host host, double budget_seconds) {
     c.elements = 4 << 20;
     c.ranks = 2;
     case_normalize(&c);
-    tune_plan plan = {.bound = {40, NAN, NULL}};
-    assert_true(tune_plan_make(&plan, &(case_list){&c, 1}, (format_limits){0}, &(problem){0}));
+    tune_plan plan = {&profile_product, .bound = {40, NAN, NULL}};
+    assert_true(tune_plan_make(&plan, &(case_list){&c, 1}, &(problem){0}));
     test_bench bench = simulated_bench(&host);
     tune_plan_run(&plan, &bench, budget_seconds);
     const tune_advice advice = plan.tasks[1].advice;

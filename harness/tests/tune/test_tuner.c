@@ -31,9 +31,9 @@ static bench_case all_reduce(size_t elements, int workers) {
 
 static tune_plan tuned(simulated_host *host, bench_case *cases, size_t count, double min_snr_db,
                        double budget_seconds) {
-    tune_plan plan = {.bound = {min_snr_db, NAN, NULL}};
+    tune_plan plan = {&profile_product, .bound = {min_snr_db, NAN, NULL}};
     problem why;
-    assert_true(tune_plan_make(&plan, &(case_list){cases, count}, (format_limits){0}, &why));
+    assert_true(tune_plan_make(&plan, &(case_list){cases, count}, &why));
     test_bench bench = simulated_bench(host);
     tune_plan_run(&plan, &bench, budget_seconds);
     return plan;
@@ -49,7 +49,7 @@ static tune_result tuned_alone(simulated_host *host, bench_case c, double budget
 static qc_profile *profile_of(const tune_plan *plan) {
     const int file = memfd_create("profile", 0);
     FILE *stream = fdopen(file, "w");
-    tune_plan_write(plan, stream);
+    profile_product.write(stream, plan);
     fflush(stream);
     char *path = text_printf("/proc/self/fd/%d", file);
     qc_profile *profile;
@@ -64,7 +64,7 @@ static void is_near_the_best_on_sizes_it_was_not_shown(void **state) {
     (void)state;
     static const size_t unseen[] = {24 << 10, 100 << 10, 96 * 4096, 96 * 7168, 3 << 20, 10 << 20};
     enum { SEEDS = 10, SHOWN = 11 };
-    double tuned_loss = 0, untuned_loss = 0;
+    double tuned_loss = 0, untuned_loss = 0, best[COUNT_OF(unseen)] = {0};
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         bench_case cases[SHOWN];
         for (size_t i = 0; i < SHOWN; i++)
@@ -79,9 +79,9 @@ static void is_near_the_best_on_sizes_it_was_not_shown(void **state) {
             const qc_tuning *found = qc_profile_find(profile, &job, c.elements);
             assert_non_null(found);
             const bench_case followed = case_with_tuning(&c, *found);
-            const double best = best_seconds(&host, &c);
-            tuned_loss += log(true_seconds(&host, &followed) / best);
-            untuned_loss += log(true_seconds(&host, &c) / best);
+            if (!best[i]) best[i] = best_seconds(&host, &c);
+            tuned_loss += log(true_seconds(&host, &followed) / best[i]);
+            untuned_loss += log(true_seconds(&host, &c) / best[i]);
         }
         free(profile);
         tune_plan_free(&plan);
@@ -103,8 +103,8 @@ static void finds_worker_counts_that_are_no_power_of_two(void **state) {
         assert_in_range(result.resolved.active_workers, 10, 15);
         assert_in_range(result.good_from, 1500, 8192);
         assert_in_range(result.good_to, 3500, 16384);
-        const bench_case chosen = case_with_tuning(&c, result.tuning);
-        assert_true(fabs(log(result.gains[OVER_AUTO] * true_seconds(&host, &chosen) /
+        const bench_case chosen = case_with_tuning(&c, tuning_of(&result.settings));
+        assert_true(fabs(log(result.over_rivals[0].ratio * true_seconds(&host, &chosen) /
                              true_seconds(&host, &c))) < 0.05);
     }
 }
@@ -126,10 +126,10 @@ static void ties_go_to_fewer_cores_and_then_the_default(void **state) {
         simulated_host host = {.random = seed, .noise = 0.003, .flat = true};
         const tune_result result = tuned_alone(&host, all_reduce(1 << 20, 16), 10);
         assert_int_equal(result.outcome, TUNE_FEWER_CORES);
-        assert_int_equal(result.tuning.active_workers, 1);
-        assert_int_equal(result.tuning.chunk_elements, 0);
-        assert_int_equal(result.tuning.algorithm, QC_ALGORITHM_AUTO);
-        assert_int_equal(result.tuning.store, QC_STORE_AUTO);
+        assert_int_equal(result.settings.active_workers, 1);
+        assert_int_equal(result.settings.chunk, 0);
+        assert_int_equal(result.settings.algorithm, QC_ALGORITHM_AUTO);
+        assert_int_equal(result.settings.store, QC_STORE_AUTO);
         assert_true(result.ties > 0);
     }
 }
@@ -144,7 +144,7 @@ static void fewer_cores_do_not_win_when_they_turn_out_slower(void **state) {
     for (size_t until = 1; until < flat.samples; until += 3) {
         simulated_host host = {.noise = 0.003, .quantizing_factor = 1, .flat_until = until};
         const tune_result result = tuned_alone(&host, c, 10);
-        assert_true(result.gain > 0.95);
+        assert_true(result.over_default.ratio > 0.95);
         if (until < 20) assert_true(result.resolved.active_workers > 4);
         defaults += result.outcome == TUNE_DEFAULT;
     }
@@ -172,8 +172,8 @@ static void keeps_to_what_the_user_fixed(void **state) {
     cases[1].active_workers = 5;
     tune_plan plan = tuned(&host, cases, 2, NAN, 10);
     assert_int_equal(plan.count, 1);
-    assert_int_equal(plan.tasks[0].result.tuning.store, QC_STORE_STREAM_ALL);
-    assert_int_equal(plan.tasks[0].result.tuning.active_workers, 5);
+    assert_int_equal(plan.tasks[0].result.settings.store, QC_STORE_STREAM_ALL);
+    assert_int_equal(plan.tasks[0].result.settings.active_workers, 5);
     assert_int_equal(plan.tasks[0].target.c.format.group_elements, 128);
     assert_int_equal(plan.tasks[0].survey->count, GROUP_SIZES);
     tune_plan_free(&plan);
@@ -201,13 +201,14 @@ static void a_tiny_budget_keeps_the_default_and_says_so(void **state) {
     simulated_host host = noisy_host(1);
     const tune_result result = tuned_alone(&host, all_reduce(1 << 20, 16), 0.001);
     assert_int_equal(result.outcome, TUNE_UNCONFIRMED);
-    assert_int_equal(result.tuning.active_workers, 0);
+    assert_int_equal(result.settings.active_workers, 0);
     assert_in_range(host.samples, 1, 3);
 }
 
 /* The format that is advised at this bound; all zero for "do not quantize". */
 static qc_format advised(double quantizing_factor, double min_snr_db) {
     simulated_host host = noisy_host(3);
+    host.noise = 0.005; /* groups of 32 are 5.7% slower than those of 64, which is nearly a tie */
     host.quantizing_factor = quantizing_factor;
     bench_case c = all_reduce(4 << 20, 4);
     c.in = QC_BF16;
@@ -227,6 +228,7 @@ static void picks_the_fastest_format_that_meets_the_bound(void **state) {
     assert_int_equal(advised(1, 10).codes, QC_E2M1);
     assert_int_equal(advised(1, 43.5).codes, QC_INT8);
     assert_int_equal(advised(1, 43.5).group_elements, 64);
+    assert_int_equal(advised(1, 42.5).group_elements, 64); /* 128 is faster, but only by 3% */
     assert_int_equal(advised(1, 50).codes, QC_TYPE_NONE);
     assert_int_equal(advised(3, 25).codes, QC_TYPE_NONE);
 }
