@@ -98,17 +98,3 @@ comparison compare_with_preferred(const result_row **rows, size_t count, axis_se
     comparison_judge(&result, file, 1);
     return result;
 }
-
-comparison compare_with_fastest(const result_row **rows, size_t count, axis which,
-                                result_file *files, size_t file_count) {
-    (void)file_count;
-    return compare_with_preferred(rows, count, only_axis(which), is_faster, files);
-}
-
-static bool has_fewer_workers(const result_row *row, const result_row *other) {
-    return row->axes->values.workers < other->axes->values.workers;
-}
-
-comparison compare_with_fewest_workers(const result_row **rows, size_t count, result_file *file) {
-    return compare_with_preferred(rows, count, only_axis(AXIS_WORKERS), has_fewer_workers, file);
-}

@@ -45,11 +45,4 @@ bool is_faster(const result_row *row, const result_row *other);
 comparison compare_with_preferred(const result_row **rows, size_t count, axis_set varying,
                                   preference *is_better, result_file *file);
 
-/* Each of the rows with the fastest of those that differ from it on the axis alone. */
-comparison compare_with_fastest(const result_row **rows, size_t count, axis which,
-                                result_file *files, size_t file_count);
-
-/* Likewise, with the one that has the fewest workers. */
-comparison compare_with_fewest_workers(const result_row **rows, size_t count, result_file *file);
-
 #endif

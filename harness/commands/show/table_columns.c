@@ -142,76 +142,38 @@ static void add_note(char **note, const char *text) {
     text_append(note, "%s%s", *note ? ", " : "", text);
 }
 
-/* Of a row among those that differ from it in their workers only. */
-typedef struct scaling {
-    const row_pair *to_fewest, *to_fastest; /* NULL if it is that row */
-    const table_row *most, *enough;         /* kept with the row that has the fewest */
-} scaling;
-
-static scaling *series_of(scaling *all, const row_index *index, const table_row *row) {
-    const row_pair *pair = all[row - index->rows].to_fewest;
-    return &all[(pair ? row_index_find(index, pair->old) : row) - index->rows];
+static bool has_fewer_workers(const result_row *row, const result_row *other) {
+    return row->axes->values.workers < other->axes->values.workers;
 }
 
-/* Enough workers are the fewest that are the fastest, or the same as those. */
-static void find_ends(scaling *all, const row_list *list, const row_index *index) {
-    for (size_t i = 0; i < list->count; i++) {
-        const table_row *row = list->rows[i];
-        if (row->result->shared_cpus) continue;
-        const row_pair *to_fastest = all[row - index->rows].to_fastest;
-        scaling *series = series_of(all, index, row);
-        if (!series->most || row->what.workers > series->most->what.workers) series->most = row;
-        if (to_fastest && to_fastest->verdict != SAME) continue;
-        if (!series->enough || row->what.workers < series->enough->what.workers)
-            series->enough = row;
-    }
-}
-
-/* It takes a verdict on the most workers to say that they do not help. */
-static bool is_enough(const scaling *all, const row_index *index, const scaling *series,
-                      const table_row *row) {
-    const row_pair *most = all[series->most - index->rows].to_fastest;
-    return row == series->enough && row != series->most && (!most || most->verdict != INCONCLUSIVE);
-}
-
-static void fill_scaling(grid *g, const row_list *list, const row_index *index, scaling *all,
-                         char **notes) {
-    char **speed_up = grid_add(g, COLUMN_NUMBER, "speed-up");
-    char **efficiency = grid_add(g, COLUMN_NUMBER, "efficiency");
-    for (size_t i = 0; i < list->count; i++) {
-        const table_row *row = list->rows[i];
-        const row_pair *pair = all[row - index->rows].to_fewest;
-        const scaling *series = series_of(all, index, row);
-        const table_row *fewest = &index->rows[series - all];
-        if (row->result->shared_cpus || fewest == series->most) continue;
-        const double gain = pair ? 1 / pair->ratio : 1;
-        speed_up[i] = ratio_cell(pair ? verdict_marks[pair->verdict] : "", gain);
-        efficiency[i] =
-            text_printf("%.0f%%", 100 * gain * fewest->what.workers / row->what.workers);
-        if (is_enough(all, index, series, row)) add_note(&notes[i], "more cores stop helping");
-    }
-}
-
-/* False if there is no ratio. Rows that shared CPUs say nothing about scaling. */
-static bool add_scaling(grid *g, const row_list *list, const row_index *index, char **notes) {
+/* Sets each row against the one that does the same work with the fewest workers. Returns false if
+ * there is no such pair. Rows that shared CPUs say nothing about scaling, and are left out. */
+static bool add_scaling(grid *g, const row_list *list, const row_index *index) {
     if (!row_list_varies(list, axis_name(AXIS_WORKERS))) return false;
     AUTO_FREE const result_row **rows = allocate(list->count, sizeof(result_row *));
     size_t count = 0;
     for (size_t i = 0; i < list->count; i++)
         if (!list->rows[i]->result->shared_cpus) rows[count++] = list->rows[i]->result;
-    comparison fewest = compare_with_fewest_workers(rows, count, index->file);
-    comparison fastest = compare_with_fastest(rows, count, AXIS_WORKERS, index->file, 1);
+    comparison found = compare_with_preferred(rows, count, only_axis(AXIS_WORKERS),
+                                              has_fewer_workers, index->file);
+    AUTO_FREE const row_pair **pair_of = allocate(index->file->count, sizeof(row_pair *));
+    FOR_EACH (pair, found.pairs, found.pair_count)
+        pair_of[pair->old - index->file->rows] = pair_of[pair->new - index->file->rows] = pair;
 
-    AUTO_FREE scaling *all = allocate(index->file->count, sizeof *all); /* by row of the index */
-    for (size_t i = 0; i < fewest.pair_count; i++)
-        all[fewest.pairs[i].new - index->file->rows].to_fewest = &fewest.pairs[i];
-    for (size_t i = 0; i < fastest.pair_count; i++)
-        all[fastest.pairs[i].new - index->file->rows].to_fastest = &fastest.pairs[i];
-    find_ends(all, list, index);
-    fill_scaling(g, list, index, all, notes);
-    const bool any = fewest.pair_count;
-    comparison_free(&fewest);
-    comparison_free(&fastest);
+    char **speed_up = grid_add(g, COLUMN_NUMBER, "speed-up");
+    char **efficiency = grid_add(g, COLUMN_NUMBER, "efficiency");
+    for (size_t i = 0; i < list->count; i++) {
+        const table_row *row = list->rows[i];
+        const row_pair *pair = pair_of[row - index->rows];
+        if (!pair) continue;
+        const bool is_fewest = pair->old == row->result;
+        const double gain = is_fewest ? 1 : 1 / pair->ratio;
+        speed_up[i] = ratio_cell(is_fewest ? "" : verdict_marks[pair->verdict], gain);
+        efficiency[i] =
+            text_printf("%.0f%%", 100 * gain * pair->old->axes->values.workers / row->what.workers);
+    }
+    const bool any = found.pair_count;
+    comparison_free(&found);
     return any;
 }
 
@@ -242,16 +204,17 @@ static void add_resolutions(grid *g, const row_list *list) {
         memcpy(grid_add(g, COLUMN_TEXT, "%s used", subject), cells, list->count * sizeof *cells);
 }
 
-static void add_notes(grid *g, const row_list *list, char **notes) {
-    char **cells = grid_add(g, COLUMN_TEXT, "note");
+static void add_notes(grid *g, const row_list *list) {
+    const bool shows_scaling = row_list_varies(list, axis_name(AXIS_WORKERS));
+    char **notes = grid_add(g, COLUMN_TEXT, "note");
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
+        if (shows_scaling && row->has_enough_cores) add_note(&notes[i], "more cores stop helping");
         if (row->result->wrong) add_note(&notes[i], "WRONG");
         if (row->result->shared_cpus) add_note(&notes[i], "shared CPUs");
         if (row->result->unbound) add_note(&notes[i], "unbound");
         if (result_row_left_format_unused(row->result)) add_note(&notes[i], "not quantized");
         if (row->missed_profile) add_note(&notes[i], "profile miss");
-        cells[i] = notes[i];
     }
 }
 
@@ -274,10 +237,10 @@ static void add_metric(grid *g, const row_list *list, metric which, bool *added)
 }
 
 /* Columns follow the table of metrics, except that those which are read together are neighbours. */
-static void add_findings(grid *g, const row_list *list, bool *added, char **notes) {
+static void add_findings(grid *g, const row_list *list, bool *added) {
     add_metric(g, list, METRIC_HOSTS, added);
     for (metric which = 0; which < METRIC_COUNT; which++) {
-        if (which == METRIC_P50) add_notes(g, list, notes);
+        if (which == METRIC_P50) add_notes(g, list);
         if (which == METRIC_CLOCK_HZ) add_resolutions(g, list);
         add_metric(g, list, which, added);
         if (which == METRIC_SNR) add_metric(g, list, METRIC_BF16_SNR, added);
@@ -288,7 +251,6 @@ static void add_findings(grid *g, const row_list *list, bool *added, char **note
 bool row_list_print(FILE *out, const row_list *list, const row_index *index) {
     print_heading(out, list);
     grid g = {.rows = list->count};
-    AUTO_FREE char **notes = allocate(list->count, sizeof *notes);
     bool added[METRIC_COUNT] = {0};
     add_keys(&g, list);
     add_times(&g, list);
@@ -297,8 +259,8 @@ bool row_list_print(FILE *out, const row_list *list, const row_index *index) {
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
         has_ratios |= add_baseline(&g, list, impl);
     has_ratios |= add_exact_sums(&g, list);
-    has_ratios |= add_scaling(&g, list, index, notes);
-    add_findings(&g, list, added, notes);
+    has_ratios |= add_scaling(&g, list, index);
+    add_findings(&g, list, added);
     grid_print_and_free(out, &g);
     return has_ratios;
 }

@@ -8,6 +8,7 @@
 #include "base/quoting.h"
 #include "base/units.h"
 #include "cases/user_kernels.h"
+#include "results/best.h"
 
 static bool follows_profile(const bench_case *c) {
     if (!case_is_collective(c)) return case_has_axis(c, AXIS_PREFETCH);
@@ -58,6 +59,17 @@ static void find_exact_sums(row_index *index) {
     }
 }
 
+/* One tuning may stop scaling early while another goes on. So a row is marked only if the best
+ * settings of its work, which the report advises, have the same number of workers. */
+static void find_enough_cores(row_index *index) {
+    AUTO_FREE standing *by_workers = rank_rows(index->file, only_axis(AXIS_WORKERS));
+    AUTO_FREE standing *overall = rank_rows(index->file, settings_axes());
+    for (size_t i = 0; i < index->file->count; i++)
+        index->rows[i].has_enough_cores =
+            by_workers[i].has_enough_cores &&
+            overall[i].best->axes->values.workers == index->rows[i].what.workers;
+}
+
 row_index row_index_create(result_file *file) {
     const char *profile = result_file_context(file, "profile");
     row_index index = {file, .rows = allocate(file->count, sizeof(table_row))};
@@ -70,6 +82,7 @@ row_index row_index_create(result_file *file) {
     for (case_impl impl = 0; impl < IMPL_FIRST_USER; impl++)
         if (present[impl]) find_baselines(&index, impl);
     if (has_per_host) find_exact_sums(&index);
+    find_enough_cores(&index);
     return index;
 }
 

@@ -12,6 +12,7 @@ typedef struct table_row {
     json_object *fields; /* its axes by name, those that qcoll does not know included */
     double seconds;      /* NaN if it has no time, and then it is in no table */
     figures measured;
+    bool has_enough_cores; /* More workers gain nothing, even with another tuning. */
     bool missed_profile;
     const row_pair *against[IMPL_COUNT]; /* NULL where it has no such baseline */
     const row_pair *against_exact;       /* of a per-host sum; likewise */

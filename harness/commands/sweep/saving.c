@@ -3,9 +3,7 @@
 
 #include "cases/axes.h"
 #include "commands/sweep/sweep.h"
-#include "results/comparison.h"
-
-#define LEAST_GAIN 0.02 /* in log time, as for the tuner */
+#include "results/best.h"
 
 static double *log_times(const timed_case *timed) {
     double *logs = allocate(timed->count, sizeof *logs);
@@ -41,7 +39,7 @@ static void find_saving(recorded_call *call, const timed_case *own, const timed_
             continue;
         AUTO_FREE double *logs = log_times(other);
         const estimate change = paired_difference(logs, own_logs, rounds);
-        if (confirm_change(change, LEAST_GAIN) == FASTER)
+        if (confirm_change(change, TIE_MARGIN) == FASTER)
             call->saved_seconds =
                 fmax(call->saved_seconds, call->replayed_seconds * (1 - exp(change.value)));
     }

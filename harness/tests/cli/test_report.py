@@ -502,6 +502,49 @@ def test_the_order_of_rows_changes_no_setting(result, report, seed):
     assert "Send int8/pt, group 128\nchunk\n4K\ncores per rank\n4\n" in text
 
 
+def big_host(generator):
+    """Makes up times by workers and chunk. Each chunk stops scaling at a core count of its own."""
+    times = {}
+    for chunk in ("auto", "4K", "32K"):
+        helping = generator.choice([32, 43, 64, 129])
+        for workers in (1, 8, 32, 43, 64, 129, 172, 258):
+            times[workers, chunk] = (1e6 / min(workers, helping)) * generator.uniform(1, 1.08)
+    return times
+
+
+def best_of(times):
+    """The rule: within 5% of the fastest, the fewest cores, then the default, then the faster."""
+    tied = [settings for settings, ns in times.items() if ns <= 1.05 * min(times.values())]
+    return min(tied, key=lambda settings: (settings[0], settings[1] != "auto", times[settings]))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_table_the_report_and_the_rule_agree_on_a_big_host(qcoll, result, report, seed):
+    generator = random.Random(seed)
+    jobs = {f"{tokens}x576": big_host(generator) for tokens in range(1, 21)}
+    path = result(
+        [
+            row
+            for shape, times in jobs.items()
+            for (workers, chunk), ns in times.items()
+            for row in way("bf16", ns, shape, f"/workers:{workers}/chunk:{chunk}", spread=1e-5)
+        ]
+        + [row for shape in jobs for row in way("int8/pt/128", 1e7, shape)]
+    )
+    pattern = rf"Decode · (\d+){X}576(?:.*\n)+?bf16\n16\n(\w+)\n(\d+)\n"
+    found = re.findall(pattern, report(path))
+    advised = {f"{tokens}x576": (int(cores), chunk) for tokens, chunk, cores in found}
+    assert advised == {shape: best_of(times) for shape, times in jobs.items()}
+    assert len(set(advised.values())) > 4
+
+    table = qcoll("show", path).stdout
+    notes = re.findall(r"(\d+x576) +(\d+) +(\w+) .*more cores stop helping", table)
+    for shape, (cores, chunk) in advised.items():
+        marked = {(int(workers), own) for size, workers, own in notes if size == shape}
+        assert {workers for workers, _ in marked} <= {cores}
+        assert (cores, chunk) in marked or cores == 258
+
+
 def test_an_implementation_keeps_its_colour(result, report, tmp_path):
     impls = {65536: ("qcoll", "plain", "theirs"), 4096: ("qcoll", "theirs")}
     cases = [
