@@ -12,7 +12,7 @@
 #define NAME_MARK "$USER"
 #define HIDDEN_MARK "..."
 
-/* Paths have no slash at their end. Whatever is not known is empty. */
+/* The current user's home folder. Paths have no final slash, and what is not known is empty. */
 typedef struct own_home {
     char *path, *real_path;
     const char *name;
@@ -26,13 +26,13 @@ static char *without_last_slashes(const char *path) {
     return text_printf("%.*s", (int)length, length ? path : "");
 }
 
-/* A folder at the top, such as /root or /tmp, is named after nobody. */
+/* Returns the path's last part, or "" for a top folder such as /root, which names nobody. */
 static const char *personal_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash && slash != path ? slash + 1 : "";
 }
 
-/* Found once, since each row of a kernel has a path. */
+/* The answer is cached, since every row of a user's kernel has a path to hide. */
 static const own_home *find_own_home(void) {
     static own_home home;
     static char *account_path;
@@ -53,7 +53,7 @@ static bool is_in_name(char letter) {
            (letter && strchr("._-+@", letter));
 }
 
-/* These give the length of what they look for if the text has it at `at`, and else 0. */
+/* Returns the length of `word` if it stands at `at` as a whole word, and otherwise 0. */
 static size_t whole_word(const char *text, const char *at, const char *word) {
     const size_t length = strlen(word);
     const bool starts = at == text || !is_in_name(at[-1]);
@@ -69,7 +69,8 @@ static size_t path_part(const char *text, const char *at, const char *name) {
     return (at > text && at[-1] == '/') || at[length] == '/' ? length : 0;
 }
 
-/* A name may hold spaces, as in /mnt/c/Users/Ada King. /home/a.npy is a file, and no name. */
+/* Returns the length of the name at `at` if it follows /home/ or /Users/, and otherwise 0. A name
+ * may hold spaces, as in /mnt/c/Users/Ada King. In /home/a.npy, a.npy is taken for a file. */
 static size_t anyones_name(const char *text, const char *at) {
     static const char *const parents[] = {"/home", "/users", "/Users"};
     const char *end = at;
@@ -84,7 +85,7 @@ static size_t anyones_name(const char *text, const char *at) {
     return 0;
 }
 
-/* Says how many bytes at `at` are to be replaced, and with what. */
+/* Returns how many bytes at `at` are to be replaced, and sets the text that replaces them. */
 typedef size_t replace_fn(const char *text, const char *at, const char **with);
 
 static size_t hide(const char *text, const char *at, const char **with) {

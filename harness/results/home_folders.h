@@ -1,12 +1,12 @@
-/* Results get passed around, and the name of a home folder is that of a person. */
+/* Hides home folders in paths, since results get passed around and such a folder names a person. */
 #ifndef HARNESS_RESULTS_HOME_FOLDERS_H
 #define HARNESS_RESULTS_HOME_FOLDERS_H
 
 /* For Alice, "/home/alice/a,/scratch/alice/b,/home/bob/c" gives "~/a,/scratch/$USER/b,/home/.../c".
- * The caller frees the results. */
+ * The caller frees the text that either function returns. */
 char *hide_home_folders(const char *text);
 
-/* Fills in ~ and $USER for whoever runs this. Other people's names are gone for good. */
+/* Fills in ~ and $USER for the current user. Other people's names cannot be restored. */
 char *restore_home_folder(const char *text);
 
 #endif

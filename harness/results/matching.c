@@ -1,4 +1,4 @@
-/* Which rows a comparison puts side by side. */
+/* Decides which rows a comparison puts side by side. */
 #include <math.h>
 #include <string.h>
 
@@ -13,8 +13,8 @@ static void add_lone(comparison *result, const result_row *row, bool is_old) {
     APPEND(result->lone, result->lone_count) = (lone_row){row, is_old};
 }
 
-/* The key of a row with every axis that can be `auto` set to that. NULL if the row does not say
- * what those came to. */
+/* Returns the row's key with `auto` on every axis that can take it. Returns NULL if the row does
+ * not say what those axes resolved to. */
 static char *untuned_key(const result_row *row) {
     if (!row->resolved) return NULL;
     row_axes untuned = *row->axes;
@@ -30,7 +30,7 @@ static axis_set all_params(void) {
     return params;
 }
 
-/* NULL unless the row is of a user's kernel. */
+/* Returns the key of a row of a user's kernel without its parameters, and NULL for other rows. */
 static char *key_without_params(const result_row *row) {
     const axis_set params = all_params();
     return result_row_is_users(row) ? row_axes_key(row->axes, &params) : NULL;
@@ -43,7 +43,8 @@ static void note_differing_params(row_pair *pair) {
             case_compare_axis(&pair->old->axes->values, &pair->new->axes->values, which);
 }
 
-/* As where one row has isa:auto, and the other names what that came to. */
+/* Returns true if both rows really used the same settings. For example, one may ask for isa:auto
+ * and the other for the instruction set that `auto` chose. */
 static bool ran_the_same(const result_row *a, const result_row *b) {
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (axes[which].resolved_field &&
@@ -65,9 +66,8 @@ static void join_rows(const matching *m, size_t new_row, const result_row *old) 
     m->taken[old - m->old->rows] = true;
 }
 
-/* Joins the rows that are left, in their order, where they have one key and `fit`, which may be
- * NULL.
- */
+/* Pairs the rows that still lack a partner, in their order, where their keys are equal and `fit`
+ * accepts them. `fit` may be NULL. */
 static void match_leftovers(const matching *m, char *(*key_of)(const result_row *row),
                             bool (*fit)(const result_row *a, const result_row *b)) {
     json_object *left = json_object_new_object(); /* from key to old rows */
@@ -101,8 +101,8 @@ void comparison_match(comparison *result, const result_file *old, const result_f
         if (result_file_find(new, new->rows[i].key))
             join_rows(&m, i, result_file_find(old, new->rows[i].key));
     match_leftovers(&m, untuned_key, ran_the_same);
-    /* Both builds got the same flags, so other values come from a new default or a new parameter.
-     */
+    /* Two paired builds got the same flags. If their parameters differ, the new build has changed a
+     * default or added a parameter, and the rows still belong together. */
     if (result->mode == COMPARE_PAIRED) match_leftovers(&m, key_without_params, NULL);
 
     for (size_t i = 0; i < old->count; i++)
@@ -124,11 +124,11 @@ typedef struct baseline_search {
     size_t file_count;
     axis which;
     const char *value;
-    row_axes example;         /* a row that has the value */
+    row_axes example;         /* default axes, with `value` on the axis `which` */
     json_object *kernel_rows; /* see index_kernel_rows() */
 } baseline_search;
 
-/* The key of the row with the baseline's value on its axis; NULL for a foreign name. */
+/* Returns the key that the row's baseline would have, or NULL if the row has no axes. */
 static char *baseline_key(const baseline_search *search, const result_row *row) {
     if (!row->axes) return NULL;
     row_axes changed = *row->axes;
@@ -141,7 +141,7 @@ static bool is_baseline(const baseline_search *search, const result_row *row) {
     AUTO_FREE char *key = baseline_key(search, row);
     if (!key || strcmp(key, row->key) != 0) return false;
     if (!row_axes_is_ours(row->axes)) return row->axes->given.has[search->which];
-    /* Else it may be unchanged only because the axis does not apply. */
+    /* The key also stays the same if the axis does not apply, and such a row is no baseline. */
     bench_case normal = row->axes->values;
     case_normalize(&normal);
     return case_has_axis(&normal, search->which);
@@ -151,7 +151,8 @@ static bool is_of_impl(const result_row *row, const char *impl) {
     return row->axes && !strcmp(row_axes_impl(row->axes).name, impl);
 }
 
-/* Another library runs in its own way, so no row need agree with it on every axis. */
+/* Takes as the baseline the row of another library that differs on the fewest axes. That library
+ * runs in its own way, so none of its rows may agree on all of them. */
 static void find_nearest(const result_file *file, const char *impl, row_pair *pair) {
     int fewest = AXIS_COUNT;
     for (size_t i = 0; i < file->count; i++) {
@@ -166,8 +167,8 @@ static void find_nearest(const result_file *file, const char *impl, row_pair *pa
     }
 }
 
-/* Names the work that the baseline's impl does for the row in one file, whatever the settings that
- * only one of a user's kernel and a built-in one has. */
+/* Returns a key for the row's work as the baseline's impl would do it in one file. The key leaves
+ * out the settings that users' kernels and built-in kernels do not share. */
 static char *kernel_key(const baseline_search *search, size_t file, const result_row *row) {
     axis_set settings = all_params();
     settings.has[AXIS_PREFETCH] = settings.has[AXIS_BLOCK] = settings.has[AXIS_STORE] = true;
@@ -177,8 +178,9 @@ static char *kernel_key(const baseline_search *search, size_t file, const result
     return text_printf("%zu%s", file, key);
 }
 
-/* From kernel_key() to the position of a row with a time: a user's first, or else the fastest. NULL
- * unless the baseline is an impl, and a user's kernel has been named. */
+/* Maps each kernel_key() to the position of the timed row that serves as the baseline. That is the
+ * first row of a user's kernel, or the fastest row of a built-in one. Returns NULL unless the
+ * baseline is an impl and some user's kernel is known. */
 static json_object *index_kernel_rows(const baseline_search *search) {
     if (search->which != AXIS_IMPL || !impls[IMPL_FIRST_USER].user) return NULL;
     json_object *index = json_object_new_object();
@@ -199,7 +201,8 @@ static json_object *index_kernel_rows(const baseline_search *search) {
     return index;
 }
 
-/* The baseline has settings that the row lacks, so no key of the row's finds it. */
+/* Finds the baseline where either side is a user's kernel. The two sides then have different
+ * settings, so the row's own key cannot find it. */
 static void find_kernel_row(const baseline_search *search, size_t file, row_pair *pair) {
     if (!case_is_users(&search->example.values) && !case_is_users(&pair->new->axes->values)) return;
     AUTO_FREE char *key = kernel_key(search, file, pair->new);
@@ -209,7 +212,7 @@ static void find_kernel_row(const baseline_search *search, size_t file, row_pair
     note_differing_params(pair);
 }
 
-/* Looks in the row's own file first. */
+/* Looks for the row's baseline in its own file first, and then in the others. */
 static row_pair find_baseline(const baseline_search *search, size_t own, const result_row *row) {
     row_pair pair = {.new = row};
     AUTO_FREE char *key = baseline_key(search, row);
@@ -320,11 +323,11 @@ bool same_hosts(const result_row *a, const result_row *b) {
 
 bool row_pair_is_fair(const row_pair *pair) {
     const row_axes *row = pair->new->axes, *baseline = pair->old->axes;
-    /* MPI can be launched in only one way. */
+    /* MPI can be launched in only one way, so a different launch is no reason to refuse it. */
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (pair->differing.has[which] && (which != AXIS_LAUNCH || !row_axes_impl(baseline).is_mpi))
             return false;
-    /* The reference and the roofline move the bytes of an exact sum. */
+    /* qcoll's baselines move the bytes of an exact sum, and so say nothing of a per-host one. */
     if (row->values.sum != baseline->values.sum && !row_axes_is_external(baseline)) return false;
     const bool adds_codes = !row_axes_is_external(baseline) && case_has_codes(&baseline->values) &&
                             !case_has_codes(&row->values);

@@ -120,7 +120,8 @@ static bool read_seconds(json_object *entry, double *seconds, problem *why) {
     return fail(why, "its time_unit is none of ns, us, ms and s");
 }
 
-/* The statistic that an entry holds, or NULL for a repetition. Old files tell only by the name. */
+/* Returns the statistic that an entry holds, such as "mean", or NULL for a repetition. Old versions
+ * of Google Benchmark tell this only by the end of the name. */
 static const char *aggregate_kind(json_object *entry, const char *name) {
     const char *type = text_member(entry, "run_type"), *kind = text_member(entry, "aggregate_name");
     if (kind && *kind) return kind;
@@ -153,7 +154,8 @@ static const char *reported_error(json_object *entry) {
     return NULL;
 }
 
-/* A NUL would cut the name short, and so join rows that the file names apart. */
+/* Turns NULs into spaces. A NUL would cut the name short, and so merge rows that differ after
+ * it. */
 static void blank_nuls(json_object *name) {
     const int bytes = json_object_get_string_len(name);
     if (!bytes || strlen(json_object_get_string(name)) == (size_t)bytes) return;
@@ -172,7 +174,8 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
     if (strlen(name) > MAX_NAME_BYTES)
         return fail(why, "its name is longer than the limit of %d bytes", MAX_NAME_BYTES);
     const char *kind = aggregate_kind(entry, name);
-    if (kind && (!strcmp(kind, "BigO") || !strcmp(kind, "RMS"))) return true; /* fits, not times */
+    if (kind && (!strcmp(kind, "BigO") || !strcmp(kind, "RMS")))
+        return true; /* these are not times */
     double seconds;
     if (!read_seconds(entry, &seconds, why)) return false;
 
@@ -195,7 +198,7 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
     return true;
 }
 
-/* A case that never ran has no row. */
+/* A case that never ran has no row, and is left out of its section. */
 static result_section read_section(const result_file *file, json_object *entry) {
     const char *title = text_member(entry, "title");
     result_section section = {.title = text_printf("%s", title ? title : "")};
@@ -379,7 +382,7 @@ double result_row_spread(const result_row *row) {
     return sqrt(robust_variance(seconds, row->count)) / median_of(seconds, row->count);
 }
 
-/* The shares are there even if the errors are not finite. */
+/* A row whose error is not finite has no SNR, but it still has a flushed share. */
 bool result_row_has_accuracy(const result_row *row) {
     return row->metrics[METRIC_FLUSHED_SHARE].count || row->metrics[METRIC_SNR].count;
 }

@@ -53,7 +53,7 @@ static int exit_status(const compare_request *asked, const comparison *result, b
     return is_interrupted() ? EXIT_INTERRUPTED : EXIT_FINE;
 }
 
-/* Faults are said even if no rows match, since they may be why. */
+/* Faults are reported even if no rows match, since a fault may be the cause of that. */
 static int judge(const compare_request *asked, comparison *result, result_file *files,
                  size_t count) {
     problem why;

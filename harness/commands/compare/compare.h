@@ -1,36 +1,36 @@
-/* `qcoll compare`: gets two sets of rows, and prints the verdicts on their pairs. */
+/* `qcoll compare` gets two sets of rows, pairs them, and prints a verdict on each pair. */
 #ifndef HARNESS_COMMANDS_COMPARE_COMPARE_H
 #define HARNESS_COMMANDS_COMPARE_COMPARE_H
 
 #include "cases/options/request.h"
 #include "results/comparison.h"
 
-/* The command's flags. */
 typedef struct compare_request {
     text_list operands; /* result files; with `paired`, two builds and a sweep's arguments */
     const char *against, *threshold_text;
     double threshold; /* 0.05 is 5% */
     bool previous, paired, strict, json, csv, markdown;
-    int64_t rounds; /* or 0 for as many as fit */
+    int64_t rounds; /* 0 means as many as fit in the usual time */
 } compare_request;
 
-/* Returns the exit status. */
+/* Runs the comparison, and returns the exit status. */
 int compare_results(const compare_request *asked);
 
-/* ---- Its parts ---- */
+/* ---- The command's steps ---- */
 
 /* Reads the last two results that this host saved, the older one first. */
 bool read_previous_results(result_file files[2], problem *why);
 
-/* Runs two builds' sweeps in alternation, each round as one repetition in `files`. After an
- * interrupt, those hold the finished rounds. */
+/* Runs two builds' sweeps in turns. Each round becomes one repetition in `files`. After an
+ * interrupt, the files hold the rounds that finished. */
 bool run_paired_sweeps(const compare_request *asked, result_file files[2], problem *why);
 
-/* What keeps matched rows from passing, whatever their times: an object from the name of a row, or
- * the path of a file, to the reason. Warns of faults that only the old run has. */
+/* Finds what fails a comparison whatever the times, such as a wrong row. Returns an object that
+ * maps a row's name or a file's path to the reason. A fault that only the old run has is a
+ * warning. */
 json_object *find_faults(comparison *result, const result_file *files, size_t file_count);
 
-/* On stderr. */
+/* Prints the faults to stderr, grouped by reason. */
 void say_faults(json_object *faults);
 
 /* These print to stdout. `baseline` is the value of --against, or NULL. */

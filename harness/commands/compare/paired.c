@@ -8,10 +8,11 @@
 #include "commands/compare/compare.h"
 #include "platform/random.h"
 
-/* Without --rounds. Many short rounds work best, as the two sides then meet the same noise. */
+/* These apply without --rounds. Many short rounds work best, as both sides then meet the same
+ * noise. */
 enum { LEAST_ROUNDS = 40, MOST_ROUNDS = 400, USUAL_SECONDS = 15 };
 
-/* The context of a run that did not finish is kept, as it says why rows are missing. */
+/* The context of an unfinished run replaces the file's, since it says why rows are missing. */
 static void add_round(result_file *file, const result_file *run) {
     result_file_add_run(file, run);
     if (!is_finished(run)) {
@@ -46,10 +47,10 @@ bool run_paired_sweeps(const compare_request *asked, result_file files[2], probl
     int rounds = asked->rounds ? (int)asked->rounds : LEAST_ROUNDS;
     uint64_t seed = 1;
     for (int round = 1; done && !is_interrupted() && round <= rounds; round++) {
-        /* In a fixed pattern, one side could keep meeting a disturbance that has its period. */
+        /* The order is random, or a periodic disturbance could keep hitting the same side. */
         const int first = round > 1 && qc_random_below(&seed, 2);
         done = run_round(&builds, first, files, why);
-        /* More rounds cannot make these a pass, and each would wait for any hang again. */
+        /* After a failure, more rounds cannot give a pass, and each would wait for a hang again. */
         if (has_failed_row(&files[1]) || !is_finished(&files[0])) break;
         const double each = (now_seconds() - start) / round;
         if (!asked->rounds && round <= LEAST_ROUNDS / 4)

@@ -1,4 +1,4 @@
-/* A comparison for people: in a terminal, or as Markdown. */
+/* Prints a comparison for people to read, in a terminal or as Markdown. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-/* A row is made as a JSON object, so that a column's title stands beside the code for its value. */
+/* Prints results as CSV. A line is built as a JSON object, so that each column's title stands
+ * beside the code for its value. */
 #include <string.h>
 
 #include "base/json_fields.h"
@@ -6,7 +7,7 @@
 #include "commands/show/show.h"
 #include "commands/show/table_rows.h"
 
-/* NULL and NaN become an empty cell. */
+/* A NULL text becomes an empty cell. */
 static void add_text(json_object *cells, const char *title, const char *text) {
     put_value(cells, title, text ? json_object_new_string(text) : NULL);
 }
@@ -60,7 +61,7 @@ static void print_cell(FILE *out, json_object *value) {
         fprintf(out, ",%s", value ? json_object_get_string(value) : "");
 }
 
-/* No axis has a colon in its name, so the prefix gives one a title of its own. */
+/* An axis that has the name of another column, such as "status", is titled "axis:status". */
 static void print_titles(FILE *out, const text_list *names) {
     json_object *others = measurements_of(&(result_row){0});
     print_text(out, "", "file");

@@ -5,7 +5,7 @@
 #include "base/quoting.h"
 #include "commands/show/table_rows.h"
 
-/* Each is a column, of every row. */
+/* Every axis becomes a column for all rows, so a file with very many would print without end. */
 enum { MAX_AXES = 256 };
 
 bool show_collect_axes(const result_file *file, json_object *seen, problem *why) {
@@ -25,7 +25,7 @@ static void print_line(const char *before, const char *text) {
     printf("%s%s\n", before, shown);
 }
 
-/* Neighbours with the same status and reason share a heading. */
+/* Lists the rows that are not "ok". Neighbours with the same status and reason share a heading. */
 static void print_faulty_rows(const result_file *file) {
     AUTO_FREE char *last = text_printf("%s", "");
     for (size_t i = 0; i < file->count; i++) {

@@ -1,4 +1,4 @@
-/* Which rows go into which table. */
+/* Decides which rows go into which table, and prints the legend below the tables. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,14 +10,13 @@
 #include "commands/show/show.h"
 #include "commands/show/table_rows.h"
 
-/* The axes may take this much of a line; the time, spread, GB/s and a ratio or two need the rest.
- */
+/* The axes may take this many characters of a line. The time and the ratios need the rest. */
 enum { MOST_KEY_COLUMNS = 50 };
 
 typedef struct printer {
     FILE *out;
     row_index index;
-    bool *placed; /* by row of the index: some table has it */
+    bool *placed; /* for each of the index's rows, whether a section has it */
     bool has_ratios;
 } printer;
 
@@ -36,8 +35,8 @@ static bool is_read_down_a_column(const char *name) {
     return which == AXIS_WORKERS || (which < AXIS_COUNT && axis_is(which, TAG_SIZE));
 }
 
-/* The op always moves to the heading, and so does the widest axis when there are too many. NULL if
- * none has to. */
+/* Returns an axis by whose values the rows must be split into several tables, or NULL. Different
+ * ops are always split. If the axes take too much of a line, the widest is split too. */
 static const char *axis_to_split_by(const row_list *list) {
     if (row_list_varies(list, axis_name(AXIS_OP))) return axis_name(AXIS_OP);
     const char *widest = NULL;
@@ -52,7 +51,8 @@ static const char *axis_to_split_by(const row_list *list) {
     return total > MOST_KEY_COLUMNS ? widest : NULL;
 }
 
-/* Moves the rows that agree with the first to the front, keeps the order, and counts them. */
+/* Moves the rows that have the first row's value on an axis to the front, in their order. Returns
+ * their number. */
 static size_t gather_equal(const row_list *list, const char *name) {
     AUTO_FREE const table_row **others = allocate(list->count, sizeof(table_row *));
     json_object *first = json_object_object_get(list->rows[0]->fields, name);
@@ -87,7 +87,8 @@ static bool needs_own_row(const table_row *row) {
            row->missed_profile;
 }
 
-/* A baseline of one of qcoll's rows stands beside that row, or below it if it has more to show. */
+/* Removes the baselines that appear as columns in one of qcoll's rows. A baseline that has more to
+ * show than its time keeps a line, right below that row. */
 static void fold_baselines(const printer *p, row_list *list) {
     AUTO_FREE bool *waiting = allocate(p->index.file->count, sizeof *waiting);
     for (size_t i = 0; i < list->count; i++) {
@@ -141,7 +142,7 @@ static void print_section(printer *p, const result_section *section) {
     print_and_free(p, &list);
 }
 
-/* All rows, if the file records no sections. */
+/* Prints the rows that no section has, which are all rows if the file records no sections. */
 static void print_unplaced(printer *p) {
     row_list list = {"", .rows = allocate(p->index.file->count, sizeof(table_row *))};
     for (size_t i = 0; i < p->index.file->count; i++)

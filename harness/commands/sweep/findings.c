@@ -1,10 +1,11 @@
-/* One bug usually shows in many cases, so each is said once, with the first case that has it. */
+/* Reports wrong and failed cases. One bug usually shows in many cases, so each finding is said
+ * once, with the first case that has it. */
 #include <string.h>
 
 #include "base/units.h"
 #include "commands/sweep/sweep.h"
 
-/* NULL if the case is fine. */
+/* Returns what failed or was wrong in the case, or NULL if it is fine. */
 static const char *finding_of(const timed_case *timed) {
     if (timed->failure || !timed->count) return timed->failure;
     return timed->samples[timed->count - 1].first_wrong;

@@ -1,4 +1,4 @@
-/* A sweep from start to end: list the cases, time them, save the result and show it. */
+/* Runs a sweep from start to end: lists the cases, times them, saves the result and shows it. */
 #include "commands/sweep/sweep.h"
 
 #include <math.h>
@@ -45,7 +45,7 @@ static void print_tables(const sweep_result *result) {
     result_file_free(&file);
 }
 
-/* The file comes first: it must not depend on anyone reading the table to its end. */
+/* The file is saved before the tables are printed, so that a closed pipe cannot lose it. */
 static bool save_and_show(const sweep_result *result, sweep_end end, problem *why) {
     size_t finished = 0;
     bool failed = false;
@@ -102,7 +102,8 @@ static int run_cases(runner *r, const request *asked, const case_list *list, con
     return status;
 }
 
-/* Many short rounds let `compare` see through a noisy host, so a small sweep gets them. */
+/* Chooses the repetitions if the user did not. A small sweep gets many, because many short rounds
+ * let `compare` see through a noisy host. */
 static bool settle_repetitions(request *asked, const case_list *list, problem *why) {
     enum { SWEEP_SECONDS = 10, LEAST = 10, MOST = 100 };
     const double fitting = SWEEP_SECONDS / round_seconds(asked, list);

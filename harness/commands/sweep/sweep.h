@@ -1,4 +1,4 @@
-/* The steps of `qcoll sweep`. */
+/* Declares the steps of `qcoll sweep`. */
 #ifndef HARNESS_COMMANDS_SWEEP_SWEEP_H
 #define HARNESS_COMMANDS_SWEEP_SWEEP_H
 
@@ -8,15 +8,16 @@
 
 extern const command sweep_command;
 
-/* Returns an exit status. */
+/* Runs the sweep that `asked` describes, and returns the exit status. */
 int sweep_run(request *asked, runner_settings settings);
 
-/* The same for the sweep that a result file records, with the flags of `asked` laid over it. */
+/* Runs the sweep that a result file records, with the flags of `asked` in place of the recorded
+ * ones. Returns the exit status. */
 int sweep_replay(const char *path, const request *asked, runner_settings settings);
 
 typedef enum sweep_end { SWEEP_COMPLETE, SWEEP_INTERRUPTED, SWEEP_FAILED } sweep_end;
 
-/* Adds the repetitions to each case, in a random order. A failure ends the sweep, unless it is
+/* Times all repetitions of the cases, in a random order. A failure ends the sweep, unless it is
  * that of a user's kernel. */
 sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t count,
                      problem *why);
@@ -26,10 +27,10 @@ bool sweep_can_save(const request *asked, problem *why);
 
 json_object *sweep_context(const request *asked, const machine *host);
 
-/* The rows of each config section, for the file's "sections". */
+/* Returns the result file's "sections", which list the cases of each section of the config. */
 json_object *sweep_sections(runner *r, const request *asked, const case_list *list);
 
-/* For its "skipped". */
+/* Returns the result file's "skipped", which lists the cases that cannot run and says why. */
 json_object *sweep_skipped(const runner *r);
 
 typedef struct sweep_result {
@@ -39,13 +40,14 @@ typedef struct sweep_result {
     size_t count;
 } sweep_result;
 
-/* Returns the path, which the caller frees, or NULL. */
+/* Saves the result. Returns its path, which the caller frees, or NULL on failure. */
 char *sweep_save(const sweep_result *result, bool cut_short, problem *why);
 
-/* Fills in the times of the calls that these cases replayed. */
+/* Gives each of a record's calls the time that its case took, and what other settings would
+ * save. */
 void sweep_find_savings(workload *job, const timed_case *cases, size_t count);
 
-/* Says on stderr which cases failed or were wrong, and how. False if none. */
+/* Says on stderr which cases failed or were wrong, and how. Returns false if none was. */
 bool sweep_say_findings(const timed_case *cases, size_t count);
 
 #endif
