@@ -54,7 +54,7 @@ static bool is_planned(const bench_case *c) {
     return runs_kernels(c) && case_is_collective(c);
 }
 
-static bool exchanges_data(const bench_case *c) {
+static bool sends_data(const bench_case *c) {
     return case_has_data(c) && case_is_collective(c);
 }
 
@@ -116,7 +116,8 @@ static bool has_algorithms(const bench_case *c) {
     return has_own_protocol(c) && qc_has_algorithms(case_collective(c), QC_MAX_RANKS);
 }
 
-/* These had one algorithm when their rows got their names. */
+/* The ops that lack two-shot once had a single algorithm, so their rows' names leave out
+ * `algorithm:auto`, and still match those in older results. */
 static bool lacks_two_shot(const bench_case *c) {
     return !qc_algorithm_runs(QC_ALGORITHM_TWO_SHOT, case_collective(c), QC_MAX_RANKS);
 }
@@ -191,8 +192,8 @@ axis_info axes[AXIS_COUNT] = {
                         FIELD(zero_copy), WORDS("off", "on"), .quiet = true,
                         .applies = has_own_protocol},
     [AXIS_IN_PLACE] = {"in-place", "The output overwrites the input, which has the same type",
-                       FIELD(in_place), WORDS("off", "on"), .quiet = true,
-                       .applies = exchanges_data, .tags = TAG_TIMING},
+                       FIELD(in_place), WORDS("off", "on"), .quiet = true, .applies = sends_data,
+                       .tags = TAG_TIMING},
     [AXIS_ISA] = {"isa", "The instruction set", FIELD(isa), .words = qc_isa_names,
                   .applies = runs_kernels, .resolved_field = "resolved_isa"},
     [AXIS_LAUNCH] = {"launch", "What the ranks of a collective are", FIELD(launch),
@@ -315,7 +316,7 @@ bool axis_parse_number(axis which, const char *text, int64_t *number, problem *w
     return true;
 }
 
-/* The leading dimensions fold into rows. */
+/* All dimensions but the last are multiplied into rows, so 2x48x4096 is 96x4096. */
 static bool set_shape(bench_case *c, const char *value, problem *why) {
     AUTO_FREE char *copy = text_printf("%s", value);
     int64_t elements = 1, columns = 0;
@@ -333,7 +334,7 @@ static bool set_shape(bench_case *c, const char *value, problem *why) {
     return true;
 }
 
-/* What a place means is for the machine to say. */
+/* This only tidies the text. Whether the place exists is checked later, against the machine. */
 static bool set_place(bench_case *c, const char *value, problem *why) {
     char place[PLACE_BYTES] = "";
     size_t length = 0;

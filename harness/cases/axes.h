@@ -1,4 +1,5 @@
-/* The table of axes: one row serves as flag, config key, help, and part of a case's name. */
+/* An axis is something that a sweep can vary. Its row in this table defines its flag, its key in a
+ * config, its help, and its part of a case's name. */
 #ifndef HARNESS_CASES_AXES_H
 #define HARNESS_CASES_AXES_H
 
@@ -6,41 +7,43 @@
 
 #define MAX_ELEMENTS (INT64_C(1) << 40)
 
-/* What an axis is about, so that no other code needs a list of axes. */
+/* Tags say what an axis is about, so that no other code needs a list of axes. */
 typedef enum axis_tag {
-    TAG_INPUT = 1 << 0, /* a tensor file decides it */
+    TAG_INPUT = 1 << 0, /* The axis describes the input, so a tensor file decides it. */
     TAG_SIZE = 1 << 1,
     TAG_FORMAT = 1 << 2,
     TAG_OUTPUT = 1 << 3,
-    TAG_TUNING = 1 << 4, /* how the library goes about a call; never changes the bits */
-    TAG_TIMING = 1 << 5, /* the conditions that a call is timed under */
+    TAG_TUNING = 1 << 4, /* The axis sets how a call is run, and never changes its bits. */
+    TAG_TIMING = 1 << 5, /* The axis sets the conditions that a call is timed under. */
 } axis_tag;
 
 typedef struct axis_info {
     const char *name;
     const char *help;
-    size_t offset, bytes; /* of its number in a bench_case; no bytes for shape and place */
+    size_t offset, bytes; /* These locate its number in a bench_case. Shape and place have none. */
 
-    /* Word i stands for first_word + i; or, on an axis that takes counts too, first_word - i. */
+    /* Word i stands for the number first_word + i. On an axis that also takes counts it stands for
+     * first_word - i, as "auto" does for 0 and "dynamic" for -1. */
     const char *const *words;
     int first_word;
-    int64_t min, max; /* of a count; max is 0 if it takes none */
+    int64_t min, max; /* These bound a count. An axis that takes no counts has a max of 0. */
     bool is_power_of_two;
-    bool has_suffix; /* its counts are shown with K, M or G */
+    bool has_suffix; /* Its counts are shown with K, M or G. */
 
-    const char *default_text;                 /* where the default depends on other axes */
-    bool quiet;                               /* left out of a name when at its default */
-    bool (*is_quiet_in)(const bench_case *c); /* or that only in some cases; may be NULL */
+    /* The help shows this text if the default depends on other axes. */
+    const char *default_text;
+    bool quiet; /* A name leaves the axis out when it is at its default. */
+    bool (*is_quiet_in)(const bench_case *c); /* If set, this says in which cases it is quiet. */
 
-    bool (*applies)(const bench_case *c); /* NULL if it always does */
+    bool (*applies)(const bench_case *c); /* NULL means that the axis applies to every case. */
     unsigned tags;
-    const char *resolved_field; /* of a result row, which says what `auto` or a rule came to */
+    const char *resolved_field; /* This field of a result row says what `auto` or a rule came to. */
 } axis_info;
 
 extern axis_info axes[AXIS_COUNT];
 extern const bench_case default_case;
 
-/* Whether it has any of these tags. */
+/* Says whether the axis has any of these tags. */
 static inline bool axis_is(axis which, unsigned tags) {
     return axes[which].tags & tags;
 }
@@ -52,14 +55,14 @@ static inline axis_set axes_tagged(unsigned tags) {
     return set;
 }
 
-/* For every axis but shape and place. */
+/* These functions work on every axis but shape and place, whose values are not single numbers. */
 int64_t case_axis_number(const bench_case *c, axis which);
 void case_set_axis_number(bench_case *c, axis which, int64_t number);
 bool axis_parse_number(axis which, const char *text, int64_t *number, problem *why);
 
 void case_copy_axis(bench_case *to, const bench_case *from, axis which);
 
-/* What the axis takes, such as "auto, or 1 to 1024". The caller frees it. */
+/* Describes the values that the axis takes, such as "auto, or 1 to 1024". The caller frees it. */
 char *axis_allowed(axis which);
 
 #endif

@@ -1,4 +1,5 @@
-/* One point of a sweep: a value on each axis. Plain data, so that it can be sent to other ranks. */
+/* A case is one point of a sweep, with a value on each axis. It is plain data, so that it can be
+ * sent to other ranks. */
 #ifndef HARNESS_CASES_CASE_H
 #define HARNESS_CASES_CASE_H
 
@@ -12,27 +13,27 @@ typedef enum case_values {
     VALUES_NORMAL,
     VALUES_HEAVY_TAILED,
     VALUES_OUTLIERS,
-    VALUES_FILES, /* from --data */
+    VALUES_FILES, /* The values come from --data. */
 } case_values;
 
-/* Where the data is when a call starts. */
+/* The `cache` axis says where the data is when a call starts. */
 typedef enum case_cache {
-    CACHE_WARM,  /* as the last call left it */
-    CACHE_FRESH, /* the input has just been written */
+    CACHE_WARM,  /* The data is where the last call left it. */
+    CACHE_FRESH, /* The input has just been written. */
     CACHE_COLD,
 } case_cache;
 
-/* Chunks and workers are counts, or one of these. */
+/* The axes chunk, active-workers and spin-us hold either a count or one of these values. */
 enum { CHUNK_AUTO = 0, CHUNK_DYNAMIC = -1, CHUNK_UPSTREAM = -2 };
 enum { ACTIVE_AUTO = 0 };
 enum { SPIN_AUTO = -1 };
 
 enum { PLACE_BYTES = 1024 };
 
-/* The parameters of users' kernels, all together. */
+/* All implementations together may declare MAX_PARAMS parameters; see params.h. */
 enum { MAX_PARAMS = 16, PARAM_UNSET = -1 };
 
-/* In the order of a row's name. */
+/* The axes are in the order in which a row's name lists them. */
 typedef enum axis {
     AXIS_OP,
     AXIS_IMPL,
@@ -77,18 +78,19 @@ typedef struct axis_set {
 typedef struct bench_case {
     case_op op;
     case_impl impl;
-    qc_type in;       /* QC_TYPE_NONE for `codes` */
-    qc_format format; /* the group is never 0; all zero where no codes are involved */
-    bool pt_asked;    /* by name, so that a format that takes only mx does not get that instead */
+    qc_type in;       /* This is QC_TYPE_NONE if the input is codes. */
+    qc_format format; /* This is all zero in a case without codes. Otherwise its group is set. */
+    /* The user asked for pt scales, so a format that takes only mx is refused and not given mx. */
+    bool pt_asked;
     qc_type out;
     qc_sum sum;
-    size_t elements; /* per rank */
-    size_t columns;  /* the last dimension of a shape; 0 if only `elements` was given */
-    int ranks;       /* for a kernel: inputs summed */
+    size_t elements; /* Each rank has this many input elements. */
+    size_t columns;  /* This is a shape's last dimension, or 0 if the case has no shape. */
+    int ranks;       /* For a kernel, this is the number of inputs that it sums. */
     int workers;
     int active_workers;
     int64_t chunk;
-    int chunks_per_worker; /* for CHUNK_DYNAMIC */
+    int chunks_per_worker; /* Only CHUNK_DYNAMIC uses this. */
     qc_algorithm algorithm;
     qc_blocking blocking;
     qc_store store;
@@ -100,10 +102,10 @@ typedef struct bench_case {
     bool huge_pages;
     case_values values;
     case_cache cache;
-    int late_us;                /* how long after the others the last rank enters each call */
-    int misalign;               /* elements by which the buffers are moved off a cache line */
-    int spin_us;                /* or SPIN_AUTO */
-    int64_t params[MAX_PARAMS]; /* or PARAM_UNSET */
+    int late_us;  /* The last rank enters each call this long after the others. */
+    int misalign; /* The buffers start this many elements after a cache line. */
+    int spin_us;
+    int64_t params[MAX_PARAMS]; /* A parameter that the kernel lacks is PARAM_UNSET. */
     char place[PLACE_BYTES];
 } bench_case;
 
@@ -119,26 +121,27 @@ static inline bool case_has_data(const bench_case *c) {
     return ops[c->op].reads != READS_NOTHING;
 }
 
-/* Whether it calls a collective through libqcoll, with any protocol and kernels. */
+/* Says whether the case runs a collective through libqcoll's shared memory, as all but MPI's do. */
 static inline bool case_uses_windows(const bench_case *c) {
     return case_is_collective(c) && !impls[c->impl].is_mpi;
 }
 
-/* Whether codes are read, sent or written. */
+/* Says whether the case reads, sends or writes codes. */
 bool case_has_codes(const bench_case *c);
 
-/* Whether it is a per-host sum among ranks that can be on several hosts, as only MPI's can. No
- * algorithm and no profile applies there. */
+/* Says whether the case is a per-host sum whose ranks can be on several hosts, as only MPI's can.
+ * Neither the `algorithm` axis nor a profile applies to such a case. */
 static inline bool case_may_sum_hosts(const bench_case *c) {
     return c->sum == QC_SUM_PER_HOST && c->launch == LAUNCH_MPI;
 }
 
-/* Of a normalized case: whether it names a format that only the sums between hosts are sent in. */
+/* Says whether a normalized case uses its format only for the sums that cross between hosts. */
 static inline bool case_quantizes_only_across_hosts(const bench_case *c) {
     return c->sum == QC_SUM_PER_HOST && c->in && c->format.codes;
 }
 
-/* Every axis at its default. The scale and group are left for case_normalize() to settle. */
+/* Returns a case with every axis at its default. case_normalize() then settles the scale and
+ * group. */
 bench_case case_defaults(void);
 
 /* Settles what follows from other axes (the scale and group of a format, the input of a baseline),
@@ -147,35 +150,35 @@ void case_normalize(bench_case *c);
 
 bool case_has_axis(const bench_case *c, axis which);
 
-/* Whether the name holds the axis: some are left out when at their default. */
+/* Says whether the case's name lists the axis. Some axes are left out when at their default. */
 bool case_names_axis(const bench_case *c, axis which);
 
-/* An order on normalized cases, in which those with the same name are equal. */
+/* Orders normalized cases as strcmp() does strings. Cases with the same name are equal. */
 int case_compare(const bench_case *a, const bench_case *b);
 int case_compare_axis(const bench_case *a, const bench_case *b, axis which);
 
-/* The same without the axes that have these tags of axes.h. */
+/* Orders cases as case_compare() does, but skips each axis that has one of these tags of axes.h. */
 int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags);
 
-/* False, with the reason, for a combination that exists on no machine, such as int8 with mx. */
+/* Fails for a case that no machine could run, such as int8 with mx scales. */
 bool case_is_valid(const bench_case *c, problem *why);
 
-/* "all-reduce/impl:qcoll/format:int8/...". The caller frees it. */
+/* Returns a name such as "all-reduce/impl:qcoll/format:int8/...". The caller frees it. */
 char *case_name(const bench_case *c);
 void add_case_name(text_list *names, const bench_case *c);
 
 const char *axis_name(axis which);
 
-/* AXIS_COUNT if there is none. Ignores letter case, and takes _ for -. */
+/* Returns the axis of that name, or else AXIS_COUNT. It ignores letter case, and takes _ for -. */
 axis axis_find(const char *name);
 
-/* One value, as typed or as in a name. */
+/* Sets an axis from one value, written as on the command line or in a case's name. */
 bool case_set_axis(bench_case *c, axis which, const char *value, problem *why);
 
-/* The value as in a name. The caller frees it. */
+/* Returns an axis's value as the case's name has it. The caller frees it. */
 char *case_axis_text(const bench_case *c, axis which);
 
-/* The value for people to read, with sizes such as "64K". The caller frees it. */
+/* Returns an axis's value for people to read, with sizes such as "64K". The caller frees it. */
 char *case_axis_label(const bench_case *c, axis which);
 
 #endif

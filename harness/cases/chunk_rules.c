@@ -1,4 +1,5 @@
-/* The chunks of the code that the reference protocol is modelled on. */
+/* Gives the chunk sizes of `--chunk upstream` and `--chunk dynamic`. They follow the code that the
+ * reference baseline is modelled on. */
 #include "cases/communicator.h"
 #include "platform/sizes.h"
 

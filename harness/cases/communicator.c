@@ -9,15 +9,6 @@ void qc_comm_set_variant(qc_comm *comm, qc_variant variant) {
         comm, (qc_overrides){is_reference ? &qc_reference : NULL, variant.kernels, variant.phases});
 }
 
-static double imbalance_of(const qc_plan *plan) {
-    const qc_partition *partition = &plan->partition;
-    const size_t elements = qc_min(partition->slice_elements, partition->elements);
-    const size_t busiest = qc_worker_chunks(partition, 0).count * partition->chunk_elements;
-    if (!elements) return 1;
-    return (double)qc_min(busiest, elements) * plan->envelope.signature.active_workers /
-           (double)elements;
-}
-
 qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *resolved) {
     const qc_status status = qc_plan_call(comm, op, call);
     if (status) return status;
@@ -26,7 +17,7 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
         .tuning = plan->tuning,
         .isa = comm->kernels->isa,
         .from_profile = plan->from_profile,
-        .imbalance = imbalance_of(plan),
+        .imbalance = qc_imbalance(&plan->partition, plan->envelope.signature.active_workers),
     };
     return QC_OK;
 }
@@ -36,7 +27,8 @@ const qc_tuning *qc_comm_kernel_tuning(const qc_comm *comm, const qc_kernel_job 
     return qc_profile_find_kernel(comm->profile, job, elements);
 }
 
-/* The largest slot that the call needs with any algorithm that it may get. */
+/* Returns the largest slot of the window that the call needs, over all algorithms that it may
+ * get. */
 static size_t slot_bytes_of(const qc_plan *types) {
     const qc_call *call = &types->call;
     const qc_job *job = &types->job;

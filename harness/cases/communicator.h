@@ -1,4 +1,4 @@
-/* What the lab needs of a communicator beyond the public API. */
+/* The harness reaches into a communicator, beyond the public API, through these functions. */
 #ifndef HARNESS_CASES_COMMUNICATOR_H
 #define HARNESS_CASES_COMMUNICATOR_H
 
@@ -6,35 +6,45 @@
 
 typedef enum qc_protocol {
     QC_PROTOCOL_LIBRARY,
-    QC_PROTOCOL_REFERENCE, /* baselines/reference.h, for the ops that sum */
+    /* This is the protocol of baselines/reference.h, for the ops that sum. */
+    QC_PROTOCOL_REFERENCE,
 } qc_protocol;
 
-/* All zero is what the public API runs. */
+/* A variant changes what a communicator runs. With all fields zero it runs as it does for any
+ * caller. */
 typedef struct qc_variant {
     qc_protocol protocol;
-    const qc_kernels *kernels; /* in place of the communicator's */
+    const qc_kernels *kernels; /* These replace the communicator's own kernels. */
     qc_phases *phases;
 } qc_variant;
 
-/* Applies to this rank's later calls. */
+/* The variant applies to this rank's later calls. */
 void qc_comm_set_variant(qc_comm *comm, qc_variant variant);
 
 typedef struct qc_resolved {
-    qc_tuning tuning; /* no field is zero */
+    qc_tuning tuning; /* No field is left at `auto`. */
     qc_isa isa;
     bool from_profile;
-    double imbalance; /* the busiest worker's elements over the mean */
+    double imbalance;
 } qc_resolved;
 
-/* What a call would do, without making it. */
+/* Returns the elements of the busiest worker, which is the first, over the mean of all workers. */
+static inline double qc_imbalance(const qc_partition *partition, int workers) {
+    const size_t elements = qc_min(partition->slice_elements, partition->elements);
+    const size_t busiest = qc_worker_chunks(partition, 0).count * partition->chunk_elements;
+    return elements ? (double)qc_min(busiest, elements) * workers / (double)elements : 1;
+}
+
+/* Finds the settings that a call would run with, without making it. */
 qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *resolved);
 
-/* The entry that the communicator's profile has for a kernel, or NULL. */
+/* Returns the entry that the communicator's profile has for a kernel, or NULL. */
 const qc_tuning *qc_comm_kernel_tuning(const qc_comm *comm, const qc_kernel_job *job,
                                        size_t elements);
 
-/* Sets window_bytes and buffer_bytes, given ranks, so that the call fits with the chunk that it
- * asks for. They only grow. The call's pointers are not looked at. Fails if it is not valid. */
+/* Raises window_bytes and buffer_bytes so that the call fits with the chunk that it asks for.
+ * `options->ranks` must be set, and the call's pointers are ignored. Fails if the call is not
+ * valid. */
 qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op op,
                           const qc_call *call);
 
@@ -43,16 +53,17 @@ typedef struct qc_region {
     size_t bytes;
 } qc_region;
 
-/* A rank's shared memory as this rank maps it; empty if that rank is on another host. */
+/* Returns a rank's shared memory as this rank maps it, which is empty if it is on another host. */
 qc_region qc_comm_window(const qc_comm *comm, int rank);
 
-/* False if memory_nodes was given and could not be applied. */
+/* Returns false if the options named memory nodes, and the windows could not be bound to them. */
 bool qc_comm_memory_bound(const qc_comm *comm);
 
 /* Runs a task on each of the rank's workers, to touch pages, say, or to ask where they are. */
 void qc_comm_on_workers(qc_comm *comm, qc_task_fn *task, void *argument);
 
-/* What --chunk upstream and --chunk dynamic give, for the elements of one slice. */
+/* These give the chunk of --chunk upstream and --chunk dynamic. `elements` is a rank's slice if the
+ * op scatters, and else its whole input. */
 size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type);
 size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type);
 

@@ -43,19 +43,20 @@ typedef struct impl_info {
     const char *path;         /* This is the file to load it from, or NULL. */
     struct user_kernel *user; /* Deprecated: ask for `path`, `params` or `is_loaded`. */
     qc_protocol protocol;
-    uint32_t tolerance_ulps; /* Its output may differ from the oracle's by this much. */
+    uint32_t tolerance_ulps; /* An output may differ from the oracle's by this much. */
 
-    /* It may crash or hang, so it runs in a child process with a time limit, and has a trial before
-     * it is timed. A failure then costs one case and not the whole run. */
+    /* A contained implementation may crash or hang, so it runs in a child process with a time
+     * limit, and has a trial before it is timed. A failure then costs one case and not the whole
+     * run. */
     bool is_contained;
 
-    bool is_loaded;     /* It is a user's own code, and so the subject of a comparison. */
-    bool is_library;    /* It is libqcoll as a server calls it, so it follows a profile. */
-    bool is_control;    /* It shares no code with qcoll, so only the machine can change its time. */
-    bool is_limit;      /* It only moves the bytes, so it has no output to verify. */
-    bool is_mpi;        /* It is the MPI library's collective of fp32, which has no tuning axes. */
-    bool sends_floats;  /* It never sends codes. */
-    bool ignores_hints; /* It takes no hints to prefetch or to bypass the cache. */
+    bool is_loaded;     /* A loaded kernel is a user's own code, and is never a baseline. */
+    bool is_library;    /* This is libqcoll as a server calls it, so it follows a profile. */
+    bool is_control;    /* A control has none of qcoll's code, so only the machine sways it. */
+    bool is_limit;      /* A limit only moves the bytes, so it has no output to verify. */
+    bool is_mpi;        /* MPI's own collective is of fp32, and has no tuning axes. */
+    bool sends_floats;  /* The implementation's collectives never send codes. */
+    bool ignores_hints; /* The kernels take no hints to prefetch or to bypass the cache. */
 } impl_info;
 
 extern impl_info impls[IMPL_COUNT];

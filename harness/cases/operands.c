@@ -7,10 +7,11 @@
 #include "transport/message.h"
 
 enum {
-    SET_PERIOD_BYTES = 4096,           /* after which the sets of an L1 cache repeat */
-    STAGGER_BYTES = 9 * QC_CACHE_LINE, /* an odd number of lines visits every set */
-    IDLE_WINDOW_BYTES = 64 << 10, /* where the communicator only lends its workers or its barrier */
-    RANK_OVERHEAD_BYTES = 4 << 20, /* the pool of inputs, the verifier's blocks, stacks */
+    SET_PERIOD_BYTES = 4096,           /* Addresses this far apart share a set of the L1 cache. */
+    STAGGER_BYTES = 9 * QC_CACHE_LINE, /* Steps of an odd number of lines visit every set. */
+    /* This window is enough for a case that uses only the communicator's workers and barrier. */
+    IDLE_WINDOW_BYTES = 64 << 10,
+    RANK_OVERHEAD_BYTES = 4 << 20, /* This covers made-up values, verification and stacks. */
 };
 
 operands operands_of(const bench_case *c) {
@@ -80,7 +81,7 @@ double sent_bytes(const bench_case *c, qc_algorithm algorithm) {
     return readers * (double)(tensor_bytes(o.summed, o.group, o.elements) + sums) / plan.slices;
 }
 
-/* Hands out arrays that each start in another cache set. With no base it only measures. */
+/* Hands out arrays that each start in another cache set. With a NULL base it only counts bytes. */
 typedef struct array_heap {
     uint8_t *base;
     size_t used_bytes;
@@ -127,7 +128,7 @@ buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *
 size_t arena_bytes(const bench_case *c) {
     array_heap arena = {0};
     lay_out(c, &arena, &(array_heap){0});
-    return qc_max(arena.used_bytes, 1); /* in place with zero copy leaves nothing in it */
+    return qc_max(arena.used_bytes, 1); /* In place with zero-copy, the arena would be empty. */
 }
 
 static size_t shared_bytes(const bench_case *c) {

@@ -1,42 +1,45 @@
-/* What a case reads and writes on each rank, and where that lies in the rank's memory. */
+/* Describes what a case reads and writes on each rank, and where that lies in the rank's memory. */
 #ifndef HARNESS_CASES_OPERANDS_H
 #define HARNESS_CASES_OPERANDS_H
 
 #include "cases/case.h"
 
-/* Checked after the output: a call must leave them alone. */
+/* This many bytes are left free after each array, to catch a call that writes past its end. */
 enum { GUARD_BYTES = 64 };
 
 typedef struct operands {
     const op_info *op;
-    const qc_op_info *routes; /* who gives what to whom; a kernel is an all-reduce on one rank */
+    /* The library's op says who gives what to whom. A kernel counts as an all-reduce. */
+    const qc_op_info *routes;
     qc_encoding input;
-    qc_encoding summed; /* differs from the input if that is quantized on the way */
+    qc_encoding summed; /* This differs from `input` if a collective quantizes what it sends. */
     qc_encoding output;
     qc_sum sum;
-    qc_encoding crossing; /* what a per-host sum sends between hosts */
-    const int *host_of;   /* as in a launcher; NULL for one host, until a rank sets it */
-    uint32_t group;       /* valid even where there are no codes */
+    qc_encoding crossing; /* A per-host sum sends this between hosts. */
+    const int *host_of;   /* This lists each rank's host, or is NULL if all share one. */
+    uint32_t group;       /* The group is valid even in a case that has no codes. */
     qc_mx_rule mx_rule;
-    int ranks;   /* that run the case: 1 for a kernel */
-    int sources; /* tensors that go into the output, on all ranks together */
+    int ranks;   /* This many ranks run the case, which is 1 for a kernel. */
+    int sources; /* This many input tensors exist, on all ranks together. */
     size_t elements;
-    size_t columns; /* 0 without a shape */
+    size_t columns; /* This is 0 if the case has no shape. */
     size_t output_elements;
     bool in_place;
-    bool output_first;      /* in place, a slice of the sum replaces the input's first, as in MPI */
-    size_t buffer_elements; /* of the buffer that holds the output: in place, the input too */
+    /* In place, a rank's slice of the sum goes to the start of the buffer, as it does in MPI. */
+    bool output_first;
+    /* The output's buffer has this many elements. In place it must hold the input too. */
+    size_t buffer_elements;
 } operands;
 
 typedef struct tensor {
     uint8_t *data;
-    uint8_t *scales; /* none are there for a float type */
+    uint8_t *scales; /* A float type has no scales, so nothing may be read here. */
 } tensor;
 
 typedef struct buffers {
     tensor inputs[QC_MAX_RANKS];
     tensor output;
-    tensor output_buffer; /* which the output is all or part of */
+    tensor output_buffer; /* The output is all of this, or in place perhaps a part. */
 } buffers;
 
 operands operands_of(const bench_case *c);
@@ -49,7 +52,7 @@ static inline bool is_quantized(qc_encoding encoding) {
     return qc_encodings[encoding].scale_bytes != 0;
 }
 
-/* From element `first` on, which for codes starts a group. */
+/* Returns the part of a tensor from element `first` on. For codes, that must start a group. */
 static inline tensor tensor_at(tensor whole, qc_encoding encoding, uint32_t group, size_t first) {
     return (tensor){whole.data + qc_data_bytes(encoding, first),
                     whole.scales + qc_scale_bytes(encoding, group, first)};
@@ -61,7 +64,8 @@ static inline qc_source source_of(tensor t) {
 
 void tensor_copy(tensor to, tensor from, qc_encoding encoding, uint32_t group, size_t elements);
 
-/* What a rank's output gets from another's input. A sum is the part that a rank gives itself. */
+/* Returns the part of rank `from`'s input that goes into rank `to`'s output. An op that sums takes
+ * the same part from every rank, so `from` may then equal `to`. */
 static inline qc_part part_between(const operands *o, int from, int to) {
     return qc_part_of(o->routes, o->elements, (qc_route){o->ranks, from, to});
 }
@@ -70,41 +74,42 @@ static inline bool scatters(const operands *o) {
     return qc_scatters(o->routes, o->ranks);
 }
 
-/* The element of its buffer at which a rank's output starts. */
+/* Returns the element of its buffer at which a rank's output starts. */
 size_t output_offset(const operands *o, int rank);
 
-/* One rank's input and output in one call. */
+/* Returns the bytes of one rank's inputs and output in one call. */
 size_t touched_bytes(const operands *o);
 
-/* What its peers together read from rank 0 in a call. */
+/* Returns the bytes that all other ranks together read from rank 0 in one call. */
 double sent_bytes(const bench_case *c, qc_algorithm algorithm);
 
-/* A rank's buffers lie in an arena of its own, but zero-copy inputs in the shared buffer. */
+/* A rank's buffers lie in one allocation of its own, the arena. Only zero-copy inputs lie in
+ * `shared`, the communicator's buffer that peers can read. */
 size_t arena_bytes(const bench_case *c);
 buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *shared);
 
-/* The chunk that a count or a rule asks for; 0 for `auto`. */
+/* Returns the elements per chunk that the case asks for, by a number or a rule, or 0 for `auto`. */
 size_t asked_chunk(const bench_case *c);
 
-/* The library's call for a collective, less its pointers. */
+/* Returns the library's call for a collective, with its pointers left NULL. */
 qc_call call_of(const bench_case *c);
 
-/* The library's plan for a collective, as far as the algorithm, on a communicator of this host with
- * the default options. False if the call is not valid. */
+/* Plans a collective up to the choice of its algorithm, as a communicator with default options
+ * would on this host. Returns false if the call is not valid. */
 bool plan_of(const bench_case *c, qc_algorithm asked, qc_plan *plan);
 
-/* The key of a kernel's entries in a profile. */
+/* Returns the key under which a profile keeps the settings of the case's kernel. */
 qc_kernel_job kernel_job_of(const bench_case *c);
 
 static inline qc_protocol protocol_of(const bench_case *c) {
     return impls[c->impl].protocol;
 }
 
-/* The options that follow from the case, which are all plain numbers. The rest is zero, padding
- * too, so two of them can be compared as bytes. */
+/* Sets the communicator's options that follow from the case, none of which is a pointer. The rest
+ * is zeroed, padding too, so that two sets can be compared as bytes. */
 bool comm_options_of(const bench_case *c, qc_comm_options *options, problem *why);
 
-/* What one rank holds while it runs the case. */
+/* Estimates the memory that one rank holds while it runs the case. */
 size_t rank_memory_bytes(const bench_case *c);
 
 #endif

@@ -35,7 +35,7 @@ op_info ops[OP_COUNT] = {
                      .kernel_op = QC_KERNEL_QUANTIZE},
     QC_OPS(COLLECTIVE)};
 
-/* The rest of a collective's row follows from the library's. */
+/* Fills in each collective's types and oracle from the library's own row for that op. */
 __attribute__((constructor)) static void complete_table(void) {
     for (qc_op op = 0; op < (qc_op)QC_OP_COUNT; op++) {
         op_info *row = &ops[OP_OF(op)];

@@ -2,7 +2,6 @@
 
 #include "base/json_fields.h"
 #include "base/quoting.h"
-#include "cases/user_kernels.h"
 #include "results/home_folders.h"
 #include "simd/kernels.h"
 
@@ -116,8 +115,8 @@ static json_object *make_row(const timed_case *timed, size_t family, size_t repe
     put_count(row, "repetitions", timed->count);
     put_count(row, "repetition_index", repetition);
     put_count(row, "threads", 1); /* that Google Benchmark runs: the times are not sums */
-    if (case_is_users(timed->what))
-        put_value(row, "kernel_path", result_text(impls[timed->what->impl].user->path));
+    const char *path = impls[timed->what->impl].path;
+    if (path) put_value(row, "kernel_path", result_text(path));
     if (repetition == timed->count) {
         put_failure(row, timed->failure);
         return row;

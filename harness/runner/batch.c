@@ -8,14 +8,15 @@
 
 enum { CALLS_PER_WARM_UP = 8 };
 
-/* How often sums may double and stay far from infinity, and from the kernels' slow paths. */
+/* A sum may double this many times and stay far from infinity, near which the kernels take slow
+ * paths. */
 enum { DOUBLINGS = 48, FP16_DOUBLINGS = 6 };
 
 typedef struct batch {
     rank *self;
     call_fn *call;
     double late_seconds;
-    bool one_by_one; /* each call is prepared, started together and timed on its own */
+    bool one_by_one; /* Each call is prepared, started and timed on its own. */
     bool counts_events;
 } batch;
 
@@ -25,14 +26,15 @@ static double thread_cpu_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* A late rank is one that still computes, so it spins. A sleep would also overshoot. */
+/* Delays the late rank of --late-us. It spins as a rank that still computes would, and since a
+ * sleep would overshoot. */
 static void spin(double seconds) {
     const double end = now_seconds() + seconds;
     while (now_seconds() < end) {
     }
 }
 
-/* The phases are those of the calls alone. */
+/* Meets the other ranks, without counting the wait among the phases of the timed calls. */
 static bool barrier(rank *self) {
     const qc_phases phases = self->phases;
     const bool met = self->o.ranks == 1 || qc_barrier(self->comm) == QC_OK;
@@ -73,14 +75,16 @@ static bool time_calls(const batch *b, int64_t calls, double *seconds, uint64_t 
     return barrier(b->self);
 }
 
-/* In place, each call sums what the last one left, so values grow up to `ranks` times. */
+/* Returns how many calls may follow each other before the input must be written again. In place,
+ * each call sums the output of the last, so the values grow by a factor of up to `ranks`. */
 static int64_t calls_per_input(const operands *o) {
     if (!o->in_place || !o->op->sums || o->ranks == 1) return INT64_MAX;
     const int doublings_per_call = 32 - __builtin_clz((unsigned)o->ranks - 1);
     return (o->output == QC_PLAIN_FP16 ? FP16_DOUBLINGS : DOUBLINGS) / doublings_per_call;
 }
 
-/* Off the clock. The call leaves the caches as calls do, and not as writing the input did. */
+/* Writes the input again and makes one untimed call, so that the timed calls find the caches as a
+ * call leaves them. */
 static bool start_afresh(const batch *b) {
     rank *self = b->self;
     const qc_phases phases = self->phases;
@@ -106,8 +110,8 @@ static bool run(const batch *b, int64_t calls, batch_times *timing) {
     return true;
 }
 
-/* Ranks leave a collective together, so the slowest is known by how little it waits. Timing the
- * waits slows small calls, so that is done while warming up. */
+/* The warm-up also times this rank's waits, which would slow small calls in the batch itself. Ranks
+ * leave a collective together, so the one that waits least is the slowest. */
 static bool warm_up(batch b, const rank_task *task, batch_times *timing) {
     const int64_t calls = 1 + task->calls / CALLS_PER_WARM_UP;
     b.call = call_prepare(b.self, task->stores, task->kind == TASK_TIME);
@@ -152,7 +156,7 @@ bool time_batch(rank *self, const rank_task *task, batch_times *timing, problem 
     if (!case_is_collective(&self->c)) timing->clock_hz = measure_clock_hz();
     if (!task->verify || !self->o.in_place) return true;
 
-    /* The oracle knows the result of one call. */
+    /* The oracle gives the result of a single call, so that is what is left to be verified. */
     poison_output(&self->o, self->at.output_buffer);
     return start_afresh(&b) || fail(why, "%s", qc_last_error());
 }

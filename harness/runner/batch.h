@@ -1,10 +1,10 @@
-/* The timed loop of one rank. */
+/* This is the timed loop, which each rank runs with its own stopwatch. */
 #ifndef HARNESS_RUNNER_BATCH_H
 #define HARNESS_RUNNER_BATCH_H
 
 #include "runner/rank.h"
 
-/* Carries out TASK_TIME, TASK_SINGLES or TASK_PHASES. `timing` starts at zero. */
+/* Warms up and then times `task->calls` calls. `timing` must start as all zero. */
 bool time_batch(rank *self, const rank_task *task, batch_times *timing, problem *why);
 
 #endif

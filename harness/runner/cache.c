@@ -8,7 +8,8 @@ static size_t next_line(const uint8_t *start, size_t at) {
     return at + QC_CACHE_LINE - (uintptr_t)(start + at) % QC_CACHE_LINE;
 }
 
-/* One store leaves a line as writing all of it would: modified here, and in no other cache. */
+/* Stores one byte in each cache line. That leaves the line as writing all of it would: modified in
+ * this core's cache, and in no other. */
 static void rewrite(uint8_t *start, size_t bytes) {
     for (size_t at = 0; at < bytes; at = next_line(start, at)) {
         volatile uint8_t *byte = start + at;
@@ -31,7 +32,7 @@ static void flush(uint8_t *start, size_t bytes) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, detect_clflushopt);
     for (size_t at = 0; at < bytes; at = next_line(start, at)) {
-        if (has_clflushopt) /* many times faster, since the flushes overlap */
+        if (has_clflushopt) /* It is many times faster, since the flushes overlap. */
             __asm__ volatile("clflushopt %0" : "+m"(start[at]));
         else
             __asm__ volatile("clflush %0" : "+m"(start[at]));
@@ -45,7 +46,7 @@ static void flush(uint8_t *start, size_t bytes) {
     __asm__ volatile("dsb sy" ::: "memory");
 }
 #else
-static lines_fn *const flush = NULL; /* such cases are skipped: see CAN_FLUSH_CACHE */
+static lines_fn *const flush = NULL; /* CAN_FLUSH_CACHE makes the runner skip cold cases. */
 #endif
 
 static void on_share(lines_fn *act, uint8_t *start, size_t bytes, int worker, int workers) {

@@ -1,4 +1,4 @@
-/* Puts a rank's data where the `cache` axis says that it is when a call starts. */
+/* Puts a rank's data in or out of the caches before a call, as the `cache` axis asks. */
 #ifndef HARNESS_RUNNER_CACHE_H
 #define HARNESS_RUNNER_CACHE_H
 
@@ -10,7 +10,7 @@ enum { CAN_FLUSH_CACHE = true };
 enum { CAN_FLUSH_CACHE = false };
 #endif
 
-/* No rank may be in a call. */
+/* Call this only while no rank is in a collective, since it may flush memory that peers read. */
 void condition_cache(rank *self);
 
 #endif

@@ -49,7 +49,8 @@ bool kernel_accepts_case(const bench_case *c) {
     return impls[c->impl].accepts(c, lengths.usual) && impls[c->impl].accepts(c, lengths.last);
 }
 
-/* What the case leaves to `auto` comes from the profile, if that has an entry. */
+/* Takes the settings that the case leaves at `auto` from the profile, if that has an entry for
+ * it. */
 static void follow_profile(const rank *self, kernel_plan *plan) {
     const qc_kernel_job job = kernel_job_of(&self->c);
     const qc_tuning *tuned = qc_comm_kernel_tuning(self->comm, &job, self->o.elements);
@@ -103,16 +104,14 @@ call_fn *call_prepare(rank *self, int stores, bool time_phases) {
 
 static qc_resolved resolve_kernel(const rank *self) {
     const kernel_plan *plan = &self->plan;
-    const size_t elements = self->o.elements, chunk = plan->chunks.chunk_elements;
-    const size_t most = qc_min(qc_worker_chunks(&plan->chunks, 0).count * chunk, elements);
     return (qc_resolved){
-        .tuning = {.chunk_elements = chunk,
+        .tuning = {.chunk_elements = plan->chunks.chunk_elements,
                    .active_workers = plan->workers,
                    .store = impls[self->c.impl].ignores_hints ? QC_STORE_AUTO : plan->store,
                    .blocking = plan->blocking},
         .from_profile = plan->from_profile,
         .isa = self->kernels ? self->kernels->isa : QC_ISA_AUTO,
-        .imbalance = elements ? (double)most * plan->workers / (double)elements : 1,
+        .imbalance = qc_imbalance(&plan->chunks, plan->workers),
     };
 }
 

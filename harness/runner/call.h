@@ -4,7 +4,7 @@
 
 #include "runner/rank.h"
 
-/* On failure qc_last_error() says why. */
+/* Makes one call. If it returns false, qc_last_error() says why. */
 typedef bool call_fn(rank *self);
 
 /* Works out all that need not be timed, and returns the function to time. `stores` is the field of

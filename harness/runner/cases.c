@@ -1,4 +1,4 @@
-/* Which cases can run here, and what they will cost. */
+/* Decides which cases can run here, and estimates their memory and time. */
 #include "runner/leader.h"
 
 #include <math.h>
@@ -131,11 +131,11 @@ size_t case_memory_bytes(const bench_case *c) {
 }
 
 double case_repetition_seconds(const bench_case *c, double min_time_seconds) {
-    const double set_up_seconds = 0.002, bytes_per_second = 5e9; /* round guesses */
+    const double set_up_seconds = 0.002, bytes_per_second = 5e9; /* These are rough guesses. */
     const operands o = operands_of(c);
     const double pass_seconds = (double)touched_bytes(&o) / bytes_per_second;
     const double call_seconds = pass_seconds * o.ranks / c->workers + c->late_us * 1e-6;
-    /* Writing the inputs, warming up, timing. */
+    /* A repetition starts the ranks, writes the inputs, warms up, and times the calls. */
     return set_up_seconds * o.ranks + pass_seconds + fmax(call_seconds, min_time_seconds / 4) +
            fmax(call_seconds, min_time_seconds);
 }

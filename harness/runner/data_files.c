@@ -1,11 +1,13 @@
-/* --data: which axes the files decide, and which cases they can feed. */
+/* Opens the tensor files of --data, sets the axes that they decide, and says which cases they
+ * fit. */
 #include "runner/leader.h"
 
 #include <stdlib.h>
 
 #include "data/inputs.h"
 
-/* Whether --shape picks rows of the files: every case has a shape, and some fit. */
+/* Says whether --shape is there to pick the first rows of the files. That is so if every case has a
+ * shape and some of those fit the files. */
 static bool asks_for_rows(const request *asked, const rank_files *files, const case_list *list) {
     bool some_fit = false;
     FOR_EACH (c, list->cases, list->count) {
@@ -15,7 +17,7 @@ static bool asks_for_rows(const request *asked, const rank_files *files, const c
     return some_fit && request_has_axis(asked, AXIS_SHAPE);
 }
 
-/* Sets an axis to its value in `like`. Unless `always`, what the user asked for stays. */
+/* Sets an axis to its value in `like`. A value that the user gave is replaced only if `always`. */
 static bool set_axis(request *asked, const bench_case *like, axis which, bool always,
                      problem *why) {
     if (!always && request_has_axis(asked, which)) return true;
@@ -23,7 +25,8 @@ static bool set_axis(request *asked, const bench_case *like, axis which, bool al
     return request_set_axis(asked, which, text, why) || fail(why, "--data: %s", why->text);
 }
 
-/* Whether --group told of the scales in the files, which the kernels get in smaller groups. */
+/* Says whether the files' scales are repeated so that the kernels get smaller groups. --group then
+ * describes the files, and the axis must be set to the group that is timed. */
 static bool is_regrouped(const rank_files *files) {
     return files->stored.group_elements != files->format.group_elements;
 }

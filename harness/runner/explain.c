@@ -1,4 +1,4 @@
-/* What a sample says of why a row takes its time. */
+/* Fills in the figures of a sample that help to explain its time, such as rates and counters. */
 #include "runner/leader.h"
 
 #include <errno.h>
@@ -44,7 +44,8 @@ static void note_kernel(const runner *r, const bench_case *c, sample *result) {
         snprintf(result->cache_level, sizeof result->cache_level, "L%d", level);
 }
 
-/* As in nccl-tests. The size is that of the larger tensor, in the output's type. */
+/* The bandwidths are defined as in nccl-tests. The size is that of the input or the output,
+ * whichever has more elements, in the output's type. */
 static void note_bandwidths(const bench_case *c, sample *result) {
     const operands o = operands_of(c);
     const size_t bytes = qc_data_bytes(o.output, qc_max(o.elements, o.output_elements));

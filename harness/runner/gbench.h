@@ -1,4 +1,4 @@
-/* Google Benchmark for C callers, one repetition at a time. */
+/* Lets C code use Google Benchmark, one repetition at a time. */
 #ifndef HARNESS_RUNNER_GBENCH_H
 #define HARNESS_RUNNER_GBENCH_H
 
@@ -9,16 +9,17 @@
 extern "C" {
 #endif
 
-/* Makes that many calls and gives the time that they took together. */
+/* Makes `iterations` calls, and gives the time that they took together. */
 typedef bool gbench_batch_fn(void *context, int64_t iterations, double *seconds);
 
 typedef struct gbench_run {
     int64_t iterations;
-    double seconds; /* per iteration */
+    double seconds; /* This is the time of one iteration. */
 } gbench_run;
 
-/* Runs one batch of `iterations`. If that is 0, Google Benchmark runs growing batches until one
- * takes min_time_seconds, and the last one counts. False if a batch fails. For one thread only. */
+/* Runs one batch of `iterations` calls. If that is 0, Google Benchmark runs growing batches until
+ * one takes min_time_seconds, and the last one counts. Returns false if a batch fails. It is not
+ * thread-safe. */
 bool gbench_repetition(gbench_batch_fn *batch, void *context, int64_t iterations,
                        double min_time_seconds, gbench_run *run);
 

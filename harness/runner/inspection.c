@@ -1,22 +1,16 @@
-/* From the ranks' inspections to one sample. */
+/* Combines the ranks' replies to TASK_INSPECT into one sample. */
 #include "runner/leader.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-static int compare_text(const void *a, const void *b) {
-    return strcmp(a, b);
-}
-
 void say_once(runner *r, const char *line) {
-    if (tfind(line, &r->said, compare_text)) return;
-    say("%s", line);
-    char *kept = text_printf("%s", line);
-    if (!tsearch(kept, &r->said, compare_text)) free(kept);
+    if (word_index((const char *const *)r->said.items, line) < 0)
+        say("%s", text_list_add(&r->said, "%s", line));
 }
 
-/* The library warns of denied binding node by node. That is said once, for all memory. */
+/* Prints a rank's warnings. The library has one for each node that it may not bind memory to, and a
+ * single line replaces them all. */
 static void pass_on_warnings(runner *r, inspection *found) {
     for (char *rest = found->warnings; rest;) {
         const char *line = strsep(&rest, "\n");
@@ -26,7 +20,8 @@ static void pass_on_warnings(runner *r, inspection *found) {
         say_once(r, "binding memory to NUMA nodes is denied here; such rows are marked unbound");
 }
 
-/* Adds one rank's list. A text that runs out of room ends in "...". */
+/* Appends one rank's numbers to a text such as "0-3|4-7". If it runs out of room it ends in
+ * "...". */
 static void append_list(char *text, size_t size, int index, const int *numbers, int count) {
     AUTO_FREE char *list = number_list_text(numbers, count);
     const size_t used = strlen(text);
@@ -52,7 +47,8 @@ static void note_resolved(const runner *r, const bench_case *c, sample *result) 
 static bool shared_cpus(const runner *r, const bench_case *c) {
     const launcher *started = r->launches[c->launch].ranks;
     const int ranks = operands_of(c).ranks;
-    AUTO_FREE bool(*taken)[QC_MAX_CPUS] = allocate((size_t)ranks, sizeof *taken); /* by machine */
+    /* Each machine has a row, which marks the CPUs that a worker is on. */
+    AUTO_FREE bool(*taken)[QC_MAX_CPUS] = allocate((size_t)ranks, sizeof *taken);
     int under_quota = 0;
     for (int i = 0; i < ranks; i++) {
         const int *cpus = r->replies[i].found.cpus;

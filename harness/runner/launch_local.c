@@ -1,4 +1,4 @@
-/* Ranks on this host. Threads and child processes differ only in how they start and end: each
+/* Runs ranks on this host. Threads and child processes differ only in how they start and end: each
  * takes its tasks from a socket, and sleeps there between them. */
 #include "runner/launcher.h"
 
@@ -122,8 +122,9 @@ static int first_awaited(const struct pollfd *awaited) {
     return index;
 }
 
-/* The library notices a rank that is stuck in a call. One that is stuck outside is noticed here,
- * once another has replied. Counting ticks keeps a suspended leader from blaming its ranks. */
+/* Waits for the replies. The library notices a rank that is stuck in a collective. One that is
+ * stuck elsewhere is noticed here, once another has replied or the task's limit has passed. Time is
+ * counted in ticks of poll(), so that a leader that was suspended does not blame its ranks. */
 static bool collect(local_launcher *self, int ranks, const rank_task *task, reply *replies,
                     problem *why) {
     struct pollfd awaited[QC_MAX_RANKS];
@@ -136,7 +137,8 @@ static bool collect(local_launcher *self, int ranks, const rank_task *task, repl
     for (int left = ranks, ticks_left = TICKS_AFTER_INTERRUPT; left;) {
         const bool watching = self->processes && (left < ranks || task->limit_seconds > 0);
         const int ready = poll(awaited, (nfds_t)ranks, watching || is_interrupted() ? TICK_MS : -1);
-        /* A repetition may take minutes, and whoever interrupts may not wait before killing. */
+        /* Soon after an interrupt the leader stops waiting, since a repetition may take minutes and
+         * the results must be saved before someone kills the program. */
         if (ready == 0 && is_interrupted() && !--ticks_left) {
             self->base.abandoned = !self->processes;
             return fail(why, "interrupted");
@@ -152,7 +154,7 @@ static bool collect(local_launcher *self, int ranks, const rank_task *task, repl
                 return lose(self, i, why);
             awaited[i].fd = -1;
             left--;
-            timeout_seconds = self->setup->timeout_seconds + 10 * (now_seconds() - start);
+            timeout_seconds = patience_seconds(self->setup, now_seconds() - start);
         }
         if (!all_done(task, replies, ranks, why)) return false;
     }

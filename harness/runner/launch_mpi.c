@@ -1,5 +1,5 @@
-/* Ranks that are the processes of an MPI job. Rank 0 is the leader too. MPI's own errors end the
- * job, as is its default. */
+/* Runs ranks as the processes of an MPI job, in which rank 0 is also the leader. An error in an MPI
+ * call ends the job, as is MPI's default. */
 #include "runner/launcher.h"
 
 #include <math.h>
@@ -17,11 +17,11 @@
 #include "runner/runner.h"
 
 enum { MESSAGE_TASK = 1, MESSAGE_REPLY, MESSAGE_COMM };
-enum { TESTS_PER_SLEEP = 4 }; /* each makes only one step of progress */
+enum { TESTS_PER_SLEEP = 4 }; /* Each MPI_Test() makes only one step of progress. */
 
 #define LONGEST_SLEEP_SECONDS 0.01
-/* How long a failed rank 0 waits for the others. mpirun kills what is left of a job about a second
- * after it loses a rank, and the finished rows must be saved by then. */
+/* After a failure, rank 0 waits only this long for the others. mpirun kills what is left of a job
+ * about a second after it loses a rank, and the finished rows must be saved by then. */
 #define GRACE_SECONDS 0.3
 
 typedef struct mpi_launcher {
@@ -29,7 +29,8 @@ typedef struct mpi_launcher {
     int processes;
     int index;
     rank *own;
-    MPI_Comm of_size[QC_MAX_RANKS + 1]; /* the job's first ranks; made when first needed */
+    /* Entry n joins the job's first n ranks, and is made when first needed. */
+    MPI_Comm of_size[QC_MAX_RANKS + 1];
     MPI_Comm current;
     bool broken;
 } mpi_launcher;
@@ -73,8 +74,8 @@ static void call_mpi(void *context, const operands *o, const void *input, void *
     }
 }
 
-/* MPI's blocking calls spin, which would take a core from whoever is being timed, and they wait
- * for a lost rank for ever. This sleeps, for longer the longer it has waited. */
+/* Waits for a transfer by sleeping, for longer the longer it has waited. MPI's blocking calls spin,
+ * which would take a core from the ranks being timed, and they wait for a lost rank for ever. */
 static bool complete(MPI_Request *transfer, double timeout_seconds) {
     qc_timeout waited = qc_timeout_start(0);
     for (;;) {
@@ -145,19 +146,19 @@ static bool run_task(launcher *base, int ranks, const rank_task *task, reply *re
     const double start = now_seconds();
     rank_do_task(self->own, task, replies);
     const bool in_comm = task->kind != TASK_CHECK && task->kind != TASK_LOAD;
-    const double timeout_seconds = in_comm && !replies->done ? GRACE_SECONDS
-                                                             : self->own->setup->timeout_seconds +
-                                                                   10 * (now_seconds() - start);
+    const double timeout_seconds = in_comm && !replies->done
+                                       ? GRACE_SECONDS
+                                       : patience_seconds(self->own->setup, now_seconds() - start);
     for (int i = 1; i < ranks; i++) {
         if (receive(i, MESSAGE_REPLY, &replies[i], sizeof *replies, timeout_seconds)) continue;
         lose(self, i, why);
-        all_done(task, replies, i, why); /* a rank's own account says more */
+        all_done(task, replies, i, why); /* A failure that a rank has reported explains more. */
         return false;
     }
     return all_done(task, replies, ranks, why);
 }
 
-/* A broken job cannot be finalized. mpirun ends it when this process exits. */
+/* A job that has lost a rank cannot be finalized. mpirun ends it when this process exits. */
 static void destroy(launcher *base) {
     mpi_launcher *self = (mpi_launcher *)base;
     if (send_task(self, &(rank_task){.kind = TASK_QUIT}, self->processes, &(problem){0}))
@@ -168,10 +169,10 @@ static void destroy(launcher *base) {
 /* ---- Starting ---- */
 
 typedef struct process_facts {
-    /* As for the library, a host is what shares both memory and a network namespace. */
+    /* As in the library, processes are on one host if they share memory and a network namespace. */
     int first_sharer;
     ino_t network;
-    /* Hosts to MPI can be containers on one machine, whose cores they must still divide. */
+    /* Several hosts can be containers on one machine, whose cores they must then divide. */
     char machine[MPI_MAX_PROCESSOR_NAME];
     qc_cpu_set allowed;
 } process_facts;
@@ -191,28 +192,17 @@ static void locate(int index, process_facts *here) {
     qc_allowed_cpus(&here->allowed);
 }
 
-static int first_on_host(const process_facts *all, const process_facts *one) {
-    int first = 0;
-    while (all[first].first_sharer != one->first_sharer || all[first].network != one->network)
-        first++;
-    return first;
-}
-
-static int first_on_machine(const process_facts *all, const process_facts *one) {
-    int first = 0;
-    while (strcmp(all[first].machine, one->machine) != 0)
-        first++;
-    return first;
-}
-
 static void find_neighbours(mpi_launcher *self, mpi_job *job) {
     AUTO_FREE process_facts *all = allocate((size_t)self->processes, sizeof *all);
     process_facts *here = &all[self->index];
     locate(self->index, here);
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all, sizeof *all, MPI_BYTE, MPI_COMM_WORLD);
     for (int i = 0; i < self->base.size; i++) {
-        self->base.host_of[i] = first_on_host(all, &all[i]);
-        self->base.machine_of[i] = first_on_machine(all, &all[i]);
+        for (int j = i; j >= 0; j--) {
+            if (all[j].first_sharer == all[i].first_sharer && all[j].network == all[i].network)
+                self->base.host_of[i] = j;
+            if (!strcmp(all[j].machine, all[i].machine)) self->base.machine_of[i] = j;
+        }
         if (strcmp(all[i].machine, here->machine) != 0) continue;
         if (memcmp(&all[i].allowed, &here->allowed, sizeof here->allowed) != 0)
             job->bound = true;
@@ -222,7 +212,8 @@ static void find_neighbours(mpi_launcher *self, mpi_job *job) {
 }
 
 bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, problem *why) {
-    /* Each level adds locks to MPI's calls, so a higher one than needed would slow the baseline. */
+    /* Each thread level adds locks to MPI's calls, so too high a one would slow the mpi
+     * baseline. */
     const int levels[] = {MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_MULTIPLE};
     int provided;
     if (MPI_Init_thread(NULL, NULL, levels[threads], &provided) != MPI_SUCCESS)
@@ -246,7 +237,8 @@ bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, pro
     return true;
 }
 
-/* Open MPI goes on after a comma, and MPICH on further lines, to say who built it and where. */
+/* The name is cut at the first comma or newline, after which Open MPI and MPICH say who built
+ * them. */
 char *mpi_library_name(void) {
     int started;
     MPI_Initialized(&started);

@@ -1,4 +1,5 @@
-/* The ranks of one launch, as the leader sees them. */
+/* A launcher starts ranks, as threads, child processes or the processes of an MPI job, and carries
+ * the leader's tasks to them. */
 #ifndef HARNESS_RUNNER_LAUNCHER_H
 #define HARNESS_RUNNER_LAUNCHER_H
 
@@ -9,22 +10,24 @@ enum { LAUNCH_CONTAINED = LAUNCH_MPI + 1, LAUNCH_COUNT };
 
 typedef struct launcher launcher;
 struct launcher {
-    int size;                     /* ranks that exist now */
-    int host_of[QC_MAX_RANKS];    /* as the lowest rank on the same host */
-    int machine_of[QC_MAX_RANKS]; /* likewise; hosts that are containers may share a machine */
-    bool abandoned;               /* its threads were still at work after an interrupt */
+    int size;                  /* This many ranks exist now. */
+    int host_of[QC_MAX_RANKS]; /* A host is named by the lowest rank on it. */
+    /* A machine is named by its lowest rank too. Hosts that are containers may share a machine. */
+    int machine_of[QC_MAX_RANKS];
+    bool abandoned; /* Its threads were still in a call after an interrupt. */
 
     /* Gives a task to the first `ranks` ranks, starting them if need be, and waits for all their
-     * replies. False if one fails or is lost. */
+     * replies. Returns false if one fails or is lost. */
     bool (*run_task)(launcher *self, int ranks, const rank_task *task, reply *replies,
                      problem *why);
     void (*destroy)(launcher *self);
 };
 
-/* Threads or child processes, which are started when first needed. */
+/* The ranks are threads for LAUNCH_THREADS, and else child processes. They start when first
+ * needed. */
 launcher *local_launcher_create(const run_setup *setup, int launch);
 
-/* Ends the ranks. The next exchange starts new ones. */
+/* Ends the ranks. The next task starts new ones. */
 void local_launcher_stop(launcher *base);
 
 typedef enum mpi_threads {
@@ -35,19 +38,24 @@ typedef enum mpi_threads {
 
 typedef struct mpi_job {
     launcher *ranks;
-    int processes;       /* may exceed the QC_MAX_RANKS that a case can use */
-    uint64_t neighbours; /* of rank 0, as for location_find() */
-    bool bound;          /* the launcher gave the processes of a machine different CPUs */
+    int processes;       /* There may be more than the QC_MAX_RANKS that a case can use. */
+    uint64_t neighbours; /* Bit r is set if rank r shares rank 0's machine and allowed CPUs. */
+    bool bound;          /* mpirun gave different CPUs to the processes of one machine. */
     bool workers_may_call;
 } mpi_job;
 
 /* Starts MPI. Only rank 0 returns; the others serve it and exit when its launcher is destroyed. */
 bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, problem *why);
 
-/* False, with the first failure and its rank, unless every rank has done as told. */
+/* Returns how long to wait for a reply that should take about `usual_seconds`. */
+static inline double patience_seconds(const run_setup *setup, double usual_seconds) {
+    return setup->timeout_seconds + 10 * usual_seconds;
+}
+
+/* Fails with the first rank's reason if any reply says that the task was not done. */
 bool all_done(const rank_task *task, const reply *replies, int ranks, problem *why);
 
-/* Of the first `ranks` ranks. */
+/* These two functions look only at the first `ranks` ranks. */
 int launcher_hosts(const launcher *self, int ranks);
 int launcher_most_on_a_host(const launcher *self, int ranks);
 

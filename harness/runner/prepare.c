@@ -1,4 +1,4 @@
-/* Gets ranks ready for a case, reusing what they have kept from earlier ones. */
+/* Gives tasks to ranks and gets them ready for a case, reusing what they kept from earlier ones. */
 #include "runner/leader.h"
 
 #include <math.h>
@@ -15,7 +15,8 @@ static launch_state *launch_of(runner *r, const bench_case *c) {
     return &r->launches[impls[c->impl].is_contained ? LAUNCH_CONTAINED : (int)c->launch];
 }
 
-/* The child of a fork has one thread, and any lock that another held would stay locked in it. */
+/* The ranks that are threads must end before a fork. The child has only one thread, so any lock
+ * that another one held would stay locked in it. */
 static void stop_threads_before_fork(runner *r, const bench_case *c) {
     if (!case_forks(c) || launch_of(r, c)->ranks->size >= operands_of(c).ranks) return;
     launch_state *threads = &r->launches[LAUNCH_THREADS];
@@ -83,7 +84,8 @@ static bool make_room(runner *r, const bench_case *c, problem *why) {
     return true;
 }
 
-/* The leader decides, since a rank does not see the cases that it takes no part in. */
+/* Decides whether the ranks can keep their communicator. They cannot decide that themselves, since
+ * a rank does not see the cases that it takes no part in. */
 static bool choose_comm(runner *r, rank_task *task, problem *why) {
     const bench_case *c = &task->c;
     const bool uses_profile = !impls[c->impl].is_mpi;

@@ -81,7 +81,8 @@ static bool fit_arena(rank *self, const bench_case *c, problem *why) {
     return true;
 }
 
-/* Whether the inputs of `next` are, byte for byte and in the same place, those in the arena. */
+/* Says whether the arena already holds the inputs of `next`, byte for byte and in the same
+ * place. */
 static bool has_inputs_of(const rank *self, const bench_case *next) {
     const operands *a = &self->o, b = operands_of(next);
     return self->filled && !next->zero_copy && self->c.values == next->values &&
@@ -94,7 +95,8 @@ static bool load(rank *self, const rank_task *task, problem *why) {
     const bench_case *c = &task->c;
     if (self->comm_serial != task->comm_serial) leave_comm(self);
     if (!locate_rank(self, c, &self->where, why)) return false;
-    /* Where binding is denied, pages still land beside the thread that touches them first. */
+    /* Pin first: even where binding is denied, pages land beside the thread that first writes
+     * them. */
     machine_pin(self->setup->host, self->where.cpus[0]);
     if (!fit_arena(self, c, why)) return false;
     self->filled = has_inputs_of(self, c);
@@ -121,7 +123,7 @@ static bool create_comm(rank *self, const rank_task *task, problem *why) {
     options.profile = task->profile;
     options.placement = c->place;
 
-    /* A worker whose pin is refused gets the CPUs of this thread. */
+    /* A worker that cannot be pinned inherits this thread's CPUs, so those must not be just one. */
     machine_unpin(self->setup->host);
     self->comm_serial = task->comm_serial;
     const rank_launch *launch = &self->launch;
@@ -135,7 +137,7 @@ static bool join(rank *self, const rank_task *task, problem *why) {
     self->at =
         buffers_lay_out(&self->c, self->index, self->arena.start, qc_comm_buffer(self->comm));
     self->filled &= !self->c.in_place;
-    if (self->c.in_place) return true; /* each batch writes the input anew */
+    if (self->c.in_place) return true; /* Each batch writes the input anew. */
     for (int i = 0; !self->filled && i < inputs_per_rank(&self->o); i++)
         inputs_fill(&self->values, &self->o, self->index + i, self->at.inputs[i]);
     self->filled = !self->c.zero_copy;

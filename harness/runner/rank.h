@@ -1,11 +1,11 @@
-/* One rank: it does tasks, and keeps its memory and its communicator from one case to the next. */
+/* A rank carries out the leader's tasks. It keeps its memory and communicator between cases. */
 #ifndef HARNESS_RUNNER_RANK_H
 #define HARNESS_RUNNER_RANK_H
 
 #include "runner/seal.h"
 #include "runner/task.h"
 
-/* The cores and memory nodes of one rank in one case. */
+/* A location holds the CPUs and the memory nodes that one rank uses in one case. */
 typedef struct location {
     int cpus[QC_MAX_WORKERS];
     node_set nodes;
@@ -13,17 +13,17 @@ typedef struct location {
 
 #define ALL_RANKS UINT64_MAX
 
-/* Bit r of `neighbours` is set if rank r is on this machine and allowed the same CPUs: those ranks
- * divide them. False, with the reason, if this machine cannot run the case. */
+/* Finds a rank's location, or fails if this machine cannot run the case. Bit r of `neighbours` is
+ * set if rank r is on this machine and is allowed the same CPUs, which those ranks then divide. */
 bool location_find(const machine *host, const bench_case *c, int own_rank, uint64_t neighbours,
                    bool oversubscribe, location *found, problem *why);
 
-/* The bits of `set` below `rank`, counted. */
+/* Counts the ranks in `set` whose numbers are below `rank`. */
 static inline int ranks_below(uint64_t set, int rank) {
     return __builtin_popcountll(rank < 64 ? set & ((UINT64_C(1) << rank) - 1) : set);
 }
 
-/* What is the same for every rank and case. */
+/* These settings are the same for every rank and every case. */
 typedef struct run_setup {
     const machine *host;
     const rank_files *files;
@@ -34,19 +34,19 @@ typedef struct run_setup {
 
 typedef struct rank rank;
 
-/* What a rank needs from the way that it was launched. */
+/* A launcher gives each rank these facts and functions, which depend on how ranks are launched. */
 typedef struct rank_launch {
-    uint64_t neighbours; /* as for location_find() */
-    /* The options lack only a name. */
+    uint64_t neighbours; /* The rank passes this to location_find(). */
+    /* Joins a communicator. The options are complete but for the name, which `serial` makes new. */
     qc_status (*create_comm)(void *context, uint64_t serial, qc_comm_options *options,
                              qc_comm **comm);
-    /* The MPI baseline's call, among the ranks of the last communicator. */
+    /* Makes the mpi baseline's call, among the ranks of the last communicator. */
     void (*call_mpi)(void *context, const operands *o, const void *input, void *output);
     void *context;
-    const int *host_of; /* the launcher's; NULL if all ranks share a host */
+    const int *host_of; /* This lists each rank's host, or is NULL if all share one. */
 } rank_launch;
 
-/* A kernel's work, cut up for its workers. */
+/* A plan says how a kernel's elements are divided among the workers, and which hints it gets. */
 typedef struct kernel_plan {
     qc_partition chunks;
     int workers;
@@ -67,7 +67,7 @@ struct rank {
     node_set arena_nodes;
     bool arena_is_huge;
     double huge_page_share;
-    bool filled; /* the arena holds the inputs of `c` */
+    bool filled; /* The arena already holds the inputs of the case `c`. */
 
     qc_comm *comm;
     uint64_t comm_serial;

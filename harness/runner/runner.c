@@ -1,4 +1,4 @@
-/* Opening and closing. The leader is the calling thread; see task.h for what it tells ranks. */
+/* Opens and closes a runner, with its machine, files and launchers. */
 #include "runner/leader.h"
 
 #include <search.h>
@@ -15,13 +15,14 @@ void runner_use_profile(runner *r, const char *path) {
     r->profile_serial++;
 }
 
-/* A damaged profile is bad input, so it is found now and not by a rank halfway through. */
+/* Loads the profile once, so that a damaged one is refused now and not by a rank halfway
+ * through. */
 static bool open_profile(runner *r, problem *why) {
     const char *path = profile_in_use(r->asked);
     runner_use_profile(r, path);
     if (!*r->profile) return true;
     qc_profile *profile;
-    /* The communicators that load it warn for their own instruction set. */
+    /* The warnings are dropped, since each communicator gives those for its own instruction set. */
     qc_warnings unused = {0};
     if (qc_profile_load(path, qc_kernels_for(QC_ISA_AUTO)->isa, "", &profile, &unused) != QC_OK)
         return fail(why, "%s", qc_last_error());
@@ -35,7 +36,7 @@ static size_t available_bytes(void) {
     return getrlimit(RLIMIT_AS, &cap) ? bytes : qc_min(bytes, cap.rlim_cur);
 }
 
-/* Ranks that are threads keep all their sockets in this one process. */
+/* Ranks that are threads keep all their sockets in this one process, which may need many files. */
 static void allow_more_open_files(void) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files)) return;
@@ -60,7 +61,7 @@ static int several_workers(void *context, const bench_case *c) {
     return 2;
 }
 
-/* Whether any case launches with MPI, and with which threads. */
+/* Finds whether any case launches with MPI, and which of MPI's thread levels the cases need. */
 static bool find_mpi_use(const request *asked, bool *used, mpi_threads *threads, problem *why) {
     case_list list;
     if (!request_expand(asked, several_workers, NULL, &list, why)) return false;
@@ -139,7 +140,7 @@ void runner_close(runner *r) {
     rank_files_close(r->files);
     machine_close(r->host);
     tdestroy(r->histories, free);
-    tdestroy(r->said, free);
+    text_list_free(&r->said);
     for (size_t i = 0; i < r->skips.count; i++) {
         free(r->skips.items[i].reason);
         text_list_free(&r->skips.items[i].names);

@@ -9,28 +9,28 @@
 typedef struct runner runner;
 
 typedef struct runner_settings {
-    bool percentiles; /* also time single calls */
-    bool phases;      /* also split the time into copy, wait and reduce */
-    bool counters;    /* also count perf events */
-    bool dry_run;     /* nothing will be timed, so a described machine will do */
+    bool percentiles; /* Single calls are timed too. */
+    bool phases;      /* The time is also split into copy, wait and reduce. */
+    bool counters;    /* Perf events are counted too. */
+    bool dry_run;     /* Nothing will be timed, so a machine that hwloc only describes will do. */
 } runner_settings;
 
 /* Opens the machine and any --data files. Under mpirun only rank 0 returns: the others serve it
  * until runner_close() and then exit. Sets the axes that the files and the MPI job decide. */
 runner *runner_open(request *asked, runner_settings settings, problem *why);
 
-/* Ends all ranks, and MPI. Save results first, and close on every path. Takes NULL. */
+/* Ends all ranks, and MPI. Save results first, and call this on every path. `r` may be NULL. */
 void runner_close(runner *r);
 
 const machine *runner_machine(const runner *r);
 
-/* The request's cases that can run here. Says on stderr what it skips and why. Fails if nothing is
- * left, or if a case would not fit in memory. */
+/* Lists the request's cases that can run here, and says on stderr what it skips and why. Fails if
+ * no case is left, or if one would not fit in memory. */
 bool runner_cases(runner *r, case_list *list, problem *why);
 
 typedef struct skip {
     char *reason;
-    text_list names; /* of the cases */
+    text_list names; /* These cases were skipped for that reason. */
 } skip;
 
 typedef struct skip_list {
@@ -38,27 +38,28 @@ typedef struct skip_list {
     size_t count;
 } skip_list;
 
-/* What runner_cases() left out. */
+/* Returns the cases that runner_cases() left out. */
 const skip_list *runner_skips(const runner *r);
 
-/* False, with the reason, if a normalized case cannot run here. */
+/* Fails if a normalized case cannot run here. */
 bool runner_can_run(runner *r, const bench_case *c, problem *why);
 
-/* Estimates, for --dry-run and the progress bar. */
+/* These functions estimate a case's cost, for --dry-run and the progress bar. */
 size_t case_memory_bytes(const bench_case *c);
 double case_repetition_seconds(const bench_case *c, double min_time_seconds);
 
-/* One repetition of about min_time_seconds. The first of each case is verified, and later ones
- * repeat its count of wrong elements or add to it. False if a rank is lost, if set-up fails, or
- * if it does not end soon after an interrupt. If a user's kernel fails, the result has only its
- * `failure`, and other cases can go on. */
+/* Times one repetition of about min_time_seconds. A case's first repetition is verified, and later
+ * ones repeat its count of wrong elements. Fails if a rank is lost, if set-up fails, or if it does
+ * not end soon after an interrupt. If a contained kernel fails, only `result->failure` is set, and
+ * other cases can go on. */
 bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sample *result,
                     problem *why);
 
-/* Such as "Open MPI v4.1.4"; NULL if MPI has not been started. The caller frees it. */
+/* Returns a name such as "Open MPI v4.1.4", or NULL if MPI has not been started. The caller frees
+ * it. */
 char *mpi_library_name(void);
 
-/* The library's profile for later cases; NULL for none. */
+/* Makes the library use this profile in later cases, or none if `path` is NULL. */
 void runner_use_profile(runner *r, const char *path);
 
 #endif

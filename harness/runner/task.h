@@ -1,4 +1,5 @@
-/* What the leader tells ranks and what they answer. Plain data, so that any launch can carry it. */
+/* The leader sends tasks to the ranks, and each sends a reply. Both are plain data, so that a
+ * socket or MPI can carry them. */
 #ifndef HARNESS_RUNNER_TASK_H
 #define HARNESS_RUNNER_TASK_H
 
@@ -13,42 +14,44 @@
 
 enum { MAX_SINGLE_CALLS = 1000, USUAL_STORES = -1 };
 
-/* Only JOIN and the timing tasks wait for other ranks. LOAD comes before them on its own, so that
- * a rank that is short of memory leaves none waiting. */
+/* Each task tells a rank to do one thing. Only TASK_JOIN and the timing tasks wait for other ranks.
+ * TASK_LOAD is a separate step before them, so that a rank short of memory leaves none waiting. */
 typedef enum task_kind {
-    TASK_CHECK,    /* could the case run here? */
-    TASK_DESCRIBE, /* which parameters has the user's kernel? */
-    TASK_ASK,      /* does it accept the case? */
-    TASK_LOAD,     /* take the case's cores and memory */
-    TASK_JOIN,     /* meet the other ranks and write the inputs */
-    TASK_TRY,      /* put the user's kernel through its trial */
-    TASK_TIME,     /* warm up and make a batch of calls */
-    TASK_SINGLES,  /* the same, and give each call's time */
-    TASK_PHASES,   /* the same, and say where the time went */
-    TASK_COUNTERS, /* the same, and count perf events */
-    TASK_INSPECT,  /* say how and where the calls ran */
-    TASK_RELEASE,  /* give back all memory */
+    TASK_CHECK,    /* Check that this host has the case's cores and instruction set. */
+    TASK_DESCRIBE, /* Load a kernel file, and list its parameters. */
+    TASK_ASK,      /* Ask the kernel whether it accepts the case. */
+    TASK_LOAD,     /* Take the case's cores and memory. */
+    TASK_JOIN,     /* Meet the other ranks, and write the inputs. */
+    TASK_TRY,      /* Put the kernel through the trial of trial.h. */
+    TASK_TIME,     /* Warm up, and time a batch of calls. */
+    TASK_SINGLES,  /* Time a batch, and give each call's time. */
+    TASK_PHASES,   /* Time a batch, and split its time into phases. */
+    TASK_COUNTERS, /* Time a batch, and count perf events. */
+    TASK_INSPECT,  /* Say with which settings and on which cores the calls ran. */
+    TASK_RELEASE,  /* Give back all memory. */
     TASK_QUIT,
 } task_kind;
 
 typedef struct rank_task {
     task_kind kind;
     bench_case c;
-    uint64_t comm_serial; /* a rank keeps its communicator for as long as this stays the same */
+    uint64_t comm_serial; /* A rank keeps its communicator while this stays the same. */
     char profile[PATH_MAX];
-    bool verify; /* JOIN poisons the output, and INSPECT checks it */
+    bool verify; /* TASK_JOIN then poisons the output, and TASK_INSPECT verifies it. */
     int64_t calls;
-    int stores;           /* of the roofline: a kernel's hints or a collective's qc_store */
-    double limit_seconds; /* after which a user's kernel is taken to hang; 0 for no limit */
+    /* The roofline tries each way to store: this is a kernel's hints or a collective's qc_store.
+     * USUAL_STORES leaves the choice to the case. */
+    int stores;
+    double limit_seconds; /* A contained kernel is taken to hang after this long; 0 is no limit. */
 } rank_task;
 
 typedef struct batch_times {
-    double seconds;      /* inside the calls */
-    double wall_seconds; /* with what prepares each call */
-    double cpu_seconds;  /* of this thread during wall_seconds */
-    double wait_seconds; /* for other ranks, per call of the warm-up */
-    double clock_hz;     /* right after a kernel's calls */
-    uint64_t sent_bytes; /* to other hosts, inside the calls */
+    double seconds;      /* The calls themselves took this long. */
+    double wall_seconds; /* This also counts the work between calls, such as flushing caches. */
+    double cpu_seconds;  /* The rank's own thread ran for this much of wall_seconds. */
+    double wait_seconds; /* A call of the warm-up waited this long for other ranks. */
+    double clock_hz;     /* The core had this clock right after a kernel's calls. */
+    uint64_t sent_bytes; /* The calls sent this much to other hosts. */
     qc_phases phases;
     perf_counts counters;
     float call_seconds[MAX_SINGLE_CALLS];
@@ -72,7 +75,7 @@ typedef struct inspection {
 typedef struct reply {
     bool done;
     union {
-        problem why; /* if not done */
+        problem why; /* This is set if the task was not done. */
         batch_times timing;
         inspection found;
         param_list params;

@@ -6,7 +6,6 @@
 #include "base/quoting.h"
 #include "base/units.h"
 #include "cases/options/options.h"
-#include "cases/user_kernels.h"
 #include "commands/compare/compare.h"
 #include "commands/sweep/sweep.h"
 

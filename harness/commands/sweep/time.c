@@ -3,7 +3,6 @@
 
 #include "base/progress.h"
 #include "base/signals.h"
-#include "cases/user_kernels.h"
 #include "commands/sweep/sweep.h"
 #include "platform/random.h"
 
@@ -17,7 +16,7 @@ static sweep_end time_once(runner *r, const request *asked, timed_case *timed, p
     }
     if (is_interrupted()) return SWEEP_INTERRUPTED;
     timed->failure = text_printf("%s", why->text);
-    return case_is_users(timed->what) ? SWEEP_COMPLETE : SWEEP_FAILED;
+    return impls[timed->what->impl].is_contained ? SWEEP_COMPLETE : SWEEP_FAILED;
 }
 
 sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t count,

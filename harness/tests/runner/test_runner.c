@@ -275,6 +275,34 @@ static void a_failed_set_up_is_reported_and_survived(void **state) {
     assert_int_equal(measure(*state, "op all-reduce").wrong, 0);
 }
 
+static void spoil_input(const qc_kernels *kernels, const operands *o, tensor out,
+                        const qc_source *in, size_t elements, unsigned hints) {
+    o->op->apply(kernels, o, out, in, elements, hints);
+    memset((void *)in[1].data, 0x55, 1);
+}
+
+static apply_fn *prepare_to_spoil(const bench_case *c, problem *unused) {
+    (void)c, (void)unused;
+    return spoil_input;
+}
+
+static void a_built_in_kernel_is_guarded_as_its_row_says(void **state) {
+    const impl_info plain = impls[IMPL_PLAIN];
+    sample result;
+    impls[IMPL_PLAIN].prepare = prepare_to_spoil;
+    const bench_case c = case_of("op fused impl plain elements 1000");
+    assert_false(runner_measure(*state, &c, 1e-5, &result, &why));
+    assert_non_null(strstr(why.text, "in the timed calls, the kernel wrote to its input"));
+    assert_null(result.failure);
+
+    impls[IMPL_PLAIN].is_contained = impls[IMPL_QCOLL].is_contained = true;
+    assert_false(runner_measure(*state, &c, 1e-5, &result, &why));
+    assert_non_null(strstr(result.failure, "in a trial call with 1 element, the kernel wrote"));
+    assert_int_equal(measure(*state, "op fused elements 1000").wrong, 0);
+    impls[IMPL_PLAIN] = plain;
+    impls[IMPL_QCOLL].is_contained = false;
+}
+
 #define RUNNER_TEST(name) cmocka_unit_test_setup_teardown(name, open_runner, close_runner)
 
 int main(void) {
@@ -288,6 +316,7 @@ int main(void) {
         RUNNER_TEST(rows_say_what_ran),
         RUNNER_TEST(a_wrong_element_on_any_rank_is_counted),
         RUNNER_TEST(neighbours_share_a_group_until_memory_is_short),
+        RUNNER_TEST(a_built_in_kernel_is_guarded_as_its_row_says),
         RUNNER_TEST(a_failed_set_up_is_reported_and_survived),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
