@@ -208,10 +208,10 @@ static void print_legend(const printer *p) {
                 "profile miss: no entry applies to %zu of the cases, so auto used its rule.\n",
                 missed);
     if (wrong)
-        fprintf(p->out, "WRONG: %zu of %zu verified cases differ from the scalar reference.\n",
-                wrong, verified);
+        fprintf(p->out, "WRONG: %zu of %zu verified cases differ from the scalar oracle.\n", wrong,
+                verified);
     else if (verified)
-        fprintf(p->out, "Verified against the scalar reference: %zu case%s%s, no wrong element.\n",
+        fprintf(p->out, "Verified against the scalar oracle: %zu case%s%s, no wrong element.\n",
                 verified, plural(verified),
                 limits && verified + limits == timed ? " (all but the roofline)" : "");
 }

@@ -1,15 +1,14 @@
-/* One table: what its rows share goes into the heading, and what differs into columns. */
+/* Prints one table. What its rows share goes into the heading, and what differs into columns. */
 #include <math.h>
 #include <string.h>
 
 #include "base/quoting.h"
 #include "base/table.h"
 #include "base/units.h"
-#include "base/words.h"
 #include "commands/show/table_rows.h"
 
-/* What was really used in place of `auto` or a rule. NULL if that is just what the row asked for,
- * or if there was no choice. */
+/* Returns the value that really ran in place of `auto` or a rule. Returns NULL if the row asked for
+ * just that value, or if there was no choice. */
 static char *resolved_label(const table_row *row, axis which) {
     const bench_case *asked = &row->what;
     if (!axes[which].resolved_field || !row->result->resolved) return NULL;
@@ -22,7 +21,8 @@ static char *resolved_label(const table_row *row, axis which) {
     return one_block_each ? NULL : case_axis_label(used, which);
 }
 
-/* What all rows that left the axis open got; NULL if none did, or if they differ. */
+/* Returns the value that `auto` or a rule came to in all the rows. Returns NULL if the rows
+ * resolved the axis differently, or if none had to. */
 static char *shared_resolution(const row_list *list, axis which) {
     if (which == AXIS_COUNT || row_list_varies(list, axis_name(which))) return NULL;
     AUTO_FREE char *shared = NULL;
@@ -89,7 +89,9 @@ static char *time_cell(double seconds) {
     return text_printf("%s", show_time(seconds).text);
 }
 
-static char *ratio_cell(const char *mark, double ratio) {
+static char *speed_up_cell(const row_pair *pair) {
+    const char *mark = verdict_marks[pair->verdict];
+    const double ratio = 1 / pair->ratio;
     if (ratio < 0.01) return text_printf("%s%.1gx", mark, ratio);
     return text_printf("%s%.*fx", mark, ratio < 9.995 ? 2 : ratio < 99.95, ratio);
 }
@@ -105,12 +107,12 @@ static void add_times(grid *g, const row_list *list) {
     }
 }
 
-/* False if there is no column for it. */
+/* Adds a baseline's time and the speed-up over it. Returns false if it adds no column. */
 static bool add_baseline(grid *g, const row_list *list, case_impl impl) {
     size_t matches = 0;
     for (size_t i = 0; i < list->count; i++)
         matches += list->rows[i]->against[impl] != NULL;
-    /* A stray match with another section is not worth a column. */
+    /* A baseline from another config section gets a column only if most rows match it. */
     if (!matches || (!list->lists_impl[impl] && 2 * matches <= list->count)) return false;
 
     const char *name = impls[impl].name;
@@ -121,18 +123,18 @@ static bool add_baseline(grid *g, const row_list *list, case_impl impl) {
         const row_pair *pair = list->rows[i]->against[impl];
         if (!pair) continue;
         if (!has_own_rows) time[i] = time_cell(pair->old_seconds);
-        ratio[i] = ratio_cell(verdict_marks[pair->verdict], 1 / pair->ratio);
+        ratio[i] = speed_up_cell(pair);
     }
     return true;
 }
 
-/* Likewise. */
+/* Adds the speed-up of per-host sums over exact ones. Returns false if no row has one. */
 static bool add_exact_sums(grid *g, const row_list *list) {
     char **ratio = grid_add(g, COLUMN_NUMBER, "vs exact");
     bool any = false;
     for (size_t i = 0; i < list->count; i++) {
         const row_pair *pair = list->rows[i]->against_exact;
-        if (pair) ratio[i] = ratio_cell(verdict_marks[pair->verdict], 1 / pair->ratio);
+        if (pair) ratio[i] = speed_up_cell(pair);
         any |= pair != NULL;
     }
     return any;
@@ -168,7 +170,7 @@ static bool add_scaling(grid *g, const row_list *list, const row_index *index) {
         if (!pair) continue;
         const bool is_fewest = pair->old == row->result;
         const double gain = is_fewest ? 1 : 1 / pair->ratio;
-        speed_up[i] = ratio_cell(is_fewest ? "" : verdict_marks[pair->verdict], gain);
+        speed_up[i] = is_fewest ? text_printf("1.00x") : speed_up_cell(pair);
         efficiency[i] =
             text_printf("%.0f%%", 100 * gain * pair->old->axes->values.workers / row->what.workers);
     }
@@ -177,7 +179,8 @@ static bool add_scaling(grid *g, const row_list *list, const row_index *index) {
     return any;
 }
 
-/* Adds to the cells what the heading cannot say. False if there was nothing. */
+/* Appends what an axis resolved to in each row, unless the heading says it for all. Returns false
+ * if it appends nothing. */
 static bool append_resolutions(char **cells, const row_list *list, axis which) {
     AUTO_FREE char *shared = shared_resolution(list, which);
     bool any = false;
@@ -197,7 +200,7 @@ static void add_resolutions(grid *g, const row_list *list) {
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (which != AXIS_ACTIVE_WORKERS && append_resolutions(cells, list, which))
             subject = subject ? "tuning" : axis_name(which);
-    /* Last, since "2 active 4K" would read as one phrase. */
+    /* The active workers come last, since "2 active 4K" would read as one phrase. */
     if (append_resolutions(cells, list, AXIS_ACTIVE_WORKERS))
         subject = subject ? "tuning" : axis_name(AXIS_ACTIVE_WORKERS);
     if (subject)
@@ -236,7 +239,8 @@ static void add_metric(grid *g, const row_list *list, metric which, bool *added)
         cells[i] = metric_cell(which, &list->rows[i]->measured);
 }
 
-/* Columns follow the table of metrics, except that those which are read together are neighbours. */
+/* Adds the columns that follow the ratios. They keep the order of metrics.def, but for the notes
+ * and other columns that belong beside a certain metric. */
 static void add_findings(grid *g, const row_list *list, bool *added) {
     add_metric(g, list, METRIC_HOSTS, added);
     for (metric which = 0; which < METRIC_COUNT; which++) {

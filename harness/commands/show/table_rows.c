@@ -36,8 +36,9 @@ bool table_row_has_our_impl(const table_row *row) {
     return row->result->axes && !*row->result->axes->peer;
 }
 
-/* qcoll is a baseline only of other programs and users' kernels. Its own baselines have their ratio
- * in its row. */
+/* Pairs each row with its baseline of one impl. qcoll itself serves as a baseline only for other
+ * programs and users' kernels, since its own row already shows its ratio to the built-in
+ * baselines. */
 static void find_baselines(row_index *index, case_impl impl) {
     const comparison *found = &index->against[impl];
     index->against[impl] = compare_against_impl(index->file, 1, impls[impl].name);
@@ -125,8 +126,9 @@ text_list sort_axis_names(json_object *seen) {
     return names;
 }
 
-/* Where we know that an axis does not apply to a row, another one shows why, as impl=plain does
- * for `store`. Nothing else sets a shape apart from a count of elements. */
+/* A row that lacks the axis usually does not count as a difference, because another axis shows why:
+ * impl=plain has no `store`. It does count for sizes, unknown axes and other programs' ops, where
+ * nothing else would show it. */
 bool row_list_varies(const row_list *list, const char *name) {
     const axis which = axis_find(name);
     const bool always_counts = which == AXIS_COUNT || axis_is(which, TAG_SIZE);

@@ -1,4 +1,4 @@
-/* The rows of a result with their baselines, and the rows of one table. */
+/* Prepares a result's rows for the tables: finds their baselines, figures and labels. */
 #ifndef HARNESS_COMMANDS_SHOW_TABLE_ROWS_H
 #define HARNESS_COMMANDS_SHOW_TABLE_ROWS_H
 
@@ -10,17 +10,17 @@ typedef struct table_row {
     const result_row *result;
     bench_case what;     /* normalized; all defaults for a name that is not in qcoll's form */
     json_object *fields; /* its axes by name, those that qcoll does not know included */
-    double seconds;      /* NaN if it has no time, and then it is in no table */
+    double seconds;      /* NaN for a row without a time, which no table shows */
     figures measured;
-    bool has_enough_cores; /* More workers gain nothing, even with another tuning. */
+    bool has_enough_cores; /* more workers gain nothing, even with another tuning */
     bool missed_profile;
-    const row_pair *against[IMPL_COUNT]; /* NULL where it has no such baseline */
-    const row_pair *against_exact;       /* of a per-host sum; likewise */
+    const row_pair *against[IMPL_COUNT]; /* by the baseline's impl; NULL if none */
+    const row_pair *against_exact;       /* a per-host sum's exact sum; NULL if none */
 } table_row;
 
 typedef struct row_index {
     result_file *file;
-    table_row *rows; /* one for each of the file's */
+    table_row *rows; /* one for each row of the file, in the same order */
     comparison against[IMPL_COUNT], against_exact;
 } row_index;
 
@@ -29,13 +29,14 @@ void row_index_free(row_index *index);
 
 table_row *row_index_find(const row_index *index, const result_row *result);
 
-/* Whether its impl is a row of `impls`, and not another program. */
+/* Returns true if the row's impl is in `impls`, and so is not another program. */
 bool table_row_has_our_impl(const table_row *row);
 
-/* Its value on an axis, or NULL. */
+/* Returns the row's value on the axis of that name, or NULL if it has none. */
 const char *table_row_value(const table_row *row, const char *name);
 
-/* The same for people to read, or "-". The caller frees it. */
+/* Returns the row's value on an axis as a table shows it, such as "64K", or "-" if it has none. The
+ * caller frees the text. */
 char *table_row_label(const table_row *row, const char *name);
 
 /* Adds the keys of a row's `fields` to those of `seen`. */
@@ -49,11 +50,11 @@ typedef struct row_list {
     const char *title;
     const table_row **rows;
     size_t count;
-    text_list axes;              /* the names of those that its section's rows have */
-    bool lists_impl[IMPL_COUNT]; /* in its config section */
+    text_list axes;              /* the names of the axes in the rows' config section */
+    bool lists_impl[IMPL_COUNT]; /* whether that section has rows of the impl */
 } row_list;
 
-/* Whether it takes the axis to tell the rows apart. */
+/* Returns true if the axis is needed to tell the rows apart. */
 bool row_list_varies(const row_list *list, const char *name);
 
 /* Prints the heading and the columns. Returns whether there is a ratio among them. */

@@ -1,4 +1,4 @@
-/* What the best of the tunings that a sweep tried would save on a workload's calls. */
+/* Works out how much time the best tuning that a sweep tried would save on each recorded call. */
 #include <math.h>
 
 #include "cases/axes.h"
@@ -12,18 +12,12 @@ static double *log_times(const timed_case *timed) {
     return logs;
 }
 
-static bool differ_only_in_tuning(const bench_case *a, const bench_case *b) {
-    for (axis which = 0; which < AXIS_COUNT; which++)
-        if (!axis_is(which, TAG_TUNING) && case_compare_axis(a, b, which)) return false;
-    return true;
-}
-
 static bool ran_alike(const qc_tuning *a, const qc_tuning *b) {
     return a->chunk_elements == b->chunk_elements && a->active_workers == b->active_workers &&
            a->algorithm == b->algorithm && a->store == b->store;
 }
 
-/* A call's first row has the job's own tuning. */
+/* The first case that replays the call has the job's own tuning. Later cases try other tunings. */
 static void find_saving(recorded_call *call, const timed_case *own, const timed_case *end) {
     while (own < end && !is_recorded_call(call, own->what))
         own++;
@@ -34,7 +28,7 @@ static void find_saving(recorded_call *call, const timed_case *own, const timed_
     for (const timed_case *other = own + 1; other < end; other++) {
         const size_t rounds = other->count < own->count ? other->count : own->count;
         if (rounds < COMPARISON_LEAST_REPETITIONS ||
-            !differ_only_in_tuning(own->what, other->what) ||
+            compare_ignoring(own->what, other->what, TAG_TUNING) != 0 ||
             ran_alike(&own->samples->tuning, &other->samples->tuning))
             continue;
         AUTO_FREE double *logs = log_times(other);
