@@ -6,7 +6,7 @@
 #include "results/comparison.h"
 
 bool result_row_is_users(const result_row *row) {
-    return row->axes && row_axes_impl(row->axes).user;
+    return row->axes && row_axes_impl(row->axes).is_loaded;
 }
 
 static void add_lone(comparison *result, const result_row *row, bool is_old) {
@@ -182,7 +182,7 @@ static char *kernel_key(const baseline_search *search, size_t file, const result
  * first row of a user's kernel, or the fastest row of a built-in one. Returns NULL unless the
  * baseline is an impl and some user's kernel is known. */
 static json_object *index_kernel_rows(const baseline_search *search) {
-    if (search->which != AXIS_IMPL || !impls[IMPL_FIRST_USER].user) return NULL;
+    if (search->which != AXIS_IMPL || !impls[IMPL_FIRST_USER].is_loaded) return NULL;
     json_object *index = json_object_new_object();
     for (size_t file = 0; file < search->file_count; file++) {
         const result_row *rows = search->files[file].rows;
@@ -192,7 +192,7 @@ static json_object *index_kernel_rows(const baseline_search *search) {
                 continue;
             AUTO_FREE char *key = kernel_key(search, file, &rows[i]);
             json_object *best = json_object_object_get(index, key);
-            if (!best || (!case_is_users(&search->example.values) &&
+            if (!best || (!impls[search->example.values.impl].is_loaded &&
                           result_row_seconds(&rows[i]) <
                               result_row_seconds(&rows[json_object_get_int64(best)])))
                 json_object_object_add(index, key, json_object_new_int64((int64_t)i));
@@ -204,7 +204,9 @@ static json_object *index_kernel_rows(const baseline_search *search) {
 /* Finds the baseline where either side is a user's kernel. The two sides then have different
  * settings, so the row's own key cannot find it. */
 static void find_kernel_row(const baseline_search *search, size_t file, row_pair *pair) {
-    if (!case_is_users(&search->example.values) && !case_is_users(&pair->new->axes->values)) return;
+    if (!impls[search->example.values.impl].is_loaded &&
+        !impls[pair->new->axes->values.impl].is_loaded)
+        return;
     AUTO_FREE char *key = kernel_key(search, file, pair->new);
     json_object *position = json_object_object_get(search->kernel_rows, key);
     if (!position) return;

@@ -1,4 +1,4 @@
-/* One repetition of a case, as the leader runs it. */
+/* Runs one repetition of a case, as a series of tasks for its ranks. */
 #include "runner/leader.h"
 
 #include <math.h>
@@ -9,12 +9,12 @@
 
 enum { MAX_CALLS = 1000000000, WANTED_SINGLE_CALLS = 100, STORE_ROUNDS = 2 };
 
-/* What earlier repetitions of a case found. */
+/* A history keeps what earlier repetitions of a case found, so that it is not found again. */
 typedef struct history {
     bench_case c;
     uint64_t profile_serial;
     bool measured;
-    double wall_seconds; /* per call, with what prepares it */
+    double wall_seconds; /* One call takes this long, with the work between calls. */
     int stores;
     output_check verified;
     problem failure;
@@ -26,7 +26,7 @@ typedef struct repetition {
     rank_task task;
     int ranks;
     double min_time_seconds;
-    double timed_share; /* of the wall time of the last batch */
+    double timed_share; /* The calls themselves took this share of the last batch. */
     problem *why;
 } repetition;
 
@@ -44,7 +44,8 @@ static history *history_of(runner *r, const bench_case *c) {
     return found ? *found : NULL;
 }
 
-/* A gbench_batch_fn. Each rank has its own stopwatch, so tasks and replies are not timed. */
+/* Times one batch for Google Benchmark, and gives the time of the slowest rank. Each rank has its
+ * own stopwatch, so tasks and replies are not timed. */
 static bool time_on_ranks(void *context, int64_t calls, double *seconds) {
     repetition *rep = context;
     rep->task.calls = calls;
@@ -71,14 +72,16 @@ static bool time_once(repetition *rep, gbench_run *run) {
     if (rep->past->wall_seconds > 0) {
         calls = calls_in(rep, rep->min_time_seconds);
     } else if (rep->task.c.cache != CACHE_WARM) {
-        /* Preparing a call can take far longer than the call. The minimum covers both. */
+        /* Flushing or rewriting the data can take far longer than the call, so the minimum time is
+         * made to cover both. */
         if (!time_on_ranks(rep, 1, &(double){0})) return false;
         timed_seconds *= rep->timed_share;
     }
     return gbench_repetition(time_on_ranks, rep, calls, timed_seconds, run);
 }
 
-/* A kernel tries every combination of hints, and a collective every kind of store. */
+/* Finds the fastest way for the roofline to move its bytes. A kernel tries every combination of
+ * hints, and a collective every kind of store. */
 static bool find_fastest_stores(repetition *rep) {
     const bool collective = case_is_collective(&rep->task.c);
     const int first = collective ? QC_STORE_CACHED : 0;
@@ -103,7 +106,8 @@ static int compare_floats(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* Of each call's time on its slowest rank, by nearest rank. */
+/* Times single calls, takes each one's time on its slowest rank, and finds the percentiles of those
+ * without interpolating. */
 static bool add_percentiles(repetition *rep, sample *result) {
     const size_t in_a_second = qc_min((size_t)calls_in(rep, 1), WANTED_SINGLE_CALLS);
     const size_t calls = qc_min(qc_max((size_t)result->iterations, in_a_second), MAX_SINGLE_CALLS);
@@ -120,7 +124,7 @@ static bool add_percentiles(repetition *rep, sample *result) {
     return true;
 }
 
-/* In a batch of its own, since reading the clock inside calls slows them. */
+/* The phases are timed in a batch of their own, since reading the clock inside calls slows them. */
 static bool add_phases(repetition *rep, sample *result) {
     if (!case_uses_windows(&rep->task.c)) return true;
     rep->task.calls = result->iterations;
@@ -134,7 +138,7 @@ static bool add_phases(repetition *rep, sample *result) {
     return true;
 }
 
-/* In a batch of its own too, since starting and stopping them takes system calls. */
+/* Events are counted in a batch of their own, since starting the counters takes system calls. */
 static bool add_counters(repetition *rep, sample *result) {
     rep->task.calls = result->iterations;
     if (!give_task(rep->r, &rep->task, TASK_COUNTERS, rep->why)) return false;
@@ -159,8 +163,7 @@ static bool add_time(repetition *rep, sample *result) {
 /* Sets the time limit of a kernel that may hang, and gives it its trial before the first batch. */
 static bool contain(repetition *rep) {
     if (!impls[rep->task.c.impl].is_contained) return true;
-    /* Finding the number of calls and warming up take a few times the minimum. */
-    rep->task.limit_seconds = rep->r->setup.timeout_seconds + 10 * rep->min_time_seconds;
+    rep->task.limit_seconds = patience_seconds(&rep->r->setup, rep->min_time_seconds);
     return !rep->task.verify || give_brief_task(rep->r, &rep->task, TASK_TRY, rep->why);
 }
 

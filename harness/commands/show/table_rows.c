@@ -7,7 +7,6 @@
 #include "base/json_fields.h"
 #include "base/quoting.h"
 #include "base/units.h"
-#include "cases/user_kernels.h"
 #include "results/best.h"
 
 static bool follows_profile(const bench_case *c) {
@@ -45,7 +44,7 @@ static void find_baselines(row_index *index, case_impl impl) {
     for (size_t i = 0; i < found->pair_count; i++) {
         const row_pair *pair = &found->pairs[i];
         table_row *row = row_index_find(index, pair->new);
-        if (impl == IMPL_QCOLL && table_row_has_our_impl(row) && !case_is_users(&row->what))
+        if (impl == IMPL_QCOLL && table_row_has_our_impl(row) && !impls[row->what.impl].is_loaded)
             continue;
         if (isfinite(pair->ratio) && row_pair_is_fair(pair)) row->against[impl] = pair;
     }

@@ -17,7 +17,7 @@ static bool needs_line(const bench_case *c, axis which) {
 static void write_axis(FILE *stream, const bench_case *c, axis which) {
     AUTO_FREE char *value = case_axis_label(c, which);
     if (which == AXIS_IMPL)
-        fprintf(stream, "impl = %s, %s\n", impls[IMPL_QCOLL].name, impls[c->impl].user->path);
+        fprintf(stream, "impl = %s, %s\n", impls[IMPL_QCOLL].name, impls[c->impl].path);
     else if (which >= AXIS_FIRST_PARAM)
         fprintf(stream, "param = %s=%s\n", param_name(which), value);
     else

@@ -53,7 +53,7 @@ const tune_kind kernel_kind = {
 /* ---- Users' kernels ---- */
 
 static bool takes_user_kernel(bench_case *c) {
-    return case_is_users(c);
+    return impls[c->impl].is_loaded;
 }
 
 /* A config keeps every axis, and the length of a shape's rows too. */
