@@ -12,12 +12,13 @@
 
 enum { USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 
-/* Drift does not slow all code alike. Rows are taken to scatter by this share of it. */
+/* Drift does not slow all code alike, so a row's own drift is taken to scatter around that of the
+ * controls by this share of it. */
 #define UNEVEN_SHARE 0.15
 
-/* A collective's time also follows the distance between its cores, which a virtual machine's host
- * changes for many seconds at a time, and which the controls hardly show. So this share of the
- * spread of its repetitions is taken to outlast a run, up to a limit. */
+/* A collective's time also depends on the distance between its cores. A virtual machine's host
+ * changes that for many seconds at a time, and the controls hardly show it. So LASTING_SHARE of the
+ * spread of a collective's repetitions, up to MOST_LASTING, is taken for drift between runs. */
 #define LASTING_SHARE 0.25
 #define MOST_LASTING 0.02
 
@@ -49,7 +50,7 @@ static estimate time_of(const comparison *result, const result_row *row) {
     return result->levelled ? row->levelled_time : result_row_time(row);
 }
 
-/* The logarithm of the ratio, before any allowance for drift. */
+/* Returns the logarithm of the ratio, before any allowance for drift. */
 static estimate measured_change(const comparison *result, const row_pair *pair) {
     if (result->mode == COMPARE_PAIRED && pair->old->count == pair->new->count)
         return paired_difference(pair->new->log_seconds, pair->old->log_seconds, pair->new->count);
@@ -75,7 +76,8 @@ static drift drift_of_controls(const comparison *result) {
                    scatter - sampling + scatter / (double)count + pow(UNEVEN_SHARE * shift, 2)};
 }
 
-/* Rounds may be levelled only where what they share cancels: within a file, or by the controls. */
+/* Allows for changes in the machine's speed. They can be taken out only where both sides of a pair
+ * shared them, as in one file, or where controls measure them. Elsewhere they widen the interval. */
 static void account_for_machine(comparison *result, result_file *files, size_t file_count) {
     if (result->mode == COMPARE_PAIRED) return;
     if (result->mode == COMPARE_RUNS && drift_of_controls(result).controls) {
@@ -104,7 +106,8 @@ static estimate adjusted_change(const comparison *result, const row_pair *pair, 
     return widened(measured, drift_variance(result, pair));
 }
 
-/* A change must be significant, and its best estimate past the margin. */
+/* A change counts if it is significant and its estimate exceeds the margin. The verdict is SAME
+ * only if the change is significantly smaller than the margin. */
 static verdict verdict_on(estimate change, double margin, bool significant) {
     const double size = fabs(change.value);
     if (significant && size > margin) return change.value > 0 ? SLOWER : FASTER;
@@ -125,7 +128,7 @@ static verdict decide(const comparison *result, estimate adjusted, double correc
     return verdict_on(adjusted, margin, corrected_p < COMPARISON_ALPHA && measured > margin / 2);
 }
 
-/* How many repetitions would give a verdict if ratio and spread held; 0 if none would. */
+/* Returns how many repetitions would give a verdict if ratio and spread held, or 0 if none would. */
 static size_t repetitions_needed(const comparison *result, const row_pair *pair, size_t tests) {
     const size_t now = repetitions_of(pair);
     if (now < COMPARISON_LEAST_REPETITIONS) return USUAL_REPETITIONS;
@@ -154,7 +157,7 @@ static char *fault_note(const comparison *result, const row_pair *pair) {
     return text_printf("the %s has no usable time", side);
 }
 
-/* NULL if there are none. */
+/* Names the axes on which an inexact baseline differs from its row. Returns NULL if none does. */
 static char *differences_note(const row_pair *pair) {
     char *note = NULL;
     for (axis which = 0; which < AXIS_FIRST_PARAM; which++)
@@ -194,7 +197,7 @@ static void measure_pair(const comparison *result, row_pair *pair) {
     pair->p_value = can_judge(pair) && !pair->control ? p_value(adjusted) : NAN;
 }
 
-/* Returns the number of tests. */
+/* Corrects the pairs' p-values for the number of tests, and returns that number. */
 static size_t correct_for_many_rows(comparison *result) {
     AUTO_FREE double *p_values = allocate(result->pair_count, sizeof *p_values);
     size_t count = 0;
@@ -231,8 +234,9 @@ static char *fall_note(const char *what, double old_db, double new_db) {
     return text_printf("%s fell from %s to %s", what, show_snr(old_db).text, show_snr(new_db).text);
 }
 
-/* What was lost, or NULL. An output that has become NaN has no SNR, and that is a loss too. One
- * token with massive values can keep the tensor's SNR up while others fall. */
+/* Says how the accuracy fell, or returns NULL if it did not. An output that has become NaN has no
+ * SNR, which is a loss too. The worst token is checked apart, since one token with massive values
+ * can keep the tensor's SNR up while the others fall. */
 static char *accuracy_loss(const row_pair *pair) {
     if (!result_row_has_our_op(pair->new) || pair->control || !result_row_has_accuracy(pair->new))
         return NULL;

@@ -19,7 +19,7 @@ THROUGHPUT = "billion elements per second"
 CACHE_MARKS = "At an upright line, one rank's input and output are as large as that cache."
 SNR_NOTE = "6 dB is one bit. The ratio does not rank formats by what a model loses."
 ALONG_A_LINE = (Tag.SIZE, Tag.TUNING)
-# What may differ among a picture's lines, from the most to the least.
+# A picture's lines may differ on the first of these sets of axes that leaves it readable.
 VARIANTS: list[Axes] = [
     (Tag.FORMAT, "in", "isa"),
     ("format", "scale", "in", "isa"),
@@ -32,8 +32,8 @@ VARIANTS: list[Axes] = [
 class Chart:
     title: str
     plot: Plot
-    points: int  # when there are too many charts, those with the most are shown
-    notes: Sequence[str] = ()  # on how to read it
+    points: int  # When there are too many charts, those with the most points are shown.
+    notes: Sequence[str] = ()  # These sentences say how to read the chart.
 
 
 def size_title(cases: list[Case]) -> str:
@@ -41,7 +41,7 @@ def size_title(cases: list[Case]) -> str:
 
 
 def by_size(cases: list[Case], y_label: str, lines: list[Line]) -> Lines:
-    """A size is written as its shape, unless it has several."""
+    """Plots lines over sizes. A tick shows the shape, unless several shapes have that size."""
     labels = defaultdict(set)
     for case in cases:
         labels[float(case.elements)].add(words.size_label(case))
@@ -53,7 +53,7 @@ def by_size(cases: list[Case], y_label: str, lines: list[Line]) -> Lines:
 
 
 def labels_of(series: list[list[Case]], shared: set[str]) -> list[str]:
-    """An axis is named only if it differs among the lines that have it."""
+    """Labels each line. An axis is named only if it differs among the lines that have it."""
     values = defaultdict(set)
     for cases in series:
         for axis, value in cases[0].axes.items():
@@ -113,7 +113,7 @@ def split_to_fit(study: Study, cases: list[Case], variants: Sequence[Axes]) -> I
 
 
 def panels(study: Study) -> Iterator[list[Case]]:
-    """As many variants in one picture as leave it readable, then what no picture has shown."""
+    """Splits the cases into pictures: first qcoll's with their baselines, then all the rest."""
     own = [case for case in study.chosen if case.impl == "qcoll"]
     yield from split_to_fit(study, own, VARIANTS)
     shown = {*own, *study.beside(own)}
@@ -147,7 +147,7 @@ def quantizing(study: Study) -> Iterator[Chart]:
     for family in families(speedups, (*ALONG_A_LINE, Tag.FORMAT)):
         every = families(family, ALONG_A_LINE)
         if len(every) == len(family) > 1:
-            continue  # one size: error against time shows these better
+            continue  # With only one size, the plot of error against time is clearer.
         for start in range(0, len(every), MAX_LINES):
             series = every[start : start + MAX_LINES]
             lines = [
@@ -170,7 +170,7 @@ def quantizing(study: Study) -> Iterator[Chart]:
 def against_time(
     y_label: str, values: dict[Case, float], y_marks: dict[str, float]
 ) -> tuple[Scatter, list[str]]:
-    """The plot, and notes on it."""
+    """Returns a plot of `values` against the time per call, and notes on how to read it."""
     shortest = min(case.seconds.value for case in values)
     unit, unit_seconds = ("ms", 1e-3) if shortest > 1e-3 else ("µs", 1e-6)
     trails = [
@@ -206,7 +206,7 @@ def divergence_against_time(run: Run) -> Iterator[Chart]:
 
 
 def error_against_time(study: Study) -> Iterator[Chart]:
-    """The model's own loss where that is known, since the ratio ranks formats poorly."""
+    """Plots the model's KL divergence if it is known, since the SNR ranks formats poorly."""
     return iter(list(divergence_against_time(study.run)) or signal_to_noise_against_time(study))
 
 
@@ -225,7 +225,7 @@ def signal_to_noise_against_time(study: Study) -> Iterator[Chart]:
             {case: case.metrics["snr_db"] for case in family + floats},
             {"unquantized bf16": bf16} if bf16 else {},
         )
-        # Among equals, the largest size says most.
+        # Of two pictures with as many formats, the one of the larger size is shown first.
         weight = len(family) * 100 + family[0].elements.bit_length()
         title = words.in_common(family, [Tag.FORMAT])
         yield Chart(title, plot, weight, [SNR_NOTE, *notes])
@@ -289,7 +289,7 @@ class Section:
     title: str
     reading: str
     charts: Callable[[Study], Iterator[Chart]]
-    limit: int  # of charts, for all runs together
+    limit: int  # The section shows at most this many charts, for all runs together.
 
 
 SECTIONS = (

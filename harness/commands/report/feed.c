@@ -77,8 +77,7 @@ static const result_row **timed_rows(const joined_files *run, size_t *count) {
     const result_row **rows = NULL;
     *count = 0;
     FOR_EACH (file, run->files, run->count) {
-        for (size_t i = 0; i < file->count; i++) {
-            const result_row *row = &file->rows[i];
+        FOR_EACH (row, file->rows, file->count) {
             bool is_new = row_is_timed(row);
             for (const result_file *earlier = run->files; is_new && earlier < file; earlier++) {
                 const result_row *namesake = result_file_named(earlier, row->name);
@@ -154,10 +153,8 @@ static void add_baselines(json_object *list, joined_files *run, const representa
         /* A second file widens every interval by the drift, so it takes part only if it must. */
         const size_t files = has_impl(run->files + 1, run->count - 1, impl) ? run->count : 1;
         comparison found = compare_representatives(chosen, run->files, files, impl);
-        for (size_t j = 0; j < found.pair_count; j++) {
-            const row_pair *pair = &found.pairs[j];
+        FOR_EACH (pair, found.pairs, found.pair_count)
             if (is_reported(pair)) add_pair(list, pair);
-        }
         comparison_free(&found);
     }
     json_object_put(done);
@@ -181,30 +178,26 @@ static void add_against_fastest(json_object *by_axis, result_file *file) {
 
 static void add_against_exact(json_object *list, result_file *file, const representatives *chosen) {
     comparison found = compare_against(file, 1, AXIS_SUM, qc_sum_names[QC_SUM_EXACT]);
-    for (size_t i = 0; i < found.pair_count; i++) {
-        const row_pair *pair = &found.pairs[i];
+    FOR_EACH (pair, found.pairs, found.pair_count)
         if (is_representative(chosen, pair->new) && result_row_spans_hosts(pair->new) &&
             same_hosts(pair->old, pair->new))
             add_pair(list, pair);
-    }
     comparison_free(&found);
 }
 
-/* The machines may differ, so the first run is a baseline, and nothing is taken for drift. */
+/* Pairs each row with its namesake in the first run. The machines may differ, so no difference
+ * between the runs is put down to drift. */
 static void add_against_first(json_object *list, const result_file *first, const result_file *own) {
     result_file files[2] = {*first, *own};
     comparison found = comparison_of_baselines();
     comparison_match(&found, &files[0], &files[1]);
     comparison_judge(&found, files, 2);
-    for (size_t i = 0; i < found.pair_count; i++) {
-        const row_pair *pair = &found.pairs[i];
+    FOR_EACH (pair, found.pairs, found.pair_count)
         if (same_hosts(pair->old, pair->new)) add_pair(list, pair);
-    }
     comparison_free(&found);
 }
 
-/* Writes all of the row's axes, with a chunk rule such as `dynamic` replaced by the size it gave.
- */
+/* Writes all the row's axes. A chunk rule such as `dynamic` is replaced by the size it gave. */
 static void describe_settings(json_object *object, const result_row *row) {
     bench_case c = row->axes->values;
     case_normalize(&c);
@@ -239,20 +232,20 @@ static void describe_way(json_object *object, const way *one, const accuracy_bou
                       &one->against_floats);
     const accuracy_row *found = one->loss.on_model;
     if (!found) return;
-    json_object *effect = put_value(object, "effect", json_object_new_object());
-    put_number(effect, "kl_divergence", found->kl_divergence);
-    put_number(effect, "kl_standard_error", found->kl_standard_error);
     put_flag(object, "is_near_bound",
              one->loss.format.codes &&
                  found->kl_divergence + 2 * found->kl_standard_error > bound->max_kl);
+    json_object *effect = put_value(object, "effect", json_object_new_object());
+    put_number(effect, "kl_divergence", found->kl_divergence);
+    put_number(effect, "kl_standard_error", found->kl_standard_error);
     put_number(effect, "top_token_changed", found->top_token_changed);
     put_number(effect, "perplexity", found->perplexity);
 }
 
 static void add_decisions(json_object *list, result_file *file, const accuracy_bound *bound) {
     decision_list found = decide_how_to_send(file, bound);
-    for (size_t i = 0; i < found.count; i++) {
-        const decision *job = &found.items[i];
+    FOR_EACH (job, found.items, found.count) {
+        const way *sent = job->advice.answer == ANSWER_FASTER ? job->advice.format : job->ways;
         json_object *object = append_object(list);
         put_text(object, "size_class", job->is_decode ? "Decode" : "Prefill");
         put_text(object, "answer", format_answer_names[job->advice.answer]);
@@ -262,6 +255,7 @@ static void add_decisions(json_object *list, result_file *file, const accuracy_b
             const way *one = &job->ways[at];
             describe_way(append_object(ways), one, bound);
             if (one == job->advice.format) put_count(roles, "format", at);
+            if (one == sent) put_count(roles, "sent", at);
             if (one == job->other_scale) put_count(roles, "other_scale", at);
         }
     }
@@ -281,7 +275,7 @@ static void describe_bound(json_object *object, const accuracy_bound *bound) {
     put_number(model, "perplexity", bound->model->perplexity);
 }
 
-/* Returns 0 if the file does not say. */
+/* Counts the CPUs that the sweep was allowed to use. Returns 0 if the file does not say. */
 static int allowed_cpu_count(const result_file *file) {
     const char *text = result_file_context(file, "allowed_cpus");
     AUTO_FREE cpu_lists *lists = allocate(1, sizeof *lists);
@@ -317,11 +311,9 @@ static void describe_file(json_object *object, const result_file *file) {
     put_count(object, "cpu_count", (uint64_t)allowed_cpu_count(file));
     put_flag(object, "was_busy", result_file_host_was_busy(file));
     json_object *failures = put_value(object, "failures", json_object_new_object());
-    for (size_t i = 0; i < file->count; i++) {
-        const result_row *row = &file->rows[i];
+    FOR_EACH (row, file->rows, file->count)
         if (row->error || !row_is_timed(row))
             put_text(failures, row->name, row->error ? row->error : "it has no usable time");
-    }
 }
 
 static void describe_run(json_object *object, joined_files *run, const joined_files *first,
@@ -353,17 +345,6 @@ static void describe_run(json_object *object, joined_files *run, const joined_fi
     representatives_free(&chosen);
 }
 
-static void describe_axes(json_object *by_name) {
-    for (axis which = 0; which < AXIS_COUNT && *axis_name(which); which++) {
-        json_object *object = put_value(by_name, axis_name(which), json_object_new_object());
-        AUTO_FREE char *usual = case_axis_text(&default_case, which);
-        put_text(object, "default", usual);
-        put_flag(object, "size", axis_is(which, TAG_SIZE));
-        put_flag(object, "format", axis_is(which, TAG_FORMAT));
-        put_flag(object, "tuning", axis_is(which, TAG_TUNING));
-    }
-}
-
 static void describe_metrics(json_object *by_field) {
     FOR_EACH (info, metrics, METRIC_COUNT) {
         json_object *object = put_value(by_field, info->field, json_object_new_object());
@@ -373,26 +354,35 @@ static void describe_metrics(json_object *by_field) {
     }
 }
 
-static void describe_formats_and_ops(json_object *root) {
-    json_object *groups = put_value(root, "default_groups", json_object_new_object());
+/* Writes what Python must know of axes, formats, ops and verdicts. */
+static void describe_rules(json_object *rules) {
+    json_object *defaults = put_value(rules, "defaults", json_object_new_object());
+    json_object *tags = put_value(rules, "tags", json_object_new_object());
+    for (axis which = 0; which < AXIS_COUNT && *axis_name(which); which++) {
+        AUTO_FREE char *usual = case_axis_text(&default_case, which);
+        put_text(defaults, axis_name(which), usual);
+        if (axis_is(which, TAG_SIZE)) put_text(tags, axis_name(which), "size");
+        if (axis_is(which, TAG_FORMAT)) put_text(tags, axis_name(which), "format");
+        if (axis_is(which, TAG_TUNING)) put_text(tags, axis_name(which), "tuning");
+    }
+    json_object *groups = put_value(rules, "default_groups", json_object_new_object());
     for (qc_scale scale = 0; qc_scale_names[scale]; scale++)
         put_count(groups, qc_scale_names[scale], qc_format_group((qc_format){.scale = scale}));
-    json_object *names = put_value(root, "ranks_are_inputs", json_object_new_array());
+    json_object *names = put_value(rules, "ranks_are_inputs", json_object_new_array());
     FOR_EACH (op, ops, OP_COUNT)
         if (op->sums && !op->is_collective)
             json_object_array_add(names, json_object_new_string(op->name));
+    put_count(rules, "least_repetitions", COMPARISON_LEAST_REPETITIONS);
+    put_number(rules, "noisy_spread", NOISY_SPREAD);
+    put_number(rules, "threshold", COMPARISON_THRESHOLD);
 }
 
 static bool write_files(FILE *feed, const result_file *files, size_t file_count,
                         const accuracy_bound *bound, problem *why) {
     json_object *root = json_object_new_object();
     describe_bound(put_value(root, "bound", json_object_new_object()), bound);
-    describe_axes(put_value(root, "axes", json_object_new_object()));
     describe_metrics(put_value(root, "metrics", json_object_new_object()));
-    describe_formats_and_ops(root);
-    put_count(root, "least_repetitions", COMPARISON_LEAST_REPETITIONS);
-    put_number(root, "noisy_spread", NOISY_SPREAD);
-    put_number(root, "threshold", COMPARISON_THRESHOLD);
+    describe_rules(put_value(root, "rules", json_object_new_object()));
     json_object *list = put_value(root, "runs", json_object_new_array());
     joined_files runs[MAX_FILES];
     const size_t count = join_files(files, file_count, runs);

@@ -39,7 +39,7 @@ class Finding:
 
 
 def gaps(run: Run) -> Iterator[str]:
-    """What is missing from the whole page."""
+    """Yields a warning for each thing that the page leaves out, or that taints all its times."""
     flaws = Counter(case.flaw for case in run.cases)
     if wrong := [case for case in run.cases if case.wrong]:
         first = ": ".join(filter(None, (wrong[0].name, printable(wrong[0].first_wrong))))
@@ -89,7 +89,7 @@ def first_few(sentences: list[str], limit: int) -> list[str]:
 
 
 def tally(pairs: list[Pair]) -> str:
-    """Such as "faster in 3 of 4 cases and too close to call in 1"."""
+    """Counts verdicts, as in "faster in 3 of 4 cases and too close to call in 1"."""
     if len(pairs) == 1:
         return VERDICTS[pairs[0].verdict]
     counts = Counter(pair.verdict for pair in pairs)
@@ -165,7 +165,7 @@ def per_host(study: Study) -> Iterator[Finding]:
 
 
 def by_baseline(study: Study) -> list[list[Pair]]:
-    """Pairs of one op, one kind of input and one baseline, less those that `quantizing` has."""
+    """Gathers pairs by op, kind of input and baseline. It skips what quantizing() reports."""
     by_kind = defaultdict(list)
     answered = set(study.quantizing)
     for pair in study.pairs:
@@ -235,7 +235,7 @@ def baselines(study: Study) -> Iterator[Finding]:
 
 
 def stretches(survey: Survey) -> list[tuple[set[str], list[str]]]:
-    """Runs of sizes, each with the values that are never clearly beaten there."""
+    """Joins neighbouring sizes for as long as some values may be the best at all of them."""
     runs: list[tuple[set[str], list[str]]] = []
     for size, row in survey.by_size.items():
         values = {value for value, pair in row.items() if pair.may_be_best}
@@ -313,7 +313,7 @@ def findings_of(study: Study) -> list[Finding]:
 
 
 def side_by_side(studies: list[Study]) -> list[Finding]:
-    """Each run against the first, on the cases that both have, less the baselines."""
+    """Sets each run against the first, on the cases of qcoll itself that both have."""
     first, *others = studies
     sentences = []
     for study in others:

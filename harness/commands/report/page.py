@@ -96,7 +96,7 @@ def card(finding: Finding) -> Html:
 
 
 def prose(text: str) -> Iterator[str]:
-    """A browser would break a line inside a flag."""
+    """Marks up each --flag in the text, so that a browser does not break a line inside it."""
     for at, part in enumerate(re.split(r"(--[a-z-]+)", text)):
         yield tag("span", part, kind="flag") if at % 2 else part
 
@@ -136,14 +136,6 @@ def first_screen(studies: list[Study]) -> Iterator[Html]:
             yield tag("div", *map(advice_card, found), kind="runs")
 
 
-def time_ratio(way: Way) -> str:
-    if not way.against_floats:
-        return ""
-    ratio = way.against_floats.speedup.inverse
-    interval = words.interval(ratio, words.digits)
-    return words.times(ratio.value) + f" ({interval})" * bool(interval)
-
-
 def way_columns(bound: Bound, decision: Decision) -> dict[str, Callable[[Way], str]]:
     def outcome(way: Way) -> str:
         if way.answer in (Answer.NO_BOUND, Answer.NOT_EVALUATED):
@@ -164,7 +156,7 @@ def way_columns(bound: Bound, decision: Decision) -> dict[str, Callable[[Way], s
         "Chunk": advice.chunk,
         "Cores": advice.cores,
         "Time": time,
-        "Time against unquantized": time_ratio,
+        "Time against unquantized": advice.time_ratio,
         **(on_model if bound.model else {}),
         "SNR": advice.signal_to_noise,
         HOST_BYTES: lambda way: host_bytes(way.case),
@@ -273,7 +265,7 @@ SUM_COLUMNS: dict[str, Callable[[Pair], str]] = {
     "Interval": lambda pair: words.interval(pair.speedup, words.digits),
     "Verdict": lambda pair: pair.verdict,
     HOST_BYTES: lambda pair: host_bytes(pair.case),
-    "The same, exact": lambda pair: host_bytes(pair.baseline),
+    "Bytes per element, exact": lambda pair: host_bytes(pair.baseline),
     "SNR": lambda pair: snr(pair.case),
     "SNR, exact": lambda pair: snr(pair.baseline),
 }
@@ -294,7 +286,7 @@ def case_columns(rules: Rules) -> dict[str, Callable[[Case], str]]:
 def numbers(
     columns: dict[str, Callable[[Row], str]], rows: Sequence[Row], kind: str = "numbers"
 ) -> Html:
-    """Columns with nothing in them are left out."""
+    """Makes a table, without the columns that are empty in every row."""
     cells = {title: [cell(row) for row in rows] for title, cell in columns.items()}
     filled = {title: texts for title, texts in cells.items() if any(texts)}
     return table(list(filled), zip(*filled.values(), strict=True), kind)

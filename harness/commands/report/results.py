@@ -21,7 +21,7 @@ class Tag(enum.Enum):
 
 
 class Answer(enum.Enum):
-    """These are the values of format_answer, in harness/results/format_advice.h."""
+    """Whether to quantize. It mirrors format_answer in harness/results/format_advice.h."""
 
     FASTER = "faster"
     NO_BOUND = "no bound given"
@@ -33,7 +33,7 @@ class Answer(enum.Enum):
 
 
 class Flaw(enum.Enum):
-    """Why nothing is concluded from a row's time, as row_flaw() in harness/results/best.c says it."""
+    """Why a row's time proves nothing. It mirrors row_flaw() in harness/results/best.c."""
 
     WRONG = "wrong results"
     NO_TIME = "no time"
@@ -48,7 +48,7 @@ Axes = Collection[str | Tag]
 class Model:
     name: str
     ranks: int
-    hosts: int  # of per-host sums; 0 for exact ones
+    hosts: int  # Per-host sums were evaluated for this many hosts. It is 0 for exact sums.
     tokens: int
     hidden_size: int
     perplexity: float | None = None
@@ -78,9 +78,9 @@ class Rules:
 
     tags: dict[str, Tag]
     defaults: dict[str, str]
-    metrics: dict[str, Metric]  # by field
-    default_groups: dict[str, int]  # by scale
-    ranks_are_inputs: list[str]  # the ops for which that is so
+    metrics: dict[str, Metric]  # The key is the metric's field in a result file.
+    default_groups: dict[str, int]  # The key is a scale, such as "mx".
+    ranks_are_inputs: list[str]  # In these ops, the `ranks` axis counts the inputs of a kernel.
     least_repetitions: int
     threshold: float
     noisy_spread: float
@@ -104,14 +104,14 @@ class Estimate:
 @dataclass(eq=False)
 class Case:
     name: str
-    axes: dict[str, str]  # `op`, and `elements` even for a shape
+    axes: dict[str, str]  # This includes `op`, and has `elements` even if the name has a shape.
     rules: Rules
     seconds: Estimate
     repetitions: int = 0
     metrics: dict[str, float] = field(default_factory=dict)
-    is_subject: bool = True  # the library's or another program's, and not a mere baseline
-    is_limit: bool = False
-    is_external: bool = False  # another library's
+    is_subject: bool = True  # This is false for a row that is only a baseline.
+    is_limit: bool = False  # The row is the roofline.
+    is_external: bool = False  # The row times another library.
     is_noisy: bool = False
     unbound: bool = False
     flaw: Flaw | None = None
@@ -154,24 +154,24 @@ class Pair:
     case: Case
     baseline: Case
     speedup: Estimate
-    verdict: str  # of the case, as `qcoll compare` names it
+    verdict: str  # This says what `qcoll compare` would of the case, such as "faster".
     may_be_best: bool = False  # Only pairs against the fastest have this; see results/best.h.
 
 
 @dataclass(eq=False)
 class Way:
-    """This is the `way` of format_advice.h."""
+    """One way to send a tensor, in a format or unquantized, at its best settings."""
 
     case: Case
     against_floats: Pair | None  # None unless both times are sound
     answer: Answer | None  # None for the unquantized way
-    settings: dict[str, str]  # by axis, those at their default too
+    settings: dict[str, str]  # This has a value for every axis, even where it is the default.
     bits_per_element: float
     is_outrun: bool
     is_near_bound: bool = False
     chunk_used: int = 0
     snr_db: float | None = None
-    effect: dict[str, float] = field(default_factory=dict)  # on the model
+    effect: dict[str, float] = field(default_factory=dict)  # These figures come from the model.
 
     @property
     def is_quantized(self) -> bool:
@@ -180,12 +180,13 @@ class Way:
 
 @dataclass(eq=False)
 class Decision:
-    """This is the `decision` of decision.h."""
+    """The ways in which one job was sent, and the answer to whether it should be quantized."""
 
     size_class: str
     ways: list[Way]
     answer: Answer
-    format: Way  # the one that the answer rests on
+    format: Way  # The answer rests on this format.
+    sent: Way  # This is the advised format, or else the unquantized way.
     other_scale: Way | None = None
 
     @property
@@ -193,13 +194,8 @@ class Decision:
         return self.ways[0]
 
     @property
-    def sent(self) -> Way:
-        """The advised format, or else the unquantized way."""
-        return self.format if self.answer is Answer.FASTER else self.floats
-
-    @property
     def case(self) -> Case:
-        """One that describes the job. A failed case does not know its hosts."""
+        """Picks a case to describe the job by, avoiding failed ones, which lack their hosts."""
         return max((way.case for way in self.ways), key=lambda case: case.count("hosts"))
 
 
@@ -207,8 +203,8 @@ class Decision:
 class File:
     path: Path
     context: dict[str, Any]
-    failures: dict[str, str]  # by row, why it has no time
-    cpu_count: int  # that the sweep could use; 0 if the file does not say
+    failures: dict[str, str]  # This says, by row name, why a row has no time.
+    cpu_count: int  # The sweep could use this many CPUs. It is 0 if the file does not say.
     was_busy: bool
 
     @property
@@ -233,14 +229,14 @@ class File:
 @dataclass(eq=False)
 class Run:
     file: File
-    guests: list[File]  # of baselines or peers, measured on the same machine
+    guests: list[File]  # These files add baselines or other libraries from the same machine.
     rules: Rules
     cases: list[Case]
-    representatives: list[Case]  # one for all tunings of a piece of work
-    against_baselines: list[Pair]  # of representatives
-    against_fastest: dict[str, list[Pair]]  # by the one axis on which the two differ
-    against_exact: list[Pair]  # of per-host sums that span hosts
-    against_first: list[Pair]  # the same case in the first run
+    representatives: list[Case]  # Each stands for all the tunings of its piece of work.
+    against_baselines: list[Pair]  # Only representatives are paired here.
+    against_fastest: dict[str, list[Pair]]  # The key is the one axis on which a pair differs.
+    against_exact: list[Pair]  # These set per-host sums across hosts against exact sums.
+    against_first: list[Pair]  # Each baseline is the same case in the report's first run.
     decisions: list[Decision]
     label: str = ""
 
@@ -275,6 +271,11 @@ def untimed_case(name: str, axes: dict[str, str | int], rules: Rules) -> Case:
     return Case(printable(name), load_axes(axes), rules, never, flaw=Flaw.NO_TIME)
 
 
+def load_pair(fields: dict[str, Any], cases: dict[str, Case], baselines: dict[str, Case]) -> Pair:
+    case, baseline = cases[fields.pop("row")], baselines[fields.pop("baseline")]
+    return Pair(case, baseline, Estimate(**fields.pop("speedup")), **fields)
+
+
 def load_file(file: dict[str, Any]) -> File:
     context = file["context"] if isinstance(file["context"], dict) else {}
     return File(Path(file["path"]), context, file["failures"], file["cpu_count"], file["was_busy"])
@@ -284,18 +285,13 @@ def load_run(
     run: dict[str, Any], rules: Rules, cases: dict[str, Case], first: dict[str, Case]
 ) -> Run:
     def pairs(listed: list[dict[str, Any]], baselines: dict[str, Case] = cases) -> list[Pair]:
-        return [
-            Pair(
-                cases[p.pop("row")], baselines[p.pop("baseline")], Estimate(**p.pop("speedup")), **p
-            )
-            for p in listed
-        ]
+        return [load_pair(fields, cases, baselines) for fields in listed]
 
     def way(fields: dict[str, Any]) -> Way:
         name, pair = fields.pop("row"), fields.pop("against_floats", None)
         return Way(
             cases.get(name) or untimed_case(name, fields.pop("axes"), rules),
-            pairs([pair])[0] if pair else None,
+            load_pair(pair, cases, cases) if pair else None,
             Answer(fields.pop("answer")) if "answer" in fields else None,
             **fields,
         )
@@ -321,7 +317,7 @@ def load_run(
 
 
 def label_runs(runs: list[Run]) -> None:
-    """By the first of CPU, host, file name and position that tells them all apart."""
+    """Labels the runs by the first of CPU, host, file name and position that tells them apart."""
     files = [run.file for run in runs]
     for labels in (
         [re.sub(r"\((R|TM)\)| \(family.*| Processor| CPU", "", file.text("cpu")) for file in files],
@@ -339,17 +335,9 @@ def load_runs(text: bytes) -> list[Run]:
     feed = json.loads(text.decode(errors="replace"))
     if model := feed["bound"].pop("model", None):
         model = Model(printable(model.pop("name")), **model)
-    rules = Rules(
-        {name: tag for name, axis in feed["axes"].items() for tag in Tag if axis[tag.value]},
-        {name: axis["default"] for name, axis in feed["axes"].items()},
-        {name: Metric(**metric) for name, metric in feed["metrics"].items()},
-        feed["default_groups"],
-        feed["ranks_are_inputs"],
-        feed["least_repetitions"],
-        feed["threshold"],
-        feed["noisy_spread"],
-        Bound(model, **feed["bound"]),
-    )
+    tags = {axis: Tag(tag) for axis, tag in feed["rules"].pop("tags").items()}
+    metrics = {name: Metric(**metric) for name, metric in feed["metrics"].items()}
+    rules = Rules(tags, metrics=metrics, bound=Bound(model, **feed["bound"]), **feed["rules"])
     cases = [
         {name: load_case(name, row, rules) for name, row in run["rows"].items()}
         for run in feed["runs"]
