@@ -77,7 +77,8 @@ static drift drift_of_controls(const comparison *result) {
 }
 
 /* Allows for changes in the machine's speed. They can be taken out only where both sides of a pair
- * shared them, as in one file, or where controls measure them. Elsewhere they widen the interval. */
+ * shared them, as in one file, or where controls measure them. Elsewhere they widen the interval.
+ */
 static void account_for_machine(comparison *result, result_file *files, size_t file_count) {
     if (result->mode == COMPARE_PAIRED) return;
     if (result->mode == COMPARE_RUNS && drift_of_controls(result).controls) {
@@ -128,7 +129,8 @@ static verdict decide(const comparison *result, estimate adjusted, double correc
     return verdict_on(adjusted, margin, corrected_p < COMPARISON_ALPHA && measured > margin / 2);
 }
 
-/* Returns how many repetitions would give a verdict if ratio and spread held, or 0 if none would. */
+/* Returns how many repetitions would give a verdict if ratio and spread held, or 0 if none would.
+ */
 static size_t repetitions_needed(const comparison *result, const row_pair *pair, size_t tests) {
     const size_t now = repetitions_of(pair);
     if (now < COMPARISON_LEAST_REPETITIONS) return USUAL_REPETITIONS;

@@ -1,7 +1,5 @@
 #include "results/format_advice.h"
 
-#include "results/best.h"
-
 const char *const format_answer_names[] = {
     [ANSWER_FASTER] = "faster",
     [ANSWER_NO_BOUND] = "no bound given",
@@ -26,11 +24,6 @@ format_answer answer_for(const way *format, const accuracy_bound *bound) {
     if (speed->verdict != FASTER) return gains_nothing(speed) ? ANSWER_NO_GAIN : ANSWER_CANNOT_TELL;
     if (!has_bound(bound)) return ANSWER_NO_BOUND;
     return meets_bound(bound, format->loss) ? ANSWER_FASTER : ANSWER_NOT_EVALUATED;
-}
-
-/* Enters a format for choose_best(), so that a tie in time goes to the more accurate format. */
-static contender format_contender(double log_time, format_loss loss) {
-    return (contender){.log_time = log_time, .departure = loss_rank(loss)};
 }
 
 static const way *best_of_faster(way *formats, size_t count, const accuracy_bound *bound) {

@@ -3,10 +3,8 @@
 #ifndef HARNESS_RESULTS_FORMAT_ADVICE_H
 #define HARNESS_RESULTS_FORMAT_ADVICE_H
 
-#include <math.h>
-
 #include "results/accuracy_bound.h"
-#include "results/comparison.h"
+#include "results/best.h"
 
 /* What is known of one format. The answer for a collective is the first in this list that any of
  * its formats has. The last two mean "do not quantize", which thus needs every format ruled out. */
@@ -32,6 +30,11 @@ typedef struct way {
 
 static inline row_pair untimed_pair(void) {
     return (row_pair){.ratio = NAN, .ratio_low = NAN, .ratio_high = NAN, .verdict = INCONCLUSIVE};
+}
+
+/* Enters a format for choose_best(), so that a tie in time goes to the more accurate format. */
+static inline contender format_contender(double log_time, format_loss loss) {
+    return (contender){.log_time = log_time, .departure = loss_rank(loss)};
 }
 
 format_answer answer_for(const way *format, const accuracy_bound *bound);

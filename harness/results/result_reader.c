@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/json_fields.h"
 #include "base/quoting.h"
+#include "machine/topology.h"
 #include "results/row_name.h"
 
 enum { AMBIGUOUS = -1 };
@@ -248,11 +249,30 @@ static bool take_entry(void *context, json_object *root, json_object *entry, pro
            fail(why, "entry %zu of \"benchmarks\": %s", file->entries, why->text);
 }
 
+int result_file_cpu_count(const result_file *file) {
+    const char *text = result_file_context(file, "allowed_cpus");
+    AUTO_FREE cpu_lists *lists = allocate(1, sizeof *lists);
+    return text && cpu_lists_parse(text, lists, &(problem){0}) ? lists->starts[1] : 0;
+}
+
+/* A result from before 0.3 does not say which rows shared CPUs, but those with more workers than
+ * CPUs must have. Under MPI the file knows only the first rank's CPUs. */
+static void find_shared_cpus(result_file *file) {
+    const int cpus = result_file_cpu_count(file);
+    FOR_EACH (row, file->rows, cpus ? file->count : 0) {
+        if (row->own_cpus || !result_row_has_our_op(row)) continue;
+        const bench_case *c = &row->axes->values;
+        const int ranks = case_is_collective(c) ? c->ranks : 1;
+        row->shared_cpus |= c->launch != LAUNCH_MPI && (int64_t)ranks * c->workers > cpus;
+    }
+}
+
 bool result_file_read(const char *path, result_file *file, problem *why) {
     *file = (result_file){.path = valid_utf8(path)};
     json_object *root = read_json_file(path, "benchmarks", take_entry, file, why);
     if (!root) return false;
     result_file_add_outline(file, root);
+    find_shared_cpus(file);
     const bool done =
         json_object_is_type(member(root, "benchmarks"), json_type_array)
             ? has_known_version(root, why)

@@ -92,6 +92,9 @@ void result_file_add_run(result_file *file, const result_file *run);
 /* Returns a member of the file's context as text, or NULL if it is missing. */
 const char *result_file_context(const result_file *file, const char *key);
 
+/* Counts the CPUs that the sweep was allowed to use. Returns 0 if the file does not say. */
+int result_file_cpu_count(const result_file *file);
+
 /* Returns true if the file says that other programs kept the sweep's CPUs busy. */
 bool result_file_host_was_busy(const result_file *file);
 

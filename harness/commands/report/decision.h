@@ -2,7 +2,6 @@
 #ifndef HARNESS_COMMANDS_REPORT_DECISION_H
 #define HARNESS_COMMANDS_REPORT_DECISION_H
 
-#include "results/best.h"
 #include "results/format_advice.h"
 
 /* One job: the same tensors under the same conditions, sent in several ways. */

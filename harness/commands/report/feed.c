@@ -7,7 +7,6 @@
 
 #include "base/json_fields.h"
 #include "commands/report/decision.h"
-#include "machine/topology.h"
 #include "results/home_folders.h"
 #include "results/representatives.h"
 #include "results/result_writer.h"
@@ -275,25 +274,6 @@ static void describe_bound(json_object *object, const accuracy_bound *bound) {
     put_number(model, "perplexity", bound->model->perplexity);
 }
 
-/* Counts the CPUs that the sweep was allowed to use. Returns 0 if the file does not say. */
-static int allowed_cpu_count(const result_file *file) {
-    const char *text = result_file_context(file, "allowed_cpus");
-    AUTO_FREE cpu_lists *lists = allocate(1, sizeof *lists);
-    return text && cpu_lists_parse(text, lists, &(problem){0}) ? lists->starts[1] : 0;
-}
-
-/* A result from before 0.3 does not say which rows shared CPUs, but those with more workers than
- * CPUs must have. Under MPI the file knows only the first rank's CPUs. */
-static void find_shared_cpus(result_file *file) {
-    const int cpus = allowed_cpu_count(file);
-    FOR_EACH (row, file->rows, cpus ? file->count : 0) {
-        if (row->own_cpus || !result_row_has_our_op(row)) continue;
-        const bench_case *c = &row->axes->values;
-        const int ranks = case_is_collective(c) ? c->ranks : 1;
-        row->shared_cpus |= c->launch != LAUNCH_MPI && (int64_t)ranks * c->workers > cpus;
-    }
-}
-
 /* A page is for others to read, and a result from before 0.3 may name home folders. */
 static void hide_homes_in(json_object *value) {
     for (size_t i = 0; i < length_of(value); i++)
@@ -308,7 +288,7 @@ static void describe_file(json_object *object, const result_file *file) {
     hide_homes_in(member(file->context, "profile"));
     put_text(object, "path", file->path);
     put_value(object, "context", json_object_get(file->context));
-    put_count(object, "cpu_count", (uint64_t)allowed_cpu_count(file));
+    put_count(object, "cpu_count", (uint64_t)result_file_cpu_count(file));
     put_flag(object, "was_busy", result_file_host_was_busy(file));
     json_object *failures = put_value(object, "failures", json_object_new_object());
     FOR_EACH (row, file->rows, file->count)
@@ -408,8 +388,6 @@ bool report_feed_write(FILE *feed, const request *asked, problem *why) {
     bool done = true;
     for (size_t i = 0; done && i < asked->operands.count; i++)
         done = read_result(asked->operands.items[i], files, &count, why);
-    for (size_t i = 0; done && i < count; i++)
-        find_shared_cpus(&files[i]);
     accuracy_file model = {0};
     accuracy_bound bound;
     done = done && accuracy_bound_read(asked, &model, &bound, why);

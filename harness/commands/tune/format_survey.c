@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "commands/tune/collectives.h"
+#include "results/format_advice.h"
 
 /* A longer group is at most this much more accurate than a shorter one. */
 #define GROUP_GAIN_DB 1.0
@@ -105,7 +106,7 @@ void survey_formats(test_bench *bench, const bench_case *c, const format_list *l
     surveyed_format *raced = &survey->rows[survey->count];
     for (size_t i = 0; i < count; i++) {
         raced[i] = surveyed(&candidates[i], bound->model);
-        entries[i] = (contender){candidates[i].loss, .departure = loss_rank(raced[i].loss)};
+        entries[i] = format_contender(candidates[i].loss, raced[i].loss);
     }
     survey->count += count;
     survey->chosen = &raced[choose_best(entries, count)];
