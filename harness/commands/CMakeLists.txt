@@ -11,7 +11,7 @@ qcoll_lab_part(commands
     sweep/time.c
     topo/command.c topo/measure.c topo/topo.c
     tune/budget.c tune/collectives.c tune/command.c tune/config_writer.c tune/format_survey.c
-    tune/format_table.c tune/kernels.c tune/plan.c tune/profile_writer.c tune/size_range.c
+    tune/format_table.c tune/kernels.c tune/plan.c tune/profile_writer.c
     tune/table.c tune/timing.c tune/tune.c tune/tuner.c tune/weights.c
   LINKS qcoll_results qcoll_runner qcoll_checked)
 target_include_directories(qcoll_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -22,8 +22,8 @@ static bench_case tuned_case(const tune_plan *plan, const bench_case *c) {
     return case_with_tuning(c, task ? tuning_of(&task->result.settings) : (qc_tuning){0});
 }
 
-/* A format that did not lead the race was not timed beside the unquantized call, so it cannot be
- * advised. If it has too few samples, or they are shorter than that call's, it is not ruled out. */
+/* A format that lost the race was not timed beside the unquantized call, so it is never advised.
+ * It is ruled out only if it has enough samples, and they show no gain over that call. */
 static row_pair loser_against_floats(const surveyed_format *row, const surveyed_format *floats) {
     row_pair pair = untimed_pair();
     pair.ratio = row->seconds / floats->seconds;

@@ -27,10 +27,10 @@ typedef struct format_survey {
     surveyed_format *chosen; /* the one to tune, or NULL if none meets the bound */
 } format_survey;
 
-/* Gives a name such as "int8/pt" or "e4m3/mx floor". */
+/* Returns a name such as "int8/pt" or "e4m3/mx floor". */
 short_text show_format(qc_format format);
 
-/* `model` may be NULL. */
+/* Returns a timed candidate's row. `model` is the accuracy file, or NULL. */
 surveyed_format surveyed(const candidate *one, const accuracy_file *model);
 
 /* Adds the format unless the list has it. */

@@ -179,14 +179,6 @@ void tune_plan_free(tune_plan *plan) {
     text_list_free(&plan->shadowed);
 }
 
-size_range tune_task_range(const tune_plan *plan, const tune_task *task) {
-    size_range range = range_around(task->target.c.elements);
-    FOR_EACH (other, plan->tasks, plan->count)
-        if (has_choice(&other->result) && have_same_job(other, task))
-            range_share(&range, other->target.c.elements);
-    return range;
-}
-
 size_t tune_plan_finished(const tune_plan *plan) {
     size_t count = 0;
     FOR_EACH (task, plan->tasks, plan->count)

@@ -6,7 +6,6 @@
 #include "cases/workload/workload.h"
 #include "commands/tune/collectives.h"
 #include "commands/tune/format_survey.h"
-#include "commands/tune/size_range.h"
 #include "commands/tune/tuner.h"
 #include "results/format_advice.h"
 
@@ -16,7 +15,7 @@ typedef struct tune_advice {
     bool given;
     format_answer answer; /* If it is ANSWER_FASTER, the format is the survey's chosen one. */
     surveyed_format floats;
-    row_pair against_floats; /* the chosen format's time against theirs */
+    row_pair against_floats; /* the chosen format's time against the unquantized one */
     bool shared_cpus;
 } tune_advice;
 
@@ -75,7 +74,7 @@ bool have_same_job(const tune_task *a, const tune_task *b);
 /* Orders tasks by job and then by size, for qsort(). */
 int compare_tasks(const void *first, const void *second);
 
-/* No choice has a value with which a user's kernel had a fault, at any size. */
+/* Tunes the tasks in turn. A value with which a user's kernel has a fault is chosen at no size. */
 void tune_plan_run(tune_plan *plan, test_bench *bench, double budget_seconds);
 
 /* Counts the tasks that have a choice. */
@@ -86,6 +85,11 @@ void tune_plan_weigh(tune_plan *plan);
 
 /* Tells each of the workload's calls what it took here, and what the profile saves. */
 void tune_plan_find_savings(const tune_plan *plan);
+
+typedef struct size_range {
+    size_t first, last; /* Both ends are included. */
+    size_t gap;         /* how many sizes between this range and the next have no entry */
+} size_range;
 
 /* Returns the sizes that a finished task's entry in the profile covers. */
 size_range tune_task_range(const tune_plan *plan, const tune_task *task);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "commands/tune/plan.h"
 #include "platform/cpu.h"
+#include "platform/sizes.h"
 #include "simd/kernels.h"
 #include "tuning/profile.h"
 
@@ -37,6 +38,31 @@ static bool check_profile(const tune_plan *plan, const case_list *list, problem 
             return fail(why, "a profile is for one instruction set, so --isa takes one value here");
     }
     return plan->count || nothing_to_tune(why);
+}
+
+/* Returns the last size that is nearer to `below` than to `above`, by ratio. */
+static size_t border(size_t below, size_t above) {
+    const size_t middle = (size_t)(sqrt((double)below) * sqrt((double)above) * (1 + 1e-12));
+    return qc_min(qc_max(middle, below), above - 1);
+}
+
+/* An entry reaches halfway to the job's next tuned size, but at most down to a quarter of its own
+ * size and up to four times it. Beyond that, the library's built-in rule is the better guess. */
+size_range tune_task_range(const tune_plan *plan, const tune_task *task) {
+    enum { REACH = 4 };
+    const size_t size = task->target.c.elements;
+    size_range range = {size / REACH, size * REACH, 0};
+    size_t next = SIZE_MAX;
+    FOR_EACH (other, plan->tasks, plan->count) {
+        if (!has_choice(&other->result) || !have_same_job(other, task)) continue;
+        const size_t tuned = other->target.c.elements;
+        if (tuned < size) range.first = qc_max(range.first, border(tuned, size) + 1);
+        if (tuned > size) next = qc_min(next, tuned);
+    }
+    if (next == SIZE_MAX) return range;
+    range.last = qc_min(range.last, border(size, next));
+    range.gap = qc_max(next / REACH, border(size, next) + 1) - range.last - 1;
+    return range;
 }
 
 static void write_entry(FILE *stream, const tune_plan *plan, const tune_task *task) {

@@ -109,8 +109,8 @@ void print_tune_plan(const tune_plan *plan, double budget_seconds) {
     for (size_t i = 0, count; i < plan->count; i += count) {
         const tune_task *first = &plan->tasks[i];
         count = section_length(plan, first);
-        /* A kind that fits its settings as the search goes has no values to count beforehand. */
-        const bool has_values = !first->target.kind->fit;
+        /* A collective's values depend on what the search finds, so only its sizes are listed. */
+        const bool has_values = !case_is_collective(&first->target.c);
         if (has_values) putchar('\n');
         print_heading(first);
         if (has_values) {
@@ -135,13 +135,17 @@ static bool needs_more_time(const tune_task *task) {
 }
 
 void print_tune_results(const tune_plan *plan) {
-    bool short_of_time = false, has_errors = false;
+    bool short_of_time = false, has_errors = false, has_chunks = false;
     for (size_t i = 0, count; i < plan->count; i += count) {
         const tune_task *first = &plan->tasks[i];
         count = section_length(plan, first);
         print_heading(first);
-        print_table(plan, first, count);
+        bool has_rows = false;
+        FOR_EACH (task, first, count)
+            has_rows |= has_row(task);
+        if (has_rows) print_table(plan, first, count);
         FOR_EACH (task, first, count) {
+            has_chunks |= task->result.good_to > 0;
             print_survey(&plan->bound, task);
             short_of_time |= needs_more_time(task);
             has_errors |= task->survey != NULL;
@@ -151,6 +155,9 @@ void print_tune_results(const tune_plan *plan) {
     printf("Times are from fresh samples. A ratio above 1 means that the choice is faster.\n"
            "=: a tie, within %g%%. ~: noise or shared CPUs hide the answer.\n",
            100 * COMPARISON_THRESHOLD);
+    if (has_chunks)
+        printf("Good chunks are not clearly %g%% slower than the best.\n",
+               100 * COMPARISON_THRESHOLD);
     if (has_errors && !plan->bound.model)
         puts("SNR does not say what a model loses: python -m qcoll.evaluate MODEL measures that, "
              "for --accuracy.");

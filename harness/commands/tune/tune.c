@@ -84,7 +84,8 @@ static void say_left_out(const text_list *names, const char *reason) {
         say("left out %zu case%s %s:%s", names->count, plural(names->count), reason, list);
 }
 
-/* Users' kernels are tuned on every op that they take, and a bound needs floats to quantize. */
+/* Without --op, users' kernels are tuned on every op that they take. Without --in, a bound on the
+ * error gets bf16, as it needs floats to quantize. */
 static bool set_default_axes(request *asked, const tune_plan *plan, problem *why) {
     AUTO_FREE char *kernel_ops = NULL;
     FOR_EACH (op, ops, OP_COUNT)
@@ -168,8 +169,7 @@ static int open_and_tune(request *asked, const tune_settings *settings, workload
 
     const tune_product *product = request_user_kernel(asked) ? &config_product : &profile_product;
     tune_plan plan = {product, asked, .bound = settings->bound, .workload = job};
-    /* The output is checked only after runner_open(), from which only rank 0 of an MPI job returns.
-     */
+    /* Only rank 0 of an MPI job gets this far, so only its output path is checked. */
     const bool needs_output = asked->output || (product->example && !settings->dry_run);
     int status = EXIT_FINE;
     if ((needs_output && !check_named_output(asked, product->example, &why)) ||

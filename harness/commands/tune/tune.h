@@ -1,4 +1,4 @@
-/* `qcoll tune`: searches on this machine, writes a profile, and shows what it found. */
+/* `qcoll tune` searches on this machine, writes a profile or a config, and shows what it found. */
 #ifndef HARNESS_COMMANDS_TUNE_TUNE_H
 #define HARNESS_COMMANDS_TUNE_TUNE_H
 
@@ -11,7 +11,7 @@ typedef struct tune_settings {
     bool dry_run;
 } tune_settings;
 
-/* Returns the exit status. */
+/* Tunes what the request asks for, and returns the exit status. */
 int tune_and_save(request *asked, const tune_settings *settings);
 
 #endif

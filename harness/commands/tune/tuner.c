@@ -172,13 +172,14 @@ static size_t chunk_beside_best(const search *s, const candidate *one) {
     return one->count && !case_compare(&c, &best) ? one->first.tuning.chunk_elements : 0;
 }
 
-/* Finds the unbroken range of good chunks around the best one, after a step that varied them. */
+/* After a step that varied the chunk, finds the unbroken range of chunks around the best one that
+ * the race did not drop as clearly slower. */
 static void note_good_chunks(search *s) {
     if (s->best.count < 2) return; /* single samples are too noisy to tell */
     const size_t best = s->best.first.tuning.chunk_elements;
     size_t bad_below = 0, bad_above = SIZE_MAX;
     FOR_EACH (one, s->step.candidates, s->step.count) {
-        if (!one->dropped || one->loss <= GOOD_MARGIN) continue;
+        if (!one->dropped) continue;
         const size_t chunk = chunk_beside_best(s, one);
         if (chunk < best) bad_below = qc_max(bad_below, chunk);
         if (chunk > best) bad_above = qc_min(bad_above, chunk);

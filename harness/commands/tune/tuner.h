@@ -4,9 +4,6 @@
 
 #include "commands/tune/kind.h"
 
-/* A chunk counts as good unless its log time is clearly this far behind the best. */
-#define GOOD_MARGIN TIE_MARGIN
-
 typedef struct tune_target {
     const tune_kind *kind;
     bench_case c; /* Its settings are the default: `auto`, or the first that the user listed. */
