@@ -1,4 +1,4 @@
-/* From lists of values to the cases that they span. */
+/* Expands a request's lists of axis values into cases, one for each combination. */
 #include <search.h>
 #include <stdlib.h>
 
@@ -10,13 +10,13 @@ enum { MAX_CASES = 100000, MAX_COMBINATIONS = 1000000 };
 
 typedef struct expansion {
     const sweep_spec *sweep;
-    bool is_used[IMPL_COUNT]; /* some sweep gives the impl an op that it has */
+    bool is_used[IMPL_COUNT]; /* whether some sweep pairs the impl with an op that it supports */
     core_counts cores;
     all_workers_fn *all_workers;
     void *context;
     case_list *list;
     size_t combinations;
-    void *seen; /* a search tree */
+    void *seen; /* a tsearch() tree of the cases so far, to drop repeats */
     problem *why;
 } expansion;
 
@@ -37,8 +37,9 @@ static void note_used_impls(expansion *e, const sweep_spec *sweep) {
         e->is_used[item->first] |= has_an_op_of(sweep, (case_impl)item->first);
 }
 
-/* A sweep over several ops names the baselines of them all, and each op takes those that fit. One
- * that fits no op keeps its cases, so that they are skipped with the reason. */
+/* Returns whether to drop a case silently because its impl was listed for another op. A sweep over
+ * several ops lists the baselines of them all, and each op takes those that support it. An impl
+ * that supports none of the ops keeps its cases, so that the user is told why they are skipped. */
 static bool is_for_another_op(const expansion *e, const bench_case *c) {
     if (impls[c->impl].has_op(&ops[c->op]) || !e->is_used[c->impl]) return false;
     const axis_list *listed = &e->sweep->lists[AXIS_IMPL];
@@ -65,7 +66,8 @@ static bool add_case(expansion *e, bench_case c) {
     return fail(e->why, "out of memory");
 }
 
-/* If there is no room for the range, its start is left, to be skipped with the reason. */
+/* Replaces `all` with the most workers that the case can have. If even the range's start is too
+ * many, the start is kept, so that the user is told why it is skipped. */
 static axis_item resolve_all(const expansion *e, bench_case c, axis_item item) {
     case_normalize(&c);
     int most = e->all_workers ? e->all_workers(e->context, &c) : 1;
@@ -75,8 +77,8 @@ static axis_item resolve_all(const expansion *e, bench_case c, axis_item item) {
     return item;
 }
 
-/* Doubling up to `all` also stops where a rank has a whole node or socket, and where the ranks
- * together have every core. */
+/* Returns the next worker count after `from` in a range that doubles up to `all`. That is `to`,
+ * unless a notable count lies between: a whole node or socket per rank, or every core in use. */
 static int64_t stop_on_the_way(const expansion *e, const bench_case *c, int64_t from, int64_t to) {
     const int ranks = case_is_collective(c) ? c->ranks : 1;
     const int stops[] = {e->cores.node, e->cores.socket, e->cores.machine / ranks};
@@ -85,7 +87,8 @@ static int64_t stop_on_the_way(const expansion *e, const bench_case *c, int64_t 
     return to;
 }
 
-/* Of the input of qcoll's own row, so that its baselines have as many. Scales do not count. */
+/* Converts a size in bytes to elements, not counting scales. It uses the input type of qcoll's own
+ * row, so that the baselines get the same number of elements. */
 static int64_t elements_in_bytes(bench_case c, int64_t bytes) {
     c.impl = IMPL_QCOLL;
     case_normalize(&c);
@@ -93,14 +96,16 @@ static int64_t elements_in_bytes(bench_case c, int64_t bytes) {
     return bytes * 8 / qc_types[type].bits;
 }
 
-/* Workers come last, since `all` depends on the ranks and the place. */
+/* Returns the axis to expand at a depth of the recursion. Workers come last, since `all` depends on
+ * the ranks and the place. */
 static axis axis_at(int depth) {
     return depth == AXIS_COUNT - 1 ? AXIS_WORKERS : (axis)(depth + (depth >= AXIS_WORKERS));
 }
 
 static bool expand_from(expansion *e, const bench_case *base, int depth);
 
-/* For --param NAME=all. An impl that lacks the parameter is run once. */
+/* Expands --param NAME=all into the values that the kernel declares. An impl that lacks the
+ * parameter is run once. */
 static bool expand_declared(expansion *e, bench_case c, int depth) {
     const axis which = axis_at(depth);
     const axis_values *declared = impl_param(c.impl, which);

@@ -1,4 +1,4 @@
-/* What -o means, for every command that takes it. */
+/* Checks the file that -o names, for every command that takes the flag. */
 #include <sys/stat.h>
 
 #include "base/output.h"

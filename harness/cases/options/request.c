@@ -1,5 +1,5 @@
-/* Lays the command's defaults, the config's [global], its sections and the flags over each other.
- */
+/* Builds a request from four layers, each overriding the one before: the command's defaults, the
+ * config's [global], one of its sections, and the flags. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +18,7 @@ typedef struct parser {
     const command *cmd;
     request *asked;
     entry_list flags, config;
-    text_list options_set; /* by the config */
+    text_list options_set; /* the options that the config has set so far */
     sweep_spec defaults, global, flagged;
     problem *why;
 } parser;
@@ -40,7 +40,7 @@ static bool is_param(const option *row) {
     return row && !strcmp(row->name, "param");
 }
 
-/* "unroll=1,2,4", and perhaps more of the kind after a comma. */
+/* Parses a --param value such as "unroll=1,2,4" or "unroll=1,2,lead=0,64". */
 static bool set_params(const parser *p, sweep_spec *sweep, const char *text) {
     AUTO_FREE char *copy = text_printf("%s", text);
     for (char *letter = copy; *letter; letter++)
@@ -111,7 +111,8 @@ static bool check_config_version(const char *text, problem *why) {
 static bool apply_config_entry(parser *p, const entry *e, sweep_spec *section, bool takes_options) {
     const axis which = axis_of(p, e->key);
     const option *row = option_find(p->cmd, e->key);
-    /* Its paths would claim the names that those of the flag need. */
+    /* If --impl overrides the config's kernels, do not register them: they could take the names
+     * that the flag's kernels need. */
     if (which == AXIS_IMPL && is_kernel_path(e->value) && p->flagged.lists[which].count)
         return true;
     bool done = true;
