@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "format/codec.h"
 #include "platform/random.h"
@@ -31,24 +32,25 @@ static float draw(uint64_t *state, bool heavy_tailed) {
     return (float)(x * sqrt(spread / square));
 }
 
-static float *draw_pool(uint64_t state, case_values values) {
-    float *pool = allocate(POOL_ELEMENTS, sizeof *pool);
-    for (size_t i = 0; i < POOL_ELEMENTS; i++)
+static float *draw_pool(uint64_t state, case_values values, size_t elements) {
+    float *pool = allocate(elements + BLOCK_ELEMENTS, sizeof *pool);
+    for (size_t i = 0; i < elements; i++)
         pool[i] = draw(&state, values == VALUES_HEAVY_TAILED);
-    if (values != VALUES_OUTLIERS) return pool;
 
     size_t channels[BLOCK_ELEMENTS];
     qc_random_order(&state, channels, BLOCK_ELEMENTS);
-    for (size_t first = 0; first < POOL_ELEMENTS; first += BLOCK_ELEMENTS)
+    for (size_t first = 0; values == VALUES_OUTLIERS && first < elements; first += BLOCK_ELEMENTS)
         for (int i = 0; i < OUTLIER_CHANNELS; i++)
             pool[first + channels[i]] *= OUTLIER_GAIN;
+    /* The first block comes again at the end, so that a block may start anywhere in the pool. */
+    memcpy(pool + elements, pool, BLOCK_ELEMENTS * sizeof *pool);
     return pool;
 }
 
 void inputs_select(inputs *from, case_values values) {
     from->values = values;
     if (values != VALUES_FILES && !from->pools[values])
-        from->pools[values] = draw_pool(from->seed, values);
+        from->pools[values] = draw_pool(from->seed, values, inputs_period(from));
 }
 
 void inputs_free(inputs *from) {
@@ -59,8 +61,8 @@ void inputs_free(inputs *from) {
 }
 
 size_t inputs_period(const inputs *from) {
-    if (from->values != VALUES_FILES) return POOL_ELEMENTS;
-    return qc_round_up(from->files->elements + 1, BLOCK_ELEMENTS);
+    if (from->values == VALUES_FILES) return qc_round_up(from->files->elements + 1, BLOCK_ELEMENTS);
+    return from->pool_blocks ? from->pool_blocks * BLOCK_ELEMENTS : POOL_ELEMENTS;
 }
 
 static uint32_t stored_group(const inputs *from) {
@@ -70,8 +72,9 @@ static uint32_t stored_group(const inputs *from) {
 /* Finds a block's values in the pool or in the files, and returns their encoding. */
 static qc_encoding find_block(const inputs *from, int source, size_t first, tensor *found) {
     if (from->values != VALUES_FILES) {
-        const size_t shift = (size_t)source * SOURCE_SHIFT_BLOCKS * BLOCK_ELEMENTS;
-        float *start = from->pools[from->values] + (first + shift) % POOL_ELEMENTS;
+        const size_t shift = (size_t)source * SOURCE_SHIFT_BLOCKS * BLOCK_ELEMENTS +
+                             (size_t)(source + 1) * from->skew;
+        float *start = from->pools[from->values] + (first + shift) % inputs_period(from);
         *found = (tensor){.data = (uint8_t *)start};
         return QC_PLAIN_FP32;
     }
@@ -103,20 +106,24 @@ size_t inputs_block(const inputs *from, const operands *o, int source, size_t fi
     return count;
 }
 
-void inputs_fill(const inputs *from, const operands *o, int source, tensor to) {
+void fill_by_blocks(block_fn *make, qc_encoding encoding, const inputs *from, const operands *o,
+                    int source, tensor to) {
     const size_t period = inputs_period(from);
-    /* Later periods are copied from the first. A short last block is made afresh, since its last
-     * group is shorter and so has another scale. */
+    /* A short last block is no copy, since its last group is shorter and so has another scale. */
     const size_t whole = o->elements - o->elements % BLOCK_ELEMENTS;
     for (size_t first = 0, count; first < o->elements; first += count) {
-        const tensor part = tensor_at(to, o->input, o->group, first);
+        const tensor part = tensor_at(to, encoding, o->group, first);
         if (first < period || first == whole) {
-            count = inputs_block(from, o, source, first, part);
+            count = make(from, o, source, first, part);
         } else {
             count = qc_min(period, whole - first);
-            tensor_copy(part, to, o->input, o->group, count);
+            tensor_copy(part, to, encoding, o->group, count);
         }
     }
+}
+
+void inputs_fill(const inputs *from, const operands *o, int source, tensor to) {
+    fill_by_blocks(inputs_block, o->input, from, o, source, to);
 }
 
 size_t first_overflow(const rank_files *files, qc_type type) {

@@ -29,6 +29,8 @@ typedef struct inputs {
     uint64_t seed;
     const rank_files *files;
     case_values values;
+    size_t pool_blocks;         /* a smaller prime in place of POOL_BLOCKS, or 0 */
+    size_t skew;                /* each value gives other inputs from the same pool */
     float *pools[VALUES_FILES]; /* one pool for each distribution, drawn when first needed */
 } inputs;
 
@@ -42,6 +44,12 @@ size_t inputs_period(const inputs *from);
 /* Writes to `to` the block of input number `source` that starts at element `first`. Returns the
  * block's length. */
 size_t inputs_block(const inputs *from, const operands *o, int source, size_t first, tensor to);
+
+/* Fills a whole tensor in `encoding`. It calls `make` for the blocks of the first period of the
+ * inputs, and copies the later ones from those. */
+typedef size_t block_fn(const inputs *from, const operands *o, int source, size_t first, tensor to);
+void fill_by_blocks(block_fn *make, qc_encoding encoding, const inputs *from, const operands *o,
+                    int source, tensor to);
 
 void inputs_fill(const inputs *from, const operands *o, int source, tensor to);
 

@@ -12,7 +12,6 @@ enum { POISON = 0xFF, SHOWN_TERMS = 8, SHOWN_ULPS = 64 };
 typedef struct verifier {
     const inputs *from;
     const operands *o;
-    const qc_kernels *oracle;
     tolerance allowed;
     wrong_elements wrong;
     size_t first_index; /* the lowest index of a wrong element so far */
@@ -48,8 +47,9 @@ static size_t make_term(verifier *v, int source, size_t first, block *term) {
     if (o->summed == o->input || !o->op->is_collective)
         return inputs_block(v->from, o, source, first, block_tensor(term));
     const size_t count = inputs_block(v->from, o, source, first, block_tensor(&v->raw));
-    v->oracle->quantize[o->summed][o->input](term->data, term->scales, v->raw.data, count, o->group,
-                                             o->mx_rule, 0);
+    qc_kernels_for(QC_ISA_SCALAR)
+        ->quantize[o->summed][o->input](term->data, term->scales, v->raw.data, count, o->group,
+                                        o->mx_rule, 0);
     return count;
 }
 
@@ -67,8 +67,22 @@ static size_t make_expected(verifier *v, int source, size_t first) {
     if (o->sum == QC_SUM_PER_HOST)
         sum_per_host(&job, terms, count, v->expected.data);
     else
-        o->op->apply(v->oracle, o, block_tensor(&v->expected), terms, count, 0);
+        o->op->apply(qc_kernels_for(QC_ISA_SCALAR), o, block_tensor(&v->expected), terms, count, 0);
     return v->expected_count = count;
+}
+
+static verifier *new_verifier(const inputs *from, const operands *o) {
+    verifier *v = allocate(1, sizeof *v + (size_t)o->sources * sizeof(block));
+    v->from = from;
+    v->o = o;
+    return v;
+}
+
+size_t expected_block(const inputs *from, const operands *o, int source, size_t first, tensor to) {
+    AUTO_FREE verifier *v = new_verifier(from, o);
+    const size_t count = make_expected(v, source, first);
+    tensor_copy(to, block_tensor(&v->expected), o->output, o->group, count);
+    return count;
 }
 
 static element term_at(const verifier *v, int term, size_t index) {
@@ -186,12 +200,8 @@ static void check_part(verifier *v, int source, qc_part part, tensor output) {
 
 wrong_elements find_wrong(const inputs *from, const operands *o, int rank, tensor output,
                           tolerance allowed) {
-    AUTO_FREE verifier *v = allocate(1, sizeof *v + (size_t)o->sources * sizeof(block));
-    v->from = from;
-    v->o = o;
-    v->oracle = qc_kernels_for(QC_ISA_SCALAR);
+    AUTO_FREE verifier *v = new_verifier(from, o);
     v->allowed = allowed;
-
     for (int giver = 0; giver < o->ranks; giver++)
         check_part(v, giver, part_between(o, giver, rank), output);
     return v->wrong;

@@ -30,6 +30,10 @@ typedef struct wrong_elements {
     problem first; /* describes the first wrong element: its index, value, due value and inputs */
 } wrong_elements;
 
+/* Writes the oracle's result for one block: the sum of all inputs, or else that of input `source`.
+ */
+block_fn expected_block;
+
 wrong_elements find_wrong(const inputs *from, const operands *o, int rank, tensor output,
                           tolerance allowed);
 

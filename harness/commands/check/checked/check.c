@@ -166,7 +166,7 @@ static void tear_down(qc_run *run) {
     free(run->acting);
     free(run->actors);
     qc_schedule_destroy(run->schedule);
-    free(run->data);
+    qc_data_destroy(run->data);
     qc_ranks_close(&run->ranks);
     qc_shadow_destroy(run->shadow);
 }

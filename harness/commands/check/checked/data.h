@@ -8,11 +8,11 @@
 
 typedef struct qc_data qc_data;
 
-/* Returns NULL if memory runs out. The caller frees the result, and must keep `host_of` valid until
- * then. */
+/* Returns NULL if memory runs out. `host_of` must stay valid until the data is destroyed. */
 qc_data *qc_data_create(int ranks, const int *host_of, size_t largest_result_bytes, uint64_t seed);
+void qc_data_destroy(qc_data *data);
 
-/* The size of the result that outputs are cut from: the whole sum, or all inputs in a row. */
+/* Returns the size of the result that outputs are cut from: the sum, or all inputs in a row. */
 size_t qc_result_bytes(const qc_step *step, int ranks);
 
 void qc_data_fill(const qc_data *data, const qc_step *step, uint32_t call, int rank, void *input,
