@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/json_fields.h"
+#include "base/words.h"
 #include "platform/cpu.h"
 
 static int count_of(const machine *host, hwloc_obj_type_t type) {
@@ -25,10 +26,19 @@ char *machine_summary(const machine *host) {
                        plural(caches), cores, plural(cores), cpus, plural(cpus));
 }
 
-char *cpuset_text(hwloc_const_cpuset_t cpus) {
+bool machine_has_smt(const machine *host) {
+    const int cores = count_of(host, HWLOC_OBJ_CORE);
+    return cores > 0 && cores < count_of(host, HWLOC_OBJ_PU);
+}
+
+char *machine_cpus_text(const machine *host, cpu_test_fn *is_listed, int argument) {
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    FOR_EACH (cpu, host->cpus, host->cpu_count)
+        if (!is_listed || is_listed(cpu, argument)) hwloc_bitmap_set(cpus, (unsigned)cpu->number);
     const size_t size = (size_t)hwloc_bitmap_list_snprintf(NULL, 0, cpus) + 1;
     char *text = allocate(size, 1);
     hwloc_bitmap_list_snprintf(text, size, cpus);
+    hwloc_bitmap_free(cpus);
     return text;
 }
 
@@ -52,20 +62,50 @@ static json_object *list_caches(const machine *host) {
     return caches;
 }
 
+static hwloc_obj_t first_cache(const machine *host, int level) {
+    static const hwloc_obj_type_t types[CACHE_LEVELS] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
+                                                         HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L4CACHE};
+    return hwloc_get_obj_by_type(host->topology, types[level - 1], 0);
+}
+
+static int count_of_size(hwloc_obj_t from, uint64_t bytes) {
+    int count = 0;
+    for (hwloc_obj_t cache = from; cache; cache = cache->next_cousin)
+        count += cache->attr->cache.size == bytes;
+    return count;
+}
+
+char *machine_caches_text(const machine *host, int level) {
+    hwloc_obj_t first = first_cache(host, level);
+    if (!first) return NULL;
+    char *text =
+        text_printf("L%d%-8s", level, first->attr->cache.type == HWLOC_OBJ_CACHE_DATA ? "d" : "");
+    for (hwloc_obj_t cache = first; cache; cache = cache->next_cousin) {
+        const uint64_t bytes = cache->attr->cache.size;
+        const int count = count_of_size(first, bytes);
+        if (count_of_size(cache, bytes) == count) /* this is the first cache of its size */
+            text_append(&text, "%s%d x %s", cache == first ? "" : " + ", count,
+                        show_bytes((double)bytes).text);
+    }
+    return text;
+}
+
+size_t machine_cache_bytes(const machine *host, const int *cpus, int count, int level) {
+    size_t bytes = 0;
+    for (hwloc_obj_t cache = first_cache(host, level); cache; cache = cache->next_cousin) {
+        bool used = false;
+        for (int i = 0; !used && i < count; i++)
+            used = cpus[i] >= 0 && hwloc_bitmap_isset(cache->cpuset, (unsigned)cpus[i]);
+        if (used) bytes += cache->attr->cache.size;
+    }
+    return bytes;
+}
+
 int machine_cache_level(const machine *host, const int *cpus, int count, size_t bytes) {
-    static const hwloc_obj_type_t levels[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
-                                              HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L4CACHE};
     bool known = false;
-    for (size_t level = 0; level < COUNT_OF(levels); level++) {
-        uint64_t room = 0;
-        hwloc_obj_t cache = NULL;
-        while ((cache = hwloc_get_next_obj_by_type(host->topology, levels[level], cache))) {
-            bool used = false;
-            for (int i = 0; !used && i < count; i++)
-                used = cpus[i] >= 0 && hwloc_bitmap_isset(cache->cpuset, (unsigned)cpus[i]);
-            if (used) room += cache->attr->cache.size;
-        }
-        if (room && room >= bytes) return (int)level + 1;
+    for (int level = 1; level <= CACHE_LEVELS; level++) {
+        const size_t room = machine_cache_bytes(host, cpus, count, level);
+        if (room && room >= bytes) return level;
         known |= room != 0;
     }
     return known ? 0 : -1;
@@ -94,7 +134,7 @@ void machine_describe(const machine *host, json_object *context) {
     put_value(context, "caches", list_caches(host));
     add_text(context, "cpu", machine_cpu_name(host));
     AUTO_FREE char *summary = machine_summary(host);
-    AUTO_FREE char *allowed = cpuset_text(host->allowed);
+    AUTO_FREE char *allowed = machine_cpus_text(host, NULL, 0);
     add_text(context, "topology", summary);
     add_text(context, "allowed_cpus", allowed);
     add_text(context, "os_kernel", system.release);

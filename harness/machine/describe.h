@@ -7,9 +7,23 @@
 
 const char *machine_cpu_name(const machine *host);
 
-/* Return text such as "2 sockets, 8 NUMA nodes, ..." and "0-3,8". The caller frees it. */
+/* Returns text such as "2 sockets, 8 NUMA nodes, ...", which the caller frees. */
 char *machine_summary(const machine *host);
-char *cpuset_text(hwloc_const_cpuset_t cpus);
+bool machine_has_smt(const machine *host);
+
+/* Lists the allowed CPUs that pass a test, or all if it is NULL, as "0-3,8". The caller frees it.
+ */
+typedef bool cpu_test_fn(const cpu_info *cpu, int argument);
+char *machine_cpus_text(const machine *host, cpu_test_fn *is_listed, int argument);
+
+enum { CACHE_LEVELS = 4 };
+
+/* Counts one level's caches by size, as in "L2  8 x 2.00 MiB + 4 x 4.00 MiB". Returns NULL if the
+ * level has none. The caller frees the text. */
+char *machine_caches_text(const machine *host, int level);
+
+/* Returns the total size of the caches of one level that serve any of `cpus`. */
+size_t machine_cache_bytes(const machine *host, const int *cpus, int count, int level);
 
 /* The state of the running system. Text is empty, and numbers are 0, where the system does not
  * say. */

@@ -53,6 +53,7 @@ typedef struct placement {
 bool placement_plan(const machine *host, const char *place, int ranks, int workers,
                     bool oversubscribe, placement *plan, problem *why);
 void placement_free(placement *plan);
+int placement_cores(const machine *host, const placement *plan); /* SMT siblings count once */
 
 typedef struct node_set {
     int count;                    /* 0 leaves the choice of node to the OS */

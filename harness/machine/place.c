@@ -103,9 +103,8 @@ static bool plan_policy(const machine *host, const policy *p, bool oversubscribe
 /* ---- CPU lists ---- */
 
 static bool refuse_cpu(const machine *host, int cpu, problem *why) {
-    char allowed[400];
-    hwloc_bitmap_list_snprintf(allowed, sizeof allowed, host->allowed);
-    return fail(why, "CPU %d is not among the allowed ones (%s)", cpu, allowed);
+    AUTO_FREE char *allowed = machine_cpus_text(host, NULL, 0);
+    return fail(why, "CPU %d is not among the allowed ones (%.400s)", cpu, allowed);
 }
 
 static bool plan_lists(const machine *host, const cpu_lists *lists, bool oversubscribe,
@@ -169,6 +168,15 @@ bool placement_plan(const machine *host, const char *place, int ranks, int worke
     placement_free(plan);
     if (rule.kind != PLACE_POLICY) problem_set(why, "place %.100s: %s", place, why->text);
     return false;
+}
+
+int placement_cores(const machine *host, const placement *plan) {
+    hwloc_bitmap_t cores = hwloc_bitmap_alloc();
+    for (int i = 0; i < plan->ranks * plan->workers; i++)
+        hwloc_bitmap_set(cores, (unsigned)find_cpu(host, plan->cpus[i])->core);
+    const int count = hwloc_bitmap_weight(cores);
+    hwloc_bitmap_free(cores);
+    return count;
 }
 
 void placement_free(placement *plan) {

@@ -1,53 +1,23 @@
 #include "machine/probe.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "platform/cpu.h"
+#include "platform/pool.h"
 
 enum { MOST_BATCHES = 101, TRIPS_PER_BATCH = 200, LINE_WORDS = QC_CACHE_LINE / sizeof(uint64_t) };
 static const double probe_seconds = 0.1;
 
-typedef void task_fn(void *argument, int thread);
-
-typedef struct pinned_threads {
-    const machine *host;
-    const int *cpus;
-    int count;
-    task_fn *task;
-    void *argument;
-    atomic_int started, pinned;
-    atomic_bool failed;
-} pinned_threads;
-
-static void *run_thread(void *shared) {
-    pinned_threads *t = shared;
-    const int thread = t->started++;
-    if (machine_pin(t->host, t->cpus[thread]))
-        t->pinned++;
-    else
-        t->failed = true;
-    while (t->pinned < t->count && !t->failed)
-        sched_yield();
-    if (!t->failed) t->task(t->argument, thread);
-    return NULL;
-}
-
-/* The tasks start together, once each thread is on its CPU. */
-static bool run_pinned(pinned_threads *t, problem *why) {
-    AUTO_FREE pthread_t *threads = allocate((size_t)t->count, sizeof *threads);
-    int started = 0, error = 0;
-    while (started < t->count && !(error = pthread_create(&threads[started], NULL, run_thread, t)))
-        started++;
-    if (error) t->failed = true;
-    while (started)
-        pthread_join(threads[--started], NULL);
-    if (error) return fail(why, "cannot start a thread: %s", strerror(error));
-    return !t->failed || fail(why, "cannot pin threads to CPUs, so nothing can be measured");
+/* Runs task(argument, thread) on one thread for each CPU. */
+static bool run_pinned(const int *cpus, int count, qc_task_fn *task, void *argument, problem *why) {
+    qc_pool *pool;
+    qc_warnings unpinned = {""};
+    if (qc_pool_create(count, cpus, &pool, &unpinned)) return fail(why, "%s", qc_last_error());
+    if (!*unpinned.text) qc_pool_run(pool, count, task, argument);
+    qc_pool_destroy(pool, false);
+    return !*unpinned.text || fail(why, "cannot pin threads to CPUs, so nothing can be measured");
 }
 
 typedef struct reader {
@@ -70,7 +40,7 @@ static void read_share(void *readers, int thread) {
     } while (r->end - r->start < probe_seconds);
 }
 
-bool probe_bandwidth(const machine *host, const int *cpus, int count, const node_buffer *buffer,
+bool probe_bandwidth(const int *cpus, int count, const node_buffer *buffer,
                      double *bytes_per_second, problem *why) {
     AUTO_FREE reader *readers = allocate((size_t)count, sizeof *readers);
     const size_t lines = buffer->bytes / QC_CACHE_LINE / (size_t)count;
@@ -78,9 +48,7 @@ bool probe_bandwidth(const machine *host, const int *cpus, int count, const node
         readers[i].words = (const uint64_t *)buffer->start + (size_t)i * lines * LINE_WORDS;
         readers[i].lines = lines;
     }
-    pinned_threads t = {
-        .host = host, .cpus = cpus, .count = count, .task = read_share, .argument = readers};
-    if (!run_pinned(&t, why)) return false;
+    if (!run_pinned(cpus, count, read_share, readers, why)) return false;
     reader all = readers[0];
     for (int i = 1; i < count; i++) {
         if (readers[i].start < all.start) all.start = readers[i].start;
@@ -94,9 +62,9 @@ bool probe_bandwidth(const machine *host, const int *cpus, int count, const node
 /* Two threads bounce a counter through `ping` and `pong`, which are two lines apart since
  * prefetchers fetch lines in pairs. A negative ping means stop. */
 typedef struct ping_pong {
-    alignas(2 * QC_CACHE_LINE) atomic_long ping;
-    alignas(2 * QC_CACHE_LINE) atomic_long pong;
-    alignas(2 * QC_CACHE_LINE) double batch_seconds[MOST_BATCHES];
+    alignas(QC_LINE_PAIR) atomic_long ping;
+    alignas(QC_LINE_PAIR) atomic_long pong;
+    alignas(QC_LINE_PAIR) double batch_seconds[MOST_BATCHES];
     int batches;
 } ping_pong;
 
@@ -131,12 +99,9 @@ static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-bool probe_latency(const machine *host, int from_cpu, int to_cpu, double *seconds, problem *why) {
+bool probe_latency(int from_cpu, int to_cpu, double *seconds, problem *why) {
     ping_pong flags = {0};
-    const int cpus[] = {from_cpu, to_cpu};
-    pinned_threads t = {
-        .host = host, .cpus = cpus, .count = 2, .task = ping_or_pong, .argument = &flags};
-    if (!run_pinned(&t, why)) return false;
+    if (!run_pinned((int[]){from_cpu, to_cpu}, 2, ping_or_pong, &flags, why)) return false;
     qsort(flags.batch_seconds, (size_t)flags.batches, sizeof(double), compare_doubles);
     *seconds = flags.batch_seconds[flags.batches / 2] / (2 * TRIPS_PER_BATCH);
     return true;

@@ -5,11 +5,11 @@
 #include "machine/machine.h"
 
 /* Measures the rate at which threads on `cpus` together read a buffer, each its own share. */
-bool probe_bandwidth(const machine *host, const int *cpus, int count, const node_buffer *buffer,
+bool probe_bandwidth(const int *cpus, int count, const node_buffer *buffer,
                      double *bytes_per_second, problem *why);
 
 /* Measures how long a store on one CPU takes to be seen on another, as half the median round
  * trip. */
-bool probe_latency(const machine *host, int from_cpu, int to_cpu, double *seconds, problem *why);
+bool probe_latency(int from_cpu, int to_cpu, double *seconds, problem *why);
 
 #endif

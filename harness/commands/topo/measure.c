@@ -4,8 +4,8 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "commands/topo/topo.h"
+#include "machine/describe.h"
 #include "machine/probe.h"
-#include "machine/topology.h"
 #include "platform/cgroup.h"
 #include "platform/sizes.h"
 
@@ -21,18 +21,15 @@ static int cores_of_node(const machine *host, int node, int *cpus) {
     return count;
 }
 
-/* Returns the total cache of a node's cores, for the node that has the most. */
+/* Returns the total cache of a node's allowed cores, for the node that has the most. */
 static size_t node_cache_bytes(const machine *host) {
+    AUTO_FREE int *cpus = allocate((size_t)host->cpu_count, sizeof *cpus);
     size_t most = 0;
-    for (int i = 0; i < host->node_count; i++) {
-        hwloc_obj_t node = hwloc_get_obj_by_type(host->topology, HWLOC_OBJ_NUMANODE, (unsigned)i);
+    for (int node = 0; node < host->node_count; node++) {
+        const int cores = cores_of_node(host, node, cpus);
         size_t bytes = 0;
-        for (int depth = 0; depth < hwloc_topology_get_depth(host->topology); depth++)
-            for (hwloc_obj_t at = hwloc_get_obj_by_depth(host->topology, depth, 0); at;
-                 at = at->next_cousin)
-                if (hwloc_obj_type_is_dcache(at->type) &&
-                    hwloc_bitmap_intersects(at->cpuset, node->cpuset))
-                    bytes += at->attr->cache.size;
+        for (int level = 1; level <= CACHE_LEVELS; level++)
+            bytes += machine_cache_bytes(host, cpus, cores, level);
         most = qc_max(most, bytes);
     }
     return most;
@@ -45,8 +42,8 @@ static bool print_readers(const text_table *t, const machine *host, int memory_n
         const int cores = cores_of_node(host, node, cpus);
         if (!cores) continue;
         double one, all;
-        if (!probe_bandwidth(host, cpus, 1, buffer, &one, why) ||
-            !probe_bandwidth(host, cpus, cores, buffer, &all, why))
+        if (!probe_bandwidth(cpus, 1, buffer, &one, why) ||
+            !probe_bandwidth(cpus, cores, buffer, &all, why))
             return false;
         table_add_row(t, "%d\t%d\t%.1f\t%.1f\t%d\t%s\t%s", memory_node, host->nodes[node].number,
                       one / 1e9, all / 1e9, cores, show_bytes((double)buffer->bytes).text, remark);
@@ -103,7 +100,7 @@ static bool print_pair(const text_table *t, const machine *host, const cpu_info 
                                         "two L3 caches of a node", "two nodes of a socket",
                                         "two sockets"};
     double seconds;
-    if (!probe_latency(host, a->number, b->number, &seconds, why)) return false;
+    if (!probe_latency(a->number, b->number, &seconds, why)) return false;
     table_add_row(t, "%4d %4d\t%4s %4s\t%s\t%s", a->number, b->number, show_node(host, a).text,
                   show_node(host, b).text, show_time(seconds).text, names[relation_of(a, b)]);
     fflush(stdout);

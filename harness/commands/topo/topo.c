@@ -13,49 +13,12 @@ static void print_and_free(const char *before, char *text) {
     free(text);
 }
 
-static bool same_size(hwloc_obj_t a, hwloc_obj_t b) {
-    return a->attr->cache.size == b->attr->cache.size;
+static bool is_slow(const cpu_info *cpu, int speeds) {
+    return cpu->grade % speeds;
 }
 
-/* Prints the caches of one level, counted by size: "8 x 2.00 MiB + 4 x 4.00 MiB". */
-static void print_cache_level(hwloc_obj_t first) {
-    const struct hwloc_cache_attr_s *kind = &first->attr->cache;
-    printf("  L%u%-8s", kind->depth, kind->type == HWLOC_OBJ_CACHE_DATA ? "d" : "");
-    for (hwloc_obj_t cache = first; cache; cache = cache->next_cousin) {
-        hwloc_obj_t other = first;
-        while (!same_size(other, cache))
-            other = other->next_cousin;
-        if (other != cache) continue;
-        int count = 0;
-        for (; other; other = other->next_cousin)
-            count += same_size(other, cache);
-        printf("%s%d x %s", cache == first ? "" : " + ", count,
-               show_bytes((double)cache->attr->cache.size).text);
-    }
-    putchar('\n');
-}
-
-static void print_slow_cpus(const machine *host) {
-    hwloc_bitmap_t slow = hwloc_bitmap_alloc();
-    for (int i = 0; i < host->cpu_count; i++)
-        if (host->cpus[i].grade % host->speeds)
-            hwloc_bitmap_set(slow, (unsigned)host->cpus[i].number);
-    if (!hwloc_bitmap_iszero(slow)) print_and_free("  slow      CPUs ", cpuset_text(slow));
-    hwloc_bitmap_free(slow);
-}
-
-/* Lists the allowed CPUs of a node, or with NO_NODE those that have none. The caller frees the
- * text. */
-static char *cpus_of_node(const machine *host, int node) {
-    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
-    for (int i = 0; i < host->cpu_count; i++) {
-        const int home = host->cpus[i].domain[DOMAIN_NODE];
-        if ((home < 0 ? NO_NODE : home) == node)
-            hwloc_bitmap_set(cpus, (unsigned)host->cpus[i].number);
-    }
-    char *text = cpuset_text(cpus);
-    hwloc_bitmap_free(cpus);
-    return text;
+static bool is_on_node(const cpu_info *cpu, int node) {
+    return node == NO_NODE ? cpu->domain[DOMAIN_NODE] < 0 : cpu->domain[DOMAIN_NODE] == node;
 }
 
 static void print_nodes(const machine *host) {
@@ -68,7 +31,7 @@ static void print_nodes(const machine *host) {
     const text_table t = table_start(stdout, columns);
     for (int i = 0; i < host->node_count; i++) {
         const node_info *node = &host->nodes[i];
-        AUTO_FREE char *cpus = cpus_of_node(host, i);
+        AUTO_FREE char *cpus = machine_cpus_text(host, is_on_node, i);
         table_add_row(&t, "%d\t%s\t%s\t%s\t%s", node->number,
                       node->socket >= 0 ? show_count((uint64_t)node->socket).text : "-",
                       node->bytes ? show_bytes((double)node->bytes).text : "none",
@@ -77,7 +40,7 @@ static void print_nodes(const machine *host) {
                                        : "none (memory only)",
                       node->bytes && !node->usable ? "(its memory is outside the cpuset)" : "");
     }
-    AUTO_FREE char *cpus = cpus_of_node(host, NO_NODE);
+    AUTO_FREE char *cpus = machine_cpus_text(host, is_on_node, NO_NODE);
     if (*cpus) table_add_row(&t, "none\t-\tunknown\t%s\t(their node is offline or hidden)", cpus);
 }
 
@@ -97,14 +60,15 @@ static void print_machine(const machine *host) {
     printf("%s\n", host->described ? "Machine (described, not this one)" : "Machine");
     printf("  CPU       %s\n", machine_cpu_name(host));
     print_and_free("  topology  ", machine_summary(host));
-    for (int depth = hwloc_topology_get_depth(host->topology) - 1; depth >= 0; depth--) {
-        hwloc_obj_t first = hwloc_get_obj_by_depth(host->topology, depth, 0);
-        if (hwloc_obj_type_is_dcache(first->type)) print_cache_level(first);
+    for (int level = 1; level <= CACHE_LEVELS; level++) {
+        char *caches = machine_caches_text(host, level);
+        if (caches) print_and_free("  ", caches);
     }
     printf("  allowed   %d core%s, %d CPU%s", host->core_count, plural(host->core_count),
            host->cpu_count, plural(host->cpu_count));
-    print_and_free(": ", cpuset_text(host->allowed));
-    print_slow_cpus(host);
+    print_and_free(": ", machine_cpus_text(host, NULL, 0));
+    AUTO_FREE char *slow = machine_cpus_text(host, is_slow, host->speeds);
+    if (*slow) printf("  slow      CPUs %s\n", slow);
     print_nodes(host);
     if (host->has_distances) print_distances(host);
 }
@@ -116,15 +80,6 @@ static char *nodes_of_workers(const machine *host, const int *cpus, int workers)
         if (node >= 0) node_set_add(&nodes, host->nodes[node].number);
     }
     return nodes.count ? number_list_text(nodes.nodes, nodes.count) : text_printf("none");
-}
-
-static int cores_in_plan(const machine *host, const placement *plan) {
-    hwloc_bitmap_t cores = hwloc_bitmap_alloc();
-    for (int i = 0; i < plan->ranks * plan->workers; i++)
-        hwloc_bitmap_set(cores, (unsigned)find_cpu(host, plan->cpus[i])->core);
-    const int count = hwloc_bitmap_weight(cores);
-    hwloc_bitmap_free(cores);
-    return count;
 }
 
 /* Prints each rank's nodes and CPUs. The caller has checked that the memory policy applies to every
@@ -154,7 +109,7 @@ static void print_plan(const machine *host, const bench_case *c, const placement
     printf("\nPlan for --ranks %d --workers %d --place %s", c->ranks, c->workers, c->place);
     print_and_free(" --memory ", case_axis_text(c, AXIS_MEMORY));
     print_ranks(host, plan, c->memory);
-    const int threads = plan->ranks * plan->workers, cores = cores_in_plan(host, plan);
+    const int threads = plan->ranks * plan->workers, cores = placement_cores(host, plan);
     if (plan->oversubscribed)
         printf("  Oversubscribed: workers take turns on a CPU, so timings mean little.\n");
     else if (cores < threads)
@@ -164,11 +119,6 @@ static void print_plan(const machine *host, const bench_case *c, const placement
         printf("  Packed as by compact: only up to %d workers per rank stay together.\n", most);
     else if (most)
         printf("  --workers all is %d.\n", most);
-}
-
-static bool has_smt(const machine *host) {
-    const int cores = hwloc_get_nbobjs_by_type(host->topology, HWLOC_OBJ_CORE);
-    return cores > 0 && cores < hwloc_get_nbobjs_by_type(host->topology, HWLOC_OBJ_PU);
 }
 
 static bool can_bind(const machine *host) {
@@ -217,8 +167,9 @@ static void print_conditions(const machine *host) {
 
 static void print_disturbances(const machine *host) {
     printf("\nWhat can disturb timings\n");
-    printf("  SMT       %s\n",
-           has_smt(host) ? "on: a worker slows down while its core's other CPU is busy" : "off");
+    printf("  SMT       %s\n", machine_has_smt(host)
+                                   ? "on: a worker slows down while its core's other CPU is busy"
+                                   : "off");
     if (host->speeds > 1)
         printf("  cores     of %d speeds: a call waits for the slowest\n", host->speeds);
     if (host->described)
