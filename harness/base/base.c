@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+
+#include "platform/wait.h"
 
 void problem_set(problem *why, const char *format, ...) {
     problem next;
@@ -64,7 +65,5 @@ void free_pointer_at(const void *pointer) {
 }
 
 double now_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return (double)qc_now_ns() * 1e-9;
 }

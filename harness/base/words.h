@@ -11,6 +11,9 @@ bool same_word(const char *a, const char *b);
 /* Returns the position of `word` in a list that ends with NULL, or -1. */
 int word_index(const char *const *words, const char *word);
 
+/* Makes a list of words that ends with NULL. */
+#define WORD_LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* Joins words as "a, b, c". The caller frees the result. */
 char *join_words(const char *const *words);
 

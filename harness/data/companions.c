@@ -32,34 +32,32 @@ static double own_group(size_t index, size_t scale_columns) {
     return (double)group;
 }
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 enum { ZERO_POINTS, FACTORS, GROUP_INDICES };
 static const role roles[] = {
-    [ZERO_POINTS] = {WORDS("zero", "zeros", "zeroes", "qzero", "qzeros", "zeropoint", "zeropoints",
-                           "zp", "zps", "azp", "offset", "offsets", "shift", "shifts", "min",
-                           "mins", "dmin", "biases"),
+    [ZERO_POINTS] = {WORD_LIST("zero", "zeros", "zeroes", "qzero", "qzeros", "zeropoint",
+                               "zeropoints", "zp", "zps", "azp", "offset", "offsets", "shift",
+                               "shifts", "min", "mins", "dmin", "biases"),
                      zero, "holds zero points that are not all zero"},
-    [FACTORS] = {WORDS("scale", "scales", "scaling", "qscale", "qscales", "gscale", "wscale",
-                       "wscales", "multiplier"),
+    [FACTORS] = {WORD_LIST("scale", "scales", "scaling", "qscale", "qscales", "gscale", "wscale",
+                           "wscales", "multiplier"),
                  one, "holds scales that are not all 1"},
-    [GROUP_INDICES] = {WORDS("idx", "gidx", "perm", "invperm"), own_group,
+    [GROUP_INDICES] = {WORD_LIST("idx", "gidx", "perm", "invperm"), own_group,
                        "gives the columns another order or other groups"},
 };
 
 /* These words only qualify a role, as in weight_zero_point and weight_scale_inv, and name no
  * owner. */
 static const char *const *const qualifiers =
-    WORDS("point", "points", "inv", "global", "g", "group", "quant", "factor", "factors");
+    WORD_LIST("point", "points", "inv", "global", "g", "group", "quant", "factor", "factors");
 
 /* Beside a layer's weight, these words mark tensors that belong to its activations, as in
  * input_scale. */
 static const char *const *const activations =
-    WORDS("input", "in", "output", "out", "act", "activation", "k", "v", "kv");
+    WORD_LIST("input", "in", "output", "out", "act", "activation", "k", "v", "kv");
 
 /* These words mark scales that have yet to be divided by the largest code, as bitsandbytes stores
  * them. */
-static const char *const *const maxima = WORDS("absmax", "amax", "scb");
+static const char *const *const maxima = WORD_LIST("absmax", "amax", "scb");
 
 /* "w2_zeroPoint" gives w, 2, zero and Point. The caller frees the list. */
 static text_list split_words(const char *name) {
@@ -153,7 +151,7 @@ static module survey_module(const tensor_file *file, tensor_pair pair) {
 }
 
 static bool is_in_leaf(const stored_tensor *t, const char *word) {
-    return t && has_word(leaf_of(t->name), WORDS(word));
+    return t && has_word(leaf_of(t->name), WORD_LIST(word));
 }
 
 /* Returns whether a word of `name` shows that its tensor belongs to something other than x:

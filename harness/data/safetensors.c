@@ -4,6 +4,7 @@
 #include <endian.h>
 #include <stdlib.h>
 
+#include "base/json_fields.h"
 #include "base/output.h"
 
 enum { LENGTH_BYTES = sizeof(uint64_t) };
@@ -13,7 +14,7 @@ static const char metadata_key[] = "__metadata__";
 /* Reads a JSON list of at most `limit` whole numbers. Returns its length, or -1 if the value is not
  * such a list. */
 static int read_sizes(json_object *entry, const char *key, size_t *sizes, size_t limit) {
-    json_object *list = json_object_object_get(entry, key);
+    json_object *list = member(entry, key);
     if (!json_object_is_type(list, json_type_array)) return -1;
     const size_t count = json_object_array_length(list);
     if (count > limit) return -1;
@@ -34,9 +35,8 @@ static bool read_shape(json_object *entry, tensor_shape *shape, problem *why) {
 
 static bool read_tensor(json_object *entry, const uint8_t *data, size_t data_bytes,
                         stored_tensor *t, problem *why) {
-    json_object *dtype = json_object_object_get(entry, "dtype");
-    if (!json_object_is_type(dtype, json_type_string)) return fail(why, "it has no dtype");
-    t->dtype = json_object_get_string(dtype);
+    t->dtype = text_member(entry, "dtype");
+    if (!t->dtype) return fail(why, "it has no dtype");
     if (!read_shape(entry, &t->shape, why)) return false;
 
     size_t span[2];
@@ -119,17 +119,16 @@ static json_object *size_list(const size_t *sizes, int count) {
 }
 
 static json_object *make_header(const stored_tensor *tensors, size_t count) {
-    json_object *header = json_object_new_object(), *metadata = json_object_new_object();
-    json_object_object_add(metadata, "qcoll_format_version", json_object_new_string("1"));
-    json_object_object_add(header, metadata_key, metadata);
+    json_object *header = json_object_new_object();
+    put_text(put_value(header, metadata_key, json_object_new_object()), "qcoll_format_version",
+             "1");
     size_t start = 0;
     for (const stored_tensor *t = tensors; t < tensors + count; start += t++->bytes) {
         const size_t span[] = {start, start + t->bytes};
-        json_object *entry = json_object_new_object();
-        json_object_object_add(entry, "dtype", json_object_new_string(t->dtype));
-        json_object_object_add(entry, "shape", size_list(t->shape.sizes, t->shape.dimensions));
-        json_object_object_add(entry, "data_offsets", size_list(span, 2));
-        json_object_object_add(header, t->name, entry);
+        json_object *entry = put_value(header, t->name, json_object_new_object());
+        put_text(entry, "dtype", t->dtype);
+        put_value(entry, "shape", size_list(t->shape.sizes, t->shape.dimensions));
+        put_value(entry, "data_offsets", size_list(span, 2));
     }
     return header;
 }

@@ -117,8 +117,6 @@ static bool add_late_rank(reader *r, fields *f) {
     return true;
 }
 
-#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 typedef struct line_kind {
     const char *word;
     bool (*take)(reader *r, fields *f);
@@ -128,13 +126,13 @@ typedef struct line_kind {
 
 static const line_kind line_kinds[] = {
     {"communicator", open_section, 4,
-     KEYS("ranks", "workers", "started", "span-ns", "idle-ns", "id", "launch", "place")},
+     WORD_LIST("ranks", "workers", "started", "span-ns", "idle-ns", "id", "launch", "place")},
     {"call", add_call, 4,
-     KEYS("op", "calls", "ns", "waiting-ns", "timed", "elements", "in", "out", "format", "scale",
-          "group", "mx-rule", "chunk", "active-workers", "algorithm", "store", "in-place",
-          "zero-copy", "sum")},
-    {"others", add_others, 3, KEYS("calls", "ns", "waiting-ns", "timed")},
-    {"late", add_late_rank, 2, KEYS("rank", "waiting-ns")},
+     WORD_LIST("op", "calls", "ns", "waiting-ns", "timed", "elements", "in", "out", "format",
+               "scale", "group", "mx-rule", "chunk", "active-workers", "algorithm", "store",
+               "in-place", "zero-copy", "sum")},
+    {"others", add_others, 3, WORD_LIST("calls", "ns", "waiting-ns", "timed")},
+    {"late", add_late_rank, 2, WORD_LIST("rank", "waiting-ns")},
 };
 
 static bool set_field(fields *f, const char *key, const char *value, problem *why) {
