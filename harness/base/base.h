@@ -13,8 +13,7 @@
 
 enum { EXIT_FINE = 0, EXIT_FINDING = 1, EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
 
-/* Holds the reason why a function returned false or NULL, as a sentence that names the file, line
- * or flag. */
+/* Holds why a function returned false or NULL, in a sentence that names the file, line or flag. */
 typedef struct problem {
     char text[1024];
 } problem;

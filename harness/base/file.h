@@ -4,8 +4,7 @@
 
 #include "base/base.h"
 
-/* Returns the file's text, NUL-terminated and without any byte-order mark, or NULL on failure. The
- * caller frees it. */
+/* Returns a file's text without any byte-order mark, or NULL on failure. The caller frees it. */
 char *read_text_file(const char *path, size_t limit_bytes, size_t *bytes, problem *why);
 
 /* Sets *bytes to the length of the UTF-8 byte-order mark at `start`, or to 0 if there is none.

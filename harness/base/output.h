@@ -1,5 +1,4 @@
-/* Writes the file that -o names, in the same way for every command, and picks a path when there is
- * no -o. */
+/* Writes the file that -o names, for every command, and picks a path when there is no -o. */
 #ifndef HARNESS_BASE_OUTPUT_H
 #define HARNESS_BASE_OUTPUT_H
 
@@ -13,8 +12,7 @@ typedef struct output {
     void (*print)(FILE *stream, const void *context);
     const void *context;
     bool cut_short; /* the work is incomplete: keep an existing file, and save to PATH.partial */
-    /* The contents took time to measure: if `path` cannot be written, save them in results_folder()
-     * instead. */
+    /* If `path` cannot be written, save to results_folder() so that no measurement is lost. */
     bool measured;
 } output;
 
@@ -34,8 +32,7 @@ bool output_would_replace(const char *path);
  * path. */
 char *results_folder(void);
 
-/* Creates results_folder() and returns a new, dated path in it, or NULL. The caller frees the
- * path. */
+/* Creates results_folder(), and returns a new dated path in it for the caller to free, or NULL. */
 char *new_result_path(const char *suffix, problem *why);
 
 #endif

@@ -34,8 +34,7 @@ void progress_update(progress *bar, double seconds_left) {
     }
     char filled[BAR_COLUMNS + 1] = "";
     memset(filled, '#', (size_t)(share * BAR_COLUMNS));
-    /* The cursor goes back to the margin, so that a warning covers the bar and does not trail it.
-     */
+    /* The cursor returns to the margin, so that a warning overwrites the bar. */
     fprintf(stderr, "[%-*s] %2d%%  %s left\033[K\r", BAR_COLUMNS, filled, (int)(100 * share),
             left.text);
 }

@@ -8,8 +8,7 @@
 
 #include "base/base.h"
 
-/* A running rank. The caller sets the first four fields, and must not move the struct until
- * rank_end(). */
+/* A running rank. The caller sets the first four fields, and keeps it in place until rank_end(). */
 typedef struct started_rank {
     void (*run)(void *context, int index);
     void *context;
@@ -19,8 +18,7 @@ typedef struct started_rank {
     pthread_t thread;
 } started_rank;
 
-/* Starts the rank. It does not receive Ctrl-C or a hang-up, so that the caller can end its ranks in
- * good order. */
+/* Starts a rank. Ctrl-C and a hang-up reach only the caller, so it can end its ranks in order. */
 bool rank_start(started_rank *rank, problem *why);
 
 /* Waits for a thread, or kills a process and gives its wait status. A process that has already

@@ -7,8 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Returns results/local in the writable qcoll checkout that contains `start`, or NULL if there is
- * none. */
+/* Returns results/local in the writable qcoll checkout that contains `start`, or else NULL. */
 static char *folder_in_checkout(const char *start) {
     char *folder = realpath(start, NULL), *results = NULL;
     while (folder && *folder && !results) {

@@ -27,10 +27,10 @@ void print_wrapped(FILE *out, int indent, const char *text) {
 
 typedef struct line {
     text_table t;
-    int blanks; /* held back, so that no line ends in spaces */
+    int blanks; /* spaces not yet printed, so that no line ends in spaces */
 } line;
 
-/* NULL is blank. */
+/* Prints one cell, which is blank if `text` is NULL. */
 static void print_cell(line *l, const table_column *c, const char *text) {
     if (c->align == ALIGN_HIDDEN) return;
     if (!text) text = "";
@@ -104,7 +104,7 @@ char **grid_add(grid *g, column_role role, const char *title_format, ...) {
     return cells + 1;
 }
 
-/* With the gap before it; 0 for a blank column. */
+/* Returns a column's width, including the gap before it, or 0 if all its cells are blank. */
 static int measure(const grid_column *c, size_t rows) {
     int width = 0;
     for (size_t row = 1; row <= rows; row++)
@@ -131,7 +131,8 @@ static void print_grid_row(FILE *out, const grid *g, size_t row, size_t first, s
     end_line(&l);
 }
 
-/* Where the block that starts at `first` ends. It holds at least one column. */
+/* Returns the end of the run of columns from `first` on that fits the terminal beside the keys. The
+ * run has at least one column. */
 static size_t block_end(const grid *g, size_t first, int key_width) {
     int width = key_width;
     size_t end = first;

@@ -8,20 +8,20 @@
 
 enum { TABLE_COLUMNS = 100 };
 
-/* In characters, not bytes. */
+/* Returns the width of UTF-8 text in characters. */
 int text_width(const char *text);
 
-/* Breaks lines at spaces, and indents each. */
+/* Prints text with an indent, breaking its lines at spaces to fit TABLE_COLUMNS. */
 void print_wrapped(FILE *out, int indent, const char *text);
 
 /* ---- Row by row ---- */
 
 typedef enum alignment { ALIGN_RIGHT, ALIGN_LEFT, ALIGN_HIDDEN } alignment;
 
-/* A list of these ends with a zero one. */
+/* One column of a table. An array of columns ends with {0}. */
 typedef struct table_column {
     const char *title;
-    int gap;   /* spaces before it */
+    int gap;   /* spaces before the column */
     int width; /* a longer cell pushes the rest of its row to the right */
     alignment align;
 } table_column;
@@ -32,11 +32,12 @@ typedef struct text_table {
     bool markdown;
 } text_table;
 
-/* Prints the titles. */
+/* Start a table by printing its column titles. */
 text_table table_start(FILE *out, const table_column *columns);
 text_table table_start_markdown(FILE *out, const table_column *columns);
 
-/* Tabs separate the cells. Those at the end may be left out. */
+/* Prints a row. Tabs in the formatted text separate the cells, and trailing cells may be left
+ * out. */
 PRINTF_LIKE(2) void table_add_row(const text_table *t, const char *format, ...);
 
 /* ---- Column by column ---- */
@@ -45,7 +46,7 @@ typedef enum column_role {
     COLUMN_KEY,      /* names the row; keys come first */
     COLUMN_NUMBER,   /* aligned to the right */
     COLUMN_OPTIONAL, /* a number that is left out when room is short */
-    COLUMN_PAIRED,   /* a number that stays in one block with the next column */
+    COLUMN_PAIRED,   /* a number that is never split from the next column */
     COLUMN_TEXT,
 } column_role;
 
@@ -56,11 +57,12 @@ typedef struct grid {
     bool is_wide; /* Each row stays on one line, however long that is. */
 } grid;
 
-/* Returns the column's cells, one per row, to be set to text that the grid then owns. */
+/* Adds a column and returns its cells, one per row. Set them to allocated text, which the grid
+ * frees, or leave them NULL. */
 PRINTF_LIKE(3) char **grid_add(grid *g, column_role role, const char *title_format, ...);
 
-/* Blank columns are left out. Those that do not fit follow in another block, after the keys, for
- * the rows that have something there. */
+/* Prints the grid without its blank columns. Columns that do not fit the terminal follow in a
+ * further table, which repeats the key columns and leaves out its blank rows. */
 void grid_print_and_free(FILE *out, grid *g);
 
 #endif

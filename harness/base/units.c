@@ -13,8 +13,7 @@ short_text show_count(uint64_t count) {
     return shown;
 }
 
-/* Shows a value to three digits, dividing it by `step` for each larger unit. `units` ends with
- * NULL. */
+/* Shows a value to three digits, dividing by `step` for each larger unit. NULL ends `units`. */
 static short_text show_scaled(double value, double step, const char *const *units) {
     for (; units[1] && value >= 999.5; units++)
         value /= step;

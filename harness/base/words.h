@@ -1,5 +1,4 @@
-/* Parses the small pieces of text that users type (names, counts, yes or no), and builds text and
- * lists of words. */
+/* Parses what users type (names, counts, yes or no), and builds text and lists of words. */
 #ifndef HARNESS_BASE_WORDS_H
 #define HARNESS_BASE_WORDS_H
 
@@ -17,8 +16,7 @@ int word_index(const char *const *words, const char *word);
 /* Joins words as "a, b, c". The caller frees the result. */
 char *join_words(const char *const *words);
 
-/* Sets the problem to "unknown KIND 'TYPED'", followed by a likely correction and the allowed
- * words. */
+/* Sets the problem to "unknown KIND 'TYPED'", with a likely correction and the allowed words. */
 void unknown_word(problem *why, const char *kind, const char *typed, const char *const *words);
 
 /* Returns the word of which `typed` is likely a misspelling, or NULL. */

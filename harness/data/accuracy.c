@@ -139,8 +139,7 @@ void tally_merge(error_tally *total, const error_tally *part) {
         total->tokens_by_snr[i] += part->tokens_by_snr[i];
 }
 
-/* Returns the median SNR of the tokens. For an even number of tokens, it takes the lower of the
- * middle two. */
+/* Returns the tokens' median SNR, or for an even number of tokens the lower of the middle two. */
 static double median_token_snr_db(const error_tally *tally) {
     uint64_t seen = 0;
     for (int step = 0; step < EXACT_TOKEN_STEP; step++) {

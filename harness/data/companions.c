@@ -11,8 +11,7 @@
 
 typedef struct role {
     const char *const *words;
-    /* Returns the value at `index` with which a tensor of this role has no effect, such as 0 for
-     * zero points. */
+    /* Returns the value at `index` that would have no effect, such as 0 for zero points. */
     double (*neutral)(size_t index, size_t scale_columns);
     const char *fault;
 } role;
@@ -45,18 +44,15 @@ static const role roles[] = {
                        "gives the columns another order or other groups"},
 };
 
-/* These words only qualify a role, as in weight_zero_point and weight_scale_inv, and name no
- * owner. */
+/* These words only qualify a role, as in weight_zero_point, and do not name an owner. */
 static const char *const *const qualifiers =
     WORD_LIST("point", "points", "inv", "global", "g", "group", "quant", "factor", "factors");
 
-/* Beside a layer's weight, these words mark tensors that belong to its activations, as in
- * input_scale. */
+/* Beside a layer's weight, these words mark tensors for its activations, as in input_scale. */
 static const char *const *const activations =
     WORD_LIST("input", "in", "output", "out", "act", "activation", "k", "v", "kv");
 
-/* These words mark scales that have yet to be divided by the largest code, as bitsandbytes stores
- * them. */
+/* These words mark scales not yet divided by the largest code, as bitsandbytes stores them. */
 static const char *const *const maxima = WORD_LIST("absmax", "amax", "scb");
 
 /* "w2_zeroPoint" gives w, 2, zero and Point. The caller frees the list. */
@@ -180,8 +176,7 @@ static const role *role_for_pair(const module *m, const stored_tensor *t) {
     const char *name = name_in_module(m->pair, t);
     if (!name) return NULL;
     const role *r = role_of(leaf_of(name));
-    /* Here x holds floats. Only scales matter to those, as they would show that x is really codes
-     * in a wider type. */
+    /* If x holds floats, only scales matter: they would show that x is codes in a wider type. */
     if (!scales && (r != &roles[FACTORS] || m->has_other_codes)) return NULL;
     /* Such a tensor usually belongs to something else, as topk_idx and logit_scale do, so its name
      * must match closely. */

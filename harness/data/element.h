@@ -13,8 +13,7 @@ typedef struct element {
 
 element element_at(tensor t, qc_encoding encoding, uint32_t group, size_t index);
 
-/* Returns whether two elements have the same bits. A float or a scale that is NaN equals any other
- * NaN. */
+/* Returns whether two elements have the same bits, except that any NaN equals any other. */
 bool same_element(element a, element b);
 
 /* Returns how far `got` is from `due`. For floats, that is in ulps of their type at the size of

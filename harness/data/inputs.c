@@ -13,8 +13,7 @@ enum {
     OUTLIER_GAIN = 50,
 };
 
-/* Draws a random point in the unit disc. Returns its squared radius, and sets *x to one
- * coordinate. */
+/* Draws a point in the unit disc. Returns its squared radius, and sets *x to one coordinate. */
 static double draw_from_disc(uint64_t *state, double *x) {
     for (;;) {
         *x = 2 * qc_random_unit(state) - 1;

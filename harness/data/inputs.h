@@ -37,12 +37,10 @@ typedef struct inputs {
 void inputs_select(inputs *from, case_values values);
 void inputs_free(inputs *from);
 
-/* Returns the number of elements after which the values repeat. It is a multiple of
- * BLOCK_ELEMENTS. */
+/* Returns after how many elements the values repeat, which is a multiple of BLOCK_ELEMENTS. */
 size_t inputs_period(const inputs *from);
 
-/* Writes to `to` the block of input number `source` that starts at element `first`. Returns the
- * block's length. */
+/* Writes the block of input `source` that starts at element `first`, and returns its length. */
 size_t inputs_block(const inputs *from, const operands *o, int source, size_t first, tensor to);
 
 /* Fills a whole tensor in `encoding`. It calls `make` for the blocks of the first period of the

@@ -22,8 +22,7 @@ typedef struct npy_header {
     tensor_shape shape;
 } npy_header;
 
-/* Each take function skips white space, and then consumes its token if that comes next. It returns
- * whether it did. */
+/* Each take function skips white space, consumes its token if that is next, and says if it was. */
 static bool take(const char **at, const char *text) {
     *at += strspn(*at, " \t\r\n");
     if (strncmp(*at, text, strlen(text)) != 0) return false;

@@ -6,8 +6,7 @@
 
 bool is_npy(const uint8_t *contents, size_t bytes);
 
-/* Parses the file's array into an empty `file`, as a tensor named x. It accepts only dtypes that
- * can hold floats. */
+/* Parses the array into an empty `file`, as a tensor named x. Its dtype must be one for floats. */
 bool npy_parse(tensor_file *file, const uint8_t *contents, size_t bytes, problem *why);
 
 #endif

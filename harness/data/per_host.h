@@ -19,8 +19,7 @@ typedef struct per_host_sum {
  * has one entry for each rank. */
 void sum_per_host(const per_host_sum *job, const qc_source *inputs, size_t elements, void *output);
 
-/* Computes each host's own fp32 sum, in the order of the hosts' lowest ranks. Returns the number of
- * hosts. */
+/* Computes each host's fp32 sum, in the order of their lowest ranks, and returns their number. */
 int sum_each_host(const per_host_sum *job, const qc_source *inputs, size_t elements,
                   float (*sums)[QC_MAX_GROUP]);
 

@@ -22,15 +22,13 @@ typedef struct rank_files {
      * each row has scales for groups of that size, and otherwise the group of `format`. */
     qc_format stored;
     size_t scale_columns; /* how many consecutive elements of a row share a stored scale */
-    /* For each float type that --in names, the index plus one of the first element that overflows
-     * it, or 0. */
+    /* For each float type in --in: the index plus one of the first element to overflow, or 0. */
     size_t overflows_at[QC_FLOAT_TYPES];
     tensor_file files[QC_MAX_RANKS];
     char *unused; /* the names of the other tensors in a file, or NULL */
 } rank_files;
 
-/* What the user's flags say about how to read the files. A field that no flag sets is zero, except
- * for `rank_dim`. */
+/* What the flags say about how to read the files. Unset fields are zero, except `rank_dim`. */
 typedef struct file_reading {
     const char *tensor, *scales_tensor, *scales_per;
     /* the dimension along which ranks are stacked; negative for a file per rank */

@@ -69,8 +69,7 @@ static bool sort_matches(const char **paths, size_t count) {
 
 bool put_in_rank_order(const char **paths, size_t count) {
     if (sort_matches(paths, count)) return true;
-    /* The paths may come from several patterns, so sort each run of paths that differ only in their
-     * numbers. */
+    /* The paths may be from several patterns, so sort each run that differs only in numbers. */
     bool moved = false;
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && differ_only_in_numbers(paths[first], paths[end]))

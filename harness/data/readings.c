@@ -34,8 +34,7 @@ bool has_rows_of(const tensor_shape *x, const tensor_shape *scales, int tail) {
            (shape_equals(&head, &rows) || (head.dimensions == 1 && head.sizes[0] == shape_rows(x)));
 }
 
-/* Returns whether the scales have the shape (rows), (rows, k) or (rows, k/2, 2), for the rows of
- * x. */
+/* Returns whether the scales' shape is (rows), (rows, k) or (rows, k/2, 2), for the rows of x. */
 static bool follows_rows(const tensor_shape *x, const tensor_shape *scales) {
     return has_rows_of(x, scales, 0) || has_rows_of(x, scales, 1) ||
            (shape_columns(scales) == 2 && has_rows_of(x, scales, 2));
@@ -48,8 +47,7 @@ static bool is_list(const tensor_shape *x, const tensor_shape *scales) {
            (scales->dimensions == 2 && scales->sizes[1] == 1 && !has_rows_of(x, scales, 1));
 }
 
-/* Returns the least power of two that, as a group size, cuts `length` into at most `parts`
- * groups. */
+/* Returns the least power of two that cuts `length` into at most `parts` groups of that size. */
 static size_t group_for(size_t length, size_t parts) {
     size_t group = 1;
     while (qc_divide_up(length, group) > parts)
@@ -69,8 +67,7 @@ static tiling flat_groups(const tensor_shape *x, const tensor_shape *scales) {
     return flat_tiling(x, group_for(shape_elements(x), qc_max(shape_elements(scales), 1)));
 }
 
-/* Adds a reading if its tiling has exactly one tile per scale, and is not among those found
- * already. */
+/* Adds a reading if its tiling has exactly one tile per scale, and has not been found before. */
 static void add(readings *found, tiling tiles, bool is_usual) {
     const tensor_shape counts = tile_counts(&tiles);
     if (shape_elements(&counts) != shape_elements(found->scales)) return;

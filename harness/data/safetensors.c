@@ -11,8 +11,7 @@ enum { LENGTH_BYTES = sizeof(uint64_t) };
 
 static const char metadata_key[] = "__metadata__";
 
-/* Reads a JSON list of at most `limit` whole numbers. Returns its length, or -1 if the value is not
- * such a list. */
+/* Reads a JSON list of at most `limit` whole numbers, and returns its length, or -1 on failure. */
 static int read_sizes(json_object *entry, const char *key, size_t *sizes, size_t limit) {
     json_object *list = member(entry, key);
     if (!json_object_is_type(list, json_type_array)) return -1;

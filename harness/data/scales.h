@@ -24,8 +24,7 @@ bool scales_are_mx(const stored_tensor *scales);
 bool find_scale_layout(tensor_shape *x, const stored_tensor *scales, const char *scales_per,
                        uint32_t wanted_group, scale_layout *layout, problem *why);
 
-/* Returns one scale per group, in memory that lasts as long as `file`, or NULL if memory runs
- * out. */
+/* Returns one scale per group, in memory that lasts as long as `file`, or NULL if it runs out. */
 const void *scales_by_group(tensor_file *file, const stored_tensor *scales,
                             const scale_layout *layout, size_t elements, problem *why);
 

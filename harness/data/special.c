@@ -27,8 +27,7 @@ static void fill_floats(const operands *o, uint64_t *random, size_t allowed, ten
         if (i % o->group == 0) bound = 1 + below(random, allowed);
         const float value = specials[below(random, bound)];
         qc_store_float(to.data, type, i, below(random, 2) ? value : -value);
-        /* Use a NaN with all payload bits set: a kernel that rounds it like a number would carry
-         * into the sign. */
+        /* Set all of a NaN's payload, so that rounding it like a number carries into the sign. */
         if (isnan(value) && type == QC_FP32)
             qc_store_float(to.data, type, i, qc_bits_float(INT32_MAX));
     }

@@ -24,14 +24,13 @@ static inline const char *dtype_of(qc_type type) {
     return qc_types[type].safetensors_dtype;
 }
 
-/* Returns the first qc_type that is stored as the tensor's dtype, or QC_TYPE_NONE. F64 counts as
- * fp32. */
+/* Returns the first qc_type that is stored as the tensor's dtype, or QC_TYPE_NONE. F64 is fp32. */
 qc_type stored_type(const stored_tensor *t);
 
 /* Returns the bits per element, or 0 for a dtype that qcoll does not know. */
 size_t stored_bits(const stored_tensor *t);
 
-/* Returns the value of one element, or NaN for a dtype that qcoll does not know. U8 is read as an
+/* Returns one element's value, or NaN if qcoll does not know the dtype. U8 is read as an
  * integer. */
 double stored_value(const stored_tensor *t, size_t index);
 

@@ -26,12 +26,10 @@ void tensor_file_close(tensor_file *file);
 /* Returns the tensor of that name, or NULL. */
 const stored_tensor *tensor_file_find(const tensor_file *file, const char *name);
 
-/* Allocates room for a converted tensor, which lasts until the file is closed. Returns NULL if
- * memory runs out. */
+/* Allocates room for a converted tensor, which lasts until the file is closed, or returns NULL. */
 uint8_t *tensor_file_buffer(tensor_file *file, size_t bytes, problem *why);
 
-/* Converts an F64 tensor to F32, and leaves any other as it is. Fails if a finite value would
- * overflow. */
+/* Converts the tensor to F32 if it is F64. Fails if a finite value would overflow. */
 bool tensor_file_narrow(tensor_file *file, stored_tensor *t, problem *why);
 
 /* Checks the header length that a file claims against the bytes that are left, and against

@@ -40,8 +40,7 @@ static uint64_t count_broken_guards(const operands *o, int rank, tensor output) 
     return broken;
 }
 
-/* Makes one input's block as the op uses it: quantized, if a collective would quantize it on the
- * way. */
+/* Makes one input's block as the op uses it: quantized, if a collective would quantize it. */
 static size_t make_term(verifier *v, int source, size_t first, block *term) {
     const operands *o = v->o;
     if (o->summed == o->input || !o->op->is_collective)
@@ -115,8 +114,7 @@ static double largest_term(const verifier *v, size_t index) {
     return largest;
 }
 
-/* Returns whether `got` is within the tolerance of `due`, which is element `index` of the expected
- * block. */
+/* Returns whether `got` is within the tolerance of `due`, the expected block's element `index`. */
 static bool is_right(const verifier *v, element got, element due, size_t index) {
     return same_element(got, due) ||
            (v->allowed.ulps && ulps_apart(got, due, largest_term(v, index)) <= v->allowed.ulps) ||

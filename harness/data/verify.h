@@ -1,5 +1,4 @@
-/* Checks a rank's output against the scalar oracle. It works block by block, and so needs little
- * memory. */
+/* Checks a rank's output against the scalar oracle, block by block so as to need little memory. */
 #ifndef HARNESS_DATA_VERIFY_H
 #define HARNESS_DATA_VERIFY_H
 
@@ -30,8 +29,7 @@ typedef struct wrong_elements {
     problem first; /* describes the first wrong element: its index, value, due value and inputs */
 } wrong_elements;
 
-/* Writes the oracle's result for one block: the sum of all inputs, or else that of input `source`.
- */
+/* Writes the oracle's result for one block: the sum of all inputs, or else input `source`'s. */
 block_fn expected_block;
 
 wrong_elements find_wrong(const inputs *from, const operands *o, int rank, tensor output,

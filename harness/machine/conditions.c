@@ -1,5 +1,4 @@
-/* Reads the conditions of the running system that affect timings, such as its governor and its
- * load. */
+/* Reads the system's conditions that affect timings, such as its governor and its load. */
 #include "machine/describe.h"
 
 #include <limits.h>

@@ -11,8 +11,7 @@ const char *machine_cpu_name(const machine *host);
 char *machine_summary(const machine *host);
 bool machine_has_smt(const machine *host);
 
-/* Lists the allowed CPUs that pass a test, or all if it is NULL, as "0-3,8". The caller frees it.
- */
+/* Returns the allowed CPUs that pass a test, or all if it is NULL, as "0-3,8", to be freed. */
 typedef bool cpu_test_fn(const cpu_info *cpu, int argument);
 char *machine_cpus_text(const machine *host, cpu_test_fn *is_listed, int argument);
 
@@ -25,8 +24,7 @@ char *machine_caches_text(const machine *host, int level);
 /* Returns the total size of the caches of one level that serve any of `cpus`. */
 size_t machine_cache_bytes(const machine *host, const int *cpus, int count, int level);
 
-/* The state of the running system. Text is empty, and numbers are 0, where the system does not
- * say. */
+/* The state of the running system. Where it does not say, text is empty and numbers are 0. */
 typedef struct conditions {
     char governor[64]; /* a comma-separated list if the allowed CPUs differ */
     char huge_page_mode[32];
@@ -41,8 +39,7 @@ typedef struct conditions {
 /* Reads the conditions. `root` is a prefix for /proc and /sys, and is "" outside tests. */
 conditions conditions_read(const machine *host, const char *root);
 
-/* Returns a warning if the CPU quota is below the number of allowed CPUs, or else NULL. The caller
- * frees it. */
+/* Returns a warning, to be freed, if the CPU quota is below the allowed CPUs, or else NULL. */
 char *quota_warning(const machine *host, const conditions *now);
 
 /* The clock ticks that a CPU has spent since boot. cpu_ticks_read() returns an array with one entry

@@ -27,16 +27,13 @@ void machine_describe(const machine *host, json_object *context);
 /* Warns on stderr of a CPU quota or a busy host, which make timings wrong and not just noisy. */
 void machine_warn(const machine *host);
 
-/* Checks the syntax of a --place value: a policy's name, a layout or CPU lists. It needs no
- * machine. */
+/* Checks the syntax of a --place value, which is a policy's name, a layout or CPU lists. */
 bool place_is_valid(const char *place, problem *why);
 
-/* Returns the most workers that each of `ranks` ranks can have, or 0 if there are more ranks than
- * CPUs. */
+/* Returns the most workers that each rank can have, or 0 if there are more ranks than CPUs. */
 int machine_all_workers(const machine *host, const char *place, int ranks);
 
-/* Counts the allowed cores of the first NUMA node, of the first socket, and of the whole
- * machine. */
+/* Counts the allowed cores of the first NUMA node, the first socket, and the whole machine. */
 void machine_count_cores(const machine *host, int *node, int *socket, int *all);
 
 /* Returns the lowest cache level at which the caches of `cpus` together hold `bytes`. Returns 0 if
@@ -62,8 +59,7 @@ typedef struct node_set {
 
 void node_set_add(node_set *set, int node); /* ignores a number that no node can have */
 
-/* Formats numbers as "0-3,8": in the order given, with runs as ranges. The caller frees the
- * text. */
+/* Formats numbers in the order given, with runs as ranges: "0-3,8". The caller frees the text. */
 char *number_list_text(const int *numbers, int count);
 
 /* The value of --memory is a node number, or one of these policies. */
@@ -87,8 +83,7 @@ bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nod
                           problem *why);
 void node_buffer_free(node_buffer *buffer);
 
-/* Adds to `nodes` the nodes that a sample of the range's pages are really on. It adds none if the
- * OS will not say. */
+/* Adds to `nodes` the nodes that a sample of the pages are really on, if the OS will say. */
 void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes);
 
 /* Returns the share, from 0 to 1, of the mapping around `start` that is in huge pages. */

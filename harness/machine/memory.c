@@ -57,8 +57,7 @@ bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nod
     const size_t page = page_bytes(), unit = huge_pages ? qc_huge_page_bytes() : page;
     const size_t length = qc_round_up(qc_max(bytes, 1), unit);
 
-    /* /proc reports by mapping, so guard pages keep the kernel from merging two buffers into one.
-     */
+    /* Guard pages keep Linux from merging two buffers, which /proc would then report as one. */
     const size_t reserved = length + unit + page;
     char *base = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (base == MAP_FAILED) return cannot_allocate(bytes, errno, why);
@@ -88,8 +87,7 @@ void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
     const size_t pages = qc_divide_up(skew + bytes, page), count = qc_min(pages, SAMPLED_PAGES);
     uint64_t seed = 0;
     for (size_t i = 0; bytes && i < count; i++) {
-        /* Pick pages at random, since an even stride could fall in step with interleaving and see
-         * only one node. */
+        /* Pick pages at random, since an even stride could keep step with interleaving. */
         const size_t index = i * pages / count + qc_random_below(&seed, pages / count);
         int node;
         if (get_mempolicy(&node, NULL, 0, (char *)start - skew + index * page,
@@ -99,8 +97,7 @@ void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
     }
 }
 
-/* Advances through /proc/self/smaps until just after the first line of the mapping that contains
- * `address`. */
+/* Reads /proc/self/smaps up to and including the heading of the mapping that holds `address`. */
 static bool seek_mapping(FILE *smaps, const void *address) {
     char *line = NULL, *end;
     size_t size = 0;

@@ -72,8 +72,7 @@ typedef struct share {
     int quota; /* how many CPUs the rank should have once the current grade is given out */
 } share;
 
-/* Adds `available` CPUs to the ranks' quotas, one at a time to the lowest quota, until all reach
- * `workers`. */
+/* Adds `available` CPUs to the ranks' quotas, always to the lowest, up to `workers` each. */
 static void raise_quotas(share *shares, int ranks, int workers, int available) {
     for (; available; available--) {
         share *least = shares;

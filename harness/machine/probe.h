@@ -8,8 +8,7 @@
 bool probe_bandwidth(const int *cpus, int count, const node_buffer *buffer,
                      double *bytes_per_second, problem *why);
 
-/* Measures how long a store on one CPU takes to be seen on another, as half the median round
- * trip. */
+/* Measures how long one CPU's store takes to be seen on another: half the median round trip. */
 bool probe_latency(int from_cpu, int to_cpu, double *seconds, problem *why);
 
 #endif

@@ -67,8 +67,7 @@ typedef struct policy {
     /* Each rank stays within one domain of this kind, if the ranks fit that way. DOMAIN_KINDS means
      * that the policy has no such rule. */
     domain_kind domain;
-    /* Chooses the CPUs when `domain` does not. It writes those of rank 0's workers, then rank 1's,
-     * and so on. */
+    /* Chooses the CPUs when `domain` does not, and writes them rank by rank. */
     void (*choose)(const machine *host, int ranks, int workers, int *cpus);
 } policy;
 

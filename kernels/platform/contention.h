@@ -1,5 +1,4 @@
-/* Detects whether the calling thread has to queue for its CPU, for example behind another
- * program. */
+/* Detects whether the calling thread has to queue for its CPU, as behind another program. */
 #ifndef QC_PLATFORM_CONTENTION_H
 #define QC_PLATFORM_CONTENTION_H
 
@@ -21,8 +20,7 @@ typedef struct qc_contention {
  * several time slices, it queued for more than a third of the time that it wanted to run. */
 void qc_contention_update(qc_contention *contention, qc_thread_times now);
 
-/* Both return the verdict on the calling thread. qc_is_contended() first updates it, at most every
- * 10 ms. */
+/* Both return the calling thread's verdict. qc_is_contended() first updates it if 10 ms old. */
 bool qc_was_contended(void);
 bool qc_is_contended(void);
 

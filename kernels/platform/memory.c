@@ -11,12 +11,10 @@
 
 #include "platform/sizes.h"
 
-/* These madvise() values are missing from older C libraries. A kernel that lacks them returns
- * EINVAL. */
+/* Older C libraries lack these madvise() values. A kernel that lacks them returns EINVAL. */
 enum { ADVISE_POPULATE_READ = 22, ADVISE_POPULATE_WRITE = 23, ADVISE_COLLAPSE = 25 };
 
-/* Memory is reserved in steps, since a signal undoes a whole fallocate() and a large one might
- * never finish. */
+/* Memory is reserved in steps, since signals could restart one large fallocate() for ever. */
 enum { RESERVE_STEP_BYTES = 8 << 20 };
 
 static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -28,8 +28,7 @@ typedef struct qc_mapping {
 qc_status qc_memory_map(qc_mapping *mapping, int file, size_t bytes, size_t alignment);
 void qc_memory_unmap(qc_mapping *mapping);
 
-/* Chooses the NUMA nodes for the range's pages, which must not be reserved yet. Sets errno when it
- * returns false. */
+/* Chooses the NUMA nodes for pages that are not yet reserved. Sets errno when it returns false. */
 bool qc_memory_bind(void *start, size_t bytes, const int *nodes, int node_count);
 
 /* Allocates the pages of a range of the file, so that touching them cannot raise SIGBUS. */
@@ -39,8 +38,7 @@ qc_status qc_memory_reserve(int file, size_t offset, size_t bytes);
  * has granted them. */
 bool qc_memory_make_huge(void *start, size_t bytes);
 
-/* Takes the range's page faults now, so that the first calls are not slow. Old kernels ignore
- * it. */
+/* Takes the range's page faults now, if the kernel can, so that the first calls are not slow. */
 void qc_memory_prefault(void *start, size_t bytes, bool for_writing);
 
 #endif

@@ -1,5 +1,4 @@
-/* A pool of a rank's worker threads. The calling thread is worker 0, and the others are called
- * helpers. */
+/* A pool of a rank's worker threads. Worker 0 is the calling thread, and the rest are helpers. */
 #ifndef QC_PLATFORM_POOL_H
 #define QC_PLATFORM_POOL_H
 

@@ -69,8 +69,7 @@ bool qc_socket_receive(int socket, void *packet, size_t bytes, int *descriptors,
     control_buffer control;
     struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
     ssize_t received;
-    /* Retry after ECONNRESET: it is reported once, ahead of packets that the peer sent before
-     * closing. */
+    /* Retry after ECONNRESET, which comes once, ahead of packets sent before the peer closed. */
     do {
         message.msg_control = &control;
         message.msg_controllen = sizeof control;

@@ -12,8 +12,7 @@ int qc_socket_listen(const char *name);
 int qc_socket_connect(const char *name);
 int qc_socket_accept(int listener);
 
-/* Returns whether the peer runs as this user. Abstract sockets have no permissions, so both ends
- * must check. */
+/* Returns whether the peer runs as this user. Both ends must ask, as the socket is open to all. */
 bool qc_socket_is_same_user(int socket);
 
 bool qc_socket_send(int socket, const void *packet, size_t bytes, const int *descriptors,

@@ -32,8 +32,7 @@ static inline int64_t qc_shorter_ns(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-/* qc_spin_while() and qc_sleep_while() do not order memory: load the word with acquire
- * afterwards. */
+/* Neither function below orders memory, so load the word with acquire afterwards. */
 
 /* Returns true as soon as the word differs from `seen`, or false after about spin_ns. */
 bool qc_spin_while(const _Atomic uint32_t *word, uint32_t seen, int64_t spin_ns);

@@ -41,8 +41,7 @@ static PyObject *call_method(PyObject *object, method *wanted) {
     return result;
 }
 
-/* The as_*() functions convert a Python result and release it. They return 0 if it is NULL after an
- * error. */
+/* The as_*() functions convert a Python result and release it. A NULL result gives 0. */
 static bool as_bool(PyObject *result) {
     Py_XDECREF(result);
     return result == Py_True;
@@ -58,8 +57,7 @@ static size_t as_size(PyObject *result) {
     return (size_t)as_address(result);
 }
 
-/* Raises an exception whose message includes `role` and `detail`, releases `detail`, and returns
- * false. */
+/* Raises an exception that names `role` and `detail`, releases `detail`, and returns false. */
 static bool refuse(PyObject *kind, const char *message, const char *role, PyObject *detail) {
     if (detail) PyErr_Format(kind, message, role, detail);
     Py_XDECREF(detail);
@@ -164,8 +162,7 @@ typedef struct dl_table {
 
 enum { DL_CPU = 1 };
 
-/* What torch_functions() in qcoll/_torch/names.py returns. It is filled in once the program has
- * imported torch. */
+/* Holds the result of torch_functions() in qcoll/_torch/names.py, once torch is imported. */
 static struct {
     PyObject *tensor, *is_grad_enabled, *increment_versions;
     int (*describe)(void *object, dl_tensor *tensor); /* NULL if this torch has no DLPack table */

@@ -32,8 +32,7 @@ bool arrays_init(void);
 bool array_view(array *viewed, PyObject *object, const char *role, type_set types, bool is_written);
 void array_release(array *viewed);
 
-/* Tells autograd that a tensor is being overwritten, since it may have saved the old values for the
- * backward pass. */
+/* Tells autograd that a tensor is overwritten, since it may have saved the old values. */
 bool array_note_write(const array *written);
 
 #endif

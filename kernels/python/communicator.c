@@ -13,8 +13,7 @@ static const char *const parameters[PARAMETERS] = {"x", "out", "format", "scales
 
 typedef struct signature {
     const char *name;
-    /* How many of `parameters` the method requires, and how many it accepts. Only the first two may
-     * be positional. */
+    /* How many of `parameters` the method requires and accepts. Only two may be positional. */
     int needed, known;
 } signature;
 
@@ -199,8 +198,7 @@ static PyObject *close_handle(PyObject *self, PyObject *Py_UNUSED(none)) {
 static PyObject *take_warnings(PyObject *self, PyObject *Py_UNUSED(none)) {
     qc_handle *handle = handle_of(self);
     if (!handle) return NULL;
-    /* Replace bad bytes: a path in a warning need not be UTF-8, and may be cut within a
-     * character. */
+    /* Replace bad bytes: a path need not be UTF-8, and may be cut within a character. */
     char *lines = qc_handle_take_warnings(handle);
     PyObject *text = PyUnicode_DecodeUTF8(lines, lines ? (Py_ssize_t)strlen(lines) : 0, "replace");
     free(lines);

@@ -79,14 +79,12 @@ static int begin(qc_handle *self) {
 static void keep_failure(qc_handle *self, qc_status status) {
     self->failure = status;
     snprintf(self->reason, sizeof self->reason, "%s", qc_last_error());
-    /* Leave, so that other hosts see the link end. They cannot read the failure from shared
-     * memory. */
+    /* Leave, so that other hosts, which cannot read this shared memory, see the link end. */
     if (self->comm && self->comm->link) leave(self);
 }
 
 static int end(qc_handle *self, qc_status status) {
-    /* A failure to join is kept too, since after a second try the ranks' calls would no longer
-     * match. */
+    /* A failure to join is kept too, since after a retry the ranks' calls would not match. */
     if (status && !self->failure && (!self->comm || status >= QC_ERROR_TIMEOUT))
         keep_failure(self, status);
     if (atomic_compare_exchange_strong(&self->state, &(unsigned){BUSY}, 0)) return status;
@@ -142,8 +140,7 @@ int qc_handle_reduce(qc_handle *self, bool scatters, qc_reduction reduction, voi
     return qc_handle_call(self, scatters ? qc_reduce_scatter : qc_all_reduce, &call);
 }
 
-/* libqcoll gathers only floats, but copies them unchanged, so any other type is passed off as
- * bf16. */
+/* libqcoll gathers only floats, but copies them unchanged, so other types are sent as bf16. */
 static int gather(qc_handle *self, void *output, const void *input, size_t bytes, qc_type floats,
                   qc_gathered gathered) {
     const qc_type type = floats ? floats : QC_BF16;

@@ -66,8 +66,7 @@ QC_API void qc_handle_break(qc_handle *self, const char *reason);
 /* Leaves the communicator without waiting. A call that is waiting in another thread then fails. */
 QC_API void qc_handle_close(qc_handle *self);
 
-/* Returns the lines of qc_comm_warnings() that it has not returned before, or NULL. The caller
- * frees them. */
+/* Returns the lines of qc_comm_warnings() not returned before, to be freed, or else NULL. */
 QC_API char *qc_handle_take_warnings(qc_handle *self);
 
 #endif

@@ -1,5 +1,4 @@
-/* Opens a Handle, and joins ranks on several hosts by way of a Python object that carries their
- * messages. */
+/* Opens a Handle, and joins ranks on several hosts through a Python object that sends for them. */
 #include "python/native.h"
 
 #include <string.h>
@@ -61,7 +60,7 @@ typedef struct python_carrier {
     PyObject *object;
 } python_carrier;
 
-/* Calls a method of the Carrier with this rank's bytes, and copies its result of `all_bytes` to
+/* Calls a Carrier's method with this rank's bytes, and copies its result of `all_bytes` to
  * `all`. */
 static qc_status share(qc_carrier *carrier, const char *method, const void *own, size_t bytes,
                        void *all, size_t all_bytes) {

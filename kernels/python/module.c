@@ -27,8 +27,7 @@ static PyObject *is_valid(PyObject *Py_UNUSED(module), PyObject *given) {
     return read_format(given, &format) ? PyBool_FromLong(qc_scales_bytes(format, 1) > 0) : NULL;
 }
 
-/* Checks an argument of quantize() or dequantize(), so that they fail before they allocate outputs
- * to match it. */
+/* Checks an argument of quantize() or dequantize(), before they allocate outputs to match it. */
 static PyObject *check_array(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *object, *given_format;
     int holds_codes;
@@ -39,8 +38,7 @@ static PyObject *check_array(PyObject *Py_UNUSED(module), PyObject *arguments) {
                          array_view(&viewed, object, holds_codes ? "codes" : "x",
                                     holds_codes ? 1U << format.codes : ANY_FLOAT, false);
     array_release(&viewed);
-    /* Avoid Py_RETURN_NONE: the headers of Python 3.12 make it skip the reference that 3.11
-     * needs. */
+    /* With Python 3.12's headers, Py_RETURN_NONE skips the reference that 3.11 needs. */
     return is_good ? Py_NewRef(Py_None) : NULL;
 }
 

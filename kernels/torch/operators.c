@@ -68,8 +68,7 @@ enum { MAX_ENTRIES = 64 };
 static entry entries[MAX_ENTRIES];
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* Finds the entry for a key, and retains its handle, since another thread may remove it during the
- * call. */
+/* Finds a key's entry and retains its handle, which another thread may remove during the call. */
 static entry find(argument key) {
     entry found = {0};
     pthread_mutex_lock(&mutex);

@@ -26,8 +26,7 @@ typedef struct axis_list {
     bool is_default; /* the list is the command's default, not the user's */
 } axis_list;
 
-/* Checks the syntax of a --place value. It is a callback because this folder may not include
- * machine/. */
+/* Checks the syntax of a --place value. It is a callback since cases/ may not include machine/. */
 typedef bool place_check_fn(const char *place, problem *why);
 
 /* Adds the comma-separated values of `text`. `check_place` may be NULL. */
@@ -36,8 +35,8 @@ bool axis_list_parse(axis_list *list, axis which, const char *text, place_check_
 
 void axis_list_extend(axis_list *list, const axis_list *more);
 
-/* Returns the value after `value` in a range that ends at `last`, or a number above `last` if there
- * is none. */
+/* Returns the value after `value` in a range that ends at `last`, or more than `last` at its
+ * end. */
 int64_t range_next(int64_t value, int64_t last, int64_t step);
 
 struct sweep_spec {

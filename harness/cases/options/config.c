@@ -42,8 +42,7 @@ static char *unquote(char *value) {
     return value + 1;
 }
 
-/* Splits "key = value" or "[section]". Returns the value or the section's name, or NULL if the line
- * is neither. */
+/* Splits "key = value" or "[section]", and returns the value or the section's name, or NULL. */
 static char *split_line(char *line, const char **key) {
     const bool is_section = *line == '[';
     char *mark = strpbrk(line, is_section ? "]" : "=:");

@@ -1,5 +1,4 @@
-/* Looks up and sets the keys that a command takes: its own options, the shared options, and the
- * axes. */
+/* Looks up and sets the keys that a command takes: its own options, shared ones, and the axes. */
 #ifndef HARNESS_CASES_OPTIONS_OPTIONS_H
 #define HARNESS_CASES_OPTIONS_OPTIONS_H
 
@@ -13,8 +12,7 @@ extern const request request_defaults;
 const option *option_at(const command *cmd, size_t index);
 const option *option_find(const command *cmd, const char *name);
 
-/* Returns the address of an option's value, which is in the request or in the command's
- * settings. */
+/* Returns the address of an option's value, in the request or in the command's settings. */
 void *option_field(const command *cmd, const option *row, request *asked);
 
 bool option_set(const command *cmd, const option *row, const char *value, request *asked,

@@ -13,8 +13,7 @@ typedef struct program {
 
 extern const program qcoll_program;
 
-/* Config text to use in place of the file that the command line names, such as the copy in a result
- * file. */
+/* Config text to use in place of the command line's file, such as the copy in a result file. */
 typedef struct saved_config {
     const char *text;
     const char *source; /* names the text in errors */

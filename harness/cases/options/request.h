@@ -13,8 +13,7 @@ typedef enum option_kind {
     OPTION_NUMBER,  /* the field is a double */
 } option_kind;
 
-/* One option, which serves as a flag, a config key and a line of help. A table of options ends with
- * a zero row. */
+/* One option, which is a flag, a config key and a line of help. A zero row ends a table of them. */
 typedef struct option {
     const char *name;
     option_kind kind;
@@ -42,8 +41,7 @@ enum {
 /* The axis lists of one config section, with the global ones and the flags merged in. */
 typedef struct sweep_spec sweep_spec;
 
-/* How many cores one NUMA node, one socket and the whole machine have, not counting SMT
- * siblings. */
+/* The number of cores, without SMT siblings, in one NUMA node, one socket and the machine. */
 typedef struct core_counts {
     int node, socket, machine;
 } core_counts;
@@ -90,8 +88,7 @@ typedef struct command {
     void *settings; /* holds the defaults of `options`, and receives their values */
     /* The config text to use when the user gives neither a config file nor any axis. */
     const char *default_config;
-    /* This command's own defaults for the axes, as config text. A config file and flags override
-     * them. */
+    /* The command's defaults for the axes, as config text. A config and flags override them. */
     const char *axis_defaults;
     int (*run)(request *asked);
 

@@ -1,5 +1,4 @@
-/* Prints what a record and its replay show about the job: its time in collectives, and what tuning
- * would save. */
+/* Prints what a job spent on collectives, and what tuning would save according to the replay. */
 #include <math.h>
 #include <time.h>
 

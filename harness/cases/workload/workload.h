@@ -23,8 +23,7 @@ static inline double working_seconds(call_totals totals) {
 typedef struct recorded_call {
     bench_case c;
     call_totals totals;
-    /* The call that is replayed for this one: itself, a call of nearly its size that took more
-     * time, or NULL. */
+    /* The call that is replayed for this one: itself, a costlier one of a near size, or NULL. */
     const struct recorded_call *stand_in;
     double replayed_seconds, saved_seconds; /* per call; NaN until the call is replayed */
 } recorded_call;

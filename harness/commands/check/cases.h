@@ -14,8 +14,7 @@ typedef struct series_list {
     size_t count;
 } series_list;
 
-/* Plans the series. If `hosts` is 0, each is planned for 1, 2 and 3 hosts. Free the list even if
- * this fails. */
+/* Plans the series, for 1, 2 and 3 hosts if `hosts` is 0. Free the list even if this fails. */
 bool plan_series(request *asked, size_t calls, int hosts, series_list *list, problem *why);
 void series_list_free(series_list *list);
 

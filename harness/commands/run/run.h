@@ -5,8 +5,7 @@
 #include "cases/communicator.h"
 #include "data/rank_files.h"
 
-/* Returns whether `run` fixes an axis, so that a flag for it may only repeat the files' value or
- * the default. */
+/* Returns whether a flag for the axis may only repeat the files' value or the default. */
 bool run_leaves_no_choice(axis which);
 
 typedef struct run_plan {

@@ -17,8 +17,7 @@ static bool read_case(const machine *host, bench_case *c, problem *why) {
     *c = case_defaults();
     if (!set_axis(c, AXIS_PLACE, settings.place, why)) return false;
     if (!place_is_valid(c->place, why)) return fail(why, "--place: %s", why->text);
-    /* Plan for one rank if the default number does not fit, so that a plain `qcoll topo` works on a
-     * single CPU. */
+    /* Plan for one rank if the default is too many, so that `qcoll topo` works on a single CPU. */
     if (!machine_all_workers(host, c->place, c->ranks)) c->ranks = 1;
     if (!set_axis(c, AXIS_RANKS, settings.ranks, why) ||
         !set_axis(c, AXIS_WORKERS, all ? NULL : settings.workers, why) ||

@@ -19,8 +19,7 @@ static void push_merged(qc_layout *flat, uint64_t shape, uint64_t stride) {
         flat->leaves[flat->count++] = (qc_leaf){shape, stride, 0, 0};
 }
 
-/* Finishes a flat layout: it becomes 1:0 if it has no leaves, and gets parentheses if it has
- * several. */
+/* Finishes a flat layout: with no leaves it becomes 1:0, and with several it gets parentheses. */
 static void finish_flat(qc_layout *flat) {
     if (!flat->count) qc_layout_make(1, 0, flat);
     flat->leaves[0].opens = flat->leaves[flat->count - 1].closes = flat->count > 1;

@@ -5,8 +5,7 @@
 
 #include "machine/layout/layout.h"
 
-/* Flattens `a` and merges neighbouring leaves, without changing any offset: (2,4):(1,2) gives
- * 8:1. */
+/* Flattens `a` and merges neighbouring leaves, keeping every offset: (2,4):(1,2) gives 8:1. */
 void qc_layout_coalesce(const qc_layout *a, qc_layout *result);
 
 /* Finds a layout for which a(result(i)) = i. */

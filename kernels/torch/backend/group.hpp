@@ -1,5 +1,4 @@
-/* One rank's state in a process group: its queue of calls, its libqcoll handle, its Gloo groups,
- * and any failure. */
+/* One rank's state in a process group: its queue, its libqcoll handle, Gloo, and any failure. */
 #pragma once
 
 #include "link.hpp"
@@ -17,8 +16,7 @@ class Group {
     qc_handle *const handle; /* null if Gloo carries every call */
     const bool spans_hosts;
 
-    /* `for_link` is the Gloo group that carries the handle's packets between hosts, if there is
-     * one. */
+    /* `for_link` is the Gloo group, if any, that carries the handle's packets between hosts. */
     Group(Gloo gloo, Gloo for_link, qc_handle *given, std::chrono::milliseconds timeout)
         : handle(given ? qc_handle_retain(given) : nullptr), spans_hosts(for_link.group),
           gloo_(std::move(gloo)), for_link_(std::move(for_link)), timeout_(timeout) {
@@ -143,8 +141,7 @@ class Group {
         throw GroupError(reason);
     }
 
-    /* Asks Gloo whether a rank is gone. libqcoll cannot tell until the ranks have joined in shared
-     * memory. */
+    /* Asks Gloo whether a rank is gone, which libqcoll cannot tell until the ranks have joined. */
     bool has_lost_a_rank() noexcept {
         if (qc_handle_has_joined(handle) || Clock::now() < probe_at_) return false;
         probe_at_ = Clock::now() + probe_interval;
@@ -227,8 +224,7 @@ class OpenGroups {
         }
     }
 
-    /* The list is never destroyed, so that a forked child leaves its parent's process groups alone
-     * when it exits. */
+    /* The list is never destroyed, so that a forked child's exit spares its parent's groups. */
     static std::vector<std::shared_ptr<Group>> &groups() {
         static auto &all = *new std::vector<std::shared_ptr<Group>>;
         return all;

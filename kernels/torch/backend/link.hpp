@@ -33,8 +33,7 @@ class Link : public qc_link {
         Clock::time_point probe_at;
     };
 
-    /* Runs `step` on the state of one worker's turn with a rank. Any exception means that the rank
-     * is lost. */
+    /* Runs `step` on one worker's turn with a rank, and takes any exception for a lost rank. */
     template <class Step>
     static qc_status on_exchange(qc_link *link, int worker, int turn, int rank, Step step) {
         Link &self = *static_cast<Link *>(link);

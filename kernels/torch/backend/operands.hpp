@@ -17,8 +17,7 @@ inline void refuse_freed(const at::Tensor &x) {
                       "the tensor's storage has been freed, as FSDP does to what it has sharded");
 }
 
-/* Returns whether a tensor's memory holds exactly its values, in order. Throws if it has no
- * memory. */
+/* Returns whether a tensor's memory holds exactly its values, in order. Throws if it has none. */
 inline bool is_flat(const at::Tensor &x) {
     refuse_freed(x);
     return x.is_contiguous() && !x.is_neg() && !x.is_conj();

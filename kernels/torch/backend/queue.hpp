@@ -157,8 +157,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
         return interrupted_queue == this;
     }
 
-    /* Returns true in the child of a fork(), which must not use its parent's threads and
-     * connections. */
+    /* Returns true in the child of a fork(), which must not use its parent's threads or sockets. */
     bool is_inherited() const {
         return process_ != getpid();
     }

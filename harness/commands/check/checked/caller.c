@@ -39,8 +39,7 @@ void qc_run_workers(void *context, int workers, qc_task_fn *task, void *argument
     (void)context;
     qc_run *run = qc_current_run;
     qc_actor *first_worker = qc_acting(run);
-    /* Sometimes run all tasks on one thread, since a caller's pool may have fewer threads than
-     * tasks. */
+    /* Sometimes run all tasks on one thread, as a caller's pool with few threads would. */
     const bool one_thread = qc_random_below(&run->random, 8) == 0;
     const int first_thread = qc_schedule_current(run->schedule);
     for (int i = 0; i < workers; i++) {
@@ -121,8 +120,7 @@ static void read_output(qc_run *run, const qc_actor *caller, qc_bytes output) {
         if (!part.count) continue;
         const qc_bytes bytes = {output.region, output.first + part.output_first * size,
                                 part.count * size};
-        /* In place, a rank's copy of its own input is there already, so the call need not write it.
-         */
+        /* In place, a rank's own part is there already, so the call need not write it. */
         const bool was_there = !op->sums && giver == rank && qc_step_is_in_place(step, rank);
         qc_run_access(run, bytes, (qc_access){.site = QC_HERE, .result = !was_there});
 

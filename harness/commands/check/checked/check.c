@@ -93,8 +93,7 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
     return QC_OK;
 }
 
-/* Called when no thread can run. A planned stall moves on to its next phase, and anything else is a
- * deadlock. */
+/* When no thread can run, moves a planned stall to its next phase, or else reports a deadlock. */
 static void unblock(qc_run *run) {
     qc_stall_phase *phase = &run->stall.phase;
     if (*phase == QC_STALLED || *phase == QC_TIMED_OUT) {
@@ -175,8 +174,7 @@ qc_status qc_check(const qc_series *series, qc_fault fault, size_t shadow_limit_
                    qc_verdict *verdict) {
     *verdict = (qc_verdict){.steps = allocate(qc_series_length(series), sizeof(qc_step))};
 
-    /* Mix the ranks, workers and protocol into the seed, so that each kind of communicator gets
-     * different calls. */
+    /* Mix the ranks, workers and protocol into the seed, so that each series gets other calls. */
     qc_run run = {series, verdict, fault, .random = series->seed};
     const int kind = (series->workers * (QC_MAX_RANKS + 1) + series->ranks) * 2 + series->protocol;
     run.random = qc_random_next(&run.random) ^ (uint64_t)kind;

@@ -9,8 +9,7 @@
 
 enum { IDLE, STARTED, MOVED };
 
-/* One packet sent and one received. The link owns both buffers until a poll has seen the state
- * MOVED. */
+/* One packet sent and one received. The link owns both buffers until a poll has seen MOVED. */
 typedef struct link_step {
     _Atomic uint32_t state;
     const void *packet;

@@ -9,8 +9,7 @@
 #include "platform/cgroup.h"
 #include "platform/memory.h"
 
-/* Small windows keep 64 ranks cheap, and make automatic chunks small enough to wrap around the ring
- * of slots. */
+/* Small windows keep 64 ranks cheap, and make automatic chunks wrap around the ring of slots. */
 enum { LEAST_WINDOW_BYTES = 128 << 10 };
 
 /* Replaces the library's function in the checked build. Prefaulting is no use here: nothing is
@@ -75,8 +74,7 @@ qc_status qc_ranks_open(qc_ranks *all, const qc_series *series, const qc_step *s
     status = ranks_run(&options, join, all, &why);
     if (status) return qc_fail(status, "%s", why.text);
 
-    /* Let all ranks of a host use one mapping, so that each page faults once and not once per
-     * rank. */
+    /* Let all ranks of a host use one mapping, so that each page faults only once. */
     for (int rank = 0; rank < all->count; rank++) {
         qc_windows *windows = &all->comms[rank]->windows;
         all->own_mappings[rank] = windows->base;

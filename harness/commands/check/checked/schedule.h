@@ -18,8 +18,7 @@ void qc_schedule_destroy(qc_schedule *schedule);
 /* Gives work to a thread that has none. */
 void qc_schedule_start(qc_schedule *schedule, int thread, qc_thread_fn *work, void *argument);
 
-/* Runs the threads until none can run. Returns true if all have finished, and false if some are
- * asleep. */
+/* Runs the threads until none can. Returns true if all have finished, and false if some sleep. */
 bool qc_schedule_run(qc_schedule *schedule);
 
 int qc_schedule_current(const qc_schedule *schedule);
@@ -27,8 +26,7 @@ int qc_schedule_current(const qc_schedule *schedule);
 /* Draws new priorities, and a new rate at which they change. */
 void qc_schedule_shuffle(qc_schedule *schedule);
 
-/* Gives the current thread the lowest priority: after its next yield, it runs only when no other
- * can. */
+/* Gives the current thread the lowest priority: after it yields, it runs only if no other can. */
 void qc_schedule_demote(qc_schedule *schedule);
 
 /* Marks a point at which the schedule may switch to another thread. */

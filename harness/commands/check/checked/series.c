@@ -80,8 +80,7 @@ static bool sums_hosts(const qc_series *series, const qc_step *step) {
     return series->hosts > 1 && step->call.sum == QC_SUM_PER_HOST;
 }
 
-/* Returns whether the step may name an algorithm. A single rank has no real choice, but accepts
- * any. */
+/* Returns whether the step may name an algorithm. A single rank has no choice, but accepts any. */
 static bool has_algorithms(const qc_series *series, const qc_step *step) {
     return !series->protocol && !sums_hosts(series, step) &&
            qc_has_algorithms(step->op, QC_MAX_RANKS);

@@ -61,8 +61,7 @@ void qc_series_deal(const qc_series *series, uint64_t *random, int *host_of);
 /* Fills in qc_series_length() steps. */
 void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps);
 
-/* Describes a call, as in "all-reduce of 4096, in codes, format e4m3/mx, ...". The caller frees the
- * text. */
+/* Returns text such as "all-reduce of 4096, in codes, format e4m3/mx, ...", to be freed. */
 char *qc_step_describe(const qc_step *step);
 
 #endif

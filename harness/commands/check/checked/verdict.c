@@ -1,5 +1,4 @@
-/* Explains findings: it names the ranks, workers and buffers involved, and gives the reason in
- * words. */
+/* Explains findings: names the ranks, workers and buffers involved, and gives the reason. */
 #include <stdio.h>
 #include <string.h>
 
@@ -32,8 +31,7 @@ size_t qc_verdict_count(const qc_verdict *verdict) {
     return count;
 }
 
-/* Shortens a source path to its last folder and its name, since the rest depends on where qcoll was
- * built. */
+/* Cuts a source path to its last folder and name, since the rest depends on where it was built. */
 static qc_site shortened(qc_site site) {
     const char *name = site.file ? strrchr(site.file, '/') : NULL;
     const char *folder = name ? memrchr(site.file, '/', (size_t)(name - site.file)) : NULL;

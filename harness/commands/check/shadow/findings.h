@@ -4,8 +4,7 @@
 
 #include "commands/check/shadow/access.h"
 
-/* This many are kept for each hazard, so that the many effects of a fault cannot crowd out its
- * cause. */
+/* The limit is per hazard, so that the many effects of a fault cannot crowd out its cause. */
 enum { QC_KEPT_FINDINGS = 16 };
 
 typedef struct qc_findings {

@@ -31,8 +31,7 @@ void qc_ranges_free(qc_ranges *ranges);
  * the run, or NULL if the budget is spent. */
 qc_range *qc_ranges_isolate(qc_ranges *ranges, qc_budget *budget, size_t first, size_t end);
 
-/* Joins the run of ranges from `range` up to byte `end` into one, whose whole history is this
- * write. */
+/* Joins the ranges from `range` up to byte `end` into one, whose whole history is this write. */
 void qc_ranges_overwrite(qc_ranges *ranges, qc_budget *budget, qc_range *range, size_t end,
                          const qc_record *write);
 

@@ -9,8 +9,7 @@
 
 typedef struct qc_shadow qc_shadow;
 
-/* Receives the findings, one for each range of bytes and earlier access. findings.h can merge
- * them. */
+/* Receives one finding for each range of bytes and earlier access. findings.h can merge them. */
 typedef void qc_finding_fn(void *context, const qc_finding *finding);
 
 /* Returns NULL if the threads' clocks alone would pass the limit. */
@@ -25,12 +24,10 @@ size_t qc_shadow_peak_bytes(const qc_shadow *shadow);
 /* Adds a region. Regions are numbered from 0 in the order in which they are added. */
 void qc_shadow_add_region(qc_shadow *shadow, size_t bytes);
 
-/* Checks and records a read or a write. Returns false if it is out of bounds or could not be
- * checked. */
+/* Checks and records a read or a write. Returns false if it is out of bounds or went unchecked. */
 bool qc_shadow_access(qc_shadow *shadow, qc_bytes bytes, const qc_access *access);
 
-/* Records a fence, after which the thread's releases and barriers also order its earlier streaming
- * stores. */
+/* Records a fence, after which a thread's releases also order its earlier streaming stores. */
 void qc_shadow_fence(qc_shadow *shadow, int thread);
 
 /* Record a release store and an acquire load of a flag, which any number can identify. An acquire
@@ -38,13 +35,11 @@ void qc_shadow_fence(qc_shadow *shadow, int thread);
 void qc_shadow_release(qc_shadow *shadow, int thread, uint64_t flag);
 void qc_shadow_acquire(qc_shadow *shadow, int thread, uint64_t flag);
 
-/* Record a relaxed store and a relaxed load. They make no edge, and serve only to explain a
- * race. */
+/* Record a relaxed store and a relaxed load, which make no edge but help to explain a race. */
 void qc_shadow_store_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_site site);
 void qc_shadow_load_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_site site);
 
-/* Records a barrier: all that any of the threads did before it happens before all that any does
- * after it. */
+/* Records a barrier: what any of the threads did before it happens before what any does after. */
 void qc_shadow_barrier(qc_shadow *shadow, const int *threads, int count);
 
 #endif
