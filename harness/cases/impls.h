@@ -36,12 +36,11 @@ typedef struct impl_info {
      * field is NULL if the implementation has no table, and then its instruction set is unknown. */
     const qc_kernels *(*kernels)(qc_isa isa);
 
-    /* The parameters are NULL until its file has been read, which never happens for a kernel that
-     * is only named in a result. */
+    /* A kernel's parameters are NULL until its file has been read, which never happens if only a
+     * result names it. */
     const struct param_list *params;
 
-    const char *path;         /* This is the file to load it from, or NULL. */
-    struct user_kernel *user; /* Deprecated: ask for `path`, `params` or `is_loaded`. */
+    const char *path; /* The kernel is loaded from this file. It is NULL if there is none. */
     qc_protocol protocol;
     uint32_t tolerance_ulps; /* An output may differ from the oracle's by this much. */
 
@@ -50,7 +49,7 @@ typedef struct impl_info {
      * run. */
     bool is_contained;
 
-    bool is_loaded;     /* A loaded kernel is a user's own code, and is never a baseline. */
+    bool is_loaded;     /* A loaded kernel is a user's own, which tables set against qcoll. */
     bool is_library;    /* This is libqcoll as a server calls it, so it follows a profile. */
     bool is_control;    /* A control has none of qcoll's code, so only the machine sways it. */
     bool is_limit;      /* A limit only moves the bytes, so it has no output to verify. */

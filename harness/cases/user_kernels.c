@@ -6,15 +6,12 @@
 
 /* Finds the row of that name, or else makes one. Returns IMPL_COUNT if there is no room. */
 static case_impl impl_named(const char *name) {
-    static user_kernel kernels[IMPL_COUNT];
     case_impl impl = 0;
     while (impl < IMPL_COUNT && impl_names[impl] && !same_word(impl_names[impl], name))
         impl++;
     if (impl == IMPL_COUNT || impl_names[impl]) return impl;
     impls[impl] = loaded_impl;
     impls[impl].name = impl_names[impl] = text_printf("%s", name);
-    impls[impl].user = &kernels[impl];
-    kernels[impl].impl = impl;
     return impl;
 }
 
@@ -70,7 +67,7 @@ bool user_kernel_add(const char *typed, case_impl *impl, problem *why) {
     if (!kernel->is_loaded)
         return fail(why, "'%.300s' would have the name of the built-in %s; rename the file", path,
                     kernel->name);
-    if (!kernel->path) kernel->user->path = kernel->path = text_printf("%s", path);
+    if (!kernel->path) kernel->path = text_printf("%s", path);
     return is_same_path(kernel->path, path) ||
            fail(why, "'%.300s' and '%.300s' would both be named %s; rename one of the files",
                 kernel->path, path, name);

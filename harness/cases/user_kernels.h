@@ -24,18 +24,4 @@ extern const impl_info loaded_impl;
 /* Loads the kernel, and adds the parameters that it declares to an empty list. */
 bool user_kernel_read_params(case_impl impl, param_list *list, problem *why);
 
-/* Deprecated: ask the row for `path`, `is_loaded` or `is_contained`, and call impl_param(). */
-typedef struct user_kernel {
-    const char *path;
-    case_impl impl;
-} user_kernel;
-
-static inline bool case_is_users(const bench_case *c) {
-    return impls[c->impl].is_loaded;
-}
-
-static inline const axis_values *user_kernel_param(const user_kernel *kernel, axis which) {
-    return impl_param(kernel->impl, which);
-}
-
 #endif

@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "base/words.h"
-#include "cases/user_kernels.h"
+#include "cases/params.h"
 #include "platform/sizes.h"
 #include "results/rounds.h"
 

@@ -35,7 +35,7 @@ static json_object *append_object(json_object *list) {
 /* Returns false for a row that is only a baseline. The report is about the others: the library's
  * rows, users' kernels, and the rows of a program that does not name them as qcoll does. */
 static bool is_subject(const result_row *row) {
-    return !row->axes || row_axes_impl(row->axes).is_library || row_axes_impl(row->axes).user;
+    return !row->axes || row_axes_impl(row->axes).is_library || row_axes_impl(row->axes).is_loaded;
 }
 
 static bool has_subject(const result_file *file) {
@@ -136,7 +136,7 @@ static void add_pair(json_object *list, const row_pair *pair) {
 /* qcoll and users' kernels are reported against all their baselines. The library's other impls,
  * such as `unquantized`, are baselines themselves, and are set only against other libraries. */
 static bool is_reported(const row_pair *pair) {
-    if (row_axes_impl(pair->new->axes).user) return true;
+    if (row_axes_impl(pair->new->axes).is_loaded) return true;
     return is_subject(pair->new) &&
            (pair->new->axes->values.impl == IMPL_QCOLL || row_axes_is_external(pair->old->axes));
 }
@@ -146,7 +146,7 @@ static void add_baselines(json_object *list, joined_files *run, const representa
     for (size_t i = 0; i < chosen->count; i++) {
         if (!chosen->rows[i]->axes) continue;
         const char *impl = row_axes_impl(chosen->rows[i]->axes).name;
-        if (json_object_object_get(done, impl) || row_axes_impl(chosen->rows[i]->axes).user)
+        if (json_object_object_get(done, impl) || row_axes_impl(chosen->rows[i]->axes).is_loaded)
             continue;
         put_flag(done, impl, true);
         /* A second file widens every interval by the drift, so it takes part only if it must. */

@@ -4,7 +4,7 @@
 #define HARNESS_COMMANDS_TUNE_KIND_H
 
 #include "cases/axes.h"
-#include "cases/user_kernels.h"
+#include "cases/params.h"
 #include "commands/tune/timing.h"
 
 enum { MAX_RIVALS = 3 };

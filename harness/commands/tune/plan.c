@@ -53,8 +53,7 @@ static tune_target new_target(const tune_plan *plan, const tune_kind *kind, cons
     for (axis which = AXIS_FIRST_PARAM; which < AXIS_COUNT; which++)
         if (case_has_axis(c, which))
             add_knob(plan, &target,
-                     (knob){*user_kernel_param(impls[c->impl].user, which),
-                            .step = (int)target.knob_count});
+                     (knob){*impl_param(c->impl, which), .step = (int)target.knob_count});
     return target;
 }
 

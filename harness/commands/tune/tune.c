@@ -44,7 +44,7 @@ static bool measure(void *context, const bench_case *c, double min_time_seconds,
 
     AUTO_FREE char *name = case_name(c);
     if (measured) result->failure = result->first_wrong;
-    const bool goes_on = result->failure && case_is_users(c);
+    const bool goes_on = result->failure && impls[c->impl].is_contained;
     if (goes_on)
         say("%s\n  the search goes on without %s", result->failure, name);
     else if (measured)
