@@ -2,8 +2,16 @@
 #ifndef HARNESS_DATA_ACCURACY_H
 #define HARNESS_DATA_ACCURACY_H
 
-#include "cases/sample.h"
 #include "data/inputs.h"
+
+typedef struct accuracy {
+    double snr_db;                                  /* infinite if there is no error */
+    double median_token_snr_db, worst_token_snr_db; /* NaN unless the case has a shape */
+    double max_error;
+    double bias; /* the mean signed error */
+    double clipped_share;
+    double flushed_share;
+} accuracy;
 
 /* Tokens are counted by their SNR, in steps from the least to the most, and then the exact ones. */
 enum {

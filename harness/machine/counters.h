@@ -14,13 +14,6 @@ typedef enum perf_event {
     PERF_EVENT_COUNT,
 } perf_event;
 
-typedef struct perf_event_info {
-    const char *field; /* of a result row */
-    const char *title;
-} perf_event_info;
-
-extern const perf_event_info perf_events[PERF_EVENT_COUNT];
-
 typedef struct perf_counts {
     double counts[PERF_EVENT_COUNT];
     int errors[PERF_EVENT_COUNT]; /* the errno of an event that could not be opened */

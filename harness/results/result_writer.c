@@ -9,6 +9,7 @@ static const char *resolved(axis which) {
     return axes[which].resolved_field;
 }
 
+/* Puts the settings that really ran, with `auto` resolved. */
 static void put_resolved(json_object *row, const bench_case *c, const sample *s) {
     const qc_tuning *tuning = &s->tuning;
     if (tuning->chunk_elements) put_count(row, resolved(AXIS_CHUNK), tuning->chunk_elements);
@@ -30,59 +31,30 @@ static void put_resolved(json_object *row, const bench_case *c, const sample *s)
     if (kernels) put_text(row, "isa_variant", kernels->variant);
     if (case_has_axis(c, AXIS_ACTIVE_WORKERS) || case_has_axis(c, AXIS_PREFETCH))
         put_flag(row, "from_profile", s->from_profile);
-    if (s->imbalance > 0) put_number(row, "imbalance", s->imbalance);
 }
 
-static void put_placement(json_object *row, const bench_case *c, const sample *s) {
+static void put_metric(json_object *row, const sample *s, metric which) {
+    put_number(row, metrics[which].field, sample_get(s, which));
+}
+
+/* The order of the fields is part of the file format, which has other fields among the metrics. A
+ * metric that is put before the loop keeps its place when the loop puts it again. */
+static void put_findings(json_object *row, const bench_case *c, const sample *s) {
+    put_metric(row, s, METRIC_BYTES_PER_SECOND);
+    if (s->verified) put_count(row, "wrong", s->wrong);
+    if (s->first_wrong) put_value(row, "first_wrong", result_text(s->first_wrong));
+    put_resolved(row, c, s);
+    put_metric(row, s, METRIC_IMBALANCE);
     if (*s->cpus) put_text(row, "cpus", s->cpus);
     if (*s->memory_nodes) put_text(row, "memory_nodes", s->memory_nodes);
     put_flag(row, "unbound", s->unbound);
-    put_number(row, "huge_page_share", s->huge_page_share);
-    if (!case_is_collective(c)) return;
-    if (s->hosts) put_count(row, "hosts", (uint64_t)s->hosts);
-    if (s->sent_bytes > 0) put_number(row, "sent_bytes", s->sent_bytes);
-    if (s->wire_bytes > 0) put_number(row, "wire_bytes", s->wire_bytes);
-    if (s->host_sent_bytes > 0) put_number(row, "host_sent_bytes", s->host_sent_bytes);
-}
-
-static void put_details(json_object *row, const sample *s) {
-    if (s->has_accuracy) {
-        put_number(row, "snr_db", s->error.snr_db);
-        put_number(row, "median_token_snr_db", s->error.median_token_snr_db);
-        put_number(row, "worst_token_snr_db", s->error.worst_token_snr_db);
-        put_number(row, "max_error", s->error.max_error);
-        put_number(row, "bias", s->error.bias);
-        put_number(row, "clipped_share", s->error.clipped_share);
-        put_number(row, "flushed_share", s->error.flushed_share);
-        put_number(row, "bf16_snr_db", s->bf16_error.snr_db);
-        put_number(row, "bf16_max_error", s->bf16_error.max_error);
-        put_number(row, "bf16_bias", s->bf16_error.bias);
+    put_metric(row, s, METRIC_HUGE_PAGE_SHARE);
+    put_metric(row, s, METRIC_HOSTS);
+    for (metric which = 0; which < METRIC_COUNT; which++) {
+        if (which == METRIC_SNR) put_flag(row, "shared_cpus", s->shared_cpus);
+        if (which == METRIC_ALGBW && *s->cache_level) put_text(row, "cache_level", s->cache_level);
+        put_metric(row, s, which);
     }
-    if (s->has_percentiles) {
-        put_number(row, "p50_ns", s->p50_seconds * 1e9);
-        put_number(row, "p99_ns", s->p99_seconds * 1e9);
-    }
-    if (s->has_phases) {
-        put_number(row, "copy_ns", s->copy_seconds * 1e9);
-        put_number(row, "wait_ns", s->wait_seconds * 1e9);
-        put_number(row, "reduce_ns", s->reduce_seconds * 1e9);
-    }
-}
-
-static void put_explanation(json_object *row, const sample *s) {
-    if (s->clock_hz > 0) put_number(row, "clock_hz", s->clock_hz);
-    if (s->cycles_per_element > 0) put_number(row, "cycles_per_element", s->cycles_per_element);
-    if (*s->cache_level) put_text(row, "cache_level", s->cache_level);
-    if (s->algbw > 0) {
-        put_number(row, "algbw", s->algbw);
-        put_number(row, "busbw", s->busbw);
-    }
-    if (s->has_slowest_rank) {
-        put_count(row, "slowest_rank", (uint64_t)s->slowest_rank);
-        put_number(row, "slowest_by_ns", s->slowest_by_seconds * 1e9);
-    }
-    for (int i = 0; s->has_counters && i < PERF_EVENT_COUNT; i++)
-        put_number(row, perf_events[i].field, s->counters[i]);
 }
 
 static void put_times(json_object *row, const sample *s) {
@@ -114,23 +86,15 @@ static json_object *make_row(const timed_case *timed, size_t family, size_t repe
     put_text(row, "run_type", "iteration");
     put_count(row, "repetitions", timed->count);
     put_count(row, "repetition_index", repetition);
-    put_count(row, "threads", 1); /* that Google Benchmark runs: the times are not sums */
+    put_count(row, "threads", 1); /* any other value would mean that times are sums */
     const char *path = impls[timed->what->impl].path;
     if (path) put_value(row, "kernel_path", result_text(path));
     if (repetition == timed->count) {
         put_failure(row, timed->failure);
         return row;
     }
-    const sample *s = &timed->samples[repetition];
-    put_times(row, s);
-    put_number(row, "bytes_per_second", s->bytes / s->seconds);
-    if (s->verified) put_count(row, "wrong", s->wrong);
-    if (s->first_wrong) put_value(row, "first_wrong", result_text(s->first_wrong));
-    put_resolved(row, timed->what, s);
-    put_placement(row, timed->what, s);
-    put_flag(row, "shared_cpus", s->shared_cpus);
-    put_details(row, s);
-    put_explanation(row, s);
+    put_times(row, &timed->samples[repetition]);
+    put_findings(row, timed->what, &timed->samples[repetition]);
     return row;
 }
 
@@ -140,7 +104,7 @@ static size_t rows_of(const timed_case *timed) {
 
 enum { STYLE = JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_SPACED };
 
-/* A list has a line for each item. */
+/* Prints one member of the file's root. Each item of a list gets a line of its own. */
 static void print_member(FILE *out, const char *key, json_object *value) {
     fprintf(out, "\"%s\": ", key);
     if (!json_object_is_type(value, json_type_array)) {

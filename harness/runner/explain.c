@@ -6,16 +6,15 @@
 #include <string.h>
 
 void note_slowest_rank(const runner *r, const bench_case *c, sample *result) {
-    result->has_slowest_rank = case_uses_windows(c) && c->ranks > 1;
-    if (!result->has_slowest_rank) return;
+    if (!case_uses_windows(c) || c->ranks < 2) return;
     double least = INFINITY, most = 0;
     for (int i = 0; i < c->ranks; i++) {
         const double waited = r->replies[i].timing.wait_seconds;
-        if (waited < least) result->slowest_rank = i;
+        if (waited < least) sample_set(result, METRIC_SLOWEST_RANK, i);
         least = fmin(least, waited);
         most = fmax(most, waited);
     }
-    result->slowest_by_seconds = most - least;
+    sample_set(result, METRIC_SLOWEST_BY, (most - least) * 1e9);
 }
 
 void note_traffic(const runner *r, const rank_task *task, sample *result) {
@@ -24,15 +23,15 @@ void note_traffic(const runner *r, const rank_task *task, sample *result) {
     uint64_t by_host[QC_MAX_RANKS] = {0}, most = 0;
     for (int i = 0; i < task->c.ranks; i++)
         most = qc_max(most, by_host[host_of[i]] += r->replies[i].timing.sent_bytes);
-    result->wire_bytes = (double)r->replies[0].timing.sent_bytes / (double)task->calls;
-    result->host_sent_bytes = (double)most / (double)task->calls;
+    const double calls = (double)task->calls;
+    sample_set_nonzero(result, METRIC_WIRE_BYTES, (double)r->replies[0].timing.sent_bytes / calls);
+    sample_set_nonzero(result, METRIC_HOST_SENT_BYTES, (double)most / calls);
 }
 
 static void note_kernel(const runner *r, const bench_case *c, sample *result) {
     const int workers = result->tuning.active_workers;
-    if (c->elements)
-        result->cycles_per_element =
-            result->seconds * result->clock_hz * workers / (double)c->elements;
+    const double cycles = result->seconds * sample_get(result, METRIC_CLOCK_HZ) * workers;
+    if (c->elements) sample_set(result, METRIC_CYCLES_PER_ELEMENT, cycles / (double)c->elements);
     const bool bypasses = c->cache == CACHE_COLD || result->tuning.store == QC_STORE_STREAM ||
                           result->tuning.store == QC_STORE_STREAM_ALL;
     const int level =
@@ -49,11 +48,14 @@ static void note_kernel(const runner *r, const bench_case *c, sample *result) {
 static void note_bandwidths(const bench_case *c, sample *result) {
     const operands o = operands_of(c);
     const size_t bytes = qc_data_bytes(o.output, qc_max(o.elements, o.output_elements));
-    result->algbw = (double)bytes / result->seconds;
-    result->busbw = result->algbw * o.routes->bus_factor(o.ranks);
+    if (!bytes) return;
+    const double algbw = (double)bytes / result->seconds;
+    sample_set(result, METRIC_ALGBW, algbw);
+    sample_set(result, METRIC_BUSBW, algbw * o.routes->bus_factor(o.ranks));
 }
 
 void note_rates(const runner *r, const bench_case *c, sample *result) {
+    sample_set(result, METRIC_BYTES_PER_SECOND, result->bytes / result->seconds);
     if (case_is_collective(c))
         note_bandwidths(c, result);
     else
@@ -68,19 +70,24 @@ static const char *perf_error_text(int error) {
     return strerror(error);
 }
 
+_Static_assert(METRIC_PERF_TASK_CLOCK - METRIC_PERF_CYCLES + 1 == PERF_EVENT_COUNT,
+               "each perf event has a metric");
+
 void note_counters(runner *r, const rank_task *task, sample *result) {
     const int ranks = operands_of(&task->c).ranks;
     AUTO_FREE char *missing = NULL;
     int error = 0;
-    result->has_counters = true;
     for (int event = 0; event < PERF_EVENT_COUNT; event++) {
+        const metric which = METRIC_PERF_CYCLES + event;
         int own_error = 0;
+        double mean = 0;
         for (int i = 0; i < ranks; i++) {
             const perf_counts *found = &r->replies[i].timing.counters;
-            result->counters[event] += found->counts[event] / ranks / (double)task->calls;
+            mean += found->counts[event] / ranks / (double)task->calls;
             if (found->errors[event]) error = own_error = found->errors[event];
         }
-        if (own_error) text_append(&missing, "%s%s", missing ? ", " : "", perf_events[event].title);
+        sample_set(result, which, mean);
+        if (own_error) text_append(&missing, "%s%s", missing ? ", " : "", metrics[which].title);
     }
     if (!missing) return;
     AUTO_FREE char *line = text_printf("--counters: no %s: %s", missing, perf_error_text(error));

@@ -36,12 +36,13 @@ static void note_resolved(const runner *r, const bench_case *c, sample *result) 
     result->tuning = resolved->tuning;
     result->isa = resolved->isa;
     result->from_profile = resolved->from_profile;
-    result->imbalance = resolved->imbalance;
+    sample_set_nonzero(result, METRIC_IMBALANCE, resolved->imbalance);
     if (!case_is_collective(c)) return;
-    result->hosts = launcher_hosts(r->launches[c->launch].ranks, o.ranks);
-    const bool sends_sums_only = c->sum == QC_SUM_PER_HOST && result->hosts > 1;
+    const int hosts = launcher_hosts(r->launches[c->launch].ranks, o.ranks);
+    sample_set_nonzero(result, METRIC_HOSTS, hosts);
+    const bool sends_sums_only = c->sum == QC_SUM_PER_HOST && hosts > 1;
     if (!impls[c->impl].is_mpi && !sends_sums_only)
-        result->sent_bytes = sent_bytes(c, resolved->tuning.algorithm);
+        sample_set_nonzero(result, METRIC_SENT_BYTES, sent_bytes(c, resolved->tuning.algorithm));
 }
 
 static bool shared_cpus(const runner *r, const bench_case *c) {
@@ -65,6 +66,7 @@ static bool shared_cpus(const runner *r, const bench_case *c) {
 void note_placement(runner *r, const bench_case *c, sample *result) {
     const int ranks = operands_of(c).ranks;
     bool knows_nodes = false;
+    double huge_share = 0;
     for (int i = 0; i < ranks; i++) {
         inspection *found = &r->replies[i].found;
         const node_set *nodes = &found->nodes;
@@ -73,10 +75,11 @@ void note_placement(runner *r, const bench_case *c, sample *result) {
                     nodes->count);
         knows_nodes |= nodes->count != 0;
         result->unbound |= found->unbound;
-        result->huge_page_share += found->huge_page_share / ranks;
+        huge_share += found->huge_page_share / ranks;
         pass_on_warnings(r, found);
     }
     if (!knows_nodes) result->memory_nodes[0] = '\0';
+    sample_set(result, METRIC_HUGE_PAGE_SHARE, huge_share);
     result->shared_cpus = shared_cpus(r, c);
     note_resolved(r, c, result);
 }
@@ -101,8 +104,16 @@ void note_checks(const output_check *verified, sample *result) {
     result->verified = true;
     result->wrong = verified->wrong.count;
     result->first_wrong = result->wrong ? verified->wrong.first.text : NULL;
-    result->has_accuracy = verified->error.outputs != 0;
-    if (!result->has_accuracy) return;
-    result->error = accuracy_of(&verified->error);
-    result->bf16_error = accuracy_of(&verified->bf16_error);
+    if (!verified->error.outputs) return;
+    const accuracy own = accuracy_of(&verified->error), bf16 = accuracy_of(&verified->bf16_error);
+    sample_set(result, METRIC_SNR, own.snr_db);
+    sample_set(result, METRIC_MEDIAN_TOKEN_SNR, own.median_token_snr_db);
+    sample_set(result, METRIC_WORST_TOKEN_SNR, own.worst_token_snr_db);
+    sample_set(result, METRIC_MAX_ERROR, own.max_error);
+    sample_set(result, METRIC_BIAS, own.bias);
+    sample_set(result, METRIC_CLIPPED_SHARE, own.clipped_share);
+    sample_set(result, METRIC_FLUSHED_SHARE, own.flushed_share);
+    sample_set(result, METRIC_BF16_SNR, bf16.snr_db);
+    sample_set(result, METRIC_BF16_MAX_ERROR, bf16.max_error);
+    sample_set(result, METRIC_BF16_BIAS, bf16.bias);
 }

@@ -118,9 +118,8 @@ static bool add_percentiles(repetition *rep, sample *result) {
         for (size_t call = 0; call < calls; call++)
             slowest[call] = fmaxf(slowest[call], rep->r->replies[i].timing.call_seconds[call]);
     qsort(slowest, calls, sizeof *slowest, compare_floats);
-    result->has_percentiles = true;
-    result->p50_seconds = slowest[qc_divide_up(calls * 50, 100) - 1];
-    result->p99_seconds = slowest[qc_divide_up(calls * 99, 100) - 1];
+    sample_set(result, METRIC_P50, slowest[qc_divide_up(calls * 50, 100) - 1] * 1e9);
+    sample_set(result, METRIC_P99, slowest[qc_divide_up(calls * 99, 100) - 1] * 1e9);
     return true;
 }
 
@@ -130,11 +129,10 @@ static bool add_phases(repetition *rep, sample *result) {
     rep->task.calls = result->iterations;
     if (!give_task(rep->r, &rep->task, TASK_PHASES, rep->why)) return false;
     const qc_phases *phases = &rep->r->replies[0].timing.phases;
-    const double per_ns = 1e-9 / (double)result->iterations;
-    result->has_phases = true;
-    result->copy_seconds = (double)phases->copy_ns * per_ns;
-    result->wait_seconds = (double)phases->wait_ns * per_ns;
-    result->reduce_seconds = (double)phases->reduce_ns * per_ns;
+    const double calls = (double)result->iterations;
+    sample_set(result, METRIC_COPY, (double)phases->copy_ns / calls);
+    sample_set(result, METRIC_WAIT, (double)phases->wait_ns / calls);
+    sample_set(result, METRIC_REDUCE, (double)phases->reduce_ns / calls);
     return true;
 }
 
@@ -154,7 +152,7 @@ static bool add_time(repetition *rep, sample *result) {
     result->seconds = run.seconds;
     result->iterations = run.iterations;
     result->cpu_seconds = leading->seconds * fmin(busy_share, 1) / (double)run.iterations;
-    result->clock_hz = leading->clock_hz;
+    sample_set_nonzero(result, METRIC_CLOCK_HZ, leading->clock_hz);
     note_slowest_rank(rep->r, &rep->task.c, result);
     note_traffic(rep->r, &rep->task, result);
     return true;

@@ -21,7 +21,8 @@ enum { MAX_LOG_BYTES = 1 << 20 };
 
 /* ---- What the user has given ---- */
 
-/* A program may have the type of a shared object too, but then it names an interpreter. */
+/* A position-independent program has the ELF type of a shared object too, but it also names an
+ * interpreter. */
 static bool is_shared_object(const char *path) {
     const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0) return false;
@@ -56,15 +57,17 @@ static bool refuse_shared_kernel(const char *kernel, problem *why) {
                 kernel);
 }
 
-/* Adds the flags that the user has left for us to set. */
+/* Adds the defaults of --paired for the flags that the user did not give, and refuses flags that
+ * cannot work with it. */
 static bool choose_flags(const text_list *operands, text_list *ours, problem *why) {
     entry_list flags = {0};
     text_list configs = {0};
-    /* The two builds stand where "qcoll sweep" would. */
+    /* read_flags() skips the first two words, which here are the two builds. */
     const bool all_known = read_flags(&sweep_command, (int)operands->count, operands->items, &flags,
                                       &configs, &(problem){0});
     if (!entry_list_has(&flags, "repetitions")) text_list_add(ours, "--repetitions=1");
-    /* A config may have a time of its own, and so may flags that only another build knows. */
+    /* The user may have set a time in a config, a replay, or a flag that only the other build
+     * knows. */
     if (!entry_list_has(&flags, "min-time") && !entry_list_has(&flags, "replay") &&
         !configs.count && all_known)
         text_list_add(ours, "--min-time=0.001");
@@ -121,7 +124,7 @@ bool build_pair_open(build_pair *builds, const text_list *operands, problem *why
     return true;
 }
 
-/* Takes NULL. */
+/* `path` may be NULL. */
 static void remove_and_free(char *path) {
     if (path) remove(path);
     free(path);
@@ -169,7 +172,8 @@ bool has_failed_row(const result_file *file) {
     return false;
 }
 
-/* A config or a replayed result can name a kernel too. */
+/* Two programs would load the same kernel file. choose_flags() refuses one in --impl, but one in a
+ * config or a replayed result shows only in the rows. */
 static bool ran_no_kernel(const result_file *run, problem *why) {
     FOR_EACH (row, run->rows, run->count)
         if (result_row_is_users(row))

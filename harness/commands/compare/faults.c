@@ -1,5 +1,5 @@
-/* What fails a comparison whatever the times: rows that are wrong, that failed, or that were asked
- * for and never ran. */
+/* Finds what fails a comparison whatever the times: rows that are wrong, that failed, or that were
+ * asked for and never ran. */
 #include <string.h>
 
 #include "base/json_fields.h"
@@ -18,13 +18,13 @@ static text_list texts_of(json_object *array) {
     return texts;
 }
 
-/* A name keeps its first reason. `cause` may be NULL. */
+/* Records a fault under `name`, unless that has one already. `cause` may be NULL. */
 static void add_fault(json_object *faults, const char *name, const char *what, const char *cause) {
     AUTO_FREE char *reason = text_printf("%s%s%s", what, cause ? ": " : "", cause ? cause : "");
     if (!member(faults, name)) put_text(faults, name, reason);
 }
 
-/* NULL for a row that is fine. */
+/* Returns words that complete "a row ...", or NULL for a row that is fine. */
 static const char *fault_of(const result_row *row) {
     if (row->failed) return "fails";
     if (row->wrong) return "has wrong results";
@@ -49,8 +49,8 @@ static json_object *parts_that_ran(const result_file *file) {
     return parts;
 }
 
-/* Lists of values span combinations that exist on no machine, such as int8 with mx scales. Nobody
- * asked for those, as long as each of their values ran in another row. */
+/* `--format int8,e4m3 --scale pt,mx` includes int8 with mx, which exists on no machine. To skip
+ * such a combination is no fault, as long as each of its values ran in another row. */
 static bool is_gap_between_lists(const result_row *skipped, json_object *ran) {
     if (!skipped->axes || !row_axes_is_ours(skipped->axes)) return false;
     bench_case c = skipped->axes->values;
@@ -61,7 +61,7 @@ static bool is_gap_between_lists(const result_row *skipped, json_object *ran) {
     return true;
 }
 
-/* They are read into a file of their own, so that no row is matched with them. */
+/* The skipped cases are read into a file of their own, so that no row is matched with them. */
 static void check_skipped(json_object *faults, const result_file *file, const char *where) {
     result_file skipped = {.path = text_printf("%s", file->path),
                            .skipped = json_object_get(file->skipped)};
@@ -77,7 +77,7 @@ static void check_skipped(json_object *faults, const result_file *file, const ch
 
 /* ---- Between two runs ---- */
 
-/* The config and the flags that chose a sweep's cases; NULL if the file does not record them. */
+/* Returns the config and flags that chose a sweep's cases, or NULL if the file lacks them. */
 static char *request_of(const result_file *file) {
     json_object *recorded = member(file->context, "command");
     if (!length_of(recorded)) return NULL;
@@ -96,7 +96,8 @@ static char *request_of(const result_file *file) {
     return text;
 }
 
-/* If not, the new run may be meant as a subset of the old. */
+/* Missing rows are a fault only if both runs asked for the same cases. Otherwise the new run may be
+ * meant as a subset of the old. */
 static bool asked_for_the_same(const comparison *result, const result_file files[2]) {
     AUTO_FREE char *old = request_of(&files[0]);
     AUTO_FREE char *new = request_of(&files[1]);
@@ -143,7 +144,7 @@ json_object *find_faults(comparison *result, const result_file *files, size_t fi
     FOR_EACH (file, files, file_count) {
         if (!is_finished(file))
             add_fault(faults, file->path, "a run is unfinished, so it may lack rows", NULL);
-        /* A change that mends a row must be able to pass. */
+        /* Faults of the old run do not count, since a change that mends a row must pass. */
         if (!against && file == files) continue;
         const char *where = against ? file->path : "the new run";
         for (size_t i = 0; i < file->count; i++)

@@ -21,7 +21,7 @@ static sweep_end time_once(runner *r, const request *asked, timed_case *timed, p
 
 sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t count,
                      problem *why) {
-    /* As measured where a case has run, and else as guessed. */
+    /* For the progress bar, a case's duration is a guess until the case has run once. */
     AUTO_FREE double *case_seconds = allocate(count, sizeof *case_seconds);
     double round_seconds = 0;
     for (size_t i = 0; i < count; i++) {

@@ -156,9 +156,8 @@ double candidate_seconds(const candidate *one) {
 }
 
 double candidate_snr_db(const candidate *one) {
-    const accuracy *error = &one->first.error;
-    if (!one->first.has_accuracy) return NAN;
-    return bounded_snr_db(error->snr_db, error->median_token_snr_db);
+    return bounded_snr_db(sample_get(&one->first, METRIC_SNR),
+                          sample_get(&one->first, METRIC_MEDIAN_TOKEN_SNR));
 }
 
 estimate candidate_gain(const candidate *one, const candidate *other) {

@@ -33,9 +33,9 @@ static void a_result_in_memory_has_the_numbers_of_its_file(void **state) {
     uint64_t random = 1;
     AUTO_FREE sample *samples = allocate(REPETITIONS, sizeof *samples);
     for (sample *s = samples; s < samples + REPETITIONS; s++) {
-        *s = (sample){.seconds = pow(1e-9, qc_random_unit(&random)), .bytes = 1000};
-        s->has_slowest_rank = true;
-        s->slowest_by_seconds = (double)qc_random_below(&random, 100000) * 1e-9 / 8;
+        *s = (sample){.seconds = pow(1e-9, qc_random_unit(&random))};
+        for (metric which = 0; which < METRIC_COUNT; which++)
+            sample_set(s, which, (double)qc_random_below(&random, 100000) / 24);
     }
     const timed_case timed = {&default_case, samples, .count = REPETITIONS};
     json_object *outline = json_object_new_object();
@@ -46,7 +46,8 @@ static void a_result_in_memory_has_the_numbers_of_its_file(void **state) {
     assert_int_equal(b->count, REPETITIONS);
     assert_memory_equal(a->log_seconds, b->log_seconds, REPETITIONS * sizeof(double));
     for (size_t i = 0; i < METRIC_COUNT; i++) {
-        assert_int_equal(a->metrics[i].count, b->metrics[i].count);
+        assert_int_equal(a->metrics[i].count, REPETITIONS);
+        assert_int_equal(b->metrics[i].count, REPETITIONS);
         assert_memory_equal(a->metrics[i].values, b->metrics[i].values,
                             a->metrics[i].count * sizeof(double));
     }

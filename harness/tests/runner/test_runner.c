@@ -133,17 +133,18 @@ static void percentiles_and_phases_see_a_late_rank(void **state) {
     runner *r = *state;
     r->settings = (runner_settings){.percentiles = true, .phases = true};
     const sample result = measure(r, "op all-reduce late-us 2000");
-    assert_true(result.has_percentiles && result.has_phases);
-    assert_true(result.p50_seconds >= 2e-3 && result.p99_seconds >= result.p50_seconds);
-    assert_true(result.copy_seconds > 0 && result.wait_seconds > 0 && result.reduce_seconds > 0);
-    assert_false(measure(r, "op fused").has_phases);
+    assert_true(sample_get(&result, METRIC_P50) >= 2e6 &&
+                sample_get(&result, METRIC_P99) >= sample_get(&result, METRIC_P50));
+    assert_true(sample_get(&result, METRIC_COPY) > 0 && sample_get(&result, METRIC_WAIT) > 0 &&
+                sample_get(&result, METRIC_REDUCE) > 0);
+    assert_false(measure(r, "op fused").is_measured[METRIC_WAIT]);
 }
 
 static void the_late_rank_is_the_slowest(void **state) {
     const sample result = measure(*state, "op all-reduce ranks 3 elements 1K late-us 100000");
-    assert_true(result.has_slowest_rank && result.slowest_by_seconds > 0);
-    assert_int_equal(result.slowest_rank, 2);
-    assert_false(measure(*state, "op all-reduce ranks 1").has_slowest_rank);
+    assert_true(sample_get(&result, METRIC_SLOWEST_BY) > 0);
+    assert_true(sample_get(&result, METRIC_SLOWEST_RANK) == 2);
+    assert_false(measure(*state, "op all-reduce ranks 1").is_measured[METRIC_SLOWEST_RANK]);
 }
 
 static void bandwidths_are_those_of_nccl_tests(void **state) {
@@ -157,8 +158,9 @@ static void bandwidths_are_those_of_nccl_tests(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         const sample result = measure(*state, rows[i].words);
-        assert_float_equal(result.algbw * result.seconds, rows[i].bytes, 0.01);
-        assert_float_equal(result.busbw / result.algbw, rows[i].bus_factor, 1e-6);
+        assert_float_equal(sample_get(&result, METRIC_ALGBW) * result.seconds, rows[i].bytes, 0.01);
+        assert_float_equal(sample_get(&result, METRIC_BUSBW) / sample_get(&result, METRIC_ALGBW),
+                           rows[i].bus_factor, 1e-6);
     }
 }
 
@@ -220,14 +222,14 @@ static void rows_say_what_ran(void **state) {
     sample result = measure(*state, "op fused elements 5000 workers 4 chunk 2000");
     assert_int_equal(result.tuning.chunk_elements, 2048);
     assert_int_equal(result.tuning.active_workers, 3);
-    assert_float_equal(result.imbalance, 2048 * 3 / 5000.0, 1e-6);
+    assert_float_equal(sample_get(&result, METRIC_IMBALANCE), 2048 * 3 / 5000.0, 1e-6);
     assert_true(result.bytes == 2 * (5000 + 40 * 4) + 2 * 5000);
-    assert_false(result.has_accuracy);
+    assert_false(result.is_measured[METRIC_SNR]);
 
     result = measure(*state, "op all-reduce in bf16 ranks 4 elements 4K algorithm two-shot");
-    assert_true(result.sent_bytes == 3 * (1024 + 8 * 4) + 3 * 2048);
-    assert_true(result.has_accuracy && result.error.snr_db < result.bf16_error.snr_db);
-    assert_int_equal(result.hosts, 1);
+    assert_true(sample_get(&result, METRIC_SENT_BYTES) == 3 * (1024 + 8 * 4) + 3 * 2048);
+    assert_true(sample_get(&result, METRIC_SNR) < sample_get(&result, METRIC_BF16_SNR));
+    assert_true(sample_get(&result, METRIC_HOSTS) == 1);
     assert_non_null(strchr(result.cpus, '|'));
     assert_int_equal(measure(*state, "op all-reduce impl reference").tuning.chunk_elements, 1024);
 }

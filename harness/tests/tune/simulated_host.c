@@ -91,10 +91,8 @@ static bool measure(void *context, const bench_case *c, double min_time_seconds,
         .tuning = resolve(c),
         .isa = QC_ISA_SCALAR,
         .shared_cpus = host->shares_cpus,
-        .has_accuracy = c->in != QC_TYPE_NONE,
-        .error.snr_db = snr_db_of(c->format),
-        .error.median_token_snr_db = NAN,
     };
+    if (c->in != QC_TYPE_NONE) sample_set(result, METRIC_SNR, snr_db_of(c->format));
     host->clock_seconds += 0.003 + fmax(min_time_seconds, result->seconds);
     return true;
 }
