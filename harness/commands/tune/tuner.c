@@ -193,17 +193,20 @@ static void note_good_chunks(search *s) {
     }
 }
 
-static bool has_few_combinations(const search *s) {
+/* One race of all combinations misses none, but it needs time for a few rounds. With less time, the
+ * steps learn more from the same number of samples. */
+static bool can_try_all(const search *s, time_limit limit) {
     double combinations = 1;
     FOR_EACH (k, s->target->knobs, s->target->knob_count)
         combinations *= (double)values_of(k, k->range, &s->best).count;
-    return combinations <= MOST_COMBINATIONS;
+    limit.end_seconds -= LEAST_CONFIRMING_ROUNDS * combinations * s->best.cost_seconds;
+    return combinations <= MOST_COMBINATIONS && !time_is_up(s->bench, limit);
 }
 
 /* Each step takes a share of the time that is left, so what one step spares goes to the next. */
 static void search_ranges(search *s, const bench_case *hint, time_limit limit) {
     const tune_target *target = s->target;
-    const bool all_at_once = has_few_combinations(s);
+    const bool all_at_once = can_try_all(s, limit);
     size_t knobs_left = target->knob_count;
     for (int step = 0; knobs_left; step++) {
         size_t knobs = 0;

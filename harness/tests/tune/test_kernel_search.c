@@ -23,6 +23,7 @@ typedef struct bowl {
     int64_t best[AXES];
     int64_t refused, faulty; /* values of the first axis */
     size_t faults;
+    bool is_needle; /* Only the best values together gain anything. */
     bool is_valley; /* The time follows valley_height() instead. */
 } bowl;
 
@@ -39,7 +40,7 @@ static double steps_from_best(const bowl *b, const bench_case *c) {
     double steps = 0;
     for (int i = 0; i < AXES; i++)
         steps += fabs((double)(case_axis_number(c, searched[i]) - b->best[i]));
-    return steps;
+    return b->is_needle ? steps > 0 : steps;
 }
 
 static bool can_run(void *context, const bench_case *c) {
@@ -112,6 +113,25 @@ static void passes_over_what_cannot_run(void **state) {
     assert_true(steps_from_best(&b, &found) == 1);
 }
 
+static void tries_every_combination_of_a_small_space(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        bowl b = {.random = seed, .slope = 0.2, .is_needle = true};
+        const bench_case found = search(&b, 4, 10);
+        assert_true(steps_from_best(&b, &found) == 0);
+    }
+}
+
+/* The budget pays for 70 samples in all, so the search cannot time the 64 combinations. */
+static void goes_knob_by_knob_when_time_is_short(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        bowl b = {.random = seed, .slope = 0.2};
+        const bench_case found = search(&b, 4, 0.07);
+        assert_true(steps_from_best(&b, &found) == 0);
+    }
+}
+
 static void follows_knobs_that_depend_on_each_other(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
@@ -144,6 +164,8 @@ int main(void) {
         cmocka_unit_test(finds_the_best_in_small_and_large_spaces),
         cmocka_unit_test(a_tie_keeps_the_start),
         cmocka_unit_test(passes_over_what_cannot_run),
+        cmocka_unit_test(tries_every_combination_of_a_small_space),
+        cmocka_unit_test(goes_knob_by_knob_when_time_is_short),
         cmocka_unit_test(follows_knobs_that_depend_on_each_other),
         cmocka_unit_test(goes_on_past_faults),
         cmocka_unit_test(keeps_to_a_short_budget),
