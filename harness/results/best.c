@@ -58,16 +58,16 @@ static void rank_family(standing **members, size_t count) {
         if (entries[i].cores > entries[most_cores].cores) most_cores = i;
     }
     size_t best = choose_best(entries, count);
-    for (size_t i = 0; i < count; i++) {
-        members[i]->may_be_best = members[i]->against_fastest.verdict != SLOWER &&
-                                  entries[i].cores <= entries[best].cores;
-        if (members[i]->may_be_best && entries[i].cores == entries[best].cores &&
-            !entries[i].departure && entries[best].departure)
+    /* The default tuning on as many cores takes over, unless it is clearly slower. */
+    for (size_t i = 0; i < count; i++)
+        if (!entries[i].departure && entries[i].cores == entries[best].cores &&
+            entries[best].departure && members[i]->against_fastest.verdict != SLOWER)
             best = i;
-    }
     for (size_t i = 0; i < count; i++) {
         members[i]->best = members[best]->against_fastest.new;
         members[i]->family_size = count;
+        members[i]->may_be_best = members[i]->against_fastest.verdict != SLOWER &&
+                                  entries[i].cores <= entries[best].cores;
     }
     members[best]->has_enough_cores = entries[best].cores < entries[most_cores].cores &&
                                       members[most_cores]->against_fastest.verdict != INCONCLUSIVE;

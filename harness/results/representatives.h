@@ -40,8 +40,7 @@ typedef bool preference(const result_row *row, const result_row *other);
 
 bool is_faster(const result_row *row, const result_row *other);
 
-/* Among rows that differ only on the `varying` axes, pairs all the others with the preferred one.
- */
+/* Among rows that differ only on the `varying` axes, pairs the others with the preferred one. */
 comparison compare_with_preferred(const result_row **rows, size_t count, axis_set varying,
                                   preference *is_better, result_file *file);
 

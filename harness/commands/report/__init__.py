@@ -1,1 +1,1 @@
-"""The HTML page of `qcoll report`: results -> study -> findings, charts -> page."""
+"""Draws the page of `qcoll report` from the feed, in which feed.c has made every decision."""

@@ -30,7 +30,7 @@ MAX_TICKS = 8
 TICK_LETTERS = 48  # This many letters of tick labels fit along an axis.
 MAX_NUMBERED_COLUMNS = 16
 
-matplotlib.rcdefaults()  # a user's matplotlibrc may ask for TeX or a dark background
+matplotlib.rcdefaults()  # A user's matplotlibrc may ask for TeX or a dark background.
 matplotlib.rcParams.update(
     {
         "svg.fonttype": "none",
@@ -47,7 +47,7 @@ matplotlib.rcParams.update(
         "legend.fontsize": 8.5,
     }
 )
-warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
+warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, in its fonts.
 
 svg_numbers = itertools.count()
 
@@ -76,7 +76,7 @@ class Lines:
 class Trail:
     label: str
     colour: str
-    points: list[tuple[Estimate, float, float]]  # x, y, and the marker's width in points
+    points: list[tuple[Estimate, float, float]]  # Each has x, y and the marker's width in points.
 
 
 @dataclass(frozen=True)
