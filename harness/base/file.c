@@ -39,9 +39,11 @@ char *read_text_file(const char *path, size_t limit_bytes, size_t *bytes, proble
                     show_bytes((double)limit_bytes).text);
     } else if (!skip_byte_order_mark(text, &mark, why)) {
         problem_set(why, "%s: %s", path, why->text);
+    } else if (!bytes && strlen(text) != size) {
+        problem_set(why, "%s: this is not a text file", path);
     } else {
-        *bytes = size - mark;
-        return memmove(text, text + mark, *bytes + 1);
+        if (bytes) *bytes = size - mark;
+        return memmove(text, text + mark, size - mark + 1);
     }
     free(text);
     return NULL;

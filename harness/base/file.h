@@ -4,7 +4,8 @@
 
 #include "base/base.h"
 
-/* Returns a file's text without any byte-order mark, or NULL on failure. The caller frees it. */
+/* Returns a file's text without any byte-order mark, or NULL on failure. The caller frees it.
+ * *bytes gets its length; if `bytes` is NULL, a file that holds a NUL is refused. */
 char *read_text_file(const char *path, size_t limit_bytes, size_t *bytes, problem *why);
 
 /* Sets *bytes to the length of the UTF-8 byte-order mark at `start`, or to 0 if there is none.

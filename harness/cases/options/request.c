@@ -178,11 +178,8 @@ static bool keep_config(parser *p, const char *text, const char *source) {
 }
 
 static bool read_config_file(parser *p, const char *path) {
-    size_t bytes;
-    AUTO_FREE char *text = read_text_file(path, MAX_CONFIG_BYTES, &bytes, p->why);
-    if (!text) return false;
-    if (strlen(text) != bytes) return fail(p->why, "%s: this is not a text file", path);
-    return keep_config(p, text, path) &&
+    AUTO_FREE char *text = read_text_file(path, MAX_CONFIG_BYTES, NULL, p->why);
+    return text && keep_config(p, text, path) &&
            (p->config.count || fail(p->why, "%s: it sets nothing", path));
 }
 

@@ -97,11 +97,9 @@ static bool take_lines(splitter *s, qc_lines *lines, problem *why) {
 
 bool record_sections_read(const char *path, record_sections *found, problem *why) {
     *found = (record_sections){0};
-    size_t bytes;
     /* Allow twice the library's limit, since the last update may take a file past it. */
-    AUTO_FREE char *text = read_text_file(path, 2 * (size_t)QC_RECORD_MAX_BYTES, &bytes, why);
+    AUTO_FREE char *text = read_text_file(path, 2 * (size_t)QC_RECORD_MAX_BYTES, NULL, why);
     if (!text) return false;
-    if (strlen(text) != bytes) return fail(why, "%s: this is not a text file", path);
 
     splitter s = {found, .by_id = json_object_new_object()};
     qc_lines lines = qc_lines_of(text);
