@@ -29,7 +29,7 @@ static inline size_t length_of(json_object *list) {
     return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
 }
 
-/* Returns the value, which the object now owns. */
+/* Adds a field, and returns its value, which the object now owns. */
 static inline json_object *put_value(json_object *object, const char *key, json_object *value) {
     json_object_object_add(object, key, value);
     return value;

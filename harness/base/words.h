@@ -41,7 +41,7 @@ typedef struct text_list {
     size_t count;
 } text_list;
 
-/* Returns the new item, which the list owns. */
+/* Appends a formatted string to the list, and returns it. The list owns it. */
 PRINTF_LIKE(2) char *text_list_add(text_list *list, const char *format, ...);
 void text_list_free(text_list *list);
 

@@ -1,4 +1,4 @@
-/* How far an output is from the exact sum of its float inputs. */
+/* Measures how far an output is from the exact sum of its float inputs. */
 #ifndef HARNESS_DATA_ACCURACY_H
 #define HARNESS_DATA_ACCURACY_H
 
@@ -13,7 +13,8 @@ typedef struct accuracy {
     double flushed_share;
 } accuracy;
 
-/* Tokens are counted by their SNR, in steps from the least to the most, and then the exact ones. */
+/* The histogram of tokens' SNRs has steps of 0.1 dB between these bounds, and one more step for
+ * tokens with no error. */
 enum {
     STEPS_PER_DB = 10,
     LEAST_TOKEN_DB = -20,
@@ -21,7 +22,8 @@ enum {
     EXACT_TOKEN_STEP = (MOST_TOKEN_DB - LEAST_TOKEN_DB) * STEPS_PER_DB + 1,
 };
 
-/* Sums that can be merged across ranks. A token is a row of the case's shape, if it has one. */
+/* Running totals of error, which can be merged across ranks. A token is one row of the case's
+ * shape, if the case has a shape. */
 typedef struct error_tally {
     uint64_t outputs;
     double signal_energy;
@@ -32,7 +34,7 @@ typedef struct error_tally {
     uint64_t clipped;
     uint64_t flushed;
     uint64_t tokens;
-    double worst_token_noise; /* over its signal */
+    double worst_token_noise; /* the largest ratio of a token's noise energy to its signal energy */
     uint32_t tokens_by_snr[EXACT_TOKEN_STEP + 1];
 } error_tally;
 

@@ -9,8 +9,8 @@
 
 #include "base/base.h"
 
-/* An addition that needs the one before takes one cycle. It is of two registers, since some cores
- * fold in a constant at no cost. */
+/* The clock is measured by a chain of dependent additions, which take one cycle each. They add two
+ * registers, since some cores add a constant at no cost. */
 #if defined(__x86_64__)
 #define ADDITION "add %1, %0"
 #elif defined(__aarch64__)
@@ -65,7 +65,7 @@ thread_counters counters_open(void) {
             .config = event_codes[i].config,
             .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
             .disabled = true,
-            .exclude_kernel = true, /* which takes privileges to count */
+            .exclude_kernel = true, /* counting the kernel would need privileges */
             .exclude_hv = true,
         };
         const long file = syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
@@ -82,7 +82,8 @@ void counters_stop(void) {
     prctl(PR_TASK_PERF_EVENTS_DISABLE, 0, 0, 0, 0);
 }
 
-/* With more events than the core has counters they take turns, so a count is scaled up. */
+/* Reads an event's count. When events outnumber the core's counters they take turns, so the count
+ * is scaled up to the whole time. */
 static double read_count(int file) {
     struct {
         uint64_t count, enabled_ns, running_ns;

@@ -1,4 +1,4 @@
-/* What the calling thread's core does: its clock, and Linux's perf events. */
+/* Measures the calling thread's core: its clock rate, and Linux's perf events. */
 #ifndef HARNESS_MACHINE_COUNTERS_H
 #define HARNESS_MACHINE_COUNTERS_H
 
@@ -19,20 +19,23 @@ typedef struct perf_counts {
     int errors[PERF_EVENT_COUNT]; /* the errno of an event that could not be opened */
 } perf_counts;
 
-/* The core's clock at this moment, which takes some 50 us to measure. 0 where it cannot be. */
+/* Measures the core's current clock rate, which takes about 50 us. Returns 0 on an unsupported
+ * CPU. */
 double measure_clock_hz(void);
 
-/* One thread's events in user space. */
+/* The open counters of one thread. They count only user space. */
 typedef struct thread_counters {
-    int files[PERF_EVENT_COUNT]; /* minus the errno where an event could not be opened */
+    int files[PERF_EVENT_COUNT]; /* a descriptor, or minus the errno if opening failed */
 } thread_counters;
 
-/* They count the calling thread, and only between its calls of these two. */
+/* The counters count the thread that opened them, and only between its calls of counters_start()
+ * and counters_stop(). */
 thread_counters counters_open(void);
 void counters_start(void);
 void counters_stop(void);
 
-/* Adds to `total`. An event that could not be counted makes its count NaN, and sets the error. */
+/* Closes the counters and adds their counts to `total`. An event that could not be counted makes
+ * its total NaN. */
 void counters_close(const thread_counters *counters, perf_counts *total);
 
 #endif

@@ -50,7 +50,7 @@ static bool fill_regions(region *regions, int count, int ranks, int workers, int
     for (int rank = 0; rank < ranks; rank++) {
         region *best = NULL;
         for (int i = 0; i < count; i++) {
-            /* The ranks of a last, partial round are spaced out, to load sockets evenly. */
+            /* Ranks left over after an equal share go to spaced-out regions, to balance sockets. */
             const int extra = ranks % count, first = extra ? rank % count * count / extra : 0;
             region *area = &regions[(first + i) % count];
             if ((!best || area->ranks < best->ranks) &&

@@ -15,7 +15,7 @@ say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
 }
 
-# Says what a check left out, and notes it for the summary of .ci/run.
+# Prints what a check could not run, and notes it for the summary of .ci/run.
 leave_out() {
     say "NOT RUN: $*"
     echo "$*" >>"${QCOLL_LEFT_OUT:-/dev/null}"

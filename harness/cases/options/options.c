@@ -17,7 +17,7 @@ const request request_defaults = {
 #define IN_REQUEST(member) offsetof(request, member)
 
 static const struct {
-    unsigned group;
+    unsigned taken_with;
     option row;
 } shared[] = {
     {TAKES_TIMING,
@@ -32,10 +32,10 @@ static const struct {
       "Take the input from safetensors or .npy files, one per rank, in rank order", 0, 0, 0}},
     {TAKES_TIMING | TAKES_TENSORS,
      {"tensor", OPTION_TEXT, IN_REQUEST(tensor), "NAME",
-      "Which tensor of a file is the input; else x, or the only one", 0, 0, 0}},
+      "Which tensor of a file is the input (default: x, or the file's only tensor)", 0, 0, 0}},
     {TAKES_TIMING | TAKES_TENSORS,
      {"scales-tensor", OPTION_TEXT, IN_REQUEST(scales_tensor), "NAME",
-      "Which tensor holds the scales of codes; else the one named scales", 0, 0, 0}},
+      "Which tensor holds the scales of codes (default: scales)", 0, 0, 0}},
     {TAKES_TIMING | TAKES_TENSORS,
      {"scales-per", OPTION_TEXT, IN_REQUEST(scales_per), "WHAT",
       "What each stored scale is for, if the shapes leave it open: a row, a column, a tile such as "
@@ -49,14 +49,13 @@ static const struct {
       "Let workers share cores when there are too few", 0, 0, 0}},
     {TAKES_WORKLOAD,
      {"workload", OPTION_TEXT, IN_REQUEST(workload), "FILE",
-      "Take the calls that a job recorded with QCOLL_RECORD=FILE, and say what they cost it", 0, 0,
-      0}},
+      "Replay the calls that a job recorded with QCOLL_RECORD=FILE, and show their cost", 0, 0, 0}},
     {TAKES_BOUNDS,
      {"accuracy", OPTION_TEXT, IN_REQUEST(accuracy), "FILE",
       "Judge formats on your model, by a file from python -m qcoll.evaluate", 0, 0, 0}},
     {TAKES_BOUNDS,
      {"max-kl", OPTION_NUMBER, IN_REQUEST(max_kl), "NATS",
-      "The most KL divergence that a format may cause; 0.001 with --accuracy", 0, 0, 0}},
+      "The most KL divergence that a format may cause (default: 0.001 with --accuracy)", 0, 0, 0}},
     {TAKES_BOUNDS,
      {"min-snr", OPTION_NUMBER, IN_REQUEST(min_snr_db), "DB",
       "The least signal-to-noise ratio that a format may have", -INFINITY, 0, 0}},
@@ -65,16 +64,16 @@ static const struct {
       "Values for a parameter of your kernels, such as unroll=1,2,4", 0, 0, 0}},
     {TAKES_KERNELS,
      {"tolerance", OPTION_INTEGER, IN_REQUEST(tolerance_ulps), "ULPS",
-      "How far your kernels may be off, in units in the last place; else not at all", 0, 1 << 24,
-      0}},
+      "How far your kernels may be off, in units in the last place (default: 0)", 0, 1 << 24, 0}},
     {TAKES_SEED,
-     {"seed", OPTION_INTEGER, IN_REQUEST(seed), "N", "The seed of everything random", 0, 0, 0}},
+     {"seed", OPTION_INTEGER, IN_REQUEST(seed), "N", "The seed for random inputs and orders", 0, 0,
+      0}},
     {TAKES_COMM,
      {"profile", OPTION_TEXT, IN_REQUEST(profile), "FILE",
       "A tuning profile for auto to follow, in place of $QCOLL_PROFILE; '' for none", 0, 0, 0}},
     {TAKES_COMM,
      {"timeout", OPTION_NUMBER, IN_REQUEST(timeout_seconds), "SECONDS",
-      "How long a rank waits for another, or qcoll for a kernel of yours", 0.001, 1e6, 0}},
+      "How long to wait for another rank, or for a kernel of yours to return", 0.001, 1e6, 0}},
     {TAKES_OUTPUT,
      {"output", OPTION_TEXT, IN_REQUEST(output), "FILE", "Where to write", 0, 0, 'o'}},
 };
@@ -83,7 +82,7 @@ const option *option_at(const command *cmd, size_t index) {
     for (const option *row = cmd->options; row && row->name; row++)
         if (!index--) return row;
     for (size_t i = 0; i < COUNT_OF(shared); i++)
-        if (cmd->takes & shared[i].group && !index--) return &shared[i].row;
+        if (cmd->takes & shared[i].taken_with && !index--) return &shared[i].row;
     return NULL;
 }
 

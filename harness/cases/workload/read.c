@@ -24,7 +24,7 @@ typedef struct fields {
     int64_t numbers[NUMBERS];
 } fields;
 
-/* When a process is known to have run, in Unix time. */
+/* The period in which a process is known to have run, in Unix time. */
 typedef struct lifetime {
     double start, end;
 } lifetime;

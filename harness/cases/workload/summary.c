@@ -99,9 +99,9 @@ static weighted_call print_calls(const workload *job) {
     }
     if (rows > MOST_ROWS) printf("  and %zu more, which the totals include\n", rows - MOST_ROWS);
     if (job->size_ratio > 1)
-        printf("  Of %zu kinds and sizes, %zu are replayed. +N: it stands for N more sizes within "
-               "%gx.\n",
-               job->count, rows, job->size_ratio);
+        printf(
+            "  Of %zu kinds and sizes, %zu are replayed. +N means with N more sizes, within %gx.\n",
+            job->count, rows, job->size_ratio);
     if (job->unlisted.calls > 0)
         printf("  The record had no room to list %.0f of the calls, with %s.\n",
                job->unlisted.calls, show_total(job->unlisted.seconds).text);

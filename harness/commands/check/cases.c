@@ -48,7 +48,7 @@ static bool settle_axes(request *asked, unsigned *vary, problem *why) {
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (axis_is_unchecked(which) && request_has_axis(asked, which))
             say("--%s has no effect on a check", axis_name(which));
-    /* E4M3 takes either scale, so it can stand in until the format is drawn. */
+    /* Each call draws its own format. Until then e4m3 stands in, as it takes either scale. */
     return imply(asked, AXIS_FORMAT, "e4m3", why);
 }
 

@@ -35,7 +35,7 @@ int check_all(request *asked, const check_settings *settings, qc_fault fault) {
     if (ok && settings->json) print_check_json(asked->seed, fault, all_series, verdict);
     if (ok && !settings->json) print_check_summary(asked->seed, fault, verdict);
     if (status == EXIT_FINE && fault)
-        say("%s did no harm in these calls; leave more axes free to reach it",
+        say("%s did no harm in these calls; fix fewer axes, so that more calls reach it",
             qc_fault_names[fault]);
     json_object_put(all_series);
     qc_verdict_free(verdict);

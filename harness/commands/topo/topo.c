@@ -115,7 +115,9 @@ static void print_plan(const machine *host, const bench_case *c, const placement
         printf("  %d workers share %d core%s through SMT.\n", threads, cores, plural(cores));
     const int most = machine_all_workers(host, c->place, c->ranks);
     if (c->workers > most && !plan->oversubscribed)
-        printf("  Packed as by compact: only up to %d workers per rank stay together.\n", most);
+        printf("  Placed as with --place compact, since only up to %d workers per rank stay "
+               "together.\n",
+               most);
     else if (most)
         printf("  --workers all is %d.\n", most);
 }

@@ -240,7 +240,7 @@ static uint64_t offset_at(const qc_layout *layout, const qc_coordinate *coordina
 
 bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordinate *coordinate,
                             problem *why) {
-    /* Only a layout with a complement is sure to give each id one coordinate. */
+    /* Require a complement, since otherwise a worker's number could have several coordinates. */
     qc_layout gaps;
     if (!qc_layout_complement(workers, 1, &gaps, why) ||
         !qc_layout_flat_coord(workers, worker, coordinate, why))

@@ -28,7 +28,7 @@ extern const char *const qc_fault_names[QC_FAULT_COUNT + 1]; /* ends with NULL *
 
 typedef struct qc_party {
     int rank;
-    int worker;    /* or QC_CALLER: the program that makes the calls */
+    int worker;    /* a worker's index, or QC_CALLER for the program that makes the calls */
     uint32_t call; /* the call's number in the series, from 1 */
     int64_t chunk;
     qc_site site;

@@ -8,7 +8,7 @@ enum {
     TINY_ELEMENTS = 256,
     MODEST_ELEMENTS = 64 << 10,  /* cheap, but reaches all the code that larger calls do */
     STALLED_ELEMENTS = 4 << 10,  /* has few chunks, so a stall often falls in the last */
-    MESSAGE_ELEMENTS = 16 << 10, /* keeps the windows small */
+    MESSAGE_ELEMENTS = 16 << 10, /* the largest chunk, which keeps the windows small */
     CHUNKS_PER_WORKER = 8,       /* enough to go round a ring of slots twice */
     HEAVIEST = 6,
 };

@@ -144,7 +144,7 @@ def agree(carrier: Carrier, options: GroupOptions, *, joins_now: bool) -> Agreem
         return f"it has more than {_MAX_RANKS} ranks"
     host_of = _native.find_hosts(carrier, rank, ranks, island)
     hosts = len(set(memoryview(host_of).cast("Q")))
-    # Exact sums of plain floats send more between hosts than Gloo's ring does.
+    # Leave exact, unquantized sums across hosts to Gloo, whose ring sends fewer bytes.
     if hosts > 1 and options.format is None and options.sum == "exact":
         return "it spans hosts, and has neither a format nor sums per host"
 
