@@ -61,7 +61,7 @@ void inputs_free(inputs *from) {
 
 size_t inputs_period(const inputs *from) {
     if (from->values == VALUES_FILES) return qc_round_up(from->files->elements + 1, BLOCK_ELEMENTS);
-    return from->pool_blocks ? from->pool_blocks * BLOCK_ELEMENTS : POOL_ELEMENTS;
+    return from->pool_elements ? from->pool_elements : POOL_ELEMENTS;
 }
 
 static uint32_t stored_group(const inputs *from) {

@@ -29,8 +29,8 @@ typedef struct inputs {
     uint64_t seed;
     const rank_files *files;
     case_values values;
-    size_t pool_blocks;         /* a smaller prime in place of POOL_BLOCKS, or 0 */
-    size_t skew;                /* each value gives other inputs from the same pool */
+    size_t pool_elements;       /* a prime number of blocks; 0 means POOL_ELEMENTS */
+    size_t skew;                /* shifts each input within the pool, to get new inputs cheaply */
     float *pools[VALUES_FILES]; /* one pool for each distribution, drawn when first needed */
 } inputs;
 

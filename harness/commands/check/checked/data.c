@@ -5,7 +5,7 @@
 #include "data/verify.h"
 
 /* With so short a period, the slow scalar kernels compute only the start of a large result. */
-enum { PERIOD_BLOCKS = 13 };
+enum { PERIOD = 13 * BLOCK_ELEMENTS };
 
 struct qc_data {
     int ranks;
@@ -22,7 +22,7 @@ qc_data *qc_data_create(int ranks, const int *host_of, size_t largest_result_byt
     qc_data *data = calloc(1, sizeof *data + 2 * largest_result_bytes);
     if (!data) return NULL;
     *data = (qc_data){
-        ranks, host_of, {seed, .pool_blocks = PERIOD_BLOCKS}, .result_bytes = largest_result_bytes};
+        ranks, host_of, {seed, .pool_elements = PERIOD}, .result_bytes = largest_result_bytes};
     inputs_select(&data->values, VALUES_HEAVY_TAILED); /* so that groups get different scales */
     return data;
 }
