@@ -338,6 +338,17 @@ void comparison_judge(comparison *result, result_file *files, size_t file_count)
     warn_of_runs(result, files, file_count);
 }
 
+void comparison_judge_like(comparison *result, const comparison *usual, result_file *files,
+                           size_t file_count) {
+    comparison_judge(result, files, file_count);
+    FOR_EACH (pair, result->pairs, result->pair_count) {
+        free(pair->note);
+        FOR_EACH (same, usual->pairs, usual->pair_count)
+            if (same->new == pair->new && same->old == pair->old) *pair = *same;
+        pair->note = NULL;
+    }
+}
+
 void comparison_free(comparison *result) {
     for (size_t i = 0; i < result->pair_count; i++)
         free(result->pairs[i].note);

@@ -109,6 +109,12 @@ void comparison_check_contexts(comparison *result, const result_file *old, const
  * files' repetitions: see rounds_select(). */
 void comparison_judge(comparison *result, result_file *files, size_t file_count);
 
+/* Judges `result`, but gives a pair that `usual` has too the verdict from there. A verdict depends
+ * on the other pairs that are judged with it, and two commands must not disagree on one pair.
+ * The pairs get no notes. */
+void comparison_judge_like(comparison *result, const comparison *usual, result_file *files,
+                           size_t file_count);
+
 /* Returns what `compare FILES --against AXIS=VALUE` finds: no pairs if no row has that value. */
 comparison compare_against(result_file *files, size_t file_count, axis which, const char *value);
 comparison compare_against_impl(result_file *files, size_t file_count, const char *impl);

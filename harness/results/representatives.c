@@ -66,22 +66,13 @@ comparison compare_representatives(const representatives *chosen, result_file *f
                                    size_t file_count, const char *impl) {
     comparison all = compare_against_impl(files, file_count, impl);
     comparison result = comparison_of_baselines();
-    size_t kept = 0;
     for (size_t i = 0; i < all.pair_count + all.lone_count; i++) {
         const row_pair found =
             i < all.pair_count ? all.pairs[i] : (row_pair){.new = all.lone[i - all.pair_count].row};
         const row_pair pair = pair_of_representatives(chosen, &found, impl);
-        if (pair.old && pair.old != found.old) APPEND(result.pairs, result.pair_count) = pair;
-        if (!pair.old || pair.old != found.old) continue;
-        all.pairs[i] = all.pairs[kept];
-        all.pairs[kept++] = found;
+        if (pair.old) APPEND(result.pairs, result.pair_count) = pair;
     }
-    /* The new pairs are judged apart, since a verdict depends on the other pairs judged with it. */
-    comparison_judge(&result, files, file_count);
-    for (size_t i = 0; i < kept; i++) {
-        APPEND(result.pairs, result.pair_count) = all.pairs[i];
-        all.pairs[i].note = NULL;
-    }
+    comparison_judge_like(&result, &all, files, file_count);
     comparison_free(&all);
     return result;
 }

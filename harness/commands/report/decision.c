@@ -111,15 +111,7 @@ static bool is_measured(const decision *job, const way *format) {
            same_hosts(job->ways->row, format->row);
 }
 
-static const row_pair *find_pair(const comparison *found, const result_row *old,
-                                 const result_row *new) {
-    for (size_t i = 0; i < found->pair_count; i++)
-        if (found->pairs[i].old == old && found->pairs[i].new == new) return &found->pairs[i];
-    return NULL;
-}
-
-/* A verdict depends on the pairs that are judged with it. So a pair that `qcoll compare --against`
- * has too takes its verdict from there, and the two never disagree. */
+/* Sets each format against the unquantized way, as `compare --against impl=unquantized` would. */
 static void judge_against_floats(const decision_list *list, result_file *file) {
     comparison own = comparison_of_baselines();
     FOR_EACH (job, list->items, list->count)
@@ -127,18 +119,12 @@ static void judge_against_floats(const decision_list *list, result_file *file) {
             if (is_measured(job, one))
                 APPEND(own.pairs, own.pair_count) =
                     (row_pair){.old = job->ways->row, .new = one->row};
-    comparison_judge(&own, file, 1);
     comparison usual = compare_against_impl(file, 1, impls[IMPL_UNQUANTIZED].name);
+    comparison_judge_like(&own, &usual, file, 1);
     const row_pair *next = own.pairs;
-    FOR_EACH (job, list->items, list->count) {
-        for (way *one = job->ways + 1; one < job->ways + job->count; one++) {
-            if (!is_measured(job, one)) continue;
-            const row_pair *same = find_pair(&usual, job->ways->row, one->row);
-            one->against_floats = same ? *same : *next;
-            one->against_floats.note = NULL;
-            next++;
-        }
-    }
+    FOR_EACH (job, list->items, list->count)
+        for (way *one = job->ways + 1; one < job->ways + job->count; one++)
+            if (is_measured(job, one)) one->against_floats = *next++;
     comparison_free(&own);
     comparison_free(&usual);
 }
