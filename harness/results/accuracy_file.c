@@ -72,17 +72,11 @@ static bool read_row(json_object *entry, accuracy_row *row, problem *why) {
         .kl_standard_error = number_member(entry, "kl_standard_error"),
         .top_token_changed = number_member(entry, "top_token_changed"),
         .perplexity = number_member(entry, "perplexity"),
-        .snr_db = number_member(entry, "snr_db"),
     };
     json_object *layers = member(entry, "worst_layers");
-    for (size_t i = 0; i < length_of(layers); i++) {
-        json_object *layer = json_object_array_get_idx(layers, i);
-        const char *name = text_member(layer, "name");
-        if (!name) return fail(why, "one of its \"worst_layers\" has no name");
-        APPEND(row->worst_layers, row->worst_layer_count) =
-            (accuracy_layer){valid_utf8(name), number_member(layer, "snr_db"),
-                             number_member(layer, "median_token_snr_db")};
-    }
+    for (size_t i = 0; i < length_of(layers); i++)
+        if (!text_member(json_object_array_get_idx(layers, i), "name"))
+            return fail(why, "one of its \"worst_layers\" has no name");
     return read_format(entry, &row->format, why) &&
            (row->kl_divergence >= 0 || fail(why, "\"kl_divergence\" must be a number, 0 or more"));
 }
@@ -137,11 +131,6 @@ bool accuracy_file_read(const char *path, accuracy_file *file, problem *why) {
 }
 
 void accuracy_file_free(accuracy_file *file) {
-    for (size_t i = 0; i < file->count; i++) {
-        for (size_t layer = 0; layer < file->rows[i].worst_layer_count; layer++)
-            free(file->rows[i].worst_layers[layer].name);
-        free(file->rows[i].worst_layers);
-    }
     free(file->rows);
     free(file->model);
     free(file->path);

@@ -6,24 +6,17 @@
 
 #include "base/base.h"
 
-/* Names are valid UTF-8, but not quoted for any output. A figure that the file lacks is NaN. */
-typedef struct accuracy_layer {
-    char *name;
-    double snr_db, median_token_snr_db;
-} accuracy_layer;
-
+/* What one format does to the model. A figure that the file lacks is NaN. */
 typedef struct accuracy_row {
     qc_format format;     /* Its group is filled in. It is all zero for unquantized bf16. */
     double kl_divergence; /* This is never NaN, but infinite if the output was not finite. */
     double kl_standard_error;
     double top_token_changed; /* a share of the tokens */
-    double perplexity, snr_db;
-    accuracy_layer *worst_layers; /* the worst first */
-    size_t worst_layer_count;
+    double perplexity;
 } accuracy_row;
 
 typedef struct accuracy_file {
-    char *path, *model;
+    char *path, *model; /* Both are valid UTF-8, but not quoted for any output. */
     int ranks;
     int hosts; /* Per-host sums were evaluated for this many hosts. It is 0 for exact sums. */
     size_t tokens, hidden_size, layers;
