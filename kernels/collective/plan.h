@@ -83,7 +83,7 @@ qc_setting qc_setting_here(const qc_comm_options *options);
 
 /* An algorithm that cuts a tensor into slices of its own starts each on a multiple of this. */
 static inline size_t qc_slice_unit(const qc_plan *plan) {
-    return qc_max(plan->sent.group, plan->shares_slots ? QC_EXCHANGE_TILE : 1);
+    return qc_max(plan->sent.group, plan->shares_slots ? QC_HAND_OVER_TILE : 1);
 }
 
 /* A part of a message is the codes of one chunk and then, from the next cache line, its scales. */

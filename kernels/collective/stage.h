@@ -5,7 +5,8 @@
 #include "collective/transport.h"
 
 static inline qc_source qc_input_from(const qc_plan *plan, size_t first) {
-    return qc_source_from(&plan->sent, (qc_source){plan->call.input, plan->call.scales}, first);
+    const qc_source input = {plan->call.input, plan->call.scales};
+    return qc_unstaged_from(&plan->sent, plan->call.input_type, input, first);
 }
 
 static inline void qc_prefetch_start(const void *start, size_t bytes) {
@@ -51,20 +52,13 @@ static inline void qc_stage(const qc_worker *worker, qc_span elements, void *cod
     const qc_plan *plan = worker->plan;
     const qc_coding *sent = &plan->sent;
     if (!elements.count || QC_FAULT(SKIP_COPY)) return;
-    if (plan->quantizes) {
-        const qc_type type = plan->call.input_type;
-        const uint8_t *floats = plan->call.input;
-        qc_access_quantize(worker->kernels, sent, codes, scales,
-                           floats + elements.first * qc_float_bytes(type), type, elements.count,
-                           plan->stage_hints, QC_HERE);
-        return;
-    }
     const qc_source input = qc_input_from(plan, elements.first);
-    const size_t scaled = QC_FAULT(SCALE_OVERREAD) ? plan->tuning.chunk_elements : elements.count;
-    qc_access_copy(worker->kernels, codes, input.data,
-                   qc_data_bytes(sent->encoding, elements.count), plan->stage_hints, QC_HERE);
-    qc_access_copy(worker->kernels, scales, input.scales,
-                   qc_scale_bytes(sent->encoding, sent->group, scaled), plan->stage_hints, QC_HERE);
+    qc_access_stage(worker->kernels, sent, codes, scales, input, plan->call.input_type,
+                    elements.count, plan->stage_hints, QC_HERE);
+    if (QC_FAULT(SCALE_OVERREAD) && input.scales)
+        qc_access_copy(worker->kernels, scales, input.scales,
+                       qc_scale_bytes(sent->encoding, sent->group, plan->tuning.chunk_elements),
+                       plan->stage_hints, QC_HERE);
 }
 
 #endif

@@ -45,7 +45,7 @@ float qc_decode_minifloat(const qc_type_info *type, uint8_t code) {
     return code & sign_bit ? -magnitude : magnitude;
 }
 
-/* The top byte of an fp16, with its infinities and NaNs. */
+/* An e5m2 code is the top byte of an fp16, and has that type's infinities and NaNs. */
 float qc_decode_e5m2(const qc_type_info *type, uint8_t code) {
     (void)type;
     return qc_fp16_value((uint16_t)(code << 8));
@@ -61,8 +61,9 @@ uint8_t qc_encode_minifloat(const qc_type_info *type, double magnitude, bool neg
 
 /* ---- HiFloat8: ties go away from zero, and the code of -0 is NaN ---- */
 
-/* The classes of exponents, from the widest: a prefix, the exponent's sign, its offset from
- * `first`, and the mantissa. Exponent 0 and the values below 2^-15 stand apart. */
+/* HiFloat8's exponents fall into classes, listed here from the widest. A code's bits are its
+ * class's prefix, the exponent's sign, the exponent's offset from `first`, and the mantissa.
+ * Exponent 0 and the values below 2^-15 belong to no class. */
 static const struct hif8_class {
     int prefix, sign_bit, first, mantissa_bits;
 } hif8_classes[] = {{0x60, 0x10, 8, 1}, {0x40, 0x10, 4, 2}, {0x20, 0x10, 2, 3}, {0x10, 0x08, 1, 3}};
@@ -102,7 +103,8 @@ static int hif8_code(double magnitude) {
     }
     const int one = 1 << mantissa_bits;
     const int steps = (int)(magnitude * qc_power_of_two(mantissa_bits - exponent) + 0.5);
-    /* Codes do not rise with the exponent, so a carry starts again. */
+    /* Codes do not rise with the exponent, so a value that rounds up to a power of two is encoded
+     * anew. */
     return steps == 2 * one ? hif8_code(qc_power_of_two(exponent + 1)) : first_code + steps - one;
 }
 

@@ -29,13 +29,14 @@ static inline float qc_power_of_two(int exponent) {
     return qc_bits_float((uint32_t)(exponent + 127) << 23);
 }
 
-/* The value of a code, which is in the low bits. */
+/* Returns the value of a code, which is in the low bits of the byte. */
 float qc_decode(qc_type type, uint8_t code);
 
-/* The code nearest to a finite value. Ties go as the type defines. It saturates. */
+/* Returns the code nearest to a finite value, saturating at the largest. Ties go as the type
+ * defines. */
 uint8_t qc_encode(qc_type type, double value);
 
-/* The code that the quantizer gives a value, whose group's scale calls for `factor`. */
+/* Returns the code that the quantizer gives a value, in a group whose scale calls for `factor`. */
 static inline uint8_t qc_encode_scaled(qc_type type, float value, float factor) {
     return qc_encode(type, qc_types[type].exact_product ? (double)value * factor : value * factor);
 }
@@ -52,7 +53,7 @@ static inline float qc_fp16_value(uint16_t bits) {
     return qc_bits_float(sign | ((magnitude << 13) + ((127 - 15) << 23)));
 }
 
-/* bits / 2^shift, with ties to even. */
+/* Returns bits / 2^shift, with ties to even. */
 static inline uint32_t qc_shift_to_even(uint32_t bits, int shift) {
     return (bits + (1u << (shift - 1)) - 1 + (bits >> shift & 1)) >> shift;
 }
@@ -74,7 +75,7 @@ static inline uint16_t qc_bf16_bits(float value) {
     return (bits & 0x7FFFFFFF) > 0x7F800000 ? 0x7FC0 : (uint16_t)qc_shift_to_even(bits, 16);
 }
 
-/* Element `index` of an array of fp32, fp16 or bf16, which need not be aligned. */
+/* Loads element `index` of an array of fp32, fp16 or bf16, which need not be aligned. */
 static inline float qc_load_float(const void *array, qc_type type, size_t index) {
     if (type == QC_FP32) {
         float value;
@@ -86,7 +87,7 @@ static inline float qc_load_float(const void *array, qc_type type, size_t index)
     return type == QC_FP16 ? qc_fp16_value(bits) : qc_bits_float((uint32_t)bits << 16);
 }
 
-/* Rounds with ties to even. */
+/* Stores element `index` of an array of fp32, fp16 or bf16, rounding with ties to even. */
 static inline void qc_store_float(void *array, qc_type type, size_t index, float value) {
     if (type == QC_FP32) {
         memcpy((char *)array + 4 * index, &value, 4);
@@ -101,7 +102,7 @@ static inline uint8_t qc_load_code(const void *codes, qc_type type, size_t index
     return qc_is_nibble(type) ? bytes[index / 2] >> index % 2 * 4 & 15 : bytes[index];
 }
 
-/* The scale of group `index`. */
+/* Loads the scale of group `index`. */
 static inline float qc_load_scale(const void *scales, qc_scale scale, size_t index) {
     if (scale == QC_SCALE_PT) return qc_load_float(scales, QC_FP32, index);
     return qc_e8m0_value(((const uint8_t *)scales)[index]);

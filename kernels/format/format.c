@@ -25,7 +25,7 @@ uint32_t qc_format_group(qc_format format) {
     return format.group_elements ? format.group_elements : qc_default_group(format.scale);
 }
 
-/* Such as "mx scales go with e4m3, e5m2 or e2m1 codes". */
+/* Returns a message such as "mx scales go with e4m3, e5m2 or e2m1 codes". */
 __attribute__((cold, noinline)) static const char *list_codes_for(qc_scale scale) {
     const char *names[QC_TYPE_COUNT];
     int count = 0;

@@ -29,22 +29,23 @@ typedef struct qc_encoding_info {
 
 extern const qc_encoding_info qc_encodings[QC_ENCODING_COUNT];
 
-/* These end with NULL. */
+/* Each list of names is indexed by its enum, and ends with NULL. */
 extern const char *const qc_type_names[];
 extern const char *const qc_scale_names[];
 extern const char *const qc_mx_rule_names[];
 
-/* QC_ENCODING_NONE if the codes do not go with the scale. */
+/* Returns QC_ENCODING_NONE if the format's codes do not go with its scale. */
 qc_encoding qc_format_encoding(qc_format format);
 
 static inline uint32_t qc_default_group(qc_scale scale) {
     return scale == QC_SCALE_MX ? 32 : 128;
 }
 
-/* The group, with the default filled in. */
+/* Returns the elements in a group, which is the scale's default if the format gives 0. */
 uint32_t qc_format_group(qc_format format);
 
-/* What is wrong with a quantized format, or NULL. The text lasts until this thread's next call. */
+/* Says what is wrong with a quantized format, or returns NULL. The text lasts until this thread's
+ * next call. */
 const char *qc_format_fault(qc_format format);
 
 static inline size_t qc_data_bytes(qc_encoding encoding, size_t elements) {

@@ -2,12 +2,14 @@
 
 #include "format/codec.h"
 
-/* A short group is cut into powers of two, the longest first. */
+/* A short group is cut into pieces that are powers of two, the longest first. This returns the
+ * exponent of the next piece. */
 static int piece_exponent(size_t elements_left) {
     return 63 - __builtin_clzl(elements_left);
 }
 
-/* Evens out the coefficients of pieces that share a scale. It is 1 for the first. */
+/* Returns the factor that evens out the coefficients of a group's pieces, which share one scale. It
+ * is 1 for the first piece. */
 static float piece_gain(int exponent, size_t group_length) {
     return qc_power_of_two(piece_exponent(group_length) / 2 - exponent / 2);
 }

@@ -8,8 +8,9 @@
 /* With scales up to this, no sum of coefficients overflows as it is turned back. */
 #define QC_LARGEST_UNSHRUNK 0x1p94f
 
-/* Whether an element's sign is flipped, by its place in the group. This is the Rudin-Shapiro
- * sequence: in any piece, equal values get coefficients of one magnitude, or zero. */
+/* Says whether an element's sign is flipped before the transform, by its place in the group. This
+ * is the Rudin-Shapiro sequence, with which equal values get coefficients of one magnitude, or
+ * zero. */
 static inline bool qc_flips_sign(size_t index) {
     return __builtin_parityl(index & index >> 1);
 }
@@ -17,11 +18,12 @@ static inline bool qc_flips_sign(size_t index) {
 /* Replaces a group's values by its coefficients, none of which is larger than their amax. */
 void qc_rotate(float *values, size_t length);
 
-/* What the coefficients of a sum are multiplied by, through their scales, to leave room. */
+/* Returns a factor for the scales of a sum's inputs, so that turning it back cannot overflow: 2^-32
+ * if any scale is above QC_LARGEST_UNSHRUNK, and otherwise 1. */
 float qc_shrinkage(const float *scales, int count);
 
-/* Replaces the shrunk sum of `count` groups, which had these scales, by its values. They are yet to
- * be rounded to `out_type`. */
+/* Replaces the coefficients of a sum by its values. The sum is of `count` groups, whose `scales`
+ * were multiplied by qc_shrinkage(). The values are yet to be rounded to `out_type`. */
 void qc_turn_back(float *sums, size_t length, const float *scales, int count, qc_type out_type);
 
 #endif

@@ -6,7 +6,8 @@
 
 typedef struct qc_type_info qc_type_info;
 
-/* A scalar codec, from codec.c. A code is in the low bits, and `magnitude` is at most `largest`. */
+/* These are the two halves of a scalar codec, from codec.c. A code is in the low bits of its byte,
+ * and `magnitude` is at most the type's `largest`. */
 typedef float qc_decode_fn(const qc_type_info *type, uint8_t code);
 typedef uint8_t qc_encode_fn(const qc_type_info *type, double magnitude, bool negative);
 
@@ -24,8 +25,8 @@ struct qc_type_info {
     bool exact_product; /* value * factor is rounded once, as by an FMA, not to fp32 first */
     bool narrow_range;  /* no infinity, and all values are multiples of 2^-9 below 2^10 */
     bool is_rotated;    /* the codes are of a group's coefficients: see rotation.h */
-    /* Only for a minifloat, whose sign, exponent and mantissa are laid out as in IEEE 754. */
-    int mantissa_bits, least_exponent; /* of a normal value */
+    /* The last two are only for a minifloat, whose bits are laid out as in IEEE 754. */
+    int mantissa_bits, least_exponent; /* the least exponent of a normal value */
 };
 
 qc_decode_fn qc_decode_int8, qc_decode_minifloat, qc_decode_e5m2, qc_decode_hif8;
@@ -55,7 +56,7 @@ qc_encode_fn qc_encode_int8, qc_encode_minifloat, qc_encode_hif8;
         .largest = 57344, .mantissa_bits = 2, .least_exponent = -14, \
         .decode = qc_decode_e5m2, .encode = qc_encode_minifloat, \
         .safetensors_dtype = "F8_E5M2", .python_dtypes = "float8_e5m2 uint8") \
-    /* HiFloat8 has three mantissa bits only up to 16. */ \
+    /* HiFloat8 has three mantissa bits only up to 16, so amax is scaled to that. */ \
     ROW(__VA_ARGS__, QC_HIF8, "hif8", 8, 1, 0, \
         .largest = 32768, .pt_target = 16, \
         .decode = qc_decode_hif8, .encode = qc_encode_hif8, \
@@ -89,7 +90,7 @@ qc_encode_fn qc_encode_int8, qc_encode_minifloat, qc_encode_hif8;
 #define QC_IF_0(...)
 #define QC_IF_1(...) __VA_ARGS__
 
-/* In the header, so that the row of a constant type is folded into the kernels. */
+/* The table is in this header, so that the row of a constant type is folded into the kernels. */
 #define QC_TYPE_ROW(type, name, bits, ...) [type] = {bits, __VA_ARGS__},
 static const qc_type_info qc_types[] = {QC_EACH_TYPE(QC_TYPE_ROW)};
 
@@ -118,7 +119,7 @@ static inline bool qc_is_minifloat(qc_type type) {
     return qc_types[type].mantissa_bits != 0;
 }
 
-/* What codes get if no scale is named: pt, unless they take only mx. */
+/* Returns the scale mode that codes get if none is named: pt, unless they take only mx. */
 static inline qc_scale qc_default_scale(qc_type type) {
     return qc_types[type].takes_mx && !qc_types[type].takes_pt ? QC_SCALE_MX : QC_SCALE_PT;
 }
@@ -127,7 +128,8 @@ static inline float qc_largest_code_value(qc_type type) {
     return qc_types[type].largest;
 }
 
-/* The rounding of the scale can take amax a little beyond this. */
+/* Returns what a pt scale maps a group's amax to. Rounding the scale can take amax a little beyond
+ * it. */
 static inline float qc_pt_target(qc_type type) {
     return qc_types[type].pt_target ? qc_types[type].pt_target : qc_types[type].largest;
 }

@@ -11,13 +11,25 @@ if(QCOLL_SANITIZE MATCHES address)
   list(APPEND loop_flags -fno-sanitize-address-use-after-scope)
 endif()
 
-function(qcoll_variant isa)
-  set(variants ${variants} ${isa}/${isa}.c PARENT_SCOPE)
-  set(${isa}_flags ${loop_flags} ${ARGN} PARENT_SCOPE) # for the tests
-  set_source_files_properties(${isa}/${isa}.c PROPERTIES COMPILE_OPTIONS "${loop_flags};${ARGN}")
+qcoll_library_part(simd SOURCES dispatch.c fence.c hand_over.c mean.c scalar.c USES format platform)
+
+# Compiles the template over the primitives in `header`, as the object library qcoll_simd_NAME. Its
+# units are separate so that several cores can build one variant.
+function(qcoll_compile_template name header)
+  set(units sums quantizers hand_over rotated floats)
+  list(TRANSFORM units REPLACE .+ ${PROJECT_SOURCE_DIR}/kernels/simd/template/\\0_tmpl.c)
+  add_library(qcoll_simd_${name} OBJECT ${units})
+  target_link_libraries(qcoll_simd_${name} PRIVATE qcoll_headers_simd)
+  target_compile_definitions(qcoll_simd_${name} PRIVATE VARIANT=${name} VARIANT_HEADER="${header}")
+  target_compile_options(qcoll_simd_${name} PRIVATE ${ARGN})
 endfunction()
 
-set(variants "")
+function(qcoll_variant name)
+  qcoll_compile_template(${name} simd/${name}/${name}.h ${loop_flags} ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY qcoll_objects $<TARGET_OBJECTS:qcoll_simd_${name}>)
+  set(${name}_flags ${loop_flags} ${ARGN} PARENT_SCOPE) # for the tests
+endfunction()
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
   qcoll_variant(neon)
   include(CheckCCompilerFlag)
@@ -34,6 +46,3 @@ else()
   qcoll_variant(avx512_vbmi ${extensions} -mavx512vbmi)
   qcoll_variant(avx512_bf16 ${extensions} -mavx512bf16)
 endif()
-
-qcoll_library_part(simd SOURCES dispatch.c exchange.c fence.c mean.c scalar.c ${variants}
-  USES format platform)

@@ -11,18 +11,18 @@
 
 const char *const qc_isa_names[QC_ISA_COUNT + 1] = {"auto", "scalar", "avx2", "avx512", "neon"};
 
-static const qc_variant library_variants[QC_MAX_VARIANTS] = {
-    {"scalar", QC_ISA_SCALAR, 0, qc_fill_scalar},
+const qc_variant qc_variants[QC_MAX_VARIANTS] = {
+    {"scalar", QC_ISA_SCALAR, 0, {qc_fill_scalar}},
 #ifdef __x86_64__
-    {"avx2", QC_ISA_AVX2, QC_CPU_AVX2, qc_fill_avx2},
-    {"avx512", QC_ISA_AVX512, QC_CPU_AVX512, qc_fill_avx512},
-    {"avx512_vbmi", QC_ISA_AVX512, QC_CPU_AVX512_VBMI, qc_fill_avx512_vbmi},
-    {"avx512_bf16", QC_ISA_AVX512, QC_CPU_AVX512_BF16, qc_fill_avx512_bf16},
+    {"avx2", QC_ISA_AVX2, QC_CPU_AVX2, {QC_TEMPLATE_FILLS(avx2)}},
+    {"avx512", QC_ISA_AVX512, QC_CPU_AVX512, {QC_TEMPLATE_FILLS(avx512)}},
+    {"avx512_vbmi", QC_ISA_AVX512, QC_CPU_AVX512_VBMI, {QC_TEMPLATE_FILLS(avx512_vbmi)}},
+    {"avx512_bf16", QC_ISA_AVX512, QC_CPU_AVX512_BF16, {QC_TEMPLATE_FILLS(avx512_bf16)}},
 #else
-    {"neon", QC_ISA_NEON, 0, qc_fill_neon},
+    {"neon", QC_ISA_NEON, 0, {QC_TEMPLATE_FILLS(neon)}},
 #endif
 #ifdef QC_HAS_NEON_BF16
-    {"neon_bf16", QC_ISA_NEON, QC_CPU_NEON_BF16, qc_fill_neon_bf16},
+    {"neon_bf16", QC_ISA_NEON, QC_CPU_NEON_BF16, {QC_TEMPLATE_FILLS(neon_bf16)}},
 #endif
 };
 
@@ -60,7 +60,7 @@ unsigned qc_cpu_features(void) {
 
 void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS],
                     unsigned features) {
-    const qc_float_mode caller = qc_enter_float_mode(); /* fills call the scalar codecs */
+    const qc_float_mode caller = qc_enter_float_mode(); /* the fills use the scalar codecs */
     *tables = (qc_tables){0};
     for (const qc_variant *v = variants; v < variants + QC_MAX_VARIANTS && v->name; v++) {
         if (!has_all(features, v->needs)) continue;
@@ -68,7 +68,8 @@ void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS
         if (table > tables->by_variant) *table = table[-1];
         table->isa = v->isa;
         table->variant = v->name;
-        if (v->fill) v->fill(table);
+        for (int i = 0; i < QC_MAX_FILLS && v->fills[i]; i++)
+            v->fills[i](table);
         tables->by_isa[v->isa] = tables->by_isa[QC_ISA_AUTO] = table;
     }
     qc_leave_float_mode(caller);
@@ -77,7 +78,7 @@ void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS
 static qc_tables library_tables;
 
 static void make_library_tables(void) {
-    qc_make_tables(&library_tables, library_variants, qc_cpu_features());
+    qc_make_tables(&library_tables, qc_variants, qc_cpu_features());
 }
 
 const qc_tables *qc_library_tables(void) {

@@ -1,4 +1,4 @@
-/* In a file of its own, so that a test can watch the calls. */
+/* The fence has a file of its own, so that a test can wrap it and watch the calls. */
 #include "simd/kernels.h"
 
 void qc_stream_fence(void) {

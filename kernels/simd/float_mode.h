@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The memory clobbers keep a kernel's loads and stores, and so its arithmetic, between the two. */
+/* The memory clobbers keep a kernel's loads and stores, and so its arithmetic, between the setting
+ * of the mode and its restoring. */
 #if defined(__x86_64__)
 typedef uint32_t qc_float_mode;
 enum { QC_DEFAULT_MODE = 0x1F80, QC_MODE_BITS = 0xFFC0 };
@@ -55,8 +56,9 @@ static inline void qc_leave_float_mode(qc_float_mode caller) {
     if ((caller & QC_MODE_BITS) != QC_DEFAULT_MODE) qc_set_float_mode(caller);
 }
 
-/* For a kernel that is right whether or not subnormals are flushed. The caller's flags are kept,
- * since raising one anew is slow on some cores. */
+/* Enters the default mode, with subnormals flushed to zero if `flushes`, for a kernel that is right
+ * either way. The caller's exception flags are kept, since raising one anew is slow on some
+ * cores. */
 static inline qc_float_mode qc_enter_flushing_mode(bool flushes) {
     if (QC_FLUSH_BITS == 0 || !flushes) return qc_enter_float_mode();
     const qc_float_mode caller = qc_get_float_mode();

@@ -1,148 +1,155 @@
-#include "simd/exchange.h"
+/* Runs a step of a hand-over: with a merged loop where one applies, and with the separate copy,
+ * quantize and reduce kernels for other types, short ends and extreme values. */
+#include "simd/hand_over.h"
 
 #include "platform/sizes.h"
 #include "simd/tables.h"
 
-/* What the separate kernels do at once. It is whole groups, and stays in L1 between them. */
+/* The separate kernels take this many elements at once. That is a whole number of groups, and stays
+ * in L1 from one kernel to the next. */
 enum { PIECE = 2048 };
 
-/* How many of `count` elements lie from `first` to `end`. */
+/* Returns how many of a buffer's `count` elements lie from `first` to `end`. */
 static size_t count_within(size_t count, size_t first, size_t end) {
     return qc_min(count, end) - qc_min(count, first);
 }
 
-static size_t lead_of(const qc_kernels *kernels, const qc_exchange *x) {
-    return qc_exchange_lead(kernels->has_short_lead, x->count, x->peers->offered_count);
-}
-
-SPECIALISED void take_slots(const qc_exchange *x, size_t first, size_t end) {
-    const qc_encoding sent = x->sent.encoding;
-    const size_t bytes = qc_float_bytes(x->output_type);
-    const qc_exchange_peer *const peers_end = x->peers + x->peer_count;
-    for (const qc_exchange_peer *peer = x->peers; x->sums && first < x->count && peer < peers_end;
-         peer++) {
+SPECIALISED void take_slots(const qc_hand_over_step *step, size_t first, size_t end) {
+    const qc_encoding sent = step->sent.encoding;
+    const size_t bytes = qc_float_bytes(step->output_type);
+    const qc_step_slots *const slots_end = step->slots + step->slot_count;
+    for (const qc_step_slots *slots = step->slots;
+         step->sums && first < step->count && slots < slots_end; slots++) {
         if (!first && sent >= QC_FIRST_QUANTIZED)
-            qc_take_lines(peer->part + x->scales_offset,
-                          qc_scale_bytes(sent, x->sent.group, x->count));
-        qc_take_lines(peer->part + qc_data_bytes(sent, first),
-                      qc_data_bytes(sent, count_within(x->count, first, end)));
+            qc_take_lines(slots->part + step->scales_offset,
+                          qc_scale_bytes(sent, step->sent.group, step->count));
+        qc_take_lines(slots->part + qc_data_bytes(sent, first),
+                      qc_data_bytes(sent, count_within(step->count, first, end)));
     }
-    for (const qc_exchange_peer *peer = x->peers; x->relays && peer < peers_end; peer++)
-        qc_take_lines(peer->results + first * bytes,
-                      count_within(peer->collected_count, first, end) * bytes);
+    for (const qc_step_slots *slots = step->slots; step->relays && slots < slots_end; slots++)
+        qc_take_lines(slots->results + first * bytes,
+                      count_within(slots->collected_count, first, end) * bytes);
 }
 
-static qc_source part_from(const qc_exchange *x, const qc_exchange_peer *peer, size_t first) {
-    return qc_source_from(&x->sent, (qc_source){peer->part, peer->part + x->scales_offset}, first);
+static qc_source part_from(const qc_hand_over_step *step, const qc_step_slots *slots,
+                           size_t first) {
+    const qc_source part = {slots->part, slots->part + step->scales_offset};
+    return qc_source_from(&step->sent, part, first);
 }
 
-/* Puts elements of the input into the form in which they are sent. */
-static void stage(const qc_kernels *kernels, const qc_exchange *x, qc_source to, qc_source input,
-                  size_t first, size_t count) {
-    const qc_coding *sent = &x->sent;
-    void *codes = (void *)to.data, *scales = (void *)to.scales;
-    if (x->quantizes) {
-        const uint8_t *floats = (const uint8_t *)input.data + first * qc_float_bytes(x->input_type);
-        kernels->quantize[sent->encoding][x->input_type](codes, scales, floats, count, sent->group,
-                                                         sent->mx_rule, x->stage_hints);
-        return;
-    }
-    const qc_source from = qc_source_from(sent, input, first);
-    const size_t scale_bytes = qc_scale_bytes(sent->encoding, sent->group, count);
-    kernels->copy(codes, from.data, qc_data_bytes(sent->encoding, count), x->stage_hints);
-    if (scale_bytes) kernels->copy(scales, from.scales, scale_bytes, 0);
+static void stage(const qc_kernels *kernels, const qc_hand_over_step *step, qc_source to,
+                  qc_source input, size_t first, size_t count) {
+    qc_copy_or_quantize(kernels, &step->sent, (void *)to.data, (void *)to.scales,
+                        qc_unstaged_from(&step->sent, step->input_type, input, first),
+                        step->input_type, count, step->stage_hints);
 }
 
-static void sum_piece(const qc_kernels *kernels, const qc_exchange *x, void *out, size_t first,
-                      size_t count, unsigned hints) {
+static void sum_piece(const qc_kernels *kernels, const qc_hand_over_step *step, void *out,
+                      size_t first, size_t count, unsigned hints) {
     _Alignas(QC_CACHE_LINE) uint8_t codes[PIECE];
     float scales[PIECE / QC_MIN_GROUP];
     qc_source inputs[QC_MAX_RANKS];
-    for (int i = 0; i < x->peer_count; i++)
-        inputs[i + (i >= x->rank)] = part_from(x, &x->peers[i], first);
-    if (x->quantizes) {
-        inputs[x->rank] = (qc_source){codes, scales};
-        stage(kernels, x, inputs[x->rank], x->input, first, count);
+    const int own = step->parts_before_input;
+    for (int i = 0; i < step->slot_count; i++)
+        inputs[i + (i >= own)] = part_from(step, &step->slots[i], first);
+    if (qc_needs_quantizing(&step->sent, step->input_type)) {
+        inputs[own] = (qc_source){codes, scales};
+        stage(kernels, step, inputs[own], step->input, first, count);
     } else {
-        inputs[x->rank] = qc_source_from(&x->sent, x->input, first);
+        inputs[own] = qc_source_from(&step->sent, step->input, first);
     }
-    const int ranks = x->peer_count + 1;
-    qc_reduce(kernels, &x->sent, out, x->output_type, inputs, ranks, x->averages ? ranks : 1, count,
-              hints);
+    const int terms = step->slot_count + 1;
+    qc_reduce(kernels, &step->sent, out, step->output_type, inputs, terms,
+              step->averages ? terms : 1, count, hints);
 }
 
-static void make_result(const qc_kernels *kernels, const qc_exchange *x, size_t first,
+static void make_result(const qc_kernels *kernels, const qc_hand_over_step *step, size_t first,
                         size_t count) {
-    const size_t offset = first * qc_float_bytes(x->output_type);
-    const size_t bytes = count * qc_float_bytes(x->output_type);
-    /* Not read back from the output, which may have left the cache. */
-    uint8_t *sums = (x->relays ? x->peers->results : x->output) + offset;
-    if (x->sums)
-        sum_piece(kernels, x, sums, first, count, x->hints & ~(x->relays ? QC_HINT_STREAM : 0u));
+    const size_t offset = first * qc_float_bytes(step->output_type);
+    const size_t bytes = count * qc_float_bytes(step->output_type);
+    /* A result that is relayed is summed into a slot and copied from there, because stores to the
+     * output may bypass the cache. */
+    uint8_t *sums = (step->relays ? step->slots->results : step->output) + offset;
+    if (step->sums)
+        sum_piece(kernels, step, sums, first, count,
+                  step->hints & ~(step->relays ? QC_HINT_STREAM : 0u));
 
-    const uint8_t *result = x->sums ? sums : (const uint8_t *)x->input.data + offset;
-    for (int i = 0; x->relays && i < x->peer_count; i++)
-        if (result != x->peers[i].results + offset)
-            kernels->copy(x->peers[i].results + offset, result, bytes, 0);
-    if (result != x->output + offset) kernels->copy(x->output + offset, result, bytes, x->hints);
+    const uint8_t *result = step->sums ? sums : (const uint8_t *)step->input.data + offset;
+    for (int i = 0; step->relays && i < step->slot_count; i++)
+        if (result != step->slots[i].results + offset)
+            kernels->copy(step->slots[i].results + offset, result, bytes, 0);
+    if (result != step->output + offset)
+        kernels->copy(step->output + offset, result, bytes, step->hints);
 }
 
 __attribute__((noinline)) static void
-exchange_piece(const qc_kernels *kernels, const qc_exchange *x, size_t first, size_t end) {
-    const size_t bytes = qc_float_bytes(x->output_type);
-    const qc_exchange_peer *const peers_end = x->peers + x->peer_count;
-    take_slots(x, first + lead_of(kernels, x), end + lead_of(kernels, x));
-    for (const qc_exchange_peer *peer = x->peers; peer < peers_end; peer++)
-        if (first < peer->collected_count)
-            kernels->copy(peer->collected + first * bytes, peer->results + first * bytes,
-                          count_within(peer->collected_count, first, end) * bytes, x->hints);
-    if (first < x->count) make_result(kernels, x, first, count_within(x->count, first, end));
-    for (const qc_exchange_peer *peer = x->peers; peer < peers_end; peer++)
-        if (first < peer->offered_count)
-            stage(kernels, x, part_from(x, peer, first), peer->offered, first,
-                  count_within(peer->offered_count, first, end));
+run_piece(const qc_kernels *kernels, const qc_hand_over_step *step, size_t first, size_t end) {
+    const size_t bytes = qc_float_bytes(step->output_type);
+    const qc_step_slots *const slots_end = step->slots + step->slot_count;
+    take_slots(step, first + step->lead, end + step->lead);
+    for (const qc_step_slots *slots = step->slots; slots < slots_end; slots++)
+        if (first < slots->collected_count)
+            kernels->copy(slots->collected + first * bytes, slots->results + first * bytes,
+                          count_within(slots->collected_count, first, end) * bytes, step->hints);
+    if (first < step->count)
+        make_result(kernels, step, first, count_within(step->count, first, end));
+    for (const qc_step_slots *slots = step->slots; slots < slots_end; slots++)
+        if (first < slots->offered_count)
+            stage(kernels, step, part_from(step, slots, first), slots->offered, first,
+                  count_within(slots->offered_count, first, end));
 }
 
-/* The least count beyond an element, or SIZE_MAX. */
-static size_t next_end(const qc_exchange *x, size_t first) {
-    size_t end = x->count > first ? x->count : SIZE_MAX;
-    for (const qc_exchange_peer *peer = x->peers; peer < x->peers + x->peer_count; peer++) {
-        if (peer->offered_count > first) end = qc_min(end, peer->offered_count);
-        if (peer->collected_count > first) end = qc_min(end, peer->collected_count);
+/* Returns the next element after `first` at which one of the step's buffers ends, or SIZE_MAX. */
+static size_t next_end(const qc_hand_over_step *step, size_t first) {
+    size_t end = step->count > first ? step->count : SIZE_MAX;
+    for (const qc_step_slots *slots = step->slots; slots < step->slots + step->slot_count;
+         slots++) {
+        if (slots->offered_count > first) end = qc_min(end, slots->offered_count);
+        if (slots->collected_count > first) end = qc_min(end, slots->collected_count);
     }
     return end;
 }
 
-/* As at the start of a call. The copy kernel is slower to start than a merged loop, and then
- * faster. */
-static bool only_copies_offers(const qc_exchange *x) {
+/* Says whether the step does nothing but copy long offers, as at the start of a call. The copy
+ * kernel does that best: it is slower to start than a merged loop, and then faster. */
+static bool only_copies_offers(const qc_hand_over_step *step) {
     bool collects = false;
-    for (int i = 0; x->relays && i < x->peer_count; i++)
-        collects |= x->peers[i].collected_count != 0;
-    return !x->quantizes && !x->count && !collects && x->peers->offered_count > PIECE;
+    for (int i = 0; step->relays && i < step->slot_count; i++)
+        collects |= step->slots[i].collected_count != 0;
+    return !qc_needs_quantizing(&step->sent, step->input_type) && !step->count && !collects &&
+           step->slots->offered_count > PIECE;
 }
 
-void qc_start_exchange(const qc_kernels *kernels, const qc_exchange *x) {
-    take_slots(x, 0, lead_of(kernels, x));
+bool qc_has_merged_loop(qc_encoding sent, qc_type float_type) {
+#define MARK(name, encoding, type, scale_mode, floats) [encoding][floats] = true,
+    static const bool is_listed[QC_ENCODING_COUNT][QC_FLOAT_TYPES] = {EACH_HAND_OVER(MARK)};
+    return is_listed[sent][float_type];
 }
 
-void qc_run_exchange(const qc_kernels *kernels, const qc_exchange *x) {
-    qc_exchange_fn *merged = x->input_type == x->output_type && !(x->averages && x->count)
-                                 ? kernels->exchange[x->sent.encoding][x->output_type]
-                                 : NULL;
-    const size_t unit = qc_max(x->sent.group, QC_EXCHANGE_TILE);
-    if (only_copies_offers(x)) {
-        for (const qc_exchange_peer *peer = x->peers; peer < x->peers + x->peer_count; peer++)
-            if (peer->offered_count)
-                stage(kernels, x, part_from(x, peer, 0), peer->offered, 0, peer->offered_count);
+void qc_prefetch_step(const qc_hand_over_step *step) {
+    take_slots(step, 0, step->lead);
+}
+
+void qc_run_step(const qc_kernels *kernels, const qc_hand_over_step *step) {
+    qc_hand_over_fn *merged =
+        step->input_type == step->output_type && !(step->averages && step->count)
+            ? kernels->hand_over[step->sent.encoding][step->output_type]
+            : NULL;
+    const size_t unit = qc_max(step->sent.group, QC_HAND_OVER_TILE);
+    if (only_copies_offers(step)) {
+        for (const qc_step_slots *slots = step->slots; slots < step->slots + step->slot_count;
+             slots++)
+            if (slots->offered_count)
+                stage(kernels, step, part_from(step, slots, 0), slots->offered, 0,
+                      slots->offered_count);
         return;
     }
-    for (size_t first = 0, end; (end = next_end(x, first)) != SIZE_MAX;) {
+    for (size_t first = 0, end; (end = next_end(step, first)) != SIZE_MAX;) {
         const size_t whole = end & -unit;
-        if (merged && first < whole && (first = merged(x, first, whole)) == whole) continue;
-        /* What is left is a short unit, or values that the merged loop refuses. */
+        if (merged && first < whole && (first = merged(step, first, whole)) == whole) continue;
+        /* The separate kernels get a short last tile or group, and values that the loop refuses. */
         const size_t piece = merged && first == whole ? unit : PIECE;
-        exchange_piece(kernels, x, first, first + piece);
+        run_piece(kernels, step, first, first + piece);
         first += piece;
     }
 }

@@ -1,65 +1,64 @@
-/* One step of a hand-over: a pass over the slots that a rank shares with its peers, which reads
- * what they left there and leaves new data in the same lines. */
-#ifndef QC_SIMD_EXCHANGE_H
-#define QC_SIMD_EXCHANGE_H
+/* One step of a hand-over: a pass over some slots that reads what is in them, and leaves new data
+ * in the same lines. A step does up to three things, each to a different chunk:
+ *
+ *   collect   copies each slot of results to its destination
+ *   make      sums the input with the parts in the slots, and writes that result to the output and,
+ *             if it relays, to each slot of results
+ *   offer     copies or quantizes a source into each slot of parts
+ */
+#ifndef QC_SIMD_HAND_OVER_H
+#define QC_SIMD_HAND_OVER_H
 
 #include "platform/cpu.h"
 #include "simd/kernels.h"
 
-enum {
-    QC_EXCHANGE_TILE = 128,  /* elements that a merged loop takes at once */
-    QC_EXCHANGE_AHEAD = 640, /* elements by which the fetching of lines usually leads it */
-};
+/* A merged loop takes this many elements in each pass. */
+enum { QC_HAND_OVER_TILE = 128 };
 
-/* A step that both makes a result and offers has the most buffers to fetch from. Zen 3, the usual
- * host for AVX2, then does best with few lines on their way. */
-static inline size_t qc_exchange_lead(bool has_short_lead, bool makes, bool offers) {
-    return has_short_lead && makes && offers ? 384 : QC_EXCHANGE_AHEAD;
-}
-
-/* Counts are in elements, and any may be 0. */
-typedef struct qc_exchange_peer {
-    uint8_t *part;    /* a slot: holds the peer's part of this rank's chunk, and gets `offered` */
-    uint8_t *results; /* another: holds what goes to `collected`, and gets this rank's result */
+/* Two slots, with the source that refills one and the destination that the other is emptied to.
+ * Counts are in elements, and either may be 0. */
+typedef struct qc_step_slots {
+    uint8_t *part;    /* holds a term of the sum, and then gets `offered` */
+    uint8_t *results; /* holds what goes to `collected`, and then gets the step's result */
     qc_source offered;
     uint8_t *collected;
     size_t offered_count, collected_count;
-} qc_exchange_peer;
+} qc_step_slots;
 
-/* Slots start on a line. Of the other buffers, only `output` may be the data of `input`. */
-struct qc_exchange {
-    qc_coding sent;
+/* Slots start on a cache line. No buffers overlap, except that `output` may be the input's data. */
+struct qc_hand_over_step {
+    qc_coding sent; /* how the parts are held in their slots */
     qc_type input_type, output_type;
-    bool averages;         /* the sum is divided by the number of ranks */
-    bool quantizes;        /* else the input is as it is sent */
-    bool sums;             /* else the result is a copy of the input, and there are no parts */
-    bool relays;           /* the result goes to the peers too */
-    bool prefetches_input; /* in a merged loop of floats */
-    unsigned hints;        /* for `output` and `collected` */
-    unsigned stage_hints;  /* for `offered` */
-    size_t scales_offset;  /* in a part */
+    bool averages;        /* the sum is divided by the number of its terms */
+    bool sums;            /* if false, there are no parts and the result is a copy of the input */
+    bool relays;          /* the result goes to the slots of results too */
+    unsigned hints;       /* for writing `output` and `collected` */
+    unsigned stage_hints; /* for copying or quantizing `offered` */
+    size_t scales_offset; /* the bytes from the start of a part to its scales */
 
-    qc_source input; /* this rank's chunk */
+    /* These suit the CPU, and never change the result. */
+    size_t lead;           /* the elements by which fetching the slots is ahead of the work */
+    bool halves_tiles;     /* a merged loop that makes a result fetches for half a tile at a time */
+    bool prefetches_input; /* a merged loop of plain floats prefetches `input` and `offered` */
+
+    qc_source input;
     uint8_t *output;
-    size_t count;
+    size_t count; /* the elements of the result, or 0 if the step makes none */
 
-    int rank; /* so many of the peers come before it in a sum */
-    int peer_count;
-    const qc_exchange_peer *peers;
+    int parts_before_input; /* in the order of the sum */
+    int slot_count;         /* the length of `slots` */
+    const qc_step_slots *slots;
 };
 
-/* The vector code has one for floats that are sent as they are, and for bf16 that is quantized on
- * the way to a type whose rounding it can do without packing. A macro, as OVERRIDES is. */
-#define QC_HAS_MERGED_LOOP(sent, float_type)                                                       \
-    ((sent) == (float_type) ||                                                                     \
-     ((float_type) == QC_BF16 &&                                                                   \
-      ((sent) == QC_INT8 || (sent) == QC_INT8R || qc_types[sent].mantissa_bits)))
+/* Says whether the vector code has a merged loop from `float_type` through `sent` and back. */
+bool qc_has_merged_loop(qc_encoding sent, qc_type float_type);
 
-/* Fetches the first lines of the slots, which the loops leave out as they fetch ahead. */
-void qc_start_exchange(const qc_kernels *kernels, const qc_exchange *x);
+/* Fetches the first `lead` elements of the slots, which qc_run_step() passes over as it fetches
+ * ahead of itself. */
+void qc_prefetch_step(const qc_hand_over_step *step);
 
-/* Runs the table's merged loop wherever that applies, and its other kernels elsewhere. */
-void qc_run_exchange(const qc_kernels *kernels, const qc_exchange *x);
+/* Runs the table's merged loop wherever that applies, and its separate kernels elsewhere. */
+void qc_run_step(const qc_kernels *kernels, const qc_hand_over_step *step);
 
 /* Fetches lines for writing, so that they need not be taken from their last owner a second time. */
 static inline void qc_take_lines(const uint8_t *start, size_t bytes) {

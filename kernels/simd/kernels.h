@@ -16,11 +16,11 @@ enum {
 /* How far ahead of itself a kernel prefetches by default. */
 enum { QC_PREFETCH_BYTES = 1024 };
 
-/* Sizes that a kernel takes in place of its own. Each is a power of two within its limits, or 0 to
+/* These sizes override a kernel's own. Each is a power of two within the limits below, or 0 to
  * leave it to the kernel. */
 typedef struct qc_blocking {
-    int prefetch_bytes; /* or QC_PREFETCH_OFF; either overrides QC_HINT_PREFETCH */
-    int block_elements; /* whose scales are handled together; cut to what the kernel can hold */
+    int prefetch_bytes; /* may be QC_PREFETCH_OFF; unless 0, it overrides QC_HINT_PREFETCH */
+    int block_elements; /* how many have their scales handled together, up to the kernel's limit */
 } qc_blocking;
 
 enum {
@@ -31,8 +31,8 @@ enum {
     QC_MAX_BLOCK = 32 << 10,
 };
 
-/* They travel above the flags of the hints, as exponents of four bits. An exponent of 1 is `off`.
- */
+/* A qc_blocking is packed into the hints above the flags, as two exponents of four bits. A prefetch
+ * exponent of 1 stands for QC_PREFETCH_OFF. */
 enum { QC_HINT_PREFETCH_SHIFT = 2, QC_HINT_BLOCK_SHIFT = 6 };
 
 static inline unsigned qc_blocking_hints(qc_blocking sizes) {
@@ -42,7 +42,7 @@ static inline unsigned qc_blocking_hints(qc_blocking sizes) {
                       (block ? __builtin_ctz(block) : 0) << QC_HINT_BLOCK_SHIFT);
 }
 
-/* 0 if the kernel is not to prefetch. */
+/* Returns how many bytes ahead a kernel is to prefetch, or 0 if it is not to. */
 static inline size_t qc_hinted_prefetch(unsigned hints, size_t usual_bytes) {
     const unsigned exponent = hints >> QC_HINT_PREFETCH_SHIFT & 15;
     return exponent ? (size_t)(exponent > 1) << exponent : usual_bytes;
@@ -65,11 +65,24 @@ typedef struct qc_coding {
     qc_mx_rule mx_rule;
 } qc_coding;
 
-/* A tensor from one of its elements on, which starts a group if there are scales. */
+/* Returns the rest of a tensor from element `first` on, which must start a group if it has
+ * scales. */
 static inline qc_source qc_source_from(const qc_coding *coding, qc_source tensor, size_t first) {
     const size_t scale_bytes = qc_scale_bytes(coding->encoding, coding->group, first);
     return (qc_source){(const uint8_t *)tensor.data + qc_data_bytes(coding->encoding, first),
                        scale_bytes ? (const uint8_t *)tensor.scales + scale_bytes : tensor.scales};
+}
+
+/* Does the same as qc_source_from() for a call's input of `type`, which may be floats that are yet
+ * to be quantized to that coding. */
+static inline qc_source qc_unstaged_from(const qc_coding *coding, qc_type type, qc_source tensor,
+                                         size_t first) {
+    if (!qc_is_float(type)) return qc_source_from(coding, tensor, first);
+    return (qc_source){(const uint8_t *)tensor.data + first * qc_float_bytes(type), NULL};
+}
+
+static inline bool qc_needs_quantizing(const qc_coding *coding, qc_type type) {
+    return qc_is_float(type) && coding->encoding >= QC_FIRST_QUANTIZED;
 }
 
 typedef void qc_copy_fn(void *out, const void *in, size_t bytes, unsigned hints);
@@ -84,25 +97,40 @@ typedef void qc_cast_fn(void *out, const float *in, size_t elements, unsigned hi
 typedef void qc_quantize_fn(void *codes, void *scales, const void *in, size_t elements,
                             uint32_t group, qc_mx_rule rule, unsigned hints);
 
-/* Does the elements of a step (see exchange.h) from `first` on, in whole tiles and groups. No
- * buffer may end before `end`, unless it ends by `first`. Returns `end`, or where it met values
- * that it leaves to the other kernels. */
-typedef struct qc_exchange qc_exchange;
-typedef size_t qc_exchange_fn(const qc_exchange *exchange, size_t first, size_t end);
+/* A merged loop does a step of a hand-over (see hand_over.h) from element `first` to `end`, in
+ * whole tiles and groups. No buffer may end between the two. It returns `end`, or else the element
+ * at which it met values that it leaves to the other kernels. */
+typedef struct qc_hand_over_step qc_hand_over_step;
+typedef size_t qc_hand_over_fn(const qc_hand_over_step *step, size_t first, size_t end);
 
 typedef struct qc_kernels {
     qc_isa isa;
-    const char *variant; /* see variants.h */
+    const char *variant; /* such as "avx512_bf16"; see variants.h */
     qc_copy_fn *copy;
     qc_reduce_fn *reduce[QC_ENCODING_COUNT][QC_FLOAT_TYPES];     /* by input and output */
     qc_cast_fn *cast[QC_FLOAT_TYPES];                            /* by output */
     qc_quantize_fn *quantize[QC_ENCODING_COUNT][QC_FLOAT_TYPES]; /* by output and input */
-    /* By what is sent, and the type of both input and output. Any may be NULL. */
-    qc_exchange_fn *exchange[QC_ENCODING_COUNT][QC_FLOAT_TYPES];
-    bool has_short_lead; /* see qc_exchange_lead() */
+    /* The merged loops are indexed by what is sent, and by the type of both input and output. An
+     * entry is NULL where there is no such loop. */
+    qc_hand_over_fn *hand_over[QC_ENCODING_COUNT][QC_FLOAT_TYPES];
 } qc_kernels;
 
-/* The part of qc_reduce() that divides. */
+/* Writes a tensor in a coding: it quantizes floats to codes, and copies what has that coding
+ * already. */
+static inline void qc_copy_or_quantize(const qc_kernels *kernels, const qc_coding *coding,
+                                       void *codes, void *scales, qc_source in, qc_type in_type,
+                                       size_t elements, unsigned hints) {
+    if (qc_needs_quantizing(coding, in_type)) {
+        kernels->quantize[coding->encoding][in_type](codes, scales, in.data, elements,
+                                                     coding->group, coding->mx_rule, hints);
+        return;
+    }
+    const size_t scale_bytes = qc_scale_bytes(coding->encoding, coding->group, elements);
+    kernels->copy(codes, in.data, qc_data_bytes(coding->encoding, elements), hints);
+    if (scale_bytes) kernels->copy(scales, in.scales, scale_bytes, hints);
+}
+
+/* Does the work of qc_reduce() for a divisor other than 1. */
 void qc_reduce_and_divide(const qc_kernels *kernels, const qc_coding *coding, void *out,
                           qc_type out_type, const qc_source *inputs, int input_count, int divisor,
                           size_t elements, unsigned hints);
@@ -121,10 +149,11 @@ static inline void qc_reduce(const qc_kernels *kernels, const qc_coding *coding,
 
 enum { QC_ISA_COUNT = QC_ISA_NEON + 1 };
 
-/* Ends with NULL. */
+/* The names are indexed by qc_isa, and end with NULL. */
 extern const char *const qc_isa_names[];
 
-/* NULL if this CPU or build lacks the instruction set. QC_ISA_AUTO gives the best that it has. */
+/* Returns the kernels of an instruction set, or NULL if this CPU or build lacks it. QC_ISA_AUTO
+ * gives the best that the CPU has. */
 const qc_kernels *qc_kernels_for(qc_isa isa);
 
 /* Orders this thread's streaming stores before its later stores. */

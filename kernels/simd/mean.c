@@ -2,7 +2,7 @@
 #include "simd/float_mode.h"
 #include "simd/kernels.h"
 
-/* Whole groups, which stay in L1 from the sum to the cast. */
+/* A mean is made this many elements at a time: whole groups, which stay in L1 until the cast. */
 enum { PIECE = 2 * QC_MAX_GROUP };
 
 static void divide(float *sums, size_t count, int divisor) {
@@ -10,7 +10,7 @@ static void divide(float *sums, size_t count, int divisor) {
     if (divisor & (divisor - 1)) {
         for (size_t i = 0; i < count; i++)
             sums[i] /= (float)divisor;
-    } else { /* only then is the reciprocal exact */
+    } else { /* only a power of two has an exact reciprocal */
         const float reciprocal = 1 / (float)divisor;
         for (size_t i = 0; i < count; i++)
             sums[i] *= reciprocal;

@@ -1,24 +1,26 @@
 /* What an instruction set must provide to the template. One that is missing, or has another type,
  * does not compile. Arithmetic that C's operators can express is written once, in the template.
  *
- * An instruction set is one source file, with its compiler flags in CMakeLists.txt and its row in
- * dispatch.c. It defines the macros below, includes this, defines the functions, includes
- * template/table.h, and calls fill_table(). All `type`, `order` and `range` arguments are
- * constants.
+ * A variant NAME is the header NAME/NAME.h, with its compiler flags in CMakeLists.txt and its row
+ * in dispatch.c. It defines the macros below, includes this file and defines the functions. Each
+ * template/..._tmpl.c is then compiled once with that header. All `type`, `order` and `range`
+ * arguments are constants.
  *
- *   VECTOR_BYTES       the size of a vector
- *   STREAM_ALIGNMENT   the least alignment of any non-temporal store
- *   LOOK_UP_SPARE_BIT  only for template/byte_tables.h: an index bit that look_up() ignores, or 0
- *   WIDENING_FMA       optional: defined if there is an FMA from 16-bit floats to fp32
- *   OWN_HIF8_ENCODER   optional: defined if tables of more than 16 bytes make a shorter one
- *   OVERRIDES          optional: the kernels that a variant has of its own; see tables.h
- *   MASKED_LOADS       optional: defined if a load can leave out the end of a vector
+ *   VECTOR_BYTES         the size of a vector
+ *   VECTOR_REGISTERS     how many vector registers there are
+ *   STREAM_ALIGNMENT     the least alignment of any non-temporal store
+ *   LOOK_UP_SPARE_BIT    only for template/byte_tables.h: an index bit that look_up() ignores, or 0
+ *   WIDENING_FMA         optional: defined if there is an FMA from 16-bit floats to fp32
+ *   HIF8_DECODER_TABLES  optional: defined if decode() reads tables that are made at run time
+ *   OWN_HIF8_ENCODER     optional: defined if tables of more than 16 bytes make a shorter encoder
+ *   OVERRIDES            optional: the kernels that a variant has of its own; see tables.h
+ *   MASKED_LOADS         optional: defined if a load can leave out the end of a vector
  */
 #ifndef QC_SIMD_PRIMITIVES_H
 #define QC_SIMD_PRIMITIVES_H
 
-#if !defined(VECTOR_BYTES) || !defined(STREAM_ALIGNMENT)
-#error "an instruction set must define VECTOR_BYTES and STREAM_ALIGNMENT first"
+#if !defined(VECTOR_BYTES) || !defined(VECTOR_REGISTERS) || !defined(STREAM_ALIGNMENT)
+#error "an instruction set must define VECTOR_BYTES, VECTOR_REGISTERS and STREAM_ALIGNMENT first"
 #endif
 #ifdef __clang__ /* GCC refuses a missing primitive anyway */
 #pragma clang diagnostic error "-Wundefined-internal"
@@ -31,18 +33,17 @@
 TEMPLATE vfloat multiply_add(vfloat a, vfloat b, vfloat c); /* a * b + c, rounded once */
 TEMPLATE vint min_int(vint a, vint b);
 TEMPLATE vint max_int(vint a, vint b);
-TEMPLATE vint max_halves(vint a, vint b);        /* of signed 16-bit lanes */
-TEMPLATE vint max_magnitude(vfloat a, vfloat b); /* its bits; a NaN may lose to a number */
+TEMPLATE vint max_halves(vint a, vint b); /* compares signed 16-bit lanes */
 TEMPLATE bool any_negative(vint a);
-TEMPLATE vint load_widened_bytes(const uint8_t *in); /* LANES unsigned ones */
-TEMPLATE vfloat load_int8(const uint8_t *in);        /* the values of LANES signed ones */
+TEMPLATE vint load_widened_bytes(const uint8_t *in); /* loads LANES unsigned bytes */
+TEMPLATE vfloat load_int8(const uint8_t *in);        /* converts LANES signed bytes */
 
 #ifdef MASKED_LOADS
-/* Fewer than LANES unsigned numbers, of 1 or 4 bytes each. The other lanes are zero. */
+/* Loads fewer than LANES unsigned numbers, of 1 or 4 bytes each. The other lanes are zero. */
 TEMPLATE vint load_first_lanes(const uint8_t *in, size_t count, size_t bytes);
 #endif
 
-/* Round `level` of the transposition in amax_of_each(). */
+/* Does round `level` of the transposition in amax_of_each(), in template/amax.h. */
 TEMPLATE void deinterleave(vint *a, vint *b, int level);
 
 /* The steps from 0 to log2(LANES) - 1 take two vectors from PAIRED to IN_ORDER. After each, a lane
@@ -52,18 +53,19 @@ TEMPLATE void put_in_pairs(vfloat *a, vfloat *b); /* from IN_ORDER to PAIRED at 
 
 /* ---- Bytes ---- */
 
-/* table[index] for an index below 16, and 0 for one of 128 or more. */
+/* Gives table[index] for an index below 16, and 0 for one of 128 or more. */
 TEMPLATE vbytes look_up(const uint8_t table[16], vbytes index);
 TEMPLATE vbytes subtract_down_to_zero(vbytes a, uint8_t b);
 
 #ifdef LOOK_UP_SPARE_BIT
-/* -4, 0 or 4 in the low four bits, as the byte is negative, zero or positive. */
+/* Gives -4, 0 or 4 in the low four bits of each byte, as that byte is negative, zero or
+ * positive. */
 TEMPLATE vbytes four_with_sign_of(vbytes a);
 #endif
 
 /* ---- A block of any type to fp32 ---- */
 
-/* The order in which decode() is asked for a block that will be stored as `out_type`. */
+/* Returns the order of lanes in which to decode a block that will be stored as `out_type`. */
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type);
 
 /* A code's value is what decode() gives, times two to this power. */
@@ -71,6 +73,11 @@ TEMPLATE int decoded_exponent(qc_type type);
 
 TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
                      lane_order order);
+
+#ifdef HIF8_DECODER_TABLES
+/* Makes the calling unit's copy of the tables, before any of its kernels runs. */
+TEMPLATE void prepare_hif8_decoder(void);
+#endif
 
 #ifdef WIDENING_FMA
 /* Sets the sums to +0, ahead of adding the block at `in`. */
@@ -104,22 +111,25 @@ TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_ran
 TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS], int byte,
                          lane_order order);
 
-/* The same for byte 0, where the low half of each lane is an int8 with its sign extended. */
+/* Takes byte 0 of each lane, given that the lane's low half is an int8 with its sign extended. */
 TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
                         lane_order order);
 
 #ifdef OWN_HIF8_ENCODER
-/* Takes the bits of floats up to 16, and rounds ties away from zero. */
+/* Makes the calling unit's copy of the encoder's tables, before any of its kernels runs. */
+TEMPLATE void prepare_hif8_encoder(void);
+
+/* Encodes floats of a magnitude up to 16, given as their bits. Ties go away from zero. */
 TEMPLATE void encode_hif8(vbytes codes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
                           lane_order order);
 #endif
 
 /* ---- Stores ---- */
 
-/* The vectors add up to a multiple of 64 bytes. */
+/* Stores `count` vectors, which must add up to a multiple of 64 bytes. */
 TEMPLATE void store_vectors(uint8_t *out, const vint *vectors, size_t count, store_mode mode);
 
-/* A block's codes: a byte each, or two in a byte with the first in the low nibble. */
+/* These store a block's codes: a byte each, or two in a byte with the first in the low nibble. */
 TEMPLATE void store_codes(uint8_t *out, const vbytes codes[BYTE_VECTORS], store_mode mode);
 TEMPLATE void store_nibbles(uint8_t *out, const vbytes codes[BYTE_VECTORS], store_mode mode);
 

@@ -59,7 +59,7 @@ SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, siz
     qc_leave_float_mode(caller);
 }
 
-/* Each of these two stores a group's scale, and returns what to multiply its values by. */
+/* Stores a group's scale, and returns what to multiply its values by, as choose_mx_scale() does. */
 static float choose_pt_scale(void *scales, size_t index, float amax, qc_type type) {
     const float bound = amax < QC_PT_LEAST_AMAX ? QC_PT_LEAST_AMAX : amax;
     qc_store_float(scales, QC_FP32, index, amax == 0 ? 0 : bound / qc_pt_target(type));
@@ -126,6 +126,12 @@ SPECIALISED void cast(void *out, const float *in, size_t elements, unsigned hint
 }
 
 #include "simd/entries.h"
+
+#define ONE_BYTE(...) 0,
+_Static_assert(sizeof((char[]){EACH_REDUCE(ONE_BYTE)}) / 3 == QC_ENCODING_COUNT - QC_PLAIN_FP32 &&
+                   sizeof((char[]){EACH_QUANTIZE(ONE_BYTE)}) / 3 ==
+                       QC_ENCODING_COUNT - QC_FIRST_QUANTIZED,
+               "every encoding needs its rows in simd/tables.h");
 
 void qc_fill_scalar(qc_kernels *table) {
     for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)

@@ -1,10 +1,13 @@
-/* The list of kernels, from which each variant's table is made. */
+/* The list of kernels, from which each variant's table is made. A row here both defines its kernels
+ * and puts them into the table, under the names that a profiler shows. A kernel's inner loops add a
+ * suffix to its name: reduce_int8_pt_bf16_sum_2 is the loop of reduce_int8_pt_bf16 for two inputs.
+ */
 #ifndef QC_SIMD_TABLES_H
 #define QC_SIMD_TABLES_H
 
 #include "simd/variants.h"
 
-/* For functions whose type arguments are constants, so that each use compiles to its own loop. */
+/* These mark functions whose type arguments are constants, so that each use gets its own loop. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #ifdef QC_SANITIZED /* the copies would take minutes to compile, and show nothing new */
 #define SPECIALISED static inline
@@ -12,40 +15,80 @@
 #define SPECIALISED ALWAYS_INLINE
 #endif
 
-/* X(encoding, type of its elements, scale mode, float type) */
-#define EACH_FLOAT(X, ...) X(__VA_ARGS__, QC_FP32) X(__VA_ARGS__, QC_FP16) X(__VA_ARGS__, QC_BF16)
-#define EACH_PLAIN(X)                                                                              \
-    EACH_FLOAT(X, QC_PLAIN_FP32, QC_FP32, QC_SCALE_PT)                                             \
-    EACH_FLOAT(X, QC_PLAIN_FP16, QC_FP16, QC_SCALE_PT)                                             \
-    EACH_FLOAT(X, QC_PLAIN_BF16, QC_BF16, QC_SCALE_PT)
-#define EACH_QUANTIZED(X) QC_EACH_QUANTIZED(WITH_EACH_FLOAT, X)
-#define EACH_UNROTATED(X) QC_EACH_UNROTATED(WITH_EACH_FLOAT, X)
-#define WITH_EACH_FLOAT(X, encoding, type, scale_mode, ...)                                        \
-    EACH_FLOAT(X, encoding, type, scale_mode)
-#define EACH_ENCODING(X) EACH_PLAIN(X) EACH_QUANTIZED(X)
+/* Each list calls X(name, encoding, type of its elements, scale mode, float type) for every kernel.
+ * The float type is what a reduce writes, or what a quantizer reads. */
+/* clang-format off */
+#define EACH_FLOAT_REDUCE(X) \
+    FLOATS(X, FP32, reduce_fp32_fp32, reduce_fp32_fp16, reduce_fp32_bf16) \
+    FLOATS(X, FP16, reduce_fp16_fp32, reduce_fp16_fp16, reduce_fp16_bf16) \
+    FLOATS(X, BF16, reduce_bf16_fp32, reduce_bf16_fp16, reduce_bf16_bf16)
 
-/* Whether a variant has its own kernel from one type to another. Both are QC_TYPE_NONE for copy.
- * It is a macro, so that the compiler drops the others before it spends time on them. */
+#define EACH_SCALED_REDUCE(X) \
+    CODES(X, INT8, PT, reduce_int8_pt_fp32, reduce_int8_pt_fp16, reduce_int8_pt_bf16) \
+    CODES(X, E4M3, PT, reduce_e4m3_pt_fp32, reduce_e4m3_pt_fp16, reduce_e4m3_pt_bf16) \
+    CODES(X, E5M2, PT, reduce_e5m2_pt_fp32, reduce_e5m2_pt_fp16, reduce_e5m2_pt_bf16) \
+    CODES(X, HIF8, PT, reduce_hif8_pt_fp32, reduce_hif8_pt_fp16, reduce_hif8_pt_bf16) \
+    CODES(X, E4M3, MX, reduce_e4m3_mx_fp32, reduce_e4m3_mx_fp16, reduce_e4m3_mx_bf16) \
+    CODES(X, E5M2, MX, reduce_e5m2_mx_fp32, reduce_e5m2_mx_fp16, reduce_e5m2_mx_bf16) \
+    CODES(X, E2M1, MX, reduce_e2m1_mx_fp32, reduce_e2m1_mx_fp16, reduce_e2m1_mx_bf16)
+
+#define EACH_ROTATED_REDUCE(X) \
+    CODES(X, INT8R, PT, reduce_int8r_pt_fp32, reduce_int8r_pt_fp16, reduce_int8r_pt_bf16)
+
+#define EACH_SCALED_QUANTIZE(X) \
+    CODES(X, INT8, PT, quantize_int8_pt_fp32, quantize_int8_pt_fp16, quantize_int8_pt_bf16) \
+    CODES(X, E4M3, PT, quantize_e4m3_pt_fp32, quantize_e4m3_pt_fp16, quantize_e4m3_pt_bf16) \
+    CODES(X, E5M2, PT, quantize_e5m2_pt_fp32, quantize_e5m2_pt_fp16, quantize_e5m2_pt_bf16) \
+    CODES(X, HIF8, PT, quantize_hif8_pt_fp32, quantize_hif8_pt_fp16, quantize_hif8_pt_bf16) \
+    CODES(X, E4M3, MX, quantize_e4m3_mx_fp32, quantize_e4m3_mx_fp16, quantize_e4m3_mx_bf16) \
+    CODES(X, E5M2, MX, quantize_e5m2_mx_fp32, quantize_e5m2_mx_fp16, quantize_e5m2_mx_bf16) \
+    CODES(X, E2M1, MX, quantize_e2m1_mx_fp32, quantize_e2m1_mx_fp16, quantize_e2m1_mx_bf16)
+
+#define EACH_ROTATED_QUANTIZE(X) \
+    CODES(X, INT8R, PT, quantize_int8r_pt_fp32, quantize_int8r_pt_fp16, quantize_int8r_pt_bf16)
+
+/* A hand-over has a merged loop for floats that are sent as they are, and for bf16 that is
+ * quantized to a type whose rounding the loop can do without packing the codes. */
+#define EACH_HAND_OVER(X) \
+    X(hand_over_fp32, QC_PLAIN_FP32, QC_FP32, QC_SCALE_PT, QC_FP32) \
+    X(hand_over_fp16, QC_PLAIN_FP16, QC_FP16, QC_SCALE_PT, QC_FP16) \
+    X(hand_over_bf16, QC_PLAIN_BF16, QC_BF16, QC_SCALE_PT, QC_BF16) \
+    X(hand_over_int8_pt_bf16, QC_INT8_PT, QC_INT8, QC_SCALE_PT, QC_BF16) \
+    X(hand_over_e4m3_pt_bf16, QC_E4M3_PT, QC_E4M3, QC_SCALE_PT, QC_BF16) \
+    X(hand_over_e5m2_pt_bf16, QC_E5M2_PT, QC_E5M2, QC_SCALE_PT, QC_BF16) \
+    X(hand_over_e4m3_mx_bf16, QC_E4M3_MX, QC_E4M3, QC_SCALE_MX, QC_BF16) \
+    X(hand_over_e5m2_mx_bf16, QC_E5M2_MX, QC_E5M2, QC_SCALE_MX, QC_BF16) \
+    X(hand_over_e2m1_mx_bf16, QC_E2M1_MX, QC_E2M1, QC_SCALE_MX, QC_BF16)
+
+#define FLOATS(X, type, ...) BY_FLOAT(X, QC_PLAIN_##type, QC_##type, QC_SCALE_PT, __VA_ARGS__)
+#define CODES(X, type, scale, ...) \
+    BY_FLOAT(X, QC_##type##_##scale, QC_##type, QC_SCALE_##scale, __VA_ARGS__)
+#define BY_FLOAT(X, encoding, type, scale_mode, fp32_name, fp16_name, bf16_name) \
+    X(fp32_name, encoding, type, scale_mode, QC_FP32) \
+    X(fp16_name, encoding, type, scale_mode, QC_FP16) \
+    X(bf16_name, encoding, type, scale_mode, QC_BF16)
+/* clang-format on */
+
+#define EACH_REDUCE(X) EACH_FLOAT_REDUCE(X) EACH_SCALED_REDUCE(X) EACH_ROTATED_REDUCE(X)
+#define EACH_QUANTIZE(X) EACH_SCALED_QUANTIZE(X) EACH_ROTATED_QUANTIZE(X)
+
+/* Says whether a variant has its own kernel from one type to another. Both are QC_TYPE_NONE for
+ * copy. It is a macro, so that the compiler drops the other kernels before it spends time on them.
+ */
 #ifndef OVERRIDES
 #define OVERRIDES(in_type, out_type) true
 #endif
 
-#define SET_REDUCE(encoding, type, scale_mode, out_type)                                           \
-    if (OVERRIDES(type, out_type))                                                                 \
-        table->reduce[encoding][out_type] = reduce_##encoding##_##out_type;
-#define SET_QUANTIZE(encoding, type, scale_mode, in_type)                                          \
-    if (OVERRIDES(in_type, type))                                                                  \
-        table->quantize[encoding][in_type] = quantize_##encoding##_##in_type;
-#define SET_CAST(name, out_type)                                                                   \
-    if (OVERRIDES(QC_FP32, out_type)) table->cast[out_type] = name##_##out_type;
+#define SET_REDUCE(name, encoding, type, scale_mode, out_type)                                     \
+    if (OVERRIDES(type, out_type)) table->reduce[encoding][out_type] = name;
+#define SET_QUANTIZE(name, encoding, type, scale_mode, in_type)                                    \
+    if (OVERRIDES(in_type, type)) table->quantize[encoding][in_type] = name;
+#define SET_HAND_OVER(name, encoding, type, scale_mode, float_type)                                \
+    if (OVERRIDES(type, float_type)) table->hand_over[encoding][float_type] = name;
 
-/* Defines fill_table(), which puts the kernels that the file overrides into a table. */
-#define DEFINE_FILL_TABLE(...)                                                                     \
-    SPECIALISED void fill_table(qc_kernels *table) {                                               \
-        if (OVERRIDES(QC_TYPE_NONE, QC_TYPE_NONE)) table->copy = copy;                             \
-        EACH_ENCODING(SET_REDUCE)                                                                  \
-        EACH_QUANTIZED(SET_QUANTIZE)                                                               \
-        EACH_FLOAT(SET_CAST, cast) __VA_ARGS__                                                     \
-    }
+/* In a file that is compiled with -DVARIANT=avx2, FOR_VARIANT(fill) is fill_avx2. */
+#define FOR_VARIANT(name) WITH_SUFFIX(name, VARIANT)
+#define WITH_SUFFIX(name, suffix) PASTE(name, suffix)
+#define PASTE(a, b) a##_##b
 
 #endif

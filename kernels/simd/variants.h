@@ -8,25 +8,33 @@
 
 enum {
     QC_CPU_AVX2 = 1 << 0,        /* with BMI2, FMA and F16C */
-    QC_CPU_AVX512 = 1 << 1,      /* those, and F, BW, DQ and VL */
-    QC_CPU_AVX512_VBMI = 1 << 2, /* those, and VBMI */
-    QC_CPU_AVX512_BF16 = 1 << 3, /* those of QC_CPU_AVX512, and BF16 */
+    QC_CPU_AVX512 = 1 << 1,      /* QC_CPU_AVX2, and AVX-512 F, BW, DQ and VL */
+    QC_CPU_AVX512_VBMI = 1 << 2, /* QC_CPU_AVX512, and VBMI */
+    QC_CPU_AVX512_BF16 = 1 << 3, /* QC_CPU_AVX512, and BF16 */
     QC_CPU_NEON_BF16 = 1 << 4,   /* FEAT_BF16 and FEAT_FHM */
 };
 
-/* The QC_CPU_ bits of this CPU. NEON is part of every aarch64. */
+/* Returns the QC_CPU_ bits of this CPU. Plain NEON has none, as it is part of every aarch64. */
 unsigned qc_cpu_features(void);
 
 typedef void qc_fill_fn(qc_kernels *table);
 
+/* Each unit of the template, such as template/sums_tmpl.c, puts its own kernels into a table. */
+#define QC_TEMPLATE_FILLS(variant)                                                                 \
+    qc_fill_floats_##variant, qc_fill_sums_##variant, qc_fill_quantizers_##variant,                \
+        qc_fill_rotated_##variant, qc_fill_hand_over_##variant
+
+enum { QC_MAX_FILLS = 5, QC_MAX_VARIANTS = 8 };
+
 typedef struct qc_variant {
     const char *name;
     qc_isa isa;
-    unsigned needs;   /* QC_CPU_ bits */
-    qc_fill_fn *fill; /* NULL to inherit every kernel */
+    unsigned needs;                  /* QC_CPU_ bits */
+    qc_fill_fn *fills[QC_MAX_FILLS]; /* with none, the variant inherits every kernel */
 } qc_variant;
 
-enum { QC_MAX_VARIANTS = 8 };
+/* The library's variants, whether or not this CPU can run them. */
+extern const qc_variant qc_variants[QC_MAX_VARIANTS];
 
 typedef struct qc_tables {
     int count;
@@ -34,15 +42,16 @@ typedef struct qc_tables {
     const qc_kernels *by_isa[QC_ISA_COUNT]; /* NULL if no variant of it can run */
 } qc_tables;
 
-/* The list goes from the slowest to the fastest, and its unused end is zero. The first fills every
- * kernel. */
+/* Makes a table for each variant that `features` allow. The list goes from the slowest variant to
+ * the fastest, and its unused end is zero. The first variant must fill in every kernel. */
 void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS],
                     unsigned features);
 
-/* The library's own, for this CPU. */
+/* Returns the tables of all the library's variants that this CPU can run. */
 const qc_tables *qc_library_tables(void);
 
-qc_fill_fn qc_fill_scalar, qc_fill_avx2, qc_fill_avx512, qc_fill_avx512_vbmi, qc_fill_avx512_bf16,
-    qc_fill_neon, qc_fill_neon_bf16;
+qc_fill_fn qc_fill_scalar, QC_TEMPLATE_FILLS(avx2), QC_TEMPLATE_FILLS(avx512),
+    QC_TEMPLATE_FILLS(avx512_vbmi), QC_TEMPLATE_FILLS(avx512_bf16), QC_TEMPLATE_FILLS(neon),
+    QC_TEMPLATE_FILLS(neon_bf16);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef QC_TRANSPORT_ACCESS_H
 #define QC_TRANSPORT_ACCESS_H
 
-#include "simd/exchange.h"
+#include "simd/hand_over.h"
 #include "transport/hooks.h"
 
 #define QC_HERE ((qc_site){__FILE__, __LINE__})
@@ -33,17 +33,6 @@ static inline void qc_access_copy(const qc_kernels *kernels, void *out, const vo
         kernels->copy(out, in, bytes, hints);
 }
 
-static inline void qc_access_quantize(const qc_kernels *kernels, const qc_coding *coding,
-                                      void *codes, void *scales, const void *in, qc_type in_type,
-                                      size_t elements, unsigned hints, qc_site site) {
-    if (elements && qc_may_read(in, elements * qc_float_bytes(in_type), site) &&
-        qc_may_write(codes, qc_data_bytes(coding->encoding, elements), hints, site) &&
-        qc_may_write(scales, qc_scale_bytes(coding->encoding, coding->group, elements), hints,
-                     site))
-        kernels->quantize[coding->encoding][in_type](codes, scales, in, elements, coding->group,
-                                                     coding->mx_rule, hints);
-}
-
 static inline void qc_access_reduce(const qc_kernels *kernels, const qc_coding *coding, void *out,
                                     qc_type out_type, const qc_source *inputs, int input_count,
                                     int divisor, size_t elements, unsigned hints, qc_site site) {
@@ -71,42 +60,55 @@ static inline bool qc_may_touch(const void *start, size_t bytes, bool writes, un
 }
 
 static inline bool qc_may_touch_sent(const qc_coding *sent, qc_source source, size_t elements,
-                                     bool writes, qc_site site) {
-    return qc_may_touch(source.data, qc_data_bytes(sent->encoding, elements), writes, 0, site) &&
+                                     bool writes, unsigned hints, qc_site site) {
+    return qc_may_touch(source.data, qc_data_bytes(sent->encoding, elements), writes, hints,
+                        site) &&
            qc_may_touch(source.scales, qc_scale_bytes(sent->encoding, sent->group, elements),
-                        writes, 0, site);
+                        writes, hints, site);
 }
 
-static inline bool qc_may_read_input(const qc_exchange *x, qc_source input, size_t elements,
-                                     qc_site site) {
-    if (!x->quantizes) return qc_may_touch_sent(&x->sent, input, elements, false, site);
-    return qc_may_touch(input.data, elements * qc_float_bytes(x->input_type), false, 0, site);
+static inline bool qc_may_read_input(const qc_coding *sent, qc_source input, qc_type type,
+                                     size_t elements, qc_site site) {
+    if (!qc_is_float(type)) return qc_may_touch_sent(sent, input, elements, false, 0, site);
+    return qc_may_touch(input.data, elements * qc_float_bytes(type), false, 0, site);
 }
 
-/* A step's accesses for one peer. Each slot is read before it is written. */
-static inline bool qc_may_exchange(const qc_exchange *x, const qc_exchange_peer *peer,
-                                   qc_site site) {
-    const size_t bytes = qc_float_bytes(x->output_type), collected = peer->collected_count * bytes;
-    const qc_source part = {peer->part, peer->part + x->scales_offset};
-    return qc_may_touch_sent(&x->sent, part, x->sums ? x->count : 0, false, site) &&
-           qc_may_touch(peer->results, collected, false, 0, site) &&
-           qc_may_touch(peer->collected, collected, true, x->hints, site) &&
-           qc_may_touch(peer->results, x->relays ? x->count * bytes : 0, true, 0, site) &&
-           qc_may_read_input(x, peer->offered, peer->offered_count, site) &&
-           qc_may_touch_sent(&x->sent, part, peer->offered_count, true, site);
+static inline void qc_access_stage(const qc_kernels *kernels, const qc_coding *sent, void *codes,
+                                   void *scales, qc_source in, qc_type in_type, size_t elements,
+                                   unsigned hints, qc_site site) {
+    if (elements && qc_may_read_input(sent, in, in_type, elements, site) &&
+        qc_may_touch_sent(sent, (qc_source){codes, scales}, elements, true, hints, site))
+        qc_copy_or_quantize(kernels, sent, codes, scales, in, in_type, elements, hints);
 }
 
-static inline void qc_access_exchange(const qc_kernels *kernels, const qc_exchange *x,
-                                      qc_site site) {
-    const size_t made = x->sums || x->output != x->input.data ? x->count : 0;
-    bool may = qc_may_read_input(x, x->input, x->count, site) &&
-               qc_may_touch(x->output, made * qc_float_bytes(x->output_type), true, x->hints, site);
-    for (int i = 0; may && i < x->peer_count; i++)
-        may = qc_may_exchange(x, &x->peers[i], site);
-    if (may) qc_run_exchange(kernels, x);
+/* Declares what a step does to two slots, each of which it reads before it writes. */
+static inline bool qc_may_use_slots(const qc_hand_over_step *step, const qc_step_slots *slots,
+                                    qc_site site) {
+    const size_t bytes = qc_float_bytes(step->output_type),
+                 collected = slots->collected_count * bytes;
+    const qc_source part = {slots->part, slots->part + step->scales_offset};
+    return qc_may_touch_sent(&step->sent, part, step->sums ? step->count : 0, false, 0, site) &&
+           qc_may_touch(slots->results, collected, false, 0, site) &&
+           qc_may_touch(slots->collected, collected, true, step->hints, site) &&
+           qc_may_touch(slots->results, step->relays ? step->count * bytes : 0, true, 0, site) &&
+           qc_may_read_input(&step->sent, slots->offered, step->input_type, slots->offered_count,
+                             site) &&
+           qc_may_touch_sent(&step->sent, part, slots->offered_count, true, 0, site);
 }
 
-/* A release does not cover streaming stores, so whoever made them with these hints fences first. */
+static inline void qc_access_step(const qc_kernels *kernels, const qc_hand_over_step *step,
+                                  qc_site site) {
+    const size_t made = step->sums || step->output != step->input.data ? step->count : 0;
+    bool may = qc_may_read_input(&step->sent, step->input, step->input_type, step->count, site) &&
+               qc_may_touch(step->output, made * qc_float_bytes(step->output_type), true,
+                            step->hints, site);
+    for (int i = 0; may && i < step->slot_count; i++)
+        may = qc_may_use_slots(step, &step->slots[i], site);
+    if (may) qc_run_step(kernels, step);
+}
+
+/* A release does not order streaming stores, so a worker that wrote with these hints calls this
+ * before it publishes. */
 static inline void qc_access_fence(unsigned hints, qc_site site) {
     if (!(hints & QC_HINT_STREAM) || QC_FAULT(NO_FENCE)) return;
     qc_stream_fence();

@@ -41,6 +41,7 @@ const qc_machine qc_machines[] = {
         .choices = {{QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES}},
         .lead = 640,
         .busy_lead = 384,
+        .halves_tiles = true, /* fetches in bursts of four lines cost it about a twentieth */
     },
     {
         /* Tuned on Emerald Rapids. Arm has not been measured. */

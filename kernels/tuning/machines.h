@@ -39,6 +39,7 @@ typedef struct qc_machine {
     /* By how many elements a hand-over's fetching leads its work. The second is for a step that
      * both makes a result and offers, which has the most buffers to fetch from. */
     size_t lead, busy_lead;
+    bool halves_tiles;     /* a hand-over that makes a result fetches for half a tile at a time */
     bool prefetches_input; /* in a hand-over of plain floats, this rank's own */
 } qc_machine;
 

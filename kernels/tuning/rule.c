@@ -1,7 +1,7 @@
 #include "tuning/rule.h"
 
 #include "platform/sizes.h"
-#include "simd/exchange.h"
+#include "simd/hand_over.h"
 
 enum {
     MIN_WORKER_ELEMENTS = 16 << 10,    /* fewer are summed sooner than a worker starts */
@@ -52,8 +52,7 @@ unsigned qc_facts_of(const qc_setting *setting, const qc_job *job, size_t elemen
     if (setting->has_buffer && sent == job->input_type) return facts;
     if (!qc_is_float(job->input_type) && sent != QC_HIF8 && sent != QC_INT8R)
         facts |= QC_HAS_SIMPLE_CODES;
-    if (job->input_type == output_type && QC_HAS_MERGED_LOOP(sent, output_type) &&
-        (sent != QC_INT8R || job->ranks == 2))
+    if (job->input_type == output_type && qc_has_merged_loop(job->sent, output_type))
         facts |= QC_HAS_FAST_LOOP;
     return facts;
 }

@@ -6,17 +6,17 @@
 
 #ifdef __x86_64__
 #define VECTOR_VARIANTS(fill)                                                                      \
-    {"avx2", QC_ISA_AVX2, QC_CPU_AVX2, fill##_avx2},                                               \
-        {"avx512", QC_ISA_AVX512, QC_CPU_AVX512, fill##_avx512},
+    {"avx2", QC_ISA_AVX2, QC_CPU_AVX2, {fill##_avx2}},                                             \
+        {"avx512", QC_ISA_AVX512, QC_CPU_AVX512, {fill##_avx512}},
 #else
 /* NEON is part of the generic target, as SSE2 is on x86-64, so it inherits every kernel. */
-#define VECTOR_VARIANTS(fill) {"neon", QC_ISA_NEON, 0, NULL},
+#define VECTOR_VARIANTS(fill) {"neon", QC_ISA_NEON, 0, {NULL}},
 #endif
 
 static const qc_variant plain_variants[QC_MAX_VARIANTS] = {
-    {"generic", QC_ISA_SCALAR, 0, fill_plain_generic}, VECTOR_VARIANTS(fill_plain)};
+    {"generic", QC_ISA_SCALAR, 0, {fill_plain_generic}}, VECTOR_VARIANTS(fill_plain)};
 static const qc_variant roofline_variants[QC_MAX_VARIANTS] = {
-    {"generic", QC_ISA_SCALAR, 0, fill_roofline_generic}, VECTOR_VARIANTS(fill_roofline)};
+    {"generic", QC_ISA_SCALAR, 0, {fill_roofline_generic}}, VECTOR_VARIANTS(fill_roofline)};
 
 static qc_tables plain, roofline;
 static pthread_once_t once = PTHREAD_ONCE_INIT;

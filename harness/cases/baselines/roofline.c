@@ -1,10 +1,10 @@
-/* Each kernel's traffic: every input byte is loaded and every output byte stored, in the same
- * order, with one OR between them. */
+/* The roofline baseline makes only each kernel's traffic: every input byte is loaded and every
+ * output byte stored, in the same order, with one OR between them. */
 #include <string.h>
 
 #include "cases/baselines/variants.h"
 #include "platform/sizes.h"
-#include "simd/exchange.h"
+#include "simd/hand_over.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -23,7 +23,7 @@ enum { VECTOR_BYTES = 16 };
 enum { VECTOR_BYTES = 16 };
 #endif
 
-enum { LINE_BYTES = 64, STEP_ELEMENTS = 128, PREFETCH_BYTES = 1024 };
+enum { LINE_BYTES = 64, TILE = QC_HAND_OVER_TILE, PREFETCH_BYTES = 1024 };
 
 typedef uint64_t vector __attribute__((vector_size(VECTOR_BYTES)));
 
@@ -47,17 +47,16 @@ typedef struct traffic {
     int input_count;
     size_t elements;
     size_t in_bits, out_bits;
-    size_t scale_bytes; /* of each input's groups, which have 2^group_shift elements */
+    size_t scale_bytes; /* for each group of 2^group_shift elements */
     int group_shift;
 } traffic;
 
-SPECIALISED void move_steps(traffic t, size_t steps, bool prefetches, bool streams) {
-    const size_t in_bytes = STEP_ELEMENTS * t.in_bits / 8,
-                 out_bytes = STEP_ELEMENTS * t.out_bits / 8;
-    for (size_t step = 0; step < steps; step++) {
+SPECIALISED void move_tiles(traffic t, size_t tiles, bool prefetches, bool streams) {
+    const size_t in_bytes = TILE * t.in_bits / 8, out_bytes = TILE * t.out_bits / 8;
+    for (size_t tile = 0; tile < tiles; tile++) {
         vector all = {0};
         for (int input = 0; input < t.input_count; input++) {
-            const uint8_t *from = (const uint8_t *)t.inputs[input].data + step * in_bytes;
+            const uint8_t *from = (const uint8_t *)t.inputs[input].data + tile * in_bytes;
 #pragma GCC unroll 32
             for (size_t at = 0; at < in_bytes; at += VECTOR_BYTES) {
                 if (prefetches && at % LINE_BYTES == 0)
@@ -67,42 +66,43 @@ SPECIALISED void move_steps(traffic t, size_t steps, bool prefetches, bool strea
                 all |= loaded;
             }
             if (!t.scale_bytes) continue;
-            /* A step's scales share a line, so one byte of them brings all. */
-            const size_t group = step * STEP_ELEMENTS >> t.group_shift;
+            /* A tile's scales share a line, so one byte of them brings all. */
+            const size_t group = tile * TILE >> t.group_shift;
             const uint8_t *scale = (const uint8_t *)t.inputs[input].scales + group * t.scale_bytes;
             if (prefetches) __builtin_prefetch(scale + 2 * (size_t)LINE_BYTES);
             (void)*(const volatile uint8_t *)scale;
         }
 #pragma GCC unroll 8
         for (size_t at = 0; at < out_bytes; at += LINE_BYTES)
-            store_line(t.out + step * out_bytes + at, all, streams);
+            store_line(t.out + tile * out_bytes + at, all, streams);
     }
 }
 
-/* Whole steps go to aligned lines; the bytes before and after them are filled in apart. */
+/* Whole tiles are stored to aligned lines. The bytes before and after them are filled
+ * separately. */
 SPECIALISED void move(traffic t, unsigned hints) {
     const size_t out_bytes = (t.elements * t.out_bits + 7) / 8;
-    const size_t step_bytes = STEP_ELEMENTS * t.out_bits / 8, head = -(uintptr_t)t.out % LINE_BYTES;
-    size_t steps = t.elements / STEP_ELEMENTS;
-    if (head && steps && head + steps * step_bytes > out_bytes) steps--;
+    const size_t tile_bytes = TILE * t.out_bits / 8, head = -(uintptr_t)t.out % LINE_BYTES;
+    size_t tiles = t.elements / TILE;
+    if (head && tiles && head + tiles * tile_bytes > out_bytes) tiles--;
     uint8_t *rest = t.out;
     const uint8_t *const end = t.out + out_bytes;
-    if (steps) {
+    if (tiles) {
         if (head) memset(t.out, 0, head);
         t.out += head;
         switch (hints & (QC_HINT_PREFETCH | QC_HINT_STREAM)) {
-        case 0: move_steps(t, steps, false, false); break;
-        case QC_HINT_PREFETCH: move_steps(t, steps, true, false); break;
-        case QC_HINT_STREAM: move_steps(t, steps, false, true); break;
-        case QC_HINT_PREFETCH | QC_HINT_STREAM: move_steps(t, steps, true, true); break;
+        case 0: move_tiles(t, tiles, false, false); break;
+        case QC_HINT_PREFETCH: move_tiles(t, tiles, true, false); break;
+        case QC_HINT_STREAM: move_tiles(t, tiles, false, true); break;
+        case QC_HINT_PREFETCH | QC_HINT_STREAM: move_tiles(t, tiles, true, true); break;
         }
-        rest = t.out + steps * step_bytes;
+        rest = t.out + tiles * tile_bytes;
     }
     if (rest == end) return;
 
     uint8_t all = 0;
     for (int input = 0; input < t.input_count; input++)
-        for (size_t at = steps * STEP_ELEMENTS * t.in_bits / 8; at < t.elements * t.in_bits / 8;
+        for (size_t at = tiles * TILE * t.in_bits / 8; at < t.elements * t.in_bits / 8;
              at += LINE_BYTES)
             all |= ((const uint8_t *)t.inputs[input].data)[at];
     memset(rest, all, (size_t)(end - rest));
@@ -141,14 +141,16 @@ SPECIALISED void quantize(void *codes, void *scales, const void *in, size_t elem
 
 /* ---- A step of a hand-over ---- */
 
-/* One buffer's lines in the tile at an element. They are fetched ahead as far as `end`. */
-SPECIALISED vector load_tile(const void *start, size_t at, size_t end, size_t bits, bool takes) {
+/* Loads a buffer's tile at element `at`, and prefetches a later one unless that is past `end`. If
+ * it `takes` the lines, it fetches them for writing. */
+SPECIALISED vector load_tile(const qc_hand_over_step *step, const void *start, size_t at,
+                             size_t end, size_t bits, bool takes) {
     const uint8_t *from = (const uint8_t *)start + at * bits / 8;
     vector all = {0}, loaded;
 #pragma GCC unroll 32
-    for (size_t offset = 0; offset < QC_EXCHANGE_TILE * bits / 8; offset += VECTOR_BYTES) {
-        const uint8_t *ahead = from + offset + QC_EXCHANGE_AHEAD * bits / 8;
-        if (offset % LINE_BYTES == 0 && at + QC_EXCHANGE_AHEAD < end)
+    for (size_t offset = 0; offset < TILE * bits / 8; offset += VECTOR_BYTES) {
+        const uint8_t *ahead = from + offset + step->lead * bits / 8;
+        if (offset % LINE_BYTES == 0 && at + step->lead < end)
             takes ? qc_prefetch_to_write(ahead) : __builtin_prefetch(ahead);
         memcpy(&loaded, from + offset, sizeof loaded);
         all |= loaded;
@@ -156,60 +158,63 @@ SPECIALISED vector load_tile(const void *start, size_t at, size_t end, size_t bi
     return all;
 }
 
-SPECIALISED void store_tile(uint8_t *start, size_t at, size_t bits, vector value, bool is_output,
-                            unsigned hints) {
+SPECIALISED void store_tile(const qc_hand_over_step *step, uint8_t *start, size_t at, size_t bits,
+                            vector value, bool is_output) {
     uint8_t *to = start + at * bits / 8;
-    const bool streams = is_output && hints & QC_HINT_STREAM && (uintptr_t)to % LINE_BYTES == 0;
+    const bool streams =
+        is_output && step->hints & QC_HINT_STREAM && (uintptr_t)to % LINE_BYTES == 0;
 #pragma GCC unroll 8
-    for (size_t offset = 0; offset < QC_EXCHANGE_TILE * bits / 8; offset += LINE_BYTES) {
-        if (is_output && !streams) qc_prefetch_to_write(to + offset + QC_EXCHANGE_AHEAD * bits / 8);
+    for (size_t offset = 0; offset < TILE * bits / 8; offset += LINE_BYTES) {
+        if (is_output && !streams) qc_prefetch_to_write(to + offset + step->lead * bits / 8);
         store_line(to + offset, value, streams);
     }
 }
 
-SPECIALISED size_t exchange(const qc_exchange *given, size_t first, size_t end, qc_type type,
-                            qc_scale scale, qc_type float_type) {
-    const qc_exchange x = *given;
+SPECIALISED size_t hand_over(const qc_hand_over_step *given, size_t first, size_t end, qc_type type,
+                             qc_scale scale, qc_type float_type) {
+    const qc_hand_over_step step = *given;
     const size_t sent_bits = qc_types[type].bits, bits = qc_types[float_type].bits;
     const size_t scale_bytes = scale_bytes_of(type, scale);
-    const size_t input_end = x.prefetches_input || x.quantizes ? SIZE_MAX : 0;
-    for (size_t at = first; at < end; at += QC_EXCHANGE_TILE) {
-        const size_t scale_at = x.scales_offset + (at >> __builtin_ctz(x.sent.group)) * scale_bytes;
-        const bool makes = at < x.count;
-        vector result = makes ? load_tile(x.input.data, at, input_end, bits, false) : (vector){0};
-        for (int i = 0; i < x.peer_count; i++) {
-            const qc_exchange_peer peer = x.peers[i];
-            if (makes && x.sums) result |= load_tile(peer.part, at, x.count, sent_bits, true);
-            if (makes && scale_bytes) (void)*(const volatile uint8_t *)(peer.part + scale_at);
-            if (at < peer.collected_count)
-                store_tile(peer.collected, at, bits,
-                           load_tile(peer.results, at, peer.collected_count, bits, true), true,
-                           x.hints);
-            if (makes && x.relays) store_tile(peer.results, at, bits, result, false, 0);
-            if (at >= peer.offered_count) continue;
-            store_tile(peer.part, at, sent_bits,
-                       load_tile(peer.offered.data, at, input_end, bits, false), false, 0);
-            if (scale_bytes) peer.part[scale_at] = 0;
+    const size_t input_end = step.prefetches_input || !qc_is_float(type) ? SIZE_MAX : 0;
+    for (size_t at = first; at < end; at += TILE) {
+        const size_t scale_at =
+            step.scales_offset + (at >> __builtin_ctz(step.sent.group)) * scale_bytes;
+        const bool makes = at < step.count;
+        vector result =
+            makes ? load_tile(&step, step.input.data, at, input_end, bits, false) : (vector){0};
+        for (int i = 0; i < step.slot_count; i++) {
+            const qc_step_slots slots = step.slots[i];
+            if (makes && step.sums)
+                result |= load_tile(&step, slots.part, at, step.count, sent_bits, true);
+            if (makes && scale_bytes) (void)*(const volatile uint8_t *)(slots.part + scale_at);
+            if (at < slots.collected_count)
+                store_tile(&step, slots.collected, at, bits,
+                           load_tile(&step, slots.results, at, slots.collected_count, bits, true),
+                           true);
+            if (makes && step.relays) store_tile(&step, slots.results, at, bits, result, false);
+            if (at >= slots.offered_count) continue;
+            store_tile(&step, slots.part, at, sent_bits,
+                       load_tile(&step, slots.offered.data, at, input_end, bits, false), false);
+            if (scale_bytes) slots.part[scale_at] = 0;
         }
-        if (makes && (x.sums || x.output != x.input.data))
-            store_tile(x.output, at, bits, result, true, x.hints);
+        if (makes && (step.sums || step.output != step.input.data))
+            store_tile(&step, step.output, at, bits, result, true);
     }
     return end;
 }
 
 #include "simd/entries.h"
 
-#define DEFINE_EXCHANGE(encoding, type, scale, float_type)                                         \
-    static size_t exchange_##encoding##_##float_type(const qc_exchange *x, size_t first,           \
-                                                     size_t end) {                                 \
-        return exchange(x, first, end, type, scale, float_type);                                   \
+/* Every encoding gets a merged loop here, even those that have none in qcoll. */
+#define DEFINE_STEP(name, encoding, type, scale, float_type)                                       \
+    static size_t name##_hand_over(const qc_hand_over_step *step, size_t first, size_t end) {      \
+        return hand_over(step, first, end, type, scale, float_type);                               \
     }
-EACH_ENCODING(DEFINE_EXCHANGE)
+EACH_REDUCE(DEFINE_STEP)
 
-#define SET_EXCHANGE(encoding, type, scale, float_type)                                            \
-    table->exchange[encoding][float_type] = exchange_##encoding##_##float_type;
+#define SET_STEP(name, ...) SET_HAND_OVER(name##_hand_over, __VA_ARGS__)
 
-void WITH_SUFFIX(fill_roofline, VARIANT)(qc_kernels *table) {
+void FOR_VARIANT(fill_roofline)(qc_kernels *table) {
     fill_table(table);
-    EACH_ENCODING(SET_EXCHANGE)
+    EACH_REDUCE(SET_STEP)
 }

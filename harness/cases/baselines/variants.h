@@ -4,9 +4,6 @@
 
 #include "simd/tables.h"
 
-#define PASTE(a, b) a##_##b
-#define WITH_SUFFIX(name, suffix) PASTE(name, suffix)
-
 qc_fill_fn fill_plain_generic, fill_plain_avx2, fill_plain_avx512;
 qc_fill_fn fill_roofline_generic, fill_roofline_avx2, fill_roofline_avx512;
 

@@ -106,9 +106,9 @@ static void encode_sum(const schedule *s, uint8_t *part, const qc_coding *coding
     qc_access_reduce(kernels, coding, sums, quantizes ? QC_FP32 : (qc_type)plan->crossing.encoding,
                      sources, count, 1, elements, QC_HINT_PREFETCH, QC_HERE);
     if (quantizes)
-        qc_access_quantize(kernels, &plan->crossing, part,
-                           part + qc_part_scales_offset(&plan->crossing, elements), sums, QC_FP32,
-                           elements, 0, QC_HERE);
+        qc_access_stage(kernels, &plan->crossing, part,
+                        part + qc_part_scales_offset(&plan->crossing, elements),
+                        (qc_source){sums, NULL}, QC_FP32, elements, 0, QC_HERE);
 }
 
 static void copy_result(const schedule *s, const uint8_t *cell, qc_span elements) {

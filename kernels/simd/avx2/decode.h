@@ -32,9 +32,9 @@ TEMPLATE void decode_int8(vfloat *values, const uint8_t *in) {
     }
 }
 
-/* Seven places up, a code is an fp16 but for the exponent's top bit, which holds a copy of the
- * sign. With that bit cleared NaN reads as 480, the only magnitude to which adding a step carries.
- */
+/* Shifted left by seven, a code is an fp16 except for the exponent's top bit, which holds a copy of
+ * the sign. With that bit cleared, NaN reads as 480. If `exact`, a NaN is restored: it is the only
+ * magnitude for which adding one step carries into that bit. */
 TEMPLATE vint e4m3_to_fp16(__m256i shifted, bool exact) {
     const __m256i halves = shifted & _mm256_set1_epi16((int16_t)0xBF80);
     if (!exact) return (vint)halves;
@@ -59,7 +59,8 @@ TEMPLATE void decode_unpacked(vfloat *values, const uint8_t *words) {
         values[i] = _mm256_cvtph_ps(load_128(words + i % 2 * VECTOR_BYTES + i / 2 * 16));
 }
 
-/* Interleaving works within 128-bit lanes, so these two load runs of 8 elements as 0, 2, 1, 3. */
+/* Interleaving works within 128-bit lanes, so this decoder and e2m1's load their four runs of 8
+ * elements in the order 0, 2, 1, 3. */
 TEMPLATE void decode_hif8(vfloat *values, const uint8_t *in) {
     vbytes low, high;
     split_hif8((vbytes)_mm256_permute4x64_epi64(load_256(in), 0xD8), &low, &high);
@@ -101,7 +102,7 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
     case QC_E5M2: decode_unpacked(values, in); break;
     case QC_HIF8: decode_hif8(values, in); break;
     case QC_E2M1: decode_e2m1(values, in); break;
-    case QC_INT8R: /* see load_int8() */
+    case QC_INT8R: /* int8r is read with load_int8() instead */
     case QC_TYPE_NONE: __builtin_unreachable();
     }
 }

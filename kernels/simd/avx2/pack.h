@@ -14,7 +14,8 @@ TEMPLATE __m256i zip_high_halves(vint a, vint b) {
     return _mm256_blend_epi16(_mm256_srli_epi32((__m256i)a, 16), (__m256i)b, 0xAA);
 }
 
-/* Rounds all 16 on their 16-bit halves. For ANY_FLOAT, a NaN's carry cannot reach its sign. */
+/* Rounds 16 floats to bf16 at once, by working on their upper and lower halves as 16-bit lanes. For
+ * ANY_FLOAT, the addition saturates so that a NaN's carry cannot reach its sign. */
 TEMPLATE __m256i zip_bf16(vfloat first, vfloat second, float_range range) {
     if (range == MODERATE)
         return _mm256_bsrli_epi128((__m256i)round_to_bf16(first), 2) |

@@ -3,6 +3,7 @@
 #define QC_SIMD_AVX2_VECTOR_H
 
 #define VECTOR_BYTES 32
+#define VECTOR_REGISTERS 16
 #define LOOK_UP_SPARE_BIT 0x40 /* vpshufb reads only the low four bits of an index below 128 */
 #include "simd/x86/bytes.h"
 
@@ -20,10 +21,6 @@ TEMPLATE vint max_int(vint a, vint b) {
 
 TEMPLATE vint max_halves(vint a, vint b) {
     return (vint)_mm256_max_epi16((__m256i)a, (__m256i)b);
-}
-
-TEMPLATE vint max_magnitude(vfloat a, vfloat b) {
-    return max_int((vint)a & MAGNITUDE_BITS, (vint)b & MAGNITUDE_BITS);
 }
 
 TEMPLATE bool any_negative(vint a) {

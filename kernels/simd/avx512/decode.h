@@ -13,7 +13,7 @@ static struct {
     uint16_t patterns[64];
 } hif8_words;
 
-static inline void fill_hif8_words(void) {
+TEMPLATE void prepare_hif8_decoder(void) {
     static const uint8_t patterns[16] = {0, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 4, 5, 6, 6};
     enum { NAN_ROW = 16, NAN_PATTERN = 7, SIGN_AND_EXPONENT = 0xFF80 };
     for (int code = 0; code < 256; code++) {
@@ -65,9 +65,9 @@ TEMPLATE void decode_int8(vfloat *values, const uint8_t *in, lane_order order) {
     }
 }
 
-/* Seven places up, a code is an fp16 but for the exponent's top bit, which holds a copy of the
- * sign. Adding one to the code flips that bit for NaN alone, so the XOR clears it or makes an fp16
- * NaN. */
+/* Shifted left by seven, a code is an fp16 except for the exponent's top bit, which holds a copy of
+ * the sign. Adding one to the code flips that bit for NaN alone, so the XOR either clears the bit
+ * or makes an fp16 NaN. */
 TEMPLATE __m512i e4m3_to_fp16(__m512i codes) {
     const int64_t even = 0x0080008000800080, odd = (int64_t)0x8000800080008000;
     const __m512i shifted =
@@ -83,7 +83,7 @@ TEMPLATE __m512i e5m2_to_fp16(__m512i codes) {
     return _mm512_shuffle_epi8(codes, (__m512i)(code << 8 | 0x80));
 }
 
-/* Here getting NaNs right costs no more than noting the codes. */
+/* With AVX-512, decoding NaNs exactly costs no more than watching for them, so `seen` is unused. */
 TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen) {
     (void)seen;
     const __m512i codes = _mm512_broadcast_i64x4(load_256(in));
@@ -120,13 +120,13 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
     switch (type) {
     case QC_FP32: decode_floats(values, in, QC_FP32); break;
     case QC_FP16:
-    case QC_E4M3: /* these two were unpacked */
+    case QC_E4M3: /* e4m3 and e5m2 were unpacked to fp16 */
     case QC_E5M2: decode_floats(values, in, QC_FP16); break;
     case QC_BF16: widen_bf16(values, load_once(in)); break;
     case QC_INT8: decode_int8(values, in, order); break;
     case QC_HIF8: decode_hif8(values, in); break;
     case QC_E2M1: decode_e2m1(values, in); break;
-    case QC_INT8R: /* see load_int8() */
+    case QC_INT8R: /* int8r is read with load_int8() instead */
     case QC_TYPE_NONE: __builtin_unreachable();
     }
 }

@@ -14,7 +14,8 @@ TEMPLATE __m512i zip_upper_halves(__m512i even, __m512i odd) {
     return _mm512_mask_shuffle_epi8(odd, 0x3333333333333333, even, swap_halves());
 }
 
-/* Rounds all 32 on their 16-bit halves. For ANY_FLOAT, a NaN's carry cannot reach its sign. */
+/* Rounds 32 floats to bf16 at once, by working on their upper and lower halves as 16-bit lanes. For
+ * ANY_FLOAT, the addition saturates so that a NaN's carry cannot reach its sign. */
 TEMPLATE __m512i zip_bf16(vfloat first, vfloat second, float_range range) {
     if (range == MODERATE) first = round_to_bf16(first), second = round_to_bf16(second);
     const __m512i a = (__m512i)first, b = (__m512i)second, kept = zip_upper_halves(a, b);

@@ -3,7 +3,9 @@
 #define QC_SIMD_AVX512_VECTOR_H
 
 #define VECTOR_BYTES 64
+#define VECTOR_REGISTERS 32
 #define MASKED_LOADS
+#define HIF8_DECODER_TABLES
 #include "simd/x86/bytes.h"
 
 typedef int16_t vwords __attribute__((vector_size(VECTOR_BYTES)));
@@ -22,10 +24,6 @@ TEMPLATE vint max_int(vint a, vint b) {
 
 TEMPLATE vint max_halves(vint a, vint b) {
     return (vint)_mm512_max_epi16((__m512i)a, (__m512i)b);
-}
-
-TEMPLATE vint max_magnitude(vfloat a, vfloat b) {
-    return (vint)_mm512_range_ps(a, b, 0xB);
 }
 
 TEMPLATE bool any_negative(vint a) {

@@ -1,22 +1,22 @@
 /* AVX-512 with VBMI, as from Ice Lake and Zen 4 on: byte tables of 64 and 128 entries. */
+#ifndef QC_SIMD_AVX512_VBMI_AVX512_VBMI_H
+#define QC_SIMD_AVX512_VBMI_AVX512_VBMI_H
+
 #define OVERRIDES(in_type, out_type) ((out_type) == QC_HIF8)
 #define OWN_HIF8_ENCODER
-#include "simd/avx512/decode.h"
-#include "simd/avx512/pack.h"
+#include "simd/avx512/avx512.h"
 
-#include "simd/template/table.h"
-
-/* A magnitude's rank is its place among HiFloat8's, from zero up to 16. Its binade counts from
- * 2^-24: all below the next one round to zero, and all of that one up to the least code. */
+/* A magnitude's rank is its place among HiFloat8's magnitudes, from zero up to 16. Binades are
+ * counted from 2^-24. All of binade 0 rounds to zero, and all of binade 1 up to the least code. */
 enum { LEAST_EXPONENT = -24, BINADES = 29, RANKS = 128 };
 
 static struct {
-    _Alignas(64) uint8_t half_steps[64]; /* in each binade */
-    uint8_t offsets[64];                 /* from binade * half_steps to twice its first rank */
+    _Alignas(64) uint8_t half_steps[64]; /* twice the number of codes in each binade */
+    uint8_t offsets[64];                 /* takes binade * half_steps to twice the first rank */
     uint8_t codes[RANKS];
 } hif8;
 
-static void fill_hif8_ranks(void) {
+TEMPLATE void prepare_hif8_encoder(void) {
     hif8.offsets[1] = 2;
     for (int binade = 2, rank = 1; binade < BINADES; binade++) {
         const int first = rank;
@@ -34,8 +34,8 @@ TEMPLATE __m512i look_up_64(const uint8_t table[64], __m512i index) {
     return _mm512_permutexvar_epi8(index, _mm512_load_si512(table));
 }
 
-/* Ties go away from zero, so the upper half of each lane is enough. Without its sign that has the
- * exponent in its high byte, where the rank and then the code take its place. */
+/* Ties go away from zero, so the upper half of each lane is enough. Once its sign is shifted out,
+ * that half has the exponent in its high byte, where the rank and then the code take its place. */
 TEMPLATE void encode_hif8(vbytes codes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
                           lane_order order) {
     const __m512i words = zip_upper_halves((__m512i)lanes[0], (__m512i)lanes[1]);
@@ -58,8 +58,4 @@ TEMPLATE void encode_hif8(vbytes codes[BYTE_VECTORS], const vint lanes[BLOCK_VEC
     codes[0] = (vbytes)_mm512_castsi512_si256(_mm512_permutexvar_epi8(high_bytes, results));
 }
 
-void qc_fill_avx512_vbmi(qc_kernels *table) {
-    fill_hif8_words(); /* this file has its own copy */
-    fill_hif8_ranks();
-    fill_table(table);
-}
+#endif

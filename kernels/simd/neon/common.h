@@ -4,7 +4,7 @@
 
 #include "simd/neon/vector.h"
 
-/* Conversions cost the same from a register, so nothing is unpacked ahead of the sum. */
+/* A conversion costs the same from a register as from memory, so nothing is unpacked ahead. */
 TEMPLATE bool is_unpacked(qc_type type) {
     (void)type;
     return false;
@@ -19,9 +19,10 @@ TEMPLATE bool saw_nan(const code_maxima *seen) {
     return false;
 }
 
-/* Seven places up, a code is an fp16 but for its sign, which needs one place more. Adding the sign
- * bit to itself carries it there. Taken from code + 1, that bit is flipped for NaN alone, which
- * leaves the top bit of the exponent set. */
+/* Gives the high bytes of the codes' fp16s. Shifted left by seven, a code is an fp16 except that
+ * its sign needs one place more, and adding the sign bit to itself carries it there. That bit is
+ * taken from code + 1, where it is flipped for NaN alone, which leaves the exponent's top bit
+ * set. */
 TEMPLATE uint8x16_t e4m3_high_bytes(uint8x16_t codes) {
     return vhaddq_u8(codes, (codes + 1) & 0x80);
 }

@@ -1,8 +1,8 @@
+/* NEON as in Armv8.0, which every aarch64 CPU has. */
+#ifndef QC_SIMD_NEON_NEON_H
+#define QC_SIMD_NEON_NEON_H
+
 #include "simd/neon/decode.h"
 #include "simd/neon/pack.h"
 
-#include "simd/template/table.h"
-
-void qc_fill_neon(qc_kernels *table) {
-    fill_table(table);
-}
+#endif

@@ -6,7 +6,8 @@
 
 #include "simd/template/round.h"
 
-/* Rounds all 8 on their 16-bit halves. For ANY_FLOAT, a NaN's carry cannot reach its sign. */
+/* Rounds 8 floats to bf16 at once, by working on their upper and lower halves as 16-bit lanes. For
+ * ANY_FLOAT, the addition saturates so that a NaN's carry cannot reach its sign. */
 TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_range range) {
     (void)order;
     if (range == MODERATE)

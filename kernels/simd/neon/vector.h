@@ -5,6 +5,7 @@
 #include <arm_neon.h>
 
 #define VECTOR_BYTES 16
+#define VECTOR_REGISTERS 32
 #define STREAM_ALIGNMENT 1
 #define LOOK_UP_SPARE_BIT 0
 #include "simd/primitives.h"
@@ -23,10 +24,6 @@ TEMPLATE vint max_int(vint a, vint b) {
 
 TEMPLATE vint max_halves(vint a, vint b) {
     return (vint)vmaxq_s16((int16x8_t)a, (int16x8_t)b);
-}
-
-TEMPLATE vint max_magnitude(vfloat a, vfloat b) {
-    return max_int((vint)a & MAGNITUDE_BITS, (vint)b & MAGNITUDE_BITS);
 }
 
 TEMPLATE bool any_negative(vint a) {

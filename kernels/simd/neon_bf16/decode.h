@@ -19,8 +19,9 @@ TEMPLATE int decoded_exponent(qc_type type) {
     return type == QC_E4M3 ? 8 : 0;
 }
 
-/* Where widening FMAs start from. They overwrite it, and a copy would take a vector pipe, whereas
- * the load pipes are idle. The unused operands keep compilers from making copies of one load. */
+/* Loads the values that widening FMAs add to. An FMA overwrites its addend, and copying a register
+ * would take a vector pipe, whereas the load pipes are idle. The unused operands keep compilers
+ * from loading once and copying. */
 TEMPLATE void load_addends(vfloat values[BLOCK_VECTORS], const vfloat pair[2], const uint8_t *in) {
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i += 2)
         __asm__("ldp %q0, %q1, %2"
@@ -35,7 +36,7 @@ TEMPLATE void load_addends(vfloat values[BLOCK_VECTORS], const vfloat pair[2], c
         }                                                                                          \
     }
 
-/* A sum of fp32 keeps the load pipes busy, and needs no copy of its zeros. */
+/* A sum of fp32 gets its zeros without loads, as it keeps the load pipes busy already. */
 TEMPLATE void clear_sums(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
     static const vfloat zeros[2] = ADDENDS(0);
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
@@ -43,16 +44,17 @@ TEMPLATE void clear_sums(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type 
     if (type != QC_FP32) load_addends(sums, zeros, in);
 }
 
-/* These two add the products of eight pairs of words to two vectors. */
+/* Adds the products of eight pairs of fp16 to two vectors. */
 TEMPLATE void add_fp16_products(vfloat *sums, uint16x8_t a, uint16x8_t b) {
     sums[0] = vfmlalq_low_f16(sums[0], (float16x8_t)a, (float16x8_t)b);
     sums[1] = vfmlalq_high_f16(sums[1], (float16x8_t)a, (float16x8_t)b);
 }
 
-/* The scale must fit in a bf16, which is then its upper half. With the intrinsics, GCC 12 may put
- * it in a register that these instructions cannot name. */
+/* Adds eight bf16 times a scale to two vectors. The scale must fit in a bf16, which is then its
+ * upper half. It is assembly because, with the intrinsics, GCC 12 may put the scale in a register
+ * that these instructions cannot name. */
 TEMPLATE void add_bf16_products(vfloat *sums, uint16x8_t words, float scale) {
-#ifdef __clang__ /* takes only a whole vector for "x" */
+#ifdef __clang__ /* Clang's constraint "x" takes only a whole vector */
     const vfloat held = splat(scale);
 #else
     const float held = scale;
@@ -85,7 +87,7 @@ enum { EIGHTHS = 0, QUARTERS = 8, HALVES = 16, TO_INFINITY = 24, FROM_ZERO = 32,
 #define ROW_KEY(code, pattern, flip, exponent) ((code) ^ (pattern) ^ (flip))
 #define ROW_POWER(code, pattern, flip, exponent) (((code) & 0x80) | ((exponent) + 15) << 2)
 
-/* Bits 7 to 14 of an fp16: 112 is one half, and 120 is one. */
+/* Each entry is bits 7 to 14 of an fp16: 112 is one half, and 120 is one. */
 static const uint8x16x3_t hif8_patterns = {{
     {112, 113, 114, 115, 116, 117, 118, 119,    112, 114, 116, 118, 120, 122, 124, 126},
     {112, 116, 120, 124, 128, 132, 136, 140,    112, 116, 120, 124, 128, 132, 136, 248},
@@ -117,7 +119,8 @@ TEMPLATE void add_bytes(vfloat *sums, uint8x16_t low, uint8x16_t high) {
         add_fp16_products(sums + 2 * half, zip_bytes(low, high, half), vdupq_n_u16(FP16_ONE));
 }
 
-/* Adds a block's values, each 1024 + 128 too large for int8. An fp32 is just loaded. */
+/* Adds a block's values to the sums. For int8 each value comes out 1024 + 128 too large, and fp32
+ * values replace the sums instead. */
 TEMPLATE void add_decoded(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type,
                           lane_order order) {
     const uint8x16_t evens_first = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15};
@@ -141,13 +144,13 @@ TEMPLATE void add_decoded(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type
         case QC_E5M2: add_bytes(sums, vdupq_n_u8(0), bytes); break;
         case QC_HIF8: add_hif8(sums, bytes); break;
         case QC_E2M1: add_e2m1(sums, in, 1); break;
-        case QC_INT8R: /* see load_int8() */
+        case QC_INT8R: /* int8r is read with load_int8() instead */
         case QC_TYPE_NONE: __builtin_unreachable();
         }
     }
 }
 
-/* Only e2m1 has both a cheap way to bf16 and scales that are powers of two. */
+/* Among codes, only e2m1 has both a cheap way to bf16 and scales that are powers of two. */
 TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float scale, qc_type type,
                           lane_order order) {
     if (type == QC_E2M1) add_e2m1(sums, in, scale);

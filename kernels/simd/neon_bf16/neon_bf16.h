@@ -2,6 +2,9 @@
  *
  * BFCVTN, BFMLAL and FMLAL round as FPCR says and keep subnormals, in the mode that the kernels
  * set. BFDOT and BFMMLA do neither, so they are not used. */
+#ifndef QC_SIMD_NEON_BF16_NEON_BF16_H
+#define QC_SIMD_NEON_BF16_NEON_BF16_H
+
 #define OVERRIDES(in_type, out_type)                                                               \
     ((out_type) == QC_BF16 ||                                                                      \
      ((out_type) == QC_FP16 && (in_type) != QC_FP32 && (in_type) != QC_BF16))
@@ -9,8 +12,4 @@
 #include "simd/neon_bf16/decode.h"
 #include "simd/neon_bf16/pack.h"
 
-#include "simd/template/table.h"
-
-void qc_fill_neon_bf16(qc_kernels *table) {
-    fill_table(table);
-}
+#endif

@@ -4,7 +4,8 @@
 
 #include "simd/neon/common.h"
 
-/* Fills the low half. Clang 14 crashes on a ZIP of what the intrinsic gives. */
+/* Converts into the low half of the result. It is assembly because Clang 14 crashes on a ZIP of
+ * what the intrinsic gives. */
 TEMPLATE uint16x8_t narrow_to_bf16(vfloat lanes) {
     uint16x8_t words;
     __asm__("bfcvtn %0.4h, %1.4s" : "=w"(words) : "w"(lanes));

@@ -21,7 +21,7 @@ TEMPLATE vint block_maxima(const uint8_t *in, qc_type type) {
     return maxima;
 }
 
-/* Every fp16 that is not finite becomes infinity. */
+/* Widens fp16 magnitudes to fp32 bits. Every fp16 that is not finite becomes infinity. */
 TEMPLATE vint widen_fp16_magnitudes(vint halves) {
     const vint subnormal = (vint)(__builtin_convertvector(halves, vfloat) * 0x1p-24f);
     const vint finite =
@@ -58,7 +58,8 @@ TEMPLATE void find_maxima(vint *maxima, const uint8_t *in, size_t groups, size_t
     }
 }
 
-/* With one block to a group there is too little work to pay for a trip through memory. */
+/* Measures LANES groups of one block each, in registers. Such small groups are too little work to
+ * pay for storing their maxima first. */
 TEMPLATE vint amax_of_blocks(const uint8_t *in, qc_type type) {
     vint maxima[LANES];
     unrolled_for (size_t i = 0; i < LANES; i++)
@@ -88,5 +89,11 @@ TEMPLATE void measure_groups(group_batch *batch, const uint8_t *in, size_t group
     for (size_t i = 0; i * LANES < groups; i++)
         batch->amax[i] = amax_of_each(maxima + i * LANES, type);
 }
+
+#define DEFINE_MEASURE(name, type)                                                                 \
+    __attribute__((noinline)) static void name(group_batch *batch, const uint8_t *in,              \
+                                               size_t group_blocks) {                              \
+        measure_groups(batch, in, group_blocks, type);                                             \
+    }
 
 #endif

@@ -31,25 +31,25 @@ typedef uint32_t vbits __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint8_t vbytes __attribute__((vector_size(BYTE_LANES)));
 typedef int8_t vsigned_bytes __attribute__((vector_size(BYTE_LANES)));
 
-/* Where a block's elements are. Sums do not care, so each decoder picks what is cheapest for it and
- * the store puts it right. */
+/* Says which lanes hold which elements of a block. Sums do not care, so each decoder picks the
+ * order that is cheapest for it, and the store puts it right. */
 typedef enum lane_order {
     IN_ORDER,
     PAIRED,  /* of two vectors, the first has the even elements and the second the odd ones */
-    CROSSED, /* that, with the middle quarters of each swapped; only for bf16 output */
+    CROSSED, /* as PAIRED, with each vector's middle quarters swapped; only for bf16 output */
 } lane_order;
 
 typedef enum store_mode {
     CACHED,
     STREAMED,        /* to an address aligned to a vector */
-    STREAMED_NARROW, /* to one aligned to STREAM_ALIGNMENT */
+    STREAMED_NARROW, /* to an address aligned only to STREAM_ALIGNMENT */
 } store_mode;
 
 /* What is known of the floats that are rounded to bf16. Any NaN among them is quiet. */
 typedef enum float_range {
     ANY_FLOAT,
     SHORT_NAN, /* a NaN has no payload beyond the bits of a bf16 */
-    MODERATE,  /* that, and any other is zero, or normal and below 2^111 */
+    MODERATE,  /* as SHORT_NAN, and every other float is zero, or normal and below 2^111 */
 } float_range;
 
 enum { MAGNITUDE_BITS = INT32_MAX, EXPONENT_BITS = 0x7F800000 };
@@ -59,7 +59,7 @@ TEMPLATE size_t block_bytes(qc_type type) {
     return qc_is_nibble(type) ? BLOCK / 2 : BLOCK;
 }
 
-/* The least magnitude above zero that a code has. */
+/* Returns the least magnitude above zero that a code has. */
 TEMPLATE float least_code_value(qc_type type) {
     if (!qc_is_minifloat(type)) return type == QC_HIF8 ? 0x1p-22f : 1;
     return qc_power_of_two(qc_types[type].least_exponent - qc_types[type].mantissa_bits);
@@ -77,7 +77,7 @@ TEMPLATE vint select_lanes(vint mask, vint chosen, vint otherwise) {
     return (mask & chosen) | (~mask & otherwise);
 }
 
-/* A mask of the first `count` lanes, or of all. */
+/* Returns a mask of the first `count` lanes, which is all of them if count >= LANES. */
 TEMPLATE vint first_lanes(size_t count) {
     vint index = {0};
     unrolled_for (int i = 0; i < LANES; i++)

@@ -6,7 +6,8 @@
 
 enum { LINE_VECTORS = QC_CACHE_LINE / VECTOR_BYTES };
 
-/* For these two GCC would use string instructions, which are slow to start. */
+/* GCC would copy or clear a few bytes with string instructions, which are slow to start. copy_few()
+ * and clear_block() keep it from that. */
 TEMPLATE void copy_few(void *out, const void *in, size_t bytes) {
     __asm__("" : "+r"(bytes));
     memcpy(out, in, bytes);
@@ -42,21 +43,9 @@ TEMPLATE size_t prefetch_distance(unsigned hints) {
     return qc_hinted_prefetch(hints, hints & QC_HINT_PREFETCH ? QC_PREFETCH_BYTES : 0);
 }
 
-/* Without hints, libc knows best: it picks between vectors and string moves by size and CPU. Its
- * string moves are slower onto lines that another core has read. */
-static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
-    const size_t prefetch_bytes = hints ? prefetch_distance(hints) : 0;
-    size_t done = 0;
-    if (hints & QC_HINT_STREAM)
-        done = copy_to_boundary(out, in, bytes, prefetch_bytes, STREAMED);
-    else if (prefetch_bytes && bytes > prefetch_bytes)
-        done = copy_to_boundary(out, in, bytes, prefetch_bytes, CACHED);
-    if (done < bytes) memcpy((uint8_t *)out + done, (const uint8_t *)in + done, bytes - done);
-}
-
-/* Where a kernel puts its blocks. An output that streaming stores cannot address is buffered in L1
- * and leaves in whole lines, because mixing both kinds of store in one line is slower than either.
- */
+/* A kernel writes its blocks through a block_writer. An output that is too misaligned for streaming
+ * stores is buffered in L1 and leaves in whole lines, because mixing streaming and ordinary stores
+ * in one line is slower than either. */
 enum { BUFFER_BYTES = 4096 };
 
 typedef struct block_writer {
@@ -64,7 +53,8 @@ typedef struct block_writer {
     store_mode mode;
     bool buffered;
     size_t held_bytes;
-    /* Blocks go after the first line, so that their stores are aligned. What is held ends there. */
+    /* New blocks start at the second line, so that their stores are aligned. The bytes that are
+     * held back from earlier blocks fill the end of the first. */
     _Alignas(QC_CACHE_LINE) uint8_t buffer[QC_CACHE_LINE + BUFFER_BYTES];
 } block_writer;
 
@@ -77,7 +67,7 @@ TEMPLATE void open_writer(block_writer *self, void *out, unsigned hints) {
     if (self->buffered || !(hints & QC_HINT_STREAM)) self->mode = CACHED;
 }
 
-/* Has room for BUFFER_BYTES at least. */
+/* Returns where the next blocks go. At most BUFFER_BYTES may be written before advance_writer(). */
 TEMPLATE uint8_t *next_output(block_writer *self) {
     return self->buffered ? self->buffer + QC_CACHE_LINE : self->out;
 }
@@ -86,7 +76,7 @@ TEMPLATE const uint8_t *held_start(const block_writer *self) {
     return self->buffer + QC_CACHE_LINE - self->held_bytes;
 }
 
-static void drain_buffer(block_writer *self, size_t added) {
+__attribute__((noinline)) static void drain_buffer(block_writer *self, size_t added) {
     const size_t bytes = self->held_bytes + added;
     const size_t done = copy_to_boundary(self->out, held_start(self), bytes, 0, STREAMED);
     copy_line(self->buffer, self->buffer + added, CACHED);
@@ -99,7 +89,7 @@ TEMPLATE void advance_writer(block_writer *self, size_t bytes) {
     if (!self->buffered) self->out += bytes;
 }
 
-/* Returns the end of what was written. */
+/* Writes out the bytes that are still held, and returns the end of the output. */
 TEMPLATE uint8_t *close_writer(block_writer *self) {
     if (self->held_bytes) memcpy(self->out, held_start(self), self->held_bytes);
     return self->out + self->held_bytes;

@@ -5,13 +5,13 @@
 #include "simd/float_mode.h"
 #include "simd/template/copy.h"
 
-/* Groups whose scales are chosen together: one block's worth of lanes. */
+/* A batch is the groups whose scales are chosen together, at most as many as a block has lanes. */
 enum { BATCH_GROUPS = BLOCK };
 
 typedef struct group_batch {
     size_t groups;
-    size_t group_share;    /* QC_MAX_GROUP over the blocks in a group */
-    size_t prefetch_bytes; /* how far ahead, or 0 */
+    size_t group_share;    /* QC_MAX_GROUP divided by the blocks in a group */
+    size_t prefetch_bytes; /* how far ahead to prefetch, or 0 not to */
     bool all_finite, any_tiny;
     vint amax[BLOCK_VECTORS];                           /* fp32 bits */
     _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS]; /* what to multiply each group by */
@@ -20,15 +20,17 @@ typedef struct group_batch {
 typedef void encode_fn(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,
                        const group_batch *batch, store_mode mode);
 
-/* The code of a magnitude, in the low byte.
+/* Returns the minifloat code of a magnitude, in the low byte of each lane.
  *
- * Adding 2^23 steps rounds a value to whole steps, and leaves their number in the low bits. A step
- * follows the value's own exponent, which moves from the sum's exponent field into the code. */
+ * A step is the distance between codes at the magnitude's exponent. Adding 2^23 steps rounds it to
+ * whole steps, and leaves their number in the low bits. The exponent then moves from the sum's
+ * exponent field into the code. */
 TEMPLATE vint magnitude_code(vint magnitude, qc_type type, bool may_clip) {
     const int mantissa_bits = qc_types[type].mantissa_bits;
     const int least_exponent = qc_types[type].least_exponent;
     const int shift = 23 - mantissa_bits;
-    /* These cancel the exponent's bias in the low byte. Their number is even, so ties stay put. */
+    /* The extra steps cancel the exponent's bias in the low byte. They are even in number, so ties
+     * go the same way. */
     const int extra_steps = -((127 + least_exponent + shift) << mantissa_bits) & 0xFF;
     const float steps =
         qc_power_of_two(shift) + (float)extra_steps * qc_power_of_two(-mantissa_bits);
@@ -40,12 +42,9 @@ TEMPLATE vint magnitude_code(vint magnitude, qc_type type, bool may_clip) {
     return (vint)(sum + (sum >> shift));
 }
 
-TEMPLATE vint minifloat_code(vfloat value, qc_type type, bool may_clip) {
-    return magnitude_code((vint)value & MAGNITUDE_BITS, type, may_clip);
-}
-
-/* Takes the two top bytes of fp32 values up to 16, since rounding ties away needs no more. The top
- * one names a row of two exponents, from 2^-25 up, that have the same number of mantissa bits. */
+/* Encodes fp32 values up to 16 from their two top bytes, since rounding ties away needs no more.
+ * The top byte names a row of two exponents, from 2^-25 up, that have the same number of mantissa
+ * bits. */
 TEMPLATE vbytes hif8_codes(vbytes top, vbytes second) {
     /* clang-format off */
     static const uint8_t
@@ -58,7 +57,8 @@ TEMPLATE vbytes hif8_codes(vbytes top, vbytes second) {
     /* clang-format on */
     vbytes row = subtract_down_to_zero(top & 0x7F, (127 - 25) / 2);
     const vbytes rounded = second + look_up(half_step, row);
-    row -= (vbytes)((vsigned_bytes)(second & ~rounded) < 0); /* the carry */
+    /* rounding may carry into the next row */
+    row -= (vbytes)((vsigned_bytes)(second & ~rounded) < 0);
 
     const vbytes is_odd = (vbytes)((vsigned_bytes)rounded < 0);
     const vbytes first = look_up(even_code, row | is_odd) | look_up(odd_code, row | ~is_odd);
@@ -67,8 +67,9 @@ TEMPLATE vbytes hif8_codes(vbytes top, vbytes second) {
     return magnitude | (top & 0x80 & (vbytes)((vsigned_bytes)magnitude > 0));
 }
 
-/* Where subnormals are slow, the quantizer reads them as zeros. That changes a code only in a tiny
- * group: one whose factor takes 2^-126 to half the least code. */
+/* Intel cores multiply subnormals in microcode, so on x86 the quantizer reads them as zeros. That
+ * changes a code only in a tiny group, one whose factor takes 2^-126 to half the least code or
+ * more. Such a group's products are rebuilt from integers, by tiny_product(). */
 TEMPLATE float least_tiny_factor(qc_type type) {
     return least_code_value(type) * 0x1p125f;
 }
@@ -79,8 +80,9 @@ TEMPLATE bool has_tiny_groups(qc_type type, qc_scale scale_mode, qc_type in_type
            qc_pt_target(type) / QC_PT_LEAST_AMAX >= least_tiny_factor(type);
 }
 
-/* The magnitude of a product, even if a subnormal value is read as zero. Its bits, as an integer,
- * count steps of 2^-149. Those of a normal value count too few, so the larger product is right. */
+/* Returns the magnitude of a product, even if the CPU reads a subnormal value as zero. A
+ * subnormal's bits, as an integer, count steps of 2^-149. A normal value's bits count too few, so
+ * of the two products the larger is right. */
 TEMPLATE vint tiny_product(vfloat value, vfloat factor) {
     const vint magnitude = (vint)value & MAGNITUDE_BITS;
     const vfloat step = factor * 0x1p-126f * 0x1p-23f;
@@ -97,8 +99,8 @@ TEMPLATE void scale_block(vint *lanes, vbytes *top, const vfloat *values, vfloat
     pack_bytes(top, lanes, 3, order);
 }
 
-TEMPLATE void encode_any_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat factor,
-                               qc_type type, qc_scale scale_mode, qc_type in_type, bool is_tiny) {
+TEMPLATE void make_codes(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat factor, qc_type type,
+                         qc_scale scale_mode, qc_type in_type, bool is_tiny) {
     const lane_order order = decoded_order(in_type, type);
     vfloat values[BLOCK_VECTORS];
     vint lanes[BLOCK_VECTORS];
@@ -135,7 +137,7 @@ TEMPLATE void encode_any_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vf
         unrolled_for (int i = 0; i < BYTE_VECTORS; i++)
             codes[i] |= qc_is_nibble(type) ? top[i] >> 4 & 0x08 : top[i] & 0x80;
         break;
-    case QC_INT8R: /* its coefficients come here as int8 */
+    case QC_INT8R: /* the coefficients of int8r come here as QC_INT8 */
     case QC_TYPE_NONE:
     case QC_FP32:
     case QC_FP16:
@@ -143,10 +145,18 @@ TEMPLATE void encode_any_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vf
     }
 }
 
-/* Right for a tiny group only in the default floating-point mode. */
-TEMPLATE void encode_block(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat factor,
-                           qc_type type, qc_scale scale_mode, qc_type in_type) {
-    encode_any_block(codes, in, factor, type, scale_mode, in_type, false);
+/* Quantizes the block at `in` and stores its codes. Without `is_tiny`, a tiny group is right only
+ * in the default floating-point mode, which keeps subnormals. */
+TEMPLATE void encode_block(uint8_t *out, const uint8_t *in, vfloat factor, store_mode mode,
+                           qc_type type, qc_scale scale_mode, qc_type in_type, bool is_tiny) {
+    vbytes codes[BYTE_VECTORS];
+    make_codes(codes, in, factor, type, scale_mode, in_type, is_tiny);
+    if (qc_is_nibble(type))
+        store_nibbles(out, codes, mode);
+    else if (__builtin_expect(mode == CACHED, 1))
+        store_codes(out, codes, CACHED);
+    else
+        store_codes(out, codes, mode);
 }
 
 TEMPLATE void encode_blocks(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,
@@ -154,16 +164,10 @@ TEMPLATE void encode_blocks(uint8_t *out, const uint8_t *in, size_t blocks, cons
                             qc_scale scale_mode, qc_type in_type, bool is_tiny) {
     const size_t group_share = batch->group_share, prefetch_bytes = batch->prefetch_bytes;
     for (size_t position = 0; position < blocks * group_share; position += group_share) {
-        prefetch(in, prefetch_bytes, block_bytes(in_type)); /* at 0, cheaper than a branch */
-        vbytes codes[BYTE_VECTORS];
-        encode_any_block(codes, in, splat(factors[position / QC_MAX_GROUP]), type, scale_mode,
-                         in_type, is_tiny);
-        if (qc_is_nibble(type))
-            store_nibbles(out, codes, mode);
-        else if (__builtin_expect(mode == CACHED, 1))
-            store_codes(out, codes, CACHED);
-        else
-            store_codes(out, codes, mode);
+        /* even a distance of 0 beats a branch */
+        prefetch(in, prefetch_bytes, block_bytes(in_type));
+        encode_block(out, in, splat(factors[position / QC_MAX_GROUP]), mode, type, scale_mode,
+                     in_type, is_tiny);
         in += block_bytes(in_type);
         out += block_bytes(type);
     }

@@ -1,5 +1,6 @@
-/* Sums of tiny products without subnormals, which some cores multiply in microcode. Scales are
- * lifted by 2^LIFT, products are rounded as if they were not, and the sum is lowered at the end. */
+/* Sums tiny products without making subnormals, which Intel cores multiply in microcode. The scales
+ * are lifted, that is multiplied by 2^LIFT; products are rounded as they would be without that; and
+ * the sum is lowered again at the end. */
 #ifndef QC_SIMD_TEMPLATE_LIFT_H
 #define QC_SIMD_TEMPLATE_LIFT_H
 
@@ -9,7 +10,7 @@ enum {
     LIFT = 64,
     LEAST_NORMAL = 1 << 23,
     LIFTED_LEAST_NORMAL = LEAST_NORMAL + (LIFT << 23),
-    LARGEST_LIFTABLE = (127 + 32) << 23, /* no sum of such a scale's lifted products overflows */
+    LARGEST_LIFTABLE = (127 + 32) << 23, /* with scales up to this, no lifted sum overflows */
 };
 
 /* Multiplies finite floats by 2^exponent, which must make them normal or leave them zero. */
@@ -30,7 +31,8 @@ TEMPLATE vfloat lifted_product(vfloat value, vfloat scale) {
     return multiply_add(value, scale, bias) - bias;
 }
 
-/* Exact for sums of such products. One of `normal` and `subnormal` is the least normal. */
+/* Divides a sum of lifted products by 2^LIFT, exactly. The magnitude is lowered both as a normal
+ * and as a subnormal, and whichever does not apply comes out as the least normal. */
 TEMPLATE vfloat lower(vfloat sum) {
     const vint magnitude = (vint)sum & MAGNITUDE_BITS, least = splat_int(LIFTED_LEAST_NORMAL);
     const vint normal = (vint)((vfloat)max_int(magnitude, least) * qc_power_of_two(-LIFT));

@@ -1,14 +1,10 @@
-/* What all quantizers share: batches of groups, their scales, and the last short group. */
+/* What the quantizers, int8r and the hand-over share: choosing the scales of a batch of groups, and
+ * encoding the batch. */
 #ifndef QC_SIMD_TEMPLATE_QUANTIZE_H
 #define QC_SIMD_TEMPLATE_QUANTIZE_H
 
 #include "simd/float_mode.h"
 #include "simd/template/amax.h"
-
-/* The input in a batch, by default. Three are in L1 at once: prefetched, measured, and being
- * encoded. */
-enum { BATCH_BYTES = 4096 };
-_Static_assert((int)QC_MAX_GROUP <= BUFFER_BYTES, "the buffer holds a group's codes");
 
 /* Chooses the scales of a measured batch and stores them. Returns their end. */
 typedef uint8_t *choose_fn(group_batch *batch, uint8_t *out, qc_mx_rule rule);
@@ -22,7 +18,6 @@ typedef struct quantize_parts {
 
 enum { LARGEST_FINITE = EXPONENT_BITS - 1, QUIET_NAN = 0x7FC00000 };
 
-/* These two give the scales as they are stored, and finite factors even where amax is not. */
 TEMPLATE vint choose_pt_scales(vint amax, vfloat *factors, qc_type type) {
     const vint least = (vint)splat(QC_PT_LEAST_AMAX);
     const vfloat bound = (vfloat)min_int(max_int(amax, least), splat_int(LARGEST_FINITE));
@@ -31,8 +26,8 @@ TEMPLATE vint choose_pt_scales(vint amax, vfloat *factors, qc_type type) {
     return select_lanes(amax > LARGEST_FINITE, splat_int(QUIET_NAN), scales);
 }
 
-/* amax over the largest code, by subtracting bits: floor takes only the exponents, and ceil the
- * mantissas too, rounding up. */
+/* Divides amax by the largest code's value by subtracting their bits. The floor rule takes only the
+ * exponents, and the ceil rule takes the mantissas too and rounds up. */
 TEMPLATE vint choose_mx_scales(vint amax, vfloat *factors, qc_type type, qc_mx_rule rule) {
     const int32_t largest = (int32_t)qc_float_bits(qc_largest_code_value(type));
     const int32_t offset = rule == QC_MX_CEIL ? largest - 0x7FFFFF : largest & EXPONENT_BITS;
@@ -42,18 +37,29 @@ TEMPLATE vint choose_mx_scales(vint amax, vfloat *factors, qc_type type, qc_mx_r
     return codes | (amax > LARGEST_FINITE);
 }
 
-/* These two return the end of what they wrote. */
-TEMPLATE uint8_t *store_mx_scales(uint8_t *out, const vint *scales, size_t groups) {
-    vbytes codes[BYTE_VECTORS];
-    pack_bytes(codes, scales, 0, IN_ORDER);
-    if (groups == BATCH_GROUPS)
-        store_codes(out, codes, CACHED);
-    else
-        memcpy(out, codes, groups);
-    return out + groups;
+/* Returns the scales of LANES groups as they are stored, and gives the factors that their values
+ * are to be multiplied by. The factors are finite even where amax is not. */
+TEMPLATE vint scales_for(vint amax, float *factors, qc_type type, qc_scale scale_mode,
+                         qc_mx_rule rule) {
+    vfloat chosen;
+    const vint scales = scale_mode == QC_SCALE_MX ? choose_mx_scales(amax, &chosen, type, rule)
+                                                  : choose_pt_scales(amax, &chosen, type);
+    memcpy(factors, &chosen, sizeof chosen);
+    return scales;
 }
 
-TEMPLATE uint8_t *store_pt_scales(uint8_t *out, const vint *scales, size_t groups) {
+/* Stores the first `groups` scales of a batch, and returns the end of what it wrote. */
+TEMPLATE uint8_t *store_scales(uint8_t *out, const vint *scales, size_t groups,
+                               qc_scale scale_mode) {
+    if (scale_mode == QC_SCALE_MX) {
+        vbytes codes[BYTE_VECTORS];
+        pack_bytes(codes, scales, 0, IN_ORDER);
+        if (groups == BATCH_GROUPS)
+            store_codes(out, codes, CACHED);
+        else
+            memcpy(out, codes, groups);
+        return out + groups;
+    }
     unrolled_for (size_t i = 0; i < BLOCK_VECTORS; i++)
         if (i < groups / LANES) memcpy(out + i * VECTOR_BYTES, &scales[i], VECTOR_BYTES);
     const size_t whole_bytes = groups / LANES * VECTOR_BYTES;
@@ -64,23 +70,19 @@ TEMPLATE uint8_t *store_pt_scales(uint8_t *out, const vint *scales, size_t group
 
 TEMPLATE uint8_t *choose_scales(group_batch *batch, uint8_t *out, qc_mx_rule rule, qc_type type,
                                 qc_scale scale_mode) {
-    const bool is_mx = scale_mode == QC_SCALE_MX;
     const size_t groups = batch->groups;
     vint scales[BLOCK_VECTORS], faults = {0}, tiny = {0};
     unrolled_for (size_t i = 0; i < BLOCK_VECTORS; i++) {
         scales[i] = splat_int(0);
         if (i * LANES >= groups) continue;
-        vfloat factors;
-        scales[i] = is_mx ? choose_mx_scales(batch->amax[i], &factors, type, rule)
-                          : choose_pt_scales(batch->amax[i], &factors, type);
-        memcpy(batch->factors + i * LANES, &factors, sizeof factors);
+        scales[i] = scales_for(batch->amax[i], batch->factors + i * LANES, type, scale_mode, rule);
+        const vint factors = load_vector(batch->factors + i * LANES);
         faults |= LARGEST_FINITE - batch->amax[i];
-        tiny |= ((vint)splat(least_tiny_factor(type)) - 1 - (vint)factors) & -batch->amax[i];
+        tiny |= ((vint)splat(least_tiny_factor(type)) - 1 - factors) & -batch->amax[i];
     }
     batch->all_finite = !any_negative(faults);
     batch->any_tiny = has_tiny_groups(type, scale_mode, QC_FP32) && any_negative(tiny);
-
-    return is_mx ? store_mx_scales(out, scales, groups) : store_pt_scales(out, scales, groups);
+    return store_scales(out, scales, groups, scale_mode);
 }
 
 TEMPLATE encode_fn *encoder_of(const group_batch *batch, const quantize_parts *quantizer) {
@@ -110,70 +112,15 @@ TEMPLATE void encode_batch(uint8_t *out, const uint8_t *in, const group_batch *b
         encode_each_group(out, in, batch, group_blocks, mode, quantizer);
 }
 
-/* Goes through padded copies, so that no byte past a buffer's end is touched. */
-__attribute__((noinline)) static void quantize_short_group(uint8_t *codes, uint8_t *scale,
-                                                           const uint8_t *in, size_t elements,
-                                                           qc_mx_rule rule,
-                                                           const quantize_parts *quantizer) {
-    const size_t blocks = (elements + BLOCK - 1) / BLOCK;
-    const size_t in_bytes = elements * qc_float_bytes(quantizer->in_type);
-    _Alignas(VECTOR_BYTES) uint8_t padded[(QC_MAX_GROUP + BLOCK) * sizeof(float)];
-    uint8_t padded_codes[QC_MAX_GROUP];
-    copy_few(padded, in, in_bytes);
-    clear_block(padded + in_bytes);
-
-    group_batch batch;
-    batch.groups = batch.group_share = 1;
-    batch.prefetch_bytes = 0;
-    quantizer->measure(&batch, padded, blocks);
-    quantizer->choose(&batch, scale, rule);
-    encode_batch(padded_codes, padded, &batch, blocks, CACHED, quantizer);
-    copy_few(codes, padded_codes, (elements * block_bytes(quantizer->type) + BLOCK - 1) / BLOCK);
-}
-
-/* Scales are chosen one batch ahead of the encoding, which hides the latency of their division. */
-static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t elements,
-                     uint32_t group, qc_mx_rule rule, unsigned hints,
-                     const quantize_parts *quantizer) {
-    /* No fp16 is subnormal as an fp32. QEMU would flush those that are as an fp16. */
-    const bool flushes = quantizer->in_type != QC_FP16;
-    const qc_float_mode caller = qc_enter_flushing_mode(flushes);
-    block_writer writer;
-    open_writer(&writer, codes, hints);
-    const size_t group_blocks = group / BLOCK;
-    const size_t group_bytes = group_blocks * block_bytes(quantizer->in_type);
-    const size_t usual = BATCH_BYTES >> __builtin_ctzl(qc_float_bytes(quantizer->in_type));
-    const size_t batch_elements =
-        qc_min(qc_max(qc_hinted_block(hints, usual), group), BUFFER_BYTES);
-    const size_t most_groups = qc_min(BATCH_GROUPS, batch_elements >> __builtin_ctz(group));
-
-    group_batch batches[2], *ready = NULL;
-    for (size_t left = elements >> __builtin_ctz(group); left || ready;) {
-        group_batch *next = left ? &batches[ready == batches] : NULL;
-        const size_t ready_bytes = ready ? ready->groups * group_bytes : 0;
-        if (next) {
-            next->groups = qc_min(left, most_groups);
-            next->group_share = QC_MAX_GROUP >> __builtin_ctzl(group_blocks);
-            /* The first pass only loads, so the second fetches for it even from L2. */
-            size_t lead_bytes = left > 2 * most_groups ? 2 * most_groups * group_bytes : 0;
-            if (hints & QC_HINT_PREFETCH) /* batches of small groups are too short for memory */
-                lead_bytes = 2 * qc_max(most_groups * group_bytes, BATCH_BYTES);
-            next->prefetch_bytes = qc_hinted_prefetch(hints, lead_bytes);
-            quantizer->measure(next, in + ready_bytes, group_blocks);
-            scales = quantizer->choose(next, scales, rule);
-            left -= next->groups;
-        }
-        if (ready) {
-            encode_batch(next_output(&writer), in, ready, group_blocks, writer.mode, quantizer);
-            advance_writer(&writer, ready->groups * group_blocks * block_bytes(quantizer->type));
-            in += ready_bytes;
-        }
-        ready = next;
+#define DEFINE_CHOOSE(name, type, scale_mode)                                                      \
+    static uint8_t *name(group_batch *batch, uint8_t *out, qc_mx_rule rule) {                      \
+        return choose_scales(batch, out, rule, type, scale_mode);                                  \
     }
-    uint8_t *rest = close_writer(&writer);
-    const size_t short_elements = elements & (group - 1);
-    if (short_elements) quantize_short_group(rest, scales, in, short_elements, rule, quantizer);
-    qc_leave_flushing_mode(caller, flushes);
-}
+
+#define DEFINE_ENCODE(name, ...)                                                                   \
+    static void name(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,         \
+                     const group_batch *batch, store_mode mode) {                                  \
+        encode_blocks(out, in, blocks, factors, batch, mode, __VA_ARGS__);                         \
+    }
 
 #endif

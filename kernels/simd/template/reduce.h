@@ -1,4 +1,12 @@
-/* What reduce and cast kernels share: runs of groups, the choice of loop, and the last block. */
+/* The driver of the reduce and cast kernels. It cuts a call into runs of up to 256 groups. scales.h
+ * widens a run's scales and checks that they are ordinary, and sum.h then adds its blocks in
+ * registers.
+ *
+ * With ordinary scales a loop may take shortcuts that give the same bits: FMA for mx, rounding to
+ * bf16 with two multiplies (round.h), and with AVX2 reading an e4m3 NaN as a number while it
+ * watches for one. A run with other scales, or in which such a NaN was seen, goes through a literal
+ * loop, or through a lifted one (lift.h) if its scales are tiny. configs/cliffs.ini times the input
+ * counts, offsets and lengths at which a loop could be slow. */
 #ifndef QC_SIMD_TEMPLATE_REDUCE_H
 #define QC_SIMD_TEMPLATE_REDUCE_H
 
@@ -12,11 +20,59 @@ typedef struct reduce_parts {
     qc_type type, out_type;
     qc_scale scale_mode;
     scales_fn *load_scales;   /* NULL for floats, which have no literal loop either */
-    sum_fn *literal, *lifted; /* the second is NULL where subnormals are fast */
-    sum_fn *by_count[COUNT_INDEX(QC_MAX_RANKS) + 1]; /* for ordinary scales */
+    sum_fn *literal, *lifted; /* `lifted` is NULL where subnormals are fast */
+    sum_fn *by_count[COUNT_INDEX(QC_MAX_RANKS) + 1]; /* the loops for ordinary scales */
 } reduce_parts;
 
-/* These two load the run's scales, and return the loop to use with them. */
+static void load_literal_scales(sum_run *run, size_t blocks, qc_scale scale_mode) {
+    const size_t groups = groups_in(run, blocks);
+    load_scales(run, groups, scale_mode, 0);
+    if (scale_mode == QC_SCALE_PT) return;
+    /* Widening made 0 of code 0 and infinity of code 255. Setting the top mantissa bit makes them
+     * 2^-127 and NaN. */
+    for (size_t input = 0; input < (size_t)run->input_count; input++) {
+        float *scales = run->scales + input * run_groups(run->input_count);
+        for (size_t i = 0; i < groups; i += LANES) {
+            vint bits = load_vector(scales + i);
+            bits |= ((bits == 0) | (bits == EXPONENT_BITS)) & 1 << 22;
+            memcpy(scales + i, &bits, sizeof bits);
+        }
+    }
+}
+
+/* Returns the scale below which a run is worth lifting. Its products can then be subnormal, and
+ * often are, as the largest code stands for no more than QC_PT_LEAST_AMAX. */
+TEMPLATE vint least_unlifted(qc_type type) {
+    return min_int((vint)splat(0x1p-126f / least_code_value(type)),
+                   (vint)splat(QC_PT_LEAST_AMAX / qc_pt_target(type)) + 1);
+}
+
+/* Lifts the run's literal scales and returns true, if some are tiny and none is too large. */
+static bool lift_scales(sum_run *run, size_t blocks, qc_type type) {
+    const size_t groups = groups_in(run, blocks), stride = run_groups(run->input_count);
+    const float *const end = run->scales + (size_t)run->input_count * stride;
+    const vint least = least_unlifted(type);
+    vint tiny = {0}, large = {0};
+    for (const float *scales = run->scales; scales < end; scales += stride) {
+        for (size_t i = 0; i < groups; i += LANES) {
+            const vint magnitude =
+                load_vector(scales + i) & MAGNITUDE_BITS & first_lanes(groups - i);
+            tiny |= (magnitude - least) & -magnitude;
+            large |= LARGEST_LIFTABLE - magnitude;
+        }
+    }
+    if (!any_negative(tiny) || any_negative(large)) return false;
+    for (float *scales = run->scales; scales < end; scales += stride) {
+        for (size_t i = 0; i < groups; i += LANES) {
+            const vint lifted = lift(load_vector(scales + i) & first_lanes(groups - i),
+                                     LIFT + decoded_exponent(type));
+            memcpy(scales + i, &lifted, sizeof lifted);
+        }
+    }
+    return true;
+}
+
+/* Loads the run's scales and returns the loop to use with them, as fastest_loop() does. */
 static sum_fn *literal_loop(sum_run *run, size_t blocks, const reduce_parts *reducer) {
     load_literal_scales(run, blocks, reducer->scale_mode);
     return reducer->literal;
@@ -44,7 +100,7 @@ TEMPLATE void write_run(block_writer *writer, sum_run *run, size_t blocks,
     }
 }
 
-/* Goes through padded copies, so that no byte past a buffer's end is touched. */
+/* Sums less than a block through padded copies, so that no byte past a buffer's end is touched. */
 __attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run, size_t elements,
                                                       const reduce_parts *reducer) {
     sum_fn *sum = reducer->literal ? literal_loop(run, 1, reducer) : fastest_loop(run, 1, reducer);
@@ -66,7 +122,8 @@ __attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run
     copy_few(out, sums, elements * qc_float_bytes(reducer->out_type));
 }
 
-/* Below this, two short blocks cost more than loads and stores that straddle lines. */
+/* A shorter sum of floats is not moved onto line boundaries: the extra short blocks would cost more
+ * than its loads and stores that straddle lines. */
 enum { LEAST_REALIGNED_ELEMENTS = 8192 };
 
 /* Floats have no groups, so their blocks may start anywhere. Gives the number of elements after
@@ -83,7 +140,8 @@ TEMPLATE size_t elements_to_line(const void *out, const sum_run *run, const redu
     return starts % QC_CACHE_LINE ? 0 : head;
 }
 
-/* Sums the first elements of floats, and points the run at the rest, through `moved`. */
+/* Sums the first few elements of floats. The run's inputs then point past them, and are held in
+ * `moved`. */
 static void sum_head(uint8_t *out, sum_run *run, size_t elements, qc_source *moved,
                      const reduce_parts *reducer) {
     run->first_block = 0;
@@ -126,5 +184,38 @@ static void reduce(void *out, const qc_source *inputs, int input_count, size_t e
     if (elements % BLOCK) sum_short_block(rest, &run, elements % BLOCK, reducer);
     qc_leave_float_mode(caller);
 }
+
+/* ---- Compiling a kernel's loops ---- */
+
+#define DEFINE_SUM(name, least, most, ...)                                                         \
+    static bool name(uint8_t *out, const sum_run *run, size_t block, size_t end) {                 \
+        return sum_blocks(out, run, block, end, least, most, (sum_kind){__VA_ARGS__});             \
+    }
+
+/* X(name, least, most) lists the ranges of input counts that have a loop. All share one source, and
+ * sanitized they take minutes to compile, so there one of each shape stands for the rest. */
+#ifdef QC_SANITIZED
+#define EACH_RANGE(X, ...)                                                                         \
+    X(1, 1, 1, __VA_ARGS__) X(few, 2, 3, __VA_ARGS__) X(many, 4, QC_MAX_RANKS, __VA_ARGS__)
+#else
+#define EACH_RANGE(X, ...)                                                                         \
+    X(1, 1, 1, __VA_ARGS__)                                                                        \
+    X(2, 2, 2, __VA_ARGS__)                                                                        \
+    X(3, 3, 3, __VA_ARGS__)                                                                        \
+    X(4, 4, 4, __VA_ARGS__)                                                                        \
+    X(few, 5, 7, __VA_ARGS__) X(8, 8, 8, __VA_ARGS__) X(many, 9, QC_MAX_RANKS, __VA_ARGS__)
+#endif
+#define DEFINE_RANGE(range, least, most, name, ...)                                                \
+    DEFINE_SUM(name##_sum_##range, least, most, __VA_ARGS__)
+#define LIST_RANGE(range, least, most, name) [(least)... COUNT_INDEX(most)] = name##_sum_##range,
+
+#define DEFINE_REDUCE(name, type, scale_mode, out_type, how, load, literal, lifted)                \
+    EACH_RANGE(DEFINE_RANGE, name, type, out_type, .arithmetic = (how))                            \
+    static void name(void *out, const qc_source *inputs, int count, size_t elements,               \
+                     uint32_t group, unsigned hints) {                                             \
+        static const reduce_parts self = {                                                         \
+            type, out_type, scale_mode, load, literal, lifted, {EACH_RANGE(LIST_RANGE, name)}};    \
+        reduce(out, inputs, count, elements, group, hints, &self);                                 \
+    }
 
 #endif

@@ -1,7 +1,8 @@
-/* The Walsh-Hadamard transform of int8r in registers, for up to four blocks at once.
+/* The Walsh-Hadamard transform of int8r in registers, for a span of up to four blocks at once. The
+ * oracle's is format/rotation.c.
  *
- * Values are PAIRED and coefficients IN_ORDER. On the way from one order to the other, each pair
- * of elements that a butterfly takes is at some point in the same lane of two vectors. So a stage
+ * Values are PAIRED and coefficients IN_ORDER. On the way from one order to the other, each pair of
+ * elements that a butterfly takes is at some point in the same lane of two vectors. So a stage
  * costs one addition for each vector, and at most one shuffle. */
 #ifndef QC_SIMD_TEMPLATE_ROTATE_H
 #define QC_SIMD_TEMPLATE_ROTATE_H
@@ -18,7 +19,8 @@ enum {
 
 #define fully_unrolled_for _Pragma("GCC unroll 32") for
 
-/* 1 or -1 for the lanes of a PAIRED vector of a group's span. Only `span` need not be constant. */
+/* Returns the sign, 1 or -1, that each lane of a PAIRED vector gets in span `span` of its group.
+ * `vector` must be a constant. */
 TEMPLATE vfloat signs_of(size_t span, size_t vector) {
     vbits index = {0};
     unrolled_for (size_t i = 0; i < LANES; i++)
@@ -37,7 +39,7 @@ TEMPLATE void butterfly(vfloat *low, vfloat *high) {
     *high = multiply_add(b, splat(-1), a); /* many cores have FMA units beside their adders */
 }
 
-/* One stage, between vectors that are `distance` apart. */
+/* Does one stage of the transform, between vectors that are `distance` apart. */
 TEMPLATE void butterflies(vfloat *vectors, size_t count, size_t distance) {
     fully_unrolled_for (size_t i = 0; i < count; i++)
         if (!(i & distance)) butterfly(&vectors[i], &vectors[i + distance]);
@@ -48,7 +50,8 @@ TEMPLATE void regroup_all(vfloat *vectors, size_t count, int step, bool back) {
         regroup(&vectors[i], &vectors[i + 1], step, back);
 }
 
-/* The weights and the first stage. With 16-bit input each product is exact, and can be fused. */
+/* Applies the weights and does the first stage. With 16-bit input each product is exact, so it can
+ * be fused with the addition. */
 TEMPLATE void weigh_pair(vfloat pair[2], vfloat even_weights, vfloat odd_weights, qc_type type) {
     const vfloat even = pair[0], odd = pair[1] * odd_weights;
     pair[0] = type == QC_FP32 ? even * even_weights + odd : multiply_add(even, even_weights, odd);
@@ -59,7 +62,7 @@ TEMPLATE void weigh_pair(vfloat pair[2], vfloat even_weights, vfloat odd_weights
  * to stay in registers. */
 enum { ROTATED_AT_ONCE = 8 };
 
-/* The coefficients of the `blocks` at `in`, which are span `span` of their group. */
+/* Gives the coefficients of the `blocks` at `in`, which are span `span` of their group. */
 TEMPLATE void rotate_span(vfloat *out, const uint8_t *in, size_t blocks, size_t span, float weight,
                           qc_type type) {
     const lane_order order = decoded_order(type, QC_INT8);
@@ -84,17 +87,7 @@ TEMPLATE void rotate_span(vfloat *out, const uint8_t *in, size_t blocks, size_t 
         butterflies(out, count, (size_t)1 << stage);
 }
 
-/* Lanes whose maximum is the bits of the coefficients' amax. A NaN in the input makes all NaN. */
-TEMPLATE vint span_maxima(const vfloat *coefficients, size_t blocks) {
-    vint maxima[2];
-    unrolled_for (size_t i = 0; i < blocks * BLOCK_VECTORS / 2; i++) {
-        const vint pair = max_magnitude(coefficients[2 * i], coefficients[2 * i + 1]);
-        maxima[i % 2] = i < 2 ? pair : max_int(maxima[i % 2], pair);
-    }
-    return blocks * BLOCK_VECTORS > 2 ? max_int(maxima[0], maxima[1]) : maxima[0];
-}
-
-/* The reverse of rotate_span(), in place. */
+/* Undoes rotate_span(), in place. */
 TEMPLATE void turn_span_back(vfloat *sums, size_t blocks, size_t span) {
     const size_t count = blocks * BLOCK_VECTORS, held = qc_min(count, ROTATED_AT_ONCE);
     unrolled_for (int stage = __builtin_ctzl(count) - 1; stage >= __builtin_ctzl(held); stage--)

@@ -1,17 +1,19 @@
-/* The kernels of int8r. Two rare kinds of group are left to the scalar code: a short one that has
- * several pieces, and one whose sum nears the largest value of its type. */
-#ifndef QC_SIMD_TEMPLATE_ROTATED_H
-#define QC_SIMD_TEMPLATE_ROTATED_H
+/* The kernels of int8r, which work a group at a time around the transform in rotate.h. Unlike the
+ * other kernels they do not avoid subnormals. Two rare kinds of group are left to the oracle: a
+ * short one whose length is not a power of two, and one whose sum nears the largest value of its
+ * type. */
+#include VARIANT_HEADER
 
 #include "simd/template/quantize.h"
 #include "simd/template/rotate.h"
 
-/* A short group of one piece is the same as a whole group of its length. */
+/* A short group is rotated in pieces that are powers of two. If it is a single piece, it is the
+ * same as a whole group of its length. */
 TEMPLATE bool is_one_piece(size_t length) {
     return length >= BLOCK && !(length & (length - 1));
 }
 
-/* One stage between the spans of groups that have several. */
+/* Does one stage of the transform between spans, for groups that are longer than a span. */
 static void butterflies_in_memory(vfloat *vectors, size_t count, size_t distance) {
     for (vfloat *low = vectors; low < vectors + count; low += 2 * distance)
         for (vfloat *span = low; span < low + distance; span += ROTATED_AT_ONCE)
@@ -24,7 +26,8 @@ static void butterflies_in_memory(vfloat *vectors, size_t count, size_t distance
 typedef void rotate_fn(vfloat *out, const uint8_t *in, size_t elements, size_t group,
                        size_t prefetch_bytes);
 
-/* `blocks` is a constant, and so is `group` unless it has several spans. */
+/* Rotates spans of `blocks` each. That is a constant, and so is `group` unless it has several
+ * spans. */
 TEMPLATE void rotate_spans(vfloat *out, const uint8_t *in, size_t elements, size_t group,
                            size_t prefetch_bytes, size_t blocks, qc_type type) {
     const float weight = qc_power_of_two(-__builtin_ctzl(group));
@@ -49,12 +52,16 @@ TEMPLATE void rotate_groups(vfloat *out, const uint8_t *in, size_t elements, siz
         butterflies_in_memory(out, elements / LANES, distance / LANES);
 }
 
-enum { ROTATED_BATCH = 2048 }; /* elements, at most */
+enum { ROTATED_BATCH = 2048 }; /* the most elements that are rotated at once */
 
-/* `quantizer` is that from fp32 to int8. */
+/* Coefficients are quantized as any other fp32 values are to int8. */
+DEFINE_MEASURE(measure_coefficients, QC_FP32)
+DEFINE_CHOOSE(choose_coefficient_scales, QC_INT8, QC_SCALE_PT)
+DEFINE_ENCODE(encode_coefficients, QC_INT8, QC_SCALE_PT, QC_FP32, false)
+
 static void quantize_rotated(uint8_t *codes, uint8_t *scales, const uint8_t *in, size_t elements,
-                             size_t group, unsigned hints, qc_type in_type, rotate_fn *rotate,
-                             const quantize_parts *quantizer) {
+                             size_t group, unsigned hints, qc_type in_type, rotate_fn *rotate) {
+    static const quantize_parts int8 = {QC_INT8, QC_FP32, .encode = encode_coefficients};
     const qc_float_mode caller = qc_enter_float_mode();
     const size_t bytes = qc_float_bytes(in_type);
     const size_t most = qc_min(qc_hinted_block(hints, ROTATED_BATCH), ROTATED_BATCH);
@@ -71,10 +78,10 @@ static void quantize_rotated(uint8_t *codes, uint8_t *scales, const uint8_t *in,
         const size_t count = batch.groups * group;
         vfloat coefficients[ROTATED_BATCH / LANES];
         rotate(coefficients, in, count, group, ahead);
-        quantizer->measure(&batch, (uint8_t *)coefficients, group / BLOCK);
-        scales = quantizer->choose(&batch, scales, QC_MX_CEIL);
+        measure_coefficients(&batch, (uint8_t *)coefficients, group / BLOCK);
+        scales = choose_coefficient_scales(&batch, scales, QC_MX_CEIL);
         encode_batch(next_output(&writer), (uint8_t *)coefficients, &batch, group / BLOCK,
-                     writer.mode, quantizer);
+                     writer.mode, &int8);
         advance_writer(&writer, count);
         in += count * bytes;
         elements -= count;
@@ -89,7 +96,7 @@ static void quantize_rotated(uint8_t *codes, uint8_t *scales, const uint8_t *in,
 
 /* ---- Summing ---- */
 
-/* Where a sum has got to. */
+/* The inputs of a sum, and the group that it has reached. */
 typedef struct rotated_sum {
     const qc_source *inputs;
     int input_count;
@@ -97,8 +104,9 @@ typedef struct rotated_sum {
     size_t prefetch_bytes;
 } rotated_sum;
 
-/* Sums the coefficients of `blocks` from element `at` on. False if a scale is too large. The sum
- * starts from its first product, as the sign of a zero is lost anyway. */
+/* Sums the coefficients of `blocks` from element `at` on. Returns false if a scale is so large that
+ * the oracle must do the group. The sum starts from its first product and not from +0, as turning
+ * it back loses the sign of a zero anyway. */
 TEMPLATE bool sum_span(vfloat *sums, rotated_sum sum, size_t at, size_t blocks) {
     const size_t count = blocks * BLOCK_VECTORS, held = qc_min(count, ROTATED_AT_ONCE);
     bool is_large = false;
@@ -122,7 +130,8 @@ TEMPLATE bool sum_span(vfloat *sums, rotated_sum sum, size_t at, size_t blocks) 
     return !is_large;
 }
 
-/* A group with one NaN here is all NaN. */
+/* Returns false if a finite value exceeds the largest fp16. A NaN hides no such value, because the
+ * transform spreads it over its whole group. */
 TEMPLATE bool fits_fp16(const vfloat *values, size_t blocks) {
     vint largest = {0};
     fully_unrolled_for (size_t i = 0; i < blocks * BLOCK_VECTORS; i++)
@@ -130,7 +139,7 @@ TEMPLATE bool fits_fp16(const vfloat *values, size_t blocks) {
     return !any_negative(((vint)splat(65504) - largest) & (largest - EXPONENT_BITS));
 }
 
-/* Turns a span back and stores it. False if the scalar code must write its group. */
+/* Turns a span back and stores it. Returns false if the oracle must write its group instead. */
 TEMPLATE bool finish_span(uint8_t *out, vfloat *sums, size_t blocks, size_t span, store_mode mode,
                           qc_type out_type) {
     turn_span_back(sums, blocks, span);
@@ -138,7 +147,7 @@ TEMPLATE bool finish_span(uint8_t *out, vfloat *sums, size_t blocks, size_t span
     order_span(sums, blocks, out_type);
     unrolled_for (size_t i = 0; i < blocks; i++)
         store_block(out + i * block_bytes(out_type), sums + i * BLOCK_VECTORS, mode,
-                    (sum_kind){QC_BF16, out_type, LITERAL});
+                    (sum_kind){QC_BF16, out_type, .arithmetic = LITERAL});
     return true;
 }
 
@@ -203,4 +212,28 @@ TEMPLATE void reduce_rotated(void *out, const qc_source *inputs, int input_count
     qc_leave_float_mode(caller);
 }
 
-#endif
+/* ---- The kernels ---- */
+
+#define DEFINE_QUANTIZE(name, encoding, type, scale_mode, in_type)                                 \
+    static void name##_rotate(vfloat *out, const uint8_t *in, size_t elements, size_t group,       \
+                              size_t prefetch_bytes) {                                             \
+        rotate_groups(out, in, elements, group, prefetch_bytes, in_type);                          \
+    }                                                                                              \
+    static void name(void *codes, void *scales, const void *in, size_t elements, uint32_t group,   \
+                     qc_mx_rule rule, unsigned hints) {                                            \
+        (void)rule;                                                                                \
+        quantize_rotated(codes, scales, in, elements, group, hints, in_type, name##_rotate);       \
+    }
+EACH_ROTATED_QUANTIZE(DEFINE_QUANTIZE)
+
+#define DEFINE_REDUCE(name, encoding, type, scale_mode, out_type)                                  \
+    static void name(void *out, const qc_source *inputs, int count, size_t elements,               \
+                     uint32_t group, unsigned hints) {                                             \
+        reduce_rotated(out, inputs, count, elements, group, hints, out_type);                      \
+    }
+EACH_ROTATED_REDUCE(DEFINE_REDUCE)
+
+void FOR_VARIANT(qc_fill_rotated)(qc_kernels *table) {
+    EACH_ROTATED_QUANTIZE(SET_QUANTIZE)
+    EACH_ROTATED_REDUCE(SET_REDUCE)
+}

@@ -4,7 +4,7 @@
 
 #include "simd/primitives.h"
 
-/* For MODERATE floats; the low 16 bits of the result are zero.
+/* Rounds MODERATE floats to bf16, leaving the low 16 bits of each lane zero.
  *
  * The product x - 65536x has its last place where the bf16 has, so it rounds x there, and adding
  * 65536x back is exact. At a tie the last bit of 65536x is 0, so the tie goes to even. The product

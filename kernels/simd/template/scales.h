@@ -8,7 +8,7 @@
  * overflows or underflows, and the sums of a type with a narrow range are MODERATE. */
 enum { LEAST_ORDINARY = (127 - 94) << 23, LARGEST_ORDINARY = (127 + 94) << 23 };
 
-/* Loads the scales of the run's first blocks. False unless all are ordinary. */
+/* Loads the scales of the run's first `blocks`. Returns false unless all are ordinary. */
 typedef bool scales_fn(sum_run *run, size_t blocks);
 
 TEMPLATE size_t groups_in(const sum_run *run, size_t blocks) {
@@ -20,8 +20,9 @@ TEMPLATE const uint8_t *first_scale(const sum_run *run, int input, size_t scale_
            (run->first_block >> run->group_shift) * scale_bytes;
 }
 
-/* Makes a lane of `faults` negative if its scale is out of bounds and its bits are not zero. Gives
- * the others times 2^exponent, and all as they are if that is 1. */
+/* Widens stored scales to fp32, and multiplies them by 2^exponent. A scale that is neither within
+ * the ordinary bounds nor all zero bits makes its lane of `faults` negative, and comes out right
+ * only if the exponent is 0. */
 TEMPLATE vfloat widen_scales(vint stored, qc_scale scale_mode, int exponent, vint *faults) {
     const bool is_mx = scale_mode == QC_SCALE_MX;
     const vint magnitude = is_mx ? stored << 23 : stored & MAGNITUDE_BITS;
@@ -67,7 +68,7 @@ TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int 
 static bool least_scales_hold_zeros(qc_source input, size_t groups, size_t group_bytes,
                                     size_t bytes, qc_type type) {
     const uint64_t sign_bits = qc_is_nibble(type) ? 0x8888888888888888 : 0x8080808080808080;
-    const uint64_t ignored = qc_is_minifloat(type) ? sign_bits : 0; /* only they have a -0 */
+    const uint64_t ignored = qc_is_minifloat(type) ? sign_bits : 0; /* only minifloats have a -0 */
     const uint8_t *data = input.data, *scales = input.scales, *least;
     uint64_t seen = 0, codes;
     for (size_t i = 0; (least = memchr(scales + i, 0, groups - i));) {
@@ -94,53 +95,6 @@ TEMPLATE bool load_ordinary_scales(sum_run *run, size_t blocks, qc_type type, qc
             least_scales_hold_zeros(input, groups, bytes << run->group_shift, blocks * bytes, type);
     }
     return ordinary;
-}
-
-static void load_literal_scales(sum_run *run, size_t blocks, qc_scale scale_mode) {
-    const size_t groups = groups_in(run, blocks);
-    load_scales(run, groups, scale_mode, 0);
-    if (scale_mode == QC_SCALE_PT) return;
-    /* Code 0 is the subnormal with the top mantissa bit, which also makes a NaN of code 255. */
-    for (size_t input = 0; input < (size_t)run->input_count; input++) {
-        float *scales = run->scales + input * run_groups(run->input_count);
-        for (size_t i = 0; i < groups; i += LANES) {
-            vint bits = load_vector(scales + i);
-            bits |= ((bits == 0) | (bits == EXPONENT_BITS)) & 1 << 22;
-            memcpy(scales + i, &bits, sizeof bits);
-        }
-    }
-}
-
-/* Below this scale, products can be subnormal, and often are: the largest code then stands for no
- * more than the least amax of a pt group. */
-TEMPLATE vint least_unlifted(qc_type type) {
-    return min_int((vint)splat(0x1p-126f / least_code_value(type)),
-                   (vint)splat(QC_PT_LEAST_AMAX / qc_pt_target(type)) + 1);
-}
-
-/* Lifts literal scales, if some are tiny and none is too large. */
-static bool lift_scales(sum_run *run, size_t blocks, qc_type type) {
-    const size_t groups = groups_in(run, blocks), stride = run_groups(run->input_count);
-    const float *const end = run->scales + (size_t)run->input_count * stride;
-    const vint least = least_unlifted(type);
-    vint tiny = {0}, large = {0};
-    for (const float *scales = run->scales; scales < end; scales += stride) {
-        for (size_t i = 0; i < groups; i += LANES) {
-            const vint magnitude =
-                load_vector(scales + i) & MAGNITUDE_BITS & first_lanes(groups - i);
-            tiny |= (magnitude - least) & -magnitude;
-            large |= LARGEST_LIFTABLE - magnitude;
-        }
-    }
-    if (!any_negative(tiny) || any_negative(large)) return false;
-    for (float *scales = run->scales; scales < end; scales += stride) {
-        for (size_t i = 0; i < groups; i += LANES) {
-            const vint lifted = lift(load_vector(scales + i) & first_lanes(groups - i),
-                                     LIFT + decoded_exponent(type));
-            memcpy(scales + i, &lifted, sizeof lifted);
-        }
-    }
-    return true;
 }
 
 #endif

@@ -1,4 +1,5 @@
-/* The inner loops of reduce and cast. */
+/* How a block is summed, rounded and stored, for the reduce kernels and the hand-over alike, and
+ * the reduce kernels' inner loop. */
 #ifndef QC_SIMD_TEMPLATE_SUM_H
 #define QC_SIMD_TEMPLATE_SUM_H
 
@@ -14,12 +15,12 @@ typedef struct sum_run {
     int input_count;
     int group_shift; /* a group has two to this power blocks */
     size_t first_block;
-    size_t prefetch_bytes; /* how far ahead, or 0 */
+    size_t prefetch_bytes; /* how far ahead to prefetch, or 0 not to */
     store_mode mode;
     _Alignas(VECTOR_BYTES) float scales[QC_MAX_RANKS * SHORT_RUN_GROUPS];
 } sum_run;
 
-/* The most groups in a run, which is also the distance between two inputs' scales. */
+/* Returns the most groups in a run, which is also the distance between two inputs' scales. */
 TEMPLATE size_t run_groups(int input_count) {
     return input_count <= MOST_UNROLLED_INPUTS ? LONG_RUN_GROUPS : SHORT_RUN_GROUPS;
 }
@@ -30,24 +31,33 @@ typedef bool sum_fn(uint8_t *out, const sum_run *run, size_t block, size_t end);
 
 /* How a decoded value joins the sum. */
 typedef enum arithmetic {
-    ADD,         /* floats */
-    SCALE_ADD,   /* ordinary pt scales (see scales.h), which include the decoder's exponent */
-    FUSE,        /* ordinary mx scales, likewise: products are exact, so FMA gives the same bits */
+    ADD,         /* floats, which have no scales */
+    SCALE_ADD,   /* ordinary pt scales (see scales.h), with decoded_exponent() multiplied in */
+    FUSE,        /* ordinary mx scales, whose products are exact, so FMA gives the same bits */
     LITERAL,     /* any scales, exactly as the definition reads */
-    LIFTED,      /* tiny pt scales, lifted as in lift.h, which include the decoder's exponent */
-    LIFTED_FUSE, /* tiny mx scales, likewise: even a subnormal product is exact */
+    LIFTED,      /* tiny pt scales, lifted as in lift.h, with decoded_exponent() multiplied in */
+    LIFTED_FUSE, /* tiny mx scales, lifted too; even a subnormal product of theirs is exact */
 } arithmetic;
 
 typedef struct sum_kind {
     qc_type type, out_type;
     arithmetic arithmetic;
+    bool has_float_term; /* one term is floats of `out_type`, whose order of lanes the rest take */
 } sum_kind;
+
+TEMPLATE arithmetic ordinary_arithmetic(qc_type type, qc_scale scale_mode) {
+    return qc_is_float(type) ? ADD : scale_mode == QC_SCALE_MX ? FUSE : SCALE_ADD;
+}
+
+TEMPLATE lane_order summed_order(sum_kind kind) {
+    return decoded_order(kind.has_float_term ? kind.out_type : kind.type, kind.out_type);
+}
 
 TEMPLATE bool is_lifted(sum_kind kind) {
     return kind.arithmetic == LIFTED || kind.arithmetic == LIFTED_FUSE;
 }
 
-/* Such a loop takes any codes, and its sums may be any floats. */
+/* A fallback loop must be right for any codes, and its sums may be any floats. */
 TEMPLATE bool is_fallback(sum_kind kind) {
     return kind.arithmetic == LITERAL || is_lifted(kind);
 }
@@ -57,9 +67,34 @@ TEMPLATE vfloat accumulate(vfloat sum, vfloat value, vfloat scale, bool is_first
     if (kind.arithmetic == LITERAL)
         return sum + value * qc_power_of_two(decoded_exponent(kind.type)) * scale;
     if (kind.arithmetic == LIFTED) return sum + lifted_product(value, scale);
-    /* An ordinary scale rounds no product to zero, so FMA onto +0 keeps the rule for -0 as well. */
+    /* A sum starts from +0, so that products of -0 add up to +0. An FMA onto that +0 gives the same
+     * bits as a product and a sum, because an ordinary scale rounds no product to zero. */
     if (kind.arithmetic != SCALE_ADD || is_first) return multiply_add(value, scale, sum);
     return sum + value * scale;
+}
+
+TEMPLATE void add_values(vfloat sums[BLOCK_VECTORS], const vfloat values[BLOCK_VECTORS],
+                         vfloat scale, bool is_first, sum_kind kind) {
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+        sums[i] = accumulate(sums[i], values[i], scale, is_first, kind);
+}
+
+/* Adds the block at `in` to the sums, or starts them with it. For a type that is unpacked first,
+ * `in` is the words that unpack() made. */
+TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], const uint8_t *in, vfloat scale, bool is_first,
+                        sum_kind kind) {
+    const lane_order order = summed_order(kind);
+#ifdef WIDENING_FMA
+    if (is_first) clear_sums(sums, in, kind.type);
+    const bool is_exact = kind.arithmetic == ADD || kind.arithmetic == FUSE;
+    if (is_exact && add_widened(sums, in, scale[0], kind.type, order)) return;
+#else
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+        if (is_first) sums[i] = splat(0);
+#endif
+    vfloat values[BLOCK_VECTORS];
+    decode(values, in, kind.type, order);
+    add_values(sums, values, scale, is_first, kind);
 }
 
 TEMPLATE float_range range_of_sums(sum_kind kind) {
@@ -67,25 +102,27 @@ TEMPLATE float_range range_of_sums(sum_kind kind) {
     return qc_types[kind.type].narrow_range ? MODERATE : SHORT_NAN;
 }
 
-/* Returns how many vectors that makes. */
-TEMPLATE int pack_sums(vint *packed, vfloat first, vfloat second, lane_order order, sum_kind kind) {
-    if (kind.out_type == QC_FP32) {
-        put_in_order(&first, &second, order);
-        packed[0] = (vint)first;
-        packed[1] = (vint)second;
-        return 2;
+/* Rounds a block's sums to the output type, in the order of memory. */
+TEMPLATE void round_block(vint *packed, const vfloat sums[BLOCK_VECTORS], sum_kind kind) {
+    const lane_order order = summed_order(kind);
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i += 2) {
+        vfloat first = sums[i], second = sums[i + 1];
+        if (kind.out_type == QC_FP32) {
+            put_in_order(&first, &second, order);
+            packed[i] = (vint)first;
+            packed[i + 1] = (vint)second;
+        } else if (kind.out_type == QC_BF16) {
+            packed[i / 2] = pack_bf16(first, second, order, range_of_sums(kind));
+        } else {
+            packed[i / 2] = pack_fp16(first, second, order);
+        }
     }
-    *packed = kind.out_type == QC_BF16 ? pack_bf16(first, second, order, range_of_sums(kind))
-                                       : pack_fp16(first, second, order);
-    return 1;
 }
 
-TEMPLATE void store_block(uint8_t *out, vfloat sums[BLOCK_VECTORS], store_mode mode,
+TEMPLATE void store_block(uint8_t *out, const vfloat sums[BLOCK_VECTORS], store_mode mode,
                           sum_kind kind) {
-    const lane_order order = decoded_order(kind.type, kind.out_type);
-    vint packed[BLOCK_VECTORS], *next = packed;
-    unrolled_for (int i = 0; i < BLOCK_VECTORS; i += 2)
-        next += pack_sums(next, sums[i], sums[i + 1], order, kind);
+    vint packed[BLOCK_VECTORS];
+    round_block(packed, sums, kind);
     const size_t count = block_bytes(kind.out_type) / VECTOR_BYTES;
     if (__builtin_expect(mode == CACHED, 1))
         store_vectors(out, packed, count, CACHED);
@@ -95,8 +132,8 @@ TEMPLATE void store_block(uint8_t *out, vfloat sums[BLOCK_VECTORS], store_mode m
         store_vectors(out, packed, count, STREAMED_NARROW);
 }
 
-/* One input's part in a loop. If its type is unpacked, that is done a block ahead of the sum, so
- * that no load waits for its store. */
+/* The loop's view of one input. If its type is unpacked (see primitives.h), that is done a block
+ * ahead of the sum, so that no load waits for its store. */
 typedef struct sum_input {
     const uint8_t *data;
     vint *ahead;
@@ -118,23 +155,11 @@ TEMPLATE sum_input open_input(const sum_run *run, int index, int count, vint *ah
     return input;
 }
 
-TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], sum_input input, size_t offset, size_t group,
+TEMPLATE void add_input(vfloat sums[BLOCK_VECTORS], sum_input input, size_t offset, size_t group,
                         bool is_first, sum_kind kind) {
     const vfloat scale = splat(kind.arithmetic == ADD ? 1 : input.scales[group]);
     const uint8_t *in = is_unpacked(kind.type) ? (uint8_t *)input.ahead : input.data + offset;
-    const lane_order order = decoded_order(kind.type, kind.out_type);
-#ifdef WIDENING_FMA
-    if (is_first) clear_sums(sums, in, kind.type);
-    const bool is_exact = kind.arithmetic == ADD || kind.arithmetic == FUSE;
-    if (is_exact && add_widened(sums, in, scale[0], kind.type, order)) return;
-#else
-    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
-        if (is_first) sums[i] = splat(0);
-#endif
-    vfloat values[BLOCK_VECTORS];
-    decode(values, in, kind.type, order);
-    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
-        sums[i] = accumulate(sums[i], values[i], scale, is_first, kind);
+    add_block(sums, in, scale, is_first, kind);
 }
 
 TEMPLATE void prefetch_inputs(const sum_input *inputs, int count, int held, size_t ahead,
@@ -176,12 +201,12 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
         vfloat sums[BLOCK_VECTORS] = {0};
         unrolled_for (int i = 0; i < held; i++) {
             if (__builtin_expect(i == count, 0)) break;
-            add_block(sums, inputs[i], offset, group, i == 0, kind);
+            add_input(sums, inputs[i], offset, group, i == 0, kind);
             unpack_ahead(inputs[i], next, &seen, kind);
         }
         for (int i = held; i < count; i++) {
             if (prefetch_bytes) prefetch(inputs[i].data + offset, prefetch_bytes, bytes);
-            add_block(sums, inputs[i], offset, group, false, kind);
+            add_input(sums, inputs[i], offset, group, false, kind);
             unpack_ahead(inputs[i], next, &seen, kind);
         }
         unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
@@ -189,28 +214,6 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
         store_block(out, sums, mode, kind);
     }
     return !saw_nan(&seen);
-}
-
-TEMPLATE bool cast_blocks(uint8_t *out, const sum_run *run, size_t block, size_t end,
-                          qc_type out_type) {
-    const size_t bytes = block_bytes(QC_FP32);
-    const uint8_t *data = (const uint8_t *)run->inputs->data + run->first_block * bytes;
-    const size_t prefetch_bytes = run->prefetch_bytes;
-    const store_mode mode = run->mode;
-    /* Adding -0 only makes signalling NaNs quiet. It is volatile, or compilers would drop it. */
-    const volatile float hidden_zero = -0.0f;
-    const vfloat zero = splat(hidden_zero);
-
-    for (size_t offset = block * bytes; offset < end * bytes; offset += bytes) {
-        if (prefetch_bytes) prefetch(data + offset, prefetch_bytes, bytes);
-        vfloat values[BLOCK_VECTORS];
-        decode(values, data + offset, QC_FP32, IN_ORDER);
-        unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
-            if (out_type == QC_BF16) values[i] += zero;
-        store_block(out, values, mode, (sum_kind){QC_FP32, out_type, ADD});
-        out += block_bytes(out_type);
-    }
-    return true;
 }
 
 #endif

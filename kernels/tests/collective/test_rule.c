@@ -151,9 +151,9 @@ static void auto_hands_over_where_a_line_has_one_reader_and_the_slots_suffice(vo
     const choice choices[] = {
         {2, QC_ALL_REDUCE, KIB, .expected = hand_over},
         {2, QC_ALL_GATHER, MIB, .expected = hand_over},
-        {2, QC_ALL_REDUCE, KIB, .codes = QC_HIF8, .expected = one}, /* which has no merged loop */
-        {2, QC_ALL_REDUCE, MIB, .codes = QC_INT8R, .expected = hand_over},
-        {4, QC_ALL_REDUCE, MIB, .codes = QC_INT8R, .expected = two}, /* it has one for two ranks */
+        {2, QC_ALL_REDUCE, KIB, .codes = QC_HIF8, .expected = one},  /* which has no merged loop */
+        {2, QC_ALL_REDUCE, MIB, .codes = QC_INT8R, .expected = one}, /* nor has this */
+        {4, QC_ALL_REDUCE, MIB, .codes = QC_INT8R, .expected = two},
         {4, QC_ALL_REDUCE, KIB, .expected = one},
         {4, QC_ALL_REDUCE, MIB, .expected = hand_over},
         {4, QC_REDUCE_SCATTER, KIB, .expected = one},

@@ -201,15 +201,16 @@ void compare_quantize(comparison *self, qc_encoding encoding, qc_type in_type, c
 
 /* ---- A step of a hand-over ---- */
 
-enum { SCALES_OFFSET = 4 * MOST_EXCHANGED, PART_BYTES = SCALES_OFFSET + MOST_EXCHANGED / 8 + 64 };
+enum { SCALES_OFFSET = 4 * MOST_IN_STEP, PART_BYTES = SCALES_OFFSET + MOST_IN_STEP / 8 + 64 };
 
 static const uint8_t *stretch_of(comparison *self, const uint8_t *floats) {
-    return floats + 4 * qc_random_below(&self->random, (MOST_ELEMENTS - MOST_EXCHANGED) / 2);
+    return floats + 4 * qc_random_below(&self->random, (MOST_ELEMENTS - MOST_IN_STEP) / 2);
 }
 
 /* Floats as the oracle sends them. */
-static qc_source fill_part(uint8_t *part, const qc_exchange *x, const void *in, size_t elements) {
-    if (x->quantizes)
+static qc_source fill_part(uint8_t *part, const qc_hand_over_step *x, const void *in,
+                           size_t elements) {
+    if (qc_needs_quantizing(&x->sent, x->input_type))
         qc_kernels_for(QC_ISA_SCALAR)
             ->quantize[x->sent.encoding][x->input_type](part, part + SCALES_OFFSET, in, elements,
                                                         x->sent.group, x->sent.mx_rule, 0);
@@ -222,51 +223,52 @@ static buffer bare(uint8_t *start, size_t bytes) {
     return (buffer){.start = start, .bytes = bytes};
 }
 
-void compare_exchange(comparison *self, qc_exchange x, const void *floats) {
-    static _Alignas(64) uint8_t parts[MOST_PEERS + 1][PART_BYTES], results[MOST_PEERS][PART_BYTES];
+void compare_step(comparison *self, qc_hand_over_step x, const void *floats) {
+    static _Alignas(64) uint8_t parts[MOST_SLOTS + 1][PART_BYTES], results[MOST_SLOTS][PART_BYTES];
     const size_t in_bytes = qc_float_bytes(x.input_type), bytes = qc_float_bytes(x.output_type);
     const qc_encoding sent = x.sent.encoding;
-    qc_exchange_peer peers[MOST_PEERS];
-    buffer collected[MOST_PEERS];
-    const uint8_t *their_results[MOST_PEERS];
-    qc_source summed[MOST_PEERS + 1];
-    for (int i = 0; i < x.peer_count; i++) {
-        qc_exchange_peer *peer = memcpy(&peers[i], &x.peers[i], sizeof *peers);
-        peer->part = parts[i];
-        summed[i + (i >= x.rank)] = fill_part(parts[i], &x, stretch_of(self, floats), x.count);
+    qc_step_slots slots[MOST_SLOTS];
+    buffer collected[MOST_SLOTS];
+    const uint8_t *their_results[MOST_SLOTS];
+    qc_source summed[MOST_SLOTS + 1];
+    for (int i = 0; i < x.slot_count; i++) {
+        qc_step_slots *each = memcpy(&slots[i], &x.slots[i], sizeof *slots);
+        each->part = parts[i];
+        summed[i + (i >= x.parts_before_input)] =
+            fill_part(parts[i], &x, stretch_of(self, floats), x.count);
         their_results[i] = stretch_of(self, floats);
-        peer->results = memcpy(results[i], their_results[i], peer->collected_count * bytes);
-        peer->offered.data =
-            place(self, 1 + 2 * i, stretch_of(self, floats), peer->offered_count * in_bytes).start;
-        collected[i] = place(self, 2 + 2 * i, NULL, peer->collected_count * bytes);
-        peer->collected = collected[i].start;
+        each->results = memcpy(results[i], their_results[i], each->collected_count * bytes);
+        each->offered.data =
+            place(self, 1 + 2 * i, stretch_of(self, floats), each->offered_count * in_bytes).start;
+        collected[i] = place(self, 2 + 2 * i, NULL, each->collected_count * bytes);
+        each->collected = collected[i].start;
     }
     const buffer own = place(self, 0, stretch_of(self, floats), x.count * in_bytes);
     const bool in_place = x.input_type == x.output_type && qc_random_below(&self->random, 2);
     const buffer out = in_place ? own : place(self, OUTPUT_ROOM, NULL, x.count * bytes);
-    summed[x.rank] = fill_part(parts[MOST_PEERS], &x, own.start, x.count);
+    summed[x.parts_before_input] = fill_part(parts[MOST_SLOTS], &x, own.start, x.count);
     if (x.sums)
         qc_kernels_for(QC_ISA_SCALAR)
-            ->reduce[sent][x.output_type](expected, summed, x.peer_count + 1, x.count, x.sent.group,
+            ->reduce[sent][x.output_type](expected, summed, x.slot_count + 1, x.count, x.sent.group,
                                           0);
     else
         memcpy(expected, own.start, out.bytes);
 
-    x.peers = peers, x.input.data = own.start, x.output = out.start;
+    x.slots = slots, x.input.data = own.start, x.output = out.start;
     x.scales_offset = SCALES_OFFSET;
     const setting call =
-        begin_call(self, &out, "exchange of %zu %s as %s in groups of %u, rank %d of %d", x.count,
-                   qc_type_names[x.input_type], qc_encodings[sent].name, x.sent.group, x.rank,
-                   x.peer_count + 1);
+        begin_call(self, &out, "step of %zu %s as %s in groups of %u, term %d of %d", x.count,
+                   qc_type_names[x.input_type], qc_encodings[sent].name, x.sent.group,
+                   x.parts_before_input, x.slot_count + 1);
     x.hints = call.hints;
-    qc_start_exchange(self->kernels, &x);
-    qc_run_exchange(self->kernels, &x);
+    qc_prefetch_step(&x);
+    qc_run_step(self->kernels, &x);
     end_call(call);
 
     x.sums ? expect_floats(self, &out, x.output_type) : expect_bytes(&out, expected, "copy");
-    for (int i = 0; i < x.peer_count; i++) {
-        const size_t offered = peers[i].offered_count;
-        const qc_source due = fill_part(parts[MOST_PEERS], &x, peers[i].offered.data, offered);
+    for (int i = 0; i < x.slot_count; i++) {
+        const size_t offered = slots[i].offered_count;
+        const qc_source due = fill_part(parts[MOST_SLOTS], &x, slots[i].offered.data, offered);
         const buffer relayed = bare(results[i], x.relays ? out.bytes : 0);
         const buffer codes = bare(parts[i], qc_data_bytes(sent, offered));
         const buffer scales =

@@ -5,7 +5,7 @@
 #ifndef QC_TESTS_SIMD_COMPARE_H
 #define QC_TESTS_SIMD_COMPARE_H
 
-#include "simd/exchange.h"
+#include "simd/hand_over.h"
 
 enum { MOST_ELEMENTS = 1 << 17 };
 
@@ -26,7 +26,7 @@ void compare_quantize(comparison *self, qc_encoding encoding, qc_type in_type, c
 
 /* The step has its types, flags and counts, and its buffers are filled with stretches of `floats`,
  * which has MOST_ELEMENTS of the input type. */
-enum { MOST_PEERS = 5, MOST_EXCHANGED = 8192 };
-void compare_exchange(comparison *self, qc_exchange x, const void *floats);
+enum { MOST_SLOTS = 5, MOST_IN_STEP = 8192 };
+void compare_step(comparison *self, qc_hand_over_step x, const void *floats);
 
 #endif

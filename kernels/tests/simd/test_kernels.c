@@ -355,37 +355,38 @@ static void encodes_every_tie_and_its_neighbours(void **state) {
 }
 
 /* Mostly that of the step, as in the middle of a call. */
-static size_t exchanged_length(size_t usual) {
-    const size_t lengths[] = {usual, usual, usual, usual, 0, random_length(MOST_EXCHANGED)};
+static size_t length_in_step(size_t usual) {
+    const size_t lengths[] = {usual, usual, usual, usual, 0, random_length(MOST_IN_STEP)};
     return PICK(lengths);
 }
 
-static void exchange_once(qc_encoding sent, qc_type type) {
+static void step_once(qc_encoding sent, qc_type type) {
     const bool quantizes = sent >= QC_FIRST_QUANTIZED, sums = quantizes || below(4);
-    const size_t usual = below(2) ? 128 * below(MOST_EXCHANGED / 128) : below(MOST_EXCHANGED);
+    const size_t usual = below(2) ? 128 * below(MOST_IN_STEP / 128) : below(MOST_IN_STEP);
     /* Default groups have loops of their own. */
     const uint32_t group = below(2) ? qc_default_group(qc_encodings[sent].scale) : random_group();
-    qc_exchange_peer peers[MOST_PEERS];
-    qc_exchange step = {
+    qc_step_slots slots[MOST_SLOTS];
+    qc_hand_over_step step = {
         .sent = {sent, quantizes ? group : QC_MIN_GROUP, (qc_mx_rule)below(2)},
         .input_type = type,
         .output_type = sums && !below(8) ? (qc_type)(QC_FP32 + below(3)) : type,
-        .quantizes = quantizes,
         .sums = sums,
         .relays = !sums || below(4),
+        .lead = below(2) ? 640 : below(1024),
+        .halves_tiles = below(2),
         .prefetches_input = below(2),
-        .count = exchanged_length(usual),
-        .peer_count = below(2) ? 1 : 1 + (int)below(MOST_PEERS),
-        .peers = peers,
+        .count = length_in_step(usual),
+        .slot_count = below(2) ? 1 : 1 + (int)below(MOST_SLOTS),
+        .slots = slots,
     };
-    step.rank = (int)below((size_t)step.peer_count + 1);
-    for (int i = 0; i < step.peer_count; i++)
-        peers[i] = (qc_exchange_peer){.offered_count = sums ? exchanged_length(usual) : 0,
-                                      .collected_count = step.relays ? exchanged_length(usual) : 0};
-    compare_exchange(&self, step, floats);
+    step.parts_before_input = (int)below((size_t)step.slot_count + 1);
+    for (int i = 0; i < step.slot_count; i++)
+        slots[i] = (qc_step_slots){.offered_count = sums ? length_in_step(usual) : 0,
+                                   .collected_count = step.relays ? length_in_step(usual) : 0};
+    compare_step(&self, step, floats);
 }
 
-static void exchanges_with_any_peers_and_lengths(void **state) {
+static void hand_overs_with_any_slots_and_lengths(void **state) {
     (void)state;
     FOR_FLOATS (type) {
         /* Ordinary values with stretches of the others, which the merged loops hand back. */
@@ -395,9 +396,9 @@ static void exchanges_with_any_peers_and_lengths(void **state) {
                         below(16) ? ORDINARY : (flavour)below(FLAVOURS));
         FOR_ENCODINGS (sent, QC_PLAIN_FP32) {
             if (sent < QC_FIRST_QUANTIZED && sent != (qc_encoding)type) continue;
-            const bool is_merged = self.kernels->exchange[sent][type];
+            const bool is_merged = self.kernels->hand_over[sent][type];
             for (int trial = 0; trial < trials(is_merged ? 160 : 24); trial++)
-                exchange_once(sent, type);
+                step_once(sent, type);
         }
     }
 }
@@ -424,7 +425,7 @@ static int check_variant(const qc_kernels *kernels) {
         cmocka_unit_test_setup(quantizes_any_length, reseed),
         cmocka_unit_test_setup(scales_groups_of_every_size_of_amax, reseed),
         cmocka_unit_test_setup(encodes_every_tie_and_its_neighbours, reseed),
-        cmocka_unit_test_setup(exchanges_with_any_peers_and_lengths, reseed),
+        cmocka_unit_test_setup(hand_overs_with_any_slots_and_lengths, reseed),
     };
     self.kernels = kernels;
     const int failures = cmocka_run_group_tests_name(kernels->variant, tests, NULL, NULL);

@@ -10,7 +10,7 @@
 #include "simd/variants.h"
 #include "values.h"
 
-qc_fill_fn fill_partial; /* in partial_variant.c */
+qc_fill_fn QC_TEMPLATE_FILLS(partial); /* compiled with partial_variant.h */
 
 static void other_copy(void *out, const void *in, size_t bytes, unsigned hints) {
     (void)out, (void)in, (void)bytes, (void)hints;
@@ -39,10 +39,10 @@ static void independent_features_add_up_in_one_family(void **state) {
     (void)state;
     enum { BASE = 1, FIRST = 2, SECOND = 4 };
     static const qc_variant variants[QC_MAX_VARIANTS] = {
-        {"scalar", QC_ISA_SCALAR, 0, qc_fill_scalar},
-        {"base", QC_ISA_NEON, BASE, NULL},
-        {"first", QC_ISA_NEON, BASE | FIRST, fill_copy},
-        {"second", QC_ISA_NEON, BASE | SECOND, fill_no_cast},
+        {"scalar", QC_ISA_SCALAR, 0, {qc_fill_scalar}},
+        {"base", QC_ISA_NEON, BASE, {NULL}},
+        {"first", QC_ISA_NEON, BASE | FIRST, {fill_copy}},
+        {"second", QC_ISA_NEON, BASE | SECOND, {fill_no_cast}},
     };
     for (unsigned features = 0; features < 8; features++) {
         qc_tables tables;
@@ -64,7 +64,8 @@ static void the_template_overrides_only_what_is_asked(void **state) {
     (void)state;
     if (qc_library_tables()->count == 1) skip(); /* this CPU runs no vector code */
     static const qc_variant variants[QC_MAX_VARIANTS] = {
-        {"scalar", QC_ISA_SCALAR, 0, qc_fill_scalar}, {"partial", QC_ISA_AVX2, 0, fill_partial}};
+        {"scalar", QC_ISA_SCALAR, 0, {qc_fill_scalar}},
+        {"partial", QC_ISA_AVX2, 0, {QC_TEMPLATE_FILLS(partial)}}};
     qc_tables tables;
     qc_make_tables(&tables, variants, 0);
     const qc_kernels *parent = &tables.by_variant[0], *partial = &tables.by_variant[1];
