@@ -5,7 +5,8 @@
 
 #include "transport/access.h"
 
-/* Sleeping peers would notice on their next poll; this only makes it sooner. */
+/* Wakes the peers that sleep on this rank's flags. They would notice its new state at their next
+ * poll anyway, so this only makes it sooner. */
 static void wake_peers(const qc_windows *windows) {
     for (int worker = 0; worker < windows->workers; worker++) {
         qc_ring *ring = qc_window_ring(windows, windows->rank, worker);
@@ -25,12 +26,14 @@ void qc_health_fail(const qc_windows *windows, qc_status status) {
     own->failure = status;
     snprintf(own->message, sizeof own->message, "%s", qc_last_error());
     atomic_store_explicit(&own->state, QC_FAILED, memory_order_release);
-    /* Before the caller's next writes to its buffer: see qc_health_confirm_reads(). */
+    /* Peers must see the failure before the caller's next writes to its buffer. The other half is
+     * qc_health_confirm_reads(). */
     atomic_thread_fence(memory_order_seq_cst);
     wake_peers(windows);
 }
 
-/* Of a rank in QC_FAILED. It knows the first cause, while others may be gone only because of it. */
+/* Fails with the reason that a rank in QC_FAILED has left. That rank knows the first cause, whereas
+ * other ranks may be gone only because of it. */
 static qc_status failure_of(const qc_windows *windows, int rank) {
     const qc_rank_header *header = qc_window_header(windows, rank);
     const bool theirs = header->failure == QC_ERROR_INTERRUPTED && rank != windows->rank;
@@ -69,7 +72,7 @@ static qc_status look_at_ranks(const qc_windows *windows, bool only_dead) {
     }
     if (gone < 0 || (only_dead && !died)) return QC_OK;
     return qc_fail(QC_ERROR_PEER_LOST, "rank %d %s", windows->global_ranks[gone],
-                   died ? "has died" : "has left the group");
+                   died ? "has died" : "has left the communicator");
 }
 
 qc_status qc_health_poll(const qc_windows *windows, int awaited, qc_timeout *timeout, bool remote) {

@@ -26,30 +26,31 @@ typedef enum qc_fault {
     QC_FAULT_NO_CONFIRM,     /* input is trusted though its rank has failed and may rewrite it */
     QC_FAULT_KEEP_SLOT,      /* a hand-over looks for each message in its sender's window */
     QC_FAULT_FORGET_TURN,    /* each hand-over starts as if no slot had changed hands */
-    QC_FAULT_NO_SWITCH,      /* slots go from one use to the other without a handshake */
+    QC_FAULT_NO_SWITCH,      /* slots change between ring and pairs without a handshake */
     QC_FAULT_SKIP_POLL,      /* packets from other hosts are read without waiting for them */
     QC_FAULT_EARLY_COLLECT,  /* a per-host result is copied a stage before its delegate has it */
     QC_FAULT_COUNT,
 } qc_fault;
 
-/* Whether the calling worker is to commit this fault. */
+/* Says whether the calling worker is to commit this fault. */
 bool qc_hook_fault(qc_fault fault);
 
-/* Before an access to any buffer: a window, an input or an output. False leaves it out. */
+/* These are called before an access to any buffer: a window, an input or an output. If they return
+ * false, the access is left out. */
 bool qc_hook_read(const void *start, size_t bytes, qc_site site);
 bool qc_hook_write(const void *start, size_t bytes, bool streaming, qc_site site);
 
 void qc_hook_fence(qc_site site);
 
-/* These two make the access themselves. */
+/* The hooks for flags make the store or the load themselves. */
 void qc_hook_flag_store(_Atomic uint32_t *flag, uint32_t value, memory_order order, qc_site site);
 uint32_t qc_hook_flag_load(const _Atomic uint32_t *flag, memory_order order, qc_site site);
 
-/* In place of spinning and sleeping: returns once the flag may differ from `seen`. False gives up
- * the wait, which then fails as a timeout. */
+/* This takes the place of spinning and sleeping, and returns once the flag may differ from `seen`.
+ * Returning false gives up the wait, which then fails as a timeout. */
 bool qc_hook_wait(const _Atomic uint32_t *flag, uint32_t seen, qc_site site);
 
-/* The worker turns to this chunk. */
+/* Notes which chunk the worker is at, so that a report can name it. */
 void qc_hook_chunk(size_t chunk);
 
 #endif

@@ -1,4 +1,4 @@
-/* The messages that worker w of each rank exchanges with worker w of the others.
+/* The messages that worker w of each rank sends to worker w of the others.
  *
  * A rank publishes message n only after it has finished reading every rank's message n - 2, and
  * starts to write it only after these have arrived. Their arrival shows that everyone has finished
@@ -8,7 +8,7 @@
 
 #include <qcoll/qcoll.h>
 
-/* Raise it whenever a packet, a window or a series of messages changes. */
+/* Raise this version whenever a packet, a window or a series of messages changes. */
 enum { QC_WIRE_VERSION = 3 };
 
 enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
@@ -16,10 +16,11 @@ enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
 #define QC_DEFAULT_WINDOW_BYTES ((size_t)2 << 20)
 #define QC_NOT_SHARED UINT64_MAX
 
-/* What a caller gathers in the guise of two-byte floats; all zero if they are just that. */
+/* A caller may all-gather any type by passing it off as two-byte floats. This describes the real
+ * type, so that ranks can compare it, and is all zero for real floats. */
 typedef struct qc_gathered {
     uint8_t type;      /* in the caller's own numbering */
-    uint8_t is_padded; /* with one byte */
+    uint8_t is_padded; /* one byte was added to make whole floats */
 } qc_gathered;
 
 /* What the ranks of a call must agree on. It has no padding. */
@@ -48,8 +49,8 @@ typedef struct qc_envelope {
     uint64_t input_offset;
     union {
         uint64_t scales_offset;
-        /* Across hosts, where no input is shared: how long the sender was between calls, if it
-         * records them. */
+        /* Across hosts no input is shared. This then says how long the sender was between calls, if
+         * it is writing a record. */
         uint64_t away_ns;
     };
 } qc_envelope;

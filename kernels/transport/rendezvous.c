@@ -52,7 +52,8 @@ static void restart_clock(qc_meeting *meeting) {
     meeting->timeout = qc_timeout_start(meeting->options->timeout_ms * QC_MILLISECOND_NS);
 }
 
-/* Returns QC_OK after an event or a while. A timeout is left for the caller to explain. */
+/* Waits up to `wait_ms` for an event on the sockets. It returns QC_ERROR_TIMEOUT once the time to
+ * join is up, and leaves the message for that to the caller. */
 static qc_status poll_briefly(qc_meeting *meeting, struct pollfd *sockets, int count, int wait_ms) {
     const qc_comm_options *options = meeting->options;
     const int ready = poll(sockets, (nfds_t)count, wait_ms);
@@ -63,7 +64,8 @@ static qc_status poll_briefly(qc_meeting *meeting, struct pollfd *sockets, int c
 }
 
 static qc_status fail_lost(int rank) {
-    return qc_fail(QC_ERROR_PEER_LOST, "rank %d went away while the group was being made", rank);
+    return qc_fail(QC_ERROR_PEER_LOST, "rank %d went away while the communicator was being made",
+                   rank);
 }
 
 static qc_status fail_version(void) {
@@ -86,7 +88,8 @@ static qc_status receive_report(qc_meeting *meeting, int rank, int *descriptors,
     while (!socket.revents) {
         const qc_status status = poll_briefly(meeting, &socket, 1, POLL_MS);
         if (status == QC_ERROR_TIMEOUT)
-            return qc_fail(status, "rank %d did not answer in time while the group was being made",
+            return qc_fail(status,
+                           "rank %d did not answer in time while the communicator was being made",
                            rank);
         if (status) return status;
     }
@@ -103,16 +106,17 @@ static qc_status receive_report(qc_meeting *meeting, int rank, int *descriptors,
     return QC_OK;
 }
 
-/* Rank 0 may have to wait for a dying process to let go of the name, the others for rank 0. */
+/* Listens on the communicator's name or connects to it, and retries until the timeout. Rank 0 may
+ * have to wait for a dying process to let go of the name, and the others for rank 0 to listen. */
 static qc_status open_socket(qc_meeting *meeting, int *socket) {
     const qc_comm_options *options = meeting->options;
     const bool is_rank_0 = options->rank == 0;
     while ((*socket = (is_rank_0 ? qc_socket_listen : qc_socket_connect)(options->name)) < 0) {
         if (errno != EADDRINUSE && errno != ECONNREFUSED && errno != EAGAIN)
-            return qc_fail_errno("open the group's socket");
+            return qc_fail_errno("open the communicator's socket");
         const qc_status status = poll_briefly(meeting, NULL, 0, RETRY_MS);
         if (status == QC_ERROR_TIMEOUT)
-            return qc_fail(status, "%s group '%s' after %" PRIu32 " ms",
+            return qc_fail(status, "%s communicator '%s' after %" PRIu32 " ms",
                            is_rank_0 ? "another rank 0 still holds" : "rank 0 has not joined",
                            options->name, options->timeout_ms);
         if (status) return status;
@@ -125,7 +129,7 @@ static qc_status send_hello(qc_meeting *meeting, int exit_watch) {
     if (status) return status;
     if (!qc_socket_is_same_user(meeting->sockets[0])) {
         qc_close(&meeting->sockets[0]);
-        return qc_fail(QC_ERROR_SYSTEM, "another user holds the name of group '%s'",
+        return qc_fail(QC_ERROR_SYSTEM, "another user holds the name of communicator '%s'",
                        meeting->options->name);
     }
     const hello packet = make_hello(meeting);
@@ -162,7 +166,8 @@ static qc_status admit(qc_meeting *meeting, arrivals *so_far, int *socket, int *
                : errno == EPROTO ? fail_version()
                                  : qc_fail_errno("receive from another rank");
 
-    /* Where it is clear who is still to come, wait for them, so that all hear the reason. */
+    /* Ranks that agree on the version and the number of ranks can tell who is still to come. Any
+     * other disagreement waits for those, so that all hear the reason. */
     const int term = first_difference(&ours, &theirs);
     if (term <= TERM_RANKS) return QC_ERROR_MISMATCH;
     if (term < TERM_COUNT)
@@ -188,7 +193,7 @@ static qc_status fail_missing(const qc_meeting *meeting, int missing) {
     for (int rank = 1; rank < meeting->options->ranks; rank++)
         if (meeting->sockets[rank] < 0)
             length += (size_t)snprintf(list + length, sizeof list - length, ", %d", rank);
-    return qc_fail(QC_ERROR_TIMEOUT, "rank%s %s did not join group '%s' in time",
+    return qc_fail(QC_ERROR_TIMEOUT, "rank%s %s did not join communicator '%s' in time",
                    missing > 1 ? "s" : "", list + 2, meeting->options->name);
 }
 
@@ -269,7 +274,7 @@ qc_status qc_meeting_share(qc_meeting *meeting, int *file, int *watched) {
 
     qc_status status = is_rank_0 ? QC_OK : receive_report(meeting, 0, passed, 1 + ranks);
     restart_clock(meeting);
-    /* One at a time, or 64 ranks in one process would run out of descriptors. */
+    /* Ranks are served one at a time, or 64 in one process would run out of descriptors. */
     for (int rank = 1; is_rank_0 && !status && rank < ranks; rank++) {
         status = send_report(meeting, meeting->sockets[rank], QC_OK, passed, 1 + ranks);
         if (!status) status = receive_report(meeting, rank, NULL, 0);

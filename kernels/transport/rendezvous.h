@@ -16,21 +16,22 @@ typedef struct qc_meeting {
     const qc_comm_options *options;
     qc_timeout timeout;
     int sockets[QC_MAX_RANKS];      /* to each rank that this one talks to */
-    int exit_watches[QC_MAX_RANKS]; /* on rank 0 */
+    int exit_watches[QC_MAX_RANKS]; /* only rank 0 collects these */
     uint64_t processes[QC_MAX_RANKS];
     qc_file_layout layout; /* rank 0's, once the file is shared */
 } qc_meeting;
 
 void qc_meeting_open(qc_meeting *meeting, const qc_comm_options *options, qc_file_layout layout);
 
-/* Rank 0 returns when all have come with the same options, the others once they have said hello. */
+/* On rank 0 this returns when all ranks have come with the same options. On the others it returns
+ * once they have said hello. */
 qc_status qc_meeting_gather(qc_meeting *meeting, int exit_watch);
 
 /* Gives every rank the file of rank 0, and the exit watches of the ranks in other processes. */
 qc_status qc_meeting_share(qc_meeting *meeting, int *file, int *watched);
 
-/* Always follows qc_meeting_open(). Returns QC_OK only if every rank brought that status, and
- * otherwise tells each the reason. */
+/* This must follow qc_meeting_open(), even after a failure. It returns QC_OK only if every rank
+ * brought that status, and otherwise tells each rank the reason. */
 qc_status qc_meeting_close(qc_meeting *meeting, qc_status status);
 
 #endif

@@ -5,12 +5,13 @@
 #include "transport/access.h"
 #include "transport/health.h"
 
-/* Message numbers wrap around, and the number of slots divides 2^32. */
+/* Returns the slot of a message. Numbers may wrap around, since the number of slots divides
+ * 2^32. */
 static inline unsigned qc_ring_slot(uint32_t number) {
     return QC_FAULT(REUSE_SLOT) ? number % QC_IN_FLIGHT : number % QC_RING_SLOTS;
 }
 
-/* Where a rank's message is, or is to be written. */
+/* Returns where a rank's message is, or is to be written. */
 static inline uint8_t *qc_ring_payload(const qc_windows *windows, int rank, int worker,
                                        uint32_t number) {
     return qc_window_slot(windows, rank, worker, qc_ring_slot(number));
@@ -21,12 +22,13 @@ static inline qc_slot_header *qc_ring_header(const qc_windows *windows, int rank
     return &qc_window_ring(windows, rank, worker)->slots[number % QC_RING_SLOTS];
 }
 
-/* Wakes nobody. Returns whether a peer was seen to sleep, but may miss one that is about to. */
+/* Sets the flag of a message, but wakes nobody. Returns whether a peer was seen to sleep on this
+ * ring, and may miss one that is about to. */
 static inline bool qc_ring_publish(const qc_windows *windows, int worker, uint32_t number,
                                    const qc_envelope *envelope) {
     qc_slot_header *header = qc_ring_header(windows, windows->rank, worker, number);
     if (qc_may_write(&header->envelope, sizeof *envelope, 0, QC_HERE)) header->envelope = *envelope;
-    /* Release: for this message's bytes, and for this worker's reads of earlier messages. */
+    /* The release covers this message's bytes, and this worker's reads of earlier messages. */
     qc_flag_store(&header->flag, number + 1,
                   QC_FAULT(RELAXED_FLAG) ? memory_order_relaxed : memory_order_release);
     return atomic_load_explicit(&qc_window_ring(windows, windows->rank, worker)->sleepers,
@@ -41,7 +43,8 @@ static inline void qc_ring_wake(const qc_windows *windows, int worker, uint32_t 
         qc_wake_all(&qc_ring_header(windows, windows->rank, worker, end - back)->flag);
 }
 
-/* Orders nothing. */
+/* Says whether a rank's message has arrived. The load is relaxed, so the message may be read only
+ * after qc_ring_await(). */
 static inline bool qc_ring_has(const qc_windows *windows, int rank, int worker, uint32_t number) {
     return atomic_load_explicit(&qc_ring_header(windows, rank, worker, number)->flag,
                                 memory_order_relaxed) == number + 1;

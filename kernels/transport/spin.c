@@ -26,7 +26,8 @@ void qc_note_worker_cpus(void *argument, int worker) {
     if (moved) atomic_fetch_add(&qc_window_header(windows, windows->rank)->moves, 1);
 }
 
-/* Of the threads that have noted their CPUs: all of them, and those confined to one worker's. */
+/* A count of the threads that have noted their CPUs. `all` is the union of those CPUs, and
+ * `threads_on_own` counts the threads that can run only on the CPUs of one given worker. */
 typedef struct thread_count {
     qc_cpu_set all;
     int threads;
@@ -65,7 +66,8 @@ static int64_t choose_spin_ns(const qc_windows *windows, int worker) {
     const int cpus = qc_count_cpus(&found.all);
     /* Spinning would only delay the thread that is waited for. */
     if (found.threads > cpus || found.threads_on_own > found.own_cpus) return 0;
-    /* Time spent spinning is time for which the whole container is stopped later. */
+    /* Under a cgroup's CPU quota, time spent spinning is time for which the whole container is
+     * stopped later. */
     return windows->quota_cpus < cpus ? QC_BRIEF_SPIN_NS : QC_FULL_SPIN_NS;
 }
 
@@ -103,14 +105,15 @@ void qc_comm_cpus(const qc_windows *windows, qc_cpu_set *cpus) {
 }
 
 void qc_warn_if_confined(const qc_windows *windows, const int *pins, qc_warnings *warnings) {
-    /* Free workers other than the first all have the same CPUs, so one of them stands for all. */
+    /* Unpinned workers other than the first all have the same CPUs, so one of them stands for
+     * all. */
     for (int worker = 0; worker < windows->workers; worker++) {
         if (pins && pins[worker] >= 0) continue;
         const thread_count found = count_threads(windows, worker);
         if (found.threads_on_own > found.own_cpus && found.own_cpus < sysconf(_SC_NPROCESSORS_ONLN))
             qc_warn(
                 warnings,
-                "%d threads of the group are confined to %d CPU%s, as by OMP_PROC_BIND or "
+                "%d threads of the communicator are confined to %d CPU%s, as by OMP_PROC_BIND or "
                 "taskset, so they take turns; allow them more, or pin them with the option `cpus`",
                 found.threads_on_own, found.own_cpus, found.own_cpus == 1 ? "" : "s");
         if (worker) return;

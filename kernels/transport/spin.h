@@ -1,9 +1,9 @@
 /* How long a waiting worker spins before it sleeps.
  *
- * Unless the caller has said, that follows from the CPUs that the ranks' threads may really use.
- * Those can change, and a caller's own threads are unknown when it joins, so each worker looks at
- * its own whenever a wait grows long, and tells the others through its window. It also
- * looks at whether other programs want them. */
+ * Unless the option spin_us says, that follows from the CPUs that the ranks' threads may really
+ * use. Those can change, and a caller's own threads are unknown when it joins. So whenever a wait
+ * grows long, a worker looks at its own CPUs and tells the others through its window. It also looks
+ * at whether other programs are competing for them. */
 #ifndef QC_TRANSPORT_SPIN_H
 #define QC_TRANSPORT_SPIN_H
 
@@ -11,22 +11,25 @@
 #include "transport/window.h"
 
 enum {
-    /* A thread that has to queue for its CPU may be keeping the one that it waits for off it. */
+    /* The spin is this short when threads queue for CPUs, as the spinner may be keeping the awaited
+     * thread from running. */
     QC_CONTENDED_SPIN_NS = 5000,
     QC_BRIEF_SPIN_NS = 50000, /* enough for ranks that enter a call together */
-    /* About a time slice. After a sleep a hypervisor may wake two ranks on one core; with a shorter
-     * spin they then stay there, and put each other to sleep in every call. */
+    /* The full spin is about a time slice. After a sleep a hypervisor may wake two ranks on one
+     * core; with a shorter spin they then stay there, and put each other to sleep in every call. */
     QC_FULL_SPIN_NS = 4000000,
 };
 
-/* The context of these two is the windows, and they run on the worker's thread. */
+/* These two take the qc_windows as their context, and run on the worker's own thread. The first
+ * notes the worker's CPUs in its window. The second spins briefly, and returns how much longer to
+ * spin. */
 qc_task_fn qc_note_worker_cpus;
 qc_spin_fn qc_spin_start;
 
-/* Also on the worker's thread. */
+/* Returns how long a worker is to spin now. It must run on that worker's thread. */
 int64_t qc_spin_ns(const qc_windows *windows, int worker);
 
-/* The CPUs of all the threads that have noted theirs. */
+/* Gives the union of the CPUs that the communicator's threads have noted. */
 void qc_comm_cpus(const qc_windows *windows, qc_cpu_set *cpus);
 
 /* Warns if something other than `pins`, which may be NULL, makes this rank's threads take turns. */

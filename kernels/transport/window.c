@@ -8,7 +8,8 @@
 #include "platform/sizes.h"
 #include "transport/health.h"
 
-/* Where base pages are larger, windows are a huge page apart only if rank 0 asks for those. */
+/* Windows are a multiple of this apart, the usual size of a huge page. On systems with larger huge
+ * pages, that size is used only if rank 0 asks for huge pages. */
 enum { LEAST_STRIDE_BYTES = 2 << 20 };
 
 static size_t mapped_bytes(const qc_windows *windows) {
@@ -19,7 +20,7 @@ static size_t reserved_bytes(const qc_windows *windows, const qc_comm_options *o
     return options->huge_pages ? windows->stride_bytes : windows->used_bytes;
 }
 
-/* Rank 0's tuning follows the windows. */
+/* Makes the shared file, which holds all the windows and then rank 0's tuning. */
 static qc_status create_file(qc_windows *windows, const qc_comm_options *options,
                              qc_packed_tuning tuning) {
     /* A cgroup answers a shortage with the OOM killer rather than with an error, so look first. */
@@ -27,7 +28,7 @@ static qc_status create_file(qc_windows *windows, const qc_comm_options *options
     const size_t available = qc_available_memory_bytes("");
     if (needed > available)
         return qc_fail(QC_ERROR_MEMORY,
-                       "the group needs %zu MiB of shared memory, and %zu MiB are available",
+                       "the communicator needs %zu MiB of shared memory, and %zu MiB are available",
                        qc_divide_up(needed, 1 << 20), available >> 20);
     const size_t end = mapped_bytes(windows);
     const qc_status status = qc_memory_create(end + tuning.bytes, &windows->file);
@@ -117,8 +118,9 @@ qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_com
 }
 
 qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status status) {
-    /* After a failure of this rank's own, its pages may not exist, so closing must not write there.
-     * After a later one it must: the others may have joined, and need to see it leave. */
+    /* If this rank has failed by now, its pages may not exist, so closing must not write there.
+     * After a later failure closing must write there: the others may have joined, and need to see
+     * it leave. */
     if (status) windows->base = NULL;
     status = qc_meeting_close(meeting, status);
     for (int rank = 0; !status && rank < windows->ranks; rank++)

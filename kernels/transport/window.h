@@ -1,6 +1,6 @@
 /* The shared memory of the ranks on one host: one file, in which each rank has a window that all
- * read. Others write only its counts of sleepers and, in a hand-over, its slots. It holds no
- * pointers.
+ * ranks read. Other ranks write only its counts of sleepers and, in a hand-over, its slots. The
+ * file holds no pointers, as each rank maps it at another address.
  *
  * A window is one ring per worker, then the zero-copy buffer. A ring is a control page, then its
  * slots. */
@@ -34,7 +34,7 @@ typedef enum qc_state { QC_ALIVE, QC_FAILING, QC_FAILED, QC_LEFT } qc_state;
 typedef struct qc_rank_header {
     alignas(QC_LINE_PAIR) _Atomic uint32_t state;
     _Atomic uint32_t moves; /* how often a worker has found its CPUs changed */
-    qc_status failure;      /* with the message, valid in QC_FAILED */
+    qc_status failure;      /* this and `message` are valid in QC_FAILED */
     char message[QC_MESSAGE_BYTES];
 } qc_rank_header;
 
@@ -42,7 +42,8 @@ typedef struct qc_rank_header {
 typedef struct qc_worker_cpus {
     alignas(QC_LINE_PAIR) _Atomic uint64_t thread; /* 0 until it has looked */
     _Atomic uint64_t words[QC_CPU_WORDS];
-    /* For the worker alone: what it made of everyone's CPUs, after this many moves in all. */
+    /* Only this worker uses these: its choice of spin, and the sum of all ranks' `moves` when it
+     * chose. */
     alignas(QC_LINE_PAIR) int64_t spin_ns;
     uint32_t moves_seen;
 } qc_worker_cpus;
@@ -51,14 +52,15 @@ typedef struct qc_worker_cpus {
 typedef struct qc_arrival {
     alignas(QC_LINE_PAIR) _Atomic uint64_t time_ns;
     _Atomic uint32_t number; /* of the timed call, from 1 */
-    _Atomic uint32_t step;   /* rank 0's: after how many calls of this kind the next is timed */
+    /* rank 0 says here how many calls of this kind pass until the next is timed */
+    _Atomic uint32_t step;
 } qc_arrival;
 
 typedef struct qc_ring {
     qc_slot_header slots[QC_RING_SLOTS];
     alignas(QC_LINE_PAIR) _Atomic uint32_t sleepers;
     qc_worker_cpus cpus;
-    qc_rank_header rank; /* these two are used in worker 0's ring */
+    qc_rank_header rank; /* `rank` and `arrivals` are used only in worker 0's ring */
     qc_arrival arrivals[2];
 } qc_ring;
 
@@ -73,13 +75,13 @@ typedef struct qc_windows {
     size_t ring_bytes;
     size_t slot_bytes;
     size_t buffer_bytes;
-    size_t used_bytes; /* of a window */
+    size_t used_bytes; /* the part of a window's stride that is used */
     size_t stride_bytes;
     uint8_t *base;
     bool bound;
     int file;
     qc_mapping mapping;
-    uint64_t process; /* that joined */
+    uint64_t process; /* identifies the process that joined */
 
     int64_t spin_us; /* as in the options */
     double quota_cpus;
@@ -92,7 +94,8 @@ typedef struct qc_windows {
     int global_ranks[QC_MAX_RANKS]; /* among the ranks of all hosts */
 } qc_windows;
 
-/* Bytes that rank 0 sends to every rank as they join; see collective/comm.h. */
+/* Rank 0 sends its tuning to every rank as they join. Here it is opaque bytes; see
+ * collective/comm.h. */
 typedef struct qc_packed_tuning {
     void *start;
     size_t bytes;
@@ -104,13 +107,14 @@ typedef struct qc_packed_tuning {
 qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_comm_options *options,
                           qc_packed_tuning own, qc_packed_tuning *received, qc_warnings *warnings);
 
-/* Always follows. Returns QC_OK if every rank brought that status; only then may the other ranks'
- * windows be touched. Close the windows even if this fails. */
+/* The second step of joining, which must follow the first even after a failure. It returns QC_OK if
+ * every rank brought that status; only then may the other ranks' windows be touched. Close the
+ * windows even if this fails. */
 qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status status);
 
 void qc_windows_close(qc_windows *windows);
 
-/* Whether this process is only a child of the one that joined. */
+/* Says whether this process is only a child of the one that joined. */
 bool qc_windows_are_inherited(const qc_windows *windows);
 
 static inline size_t qc_slot_bytes(size_t ring_bytes) {

@@ -4,12 +4,13 @@
 
 #include "simd/kernels.h"
 
-/* The loops that one writes first, left to the compiler. They give the same bits as qcoll's in the
- * default floating-point mode, ignore hints, and need floats and scales aligned to their size. */
+/* Returns kernels that are ordinary loops, left to the compiler to vectorise. They give the same
+ * bits as qcoll's in the default floating-point mode, ignore hints, and need floats and scales
+ * aligned to their size. */
 const qc_kernels *plain_kernels(qc_isa isa);
 
-/* The loads and stores of each kernel with no arithmetic. They follow hints, and the output means
- * nothing. */
+/* Returns kernels that make the loads and stores of qcoll's, with no arithmetic. They follow hints,
+ * and their output means nothing. */
 const qc_kernels *roofline_kernels(qc_isa isa);
 
 #endif

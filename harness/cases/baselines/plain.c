@@ -1,9 +1,11 @@
-/* Ordinary loops, with selects in place of branches so that the compiler vectorises them. */
+/* The plain baseline: ordinary loops, with selects in place of branches so that the compiler
+ * vectorises them. */
 #include "cases/baselines/variants.h"
 #include "format/codec.h"
 #include "format/rotation.h"
 
-/* HiFloat8 rounds ties away from zero and has at most three mantissa bits, so four decide. */
+/* HiFloat8 rounds ties away from zero and has at most three mantissa bits. So a float's sign,
+ * exponent and top four mantissa bits decide its code, and are the key to a table. */
 enum { HIF8_KEY_SHIFT = 23 - 4 };
 
 static float code_values[QC_TYPE_COUNT][256];
@@ -13,7 +15,8 @@ SPECIALISED uint32_t select_bits(bool condition, uint32_t yes, uint32_t no) {
     return no ^ ((yes ^ no) & -(uint32_t)condition);
 }
 
-/* A magnitude in a format like IEEE 754's, given the bits of a non-negative fp32. */
+/* Rounds a non-negative fp32, given as its bits, to a narrower format that is laid out as in IEEE
+ * 754. */
 SPECIALISED uint32_t narrow(uint32_t magnitude, int mantissa_bits, int bias) {
     const uint32_t least_normal = (uint32_t)(128 - bias) << 23;
     const uint32_t anchor = least_normal + ((uint32_t)(23 - mantissa_bits) << 23);
@@ -91,7 +94,7 @@ static void sum_rotated_group(float *sums, const qc_source *inputs, int input_co
     qc_turn_back(sums, length, scales, input_count, out_type);
 }
 
-/* A block at a time, so that the sums stay in the first-level cache. */
+/* Sums QC_MAX_GROUP elements at a time, so that the sums stay in the first-level cache. */
 SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, size_t elements,
                         uint32_t group, unsigned hints, qc_type type, qc_scale scale_mode,
                         qc_type out_type) {
@@ -117,7 +120,7 @@ SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, siz
     }
 }
 
-/* A type with no loop of its own here gets the scalar codec. */
+/* Returns a value's code. A type that has no shortcut here gets the scalar codec. */
 SPECIALISED uint8_t encode(float value, float factor, qc_type type) {
     if (is_int8(type)) {
         /* Adding this leaves the rounded integer in the low bits. */

@@ -23,7 +23,7 @@ static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
     return QC_OK;
 }
 
-/* A rank's copy of its input in this call, from one of its elements on. */
+/* Returns the copy of a rank's input that this call puts in its buffer, from element `first` on. */
 static qc_source copy_from(const qc_worker *worker, int rank, size_t first) {
     const qc_comm *comm = worker->comm;
     const qc_plan *plan = worker->plan;

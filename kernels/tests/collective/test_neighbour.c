@@ -201,7 +201,8 @@ static void workers_spread_over_openmps_places_or_else_warn(void **state) {
     qc_pin_thread(two_cpus[0]);
     qc_comm *comm = join_alone((qc_comm_options){.workers = 2});
     assert_cpu_counts(comm, 1, 1); /* which might be what taskset asked for */
-    assert_non_null(strstr(qc_comm_warnings(comm), "2 threads of the group are confined to 1 CPU"));
+    assert_non_null(
+        strstr(qc_comm_warnings(comm), "2 threads of the communicator are confined to 1 CPU"));
     qc_comm_destroy(comm);
 
     openmp_places = 2;
