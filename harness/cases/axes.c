@@ -54,10 +54,6 @@ static bool is_planned(const bench_case *c) {
     return runs_kernels(c) && case_is_collective(c);
 }
 
-static bool sends_data(const bench_case *c) {
-    return case_has_data(c) && case_is_collective(c);
-}
-
 static bool has_own_protocol(const bench_case *c) {
     return is_planned(c) && !impls[c->impl].protocol;
 }
@@ -192,8 +188,8 @@ axis_info axes[AXIS_COUNT] = {
                         FIELD(zero_copy), WORDS("off", "on"), .quiet = true,
                         .applies = has_own_protocol},
     [AXIS_IN_PLACE] = {"in-place", "The output overwrites the input, which has the same type",
-                       FIELD(in_place), WORDS("off", "on"), .quiet = true, .applies = sends_data,
-                       .tags = TAG_TIMING},
+                       FIELD(in_place), WORDS("off", "on"), .quiet = true,
+                       .applies = case_sends_data, .tags = TAG_TIMING},
     [AXIS_ISA] = {"isa", "The instruction set", FIELD(isa), .words = qc_isa_names,
                   .applies = runs_kernels, .resolved_field = "resolved_isa"},
     [AXIS_LAUNCH] = {"launch", "What the ranks of a collective are", FIELD(launch),

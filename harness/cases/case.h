@@ -121,6 +121,10 @@ static inline bool case_has_data(const bench_case *c) {
     return ops[c->op].reads != READS_NOTHING;
 }
 
+static inline bool case_sends_data(const bench_case *c) {
+    return case_has_data(c) && case_is_collective(c);
+}
+
 /* Says whether the case runs a collective through libqcoll's shared memory, as all but MPI's do. */
 static inline bool case_uses_windows(const bench_case *c) {
     return case_is_collective(c) && !impls[c->impl].is_mpi;

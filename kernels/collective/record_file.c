@@ -27,7 +27,7 @@ static void reset_mutex(void) {
     pthread_mutex_init(&file_mutex, NULL);
 }
 
-static void watch_forks(void) {
+__attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(NULL, NULL, reset_mutex);
 }
 
@@ -43,8 +43,7 @@ static qc_status lock(int file) {
     return QC_OK;
 }
 
-/* Opens a descriptor and not a FILE, whose buffer the exit() of a forked child would write again.
- */
+/* This uses no FILE, since the exit() of a forked child would write its buffer again. */
 static qc_status open_locked(const char *path, int *file) {
     struct stat info;
     *file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
@@ -164,8 +163,6 @@ static qc_status update(qc_section *section, const char *path, const char *text,
 
 qc_status qc_section_open(qc_section *section, const char *path, const char *text,
                           size_t reserved_bytes) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
     const qc_status status = update(section, path, text, reserved_bytes + 1, false);
     if (status) return status;
     section->path = realpath(path, NULL); /* the program may change its working directory */

@@ -138,12 +138,11 @@ static void forget_parents_writers(void) {
     pthread_mutex_init(&running_mutex, NULL);
 }
 
-static void watch_forks(void) {
+__attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(NULL, NULL, forget_parents_writers);
 }
 
-/* Takes the section's room on disk at once, so that the caller can still be warned of a full disk.
- */
+/* Takes the section's room on disk now, while the caller can still be warned of a full disk. */
 static qc_status open_section(writer *w, const char *path) {
     char comment[sizeof w->id + 32];
     snprintf(comment, sizeof comment, "# %s has made no call yet\n", w->id);
@@ -163,9 +162,7 @@ static qc_status start_thread(writer *w) {
 }
 
 qc_status qc_record_writer_start(qc_comm *comm, const char *path) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     static atomic_uint made;
-    pthread_once(&once, watch_forks);
     writer *w = comm->recorder->writer = calloc(1, sizeof *w);
     if (!w) return qc_fail_errno("allocate its writer");
     *w = (writer){comm, .started = time(NULL), .process = qc_process_identity()};

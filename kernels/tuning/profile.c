@@ -126,8 +126,7 @@ static qc_status parse_kernel(parser *p, char *line) {
         !parse_encoding(fields[IN], &input) || !parse_encoding(fields[OUT], &output))
         return QC_ERROR_PROFILE;
     const qc_kernel_job job = {ops[op], (int)inputs, (int)workers, input, output};
-    return open_job(p, kernel_key(&job),
-                    p->placement); /* a kernel's entry applies to every placement */
+    return open_job(p, kernel_key(&job), p->placement); /* it applies to every placement */
 }
 
 static bool parse_count_or_auto(qc_field field, uint64_t max, uint64_t *count) {
@@ -255,33 +254,23 @@ static qc_status unreadable(void) {
     return damaged("%s", strerror_r(errno, reason, sizeof reason));
 }
 
-/* Reads to the end, or until past the limit, with room for a NUL after it. */
-static qc_status read_stream(FILE *file, char **text, size_t *bytes) {
-    for (size_t capacity = 1 << 12; *bytes <= QC_PROFILE_MAX_BYTES; capacity *= 2) {
-        char *larger = realloc(*text, capacity + 1);
-        if (!larger) return qc_fail(QC_ERROR_MEMORY, "out of memory");
-        *text = larger;
-        *bytes += fread(*text + *bytes, 1, capacity - *bytes, file);
-        if (ferror(file)) return unreadable();
-        if (*bytes < capacity && *bytes <= QC_PROFILE_MAX_BYTES) return QC_OK;
-    }
-    return damaged("larger than the limit of %d MiB", QC_PROFILE_MAX_BYTES >> 20);
-}
-
 static qc_status read_file(const char *path, char **text) {
+    *text = malloc(QC_PROFILE_MAX_BYTES + 1); /* pages that are not filled take no memory */
+    if (!*text) return qc_fail(QC_ERROR_MEMORY, "out of memory");
     FILE *file = fopen(path, "rbe");
     if (!file) return unreadable();
-    size_t bytes = 0;
-    const qc_status status = read_stream(file, text, &bytes);
+    const size_t bytes = fread(*text, 1, QC_PROFILE_MAX_BYTES + 1, file);
+    const qc_status status = ferror(file) ? unreadable() : QC_OK;
     fclose(file);
     if (status) return status;
+    if (bytes > QC_PROFILE_MAX_BYTES)
+        return damaged("larger than the limit of %d MiB", QC_PROFILE_MAX_BYTES >> 20);
     (*text)[bytes] = '\0';
     return strlen(*text) == bytes ? QC_OK : damaged("not UTF-8 text, so not a qcoll profile");
 }
 
 static qc_status parse_text(parser *p, char *text, qc_isa isa) {
-    const size_t most_lines =
-        strlen(text) / 32 + 1; /* no line of a job or a range has under 32 bytes */
+    const size_t most_lines = strlen(text) / 32 + 1; /* a job or a range has over 32 bytes */
     p->jobs = calloc(most_lines, sizeof *p->jobs);
     p->profile = calloc(1, sizeof(qc_profile) + most_lines * sizeof(entry));
     if (!p->jobs || !p->profile) return qc_fail(QC_ERROR_MEMORY, "out of memory");

@@ -45,8 +45,12 @@ static void print_option(const command *cmd, const option *row) {
 }
 
 static char *axis_values(const command *cmd, axis which) {
-    const char *some = which == AXIS_OP ? cmd->ops : which == AXIS_IMPL ? cmd->impls : NULL;
-    return some ? text_printf("%s", some) : axis_allowed(which);
+    if (which == AXIS_IMPL && cmd->impls) return text_printf("%s", cmd->impls);
+    if (which != AXIS_OP || !cmd->takes_op) return axis_allowed(which);
+    const char *names[OP_COUNT + 1] = {0}, **next = names;
+    for (bench_case c = {0}; c.op < OP_COUNT; c.op++)
+        if (cmd->takes_op(&c)) *next++ = ops[c.op].name;
+    return join_words(names);
 }
 
 static char *axis_default(const command *cmd, const entry_list *own_defaults, axis which) {

@@ -93,7 +93,8 @@ typedef struct command {
     int (*run)(request *asked);
 
     /* The remaining fields affect only the help. `run` must itself refuse what it cannot use. */
-    const char *ops, *impls; /* the values to list, if the command takes only some */
+    bool (*takes_op)(const bench_case *c); /* NULL if it takes every op */
+    const char *impls;                     /* those to list, if it takes only some */
     bool (*hides)(axis which);
     bool (*leaves_open)(axis which); /* true for an axis whose default is shown as `open_default` */
     const char *open_default;

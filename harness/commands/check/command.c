@@ -31,11 +31,10 @@ static int run_check(request *asked) {
 }
 
 /* Every op of the library is checked by default. */
-static char op_list[256], axis_defaults[512];
+static char axis_defaults[512];
 
 __attribute__((constructor)) static void list_ops(void) {
     AUTO_FREE char *names = join_words(qc_op_names);
-    snprintf(op_list, sizeof op_list, "%s", names);
     snprintf(axis_defaults, sizeof axis_defaults,
              "op = %s\nimpl = qcoll, unquantized, reference\nranks = 2, 3, 8\nworkers = 3\n",
              names);
@@ -62,7 +61,7 @@ const command check_command = {
     .options = options,
     .settings = &settings,
     .axis_defaults = axis_defaults,
-    .ops = op_list,
+    .takes_op = case_is_collective,
     .impls = "qcoll, unquantized, reference",
     .hides = axis_is_unchecked,
     .leaves_open = axis_is_drawn,

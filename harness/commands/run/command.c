@@ -34,7 +34,7 @@ const command run_command = {
         "  qcoll run --format int8 --rank-dim 0 -o sum.safetensors stacked.npy\n",
     .takes = TAKES_AXES | TAKES_OUTPUT | TAKES_COMM | TAKES_TENSORS,
     .axis_defaults = "op = all-reduce\n",
-    .ops = "all-reduce, reduce-scatter, all-gather",
+    .takes_op = case_sends_data,
     .impls = "qcoll, reference, unquantized",
     .hides = run_leaves_no_choice,
     .leaves_open = is_format,

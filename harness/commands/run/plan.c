@@ -51,7 +51,7 @@ static bool axes_agree(const request *asked, bool (*is_fixed)(axis), const bench
 }
 
 static bool flags_apply(const request *asked, const bench_case *c, problem *why) {
-    if (!case_is_collective(c) || !case_has_data(c))
+    if (!case_sends_data(c))
         return fail(why, "--op: run takes all-reduce, reduce-scatter or all-gather");
     if (!impls[c->impl].is_library && !protocol_of(c))
         return fail(why, "--impl: run takes qcoll, reference or unquantized");

@@ -56,7 +56,7 @@ const command tune_command = {
     .axis_defaults = "op = all-reduce\n"
                      "elements = 1K, 4K, 16K, 64K, 256K, 1M, 4M, 16M\n"
                      "workers = 1, all\n",
-    .ops = "copy, reduce, cast, fused, quantize, all-reduce, reduce-scatter, all-gather",
+    .takes_op = case_has_data,
     .impls = "qcoll, unquantized",
     .leaves_open = is_searched,
     .open_default = "searched",
