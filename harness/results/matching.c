@@ -1,5 +1,6 @@
 /* Decides which rows a comparison puts side by side. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cases/user_kernels.h"
@@ -251,13 +252,23 @@ static bool parse_baseline(const char *text, baseline_search *search, problem *w
     return set_example(search, why);
 }
 
+static int compare_addresses(const void *left, const void *right) {
+    const uintptr_t a = *(const uintptr_t *)left, b = *(const uintptr_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* A baseline that some row is paired with does not count as a lone row. */
 static void drop_used_baselines(comparison *result) {
+    AUTO_FREE uintptr_t *used = allocate(result->pair_count, sizeof *used);
+    for (size_t i = 0; i < result->pair_count; i++)
+        used[i] = (uintptr_t)result->pairs[i].old;
+    qsort(used, result->pair_count, sizeof *used, compare_addresses);
     size_t kept = 0;
-    for (size_t i = 0; i < result->lone_count; i++) {
-        bool used = false;
-        for (size_t j = 0; result->lone[i].is_old && !used && j < result->pair_count; j++)
-            used = result->pairs[j].old == result->lone[i].row;
-        if (!used) result->lone[kept++] = result->lone[i];
+    FOR_EACH (lone, result->lone, result->lone_count) {
+        const uintptr_t row = (uintptr_t)lone->row;
+        if (!lone->is_old ||
+            !bsearch(&row, used, result->pair_count, sizeof row, compare_addresses))
+            result->lone[kept++] = *lone;
     }
     result->lone_count = kept;
 }

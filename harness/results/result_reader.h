@@ -26,10 +26,14 @@ typedef struct result_row {
     char *first_wrong;       /* the first wrong element in words, or NULL */
     bool failed;
     bool verified, unbound;
-    bool shared_cpus, own_cpus;          /* both are false if the file does not say */
-    bool from_profile, not_from_profile; /* both are false if the file does not say */
-    uint64_t wrong;                      /* wrong elements in the worst repetition */
-    char cache_level[16];                /* letters and digits; empty if unknown */
+
+    /* Each pair of flags answers one question: whether workers took turns on a CPU, and whether the
+     * profile had an entry. Both flags are false if the file does not say. */
+    bool shared_cpus, own_cpus;
+    bool from_profile, not_from_profile;
+
+    uint64_t wrong;       /* wrong elements in the worst repetition */
+    char cache_level[16]; /* letters and digits; empty if unknown */
     metric_values metrics[METRIC_COUNT];
 
     double *log_seconds; /* by repetition, in the file's order */

@@ -79,7 +79,7 @@ int row_axes_differences(const row_axes *row, const row_axes *external, axis_set
     return count;
 }
 
-/* Readers of JSON keep numbers in doubles, so only digits that survive that become a number. */
+/* Many readers of JSON keep numbers in doubles, so a count of more than 15 digits stays text. */
 json_object *new_axis_value(const char *text) {
     const size_t length = strlen(text);
     const bool is_count = length && length <= 15 && strspn(text, "0123456789") == length &&
@@ -87,8 +87,7 @@ json_object *new_axis_value(const char *text) {
     return is_count ? json_object_new_int64(strtoll(text, NULL, 10)) : json_object_new_string(text);
 }
 
-/* Returns true if an axis that is not given still has a known value, as `elements` has by a shape.
- */
+/* Returns true if the row has a known value on an axis that it does not give. */
 static bool is_implied(const row_axes *row, const bench_case *normal, axis which) {
     if (*row->other_op) return false;
     if (which == AXIS_ELEMENTS && row->given.has[AXIS_SHAPE]) return true;

@@ -76,10 +76,11 @@ static bool parse_axes(const text_list *parts, row_axes *row) {
     return parsed && memchr(row->given.has, true, sizeof row->given.has) && keep_unused_axes(row);
 }
 
-/* "BM_sort/1024/threads:4" gives {"op": "BM_sort", "argument 1": 1024, "threads": 4}. */
+/* Collects the parts of a name that `known`, which may be NULL, does not hold. For example,
+ * "BM_sort/1024/threads:4" gives {"op": "BM_sort", "argument 1": 1024, "threads": 4}. */
 static json_object *other_axes_of(const text_list *parts, const row_axes *known) {
     json_object *others = json_object_new_object();
-    if (!known || *known->other_op) put_text(others, axis_name(AXIS_OP), parts->items[0]);
+    if (!known || !known->given.has[AXIS_OP]) put_text(others, axis_name(AXIS_OP), parts->items[0]);
     for (size_t i = 1; i < parts->count; i++) {
         AUTO_FREE char *key = text_printf("%s", parts->items[i]);
         const char *value = split_part(key);

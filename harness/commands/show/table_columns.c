@@ -42,7 +42,7 @@ static bool goes_unsaid(const table_row *row, axis which) {
 static void append_constant(char **text, const row_list *list, const char *name) {
     const table_row *row = NULL;
     for (size_t i = 0; !row && i < list->count; i++)
-        if (table_row_value(list->rows[i], name)) row = list->rows[i];
+        if (json_object_object_get(list->rows[i]->fields, name)) row = list->rows[i];
     if (!row || row_list_varies(list, name)) return;
 
     AUTO_FREE char *shown = quoted_for_terminal(name);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/json_fields.h"
 #include "base/quoting.h"
@@ -20,7 +19,7 @@ static void sum_up(table_row *row, const result_row *result, bool has_profile) {
                        result_row_fields(result, true), .seconds = result_row_seconds(result),
                        .measured.of = &row->what};
     case_normalize(&row->what);
-    if (table_row_value(row, axis_name(AXIS_SHAPE)))
+    if (member(row->fields, axis_name(AXIS_SHAPE)))
         json_object_object_del(row->fields, axis_name(AXIS_ELEMENTS));
     for (metric which = 0; which < METRIC_COUNT; which++)
         row->measured.values[which] = result_row_metric(result, which);
@@ -95,10 +94,6 @@ void row_index_free(row_index *index) {
     free(index->rows);
 }
 
-const char *table_row_value(const table_row *row, const char *name) {
-    return json_object_get_string(json_object_object_get(row->fields, name));
-}
-
 char *table_row_label(const table_row *row, const char *name) {
     json_object *value = member(row->fields, name);
     const axis which = json_object_is_type(value, json_type_int) ? axis_find(name) : AXIS_COUNT;
@@ -131,12 +126,12 @@ text_list sort_axis_names(json_object *seen) {
 bool row_list_varies(const row_list *list, const char *name) {
     const axis which = axis_find(name);
     const bool always_counts = which == AXIS_COUNT || axis_is(which, TAG_SIZE);
-    const char *first = NULL;
+    json_object *first = NULL;
     bool lacking = false;
     for (size_t i = 0; i < list->count; i++) {
-        const char *value = table_row_value(list->rows[i], name);
+        json_object *value = member(list->rows[i]->fields, name);
         if (!first) first = value;
-        if (value && strcmp(first, value) != 0) return true;
+        if (value && !json_object_equal(first, value)) return true;
         lacking |= !value && (always_counts || !result_row_has_our_op(list->rows[i]->result));
     }
     return first && lacking;

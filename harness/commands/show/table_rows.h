@@ -32,9 +32,6 @@ table_row *row_index_find(const row_index *index, const result_row *result);
 /* Returns true if the row's impl is in `impls`, and so is not another program. */
 bool table_row_has_our_impl(const table_row *row);
 
-/* Returns the row's value on the axis of that name, or NULL if it has none. */
-const char *table_row_value(const table_row *row, const char *name);
-
 /* Returns the row's value on an axis as a table shows it, such as "64K", or "-" if it has none. The
  * caller frees the text. */
 char *table_row_label(const table_row *row, const char *name);
