@@ -20,6 +20,13 @@ bool show_collect_axes(const result_file *file, json_object *seen, problem *why)
     return true;
 }
 
+/* qcoll's own axes are too few to pass the limit, so tables need not count them. */
+static bool has_other_axes(const result_file *file) {
+    FOR_EACH (row, file->rows, file->count)
+        if (row->other_axes) return true;
+    return false;
+}
+
 static void print_line(const char *before, const char *text) {
     AUTO_FREE char *shown = quoted_for_terminal(text);
     printf("%s%s\n", before, shown);
@@ -59,8 +66,10 @@ int show_results(const text_list *paths, bool as_csv) {
     problem why;
     bool done = true;
     for (size_t i = 0; done && i < paths->count; i++)
-        done = result_file_read(paths->items[i], &files[i], &why) &&
-               result_file_add_skipped(&files[i], &why) && show_collect_axes(&files[i], seen, &why);
+        done =
+            result_file_read(paths->items[i], &files[i], &why) &&
+            result_file_add_skipped(&files[i], &why) &&
+            ((!as_csv && !has_other_axes(&files[i])) || show_collect_axes(&files[i], seen, &why));
     if (done && as_csv) show_csv(stdout, files, paths->count, seen);
     for (size_t i = 0; done && !as_csv && i < paths->count; i++) {
         if (i) putchar('\n');
