@@ -64,6 +64,11 @@ void free_pointer_at(const void *pointer) {
     free(*(void *const *)pointer);
 }
 
+int compare_doubles(const void *a, const void *b) {
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
 double now_seconds(void) {
     return (double)qc_now_ns() * 1e-9;
 }

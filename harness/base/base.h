@@ -53,6 +53,9 @@ __attribute__((returns_nonnull)) void *with_room(void *array, size_t count, size
 #define FOR_EACH(item, items, count) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */              \
     for (__typeof__(&*(items)) item = (items); (count) && item < (items) + (count); item++)
 
+/* Orders doubles from the least up, for qsort(). */
+int compare_doubles(const void *a, const void *b);
+
 /* Reads a monotonic clock. */
 double now_seconds(void);
 

@@ -2,11 +2,13 @@
 #ifndef HARNESS_BASE_UNITS_H
 #define HARNESS_BASE_UNITS_H
 
-#include <stdint.h>
+#include "base/base.h"
 
 typedef struct short_text {
     char text[32];
 } short_text;
+
+PRINTF_LIKE(1) short_text short_printf(const char *format, ...);
 
 short_text show_count(uint64_t count);    /* exact: "64K", "1000" */
 short_text show_bytes(double bytes);      /* "1.5 GiB" */

@@ -126,6 +126,12 @@ char *text_list_add(text_list *list, const char *format, ...) {
     return text;
 }
 
+bool text_list_has(const text_list *list, const char *text) {
+    FOR_EACH (item, list->items, list->count)
+        if (!strcmp(*item, text)) return true;
+    return false;
+}
+
 void text_list_free(text_list *list) {
     for (size_t i = 0; i < list->count; i++)
         free(list->items[i]);

@@ -43,6 +43,7 @@ typedef struct text_list {
 
 /* Appends a formatted string to the list, and returns it. The list owns it. */
 PRINTF_LIKE(2) char *text_list_add(text_list *list, const char *format, ...);
+bool text_list_has(const text_list *list, const char *text);
 void text_list_free(text_list *list);
 
 #endif

@@ -41,7 +41,6 @@ typedef struct axis_info {
 } axis_info;
 
 extern axis_info axes[AXIS_COUNT];
-extern const bench_case default_case;
 
 /* Says whether the axis has any of these tags. */
 static inline bool axis_is(axis which, unsigned tags) {

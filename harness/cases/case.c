@@ -4,10 +4,6 @@
 #include "cases/axes.h"
 #include "cases/params.h"
 
-bench_case case_defaults(void) {
-    return default_case;
-}
-
 bool case_has_codes(const bench_case *c) {
     const op_info *op = &ops[c->op];
     if (op->is_collective) return op->sums && !impls[c->impl].sends_floats;

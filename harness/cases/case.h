@@ -144,9 +144,8 @@ static inline bool case_quantizes_only_across_hosts(const bench_case *c) {
     return c->sum == QC_SUM_PER_HOST && c->in && c->format.codes;
 }
 
-/* Returns a case with every axis at its default. case_normalize() then settles the scale and
- * group. */
-bench_case case_defaults(void);
+/* This case has every axis at its default. case_normalize() then settles the scale and group. */
+extern const bench_case default_case;
 
 /* Settles what follows from other axes (the scale and group of a format, the input of a baseline),
  * and resets the axes that do not apply, so that equal work has equal names. */

@@ -67,8 +67,7 @@ static void tally_hosts(const operands *o, block *raw, size_t count, const block
     for (int source = 0; source < o->sources; source++)
         terms[source] = source_of(block_tensor(&raw[source]));
     AUTO_FREE float(*of_host)[BLOCK_ELEMENTS] = allocate((size_t)o->sources, sizeof *of_host);
-    const per_host_sum job = per_host_sum_of(o);
-    const int hosts = sum_each_host(&job, terms, count, of_host);
+    const int hosts = sum_each_host(o, terms, count, of_host);
     for (int host = 0; hosts > 1 && host < hosts; host++)
         tally_quantizer(o, o->crossing, of_host[host], count, sums, tally);
 }

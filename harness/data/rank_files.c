@@ -45,8 +45,7 @@ static bool find_pair(const tensor_file *file, const file_reading *how, tensor_p
 static bool refuse_dtype(const stored_tensor *x, problem *why) {
     text_list known = {0};
     for (qc_type type = QC_FP32; qc_type_names[type]; type++)
-        if (!known.count || word_index((const char *const *)known.items, dtype_of(type)) < 0)
-            text_list_add(&known, "%s", dtype_of(type));
+        if (!text_list_has(&known, dtype_of(type))) text_list_add(&known, "%s", dtype_of(type));
     AUTO_FREE char *list = join_words((const char *const *)known.items);
     text_list_free(&known);
     return fail(why, "%.80s is %.20s, not one of F64, %s", x->name, x->dtype, list);
@@ -222,11 +221,6 @@ static char *describe(const rank_files *rank) {
     return text_printf("%s %s in groups of %u", codes, shape.text, rank->format.group_elements);
 }
 
-static void say_order(const char *const *paths) {
-    AUTO_FREE char *list = join_words(paths);
-    say("the files are sorted as text, as by a shell, so the ranks follow their numbers: %s", list);
-}
-
 static bool read_files(rank_files *files, const text_list *paths, const file_reading *how,
                        problem *why) {
     if (paths->count < 1 || paths->count > QC_MAX_RANKS)
@@ -236,7 +230,10 @@ static bool read_files(rank_files *files, const text_list *paths, const file_rea
         return fail(why, "--rank-dim takes one file that holds all ranks, not %zu", paths->count);
     const char *in_order[QC_MAX_RANKS + 1] = {0};
     memcpy((void *)in_order, (const void *)paths->items, paths->count * sizeof *in_order);
-    if (put_in_rank_order(in_order, paths->count)) say_order(in_order);
+    AUTO_FREE char *moved = put_in_rank_order(in_order, paths->count) ? join_words(in_order) : NULL;
+    if (moved)
+        say("the files are sorted as text, as by a shell, so the ranks follow their numbers: %s",
+            moved);
 
     AUTO_FREE char *first = NULL;
     for (size_t i = 0; i < paths->count; i++) {

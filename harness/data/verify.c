@@ -21,14 +21,10 @@ typedef struct verifier {
     block terms[]; /* one for each source */
 } verifier;
 
-void poison_tensor(const operands *o, tensor buffer, size_t guard_bytes) {
+void poison_output(const operands *o, tensor buffer, size_t guard_bytes) {
     const tensor end = tensor_at(buffer, o->output, o->group, o->buffer_elements);
     memset(buffer.data, POISON, (size_t)(end.data - buffer.data) + guard_bytes);
     memset(buffer.scales, POISON, (size_t)(end.scales - buffer.scales) + guard_bytes);
-}
-
-void poison_output(const operands *o, tensor buffer) {
-    poison_tensor(o, buffer, GUARD_BYTES);
 }
 
 static uint64_t count_broken_guards(const operands *o, int rank, tensor output) {
@@ -62,9 +58,8 @@ static size_t make_expected(verifier *v, int source, size_t first) {
         count = make_term(v, o->op->sums ? i : source, first, &v->terms[i]);
         terms[i] = source_of(block_tensor(&v->terms[i]));
     }
-    const per_host_sum job = per_host_sum_of(o);
     if (o->sum == QC_SUM_PER_HOST)
-        sum_per_host(&job, terms, count, v->expected.data);
+        sum_per_host(o, terms, count, v->expected.data);
     else
         o->op->apply(qc_kernels_for(QC_ISA_SCALAR), o, block_tensor(&v->expected), terms, count, 0);
     return v->expected_count = count;

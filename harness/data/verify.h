@@ -3,18 +3,10 @@
 #define HARNESS_DATA_VERIFY_H
 
 #include "data/inputs.h"
-#include "data/per_host.h"
 
-static inline per_host_sum per_host_sum_of(const operands *o) {
-    return (per_host_sum){o->ranks,    o->host_of, scatters(o), o->input,
-                          o->crossing, o->output,  o->group,    o->mx_rule};
-}
-
-/* Fills the output's buffer and its guards with bytes that read as NaN in every float type. */
-void poison_output(const operands *o, tensor buffer);
-
-/* Does the work of poison_output() for a guard of `guard_bytes`. */
-void poison_tensor(const operands *o, tensor buffer, size_t guard_bytes);
+/* Fills the output's buffer, and `guard_bytes` after it, with bytes that read as NaN in every float
+ * type. verify_output() expects a guard of GUARD_BYTES. */
+void poison_output(const operands *o, tensor buffer, size_t guard_bytes);
 
 /* How far an output may be from the oracle's. All zero demands the same bits, except that any NaN
  * equals any other. */
@@ -31,6 +23,14 @@ typedef struct wrong_elements {
 
 /* Writes the oracle's result for one block: the sum of all inputs, or else input `source`'s. */
 block_fn expected_block;
+
+/* Computes up to a block of a per-host sum, which must start at a group boundary. `in` has one
+ * entry for each rank. */
+void sum_per_host(const operands *o, const qc_source *in, size_t elements, void *output);
+
+/* Computes each host's fp32 sum, in the order of their lowest ranks, and returns their number. */
+int sum_each_host(const operands *o, const qc_source *in, size_t elements,
+                  float (*sums)[BLOCK_ELEMENTS]);
 
 wrong_elements find_wrong(const inputs *from, const operands *o, int rank, tensor output,
                           tolerance allowed);

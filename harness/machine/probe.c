@@ -95,10 +95,6 @@ static void ping_or_pong(void *flags, int thread) {
     (thread ? answer_pings : send_pings)(flags);
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 bool probe_latency(int from_cpu, int to_cpu, double *seconds, problem *why) {
     ping_pong flags = {0};
     if (!run_pinned((int[]){from_cpu, to_cpu}, 2, ping_or_pong, &flags, why)) return false;

@@ -223,13 +223,8 @@ static void judge_pair(comparison *result, row_pair *pair, size_t tests) {
 }
 
 static short_text show_snr(double snr_db) {
-    short_text shown;
-    snprintf(shown.text, sizeof shown.text,
-             isfinite(snr_db) ? "%.1f dB"
-             : isnan(snr_db)  ? "NaN"
-                              : "exact",
-             snr_db);
-    return shown;
+    if (isfinite(snr_db)) return short_printf("%.1f dB", snr_db);
+    return short_printf(isnan(snr_db) ? "NaN" : "exact");
 }
 
 static char *fall_note(const char *what, double old_db, double new_db) {

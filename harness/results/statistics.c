@@ -9,14 +9,9 @@
 /* With more degrees of freedom than this, Student's t is as good as the normal distribution. */
 #define MOST_FREEDOM 1e4
 
-static int ascending(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 static double *sorted_copy(const double *values, size_t count) {
     double *copy = memcpy(allocate(count, sizeof *copy), values, count * sizeof *copy);
-    qsort(copy, count, sizeof *copy, ascending);
+    qsort(copy, count, sizeof *copy, compare_doubles);
     return copy;
 }
 
@@ -140,7 +135,7 @@ double margin_of(estimate found, double alpha) {
 }
 
 static int ascending_targets(const void *a, const void *b) {
-    return ascending(*(double *const *)a, *(double *const *)b);
+    return compare_doubles(*(double *const *)a, *(double *const *)b);
 }
 
 void correct_p_values(double *p_values, size_t count) {

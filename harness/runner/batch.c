@@ -157,6 +157,6 @@ bool time_batch(rank *self, const rank_task *task, batch_times *timing, problem 
     if (!task->verify || !self->o.in_place) return true;
 
     /* The oracle gives the result of a single call, so that is what is left to be verified. */
-    poison_output(&self->o, self->at.output_buffer);
+    poison_output(&self->o, self->at.output_buffer, GUARD_BYTES);
     return start_afresh(&b) || fail(why, "%s", qc_last_error());
 }

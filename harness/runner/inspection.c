@@ -5,8 +5,7 @@
 #include <string.h>
 
 void say_once(runner *r, const char *line) {
-    if (word_index((const char *const *)r->said.items, line) < 0)
-        say("%s", text_list_add(&r->said, "%s", line));
+    if (!text_list_has(&r->said, line)) say("%s", text_list_add(&r->said, "%s", line));
 }
 
 /* Prints a rank's warnings. The library has one for each node that it may not bind memory to, and a

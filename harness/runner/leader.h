@@ -10,7 +10,7 @@
 typedef struct comm_key {
     qc_comm_options options;
     int memory;
-    uint64_t profile_serial;
+    bool uses_profile;
     char place[PLACE_BYTES];
 } comm_key;
 
@@ -37,8 +37,6 @@ struct runner {
     bool has_hung[IMPL_COUNT];
     skip_list skips;
 
-    char *profile;
-    uint64_t profile_serial;
     void *histories; /* This search tree has an entry for each case that has been measured. */
     text_list said;  /* say_once() has printed these lines. */
 };

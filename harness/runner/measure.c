@@ -12,7 +12,6 @@ enum { MAX_CALLS = 1000000000, WANTED_SINGLE_CALLS = 100, STORE_ROUNDS = 2 };
 /* A history keeps what earlier repetitions of a case found, so that it is not found again. */
 typedef struct history {
     bench_case c;
-    uint64_t profile_serial;
     bool measured;
     double wall_seconds; /* One call takes this long, with the work between calls. */
     int stores;
@@ -31,14 +30,12 @@ typedef struct repetition {
 } repetition;
 
 static int compare_histories(const void *left, const void *right) {
-    const history *a = left, *b = right;
-    if (a->profile_serial == b->profile_serial) return case_compare(&a->c, &b->c);
-    return a->profile_serial < b->profile_serial ? -1 : 1;
+    return case_compare(&((const history *)left)->c, &((const history *)right)->c);
 }
 
 static history *history_of(runner *r, const bench_case *c) {
     history *fresh = allocate(1, sizeof *fresh);
-    *fresh = (history){.c = *c, .profile_serial = r->profile_serial, .stores = USUAL_STORES};
+    *fresh = (history){.c = *c, .stores = USUAL_STORES};
     history **found = tsearch(fresh, &r->histories, compare_histories);
     if (!found || *found != fresh) free(fresh);
     return found ? *found : NULL;
@@ -101,11 +98,6 @@ static bool find_fastest_stores(repetition *rep) {
     return true;
 }
 
-static int compare_floats(const void *left, const void *right) {
-    const float a = *(const float *)left, b = *(const float *)right;
-    return (a > b) - (a < b);
-}
-
 /* Times single calls, takes each one's time on its slowest rank, and finds the percentiles of those
  * without interpolating. */
 static bool add_percentiles(repetition *rep, sample *result) {
@@ -113,11 +105,11 @@ static bool add_percentiles(repetition *rep, sample *result) {
     const size_t calls = qc_min(qc_max((size_t)result->iterations, in_a_second), MAX_SINGLE_CALLS);
     rep->task.calls = (int64_t)calls;
     if (!give_task(rep->r, &rep->task, TASK_SINGLES, rep->why)) return false;
-    float slowest[MAX_SINGLE_CALLS] = {0};
+    double slowest[MAX_SINGLE_CALLS] = {0};
     for (int i = 0; i < rep->ranks; i++)
         for (size_t call = 0; call < calls; call++)
-            slowest[call] = fmaxf(slowest[call], rep->r->replies[i].timing.call_seconds[call]);
-    qsort(slowest, calls, sizeof *slowest, compare_floats);
+            slowest[call] = fmax(slowest[call], rep->r->replies[i].timing.call_seconds[call]);
+    qsort(slowest, calls, sizeof *slowest, compare_doubles);
     sample_set(result, METRIC_P50, slowest[qc_divide_up(calls * 50, 100) - 1] * 1e9);
     sample_set(result, METRIC_P99, slowest[qc_divide_up(calls * 99, 100) - 1] * 1e9);
     return true;

@@ -88,12 +88,11 @@ static bool make_room(runner *r, const bench_case *c, problem *why) {
  * a rank does not see the cases that it takes no part in. */
 static bool choose_comm(runner *r, rank_task *task, problem *why) {
     const bench_case *c = &task->c;
-    const bool uses_profile = !impls[c->impl].is_mpi;
     comm_key key;
     memset(&key, 0, sizeof key);
     if (!comm_options_of(c, &key.options, why)) return false;
     key.memory = c->memory;
-    key.profile_serial = uses_profile ? r->profile_serial : 0;
+    key.uses_profile = !impls[c->impl].is_mpi;
     snprintf(key.place, sizeof key.place, "%s", c->place);
 
     launch_state *launch = launch_of(r, c);
@@ -101,7 +100,8 @@ static bool choose_comm(runner *r, rank_task *task, problem *why) {
     launch->comm_serial += memcmp(&launch->comm, &key, sizeof key) != 0;
     memcpy(&launch->comm, &key, sizeof key);
     task->comm_serial = launch->comm_serial;
-    snprintf(task->profile, sizeof task->profile, "%s", uses_profile ? r->profile : "");
+    snprintf(task->profile, sizeof task->profile, "%s",
+             key.uses_profile ? profile_in_use(r->asked) : "");
     return true;
 }
 

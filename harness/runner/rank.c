@@ -141,7 +141,7 @@ static bool join(rank *self, const rank_task *task, problem *why) {
     for (int i = 0; !self->filled && i < inputs_per_rank(&self->o); i++)
         inputs_fill(&self->values, &self->o, self->index + i, self->at.inputs[i]);
     self->filled = !self->c.zero_copy;
-    if (task->verify) poison_output(&self->o, self->at.output_buffer);
+    if (task->verify) poison_output(&self->o, self->at.output_buffer, GUARD_BYTES);
     if (task->verify && !case_is_collective(&self->c))
         seal_make(&self->seal, &self->at, &self->o, self->arena.start);
     return true;

@@ -6,21 +6,15 @@
 #include <sys/resource.h>
 
 #include "base/signals.h"
+#include "base/units.h"
 #include "platform/cgroup.h"
 #include "tuning/profile.h"
-
-void runner_use_profile(runner *r, const char *path) {
-    free(r->profile);
-    r->profile = text_printf("%s", path ? path : "");
-    r->profile_serial++;
-}
 
 /* Loads the profile once, so that a damaged one is refused now and not by a rank halfway
  * through. */
 static bool open_profile(runner *r, problem *why) {
     const char *path = profile_in_use(r->asked);
-    runner_use_profile(r, path);
-    if (!*r->profile) return true;
+    if (!*path) return true;
     qc_profile *profile;
     /* The warnings are dropped, since each communicator gives those for its own instruction set. */
     qc_warnings unused = {0};
@@ -101,9 +95,7 @@ static bool open_mpi(runner *r, problem *why) {
         say("a communicator has at most %d ranks, so %d MPI processes stay idle", QC_MAX_RANKS,
             r->job.processes - QC_MAX_RANKS);
     if (r->files || request_has_axis(r->asked, AXIS_RANKS)) return true;
-    char ranks[16];
-    snprintf(ranks, sizeof ranks, "%d", r->job.ranks->size);
-    return request_set_axis(r->asked, AXIS_RANKS, ranks, why);
+    return request_set_axis(r->asked, AXIS_RANKS, show_count(r->job.ranks->size).text, why);
 }
 
 static bool start(runner *r, problem *why) {
@@ -146,7 +138,6 @@ void runner_close(runner *r) {
         text_list_free(&r->skips.items[i].names);
     }
     free(r->skips.items);
-    free(r->profile);
     free(r->replies);
     free(r);
 }

@@ -59,7 +59,4 @@ bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sam
  * it. */
 char *mpi_library_name(void);
 
-/* Makes the library use this profile in later cases, or none if `path` is NULL. */
-void runner_use_profile(runner *r, const char *path);
-
 #endif

@@ -69,7 +69,7 @@ static bool set_up_buffers(trial *t) {
         if (t->special) fill_special(&part, &random, is_exact, t->at.inputs[i]);
     }
     if (!place_tensor(t, o->sources, o->output, &t->at.output)) return false;
-    poison_tensor(o, t->at.output, 0);
+    poison_output(o, t->at.output, 0);
     seal_make(&t->seal, &t->at, o, NULL);
     FOR_EACH (a, t->seal.arrays, t->seal.inputs)
         if (!protect(t, a->room, (size_t)(a->room_end - a->room), PROT_READ)) return false;

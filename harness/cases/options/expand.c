@@ -150,11 +150,10 @@ bool request_expand(const request *asked, all_workers_fn *all_workers, void *con
     e.cores = asked->cores;
     for (size_t i = 0; i < asked->sweep_count; i++)
         note_used_impls(&e, asked->sweeps[i]);
-    const bench_case defaults = case_defaults();
     bool done = true;
     for (size_t i = 0; done && i < asked->sweep_count; i++) {
         e.sweep = asked->sweeps[i];
-        done = expand_from(&e, &defaults, 0);
+        done = expand_from(&e, &default_case, 0);
     }
     tdestroy(e.seen, free);
     if (done) return true;

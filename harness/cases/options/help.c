@@ -60,8 +60,7 @@ static char *axis_default(const command *cmd, const entry_list *own_defaults, ax
         if (e->key && axis_find(e->key) == which) return text_printf("%s", e->value);
     }
     if (axes[which].default_text) return text_printf("%s", axes[which].default_text);
-    const bench_case defaults = case_defaults();
-    return case_axis_label(&defaults, which);
+    return case_axis_label(&default_case, which);
 }
 
 static void print_axes(const command *cmd) {

@@ -124,7 +124,6 @@ bool option_set(const command *cmd, const option *row, const char *value, reques
                 problem *why) {
     void *field = option_field(cmd, row, asked);
     if (!*value && field != &asked->profile) return fail(why, "no value given");
-    if (field == &asked->seed) asked->seed_given = true;
     switch (row->kind) {
     case OPTION_SWITCH:
         return parse_switch(value, field) || fail(why, "'%.60s' is neither on nor off", value);

@@ -89,8 +89,7 @@ static size_t count_sweeps(const entry_list *entries) {
 
 static bool set_config_option(parser *p, const option *row, const entry *e) {
     if (row->kind != OPTION_TEXTS) {
-        if (word_index((const char *const *)p->options_set.items, row->name) >= 0)
-            return fail(p->why, "set twice");
+        if (text_list_has(&p->options_set, row->name)) return fail(p->why, "set twice");
         text_list_add(&p->options_set, "%s", row->name);
     }
     if (entry_list_has(&p->flags, row->name)) return true;

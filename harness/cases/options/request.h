@@ -64,7 +64,6 @@ typedef struct request {
     bool oversubscribe;
     const char *output;
     int64_t seed;
-    bool seed_given;
     const char *profile;
     double timeout_seconds;
     text_list params; /* always empty, since --param values go into the axis lists */

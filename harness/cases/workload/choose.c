@@ -25,15 +25,9 @@ bool is_recorded_call(const recorded_call *call, const bench_case *c) {
     return true;
 }
 
-static bool differ_only_in_size(const bench_case *a, const bench_case *b) {
-    bench_case resized = *b;
-    resized.elements = a->elements;
-    return !case_compare(a, &resized);
-}
-
 static bool can_stand_in(const bench_case *a, const bench_case *b, double ratio) {
     return (double)a->elements <= ratio * (double)b->elements &&
-           (double)b->elements <= ratio * (double)a->elements && differ_only_in_size(a, b);
+           (double)b->elements <= ratio * (double)a->elements && !compare_ignoring(a, b, TAG_SIZE);
 }
 
 /* Gives each recorded call a stand-in to be timed for it: a call of the same kind whose size is
@@ -86,12 +80,9 @@ static sweep_spec *new_sweep(const request *asked, const bench_case *c, bool com
     return sweep;
 }
 
-static int by_kind_and_size(const void *first, const void *second) {
-    const bench_case *a = first;
-    bench_case resized = *(const bench_case *)second;
-    resized.elements = a->elements;
-    const int order = case_compare(a, &resized);
-    return order ? order : case_compare(a, second);
+static int by_kind_and_size(const void *a, const void *b) {
+    const int order = compare_ignoring(a, b, TAG_SIZE);
+    return order ? order : case_compare(a, b);
 }
 
 static void make_sweeps(request *asked, const workload *job, bool compares) {
@@ -104,7 +95,7 @@ static void make_sweeps(request *asked, const workload *job, bool compares) {
     sweep_spec **sweeps = NULL, *sweep = NULL;
     size_t sweep_count = 0;
     FOR_EACH (c, cases, count) {
-        if (sweep && differ_only_in_size(c - 1, c))
+        if (sweep && !compare_ignoring(c - 1, c, TAG_SIZE))
             add_value(sweep, c, AXIS_ELEMENTS);
         else
             APPEND(sweeps, sweep_count) = sweep = new_sweep(asked, c, compares);

@@ -35,9 +35,8 @@ typedef struct reader {
     lifetime *lifetimes;     /* one for each of the job's processes */
     json_object *by_process; /* maps a process's id to its index in `lifetimes` */
     bench_case communicator;
-    void *kinds; /* a tsearch() tree of recorded_call */
+    void *kinds; /* a tsearch() tree of the calls in `found` */
     recorded_call **found;
-    size_t count;
     problem *why;
 } reader;
 
@@ -95,9 +94,9 @@ static bool add_call(reader *r, fields *f) {
     const recorded_call key = {*c, .replayed_seconds = NAN, .saved_seconds = NAN};
     recorded_call **known = tfind(&key, &r->kinds, compare_kinds);
     if (known) return take_totals(r, f, &(*known)->totals);
-    if (r->count == MAX_KINDS)
+    if (r->job->count == MAX_KINDS)
         return fail(r->why, "more than the limit of %d kinds of call", MAX_KINDS);
-    recorded_call *call = APPEND(r->found, r->count) = allocate(1, sizeof key);
+    recorded_call *call = APPEND(r->found, r->job->count) = allocate(1, sizeof key);
     *call = key;
     return (tsearch(call, &r->kinds, compare_kinds) || fail(r->why, "out of memory")) &&
            take_totals(r, f, &call->totals);
@@ -173,27 +172,25 @@ static bool read_line(reader *r, char *line, bool is_first) {
     if (is_first != (kind->take == open_section))
         return fail(r->why, "expected %s", is_first ? "'communicator'" : "'end' first");
 
-    fields f = {is_first ? case_defaults() : r->communicator, .numbers[IDLE_NS] = -1};
+    fields f = {is_first ? default_case : r->communicator, .numbers[IDLE_NS] = -1};
     f.c.format = (qc_format){0};
     f.c.elements = SIZE_MAX;
     return read_fields(kind, &rest, &f, r->why) && kind->take(r, &f);
 }
 
 static bool read_sections(reader *r, const record_sections *sections, const char *path) {
-    for (size_t n = 0; n < sections->count; n++) {
-        r->section = &sections->items[n];
-        for (size_t i = 0; i < r->section->count; i++) {
-            const record_line *line = &r->section->lines[i];
-            if (!read_line(r, line->text, i == 0))
+    FOR_EACH (section, sections->items, sections->count) {
+        r->section = section;
+        FOR_EACH (line, section->lines, section->count)
+            if (!read_line(r, line->text, line == section->lines))
                 return fail(r->why, "%s:%zu: %s", path, line->number, r->why->text);
-        }
     }
     return true;
 }
 
 static int by_start(const void *first, const void *second) {
     const lifetime *a = first, *b = second;
-    return (a->start > b->start) - (a->start < b->start);
+    return compare_doubles(&a->start, &b->start);
 }
 
 static size_t count_jobs(lifetime *lifetimes, size_t count) {
@@ -214,10 +211,6 @@ static int by_own_time(const void *first, const void *second) {
     return more != 0 ? (more > 0) - (more < 0) : compare_kinds(first, second);
 }
 
-static void keep(void *node) {
-    (void)node;
-}
-
 bool workload_read(const char *path, workload *job, problem *why) {
     *job = (workload){0};
     record_sections sections;
@@ -229,13 +222,10 @@ bool workload_read(const char *path, workload *job, problem *why) {
     record_sections_free(&sections);
     json_object_put(r.by_process);
     free(r.lifetimes);
-    tdestroy(r.kinds, keep);
-    job->count = r.count;
-    job->calls = allocate(r.count + 1, sizeof *job->calls);
-    for (size_t i = 0; i < r.count; i++) {
+    job->calls = allocate(job->count, sizeof *job->calls);
+    for (size_t i = 0; i < job->count; i++)
         job->calls[i] = *r.found[i];
-        free(r.found[i]);
-    }
+    tdestroy(r.kinds, free);
     free((void *)r.found);
     qsort(job->calls, job->count, sizeof *job->calls, by_own_time);
     if (!done || job->count) return done;

@@ -14,12 +14,6 @@ enum { WIDEST_NAME = 100 };
 
 typedef char *quoting_fn(const char *text);
 
-static bool has_part(const text_list *parts, const char *part) {
-    FOR_EACH (own, parts->items, parts->count)
-        if (!strcmp(*own, part)) return true;
-    return false;
-}
-
 /* Lists the parts, such as "format:int8", that every row has. They need to be shown only once. The
  * list is empty if any name is not in qcoll's form. */
 static text_list shared_parts(const comparison *result) {
@@ -28,7 +22,7 @@ static text_list shared_parts(const comparison *result) {
     FOR_EACH (part, first->items, first->count) {
         bool in_all = true;
         FOR_EACH (pair, result->pairs, result->pair_count)
-            in_all = in_all && pair->new->axes &&has_part(&pair->new->parts, *part);
+            if (!pair->new->axes || !text_list_has(&pair->new->parts, *part)) in_all = false;
         if (in_all) text_list_add(&shared, "%s", *part);
     }
     return shared;
@@ -38,15 +32,13 @@ static text_list shared_parts(const comparison *result) {
 static char *label_of(const text_list *parts, const text_list *left_out, quoting_fn *quoted) {
     AUTO_FREE char *label = NULL;
     FOR_EACH (part, parts->items, parts->count)
-        if (!has_part(left_out, *part)) text_append(&label, "%s%s", label ? "/" : "", *part);
+        if (!text_list_has(left_out, *part)) text_append(&label, "%s%s", label ? "/" : "", *part);
     return quoted(label ? label : "-");
 }
 
 static short_text show_ratio(double ratio) {
-    short_text shown = {"-"};
-    if (isfinite(ratio))
-        snprintf(shown.text, sizeof shown.text, ratio < 1e4 ? "%.3f" : "%.2e", ratio);
-    return shown;
+    if (!isfinite(ratio)) return (short_text){"-"};
+    return short_printf(ratio < 1e4 ? "%.3f" : "%.2e", ratio);
 }
 
 static short_text show_known_time(double seconds) {

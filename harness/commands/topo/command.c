@@ -14,7 +14,7 @@ static bool set_axis(bench_case *c, axis which, const char *value, problem *why)
 
 static bool read_case(const machine *host, bench_case *c, problem *why) {
     const bool all = settings.workers && same_word(settings.workers, "all");
-    *c = case_defaults();
+    *c = default_case;
     if (!set_axis(c, AXIS_PLACE, settings.place, why)) return false;
     if (!place_is_valid(c->place, why)) return fail(why, "--place: %s", why->text);
     /* Plan for one rank if the default is too many, so that `qcoll topo` works on a single CPU. */

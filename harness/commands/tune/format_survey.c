@@ -10,10 +10,8 @@
 #define GROUP_GAIN_DB 1.0
 
 short_text show_format(qc_format format) {
-    short_text shown;
-    snprintf(shown.text, sizeof shown.text, "%s%s", qc_encodings[qc_format_encoding(format)].name,
-             format.mx_rule == QC_MX_FLOOR ? " floor" : "");
-    return shown;
+    return short_printf("%s%s", qc_encodings[qc_format_encoding(format)].name,
+                        format.mx_rule == QC_MX_FLOOR ? " floor" : "");
 }
 
 void format_list_add(format_list *list, qc_format format) {

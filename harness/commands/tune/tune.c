@@ -147,7 +147,6 @@ static int search_and_save(runner *r, tune_plan *plan, double budget_seconds) {
         .r = r, .plan = plan, .start_seconds = now_seconds(), .budget_seconds = budget_seconds};
     test_bench bench = bench_of(&live, plan->asked);
     machine_warn(runner_machine(r));
-    runner_use_profile(r, NULL);
     tune_plan_run(plan, &bench, budget_seconds);
     free(bench.faulty);
     tune_plan_find_savings(plan);

@@ -148,7 +148,7 @@ static void what_follows_from_other_axes(void **state) {
 
 static bench_case random_case(uint64_t *random) {
     static const char *const counts[] = {"1", "32", "64", "2x64", "spread"};
-    bench_case c = case_defaults();
+    bench_case c = default_case;
     for (axis which = 0; which < AXIS_COUNT; which++) {
         const char *const *words = axes[which].words;
         size_t word_count = 0;
@@ -164,7 +164,7 @@ static bench_case random_case(uint64_t *random) {
 }
 
 static bench_case case_of_name(char *name) {
-    bench_case c = case_defaults();
+    bench_case c = default_case;
     problem why;
     assert_true(case_set_axis(&c, AXIS_OP, strsep(&name, "/"), &why));
     while (name) {

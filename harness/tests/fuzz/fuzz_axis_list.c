@@ -5,7 +5,7 @@
 
 static void value_reads_back(axis which, const char *text) {
     problem why;
-    bench_case first = case_defaults(), second = first;
+    bench_case first = default_case, second = first;
     if (!case_set_axis(&first, which, text, &why)) return;
     char *written = case_axis_text(&first, which);
     require(case_set_axis(&second, which, written, &why));

@@ -4,30 +4,34 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include <cmocka.h>
-
-#include "data/per_host.h"
+#include "data/verify.h"
 #include "format/format.h"
 #include "platform/random.h"
+
+#undef fail /* cmocka has its own */
+#include <cmocka.h>
 
 enum { MOST_RANKS = 7, ELEMENTS = 300 };
 
 /* Each rank has two fp32 elements. Returns the second of the sum. */
-static float second_of(per_host_sum job, const float (*values)[2]) {
-    qc_source inputs[MOST_RANKS];
+static float second_of(operands job, const float (*values)[2]) {
+    qc_source in[MOST_RANKS];
     for (int rank = 0; rank < job.ranks; rank++)
-        inputs[rank] = (qc_source){values[rank], NULL};
+        in[rank] = (qc_source){values[rank], NULL};
     job.input = job.output = QC_PLAIN_FP32;
     job.group = QC_MIN_GROUP;
     float sum[2];
-    sum_per_host(&job, inputs, 2, sum);
+    sum_per_host(&job, in, 2, sum);
     return sum[1];
 }
 
 static void hosts_go_by_their_lowest_rank(void **state) {
     (void)state;
     const float values[][2] = {{0, 0x1p30f}, {0, 1}, {0, -0x1p30f}};
-    per_host_sum job = {3, (const int[]){5, 2, 5}, .crossing = QC_PLAIN_FP32};
+    operands job = {.routes = qc_ops[QC_ALL_REDUCE],
+                    .ranks = 3,
+                    .host_of = (const int[]){5, 2, 5},
+                    .crossing = QC_PLAIN_FP32};
     assert_true(second_of(job, values) == 1);
     job.host_of = (const int[]){0, 2, 1}; /* in the order of these numbers the 1 would survive */
     assert_true(second_of(job, values) == 0);
@@ -37,7 +41,9 @@ static void hosts_go_by_their_lowest_rank(void **state) {
 static void only_what_crosses_is_quantized(void **state) {
     (void)state;
     const float values[][2] = {{127, 0.375f}, {0, 0.375f}, {127, 1.25f}, {127, 2.25f}};
-    per_host_sum job = {3, .crossing = qc_format_encoding((qc_format){.codes = QC_INT8})};
+    operands job = {.routes = qc_ops[QC_ALL_REDUCE],
+                    .ranks = 3,
+                    .crossing = qc_format_encoding((qc_format){.codes = QC_INT8})};
     assert_true(second_of(job, values) == 2);
     job.ranks = 2;
     assert_true(second_of(job, values) == 0.75f);
@@ -46,7 +52,7 @@ static void only_what_crosses_is_quantized(void **state) {
     job.ranks = 4;
     job.host_of = (const int[]){0, 0, 1, 2};
     assert_true(second_of(job, values) == 3);
-    job.scatters = true;
+    job.routes = qc_ops[QC_REDUCE_SCATTER];
     assert_true(second_of(job, values) == 4);
 }
 
@@ -65,12 +71,12 @@ static void any_hosts_give_what_the_public_quantizer_does(void **state) {
         const qc_format format = formats[trial % 2];
         const int ranks = 1 + (int)qc_random_below(&seed, MOST_RANKS);
         float values[MOST_RANKS][ELEMENTS], sums[MOST_RANKS][ELEMENTS] = {0};
-        qc_source inputs[MOST_RANKS];
+        qc_source in[MOST_RANKS];
         int host_of[MOST_RANKS], hosts = 0;
         for (int rank = 0; rank < ranks; rank++) {
             host_of[rank] = (int)qc_random_below(&seed, (uint64_t)hosts + 1);
             hosts += host_of[rank] == hosts;
-            inputs[rank] = (qc_source){values[rank], NULL};
+            in[rank] = (qc_source){values[rank], NULL};
             for (int i = 0; i < ELEMENTS; i++)
                 sums[host_of[rank]][i] += values[rank][i] = (float)qc_random_unit(&seed) - 0.5f;
         }
@@ -81,14 +87,15 @@ static void any_hosts_give_what_the_public_quantizer_does(void **state) {
                 due[i] += sums[host][i];
         }
         if (hosts > 2) round_trip(format, due);
-        const per_host_sum job = {ranks,
-                                  host_of,
-                                  .input = QC_PLAIN_FP32,
-                                  .crossing = qc_format_encoding(format),
-                                  .output = QC_PLAIN_FP32,
-                                  .group = format.group_elements,
-                                  .mx_rule = format.mx_rule};
-        sum_per_host(&job, inputs, ELEMENTS, got);
+        const operands job = {.routes = qc_ops[QC_ALL_REDUCE],
+                              .ranks = ranks,
+                              .host_of = host_of,
+                              .input = QC_PLAIN_FP32,
+                              .crossing = qc_format_encoding(format),
+                              .output = QC_PLAIN_FP32,
+                              .group = format.group_elements,
+                              .mx_rule = format.mx_rule};
+        sum_per_host(&job, in, ELEMENTS, got);
         assert_memory_equal(got, due, sizeof due);
     }
 }

@@ -39,7 +39,7 @@ static int close_runner(void **state) {
 
 /* From pairs of an axis and its value, such as "op copy elements 1K". */
 static bench_case case_of(const char *words) {
-    bench_case c = case_defaults();
+    bench_case c = default_case;
     char *copy = text_printf("%s", words);
     for (char *rest = copy; rest;) {
         const axis which = axis_find(strsep(&rest, " "));
@@ -61,7 +61,7 @@ static sample measure(runner *r, const char *words) {
     ((const int[]){__VA_ARGS__})[qc_random_below(seed, COUNT_OF(((const int[]){__VA_ARGS__})))]
 
 static bench_case random_case(uint64_t *seed) {
-    bench_case c = case_defaults();
+    bench_case c = default_case;
     c.op = (case_op)qc_random_below(seed, OP_COUNT);
     c.impl = (case_impl)qc_random_below(seed, IMPL_MPI);
     c.in = PICK(QC_TYPE_NONE, QC_TYPE_NONE, QC_FP32, QC_FP16, QC_BF16);
@@ -270,10 +270,10 @@ static void neighbours_share_a_group_until_memory_is_short(void **state) {
 
 static void a_failed_set_up_is_reported_and_survived(void **state) {
     const bench_case c = case_of("op all-reduce");
-    runner_use_profile(*state, "no-such-profile");
+    asked.profile = "no-such-profile";
     assert_false(runner_measure(*state, &c, 1e-5, &(sample){0}, &why));
     assert_non_null(strstr(why.text, "no-such-profile"));
-    runner_use_profile(*state, NULL);
+    asked.profile = "";
     assert_int_equal(measure(*state, "op all-reduce").wrong, 0);
 }
 

@@ -32,7 +32,7 @@ static void free_tensor(tensor t) {
 }
 
 static bench_case case_of(case_op op, size_t elements) {
-    bench_case c = case_defaults();
+    bench_case c = default_case;
     c.op = op;
     c.elements = elements;
     c.ranks = 3;
@@ -72,7 +72,7 @@ static fixture open_fixture(bench_case c, int rank) {
         inputs_fill(&f.from, &f.o, i, f.sources[i]);
     }
     f.output = new_tensor(f.o.output_elements);
-    poison_output(&f.o, f.output);
+    poison_output(&f.o, f.output, GUARD_BYTES);
     if (c.op == OP_QUANTIZE)
         quantize_whole(&f.o, f.output, f.sources[0]);
     else
@@ -117,7 +117,7 @@ static void an_unwritten_or_overrun_output_is_wrong(void **state) {
     fixture f = open_fixture(case_of(OP_FUSED, LONG), 0);
     f.output.data[(size_t)2 * LONG] = 0;
     assert_int_equal(wrong_in(&f, 0), 1);
-    poison_output(&f.o, f.output);
+    poison_output(&f.o, f.output, GUARD_BYTES);
     assert_int_equal(wrong_in(&f, 0), LONG);
     close_fixture(&f);
 }

@@ -69,7 +69,7 @@ static double clock_of(void *context) {
 /* From 1 on each axis, over the values 1 to `values`. */
 static bench_case search(bowl *b, size_t values, double budget_seconds) {
     knob knobs[AXES];
-    bench_case start = case_defaults();
+    bench_case start = default_case;
     for (int i = 0; i < AXES; i++) {
         knobs[i] = (knob){{.which = searched[i], .count = values}, .step = i};
         for (size_t j = 0; j < values; j++)

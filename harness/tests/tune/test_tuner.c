@@ -20,7 +20,7 @@ static simulated_host noisy_host(uint64_t seed) {
 }
 
 static bench_case all_reduce(size_t elements, int workers) {
-    bench_case c = case_defaults();
+    bench_case c = default_case;
     c.op = OP_OF(QC_ALL_REDUCE);
     c.elements = elements;
     c.ranks = 4;
