@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/json_fields.h"
 #include "base/units.h"
 
 enum { MAX_DEPTH = 64, MAX_VALUE_BYTES = 64 << 20, BLOCK_BYTES = 64 << 10 };

@@ -1,9 +1,11 @@
-/* Parses JSON through json-c. Errors give the line. A whole number is read as an integer, even if
- * it is written as 128.0. */
+/* Parses and builds JSON through json-c. Errors give the line. A whole number is read as an
+ * integer, even if it is written as 128.0. */
 #ifndef HARNESS_BASE_JSON_H
 #define HARNESS_BASE_JSON_H
 
 #include <json.h>
+#include <math.h>
+#include <stdlib.h>
 
 #include "base/base.h"
 
@@ -17,5 +19,59 @@ typedef bool json_item_fn(void *context, json_object *root, json_object *item, p
  * items go one by one to `each`, which may be NULL, and the list is empty in the result. */
 json_object *read_json_file(const char *path, const char *list, json_item_fn *each, void *context,
                             problem *why);
+
+/* ---- Reading and adding fields ---- */
+
+/* The getters below return NULL, NaN or 0 for a field that is missing or has another type. */
+static inline json_object *member(json_object *object, const char *key) {
+    return json_object_object_get(object, key);
+}
+
+static inline const char *text_member(json_object *object, const char *key) {
+    json_object *value = member(object, key);
+    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
+}
+
+static inline double number_member(json_object *object, const char *key) {
+    json_object *value = member(object, key);
+    if (json_object_is_type(value, json_type_double) || json_object_is_type(value, json_type_int))
+        return json_object_get_double(value);
+    return NAN;
+}
+
+static inline size_t length_of(json_object *list) {
+    return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+}
+
+/* Adds a field, and returns its value, which the object now owns. */
+static inline json_object *put_value(json_object *object, const char *key, json_object *value) {
+    json_object_object_add(object, key, value);
+    return value;
+}
+
+static inline void put_text(json_object *object, const char *key, const char *text) {
+    put_value(object, key, json_object_new_string(text));
+}
+
+static inline void put_count(json_object *object, const char *key, uint64_t count) {
+    put_value(object, key, json_object_new_int64((int64_t)count));
+}
+
+static inline void put_flag(json_object *object, const char *key, bool flag) {
+    put_value(object, key, json_object_new_boolean(flag));
+}
+
+/* Makes a JSON number of 12 digits. Its value is rounded like its text, so saving and reading it
+ * back changes nothing. */
+static inline json_object *new_number(double number) {
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.12g", number);
+    return json_object_new_double_s(strtod(digits, NULL), digits);
+}
+
+/* Adds a number, unless it is NaN or infinite, which JSON cannot hold. */
+static inline void put_number(json_object *object, const char *key, double number) {
+    if (isfinite(number)) put_value(object, key, new_number(number));
+}
 
 #endif

@@ -1,16 +1,16 @@
 qcoll_lab_part(commands
   SOURCES
     check/cases.c check/check.c check/command.c check/output.c
-    compare/builds.c compare/command.c compare/compare.c compare/export.c compare/faults.c
+    compare/builds.c compare/compare.c compare/export.c compare/faults.c
     compare/paired.c compare/previous.c compare/table.c
-    layout/calculator.c layout/command.c
-    report/command.c report/decision.c report/draw.c report/feed.c
-    run/command.c run/plan.c run/run.c
-    show/command.c show/csv.c show/show.c show/table.c show/table_columns.c show/table_rows.c
-    sweep/command.c sweep/findings.c sweep/replay.c sweep/save.c sweep/saving.c sweep/sweep.c
+    layout.c
+    report/decision.c report/feed.c report/report.c
+    run/plan.c run/run.c
+    show/csv.c show/show.c show/table.c show/table_columns.c show/table_rows.c
+    sweep/findings.c sweep/replay.c sweep/save.c sweep/saving.c sweep/sweep.c
     sweep/time.c
-    topo/command.c topo/measure.c topo/topo.c
-    tune/budget.c tune/collectives.c tune/command.c tune/config_writer.c tune/format_survey.c
+    topo/measure.c topo/topo.c
+    tune/budget.c tune/collectives.c tune/config_writer.c tune/format_survey.c
     tune/format_table.c tune/kernels.c tune/plan.c tune/profile_writer.c
     tune/table.c tune/timing.c tune/tune.c tune/tuner.c tune/weights.c
   LINKS qcoll_results qcoll_runner qcoll_checked)

@@ -55,4 +55,9 @@ void inputs_fill(const inputs *from, const operands *o, int source, tensor to);
  * `type`. Returns its index plus one, or 0 if there is none. */
 size_t first_overflow(const rank_files *files, qc_type type);
 
+/* Fills one input with values that ordinary data lacks, such as ties, subnormals and NaNs.
+ * `may_overflow` allows numbers whose products or sums can overflow, which makes the answer depend
+ * on the order of the operations by more than any tolerance. */
+void fill_special(const operands *o, uint64_t *random, bool may_overflow, tensor to);
+
 #endif

@@ -1,4 +1,5 @@
-#include "data/npy.h"
+/* NumPy's .npy format, versions 1 to 3: a header that is a Python dictionary, and one array. */
+#include "data/tensor_file.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "data/companions.h"
-#include "data/rank_order.h"
 #include "data/scales.h"
 
 enum { MAX_NAMES_SHOWN = 6 };

@@ -56,4 +56,9 @@ bool rank_files_have_rows(const rank_files *files, const bench_case *c);
 /* Fails if the input cannot be cut after `elements`, because that would split a rotated group. */
 bool rank_files_can_end_at(const rank_files *files, size_t elements, problem *why);
 
+/* A shell sorts the matches of a pattern as text: rank1, rank10, rank2. This puts such paths in
+ * the order of their numbers, and leaves any other order as it was typed. Returns whether a path
+ * moved. */
+bool put_in_rank_order(const char **paths, size_t count);
+
 #endif

@@ -1,4 +1,5 @@
-#include "data/rank_order.h"
+/* Decides which --data file belongs to which rank. */
+#include "data/rank_files.h"
 
 #include <ctype.h>
 #include <stdlib.h>

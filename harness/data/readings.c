@@ -1,4 +1,7 @@
-#include "data/readings.h"
+/* Works out which elements each stored scale applies to, from the shapes of the scales and of the
+ * codes x. Files do not record this, so if the shapes allow several readings, the user must choose
+ * one with --scales-per. */
+#include "data/tiling.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,11 @@
-#include "data/safetensors.h"
+/* The safetensors format: the length of a JSON header, the header, and the tensors' bytes. */
+#include "data/tensor_file.h"
 
 #include <ctype.h>
 #include <endian.h>
 #include <stdlib.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/output.h"
 
 enum { LENGTH_BYTES = sizeof(uint64_t) };

@@ -1,6 +1,6 @@
 #include "data/scales.h"
 
-#include "data/readings.h"
+#include "data/tiling.h"
 #include "format/codec.h"
 #include "platform/sizes.h"
 

@@ -1,4 +1,6 @@
-#include "data/special.h"
+/* Makes inputs with the values that ordinary data lacks: rounding ties, zeros, subnormals, the
+ * largest numbers, infinities, NaNs and every code. */
+#include "data/inputs.h"
 
 #include <float.h>
 #include <math.h>

@@ -10,8 +10,6 @@
 
 #include "base/units.h"
 #include "base/words.h"
-#include "data/npy.h"
-#include "data/safetensors.h"
 #include "format/codec.h"
 
 /* Python one-liners, shown in an error, that convert the file sys.argv[1] to safetensors. */

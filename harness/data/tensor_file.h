@@ -36,4 +36,17 @@ bool tensor_file_narrow(tensor_file *file, stored_tensor *t, problem *why);
  * MAX_HEADER_BYTES. */
 bool header_fits(size_t header_bytes, size_t bytes_left, problem *why);
 
+/* ---- The two formats ---- */
+
+bool is_npy(const uint8_t *contents, size_t bytes);
+
+/* Parses a .npy array into an empty `file`, as a tensor named x. Its dtype must be one for floats.
+ */
+bool npy_parse(tensor_file *file, const uint8_t *contents, size_t bytes, problem *why);
+
+/* Parses a safetensors file's tensors into an empty `file`. */
+bool safetensors_parse(tensor_file *file, const uint8_t *contents, size_t bytes, problem *why);
+
+bool safetensors_write(const char *path, const stored_tensor *tensors, size_t count, problem *why);
+
 #endif

@@ -36,4 +36,15 @@ bool tiles_are_groups_of(const tiling *t, size_t group);
  * kernels, groups run across rows. */
 bool tiles_hold_groups_of(const tiling *t, size_t group);
 
+/* ---- Finding the tiling of a file's scales ---- */
+
+/* Finds the one tiling that the shapes allow, or fails with a list of the candidates. `x` must not
+ * be empty. `scales_per` and `group` are the values of those flags, or NULL and 0. */
+bool choose_reading(const tensor_shape *x, const tensor_shape *scales, const char *scales_per,
+                    uint32_t group, tiling *chosen, problem *why);
+
+/* Returns whether the scales' shape is that of x without its last dimension, followed by `tail`
+ * more dimensions. The leading dimensions may be folded into one. */
+bool has_rows_of(const tensor_shape *x, const tensor_shape *scales, int tail);
+
 #endif

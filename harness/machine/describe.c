@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/words.h"
 #include "platform/cpu.h"
 

@@ -64,4 +64,13 @@ const cpu_load *load_at_start(const machine *host);
 /* Returns a warning if the load would disturb timings, or else NULL. The caller frees it. */
 char *load_warning(const machine *host, const cpu_load *load);
 
+/* ---- Measuring the machine ---- */
+
+/* Measures the rate at which threads on `cpus` together read a buffer, each its own share. */
+bool probe_bandwidth(const int *cpus, int count, const node_buffer *buffer,
+                     double *bytes_per_second, problem *why);
+
+/* Measures how long one CPU's store takes to be seen on another: half the median round trip. */
+bool probe_latency(int from_cpu, int to_cpu, double *seconds, problem *why);
+
 #endif

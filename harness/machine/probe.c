@@ -1,4 +1,5 @@
-#include "machine/probe.h"
+/* Measures the machine itself: memory bandwidth, and the latency between two CPUs. */
+#include "machine/describe.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>

@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "base/json_fields.h"
 #include "base/quoting.h"
 #include "base/words.h"
 #include "cases/case.h"

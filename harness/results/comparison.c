@@ -8,7 +8,6 @@
 #include "base/words.h"
 #include "cases/params.h"
 #include "platform/sizes.h"
-#include "results/rounds.h"
 
 enum { USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 

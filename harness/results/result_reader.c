@@ -6,10 +6,8 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "base/json_fields.h"
 #include "base/quoting.h"
 #include "machine/topology.h"
-#include "results/row_name.h"
 
 enum { AMBIGUOUS = -1 };
 

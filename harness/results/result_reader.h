@@ -144,4 +144,8 @@ static inline const char *result_row_reason(const result_row *row) {
     return row->error ? row->error : row->first_wrong;
 }
 
+/* Fills in the row's `parts`, `axes` and `other_axes` from its `name`. If the row is that of a
+ * user's kernel, the kernel and its parameters first become an impl and axes. */
+void row_name_parse(result_row *row, bool is_users_kernel);
+
 #endif

@@ -1,6 +1,6 @@
 #include "results/result_writer.h"
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/quoting.h"
 #include "results/home_folders.h"
 #include "simd/kernels.h"

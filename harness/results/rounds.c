@@ -1,4 +1,5 @@
-#include "results/rounds.h"
+/* A sweep times every row once per round, so what slows a whole round is the machine's doing. */
+#include "results/comparison.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 
 row_axes row_axes_of_case(const bench_case *c) {
     row_axes row = {.values = default_case};

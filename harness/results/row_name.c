@@ -1,8 +1,10 @@
-#include "results/row_name.h"
+/* Parses the name of a row that comes from a file. Released files and other programs' files give a
+ * row's axes in no other way. Only the reader does this, once for each row. */
+#include "results/result_reader.h"
 
 #include <string.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "cases/user_kernels.h"
 
 /* Cuts "key:value" in two, and returns the value. Returns NULL if the part has no colon. */

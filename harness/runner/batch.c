@@ -1,9 +1,9 @@
-#include "runner/batch.h"
+/* This is the timed loop, which each rank runs with its own stopwatch. */
+#include "runner/rank.h"
 
 #include <time.h>
 
 #include "data/verify.h"
-#include "runner/cache.h"
 #include "runner/call.h"
 
 enum { CALLS_PER_WARM_UP = 8 };

@@ -1,4 +1,5 @@
-#include "runner/cache.h"
+/* Puts a rank's data in or out of the caches before a call, as the `cache` axis asks. */
+#include "runner/rank.h"
 
 #include "platform/cpu.h"
 

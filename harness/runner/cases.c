@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "runner/cache.h"
 #include "runner/call.h"
+#include "runner/rank.h"
 
 static bool advise_on_binding(const runner *r, problem *why) {
     if (!r->job.bound) return false;

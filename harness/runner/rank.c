@@ -5,9 +5,7 @@
 #include <string.h>
 
 #include "cases/user_kernels.h"
-#include "runner/batch.h"
 #include "runner/call.h"
-#include "runner/trial.h"
 
 rank *rank_create(const run_setup *setup, rank_launch launch, int index) {
     rank *self = allocate(1, sizeof *self);

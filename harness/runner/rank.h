@@ -88,4 +88,24 @@ rank *rank_create(const run_setup *setup, rank_launch launch, int index);
 void rank_do_task(rank *self, const rank_task *task, reply *answer);
 void rank_destroy(rank *self);
 
+/* ---- The work of single tasks ---- */
+
+/* Warms up and then times `task->calls` calls. `timing` must start as all zero. */
+bool time_batch(rank *self, const rank_task *task, batch_times *timing, problem *why);
+
+/* Calls the kernel of the rank's case between guard pages, on many lengths and on special values.
+ * Wrong outputs go into `self->wrong_in_trial`. Fails if the kernel crashes, leaves its buffers or
+ * changes the floating-point mode, and the process is then not to be trusted. */
+bool try_kernel(rank *self, problem *why);
+
+#if defined(__x86_64__) || defined(__aarch64__)
+enum { CAN_FLUSH_CACHE = true };
+#else
+enum { CAN_FLUSH_CACHE = false };
+#endif
+
+/* Puts the data in or out of the caches, as the `cache` axis asks. Call this only while no rank is
+ * in a collective, since it may flush memory that peers read. */
+void condition_cache(rank *self);
+
 #endif

@@ -22,7 +22,7 @@ typedef enum task_kind {
     TASK_ASK,      /* Ask the kernel whether it accepts the case. */
     TASK_LOAD,     /* Take the case's cores and memory. */
     TASK_JOIN,     /* Meet the other ranks, and write the inputs. */
-    TASK_TRY,      /* Put the kernel through the trial of trial.h. */
+    TASK_TRY,      /* Put the kernel through the trial of trial.c. */
     TASK_TIME,     /* Warm up, and time a batch of calls. */
     TASK_SINGLES,  /* Time a batch, and give each call's time. */
     TASK_PHASES,   /* Time a batch, and split its time into phases. */

@@ -1,4 +1,5 @@
-#include "runner/trial.h"
+/* The trial that a contained kernel must pass before it is timed. */
+#include "runner/rank.h"
 
 #include <errno.h>
 #include <fenv.h>
@@ -10,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "data/special.h"
+#include "data/inputs.h"
 #include "runner/call.h"
 
 /* The guard on each side of an array is a whole number of pages, of any size that Linux has. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/words.h"
 #include "cases/axes.h"
 #include "cases/workload/sections.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/words.h"
 #include "collective/record.h"
 #include "tuning/profile_text.h"

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/units.h"
 
 enum { FORMAT_VERSION = 1, PRINTED_PER_KIND = 2 };

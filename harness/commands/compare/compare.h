@@ -13,11 +13,6 @@ typedef struct compare_request {
     int64_t rounds; /* 0 means as many as fit in the usual time */
 } compare_request;
 
-/* Runs the comparison, and returns the exit status. */
-int compare_results(const compare_request *asked);
-
-/* ---- The command's steps ---- */
-
 /* Reads the last two results that this host saved, the older one first. */
 bool read_previous_results(result_file files[2], problem *why);
 

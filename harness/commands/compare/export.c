@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/quoting.h"
 #include "commands/compare/compare.h"
 

@@ -2,7 +2,7 @@
  * asked for and never ran. */
 #include <string.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/quoting.h"
 #include "base/units.h"
 #include "cases/options/options.h"

@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 
-EXIT_CANNOT_DRAW = 3  # On this status, draw.c tries the next Python.
+EXIT_CANNOT_DRAW = 3  # On this status, report.c tries the next Python.
 
 
 def can_draw() -> bool:

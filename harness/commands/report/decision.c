@@ -1,8 +1,8 @@
-#include "commands/report/decision.h"
+#include "commands/report/report.h"
 
 #include <stdlib.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 
 /* A batch of fewer than PREFILL_TOKENS tokens counts as decode. */
 enum { PREFILL_TOKENS = 128, USUAL_HIDDEN_SIZE = 4096 };

@@ -1,12 +1,11 @@
 /* Writes the JSON from which Python draws the report. Every baseline, verdict and choice in the
  * report is made here or in the functions that this file calls. */
-#include "commands/report/draw.h"
+#include "commands/report/report.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "base/json_fields.h"
-#include "commands/report/decision.h"
+#include "base/json.h"
 #include "results/home_folders.h"
 #include "results/representatives.h"
 #include "results/result_writer.h"

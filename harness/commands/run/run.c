@@ -1,4 +1,5 @@
-/* Calls the collective with one thread per rank, and saves each rank's output. */
+/* `qcoll run` calls one collective on tensors from files, with one thread per rank, and saves each
+ * rank's output. */
 #include "commands/run/run.h"
 
 #include <stdlib.h>
@@ -6,7 +7,7 @@
 
 #include "base/ranks.h"
 #include "base/units.h"
-#include "data/safetensors.h"
+#include "data/tensor_file.h"
 
 static void say_warnings(const qc_comm *comm) {
     for (const char *line = qc_comm_warnings(comm); *line;) {
@@ -59,11 +60,50 @@ static int carry_out(run_plan *plan, const char *path, problem *why) {
     return write_outputs(plan, path, why) ? EXIT_FINE : EXIT_USAGE;
 }
 
-int run_on_files(request *asked, problem *why) {
+/* ---- The command ---- */
+
+static int run(request *asked) {
+    problem why;
+    request sums = *asked;
+    sums.operands = (text_list){0}; /* the output may overwrite one of the input files */
+    if (!check_named_output(&sums, "sum.safetensors", &why)) return refuse(&why);
     run_plan plan;
     const int status =
-        run_plan_make(&plan, asked, why) ? carry_out(&plan, asked->output, why) : EXIT_USAGE;
+        run_plan_make(&plan, asked, &why) ? carry_out(&plan, asked->output, &why) : EXIT_USAGE;
     rank_files_close(plan.files);
     free(plan.outputs);
+    if (status != EXIT_FINE) say("%s", why.text);
     return status;
 }
+
+static bool is_format(axis which) {
+    return which == AXIS_FORMAT;
+}
+
+const command run_command = {
+    .name = "run",
+    .operands = "-o OUT.safetensors RANK0_FILE RANK1_FILE ...",
+    .summary = "Apply a collective to tensors in safetensors or .npy files",
+    .details =
+        "Each file holds a rank's tensor x and, if x is codes, a tensor scales. The format, scale\n"
+        "mode and group follow from their dtypes and shapes; codes stored as U8 need --format,\n"
+        "and bf16 in a .npy file needs --in bf16. --shape ROWSxCOLUMNS takes the first rows.\n"
+        "Files that a shell sorted as 1, 10, 2 are taken in the order of their numbers.\n"
+        "A float x is quantized by --format and --scale, or summed as it is without them.\n"
+        "The output holds the tensors rank0, rank1 and so on. The ranks are threads, however\n"
+        "many cores there are.\n"
+        "\n"
+        "Examples:\n"
+        "  qcoll run --op all-reduce --out bf16 -o sum.safetensors rank*.safetensors\n"
+        "  qcoll run --format e4m3 --scale mx -o sum.safetensors a.safetensors b.safetensors\n"
+        "  qcoll run --format int8 --rank-dim 0 -o sum.safetensors stacked.npy\n",
+    .takes = TAKES_AXES | TAKES_OUTPUT | TAKES_COMM | TAKES_TENSORS,
+    .axis_defaults = "op = all-reduce\n",
+    .takes_op = case_sends_data,
+    .impls = "qcoll, reference, unquantized",
+    .hides = run_leaves_no_choice,
+    .leaves_open = is_format,
+    .open_default = "as in the files",
+    .single_values = true,
+    .run = run,
+};

@@ -22,7 +22,4 @@ typedef struct run_plan {
 /* Makes the plan. The caller closes plan->files, even on failure. */
 bool run_plan_make(run_plan *plan, request *asked, problem *why);
 
-/* Runs the whole command, and returns its exit status. */
-int run_on_files(request *asked, problem *why);
-
 #endif

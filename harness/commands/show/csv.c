@@ -2,7 +2,7 @@
  * beside the code for its value. */
 #include <string.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/quoting.h"
 #include "commands/show/show.h"
 #include "commands/show/table_rows.h"

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/quoting.h"
+#include "cases/options/request.h"
 #include "commands/show/table_rows.h"
 
 /* Every axis becomes a column for all rows, so a file with very many would print without end. */
@@ -50,17 +51,20 @@ static void print_faulty_rows(const result_file *file) {
 
 static void print_file(result_file *file) {
     const char *date = result_file_context(file, "date");
-    const char *complete = result_file_context(file, "complete");
-    AUTO_FREE char *title =
-        text_printf("%s%s%s%s", file->path, date ? ", " : "", date ? date : "",
-                    complete && !strcmp(complete, "false") ? ", unfinished" : "");
+    AUTO_FREE char *title = text_printf("%s%s%s%s", file->path, date ? ", " : "", date ? date : "",
+                                        is_finished(file) ? "" : ", unfinished");
     print_line("", title);
     show_tables(stdout, file);
     print_faulty_rows(file);
     if (!file->count) puts("It has no rows.");
 }
 
-int show_results(const text_list *paths, bool as_csv) {
+static bool as_csv;
+
+static int show_results(request *asked) {
+    const text_list *paths = &asked->operands;
+    if (!paths->count)
+        return refuse(&(problem){"name a result file, as in 'qcoll show result.json'"});
     AUTO_FREE result_file *files = allocate(paths->count, sizeof *files);
     json_object *seen = json_object_new_object();
     problem why;
@@ -80,3 +84,23 @@ int show_results(const text_list *paths, bool as_csv) {
     json_object_put(seen);
     return done ? EXIT_FINE : refuse(&why);
 }
+
+static const option options[] = {
+    {"csv", OPTION_SWITCH, .help = "Print one row per case, with a column per axis"},
+    {0},
+};
+
+const command show_command = {
+    .name = "show",
+    .operands = "RESULT.json...",
+    .summary = "Print the tables of saved results again, or their rows as CSV",
+    .details = "Cases that were skipped or failed are listed with the reason. It reads any Google\n"
+               "Benchmark JSON.\n"
+               "\n"
+               "Examples:\n"
+               "  qcoll show result.json\n"
+               "  qcoll show xeon.json graviton.json --csv > both.csv\n",
+    .options = options,
+    .settings = &as_csv,
+    .run = show_results,
+};

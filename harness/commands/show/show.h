@@ -7,9 +7,6 @@
 #include "base/words.h"
 #include "results/result_reader.h"
 
-/* Runs `qcoll show`, and returns its exit status. */
-int show_results(const text_list *paths, bool as_csv);
-
 /* Adds the names of the file's axes to the keys of `seen`. Fails if they are too many to show. */
 bool show_collect_axes(const result_file *file, json_object *seen, problem *why);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/quoting.h"
 #include "base/table.h"
 #include "base/units.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/quoting.h"
 #include "base/units.h"
 #include "results/best.h"

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/json.h"
-#include "base/json_fields.h"
 #include "base/quoting.h"
 #include "base/words.h"
 #include "cases/options/options.h"

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/json_fields.h"
+#include "base/json.h"
 #include "base/output.h"
 #include "cases/options/options.h"
 #include "commands/sweep/sweep.h"

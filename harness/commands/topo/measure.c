@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "commands/topo/topo.h"
 #include "machine/describe.h"
-#include "machine/probe.h"
 #include "platform/cgroup.h"
 #include "platform/sizes.h"
 

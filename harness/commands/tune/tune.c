@@ -1,6 +1,4 @@
-#include "commands/tune/tune.h"
-#include "runner/runner.h"
-
+/* `qcoll tune` searches on this machine, writes a profile or a config, and shows what it found. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,9 +7,16 @@
 #include "base/quoting.h"
 #include "base/signals.h"
 #include "base/units.h"
+#include "cases/axes.h"
 #include "commands/tune/plan.h"
+#include "runner/runner.h"
 
 enum { PROGRESS_LINES = 10, DEFAULT_ROUNDS = 60 };
+
+static struct tune_settings {
+    double budget_seconds;
+    bool dry_run;
+} settings = {.budget_seconds = 60};
 
 /* A live_bench is the context of the test_bench that times cases on the real machine. */
 typedef struct live_bench {
@@ -160,36 +165,93 @@ static int search_and_save(runner *r, tune_plan *plan, double budget_seconds) {
     return live.failed ? EXIT_FINDING : bench.stopped ? EXIT_INTERRUPTED : EXIT_FINE;
 }
 
-static int open_and_tune(request *asked, const tune_settings *settings, workload *job) {
+static int open_and_tune(request *asked, accuracy_bound bound, workload *job) {
     problem why;
     asked->profile = ""; /* an old profile, even a damaged one, has no part in making a new one */
-    runner *r = runner_open(asked, (runner_settings){.dry_run = settings->dry_run}, &why);
+    runner *r = runner_open(asked, (runner_settings){.dry_run = settings.dry_run}, &why);
     if (!r) return refuse(&why);
 
     const tune_product *product = request_user_kernel(asked) ? &config_product : &profile_product;
-    tune_plan plan = {product, asked, .bound = settings->bound, .workload = job};
+    tune_plan plan = {product, asked, .bound = bound, .workload = job};
     /* Only rank 0 of an MPI job gets this far, so only its output path is checked. */
-    const bool needs_output = asked->output || (product->example && !settings->dry_run);
+    const bool needs_output = asked->output || (product->example && !settings.dry_run);
     int status = EXIT_FINE;
     if ((needs_output && !check_named_output(asked, product->example, &why)) ||
         !make_plan(asked, r, &plan, &why))
         status = refuse(&why);
-    else if (settings->dry_run)
-        print_tune_plan(&plan, settings->budget_seconds);
+    else if (settings.dry_run)
+        print_tune_plan(&plan, settings.budget_seconds);
     else
-        status = search_and_save(r, &plan, settings->budget_seconds);
+        status = search_and_save(r, &plan, settings.budget_seconds);
     tune_plan_free(&plan);
     runner_close(r);
     return status;
 }
 
-int tune_and_save(request *asked, const tune_settings *settings) {
-    problem why = {"--workload keeps the job's formats, so it takes no bound on the error"};
+/* ---- The command ---- */
+
+static const option options[] = {
+    {"budget", OPTION_NUMBER, offsetof(struct tune_settings, budget_seconds), "SECONDS",
+     "How long the search may take", 0.001, 1e6, 0},
+    {"dry-run", OPTION_SWITCH, offsetof(struct tune_settings, dry_run), NULL,
+     "List the jobs and sizes that would be tuned; time and write nothing", 0, 0, 0},
+    {0},
+};
+
+static int run(request *asked) {
+    problem why;
+    accuracy_file model = {0};
+    accuracy_bound bound;
     workload job = {0};
-    const bool is_open = (!asked->workload || !has_bound(&settings->bound)) &&
-                         workload_open(asked, false, &job, &why);
-    const int status = is_open ? open_and_tune(asked, settings, &job) : refuse(&why);
-    if (is_open) workload_print(&job, "This profile", settings->dry_run);
+    const bool is_open =
+        accuracy_bound_read(asked, &model, &bound, &why) &&
+        (!asked->workload || !has_bound(&bound) ||
+         fail(&why, "--workload keeps the job's formats, so it takes no bound on the error")) &&
+        workload_open(asked, false, &job, &why);
+    const int status = is_open ? open_and_tune(asked, bound, &job) : refuse(&why);
+    if (is_open) workload_print(&job, "This profile", settings.dry_run);
     workload_free(&job);
+    accuracy_file_free(&model);
     return status;
 }
+
+static bool is_searched(axis which) {
+    return axis_is(which, TAG_TUNING) && axes[which].resolved_field;
+}
+
+const command tune_command = {
+    .name = "tune",
+    .operands = "[CONFIG.ini]",
+    .summary = "Find the best settings of collectives and kernels by size, and write a profile",
+    .details =
+        "It searches a collective's --chunk, --active-workers, --algorithm and --store, and a\n"
+        "kernel's --prefetch, --block and --store. Give values for those to limit the search.\n"
+        "--workers is how many a rank has. Settings are raced in rounds of samples: --min-time\n"
+        "limits a sample, and --repetitions the rounds. Times within 5% tie, and a tie goes to\n"
+        "fewer cores, then to the default.\n"
+        "With --accuracy or --min-snr, it also advises a format and group, if one within the\n"
+        "bound is clearly faster than not quantizing.\n"
+        "With the path of a kernel in --impl, it searches that kernel's parameters on every op\n"
+        "that it takes. --param limits the search, and -o writes a config for qcoll sweep.\n"
+        "\n"
+        "Examples:\n"
+        "  qcoll tune --ranks 2 --workers all --shape 96x7168 -o my.profile\n"
+        "  qcoll tune configs/serving.ini --budget 120 -o my.profile\n"
+        "  qcoll tune --workload job.record -o my.profile\n"
+        "  qcoll tune --op fused,quantize,copy,cast -o my.profile\n"
+        "  qcoll tune --op fused --impl ./my_kernel.so -o tuned.ini\n"
+        "  qcoll tune --min-snr 35 --data rank0.safetensors rank1.safetensors -o my.profile\n"
+        "  qcoll tune --accuracy accuracy.json --shape 96x4096 -o my.profile\n",
+    .takes = TAKES_AXES | TAKES_CONFIG | TAKES_TIMING | TAKES_OUTPUT | TAKES_SEED | TAKES_KERNELS |
+             TAKES_WORKLOAD | TAKES_BOUNDS,
+    .options = options,
+    .settings = &settings,
+    .axis_defaults = "op = all-reduce\n"
+                     "elements = 1K, 4K, 16K, 64K, 256K, 1M, 4M, 16M\n"
+                     "workers = 1, all\n",
+    .takes_op = case_has_data,
+    .impls = "qcoll, unquantized",
+    .leaves_open = is_searched,
+    .open_default = "searched",
+    .run = run,
+};

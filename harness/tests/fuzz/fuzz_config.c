@@ -2,7 +2,7 @@
 #include "cases/options/parse.h"
 #include "fuzz.h"
 #include "machine/machine.h"
-#include "results/row_name.h"
+#include "results/result_reader.h"
 
 enum { NAMES_CHECKED = 8 };
 

@@ -1,6 +1,7 @@
-/* Gathers the rows of a result into jobs, and decides for each job whether to quantize. */
-#ifndef HARNESS_COMMANDS_REPORT_DECISION_H
-#define HARNESS_COMMANDS_REPORT_DECISION_H
+/* The report is made in three steps: decision.c decides for each job whether to quantize, feed.c
+ * writes all rows and verdicts as JSON, and report.c has Python draw that. */
+#ifndef HARNESS_COMMANDS_REPORT_REPORT_H
+#define HARNESS_COMMANDS_REPORT_REPORT_H
 
 #include "results/format_advice.h"
 
@@ -23,5 +24,9 @@ typedef struct decision_list {
 decision_list decide_how_to_send(result_file *file, const accuracy_bound *bound);
 
 void decision_list_free(decision_list *list);
+
+/* Writes the feed: one JSON object with all the rows, verdicts and choices that the page shows.
+ * harness/commands/report/results.py reads it. */
+bool report_feed_write(FILE *feed, const request *asked, problem *why);
 
 #endif

@@ -1,5 +1,6 @@
-/* Runs the Python package that draws the report, with the first interpreter that is able to. */
-#include "commands/report/draw.h"
+/* `qcoll report` runs the Python package that draws the page, with the first interpreter that can.
+ */
+#include "commands/report/report.h"
 
 #include <errno.h>
 #include <spawn.h>
@@ -34,7 +35,7 @@ static char *find_package(problem *why) {
     }
     *strrchr(program, '/') = '\0';
     /* The program may be installed, built in the checkout, or built outside it, in that order. */
-    const int source_length = (int)(sizeof __FILE__ - sizeof "harness/commands/report/draw.c");
+    const int source_length = (int)(sizeof __FILE__ - sizeof "harness/commands/report/report.c");
     char *places[] = {
         text_printf("%s/../share/qcoll", program),
         text_printf("%s/../harness/commands", program),
@@ -113,7 +114,8 @@ static FILE *scratch_file(problem *why) {
     return file;
 }
 
-int draw_report(request *asked) {
+/* Writes the page for the files that are the operands. */
+static int draw_report(request *asked) {
     problem why;
     const char *path = asked->output ? asked->output : "-";
     AUTO_FREE char *folder = check_files(asked, path, &why) ? find_package(&why) : NULL;
@@ -127,3 +129,20 @@ int draw_report(request *asked) {
     if (page) fclose(page);
     return status;
 }
+
+const command report_command = {
+    .name = "report",
+    .operands = "RESULT.json...",
+    .summary = "Say what to send an all-reduce as, with the evidence, in one HTML file",
+    .details = "The page needs no network. Several files stand side by side, except that a file\n"
+               "of peers joins the sweeps of the same machine. Drawing needs Python with\n"
+               "matplotlib; QCOLL_PYTHON names the interpreter.\n"
+               "A format is advised only with --accuracy or --min-snr.\n"
+               "\n"
+               "Examples:\n"
+               "  qcoll report result.json -o report.html\n"
+               "  qcoll report result.json --accuracy accuracy.json -o report.html\n"
+               "  qcoll report xeon.json graviton.json -o machines.html\n",
+    .takes = TAKES_OUTPUT | TAKES_BOUNDS,
+    .run = draw_report,
+};

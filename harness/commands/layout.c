@@ -1,11 +1,11 @@
-#include "commands/layout/calculator.h"
-
+/* `qcoll layout`: the layout algebra as a calculator. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/words.h"
+#include "cases/options/request.h"
 #include "machine/layout/algebra.h"
 #include "machine/layout/notation.h"
 
@@ -261,7 +261,10 @@ static bool read_operands(const operation *op, char *const *words, size_t count,
     return qc_layout_parse_argument(argument, in->by_mode, &in->b, why);
 }
 
-bool layout_calculate(char *const *words, size_t count, const char *tensor, problem *why) {
+/* Prints the result of one operation. `words` holds its name, a layout and perhaps an argument. */
+static bool calculate(char *const *words, size_t count, const char *tensor, problem *why) {
+    if (!count)
+        return fail(why, "name an operation and a layout, as in: qcoll layout show '(2,4):(4,1)'");
     const char *names[COUNT_OF(operations) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         names[i] = operations[i].name;
@@ -275,3 +278,37 @@ bool layout_calculate(char *const *words, size_t count, const char *tensor, prob
     return (read_operands(op, words, count, tensor, &in, why) && op->print(&in)) ||
            fail(why, "%s: %s", op->name, why->text);
 }
+
+static const char *tensor_flag;
+
+static int run(request *asked) {
+    problem why;
+    const bool done = calculate(asked->operands.items, asked->operands.count, tensor_flag, &why);
+    return done ? EXIT_FINE : refuse(&why);
+}
+
+static const option options[] = {
+    {"tensor", OPTION_TEXT, .value_name = "LAYOUT",
+     .help = "For get_slice: the tensor whose part to work out"},
+    {0},
+};
+
+const command layout_command = {
+    .name = "layout",
+    .operands = "OPERATION LAYOUT [ARGUMENT]",
+    .summary = "Compute with shape:stride layouts, draw one, or explain a worker's part",
+    .details = "Operations, by their argument:\n"
+               "  none      size, cosize, coalesce, right_inverse, show\n"
+               "  a number  eval, flat_coord, complement, get_slice\n"
+               "  a layout  logical_product, tiled_product\n"
+               "  a layout, or <B0,B1> to go mode by mode\n"
+               "            composition, logical_divide, zipped_divide\n"
+               "\n"
+               "Examples:\n"
+               "  qcoll layout show '(2,(3,4)):(1,(2,6))'\n"
+               "  qcoll layout zipped_divide '(4,8):(1,4)' '<2:1,4:1>'\n"
+               "  qcoll layout get_slice '(2,4):(4,1)' 6 --tensor '(4,8):(8,1)'\n",
+    .options = options,
+    .settings = (void *)&tensor_flag,
+    .run = run,
+};
