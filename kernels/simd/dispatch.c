@@ -78,7 +78,7 @@ void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS
 static qc_tables library_tables;
 
 static void make_library_tables(void) {
-    qc_make_tables(&library_tables, qc_variants, qc_cpu_features());
+    qc_make_tables(&library_tables, qc_variants, qc_cpu_features() & ~qc_skipped_features());
 }
 
 const qc_tables *qc_library_tables(void) {

@@ -17,6 +17,10 @@ enum {
 /* Returns the QC_CPU_ bits of this CPU. Plain NEON has none, as it is part of every aarch64. */
 unsigned qc_cpu_features(void);
 
+/* Returns the QC_CPU_ bits whose variants are slower on this CPU than those before them. That is a
+ * field of the machines' table, so tuning/machines.c defines this. */
+unsigned qc_skipped_features(void);
+
 typedef void qc_fill_fn(qc_kernels *table);
 
 /* Each unit of the template, such as template/sums_tmpl.c, puts its own kernels into a table. */
@@ -47,7 +51,7 @@ typedef struct qc_tables {
 void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS],
                     unsigned features);
 
-/* Returns the tables of all the library's variants that this CPU can run. */
+/* Returns the tables of the library's variants that this CPU can run and does not skip. */
 const qc_tables *qc_library_tables(void);
 
 qc_fill_fn qc_fill_scalar, QC_TEMPLATE_FILLS(avx2), QC_TEMPLATE_FILLS(avx512),

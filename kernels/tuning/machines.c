@@ -62,3 +62,7 @@ const qc_machine *qc_find_machine(qc_vendor vendor, unsigned features) {
 const qc_machine *qc_this_machine(void) {
     return qc_find_machine(qc_cpu_info()->vendor, qc_cpu_features());
 }
+
+unsigned qc_skipped_features(void) {
+    return qc_this_machine()->skipped_features;
+}

@@ -33,6 +33,9 @@ typedef struct qc_machine {
     qc_vendor vendor;
     unsigned features;
 
+    /* The library passes over the variants of the kernels that need these QC_CPU_ features. */
+    unsigned skipped_features;
+
     /* `auto` tries these before qc_usual_choices. */
     qc_choice choices[QC_MAX_OWN_CHOICES + 1];
 

@@ -4,6 +4,7 @@ qcoll_test(quantize USES simd LINKS m)
 qcoll_test(rotation USES simd LINKS m)
 
 qcoll_test(variants SOURCES compare.c values.c USES simd LINKS m)
+target_link_options(test_variants PRIVATE LINKER:--wrap=qc_skipped_features)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
   set(isa neon)
 else()

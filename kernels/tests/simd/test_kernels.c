@@ -436,18 +436,19 @@ static int check_variant(const qc_kernels *kernels) {
 static int check_isas(const char *only) {
     int failures = 0, checked = 0;
     const bool quick = self.quick;
-    const qc_tables *tables = qc_library_tables();
+    static qc_tables tables; /* with the variants that dispatch skips on this machine, too */
+    qc_make_tables(&tables, qc_variants, qc_cpu_features());
     for (qc_isa isa = QC_ISA_SCALAR; qc_isa_names[isa]; isa++) {
         if (only && strcmp(only, qc_isa_names[isa]) != 0) continue;
-        if (!qc_kernels_for(isa)) {
+        if (!tables.by_isa[isa]) {
             printf("*** %s: NOT TESTED, because this CPU lacks it%s ***\n", qc_isa_names[isa],
                    isa == QC_ISA_AVX512 ? " (scripts/ci/test-bochs emulates it)" : "");
             continue;
         }
         /* Against itself, the oracle is checked only for its bounds and for the caller's mode. */
         self.quick = quick || isa == QC_ISA_SCALAR;
-        for (int i = 0; i < tables->count; i++)
-            if (tables->by_variant[i].isa == isa) failures += check_variant(&tables->by_variant[i]);
+        for (int i = 0; i < tables.count; i++)
+            if (tables.by_variant[i].isa == isa) failures += check_variant(&tables.by_variant[i]);
         checked++;
     }
     if (!checked) fprintf(stderr, "--isa %s: nothing was tested\n", only);

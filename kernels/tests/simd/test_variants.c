@@ -12,6 +12,13 @@
 
 qc_fill_fn QC_TEMPLATE_FILLS(partial); /* compiled with partial_variant.h */
 
+/* The linker puts this in the place of the machine's row. */
+unsigned skipped_features(void) __asm__("__wrap_qc_skipped_features");
+
+unsigned skipped_features(void) {
+    return QC_CPU_AVX512_VBMI | QC_CPU_NEON_BF16;
+}
+
 static void other_copy(void *out, const void *in, size_t bytes, unsigned hints) {
     (void)out, (void)in, (void)bytes, (void)hints;
 }
@@ -80,10 +87,21 @@ static void the_template_overrides_only_what_is_asked(void **state) {
     compare_reduce(&self, QC_HIF8_PT, QC_BF16, &(qc_source){codes, scales}, 1, ELEMENTS, GROUP);
 }
 
+static void dispatch_passes_over_the_variants_that_the_machine_skips(void **state) {
+    (void)state;
+    const qc_tables *tables = qc_library_tables();
+    int used = 0;
+    for (const qc_variant *v = qc_variants; v->name; v++)
+        if (!(v->needs & (skipped_features() | ~qc_cpu_features())))
+            assert_string_equal(tables->by_variant[used++].variant, v->name);
+    assert_int_equal(tables->count, used);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(independent_features_add_up_in_one_family),
         cmocka_unit_test(the_template_overrides_only_what_is_asked),
+        cmocka_unit_test(dispatch_passes_over_the_variants_that_the_machine_skips),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
