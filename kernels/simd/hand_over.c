@@ -9,24 +9,29 @@
  * in L1 from one kernel to the next. */
 enum { PIECE = 2048 };
 
+#define FOR_SLOTS_OF(step)                                                                         \
+    for (const qc_step_slots *slots = (step)->slots, *beyond = slots + (step)->slot_count;         \
+         slots < beyond; slots++)
+
 /* Returns how many of a buffer's `count` elements lie from `first` to `end`. */
 static size_t count_within(size_t count, size_t first, size_t end) {
     return qc_min(count, end) - qc_min(count, first);
 }
 
+/* Fetches for writing the lines of the slots that the step reads from element `first` to `end`. */
 SPECIALISED void take_slots(const qc_hand_over_step *step, size_t first, size_t end) {
     const qc_encoding sent = step->sent.encoding;
     const size_t bytes = qc_float_bytes(step->output_type);
-    const qc_step_slots *const slots_end = step->slots + step->slot_count;
-    for (const qc_step_slots *slots = step->slots;
-         step->sums && first < step->count && slots < slots_end; slots++) {
+    FOR_SLOTS_OF (step) {
+        if (!step->sums || first >= step->count) break;
         if (!first && sent >= QC_FIRST_QUANTIZED)
             qc_take_lines(slots->part + step->scales_offset,
                           qc_scale_bytes(sent, step->sent.group, step->count));
         qc_take_lines(slots->part + qc_data_bytes(sent, first),
                       qc_data_bytes(sent, count_within(step->count, first, end)));
     }
-    for (const qc_step_slots *slots = step->slots; step->relays && slots < slots_end; slots++)
+    if (!step->relays) return;
+    FOR_SLOTS_OF (step)
         qc_take_lines(slots->results + first * bytes,
                       count_within(slots->collected_count, first, end) * bytes);
 }
@@ -85,15 +90,14 @@ static void make_result(const qc_kernels *kernels, const qc_hand_over_step *step
 __attribute__((noinline)) static void
 run_piece(const qc_kernels *kernels, const qc_hand_over_step *step, size_t first, size_t end) {
     const size_t bytes = qc_float_bytes(step->output_type);
-    const qc_step_slots *const slots_end = step->slots + step->slot_count;
     take_slots(step, first + step->lead, end + step->lead);
-    for (const qc_step_slots *slots = step->slots; slots < slots_end; slots++)
+    FOR_SLOTS_OF (step)
         if (first < slots->collected_count)
             kernels->copy(slots->collected + first * bytes, slots->results + first * bytes,
                           count_within(slots->collected_count, first, end) * bytes, step->hints);
     if (first < step->count)
         make_result(kernels, step, first, count_within(step->count, first, end));
-    for (const qc_step_slots *slots = step->slots; slots < slots_end; slots++)
+    FOR_SLOTS_OF (step)
         if (first < slots->offered_count)
             stage(kernels, step, part_from(step, slots, first), slots->offered, first,
                   count_within(slots->offered_count, first, end));
@@ -102,8 +106,7 @@ run_piece(const qc_kernels *kernels, const qc_hand_over_step *step, size_t first
 /* Returns the next element after `first` at which one of the step's buffers ends, or SIZE_MAX. */
 static size_t next_end(const qc_hand_over_step *step, size_t first) {
     size_t end = step->count > first ? step->count : SIZE_MAX;
-    for (const qc_step_slots *slots = step->slots; slots < step->slots + step->slot_count;
-         slots++) {
+    FOR_SLOTS_OF (step) {
         if (slots->offered_count > first) end = qc_min(end, slots->offered_count);
         if (slots->collected_count > first) end = qc_min(end, slots->collected_count);
     }
@@ -137,8 +140,7 @@ void qc_run_step(const qc_kernels *kernels, const qc_hand_over_step *step) {
             : NULL;
     const size_t unit = qc_max(step->sent.group, QC_HAND_OVER_TILE);
     if (only_copies_offers(step)) {
-        for (const qc_step_slots *slots = step->slots; slots < step->slots + step->slot_count;
-             slots++)
+        FOR_SLOTS_OF (step)
             if (slots->offered_count)
                 stage(kernels, step, part_from(step, slots, 0), slots->offered, 0,
                       slots->offered_count);

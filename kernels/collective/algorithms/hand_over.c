@@ -30,12 +30,13 @@ static qc_span elements_of(const qc_plan *plan, const schedule *s, int rank, siz
                              s->chunks.first + chunk);
 }
 
-/* Whether a rank sends its peers a result: its slice of the sum, or in an all-gather its input. */
+/* Says whether a rank sends its peers a result: its slice of the sum, or in an all-gather its
+ * input. */
 static bool sends_results(const qc_plan *plan) {
     return plan->relays || !plan->op->sums;
 }
 
-/* Where a rank's result goes in this rank's output. */
+/* Returns where a rank's result goes in this rank's output. */
 static uint8_t *output_of(const qc_worker *worker, int rank, qc_span elements) {
     const size_t first = worker->plan->gets_sum ? 0 : qc_part_from(worker, rank).output_first;
     return qc_output_at(worker, first + elements.first);
@@ -49,8 +50,8 @@ SPECIALISED void describe_step(const qc_worker *worker, const schedule *s, size_
     const qc_plan *plan = worker->plan;
     const size_t made = number - s->result_lag, collected = made - s->lag;
     const bool offers = step->sums && number < s->chunks.count && !QC_FAULT(SKIP_COPY);
-    const bool makes = made < s->chunks.count,
-               collects = step->relays && collected < s->chunks.count;
+    const bool makes = made < s->chunks.count;
+    const bool collects = step->relays && collected < s->chunks.count;
     step->count = 0;
     if (makes) {
         const qc_span elements = elements_of(plan, s, worker->comm->rank, made);
@@ -60,8 +61,8 @@ SPECIALISED void describe_step(const qc_worker *worker, const schedule *s, size_
     }
     for (int i = 0; i < step->slot_count; i++) {
         const int peer = s->pairs.with[i].peer;
-        qc_step_slots next = {.part =
-                                  qc_piece(&s->pairs, i, QC_PARTS, makes ? made : number, !makes)};
+        qc_step_slots next = {0};
+        next.part = qc_piece(&s->pairs, i, QC_PARTS, makes ? made : number, !makes);
         if (step->relays)
             next.results =
                 qc_piece(&s->pairs, i, QC_RESULTS, collects ? collected : made, !collects);
@@ -82,8 +83,8 @@ SPECIALISED void describe_step(const qc_worker *worker, const schedule *s, size_
     qc_note_chunk(s->chunks.first + qc_min(qc_min(number, made), s->chunks.count - 1));
 }
 
-/* In place, the lines of the output have just been read. They need no fetching, and streaming
- * would only evict them. */
+/* A sum in place has just read the lines of its output. They need no fetching, and streaming would
+ * only evict them. */
 static unsigned hints_of(const qc_worker *worker) {
     const qc_plan *plan = worker->plan;
     if (plan->call.input != plan->call.output || !plan->gets_sum) return plan->output_hints;
@@ -96,8 +97,8 @@ SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_hand_over_s
     for (size_t number = 0; number < steps; number++) {
         const bool reads = number >= s->lag, writes = number + s->lag < steps;
         const bool early = writes && QC_FAULT(EARLY_SIGNAL);
-        describe_step(worker, s, number, step,
-                      slots); /* This overlaps with the wait for the peers' messages. */
+        /* The step is described first, while the peers' messages are on their way. */
+        describe_step(worker, s, number, step, slots);
         /* After the first message, a peer that keeps pace wrote its lines long ago, so they can be
          * fetched before its flag is seen. */
         const bool is_due = number > s->lag && s->lag > 1;
