@@ -17,15 +17,8 @@ from .vllm_source import fetch_source
 HERE = Path(__file__).resolve().parent
 TIMEOUT_SECONDS = 1800
 # Intel MPI's launcher listens on every interface, so it gets a network with loopback alone.
-OWN_NETWORK = [
-    "unshare",
-    "--net",
-    "--map-root-user",
-    "sh",
-    "-c",
-    'ip link set lo up && exec "$@"',
-    "sh",
-]
+OWN_NETWORK = ["unshare", "--net", "--map-root-user"]
+WITH_LOOPBACK = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 def last_line(text: str) -> str:
@@ -36,21 +29,9 @@ def build_loop(source: str, prefix: Path, header: str, libraries: list[str], fol
     if not (prefix / "include" / header).exists():
         raise CannotRunError(f"there is no {prefix}/include/{header}; give its prefix")
     compiler = os.environ.get("CC", "cc") if source.endswith(".c") else os.environ.get("CXX", "c++")
-    command = [
-        compiler,
-        "-O3",
-        "-march=native",
-        "-ffp-contract=off",
-        "-shared",
-        "-fPIC",
-        str(HERE / source),
-        f"-I{prefix}/include",
-        f"-L{prefix}/lib",
-        *libraries,
-        f"-Wl,--disable-new-dtags,-rpath,{prefix}/lib",
-        "-o",
-        str(folder / "loop.so"),
-    ]
+    command = [compiler, *"-O3 -march=native -ffp-contract=off -shared -fPIC".split()]
+    command += [f"-I{prefix}/include", str(HERE / source), "-o", str(folder / "loop.so")]
+    command += [f"-L{prefix}/lib", *libraries, f"-Wl,--disable-new-dtags,-rpath,{prefix}/lib"]
     built = subprocess.run(command, capture_output=True, text=True, check=False)
     if built.returncode:
         raise CannotRunError(f"{source} does not compile: {last_line(built.stderr)}")
@@ -120,17 +101,9 @@ def run_ranks(peer: Peer, works: list[Work], arguments: argparse.Namespace, fold
         prefix = arguments.oneccl.resolve()
         build_loop("oneccl.cpp", prefix, "oneapi/ccl.hpp", ["-l:libccl.so.1"], folder)
         environment |= oneccl_environment(prefix, works)
-        here = [
-            "-launcher",
-            "fork",
-            "-localhost",
-            "127.0.0.1",
-            "-hosts",
-            "127.0.0.1",
-            "-iface",
-            "lo",
-        ]
-        commands = [[*OWN_NETWORK, f"{prefix}/bin/mpiexec.hydra", *here, "-n", str(ranks), *start]]
+        here = "-launcher fork -localhost 127.0.0.1 -hosts 127.0.0.1 -iface lo".split()
+        mpiexec = [f"{prefix}/bin/mpiexec.hydra", *here, "-n", str(ranks)]
+        commands = [[*OWN_NETWORK, *WITH_LOOPBACK, *mpiexec, *start]]
     try:
         run_all(commands, environment, folder)
     finally:
@@ -180,4 +153,5 @@ def measure(
         }
         for ranks in zip(*(report["samples"] for report in reports), strict=True)
     ]
+    samples.sort(key=lambda sample: sample["work"])  # each work's repetitions stay in order
     return Measured(reports[0]["version"], samples, qcoll_rows)
