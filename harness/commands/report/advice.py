@@ -1,7 +1,5 @@
 """The first screen: the answer of format_advice.c for each size class, in words."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass

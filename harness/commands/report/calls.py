@@ -1,13 +1,12 @@
 """The call that a recommended row made, as a user would write it."""
 
-from __future__ import annotations
-
 from .results import Way
 
 TUNING_FIELDS = {
     "chunk": ".chunk_elements = {}",
     "algorithm": ".algorithm = QC_ALGORITHM_{}",
     "store": ".store = QC_STORE_{}",
+    "active-workers": ".active_workers = {}",
 }
 
 
@@ -27,7 +26,7 @@ def c_format(way: Way) -> str:
 
 def own_tuning(way: Way) -> dict[str, str]:
     """Returns the tuning that the call sets itself, instead of leaving it to the library."""
-    values = {axis: way.settings.get(axis, "auto") for axis in (*TUNING_FIELDS, "active-workers")}
+    values = {axis: way.settings.get(axis, "auto") for axis in TUNING_FIELDS}
     return {axis: value for axis, value in values.items() if value != "auto"}
 
 
@@ -50,13 +49,7 @@ def in_c(way: Way) -> str:
         fields.append(c_format(way))
     if way.case.is_per_host:
         fields.append(".sum = QC_SUM_PER_HOST")
-    fields += [
-        field.format(constant(tuning[axis]))
-        for axis, field in TUNING_FIELDS.items()
-        if axis in tuning
-    ]
-    if "active-workers" in tuning:
-        fields.append(f".active_workers = {tuning['active-workers']}")
+    fields += [TUNING_FIELDS[axis].format(constant(value)) for axis, value in tuning.items()]
     workers = f" /* options.workers = {settings['workers']} */" * (settings["workers"] != "1")
     return f"qc_all_reduce(comm, &(qc_call){{{', '.join(fields)}}});{workers}"
 

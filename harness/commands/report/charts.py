@@ -1,7 +1,5 @@
 """Which pictures a set of runs deserves, and what goes into each."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence

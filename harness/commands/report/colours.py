@@ -1,7 +1,5 @@
 """An implementation has one colour on the whole page, and on every page if it is built in."""
 
-from __future__ import annotations
-
 import itertools
 from collections import defaultdict
 

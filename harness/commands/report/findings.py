@@ -1,7 +1,5 @@
 """What a run says, in sentences. A question that its rows cannot answer gets no finding."""
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -148,9 +146,7 @@ def per_host_sentence(pairs: list[Pair]) -> str:
             f". At {words.size_of(top.case)}, a host sends {words.digits(own)} bytes per element, "
             f"against {words.digits(exact)}"
         )
-    snr = [
-        case.metrics["snr_db"] for case in (top.case, top.baseline) if "snr_db" in case.metrics
-    ]
+    snr = [case.metrics["snr_db"] for case in (top.case, top.baseline) if "snr_db" in case.metrics]
     if len(snr) > 1:
         text += f". The SNR is {', against '.join(map(words.decibels, snr))}"
     return text + "."

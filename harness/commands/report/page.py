@@ -1,7 +1,5 @@
 """The HTML. Every piece of text enters it through `tag`, which escapes it."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence

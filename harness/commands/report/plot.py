@@ -1,7 +1,5 @@
 """The only module that sees matplotlib: lines, bars, points and heat maps as inline SVG."""
 
-from __future__ import annotations
-
 import io
 import itertools
 import math

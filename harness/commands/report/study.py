@@ -1,7 +1,5 @@
 """The questions that a run can answer, as data for both sentences and pictures."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Numbers and cases as people say them. All of it is plain text; the page escapes it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Sequence
 from decimal import Decimal
 

@@ -28,22 +28,16 @@ def _per_host(across: AllReduce, hosts: int, parts: list[Any], format: qcoll.For
 @contextlib.contextmanager
 def all_reduce_among(ranks: int, hosts: int | None) -> Iterator[AllReduce]:
     """Yields an all-reduce: exact, or per-host if `hosts` shares out the ranks in equal runs."""
-    with _thread_ranks(hosts or ranks) as exact:
-        yield partial(_per_host, exact, hosts) if hosts else exact
-
-
-@contextlib.contextmanager
-def _thread_ranks(ranks: int) -> Iterator[AllReduce]:
-    name = f"evaluate-{uuid.uuid4().hex}"
+    name, threads = f"evaluate-{uuid.uuid4().hex}", hosts or ranks
     # Close the communicators before the pool, to end any call that Ctrl-C has left waiting.
-    with ThreadPoolExecutor(ranks) as pool, contextlib.ExitStack() as stack:
+    with ThreadPoolExecutor(threads) as pool, contextlib.ExitStack() as stack:
         joined = pool.map(
-            lambda rank: qcoll.Communicator(name, rank, ranks, profile="", spin=0), range(ranks)
+            lambda rank: qcoll.Communicator(name, rank, threads, profile="", spin=0), range(threads)
         )
         comms = [stack.enter_context(comm) for comm in joined]
 
-        def all_reduce(parts: list[Any], format: qcoll.Format | None) -> Any:
+        def exact(parts: list[Any], format: qcoll.Format | None) -> Any:
             first, *_ = pool.map(lambda comm, x: comm.all_reduce(x, format=format), comms, parts)
             return first
 
-        yield all_reduce
+        yield partial(_per_host, exact, hosts) if hosts else exact
