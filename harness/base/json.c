@@ -66,14 +66,12 @@ static bool expect(source *in, char sign, const char *cause) {
  * 128.0 or 1.28e2. A double of 2^53 or more may have lost digits, and stays a double. Returns
  * `value` or its replacement. */
 static json_object *with_integers(json_object *value) {
-    json_object_iter field;
     if (json_object_is_type(value, json_type_object)) {
-        json_object_object_foreachC(value, field)
-            put_value(value, field.key, with_integers(json_object_get(field.val)));
+        json_object_object_foreach (value, key, field)
+            put_value(value, key, with_integers(json_object_get(field)));
     }
     for (size_t i = 0; i < length_of(value); i++)
-        json_object_array_put_idx(
-            value, i, with_integers(json_object_get(json_object_array_get_idx(value, i))));
+        json_object_array_put_idx(value, i, with_integers(json_object_get(item_at(value, i))));
     if (!json_object_is_type(value, json_type_double)) return value;
     const double number = json_object_get_double(value);
     if (number != floor(number) || fabs(number) >= 0x1p53) return value;
@@ -142,12 +140,11 @@ static bool read_member(source *in, const long_list *list, json_object *root) {
 /* Passes the long list's items to its callback if json-c has read the list whole, which happens
  * when a comment comes before it. */
 static bool hand_over_items(const long_list *list, json_object *root, problem *why) {
-    json_object *items = json_object_object_get(root, list->key);
+    json_object *items = member(root, list->key);
     if (!json_object_is_type(items, json_type_array)) return true;
     const size_t count = json_object_array_length(items);
     for (size_t i = 0; list->each && i < count; i++)
-        if (!list->each(list->context, root, json_object_array_get_idx(items, i), why))
-            return false;
+        if (!list->each(list->context, root, item_at(items, i), why)) return false;
     json_object_object_add(root, list->key, json_object_new_array());
     return true;
 }

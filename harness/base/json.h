@@ -43,10 +43,30 @@ static inline size_t length_of(json_object *list) {
     return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
 }
 
+static inline json_object *item_at(json_object *list, size_t index) {
+    return json_object_array_get_idx(list, index);
+}
+
 /* Adds a field, and returns its value, which the object now owns. */
 static inline json_object *put_value(json_object *object, const char *key, json_object *value) {
     json_object_object_add(object, key, value);
     return value;
+}
+
+/* Returns the list under `key`, and first adds an empty one if there is none. */
+static inline json_object *list_under(json_object *object, const char *key) {
+    json_object *list = member(object, key);
+    return list ? list : put_value(object, key, json_object_new_array());
+}
+
+/* These two functions add an empty object, and return it. */
+static inline json_object *put_object(json_object *object, const char *key) {
+    return put_value(object, key, json_object_new_object());
+}
+
+static inline json_object *append_object(json_object *list) {
+    json_object_array_add(list, json_object_new_object());
+    return item_at(list, length_of(list) - 1);
 }
 
 static inline void put_text(json_object *object, const char *key, const char *text) {

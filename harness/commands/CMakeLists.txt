@@ -1,7 +1,7 @@
 qcoll_lab_part(commands
   SOURCES
     check/cases.c check/check.c check/command.c check/output.c
-    compare/builds.c compare/compare.c compare/export.c compare/faults.c
+    compare/compare.c compare/export.c compare/faults.c
     compare/paired.c compare/previous.c compare/table.c
     layout.c
     report/decision.c report/feed.c report/report.c

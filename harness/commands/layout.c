@@ -67,8 +67,7 @@ static void print_coordinate(const qc_coordinate *coordinate) {
 static void explain_mode(const qc_layout *mode, uint64_t worker, uint64_t index) {
     printf("%s: ", qc_layout_print(mode).text);
     uint64_t weight = 1;
-    for (int i = 0; i < mode->count; i++) {
-        const qc_leaf *leaf = &mode->leaves[i];
+    FOR_EACH (leaf, mode->leaves, mode->count) {
         if (leaf->shape == 1) continue;
         if (weight > 1) printf(" + %" PRIu64 " * (", weight);
         printf("%" PRIu64 " / %" PRIu64 " %% %" PRIu64, worker, leaf->stride, leaf->shape);

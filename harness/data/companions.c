@@ -1,6 +1,9 @@
-/* Checkpoints follow no common naming scheme. So this file guesses, from the words in a tensor's
+/* Checks the other tensors in an input's file. qcoll reads a value as its code times its scale and
+ * nothing more, so it refuses a file in which another tensor would change the values.
+ *
+ * Checkpoints follow no common naming scheme. So this file guesses, from the words in a tensor's
  * name, what role the tensor has (such as zero points) and which tensor it belongs to. */
-#include "data/companions.h"
+#include "data/rank_files.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "data/companions.h"
 #include "data/scales.h"
 
 enum { MAX_NAMES_SHOWN = 6 };
@@ -12,11 +11,9 @@ enum { MAX_NAMES_SHOWN = 6 };
 static char *list_names(const tensor_file *file, tensor_pair but) {
     char *names = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < file->count; i++) {
-        const stored_tensor *t = &file->tensors[i];
+    FOR_EACH (t, file->tensors, file->count)
         if (t != but.x && t != but.scales && count++ < MAX_NAMES_SHOWN)
             text_append(&names, "%s'%.80s'", names ? ", " : "", t->name);
-    }
     if (count > MAX_NAMES_SHOWN) text_append(&names, " and %zu more", count - MAX_NAMES_SHOWN);
     return names;
 }

@@ -61,4 +61,13 @@ bool rank_files_can_end_at(const rank_files *files, size_t elements, problem *wh
  * moved. */
 bool put_in_rank_order(const char **paths, size_t count);
 
+/* The tensors of a file that make up an input. `scales` may be NULL. */
+typedef struct tensor_pair {
+    const stored_tensor *x, *scales;
+} tensor_pair;
+
+/* Fails if another tensor of the file, such as zero points, would change the values of x.
+ * `scale_columns` is how many consecutive elements of a row share a scale. */
+bool stands_alone(const tensor_file *file, tensor_pair pair, size_t scale_columns, problem *why);
+
 #endif

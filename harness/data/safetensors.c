@@ -19,7 +19,7 @@ static int read_sizes(json_object *entry, const char *key, size_t *sizes, size_t
     const size_t count = json_object_array_length(list);
     if (count > limit) return -1;
     for (size_t i = 0; i < count; i++) {
-        json_object *size = json_object_array_get_idx(list, i);
+        json_object *size = item_at(list, i);
         if (!json_object_is_type(size, json_type_int) || json_object_get_int64(size) < 0) return -1;
         sizes[i] = json_object_get_int64(size);
     }
@@ -64,8 +64,7 @@ static int by_place(const void *left, const void *right) {
 static bool tensors_tile(tensor_file *file, const uint8_t *data, size_t data_bytes, problem *why) {
     qsort(file->tensors, file->count, sizeof *file->tensors, by_place);
     const uint8_t *next = data;
-    for (size_t i = 0; i < file->count; i++) {
-        const stored_tensor *t = &file->tensors[i];
+    FOR_EACH (t, file->tensors, file->count) {
         if (t->data != next)
             return fail(why, "tensor '%.80s' %s", t->name,
                         t->data < next ? "overlaps another" : "follows bytes that no tensor owns");
@@ -101,7 +100,7 @@ bool safetensors_parse(tensor_file *file, const uint8_t *contents, size_t bytes,
     const size_t data_bytes = contents + bytes - data;
     file->tensors =
         allocate((size_t)json_object_object_length(file->header), sizeof *file->tensors);
-    json_object_object_foreach(file->header, name, entry) {
+    json_object_object_foreach (file->header, name, entry) {
         if (strcmp(name, metadata_key) == 0) continue;
         stored_tensor *t = &file->tensors[file->count++];
         t->name = name;
@@ -120,12 +119,11 @@ static json_object *size_list(const size_t *sizes, int count) {
 
 static json_object *make_header(const stored_tensor *tensors, size_t count) {
     json_object *header = json_object_new_object();
-    put_text(put_value(header, metadata_key, json_object_new_object()), "qcoll_format_version",
-             "1");
+    put_text(put_object(header, metadata_key), "qcoll_format_version", "1");
     size_t start = 0;
     for (const stored_tensor *t = tensors; t < tensors + count; start += t++->bytes) {
         const size_t span[] = {start, start + t->bytes};
-        json_object *entry = put_value(header, t->name, json_object_new_object());
+        json_object *entry = put_object(header, t->name);
         put_text(entry, "dtype", t->dtype);
         put_value(entry, "shape", size_list(t->shape.sizes, t->shape.dimensions));
         put_value(entry, "data_offsets", size_list(span, 2));

@@ -52,12 +52,11 @@ static json_object *list_caches(const machine *host) {
     hwloc_obj_t at = hwloc_get_pu_obj_by_os_index(host->topology, (unsigned)host->cpus[0].number);
     for (; at; at = at->parent) {
         if (!hwloc_obj_type_is_dcache(at->type)) continue;
-        json_object *cache = json_object_new_object();
+        json_object *cache = append_object(caches);
         add_text(cache, "type", at->attr->cache.type == HWLOC_OBJ_CACHE_DATA ? "Data" : "Unified");
         put_count(cache, "level", at->attr->cache.depth);
         put_count(cache, "size", at->attr->cache.size);
         put_count(cache, "num_sharing", hwloc_bitmap_weight(at->cpuset));
-        json_object_array_add(caches, cache);
     }
     return caches;
 }
@@ -112,7 +111,7 @@ int machine_cache_level(const machine *host, const int *cpus, int count, size_t 
 }
 
 static void describe_load(const machine *host, const conditions *now, json_object *context) {
-    json_object *averages = put_value(context, "load_avg", json_object_new_array());
+    json_object *averages = list_under(context, "load_avg");
     for (size_t i = 0; i < COUNT_OF(now->load_average); i++)
         json_object_array_add(averages, new_number(now->load_average[i]));
     const cpu_load *load = load_at_start(host);

@@ -97,27 +97,18 @@ void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
     }
 }
 
-/* Reads /proc/self/smaps up to and including the heading of the mapping that holds `address`. */
-static bool seek_mapping(FILE *smaps, const void *address) {
-    char *line = NULL, *end;
-    size_t size = 0;
-    bool found = false;
-    while (!found && getline(&line, &size, smaps) > 0) {
-        const uintptr_t first = strtoumax(line, &end, 16);
-        found = *end == '-' && first <= (uintptr_t)address &&
-                (uintptr_t)address < strtoumax(end + 1, NULL, 16);
-    }
-    free(line);
-    return found;
-}
-
 double huge_page_share(const void *start) {
     FILE *smaps = fopen("/proc/self/smaps", "re");
     if (!smaps) return 0;
     double resident_kib = 0, huge_kib = 0;
-    char line[256];
-    const bool found = seek_mapping(smaps, start);
-    while (found && fgets(line, sizeof line, smaps) && !strstr(line, "VmFlags:")) {
+    bool is_inside = false; /* The last heading, such as "7f00-7f80 rw-p", covers `start`. */
+    AUTO_FREE char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, smaps) > 0;) {
+        char *end;
+        const uintptr_t first = strtoumax(line, &end, 16), address = (uintptr_t)start;
+        if (*end == '-' && first > address) break;
+        if (*end == '-') is_inside = address < strtoumax(end + 1, NULL, 16);
+        if (!is_inside) continue;
         const char *colon = strchr(line, ':');
         const double kib = colon ? strtod(colon + 1, NULL) : 0;
         const bool hugetlb = strstr(line, "_Hugetlb:"); /* Rss does not include these pages */

@@ -74,7 +74,7 @@ static bool read_row(json_object *entry, accuracy_row *row, problem *why) {
     };
     json_object *layers = member(entry, "worst_layers");
     for (size_t i = 0; i < length_of(layers); i++)
-        if (!text_member(json_object_array_get_idx(layers, i), "name"))
+        if (!text_member(item_at(layers, i), "name"))
             return fail(why, "one of its \"worst_layers\" has no name");
     return read_format(entry, &row->format, why) &&
            (row->kl_divergence >= 0 || fail(why, "\"kl_divergence\" must be a number, 0 or more"));
@@ -83,7 +83,7 @@ static bool read_row(json_object *entry, accuracy_row *row, problem *why) {
 static bool read_rows(json_object *list, accuracy_file *file, problem *why) {
     for (size_t i = 0; i < length_of(list); i++) {
         accuracy_row *row = &APPEND(file->rows, file->count);
-        if (!read_row(json_object_array_get_idx(list, i), row, why))
+        if (!read_row(item_at(list, i), row, why))
             return fail(why, "entry %zu of \"formats\": %s", i + 1, why->text);
         if (accuracy_file_find(file, row->format) != row)
             return fail(why, "entry %zu of \"formats\" repeats an earlier one", i + 1);

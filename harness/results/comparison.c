@@ -255,8 +255,7 @@ static bool have_same_values(const result_file files[2]) {
 
 static void judge_accuracy(comparison *result, const result_file *files) {
     bool unjudged = false;
-    for (size_t i = 0; i < result->pair_count; i++) {
-        row_pair *pair = &result->pairs[i];
+    FOR_EACH (pair, result->pairs, result->pair_count) {
         pair->old_snr_db = result_row_snr_db(pair->old);
         pair->new_snr_db = result_row_snr_db(pair->new);
         if (result->mode == COMPARE_AGAINST) continue;

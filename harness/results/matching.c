@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "cases/user_kernels.h"
 #include "results/comparison.h"
 
@@ -74,18 +75,14 @@ static void match_leftovers(const matching *m, char *(*key_of)(const result_row 
     json_object *left = json_object_new_object(); /* from key to old rows */
     for (size_t i = 0; i < m->old->count; i++) {
         AUTO_FREE char *key = m->taken[i] ? NULL : key_of(&m->old->rows[i]);
-        if (!key) continue;
-        if (!json_object_object_get(left, key))
-            json_object_object_add(left, key, json_object_new_array());
-        json_object_array_add(json_object_object_get(left, key), json_object_new_int64((int64_t)i));
+        if (key) json_object_array_add(list_under(left, key), json_object_new_int64((int64_t)i));
     }
     for (size_t i = 0; i < m->new->count; i++) {
         const result_row *row = &m->new->rows[i];
         AUTO_FREE char *key = m->partners[i] ? NULL : key_of(row);
-        json_object *alike = key ? json_object_object_get(left, key) : NULL;
-        for (size_t j = 0; alike && !m->partners[i] && j < json_object_array_length(alike); j++) {
-            const result_row *old =
-                &m->old->rows[json_object_get_int64(json_object_array_get_idx(alike, j))];
+        json_object *alike = key ? member(left, key) : NULL;
+        for (size_t j = 0; !m->partners[i] && j < length_of(alike); j++) {
+            const result_row *old = &m->old->rows[json_object_get_int64(item_at(alike, j))];
             if (!fit || fit(row, old)) join_rows(m, i, old);
         }
     }
@@ -156,8 +153,7 @@ static bool is_of_impl(const result_row *row, const char *impl) {
  * runs in its own way, so none of its rows may agree on all of them. */
 static void find_nearest(const result_file *file, const char *impl, row_pair *pair) {
     int fewest = AXIS_COUNT;
-    for (size_t i = 0; i < file->count; i++) {
-        const result_row *row = &file->rows[i];
+    FOR_EACH (row, file->rows, file->count) {
         if (!is_of_impl(row, impl)) continue;
         axis_set differing;
         const int count = row_axes_differences(pair->new->axes, row->axes, &differing);
@@ -192,11 +188,11 @@ static json_object *index_kernel_rows(const baseline_search *search) {
                 !result_row_repetitions(&rows[i]))
                 continue;
             AUTO_FREE char *key = kernel_key(search, file, &rows[i]);
-            json_object *best = json_object_object_get(index, key);
+            json_object *best = member(index, key);
             if (!best || (!impls[search->example.values.impl].is_loaded &&
                           result_row_seconds(&rows[i]) <
                               result_row_seconds(&rows[json_object_get_int64(best)])))
-                json_object_object_add(index, key, json_object_new_int64((int64_t)i));
+                put_count(index, key, i);
         }
     }
     return index;
@@ -209,7 +205,7 @@ static void find_kernel_row(const baseline_search *search, size_t file, row_pair
         !impls[pair->new->axes->values.impl].is_loaded)
         return;
     AUTO_FREE char *key = kernel_key(search, file, pair->new);
-    json_object *position = json_object_object_get(search->kernel_rows, key);
+    json_object *position = member(search->kernel_rows, key);
     if (!position) return;
     pair->old = &search->files[file].rows[json_object_get_int64(position)];
     note_differing_params(pair);

@@ -1,8 +1,9 @@
 #include "results/representatives.h"
+#include "base/json.h"
 
 static const result_row *representative_of(const representatives *chosen, const row_axes *work) {
     AUTO_FREE char *key = row_axes_key(work, &chosen->varying);
-    json_object *position = json_object_object_get(chosen->by_key, key);
+    json_object *position = member(chosen->by_key, key);
     return position ? chosen->rows[json_object_get_int64(position)] : NULL;
 }
 
@@ -34,9 +35,9 @@ static representatives choose(const result_row **rows, size_t count, axis_set va
     for (size_t i = 0; i < count; i++) {
         if (!rows[i]->axes) continue;
         AUTO_FREE char *key = row_axes_key(rows[i]->axes, &varying);
-        json_object *best = json_object_object_get(chosen.by_key, key);
+        json_object *best = member(chosen.by_key, key);
         if (!best || is_better(rows[i], rows[json_object_get_int64(best)]))
-            json_object_object_add(chosen.by_key, key, json_object_new_int64((int64_t)i));
+            put_count(chosen.by_key, key, i);
     }
     return chosen;
 }

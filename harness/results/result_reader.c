@@ -203,7 +203,7 @@ static result_section read_section(const result_file *file, json_object *entry) 
     result_section section = {.title = text_printf("%s", title ? title : "")};
     json_object *families = member(entry, "families");
     for (size_t i = 0; i < length_of(families); i++) {
-        const char *family = json_object_get_string(json_object_array_get_idx(families, i));
+        const char *family = json_object_get_string(item_at(families, i));
         const result_row *row = family ? look_up(file, file->by_family, family) : NULL;
         if (row) APPEND(section.rows, section.count) = (size_t)(row - file->rows);
     }
@@ -215,14 +215,14 @@ void result_file_add_outline(result_file *file, json_object *root) {
     file->skipped = json_object_get(member(root, "skipped"));
     json_object *sections = member(root, "sections");
     for (size_t i = 0; i < length_of(sections); i++) {
-        const result_section section = read_section(file, json_object_array_get_idx(sections, i));
+        const result_section section = read_section(file, item_at(sections, i));
         APPEND(file->sections, file->section_count) = section;
     }
 }
 
 bool result_file_add_skipped(result_file *file, problem *why) {
     for (size_t i = 0; i < length_of(file->skipped); i++) {
-        json_object *entry = json_object_array_get_idx(file->skipped, i);
+        json_object *entry = item_at(file->skipped, i);
         const char *name = text_member(entry, "name"), *reason = text_member(entry, "reason");
         if (!name || !reason || strlen(name) > MAX_NAME_BYTES)
             return fail(why,
@@ -280,8 +280,7 @@ bool result_file_read(const char *path, result_file *file, problem *why) {
 }
 
 void result_file_free(result_file *file) {
-    for (size_t i = 0; i < file->count; i++) {
-        result_row *row = &file->rows[i];
+    FOR_EACH (row, file->rows, file->count) {
         free(row->name);
         text_list_free(&row->parts);
         free(row->key);
@@ -312,8 +311,7 @@ void result_file_free(result_file *file) {
 void result_file_add_run(result_file *file, const result_file *run) {
     if (!file->context) file->context = json_object_get(run->context);
     if (!file->skipped) file->skipped = json_object_get(run->skipped);
-    for (size_t i = 0; i < run->count; i++) {
-        const result_row *found = &run->rows[i];
+    FOR_EACH (found, run->rows, run->count) {
         result_row *row = row_named(file, found->name, false);
         if (found->wrong > row->wrong) row->wrong = found->wrong;
         row->failed |= found->failed;
@@ -341,9 +339,8 @@ json_object *result_row_fields(const result_row *row, bool with_defaults) {
     put_value(fields, axis_name(AXIS_OP), NULL); /* so that it comes first */
     if (row->axes) row_axes_put(fields, row->axes, with_defaults);
     if (!row->other_axes) return fields;
-    json_object_iter other;
-    json_object_object_foreachC(row->other_axes, other)
-        put_value(fields, other.key, json_object_get(other.val));
+    json_object_object_foreach (row->other_axes, name, value)
+        put_value(fields, name, json_object_get(value));
     return fields;
 }
 

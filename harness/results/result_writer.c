@@ -115,14 +115,14 @@ static void print_member(FILE *out, const char *key, json_object *value) {
     fputc('[', out);
     for (size_t i = 0; i < json_object_array_length(value); i++)
         fprintf(out, "%s\n  %s", i ? "," : "",
-                json_object_to_json_string_ext(json_object_array_get_idx(value, i), STYLE));
+                json_object_to_json_string_ext(item_at(value, i), STYLE));
     fputs("\n],\n", out);
 }
 
 void result_print(FILE *out, json_object *outline, const timed_case *cases, size_t count) {
     fputs("{\n", out);
-    json_object_iter member;
-    json_object_object_foreachC(outline, member) print_member(out, member.key, member.val);
+    json_object_object_foreach (outline, key, value)
+        print_member(out, key, value);
     fputs("\"benchmarks\": [", out);
     const char *separator = "";
     for (size_t i = 0; i < count; i++) {

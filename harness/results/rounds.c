@@ -103,8 +103,7 @@ typedef struct levels {
 static double *median_levels(const comparison *result, int side, size_t rounds, bool controls) {
     AUTO_FREE round_times *rows = allocate(result->pair_count, sizeof *rows);
     size_t count = 0;
-    for (size_t i = 0; i < result->pair_count; i++) {
-        const row_pair *pair = &result->pairs[i];
+    FOR_EACH (pair, result->pairs, result->pair_count) {
         const result_row *row = side ? pair->new : pair->old;
         if (pair->control == controls && row->count == rounds && pair->old->count)
             rows[count++] = (round_times){row->log_seconds, result_row_time(pair->old).value};
@@ -167,16 +166,14 @@ static size_t keep_band(double *values, const levels *run, double floor) {
 }
 
 static size_t select_in_run(result_file *file, levels *run, double floor, double shared) {
-    for (size_t i = 0; i < file->count; i++) {
-        result_row *row = &file->rows[i];
+    FOR_EACH (row, file->rows, file->count) {
         if (row->count != run->rounds) continue;
         row->count = keep_band(row->log_seconds, run, floor);
         row->left_out = run->rounds - row->count;
     }
     const size_t kept = keep_band(run->of_controls, run, floor);
     const double usual = trimmed_mean(run->of_controls, kept).value;
-    for (size_t i = 0; i < file->count; i++) {
-        result_row *row = &file->rows[i];
+    FOR_EACH (row, file->rows, file->count) {
         for (size_t j = 0; row->count + row->left_out == run->rounds && j < kept; j++)
             row->log_seconds[j] -= shared * (run->of_controls[j] - usual);
     }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/units.h"
 #include "runner/call.h"
 #include "runner/rank.h"
@@ -80,24 +81,8 @@ bool runner_can_run(runner *r, const bench_case *c, problem *why) {
     return is_possible(r, c, why) && fits_in_memory(r, c, why);
 }
 
-static void add_skip(skip_list *skips, const bench_case *c, const char *reason) {
-    size_t i = 0;
-    while (i < skips->count && strcmp(skips->items[i].reason, reason) != 0)
-        i++;
-    if (i == skips->count)
-        APPEND(skips->items, skips->count) = (skip){.reason = text_printf("%s", reason)};
-    add_case_name(&skips->items[i].names, c);
-}
-
-static void say_skips(const skip_list *skips) {
-    for (size_t i = 0; i < skips->count; i++) {
-        const skip *s = &skips->items[i];
-        say("skipped %zu case%s: %s", s->names.count, plural(s->names.count), s->reason);
-    }
-}
-
-const skip_list *runner_skips(const runner *r) {
-    return &r->skips;
+json_object *runner_skips(const runner *r) {
+    return r->skips;
 }
 
 static int all_workers(void *context, const bench_case *c) {
@@ -106,20 +91,26 @@ static int all_workers(void *context, const bench_case *c) {
     return machine_all_workers(r->host, c->place, ranks_below(neighbours, operands_of(c).ranks));
 }
 
+bool runner_expand(runner *r, const request *asked, case_list *list, problem *why) {
+    return request_expand(asked, all_workers, r, list, why);
+}
+
 bool runner_cases(runner *r, case_list *list, problem *why) {
-    if (!request_expand(r->asked, all_workers, r, list, why)) return false;
+    if (!runner_expand(r, r->asked, list, why)) return false;
     size_t kept = 0;
     bool fits = true;
     for (size_t i = 0; fits && i < list->count; i++) {
         if (!is_possible(r, &list->cases[i], why)) {
-            add_skip(&r->skips, &list->cases[i], why->text);
+            AUTO_FREE char *name = case_name(&list->cases[i]);
+            json_object_array_add(list_under(r->skips, why->text), json_object_new_string(name));
             continue;
         }
         fits = fits_in_memory(r, &list->cases[i], why);
         list->cases[kept++] = list->cases[i];
     }
     list->count = kept;
-    say_skips(&r->skips);
+    json_object_object_foreach (r->skips, reason, names)
+        say("skipped %zu case%s: %s", length_of(names), plural(length_of(names)), reason);
     if (fits && kept) return true;
     free(list->cases);
     *list = (case_list){0};

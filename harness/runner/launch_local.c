@@ -94,8 +94,7 @@ void local_launcher_stop(launcher *base) {
     local_launcher *self = (local_launcher *)base;
     for (int i = 0; i < base->size; i++)
         shutdown(self->local[i].leaders_end, SHUT_RDWR);
-    for (int i = 0; i < base->size; i++) {
-        local_rank *m = &self->local[i];
+    FOR_EACH (m, self->local, base->size) {
         rank_end(&m->started);
         if (!self->processes) close(m->own_end);
         close(m->leaders_end);

@@ -35,7 +35,7 @@ struct runner {
     size_t available_bytes;
     double quota_cpus;
     bool has_hung[IMPL_COUNT];
-    skip_list skips;
+    json_object *skips;
 
     void *histories; /* This search tree has an entry for each case that has been measured. */
     text_list said;  /* say_once() has printed these lines. */

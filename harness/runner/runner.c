@@ -114,6 +114,7 @@ runner *runner_open(request *asked, runner_settings settings, problem *why) {
     runner *r = allocate(1, sizeof *r);
     r->asked = asked;
     r->settings = settings;
+    r->skips = json_object_new_object();
     r->quota_cpus = qc_quota_cpus("");
     r->replies = allocate(QC_MAX_RANKS, sizeof *r->replies);
     if (start(r, why)) return r;
@@ -133,11 +134,7 @@ void runner_close(runner *r) {
     machine_close(r->host);
     tdestroy(r->histories, free);
     text_list_free(&r->said);
-    for (size_t i = 0; i < r->skips.count; i++) {
-        free(r->skips.items[i].reason);
-        text_list_free(&r->skips.items[i].names);
-    }
-    free(r->skips.items);
+    json_object_put(r->skips);
     free(r->replies);
     free(r);
 }

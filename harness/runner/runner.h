@@ -24,22 +24,16 @@ void runner_close(runner *r);
 
 const machine *runner_machine(const runner *r);
 
+/* Runs request_expand(), with `--workers all` as the most that each rank has here. */
+bool runner_expand(runner *r, const request *asked, case_list *list, problem *why);
+
 /* Lists the request's cases that can run here, and says on stderr what it skips and why. Fails if
  * no case is left, or if one would not fit in memory. */
 bool runner_cases(runner *r, case_list *list, problem *why);
 
-typedef struct skip {
-    char *reason;
-    text_list names; /* These cases were skipped for that reason. */
-} skip;
-
-typedef struct skip_list {
-    skip *items;
-    size_t count;
-} skip_list;
-
-/* Returns the cases that runner_cases() left out. */
-const skip_list *runner_skips(const runner *r);
+/* Returns the cases that runner_cases() left out, as an object that maps each reason to a list of
+ * names. The runner owns it. */
+json_object *runner_skips(const runner *r);
 
 /* Fails if a normalized case cannot run here. */
 bool runner_can_run(runner *r, const bench_case *c, problem *why);

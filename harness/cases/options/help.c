@@ -55,10 +55,8 @@ static char *axis_values(const command *cmd, axis which) {
 
 static char *axis_default(const command *cmd, const entry_list *own_defaults, axis which) {
     if (cmd->leaves_open && cmd->leaves_open(which)) return text_printf("%s", cmd->open_default);
-    for (size_t i = 0; i < own_defaults->count; i++) {
-        const entry *e = &own_defaults->items[i];
+    FOR_EACH (e, own_defaults->items, own_defaults->count)
         if (e->key && axis_find(e->key) == which) return text_printf("%s", e->value);
-    }
     if (axes[which].default_text) return text_printf("%s", axes[which].default_text);
     return case_axis_label(&default_case, which);
 }

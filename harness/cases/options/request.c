@@ -59,8 +59,7 @@ static bool set_params(const parser *p, sweep_spec *sweep, const char *text) {
 }
 
 static bool apply_flags(parser *p) {
-    for (size_t i = 0; i < p->flags.count; i++) {
-        const entry *flag = &p->flags.items[i];
+    FOR_EACH (flag, p->flags.items, p->flags.count) {
         const option *row = option_find(p->cmd, flag->key);
         const bool done = is_param(row) ? set_params(p, &p->flagged, flag->value)
                           : row         ? option_set(p->cmd, row, flag->value, p->asked, p->why)
@@ -141,8 +140,7 @@ static sweep_spec *add_sweep(request *asked, const char *title) {
 static bool apply_config(parser *p, const entry_list *entries, sweep_spec *global) {
     const bool one_sweep = count_sweeps(entries) == 1;
     sweep_spec *section = global;
-    for (size_t i = 0; i < entries->count; i++) {
-        const entry *e = &entries->items[i];
+    FOR_EACH (e, entries->items, entries->count) {
         if (starts_sweep(e) && p->asked->sweep_count == MAX_SECTIONS)
             return fail(p->why, "%s: more than the limit of %d sections", e->place, MAX_SECTIONS);
         if (!e->key)

@@ -36,8 +36,7 @@ static bool choose_stand_ins(workload *job, double ratio) {
     const recorded_call *chosen[MOST_TIMED];
     size_t count = 0;
     bool covers_all = true;
-    for (size_t n = 0; n < job->count; n++) {
-        recorded_call *call = &job->calls[n];
+    FOR_EACH (call, job->calls, job->count) {
         size_t i = 0;
         while (i < count && !can_stand_in(&chosen[i]->c, &call->c, ratio))
             i++;

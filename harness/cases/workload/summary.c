@@ -21,8 +21,7 @@ typedef struct weighted_call {
 
 static weighted_call weigh(const workload *job, const recorded_call *timed) {
     weighted_call sum = {0};
-    for (size_t n = 0; n < job->count; n++) {
-        const recorded_call *call = &job->calls[n];
+    FOR_EACH (call, job->calls, job->count) {
         if (call->stand_in != timed) continue;
         const size_t elements = timed->c.elements;
         const double calls =
@@ -87,8 +86,7 @@ static weighted_call print_calls(const workload *job) {
     const text_table t = table_start(stdout, columns);
     weighted_call timed = {0};
     size_t rows = 0;
-    for (size_t n = 0; n < job->count; n++) {
-        const recorded_call *call = &job->calls[n];
+    FOR_EACH (call, job->calls, job->count) {
         if (call->stand_in != call) continue;
         const weighted_call sum = weigh(job, call);
         if (rows++ < MOST_ROWS) print_row(&t, &call->c, &sum);

@@ -52,7 +52,7 @@ static json_object *json_row(const row_pair *pair) {
 void print_comparison_json(const comparison *result, json_object *faults) {
     json_object *root = json_object_new_object();
     put_count(root, "qcoll_format_version", COMPARISON_FORMAT_VERSION);
-    json_object *rows = put_value(root, "rows", json_object_new_array());
+    json_object *rows = list_under(root, "rows");
     for (size_t i = 0; i < result->pair_count; i++)
         json_object_array_add(rows, json_row(&result->pairs[i]));
     for (int is_old = 1; is_old >= 0; is_old--) {
@@ -66,7 +66,7 @@ void print_comparison_json(const comparison *result, json_object *faults) {
     put_value(root, "threshold_percent", json_number(100 * result->threshold));
     put_value(root, "drift_ratio",
               json_number(result->drift.controls ? exp(result->drift.shift) : NAN));
-    json_object *warnings = put_value(root, "warnings", json_object_new_array());
+    json_object *warnings = list_under(root, "warnings");
     for (size_t i = 0; i < result->warnings.count; i++)
         json_object_array_add(warnings, json_text(result->warnings.items[i]));
 
@@ -85,11 +85,10 @@ typedef struct csv_printer {
 
 /* Prints and frees a row. Text is quoted, except that of `word_column`, which is qcoll's own. */
 static void print_csv_row(const csv_printer *p, json_object *row, const char *word_column) {
-    json_object_iter column;
-    json_object_object_foreachC(p->columns, column) {
-        const char *text = strcmp(column.key, word_column) ? text_member(row, column.key) : NULL;
+    json_object_object_foreach (p->columns, title, example) {
+        const char *text = strcmp(title, word_column) ? text_member(row, title) : NULL;
         AUTO_FREE char *quoted = text ? quoted_for_csv(text) : NULL;
-        const char *cell = quoted ? quoted : json_object_get_string(member(row, column.key));
+        const char *cell = quoted ? quoted : json_object_get_string(member(row, title));
         printf("%s,", cell ? cell : "");
     }
     const char *name = text_member(row, "name"), *fault = text_member(p->faults, name);
@@ -109,8 +108,8 @@ static void print_csv_unmatched(const csv_printer *p, const char *name, const ch
 /* A comparison that is printed has at least one pair. */
 void print_comparison_csv(const comparison *result, json_object *faults) {
     const csv_printer p = {json_row(result->pairs), faults, json_object_new_object()};
-    json_object_iter each;
-    json_object_object_foreachC(p.columns, each) printf("%s,", each.key);
+    json_object_object_foreach (p.columns, title, cell)
+        printf("%s,", title);
     puts("fault");
     FOR_EACH (pair, result->pairs, result->pair_count) {
         json_object *row = json_row(pair);
@@ -119,9 +118,8 @@ void print_comparison_csv(const comparison *result, json_object *faults) {
     }
     FOR_EACH (lone, result->lone, result->lone_count)
         print_csv_unmatched(&p, lone->row->name, lone_kind(result, lone->is_old));
-    json_object_object_foreachC(faults, each) {
-        if (!member(p.printed, each.key)) print_csv_unmatched(&p, each.key, "");
-    }
+    json_object_object_foreach (faults, name, reason)
+        if (!member(p.printed, name)) print_csv_unmatched(&p, name, "");
     json_object_put(p.columns);
     json_object_put(p.printed);
 }

@@ -12,7 +12,7 @@
 static text_list texts_of(json_object *array) {
     text_list texts = {0};
     for (size_t i = 0; i < length_of(array); i++) {
-        const char *text = json_object_get_string(json_object_array_get_idx(array, i));
+        const char *text = json_object_get_string(item_at(array, i));
         text_list_add(&texts, "%s", text ? text : "");
     }
     return texts;
@@ -157,15 +157,12 @@ json_object *find_faults(comparison *result, const result_file *files, size_t fi
 
 void say_faults(json_object *faults) {
     json_object *by_reason = json_object_new_object();
-    json_object_iter each;
-    json_object_object_foreachC(faults, each) {
-        const char *reason = json_object_get_string(each.val);
-        if (!member(by_reason, reason)) put_value(by_reason, reason, json_object_new_array());
-        json_object_array_add(member(by_reason, reason), json_object_new_string(each.key));
-    }
-    json_object_object_foreachC(by_reason, each) {
-        text_list names = texts_of(each.val);
-        AUTO_FREE char *reason = quoted_for_terminal(each.key);
+    json_object_object_foreach (faults, name, cause)
+        json_object_array_add(list_under(by_reason, json_object_get_string(cause)),
+                              json_object_new_string(name));
+    json_object_object_foreach (by_reason, text, alike) {
+        text_list names = texts_of(alike);
+        AUTO_FREE char *reason = quoted_for_terminal(text);
         AUTO_FREE char *list = listed_for_terminal(&names);
         say("%s%s", reason, list);
         text_list_free(&names);

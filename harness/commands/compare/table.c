@@ -84,10 +84,9 @@ static void print_lone_rows(const comparison *result, const char *bullet, quotin
 
 static void print_markdown_faults(json_object *faults) {
     if (json_object_object_length(faults)) puts("**This comparison fails:**\n");
-    json_object_iter fault;
-    json_object_object_foreachC(faults, fault) {
-        print_quoted("- ", fault.key, ": ", quoted_for_markdown);
-        print_quoted("", json_object_get_string(fault.val), "\n", quoted_for_markdown);
+    json_object_object_foreach (faults, name, reason) {
+        print_quoted("- ", name, ": ", quoted_for_markdown);
+        print_quoted("", json_object_get_string(reason), "\n", quoted_for_markdown);
     }
     if (json_object_object_length(faults)) putchar('\n');
 }

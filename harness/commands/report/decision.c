@@ -87,8 +87,7 @@ static decision_list gather_jobs(const result_row **rows, size_t count,
     for (size_t i = 0; i < count; i++) {
         if (!is_quantized(rows[i])) continue;
         AUTO_FREE char *key = key_of(rows[i], true);
-        if (!member(rivals, key)) put_value(rivals, key, json_object_new_array());
-        json_object_array_add(member(rivals, key), json_object_new_int64((int64_t)i));
+        json_object_array_add(list_under(rivals, key), json_object_new_int64((int64_t)i));
     }
     FOR_EACH (row, rows, count) {
         AUTO_FREE char *key = key_of(*row, true);
@@ -99,7 +98,7 @@ static decision_list gather_jobs(const result_row **rows, size_t count,
         APPEND(job.ways, job.count) = way_of(*row, bound);
         for (size_t i = 0; i < length_of(own); i++)
             APPEND(job.ways, job.count) =
-                way_of(rows[json_object_get_int64(json_object_array_get_idx(own, i))], bound);
+                way_of(rows[json_object_get_int64(item_at(own, i))], bound);
         APPEND(list.items, list.count) = job;
     }
     json_object_put(rivals);

@@ -25,12 +25,6 @@ typedef struct joined_files {
     size_t count;
 } joined_files;
 
-static json_object *append_object(json_object *list) {
-    json_object *object = json_object_new_object();
-    json_object_array_add(list, object);
-    return object;
-}
-
 /* Returns false for a row that is only a baseline. The report is about the others: the library's
  * rows, users' kernels, and the rows of a program that does not name them as qcoll does. */
 static bool is_subject(const result_row *row) {
@@ -90,7 +84,7 @@ static const result_row **timed_rows(const joined_files *run, size_t *count) {
 /* `low` and `high` are NaN if there is no interval, and are then written as the value. */
 static void put_estimate(json_object *object, const char *key, double value, double low,
                          double high) {
-    json_object *fields = put_value(object, key, json_object_new_object());
+    json_object *fields = put_object(object, key);
     put_number(fields, "value", value);
     put_number(fields, "low", isnan(low) ? value : fmax(low, value / WIDEST_INTERVAL));
     put_number(fields, "high", isnan(high) ? value : fmin(high, value * WIDEST_INTERVAL));
@@ -116,7 +110,7 @@ static void describe_row(json_object *object, const result_row *row) {
     if (row_flaw(row)) put_text(object, "flaw", row_flaw(row));
     if (row->verified) put_count(object, "wrong", row->wrong);
     if (row->first_wrong) put_text(object, "first_wrong", row->first_wrong);
-    json_object *values = put_value(object, "metrics", json_object_new_object());
+    json_object *values = put_object(object, "metrics");
     for (metric which = 0; which < METRIC_COUNT; which++)
         put_number(values, metrics[which].field, result_row_metric(row, which));
 }
@@ -145,8 +139,7 @@ static void add_baselines(json_object *list, joined_files *run, const representa
     for (size_t i = 0; i < chosen->count; i++) {
         if (!chosen->rows[i]->axes) continue;
         const char *impl = row_axes_impl(chosen->rows[i]->axes).name;
-        if (json_object_object_get(done, impl) || row_axes_impl(chosen->rows[i]->axes).is_loaded)
-            continue;
+        if (member(done, impl) || row_axes_impl(chosen->rows[i]->axes).is_loaded) continue;
         put_flag(done, impl, true);
         /* A second file widens every interval by the drift, so it takes part only if it must. */
         const size_t files = has_impl(run->files + 1, run->count - 1, impl) ? run->count : 1;
@@ -163,7 +156,7 @@ static void add_against_fastest(json_object *by_axis, result_file *file) {
     const axis_set settings = settings_axes();
     for (axis which = 0; which < AXIS_COUNT; which++) {
         if (!settings.has[which] || !*axis_name(which)) continue;
-        json_object *list = put_value(by_axis, axis_name(which), json_object_new_array());
+        json_object *list = list_under(by_axis, axis_name(which));
         AUTO_FREE standing *ranks = rank_rows(file, only_axis(which));
         FOR_EACH (one, ranks, file->count) {
             if (one->family_size < 2) continue;
@@ -216,7 +209,7 @@ static double sent_bits_per_element(qc_format format, qc_type floats) {
 static void describe_way(json_object *object, const way *one, const accuracy_bound *bound) {
     put_text(object, "row", one->row->name);
     if (!row_is_timed(one->row)) put_axes(object, one->row);
-    describe_settings(put_value(object, "settings", json_object_new_object()), one->row);
+    describe_settings(put_object(object, "settings"), one->row);
     if (one->row->resolved && one->row->resolved->values.chunk > 0)
         put_count(object, "chunk_used", (uint64_t)one->row->resolved->values.chunk);
     put_number(object, "bits_per_element",
@@ -226,14 +219,13 @@ static void describe_way(json_object *object, const way *one, const accuracy_bou
     put_flag(object, "is_outrun", one->is_outrun);
     put_number(object, "snr_db", one->loss.snr_db);
     if (one->against_floats.new)
-        describe_pair(put_value(object, "against_floats", json_object_new_object()),
-                      &one->against_floats);
+        describe_pair(put_object(object, "against_floats"), &one->against_floats);
     const accuracy_row *found = one->loss.on_model;
     if (!found) return;
     put_flag(object, "is_near_bound",
              one->loss.format.codes &&
                  found->kl_divergence + 2 * found->kl_standard_error > bound->max_kl);
-    json_object *effect = put_value(object, "effect", json_object_new_object());
+    json_object *effect = put_object(object, "effect");
     put_number(effect, "kl_divergence", found->kl_divergence);
     put_number(effect, "kl_standard_error", found->kl_standard_error);
     put_number(effect, "top_token_changed", found->top_token_changed);
@@ -247,8 +239,8 @@ static void add_decisions(json_object *list, result_file *file, const accuracy_b
         json_object *object = append_object(list);
         put_text(object, "size_class", job->is_decode ? "Decode" : "Prefill");
         put_text(object, "answer", format_answer_names[job->advice.answer]);
-        json_object *ways = put_value(object, "ways", json_object_new_array());
-        json_object *roles = put_value(object, "roles", json_object_new_object());
+        json_object *ways = list_under(object, "ways");
+        json_object *roles = put_object(object, "roles");
         for (size_t at = 0; at < job->count; at++) {
             const way *one = &job->ways[at];
             describe_way(append_object(ways), one, bound);
@@ -264,7 +256,7 @@ static void describe_bound(json_object *object, const accuracy_bound *bound) {
     put_number(object, "max_kl", bound->max_kl);
     put_number(object, "min_snr_db", bound->min_snr_db);
     if (!bound->model) return;
-    json_object *model = put_value(object, "model", json_object_new_object());
+    json_object *model = put_object(object, "model");
     put_value(model, "name", result_text(bound->model->model));
     put_count(model, "ranks", (uint64_t)bound->model->ranks);
     put_count(model, "hosts", (uint64_t)bound->model->hosts);
@@ -276,7 +268,7 @@ static void describe_bound(json_object *object, const accuracy_bound *bound) {
 /* A page is for others to read, and a result from before 0.3 may name home folders. */
 static void hide_homes_in(json_object *value) {
     for (size_t i = 0; i < length_of(value); i++)
-        hide_homes_in(json_object_array_get_idx(value, i));
+        hide_homes_in(item_at(value, i));
     if (!json_object_is_type(value, json_type_string)) return;
     AUTO_FREE char *hidden = hide_home_folders(json_object_get_string(value));
     json_object_set_string(value, hidden);
@@ -289,7 +281,7 @@ static void describe_file(json_object *object, const result_file *file) {
     put_value(object, "context", json_object_get(file->context));
     put_count(object, "cpu_count", (uint64_t)result_file_cpu_count(file));
     put_flag(object, "was_busy", result_file_host_was_busy(file));
-    json_object *failures = put_value(object, "failures", json_object_new_object());
+    json_object *failures = put_object(object, "failures");
     FOR_EACH (row, file->rows, file->count)
         if (row->error || !row_is_timed(row))
             put_text(failures, row->name, row->error ? row->error : "it has no usable time");
@@ -297,36 +289,35 @@ static void describe_file(json_object *object, const result_file *file) {
 
 static void describe_run(json_object *object, joined_files *run, const joined_files *first,
                          const accuracy_bound *bound) {
-    json_object *files = put_value(object, "files", json_object_new_array());
+    json_object *files = list_under(object, "files");
     for (size_t i = 0; i < run->count; i++)
         describe_file(append_object(files), &run->files[i]);
 
     size_t count, sound = 0;
     AUTO_FREE const result_row **rows = timed_rows(run, &count);
-    json_object *by_name = put_value(object, "rows", json_object_new_object());
+    json_object *by_name = put_object(object, "rows");
     for (size_t i = 0; i < count; i++) {
-        describe_row(put_value(by_name, rows[i]->name, json_object_new_object()), rows[i]);
+        describe_row(put_object(by_name, rows[i]->name), rows[i]);
         if (!row_flaw(rows[i])) rows[sound++] = rows[i];
     }
     representatives chosen = representatives_of_tunings(rows, sound);
-    json_object *names = put_value(object, "representatives", json_object_new_array());
+    json_object *names = list_under(object, "representatives");
     for (size_t i = 0; i < sound; i++)
         if (is_representative(&chosen, rows[i]))
             json_object_array_add(names, json_object_new_string(rows[i]->name));
 
-    add_baselines(put_value(object, "against_baselines", json_object_new_array()), run, &chosen);
-    add_against_fastest(put_value(object, "against_fastest", json_object_new_object()), run->files);
-    add_against_exact(put_value(object, "against_exact", json_object_new_array()), run->files,
-                      &chosen);
-    add_decisions(put_value(object, "decisions", json_object_new_array()), run->files, bound);
-    json_object *against_first = put_value(object, "against_first", json_object_new_array());
+    add_baselines(list_under(object, "against_baselines"), run, &chosen);
+    add_against_fastest(put_object(object, "against_fastest"), run->files);
+    add_against_exact(list_under(object, "against_exact"), run->files, &chosen);
+    add_decisions(list_under(object, "decisions"), run->files, bound);
+    json_object *against_first = list_under(object, "against_first");
     if (run != first) add_against_first(against_first, first->files, run->files);
     representatives_free(&chosen);
 }
 
 static void describe_metrics(json_object *by_field) {
     FOR_EACH (info, metrics, METRIC_COUNT) {
-        json_object *object = put_value(by_field, info->field, json_object_new_object());
+        json_object *object = put_object(by_field, info->field);
         put_text(object, "unit", metric_unit_names[info->unit]);
         put_flag(object, "per_element", info->per_element);
         if (info->report_title) put_text(object, "title", info->report_title);
@@ -335,8 +326,8 @@ static void describe_metrics(json_object *by_field) {
 
 /* Writes what Python must know of axes, formats, ops and verdicts. */
 static void describe_rules(json_object *rules) {
-    json_object *defaults = put_value(rules, "defaults", json_object_new_object());
-    json_object *tags = put_value(rules, "tags", json_object_new_object());
+    json_object *defaults = put_object(rules, "defaults");
+    json_object *tags = put_object(rules, "tags");
     for (axis which = 0; which < AXIS_COUNT && *axis_name(which); which++) {
         AUTO_FREE char *usual = case_axis_text(&default_case, which);
         put_text(defaults, axis_name(which), usual);
@@ -344,10 +335,10 @@ static void describe_rules(json_object *rules) {
         if (axis_is(which, TAG_FORMAT)) put_text(tags, axis_name(which), "format");
         if (axis_is(which, TAG_TUNING)) put_text(tags, axis_name(which), "tuning");
     }
-    json_object *groups = put_value(rules, "default_groups", json_object_new_object());
+    json_object *groups = put_object(rules, "default_groups");
     for (qc_scale scale = 0; qc_scale_names[scale]; scale++)
         put_count(groups, qc_scale_names[scale], qc_format_group((qc_format){.scale = scale}));
-    json_object *names = put_value(rules, "ranks_are_inputs", json_object_new_array());
+    json_object *names = list_under(rules, "ranks_are_inputs");
     FOR_EACH (op, ops, OP_COUNT)
         if (op->sums && !op->is_collective)
             json_object_array_add(names, json_object_new_string(op->name));
@@ -359,10 +350,10 @@ static void describe_rules(json_object *rules) {
 static bool write_files(FILE *feed, const result_file *files, size_t file_count,
                         const accuracy_bound *bound, problem *why) {
     json_object *root = json_object_new_object();
-    describe_bound(put_value(root, "bound", json_object_new_object()), bound);
-    describe_metrics(put_value(root, "metrics", json_object_new_object()));
-    describe_rules(put_value(root, "rules", json_object_new_object()));
-    json_object *list = put_value(root, "runs", json_object_new_array());
+    describe_bound(put_object(root, "bound"), bound);
+    describe_metrics(put_object(root, "metrics"));
+    describe_rules(put_object(root, "rules"));
+    json_object *list = list_under(root, "runs");
     joined_files runs[MAX_FILES];
     const size_t count = join_files(files, file_count, runs);
     for (size_t i = 0; i < count; i++)

@@ -1,5 +1,4 @@
-/* `qcoll report` runs the Python package that draws the page, with the first interpreter that can.
- */
+/* `qcoll report` has a Python package draw the page, in the first interpreter that is able to. */
 #include "commands/report/report.h"
 
 #include <errno.h>

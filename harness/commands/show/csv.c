@@ -71,8 +71,8 @@ static void print_titles(FILE *out, const text_list *names) {
         AUTO_FREE char *title = text_printf("%s%s", taken ? "axis:" : "", name);
         print_text(out, ",", title);
     }
-    json_object_iter column;
-    json_object_object_foreachC(others, column) print_text(out, ",", column.key);
+    json_object_object_foreach (others, column, cell)
+        print_text(out, ",", column);
     fputc('\n', out);
     json_object_put(others);
 }
@@ -81,7 +81,7 @@ static void print_row(FILE *out, const char *path, const result_row *row, const 
     json_object *fields = result_row_fields(row, true), *others = measurements_of(row);
     print_text(out, "", path);
     for (size_t i = 0; i < names->count; i++)
-        print_cell(out, json_object_object_get(fields, names->items[i]));
+        print_cell(out, member(fields, names->items[i]));
     json_object_iter column;
     json_object_object_foreachC(others, column) print_cell(out, column.val);
     fputc('\n', out);

@@ -36,8 +36,7 @@ static void print_line(const char *before, const char *text) {
 /* Lists the rows that are not "ok". Neighbours with the same status and reason share a heading. */
 static void print_faulty_rows(const result_file *file) {
     AUTO_FREE char *last = text_printf("%s", "");
-    for (size_t i = 0; i < file->count; i++) {
-        const result_row *row = &file->rows[i];
+    FOR_EACH (row, file->rows, file->count) {
         const char *reason = result_row_reason(row);
         if (!reason && result_row_repetitions(row)) continue;
         char *heading =

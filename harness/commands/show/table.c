@@ -55,10 +55,10 @@ static const char *axis_to_split_by(const row_list *list) {
  * their number. */
 static size_t gather_equal(const row_list *list, const char *name) {
     AUTO_FREE const table_row **others = allocate(list->count, sizeof(table_row *));
-    json_object *first = json_object_object_get(list->rows[0]->fields, name);
+    json_object *first = member(list->rows[0]->fields, name);
     size_t equal = 1, other = 0;
     for (size_t i = 1; i < list->count; i++) {
-        if (json_object_equal(first, json_object_object_get(list->rows[i]->fields, name)))
+        if (json_object_equal(first, member(list->rows[i]->fields, name)))
             list->rows[equal++] = list->rows[i];
         else
             others[other++] = list->rows[i];
@@ -160,8 +160,7 @@ static void print_legend(const printer *p) {
     size_t timed = 0, verified = 0, limits = 0, wrong = 0, missed = 0;
     bool unbound = false, unused_format = false, external = false, shared_cpus = false;
     bool has[METRIC_COUNT] = {0};
-    for (size_t i = 0; i < p->index.file->count; i++) {
-        const table_row *row = &p->index.rows[i];
+    FOR_EACH (row, p->index.rows, p->index.file->count) {
         if (isnan(row->seconds)) continue;
         timed++;
         verified += row->result->verified;

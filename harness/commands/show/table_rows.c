@@ -40,8 +40,7 @@ bool table_row_has_our_impl(const table_row *row) {
 static void find_baselines(row_index *index, case_impl impl) {
     const comparison *found = &index->against[impl];
     index->against[impl] = compare_against_impl(index->file, 1, impls[impl].name);
-    for (size_t i = 0; i < found->pair_count; i++) {
-        const row_pair *pair = &found->pairs[i];
+    FOR_EACH (pair, found->pairs, found->pair_count) {
         table_row *row = row_index_find(index, pair->new);
         if (impl == IMPL_QCOLL && table_row_has_our_impl(row) && !impls[row->what.impl].is_loaded)
             continue;
@@ -51,11 +50,9 @@ static void find_baselines(row_index *index, case_impl impl) {
 
 static void find_exact_sums(row_index *index) {
     index->against_exact = compare_against(index->file, 1, AXIS_SUM, qc_sum_names[QC_SUM_EXACT]);
-    for (size_t i = 0; i < index->against_exact.pair_count; i++) {
-        const row_pair *pair = &index->against_exact.pairs[i];
+    FOR_EACH (pair, index->against_exact.pairs, index->against_exact.pair_count)
         if (isfinite(pair->ratio) && same_hosts(pair->new, pair->old))
             row_index_find(index, pair->new)->against_exact = pair;
-    }
 }
 
 /* One tuning may stop scaling early while another goes on. So a row is marked only if the best

@@ -31,7 +31,7 @@ static bool read_command(json_object *words, text_list *list) {
     const size_t count = length_of(words);
     if (count < 2 || count > MAX_COMMAND_WORDS) return false;
     for (size_t i = 0; i < count; i++) {
-        json_object *word = json_object_array_get_idx(words, i);
+        json_object *word = item_at(words, i);
         if (!json_object_is_type(word, json_type_string)) return false;
         AUTO_FREE char *restored = restore_home_folder(json_object_get_string(word));
         text_list_add(list, "%s", restored);
@@ -85,17 +85,13 @@ static void add_recorded_settings(text_list *words, const recorded_run *run,
 static void merge_flags(text_list *words, const recorded_run *run, const entry_list *old_flags,
                         const entry_list *new_flags) {
     static const char *const not_carried[] = {"output", "replay", "seed", "profile", NULL};
-    for (size_t i = 0; i < old_flags->count; i++) {
-        const entry *flag = &old_flags->items[i];
+    FOR_EACH (flag, old_flags->items, old_flags->count)
         if (word_index(not_carried, flag->key) < 0 && !overrides(new_flags, flag))
             text_list_add(words, "--%s=%s", flag->key, flag->value);
-    }
     add_recorded_settings(words, run, new_flags);
-    for (size_t i = 0; i < new_flags->count; i++) {
-        const entry *flag = &new_flags->items[i];
+    FOR_EACH (flag, new_flags->items, new_flags->count)
         if (strcmp(flag->key, "replay") != 0)
             text_list_add(words, "--%s=%s", flag->key, flag->value);
-    }
 }
 
 /* A result may be a stranger's, so a replay loads no kernel that only the file names. An --impl on

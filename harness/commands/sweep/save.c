@@ -36,8 +36,7 @@ static json_object *new_config(const char *text) {
     entry_list entries = {0};
     if (text) read_config(text, "", &entries, &(problem){0});
     AUTO_FREE char *config = allocate(1, 1);
-    for (size_t i = 0; i < entries.count; i++) {
-        const entry *e = &entries.items[i];
+    FOR_EACH (e, entries.items, entries.count) {
         const char *quote = quote_for(e->value);
         if (e->key)
             text_append(&config, "%s = %s%s%s\n", e->key, quote, e->value, quote);
@@ -75,23 +74,17 @@ json_object *sweep_context(const request *asked, const machine *host) {
     return context;
 }
 
-static int all_workers(void *context, const bench_case *c) {
-    return machine_all_workers(runner_machine(context), c->place,
-                               case_is_collective(c) ? c->ranks : 1);
-}
-
 static int compare_cases_at(const void *a, const void *b) {
     return case_compare(*(const bench_case *const *)a, *(const bench_case *const *)b);
 }
 
-/* Lists the positions in `list` of the cases that one section asks for. `sorted` points at those of
- * `list`. Over several hosts, `--workers all` may mean more workers than this host alone would
- * give, so some cases may be in no section. */
+/* Lists the positions in `list` of the cases that one section asks for, unless they were skipped.
+ * `sorted` points at the cases of `list`. */
 static json_object *families_of(runner *r, const request *section, const case_list *list,
                                 const bench_case **sorted) {
     json_object *families = json_object_new_array();
     case_list wanted;
-    if (!request_expand(section, all_workers, r, &wanted, &(problem){0})) return families;
+    if (!runner_expand(r, section, &wanted, &(problem){0})) return families;
     FOR_EACH (c, wanted.cases, wanted.count) {
         const bench_case **found =
             bsearch(&c, sorted, list->count, sizeof(bench_case *), compare_cases_at);
@@ -111,23 +104,20 @@ json_object *sweep_sections(runner *r, const request *asked, const case_list *li
         request alone = *asked;
         alone.sweeps += i;
         alone.sweep_count = 1;
-        json_object *section = json_object_new_object();
+        json_object *section = append_object(sections);
         put_value(section, "title", result_text(sweep_title(alone.sweeps[0])));
         put_value(section, "families", families_of(r, &alone, list, sorted));
-        json_object_array_add(sections, section);
     }
     return sections;
 }
 
 json_object *sweep_skipped(const runner *r) {
     json_object *list = json_object_new_array();
-    const skip_list *skips = runner_skips(r);
-    FOR_EACH (each, skips->items, skips->count) {
-        FOR_EACH (name, each->names.items, each->names.count) {
-            json_object *item = json_object_new_object();
-            put_text(item, "name", *name);
-            put_value(item, "reason", result_text(each->reason));
-            json_object_array_add(list, item);
+    json_object_object_foreach (runner_skips(r), reason, names) {
+        for (size_t i = 0; i < length_of(names); i++) {
+            json_object *item = append_object(list);
+            put_value(item, "name", json_object_get(item_at(names, i)));
+            put_value(item, "reason", result_text(reason));
         }
     }
     return list;

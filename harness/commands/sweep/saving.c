@@ -40,8 +40,6 @@ static void find_saving(recorded_call *call, const timed_case *own, const timed_
 }
 
 void sweep_find_savings(workload *job, const timed_case *cases, size_t count) {
-    for (size_t n = 0; n < job->count; n++) {
-        recorded_call *call = &job->calls[n];
+    FOR_EACH (call, job->calls, job->count)
         if (call->stand_in == call) find_saving(call, cases, cases + count);
-    }
 }

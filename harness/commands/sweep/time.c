@@ -1,10 +1,51 @@
 /* Each round times every case once, in a new order. A slow period of the host then costs many cases
  * one repetition each, and a sweep that is cut short has about as many of each. */
 
-#include "base/progress.h"
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "base/signals.h"
+#include "base/units.h"
 #include "commands/sweep/sweep.h"
 #include "platform/random.h"
+
+enum { BAR_COLUMNS = 20 };
+
+/* Progress goes to stderr: as a bar on a terminal, and otherwise as a plain line now and then. */
+typedef struct progress {
+    bool on_terminal;
+    double start_seconds;
+    double shown_seconds; /* when progress was last printed */
+} progress;
+
+static progress progress_start(void) {
+    const char *terminal = getenv("TERM");
+    const double now = now_seconds();
+    const bool is_dumb = terminal && !strcmp(terminal, "dumb");
+    return (progress){isatty(STDERR_FILENO) && !is_dumb, now, now};
+}
+
+/* Shows the progress. It limits how often it prints, so it may be called at any rate. */
+static void progress_update(progress *bar, double seconds_left) {
+    const double now = now_seconds(), elapsed = now - bar->start_seconds;
+    const double pause_seconds = bar->on_terminal ? 0.1 : 10 + elapsed / 20;
+    if (now - bar->shown_seconds < pause_seconds) return;
+    bar->shown_seconds = now;
+
+    if (seconds_left < 1) seconds_left = 1;
+    const double share = elapsed / (elapsed + seconds_left);
+    const short_text left = show_duration(seconds_left);
+    if (!bar->on_terminal) {
+        say("%d%% done, about %s left", (int)(100 * share), left.text);
+        return;
+    }
+    char filled[BAR_COLUMNS + 1] = "";
+    memset(filled, '#', (size_t)(share * BAR_COLUMNS));
+    /* The cursor returns to the margin, so that a warning overwrites the bar. */
+    fprintf(stderr, "[%-*s] %2d%%  %s left\033[K\r", BAR_COLUMNS, filled, (int)(100 * share),
+            left.text);
+}
 
 static sweep_end time_once(runner *r, const request *asked, timed_case *timed, problem *why) {
     if (is_interrupted()) return SWEEP_INTERRUPTED;
@@ -46,6 +87,6 @@ sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t 
             case_seconds[order[i]] = seconds;
         }
     }
-    progress_finish(&bar);
+    if (bar.on_terminal) fputs("\033[K", stderr); /* erases the bar */
     return end;
 }

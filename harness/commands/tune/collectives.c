@@ -1,12 +1,11 @@
 /* What the tuner needs to know about collectives. */
-#include "commands/tune/collectives.h"
+#include "commands/tune/kind.h"
 
 #include <strings.h>
 
 #include "cases/operands.h"
 #include "collective/algorithms/algorithm.h"
 #include "commands/tune/format_survey.h"
-#include "commands/tune/kind.h"
 #include "transport/window.h"
 #include "tuning/rule.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "commands/tune/collectives.h"
+#include "commands/tune/kind.h"
 #include "results/format_advice.h"
 
 /* A longer group is at most this much more accurate than a shorter one. */

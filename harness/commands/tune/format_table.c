@@ -27,12 +27,10 @@ static void print_groups(const tune_task *task) {
     printf("\n  The group changes the result, so it stays as asked. Each group at %s elements:\n",
            show_count(c->elements).text);
     const text_table t = table_start(stdout, format_columns);
-    for (size_t i = 0; i < task->survey->count; i++) {
-        const surveyed_format *row = &task->survey->rows[i];
+    FOR_EACH (row, task->survey->rows, task->survey->count)
         print_format(&t, row, c->elements,
                      row->loss.format.group_elements == c->format.group_elements ? "asked for"
                                                                                  : "");
-    }
     if (task->survey->untried)
         printf("    (no time was left for %zu more)\n", task->survey->untried);
 }
@@ -52,12 +50,10 @@ static void print_formats(const tune_task *task, const accuracy_bound *bound) {
     const text_table t = table_start(stdout, format_columns);
     for (qc_encoding encoding = QC_FIRST_QUANTIZED; encoding < QC_ENCODING_COUNT; encoding++) {
         const surveyed_format *shown = NULL;
-        for (size_t i = 0; i < survey->count; i++) {
-            const surveyed_format *row = &survey->rows[i];
+        FOR_EACH (row, survey->rows, survey->count)
             if (qc_format_encoding(row->loss.format) == encoding &&
                 stands_for_format(row, shown, survey, bound))
                 shown = row;
-        }
         if (shown)
             print_format(&t, shown, task->target.c.elements,
                          shown == survey->chosen           ? "tuned"

@@ -4,8 +4,8 @@
 
 #include "cases/options/request.h"
 #include "cases/workload/workload.h"
-#include "commands/tune/collectives.h"
 #include "commands/tune/format_survey.h"
+#include "commands/tune/kind.h"
 #include "commands/tune/tuner.h"
 #include "results/format_advice.h"
 

@@ -17,16 +17,13 @@ static tune_task *task_of(const tune_plan *plan, const recorded_call *call) {
 /* Half of the budget is shared out as without a workload, so that every size gets an entry. */
 void tune_plan_weigh(tune_plan *plan) {
     const workload *job = plan->workload;
-    const double seconds = job->all.seconds - job->all.waiting_seconds;
+    const double seconds = working_seconds(job->all);
     double weights = 0;
     for (size_t i = 0; i < plan->count; i++)
         weights += plan->tasks[i].weight;
-    for (size_t n = 0; n < job->count; n++) {
-        const recorded_call *call = &job->calls[n];
+    FOR_EACH (call, job->calls, job->count) {
         tune_task *task = call->stand_in && seconds > 0 ? task_of(plan, call->stand_in) : NULL;
-        if (task)
-            task->weight +=
-                weights * (call->totals.seconds - call->totals.waiting_seconds) / seconds;
+        if (task) task->weight += weights * working_seconds(call->totals) / seconds;
     }
 }
 
@@ -42,8 +39,7 @@ static double confirmed_gain(const tune_result *result, const bench_case *c) {
 
 void tune_plan_find_savings(const tune_plan *plan) {
     workload *job = plan->workload;
-    for (size_t n = 0; n < job->count; n++) {
-        recorded_call *call = &job->calls[n];
+    FOR_EACH (call, job->calls, job->count) {
         const tune_task *task = call->stand_in == call ? task_of(plan, call) : NULL;
         if (!task || !has_choice(&task->result)) continue;
         call->replayed_seconds = task->result.seconds * confirmed_gain(&task->result, &call->c);

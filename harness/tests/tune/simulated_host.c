@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "cases/operands.h"
-#include "commands/tune/collectives.h"
+#include "commands/tune/kind.h"
 #include "platform/random.h"
 #include "platform/sizes.h"
 #include "tuning/rule.h"
