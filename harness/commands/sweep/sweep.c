@@ -166,7 +166,9 @@ static const option options[] = {
     {0},
 };
 
-static const char quick_config[] = {'\0'};
+static const char quick_config[] = {
+#include "quick_config.inc"
+    '\0'};
 
 const command sweep_command = {
     .name = "sweep",
