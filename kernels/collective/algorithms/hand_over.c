@@ -79,7 +79,7 @@ SPECIALISED void describe_step(const qc_worker *worker, const schedule *s, size_
         slots[i] = next;
     }
     const qc_machine *machine = worker->comm->setting.machine;
-    step->lead = step->count && slots->offered_count ? machine->busy_lead : machine->lead;
+    step->lead = makes && offers ? machine->busy_lead : machine->lead;
     qc_note_chunk(s->chunks.first + qc_min(qc_min(number, made), s->chunks.count - 1));
 }
 

@@ -181,10 +181,13 @@ TEMPLATE void offer_tile(const qc_hand_over_step *step, int slot, size_t at, loo
         copy_tile(out, in, CACHED, state, type);
         return;
     }
-    unrolled_for (size_t block = 0; block < state.width / BLOCK; block++)
-        encode_block(out + block * block_bytes(type), in + block * block_bytes(float_type),
-                     splat(state.scales[1 + slot].factors[group_of(block, state)]), CACHED, type,
-                     state.may_clip ? kind.scale_mode : QC_SCALE_PT, float_type, false);
+    unrolled_for (size_t block = 0; block < state.width / BLOCK; block++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): prepare_scales() chose the factor */
+        const vfloat factor = splat(state.scales[1 + slot].factors[group_of(block, state)]);
+        encode_block(out + block * block_bytes(type), in + block * block_bytes(float_type), factor,
+                     CACHED, type, state.may_clip ? kind.scale_mode : QC_SCALE_PT, float_type,
+                     false);
+    }
 }
 
 TEMPLATE void collect_tile(const qc_step_slots *slots, size_t at, loop_state state, qc_type type) {
