@@ -168,8 +168,9 @@ bool plan_of(const bench_case *c, qc_algorithm asked, qc_plan *plan) {
     qc_call call = call_of(c);
     call.algorithm = asked;
     if (qc_plan_types(plan, case_collective(c), &call, c->ranks, c->workers)) return false;
-    const qc_setting setting =
-        qc_setting_here(&(qc_comm_options){.window_bytes = QC_DEFAULT_WINDOW_BYTES});
+    static _Thread_local qc_setting setting; /* asking the CPU is slow in a virtual machine */
+    if (!setting.machine)
+        setting = qc_setting_here(&(qc_comm_options){.window_bytes = QC_DEFAULT_WINDOW_BYTES});
     qc_plan_algorithm(plan, qc_choose_algorithm(plan, &setting, asked));
     return true;
 }

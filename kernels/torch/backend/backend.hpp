@@ -235,8 +235,8 @@ class Backend final : public c10d::Backend {
             Pending work = group_->queue->submit(type, flatten(outputs), std::move(task));
             if (!is_async) work->wait();
             return work;
-            /* Abort, or the other ranks would match their call with this rank's next one. */
         } catch (const NoThread &) {
+            /* Abort, or the other ranks would match their call with this rank's next one. */
             group_->abort();
             throw;
         }
