@@ -1,6 +1,5 @@
 #include "cases/case.h"
 
-#include "base/words.h"
 #include "cases/axes.h"
 #include "cases/params.h"
 

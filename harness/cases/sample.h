@@ -38,6 +38,17 @@ typedef struct sample {
     double values[METRIC_COUNT];
 } sample;
 
+/* Returns the case with the settings that really ran in place of those that it asked for. */
+static inline bench_case case_as_run(bench_case c, const sample *s) {
+    c.chunk = (int64_t)s->tuning.chunk_elements;
+    c.active_workers = s->tuning.active_workers;
+    c.algorithm = s->tuning.algorithm;
+    c.store = s->tuning.store;
+    c.blocking = s->tuning.blocking;
+    c.isa = s->isa;
+    return c;
+}
+
 static inline void sample_set(sample *s, metric which, double value) {
     s->is_measured[which] = true;
     s->values[which] = value;

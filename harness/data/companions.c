@@ -6,7 +6,6 @@
 #include "data/rank_files.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "base/words.h"
 

@@ -3,7 +3,6 @@
  * one with --scales-per. */
 #include "data/tiling.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/words.h"

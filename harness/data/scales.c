@@ -1,6 +1,5 @@
 #include "data/scales.h"
 
-#include "data/tiling.h"
 #include "format/codec.h"
 #include "platform/sizes.h"
 

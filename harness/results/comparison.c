@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "base/words.h"
 #include "cases/params.h"
 #include "platform/sizes.h"
 

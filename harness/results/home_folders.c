@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/words.h"
+#include "base/base.h"
 
 #define HOME_MARK "~"
 #define NAME_MARK "$USER"

@@ -5,28 +5,18 @@
 #include "results/home_folders.h"
 #include "simd/kernels.h"
 
-static const char *resolved(axis which) {
-    return axes[which].resolved_field;
-}
-
 /* Puts the settings that really ran, with `auto` resolved. */
 static void put_resolved(json_object *row, const bench_case *c, const sample *s) {
-    const qc_tuning *tuning = &s->tuning;
-    if (tuning->chunk_elements) put_count(row, resolved(AXIS_CHUNK), tuning->chunk_elements);
-    if (tuning->active_workers)
-        put_count(row, resolved(AXIS_ACTIVE_WORKERS), (uint64_t)tuning->active_workers);
-    if (tuning->algorithm && case_has_axis(c, AXIS_ALGORITHM))
-        put_text(row, resolved(AXIS_ALGORITHM), qc_algorithm_names[tuning->algorithm]);
-    const bench_case used = {.blocking = tuning->blocking};
-    static const axis blocking_axes[] = {AXIS_PREFETCH, AXIS_BLOCK};
-    for (const axis *which = blocking_axes; which < blocking_axes + COUNT_OF(blocking_axes);
-         which++) {
-        const int64_t size = case_axis_number(&used, *which);
-        if (size > 0) put_count(row, resolved(*which), (uint64_t)size);
-        if (size == QC_PREFETCH_OFF) put_text(row, resolved(*which), "off");
+    static const axis in_file_order[] = {AXIS_CHUNK,    AXIS_ACTIVE_WORKERS, AXIS_ALGORITHM,
+                                         AXIS_PREFETCH, AXIS_BLOCK,          AXIS_STORE,
+                                         AXIS_ISA};
+    bench_case used = case_as_run(*c, s);
+    if (!case_has_axis(c, AXIS_ALGORITHM)) used.algorithm = QC_ALGORITHM_AUTO;
+    FOR_EACH (which, in_file_order, COUNT_OF(in_file_order)) {
+        if (!case_axis_number(&used, *which)) continue;
+        AUTO_FREE char *text = case_axis_text(&used, *which);
+        put_value(row, axes[*which].resolved_field, new_axis_value(text));
     }
-    if (tuning->store) put_text(row, resolved(AXIS_STORE), qc_store_names[tuning->store]);
-    if (s->isa) put_text(row, resolved(AXIS_ISA), qc_isa_names[s->isa]);
     const qc_kernels *kernels = s->isa && impls[c->impl].is_library ? qc_kernels_for(s->isa) : NULL;
     if (kernels) put_text(row, "isa_variant", kernels->variant);
     if (case_has_axis(c, AXIS_ACTIVE_WORKERS) || case_has_axis(c, AXIS_PREFETCH))

@@ -1,7 +1,6 @@
 /* Combines the ranks' replies to TASK_INSPECT into one sample. */
 #include "runner/leader.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void say_once(runner *r, const char *line) {

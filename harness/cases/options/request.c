@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/units.h"
 #include "base/words.h"
 #include "cases/options/options.h"
 #include "cases/options/parse.h"

@@ -1,8 +1,6 @@
 /* Prints a comparison for people to read, in a terminal or as Markdown. */
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/quoting.h"
 #include "base/table.h"

@@ -117,20 +117,8 @@ static contender contender_of(const search *s, const candidate *one, double log_
     return entry;
 }
 
-/* Returns the candidate's case with what `auto` came to in its first sample. */
-static bench_case resolved_case(const candidate *one) {
-    const qc_tuning *tuning = &one->first.tuning;
-    bench_case c = one->c;
-    c.chunk = (int64_t)tuning->chunk_elements;
-    c.active_workers = tuning->active_workers;
-    c.algorithm = tuning->algorithm;
-    c.store = tuning->store;
-    c.blocking = tuning->blocking;
-    return c;
-}
-
 static bool run_alike(const candidate *a, const candidate *b) {
-    const bench_case x = resolved_case(a), y = resolved_case(b);
+    const bench_case x = case_as_run(a->c, &a->first), y = case_as_run(b->c, &b->first);
     return !case_compare(&x, &y);
 }
 
@@ -164,7 +152,7 @@ static bool finish_step(search *s, time_limit limit) {
 
 /* Returns 0 unless the candidate was timed and differs from the best in its chunk alone. */
 static size_t chunk_beside_best(const search *s, const candidate *one) {
-    bench_case c = resolved_case(one), best = resolved_case(&s->best);
+    bench_case c = case_as_run(one->c, &one->first), best = case_as_run(s->best.c, &s->best.first);
     c.chunk = best.chunk;
     /* A long chunk can leave workers idle, so compare the counts that were asked for. */
     c.active_workers = one->settings.active_workers;
