@@ -1,6 +1,6 @@
 qcoll_lab_part(commands
   SOURCES
-    check/cases.c check/check.c check/command.c check/output.c
+    check/cases.c check/command.c check/output.c
     compare/compare.c compare/export.c compare/faults.c
     compare/paired.c compare/previous.c compare/table.c
     layout.c

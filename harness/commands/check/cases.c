@@ -7,22 +7,8 @@
 #include "platform/cpu.h"
 #include "platform/sizes.h"
 
-static const struct {
-    axis which;
-    unsigned vary;
-} varied[] = {
-    {AXIS_IN, QC_VARY_INPUT},        {AXIS_FORMAT, QC_VARY_CODES},
-    {AXIS_SCALE, QC_VARY_SCALE},     {AXIS_GROUP, QC_VARY_GROUP},
-    {AXIS_MX_RULE, QC_VARY_MX_RULE}, {AXIS_OUT, QC_VARY_OUTPUT},
-    {AXIS_SUM, QC_VARY_SUM},         {AXIS_ACTIVE_WORKERS, QC_VARY_ACTIVE_WORKERS},
-    {AXIS_CHUNK, QC_VARY_CHUNK},     {AXIS_ALGORITHM, QC_VARY_ALGORITHM},
-    {AXIS_STORE, QC_VARY_STORE},     {AXIS_ZERO_COPY, QC_VARY_ZERO_COPY},
-};
-
 bool axis_is_drawn(axis which) {
-    for (size_t i = 0; i < COUNT_OF(varied); i++)
-        if (varied[i].which == which) return true;
-    return false;
+    return QC_VARY_ALL & QC_VARY(which);
 }
 
 bool axis_is_unchecked(axis which) {
@@ -35,7 +21,7 @@ static bool imply(request *asked, axis which, const char *value, problem *why) {
 
 /* Sets any axis that another given axis depends on, such as --scale mx for --mx-rule. The axes that
  * remain unset are marked in *vary, to be drawn for each call. */
-static bool settle_axes(request *asked, unsigned *vary, problem *why) {
+static bool settle_axes(request *asked, uint64_t *vary, problem *why) {
     if (request_has_axis(asked, AXIS_MX_RULE) &&
         !(imply(asked, AXIS_SCALE, "mx", why) && imply(asked, AXIS_IN, "bf16", why)))
         return false;
@@ -43,20 +29,19 @@ static bool settle_axes(request *asked, unsigned *vary, problem *why) {
         !imply(asked, AXIS_CHUNK, "dynamic", why))
         return false;
     *vary = QC_VARY_ALL;
-    for (size_t i = 0; i < COUNT_OF(varied); i++)
-        if (request_has_axis(asked, varied[i].which)) *vary &= ~varied[i].vary;
-    for (axis which = 0; which < AXIS_COUNT; which++)
-        if (axis_is_unchecked(which) && request_has_axis(asked, which))
-            say("--%s has no effect on a check", axis_name(which));
+    for (axis which = 0; which < AXIS_COUNT; which++) {
+        if (!request_has_axis(asked, which)) continue;
+        *vary &= ~QC_VARY(which);
+        if (axis_is_unchecked(which)) say("--%s has no effect on a check", axis_name(which));
+    }
     /* Each call draws its own format. Until then e4m3 stands in, as it takes either scale. */
     return imply(asked, AXIS_FORMAT, "e4m3", why);
 }
 
 /* Returns whether to drop a case that comes only from the default ops and impls, because it adds
  * nothing: for example an all-gather, which has no format, when the user asked for a format. */
-static bool is_useless_default(const request *asked, unsigned vary, const bench_case *c) {
-    const unsigned format = QC_VARY_CODES | QC_VARY_SCALE | QC_VARY_GROUP;
-    const bool misses_format = (vary & format) != format && !c->format.codes;
+static bool is_useless_default(const request *asked, uint64_t vary, const bench_case *c) {
+    const bool misses_format = (vary & QC_VARY_FORMAT) != QC_VARY_FORMAT && !c->format.codes;
     const bool sums = ops[c->op].sums;
     if (!request_has_axis(asked, AXIS_IMPL) && !impls[c->impl].has_op(&ops[c->op])) return true;
     if (!request_has_axis(asked, AXIS_IMPL) && c->impl != IMPL_QCOLL && (!sums || misses_format))
@@ -108,11 +93,6 @@ static qc_series *series_for(series_list *list, const qc_series *base, const ben
     return series;
 }
 
-static void add_pattern(qc_series *series, qc_step pattern) {
-    APPEND(series->patterns, series->pattern_count) = pattern;
-    series->calls = qc_max(series->calls, series->pattern_count);
-}
-
 static int cores_per_rank(void *context, const bench_case *c) {
     (void)context;
     qc_cpu_set allowed = {0};
@@ -133,46 +113,23 @@ static bool add_cases(const request *asked, const case_list *cases, const qc_ser
             continue;
         }
         has_data |= case_has_data(c);
-        add_pattern(series_for(list, base, c), pattern_of(asked, c));
+        qc_series *series = series_for(list, base, c);
+        APPEND(series->patterns, series->pattern_count) = pattern_of(asked, c);
+        series->calls = qc_max(series->calls, series->pattern_count);
     }
     if (skipped && !has_data) return false;
     if (skipped) say("skipping %zu of the combinations, such as one where %s", skipped, why->text);
     return list->count > 0;
 }
 
-/* Copies each series once for each number of hosts. Fewer hosts come first, since their findings
- * are easier to read. */
-static bool spread_over_hosts(const series_list *on_one, int hosts, series_list *list,
-                              problem *why) {
-    enum { USUAL_MOST_HOSTS = 3 }; /* more hosts reach no further code */
-    for (int count = hosts ? hosts : 1; count <= (hosts ? hosts : USUAL_MOST_HOSTS); count++) {
-        for (size_t i = 0; i < on_one->count; i++) {
-            qc_series series = on_one->items[i];
-            if (count > (series.protocol ? 1 : series.ranks)) continue;
-            series.hosts = count;
-            series.patterns = NULL;
-            series.pattern_count = 0;
-            for (size_t n = 0; n < on_one->items[i].pattern_count; n++)
-                add_pattern(&series, on_one->items[i].patterns[n]);
-            APPEND(list->items, list->count) = series;
-        }
-    }
-    return list->count ||
-           fail(why, "--hosts %d needs at least as many --ranks, and --impl qcoll or unquantized",
-                hosts);
-}
-
-bool plan_series(request *asked, size_t calls, int hosts, series_list *list, problem *why) {
+bool plan_series(request *asked, size_t calls, series_list *list, problem *why) {
     *list = (series_list){0};
     qc_series base = {.seed = (uint64_t)asked->seed, .calls = calls};
     case_list cases;
     if (!settle_axes(asked, &base.vary, why) ||
         !request_expand(asked, cores_per_rank, NULL, &cases, why))
         return false;
-    series_list on_one = {0};
-    const bool planned = add_cases(asked, &cases, &base, &on_one, why) &&
-                         spread_over_hosts(&on_one, hosts, list, why);
-    series_list_free(&on_one);
+    const bool planned = add_cases(asked, &cases, &base, list, why);
     free(cases.cases);
     return planned;
 }

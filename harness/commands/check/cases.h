@@ -8,14 +8,14 @@
 bool axis_is_drawn(axis which);
 bool axis_is_unchecked(axis which);
 
-/* One series for each kind of communicator: ranks, workers, protocol, instruction set and hosts. */
+/* One series for each kind of communicator: ranks, workers, protocol and instruction set. */
 typedef struct series_list {
     qc_series *items;
     size_t count;
 } series_list;
 
-/* Plans the series, for 1, 2 and 3 hosts if `hosts` is 0. Free the list even if this fails. */
-bool plan_series(request *asked, size_t calls, int hosts, series_list *list, problem *why);
+/* Plans the series, but for their `hosts`. Free the list even if this fails. */
+bool plan_series(request *asked, size_t calls, series_list *list, problem *why);
 void series_list_free(series_list *list);
 
 #endif

@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
-
 #include "commands/check/checked/check.h"
 #include "transport/message.h"
+
+#undef fail /* cmocka has its own */
+#include <cmocka.h>
 
 enum { CALLS = 64, ELEMENTS = 64 << 10, SHADOW_BYTES = 1 << 30 };
 
@@ -123,7 +124,7 @@ static void every_op_and_algorithm_is_clean_with_and_without_zero_copy(void **st
         qc_series series = series_of(1, ranks, QC_PROTOCOL_LIBRARY);
         series.patterns = patterns;
         series.calls = series.pattern_count = 2 * KINDS;
-        series.vary &= ~(QC_VARY_INPUT | QC_VARY_ALGORITHM | QC_VARY_ZERO_COPY);
+        series.vary &= ~(QC_VARY(AXIS_IN) | QC_VARY(AXIS_ALGORITHM) | QC_VARY(AXIS_ZERO_COPY));
         expect_clean(series);
     }
 }
@@ -201,7 +202,7 @@ static void only_hand_over(qc_series *series) {
         patterns[i].call.algorithm = QC_ALGORITHM_HAND_OVER;
     }
     series->patterns = patterns;
-    series->vary &= ~QC_VARY_ALGORITHM;
+    series->vary &= ~QC_VARY(AXIS_ALGORITHM);
 }
 
 typedef qc_series series_fn(int seed);
@@ -221,7 +222,7 @@ static qc_series of_per_host_sums(int seed) {
     series.pattern_count = 4;
     for (size_t i = 0; i < series.pattern_count; i++)
         series.patterns[i].call.sum = QC_SUM_PER_HOST;
-    series.vary &= ~QC_VARY_SUM;
+    series.vary &= ~QC_VARY(AXIS_SUM);
     return series;
 }
 

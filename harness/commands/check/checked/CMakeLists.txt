@@ -19,7 +19,7 @@ file(CONFIGURE OUTPUT prefix.h CONTENT "${renames}")
 
 add_library(qcoll_checked STATIC
   buffers.c caller.c check.c data.c fiber.c hooks.c link.c ranks.c schedule.c series.c verdict.c
-  ../shadow/budget.c ../shadow/clocks.c ../shadow/findings.c ../shadow/ranges.c ../shadow/shadow.c)
+  ../shadow/budget.c ../shadow/findings.c ../shadow/ranges.c ../shadow/shadow.c)
 target_link_libraries(qcoll_checked PUBLIC qcoll_headers_commands qcoll_data)
 add_library(qcoll_checked_protocol OBJECT ${protocol_sources})
 target_link_libraries(qcoll_checked_protocol PRIVATE qcoll_cases)

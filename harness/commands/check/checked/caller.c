@@ -63,14 +63,6 @@ void qc_run_workers(void *context, int workers, qc_task_fn *task, void *argument
 
 /* ---- Callers ---- */
 
-static void write_input(qc_run *run, const qc_party *party, const qc_tensors *tensors) {
-    qc_run_access(run, tensors->input, (qc_access){.site = QC_HERE, .write = true});
-    qc_run_access(run, tensors->scales, (qc_access){.site = QC_HERE, .write = true});
-    qc_data_fill(run->data, qc_step_of(run, party->call), party->call, party->rank,
-                 qc_ranks_address(&run->ranks, tensors->input),
-                 qc_ranks_address(&run->ranks, tensors->scales));
-}
-
 static qc_status make_call(qc_run *run, qc_actor *caller, const qc_tensors *tensors) {
     const qc_step *step = qc_step_of(run, caller->party.call);
     qc_call call = step->call;
@@ -95,39 +87,6 @@ static void rewrite_after_error(qc_run *run, const qc_tensors *tensors) {
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         memset(qc_ranks_address(&run->ranks, all[i]), 0x5A, all[i].count);
     run->verdict->ranks_given_up++;
-}
-
-static void compare_bytes(qc_run *run, const qc_actor *caller, qc_bytes output,
-                          const uint8_t *wanted) {
-    const uint8_t *got = qc_ranks_address(&run->ranks, output);
-    if (memcmp(got, wanted, output.count) == 0) return;
-
-    size_t first = 0, end = output.count;
-    while (got[first] == wanted[first])
-        first++;
-    while (got[end - 1] == wanted[end - 1])
-        end--;
-    qc_note_wrong_result(run, caller, (qc_bytes){output.region, output.first + first, end - first});
-}
-
-static void read_output(qc_run *run, const qc_actor *caller, qc_bytes output) {
-    const qc_step *step = qc_step_of(run, caller->party.call);
-    const qc_op_info *op = qc_ops[step->op];
-    const int rank = caller->party.rank, ranks = run->ranks.count;
-    const size_t elements = step->call.elements, size = qc_float_bytes(step->call.output_type);
-    for (int giver = 0; giver < ranks; giver++) {
-        const qc_part part = qc_part_of(op, elements, (qc_route){ranks, giver, rank});
-        if (!part.count) continue;
-        const qc_bytes bytes = {output.region, output.first + part.output_first * size,
-                                part.count * size};
-        /* In place, a rank's own part is there already, so the call need not write it. */
-        const bool was_there = !op->sums && giver == rank && qc_step_is_in_place(step, rank);
-        qc_run_access(run, bytes, (qc_access){.site = QC_HERE, .result = !was_there});
-
-        const size_t first = (op->sums ? 0 : (size_t)giver * elements) + part.input_first;
-        compare_bytes(run, caller, bytes,
-                      qc_data_result(run->data, step, caller->party.call) + first * size);
-    }
 }
 
 /* Returns whether a rank may make a call. After a finding no new call starts, but every rank still
@@ -163,7 +122,7 @@ void qc_run_caller(void *argument) {
         const qc_step *step = qc_step_of(run, call);
         const qc_tensors tensors = qc_ranks_tensors(&run->ranks, step, party->rank);
         party->call = call;
-        write_input(run, party, &tensors);
+        qc_write_input(run, party, &tensors);
 
         party->site = QC_HERE;
         const qc_status status = make_call(run, caller, &tensors);
@@ -175,6 +134,6 @@ void qc_run_caller(void *argument) {
         qc_schedule_yield(run->schedule);
         if (run->abandoned) return;
 
-        read_output(run, caller, tensors.output);
+        qc_read_output(run, caller, tensors.output);
     }
 }

@@ -73,12 +73,12 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
                                            run->verdict->host_of, qc_run_workers);
     if (status) return status;
 
-    run->data = qc_data_create(series->ranks, run->verdict->host_of,
-                               run->ranks.largest_result_bytes, qc_random_next(&run->random));
+    run->values = qc_draw_values(qc_random_next(&run->random));
+    run->results = calloc(2, run->ranks.largest_result_bytes + 1); /* never of size 0 */
     run->schedule = qc_schedule_create(threads, qc_random_next(&run->random));
     run->actors = allocate((size_t)actors, sizeof(qc_actor));
     run->acting = allocate((size_t)threads, sizeof(qc_actor *));
-    if (!run->data || !run->schedule)
+    if (!run->results || !run->schedule)
         return qc_fail(QC_ERROR_MEMORY, "cannot allocate %d threads and their results", threads);
 
     for (int rank = 0; rank < series->ranks; rank++) {
@@ -165,7 +165,8 @@ static void tear_down(qc_run *run) {
     free(run->acting);
     free(run->actors);
     qc_schedule_destroy(run->schedule);
-    qc_data_destroy(run->data);
+    free(run->results);
+    inputs_free(&run->values);
     qc_ranks_close(&run->ranks);
     qc_shadow_destroy(run->shadow);
 }

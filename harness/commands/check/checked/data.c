@@ -1,43 +1,22 @@
-#include "commands/check/checked/data.h"
+/* Writes the inputs of checked calls, which differ by call and rank, and compares their outputs
+ * with those of the scalar kernels. Any input can be made again at any time, since ranks overwrite
+ * theirs at their own pace. */
+#include <string.h>
 
-#include <stdlib.h>
-
+#include "commands/check/checked/run.h"
 #include "data/verify.h"
+#include "transport/access.h"
 
 /* With so short a period, the slow scalar kernels compute only the start of a large result. */
 enum { PERIOD = 13 * BLOCK_ELEMENTS };
 
-struct qc_data {
-    int ranks;
-    const int *host_of;
-    inputs values;
-    /* The numbers of the two calls whose results are cached. Two suffice, since a rank is at most
-     * one call ahead of another unless the protocol is broken. */
-    uint32_t result_calls[2];
-    size_t result_bytes;
-    uint8_t results[];
-};
-
-qc_data *qc_data_create(int ranks, const int *host_of, size_t largest_result_bytes, uint64_t seed) {
-    qc_data *data = calloc(1, sizeof *data + 2 * largest_result_bytes);
-    if (!data) return NULL;
-    *data = (qc_data){
-        ranks, host_of, {seed, .pool_elements = PERIOD}, .result_bytes = largest_result_bytes};
-    inputs_select(&data->values, VALUES_HEAVY_TAILED); /* so that groups get different scales */
-    return data;
+inputs qc_draw_values(uint64_t seed) {
+    inputs values = {seed, .pool_elements = PERIOD};
+    inputs_select(&values, VALUES_HEAVY_TAILED); /* so that groups get different scales */
+    return values;
 }
 
-void qc_data_destroy(qc_data *data) {
-    if (data) inputs_free(&data->values);
-    free(data);
-}
-
-size_t qc_result_bytes(const qc_step *step, int ranks) {
-    const size_t copies = qc_ops[step->op]->sums ? 1 : (size_t)ranks;
-    return copies * step->call.elements * qc_float_bytes(step->call.output_type);
-}
-
-static operands operands_of_step(const qc_data *data, const qc_step *step) {
+static operands operands_of_step(const qc_run *run, const qc_step *step) {
     const qc_call *call = &step->call;
     operands o = operands_of(&(bench_case){
         .op = OP_OF(step->op),
@@ -46,34 +25,70 @@ static operands operands_of_step(const qc_data *data, const qc_step *step) {
         .out = call->output_type,
         .sum = call->sum,
         .elements = call->elements,
-        .ranks = data->ranks,
+        .ranks = run->ranks.count,
     });
-    o.host_of = data->host_of;
+    o.host_of = run->verdict->host_of;
     return o;
 }
 
-static inputs inputs_of_call(const qc_data *data, uint32_t call) {
-    inputs values = data->values;
+static inputs inputs_of_call(const qc_run *run, uint32_t call) {
+    inputs values = run->values;
     values.skew = 2 * (size_t)call + 1; /* an odd skew gives each rank another input */
     return values;
 }
 
-void qc_data_fill(const qc_data *data, const qc_step *step, uint32_t call, int rank, void *input,
-                  void *scales) {
-    const inputs values = inputs_of_call(data, call);
-    const operands o = operands_of_step(data, step);
-    inputs_fill(&values, &o, rank, (tensor){input, scales});
+void qc_write_input(qc_run *run, const qc_party *party, const qc_tensors *tensors) {
+    qc_run_access(run, tensors->input, (qc_access){.site = QC_HERE, .write = true});
+    qc_run_access(run, tensors->scales, (qc_access){.site = QC_HERE, .write = true});
+    const inputs values = inputs_of_call(run, party->call);
+    const operands o = operands_of_step(run, qc_step_of(run, party->call));
+    inputs_fill(&values, &o, party->rank,
+                (tensor){qc_ranks_address(&run->ranks, tensors->input),
+                         qc_ranks_address(&run->ranks, tensors->scales)});
 }
 
-const uint8_t *qc_data_result(qc_data *data, const qc_step *step, uint32_t call) {
-    uint8_t *result = data->results + call % 2 * data->result_bytes;
-    if (data->result_calls[call % 2] == call) return result;
-    data->result_calls[call % 2] = call;
-    const inputs values = inputs_of_call(data, call);
-    const operands o = operands_of_step(data, step);
-    for (int rank = 0; rank < (o.op->sums ? 1 : data->ranks); rank++) {
+/* Returns the result that a call's outputs are cut from: the sum, or all inputs in a row. */
+static const uint8_t *result_of(qc_run *run, uint32_t call) {
+    uint8_t *result = run->results + call % 2 * run->ranks.largest_result_bytes;
+    if (run->results_call[call % 2] == call) return result;
+    run->results_call[call % 2] = call;
+    const inputs values = inputs_of_call(run, call);
+    const operands o = operands_of_step(run, qc_step_of(run, call));
+    for (int rank = 0; rank < (o.op->sums ? 1 : run->ranks.count); rank++) {
         uint8_t *floats = result + qc_data_bytes(o.output, (size_t)rank * o.elements);
         fill_by_blocks(expected_block, o.output, &values, &o, rank, (tensor){floats, floats});
     }
     return result;
+}
+
+static void compare_bytes(qc_run *run, const qc_actor *caller, qc_bytes output,
+                          const uint8_t *wanted) {
+    const uint8_t *got = qc_ranks_address(&run->ranks, output);
+    if (memcmp(got, wanted, output.count) == 0) return;
+
+    size_t first = 0, end = output.count;
+    while (got[first] == wanted[first])
+        first++;
+    while (got[end - 1] == wanted[end - 1])
+        end--;
+    qc_note_wrong_result(run, caller, (qc_bytes){output.region, output.first + first, end - first});
+}
+
+void qc_read_output(qc_run *run, const qc_actor *caller, qc_bytes output) {
+    const qc_step *step = qc_step_of(run, caller->party.call);
+    const qc_op_info *op = qc_ops[step->op];
+    const int rank = caller->party.rank, ranks = run->ranks.count;
+    const size_t elements = step->call.elements, size = qc_float_bytes(step->call.output_type);
+    for (int giver = 0; giver < ranks; giver++) {
+        const qc_part part = qc_part_of(op, elements, (qc_route){ranks, giver, rank});
+        if (!part.count) continue;
+        const qc_bytes bytes = {output.region, output.first + part.output_first * size,
+                                part.count * size};
+        /* In place, a rank's own part is there already, so the call need not write it. */
+        const bool was_there = !op->sums && giver == rank && qc_step_is_in_place(step, rank);
+        qc_run_access(run, bytes, (qc_access){.site = QC_HERE, .result = !was_there});
+
+        const size_t first = (op->sums ? 0 : (size_t)giver * elements) + part.input_first;
+        compare_bytes(run, caller, bytes, result_of(run, caller->party.call) + first * size);
+    }
 }

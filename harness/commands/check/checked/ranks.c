@@ -4,7 +4,6 @@
 
 #include "base/ranks.h"
 #include "base/words.h"
-#include "commands/check/checked/data.h"
 #include "commands/check/checked/link.h"
 #include "platform/cgroup.h"
 #include "platform/memory.h"
@@ -33,8 +32,9 @@ static qc_status size_memory(qc_ranks *all, const qc_series *series, const qc_st
             all->private_bytes =
                 qc_max(all->private_bytes, qc_tensors_end(&tensors, qc_private_region(rank)));
         }
-        all->largest_result_bytes =
-            qc_max(all->largest_result_bytes, qc_result_bytes(step, all->count));
+        const size_t copies = qc_ops[step->op]->sums ? 1 : (size_t)all->count;
+        const size_t result_bytes = copies * call.elements * qc_float_bytes(call.output_type);
+        all->largest_result_bytes = qc_max(all->largest_result_bytes, result_bytes);
     }
     all->private_bytes = qc_round_up(all->private_bytes + 1, QC_CACHE_LINE);
 

@@ -3,10 +3,10 @@
 #define HARNESS_COMMANDS_CHECK_CHECKED_RUN_H
 
 #include "commands/check/checked/check.h"
-#include "commands/check/checked/data.h"
 #include "commands/check/checked/ranks.h"
 #include "commands/check/checked/schedule.h"
 #include "commands/check/shadow/shadow.h"
+#include "data/inputs.h"
 
 /* A thread as shadow memory sees it. A rank's caller and its worker 0 run on one scheduled thread,
  * but are two actors. That exposes streaming stores that a call leaves unfenced, which the caller
@@ -43,15 +43,19 @@ typedef struct qc_run {
     uint64_t random;
 
     qc_ranks ranks;
-    qc_data *data;
+    inputs values;
     qc_schedule *schedule;
     qc_shadow *shadow;
     qc_findings findings;
 
     qc_actor *actors;  /* for each rank, its caller and then its workers */
     qc_actor **acting; /* for each scheduled thread, the actor that it is running */
-    qc_tensors tensors[QC_MAX_RANKS][2]; /* a cache, indexed by rank and by the call's parity */
-    uint32_t tensors_call[2];
+
+    /* The tensors and the expected results of two calls are cached, by the call's parity. Two
+     * suffice, since a rank is at most one call ahead of another unless the protocol is broken. */
+    qc_tensors tensors[QC_MAX_RANKS][2];
+    uint8_t *results;
+    uint32_t tensors_call[2], results_call[2];
 
     uint32_t first_call, last_call; /* the range of calls that the callers are making now */
     qc_stall stall;
@@ -91,6 +95,12 @@ bool qc_run_access(qc_run *run, qc_bytes bytes, qc_access access);
  * runs a call's workers on scheduled threads. */
 qc_thread_fn qc_run_caller;
 qc_parallel_fn qc_run_workers;
+
+/* ---- data.c ---- */
+
+inputs qc_draw_values(uint64_t seed);
+void qc_write_input(qc_run *run, const qc_party *party, const qc_tensors *tensors);
+void qc_read_output(qc_run *run, const qc_actor *caller, qc_bytes output);
 
 /* ---- verdict.c ---- */
 

@@ -39,20 +39,21 @@ static const qc_step *draw_pattern(const qc_series *series, uint64_t *random) {
     }
 }
 
-static void vary_format(qc_format *format, unsigned vary, uint64_t *random) {
-    if (vary & QC_VARY_GROUP) format->group_elements = QC_MIN_GROUP << between(random, 0, 5);
-    if (vary & QC_VARY_MX_RULE) format->mx_rule = between(random, QC_MX_CEIL, QC_MX_FLOOR);
+static void vary_format(qc_format *format, uint64_t vary, uint64_t *random) {
+    if (vary & QC_VARY(AXIS_GROUP)) format->group_elements = QC_MIN_GROUP << between(random, 0, 5);
+    if (vary & QC_VARY(AXIS_MX_RULE)) format->mx_rule = between(random, QC_MX_CEIL, QC_MX_FLOOR);
     qc_format drawn = *format;
-    if (vary & QC_VARY_CODES) drawn.codes = between(random, QC_FIRST_CODE_TYPE, QC_TYPE_COUNT - 1);
-    if (vary & QC_VARY_SCALE) drawn.scale = between(random, QC_SCALE_PT, QC_SCALE_MX);
+    if (vary & QC_VARY(AXIS_FORMAT))
+        drawn.codes = between(random, QC_FIRST_CODE_TYPE, QC_TYPE_COUNT - 1);
+    if (vary & QC_VARY(AXIS_SCALE)) drawn.scale = between(random, QC_SCALE_PT, QC_SCALE_MX);
     if (qc_format_encoding(drawn)) *format = drawn;
 }
 
-static void vary_types(qc_step *step, unsigned vary, uint64_t *random) {
+static void vary_types(qc_step *step, uint64_t vary, uint64_t *random) {
     qc_call *call = &step->call;
-    const bool may_change = qc_ops[step->op]->sums || vary & QC_VARY_OUTPUT;
+    const bool may_change = qc_ops[step->op]->sums || vary & QC_VARY(AXIS_OUT);
     bool takes_codes = !qc_is_float(call->input_type);
-    if (vary & QC_VARY_INPUT && may_change) {
+    if (vary & QC_VARY(AXIS_IN) && may_change) {
         takes_codes = call->format.codes && !one_in(random, 3);
         call->input_type = draw_float(random);
     }
@@ -61,7 +62,7 @@ static void vary_types(qc_step *step, unsigned vary, uint64_t *random) {
 
     /* an in-place call needs equal types */
     const bool can_match = !takes_codes && one_in(random, 2);
-    if (vary & QC_VARY_OUTPUT)
+    if (vary & QC_VARY(AXIS_OUT))
         call->output_type = can_match ? call->input_type : draw_float(random);
     if (!qc_ops[step->op]->sums) call->output_type = call->input_type;
 }
@@ -104,17 +105,18 @@ static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t 
 }
 
 static void vary_tuning(const qc_series *series, qc_step *step, uint64_t *random) {
-    const unsigned vary = series->vary;
+    const uint64_t vary = series->vary;
     qc_call *call = &step->call;
-    if (vary & QC_VARY_ALGORITHM && has_algorithms(series, step))
+    if (vary & QC_VARY(AXIS_ALGORITHM) && has_algorithms(series, step))
         call->algorithm =
             one_in(random, 8) ? 0 : between(random, QC_ALGORITHM_AUTO + 1, QC_ALGORITHM_COUNT - 1);
-    if (vary & QC_VARY_ZERO_COPY && !series->protocol) step->zero_copy = one_in(random, 3);
-    if (vary & QC_VARY_STORE) call->store = between(random, QC_STORE_AUTO, QC_STORE_COUNT - 1);
-    if (vary & QC_VARY_ACTIVE_WORKERS)
+    if (vary & QC_VARY(AXIS_ZERO_COPY) && !series->protocol) step->zero_copy = one_in(random, 3);
+    if (vary & QC_VARY(AXIS_STORE))
+        call->store = between(random, QC_STORE_AUTO, QC_STORE_COUNT - 1);
+    if (vary & QC_VARY(AXIS_ACTIVE_WORKERS))
         call->active_workers =
             one_in(random, 3) ? series->workers : between(random, 0, series->workers);
-    if (vary & QC_VARY_CHUNK) call->chunk_elements = draw_chunk(series, step, random);
+    if (vary & QC_VARY(AXIS_CHUNK)) call->chunk_elements = draw_chunk(series, step, random);
 }
 
 static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t elements,
@@ -126,7 +128,8 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
     step.call.struct_bytes = sizeof step.call;
     vary_types(&step, series->vary, random);
     /* Draw per-host sums seldom on one host, where they have little code of their own. */
-    if (series->vary & QC_VARY_SUM && !series->protocol && qc_per_host.ops & QC_OP_BIT(step.op))
+    if (series->vary & QC_VARY(AXIS_SUM) && !series->protocol &&
+        qc_per_host.ops & QC_OP_BIT(step.op))
         step.call.sum = (series->hosts > 1 ? !one_in(random, 4) : one_in(random, 16))
                             ? QC_SUM_PER_HOST
                             : QC_SUM_EXACT;
@@ -137,7 +140,7 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
     step.call.elements = elements;
     vary_tuning(series, &step, random);
     step.in_place = step.call.input_type == step.call.output_type && one_in(random, 2);
-    if (series->vary & QC_VARY_ZERO_COPY && !series->protocol && !series->ranks_alike &&
+    if (series->vary & QC_VARY(AXIS_ZERO_COPY) && !series->protocol && !series->ranks_alike &&
         one_in(random, 4))
         step.odd_ranks = qc_random_next(random);
     return step;
@@ -147,11 +150,12 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
  * timed out rewrite input that the stalled worker has yet to read. */
 static qc_step draw_stalled_step(const qc_series *series, uint64_t *random) {
     qc_series simpler = *series;
-    if (!one_in(random, 4)) simpler.vary &= ~QC_VARY_CHUNK;
+    if (!one_in(random, 4)) simpler.vary &= ~QC_VARY(AXIS_CHUNK);
     const qc_step *pattern = draw_pattern(series, random);
     const size_t elements = qc_min(pattern->call.elements, STALLED_ELEMENTS);
     qc_step step = draw_step(&simpler, pattern, elements, random);
-    if (series->vary & QC_VARY_ZERO_COPY && !series->protocol) step.zero_copy = !one_in(random, 4);
+    if (series->vary & QC_VARY(AXIS_ZERO_COPY) && !series->protocol)
+        step.zero_copy = !one_in(random, 4);
     return step;
 }
 

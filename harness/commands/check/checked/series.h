@@ -2,6 +2,7 @@
 #ifndef HARNESS_COMMANDS_CHECK_CHECKED_SERIES_H
 #define HARNESS_COMMANDS_CHECK_CHECKED_SERIES_H
 
+#include "cases/case.h"
 #include "cases/communicator.h"
 
 typedef struct qc_step {
@@ -15,21 +16,15 @@ typedef struct qc_step {
 bool qc_step_is_zero_copy(const qc_step *step, int rank);
 bool qc_step_is_in_place(const qc_step *step, int rank);
 
-enum {
-    QC_VARY_INPUT = 1 << 0,
-    QC_VARY_CODES = 1 << 1,
-    QC_VARY_SCALE = 1 << 2,
-    QC_VARY_GROUP = 1 << 3,
-    QC_VARY_MX_RULE = 1 << 4,
-    QC_VARY_OUTPUT = 1 << 5,
-    QC_VARY_ACTIVE_WORKERS = 1 << 6,
-    QC_VARY_CHUNK = 1 << 7,
-    QC_VARY_ALGORITHM = 1 << 8,
-    QC_VARY_STORE = 1 << 9,
-    QC_VARY_ZERO_COPY = 1 << 10,
-    QC_VARY_SUM = 1 << 11,
-    QC_VARY_ALL = (1 << 12) - 1,
-};
+/* QC_VARY() gives an axis's bit in a series' `vary`. QC_VARY_ALL has every axis that can be drawn.
+ */
+#define QC_VARY(axis) (UINT64_C(1) << (axis))
+#define QC_VARY_FORMAT (QC_VARY(AXIS_FORMAT) | QC_VARY(AXIS_SCALE) | QC_VARY(AXIS_GROUP))
+#define QC_VARY_ALL                                                                                \
+    (QC_VARY_FORMAT | QC_VARY(AXIS_MX_RULE) | QC_VARY(AXIS_IN) | QC_VARY(AXIS_OUT) |               \
+     QC_VARY(AXIS_SUM) | QC_VARY(AXIS_ACTIVE_WORKERS) | QC_VARY(AXIS_CHUNK) |                      \
+     QC_VARY(AXIS_ALGORITHM) | QC_VARY(AXIS_STORE) | QC_VARY(AXIS_ZERO_COPY))
+_Static_assert(AXIS_COUNT <= 64, "each axis needs a bit");
 
 typedef struct qc_series {
     uint64_t seed;
@@ -43,7 +38,7 @@ typedef struct qc_series {
      * Whether a call is in place is always drawn. */
     qc_step *patterns;
     size_t pattern_count;
-    unsigned vary;
+    uint64_t vary;    /* the axes that are drawn for each call */
     size_t calls;     /* at least pattern_count */
     bool ranks_alike; /* all ranks agree on zero copy and in place */
     int hosts;        /* the number of pretend hosts; above 1 only with the library's protocol */

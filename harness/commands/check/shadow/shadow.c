@@ -2,9 +2,22 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "commands/check/shadow/clocks.h"
 #include "commands/check/shadow/ranges.h"
+
+/* The rows of a clock. ORDERED has the time up to which each thread's accesses happen before the
+ * clock, and FENCED has that time for its streaming stores. UNRELAXED is what ORDERED would be if
+ * no flag were relaxed, and serves only to explain a race. */
+enum { ORDERED, FENCED, UNRELAXED, ROWS };
+
+/* The vector clock of a thread or a flag. Time zero is before every access. */
+typedef struct qc_clock {
+    uint64_t flag; /* for a flag's clock, the key that identifies the flag */
+    size_t threads;
+    qc_site relaxed; /* the last relaxed store or load that was joined into this clock */
+    uint32_t times[];
+} qc_clock;
 
 struct qc_shadow {
     qc_budget budget;
@@ -17,9 +30,42 @@ struct qc_shadow {
     qc_clock *clocks[];
 };
 
-static void tick(qc_shadow *shadow, int thread) {
-    if (!qc_clock_tick(shadow->clocks[thread], thread)) shadow->budget.exhausted = true;
+/* ---- Clocks ---- */
+
+static uint32_t *row_of(qc_clock *clock, size_t row) {
+    return clock->times + row * clock->threads;
 }
+
+static qc_clock *new_clock(qc_shadow *shadow) {
+    qc_clock *clock =
+        qc_budget_take(&shadow->budget, sizeof *clock + ROWS * shadow->threads * sizeof(uint32_t));
+    if (clock) clock->threads = shadow->threads;
+    return clock;
+}
+
+/* Advances a thread's own time, so that earlier copies of its clock do not cover its later
+ * accesses. A time that overflows ends the checking. */
+static void tick(qc_shadow *shadow, int thread) {
+    row_of(shadow->clocks[thread], UNRELAXED)[thread]++;
+    if (++row_of(shadow->clocks[thread], ORDERED)[thread] == 0) shadow->budget.exhausted = true;
+}
+
+static void raise_times(uint32_t *restrict times, const uint32_t *restrict other, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        times[i] = other[i] > times[i] ? other[i] : times[i];
+}
+
+static void join(qc_clock *clock, const qc_clock *other) {
+    raise_times(clock->times, other->times, ROWS * clock->threads);
+    if (other->relaxed.file) clock->relaxed = other->relaxed;
+}
+
+static void join_relaxed(qc_clock *clock, qc_clock *other, qc_site site) {
+    raise_times(row_of(clock, UNRELAXED), row_of(other, UNRELAXED), clock->threads);
+    clock->relaxed = site;
+}
+
+/* ---- Creation ---- */
 
 qc_shadow *qc_shadow_create(int threads, size_t limit_bytes, qc_finding_fn *report, void *context) {
     qc_budget budget = {.limit_bytes = limit_bytes};
@@ -28,7 +74,7 @@ qc_shadow *qc_shadow_create(int threads, size_t limit_bytes, qc_finding_fn *repo
     if (!shadow) return NULL;
     *shadow = (qc_shadow){budget, report, context, .threads = (size_t)threads};
     for (int thread = 0; thread < threads; thread++) {
-        shadow->clocks[thread] = qc_clock_create(&shadow->budget, shadow->threads);
+        shadow->clocks[thread] = new_clock(shadow);
         if (!shadow->clocks[thread]) {
             qc_shadow_destroy(shadow);
             return NULL;
@@ -71,8 +117,14 @@ void qc_shadow_add_region(qc_shadow *shadow, size_t bytes) {
 
 static qc_gap gap_between(const qc_shadow *shadow, const qc_record *earlier,
                           const qc_access *later) {
-    if (earlier->time == 0 || earlier->access.thread == later->thread) return QC_GAP_NONE;
-    return qc_clock_gap(shadow->clocks[later->thread], &earlier->access, earlier->time);
+    const int thread = earlier->access.thread;
+    const uint32_t time = earlier->time;
+    if (time == 0 || thread == later->thread) return QC_GAP_NONE;
+    qc_clock *clock = shadow->clocks[later->thread];
+    if (row_of(clock, earlier->access.streaming ? FENCED : ORDERED)[thread] >= time)
+        return QC_GAP_NONE;
+    if (row_of(clock, ORDERED)[thread] >= time) return QC_GAP_NO_FENCE;
+    return row_of(clock, UNRELAXED)[thread] >= time ? QC_GAP_RELAXED : QC_GAP_NO_EDGE;
 }
 
 static void report(const qc_shadow *shadow, qc_hazard hazard, qc_bytes bytes,
@@ -134,7 +186,7 @@ bool qc_shadow_access(qc_shadow *shadow, qc_bytes bytes, const qc_access *access
     if (!head) return false;
 
     const qc_record record = {*access,
-                              qc_clock_now(shadow->clocks[access->thread], access->thread)};
+                              row_of(shadow->clocks[access->thread], ORDERED)[access->thread]};
     for (qc_range *range = head; range && range->first < end; range = range->next) {
         const qc_bytes part = {bytes.region, range->first, range->end - range->first};
         (access->write ? judge_write : judge_read)(shadow, part, range, access);
@@ -160,10 +212,11 @@ static qc_clock *find_flag(const qc_shadow *shadow, uint64_t flag) {
 static qc_clock *cleared_flag(qc_shadow *shadow, uint64_t flag) {
     qc_clock *clock = find_flag(shadow, flag);
     if (clock) {
-        qc_clock_clear(clock);
+        clock->relaxed = (qc_site){0};
+        memset(clock->times, 0, ROWS * clock->threads * sizeof(uint32_t));
         return clock;
     }
-    clock = qc_clock_create(&shadow->budget, shadow->threads);
+    clock = new_clock(shadow);
     if (!clock) return NULL;
     clock->flag = flag;
     if (tsearch(clock, &shadow->flags, compare_flags)) return clock;
@@ -173,37 +226,38 @@ static qc_clock *cleared_flag(qc_shadow *shadow, uint64_t flag) {
 }
 
 void qc_shadow_fence(qc_shadow *shadow, int thread) {
-    qc_clock_fence(shadow->clocks[thread], thread);
+    qc_clock *clock = shadow->clocks[thread];
+    row_of(clock, FENCED)[thread] = row_of(clock, ORDERED)[thread];
     tick(shadow, thread);
 }
 
 void qc_shadow_release(qc_shadow *shadow, int thread, uint64_t flag) {
     qc_clock *clock = cleared_flag(shadow, flag);
-    if (clock) qc_clock_join(clock, shadow->clocks[thread]);
+    if (clock) join(clock, shadow->clocks[thread]);
     tick(shadow, thread);
 }
 
 void qc_shadow_acquire(qc_shadow *shadow, int thread, uint64_t flag) {
     const qc_clock *clock = find_flag(shadow, flag);
-    if (clock) qc_clock_join(shadow->clocks[thread], clock);
+    if (clock) join(shadow->clocks[thread], clock);
 }
 
 void qc_shadow_store_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_site site) {
     qc_clock *clock = cleared_flag(shadow, flag);
-    if (clock) qc_clock_join_relaxed(clock, shadow->clocks[thread], site);
+    if (clock) join_relaxed(clock, shadow->clocks[thread], site);
     tick(shadow, thread);
 }
 
 void qc_shadow_load_relaxed(qc_shadow *shadow, int thread, uint64_t flag, qc_site site) {
-    const qc_clock *clock = find_flag(shadow, flag);
-    if (clock) qc_clock_join_relaxed(shadow->clocks[thread], clock, site);
+    qc_clock *clock = find_flag(shadow, flag);
+    if (clock) join_relaxed(shadow->clocks[thread], clock, site);
 }
 
 void qc_shadow_barrier(qc_shadow *shadow, const int *threads, int count) {
     for (int i = 1; i < count; i++)
-        qc_clock_join(shadow->clocks[threads[0]], shadow->clocks[threads[i]]);
+        join(shadow->clocks[threads[0]], shadow->clocks[threads[i]]);
     for (int i = 1; i < count; i++)
-        qc_clock_join(shadow->clocks[threads[i]], shadow->clocks[threads[0]]);
+        join(shadow->clocks[threads[i]], shadow->clocks[threads[0]]);
     for (int i = 0; i < count; i++)
         tick(shadow, threads[i]);
 }
