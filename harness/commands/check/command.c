@@ -2,7 +2,7 @@
 #include "base/units.h"
 #include "base/words.h"
 #include "commands/check/cases.h"
-#include "commands/check/check.h"
+#include "commands/check/output.h"
 
 typedef struct check_settings {
     const char *inject;

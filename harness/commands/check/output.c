@@ -1,5 +1,4 @@
-/* Prints the checker's verdicts, as text or as JSON. */
-#include "commands/check/check.h"
+#include "commands/check/output.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Prints the checker's verdicts, as text or as JSON. */
-#ifndef HARNESS_COMMANDS_CHECK_CHECK_H
-#define HARNESS_COMMANDS_CHECK_CHECK_H
+#ifndef HARNESS_COMMANDS_CHECK_OUTPUT_H
+#define HARNESS_COMMANDS_CHECK_OUTPUT_H
 
 #include <json.h>
 
