@@ -37,6 +37,7 @@ typedef struct reader {
     bench_case communicator;
     void *kinds; /* a tsearch() tree of the calls in `found` */
     recorded_call **found;
+    size_t count;
     problem *why;
 } reader;
 
@@ -94,9 +95,9 @@ static bool add_call(reader *r, fields *f) {
     const recorded_call key = {*c, .replayed_seconds = NAN, .saved_seconds = NAN};
     recorded_call **known = tfind(&key, &r->kinds, compare_kinds);
     if (known) return take_totals(r, f, &(*known)->totals);
-    if (r->job->count == MAX_KINDS)
+    if (r->count == MAX_KINDS)
         return fail(r->why, "more than the limit of %d kinds of call", MAX_KINDS);
-    recorded_call *call = APPEND(r->found, r->job->count) = allocate(1, sizeof key);
+    recorded_call *call = APPEND(r->found, r->count) = allocate(1, sizeof key);
     *call = key;
     return (tsearch(call, &r->kinds, compare_kinds) || fail(r->why, "out of memory")) &&
            take_totals(r, f, &call->totals);
@@ -222,8 +223,9 @@ bool workload_read(const char *path, workload *job, problem *why) {
     record_sections_free(&sections);
     json_object_put(r.by_process);
     free(r.lifetimes);
-    job->calls = allocate(job->count, sizeof *job->calls);
-    for (size_t i = 0; i < job->count; i++)
+    job->count = r.count;
+    job->calls = allocate(r.count, sizeof *job->calls);
+    for (size_t i = 0; i < r.count; i++)
         job->calls[i] = *r.found[i];
     tdestroy(r.kinds, free);
     free((void *)r.found);
