@@ -10,8 +10,9 @@ const char *qc_version(void) {
     return QC_VERSION;
 }
 
-/* Does the part of creating a communicator that involves no other rank. */
-static qc_status prepare(qc_comm *comm, const qc_comm_options *options) {
+/* Does the part of creating a communicator that involves no other rank, and narrows the
+ * options' rank and ranks to this host. */
+static qc_status prepare(qc_comm *comm, qc_comm_options *options) {
     comm->kernels = comm->overrides.kernels = qc_kernels_for(options->isa);
     if (!comm->kernels)
         return qc_fail(QC_ERROR_UNSUPPORTED, "this CPU lacks %s", qc_isa_names[options->isa]);
@@ -22,8 +23,10 @@ static qc_status prepare(qc_comm *comm, const qc_comm_options *options) {
     if (!comm->counts || !comm->placement) return qc_fail_errno("allocate the communicator");
     memset(comm->counts, 0, counts_bytes);
 
-    comm->rank = comm->link ? comm->link->rank : options->rank;
-    comm->ranks = comm->link ? comm->link->ranks : options->ranks;
+    comm->rank = options->rank;
+    comm->ranks = options->ranks;
+    options->rank = qc_local_rank(comm, comm->rank);
+    if (comm->link) options->ranks = comm->link->host_ranks[comm->link->host_of[comm->rank]];
     comm->setting = qc_setting_here(options);
     comm->setting.spans_hosts = comm->link;
     comm->setting.fills_slots = comm->link && comm->link->wants_full_slots;
@@ -136,8 +139,7 @@ uint64_t qc_comm_sent_bytes(const qc_comm *comm) {
 
 const char *qc_comm_warnings(const qc_comm *comm) {
     if (!comm) return "";
-    if (comm->recorder && comm->recorder->writer)
-        qc_record_writer_warn(comm->recorder->writer, (qc_warnings *)&comm->warnings);
+    qc_record_warn((qc_comm *)comm);
     return comm->warnings.text;
 }
 

@@ -127,8 +127,9 @@ static qc_status compare_options(const joining *j, facts own) {
     return QC_OK;
 }
 
-/* Narrows the options to this host. Returns NULL if there is no other, or on an error. */
-static qc_link *link_hosts(joining *j, const uint64_t *hosts, qc_comm_options *options, facts own) {
+/* Returns the link to the other hosts, or NULL if there is none or on an error. */
+static qc_link *link_hosts(joining *j, const uint64_t *hosts, const qc_comm_options *options,
+                           facts own) {
     qc_link peers = {0}, *link = NULL;
     qc_status status = compare_options(j, own);
     if (!status)
@@ -136,8 +137,6 @@ static qc_link *link_hosts(joining *j, const uint64_t *hosts, qc_comm_options *o
                               options->window_bytes);
     if (agree(j, status, own) && peers.remotes)
         agree(j, j->carrier->make_link(j->carrier, &peers, options->workers, &link), own);
-    options->ranks = peers.host_ranks[peers.host_of[options->rank]];
-    options->rank = peers.local_ranks[options->rank];
 
     if (!link) free(peers.packets);
     if (link && j->status) link->destroy(link);

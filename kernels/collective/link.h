@@ -51,8 +51,8 @@ static inline uint8_t *qc_link_packet(const qc_link *link, int worker, int turn,
            (size_t)((worker * QC_IN_FLIGHT + turn) * remotes + index) * 2 * link->packet_bytes;
 }
 
-/* Creates a communicator that reaches other hosts through `link`. The options' rank and ranks count
- * this host's alone. The communicator owns the link, even on failure. */
+/* Creates a communicator that reaches other hosts through `link`. The communicator owns the link,
+ * even on failure. */
 qc_status qc_comm_create_linked(const qc_comm_options *given, qc_link *link, qc_comm **comm);
 
 #endif

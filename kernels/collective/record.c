@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "collective/comm.h"
 #include "platform/random.h"
@@ -9,31 +8,6 @@
  * is spent in calls. */
 enum { TIMED_EVERY_NS = 100000, MOST_UNTIMED = 1024 };
 
-#define LOAD(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
-#define STORE(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
-
-void qc_record_start(qc_comm *comm) {
-    const char *path = secure_getenv("QCOLL_RECORD");
-    if (!path || !*path) return;
-    comm->recorder = calloc(1, sizeof *comm->recorder);
-    if (!comm->recorder) {
-        qc_fail_errno("allocate the counts");
-    } else if (comm->rank || qc_record_writer_start(comm, path) == QC_OK) {
-        comm->recorder->others.next_timed = 1;
-        return;
-    }
-    qc_warn(&comm->warnings, "nothing is recorded in QCOLL_RECORD=%.200s: %s", path,
-            qc_last_error());
-    qc_record_stop(comm, false);
-}
-
-void qc_record_stop(qc_comm *comm, bool inherited) {
-    if (comm->recorder && comm->recorder->writer)
-        qc_record_writer_stop(comm->recorder->writer, inherited);
-    free(comm->recorder);
-    comm->recorder = NULL;
-}
-
 qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call) {
     enum { SLOTS = sizeof recorder->index / sizeof *recorder->index };
     size_t slot =
@@ -42,7 +16,7 @@ qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call) {
         qc_tally *tally = &recorder->tallies[recorder->index[slot] - 1];
         if (tally->op == op && qc_is_same_job(&tally->call, call)) return tally;
     }
-    const size_t kinds = LOAD(&recorder->kinds);
+    const size_t kinds = QC_LOAD(&recorder->kinds);
     if (kinds == QC_RECORD_MAX_KINDS) return &recorder->others;
 
     qc_tally *tally = &recorder->tallies[kinds];
@@ -76,9 +50,9 @@ static uint64_t came_ns(const qc_comm *comm, int rank) {
     if (local < 0)
         return recorder->away_ns[rank] == QC_NOT_SHARED
                    ? 0
-                   : LOAD(&recorder->last_ns) + recorder->away_ns[rank];
+                   : QC_LOAD(&recorder->last_ns) + recorder->away_ns[rank];
     const qc_arrival *arrival = arrival_of(comm, local);
-    return LOAD(&arrival->number) == recorder->timed ? LOAD(&arrival->time_ns) : 0;
+    return QC_LOAD(&arrival->number) == recorder->timed ? QC_LOAD(&arrival->time_ns) : 0;
 }
 
 /* Adds a timed call to its tally. Its time is the mean over the ranks, and whatever passes before
@@ -97,8 +71,9 @@ static void add_times(const qc_comm *comm, qc_tally *tally, uint64_t end_ns) {
         ranks++;
     }
     if (!ranks) return;
-    const uint64_t calls = LOAD(&tally->calls) - LOAD(&tally->covered), mean_ns = sum_ns / ranks;
-    if (!LOAD(&recorder->first_ns)) STORE(&recorder->first_ns, end_ns - longest_ns);
+    const uint64_t calls = QC_LOAD(&tally->calls) - QC_LOAD(&tally->covered),
+                   mean_ns = sum_ns / ranks;
+    if (!QC_LOAD(&recorder->first_ns)) QC_STORE(&recorder->first_ns, end_ns - longest_ns);
     qc_counter_add(&recorder->late_ns[last], calls * (mean_ns - least_ns));
     qc_counter_add(&tally->total_ns, calls * mean_ns);
     qc_counter_add(&tally->waiting_ns, calls * (mean_ns - least_ns));
@@ -110,21 +85,21 @@ static void add_times(const qc_comm *comm, qc_tally *tally, uint64_t end_ns) {
  * calls repeat with a period. It grows with the count, so that the first calls, which are not
  * typical, stand for few others. */
 static uint32_t draw_step(qc_recorder *recorder, const qc_tally *tally) {
-    const uint64_t covered = LOAD(&tally->covered);
-    const uint64_t mean_ns = LOAD(&tally->total_ns) / (covered + 1) + 1;
+    const uint64_t covered = QC_LOAD(&tally->covered);
+    const uint64_t mean_ns = QC_LOAD(&tally->total_ns) / (covered + 1) + 1;
     const uint64_t most = qc_min(qc_min(2 * (TIMED_EVERY_NS / mean_ns), covered / 8), MOST_UNTIMED);
     return 1 + (uint32_t)(qc_random_next(&recorder->random) % (most + 1));
 }
 
 static void note_end(const qc_comm *comm, qc_tally *tally, bool in_place) {
     const uint64_t end_ns = (uint64_t)qc_now_ns();
-    STORE(&tally->in_place, in_place);
-    STORE(&tally->zero_copy, comm->plan->zero_copy);
+    QC_STORE(&tally->in_place, in_place);
+    QC_STORE(&tally->zero_copy, comm->plan->zero_copy);
     if (comm->rank == 0) add_times(comm, tally, end_ns);
-    STORE(&comm->recorder->last_ns, end_ns);
+    QC_STORE(&comm->recorder->last_ns, end_ns);
     /* Across hosts every call is timed. On one host all ranks take rank 0's step, which is 0 if it
      * does not record; then no more calls are timed. */
-    tally->next_timed += comm->link ? 1 : LOAD(&arrival_of(comm, 0)->step);
+    tally->next_timed += comm->link ? 1 : QC_LOAD(&arrival_of(comm, 0)->step);
 }
 
 void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place) {
@@ -132,23 +107,16 @@ void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place) {
     qc_tally *tally = comm->plan->tally;
     recorder->timed++;
     qc_arrival *own = arrival_of(comm, comm->windows.rank);
-    if (comm->rank == 0) STORE(&own->step, draw_step(recorder, tally));
-    const uint64_t start_ns = (uint64_t)qc_now_ns(), left_ns = LOAD(&recorder->last_ns);
-    STORE(&own->time_ns, start_ns);
-    STORE(&own->number, recorder->timed);
+    if (comm->rank == 0) QC_STORE(&own->step, draw_step(recorder, tally));
+    const uint64_t start_ns = (uint64_t)qc_now_ns(), left_ns = QC_LOAD(&recorder->last_ns);
+    QC_STORE(&own->time_ns, start_ns);
+    QC_STORE(&own->number, recorder->timed);
     if (comm->link && left_ns) comm->plan->envelope.away_ns = start_ns - left_ns;
 
-    STORE(&recorder->is_timing, true);
+    QC_STORE(&recorder->is_timing, true);
     run(comm);
     if (qc_health_is_good(&comm->windows)) note_end(comm, tally, in_place);
     atomic_store_explicit(&recorder->is_timing, false, memory_order_release);
-}
-
-uint64_t qc_record_calls(const qc_recorder *recorder) {
-    uint64_t calls = LOAD(&recorder->others.calls);
-    for (size_t kind = atomic_load(&recorder->kinds); kind--;)
-        calls += LOAD(&recorder->tallies[kind].calls);
-    return calls;
 }
 
 /* ---- As text ---- */
@@ -171,8 +139,8 @@ static void print_kind(const qc_tally *tally, FILE *stream) {
     if (call->active_workers) fprintf(stream, " active-workers=%d", call->active_workers);
     if (call->algorithm) fprintf(stream, " algorithm=%s", qc_algorithm_names[call->algorithm]);
     if (call->store) fprintf(stream, " store=%s", qc_store_names[call->store]);
-    if (LOAD(&tally->in_place)) fputs(" in-place=on", stream);
-    if (LOAD(&tally->zero_copy)) fputs(" zero-copy=on", stream);
+    if (QC_LOAD(&tally->in_place)) fputs(" in-place=on", stream);
+    if (QC_LOAD(&tally->zero_copy)) fputs(" zero-copy=on", stream);
 }
 
 typedef struct totals {
@@ -182,14 +150,14 @@ typedef struct totals {
 
 /* The calls since the last timed one are taken to be like the rest. */
 static void add_tally(totals *sum, const qc_tally *tally) {
-    const uint64_t covered = LOAD(&tally->covered), calls = LOAD(&tally->calls);
+    const uint64_t covered = QC_LOAD(&tally->covered), calls = QC_LOAD(&tally->calls);
     if (!covered) return;
-    const uint64_t total_ns = LOAD(&tally->total_ns);
+    const uint64_t total_ns = QC_LOAD(&tally->total_ns);
     const double scale = (double)calls / (double)covered;
     sum->calls += calls;
-    sum->timed += LOAD(&tally->timed);
+    sum->timed += QC_LOAD(&tally->timed);
     sum->ns += (double)total_ns * scale;
-    sum->waiting_ns += (double)qc_min(LOAD(&tally->waiting_ns), total_ns) * scale;
+    sum->waiting_ns += (double)qc_min(QC_LOAD(&tally->waiting_ns), total_ns) * scale;
 }
 
 static void print_totals(totals sum, FILE *stream) {
@@ -215,7 +183,7 @@ static void print_calls(const qc_recorder *recorder, size_t most_kinds, FILE *st
 
 void qc_record_print(const qc_comm *comm, uint64_t idle_ns, size_t most_kinds, FILE *stream) {
     const qc_recorder *recorder = comm->recorder;
-    const uint64_t first_ns = LOAD(&recorder->first_ns), last_ns = LOAD(&recorder->last_ns);
+    const uint64_t first_ns = QC_LOAD(&recorder->first_ns), last_ns = QC_LOAD(&recorder->last_ns);
     const uint64_t span_ns = last_ns - qc_min(first_ns, last_ns);
     fprintf(stream, " span-ns=%" PRIu64 " idle-ns=%" PRIu64 " ranks=%d workers=%d%s%s", span_ns,
             qc_min(idle_ns, span_ns), comm->ranks, comm->windows.workers,
@@ -225,7 +193,7 @@ void qc_record_print(const qc_comm *comm, uint64_t idle_ns, size_t most_kinds, F
     fputc('\n', stream);
     print_calls(recorder, most_kinds, stream);
     for (int rank = 0; rank < comm->ranks; rank++)
-        if (LOAD(&recorder->late_ns[rank]))
+        if (QC_LOAD(&recorder->late_ns[rank]))
             fprintf(stream, "  late rank=%d waiting-ns=%" PRIu64 "\n", rank,
-                    LOAD(&recorder->late_ns[rank]));
+                    QC_LOAD(&recorder->late_ns[rank]));
 }

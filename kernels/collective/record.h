@@ -6,10 +6,10 @@
 #ifndef QC_COLLECTIVE_RECORD_H
 #define QC_COLLECTIVE_RECORD_H
 
-#include <stdatomic.h>
 #include <stdio.h>
 
 #include "collective/record_file.h"
+#include "platform/wait.h"
 #include "transport/message.h"
 #include "tuning/tuning.h"
 
@@ -19,13 +19,9 @@ enum { QC_RECORD_MAX_KINDS = 4096 };
  * at any time. */
 typedef _Atomic uint64_t qc_counter;
 
-static inline uint64_t qc_counter_get(const qc_counter *counter) {
-    return atomic_load_explicit(counter, memory_order_relaxed);
-}
-
 static inline uint64_t qc_counter_add(qc_counter *counter, uint64_t more) {
-    const uint64_t sum = qc_counter_get(counter) + more;
-    atomic_store_explicit(counter, sum, memory_order_relaxed);
+    const uint64_t sum = QC_LOAD(counter) + more;
+    QC_STORE(counter, sum);
     return sum;
 }
 
@@ -47,10 +43,9 @@ typedef struct qc_recorder {
     uint32_t timed;
     atomic_bool is_timing; /* a timed call is under way */
     uint64_t random;
-    qc_counter first_ns, last_ns; /* the start of the first timed call, the end of the last */
-    qc_counter
-        late_ns[QC_MAX_RANKS]; /* by rank: the time spent waiting in calls that it came to last */
-    uint64_t away_ns[QC_MAX_RANKS]; /* by remote rank: its time between the last call and this */
+    qc_counter first_ns, last_ns;     /* the start of the first timed call, the end of the last */
+    qc_counter late_ns[QC_MAX_RANKS]; /* by rank: the waiting in calls that it came to last */
+    uint64_t away_ns[QC_MAX_RANKS];   /* by remote rank: its time between the last call and this */
 
     _Atomic size_t kinds;
     uint16_t index[2 * QC_RECORD_MAX_KINDS]; /* a hash table of 1 + a position in `tallies` */
@@ -74,15 +69,8 @@ void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place);
 /* Notes the times that the ranks of other hosts sent with a message. */
 void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelopes);
 
-/* How many calls there have been, of all kinds. */
-uint64_t qc_record_calls(const qc_recorder *recorder);
-
-/* Starts a thread that updates the file as calls are made, when it is stopped, and at exit(). */
-qc_status qc_record_writer_start(qc_comm *comm, const char *path);
-void qc_record_writer_stop(struct qc_record_writer *writer, bool inherited);
-
-/* Adds a warning if an update has failed. */
-void qc_record_writer_warn(const struct qc_record_writer *writer, qc_warnings *warnings);
+/* Adds a warning to the communicator's if an update of the file has failed. */
+void qc_record_warn(qc_comm *comm);
 
 /* Prints the communicator's section of the record, less the first words, which the writer adds.
  * Kinds of call past `most_kinds` are not listed, but added to the line for other calls. */

@@ -1,9 +1,7 @@
-/* On rank 0 of each communicator, a thread keeps that communicator's section of the record up to
- * date, and notes the pauses between its calls. */
-#include <errno.h>
+/* Starts and stops recording. On rank 0 of each communicator, a thread keeps that communicator's
+ * section of the record up to date, and notes the pauses between its calls. */
 #include <inttypes.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -44,15 +42,17 @@ static pthread_mutex_t running_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void note_pauses(writer *w) {
     const qc_recorder *recorder = w->comm->recorder;
-    const uint64_t calls = qc_record_calls(recorder);
+    uint64_t calls = QC_LOAD(&recorder->others.calls);
+    for (size_t kind = atomic_load(&recorder->kinds); kind--;)
+        calls += QC_LOAD(&recorder->tallies[kind].calls);
     const int64_t now_ns = qc_now_ns();
-    if (calls != w->calls || atomic_load_explicit(&recorder->is_timing, memory_order_relaxed)) {
+    if (calls != w->calls || QC_LOAD(&recorder->is_timing)) {
         const int64_t pause_ns = now_ns - w->active_ns - TICK_NS;
         if (w->calls && pause_ns >= LEAST_PAUSE_NS) w->paused_ns += pause_ns;
         w->calls = calls;
         w->active_ns = now_ns;
     }
-    if ((int64_t)qc_counter_get(&recorder->last_ns) >= w->active_ns - 2 * TICK_NS)
+    if ((int64_t)QC_LOAD(&recorder->last_ns) >= w->active_ns - 2 * TICK_NS)
         w->idle_ns = w->paused_ns;
 }
 
@@ -61,7 +61,7 @@ static qc_status write_kinds(writer *w, size_t most_kinds, bool is_last) {
     size_t bytes;
     FILE *stream = open_memstream(&text, &bytes);
     if (!stream) return qc_fail_errno("allocate its text");
-    if (qc_counter_get(&w->comm->recorder->last_ns)) {
+    if (QC_LOAD(&w->comm->recorder->last_ns)) {
         fprintf(stream, "communicator id=%s started=%lld", w->id, (long long)w->started);
         qc_record_print(w->comm, (uint64_t)w->idle_ns, most_kinds, stream);
         fputs("end\n", stream);
@@ -103,7 +103,7 @@ static void *keep_up_to_date(void *argument) {
         const int64_t start_ns = qc_now_ns();
         if (start_ns < due_ns || w->calls == written_calls) continue;
         const bool is_settled = !atomic_load(&w->comm->recorder->is_timing);
-        if (qc_counter_get(&w->comm->recorder->last_ns) && update(w, false) && is_settled)
+        if (QC_LOAD(&w->comm->recorder->last_ns) && update(w, false) && is_settled)
             written_calls = w->calls;
         due_ns = start_ns + qc_shorter_ns(1000 * (qc_now_ns() - start_ns), LONGEST_REST_NS);
     }
@@ -150,18 +150,7 @@ static qc_status open_section(writer *w, const char *path) {
                            RESERVED_BYTES + RESERVED_BYTES_PER_RANK * (size_t)w->comm->ranks);
 }
 
-/* The thread takes none of the program's signals. */
-static qc_status start_thread(writer *w) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(&w->thread, NULL, keep_up_to_date, w);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = error;
-    return error ? qc_fail_errno("start its writer") : QC_OK;
-}
-
-qc_status qc_record_writer_start(qc_comm *comm, const char *path) {
+static qc_status start_writer(qc_comm *comm, const char *path) {
     static atomic_uint made;
     writer *w = comm->recorder->writer = calloc(1, sizeof *w);
     if (!w) return qc_fail_errno("allocate its writer");
@@ -169,7 +158,7 @@ qc_status qc_record_writer_start(qc_comm *comm, const char *path) {
     snprintf(w->id, sizeof w->id, "%" PRIx64 "-%u", w->process, atomic_fetch_add(&made, 1));
 
     qc_status status = open_section(w, path);
-    if (!status) status = start_thread(w);
+    if (!status) status = qc_start_thread(&w->thread, keep_up_to_date, w, "start its writer");
     if (status) return status;
 
     pthread_mutex_lock(&running_mutex);
@@ -179,14 +168,33 @@ qc_status qc_record_writer_start(qc_comm *comm, const char *path) {
     return QC_OK;
 }
 
-void qc_record_writer_warn(const writer *w, qc_warnings *warnings) {
-    if (atomic_load(&w->has_failed)) qc_warn(warnings, "%s", w->failure);
+void qc_record_start(qc_comm *comm) {
+    const char *path = secure_getenv("QCOLL_RECORD");
+    if (!path || !*path) return;
+    comm->recorder = calloc(1, sizeof *comm->recorder);
+    if (!comm->recorder) {
+        qc_fail_errno("allocate the counts");
+    } else if (comm->rank || start_writer(comm, path) == QC_OK) {
+        comm->recorder->others.next_timed = 1;
+        return;
+    }
+    qc_warn(&comm->warnings, "nothing is recorded in QCOLL_RECORD=%.200s: %s", path,
+            qc_last_error());
+    qc_record_stop(comm, false);
 }
 
-void qc_record_writer_stop(writer *w, bool inherited) {
-    if (!inherited) { /* at a fork, its thread may have been replacing the section's text */
+void qc_record_warn(qc_comm *comm) {
+    const writer *w = comm->recorder ? comm->recorder->writer : NULL;
+    if (w && atomic_load(&w->has_failed)) qc_warn(&comm->warnings, "%s", w->failure);
+}
+
+void qc_record_stop(qc_comm *comm, bool inherited) {
+    writer *w = comm->recorder ? comm->recorder->writer : NULL;
+    if (w && !inherited) { /* at a fork, its thread may have been replacing the section's text */
         stop(w);
         qc_section_free(&w->section);
     }
     free(w);
+    free(comm->recorder);
+    comm->recorder = NULL;
 }

@@ -1,7 +1,6 @@
 #include "platform/pool.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdlib.h>
@@ -61,7 +60,7 @@ static void *serve(void *argument) {
 }
 
 static uint32_t assigned_tasks(const helper *h) {
-    return atomic_load_explicit(&h->assigned.value, memory_order_relaxed);
+    return QC_LOAD(&h->assigned.value);
 }
 
 static void assign(qc_pool *pool, int helper_count, qc_task_fn *task, void *argument) {
@@ -112,21 +111,15 @@ static void place_workers(qc_pool *pool, const int *cpus, qc_warnings *warnings)
             qc_warn(warnings, "cannot pin a worker to CPU %d, so it is left free", cpus[worker]);
 }
 
-/* Returns 0 or an errno. */
-static int start_helpers(qc_pool *pool, int count) {
-    sigset_t all, before; /* helpers block all signals, which are for the application's threads */
+qc_status qc_start_thread(pthread_t *thread, void *(*run)(void *), void *argument,
+                          const char *what) {
+    sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = 0;
-    while (!error && pool->helper_count < count) {
-        helper *h = &pool->helpers[pool->helper_count];
-        h->pool = pool;
-        h->worker = pool->helper_count + 1;
-        error = pthread_create(&h->thread, NULL, serve, h);
-        pool->helper_count += !error;
-    }
+    const int error = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
+    errno = error;
+    return error ? qc_fail_errno(what) : QC_OK;
 }
 
 qc_status qc_pool_create(int workers, const int *cpus, qc_pool **pool, qc_warnings *warnings) {
@@ -135,11 +128,13 @@ qc_status qc_pool_create(int workers, const int *cpus, qc_pool **pool, qc_warnin
     if (!made) return qc_fail_errno("allocate the workers");
     memset(made, 0, bytes);
 
-    const int error = start_helpers(made, workers - 1);
-    if (error) {
+    for (; made->helper_count < workers - 1; made->helper_count++) {
+        helper *h = &made->helpers[made->helper_count];
+        *h = (helper){.pool = made, .worker = made->helper_count + 1};
+        const qc_status status = qc_start_thread(&h->thread, serve, h, "start a worker thread");
+        if (!status) continue;
         qc_pool_destroy(made, false);
-        errno = error;
-        return qc_fail_errno("start a worker thread");
+        return status;
     }
     place_workers(made, cpus, warnings);
     *pool = made;

@@ -2,9 +2,15 @@
 #ifndef QC_PLATFORM_POOL_H
 #define QC_PLATFORM_POOL_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "platform/error.h"
+
+/* Starts a thread that blocks all signals, since those are for the application's threads. If that
+ * fails, the message says that it cannot do `what`. */
+qc_status qc_start_thread(pthread_t *thread, void *(*run)(void *), void *argument,
+                          const char *what);
 
 typedef struct qc_pool qc_pool;
 

@@ -45,7 +45,7 @@ static void relax(void) {
 bool qc_spin_while(const _Atomic uint32_t *word, uint32_t seen, int64_t spin_ns) {
     for (int64_t deadline_ns = 0;;) {
         for (int i = 0; i < SPINS_PER_CLOCK_READ; i++) {
-            if (atomic_load_explicit(word, memory_order_relaxed) != seen) return true;
+            if (QC_LOAD(word) != seen) return true;
             relax();
         }
         const int64_t now_ns = qc_now_ns();

@@ -9,6 +9,10 @@
 #define QC_MILLISECOND_NS INT64_C(1000000)
 #define QC_FOREVER_NS INT64_C(-1)
 
+/* These load and store an atomic without ordering any other access. */
+#define QC_LOAD(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
+#define QC_STORE(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
+
 int64_t qc_now_ns(void);
 void qc_pause_ns(int64_t duration_ns);
 

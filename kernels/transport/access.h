@@ -27,32 +27,6 @@
 #define qc_note_chunk(chunk) ((void)(chunk))
 #endif
 
-static inline void qc_access_copy(const qc_kernels *kernels, void *out, const void *in,
-                                  size_t bytes, unsigned hints, qc_site site) {
-    if (bytes && qc_may_read(in, bytes, site) && qc_may_write(out, bytes, hints, site))
-        kernels->copy(out, in, bytes, hints);
-}
-
-static inline void qc_access_reduce(const qc_kernels *kernels, const qc_coding *coding, void *out,
-                                    qc_type out_type, const qc_source *inputs, int input_count,
-                                    int divisor, size_t elements, unsigned hints, qc_site site) {
-    if (!elements) return;
-    const size_t scale_bytes = qc_scale_bytes(coding->encoding, coding->group, elements);
-    for (int i = 0; i < input_count; i++)
-        if (!qc_may_read(inputs[i].data, qc_data_bytes(coding->encoding, elements), site) ||
-            (scale_bytes && !qc_may_read(inputs[i].scales, scale_bytes, site)))
-            return;
-    if (qc_may_write(out, elements * qc_float_bytes(out_type), hints, site))
-        qc_reduce(kernels, coding, out, out_type, inputs, input_count, divisor, elements, hints);
-}
-
-static inline void qc_access_cast(const qc_kernels *kernels, void *out, qc_type out_type,
-                                  const float *in, size_t elements, unsigned hints, qc_site site) {
-    if (elements && qc_may_read(in, elements * sizeof *in, site) &&
-        qc_may_write(out, elements * qc_float_bytes(out_type), hints, site))
-        kernels->cast[out_type](out, in, elements, hints);
-}
-
 static inline bool qc_may_touch(const void *start, size_t bytes, bool writes, unsigned hints,
                                 qc_site site) {
     if (!bytes) return true;
@@ -65,6 +39,29 @@ static inline bool qc_may_touch_sent(const qc_coding *sent, qc_source source, si
                         site) &&
            qc_may_touch(source.scales, qc_scale_bytes(sent->encoding, sent->group, elements),
                         writes, hints, site);
+}
+
+static inline void qc_access_copy(const qc_kernels *kernels, void *out, const void *in,
+                                  size_t bytes, unsigned hints, qc_site site) {
+    if (bytes && qc_may_read(in, bytes, site) && qc_may_write(out, bytes, hints, site))
+        kernels->copy(out, in, bytes, hints);
+}
+
+static inline void qc_access_reduce(const qc_kernels *kernels, const qc_coding *coding, void *out,
+                                    qc_type out_type, const qc_source *inputs, int input_count,
+                                    int divisor, size_t elements, unsigned hints, qc_site site) {
+    if (!elements) return;
+    for (int i = 0; i < input_count; i++)
+        if (!qc_may_touch_sent(coding, inputs[i], elements, false, 0, site)) return;
+    if (qc_may_write(out, elements * qc_float_bytes(out_type), hints, site))
+        qc_reduce(kernels, coding, out, out_type, inputs, input_count, divisor, elements, hints);
+}
+
+static inline void qc_access_cast(const qc_kernels *kernels, void *out, qc_type out_type,
+                                  const float *in, size_t elements, unsigned hints, qc_site site) {
+    if (elements && qc_may_read(in, elements * sizeof *in, site) &&
+        qc_may_write(out, elements * qc_float_bytes(out_type), hints, site))
+        kernels->cast[out_type](out, in, elements, hints);
 }
 
 static inline bool qc_may_read_input(const qc_coding *sent, qc_source input, qc_type type,

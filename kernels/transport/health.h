@@ -8,8 +8,7 @@
 
 static inline bool qc_health_is_good(const qc_windows *windows) {
     return !windows->mapping.inherited &&
-           atomic_load_explicit(&qc_window_header(windows, windows->rank)->state,
-                                memory_order_relaxed) == QC_ALIVE;
+           QC_LOAD(&qc_window_header(windows, windows->rank)->state) == QC_ALIVE;
 }
 
 /* Breaks the communicator, with this thread's last error as the reason. */

@@ -68,7 +68,10 @@ static qc_status fail_lost(int rank) {
                    rank);
 }
 
-static qc_status fail_version(void) {
+/* Explains a failed receive from a rank that is still there. Only another version of the protocol
+ * sends packets of another size. */
+static qc_status fail_receive(void) {
+    if (errno != EPROTO) return qc_fail_errno("receive from another rank");
     return qc_fail(QC_ERROR_MISMATCH, "ranks disagree on %s", term_names[TERM_VERSION]);
 }
 
@@ -95,9 +98,7 @@ static qc_status receive_report(qc_meeting *meeting, int rank, int *descriptors,
     }
     report packet;
     if (!qc_socket_receive(socket.fd, &packet, sizeof packet, descriptors, capacity))
-        return errno == EPIPE    ? fail_lost(rank)
-               : errno == EPROTO ? fail_version()
-                                 : qc_fail_errno("receive from another rank");
+        return errno == EPIPE ? fail_lost(rank) : fail_receive();
     if (packet.status)
         return qc_fail((qc_status)packet.status, "%.*s", QC_MESSAGE_BYTES - 1, packet.message);
     if (rank != 0) return QC_OK;
@@ -162,9 +163,7 @@ static qc_status admit(qc_meeting *meeting, arrivals *so_far, int *socket, int *
     const hello ours = make_hello(meeting);
     hello theirs;
     if (!qc_socket_receive(*socket, &theirs, sizeof theirs, exit_watch, 1))
-        return errno == EPIPE    ? QC_OK
-               : errno == EPROTO ? fail_version()
-                                 : qc_fail_errno("receive from another rank");
+        return errno == EPIPE ? QC_OK : fail_receive();
 
     /* Ranks that agree on the version and the number of ranks can tell who is still to come. Any
      * other disagreement waits for those, so that all hear the reason. */
@@ -174,7 +173,8 @@ static qc_status admit(qc_meeting *meeting, arrivals *so_far, int *socket, int *
         snprintf(so_far->disagreement, sizeof so_far->disagreement, "%s", qc_last_error());
 
     if (theirs.rank >= ours.terms[TERM_RANKS] || meeting->exit_watches[theirs.rank] >= 0) {
-        qc_set_error("group '%s' already has a rank %" PRIu64, meeting->options->name, theirs.rank);
+        qc_set_error("communicator '%s' already has a rank %" PRIu64, meeting->options->name,
+                     theirs.rank);
         return send_report(meeting, *socket, QC_ERROR_ARGUMENT, NULL, 0);
     }
     meeting->sockets[theirs.rank] = *socket;

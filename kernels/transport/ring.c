@@ -10,7 +10,7 @@ qc_status qc_ring_wait(const qc_windows *windows, int rank, int worker,
     return qc_fail(QC_ERROR_TIMEOUT, "rank %d did not answer", windows->global_ranks[rank]);
 #else
     int64_t spin_ns = qc_spin_start(windows, worker, flag, seen);
-    if (atomic_load_explicit(flag, memory_order_relaxed) != seen) return QC_OK;
+    if (QC_LOAD(flag) != seen) return QC_OK;
 
     _Atomic uint32_t *sleepers = &qc_window_ring(windows, rank, worker)->sleepers;
     for (qc_timeout timeout = qc_timeout_start(windows->timeout_ns);;) {
@@ -19,13 +19,12 @@ qc_status qc_ring_wait(const qc_windows *windows, int rank, int worker,
         spin_ns -= spun_ns;
         if (qc_spin_while(flag, seen, spun_ns)) return QC_OK;
         if (spun_ns < step_ns) qc_sleep_while(flag, seen, sleepers, step_ns - spun_ns);
-        if (atomic_load_explicit(flag, memory_order_relaxed) != seen) return QC_OK;
+        if (QC_LOAD(flag) != seen) return QC_OK;
 
         const qc_status status =
             qc_health_poll(windows, windows->global_ranks[rank], &timeout, false);
         if (status == QC_ERROR_INTERRUPTED) return status;
-        if (status)
-            return atomic_load_explicit(flag, memory_order_relaxed) != seen ? QC_OK : status;
+        if (status) return QC_LOAD(flag) != seen ? QC_OK : status;
     }
 #endif
 }

@@ -31,8 +31,7 @@ static inline bool qc_ring_publish(const qc_windows *windows, int worker, uint32
     /* The release covers this message's bytes, and this worker's reads of earlier messages. */
     qc_flag_store(&header->flag, number + 1,
                   QC_FAULT(RELAXED_FLAG) ? memory_order_relaxed : memory_order_release);
-    return atomic_load_explicit(&qc_window_ring(windows, windows->rank, worker)->sleepers,
-                                memory_order_relaxed);
+    return QC_LOAD(&qc_window_ring(windows, windows->rank, worker)->sleepers);
 }
 
 /* Wakes all who sleep on this worker's messages from `first` to `end`. */
@@ -46,8 +45,7 @@ static inline void qc_ring_wake(const qc_windows *windows, int worker, uint32_t 
 /* Says whether a rank's message has arrived. The load is relaxed, so the message may be read only
  * after qc_ring_await(). */
 static inline bool qc_ring_has(const qc_windows *windows, int rank, int worker, uint32_t number) {
-    return atomic_load_explicit(&qc_ring_header(windows, rank, worker, number)->flag,
-                                memory_order_relaxed) == number + 1;
+    return QC_LOAD(&qc_ring_header(windows, rank, worker, number)->flag) == number + 1;
 }
 
 /* Returns once the flag may differ from `seen`, or with the reason why it never will. */

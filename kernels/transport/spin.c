@@ -5,9 +5,6 @@
 
 #include "platform/contention.h"
 
-#define LOAD(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
-#define STORE(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
-
 static qc_worker_cpus *cpus_of(const qc_windows *windows, int rank, int worker) {
     return &qc_window_ring(windows, rank, worker)->cpus;
 }
@@ -18,11 +15,11 @@ void qc_note_worker_cpus(void *argument, int worker) {
     qc_cpu_set now;
     bool moved = false;
     for (int word = qc_allowed_cpus(&now); word--;) {
-        if (LOAD(&own->words[word]) == now.words[word]) continue;
-        STORE(&own->words[word], now.words[word]);
+        if (QC_LOAD(&own->words[word]) == now.words[word]) continue;
+        QC_STORE(&own->words[word], now.words[word]);
         moved = true;
     }
-    STORE(&own->thread, (uint64_t)pthread_self());
+    QC_STORE(&own->thread, (uint64_t)pthread_self());
     if (moved) atomic_fetch_add(&qc_window_header(windows, windows->rank)->moves, 1);
 }
 
@@ -40,19 +37,19 @@ static thread_count count_threads(const qc_windows *windows, int worker) {
     thread_count found = {0};
     const int words = qc_allowed_cpus(&(qc_cpu_set){0});
     for (int word = 0; word < words; word++)
-        found.own_cpus += __builtin_popcountll(LOAD(&own->words[word]));
+        found.own_cpus += __builtin_popcountll(QC_LOAD(&own->words[word]));
 
     for (int rank = 0; rank < windows->ranks; rank++) {
         uint64_t previous = 0; /* a caller's thread may run several workers in turn */
         for (int index = 0; index < windows->workers; index++) {
             const qc_worker_cpus *other = cpus_of(windows, rank, index);
-            const uint64_t thread = LOAD(&other->thread);
+            const uint64_t thread = QC_LOAD(&other->thread);
             if (!thread || thread == previous) continue;
             previous = thread;
             uint64_t elsewhere = 0;
             for (int word = 0; word < words; word++) {
-                found.all.words[word] |= LOAD(&other->words[word]);
-                elsewhere |= LOAD(&other->words[word]) & ~LOAD(&own->words[word]);
+                found.all.words[word] |= QC_LOAD(&other->words[word]);
+                elsewhere |= QC_LOAD(&other->words[word]) & ~QC_LOAD(&own->words[word]);
             }
             found.threads++;
             found.threads_on_own += !elsewhere;

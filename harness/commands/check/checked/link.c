@@ -88,7 +88,7 @@ static void destroy(qc_link *link) {
     free(link);
 }
 
-qc_status qc_pretend_link(qc_link **links, const int *host_of, qc_comm_options *options) {
+qc_status qc_pretend_link(qc_link **links, const int *host_of, const qc_comm_options *options) {
     const int rank = options->rank, ranks = options->ranks;
     uint64_t hosts[QC_MAX_RANKS];
     for (int each = 0; each < ranks; each++)
@@ -101,14 +101,9 @@ qc_status qc_pretend_link(qc_link **links, const int *host_of, qc_comm_options *
     qc_link *link = &self->link;
     const qc_status status =
         qc_link_init(link, rank, ranks, hosts, options->workers, options->window_bytes);
-    if (status) {
-        destroy(link);
-        return status;
-    }
-    links[rank] = link;
-    options->rank = link->local_ranks[rank];
-    options->ranks = link->host_ranks[link->host_of[rank]];
-    return QC_OK;
+    if (status) destroy(link);
+    links[rank] = status ? NULL : link;
+    return status;
 }
 
 void qc_pretend_link_renew(qc_link *link) {

@@ -5,9 +5,8 @@
 
 #include "collective/link.h"
 
-/* Creates one rank's link, and stores it in `links`, where it also finds its peers by rank.
- * `options` describes the whole communicator, and is changed to describe only this rank's host. */
-qc_status qc_pretend_link(qc_link **links, const int *host_of, qc_comm_options *options);
+/* Creates one rank's link, and stores it in `links`, where it finds its peers by rank. */
+qc_status qc_pretend_link(qc_link **links, const int *host_of, const qc_comm_options *options);
 
 /* Drops the packets that are under way. */
 void qc_pretend_link_renew(qc_link *link);
