@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "platform/process.h"
 #include "platform/sizes.h"
 #include "platform/wait.h"
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/ranks.h"
-#include "base/words.h"
 #include "commands/check/checked/link.h"
 #include "platform/cgroup.h"
 #include "platform/memory.h"
