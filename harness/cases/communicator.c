@@ -1,12 +1,9 @@
 #include "cases/communicator.h"
 
 #include "cases/baselines/reference.h"
-#include "collective/comm.h"
 
-void qc_comm_set_variant(qc_comm *comm, qc_variant variant) {
-    const bool is_reference = variant.protocol == QC_PROTOCOL_REFERENCE;
-    qc_comm_override(
-        comm, (qc_overrides){is_reference ? &qc_reference : NULL, variant.kernels, variant.phases});
+const qc_custom_algorithm *qc_protocol_algorithm(qc_protocol protocol) {
+    return protocol == QC_PROTOCOL_REFERENCE ? &qc_reference : NULL;
 }
 
 qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *resolved) {
@@ -20,11 +17,6 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
         .imbalance = qc_imbalance(&plan->partition, plan->envelope.signature.active_workers),
     };
     return QC_OK;
-}
-
-const qc_tuning *qc_comm_kernel_tuning(const qc_comm *comm, const qc_kernel_job *job,
-                                       size_t elements) {
-    return qc_profile_find_kernel(comm->profile, job, elements);
 }
 
 /* Returns the largest slot of the window that the call needs, over all algorithms that it may
@@ -66,16 +58,6 @@ qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op 
     options->window_bytes =
         qc_max(options->window_bytes, qc_round_up(qc_ring_bytes(slot_bytes), QC_RING_UNIT_BYTES));
     return QC_OK;
-}
-
-qc_region qc_comm_window(const qc_comm *comm, int rank) {
-    const int local = qc_local_rank(comm, rank);
-    if (local < 0) return (qc_region){0};
-    return (qc_region){qc_window(&comm->windows, local), comm->windows.used_bytes};
-}
-
-bool qc_comm_memory_bound(const qc_comm *comm) {
-    return comm->windows.bound;
 }
 
 void qc_comm_on_workers(qc_comm *comm, qc_task_fn *task, void *argument) {

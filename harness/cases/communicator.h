@@ -3,6 +3,7 @@
 #define HARNESS_CASES_COMMUNICATOR_H
 
 #include "collective/algorithms/algorithm.h"
+#include "collective/comm.h"
 
 typedef enum qc_protocol {
     QC_PROTOCOL_LIBRARY,
@@ -10,16 +11,8 @@ typedef enum qc_protocol {
     QC_PROTOCOL_REFERENCE,
 } qc_protocol;
 
-/* A variant changes what a communicator runs. With all fields zero it runs as it does for any
- * caller. */
-typedef struct qc_variant {
-    qc_protocol protocol;
-    const qc_kernels *kernels; /* These replace the communicator's own kernels. */
-    qc_phases *phases;
-} qc_variant;
-
-/* The variant applies to this rank's later calls. */
-void qc_comm_set_variant(qc_comm *comm, qc_variant variant);
+/* Returns what qc_comm_override() needs to run a protocol. */
+const qc_custom_algorithm *qc_protocol_algorithm(qc_protocol protocol);
 
 typedef struct qc_resolved {
     qc_tuning tuning; /* No field is left at `auto`. */
@@ -38,26 +31,11 @@ static inline double qc_imbalance(const qc_partition *partition, int workers) {
 /* Finds the settings that a call would run with, without making it. */
 qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *resolved);
 
-/* Returns the entry that the communicator's profile has for a kernel, or NULL. */
-const qc_tuning *qc_comm_kernel_tuning(const qc_comm *comm, const qc_kernel_job *job,
-                                       size_t elements);
-
 /* Raises window_bytes and buffer_bytes so that the call fits with the chunk that it asks for.
  * `options->ranks` must be set, and the call's pointers are ignored. Fails if the call is not
  * valid. */
 qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op op,
                           const qc_call *call);
-
-typedef struct qc_region {
-    void *start;
-    size_t bytes;
-} qc_region;
-
-/* Returns a rank's shared memory as this rank maps it, which is empty if it is on another host. */
-qc_region qc_comm_window(const qc_comm *comm, int rank);
-
-/* Returns false if the options named memory nodes, and the windows could not be bound to them. */
-bool qc_comm_memory_bound(const qc_comm *comm);
 
 /* Runs a task on each of the rank's workers, to touch pages, say, or to ask where they are. */
 void qc_comm_on_workers(qc_comm *comm, qc_task_fn *task, void *argument);

@@ -71,8 +71,9 @@ static void condition_share(void *argument, int worker) {
         on_tensor(cold ? flush : rewrite, self, self->at.inputs[i], o->input, o->elements, worker);
     if (!cold) return;
     on_tensor(flush, self, self->at.output, o->output, o->output_elements, worker);
-    const qc_region window = qc_comm_window(self->comm, self->index);
-    if (o->ranks > 1) on_share(flush, window.start, window.bytes, worker, self->c.workers);
+    const qc_windows *all = &self->comm->windows;
+    if (o->ranks > 1)
+        on_share(flush, qc_window(all, all->rank), all->used_bytes, worker, self->c.workers);
 }
 
 void condition_cache(rank *self) {

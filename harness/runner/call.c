@@ -53,7 +53,7 @@ bool kernel_accepts_case(const bench_case *c) {
  * it. */
 static void follow_profile(const rank *self, kernel_plan *plan) {
     const qc_kernel_job job = kernel_job_of(&self->c);
-    const qc_tuning *tuned = qc_comm_kernel_tuning(self->comm, &job, self->o.elements);
+    const qc_tuning *tuned = qc_profile_find_kernel(self->comm->profile, &job, self->o.elements);
     plan->from_profile = tuned;
     if (!tuned) return;
     qc_blocking *sizes = &plan->blocking;
@@ -87,8 +87,8 @@ static kernel_plan plan_kernel(const rank *self, int stores) {
 
 call_fn *call_prepare(rank *self, int stores, bool time_phases) {
     const bench_case *c = &self->c;
-    const qc_variant variant = {protocol_of(c), self->kernels, time_phases ? &self->phases : NULL};
-    qc_comm_set_variant(self->comm, variant);
+    qc_comm_override(self->comm, (qc_overrides){qc_protocol_algorithm(protocol_of(c)),
+                                                self->kernels, time_phases ? &self->phases : NULL});
     if (impls[c->impl].is_mpi) return call_mpi;
     if (!case_is_collective(c)) {
         self->plan = plan_kernel(self, stores);

@@ -157,11 +157,10 @@ static void note_cpu(void *argument, int worker) {
 
 static void read_back_placement(rank *self, inspection *found) {
     qc_comm_on_workers(self->comm, note_cpu, &(cpu_query){self->setup->host, found->cpus});
-    const qc_region window = qc_comm_window(self->comm, self->index);
+    const qc_windows *windows = &self->comm->windows;
     add_nodes_of_memory(self->arena.start, arena_bytes(&self->c), &found->nodes);
-    add_nodes_of_memory(window.start, window.bytes, &found->nodes);
-    found->unbound =
-        self->where.nodes.count && !(self->arena.bound && qc_comm_memory_bound(self->comm));
+    add_nodes_of_memory(qc_window(windows, windows->rank), windows->used_bytes, &found->nodes);
+    found->unbound = self->where.nodes.count && !(self->arena.bound && windows->bound);
     found->huge_page_share = self->huge_page_share;
 }
 

@@ -64,17 +64,8 @@ bool view_quantized(operands *given, PyObject *codes, PyObject *scales, size_t e
     return true;
 }
 
-static bool overlaps_output(const qc_call *call, const void *input, size_t input_bytes) {
-    const uintptr_t output = (uintptr_t)call->output, start = (uintptr_t)input;
-    const size_t output_bytes = call->elements * qc_float_bytes(call->output_type);
-    return output < start + input_bytes && start < output + output_bytes;
-}
-
 static bool dequantize(const operands *given) {
     const qc_call *call = &given->call;
-    if (overlaps_output(call, call->input, qc_codes_bytes(call->format, call->elements)) ||
-        overlaps_output(call, call->scales, qc_scales_bytes(call->format, call->elements)))
-        return PyErr_Format(PyExc_ValueError, "out overlaps the codes or the scales");
     if (!array_note_write(&given->output)) return false;
     PyThreadState *python = PyEval_SaveThread();
     const qc_status status = qc_dequantize(call->format, call->elements, call->input, call->scales,

@@ -28,7 +28,7 @@ static qc_status run_rank(void *context, qc_comm_options *options) {
     qc_status status = qc_comm_create(options, &comm);
     if (status) return status;
     if (options->rank == 0) say_warnings(comm);
-    qc_comm_set_variant(comm, (qc_variant){.protocol = plan->protocol});
+    qc_comm_override(comm, (qc_overrides){.algorithm = qc_protocol_algorithm(plan->protocol)});
     status = qc_collective(comm, plan->op, &call);
     qc_comm_destroy(comm);
     return status;

@@ -79,7 +79,8 @@ qc_status qc_ranks_open(qc_ranks *all, const qc_series *series, const qc_step *s
         all->own_mappings[rank] = windows->base;
         windows->base = all->own_mappings[windows->global_ranks[0]];
         windows->interrupt = NULL; /* the callback was valid only while joining */
-        qc_comm_set_variant(all->comms[rank], (qc_variant){.protocol = series->protocol});
+        qc_comm_override(all->comms[rank],
+                         (qc_overrides){.algorithm = qc_protocol_algorithm(series->protocol)});
     }
     all->private_memory = calloc((size_t)all->count, all->private_bytes);
     return all->private_memory ? QC_OK : qc_fail(QC_ERROR_MEMORY, "cannot allocate the tensors");
