@@ -19,8 +19,8 @@ static bool imply(request *asked, axis which, const char *value, problem *why) {
     return request_has_axis(asked, which) || request_set_axis(asked, which, value, why);
 }
 
-/* Sets any axis that another given axis depends on, such as --scale mx for --mx-rule. The axes that
- * remain unset are marked in *vary, to be drawn for each call. */
+/* Fills in the axes that the given ones imply, such as --scale mx for --mx-rule. The axes that
+ * remain unset are marked in *vary, to be drawn at random for each call. */
 static bool settle_axes(request *asked, uint64_t *vary, problem *why) {
     if (request_has_axis(asked, AXIS_MX_RULE) &&
         !(imply(asked, AXIS_SCALE, "mx", why) && imply(asked, AXIS_IN, "bf16", why)))
@@ -57,8 +57,7 @@ static bool has_protocol(const bench_case *c, problem *why) {
     return true;
 }
 
-/* Checks that a case can run. Its size and in-place setting are ignored, since the series chooses
- * those for each call. */
+/* Checks that a case can run, ignoring its size and in-place setting, which each call draws. */
 static bool can_run(bench_case c, problem *why) {
     c.elements = c.columns = 0;
     c.in_place = false;
@@ -67,8 +66,7 @@ static bool can_run(bench_case c, problem *why) {
 }
 
 static qc_step pattern_of(const request *asked, const bench_case *c) {
-    /* Shrink an all-gather that the user did not ask for, so that it does not need `ranks` times
-     * the memory of the other ops. */
+    /* Shrink a default all-gather, or it would need `ranks` times the other ops' memory. */
     const size_t output_slices = (size_t)qc_ops[case_collective(c)]->slicing(c->ranks).output;
     qc_call call = call_of(c);
     if (!request_has_axis(asked, AXIS_OP))

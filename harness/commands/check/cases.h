@@ -14,7 +14,7 @@ typedef struct series_list {
     size_t count;
 } series_list;
 
-/* Plans the series, but for their `hosts`. Free the list even if this fails. */
+/* Plans the series of calls, leaving `hosts` unset in each. Free the list even on failure. */
 bool plan_series(request *asked, size_t calls, series_list *list, problem *why);
 void series_list_free(series_list *list);
 

@@ -11,8 +11,7 @@ void print_verdict(const qc_series *series, const qc_verdict *verdict);
 
 json_object *series_json(const qc_series *series, const qc_verdict *verdict);
 
-/* Print the end of the output, as text or as JSON. They need only the last verdict, since checking
- * stops at the first with findings. */
+/* Both functions end the output. Checking stops at the first findings, so `last` has them all. */
 void print_check_summary(int64_t seed, qc_fault fault, const qc_verdict *last);
 void print_check_json(int64_t seed, qc_fault fault, json_object *all_series,
                       const qc_verdict *last);

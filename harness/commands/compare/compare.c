@@ -55,7 +55,7 @@ static int exit_status(const compare_request *asked, const comparison *result, b
     return is_interrupted() ? EXIT_INTERRUPTED : EXIT_FINE;
 }
 
-/* Faults are reported even if no rows match, since a fault may be the cause of that. */
+/* Prints the comparison and returns the exit status. Wrong or failed rows are always reported. */
 static int judge(const compare_request *asked, comparison *result, result_file *files,
                  size_t count) {
     problem why;

@@ -20,15 +20,14 @@ bool read_previous_results(result_file files[2], problem *why);
  * interrupt, the files hold the rounds that finished. */
 bool run_paired_sweeps(const compare_request *asked, result_file files[2], problem *why);
 
-/* Finds what fails a comparison whatever the times, such as a wrong row. Returns an object that
- * maps a row's name or a file's path to the reason. A fault that only the old run has is a
- * warning. */
+/* Finds what fails a comparison whatever the times, such as a wrong row, and maps each row's name
+ * or file's path to the reason. A fault that only the old run has is just a warning. */
 json_object *find_faults(comparison *result, const result_file *files, size_t file_count);
 
 /* Prints the faults to stderr, grouped by reason. */
 void say_faults(json_object *faults);
 
-/* These print to stdout. `baseline` is the value of --against, or NULL. */
+/* Prints the comparison to stdout. `baseline` is the value of --against, or NULL. */
 void print_comparison_table(const comparison *result, json_object *faults, const char *baseline,
                             bool markdown);
 void print_comparison_csv(const comparison *result, json_object *faults);

@@ -83,7 +83,7 @@ typedef struct csv_printer {
     json_object *printed; /* its keys are the names that have a line */
 } csv_printer;
 
-/* Prints and frees a row. Text is quoted, except that of `word_column`, which is qcoll's own. */
+/* Prints and frees a row. Text cells are quoted, but for `word_column`, which has fixed words. */
 static void print_csv_row(const csv_printer *p, json_object *row, const char *word_column) {
     json_object_object_foreach (p->columns, title, example) {
         const char *text = strcmp(title, word_column) ? text_member(row, title) : NULL;
@@ -105,7 +105,7 @@ static void print_csv_unmatched(const csv_printer *p, const char *name, const ch
     print_csv_row(p, row, "note");
 }
 
-/* A comparison that is printed has at least one pair. */
+/* The comparison must have at least one pair of rows, since the first gives the column titles. */
 void print_comparison_csv(const comparison *result, json_object *faults) {
     const csv_printer p = {json_row(result->pairs), faults, json_object_new_object()};
     json_object_object_foreach (p.columns, title, cell)

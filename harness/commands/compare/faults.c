@@ -1,5 +1,4 @@
-/* Finds what fails a comparison whatever the times: rows that are wrong, that failed, or that were
- * asked for and never ran. */
+/* Finds what fails a comparison whatever the times: rows that are wrong, failed or never ran. */
 #include <string.h>
 
 #include "base/json.h"
@@ -61,7 +60,7 @@ static bool is_gap_between_lists(const result_row *skipped, json_object *ran) {
     return true;
 }
 
-/* The skipped cases are read into a file of their own, so that no row is matched with them. */
+/* Records a fault for each skipped case, unless it is only an impossible mix of listed values. */
 static void check_skipped(json_object *faults, const result_file *file, const char *where) {
     result_file skipped = {.path = text_printf("%s", file->path),
                            .skipped = json_object_get(file->skipped)};

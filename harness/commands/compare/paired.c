@@ -36,8 +36,7 @@ typedef struct build_pair {
 
 /* ---- What the user has given ---- */
 
-/* A position-independent program has the ELF type of a shared object too, but it also names an
- * interpreter. */
+/* A PIE program has a shared object's ELF type too, but differs in naming an interpreter. */
 static bool is_shared_object(const char *path) {
     const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0) return false;
@@ -72,8 +71,7 @@ static bool refuse_shared_kernel(const char *kernel, problem *why) {
                 kernel);
 }
 
-/* Adds the defaults of --paired for the flags that the user did not give, and refuses flags that
- * cannot work with it. */
+/* Adds the defaults of --paired for flags that were not given, and refuses flags that conflict. */
 static bool choose_flags(const text_list *operands, text_list *ours, problem *why) {
     entry_list flags = {0};
     text_list configs = {0};
@@ -81,8 +79,7 @@ static bool choose_flags(const text_list *operands, text_list *ours, problem *wh
     const bool all_known = read_flags(&sweep_command, (int)operands->count, operands->items, &flags,
                                       &configs, &(problem){0});
     if (!entry_list_has(&flags, "repetitions")) text_list_add(ours, "--repetitions=1");
-    /* The user may have set a time in a config, a replay, or a flag that only the other build
-     * knows. */
+    /* A config, a replay or a flag that only the other build knows may set the time too. */
     if (!entry_list_has(&flags, "min-time") && !entry_list_has(&flags, "replay") &&
         !configs.count && all_known)
         text_list_add(ours, "--min-time=0.001");
@@ -114,8 +111,7 @@ static bool link_kernel(build_pair *builds, int side, problem *why) {
            fail(why, "cannot link %s to %s: %s", b->link, b->path, strerror(errno));
 }
 
-/* The operands are the old build, the new build, and a sweep's arguments. The caller must close the
- * pair even if opening fails. */
+/* `operands` has the old build, the new one and a sweep's arguments. Close even on failure. */
 static bool build_pair_open(build_pair *builds, const text_list *operands, problem *why) {
     *builds = (build_pair){.sides = {{.path = operands->items[0]}, {.path = operands->items[1]}}};
     bool are_kernels;
@@ -141,7 +137,6 @@ static bool build_pair_open(build_pair *builds, const text_list *operands, probl
     return true;
 }
 
-/* `path` may be NULL. */
 static void remove_and_free(char *path) {
     if (path) remove(path);
     free(path);
@@ -189,8 +184,8 @@ static bool has_failed_row(const result_file *file) {
     return false;
 }
 
-/* Two programs would load the same kernel file. choose_flags() refuses one in --impl, but one in a
- * config or a replayed result shows only in the rows. */
+/* Fails if the run timed a user's kernel: both programs would load the same file, so no change
+ * could show. A kernel that a config or a replayed result names can be seen only in the rows. */
 static bool ran_no_kernel(const result_file *run, problem *why) {
     FOR_EACH (row, run->rows, run->count)
         if (result_row_is_users(row))
@@ -218,11 +213,10 @@ static bool build_pair_sweep(const build_pair *builds, int side, result_file *ru
 
 /* ---- Rounds ---- */
 
-/* These apply without --rounds. Many short rounds work best, as both sides then meet the same
- * noise. */
+/* These limits apply without --rounds. Many short rounds give both builds the same noise. */
 enum { LEAST_ROUNDS = 40, MOST_ROUNDS = 400, USUAL_SECONDS = 15 };
 
-/* The context of an unfinished run replaces the file's, since it says why rows are missing. */
+/* Adds a round's rows to `file`. A round that was cut short also passes on the reason. */
 static void add_round(result_file *file, const result_file *run) {
     result_file_add_run(file, run);
     if (!is_finished(run)) {

@@ -1,1 +1,1 @@
-"""Draws the page of `qcoll report` from the feed, in which feed.c has made every decision."""
+"""Draws the page of `qcoll report` from JSON that already holds every verdict and choice."""

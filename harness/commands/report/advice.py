@@ -1,4 +1,4 @@
-"""The first screen: the answer of format_advice.c for each size class, in words."""
+"""Words the advice at the top of the page: whether to quantize, for decode and for prefill."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
@@ -157,7 +157,7 @@ def accuracy(run: Run, way: Way) -> Remark:
 
 
 def time_ratio(way: Way, pattern: str = "{ratio}", in_brackets: str = "") -> str:
-    """Puts the way's time over the unquantized time into `pattern`, and adds the interval."""
+    """Puts a format's time, relative to unquantized, into `pattern`, and adds its interval."""
     if not way.against_floats:
         return ""
     ratio = way.against_floats.speedup.inverse
@@ -281,10 +281,10 @@ def series(decisions: Iterable[Decision]) -> list[list[Decision]]:
 
 
 def leading(run: Run) -> Iterator[tuple[Decision, list[Decision]]]:
-    """Yields the decisions of the first screen, each with its job's other sizes.
+    """Yields the decisions for the top of the page, each with those for its other sizes.
 
     Decode and prefill each show their largest all-reduce among those with the most formats.
-    Per-host sums get answers of their own, since only the user may choose other bits.
+    Per-host sums are advised on separately, since they round differently from exact sums.
     """
     for per_host, size_class in itertools.product((False, True), SIZE_CLASSES):
         own = by_size(

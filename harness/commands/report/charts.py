@@ -1,4 +1,4 @@
-"""Which pictures a set of runs deserves, and what goes into each."""
+"""Chooses which charts to draw for a set of runs, and what goes into each."""
 
 import math
 from collections import defaultdict
@@ -17,7 +17,7 @@ THROUGHPUT = "billion elements per second"
 CACHE_MARKS = "At an upright line, one rank's input and output are as large as that cache."
 SNR_NOTE = "6 dB is one bit. The ratio does not rank formats by what a model loses."
 ALONG_A_LINE = (Tag.SIZE, Tag.TUNING)
-# A picture's lines may differ on the first of these sets of axes that leaves it readable.
+# The axes on which one chart's lines may differ. The first set that gives few enough lines is used.
 VARIANTS: list[Axes] = [
     (Tag.FORMAT, "in", "isa"),
     ("format", "scale", "in", "isa"),

@@ -27,12 +27,12 @@ static char *key_of(const result_row *row, bool ignores_format) {
     return row_axes_key(&changed, &settings);
 }
 
-/* Several rows may time one way, with different settings; the most telling of them stands for it.
- * A wrong row comes first, as that way is not to be trusted with any settings. Then comes the best
- * sound row, and then any other, so that a format that failed does not pass for one that lost. */
+/* When several rows time the same work in one format, the first of these kinds is reported. A row
+ * with wrong output comes first, as that format is then not to be trusted with any settings.
+ * ANY_ROW keeps a format that failed to run from looking as if it had merely been slower. */
 enum { WRONG_ROW, BEST_ROW, ANY_ROW };
 
-/* The caller frees the list. */
+/* Returns one row for each piece of work in each format. The caller frees the list. */
 static const result_row **row_per_way(result_file *file, size_t *count) {
     AUTO_FREE standing *ranks = rank_rows(file, settings_axes());
     json_object *seen = json_object_new_object();
@@ -51,8 +51,8 @@ static const result_row **row_per_way(result_file *file, size_t *count) {
     return rows;
 }
 
-/* Returns whether the model was evaluated with the rounding of this row. Per-host sums are
- * quantized once between two hosts, and twice among any larger number. */
+/* Returns whether the accuracy file was measured with sums that round as this row's do. Per-host
+ * sums are quantized once between two hosts, and twice among any larger number. */
 static bool has_same_sum(const result_row *row, const accuracy_file *model) {
     if (row->axes->values.sum == QC_SUM_EXACT) return !model->hosts;
     const double hosts = result_row_metric(row, METRIC_HOSTS);
@@ -79,11 +79,11 @@ static int64_t tokens_of(const bench_case *c, const accuracy_file *model) {
     return c->elements / (model ? (int64_t)model->hidden_size : USUAL_HIDDEN_SIZE);
 }
 
-/* Makes a job of each unquantized row that has a quantized rival. */
+/* Groups each unquantized row with the quantized rows that do the same work, if there are any. */
 static decision_list gather_jobs(const result_row **rows, size_t count,
                                  const accuracy_bound *bound) {
     decision_list list = {0};
-    json_object *rivals = json_object_new_object(); /* For each key, it lists places in `rows`. */
+    json_object *rivals = json_object_new_object(); /* key -> indices into `rows` */
     for (size_t i = 0; i < count; i++) {
         if (!is_quantized(rows[i])) continue;
         AUTO_FREE char *key = key_of(rows[i], true);
@@ -110,7 +110,7 @@ static bool is_measured(const decision *job, const way *format) {
            same_hosts(job->ways->row, format->row);
 }
 
-/* Sets each format against the unquantized way, as `compare --against impl=unquantized` would. */
+/* Compares each format's time with that of sending the same tensor unquantized. */
 static void judge_against_floats(const decision_list *list, result_file *file) {
     comparison own = comparison_of_baselines();
     FOR_EACH (job, list->items, list->count)

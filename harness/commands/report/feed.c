@@ -1,5 +1,4 @@
-/* Writes the JSON from which Python draws the report. Every baseline, verdict and choice in the
- * report is made here or in the functions that this file calls. */
+/* Writes the JSON from which Python draws the report, with every verdict and choice made. */
 #include "commands/report/report.h"
 
 #include <errno.h>
@@ -90,7 +89,7 @@ static void put_estimate(json_object *object, const char *key, double value, dou
     put_number(fields, "high", isnan(high) ? value : fmin(high, value * WIDEST_INTERVAL));
 }
 
-/* The report gets the axes that the row's name gives, and `elements` even for a shape. */
+/* Writes the axes in the row's name, and adds `elements` if the name gives only a shape. */
 static void put_axes(json_object *object, const result_row *row) {
     json_object *fields = put_value(object, "axes", result_row_fields(row, false));
     if (row->axes && row->axes->given.has[AXIS_SHAPE])
@@ -141,7 +140,7 @@ static void add_baselines(json_object *list, joined_files *run, const representa
         const char *impl = row_axes_impl(chosen->rows[i]->axes).name;
         if (member(done, impl) || row_axes_impl(chosen->rows[i]->axes).is_loaded) continue;
         put_flag(done, impl, true);
-        /* A second file widens every interval by the drift, so it takes part only if it must. */
+        /* Use other files only if they have this impl: drift between runs widens the intervals. */
         const size_t files = has_impl(run->files + 1, run->count - 1, impl) ? run->count : 1;
         comparison found = compare_representatives(chosen, run->files, files, impl);
         FOR_EACH (pair, found.pairs, found.pair_count)
@@ -151,7 +150,7 @@ static void add_baselines(json_object *list, joined_files *run, const representa
     json_object_put(done);
 }
 
-/* For each setting, pairs a row with the fastest of those that differ from it in that alone. */
+/* For each axis such as `chunk`, pairs a row with the fastest that differs only on that axis. */
 static void add_against_fastest(json_object *by_axis, result_file *file) {
     const axis_set settings = settings_axes();
     for (axis which = 0; which < AXIS_COUNT; which++) {
@@ -199,7 +198,7 @@ static void describe_settings(json_object *object, const result_row *row) {
     }
 }
 
-/* The count includes the element's share of its group's scale. */
+/* Returns the bits sent per element, including its share of its group's scale. */
 static double sent_bits_per_element(qc_format format, qc_type floats) {
     const qc_encoding_info *sent =
         &qc_encodings[format.codes ? qc_format_encoding(format) : (qc_encoding)floats];

@@ -105,7 +105,7 @@ def speed(pairs: list[Pair], baseline: str) -> str:
 
 
 def answers_by_size(decisions: list[Decision]) -> str:
-    """Says each answer in the words of the first screen, once for a run of sizes that share it."""
+    """Says whether to quantize, once for each range of sizes that have the same answer."""
     stretches = [
         f"At {words.sizes([one.case for one in own])}: {headline}."
         for headline, own in itertools.groupby(decisions, advice.headline)
@@ -161,7 +161,7 @@ def per_host(study: Study) -> Iterator[Finding]:
 
 
 def by_baseline(study: Study) -> list[list[Pair]]:
-    """Gathers pairs by op, kind of input and baseline. It skips what quantizing() reports."""
+    """Groups comparisons by op, input and baseline, except those of quantizing a float input."""
     by_kind = defaultdict(list)
     answered = set(study.quantizing)
     for pair in study.pairs:
@@ -231,7 +231,7 @@ def baselines(study: Study) -> Iterator[Finding]:
 
 
 def stretches(survey: Survey) -> list[tuple[set[str], list[str]]]:
-    """Joins neighbouring sizes for as long as some values may be the best at all of them."""
+    """Splits the sizes into ranges, each with the values that may be best at all its sizes."""
     runs: list[tuple[set[str], list[str]]] = []
     for size, row in survey.by_size.items():
         values = {value for value, pair in row.items() if pair.may_be_best}

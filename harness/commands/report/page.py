@@ -198,7 +198,7 @@ def findings_section(studies: list[Study]) -> Iterator[Html]:
 
 
 def gallery(found: list[tuple[str, list[charts.Chart]]], limit: int) -> Iterator[Html]:
-    """Each run gets its share of the limit; pictures of the same work stand side by side."""
+    """Lays out the charts, sharing `limit` among the runs. Those of the same work are adjacent."""
     share = max(2, limit // len(found))
     shown = [
         (chart, label)

@@ -60,7 +60,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Lines:
-    """Both axes are logarithmic, since what matters is ratios."""
+    """A line chart. Both axes are logarithmic, since what matters is ratios."""
 
     x_label: str
     y_label: str
@@ -162,7 +162,7 @@ def use_log(axis: Axis, set_limits: Callable[[float, float], object]) -> None:
 
 
 def reach(points: list[Estimate]) -> tuple[float, float]:
-    """Returns the limits at which intervals are cut, so that a wild one flattens no plot."""
+    """Returns where error bars are cut off, so that a huge one does not squash the plot."""
     values = [point.value for point in points]
     return min(values) / 3, max(values) * 3
 
@@ -292,6 +292,6 @@ def svg_of(plot: Plot) -> str:
     )
     svg = stream.getvalue()
     svg = re.sub(r' xmlns(:xlink)?="[^"]*"', "", svg[svg.index("<svg") :], count=2)
-    # All pictures of a page share one space of ids.
+    # Prefix the SVG's ids, since they must be unique on the whole page.
     own = rf"\g<0>p{next(svg_numbers)}-"
     return re.sub("<[^>]*>", lambda tag: re.sub(r' id="|href="#|url\(#', own, tag[0]), svg)

@@ -25,8 +25,7 @@ decision_list decide_how_to_send(result_file *file, const accuracy_bound *bound)
 
 void decision_list_free(decision_list *list);
 
-/* Writes the feed: one JSON object with all the rows, verdicts and choices that the page shows.
- * harness/commands/report/results.py reads it. */
+/* Writes all the rows, verdicts and choices of the page as one JSON object, for results.py. */
 bool report_feed_write(FILE *feed, const request *asked, problem *why);
 
 #endif

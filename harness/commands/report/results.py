@@ -13,7 +13,7 @@ from typing import Any
 
 
 class Tag(enum.Enum):
-    """Stands for every axis that harness/cases/axes.c tags so."""
+    """A name for a set of related axes. For example, SIZE means both `elements` and `shape`."""
 
     SIZE = "size"
     FORMAT = "format"
@@ -56,7 +56,7 @@ class Model:
 
 @dataclass(frozen=True)
 class Bound:
-    """What a format may lose, and the model that this was measured on."""
+    """The accuracy that a format may lose, and the model on which the loss was measured."""
 
     model: Model | None
     max_kl: float | None = None
@@ -65,7 +65,7 @@ class Bound:
 
 @dataclass(frozen=True)
 class Metric:
-    """A row of harness/cases/metrics.def. It has a title if the table of cases shows it."""
+    """A measured quantity, such as the SNR. It has a title if the table of cases shows it."""
 
     unit: str
     per_element: bool
@@ -154,8 +154,8 @@ class Pair:
     case: Case
     baseline: Case
     speedup: Estimate
-    verdict: str  # This says what `qcoll compare` would of the case, such as "faster".
-    may_be_best: bool = False  # Only pairs against the fastest have this; see results/best.h.
+    verdict: str  # How the case compares with its baseline, such as "faster".
+    may_be_best: bool = False  # It ties with the fastest, on no more cores than the best case.
 
 
 @dataclass(eq=False)
@@ -232,7 +232,7 @@ class Run:
     guests: list[File]  # These files add baselines or other libraries from the same machine.
     rules: Rules
     cases: list[Case]
-    representatives: list[Case]  # Each stands for all the tunings of its piece of work.
+    representatives: list[Case]  # Of cases that differ only in tuning, this has just one.
     against_baselines: list[Pair]  # Only representatives are paired here.
     against_fastest: dict[str, list[Pair]]  # The key is the one axis on which a pair differs.
     against_exact: list[Pair]  # These set per-host sums across hosts against exact sums.
@@ -250,7 +250,7 @@ def whole_number(text: str) -> int:
 
 
 def is_number(value: object) -> bool:
-    """Leaves out NaN, and magnitudes at which a ratio would overflow."""
+    """Returns whether the value is a number: not NaN, nor so large that a ratio overflows."""
     return isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < 1e30
 
 

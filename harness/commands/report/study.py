@@ -76,7 +76,7 @@ class Study:
         return list(dict.fromkeys(other for case in cases for other in self.neighbours[case]))
 
     def surveys(self, axis: str) -> list[Survey]:
-        """Finds each piece of work that varies this axis. Surveys with more cases come first."""
+        """Groups the cases that differ only in this axis and in size, largest group first."""
         pairs = {pair.case: pair for pair in self.run.against_fastest[axis]}
         found = []
         for family in families((case for case in self.sized if case in pairs), (axis, Tag.SIZE)):

@@ -108,8 +108,8 @@ static bool settle_format(request *asked, const rank_files *files, bench_case *c
     return true;
 }
 
-/* An op that cuts or joins tensors does so by rows, into which the leading dimensions fold. A
- * vector is cut or joined along its one dimension. */
+/* Works out the output's shape and size. Reduce-scatter and all-gather see the input as a matrix,
+ * and cut or join it by rows. They cut or join a vector by elements. */
 static bool plan_output(run_plan *plan, qc_type type, problem *why) {
     const tensor_shape x = plan->files->shape;
     const int ranks = plan->files->ranks;

@@ -1,5 +1,4 @@
-/* `qcoll run` calls one collective on tensors from files, with one thread per rank, and saves each
- * rank's output. */
+/* `qcoll run` calls one collective on tensor files, a thread per rank, and saves the outputs. */
 #include "commands/run/run.h"
 
 #include <stdlib.h>

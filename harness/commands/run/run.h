@@ -5,7 +5,7 @@
 #include "cases/communicator.h"
 #include "data/rank_files.h"
 
-/* Returns whether a flag for the axis may only repeat the files' value or the default. */
+/* Returns whether `qcoll run` fixes the axis: the files decide it, or it matters only to timing. */
 bool run_leaves_no_choice(axis which);
 
 typedef struct run_plan {

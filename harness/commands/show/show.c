@@ -21,7 +21,7 @@ bool show_collect_axes(const result_file *file, json_object *seen, problem *why)
     return true;
 }
 
-/* qcoll's own axes are too few to pass the limit, so tables need not count them. */
+/* Returns whether a row has axes that qcoll does not know. Only such files can exceed MAX_AXES. */
 static bool has_other_axes(const result_file *file) {
     FOR_EACH (row, file->rows, file->count)
         if (row->other_axes) return true;

@@ -51,8 +51,7 @@ static const char *axis_to_split_by(const row_list *list) {
     return total > MOST_KEY_COLUMNS ? widest : NULL;
 }
 
-/* Moves the rows that have the first row's value on an axis to the front, in their order. Returns
- * their number. */
+/* Moves rows that match the first on this axis to the front, in order, and returns their count. */
 static size_t gather_equal(const row_list *list, const char *name) {
     AUTO_FREE const table_row **others = allocate(list->count, sizeof(table_row *));
     json_object *first = member(list->rows[0]->fields, name);
@@ -142,7 +141,7 @@ static void print_section(printer *p, const result_section *section) {
     print_and_free(p, &list);
 }
 
-/* Prints the rows that no section has, which are all rows if the file records no sections. */
+/* Prints the rows that belong to no section of the config, which is all if it had no sections. */
 static void print_unplaced(printer *p) {
     row_list list = {"", .rows = allocate(p->index.file->count, sizeof(table_row *))};
     for (size_t i = 0; i < p->index.file->count; i++)

@@ -7,8 +7,8 @@
 #include "base/units.h"
 #include "commands/show/table_rows.h"
 
-/* Returns the value that really ran in place of `auto` or a rule. Returns NULL if the row asked for
- * just that value, or if there was no choice. */
+/* Returns the value that really ran in place of a word such as `auto` or `dynamic`. Returns NULL if
+ * the row asked for just that value, or if there was no choice. */
 static char *resolved_label(const table_row *row, axis which) {
     const bench_case *asked = &row->what;
     if (!axes[which].resolved_field || !row->result->resolved) return NULL;
@@ -21,8 +21,8 @@ static char *resolved_label(const table_row *row, axis which) {
     return one_block_each ? NULL : case_axis_label(used, which);
 }
 
-/* Returns the value that `auto` or a rule came to in all the rows. Returns NULL if the rows
- * resolved the axis differently, or if none had to. */
+/* Returns the value, such as a chunk size, that `auto` or `dynamic` came to in all the rows.
+ * Returns NULL if the rows came to different values, or if all were given theirs. */
 static char *shared_resolution(const row_list *list, axis which) {
     if (which == AXIS_COUNT || row_list_varies(list, axis_name(which))) return NULL;
     AUTO_FREE char *shared = NULL;
@@ -179,8 +179,8 @@ static bool add_scaling(grid *g, const row_list *list, const row_index *index) {
     return any;
 }
 
-/* Appends what an axis resolved to in each row, unless the heading says it for all. Returns false
- * if it appends nothing. */
+/* Appends to each cell what `auto` came to on this axis, unless the heading says it for all rows.
+ * Returns false if it appends nothing. */
 static bool append_resolutions(char **cells, const row_list *list, axis which) {
     AUTO_FREE char *shared = shared_resolution(list, which);
     bool any = false;

@@ -34,9 +34,8 @@ bool table_row_has_our_impl(const table_row *row) {
     return row->result->axes && !*row->result->axes->peer;
 }
 
-/* Pairs each row with its baseline of one impl. qcoll itself serves as a baseline only for other
- * programs and users' kernels, since its own row already shows its ratio to the built-in
- * baselines. */
+/* Pairs each row with its baseline of one impl. qcoll is a baseline only for other programs and
+ * users' kernels, since its own row already shows its ratio to the built-in baselines. */
 static void find_baselines(row_index *index, case_impl impl) {
     const comparison *found = &index->against[impl];
     index->against[impl] = compare_against_impl(index->file, 1, impls[impl].name);
@@ -55,8 +54,8 @@ static void find_exact_sums(row_index *index) {
             row_index_find(index, pair->new)->against_exact = pair;
 }
 
-/* One tuning may stop scaling early while another goes on. So a row is marked only if the best
- * settings of its work, which the report advises, have the same number of workers. */
+/* Marks the rows for which more workers gain nothing. Another tuning may scale further, so a row is
+ * marked only if the best settings for the same work use as many workers as it does. */
 static void find_enough_cores(row_index *index) {
     AUTO_FREE standing *by_workers = rank_rows(index->file, only_axis(AXIS_WORKERS));
     AUTO_FREE standing *overall = rank_rows(index->file, settings_axes());

@@ -1,5 +1,4 @@
-/* Reports wrong and failed cases. One bug usually shows in many cases, so each finding is said
- * once, with the first case that has it. */
+/* Reports wrong and failed cases. A bug usually shows in many, so only its first case is named. */
 #include <string.h>
 
 #include "base/units.h"

@@ -15,7 +15,7 @@
 
 enum { MAX_COMMAND_WORDS = 10000 };
 
-/* A result's context keeps these so that its sweep can be run again. */
+/* What a result file records of its sweep, so that the sweep can be run again. */
 typedef struct recorded_run {
     text_list command;
     char *config, *profile;
@@ -72,7 +72,7 @@ static bool overrides(const entry_list *flags, const entry *old) {
     return false;
 }
 
-/* The context has the seed and the profile even if no flag gave them. */
+/* Adds flags for the recorded seed and profile, unless today's command line gives its own. */
 static void add_recorded_settings(text_list *words, const recorded_run *run,
                                   const entry_list *new_flags) {
     if (!entry_list_has(new_flags, "seed")) text_list_add(words, "--seed=%" PRId64, run->seed);
@@ -129,7 +129,7 @@ static bool make_request(const recorded_run *run, const request *asked, text_lis
     return done;
 }
 
-/* Makes the request `again`, which points into the command line that is added to `words`. */
+/* Reads a result file into a request to repeat its sweep. `again` points into `words`. */
 static bool load(const char *path, const request *asked, text_list *words, request *again,
                  problem *why) {
     if (asked->config_path)

@@ -17,7 +17,8 @@ static bool ran_alike(const qc_tuning *a, const qc_tuning *b) {
            a->algorithm == b->algorithm && a->store == b->store;
 }
 
-/* The first case that replays the call has the job's own tuning. Later cases try other tunings. */
+/* Sets a recorded call's time from the first case that replays it, which has the job's own tuning.
+ * The call's saving comes from the fastest later case that differs only in tuning. */
 static void find_saving(recorded_call *call, const timed_case *own, const timed_case *end) {
     while (own < end && !is_recorded_call(call, own->what))
         own++;

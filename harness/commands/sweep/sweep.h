@@ -17,8 +17,7 @@ int sweep_replay(const char *path, const request *asked, runner_settings setting
 
 typedef enum sweep_end { SWEEP_COMPLETE, SWEEP_INTERRUPTED, SWEEP_FAILED } sweep_end;
 
-/* Times all repetitions of the cases, in a random order. A failure ends the sweep, unless it is
- * that of a user's kernel. */
+/* Times all repetitions in a random order. It stops at a failure, except in a user's kernel. */
 sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t count,
                      problem *why);
 
@@ -43,8 +42,7 @@ typedef struct sweep_result {
 /* Saves the result. Returns its path, which the caller frees, or NULL on failure. */
 char *sweep_save(const sweep_result *result, bool cut_short, problem *why);
 
-/* Gives each of a record's calls the time that its case took, and what other settings would
- * save. */
+/* Sets each recorded call's time in this sweep, and the time that another tuning would save. */
 void sweep_find_savings(workload *job, const timed_case *cases, size_t count);
 
 /* Says on stderr which cases failed or were wrong, and how. Returns false if none was. */

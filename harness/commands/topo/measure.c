@@ -112,8 +112,7 @@ static const cpu_info *first_on_node(const machine *host, int node) {
     return NULL;
 }
 
-/* Measures one pair of CPUs for each relation within a node, such as SMT siblings, and then one
- * pair for every two nodes. */
+/* Measures a pair of CPUs of each kind, such as SMT siblings, and a pair for every two nodes. */
 static bool print_latencies(const machine *host, problem *why) {
     printf("\nFlag latency, one way\n");
     if (host->cpu_count < 2) {

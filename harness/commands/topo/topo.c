@@ -83,7 +83,7 @@ static char *nodes_of_workers(const machine *host, const int *cpus, int workers)
     return nodes.count ? number_list_text(nodes.nodes, nodes.count) : text_printf("none");
 }
 
-/* Prints each rank's nodes and CPUs. The memory policy must be known to apply to every rank. */
+/* Prints each rank's nodes and CPUs. The caller has checked that `memory` suits every rank. */
 static void print_ranks(const machine *host, const placement *plan, int memory) {
     static const table_column columns[] = {
         {"rank", 2, 4, ALIGN_RIGHT},

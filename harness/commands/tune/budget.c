@@ -1,7 +1,7 @@
-/* Shares a budget out among a plan's tasks. */
+/* Shares the time that `qcoll tune` may take among the cases to tune, and tunes each. */
 #include "commands/tune/plan.h"
 
-/* A table of groups and a choice of format take this much extra time, as multiples of a search. */
+/* Comparing group sizes, or choosing a format, takes this multiple of the time to tune a case. */
 #define GROUPS_WEIGHT 0.3
 #define FORMATS_WEIGHT 1.5
 
@@ -16,14 +16,14 @@ static double whole_weight(const tune_plan *plan, const tune_task *task) {
            (1 + (task->formats ? FORMATS_WEIGHT : has_group_table(plan, task) * GROUPS_WEIGHT));
 }
 
-/* Returns the case as it would run under the profile so far. */
+/* Returns the case with the tuning that has been found for it so far, or else with `auto`. */
 static bench_case tuned_case(const tune_plan *plan, const bench_case *c) {
     const tune_task *task = tune_plan_find(plan, &collective_kind, c);
     return case_with_tuning(c, task ? tuning_of(&task->result.settings) : (qc_tuning){0});
 }
 
-/* A format that lost the race was not timed beside the unquantized call, so it is never advised.
- * It is ruled out only if it has enough samples, and they show no gain over that call. */
+/* Compares a format that was not chosen with the unquantized call. They were timed apart, so the
+ * ratio gets no upper bound and never proves a gain. With enough samples it can rule one out. */
 static row_pair loser_against_floats(const surveyed_format *row, const surveyed_format *floats) {
     row_pair pair = untimed_pair();
     pair.ratio = row->seconds / floats->seconds;
@@ -43,7 +43,7 @@ static format_answer answer_of(const tune_plan *plan, const tune_task *task) {
                               : row == survey->chosen ? advice->against_floats
                                                       : loser_against_floats(row, &advice->floats),
         };
-    /* A last, untimed way stands for the formats that may meet the bound but were never tried. */
+    /* One more entry, without a time, stands for the formats that were never tried. */
     if (survey->untried || (task->formats->count && !survey->count))
         ways[count++] = (way){.loss.snr_db = NAN, .against_floats = untimed_pair()};
     return advise_format(ways, count, &plan->bound).answer;
@@ -93,8 +93,8 @@ static void run_task(const tune_plan *plan, tune_task *task, test_bench *bench, 
     survey_groups(bench, &task->target.c, tuning_of(&task->result.settings), limit, task->survey);
 }
 
-/* Returns the first task that is still to run, and its share of the time that is left. A task runs
- * again if its choice has since had a fault at another size. */
+/* Returns the next task to run, and its share of the time that is left. A task runs again if its
+ * chosen settings have since failed at another size. */
 static tune_task *next_task(tune_plan *plan, const test_bench *bench, double *share) {
     tune_task *next = NULL;
     double weight_left = 0;

@@ -36,8 +36,8 @@ bench_case unquantized_case(const bench_case *c) {
     return unquantized;
 }
 
-/* On one host, a per-host sum is the exact sum of its inputs as they are, and follows that sum's
- * entry. Across hosts it follows no entry. */
+/* Turns the case into the one to tune, or returns false if a profile cannot hold it. On one host, a
+ * per-host sum is tuned as the exact sum of its inputs. Across hosts it is not tuned. */
 static bool takes(bench_case *c) {
     if (c->sum == QC_SUM_PER_HOST && !case_may_sum_hosts(c)) {
         if (c->in) *c = unquantized_case(c);
@@ -88,7 +88,7 @@ static int slices_of(const bench_case *c, qc_algorithm asked) {
 size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm) {
     qc_plan plan;
     if (!plan_of(c, algorithm, &plan)) return 0;
-    /* A profile's entry also serves other groups and output types, so take the largest in bytes. */
+    /* A profile's entry serves every group and output type, so assume the bulkiest. */
     bench_case largest = *c;
     if (largest.format.codes) largest.format.group_elements = QC_MIN_GROUP;
     if (ops[c->op].sums) largest.out = QC_FP32;
@@ -132,8 +132,8 @@ static void fit(candidate *one, qc_tuning resolved) {
 
 /* ---- The values worth trying ---- */
 
-/* Doubles the bound on the chunk until it no longer binds. Where several bounds split the work
- * alike, it keeps the largest, which suits larger sizes too. */
+/* Lists the upper limits on the chunk to try, doubling until a larger one changes nothing. Of
+ * limits that split the work alike, it keeps the largest, which suits larger tensors too. */
 static axis_values chunk_range(const candidate *best) {
     const bench_case *c = &best->settings;
     qc_tuning tuning = tuning_of(c);
@@ -158,12 +158,12 @@ static axis_values nearby_chunks(const candidate *best) {
     return (axis_values){.values = {chunk / 2, chunk * 2}, .count = 2};
 }
 
-/* A value that `auto` gives anyway is left to `auto`, which adapts to other sizes. */
+/* Returns `value`, or 0 (`auto`) if `auto` gives it anyway, since `auto` adapts to other sizes. */
 static int64_t unless_auto(int64_t value, int64_t asked, int64_t resolved) {
     return !asked && value == resolved ? 0 : value;
 }
 
-/* No worker is given less than the shortest chunk. */
+/* Adds a worker count to the list, lowered so that each worker has SHORTEST_CHUNK elements. */
 static void add_workers(axis_values *list, const candidate *best, int workers) {
     const bench_case *c = &best->settings;
     const size_t useful = qc_min((size_t)c->workers, c->elements / SHORTEST_CHUNK);
@@ -182,7 +182,7 @@ static axis_values worker_range(const candidate *best) {
     return range;
 }
 
-/* Lists the counts that worker_range() skips around the best one, and a few below it. */
+/* Lists worker counts from half to 1.5 times that of the best settings so far. */
 static axis_values nearby_workers(const candidate *best) {
     const int workers = best->first.tuning.active_workers;
     const int near[] = {workers / 2,           workers * 3 / 4,       workers * 7 / 8,

@@ -33,7 +33,7 @@ static void begin_section(FILE *stream, const bench_case *c, bool has_files) {
     if (!has_files) fprintf(stream, "%s =", axis_name(size_axis(c)));
 }
 
-/* Neighbouring sizes with the same choice share a section. */
+/* Returns whether two sizes got the same settings, and so can share a section of the config. */
 static bool share_section(const tune_result *a, const tune_result *b) {
     return has_choice(a) && has_choice(b) && size_axis(&a->settings) == size_axis(&b->settings) &&
            !compare_ignoring(&a->settings, &b->settings, TAG_SIZE);

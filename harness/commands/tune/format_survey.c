@@ -43,8 +43,7 @@ void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, tim
     }
 }
 
-/* Returns true if the format has already missed the bound by so much, with a shorter group, that a
- * longer group need not be tried. */
+/* Returns whether a shorter group missed `min_snr_db` by so much that this one must miss too. */
 static bool cannot_meet(const format_survey *survey, qc_format format, double min_snr_db) {
     for (size_t i = 0; i < survey->count; i++) {
         const format_loss *row = &survey->rows[i].loss;
@@ -55,9 +54,8 @@ static bool cannot_meet(const format_survey *survey, qc_format format, double mi
     return false;
 }
 
-/* Measures each format's error once, short groups first. A format that misses the bound becomes a
- * row of the survey, and one that meets it becomes a candidate. Returns the number of candidates.
- */
+/* Measures each format's error once, short groups first. Formats that are accurate enough go into
+ * `candidates`, and the others into `survey`. Returns the number of candidates. */
 static size_t screen(test_bench *bench, const bench_case *c, const format_list *list,
                      const accuracy_bound *bound, time_limit limit, candidate *candidates,
                      format_survey *survey) {
@@ -82,8 +80,7 @@ static size_t screen(test_bench *bench, const bench_case *c, const format_list *
     return count;
 }
 
-/* A race drops any candidate that is far behind. These samples keep a single stall from ruling a
- * format out. */
+/* Times each format a few times up front, so that one slow sample cannot rule a format out. */
 static void add_early_samples(test_bench *bench, candidate *candidates, size_t count,
                               time_limit limit) {
     for (size_t round = 1; round < LEAST_CONFIRMING_ROUNDS; round++)

@@ -30,7 +30,7 @@ typedef struct format_survey {
 /* Returns a name such as "int8/pt" or "e4m3/mx floor". */
 short_text show_format(qc_format format);
 
-/* Returns a timed candidate's row. `model` is the accuracy file, or NULL. */
+/* Returns the time and error of a format that has been timed. `model` may be NULL. */
 surveyed_format surveyed(const candidate *one, const accuracy_file *model);
 
 /* Adds the format unless the list has it. */
@@ -40,8 +40,7 @@ void format_list_add(format_list *list, qc_format format);
 void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, time_limit limit,
                    format_survey *survey);
 
-/* Races the formats that meet the bound, and chooses the leader. A tie goes to the more accurate
- * one. */
+/* Times the formats that are accurate enough and chooses the fastest. Accuracy breaks a tie. */
 void survey_formats(test_bench *bench, const bench_case *c, const format_list *list,
                     const accuracy_bound *bound, time_limit limit, format_survey *survey);
 

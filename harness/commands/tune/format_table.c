@@ -35,8 +35,8 @@ static void print_groups(const tune_task *task) {
         printf("    (no time was left for %zu more)\n", task->survey->untried);
 }
 
-/* Each format is shown with one group: the chosen one, else the fastest that meets the bound, else
- * the most accurate. */
+/* Returns whether `row` rather than `other` should represent their format in the table. It prefers
+ * the chosen group, then the fastest that is accurate enough, then the most accurate. */
 static bool stands_for_format(const surveyed_format *row, const surveyed_format *other,
                               const format_survey *survey, const accuracy_bound *bound) {
     if (!other || row == survey->chosen) return true;

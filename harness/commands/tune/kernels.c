@@ -56,7 +56,7 @@ static bool takes_user_kernel(bench_case *c) {
     return impls[c->impl].is_loaded;
 }
 
-/* A config keeps every axis, and the length of a shape's rows too. */
+/* Orders cases by row length and by all axes but tuning and size, as a config tells those apart. */
 static int compare_user_jobs(const bench_case *a, const bench_case *b) {
     const int order = compare_ignoring(a, b, TAG_TUNING | TAG_SIZE);
     return order ? order : (a->columns > b->columns) - (a->columns < b->columns);

@@ -1,5 +1,4 @@
-/* One tuner serves collectives, qcoll's kernels and users' kernels. A tune_kind holds all that
- * differs between them. */
+/* Describes how tuning differs between collectives, qcoll's kernels and users' kernels. */
 #ifndef HARNESS_COMMANDS_TUNE_KIND_H
 #define HARNESS_COMMANDS_TUNE_KIND_H
 
@@ -9,7 +8,7 @@
 
 enum { MAX_RIVALS = 3 };
 
-/* Lists the values of a knob that suit the other settings of `best`, which has been timed. */
+/* Lists the values to try on one axis, given the best settings that have been timed so far. */
 typedef axis_values value_rule(const candidate *best);
 
 /* A knob is an axis that the search varies. */
@@ -33,7 +32,7 @@ typedef struct tune_kind {
      * tune, by resetting what the profile or config cannot hold. */
     bool (*takes)(bench_case *c);
 
-    /* A job is what a profile or config is keyed by, apart from the size. */
+    /* Orders two cases. It gives 0 if they have the same key in a profile or config, size aside. */
     int (*compare_jobs)(const bench_case *a, const bench_case *b);
     void (*write_job)(FILE *profile, const bench_case *c); /* NULL if no profile holds the kind */
 
@@ -46,7 +45,7 @@ typedef struct tune_kind {
     size_t knob_count;
 
     /* Makes a candidate's settings legal, and sets the case that runs under them. `resolved` is
-     * what `auto` came to so far. It is NULL where the settings run as they are. */
+     * what `auto` came to so far. `fit` is NULL if all settings can run as they are. */
     void (*fit)(candidate *one, qc_tuning resolved);
 
     rival rivals[MAX_RIVALS];
@@ -54,7 +53,7 @@ typedef struct tune_kind {
 
 extern const tune_kind collective_kind, kernel_kind, user_kernel_kind;
 
-/* Ignores a repeat. Returns false if the list is full. */
+/* Adds the value unless the list has it. Returns false if the list is full. */
 bool axis_values_add(axis_values *list, int64_t value);
 
 /* Returns the case with every tuning axis at its default. */

@@ -37,7 +37,7 @@ int compare_tasks(const void *first, const void *second) {
 
 /* ---- Knobs ---- */
 
-/* Where the user lists values, the knob starts empty and collects them from the cases. */
+/* Adds an axis to those that are searched, if it applies. Values from the user replace its own. */
 static void add_knob(const tune_plan *plan, tune_target *target, knob k) {
     const bool is_listed = plan->listed.has[k.values.which];
     if (!k.range && !(case_has_axis(&target->c, k.values.which) && (is_listed || k.values.count)))
@@ -57,8 +57,8 @@ static tune_target new_target(const tune_plan *plan, const tune_kind *kind, cons
     return target;
 }
 
-/* A knob with rules is free if any case leaves it at `auto`, and its default is then `auto`. If
- * every case sets it, the search keeps to those values. */
+/* Decides which values each searched axis may take. If any case leaves it at `auto`, the tuner
+ * picks values itself and starts from `auto`. Otherwise it keeps to the user's values. */
 static void settle_knobs(tune_target *target) {
     FOR_EACH (k, target->knobs, target->knob_count) {
         if (k->range && axis_values_have(&k->values, 0))
@@ -158,8 +158,7 @@ bool tune_plan_make(tune_plan *plan, const case_list *list, problem *why) {
     if (!plan->product->check(plan, list, why)) return false;
     FOR_EACH (task, plan->tasks, plan->count)
         settle_knobs(&task->target);
-    /* Collectives come first. An unquantized job precedes the jobs whose advice needs its tuning.
-     */
+    /* Collectives sort first, and unquantized ones before the formats that are set against them. */
     qsort(plan->tasks, plan->count, sizeof *plan->tasks, compare_tasks);
     if (has_bound(&plan->bound) && !case_is_collective(&plan->tasks->target.c))
         return fail(why, "%s chooses a collective's format, and is not for kernels",

@@ -19,7 +19,7 @@ typedef struct tune_advice {
     bool shared_cpus;
 } tune_advice;
 
-/* A task is one job at one size. */
+/* A task is one case to tune, at one size. */
 typedef struct tune_task {
     tune_target target;
     double weight;        /* Tasks share the budget in proportion to their weights. */
@@ -39,7 +39,7 @@ typedef struct tune_plan {
 
     tune_task *tasks; /* sorted by job, then by size */
     size_t count;
-    text_list left_out; /* the names of the cases that the product cannot hold */
+    text_list left_out; /* the names of the cases that the output file cannot hold */
     text_list shadowed; /* the names of the cases whose entry an earlier case has taken */
 } tune_plan;
 
@@ -62,8 +62,8 @@ extern const tune_product profile_product, config_product;
 bool tune_plan_make(tune_plan *plan, const case_list *list, problem *why);
 void tune_plan_free(tune_plan *plan);
 
-/* Returns the product's kind that takes the case, and turns the case into the one to tune. Returns
- * NULL if no kind takes it. */
+/* Turns the case into the one to tune, and returns its kind, such as that of collectives. Returns
+ * NULL if the file being written cannot hold the case. */
 const tune_kind *tune_plan_take(const tune_plan *plan, bench_case *c);
 
 /* Returns the task for the case's job and size, or NULL. */
@@ -74,10 +74,10 @@ bool have_same_job(const tune_task *a, const tune_task *b);
 /* Orders tasks by job and then by size, for qsort(). */
 int compare_tasks(const void *first, const void *second);
 
-/* Tunes the tasks in turn. A value with which a user's kernel has a fault is chosen at no size. */
+/* Tunes the tasks in turn. Settings with which a user's kernel fails once are never chosen. */
 void tune_plan_run(tune_plan *plan, test_bench *bench, double budget_seconds);
 
-/* Counts the tasks that have a choice. */
+/* Counts the tasks for which settings were chosen. */
 size_t tune_plan_finished(const tune_plan *plan);
 
 /* Gives the workload's costliest calls more of the budget. */

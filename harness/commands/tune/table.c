@@ -20,7 +20,7 @@ static size_t section_length(const tune_plan *plan, const tune_task *first) {
     return (size_t)(task - first);
 }
 
-/* A task has nothing to tune if no format met the bound. */
+/* A size gets no row in the table if no format was accurate enough, as nothing was tuned. */
 static bool has_row(const tune_task *task) {
     return !task->advice.given || task->survey->chosen;
 }
@@ -58,8 +58,7 @@ static char *choice_cell(const tune_result *result) {
     return cell;
 }
 
-/* The tasks differ in size alone, so they have the same knobs. The grid leaves out blank columns.
- */
+/* Prints a row for each of `tasks`, which differ in size alone. Blank columns are left out. */
 static void print_table(const tune_plan *plan, const tune_task *tasks, size_t count) {
     const tune_target *target = &tasks->target;
     const rival *rivals = target->kind->rivals;

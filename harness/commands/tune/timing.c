@@ -11,10 +11,10 @@
 enum { SAMPLES_PER_LIMIT = 4000 };
 #define SHORTEST_SAMPLE_SECONDS 1e-3
 
-/* A faulty case is given this time. It is finite so that the statistics of a race stay numbers. */
+/* A case that fails is given this time. It is finite so that means and variances stay numbers. */
 #define FAULTY_SECONDS 1e9
 
-/* The clock stops for faults this long at most, or a kernel that always hangs would take hours. */
+/* Failed calls use no budget up to this total. Without a cap, a hanging kernel would take hours. */
 #define MOST_LOST_SECONDS 120.0
 
 double bench_now(const test_bench *bench) {
@@ -63,8 +63,8 @@ bool time_candidate(test_bench *bench, candidate *one, time_limit limit) {
     return true;
 }
 
-/* Begins a round only if at least half of it fits in the limit, and cuts only round 0 short.
- * Returns false if there are to be no more rounds. */
+/* Times each remaining candidate once, and returns false if no more rounds are to run. A round
+ * after the first starts only if half of it fits in the limit, and then runs to its end. */
 static bool run_round(test_bench *bench, candidate *candidates, size_t count, size_t round,
                       time_limit limit) {
     time_limit latest_start = limit;
@@ -86,8 +86,8 @@ static bool run_round(test_bench *bench, candidate *candidates, size_t count, si
     return !bench->stopped;
 }
 
-/* A race ranks candidates by the mean of the faster half of their samples. Noise only ever slows a
- * sample, and trimmed_mean() would drop no outlier from fewer than five samples. */
+/* Returns the mean log time of the faster half of a candidate's samples. Noise only ever slows a
+ * sample, and an ordinary trimmed mean would drop no outlier from fewer than five. */
 static double score_of(const candidate *one) {
     const double median = median_of(one->log_seconds, one->count);
     double sum = 0, count = 0;
@@ -110,7 +110,7 @@ static double losing_margin(const candidate *candidates, size_t count, const can
     return TIE_MARGIN + (others ? 2 * sqrt(median_of(variances, others)) : 0);
 }
 
-/* Updates `fastest`, and returns how many candidates are still in the race. */
+/* Updates `fastest`, drops the candidates that are clearly slower, and returns how many remain. */
 static size_t drop_slower(candidate *candidates, size_t count, candidate **fastest) {
     FOR_EACH (one, candidates, count)
         if (!one->dropped && score_of(one) < score_of(*fastest)) *fastest = one;

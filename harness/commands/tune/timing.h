@@ -11,14 +11,14 @@ enum { MAX_ROUNDS = 192, LEAST_CONFIRMING_ROUNDS = COMPARISON_LEAST_REPETITIONS 
 /* A bench is the machine that times cases, real or simulated. */
 typedef struct test_bench {
     void *context;
-    /* Returning false stops all measuring for good. Returning true with the result's `failure` set
-     * reports a fault: the case then loses every race, and is not run again at any size. */
+    /* Times a case once. Returning false stops all measuring. Returning true with `failure` set in
+     * the result rules out only this case, which is not run again at any size. */
     bool (*measure)(void *context, const bench_case *c, double min_time_seconds, sample *result);
     bool (*can_run)(void *context, const bench_case *c);
     double (*now_seconds)(void *context);
 
     double longest_sample_seconds;
-    size_t rounds; /* A race has at most this many, and a confirmation three times as many. */
+    size_t rounds; /* the most rounds to pick a winner; confirming it may take 3x as many */
     uint64_t random;
     bool stopped;
 
@@ -27,7 +27,7 @@ typedef struct test_bench {
     double lost_seconds; /* the time that the faults took */
 } test_bench;
 
-/* The bench's clock stops while a fault is waited for, as one hang could take a whole budget. */
+/* Returns the time in seconds, less that spent on failed calls: one hang could use up a budget. */
 double bench_now(const test_bench *bench);
 
 /* Returns whether the case has had a fault, at its own size or at any other. */
@@ -35,7 +35,7 @@ bool is_faulty(const test_bench *bench, const bench_case *c);
 
 bool bench_can_run(const test_bench *bench, const bench_case *c);
 
-/* A limit is a share of the budget. It says when it ends, and how long its samples are. */
+/* A deadline for one part of the tuning, and how long each of its timing samples runs. */
 typedef struct time_limit {
     double end_seconds; /* on the bench's clock */
     double sample_seconds;
@@ -63,15 +63,14 @@ typedef struct candidate {
 /* Adds one sample, even if the time is up. Returns false if measuring has stopped. */
 bool time_candidate(test_bench *bench, candidate *one, time_limit limit);
 
-/* Races the candidates and returns the fastest. After each round it drops the clear losers. The
- * first candidate is timed at least once, and the others only if the limit allows. */
+/* Times the candidates in rounds, dropping the clearly slower after each, and returns the fastest.
+ * The first candidate is timed at least once, and the others only if the limit allows. */
 candidate *find_fastest(test_bench *bench, candidate *candidates, size_t count, time_limit limit);
 
-/* Times all candidates equally often. It first forgets their earlier samples, which favour
- * whichever candidate they selected. */
+/* Times all candidates equally often, on fresh samples: the ones that chose a winner favour it. */
 void run_confirmation(test_bench *bench, candidate *candidates, size_t count, time_limit limit);
 
-/* Adds rounds to a confirmation, for its first `count` candidates. */
+/* Times the first `count` candidates for more rounds, keeping the samples that they have. */
 void extend_confirmation(test_bench *bench, candidate *candidates, size_t count, time_limit limit);
 
 /* Returns NaN if the candidate was never timed. */
@@ -80,12 +79,11 @@ double candidate_seconds(const candidate *one);
 /* Returns NaN if the candidate's input is codes already. */
 double candidate_snr_db(const candidate *one);
 
-/* Estimates the logarithm of how many times faster `one` is than `other`, from the rounds that both
- * ran. */
+/* Estimates log(time of `other` / time of `one`), from the rounds that both ran. */
 estimate candidate_gain(const candidate *one, const candidate *other);
 
-/* Compares two candidates of a confirmation, for the user to read. The verdict needs the 95%
- * confidence of a sweep's verdicts, which is more than the tuner needs to take a setting. */
+/* Compares two candidates that were timed together, for display. The verdict needs 95% confidence,
+ * as a sweep's does, which is more than the tuner needs to take a setting. */
 row_pair candidate_against(const candidate *one, const candidate *baseline);
 
 #endif

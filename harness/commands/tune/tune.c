@@ -18,7 +18,7 @@ static struct tune_settings {
     bool dry_run;
 } settings = {.budget_seconds = 60};
 
-/* A live_bench is the context of the test_bench that times cases on the real machine. */
+/* The state that is needed to time cases on the real machine, as opposed to a simulated one. */
 typedef struct live_bench {
     runner *r;
     const tune_plan *plan;
@@ -89,8 +89,8 @@ static void say_left_out(const text_list *names, const char *reason) {
         say("left out %zu case%s %s:%s", names->count, plural(names->count), reason, list);
 }
 
-/* Without --op, users' kernels are tuned on every op that they take. Without --in, a bound on the
- * error gets bf16, as it needs floats to quantize. */
+/* Without --op, users' kernels are tuned on every op that they take. Without --in, the input is
+ * bf16 if the user has bounded the error, since that needs floats to quantize. */
 static bool set_default_axes(request *asked, const tune_plan *plan, problem *why) {
     AUTO_FREE char *kernel_ops = NULL;
     FOR_EACH (op, ops, OP_COUNT)

@@ -1,6 +1,6 @@
-/* The search is a series of races. The first ones vary a knob or two each, or all knobs at once if
- * there are few combinations. The later ones try the neighbours of the best settings. The best of
- * each race then meet in a final, whose winner must beat the default on fresh samples. */
+/* The search times sets of candidate settings against each other. The first sets vary an axis or
+ * two each, or all axes if there are few combinations. Later sets try values near the best. The
+ * winners then meet in a final, whose winner must beat the default on fresh samples. */
 #include "commands/tune/tuner.h"
 
 #include <stdlib.h>
@@ -51,7 +51,7 @@ static candidate candidate_for(const search *s, bench_case settings) {
     return one;
 }
 
-/* Returns the candidate's position. Settings that run the same case share one position. */
+/* Adds a candidate unless one that runs the same case is there already, and returns its index. */
 static size_t enter(race *r, candidate one) {
     for (size_t i = 0; i < r->count; i++)
         if (!case_compare(&r->candidates[i].c, &one.c)) return i;
@@ -59,7 +59,7 @@ static size_t enter(race *r, candidate one) {
     return r->count - 1;
 }
 
-/* The first candidate of a race is the one to beat, so it enters even if it has had a fault. */
+/* Adds a candidate if it can run. The first is always added, since it is the one to beat. */
 static void add(const search *s, race *r, bench_case settings) {
     const candidate one = candidate_for(s, settings);
     if (!r->count || bench_can_run(s->bench, &one.c)) enter(r, one);
@@ -69,8 +69,8 @@ static axis_values values_of(const knob *k, value_rule *rule, const candidate *b
     return rule ? rule(best) : k->values;
 }
 
-/* Adds every combination of values for those of the first `count` knobs that are in the step. The
- * last knob is set first, so that a knob's range can depend on the knobs after it. */
+/* Adds a candidate for each combination of the values of this step's axes, among the first `count`.
+ * The last axis is set first, so that an axis's range can depend on the ones after it. */
 static void add_combinations(search *s, candidate held, size_t count, int step) {
     while (count && step != EVERY_STEP && s->target->knobs[count - 1].step != step)
         count--;
@@ -96,7 +96,7 @@ static void add_nearby(search *s, bench_case settings, const knob *k) {
     }
 }
 
-/* Takes from the hint only the values that the user allows. */
+/* Adds `hint`, such as the previous size's winner, taking only the values that the user allows. */
 static void add_hint(search *s, const bench_case *hint) {
     bench_case settings = s->best.settings;
     FOR_EACH (k, s->target->knobs, s->target->knob_count) {
@@ -122,7 +122,7 @@ static bool run_alike(const candidate *a, const candidate *b) {
     return !case_compare(&x, &y);
 }
 
-/* Returns the winner of a finished race, which need not be the fastest, and counts its ties. */
+/* Returns the best timed candidate and counts its ties. A near tie can go to one on fewer cores. */
 static const candidate *winner_of(const search *s, const race *r, size_t *ties) {
     AUTO_FREE contender *entries = allocate(r->count, sizeof *entries);
     for (size_t i = 0; i < r->count; i++)
@@ -138,8 +138,8 @@ static void begin_step(search *s) {
     add(s, &s->step, s->best.settings);
 }
 
-/* The search goes on from the fastest candidate, and sends both it and the winner to the final.
- * Returns false if nothing was timed. */
+/* Times this step's candidates, and makes the fastest the best so far. Both it and the preferred
+ * one among its ties are kept for the final comparison. Returns false if nothing was timed. */
 static bool finish_step(search *s, time_limit limit) {
     if (s->step.count < 2 || time_is_up(s->bench, limit)) return false;
     const candidate *fastest = find_fastest(s->bench, s->step.candidates, s->step.count, limit);
@@ -150,7 +150,7 @@ static bool finish_step(search *s, time_limit limit) {
     return true;
 }
 
-/* Returns 0 unless the candidate was timed and differs from the best in its chunk alone. */
+/* Returns the candidate's chunk if it was timed and differs from the best only in that, else 0. */
 static size_t chunk_beside_best(const search *s, const candidate *one) {
     bench_case c = case_as_run(one->c, &one->first), best = case_as_run(s->best.c, &s->best.first);
     c.chunk = best.chunk;
@@ -160,8 +160,7 @@ static size_t chunk_beside_best(const search *s, const candidate *one) {
     return one->count && !case_compare(&c, &best) ? one->first.tuning.chunk_elements : 0;
 }
 
-/* After a step that varied the chunk, finds the unbroken range of chunks around the best one that
- * the race did not drop as clearly slower. */
+/* Records the unbroken range of chunks around the best one that were not clearly slower. */
 static void note_good_chunks(search *s) {
     if (s->best.count < 2) return; /* single samples are too noisy to tell */
     const size_t best = s->best.first.tuning.chunk_elements;
@@ -181,8 +180,8 @@ static void note_good_chunks(search *s) {
     }
 }
 
-/* One race of all combinations misses none, but it needs time for a few rounds. With less time, the
- * steps learn more from the same number of samples. */
+/* Returns whether there is time for a few rounds of every combination of settings. If not, varying
+ * an axis or two at a time learns more from the same number of samples. */
 static bool can_try_all(const search *s, time_limit limit) {
     double combinations = 1;
     FOR_EACH (k, s->target->knobs, s->target->knob_count)
@@ -191,7 +190,7 @@ static bool can_try_all(const search *s, time_limit limit) {
     return combinations <= MOST_COMBINATIONS && !time_is_up(s->bench, limit);
 }
 
-/* Each step takes a share of the time that is left, so what one step spares goes to the next. */
+/* Tries the whole range of each axis, in steps. Time that one step spares goes to the next. */
 static void search_ranges(search *s, const bench_case *hint, time_limit limit) {
     const tune_target *target = s->target;
     const bool all_at_once = can_try_all(s, limit);
@@ -213,8 +212,7 @@ static void search_ranges(search *s, const bench_case *hint, time_limit limit) {
     }
 }
 
-/* The knobs are not independent, so each gets another look beside the best values of the others.
- * That is repeated for as long as it finds settings that are clearly faster. */
+/* Tries values near the best on each axis, as the axes interact, until none is clearly faster. */
 static void search_neighbours(search *s, time_limit limit) {
     for (size_t turn = 0; turn < 3 * s->target->knob_count; turn++) {
         begin_step(s);
@@ -256,7 +254,7 @@ static bench_case case_of_rival(const search *s, const rival *r) {
     return with_value(untuned_case(&s->target->c), r->which, r->value);
 }
 
-/* The rivals are only shown, so the default and the winner have half of the time to themselves. */
+/* Times the winner against the default afresh. Cases that are only shown run for half the time. */
 static void confirm(search *s, bench_case settings, time_limit limit) {
     const rival *rivals = s->target->kind->rivals;
     race *r = &s->step;
@@ -284,7 +282,7 @@ static void confirm(search *s, bench_case settings, time_limit limit) {
         result->over_rivals[i] = gain_over(s, chosen, &r->candidates[places[i]]);
 }
 
-/* A search that leaves no time to confirm is wasted, so slow samples shorten the search. */
+/* Returns the share of the time to search for, leaving enough to time the winner afresh. */
 static double search_share(const search *s, time_limit limit) {
     const double seconds_left = fmax(limit.end_seconds - bench_now(s->bench), 1e-9);
     const double needed = CONFIRMING_SAMPLES * s->best.cost_seconds / seconds_left;

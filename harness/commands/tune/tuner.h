@@ -45,7 +45,7 @@ static inline bool has_choice(const tune_result *result) {
     return result->outcome >= TUNE_UNCONFIRMED;
 }
 
-/* `hint` has settings to try as well, such as those of the size before. It may be NULL. */
+/* Searches for the best settings. `hint`, which may be NULL, has settings to try as well. */
 tune_result tune_case(test_bench *bench, const tune_target *target, const bench_case *hint,
                       time_limit limit);
 

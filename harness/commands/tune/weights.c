@@ -1,7 +1,7 @@
 /* Shares out the budget by what a recorded job spends its time on, and finds what the job gains. */
 #include "commands/tune/plan.h"
 
-/* A record does not say where the ranks ran, so the task may have any place. */
+/* Returns the task that tunes a recorded call, or NULL. Records have no `place`, so any matches. */
 static tune_task *task_of(const tune_plan *plan, const recorded_call *call) {
     bench_case c = call->c;
     const tune_kind *kind = tune_plan_take(plan, &c);
@@ -14,7 +14,7 @@ static tune_task *task_of(const tune_plan *plan, const recorded_call *call) {
     return NULL;
 }
 
-/* Half of the budget is shared out as without a workload, so that every size gets an entry. */
+/* Only half of the budget follows the recorded job's costs, so that every size is still tuned. */
 void tune_plan_weigh(tune_plan *plan) {
     const workload *job = plan->workload;
     const double seconds = working_seconds(job->all);

@@ -1,5 +1,4 @@
-/* Models the program that uses the library: it writes inputs, makes calls, lends its threads as
- * workers, and reads outputs. */
+/* Models the library's user, who writes inputs, makes calls, lends threads and reads outputs. */
 #include <stdio.h>
 #include <string.h>
 
@@ -7,8 +6,7 @@
 #include "platform/random.h"
 #include "transport/access.h"
 
-/* Adds a happens-before edge, as starting or joining a thread does. The edge does not fence
- * streaming stores. */
+/* Adds a happens-before edge, as a thread's start or join does. It fences no streaming store. */
 static void order_before(qc_run *run, const qc_actor *first, const qc_actor *second) {
     qc_shadow_release(run->shadow, first->thread, (uintptr_t)first);
     qc_shadow_acquire(run->shadow, second->thread, (uintptr_t)first);
@@ -79,9 +77,9 @@ static qc_status make_call(qc_run *run, qc_actor *caller, const qc_tensors *tens
     return status;
 }
 
-/* Overwrites the tensors after a failed call, as a real caller may. A stalled peer could still read
- * them, which the library must notice. Shadow memory is not told of the write: that peer is judged
- * by its status and its output. */
+/* Overwrites the tensors after a failed call, as a real caller may. A delayed peer could still read
+ * them, which the library must notice. The race detector is not told of the write, since only that
+ * peer's status and output matter. */
 static void rewrite_after_error(qc_run *run, const qc_tensors *tensors) {
     const qc_bytes all[] = {tensors->input, tensors->scales, tensors->output};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
@@ -89,8 +87,8 @@ static void rewrite_after_error(qc_run *run, const qc_tensors *tensors) {
     run->verdict->ranks_given_up++;
 }
 
-/* Returns whether a rank may make a call. After a finding no new call starts, but every rank still
- * makes the calls that another has started. */
+/* Returns whether a rank may make a call. Once a bug is found, it may make only the calls that
+ * another rank has already started. */
 static bool may_start(qc_run *run, uint32_t call) {
     qc_verdict *verdict = run->verdict;
     if (run->abandoned) return false;

@@ -29,9 +29,9 @@ static bool is_alone(const qc_run *run, int rank) {
     return true;
 }
 
-/* Chooses the rank in which to plant the fault, so that a finding has a culprit to name. Some
- * faults go into every rank: ranks must agree on slots and chunks, the last rank seldom copies the
- * end of its scales (they belong to its own slice), and any rank may be the one that stalls. */
+/* Chooses the rank that gets the deliberate bug. Some bugs go into every rank, since ranks must
+ * agree on slots and chunks, or since one rank might never reach the bug: the last rank seldom
+ * copies the end of its scales, and any rank may be the one that is paused. */
 static int choose_faulty_rank(qc_run *run) {
     const int ranks = run->series->ranks;
     int rank = (int)qc_random_below(&run->random, (size_t)ranks);
@@ -46,9 +46,8 @@ static int choose_faulty_rank(qc_run *run) {
     return is_shared[run->fault] ? QC_EVERY_RANK : rank;
 }
 
-/* Records a finding, and lets the other threads catch up with the one that has run too far ahead.
- * Their accesses complete the race, and would never happen if it went on to overwrite the flags
- * that they wait for. */
+/* Records a finding, and gives the current thread the lowest priority. The other threads can then
+ * make their side of the data race, before this one overwrites the flags that they wait for. */
 static void collect(void *context, const qc_finding *finding) {
     qc_run *run = context;
     qc_findings_add(&run->findings, finding);
@@ -93,7 +92,7 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
     return QC_OK;
 }
 
-/* When no thread can run, moves a planned stall to its next phase, or else reports a deadlock. */
+/* When all threads are blocked, advances a worker's planned pause, or else reports a deadlock. */
 static void unblock(qc_run *run) {
     qc_stall_phase *phase = &run->stall.phase;
     if (*phase == QC_STALLED || *phase == QC_TIMED_OUT) {
@@ -117,16 +116,16 @@ static void make_calls(qc_run *run, uint32_t first, uint32_t last) {
         unblock(run);
 }
 
-/* Draws the rank that stalls, and the access at which it does. Peers are sure to time out only if
- * the stall comes before the rank's first signal, and few accesses do. So early accesses are
- * favoured, and a series' first stall is at the very first access. */
+/* Draws which rank is paused to cause a timeout, and at which memory access. Peers are sure to time
+ * out only if it has not yet signalled them, so early accesses are favoured. With `is_first`, it is
+ * paused at its very first access. */
 static qc_stall draw_stall(qc_run *run, bool is_first) {
     enum { EARLY_ACCESSES = 8 };
     const size_t ranks = (size_t)run->series->ranks;
     qc_stall stall = {QC_STALL_AHEAD, .rank = (int)qc_random_below(&run->random, ranks)};
     if (is_first) return stall;
     stall.at_foreign_read = qc_random_below(&run->random, 3);
-    /* This is roughly how many such accesses one chunk takes. */
+    /* One chunk takes roughly this many of the accesses that are counted down. */
     const size_t in_chunk = stall.at_foreign_read ? ranks - 1 : 8 * ranks;
     const bool early = !stall.at_foreign_read && !qc_random_below(&run->random, 3);
     const size_t accesses = early ? EARLY_ACCESSES : in_chunk << qc_random_below(&run->random, 2);

@@ -7,7 +7,7 @@
 #include "data/verify.h"
 #include "transport/access.h"
 
-/* With so short a period, the slow scalar kernels compute only the start of a large result. */
+/* Inputs repeat after this many elements, so the slow oracle computes only a result's start. */
 enum { PERIOD = 13 * BLOCK_ELEMENTS };
 
 inputs qc_draw_values(uint64_t seed) {

@@ -9,7 +9,7 @@
 
 enum { IDLE, STARTED, MOVED };
 
-/* One packet sent and one received. The link owns both buffers until a poll has seen MOVED. */
+/* A transfer of one packet each way. The link owns both buffers until a poll has seen MOVED. */
 typedef struct link_step {
     _Atomic uint32_t state;
     const void *packet;
@@ -68,8 +68,7 @@ static void move_packets(qc_link *link, int worker, int rank) {
     }
 }
 
-/* This poll blocks until the packets have moved, since the library's polling loop would spin on the
- * only real thread. */
+/* Blocks until the packets have moved, as a polling loop would spin on the only real thread. */
 static qc_status poll_step(qc_link *link, int worker, int turn, int rank, bool *done) {
     bool *is_polling = &((pretend_link *)link)->is_polling[worker];
     link_step *own = &channel_of(link, worker, rank)->turns[turn];

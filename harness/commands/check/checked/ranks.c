@@ -10,8 +10,7 @@
 /* Small windows keep 64 ranks cheap, and make automatic chunks wrap around the ring of slots. */
 enum { LEAST_WINDOW_BYTES = 128 << 10 };
 
-/* Replaces the library's function in the checked build. Prefaulting is no use here: nothing is
- * timed, and most pages are never touched. */
+/* The checked build skips prefaulting, as nothing is timed and most pages are never touched. */
 void qc_memory_prefault(void *start, size_t bytes, bool for_writing) {
     (void)start, (void)bytes, (void)for_writing;
 }

@@ -8,9 +8,8 @@
 #include "commands/check/shadow/shadow.h"
 #include "data/inputs.h"
 
-/* A thread as shadow memory sees it. A rank's caller and its worker 0 run on one scheduled thread,
- * but are two actors. That exposes streaming stores that a call leaves unfenced, which the caller
- * could not safely pass to another thread. */
+/* An actor is a thread as the race detector sees it. A rank's caller and its worker 0 share a
+ * thread but are two actors, so that a streaming store left unfenced by a call shows as a race. */
 typedef struct qc_actor {
     int thread;
     qc_party party;                    /* its last action */
@@ -19,8 +18,7 @@ typedef struct qc_actor {
     void *argument;
 } qc_actor;
 
-/* The phases of a planned stall, in which a worker of one rank stops at some access until every
- * rank that waits for it has timed out. */
+/* The phases of a stall, in which a worker is paused until all who wait for it have timed out. */
 typedef enum qc_stall_phase {
     QC_NO_STALL,
     QC_STALL_AHEAD,

@@ -29,8 +29,8 @@ static size_t group_of(const qc_call *call) {
     return call->format.codes ? qc_format_group(call->format) : 1;
 }
 
-/* Draws a pattern, weighted by how much it can reveal. Quantized sums have the most code paths. A
- * barrier has the fewest, and hides races between the calls around it. */
+/* Draws the call to base the next one on, favouring those that can reveal most. Quantized sums have
+ * the most code paths. A barrier has the fewest, and hides races between the calls around it. */
 static const qc_step *draw_pattern(const qc_series *series, uint64_t *random) {
     for (;;) {
         const qc_step *pattern = &series->patterns[qc_random_below(random, series->pattern_count)];
@@ -89,8 +89,7 @@ static bool has_algorithms(const qc_series *series, const qc_step *step) {
 
 static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t *random) {
     const qc_algorithm algorithm = series->protocol ? QC_ALGORITHM_AUTO : step->call.algorithm;
-    /* If the algorithm is `auto`, the chunk must be too, since the window that a chunk needs
-     * depends on the algorithm. */
+    /* An `auto` algorithm needs an `auto` chunk, as the longest chunk depends on the algorithm. */
     if (one_in(random, 8) || (has_algorithms(series, step) && !algorithm)) return 0;
 
     const qc_call *call = &step->call;
@@ -146,8 +145,8 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
     return step;
 }
 
-/* Draws a call in which a worker will stall. Most are zero-copy, since only then can a caller that
- * timed out rewrite input that the stalled worker has yet to read. */
+/* Draws a call in which a worker is paused until its peers time out. Most are zero-copy, since only
+ * then can a peer's caller rewrite input that the paused worker has yet to read. */
 static qc_step draw_stalled_step(const qc_series *series, uint64_t *random) {
     qc_series simpler = *series;
     if (!one_in(random, 4)) simpler.vary &= ~QC_VARY(AXIS_CHUNK);
@@ -164,7 +163,7 @@ bool qc_step_is_zero_copy(const qc_step *step, int rank) {
 }
 
 bool qc_step_is_in_place(const qc_step *step, int rank) {
-    /* Use other bits of odd_ranks than zero copy does, so that all four combinations occur. */
+    /* odd_ranks is read from its top bit here, so that in-place is independent of zero copy. */
     return step->call.input_type == step->call.output_type &&
            step->in_place != (step->odd_ranks >> (QC_MAX_RANKS - 1 - rank) & 1);
 }

@@ -16,8 +16,7 @@ typedef struct qc_step {
 bool qc_step_is_zero_copy(const qc_step *step, int rank);
 bool qc_step_is_in_place(const qc_step *step, int rank);
 
-/* QC_VARY() gives an axis's bit in a series' `vary`. QC_VARY_ALL has every axis that can be drawn.
- */
+/* A mask of these bits says which axes are drawn at random for each call. */
 #define QC_VARY(axis) (UINT64_C(1) << (axis))
 #define QC_VARY_FORMAT (QC_VARY(AXIS_FORMAT) | QC_VARY(AXIS_SCALE) | QC_VARY(AXIS_GROUP))
 #define QC_VARY_ALL                                                                                \
@@ -53,7 +52,7 @@ static inline size_t qc_series_length(const qc_series *series) {
 /* Assigns the ranks to the hosts at random, with at least one rank on each. */
 void qc_series_deal(const qc_series *series, uint64_t *random, int *host_of);
 
-/* Fills in qc_series_length() steps. */
+/* Draws every call of the series into `steps`, which must hold qc_series_length() entries. */
 void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps);
 
 /* Returns text such as "all-reduce of 4096, in codes, format e4m3/mx, ...", to be freed. */

@@ -18,8 +18,7 @@ void *qc_budget_take(qc_budget *budget, size_t bytes);
 /* Frees a block of `bytes`, which may be NULL. */
 void qc_budget_give(qc_budget *budget, void *block, size_t bytes);
 
-/* Doubles an array's capacity, and returns its new address. On failure it returns NULL, and the
- * array is unchanged. */
+/* Doubles an array's capacity. Returns its new address, or NULL with the array unchanged. */
 void *qc_budget_grow(qc_budget *budget, void *array, size_t *capacity, size_t item_bytes);
 
 #endif

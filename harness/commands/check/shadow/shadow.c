@@ -6,9 +6,9 @@
 
 #include "commands/check/shadow/ranges.h"
 
-/* The rows of a clock. ORDERED has the time up to which each thread's accesses happen before the
- * clock, and FENCED has that time for its streaming stores. UNRELAXED is what ORDERED would be if
- * no flag were relaxed, and serves only to explain a race. */
+/* A vector clock has three rows, each with a time for every thread. ORDERED says up to when that
+ * thread's accesses happen before now, and FENCED says so for its streaming stores. UNRELAXED is
+ * what ORDERED would be with no relaxed atomics, and serves only to explain a race. */
 enum { ORDERED, FENCED, UNRELAXED, ROWS };
 
 /* The vector clock of a thread or a flag. Time zero is before every access. */

@@ -9,15 +9,14 @@
 
 typedef struct qc_shadow qc_shadow;
 
-/* Receives one finding for each range of bytes and earlier access. findings.h can merge them. */
+/* Receives each error found. An access gives one for each range of bytes and earlier access. */
 typedef void qc_finding_fn(void *context, const qc_finding *finding);
 
 /* Returns NULL if the threads' clocks alone would pass the limit. */
 qc_shadow *qc_shadow_create(int threads, size_t limit_bytes, qc_finding_fn *report, void *context);
 void qc_shadow_destroy(qc_shadow *shadow);
 
-/* Returns true once the memory limit has been reached. Nothing is checked from then on, so a lack
- * of findings proves nothing. */
+/* Returns whether the memory limit was reached, after which no access is checked. */
 bool qc_shadow_exhausted(const qc_shadow *shadow);
 size_t qc_shadow_peak_bytes(const qc_shadow *shadow);
 
