@@ -56,9 +56,8 @@ static inline void qc_leave_float_mode(qc_float_mode caller) {
     if ((caller & QC_MODE_BITS) != QC_DEFAULT_MODE) qc_set_float_mode(caller);
 }
 
-/* Enters the default mode, with subnormals flushed to zero if `flushes`, for a kernel that is right
- * either way. The caller's exception flags are kept, since raising one anew is slow on some
- * cores. */
+/* Enters the default floating-point mode, but with subnormals read as zero if `flushes`. The
+ * caller's exception flags are kept, since raising one anew is slow on some cores. */
 static inline qc_float_mode qc_enter_flushing_mode(bool flushes) {
     if (QC_FLUSH_BITS == 0 || !flushes) return qc_enter_float_mode();
     const qc_float_mode caller = qc_get_float_mode();

@@ -1,5 +1,5 @@
-/* Runs a step of a hand-over: with a merged loop where one applies, and with the separate copy,
- * quantize and reduce kernels for other types, short ends and extreme values. */
+/* Runs a step of a hand-over. A merged loop copies, quantizes and sums in one pass. Separate
+ * kernels do the types that have no such loop, the last few elements, and extreme values. */
 #include "simd/hand_over.h"
 
 #include "platform/sizes.h"
@@ -18,7 +18,7 @@ static size_t count_within(size_t count, size_t first, size_t end) {
     return qc_min(count, end) - qc_min(count, first);
 }
 
-/* Fetches for writing the lines of the slots that the step reads from element `first` to `end`. */
+/* Prefetches, for writing, elements `first` to `end` of each slot that the step reads. */
 SPECIALISED void take_slots(const qc_hand_over_step *step, size_t first, size_t end) {
     const qc_encoding sent = step->sent.encoding;
     const size_t bytes = qc_float_bytes(step->output_type);
@@ -72,7 +72,7 @@ static void make_result(const qc_kernels *kernels, const qc_hand_over_step *step
                         size_t count) {
     const size_t offset = first * qc_float_bytes(step->output_type);
     const size_t bytes = count * qc_float_bytes(step->output_type);
-    /* A result that is relayed is summed into a slot and copied from there, because stores to the
+    /* A sum that also goes to peers is made in a slot and copied from there, because stores to the
      * output may bypass the cache. */
     uint8_t *sums = (step->relays ? step->slots->results : step->output) + offset;
     if (step->sums)
@@ -113,8 +113,8 @@ static size_t next_end(const qc_hand_over_step *step, size_t first) {
     return end;
 }
 
-/* Says whether the step does nothing but copy long offers, as at the start of a call. The copy
- * kernel does that best: it is slower to start than a merged loop, and then faster. */
+/* Says whether the step only copies long inputs into slots, as at the start of a call. The copy
+ * kernel does that best: it is slower to start than the hand-over's own loop, and then faster. */
 static bool only_copies_offers(const qc_hand_over_step *step) {
     bool collects = false;
     for (int i = 0; step->relays && i < step->slot_count; i++)
@@ -149,7 +149,7 @@ void qc_run_step(const qc_kernels *kernels, const qc_hand_over_step *step) {
     for (size_t first = 0, end; (end = next_end(step, first)) != SIZE_MAX;) {
         const size_t whole = end & -unit;
         if (merged && first < whole && (first = merged(step, first, whole)) == whole) continue;
-        /* The separate kernels get a short last tile or group, and values that the loop refuses. */
+        /* The separate kernels do a remainder below `unit`, and values that `merged` refused. */
         const size_t piece = merged && first == whole ? unit : PIECE;
         run_piece(kernels, step, first, first + piece);
         first += piece;

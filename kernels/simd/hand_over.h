@@ -12,7 +12,7 @@
 #include "platform/cpu.h"
 #include "simd/kernels.h"
 
-/* A merged loop takes this many elements in each pass. */
+/* A merged loop, which copies, quantizes and sums together, does this many elements a pass. */
 enum { QC_HAND_OVER_TILE = 128 };
 
 /* Two slots, with the source that refills one and the destination that the other is emptied to.
@@ -36,8 +36,8 @@ struct qc_hand_over_step {
     unsigned stage_hints; /* for copying or quantizing `offered` */
     size_t scales_offset; /* the bytes from the start of a part to its scales */
 
-    /* These suit the CPU, and never change the result. */
-    size_t lead;           /* the elements by which fetching the slots is ahead of the work */
+    /* The next three fields are tuned to the CPU, and never change the result. */
+    size_t lead;           /* how many elements ahead the slots are prefetched */
     bool halves_tiles;     /* a merged loop that makes a result fetches for half a tile at a time */
     bool prefetches_input; /* a merged loop of plain floats prefetches `input` and `offered` */
 
@@ -50,14 +50,13 @@ struct qc_hand_over_step {
     const qc_step_slots *slots;
 };
 
-/* Says whether the vector code has a merged loop from `float_type` through `sent` and back. */
+/* Says whether one loop can do a whole step that sends `float_type` tensors encoded as `sent`. */
 bool qc_has_merged_loop(qc_encoding sent, qc_type float_type);
 
-/* Fetches the first `lead` elements of the slots, which qc_run_step() passes over as it fetches
- * ahead of itself. */
+/* Prefetches the first `step->lead` elements of the slots, which the step itself does not. */
 void qc_prefetch_step(const qc_hand_over_step *step);
 
-/* Runs the table's merged loop wherever that applies, and its separate kernels elsewhere. */
+/* Runs a step in a single loop where `kernels` has one, and otherwise with separate kernels. */
 void qc_run_step(const qc_kernels *kernels, const qc_hand_over_step *step);
 
 /* Fetches lines for writing, so that they need not be taken from their last owner a second time. */

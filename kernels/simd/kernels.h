@@ -20,7 +20,7 @@ enum { QC_PREFETCH_BYTES = 1024 };
  * leave it to the kernel. */
 typedef struct qc_blocking {
     int prefetch_bytes; /* may be QC_PREFETCH_OFF; unless 0, it overrides QC_HINT_PREFETCH */
-    int block_elements; /* how many have their scales handled together, up to the kernel's limit */
+    int block_elements; /* elements whose scales are handled together, up to the kernel's limit */
 } qc_blocking;
 
 enum {
@@ -65,16 +65,15 @@ typedef struct qc_coding {
     qc_mx_rule mx_rule;
 } qc_coding;
 
-/* Returns the rest of a tensor from element `first` on, which must start a group if it has
- * scales. */
+/* Returns a tensor from element `first` on. If it has scales, `first` must start a group. */
 static inline qc_source qc_source_from(const qc_coding *coding, qc_source tensor, size_t first) {
     const size_t scale_bytes = qc_scale_bytes(coding->encoding, coding->group, first);
     return (qc_source){(const uint8_t *)tensor.data + qc_data_bytes(coding->encoding, first),
                        scale_bytes ? (const uint8_t *)tensor.scales + scale_bytes : tensor.scales};
 }
 
-/* Does the same as qc_source_from() for a call's input of `type`, which may be floats that are yet
- * to be quantized to that coding. */
+/* Returns a call's input of `type` from element `first` on. The input is either in `coding`
+ * already, or floats that are yet to be quantized to it. */
 static inline qc_source qc_unstaged_from(const qc_coding *coding, qc_type type, qc_source tensor,
                                          size_t first) {
     if (!qc_is_float(type)) return qc_source_from(coding, tensor, first);
@@ -115,8 +114,7 @@ typedef struct qc_kernels {
     qc_hand_over_fn *hand_over[QC_ENCODING_COUNT][QC_FLOAT_TYPES];
 } qc_kernels;
 
-/* Writes a tensor in a coding: it quantizes floats to codes, and copies what has that coding
- * already. */
+/* Writes `in` in the given coding: by copying if it has that coding, or else by quantizing. */
 static inline void qc_copy_or_quantize(const qc_kernels *kernels, const qc_coding *coding,
                                        void *codes, void *scales, qc_source in, qc_type in_type,
                                        size_t elements, unsigned hints) {
@@ -130,7 +128,7 @@ static inline void qc_copy_or_quantize(const qc_kernels *kernels, const qc_codin
     if (scale_bytes) kernels->copy(scales, in.scales, scale_bytes, hints);
 }
 
-/* Does the work of qc_reduce() for a divisor other than 1. */
+/* Sums the inputs in fp32, divides by `divisor`, which is not 1, and rounds to `out_type`. */
 void qc_reduce_and_divide(const qc_kernels *kernels, const qc_coding *coding, void *out,
                           qc_type out_type, const qc_source *inputs, int input_count, int divisor,
                           size_t elements, unsigned hints);

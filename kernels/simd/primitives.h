@@ -43,11 +43,11 @@ TEMPLATE vfloat load_int8(const uint8_t *in);        /* converts LANES signed by
 TEMPLATE vint load_first_lanes(const uint8_t *in, size_t count, size_t bytes);
 #endif
 
-/* Does round `level` of the transposition in amax_of_each(), in template/amax.h. */
+/* Does round `level` of transposing LANES vectors, so that each one's maximum ends in a lane. */
 TEMPLATE void deinterleave(vint *a, vint *b, int level);
 
-/* The steps from 0 to log2(LANES) - 1 take two vectors from PAIRED to IN_ORDER. After each, a lane
- * of `b` holds the element 2 << step places beyond that of `a`. `back` undoes the step. */
+/* Does one of the log2(LANES) shuffles that put two vectors, of even and odd elements, in order.
+ * Afterwards each lane of `b` is 2 << step elements beyond that of `a`. `back` undoes it. */
 TEMPLATE void regroup(vfloat *a, vfloat *b, int step, bool back);
 TEMPLATE void put_in_pairs(vfloat *a, vfloat *b); /* from IN_ORDER to PAIRED at once */
 
@@ -58,8 +58,7 @@ TEMPLATE vbytes look_up(const uint8_t table[16], vbytes index);
 TEMPLATE vbytes subtract_down_to_zero(vbytes a, uint8_t b);
 
 #ifdef LOOK_UP_SPARE_BIT
-/* Gives -4, 0 or 4 in the low four bits of each byte, as that byte is negative, zero or
- * positive. */
+/* Returns -4, 0 or 4 in each byte's low four bits, for a negative, zero or positive byte. */
 TEMPLATE vbytes four_with_sign_of(vbytes a);
 #endif
 
@@ -75,7 +74,7 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
                      lane_order order);
 
 #ifdef HIF8_DECODER_TABLES
-/* Makes the calling unit's copy of the tables, before any of its kernels runs. */
+/* Fills this source file's HiFloat8 decoding tables. It must run before the file's kernels. */
 TEMPLATE void prepare_hif8_decoder(void);
 #endif
 
@@ -83,8 +82,8 @@ TEMPLATE void prepare_hif8_decoder(void);
 /* Sets the sums to +0, ahead of adding the block at `in`. */
 TEMPLATE void clear_sums(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type);
 
-/* Adds what decode() would give, times `scale`, or returns false if the type has no such shortcut.
- * The scale is 1 for a float type and ordinary for codes (see template/scales.h). */
+/* Adds the decoded block times `scale` to the sums, or returns false if no widening FMA suits the
+ * type. The scale is 1 for floats; for codes, no product may overflow or underflow. */
 TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float scale, qc_type type,
                           lane_order order);
 #endif
@@ -116,7 +115,7 @@ TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTO
                         lane_order order);
 
 #ifdef OWN_HIF8_ENCODER
-/* Makes the calling unit's copy of the encoder's tables, before any of its kernels runs. */
+/* Fills this source file's HiFloat8 encoding tables. It must run before the file's kernels. */
 TEMPLATE void prepare_hif8_encoder(void);
 
 /* Encodes floats of a magnitude up to 16, given as their bits. Ties go away from zero. */

@@ -59,7 +59,7 @@ SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, siz
     qc_leave_float_mode(caller);
 }
 
-/* Stores a group's scale, and returns what to multiply its values by, as choose_mx_scale() does. */
+/* Stores a group's scale, and returns the factor by which to multiply the group's values. */
 static float choose_pt_scale(void *scales, size_t index, float amax, qc_type type) {
     const float bound = amax < QC_PT_LEAST_AMAX ? QC_PT_LEAST_AMAX : amax;
     qc_store_float(scales, QC_FP32, index, amax == 0 ? 0 : bound / qc_pt_target(type));

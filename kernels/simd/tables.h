@@ -1,7 +1,6 @@
-/* The list of kernels, from which each variant's table is made. A row here both defines its kernels
- * and puts them into the table, under the names that a profiler shows. A kernel's inner loops add a
- * suffix to its name: reduce_int8_pt_bf16_sum_2 is the loop of reduce_int8_pt_bf16 for two inputs.
- */
+/* The list of kernels, from which each variant's table is made. A row defines its kernels and puts
+ * them into the table, under the names that a profiler shows. Inner loops add a suffix:
+ * reduce_int8_pt_bf16_sum_2 is the loop of reduce_int8_pt_bf16 for two inputs. */
 #ifndef QC_SIMD_TABLES_H
 #define QC_SIMD_TABLES_H
 
@@ -47,8 +46,8 @@
 #define EACH_ROTATED_QUANTIZE(X) \
     CODES(X, INT8R, PT, quantize_int8r_pt_fp32, quantize_int8r_pt_fp16, quantize_int8r_pt_bf16)
 
-/* A hand-over has a merged loop for floats that are sent as they are, and for bf16 that is
- * quantized to a type whose rounding the loop can do without packing the codes. */
+/* Lists the types for which one loop does a whole step of a hand-over: floats sent as they are, and
+ * bf16 quantized to a type whose rounding the loop can do without packing the codes. */
 #define EACH_HAND_OVER(X) \
     X(hand_over_fp32, QC_PLAIN_FP32, QC_FP32, QC_SCALE_PT, QC_FP32) \
     X(hand_over_fp16, QC_PLAIN_FP16, QC_FP16, QC_SCALE_PT, QC_FP16) \
@@ -72,9 +71,8 @@
 #define EACH_REDUCE(X) EACH_FLOAT_REDUCE(X) EACH_SCALED_REDUCE(X) EACH_ROTATED_REDUCE(X)
 #define EACH_QUANTIZE(X) EACH_SCALED_QUANTIZE(X) EACH_ROTATED_QUANTIZE(X)
 
-/* Says whether a variant has its own kernel from one type to another. Both are QC_TYPE_NONE for
- * copy. It is a macro, so that the compiler drops the other kernels before it spends time on them.
- */
+/* Says whether a variant has its own kernel between two types, both QC_TYPE_NONE for copy. As a
+ * macro, it lets the compiler drop the other kernels before it spends time on them. */
 #ifndef OVERRIDES
 #define OVERRIDES(in_type, out_type) true
 #endif

@@ -17,8 +17,7 @@ enum {
 /* Returns the QC_CPU_ bits of this CPU. Plain NEON has none, as it is part of every aarch64. */
 unsigned qc_cpu_features(void);
 
-/* Returns the QC_CPU_ bits whose variants are slower on this CPU than those before them. That is a
- * field of the machines' table, so tuning/machines.c defines this. */
+/* Returns the QC_CPU_ bits whose kernels are slower on this CPU; tuning/machines.c defines it. */
 unsigned qc_skipped_features(void);
 
 typedef void qc_fill_fn(qc_kernels *table);

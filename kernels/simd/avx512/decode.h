@@ -6,8 +6,7 @@
 #include "simd/x86/unpack.h"
 
 /* HiFloat8's codes form 32 rows of 8, whose bf16s rise or fall in one of 8 patterns. A code's bf16
- * is its row's word plus an entry of the pattern, and bits 3 to 5 of that word say which pattern.
- */
+ * is its entry in `rows` plus one in `patterns`; bits 3 to 5 of the first choose the pattern. */
 static struct {
     _Alignas(64) uint16_t rows[32];
     uint16_t patterns[64];
@@ -83,7 +82,7 @@ TEMPLATE __m512i e5m2_to_fp16(__m512i codes) {
     return _mm512_shuffle_epi8(codes, (__m512i)(code << 8 | 0x80));
 }
 
-/* With AVX-512, decoding NaNs exactly costs no more than watching for them, so `seen` is unused. */
+/* `seen` is unused: with AVX-512, decoding NaNs exactly costs no more than noting them there. */
 TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen) {
     (void)seen;
     const __m512i codes = _mm512_broadcast_i64x4(load_256(in));

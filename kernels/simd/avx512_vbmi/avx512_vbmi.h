@@ -34,8 +34,8 @@ TEMPLATE __m512i look_up_64(const uint8_t table[64], __m512i index) {
     return _mm512_permutexvar_epi8(index, _mm512_load_si512(table));
 }
 
-/* Ties go away from zero, so the upper half of each lane is enough. Once its sign is shifted out,
- * that half has the exponent in its high byte, where the rank and then the code take its place. */
+/* Ties go away from zero, so only the top 16 bits of each float matter. Without the sign, their
+ * high byte is the exponent. It is replaced by the magnitude's index in `codes`, then the code. */
 TEMPLATE void encode_hif8(vbytes codes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
                           lane_order order) {
     const __m512i words = zip_upper_halves((__m512i)lanes[0], (__m512i)lanes[1]);

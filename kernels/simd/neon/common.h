@@ -1,10 +1,10 @@
-/* What NEON does alike with and without its extensions. */
+/* The primitives that plain NEON and NEON with bf16 share. */
 #ifndef QC_SIMD_NEON_COMMON_H
 #define QC_SIMD_NEON_COMMON_H
 
 #include "simd/neon/vector.h"
 
-/* A conversion costs the same from a register as from memory, so nothing is unpacked ahead. */
+/* On NEON no type is widened into memory first: converting from a register costs the same. */
 TEMPLATE bool is_unpacked(qc_type type) {
     (void)type;
     return false;
@@ -19,10 +19,9 @@ TEMPLATE bool saw_nan(const code_maxima *seen) {
     return false;
 }
 
-/* Gives the high bytes of the codes' fp16s. Shifted left by seven, a code is an fp16 except that
- * its sign needs one place more, and adding the sign bit to itself carries it there. That bit is
- * taken from code + 1, where it is flipped for NaN alone, which leaves the exponent's top bit
- * set. */
+/* Returns the high bytes of e4m3 codes as fp16. Shifted left by seven, a code is an fp16 but for
+ * its sign, which adding the sign bit moves up one place. That bit is taken from code + 1, where
+ * only NaN has it flipped, so that a NaN keeps the exponent's top bit set. */
 TEMPLATE uint8x16_t e4m3_high_bytes(uint8x16_t codes) {
     return vhaddq_u8(codes, (codes + 1) & 0x80);
 }

@@ -1,6 +1,5 @@
-/* NEON with bf16: a block of any type to fp32. On Neoverse cores a conversion takes the vector
- * pipes twice as long as an FMA, so codes become 16-bit floats, and a widening FMA does the rest.
- */
+/* NEON with bf16: a block of any type to fp32. On Neoverse cores a conversion costs twice as much
+ * as an FMA, so codes become 16-bit floats, and a widening FMA does the rest. */
 #ifndef QC_SIMD_NEON_BF16_DECODE_H
 #define QC_SIMD_NEON_BF16_DECODE_H
 
@@ -10,7 +9,7 @@
 
 enum { FP16_ONE = 0x3C00, FP16_1024 = 0x6400 };
 
-/* BFMLAL takes the even words or the odd ones. Codes of a byte may be asked for in either order. */
+/* BFMLAL splits even and odd elements, so its types are PAIRED. 8-bit codes allow either order. */
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
     return (type == QC_BF16 || type == QC_E2M1) && qc_is_float(out_type) ? PAIRED : IN_ORDER;
 }
@@ -36,7 +35,7 @@ TEMPLATE void load_addends(vfloat values[BLOCK_VECTORS], const vfloat pair[2], c
         }                                                                                          \
     }
 
-/* A sum of fp32 gets its zeros without loads, as it keeps the load pipes busy already. */
+/* Zeros are loaded, to spare the vector pipes, unless fp32 input keeps the load pipes busy. */
 TEMPLATE void clear_sums(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
     static const vfloat zeros[2] = ADDENDS(0);
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
@@ -150,7 +149,8 @@ TEMPLATE void add_decoded(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type
     }
 }
 
-/* Among codes, only e2m1 has both a cheap way to bf16 and scales that are powers of two. */
+/* Adds a scaled block by widening FMAs, or returns false. Of the codes only e2m1 can: it alone is
+ * cheap to turn into bf16 and has scales that are powers of two. */
 TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float scale, qc_type type,
                           lane_order order) {
     if (type == QC_E2M1) add_e2m1(sums, in, scale);
@@ -158,7 +158,7 @@ TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float s
     return type == QC_E2M1 || type == QC_FP16 || type == QC_BF16;
 }
 
-/* Adding a value to -0 keeps it as it is, even a zero. */
+/* Decodes a block by adding it to -0, which changes no value, not even the sign of a zero. */
 TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
                      lane_order order) {
     static const vfloat zeros[2] = ADDENDS(-0.0f), int8_offsets[2] = ADDENDS(-(1024 + 128));

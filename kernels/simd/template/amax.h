@@ -58,8 +58,8 @@ TEMPLATE void find_maxima(vint *maxima, const uint8_t *in, size_t groups, size_t
     }
 }
 
-/* Measures LANES groups of one block each, in registers. Such small groups are too little work to
- * pay for storing their maxima first. */
+/* Returns the largest magnitude of each of LANES one-block groups. It works in registers, as such
+ * small groups are too little work to pay for storing their maxima first. */
 TEMPLATE vint amax_of_blocks(const uint8_t *in, qc_type type) {
     vint maxima[LANES];
     unrolled_for (size_t i = 0; i < LANES; i++)

@@ -26,7 +26,7 @@ TEMPLATE void copy_line(uint8_t *out, const uint8_t *in, store_mode mode) {
     store_vectors(out, line, LINE_VECTORS, mode);
 }
 
-/* Copies up to the last line boundary of `out` that `bytes` reach, and returns how many that is. */
+/* Copies at most `bytes`, stopping at a cache-line boundary of `out`. Returns the bytes copied. */
 TEMPLATE size_t copy_to_boundary(uint8_t *out, const uint8_t *in, size_t bytes,
                                  size_t prefetch_bytes, store_mode mode) {
     size_t done = -(uintptr_t)out % QC_CACHE_LINE;

@@ -5,7 +5,7 @@
 #include "simd/float_mode.h"
 #include "simd/template/copy.h"
 
-/* A batch is the groups whose scales are chosen together, at most as many as a block has lanes. */
+/* A batch is up to this many consecutive groups, whose scales are chosen together. */
 enum { BATCH_GROUPS = BLOCK };
 
 typedef struct group_batch {
@@ -42,9 +42,8 @@ TEMPLATE vint magnitude_code(vint magnitude, qc_type type, bool may_clip) {
     return (vint)(sum + (sum >> shift));
 }
 
-/* Encodes fp32 values up to 16 from their two top bytes, since rounding ties away needs no more.
- * The top byte names a row of two exponents, from 2^-25 up, that have the same number of mantissa
- * bits. */
+/* Encodes fp32 values up to 16 as HiFloat8. Ties go away from zero, so their top two bytes suffice.
+ * The top byte picks a row of two exponents, from 2^-25 up, with equally many mantissa bits. */
 TEMPLATE vbytes hif8_codes(vbytes top, vbytes second) {
     /* clang-format off */
     static const uint8_t
@@ -67,9 +66,9 @@ TEMPLATE vbytes hif8_codes(vbytes top, vbytes second) {
     return magnitude | (top & 0x80 & (vbytes)((vsigned_bytes)magnitude > 0));
 }
 
-/* Intel cores multiply subnormals in microcode, so on x86 the quantizer reads them as zeros. That
- * changes a code only in a tiny group, one whose factor takes 2^-126 to half the least code or
- * more. Such a group's products are rebuilt from integers, by tiny_product(). */
+/* Returns the least factor at which a subnormal value can get a code other than zero; such a group
+ * is called tiny. It needs integer arithmetic on x86, where the quantizer reads subnormals as zeros
+ * because Intel cores multiply them in microcode. */
 TEMPLATE float least_tiny_factor(qc_type type) {
     return least_code_value(type) * 0x1p125f;
 }
@@ -90,7 +89,7 @@ TEMPLATE vint tiny_product(vfloat value, vfloat factor) {
                    (vint)(__builtin_convertvector(magnitude, vfloat) * step));
 }
 
-/* Gives the bits of the products, and their top bytes in the order of memory. */
+/* Puts the bits of values * factor in `lanes`, and their top bytes, in memory order, in `top`. */
 TEMPLATE void scale_block(vint *lanes, vbytes *top, const vfloat *values, vfloat factor,
                           lane_order order, bool is_tiny) {
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
@@ -108,7 +107,7 @@ TEMPLATE void make_codes(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat f
     decode(values, in, in_type, order);
     switch (type) {
     case QC_INT8:
-        /* The sum's last place is 1, so this rounds the product and leaves it in the low bits. */
+        /* Adding 1.5 * 2^23 rounds the product to an integer, left in the low bits. */
         unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
             lanes[i] = (vint)multiply_add(values[i], factor, splat(0x1.8p23f));
         pack_int8(codes, lanes, order);
@@ -145,8 +144,8 @@ TEMPLATE void make_codes(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat f
     }
 }
 
-/* Quantizes the block at `in` and stores its codes. Without `is_tiny`, a tiny group is right only
- * in the default floating-point mode, which keeps subnormals. */
+/* Quantizes the block at `in` and stores its codes. With `is_tiny`, subnormal values get the right
+ * codes even while the CPU is set to read them as zeros. */
 TEMPLATE void encode_block(uint8_t *out, const uint8_t *in, vfloat factor, store_mode mode,
                            qc_type type, qc_scale scale_mode, qc_type in_type, bool is_tiny) {
     vbytes codes[BYTE_VECTORS];
@@ -164,7 +163,7 @@ TEMPLATE void encode_blocks(uint8_t *out, const uint8_t *in, size_t blocks, cons
                             qc_scale scale_mode, qc_type in_type, bool is_tiny) {
     const size_t group_share = batch->group_share, prefetch_bytes = batch->prefetch_bytes;
     for (size_t position = 0; position < blocks * group_share; position += group_share) {
-        /* even a distance of 0 beats a branch */
+        /* Prefetching 0 bytes ahead is cheaper than a branch to skip it. */
         prefetch(in, prefetch_bytes, block_bytes(in_type));
         encode_block(out, in, splat(factors[position / QC_MAX_GROUP]), mode, type, scale_mode,
                      in_type, is_tiny);

@@ -18,7 +18,7 @@ typedef struct batch_scales {
 
 DEFINE_MEASURE(measure_input, QC_BF16)
 
-/* Whatever the type, an amax from 2^-70 to 2^90 gives an ordinary scale. */
+/* For any type, a group's largest magnitude from 2^-70 to 2^90 suits the fast loop. */
 enum { LEAST_ORDINARY_AMAX = (127 - 70) << 23, LARGEST_ORDINARY_AMAX = (127 + 90) << 23 };
 
 TEMPLATE size_t groups_within(const qc_hand_over_step *step, size_t count, size_t first,
@@ -48,9 +48,9 @@ TEMPLATE void choose_batch(batch_scales *scales, const qc_hand_over_step *step, 
     }
 }
 
-/* Widens the scales of a slot's part, and notes in `faults` any that are not ordinary. Returns
- * false if a group with the least mx scale has codes other than zeros. A slot has a spare line
- * after its scales, so they are loaded in whole vectors. */
+/* Widens the scales in a slot to fp32, and notes in `faults` any that are too large or small for
+ * the fast loop. Returns false if a group with the least mx scale has codes other than zeros. A
+ * slot has a spare line after its scales, so they are loaded in whole vectors. */
 TEMPLATE bool load_batch(batch_scales *scales, const qc_hand_over_step *step, int slot,
                          size_t first, size_t groups, qc_type type, qc_scale scale_mode,
                          vint *faults) {
@@ -72,8 +72,8 @@ TEMPLATE bool load_batch(batch_scales *scales, const qc_hand_over_step *step, in
                                    groups * group_bytes, type);
 }
 
-/* Chooses and loads the scales of a batch, and puts the offers' scales into the slots. Unless all
- * are ordinary (see scales.h), it returns false and leaves the slots as they were. */
+/* Prepares the scales of elements `first` to `end`, and writes the outgoing ones to the slots. If
+ * any is too large or small for the fast loop, it returns false and leaves the slots alone. */
 TEMPLATE bool prepare_scales(batch_scales *scales, const qc_hand_over_step *step, size_t first,
                              size_t end, qc_type type, qc_scale scale_mode) {
     vint faults = {0};

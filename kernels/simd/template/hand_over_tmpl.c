@@ -42,8 +42,7 @@ TEMPLATE void take_ahead(const uint8_t *tile, loop_state state, qc_type type) {
         qc_prefetch_to_write(ahead + line);
 }
 
-/* Input that is to be quantized is prefetched a batch ahead, as its maxima are needed that
- * early. */
+/* Input to be quantized is prefetched further ahead, as its scales are chosen early. */
 TEMPLATE void prefetch_input(const qc_hand_over_step *step, const uint8_t *tile, loop_state state,
                              step_kind kind) {
     if (qc_is_float(kind.sum.type) && !step->prefetches_input) return;
@@ -94,8 +93,8 @@ TEMPLATE size_t held_blocks(loop_state state) {
     return qc_min(SUM_REGISTERS / BLOCK_VECTORS, state.width / BLOCK);
 }
 
-/* Adds the held blocks of a tile of the input, from block `first` on. If the parts are codes, the
- * input is rounded as its own codes would be, but never packed. */
+/* Adds a few blocks of this rank's input to the sums, from block `first` on. If peers send codes,
+ * the input is rounded as its own codes would be, but never packed. */
 TEMPLATE void add_own(vfloat *sums, const uint8_t *in, size_t first, loop_state state,
                       bool is_first, sum_kind kind) {
     unrolled_for (size_t block = first; block < first + held_blocks(state);
@@ -115,7 +114,7 @@ TEMPLATE void add_own(vfloat *sums, const uint8_t *in, size_t first, loop_state 
     }
 }
 
-/* Adds the held blocks of a tile of a slot's part, from block `first` on. */
+/* Adds a few blocks of what a peer left in `slot` to the sums, from block `first` on. */
 TEMPLATE void add_part(vfloat *sums, const uint8_t *in, int slot, size_t first, loop_state state,
                        sum_kind kind) {
     const qc_type type = kind.type;
@@ -135,7 +134,7 @@ TEMPLATE void add_part(vfloat *sums, const uint8_t *in, int slot, size_t first, 
     }
 }
 
-/* Returns a tile of a slot's part. At the tile's first block, it also fetches a later tile. */
+/* Returns the address of element `at` of a peer's data, and prefetches ahead if `first` is 0. */
 TEMPLATE const uint8_t *fetch_part(const qc_hand_over_step *step, int slot, size_t at, size_t first,
                                    loop_state state, qc_type type) {
     const uint8_t *tile = step->slots[slot].part + bytes_of(at, type);
@@ -150,7 +149,7 @@ TEMPLATE void sum_tile(vint *result, const qc_hand_over_step *step, size_t at, l
     unrolled_for (size_t first = 0; first < state.width / BLOCK; first += held_blocks(state)) {
         vfloat sums[SUM_REGISTERS] = {0};
         if (has_one_part) {
-            /* Two terms can change places unless both are NaN, which here only plain floats are. */
+            /* The order of two terms matters only if both are NaN, which codes never are here. */
             const uint8_t *part = fetch_part(step, 0, at, first, state, type);
             const bool part_is_first = qc_is_float(type) && step->parts_before_input;
             add_own(sums, part_is_first ? part : own, first, state, true, kind);
@@ -193,7 +192,7 @@ TEMPLATE void offer_tile(const qc_hand_over_step *step, int slot, size_t at, loo
 TEMPLATE void collect_tile(const qc_step_slots *slots, size_t at, loop_state state, qc_type type) {
     const uint8_t *in = slots->results + bytes_of(at, type);
     if (state.takes_slots) take_ahead(in, state, type);
-    /* These lines were last read some steps ago, even in a call that works in place. */
+    /* The destination is always prefetched: even in place, it was last read some steps ago. */
     state.takes_outputs = true;
     output_tile(slots->collected + bytes_of(at, type), in, state, type);
 }
@@ -244,8 +243,7 @@ TEMPLATE void usual_loop(const qc_hand_over_step *given, size_t first, size_t en
     }
 }
 
-/* The loop for any step. By collecting, making and offering in this order, it reads each slot
- * before it writes there. */
+/* Runs any step. It empties slots, sums, and only then refills, so none is overwritten unread. */
 TEMPLATE void general_loop(const qc_hand_over_step *given, size_t first, size_t end,
                            loop_state state, step_kind kind) {
     const qc_hand_over_step step = *given;
@@ -302,7 +300,7 @@ TEMPLATE size_t hand_over(const qc_hand_over_step *step, size_t first, size_t en
         run_tiles(step, first, end, state, kind);
         first = end;
     } else {
-        /* Room for the most slots there can be would be too much for a small stack. */
+        /* An array for the largest number of slots could overflow a small stack. */
         batch_scales *scales = __builtin_alloca_with_align(
             (size_t)(step->slot_count + 1) * sizeof *scales, 8 * VECTOR_BYTES);
         const size_t batch = qc_min(BATCH_GROUPS * step->sent.group, MOST_IN_BATCH);

@@ -22,8 +22,8 @@ TEMPLATE vint lift(vint bits, int exponent) {
                         bits + (exponent << 23));
 }
 
-/* A product that stands for a subnormal is rounded by adding the least normal, whose last place is
- * the same. */
+/* Returns value * scale, for a scale that was multiplied by 2^LIFT. A product that would have been
+ * subnormal is rounded like one, by adding the least normal times 2^LIFT and taking it off. */
 TEMPLATE vfloat lifted_product(vfloat value, vfloat scale) {
     const vint product = (vint)(value * scale);
     const vint is_subnormal = (product & MAGNITUDE_BITS) < LIFTED_LEAST_NORMAL;

@@ -6,7 +6,7 @@
 #include "simd/float_mode.h"
 #include "simd/template/amax.h"
 
-/* Chooses the scales of a measured batch and stores them. Returns their end. */
+/* Chooses a batch's scales from its groups' maxima, stores them at `out`, and returns their end. */
 typedef uint8_t *choose_fn(group_batch *batch, uint8_t *out, qc_mx_rule rule);
 
 typedef struct quantize_parts {

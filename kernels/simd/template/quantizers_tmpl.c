@@ -1,4 +1,4 @@
-/* The quantizers. Each goes over a batch of groups twice: to measure it, and then to encode it. */
+/* The quantizers. Each reads a batch of groups twice: to find their maxima, and to encode them. */
 #include VARIANT_HEADER
 
 #include "simd/template/quantize.h"
@@ -33,8 +33,8 @@ __attribute__((noinline)) static void quantize_short_group(uint8_t *codes, uint8
 static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t elements,
                      uint32_t group, qc_mx_rule rule, unsigned hints,
                      const quantize_parts *quantizer) {
-    /* Flushing gains nothing for fp16, as none is subnormal once it is widened to fp32. And QEMU
-     * would wrongly flush those that are subnormal as fp16. */
+    /* Flushing subnormals to zero gains nothing for fp16, whose values are all normal as fp32. And
+     * QEMU would wrongly flush those that are subnormal as fp16. */
     const bool flushes = quantizer->in_type != QC_FP16;
     const qc_float_mode caller = qc_enter_flushing_mode(flushes);
     block_writer writer;
@@ -53,9 +53,9 @@ static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t ele
         if (next) {
             next->groups = qc_min(left, most_groups);
             next->group_share = QC_MAX_GROUP >> __builtin_ctzl(group_blocks);
-            /* Measuring does little but load, so the encoding prefetches for it, even from L2. */
+            /* Finding maxima is mostly loads, so the encoding prefetches for it, even from L2. */
             size_t lead_bytes = left > 2 * most_groups ? 2 * most_groups * group_bytes : 0;
-            /* Two batches of small groups would be too short a lead for a fetch from memory. */
+            /* With small groups, two batches ahead is too near to hide a fetch from memory. */
             if (hints & QC_HINT_PREFETCH)
                 lead_bytes = 2 * qc_max(most_groups * group_bytes, BATCH_BYTES);
             next->prefetch_bytes = qc_hinted_prefetch(hints, lead_bytes);

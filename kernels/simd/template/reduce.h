@@ -13,23 +13,23 @@
 #include "simd/float_mode.h"
 #include "simd/template/scales.h"
 
-/* All counts beyond the unrolled ones share a loop. */
+/* Maps a number of inputs to the index of its loop. Numbers too large to unroll share one. */
 #define COUNT_INDEX(count) ((count) > MOST_UNROLLED_INPUTS ? MOST_UNROLLED_INPUTS + 1 : (count))
 
 typedef struct reduce_parts {
     qc_type type, out_type;
     qc_scale scale_mode;
-    scales_fn *load_scales;   /* NULL for floats, which have no literal loop either */
-    sum_fn *literal, *lifted; /* `lifted` is NULL where subnormals are fast */
-    sum_fn *by_count[COUNT_INDEX(QC_MAX_RANKS) + 1]; /* the loops for ordinary scales */
+    scales_fn *load_scales;   /* NULL for floats, which have no scales; so is `literal` */
+    sum_fn *literal, *lifted; /* slow loops; `lifted`, for tiny scales, is NULL on Arm */
+    sum_fn *by_count[COUNT_INDEX(QC_MAX_RANKS) + 1]; /* the fast loops, by number of inputs */
 } reduce_parts;
 
 static void load_literal_scales(sum_run *run, size_t blocks, qc_scale scale_mode) {
     const size_t groups = groups_in(run, blocks);
     load_scales(run, groups, scale_mode, 0);
     if (scale_mode == QC_SCALE_PT) return;
-    /* Widening made 0 of code 0 and infinity of code 255. Setting the top mantissa bit makes them
-     * 2^-127 and NaN. */
+    /* Widening turned the mx scale 0 into 0.0, and 255 into infinity. Setting the top mantissa bit
+     * corrects them to 2^-127 and NaN. */
     for (size_t input = 0; input < (size_t)run->input_count; input++) {
         float *scales = run->scales + input * run_groups(run->input_count);
         for (size_t i = 0; i < groups; i += LANES) {
@@ -40,14 +40,14 @@ static void load_literal_scales(sum_run *run, size_t blocks, qc_scale scale_mode
     }
 }
 
-/* Returns the scale below which a run is worth lifting. Its products can then be subnormal, and
- * often are, as the largest code stands for no more than QC_PT_LEAST_AMAX. */
+/* Returns the scale below which products are often subnormal, and so slow unless scaled up. Below
+ * it, the largest code also stands for no more than QC_PT_LEAST_AMAX. */
 TEMPLATE vint least_unlifted(qc_type type) {
     return min_int((vint)splat(0x1p-126f / least_code_value(type)),
                    (vint)splat(QC_PT_LEAST_AMAX / qc_pt_target(type)) + 1);
 }
 
-/* Lifts the run's literal scales and returns true, if some are tiny and none is too large. */
+/* Scales up `run->scales` to avoid subnormals, and returns true, if some are tiny and none huge. */
 static bool lift_scales(sum_run *run, size_t blocks, qc_type type) {
     const size_t groups = groups_in(run, blocks), stride = run_groups(run->input_count);
     const float *const end = run->scales + (size_t)run->input_count * stride;
@@ -72,7 +72,7 @@ static bool lift_scales(sum_run *run, size_t blocks, qc_type type) {
     return true;
 }
 
-/* Loads the run's scales and returns the loop to use with them, as fastest_loop() does. */
+/* Loads the scales unchanged, and returns the slow loop that is right for any scales and codes. */
 static sum_fn *literal_loop(sum_run *run, size_t blocks, const reduce_parts *reducer) {
     load_literal_scales(run, blocks, reducer->scale_mode);
     return reducer->literal;
@@ -85,7 +85,7 @@ TEMPLATE sum_fn *fastest_loop(sum_run *run, size_t blocks, const reduce_parts *r
     return reducer->lifted && lift_scales(run, blocks, reducer->type) ? reducer->lifted : literal;
 }
 
-/* Buffered stores leave in bursts, which are kept short so that loads go on meanwhile. */
+/* A buffered output is written out after this few blocks, so that loads go on meanwhile. */
 enum { BUFFERED_BLOCKS = 8 };
 
 TEMPLATE void write_run(block_writer *writer, sum_run *run, size_t blocks,
@@ -122,8 +122,8 @@ __attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run
     copy_few(out, sums, elements * qc_float_bytes(reducer->out_type));
 }
 
-/* A shorter sum of floats is not moved onto line boundaries: the extra short blocks would cost more
- * than its loads and stores that straddle lines. */
+/* A sum of floats is aligned to cache lines only from this length on. Below it, the extra partial
+ * blocks would cost more than the loads and stores that straddle lines. */
 enum { LEAST_REALIGNED_ELEMENTS = 8192 };
 
 /* Floats have no groups, so their blocks may start anywhere. Gives the number of elements after
@@ -140,8 +140,7 @@ TEMPLATE size_t elements_to_line(const void *out, const sum_run *run, const redu
     return starts % QC_CACHE_LINE ? 0 : head;
 }
 
-/* Sums the first few elements of floats. The run's inputs then point past them, and are held in
- * `moved`. */
+/* Sums the first `elements` floats, then points the run at the rest, through the array `moved`. */
 static void sum_head(uint8_t *out, sum_run *run, size_t elements, qc_source *moved,
                      const reduce_parts *reducer) {
     run->first_block = 0;
@@ -192,8 +191,8 @@ static void reduce(void *out, const qc_source *inputs, int input_count, size_t e
         return sum_blocks(out, run, block, end, least, most, (sum_kind){__VA_ARGS__});             \
     }
 
-/* X(name, least, most) lists the ranges of input counts that have a loop. All share one source, and
- * sanitized they take minutes to compile, so there one of each shape stands for the rest. */
+/* Calls X(name, least, most) for each range of input counts that has its own loop. The loops share
+ * their source and compile slowly with sanitizers, so those builds have only three. */
 #ifdef QC_SANITIZED
 #define EACH_RANGE(X, ...)                                                                         \
     X(1, 1, 1, __VA_ARGS__) X(few, 2, 3, __VA_ARGS__) X(many, 4, QC_MAX_RANKS, __VA_ARGS__)

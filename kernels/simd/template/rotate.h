@@ -19,8 +19,8 @@ enum {
 
 #define fully_unrolled_for _Pragma("GCC unroll 32") for
 
-/* Returns the sign, 1 or -1, that each lane of a PAIRED vector gets in span `span` of its group.
- * `vector` must be a constant. */
+/* Returns the signs, 1 or -1, by which elements are multiplied before the transform, for vector
+ * `vector` (a constant) of the group's `span`th 128 elements. Even vectors hold even elements. */
 TEMPLATE vfloat signs_of(size_t span, size_t vector) {
     vbits index = {0};
     unrolled_for (size_t i = 0; i < LANES; i++)
@@ -50,19 +50,18 @@ TEMPLATE void regroup_all(vfloat *vectors, size_t count, int step, bool back) {
         regroup(&vectors[i], &vectors[i + 1], step, back);
 }
 
-/* Applies the weights and does the first stage. With 16-bit input each product is exact, so it can
- * be fused with the addition. */
+/* Multiplies even and odd elements by their weights, and replaces them by their sum and difference.
+ * With 16-bit input each product is exact, so it can be fused with the addition. */
 TEMPLATE void weigh_pair(vfloat pair[2], vfloat even_weights, vfloat odd_weights, qc_type type) {
     const vfloat even = pair[0], odd = pair[1] * odd_weights;
     pair[0] = type == QC_FP32 ? even * even_weights + odd : multiply_add(even, even_weights, odd);
     pair[1] = type == QC_FP32 ? even * even_weights - odd : multiply_add(even, even_weights, -odd);
 }
 
-/* The stages within a span go a few vectors at a time: enough to hide their latency, and few enough
- * to stay in registers. */
+/* This many vectors are transformed together: enough to hide latency, yet all in registers. */
 enum { ROTATED_AT_ONCE = 8 };
 
-/* Gives the coefficients of the `blocks` at `in`, which are span `span` of their group. */
+/* Transforms the `blocks` blocks at `in`, which start at element span * SPAN of their group. */
 TEMPLATE void rotate_span(vfloat *out, const uint8_t *in, size_t blocks, size_t span, float weight,
                           qc_type type) {
     const lane_order order = decoded_order(type, QC_INT8);
@@ -87,7 +86,7 @@ TEMPLATE void rotate_span(vfloat *out, const uint8_t *in, size_t blocks, size_t 
         butterflies(out, count, (size_t)1 << stage);
 }
 
-/* Undoes rotate_span(), in place. */
+/* Turns the Walsh-Hadamard coefficients of `blocks` blocks back into values, in place. */
 TEMPLATE void turn_span_back(vfloat *sums, size_t blocks, size_t span) {
     const size_t count = blocks * BLOCK_VECTORS, held = qc_min(count, ROTATED_AT_ONCE);
     unrolled_for (int stage = __builtin_ctzl(count) - 1; stage >= __builtin_ctzl(held); stage--)
@@ -105,7 +104,7 @@ TEMPLATE void turn_span_back(vfloat *sums, size_t blocks, size_t span) {
     }
 }
 
-/* Gives PAIRED values the order that sums of bf16 have, for the stores of sum.h. */
+/* Reorders vectors of even and odd elements into the lane order in which decoded bf16 is stored. */
 TEMPLATE void order_span(vfloat *values, size_t blocks, qc_type out_type) {
     unrolled_for (size_t i = 0; i < blocks * BLOCK_VECTORS; i += 2)
         if (decoded_order(QC_BF16, out_type) == IN_ORDER)

@@ -1,19 +1,17 @@
-/* The kernels of int8r, which work a group at a time around the transform in rotate.h. Unlike the
- * other kernels they do not avoid subnormals. Two rare kinds of group are left to the oracle: a
- * short one whose length is not a power of two, and one whose sum nears the largest value of its
- * type. */
+/* The kernels of int8r, which apply the transform in rotate.h a group at a time. Unlike the other
+ * kernels they do not avoid subnormals. The oracle does two rare kinds of group: a short one whose
+ * length is not a power of two, and one whose sum nears the largest value of its type. */
 #include VARIANT_HEADER
 
 #include "simd/template/quantize.h"
 #include "simd/template/rotate.h"
 
-/* A short group is rotated in pieces that are powers of two. If it is a single piece, it is the
- * same as a whole group of its length. */
+/* Says whether a short last group can be transformed in one piece, as a whole group is. */
 TEMPLATE bool is_one_piece(size_t length) {
     return length >= BLOCK && !(length & (length - 1));
 }
 
-/* Does one stage of the transform between spans, for groups that are longer than a span. */
+/* Does one stage of the transform, between vectors too far apart to be in registers together. */
 static void butterflies_in_memory(vfloat *vectors, size_t count, size_t distance) {
     for (vfloat *low = vectors; low < vectors + count; low += 2 * distance)
         for (vfloat *span = low; span < low + distance; span += ROTATED_AT_ONCE)
@@ -26,8 +24,8 @@ static void butterflies_in_memory(vfloat *vectors, size_t count, size_t distance
 typedef void rotate_fn(vfloat *out, const uint8_t *in, size_t elements, size_t group,
                        size_t prefetch_bytes);
 
-/* Rotates spans of `blocks` each. That is a constant, and so is `group` unless it has several
- * spans. */
+/* Transforms the input `blocks` blocks at a time. That count is a constant, and so is `group`
+ * unless it exceeds SPAN. */
 TEMPLATE void rotate_spans(vfloat *out, const uint8_t *in, size_t elements, size_t group,
                            size_t prefetch_bytes, size_t blocks, qc_type type) {
     const float weight = qc_power_of_two(-__builtin_ctzl(group));
@@ -139,7 +137,7 @@ TEMPLATE bool fits_fp16(const vfloat *values, size_t blocks) {
     return !any_negative(((vint)splat(65504) - largest) & (largest - EXPONENT_BITS));
 }
 
-/* Turns a span back and stores it. Returns false if the oracle must write its group instead. */
+/* Turns coefficients into values and stores them. Returns false if one is too large for fp16. */
 TEMPLATE bool finish_span(uint8_t *out, vfloat *sums, size_t blocks, size_t span, store_mode mode,
                           qc_type out_type) {
     turn_span_back(sums, blocks, span);

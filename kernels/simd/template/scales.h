@@ -1,14 +1,14 @@
-/* The scales of a run, widened to fp32 and checked on the way. */
+/* Widens the scales of a sum's inputs to fp32, and checks that the fast loops can use them. */
 #ifndef QC_SIMD_TEMPLATE_SCALES_H
 #define QC_SIMD_TEMPLATE_SCALES_H
 
 #include "simd/template/sum.h"
 
-/* A scale is ordinary from 2^-94 to 2^94, or if its products are all zero. No product then
- * overflows or underflows, and the sums of a type with a narrow range are MODERATE. */
+/* A scale is called ordinary from 2^-94 to 2^94, or if its products are all zero. No product then
+ * overflows or underflows, so the sum may take shortcuts, such as a cheaper rounding to bf16. */
 enum { LEAST_ORDINARY = (127 - 94) << 23, LARGEST_ORDINARY = (127 + 94) << 23 };
 
-/* Loads the scales of the run's first `blocks`. Returns false unless all are ordinary. */
+/* Loads the scales of the first `blocks` blocks. Returns false if any needs a slower loop. */
 typedef bool scales_fn(sum_run *run, size_t blocks);
 
 TEMPLATE size_t groups_in(const sum_run *run, size_t blocks) {
@@ -20,9 +20,8 @@ TEMPLATE const uint8_t *first_scale(const sum_run *run, int input, size_t scale_
            (run->first_block >> run->group_shift) * scale_bytes;
 }
 
-/* Widens stored scales to fp32, and multiplies them by 2^exponent. A scale that is neither within
- * the ordinary bounds nor all zero bits makes its lane of `faults` negative, and comes out right
- * only if the exponent is 0. */
+/* Widens stored scales to fp32, and multiplies them by 2^exponent. A nonzero stored scale outside
+ * 2^-94 to 2^94 makes its lane of `faults` negative, and is then right only if `exponent` is 0. */
 TEMPLATE vfloat widen_scales(vint stored, qc_scale scale_mode, int exponent, vint *faults) {
     const bool is_mx = scale_mode == QC_SCALE_MX;
     const vint magnitude = is_mx ? stored << 23 : stored & MAGNITUDE_BITS;
@@ -63,8 +62,8 @@ TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int 
     return !any_negative(faults);
 }
 
-/* E8M0 has no zero, so a group of zeros, such as padding, has code 0, which means 2^-127. That
- * counts as ordinary only if all the group's codes are zeros. */
+/* Says whether every group with the least mx scale, 2^-127, holds only zeros, and so suits the fast
+ * loops. mx has no scale of zero, so padding and other groups of zeros get that one. */
 static bool least_scales_hold_zeros(qc_source input, size_t groups, size_t group_bytes,
                                     size_t bytes, qc_type type) {
     const uint64_t sign_bits = qc_is_nibble(type) ? 0x8888888888888888 : 0x8080808080808080;

@@ -1,5 +1,4 @@
-/* How a block is summed, rounded and stored, for the reduce kernels and the hand-over alike, and
- * the reduce kernels' inner loop. */
+/* Sums, rounds and stores blocks, for the reduce kernels and the hand-over. */
 #ifndef QC_SIMD_TEMPLATE_SUM_H
 #define QC_SIMD_TEMPLATE_SUM_H
 
@@ -8,8 +7,7 @@
 
 enum { MOST_UNROLLED_INPUTS = 8, LONG_RUN_GROUPS = 256, SHORT_RUN_GROUPS = 64 };
 
-/* A run is some consecutive groups of every input, whose scales were widened and checked together.
- */
+/* A run is some consecutive groups of every input, whose scales are loaded together. */
 typedef struct sum_run {
     const qc_source *inputs;
     int input_count;
@@ -25,8 +23,8 @@ TEMPLATE size_t run_groups(int input_count) {
     return input_count <= MOST_UNROLLED_INPUTS ? LONG_RUN_GROUPS : SHORT_RUN_GROUPS;
 }
 
-/* Writes blocks `block` to `end` of the run's sum to `out`, which is the place of the first.
- * Returns false if they may be wrong, and the LITERAL loop must write them again. */
+/* Writes blocks `block` to `end` of the sum, starting at `out`. Returns false if it may have read a
+ * NaN as a number; the caller must then redo them with the slow, exact loop. */
 typedef bool sum_fn(uint8_t *out, const sum_run *run, size_t block, size_t end);
 
 /* How a decoded value joins the sum. */
@@ -57,7 +55,7 @@ TEMPLATE bool is_lifted(sum_kind kind) {
     return kind.arithmetic == LIFTED || kind.arithmetic == LIFTED_FUSE;
 }
 
-/* A fallback loop must be right for any codes, and its sums may be any floats. */
+/* Says whether this is one of the slow loops, which must handle any codes and any sums. */
 TEMPLATE bool is_fallback(sum_kind kind) {
     return kind.arithmetic == LITERAL || is_lifted(kind);
 }
@@ -68,7 +66,7 @@ TEMPLATE vfloat accumulate(vfloat sum, vfloat value, vfloat scale, bool is_first
         return sum + value * qc_power_of_two(decoded_exponent(kind.type)) * scale;
     if (kind.arithmetic == LIFTED) return sum + lifted_product(value, scale);
     /* A sum starts from +0, so that products of -0 add up to +0. An FMA onto that +0 gives the same
-     * bits as a product and a sum, because an ordinary scale rounds no product to zero. */
+     * bits as a product and a sum, because the scales that get here round no product to zero. */
     if (kind.arithmetic != SCALE_ADD || is_first) return multiply_add(value, scale, sum);
     return sum + value * scale;
 }
@@ -132,8 +130,8 @@ TEMPLATE void store_block(uint8_t *out, const vfloat sums[BLOCK_VECTORS], store_
         store_vectors(out, packed, count, STREAMED_NARROW);
 }
 
-/* The loop's view of one input. If its type is unpacked (see primitives.h), that is done a block
- * ahead of the sum, so that no load waits for its store. */
+/* One input of a sum. If its codes are widened to 16 bits before decoding, that is done a block
+ * early, into `ahead`, so that no load waits for its store. */
 typedef struct sum_input {
     const uint8_t *data;
     vint *ahead;
