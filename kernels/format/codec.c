@@ -103,8 +103,7 @@ static int hif8_code(double magnitude) {
     }
     const int one = 1 << mantissa_bits;
     const int steps = (int)(magnitude * qc_power_of_two(mantissa_bits - exponent) + 0.5);
-    /* Codes do not rise with the exponent, so a value that rounds up to a power of two is encoded
-     * anew. */
+    /* Codes do not rise with the exponent, so a value rounded up to 2^n is encoded anew. */
     return steps == 2 * one ? hif8_code(qc_power_of_two(exponent + 1)) : first_code + steps - one;
 }
 

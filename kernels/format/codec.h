@@ -9,8 +9,8 @@
 
 enum { QC_E8M0_NAN = 255 };
 
-/* A pt group whose amax is below this, and not zero, is scaled as if it were this. It keeps the
- * scale and its reciprocal normal for every type. */
+/* With pt (fp32) scales, a group whose largest magnitude is below this, and not zero, is scaled as
+ * if it were this. That keeps the scale and its reciprocal normal for every type. */
 #define QC_PT_LEAST_AMAX 0x1p-110f
 
 static inline uint32_t qc_float_bits(float value) {
@@ -32,11 +32,10 @@ static inline float qc_power_of_two(int exponent) {
 /* Returns the value of a code, which is in the low bits of the byte. */
 float qc_decode(qc_type type, uint8_t code);
 
-/* Returns the code nearest to a finite value, saturating at the largest. Ties go as the type
- * defines. */
+/* Returns the code nearest to a finite value, saturating. Ties follow the type's own rule. */
 uint8_t qc_encode(qc_type type, double value);
 
-/* Returns the code that the quantizer gives a value, in a group whose scale calls for `factor`. */
+/* Returns the code of value * factor, with the product rounded as the type's quantizer does. */
 static inline uint8_t qc_encode_scaled(qc_type type, float value, float factor) {
     return qc_encode(type, qc_types[type].exact_product ? (double)value * factor : value * factor);
 }
@@ -102,7 +101,6 @@ static inline uint8_t qc_load_code(const void *codes, qc_type type, size_t index
     return qc_is_nibble(type) ? bytes[index / 2] >> index % 2 * 4 & 15 : bytes[index];
 }
 
-/* Loads the scale of group `index`. */
 static inline float qc_load_scale(const void *scales, qc_scale scale, size_t index) {
     if (scale == QC_SCALE_PT) return qc_load_float(scales, QC_FP32, index);
     return qc_e8m0_value(((const uint8_t *)scales)[index]);

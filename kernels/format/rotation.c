@@ -8,8 +8,8 @@ static int piece_exponent(size_t elements_left) {
     return 63 - __builtin_clzl(elements_left);
 }
 
-/* Returns the factor that evens out the coefficients of a group's pieces, which share one scale. It
- * is 1 for the first piece. */
+/* A short group is transformed in pieces that share one scale. This returns the factor that evens
+ * out the coefficients of a piece of 2^exponent elements; it is 1 for the first piece. */
 static float piece_gain(int exponent, size_t group_length) {
     return qc_power_of_two(piece_exponent(group_length) / 2 - exponent / 2);
 }
@@ -42,7 +42,7 @@ float qc_shrinkage(const float *scales, int count) {
     return 1;
 }
 
-/* The error of the codes alone must not make an infinity of a value that its type can hold. */
+/* Clamps a value that may be out of range only by the quantization `error`, to keep it finite. */
 static float saturate(double value, double error, qc_type type) {
     static const float largest[QC_FLOAT_TYPES] = {
         [QC_FP32] = 0x1.FFFFFEp127f, [QC_FP16] = 65504, [QC_BF16] = 0x1.FEp127f};

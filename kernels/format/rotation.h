@@ -5,21 +5,20 @@
 
 #include "format/format.h"
 
-/* With scales up to this, no sum of coefficients overflows as it is turned back. */
+/* With scales up to this, the inverse transform of a sum cannot overflow. */
 #define QC_LARGEST_UNSHRUNK 0x1p94f
 
-/* Says whether an element's sign is flipped before the transform, by its place in the group. This
- * is the Rudin-Shapiro sequence, with which equal values get coefficients of one magnitude, or
- * zero. */
+/* Says whether element `index` of a group is negated before the transform. With these signs, the
+ * Rudin-Shapiro sequence, equal values get coefficients of one magnitude, or zero. */
 static inline bool qc_flips_sign(size_t index) {
     return __builtin_parityl(index & index >> 1);
 }
 
-/* Replaces a group's values by its coefficients, none of which is larger than their amax. */
+/* Replaces a group's values by their coefficients, none of which exceeds the largest magnitude. */
 void qc_rotate(float *values, size_t length);
 
-/* Returns a factor for the scales of a sum's inputs, so that turning it back cannot overflow: 2^-32
- * if any scale is above QC_LARGEST_UNSHRUNK, and otherwise 1. */
+/* Returns what to multiply the scales of a sum's inputs by, so that its inverse transform cannot
+ * overflow: 2^-32 if any scale is above QC_LARGEST_UNSHRUNK, and otherwise 1. */
 float qc_shrinkage(const float *scales, int count);
 
 /* Replaces the coefficients of a sum by its values. The sum is of `count` groups, whose `scales`

@@ -6,8 +6,8 @@
 
 typedef struct qc_type_info qc_type_info;
 
-/* These are the two halves of a scalar codec, from codec.c. A code is in the low bits of its byte,
- * and `magnitude` is at most the type's `largest`. */
+/* The types of the functions in codec.c that decode and encode one number. A code is in the low
+ * bits of its byte, and `magnitude` is at most the type's `largest`. */
 typedef float qc_decode_fn(const qc_type_info *type, uint8_t code);
 typedef uint8_t qc_encode_fn(const qc_type_info *type, double magnitude, bool negative);
 
@@ -128,8 +128,7 @@ static inline float qc_largest_code_value(qc_type type) {
     return qc_types[type].largest;
 }
 
-/* Returns what a pt scale maps a group's amax to. Rounding the scale can take amax a little beyond
- * it. */
+/* Returns the value to which pt scaling maps a group's largest magnitude, give or take rounding. */
 static inline float qc_pt_target(qc_type type) {
     return qc_types[type].pt_target ? qc_types[type].pt_target : qc_types[type].largest;
 }
