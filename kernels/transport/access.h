@@ -78,7 +78,7 @@ static inline void qc_access_stage(const qc_kernels *kernels, const qc_coding *s
         qc_copy_or_quantize(kernels, sent, codes, scales, in, in_type, elements, hints);
 }
 
-/* Declares what a step does to two slots, each of which it reads before it writes. */
+/* Tells the checker that a hand-over step reads and then writes two slots; false means skip it. */
 static inline bool qc_may_use_slots(const qc_hand_over_step *step, const qc_step_slots *slots,
                                     qc_site site) {
     const size_t bytes = qc_float_bytes(step->output_type),

@@ -5,8 +5,7 @@
 
 #include "transport/access.h"
 
-/* Wakes the peers that sleep on this rank's flags. They would notice its new state at their next
- * poll anyway, so this only makes it sooner. */
+/* Wakes the peers that sleep on this rank's flags, so they see its state before their next poll. */
 static void wake_peers(const qc_windows *windows) {
     for (int worker = 0; worker < windows->workers; worker++) {
         qc_ring *ring = qc_window_ring(windows, windows->rank, worker);
@@ -26,14 +25,14 @@ void qc_health_fail(const qc_windows *windows, qc_status status) {
     own->failure = status;
     snprintf(own->message, sizeof own->message, "%s", qc_last_error());
     atomic_store_explicit(&own->state, QC_FAILED, memory_order_release);
-    /* Peers must see the failure before the caller's next writes to its buffer. The other half is
-     * qc_health_confirm_reads(). */
+    /* Peers must see the failure before the caller's next writes to its buffer. This pairs with the
+     * fence in qc_health_confirm_reads(). */
     atomic_thread_fence(memory_order_seq_cst);
     wake_peers(windows);
 }
 
-/* Fails with the reason that a rank in QC_FAILED has left. That rank knows the first cause, whereas
- * other ranks may be gone only because of it. */
+/* Fails with the error that a failed rank recorded in its window. That rank knows the first cause,
+ * whereas other ranks may be gone only because of it. */
 static qc_status failure_of(const qc_windows *windows, int rank) {
     const qc_rank_header *header = qc_window_header(windows, rank);
     const bool theirs = header->failure == QC_ERROR_INTERRUPTED && rank != windows->rank;

@@ -14,7 +14,7 @@ static inline bool qc_health_is_good(const qc_windows *windows) {
 /* Breaks the communicator, with this thread's last error as the reason. */
 void qc_health_fail(const qc_windows *windows, qc_status status);
 
-/* Fails with the reason why this rank broke. No worker may be running. */
+/* Fails with the error that broke this rank's communicator. No worker may be running. */
 qc_status qc_health_failure(const qc_windows *windows);
 
 /* Looks for a reason to stop waiting for the rank `awaited`, which is numbered across all hosts. A

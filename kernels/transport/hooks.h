@@ -28,7 +28,7 @@ typedef enum qc_fault {
     QC_FAULT_FORGET_TURN,    /* each hand-over starts as if no slot had changed hands */
     QC_FAULT_NO_SWITCH,      /* slots change between ring and pairs without a handshake */
     QC_FAULT_SKIP_POLL,      /* packets from other hosts are read without waiting for them */
-    QC_FAULT_EARLY_COLLECT,  /* a per-host result is copied a stage before its delegate has it */
+    QC_FAULT_EARLY_COLLECT,  /* a rank copies a per-host result one step before it is ready */
     QC_FAULT_COUNT,
 } qc_fault;
 

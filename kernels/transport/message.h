@@ -42,15 +42,14 @@ typedef struct qc_signature {
     uint8_t unused;
 } qc_signature;
 
-/* What travels with every message. */
+/* The header of every message: the call that it belongs to, and where the sender's input is. */
 typedef struct qc_envelope {
     qc_signature signature;
     /* Where in its buffer peers are to read the sender's input; QC_NOT_SHARED if it is copied. */
     uint64_t input_offset;
     union {
         uint64_t scales_offset;
-        /* Across hosts no input is shared. This then says how long the sender was between calls, if
-         * it is writing a record. */
+        /* Across hosts, where no input is shared: the sender's time between calls, if recorded. */
         uint64_t away_ns;
     };
 } qc_envelope;

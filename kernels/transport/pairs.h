@@ -24,7 +24,7 @@ typedef struct qc_pair {
 typedef struct qc_pairs {
     qc_pair *with;      /* one for each peer, in the order of their ranks */
     size_t slot_stride; /* the bytes from a piece to the same piece of the next slot */
-    /* Bit n was set, as the call began, if slot n's next messages go to the receivers' windows. */
+    /* Bit n is set if this call's first messages in slot n go to the receivers' windows. */
     unsigned swapped;
 } qc_pairs;
 
@@ -32,8 +32,8 @@ static inline size_t qc_piece_bytes(size_t slot_bytes, int ranks) {
     return slot_bytes / QC_CACHE_LINE / (size_t)(ranks - 1) * QC_CACHE_LINE;
 }
 
-/* `room` must hold ranks - 1 pairs. `ranks` is given apart from the windows so that it can be a
- * constant. */
+/* Finds the memory that a worker shares with each peer in a hand-over. `room` must hold ranks - 1
+ * pairs. `ranks` repeats windows->ranks so that it can be a constant. */
 static inline qc_pairs qc_find_pairs(const qc_windows *windows, int worker, int ranks,
                                      unsigned swapped, qc_pair *room) {
     const int own = windows->rank;
@@ -68,8 +68,8 @@ static inline unsigned qc_paired_slot(qc_cargo cargo, size_t message) {
     return (unsigned)cargo * QC_IN_FLIGHT + message % QC_IN_FLIGHT;
 }
 
-/* Returns the piece for a message to or from peer `index`. A call counts the messages of each cargo
- * from 0. Outgoing message n + QC_IN_FLIGHT gets the piece of incoming message n. */
+/* Returns the address of a message to or from peer `index`. A call numbers its inputs and its
+ * results separately, from 0. Outgoing message n + QC_IN_FLIGHT overwrites incoming message n. */
 static inline uint8_t *qc_piece(const qc_pairs *pairs, int index, qc_cargo cargo, size_t message,
                                 bool is_outgoing) {
     const unsigned slot = qc_paired_slot(cargo, message);
@@ -78,7 +78,7 @@ static inline uint8_t *qc_piece(const qc_pairs *pairs, int index, qc_cargo cargo
     return pairs->with[index].pieces[swapped == is_outgoing] + slot * pairs->slot_stride;
 }
 
-/* Returns the bits of `swapped` that are flipped by sending this many messages of a cargo. */
+/* Returns a bit for each slot that changes hands an odd number of times in `messages` messages. */
 static inline unsigned qc_swaps_after(qc_cargo cargo, size_t messages) {
     unsigned swaps = 0;
     for (size_t first = 0; first < QC_IN_FLIGHT; first++) {

@@ -158,15 +158,15 @@ static int first_difference(const hello *ours, const hello *theirs) {
     return TERM_COUNT;
 }
 
-/* Takes over the socket and the exit watch if the newcomer is admitted. */
+/* Reads a new rank's hello. If the rank may join, `meeting` takes over its two descriptors. */
 static qc_status admit(qc_meeting *meeting, arrivals *so_far, int *socket, int *exit_watch) {
     const hello ours = make_hello(meeting);
     hello theirs;
     if (!qc_socket_receive(*socket, &theirs, sizeof theirs, exit_watch, 1))
         return errno == EPIPE ? QC_OK : fail_receive();
 
-    /* Ranks that agree on the version and the number of ranks can tell who is still to come. Any
-     * other disagreement waits for those, so that all hear the reason. */
+    /* A wrong version or number of ranks fails at once, as it is then unknown who is to come. Other
+     * mismatches are reported when all ranks have arrived, so that all hear the reason. */
     const int term = first_difference(&ours, &theirs);
     if (term <= TERM_RANKS) return QC_ERROR_MISMATCH;
     if (term < TERM_COUNT)

@@ -27,11 +27,11 @@ void qc_meeting_open(qc_meeting *meeting, const qc_comm_options *options, qc_fil
  * once they have said hello. */
 qc_status qc_meeting_gather(qc_meeting *meeting, int exit_watch);
 
-/* Gives every rank the file of rank 0, and the exit watches of the ranks in other processes. */
+/* Gives every rank the shared file, and descriptors that tell when the other processes exit. */
 qc_status qc_meeting_share(qc_meeting *meeting, int *file, int *watched);
 
-/* This must follow qc_meeting_open(), even after a failure. It returns QC_OK only if every rank
- * brought that status, and otherwise tells each rank the reason. */
+/* Ends the meeting, and must be called even after a failure. It returns QC_OK only if every rank
+ * passed QC_OK as `status`, and otherwise tells each rank the reason. */
 qc_status qc_meeting_close(qc_meeting *meeting, qc_status status);
 
 #endif

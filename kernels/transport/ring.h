@@ -5,8 +5,7 @@
 #include "transport/access.h"
 #include "transport/health.h"
 
-/* Returns the slot of a message. Numbers may wrap around, since the number of slots divides
- * 2^32. */
+/* Returns the slot of a message. Numbers may wrap around, as the slot count divides 2^32. */
 static inline unsigned qc_ring_slot(uint32_t number) {
     return QC_FAULT(REUSE_SLOT) ? number % QC_IN_FLIGHT : number % QC_RING_SLOTS;
 }
@@ -22,8 +21,8 @@ static inline qc_slot_header *qc_ring_header(const qc_windows *windows, int rank
     return &qc_window_ring(windows, rank, worker)->slots[number % QC_RING_SLOTS];
 }
 
-/* Sets the flag of a message, but wakes nobody. Returns whether a peer was seen to sleep on this
- * ring, and may miss one that is about to. */
+/* Sets the flag of a message, but wakes nobody. Returns whether a peer is asleep on this ring; a
+ * peer that is just falling asleep may be missed. */
 static inline bool qc_ring_publish(const qc_windows *windows, int worker, uint32_t number,
                                    const qc_envelope *envelope) {
     qc_slot_header *header = qc_ring_header(windows, windows->rank, worker, number);

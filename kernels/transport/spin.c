@@ -63,8 +63,7 @@ static int64_t choose_spin_ns(const qc_windows *windows, int worker) {
     const int cpus = qc_count_cpus(&found.all);
     /* Spinning would only delay the thread that is waited for. */
     if (found.threads > cpus || found.threads_on_own > found.own_cpus) return 0;
-    /* Under a cgroup's CPU quota, time spent spinning is time for which the whole container is
-     * stopped later. */
+    /* Spinning uses up a cgroup's CPU quota, for which the whole container is stopped later. */
     return windows->quota_cpus < cpus ? QC_BRIEF_SPIN_NS : QC_FULL_SPIN_NS;
 }
 
@@ -102,8 +101,7 @@ void qc_comm_cpus(const qc_windows *windows, qc_cpu_set *cpus) {
 }
 
 void qc_warn_if_confined(const qc_windows *windows, const int *pins, qc_warnings *warnings) {
-    /* Unpinned workers other than the first all have the same CPUs, so one of them stands for
-     * all. */
+    /* Unpinned workers after the first all have the same CPUs, so only one is checked. */
     for (int worker = 0; worker < windows->workers; worker++) {
         if (pins && pins[worker] >= 0) continue;
         const thread_count found = count_threads(windows, worker);

@@ -20,9 +20,8 @@ enum {
     QC_FULL_SPIN_NS = 4000000,
 };
 
-/* These two take the qc_windows as their context, and run on the worker's own thread. The first
- * notes the worker's CPUs in its window. The second spins briefly, and returns how much longer to
- * spin. */
+/* Both functions take the qc_windows as context, and run on the worker's thread. The first notes
+ * its CPUs in its window. The second spins briefly, and returns how much longer to spin. */
 qc_task_fn qc_note_worker_cpus;
 qc_spin_fn qc_spin_start;
 
@@ -32,7 +31,7 @@ int64_t qc_spin_ns(const qc_windows *windows, int worker);
 /* Gives the union of the CPUs that the communicator's threads have noted. */
 void qc_comm_cpus(const qc_windows *windows, qc_cpu_set *cpus);
 
-/* Warns if something other than `pins`, which may be NULL, makes this rank's threads take turns. */
+/* Warns if this rank's unpinned threads have too few CPUs to run at once. `pins` may be NULL. */
 void qc_warn_if_confined(const qc_windows *windows, const int *pins, qc_warnings *warnings);
 
 #endif

@@ -118,9 +118,8 @@ qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_com
 }
 
 qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status status) {
-    /* If this rank has failed by now, its pages may not exist, so closing must not write there.
-     * After a later failure closing must write there: the others may have joined, and need to see
-     * it leave. */
+    /* A rank that has already failed may have no pages, so closing must not write to its window.
+     * After a later failure it must, so that ranks that have joined see this one leave. */
     if (status) windows->base = NULL;
     status = qc_meeting_close(meeting, status);
     for (int rank = 0; !status && rank < windows->ranks; rank++)
@@ -128,7 +127,7 @@ qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status
     return status;
 }
 
-/* A bare clone() runs no fork handlers, so the mapping alone cannot tell. */
+/* The process is compared too, as a bare clone() skips the fork handler that marks the mapping. */
 bool qc_windows_are_inherited(const qc_windows *windows) {
     return windows->mapping.inherited || windows->process != qc_process_identity();
 }

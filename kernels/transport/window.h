@@ -42,13 +42,12 @@ typedef struct qc_rank_header {
 typedef struct qc_worker_cpus {
     alignas(QC_LINE_PAIR) _Atomic uint64_t thread; /* 0 until it has looked */
     _Atomic uint64_t words[QC_CPU_WORDS];
-    /* Only this worker uses these: its choice of spin, and the sum of all ranks' `moves` when it
-     * chose. */
+    /* Private to this worker: its chosen spin time, and all ranks' total `moves` at that choice. */
     alignas(QC_LINE_PAIR) int64_t spin_ns;
     uint32_t moves_seen;
 } qc_worker_cpus;
 
-/* When a rank came to a call that is timed for the record. */
+/* When a rank entered a call that is being timed for the QCOLL_RECORD file. */
 typedef struct qc_arrival {
     alignas(QC_LINE_PAIR) _Atomic uint64_t time_ns;
     _Atomic uint32_t number; /* of the timed call, from 1 */
@@ -94,8 +93,7 @@ typedef struct qc_windows {
     int global_ranks[QC_MAX_RANKS]; /* among the ranks of all hosts */
 } qc_windows;
 
-/* Rank 0 sends its tuning to every rank as they join. Here it is opaque bytes; see
- * collective/comm.h. */
+/* Rank 0's tuning, as opaque bytes, which it sends to every rank as they join. */
 typedef struct qc_packed_tuning {
     void *start;
     size_t bytes;
@@ -108,7 +106,7 @@ qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_com
                           qc_packed_tuning own, qc_packed_tuning *received, qc_warnings *warnings);
 
 /* The second step of joining, which must follow the first even after a failure. It returns QC_OK if
- * every rank brought that status; only then may the other ranks' windows be touched. Close the
+ * every rank passed QC_OK as `status`; only then may the other ranks' windows be touched. Close the
  * windows even if this fails. */
 qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status status);
 
