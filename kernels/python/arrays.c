@@ -18,8 +18,8 @@ bool arrays_init(void) {
            (requires_grad_name = PyUnicode_InternFromString("requires_grad"));
 }
 
-/* A cached method that takes no arguments. Looking a method up takes as long as torch takes to run
- * it, so if it is written in C, its function is kept for the next object of the same class. */
+/* Caches a C method that takes no arguments, for the next object of the same class. Looking a
+ * method up takes as long as torch takes to run it. */
 typedef struct method {
     const char *name;
     PyObject *of_class;
@@ -57,7 +57,7 @@ static size_t as_size(PyObject *result) {
     return (size_t)as_address(result);
 }
 
-/* Raises an exception that names `role` and `detail`, releases `detail`, and returns false. */
+/* Raises `kind`, with `role` and `detail` formatted into `message`. Releases `detail`. */
 static bool refuse(PyObject *kind, const char *message, const char *role, PyObject *detail) {
     if (detail) PyErr_Format(kind, message, role, detail);
     Py_XDECREF(detail);
@@ -162,7 +162,7 @@ typedef struct dl_table {
 
 enum { DL_CPU = 1 };
 
-/* Holds the result of torch_functions() in qcoll/_torch/names.py, once torch is imported. */
+/* The torch objects that this file uses. They are looked up once the program has imported torch. */
 static struct {
     PyObject *tensor, *is_grad_enabled, *increment_versions;
     int (*describe)(void *object, dl_tensor *tensor); /* NULL if this torch has no DLPack table */
@@ -205,8 +205,8 @@ static extent extent_by_table(const dl_tensor *tensor) {
     return found;
 }
 
-/* Finds a tensor's extent through its Python methods, for an older torch or a tensor that DLPack
- * cannot describe. Anything that the tensor cannot report is left at zero. */
+/* Finds a tensor's address and size through its Python methods, for when DLPack cannot describe it.
+ * Anything that the tensor cannot report is left at zero. */
 static extent extent_by_methods(PyObject *tensor) {
     PyErr_Clear();
     static method numel = {.name = "numel"}, data_ptr = {.name = "data_ptr"};

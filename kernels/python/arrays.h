@@ -21,7 +21,7 @@ typedef struct array {
     PyObject *object;
     void *data;
     size_t items;
-    qc_type type;     /* the first of the accepted types that its dtype can hold */
+    qc_type type;     /* the first type that the caller accepts and the array's dtype can hold */
     Py_buffer buffer; /* holds a NumPy array, so that it cannot be resized meanwhile */
 } array;
 

@@ -17,9 +17,8 @@ typedef struct signature {
     int needed, known;
 } signature;
 
-/* Parses a method's arguments. Python's own parser needs a tuple and a dict, which take longer to
- * build than a small collective takes. An optional array or format that is left out, or None, gives
- * NULL. */
+/* Parses a method's arguments without Python's parser, whose tuple and dict take longer to build
+ * than a small collective takes. An optional array or format is NULL if it is absent or None. */
 static bool read_arguments(signature method, PyObject *const *given, Py_ssize_t count,
                            PyObject *keywords, PyObject *read[PARAMETERS]) {
     if (count > OUT + 1)
@@ -118,8 +117,8 @@ static qc_handle *handle_of(PyObject *self) {
     return handle;
 }
 
-/* Makes the call and returns its output, unless viewing the arrays failed (`are_viewed` is false).
- * A NULL `collective` means an all-reduce with the handle's own quantization settings. */
+/* Runs a collective and returns its output, or NULL if the arrays were refused (`are_viewed` is
+ * false). A NULL `collective` means an all-reduce with the handle's own quantization settings. */
 static PyObject *run(PyObject *self, qc_collective_fn *collective, operands *given,
                      bool are_viewed) {
     qc_handle *handle = are_viewed ? handle_of(self) : NULL;

@@ -22,7 +22,7 @@ struct qc_handle {
     qc_interrupt_fn *interrupt;
     void *context;
 
-    qc_status failure; /* once set, every call returns it */
+    qc_status failure; /* once a failure is stored here, every call returns it */
     char reason[QC_MESSAGE_BYTES];
     qc_warnings warnings; /* a copy of the communicator's warnings, made on leaving */
     size_t warned_bytes;
@@ -79,12 +79,12 @@ static int begin(qc_handle *self) {
 static void keep_failure(qc_handle *self, qc_status status) {
     self->failure = status;
     snprintf(self->reason, sizeof self->reason, "%s", qc_last_error());
-    /* Leave, so that other hosts, which cannot read this shared memory, see the link end. */
+    /* Ranks on other hosts cannot see the failure in shared memory, so disconnect from them. */
     if (self->comm && self->comm->link) leave(self);
 }
 
 static int end(qc_handle *self, qc_status status) {
-    /* A failure to join is kept too, since after a retry the ranks' calls would not match. */
+    /* Even a failure to join is final, since after a retry the ranks' calls would not match. */
     if (status && !self->failure && (!self->comm || status >= QC_ERROR_TIMEOUT))
         keep_failure(self, status);
     if (atomic_compare_exchange_strong(&self->state, &(unsigned){BUSY}, 0)) return status;
@@ -222,7 +222,7 @@ void qc_handle_close(qc_handle *self) {
 }
 
 char *qc_handle_take_warnings(qc_handle *self) {
-    /* Hold the handle as a call does, so that no other thread can close it and free the text. */
+    /* Mark the handle as busy, so that no other thread can close it and free the warnings. */
     const int refusal = begin(self);
     if (refusal && (refusal == QC_HANDLE_INHERITED || self->state != CLOSED)) return NULL;
     const char *all = self->comm ? qc_comm_warnings(self->comm) : self->warnings.text;

@@ -31,7 +31,7 @@ qc_handle *qc_handle_create(const qc_comm_options *options, qc_quantizing quanti
 QC_API qc_handle *qc_handle_retain(qc_handle *self);
 QC_API void qc_handle_release(qc_handle *self);
 
-/* Replaces the options' `interrupt` callback. Only the calling thread runs it, while it waits. */
+/* Sets the callback that can interrupt a waiting call. It runs only on the calling thread. */
 QC_API void qc_handle_set_interrupt(qc_handle *self, qc_interrupt_fn *interrupt, void *context);
 
 /* Sets the timeout of later calls. Do not call this during a call. */
@@ -42,15 +42,14 @@ QC_API void qc_handle_set_timeout(qc_handle *self, uint32_t timeout_ms);
 QC_API const char *qc_handle_error(void);
 QC_API qc_status qc_handle_set_error(qc_status status, const char *reason);
 
-/* Joins now, and not at the first call. `carrier` is NULL on one host. */
+/* Joins the ranks now, not at the first call. `carrier` reaches other hosts, or is NULL. */
 int qc_handle_join(qc_handle *self, qc_carrier *carrier, const uint64_t *hosts);
 QC_API bool qc_handle_has_joined(const qc_handle *self);
 
 typedef qc_status qc_collective_fn(qc_comm *comm, const qc_call *call);
 int qc_handle_call(qc_handle *self, qc_collective_fn *collective, const qc_call *call);
 
-/* Runs a reduce-scatter if `scatters`, and otherwise an all-reduce. It quantizes according to the
- * handle's qc_quantizing. */
+/* Runs a reduce-scatter if `scatters`, or else an all-reduce, in the handle's own format. */
 QC_API int qc_handle_reduce(qc_handle *self, bool scatters, qc_reduction reduction, void *output,
                             const void *input, size_t elements, qc_type type);
 
@@ -66,7 +65,7 @@ QC_API void qc_handle_break(qc_handle *self, const char *reason);
 /* Leaves the communicator without waiting. A call that is waiting in another thread then fails. */
 QC_API void qc_handle_close(qc_handle *self);
 
-/* Returns the lines of qc_comm_warnings() not returned before, to be freed, or else NULL. */
+/* Returns the warnings that are new since the last call, or NULL. The caller frees the text. */
 QC_API char *qc_handle_take_warnings(qc_handle *self);
 
 #endif

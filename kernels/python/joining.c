@@ -1,4 +1,4 @@
-/* Opens a Handle, and joins ranks on several hosts through a Python object that sends for them. */
+/* Opens a Handle. To join ranks on several hosts, it sends messages through a Python object. */
 #include "python/native.h"
 
 #include <string.h>
@@ -7,8 +7,8 @@
 
 #include "python/openmp.h"
 
-/* Runs Python's signal handlers, which only the main thread can, and returns whether one raised.
- * The exception stays set, and succeeded() passes it on. */
+/* Runs Python's signal handlers if this is the main thread, and returns whether one raised an
+ * exception. The exception stays set, so that it reaches the Python caller. */
 static bool run_signal_handlers(void *Py_UNUSED(context)) {
     if (syscall(SYS_gettid) != getpid()) return false;
     const PyGILState_STATE gil = PyGILState_Ensure();
@@ -54,14 +54,13 @@ PyObject *open_handle(PyObject *self, PyObject *arguments, PyObject *keywords) {
 
 /* ---- Through a carrier ---- */
 
-/* Wraps a Carrier of qcoll/_torch/joining.py. Its callbacks are called without the GIL. */
+/* Lets libqcoll reach the other ranks through a Python object. Its callbacks take the GIL. */
 typedef struct python_carrier {
     qc_carrier carrier;
     PyObject *object;
 } python_carrier;
 
-/* Calls a Carrier's method with this rank's bytes, and copies its result of `all_bytes` to
- * `all`. */
+/* Calls the Python object's `method` with this rank's bytes, and copies the result to `all`. */
 static qc_status share(qc_carrier *carrier, const char *method, const void *own, size_t bytes,
                        void *all, size_t all_bytes) {
     const PyGILState_STATE gil = PyGILState_Ensure();

@@ -18,12 +18,11 @@ bool succeeded(int status);
 /* The arrays of one call. Initialize it to zero, and always call release_operands(). */
 typedef struct operands {
     array input, scales, output;
-    qc_call call; /* the view functions below fill this in */
+    qc_call call; /* the view_*() functions put the arrays' addresses and types here */
 } operands;
 
 void release_operands(operands *given);
 
-/* Converts a qcoll.Format to a qc_format. */
 bool read_format(PyObject *format, qc_format *read);
 
 bool view_input(operands *given, PyObject *x);

@@ -19,7 +19,7 @@ static void run_share(void *data) {
         shared->task(shared->argument, worker);
 }
 
-/* Runs the tasks on a team of the default size, since GCC's runtime ends a team's spare threads. */
+/* Runs the tasks on a full OpenMP team, since a smaller one makes GCC end the spare threads. */
 static void on_openmp(void *context, int workers, qc_task_fn *task, void *argument) {
     (void)context;
     run_team(run_share, &(job){workers, task, argument}, 0, 0);

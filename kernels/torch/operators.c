@@ -68,7 +68,7 @@ enum { MAX_ENTRIES = 64 };
 static entry entries[MAX_ENTRIES];
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* Finds a key's entry and retains its handle, which another thread may remove during the call. */
+/* Finds the handle registered under `key`, and retains it, as another thread may remove it. */
 static entry find(argument key) {
     entry found = {0};
     pthread_mutex_lock(&mutex);
@@ -98,7 +98,7 @@ static void finish(entry group, const argument *tensors, int count, int status) 
     if (status) torch.check(false, "qcoll", "operators.c", __LINE__, qc_last_error());
 }
 
-/* The schema is (Tensor(a!) x, int key) -> (). */
+/* Implements the operator all_reduce(Tensor(a!) x, int key) -> (). */
 static void all_reduce(argument *arguments, uint64_t count, uint64_t results) {
     (void)count, (void)results;
     const tensor x = view(arguments[0]);
@@ -110,7 +110,7 @@ static void all_reduce(argument *arguments, uint64_t count, uint64_t results) {
                : refuse(group, "qcoll::all_reduce takes a contiguous tensor of floats"));
 }
 
-/* The schema is (Tensor(a!) out, Tensor x, int key) -> (). */
+/* Implements the operator all_gather(Tensor(a!) out, Tensor x, int key) -> (). */
 static void all_gather(argument *arguments, uint64_t count, uint64_t results) {
     (void)count, (void)results;
     const tensor out = view(arguments[0]), x = view(arguments[1]);

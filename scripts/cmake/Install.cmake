@@ -11,7 +11,7 @@ function(qcoll_install_library export)
   install(TARGETS ${ARGN} EXPORT ${export} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(EXPORT ${export} NAMESPACE qcoll:: FILE ${export}-targets.cmake DESTINATION ${package_dir})
 
-  # Paths are relative to the file, so that the tree can be installed or moved anywhere.
+  # The .pc file's paths are relative to itself, so that the installed tree can be moved.
   file(RELATIVE_PATH includedir_from_libdir
     ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
   configure_file(${packaging}/${export}.pc.in ${staging}/${export}.pc @ONLY)
@@ -31,8 +31,7 @@ install(FILES ${packaging}/qcoll-config.cmake ${staging}/qcoll-config-version.cm
   DESTINATION ${package_dir})
 
 if(TARGET qcoll)
-  # Keep the library paths, so that libraries from a cluster's modules or from conda are still found
-  # after installing.
+  # Keep the library paths, so that the installed program finds a cluster's or conda's libraries.
   set_target_properties(qcoll PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS qcoll)
   install(DIRECTORY configs harness/commands/report DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll

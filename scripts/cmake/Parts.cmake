@@ -12,7 +12,7 @@ function(qcoll_part_headers name)
   target_link_libraries(qcoll_headers_${name} INTERFACE ${ARGN})
 endfunction()
 
-# Adds a part of libqcoll, as the object library qcoll_NAME.
+# Adds a source folder to libqcoll, as the object library qcoll_NAME.
 function(qcoll_library_part name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
   qcoll_part_headers(${name} ${arg_USES})
@@ -21,8 +21,8 @@ function(qcoll_library_part name)
   set_property(GLOBAL APPEND PROPERTY qcoll_objects $<TARGET_OBJECTS:qcoll_${name}>)
 endfunction()
 
-# Adds a part outside libqcoll, as the static library qcoll_NAME. USES names the parts of libqcoll
-# whose headers it includes. LINKS names other such static libraries, and outside ones.
+# Adds a source folder outside libqcoll, as the static library qcoll_NAME. USES names the folders of
+# libqcoll whose headers it includes. LINKS names other such static libraries, and outside ones.
 function(qcoll_lab_part name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES;LINKS" ${ARGN})
   qcoll_part_headers(${name} ${arg_USES})

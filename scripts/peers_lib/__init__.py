@@ -1,1 +1,1 @@
-"""The parts of scripts/peers. Each peer runs in processes of its own, one per rank."""
+"""The parts of scripts/peers. Each library to be timed runs in its own process per rank."""

@@ -20,7 +20,7 @@ class Work:
 
     @staticmethod
     def of(row: dict[str, Any]) -> Work:
-        """Returns the work that one of qcoll's result rows measured."""
+        """Returns the op, size, ranks and CPUs of one of qcoll's result rows."""
         op, *parts = row["name"].split("/")
         axes = dict(part.split(":", 1) for part in parts)
         size = next(f"{axis}:{axes[axis]}" for axis in ("shape", "elements") if axis in axes)
@@ -36,7 +36,7 @@ class Peer:
     name: str
     ops: dict[str, str]  # for each op, the part of a row's name after `impl`
     work: str
-    own_rows: tuple[str, ...] = ()  # flags for qcoll's rows, in place of the op's defaults
+    own_rows: tuple[str, ...] = ()  # if given, the flags of the qcoll sweep to compare with
 
     def row_name(self, work: Work) -> str:
         axes = self.ops[work.op].format(size=work.size, ranks=work.ranks)

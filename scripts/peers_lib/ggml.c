@@ -1,4 +1,4 @@
-/* qcoll's `fused` and `quantize`, put together from ggml's q8_0 routines, for ctypes. */
+/* Quantizes, and dequantizes and sums, with ggml's q8_0 routines. Python calls it by ctypes. */
 #include <stdio.h>
 
 #include <ggml-cpu.h>

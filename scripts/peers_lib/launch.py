@@ -1,4 +1,4 @@
-"""Builds a peer's timing loop, starts its ranks, and collects what they measured."""
+"""Builds another library's timing loop, starts its ranks, and collects what they measured."""
 
 import argparse
 import json
@@ -114,14 +114,14 @@ def run_ranks(peer: Peer, works: list[Work], arguments: argparse.Namespace, fold
 @dataclass(frozen=True)
 class Measured:
     version: str
-    samples: list[dict[str, Any]]  # one per work and repetition, with the slowest rank's time
+    samples: list[dict[str, Any]]  # the slowest rank's time for each case and repetition
     qcoll_rows: list[dict[str, Any]]
 
 
 def measure(
     peer: Peer, works: list[Work], sweeps: list[list[str]], arguments: argparse.Namespace
 ) -> Measured:
-    """Times a peer, and runs qcoll's `sweeps` after each of its repetitions."""
+    """Times another library, and runs qcoll's `sweeps` after each of its repetitions."""
     with tempfile.TemporaryDirectory(prefix="qcoll-peers-") as name:
         folder = Path(name)
         job = {
@@ -153,5 +153,5 @@ def measure(
         }
         for ranks in zip(*(report["samples"] for report in reports), strict=True)
     ]
-    samples.sort(key=lambda sample: sample["work"])  # each work's repetitions stay in order
+    samples.sort(key=lambda sample: sample["work"])  # each case's repetitions stay in order
     return Measured(reports[0]["version"], samples, qcoll_rows)

@@ -1,4 +1,4 @@
-"""How each peer is set up, called and checked. A peer's package is imported only when it runs."""
+"""Sets up, calls and checks each library to be timed, importing it only when it runs."""
 
 import atexit
 import ctypes
@@ -25,7 +25,7 @@ Q8_0_GROUP, Q8_0_BYTES = 32, 34
 
 
 class Comm:
-    """A rank, and the folder through which the ranks meet."""
+    """One rank, which talks to the others through files in a shared folder."""
 
     def __init__(self, folder: Path, rank: int, ranks: int) -> None:
         self.folder, self.rank, self.ranks = folder, rank, ranks
@@ -224,7 +224,7 @@ def ggml(comm: Comm) -> Library:
 
         def count_wrong() -> int:
             fused(1)
-            # Allow one code's step of error per input, for a largest magnitude of 8.
+            # Allow each input an error of 1/16, which is one int8 step for values up to 8.
             return count_far(out, total, work.ranks / 16)
 
         if work.op == "quantize":

@@ -1,4 +1,4 @@
-"""One rank of one peer: python -m peers_lib.rank FOLDER [RANK]."""
+"""Times one rank of another library: python -m peers_lib.rank FOLDER [RANK]."""
 
 import json
 import math

@@ -26,8 +26,7 @@ conda_activate() {
     unset PKG_CONFIG_PATH
 }
 
-# Installs all of the jobs' packages, not only the missing ones, since conda-forge's libraries need
-# its own compilers.
+# Installs even the packages that the system has, since conda-forge's libraries need its compilers.
 conda_install() {
     local packages
     read -ra packages < <(packages_for conda all build "$@")

@@ -98,7 +98,7 @@ need() {
     return 2
 }
 
-# need_to_build JOB...: runs `need` for the build and these jobs. MPI is installed only if possible.
+# need_to_build JOB...: installs the packages for the build and these jobs, and MPI if possible.
 need_to_build() {
     need build mpi "$@" && return
     [[ -z $(packages_for apt missing build "$@") ]] || return 2
@@ -107,8 +107,7 @@ need_to_build() {
 
 # configure [CMAKE-OPTION]...: configures $build_dir.
 configure() {
-    # Clear a cache from before the conda environment, or CMake would keep the old compiler and
-    # libraries.
+    # Clear a cache made without conda, or CMake would keep the old compiler and libraries.
     if conda_is_active && ! grep -qsF "$conda_dir" "$build_dir/CMakeCache.txt"; then
         rm -rf "$build_dir/CMakeCache.txt" "$build_dir/CMakeFiles"
     fi

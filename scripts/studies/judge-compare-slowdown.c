@@ -12,7 +12,7 @@ static int runs_of_next_call(void) {
 }
 
 #ifdef COLLECTIVE
-/* The symbol is weak because CMake links its trial programs with the same flags. */
+/* The symbol is weak because CMake links its compiler checks with the same flags. */
 __typeof__(qc_collective) real_collective __asm__("__real_qc_collective") __attribute__((weak));
 __typeof__(qc_collective) slowed_collective __asm__("__wrap_qc_collective");
 

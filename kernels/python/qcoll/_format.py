@@ -97,7 +97,7 @@ def _new_like(array: Any, shape: tuple[int, ...], dtype: str) -> Any:
 
 
 def _one_per(shape: tuple[int, ...], elements: int) -> tuple[int, ...]:
-    """Returns the shape with one item per run of `elements`; it is flat if runs cross rows."""
+    """Divides a shape's last axis by `elements`, flattening it first if it does not divide."""
     if elements == 1:
         return shape
     if shape and shape[-1] % elements == 0:

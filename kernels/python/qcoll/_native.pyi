@@ -45,7 +45,7 @@ class Handle:
     def barrier(self) -> None: ...
 
     # `cpus`, `memory_nodes` and `placement` may be given only if the handle `joins` at once. The
-    # last three arguments say how _sum_as_told(), the operators and the backend quantize.
+    # last three arguments say how to quantize the sums that torch and vLLM ask for.
     def _open(
         self,
         name: str,

@@ -242,8 +242,7 @@ class Backend final : public c10d::Backend {
         }
     }
 
-    /* Queues a call for Gloo. `method` is passed the output, which Gloo may also read, then any
-     * input, and then the options. */
+    /* Queues a call of Gloo's `method(out, in..., options)`. Gloo may also read `out`. */
     template <class Method, class Given, class Output, class... Input>
     Pending on_gloo(OpType type, Method method, const Given &o, const Output &out,
                     const Input &...in) {

@@ -10,7 +10,6 @@
 
 namespace qcoll {
 
-/* Returns a float tensor's qc_type, or QC_TYPE_NONE for any other dtype. */
 inline qc_type float_type(const at::Tensor &x) {
     switch (x.scalar_type()) {
     case at::kFloat: return QC_FP32;
@@ -96,8 +95,7 @@ struct Collective {
         return flat;
     }
 
-    /* Returns whether two tensors overlap in a way that libqcoll forbids. It allows only that
-     * `part` is this rank's slice of `whole`. */
+    /* Returns whether two tensors overlap, other than as this rank's `part` of `whole`. */
     bool collide(const at::Tensor &part, const at::Tensor &whole) const {
         const intptr_t offset = intptr_t(part.const_data_ptr()) - intptr_t(whole.const_data_ptr());
         const auto part_bytes = intptr_t(part.nbytes());

@@ -15,7 +15,7 @@ inline Tensors as_tensors(const void *memory, size_t bytes) {
 
 struct Gloo {
     c10::intrusive_ptr<c10d::Backend> group; /* fully connected, or null */
-    /* The number of network interfaces. A message uses interface tag % interfaces. */
+    /* The number of network interfaces. Gloo picks a message's interface by `tag % interfaces`. */
     int interfaces;
 
     /* Tests the connection to a rank by posting a receive that never completes. Gloo throws if the
@@ -29,16 +29,15 @@ struct Gloo {
         return group->recv(spare, rank, never_sent);
     }
 
-    /* Ends all connections, after which the Gloo group's calls fail on every rank and it touches no
-     * more memory. Gloo has no abort, but a wait that times out ends every connection of its
-     * interface. */
+    /* Ends all connections, so that Gloo's calls fail on every rank and touch no more memory. Gloo
+     * has no abort, but a wait that times out ends every connection of its interface. */
     void hang_up() const noexcept {
         for (int interface = 0; group && interface < interfaces; interface++)
             for (int rank = 0; rank < group->getSize(); rank++) {
                 try {
                     if (rank == group->getRank()) continue;
                     probe(rank, interface)->wait(std::chrono::milliseconds(1));
-                    /* the timeout was intended, or the connection had already ended */
+                    /* The timeout was intended, or else the connection had already ended. */
                 } catch (const std::exception &) {
                 }
             }

@@ -44,8 +44,7 @@ class Group {
         }
     }
 
-    /* Runs `call`, which calls a function of handle.h, and throws if it fails. A `timeout` that is
-     * not positive means the process group's default. */
+    /* Runs a libqcoll call, and throws if it fails. A `timeout` of 0 or less means the default. */
     template <class Function> void on_handle(std::chrono::milliseconds timeout, Function call) {
         const int64_t timeout_ms = (timeout.count() > 0 ? timeout : timeout_.load()).count();
         qc_handle_set_timeout(handle, uint32_t(std::min<int64_t>(timeout_ms, UINT32_MAX)));
@@ -102,7 +101,7 @@ class Group {
      * threads have ended, Gloo's too. */
     bool close() {
         queue->close();
-        /* A signal handler must leave the call that it interrupted able to go on. */
+        /* In a signal handler, free nothing: the interrupted call still needs it. */
         if (queue->is_in_signal_handler()) return false;
         const bool have_ended = queue->join_threads();
         if (handle) qc_handle_close(handle);
@@ -224,7 +223,7 @@ class OpenGroups {
         }
     }
 
-    /* The list is never destroyed, so that a forked child's exit spares its parent's groups. */
+    /* The list is never destroyed, or a forked child would close its parent's groups at exit. */
     static std::vector<std::shared_ptr<Group>> &groups() {
         static auto &all = *new std::vector<std::shared_ptr<Group>>;
         return all;

@@ -28,12 +28,12 @@ class Link : public qc_link {
 
   private:
     struct Exchange {
-        std::atomic<uint8_t> has_arrived; /* only a hint; wait() is what orders the memory */
+        std::atomic<uint8_t> has_arrived; /* set by Gloo; call wait() before reading the packet */
         std::vector<Pending> parts;
         Clock::time_point probe_at;
     };
 
-    /* Runs `step` on one worker's turn with a rank, and takes any exception for a lost rank. */
+    /* Runs `step` on one packet in flight to `rank`. An exception means that the rank is lost. */
     template <class Step>
     static qc_status on_exchange(qc_link *link, int worker, int turn, int rank, Step step) {
         Link &self = *static_cast<Link *>(link);
@@ -90,7 +90,7 @@ class Link : public qc_link {
     }
 
     const Gloo gloo_;
-    std::vector<Exchange> exchanges_; /* indexed by worker, turn and rank */
+    std::vector<Exchange> exchanges_; /* one for each worker, packet in flight and rank */
 };
 
 } // namespace qcoll

@@ -50,7 +50,7 @@ class Call final : public c10d::Work {
     std::exception_ptr exception() const override {
         return stage_ >= RAN ? error_ : nullptr;
     }
-    /* This must not wait, since torch holds the GIL here and a callback may need it. */
+    /* Never waits, since torch holds the GIL here and a future's callback may need it. */
     Tensors result() override {
         TORCH_CHECK(stage_ >= RAN, "call wait() before result()");
         if (error_) std::rethrow_exception(error_);
@@ -90,7 +90,7 @@ class Call final : public c10d::Work {
     const std::shared_ptr<Queue> queue_;
     const Tensors outputs_;
     /* The task keeps its tensors until the Call is destroyed. Freeing one may wait for the GIL,
-     * which must not happen while a thread has the turn. */
+     * which must not happen while a thread is running a call and so holding up the queue. */
     const std::function<void()> task_;
     std::unique_ptr<at::ThreadLocalState> profiler_;
     std::atomic<Stage> stage_ = PENDING;
@@ -102,7 +102,6 @@ class Queue : public std::enable_shared_from_this<Queue> {
   public:
     using CallPointer = c10::intrusive_ptr<Call>;
 
-    /* Queues a task, and returns without waiting for it. */
     CallPointer submit(c10d::OpType type, Tensors outputs, std::function<void()> task) {
         refuse_nesting();
         refuse_inherited();
@@ -224,9 +223,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         if (interruption) std::rethrow_exception(std::exchange(interruption, nullptr));
     }
 
-    /* Throws a call's error. If Python is shutting down, a daemon thread sleeps here forever
-     * instead: throwing would make it ask for the GIL inside torch's bindings, which aborts the
-     * process. */
+    /* Throws a call's error. While Python shuts down, a daemon thread sleeps forever instead, since
+     * a throw would make it ask for the GIL in torch's bindings, which aborts the process. */
     [[noreturn]] void throw_to_caller(const std::exception_ptr &error) const {
         const std::thread::id exiting = exiting_thread_;
         while (exiting != std::thread::id() && exiting != std::this_thread::get_id() &&
@@ -260,8 +258,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
                 complete(lock, std::find_if(ran_.begin(), ran_.end(),
                                             [&](auto &each) { return each.get() == &call; }));
             } else if (call.stage_ == Call::COMPLETING && is_in_callback) {
-                /* Wait only for the future's value. The running callbacks may include this very
-                 * one, or one that is waiting for it. */
+                /* A callback waits only for the future's value, not for its other callbacks, which
+                 * may be waiting for this one or include it. */
                 lock.unlock();
                 return call.future_->wait();
             } else if (!sleep(lock, deadline)) {
@@ -287,7 +285,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
         for_waiters_.notify_all();
     }
 
-    /* Runs the oldest call. If that is `awaits`, its future is left for this thread to complete. */
+    /* Runs the oldest call. If it is the call `awaits`, the caller must complete its future. */
     void run_oldest(Lock &lock, const Call *awaits) {
         CallPointer call = std::move(pending_.front());
         pending_.pop_front();
@@ -305,9 +303,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         lock.lock();
     }
 
-    /* Marks a call as having run, and hands its future to a completer. If no completer can be
-     * started, the call fails: run here with a result, a callback could wait for a later call that
-     * this thread has to run. */
+    /* Marks a call as having run, and has another thread complete its future: a callback run here
+     * could deadlock by waiting for a later call. The call fails if no thread can start. */
     void finish(Lock &lock, const CallPointer &call, bool is_awaited = false) {
         const bool lacks_thread = call->future_ && !is_awaited && !call_completer();
         if (lacks_thread) call->error_ = std::make_exception_ptr(NoThread());
@@ -320,9 +317,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
         if (lacks_thread) complete(lock, ran_.end() - 1);
     }
 
-    /* The runner sleeps under SCHED_BATCH, so that it does not preempt the thread that wakes it,
-     * which will usually run the call itself. While it runs calls it uses SCHED_OTHER, to wake
-     * promptly. */
+    /* Switches this thread's scheduling policy. The background thread sleeps under SCHED_BATCH, so
+     * that it does not preempt the thread that wakes it, which will usually run the call itself. It
+     * runs calls under SCHED_OTHER, to wake promptly. */
     static void set_policy(int from, int to) {
         const sched_param unused = {};
         if (sched_getscheduler(0) == from) sched_setscheduler(0, to, &unused);
@@ -337,7 +334,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
             Lock lock(mutex_);
             for_runner_.wait(lock, [&] { return is_closed_ || has_work(); });
             if (is_closed_) return;
-            lock.unlock(); /* unlock, since a change of policy may deschedule this thread */
+            lock.unlock(); /* a change of policy may deschedule this thread */
             if (may_batch) set_policy(SCHED_BATCH, SCHED_OTHER);
             for (lock.lock(); has_work();)
                 run_oldest(lock, nullptr);
@@ -361,8 +358,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         release(lock, call);
     }
 
-    /* Wakes or starts a completer that is not in a callback, so that one callback may wait for a
-     * later future. Returns false if there is none. */
+    /* Wakes or starts a thread to complete futures, and returns false if it cannot. A thread that
+     * is in a callback does not count, since the callback may be waiting for a later future. */
     bool call_completer() {
         if (free_completers_)
             for_completers_.notify_one();
@@ -398,7 +395,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
         const Lock lock(mutex_);
         if (call.future_) return call.future_;
         call.future_ = c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors());
-        /* safe under the lock: it has no callbacks yet */
+        /* This is safe under the lock, since the new future has no callbacks yet. */
         if (call.stage_ == Call::DONE) call.complete_future();
         return call.future_;
     }
@@ -412,7 +409,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
     bool has_turn_ = false; /* some thread is running a call */
     bool has_runner_ = false, is_closed_ = false;
     int free_completers_ = 0;
-    int open_futures_ = 0; /* the futures of calls that have run but are not yet DONE */
+    int open_futures_ = 0; /* counts the calls that have run but whose futures are not complete */
 
     static inline thread_local const Queue *interrupted_queue;
     static inline thread_local std::exception_ptr interruption;

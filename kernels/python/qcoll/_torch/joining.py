@@ -22,11 +22,11 @@ from .names import connected_gloo
 
 _MAX_RANKS = 64
 _DEFAULT_MAX_WORKERS = 16  # each worker takes shared memory in every process group
-_LINK_WINDOW_BYTES = 4 << 20  # a larger window_bytes gives fewer, longer packets between hosts
+_LINK_WINDOW_BYTES = 4 << 20  # a larger window gives fewer, longer packets between hosts
 _SPIN_NEVER = -1
 _BUILD_TIMEOUT = timedelta(minutes=30)
 _PREFIX_KEY = "qcoll/prefix"
-# what each rank sends: a name, its workers, a hash of its settings
+# Each rank sends the others a name, its number of workers and a hash of its settings.
 _INTRODUCTION = struct.Struct("16sQ8s")
 
 island = 0  # tests give ranks different numbers, to pretend that they are on different hosts
@@ -52,7 +52,7 @@ def load_together(store: Any, rank: int, ranks: int, timeout: timedelta) -> Any:
 
 
 def connect(store: Any, rank: int, ranks: int, timeout: timedelta) -> tuple[Any, int]:
-    """Calls connected_gloo() with store keys that no earlier process group has used.
+    """Makes a Gloo group, using store keys that no earlier process group has used.
 
     torchrun's store outlives a process group, and even a restart. With the same keys, a rank that
     came early would read a peer's old address.
@@ -73,8 +73,7 @@ def connect(store: Any, rank: int, ranks: int, timeout: timedelta) -> tuple[Any,
 def _batch_threads() -> Iterator[None]:
     """Gives SCHED_BATCH to threads that start in this context, so they preempt none on waking.
 
-    If Gloo's thread preempts a rank that is sending, it spins on that rank's lock for a whole time
-    slice.
+    If Gloo's thread preempted a sending rank, it would spin on that rank's lock for a time slice.
     """
     undo = ExitStack()
     with suppress(OSError):  # a sandbox may refuse
@@ -87,12 +86,12 @@ def _batch_threads() -> Iterator[None]:
 
 @dataclass
 class Carrier:
-    """Lets joining.c talk to the other ranks through a Gloo group."""
+    """Carries, over a Gloo group, the messages with which libqcoll's ranks join each other."""
 
     gloo: Any
     store: Any
     timeout: timedelta
-    for_link: Any = None  # the link's own Gloo group, once it is made
+    for_link: Any = None  # a second Gloo group, made later for the packets between hosts
 
     def all_gather(self, own: bytes) -> bytes:
         memory = bytearray(own * self.gloo.size())

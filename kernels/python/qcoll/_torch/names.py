@@ -8,7 +8,7 @@ import torch
 
 
 def torch_functions() -> tuple[type, Any, Any, object]:
-    """Returns what arrays.c needs: Tensor, two functions, and DLPack's C table or None."""
+    """Returns Tensor, is_grad_enabled, a function to mark writes, and DLPack's table or None."""
     table = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
 
     def increment_versions(tensors: tuple[Any]) -> None:
@@ -21,8 +21,7 @@ def torch_functions() -> tuple[type, Any, Any, object]:
 def connected_gloo(store: Any, rank: int, ranks: int, timeout: timedelta) -> tuple[Any, int]:
     """Returns a Gloo group as torch would make it, and the number of its network interfaces.
 
-    It ignores TORCH_GLOO_LAZY_INIT and connects at once, since only an open connection can be ended
-    or probed.
+    It connects at once, despite TORCH_GLOO_LAZY_INIT: only open connections can be ended or probed.
     """
     gloo = torch.distributed.ProcessGroupGloo
     names = [name for name in os.environ.get("GLOO_SOCKET_IFNAME", "").split(",") if name]

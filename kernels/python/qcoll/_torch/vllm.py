@@ -57,8 +57,7 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
             try:
                 return self._handle._sum_as_told(input_)
             except (TypeError, ValueError):
-                # Nothing was sent, so fall through. Checking the tensor first would slow every
-                # call.
+                # The tensor was refused before anything was sent. A check first would be slower.
                 pass
         if self._handle is None or input_.dtype not in _FLOATS:
             return super().all_reduce(input_)

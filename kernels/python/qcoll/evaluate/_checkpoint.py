@@ -21,8 +21,7 @@ NOT_WEIGHTS = re.compile(
 def text_decoder(model: Any) -> Any:
     """Returns the part of the model that reads text.
 
-    get_decoder() wrongly returns an output head if that is named `decoder`, so a result without
-    children is not trusted.
+    get_decoder() may wrongly return an output head named `decoder`, which has no child modules.
     """
     decoder = model.get_decoder()
     return decoder if any(decoder.children()) else model.base_model
@@ -96,7 +95,7 @@ def _prefixes(model: Any, parts: set[Any]) -> tuple[str, ...]:
 
 
 def _missing_weights(model: Any, keys: set[str]) -> list[str]:
-    """Returns the missing keys that matter, which a vision tower's and a pooler's do not."""
+    """Returns the keys that the checkpoint lacks, except those of a vision tower or a pooler."""
     if hasattr(model.config, "text_config"):
         parts = {text_decoder(model), model.get_input_embeddings(), model.get_output_embeddings()}
         if model not in parts:
@@ -107,8 +106,7 @@ def _missing_weights(model: Any, keys: set[str]) -> list[str]:
 def _unused_weights(model: Any, keys: set[str]) -> list[str]:
     """Returns the unexpected keys that belong to the part of the model that reads text.
 
-    The heads of other tasks do not matter, nor do the layers after the last block that draft
-    tokens.
+    Heads for other tasks are ignored, and so are the extra layers for speculative decoding.
     """
     prefix, config = f"{model.base_model_prefix}.", model.config.get_text_config(decoder=True)
     on_path = {*text_decoder(model).children(), model.get_output_embeddings()}

@@ -111,7 +111,7 @@ def _replace(path: Path, draft: Path) -> bool:
 
 
 def write_files(files: dict[Path, bytes]) -> None:
-    """Writes all files before it replaces any, so that files of two captures never mix."""
+    """Writes all files before it replaces any, so that a failure leaves no mix of old and new."""
     with contextlib.ExitStack() as stack:
         drafts = {}
         for path, contents in files.items():

@@ -19,7 +19,7 @@ from ._split import Sum, check_split, is_close, split
 from ._sums import find_sums
 
 PASS_TOKENS = 1024  # tokens per forward pass, which bounds the memory for logits
-RUN_TOKENS = 16  # nearby tokens have similar errors, so the standard error is over such runs
+RUN_TOKENS = 16  # the standard error is over runs this long, as nearby tokens err alike
 WORST_LAYERS = 5
 FORBIDDEN_LOGIT = -1000  # replaces the -inf with which some models rule a token out
 
@@ -37,7 +37,7 @@ class Trial:
         self.divergences: list[Any] = []
         self.changes: list[Any] = []
         self.losses: list[Any] = []
-        self.energies: dict[str, list[Any]] = defaultdict(list)  # per layer: signal, noise
+        self.energies: dict[str, list[Any]] = defaultdict(list)  # each layer's signal and noise
 
     def add(self, all_reduce: AllReduce, name: str, shares: list[Any]) -> Any:
         exact = sum(shares)

@@ -26,7 +26,7 @@ class Model:
         self._reader = heads[-1] if heads else whole
         if whole.config.is_encoder_decoder:
             self._reader = whole.get_encoder()
-        # Names start within the model's body, so that they are the same with and without a head.
+        # Name modules relative to the base model, so that an output head changes no name.
         self.modules: dict[str, Any] = dict(whole.base_model.named_modules())
         self.names = {module: name for name, module in self.modules.items()}
 

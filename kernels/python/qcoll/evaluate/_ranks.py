@@ -14,7 +14,7 @@ AllReduce = Callable[[list[Any], qcoll.Format | None], Any]
 
 
 def _per_host(across: AllReduce, hosts: int, parts: list[Any], format: qcoll.Format | None) -> Any:
-    """Computes the bits of sum="per-host". `across` is an exact all-reduce with a rank per host."""
+    """Sums as sum="per-host" does: within each host first, then between hosts with `across`."""
     each = len(parts) // hosts
     sums: list[Any] = [sum(x.float() for x in parts[n * each :][:each]) for n in range(hosts)]
     if not format:
@@ -27,7 +27,7 @@ def _per_host(across: AllReduce, hosts: int, parts: list[Any], format: qcoll.For
 
 @contextlib.contextmanager
 def all_reduce_among(ranks: int, hosts: int | None) -> Iterator[AllReduce]:
-    """Yields an all-reduce: exact, or per-host if `hosts` shares out the ranks in equal runs."""
+    """Yields an all-reduce function. With `hosts`, it sums each host's ranks first."""
     name, threads = f"evaluate-{uuid.uuid4().hex}", hosts or ranks
     # Close the communicators before the pool, to end any call that Ctrl-C has left waiting.
     with ThreadPoolExecutor(threads) as pool, contextlib.ExitStack() as stack:

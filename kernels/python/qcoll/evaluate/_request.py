@@ -142,7 +142,7 @@ def _words(text: str) -> list[str]:
 
 
 def _groups(word: str) -> list[int]:
-    """Parses a group size such as 32, or a range such as 32..1024, which doubles."""
+    """Parses a group size such as 32, or a range such as 32..128, meaning 32, 64 and 128."""
     try:
         ends = [int(end[:-1]) << 10 if end[-1:] == "k" else int(end) for end in word.split("..", 1)]
     except ValueError:

@@ -13,8 +13,7 @@ from ._model import Model
 from ._request import InputError
 from ._trace import MATRIX_PRODUCTS, Weights
 
-# This relative error is far above what reordering fp32 additions causes, and far below one rounding
-# to bf16.
+# A split may cause this relative error: far above fp32's rounding, and far below bf16's.
 TOLERANCE = 2e-4
 
 # Takes a sum's name and the ranks' shares, each of shape (tokens, outputs). Returns their total.
@@ -49,10 +48,10 @@ class RowParallel(Sum):
 
 
 class _OneRank(TorchDispatchMode):  # type: ignore[misc]
-    """Limits each product with a split weight to one rank's slice of the input features.
+    """Makes each multiplication by a `split` weight use only one rank's slice of the inputs.
 
-    With rank None the slice is empty, which leaves only the biases. The other products are mostly
-    the same for every rank, so their results are kept in `known` and reused.
+    With rank None the slice is empty, which leaves only the biases. Other multiplications are
+    mostly the same for every rank, so their results are kept in `known` and reused.
     """
 
     def __init__(self, split: Weights, rank: int | None, ranks: int, known: list[Any]) -> None:
@@ -78,7 +77,7 @@ class _OneRank(TorchDispatchMode):  # type: ignore[misc]
 
 
 class Mixture(Sum):
-    """A router with its experts, shared ones too. Each rank has a slice of every expert's width.
+    """A mixture of experts, with its router. Each rank has a slice of every expert's width.
 
     Models store and call their experts in many ways, so the module's own code runs for each rank.
     """
@@ -111,7 +110,7 @@ def is_close(ours: Any, due: Any) -> bool:
 
 @contextlib.contextmanager
 def split(sums: list[Sum], ranks: int, add: Add) -> Iterator[None]:
-    """Makes the model compute `sums` as ranks' shares, totalled by `add`, within this context."""
+    """Within this context, each module in `sums` computes a share per rank, and `add` sums them."""
     with contextlib.ExitStack() as stack:
         for one in sums:
             one.module.forward = partial(one.forward, ranks, add)

@@ -18,7 +18,7 @@ def _is_layer(product: Product) -> bool:
 
 
 def _experts_behind(end: Product) -> list[Product]:
-    """Returns the experts' products that feed `end`, if it only projects their output.
+    """Returns the experts' matrix products that feed `end`, if `end` only projects their output.
 
     Some models run their experts in a narrower space, from which each rank projects its own share.
     """
@@ -37,14 +37,14 @@ class _Finder:
         self.names, self.refusal = model.names, model.cannot_split
 
     def ends_of(self, call: Call) -> set[Product]:
-        """Returns the call's last products that have the model's width and follow another in it."""
+        """Returns a module's last matrix products that follow another and have the model's width."""
         fitting = (p for p in call.last if p.outputs == self.width)
         return {p for p in fitting if not p.sources.isdisjoint(call.products)}
 
     def ends_within(self, call: Call) -> set[Product]:
-        """Returns the ends of a call, and those of its inner calls if it only wraps them.
+        """Returns the matrix products that end a module, and those of modules that it only wraps.
 
-        It does not look inside a mixer, whose gates may be small MLPs themselves.
+        It does not look inside attention or its like, whose gates may be small MLPs themselves.
         """
         ends = self.ends_of(call)
         if ends.issubset(p for inner in call.calls for p in self.ends_of(inner)):
@@ -64,9 +64,9 @@ class _Finder:
         return ends
 
     def adapters(self, ends: set[Product]) -> set[Product]:
-        """Returns the ends of adapters: plain pairs of layers that Transformers' plan leaves whole.
+        """Returns the matrix products that end adapters: pairs of layers that are not to be split.
 
-        They are recognized only in a block whose mixer and MLP the plan does split.
+        They are recognized only if Transformers' tensor-parallel plan splits two of the other ends.
         """
         unplanned = {p for p in ends if p.module not in self.planned}
         if len(ends - unplanned) < 2:
@@ -103,7 +103,7 @@ class _Finder:
 
 
 def find_sums(model: Model, tokens: Any) -> list[list[Sum]]:
-    """Returns each block's sums, in the order in which the model computes them."""
+    """Returns, for each of the model's blocks, the modules that need an all-reduce, in order."""
     blocks = {block.module: block for block in trace(model, tokens)}  # a block may run twice
     if not blocks:
         raise InputError(f"found no blocks in '{model.name}' that text passes through")

@@ -16,8 +16,7 @@ from ._model import LINEAR_LAYERS, Model
 aten = torch.ops.aten
 # Linear layers, matmul and einsum all end in one of these. The factors are the last two arguments.
 MATRIX_PRODUCTS = (aten.mm.default, aten.addmm.default, aten.bmm.default, aten.baddbmm.default)
-# The outputs of these ops only weigh or select other values, and are not added to the residual
-# stream.
+# These ops' outputs only weigh or select values, and are not added to the residual stream.
 GATES = (aten.sigmoid.default, aten._softmax.default, aten._safe_softmax.default, aten.topk.default)
 
 
@@ -53,7 +52,7 @@ class Product:
 
 @dataclass(eq=False)
 class Call:
-    """One call of a block, or of a module within it."""
+    """One traced call of a transformer block, or of a module within it."""
 
     module: Any
     calls: list["Call"] = field(default_factory=list)
@@ -70,7 +69,7 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
         self.refusal = model.cannot_split
         self.finished: list[Call] = []
         self.running: list[Call] = []
-        # These two are keyed by storage, so that a write through one view shows in the others.
+        # Track tensors by their storage, so that a write through one view shows in the others.
         self.sources: Any = weakref.WeakKeyDictionary()
         self.made_of_weights: Any = weakref.WeakSet()
 
