@@ -37,7 +37,7 @@ class _Finder:
         self.names, self.refusal = model.names, model.cannot_split
 
     def ends_of(self, call: Call) -> set[Product]:
-        """Returns a module's last matrix products that follow another and have the model's width."""
+        """Returns a module's last matmuls that follow another and have the model's width."""
         fitting = (p for p in call.last if p.outputs == self.width)
         return {p for p in fitting if not p.sources.isdisjoint(call.products)}
 
