@@ -59,8 +59,8 @@ static void add_source(const inputs *from, const operands *o, int source, size_t
     tally_quantizer(o, o->summed, values.data, count, sums, tally);
 }
 
-/* Counts flushed and clipped values for a per-host sum. That quantizes each host's sum, or nothing
- * if there is only one host. */
+/* Counts the values that a per-host sum flushes to zero or clips when it quantizes each host's sum.
+ * With only one host, nothing is quantized. */
 static void tally_hosts(const operands *o, block *raw, size_t count, const block_sums *sums,
                         error_tally *tally) {
     qc_source terms[QC_MAX_RANKS];

@@ -40,9 +40,9 @@ typedef struct error_tally {
 
 bool has_accuracy(const operands *o);
 
-/* Adds a rank's output to `error`, and what the unquantized bf16 collective would give for the
- * same elements to `bf16_error`. Seeded inputs repeat, so only their first period counts. Elements
- * whose exact sum is not finite are left out, as are tokens that are all zero. */
+/* Adds the errors of a rank's output to `error`, and those that an unquantized bf16 collective
+ * would make to `bf16_error`. Seeded inputs repeat, and the repeats are not counted. Elements whose
+ * exact sum is not finite are left out, as are tokens that are all zero. */
 void tally_errors(const inputs *from, const operands *o, int rank, tensor output,
                   error_tally *error, error_tally *bf16_error);
 

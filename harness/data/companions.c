@@ -46,7 +46,7 @@ static const role roles[] = {
                        "gives the columns another order or other groups"},
 };
 
-/* These words only qualify a role, as in weight_zero_point, and do not name an owner. */
+/* In a name, these words do not say whose tensor it is: "point" in weight_zero_point, say. */
 static const char *const *const qualifiers =
     WORD_LIST("point", "points", "inv", "global", "g", "group", "quant", "factor", "factors");
 
@@ -57,7 +57,7 @@ static const char *const *const activations =
 /* These words mark scales not yet divided by the largest code, as bitsandbytes stores them. */
 static const char *const *const maxima = WORD_LIST("absmax", "amax", "scb");
 
-/* "w2_zeroPoint" gives w, 2, zero and Point. The caller frees the list. */
+/* Splits a name such as "w2_zeroPoint" into w, 2, zero and Point. The caller frees the list. */
 static text_list split_words(const char *name) {
     text_list words = {0};
     for (const unsigned char *at = (const unsigned char *)name, *end; *at; at = end) {
@@ -94,8 +94,8 @@ static const role *role_of(const char *name) {
     return NULL;
 }
 
-/* Returns whether a tensor holds only its role's neutral values. Group indices that are all -1
- * count too, since compressed-tensors marks unused ones that way. */
+/* Returns whether `t` has no effect in role `r`, as with zero points that are all 0. Group indices
+ * that are all -1 count too, since compressed-tensors marks unused ones that way. */
 static bool changes_nothing(const stored_tensor *t, const role *r, size_t scale_columns) {
     bool neutral = true, unused = r == &roles[GROUP_INDICES];
     const size_t elements = shape_elements(&t->shape);
@@ -115,15 +115,15 @@ typedef struct module {
     bool has_other_codes;     /* it has tensors of bytes or nibbles, not shaped like the scales */
 } module;
 
-/* Returns `name` without its module if that is the module of `member`, or else NULL. */
+/* Strips from `name` the prefix of `member`, such as "layers.0.". Returns NULL if it differs. */
 static const char *name_beside(const stored_tensor *member, const char *name) {
     if (!member) return NULL;
     const size_t length = (size_t)(leaf_of(member->name) - member->name);
     return strncmp(name, member->name, length) ? NULL : name + length;
 }
 
-/* Returns the name of `t` within the pair's module, or NULL if `t` is one of the pair or is in
- * another module. A tensor with no module counts as being in every module. */
+/* Returns the name of `t` without the prefix that x or its scales have. Returns NULL if `t` is one
+ * of those two or has another prefix. A name with no prefix is returned whole. */
 static const char *name_in_module(tensor_pair pair, const stored_tensor *t) {
     if (t == pair.x || t == pair.scales) return NULL;
     const char *name = name_beside(pair.x, t->name);
@@ -172,7 +172,7 @@ static bool is_of_another(const module *m, const char *name, bool by_any_word) {
     return found;
 }
 
-/* Returns the role that `t` has for the pair, or NULL if it does not belong to the pair. */
+/* Returns what `t` is to the input, such as its zero points, or NULL if it is unrelated. */
 static const role *role_for_pair(const module *m, const stored_tensor *t) {
     const stored_tensor *x = m->pair.x, *scales = m->pair.scales;
     const char *name = name_in_module(m->pair, t);
@@ -180,8 +180,8 @@ static const role *role_for_pair(const module *m, const stored_tensor *t) {
     const role *r = role_of(leaf_of(name));
     /* If x holds floats, only scales matter: they would show that x is codes in a wider type. */
     if (!scales && (r != &roles[FACTORS] || m->has_other_codes)) return NULL;
-    /* Such a tensor usually belongs to something else, as topk_idx and logit_scale do, so its name
-     * must match closely. */
+    /* In these cases the tensor is usually unrelated to x, as topk_idx and logit_scale are, so its
+     * name must match closely. */
     const bool is_unlikely = !scales || r == &roles[GROUP_INDICES] || !name_beside(x, t->name);
     if (r) return is_of_another(m, name, is_unlikely) ? NULL : r;
 

@@ -68,7 +68,7 @@ static uint32_t stored_group(const inputs *from) {
     return from->values == VALUES_FILES ? qc_format_group(from->files->format) : QC_MAX_GROUP;
 }
 
-/* Finds a block's values in the pool or in the files, and returns their encoding. */
+/* Finds a block of an input among the random values or in the files, and returns its encoding. */
 static qc_encoding find_block(const inputs *from, int source, size_t first, tensor *found) {
     if (from->values != VALUES_FILES) {
         const size_t shift = (size_t)source * SOURCE_SHIFT_BLOCKS * BLOCK_ELEMENTS +
@@ -108,7 +108,7 @@ size_t inputs_block(const inputs *from, const operands *o, int source, size_t fi
 void fill_by_blocks(block_fn *make, qc_encoding encoding, const inputs *from, const operands *o,
                     int source, tensor to) {
     const size_t period = inputs_period(from);
-    /* A short last block is no copy, since its last group is shorter and so has another scale. */
+    /* A short last block cannot be copied from earlier: its last group may need another scale. */
     const size_t whole = o->elements - o->elements % BLOCK_ELEMENTS;
     for (size_t first = 0, count; first < o->elements; first += count) {
         const tensor part = tensor_at(to, encoding, o->group, first);

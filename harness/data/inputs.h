@@ -43,8 +43,8 @@ size_t inputs_period(const inputs *from);
 /* Writes the block of input `source` that starts at element `first`, and returns its length. */
 size_t inputs_block(const inputs *from, const operands *o, int source, size_t first, tensor to);
 
-/* Fills a whole tensor in `encoding`. It calls `make` for the blocks of the first period of the
- * inputs, and copies the later ones from those. */
+/* fill_by_blocks() fills a whole tensor in `encoding`, calling `make` to write each block. Once the
+ * inputs start to repeat, it copies earlier blocks instead. */
 typedef size_t block_fn(const inputs *from, const operands *o, int source, size_t first, tensor to);
 void fill_by_blocks(block_fn *make, qc_encoding encoding, const inputs *from, const operands *o,
                     int source, tensor to);

@@ -79,7 +79,7 @@ static bool match_scales(const tensor_file *file, const file_reading *how, qc_ty
     if (how->scales_per)
         return fail(why, "--scales-per is for codes, but %.80s is %s", pair->x->name,
                     pair->x->dtype);
-    /* any scales belong to another tensor */
+    /* The user named a float tensor and no scales, so any that were found are another tensor's. */
     if (how->tensor && !how->scales_tensor) pair->scales = NULL;
     return !pair->scales ||
            fail(why, "it has scales, but %.80s is %s and not codes", pair->x->name, pair->x->dtype);

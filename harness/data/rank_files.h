@@ -18,8 +18,8 @@ typedef struct rank_files {
     const void *data[QC_MAX_RANKS];   /* read-only, at any alignment */
     const void *scales[QC_MAX_RANKS]; /* one for each group */
 
-    /* The format of the codes as the files store them, if they hold codes. Its group is --group if
-     * each row has scales for groups of that size, and otherwise the group of `format`. */
+    /* The format of the codes as the files store them, if they hold codes. Its group size is
+     * --group if the files have a scale for each such group of a row, and else that of `format`. */
     qc_format stored;
     size_t scale_columns; /* how many consecutive elements of a row share a stored scale */
     /* For each float type in --in: the index plus one of the first element to overflow, or 0. */
@@ -47,10 +47,10 @@ file_reading file_reading_of(const request *asked, const bench_case *cases, size
 rank_files *rank_files_open(const text_list *paths, const file_reading *how, problem *why);
 void rank_files_close(rank_files *files); /* `files` may be NULL */
 
-/* Adds the ranks of one open file, and sets the type, shape and format to theirs. */
+/* Adds the inputs that one open file holds to `files`, and takes their type, shape and format. */
 bool rank_files_add(rank_files *files, tensor_file *file, const file_reading *how, problem *why);
 
-/* Returns whether the case's shape is that of the first rows of the files' tensor. */
+/* Returns whether the files hold a matrix with the case's columns and at least as many rows. */
 bool rank_files_have_rows(const rank_files *files, const bench_case *c);
 
 /* Fails if the input cannot be cut after `elements`, because that would split a rotated group. */

@@ -16,8 +16,8 @@ enum {
 
 typedef struct reading {
     tiling tiles;
-    /* An unusual reading is never chosen unless the user names it, since padded or transposed
-     * scales could pass for it. It still makes the other readings ambiguous. */
+    /* If this is false, only --scales-per can choose this layout of the scales, since padded or
+     * transposed scales could pass for it. It still makes the other layouts ambiguous. */
     bool is_usual;
 } reading;
 
@@ -69,7 +69,7 @@ static tiling flat_groups(const tensor_shape *x, const tensor_shape *scales) {
     return flat_tiling(x, group_for(shape_elements(x), qc_max(shape_elements(scales), 1)));
 }
 
-/* Adds a reading if its tiling has exactly one tile per scale, and has not been found before. */
+/* Adds `tiles` to the candidate layouts, if it is new and has exactly one tile per scale. */
 static void add(readings *found, tiling tiles, bool is_usual) {
     const tensor_shape counts = tile_counts(&tiles);
     if (shape_elements(&counts) != shape_elements(found->scales)) return;
@@ -81,8 +81,7 @@ static void add(readings *found, tiling tiles, bool is_usual) {
     found->items[found->count++] = (reading){tiles, is_usual};
 }
 
-/* Adds the readings with one scale per row, per equal part of a row, or per group of a row whose
- * last group is short. */
+/* Adds the layouts with one scale per row or per part of a row, whose last part may be short. */
 static void add_rows(readings *found) {
     const tensor_shape *x = found->x, *scales = found->scales;
     const size_t columns = shape_columns(x), parts = shape_elements(scales) / shape_rows(x);
@@ -103,8 +102,8 @@ static void add_flat(readings *found) {
         add(found, flat, is_usual);
 }
 
-/* Adds the readings with one scale per square block of the last two dimensions, such as the 128 x
- * 128 of FP8 checkpoints. */
+/* Adds the candidate layouts with one scale per square block of the last two dimensions, such as
+ * the 128 x 128 of FP8 checkpoints. */
 static void add_blocks(readings *found) {
     const tensor_shape *x = found->x, *scales = found->scales;
     if (x->dimensions < 2) return;
@@ -116,7 +115,7 @@ static void add_blocks(readings *found) {
     }
 }
 
-/* Adds the reading in which scales of this shape are broadcast over x, as NumPy would do it. */
+/* Adds the candidate layout in which the scales are broadcast over x, as NumPy would do it. */
 static void add_broadcast(readings *found, const tensor_shape *scales) {
     const tensor_shape *x = found->x;
     const int missing = x->dimensions - scales->dimensions;
@@ -127,9 +126,8 @@ static void add_broadcast(readings *found, const tensor_shape *scales) {
     add(found, broadcast, true);
 }
 
-/* Adds the readings in which the scales are a vector along one dimension of x, broadcast over x, or
- * have the shape of x with one dimension removed. An example of the last is scales of (experts, H)
- * for an x of (experts, rows, H). */
+/* Adds the candidate layouts in which the scales lie along one dimension of x, are broadcast over
+ * x, or lack one dimension of x, as scales of (experts, H) do for an x of (experts, rows, H). */
 static void add_broadcasts(readings *found) {
     const tensor_shape *x = found->x, *scales = found->scales;
     if (shape_rows(scales) == 1) add(found, by_column(x), true);
@@ -151,7 +149,7 @@ static void find_readings(readings *found) {
         add(found, flat_tiling(x, shape_elements(x)), true);
         return;
     }
-    /* The library itself writes one row with a list of scales, so that reading wins if it fits. */
+    /* qcoll itself saves codes as one row with a list of scales, so that layout wins if it fits. */
     if (shape_rows(x) == 1) add_flat(found);
     if (found->count) return;
     add_rows(found);
@@ -160,7 +158,7 @@ static void find_readings(readings *found) {
     add_broadcasts(found);
 }
 
-/* Keeps only the readings that pass the test, unless none does. Returns whether any passed. */
+/* Drops the candidates that fail the test, unless all do. Returns whether any passed. */
 static bool narrow(readings *found, bool (*passes)(const tiling *, size_t), size_t group) {
     size_t kept = 0;
     for (size_t i = 0; i < found->count; i++)
@@ -242,7 +240,7 @@ static tensor_shape without_ones(const tensor_shape *shape) {
     return kept;
 }
 
-/* Checks that the reading that the user named fits the scales' shape. The count alone is not
+/* Checks that the layout given by --scales-per fits the scales' shape. Their count alone is not
  * enough, since transposed scales have the right count too. */
 static bool named_reading_fits(const readings *found, const char *text, const tiling *named,
                                problem *why) {
@@ -266,8 +264,8 @@ bool choose_reading(const tensor_shape *x, const tensor_shape *scales, const cha
         return parse_reading(&found, scales_per, chosen, why) &&
                named_reading_fits(&found, scales_per, chosen, why);
 
-    /* Prefer readings whose tiles are groups of --group. Failing that, a scale may cover several
-     * such groups, which still rules out one scale per column. */
+    /* Prefer layouts with one scale for each --group elements. Failing that, prefer those in which
+     * a scale covers more, which still rules out one scale per column. */
     if (group && !narrow(&found, tiles_are_groups_of, group))
         narrow(&found, tiles_are_wider_than, group);
     if (found.count == 1 && found.items[0].is_usual) {

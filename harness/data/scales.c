@@ -33,8 +33,8 @@ static uint32_t choose_group(const tensor_shape *x, const tiling *tiles, size_t 
     if (fits && (whole_rows || !stored)) return wanted;
     if (stored) return stored;
 
-    /* Take the largest group that lies within one tile. A single scale fits any group, so take one
-     * that divides a row, which lets a reduce-scatter cut between rows. */
+    /* Take the largest group size at which no group spans two stored scales. A single scale fits
+     * any size, so take one that divides a row, which lets a reduce-scatter cut between rows. */
     for (uint32_t group = QC_MAX_GROUP; group >= QC_MIN_GROUP; group /= 2)
         if (lone ? shape_columns(x) % group == 0 : tiles_hold_groups_of(tiles, group)) return group;
     return lone ? QC_MIN_GROUP : 0;

@@ -10,7 +10,7 @@ typedef struct scale_layout {
     qc_scale scale;
     qc_type type; /* the float type in which pt scales are stored */
     tiling tiles;
-    /* the group size for the kernels; 0 if scales change inside even the smallest */
+    /* The kernels' group size, or 0 if the scales change within even the smallest group. */
     uint32_t group;
     bool repeats;         /* a stored scale serves several groups */
     bool is_wanted_group; /* the file has a scale for each --group elements of a row */
@@ -24,13 +24,12 @@ bool scales_are_mx(const stored_tensor *scales);
 bool find_scale_layout(tensor_shape *x, const stored_tensor *scales, const char *scales_per,
                        uint32_t wanted_group, scale_layout *layout, problem *why);
 
-/* Returns one scale per group, in memory that lasts as long as `file`, or NULL if it runs out. */
+/* Returns one scale per group, or NULL if out of memory. The array lasts as long as `file`. */
 const void *scales_by_group(tensor_file *file, const stored_tensor *scales,
                             const scale_layout *layout, size_t elements, problem *why);
 
-/* Returns each code times its scale in fp32, for a layout whose `group` is 0. Those are the very
- * terms that a sum of the codes would add. The memory lasts as long as `file`; NULL means that it
- * ran out. */
+/* Returns each code times its scale in fp32, exactly as a sum would add them, for scales too fine
+ * for any group size. The array lasts as long as `file`, and is NULL if out of memory. */
 const void *dequantized(tensor_file *file, qc_type type, const void *codes,
                         const stored_tensor *scales, const scale_layout *layout, problem *why);
 

@@ -30,8 +30,7 @@ qc_type stored_type(const stored_tensor *t);
 /* Returns the bits per element, or 0 for a dtype that qcoll does not know. */
 size_t stored_bits(const stored_tensor *t);
 
-/* Returns one element's value, or NaN if qcoll does not know the dtype. U8 is read as an
- * integer. */
+/* Returns an element's value, or NaN if qcoll does not know the dtype. U8 is read as integers. */
 double stored_value(const stored_tensor *t, size_t index);
 
 #endif

@@ -32,16 +32,14 @@ uint8_t *tensor_file_buffer(tensor_file *file, size_t bytes, problem *why);
 /* Converts the tensor to F32 if it is F64. Fails if a finite value would overflow. */
 bool tensor_file_narrow(tensor_file *file, stored_tensor *t, problem *why);
 
-/* Checks the header length that a file claims against the bytes that are left, and against
- * MAX_HEADER_BYTES. */
+/* Fails if the header length that a file claims exceeds `bytes_left` or MAX_HEADER_BYTES. */
 bool header_fits(size_t header_bytes, size_t bytes_left, problem *why);
 
 /* ---- The two formats ---- */
 
 bool is_npy(const uint8_t *contents, size_t bytes);
 
-/* Parses a .npy array into an empty `file`, as a tensor named x. Its dtype must be one for floats.
- */
+/* Parses a .npy array of floats into an empty `file`, as a tensor named x. */
 bool npy_parse(tensor_file *file, const uint8_t *contents, size_t bytes, problem *why);
 
 /* Parses a safetensors file's tensors into an empty `file`. */

@@ -38,8 +38,8 @@ bool tiles_hold_groups_of(const tiling *t, size_t group);
 
 /* ---- Finding the tiling of a file's scales ---- */
 
-/* Finds the one tiling that the shapes allow, or fails with a list of the candidates. `x` must not
- * be empty. `scales_per` and `group` are the values of those flags, or NULL and 0. */
+/* Finds which elements of x share each scale, or fails with the candidates if the shapes leave it
+ * open. `x` must not be empty. `scales_per` and `group` are those flags, or NULL and 0. */
 bool choose_reading(const tensor_shape *x, const tensor_shape *scales, const char *scales_per,
                     uint32_t group, tiling *chosen, problem *why);
 

@@ -101,7 +101,7 @@ static double largest_term(const verifier *v, size_t index) {
     double largest = 0;
     for (int i = 0; v->o->op->sums && i < v->o->sources; i++) {
         const element term = term_at(v, i, index);
-        /* Each element of a rotated group depends on all the group's codes, so use their bound. */
+        /* Undoing a rotation mixes all of a group's codes, so take the most that they can give. */
         const bool is_rotated = qc_types[qc_encodings[term.encoding].type].is_rotated;
         const double value = is_rotated ? INT8_MAX * sqrt(v->o->group) : term.value;
         largest = fmax(largest, fabs(value * term.scale));
@@ -167,7 +167,8 @@ static void compare(verifier *v, tensor got, size_t position, size_t skip, size_
     }
 }
 
-/* Checks the block at `first`, and its repeats in later periods, as far as they are in the part. */
+/* Checks the block at input element `first`, and each later block whose inputs repeat it. Only
+ * elements within `part`, the range of the input that this output covers, are checked. */
 static void check_block(verifier *v, int source, size_t first, qc_part part, tensor output) {
     const operands *o = v->o;
     const size_t count = make_expected(v, source, first), end = part.input_first + part.count;

@@ -21,7 +21,7 @@ typedef struct wrong_elements {
     problem first; /* describes the first wrong element: its index, value, due value and inputs */
 } wrong_elements;
 
-/* Writes the oracle's result for one block: the sum of all inputs, or else input `source`'s. */
+/* Writes the oracle's output for one block. An op that does not sum reads only input `source`. */
 block_fn expected_block;
 
 /* Computes up to a block of a per-host sum, which must start at a group boundary. `in` has one
@@ -35,7 +35,8 @@ int sum_each_host(const operands *o, const qc_source *in, size_t elements,
 wrong_elements find_wrong(const inputs *from, const operands *o, int rank, tensor output,
                           tolerance allowed);
 
-/* Runs find_wrong(), and also counts the guard bytes that were overwritten. */
+/* Counts the output's elements that differ from the oracle's by more than `allowed`, and the guard
+ * bytes after the output that were overwritten. */
 wrong_elements verify_output(const inputs *from, const operands *o, int rank, tensor output,
                              tolerance allowed);
 
