@@ -8,8 +8,8 @@
 
 enum { CALLS_PER_WARM_UP = 8 };
 
-/* A sum may double this many times and stay far from infinity, near which the kernels take slow
- * paths. */
+/* In-place calls sum their own output. It may double this many times and stay far from infinity,
+ * near which the kernels take slow paths. */
 enum { DOUBLINGS = 48, FP16_DOUBLINGS = 6 };
 
 typedef struct batch {
@@ -26,8 +26,7 @@ static double thread_cpu_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* Delays the late rank of --late-us. It spins as a rank that still computes would, and since a
- * sleep would overshoot. */
+/* Busy-waits for --late-us, as a rank that still computes would. A sleep would overshoot. */
 static void spin(double seconds) {
     const double end = now_seconds() + seconds;
     while (now_seconds() < end) {
@@ -110,8 +109,8 @@ static bool run(const batch *b, int64_t calls, batch_times *timing) {
     return true;
 }
 
-/* The warm-up also times this rank's waits, which would slow small calls in the batch itself. Ranks
- * leave a collective together, so the one that waits least is the slowest. */
+/* Warms up, and measures how long this rank waits for others, which would slow small calls if done
+ * in the timed batch. The rank that waits least is the slowest. */
 static bool warm_up(batch b, const rank_task *task, batch_times *timing) {
     const int64_t calls = 1 + task->calls / CALLS_PER_WARM_UP;
     b.call = call_prepare(b.self, task->stores, task->kind == TASK_TIME);
@@ -156,7 +155,7 @@ bool time_batch(rank *self, const rank_task *task, batch_times *timing, problem 
     if (!case_is_collective(&self->c)) timing->clock_hz = measure_clock_hz();
     if (!task->verify || !self->o.in_place) return true;
 
-    /* The oracle gives the result of a single call, so that is what is left to be verified. */
+    /* In-place calls have summed their own output, so make one fresh call to be verified. */
     poison_output(&self->o, self->at.output_buffer, GUARD_BYTES);
     return start_afresh(&b) || fail(why, "%s", qc_last_error());
 }

@@ -47,7 +47,7 @@ static void flush(uint8_t *start, size_t bytes) {
     __asm__ volatile("dsb sy" ::: "memory");
 }
 #else
-static lines_fn *const flush = NULL; /* CAN_FLUSH_CACHE makes the runner skip cold cases. */
+static lines_fn *const flush = NULL; /* Never called: cold-cache cases are skipped here. */
 #endif
 
 static void on_share(lines_fn *act, uint8_t *start, size_t bytes, int worker, int workers) {

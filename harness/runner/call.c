@@ -49,8 +49,7 @@ bool kernel_accepts_case(const bench_case *c) {
     return impls[c->impl].accepts(c, lengths.usual) && impls[c->impl].accepts(c, lengths.last);
 }
 
-/* Takes the settings that the case leaves at `auto` from the profile, if that has an entry for
- * it. */
+/* Fills in the settings that the case leaves at `auto`, if the tuning profile covers the case. */
 static void follow_profile(const rank *self, kernel_plan *plan) {
     const qc_kernel_job job = kernel_job_of(&self->c);
     const qc_tuning *tuned = qc_profile_find_kernel(self->comm->profile, &job, self->o.elements);

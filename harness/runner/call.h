@@ -7,12 +7,11 @@
 /* Makes one call. If it returns false, qc_last_error() says why. */
 typedef bool call_fn(rank *self);
 
-/* Works out all that need not be timed, and returns the function to time. `stores` is the field of
- * that name in a rank_task. */
+/* Does the set-up that need not be timed, and returns the function to time. `stores` forces a
+ * kernel's hints or a collective's qc_store, unless it is USUAL_STORES. */
 call_fn *call_prepare(rank *self, int stores, bool time_phases);
 
-/* Runs the rank's kernel on one chunk of these buffers. The timed calls and the trial both use it.
- */
+/* Runs the rank's kernel on one chunk of the buffers `at`. */
 static inline void call_on_chunk(const rank *self, const operands *o, const buffers *at,
                                  qc_span chunk, unsigned hints) {
     const tensor out = tensor_at(at->output, o->output, o->group, chunk.first);
@@ -31,7 +30,7 @@ typedef struct call_lengths {
 
 call_lengths kernel_call_lengths(const bench_case *c);
 
-/* Says whether the case's implementation takes calls of both those lengths. */
+/* Says whether the case's kernel accepts the lengths of its chunks, the last one included. */
 bool kernel_accepts_case(const bench_case *c);
 
 /* Finds the settings that the prepared call runs with, where the case says `auto`. */

@@ -44,8 +44,8 @@ static bool host_can_run(const runner *r, const bench_case *c, problem *why) {
     return true;
 }
 
-/* A contained kernel is asked in its child process. If it crashes or hangs there the case is kept,
- * since the trial will then report the same failure as a finding. */
+/* Asks the kernel whether it accepts the case, in a child process if it may crash or hang. If it
+ * does either, the case is kept, so that the checks before timing report the failure. */
 static bool kernel_can_run(runner *r, const bench_case *c, problem *why) {
     const bool accepted =
         impls[c->impl].is_contained

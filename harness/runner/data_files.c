@@ -1,13 +1,12 @@
-/* Opens the tensor files of --data, sets the axes that they decide, and says which cases they
- * fit. */
+/* Opens the --data files, sets the axes that they decide, and says which cases they fit. */
 #include "runner/leader.h"
 
 #include <stdlib.h>
 
 #include "data/inputs.h"
 
-/* Says whether --shape is there to pick the first rows of the files. That is so if every case has a
- * shape and some of those fit the files. */
+/* Says whether --shape asks for just the first rows of the files' tensors. That is so if every case
+ * has a shape, and some shape has the files' columns and no more than their rows. */
 static bool asks_for_rows(const request *asked, const rank_files *files, const case_list *list) {
     bool some_fit = false;
     FOR_EACH (c, list->cases, list->count) {

@@ -1,4 +1,4 @@
-/* Combines the ranks' replies to TASK_INSPECT into one sample. */
+/* Combines what the ranks report about their settings, cores and outputs into one sample. */
 #include "runner/leader.h"
 
 #include <string.h>
@@ -7,8 +7,7 @@ void say_once(runner *r, const char *line) {
     if (!text_list_has(&r->said, line)) say("%s", text_list_add(&r->said, "%s", line));
 }
 
-/* Prints a rank's warnings. The library has one for each node that it may not bind memory to, and a
- * single line replaces them all. */
+/* Prints a rank's warnings, with one line for all NUMA nodes that memory cannot be bound to. */
 static void pass_on_warnings(runner *r, inspection *found) {
     for (char *rest = found->warnings; rest;) {
         const char *line = strsep(&rest, "\n");
@@ -18,8 +17,7 @@ static void pass_on_warnings(runner *r, inspection *found) {
         say_once(r, "binding memory to NUMA nodes is denied here; such rows are marked unbound");
 }
 
-/* Appends one rank's numbers to a text such as "0-3|4-7". If it runs out of room it ends in
- * "...". */
+/* Appends one rank's numbers to a text such as "0-3|4-7", which ends in "..." if it overflows. */
 static void append_list(char *text, size_t size, int index, const int *numbers, int count) {
     AUTO_FREE char *list = number_list_text(numbers, count);
     const size_t used = strlen(text);
@@ -46,7 +44,7 @@ static void note_resolved(const runner *r, const bench_case *c, sample *result) 
 static bool shared_cpus(const runner *r, const bench_case *c) {
     const launcher *started = r->launches[c->launch].ranks;
     const int ranks = operands_of(c).ranks;
-    /* Each machine has a row, which marks the CPUs that a worker is on. */
+    /* taken[machine][cpu] is set once a worker has been seen on that CPU. */
     AUTO_FREE bool(*taken)[QC_MAX_CPUS] = allocate((size_t)ranks, sizeof *taken);
     int under_quota = 0;
     for (int i = 0; i < ranks; i++) {

@@ -1,4 +1,4 @@
-/* Opens the kernel files in --impl. Only a child process loads them, so the leader asks it. */
+/* Opens the kernel files in --impl. They may crash, so only a child process loads them. */
 #include "runner/leader.h"
 
 #include "cases/axes.h"
@@ -9,7 +9,7 @@ static bool open_kernel_file(runner *r, case_impl impl, problem *why) {
     impls[impl].tolerance_ulps = (uint32_t)r->asked->tolerance_ulps;
     const bool opened = give_task(r, &task, TASK_DESCRIBE, why) &&
                         impl_set_params(impl, &r->replies[0].params, why);
-    /* This child's copy of the row lacks the parameters, so the next task must fork a new one. */
+    /* The child was forked before `impls` got the parameters, so the next task needs a new one. */
     local_launcher_stop(r->launches[LAUNCH_CONTAINED].ranks);
     return opened || fail(why, "cannot load the kernel '%.300s': %s", impls[impl].path, why->text);
 }
@@ -45,6 +45,6 @@ bool open_kernel_files(runner *r, problem *why) {
     if (r->asked->tolerance_ulps)
         say(has_files ? "your kernels are verified within a tolerance, not bit for bit"
                       : "--tolerance is for kernels of your own; all else is verified bit for bit");
-    /* --impl may have replaced a config's kernels, and then its parameters are no mistake. */
+    /* If --impl replaced a config's kernel files, the config's unused parameters are no error. */
     return (!has_files && r->asked->config_text) || check_params(r->asked, why);
 }

@@ -40,7 +40,7 @@ static bool receive_packet(int fd, void *packet, size_t bytes) {
 
 /* ---- A rank ---- */
 
-/* No task arrives during another, so anything on the socket is the leader hanging up. */
+/* No task is sent while one runs, so any event on the socket means that it was closed. */
 static bool is_told_to_stop(void *context) {
     const local_rank *m = context;
     return poll(&(struct pollfd){.fd = m->own_end, .events = POLLIN}, 1, 0) > 0;
@@ -102,7 +102,7 @@ void local_launcher_stop(launcher *base) {
     base->size = 0;
 }
 
-/* Fails with the way in which a rank has ended. */
+/* Returns false, with the signal or exit status that ended rank `index` in `why`. */
 static bool lose(local_launcher *self, int index, problem *why) {
     const int status = self->processes ? rank_end(&self->local[index].started) : 0;
     if (WIFSIGNALED(status))
@@ -121,9 +121,9 @@ static int first_awaited(const struct pollfd *awaited) {
     return index;
 }
 
-/* Waits for the replies. The library notices a rank that is stuck in a collective. One that is
- * stuck elsewhere is noticed here, once another has replied or the task's limit has passed. Time is
- * counted in ticks of poll(), so that a leader that was suspended does not blame its ranks. */
+/* Waits for the ranks' replies. The library notices a rank that is stuck in a collective. One stuck
+ * elsewhere is noticed here, once another has replied or the task's limit has passed. Time is
+ * counted in timeouts of poll(), so that time spent suspended is not blamed on the ranks. */
 static bool collect(local_launcher *self, int ranks, const rank_task *task, reply *replies,
                     problem *why) {
     struct pollfd awaited[QC_MAX_RANKS];
@@ -136,8 +136,8 @@ static bool collect(local_launcher *self, int ranks, const rank_task *task, repl
     for (int left = ranks, ticks_left = TICKS_AFTER_INTERRUPT; left;) {
         const bool watching = self->processes && (left < ranks || task->limit_seconds > 0);
         const int ready = poll(awaited, (nfds_t)ranks, watching || is_interrupted() ? TICK_MS : -1);
-        /* Soon after an interrupt the leader stops waiting, since a repetition may take minutes and
-         * the results must be saved before someone kills the program. */
+        /* Stop waiting soon after an interrupt, since a repetition may take minutes and the results
+         * must be saved before someone kills the program. */
         if (ready == 0 && is_interrupted() && !--ticks_left) {
             self->base.abandoned = !self->processes;
             return fail(why, "interrupted");

@@ -29,7 +29,7 @@ typedef struct mpi_launcher {
     int processes;
     int index;
     rank *own;
-    /* Entry n joins the job's first n ranks, and is made when first needed. */
+    /* Entry n is the communicator of the job's first n ranks, and is made when first needed. */
     MPI_Comm of_size[QC_MAX_RANKS + 1];
     MPI_Comm current;
     bool broken;
@@ -212,8 +212,7 @@ static void find_neighbours(mpi_launcher *self, mpi_job *job) {
 }
 
 bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, problem *why) {
-    /* Each thread level adds locks to MPI's calls, so too high a one would slow the mpi
-     * baseline. */
+    /* Higher thread levels add locks to MPI's calls, which would slow the mpi baseline. */
     const int levels[] = {MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_MULTIPLE};
     int provided;
     if (MPI_Init_thread(NULL, NULL, levels[threads], &provided) != MPI_SUCCESS)
@@ -237,8 +236,7 @@ bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, pro
     return true;
 }
 
-/* The name is cut at the first comma or newline, after which Open MPI and MPICH say who built
- * them. */
+/* The name is cut at the first comma or newline, where Open MPI and MPICH add build details. */
 char *mpi_library_name(void) {
     int started;
     MPI_Initialized(&started);

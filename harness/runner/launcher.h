@@ -5,7 +5,7 @@
 
 #include "runner/rank.h"
 
-/* Contained kernels have a child process of their own, so that they can harm no other rank. */
+/* A kernel that may crash or hang runs in a child process of its own, where it harms no rank. */
 enum { LAUNCH_CONTAINED = LAUNCH_MPI + 1, LAUNCH_COUNT };
 
 typedef struct launcher launcher;
@@ -23,8 +23,7 @@ struct launcher {
     void (*destroy)(launcher *self);
 };
 
-/* The ranks are threads for LAUNCH_THREADS, and else child processes. They start when first
- * needed. */
+/* Makes a launcher of threads for LAUNCH_THREADS, or else of processes. They start on demand. */
 launcher *local_launcher_create(const run_setup *setup, int launch);
 
 /* Ends the ranks. The next task starts new ones. */
@@ -55,7 +54,7 @@ static inline double patience_seconds(const run_setup *setup, double usual_secon
 /* Fails with the first rank's reason if any reply says that the task was not done. */
 bool all_done(const rank_task *task, const reply *replies, int ranks, problem *why);
 
-/* These two functions look only at the first `ranks` ranks. */
+/* Count the hosts of the first `ranks` ranks, and the most of those ranks on any one host. */
 int launcher_hosts(const launcher *self, int ranks);
 int launcher_most_on_a_host(const launcher *self, int ranks);
 

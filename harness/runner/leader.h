@@ -14,8 +14,7 @@ typedef struct comm_key {
     char place[PLACE_BYTES];
 } comm_key;
 
-/* The leader tracks the ranks of each kind of launch, and what they have kept from earlier
- * cases. */
+/* The ranks of one kind of launch, such as threads, and what they keep from earlier cases. */
 typedef struct launch_state {
     launcher *ranks; /* It is NULL for MPI if no case asks for that. */
     comm_key comm;
@@ -59,7 +58,7 @@ bool data_files_fit(const rank_files *files, const bench_case *c, problem *why);
 /* Reads the parameters of the kernel files in --impl, and checks --param against them. */
 bool open_kernel_files(runner *r, problem *why);
 
-/* Gives a contained kernel a task that should be quick, with a limit of a few seconds. */
+/* Gives a quick task to a kernel's child process, which is taken to hang after a few seconds. */
 bool give_brief_task(runner *r, const rank_task *task, task_kind kind, problem *why);
 
 void say_once(runner *r, const char *line);
@@ -69,7 +68,7 @@ void note_slowest_rank(const runner *r, const bench_case *c, sample *result);
 void note_traffic(const runner *r, const rank_task *task, sample *result);
 void note_counters(runner *r, const rank_task *task, sample *result);
 
-/* These functions read the replies to TASK_INSPECT. note_rates() must follow note_placement(). */
+/* These fill in a sample from the replies to TASK_INSPECT. Call note_placement() first. */
 void note_placement(runner *r, const bench_case *c, sample *result);
 void note_rates(const runner *r, const bench_case *c, sample *result);
 output_check gather_checks(const runner *r, int ranks);

@@ -69,16 +69,15 @@ static bool time_once(repetition *rep, gbench_run *run) {
     if (rep->past->wall_seconds > 0) {
         calls = calls_in(rep, rep->min_time_seconds);
     } else if (rep->task.c.cache != CACHE_WARM) {
-        /* Flushing or rewriting the data can take far longer than the call, so the minimum time is
-         * made to cover both. */
+        /* Flushing or rewriting the data can dwarf the call, so count it in the minimum time. */
         if (!time_on_ranks(rep, 1, &(double){0})) return false;
         timed_seconds *= rep->timed_share;
     }
     return gbench_repetition(time_on_ranks, rep, calls, timed_seconds, run);
 }
 
-/* Finds the fastest way for the roofline to move its bytes. A kernel tries every combination of
- * hints, and a collective every kind of store. */
+/* Finds the fastest way to store for the roofline, the baseline that only moves the bytes. A kernel
+ * tries every combination of hints, and a collective every kind of store. */
 static bool find_fastest_stores(repetition *rep) {
     const bool collective = case_is_collective(&rep->task.c);
     const int first = collective ? QC_STORE_CACHED : 0;
@@ -98,8 +97,7 @@ static bool find_fastest_stores(repetition *rep) {
     return true;
 }
 
-/* Times single calls, takes each one's time on its slowest rank, and finds the percentiles of those
- * without interpolating. */
+/* Finds percentiles of single calls' times, each on its slowest rank, without interpolating. */
 static bool add_percentiles(repetition *rep, sample *result) {
     const size_t in_a_second = qc_min((size_t)calls_in(rep, 1), WANTED_SINGLE_CALLS);
     const size_t calls = qc_min(qc_max((size_t)result->iterations, in_a_second), MAX_SINGLE_CALLS);
@@ -115,7 +113,7 @@ static bool add_percentiles(repetition *rep, sample *result) {
     return true;
 }
 
-/* The phases are timed in a batch of their own, since reading the clock inside calls slows them. */
+/* Times copying, waiting and reducing in a separate batch, as reading the clock slows calls. */
 static bool add_phases(repetition *rep, sample *result) {
     if (!case_uses_windows(&rep->task.c)) return true;
     rep->task.calls = result->iterations;
@@ -150,7 +148,7 @@ static bool add_time(repetition *rep, sample *result) {
     return true;
 }
 
-/* Sets the time limit of a kernel that may hang, and gives it its trial before the first batch. */
+/* For a kernel that may crash or hang, sets a time limit and tests it before it is timed. */
 static bool contain(repetition *rep) {
     if (!impls[rep->task.c.impl].is_contained) return true;
     rep->task.limit_seconds = patience_seconds(&rep->r->setup, rep->min_time_seconds);

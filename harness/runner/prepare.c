@@ -8,7 +8,7 @@
 #define BRIEF_TASK_SECONDS 5.0
 #define AFTER_A_HANG_SECONDS 1.0
 
-/* The trial also makes a few calls of the case's own length, so each input element adds time. */
+/* The test of a kernel makes a few full-length calls, so each element adds to its time limit. */
 #define TRIAL_SECONDS_PER_ELEMENT 4e-6
 
 static launch_state *launch_of(runner *r, const bench_case *c) {

@@ -79,8 +79,7 @@ static bool fit_arena(rank *self, const bench_case *c, problem *why) {
     return true;
 }
 
-/* Says whether the arena already holds the inputs of `next`, byte for byte and in the same
- * place. */
+/* Says whether the rank's memory already holds the inputs of `next`, each in the right place. */
 static bool has_inputs_of(const rank *self, const bench_case *next) {
     const operands *a = &self->o, b = operands_of(next);
     return self->filled && !next->zero_copy && self->c.values == next->values &&
@@ -93,8 +92,7 @@ static bool load(rank *self, const rank_task *task, problem *why) {
     const bench_case *c = &task->c;
     if (self->comm_serial != task->comm_serial) leave_comm(self);
     if (!locate_rank(self, c, &self->where, why)) return false;
-    /* Pin first: even where binding is denied, pages land beside the thread that first writes
-     * them. */
+    /* Pin first: even if binding is denied, pages land near the thread that first writes them. */
     machine_pin(self->setup->host, self->where.cpus[0]);
     if (!fit_arena(self, c, why)) return false;
     self->filled = has_inputs_of(self, c);
@@ -169,7 +167,7 @@ static void verify(const rank *self, output_check *found) {
     const impl_info *impl = &impls[self->c.impl];
     const tolerance allowed = {impl->is_mpi && o->op->sums, impl->tolerance_ulps};
     found->wrong = verify_output(&self->values, o, self->index, self->at.output, allowed);
-    /* If the trial found a wrong element too, that is the simpler example to show. */
+    /* Prefer a wrong element from the test calls before timing, which is a simpler example. */
     if (self->wrong_in_trial.count) found->wrong.first = self->wrong_in_trial.first;
     if (!found->wrong.count) found->wrong.count = self->wrong_in_trial.count;
     if (has_accuracy(o) && (self->index == 0 || scatters(o)))

@@ -36,8 +36,8 @@ typedef struct rank rank;
 
 /* A launcher gives each rank these facts and functions, which depend on how ranks are launched. */
 typedef struct rank_launch {
-    uint64_t neighbours; /* The rank passes this to location_find(). */
-    /* Joins a communicator. The options are complete but for the name, which `serial` makes new. */
+    uint64_t neighbours; /* Bit r is set if rank r shares this rank's machine and allowed CPUs. */
+    /* Joins a communicator. It adds a name to `options`, made unique by `serial`. */
     qc_status (*create_comm)(void *context, uint64_t serial, qc_comm_options *options,
                              qc_comm **comm);
     /* Makes the mpi baseline's call, among the ranks of the last communicator. */
@@ -67,7 +67,7 @@ struct rank {
     node_set arena_nodes;
     bool arena_is_huge;
     double huge_page_share;
-    bool filled; /* The arena already holds the inputs of the case `c`. */
+    bool filled; /* The rank's memory already holds the inputs of the case `c`. */
 
     qc_comm *comm;
     uint64_t comm_serial;

@@ -10,13 +10,12 @@
 #include "platform/cgroup.h"
 #include "tuning/profile.h"
 
-/* Loads the profile once, so that a damaged one is refused now and not by a rank halfway
- * through. */
+/* Loads the profile now, so that a damaged one is refused before any rank meets it mid-run. */
 static bool open_profile(runner *r, problem *why) {
     const char *path = profile_in_use(r->asked);
     if (!*path) return true;
     qc_profile *profile;
-    /* The warnings are dropped, since each communicator gives those for its own instruction set. */
+    /* Drop the warnings: each communicator loads the profile again and warns for itself. */
     qc_warnings unused = {0};
     if (qc_profile_load(path, qc_kernels_for(QC_ISA_AUTO)->isa, "", &profile, &unused) != QC_OK)
         return fail(why, "%s", qc_last_error());
@@ -123,7 +122,7 @@ runner *runner_open(request *asked, runner_settings settings, problem *why) {
 }
 
 void runner_close(runner *r) {
-    /* Threads that were left in a call still use the runner, until the program ends. */
+    /* After an interrupt, threads may still be in a call that uses the runner, so keep it. */
     if (!r || (r->launches[LAUNCH_THREADS].ranks && r->launches[LAUNCH_THREADS].ranks->abandoned))
         return;
     for (int launch = 0; launch < LAUNCH_COUNT; launch++) {

@@ -24,7 +24,7 @@ void runner_close(runner *r);
 
 const machine *runner_machine(const runner *r);
 
-/* Runs request_expand(), with `--workers all` as the most that each rank has here. */
+/* Lists the request's cases. `--workers all` becomes the most workers a rank can have here. */
 bool runner_expand(runner *r, const request *asked, case_list *list, problem *why);
 
 /* Lists the request's cases that can run here, and says on stderr what it skips and why. Fails if
@@ -44,13 +44,12 @@ double case_repetition_seconds(const bench_case *c, double min_time_seconds);
 
 /* Times one repetition of about min_time_seconds. A case's first repetition is verified, and later
  * ones repeat its count of wrong elements. Fails if a rank is lost, if set-up fails, or if it does
- * not end soon after an interrupt. If a contained kernel fails, only `result->failure` is set, and
- * other cases can go on. */
+ * not end soon after an interrupt. If the failure is that of a kernel in a child process of its
+ * own, `result->failure` is set, and other cases can go on. */
 bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sample *result,
                     problem *why);
 
-/* Returns a name such as "Open MPI v4.1.4", or NULL if MPI has not been started. The caller frees
- * it. */
+/* Returns a name such as "Open MPI v4.1.4", which the caller frees, or NULL before MPI starts. */
 char *mpi_library_name(void);
 
 #endif

@@ -6,10 +6,10 @@
 #include "base/units.h"
 #include "platform/random.h"
 
-/* poison_output() puts this same byte after the output, and verify_output() looks for it there. */
+/* This byte fills the gaps around arrays. It must equal the guard byte of verify_output(). */
 enum { MARK = 0xFF };
 
-/* No term of the sum waits for another, so this takes little longer than reading the array. */
+/* Hashes the array. Its words are hashed independently, so this is nearly as fast as a read. */
 static uint64_t digest_of(const sealed_array *a) {
     uint64_t digest = 0, word;
     const uint8_t *at = a->start;

@@ -6,7 +6,7 @@
 
 #include "cases/operands.h"
 
-/* The array lies in [start, end), and the rest of [room, room_end) is marked. */
+/* The array lies in [start, end). The rest of [room, room_end) is filled with a marker byte. */
 typedef struct sealed_array {
     uint8_t *room, *start, *end, *room_end;
     uint64_t digest; /* Only an input has a digest. */
@@ -18,11 +18,11 @@ typedef struct seal {
     size_t inputs, count;
 } seal;
 
-/* Seals a kernel's buffers, whose inputs must have been written. If they lie in a rank's `arena`,
- * all the gaps between them are marked. If that is NULL, the rest of each array's pages is. */
+/* Hashes a kernel's inputs, which must have been written, and puts marker bytes around its arrays:
+ * in all the gaps of the rank's memory `arena` or, if that is NULL, in the rest of their pages. */
 void seal_make(seal *s, const buffers *at, const operands *o, uint8_t *arena);
 
-/* Fails if a mark or an input has changed since seal_make(). */
+/* Fails if an input, or a marker byte around an array, has changed since seal_make(). */
 bool seal_holds(const seal *s, problem *why);
 
 /* Fails with the message for a kernel that touched `address`, which is outside the array of that

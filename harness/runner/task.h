@@ -22,7 +22,7 @@ typedef enum task_kind {
     TASK_ASK,      /* Ask the kernel whether it accepts the case. */
     TASK_LOAD,     /* Take the case's cores and memory. */
     TASK_JOIN,     /* Meet the other ranks, and write the inputs. */
-    TASK_TRY,      /* Put the kernel through the trial of trial.c. */
+    TASK_TRY,      /* Test the kernel between guard pages, before it is timed. */
     TASK_TIME,     /* Warm up, and time a batch of calls. */
     TASK_SINGLES,  /* Time a batch, and give each call's time. */
     TASK_PHASES,   /* Time a batch, and split its time into phases. */
@@ -37,12 +37,11 @@ typedef struct rank_task {
     bench_case c;
     uint64_t comm_serial; /* A rank keeps its communicator while this stays the same. */
     char profile[PATH_MAX];
-    bool verify; /* TASK_JOIN then poisons the output, and TASK_INSPECT verifies it. */
+    bool verify; /* TASK_JOIN then fills the output with NaNs, and TASK_INSPECT checks it. */
     int64_t calls;
-    /* The roofline tries each way to store: this is a kernel's hints or a collective's qc_store.
-     * USUAL_STORES leaves the choice to the case. */
+    /* Forces a kernel's hints or a collective's qc_store, unless it is USUAL_STORES. */
     int stores;
-    double limit_seconds; /* A contained kernel is taken to hang after this long; 0 is no limit. */
+    double limit_seconds; /* The kernel is taken to hang after this long; 0 is no limit. */
 } rank_task;
 
 typedef struct batch_times {

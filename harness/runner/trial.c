@@ -1,4 +1,4 @@
-/* The trial that a contained kernel must pass before it is timed. */
+/* Tests a kernel that may be faulty, such as a user's, between guard pages before it is timed. */
 #include "runner/rank.h"
 
 #include <errno.h>
@@ -17,7 +17,7 @@
 /* The guard on each side of an array is a whole number of pages, of any size that Linux has. */
 enum { GUARD_PAGES_BYTES = 64 << 10 };
 
-/* Special values are slow to make and to verify, so a call has at most this many groups of them. */
+/* A call has at most this many groups of values such as NaNs, as they are slow to verify. */
 enum { SPECIAL_GROUPS = 128 };
 
 /* The state of one call. Each of its arrays has a slot in `mapping`, with guard pages around it. */
@@ -44,7 +44,7 @@ static bool place_array(const trial *t, int slot, size_t bytes, uint8_t **start)
     return protect(t, pages, bytes, PROT_READ | PROT_WRITE);
 }
 
-/* The slots have the same order as the arrays of a seal. */
+/* Puts a tensor between guard pages: its data in slot 2 * index, and its scales in the next. */
 static bool place_tensor(const trial *t, int index, qc_encoding encoding, tensor *placed) {
     const size_t elements = t->o.elements;
     return place_array(t, 2 * index, qc_data_bytes(encoding, elements), &placed->data) &&
@@ -118,8 +118,8 @@ static bool explain_fault(const trial *t, problem *why) {
     return fail(why, "%s, perhaps from an aligned load or store", why->text);
 }
 
-/* This does arithmetic, since fegetround() sees neither flush-to-zero nor, on x86, the rounding
- * mode of the vector unit. */
+/* Checks the floating-point mode by doing arithmetic, since fegetround() sees neither flush-to-zero
+ * nor, on x86, the rounding mode of the vector unit. */
 static bool has_default_float_mode(void) {
     const volatile float one = 1, most_of_an_ulp = 0.75f * FLT_EPSILON, least = FLT_TRUE_MIN;
     const volatile float up = one + most_of_an_ulp, down = -one - most_of_an_ulp;
