@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* In the measurements of docs/accuracy.md, formats within this bound change about 2% of the top
- * tokens or fewer. A bound ten times as large would admit every 8-bit format. */
+/* The default for --max-kl. In docs/accuracy.md, formats within it change the model's likeliest
+ * token at most about 2% of the time. Ten times as much would admit every 8-bit format. */
 #define USUAL_MAX_KL 0.001
 
 bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bound *bound,
@@ -21,7 +21,7 @@ bool has_bound(const accuracy_bound *bound) {
     return bound->model || !isnan(bound->min_snr_db);
 }
 
-/* One token with massive values can lift the whole tensor's ratio far above the others'. */
+/* One token with huge values can lift the whole tensor's SNR far above that of most tokens. */
 double bounded_snr_db(double whole_db, double median_token_db) {
     return fmin(whole_db, median_token_db);
 }

@@ -15,7 +15,7 @@ typedef struct accuracy_bound {
 bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bound *bound,
                          problem *why);
 
-/* Without a bound no format is advised, as no signal-to-noise ratio is safe for every model. */
+/* Returns whether the user limited the loss. There is no default, as no SNR suits every model. */
 bool has_bound(const accuracy_bound *bound);
 
 /* Returns the SNR that --min-snr applies to: the lower of the whole tensor's and the median
@@ -28,18 +28,18 @@ typedef struct format_loss {
     const accuracy_row *on_model; /* This is NULL if the format was not evaluated on a model. */
 } format_loss;
 
-/* `model` may be NULL. */
+/* Gathers a format's SNR and its figures in `model`, which may be NULL. */
 format_loss format_loss_of(const accuracy_file *model, qc_format format, double snr_db);
 
-/* A loss that was not measured neither meets nor misses a bound on it. */
+/* Both functions return false if the answer depends on a figure that was not measured. */
 bool meets_bound(const accuracy_bound *bound, format_loss loss);
 bool misses_bound(const accuracy_bound *bound, format_loss loss);
 
-/* Returns a number that is lower for a more accurate format. It follows the model's KL divergence,
- * or the signal-to-noise ratio, which ranks formats poorly, if the format was not evaluated. */
+/* Returns a number that is lower for a more accurate format: its KL divergence if it was evaluated
+ * on a model, and otherwise its negated SNR, which ranks formats less well. */
 double loss_rank(format_loss loss);
 
-/* Compares by loss_rank(). A format that was evaluated beats one that was not. */
+/* Returns whether `one` is the more accurate. A format evaluated on a model beats any other. */
 bool loses_less(format_loss one, format_loss other);
 
 #endif

@@ -35,7 +35,7 @@ axis_set settings_axes(void) {
     return settings;
 }
 
-/* Idle workers count as a departure, so that 2 workers beat 8 of which 2 are active. */
+/* Idle workers count against a row, so that in a tie 2 workers beat 8 of which 2 are active. */
 static contender contender_of(const result_row *row) {
     const bench_case *c = &row->axes->values;
     const int active = c->active_workers;
@@ -58,7 +58,7 @@ static void rank_family(standing **members, size_t count) {
         if (entries[i].cores > entries[most_cores].cores) most_cores = i;
     }
     size_t best = choose_best(entries, count);
-    /* The default tuning on as many cores takes over, unless it is clearly slower. */
+    /* Prefer the default tuning on the same number of cores, unless it is clearly slower. */
     for (size_t i = 0; i < count; i++)
         if (!entries[i].departure && entries[i].cores == entries[best].cores &&
             entries[best].departure && members[i]->against_fastest.verdict != SLOWER)
@@ -90,7 +90,7 @@ standing *rank_rows(result_file *file, axis_set varying) {
     }
     comparison_free(&found);
 
-    /* A family is kept at the position of its fastest row. */
+    /* Gather the rows that compete with each other, under the index of the fastest of them. */
     AUTO_FREE family *families = allocate(file->count, sizeof *families);
     FOR_EACH (one, all, file->count) {
         if (!one->against_fastest.old) continue;

@@ -20,9 +20,9 @@ typedef struct contender {
     bool ties;        /* set by choose_best() */
 } contender;
 
-/* Returns the position of the best contender, or 0 if none has a time. All those within TIE_MARGIN
- * of the fastest tie. A tie goes to fewer cores, then to the smaller departure, then to the faster.
- * For example, 8 cores at 104 us beat 16 cores at 100 us, and 4 cores at 106 us do not. */
+/* Returns the index of the best contender, or 0 if none has a time. Of those within TIE_MARGIN of
+ * the fastest, it has the fewest cores, then is nearest the defaults, then is fastest. For example,
+ * 8 cores at 104 us beat 16 cores at 100 us, and 4 cores at 106 us do not. */
 size_t choose_best(contender *contenders, size_t count);
 
 /* ---- The rule, applied to the rows of a result ---- */
@@ -34,21 +34,20 @@ static inline bool row_is_timed(const result_row *row) {
 /* Says why nothing may be concluded from the row's time. Returns NULL if the time is sound. */
 const char *row_flaw(const result_row *row);
 
-/* Where a row stands in its family: the sound rows that differ from it only on some given axes. It
- * is all zero for a row that has a flaw, or whose name is not in qcoll's form. */
+/* How a row ranks in its family, which is the rows that differ from it only on some given axes. It
+ * is all zero if the row's time cannot be trusted or its name is not in qcoll's form. */
 typedef struct standing {
     const result_row *best;
     size_t family_size;
     row_pair against_fastest; /* The fastest row is paired with itself, and is SAME. */
     /* The row is not clearly slower than the fastest, and takes no more cores than the best. */
     bool may_be_best;
-    /* The family has rows with more cores than this one, and clearly gains nothing by them. */
+    /* This row is the best, and rows with more cores clearly gain nothing by them. */
     bool has_enough_cores;
 } standing;
 
-/* Returns a standing for each row of the file, in an array that the caller frees. The best row is
- * that of choose_best(), except that noise never displaces the default tuning: on the same number
- * of cores, the default stays unless it is clearly slower than the fastest. */
+/* Ranks each row among those that differ from it only on `varying`; the caller frees the array.
+ * Near-ties go to fewer cores, and on those the default tuning wins unless it is clearly slower. */
 standing *rank_rows(result_file *file, axis_set varying);
 
 /* Returns the axes that a user may choose for a piece of work: its workers and its tuning. */

@@ -10,13 +10,13 @@
 
 enum { USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 
-/* Drift does not slow all code alike, so a row's own drift is taken to scatter around that of the
- * controls by this share of it. */
+/* The machine's drift between runs is measured on controls, rows that run none of qcoll's code. It
+ * does not slow all code alike, so another row's drift may differ by this share of it. */
 #define UNEVEN_SHARE 0.15
 
-/* A collective's time also depends on the distance between its cores. A virtual machine's host
- * changes that for many seconds at a time, and the controls hardly show it. So LASTING_SHARE of the
- * spread of a collective's repetitions, up to MOST_LASTING, is taken for drift between runs. */
+/* A collective's time depends on the distance between its cores, which a virtual machine's host
+ * changes for many seconds at a time, unseen by other rows. So LASTING_SHARE of the spread of a
+ * collective's repetitions, up to MOST_LASTING, is added to the uncertainty between two runs. */
 #define LASTING_SHARE 0.25
 #define MOST_LASTING 0.02
 
@@ -48,7 +48,7 @@ static estimate time_of(const comparison *result, const result_row *row) {
     return result->levelled ? row->levelled_time : result_row_time(row);
 }
 
-/* Returns the logarithm of the ratio, before any allowance for drift. */
+/* Returns log(new time / old time), before any allowance for changes in the machine's speed. */
 static estimate measured_change(const comparison *result, const row_pair *pair) {
     if (result->mode == COMPARE_PAIRED && pair->old->count == pair->new->count)
         return paired_difference(pair->new->log_seconds, pair->old->log_seconds, pair->new->count);
@@ -66,7 +66,7 @@ static drift drift_of_controls(const comparison *result) {
         variances[count++] = change.variance;
     }
     if (!count) return (drift){0};
-    /* Where the controls scatter more than their repetitions explain, so may any row. */
+    /* If the rows that measure drift vary beyond their own noise, assume that any row may. */
     const double sampling = median_of(variances, count);
     const double scatter = fmax(sampling, robust_variance(changes, count));
     const double shift = count < 5 ? median_of(changes, count) : trimmed_mean(changes, count).value;
@@ -74,9 +74,8 @@ static drift drift_of_controls(const comparison *result) {
                    scatter - sampling + scatter / (double)count + pow(UNEVEN_SHARE * shift, 2)};
 }
 
-/* Allows for changes in the machine's speed. They can be taken out only where both sides of a pair
- * shared them, as in one file, or where controls measure them. Elsewhere they widen the interval.
- */
+/* Allows for changes in the machine's speed. They are taken out if all rows are from one file, or
+ * if rows that run none of qcoll's code measure them. Otherwise they widen the intervals. */
 static void account_for_machine(comparison *result, result_file *files, size_t file_count) {
     if (result->mode == COMPARE_PAIRED) return;
     if (result->mode == COMPARE_RUNS && drift_of_controls(result).controls) {
@@ -119,16 +118,15 @@ verdict confirm_change(estimate change, double margin) {
     return verdict_on(change, margin, p_value(change) < CONFIRMATION_ALPHA);
 }
 
-/* Half of the threshold must show in the measured times, so that a change in the controls alone
- * makes no row slower. */
+/* Gives the verdict on a change that was corrected for the machine's drift. Half of the threshold
+ * must show in the raw times, so that the correction alone makes no row slower. */
 static verdict decide(const comparison *result, estimate adjusted, double corrected_p) {
     const double margin = log1p(result->threshold);
     const double measured = (adjusted.value + result->drift.shift) * copysign(1, adjusted.value);
     return verdict_on(adjusted, margin, corrected_p < COMPARISON_ALPHA && measured > margin / 2);
 }
 
-/* Returns how many repetitions would give a verdict if ratio and spread held, or 0 if none would.
- */
+/* Estimates how many repetitions would settle an inconclusive pair. Returns 0 if none would. */
 static size_t repetitions_needed(const comparison *result, const row_pair *pair, size_t tests) {
     const size_t now = repetitions_of(pair);
     if (now < COMPARISON_LEAST_REPETITIONS) return USUAL_REPETITIONS;
@@ -157,7 +155,7 @@ static char *fault_note(const comparison *result, const row_pair *pair) {
     return text_printf("the %s has no usable time", side);
 }
 
-/* Names the axes on which an inexact baseline differs from its row. Returns NULL if none does. */
+/* Names the axes on which a row's baseline has other settings. Returns NULL if there are none. */
 static char *differences_note(const row_pair *pair) {
     char *note = NULL;
     for (axis which = 0; which < AXIS_FIRST_PARAM; which++)
@@ -245,7 +243,7 @@ static char *accuracy_loss(const row_pair *pair) {
                : NULL;
 }
 
-/* Another seed makes other values, which have another error. */
+/* Returns false if the files' seeds differ, since other inputs have other rounding errors. */
 static bool have_same_values(const result_file files[2]) {
     const char *old = result_file_context(&files[0], "seed");
     const char *new = result_file_context(&files[1], "seed");

@@ -10,8 +10,8 @@
  * one row's interval misses the true value. */
 #define COMPARISON_ALPHA 0.05
 
-/* A confirmation tests one candidate, chosen beforehand on other samples, in one direction only.
- * This two-sided level gives it a 10% chance of a false verdict. */
+/* The significance level for testing whether one candidate, chosen earlier on other samples, is
+ * faster. Only one direction counts, so the chance of a false verdict is half of this. */
 #define CONFIRMATION_ALPHA 0.2
 
 /* A change of time must exceed this share to count, unless the user gives another. */
@@ -56,15 +56,15 @@ typedef struct row_pair {
     /* Each of the numbers below is NaN if it cannot be computed. */
     double old_seconds, new_seconds;
     double ratio;          /* new over old, as measured */
-    double adjusted_ratio; /* This leaves out the drift. Interval and verdict are about it. */
+    double adjusted_ratio; /* without the machine's drift; the interval and verdict use it */
     double ratio_low, ratio_high;
     double p_value; /* corrected for the number of rows */
 
     double old_snr_db, new_snr_db;
-    bool less_accurate; /* This is never set against a baseline, which may compute other values. */
+    bool less_accurate; /* Never set in COMPARE_AGAINST: a baseline may compute other values. */
 
     verdict verdict;
-    size_t repetitions_needed; /* So many would settle an inconclusive row; 0 if none would. */
+    size_t repetitions_needed; /* to settle an inconclusive row; 0 if no number would */
     char *note;                /* or NULL */
 } row_pair;
 
@@ -76,7 +76,7 @@ typedef struct lone_row {
 
 /* How the machine's speed changed between two runs, in log time. */
 typedef struct drift {
-    size_t controls; /* The drift is estimated from this many control rows. */
+    size_t controls; /* how many rows, running none of qcoll's code, the estimate rests on */
     double shift;
     double variance; /* A single row scatters around the shift with this variance. */
 } drift;
@@ -90,14 +90,14 @@ typedef struct comparison {
     size_t lone_count;
 
     drift drift;
-    bool levelled;         /* The rows are from one file, and their levelled_time is used. */
-    double geometric_mean; /* This averages the measured ratios, without the controls; or NaN. */
-    size_t verdicts[VERDICT_COUNT]; /* These counts leave out the controls. */
+    bool levelled;         /* Errors leave out slowdowns that hit all rows of the file alike. */
+    double geometric_mean; /* the mean measured ratio of pairs not marked `control`, or NaN */
+    size_t verdicts[VERDICT_COUNT]; /* Pairs marked `control` are not counted. */
     size_t less_accurate;
     text_list warnings;
 } comparison;
 
-/* Both matching functions fill in the pairs and the lone rows. The files must outlive `result`. */
+/* These pair up rows, and list those left without a partner. The files must outlive `result`. */
 void comparison_match(comparison *result, const result_file *old, const result_file *new);
 bool comparison_match_against(comparison *result, const result_file *files, size_t file_count,
                               const char *axis_and_value, problem *why);
@@ -105,13 +105,12 @@ bool comparison_match_against(comparison *result, const result_file *files, size
 /* Warns of what differs between the files' machines and builds. */
 void comparison_check_contexts(comparison *result, const result_file *old, const result_file *new);
 
-/* Gives the matched pairs their ratios and verdicts. For COMPARE_RUNS it may drop or adjust the
- * files' repetitions: see rounds_select(). */
+/* Gives the matched pairs their ratios and verdicts. For COMPARE_RUNS it may drop or adjust
+ * repetitions in `files`, to allow for spells in which the machine was slow. */
 void comparison_judge(comparison *result, result_file *files, size_t file_count);
 
-/* Judges `result`, but gives a pair that `usual` has too the verdict from there. A verdict depends
- * on the other pairs that are judged with it, and two commands must not disagree on one pair.
- * The pairs get no notes. */
+/* Gives ratios and verdicts, but no notes, to the pairs of `result`. A pair that is also in `usual`
+ * copies them from there, so that two commands that judge different sets agree on it. */
 void comparison_judge_like(comparison *result, const comparison *usual, result_file *files,
                            size_t file_count);
 
@@ -129,8 +128,8 @@ bool has_impl(const result_file *files, size_t file_count, const char *impl);
 bool result_row_is_users(const result_row *row);
 bool same_hosts(const result_row *a, const result_row *b);
 
-/* Whether the baseline, which is another impl, does the row's job under the same conditions. Tables
- * that have no room for a note leave out the other pairs. */
+/* Returns whether the baseline does the row's job under the same conditions. Tables that have no
+ * room to note a difference show only such pairs. */
 bool row_pair_is_fair(const row_pair *pair);
 
 void comparison_free(comparison *result);

@@ -6,8 +6,8 @@
 #include "results/accuracy_bound.h"
 #include "results/best.h"
 
-/* What is known of one format. The answer for a collective is the first in this list that any of
- * its formats has. The last two mean "do not quantize", which thus needs every format ruled out. */
+/* Whether a format is worth using, given the user's bound on lost accuracy. A collective gets the
+ * first answer that any of its formats has, so the last two, "do not quantize", need them all. */
 typedef enum format_answer {
     ANSWER_FASTER,        /* It is clearly faster, and within the bound. Only this is advised. */
     ANSWER_NO_BOUND,      /* It is clearly faster, but the user gave no bound. */
@@ -32,7 +32,7 @@ static inline row_pair untimed_pair(void) {
     return (row_pair){.ratio = NAN, .ratio_low = NAN, .ratio_high = NAN, .verdict = INCONCLUSIVE};
 }
 
-/* Enters a format for choose_best(), so that a tie in time goes to the more accurate format. */
+/* Describes a format for choose_best(), so that a tie in time goes to the more accurate one. */
 static inline contender format_contender(double log_time, format_loss loss) {
     return (contender){.log_time = log_time, .departure = loss_rank(loss)};
 }

@@ -69,8 +69,8 @@ static size_t path_part(const char *text, const char *at, const char *name) {
     return (at > text && at[-1] == '/') || at[length] == '/' ? length : 0;
 }
 
-/* Returns the length of the name at `at` if it follows /home/ or /Users/, and otherwise 0. A name
- * may hold spaces, as in /mnt/c/Users/Ada King. In /home/a.npy, a.npy is taken for a file. */
+/* Returns the length of the user name at `at` if it follows /home/ or /Users/, and otherwise 0. A
+ * name may hold spaces, as in /mnt/c/Users/Ada King. In /home/a.npy, a.npy is taken for a file. */
 static size_t anyones_name(const char *text, const char *at) {
     static const char *const parents[] = {"/home", "/users", "/Users"};
     const char *end = at;

@@ -15,8 +15,8 @@ static void add_lone(comparison *result, const result_row *row, bool is_old) {
     APPEND(result->lone, result->lone_count) = (lone_row){row, is_old};
 }
 
-/* Returns the row's key with `auto` on every axis that can take it. Returns NULL if the row does
- * not say what those axes resolved to. */
+/* Returns a key for matching rows that ignores the axes which can be `auto`. Returns NULL if the
+ * row does not say which values really ran. */
 static char *untuned_key(const result_row *row) {
     if (!row->resolved) return NULL;
     row_axes untuned = *row->axes;
@@ -32,7 +32,7 @@ static axis_set all_params(void) {
     return params;
 }
 
-/* Returns the key of a row of a user's kernel without its parameters, and NULL for other rows. */
+/* Returns a key for matching that ignores a user's kernel's parameters, or NULL for other rows. */
 static char *key_without_params(const result_row *row) {
     const axis_set params = all_params();
     return result_row_is_users(row) ? row_axes_key(row->axes, &params) : NULL;
@@ -99,8 +99,8 @@ void comparison_match(comparison *result, const result_file *old, const result_f
         if (result_file_find(new, new->rows[i].key))
             join_rows(&m, i, result_file_find(old, new->rows[i].key));
     match_leftovers(&m, untuned_key, ran_the_same);
-    /* Two paired builds got the same flags. If their parameters differ, the new build has changed a
-     * default or added a parameter, and the rows still belong together. */
+    /* With --paired, both builds got the same flags. If a kernel's parameters differ, the new build
+     * has changed a default or added one, and the rows still belong together. */
     if (result->mode == COMPARE_PAIRED) match_leftovers(&m, key_without_params, NULL);
 
     for (size_t i = 0; i < old->count; i++)
@@ -123,7 +123,7 @@ typedef struct baseline_search {
     axis which;
     const char *value;
     row_axes example;         /* default axes, with `value` on the axis `which` */
-    json_object *kernel_rows; /* see index_kernel_rows() */
+    json_object *kernel_rows; /* finds baselines where users' kernels take part; or NULL */
 } baseline_search;
 
 /* Returns the key that the row's baseline would have, or NULL if the row has no axes. */
@@ -139,7 +139,7 @@ static bool is_baseline(const baseline_search *search, const result_row *row) {
     AUTO_FREE char *key = baseline_key(search, row);
     if (!key || strcmp(key, row->key) != 0) return false;
     if (!row_axes_is_ours(row->axes)) return row->axes->given.has[search->which];
-    /* The key also stays the same if the axis does not apply, and such a row is no baseline. */
+    /* A row to which the axis does not apply passes the test above too, but is no baseline. */
     bench_case normal = row->axes->values;
     case_normalize(&normal);
     return case_has_axis(&normal, search->which);
@@ -149,8 +149,8 @@ static bool is_of_impl(const result_row *row, const char *impl) {
     return row->axes && !strcmp(row_axes_impl(row->axes).name, impl);
 }
 
-/* Takes as the baseline the row of another library that differs on the fewest axes. That library
- * runs in its own way, so none of its rows may agree on all of them. */
+/* Takes as the baseline the row of library `impl` that differs on the fewest axes. Another library
+ * has its own settings, so an exact match may not exist. */
 static void find_nearest(const result_file *file, const char *impl, row_pair *pair) {
     int fewest = AXIS_COUNT;
     FOR_EACH (row, file->rows, file->count) {
@@ -164,8 +164,8 @@ static void find_nearest(const result_file *file, const char *impl, row_pair *pa
     }
 }
 
-/* Returns a key for the row's work as the baseline's impl would do it in one file. The key leaves
- * out the settings that users' kernels and built-in kernels do not share. */
+/* Returns a key that a row shares with its baseline in file number `file`. It ignores the impl, and
+ * the settings that users' kernels and built-in kernels do not have in common. */
 static char *kernel_key(const baseline_search *search, size_t file, const result_row *row) {
     axis_set settings = all_params();
     settings.has[AXIS_PREFETCH] = settings.has[AXIS_BLOCK] = settings.has[AXIS_STORE] = true;
@@ -175,9 +175,9 @@ static char *kernel_key(const baseline_search *search, size_t file, const result
     return text_printf("%zu%s", file, key);
 }
 
-/* Maps each kernel_key() to the position of the timed row that serves as the baseline. That is the
- * first row of a user's kernel, or the fastest row of a built-in one. Returns NULL unless the
- * baseline is an impl and some user's kernel is known. */
+/* Builds a map from each piece of work to the index of its baseline row: the first timed row if the
+ * baseline is a user's kernel, or the fastest if it is built in. Returns NULL unless the baseline
+ * is an impl and some user's kernel is known. */
 static json_object *index_kernel_rows(const baseline_search *search) {
     if (search->which != AXIS_IMPL || !impls[IMPL_FIRST_USER].is_loaded) return NULL;
     json_object *index = json_object_new_object();
@@ -253,7 +253,7 @@ static int compare_addresses(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* A baseline that some row is paired with does not count as a lone row. */
+/* Takes the baselines that some row is paired with off the list of unpaired rows. */
 static void drop_used_baselines(comparison *result) {
     AUTO_FREE uintptr_t *used = allocate(result->pair_count, sizeof *used);
     for (size_t i = 0; i < result->pair_count; i++)
@@ -269,7 +269,7 @@ static void drop_used_baselines(comparison *result) {
     result->lone_count = kept;
 }
 
-/* Adds every row to the pairs or to the lone rows. Returns the number of baselines. */
+/* Pairs each row with its baseline, or lists it as unpaired. Returns the number of baselines. */
 static size_t match_baselines(comparison *result, baseline_search *search) {
     search->kernel_rows = index_kernel_rows(search);
     size_t baselines = 0;

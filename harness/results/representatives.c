@@ -50,8 +50,8 @@ void representatives_free(representatives *chosen) {
     json_object_put(chosen->by_key);
 }
 
-/* Replaces a row's baseline by that baseline's representative. `found` is the pair that --against
- * has for the row, and may lack a baseline. So may the result. */
+/* Pairs the row `found->new` with the row that stands for all tunings of its baseline. The result's
+ * `old` is NULL if there is no fair one. `found->old`, a known baseline, may be NULL. */
 static row_pair pair_of_representatives(const representatives *chosen, const row_pair *found,
                                         const char *impl) {
     row_pair pair = {.new = found->new, .differing = found->differing};

@@ -6,26 +6,26 @@
 #include "results/comparison.h"
 
 typedef struct representatives {
-    const result_row **rows; /* The caller owns these rows, which are chosen from. */
+    const result_row **rows; /* the rows to choose from, which the caller owns */
     size_t count;
     axis_set varying;    /* Rows that differ only on these axes have one representative. */
     json_object *by_key; /* This maps a piece of work to its representative's place in `rows`. */
 } representatives;
 
-/* The representative is the row with the library's automatic tuning, since a user gets that without
- * asking. If no such row was timed, it is the fastest. */
+/* Picks one row from each set that differs only in tuning: the one with the automatic tuning, which
+ * a user gets without asking, or the fastest if that was not timed. */
 representatives representatives_of_tunings(const result_row **rows, size_t count);
 
-/* Counts the tuning axes on which the row leaves the library's automatic choice. Other
- * implementations make no such choice, so all their rows count 1. */
+/* Counts the tuning axes that the row sets to other than their default. A row that does not time
+ * qcoll's library has no automatic tuning, and always counts 1. */
 int tuning_departures(const result_row *row);
 
 void representatives_free(representatives *chosen);
 
 bool is_representative(const representatives *chosen, const result_row *row);
 
-/* Pairs each representative with the representative of its baseline, where that pair is fair. If
- * both have the same tuning, ratio and verdict are those of `compare FILES --against impl=IMPL`. */
+/* Compares each chosen row with the chosen row of `impl` that does the same job, if any. If both
+ * have the same tuning, ratio and verdict are those of `compare FILES --against impl=IMPL`. */
 comparison compare_representatives(const representatives *chosen, result_file *files,
                                    size_t file_count, const char *impl);
 
@@ -40,7 +40,7 @@ typedef bool preference(const result_row *row, const result_row *other);
 
 bool is_faster(const result_row *row, const result_row *other);
 
-/* Among rows that differ only on the `varying` axes, pairs the others with the preferred one. */
+/* In each set of rows that differ only on `varying`, compares the best with each of the others. */
 comparison compare_with_preferred(const result_row **rows, size_t count, axis_set varying,
                                   preference *is_better, result_file *file);
 

@@ -50,7 +50,7 @@ void result_file_add_case(result_file *file, const bench_case *c, size_t family)
     add_row(file, (result_row){.name = case_name(c), .axes = copy_of(&own)});
 }
 
-/* Adds the row if the file has none of that name. */
+/* Returns the file's row of that name, and adds one if there is none. */
 static result_row *row_named(result_file *file, const char *raw_name, bool is_users_kernel) {
     AUTO_FREE char *name = valid_utf8(raw_name);
     result_row *found = result_file_named(file, name);
@@ -74,7 +74,7 @@ static void note_flag(json_object *flag, bool *was_true, bool *was_false) {
     if (flag) *(json_object_get_boolean(flag) ? was_true : was_false) = true;
 }
 
-/* Leaves out NaN, and magnitudes at which later arithmetic would overflow. */
+/* Appends the value, unless it is NaN or so large that later arithmetic would overflow. */
 static void add_value(metric_values *list, double value) {
     if (fabs(value) < 1e30) APPEND(list->values, list->count) = value;
 }
@@ -153,8 +153,7 @@ static const char *reported_error(json_object *entry) {
     return NULL;
 }
 
-/* Turns NULs into spaces. A NUL would cut the name short, and so merge rows that differ after
- * it. */
+/* Turns NULs into spaces, since a NUL would cut a name short and so merge different rows. */
 static void blank_nuls(json_object *name) {
     const int bytes = json_object_get_string_len(name);
     if (!bytes || strlen(json_object_get_string(name)) == (size_t)bytes) return;
@@ -174,7 +173,7 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
         return fail(why, "its name is longer than the limit of %d bytes", MAX_NAME_BYTES);
     const char *kind = aggregate_kind(entry, name);
     if (kind && (!strcmp(kind, "BigO") || !strcmp(kind, "RMS")))
-        return true; /* these are not times */
+        return true; /* These entries hold a fit of complexity, and no time. */
     double seconds;
     if (!read_seconds(entry, &seconds, why)) return false;
 
@@ -253,8 +252,8 @@ int result_file_cpu_count(const result_file *file) {
     return text && cpu_lists_parse(text, lists, &(problem){0}) ? lists->starts[1] : 0;
 }
 
-/* A result from before 0.3 does not say which rows shared CPUs, but those with more workers than
- * CPUs must have. Under MPI the file knows only the first rank's CPUs. */
+/* Marks the rows that had more workers than CPUs, since files from before 0.3 do not. MPI rows are
+ * left alone, as the file lists only the first rank's CPUs. */
 static void find_shared_cpus(result_file *file) {
     const int cpus = result_file_cpu_count(file);
     FOR_EACH (row, file->rows, cpus ? file->count : 0) {
@@ -397,7 +396,7 @@ double result_row_spread(const result_row *row) {
     return sqrt(robust_variance(seconds, row->count)) / median_of(seconds, row->count);
 }
 
-/* A row whose error is not finite has no SNR, but it still has a flushed share. */
+/* A row whose error is not finite has no SNR, but still has its share of values flushed to 0. */
 bool result_row_has_accuracy(const result_row *row) {
     return row->metrics[METRIC_FLUSHED_SHARE].count || row->metrics[METRIC_SNR].count;
 }

@@ -38,8 +38,8 @@ typedef struct result_row {
 
     double *log_seconds; /* by repetition, in the file's order */
     size_t count;
-    size_t left_out;        /* repetitions that rounds_select() removed */
-    estimate levelled_time; /* set by rounds_level() */
+    size_t left_out;        /* repetitions dropped because the machine's speed differed */
+    estimate levelled_time; /* log time; its error omits slowdowns that all rows shared */
 
     /* A file may hold statistics in place of repetitions. Each of these is 0 if it lacks it. */
     double mean_seconds, median_seconds, deviation_seconds;
@@ -86,7 +86,7 @@ bool result_file_add_skipped(result_file *file, problem *why);
 
 result_row *result_file_named(const result_file *file, const char *name);
 
-/* Returns NULL unless exactly one row has the key, so rows that a file names apart stay apart. */
+/* Returns the row with that key, or NULL if there is none or more than one. */
 result_row *result_file_find(const result_file *file, const char *key);
 
 /* Adds each row of `run` to `file` as one more repetition, with its typical time and metrics.
@@ -102,8 +102,8 @@ int result_file_cpu_count(const result_file *file);
 /* Returns true if the file says that other programs kept the sweep's CPUs busy. */
 bool result_file_host_was_busy(const result_file *file);
 
-/* A row without one of qcoll's ops comes from another program, in which words such as `wrong` or
- * `plain` may mean something else. */
+/* Returns whether the row's op is one of qcoll's. If not, the row comes from another program, in
+ * which words such as `wrong` or `plain` may mean something else. */
 static inline bool result_row_has_our_op(const result_row *row) {
     return row->axes && !*row->axes->other_op;
 }
@@ -118,7 +118,7 @@ size_t result_row_repetitions(const result_row *row);
 estimate result_row_time(const result_row *row);
 double result_row_seconds(const result_row *row);
 
-/* Combines the repetitions as the metric's row says. Returns NaN if the row lacks the metric. */
+/* Returns a metric over all repetitions, usually as their median, or NaN if the row lacks it. */
 double result_row_metric(const result_row *row, metric which);
 
 static inline bool result_row_spans_hosts(const result_row *row) {
@@ -128,7 +128,7 @@ static inline bool result_row_spans_hosts(const result_row *row) {
 /* Returns true if the row names a format that it never sent, as a per-host sum on one host does. */
 bool result_row_left_format_unused(const result_row *row);
 
-/* Returns the deviation of the times over their median, or NaN with fewer than two times. */
+/* Returns the times' robust standard deviation divided by their median; NaN with fewer than 2. */
 double result_row_spread(const result_row *row);
 
 /* The SNR is infinite if there is no error. It is NaN if the output has NaNs, or if the row has no

@@ -5,7 +5,7 @@
 #include "results/home_folders.h"
 #include "simd/kernels.h"
 
-/* Puts the settings that really ran, with `auto` resolved. */
+/* Adds to a JSON row the settings that really ran, with `auto` replaced by what it chose. */
 static void put_resolved(json_object *row, const bench_case *c, const sample *s) {
     static const axis in_file_order[] = {AXIS_CHUNK,    AXIS_ACTIVE_WORKERS, AXIS_ALGORITHM,
                                          AXIS_PREFETCH, AXIS_BLOCK,          AXIS_STORE,
@@ -27,8 +27,8 @@ static void put_metric(json_object *row, const sample *s, metric which) {
     put_number(row, metrics[which].field, sample_get(s, which));
 }
 
-/* The order of the fields is part of the file format, which has other fields among the metrics. A
- * metric that is put before the loop keeps its place when the loop puts it again. */
+/* Adds the metrics and the other findings to a JSON row. Their order is part of the file format, so
+ * some metrics are added early; adding one again in the loop does not move it. */
 static void put_findings(json_object *row, const bench_case *c, const sample *s) {
     put_metric(row, s, METRIC_BYTES_PER_SECOND);
     if (s->verified) put_count(row, "wrong", s->wrong);
@@ -76,7 +76,7 @@ static json_object *make_row(const timed_case *timed, size_t family, size_t repe
     put_text(row, "run_type", "iteration");
     put_count(row, "repetitions", timed->count);
     put_count(row, "repetition_index", repetition);
-    put_count(row, "threads", 1); /* any other value would mean that times are sums */
+    put_count(row, "threads", 1); /* More would tell readers that the times are sums. */
     const char *path = impls[timed->what->impl].path;
     if (path) put_value(row, "kernel_path", result_text(path));
     if (repetition == timed->count) {

@@ -74,7 +74,7 @@ double rounds_level(result_file *file) {
     AUTO_FREE double *second = half_effects(file, 1, rounds);
     const double shared_variance = fmax(0, robust_covariance(first, second, rounds));
     for (int half = 0; half < 2 && shared_variance > 0; half++) {
-        /* Trust the other half's effects as far as they are shared and not noise. */
+        /* Trust the other half's slowness by round only as far as both halves agree on it. */
         const double *effects = half ? first : second;
         const double weight =
             fmin(1, shared_variance / robust_covariance(effects, effects, rounds));
@@ -90,11 +90,11 @@ double rounds_level(result_file *file) {
  * stays within it, and a shared one is far outside. */
 #define BAND 0.08
 
-/* Rounds are dropped only if the other rows follow at least this share of the controls' changes.
- * Controls that mostly show their own noise would pick rounds that hide the drift. */
+/* Slow rounds are found by the controls, rows that run none of qcoll's code. They are dropped only
+ * if other rows follow this share of the controls' changes, which may else be mere noise. */
 #define LEAST_SHARED 0.75
 
-/* How slow each round of one run was, as its control rows show it and as its other rows do. */
+/* How slow each round of a run was, by the rows that run none of qcoll's code and by the rest. */
 typedef struct levels {
     size_t rounds;
     double *of_controls, *of_others;
@@ -111,7 +111,7 @@ static double *median_levels(const comparison *result, int side, size_t rounds, 
     return slowness_by_round(rows, count, rounds);
 }
 
-/* Returns how much of a change in the controls' level the other rows follow, from 0 to 1. */
+/* Returns the share, from 0 to 1, of a slowdown in `of_controls` that shows in `of_others` too. */
 static double shared_part(const levels runs[2]) {
     double covariance = 0, variance = 0;
     FOR_EACH (run, runs, 2) {
@@ -126,7 +126,7 @@ static double shared_part(const levels runs[2]) {
     return variance > 0 ? fmin(fmax(covariance / variance, 0), 1) : 0;
 }
 
-/* `floor` is the lower edge of the band. If it is NaN, every round is in the band. */
+/* Returns whether a round's slowness is at most BAND above `floor`. A NaN `floor` admits all. */
 static bool is_in_band(double level, double floor) {
     return !(level < floor || level > floor + BAND);
 }

@@ -55,8 +55,8 @@ bool row_axes_is_external(const row_axes *row) {
     return *row->peer || row_axes_impl(row).is_mpi;
 }
 
-/* Another library's row has the axes that it gives. It also has conditions such as `cache`, which
- * names leave out at their default. */
+/* Returns whether another library's row has a known value on the axis. It does if its name gives
+ * one, or if the axis is a condition such as `cache`, which names omit at its default. */
 static bool is_known(const row_axes *external, axis which) {
     return external->given.has[which] || (axes[which].quiet && axis_is(which, TAG_TIMING));
 }

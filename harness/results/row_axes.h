@@ -15,23 +15,23 @@ typedef struct row_axes {
     char rest[256];    /* "/axis:value" for each axis that this version cannot use */
 } row_axes;
 
-/* Takes a normalized case. The result equals what parsing the case's name would give. */
+/* Returns the axes that parsing the case's name would give. The case must be normalized. */
 row_axes row_axes_of_case(const bench_case *c);
 
 /* Returns true if qcoll has both the op and the impl, and so knows which axes apply. */
 bool row_axes_is_ours(const row_axes *row);
 
-/* Sets an axis from text. AXIS_IMPL also takes the name of a peer. */
+/* Sets an axis from text. AXIS_IMPL also takes the name of another library, such as "gloo". */
 bool row_axes_set(row_axes *row, axis which, const char *value, problem *why);
 
 /* Returns text for a hash table, which is equal for rows that do the same work. The axes in
  * `ignored`, which may be NULL, do not count. The caller frees the text. */
 char *row_axes_key(const row_axes *row, const axis_set *ignored);
 
-/* Returns the row's entry in `impls`. A peer gets an entry that has only its name. */
+/* Returns the row's entry in `impls`, or one with only a name if qcoll lacks that impl. */
 impl_info row_axes_impl(const row_axes *row);
 
-/* Returns true if the row times another library, which is either a peer or MPI. */
+/* Returns true if the row times another library, such as Gloo or MPI. */
 bool row_axes_is_external(const row_axes *row);
 
 /* Finds the axes on which a row differs from another library's row, and returns their number.

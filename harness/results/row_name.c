@@ -13,7 +13,7 @@ static char *split_part(char *part) {
     return part;
 }
 
-/* Google Benchmark appends these to a name to say how it timed the row. */
+/* Returns whether Google Benchmark appends this word to a name to say how it timed the row. */
 static bool is_timing_suffix(const char *key) {
     static const char *const suffixes[] = {"real_time", "manual_time", "process_time",
                                            "repeats",   "min_time",    "min_warmup_time",

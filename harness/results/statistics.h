@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* A value whose error, over its standard error, follows Student's t. */
+/* An estimated value. Its error divided by its standard error follows Student's t distribution. */
 typedef struct estimate {
     double value;
     double variance; /* the standard error, squared */
