@@ -18,8 +18,7 @@ typedef struct problem {
     char text[1024];
 } problem;
 
-/* Sets the problem's text. The arguments may include its current text, for example to put a file
- * name in front of it. */
+/* Sets the problem's text. The arguments may include the old text, to add a prefix to it. */
 PRINTF_LIKE(2) void problem_set(problem *why, const char *format, ...);
 
 /* Sets the problem's text and evaluates to false, as in `return fail(why, "...")`. */
@@ -56,7 +55,7 @@ __attribute__((returns_nonnull)) void *with_room(void *array, size_t count, size
 /* Orders doubles from the least up, for qsort(). */
 int compare_doubles(const void *a, const void *b);
 
-/* Reads a monotonic clock. */
+/* Returns the time on a monotonic clock. */
 double now_seconds(void);
 
 #endif

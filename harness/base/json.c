@@ -105,8 +105,8 @@ typedef struct long_list {
     void *context;
 } long_list;
 
-/* Reads a top-level array item by item, so that MAX_VALUE_BYTES limits each item and not the array.
- * The long list's items go to its callback, and those of other arrays are kept in `root`. */
+/* Reads an array item by item, so that MAX_VALUE_BYTES limits each item and not the array. The
+ * items go to `list->each` if `key` is `list->key`, and are otherwise kept in `root`. */
 static bool read_items(source *in, const long_list *list, json_object *root, const char *key) {
     json_object *items = json_object_new_array();
     json_object_object_add(root, key, items);
@@ -136,8 +136,8 @@ static bool read_member(source *in, const long_list *list, json_object *root) {
     return done;
 }
 
-/* Passes the long list's items to its callback if json-c has read the list whole, which happens
- * when a comment comes before it. */
+/* Moves the items of the array named `list->key` out of `root`, and passes each to `list->each`.
+ * There are some only if json-c read the file in one piece, as when it starts with a comment. */
 static bool hand_over_items(const long_list *list, json_object *root, problem *why) {
     json_object *items = member(root, list->key);
     if (!json_object_is_type(items, json_type_array)) return true;

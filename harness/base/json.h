@@ -12,7 +12,7 @@
 /* Parses text that holds one value and nothing more. */
 json_object *parse_json(const char *text, size_t bytes, problem *why);
 
-/* Receives one item of a long list. `root` holds the object's members that came before the list. */
+/* Receives one item of an array that is too long to keep. `root` has the members read before it. */
 typedef bool json_item_fn(void *context, json_object *root, json_object *item, problem *why);
 
 /* Reads a JSON object whose member named `list` may be too long to hold in memory. That list's
@@ -59,7 +59,7 @@ static inline json_object *list_under(json_object *object, const char *key) {
     return list ? list : put_value(object, key, json_object_new_array());
 }
 
-/* These two functions add an empty object, and return it. */
+/* Adds an empty object under `key`, and returns it. */
 static inline json_object *put_object(json_object *object, const char *key) {
     return put_value(object, key, json_object_new_object());
 }
@@ -81,8 +81,7 @@ static inline void put_flag(json_object *object, const char *key, bool flag) {
     put_value(object, key, json_object_new_boolean(flag));
 }
 
-/* Makes a JSON number of 12 digits. Its value is rounded like its text, so saving and reading it
- * back changes nothing. */
+/* Makes a JSON number, rounded to 12 digits so that it is the same when saved and read back. */
 static inline json_object *new_number(double number) {
     char digits[32];
     snprintf(digits, sizeof digits, "%.12g", number);

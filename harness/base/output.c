@@ -29,9 +29,8 @@ static void folder_of(const char *path, char folder[PATH_MAX]) {
     snprintf(folder, PATH_MAX, "%s", dirname(copy));
 }
 
-/* Returns whether the path is /proc/PID/fd/N, where /dev/stdout and /dev/fd/N lead. If the
- * descriptor is this process's, it is noted for direct use: opening the path anew would write from
- * offset 0. */
+/* Returns whether the path is /proc/PID/fd/N, where /dev/stdout and /dev/fd/N lead. If PID is this
+ * process, it sets t->descriptor to N, since opening the path anew would write from offset 0. */
 static bool names_descriptor(target *t) {
     char folder[PATH_MAX], real[PATH_MAX], own[PATH_MAX];
     folder_of(t->path, folder);
@@ -133,8 +132,7 @@ bool output_would_replace(const char *path) {
 
 /* ---- Saving ---- */
 
-/* Prints the output to a descriptor, and closes it. For a descriptor of -1 from a failed open(), it
- * returns that errno. */
+/* Prints the output to a descriptor, and closes it. Given -1 from open(), it returns errno. */
 static int print_to(int descriptor, const output *out, bool sync) {
     FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
     if (!stream) return errno;
@@ -162,8 +160,8 @@ static int reserve(int file, off_t bytes) {
     return error && ftruncate(file, old_bytes) ? errno : error;
 }
 
-/* Rewrites a file in place where renaming over it fails: it is a mount point, or its folder is
- * read-only. The room is reserved first, so that a full disk leaves the old contents intact. */
+/* Rewrites in place a file that cannot be replaced, such as a mount point or one in a read-only
+ * folder. The room is reserved first, so that a full disk leaves the old contents intact. */
 static int overwrite(const target *t, const output *out) {
     char *text;
     size_t bytes;

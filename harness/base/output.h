@@ -27,9 +27,8 @@ char *output_save(const output *out, problem *why);
 /* Returns whether saving to `path` would replace a file that is not empty. */
 bool output_would_replace(const char *path);
 
-/* Returns the folder for results when no file is named: $QCOLL_RESULTS, or results/local in a
- * checkout, or qcoll/results in the XDG data folder. It may not exist yet. The caller frees the
- * path. */
+/* Returns the default folder for results, which may not exist yet: $QCOLL_RESULTS, or results/local
+ * in a checkout, or qcoll/results in the XDG data folder. The caller frees it. */
 char *results_folder(void);
 
 /* Creates results_folder(), and returns a new dated path in it for the caller to free, or NULL. */

@@ -5,10 +5,10 @@
 
 #include "base/words.h"
 
-/* Escapes only the bytes that are not UTF-8. */
+/* Copies `text`, writing each byte that is not UTF-8 as \xNN. */
 char *valid_utf8(const char *text);
 
-/* Escapes control characters as \xNN too. */
+/* Copies `text`, writing control characters and bytes that are not UTF-8 as \xNN. */
 char *quoted_for_terminal(const char *text);
 
 /* Lists the first few names, each on an indented line of its own, to follow a message. */

@@ -8,7 +8,7 @@
 
 #include "base/base.h"
 
-/* A running rank. The caller sets the first four fields, and keeps it in place until rank_end(). */
+/* A running rank. The caller sets the first four fields, and must not move it until rank_end(). */
 typedef struct started_rank {
     void (*run)(void *context, int index);
     void *context;
@@ -18,7 +18,7 @@ typedef struct started_rank {
     pthread_t thread;
 } started_rank;
 
-/* Starts a rank. Ctrl-C and a hang-up reach only the caller, so it can end its ranks in order. */
+/* Starts a rank that ignores Ctrl-C and hang-ups, so that the caller can end it cleanly. */
 bool rank_start(started_rank *rank, problem *why);
 
 /* Waits for a thread, or kills a process and gives its wait status. A process that has already

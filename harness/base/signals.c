@@ -11,7 +11,7 @@ static atomic_int caught, running_child;
 static atomic_llong caught_at_ms;
 static atomic_bool reader_has_gone;
 
-/* These signals get a handler because the programs that qcoll starts would inherit SIG_IGN. */
+/* Handles SIGPIPE and SIGXFSZ. They are not set to SIG_IGN, which child programs would inherit. */
 static void on_lost_output(int number) {
     if (number == SIGPIPE) reader_has_gone = true;
 }

@@ -131,8 +131,8 @@ static void print_grid_row(FILE *out, const grid *g, size_t row, size_t first, s
     end_line(&l);
 }
 
-/* Returns the end of the run of columns from `first` on that fits the terminal beside the keys. The
- * run has at least one column. */
+/* Returns the index after the last column, from `first` on, that fits the terminal beside the
+ * columns that name the rows. Column `first` always counts as fitting. */
 static size_t block_end(const grid *g, size_t first, int key_width) {
     int width = key_width;
     size_t end = first;

@@ -36,8 +36,7 @@ typedef struct text_table {
 text_table table_start(FILE *out, const table_column *columns);
 text_table table_start_markdown(FILE *out, const table_column *columns);
 
-/* Prints a row. Tabs in the formatted text separate the cells, and trailing cells may be left
- * out. */
+/* Prints a row. Tabs in the text separate the cells, and the last cells may be left out. */
 PRINTF_LIKE(2) void table_add_row(const text_table *t, const char *format, ...);
 
 /* ---- Column by column ---- */

@@ -20,7 +20,7 @@ short_text show_count(uint64_t count) {
     return short_printf("%" PRIu64 "%s", count, suffixes[power]);
 }
 
-/* Shows a value to three digits, dividing by `step` for each larger unit. NULL ends `units`. */
+/* Shows a value to three digits. Each of `units`, which NULL ends, is `step` times the last. */
 static short_text show_scaled(double value, double step, const char *const *units) {
     for (; units[1] && value >= 999.5; units++)
         value /= step;

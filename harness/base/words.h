@@ -34,8 +34,7 @@ bool parse_switch(const char *text, bool *on);
 /* Appends to *text, which is allocated or NULL. */
 PRINTF_LIKE(2) void text_append(char **text, const char *format, ...);
 
-/* A list of allocated strings. A NULL follows the last item, so that `items` can serve as a list of
- * words or as argv. */
+/* A list of allocated strings. A NULL follows the last, so that `items` can serve as argv. */
 typedef struct text_list {
     char **items;
     size_t count;
