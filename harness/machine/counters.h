@@ -19,8 +19,7 @@ typedef struct perf_counts {
     int errors[PERF_EVENT_COUNT]; /* the errno of an event that could not be opened */
 } perf_counts;
 
-/* Measures the core's current clock rate, which takes about 50 us. Returns 0 on an unsupported
- * CPU. */
+/* Measures the core's clock rate, in about 50 us. Returns 0 on an unsupported CPU. */
 double measure_clock_hz(void);
 
 /* The open counters of one thread. They count only user space. */
@@ -34,8 +33,7 @@ thread_counters counters_open(void);
 void counters_start(void);
 void counters_stop(void);
 
-/* Closes the counters and adds their counts to `total`. An event that could not be counted makes
- * its total NaN. */
+/* Closes the counters and adds their counts to `total`, or NaN for an event that failed. */
 void counters_close(const thread_counters *counters, perf_counts *total);
 
 #endif

@@ -11,7 +11,7 @@ const char *machine_cpu_name(const machine *host);
 char *machine_summary(const machine *host);
 bool machine_has_smt(const machine *host);
 
-/* Returns the allowed CPUs that pass a test, or all if it is NULL, as "0-3,8", to be freed. */
+/* Lists the allowed CPUs that pass `is_listed` (all, if NULL) as "0-3,8". The caller frees it. */
 typedef bool cpu_test_fn(const cpu_info *cpu, int argument);
 char *machine_cpus_text(const machine *host, cpu_test_fn *is_listed, int argument);
 
@@ -24,7 +24,7 @@ char *machine_caches_text(const machine *host, int level);
 /* Returns the total size of the caches of one level that serve any of `cpus`. */
 size_t machine_cache_bytes(const machine *host, const int *cpus, int count, int level);
 
-/* The state of the running system. Where it does not say, text is empty and numbers are 0. */
+/* The state of the running system. Unknown text is empty, and unknown numbers are 0. */
 typedef struct conditions {
     char governor[64]; /* a comma-separated list if the allowed CPUs differ */
     char huge_page_mode[32];
@@ -39,7 +39,7 @@ typedef struct conditions {
 /* Reads the conditions. `root` is a prefix for /proc and /sys, and is "" outside tests. */
 conditions conditions_read(const machine *host, const char *root);
 
-/* Returns a warning, to be freed, if the CPU quota is below the allowed CPUs, or else NULL. */
+/* Returns a warning to free if the cgroup's quota is below the number of allowed CPUs, or NULL. */
 char *quota_warning(const machine *host, const conditions *now);
 
 /* The clock ticks that a CPU has spent since boot. cpu_ticks_read() returns an array with one entry
@@ -57,8 +57,7 @@ typedef struct cpu_load {
 
 cpu_load load_between(const machine *host, const cpu_ticks *before, const cpu_ticks *after);
 
-/* Returns the load from other programs. The first call measures it, and so must come before this
- * program starts any work. */
+/* Returns the load from other programs, as measured by the first call. Call it before any work. */
 const cpu_load *load_at_start(const machine *host);
 
 /* Returns a warning if the load would disturb timings, or else NULL. The caller frees it. */

@@ -9,8 +9,7 @@
 #include "base/words.h"
 #include "machine/describe.h"
 
-/* A short glance shows that a host is quiet. If it looks busy it is watched for longer, so that a
- * brief burst does not count. */
+/* The load is sampled for GLANCE_US, and if it is high for WATCH_US too, to rule out a burst. */
 enum { GLANCE_US = 40000, WATCH_US = 200000 };
 
 /* The first columns of /proc/stat. The later ones, for guests, are already included in these. */

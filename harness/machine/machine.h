@@ -16,8 +16,7 @@ typedef struct machine machine;
 machine *machine_open(problem *why);
 void machine_close(machine *host);
 
-/* Returns true if the machine comes from a description and is not this host. One can plan for such
- * a machine, but not time on it. */
+/* Returns whether the machine is only a description of another host, so nothing can be timed. */
 bool machine_is_described(const machine *host);
 
 /* Adds CPU, caches, topology, allowed CPUs, kernel, governor, huge-page mode and load to a
@@ -89,7 +88,7 @@ void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes);
 /* Returns the share, from 0 to 1, of the mapping around `start` that is in huge pages. */
 double huge_page_share(const void *start);
 
-/* Pin, unpin and locate the calling thread. */
+/* These functions pin the calling thread to a CPU, unpin it, and say where it runs. */
 bool machine_pin(const machine *host, int cpu);
 void machine_unpin(const machine *host);
 int machine_current_cpu(const machine *host);

@@ -39,8 +39,8 @@ static bool cannot_allocate(size_t bytes, int error, problem *why) {
     return fail(why, "cannot allocate %s: %s", show_bytes((double)bytes).text, strerror(error));
 }
 
-/* Places pages as libqcoll places a window. A single node is preferred and not bound to, since
- * under MPOL_BIND a full node would start the OOM killer. */
+/* Asks Linux to put the pages on `nodes`. A single node is only preferred, since under MPOL_BIND a
+ * full node would start the OOM killer. */
 static bool bind_pages(void *start, size_t bytes, const node_set *nodes) {
     unsigned long words[MACHINE_MAX_NODES / LONG_WIDTH] = {0};
     struct bitmask mask = {MACHINE_MAX_NODES, words};
@@ -101,7 +101,7 @@ double huge_page_share(const void *start) {
     FILE *smaps = fopen("/proc/self/smaps", "re");
     if (!smaps) return 0;
     double resident_kib = 0, huge_kib = 0;
-    bool is_inside = false; /* The last heading, such as "7f00-7f80 rw-p", covers `start`. */
+    bool is_inside = false; /* whether the mapping whose lines are being read holds `start` */
     AUTO_FREE char *line = NULL;
     for (size_t size = 0; getline(&line, &size, smaps) > 0;) {
         char *end;

@@ -15,8 +15,8 @@ void node_set_add(node_set *set, int node) {
     set->nodes[at] = node;
 }
 
-/* A node without CPUs holds another kind of memory, such as CXL. No policy chooses it; the user
- * must give its number. */
+/* Says whether a --memory policy may choose the node. One without CPUs holds another kind of
+ * memory, such as CXL, which the user must ask for by number. */
 static bool is_ordinary(const machine *host, int node) {
     return host->nodes[node].usable && host->nodes[node].has_cpus;
 }

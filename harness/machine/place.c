@@ -41,9 +41,8 @@ bool place_is_valid(const char *place, problem *why) {
 
 /* ---- Layouts ---- */
 
-/* Finds the position that a layout gives to a rank's worker. The first mode indexes ranks, and the
- * others index workers. A layout of one mode runs through the workers of rank 0, then those of rank
- * 1, and so on. */
+/* Finds the position that a layout gives to a rank's worker. The first mode indexes ranks and the
+ * others workers. A layout of one mode is indexed by rank * workers + worker. */
 static bool layout_position(const qc_layout *layout, const placement *plan, int rank, int worker,
                             uint64_t *position) {
     const uint64_t size = qc_layout_size(layout);
@@ -59,7 +58,7 @@ static bool layout_position(const qc_layout *layout, const placement *plan, int 
     return index < size;
 }
 
-/* The layout gives positions among the allowed CPUs, in the order of `compact`. */
+/* Assigns CPUs by a layout, whose offsets index the CPUs in the order of `--place compact`. */
 static bool plan_layout(const machine *host, const qc_layout *layout, bool oversubscribe,
                         placement *plan, problem *why) {
     AUTO_FREE int *order = allocate((size_t)host->cpu_count, sizeof *order);

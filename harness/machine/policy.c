@@ -27,8 +27,8 @@ static bool starts_domain(const machine *host, domain_kind kind, int i) {
     return !i || host->cpus[i].domain[kind] != host->cpus[i - 1].domain[kind];
 }
 
-/* Cuts the machine into regions: one per domain or, if there are more domains than ranks, one run
- * of domains per rank. */
+/* Cuts the CPUs into one region for each socket, NUMA node or L3 cache, as `kind` says. If that
+ * would give more regions than ranks, neighbours are joined into one region per rank. */
 static region *make_regions(const machine *host, domain_kind kind, int ranks, int *count) {
     int domains = 0;
     for (int i = 0; i < host->cpu_count; i++)
@@ -43,14 +43,15 @@ static region *make_regions(const machine *host, domain_kind kind, int ranks, in
     return regions;
 }
 
-/* Gives each rank to the emptiest region that has room for it on CPUs up to `grade`. */
+/* Gives each rank to the region with the fewest ranks that still has `workers` CPUs for it. CPUs
+ * worse than `grade` (slow cores, SMT siblings) do not count. Fails if a rank fits nowhere. */
 static bool fill_regions(region *regions, int count, int ranks, int workers, int grade) {
     for (int i = 0; i < count; i++)
         regions[i].ranks = 0;
     for (int rank = 0; rank < ranks; rank++) {
         region *best = NULL;
         for (int i = 0; i < count; i++) {
-            /* Ranks left over after an equal share go to spaced-out regions, to balance sockets. */
+            /* If the ranks do not divide evenly, spread the extra ones over the sockets. */
             const int extra = ranks % count, first = extra ? rank % count * count / extra : 0;
             region *area = &regions[(first + i) % count];
             if ((!best || area->ranks < best->ranks) &&
@@ -69,10 +70,10 @@ static bool fill_regions(region *regions, int count, int ranks, int workers, int
 typedef struct share {
     int *cpus;
     int count;
-    int quota; /* how many CPUs the rank should have once the current grade is given out */
+    int quota; /* how many CPUs the rank may take, counting those that it has */
 } share;
 
-/* Adds `available` CPUs to the ranks' quotas, always to the lowest, up to `workers` each. */
+/* Shares out `available` more CPUs, each to the rank with the lowest quota, up to `workers`. */
 static void raise_quotas(share *shares, int ranks, int workers, int available) {
     for (; available; available--) {
         share *least = shares;
@@ -96,7 +97,7 @@ static void assign_grade(const region *area, int grade, bool packed, share *shar
     for (int i = 0; i < area->cpu_count; i++)
         if (area->cpus[i].grade == grade) pool[size++] = i;
 
-    /* An SMT sibling goes to the rank that has its core, if the quota allows. */
+    /* Give a core's second thread to the rank that has its first, if that rank needs more. */
     for (int k = 0; k < size; k++) {
         const int i = pool[k];
         if (i && area->cpus[i - 1].core == area->cpus[i].core && owners[i - 1])
@@ -111,8 +112,8 @@ static void assign_grade(const region *area, int grade, bool packed, share *shar
     }
 }
 
-/* Gives out a region's CPUs one grade at a time, best first. That way the ranks get equally good
- * CPUs, which matters because a call is as slow as its slowest rank. */
+/* Divides a region's CPUs among its ranks: fast cores first, then slow cores, then SMT siblings.
+ * Each rank gets a like share of each, since a call is as slow as its slowest rank. */
 static void assign(const region *area, int workers, bool packed, int *cpus) {
     AUTO_FREE share *shares = allocate((size_t)area->ranks, sizeof *shares);
     AUTO_FREE share **owners = allocate((size_t)area->cpu_count, sizeof(share *));
@@ -146,8 +147,8 @@ static void choose_compact(const machine *host, int ranks, int workers, int *cpu
 
 /* ---- The `spread` policy ---- */
 
-/* A CPU's position among the CPUs of its grade: at[0] is its socket, at[1] its node within the
- * socket, at[2] its L3 cache within the node, and at[3] its place under that cache. */
+/* A CPU's position among equally fast CPUs: at[0] is its socket, at[1] its node within the socket,
+ * at[2] its L3 cache within the node, and at[3] its place under that cache. */
 typedef struct position {
     int at[DOMAIN_KINDS + 1];
     const cpu_info *cpu;

@@ -38,7 +38,7 @@ static bool load_topology(machine *host, problem *why) {
     const char *synthetic = variable("HWLOC_SYNTHETIC"), *xml = variable("HWLOC_XMLFILE");
     hwloc_topology_t topology = host->topology;
     unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
-#if HWLOC_API_VERSION >= 0x20500 /* older ones move to each CPU, and then restore the binding */
+#if HWLOC_API_VERSION >= 0x20500 /* older hwloc moves the thread, and then moves it back */
     flags |= HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
 #endif
     hwloc_topology_set_flags(topology, flags);

@@ -64,17 +64,15 @@ PRINTF_LIKE(1) file_start read_start(const char *path_format, ...);
 
 typedef struct policy {
     const char *name;
-    /* Each rank stays within one domain of this kind, if the ranks fit that way. DOMAIN_KINDS means
-     * that the policy has no such rule. */
+    /* Each rank is kept in one socket, node or L3 cache if it fits. DOMAIN_KINDS means no limit. */
     domain_kind domain;
-    /* Chooses the CPUs when `domain` does not, and writes them rank by rank. */
+    /* Chooses the CPUs, rank by rank, if `domain` sets no limit or the ranks do not fit it. */
     void (*choose)(const machine *host, int ranks, int workers, int *cpus);
 } policy;
 
-/* Returns the policy of that name, or NULL. */
 const policy *policy_find(const char *name);
 
-/* Returns the most workers per rank with which each rank still stays within the policy's domain. */
+/* Returns the most workers per rank that fit the socket, node or L3 cache that `p` gives a rank. */
 int policy_all_workers(const machine *host, const policy *p, int ranks);
 
 /* Writes the CPUs of all workers to `cpus`, rank by rank. The machine must have enough CPUs. */

@@ -6,8 +6,8 @@ static bool overflow(problem *why) {
     return fail(why, "the result overflows 64 bits");
 }
 
-/* Appends a leaf to a flat layout, or merges it into the last leaf if it continues that one. The
- * array cannot overflow, since 64 leaves of shape 2 or more would exceed a 64-bit size. */
+/* Appends shape:stride to a layout without nesting, or merges it into the last pair if it continues
+ * that one. The array cannot overflow: 64 shapes of 2 or more would exceed a 64-bit size. */
 static void push_merged(qc_layout *flat, uint64_t shape, uint64_t stride) {
     if (shape == 1) return;
     uint64_t next_stride;
@@ -46,8 +46,8 @@ void qc_layout_right_inverse(const qc_layout *a, qc_layout *result) {
     finish_flat(result);
 }
 
-/* Sorts by stride the leaves that affect the offset, leaving out those of shape 1 or stride 0.
- * Returns their number. */
+/* Copies the shape:stride pairs of `a` to `sorted` in order of stride, and returns their number.
+ * Pairs of shape 1 or stride 0 are left out, since they add nothing to an offset. */
 static int sort_by_stride(const qc_layout *a, qc_leaf *sorted) {
     int count = 0;
     for (int i = 0; i < a->count; i++) {
@@ -84,15 +84,15 @@ bool qc_layout_complement(const qc_layout *a, uint64_t extent, qc_layout *result
     return qc_layout_check(result, why);
 }
 
-/* a(x + y) is a(x) + a(y) as long as no coordinate of `a` carries into the next. So composition
- * cuts each leaf of b into runs without a carry, and then checks that their sum has none. */
+/* The state for computing a(b(i)). a(x + y) is a(x) + a(y) if adding x and y overflows no
+ * coordinate of `a`. So each shape:stride pair of b is cut into runs that overflow none, and `room`
+ * checks that the runs added together do not either. */
 typedef struct composer {
     qc_layout a;                     /* the outer layout, coalesced */
     uint64_t room[QC_LAYOUT_LEAVES]; /* how much further each coordinate but the last can rise */
 } composer;
 
-/* Counts how many of the indices 0, step, 2 * step, ... come before a coordinate of `a` first
- * carries, up to `limit`. */
+/* Counts the indices 0, step, 2 * step... before a coordinate of `a` wraps, up to `limit`. */
 static uint64_t run_length(const qc_layout *a, uint64_t step, uint64_t limit) {
     for (int i = 0; i < a->count - 1; i++) {
         const uint64_t shape = a->leaves[i].shape, rise = step % shape;
@@ -102,8 +102,8 @@ static uint64_t run_length(const qc_layout *a, uint64_t step, uint64_t limit) {
     return limit;
 }
 
-/* Sets *stride to a(step), and takes from c->room what a run of `length` such steps needs. Fails if
- * the room is used up. */
+/* Sets *stride to a(step), and subtracts from c->room how far `length` indices that are `step`
+ * apart raise each coordinate of `a`. Fails if a coordinate would overflow. */
 static bool take_run(composer *c, uint64_t length, uint64_t step, uint64_t *stride, problem *why) {
     const int last = c->a.count - 1;
     uint64_t inner = 0;
@@ -240,7 +240,7 @@ static uint64_t offset_at(const qc_layout *layout, const qc_coordinate *coordina
 
 bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordinate *coordinate,
                             problem *why) {
-    /* Require a complement, since otherwise a worker's number could have several coordinates. */
+    /* Refuse a layout without a complement, as it may map several coordinates to one worker. */
     qc_layout gaps;
     if (!qc_layout_complement(workers, 1, &gaps, why) ||
         !qc_layout_flat_coord(workers, worker, coordinate, why))
@@ -249,7 +249,7 @@ bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordi
            fail(why, "the layout has no worker %" PRIu64, worker);
 }
 
-/* Builds the tiler <size of mode 0:1, size of mode 1:1, ...> from the workers' modes. */
+/* Builds a tile with the shape of the workers' layout: for (2,4):(4,1) it is <2:1,4:1>. */
 static bool tiler_shaped_like(const qc_layout *workers, qc_layout *tiler, problem *why) {
     tiler->count = qc_layout_modes(workers);
     for (int i = 0; i < tiler->count; i++) {

@@ -5,7 +5,7 @@
 
 #include "machine/layout/layout.h"
 
-/* Flattens `a` and merges neighbouring leaves, keeping every offset: (2,4):(1,2) gives 8:1. */
+/* Simplifies `a` without changing any offset, by removing its nesting: (2,4):(1,2) gives 8:1. */
 void qc_layout_coalesce(const qc_layout *a, qc_layout *result);
 
 /* Finds a layout for which a(result(i)) = i. */
@@ -18,8 +18,8 @@ bool qc_layout_complement(const qc_layout *a, uint64_t extent, qc_layout *result
 typedef bool qc_layout_operation(const qc_layout *a, const qc_layout *b, qc_layout *result,
                                  problem *why);
 
-/* Composes two layouts: result(i) = a(b(i)). Beyond its size, `a` is extended along its last leaf
- * of more than one element. */
+/* Composes two layouts: result(i) = a(b(i)). Where b(i) is past the size of `a`, the last shape of
+ * `a` that is above 1 counts as unbounded. */
 qc_layout_operation qc_layout_composition;
 
 /* Splits `a` into the modes (tile, rest), by composing it with (b, complement(b, size of a)). The
@@ -30,11 +30,11 @@ qc_layout_operation qc_layout_logical_divide;
  * composed with b). */
 qc_layout_operation qc_layout_logical_product;
 
-/* Gives the logical product with its second mode unpacked: (a, (r0, r1)) becomes (a, r0, r1). */
+/* Repeats `a` in the pattern of `b`, with the repeats unnested: (a, r0, r1), not (a, (r0, r1)). */
 qc_layout_operation qc_layout_tiled_product;
 
-/* Applies an operation to each mode of `a` and that mode of `tiler`, written <B0,B1>. The modes of
- * `a` past the tiler's stay as they are. */
+/* Applies an operation to each top-level mode of `a` and the matching mode of `tiler`, which users
+ * write as <B0,B1>. Any further modes of `a` stay as they are. */
 bool qc_layout_by_mode(qc_layout_operation *operation, const qc_layout *a, const qc_layout *tiler,
                        qc_layout *result, problem *why);
 

@@ -11,7 +11,7 @@ typedef struct reader {
     size_t column; /* the column of a syntax error, counted from 1; 0 if there is none */
 } reader;
 
-/* Puts the reader's column in front of the problem that has just been set, and returns false. */
+/* Puts the current column in front of the error message in r->why, and returns false. */
 static bool stop(reader *r) {
     r->column = r->at + 1;
     return fail(r->why, "column %zu: %s", r->column, r->why->text);

@@ -7,8 +7,8 @@
 /* Parses a layout. It accepts spaces, and the underscores with which CuTe prints constants. */
 bool qc_layout_parse(const char *text, qc_layout *result, problem *why);
 
-/* Parses a layout, or a tiler, from the command line. An error also shows the text and points into
- * it. The tiler "<B0,B1>" gives the tuple (B0,B1). */
+/* Parses a layout from the command line, or with `is_tiler` a list "<B0,B1>", which gives the tuple
+ * (B0,B1). An error also shows the text and points into it. */
 bool qc_layout_parse_argument(const char *text, bool is_tiler, qc_layout *result, problem *why);
 
 typedef struct qc_layout_text {
