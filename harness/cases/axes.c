@@ -112,8 +112,8 @@ static bool has_algorithms(const bench_case *c) {
     return has_own_protocol(c) && qc_has_algorithms(case_collective(c), QC_MAX_RANKS);
 }
 
-/* The ops that lack two-shot once had a single algorithm, so their rows' names leave out
- * `algorithm:auto`, and still match those in older results. */
+/* Says whether the case's op has no two-shot algorithm. Such a case's name leaves out
+ * `algorithm:auto`, to match older results, in which these ops had only one algorithm. */
 static bool lacks_two_shot(const bench_case *c) {
     return !qc_algorithm_runs(QC_ALGORITHM_TWO_SHOT, case_collective(c), QC_MAX_RANKS);
 }
@@ -330,7 +330,7 @@ static bool set_shape(bench_case *c, const char *value, problem *why) {
     return true;
 }
 
-/* This only tidies the text. Whether the place exists is checked later, against the machine. */
+/* Stores a --place value in a tidy form. Whether the machine has that place is checked later. */
 static bool set_place(bench_case *c, const char *value, problem *why) {
     char place[PLACE_BYTES] = "";
     size_t length = 0;

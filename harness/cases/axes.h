@@ -20,10 +20,10 @@ typedef enum axis_tag {
 typedef struct axis_info {
     const char *name;
     const char *help;
-    size_t offset, bytes; /* These locate its number in a bench_case. Shape and place have none. */
+    size_t offset, bytes; /* where a bench_case holds the value; unset for shape and place */
 
-    /* Word i stands for the number first_word + i. On an axis that also takes counts it stands for
-     * first_word - i, as "auto" does for 0 and "dynamic" for -1. */
+    /* The words that the axis takes. words[i] is stored as first_word + i, or as first_word - i if
+     * the axis also takes counts: for chunk, "auto" is 0 and "dynamic" is -1. */
     const char *const *words;
     int first_word;
     int64_t min, max; /* These bound a count. An axis that takes no counts has a max of 0. */
@@ -32,17 +32,16 @@ typedef struct axis_info {
 
     /* The help shows this text if the default depends on other axes. */
     const char *default_text;
-    bool quiet; /* A name leaves the axis out when it is at its default. */
-    bool (*is_quiet_in)(const bench_case *c); /* If set, this says in which cases it is quiet. */
+    bool quiet; /* A case's name leaves this axis out when it has its default value. */
+    bool (*is_quiet_in)(const bench_case *c); /* limits `quiet` to some cases; may be NULL */
 
     bool (*applies)(const bench_case *c); /* NULL means that the axis applies to every case. */
     unsigned tags;
-    const char *resolved_field; /* This field of a result row says what `auto` or a rule came to. */
+    const char *resolved_field; /* the result's field for the value that `auto` or a rule chose */
 } axis_info;
 
 extern axis_info axes[AXIS_COUNT];
 
-/* Says whether the axis has any of these tags. */
 static inline bool axis_is(axis which, unsigned tags) {
     return axes[which].tags & tags;
 }

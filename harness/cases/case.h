@@ -30,10 +30,10 @@ enum { SPIN_AUTO = -1 };
 
 enum { PLACE_BYTES = 1024 };
 
-/* All implementations together may declare MAX_PARAMS parameters; see params.h. */
+/* Users' kernels may declare MAX_PARAMS parameters in all, such as `unroll`; see params.h. */
 enum { MAX_PARAMS = 16, PARAM_UNSET = -1 };
 
-/* The axes are in the order in which a row's name lists them. */
+/* The axes are in the order in which a case's name lists them. */
 typedef enum axis {
     AXIS_OP,
     AXIS_IMPL,
@@ -67,7 +67,7 @@ typedef enum axis {
     AXIS_LATE_US,
     AXIS_MISALIGN,
     AXIS_SPIN_US,
-    AXIS_FIRST_PARAM, /* The rows from here on have no names until params.c gives them some. */
+    AXIS_FIRST_PARAM, /* The axes from here on are kept for the parameters of users' kernels. */
     AXIS_COUNT = AXIS_FIRST_PARAM + MAX_PARAMS,
 } axis;
 
@@ -80,7 +80,7 @@ typedef struct bench_case {
     case_impl impl;
     qc_type in;       /* This is QC_TYPE_NONE if the input is codes. */
     qc_format format; /* This is all zero in a case without codes. Otherwise its group is set. */
-    /* The user asked for pt scales, so a format that takes only mx is refused and not given mx. */
+    /* The user asked for pt scales, so codes that take only mx scales are an error. */
     bool pt_asked;
     qc_type out;
     qc_sum sum;
@@ -125,7 +125,7 @@ static inline bool case_sends_data(const bench_case *c) {
     return case_has_data(c) && case_is_collective(c);
 }
 
-/* Says whether the case runs a collective through libqcoll's shared memory, as all but MPI's do. */
+/* Says whether the case is a collective in libqcoll's shared memory, and not one of MPI's. */
 static inline bool case_uses_windows(const bench_case *c) {
     return case_is_collective(c) && !impls[c->impl].is_mpi;
 }
@@ -133,18 +133,19 @@ static inline bool case_uses_windows(const bench_case *c) {
 /* Says whether the case reads, sends or writes codes. */
 bool case_has_codes(const bench_case *c);
 
-/* Says whether the case is a per-host sum whose ranks can be on several hosts, as only MPI's can.
+/* Says whether the case has `--sum per-host` and ranks that MPI starts, perhaps on several hosts.
  * Neither the `algorithm` axis nor a profile applies to such a case. */
 static inline bool case_may_sum_hosts(const bench_case *c) {
     return c->sum == QC_SUM_PER_HOST && c->launch == LAUNCH_MPI;
 }
 
-/* Says whether a normalized case uses its format only for the sums that cross between hosts. */
+/* Says whether the case sums floats within each host, and quantizes only the sums that it sends to
+ * other hosts. Call case_normalize() first. */
 static inline bool case_quantizes_only_across_hosts(const bench_case *c) {
     return c->sum == QC_SUM_PER_HOST && c->in && c->format.codes;
 }
 
-/* This case has every axis at its default. case_normalize() then settles the scale and group. */
+/* This case has every axis at its default. Its scale and group need case_normalize(). */
 extern const bench_case default_case;
 
 /* Settles what follows from other axes (the scale and group of a format, the input of a baseline),
@@ -160,7 +161,7 @@ bool case_names_axis(const bench_case *c, axis which);
 int case_compare(const bench_case *a, const bench_case *b);
 int case_compare_axis(const bench_case *a, const bench_case *b, axis which);
 
-/* Orders cases as case_compare() does, but skips each axis that has one of these tags of axes.h. */
+/* Orders cases as strcmp() does strings, skipping the axes of the kinds in `tags` (TAG_SIZE...). */
 int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags);
 
 /* Fails for a case that no machine could run, such as int8 with mx scales. */

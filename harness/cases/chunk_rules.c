@@ -1,5 +1,4 @@
-/* Gives the chunk sizes of `--chunk upstream` and `--chunk dynamic`. They follow the code that the
- * reference baseline is modelled on. */
+/* Sizes the chunks of `--chunk upstream` and `--chunk dynamic`, after CANN's quant_all_reduce. */
 #include "cases/communicator.h"
 #include "platform/sizes.h"
 

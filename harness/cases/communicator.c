@@ -19,8 +19,7 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
     return QC_OK;
 }
 
-/* Returns the largest slot of the window that the call needs, over all algorithms that it may
- * get. */
+/* Returns the bytes that a slot needs for the call, whichever algorithm is chosen for it. */
 static size_t slot_bytes_of(const qc_plan *types) {
     const qc_call *call = &types->call;
     const qc_job *job = &types->job;

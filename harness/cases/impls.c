@@ -17,7 +17,7 @@ static bool reference_op(const op_info *op) {
     return op->is_collective && qc_reference.ops & QC_OP_BIT(op->collective);
 }
 
-/* runner/launch_mpi.c has MPI's own call for each op up to the barrier. */
+/* Says whether the `mpi` baseline can run the op: it has the collectives up to QC_BARRIER. */
 static bool mpi_op(const op_info *op) {
     return op->is_collective && op->collective <= QC_BARRIER;
 }
@@ -34,7 +34,7 @@ static apply_fn *prepare_table(const bench_case *c, problem *why) {
 
 static const param_list no_params;
 
-/* A built-in implementation calls the kernels in its table, which take any call. */
+/* Fills in the fields that all built-in implementations share. `table` returns their kernels. */
 #define TABLE(table) accepts_any_call, prepare_table, table, &no_params
 
 impl_info impls[IMPL_COUNT] = {

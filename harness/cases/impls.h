@@ -1,5 +1,5 @@
-/* The table of implementations, which says whose code runs an op. qcoll, each baseline and each
- * kernel file in --impl has one row, and other code asks the row for whatever differs. */
+/* The table of implementations, which are the values of --impl. qcoll, each baseline and each
+ * user's kernel file has one row, which holds all that differs between them. */
 #ifndef HARNESS_CASES_IMPLS_H
 #define HARNESS_CASES_IMPLS_H
 
@@ -16,7 +16,7 @@ typedef enum case_impl {
     IMPL_REFERENCE,
     IMPL_UNQUANTIZED,
     IMPL_MPI,
-    IMPL_FIRST_USER, /* The rows from here on are empty until user_kernels.c fills them. */
+    IMPL_FIRST_USER, /* The rows from here on are kept for users' kernels. */
     IMPL_COUNT = IMPL_FIRST_USER + MAX_USER_KERNELS,
 } case_impl;
 
@@ -26,7 +26,7 @@ typedef struct impl_info {
     const char *name;
     bool (*has_op)(const op_info *op);
 
-    /* Says whether it takes a call of this many elements in a case that times a kernel. */
+    /* Says whether the implementation can run the case's kernel on this many elements. */
     bool (*accepts)(const struct bench_case *c, size_t elements);
 
     /* Gets ready for a case, and returns the function that computes one chunk, or else NULL. */
@@ -36,24 +36,23 @@ typedef struct impl_info {
      * field is NULL if the implementation has no table, and then its instruction set is unknown. */
     const qc_kernels *(*kernels)(qc_isa isa);
 
-    /* A kernel's parameters are NULL until its file has been read, which never happens if only a
-     * result names it. */
+    /* The parameters that a user's kernel declares. This is NULL until its file has been loaded,
+     * and stays NULL for a kernel that is known only from a result file. */
     const struct param_list *params;
 
     const char *path; /* The kernel is loaded from this file. It is NULL if there is none. */
     qc_protocol protocol;
     uint32_t tolerance_ulps; /* An output may differ from the oracle's by this much. */
 
-    /* A contained implementation may crash or hang, so it runs in a child process with a time
-     * limit, and has a trial before it is timed. A failure then costs one case and not the whole
-     * run. */
+    /* The code may crash or hang, so it runs in a child process with a time limit, and is tested
+     * before it is timed. A failure then costs one case and not the whole run. */
     bool is_contained;
 
-    bool is_loaded;     /* A loaded kernel is a user's own, which tables set against qcoll. */
-    bool is_library;    /* This is libqcoll as a server calls it, so it follows a profile. */
-    bool is_control;    /* A control has none of qcoll's code, so only the machine sways it. */
-    bool is_limit;      /* A limit only moves the bytes, so it has no output to verify. */
-    bool is_mpi;        /* MPI's own collective is of fp32, and has no tuning axes. */
+    bool is_loaded;     /* It is a user's kernel, loaded from a shared object. */
+    bool is_library;    /* It is libqcoll as a server calls it, so it follows a profile. */
+    bool is_control;    /* It has no qcoll code, so a change in its time is the machine's. */
+    bool is_limit;      /* It only moves the bytes, so it has no output to verify. */
+    bool is_mpi;        /* It is MPI's own collective, which takes fp32 and no tuning. */
     bool sends_floats;  /* The implementation's collectives never send codes. */
     bool ignores_hints; /* The kernels take no hints to prefetch or to bypass the cache. */
 } impl_info;

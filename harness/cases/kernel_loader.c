@@ -74,8 +74,8 @@ bool user_kernel_read_params(case_impl impl, param_list *list, problem *why) {
 
 /* ---- The functions of a kernel's row ---- */
 
-/* What all the calls of the case that was last prepared have in common. One copy is enough, since
- * the process that loads kernels has a single rank. */
+/* The kernel and the arguments that stay the same for all calls of the current case. They can be
+ * global, since the process that loads kernels has a single rank. */
 static struct {
     const qc_kernel *kernel;
     qc_kernel_call call;
@@ -101,7 +101,7 @@ static apply_fn *prepare(const bench_case *c, problem *why) {
     for (size_t i = 0; i < declared->count; i++)
         prepared.params[i] = case_axis_number(c, declared->items[i].which);
     const operands o = operands_of(c);
-    const qc_kernels *own = qc_kernels_for(c->isa); /* A dry run may name one that the CPU lacks. */
+    const qc_kernels *own = qc_kernels_for(c->isa); /* NULL if the CPU lacks it, in a dry run */
     prepared.call = (qc_kernel_call){
         .op = o.op->kernel_op,
         .input_type = qc_encodings[o.input].type,
@@ -115,7 +115,8 @@ static apply_fn *prepare(const bench_case *c, problem *why) {
     return prepared.kernel ? apply : NULL;
 }
 
-/* A file that no longer loads accepts every case, so that each fails with the reason. */
+/* Says whether the kernel takes the call. If its file fails to load the answer is yes, so that the
+ * case is run and reports the error. */
 static bool accepts(const bench_case *c, size_t elements) {
     if (!prepare(c, &(problem){0})) return true;
     qc_kernel_call call = prepared.call;

@@ -35,7 +35,8 @@ double snr_db_or_exact(double snr_db, double max_error) {
     return max_error == 0 ? INFINITY : snr_db;
 }
 
-/* An output with NaNs has no SNR and gets a dash. Its flushed share shows that it was measured. */
+/* Formats an SNR as decibels, "exact", or "-" if the output had NaNs. Returns NULL if errors were
+ * not measured, in which case METRIC_FLUSHED_SHARE is missing too. */
 static char *error_cell(const figures *all, metric snr, metric max_error) {
     if (isnan(all->values[METRIC_SNR]) && isnan(all->values[METRIC_FLUSHED_SHARE])) return NULL;
     const double db = snr_db_or_exact(all->values[snr], all->values[max_error]);

@@ -18,14 +18,14 @@ typedef enum metric_unit { UNIT_NUMBER, UNIT_NS, UNIT_DB, UNIT_BYTES_PER_SECOND 
 
 extern const char *const metric_unit_names[];
 
-/* How the values of a case's repetitions become one. */
+/* How the values that a metric has in a case's repetitions are combined into one. */
 typedef enum metric_combining {
     MEDIAN,
-    LIKE_TIMES,      /* for a figure that follows from the time, so that the two agree */
-    MOST_NAMED_RANK, /* for a figure that is the number of a rank */
+    LIKE_TIMES,      /* averaged as the times are, so that a rate agrees with the time */
+    MOST_NAMED_RANK, /* the rank number that occurs most often */
 } metric_combining;
 
-/* A case with its repetitions combined. */
+/* The metrics of one case, each combined over the case's repetitions. */
 typedef struct figures {
     const bench_case *of;
     double values[METRIC_COUNT]; /* NaN for a metric that was not measured */
@@ -36,14 +36,14 @@ typedef struct metric_info {
     metric_unit unit;
     metric_combining combine;
     bool per_element; /* tables and the report divide it by the elements of a rank's input */
-    bool on_request;  /* it takes a flag, so a baseline that has it keeps its own line in a table */
+    bool on_request;  /* measured only with a flag; a baseline with it gets its own table row */
 
-    const char *title;        /* of its column in the terminal; NULL for no column */
-    const char *report_title; /* of its column in the report's table of cases; NULL for no column */
+    const char *title;        /* the column's title in the terminal; NULL for no column */
+    const char *report_title; /* the column's title in the report; NULL for no column */
     const char *legend;       /* a line below the tables that have the metric, or NULL */
     column_role role;         /* COLUMN_NUMBER if not given */
 
-    /* Makes the cell of a metric for which the unit's usual form will not do. May be NULL. */
+    /* Formats the metric for a table. If this is NULL, the value is shown in its unit. */
     char *(*cell)(const figures *all);
 } metric_info;
 
@@ -52,7 +52,7 @@ extern const metric_info metrics[METRIC_COUNT];
 /* Returns the text for the metric's column, or NULL for a blank. The caller frees it. */
 char *metric_cell(metric which, const figures *all);
 
-/* Files cannot hold an infinite SNR, so an exact result is known by its largest error of 0. */
+/* Returns `snr_db`, or infinity if the largest error is 0, since files cannot hold infinity. */
 double snr_db_or_exact(double snr_db, double max_error);
 
 #endif

@@ -81,7 +81,7 @@ double sent_bytes(const bench_case *c, qc_algorithm algorithm) {
     return readers * (double)(tensor_bytes(o.summed, o.group, o.elements) + sums) / plan.slices;
 }
 
-/* Hands out arrays that each start in another cache set. With a NULL base it only counts bytes. */
+/* An allocator that starts each array in a different L1 cache set. With no base it only counts. */
 typedef struct array_heap {
     uint8_t *base;
     size_t used_bytes;
@@ -128,7 +128,7 @@ buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *
 size_t arena_bytes(const bench_case *c) {
     array_heap arena = {0};
     lay_out(c, &arena, &(array_heap){0});
-    return qc_max(arena.used_bytes, 1); /* In place with zero-copy, the arena would be empty. */
+    return qc_max(arena.used_bytes, 1); /* A zero-copy call in place would give a size of 0. */
 }
 
 static size_t shared_bytes(const bench_case *c) {
@@ -168,7 +168,7 @@ bool plan_of(const bench_case *c, qc_algorithm asked, qc_plan *plan) {
     qc_call call = call_of(c);
     call.algorithm = asked;
     if (qc_plan_types(plan, case_collective(c), &call, c->ranks, c->workers)) return false;
-    static _Thread_local qc_setting setting; /* asking the CPU is slow in a virtual machine */
+    static _Thread_local qc_setting setting; /* cached, as querying the CPU is slow in a VM */
     if (!setting.machine)
         setting = qc_setting_here(&(qc_comm_options){.window_bytes = QC_DEFAULT_WINDOW_BYTES});
     qc_plan_algorithm(plan, qc_choose_algorithm(plan, &setting, asked));
@@ -203,7 +203,7 @@ size_t rank_memory_bytes(const bench_case *c) {
     comm_options_of(c, &options, &(problem){0});
     /* MPI's reductions allocate temporaries as large as the message. */
     const size_t temporaries = impls[c->impl].is_mpi ? 2 * c->elements * sizeof(float) : 0;
-    /* The trial of a contained kernel has buffers of its own, between guard pages. */
+    /* A user's kernel is first tested on a second set of buffers, between guard pages. */
     const size_t trial = impls[c->impl].is_contained ? arena_bytes(c) : 0;
     const size_t page = c->huge_pages ? qc_huge_page_bytes() : 1;
     const size_t window = options.window_bytes * (size_t)c->workers + options.buffer_bytes;

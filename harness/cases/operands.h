@@ -9,23 +9,23 @@ enum { GUARD_BYTES = 64 };
 
 typedef struct operands {
     const op_info *op;
-    /* The library's op says who gives what to whom. A kernel counts as an all-reduce. */
+    /* Describes which ranks' inputs go into each rank's output. A kernel uses all-reduce's. */
     const qc_op_info *routes;
     qc_encoding input;
     qc_encoding summed; /* This differs from `input` if a collective quantizes what it sends. */
     qc_encoding output;
     qc_sum sum;
-    qc_encoding crossing; /* A per-host sum sends this between hosts. */
+    qc_encoding crossing; /* The hosts' sums travel between hosts in this encoding. */
     const int *host_of;   /* This lists each rank's host, or is NULL if all share one. */
     uint32_t group;       /* The group is valid even in a case that has no codes. */
     qc_mx_rule mx_rule;
-    int ranks;   /* This many ranks run the case, which is 1 for a kernel. */
-    int sources; /* This many input tensors exist, on all ranks together. */
+    int ranks;   /* The number of ranks that run the case, which is 1 for a kernel. */
+    int sources; /* The number of input tensors, on all ranks together. */
     size_t elements;
     size_t columns; /* This is 0 if the case has no shape. */
     size_t output_elements;
     bool in_place;
-    /* In place, a rank's slice of the sum goes to the start of the buffer, as it does in MPI. */
+    /* If set, an in-place call puts the rank's slice at the buffer's start, as MPI does. */
     bool output_first;
     /* The output's buffer has this many elements. In place it must hold the input too. */
     size_t buffer_elements;
@@ -39,7 +39,7 @@ typedef struct tensor {
 typedef struct buffers {
     tensor inputs[QC_MAX_RANKS];
     tensor output;
-    tensor output_buffer; /* The output is all of this, or in place perhaps a part. */
+    tensor output_buffer; /* holds `output`, and the input too if the call is in place */
 } buffers;
 
 operands operands_of(const bench_case *c);
@@ -74,7 +74,7 @@ static inline bool scatters(const operands *o) {
     return qc_scatters(o->routes, o->ranks);
 }
 
-/* Returns the element of its buffer at which a rank's output starts. */
+/* Returns the index in the output buffer at which a rank's output starts. */
 size_t output_offset(const operands *o, int rank);
 
 /* Returns the bytes of one rank's inputs and output in one call. */
@@ -94,8 +94,8 @@ size_t asked_chunk(const bench_case *c);
 /* Returns the library's call for a collective, with its pointers left NULL. */
 qc_call call_of(const bench_case *c);
 
-/* Plans a collective up to the choice of its algorithm, as a communicator with default options
- * would on this host. Returns false if the call is not valid. */
+/* Fills in a plan's types and algorithm, as a communicator with default options would choose them
+ * on this host. Returns false if the call is not valid. */
 bool plan_of(const bench_case *c, qc_algorithm asked, qc_plan *plan);
 
 /* Returns the key under which a profile keeps the settings of the case's kernel. */

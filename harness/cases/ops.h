@@ -32,9 +32,8 @@ typedef struct op_info {
     const char *name;
     op_input reads;
     op_output gives;
-    apply_fn
-        *apply; /* It calls the op's entry in a kernel table. The scalar table gives the oracle. */
-    bool sums;  /* Its output is the sum of `ranks` inputs. */
+    apply_fn *apply; /* Runs the op with the given kernels. The scalar ones give the oracle. */
+    bool sums;       /* Its output is the sum of `ranks` inputs. */
     qc_kernel_op kernel_op;
 
     bool is_collective;

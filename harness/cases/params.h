@@ -1,5 +1,5 @@
-/* Parameters, such as `unroll`, are axes that an implementation declares. Each takes a spare row of
- * `axes` when a flag, a config or a result first names it, and keeps it until the program ends. */
+/* A user's kernel can declare parameters, such as `unroll`, for a sweep to vary. Each becomes a new
+ * axis when a flag, a config or a result first names it, and stays one until the program ends. */
 #ifndef HARNESS_CASES_PARAMS_H
 #define HARNESS_CASES_PARAMS_H
 
@@ -7,7 +7,7 @@
 
 enum { MAX_KERNEL_PARAMS = 8, MAX_PARAM_VALUES = 128, USER_NAME_BYTES = 48 };
 
-/* A parameter's axis has this prefix, so that it clashes with no axis of any version of qcoll. */
+/* The name of a parameter's axis has this prefix, so that it never clashes with a built-in one. */
 #define PARAM_PREFIX "param."
 
 /* The name of a parameter or of a kernel is made of these letters. */
@@ -38,14 +38,14 @@ const char *param_name(axis which);
 /* Adds a parameter as a kernel declares it, such as "unroll" with the values "4,1,2". */
 bool param_list_add(param_list *list, const char *name, const char *values, problem *why);
 
-/* Gives an implementation a list that another process made, and makes its axes in this one. */
+/* Gives a kernel the parameters that a child process read from its file, and makes their axes. */
 bool impl_set_params(case_impl impl, const param_list *list, problem *why);
 
 /* Returns the values that an implementation declares for an axis, or NULL if it declares none. */
 const axis_values *impl_param(case_impl impl, axis which);
 
-/* Unsets the parameters that the case's implementation lacks, and gives those that it has their
- * defaults unless they are set. Does nothing while its parameters are unknown. */
+/* Unsets the parameters that the case's kernel does not declare, and gives unset ones that it does
+ * declare their defaults. Does nothing if the kernel's file has not been loaded. */
 void settle_params(bench_case *c);
 
 /* Fails if the case has a value that its implementation does not declare. */

@@ -1,4 +1,4 @@
-/* What one repetition of a case found. */
+/* The measurements from one repetition of a case. */
 #ifndef HARNESS_CASES_SAMPLE_H
 #define HARNESS_CASES_SAMPLE_H
 
@@ -17,8 +17,7 @@ typedef struct sample {
     uint64_t wrong;          /* elements that differ from the oracle's */
     const char *first_wrong; /* describes the first wrong element, or NULL; the runner owns it */
 
-    /* If a user's kernel could not be timed, this says why, and nothing else is set. The runner
-     * owns the text. */
+    /* Why a user's kernel could not be timed; nothing else is set then. The runner owns it. */
     const char *failure;
 
     /* The settings that really ran, with `auto` resolved. One that does not apply is zero. */
@@ -26,7 +25,7 @@ typedef struct sample {
     qc_isa isa;
     bool from_profile;
 
-    /* The threads and pages were found here. Bars separate the ranks, as in "0-3|4-7". */
+    /* The CPUs and NUMA nodes that the ranks really used. Bars separate ranks: "0-3|4-7". */
     char cpus[1024];
     char memory_nodes[256];
     bool unbound;         /* the system refused to pin a thread or to bind memory */
@@ -54,7 +53,7 @@ static inline void sample_set(sample *s, metric which, double value) {
     s->values[which] = value;
 }
 
-/* Leaves the metric out if the value is 0, for figures where that means "none" or "not known". */
+/* Sets a metric unless the value is 0. Use it where 0 means "none" or "not known". */
 static inline void sample_set_nonzero(sample *s, metric which, double value) {
     if (value != 0) sample_set(s, which, value);
 }

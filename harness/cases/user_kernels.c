@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Finds the row of that name, or else makes one. Returns IMPL_COUNT if there is no room. */
+/* Finds or adds the implementation of that name. Returns IMPL_COUNT if the table is full. */
 static case_impl impl_named(const char *name) {
     case_impl impl = 0;
     while (impl < IMPL_COUNT && impl_names[impl] && !same_word(impl_names[impl], name))
@@ -23,7 +23,7 @@ bool is_kernel_path(const char *text) {
     return strchr(text, '/') || strcasestr(text, ".so");
 }
 
-/* "My Kernel (2).so" gives "my_kernel_2". The caller frees it. */
+/* Names a kernel after its file: "My Kernel (2).so" gives "my_kernel_2". The caller frees it. */
 static char *name_of_file(const char *path) {
     char *name = text_printf("%s", strrchr(path, '/') + 1), *end = name;
     for (char *suffix = name; (suffix = strcasestr(suffix, ".so")); suffix++)

@@ -9,7 +9,7 @@
     {"avx2", QC_ISA_AVX2, QC_CPU_AVX2, {fill##_avx2}},                                             \
         {"avx512", QC_ISA_AVX512, QC_CPU_AVX512, {fill##_avx512}},
 #else
-/* NEON is part of the generic target, as SSE2 is on x86-64, so it inherits every kernel. */
+/* On Arm the generic build already uses NEON, so this entry needs no kernels of its own. */
 #define VECTOR_VARIANTS(fill) {"neon", QC_ISA_NEON, 0, {NULL}},
 #endif
 

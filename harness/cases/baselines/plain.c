@@ -1,5 +1,4 @@
-/* The plain baseline: ordinary loops, with selects in place of branches so that the compiler
- * vectorises them. */
+/* The plain baseline: ordinary loops, written without branches so that they vectorise. */
 #include "cases/baselines/variants.h"
 #include "format/codec.h"
 #include "format/rotation.h"
@@ -15,8 +14,7 @@ SPECIALISED uint32_t select_bits(bool condition, uint32_t yes, uint32_t no) {
     return no ^ ((yes ^ no) & -(uint32_t)condition);
 }
 
-/* Rounds a non-negative fp32, given as its bits, to a narrower format that is laid out as in IEEE
- * 754. */
+/* Rounds a non-negative fp32, given as its bits, to a narrower format in IEEE 754's layout. */
 SPECIALISED uint32_t narrow(uint32_t magnitude, int mantissa_bits, int bias) {
     const uint32_t least_normal = (uint32_t)(128 - bias) << 23;
     const uint32_t anchor = least_normal + ((uint32_t)(23 - mantissa_bits) << 23);
@@ -120,7 +118,7 @@ SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, siz
     }
 }
 
-/* Returns a value's code. A type that has no shortcut here gets the scalar codec. */
+/* Returns the code of value * factor. Types with no formula here go through qcoll's scalar code. */
 SPECIALISED uint8_t encode(float value, float factor, qc_type type) {
     if (is_int8(type)) {
         /* Adding this leaves the rounded integer in the low bits. */

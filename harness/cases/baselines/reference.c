@@ -23,7 +23,7 @@ static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
     return QC_OK;
 }
 
-/* Returns the copy of a rank's input that this call puts in its buffer, from element `first` on. */
+/* Locates element `first` in this call's copy of a rank's input, which is in shared memory. */
 static qc_source copy_from(const qc_worker *worker, int rank, size_t first) {
     const qc_comm *comm = worker->comm;
     const qc_plan *plan = worker->plan;
@@ -61,7 +61,7 @@ static void sum_chunk(const qc_worker *worker, size_t chunk, bool is_first, floa
 
 static void run(qc_worker *worker) {
     const qc_span chunks = qc_own_chunks(worker);
-    /* The handshake carries no payload, so its slot is free to hold the sums. */
+    /* Nothing is sent in this slot of the window, so it can hold the fp32 sums. */
     float *sums = (float *)qc_claim(worker);
     const bool early = QC_FAULT(EARLY_SIGNAL);
     if (early && !qc_handshake(worker)) return;

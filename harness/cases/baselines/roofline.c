@@ -66,7 +66,7 @@ SPECIALISED void move_tiles(traffic t, size_t tiles, bool prefetches, bool strea
                 all |= loaded;
             }
             if (!t.scale_bytes) continue;
-            /* A tile's scales share a line, so one byte of them brings all. */
+            /* The scales of these TILE elements share a cache line, so one load fetches all. */
             const size_t group = tile * TILE >> t.group_shift;
             const uint8_t *scale = (const uint8_t *)t.inputs[input].scales + group * t.scale_bytes;
             if (prefetches) __builtin_prefetch(scale + 2 * (size_t)LINE_BYTES);
@@ -78,8 +78,8 @@ SPECIALISED void move_tiles(traffic t, size_t tiles, bool prefetches, bool strea
     }
 }
 
-/* Whole tiles are stored to aligned lines. The bytes before and after them are filled
- * separately. */
+/* Loads the inputs and stores the output that `t` describes, TILE elements at a time and to aligned
+ * cache lines. The output's unaligned ends are filled with memset(). */
 SPECIALISED void move(traffic t, unsigned hints) {
     const size_t out_bytes = (t.elements * t.out_bits + 7) / 8;
     const size_t tile_bytes = TILE * t.out_bits / 8, head = -(uintptr_t)t.out % LINE_BYTES;
@@ -141,8 +141,8 @@ SPECIALISED void quantize(void *codes, void *scales, const void *in, size_t elem
 
 /* ---- A step of a hand-over ---- */
 
-/* Loads a buffer's tile at element `at`, and prefetches a later one unless that is past `end`. If
- * it `takes` the lines, it fetches them for writing. */
+/* Loads TILE elements from index `at` on, and returns their OR. It prefetches step->lead elements
+ * ahead, but not past `end`, and does so for writing if `takes` is set. */
 SPECIALISED vector load_tile(const qc_hand_over_step *step, const void *start, size_t at,
                              size_t end, size_t bits, bool takes) {
     const uint8_t *from = (const uint8_t *)start + at * bits / 8;
@@ -205,7 +205,7 @@ SPECIALISED size_t hand_over(const qc_hand_over_step *given, size_t first, size_
 
 #include "simd/entries.h"
 
-/* Every encoding gets a merged loop here, even those that have none in qcoll. */
+/* Defines the loop for a step of a hand-over. Unlike qcoll, the roofline has one for all types. */
 #define DEFINE_STEP(name, encoding, type, scale, float_type)                                       \
     static size_t name##_hand_over(const qc_hand_over_step *step, size_t first, size_t end) {      \
         return hand_over(step, first, end, type, scale, float_type);                               \

@@ -15,7 +15,7 @@ int64_t range_next(int64_t value, int64_t last, int64_t step) {
     return 2 * value < last ? 2 * value : last;
 }
 
-/* Counts the values of an item, but stops once the count is past MAX_LIST_VALUES. */
+/* Counts the values in a range such as 1K..32M, but stops once past MAX_LIST_VALUES. */
 static size_t count_values(const axis_item *item) {
     if (item->text || item->last == RANGE_ALL) return 1;
     size_t count = 0;
@@ -106,7 +106,7 @@ static bool parse_item(axis which, char *text, place_check_fn *check_place, axis
 static bool add_item(axis_list *list, axis which, char *text, place_check_fn *check_place,
                      problem *why) {
     axis_item item = {0};
-    /* kept for messages, as parsing changes `text` */
+    /* Keep a copy for error messages, since parsing changes `text`. */
     AUTO_FREE char *typed = text_printf("%s", text);
     if (!parse_item(which, text, check_place, &item, why))
         return item.in_bytes ? fail(why, "in '%.60s': %s", typed, why->text) : false;

@@ -6,9 +6,8 @@
 
 enum { MAX_LIST_VALUES = 4096, MAX_SHAPE_RANGES = 8 };
 
-/* The value of `all`. For --workers it may be either end of a range, and means the most workers
- * that a rank can have. For a parameter of a user's kernel it is both ends, and means every value
- * that the kernel declares. */
+/* Stands for the word `all` at an end of a range. For --workers it means the most workers that a
+ * rank can have. For a kernel's parameter both ends have it, and it means every declared value. */
 #define RANGE_ALL INT64_MAX
 
 /* One item of a list: a single value, or a range such as 1K..32M. */
@@ -35,8 +34,7 @@ bool axis_list_parse(axis_list *list, axis which, const char *text, place_check_
 
 void axis_list_extend(axis_list *list, const axis_list *more);
 
-/* Returns the value after `value` in a range that ends at `last`, or more than `last` at its
- * end. */
+/* Returns the value that follows `value` in a range, or one above `last` if none does. */
 int64_t range_next(int64_t value, int64_t last, int64_t step);
 
 struct sweep_spec {
@@ -44,8 +42,8 @@ struct sweep_spec {
     axis_list lists[AXIS_COUNT];
 };
 
-/* Replaces each list of `sweep` that `upper` sets. Setting elements or shape clears the other,
- * since both give the size. */
+/* Copies into `sweep` the values of each axis that `upper` sets, replacing its own. Setting
+ * elements or shape clears the other, since both give the size. */
 void sweep_override(sweep_spec *sweep, const sweep_spec *upper);
 
 /* Frees the sweep's title and lists, but not the struct itself. */

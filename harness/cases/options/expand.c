@@ -37,9 +37,8 @@ static void note_used_impls(expansion *e, const sweep_spec *sweep) {
         e->is_used[item->first] |= has_an_op_of(sweep, (case_impl)item->first);
 }
 
-/* Returns whether to drop a case silently because its impl was listed for another op. A sweep over
- * several ops lists the baselines of them all, and each op takes those that support it. An impl
- * that supports none of the ops keeps its cases, so that the user is told why they are skipped. */
+/* Returns whether to drop a case silently: its implementation lacks its op, but has another op that
+ * was asked for. One that has none of those ops keeps its cases, so the user is told why. */
 static bool is_for_another_op(const expansion *e, const bench_case *c) {
     if (impls[c->impl].has_op(&ops[c->op]) || !e->is_used[c->impl]) return false;
     const axis_list *listed = &e->sweep->lists[AXIS_IMPL];
@@ -66,8 +65,8 @@ static bool add_case(expansion *e, bench_case c) {
     return fail(e->why, "out of memory");
 }
 
-/* Replaces `all` with the most workers that the case can have. If even the range's start is too
- * many, the start is kept, so that the user is told why it is skipped. */
+/* Replaces `all` in a range of workers with the most that the case can have. A range that starts
+ * above that keeps its first value, so that the user is told why the case is skipped. */
 static axis_item resolve_all(const expansion *e, bench_case c, axis_item item) {
     case_normalize(&c);
     int most = e->all_workers ? e->all_workers(e->context, &c) : 1;
@@ -77,8 +76,8 @@ static axis_item resolve_all(const expansion *e, bench_case c, axis_item item) {
     return item;
 }
 
-/* Returns the next worker count after `from` in a range that doubles up to `all`. That is `to`,
- * unless a notable count lies between: a whole node or socket per rank, or every core in use. */
+/* Returns the worker count after `from` in `--workers 1..all`. That is `to`, the doubled count,
+ * unless a count in between gives each rank a whole node or socket, or uses every core. */
 static int64_t stop_on_the_way(const expansion *e, const bench_case *c, int64_t from, int64_t to) {
     const int ranks = case_is_collective(c) ? c->ranks : 1;
     const int stops[] = {e->cores.node, e->cores.socket, e->cores.machine / ranks};
@@ -87,8 +86,8 @@ static int64_t stop_on_the_way(const expansion *e, const bench_case *c, int64_t 
     return to;
 }
 
-/* Converts a size in bytes to elements, not counting scales. It uses the input type of qcoll's own
- * row, so that the baselines get the same number of elements. */
+/* Converts a size in bytes to elements, not counting scales. It uses the input type that qcoll has
+ * in this case, so that the baselines get the same number of elements. */
 static int64_t elements_in_bytes(bench_case c, int64_t bytes) {
     c.impl = IMPL_QCOLL;
     case_normalize(&c);

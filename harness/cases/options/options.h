@@ -18,13 +18,11 @@ void *option_field(const command *cmd, const option *row, request *asked);
 bool option_set(const command *cmd, const option *row, const char *value, request *asked,
                 problem *why);
 
-/* Find an option or axis by its name, or by its one-letter flag. They return the name as its table
- * spells it, or NULL. */
+/* These find an option or axis by its name or letter, and return its proper name, or NULL. */
 const char *key_find(const command *cmd, const char *name);
 const char *key_of_letter(const command *cmd, char letter);
 
-/* Sets the problem for an unknown key, and lists the allowed ones. `prefix` is "--" for flags and
- * "" for config keys. */
+/* Reports an unknown key and the allowed ones. `prefix` is "--" for a flag, "" for a config key. */
 void unknown_key(problem *why, const command *cmd, const char *prefix, const char *typed);
 
 /* ---- Flags and config files, read into one form: keys with values, not yet interpreted ---- */
@@ -40,15 +38,14 @@ typedef struct entry_list {
     size_t count;
 } entry_list;
 
-/* Adds an entry with copies of the three strings. */
 void entry_list_add(entry_list *list, const char *key, const char *value, const char *place);
 
 bool entry_list_has(const entry_list *entries, const char *key);
 
 void entry_list_free(entry_list *list);
 
-/* Splits the words after the command's name into flags and operands. Keys come out as their tables
- * spell them. An unknown flag is an error, but the flags after it are still read. */
+/* Splits the words after the command's name into flags, under their proper names, and operands. An
+ * unknown flag is an error, but the flags after it are still read. */
 bool read_flags(const command *cmd, int argc, char *const *argv, entry_list *flags,
                 text_list *operands, problem *why);
 

@@ -25,7 +25,6 @@ bool request_parse(const program *all, const command *cmd, int argc, char **argv
                    const saved_config *saved, request *asked, problem *why);
 void request_free(const command *cmd, request *asked);
 
-/* Print the help to stdout. */
 void print_program_help(const program *all);
 void print_command_help(const command *cmd);
 

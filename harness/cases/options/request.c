@@ -108,8 +108,8 @@ static bool check_config_version(const char *text, problem *why) {
 static bool apply_config_entry(parser *p, const entry *e, sweep_spec *section, bool takes_options) {
     const axis which = axis_of(p, e->key);
     const option *row = option_find(p->cmd, e->key);
-    /* If --impl overrides the config's kernels, do not register them: they could take the names
-     * that the flag's kernels need. */
+    /* Skip the config's kernel files if --impl replaces them. A kernel is named after its file, so
+     * they could take a name that a file in --impl needs. */
     if (which == AXIS_IMPL && is_kernel_path(e->value) && p->flagged.lists[which].count)
         return true;
     bool done = true;

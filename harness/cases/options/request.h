@@ -71,7 +71,7 @@ typedef struct request {
     const char *accuracy;
     double max_kl, min_snr_db; /* NaN unless given */
 
-    /* Extra stops for `--workers 1..all`. The command sets them once it has opened the machine. */
+    /* `--workers 1..all` tries these counts as well as powers of two. The command sets them. */
     core_counts cores;
 
     text_list owned; /* owns the strings that the fields above point to */
@@ -91,11 +91,11 @@ typedef struct command {
     const char *axis_defaults;
     int (*run)(request *asked);
 
-    /* The remaining fields affect only the help. `run` must itself refuse what it cannot use. */
+    /* The remaining fields affect only the help, so `run` must still refuse what it cannot use. */
     bool (*takes_op)(const bench_case *c); /* NULL if it takes every op */
-    const char *impls;                     /* those to list, if it takes only some */
+    const char *impls;                     /* the implementations to list, if not all */
     bool (*hides)(axis which);
-    bool (*leaves_open)(axis which); /* true for an axis whose default is shown as `open_default` */
+    bool (*leaves_open)(axis which); /* true if the help gives `open_default` as its default */
     const char *open_default;
     bool single_values; /* each axis takes one value, not a list */
 } command;
@@ -111,8 +111,8 @@ const char *profile_in_use(const request *asked);
  * operand, --data, --workload, --accuracy, a kernel or the profile. */
 bool check_output(const request *asked, const char *path, problem *why);
 
-/* Runs check_output() for a command that requires -o. If the flag is missing, the message suggests
- * the name `example`. */
+/* Checks that -o was given, and names a writable file that the command does not read. If -o is
+ * missing, the message suggests the name `example`. */
 bool check_named_output(const request *asked, const char *example, problem *why);
 
 /* Returns whether the user set the axis, by a flag or in the config. */
@@ -134,12 +134,11 @@ typedef struct case_list {
     size_t count;
 } case_list;
 
-/* Returns how many workers each rank of a case can have, for `--workers all`. Where the callback is
- * NULL, `all` means one. */
+/* Returns the most workers that each rank of a case can have, which `--workers all` stands for. */
 typedef int all_workers_fn(void *context, const bench_case *c);
 
-/* Lists a case for every combination of the request's axis values, normalized and without repeats.
- * Invalid cases are included. The caller frees list->cases. */
+/* Lists a case for every combination of the request's axis values, normalized, without repeats, and
+ * valid or not. If `all_workers` is NULL, `all` means one. The caller frees list->cases. */
 bool request_expand(const request *asked, all_workers_fn *all_workers, void *context,
                     case_list *list, problem *why);
 

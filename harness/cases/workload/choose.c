@@ -55,9 +55,9 @@ static void add_value(sweep_spec *sweep, const bench_case *c, axis which) {
     axis_list_extend(&sweep->lists[which], &(axis_list){&item, .count = 1});
 }
 
-/* Builds the sweep that replays one call. An axis that the user gives, such as --place, overrides
- * the recorded value, but tuning that the job set explicitly is kept. With `compares`, tuning that
- * the job left at `auto` is timed along with the user's values. */
+/* Builds the sweep that replays one call. The user's axes, such as --place, override recorded
+ * values, but not tuning that the job set itself. With `compares`, tuning that the job left at
+ * `auto` is timed both at `auto` and at the user's values. */
 static sweep_spec *new_sweep(const request *asked, const bench_case *c, bool compares) {
     const sweep_spec *given = asked->sweeps[0];
     sweep_spec own = {0}, *sweep = allocate(1, sizeof *sweep);
@@ -124,8 +124,8 @@ static bool choose_rivals(request *asked, problem *why) {
 }
 
 bool workload_open(request *asked, bool compares, workload *job, problem *why) {
-    /* Widen the ratio until the stand-ins cover all calls. It stops at 4, the furthest that a
-     * profile's entry applies from its own size. */
+    /* A replayed call stands for all calls within some ratio of its size. Use the least ratio that
+     * covers all calls, up to 4, since a profile's entry applies no further from its size. */
     static const double ratios[] = {1, 1.05, 1.1, 1.25, 1.5, 2, 4};
     *job = (workload){0};
     if (!asked->workload) return true;

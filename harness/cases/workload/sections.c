@@ -73,8 +73,8 @@ static bool take_line(splitter *s, char *line, size_t number, problem *why) {
     return true;
 }
 
-/* Returns the length of a line up to where a new section or record starts within it. If a job was
- * killed in mid-line, the next job's text follows on the same line. */
+/* Returns the length of a line, but stops where a new section or record starts in it. That happens
+ * if a job was killed in mid-line and the next job appended to the file. */
 static size_t bytes_before_next_start(const char *line) {
     static const char *const starts[] = {"communicator id=", "qcoll-record "};
     size_t at = 1;
@@ -97,7 +97,7 @@ static bool take_lines(splitter *s, qc_lines *lines, problem *why) {
 
 bool record_sections_read(const char *path, record_sections *found, problem *why) {
     *found = (record_sections){0};
-    /* Allow twice the library's limit, since the last update may take a file past it. */
+    /* The library stops recording at QC_RECORD_MAX_BYTES, but its last write may go past that. */
     AUTO_FREE char *text = read_text_file(path, 2 * (size_t)QC_RECORD_MAX_BYTES, NULL, why);
     if (!text) return false;
 

@@ -172,8 +172,8 @@ static char *tell_saving(const workload *job, const weighted_call *timed, const 
     return text;
 }
 
-/* Returns advice if the calls were far slower in the job than in the replay, unless nearly all
- * their time was waiting. Otherwise returns NULL. */
+/* Returns advice if the calls were far slower in the job than in the replay, or else NULL. Calls
+ * that spent nearly all their time waiting for a late rank get none. */
 static char *tell_slowdown(const weighted_call *timed) {
     const double seconds = working_seconds(timed->totals), replayed = timed->replayed_seconds;
     if (!(replayed > 0 && seconds > MOST_SLOWDOWN * replayed) ||

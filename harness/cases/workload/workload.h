@@ -23,7 +23,7 @@ static inline double working_seconds(call_totals totals) {
 typedef struct recorded_call {
     bench_case c;
     call_totals totals;
-    /* The call that is replayed for this one: itself, a costlier one of a near size, or NULL. */
+    /* The call that is timed in place of this one: itself, one of a similar size, or NULL. */
     const struct recorded_call *stand_in;
     double replayed_seconds, saved_seconds; /* per call; NaN until the call is replayed */
 } recorded_call;
@@ -44,7 +44,7 @@ typedef struct workload {
      * second (NaN if the record does not say). Both are of the last communicator that was read. */
     double span_seconds, idle_seconds;
 
-    /* The rank that kept its communicator waiting longest. */
+    /* The rank for which the other ranks of its communicator waited longest. */
     struct {
         int rank, ranks;
         double seconds;
