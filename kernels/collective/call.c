@@ -21,8 +21,8 @@ static qc_status check_buffers(const qc_plan *plan) {
     return QC_OK;
 }
 
-/* The hand-over cuts the slots up in another way than the other algorithms do. On a change between
- * them, a handshake shows that every peer has finished reading the slots the old way. */
+/* The hand-over lays out the slots differently from the other algorithms. When the layout changes,
+ * this trades empty messages, which show that every peer has finished reading the old one. */
 static bool switch_slots(qc_worker *worker) {
     bool *shares_slots = &worker->comm->counts[worker->index].shares_slots;
     const qc_plan *plan = worker->plan;

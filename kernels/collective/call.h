@@ -5,18 +5,18 @@
 #include "simd/kernels.h"
 #include "tuning/rule.h"
 
-/* Runs any op, as its public function does. A barrier ignores `call`. */
+/* Runs the collective `op`, such as an all-reduce. A barrier ignores `call`. */
 qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call);
 
-/* One core's L2, and all the L3 that the ranks of this host run on. */
+/* Returns the size of one core's L2, and of all the L3 that this host's ranks can count on. */
 qc_caches qc_comm_caches(const qc_comm *comm);
 
-/* What this rank has sent to other hosts so far, headers included. */
+/* Returns the bytes that this rank has sent to other hosts so far, headers included. */
 uint64_t qc_comm_sent_bytes(const qc_comm *comm);
 
 /* How worker 0 has spent its time in the calls so far. */
 typedef struct qc_phases {
-    uint64_t copy_ns; /* staging, quantizing and gathering */
+    uint64_t copy_ns; /* copying or quantizing the input, and copying results to the output */
     uint64_t wait_ns;
     uint64_t reduce_ns;
 } qc_phases;
@@ -28,7 +28,7 @@ typedef struct qc_overrides {
     qc_phases *phases;
 } qc_overrides;
 
-/* Applies to this rank's later calls. */
+/* Makes this rank's later calls use `overrides`. */
 void qc_comm_override(qc_comm *comm, qc_overrides overrides);
 
 #endif

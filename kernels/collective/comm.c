@@ -56,7 +56,7 @@ static qc_status meet(qc_comm *comm, const qc_comm_options *options) {
     if (status) return status;
     qc_meeting meeting;
     status = qc_windows_open(&comm->windows, &meeting, options, own, &leaders, &comm->warnings);
-    /* Across hosts, rank 0 may be elsewhere, so join_hosts.c passes its tuning on. */
+    /* Across hosts, rank 0's profile arrives later, over the network (see join_hosts.c). */
     if (!status && !comm->link) status = qc_follow_tuning(comm, leaders);
     if (!status) status = start_workers(comm, options);
     free(own.start);

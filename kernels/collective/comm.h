@@ -13,10 +13,10 @@
 typedef struct qc_message_counts {
     alignas(QC_LINE_PAIR) uint32_t published;
     uint32_t released;
-    uint32_t announced;                     /* peers that slept on these have been woken */
+    uint32_t announced;                     /* how many messages sleepers have been woken for */
     uint32_t packets_sent, packets_awaited; /* rounds of packets to and from other hosts */
     uint64_t sent_bytes;
-    uint8_t swapped;   /* a bit per slot: a hand-over's next message is in the receiver's window */
+    uint8_t swapped;   /* bit s: slot s's next hand-over message is in the receiver's window */
     bool shares_slots; /* whether the last call that used the slots was a hand-over */
 } qc_message_counts;
 
@@ -35,8 +35,7 @@ struct qc_comm {
     qc_overrides overrides; /* its kernels are never NULL */
     uint32_t custom_calls;  /* how many calls overrides.algorithm has run */
 
-    /* What `auto` goes by. The profile, machine and caches are rank 0's, so that all ranks choose
-     * alike. */
+    /* `auto` chooses the tuning from these fields, which follow rank 0 so that all ranks agree. */
     qc_profile *profile;
     qc_setting setting;
     int l3_count; /* how many L3 caches the threads of this host run on */
@@ -44,7 +43,7 @@ struct qc_comm {
 
     qc_plan *plan;              /* of the current call */
     qc_plan plans[QC_OP_COUNT]; /* of the last call of each op */
-    qc_gathered gathered;       /* for the signature of the next call */
+    qc_gathered gathered;       /* the real type of the next all-gather, for ranks to compare */
     qc_recorder *recorder;      /* NULL unless calls are recorded */
     qc_warnings warnings;
 };
@@ -53,8 +52,8 @@ static inline int qc_local_rank(const qc_comm *comm, int rank) {
     return comm->link ? comm->link->local_ranks[rank] : rank;
 }
 
-/* Ranks must choose the same tuning for a call, so as they join each takes rank 0's profile and
- * cache sizes, with a warning if they differ from its own. The caller frees what is packed. */
+/* Ranks must tune alike. So rank 0 packs its profile and cache sizes, which the caller frees, and
+ * each rank follows them, with a warning if they differ from its own. */
 qc_status qc_pack_tuning(const qc_comm *comm, qc_packed_tuning *packed);
 qc_status qc_follow_tuning(qc_comm *comm, qc_packed_tuning packed);
 

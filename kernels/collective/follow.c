@@ -1,10 +1,10 @@
-/* Every rank follows rank 0's profile, cache sizes and row of the machines' table. */
+/* Makes every rank tune its calls by rank 0's profile, cache sizes and kind of CPU. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "collective/comm.h"
 
-/* The profile follows this in a packed tuning. */
+/* The start of what rank 0 sends the others so that they tune alike. Its profile comes next. */
 typedef struct header {
     qc_caches caches;
     ptrdiff_t machine;

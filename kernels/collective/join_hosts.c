@@ -11,15 +11,15 @@
 
 /* ---- Steps ---- */
 
-/* What a rank tells the others in one step. */
+/* What a rank tells the others about itself while they join. */
 typedef struct facts {
     uint64_t token; /* a random number that makes the communicator's name unique */
     uint64_t host;
     uint64_t workers, window_bytes, tuning_bytes;
 } facts;
 
-/* What ranks gather in each step. It must keep its size, and the version its place, so that ranks
- * of different releases can still read each other's version and refuse to join. */
+/* The message that each rank sends in each step of joining. Never change its size or move
+ * wire_version: ranks of different releases must be able to read that, and refuse to join. */
 typedef struct report {
     uint32_t wire_version;
     qc_status status;
@@ -33,8 +33,8 @@ typedef struct joining {
     report all[QC_MAX_RANKS];
 } joining;
 
-/* Shares this rank's outcome of a step and its facts, and returns whether all went well. The lowest
- * status counts, which puts causes before timeouts. */
+/* Sends `status` and `own` to all ranks, and returns whether every rank succeeded. Of several
+ * errors the lowest status is kept, which reports a cause before the timeouts that it led to. */
 static bool agree(joining *j, qc_status status, facts own) {
     if (j->status) return false;
     report sent = {QC_WIRE_VERSION, status, .facts = own};

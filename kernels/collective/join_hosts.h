@@ -6,15 +6,15 @@
 
 #include "collective/link.h"
 
-/* What a carrier provides. All ranks call each of its functions together. If one fails, the carrier
- * is not used again. */
+/* The operations that joining needs from a library such as MPI. All ranks call each of them
+ * together. If one fails, the carrier is not used again. */
 typedef struct qc_carrier qc_carrier;
 struct qc_carrier {
     int rank, ranks;
     qc_status (*all_gather)(qc_carrier *carrier, const void *own, size_t bytes, void *all);
     qc_status (*broadcast)(qc_carrier *carrier, void *data, size_t bytes); /* from rank 0 */
-    /* `peers` is from qc_link_init(), and the link takes over its packets. If this fails on one
-     * rank only, the carrier is still used to tell the others. */
+    /* Creates the link to other hosts from `peers`, and takes over its packet buffers. If this
+     * fails on one rank only, the carrier is still used to tell the others. */
     qc_status (*make_link)(qc_carrier *carrier, const qc_link *peers, int workers, qc_link **link);
 };
 

@@ -5,45 +5,44 @@
 
 #include "transport/message.h"
 
-/* A packet is an envelope and, from its second cache line, a payload of up to one slot. */
+/* A packet is a header of this size, which describes the call, and up to one slot of data. */
 enum { QC_PACKET_HEADER_BYTES = 64 };
 
 typedef struct qc_link qc_link;
 struct qc_link {
-    /* The carrier's part. A worker's calls come from one thread at a time. It has at most
-     * QC_IN_FLIGHT pairs of packets with a rank under way, each in a `turn` of its own. An error
-     * breaks the communicator, with qc_last_error() as the reason. */
+    /* MPI or Gloo provides the functions below. A worker calls them from one thread at a time, with
+     * up to QC_IN_FLIGHT transfers per rank under way, which `turn` numbers. An error breaks the
+     * communicator, with qc_last_error() as the reason. */
 
     /* Starts to send a packet to a remote rank, and to receive the next one from the same worker
      * of that rank, which may have any size up to packet_bytes. */
     qc_status (*start)(qc_link *link, int worker, int turn, int rank, const void *packet,
                        size_t bytes, void *incoming);
-    /* Makes progress, and says whether both are done. It may be asked again after that. */
+    /* Advances that send and receive, and sets *done once both have ended. It may be repeated. */
     qc_status (*poll)(qc_link *link, int worker, int turn, int rank, bool *done);
-    /* Also frees `packets`, once nothing can touch them any more. */
+    /* Closes the link, and frees `packets` once no transfer can touch them any more. */
     void (*destroy)(qc_link *link);
-    /* Set if each packet costs so much that `auto` should fill the slots, whatever the caches hold.
-     */
+    /* True if packets cost so much that `auto` should make them as large as a slot. */
     bool wants_full_slots;
 
-    /* What qc_link_init() fills in. Hosts are numbered in the order of their lowest ranks. */
+    /* qc_link_init() fills in the rest. Hosts are numbered in the order of their lowest ranks. */
     int rank, ranks, hosts;
     int host_of[QC_MAX_RANKS];
     int local_ranks[QC_MAX_RANKS]; /* each rank's number on this host, or -1 if it is on another */
     int host_ranks[QC_MAX_RANKS];  /* how many ranks each host has */
-    int host_starts[QC_MAX_RANKS]; /* where its ranks start in by_host */
+    int host_starts[QC_MAX_RANKS]; /* where each host's ranks start in by_host */
     int by_host[QC_MAX_RANKS];     /* all ranks, host after host */
     qc_rank_set remotes;
     size_t packet_bytes; /* any packet fits, even from a rank that disagrees on the call */
     uint8_t *packets;    /* NULL if there is one host */
 };
 
-/* Ranks with equal `hosts` share memory. window_bytes is as qc_settle_options() leaves it. */
+/* Fills in which rank is on which host, and allocates the packets. Ranks with equal entries in
+ * `hosts` share memory. window_bytes must have its default and rounding applied. */
 qc_status qc_link_init(qc_link *link, int rank, int ranks, const uint64_t *hosts, int workers,
                        size_t window_bytes);
 
-/* The buffer of the packet that goes to a remote rank. The packet that comes from that rank is
- * received packet_bytes after it. */
+/* Returns the send buffer for a remote rank. The receive buffer lies packet_bytes after it. */
 static inline uint8_t *qc_link_packet(const qc_link *link, int worker, int turn, int rank) {
     const int remotes = __builtin_popcountll(link->remotes);
     const int index = __builtin_popcountll(link->remotes & (qc_rank_bit(rank) - 1));

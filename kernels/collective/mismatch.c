@@ -1,4 +1,4 @@
-/* Says what two calls differ in. */
+/* Writes the error message for two ranks whose calls differ. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,7 +25,7 @@ static term word(const char *name, const char *value) {
     return made;
 }
 
-/* Causes come before what follows from them: another size, say, also gives another chunk. */
+/* Lists a call's settings, causes first: for example, a different size also changes the chunk. */
 static void list_terms(const qc_signature *call, term *terms) {
     const term listed[TERM_COUNT] = {
         word("the op", qc_op_names[call->op]),

@@ -6,8 +6,8 @@
 
 enum { QC_DEFAULT_TIMEOUT_MS = 60000 };
 
-/* These copy the caller's struct into one of this release, with zero for the fields that it lacks.
- * They refuse one that sets a field that this release does not have. */
+/* Both functions copy the caller's struct into this release's version of it, with zero for missing
+ * fields. They fail if the caller has set a field that this release lacks. */
 qc_status qc_read_options(const qc_comm_options *given, qc_comm_options *options);
 qc_status qc_read_call(const qc_call *given, qc_call *call);
 

@@ -6,7 +6,7 @@ static size_t count_tiles(size_t whole, size_t tile) {
 
 qc_partition qc_partition_make(size_t elements, int slices, size_t unit, size_t chunk_elements,
                                int workers) {
-    /* A round gives one unit to each slice, or one chunk to each worker. */
+    /* Elements are dealt to the slices in whole units, and chunks to the workers in rounds. */
     const size_t slice_elements = count_tiles(elements, unit * (size_t)slices) * unit;
     const size_t chunks = count_tiles(qc_min(slice_elements, elements), chunk_elements);
     const size_t rounds = count_tiles(chunks, (size_t)workers);

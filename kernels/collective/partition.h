@@ -20,7 +20,7 @@ typedef struct qc_partition {
     int longer_workers;
 } qc_partition;
 
-/* Each slice starts on a multiple of `unit` elements. */
+/* Cuts a tensor into slices and chunks. Each slice starts on a multiple of `unit` elements. */
 qc_partition qc_partition_make(size_t elements, int slices, size_t unit, size_t chunk_elements,
                                int workers);
 

@@ -65,7 +65,7 @@ qc_setting qc_setting_here(const qc_comm_options *options) {
                         qc_slot_bytes(options->window_bytes), .has_buffer = options->buffer_bytes};
 }
 
-/* A profile knows nothing of barriers, or of sums per host. */
+/* Returns whether the profile applies. It has no entries for barriers or for QC_SUM_PER_HOST. */
 static bool follows_profile(const qc_comm *comm, const qc_plan *plan) {
     return comm->profile && qc_has_data(plan->job.op) && !(comm->link && sums_per_host(plan));
 }
@@ -136,7 +136,7 @@ static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     if (!*store) *store = qc_auto_store(&caches, own_bytes * (size_t)comm->windows.ranks);
 
     const unsigned to_window = *store == QC_STORE_STREAM_ALL ? QC_HINT_STREAM : 0;
-    /* A hand-over fetches the peers' lines itself. */
+    /* Kernels prefetch the peers' data, except in a hand-over, which does its own prefetching. */
     const unsigned from_peers = comm->ranks > 1 && !plan->shares_slots ? QC_HINT_PREFETCH : 0;
     plan->stage_hints = qc_output_hints(&caches, QC_STORE_CACHED, own_bytes) | to_window;
     if (!plan->quantizes) plan->stage_hints |= from_peers;
@@ -144,8 +144,8 @@ static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     plan->output_hints = from_peers | qc_output_hints(&caches, *store, own_bytes);
 }
 
-/* Returns the hints for a kernel's entry in the profile. Kernels are tuned on data of their own
- * core, so an entry that turns prefetching off is not followed where the lines come from peers. */
+/* Returns the profile's prefetch distance and block size for a kernel. Kernels are tuned on local
+ * data, so "no prefetch" is ignored if `meets_peers`, where the lines come from other cores. */
 static unsigned tuned_hints(const qc_comm *comm, qc_kernel_job job, size_t elements,
                             bool meets_peers) {
     const qc_tuning *tuned = qc_profile_find_kernel(comm->profile, &job, elements);
@@ -154,8 +154,8 @@ static unsigned tuned_hints(const qc_comm *comm, qc_kernel_job job, size_t eleme
     return qc_blocking_hints(sizes);
 }
 
-/* Takes the prefetch distances and blocks that the profile has for the call's kernels. The kind of
- * store stays the collective's choice. */
+/* Adds the profile's prefetch distances and block sizes for the call's kernels to the plan's hints.
+ * Whether stores bypass the cache is left as it was chosen for the collective. */
 static void follow_kernel_entries(const qc_comm *comm, qc_plan *plan) {
     const qc_job *job = &plan->job;
     const size_t elements = plan->call.elements;
@@ -172,7 +172,7 @@ static void follow_kernel_entries(const qc_comm *comm, qc_plan *plan) {
     plan->output_hints |= onward;
 }
 
-/* Ranks compare their signatures with every message, to find calls that differ. */
+/* Fills in the summary of the call that goes with each message, so ranks can detect a mismatch. */
 static void sign(qc_plan *plan, bool is_custom) {
     plan->envelope.signature = (qc_signature){
         .elements = plan->call.elements,
@@ -200,9 +200,8 @@ static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
                    comm->windows.ring_bytes);
 }
 
-/* In place, peers can read the input where it is unless this rank's output overwrites what they
- * have yet to read. A rank that sums only a slice of its own leaves the other slices alone until
- * then. */
+/* Returns whether peers may read an in-place input directly, because the output overwrites nothing
+ * that they still need. That holds for a sum in which each rank sums only its own slice. */
 static bool can_share_in_place(const qc_comm *comm, const qc_plan *plan, qc_in_place starts) {
     if (plan->op->sums) return plan->slices > 1;
     for (int peer = 0; peer < comm->ranks; peer++) {

@@ -24,8 +24,7 @@ typedef struct qc_plan {
     qc_job job;
     qc_call call;
 
-    /* The fields down to the hints follow from the call's sizes and types, so they are kept while
-     * those repeat. */
+    /* The fields from here to output_hints are reused while calls differ only in pointers. */
     qc_coding sent;     /* how a rank's input is held on its way to the peers */
     qc_coding crossing; /* how data is held between hosts; it differs only for sums per host */
     bool quantizes;     /* the input is quantized into `sent` on the way */
@@ -33,21 +32,21 @@ typedef struct qc_plan {
     bool scatters;      /* the op gives each rank a different slice of the inputs */
     bool gets_sum;      /* this rank's output is a sum, and not copies or nothing */
     const qc_algorithm_info *algorithm;
-    int slices;  /* into which the algorithm cuts an input */
+    int slices;  /* how many slices the algorithm cuts an input into */
     bool relays; /* each rank sums a slice and sends that on, as all need the whole sum */
     qc_partition partition;
     qc_tuning tuning;
     bool from_profile;
-    bool shares_slots; /* as in qc_algorithm_info */
+    bool shares_slots; /* slots belong to pairs of ranks, as in a hand-over */
     bool is_direct;    /* the calling thread does all the work, and the call is not recorded */
     qc_run_fn *run;
     size_t input_bytes, scales_bytes, output_bytes;
     size_t output_first; /* the element of the inputs that belongs at the start of the output */
     ptrdiff_t in_place_bytes; /* from the input to the output, when they are in place */
-    bool can_share_in_place;  /* even then, peers may read the input where it is */
-    unsigned stage_hints;     /* from the input to the window */
-    unsigned relay_hints;     /* from windows to the window */
-    unsigned output_hints;    /* from windows to the output */
+    bool can_share_in_place;  /* peers may read the input directly even if it is in place */
+    unsigned stage_hints;     /* prefetch and store hints for writing input to the window */
+    unsigned relay_hints;     /* hints for writing sums to the window */
+    unsigned output_hints;    /* hints for writing the output */
 
     /* These also depend on the call's pointers, so they are set for every call. */
     bool zero_copy;
@@ -74,23 +73,23 @@ static inline bool qc_is_in_place(const qc_plan *plan) {
 /* Checks the call and brings comm->plan up to date. */
 qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call);
 
-/* The first step of that, which needs neither pointers nor a communicator. It checks the call's
- * types and sizes, and fills in the plan up to `scatters`, and the sizes of the tensors. */
+/* Checks a call's types and sizes, and fills in the plan's encodings and tensor sizes. It needs
+ * neither the call's pointers nor a communicator. */
 qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks, int workers);
 
-/* The setting of a communicator with these options on this host alone. */
+/* Returns what `auto` would know of a communicator with these options on this host alone. */
 qc_setting qc_setting_here(const qc_comm_options *options);
 
-/* An algorithm that cuts a tensor into slices of its own starts each on a multiple of this. */
+/* Returns the multiple of elements at which slices start, where the algorithm chooses them. */
 static inline size_t qc_slice_unit(const qc_plan *plan) {
     return qc_max(plan->sent.group, plan->shares_slots ? QC_HAND_OVER_TILE : 1);
 }
 
-/* A part of a message is the codes of one chunk and then, from the next cache line, its scales. */
 static inline size_t qc_whole_lines(size_t bytes) {
     return qc_round_up(bytes, QC_CACHE_LINE);
 }
 
+/* In a message, a chunk's scales start at the first cache line after its codes. */
 static inline size_t qc_part_scales_offset(const qc_coding *coding, size_t elements) {
     return qc_whole_lines(qc_data_bytes(coding->encoding, elements));
 }
@@ -100,7 +99,7 @@ static inline size_t qc_part_bytes(const qc_coding *coding, size_t elements) {
            qc_scale_bytes(coding->encoding, coding->group, elements);
 }
 
-/* The most elements, in whole groups, whose part and its padding to a line fit so many bytes. */
+/* Returns the most elements, in whole groups, whose codes, scales and padding fit in `bytes`. */
 static inline size_t qc_longest_part(const qc_coding *coding, size_t bytes) {
     const size_t padding = 2 * QC_CACHE_LINE - 2;
     const size_t group_bytes = qc_data_bytes(coding->encoding, coding->group) +

@@ -29,9 +29,8 @@ qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call) {
 
 /* ---- Timing ---- */
 
-/* Where a rank notes when it came to the current timed call. It writes that before its messages,
- * and others read it after them. No rank can be two timed calls ahead of a reader, so two places
- * that take turns are enough. */
+/* Returns where a rank notes its arrival at a timed call. It writes that before its messages, and
+ * others read it after them. Two places alternate, as no rank gets two timed calls ahead. */
 static qc_arrival *arrival_of(const qc_comm *comm, int local) {
     return &qc_window_ring(&comm->windows, local, 0)->arrivals[comm->recorder->timed % 2];
 }
@@ -41,9 +40,8 @@ void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelope
         if (qc_local_rank(comm, rank) < 0) comm->recorder->away_ns[rank] = envelopes[rank]->away_ns;
 }
 
-/* Returns when a rank came to the call, by this host's clock, or 0 if it did not say. Hosts share
- * no clock, so a remote rank says how long ago it left the previous call, which all ranks left at
- * about the same time. */
+/* Returns when a rank entered the call, by this host's clock, or 0 if unknown. Hosts share no
+ * clock, so a remote rank counts from the previous call, which all left at about the same time. */
 static uint64_t came_ns(const qc_comm *comm, int rank) {
     const qc_recorder *recorder = comm->recorder;
     const int local = qc_local_rank(comm, rank);
@@ -81,9 +79,8 @@ static void add_times(const qc_comm *comm, qc_tally *tally, uint64_t end_ns) {
     qc_counter_add(&tally->timed, 1);
 }
 
-/* Returns how many calls of this kind pass until the next is timed. It is random, since a model's
- * calls repeat with a period. It grows with the count, so that the first calls, which are not
- * typical, stand for few others. */
+/* Returns how many calls of this kind pass until the next is timed. The gap is random, since a
+ * model's calls are periodic. It starts small, so that the untypical first calls weigh little. */
 static uint32_t draw_step(qc_recorder *recorder, const qc_tally *tally) {
     const uint64_t covered = QC_LOAD(&tally->covered);
     const uint64_t mean_ns = QC_LOAD(&tally->total_ns) / (covered + 1) + 1;
@@ -97,8 +94,8 @@ static void note_end(const qc_comm *comm, qc_tally *tally, bool in_place) {
     QC_STORE(&tally->zero_copy, comm->plan->zero_copy);
     if (comm->rank == 0) add_times(comm, tally, end_ns);
     QC_STORE(&comm->recorder->last_ns, end_ns);
-    /* Across hosts every call is timed. On one host all ranks take rank 0's step, which is 0 if it
-     * does not record; then no more calls are timed. */
+    /* Across hosts every call is timed. On one host, rank 0 chooses the gap to the next timed call.
+     * If rank 0 does not record, the gap is 0 and no more calls are timed. */
     tally->next_timed += comm->link ? 1 : QC_LOAD(&arrival_of(comm, 0)->step);
 }
 
@@ -121,7 +118,7 @@ void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place) {
 
 /* ---- As text ---- */
 
-/* The keys are the axes of the qcoll program, and those at their default are left out. */
+/* Prints a kind of call as KEY=VALUE pairs, named like qcoll's flags. Defaults are left out. */
 static void print_kind(const qc_tally *tally, FILE *stream) {
     const qc_call *call = &tally->call;
     const qc_format format = call->format;
@@ -148,7 +145,7 @@ typedef struct totals {
     double ns, waiting_ns;
 } totals;
 
-/* The calls since the last timed one are taken to be like the rest. */
+/* Adds one kind of call to the totals. Calls since the last timed one count at the mean time. */
 static void add_tally(totals *sum, const qc_tally *tally) {
     const uint64_t covered = QC_LOAD(&tally->covered), calls = QC_LOAD(&tally->calls);
     if (!covered) return;

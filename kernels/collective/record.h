@@ -44,7 +44,7 @@ typedef struct qc_recorder {
     atomic_bool is_timing; /* a timed call is under way */
     uint64_t random;
     qc_counter first_ns, last_ns;     /* the start of the first timed call, the end of the last */
-    qc_counter late_ns[QC_MAX_RANKS]; /* by rank: the waiting in calls that it came to last */
+    qc_counter late_ns[QC_MAX_RANKS]; /* by rank: how long others waited when it arrived last */
     uint64_t away_ns[QC_MAX_RANKS];   /* by remote rank: its time between the last call and this */
 
     _Atomic size_t kinds;
@@ -53,23 +53,23 @@ typedef struct qc_recorder {
     qc_tally tallies[QC_RECORD_MAX_KINDS];
 } qc_recorder;
 
-/* Sets comm->recorder if the variable is set. What goes wrong is a warning. */
+/* Starts recording if $QCOLL_RECORD is set. A failure causes only a warning. */
 void qc_record_start(qc_comm *comm);
 void qc_record_stop(qc_comm *comm, bool inherited);
 
 qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call);
 
-/* Counts a call, and says whether to make it through qc_record_time(). */
+/* Counts a call, and returns whether this one is to be timed. */
 static inline bool qc_record_count(qc_tally *tally) {
     return qc_counter_add(&tally->calls, 1) == tally->next_timed;
 }
 
 void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place);
 
-/* Notes the times that the ranks of other hosts sent with a message. */
+/* Notes how long each remote rank spent between calls, which its message's header says. */
 void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelopes);
 
-/* Adds a warning to the communicator's if an update of the file has failed. */
+/* Adds a warning to the communicator if an update of the record file has failed. */
 void qc_record_warn(qc_comm *comm);
 
 /* Prints the communicator's section of the record, less the first words, which the writer adds.

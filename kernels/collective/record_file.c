@@ -30,7 +30,7 @@ __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(NULL, NULL, reset_mutex);
 }
 
-/* If the file system has no locks, this goes on without one. */
+/* Locks the file against other processes. If the file system has no locks, it still succeeds. */
 static qc_status lock(int file) {
     qc_timeout timeout = qc_timeout_start(LOCK_PATIENCE_MS * QC_MILLISECOND_NS);
     while (fcntl(file, F_SETLK, &(struct flock){.l_type = F_WRLCK}) &&
@@ -42,7 +42,7 @@ static qc_status lock(int file) {
     return QC_OK;
 }
 
-/* This uses no FILE, since the exit() of a forked child would write its buffer again. */
+/* Opens and locks the file. It avoids stdio, whose buffer a forked child would write again. */
 static qc_status open_locked(const char *path, int *file) {
     struct stat info;
     *file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
@@ -85,7 +85,7 @@ static off_t text_offset(const qc_section *section) {
     return section->start + section->half * section->half_bytes;
 }
 
-/* The user may have emptied, edited or replaced the file since the last update. */
+/* Returns whether the file still holds the section's text; the user may have edited the file. */
 static bool is_intact(const qc_section *section, int file) {
     const size_t bytes = section->text ? strlen(section->text) : 0;
     char *found = bytes ? malloc(bytes) : NULL;
@@ -95,7 +95,7 @@ static bool is_intact(const qc_section *section, int file) {
     return same;
 }
 
-/* Gives the section two blank lines at the end of the file as its halves. */
+/* Appends two blank lines to the file, into which the section's updates are written in turn. */
 static qc_status make_room(qc_section *section, int file, size_t half_bytes) {
     const off_t old_end = lseek(file, 0, SEEK_END);
     const size_t lead_bytes = (old_end ? 0 : strlen(first_line)) + 1;
@@ -169,7 +169,7 @@ qc_status qc_section_open(qc_section *section, const char *path, const char *tex
 }
 
 qc_status qc_section_write(qc_section *section, const char *text, bool is_last) {
-    /* Doubling keeps the room that a growing section leaves behind in proportion to its size. */
+    /* Ask for twice the room, so that a growing section seldom moves and leaves few gaps. */
     return update(section, section->path, text, (is_last ? 1 : 2) * strlen(text) + 1, is_last);
 }
 

@@ -17,7 +17,7 @@ typedef struct qc_section {
     char *path;
     char *text; /* as it stands in the file */
     off_t start, half_bytes;
-    int half; /* the one that holds the text */
+    int half; /* which half, 0 or 1, holds the text */
 } qc_section;
 
 /* Adds a section to the file, which must be new, empty or a record. It has room for texts of
@@ -25,8 +25,8 @@ typedef struct qc_section {
 qc_status qc_section_open(qc_section *section, const char *path, const char *text,
                           size_t reserved_bytes);
 
-/* If this fails, the file keeps the text before; QC_ERROR_MEMORY means that the section could not
- * grow. The last text gives back the spare room, unless another section follows it. */
+/* Replaces the section's text. On failure the old text stays, and QC_ERROR_MEMORY means that there
+ * was no room. With `is_last`, spare room is freed unless another section follows. */
 qc_status qc_section_write(qc_section *section, const char *text, bool is_last);
 
 void qc_section_free(qc_section *section);

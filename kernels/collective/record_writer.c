@@ -26,9 +26,9 @@ typedef struct qc_record_writer {
     _Atomic uint32_t stops, sleepers;
     struct qc_record_writer *next;
 
-    uint64_t calls;    /* the number of calls at the last tick */
-    int64_t active_ns; /* the last tick that found a new call, or one under way */
-    int64_t paused_ns; /* the sum of the pauses up to that tick */
+    uint64_t calls;    /* the number of calls when the thread last woke */
+    int64_t active_ns; /* when the thread last found a new or running call */
+    int64_t paused_ns; /* the sum of the pauses between calls up to active_ns */
     int64_t idle_ns;   /* the part of paused_ns before the last timed call */
 
     atomic_bool has_failed;
@@ -73,8 +73,8 @@ static qc_status write_kinds(writer *w, size_t most_kinds, bool is_last) {
     return status;
 }
 
-/* If the section cannot grow, its totals still fit the room that it has, with fewer kinds of call
- * listed. Then the record itself shows what it lacks, even if the program has ended. */
+/* Writes the counts to the file. If the section cannot grow, it lists fewer kinds of call but keeps
+ * the totals, so that the record itself shows that some are missing. */
 static bool update(writer *w, bool is_last) {
     qc_status status = write_kinds(w, QC_RECORD_MAX_KINDS, is_last);
     if (!status) return true;
@@ -89,8 +89,8 @@ static bool update(writer *w, bool is_last) {
     return false;
 }
 
-/* A process that is killed loses the calls since the last update. So the file is updated in every
- * tick, unless that would take over a thousandth of the time. */
+/* The writer's thread. A killed process loses the calls since the last update, so it updates the
+ * file each time it wakes, unless that would take over a thousandth of the time. */
 static void *keep_up_to_date(void *argument) {
     writer *w = argument;
     uint64_t written_calls = 0;
@@ -113,7 +113,7 @@ static void *keep_up_to_date(void *argument) {
 
 /* ---- Starting and stopping it ---- */
 
-/* Stops one writer, or all, after a last update. */
+/* Stops the writer `only`, or all writers if that is NULL, after a last update of the file. */
 static void stop(const writer *only) {
     pthread_mutex_lock(&running_mutex);
     for (writer **at = &running, *w; (w = *at);) {

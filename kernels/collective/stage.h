@@ -14,28 +14,29 @@ static inline void qc_prefetch_start(const void *start, size_t bytes) {
         __builtin_prefetch((const uint8_t *)start + at);
 }
 
-/* Prefetches the start of a source. Kernels prefetch ahead of themselves, which leaves out the
- * start, and that is all of a small message. */
+/* Prefetches the first bytes of a kernel's input. The kernel's own prefetches run ahead of its
+ * reads, so they miss the start, which is the whole of a small message. */
 static inline void qc_prefetch_source(const qc_coding *coding, qc_source source, size_t elements) {
     qc_prefetch_start(source.scales, qc_scale_bytes(coding->encoding, coding->group, elements));
     qc_prefetch_start(source.data, qc_data_bytes(coding->encoding, elements));
 }
 
-/* What a rank gives this one. */
+/* Returns the elements that `rank` sends to this rank's output. */
 static inline qc_part qc_part_from(const qc_worker *worker, int rank) {
     const qc_comm *comm = worker->comm;
     return qc_part_of(worker->plan->op, worker->plan->call.elements,
                       (qc_route){comm->ranks, rank, comm->rank});
 }
 
-/* Where an element of the inputs goes in the output. For a copy, add its part's output_first. */
+/* Returns the output address of input element `element`. If the op copies, as an all-gather does,
+ * first add the offset at which the sender's data starts in the output. */
 static inline uint8_t *qc_output_at(const qc_worker *worker, size_t element) {
     const qc_plan *plan = worker->plan;
     return (uint8_t *)plan->call.output +
            (element - plan->output_first) * qc_float_bytes(plan->call.output_type);
 }
 
-/* The slice that this rank sums. */
+/* Returns the index of the slice that this rank sums. */
 static inline int qc_own_slice(const qc_worker *worker) {
     return worker->plan->slices > 1 ? worker->comm->rank : 0;
 }

@@ -25,9 +25,8 @@ uint8_t *qc_claim(const qc_worker *worker) {
                            comm->counts[worker->index].published);
 }
 
-/* Prefetches the next slot for writing, as peers still hold its lines. Doing so during the wait
- * spares the next message, which is likely as long as this one, a round trip. It is safe when no
- * older message is in flight, since every peer has then finished reading that slot. */
+/* Prefetches the next slot for writing, as peers still cache its lines. That saves the next message
+ * a round trip. Call it only with no older message in flight, when no peer reads that slot. */
 static void warm_next_slot(const qc_worker *worker, size_t part_bytes, size_t part_stride) {
     if (worker->plan->stage_hints & QC_HINT_STREAM) return;
     const uint8_t *slot = qc_claim(worker);
@@ -65,7 +64,7 @@ uint8_t *qc_claim_packet(const qc_worker *worker, int rank) {
     return next_packet(worker, rank) + QC_PACKET_HEADER_BYTES;
 }
 
-/* If they `are_alike`, every rank is sent the first one's packet. */
+/* Starts sending a packet to each of `ranks`. If `are_alike`, all get the first rank's packet. */
 static bool send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *bytes,
                          bool are_alike) {
     qc_link *link = worker->comm->link;
@@ -91,8 +90,8 @@ bool qc_send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *b
     return send_packets(worker, ranks, bytes, false);
 }
 
-/* Sends each remote rank its part of the slot. The part is copied behind the envelope, which costs
- * less than a second packet would. */
+/* Sends each remote rank its part of the slot. The part is copied behind the packet's header, which
+ * costs less than a second packet would. */
 static bool send_parts(const qc_worker *worker, const uint8_t *slot, size_t part_bytes,
                        size_t part_stride) {
     const qc_rank_set remotes = worker->comm->link->remotes;
@@ -115,15 +114,15 @@ bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride) 
     return !comm->link || send_parts(worker, slot, part_bytes, part_stride);
 }
 
-/* A wait for a packet spins longer than one for a flag. On a slow link a packet takes longer than a
- * time slice, and sleeping would delay all the packets behind it. */
+/* Returns how long to spin for a packet, by default longer than for a local peer. On a slow link a
+ * packet outlasts a time slice, and sleeping would delay all the packets behind it. */
 static int64_t link_spin_ns(const qc_worker *worker) {
     const qc_windows *windows = &worker->comm->windows;
     const int64_t spin_ns = qc_spin_ns(windows, worker->index);
     return !windows->spin_us && spin_ns == QC_FULL_SPIN_NS ? FULL_LINK_SPIN_NS : spin_ns;
 }
 
-/* A link moves only while it is polled, so this cannot sleep on a futex. */
+/* Waits for the `pending` ranks' packets. They move only while polled, so it uses no futex. */
 static qc_status await_link(const qc_worker *worker, int turn, qc_rank_set pending) {
     const qc_windows *windows = &worker->comm->windows;
     qc_link *link = worker->comm->link;
@@ -153,8 +152,7 @@ static inline qc_status await_local(const qc_worker *worker, int local, uint32_t
     const qc_windows *windows = &worker->comm->windows;
     *envelope = &worker->plan->envelope;
     if (local == windows->rank || QC_FAULT(SKIP_WAIT)) return QC_OK;
-    /* A peer that keeps pace publishes within a cache miss or so. Polling that long costs less than
-     * setting up a wait. */
+    /* A peer that keeps pace is about one cache miss away, so poll before setting up a wait. */
     int polls = QUICK_POLLS;
     while (polls && !qc_ring_has(windows, local, worker->index, number))
         polls--;

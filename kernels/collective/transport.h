@@ -15,14 +15,14 @@ struct qc_worker {
     const qc_kernels *kernels;
     int index;
     bool reads_buffers; /* some rank of this call has its input in qc_comm_buffer() */
-    qc_phases *phases;  /* NULL unless this worker's time is being split */
+    qc_phases *phases;  /* NULL unless this worker's phases are being timed */
     int64_t lap_ns;
 };
 
-/* Where to write the next message. */
+/* Returns the slot in which to write the next message. */
 uint8_t *qc_claim(const qc_worker *worker);
 
-/* Publishes the claimed message, of which rank r is to read part_bytes at r * part_stride. Like
+/* Sends the message just written, of which rank r is to read part_bytes at r * part_stride. Like
  * every function here that returns a bool, it returns false if the communicator broke. */
 bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride);
 
@@ -30,7 +30,7 @@ bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride);
  * all stores are done, so it is put off until the worker has to wait, or leaves the call. */
 void qc_announce(const qc_worker *worker);
 
-/* This rank's part of each rank's oldest message, by rank. */
+/* For each sender, this rank's part of the oldest message that has not been released. */
 typedef struct qc_inbox {
     const uint8_t *parts[QC_MAX_RANKS];
     const qc_envelope *envelopes[QC_MAX_RANKS];
@@ -38,24 +38,22 @@ typedef struct qc_inbox {
 
 bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 
-/* qc_publish() and qc_await() deal with all ranks. These deal with other hosts and this host apart,
- * for an algorithm that sends them different things. Rounds of packets are counted apart from
- * messages, with the same limit in flight. In a round, each rank of the set is sent bytes[rank]
- * from its claimed packet, and must send a packet too. */
+/* These functions treat remote ranks (packets) and local ones (slots) separately, for an algorithm
+ * that sends them different data. Each of `ranks` is sent bytes[rank] of its packet, and must send
+ * one too. Up to QC_IN_FLIGHT such rounds may be under way, besides the local messages. */
 uint8_t *qc_claim_packet(const qc_worker *worker, int rank);
 bool qc_send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *bytes);
 bool qc_await_packets(qc_worker *worker, qc_rank_set ranks, qc_inbox *inbox);
 bool qc_await_slots(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 
-/* Publish and await only the flags, for an algorithm on one host that finds its payloads itself. */
+/* Send and await a bare "ready" flag, for a one-host algorithm that moves the data itself. */
 void qc_publish_flag(const qc_worker *worker);
 bool qc_await_flags(qc_worker *worker);
 
-/* Fetches the next flag's line, which peers still cache, so that publishing need not wait for it.
- */
+/* Prefetches the next message's ready flag for writing, since peers still cache its line. */
 void qc_take_flag(const qc_worker *worker);
 
-/* The oldest messages will not be read again. Peers need not be told: see transport/message.h. */
+/* Marks the oldest message of every rank as read. Peers need not be told (see message.h). */
 static inline void qc_release(const qc_worker *worker) {
     worker->comm->counts[worker->index].released++;
 }
@@ -67,10 +65,10 @@ bool qc_handshake(qc_worker *worker);
  * rewritten its buffer meanwhile, so in that case this breaks the communicator. */
 void qc_confirm_reads(const qc_worker *worker);
 
-/* Fails with the first thing that two ranks' calls differ in. */
+/* Returns QC_ERROR_MISMATCH, with a message that names the first difference between two calls. */
 qc_status qc_fail_mismatch(int rank, const qc_signature *own, int peer, const qc_signature *theirs);
 
-/* Adds the time since the last lap to a phase. */
+/* Adds the time since the previous qc_lap() to the field `phase`, if phases are being timed. */
 #define qc_lap(worker, phase)                                                                      \
     ((worker)->phases ? qc_add_lap(worker, &(worker)->phases->phase) : (void)0)
 void qc_add_lap(qc_worker *worker, uint64_t *phase_ns);

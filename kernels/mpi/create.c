@@ -20,8 +20,8 @@ typedef struct mpi_carrier {
     /* The error with which this rank stopped waiting for an MPI collective, if it did. MPI cannot
      * cancel a collective, so its buffer and `ranks` are then never freed. */
     qc_status stuck;
-    /* is_resumed: an earlier attempt to join began duplicating `ranks`, so a peer may have used the
-     * duplicate and given up since. is_deserted: a peer has said that it did. */
+    /* is_resumed means that `ranks` comes from an earlier attempt to join, which a peer may have
+     * abandoned since. is_deserted means that a peer has reported doing so. */
     bool is_resumed, is_deserted;
 } mpi_carrier;
 
@@ -67,9 +67,8 @@ static qc_status await(mpi_carrier *self, int code, MPI_Request *request) {
 
 /* ---- Duplicating an MPI_Comm ---- */
 
-/* An MPI_Comm_idup() in progress. If it times out, it stays attached to the original MPI_Comm, and
- * the next attempt to join waits for the same request. So a rank that comes late still meets one
- * that tries again. */
+/* An MPI_Comm_idup() in progress. After a timeout it stays attached to the original MPI_Comm, and
+ * the next attempt to join resumes it, so that a late rank still meets one that retries. */
 typedef struct copying {
     MPI_Request request;
     MPI_Comm copy;

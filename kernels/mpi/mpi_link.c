@@ -10,7 +10,7 @@
 #include "platform/error.h"
 #include "platform/wait.h"
 
-/* Data packets are tagged with their worker's index, so the goodbye takes the next free tag. */
+/* The MPI tag of a rank's last message, sent as it closes. Lower tags are workers' indices. */
 enum { TAG_GOODBYE = QC_MAX_WORKERS };
 
 #define FINALIZE_TIMEOUT_NS (2000 * QC_MILLISECOND_NS)
@@ -118,7 +118,7 @@ static bool abandon(MPI_Request *request, bool is_receive) {
     return is_done(request, is_receive) || !MPI_Request_free(request);
 }
 
-/* Receives and discards a remote rank's packets, up to its goodbye. */
+/* Receives and discards a remote rank's packets, up to the one that says that it has closed. */
 static void drain(mpi_link *self, int remote) {
     const qc_link *link = &self->link;
     MPI_Request *request = &self->leftovers[remote];
@@ -184,8 +184,7 @@ static int on_finalize(MPI_Comm self, int key, void *value, void *context) {
     return MPI_SUCCESS;
 }
 
-/* Has MPI_Finalize() call on_finalize(). It starts by deleting the attributes of MPI_COMM_SELF,
- * which runs their callbacks. */
+/* Makes MPI_Finalize() call on_finalize(), as the destructor of an attribute of MPI_COMM_SELF. */
 static void watch_finalize(void) {
     int key;
     if (MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL)) return;

@@ -6,16 +6,15 @@
 
 #include "collective/link.h"
 
-/* Creates a link from `peers`, which qc_link_init() has filled in. On success the link owns the
- * packet memory of `peers`, and `ranks`. Returns NULL if memory runs out. */
+/* Creates an MPI link to the ranks that `peers` describes. On success the link owns `ranks` and the
+ * packet buffers of `peers`. Returns NULL if memory runs out. */
 qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers);
 
 /* Frees each destroyed link whose peers have closed their ends too; until then it must be kept.
  * Returns true if no destroyed link is left. */
 bool qc_mpi_links_sweep(void);
 
-/* A variant of qc_comm_create_mpi() for tests: ranks that give different values of `island` are
- * treated as if they were on different hosts. */
+/* Creates a communicator for tests, as if ranks with different `island`s were on other hosts. */
 qc_status qc_comm_create_on_island(MPI_Comm ranks, int island, const qc_comm_options *options,
                                    qc_comm **comm);
 

@@ -21,8 +21,7 @@ static inline void qc_add_cpu(qc_cpu_set *set, int cpu) {
 
 int qc_count_cpus(const qc_cpu_set *set);
 
-/* Reads the calling thread's allowed CPUs. Returns how many words of the set Linux uses, or 0 on
- * failure. */
+/* Reads this thread's allowed CPUs. Returns how many words of the set Linux uses; 0 on failure. */
 int qc_allowed_cpus(qc_cpu_set *set);
 
 bool qc_confine_thread(const qc_cpu_set *set);
@@ -33,9 +32,8 @@ bool qc_pin_thread(int cpu);
 bool qc_pin_caller(int cpu);
 void qc_unpin_caller(void);
 
-/* Finds the CPUs for the unpinned workers that this thread starts: those that the thread had before
- * qc_pin_caller(). If they are fewer than `workers`, it adds the main thread's CPUs and OpenMP's
- * places, which stay within any `taskset`. */
+/* Finds the CPUs for unpinned workers: those that this thread had before it was pinned. If they are
+ * fewer than `workers`, it adds the main thread's and OpenMP's, which obey any `taskset`. */
 void qc_cpus_for_workers(int workers, qc_cpu_set *set);
 
 #endif

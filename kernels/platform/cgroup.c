@@ -82,8 +82,7 @@ size_t qc_available_memory_bytes(const char *root) {
     return bytes < 0x1p62 ? (size_t)bytes : SIZE_MAX;
 }
 
-/* Returns a cgroup's CPU quota, in CPUs. Without a quota the file reads "max PERIOD" under cgroup
- * v2, and -1 under v1. */
+/* Returns a cgroup's quota in CPUs. With no quota, the file reads "max PERIOD" (v2) or -1 (v1). */
 static double quota(const char *folder, bool is_v2) {
     uint64_t quota_us = 0, period_us = 0;
     if (!qc_read_number(&quota_us, "", "%s/cpu.%s", folder, is_v2 ? "max" : "cfs_quota_us"))

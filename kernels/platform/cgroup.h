@@ -1,6 +1,5 @@
-/* Reads the limits that a container sets, under cgroup v1 or v2. Each is the tightest among this
- * process's cgroup and its ancestors. `root` is a prefix for /proc and /sys, and is "" outside
- * tests. */
+/* Reads a container's limits: the tightest of this process's cgroup (v1 or v2) and its ancestors.
+ * `root` is a prefix for /proc and /sys, and is "" outside tests. */
 #ifndef QC_PLATFORM_CGROUP_H
 #define QC_PLATFORM_CGROUP_H
 

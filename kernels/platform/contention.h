@@ -13,14 +13,14 @@ typedef struct qc_thread_times {
 /* Tracks one thread's contention over successive stretches of time. Initialize it to zero. */
 typedef struct qc_contention {
     qc_thread_times before; /* the times at the start of the current stretch */
-    bool is_contended;      /* the verdict on the last complete stretch */
+    bool is_contended;      /* whether it was contended in the last complete stretch */
 } qc_contention;
 
-/* Updates the verdict from a thread's latest times. A thread is contended if, over a stretch of
+/* Updates is_contended from a thread's latest times. A thread is contended if, over a stretch of
  * several time slices, it queued for more than a third of the time that it wanted to run. */
 void qc_contention_update(qc_contention *contention, qc_thread_times now);
 
-/* Both return the calling thread's verdict. qc_is_contended() first updates it if 10 ms old. */
+/* Both return whether this thread queues for its CPU. The second rechecks every 10 ms. */
 bool qc_was_contended(void);
 bool qc_is_contended(void);
 

@@ -10,8 +10,7 @@
 
 enum {
     QC_CACHE_LINE = 64,
-    /* Prefetchers fetch cache lines in pairs, so flags of different threads are kept this far
-     * apart. */
+    /* Lines are prefetched in pairs, so different threads' flags are kept this far apart. */
     QC_LINE_PAIR = 128,
 };
 
@@ -23,8 +22,7 @@ typedef struct qc_caches {
 typedef enum qc_vendor { QC_VENDOR_OTHER, QC_VENDOR_AMD } qc_vendor;
 
 typedef struct qc_cpu {
-    /* The name includes the model numbers, which tell CPUs apart even where a hypervisor hides the
-     * brand. */
+    /* The name includes the model numbers, since a hypervisor may hide the brand. */
     char name[128];
     qc_vendor vendor;
     qc_caches caches; /* the size of one cache of each level */
@@ -39,13 +37,11 @@ typedef struct qc_l3_map {
     int caches, cpus;
 } qc_l3_map;
 
-/* Reads the map from `root`/sys; `root` is "" outside tests. qc_l3_map_here() returns this host's
- * map, which is read once. */
+/* The first reads the map from `root`/sys, for tests. The second returns this host's map. */
 void qc_l3_map_read(const char *root, qc_l3_map *map);
 const qc_l3_map *qc_l3_map_here(void);
 
-/* Estimates how many L3 caches serve `threads` threads, some of which are known to run on
- * `cpus`. */
+/* Estimates how many L3 caches serve `threads` threads, of which some run on `cpus`. */
 int qc_l3_count(const qc_l3_map *map, const qc_cpu_set *cpus, int threads);
 
 /* Prefetches a line for writing, which takes it out of other cores' caches. x86 cores that lack the

@@ -13,9 +13,8 @@ size_t qc_huge_page_bytes(void);
 /* Creates a memory file of fixed size. It has no pages until they are reserved. */
 qc_status qc_memory_create(size_t bytes, int *file);
 
-/* A mapping of shared memory. In the child of a fork() it becomes a private copy, so the child's
- * writes never reach the other processes. The struct is on a list, and must not move while it is
- * mapped. */
+/* A mapping of shared memory. In the child of a fork() it becomes a private copy, whose writes
+ * reach no other process. The struct is on a list, so it must not move while mapped. */
 typedef struct qc_mapping {
     uint8_t *start; /* NULL if it is not mapped */
     size_t bytes;
@@ -34,8 +33,7 @@ bool qc_memory_bind(void *start, size_t bytes, const int *nodes, int node_count)
 /* Allocates the pages of a range of the file, so that touching them cannot raise SIGBUS. */
 qc_status qc_memory_reserve(int file, size_t offset, size_t bytes);
 
-/* Asks for huge pages. Returns true only if the range consists of whole huge pages and the kernel
- * has granted them. */
+/* Asks for huge pages. Returns true only if the range is whole huge pages and they are granted. */
 bool qc_memory_make_huge(void *start, size_t bytes);
 
 /* Takes the range's page faults now, if the kernel can, so that the first calls are not slow. */

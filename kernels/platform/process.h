@@ -6,8 +6,8 @@
 
 uint64_t qc_process_identity(void);
 
-/* Lets other processes see this one end. They get the descriptor `watched`, which becomes readable
- * when it does. `held` is the write end if that is a pipe, and stays in this process. */
+/* Lets other processes detect this one's exit: they get the descriptor `watched`, which then
+ * becomes readable. If that is a pipe, `held` is its write end, which stays in this process. */
 typedef struct qc_exit_watch {
     int watched;
     int held;

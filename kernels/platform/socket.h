@@ -18,9 +18,8 @@ bool qc_socket_is_same_user(int socket);
 bool qc_socket_send(int socket, const void *packet, size_t bytes, const int *descriptors,
                     int descriptor_count);
 
-/* Receives one packet of exactly `bytes`, and up to `capacity` descriptors; unused entries of
- * `descriptors` keep their values. errno is EPIPE if the peer has closed, and EPROTO if the packet
- * has another size. */
+/* Receives a packet of exactly `bytes`, and up to `capacity` descriptors, leaving unused entries
+ * alone. errno is EPIPE if the peer has closed, and EPROTO if the packet has another size. */
 bool qc_socket_receive(int socket, void *packet, size_t bytes, int *descriptors, int capacity);
 
 #endif

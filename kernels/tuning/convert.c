@@ -41,8 +41,7 @@ static qc_status check_arguments(qc_format format, size_t elements, const void *
 
 static qc_profile *profile; /* kept until the process ends */
 
-/* qc_quantize() and qc_dequantize() have no way to warn, so they ignore a profile that cannot be
- * used. */
+/* Loads $QCOLL_PROFILE. An unusable profile is ignored, as a conversion has no way to warn. */
 static void read_profile(void) {
     const char *path = secure_getenv("QCOLL_PROFILE");
     if (!path || !*path) return;

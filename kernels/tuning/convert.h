@@ -4,8 +4,8 @@
 
 #include "tuning/tuning.h"
 
-/* Returns the kernel's hints from $QCOLL_PROFILE, which the first call reads, or else from this
- * core's cache sizes. */
+/* Returns a conversion's prefetch and store hints. They come from $QCOLL_PROFILE, which the first
+ * call reads, or else from this core's cache sizes. */
 unsigned qc_convert_hints(const qc_kernel_job *job, size_t elements, qc_type float_type);
 
 #endif

@@ -13,9 +13,9 @@ const qc_choice qc_usual_choices[] = {
      * that is too much for a long tensor in L2. */
     {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, PAIR_WITH_CODES, .most_elements = 48 << 10},
     {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES | QC_CHEAPER_IN_ONE_ROUND},
-    /* Among more ranks, short calls all get one algorithm, as a change costs a handshake. */
+    /* Other short calls all get one-shot, since a switch to or from hand-over costs a round. */
     {QC_ALGORITHM_ONE_SHOT, QC_ANY_OP, .when = QC_SHORT},
-    /* A hand-over writes a message once for each reader, so it suits those that have one reader. */
+    /* A hand-over writes a copy for each reader, so it suits data that only one peer reads. */
     {QC_ALGORITHM_HAND_OVER, REDUCE_SCATTER, .when = QC_HAS_FAST_LOOP},
     {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = QC_HAS_FAST_LOOP | QC_CHEAPER_IN_TWO_ROUNDS},
     {QC_ALGORITHM_TWO_SHOT, ALL_REDUCE, .when = QC_CHEAPER_IN_TWO_ROUNDS},
@@ -35,13 +35,13 @@ const qc_machine qc_machines[] = {
         .busy_lead = 640,
     },
     {
-        /* As above, and it does best with few lines on their way at once. */
+        /* Lines move slowly between cores here too, and fastest with few under way at once. */
         .name = "Zen 3 and earlier",
         .vendor = QC_VENDOR_AMD,
         .choices = {{QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES}},
         .lead = 640,
         .busy_lead = 384,
-        .halves_tiles = true, /* fetches in bursts of four lines cost it about a twentieth */
+        .halves_tiles = true, /* prefetching four lines at once is about 5% slower */
     },
     {
         /* Tuned on Emerald Rapids. Arm has not been measured. */

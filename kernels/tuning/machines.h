@@ -5,19 +5,19 @@
 #include "platform/cpu.h"
 #include "tuning/tuning.h"
 
-/* What can be true of a call. tuning/rule.c finds out which of these are. */
+/* The properties of a call by which `auto` chooses its algorithm. */
 enum {
     QC_TWO_RANKS = 1 << 0,
     QC_SHORT = 1 << 1, /* too short to gain from a second round of messages */
-    /* Summing it in slices and sending the sums on is the cheaper way, or else the dearer. */
+    /* Which is cheaper: two rounds (sum a slice, then share the sums) or one (sum everything). */
     QC_CHEAPER_IN_TWO_ROUNDS = 1 << 2,
     QC_CHEAPER_IN_ONE_ROUND = 1 << 3,
-    /* These two also require that peers cannot read the input where it is, in qc_comm_buffer(). */
-    QC_HAS_FAST_LOOP = 1 << 4,    /* the hand-over has a merged loop for its types */
-    QC_HAS_SIMPLE_CODES = 1 << 5, /* its input is codes that are cheap to sum */
+    /* The next two bits are never set if peers could read the input from qc_comm_buffer(). */
+    QC_HAS_FAST_LOOP = 1 << 4,    /* one hand-over loop both sums and sends these types */
+    QC_HAS_SIMPLE_CODES = 1 << 5, /* the input is codes that are cheap to sum */
 };
 
-/* An algorithm for the calls of these ops of which all of `when` is true, up to a size. */
+/* A rule: use `algorithm` for a call of one of `ops` that has all the properties in `when`. */
 typedef struct qc_choice {
     qc_algorithm algorithm;
     unsigned ops;
@@ -36,19 +36,19 @@ typedef struct qc_machine {
     /* The library passes over the variants of the kernels that need these QC_CPU_ features. */
     unsigned skipped_features;
 
-    /* `auto` tries these before qc_usual_choices. */
+    /* This CPU's own rules for choosing an algorithm, which come before the common ones. */
     qc_choice choices[QC_MAX_OWN_CHOICES + 1];
 
-    /* By how many elements a hand-over's fetching leads its work. The second is for a step that
-     * both makes a result and offers, which has the most buffers to fetch from. */
+    /* How many elements ahead a hand-over prefetches. busy_lead applies to a step that both sums
+     * one chunk and sends another, and so has the most buffers to fetch. */
     size_t lead, busy_lead;
-    bool halves_tiles;     /* a hand-over that makes a result fetches for half a tile at a time */
-    bool prefetches_input; /* in a hand-over of plain floats, this rank's own */
+    bool halves_tiles;     /* a summing hand-over prefetches in bursts of half the size */
+    bool prefetches_input; /* a hand-over of floats also prefetches this rank's input */
 } qc_machine;
 
 extern const qc_machine qc_machines[];
 
-/* Like a machine's own choices, these end with a zero row. */
+/* The rules for choosing an algorithm that apply to every CPU. The list ends with a zero row. */
 extern const qc_choice qc_usual_choices[];
 
 const qc_machine *qc_find_machine(qc_vendor vendor, unsigned features);

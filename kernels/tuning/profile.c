@@ -11,7 +11,7 @@
 
 #define MAX_ELEMENTS (UINT64_C(1) << 48)
 
-/* A qc_job or a qc_kernel_job. */
+/* What an entry applies to: a collective or a kernel, with its ranks, workers and types. */
 typedef struct job_key {
     int is_kernel, op, ranks, workers, types[2];
 } job_key;
@@ -47,9 +47,9 @@ typedef struct job_line {
 typedef struct parser {
     qc_lines lines;
     const char *placement; /* whose entries to keep */
-    job_line *jobs;        /* those read so far; further ranges belong to the last */
+    job_line *jobs;        /* the job lines read so far; size ranges belong to the last */
     size_t job_count;
-    size_t next_first; /* the least size at which the open job's next range may start */
+    size_t next_first; /* the least size at which the last job's next range may start */
     qc_profile *profile;
     bool foreign;        /* the profile is not for this host; qc_last_error() says why */
     const char *earlier; /* the release that wrote the profile, if that is an earlier one */

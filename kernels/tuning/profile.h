@@ -21,13 +21,13 @@
 /* Every format version up to this one must keep opening. */
 enum { QC_PROFILE_VERSION = 2, QC_PROFILE_MAX_JOBS = 4096, QC_PROFILE_MAX_BYTES = 8 << 20 };
 
-/* The entries for kernels and for one placement. It holds no pointers, so its bytes can go to
- * another rank. */
+/* A loaded profile: its entries for kernels, and for collectives at one --place. It holds no
+ * pointers, so its bytes can be sent to another rank. */
 typedef struct qc_profile qc_profile;
 
-/* A missing or damaged file is QC_ERROR_PROFILE. One from another CPU or instruction set, or from a
- * later qcoll, gives QC_OK, NULL and a warning. `isa` is the one in use, never QC_ISA_AUTO. The
- * caller frees the profile. */
+/* Loads a profile, which the caller frees. A missing or damaged file is QC_ERROR_PROFILE. One from
+ * another CPU or instruction set, or from a later qcoll, gives QC_OK, NULL and a warning. `isa` is
+ * the instruction set in use, never QC_ISA_AUTO. */
 qc_status qc_profile_load(const char *path, qc_isa isa, const char *placement, qc_profile **profile,
                           qc_warnings *warnings);
 
@@ -36,8 +36,8 @@ qc_status qc_profile_load(const char *path, qc_isa isa, const char *placement, q
 size_t qc_profile_bytes(const qc_profile *profile);
 bool qc_profiles_agree(const qc_profile *a, const qc_profile *b);
 
-/* The tuning for this many input elements per rank, or NULL. A zero field is left to the rule, and
- * the chunk is an upper bound. Allocates nothing. */
+/* Return the tuning for this many input elements per rank, or NULL, without allocating. A zero
+ * field means `auto`, and the chunk is an upper bound. */
 const qc_tuning *qc_profile_find(const qc_profile *profile, const qc_job *job, size_t elements);
 const qc_tuning *qc_profile_find_kernel(const qc_profile *profile, const qc_kernel_job *job,
                                         size_t elements);

@@ -55,7 +55,7 @@ char *qc_next_line(qc_lines *lines) {
     return NULL;
 }
 
-/* Ends the word at *cursor, and moves past the separators after it. */
+/* Returns the word at *cursor, ended with a NUL, and moves past the separators after it. */
 static char *take_word(char **cursor, const char *separators, bool *had_equals) {
     char *word = *cursor, *end = word + strcspn(word, separators);
     const size_t gap = strspn(end, separators);

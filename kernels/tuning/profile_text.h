@@ -1,5 +1,5 @@
-/* The lines and KEY=VALUE fields of a profile, cut up in place. Nothing here depends on the locale.
- * What returns false has set this thread's error. */
+/* Splits a profile's text in place into lines and KEY=VALUE fields, whatever the locale. A parser
+ * that returns false has set this thread's error message. */
 #ifndef QC_TUNING_PROFILE_TEXT_H
 #define QC_TUNING_PROFILE_TEXT_H
 
@@ -14,14 +14,14 @@ typedef struct qc_lines {
 
 qc_lines qc_lines_of(char *text);
 
-/* The next line that holds more than a comment, trimmed; NULL at the end. */
+/* Returns the next line that holds more than a comment, trimmed, or NULL at the end. */
 char *qc_next_line(qc_lines *lines);
 
 /* Words are compared without regard to letter case. */
 bool qc_same_word(const char *a, const char *b);
 int qc_compare_words(const char *a, const char *b);
 
-/* The rest of a line that starts with this word; else NULL. */
+/* Returns the rest of the line if it starts with `word`, or else NULL. */
 char *qc_after_word(char *line, const char *word);
 
 typedef struct qc_field {

@@ -4,13 +4,13 @@
 #include "simd/hand_over.h"
 
 enum {
-    MIN_WORKER_ELEMENTS = 16 << 10,    /* fewer are summed sooner than a worker starts */
+    MIN_WORKER_ELEMENTS = 16 << 10,    /* per worker; fewer take less time than waking it */
     MIN_TWO_ROUND_ELEMENTS = 16 << 10, /* from all peers; fewer do not repay a second wait */
 };
 
 qc_caches qc_usable_caches(qc_caches all, int threads) {
-    /* A server's L3 of hundreds of MiB is for dozens of cores. Beyond this much each, streaming was
-     * up to twice as fast in a virtual machine with 300 MiB. */
+    /* A huge L3 is shared by dozens of cores. In a virtual machine with 300 MiB, streaming stores
+     * were up to twice as fast once each thread's data passed this size. */
     const size_t most_per_thread = (size_t)32 << 20;
     all.l3_bytes = qc_min(all.l3_bytes, (size_t)threads * most_per_thread);
     return all;
@@ -28,8 +28,8 @@ unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched
 
 static bool is_cheaper_in_two_rounds(const qc_setting *setting, const qc_job *job, size_t elements,
                                      qc_type output_type) {
-    /* For each element and peer, one round reads all that is sent. Two rounds read a share of that
-     * and a share of the sum. Both figures are multiplied by the number of ranks. */
+    /* Count the bits read per element and peer, times the number of ranks. One round reads the
+     * whole input. Two rounds read one slice of the input and one slice of the sum. */
     const size_t sent_bits = qc_encodings[job->sent].element_bits;
     const size_t one_round_bits = (size_t)job->ranks * sent_bits;
     const size_t two_round_bits = sent_bits + 8 * qc_float_bytes(output_type);

@@ -6,14 +6,14 @@
 
 #include "simd/kernels.h"
 
-/* The third column is the qc_op_info that the op's file in collective/ops defines. */
+/* Each op's enum value, its name, and the qc_op_info that its file in collective/ops defines. */
 #define QC_OPS(ROW)                                                                                \
     ROW(QC_ALL_REDUCE, "all-reduce", qc_all_reduce_op)                                             \
     ROW(QC_REDUCE_SCATTER, "reduce-scatter", qc_reduce_scatter_op)                                 \
     ROW(QC_ALL_GATHER, "all-gather", qc_all_gather_op)                                             \
     ROW(QC_BARRIER, "barrier", qc_barrier_op)
 
-/* The same for the algorithms that a call may name, whose files are in collective/algorithms. */
+/* Each algorithm that a call may name: its enum value, its name, and its qc_algorithm_info. */
 #define QC_ALGORITHMS(ROW)                                                                         \
     ROW(QC_ALGORITHM_ONE_SHOT, "one-shot", qc_one_shot)                                            \
     ROW(QC_ALGORITHM_TWO_SHOT, "two-shot", qc_two_shot)                                            \
@@ -29,10 +29,10 @@ enum { QC_OPS(QC_ROW_INDEX) QC_OP_COUNT };
 #define QC_OP_BIT(op) (1u << (op))
 #define QC_ANY_OP (~0u)
 
-/* The count includes `auto`. */
+/* QC_ALGORITHM_COUNT counts `auto` too. */
 enum { QC_ALGORITHM_AUTO_ROW, QC_ALGORITHMS(QC_ROW_INDEX) QC_ALGORITHM_COUNT };
 
-/* A call asks for this one with QC_SUM_PER_HOST and not by name, since it changes the bits. */
+/* The per-host algorithm changes the bits, so a call selects it with QC_SUM_PER_HOST alone. */
 #define QC_ALGORITHM_PER_HOST ((qc_algorithm)QC_ALGORITHM_COUNT)
 
 enum { QC_STORE_COUNT = QC_STORE_STREAM_ALL + 1, QC_SUM_COUNT = QC_SUM_PER_HOST + 1 };
@@ -45,25 +45,25 @@ extern const char *const qc_store_names[];
 extern const char *const qc_sum_names[];
 extern const char *const qc_reduction_names[];
 
-/* A zero field is still to be chosen. */
+/* The settings that change a call's speed but not its result. A zero field means `auto`. */
 typedef struct qc_tuning {
     size_t chunk_elements;
     int active_workers;
     qc_algorithm algorithm;
     qc_store store;
-    qc_blocking blocking; /* a kernel's tuning has only this and `store`, a collective's the rest */
+    qc_blocking blocking; /* for kernels only, which use just this and `store` */
 } qc_tuning;
 
-/* What a profile looks a collective up by, together with its size. */
+/* The key under which a profile lists a collective's tunings, one for each range of sizes. */
 typedef struct qc_job {
     qc_op op;
     int ranks;
     int workers;      /* available to each rank */
-    qc_encoding sent; /* what the ranks exchange */
+    qc_encoding sent; /* the encoding in which inputs are sent */
     qc_type input_type;
 } qc_job;
 
-/* The same for a kernel. Every sum is QC_KERNEL_FUSED, whatever its output. */
+/* The key under which a profile lists a kernel. Every sum has the op QC_KERNEL_FUSED. */
 typedef struct qc_kernel_job {
     qc_kernel_op op;
     int inputs, workers;

@@ -1,29 +1,26 @@
-/* What an algorithm is. Each has a file in this folder, and a line in QC_ALGORITHMS of
- * tuning/tuning.h. */
+/* The interface of an algorithm. Each has a file here and a row in QC_ALGORITHMS (tuning.h). */
 #ifndef QC_COLLECTIVE_ALGORITHMS_ALGORITHM_H
 #define QC_COLLECTIVE_ALGORITHMS_ALGORITHM_H
 
 #include "collective/plan.h"
 
-/* The plan that these are given has its types. All but can_run() and slices() also find the
- * algorithm and its slices there. */
+/* An algorithm's functions may read the call and its types from `plan`. All but can_run() and
+ * slices() may also read plan->algorithm and plan->slices. */
 struct qc_algorithm_info {
-    unsigned ops; /* those that it can run */
-    /* Whether it can run this call of such an op, among two ranks or more. NULL if it always can.
-     */
+    unsigned ops; /* a bit for each op that the algorithm can run */
+    /* Returns whether the algorithm can run this call of two ranks or more. NULL means always. */
     bool (*can_run)(const qc_plan *plan, const qc_setting *setting);
-    /* Into how many slices it cuts an input: 1 if each peer is sent all of it, else one per rank.
-     */
+    /* Returns how many slices an input is cut into: one per rank, or 1 if it is sent whole. */
     int (*slices)(const qc_plan *plan);
     qc_run_fn *run;
-    /* The slot that a chunk of this many elements needs. */
+    /* Returns the size of the slot that a chunk of this many elements needs. */
     size_t (*slot_bytes)(const qc_plan *plan, size_t elements);
-    /* The longest chunk of whole groups that fits a slot of this size; perhaps 0. */
+    /* Returns the longest chunk of whole groups that fits a slot of this size; it may be 0. */
     size_t (*longest_chunk)(const qc_plan *plan, size_t slot_bytes);
-    /* The longest chunk that `auto` may take, for a worker with `share` elements of each slice.
-     * NULL for the chunk that fills qc_auto_message_bytes(). */
+    /* Returns the longest chunk that `auto` may take, if a worker has `share` elements of each
+     * slice. If this is NULL, the limit is the chunk that fills a message of the default size. */
     size_t (*auto_chunk)(const qc_plan *plan, const qc_setting *setting, size_t share);
-    /* Its slots belong to pairs of ranks, and not to the sender. */
+    /* True if the algorithm's slots belong to pairs of ranks, and not to the sender. */
     bool shares_slots;
 };
 
@@ -31,26 +28,26 @@ struct qc_algorithm_info {
 QC_ALGORITHMS(QC_DECLARE_ALGORITHM)
 extern const qc_algorithm_info qc_per_host;
 
-/* NULL for `auto`. The last is QC_ALGORITHM_PER_HOST. */
+/* The algorithms, indexed by qc_algorithm. The entry for `auto` is NULL. */
 extern const qc_algorithm_info *const qc_algorithms[QC_ALGORITHM_COUNT + 1];
 
 const char *qc_algorithm_name(qc_algorithm algorithm);
 
-/* One-shot runs every op, and is all that one rank has. */
+/* Returns whether an algorithm can run an op. A single rank can use only one-shot. */
 bool qc_algorithm_runs(qc_algorithm algorithm, qc_op op, int ranks);
 
-/* Whether a call can name more than one algorithm. */
+/* Returns whether more than one algorithm can run this op on this many ranks. */
 bool qc_has_algorithms(qc_op op, int ranks);
 
-/* Returns the algorithm that a call gets. That is per-host if the call's sum needs it, else `asked`
- * if it can run the call, and else the choice of the machines' table. */
+/* Chooses a call's algorithm: per-host for a QC_SUM_PER_HOST across hosts, else `asked` if it can
+ * run the call, and else the best one for this kind of CPU. */
 qc_algorithm qc_choose_algorithm(const qc_plan *plan, const qc_setting *setting,
                                  qc_algorithm asked);
 
-/* Enters an algorithm and its slices in the plan. */
+/* Sets the plan's algorithm, and the fields that follow from it, such as the number of slices. */
 void qc_plan_algorithm(qc_plan *plan, qc_algorithm algorithm);
 
-/* slices() for an algorithm in which each rank sums one slice. */
+/* Returns the number of ranks: the slice count of an algorithm in which each rank sums a slice. */
 int qc_slice_per_rank(const qc_plan *plan);
 
 /* Runs a sum that needs no message: there is one rank, and nothing to quantize. */
@@ -61,7 +58,7 @@ qc_run_fn qc_run_alone;
 typedef struct qc_custom_algorithm {
     unsigned ops;
     qc_run_fn *run;
-    /* In place of the profile and the rule. Only the store may be left `auto`. */
+    /* Chooses a call's tuning, in place of the library. Only the store may be left `auto`. */
     qc_tuning (*tune)(const qc_comm *comm, const qc_call *call);
     qc_status (*check_room)(const qc_comm *comm, const qc_plan *plan);
 } qc_custom_algorithm;

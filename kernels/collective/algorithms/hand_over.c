@@ -8,16 +8,15 @@
 #include "simd/tables.h"
 #include "transport/pairs.h"
 
-/* A call of up to this many elements fetches its flag's line early. In a longer one, a polling peer
- * would take the line away again before it is written. */
+/* A call of up to this many elements prefetches the flag that will tell peers that its message is
+ * ready. In a longer call, a polling peer would take the line back before it is written. */
 enum { MOST_WITH_EARLY_FLAG = 4096 };
 
 /* A chunk of fewer elements than this loses most of what a hand-over gains. */
 enum { LEAST_USEFUL_CHUNK = 4096 };
 
-/* A worker's share of a call. Chunks are counted from the worker's first. In the first steps, the
- * index of a chunk that lags behind wraps around below 0, and is then out of range like one past
- * the end. */
+/* The timetable of one worker's chunks, which are numbered from 0. In the first steps, `step - lag`
+ * wraps around to a huge number, so one comparison rejects chunks before the start and the end. */
 typedef struct schedule {
     qc_span chunks;
     size_t lag;        /* the steps from writing a message to reading the peer's */
@@ -42,9 +41,9 @@ static uint8_t *output_of(const qc_worker *worker, int rank, qc_span elements) {
     return qc_output_at(worker, first + elements.first);
 }
 
-/* Describes step `number`, which offers one chunk, makes the result of an earlier one, and collects
- * the peers' results of one earlier still. Where it both reads and writes parts, or results, it
- * does so in the same piece. */
+/* Fills in the addresses for step `number`, which sends one chunk of input, sums or copies an
+ * earlier chunk, and collects the peers' results for one earlier still. A step writes each message
+ * over the one of the same kind that it reads. */
 SPECIALISED void describe_step(const qc_worker *worker, const schedule *s, size_t number,
                                qc_hand_over_step *step, qc_step_slots *slots) {
     const qc_plan *plan = worker->plan;
@@ -83,8 +82,8 @@ SPECIALISED void describe_step(const qc_worker *worker, const schedule *s, size_
     qc_note_chunk(s->chunks.first + qc_min(qc_min(number, made), s->chunks.count - 1));
 }
 
-/* A sum in place has just read the lines of its output. They need no fetching, and streaming would
- * only evict them. */
+/* Returns the prefetch and store hints for the output. A sum in place has just read the output's
+ * lines, so they need no prefetch, and streaming stores would only evict them. */
 static unsigned hints_of(const qc_worker *worker) {
     const qc_plan *plan = worker->plan;
     if (plan->call.input != plan->call.output || !plan->gets_sum) return plan->output_hints;
@@ -97,10 +96,10 @@ SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_hand_over_s
     for (size_t number = 0; number < steps; number++) {
         const bool reads = number >= s->lag, writes = number + s->lag < steps;
         const bool early = writes && QC_FAULT(EARLY_SIGNAL);
-        /* The step is described first, while the peers' messages are on their way. */
+        /* The addresses are worked out before the wait, while the peers' messages travel. */
         describe_step(worker, s, number, step, slots);
-        /* After the first message, a peer that keeps pace wrote its lines long ago, so they can be
-         * fetched before its flag is seen. */
+        /* From the second message on, a peer that keeps pace wrote its data long ago, so the data
+         * is prefetched before the wait for that peer. */
         const bool is_due = number > s->lag && s->lag > 1;
         if (is_due) qc_prefetch_step(step);
         if (reads && !qc_await_flags(worker)) return false;
@@ -125,7 +124,7 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
         qc_handshake(worker);
         return;
     }
-    /* Room for the most ranks there can be would be too much for a small stack. */
+    /* Arrays of QC_MAX_RANKS entries would be too large for a small stack. */
     qc_step_slots *slots = alloca((size_t)ranks * sizeof *slots);
     qc_pair *room = alloca((size_t)ranks * sizeof *room);
     const size_t lag = qc_min(chunks.count, QC_IN_FLIGHT);
@@ -160,15 +159,15 @@ static void run(qc_worker *worker) {
     const qc_span chunks = qc_own_chunks(worker);
     const bool relays = sends_results(plan);
     if (plan->call.elements <= MOST_WITH_EARLY_FLAG) qc_take_flag(worker);
-    /* A call for one token is short enough for this file to show in its time, so it gets a copy
-     * with constants. */
+    /* In a one-chunk sum between two ranks, as for one token, the setup is a visible share of the
+     * time. So that case gets its own inlined copy, with constant arguments. */
     if (plan->job.ranks == 2 && chunks.count == 1 && !relays)
         run_as(worker, (qc_span){chunks.first, 1}, 2, true, false);
     else
         run_as(worker, chunks, plan->job.ranks, plan->gets_sum, relays);
 }
 
-/* The kernels load scales in whole vectors, so a line is left spare. */
+/* Returns a chunk's slot size. A line is left spare, since kernels load scales in whole vectors. */
 static size_t slot_bytes(const qc_plan *plan, size_t elements) {
     const size_t part = qc_part_bytes(&plan->sent, elements) + QC_CACHE_LINE;
     const size_t results = sends_results(plan) ? qc_float_bytes(plan->call.output_type) : 0;
@@ -182,14 +181,13 @@ static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
     return sends_results(plan) ? qc_min(part, results - results % plan->sent.group) : part;
 }
 
-/* Two ranks can hand each other their whole input, which saves a round and doubles the arithmetic.
- * If the input is codes, it also moves fewer bytes than half of the codes and half of the sums
- * would. */
+/* Returns whether two ranks should swap their whole inputs, which saves a round of messages but
+ * doubles the arithmetic. For an input of codes, it also moves fewer bytes. */
 static bool prefers_one_round(const qc_job *job, size_t elements) {
     if (job->ranks > 2) return false;
     if (!qc_is_float(job->input_type)) return true;
     if (job->sent == (qc_encoding)job->input_type) return elements <= 16 << 10;
-    /* int8 is quickest to quantize */
+    /* int8 has a higher limit, as it is the quickest format to quantize. */
     return elements <= (job->sent == QC_INT8_PT ? 8 << 10 : 2 << 10);
 }
 
@@ -199,17 +197,17 @@ static int slices(const qc_plan *plan) {
 }
 
 static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t share) {
-    /* A chunk fills half of a message, since a step may send both parts and results. */
+    /* A chunk gets half of a message, since one step may send both input and finished sums. */
     size_t chunk = longest_chunk(plan, qc_auto_message_bytes(setting) / 2);
-    /* It is a power of two, so that the chunks of one step lie alike within their pages. */
+    /* The chunk is a power of two, so that a step's buffers have equal offsets in their pages. */
     chunk = (size_t)1 << (63 - __builtin_clzl(chunk + chunk / 4 + 1));
-    /* Two chunks are offered before any line moves, so they should be at most half of the call. */
+    /* Two chunks are written before a peer reads any, so they get at most half of the work. */
     if (share > chunk) chunk = qc_min(chunk, qc_divide_up(share, 4));
     return qc_max(qc_round_up(chunk, QC_AUTO_CHUNK_UNIT), LEAST_USEFUL_CHUNK);
 }
 
-/* The ranks must share a host, and the pieces of slots must hold the call's chunk or else a useful
- * one. A call that names the hand-over gets it regardless, and an error if there is no room. */
+/* The hand-over needs a single host, and slots with room for the call's chunk, or by default for
+ * LEAST_USEFUL_CHUNK. A call that names it skips the test for room here, and fails later. */
 static bool can_run(const qc_plan *plan, const qc_setting *setting) {
     const qc_call *call = &plan->call;
     if (setting->spans_hosts) return false;

@@ -1,5 +1,4 @@
-/* One-shot: every rank offers its input, and makes its output from what all have offered. That is
- * one round of messages, and works for any op. */
+/* One-shot: each rank sends its input and makes its output from all inputs. It runs any op. */
 #include "collective/algorithms/algorithm.h"
 #include "collective/algorithms/pipeline.h"
 

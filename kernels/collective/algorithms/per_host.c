@@ -15,7 +15,7 @@
 #include "collective/algorithms/algorithm.h"
 #include "collective/stage.h"
 
-/* By how many messages each stage follows the offer. */
+/* How many messages each stage runs behind the first stage, in which ranks share their input. */
 enum { SEND = 1, FINISH = 2, RETURN = 3 };
 
 typedef struct schedule {
@@ -30,8 +30,7 @@ typedef struct schedule {
     int delegates[QC_MAX_RANKS]; /* this host's delegate for each slice */
     qc_rank_set partners;        /* the remote ranks that this one trades with */
 
-    /* The rest is about the current step. Packets are read and written in the order of stages, then
-     * of slices. */
+    /* The remaining fields are for the current step. Packets hold data by stage, then by slice. */
     size_t step;
     uint8_t *slot;
     qc_inbox inbox; /* a slot from each local rank, the rest of a packet from each partner */
@@ -52,7 +51,7 @@ static size_t cell_bytes(const qc_plan *plan, size_t elements) {
                   part_bytes(&plan->crossing, elements) + qc_whole_lines(result));
 }
 
-/* Returns a host's delegate for a slice. `place` is the position of the slice's rank in by_host. */
+/* Returns the rank that sums a slice on `host`. The slice's owner is link->by_host[place]. */
 static int delegate_on(const qc_link *link, int host, int place) {
     const int start = link->host_starts[host], count = link->host_ranks[host];
     return link->by_host[start + ((place - start) % count + count) % count];
@@ -62,7 +61,7 @@ static bool finishes(const schedule *s, int host, int slice) {
     return host == s->link->host_of[slice] || !(s->returns || s->worker->plan->scatters);
 }
 
-/* The elements of a slice that are at a stage in this step; there may be none. */
+/* Returns the elements of a slice that `stage` works on in this step; there may be none. */
 static qc_span elements_at(const schedule *s, int stage, int slice) {
     const size_t chunk = s->step - (size_t)stage * s->lag; /* wraps around before the first */
     if (chunk >= s->chunks.count) return (qc_span){0};
@@ -96,7 +95,7 @@ static qc_source take(schedule *s, int rank, size_t elements) {
     return part_at(crossing, part, elements);
 }
 
-/* Leaves a sum in a part, in the form in which it crosses the network. */
+/* Sums `sources` and writes the sum to `part`, in the encoding that crosses the network. */
 static void encode_sum(const schedule *s, uint8_t *part, const qc_coding *coding,
                        const qc_source *sources, int count, size_t elements) {
     const qc_plan *plan = s->worker->plan;
@@ -118,8 +117,8 @@ static void copy_result(const schedule *s, const uint8_t *cell, qc_span elements
                    plan->output_hints, QC_HERE);
 }
 
-/* Sums parts that have crossed the network into the output, and into the slot if other ranks of
- * this host need the result too. */
+/* Adds up sums that have crossed the network. The result goes to the output, and also to shared
+ * memory if other ranks of this host need it. */
 static void deliver(const schedule *s, int slice, qc_span elements, const qc_source *parts,
                     int count) {
     const qc_plan *plan = s->worker->plan;
@@ -198,8 +197,7 @@ static void collect(schedule *s, int slice, int place) {
     if (elements.count) copy_result(s, cell_from(s, s->delegates[slice], slice), elements);
 }
 
-/* Runs a stage for the slices of which this rank is the delegate, or else for all the other slices.
- */
+/* Runs a stage on the slices that this rank sums for its host, or on the rest if !as_delegate. */
 static void for_slices(schedule *s, bool as_delegate, stage_fn *stage) {
     for (int place = 0; place < s->link->ranks; place++) {
         const int slice = s->link->by_host[place];
@@ -213,15 +211,14 @@ static void find_partners(schedule *s, int slice, int place) {
             s->partners |= qc_rank_bit(delegate_on(s->link, host, place));
 }
 
-/* Runs every stage once. Step 0 also sends an empty packet to every remote rank, so that all can
- * see if their calls differ. Those are awaited only once the first sums are on their way, and so
- * cost no round trip. */
+/* Runs every stage once. Step 0 also sends each remote rank an empty packet, to detect calls that
+ * differ. These are awaited only after the first sums are sent, so they cost no round trip. */
 static bool take_step(schedule *s, size_t packets, size_t messages) {
     qc_worker *worker = s->worker;
     const size_t step = s->step, lag = s->lag;
     memset(s->packet_bytes, 0, sizeof s->packet_bytes);
     if (step == 0 && !qc_send_packets(worker, s->link->remotes, s->packet_bytes)) return false;
-    /* Packets are awaited before slots, because they move only while they are awaited. */
+    /* Remote ranks are awaited before local ones, as packets move only while they are polled. */
     if (step - FINISH * lag < packets && !qc_await_packets(worker, s->partners, &s->inbox))
         return false;
     if (step >= lag && !qc_await_slots(worker, 0, &s->inbox)) return false;
@@ -276,8 +273,8 @@ static size_t slot_bytes(const qc_plan *plan, size_t elements) {
 }
 
 static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
-    /* Scales down from ELEMENTS, a chunk so long that each of its parts fills whole lines. A
-     * shorter chunk needs no more than its share of that, and some padding. */
+    /* A slot's size is proportional to its chunk, but for padding. So this scales down from a chunk
+     * of ELEMENTS, which fills whole lines and needs no padding. */
     enum { ELEMENTS = QC_CACHE_LINE * QC_MAX_GROUP, PADDING = 3 * QC_CACHE_LINE };
     const size_t room = bytes - qc_min(bytes, (size_t)plan->job.ranks * PADDING);
     const size_t elements = room * ELEMENTS / slot_bytes(plan, ELEMENTS);
@@ -290,8 +287,8 @@ static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t 
     enum { STEPS = 16, LEAST_STEP_ELEMENTS = 64 << 10, LEAST_CHUNK = 8 << 10 };
     const size_t least = qc_max(LEAST_STEP_ELEMENTS / (size_t)plan->job.ranks, LEAST_CHUNK);
     const size_t chunk = qc_max(share / STEPS, least);
-    /* Open MPI sends up to 64 KiB over TCP at once. A longer packet first waits for a round trip,
-     * behind all that is queued, and the link runs dry. A packet has two parts. */
+    /* Open MPI sends up to 64 KiB over TCP at once. A longer packet waits for a round trip behind
+     * all that is queued, which idles the link. One packet holds two chunks. */
     enum { EAGER_BYTES = 62 << 10 };
     if (setting->fills_slots) return chunk;
     return qc_min(chunk, qc_longest_part(&plan->crossing, EAGER_BYTES / 2));

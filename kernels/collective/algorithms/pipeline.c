@@ -1,6 +1,6 @@
 #include "collective/algorithms/pipeline.h"
 
-/* All parts of a message are laid out for the longest, which is that of the first slice. */
+/* A message has one part per slice. All parts use the layout of the first, which is the longest. */
 typedef struct message_shape {
     size_t scales_offset;
     size_t part_bytes;

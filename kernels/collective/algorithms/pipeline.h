@@ -6,21 +6,21 @@
 
 #include "collective/stage.h"
 
-/* A step for one chunk. It returns false if the communicator broke. */
+/* Does one stage of an algorithm for one chunk. Returns false if the communicator broke. */
 typedef bool qc_step_fn(qc_worker *worker, size_t chunk);
 
-/* Publishes this chunk of every slice of the input. */
+/* Makes this chunk of every slice of the input readable by the peers. That message is an offer. */
 qc_step_fn qc_offer;
 
-/* slot_bytes() and longest_chunk() of qc_algorithm_info, for slots that hold an offer. */
+/* Return the slot size that a chunk of input needs, and the longest chunk that fits a slot. */
 size_t qc_offer_bytes(const qc_plan *plan, size_t elements);
 size_t qc_longest_offer(const qc_plan *plan, size_t slot_bytes);
 
-/* Waits for every rank's offer of a chunk, and points `sources` at this rank's slice of each.
- * Returns the number of ranks, or 0 on failure. */
+/* Waits until every rank has sent a chunk of its input, and points `sources` at this rank's slice
+ * of each. Returns the number of ranks, or 0 on failure. */
 int qc_await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_source *sources);
 
-/* Awaits every rank's offer of a chunk, sums this rank's slice of them, and releases them. */
+/* Waits for a chunk of every rank's input, sums this rank's slice, and releases the messages. */
 bool qc_sum_offers(qc_worker *worker, size_t chunk, void *sums, unsigned hints);
 
 static inline qc_span qc_own_elements(const qc_worker *worker, size_t chunk) {
@@ -36,7 +36,8 @@ static inline void qc_copy_to_output(const qc_worker *worker, qc_span elements, 
                        QC_HERE);
 }
 
-/* Keeps QC_IN_FLIGHT chunks under way. Each is offered, perhaps relayed, and finished. */
+/* Sends each chunk to the peers, then calls `relay` (unless NULL) and `finish` on it. Up to
+ * QC_IN_FLIGHT chunks are under way at once. */
 static inline bool qc_pipeline(qc_worker *worker, qc_span chunks, qc_step_fn *relay,
                                qc_step_fn *finish) {
     const size_t end = chunks.first + chunks.count;
@@ -55,10 +56,9 @@ static inline bool qc_pipeline(qc_worker *worker, qc_span chunks, qc_step_fn *re
     return true;
 }
 
-/* Ends a call whose chunks are done, with a handshake in two cases. A worker without chunks has
- * sent nothing, so its peers could not yet compare their calls with its own. And a caller may
- * rewrite its qc_comm_buffer() on return, so peers must have finished reading it; `inputs_are_read`
- * says that the messages so far already show this. */
+/* Ends a call, with a round of empty messages if the worker had no chunks (so that peers can
+ * compare calls), or if peers may still be reading an input in qc_comm_buffer(), which the caller
+ * is free to rewrite on return. `inputs_are_read` says that they are known to be done. */
 static inline void qc_end_call(qc_worker *worker, qc_span chunks, bool inputs_are_read) {
     const bool shakes_hands = !chunks.count || (worker->reads_buffers && !inputs_are_read);
     if (shakes_hands && !qc_handshake(worker)) return;

@@ -1,4 +1,4 @@
-/* Two-shot: each rank sums one slice of the offers, and sends the sums in a second round. */
+/* Two-shot: each rank sums one slice of all inputs, and sends the sums in a second round. */
 #include "collective/algorithms/algorithm.h"
 #include "collective/algorithms/pipeline.h"
 

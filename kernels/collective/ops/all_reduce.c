@@ -1,7 +1,7 @@
 /* All-reduce: every rank gets the sum of all inputs. */
 #include "collective/ops/op.h"
 
-/* The least that any algorithm sends is a reduce-scatter and an all-gather. */
+/* Returns the least that a rank must send, in tensors: a reduce-scatter plus an all-gather. */
 static double bus_factor(int ranks) {
     return 2 * qc_peers_share(ranks);
 }

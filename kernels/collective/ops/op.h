@@ -9,11 +9,11 @@
 
 /* How many slices a rank's input and output have. All slices are equally long. */
 typedef struct qc_slicing {
-    int input; /* 1 if each rank is given all of it, or one for each rank */
+    int input; /* 1 if every receiver gets the whole input, or else the number of ranks */
     int output;
 } qc_slicing;
 
-/* A giver and a receiver, which may be the same rank. */
+/* A sending rank and a receiving rank, which may be the same, out of `ranks`. */
 typedef struct qc_route {
     int ranks, from, to;
 } qc_route;
@@ -24,12 +24,12 @@ typedef struct qc_op_info {
     /* Checks the types and the format. NULL if the op has no tensors. */
     qc_status (*check)(const char *name, const qc_call *call);
     qc_slicing (*slicing)(int ranks);
-    /* The slice of the receiver's output that gets what the giver has for it, or QC_NOWHERE. */
+    /* Returns the slice of route.to's output that gets route.from's data, or QC_NOWHERE. */
     int (*destination)(qc_route route);
-    /* busbw over algbw, as nccl-tests defines them. */
+    /* Returns the ratio of bus bandwidth to algorithm bandwidth, as nccl-tests defines them. */
     double (*bus_factor)(int ranks);
-    /* If so, a receiver gets the sum of what all ranks have for it, or nothing. Only its route to
-     * itself is asked about. Otherwise floats are copied unchanged. */
+    /* True if each receiver gets the sum of the ranks' data (or nothing), and false if floats are
+     * copied unchanged. For a sum, destination() is called only with from == to. */
     bool sums;
 } qc_op_info;
 
@@ -52,12 +52,12 @@ static inline bool qc_has_data(qc_op op) {
     return qc_ops[op]->check;
 }
 
-/* Whether ranks are given different slices of an input. */
+/* Returns whether each rank receives a different slice of an input, as in a reduce-scatter. */
 static inline bool qc_scatters(const qc_op_info *op, int ranks) {
     return op->slicing(ranks).input > 1;
 }
 
-/* In all of these, `elements` is the length of a rank's input. */
+/* Returns the length of a rank's output. Here and below, `elements` is the length of its input. */
 size_t qc_output_elements(const qc_op_info *op, size_t elements, int ranks);
 
 /* Elements that go from one rank's input to another's output. */
@@ -65,12 +65,12 @@ typedef struct qc_part {
     size_t input_first, output_first, count;
 } qc_part;
 
-/* A rank's output is made of the parts from all ranks. A part is empty if the giver has nothing for
- * the receiver. A sum is listed once, as the part that the receiver gives itself. */
+/* Returns the elements that route.from sends to route.to's output; there may be none. A sum is
+ * reported once, on the route from the receiver to itself. */
 qc_part qc_part_of(const qc_op_info *op, size_t elements, qc_route route);
 
-/* In place, the input and the output share a buffer in such a way that the part which a rank gives
- * itself does not move. These are the elements of that buffer at which the two start. */
+/* The elements at which the input and the output start in the buffer of an in-place call. They are
+ * placed so that a rank's own data does not move. */
 typedef struct qc_in_place {
     size_t input_first, output_first;
 } qc_in_place;

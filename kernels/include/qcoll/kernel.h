@@ -50,8 +50,7 @@ typedef struct qc_kernel_call {
     void *output_scales; /* NULL for floats */
 } qc_kernel_call;
 
-/* A setting that changes the kernel's speed. --param sets it, and `qcoll tune` searches its
- * values. */
+/* A setting that changes the kernel's speed. --param sets it, and `qcoll tune` searches it. */
 typedef struct qc_kernel_param {
     const char *name; /* 1 to 47 characters from a-z, 0-9, _ and - */
     /* Lists up to 128 whole numbers, of which the first is the default: "4,1,2,8", or "0..1K+64"
@@ -62,8 +61,7 @@ typedef struct qc_kernel_param {
 typedef struct qc_kernel {
     int version; /* set this to QC_KERNEL_VERSION */
 
-    /* Returns whether run() can do such a call. Here the call's inputs, output and output_scales
-     * are NULL. */
+    /* Returns whether run() can do such a call. The call's buffers are NULL here. */
     bool (*accepts)(const qc_kernel_call *call);
 
     /* Computes the call's output. Several threads may run it at once, each on its own elements. It

@@ -237,9 +237,8 @@ typedef struct qc_call {
     qc_type output_type; /* fp32, fp16 or bf16 */
     qc_format format;
 
-    /* The next four fields change only the speed. Where one is zero, the profile decides, or else a
-     * rule for this CPU. */
-    /* elements sent at once; rounded up to whole groups, and must fit the window */
+    /* The next four fields change only the speed. Where one is zero, the profile or qcoll picks. */
+    /* Elements sent at once. The number is rounded up to whole groups, and must fit the window. */
     size_t chunk_elements;
     int active_workers; /* how many of the rank's workers take part */
     qc_algorithm algorithm;
