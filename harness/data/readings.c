@@ -81,7 +81,7 @@ static void add(readings *found, tiling tiles, bool is_usual) {
     found->items[found->count++] = (reading){tiles, is_usual};
 }
 
-/* Adds the layouts with one scale per row or per part of a row, whose last part may be short. */
+/* Adds the ways to read the scales as one per row, or as one per group within each row. */
 static void add_rows(readings *found) {
     const tensor_shape *x = found->x, *scales = found->scales;
     const size_t columns = shape_columns(x), parts = shape_elements(scales) / shape_rows(x);

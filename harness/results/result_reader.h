@@ -144,8 +144,8 @@ static inline const char *result_row_reason(const result_row *row) {
     return row->error ? row->error : row->first_wrong;
 }
 
-/* Fills in the row's `parts`, `axes` and `other_axes` from its `name`. If the row is that of a
- * user's kernel, the kernel and its parameters first become an impl and axes. */
+/* Reads the row's `name` into its `parts`, `axes` and `other_axes`. If the name has a user's
+ * kernel, that kernel and its parameters are first added to the program's tables. */
 void row_name_parse(result_row *row, bool is_users_kernel);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "commands/check/checked/check.h"
 
-/* Prints one line for the series, and then its first findings of each kind. */
+/* Prints a summary of one communicator's calls, and then the first few findings of each kind. */
 void print_verdict(const qc_series *series, const qc_verdict *verdict);
 
 json_object *series_json(const qc_series *series, const qc_verdict *verdict);

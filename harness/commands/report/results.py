@@ -180,7 +180,7 @@ class Way:
 
 @dataclass(eq=False)
 class Decision:
-    """The ways in which one job was sent, and the answer to whether it should be quantized."""
+    """One all-reduce as it was timed with floats and with each format, and whether to quantize."""
 
     size_class: str
     ways: list[Way]

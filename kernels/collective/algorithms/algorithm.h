@@ -53,8 +53,8 @@ int qc_slice_per_rank(const qc_plan *plan);
 /* Runs a sum that needs no message: there is one rank, and nothing to quantize. */
 qc_run_fn qc_run_alone;
 
-/* An algorithm from outside the library. It may use qc_comm_buffer() for itself, so inputs are
- * never read from there. */
+/* An algorithm from outside the library. It may use qc_comm_buffer() as scratch memory, so the
+ * library turns zero copy off for its calls. */
 typedef struct qc_custom_algorithm {
     unsigned ops;
     qc_run_fn *run;
