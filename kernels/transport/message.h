@@ -9,7 +9,7 @@
 #include <qcoll/qcoll.h>
 
 /* Raise this version whenever a packet, a window or a series of messages changes. */
-enum { QC_WIRE_VERSION = 3 };
+enum { QC_WIRE_VERSION = 4 };
 
 enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
 
