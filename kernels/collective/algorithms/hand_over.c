@@ -37,7 +37,8 @@ static bool sends_results(const qc_plan *plan) {
 
 /* Returns where a rank's result goes in this rank's output. */
 static uint8_t *output_of(const qc_worker *worker, int rank, qc_span elements) {
-    const size_t first = worker->plan->gets_sum ? 0 : qc_part_from(worker, rank).output_first;
+    const qc_plan *plan = worker->plan; /* an op that does not sum is an all-gather here */
+    const size_t first = plan->gets_sum ? 0 : (size_t)rank * plan->call.elements;
     return qc_output_at(worker, first + elements.first);
 }
 
