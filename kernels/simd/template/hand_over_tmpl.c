@@ -36,10 +36,8 @@ TEMPLATE size_t bytes_of(size_t elements, qc_type type) {
 }
 
 TEMPLATE void take_ahead(const uint8_t *tile, loop_state state, qc_type type) {
-    const uint8_t *ahead = tile + bytes_of(state.lead, type);
-    __asm__("" : "+r"(ahead)); /* or GCC keeps each line's distance in a register of its own */
     unrolled_for (size_t line = 0; line < bytes_of(state.width, type); line += QC_CACHE_LINE)
-        qc_prefetch_to_write(ahead + line);
+        qc_prefetch_to_write(tile + bytes_of(state.lead, type) + line);
 }
 
 /* Input to be quantized is prefetched further ahead, as its scales are chosen early. */
