@@ -160,7 +160,7 @@ typedef struct dl_table {
     int (*describe)(void *object, dl_tensor *tensor);
 } dl_table;
 
-enum { DL_CPU = 1 };
+enum { DL_CPU = 1, DL_FLOAT = 2, DL_BFLOAT = 4 };
 
 /* The torch objects that this file uses. They are looked up once the program has imported torch. */
 static struct {
@@ -194,10 +194,19 @@ typedef struct extent {
     bool is_cpu, is_contiguous;
     char *data;
     size_t items, bytes;
+    qc_type floats; /* the type, if DLPack has said that it is one of qcoll's floats */
 } extent;
 
+static qc_type floats_of(const dl_tensor *tensor) {
+    const int code = tensor->type_code;
+    if (tensor->bits == 32) return code == DL_FLOAT ? QC_FP32 : QC_TYPE_NONE;
+    if (tensor->bits != 16) return QC_TYPE_NONE;
+    return code == DL_FLOAT ? QC_FP16 : code == DL_BFLOAT ? QC_BF16 : QC_TYPE_NONE;
+}
+
 static extent extent_by_table(const dl_tensor *tensor) {
-    extent found = {tensor->device_type == DL_CPU, true, tensor->data + tensor->byte_offset, 1, 0};
+    extent found = {tensor->device_type == DL_CPU, true, tensor->data + tensor->byte_offset, 1,
+                    .floats = floats_of(tensor)};
     for (int i = tensor->dimensions; i--; found.items *= (size_t)tensor->shape[i])
         found.is_contiguous &= tensor->shape[i] == 1 || (size_t)tensor->strides[i] == found.items;
     found.is_contiguous |= !found.items;
@@ -261,6 +270,7 @@ static bool view_tensor(array *viewed, const char *role, bool is_written) {
                      "%s requires grad, but autograd cannot follow qcoll's writes", role);
     viewed->data = found.data;
     viewed->items = found.items;
+    viewed->type = found.floats;
     return !PyErr_Occurred();
 }
 
@@ -280,8 +290,9 @@ bool array_note_write(const array *written) {
 bool array_view(array *viewed, PyObject *object, const char *role, type_set types,
                 bool is_written) {
     viewed->object = object;
-    if (is_tensor(object))
-        return view_tensor(viewed, role, is_written) && find_type(viewed, role, types);
+    if (is_tensor(object)) /* asking torch for the dtype is slower than taking it from DLPack */
+        return view_tensor(viewed, role, is_written) &&
+               ((viewed->type && types >> viewed->type & 1) || find_type(viewed, role, types));
     if (PyErr_Occurred()) return false;
     if (PyObject_TypeCheck(object, (PyTypeObject *)ndarray))
         return find_type(viewed, role, types) && view_ndarray(viewed, role, is_written);
