@@ -2,11 +2,6 @@
 #include "collective/transport.h"
 #include "transport/health.h"
 
-static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
-    return a_bytes && b_bytes && (uintptr_t)a < (uintptr_t)b + b_bytes &&
-           (uintptr_t)b < (uintptr_t)a + a_bytes;
-}
-
 static qc_status check_buffers(const qc_plan *plan) {
     const qc_call *call = &plan->call;
     if (!call->elements) return QC_OK;
@@ -14,8 +9,9 @@ static qc_status check_buffers(const qc_plan *plan) {
         return qc_fail(QC_ERROR_ARGUMENT, "the input or the output is NULL");
     if (plan->scales_bytes && !call->scales)
         return qc_fail(QC_ERROR_ARGUMENT, "an input of codes needs scales");
-    if (overlap(call->output, plan->output_bytes, call->scales, plan->scales_bytes) ||
-        (overlap(call->output, plan->output_bytes, call->input, plan->input_bytes) &&
+    const qc_span output = {(uintptr_t)call->output, plan->output_bytes};
+    if (qc_overlap(output, (qc_span){(uintptr_t)call->scales, plan->scales_bytes}) ||
+        (qc_overlap(output, (qc_span){(uintptr_t)call->input, plan->input_bytes}) &&
          !qc_is_in_place(plan)))
         return qc_fail(QC_ERROR_ARGUMENT, "the output overlaps the input without being in place");
     return QC_OK;

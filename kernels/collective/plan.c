@@ -204,14 +204,12 @@ static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
  * that they still need. That holds for a sum in which each rank sums only its own slice. */
 static bool can_share_in_place(const qc_comm *comm, const qc_plan *plan, qc_in_place starts) {
     if (plan->op->sums) return plan->slices > 1;
+    const qc_span input = {starts.input_first, plan->call.elements};
     for (int peer = 0; peer < comm->ranks; peer++) {
-        const size_t elements = plan->call.elements;
         const qc_part part =
-            qc_part_of(plan->op, elements, (qc_route){comm->ranks, peer, comm->rank});
-        const size_t first = starts.output_first + part.output_first;
-        if (peer != comm->rank && part.count && first < starts.input_first + elements &&
-            starts.input_first < first + part.count)
-            return false;
+            qc_part_of(plan->op, input.count, (qc_route){comm->ranks, peer, comm->rank});
+        const qc_span written = {starts.output_first + part.output_first, part.count};
+        if (peer != comm->rank && qc_overlap(written, input)) return false;
     }
     return true;
 }

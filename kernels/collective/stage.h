@@ -21,13 +21,6 @@ static inline void qc_prefetch_source(const qc_coding *coding, qc_source source,
     qc_prefetch_start(source.data, qc_data_bytes(coding->encoding, elements));
 }
 
-/* Returns the elements that `rank` sends to this rank's output. */
-static inline qc_part qc_part_from(const qc_worker *worker, int rank) {
-    const qc_comm *comm = worker->comm;
-    return qc_part_of(worker->plan->op, worker->plan->call.elements,
-                      (qc_route){comm->ranks, rank, comm->rank});
-}
-
 /* Returns the output address of input element `element`. If the op copies, as an all-gather does,
  * first add the offset at which the sender's data starts in the output. */
 static inline uint8_t *qc_output_at(const qc_worker *worker, size_t element) {

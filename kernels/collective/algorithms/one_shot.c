@@ -8,12 +8,14 @@ static bool sum_to_output(qc_worker *worker, size_t chunk) {
 }
 
 static bool copy_parts(qc_worker *worker, size_t chunk) {
+    const qc_plan *plan = worker->plan;
     const qc_span elements = qc_own_elements(worker, chunk);
     qc_source sources[QC_MAX_RANKS];
     const int ranks = qc_await_offers(worker, chunk, elements, sources);
     if (!ranks) return false;
     for (int rank = 0; rank < ranks; rank++) {
-        const qc_part part = qc_part_from(worker, rank);
+        const qc_part part =
+            qc_part_of(plan->op, plan->call.elements, (qc_route){ranks, rank, worker->comm->rank});
         if (part.count)
             qc_copy_to_output(worker, (qc_span){part.output_first + elements.first, elements.count},
                               sources[rank].data);
