@@ -63,6 +63,18 @@ char *quoted_for_csv(const char *text) {
     return text_printf("\"%s%s\"", first && strchr("=+-@", first) ? "'" : "", field);
 }
 
+char *quoted_for_shell(const char *text) {
+    AUTO_FREE char *shown = quoted_for_terminal(text);
+    if (*shown && !shown[strspn(shown, "abcdefghijklmnopqrstuvwxyzKMG0123456789_-.,/")])
+        return text_printf("%s", shown);
+    char *word = text_printf("'");
+    for (char *rest = shown; rest;) {
+        const char *part = strsep(&rest, "'");
+        text_append(&word, "%s'%s", part, rest ? "\\''" : "");
+    }
+    return word;
+}
+
 char *listed_for_terminal(const text_list *names) {
     enum { MOST_NAMES = 5 };
     char *text = text_printf("%s", "");

@@ -20,6 +20,9 @@ char *quoted_for_markdown(const char *text);
 /* Quotes a CSV field so that no spreadsheet takes it for a formula. */
 char *quoted_for_csv(const char *text);
 
+/* Makes one word for a shell, in quotes if it needs them. */
+char *quoted_for_shell(const char *text);
+
 /* Replaces each byte that is not UTF-8 with a question mark, in place. */
 void replace_invalid_utf8(char *text);
 

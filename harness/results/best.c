@@ -29,9 +29,18 @@ const char *row_flaw(const result_row *row) {
     return row->shared_cpus ? "shared CPUs" : NULL;
 }
 
+static bool is_placement(axis which) {
+    return which == AXIS_PLACE || which == AXIS_MEMORY || which == AXIS_HUGE_PAGES;
+}
+
+bool axis_is_setting(axis which) {
+    return which == AXIS_WORKERS || axis_is(which, TAG_TUNING) || is_placement(which);
+}
+
 axis_set settings_axes(void) {
-    axis_set settings = axes_tagged(TAG_TUNING);
-    settings.has[AXIS_WORKERS] = true;
+    axis_set settings;
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        settings.has[which] = axis_is_setting(which);
     return settings;
 }
 
@@ -40,9 +49,21 @@ static contender contender_of(const result_row *row) {
     const bench_case *c = &row->axes->values;
     const int active = c->active_workers;
     const int cores = active && active < c->workers ? active : c->workers;
-    return (contender){.log_time = result_row_time(row).value,
-                       .cores = cores,
-                       .departure = tuning_departures(row) + c->workers - cores};
+    int departure = tuning_departures(row) + c->workers - cores;
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        departure += is_placement(which) && case_compare_axis(c, &default_case, which);
+    return (contender){result_row_time(row).value, cores, .departure = departure};
+}
+
+/* Returns whether `row` has the default wherever its settings differ from those of `other`. */
+static bool only_restores_defaults(const result_row *row, const result_row *other) {
+    const bench_case *own = &row->axes->values;
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (which != AXIS_WORKERS && axis_is_setting(which) &&
+            case_compare_axis(own, &other->axes->values, which) &&
+            case_compare_axis(own, &default_case, which))
+            return false;
+    return true;
 }
 
 typedef struct family {
@@ -57,12 +78,16 @@ static void rank_family(standing **members, size_t count) {
         entries[i] = contender_of(members[i]->against_fastest.new);
         if (entries[i].cores > entries[most_cores].cores) most_cores = i;
     }
-    size_t best = choose_best(entries, count);
-    /* Prefer the default tuning on the same number of cores, unless it is clearly slower. */
-    for (size_t i = 0; i < count; i++)
-        if (!entries[i].departure && entries[i].cores == entries[best].cores &&
-            entries[best].departure && members[i]->against_fastest.verdict != SLOWER)
+    const size_t winner = choose_best(entries, count);
+    size_t best = winner;
+    /* On the same cores, a setting stays at its default unless that is clearly slower. */
+    for (size_t i = 0; i < count; i++) {
+        const row_pair *own = &members[i]->against_fastest;
+        if (entries[i].cores == entries[winner].cores && own->verdict != SLOWER &&
+            wins_tie(&entries[i], &entries[best]) &&
+            only_restores_defaults(own->new, members[winner]->against_fastest.new))
             best = i;
+    }
     for (size_t i = 0; i < count; i++) {
         members[i]->best = members[best]->against_fastest.new;
         members[i]->family_size = count;
@@ -73,15 +98,15 @@ static void rank_family(standing **members, size_t count) {
                                       members[most_cores]->against_fastest.verdict != INCONCLUSIVE;
 }
 
-standing *rank_rows(result_file *file, axis_set varying) {
+standing *rank_some_rows(result_file *file, const result_row *const *rows, size_t row_count,
+                         axis_set varying) {
     standing *all = allocate(file->count, sizeof *all);
-    AUTO_FREE const result_row **sound = allocate(file->count, sizeof(result_row *));
+    AUTO_FREE const result_row **sound = allocate(row_count, sizeof(result_row *));
     size_t count = 0;
-    FOR_EACH (row, file->rows, file->count) {
-        if (!row->axes || row_flaw(row)) continue;
-        sound[count++] = row;
-        all[row - file->rows].against_fastest =
-            (row_pair){row, row, .ratio = 1, .ratio_low = 1, .ratio_high = 1, .verdict = SAME};
+    FOR_EACH (row, rows, row_count) {
+        if (!(*row)->axes || row_flaw(*row)) continue;
+        sound[count++] = *row;
+        all[*row - file->rows].against_fastest = pair_with_itself(*row);
     }
     comparison found = compare_with_preferred(sound, count, varying, is_faster, file);
     FOR_EACH (pair, found.pairs, found.pair_count) {
@@ -102,4 +127,11 @@ standing *rank_rows(result_file *file, axis_set varying) {
         free((void *)own->members);
     }
     return all;
+}
+
+standing *rank_rows(result_file *file, axis_set varying) {
+    AUTO_FREE const result_row **rows = allocate(file->count, sizeof(result_row *));
+    for (size_t i = 0; i < file->count; i++)
+        rows[i] = &file->rows[i];
+    return rank_some_rows(file, rows, file->count, varying);
 }

@@ -47,10 +47,21 @@ typedef struct standing {
 } standing;
 
 /* Ranks each row among those that differ from it only on `varying`; the caller frees the array.
- * Near-ties go to fewer cores, and on those the default tuning wins unless it is clearly slower. */
+ * Near-ties go to fewer cores, and on those a default stays unless it is clearly slower. */
 standing *rank_rows(result_file *file, axis_set varying);
 
-/* Returns the axes that a user may choose for a piece of work: its workers and its tuning. */
+/* Does the same for some of the file's rows. The array still has an item for each row of the file.
+ */
+standing *rank_some_rows(result_file *file, const result_row *const *rows, size_t count,
+                         axis_set varying);
+
+/* A setting is what a user may choose for a piece of work: its tuning, its workers, and where they
+ * and their memory are. */
+bool axis_is_setting(axis which);
 axis_set settings_axes(void);
+
+static inline row_pair pair_with_itself(const result_row *row) {
+    return (row_pair){row, row, .ratio = 1, .ratio_low = 1, .ratio_high = 1, .verdict = SAME};
+}
 
 #endif

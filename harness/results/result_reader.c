@@ -88,6 +88,8 @@ static void note_fields(result_row *row, json_object *entry) {
     row->unbound |= json_object_get_boolean(member(entry, "unbound"));
     note_flag(member(entry, "shared_cpus"), &row->shared_cpus, &row->own_cpus);
     note_flag(member(entry, "from_profile"), &row->from_profile, &row->not_from_profile);
+    const char *cpus = text_member(entry, "cpus");
+    if (cpus && !row->cpus) row->cpus = valid_utf8(cpus);
     const char *level = text_member(entry, "cache_level");
     if (level) sscanf(level, "%15[A-Za-z0-9]", row->cache_level);
     note_resolved(row, entry);
@@ -288,6 +290,7 @@ void result_file_free(result_file *file) {
         json_object_put(row->other_axes);
         free(row->error);
         free(row->first_wrong);
+        free(row->cpus);
         for (metric which = 0; which < METRIC_COUNT; which++)
             free(row->metrics[which].values);
         free(row->log_seconds);

@@ -24,6 +24,7 @@ typedef struct result_row {
     json_object *other_axes; /* the axes and values that `axes` cannot hold, by name; may be NULL */
     char *error;             /* why the row failed or was skipped, or NULL */
     char *first_wrong;       /* the first wrong element in words, or NULL */
+    char *cpus;              /* each rank's CPUs, as in "0-3|4-7", or NULL */
     bool failed;
     bool verified, unbound;
 

@@ -1,0 +1,190 @@
+#include "results/apply.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/quoting.h"
+
+/* The answers for all sizes of one job. A server has one set of threads for them all: it needs the
+ * most workers that any size wants, and is placed for the largest size, which moves most bytes. */
+typedef struct job {
+    const sweep_answer **answers;
+    size_t count;
+    bench_case server;
+} job;
+
+static bool can_be_applied(const sweep_answer *answer) {
+    const bench_case *c = &answer->settings;
+    if (!impls[c->impl].is_library || !case_has_data(c)) return false;
+    for (axis which = 0; which < AXIS_COUNT; which++)
+        if (answer->varied.has[which] && (case_is_collective(c) || axis_is(which, TAG_TUNING)))
+            return true;
+    return false;
+}
+
+static void add_answer(job *own, const sweep_answer *answer) {
+    const int workers = own->server.workers;
+    if (!own->count || answer->settings.elements > own->server.elements)
+        own->server = answer->settings;
+    own->server.workers = workers > answer->settings.workers ? workers : answer->settings.workers;
+    APPEND(own->answers, own->count) = answer;
+}
+
+static job *gather_jobs(const answer_list *answers, size_t *count) {
+    axis_set ignored = settings_axes();
+    ignored.has[AXIS_ELEMENTS] = ignored.has[AXIS_SHAPE] = true;
+    json_object *positions = json_object_new_object();
+    job *jobs = NULL;
+    FOR_EACH (answer, answers->items, answers->count) {
+        if (!can_be_applied(answer)) continue;
+        AUTO_FREE char *key = row_axes_key(answer->best->axes, &ignored);
+        if (!member(positions, key)) {
+            put_count(positions, key, *count);
+            APPEND(jobs, *count) = (job){0};
+        }
+        add_answer(&jobs[json_object_get_int64(member(positions, key))], answer);
+    }
+    json_object_put(positions);
+    return jobs;
+}
+
+static void append_flag(char **command, const bench_case *c, axis which) {
+    AUTO_FREE char *value = case_axis_label(c, which);
+    AUTO_FREE char *word = quoted_for_shell(value);
+    text_append(command, " --%s %s", axis_name(which), word);
+}
+
+/* Lists the job's sizes, as shapes if all of them have one. */
+static void append_sizes(char **command, const job *own) {
+    axis which = AXIS_SHAPE;
+    FOR_EACH (answer, own->answers, own->count)
+        if (!(*answer)->settings.columns) which = AXIS_ELEMENTS;
+    text_append(command, " --%s ", axis_name(which));
+    FOR_EACH (answer, own->answers, own->count) {
+        AUTO_FREE char *size = case_axis_label(&(*answer)->settings, which);
+        text_append(command, "%s%s", answer == own->answers ? "" : ",", size);
+    }
+}
+
+/* Names every axis of the job but its tuning, which `tune` searches. */
+static void add_tune_command(recipe *made, const job *own, const char *profile) {
+    const bench_case *c = &own->server;
+    AUTO_FREE char *command = c->launch == LAUNCH_MPI
+                                  ? text_printf("mpirun -n %d qcoll tune", c->ranks)
+                                  : text_printf("qcoll tune");
+    for (axis which = 0; which < AXIS_FIRST_PARAM; which++) {
+        const bool is_always_named =
+            which == AXIS_OP || which == AXIS_RANKS || which == AXIS_WORKERS;
+        const bool names_files = which == AXIS_VALUES && c->values == VALUES_FILES;
+        if (case_has_axis(c, which) && !axis_is(which, TAG_TUNING | TAG_SIZE) && !names_files &&
+            (is_always_named || case_compare_axis(c, &default_case, which)))
+            append_flag(&command, c, which);
+    }
+    append_sizes(&command, own);
+    text_list_add(&made->commands, "%s -o %s", command, profile);
+}
+
+/* Returns the CPUs of any row that had the server's ranks, workers and place, or NULL. */
+static const char *cpus_of(const result_file *file, const bench_case *server) {
+    FOR_EACH (row, file->rows, file->count) {
+        if (!row->cpus || !row->axes || row->shared_cpus || result_row_spans_hosts(row)) continue;
+        const bench_case *c = &row->axes->values;
+        if (case_is_collective(c) && c->ranks == server->ranks && c->workers == server->workers &&
+            !strcmp(c->place, server->place) && !row->cpus[strspn(row->cpus, "0123456789,-|")])
+            return row->cpus;
+    }
+    return NULL;
+}
+
+static void add_cpus(recipe *made, const result_file *file, const bench_case *c) {
+    const char *cpus = cpus_of(file, c);
+    if (cpus) {
+        text_list_add(&made->commands, "export VLLM_CPU_OMP_THREADS_BIND='%s'", cpus);
+        text_list_add(&made->notes, "vLLM computes on those CPUs too. If it needs more, lengthen "
+                                    "each rank's list and keep QCOLL_WORKERS.");
+        return;
+    }
+    AUTO_FREE char *flags = NULL;
+    append_flag(&flags, c, AXIS_RANKS);
+    append_flag(&flags, c, AXIS_WORKERS);
+    if (case_compare_axis(c, &default_case, AXIS_PLACE)) append_flag(&flags, c, AXIS_PLACE);
+    text_list_add(&made->notes,
+                  "The file has no CPU lists for VLLM_CPU_OMP_THREADS_BIND. On that host, "
+                  "`qcoll topo%s` gives them.",
+                  flags);
+}
+
+/* Returns a format as QCOLL_FORMAT spells it, such as "e4m3/mx/32". The caller frees it. */
+static char *format_text(qc_format format) {
+    return text_printf("%s/%s/%u", qc_type_names[format.codes], qc_scale_names[format.scale],
+                       format.group_elements);
+}
+
+static void add_variables(recipe *made, const job *own, const char *profile) {
+    const bench_case *c = &own->server;
+    AUTO_FREE char *line = text_printf("export QCOLL_PROFILE=\"$PWD/%s\"", profile);
+    if (case_is_collective(c)) text_append(&line, " QCOLL_VLLM=1 QCOLL_WORKERS=%d", c->workers);
+    if (case_is_collective(c) && case_compare_axis(c, &default_case, AXIS_PLACE)) {
+        AUTO_FREE char *place = quoted_for_shell(c->place);
+        text_append(&line, " QCOLL_PLACEMENT=%s", place);
+    }
+    if (c->sum != QC_SUM_EXACT) text_append(&line, " QCOLL_SUM=%s", qc_sum_names[c->sum]);
+    text_list_add(&made->commands, "%s", line);
+}
+
+/* Quantizing costs accuracy, which a sweep's times cannot weigh, so no command turns it on. */
+static void add_notes(recipe *made, const bench_case *c) {
+    if (c->in && c->format.codes) {
+        AUTO_FREE char *format = format_text(c->format);
+        text_list_add(&made->notes,
+                      "To quantize as these rows did, if the model allows it, set QCOLL_FORMAT=%s.",
+                      format);
+    }
+    AUTO_FREE char *memory = case_axis_text(c, AXIS_MEMORY);
+    if (c->memory != MEMORY_LOCAL)
+        text_list_add(&made->notes,
+                      "For memory=%s, give the communicator its memory_nodes. PyTorch and vLLM "
+                      "place memory themselves.",
+                      memory);
+    if (c->huge_pages)
+        text_list_add(&made->notes, "For huge pages, set the communicator's huge_pages. PyTorch "
+                                    "and vLLM follow the system's setting.");
+}
+
+static char *title_of(const bench_case *c) {
+    AUTO_FREE char *format = c->format.codes ? format_text(c->format) : NULL;
+    char *title = text_printf("%s of %s", ops[c->op].name, c->in ? qc_type_names[c->in] : format);
+    if (c->in && format) text_append(&title, " as %s", format);
+    if (case_is_collective(c)) text_append(&title, " on %d rank%s", c->ranks, plural(c->ranks));
+    return title;
+}
+
+recipe_list find_recipes(const result_file *file, const answer_list *answers) {
+    size_t count = 0;
+    AUTO_FREE job *jobs = gather_jobs(answers, &count);
+    recipe_list list = {allocate(count, sizeof(recipe)), count};
+    for (size_t i = 0; i < count; i++) {
+        const bench_case *c = &jobs[i].server;
+        recipe *made = &list.items[i];
+        /* Each job gets a file of its own, or one command would overwrite another's profile. */
+        const short_text profile =
+            count > 1 ? short_printf("job%zu.profile", i + 1) : short_printf("job.profile");
+        made->title = title_of(c);
+        add_tune_command(made, &jobs[i], profile.text);
+        add_variables(made, &jobs[i], profile.text);
+        if (case_is_collective(c) && c->launch != LAUNCH_MPI) add_cpus(made, file, c);
+        if (case_is_collective(c)) add_notes(made, c);
+        free((void *)jobs[i].answers);
+    }
+    return list;
+}
+
+void recipe_list_free(recipe_list *list) {
+    FOR_EACH (one, list->items, list->count) {
+        free(one->title);
+        text_list_free(&one->commands);
+        text_list_free(&one->notes);
+    }
+    free(list->items);
+}
