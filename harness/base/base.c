@@ -59,6 +59,10 @@ char *text_printf(const char *format, ...) {
     return text;
 }
 
+FILE *open_text(char **text, size_t *bytes) {
+    return or_exit(open_memstream(text, bytes));
+}
+
 void free_pointer_at(const void *pointer) {
     free(*(void *const *)pointer);
 }

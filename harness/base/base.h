@@ -37,6 +37,9 @@ __attribute__((returns_nonnull)) void *reallocate(void *array, size_t count, siz
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *text_printf(const char *format, ...);
 __attribute__((format(printf, 1, 0))) char *text_vprintf(const char *format, va_list arguments);
 
+/* Opens a stream that writes to memory. Closing it sets `*text`, which the caller frees. */
+__attribute__((returns_nonnull)) FILE *open_text(char **text, size_t *bytes);
+
 /* Frees a local pointer, which may be NULL, when it goes out of scope. */
 #define AUTO_FREE __attribute__((cleanup(free_pointer_at)))
 void free_pointer_at(const void *pointer);

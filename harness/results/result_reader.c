@@ -211,8 +211,20 @@ static result_section read_section(const result_file *file, json_object *entry) 
     return section;
 }
 
+/* qcoll's `build` starts with the commit: "63a1a7e4f23e, GNU 12.2.0, Release". Other programs can
+ * give theirs with --benchmark_context=commit=... */
+static char *find_commit(const result_file *file) {
+    const char *given = result_file_context(file, "commit");
+    if (given && *given) return valid_utf8(given);
+    const char *build = text_member(file->context, "build");
+    if (!build || strspn(build, "0123456789abcdef") < 7) return NULL;
+    AUTO_FREE char *first = text_printf("%.*s", (int)strcspn(build, ", "), build);
+    return valid_utf8(first);
+}
+
 void result_file_add_outline(result_file *file, json_object *root) {
     file->context = json_object_get(member(root, "context"));
+    file->commit = find_commit(file);
     file->skipped = json_object_get(member(root, "skipped"));
     json_object *sections = member(root, "sections");
     for (size_t i = 0; i < length_of(sections); i++) {
@@ -302,6 +314,7 @@ void result_file_free(result_file *file) {
     free(file->sections);
     free(file->rows);
     free(file->path);
+    free(file->commit);
     json_object_put(file->context);
     json_object_put(file->skipped);
     json_object_put(file->by_family);

@@ -56,6 +56,7 @@ typedef struct result_section {
 
 typedef struct result_file {
     char *path;
+    char *commit;         /* of the program that was timed; NULL if the file does not say */
     json_object *context; /* may be NULL */
     json_object *skipped; /* the list of skipped cases; may be NULL */
     result_row *rows;

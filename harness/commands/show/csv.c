@@ -1,11 +1,18 @@
-/* Prints results as CSV. A line is built as a JSON object, so that each column's title stands
- * beside the code for its value. */
+/* A line is built as a JSON object, so that each column's title stands beside the code for its
+ * value. */
+#include "commands/show/csv.h"
+
 #include <string.h>
 
 #include "base/json.h"
 #include "base/quoting.h"
-#include "commands/show/show.h"
 #include "commands/show/table_rows.h"
+
+typedef struct csv_line {
+    char *first, *last; /* the cells before and after the axes */
+    char *axes;         /* pairs of a name and its cell, each ending in a NUL */
+    size_t axes_bytes;
+} csv_line;
 
 /* A NULL text becomes an empty cell. */
 static void add_text(json_object *cells, const char *title, const char *text) {
@@ -24,7 +31,7 @@ static void add_resolved(json_object *cells, const result_row *row, axis which) 
     put_value(cells, axes[which].resolved_field, text ? new_axis_value(text) : NULL);
 }
 
-static json_object *measurements_of(const result_row *row) {
+static json_object *measurements_of(const result_file *file, const result_row *row) {
     json_object *cells = json_object_new_object();
     const time_interval time = time_interval_of(row);
     add_text(cells, "status", result_row_status(row));
@@ -46,6 +53,9 @@ static json_object *measurements_of(const result_row *row) {
                                    : NULL);
     add_text(cells, "shared_cpus", row->shared_cpus ? "true" : row->own_cpus ? "false" : NULL);
     add_text(cells, "name", row->name);
+    add_text(cells, "host", result_file_context(file, "host_name"));
+    add_text(cells, "date", result_file_context(file, "date"));
+    add_text(cells, "commit", file->commit);
     return cells;
 }
 
@@ -63,7 +73,7 @@ static void print_cell(FILE *out, json_object *value) {
 
 /* An axis that has the name of another column, such as "status", is titled "axis:status". */
 static void print_titles(FILE *out, const text_list *names) {
-    json_object *others = measurements_of(&(result_row){0});
+    json_object *others = measurements_of(&(result_file){0}, &(result_row){0});
     print_text(out, "", "file");
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->items[i];
@@ -77,23 +87,57 @@ static void print_titles(FILE *out, const text_list *names) {
     json_object_put(others);
 }
 
-static void print_row(FILE *out, const char *path, const result_row *row, const text_list *names) {
-    json_object *fields = result_row_fields(row, true), *others = measurements_of(row);
-    print_text(out, "", path);
-    for (size_t i = 0; i < names->count; i++)
-        print_cell(out, member(fields, names->items[i]));
+bool csv_add_row(csv_table *table, const result_file *file, const result_row *row, problem *why) {
+    json_object *fields = result_row_fields(row, true), *others = measurements_of(file, row);
+    csv_line line = {.first = quoted_for_csv(file->path)};
     json_object_iter column;
+    FILE *out = open_text(&line.axes, &line.axes_bytes);
+    json_object_object_foreachC(fields, column) {
+        fprintf(out, "%s%c", column.key, 0);
+        print_cell(out, column.val);
+        fputc(0, out);
+    }
+    fclose(out);
+    size_t bytes;
+    out = open_text(&line.last, &bytes);
     json_object_object_foreachC(others, column) print_cell(out, column.val);
-    fputc('\n', out);
+    fclose(out);
+    APPEND(table->lines, table->count) = line;
+
+    if (!table->axis_names) table->axis_names = json_object_new_object();
+    collect_axis_names(table->axis_names, fields);
     json_object_put(fields);
     json_object_put(others);
+    return check_axis_count(table->axis_names, file, why);
 }
 
-void show_csv(FILE *out, const result_file *files, size_t count, json_object *all_axes) {
-    text_list names = sort_axis_names(all_axes);
+static const char *axis_cell(const csv_line *line, const char *name) {
+    for (const char *at = line->axes; at < line->axes + line->axes_bytes;) {
+        const char *cell = strchr(at, 0) + 1;
+        if (!strcmp(at, name)) return cell;
+        at = strchr(cell, 0) + 1;
+    }
+    return ",";
+}
+
+void csv_print(FILE *out, const csv_table *table) {
+    text_list names = table->count ? sort_axis_names(table->axis_names) : (text_list){0};
     print_titles(out, &names);
-    for (size_t i = 0; i < count; i++)
-        for (size_t row = 0; row < files[i].count; row++)
-            print_row(out, files[i].path, &files[i].rows[row], &names);
+    FOR_EACH (line, table->lines, table->count) {
+        fputs(line->first, out);
+        for (size_t i = 0; i < names.count; i++)
+            fputs(axis_cell(line, names.items[i]), out);
+        fprintf(out, "%s\n", line->last);
+    }
     text_list_free(&names);
+}
+
+void csv_free(csv_table *table) {
+    FOR_EACH (line, table->lines, table->count) {
+        free(line->first);
+        free(line->axes);
+        free(line->last);
+    }
+    free(table->lines);
+    json_object_put(table->axis_names);
 }

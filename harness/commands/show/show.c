@@ -4,24 +4,20 @@
 
 #include "base/quoting.h"
 #include "cases/options/request.h"
+#include "commands/show/csv.h"
 #include "commands/show/table_rows.h"
-
-/* Every axis becomes a column for all rows, so a file with very many would print without end. */
-enum { MAX_AXES = 256 };
 
 bool show_collect_axes(const result_file *file, json_object *seen, problem *why) {
     for (size_t i = 0; i < file->count; i++) {
         json_object *fields = result_row_fields(&file->rows[i], true);
         collect_axis_names(seen, fields);
         json_object_put(fields);
-        if (json_object_object_length(seen) > MAX_AXES)
-            return fail(why, "%s: the rows name more than the limit of %d axes", file->path,
-                        MAX_AXES);
+        if (!check_axis_count(seen, file, why)) return false;
     }
     return true;
 }
 
-/* Returns whether a row has axes that qcoll does not know. Only such files can exceed MAX_AXES. */
+/* Returns whether a row has axes that qcoll does not know. Only such files can have too many. */
 static bool has_other_axes(const result_file *file) {
     FOR_EACH (row, file->rows, file->count)
         if (row->other_axes) return true;
@@ -58,23 +54,39 @@ static void print_file(result_file *file) {
     if (!file->count) puts("It has no rows.");
 }
 
+static int print_csv(const text_list *paths) {
+    csv_table table = {0};
+    problem why;
+    bool done = true;
+    for (size_t i = 0; done && i < paths->count; i++) {
+        result_file file;
+        done =
+            result_file_read(paths->items[i], &file, &why) && result_file_add_skipped(&file, &why);
+        FOR_EACH (row, file.rows, file.count)
+            done = done && csv_add_row(&table, &file, row, &why);
+        result_file_free(&file);
+    }
+    if (done) csv_print(stdout, &table);
+    csv_free(&table);
+    return done ? EXIT_FINE : refuse(&why);
+}
+
 static bool as_csv;
 
 static int show_results(request *asked) {
     const text_list *paths = &asked->operands;
     if (!paths->count)
         return refuse(&(problem){"name a result file, as in 'qcoll show result.json'"});
+    if (as_csv) return print_csv(paths);
     AUTO_FREE result_file *files = allocate(paths->count, sizeof *files);
     json_object *seen = json_object_new_object();
     problem why;
     bool done = true;
     for (size_t i = 0; done && i < paths->count; i++)
-        done =
-            result_file_read(paths->items[i], &files[i], &why) &&
-            result_file_add_skipped(&files[i], &why) &&
-            ((!as_csv && !has_other_axes(&files[i])) || show_collect_axes(&files[i], seen, &why));
-    if (done && as_csv) show_csv(stdout, files, paths->count, seen);
-    for (size_t i = 0; done && !as_csv && i < paths->count; i++) {
+        done = result_file_read(paths->items[i], &files[i], &why) &&
+               result_file_add_skipped(&files[i], &why) &&
+               (!has_other_axes(&files[i]) || show_collect_axes(&files[i], seen, &why));
+    for (size_t i = 0; done && i < paths->count; i++) {
         if (i) putchar('\n');
         print_file(&files[i]);
     }

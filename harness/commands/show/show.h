@@ -1,4 +1,4 @@
-/* Prints results as tables and as CSV. A sweep prints its own tables with the same code. */
+/* Prints results as tables. A sweep prints its own tables with the same code. */
 #ifndef HARNESS_COMMANDS_SHOW_SHOW_H
 #define HARNESS_COMMANDS_SHOW_SHOW_H
 
@@ -12,8 +12,5 @@ bool show_collect_axes(const result_file *file, json_object *seen, problem *why)
 
 /* Prints a table for each op of each config section. Cases without a time are left out. */
 void show_tables(FILE *out, result_file *file);
-
-/* Prints a line for each case, timed or not. `all_axes` comes from show_collect_axes(). */
-void show_csv(FILE *out, const result_file *files, size_t count, json_object *all_axes);
 
 #endif

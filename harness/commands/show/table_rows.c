@@ -103,6 +103,12 @@ void collect_axis_names(json_object *seen, json_object *fields) {
     json_object_object_foreachC(fields, field) put_value(seen, field.key, NULL);
 }
 
+bool check_axis_count(json_object *seen, const result_file *file, problem *why) {
+    enum { MAX_AXES = 256 };
+    return json_object_object_length(seen) <= MAX_AXES ||
+           fail(why, "%s: the rows name more than the limit of %d axes", file->path, MAX_AXES);
+}
+
 text_list sort_axis_names(json_object *seen) {
     const char *ours[AXIS_COUNT + 1] = {0};
     json_object_iter field;

@@ -39,6 +39,9 @@ char *table_row_label(const table_row *row, const char *name);
 /* Adds the keys of a row's `fields` to those of `seen`. */
 void collect_axis_names(json_object *seen, json_object *fields);
 
+/* Fails if `file` has made `seen` too many to show, since every axis is a column for all rows. */
+bool check_axis_count(json_object *seen, const result_file *file, problem *why);
+
 /* Lists the keys of `seen`: first qcoll's axes in their usual order, and then the others as they
  * came. The caller frees the list. */
 text_list sort_axis_names(json_object *seen);

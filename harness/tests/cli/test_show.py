@@ -104,6 +104,24 @@ def test_the_csv_has_a_row_for_each_case_of_each_file(qcoll, swept):
             )
 
 
+def test_the_csv_ends_with_the_host_date_and_commit(qcoll, tmp_path):
+    contexts = [
+        {"host_name": "=h1", "date": "2027-01-02", "build": "63a1a7e4f23e-dirty, GNU 12, Release"},
+        {"host_name": "h2", "commit": "v1.2", "build": "63a1a7e4f23e, GNU 12, Release"},
+        {"build": "no git commit, GNU 12, Release"},
+    ]
+    paths = [tmp_path / f"{i}.json" for i in range(len(contexts))]
+    for path, context in zip(paths, contexts, strict=True):
+        path.write_text(json.dumps({"context": context, "benchmarks": rows("BM_sort/8", 100)}))
+    table = parse(qcoll("show", *paths, "--csv").stdout)
+    assert list(table[0])[-4:] == ["name", "host", "date", "commit"]
+    assert [list(row.values())[-3:] for row in table] == [
+        ["'=h1", "2027-01-02", "63a1a7e4f23e-dirty"],
+        ["h2", "", "v1.2"],
+        ["", "", ""],
+    ]
+
+
 def test_the_csv_says_which_rows_followed_a_profile(show):
     benchmarks = [
         *rows(FUSED.format("qcoll"), 100, from_profile=True),

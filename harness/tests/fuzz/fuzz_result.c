@@ -1,4 +1,5 @@
 /* A result file, through to comparisons with itself and with its baselines, and to tables. */
+#include "commands/show/csv.h"
 #include "commands/show/show.h"
 #include "fuzz.h"
 #include "results/best.h"
@@ -52,7 +53,11 @@ static void show(result_file *file) {
     require(out);
     if (show_collect_axes(file, seen, &(problem){0})) {
         show_tables(out, file);
-        show_csv(out, file, 1, seen);
+        csv_table table = {0};
+        FOR_EACH (row, file->rows, file->count)
+            require(csv_add_row(&table, file, row, &(problem){0}));
+        csv_print(out, &table);
+        csv_free(&table);
     }
     fclose(out);
     json_object_put(seen);
