@@ -5,5 +5,5 @@ pkg_check_modules(json REQUIRED IMPORTED_TARGET json-c)
 qcoll_add_parts(base machine cases data runner results commands)
 if(QCOLL_TESTS)
   qcoll_add_parts(tests/machine tests/cases tests/runner tests/results tests/tune tests/check
-    tests/fuzz)
+    tests/fuzz tests/made_up)
 endif()
