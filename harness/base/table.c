@@ -91,7 +91,7 @@ enum { GRID_GAP = 2 };
 typedef struct grid_column {
     column_role role;
     char **cells; /* the title, then one per row; NULL is blank */
-    int width;
+    bool is_kept, is_left_out;
 } grid_column;
 
 char **grid_add(grid *g, column_role role, const char *title_format, ...) {
@@ -100,72 +100,65 @@ char **grid_add(grid *g, column_role role, const char *title_format, ...) {
     va_start(arguments, title_format);
     cells[0] = text_vprintf(title_format, arguments);
     va_end(arguments);
-    APPEND(g->columns, g->count) = (grid_column){.role = role, .cells = cells};
+    APPEND(g->columns, g->count) = (grid_column){role, cells, .is_kept = role == COLUMN_KEY};
     return cells + 1;
 }
 
-/* Returns a column's width, including the gap before it, or 0 if all its cells are blank. */
+void grid_keep_last(grid *g) {
+    g->columns[g->count - 1].is_kept = true;
+}
+
+/* Returns a column's width, including the gap before it, or 0 if it will not be printed. */
 static int measure(const grid_column *c, size_t rows) {
     int width = 0;
-    for (size_t row = 1; row <= rows; row++)
+    for (size_t row = 1; !c->is_left_out && row <= rows; row++)
         if (c->cells[row] && text_width(c->cells[row]) > width) width = text_width(c->cells[row]);
     if (!width) return 0;
     return GRID_GAP + (text_width(c->cells[0]) > width ? text_width(c->cells[0]) : width);
 }
 
-static bool is_blank(const grid *g, size_t row, size_t first, size_t end) {
-    for (size_t i = first; i < end; i++)
-        if (g->columns[i].width && g->columns[i].cells[row]) return false;
-    return true;
+/* Returns the width that leaving the column out has saved. */
+static int leave_out(grid_column *c, size_t rows, text_list *titles) {
+    const int width = c->is_kept ? 0 : measure(c, rows);
+    c->is_left_out |= width > 0;
+    if (width && !text_list_has(titles, c->cells[0])) text_list_add(titles, "%s", c->cells[0]);
+    return width;
 }
 
-static void print_grid_row(FILE *out, const grid *g, size_t row, size_t first, size_t end) {
-    line l = {.t = {.out = out}};
-    for (size_t i = 0; i < end; i++) {
-        const grid_column *c = &g->columns[i];
-        if (!c->width || (i < first && c->role != COLUMN_KEY)) continue;
-        const table_column fitted = {NULL, GRID_GAP, c->width - GRID_GAP,
-                                     c->role == COLUMN_TEXT ? ALIGN_LEFT : ALIGN_RIGHT};
-        print_cell(&l, &fitted, c->cells[row]);
-    }
-    end_line(&l);
+void grid_fit(grid *g, text_list *left_out) {
+    int width = 0;
+    FOR_EACH (c, g->columns, g->count)
+        width += measure(c, g->rows);
+    if (width <= TABLE_COLUMNS) return;
+    FOR_EACH (c, g->columns, g->count)
+        if (c->role == COLUMN_OPTIONAL) width -= leave_out(c, g->rows, left_out);
+    for (size_t i = g->count; i-- && width > TABLE_COLUMNS;)
+        width -= leave_out(&g->columns[i], g->rows, left_out);
 }
 
-/* Returns the index after the last column, from `first` on, that fits the terminal beside the
- * columns that name the rows. Column `first` always counts as fitting. */
-static size_t block_end(const grid *g, size_t first, int key_width) {
-    int width = key_width;
-    size_t end = first;
-    for (; end < g->count; width += g->columns[end++].width) {
-        int next = g->columns[end].width;
-        if (next && g->columns[end].role == COLUMN_PAIRED) next += g->columns[end + 1].width;
-        if (next && width > key_width && width + next > TABLE_COLUMNS) break;
-    }
-    return end;
+bool grid_shows(const grid *g, const char *title) {
+    FOR_EACH (c, g->columns, g->count)
+        if (!strcmp(c->cells[0], title) && measure(c, g->rows)) return true;
+    return false;
 }
 
 void grid_print_and_free(FILE *out, grid *g) {
-    size_t keys = 0;
-    int key_width = 0, width = 0;
-    FOR_EACH (c, g->columns, g->count) {
-        width += c->width = measure(c, g->rows);
-        keys += c->role == COLUMN_KEY;
-        if (c->role == COLUMN_KEY) key_width = width;
+    AUTO_FREE table_column *fitted = allocate(g->count, sizeof *fitted);
+    for (size_t i = 0; i < g->count; i++) {
+        const int width = measure(&g->columns[i], g->rows);
+        const alignment align = g->columns[i].role == COLUMN_TEXT ? ALIGN_LEFT : ALIGN_RIGHT;
+        fitted[i] = (table_column){NULL, GRID_GAP, width - GRID_GAP, width ? align : ALIGN_HIDDEN};
     }
-    for (grid_column *c = g->columns; width > TABLE_COLUMNS && c < g->columns + g->count; c++)
-        if (c->role == COLUMN_OPTIONAL) c->width = 0;
-
-    for (size_t first = keys, end; first < g->count; first = end) {
-        end = g->is_wide ? g->count : block_end(g, first, key_width);
-        fputc('\n', out);
-        for (size_t row = 0; row <= g->rows; row++)
-            if (first == keys || !is_blank(g, row, first, end))
-                print_grid_row(out, g, row, first, end);
+    fputc('\n', out);
+    for (size_t row = 0; row <= g->rows; row++) {
+        line l = {.t = {.out = out}};
+        for (size_t i = 0; i < g->count; i++) {
+            print_cell(&l, &fitted[i], g->columns[i].cells[row]);
+            free(g->columns[i].cells[row]);
+        }
+        end_line(&l);
     }
-    FOR_EACH (c, g->columns, g->count) {
-        for (size_t row = 0; row <= g->rows; row++)
-            free(c->cells[row]);
+    FOR_EACH (c, g->columns, g->count)
         free(c->cells);
-    }
     free(g->columns);
 }

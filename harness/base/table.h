@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "base/base.h"
+#include "base/words.h"
 
 enum { TABLE_COLUMNS = 100 };
 
@@ -44,8 +44,7 @@ PRINTF_LIKE(2) void table_add_row(const text_table *t, const char *format, ...);
 typedef enum column_role {
     COLUMN_KEY,      /* names the row; keys come first */
     COLUMN_NUMBER,   /* aligned to the right */
-    COLUMN_OPTIONAL, /* a number that is left out when room is short */
-    COLUMN_PAIRED,   /* a number that is never split from the next column */
+    COLUMN_OPTIONAL, /* a number that is the first to go when room is short */
     COLUMN_TEXT,
 } column_role;
 
@@ -53,15 +52,23 @@ typedef struct grid {
     size_t rows;
     struct grid_column *columns;
     size_t count;
-    bool is_wide; /* Each row stays on one line, however long that is. */
 } grid;
 
 /* Adds a column and returns its cells, one per row. Set them to allocated text, which the grid
  * frees, or leave them NULL. */
 PRINTF_LIKE(3) char **grid_add(grid *g, column_role role, const char *title_format, ...);
 
-/* Prints the grid without its blank columns. Columns that do not fit the terminal follow in a
- * further table, which repeats the key columns and leaves out its blank rows. */
+/* Protects the column that was added last from grid_fit(). Keys are always protected. */
+void grid_keep_last(grid *g);
+
+/* Takes out columns until the grid fits TABLE_COLUMNS: first all the optional ones, and then others
+ * from the right. Adds their titles to `left_out`, unless they are there already. */
+void grid_fit(grid *g, text_list *left_out);
+
+/* Returns whether a column with this title will be printed. */
+bool grid_shows(const grid *g, const char *title);
+
+/* Prints the grid without its blank columns. */
 void grid_print_and_free(FILE *out, grid *g);
 
 #endif

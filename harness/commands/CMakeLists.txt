@@ -6,7 +6,8 @@ qcoll_lab_part(commands
     layout.c
     report/decision.c report/feed.c report/report.c
     run/plan.c run/run.c
-    show/csv.c show/show.c show/table.c show/table_columns.c show/table_rows.c
+    show/answer.c show/csv.c show/show.c show/table.c show/table_columns.c
+    show/table_rows.c
     sweep/findings.c sweep/replay.c sweep/save.c sweep/saving.c sweep/sweep.c
     sweep/time.c
     topo/measure.c topo/topo.c

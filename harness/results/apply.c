@@ -74,8 +74,8 @@ static void add_tune_command(recipe *made, const job *own, const char *profile) 
                                   ? text_printf("mpirun -n %d qcoll tune", c->ranks)
                                   : text_printf("qcoll tune");
     for (axis which = 0; which < AXIS_FIRST_PARAM; which++) {
-        const bool is_always_named =
-            which == AXIS_OP || which == AXIS_RANKS || which == AXIS_WORKERS;
+        const bool is_always_named = which == AXIS_OP || which == AXIS_FORMAT ||
+                                     which == AXIS_RANKS || which == AXIS_WORKERS;
         const bool names_files = which == AXIS_VALUES && c->values == VALUES_FILES;
         if (case_has_axis(c, which) && !axis_is(which, TAG_TUNING | TAG_SIZE) && !names_files &&
             (is_always_named || case_compare_axis(c, &default_case, which)))
@@ -101,18 +101,13 @@ static void add_cpus(recipe *made, const result_file *file, const bench_case *c)
     const char *cpus = cpus_of(file, c);
     if (cpus) {
         text_list_add(&made->commands, "export VLLM_CPU_OMP_THREADS_BIND='%s'", cpus);
-        text_list_add(&made->notes, "vLLM computes on those CPUs too. If it needs more, lengthen "
-                                    "each rank's list and keep QCOLL_WORKERS.");
         return;
     }
     AUTO_FREE char *flags = NULL;
     append_flag(&flags, c, AXIS_RANKS);
     append_flag(&flags, c, AXIS_WORKERS);
     if (case_compare_axis(c, &default_case, AXIS_PLACE)) append_flag(&flags, c, AXIS_PLACE);
-    text_list_add(&made->notes,
-                  "The file has no CPU lists for VLLM_CPU_OMP_THREADS_BIND. On that host, "
-                  "`qcoll topo%s` gives them.",
-                  flags);
+    text_list_add(&made->commands, "qcoll topo%s  # gives VLLM_CPU_OMP_THREADS_BIND", flags);
 }
 
 /* Returns a format as QCOLL_FORMAT spells it, such as "e4m3/mx/32". The caller frees it. */
@@ -133,23 +128,31 @@ static void add_variables(recipe *made, const job *own, const char *profile) {
     text_list_add(&made->commands, "%s", line);
 }
 
-/* Quantizing costs accuracy, which a sweep's times cannot weigh, so no command turns it on. */
-static void add_notes(recipe *made, const bench_case *c) {
-    if (c->in && c->format.codes) {
-        AUTO_FREE char *format = format_text(c->format);
-        text_list_add(&made->notes,
-                      "To quantize as these rows did, if the model allows it, set QCOLL_FORMAT=%s.",
-                      format);
-    }
-    AUTO_FREE char *memory = case_axis_text(c, AXIS_MEMORY);
+/* Quantizing costs accuracy, which a sweep's times cannot weigh, so it is left to the user. */
+static void add_format(recipe *made, const bench_case *c) {
+    if (!c->in || !c->format.codes) return;
+    AUTO_FREE char *format = format_text(c->format);
+    text_list_add(&made->commands, "# Only if the model can bear it: export QCOLL_FORMAT=%s",
+                  format);
+}
+
+/* Adds a note to the list's last recipe, unless an earlier one has it. */
+static void add_note(const recipe_list *list, const char *note) {
+    FOR_EACH (one, list->items, list->count)
+        if (text_list_has(&one->notes, note)) return;
+    text_list_add(&list->items[list->count - 1].notes, "%s", note);
+}
+
+static void add_notes(const recipe_list *list, const bench_case *c) {
+    if (c->launch != LAUNCH_MPI)
+        add_note(list, "vLLM computes on those CPUs too. If it needs more, lengthen each rank's "
+                       "list and keep QCOLL_WORKERS.");
     if (c->memory != MEMORY_LOCAL)
-        text_list_add(&made->notes,
-                      "For memory=%s, give the communicator its memory_nodes. PyTorch and vLLM "
-                      "place memory themselves.",
-                      memory);
+        add_note(list, "Memory other than local takes the communicator's memory_nodes. PyTorch and "
+                       "vLLM place memory themselves.");
     if (c->huge_pages)
-        text_list_add(&made->notes, "For huge pages, set the communicator's huge_pages. PyTorch "
-                                    "and vLLM follow the system's setting.");
+        add_note(list, "Huge pages take the communicator's huge_pages. PyTorch and vLLM follow the "
+                       "system's setting.");
 }
 
 static char *title_of(const bench_case *c) {
@@ -163,19 +166,21 @@ static char *title_of(const bench_case *c) {
 recipe_list find_recipes(const result_file *file, const answer_list *answers) {
     size_t count = 0;
     AUTO_FREE job *jobs = gather_jobs(answers, &count);
-    recipe_list list = {allocate(count, sizeof(recipe)), count};
+    recipe_list list = {allocate(count, sizeof(recipe)), 0};
     for (size_t i = 0; i < count; i++) {
         const bench_case *c = &jobs[i].server;
-        recipe *made = &list.items[i];
+        recipe *made = &list.items[list.count++];
         /* Each job gets a file of its own, or one command would overwrite another's profile. */
         const short_text profile =
             count > 1 ? short_printf("job%zu.profile", i + 1) : short_printf("job.profile");
         made->title = title_of(c);
         add_tune_command(made, &jobs[i], profile.text);
         add_variables(made, &jobs[i], profile.text);
-        if (case_is_collective(c) && c->launch != LAUNCH_MPI) add_cpus(made, file, c);
-        if (case_is_collective(c)) add_notes(made, c);
         free((void *)jobs[i].answers);
+        if (!case_is_collective(c)) continue;
+        if (c->launch != LAUNCH_MPI) add_cpus(made, file, c);
+        add_format(made, c);
+        add_notes(&list, c);
     }
     return list;
 }

@@ -80,10 +80,12 @@ static void rank_family(standing **members, size_t count) {
     }
     const size_t winner = choose_best(entries, count);
     size_t best = winner;
-    /* On the same cores, a setting stays at its default unless that is clearly slower. */
+    /* On the same cores, a setting stays at its default unless that is clearly slower, or so
+     * far behind that noise is the less likely reason. */
     for (size_t i = 0; i < count; i++) {
         const row_pair *own = &members[i]->against_fastest;
-        if (entries[i].cores == entries[winner].cores && own->verdict != SLOWER &&
+        const bool is_near = entries[i].log_time - entries[winner].log_time <= 3 * TIE_MARGIN;
+        if (entries[i].cores == entries[winner].cores && own->verdict != SLOWER && is_near &&
             wins_tie(&entries[i], &entries[best]) &&
             only_restores_defaults(own->new, members[winner]->against_fastest.new))
             best = i;

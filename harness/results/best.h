@@ -50,8 +50,7 @@ typedef struct standing {
  * Near-ties go to fewer cores, and on those a default stays unless it is clearly slower. */
 standing *rank_rows(result_file *file, axis_set varying);
 
-/* Does the same for some of the file's rows. The array still has an item for each row of the file.
- */
+/* Does the same for some of the rows. The array still has an item for each row of the file. */
 standing *rank_some_rows(result_file *file, const result_row *const *rows, size_t count,
                          axis_set varying);
 

@@ -6,6 +6,9 @@
 #include "cases/options/request.h"
 #include "commands/show/csv.h"
 #include "commands/show/table_rows.h"
+#include "results/answer.h"
+
+static struct show_flags { bool best, csv, wide; } flags;
 
 bool show_collect_axes(const result_file *file, json_object *seen, problem *why) {
     for (size_t i = 0; i < file->count; i++) {
@@ -49,9 +52,30 @@ static void print_file(result_file *file) {
     AUTO_FREE char *title = text_printf("%s%s%s%s", file->path, date ? ", " : "", date ? date : "",
                                         is_finished(file) ? "" : ", unfinished");
     print_line("", title);
-    show_tables(stdout, file);
-    print_faulty_rows(file);
-    if (!file->count) puts("It has no rows.");
+    if (!flags.best) {
+        show_tables(stdout, file, flags.wide);
+        print_faulty_rows(file);
+    }
+    const bool has_answer = show_answer(stdout, file);
+    if (!file->count)
+        puts("It has no rows.");
+    else if (flags.best && !has_answer)
+        puts("No job was timed with two settings, so there is nothing to choose. Sweep over "
+             "--workers,\n--chunk, --algorithm, --place or --memory.");
+}
+
+static bool add_csv_rows(csv_table *table, result_file *file, problem *why) {
+    bool done = true;
+    if (flags.best) {
+        answer_list answers = find_answers(file);
+        FOR_EACH (answer, answers.items, answers.count)
+            done = done && csv_add_row(table, file, answer->best, why);
+        answer_list_free(&answers);
+    } else {
+        FOR_EACH (row, file->rows, file->count)
+            done = done && csv_add_row(table, file, row, why);
+    }
+    return done;
 }
 
 static int print_csv(const text_list *paths) {
@@ -60,10 +84,8 @@ static int print_csv(const text_list *paths) {
     bool done = true;
     for (size_t i = 0; done && i < paths->count; i++) {
         result_file file;
-        done =
-            result_file_read(paths->items[i], &file, &why) && result_file_add_skipped(&file, &why);
-        FOR_EACH (row, file.rows, file.count)
-            done = done && csv_add_row(&table, &file, row, &why);
+        done = result_file_read(paths->items[i], &file, &why) &&
+               result_file_add_skipped(&file, &why) && add_csv_rows(&table, &file, &why);
         result_file_free(&file);
     }
     if (done) csv_print(stdout, &table);
@@ -71,13 +93,11 @@ static int print_csv(const text_list *paths) {
     return done ? EXIT_FINE : refuse(&why);
 }
 
-static bool as_csv;
-
 static int show_results(request *asked) {
     const text_list *paths = &asked->operands;
     if (!paths->count)
         return refuse(&(problem){"name a result file, as in 'qcoll show result.json'"});
-    if (as_csv) return print_csv(paths);
+    if (flags.csv) return print_csv(paths);
     AUTO_FREE result_file *files = allocate(paths->count, sizeof *files);
     json_object *seen = json_object_new_object();
     problem why;
@@ -97,21 +117,26 @@ static int show_results(request *asked) {
 }
 
 static const option options[] = {
-    {"csv", OPTION_SWITCH, .help = "Print one row per case, with a column per axis"},
+    {"best", OPTION_SWITCH, offsetof(struct show_flags, best),
+     .help = "Print only the best settings; with --csv, the best row of each job and size"},
+    {"csv", OPTION_SWITCH, offsetof(struct show_flags, csv),
+     .help = "Print one row per case, with a column per axis"},
+    {"wide", OPTION_SWITCH, offsetof(struct show_flags, wide), .help = WIDE_HELP},
     {0},
 };
 
 const command show_command = {
     .name = "show",
     .operands = "RESULT.json...",
-    .summary = "Print the tables of saved results again, or their rows as CSV",
+    .summary = "Print the tables and the best settings of saved results, or their rows as CSV",
     .details = "Cases that were skipped or failed are listed with the reason. It reads any Google\n"
                "Benchmark JSON.\n"
                "\n"
                "Examples:\n"
                "  qcoll show result.json\n"
+               "  qcoll show --best result.json\n"
                "  qcoll show xeon.json graviton.json --csv > both.csv\n",
     .options = options,
-    .settings = &as_csv,
+    .settings = &flags,
     .run = show_results,
 };

@@ -10,7 +10,14 @@
 /* Adds the names of the file's axes to the keys of `seen`. Fails if they are too many to show. */
 bool show_collect_axes(const result_file *file, json_object *seen, problem *why);
 
-/* Prints a table for each op of each config section. Cases without a time are left out. */
-void show_tables(FILE *out, result_file *file);
+#define WIDE_HELP "Print all columns of the tables, even those that do not fit a line"
+
+/* Prints a table for each op of each config section. Cases without a time are left out, and unless
+ * `is_wide`, so are the columns that do not fit a line. */
+void show_tables(FILE *out, result_file *file, bool is_wide);
+
+/* Prints the best settings for each job and size, and how to apply them. Prints nothing and returns
+ * false if the sweep varied no setting. */
+bool show_answer(FILE *out, result_file *file);
 
 #endif

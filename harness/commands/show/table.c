@@ -8,75 +8,10 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "commands/show/show.h"
-#include "commands/show/table_rows.h"
+#include "commands/show/table_columns.h"
 
 /* The axes may take this many characters of a line. The time and the ratios need the rest. */
 enum { MOST_KEY_COLUMNS = 50 };
-
-typedef struct printer {
-    FILE *out;
-    row_index index;
-    bool *placed; /* for each of the index's rows, whether a section has it */
-    bool has_ratios;
-} printer;
-
-static int key_width(const row_list *list, const char *name) {
-    if (!row_list_varies(list, name)) return 0;
-    size_t width = strlen(name);
-    for (size_t i = 0; i < list->count; i++) {
-        AUTO_FREE char *label = table_row_label(list->rows[i], name);
-        if (strlen(label) > width) width = strlen(label);
-    }
-    return (int)width + 2;
-}
-
-static bool is_read_down_a_column(const char *name) {
-    const axis which = axis_find(name);
-    return which == AXIS_WORKERS || (which < AXIS_COUNT && axis_is(which, TAG_SIZE));
-}
-
-/* Returns an axis by whose values the rows must be split into several tables, or NULL. Different
- * ops are always split. If the axes take too much of a line, the widest is split too. */
-static const char *axis_to_split_by(const row_list *list) {
-    if (row_list_varies(list, axis_name(AXIS_OP))) return axis_name(AXIS_OP);
-    const char *widest = NULL;
-    int most = 0, total = 0;
-    for (size_t i = 0; i < list->axes.count; i++) {
-        const int width = key_width(list, list->axes.items[i]);
-        total += width;
-        if (width <= most || is_read_down_a_column(list->axes.items[i])) continue;
-        most = width;
-        widest = list->axes.items[i];
-    }
-    return total > MOST_KEY_COLUMNS ? widest : NULL;
-}
-
-/* Moves rows that match the first on this axis to the front, in order, and returns their count. */
-static size_t gather_equal(const row_list *list, const char *name) {
-    AUTO_FREE const table_row **others = allocate(list->count, sizeof(table_row *));
-    json_object *first = member(list->rows[0]->fields, name);
-    size_t equal = 1, other = 0;
-    for (size_t i = 1; i < list->count; i++) {
-        if (json_object_equal(first, member(list->rows[i]->fields, name)))
-            list->rows[equal++] = list->rows[i];
-        else
-            others[other++] = list->rows[i];
-    }
-    memcpy(list->rows + equal, others, other * sizeof(table_row *));
-    return equal;
-}
-
-static void print_split(printer *p, row_list rest) {
-    const char *name = axis_to_split_by(&rest);
-    if (!name && rest.count) p->has_ratios |= row_list_print(p->out, &rest, &p->index);
-    while (name && rest.count) {
-        row_list part = rest;
-        part.count = gather_equal(&rest, name);
-        print_split(p, part);
-        rest.rows += part.count;
-        rest.count -= part.count;
-    }
-}
 
 static bool needs_own_row(const table_row *row) {
     const result_row *result = row->result;
@@ -88,7 +23,7 @@ static bool needs_own_row(const table_row *row) {
 
 /* Removes the baselines that appear as columns in one of qcoll's rows. A baseline that has more to
  * show than its time keeps a line, right below that row. */
-static void fold_baselines(const printer *p, row_list *list) {
+static void fold_baselines(const table_printer *p, row_list *list) {
     AUTO_FREE bool *waiting = allocate(p->index.file->count, sizeof *waiting);
     for (size_t i = 0; i < list->count; i++) {
         waiting[list->rows[i] - p->index.rows] = true;
@@ -116,49 +51,65 @@ static void fold_baselines(const printer *p, row_list *list) {
     list->count = count;
 }
 
-static void add_row(printer *p, row_list *list, const table_row *row) {
-    p->placed[row - p->index.rows] = true;
-    if (!isnan(row->seconds)) list->rows[list->count++] = row;
+static void print_part(void *p, const row_list *part) {
+    print_table(p, part);
 }
 
-static void print_and_free(printer *p, row_list *list) {
-    json_object *seen = json_object_new_object();
-    for (size_t i = 0; i < list->count; i++)
-        collect_axis_names(seen, list->rows[i]->fields);
-    list->axes = sort_axis_names(seen);
-    json_object_put(seen);
-
-    fold_baselines(p, list);
-    print_split(p, *list);
-    text_list_free(&list->axes);
-    free(list->rows);
+/* Prints the rows that have a time, and marks the best among them. */
+static void print_rows(table_printer *p, const char *title, const result_row *const *rows,
+                       size_t count) {
+    AUTO_FREE standing *standings = rank_some_rows(p->index.file, rows, count, settings_axes());
+    row_list list = {title, allocate(count, sizeof(table_row *)), .standings = standings};
+    FOR_EACH (result, rows, count) {
+        const table_row *row = row_index_find(&p->index, *result);
+        if (!isnan(row->seconds)) list.rows[list.count++] = row;
+    }
+    list.axes = row_list_axes(&list);
+    fold_baselines(p, &list);
+    row_list_split(list, MOST_KEY_COLUMNS, print_part, p);
+    text_list_free(&list.axes);
+    free(list.rows);
 }
 
-static void print_section(printer *p, const result_section *section) {
-    row_list list = {section->title, .rows = allocate(section->count, sizeof(table_row *))};
-    for (size_t i = 0; i < section->count; i++)
-        add_row(p, &list, &p->index.rows[section->rows[i]]);
-    print_and_free(p, &list);
+/* Prints the config's sections, and then the rows that belong to none, which is all of them if it
+ * had no sections. */
+static void print_sections(table_printer *p) {
+    const result_file *file = p->index.file;
+    AUTO_FREE bool *placed = allocate(file->count, sizeof *placed);
+    FOR_EACH (section, file->sections, file->section_count) {
+        AUTO_FREE const result_row **rows = allocate(section->count, sizeof(result_row *));
+        for (size_t i = 0; i < section->count; i++) {
+            rows[i] = &file->rows[section->rows[i]];
+            placed[section->rows[i]] = true;
+        }
+        print_rows(p, section->title, rows, section->count);
+    }
+    AUTO_FREE const result_row **others = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < file->count; i++)
+        if (!placed[i]) APPEND(others, count) = &file->rows[i];
+    print_rows(p, "", others, count);
 }
 
-/* Prints the rows that belong to no section of the config, which is all if it had no sections. */
-static void print_unplaced(printer *p) {
-    row_list list = {"", .rows = allocate(p->index.file->count, sizeof(table_row *))};
-    for (size_t i = 0; i < p->index.file->count; i++)
-        if (!p->placed[i]) add_row(p, &list, &p->index.rows[i]);
-    print_and_free(p, &list);
-}
-
-static void print_context(const printer *p, const char *key) {
+static void print_context(const table_printer *p, const char *key) {
     const char *text = result_file_context(p->index.file, key);
     AUTO_FREE char *shown = text ? quoted_for_terminal(text) : NULL;
     if (shown) print_wrapped(p->out, 0, shown);
 }
 
-static void print_legend(const printer *p) {
+static void print_left_out(const table_printer *p) {
+    AUTO_FREE char *line = NULL;
+    FOR_EACH (title, p->left_out.items, p->left_out.count)
+        text_append(&line, "%s%s",
+                    line ? ", " : "--wide adds the columns that did not fit: ", *title);
+    if (!line) return;
+    text_append(&line, ".");
+    print_wrapped(p->out, 0, line);
+}
+
+static void print_legend(const table_printer *p) {
     size_t timed = 0, verified = 0, limits = 0, wrong = 0, missed = 0;
     bool unbound = false, unused_format = false, external = false, shared_cpus = false;
-    bool has[METRIC_COUNT] = {0};
     FOR_EACH (row, p->index.rows, p->index.file->count) {
         if (isnan(row->seconds)) continue;
         timed++;
@@ -171,15 +122,13 @@ static void print_legend(const printer *p) {
         external |= result_row_has_our_op(row->result) && case_is_collective(&row->what) &&
                     row_axes_is_external(row->result->axes);
         unused_format |= result_row_left_format_unused(row->result);
-        for (metric which = 0; which < METRIC_COUNT; which++)
-            has[which] |= !isnan(row->measured.values[which]);
     }
     if (!timed) return;
     fprintf(p->out,
             "\ntime: the trimmed mean per call, on the slowest rank. GB/s: one rank's input "
             "and output.\n");
     for (metric which = 0; which < METRIC_COUNT; which++)
-        if (has[which] && metrics[which].legend) fprintf(p->out, "%s\n", metrics[which].legend);
+        if (p->has_metric[which]) fprintf(p->out, "%s\n", metrics[which].legend);
     if (external)
         fprintf(p->out, "Other libraries send floats in their own way, whatever a heading says; "
                         "mpi sends fp32.\n");
@@ -188,6 +137,10 @@ static void print_legend(const printer *p) {
                 "Ratios: the baseline's time over the row's; above 1 the row is faster.\n"
                 "=: the same, within %g%%. ~: the noise is too large to tell.\n",
                 100 * COMPARISON_THRESHOLD);
+    if (p->has_best)
+        fprintf(p->out, "best: the settings to choose among the table's. enough cores: more "
+                        "would gain nothing.\n");
+    print_left_out(p);
     if (shared_cpus)
         fprintf(p->out, "shared CPUs: the workers had less than a CPU each, so the time is mostly "
                         "that of taking turns.\n");
@@ -214,15 +167,13 @@ static void print_legend(const printer *p) {
                 limits && verified + limits == timed ? " (all but the roofline)" : "");
 }
 
-void show_tables(FILE *out, result_file *file) {
-    printer p = {out, row_index_create(file), .placed = allocate(file->count, sizeof *p.placed)};
+void show_tables(FILE *out, result_file *file, bool is_wide) {
+    table_printer p = {out, is_wide, .index = row_index_create(file)};
     print_context(&p, "cpu");
     print_context(&p, "topology");
     print_context(&p, "mpi_library");
-    for (size_t i = 0; i < file->section_count; i++)
-        print_section(&p, &file->sections[i]);
-    print_unplaced(&p);
+    print_sections(&p);
     print_legend(&p);
-    free(p.placed);
+    text_list_free(&p.left_out);
     row_index_free(&p.index);
 }

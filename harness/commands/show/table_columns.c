@@ -1,15 +1,13 @@
-/* Prints one table. What its rows share goes into the heading, and what differs into columns. */
+#include "commands/show/table_columns.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "base/quoting.h"
 #include "base/table.h"
 #include "base/units.h"
-#include "commands/show/table_rows.h"
 
-/* Returns the value that really ran in place of a word such as `auto` or `dynamic`. Returns NULL if
- * the row asked for just that value, or if there was no choice. */
-static char *resolved_label(const table_row *row, axis which) {
+char *resolved_label(const table_row *row, axis which) {
     const bench_case *asked = &row->what;
     if (!axes[which].resolved_field || !row->result->resolved) return NULL;
     const bench_case *used = &row->result->resolved->values;
@@ -52,7 +50,7 @@ static void append_constant(char **text, const row_list *list, const char *name)
     if (used) text_append(text, "(%s)", used);
 }
 
-static void print_heading(FILE *out, const row_list *list) {
+void print_heading(FILE *out, const row_list *list) {
     size_t from_codes = 0;
     for (size_t i = 0; i < list->count; i++)
         from_codes +=
@@ -74,7 +72,7 @@ static void print_heading(FILE *out, const row_list *list) {
     if (*constants) print_wrapped(out, 2, constants);
 }
 
-static void add_keys(grid *g, const row_list *list) {
+void add_keys(grid *g, const row_list *list) {
     for (size_t column = 0; column < list->axes.count; column++) {
         const char *name = list->axes.items[column];
         if (!row_list_varies(list, name)) continue;
@@ -85,11 +83,11 @@ static void add_keys(grid *g, const row_list *list) {
     }
 }
 
-static char *time_cell(double seconds) {
+char *time_cell(double seconds) {
     return text_printf("%s", show_time(seconds).text);
 }
 
-static char *speed_up_cell(const row_pair *pair) {
+char *speed_up_cell(const row_pair *pair) {
     const char *mark = verdict_marks[pair->verdict];
     const double ratio = 1 / pair->ratio;
     if (ratio < 0.01) return text_printf("%s%.1gx", mark, ratio);
@@ -98,6 +96,7 @@ static char *speed_up_cell(const row_pair *pair) {
 
 static void add_times(grid *g, const row_list *list) {
     char **time = grid_add(g, COLUMN_NUMBER, "time");
+    grid_keep_last(g);
     char **spread = grid_add(g, COLUMN_NUMBER, "spread");
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
@@ -207,12 +206,16 @@ static void add_resolutions(grid *g, const row_list *list) {
         memcpy(grid_add(g, COLUMN_TEXT, "%s used", subject), cells, list->count * sizeof *cells);
 }
 
-static void add_notes(grid *g, const row_list *list) {
-    const bool shows_scaling = row_list_varies(list, axis_name(AXIS_WORKERS));
+static void add_notes(grid *g, const row_list *list, table_printer *p) {
     char **notes = grid_add(g, COLUMN_TEXT, "note");
+    grid_keep_last(g);
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
-        if (shows_scaling && row->has_enough_cores) add_note(&notes[i], "more cores stop helping");
+        const standing *rank = &list->standings[row - p->index.rows];
+        const bool is_best = rank->best == row->result && rank->family_size > 1;
+        p->has_best |= is_best;
+        if (is_best) add_note(&notes[i], "best");
+        if (rank->has_enough_cores) add_note(&notes[i], "enough cores");
         if (row->result->wrong) add_note(&notes[i], "WRONG");
         if (row->result->shared_cpus) add_note(&notes[i], "shared CPUs");
         if (row->result->unbound) add_note(&notes[i], "unbound");
@@ -235,16 +238,17 @@ static void add_metric(grid *g, const row_list *list, metric which, bool *added)
     if (!info->title || added[which]) return;
     added[which] = true;
     char **cells = grid_add(g, info->role ? info->role : COLUMN_NUMBER, "%s", info->title);
+    if (info->on_request) grid_keep_last(g);
     for (size_t i = 0; i < list->count; i++)
         cells[i] = metric_cell(which, &list->rows[i]->measured);
 }
 
 /* Adds the columns that follow the ratios. They keep the order of metrics.def, but for the notes
  * and other columns that belong beside a certain metric. */
-static void add_findings(grid *g, const row_list *list, bool *added) {
+static void add_findings(grid *g, const row_list *list, bool *added, table_printer *p) {
     add_metric(g, list, METRIC_HOSTS, added);
     for (metric which = 0; which < METRIC_COUNT; which++) {
-        if (which == METRIC_P50) add_notes(g, list);
+        if (which == METRIC_P50) add_notes(g, list, p);
         if (which == METRIC_CLOCK_HZ) add_resolutions(g, list);
         add_metric(g, list, which, added);
         if (which == METRIC_SNR) add_metric(g, list, METRIC_BF16_SNR, added);
@@ -252,19 +256,20 @@ static void add_findings(grid *g, const row_list *list, bool *added) {
     }
 }
 
-bool row_list_print(FILE *out, const row_list *list, const row_index *index) {
-    print_heading(out, list);
+void print_table(table_printer *p, const row_list *list) {
+    print_heading(p->out, list);
     grid g = {.rows = list->count};
     bool added[METRIC_COUNT] = {0};
     add_keys(&g, list);
     add_times(&g, list);
     add_metric(&g, list, METRIC_BYTES_PER_SECOND, added);
-    bool has_ratios = false;
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
-        has_ratios |= add_baseline(&g, list, impl);
-    has_ratios |= add_exact_sums(&g, list);
-    has_ratios |= add_scaling(&g, list, index);
-    add_findings(&g, list, added);
-    grid_print_and_free(out, &g);
-    return has_ratios;
+        p->has_ratios |= add_baseline(&g, list, impl);
+    p->has_ratios |= add_exact_sums(&g, list);
+    p->has_ratios |= add_scaling(&g, list, &p->index);
+    add_findings(&g, list, added, p);
+    if (!p->is_wide) grid_fit(&g, &p->left_out);
+    for (metric which = 0; which < METRIC_COUNT; which++)
+        p->has_metric[which] |= metrics[which].legend && grid_shows(&g, metrics[which].title);
+    grid_print_and_free(p->out, &g);
 }

@@ -2,11 +2,11 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/json.h"
 #include "base/quoting.h"
 #include "base/units.h"
-#include "results/best.h"
 
 static bool follows_profile(const bench_case *c) {
     if (!case_is_collective(c)) return case_has_axis(c, AXIS_PREFETCH);
@@ -14,16 +14,18 @@ static bool follows_profile(const bench_case *c) {
            impls[c->impl].is_library && !case_may_sum_hosts(c);
 }
 
-static void sum_up(table_row *row, const result_row *result, bool has_profile) {
-    *row = (table_row){result, result->axes ? result->axes->values : default_case,
-                       result_row_fields(result, true), .seconds = result_row_seconds(result),
-                       .measured.of = &row->what};
-    case_normalize(&row->what);
-    if (member(row->fields, axis_name(AXIS_SHAPE)))
-        json_object_object_del(row->fields, axis_name(AXIS_ELEMENTS));
+table_row table_row_of(const result_file *file, const result_row *result) {
+    table_row row = {result, result->axes ? result->axes->values : default_case,
+                     result_row_fields(result, true), .seconds = result_row_seconds(result)};
+    case_normalize(&row.what);
+    if (member(row.fields, axis_name(AXIS_SHAPE)))
+        json_object_object_del(row.fields, axis_name(AXIS_ELEMENTS));
     for (metric which = 0; which < METRIC_COUNT; which++)
-        row->measured.values[which] = result_row_metric(result, which);
-    row->missed_profile = has_profile && result->not_from_profile && follows_profile(&row->what);
+        row.measured.values[which] = result_row_metric(result, which);
+    const char *profile = result_file_context(file, "profile");
+    row.missed_profile =
+        profile && *profile && result->not_from_profile && follows_profile(&row.what);
+    return row;
 }
 
 table_row *row_index_find(const row_index *index, const result_row *result) {
@@ -54,30 +56,18 @@ static void find_exact_sums(row_index *index) {
             row_index_find(index, pair->new)->against_exact = pair;
 }
 
-/* Marks the rows for which more workers gain nothing. Another tuning may scale further, so a row is
- * marked only if the best settings for the same work use as many workers as it does. */
-static void find_enough_cores(row_index *index) {
-    AUTO_FREE standing *by_workers = rank_rows(index->file, only_axis(AXIS_WORKERS));
-    AUTO_FREE standing *overall = rank_rows(index->file, settings_axes());
-    for (size_t i = 0; i < index->file->count; i++)
-        index->rows[i].has_enough_cores =
-            by_workers[i].has_enough_cores &&
-            overall[i].best->axes->values.workers == index->rows[i].what.workers;
-}
-
 row_index row_index_create(result_file *file) {
-    const char *profile = result_file_context(file, "profile");
     row_index index = {file, .rows = allocate(file->count, sizeof(table_row))};
     bool present[IMPL_COUNT] = {0}, has_per_host = false;
     for (size_t i = 0; i < file->count; i++) {
-        sum_up(&index.rows[i], &file->rows[i], profile && *profile);
+        index.rows[i] = table_row_of(file, &file->rows[i]);
+        index.rows[i].measured.of = &index.rows[i].what;
         present[index.rows[i].what.impl] = true;
         has_per_host |= index.rows[i].what.sum == QC_SUM_PER_HOST;
     }
     for (case_impl impl = 0; impl < IMPL_FIRST_USER; impl++)
         if (present[impl]) find_baselines(&index, impl);
     if (has_per_host) find_exact_sums(&index);
-    find_enough_cores(&index);
     return index;
 }
 
@@ -137,4 +127,73 @@ bool row_list_varies(const row_list *list, const char *name) {
         lacking |= !value && (always_counts || !result_row_has_our_op(list->rows[i]->result));
     }
     return first && lacking;
+}
+
+text_list row_list_axes(const row_list *list) {
+    json_object *seen = json_object_new_object();
+    FOR_EACH (row, list->rows, list->count)
+        collect_axis_names(seen, (*row)->fields);
+    const text_list names = sort_axis_names(seen);
+    json_object_put(seen);
+    return names;
+}
+
+/* ---- Splitting rows into tables ---- */
+
+static int key_width(const row_list *list, const char *name) {
+    if (!row_list_varies(list, name)) return 0;
+    size_t width = strlen(name);
+    for (size_t i = 0; i < list->count; i++) {
+        AUTO_FREE char *label = table_row_label(list->rows[i], name);
+        if (strlen(label) > width) width = strlen(label);
+    }
+    return (int)width + 2;
+}
+
+static bool is_read_down_a_column(const char *name) {
+    const axis which = axis_find(name);
+    return which == AXIS_WORKERS || (which < AXIS_COUNT && axis_is(which, TAG_SIZE));
+}
+
+/* Returns an axis by whose values the rows must be split into several tables, or NULL. */
+static const char *axis_to_split_by(const row_list *list, int room) {
+    if (row_list_varies(list, axis_name(AXIS_OP))) return axis_name(AXIS_OP);
+    const char *widest = NULL;
+    int most = 0, total = 0;
+    for (size_t i = 0; i < list->axes.count; i++) {
+        const int width = key_width(list, list->axes.items[i]);
+        total += width;
+        if (width <= most || is_read_down_a_column(list->axes.items[i])) continue;
+        most = width;
+        widest = list->axes.items[i];
+    }
+    return total > room ? widest : NULL;
+}
+
+/* Moves rows that match the first on this axis to the front, in order, and returns their count. */
+static size_t gather_equal(const row_list *list, const char *name) {
+    AUTO_FREE const table_row **others = allocate(list->count, sizeof(table_row *));
+    json_object *first = member(list->rows[0]->fields, name);
+    size_t equal = 1, other = 0;
+    for (size_t i = 1; i < list->count; i++) {
+        if (json_object_equal(first, member(list->rows[i]->fields, name)))
+            list->rows[equal++] = list->rows[i];
+        else
+            others[other++] = list->rows[i];
+    }
+    memcpy(list->rows + equal, others, other * sizeof(table_row *));
+    return equal;
+}
+
+void row_list_split(row_list list, int room, void (*print)(void *context, const row_list *part),
+                    void *context) {
+    const char *name = axis_to_split_by(&list, room);
+    if (!name && list.count) print(context, &list);
+    while (name && list.count) {
+        row_list part = list;
+        part.count = gather_equal(&list, name);
+        row_list_split(part, room, print, context);
+        list.rows += part.count;
+        list.count -= part.count;
+    }
 }

@@ -2,8 +2,7 @@
 #ifndef HARNESS_COMMANDS_SHOW_TABLE_ROWS_H
 #define HARNESS_COMMANDS_SHOW_TABLE_ROWS_H
 
-#include <stdio.h>
-
+#include "results/best.h"
 #include "results/representatives.h"
 
 typedef struct table_row {
@@ -12,7 +11,6 @@ typedef struct table_row {
     json_object *fields; /* its axes by name, those that qcoll does not know included */
     double seconds;      /* NaN for a row without a time, which no table shows */
     figures measured;
-    bool has_enough_cores; /* more workers gain nothing, even with another tuning */
     bool missed_profile;
     const row_pair *against[IMPL_COUNT]; /* by the baseline's impl; NULL if none */
     const row_pair *against_exact;       /* a per-host sum's exact sum; NULL if none */
@@ -23,6 +21,9 @@ typedef struct row_index {
     table_row *rows; /* one for each row of the file, in the same order */
     comparison against[IMPL_COUNT], against_exact;
 } row_index;
+
+/* Fills in all of a row but its baselines. Release its `fields` with json_object_put(). */
+table_row table_row_of(const result_file *file, const result_row *result);
 
 row_index row_index_create(result_file *file);
 void row_index_free(row_index *index);
@@ -52,12 +53,18 @@ typedef struct row_list {
     size_t count;
     text_list axes;              /* the names of the axes in the rows' config section */
     bool lists_impl[IMPL_COUNT]; /* whether that section has rows of the impl */
+    const standing *standings;   /* within that section, for each row of the file */
 } row_list;
+
+/* Returns the names of the rows' axes. The caller frees the list. */
+text_list row_list_axes(const row_list *list);
 
 /* Returns true if the axis is needed to tell the rows apart. */
 bool row_list_varies(const row_list *list, const char *name);
 
-/* Prints the heading and the columns. Returns whether there is a ratio among them. */
-bool row_list_print(FILE *out, const row_list *list, const row_index *index);
+/* Hands the rows to `print` in parts of one op each. If the axes that tell a part's rows apart
+ * would take more than `room` characters of a line, the part is split further. */
+void row_list_split(row_list list, int room, void (*print)(void *context, const row_list *part),
+                    void *context);
 
 #endif

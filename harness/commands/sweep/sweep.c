@@ -12,6 +12,12 @@
 
 enum { MAX_ROWS = 1000000 };
 
+static struct sweep_flags {
+    runner_settings runner;
+    const char *replay;
+    bool wide;
+} flags;
+
 static double round_seconds(const request *asked, const case_list *list) {
     double seconds = 0;
     FOR_EACH (c, list->cases, list->count)
@@ -41,7 +47,8 @@ static int list_cases(const case_list *list, const char *plan) {
 
 static void print_tables(const sweep_result *result) {
     result_file file = result_as_file(result->outline, result->cases, result->count);
-    show_tables(stdout, &file);
+    show_tables(stdout, &file, flags.wide);
+    show_answer(stdout, &file);
     result_file_free(&file);
 }
 
@@ -142,11 +149,6 @@ int sweep_run(request *asked, runner_settings settings) {
 
 /* ---- The command ---- */
 
-static struct sweep_flags {
-    runner_settings runner;
-    const char *replay;
-} flags;
-
 static int run_sweep(request *asked) {
     if (flags.replay) return sweep_replay(flags.replay, asked, flags.runner);
     return sweep_run(asked, flags.runner);
@@ -163,6 +165,7 @@ static const option options[] = {
      .help = "Also split a collective's time into copy, wait and reduce"},
     {"counters", OPTION_SWITCH, offsetof(struct sweep_flags, runner.counters),
      .help = "Also count cycles, instructions and misses, where the system has perf events"},
+    {"wide", OPTION_SWITCH, offsetof(struct sweep_flags, wide), .help = WIDE_HELP},
     {0},
 };
 

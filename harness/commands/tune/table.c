@@ -62,7 +62,7 @@ static char *choice_cell(const tune_result *result) {
 static void print_table(const tune_plan *plan, const tune_task *tasks, size_t count) {
     const tune_target *target = &tasks->target;
     const rival *rivals = target->kind->rivals;
-    grid g = {.rows = 2 * count, .is_wide = true}; /* A gap in the profile takes a row too. */
+    grid g = {.rows = 2 * count}; /* A gap in the profile takes a row too. */
     char **size = grid_add(&g, COLUMN_KEY, "%s", axis_name(size_axis(&target->c)));
     char **covers = grid_add(&g, COLUMN_NUMBER, "covers");
     char **values[AXIS_COUNT], **gains[MAX_RIVALS];

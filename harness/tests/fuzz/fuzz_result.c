@@ -52,7 +52,8 @@ static void show(result_file *file) {
     FILE *out = fopen("/dev/null", "we");
     require(out);
     if (show_collect_axes(file, seen, &(problem){0})) {
-        show_tables(out, file);
+        show_tables(out, file, false);
+        show_answer(out, file);
         csv_table table = {0};
         FOR_EACH (row, file->rows, file->count)
             require(csv_add_row(&table, file, row, &(problem){0}));
