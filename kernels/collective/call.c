@@ -76,6 +76,16 @@ qc_status qc_all_gather(qc_comm *comm, const qc_call *call) {
     return qc_collective(comm, QC_ALL_GATHER, call);
 }
 
+qc_status qc_broadcast(qc_comm *comm, const qc_call *call) {
+    (void)comm, (void)call;
+    return qc_fail(QC_ERROR_UNSUPPORTED, "this build has no broadcast");
+}
+
+qc_status qc_all_to_all(qc_comm *comm, const qc_call *call) {
+    (void)comm, (void)call;
+    return qc_fail(QC_ERROR_UNSUPPORTED, "this build has no all-to-all");
+}
+
 qc_status qc_barrier(qc_comm *comm) {
     return qc_collective(comm, QC_BARRIER, NULL);
 }

@@ -17,7 +17,7 @@ enum { LEAST_OPTIONS_BYTES = 128, LEAST_CALL_BYTES = 96, MAX_STRUCT_BYTES = 4096
 /* Callers need not zero padding, so a field that is added later must not lie in any. */
 _Static_assert(sizeof(qc_comm_options) == offsetof(qc_comm_options, spin_us) + sizeof(int64_t),
                "let qc_comm_options end without padding");
-_Static_assert(sizeof(qc_call) == offsetof(qc_call, reduction) + sizeof(qc_reduction),
+_Static_assert(sizeof(qc_call) == offsetof(qc_call, tag) + sizeof(uint32_t),
                "let qc_call end without padding");
 
 #define MAX_WINDOW_BYTES ((size_t)1 << 36)
@@ -79,12 +79,17 @@ static qc_status check_options(const qc_comm_options *options) {
     return QC_OK;
 }
 
+static const char *default_placement(void) {
+    const char *named = secure_getenv("QCOLL_PLACEMENT");
+    return named && named[0] ? named : "numa";
+}
+
 qc_status qc_settle_options(qc_comm_options *options) {
     if (!options->timeout_ms) options->timeout_ms = QC_DEFAULT_TIMEOUT_MS;
     if (!options->workers) options->workers = 1;
     if (!options->window_bytes) options->window_bytes = QC_DEFAULT_WINDOW_BYTES;
     if (!options->profile) options->profile = secure_getenv("QCOLL_PROFILE");
-    if (!options->placement) options->placement = "numa";
+    if (!options->placement) options->placement = default_placement();
     if (options->parallel) options->cpus = NULL;
     if (check_options(options)) return QC_ERROR_ARGUMENT;
     options->window_bytes -= options->window_bytes % QC_RING_UNIT_BYTES;

@@ -4,9 +4,9 @@
  * be sent quantized: as short codes, with one scale for each group of consecutive elements.
  *
  * Every sum starts at fp32 +0, adds round(code * scale) for rank 0, 1, ... in that order, and is
- * rounded once to the output type. The bits depend on nothing else: not on the instruction set, the
- * tuning, or the caller's rounding and flush-to-zero modes. Only QC_SUM_PER_HOST asks for another
- * order.
+ * rounded once to the output type. fp64, int32 and int64 are summed in their own type. The bits
+ * depend on nothing else: not on the instruction set, the tuning, or the caller's rounding and
+ * flush-to-zero modes. Only QC_SUM_PER_HOST asks for another order.
  *
  * The library never prints or aborts, and allocates nothing during a collective.
  *
@@ -64,6 +64,10 @@ typedef enum qc_type {
     /* int8 codes of each group's Walsh-Hadamard transform, which spreads outliers over the group.
      * The inverse transform is applied to the sum, before it is rounded. */
     QC_INT8R = 9,
+    QC_FP64 = 10,
+    QC_INT32 = 11, /* sums of integers wrap around */
+    QC_INT64 = 12,
+    QC_BYTE = 13, /* stands for any other type in a collective that only moves data */
 } qc_type;
 
 typedef enum qc_scale {
@@ -156,8 +160,9 @@ typedef struct qc_comm_options {
 
     qc_isa isa; /* the instruction set; by default the best that this CPU has */
     /* The next two fields choose the tuning. Every rank follows rank 0's choice. */
-    const char *profile;   /* a file from `qcoll tune`; default $QCOLL_PROFILE, "" for none */
-    const char *placement; /* use the profile's entries for this --place; default "numa" */
+    const char *profile; /* a file from `qcoll tune`; default $QCOLL_PROFILE, "" for none */
+    /* The profile's entries for this --place are used; default $QCOLL_PLACEMENT, or else "numa". */
+    const char *placement;
 
     qc_parallel_fn *parallel; /* replaces qcoll's own threads; `cpus` is then ignored */
     qc_interrupt_fn *interrupt;
@@ -204,7 +209,8 @@ typedef enum qc_store {
     QC_STORE_STREAM_ALL = 3, /* stores to the output and to shared memory */
 } qc_store;
 
-/* How ranks on several hosts are summed. */
+/* How ranks on several hosts are summed. It applies to sums and means that are made in fp32; every
+ * other reduction is exact. */
 typedef enum qc_sum {
     QC_SUM_EXACT = 0, /* in rank order, with the same bits as on one host */
     /* Each host sums its own ranks in fp32, unquantized. Only that sum is quantized and sent, and
@@ -217,24 +223,39 @@ typedef enum qc_sum {
 /* What an all-reduce or a reduce-scatter computes from the ranks' values. */
 typedef enum qc_reduction {
     QC_REDUCE_SUM = 0,
-    QC_REDUCE_MEAN = 1, /* the fp32 sum, divided by the number of ranks before it is rounded */
+    /* The sum, divided by the number of ranks before it is rounded. For integers the quotient is
+     * truncated toward zero. */
+    QC_REDUCE_MEAN = 1,
+    /* In a maximum or a minimum, a NaN wins and -0 is below +0. They take no format, and the output
+     * has the type of the input. */
+    QC_REDUCE_MAX = 2,
+    QC_REDUCE_MIN = 3,
+    /* The sum of each rank's values times its own `factor`. The factor and each product are rounded
+     * to the type that the sum is made in. It is not for integers. */
+    QC_REDUCE_PREMUL_SUM = 4,
 } qc_reduction;
 
-/* The arguments of one collective. All ranks must agree on everything but the pointers and `store`.
- * An invalid argument fails on its own rank before anything is sent, and the communicator stays
- * usable. After any other error, the output is undefined. */
+/* The arguments of one collective. All ranks must agree on everything but the pointers, `store`,
+ * `factor`, and the lengths that an uneven call lets differ. If they do not, every rank gets
+ * QC_ERROR_MISMATCH. An invalid argument fails on its own rank before anything is sent, and the
+ * communicator stays usable. After any other error, the output is undefined. */
 typedef struct qc_call {
     size_t struct_bytes;
 
     size_t elements; /* the length of this rank's input, up to 2^48 */
+    /* The input or the output may be NULL on a rank where it has no elements. */
     const void *input;
     const void *scales; /* needed only if the input is codes */
     void *output;
 
-    /* The input is fp32, fp16 or bf16, and is quantized on the way if format.codes is set. For an
-     * input that is quantized already, set input_type to format.codes. */
+    /* A reduction reads fp32, fp16 or bf16, which is quantized on the way if format.codes is set,
+     * and writes any of the three. For an input that is quantized already, set input_type to
+     * format.codes. It also takes fp64, int32 and int64, with one type for input and output.
+     *
+     * The other collectives only move data. They take any of those six types or QC_BYTE, the same
+     * for input and output, and no format. */
     qc_type input_type;
-    qc_type output_type; /* fp32, fp16 or bf16 */
+    qc_type output_type;
     qc_format format;
 
     /* The next four fields change only the speed. Where one is zero, the profile or qcoll picks. */
@@ -247,21 +268,45 @@ typedef struct qc_call {
     uint32_t : 32; /* padding, which the library ignores */
     qc_sum sum;
     qc_reduction reduction;
+    double factor; /* this rank's, for QC_REDUCE_PREMUL_SUM only; 0 is a factor like any other */
+
+    /* The slices of the input and of the output, one for each rank, lie end to end in rank order.
+     * These give their lengths in elements, which may be 0. NULL means that all are equally long.
+     */
+    const size_t *input_counts;
+    const size_t *output_counts;
+
+    int root; /* the rank whose input is broadcast */
+    /* Any number that the ranks must agree on, such as the real type of what is sent as QC_BYTE. */
+    uint32_t tag;
 } qc_call;
 
-/* Gives every rank the sum of all inputs, `elements` long. The output may be the input itself if
- * their types are the same. */
+/* Gives every rank the reduction of all inputs, `elements` long. The output may be the input itself
+ * if their types are the same. */
 QC_API qc_status qc_all_reduce(qc_comm *comm, const qc_call *call);
 
-/* Cuts the sum into one equal slice per rank, and gives rank r slice r. With a format, the slices
- * must be whole groups. The output may be this rank's slice of the input if their types are the
- * same. */
+/* Cuts the reduction into one slice per rank, and gives rank r slice r. input_counts, if set, is
+ * the same on every rank. With a format, the slices must be whole groups. The output may be this
+ * rank's slice of the input if their types are the same. */
 QC_API qc_status qc_reduce_scatter(qc_comm *comm, const qc_call *call);
 
-/* Gives every rank all inputs, unchanged and in rank order: ranks * elements in all. Input and
- * output must have the same float type, and the format must be unset. The input may be this rank's
- * part of the output. */
+/* Gives every rank all inputs, in rank order. output_counts, if set, is the same on every rank, and
+ * has each rank's `elements`. The input may be this rank's slice of the output. */
 QC_API qc_status qc_all_gather(qc_comm *comm, const qc_call *call);
+
+/* Copies the root's input, `elements` long, to every rank's output. The other ranks' inputs are
+ * ignored. The root's output may be its input. */
+QC_API qc_status qc_broadcast(qc_comm *comm, const qc_call *call);
+
+/* Copies slice r of each rank s's input to slice s of rank r's output.
+ *
+ * Either no rank sets counts, or every rank sets its own: rank s's input_counts[r] must equal rank
+ * r's output_counts[s]. If just one of the two is NULL, its slices have elements / ranks each. With
+ * zeros among the counts, this is a gather or a scatter.
+ *
+ * The output may be the input itself if input_counts and output_counts are alike. In a gather or a
+ * scatter, the root's shorter buffer may be its own slice of the longer one. */
+QC_API qc_status qc_all_to_all(qc_comm *comm, const qc_call *call);
 
 /* Returns once every rank has called it. */
 QC_API qc_status qc_barrier(qc_comm *comm);

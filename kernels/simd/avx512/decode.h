@@ -126,7 +126,7 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
     case QC_HIF8: decode_hif8(values, in); break;
     case QC_E2M1: decode_e2m1(values, in); break;
     case QC_INT8R: /* int8r is read with load_int8() instead */
-    case QC_TYPE_NONE: __builtin_unreachable();
+    default: __builtin_unreachable();
     }
 }
 

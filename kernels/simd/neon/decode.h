@@ -72,7 +72,7 @@ TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type ty
             decode_e2m1(values + 4, bytes, 1);
             break;
         case QC_INT8R: /* int8r is read with load_int8() instead */
-        case QC_TYPE_NONE: __builtin_unreachable();
+        default: __builtin_unreachable();
         }
     }
 }

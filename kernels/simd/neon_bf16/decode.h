@@ -144,7 +144,7 @@ TEMPLATE void add_decoded(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type
         case QC_HIF8: add_hif8(sums, bytes); break;
         case QC_E2M1: add_e2m1(sums, in, 1); break;
         case QC_INT8R: /* int8r is read with load_int8() instead */
-        case QC_TYPE_NONE: __builtin_unreachable();
+        default: __builtin_unreachable();
         }
     }
 }

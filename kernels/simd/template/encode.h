@@ -137,10 +137,7 @@ TEMPLATE void make_codes(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat f
             codes[i] |= qc_is_nibble(type) ? top[i] >> 4 & 0x08 : top[i] & 0x80;
         break;
     case QC_INT8R: /* the coefficients of int8r come here as QC_INT8 */
-    case QC_TYPE_NONE:
-    case QC_FP32:
-    case QC_FP16:
-    case QC_BF16: __builtin_unreachable();
+    default: __builtin_unreachable();
     }
 }
 
