@@ -130,6 +130,11 @@ bool output_would_replace(const char *path) {
     return !find_target(path, &t) && t.exists && !t.is_stream && t.status.st_size;
 }
 
+bool output_is_stream(const char *path) {
+    target t;
+    return !find_target(path, &t) && t.is_stream;
+}
+
 /* ---- Saving ---- */
 
 /* Prints the output to a descriptor, and closes it. Given -1 from open(), it returns errno. */

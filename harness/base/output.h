@@ -27,6 +27,9 @@ char *output_save(const output *out, problem *why);
 /* Returns whether saving to `path` would replace a file that is not empty. */
 bool output_would_replace(const char *path);
 
+/* Returns whether `path` is a descriptor, pipe or device, to which only one output can be saved. */
+bool output_is_stream(const char *path);
+
 /* Returns the default folder for results, which may not exist yet: $QCOLL_RESULTS, or results/local
  * in a checkout, or qcoll/results in the XDG data folder. The caller frees it. */
 char *results_folder(void);

@@ -4,7 +4,7 @@ qcoll_lab_part(cases
     params.c user_kernels.c
     baselines/baseline.c baselines/reference.c
     options/axis_list.c options/config.c options/expand.c options/flags.c options/help.c
-    options/options.c options/output_flag.c options/request.c
+    options/host_words.c options/options.c options/output_flag.c options/request.c
     workload/choose.c workload/read.c workload/sections.c workload/summary.c
   USES collective LINKS qcoll_machine ${CMAKE_DL_LIBS})
 add_subdirectory(baselines)

@@ -153,7 +153,8 @@ axis_info axes[AXIS_COUNT] = {
                     .default_text = "none", .applies = is_shaped, .tags = TAG_INPUT | TAG_SIZE},
     [AXIS_RANKS] = {"ranks", "Ranks; for a kernel, the inputs summed", FIELD(ranks), .min = 1,
                     .max = QC_MAX_RANKS, .applies = has_ranks, .tags = TAG_INPUT},
-    [AXIS_WORKERS] = {"workers", "Cores per rank; all is the most that a rank can have",
+    [AXIS_WORKERS] = {"workers",
+                      "Threads per rank; cores is one per physical core, and all one per CPU",
                       FIELD(workers), .min = 1, .max = QC_MAX_WORKERS, .applies = has_workers},
     [AXIS_ACTIVE_WORKERS] = {"active-workers", "How many of the workers a collective uses",
                              FIELD(active_workers), WORDS("auto"), .min = 1, .max = QC_MAX_WORKERS,
@@ -277,7 +278,8 @@ char *axis_allowed(axis which) {
     if (which >= AXIS_FIRST_PARAM)
         return text_printf("whole numbers that the kernel declares; --param also takes all");
     char *text = join_words(info->words);
-    if (which == AXIS_WORKERS) text_append(&text, "all");
+    if (which == AXIS_RANKS) text_append(&text, "sockets, nodes");
+    if (which == AXIS_WORKERS) text_append(&text, "cores, all");
     if (info->max)
         text_append(&text, "%s%s%" PRId64 " to %s", *text ? ", or " : "",
                     info->is_power_of_two ? "a power of two from " : "", info->min,

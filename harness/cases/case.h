@@ -130,6 +130,11 @@ static inline bool case_uses_windows(const bench_case *c) {
     return case_is_collective(c) && !impls[c->impl].is_mpi;
 }
 
+/* Counts the ranks in `set` whose numbers are below `rank`. */
+static inline int ranks_below(uint64_t set, int rank) {
+    return __builtin_popcountll(rank < 64 ? set & ((UINT64_C(1) << rank) - 1) : set);
+}
+
 /* Says whether the case reads, sends or writes codes. */
 bool case_has_codes(const bench_case *c);
 

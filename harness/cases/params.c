@@ -49,7 +49,7 @@ static bool parse_values(const char *text, axis_values *param, problem *why) {
                  fail(why, "more than the limit of %d values", MAX_PARAM_VALUES));
     FOR_EACH (item, list->items, list->count) {
         done =
-            done && (item->last != RANGE_ALL || fail(why, "'all' is for --param; list the values"));
+            done && (item->last != WORD_ALL || fail(why, "'all' is for --param; list the values"));
         for (int64_t value = item->first; done && value <= item->last;
              value = range_next(value, item->last, item->step))
             if (!axis_values_have(param, value)) param->values[param->count++] = value;

@@ -6,10 +6,10 @@ qcoll_lab_part(commands
     layout.c
     report/decision.c report/feed.c report/report.c
     run/plan.c run/run.c
-    show/answer.c show/csv.c show/show.c show/table.c show/table_columns.c
+    show/answer.c show/csv.c show/host.c show/show.c show/table.c show/table_columns.c
     show/table_rows.c
-    sweep/findings.c sweep/replay.c sweep/save.c sweep/saving.c sweep/sweep.c
-    sweep/time.c
+    sweep/findings.c sweep/progress.c sweep/replay.c sweep/resume.c sweep/save.c sweep/saving.c
+    sweep/sweep.c sweep/time.c
     topo/measure.c topo/topo.c
     tune/budget.c tune/collectives.c tune/config_writer.c tune/format_survey.c
     tune/format_table.c tune/kernels.c tune/plan.c tune/profile_writer.c

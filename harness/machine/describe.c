@@ -121,6 +121,15 @@ static void describe_load(const machine *host, const conditions *now, json_objec
     put_number(context, "quota_cpus", now->quota_cpus);
 }
 
+/* A curve over cores may bend where a node, a socket, the fast cores or all cores are used up. */
+static void describe_cores(const machine *host, json_object *cores) {
+    const machine_counts counts = machine_count(host);
+    put_count(cores, "node", (uint64_t)counts.node_cores);
+    put_count(cores, "socket", (uint64_t)counts.socket_cores);
+    put_count(cores, "fast", (uint64_t)counts.fast_cores);
+    put_count(cores, "all", (uint64_t)counts.cores);
+}
+
 void machine_describe(const machine *host, json_object *context) {
     conditions now = {0};
     struct utsname system = {0};
@@ -136,6 +145,7 @@ void machine_describe(const machine *host, json_object *context) {
     AUTO_FREE char *allowed = machine_cpus_text(host, NULL, 0);
     add_text(context, "topology", summary);
     add_text(context, "allowed_cpus", allowed);
+    describe_cores(host, put_object(context, "allowed_cores"));
     add_text(context, "os_kernel", system.release);
     add_text(context, "governor", now.governor);
     add_text(context, "huge_page_mode", now.huge_page_mode);

@@ -63,13 +63,13 @@ const cpu_load *load_at_start(const machine *host);
 /* Returns a warning if the load would disturb timings, or else NULL. The caller frees it. */
 char *load_warning(const machine *host, const cpu_load *load);
 
-/* ---- Measuring the machine ---- */
+/* ---- Measuring the machine. A probe lasts about `seconds`, and gives NaN if it cannot pin. ----
+ */
 
-/* Measures the rate at which threads on `cpus` together read a buffer, each its own share. */
-bool probe_bandwidth(const int *cpus, int count, const node_buffer *buffer,
-                     double *bytes_per_second, problem *why);
+/* Returns the bytes per second that threads on `cpus` together read, each its share of a buffer. */
+double probe_bandwidth(const int *cpus, int count, const node_buffer *buffer, double seconds);
 
-/* Measures how long one CPU's store takes to be seen on another: half the median round trip. */
-bool probe_latency(int from_cpu, int to_cpu, double *seconds, problem *why);
+/* Returns how long one CPU's store takes to be seen on another: half the median round trip. */
+double probe_latency(int from_cpu, int to_cpu, double seconds);
 
 #endif

@@ -29,11 +29,20 @@ void machine_warn(const machine *host);
 /* Checks the syntax of a --place value, which is a policy's name, a layout or CPU lists. */
 bool place_is_valid(const char *place, problem *why);
 
-/* Returns the most workers that each rank can have, or 0 if there are more ranks than CPUs. */
-int machine_all_workers(const machine *host, const char *place, int ranks);
+/* What a worker has to itself: a physical core, or a CPU, of which SMT gives a core several. */
+typedef enum cpu_unit { WHOLE_CORES, ALL_CPUS } cpu_unit;
 
-/* Counts the allowed cores of the first NUMA node, the first socket, and the whole machine. */
-void machine_count_cores(const machine *host, int *node, int *socket, int *all);
+/* Returns the most workers that each rank can have, or 0 if there are too many ranks. */
+int machine_most_workers(const machine *host, const char *place, int ranks, cpu_unit unit);
+
+/* These count only what the process may use, so a node without allowed CPUs is left out. */
+typedef struct machine_counts {
+    int sockets, nodes, cores;
+    int fast_cores;               /* those of the fastest kind */
+    int node_cores, socket_cores; /* those of the first NUMA node, and of the first socket */
+} machine_counts;
+
+machine_counts machine_count(const machine *host);
 
 /* Returns the lowest cache level at which the caches of `cpus` together hold `bytes`. Returns 0 if
  * no level does, and -1 if the cache sizes are unknown. */
@@ -51,12 +60,17 @@ bool placement_plan(const machine *host, const char *place, int ranks, int worke
 void placement_free(placement *plan);
 int placement_cores(const machine *host, const placement *plan); /* SMT siblings count once */
 
+/* Returns the first of numa, socket, l3, compact and spread that gives the plan, or else NULL.
+ * The plan must not be oversubscribed. */
+const char *first_policy_giving(const machine *host, const placement *plan);
+
 typedef struct node_set {
     int count;                    /* 0 leaves the choice of node to the OS */
     int nodes[MACHINE_MAX_NODES]; /* ascending */
 } node_set;
 
 void node_set_add(node_set *set, int node); /* ignores a number that no node can have */
+bool same_nodes(const node_set *a, const node_set *b);
 
 /* Formats numbers in the order given, with runs as ranges: "0-3,8". The caller frees the text. */
 char *number_list_text(const int *numbers, int count);
@@ -68,6 +82,10 @@ enum { MEMORY_LOCAL = -1, MEMORY_READER = -2, MEMORY_REMOTE = -3, MEMORY_INTERLE
  * Fails if that cannot apply to this machine. */
 bool placement_nodes(const machine *host, const placement *plan, int rank, int memory,
                      node_set *nodes, problem *why);
+
+/* Replaces *memory with the first MEMORY_ policy that gives every rank the same nodes, if one does.
+ * Returns false if *memory cannot apply to the plan. */
+bool simplify_memory(const machine *host, const placement *plan, int *memory);
 
 /* A buffer of zeroed pages, which have been placed on NUMA nodes and faulted in. */
 typedef struct node_buffer {

@@ -1,6 +1,8 @@
 /* Implements --memory: chooses the NUMA nodes for a rank's memory. */
 #include "machine/topology.h"
 
+#include <string.h>
+
 static bool node_set_has(const node_set *set, int node) {
     for (int i = 0; i < set->count; i++)
         if (set->nodes[i] == node) return true;
@@ -13,6 +15,10 @@ void node_set_add(node_set *set, int node) {
     for (; at && set->nodes[at - 1] > node; at--)
         set->nodes[at] = set->nodes[at - 1];
     set->nodes[at] = node;
+}
+
+bool same_nodes(const node_set *a, const node_set *b) {
+    return a->count == b->count && !memcmp(a->nodes, b->nodes, (size_t)a->count * sizeof(int));
 }
 
 /* Says whether a --memory policy may choose the node. One without CPUs holds another kind of
@@ -121,4 +127,26 @@ bool placement_nodes(const machine *host, const placement *plan, int rank, int m
     case MEMORY_REMOTE: return add_remote(host, plan, rank, nodes, why);
     default: return add_numbered(host, memory, nodes, why);
     }
+}
+
+/* Returns whether two values of --memory both apply, and give every rank the same nodes. */
+static bool give_same_nodes(const machine *host, const placement *plan, int memory, int other) {
+    for (int rank = 0; rank < plan->ranks; rank++) {
+        node_set a, b;
+        problem why;
+        if (!placement_nodes(host, plan, rank, memory, &a, &why) ||
+            !placement_nodes(host, plan, rank, other, &b, &why) || !same_nodes(&a, &b))
+            return false;
+    }
+    return true;
+}
+
+bool simplify_memory(const machine *host, const placement *plan, int *memory) {
+    const int simplest_first[] = {MEMORY_LOCAL, MEMORY_INTERLEAVE, MEMORY_REMOTE, *memory};
+    FOR_EACH (other, simplest_first, COUNT_OF(simplest_first)) {
+        if (!give_same_nodes(host, plan, *memory, *other)) continue;
+        *memory = *other;
+        return true;
+    }
+    return false;
 }

@@ -183,38 +183,46 @@ void placement_free(placement *plan) {
     plan->cpus = NULL;
 }
 
-static int cores_of_first(const machine *host, domain_kind kind) {
-    int cores = 0;
-    FOR_EACH (cpu, host->cpus, host->cpu_count)
-        cores += cpu->domain[kind] == host->cpus->domain[kind] &&
-                 (cpu == host->cpus || cpu->core != cpu[-1].core);
-    return cores;
+static bool starts_core(const machine *host, const cpu_info *cpu) {
+    return cpu == host->cpus || cpu->core != cpu[-1].core;
 }
 
-void machine_count_cores(const machine *host, int *node, int *socket, int *all) {
-    *node = cores_of_first(host, DOMAIN_NODE);
-    *socket = cores_of_first(host, DOMAIN_SOCKET);
-    *all = host->core_count;
+machine_counts machine_count(const machine *host) {
+    machine_counts counts = {.cores = host->core_count};
+    FOR_EACH (cpu, host->cpus, host->cpu_count) {
+        const bool is_first = cpu == host->cpus;
+        counts.sockets += is_first || cpu->domain[DOMAIN_SOCKET] != cpu[-1].domain[DOMAIN_SOCKET];
+        counts.nodes += is_first || cpu->domain[DOMAIN_NODE] != cpu[-1].domain[DOMAIN_NODE];
+        counts.fast_cores += !cpu->grade;
+        counts.socket_cores += counts.sockets == 1 && starts_core(host, cpu);
+        counts.node_cores += counts.nodes == 1 && starts_core(host, cpu);
+    }
+    return counts;
 }
 
-int machine_all_workers(const machine *host, const char *place, int ranks) {
+static bool fits(const machine *host, const char *place, int ranks, int workers, cpu_unit unit) {
+    placement plan;
+    const bool fitting = placement_plan(host, place, ranks, workers, false, &plan, &(problem){0}) &&
+                         (unit == ALL_CPUS || placement_cores(host, &plan) == ranks * workers);
+    placement_free(&plan);
+    return fitting;
+}
+
+int machine_most_workers(const machine *host, const char *place, int ranks, cpu_unit unit) {
     if (ranks < 1) return 0;
     const policy *p = policy_find(place);
     int most = p ? policy_all_workers(host, p, ranks) : host->cpu_count / ranks;
     if (most > QC_MAX_WORKERS) most = QC_MAX_WORKERS;
-    if (p) return most;
+    if (p && unit == ALL_CPUS) return most;
 
-    /* Bisect, since CPU lists or a layout that fit some number of workers also fit fewer. */
+    /* Bisect, since a place that fits some number of workers also fits fewer. */
     int least = 0;
     while (least < most) {
         const int workers = most - (most - least) / 2;
-        placement plan;
-        problem why;
-        if (placement_plan(host, place, ranks, workers, false, &plan, &why))
+        if (fits(host, place, ranks, workers, unit))
             least = workers;
         else
             most = workers - 1;
-        placement_free(&plan);
     }
     return least;
 }

@@ -5,7 +5,7 @@
 #include "machine/topology.h"
 
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 /* A run of neighbouring CPUs, and the number of ranks that share it. */
 typedef struct region {
@@ -198,6 +198,16 @@ static const policy policies[] = {
 const policy *policy_find(const char *name) {
     for (size_t i = 0; i < COUNT_OF(policies); i++)
         if (!strcasecmp(name, policies[i].name)) return &policies[i];
+    return NULL;
+}
+
+const char *first_policy_giving(const machine *host, const placement *plan) {
+    const size_t count = (size_t)plan->ranks * (size_t)plan->workers;
+    AUTO_FREE int *cpus = allocate(count, sizeof *cpus);
+    FOR_EACH (p, policies, COUNT_OF(policies)) {
+        policy_choose(host, p, plan->ranks, plan->workers, cpus);
+        if (!memcmp(cpus, plan->cpus, count * sizeof *cpus)) return p->name;
+    }
     return NULL;
 }
 

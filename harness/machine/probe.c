@@ -1,6 +1,7 @@
 /* Measures the machine itself: memory bandwidth, and the latency between two CPUs. */
 #include "machine/describe.h"
 
+#include <math.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -9,22 +10,21 @@
 #include "platform/pool.h"
 
 enum { MOST_BATCHES = 101, TRIPS_PER_BATCH = 200, LINE_WORDS = QC_CACHE_LINE / sizeof(uint64_t) };
-static const double probe_seconds = 0.1;
 
-/* Runs task(argument, thread) on one thread for each CPU. */
-static bool run_pinned(const int *cpus, int count, qc_task_fn *task, void *argument, problem *why) {
+/* Runs task(argument, thread) on one thread for each CPU. Returns false if it cannot. */
+static bool run_pinned(const int *cpus, int count, qc_task_fn *task, void *argument) {
     qc_pool *pool;
     qc_warnings unpinned = {""};
-    if (qc_pool_create(count, cpus, &pool, &unpinned)) return fail(why, "%s", qc_last_error());
+    if (qc_pool_create(count, cpus, &pool, &unpinned)) return false;
     if (!*unpinned.text) qc_pool_run(pool, count, task, argument);
     qc_pool_destroy(pool, false);
-    return !*unpinned.text || fail(why, "cannot pin threads to CPUs, so nothing can be measured");
+    return !*unpinned.text;
 }
 
 typedef struct reader {
     const volatile uint64_t *words;
     size_t lines;
-    double start, end, bytes;
+    double seconds, start, end, bytes;
 } reader;
 
 /* Reads one thread's share of the buffer over and over. It loads one word per cache line, which
@@ -38,26 +38,25 @@ static void read_share(void *readers, int thread) {
             (void)*word;
         r->bytes += (double)r->lines * QC_CACHE_LINE;
         r->end = now_seconds();
-    } while (r->end - r->start < probe_seconds);
+    } while (r->end - r->start < r->seconds);
 }
 
-bool probe_bandwidth(const int *cpus, int count, const node_buffer *buffer,
-                     double *bytes_per_second, problem *why) {
+double probe_bandwidth(const int *cpus, int count, const node_buffer *buffer, double seconds) {
     AUTO_FREE reader *readers = allocate((size_t)count, sizeof *readers);
     const size_t lines = buffer->bytes / QC_CACHE_LINE / (size_t)count;
     for (int i = 0; i < count; i++) {
         readers[i].words = (const uint64_t *)buffer->start + (size_t)i * lines * LINE_WORDS;
         readers[i].lines = lines;
+        readers[i].seconds = seconds;
     }
-    if (!run_pinned(cpus, count, read_share, readers, why)) return false;
+    if (!run_pinned(cpus, count, read_share, readers)) return NAN;
     reader all = readers[0];
     for (int i = 1; i < count; i++) {
         if (readers[i].start < all.start) all.start = readers[i].start;
         if (readers[i].end > all.end) all.end = readers[i].end;
         all.bytes += readers[i].bytes;
     }
-    *bytes_per_second = all.bytes / (all.end - all.start);
-    return true;
+    return all.bytes / (all.end - all.start);
 }
 
 /* Two threads bounce a counter through `ping` and `pong`, which are two lines apart since
@@ -66,11 +65,12 @@ typedef struct ping_pong {
     alignas(QC_LINE_PAIR) atomic_long ping;
     alignas(QC_LINE_PAIR) atomic_long pong;
     alignas(QC_LINE_PAIR) double batch_seconds[MOST_BATCHES];
+    double seconds;
     int batches;
 } ping_pong;
 
 static void send_pings(ping_pong *r) {
-    const double deadline = now_seconds() + probe_seconds;
+    const double deadline = now_seconds() + r->seconds;
     long count = 0;
     do {
         const double start = now_seconds();
@@ -96,10 +96,9 @@ static void ping_or_pong(void *flags, int thread) {
     (thread ? answer_pings : send_pings)(flags);
 }
 
-bool probe_latency(int from_cpu, int to_cpu, double *seconds, problem *why) {
-    ping_pong flags = {0};
-    if (!run_pinned((int[]){from_cpu, to_cpu}, 2, ping_or_pong, &flags, why)) return false;
+double probe_latency(int from_cpu, int to_cpu, double seconds) {
+    ping_pong flags = {.seconds = seconds};
+    if (!run_pinned((int[]){from_cpu, to_cpu}, 2, ping_or_pong, &flags)) return NAN;
     qsort(flags.batch_seconds, (size_t)flags.batches, sizeof(double), compare_doubles);
-    *seconds = flags.batch_seconds[flags.batches / 2] / (2 * TRIPS_PER_BATCH);
-    return true;
+    return flags.batch_seconds[flags.batches / 2] / (2 * TRIPS_PER_BATCH);
 }

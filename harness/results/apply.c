@@ -12,6 +12,7 @@ typedef struct job {
     const sweep_answer **answers;
     size_t count;
     bench_case server;
+    bool also_unquantized; /* The same server suits the job without its format. */
 } job;
 
 static bool can_be_applied(const sweep_answer *answer) {
@@ -31,6 +32,34 @@ static void add_answer(job *own, const sweep_answer *answer) {
     APPEND(own->answers, own->count) = answer;
 }
 
+static bool is_unquantized_twin(const job *plain, const job *own) {
+    bench_case c = own->server;
+    c.impl = IMPL_UNQUANTIZED;
+    case_normalize(&c);
+    return own->server.impl == IMPL_QCOLL && own->server.in && plain->count == own->count &&
+           !compare_ignoring(&c, &plain->server, TAG_TUNING);
+}
+
+/* Drops each unquantized job whose server also suits a quantized one, which then stands for both.
+ */
+static void merge_twins(job *jobs, size_t *count) {
+    size_t kept = 0;
+    FOR_EACH (plain, jobs, *count) {
+        FOR_EACH (own, jobs, plain->server.impl == IMPL_UNQUANTIZED ? *count : 0) {
+            if (!is_unquantized_twin(plain, own)) continue;
+            own->also_unquantized = true;
+            plain->count = 0;
+        }
+    }
+    FOR_EACH (own, jobs, *count) {
+        if (own->count)
+            jobs[kept++] = *own;
+        else
+            free((void *)own->answers);
+    }
+    *count = kept;
+}
+
 static job *gather_jobs(const answer_list *answers, size_t *count) {
     axis_set ignored = settings_axes();
     ignored.has[AXIS_ELEMENTS] = ignored.has[AXIS_SHAPE] = true;
@@ -46,6 +75,7 @@ static job *gather_jobs(const answer_list *answers, size_t *count) {
         add_answer(&jobs[json_object_get_int64(member(positions, key))], answer);
     }
     json_object_put(positions);
+    merge_twins(jobs, count);
     return jobs;
 }
 
@@ -80,6 +110,8 @@ static void add_tune_command(recipe *made, const job *own, const char *profile) 
         if (case_has_axis(c, which) && !axis_is(which, TAG_TUNING | TAG_SIZE) && !names_files &&
             (is_always_named || case_compare_axis(c, &default_case, which)))
             append_flag(&command, c, which);
+        if (which == AXIS_IMPL && own->also_unquantized)
+            text_append(&command, " --impl unquantized,qcoll");
     }
     append_sizes(&command, own);
     text_list_add(&made->commands, "%s -o %s", command, profile);
@@ -155,10 +187,11 @@ static void add_notes(const recipe_list *list, const bench_case *c) {
                        "system's setting.");
 }
 
-static char *title_of(const bench_case *c) {
+static char *title_of(const job *own) {
+    const bench_case *c = &own->server;
     AUTO_FREE char *format = c->format.codes ? format_text(c->format) : NULL;
     char *title = text_printf("%s of %s", ops[c->op].name, c->in ? qc_type_names[c->in] : format);
-    if (c->in && format) text_append(&title, " as %s", format);
+    if (c->in && format && !own->also_unquantized) text_append(&title, " as %s", format);
     if (case_is_collective(c)) text_append(&title, " on %d rank%s", c->ranks, plural(c->ranks));
     return title;
 }
@@ -173,7 +206,7 @@ recipe_list find_recipes(const result_file *file, const answer_list *answers) {
         /* Each job gets a file of its own, or one command would overwrite another's profile. */
         const short_text profile =
             count > 1 ? short_printf("job%zu.profile", i + 1) : short_printf("job.profile");
-        made->title = title_of(c);
+        made->title = title_of(&jobs[i]);
         add_tune_command(made, &jobs[i], profile.text);
         add_variables(made, &jobs[i], profile.text);
         free((void *)jobs[i].answers);

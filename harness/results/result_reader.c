@@ -86,6 +86,7 @@ static void note_fields(result_row *row, json_object *entry) {
     const char *first_wrong = text_member(entry, "first_wrong");
     if (first_wrong && !row->first_wrong) row->first_wrong = valid_utf8(first_wrong);
     row->unbound |= json_object_get_boolean(member(entry, "unbound"));
+    row->is_last_round |= json_object_get_boolean(member(entry, "last_round"));
     note_flag(member(entry, "shared_cpus"), &row->shared_cpus, &row->own_cpus);
     note_flag(member(entry, "from_profile"), &row->from_profile, &row->not_from_profile);
     const char *cpus = text_member(entry, "cpus");
@@ -330,6 +331,7 @@ void result_file_add_run(result_file *file, const result_file *run) {
         result_row *row = row_named(file, found->name, false);
         if (found->wrong > row->wrong) row->wrong = found->wrong;
         row->failed |= found->failed;
+        row->is_last_round |= found->is_last_round;
         row->shared_cpus |= found->shared_cpus;
         if (found->error && !row->error) row->error = text_printf("%s", found->error);
         if (found->first_wrong && !row->first_wrong)

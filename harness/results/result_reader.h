@@ -27,6 +27,7 @@ typedef struct result_row {
     char *cpus;              /* each rank's CPUs, as in "0-3|4-7", or NULL */
     bool failed;
     bool verified, unbound;
+    bool is_last_round; /* The sweep chose to time it, so another run of it may not. */
 
     /* Each pair of flags answers one question: whether workers took turns on a CPU, and whether the
      * profile had an entry. Both flags are false if the file does not say. */

@@ -1,5 +1,7 @@
 #include "results/result_writer.h"
 
+#include <string.h>
+
 #include "base/json.h"
 #include "base/quoting.h"
 #include "results/home_folders.h"
@@ -30,7 +32,6 @@ static void put_metric(json_object *row, const sample *s, metric which) {
 /* Adds the metrics and the other findings to a JSON row. Their order is part of the file format, so
  * some metrics are added early; adding one again in the loop does not move it. */
 static void put_findings(json_object *row, const bench_case *c, const sample *s) {
-    put_metric(row, s, METRIC_BYTES_PER_SECOND);
     if (s->verified) put_count(row, "wrong", s->wrong);
     if (s->first_wrong) put_value(row, "first_wrong", result_text(s->first_wrong));
     put_resolved(row, c, s);
@@ -60,39 +61,94 @@ json_object *result_text(const char *text) {
     return json_object_new_string(hidden);
 }
 
-static void put_failure(json_object *row, const char *failure) {
-    put_flag(row, "error_occurred", true);
-    put_value(row, "error_message", result_text(failure));
-    put_times(row, &(sample){0});
-}
-
-static json_object *make_row(const timed_case *timed, size_t family, size_t repetition) {
-    AUTO_FREE char *name = case_name(timed->what);
-    json_object *row = json_object_new_object();
-    put_text(row, "name", name);
-    put_count(row, "family_index", family);
-    put_count(row, "per_family_instance_index", 0);
-    put_text(row, "run_name", name);
-    put_text(row, "run_type", "iteration");
-    put_count(row, "repetitions", timed->count);
-    put_count(row, "repetition_index", repetition);
-    put_count(row, "threads", 1); /* More would tell readers that the times are sums. */
-    const char *path = impls[timed->what->impl].path;
-    if (path) put_value(row, "kernel_path", result_text(path));
-    if (repetition == timed->count) {
-        put_failure(row, timed->failure);
-        return row;
-    }
-    put_times(row, &timed->samples[repetition]);
-    put_findings(row, timed->what, &timed->samples[repetition]);
-    return row;
-}
-
-static size_t rows_of(const timed_case *timed) {
-    return timed->count + (timed->failure != NULL);
-}
-
 enum { STYLE = JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_SPACED };
+
+static void add_repetition(timed_case *timed, json_object *fields) {
+    text_list_add(&timed->repetitions, "%s", json_object_to_json_string_ext(fields, STYLE));
+}
+
+void timed_case_add(timed_case *timed, const sample *s) {
+    json_object *row = json_object_new_object();
+    put_times(row, s);
+    put_metric(row, s, METRIC_BYTES_PER_SECOND);
+    if (timed->what) put_findings(row, timed->what, s);
+    add_repetition(timed, row);
+    json_object_put(row);
+}
+
+/* Returns the fields that start each entry of a row, but for its repetition_index. */
+static json_object *head_of(const timed_case *timed, size_t family) {
+    json_object *head = json_object_new_object();
+    put_text(head, "name", timed->name);
+    put_count(head, "family_index", family);
+    put_count(head, "per_family_instance_index", 0);
+    put_text(head, "run_name", timed->name);
+    put_text(head, "run_type", "iteration");
+    put_count(head, "repetitions", timed->repetitions.count);
+    put_count(head, "threads", 1); /* More would tell readers that the times are sums. */
+    const char *path = timed->what ? impls[timed->what->impl].path : NULL;
+    if (path) put_value(head, "kernel_path", result_text(path));
+    if (timed->is_last_round) put_flag(head, "last_round", true);
+    return head;
+}
+
+void timed_case_add_entry(timed_case *timed, json_object *entry) {
+    json_object *head = head_of(timed, 0);
+    put_count(head, "repetition_index", 0);
+    put_count(head, "axes", 0);
+    json_object_iter field;
+    json_object_object_foreachC(head, field) json_object_object_del(entry, field.key);
+    json_object_put(head);
+    add_repetition(timed, entry);
+}
+
+void timed_case_free(timed_case *timed) {
+    free(timed->name);
+    text_list_free(&timed->repetitions);
+    free(timed->failure);
+}
+
+/* Prints an object's members without its braces. */
+static void print_members(FILE *out, const char *object) {
+    fwrite(object + 1, 1, strlen(object) - strlen("{ }"), out);
+}
+
+static char *failure_fields(const char *failure) {
+    json_object *fields = json_object_new_object();
+    put_flag(fields, "error_occurred", true);
+    put_value(fields, "error_message", result_text(failure));
+    put_times(fields, &(sample){0});
+    char *text = text_printf("%s", json_object_to_json_string_ext(fields, STYLE));
+    json_object_put(fields);
+    return text;
+}
+
+static size_t entries_of(const timed_case *timed) {
+    return timed->repetitions.count + (timed->failure != NULL);
+}
+
+/* Prints a row's entries, each on a line of its own after `*separator`. */
+static void print_entries(FILE *out, const timed_case *timed, size_t family,
+                          const char **separator) {
+    json_object *head = head_of(timed, family), *fields = json_object_new_object();
+    if (timed->what) {
+        const row_axes own = row_axes_of_case(timed->what);
+        row_axes_put(fields, &own, true);
+    }
+    const char *head_text = json_object_to_json_string_ext(head, STYLE);
+    const char *axes_text = json_object_to_json_string_ext(fields, STYLE);
+    AUTO_FREE char *failure = timed->failure ? failure_fields(timed->failure) : NULL;
+    for (size_t i = 0; i < entries_of(timed); i++) {
+        fprintf(out, "%s\n  {", *separator);
+        print_members(out, head_text);
+        fprintf(out, ", \"repetition_index\": %zu,", i);
+        print_members(out, i < timed->repetitions.count ? timed->repetitions.items[i] : failure);
+        fprintf(out, ", \"axes\": %s }", axes_text);
+        *separator = ",";
+    }
+    json_object_put(head);
+    json_object_put(fields);
+}
 
 /* Prints one member of the file's root. Each item of a list gets a line of its own. */
 static void print_member(FILE *out, const char *key, json_object *value) {
@@ -115,31 +171,27 @@ void result_print(FILE *out, json_object *outline, const timed_case *cases, size
         print_member(out, key, value);
     fputs("\"benchmarks\": [", out);
     const char *separator = "";
-    for (size_t i = 0; i < count; i++) {
-        const row_axes own = row_axes_of_case(cases[i].what);
-        json_object *fields = json_object_new_object();
-        row_axes_put(fields, &own, true);
-        for (size_t repetition = 0; repetition < rows_of(&cases[i]); repetition++) {
-            json_object *row = make_row(&cases[i], i, repetition);
-            put_value(row, "axes", json_object_get(fields));
-            fprintf(out, "%s\n  %s", separator, json_object_to_json_string_ext(row, STYLE));
-            json_object_put(row);
-            separator = ",";
-        }
-        json_object_put(fields);
-    }
+    for (size_t i = 0; i < count; i++)
+        print_entries(out, &cases[i], i, &separator);
     fprintf(out, "\n]\n}\n");
+}
+
+static void add_entry(result_file *file, const timed_case *timed, const char *fields) {
+    json_object *entry = json_tokener_parse(fields);
+    put_text(entry, "name", timed->name);
+    result_file_add_entry(file, entry, &(problem){0});
+    json_object_put(entry);
 }
 
 result_file result_as_file(json_object *outline, const timed_case *cases, size_t count) {
     result_file file = {.path = text_printf("this sweep")};
-    for (size_t i = 0; i < count; i++) {
-        if (rows_of(&cases[i])) result_file_add_case(&file, cases[i].what, i);
-        for (size_t repetition = 0; repetition < rows_of(&cases[i]); repetition++) {
-            json_object *row = make_row(&cases[i], i, repetition);
-            result_file_add_entry(&file, row, &(problem){0});
-            json_object_put(row);
-        }
+    FOR_EACH (timed, cases, count) {
+        if (timed->what && entries_of(timed))
+            result_file_add_case(&file, timed->what, (size_t)(timed - cases));
+        FOR_EACH (fields, timed->repetitions.items, timed->repetitions.count)
+            add_entry(&file, timed, *fields);
+        AUTO_FREE char *failure = timed->failure ? failure_fields(timed->failure) : NULL;
+        if (failure) add_entry(&file, timed, failure);
     }
     result_file_add_outline(&file, outline);
     return file;

@@ -84,14 +84,14 @@ json_object *runner_skips(const runner *r) {
     return r->skips;
 }
 
-static int all_workers(void *context, const bench_case *c) {
-    const runner *r = context;
-    const uint64_t neighbours = c->launch == LAUNCH_MPI ? r->job.neighbours : ALL_RANKS;
-    return machine_all_workers(r->host, c->place, ranks_below(neighbours, operands_of(c).ranks));
-}
-
 bool runner_expand(runner *r, const request *asked, case_list *list, problem *why) {
-    return request_expand(asked, all_workers, r, list, why);
+    const host_view view = {
+        r->host,
+        .mpi_hosts = r->job.ranks ? launcher_hosts(r->job.ranks, r->job.ranks->size) : 0,
+        .mpi_ranks = r->job.neighbours,
+        .quota_cpus = machine_is_described(r->host) ? 0 : r->quota_cpus,
+    };
+    return request_expand(asked, view, list, why);
 }
 
 bool runner_cases(runner *r, case_list *list, problem *why) {
@@ -120,12 +120,20 @@ size_t case_memory_bytes(const bench_case *c) {
     return rank_memory_bytes(c) * (size_t)operands_of(c).ranks;
 }
 
+/* The constants in these two functions are rough guesses. */
+double case_start_seconds(const bench_case *c) {
+    const double thread_seconds = 1e-4, window_seconds = 1e-3;
+    return 0.002 * operands_of(c).ranks +
+           c->workers * (thread_seconds + (case_uses_windows(c) ? window_seconds : 0));
+}
+
 double case_repetition_seconds(const bench_case *c, double min_time_seconds) {
-    const double set_up_seconds = 0.002, bytes_per_second = 5e9; /* These are rough guesses. */
+    const double tasks_seconds = 0.001, bytes_per_second = 5e9;
     const operands o = operands_of(c);
     const double pass_seconds = (double)touched_bytes(&o) / bytes_per_second;
     const double call_seconds = pass_seconds * o.ranks / c->workers + c->late_us * 1e-6;
-    /* A repetition starts the ranks, writes the inputs, warms up, and times the calls. */
-    return set_up_seconds * o.ranks + pass_seconds + fmax(call_seconds, min_time_seconds / 4) +
+    /* A repetition gives the ranks their tasks, writes the inputs, warms up, and times the calls.
+     */
+    return tasks_seconds + pass_seconds + fmax(call_seconds, min_time_seconds / 4) +
            fmax(call_seconds, min_time_seconds);
 }

@@ -79,7 +79,7 @@ bool open_data_files(runner *r, problem *why) {
                  asked->rank_dim >= 0) ||
                fail(why, "--tensor, --scales-tensor, --scales-per and --rank-dim need --data");
     case_list list;
-    if (!request_expand(asked, NULL, NULL, &list, why)) return false;
+    if (!request_expand(asked, (host_view){.host = r->host}, &list, why)) return false;
     const file_reading how = file_reading_of(asked, list.cases, list.count);
     r->files = rank_files_open(&asked->data, &how, why);
     const bool keeps_shapes = r->files && asks_for_rows(asked, r->files, &list);

@@ -60,10 +60,6 @@ static bool locate_rank(const rank *self, const bench_case *c, location *found, 
                          self->setup->oversubscribe, found, why);
 }
 
-static bool same_nodes(const node_set *a, const node_set *b) {
-    return a->count == b->count && !memcmp(a->nodes, b->nodes, (size_t)a->count * sizeof(int));
-}
-
 static bool fit_arena(rank *self, const bench_case *c, problem *why) {
     const size_t bytes = arena_bytes(c);
     const node_set *nodes = &self->where.nodes;

@@ -18,11 +18,6 @@ typedef struct location {
 bool location_find(const machine *host, const bench_case *c, int own_rank, uint64_t neighbours,
                    bool oversubscribe, location *found, problem *why);
 
-/* Counts the ranks in `set` whose numbers are below `rank`. */
-static inline int ranks_below(uint64_t set, int rank) {
-    return __builtin_popcountll(rank < 64 ? set & ((UINT64_C(1) << rank) - 1) : set);
-}
-
 /* These settings are the same for every rank and every case. */
 typedef struct run_setup {
     const machine *host;

@@ -40,8 +40,6 @@ static void allow_more_open_files(void) {
 static bool open_host(runner *r, problem *why) {
     r->host = machine_open(why);
     if (!r->host) return false;
-    core_counts *cores = &r->asked->cores;
-    machine_count_cores(r->host, &cores->node, &cores->socket, &cores->machine);
     r->available_bytes = available_bytes();
     allow_more_open_files();
     return r->settings.dry_run || !machine_is_described(r->host) ||
@@ -49,15 +47,11 @@ static bool open_host(runner *r, problem *why) {
                      "can be timed; unset it, or use --dry-run");
 }
 
-static int several_workers(void *context, const bench_case *c) {
-    (void)context, (void)c;
-    return 2;
-}
-
-/* Finds whether any case launches with MPI, and which of MPI's thread levels the cases need. */
-static bool find_mpi_use(const request *asked, bool *used, mpi_threads *threads, problem *why) {
+/* Finds whether any case launches with MPI, and which of MPI's thread levels the cases need. Where
+ * the ranks are is not known yet, so each is taken to have the whole host. */
+static bool find_mpi_use(const runner *r, bool *used, mpi_threads *threads, problem *why) {
     case_list list;
-    if (!request_expand(asked, several_workers, NULL, &list, why)) return false;
+    if (!request_expand(r->asked, (host_view){r->host, .ranks = 1}, &list, why)) return false;
     *used = false;
     *threads = MPI_HAS_ONE_THREAD;
     FOR_EACH (c, list.cases, list.count) {
@@ -80,7 +74,7 @@ static bool is_one_of_an_mpi_job(void) {
 static bool open_mpi(runner *r, problem *why) {
     bool used;
     mpi_threads threads;
-    if (!find_mpi_use(r->asked, &used, &threads, why)) return false;
+    if (!find_mpi_use(r, &used, &threads, why)) return false;
     if (!used)
         return !is_one_of_an_mpi_job() ||
                fail(why, "no collective here has --launch mpi, so each MPI process would time the "

@@ -24,7 +24,7 @@ void runner_close(runner *r);
 
 const machine *runner_machine(const runner *r);
 
-/* Lists the request's cases. `--workers all` becomes the most workers a rank can have here. */
+/* Lists the request's cases, with counts for this host in place of words such as `cores`. */
 bool runner_expand(runner *r, const request *asked, case_list *list, problem *why);
 
 /* Lists the request's cases that can run here, and says on stderr what it skips and why. Fails if
@@ -40,6 +40,8 @@ bool runner_can_run(runner *r, const bench_case *c, problem *why);
 
 /* These functions estimate a case's cost, for --dry-run and the progress bar. */
 size_t case_memory_bytes(const bench_case *c);
+double
+case_start_seconds(const bench_case *c); /* to start its workers and fault in their windows */
 double case_repetition_seconds(const bench_case *c, double min_time_seconds);
 
 /* Times one repetition of about min_time_seconds. A case's first repetition is verified, and later

@@ -17,7 +17,7 @@ int64_t range_next(int64_t value, int64_t last, int64_t step) {
 
 /* Counts the values in a range such as 1K..32M, but stops once past MAX_LIST_VALUES. */
 static size_t count_values(const axis_item *item) {
-    if (item->text || item->last == RANGE_ALL) return 1;
+    if (item->text || is_host_word(item->last)) return 1;
     size_t count = 0;
     for (int64_t value = item->first; value <= item->last && count <= MAX_LIST_VALUES; count++)
         value = range_next(value, item->last, item->step);
@@ -48,10 +48,8 @@ static bool cut_byte_unit(axis which, char *text) {
 
 static bool parse_end(axis which, char *text, int64_t *number, problem *why) {
     text = trim(text);
-    if (which != AXIS_WORKERS || !same_word(text, "all"))
-        return axis_parse_number(which, text, number, why);
-    *number = RANGE_ALL;
-    return true;
+    *number = host_word_find(which, text);
+    return *number || axis_parse_number(which, text, number, why);
 }
 
 static bool parse_range(axis which, char *first, char *last, axis_item *item, problem *why) {
@@ -89,7 +87,7 @@ static bool parse_item(axis which, char *text, place_check_fn *check_place, axis
         return true;
     }
     if (which >= AXIS_FIRST_PARAM && same_word(text, "all")) {
-        item->first = item->last = RANGE_ALL;
+        item->first = item->last = WORD_ALL;
         return true;
     }
     char *dots = axes[which].max ? strstr(text, "..") : NULL;

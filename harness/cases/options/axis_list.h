@@ -6,22 +6,18 @@
 
 enum { MAX_LIST_VALUES = 4096, MAX_SHAPE_RANGES = 8 };
 
-/* Stands for the word `all` at an end of a range. For --workers it means the most workers that a
- * rank can have. For a kernel's parameter both ends have it, and it means every declared value. */
-#define RANGE_ALL INT64_MAX
-
 /* One item of a list: a single value, or a range such as 1K..32M. */
 typedef struct axis_item {
-    int64_t first, last;
-    int64_t step;  /* 0 means that each value is twice the last */
-    bool in_bytes; /* the numbers are bytes of a rank's input, not elements */
-    char *text;    /* the value of a shape or a place, which is not a number */
+    int64_t first, last; /* counts, or WORD_ values */
+    int64_t step;        /* 0 means that each value is twice the last */
+    bool in_bytes;       /* the numbers are bytes of a rank's input, not elements */
+    char *text;          /* the value of a shape or a place, which is not a number */
 } axis_item;
 
 typedef struct axis_list {
     axis_item *items;
     size_t count;
-    size_t values;   /* how many values the items expand to; a range up to `all` counts as one */
+    size_t values;   /* how many values the items expand to; a range up to a word counts as one */
     bool is_default; /* the list is the command's default, not the user's */
 } axis_list;
 

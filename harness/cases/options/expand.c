@@ -11,9 +11,8 @@ enum { MAX_CASES = 100000, MAX_COMBINATIONS = 1000000 };
 typedef struct expansion {
     const sweep_spec *sweep;
     bool is_used[IMPL_COUNT]; /* whether some sweep pairs the impl with an op that it supports */
-    core_counts cores;
-    all_workers_fn *all_workers;
-    void *context;
+    host_view view;
+    bool fits_host;
     case_list *list;
     size_t combinations;
     void *seen; /* a tsearch() tree of the cases so far, to drop repeats */
@@ -52,6 +51,7 @@ static bool add_case(expansion *e, bench_case c) {
         return fail(e->why, "the lists make more than the limit of %d combinations; shorten them",
                     MAX_COMBINATIONS);
     case_normalize(&c);
+    if (e->fits_host && !case_fit_to_host(&e->view, &c)) return true;
     if (is_for_another_op(e, &c) || tfind(&c, &e->seen, compare_cases)) return true;
 
     case_list *list = e->list;
@@ -65,25 +65,13 @@ static bool add_case(expansion *e, bench_case c) {
     return fail(e->why, "out of memory");
 }
 
-/* Replaces `all` in a range of workers with the most that the case can have. A range that starts
- * above that keeps its first value, so that the user is told why the case is skipped. */
-static axis_item resolve_all(const expansion *e, bench_case c, axis_item item) {
-    case_normalize(&c);
-    int most = e->all_workers ? e->all_workers(e->context, &c) : 1;
-    most = most < 1 ? 1 : most > QC_MAX_WORKERS ? QC_MAX_WORKERS : most;
-    if (item.first == RANGE_ALL) item.first = most;
-    item.last = most > item.first ? most : item.first;
+/* Replaces words such as `all` with their counts. A range that starts above its end keeps its first
+ * value, so that the user is told why the case is skipped. */
+static axis_item resolve_words(const expansion *e, const bench_case *c, axis_item item) {
+    item.first = host_word_count(&e->view, c, item.first);
+    item.last = host_word_count(&e->view, c, item.last);
+    if (item.last < item.first) item.last = item.first;
     return item;
-}
-
-/* Returns the worker count after `from` in `--workers 1..all`. That is `to`, the doubled count,
- * unless a count in between gives each rank a whole node or socket, or uses every core. */
-static int64_t stop_on_the_way(const expansion *e, const bench_case *c, int64_t from, int64_t to) {
-    const int ranks = case_is_collective(c) ? c->ranks : 1;
-    const int stops[] = {e->cores.node, e->cores.socket, e->cores.machine / ranks};
-    for (size_t i = 0; i < COUNT_OF(stops); i++)
-        if (from < stops[i] && stops[i] < to) to = stops[i];
-    return to;
 }
 
 /* Converts a size in bytes to elements, not counting scales. It uses the input type that qcoll has
@@ -95,8 +83,8 @@ static int64_t elements_in_bytes(bench_case c, int64_t bytes) {
     return bytes * 8 / qc_types[type].bits;
 }
 
-/* Returns the axis to expand at a depth of the recursion. Workers come last, since `all` depends on
- * the ranks and the place. */
+/* Returns the axis to expand at a depth of the recursion. Workers come last, since `all` and
+ * `cores` depend on the ranks and the place. */
 static axis axis_at(int depth) {
     return depth == AXIS_COUNT - 1 ? AXIS_WORKERS : (axis)(depth + (depth >= AXIS_WORKERS));
 }
@@ -121,14 +109,14 @@ static bool expand_item(expansion *e, const bench_case *base, int depth, axis_it
     bench_case c = *base;
     if (item.text)
         return case_set_axis(&c, which, item.text, e->why) && expand_from(e, &c, depth + 1);
-    if (which >= AXIS_FIRST_PARAM && item.last == RANGE_ALL) return expand_declared(e, c, depth);
-    const bool has_stops = item.last == RANGE_ALL && !item.step;
-    if (item.last == RANGE_ALL) item = resolve_all(e, c, item);
+    if (which >= AXIS_FIRST_PARAM && item.last == WORD_ALL) return expand_declared(e, c, depth);
+    const bool has_stops = which == AXIS_WORKERS && is_host_word(item.last) && !item.step;
+    item = resolve_words(e, &c, item);
     for (int64_t value = item.first, next = value; value <= item.last;) {
         case_set_axis_number(&c, which, item.in_bytes ? elements_in_bytes(c, value) : value);
         if (!expand_from(e, &c, depth + 1)) return false;
         if (value == next) next = range_next(value, item.last, item.step);
-        value = has_stops ? stop_on_the_way(e, &c, value, next) : next;
+        value = has_stops ? next_worker_count(&e->view, &c, value, next) : next;
     }
     return true;
 }
@@ -142,11 +130,9 @@ static bool expand_from(expansion *e, const bench_case *base, int depth) {
     return true;
 }
 
-bool request_expand(const request *asked, all_workers_fn *all_workers, void *context,
-                    case_list *list, problem *why) {
+bool request_expand(const request *asked, host_view view, case_list *list, problem *why) {
     *list = (case_list){0};
-    expansion e = {.all_workers = all_workers, .context = context, .list = list, .why = why};
-    e.cores = asked->cores;
+    expansion e = {.view = view, .fits_host = asked->fit_host, .list = list, .why = why};
     for (size_t i = 0; i < asked->sweep_count; i++)
         note_used_impls(&e, asked->sweeps[i]);
     bool done = true;

@@ -47,6 +47,11 @@ static const struct {
     {TAKES_TIMING,
      {"oversubscribe", OPTION_SWITCH, IN_REQUEST(oversubscribe), NULL,
       "Let workers share cores when there are too few", 0, 0, 0}},
+    {TAKES_TIMING,
+     {"fit-host", OPTION_SWITCH, IN_REQUEST(fit_host), NULL,
+      "Cut the lists to this host: at least 2 ranks, no more workers than cores, and only those "
+      "places and memories that differ here",
+      0, 0, 0}},
     {TAKES_WORKLOAD,
      {"workload", OPTION_TEXT, IN_REQUEST(workload), "FILE",
       "Replay the calls that a job recorded with QCOLL_RECORD=FILE, and show their cost", 0, 0, 0}},

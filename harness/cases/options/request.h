@@ -3,7 +3,7 @@
 #define HARNESS_CASES_OPTIONS_REQUEST_H
 
 #include "base/words.h"
-#include "cases/case.h"
+#include "cases/options/host_words.h"
 
 typedef enum option_kind {
     OPTION_SWITCH,  /* the field is a bool */
@@ -28,7 +28,7 @@ typedef struct option {
 enum {
     TAKES_AXES = 1,
     TAKES_CONFIG = 2, /* the first operand is a config file */
-    TAKES_TIMING = 4, /* --repetitions, --min-time, --data, --oversubscribe */
+    TAKES_TIMING = 4, /* --repetitions, --min-time, --data, --oversubscribe, --fit-host */
     TAKES_OUTPUT = 8,
     TAKES_SEED = 16,
     TAKES_COMM = 32,     /* --profile, --timeout */
@@ -40,11 +40,6 @@ enum {
 
 /* The axis lists of one config section, with the global ones and the flags merged in. */
 typedef struct sweep_spec sweep_spec;
-
-/* The number of cores, without SMT siblings, in one NUMA node, one socket and the machine. */
-typedef struct core_counts {
-    int node, socket, machine;
-} core_counts;
 
 typedef struct request {
     int argc;
@@ -61,7 +56,7 @@ typedef struct request {
     const char *tensor, *scales_tensor, *scales_per;
     int64_t rank_dim; /* negative unless given */
     const char *workload;
-    bool oversubscribe;
+    bool oversubscribe, fit_host;
     const char *output;
     int64_t seed;
     const char *profile;
@@ -70,9 +65,6 @@ typedef struct request {
     int64_t tolerance_ulps;
     const char *accuracy;
     double max_kl, min_snr_db; /* NaN unless given */
-
-    /* `--workers 1..all` tries these counts as well as powers of two. The command sets them. */
-    core_counts cores;
 
     text_list owned; /* owns the strings that the fields above point to */
 } request;
@@ -134,12 +126,8 @@ typedef struct case_list {
     size_t count;
 } case_list;
 
-/* Returns the most workers that each rank of a case can have, which `--workers all` stands for. */
-typedef int all_workers_fn(void *context, const bench_case *c);
-
 /* Lists a case for every combination of the request's axis values, normalized, without repeats, and
- * valid or not. If `all_workers` is NULL, `all` means one. The caller frees list->cases. */
-bool request_expand(const request *asked, all_workers_fn *all_workers, void *context,
-                    case_list *list, problem *why);
+ * valid or not. The caller frees list->cases. */
+bool request_expand(const request *asked, host_view view, case_list *list, problem *why);
 
 #endif

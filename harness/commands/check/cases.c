@@ -4,7 +4,6 @@
 
 #include "cases/axes.h"
 #include "cases/operands.h"
-#include "platform/cpu.h"
 #include "platform/sizes.h"
 
 bool axis_is_drawn(axis which) {
@@ -91,11 +90,11 @@ static qc_series *series_for(series_list *list, const qc_series *base, const ben
     return series;
 }
 
-static int cores_per_rank(void *context, const bench_case *c) {
-    (void)context;
-    qc_cpu_set allowed = {0};
-    qc_allowed_cpus(&allowed);
-    return qc_count_cpus(&allowed) / c->ranks;
+static bool expand(const request *asked, case_list *cases, problem *why) {
+    machine *host = machine_open(why);
+    const bool expanded = host && request_expand(asked, (host_view){.host = host}, cases, why);
+    machine_close(host);
+    return expanded;
 }
 
 static bool add_cases(const request *asked, const case_list *cases, const qc_series *base,
@@ -124,9 +123,7 @@ bool plan_series(request *asked, size_t calls, series_list *list, problem *why) 
     *list = (series_list){0};
     qc_series base = {.seed = (uint64_t)asked->seed, .calls = calls};
     case_list cases;
-    if (!settle_axes(asked, &base.vary, why) ||
-        !request_expand(asked, cores_per_rank, NULL, &cases, why))
-        return false;
+    if (!settle_axes(asked, &base.vary, why) || !expand(asked, &cases, why)) return false;
     const bool planned = add_cases(asked, &cases, &base, list, why);
     free(cases.cases);
     return planned;

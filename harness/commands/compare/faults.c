@@ -125,7 +125,7 @@ static void check_runs(json_object *faults, comparison *result, const result_fil
         !of_kernels && (result->mode == COMPARE_PAIRED || has_kernel(&files[0]));
     const bool misses_rows = asked_for_the_same(result, files);
     FOR_EACH (lone, result->lone, result->lone_count) {
-        if (lone->is_old && misses_rows)
+        if (lone->is_old && misses_rows && !lone->row->is_last_round)
             add_fault(faults, lone->row->name, "a row of the old run is missing from the new",
                       NULL);
         if (!lone->is_old && misses_kernel && result_row_is_users(lone->row))

@@ -7,18 +7,13 @@
 #include "commands/run/run.h"
 #include "machine/machine.h"
 
-static int all_workers(void *ranks, const bench_case *c) {
-    problem ignored;
-    machine *host = machine_open(&ignored);
-    if (!host) return 1;
-    const int workers = machine_all_workers(host, c->place, (int)*(size_t *)ranks);
-    machine_close(host);
-    return workers ? workers : 1;
-}
-
 static bool expand_to_one(request *asked, bench_case *c, problem *why) {
     case_list list;
-    if (!request_expand(asked, all_workers, &asked->operands.count, &list, why)) return false;
+    machine *host = machine_open(why);
+    const host_view view = {host, .ranks = (int)asked->operands.count};
+    const bool expanded = host && request_expand(asked, view, &list, why);
+    machine_close(host);
+    if (!expanded) return false;
     const bool single = list.count == 1;
     if (single) *c = list.cases[0];
     free(list.cases);

@@ -40,7 +40,7 @@ static void print_part(void *context, const row_list *list) {
             cells[i] = setting_cell(answer_of(p, list->rows[i]), list->rows[i], which);
     }
     char **time = grid_add(&g, COLUMN_NUMBER, "time");
-    char **gain = grid_add(&g, COLUMN_NUMBER, "vs defaults");
+    char **gain = grid_add(&g, COLUMN_NUMBER, "gain");
     char **certainty = grid_add(&g, COLUMN_TEXT, "how sure");
     for (size_t i = 0; i < list->count; i++) {
         const sweep_answer *answer = answer_of(p, list->rows[i]);
@@ -53,7 +53,7 @@ static void print_part(void *context, const row_list *list) {
 
 /* Returns how much of a line the settings and the figures leave for the axes that name a job. */
 static int room_for_keys(const answer_printer *p) {
-    enum { FIGURE_COLUMNS = 34, GAP = 2 };
+    enum { FIGURE_COLUMNS = 28, GAP = 2 };
     int room = TABLE_COLUMNS - FIGURE_COLUMNS;
     for (axis which = 0; which < AXIS_COUNT; which++) {
         int width = 0;
@@ -89,7 +89,7 @@ static void print_legend(const answer_printer *p) {
     }
     fprintf(p->out,
             "\nTimes within %g%% tie, and a tie goes to fewer workers, then to the default.\n"
-            "vs defaults: the speed-up over the fewest workers, with no other setting chosen.\n"
+            "gain: the speed-up over the fewest workers, with no other setting chosen.\n"
             "sure: no other settings that were timed can be faster by more than a tie.\n",
             100 * COMPARISON_THRESHOLD);
     if (has_rivals)

@@ -57,6 +57,7 @@ static void print_file(result_file *file) {
         print_faulty_rows(file);
     }
     const bool has_answer = show_answer(stdout, file);
+    show_host_findings(stdout, file);
     if (!file->count)
         puts("It has no rows.");
     else if (flags.best && !has_answer)

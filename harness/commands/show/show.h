@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/words.h"
+#include "machine/node_pairs.h"
 #include "results/result_reader.h"
 
 /* Adds the names of the file's axes to the keys of `seen`. Fails if they are too many to show. */
@@ -19,5 +20,11 @@ void show_tables(FILE *out, result_file *file, bool is_wide);
 /* Prints the best settings for each job and size, and how to apply them. Prints nothing and returns
  * false if the sweep varied no setting. */
 bool show_answer(FILE *out, result_file *file);
+
+/* Prints the bandwidths and the latencies between nodes, each as a matrix. */
+void show_node_pairs(FILE *out, const node_pair *pairs, size_t count);
+
+/* Says whether the host is normal. Prints nothing if the file has nothing to tell. */
+void show_host_findings(FILE *out, const result_file *file);
 
 #endif

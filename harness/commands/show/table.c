@@ -85,10 +85,19 @@ static void print_sections(table_printer *p) {
         print_rows(p, section->title, rows, section->count);
     }
     AUTO_FREE const result_row **others = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < file->count; i++)
-        if (!placed[i]) APPEND(others, count) = &file->rows[i];
+    AUTO_FREE node_pair *pairs = NULL;
+    size_t count = 0, pair_count = 0;
+    FOR_EACH (row, file->rows, file->count) {
+        node_pair pair;
+        if (node_pair_parse(row->name, &pair)) {
+            pair.seconds = result_row_seconds(row);
+            APPEND(pairs, pair_count) = pair;
+        } else if (!placed[row - file->rows]) {
+            APPEND(others, count) = row;
+        }
+    }
     print_rows(p, "", others, count);
+    show_node_pairs(p->out, pairs, pair_count);
 }
 
 static void print_context(const table_printer *p, const char *key) {
@@ -111,7 +120,7 @@ static void print_legend(const table_printer *p) {
     size_t timed = 0, verified = 0, limits = 0, wrong = 0, missed = 0;
     bool unbound = false, unused_format = false, external = false, shared_cpus = false;
     FOR_EACH (row, p->index.rows, p->index.file->count) {
-        if (isnan(row->seconds)) continue;
+        if (isnan(row->seconds) || node_pair_parse(row->result->name, &(node_pair){0})) continue;
         timed++;
         verified += row->result->verified;
         limits += impls[row->what.impl].is_limit;
@@ -144,11 +153,6 @@ static void print_legend(const table_printer *p) {
     if (shared_cpus)
         fprintf(p->out, "shared CPUs: the workers had less than a CPU each, so the time is mostly "
                         "that of taking turns.\n");
-    if (result_file_host_was_busy(p->index.file))
-        fprintf(p->out,
-                "BUSY HOST: other programs took %.1f of the allowed CPUs, so times may be "
-                "too long.\n",
-                number_member(p->index.file->context, "busy_cpus"));
     if (unbound)
         fprintf(p->out, "unbound: the system would not pin the threads or bind the memory.\n");
     if (unused_format)

@@ -212,10 +212,11 @@ static void add_notes(grid *g, const row_list *list, table_printer *p) {
     for (size_t i = 0; i < list->count; i++) {
         const table_row *row = list->rows[i];
         const standing *rank = &list->standings[row - p->index.rows];
-        const bool is_best = rank->best == row->result && rank->family_size > 1;
+        const bool is_best = rank->best == row->result && rank->family_size > 1 &&
+                             result_row_has_our_op(row->result);
         p->has_best |= is_best;
         if (is_best) add_note(&notes[i], "best");
-        if (rank->has_enough_cores) add_note(&notes[i], "enough cores");
+        if (is_best && rank->has_enough_cores) add_note(&notes[i], "enough cores");
         if (row->result->wrong) add_note(&notes[i], "WRONG");
         if (row->result->shared_cpus) add_note(&notes[i], "shared CPUs");
         if (row->result->unbound) add_note(&notes[i], "unbound");

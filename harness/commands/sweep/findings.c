@@ -4,41 +4,34 @@
 #include "base/units.h"
 #include "commands/sweep/sweep.h"
 
-/* Returns what failed or was wrong in the case, or NULL if it is fine. */
-static const char *finding_of(const timed_case *timed) {
-    if (timed->failure || !timed->count) return timed->failure;
-    return timed->samples[timed->count - 1].first_wrong;
-}
-
-static void say_finding(const timed_case *timed, size_t others) {
-    AUTO_FREE char *name = case_name(timed->what);
+static void say_finding(const result_row *row, size_t others) {
     AUTO_FREE char *more =
         others ? text_printf("\n  and the same in %zu more case%s", others, plural(others))
                : text_printf("%s", "");
-    if (timed->failure) {
-        say("%s\n  while timing %s%s", timed->failure, name, more);
-        return;
-    }
-    const uint64_t wrong = timed->samples[timed->count - 1].wrong;
-    say("%s wrong element%s in %s\n  %s%s", show_count(wrong).text, plural(wrong), name,
-        finding_of(timed), more);
+    if (row->error)
+        say("%s\n  while timing %s%s", row->error, row->name, more);
+    else
+        say("%s wrong element%s in %s\n  %s%s", show_count(row->wrong).text, plural(row->wrong),
+            row->name, row->first_wrong, more);
 }
 
-bool sweep_say_findings(const timed_case *cases, size_t count) {
-    AUTO_FREE bool *said = allocate(count, sizeof *said);
+static bool has_same_finding(const result_row *row, const result_row *other) {
+    return result_row_reason(other) && row->axes->values.impl == other->axes->values.impl &&
+           !strcmp(result_row_reason(row), result_row_reason(other));
+}
+
+bool sweep_say_findings(const result_file *file) {
+    AUTO_FREE bool *said = allocate(file->count, sizeof *said);
     bool any = false;
-    for (size_t i = 0; i < count; i++) {
-        const char *finding = finding_of(&cases[i]);
-        if (!finding || said[i]) continue;
+    for (size_t i = 0; i < file->count; i++) {
+        if (!result_row_reason(&file->rows[i]) || said[i]) continue;
         size_t others = 0;
-        for (size_t j = i + 1; j < count; j++) {
-            const char *other = finding_of(&cases[j]);
-            if (!other || cases[j].what->impl != cases[i].what->impl || strcmp(finding, other) != 0)
-                continue;
+        for (size_t j = i + 1; j < file->count; j++) {
+            if (!has_same_finding(&file->rows[i], &file->rows[j])) continue;
             said[j] = true;
             others++;
         }
-        say_finding(&cases[i], others);
+        say_finding(&file->rows[i], others);
         any = true;
     }
     return any;

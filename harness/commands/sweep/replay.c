@@ -84,13 +84,14 @@ static void add_recorded_settings(text_list *words, const recorded_run *run,
 
 static void merge_flags(text_list *words, const recorded_run *run, const entry_list *old_flags,
                         const entry_list *new_flags) {
-    static const char *const not_carried[] = {"output", "replay", "seed", "profile", NULL};
+    static const char *const not_carried[] = {"output", "replay",  "resume",
+                                              "seed",   "profile", NULL};
     FOR_EACH (flag, old_flags->items, old_flags->count)
         if (word_index(not_carried, flag->key) < 0 && !overrides(new_flags, flag))
             text_list_add(words, "--%s=%s", flag->key, flag->value);
     add_recorded_settings(words, run, new_flags);
     FOR_EACH (flag, new_flags->items, new_flags->count)
-        if (strcmp(flag->key, "replay") != 0)
+        if (word_index(WORD_LIST("replay", "resume"), flag->key) < 0)
             text_list_add(words, "--%s=%s", flag->key, flag->value);
 }
 
@@ -133,7 +134,7 @@ static bool make_request(const recorded_run *run, const request *asked, text_lis
 static bool load(const char *path, const request *asked, text_list *words, request *again,
                  problem *why) {
     if (asked->config_path)
-        return fail(why, "--replay brings its own config, so leave out '%s'", asked->config_path);
+        return fail(why, "%s brings its own config, so leave out '%s'", path, asked->config_path);
     json_object *result = read_json_file(path, "benchmarks", NULL, NULL, why);
     if (!result) return false;
     recorded_run run = {0};
@@ -143,17 +144,17 @@ static bool load(const char *path, const request *asked, text_list *words, reque
     free(run.config);
     free(run.profile);
     json_object_put(result);
-    /* Someone else's result must not choose which file is written here. */
-    again->output = asked->output;
     return done || fail(why, "%s: %s", path, why->text);
 }
 
-int sweep_replay(const char *path, const request *asked, runner_settings settings) {
+int sweep_replay(const char *path, const request *asked, bool resumes) {
     text_list words = {0};
     request again = {0};
     problem why;
-    const int status =
-        load(path, asked, &words, &again, &why) ? sweep_run(&again, settings) : refuse(&why);
+    const bool loaded = load(path, asked, &words, &again, &why);
+    /* Someone else's result must not choose which file is written here. */
+    again.output = asked->output || !resumes ? asked->output : path;
+    const int status = loaded ? sweep_run(&again, resumes ? path : NULL) : refuse(&why);
     request_free(&sweep_command, &again);
     text_list_free(&words);
     return status;

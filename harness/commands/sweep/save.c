@@ -1,4 +1,4 @@
-/* Builds the parts of a result file that come before its rows, and saves the file. */
+/* Builds the parts of a result file that come before its rows, and saves the file as it grows. */
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -47,7 +47,7 @@ static json_object *new_config(const char *text) {
     return result_text(config);
 }
 
-json_object *sweep_context(const request *asked, const machine *host) {
+static json_object *new_context(const request *asked, const machine *host) {
     char host_name[HOST_NAME_MAX + 1] = "";
     gethostname(host_name, HOST_NAME_MAX);
     json_object *words = json_object_new_array();
@@ -94,7 +94,7 @@ static json_object *families_of(runner *r, const request *section, const case_li
     return families;
 }
 
-json_object *sweep_sections(runner *r, const request *asked, const case_list *list) {
+static json_object *new_sections(runner *r, const request *asked, const case_list *list) {
     AUTO_FREE const bench_case **sorted = allocate(list->count, sizeof(bench_case *));
     for (size_t i = 0; i < list->count; i++)
         sorted[i] = &list->cases[i];
@@ -111,7 +111,7 @@ json_object *sweep_sections(runner *r, const request *asked, const case_list *li
     return sections;
 }
 
-json_object *sweep_skipped(const runner *r) {
+static json_object *new_skipped(const runner *r) {
     json_object *list = json_object_new_array();
     json_object_object_foreach (runner_skips(r), reason, names) {
         for (size_t i = 0; i < length_of(names); i++) {
@@ -123,22 +123,64 @@ json_object *sweep_skipped(const runner *r) {
     return list;
 }
 
-static char *output_path(const request *asked, problem *why) {
-    return asked->output ? text_printf("%s", asked->output) : new_result_path(".json", why);
+void sweep_add_section(sweep *s, const char *title, size_t first) {
+    json_object *section = append_object(member(s->outline, "sections"));
+    put_text(section, "title", title);
+    for (size_t i = first; i < s->count; i++)
+        json_object_array_add(list_under(section, "families"), json_object_new_uint64(i));
 }
 
-bool sweep_can_save(const request *asked, problem *why) {
-    AUTO_FREE char *path = output_path(asked, why);
-    return path && check_output(asked, path, why);
+/* ---- Saving ---- */
+
+/* Saves are this far apart, or further if they would take over a tenth of the time. */
+#define SAVE_PERIOD_SECONDS 2.0
+
+bool sweep_prepare_file(sweep *s, problem *why) {
+    const request *asked = s->asked;
+    s->path = asked->output ? text_printf("%s", asked->output) : new_result_path(".json", why);
+    if (!s->path || !check_output(asked, s->path, why)) return false;
+    s->outline = json_object_new_object();
+    put_value(s->outline, "context", new_context(asked, runner_machine(s->r)));
+    put_value(s->outline, "sections", new_sections(s->r, asked, &s->cases));
+    put_value(s->outline, "skipped", new_skipped(s->r));
+    s->next_save_seconds = now_seconds() + SAVE_PERIOD_SECONDS;
+    return true;
 }
 
 static void print_result(FILE *stream, const void *context) {
-    const sweep_result *result = context;
-    result_print(stream, result->outline, result->cases, result->count);
+    const sweep *s = context;
+    result_print(stream, s->outline, s->rows, s->count);
 }
 
-char *sweep_save(const sweep_result *result, bool cut_short, problem *why) {
-    AUTO_FREE char *path = output_path(result->asked, why);
-    const output out = {path, print_result, result, cut_short, .measured = true};
-    return path ? output_save(&out, why) : NULL;
+static char *save(const sweep *s, output out, bool is_complete, problem *why) {
+    put_flag(member(s->outline, "context"), "complete", is_complete);
+    out.print = print_result;
+    out.context = s;
+    return out.path ? output_save(&out, why) : NULL;
+}
+
+/* The first save picks a path that spares an older result. A stream takes only the final result, so
+ * the unfinished one then waits in the folder for results. A failure here is left to the last save,
+ * which reports it. */
+void sweep_save_as_it_goes(sweep *s) {
+    const double start = now_seconds();
+    if (start < s->next_save_seconds) return;
+    problem why;
+    AUTO_FREE char *spare =
+        !s->saved_path && output_is_stream(s->path) ? new_result_path(".json", &why) : NULL;
+    if (s->saved_path)
+        free(save(s, (output){.path = s->saved_path}, false, &why));
+    else if (spare || !output_is_stream(s->path))
+        s->saved_path = save(s, (output){spare ? spare : s->path, .cut_short = true}, false, &why);
+    const double end = now_seconds();
+    s->next_save_seconds = end + fmax(SAVE_PERIOD_SECONDS, 10 * (end - start));
+}
+
+char *sweep_save(sweep *s, bool is_complete, problem *why) {
+    const bool goes_on = s->saved_path && !is_complete && !output_is_stream(s->path);
+    const output out = {goes_on ? s->saved_path : s->path, .cut_short = !is_complete && !goes_on,
+                        .measured = true};
+    char *path = save(s, out, is_complete, why);
+    if (path && s->saved_path && strcmp(path, s->saved_path) != 0) unlink(s->saved_path);
+    return path;
 }

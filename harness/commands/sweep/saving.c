@@ -5,42 +5,41 @@
 #include "commands/sweep/sweep.h"
 #include "results/best.h"
 
-static double *log_times(const timed_case *timed) {
-    double *logs = allocate(timed->count, sizeof *logs);
-    for (size_t i = 0; i < timed->count; i++)
-        logs[i] = log(timed->samples[i].seconds);
-    return logs;
+static bench_case case_of(const result_row *row) {
+    bench_case c = row->axes->values;
+    case_normalize(&c);
+    return c;
 }
 
-static bool ran_alike(const qc_tuning *a, const qc_tuning *b) {
-    return a->chunk_elements == b->chunk_elements && a->active_workers == b->active_workers &&
-           a->algorithm == b->algorithm && a->store == b->store;
+static bool ran_alike(const result_row *a, const result_row *b) {
+    return a->resolved && b->resolved && !case_compare(&a->resolved->values, &b->resolved->values);
 }
 
-/* Sets a recorded call's time from the first case that replays it, which has the job's own tuning.
- * The call's saving comes from the fastest later case that differs only in tuning. */
-static void find_saving(recorded_call *call, const timed_case *own, const timed_case *end) {
-    while (own < end && !is_recorded_call(call, own->what))
-        own++;
-    if (own == end || !own->count) return;
-    AUTO_FREE double *own_logs = log_times(own);
-    call->replayed_seconds = exp(median_of(own_logs, own->count));
+/* Sets a recorded call's time from the first row that replays it, which has the job's own tuning.
+ * The call's saving comes from the fastest later row that differs only in tuning. */
+static void find_saving(recorded_call *call, const result_row *own, const result_row *end) {
+    bench_case c;
+    for (;; own++) {
+        if (own == end || !own->axes) return;
+        c = case_of(own);
+        if (is_recorded_call(call, &c)) break;
+    }
+    if (!own->count) return;
+    call->replayed_seconds = exp(median_of(own->log_seconds, own->count));
     call->saved_seconds = 0;
-    for (const timed_case *other = own + 1; other < end; other++) {
+    for (const result_row *other = own + 1; other < end; other++) {
         const size_t rounds = other->count < own->count ? other->count : own->count;
-        if (rounds < COMPARISON_LEAST_REPETITIONS ||
-            compare_ignoring(own->what, other->what, TAG_TUNING) != 0 ||
-            ran_alike(&own->samples->tuning, &other->samples->tuning))
+        if (rounds < COMPARISON_LEAST_REPETITIONS || !other->axes || ran_alike(own, other) ||
+            compare_ignoring(&own->axes->values, &other->axes->values, TAG_TUNING) != 0)
             continue;
-        AUTO_FREE double *logs = log_times(other);
-        const estimate change = paired_difference(logs, own_logs, rounds);
+        const estimate change = paired_difference(other->log_seconds, own->log_seconds, rounds);
         if (confirm_change(change, TIE_MARGIN) == FASTER)
             call->saved_seconds =
                 fmax(call->saved_seconds, call->replayed_seconds * (1 - exp(change.value)));
     }
 }
 
-void sweep_find_savings(workload *job, const timed_case *cases, size_t count) {
-    FOR_EACH (call, job->calls, job->count)
-        if (call->stand_in == call) find_saving(call, cases, cases + count);
+void sweep_find_savings(workload *job, const result_file *file) {
+    FOR_EACH (call, job->calls, file->count ? job->count : 0)
+        if (call->stand_in == call) find_saving(call, file->rows, file->rows + file->count);
 }

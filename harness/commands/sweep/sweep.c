@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/output.h"
+#include "base/quoting.h"
 #include "base/units.h"
 #include "commands/show/show.h"
 
@@ -14,135 +15,120 @@ enum { MAX_ROWS = 1000000 };
 
 static struct sweep_flags {
     runner_settings runner;
-    const char *replay;
-    bool wide;
+    const char *replay, *resume;
+    bool node_pairs, wide;
 } flags;
 
-static double round_seconds(const request *asked, const case_list *list) {
-    double seconds = 0;
-    FOR_EACH (c, list->cases, list->count)
-        seconds += case_repetition_seconds(c, asked->min_time_seconds);
-    return seconds;
+/* Lists the rows, and chooses the rounds if the user did not. A small sweep gets many, because many
+ * short rounds let `compare` see through a noisy host. */
+static bool plan(sweep *s, problem *why) {
+    enum { SWEEP_SECONDS = 10, LEAST = 10, MOST = 100 };
+    if (!runner_cases(s->r, &s->cases, why)) return false;
+    if (flags.node_pairs) s->pairs = node_pairs_list(runner_machine(s->r), &s->pair_count);
+    FOR_EACH (c, s->cases.cases, s->cases.count)
+        APPEND(s->rows, s->count) = (timed_case){c, .name = case_name(c)};
+    FOR_EACH (pair, s->pairs, s->pair_count)
+        APPEND(s->rows, s->count) = (timed_case){.name = node_pair_name(pair)};
+
+    s->may_shorten = !s->asked->repetitions;
+    const double fitting = fmin(fmax(SWEEP_SECONDS / sweep_round_seconds(s), LEAST), MOST);
+    s->rounds = (size_t)(s->may_shorten ? (int64_t)fitting : s->asked->repetitions);
+    return s->count * s->rounds <= MAX_ROWS ||
+           fail(why, "%zu cases times %zu repetitions is over the limit of %d rows", s->count,
+                s->rounds, MAX_ROWS);
 }
 
-static char *describe_plan(const request *asked, const case_list *list) {
+static char *describe_plan(const sweep *s) {
     size_t most_bytes = 0;
-    FOR_EACH (c, list->cases, list->count)
+    FOR_EACH (c, s->cases.cases, s->cases.count)
         if (case_memory_bytes(c) > most_bytes) most_bytes = case_memory_bytes(c);
-    const double seconds = round_seconds(asked, list) * (double)asked->repetitions;
-    return text_printf("%zu case%s, %d repetition%s each: about %s, and up to %s of memory",
-                       list->count, plural(list->count), (int)asked->repetitions,
-                       plural(asked->repetitions), show_duration(seconds < 1 ? 1 : seconds).text,
-                       show_bytes((double)most_bytes).text);
+    const double seconds = fmax(sweep_round_seconds(s) * (double)s->rounds, 1);
+    return text_printf("%zu case%s, %zu repetition%s each: about %s, and up to %s of memory",
+                       s->count, plural(s->count), s->rounds, plural(s->rounds),
+                       show_duration(seconds).text, show_bytes((double)most_bytes).text);
 }
 
-static int list_cases(const case_list *list, const char *plan) {
-    for (size_t i = 0; i < list->count; i++) {
-        AUTO_FREE char *name = case_name(&list->cases[i]);
-        puts(name);
-    }
-    puts(plan);
+static int list_cases(const sweep *s) {
+    FOR_EACH (row, s->rows, s->count)
+        puts(row->name);
+    AUTO_FREE char *summary = describe_plan(s);
+    puts(summary);
     return EXIT_FINE;
 }
 
-static void print_tables(const sweep_result *result) {
-    result_file file = result_as_file(result->outline, result->cases, result->count);
-    show_tables(stdout, &file, flags.wide);
-    show_answer(stdout, &file);
-    result_file_free(&file);
+static size_t count_repetitions(const sweep *s) {
+    size_t count = 0;
+    FOR_EACH (row, s->rows, s->count)
+        count += row->repetitions.count;
+    return count;
 }
 
 /* The file is saved before the tables are printed, so that a closed pipe cannot lose it. */
-static bool save_and_show(const sweep_result *result, sweep_end end, problem *why) {
-    size_t finished = 0;
-    bool failed = false;
-    for (size_t i = 0; i < result->count; i++) {
-        finished += result->cases[i].count;
-        failed |= result->cases[i].failure != NULL;
+static bool save_and_show(sweep *s, result_file *file, sweep_end end, problem *why) {
+    const char *named = s->asked->output;
+    if (!file->count && (!named || output_would_replace(named))) return true;
+    AUTO_FREE char *path = sweep_save(s, end == SWEEP_COMPLETE, why);
+    if (count_repetitions(s)) {
+        show_tables(stdout, file, flags.wide);
+        show_answer(stdout, file);
+        show_host_findings(stdout, file);
     }
-    const char *named = result->asked->output;
-    if (!finished && !failed && (!named || output_would_replace(named))) return true;
-
-    AUTO_FREE char *path = sweep_save(result, end != SWEEP_COMPLETE, why);
-    if (finished) print_tables(result);
     if (path) printf("Saved to %s\n", strcmp(path, "-") ? path : "standard output");
     fflush(stdout);
+    if (end != SWEEP_INTERRUPTED) return path != NULL;
+    AUTO_FREE char *word = path && !output_is_stream(path) ? quoted_for_shell(path) : NULL;
+    if (word) say("to go on, run: qcoll sweep --resume %s", word);
     return path != NULL;
 }
 
-static int time_and_report(runner *r, const request *asked, const case_list *list,
-                           timed_case *cases) {
-    const size_t count = list->count;
-    const sweep_result result = {asked, json_object_new_object(), cases, count};
-    json_object *context =
-        put_value(result.outline, "context", sweep_context(asked, runner_machine(r)));
-    put_value(result.outline, "sections", sweep_sections(r, asked, list));
-    put_value(result.outline, "skipped", sweep_skipped(r));
+static int time_and_report(sweep *s, workload *job) {
     problem failure, unsaved;
-    const sweep_end end = sweep_time(r, asked, cases, count, &failure);
-    put_flag(context, "complete", end == SWEEP_COMPLETE);
-    int status = save_and_show(&result, end, &unsaved) ? EXIT_FINE : refuse(&unsaved);
-    json_object_put(result.outline);
-
+    sweep_end end = sweep_time(s, &failure);
+    if (end == SWEEP_COMPLETE) end = sweep_time_combinations(s, &failure);
+    result_file file = result_as_file(s->outline, s->rows, s->count);
+    int status = save_and_show(s, &file, end, &unsaved) ? EXIT_FINE : refuse(&unsaved);
     if (end == SWEEP_INTERRUPTED) say("interrupted; only the repetitions that finished are kept");
     if (end == SWEEP_INTERRUPTED && status == EXIT_FINE) status = EXIT_INTERRUPTED;
-    if (sweep_say_findings(cases, count)) status = EXIT_FINDING;
-    for (size_t i = 0; i < count; i++)
-        free(cases[i].failure);
+    if (sweep_say_findings(&file)) status = EXIT_FINDING;
+    sweep_find_savings(job, &file);
+    result_file_free(&file);
     return status;
 }
 
-static int run_cases(runner *r, const request *asked, const case_list *list, const char *plan,
-                     workload *job) {
+static int plan_and_run(sweep *s, const char *resumed, workload *job) {
     problem why;
-    if (!sweep_can_save(asked, &why)) return refuse(&why);
-    machine_warn(runner_machine(r));
-    say("%s", plan);
-
-    const size_t repetitions = (size_t)asked->repetitions;
-    AUTO_FREE sample *samples = allocate(list->count * repetitions, sizeof *samples);
-    AUTO_FREE timed_case *cases = allocate(list->count, sizeof *cases);
-    for (size_t i = 0; i < list->count; i++)
-        cases[i] = (timed_case){&list->cases[i], .samples = samples + i * repetitions};
-    const int status = time_and_report(r, asked, list, cases);
-    sweep_find_savings(job, cases, list->count);
-    return status;
+    if (!plan(s, &why)) return refuse(&why);
+    if (flags.runner.dry_run) return list_cases(s);
+    if (!sweep_prepare_file(s, &why) || (resumed && !sweep_resume(s, resumed, &why)))
+        return refuse(&why);
+    machine_warn(runner_machine(s->r));
+    AUTO_FREE char *summary = describe_plan(s);
+    say("%s", summary);
+    if (resumed) say("%zu repetitions are there already", count_repetitions(s));
+    return time_and_report(s, job);
 }
 
-/* Chooses the repetitions if the user did not. A small sweep gets many, because many short rounds
- * let `compare` see through a noisy host. */
-static bool settle_repetitions(request *asked, const case_list *list, problem *why) {
-    enum { SWEEP_SECONDS = 10, LEAST = 10, MOST = 100 };
-    const double fitting = SWEEP_SECONDS / round_seconds(asked, list);
-    if (!asked->repetitions) asked->repetitions = (int64_t)fmin(fmax(fitting, LEAST), MOST);
-    return list->count * (size_t)asked->repetitions <= MAX_ROWS ||
-           fail(why, "%zu cases times %d repetitions is over the limit of %d rows", list->count,
-                (int)asked->repetitions, MAX_ROWS);
+static void sweep_free(sweep *s) {
+    FOR_EACH (row, s->rows, s->count)
+        timed_case_free(row);
+    free(s->rows);
+    free(s->cases.cases);
+    free(s->combinations.cases);
+    free(s->pairs);
+    free(s->path);
+    free(s->saved_path);
+    json_object_put(s->outline);
+    runner_close(s->r);
 }
 
-static int open_and_run(request *asked, runner_settings settings, workload *job) {
-    problem why;
-    runner *r = runner_open(asked, settings, &why);
-    if (!r) return refuse(&why);
-    case_list list = {0};
-    int status;
-    if (runner_cases(r, &list, &why) && settle_repetitions(asked, &list, &why)) {
-        AUTO_FREE char *plan = describe_plan(asked, &list);
-        status = settings.dry_run ? list_cases(&list, plan) : run_cases(r, asked, &list, plan, job);
-    } else {
-        status = refuse(&why);
-    }
-    free(list.cases);
-    runner_close(r);
-    return status;
-}
-
-int sweep_run(request *asked, runner_settings settings) {
+int sweep_run(request *asked, const char *resumed) {
     problem why;
     workload job;
     const bool is_open = workload_open(asked, true, &job, &why);
-    const int status = is_open ? open_and_run(asked, settings, &job) : refuse(&why);
-    if (is_open) workload_print(&job, "The best tunings of this sweep", settings.dry_run);
+    sweep s = {asked, .r = is_open ? runner_open(asked, flags.runner, &why) : NULL};
+    const int status = s.r ? plan_and_run(&s, resumed, &job) : refuse(&why);
+    sweep_free(&s);
+    if (is_open) workload_print(&job, "The best tunings of this sweep", flags.runner.dry_run);
     workload_free(&job);
     return status;
 }
@@ -150,8 +136,13 @@ int sweep_run(request *asked, runner_settings settings) {
 /* ---- The command ---- */
 
 static int run_sweep(request *asked) {
-    if (flags.replay) return sweep_replay(flags.replay, asked, flags.runner);
-    return sweep_run(asked, flags.runner);
+    if (flags.replay && flags.resume)
+        return refuse(&(problem){"give --replay or --resume, not both"});
+    const char *recorded = flags.resume ? flags.resume : flags.replay;
+    if (!recorded) return sweep_run(asked, NULL);
+    const bool resumes = flags.resume;
+    flags = (struct sweep_flags){0}; /* The built-in config has set some, and must not count. */
+    return sweep_replay(recorded, asked, resumes);
 }
 
 static const option options[] = {
@@ -159,6 +150,10 @@ static const option options[] = {
      .help = "List the cases, with the expected time and memory, and time nothing"},
     {"replay", OPTION_TEXT, offsetof(struct sweep_flags, replay), "FILE",
      .help = "Run the sweep of a result file again; other flags change it"},
+    {"resume", OPTION_TEXT, offsetof(struct sweep_flags, resume), "FILE",
+     .help = "Go on with the sweep of an unfinished result file, and save it there"},
+    {"node-pairs", OPTION_SWITCH, offsetof(struct sweep_flags, node_pairs),
+     .help = "Also measure bandwidth and latency from each NUMA node to each"},
     {"percentiles", OPTION_SWITCH, offsetof(struct sweep_flags, runner.percentiles),
      .help = "Also time single calls, for their p50 and p99"},
     {"phases", OPTION_SWITCH, offsetof(struct sweep_flags, runner.phases),
@@ -178,7 +173,7 @@ const command sweep_command = {
     .operands = "[CONFIG.ini]",
     .summary = "Time kernels and collectives over every combination of the axes",
     .details =
-        "With no config, axis or data, a quick built-in sweep runs, baselines included.\n"
+        "With no config, axis or data, a built-in sweep finds the best settings of this host.\n"
         "Flags alone run just what they name, so list the baselines that you want in --impl.\n"
         "The op fused is reduce and cast in one pass.\n"
         "Without -o the result is saved under a dated name; '-o -' sends it to standard output.\n"
@@ -186,7 +181,7 @@ const command sweep_command = {
         "Examples:\n"
         "  qcoll sweep --op fused --impl qcoll,plain,roofline --format int8,e4m3\n"
         "  qcoll sweep --op all-reduce --impl qcoll,reference --elements 1K..32M\n"
-        "  qcoll sweep --op all-reduce --shape 96x7168 --workers 1..all --chunk auto,4K..256K\n"
+        "  qcoll sweep --op all-reduce --shape 96x7168 --ranks nodes --workers 1..cores\n"
         "  qcoll sweep --op fused --impl qcoll,./my_kernel.so --param unroll=1,2,4\n"
         "  qcoll sweep --workload job.record\n"
         "  qcoll sweep configs/serving.ini --percentiles -o serving.json\n",

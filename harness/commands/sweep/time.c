@@ -1,58 +1,98 @@
 /* Each round times every case once, in a new order. A slow period of the host then costs many cases
  * one repetition each, and a sweep that is cut short has about as many of each. */
-
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
+#include "base/json.h"
 #include "base/signals.h"
 #include "base/units.h"
+#include "commands/sweep/progress.h"
 #include "commands/sweep/sweep.h"
 #include "platform/random.h"
+#include "results/answer.h"
 
-enum { BAR_COLUMNS = 20 };
+/* If the user left the rounds open, a sweep ends once it has taken OVERRUN times as long as
+ * planned. It still has enough rounds to tell the machine's noise from a row's own. */
+#define OVERRUN 2.0
+enum { LEAST_ROUNDS = 5 };
 
-/* Progress goes to stderr: as a bar on a terminal, and otherwise as a plain line now and then. */
-typedef struct progress {
-    bool on_terminal;
-    double start_seconds;
-    double shown_seconds; /* when progress was last printed */
-} progress;
+/* The cases of a batch have the same threads and memory. Starting those can take far longer than a
+ * repetition, so a round times a batch at a time. */
+typedef struct batch {
+    size_t *rows;
+    size_t count;
+    double seconds; /* what it took in the last round, or a guess */
+} batch;
 
-static progress progress_start(void) {
-    const char *terminal = getenv("TERM");
-    const double now = now_seconds();
-    const bool is_dumb = terminal && !strcmp(terminal, "dumb");
-    return (progress){isatty(STDERR_FILENO) && !is_dumb, now, now};
+typedef struct schedule {
+    batch *batches; /* The pairs of nodes, if there are any, are a batch without rows. */
+    size_t count;
+    uint64_t random;
+} schedule;
+
+static char *batch_key(const bench_case *c) {
+    const int ranks = case_is_collective(c) ? c->ranks : 0;
+    return text_printf("%d %d %d %d %d %s", c->launch, ranks, c->workers, c->memory, c->huge_pages,
+                       c->place);
 }
 
-/* Shows the progress. It limits how often it prints, so it may be called at any rate. */
-static void progress_update(progress *bar, double seconds_left) {
-    const double now = now_seconds(), elapsed = now - bar->start_seconds;
-    const double pause_seconds = bar->on_terminal ? 0.1 : 10 + elapsed / 20;
-    if (now - bar->shown_seconds < pause_seconds) return;
-    bar->shown_seconds = now;
-
-    if (seconds_left < 1) seconds_left = 1;
-    const double share = elapsed / (elapsed + seconds_left);
-    const short_text left = show_duration(seconds_left);
-    if (!bar->on_terminal) {
-        say("%d%% done, about %s left", (int)(100 * share), left.text);
-        return;
+/* Plans the rounds for the rows from `first` on. */
+static schedule schedule_make(const sweep *s, size_t first) {
+    const double least_seconds = s->asked->min_time_seconds;
+    schedule plan = {.random = (uint64_t)s->asked->seed};
+    json_object *by_key = json_object_new_object();
+    for (size_t i = first; i < s->count; i++) {
+        const bench_case *c = s->rows[i].what;
+        if (!c) continue;
+        AUTO_FREE char *key = batch_key(c);
+        if (!member(by_key, key)) {
+            put_count(by_key, key, plan.count);
+            APPEND(plan.batches, plan.count) = (batch){.seconds = case_start_seconds(c)};
+        }
+        batch *own = &plan.batches[json_object_get_int64(member(by_key, key))];
+        APPEND(own->rows, own->count) = i;
+        own->seconds += case_repetition_seconds(c, least_seconds);
     }
-    char filled[BAR_COLUMNS + 1] = "";
-    memset(filled, '#', (size_t)(share * BAR_COLUMNS));
-    /* The cursor returns to the margin, so that a warning overwrites the bar. */
-    fprintf(stderr, "[%-*s] %2d%%  %s left\033[K\r", BAR_COLUMNS, filled, (int)(100 * share),
-            left.text);
+    json_object_put(by_key);
+    if (!first && s->pair_count)
+        APPEND(plan.batches, plan.count) = (batch){
+            .seconds = node_pairs_seconds(runner_machine(s->r), s->pair_count, least_seconds)};
+    return plan;
 }
 
-static sweep_end time_once(runner *r, const request *asked, timed_case *timed, problem *why) {
+static void schedule_free(schedule *plan) {
+    FOR_EACH (one, plan->batches, plan->count)
+        free(one->rows);
+    free(plan->batches);
+}
+
+static double round_seconds(const schedule *plan) {
+    double seconds = 0;
+    FOR_EACH (one, plan->batches, plan->count)
+        seconds += one->seconds;
+    return seconds;
+}
+
+double sweep_round_seconds(const sweep *s) {
+    schedule plan = schedule_make(s, 0);
+    const double seconds = round_seconds(&plan);
+    schedule_free(&plan);
+    return seconds;
+}
+
+/* ---- One repetition ---- */
+
+/* A resumed sweep has some of a round's repetitions already. */
+static bool is_due(const timed_case *timed, size_t round) {
+    return !timed->failure && timed->repetitions.count <= round;
+}
+
+static sweep_end time_case(sweep *s, timed_case *timed, problem *why) {
     if (is_interrupted()) return SWEEP_INTERRUPTED;
-    if (timed->failure) return SWEEP_COMPLETE;
-    if (runner_measure(r, timed->what, asked->min_time_seconds, &timed->samples[timed->count],
-                       why)) {
-        timed->count++;
+    sample result;
+    if (runner_measure(s->r, timed->what, s->asked->min_time_seconds, &result, why)) {
+        timed_case_add(timed, &result);
+        sweep_save_as_it_goes(s);
         return SWEEP_COMPLETE;
     }
     if (is_interrupted()) return SWEEP_INTERRUPTED;
@@ -60,33 +100,114 @@ static sweep_end time_once(runner *r, const request *asked, timed_case *timed, p
     return impls[timed->what->impl].is_contained ? SWEEP_COMPLETE : SWEEP_FAILED;
 }
 
-sweep_end sweep_time(runner *r, const request *asked, timed_case *cases, size_t count,
-                     problem *why) {
-    /* For the progress bar, a case's duration is a guess until the case has run once. */
-    AUTO_FREE double *case_seconds = allocate(count, sizeof *case_seconds);
-    double round_seconds = 0;
-    for (size_t i = 0; i < count; i++) {
-        case_seconds[i] = case_repetition_seconds(cases[i].what, asked->min_time_seconds);
-        round_seconds += case_seconds[i];
+static void time_node_pairs(sweep *s, size_t round) {
+    node_pairs_measure(runner_machine(s->r), s->pairs, s->pair_count, s->asked->min_time_seconds);
+    for (size_t i = 0; i < s->pair_count; i++) {
+        const double seconds = s->pairs[i].seconds;
+        timed_case *timed = &s->rows[s->cases.count + i];
+        sample result = {seconds, .cpu_seconds = seconds, .iterations = 1};
+        if (s->pairs[i].kind == PAIR_BANDWIDTH)
+            sample_set(&result, METRIC_BYTES_PER_SECOND, PAIR_BYTES / seconds);
+        if (is_due(timed, round) && !isnan(seconds)) timed_case_add(timed, &result);
     }
+}
 
-    AUTO_FREE size_t *order = allocate(count, sizeof *order);
-    uint64_t random_state = (uint64_t)asked->seed;
-    progress bar = progress_start();
+/* ---- Rounds ---- */
+
+typedef struct timing {
+    sweep *s;
+    schedule plan;
+    progress bar;
+    size_t round;
+    double end_seconds; /* By then the sweep should be over. It is infinite if it may take long. */
+    problem *why;
+} timing;
+
+/* Returns how many rounds can follow the current one, which ends in `seconds`. */
+static double rounds_to_come(const timing *t, double seconds) {
+    const double done = (double)t->round + 1;
+    const double fitting = (t->end_seconds - now_seconds() - seconds) / round_seconds(&t->plan);
+    return fmin((double)t->s->rounds - done, fmax(floor(fitting), fmax(LEAST_ROUNDS - done, 0)));
+}
+
+/* `later_seconds` is the time of the round's other batches that are still to come. */
+static sweep_end time_batch_once(timing *t, batch *own, double later_seconds) {
+    const double start = now_seconds(), round_left = own->seconds + later_seconds;
+    const double after = later_seconds + rounds_to_come(t, round_left) * round_seconds(&t->plan);
+    AUTO_FREE size_t *order = allocate(own->count, sizeof *order);
+    qc_random_order(&t->plan.random, order, own->count);
+    if (!own->count) time_node_pairs(t->s, t->round);
     sweep_end end = SWEEP_COMPLETE;
-    for (int64_t rounds_left = asked->repetitions; end == SWEEP_COMPLETE && rounds_left--;) {
-        qc_random_order(&random_state, order, count);
-        double round_left_seconds = round_seconds;
-        for (size_t i = 0; end == SWEEP_COMPLETE && i < count; i++) {
-            progress_update(&bar, round_left_seconds + round_seconds * (double)rounds_left);
-            const double start = now_seconds();
-            end = time_once(r, asked, &cases[order[i]], why);
-            const double seconds = cases[order[i]].failure ? 0 : now_seconds() - start;
-            round_left_seconds -= case_seconds[order[i]];
-            round_seconds += seconds - case_seconds[order[i]];
-            case_seconds[order[i]] = seconds;
-        }
+    for (size_t i = 0; end == SWEEP_COMPLETE && i < own->count; i++) {
+        progress_update(&t->bar, after + own->seconds * (1 - (double)i / (double)own->count));
+        timed_case *timed = &t->s->rows[own->rows[order[i]]];
+        if (is_due(timed, t->round)) end = time_case(t->s, timed, t->why);
     }
-    if (bar.on_terminal) fputs("\033[K", stderr); /* erases the bar */
+    own->seconds = now_seconds() - start;
     return end;
+}
+
+static sweep_end time_round(timing *t) {
+    AUTO_FREE size_t *order = allocate(t->plan.count, sizeof *order);
+    qc_random_order(&t->plan.random, order, t->plan.count);
+    double later_seconds = round_seconds(&t->plan);
+    sweep_end end = SWEEP_COMPLETE;
+    for (size_t i = 0; end == SWEEP_COMPLETE && i < t->plan.count; i++) {
+        batch *own = &t->plan.batches[order[i]];
+        later_seconds -= own->seconds;
+        end = time_batch_once(t, own, later_seconds);
+    }
+    return end;
+}
+
+static size_t finished_rounds(const sweep *s, size_t first) {
+    size_t rounds = s->rounds;
+    for (size_t i = first; i < s->count; i++)
+        if (s->rows[i].what) rounds = qc_min(rounds, s->rows[i].repetitions.count);
+    return rounds;
+}
+
+/* Times the rows from `first` on, and lowers `s->rounds` if there was no time for all. */
+static sweep_end time_rows(sweep *s, size_t first, bool may_shorten, problem *why) {
+    timing t = {s, schedule_make(s, first), progress_start(), finished_rounds(s, first),
+                .why = why};
+    const double planned_seconds = round_seconds(&t.plan) * (double)(s->rounds - t.round);
+    t.end_seconds = may_shorten ? now_seconds() + OVERRUN * fmax(planned_seconds, 1) : INFINITY;
+    sweep_end end = SWEEP_COMPLETE;
+    for (; end == SWEEP_COMPLETE && t.round < s->rounds; t.round++) {
+        end = time_round(&t);
+        if (end == SWEEP_COMPLETE && rounds_to_come(&t, 0) < 1) s->rounds = t.round + 1;
+    }
+    progress_end(&t.bar);
+    schedule_free(&t.plan);
+    return end;
+}
+
+sweep_end sweep_time(sweep *s, problem *why) {
+    const size_t planned = s->rounds;
+    const sweep_end end = time_rows(s, 0, s->may_shorten, why);
+    if (s->rounds < planned)
+        say("rounds took longer than planned, so there were %zu of %zu; --repetitions sets them",
+            s->rounds, planned);
+    return end;
+}
+
+sweep_end sweep_time_combinations(sweep *s, problem *why) {
+    if (s->rounds < COMPARISON_LEAST_REPETITIONS) return SWEEP_COMPLETE;
+    result_file file = result_as_file(s->outline, s->rows, s->count);
+    answer_list answers = find_answers(&file);
+    FOR_EACH (answer, answers.items, answers.count)
+        if (answer->untried && runner_can_run(s->r, &answer->settings, &(problem){0}))
+            APPEND(s->combinations.cases, s->combinations.count) = answer->settings;
+    answer_list_free(&answers);
+    result_file_free(&file);
+    if (!s->combinations.count) return SWEEP_COMPLETE;
+
+    const size_t first = s->count;
+    FOR_EACH (c, s->combinations.cases, s->combinations.count)
+        APPEND(s->rows, s->count) = (timed_case){c, case_name(c), .is_last_round = true};
+    sweep_add_section(s, "the winners together", first);
+    say("a last round times %zu combination%s of the winners", s->combinations.count,
+        plural(s->combinations.count));
+    return time_rows(s, first, false, why);
 }

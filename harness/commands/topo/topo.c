@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/table.h"
+#include "cases/axes.h"
 #include "cases/options/request.h"
 #include "machine/describe.h"
 
@@ -114,13 +115,21 @@ static void print_plan(const machine *host, const bench_case *c, const placement
         printf("  Oversubscribed: workers take turns on a CPU, so timings mean little.\n");
     else if (cores < threads)
         printf("  %d workers share %d core%s through SMT.\n", threads, cores, plural(cores));
-    const int most = machine_all_workers(host, c->place, c->ranks);
+    const int most = machine_most_workers(host, c->place, c->ranks, ALL_CPUS);
     if (c->workers > most && !plan->oversubscribed)
         printf("  Placed as with --place compact, since only up to %d workers per rank stay "
                "together.\n",
                most);
     else if (most)
-        printf("  --workers all is %d.\n", most);
+        printf("  --workers all is %d, and --workers cores is %d.\n", most,
+               machine_most_workers(host, c->place, c->ranks, WHOLE_CORES));
+    AUTO_FREE char *lists = NULL;
+    for (int rank = 0; rank < plan->ranks; rank++) {
+        AUTO_FREE char *list =
+            number_list_text(&plan->cpus[(ptrdiff_t)rank * plan->workers], plan->workers);
+        text_append(&lists, "%s%s", rank ? "|" : "", list);
+    }
+    printf("  For vLLM: VLLM_CPU_OMP_THREADS_BIND='%s'\n", lists);
 }
 
 static bool can_bind(const machine *host) {
@@ -205,25 +214,24 @@ static struct topo_settings {
     bool oversubscribe, measure;
 } settings;
 
-static bool set_axis(bench_case *c, axis which, const char *value, problem *why) {
-    return !value || case_set_axis(c, which, value, why) ||
+static bool set_axis(const machine *host, bench_case *c, axis which, const char *value,
+                     problem *why) {
+    const int64_t word = value ? host_word_find(which, value) : 0;
+    if (word) case_set_axis_number(c, which, host_word_count(&(host_view){.host = host}, c, word));
+    return !value || word || case_set_axis(c, which, value, why) ||
            fail(why, "--%s: %s", axis_name(which), why->text);
 }
 
 static bool read_case(const machine *host, bench_case *c, problem *why) {
-    const bool all = settings.workers && same_word(settings.workers, "all");
     *c = default_case;
-    if (!set_axis(c, AXIS_PLACE, settings.place, why)) return false;
+    c->op = OP_OF(QC_ALL_REDUCE);
+    if (!set_axis(host, c, AXIS_PLACE, settings.place, why)) return false;
     if (!place_is_valid(c->place, why)) return fail(why, "--place: %s", why->text);
     /* Plan for one rank if the default is too many, so that `qcoll topo` works on a single CPU. */
-    if (!machine_all_workers(host, c->place, c->ranks)) c->ranks = 1;
-    if (!set_axis(c, AXIS_RANKS, settings.ranks, why) ||
-        !set_axis(c, AXIS_WORKERS, all ? NULL : settings.workers, why) ||
-        !set_axis(c, AXIS_MEMORY, settings.memory, why))
-        return false;
-    const int most = machine_all_workers(host, c->place, c->ranks);
-    if (all && most) c->workers = most;
-    return true;
+    if (!machine_most_workers(host, c->place, c->ranks, ALL_CPUS)) c->ranks = 1;
+    return set_axis(host, c, AXIS_RANKS, settings.ranks, why) &&
+           set_axis(host, c, AXIS_WORKERS, settings.workers, why) &&
+           set_axis(host, c, AXIS_MEMORY, settings.memory, why);
 }
 
 static bool show(const machine *host, problem *why) {
@@ -231,8 +239,10 @@ static bool show(const machine *host, problem *why) {
         return fail(why, "--measure: cannot time a described machine; unset HWLOC_SYNTHETIC and "
                          "HWLOC_XMLFILE");
     bench_case c;
-    return read_case(host, &c, why) && topo_print(host, &c, settings.oversubscribe, why) &&
-           (!settings.measure || topo_measure(host, why));
+    if (!read_case(host, &c, why) || !topo_print(host, &c, settings.oversubscribe, why))
+        return false;
+    if (settings.measure) topo_measure(host);
+    return true;
 }
 
 static int run(request *asked) {
@@ -248,9 +258,9 @@ static int run(request *asked) {
 
 static const option options[] = {
     {SETTING(ranks), .kind = OPTION_TEXT, .value_name = "N",
-     .help = "Ranks to plan for (default: 2)"},
+     .help = "Ranks to plan for, or sockets or nodes (default: 2)"},
     {SETTING(workers), .kind = OPTION_TEXT, .value_name = "N",
-     .help = "Cores per rank, or all (default: 1)"},
+     .help = "Threads per rank, or cores or all (default: 1)"},
     {SETTING(place), .kind = OPTION_TEXT, .value_name = "PLACE",
      .help = "Which cores the workers run on (default: numa)\n"
              "Values: numa, socket, l3, compact, spread, a layout or CPU lists"},
@@ -271,7 +281,7 @@ const command topo_command = {
                "\n"
                "Examples:\n"
                "  qcoll topo --measure\n"
-               "  qcoll topo --ranks 2 --workers all --place l3\n"
+               "  qcoll topo --ranks nodes --workers cores\n"
                "  HWLOC_SYNTHETIC='pack:2 numa:4 l3:2 core:8 pu:2' qcoll topo --ranks 8\n",
     .options = options,
     .settings = &settings,

@@ -5,6 +5,6 @@
 #include "machine/machine.h"
 
 /* Measures and prints bandwidth between nodes and flag latency between cores. */
-bool topo_measure(const machine *host, problem *why);
+void topo_measure(const machine *host);
 
 #endif

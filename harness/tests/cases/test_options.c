@@ -26,9 +26,13 @@ static const command other_command = {.takes = TAKES_CONFIG, .options = other_op
 static const command *const commands[] = {&test_command, &other_command, NULL};
 static const program test_program = {.commands = commands};
 
-static int twelve_cores(void *context, const bench_case *c) {
-    (void)context;
-    return 12 / c->ranks;
+static host_view view;
+
+static void describe_host(const char *description) {
+    machine_close((machine *)view.host);
+    setenv("HWLOC_SYNTHETIC", description, 1);
+    view = (host_view){.host = machine_open(&(problem){""})};
+    assert_non_null(view.host);
 }
 
 /* Each case's value on one axis, or else the error. */
@@ -42,7 +46,7 @@ static void check(const char *config, char **argv, axis which, const char *expec
     char *found = NULL;
     const saved_config saved = {config, "c.ini"};
     if (!request_parse(&test_program, &test_command, argc, argv, &saved, &asked, &why) ||
-        !request_expand(&asked, twelve_cores, NULL, &list, &why))
+        !request_expand(&asked, view, &list, &why))
         found = text_printf("%.*s", (int)strlen(expected), why.text);
     for (size_t i = 0; i < list.count; i++) {
         char *label = case_axis_label(&list.cases[i], which);
@@ -64,11 +68,43 @@ static void lists_and_ranges(void **state) {
     check("", FLAGS("--elements", "1k..4K,3,1024"), AXIS_ELEMENTS, "1K 2K 4K 3");
     check("", FLAGS("--elements=0..6"), AXIS_ELEMENTS, "0 1 2 4 6");
     check("", FLAGS("--ranks", "2..7+2", "--ranks", "9"), AXIS_RANKS, "2 4 6 9");
-    check("", FLAGS("--workers", "1..all", "--ranks", "2,4"), AXIS_WORKERS, "1 2 4 6 1 2 3");
-    check("", FLAGS("--workers", "all,4..all", "--ranks", "16"), AXIS_WORKERS, "1 4");
     check("", FLAGS("--shape", "2x3X8,6x8,3x16"), AXIS_SHAPE, "6x8 3x16");
     check("", FLAGS("--place", "NUMA,(2,4):(8,1),0-3,8|4-7,9,l3,0|1, 0|2,4:1"), AXIS_PLACE,
           "numa (2,4):(8,1) 0-3,8|4-7,9 l3 0|1 0|2 4:1");
+}
+
+static void words_follow_the_host(void **state) {
+    (void)state;
+    const char *sum = "op = all-reduce";
+    describe_host("core:12 pu:1");
+    check(sum, FLAGS("--workers", "1..all", "--ranks", "2,4"), AXIS_WORKERS, "1 2 4 6 1 2 3");
+    check(sum, FLAGS("--workers", "all,4..all", "--ranks", "16"), AXIS_WORKERS, "1 4");
+    describe_host("pack:2 group:3 [numa] l3:1 core:43 pu:2");
+    check(sum, FLAGS("--ranks", "Sockets,nodes"), AXIS_RANKS, "2 6");
+    check(sum, FLAGS("--ranks", "sockets..nodes"), AXIS_RANKS, "2 4 6");
+    check(sum, FLAGS("--ranks", "sockets,nodes", "--workers", "cores,all"), AXIS_WORKERS,
+          "129 258 43 86");
+    check(sum, FLAGS("--workers", "16..cores"), AXIS_WORKERS, "16 32 43 64 128 129");
+    check(sum, FLAGS("--workers", "cores", "--place", "0,2,4|6,8,9"), AXIS_WORKERS, "2");
+    check(sum, FLAGS("--workers", "all..cores"), 0, "--workers: a range must rise");
+    check(sum, FLAGS("--workers", "nodes"), 0, "--workers: 'nodes' is not a valid value");
+    view.quota_cpus = 24.5;
+    check(sum, FLAGS("--workers", "cores,all"), AXIS_WORKERS, "12 258");
+}
+
+static void lists_can_be_cut_to_the_host(void **state) {
+    (void)state;
+    const char *fit = "op = all-reduce\nfit-host = on\nranks = nodes\nworkers = 8";
+    char **places = FLAGS("--place", "numa,socket,l3,compact,spread");
+    char **memories = FLAGS("--memory", "local,interleave,remote,reader");
+    describe_host("core:2 pu:2");
+    check(fit, places, AXIS_PLACE, "numa");
+    check(fit, memories, AXIS_MEMORY, "local");
+    check_config(fit, AXIS_RANKS, "2");
+    check_config(fit, AXIS_WORKERS, "1");
+    describe_host("pack:2 [numa] l3:12 core:8 pu:2");
+    check(fit, places, AXIS_PLACE, "numa compact spread");
+    check(fit, memories, AXIS_MEMORY, "local interleave remote");
 }
 
 static void shapes_take_ranges(void **state) {
@@ -195,6 +231,8 @@ static void a_name_holds_the_whole_case(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lists_and_ranges),
+        cmocka_unit_test(words_follow_the_host),
+        cmocka_unit_test(lists_can_be_cut_to_the_host),
         cmocka_unit_test(shapes_take_ranges),
         cmocka_unit_test(sizes_in_bytes),
         cmocka_unit_test(layers),

@@ -31,13 +31,12 @@ def _own_environment(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="session")
-def qcoll(qcoll_path):
+def runner_of(program):
     """Runs the program and asserts its exit status, unless `status` is None. `env` adds to ours."""
 
     def run(*args, status=0, env=None, cwd=None, timeout=300):
         done = subprocess.run(
-            [qcoll_path, *map(str, args)],
+            [program, *map(str, args)],
             env=os.environ | {name: str(value) for name, value in (env or {}).items()},
             cwd=cwd,
             capture_output=True,
@@ -50,3 +49,17 @@ def qcoll(qcoll_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def qcoll(qcoll_path):
+    return runner_of(qcoll_path)
+
+
+@pytest.fixture(scope="session")
+def made_up(qcoll_path):
+    """qcoll with made-up times for a described host; see harness/tests/made_up/made_up.h."""
+    program = qcoll_path.parent / "tests" / "qcoll-made-up"
+    if not program.is_file():
+        pytest.skip("the program was built without its tests")
+    return runner_of(program)

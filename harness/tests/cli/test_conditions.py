@@ -41,7 +41,7 @@ def test_a_busy_cpu_is_warned_of_and_recorded(sweep, qcoll, tmp_path):
     assert context["busy_host"]
     assert context["busy_cpus"] > 0.5
     assert re.search(rf"the host is busy: .* on CPU {FIRST_CPU}\b", done.stderr)
-    assert "BUSY HOST" in qcoll("show", tmp_path / "r.json").stdout
+    assert "Other programs took" in qcoll("show", tmp_path / "r.json").stdout
     assert "mpi_library" not in context
 
 

@@ -95,7 +95,7 @@ def test_the_example_is_verified_and_set_against_qcoll(build, sweep, qcoll, tmp_
 
     (tmp_path / "my_kernel.so").unlink()
     tables = done.stdout.removesuffix("Saved to r.json\n")
-    assert tables in qcoll("show", tmp_path / "r.json").stdout
+    assert tables.split("\n====")[0] in qcoll("show", tmp_path / "r.json").stdout
     table = list(csv.DictReader(qcoll("show", "--csv", tmp_path / "r.json").stdout.splitlines()))
     assert {row["param.unroll"] for row in table} == {"", "1", "4"}
     assert "" not in table[0]

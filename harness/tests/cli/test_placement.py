@@ -121,7 +121,8 @@ def test_workers_double_up_to_all(qcoll):
 
 def test_the_numa_config_fits_a_big_host(qcoll):
     done = qcoll("sweep", NUMA_CONFIG, "--dry-run", env=EPYC)
-    assert "place:l3" in done.stdout
+    assert "place:compact" in done.stdout
+    assert "/ranks:8/" in done.stdout
     assert "memory:remote" in done.stdout
     assert "skipped" not in done.stderr
 

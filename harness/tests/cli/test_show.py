@@ -63,9 +63,11 @@ def test_it_prints_what_the_sweep_printed_and_what_it_skipped(qcoll, swept):
     assert "fused: again" in tables
     title, shown = qcoll("show", path).stdout.split("\n", 1)
     assert title.startswith(str(path))
-    assert shown.startswith(tables)
+    before, after = tables.split("\n====", 1)
+    assert shown.startswith(before)
+    assert shown.endswith(after)
     count, reason = re.search(r"skipped (\d+) cases: (.*)", sweep.stderr).groups()
-    heading, *names = shown.removeprefix(tables).strip().splitlines()
+    heading, *names = shown.removeprefix(before).split("\n====")[0].strip().splitlines()
     assert (heading, len(names)) == (f"skipped: {reason}", int(count))
     assert all("format:int8/scale:mx" in name for name in names)
 
@@ -177,15 +179,20 @@ def test_ratios_are_marked_by_their_verdicts(show, factor, spread, cell, enough)
     assert f" {cell}\n" in show(ours + plain)
     text = show(ours + rows(FUSED.format("qcoll"), 100 * factor, spread))
     assert f" {cell} " in text
-    assert ("more cores stop helping" in text) == enough
+    assert ("best, enough cores" in text) == enough
 
 
-def test_a_table_continues_only_for_rows_that_have_more(show):
+def test_a_table_is_one_block_and_wide_brings_the_other_columns(show):
     details = dict.fromkeys(["p50_ns", "p99_ns", "copy_ns", "wait_ns", "reduce_ns"], 50)
     details |= {"algbw": 1e9, "busbw": 1e9, "slowest_rank": 1, "slowest_by_ns": 20}
     name = "all-reduce/impl:{}/in:bf16/elements:4096"
-    text = show(rows(name.format("qcoll"), 100, **details) + rows(name.format("theirs"), 400))
-    assert re.findall(r"^ +(qcoll|theirs)\b", text, re.MULTILINE) == ["qcoll", "theirs", "qcoll"]
+    benchmarks = rows(name.format("qcoll"), 100, **details) + rows(name.format("theirs"), 400)
+    text, wide = show(benchmarks), show(benchmarks, "--wide")
+    assert re.findall(r"^ +(qcoll|theirs)\b", text, re.MULTILINE) == ["qcoll", "theirs"]
+    assert max(map(len, text.splitlines()[1:])) <= 100
+    assert re.search(r"--wide adds .*slowest", text)
+    assert re.search(r"p50 .* algbw +busbw +slowest", wide)
+    assert "--wide" not in wide
 
 
 def test_users_text_stays_text(show):
@@ -234,19 +241,12 @@ def test_tokens_have_their_snr_beside_the_tensors(show):
     assert re.search(r"SNR +median token +worst token\n.* 50.0 dB +40.0 dB +30.0 dB", shown)
 
 
-def test_algbw_and_busbw_stay_side_by_side(show):
-    for letters in range(1, 45, 4):
-        names = [f"all-reduce/impl:qcoll/x:{letter * letters}" for letter in "ab"]
-        more = {"algbw": 1e9, "busbw": 1e9, "p50_ns": 100, "p99_ns": 100, "wait_ns": 1, "snr_db": 9}
-        assert "algbw  busbw" in show([row for name in names for row in rows(name, 100, **more)])
-
-
 def test_rows_that_shared_cpus_take_no_part_in_scaling(show):
     name = FUSED.format("qcoll") + "/workers:{}"
     real = rows(name.format(2), 1000) + rows(name.format(4), 625)
     table = show(real + rows(name.format(8), 9000, shared_cpus=True))
     assert re.search(r"^ +2 .* 1\.00x +100%$", table, re.MULTILINE)
-    assert re.search(r"^ +4 .* 1\.60x +80%$", table, re.MULTILINE)
+    assert re.search(r"^ +4 .* 1\.60x +80% +best$", table, re.MULTILINE)
     assert re.search(r"^ +8 +9.00 us +\S+% +shared CPUs$", table, re.MULTILINE)
-    assert "stop helping" not in table
+    assert "best, enough" not in table
     assert "speed-up" not in show(real[:5] + rows(name.format(8), 9000, shared_cpus=True))

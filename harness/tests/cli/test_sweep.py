@@ -44,7 +44,7 @@ def sweep(qcoll, tmp_path):
         table = qcoll("sweep", *BRIEFLY, *args, "-o", path, **options).stdout
         table, saved = table.rsplit("Saved to ", 1)
         assert saved == f"{path}\n"
-        assert max(map(len, table.splitlines())) <= 100, table
+        assert max(len(line) for line in table.splitlines() if "export" not in line) <= 100, table
         return table, load(path)
 
     return run
@@ -101,13 +101,13 @@ def test_variables_of_google_benchmark_have_no_effect(qcoll):
     assert "Environment variable" not in done.stderr
 
 
-def test_details_on_request_and_error_for_floats(sweep):
+def test_details_on_request_and_error_for_floats(sweep, qcoll, tmp_path):
     table, result = sweep(
         "--op=all-reduce", "--impl=qcoll,unquantized", "--in=bf16", "--percentiles", "--phases"
     )
     row = result["benchmarks"][0]
     assert {"p50_ns", "p99_ns", "copy_ns", "wait_ns", "reduce_ns"} <= row.keys()
-    assert f"{row['snr_db']:.1f} dB" in table
+    assert f"{row['snr_db']:.1f} dB" in qcoll("show", "--wide", tmp_path / "result.json").stdout
     assert {"p50", "p99", "wait", "unquantized"} <= set(table.split())
     assert "excluding quantization" not in table
 
@@ -240,7 +240,7 @@ def test_an_input_is_not_overwritten(qcoll, tmp_path):
 def test_each_config_plans_on_a_big_host(qcoll, config):
     done = qcoll("sweep", config, "--dry-run", "--isa", "auto", env=BIG_HOST)
     assert "/impl:qcoll/" in done.stdout
-    assert "skipped" not in done.stderr or config.name == "numa.ini"
+    assert "skipped" not in done.stderr
 
 
 def test_the_default_is_quick_ini(qcoll):

@@ -45,15 +45,18 @@ def test_ranks_that_cannot_stay_together_are_pointed_out(qcoll):
     assert "only up to 16 workers per rank stay together" in text
 
 
-def test_measure_gives_a_figure_for_each_line(qcoll):
-    bandwidth, latency = qcoll("topo", "--measure").stdout.split("\n\n")[-2:]
-    lines = [line for line in bandwidth.splitlines()[2:] if "not measured" not in line]
-    assert lines
-    assert all(re.match(r" +\d+ +\d+ +\d+\.\d +\d+\.\d ", line) for line in lines)
+def test_measure_gives_bandwidths_and_latencies(qcoll):
+    text = qcoll("topo", "--measure").stdout
+    assert re.search(r"to one core of a node\n\n +from +to \d+.*\n +\d+ +\d+\.\d", text)
     if len(os.sched_getaffinity(0)) > 1:
-        assert re.search(r"[1-9][\d.]* [num]?s ", latency)
-    else:
-        assert "two CPUs" in latency
+        assert re.search(r"[1-9][\d.]* [num]?s +(SMT|neighbouring|two L3)", text)
+
+
+def test_words_follow_the_host_and_vllm_gets_its_lists(qcoll):
+    host = {"HWLOC_SYNTHETIC": "pack:1 numa:2 core:2 pu:2"}
+    text = qcoll("topo", "--ranks", "nodes", "--workers", "cores", env=host).stdout
+    assert "--ranks 2 --workers 2 " in text
+    assert "VLLM_CPU_OMP_THREADS_BIND='0,2|4,6'" in text
 
 
 @pytest.mark.parametrize(

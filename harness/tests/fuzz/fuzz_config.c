@@ -1,4 +1,6 @@
 /* A config file, through to its cases and their names. */
+#include <stdlib.h>
+
 #include "cases/options/parse.h"
 #include "fuzz.h"
 #include "machine/machine.h"
@@ -6,9 +8,11 @@
 
 enum { NAMES_CHECKED = 8 };
 
-static int all_workers(void *context, const bench_case *c) {
-    (void)context;
-    return 200 / c->ranks;
+static host_view described_host(void) {
+    static machine *host;
+    setenv("HWLOC_SYNTHETIC", "pack:2 numa:2 core:3 pu:2", 1);
+    if (!host) host = machine_open(&(problem){0});
+    return (host_view){.host = host};
 }
 
 static void name_reads_back(const bench_case *c) {
@@ -36,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     request asked;
     case_list list = {0};
     if (request_parse(&all, &sweep, 3, argv, NULL, &asked, &why) &&
-        request_expand(&asked, all_workers, NULL, &list, &why)) {
+        request_expand(&asked, described_host(), &list, &why)) {
         for (size_t i = 0; i < list.count; i += list.count / NAMES_CHECKED + 1)
             name_reads_back(&list.cases[i]);
         free(list.cases);

@@ -5,7 +5,7 @@
 
 static void check_replay(const request *asked, const workload *job) {
     case_list list;
-    require(request_expand(asked, NULL, NULL, &list, &(problem){0}));
+    require(request_expand(asked, (host_view){0}, &list, &(problem){0}));
     for (const recorded_call *call = job->calls; call < job->calls + job->count; call++) {
         require(call->totals.calls >= 1 && call->totals.waiting_seconds <= call->totals.seconds);
         if (!call->stand_in) continue;

@@ -108,15 +108,15 @@ static void oversubscribing_wraps_round(void **state) {
 
 static void all_is_what_keeps_ranks_together(void **state) {
     (void)state;
-    assert_int_equal(machine_all_workers(hosts[EPYC], "numa", 2), 192);
-    assert_int_equal(machine_all_workers(hosts[RESERVED], "numa", 8), 46);
-    assert_int_equal(machine_all_workers(hosts[XEON], "numa", 3), 8);
-    assert_int_equal(machine_all_workers(hosts[XEON], "compact", 3), 10);
-    assert_int_equal(machine_all_workers(hosts[XEON], "numa", 33), 0);
-    assert_int_equal(machine_all_workers(hosts[XEON], "0-4|8-15", 2), 5);
-    assert_int_equal(machine_all_workers(hosts[XEON], "(2,7):(8,1)", 2), 7);
-    assert_int_equal(machine_all_workers(hosts[XEON], "(2,7):(8,1)", 3), 0);
-    assert_int_equal(machine_all_workers(hosts[HUGE_HOST], "numa", 1), 1024);
+    assert_int_equal(machine_most_workers(hosts[EPYC], "numa", 2, ALL_CPUS), 192);
+    assert_int_equal(machine_most_workers(hosts[RESERVED], "numa", 8, ALL_CPUS), 46);
+    assert_int_equal(machine_most_workers(hosts[XEON], "numa", 3, ALL_CPUS), 8);
+    assert_int_equal(machine_most_workers(hosts[XEON], "compact", 3, ALL_CPUS), 10);
+    assert_int_equal(machine_most_workers(hosts[XEON], "numa", 33, ALL_CPUS), 0);
+    assert_int_equal(machine_most_workers(hosts[XEON], "0-4|8-15", 2, ALL_CPUS), 5);
+    assert_int_equal(machine_most_workers(hosts[XEON], "(2,7):(8,1)", 2, ALL_CPUS), 7);
+    assert_int_equal(machine_most_workers(hosts[XEON], "(2,7):(8,1)", 3, ALL_CPUS), 0);
+    assert_int_equal(machine_most_workers(hosts[HUGE_HOST], "numa", 1, ALL_CPUS), 1024);
 }
 
 /* No CPU twice, none that is not allowed, and no sibling without its core's first CPU. */
@@ -140,7 +140,8 @@ static void check_together(const machine *host, const placement *plan) {
 }
 
 static void check_plans(const machine *host, const char *place, int ranks) {
-    const int all = machine_all_workers(host, place, ranks), fit = host->cpu_count / ranks;
+    const int all = machine_most_workers(host, place, ranks, ALL_CPUS),
+              fit = host->cpu_count / ranks;
     const int counts[] = {1, 2, 3, all / 2, all / 2 + 1, all, fit, fit + 1};
     assert_int_equal(all > 0, fit > 0);
     for (size_t i = 0; i < COUNT_OF(counts); i++) {

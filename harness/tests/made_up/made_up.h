@@ -5,6 +5,7 @@
  *
  *   MADE_UP_SEED       picks the best settings, which the result's context lists under "made_up"
  *   MADE_UP_SLOWER     a factor on every time
+ *   MADE_UP_SLOW_NODE  a node whose memory takes 1.5 times as long to read
  *   MADE_UP_BUSY       a factor on how long a repetition lasts, which leaves its result alone
  *   MADE_UP_KILL_AT    the second of the made-up clock at which the program gets SIGKILL */
 #ifndef HARNESS_TESTS_MADE_UP_H

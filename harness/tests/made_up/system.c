@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #include "base/json.h"
+#include "machine/node_pairs.h"
+#include "platform/random.h"
 #include "runner/runner.h"
 
 double made_up_setting(const char *name, double usual) {
@@ -29,6 +31,21 @@ WRAP(runner_open);
 runner *wrapped_runner_open(request *asked, runner_settings settings, problem *why) {
     settings.dry_run = true; /* Only then does the runner accept a described host. */
     return real_runner_open(asked, settings, why);
+}
+
+WRAP(node_pairs_measure);
+void wrapped_node_pairs_measure(const machine *host, node_pair *pairs, size_t count,
+                                double seconds) {
+    static uint64_t random;
+    FOR_EACH (pair, pairs, count) {
+        const bool is_slow = pair->from == (int)made_up_setting("MADE_UP_SLOW_NODE", -1);
+        const double near_seconds = pair->kind == PAIR_LATENCY
+                                        ? 60e-9
+                                        : PAIR_BYTES / 5e9 / pair->cores * (is_slow ? 1.5 : 1);
+        pair->seconds = near_seconds * pair->distance / 10 * made_up_setting("MADE_UP_SLOWER", 1) *
+                        (1 + 0.02 * qc_random_unit(&random));
+    }
+    let_time_pass(node_pairs_seconds(host, count, seconds));
 }
 
 WRAP(machine_describe);

@@ -31,13 +31,13 @@ static result_file read_back(json_object *outline, const timed_case *timed) {
 static void a_result_in_memory_has_the_numbers_of_its_file(void **state) {
     (void)state;
     uint64_t random = 1;
-    AUTO_FREE sample *samples = allocate(REPETITIONS, sizeof *samples);
-    for (sample *s = samples; s < samples + REPETITIONS; s++) {
-        *s = (sample){.seconds = pow(1e-9, qc_random_unit(&random))};
+    timed_case timed = {&default_case, .name = case_name(&default_case)};
+    for (int i = 0; i < REPETITIONS; i++) {
+        sample s = {.seconds = pow(1e-9, qc_random_unit(&random))};
         for (metric which = 0; which < METRIC_COUNT; which++)
-            sample_set(s, which, (double)qc_random_below(&random, 100000) / 24);
+            sample_set(&s, which, (double)qc_random_below(&random, 100000) / 24);
+        timed_case_add(&timed, &s);
     }
-    const timed_case timed = {&default_case, samples, .count = REPETITIONS};
     json_object *outline = json_object_new_object();
     result_file held = result_as_file(outline, &timed, 1), saved = read_back(outline, &timed);
 
@@ -53,6 +53,7 @@ static void a_result_in_memory_has_the_numbers_of_its_file(void **state) {
     }
     result_file_free(&held);
     result_file_free(&saved);
+    timed_case_free(&timed);
     json_object_put(outline);
 }
 
@@ -81,7 +82,8 @@ static void a_case_has_the_axes_that_its_name_gives(void **state) {
     json_object *outline = json_object_new_object();
     for (int i = 0; i < 300; i++) {
         const bench_case c = random_case(&random);
-        const timed_case timed = {&c, &(sample){.seconds = 1}, .count = 1};
+        timed_case timed = {&c, .name = case_name(&c)};
+        timed_case_add(&timed, &(sample){.seconds = 1});
         result_file held = result_as_file(outline, &timed, 1), saved = read_back(outline, &timed);
         const row_axes *a = held.rows->axes, *b = saved.rows->axes;
         assert_string_equal(held.rows->key, saved.rows->key);
@@ -90,6 +92,7 @@ static void a_case_has_the_axes_that_its_name_gives(void **state) {
         assert_null(saved.rows->other_axes);
         result_file_free(&held);
         result_file_free(&saved);
+        timed_case_free(&timed);
     }
     json_object_put(outline);
 }
