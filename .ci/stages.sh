@@ -103,7 +103,7 @@ stage_cases() {
     )
     [[ -f $shared/cases/run ]] || skip_stage "there are no cases beside this checkout"
     local file
-    for file in "$shared"/cases/{defaults,torch}/*; do
+    for file in "$shared"/cases/{defaults,torch,big-host}/*; do
         file=${file#"$shared"/cases/}
         [[ $file == */gate-own-kernel.* ]] || names+=("${file%.*}")
     done

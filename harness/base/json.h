@@ -69,6 +69,10 @@ static inline json_object *append_object(json_object *list) {
     return item_at(list, length_of(list) - 1);
 }
 
+static inline void append_text(json_object *list, const char *text) {
+    json_object_array_add(list, json_object_new_string(text));
+}
+
 static inline void put_text(json_object *object, const char *key, const char *text) {
     put_value(object, key, json_object_new_string(text));
 }

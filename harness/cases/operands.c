@@ -68,6 +68,10 @@ size_t touched_bytes(const operands *o) {
            tensor_bytes(o->output, o->group, o->output_elements);
 }
 
+size_t algorithm_bytes(const operands *o) {
+    return qc_data_bytes(o->output, qc_max(o->elements, o->output_elements));
+}
+
 double sent_bytes(const bench_case *c, qc_algorithm algorithm) {
     const operands o = operands_of(c);
     const qc_call call = call_of(c);

@@ -80,6 +80,10 @@ size_t output_offset(const operands *o, int rank);
 /* Returns the bytes of one rank's inputs and output in one call. */
 size_t touched_bytes(const operands *o);
 
+/* Returns a collective's size as nccl-tests counts it: that of the input or the output, whichever
+ * has more elements, in the output's type. */
+size_t algorithm_bytes(const operands *o);
+
 /* Returns the bytes that all other ranks together read from rank 0 in one call. */
 double sent_bytes(const bench_case *c, qc_algorithm algorithm);
 

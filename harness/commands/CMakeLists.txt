@@ -4,7 +4,7 @@ qcoll_lab_part(commands
     compare/compare.c compare/export.c compare/faults.c
     compare/paired.c compare/previous.c compare/table.c
     layout.c
-    report/decision.c report/feed.c report/report.c
+    report/decision.c report/feed.c report/feed_series.c report/feed_settings.c report/report.c
     run/plan.c run/run.c
     show/answer.c show/csv.c show/host.c show/show.c show/table.c show/table_columns.c
     show/table_rows.c

@@ -56,7 +56,7 @@ static result_row *row_named(result_file *file, const char *raw_name, bool is_us
     result_row *found = result_file_named(file, name);
     if (found) return found;
     result_row row = {.name = text_printf("%s", name)};
-    row_name_parse(&row, is_users_kernel);
+    if (!file->times_only) row_name_parse(&row, is_users_kernel);
     return add_row(file, row);
 }
 
@@ -79,8 +79,9 @@ static void add_value(metric_values *list, double value) {
     if (fabs(value) < 1e30) APPEND(list->values, list->count) = value;
 }
 
-static void note_fields(result_row *row, json_object *entry) {
-    const double wrong = result_row_has_our_op(row) ? number_member(entry, "wrong") : NAN;
+static void note_fields(const result_file *file, result_row *row, json_object *entry) {
+    const bool is_ours = file->times_only ? file->is_sweep : result_row_has_our_op(row);
+    const double wrong = is_ours ? number_member(entry, "wrong") : NAN;
     row->verified |= !isnan(wrong);
     if (wrong > (double)row->wrong) row->wrong = (uint64_t)fmin(ceil(wrong), 1e18);
     const char *first_wrong = text_member(entry, "first_wrong");
@@ -88,6 +89,7 @@ static void note_fields(result_row *row, json_object *entry) {
     row->unbound |= json_object_get_boolean(member(entry, "unbound"));
     row->is_last_round |= json_object_get_boolean(member(entry, "last_round"));
     note_flag(member(entry, "shared_cpus"), &row->shared_cpus, &row->own_cpus);
+    if (file->times_only) return;
     note_flag(member(entry, "from_profile"), &row->from_profile, &row->not_from_profile);
     const char *cpus = text_member(entry, "cpus");
     if (cpus && !row->cpus) row->cpus = valid_utf8(cpus);
@@ -184,7 +186,7 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
     result_row *row = row_of_entry(file, entry, name, kind);
     const char *family = json_object_get_string(member(entry, "family_index"));
     if (family && file->count > known) add_to_index(&file->by_family, family, known);
-    if (!kind || (!row->count && !strcmp(kind, "median"))) note_fields(row, entry);
+    if (!kind || (!row->count && !strcmp(kind, "median"))) note_fields(file, row, entry);
     const char *error = reported_error(entry);
     if (error) {
         if (!row->error) row->error = valid_utf8(error);
@@ -256,7 +258,10 @@ static bool has_known_version(json_object *root, problem *why) {
 
 static bool take_entry(void *context, json_object *root, json_object *entry, problem *why) {
     result_file *file = context;
-    if (!file->entries++ && !has_known_version(root, why)) return false;
+    if (!file->entries++) {
+        if (!has_known_version(root, why)) return false;
+        file->is_sweep = member(member(root, "context"), "qcoll_format_version");
+    }
     return result_file_add_entry(file, entry, why) ||
            fail(why, "entry %zu of \"benchmarks\": %s", file->entries, why->text);
 }
@@ -279,8 +284,7 @@ static void find_shared_cpus(result_file *file) {
     }
 }
 
-bool result_file_read(const char *path, result_file *file, problem *why) {
-    *file = (result_file){.path = valid_utf8(path)};
+static bool read_file(const char *path, result_file *file, problem *why) {
     json_object *root = read_json_file(path, "benchmarks", take_entry, file, why);
     if (!root) return false;
     result_file_add_outline(file, root);
@@ -291,6 +295,16 @@ bool result_file_read(const char *path, result_file *file, problem *why) {
             : fail(why, "not a Google Benchmark result: it has no \"benchmarks\" list");
     json_object_put(root);
     return done || fail(why, "%s: %s", path, why->text);
+}
+
+bool result_file_read(const char *path, result_file *file, problem *why) {
+    *file = (result_file){.path = valid_utf8(path)};
+    return read_file(path, file, why);
+}
+
+bool result_file_read_times(const char *path, result_file *file, problem *why) {
+    *file = (result_file){.path = valid_utf8(path), .times_only = true};
+    return read_file(path, file, why);
 }
 
 void result_file_free(result_file *file) {

@@ -64,6 +64,8 @@ typedef struct result_file {
     size_t count;
     result_section *sections;
     size_t section_count;
+    bool is_sweep;                 /* Its context, which came first, says that qcoll wrote it. */
+    bool times_only;               /* See result_file_read_times(). */
     size_t untimed;                /* repetitions left out, as they have no usable time */
     size_t entries;                /* items read from the "benchmarks" list */
     json_object *by_name, *by_key; /* map a row's name or key to its position */
@@ -72,6 +74,11 @@ typedef struct result_file {
 
 /* The caller must free `file` even if reading fails. */
 bool result_file_read(const char *path, result_file *file, problem *why);
+
+/* Reads only the context, and each row's name, times and faults. That is quicker, and several
+ * threads may do it at once. */
+bool result_file_read_times(const char *path, result_file *file, problem *why);
+
 void result_file_free(result_file *file);
 
 /* Adds the row of a case that this process timed, so that its entries' name need not be parsed.

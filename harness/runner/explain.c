@@ -43,11 +43,10 @@ static void note_kernel(const runner *r, const bench_case *c, sample *result) {
         snprintf(result->cache_level, sizeof result->cache_level, "L%d", level);
 }
 
-/* The bandwidths are defined as in nccl-tests. The size is that of the input or the output,
- * whichever has more elements, in the output's type. */
+/* The bandwidths are defined as in nccl-tests. */
 static void note_bandwidths(const bench_case *c, sample *result) {
     const operands o = operands_of(c);
-    const size_t bytes = qc_data_bytes(o.output, qc_max(o.elements, o.output_elements));
+    const size_t bytes = algorithm_bytes(&o);
     if (!bytes) return;
     const double algbw = (double)bytes / result->seconds;
     sample_set(result, METRIC_ALGBW, algbw);

@@ -1,6 +1,7 @@
 """Reads results from standard input, as `qcoll report` hands them over, and writes the page."""
 
 import importlib.util
+import json
 import sys
 
 EXIT_CANNOT_DRAW = 3  # On this status, report.c tries the next Python.
@@ -19,8 +20,10 @@ def main() -> int:
         return EXIT_CANNOT_DRAW
     from .page import render
     from .results import load_runs
+    from .series import load_series
 
-    sys.stdout.buffer.write(render(load_runs(sys.stdin.buffer.read())).encode())
+    feed = json.loads(sys.stdin.buffer.read().decode(errors="replace"))
+    sys.stdout.buffer.write(render(load_runs(feed), load_series(feed)).encode())
     return 0
 
 

@@ -9,7 +9,8 @@ from .results import Answer, Bound, Case, Decision, Run, Tag, Way
 from .study import families
 
 SIZE_CLASSES = ("Decode", "Prefill")
-SETTINGS = ("impl", "workers", Tag.FORMAT, Tag.TUNING)
+SETTINGS = ("impl", Tag.FORMAT, Tag.SETTING)
+PLACEMENT = ("place", "memory", "huge-pages")
 MAX_OTHER_SIZES = 4
 HEADLINES = {
     Answer.FASTER: "Send {format}",
@@ -64,9 +65,7 @@ def headline(decision: Decision) -> str:
 
 def chunk(way: Way) -> str:
     asked = way.settings["chunk"]
-    if asked == "auto" and way.chunk_used:
-        return f"auto ({words.size(way.chunk_used)})"
-    return words.size_or_word(asked)
+    return words.ran_with(way.case, "chunk") if asked == "auto" else words.size_or_word(asked)
 
 
 def cores(way: Way) -> str:
@@ -169,7 +168,17 @@ def flaw(ways: list[Way]) -> str:
     for way in ways:
         if way.case.flaw:
             return f"{name(way)} was left out: {way.case.flaw.value}"
-    return "The cases ran on different numbers of hosts"
+    if len({way.case.count("hosts") for way in ways}) > 1:
+        return "The cases ran on different numbers of hosts"
+    return f"{words.listed(list(map(name, ways)))} were never timed with the same settings"
+
+
+def shared_settings(decision: Decision, way: Way) -> str:
+    """Names the settings of a format's comparison, unless each side had its best ones there."""
+    pair = way.against_floats
+    if not pair or (pair.case, pair.baseline) == (way.case, decision.floats.case):
+        return ""
+    return words.describe(pair.case, [Tag.SETTING]) or "the defaults"
 
 
 def doubts(run: Run, ways: list[Way]) -> Iterator[str]:
@@ -192,7 +201,10 @@ def reason(run: Run, decision: Decision) -> Remark:
         allowed=" and is allowed" * any(way.answer is Answer.NOT_ALLOWED for way in decision.ways),
         threshold=run.rules.threshold,
     )
-    return Remark("Why", text, " ".join(doubts(run, ways)))
+    caveats = list(doubts(run, ways))
+    if shared := shared_settings(decision, decision.format):
+        caveats.append(f"That is with {shared}: the best settings were not timed for both.")
+    return Remark("Why", text, " ".join(caveats))
 
 
 def scales(decision: Decision, bound: Bound) -> Iterator[Remark]:
@@ -256,6 +268,9 @@ def settings_of(way: Way) -> dict[str, str]:
     for axis, value in calls.own_tuning(way).items():
         if axis in ("algorithm", "store"):
             settings[axis] = value
+    for axis in PLACEMENT:
+        if way.case.value(axis) != way.case.rules.defaults[axis]:
+            settings[words.title(axis)] = words.setting(axis, way.case.value(axis))
     return settings | {"time per call": words.duration(way.case.seconds.value)}
 
 

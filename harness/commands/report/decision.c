@@ -33,8 +33,8 @@ static char *key_of(const result_row *row, bool ignores_format) {
 enum { WRONG_ROW, BEST_ROW, ANY_ROW };
 
 /* Returns one row for each piece of work in each format. The caller frees the list. */
-static const result_row **row_per_way(result_file *file, size_t *count) {
-    AUTO_FREE standing *ranks = rank_rows(file, settings_axes());
+static const result_row **row_per_way(const result_file *file, const standing *ranks,
+                                      size_t *count) {
     json_object *seen = json_object_new_object();
     const result_row **rows = NULL;
     for (int wanted = WRONG_ROW; wanted <= ANY_ROW; wanted++) {
@@ -110,20 +110,61 @@ static bool is_measured(const decision *job, const way *format) {
            same_hosts(job->ways->row, format->row);
 }
 
+/* Returns the sound row that sends the same tensor unquantized with the same settings, or NULL. */
+static const result_row *unquantized_twin(const result_file *file, const result_row *row) {
+    row_axes changed = *row->axes;
+    changed.values.impl = IMPL_UNQUANTIZED;
+    AUTO_FREE char *key = row_axes_key(&changed, NULL);
+    const result_row *twin = result_file_find(file, key);
+    return twin && !row_flaw(twin) ? twin : NULL;
+}
+
+/* Pairs the way at position `at` of each job with sending unquantized. Each side gets its best of
+ * the settings that were timed for both, so that neither wins by having been given more cores or a
+ * better place. Returns false if no job has that many ways. */
+static bool pair_with_floats(const decision_list *list, size_t at, result_file *file,
+                             const standing *ranks) {
+    AUTO_FREE way **way_of_best = allocate(file->count, sizeof(way *));
+    bool any = false;
+    FOR_EACH (job, list->items, list->count) {
+        any |= at < job->count;
+        if (at < job->count && is_measured(job, &job->ways[at]))
+            way_of_best[job->ways[at].row - file->rows] = &job->ways[at];
+    }
+    AUTO_FREE const result_row **rows = NULL; /* Each quantized row is followed by its twin. */
+    size_t count = 0;
+    FOR_EACH (row, file->rows, file->count) {
+        const result_row *best = ranks[row - file->rows].best;
+        const result_row *twin =
+            best && way_of_best[best - file->rows] ? unquantized_twin(file, row) : NULL;
+        if (!twin) continue;
+        APPEND(rows, count) = row;
+        APPEND(rows, count) = twin;
+    }
+    AUTO_FREE standing *shared = rank_some_rows(file, rows, count, settings_axes());
+    for (size_t i = 0; i < count; i += 2) {
+        way *format = way_of_best[ranks[rows[i] - file->rows].best - file->rows];
+        format->against_floats.new = shared[rows[i] - file->rows].best;
+        format->against_floats.old = shared[rows[i + 1] - file->rows].best;
+    }
+    return any;
+}
+
 /* Compares each format's time with that of sending the same tensor unquantized. */
-static void judge_against_floats(const decision_list *list, result_file *file) {
+static void judge_against_floats(const decision_list *list, result_file *file,
+                                 const standing *ranks) {
+    for (size_t at = 1; pair_with_floats(list, at, file, ranks);)
+        at++;
     comparison own = comparison_of_baselines();
     FOR_EACH (job, list->items, list->count)
-        for (const way *one = job->ways + 1; one < job->ways + job->count; one++)
-            if (is_measured(job, one))
-                APPEND(own.pairs, own.pair_count) =
-                    (row_pair){.old = job->ways->row, .new = one->row};
+        FOR_EACH (one, job->ways, job->count)
+            if (one->against_floats.new) APPEND(own.pairs, own.pair_count) = one->against_floats;
     comparison usual = compare_against_impl(file, 1, impls[IMPL_UNQUANTIZED].name);
     comparison_judge_like(&own, &usual, file, 1);
     const row_pair *next = own.pairs;
     FOR_EACH (job, list->items, list->count)
-        for (way *one = job->ways + 1; one < job->ways + job->count; one++)
-            if (is_measured(job, one)) one->against_floats = *next++;
+        FOR_EACH (one, job->ways, job->count)
+            if (one->against_floats.new) one->against_floats = *next++;
     comparison_free(&own);
     comparison_free(&usual);
 }
@@ -132,17 +173,18 @@ static const way *best_of_other_scale(const decision *job) {
     const way *best = NULL;
     for (const way *one = job->ways + 1; one < job->ways + job->count; one++)
         if (one->loss.format.scale != job->advice.format->loss.format.scale &&
-            is_measured(job, one) && (!best || loses_less(one->loss, best->loss)))
+            one->against_floats.new && (!best || loses_less(one->loss, best->loss)))
             best = one;
     return best;
 }
 
 decision_list decide_how_to_send(result_file *file, const accuracy_bound *bound) {
     size_t count = 0;
-    AUTO_FREE const result_row **rows = row_per_way(file, &count);
+    AUTO_FREE standing *ranks = rank_rows(file, settings_axes());
+    AUTO_FREE const result_row **rows = row_per_way(file, ranks, &count);
     decision_list list = gather_jobs(rows, count, bound);
     if (!list.count) return list;
-    judge_against_floats(&list, file);
+    judge_against_floats(&list, file, ranks);
     FOR_EACH (job, list.items, list.count) {
         job->advice = advise_format(job->ways + 1, job->count - 1, bound);
         if (job->advice.answer == ANSWER_FASTER) job->other_scale = best_of_other_scale(job);

@@ -1,11 +1,15 @@
 /* Writes the JSON from which Python draws the report, with every verdict and choice made. */
-#include "commands/report/report.h"
+#include "commands/report/feed.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "base/json.h"
+#include "cases/operands.h"
+#include "commands/report/report.h"
+#include "machine/node_pairs.h"
 #include "results/home_folders.h"
+#include "results/host_findings.h"
 #include "results/representatives.h"
 #include "results/result_writer.h"
 
@@ -24,10 +28,12 @@ typedef struct joined_files {
     size_t count;
 } joined_files;
 
-/* Returns false for a row that is only a baseline. The report is about the others: the library's
- * rows, users' kernels, and the rows of a program that does not name them as qcoll does. */
+/* Returns false for a row that is only a baseline or a pair of nodes. The report is about the
+ * others: the library's rows, users' kernels, and the rows of a program that does not name them as
+ * qcoll does. */
 static bool is_subject(const result_row *row) {
-    return !row->axes || row_axes_impl(row->axes).is_library || row_axes_impl(row->axes).is_loaded;
+    if (!row->axes) return !node_pair_parse(row->name, &(node_pair){0});
+    return row_axes_impl(row->axes).is_library || row_axes_impl(row->axes).is_loaded;
 }
 
 static bool has_subject(const result_file *file) {
@@ -96,8 +102,35 @@ static void put_axes(json_object *object, const result_row *row) {
         put_count(fields, axis_name(AXIS_ELEMENTS), row->axes->values.elements);
 }
 
+/* Writes the bytes that a call's GB/s stands for: as in nccl-tests for a collective, and as in
+ * STREAM for a kernel. They follow from the axes, so that other libraries' rows have them too. */
+static void put_work(json_object *object, const result_row *row) {
+    node_pair pair;
+    if (node_pair_parse(row->name, &pair) && pair.kind == PAIR_BANDWIDTH)
+        put_count(object, "rated_bytes", (uint64_t)PAIR_BYTES);
+    if (!result_row_has_our_op(row)) return;
+    bench_case c = row->axes->values;
+    case_normalize(&c);
+    if (!case_is_valid(&c, &(problem){0})) return;
+    const operands o = operands_of(&c);
+    put_flag(object, "is_collective", case_is_collective(&c));
+    put_count(object, "rated_bytes",
+              case_is_collective(&c) ? algorithm_bytes(&o) : touched_bytes(&o));
+}
+
+/* Writes what ran in place of `auto`, or of a rule such as `dynamic`. */
+static void describe_resolved(json_object *object, const result_row *row) {
+    for (axis which = 0; row->resolved && which < AXIS_COUNT; which++) {
+        if (!case_compare_axis(&row->resolved->values, &row->axes->values, which)) continue;
+        AUTO_FREE char *value = case_axis_text(&row->resolved->values, which);
+        put_text(object, axis_name(which), value);
+    }
+}
+
 static void describe_row(json_object *object, const result_row *row) {
     put_axes(object, row);
+    put_work(object, row);
+    describe_resolved(put_object(object, "resolved"), row);
     const time_interval time = time_interval_of(row);
     put_estimate(object, "seconds", time.seconds, time.low, time.high);
     put_count(object, "repetitions", result_row_repetitions(row));
@@ -114,7 +147,7 @@ static void describe_row(json_object *object, const result_row *row) {
         put_number(values, metrics[which].field, result_row_metric(row, which));
 }
 
-static void describe_pair(json_object *object, const row_pair *pair) {
+void describe_pair(json_object *object, const row_pair *pair) {
     put_text(object, "row", pair->new->name);
     put_text(object, "baseline", pair->old->name);
     put_estimate(object, "speedup", 1 / pair->ratio, 1 / pair->ratio_high, 1 / pair->ratio_low);
@@ -148,22 +181,6 @@ static void add_baselines(json_object *list, joined_files *run, const representa
         comparison_free(&found);
     }
     json_object_put(done);
-}
-
-/* For each axis such as `chunk`, pairs a row with the fastest that differs only on that axis. */
-static void add_against_fastest(json_object *by_axis, result_file *file) {
-    const axis_set settings = settings_axes();
-    for (axis which = 0; which < AXIS_COUNT; which++) {
-        if (!settings.has[which] || !*axis_name(which)) continue;
-        json_object *list = list_under(by_axis, axis_name(which));
-        AUTO_FREE standing *ranks = rank_rows(file, only_axis(which));
-        FOR_EACH (one, ranks, file->count) {
-            if (one->family_size < 2) continue;
-            json_object *object = append_object(list);
-            describe_pair(object, &one->against_fastest);
-            put_flag(object, "may_be_best", one->may_be_best);
-        }
-    }
 }
 
 static void add_against_exact(json_object *list, result_file *file, const representatives *chosen) {
@@ -209,8 +226,6 @@ static void describe_way(json_object *object, const way *one, const accuracy_bou
     put_text(object, "row", one->row->name);
     if (!row_is_timed(one->row)) put_axes(object, one->row);
     describe_settings(put_object(object, "settings"), one->row);
-    if (one->row->resolved && one->row->resolved->values.chunk > 0)
-        put_count(object, "chunk_used", (uint64_t)one->row->resolved->values.chunk);
     put_number(object, "bits_per_element",
                sent_bits_per_element(one->loss.format, one->row->axes->values.in));
     if (one->loss.format.codes)
@@ -280,6 +295,10 @@ static void describe_file(json_object *object, const result_file *file) {
     put_value(object, "context", json_object_get(file->context));
     put_count(object, "cpu_count", (uint64_t)result_file_cpu_count(file));
     put_flag(object, "was_busy", result_file_host_was_busy(file));
+    text_list findings = host_findings(file);
+    put_texts(object, "findings", &findings);
+    text_list_free(&findings);
+    if (host_all_clear(file)) put_text(object, "all_clear", host_all_clear(file));
     json_object *failures = put_object(object, "failures");
     FOR_EACH (row, file->rows, file->count)
         if (row->error || !row_is_timed(row))
@@ -302,11 +321,10 @@ static void describe_run(json_object *object, joined_files *run, const joined_fi
     representatives chosen = representatives_of_tunings(rows, sound);
     json_object *names = list_under(object, "representatives");
     for (size_t i = 0; i < sound; i++)
-        if (is_representative(&chosen, rows[i]))
-            json_object_array_add(names, json_object_new_string(rows[i]->name));
+        if (is_representative(&chosen, rows[i])) append_text(names, rows[i]->name);
 
     add_baselines(list_under(object, "against_baselines"), run, &chosen);
-    add_against_fastest(put_object(object, "against_fastest"), run->files);
+    describe_best_settings(object, run->files);
     add_against_exact(list_under(object, "against_exact"), run->files, &chosen);
     add_decisions(list_under(object, "decisions"), run->files, bound);
     json_object *against_first = list_under(object, "against_first");
@@ -330,25 +348,24 @@ static void describe_rules(json_object *rules) {
     for (axis which = 0; which < AXIS_COUNT && *axis_name(which); which++) {
         AUTO_FREE char *usual = case_axis_text(&default_case, which);
         put_text(defaults, axis_name(which), usual);
-        if (axis_is(which, TAG_SIZE)) put_text(tags, axis_name(which), "size");
-        if (axis_is(which, TAG_FORMAT)) put_text(tags, axis_name(which), "format");
-        if (axis_is(which, TAG_TUNING)) put_text(tags, axis_name(which), "tuning");
+        if (axis_is(which, TAG_SIZE)) append_text(list_under(tags, "size"), axis_name(which));
+        if (axis_is(which, TAG_FORMAT)) append_text(list_under(tags, "format"), axis_name(which));
+        if (axis_is(which, TAG_TUNING)) append_text(list_under(tags, "tuning"), axis_name(which));
+        if (axis_is_setting(which)) append_text(list_under(tags, "setting"), axis_name(which));
     }
     json_object *groups = put_object(rules, "default_groups");
     for (qc_scale scale = 0; qc_scale_names[scale]; scale++)
         put_count(groups, qc_scale_names[scale], qc_format_group((qc_format){.scale = scale}));
     json_object *names = list_under(rules, "ranks_are_inputs");
     FOR_EACH (op, ops, OP_COUNT)
-        if (op->sums && !op->is_collective)
-            json_object_array_add(names, json_object_new_string(op->name));
+        if (op->sums && !op->is_collective) append_text(names, op->name);
     put_count(rules, "least_repetitions", COMPARISON_LEAST_REPETITIONS);
     put_number(rules, "noisy_spread", NOISY_SPREAD);
     put_number(rules, "threshold", COMPARISON_THRESHOLD);
 }
 
-static bool write_files(FILE *feed, const result_file *files, size_t file_count,
+static bool write_files(FILE *feed, json_object *root, const result_file *files, size_t file_count,
                         const accuracy_bound *bound, problem *why) {
-    json_object *root = json_object_new_object();
     describe_bound(put_object(root, "bound"), bound);
     describe_metrics(put_object(root, "metrics"));
     describe_rules(put_object(root, "rules"));
@@ -358,31 +375,45 @@ static bool write_files(FILE *feed, const result_file *files, size_t file_count,
     for (size_t i = 0; i < count; i++)
         describe_run(append_object(list), &runs[i], runs, bound);
     fputs(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN), feed);
-    json_object_put(root);
     return (!fflush(feed) && !ferror(feed)) ||
            fail(why, "cannot write a temporary file: %s", strerror(errno));
 }
 
-static bool read_result(const char *path, result_file *files, size_t *count, problem *why) {
-    if (is_accuracy_file(path))
-        return fail(why, "%s is an accuracy file, not a result; give it as --accuracy %s", path,
-                    path);
-    if (*count < MAX_FILES) return result_file_read(path, &files[(*count)++], why);
-    return fail(why, "%s: one report takes up to %d result files", path, MAX_FILES);
+static bool read_results(const text_list *paths, result_file *files, problem *why) {
+    if (paths->count > MAX_FILES)
+        return fail(
+            why,
+            "%s: one report shows up to %d different sweeps or CPU models; the results of a "
+            "rack or a history count as one",
+            paths->items[MAX_FILES], MAX_FILES);
+    for (size_t i = 0; i < paths->count; i++)
+        if (!result_file_read(paths->items[i], &files[i], why)) return false;
+    return true;
+}
+
+/* Gives a better reason if the file that could not be read is an accuracy file. */
+static void explain_failure(const text_list *paths, problem *why) {
+    FOR_EACH (path, paths->items, paths->count)
+        if (!strncmp(why->text, *path, strlen(*path)) && is_accuracy_file(*path))
+            problem_set(why, "%s is an accuracy file, not a result; give it as --accuracy %s",
+                        *path, *path);
 }
 
 bool report_feed_write(FILE *feed, const request *asked, problem *why) {
     result_file files[MAX_FILES] = {0};
-    size_t count = 0;
-    bool done = true;
-    for (size_t i = 0; done && i < asked->operands.count; i++)
-        done = read_result(asked->operands.items[i], files, &count, why);
+    text_list shown = {0};
+    json_object *root = json_object_new_object();
+    bool done =
+        describe_series(root, &asked->operands, &shown, why) && read_results(&shown, files, why);
+    if (!done) explain_failure(&asked->operands, why);
     accuracy_file model = {0};
     accuracy_bound bound;
-    done = done && accuracy_bound_read(asked, &model, &bound, why);
-    done = done && write_files(feed, files, count, &bound, why);
-    for (size_t i = 0; i < count; i++)
-        result_file_free(&files[i]);
+    done = done && accuracy_bound_read(asked, &model, &bound, why) &&
+           write_files(feed, root, files, shown.count, &bound, why);
+    FOR_EACH (file, files, MAX_FILES)
+        result_file_free(file);
+    text_list_free(&shown);
+    json_object_put(root);
     accuracy_file_free(&model);
     return done;
 }

@@ -8,22 +8,15 @@ from statistics import geometric_mean
 
 from . import advice, words
 from .results import Decision, Flaw, Pair, Run, Tag, printable
-from .study import Study, Survey, families
+from .study import Study, families
 
-MAX_SURVEYS = 3
 MAX_STRETCHES = 6
-MAX_TIES = 4
 SWEEP_ACROSS_HOSTS = "mpirun --host a,b --bind-to none qcoll sweep configs/hosts.ini -o hosts.json"
 VERDICTS = {
     "faster": "faster",
     "slower": "slower",
     "same": "as fast",
     "inconclusive": "too close to call",
-}
-SURVEY_TITLES = {
-    "chunk": "Best chunk",
-    "workers": "Best core count",
-    "active-workers": "Best number of active workers",
 }
 
 
@@ -55,8 +48,8 @@ def gaps(run: Run) -> Iterator[str]:
             f"In {words.counted(shared, 'case')}, ranks or workers shared CPUs and waited for "
             "their turns. Findings and pictures leave them out."
         )
-    if any(file.was_busy for file in (run.file, *run.guests)):
-        yield "Other programs kept the CPUs busy, so this page is about a host under that load."
+    if busy := [guest.name for guest in run.guests if guest.was_busy]:
+        yield f"Other programs kept the CPUs busy while {words.listed(busy)} was timed."
     if any(file.context.get("complete") is False for file in (run.file, *run.guests)):
         yield "The sweep stopped early, so cases or repetitions are missing."
     if failures := run.file.failures:
@@ -230,55 +223,6 @@ def baselines(study: Study) -> Iterator[Finding]:
         yield Finding("Distance to the roofline", [*shares, meaning])
 
 
-def stretches(survey: Survey) -> list[tuple[set[str], list[str]]]:
-    """Splits the sizes into ranges, each with the values that may be best at all its sizes."""
-    runs: list[tuple[set[str], list[str]]] = []
-    for size, row in survey.by_size.items():
-        values = {value for value, pair in row.items() if pair.may_be_best}
-        if runs and runs[-1][0] & values:
-            runs[-1] = runs[-1][0] & values, [*runs[-1][1], size]
-        else:
-            runs.append((values, [size]))
-    return runs
-
-
-def any_of(survey: Survey, tied: set[str], sizes: list[str]) -> str:
-    """Names all the values that the noise does not set apart, since none of them is the winner."""
-    if all(survey.by_size[size].keys() == tied for size in sizes):
-        return "no clear winner"
-    names = [words.phrase(survey.axis, value) for value in survey.values if value in tied]
-    if len(names) > MAX_TIES:
-        names[MAX_TIES - 1 :] = [f"{len(names) - MAX_TIES + 1} others"]
-    return words.listed(names, "or")
-
-
-def survey_sentence(survey: Survey) -> str:
-    found = stretches(survey)
-    parts = [
-        f"{any_of(survey, tied, sizes)} for {words.sizes(list(map(survey.case_at, sizes)))}"
-        for tied, sizes in found[:MAX_STRETCHES]
-    ]
-    if len(found) > MAX_STRETCHES:
-        parts.append("others beyond")
-    text = f"{words.in_common(survey.cases, [Tag.SIZE])}: {'; '.join(parts)}."
-    slower = [pair for pair in survey.pairs if pair.verdict == "slower"]
-    auto = [pair for pair in slower if pair.case.axes.get(survey.axis, "auto") == "auto"]
-    for who, pairs in (("Others take", slower), ("The automatic choice takes", auto)):
-        if pairs:
-            worst = min(pair.speedup.value for pair in pairs)
-            text += f" {who} up to {words.times(1 / worst)} as long."
-    return text
-
-
-def best_settings(study: Study) -> Iterator[Finding]:
-    params = [axis for axis in study.run.against_fastest if axis.startswith("param.")]
-    for axis, title in (SURVEY_TITLES | {axis: f"Best {axis}" for axis in params}).items():
-        if sentences := list(map(survey_sentence, study.surveys(axis))):
-            meaning = "A value is named if no other is clearly faster at any of those sizes."
-            meaning += " A tie goes to fewer cores." * axis.endswith("workers")
-            yield Finding(f"{title} by size", [*first_few(sentences, MAX_SURVEYS), meaning])
-
-
 def overview(study: Study) -> Finding:
     cases = study.run.cases
     if not cases:
@@ -303,7 +247,6 @@ def findings_of(study: Study) -> list[Finding]:
         *across_hosts(study),
         *per_host(study),
         *baselines(study),
-        *best_settings(study),
         overview(study),
     ]
 

@@ -1,20 +1,21 @@
-"""The HTML. Every piece of text enters it through `tag`, which escapes it."""
+"""The page: the answer first, then whether to quantize, the pictures, and all the numbers."""
 
 import html
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from pathlib import Path
-from typing import TypeVar
 
 from . import advice, charts, words
+from .answer import best_settings
+from .charts.chart import Chart
+from .charts.sizes import side_by_side as machine_charts
 from .colours import colour_of
+from .drawing import Caption
 from .findings import Finding, findings_of, side_by_side, warnings_of
-from .plot import svg_of
+from .markup import Html, document, figure, folded, numbers, prose, source_of, table, tag
 from .results import Answer, Bound, Case, Decision, File, Pair, Rules, Run, Tag, Way, printable
+from .series import Series, series_sections
 from .study import Study
-
-Row = TypeVar("Row")
 
 CONTEXT = {
     "cpu": "CPU",
@@ -52,33 +53,6 @@ CHOICE = (
     "the more accurate."
 )
 HOST_BYTES = "Bytes per element from a host"
-HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
-<meta name="generator" content="qcoll report, format 1"><link rel="icon" href="data:,">"""
-
-
-class Html(str):
-    """Text that is markup already."""
-
-    __slots__ = ()
-
-
-def tag(name: str, *children: str, kind: str = "") -> Html:
-    inside = "".join(text if isinstance(text, Html) else html.escape(text) for text in children)
-    return Html(
-        f'<{name} class="{kind}">{inside}</{name}>' if kind else f"<{name}>{inside}</{name}>"
-    )
-
-
-def table(heads: Sequence[str], rows: Iterable[Sequence[str]], kind: str) -> Html:
-    head = tag("thead", tag("tr", *(tag("th", text) for text in heads)))
-    body = tag("tbody", *(tag("tr", *(tag("td", text) for text in row)) for row in rows))
-    return tag("div", tag("table", head, body, kind=kind), kind="scroll")
-
-
-def folded(summary: str, content: Html) -> Html:
-    return tag("details", tag("summary", summary), content)
 
 
 def card(finding: Finding) -> Html:
@@ -91,12 +65,6 @@ def card(finding: Finding) -> Html:
         *(tag("p", text, kind="caveat") for text in finding.caveats),
         kind="finding warning" if finding.is_warning else "finding",
     )
-
-
-def prose(text: str) -> Iterator[str]:
-    """Marks up each --flag in the text, so that a browser does not break a line inside it."""
-    for at, part in enumerate(re.split(r"(--[a-z-]+)", text)):
-        yield tag("span", part, kind="flag") if at % 2 else part
 
 
 def remark(said: advice.Remark) -> Iterator[Html]:
@@ -122,16 +90,36 @@ def run_heading(study: Study, studies: list[Study]) -> list[Html]:
     return [tag("h3", study.run.label, kind="run")] if len(studies) > 1 else []
 
 
-def first_screen(studies: list[Study]) -> Iterator[Html]:
-    if any(study.run.decisions for study in studies):
-        yield tag("p", *prose(advice.basis(studies[0].run.rules.bound)), kind="basis")
+def by_run(studies: list[Study], part: Callable[[Study], Iterable[Html]]) -> Iterator[Html]:
     for study in studies:
-        warnings, found = warnings_of(study), advice.advice_of(study.run)
-        if warnings or found:
+        if shown := list(part(study)):
             yield from run_heading(study, studies)
-        yield from map(card, warnings)
-        if found:
-            yield tag("div", *map(advice_card, found), kind="runs")
+            yield from shown
+
+
+def settings_section(studies: list[Study]) -> Iterator[Html]:
+    if any(study.leading for study in studies):
+        yield tag("h2", "The best settings")
+    yield from by_run(studies, best_settings)
+
+
+def advice_cards(study: Study) -> Iterator[Html]:
+    if found := advice.advice_of(study.run):
+        yield tag("div", *map(advice_card, found), kind="runs")
+
+
+def quantizing_section(studies: list[Study]) -> Iterator[Html]:
+    if any(study.run.decisions for study in studies):
+        yield tag("h2", "Whether to quantize")
+        yield tag("p", *prose(advice.basis(studies[0].run.rules.bound)), kind="basis")
+        yield from by_run(studies, advice_cards)
+
+
+def first_screen(studies: list[Study]) -> Iterator[Html]:
+    yield from by_run(studies, lambda study: map(card, warnings_of(study)))
+    sections = [settings_section, quantizing_section]
+    for section in reversed(sections) if studies[0].run.rules.bound.model else sections:
+        yield from section(studies)
 
 
 def way_columns(bound: Bound, decision: Decision) -> dict[str, Callable[[Way], str]]:
@@ -197,46 +185,47 @@ def findings_section(studies: list[Study]) -> Iterator[Html]:
     yield tag("div", *columns, kind="runs")
 
 
-def gallery(found: list[tuple[str, list[charts.Chart]]], limit: int) -> Iterator[Html]:
+def gallery(found: list[tuple[list[Run], list[Chart]]], limit: int) -> Iterator[Html]:
     """Lays out the charts, sharing `limit` among the runs. Those of the same work are adjacent."""
-    share = max(2, limit // len(found))
-    shown = [
-        (chart, label)
-        for label, own in found
-        for chart in sorted(own, key=lambda chart: -chart.points)[:share]
-    ]
-    titles = [chart.title for chart, _ in shown]
-    shown.sort(key=lambda item: titles.index(item[0].title))
-    figures = [
-        tag("figure", tag("figcaption", chart.title, tag("small", label)), Html(svg_of(chart.plot)))
-        for chart, label in shown
-    ]
-    yield tag("div", *figures, kind="gallery")
+    shown = []
+    for runs, own in found:
+        share = max(2, limit // len(found), sum(chart.has_best for chart in own))
+        order = sorted(range(len(own)), key=lambda at: (not own[at].has_best, -own[at].points))
+        shown += [(own[at], runs) for at in sorted(order[:share])]
+    if len(found) > 1:
+        works = [chart.subtitle for chart, _ in shown]
+        shown.sort(key=lambda item: works.index(item[0].subtitle))
+
+    def drawn(chart: Chart, runs: list[Run]) -> Html:
+        where = f" · {runs[0].label}" * (len(found) > 1)
+        source = source_of(run.file.text("cpu") for run in runs)
+        return figure(chart.plot, Caption(chart.title, chart.subtitle + where, source))
+
+    yield tag("div", *itertools.starmap(drawn, shown), kind="gallery")
     if notes := dict.fromkeys(note for chart, _ in shown for note in chart.notes):
         yield tag("p", " ".join(notes), kind="note")
     if hidden := sum(len(own) for _, own in found) - len(shown):
         yield tag(
             "p",
-            f"Not drawn: {words.counted(hidden, 'more picture')}, with no more points "
-            "than these. The table of all cases has their numbers.",
+            f"Not drawn: {words.counted(hidden, 'more picture')}, of other jobs or worse settings. "
+            "The table of all cases has their numbers.",
             kind="note",
         )
 
 
-def picture_sections(studies: list[Study]) -> Iterator[Html]:
-    if shared := list(charts.side_by_side(studies)):
-        yield tag("h2", "Side by side")
-        yield from gallery([("", shared)], 6)
-    for section in charts.SECTIONS:
-        found = [
-            (study.run.label if len(studies) > 1 else "", own)
-            for study in studies
-            if (own := list(section.charts(study)))
-        ]
+def picture_sections(studies: list[Study], sections: Iterable[charts.Section]) -> Iterator[Html]:
+    for section in sections:
+        found = [([study.run], own) for study in studies if (own := list(section.charts(study)))]
         if found:
             yield tag("h2", section.title)
             yield tag("p", section.reading, kind="note")
             yield from gallery(found, section.limit)
+
+
+def machines_section(studies: list[Study]) -> Iterator[Html]:
+    if shared := list(machine_charts(studies)):
+        yield tag("h2", "Side by side")
+        yield from gallery([([study.run for study in studies], shared)], 6)
 
 
 UNITS: dict[str, Callable[[float], str]] = {
@@ -281,15 +270,6 @@ def case_columns(rules: Rules) -> dict[str, Callable[[Case], str]]:
     }
 
 
-def numbers(
-    columns: dict[str, Callable[[Row], str]], rows: Sequence[Row], kind: str = "numbers"
-) -> Html:
-    """Makes a table, without the columns that are empty in every row."""
-    cells = {title: [cell(row) for row in rows] for title, cell in columns.items()}
-    filled = {title: texts for title, texts in cells.items() if any(texts)}
-    return table(list(filled), zip(*filled.values(), strict=True), kind)
-
-
 def peer_notes(file: File) -> Iterator[Html]:
     peers = file.context.get("peers")
     for name, note in peers.items() if isinstance(peers, dict) else ():
@@ -327,22 +307,21 @@ def closing_sections(studies: list[Study]) -> Iterator[Html]:
         yield tag("p", TUNINGS, kind="note")
 
 
-def render(runs: list[Run]) -> str:
+def render(runs: list[Run], series: Series) -> str:
     studies = [Study(run) for run in runs]
     machines = words.listed([run.label for run in runs])
+    topology = runs[0].file.text("topology") * (len(runs) == 1)
     dates = words.listed(sorted({run.file.text("date")[:10] for run in runs} - {""}))
     model = runs[0].rules.bound.model
-    subtitle = " · ".join(filter(None, (model.name if model else "", machines, dates)))
-    style = Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
-    head = tag("head", Html(HEAD), tag("title", f"qcoll report: {machines}"), tag("style", style))
-    body = tag(
-        "body",
-        tag("h1", "qcoll report"),
-        tag("p", subtitle, kind="subtitle"),
+    return document(
+        " · ".join(filter(None, (model.name if model else "", machines, topology, dates))),
+        [run.file.text("cpu") for run in runs],
+        *series_sections(series),
         *first_screen(studies),
+        *picture_sections(studies, charts.SETTINGS),
         *choices_section(studies),
         *findings_section(studies),
-        *picture_sections(studies),
+        *machines_section(studies),
+        *picture_sections(studies, charts.EVIDENCE),
         *closing_sections(studies),
     )
-    return f'<!DOCTYPE html>\n<html lang="en">{head}{body}</html>\n'

@@ -1,135 +1,69 @@
-"""The only module that sees matplotlib: lines, bars, points and heat maps as inline SVG."""
+"""The kinds of picture: lines, bars, points and heat maps. Each draws itself with matplotlib."""
 
-import io
 import itertools
 import math
-import re
 import textwrap
-import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import Any, Protocol
 
-import matplotlib
+from matplotlib import colormaps, colors
+from matplotlib.artist import Artist, setp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from .results import Estimate
 
 MARKERS = "osD^vP<X"
-DASHES = ("-", (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (7, 2)))
-GREY = "#5c6670"
-WIDTH_INCHES, HEIGHT_INCHES = 5.2, 3.3
-MAX_TICKS = 8
+INK, GREY, BEST = "#1c2329", "#5c6670", "#e4480c"
+MAX_TICKS = 12
 TICK_LETTERS = 48  # This many letters of tick labels fit along an axis.
-MAX_NUMBERED_COLUMNS = 16
-
-matplotlib.rcdefaults()  # A user's matplotlibrc may ask for TeX or a dark background.
-matplotlib.rcParams.update(
-    {
-        "svg.fonttype": "none",
-        "svg.hashsalt": "qcoll",
-        "text.parse_math": False,
-        "font.size": 9.5,
-        "font.sans-serif": ["DejaVu Sans", "Verdana"],
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.edgecolor": GREY,
-        "grid.color": "#e6e9ec",
-        "axes.axisbelow": True,
-        "legend.frameon": False,
-        "legend.fontsize": 8.5,
-    }
-)
-warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, in its fonts.
-
-svg_numbers = itertools.count()
+MAX_NUMBERED_COLUMNS, MAX_NUMBERED_ROWS = 12, 20
+SHADES = colors.ListedColormap(colormaps["Blues"]([0.03 + at / 300 for at in range(256)]))
+BEST_RING: dict[str, Any] = {"marker": "o", "ms": 11, "mfc": "none", "mec": BEST, "mew": 2}
+CHOICE_DOT: dict[str, Any] = {"marker": "o", "ms": 5, "mfc": "#ffd23f", "mec": INK, "mew": 0.7}
 
 
-@dataclass(frozen=True)
-class Line:
-    label: str
-    colour: str
-    points: list[tuple[float, Estimate]]
-    is_baseline: bool = False
+class Plot(Protocol):
+    @property
+    def x_label(self) -> str: ...
 
+    @property
+    def y_label(self) -> str: ...
 
-@dataclass(frozen=True)
-class Lines:
-    """A line chart. Both axes are logarithmic, since what matters is ratios."""
-
-    x_label: str
-    y_label: str
-    say_x: Callable[[float], str]
-    lines: list[Line]
-    x_marks: dict[str, float] = field(default_factory=dict)
-    y_marks: dict[str, float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Trail:
-    label: str
-    colour: str
-    points: list[tuple[Estimate, float, float]]  # Each has x, y and the marker's width in points.
-
-
-@dataclass(frozen=True)
-class Scatter:
-    x_label: str
-    y_label: str
-    trails: list[Trail]
-    y_marks: dict[str, float]
-    y_falls: bool = False  # If true, the y axis is logarithmic and grows downwards.
-
-
-@dataclass(frozen=True)
-class HeatMap:
-    x_label: str
-    y_label: str
-    columns: list[str]
-    rows: list[str]
-    percents: list[list[float]]  # NaN where nothing was measured
-
-
-@dataclass(frozen=True)
-class Bars:
-    x_label: str
-    lines: list[Line]  # Each line has one point, which is the length of its bar.
-
-
-Plot = Lines | Bars | Scatter | HeatMap
+    def draw(self, axes: Axes) -> None: ...
 
 
 def thinned(count: int, limit: int = MAX_TICKS) -> slice:
     return slice(None, None, math.ceil(count / limit))
 
 
-def ticks_that_fit(labels: list[str]) -> int:
+def ticks_that_fit(labels: Sequence[str]) -> int:
     return max(2, min(MAX_TICKS, TICK_LETTERS // (max(map(len, labels)) + 1)))
 
 
-def add_legend(axes: Axes, labels: list[str]) -> None:
-    """Puts the legend below the plot, and makes the figure taller to hold it."""
-    wrapped = [textwrap.fill(label, 60, max_lines=2) for label in labels]
+def set_height(axes: Axes, inches: float) -> None:
+    assert isinstance(axes.figure, Figure)
+    axes.figure.set_figheight(inches)
+
+
+def add_legend(axes: Axes, labels: Sequence[str], handles: Sequence[Artist] = ()) -> None:
+    """Adds a legend, of the first lines that were drawn unless `handles` are given."""
+    wrapped = [textwrap.fill(label, 64, max_lines=2) for label in labels]
     longest = max(map(len, wrapped))
-    columns = 3 if longest <= 15 else 2 if longest <= 28 else 1
-    lines = math.ceil(sum(label.count("\n") + 1 for label in wrapped) / columns)
-    figure = axes.figure
-    assert isinstance(figure, Figure)
-    legend_inches = 0.19 * lines + 0.1
-    figure.set_figheight(HEIGHT_INCHES + legend_inches)
-    share = legend_inches / figure.get_figheight()
-    figure.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
-    legend = figure.legend(
-        axes.lines[: len(labels)],
+    legend = axes.figure.legend(
+        handles or axes.lines[: len(labels)],
         ["-"] * len(labels),
         loc="lower center",
-        ncol=columns,
+        ncol=min(4, max(1, 80 // (longest + 8))),
         borderaxespad=0,
+        columnspacing=1.4,
     )
     for text, label in zip(legend.get_texts(), wrapped, strict=True):
         text.set_text(label)  # legend() would drop a label that starts with an underscore
@@ -167,131 +101,295 @@ def reach(points: list[Estimate]) -> tuple[float, float]:
     return min(values) / 3, max(values) * 3
 
 
-def draw_lines(axes: Axes, plot: Lines) -> None:
-    dashes: dict[str, Iterator[Any]] = defaultdict(lambda: itertools.cycle(DASHES))
-    for line, marker in zip(plot.lines, itertools.cycle(MARKERS)):
-        axes.plot(
-            [x for x, _ in line.points],
-            [y.value for _, y in line.points],
-            linestyle="--" if line.is_baseline else next(dashes[line.colour]),
-            color=line.colour,
-            marker=marker,
-            markersize=3.5,
-            linewidth=1.2 if line.is_baseline else 1.8,
-        )
-    lowest, highest = reach([y for line in plot.lines for _, y in line.points])
-    for line in plot.lines:
-        axes.vlines(
-            [x for x, _ in line.points],
-            [max(y.low, lowest) for _, y in line.points],
-            [min(y.high, highest) for _, y in line.points],
-            color=line.colour,
-            linewidth=1,
-            alpha=0.7,
-        )
-    xs = sorted({x for line in plot.lines for x, _ in line.points})
-    axes.set_xscale("log", base=2)
-    ticks = xs[:1]
-    most = ticks_that_fit([plot.say_x(x) for x in xs])
-    for x in xs:
-        if x > ticks[-1] * (xs[-1] / xs[0]) ** (1 / (most + 1)):
-            ticks.append(x)
-    axes.set_xticks(ticks, [plot.say_x(x) for x in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
-    for label, x in plot.x_marks.items():
-        axes.axvline(x, color=GREY, linewidth=0.9, linestyle=":")
-        above = axes.get_xaxis_transform()
-        axes.text(x, 1.01, label, transform=above, ha="center", va="bottom", color=GREY, fontsize=8)
-    mark_levels(axes, plot.y_marks)
-    axes.set_yscale("log")
-    use_log(axes.yaxis, axes.set_ylim)
-    axes.grid(axis="y")
-    add_legend(axes, [line.label for line in plot.lines])
+def shades(colours: Sequence[str]) -> list[Any]:
+    """Makes each repeat of a colour lighter or darker, so that no two lines look alike."""
+    seen: Counter[str] = Counter()
+    shaded = []
+    for colour in colours:
+        step = (0, 0.5, -0.55, 0.72, -0.28, 0.26)[seen[colour] % 6]
+        seen[colour] += 1
+        shaded.append([c + step * (1 - c if step > 0 else c) for c in colors.to_rgb(colour)])
+    return shaded
 
 
-def draw_bars(axes: Axes, plot: Bars) -> None:
-    for row, line in enumerate(plot.lines):
-        ((_, length),) = line.points
-        axes.barh(row, length.value, 0.65, color=line.colour)
-        axes.hlines(row, length.low, length.high, color="black", linewidth=1)
-    labels = [textwrap.fill(line.label, 36, max_lines=2) for line in plot.lines]
-    axes.set_yticks(range(len(labels)), labels, fontsize=8.5)
-    axes.invert_yaxis()
-    axes.grid(axis="x")
-    assert isinstance(axes.figure, Figure)
-    axes.figure.set_figheight(0.8 + 0.2 * sum(label.count("\n") + 1 for label in labels))
+@dataclass(frozen=True)
+class Line:
+    label: str
+    colour: str
+    points: list[tuple[float, Estimate]]
+    is_baseline: bool = False
 
 
-def draw_scatter(axes: Axes, plot: Scatter) -> None:
-    styles = list(zip(plot.trails, itertools.cycle(MARKERS)))
-    for trail, marker in styles:  # These empty lines give the legend its entries.
-        axes.plot([], [], color=trail.colour, marker=marker, linestyle="none")
-    lowest, highest = reach([x for trail in plot.trails for x, _, _ in trail.points])
-    for trail, marker in styles:
-        colour = trail.colour
-        for x, y, width in trail.points:
-            axes.hlines(
-                y, max(x.low, lowest), min(x.high, highest), color=colour, linewidth=1, alpha=0.4
+@dataclass(frozen=True)
+class Lines:
+    """A line chart. Both axes are logarithmic, since what matters is ratios."""
+
+    x_label: str
+    y_label: str
+    say_x: Callable[[float], str]
+    lines: list[Line]
+    x_marks: dict[str, float] = field(default_factory=dict)
+    y_marks: dict[str, float] = field(default_factory=dict)
+    ideal: float | None = None  # This is the slope of a line on which y is proportional to x.
+    best: tuple[float, float] | None = None  # This point gets a ring.
+
+    def draw(self, axes: Axes) -> None:
+        lowest, highest = reach([y for line in self.lines for _, y in line.points])
+        own_colours = shades([line.colour for line in self.lines])
+        for line, colour, marker in zip(self.lines, own_colours, itertools.cycle(MARKERS)):
+            xs, ys = zip(*line.points, strict=True)
+            axes.plot(
+                xs,
+                [y.value for y in ys],
+                linestyle="--" if line.is_baseline else "-",
+                color=colour,
+                marker=marker,
+                markersize=3 if line.is_baseline else 4,
+                linewidth=1.2 if line.is_baseline else 2,
+                zorder=2 if line.is_baseline else 3,
             )
-            axes.plot(x.value, y, color=colour, marker=marker, markersize=width, alpha=0.75)
-    mark_levels(axes, plot.y_marks)
-    axes.set_xscale("log")
-    axes.margins(0.08, 0.12)
-    if plot.y_falls:
+            lows, highs = [max(y.low, lowest) for y in ys], [min(y.high, highest) for y in ys]
+            axes.vlines(xs, lows, highs, color=colour, linewidth=1, alpha=0.7)
+        every_x = sorted({x for line in self.lines for x, _ in line.points})
+        labels = [line.label for line in self.lines]
+        if self.ideal:
+            # The line stops a little above the others, which it would otherwise squash.
+            ends = [every_x[0], min(every_x[-1], highest / 2 / self.ideal)]
+            axes.plot(ends, [self.ideal * x for x in ends], ":", color=INK, linewidth=1.1)
+            labels.append("ideal")
+        if self.best:
+            axes.plot(*self.best, linestyle="none", zorder=4, **BEST_RING)
+            labels.append("best")
+        self.label_x(axes, every_x)
+        mark_levels(axes, self.y_marks)
         axes.set_yscale("log")
+        axes.margins(y=0.08)
         use_log(axes.yaxis, axes.set_ylim)
-        axes.invert_yaxis()
-    use_log(axes.xaxis, axes.set_xlim)
-    axes.grid()
-    add_legend(axes, [trail.label for trail in plot.trails])
+        axes.grid(axis="y")
+        add_legend(axes, labels)
+
+    def label_x(self, axes: Axes, xs: list[float]) -> None:
+        axes.set_xscale("log", base=2)
+        least_step = (xs[-1] / xs[0]) ** (1 / (ticks_that_fit([self.say_x(x) for x in xs]) + 1))
+        ticks: list[float] = []
+        for x in [*self.best[:1], *xs] if self.best else xs:
+            if all(max(x / tick, tick / x) > least_step for tick in ticks):
+                ticks.append(x)
+        axes.set_xticks(ticks, [self.say_x(x) for x in ticks])
+        axes.xaxis.set_minor_locator(NullLocator())
+        for label, x in self.x_marks.items():
+            axes.axvline(x, color=GREY, linewidth=0.7, alpha=0.6, zorder=1)
+            axes.annotate(
+                label,
+                (x, 0.02),
+                xycoords=("data", "axes fraction"),
+                xytext=(-2, 0),
+                textcoords="offset points",
+                rotation=90,
+                ha="right",
+                va="bottom",
+                color=GREY,
+                fontsize=8,
+            )
 
 
-def draw_heat_map(axes: Axes, plot: HeatMap) -> None:
-    mesh = axes.pcolormesh(
-        plot.percents, cmap="YlGnBu", vmin=40, vmax=100, edgecolors="white", linewidth=0.5
-    )
-    for set_ticks, labels, limit in (
-        (axes.set_xticks, plot.columns, ticks_that_fit([label[:12] for label in plot.columns])),
-        (axes.set_yticks, plot.rows, 2 * MAX_TICKS),
-    ):
-        shown = list(enumerate(labels))[thinned(len(labels), limit)]
-        set_ticks([at + 0.5 for at, _ in shown], [label[:12] for _, label in shown])
-    if max(len(plot.columns), len(plot.rows)) <= MAX_NUMBERED_COLUMNS:
-        for y, row in enumerate(plot.percents):
-            for x, percent in enumerate(row):
-                if not math.isnan(percent):
-                    axes.text(
-                        x + 0.5,
-                        y + 0.5,
-                        f"{percent:.0f}",
-                        ha="center",
-                        va="center",
-                        fontsize=7,
-                        color="white" if percent > 72 else "black",
-                        in_layout=False,
-                    )
-    axes.figure.colorbar(mesh, label="speed, % of the best at that size", extend="min")
+@dataclass(frozen=True)
+class Timeline:
+    """One row's time in each of a host's results."""
+
+    x_label: str
+    y_label: str
+    labels: list[str]
+    values: list[float]  # NaN where a result lacks the row
+    steps: dict[int, str]  # Each step begins at this position, and has this text.
+
+    def draw(self, axes: Axes) -> None:
+        count = len(self.values)
+        axes.plot(self.values, color="#0072b2", lw=1.4, marker="o", ms=3 if count <= 100 else 0)
+        for at, text in self.steps.items():
+            axes.axvline(at, color=BEST, linewidth=1, linestyle="--")
+            axes.plot(at, self.values[at], linestyle="none", zorder=4, **BEST_RING)
+            if len(self.steps) <= 3:
+                side, top = "right" if 2 * at > count else "left", axes.get_xaxis_transform()
+                level = 1 - 0.08 * list(self.steps).index(at)
+                axes.text(
+                    at,
+                    level,
+                    text.center(len(text) + 2, "\N{NO-BREAK SPACE}"),
+                    transform=top,
+                    ha=side,
+                    va="top",
+                    color=BEST,
+                )
+        shown = list(enumerate(self.labels))[thinned(count, ticks_that_fit(self.labels))]
+        axes.set_xticks([at for at, _ in shown], [text for _, text in shown])
+        axes.set_ylim(0, 1.35 * max(value for value in self.values if not math.isnan(value)))
+        axes.grid(axis="y")
 
 
-def svg_of(plot: Plot) -> str:
-    figure = Figure((WIDTH_INCHES, HEIGHT_INCHES), layout="constrained")
-    axes = figure.add_subplot(
-        xlabel=plot.x_label, ylabel="" if isinstance(plot, Bars) else plot.y_label
-    )
-    if isinstance(plot, Lines):
-        draw_lines(axes, plot)
-    elif isinstance(plot, Bars):
-        draw_bars(axes, plot)
-    elif isinstance(plot, Scatter):
-        draw_scatter(axes, plot)
-    else:
-        draw_heat_map(axes, plot)
-    stream = io.StringIO()
-    figure.savefig(
-        stream, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    )
-    svg = stream.getvalue()
-    svg = re.sub(r' xmlns(:xlink)?="[^"]*"', "", svg[svg.index("<svg") :], count=2)
-    # Prefix the SVG's ids, since they must be unique on the whole page.
-    own = rf"\g<0>p{next(svg_numbers)}-"
-    return re.sub("<[^>]*>", lambda tag: re.sub(r' id="|href="#|url\(#', own, tag[0]), svg)
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    colour: str
+    length: Estimate
+    text: str  # This stands at the bar's end.
+    is_best: bool = False
+
+
+@dataclass(frozen=True)
+class Bars:
+    x_label: str
+    bars: list[Bar]
+    y_label: str = ""
+
+    def draw(self, axes: Axes) -> None:
+        longest = max(bar.length.value for bar in self.bars)
+        for row, bar in enumerate(self.bars):
+            end = min(bar.length.high, 1.2 * longest)
+            axes.barh(row, bar.length.value, 0.68, color=bar.colour)
+            axes.hlines(row, bar.length.low, end, color=GREY, linewidth=1)
+            axes.text(
+                end + longest / 60,
+                row,
+                bar.text,
+                va="center",
+                fontsize=8.5,
+                color=BEST if bar.is_best else INK,
+                fontweight="bold" if bar.is_best else "normal",
+            )
+        labels = [textwrap.fill(bar.label, 30, max_lines=3) for bar in self.bars]
+        axes.set_yticks(range(len(labels)), labels, fontsize=8.5)
+        axes.tick_params(axis="y", length=0)
+        axes.set_xlim(0, longest * (1.05 + 0.035 * max(len(bar.text) for bar in self.bars)))
+        axes.set_ylim(len(labels) - 0.4, -0.6)
+        axes.grid(axis="x")
+        text_lines = max(label.count("\n") + 1 for label in labels)
+        set_height(axes, 0.6 + len(labels) * (0.1 + 0.14 * text_lines + 0.3 / len(labels)))
+
+
+@dataclass(frozen=True)
+class Trail:
+    label: str
+    colour: str
+    points: list[tuple[Estimate, float, float]]  # Each has x, y and the marker's width in points.
+
+
+@dataclass(frozen=True)
+class Scatter:
+    x_label: str
+    y_label: str
+    trails: list[Trail]
+    y_marks: dict[str, float]
+    y_falls: bool = False  # If true, the y axis is logarithmic and grows downwards.
+
+    def draw(self, axes: Axes) -> None:
+        styles = list(zip(self.trails, itertools.cycle(MARKERS)))
+        for trail, marker in styles:  # These empty lines give the legend its entries.
+            axes.plot([], [], color=trail.colour, marker=marker, linestyle="none")
+        lowest, highest = reach([x for trail in self.trails for x, _, _ in trail.points])
+        for trail, marker in styles:
+            colour = trail.colour
+            for x, y, width in trail.points:
+                axes.hlines(
+                    y,
+                    max(x.low, lowest),
+                    min(x.high, highest),
+                    color=colour,
+                    linewidth=1,
+                    alpha=0.4,
+                )
+                axes.plot(x.value, y, color=colour, marker=marker, markersize=width, alpha=0.75)
+        mark_levels(axes, self.y_marks)
+        axes.set_xscale("log")
+        axes.margins(0.08, 0.12)
+        if self.y_falls:
+            axes.set_yscale("log")
+            use_log(axes.yaxis, axes.set_ylim)
+            axes.invert_yaxis()
+        use_log(axes.xaxis, axes.set_xlim)
+        axes.grid()
+        add_legend(axes, [trail.label for trail in self.trails])
+
+
+@dataclass(frozen=True)
+class Cell:
+    share: float  # The cell's speed is this share of the fastest one's. It sets the shade.
+    text: str
+    is_framed: bool = False
+    has_dot: bool = False
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    x_label: str
+    y_label: str
+    columns: list[str]
+    rows: list[str]  # The first is at the top.
+    cells: dict[tuple[int, int], Cell]  # The key is the column and the row.
+    frame_means: str = "best"
+    dot_means: str = ""
+    auto_row: int | None = None  # This row gets a dashed outline.
+
+    def draw(self, axes: Axes) -> None:
+        width, height = len(self.columns), len(self.rows)
+        percents = [[math.nan] * width for _ in self.rows]
+        for (x, y), cell in self.cells.items():
+            percents[y][x] = 100 * cell.share
+        mesh = axes.pcolormesh(percents, cmap=SHADES, vmin=0, vmax=100, ec="white", lw=0.6)
+        scale = axes.figure.colorbar(mesh, label="speed, % of the fastest", aspect=24, pad=0.03)
+        scale.ax.spines[:].set_visible(False)
+        axes.set_ylim(height, 0)
+        self.label(axes)
+        if width <= MAX_NUMBERED_COLUMNS and height <= MAX_NUMBERED_ROWS:
+            self.write_numbers(axes)
+        if keys := self.mark(axes):
+            add_legend(axes, list(keys), list(keys.values()))
+        set_height(axes, min(4.6, max(2.1, 0.6 + 0.27 * height)))
+
+    def label(self, axes: Axes) -> None:
+        for set_ticks, labels, limit in (
+            (axes.set_xticks, self.columns, ticks_that_fit([text[:4] for text in self.columns])),
+            (axes.set_yticks, self.rows, MAX_NUMBERED_ROWS),
+        ):
+            shown = list(enumerate(labels))[thinned(len(labels), limit)]
+            texts = [text if len(text) <= 34 else f"{text[:33]}…" for _, text in shown]
+            set_ticks([at + 0.5 for at, _ in shown], texts)
+        axes.tick_params(length=0)
+        widest = max(map(len, self.columns))
+        if (widest + 1) * len(self.columns) + max(map(len, self.rows)) > 64 and widest > 4:
+            setp(axes.get_xticklabels(), rotation=30, ha="right", rotation_mode="anchor")
+        axes.spines[:].set_visible(False)
+
+    def write_numbers(self, axes: Axes) -> None:
+        letters = len(self.columns) * (max(len(cell.text) for cell in self.cells.values()) + 1)
+        for x, y in itertools.product(range(len(self.columns)), range(len(self.rows))):
+            cell = self.cells.get((x, y), Cell(0, "\N{EN DASH}"))
+            axes.text(
+                x + 0.5,
+                y + 0.5,
+                cell.text,
+                ha="center",
+                va="center_baseline",
+                fontsize=min(9.5, 420 / letters),
+                fontweight="bold" if cell.is_framed else "normal",
+                color="white" if cell.share > 0.66 else INK,
+                in_layout=False,
+            )
+
+    def mark(self, axes: Axes) -> dict[str, Artist]:
+        """Draws the frames and dots, and returns the legend's entries for them."""
+        keys: dict[str, Artist] = {}
+        for (x, y), cell in self.cells.items():
+            if cell.is_framed:
+                frame = Rectangle(
+                    (x, y), 1, 1, fill=False, ec=BEST, lw=2.4, zorder=4, clip_on=False
+                )
+                keys[self.frame_means] = axes.add_patch(frame)
+        if self.auto_row is not None:
+            box = (0, self.auto_row), len(self.columns), 1
+            outline = Rectangle(*box, fill=False, ec=INK, lw=1, ls="--", zorder=3, clip_on=False)
+            keys["auto"] = axes.add_patch(outline)
+        if dots := [(x + 0.88, y + 0.24) for (x, y), cell in self.cells.items() if cell.has_dot]:
+            xs, ys = zip(*dots, strict=True)
+            keys[self.dot_means] = axes.add_line(Line2D(xs, ys, ls="none", zorder=5, **CHOICE_DOT))
+        return keys

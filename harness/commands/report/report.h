@@ -1,5 +1,5 @@
 /* The report is made in three steps: decision.c decides for each job whether to quantize, feed.c
- * writes all rows and verdicts as JSON, and report.c has Python draw that. */
+ * writes all rows, answers and verdicts as JSON, and report.c has Python draw that. */
 #ifndef HARNESS_COMMANDS_REPORT_REPORT_H
 #define HARNESS_COMMANDS_REPORT_REPORT_H
 

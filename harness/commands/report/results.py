@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import json
 import math
 import re
 from collections.abc import Collection
@@ -18,6 +17,7 @@ class Tag(enum.Enum):
     SIZE = "size"
     FORMAT = "format"
     TUNING = "tuning"
+    SETTING = "setting"  # These are the tuning, the workers, and where they and their memory are.
 
 
 class Answer(enum.Enum):
@@ -76,7 +76,7 @@ class Metric:
 class Rules:
     """What the program knows of axes, ops and verdicts."""
 
-    tags: dict[str, Tag]
+    tags: dict[Tag, frozenset[str]]
     defaults: dict[str, str]
     metrics: dict[str, Metric]  # The key is the metric's field in a result file.
     default_groups: dict[str, int]  # The key is a scale, such as "mx".
@@ -85,6 +85,12 @@ class Rules:
     threshold: float
     noisy_spread: float
     bound: Bound
+
+    def names(self, wanted: Axes) -> set[str]:
+        """Lists the axes that `wanted` stands for."""
+        return {
+            name for one in wanted for name in (self.tags[one] if isinstance(one, Tag) else [one])
+        }
 
 
 @dataclass(frozen=True)
@@ -109,6 +115,9 @@ class Case:
     seconds: Estimate
     repetitions: int = 0
     metrics: dict[str, float] = field(default_factory=dict)
+    resolved: dict[str, str] = field(default_factory=dict)  # These values ran in place of `auto`.
+    rated_bytes: int = 0  # A call's GB/s stands for this many bytes. It is 0 if that is unknown.
+    is_collective: bool = False
     is_subject: bool = True  # This is false for a row that is only a baseline.
     is_limit: bool = False  # The row is the roofline.
     is_external: bool = False  # The row times another library.
@@ -130,10 +139,6 @@ class Case:
     def is_per_host(self) -> bool:
         return self.axes.get("sum") == "per-host"
 
-    @property
-    def giga_elements_per_second(self) -> Estimate:
-        return self.seconds.inverse.scaled(self.elements / 1e9)
-
     def figure(self, metric: str) -> float | None:
         """A metric as tables show it, which may be per element; None if the case lacks it."""
         value = self.metrics.get(metric)
@@ -141,12 +146,16 @@ class Case:
             return value
         return value / self.elements if self.elements else None
 
+    def value(self, axis: str) -> str:
+        """The value of an axis, which is its default if the row's name leaves it out."""
+        return self.axes.get(axis) or self.rules.defaults.get(axis, "")
+
     def count(self, axis: str) -> int:
         """The value of an axis as a number; 0 if it is absent or a word."""
         return whole_number(self.axes.get(axis, ""))
 
     def axes_among(self, wanted: Axes) -> set[str]:
-        return {axis for axis in self.axes if axis in wanted or self.rules.tags.get(axis) in wanted}
+        return self.axes.keys() & self.rules.names(wanted)
 
 
 @dataclass(frozen=True)
@@ -155,7 +164,27 @@ class Pair:
     baseline: Case
     speedup: Estimate
     verdict: str  # How the case compares with its baseline, such as "faster".
-    may_be_best: bool = False  # It ties with the fastest, on no more cores than the best case.
+
+
+@dataclass(eq=False)
+class Best:
+    """The best settings for one job of one size. It mirrors sweep_answer in results/answer.h."""
+
+    case: Case  # This is the best case that was measured.
+    settings: dict[str, str]  # This has a value only for the axes that were varied.
+    untried: bool  # The settings combine the winners of several grids, and no case has them.
+    rivals: int  # So many other cases may be faster, as far as the noise tells.
+    certainty: str
+    gain: Pair | None  # This sets `case` against the defaults, if those were measured.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to apply the best settings of one job."""
+
+    title: str
+    commands: list[str]
+    notes: list[str]
 
 
 @dataclass(eq=False)
@@ -169,7 +198,6 @@ class Way:
     bits_per_element: float
     is_outrun: bool
     is_near_bound: bool = False
-    chunk_used: int = 0
     snr_db: float | None = None
     effect: dict[str, float] = field(default_factory=dict)  # These figures come from the model.
 
@@ -206,6 +234,8 @@ class File:
     failures: dict[str, str]  # This says, by row name, why a row has no time.
     cpu_count: int  # The sweep could use this many CPUs. It is 0 if the file does not say.
     was_busy: bool
+    findings: list[str]  # These sentences say what is not normal about the host.
+    all_clear: str = ""  # This says what was checked, for a host without findings.
 
     @property
     def name(self) -> str:
@@ -214,6 +244,13 @@ class File:
     def text(self, key: str) -> str:
         value = self.context.get(key, "")
         return printable(" ".join(map(str, value)) if isinstance(value, list) else str(value))
+
+    @property
+    def cores(self) -> dict[str, float]:
+        """Counts the allowed cores of a "node", of a "socket", of the "fast" kind, and "all"."""
+        counts = self.context.get("allowed_cores")
+        known = counts.items() if isinstance(counts, dict) else ()
+        return {kind: count for kind, count in known if is_number(count) and count >= 1}
 
     @property
     def cache_bytes(self) -> dict[str, float]:
@@ -234,7 +271,10 @@ class Run:
     cases: list[Case]
     representatives: list[Case]  # Of cases that differ only in tuning, this has just one.
     against_baselines: list[Pair]  # Only representatives are paired here.
-    against_fastest: dict[str, list[Pair]]  # The key is the one axis on which a pair differs.
+    best: list[Best]
+    recipes: list[Recipe]
+    # Each of these cases is the best of those that differ from it only on the axes in its key.
+    winners: dict[frozenset[str], set[Case]]
     against_exact: list[Pair]  # These set per-host sums across hosts against exact sums.
     against_first: list[Pair]  # Each baseline is the same case in the report's first run.
     decisions: list[Decision]
@@ -243,6 +283,10 @@ class Run:
 
 def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def cpu_name(text: str) -> str:
+    return re.sub(r"\((R|TM)\)| \(family.*| Processor| CPU", "", text)
 
 
 def whole_number(text: str) -> int:
@@ -277,8 +321,8 @@ def load_pair(fields: dict[str, Any], cases: dict[str, Case], baselines: dict[st
 
 
 def load_file(file: dict[str, Any]) -> File:
-    context = file["context"] if isinstance(file["context"], dict) else {}
-    return File(Path(file["path"]), context, file["failures"], file["cpu_count"], file["was_busy"])
+    context = file.pop("context")
+    return File(Path(file.pop("path")), context if isinstance(context, dict) else {}, **file)
 
 
 def load_run(
@@ -301,6 +345,11 @@ def load_run(
         roles = {role: ways[at] for role, at in fields["roles"].items()}
         return Decision(fields["size_class"], ways, Answer(fields["answer"]), **roles)
 
+    def best(fields: dict[str, Any]) -> Best:
+        case, pair = cases[fields.pop("best")], fields.pop("gain", None)
+        gain = load_pair(pair, cases, cases) if pair else None
+        return Best(case, load_axes(fields.pop("settings")), gain=gain, **fields)
+
     file, *guests = map(load_file, run["files"])
     return Run(
         file,
@@ -309,7 +358,9 @@ def load_run(
         list(cases.values()),
         [cases[name] for name in run["representatives"]],
         pairs(run["against_baselines"]),
-        {axis: pairs(listed) for axis, listed in run["against_fastest"].items()},
+        list(map(best, run["best_settings"])),
+        [Recipe(**fields) for fields in run["recipes"]],
+        {frozenset(one["axes"]): {cases[name] for name in one["rows"]} for one in run["winners"]},
         pairs(run["against_exact"]),
         pairs(run["against_first"], first),
         list(map(decision, run["decisions"])),
@@ -320,7 +371,7 @@ def label_runs(runs: list[Run]) -> None:
     """Labels the runs by the first of CPU, host, file name and position that tells them apart."""
     files = [run.file for run in runs]
     for labels in (
-        [re.sub(r"\((R|TM)\)| \(family.*| Processor| CPU", "", file.text("cpu")) for file in files],
+        [cpu_name(file.text("cpu")) for file in files],
         [file.text("host_name") for file in files],
         [file.name for file in files],
         [f"{file.name} ({number})" for number, file in enumerate(files, 1)],
@@ -331,11 +382,10 @@ def label_runs(runs: list[Run]) -> None:
         run.label = label
 
 
-def load_runs(text: bytes) -> list[Run]:
-    feed = json.loads(text.decode(errors="replace"))
+def load_runs(feed: dict[str, Any]) -> list[Run]:
     if model := feed["bound"].pop("model", None):
         model = Model(printable(model.pop("name")), **model)
-    tags = {axis: Tag(tag) for axis, tag in feed["rules"].pop("tags").items()}
+    tags = {Tag(tag): frozenset(axes) for tag, axes in feed["rules"].pop("tags").items()}
     metrics = {name: Metric(**metric) for name, metric in feed["metrics"].items()}
     rules = Rules(tags, metrics=metrics, bound=Bound(model, **feed["bound"]), **feed["rules"])
     cases = [

@@ -2,48 +2,58 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-from .results import Axes, Case, Pair, Run, Tag
-from .words import size_label
+from .results import Axes, Best, Case, Pair, Run, Tag
+
+MAX_LEADING = 8
+PLACEMENT = ("workers", "place", "memory", "huge-pages")
 
 
-def key_without(case: Case, varying: Axes) -> frozenset[tuple[str, str]]:
-    left_out = case.axes_among(varying)
-    return frozenset(item for item in case.axes.items() if item[0] not in left_out)
+def key_without(case: Case, varying: set[str]) -> frozenset[tuple[str, str]]:
+    return frozenset(item for item in case.axes.items() if item[0] not in varying)
 
 
 def families(cases: Iterable[Case], varying: Axes) -> list[list[Case]]:
     """Gathers the cases that differ only on the `varying` axes, each family by rising size."""
+    listed = list(cases)
+    names = listed[0].rules.names(varying) if listed else set()
     by_key = defaultdict(list)
-    for case in cases:
-        by_key[key_without(case, varying)].append(case)
+    for case in listed:
+        by_key[key_without(case, names)].append(case)
     return [sorted(family, key=lambda case: case.elements) for family in by_key.values()]
 
 
-@dataclass(frozen=True)
-class Survey:
-    """The same work at several values of one axis, for one or more sizes."""
+def leading_answers(run: Run) -> list[Best]:
+    """Picks the answers for the first screen. Those of a server's collectives and of the user's own
+    kernels come before those of qcoll's kernels, and of many, some are taken at even steps."""
+    wanted = [one for one in run.best if one.case.is_collective or one.case.impl != "qcoll"]
+    wanted = wanted or run.best
+    if len(wanted) <= MAX_LEADING:
+        return wanted
+    return [wanted[at * (len(wanted) - 1) // (MAX_LEADING - 1)] for at in range(MAX_LEADING)]
 
-    axis: str
-    by_size: dict[str, dict[str, Pair]]  # Sizes rise. Each value is set against the fastest.
 
-    def case_at(self, size: str) -> Case:
-        return next(iter(self.by_size[size].values())).case
+def job_of(case: Case) -> frozenset[tuple[str, str]]:
+    """Returns a key that is equal for cases that differ only in their settings."""
+    return key_without(case, case.rules.names([Tag.SETTING]))
 
-    @property
-    def pairs(self) -> list[Pair]:
-        return [pair for row in self.by_size.values() for pair in row.values()]
 
-    @property
-    def cases(self) -> list[Case]:
-        return [pair.case for pair in self.pairs]
+def at_usual_places(cases: list[Case]) -> list[Case]:
+    """Keeps each job at one number of cores and one place: where most jobs of its op were timed."""
+    by_place = defaultdict(list)
+    for case in cases:
+        by_place[tuple(map(case.value, ("op", "ranks", *PLACEMENT)))].append(case)
 
-    @property
-    def values(self) -> list[str]:
-        """Lists the values of the axis: numbers in rising order, then words such as `auto`."""
-        numbers = {case.axes.get(self.axis, "auto"): case.count(self.axis) for case in self.cases}
-        return sorted(numbers, key=lambda value: (numbers[value] == 0, numbers[value], value))
+    def rank(own: list[Case]) -> tuple[int, float]:
+        return -len(own), sum(case.seconds.value for case in own if case.is_subject)
+
+    covered: set[frozenset[tuple[str, str]]] = set()
+    kept: set[Case] = set()
+    for own in sorted(by_place.values(), key=rank):
+        if (jobs := {job_of(case) for case in own if case.is_subject}) - covered or not jobs:
+            kept.update(own)
+            covered |= jobs
+    return [case for case in cases if case in kept]
 
 
 class Study:
@@ -53,6 +63,9 @@ class Study:
         self.run = run
         self.sized = [case for case in run.cases if case.elements and not case.flaw]
         self.chosen = [case for case in run.representatives if case.elements]
+        self.usual = at_usual_places(self.chosen)
+        self.leading = leading_answers(run)
+        self.best_of = {job_of(one.case): one for one in run.best}
         self.baselines: dict[Case, list[Pair]] = defaultdict(list)
         self.neighbours: dict[Case, list[Case]] = defaultdict(list)
         for pair in run.against_baselines:
@@ -74,15 +87,3 @@ class Study:
     def beside(self, cases: Iterable[Case]) -> list[Case]:
         """Lists the baselines of these cases, and the users' kernels that are set against them."""
         return list(dict.fromkeys(other for case in cases for other in self.neighbours[case]))
-
-    def surveys(self, axis: str) -> list[Survey]:
-        """Groups the cases that differ only in this axis and in size, largest group first."""
-        pairs = {pair.case: pair for pair in self.run.against_fastest[axis]}
-        found = []
-        for family in families((case for case in self.sized if case in pairs), (axis, Tag.SIZE)):
-            by_size: dict[str, dict[str, Pair]] = defaultdict(dict)
-            for case in family:
-                by_size[size_label(case)][case.axes.get(axis, "auto")] = pairs[case]
-            if varied := {size: row for size, row in by_size.items() if len(row) > 1}:
-                found.append(Survey(axis, varied))
-        return sorted(found, key=lambda survey: -len(survey.cases))

@@ -23,7 +23,14 @@ PATTERNS = {
     "values": "{} values",
 }
 OTHER_BITS = "Per-host sums round differently, so they do not have the bits of exact ones."
-COUNTED = {"elements": "element", "ranks": "rank", "workers": "worker", "hosts": "host"}
+COUNTED = {
+    "elements": "element",
+    "ranks": "rank",
+    "workers": "core",
+    "active-workers": "active core",
+    "hosts": "host",
+}
+TITLES = {"workers": "cores", "active-workers": "active cores", "place": "placement"}
 
 
 def digits(value: float) -> str:
@@ -66,11 +73,15 @@ def size_of(case: Case) -> str:
     return sizes([case])
 
 
+def time_unit(seconds: float) -> tuple[str, float]:
+    """Returns the name and the seconds of the unit that suits a time."""
+    units = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6))
+    return next((unit for unit in units if seconds >= unit[1]), ("ns", 1e-9))
+
+
 def duration(seconds: float) -> str:
-    for name, unit in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= unit:
-            return f"{digits(seconds / unit)} {name}"
-    return f"{digits(seconds / 1e-9)} ns"
+    name, unit = time_unit(seconds)
+    return f"{digits(seconds / unit)} {name}"
 
 
 def times(ratio: float) -> str:
@@ -107,8 +118,34 @@ def listed(items: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
+def title(axis: str) -> str:
+    """Names an axis for a heading, such as "huge pages", or "unroll" for `param.unroll`."""
+    return TITLES.get(axis) or axis.removeprefix("param.").replace("-", " ")
+
+
+def axis_label(axis: str) -> str:
+    return title(axis) + " per rank" * axis.endswith("workers")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def setting(axis: str, value: str) -> str:
+    """Writes an axis's value for where the axis is named already, as in a table."""
+    if axis == "memory" and value.isdigit():
+        return f"node {value}"
+    return size_or_word(value) if whole_number(value) % 1024 == 0 else value
+
+
+def ran_with(case: Case, axis: str) -> str:
+    """Writes a case's value on an axis, with what a word came to, as in "auto (16K)"."""
+    used = case.resolved.get(axis)
+    return setting(axis, case.value(axis)) + (f" ({setting(axis, used)})" if used else "")
+
+
 def phrase(axis: str, value: str, ranks_are_inputs: bool = False) -> str:
-    if axis in COUNTED:
+    if axis in COUNTED and value != "auto":
         noun = "input" if axis == "ranks" and ranks_are_inputs else COUNTED[axis]
         return f"{size_or_word(value)} {noun}{'' if value == '1' else 's'}"
     if axis == "shape":
@@ -119,7 +156,7 @@ def phrase(axis: str, value: str, ranks_are_inputs: bool = False) -> str:
         return "in place"
     if axis in PATTERNS and value != "auto":
         return PATTERNS[axis].format(value)
-    return f"{axis} {size_or_word(value)}"
+    return f"{title(axis)} {setting(axis, value)}"
 
 
 def is_usual(case: Case, axis: str) -> bool:

@@ -18,11 +18,12 @@ static const sweep_answer *answer_of(const answer_printer *p, const table_row *r
     return p->answers[row - p->rows];
 }
 
-/* Returns NULL for an axis that was no choice. A word such as `auto` is followed by what ran. */
+/* Returns NULL for an axis that was no choice. A word such as `auto` is followed by the count
+ * that ran. */
 static char *setting_cell(const sweep_answer *answer, const table_row *best, axis which) {
     if (!answer->varied.has[which] || !case_has_axis(&answer->settings, which)) return NULL;
     AUTO_FREE char *label = case_axis_label(&answer->settings, which);
-    AUTO_FREE char *used = answer->untried ? NULL : resolved_label(best, which);
+    AUTO_FREE char *used = answer->untried || !axes[which].max ? NULL : resolved_label(best, which);
     char *cell = quoted_for_terminal(label);
     if (used) text_append(&cell, "(%s)", used);
     return cell;

@@ -1,8 +1,13 @@
 """Fixtures for tests that use qcoll as a user does, from the command line."""
 
+import html
+import itertools
+import json
 import os
+import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -63,3 +68,31 @@ def made_up(qcoll_path):
     if not program.is_file():
         pytest.skip("the program was built without its tests")
     return runner_of(program)
+
+
+@pytest.fixture
+def result(tmp_path):
+    """Writes a result file from its rows."""
+    numbers = itertools.count()
+
+    def write(benchmarks, **context):
+        path = tmp_path / f"result{next(numbers)}.json"
+        context = {"qcoll_format_version": 1, "cpu": "Alpha", "host_name": "a", **context}
+        path.write_text(json.dumps({"context": context, "benchmarks": benchmarks}))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def report(qcoll, tmp_path):
+    """Draws report.html, and gives its text with a line for each element."""
+
+    def text_of(*paths):
+        qcoll(
+            "report", *paths, "-o", tmp_path / "report.html", env={"QCOLL_PYTHON": sys.executable}
+        )
+        page = (tmp_path / "report.html").read_text(encoding="utf-8")
+        return html.unescape(re.sub(r"(<[^>]*>\s*)+", "\n", page))
+
+    return text_of

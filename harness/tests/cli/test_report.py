@@ -54,29 +54,6 @@ def quantizing(ns, **counters):
     ) + rows(all_reduce("unquantized"), 400_000, sent_bytes=2e6, **counters)
 
 
-@pytest.fixture
-def result(tmp_path):
-    numbers = itertools.count()
-
-    def write(benchmarks, **context):
-        path = tmp_path / f"result{next(numbers)}.json"
-        context = {"qcoll_format_version": 1, "cpu": "Alpha", "host_name": "a", **context}
-        path.write_text(json.dumps({"context": context, "benchmarks": benchmarks}))
-        return path
-
-    return write
-
-
-@pytest.fixture
-def report(qcoll, tmp_path):
-    def text_of(*paths):
-        qcoll("report", *paths, "-o", tmp_path / "report.html", env=PYTHON)
-        page = (tmp_path / "report.html").read_text(encoding="utf-8")
-        return html.unescape(re.sub(r"(<[^>]*>\s*)+", "\n", page))
-
-    return text_of
-
-
 def test_gains_and_the_roofline(result, report):
     caches = [{"type": "Data", "level": 1, "size": 32768}]
     kernels = [
@@ -351,7 +328,7 @@ def test_doubts_stand_beside_the_answer(result, report, accuracy):
     for words in (
         "noise hides the answer",
         "noisy",
-        "kept the CPUs busy",
+        "Other programs took",
         "4 ranks, but times are for 3",
     ):
         assert words in first_screen
@@ -399,7 +376,7 @@ def test_an_older_result_with_more_workers_than_cpus_shared_them(result, report)
     cases = [row for n, ns in times.items() for row in rows(fused(more=f"/workers:{n}"), ns)]
     text = report(result(cases, allowed_cpus="0,2"))
     assert "In 1 case, ranks or workers shared CPUs" in text
-    assert ": 2 workers for 64K" in text
+    assert "fused of 64K elements: it scales to 2 cores" in text
 
 
 def test_no_finding_names_a_winner_within_the_noise(result, report):
@@ -412,15 +389,9 @@ def test_no_finding_names_a_winner_within_the_noise(result, report):
         return [row for case in cases for row in case]
 
     text = report(result(noisy(1)), result(noisy(1.2), cpu="Beta"))
-    assert text.count("no clear winner for 64K elements.") == 2
+    assert text.count("how sure\n1 rival") == text.count("(noisy)") == 2
     assert text.count("the speed of plain: too close to call.") == 2
     assert re.search("the speed of Alpha.*: too close to call in 2 of 2 cases", text)
-
-
-def test_chunks_that_tie_are_all_named(result, report):
-    times = {1024: 1000, 2048: 1010, 4096: 2000}
-    cases = [row for n, ns in times.items() for row in rows(fused(more=f"/chunk:{n}"), ns)]
-    assert ": chunk 1K or chunk 2K for 64K elements." in report(result(cases))
 
 
 def headline_due(outcomes):
@@ -538,11 +509,8 @@ def test_the_table_the_report_and_the_rule_agree_on_a_big_host(qcoll, result, re
     assert len(set(advised.values())) > 4
 
     table = qcoll("show", path).stdout
-    notes = re.findall(r"(\d+x576) +(\d+) +(\w+) .*more cores stop helping", table)
-    for shape, (cores, chunk) in advised.items():
-        marked = {(int(workers), own) for size, workers, own in notes if size == shape}
-        assert {workers for workers, _ in marked} <= {cores}
-        assert (cores, chunk) in marked or cores == 258
+    marked = re.findall(r"(\d+x576) +(\d+) +(\w+) .*  best", table)
+    assert {shape: (int(workers), chunk) for shape, workers, chunk in marked} == advised
 
 
 def test_an_implementation_keeps_its_colour(result, report, tmp_path):
@@ -554,7 +522,7 @@ def test_an_implementation_keeps_its_colour(result, report, tmp_path):
     ]
     report(result([row for case in cases for row in case]))
     bars = [
-        set(re.findall(r"fill: (#(?!ffffff)\w+)", picture))
+        set(re.findall(r'style="fill: (#(?!ffffff)\w+)"/>', picture))
         for picture in (tmp_path / "report.html").read_text(encoding="utf-8").split("<svg")[1:]
     ]
     assert sorted(map(len, bars)) == [2, 3]
@@ -634,11 +602,22 @@ def test_best_chunk_and_cores(result, report):
             ]
         )
     )
-    assert "chunk 1K for 64K elements; chunk 8K for 1M elements" in text
-    assert f"Others take up to 2.00{X}" in text
-    assert ": 4 workers for 64K to 1M elements" in text
-    assert "chunk, elements" in text
-    assert "cores per rank" in text
+    assert "\n64K elements\ncores\n4\nchunk\n1K\n" in text
+    assert "\n1M elements\ncores\n4\nchunk\n8K\n" in text
+    assert f"up to 4.00{X} for cores (1 against 4) and 2.00{X} for chunk (1K against 8K)" in text
+    assert "fused of 1M elements: best with chunk 8K and 4" in text
+    assert "placement" not in text.lower()
+
+
+def test_a_users_kernel_is_drawn_over_its_parameters(result, report):
+    cases = [
+        rows(fused("mine", more=f"/param.unroll:{u}/param.lead:{d}"), ns, kernel_path="./mine.so")
+        for u in (1, 2, 4)
+        for d in (0, 64)
+        for ns in [100 if (u, d) == (2, 64) else 200]
+    ]
+    text = report(result([row for case in cases for row in case]))
+    assert re.search("by their parameters\n.*\n(.*\n)+.*best with lead 64 and\\sunroll 2", text)
 
 
 def test_an_op_that_qcoll_does_not_know_has_baselines_and_tunings(qcoll, result, report):
@@ -652,7 +631,7 @@ def test_an_op_that_qcoll_does_not_know_has_baselines_and_tunings(qcoll, result,
     path = result([row for name, ns in times.items() for row in rows(name, ns)])
     text = report(path)
     assert f"matmul runs at 3.00{X} the speed of plain" in text
-    assert f"chunk auto for 4K elements. Others take up to 1.50{X}" in text
+    assert "matmul of 4K elements: best with chunk auto" in text
     compared = json.loads(qcoll("compare", path, "--against", "impl=plain", "--json").stdout)
     assert [row["old_name"] for row in compared["rows"]] == ["matmul/impl:plain/elements:4096"]
 
@@ -666,7 +645,7 @@ def test_noisy_peers_change_no_verdict_on_tuning(result, report):
         for slowdown in slowdowns
         for row in rows(f"all-reduce/impl:gloo/elements:{size}/ranks:2", size * slowdown, 1)
     ]
-    assert f"Others take up to 1.30{X}" in report(result(own), result(peers))
+    assert f"costs up to 1.30{X} for chunk" in report(result(own), result(peers))
 
 
 def test_machines_stand_side_by_side_and_peers_join_their_own(result, report):
@@ -856,4 +835,5 @@ def test_an_installed_program_uses_its_own_files_on_one_row(qcoll_path, result, 
         encoding="utf-8",
     )
     assert "/* installed */" in page
-    assert "<svg" in page
+    assert "1 case, at" in page
+    assert "<svg" not in page  # One bar would show nothing.

@@ -1,0 +1,106 @@
+/* A series is cut where two levels fit it best, and each part again, for as long as the levels
+ * differ clearly. */
+#include "results/history.h"
+
+#include <stdlib.h>
+
+#include "results/best.h"
+
+typedef struct series {
+    double *values; /* log times */
+    size_t count;
+    estimate noise; /* of one value */
+    double alpha;
+    size_t *cuts;
+    size_t cut_count;
+} series;
+
+/* Runs scatter more than the repetitions within one. The changes from each run to the next show by
+ * how much, and a robust variance ignores the few that are steps. */
+static estimate noise_of(const double *values, const estimate *times, size_t count) {
+    AUTO_FREE double *scratch = allocate(count, sizeof *scratch);
+    for (size_t i = 0; i + 1 < count; i++)
+        scratch[i] = values[i + 1] - values[i];
+    const estimate between = {0, robust_variance(scratch, count - 1) / 2, (double)count - 2};
+    double freedom = 0;
+    for (size_t i = 0; i < count; i++) {
+        scratch[i] = times[i].variance;
+        freedom += times[i].freedom;
+    }
+    const estimate within = {0, median_of(scratch, count), freedom};
+    return within.freedom > 0 ? difference(between, within) : between;
+}
+
+/* Replaces each value with the median of it and its neighbours, so that one slow run is no step.
+ * The last stays, since a step that has just begun is the one that matters most. */
+static void drop_spikes(double *values, size_t count) {
+    double before = values[0];
+    for (size_t i = 1; i + 1 < count; i++) {
+        const double around[] = {before, values[i], values[i + 1]};
+        before = values[i];
+        values[i] = median_of(around, COUNT_OF(around));
+    }
+}
+
+static size_t best_cut(const double *values, size_t count) {
+    double total = 0, before = 0, most = -1;
+    FOR_EACH (value, values, count)
+        total += *value;
+    size_t best = 1;
+    for (size_t cut = 1; cut < count; cut++) {
+        before += values[cut - 1];
+        const double excess = before - total * (double)cut / (double)count;
+        const double explained = excess * excess / (double)(cut * (count - cut));
+        if (explained > most) most = explained, best = cut;
+    }
+    return best;
+}
+
+static estimate change_at(const series *s, size_t first, size_t cut, size_t end) {
+    const double before = (double)(cut - first), after = (double)(end - cut);
+    return (estimate){median_of(s->values + cut, end - cut) -
+                          median_of(s->values + first, cut - first),
+                      s->noise.variance * (1 / before + 1 / after), s->noise.freedom};
+}
+
+static void cut_up(series *s, size_t first, size_t end) {
+    if (end - first < 2) return;
+    const size_t cut = first + best_cut(s->values + first, end - first);
+    estimate change = change_at(s, first, cut, end);
+    /* Means, unlike medians, also differ around a level that came and went. */
+    change.value = 0;
+    for (size_t i = first; i < end; i++)
+        change.value += s->values[i] / (i < cut ? -(double)(cut - first) : (double)(end - cut));
+    if (!(p_value(change) < s->alpha)) return;
+    cut_up(s, first, cut);
+    APPEND(s->cuts, s->cut_count) = cut;
+    cut_up(s, cut, end);
+}
+
+step *history_steps(run_list history, size_t row, size_t rows, size_t *count) {
+    AUTO_FREE double *values = allocate(history.count, sizeof *values);
+    AUTO_FREE size_t *runs = allocate(history.count, sizeof *runs);
+    AUTO_FREE estimate *times = allocate(history.count, sizeof *times);
+    series s = {.values = values};
+    for (size_t run = 0; run < history.count; run++) {
+        times[s.count] = run_time(history.runs[run], row);
+        values[s.count] = times[s.count].value;
+        if (!isnan(values[s.count])) runs[s.count++] = run;
+    }
+    *count = 0;
+    if (s.count < 3) return NULL;
+    s.noise = noise_of(values, times, s.count);
+    s.alpha = COMPARISON_ALPHA / (double)(rows * s.count);
+    drop_spikes(values, s.count);
+    cut_up(&s, 0, s.count);
+
+    step *steps = NULL;
+    for (size_t i = 0; i < s.cut_count; i++) {
+        const estimate change = change_at(&s, i ? s.cuts[i - 1] : 0, s.cuts[i],
+                                          i + 1 < s.cut_count ? s.cuts[i + 1] : s.count);
+        if (fabs(change.value) > TIE_MARGIN && p_value(change) < s.alpha)
+            APPEND(steps, *count) = (step){runs[s.cuts[i]], change.value};
+    }
+    free(s.cuts);
+    return steps;
+}
