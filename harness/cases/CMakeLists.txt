@@ -1,7 +1,7 @@
 qcoll_lab_part(cases
   SOURCES
     axes.c case.c chunk_rules.c communicator.c impls.c kernel_loader.c metrics.c operands.c ops.c
-    params.c user_kernels.c
+    params.c routing.c user_kernels.c
     baselines/baseline.c baselines/reference.c
     options/axis_list.c options/config.c options/expand.c options/flags.c options/help.c
     options/host_words.c options/options.c options/output_flag.c options/request.c

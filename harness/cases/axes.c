@@ -59,6 +59,7 @@ static bool has_own_protocol(const bench_case *c) {
 }
 
 static bool chooses_input(const bench_case *c) {
+    if (impls[c->impl].is_mpi) return c->in && c->in != QC_FP32;
     return runs_kernels(c) && ops[c->op].reads != READS_FP32;
 }
 
@@ -78,8 +79,18 @@ static bool has_blocks(const bench_case *c) {
     return is_library_kernel(c) && case_has_codes(c) && ops[c->op].gives != GIVES_INPUT_TYPE;
 }
 
+static bool chooses_reduction(const bench_case *c) {
+    return case_is_collective(c) && ops[c->op].sums;
+}
+
 static bool chooses_sum(const bench_case *c) {
-    return case_is_collective(c) && ops[c->op].sums && impls[c->impl].is_library;
+    return chooses_reduction(c) && impls[c->impl].is_library && c->reduction <= QC_REDUCE_MEAN &&
+           !qc_is_unconverted(c->in);
+}
+
+static bool has_slices(const bench_case *c) {
+    if (!case_is_collective(c)) return false;
+    return qc_ops[case_collective(c)]->scatters || qc_ops[case_collective(c)]->gathers;
 }
 
 static bool sums_per_host(const bench_case *c) {
@@ -122,17 +133,22 @@ static bool has_waiting_threads(const bench_case *c) {
     return has_workers(c) && (case_is_collective(c) || c->workers > 1);
 }
 
+static const qc_type named_types[] = {QC_TYPE_NONE, QC_FP32,  QC_FP16,  QC_BF16,
+                                      QC_FP64,      QC_INT32, QC_INT64, QC_BYTE};
+static const char *const type_words[] = {"codes", "fp32",  "fp16", "bf16", "fp64",
+                                         "int32", "int64", "byte", NULL};
+
 axis_info axes[AXIS_COUNT] = {
     [AXIS_OP] = {"op", "The operation", FIELD(op), .words = op_names},
     [AXIS_IMPL] =
         {"impl", "Whose code runs: qcoll's, a baseline, or a kernel of yours, as in ./my_kernel.so",
          FIELD(impl), .words = impl_names},
-    [AXIS_IN] = {"in", "The input: already quantized, or a float type", FIELD(in),
-                 WORDS("codes", "fp32", "fp16", "bf16"), .applies = chooses_input,
+    [AXIS_IN] = {"in", "The input: already quantized, or its type; from fp64 on, for collectives",
+                 FIELD(in), .words = type_words, .types = named_types, .applies = chooses_input,
                  .tags = TAG_INPUT},
-    [AXIS_FORMAT] = {"format", "The type of the codes", FIELD(format.codes),
-                     .words = qc_type_names + QC_FIRST_CODE_TYPE, .first_word = QC_FIRST_CODE_TYPE,
-                     .applies = case_has_codes, .tags = TAG_FORMAT},
+    [AXIS_FORMAT] = {"format", "The type of the codes", FIELD(format.codes), .words = qc_code_names,
+                     .first_word = QC_FIRST_CODE_TYPE, .applies = case_has_codes,
+                     .tags = TAG_FORMAT},
     [AXIS_SCALE] = {"scale", "One fp32 (pt) or one E8M0 byte (mx) per group", FIELD(format.scale),
                     .words = qc_scale_names, .default_text = "pt, but mx for e2m1",
                     .applies = case_has_codes, .tags = TAG_FORMAT},
@@ -143,14 +159,20 @@ axis_info axes[AXIS_COUNT] = {
     [AXIS_MX_RULE] = {"mx-rule", "How the quantizer rounds an mx scale; floor may clip",
                       FIELD(format.mx_rule), .words = qc_mx_rule_names, .quiet = true,
                       .applies = makes_mx_scales, .tags = TAG_FORMAT},
-    [AXIS_OUT] = {"out", "The output type", FIELD(out), WORDS("fp32", "fp16", "bf16"),
-                  .first_word = QC_FP32, .applies = chooses_output, .tags = TAG_OUTPUT},
+    [AXIS_OUT] = {"out", "The output type", FIELD(out), .words = type_words + 1,
+                  .types = named_types + 1, .applies = chooses_output, .tags = TAG_OUTPUT},
+    [AXIS_REDUCTION] = {"reduction", "What an all-reduce or a reduce-scatter computes",
+                        FIELD(reduction), .words = qc_reduction_names, .quiet = true,
+                        .applies = chooses_reduction},
     [AXIS_SUM] = {"sum", "per-host quantizes only each host's sum, which gives other bits",
                   FIELD(sum), .words = qc_sum_names, .quiet = true, .applies = chooses_sum},
     [AXIS_ELEMENTS] = {"elements", "Input elements per rank, or their bytes", FIELD(elements),
                        .max = MAX_ELEMENTS, .applies = is_flat, .tags = TAG_INPUT | TAG_SIZE},
     [AXIS_SHAPE] = {"shape", "The input's shape per rank, in place of elements",
                     .default_text = "none", .applies = is_shaped, .tags = TAG_INPUT | TAG_SIZE},
+    [AXIS_SKEW] = {"skew", "Percent by which rank 0's slice exceeds the mean, in an uneven call",
+                   FIELD(skew), .max = 100 * (QC_MAX_RANKS - 1), .quiet = true,
+                   .applies = has_slices},
     [AXIS_RANKS] = {"ranks", "Ranks; for a kernel, the inputs summed", FIELD(ranks), .min = 1,
                     .max = QC_MAX_RANKS, .applies = has_ranks, .tags = TAG_INPUT},
     [AXIS_WORKERS] = {"workers",
@@ -299,12 +321,16 @@ static bool refuse_value(axis which, const char *text, problem *why) {
                 which == AXIS_IMPL ? ", or the path of a kernel" : "");
 }
 
+static int64_t number_of_word(const axis_info *info, int word) {
+    return info->types ? (int)info->types[word] : info->first_word + (info->max ? -word : word);
+}
+
 bool axis_parse_number(axis which, const char *text, int64_t *number, problem *why) {
     const axis_info *info = &axes[which];
     const int word = word_index(info->words, text);
     bool on;
     if (word >= 0) {
-        *number = info->first_word + (info->max ? -word : word);
+        *number = number_of_word(info, word);
     } else if (info->bytes == sizeof(bool) && parse_switch(text, &on)) {
         *number = on;
     } else if (!info->max || !parse_count(text, number) || *number < info->min ||
@@ -358,7 +384,7 @@ bool case_set_axis(bench_case *c, axis which, const char *value, problem *why) {
 
 static const char *word_of(const axis_info *info, int64_t number) {
     for (int i = 0; info->words && info->words[i]; i++)
-        if (number == info->first_word + (info->max ? -i : i)) return info->words[i];
+        if (number == number_of_word(info, i)) return info->words[i];
     return NULL;
 }
 

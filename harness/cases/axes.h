@@ -26,7 +26,8 @@ typedef struct axis_info {
      * the axis also takes counts: for chunk, "auto" is 0 and "dynamic" is -1. */
     const char *const *words;
     int first_word;
-    int64_t min, max; /* These bound a count. An axis that takes no counts has a max of 0. */
+    const qc_type *types; /* If this is set, words[i] is stored as types[i]. */
+    int64_t min, max;     /* These bound a count. An axis that takes no counts has a max of 0. */
     bool is_power_of_two;
     bool has_suffix; /* Its counts are shown with K, M or G. */
 

@@ -5,7 +5,9 @@
 
 bool case_has_codes(const bench_case *c) {
     const op_info *op = &ops[c->op];
-    if (op->is_collective) return op->sums && !impls[c->impl].sends_floats;
+    if (op->is_collective)
+        return op->sums && !impls[c->impl].sends_floats && !qc_selects(c->reduction) &&
+               !qc_is_unconverted(c->in ? c->in : c->out);
     return op->gives == GIVES_CODES || (op->reads == READS_ANY_TYPE && c->in == QC_TYPE_NONE);
 }
 
@@ -21,12 +23,17 @@ static void settle_types(bench_case *c) {
     if (op->gives == GIVES_FP32) c->out = QC_FP32;
     if (!op->is_collective && (op->gives == GIVES_INPUT_TYPE || op->gives == GIVES_CODES))
         c->out = default_case.out;
-    if (impls[c->impl].is_mpi) c->in = c->out = QC_FP32;
+    /* MPI has no sums of 16-bit floats, but it moves any type that it is given. */
+    const bool mpi_takes =
+        case_sends_data(c) && (qc_is_unconverted(c->in ? c->in : c->out) || (c->in && !op->sums));
+    if (impls[c->impl].is_mpi && !mpi_takes) c->in = c->out = QC_FP32;
 
     const bool needs_floats =
         op->reads == READS_FLOATS || (op->is_collective && !case_has_codes(c));
     if (needs_floats && c->in == QC_TYPE_NONE) c->in = c->out;
-    if (op->is_collective && op->gives == GIVES_INPUT_TYPE) c->out = c->in;
+    if (op->is_collective &&
+        (op->gives == GIVES_INPUT_TYPE || qc_selects(c->reduction) || qc_is_unconverted(c->in)))
+        c->out = c->in;
 }
 
 static void settle_format(bench_case *c) {
@@ -56,14 +63,31 @@ void case_normalize(bench_case *c) {
         c->algorithm = QC_ALGORITHM_AUTO;
 }
 
+static bool reduction_is_valid(const bench_case *c, problem *why) {
+    const impl_info *impl = &impls[c->impl];
+    const qc_encoding sent =
+        case_has_codes(c) ? qc_format_encoding(c->format) : qc_plain_encoding(c->in);
+    const char *fault = qc_reduction_fault(c->reduction, sent, c->out);
+    if (fault) return fail(why, "%s", fault);
+    if (impl->is_mpi && c->reduction != QC_REDUCE_SUM && !qc_selects(c->reduction))
+        return fail(why, "MPI has no %s", qc_reduction_names[c->reduction]);
+    if (impl->protocol && (!case_is_float_sum(c) || c->skew))
+        return fail(why, "%s runs only even sums of floats and codes", impl->name);
+    return true;
+}
+
 static bool slices_are_valid(const bench_case *c, problem *why) {
-    const size_t slices = (size_t)qc_ops[case_collective(c)]->slicing(c->ranks).input;
+    const qc_op_info *op = qc_ops[case_collective(c)];
+    const size_t slices = op->scatters && !c->skew ? (size_t)c->ranks : 1;
     const char *name = ops[c->op].name;
+    if (c->skew && c->in_place && op->scatters && op->gathers)
+        return fail(why, "an uneven %s cannot be in place", name);
     if (c->columns && c->elements / c->columns % slices)
         return fail(why, "%s needs rows that divide evenly among the ranks", name);
     if (c->elements % slices)
         return fail(why, "%s needs elements that divide evenly among the ranks", name);
-    if (case_has_codes(c) && slices > 1 && c->elements / slices % qc_format_group(c->format))
+    if (case_has_codes(c) && op->scatters && c->ranks > 1 &&
+        c->elements / slices % qc_format_group(c->format))
         return fail(why, "%s needs slices that are whole groups", name);
     return true;
 }
@@ -82,7 +106,11 @@ bool case_is_valid(const bench_case *c, problem *why) {
     if (c->in_place && c->in != c->out)
         return fail(why, "in place needs the same type in and out, as with --in bf16 --out bf16");
     if (c->active_workers > c->workers) return fail(why, "more active workers than workers");
-    return !case_is_collective(c) || slices_are_valid(c, why);
+    if (case_is_collective(c))
+        return (!ops[c->op].sums || reduction_is_valid(c, why)) && slices_are_valid(c, why);
+    if (qc_is_unconverted(c->in) || qc_is_unconverted(c->out))
+        return fail(why, "fp64, int32, int64 and byte are for collectives");
+    return true;
 }
 
 int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags) {

@@ -43,9 +43,11 @@ typedef enum axis {
     AXIS_GROUP,
     AXIS_MX_RULE,
     AXIS_OUT,
+    AXIS_REDUCTION,
     AXIS_SUM,
     AXIS_ELEMENTS,
     AXIS_SHAPE,
+    AXIS_SKEW,
     AXIS_RANKS,
     AXIS_WORKERS,
     AXIS_ACTIVE_WORKERS,
@@ -83,9 +85,11 @@ typedef struct bench_case {
     /* The user asked for pt scales, so codes that take only mx scales are an error. */
     bool pt_asked;
     qc_type out;
+    qc_reduction reduction;
     qc_sum sum;
     size_t elements; /* Each rank has this many input elements. */
     size_t columns;  /* This is a shape's last dimension, or 0 if the case has no shape. */
+    int skew;        /* The longest slice exceeds the mean by this many percent; see routing.h. */
     int ranks;       /* For a kernel, this is the number of inputs that it sums. */
     int workers;
     int active_workers;
@@ -133,6 +137,12 @@ static inline bool case_uses_windows(const bench_case *c) {
 /* Counts the ranks in `set` whose numbers are below `rank`. */
 static inline int ranks_below(uint64_t set, int rank) {
     return __builtin_popcountll(rank < 64 ? set & ((UINT64_C(1) << rank) - 1) : set);
+}
+
+/* Says whether the case's op adds up floats or codes, and does nothing else to them. Only such a
+ * sum has an accuracy, a reference protocol and a choice of formats. */
+static inline bool case_is_float_sum(const bench_case *c) {
+    return ops[c->op].sums && c->reduction == QC_REDUCE_SUM && !qc_is_unconverted(c->in);
 }
 
 /* Says whether the case reads, sends or writes codes. */

@@ -17,7 +17,7 @@ size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type) {
 
 size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type) {
     /* Two ranks' codes, the fp32 sums and the output are to fit in half of the L2 cache. */
-    const size_t element_bytes = 2 + sizeof(float) + qc_float_bytes(output_type);
+    const size_t element_bytes = 2 + sizeof(float) + qc_type_bytes(output_type, 1);
     return share_in_units(elements, workers, chunks_per_worker,
                           qc_cpu_info()->caches.l2_bytes / 2 / element_bytes);
 }

@@ -23,10 +23,12 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
 static size_t slot_bytes_of(const qc_plan *types) {
     const qc_call *call = &types->call;
     const qc_job *job = &types->job;
-    const bool is_named = qc_algorithm_runs(call->algorithm, job->op, job->ranks);
+    /* A premultiplied sum that names the hand-over gets another algorithm. */
+    const bool is_named = qc_algorithm_runs(call->algorithm, job->op, job->ranks) &&
+                          call->reduction != QC_REDUCE_PREMUL_SUM;
     size_t bytes = 0;
     for (qc_algorithm each = 0; each <= QC_ALGORITHM_PER_HOST; each++) {
-        const bool may_get = each == QC_ALGORITHM_PER_HOST ? call->sum == QC_SUM_PER_HOST
+        const bool may_get = each == QC_ALGORITHM_PER_HOST ? types->sums_per_host
                                                            : !is_named || each == call->algorithm;
         if (!may_get || !qc_algorithm_runs(each, job->op, job->ranks)) continue;
         qc_plan plan = *types;
@@ -45,7 +47,7 @@ qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op 
     if (!options->window_bytes) options->window_bytes = QC_DEFAULT_WINDOW_BYTES;
     if (!qc_has_data(op)) return QC_OK;
     qc_plan plan;
-    const qc_status status = qc_plan_types(&plan, op, call, options->ranks, 1);
+    const qc_status status = qc_plan_types(&plan, op, call, (qc_seat){0, options->ranks}, 1);
     if (status) return status;
 
     size_t slot_bytes = slot_bytes_of(&plan);

@@ -17,11 +17,6 @@ static bool reference_op(const op_info *op) {
     return op->is_collective && qc_reference.ops & QC_OP_BIT(op->collective);
 }
 
-/* Says whether the `mpi` baseline can run the op: it has the collectives up to QC_BARRIER. */
-static bool mpi_op(const op_info *op) {
-    return op->is_collective && op->collective <= QC_BARRIER;
-}
-
 static bool accepts_any_call(const bench_case *c, size_t elements) {
     (void)c, (void)elements;
     return true;
@@ -46,7 +41,7 @@ impl_info impls[IMPL_COUNT] = {
                         .protocol = QC_PROTOCOL_REFERENCE},
     [IMPL_UNQUANTIZED] = {"unquantized", collective_op, TABLE(qc_kernels_for), .is_library = true,
                           .sends_floats = true},
-    [IMPL_MPI] = {"mpi", mpi_op, TABLE(qc_kernels_for), .is_control = true, .is_mpi = true,
+    [IMPL_MPI] = {"mpi", collective_op, TABLE(qc_kernels_for), .is_control = true, .is_mpi = true,
                   .sends_floats = true},
 };
 

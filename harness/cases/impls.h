@@ -52,7 +52,7 @@ typedef struct impl_info {
     bool is_library;    /* It is libqcoll as a server calls it, so it follows a profile. */
     bool is_control;    /* It has no qcoll code, so a change in its time is the machine's. */
     bool is_limit;      /* It only moves the bytes, so it has no output to verify. */
-    bool is_mpi;        /* It is MPI's own collective, which takes fp32 and no tuning. */
+    bool is_mpi;        /* It is MPI's own collective, which sums fp32 and takes no tuning. */
     bool sends_floats;  /* The implementation's collectives never send codes. */
     bool ignores_hints; /* The kernels take no hints to prefetch or to bypass the cache. */
 } impl_info;

@@ -4,7 +4,7 @@
 
 #include "platform/cpu.h"
 #include "platform/memory.h"
-#include "transport/message.h"
+#include "transport/window.h"
 
 enum {
     SET_PERIOD_BYTES = 4096,           /* Addresses this far apart share a set of the L1 cache. */
@@ -17,11 +17,11 @@ enum {
 operands operands_of(const bench_case *c) {
     const op_info *op = &ops[c->op];
     const qc_encoding codes = qc_format_encoding(c->format);
-    qc_encoding input = c->in ? (qc_encoding)c->in : codes;
+    qc_encoding input = c->in ? qc_plain_encoding(c->in) : codes;
     if (op->reads == READS_FP32 || op->reads == READS_NOTHING) input = QC_PLAIN_FP32;
     const qc_encoding outputs[] = {
         [GIVES_INPUT_TYPE] = input,
-        [GIVES_OUT_TYPE] = (qc_encoding)c->out,
+        [GIVES_OUT_TYPE] = qc_plain_encoding(c->out),
         [GIVES_FP32] = QC_PLAIN_FP32,
         [GIVES_CODES] = codes,
     };
@@ -31,6 +31,7 @@ operands operands_of(const bench_case *c) {
         .input = input,
         .summed = codes && (op->is_collective || op->gives == GIVES_CODES) ? codes : input,
         .output = outputs[op->gives],
+        .reduction = c->reduction,
         .sum = c->sum,
         .crossing = codes ? codes : outputs[op->gives],
         .group = qc_format_group(c->format),
@@ -38,19 +39,73 @@ operands operands_of(const bench_case *c) {
         .ranks = op->is_collective ? c->ranks : 1,
         .sources = op->is_collective || op->sums ? c->ranks : 1,
         .elements = case_has_data(c) ? c->elements : 0,
+        .uneven = routing_of(c),
         .columns = c->columns,
         .in_place = c->in_place,
         .output_first = impls[c->impl].is_mpi,
     };
     if (o.sum == QC_SUM_PER_HOST) o.summed = input;
-    o.output_elements = qc_output_elements(o.routes, o.elements, o.ranks);
-    o.buffer_elements = qc_max(o.output_elements, o.in_place ? o.elements : 0);
+    /* A host's sum may be too large for fp16 where the mean is not. */
+    if (o.crossing == QC_PLAIN_FP16 && o.reduction == QC_REDUCE_MEAN) o.crossing = QC_PLAIN_FP32;
+    if (o.uneven.unit && !o.routes->scatters) o.elements = o.uneven.longest;
+    size_output(&o);
     return o;
 }
 
+void size_output(operands *o) {
+    o->output_elements = 0;
+    for (int rank = 0; rank < (o->uneven.seed ? o->ranks : 1); rank++) {
+        qc_routes routes;
+        routes_of(o, rank, &routes);
+        o->output_elements = qc_max(o->output_elements, qc_extent(routes.receives, o->ranks));
+    }
+    o->buffer_elements = qc_max(o->output_elements, o->in_place ? o->elements : 0);
+}
+
+qc_call call_of_rank(const operands *o, qc_call call, int rank, rank_counts *counts) {
+    const qc_op_info *op = o->routes;
+    call.elements = o->elements;
+    call.root = o->root;
+    call.factor = factor_of(rank);
+    if (!o->uneven.unit) return call;
+    call.elements = 0;
+    for (int peer = 0; peer < o->ranks; peer++) {
+        counts->input[peer] = routed_elements(&o->uneven, op, o->ranks, rank, peer);
+        counts->output[peer] = routed_elements(&o->uneven, op, o->ranks, peer, rank);
+        if (op->scatters || peer == rank) call.elements += counts->input[peer];
+    }
+    call.input_counts = op->scatters ? counts->input : NULL;
+    call.output_counts = op->gathers ? counts->output : NULL;
+    return call;
+}
+
+void routes_of(const operands *o, int rank, qc_routes *routes) {
+    rank_counts counts;
+    const qc_call call = call_of_rank(o, (qc_call){0}, rank, &counts);
+    o->routes->route(&call, (qc_seat){rank, o->ranks}, routes);
+}
+
+size_t input_elements(const operands *o, int source) {
+    rank_counts counts;
+    return call_of_rank(o, (qc_call){0}, source, &counts).elements;
+}
+
+qc_part part_between(const operands *o, int from, int to) {
+    qc_routes routes;
+    routes_of(o, from, &routes);
+    const qc_span sent = routes.sends[to];
+    routes_of(o, to, &routes);
+    return (qc_part){sent.first, routes.receives[from].first, sent.count};
+}
+
+static qc_in_place in_place_of(const operands *o, int rank) {
+    qc_routes routes;
+    routes_of(o, rank, &routes);
+    return qc_in_place_of(&routes, rank);
+}
+
 size_t output_offset(const operands *o, int rank) {
-    if (!o->in_place || o->output_first) return 0;
-    return qc_in_place_of(o->routes, o->elements, o->ranks, rank).output_first;
+    return !o->in_place || o->output_first ? 0 : in_place_of(o, rank).output_first;
 }
 
 void tensor_copy(tensor to, tensor from, qc_encoding encoding, uint32_t group, size_t elements) {
@@ -69,20 +124,25 @@ size_t touched_bytes(const operands *o) {
 }
 
 size_t algorithm_bytes(const operands *o) {
-    return qc_data_bytes(o->output, qc_max(o->elements, o->output_elements));
+    const size_t even = qc_max(o->elements, o->output_elements);
+    return qc_data_bytes(o->output, o->uneven.unit ? o->uneven.total : even);
 }
 
 double sent_bytes(const bench_case *c, qc_algorithm algorithm) {
     const operands o = operands_of(c);
     const qc_call call = call_of(c);
     qc_plan plan;
-    if (qc_plan_types(&plan, case_collective(c), &call, c->ranks, c->workers)) return 0;
+    if (qc_plan_types(&plan, case_collective(c), &call, (qc_seat){0, c->ranks}, c->workers))
+        return 0;
     qc_plan_algorithm(&plan, algorithm ? algorithm : QC_ALGORITHM_ONE_SHOT);
-    int readers = 0;
+    if (plan.relays) {
+        const size_t bytes = tensor_bytes(o.summed, o.group, o.elements);
+        return (o.ranks - 1) * (double)(bytes + qc_data_bytes(o.output, o.elements)) / plan.slices;
+    }
+    double bytes = 0;
     for (int peer = 1; peer < o.ranks; peer++)
-        readers += part_between(&o, o.op->sums ? peer : 0, peer).count > 0;
-    const size_t sums = plan.relays ? qc_data_bytes(o.output, o.elements) : 0;
-    return readers * (double)(tensor_bytes(o.summed, o.group, o.elements) + sums) / plan.slices;
+        bytes += (double)tensor_bytes(o.summed, o.group, part_between(&o, 0, peer).count);
+    return bytes;
 }
 
 /* An allocator that starts each array in a different L1 cache set. With no base it only counts. */
@@ -124,8 +184,9 @@ buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *
     const operands o = operands_of(c);
     buffers b = lay_out(c, &(array_heap){.base = arena}, &(array_heap){.base = shared});
     b.output = tensor_at(b.output_buffer, o.output, o.group, output_offset(&o, rank));
-    const size_t input_offset = qc_in_place_of(o.routes, o.elements, o.ranks, rank).input_first;
-    if (o.in_place) b.inputs[0] = tensor_at(b.output_buffer, o.input, o.group, input_offset);
+    if (o.in_place)
+        b.inputs[0] =
+            tensor_at(b.output_buffer, o.input, o.group, in_place_of(&o, rank).input_first);
     return b;
 }
 
@@ -141,11 +202,19 @@ static size_t shared_bytes(const bench_case *c) {
     return shared.used_bytes;
 }
 
+static size_t input_slices(const operands *o) {
+    return o->routes->scatters ? (size_t)o->ranks : 1;
+}
+
+static size_t longest_slice(const operands *o) {
+    return o->uneven.unit ? o->uneven.longest : o->elements / input_slices(o);
+}
+
 size_t asked_chunk(const bench_case *c) {
     const operands o = operands_of(c);
-    const size_t elements = o.elements / (size_t)o.routes->slicing(o.ranks).input;
+    const size_t elements = longest_slice(&o);
     const int workers = c->active_workers ? c->active_workers : c->workers;
-    const qc_type out = is_quantized(o.output) ? QC_BF16 : (qc_type)o.output;
+    const qc_type out = is_quantized(o.output) ? QC_BF16 : qc_encodings[o.output].type;
     if (c->chunk == CHUNK_UPSTREAM) return qc_upstream_chunk(elements, workers, out);
     if (c->chunk == CHUNK_DYNAMIC)
         return qc_dynamic_chunk(elements, workers, c->chunks_per_worker, out);
@@ -156,7 +225,7 @@ qc_call call_of(const bench_case *c) {
     const operands o = operands_of(c);
     return (qc_call){
         .struct_bytes = sizeof(qc_call),
-        .elements = o.elements,
+        .elements = o.uneven.unit ? longest_slice(&o) * input_slices(&o) : o.elements,
         .input_type = qc_encodings[o.input].type,
         .output_type = qc_encodings[o.output].type,
         .format = c->format,
@@ -165,13 +234,15 @@ qc_call call_of(const bench_case *c) {
         .algorithm = c->algorithm,
         .store = c->store,
         .sum = c->sum,
+        .reduction = c->reduction,
     };
 }
 
 bool plan_of(const bench_case *c, qc_algorithm asked, qc_plan *plan) {
     qc_call call = call_of(c);
     call.algorithm = asked;
-    if (qc_plan_types(plan, case_collective(c), &call, c->ranks, c->workers)) return false;
+    if (qc_plan_types(plan, case_collective(c), &call, (qc_seat){0, c->ranks}, c->workers))
+        return false;
     static _Thread_local qc_setting setting; /* cached, as querying the CPU is slow in a VM */
     if (!setting.machine)
         setting = qc_setting_here(&(qc_comm_options){.window_bytes = QC_DEFAULT_WINDOW_BYTES});
@@ -210,7 +281,8 @@ size_t rank_memory_bytes(const bench_case *c) {
     /* A user's kernel is first tested on a second set of buffers, between guard pages. */
     const size_t trial = impls[c->impl].is_contained ? arena_bytes(c) : 0;
     const size_t page = c->huge_pages ? qc_huge_page_bytes() : 1;
-    const size_t window = options.window_bytes * (size_t)c->workers + options.buffer_bytes;
+    const size_t window =
+        options.window_bytes * (size_t)c->workers + QC_SHORT_RING_BYTES + options.buffer_bytes;
     return qc_round_up(arena_bytes(c), page) + qc_round_up(window, page) + temporaries + trial +
            RANK_OVERHEAD_BYTES;
 }

@@ -2,7 +2,7 @@
 #ifndef HARNESS_CASES_OPERANDS_H
 #define HARNESS_CASES_OPERANDS_H
 
-#include "cases/case.h"
+#include "cases/routing.h"
 
 /* This many bytes are left free after each array, to catch a call that writes past its end. */
 enum { GUARD_BYTES = 64 };
@@ -14,14 +14,17 @@ typedef struct operands {
     qc_encoding input;
     qc_encoding summed; /* This differs from `input` if a collective quantizes what it sends. */
     qc_encoding output;
+    qc_reduction reduction;
     qc_sum sum;
     qc_encoding crossing; /* The hosts' sums travel between hosts in this encoding. */
     const int *host_of;   /* This lists each rank's host, or is NULL if all share one. */
     uint32_t group;       /* The group is valid even in a case that has no codes. */
     qc_mx_rule mx_rule;
-    int ranks;   /* The number of ranks that run the case, which is 1 for a kernel. */
-    int sources; /* The number of input tensors, on all ranks together. */
-    size_t elements;
+    int ranks;       /* The number of ranks that run the case, which is 1 for a kernel. */
+    int sources;     /* The number of input tensors, on all ranks together. */
+    size_t elements; /* In an uneven call, this and `output_elements` are those of the longest. */
+    routing uneven;
+    int root;
     size_t columns; /* This is 0 if the case has no shape. */
     size_t output_elements;
     bool in_place;
@@ -64,14 +67,36 @@ static inline qc_source source_of(tensor t) {
 
 void tensor_copy(tensor to, tensor from, qc_encoding encoding, uint32_t group, size_t elements);
 
-/* Returns the part of rank `from`'s input that goes into rank `to`'s output. An op that sums takes
- * the same part from every rank, so `from` may then equal `to`. */
-static inline qc_part part_between(const operands *o, int from, int to) {
-    return qc_part_of(o->routes, o->elements, (qc_route){o->ranks, from, to});
+/* Sets the lengths of the output and of its buffer, once the other fields are known. */
+void size_output(operands *o);
+
+/* Holds the counts that a rank's call points to. */
+typedef struct rank_counts {
+    size_t input[QC_MAX_RANKS], output[QC_MAX_RANKS];
+} rank_counts;
+
+/* Returns `call` with what is a rank's own: its length, its counts and its factor. */
+qc_call call_of_rank(const operands *o, qc_call call, int rank, rank_counts *counts);
+
+/* Returns the factor that a rank has in a premultiplied sum. */
+static inline double factor_of(int rank) {
+    return 1 - (rank + 1) / 100.0;
 }
 
+void routes_of(const operands *o, int rank, qc_routes *routes);
+
+/* Returns the length of an input. */
+size_t input_elements(const operands *o, int source);
+
+/* Elements that go from one rank's input to another's output. */
+typedef struct qc_part {
+    size_t input_first, output_first, count;
+} qc_part;
+
+qc_part part_between(const operands *o, int from, int to);
+
 static inline bool scatters(const operands *o) {
-    return qc_scatters(o->routes, o->ranks);
+    return o->routes->scatters && o->ranks > 1;
 }
 
 /* Returns the index in the output buffer at which a rank's output starts. */
@@ -95,7 +120,8 @@ buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *
 /* Returns the elements per chunk that the case asks for, by a number or a rule, or 0 for `auto`. */
 size_t asked_chunk(const bench_case *c);
 
-/* Returns the library's call for a collective, with its pointers left NULL. */
+/* Returns the library's call for a collective, with its pointers left NULL. In place of an uneven
+ * call, it is the even one that is tuned alike; call_of_rank() makes the real one. */
 qc_call call_of(const bench_case *c);
 
 /* Fills in a plan's types and algorithm, as a communicator with default options would choose them

@@ -13,6 +13,16 @@ static void reduce(const qc_kernels *kernels, const operands *o, tensor out, con
     kernels->reduce[o->summed][o->output](out.data, in, o->sources, elements, o->group, hints);
 }
 
+static void reduce_ranks(const qc_kernels *kernels, const operands *o, tensor out,
+                         const qc_source *in, size_t elements, unsigned hints) {
+    double factors[QC_MAX_RANKS];
+    for (int rank = 0; rank < o->sources; rank++)
+        factors[rank] = factor_of(rank);
+    qc_reduce(kernels, &(qc_coding){o->summed, .group = o->group}, out.data,
+              qc_encodings[o->output].type, in, o->sources,
+              (qc_formula){o->reduction, o->sources, factors}, elements, hints);
+}
+
 static void cast(const qc_kernels *kernels, const operands *o, tensor out, const qc_source *in,
                  size_t elements, unsigned hints) {
     kernels->cast[o->output](out.data, in->data, elements, hints);
@@ -42,6 +52,6 @@ __attribute__((constructor)) static void complete_table(void) {
         row->sums = qc_ops[op]->sums;
         row->reads = row->sums ? READS_ANY_TYPE : qc_has_data(op) ? READS_FLOATS : READS_NOTHING;
         row->gives = row->sums ? GIVES_OUT_TYPE : GIVES_INPUT_TYPE;
-        row->apply = row->sums ? reduce : copy;
+        row->apply = row->sums ? reduce_ranks : copy;
     }
 }

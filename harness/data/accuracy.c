@@ -6,7 +6,8 @@
 #include "format/codec.h"
 
 bool has_accuracy(const operands *o) {
-    return !is_quantized(o->input) && o->elements && (o->op->sums || o->op->gives == GIVES_CODES);
+    return qc_is_float(qc_encodings[o->input].type) && o->elements &&
+           o->reduction == QC_REDUCE_SUM && (o->op->sums || o->op->gives == GIVES_CODES);
 }
 
 /* The sums of one block over all inputs: exact, and with each input rounded to bf16. Only the

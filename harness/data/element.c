@@ -1,5 +1,6 @@
 #include "data/element.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "format/codec.h"
@@ -15,9 +16,12 @@ element element_at(tensor t, qc_encoding encoding, uint32_t group, size_t index)
         return (element){encoding, qc_decode(info->type, code),
                          qc_load_scale(t.scales, info->scale, index / group), code};
     }
-    element e = {encoding, qc_load_float(t.data, info->type, index), 1, 0};
-    const size_t bytes = qc_float_bytes(info->type);
+    element e = {encoding, .scale = 1};
+    const size_t bytes = qc_type_bytes(info->type, 1);
     memcpy(&e.bits, t.data + index * bytes, bytes); /* assumes a little-endian CPU */
+    e.value = qc_types[info->type].fraction_bits ? qc_load_real(t.data, info->type, index)
+              : qc_is_integer(info->type) ? (double)qc_load_integer(t.data, info->type, index)
+                                          : (double)e.bits;
     return e;
 }
 
@@ -26,7 +30,7 @@ static bool same_float(float a, float b) {
 }
 
 bool same_element(element a, element b) {
-    if (!is_quantized(a.encoding)) return same_float(a.value, b.value);
+    if (!is_quantized(a.encoding)) return a.bits == b.bits || (isnan(a.value) && isnan(b.value));
     return a.bits == b.bits && same_float(a.scale, b.scale);
 }
 
@@ -50,18 +54,20 @@ static double codes_apart(qc_type type, float got, float due) {
 
 double ulps_apart(element got, element due, double magnitude) {
     const qc_encoding_info *info = &qc_encodings[due.encoding];
+    if (qc_is_unconverted(info->type)) return INFINITY;
     if (!is_quantized(due.encoding))
-        return floats_apart(info->type, got.value, due.value, magnitude);
+        return floats_apart(info->type, (float)got.value, (float)due.value, magnitude);
     double scales = floats_apart(QC_FP32, got.scale, due.scale, 0);
     if (info->scale == QC_SCALE_MX && scales > 0 && isfinite(scales))
         scales = fabsf(logbf(got.scale) - logbf(due.scale));
-    return fmax(scales, codes_apart(info->type, got.value, due.value));
+    return fmax(scales, codes_apart(info->type, (float)got.value, (float)due.value));
 }
 
 element_text show_element(element e) {
     element_text shown;
-    const size_t length = (size_t)snprintf(shown.text, sizeof shown.text, "%.9g (0x%0*x)", e.value,
-                                           qc_encodings[e.encoding].element_bits / 4, e.bits);
+    const size_t length =
+        (size_t)snprintf(shown.text, sizeof shown.text, "%.9g (0x%0*" PRIx64 ")", e.value,
+                         qc_encodings[e.encoding].element_bits / 4, e.bits);
     if (is_quantized(e.encoding))
         snprintf(shown.text + length, sizeof shown.text - length, " * %.9g", e.scale);
     return shown;

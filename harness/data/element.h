@@ -6,9 +6,9 @@
 
 typedef struct element {
     qc_encoding encoding;
-    float value;   /* the float's value, or the code's value before scaling */
+    double value;  /* the number's value, or the code's value before scaling */
     float scale;   /* 1 for a float */
-    uint32_t bits; /* the raw bits of the float or the code */
+    uint64_t bits; /* the raw bits of the number or the code */
 } element;
 
 element element_at(tensor t, qc_encoding encoding, uint32_t group, size_t index);

@@ -89,19 +89,38 @@ static qc_encoding find_block(const inputs *from, int source, size_t first, tens
     return stored;
 }
 
+/* Makes values of a type that floats are never converted to, in a way that uses all its bits. */
+static void spread_floats(uint8_t *out, qc_type type, const float *floats, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t mixed = qc_float_bits(floats[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        if (type == QC_FP64)
+            qc_store_real(out, type, i, floats[i] / 3.0);
+        else if (type == QC_BYTE)
+            out[i] = (uint8_t)(mixed >> 56);
+        else
+            qc_store_integer(out, type, i, (int64_t)mixed);
+    }
+}
+
 size_t inputs_block(const inputs *from, const operands *o, int source, size_t first, tensor to) {
     const qc_kernels *kernels = qc_kernels_for(QC_ISA_AUTO);
     const size_t count = qc_min(BLOCK_ELEMENTS, o->elements - first);
     tensor found;
     const qc_encoding stored = find_block(from, source, first, &found);
     const qc_source values = source_of(found);
-    if (stored == o->input)
+    const qc_type type = qc_encodings[o->input].type;
+    if (stored == o->input) {
         tensor_copy(to, found, stored, o->group, count);
-    else if (is_quantized(o->input))
+    } else if (is_quantized(o->input)) {
         kernels->quantize[o->input][stored](to.data, to.scales, found.data, count, o->group,
                                             o->mx_rule, 0);
-    else
-        kernels->reduce[stored][o->input](to.data, &values, 1, count, stored_group(from), 0);
+    } else if (qc_is_float(type)) {
+        kernels->reduce[stored][type](to.data, &values, 1, count, stored_group(from), 0);
+    } else {
+        float floats[BLOCK_ELEMENTS];
+        kernels->reduce[stored][QC_FP32](floats, &values, 1, count, stored_group(from), 0);
+        spread_floats(to.data, type, floats, count);
+    }
     return count;
 }
 
@@ -122,7 +141,9 @@ void fill_by_blocks(block_fn *make, qc_encoding encoding, const inputs *from, co
 }
 
 void inputs_fill(const inputs *from, const operands *o, int source, tensor to) {
-    fill_by_blocks(inputs_block, o->input, from, o, source, to);
+    operands own = *o;
+    own.elements = input_elements(o, source);
+    fill_by_blocks(inputs_block, o->input, from, &own, source, to);
 }
 
 size_t first_overflow(const rank_files *files, qc_type type) {

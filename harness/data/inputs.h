@@ -17,7 +17,7 @@ enum {
 
 /* Room for a block in any encoding. */
 typedef struct block {
-    float data[BLOCK_ELEMENTS];
+    float data[2 * BLOCK_ELEMENTS]; /* fp64 and int64 take two for each element */
     float scales[BLOCK_ELEMENTS / QC_MIN_GROUP];
 } block;
 

@@ -40,7 +40,7 @@ static bool find_pair(const tensor_file *file, const file_reading *how, tensor_p
 
 static bool refuse_dtype(const stored_tensor *x, problem *why) {
     text_list known = {0};
-    for (qc_type type = QC_FP32; qc_type_names[type]; type++)
+    for (qc_type type = QC_FP32; type <= QC_LAST_CODE_TYPE; type++)
         if (!text_list_has(&known, dtype_of(type))) text_list_add(&known, "%s", dtype_of(type));
     AUTO_FREE char *list = join_words((const char *const *)known.items);
     text_list_free(&known);

@@ -14,7 +14,7 @@ static const struct {
 };
 
 qc_type stored_type(const stored_tensor *t) {
-    for (qc_type type = QC_FP32; qc_type_names[type]; type++)
+    for (qc_type type = QC_FP32; type <= QC_LAST_CODE_TYPE; type++)
         if (has_dtype(t, dtype_of(type))) return type;
     return has_dtype(t, "F64") ? QC_FP32 : QC_TYPE_NONE;
 }

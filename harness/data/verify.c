@@ -28,7 +28,10 @@ void poison_output(const operands *o, tensor buffer, size_t guard_bytes) {
 }
 
 static uint64_t count_broken_guards(const operands *o, int rank, tensor output) {
-    const size_t rest = o->buffer_elements - output_offset(o, rank);
+    qc_routes routes;
+    routes_of(o, rank, &routes);
+    const size_t rest = o->in_place ? o->buffer_elements - output_offset(o, rank)
+                                    : qc_extent(routes.receives, o->ranks);
     const tensor end = tensor_at(output, o->output, o->group, rest);
     uint64_t broken = 0;
     for (size_t i = 0; i < GUARD_BYTES; i++)
@@ -87,12 +90,13 @@ static element term_at(const verifier *v, int term, size_t index) {
 
 /* Returns whether adding in another order could explain the error. Each addition, in either order,
  * errs by at most half an ulp of the sum of the terms' magnitudes. */
-static bool fits_another_order(const verifier *v, size_t index, float got) {
+static bool fits_another_order(const verifier *v, size_t index, element got, element due) {
     double magnitudes = 0;
     for (int i = 0; i < v->o->sources; i++)
-        magnitudes += fabsf(v->terms[i].data[index]);
-    const double error = fabs((double)got - v->expected.data[index]);
-    return isfinite(error) && error <= v->o->sources * FLT_EPSILON * magnitudes;
+        magnitudes += fabs(term_at(v, i, index).value);
+    const double error = fabs(got.value - due.value);
+    const double epsilon = due.encoding == QC_PLAIN_FP64 ? DBL_EPSILON : FLT_EPSILON;
+    return isfinite(error) && error <= v->o->sources * epsilon * magnitudes;
 }
 
 /* Returns the largest magnitude among an element's terms. That sets the size of an ulp, since a sum
@@ -113,7 +117,7 @@ static double largest_term(const verifier *v, size_t index) {
 static bool is_right(const verifier *v, element got, element due, size_t index) {
     return same_element(got, due) ||
            (v->allowed.ulps && ulps_apart(got, due, largest_term(v, index)) <= v->allowed.ulps) ||
-           (v->allowed.any_order && fits_another_order(v, index, got.value));
+           (v->allowed.any_order && fits_another_order(v, index, got, due));
 }
 
 /* Returns the largest input magnitude in an element's group, or NaN if the group has a NaN. */
@@ -121,7 +125,7 @@ static float group_amax(const verifier *v, size_t index) {
     const size_t start = index - index % v->o->group;
     float amax = 0;
     for (size_t i = start; i < qc_min(start + v->o->group, v->expected_count); i++) {
-        const float magnitude = fabsf(term_at(v, 0, i).value);
+        const float magnitude = (float)fabs(term_at(v, 0, i).value);
         if (isnan(magnitude) || magnitude > amax) amax = magnitude;
     }
     return amax;
@@ -136,7 +140,7 @@ static void describe_wrong(verifier *v, element got, element due, size_t index) 
     if (ulps > 0 && ulps < SHOWN_ULPS)
         problem_set(text, "%s: %.0f ulp%s off", text->text, ceil(ulps), ulps > 1 ? "s" : "");
     const int bits = qc_encodings[o->output].element_bits;
-    if (!is_quantized(o->output) && got.bits == UINT32_MAX >> (32 - bits))
+    if (!is_quantized(o->output) && got.bits == UINT64_MAX >> (64 - bits))
         problem_set(text, "%s: it seems never to have been written", text->text);
 
     const int terms = o->op->sums ? o->sources : 1;
@@ -181,6 +185,7 @@ static void check_block(verifier *v, int source, size_t first, qc_part part, ten
 }
 
 static void check_part(verifier *v, int source, qc_part part, tensor output) {
+    if (!part.count) return;
     const size_t start = part.input_first - part.input_first % BLOCK_ELEMENTS,
                  end = part.input_first + part.count;
     const size_t period_end = qc_min(start + inputs_period(v->from), end);
@@ -197,7 +202,8 @@ wrong_elements find_wrong(const inputs *from, const operands *o, int rank, tenso
     AUTO_FREE verifier *v = new_verifier(from, o);
     v->allowed = allowed;
     for (int giver = 0; giver < o->ranks; giver++)
-        check_part(v, giver, part_between(o, giver, rank), output);
+        if (!o->op->sums || giver == rank)
+            check_part(v, giver, part_between(o, giver, rank), output);
     return v->wrong;
 }
 

@@ -11,7 +11,7 @@ void poison_output(const operands *o, tensor buffer, size_t guard_bytes);
 /* How far an output may be from the oracle's. All zero demands the same bits, except that any NaN
  * equals any other. */
 typedef struct tolerance {
-    bool any_order; /* allows the error that adding in another order can cause in an fp32 sum */
+    bool any_order; /* allows the error that adding in another order can cause in a float sum */
     /* The error allowed, in ulps at the size of a sum's largest term, or in steps between codes. */
     uint32_t ulps;
 } tolerance;

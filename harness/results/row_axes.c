@@ -64,8 +64,11 @@ static bool is_known(const row_axes *external, axis which) {
 int row_axes_differences(const row_axes *row, const row_axes *external, axis_set *differing) {
     const bench_case *theirs = &external->values;
     if (row->values.op != theirs->op || strcmp(row->other_op, external->other_op) != 0 ||
-        row->values.elements != theirs->elements || row->values.ranks != theirs->ranks)
+        row->values.elements != theirs->elements || row->values.ranks != theirs->ranks ||
+        row->values.reduction != theirs->reduction || row->values.skew != theirs->skew)
         return -1;
+    const bool is_exact = qc_is_unconverted(row->values.in) || qc_is_unconverted(theirs->in);
+    if (is_exact && row->values.in != theirs->in) return -1;
     bench_case ours = row->values;
     if (!*row->other_op && !case_has_codes(&ours)) ours.format = (qc_format){0};
     if (!ours.in && theirs->in) ours.in = ours.out; /* other libraries take no codes */

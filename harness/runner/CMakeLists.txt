@@ -6,7 +6,7 @@ qcoll_lab_part(runner
   LINKS qcoll_data benchmark::benchmark)
 
 if(TARGET qcoll_mpi_static)
-  target_sources(qcoll_runner PRIVATE launch_mpi.c)
+  target_sources(qcoll_runner PRIVATE launch_mpi.c mpi_baseline.c)
   target_link_libraries(qcoll_runner PRIVATE qcoll_mpi_static)
 else()
   target_sources(qcoll_runner PRIVATE launch_no_mpi.c)

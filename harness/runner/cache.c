@@ -68,7 +68,8 @@ static void condition_share(void *argument, int worker) {
     const operands *o = &self->o;
     const bool cold = self->c.cache == CACHE_COLD;
     for (int i = 0; i < inputs_per_rank(o); i++)
-        on_tensor(cold ? flush : rewrite, self, self->at.inputs[i], o->input, o->elements, worker);
+        on_tensor(cold ? flush : rewrite, self, self->at.inputs[i], o->input,
+                  input_elements(o, self->index), worker);
     if (!cold) return;
     on_tensor(flush, self, self->at.output, o->output, o->output_elements, worker);
     const qc_windows *all = &self->comm->windows;

@@ -27,8 +27,7 @@ static bool call_collective(rank *self) {
 }
 
 static bool call_mpi(rank *self) {
-    self->launch.call_mpi(self->launch.context, &self->o, self->at.inputs[0].data,
-                          self->at.output.data);
+    self->launch.call_mpi(self->launch.context, &self->o, &self->call);
     return true;
 }
 
@@ -88,17 +87,16 @@ call_fn *call_prepare(rank *self, int stores, bool time_phases) {
     const bench_case *c = &self->c;
     qc_comm_override(self->comm, (qc_overrides){qc_protocol_algorithm(protocol_of(c)),
                                                 self->kernels, time_phases ? &self->phases : NULL});
-    if (impls[c->impl].is_mpi) return call_mpi;
     if (!case_is_collective(c)) {
         self->plan = plan_kernel(self, stores);
         return call_kernel;
     }
-    self->call = call_of(c);
+    self->call = call_of_rank(&self->o, call_of(c), self->index, &self->counts);
     self->call.input = self->at.inputs[0].data;
     self->call.scales = is_quantized(self->o.input) ? self->at.inputs[0].scales : NULL;
     self->call.output = self->at.output.data;
     if (stores != USUAL_STORES) self->call.store = (qc_store)stores;
-    return call_collective;
+    return impls[c->impl].is_mpi ? call_mpi : call_collective;
 }
 
 static qc_resolved resolve_kernel(const rank *self) {

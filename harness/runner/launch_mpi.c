@@ -14,6 +14,7 @@
 #include "base/words.h"
 #include "platform/cpu.h"
 #include "platform/wait.h"
+#include "runner/mpi_baseline.h"
 #include "runner/runner.h"
 
 enum { MESSAGE_TASK = 1, MESSAGE_REPLY, MESSAGE_COMM };
@@ -58,20 +59,9 @@ static qc_status create_comm(void *context, uint64_t serial, qc_comm_options *op
     return qc_comm_create_mpi(*ranks, options, comm);
 }
 
-static void call_mpi(void *context, const operands *o, const void *input, void *output) {
-    MPI_Comm ranks = ((const mpi_launcher *)context)->current;
-    const int count = (int)o->elements;
-    if (o->in_place) input = MPI_IN_PLACE;
-    switch (o->op->collective) {
-    case QC_ALL_REDUCE: MPI_Allreduce(input, output, count, MPI_FLOAT, MPI_SUM, ranks); break;
-    case QC_REDUCE_SCATTER:
-        MPI_Reduce_scatter_block(input, output, count / o->ranks, MPI_FLOAT, MPI_SUM, ranks);
-        break;
-    case QC_ALL_GATHER:
-        MPI_Allgather(input, count, MPI_FLOAT, output, count, MPI_FLOAT, ranks);
-        break;
-    default: MPI_Barrier(ranks); /* cases/impls.c lets no other op through */
-    }
+static void call_mpi(void *context, const operands *o, const qc_call *call) {
+    const mpi_launcher *self = context;
+    run_mpi_collective(self->current, self->index, o, call);
 }
 
 /* Waits for a transfer by sleeping, for longer the longer it has waited. MPI's blocking calls spin,

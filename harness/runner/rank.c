@@ -78,10 +78,10 @@ static bool fit_arena(rank *self, const bench_case *c, problem *why) {
 /* Says whether the rank's memory already holds the inputs of `next`, each in the right place. */
 static bool has_inputs_of(const rank *self, const bench_case *next) {
     const operands *a = &self->o, b = operands_of(next);
-    return self->filled && !next->zero_copy && self->c.values == next->values &&
-           self->c.misalign == next->misalign && a->input == b.input && a->group == b.group &&
-           a->mx_rule == b.mx_rule && a->elements == b.elements &&
-           inputs_per_rank(a) == inputs_per_rank(&b);
+    return self->filled && !next->zero_copy && !next->skew && !self->c.skew &&
+           self->c.values == next->values && self->c.misalign == next->misalign &&
+           a->input == b.input && a->group == b.group && a->mx_rule == b.mx_rule &&
+           a->elements == b.elements && inputs_per_rank(a) == inputs_per_rank(&b);
 }
 
 static bool load(rank *self, const rank_task *task, problem *why) {
@@ -161,7 +161,8 @@ static void read_back_placement(rank *self, inspection *found) {
 static void verify(const rank *self, output_check *found) {
     const operands *o = &self->o;
     const impl_info *impl = &impls[self->c.impl];
-    const tolerance allowed = {impl->is_mpi && o->op->sums, impl->tolerance_ulps};
+    const bool rounds = qc_types[self->c.out].fraction_bits && !qc_selects(o->reduction);
+    const tolerance allowed = {impl->is_mpi && o->op->sums && rounds, impl->tolerance_ulps};
     found->wrong = verify_output(&self->values, o, self->index, self->at.output, allowed);
     /* Prefer a wrong element from the test calls before timing, which is a simpler example. */
     if (self->wrong_in_trial.count) found->wrong.first = self->wrong_in_trial.first;

@@ -36,7 +36,7 @@ typedef struct rank_launch {
     qc_status (*create_comm)(void *context, uint64_t serial, qc_comm_options *options,
                              qc_comm **comm);
     /* Makes the mpi baseline's call, among the ranks of the last communicator. */
-    void (*call_mpi)(void *context, const operands *o, const void *input, void *output);
+    void (*call_mpi)(void *context, const operands *o, const qc_call *call);
     void *context;
     const int *host_of; /* This lists each rank's host, or is NULL if all share one. */
 } rank_launch;
@@ -76,6 +76,7 @@ struct rank {
     seal seal;
     wrong_elements wrong_in_trial;
     qc_call call;
+    rank_counts counts; /* `call` points to these */
     qc_phases phases;
 };
 

@@ -4,8 +4,7 @@
 
 static qc_status check_buffers(const qc_plan *plan) {
     const qc_call *call = &plan->call;
-    if (!call->elements) return QC_OK;
-    if (!call->input || !call->output)
+    if ((plan->input_bytes && !call->input) || (plan->output_bytes && !call->output))
         return qc_fail(QC_ERROR_ARGUMENT, "the input or the output is NULL");
     if (plan->scales_bytes && !call->scales)
         return qc_fail(QC_ERROR_ARGUMENT, "an input of codes needs scales");
@@ -22,7 +21,8 @@ static qc_status check_buffers(const qc_plan *plan) {
 static bool switch_slots(qc_worker *worker) {
     bool *shares_slots = &worker->comm->counts[worker->index].shares_slots;
     const qc_plan *plan = worker->plan;
-    if (*shares_slots == plan->shares_slots || !plan->call.elements) return true;
+    if (*shares_slots == plan->shares_slots || plan->is_short || !plan->partition.chunks)
+        return true;
     *shares_slots = plan->shares_slots;
     return QC_FAULT(NO_SWITCH) || qc_handshake(worker);
 }
@@ -46,6 +46,35 @@ static inline void run_workers(qc_comm *comm) {
         comm->parallel(comm->parallel_context, workers, run_worker, comm);
 }
 
+/* Returns the longest slice and the sum of all, in an uneven call whose counts every rank has. */
+static qc_spread known_spread(const qc_plan *plan) {
+    const int ranks = plan->job.ranks;
+    const size_t total =
+        qc_extent(plan->op->scatters ? plan->routes.sends : plan->routes.receives, ranks);
+    if (plan->op->scatters) return (qc_spread){plan->size / (size_t)ranks, total * (size_t)ranks};
+    return (qc_spread){plan->size, total};
+}
+
+/* Agrees on the size of an uneven all-to-all, and plans the call again if that is not its own. */
+static bool agree_on_size(qc_comm *comm, qc_spread *spread) {
+    const uint64_t away_ns = comm->plan->envelope.away_ns;
+    if (!qc_trade_counts(comm, spread)) return false;
+    if (QC_FAULT(OWN_LENGTH)) return true;
+    const qc_status status = qc_plan_size(comm, spread->longest * (size_t)comm->ranks);
+    if (status) qc_health_fail(&comm->windows, status);
+    comm->plan->envelope.away_ns = away_ns;
+    return !status;
+}
+
+static void run_call(qc_comm *comm) {
+    qc_spread spread;
+    if (comm->plan->trades_counts && !agree_on_size(comm, &spread)) return;
+    const qc_plan *plan = comm->plan;
+    if (plan->tally && plan->is_uneven)
+        qc_record_spread(plan->tally, plan->trades_counts ? spread : known_spread(plan));
+    run_workers(comm);
+}
+
 qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {
     if (!comm) return qc_fail(QC_ERROR_ARGUMENT, "the qc_comm is NULL");
     if (!qc_health_is_good(&comm->windows)) return qc_health_failure(&comm->windows);
@@ -57,9 +86,9 @@ qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call) {
     if (plan->is_direct)
         run_worker(comm, 0);
     else if (plan->tally && qc_record_count(plan->tally))
-        qc_record_time(comm, run_workers, qc_is_in_place(plan));
+        qc_record_time(comm, run_call, qc_is_in_place(plan));
     else
-        run_workers(comm);
+        run_call(comm);
     comm->custom_calls += comm->plan->envelope.signature.is_custom;
     return qc_health_is_good(&comm->windows) ? QC_OK : qc_health_failure(&comm->windows);
 }
@@ -77,13 +106,11 @@ qc_status qc_all_gather(qc_comm *comm, const qc_call *call) {
 }
 
 qc_status qc_broadcast(qc_comm *comm, const qc_call *call) {
-    (void)comm, (void)call;
-    return qc_fail(QC_ERROR_UNSUPPORTED, "this build has no broadcast");
+    return qc_collective(comm, QC_BROADCAST, call);
 }
 
 qc_status qc_all_to_all(qc_comm *comm, const qc_call *call) {
-    (void)comm, (void)call;
-    return qc_fail(QC_ERROR_UNSUPPORTED, "this build has no all-to-all");
+    return qc_collective(comm, QC_ALL_TO_ALL, call);
 }
 
 qc_status qc_barrier(qc_comm *comm) {

@@ -88,6 +88,7 @@ qc_status qc_comm_create_linked(const qc_comm_options *given, qc_link *link, qc_
                     : qc_fail(QC_ERROR_ARGUMENT, "the place for the qc_comm is NULL");
     }
     made->link = link;
+    made->plan = made->plans.kept;
 
     qc_comm_options options;
     qc_status status = qc_read_options(given, &options);
@@ -119,8 +120,8 @@ void qc_comm_destroy(qc_comm *comm) {
 
 void qc_comm_override(qc_comm *comm, qc_overrides overrides) {
     if (!overrides.kernels) overrides.kernels = comm->kernels;
-    for (int op = 0; overrides.algorithm != comm->overrides.algorithm && op < QC_OP_COUNT; op++)
-        comm->plans[op].valid = false;
+    for (int i = 0; overrides.algorithm != comm->overrides.algorithm && i < QC_KEPT_PLANS; i++)
+        comm->plans.kept[i].valid = false;
     comm->overrides = overrides;
 }
 

@@ -41,11 +41,10 @@ struct qc_comm {
     int l3_count; /* how many L3 caches the threads of this host run on */
     char *placement;
 
-    qc_plan *plan;              /* of the current call */
-    qc_plan plans[QC_OP_COUNT]; /* of the last call of each op */
-    qc_gathered gathered;       /* the real type of the next all-gather, for ranks to compare */
-    qc_recorder *recorder;      /* NULL unless calls are recorded */
+    qc_plan *plan;         /* of the current call, or else of the last */
+    qc_recorder *recorder; /* NULL unless calls are recorded */
     qc_warnings warnings;
+    qc_plans plans;
 };
 
 static inline int qc_local_rank(const qc_comm *comm, int rank) {

@@ -6,7 +6,7 @@
 #include "collective/algorithms/algorithm.h"
 #include "collective/transport.h"
 
-enum { TERM_COUNT = 14 };
+enum { TERM_COUNT = 16 };
 
 typedef struct term {
     const char *name;
@@ -16,6 +16,12 @@ typedef struct term {
 static term number(const char *name, uint64_t value) {
     term made = {name, ""};
     snprintf(made.value, sizeof made.value, "%" PRIu64, value);
+    return made;
+}
+
+static term digest(const char *name, uint64_t value) {
+    term made = {name, ""};
+    snprintf(made.value, sizeof made.value, "digest %016" PRIx64, value);
     return made;
 }
 
@@ -29,9 +35,11 @@ static term word(const char *name, const char *value) {
 static void list_terms(const qc_signature *call, term *terms) {
     const term listed[TERM_COUNT] = {
         word("the op", qc_op_names[call->op]),
-        number("the dtype", call->gathered.type),
-        number("the size", call->elements),
-        word("the size in bytes", call->gathered.is_padded ? "an odd one" : "an even one"),
+        number("the tag or dtype", call->tag),
+        word("the slices", call->is_uneven ? "counts" : "even ones"),
+        number("the size", call->is_uneven ? 0 : call->elements),
+        digest("the counts", call->elements),
+        number("the root", call->root),
         word("the reduction", qc_reduction_names[call->reduction]),
         word("the sum", qc_sum_names[call->sum]),
         word("the format", qc_encodings[call->sent].name),

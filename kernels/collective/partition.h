@@ -36,12 +36,21 @@ static inline qc_span qc_worker_chunks(const qc_partition *partition, int worker
                      partition->chunks_per_worker + (index < longer)};
 }
 
+/* Returns a chunk of `slice`. Past the slice's end, it has no elements. */
+static inline qc_span qc_chunk_of(const qc_partition *partition, qc_span slice, size_t chunk) {
+    const size_t skipped = qc_min(chunk * partition->chunk_elements, slice.count);
+    return (qc_span){slice.first + skipped,
+                     qc_min(partition->chunk_elements, slice.count - skipped)};
+}
+
+static inline qc_span qc_even_slice(const qc_partition *partition, int slice) {
+    const size_t first = qc_min((size_t)slice * partition->slice_elements, partition->elements);
+    return (qc_span){first, qc_min(partition->slice_elements, partition->elements - first)};
+}
+
 /* Returns the elements of a chunk, which may be none at the end of a short slice. */
 static inline qc_span qc_chunk_elements(const qc_partition *partition, int slice, size_t chunk) {
-    const size_t slice_first = (size_t)slice * partition->slice_elements;
-    const size_t slice_end = qc_min(slice_first + partition->slice_elements, partition->elements);
-    const size_t first = qc_min(slice_first + chunk * partition->chunk_elements, slice_end);
-    return (qc_span){first, qc_min(partition->chunk_elements, slice_end - first)};
+    return qc_chunk_of(partition, qc_even_slice(partition, slice), chunk);
 }
 
 #endif

@@ -28,20 +28,27 @@ typedef struct qc_plan {
     qc_coding sent;     /* how a rank's input is held on its way to the peers */
     qc_coding crossing; /* how data is held between hosts; it differs only for sums per host */
     bool quantizes;     /* the input is quantized into `sent` on the way */
-    int divisor;        /* the sum is divided by this: the ranks for a mean, else 1 */
-    bool scatters;      /* the op gives each rank a different slice of the inputs */
-    bool gets_sum;      /* this rank's output is a sum, and not copies or nothing */
+    bool sums_per_host;
+    qc_formula formula;   /* without factors, which come with the messages */
+    size_t element_bytes; /* of the output */
+    /* An uneven call is tuned and cut into chunks like an even one of `size` elements, whose slices
+     * are as long as its longest. In an even call, `size` is call.elements. */
+    bool is_uneven;
+    size_t size;
     const qc_algorithm_info *algorithm;
     int slices;  /* how many slices the algorithm cuts an input into */
     bool relays; /* each rank sums a slice and sends that on, as all need the whole sum */
     qc_partition partition;
     qc_tuning tuning;
     bool from_profile;
-    bool shares_slots; /* slots belong to pairs of ranks, as in a hand-over */
-    bool is_direct;    /* the calling thread does all the work, and the call is not recorded */
+    bool shares_slots;  /* slots belong to pairs of ranks, as in a hand-over */
+    bool is_short;      /* the messages go through the window's short slots */
+    bool trades_counts; /* no rank knows all the counts, so the call starts with counts.c */
+    bool is_direct;     /* the calling thread does all the work, and has nothing else to do */
     qc_run_fn *run;
     size_t input_bytes, scales_bytes, output_bytes;
     size_t output_first; /* the element of the inputs that belongs at the start of the output */
+    bool fits_in_place;
     ptrdiff_t in_place_bytes; /* from the input to the output, when they are in place */
     bool can_share_in_place;  /* peers may read the input directly even if it is in place */
     unsigned stage_hints;     /* prefetch and store hints for writing input to the window */
@@ -52,13 +59,22 @@ typedef struct qc_plan {
     bool zero_copy;
     qc_envelope envelope;
 
-    qc_tally *tally; /* NULL unless calls are recorded */
+    qc_tally *tally;  /* NULL unless calls are recorded */
+    qc_routes routes; /* if the plan relays, `sends` has the slices that the ranks sum */
 } qc_plan;
 
-/* Whether two calls differ in nothing but their pointers. */
-static inline bool qc_is_same_job(const qc_call *a, const qc_call *b) {
-    return a->elements == b->elements && a->input_type == b->input_type &&
-           a->output_type == b->output_type && !memcmp(&a->format, &b->format, sizeof a->format) &&
+/* The plans of a communicator's recent calls. A new one replaces the oldest. */
+enum { QC_KEPT_PLANS = 32 };
+typedef struct qc_plans {
+    uint32_t keys[QC_KEPT_PLANS]; /* digests of the calls, which make the search quick */
+    unsigned made;
+    qc_plan kept[QC_KEPT_PLANS];
+} qc_plans;
+
+/* Whether two calls have the same types and settings. Their sizes and roots may differ. */
+static inline bool qc_is_same_kind(const qc_call *a, const qc_call *b) {
+    return a->input_type == b->input_type && a->output_type == b->output_type &&
+           !memcmp(&a->format, &b->format, sizeof a->format) &&
            a->chunk_elements == b->chunk_elements && a->active_workers == b->active_workers &&
            a->algorithm == b->algorithm && a->store == b->store && a->sum == b->sum &&
            a->reduction == b->reduction;
@@ -67,15 +83,35 @@ static inline bool qc_is_same_job(const qc_call *a, const qc_call *b) {
 static inline bool qc_is_in_place(const qc_plan *plan) {
     const qc_call *call = &plan->call;
     return (ptrdiff_t)((uintptr_t)call->output - (uintptr_t)call->input) == plan->in_place_bytes &&
-           call->input_type == call->output_type;
+           plan->fits_in_place;
 }
 
 /* Checks the call and brings comm->plan up to date. */
 qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call);
 
-/* Checks a call's types and sizes, and fills in the plan's encodings and tensor sizes. It needs
- * neither the call's pointers nor a communicator. */
-qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, int ranks, int workers);
+/* Replaces comm->plan by one for the same call that has the given `size`. */
+qc_status qc_plan_size(qc_comm *comm, size_t size);
+
+/* Checks a call's types and sizes, and fills in the plan's encodings, routes and tensor sizes. It
+ * needs neither the call's pointers nor a communicator. */
+qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, qc_seat seat, int workers);
+
+/* Settles the algorithm, the chunk and the workers of such a plan, and all that follows. */
+qc_status qc_plan_tuning(qc_comm *comm, qc_plan *plan);
+
+/* Return a chunk of what this rank sends to a rank, and of where it puts that rank's data. */
+static inline qc_span qc_sent_chunk(const qc_plan *plan, int to, size_t chunk) {
+    return qc_chunk_of(&plan->partition, plan->routes.sends[to], chunk);
+}
+
+static inline qc_span qc_received_chunk(const qc_plan *plan, int from, size_t chunk) {
+    return qc_chunk_of(&plan->partition, plan->routes.receives[from], chunk);
+}
+
+/* Returns the most elements that this chunk has in any slice of any rank. */
+static inline size_t qc_longest_in_chunk(const qc_plan *plan, size_t chunk) {
+    return qc_chunk_elements(&plan->partition, 0, chunk).count;
+}
 
 /* Returns what `auto` would know of a communicator with these options on this host alone. */
 qc_setting qc_setting_here(const qc_comm_options *options);

@@ -8,19 +8,23 @@
  * is spent in calls. */
 enum { TIMED_EVERY_NS = 100000, MOST_UNTIMED = 1024 };
 
-qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call) {
+qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call, bool is_uneven) {
     enum { SLOTS = sizeof recorder->index / sizeof *recorder->index };
-    size_t slot =
-        ((call->elements * QC_OP_COUNT + op) * UINT64_C(0x9e3779b97f4a7c15) >> 40) % SLOTS;
+    const size_t elements = is_uneven ? 0 : call->elements;
+    size_t slot = ((elements * QC_OP_COUNT + op) * UINT64_C(0x9e3779b97f4a7c15) >> 40) % SLOTS;
     for (; recorder->index[slot]; slot = (slot + 1) % SLOTS) {
         qc_tally *tally = &recorder->tallies[recorder->index[slot] - 1];
-        if (tally->op == op && qc_is_same_job(&tally->call, call)) return tally;
+        if (tally->op == op && tally->is_uneven == is_uneven && tally->call.elements == elements &&
+            qc_is_same_kind(&tally->call, call))
+            return tally;
     }
     const size_t kinds = QC_LOAD(&recorder->kinds);
     if (kinds == QC_RECORD_MAX_KINDS) return &recorder->others;
 
     qc_tally *tally = &recorder->tallies[kinds];
-    *tally = (qc_tally){.next_timed = 1, .op = op, .call = *call};
+    *tally = (qc_tally){.next_timed = 1, .op = op, .call = *call, .is_uneven = is_uneven};
+    tally->call.elements = elements;
+    tally->call.input_counts = tally->call.output_counts = NULL;
     tally->call.input = tally->call.scales = tally->call.output = NULL;
     recorder->index[slot] = (uint16_t)(kinds + 1);
     atomic_store_explicit(&recorder->kinds, kinds + 1, memory_order_release);
@@ -118,19 +122,39 @@ void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place) {
 
 /* ---- As text ---- */
 
+/* Prints a kind's size. For uneven calls, that is the mean length of an input, in whole groups, and
+ * the percent by which the longest slice exceeds the mean. */
+static void print_size(const qc_tally *tally, size_t ranks, FILE *stream) {
+    const qc_call *call = &tally->call;
+    const size_t total = QC_LOAD(&tally->total);
+    if (!tally->is_uneven || !total) {
+        fprintf(stream, " elements=%zu", call->elements);
+        return;
+    }
+    const size_t mean = qc_divide_up(total, ranks * QC_LOAD(&tally->calls));
+    const double slices = (double)(qc_ops[tally->op]->scatters ? ranks * ranks : ranks);
+    const double ratio = (double)QC_LOAD(&tally->longest) * slices / (double)total;
+    fprintf(stream, " elements=%zu skew=%.0f",
+            qc_round_up(mean, call->format.codes ? qc_format_group(call->format) : 1),
+            ratio > 1.01 ? 100 * (ratio - 1) : 1);
+}
+
 /* Prints a kind of call as KEY=VALUE pairs, named like qcoll's flags. Defaults are left out. */
-static void print_kind(const qc_tally *tally, FILE *stream) {
+static void print_kind(const qc_tally *tally, int ranks, FILE *stream) {
     const qc_call *call = &tally->call;
     const qc_format format = call->format;
     fprintf(stream, "  call op=%s", qc_op_names[tally->op]);
     if (!qc_has_data(tally->op)) return;
-    fprintf(stream, " elements=%zu in=%s out=%s", call->elements,
-            qc_is_float(call->input_type) ? qc_type_names[call->input_type] : "codes",
+    print_size(tally, (size_t)ranks, stream);
+    fprintf(stream, " in=%s out=%s",
+            qc_is_plain(call->input_type) ? qc_type_names[call->input_type] : "codes",
             qc_type_names[call->output_type]);
     if (format.codes)
         fprintf(stream, " format=%s scale=%s group=%u", qc_type_names[format.codes],
                 qc_scale_names[format.scale], qc_format_group(format));
     if (format.codes && format.mx_rule == QC_MX_FLOOR) fputs(" mx-rule=floor", stream);
+    if (call->reduction && qc_ops[tally->op]->sums)
+        fprintf(stream, " reduction=%s", qc_reduction_names[call->reduction]);
     if (call->sum && qc_ops[tally->op]->sums) fprintf(stream, " sum=%s", qc_sum_names[call->sum]);
     if (call->chunk_elements) fprintf(stream, " chunk=%zu", call->chunk_elements);
     if (call->active_workers) fprintf(stream, " active-workers=%d", call->active_workers);
@@ -162,7 +186,7 @@ static void print_totals(totals sum, FILE *stream) {
             sum.timed, sum.ns, sum.waiting_ns);
 }
 
-static void print_calls(const qc_recorder *recorder, size_t most_kinds, FILE *stream) {
+static void print_calls(const qc_recorder *recorder, int ranks, size_t most_kinds, FILE *stream) {
     totals others = {0};
     add_tally(&others, &recorder->others);
     const size_t kinds = atomic_load(&recorder->kinds);
@@ -170,7 +194,7 @@ static void print_calls(const qc_recorder *recorder, size_t most_kinds, FILE *st
         totals own = {0};
         add_tally(kind < most_kinds ? &own : &others, &recorder->tallies[kind]);
         if (!own.calls) continue;
-        print_kind(&recorder->tallies[kind], stream);
+        print_kind(&recorder->tallies[kind], ranks, stream);
         print_totals(own, stream);
     }
     if (!others.calls) return;
@@ -188,7 +212,7 @@ void qc_record_print(const qc_comm *comm, uint64_t idle_ns, size_t most_kinds, F
     for (const char *letter = comm->placement; *letter; letter++)
         if (*letter > ' ' && *letter != '#') fputc(*letter, stream);
     fputc('\n', stream);
-    print_calls(recorder, most_kinds, stream);
+    print_calls(recorder, comm->ranks, most_kinds, stream);
     for (int rank = 0; rank < comm->ranks; rank++)
         if (QC_LOAD(&recorder->late_ns[rank]))
             fprintf(stream, "  late rank=%d waiting-ns=%" PRIu64 "\n", rank,

@@ -36,6 +36,9 @@ typedef struct qc_tally {
     atomic_bool in_place, zero_copy; /* in the last timed call */
     qc_op op;
     qc_call call; /* without pointers */
+    /* Uneven calls of all sizes are one kind, since their counts seldom repeat. */
+    bool is_uneven;
+    qc_counter longest, total; /* the sums of their spreads */
 } qc_tally;
 
 typedef struct qc_recorder {
@@ -57,7 +60,17 @@ typedef struct qc_recorder {
 void qc_record_start(qc_comm *comm);
 void qc_record_stop(qc_comm *comm, bool inherited);
 
-qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call);
+qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call, bool is_uneven);
+
+/* How uneven a call is: its longest slice, and the elements of all ranks' inputs. */
+typedef struct qc_spread {
+    size_t longest, total;
+} qc_spread;
+
+static inline void qc_record_spread(qc_tally *tally, qc_spread spread) {
+    qc_counter_add(&tally->longest, spread.longest);
+    qc_counter_add(&tally->total, spread.total);
+}
 
 /* Counts a call, and returns whether this one is to be timed. */
 static inline bool qc_record_count(qc_tally *tally) {

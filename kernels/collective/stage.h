@@ -21,17 +21,15 @@ static inline void qc_prefetch_source(const qc_coding *coding, qc_source source,
     qc_prefetch_start(source.data, qc_data_bytes(coding->encoding, elements));
 }
 
-/* Returns the output address of input element `element`. If the op copies, as an all-gather does,
- * first add the offset at which the sender's data starts in the output. */
+/* Returns the address of an element of the output. In a sum, it is numbered as in the input. */
 static inline uint8_t *qc_output_at(const qc_worker *worker, size_t element) {
     const qc_plan *plan = worker->plan;
-    return (uint8_t *)plan->call.output +
-           (element - plan->output_first) * qc_float_bytes(plan->call.output_type);
+    return (uint8_t *)plan->call.output + (element - plan->output_first) * plan->element_bytes;
 }
 
-/* Returns the index of the slice that this rank sums. */
-static inline int qc_own_slice(const qc_worker *worker) {
-    return worker->plan->slices > 1 ? worker->comm->rank : 0;
+/* Returns a chunk of the elements of the input that stay with this rank, or that it sums. */
+static inline qc_span qc_own_elements(const qc_worker *worker, size_t chunk) {
+    return qc_sent_chunk(worker->plan, worker->comm->rank, chunk);
 }
 
 static inline qc_span qc_own_chunks(const qc_worker *worker) {

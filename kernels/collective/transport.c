@@ -22,16 +22,15 @@ void qc_add_lap(qc_worker *worker, uint64_t *phase_ns) {
 uint8_t *qc_claim(const qc_worker *worker) {
     const qc_comm *comm = worker->comm;
     return qc_ring_payload(&comm->windows, comm->windows.rank, worker->index,
-                           comm->counts[worker->index].published);
+                           comm->counts[worker->index].published, worker->plan->is_short);
 }
 
 /* Prefetches the next slot for writing, as peers still cache its lines. That saves the next message
  * a round trip. Call it only with no older message in flight, when no peer reads that slot. */
-static void warm_next_slot(const qc_worker *worker, size_t part_bytes, size_t part_stride) {
+static void warm_next_slot(const qc_worker *worker, size_t bytes) {
     if (worker->plan->stage_hints & QC_HINT_STREAM) return;
     const uint8_t *slot = qc_claim(worker);
-    const size_t last_part = (size_t)(worker->comm->ranks - 1) * part_stride;
-    for (size_t at = 0; at < qc_min(last_part + part_bytes, MOST_WARMED_BYTES); at += QC_CACHE_LINE)
+    for (size_t at = 0; at < qc_min(bytes, MOST_WARMED_BYTES); at += QC_CACHE_LINE)
         qc_prefetch_to_write(slot + at);
 }
 
@@ -92,25 +91,25 @@ bool qc_send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *b
 
 /* Sends each remote rank its part of the slot. The part is copied behind the packet's header, which
  * costs less than a second packet would. */
-static bool send_parts(const qc_worker *worker, const uint8_t *slot, size_t part_bytes,
+static bool send_parts(const qc_worker *worker, const uint8_t *slot, const size_t *part_bytes,
                        size_t part_stride) {
     const qc_rank_set remotes = worker->comm->link->remotes;
     size_t bytes[QC_MAX_RANKS];
     QC_FOR_RANKS (rank, remotes) {
-        memcpy(qc_claim_packet(worker, rank), slot + (size_t)rank * part_stride, part_bytes);
-        bytes[rank] = part_bytes;
+        bytes[rank] = part_bytes[part_stride ? rank : 0];
+        memcpy(qc_claim_packet(worker, rank), slot + (size_t)rank * part_stride, bytes[rank]);
         if (!part_stride) break;
     }
     return send_packets(worker, remotes, bytes, !part_stride);
 }
 
-bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride) {
+bool qc_publish(const qc_worker *worker, const size_t *part_bytes, size_t part_stride) {
     qc_comm *comm = worker->comm;
     const uint8_t *slot = qc_claim(worker);
     const uint32_t number = comm->counts[worker->index].published;
     qc_publish_flag(worker);
     if (comm->windows.ranks > 1 && number == comm->counts[worker->index].released)
-        warm_next_slot(worker, part_bytes, part_stride);
+        warm_next_slot(worker, part_stride ? (size_t)comm->ranks * part_stride : *part_bytes);
     return !comm->link || send_parts(worker, slot, part_bytes, part_stride);
 }
 
@@ -194,8 +193,9 @@ bool qc_await_slots(qc_worker *worker, size_t part_stride, qc_inbox *inbox) {
     qc_status status = QC_OK;
     for (int local = 0; !status && local < comm->windows.ranks; local++) {
         const int rank = comm->windows.global_ranks[local];
-        inbox->parts[rank] = qc_ring_payload(&comm->windows, local, worker->index, number) +
-                             (size_t)comm->rank * part_stride;
+        inbox->parts[rank] =
+            qc_ring_payload(&comm->windows, local, worker->index, number, worker->plan->is_short) +
+            (size_t)comm->rank * part_stride;
         status = await_local(worker, local, number, &inbox->envelopes[rank]);
         if (!status) status = compare_calls(worker, rank, inbox->envelopes[rank]);
     }
@@ -225,7 +225,7 @@ bool qc_await_flags(qc_worker *worker) {
 
 bool qc_handshake(qc_worker *worker) {
     qc_inbox inbox;
-    if (!qc_publish(worker, 0, 0) || !qc_await(worker, 0, &inbox)) return false;
+    if (!qc_publish(worker, &(size_t){0}, 0) || !qc_await(worker, 0, &inbox)) return false;
     qc_release(worker);
     return true;
 }

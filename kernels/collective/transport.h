@@ -22,9 +22,10 @@ struct qc_worker {
 /* Returns the slot in which to write the next message. */
 uint8_t *qc_claim(const qc_worker *worker);
 
-/* Sends the message just written, of which rank r is to read part_bytes at r * part_stride. Like
- * every function here that returns a bool, it returns false if the communicator broke. */
-bool qc_publish(const qc_worker *worker, size_t part_bytes, size_t part_stride);
+/* Sends the message just written, of which rank r is to read part_bytes[r] at r * part_stride. With
+ * a stride of 0, all read part_bytes[0]. Like every function here that returns a bool, it returns
+ * false if the communicator broke. */
+bool qc_publish(const qc_worker *worker, const size_t *part_bytes, size_t part_stride);
 
 /* Wakes any peer that sleeps while it waits for a published message. Checking for one stalls until
  * all stores are done, so it is put off until the worker has to wait, or leaves the call. */
@@ -64,6 +65,9 @@ bool qc_handshake(qc_worker *worker);
 /* Call this after the last read from a peer's qc_comm_buffer(). A peer that has given up may have
  * rewritten its buffer meanwhile, so in that case this breaks the communicator. */
 void qc_confirm_reads(const qc_worker *worker);
+
+/* Checks the counts of comm->plan against those of the other ranks, and sums up all of them. */
+bool qc_trade_counts(qc_comm *comm, qc_spread *spread);
 
 /* Returns QC_ERROR_MISMATCH, with a message that names the first difference between two calls. */
 qc_status qc_fail_mismatch(int rank, const qc_signature *own, int peer, const qc_signature *theirs);

@@ -96,6 +96,32 @@ static inline void qc_store_float(void *array, qc_type type, size_t index, float
     memcpy((char *)array + 2 * index, &bits, 2);
 }
 
+/* The next two functions also take fp64. A value that is stored as another type must be an fp32. */
+static inline double qc_load_real(const void *array, qc_type type, size_t index) {
+    if (type != QC_FP64) return qc_load_float(array, type, index);
+    double value;
+    memcpy(&value, (const char *)array + 8 * index, 8);
+    return value;
+}
+
+static inline void qc_store_real(void *array, qc_type type, size_t index, double value) {
+    if (type == QC_FP64)
+        memcpy((char *)array + 8 * index, &value, 8);
+    else
+        qc_store_float(array, type, index, (float)value);
+}
+
+/* Loads element `index` of an array of int32 or int64, which need not be aligned. */
+static inline int64_t qc_load_integer(const void *array, qc_type type, size_t index) {
+    int64_t value = 0;
+    memcpy(&value, (const char *)array + qc_type_bytes(type, index), type == QC_INT32 ? 4 : 8);
+    return type == QC_INT32 ? (int32_t)value : value;
+}
+
+static inline void qc_store_integer(void *array, qc_type type, size_t index, int64_t value) {
+    memcpy((char *)array + qc_type_bytes(type, index), &value, type == QC_INT32 ? 4 : 8);
+}
+
 static inline uint8_t qc_load_code(const void *codes, qc_type type, size_t index) {
     const uint8_t *bytes = codes;
     return qc_is_nibble(type) ? bytes[index / 2] >> index % 2 * 4 & 15 : bytes[index];

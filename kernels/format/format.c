@@ -2,14 +2,19 @@
 
 #include <stdio.h>
 
-#define FLOAT_ENCODING(unused, type, name, bits, ...) [type] = {name, type, QC_SCALE_PT, bits, 0},
+#define PLAIN_ENCODING(unused, type, name, bits, ...)                                              \
+    [QC_PLAIN_ENCODING(type)] = {name, type, QC_SCALE_PT, bits, 0},
 #define QUANTIZED_ENCODING(unused, encoding, type, scale, name, bits)                              \
     [encoding] = {name, type, scale, bits, (scale) == QC_SCALE_PT ? sizeof(float) : 1},
 const qc_encoding_info qc_encodings[QC_ENCODING_COUNT] = {
-    {.name = "none"}, QC_FLOAT_ROWS(FLOAT_ENCODING, ) QC_EACH_QUANTIZED(QUANTIZED_ENCODING, )};
+    {.name = "none"},
+    QC_FLOAT_ROWS(PLAIN_ENCODING, ) QC_UNCONVERTED_ROWS(PLAIN_ENCODING, )
+        QC_EACH_QUANTIZED(QUANTIZED_ENCODING, )};
 
 #define TYPE_NAME(type, name, ...) [type] = (name),
 const char *const qc_type_names[QC_TYPE_COUNT + 1] = {"none", QC_EACH_TYPE(TYPE_NAME)};
+#define CODE_NAME(type, name, ...) name,
+const char *const qc_code_names[] = {QC_EACH_CODE_TYPE(CODE_NAME) NULL};
 const char *const qc_scale_names[] = {"pt", "mx", NULL};
 const char *const qc_mx_rule_names[] = {"ceil", "floor", NULL};
 
@@ -29,7 +34,7 @@ uint32_t qc_format_group(qc_format format) {
 __attribute__((cold, noinline)) static const char *list_codes_for(qc_scale scale) {
     const char *names[QC_TYPE_COUNT];
     int count = 0;
-    for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)
+    for (qc_type type = QC_FIRST_CODE_TYPE; qc_is_code(type); type++)
         if (qc_format_encoding((qc_format){.codes = type, .scale = scale}))
             names[count++] = qc_type_names[type];
 
@@ -49,6 +54,22 @@ const char *qc_format_fault(qc_format format) {
     if (group < QC_MIN_GROUP || group > QC_MAX_GROUP || group & (group - 1))
         return "the group must be a power of two from 32 to 1024";
     if ((unsigned)format.mx_rule > QC_MX_FLOOR) return "the mx rule is neither ceil nor floor";
+    return NULL;
+}
+
+const char *qc_reduction_fault(qc_reduction reduction, qc_encoding input, qc_type out_type) {
+    const qc_type type = qc_encodings[input].type;
+    if ((unsigned)reduction >= QC_REDUCTION_COUNT) return "the reduction is unknown";
+    if (type == QC_BYTE) return "bytes can be moved, but not reduced";
+    if (qc_selects(reduction) && qc_is_code(type))
+        return "a maximum or a minimum is never quantized";
+    if (qc_selects(reduction) && type != out_type)
+        return "a maximum or a minimum needs an output of the input's type";
+    if (qc_is_float(type) || qc_is_code(type))
+        return qc_is_float(out_type) ? NULL : "the output type must be fp32, fp16 or bf16";
+    if (type != out_type) return "fp64, int32 and int64 need an output of the input's type";
+    if (qc_is_integer(type) && reduction == QC_REDUCE_PREMUL_SUM)
+        return "integers cannot be multiplied by a factor";
     return NULL;
 }
 

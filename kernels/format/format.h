@@ -8,29 +8,41 @@ enum { QC_MIN_GROUP = 32, QC_MAX_GROUP = 1024 };
 
 #define QC_LIST_ENCODING(unused, encoding, ...) encoding,
 
-/* How a buffer holds its numbers: a float type, or codes with one kind of scale. */
+/* How a buffer holds its numbers: a plain type, or codes with one kind of scale. */
 typedef enum qc_encoding {
     QC_ENCODING_NONE = QC_TYPE_NONE,
     QC_PLAIN_FP32 = QC_FP32,
     QC_PLAIN_FP16 = QC_FP16,
     QC_PLAIN_BF16 = QC_BF16,
+    QC_PLAIN_FP64,
+    QC_PLAIN_INT32,
+    QC_PLAIN_INT64,
+    QC_PLAIN_BYTE,
     QC_EACH_QUANTIZED(QC_LIST_ENCODING, ) /* such as QC_INT8_PT and QC_E4M3_MX */
     QC_ENCODING_COUNT,
-    QC_FIRST_QUANTIZED = QC_FLOAT_TYPES,
+    QC_FIRST_QUANTIZED = QC_PLAIN_BYTE + 1,
 } qc_encoding;
+
+#define QC_PLAIN_ENCODING(type) ((type) < QC_FP64 ? (type) : (type)-QC_FP64 + QC_PLAIN_FP64)
+
+/* Returns the encoding of a type that is not a code. */
+static inline qc_encoding qc_plain_encoding(qc_type type) {
+    return (qc_encoding)QC_PLAIN_ENCODING(type);
+}
 
 typedef struct qc_encoding_info {
     const char *name; /* "bf16", "e4m3/mx" */
     qc_type type;
     qc_scale scale;
     uint8_t element_bits;
-    uint8_t scale_bytes; /* 0 for a float type */
+    uint8_t scale_bytes; /* 0 for a plain type */
 } qc_encoding_info;
 
 extern const qc_encoding_info qc_encodings[QC_ENCODING_COUNT];
 
 /* Each list of names is indexed by its enum, and ends with NULL. */
 extern const char *const qc_type_names[];
+extern const char *const qc_code_names[]; /* from QC_FIRST_CODE_TYPE on */
 extern const char *const qc_scale_names[];
 extern const char *const qc_mx_rule_names[];
 
@@ -47,6 +59,16 @@ uint32_t qc_format_group(qc_format format);
 /* Says what is wrong with a quantized format, or returns NULL. The text lasts until this thread's
  * next call. */
 const char *qc_format_fault(qc_format format);
+
+enum { QC_REDUCTION_COUNT = QC_REDUCE_PREMUL_SUM + 1 };
+
+/* Says whether a reduction picks one of its values, rather than adding them up. */
+static inline bool qc_selects(qc_reduction reduction) {
+    return reduction == QC_REDUCE_MAX || reduction == QC_REDUCE_MIN;
+}
+
+/* Says why inputs of an encoding cannot be reduced in that way to `out_type`, or returns NULL. */
+const char *qc_reduction_fault(qc_reduction reduction, qc_encoding input, qc_type out_type);
 
 static inline size_t qc_data_bytes(qc_encoding encoding, size_t elements) {
     return (elements * qc_encodings[encoding].element_bits + 7) / 8;

@@ -16,6 +16,7 @@ struct qc_type_info {
     bool takes_pt, takes_mx;
     const char *safetensors_dtype; /* "U8" if it has none of its own */
     const char *python_dtypes;     /* NumPy's and torch's names; new arrays get the first */
+    int fraction_bits;             /* of fp64, fp32, fp16 or bf16, and otherwise 0 */
 
     /* The rest is for codes only. */
     qc_decode_fn *decode;
@@ -37,11 +38,11 @@ qc_encode_fn qc_encode_int8, qc_encode_minifloat, qc_encode_hif8;
 /* clang-format off */
 #define QC_FLOAT_ROWS(ROW, ...) \
     ROW(__VA_ARGS__, QC_FP32, "fp32", 32, 0, 0, \
-        .safetensors_dtype = "F32", .python_dtypes = "float32") \
+        .safetensors_dtype = "F32", .python_dtypes = "float32", .fraction_bits = 23) \
     ROW(__VA_ARGS__, QC_FP16, "fp16", 16, 0, 0, \
-        .safetensors_dtype = "F16", .python_dtypes = "float16") \
+        .safetensors_dtype = "F16", .python_dtypes = "float16", .fraction_bits = 10) \
     ROW(__VA_ARGS__, QC_BF16, "bf16", 16, 0, 0, \
-        .safetensors_dtype = "BF16", .python_dtypes = "bfloat16")
+        .safetensors_dtype = "BF16", .python_dtypes = "bfloat16", .fraction_bits = 7)
 
 #define QC_UNROTATED_ROWS(ROW, ...) \
     ROW(__VA_ARGS__, QC_INT8, "int8", 8, 1, 0, \
@@ -71,11 +72,23 @@ qc_encode_fn qc_encode_int8, qc_encode_minifloat, qc_encode_hif8;
         .largest = 127, .exact_product = true, .is_rotated = true, \
         .decode = qc_decode_int8, .encode = qc_encode_int8, \
         .safetensors_dtype = "I8", .python_dtypes = "int8")
+
+/* These types are never quantized or converted. Bytes are only moved. */
+#define QC_UNCONVERTED_ROWS(ROW, ...) \
+    ROW(__VA_ARGS__, QC_FP64, "fp64", 64, 0, 0, \
+        .safetensors_dtype = "F64", .python_dtypes = "float64", .fraction_bits = 52) \
+    ROW(__VA_ARGS__, QC_INT32, "int32", 32, 0, 0, \
+        .safetensors_dtype = "I32", .python_dtypes = "int32") \
+    ROW(__VA_ARGS__, QC_INT64, "int64", 64, 0, 0, \
+        .safetensors_dtype = "I64", .python_dtypes = "int64") \
+    ROW(__VA_ARGS__, QC_BYTE, "byte", 8, 0, 0, \
+        .safetensors_dtype = "U8", .python_dtypes = "uint8")
 /* clang-format on */
 
 /* X(type, name, bits, takes pt scales, takes mx scales, other fields) for every row. */
 #define QC_EACH_TYPE(X)                                                                            \
-    QC_FLOAT_ROWS(QC_APPLY, X) QC_UNROTATED_ROWS(QC_APPLY, X) QC_ROTATED_ROWS(QC_APPLY, X)
+    QC_FLOAT_ROWS(QC_APPLY, X) QC_EACH_CODE_TYPE(X) QC_UNCONVERTED_ROWS(QC_APPLY, X)
+#define QC_EACH_CODE_TYPE(X) QC_UNROTATED_ROWS(QC_APPLY, X) QC_ROTATED_ROWS(QC_APPLY, X)
 #define QC_APPLY(X, ...) X(__VA_ARGS__)
 
 /* X(argument, encoding, type, scale, name, bits) for each code type with each scale it takes. */
@@ -98,9 +111,29 @@ static const qc_type_info qc_types[] = {QC_EACH_TYPE(QC_TYPE_ROW)};
  * leave QC_TYPE_NONE empty. */
 enum { QC_FLOAT_TYPES = QC_BF16 + 1, QC_TYPE_COUNT = sizeof qc_types / sizeof *qc_types };
 #define QC_FIRST_CODE_TYPE QC_INT8
+#define QC_LAST_CODE_TYPE QC_INT8R
 
+/* Says whether this is one of the floats that are summed in fp32, and can be quantized. */
 static inline bool qc_is_float(qc_type type) {
     return type == QC_FP32 || type == QC_FP16 || type == QC_BF16;
+}
+
+static inline bool qc_is_integer(qc_type type) {
+    return type == QC_INT32 || type == QC_INT64;
+}
+
+/* Says whether this is a type that is never quantized or converted: fp64, an integer or a byte. */
+static inline bool qc_is_unconverted(qc_type type) {
+    return type >= QC_FP64 && type <= QC_BYTE;
+}
+
+static inline bool qc_is_code(qc_type type) {
+    return (unsigned)type < QC_TYPE_COUNT && qc_types[type].decode;
+}
+
+/* Says whether this is a type whose elements need no scale. */
+static inline bool qc_is_plain(qc_type type) {
+    return type != QC_TYPE_NONE && (unsigned)type < QC_TYPE_COUNT && !qc_is_code(type);
 }
 
 static inline size_t qc_float_bytes(qc_type type) {

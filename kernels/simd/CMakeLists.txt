@@ -11,12 +11,13 @@ if(QCOLL_SANITIZE MATCHES address)
   list(APPEND loop_flags -fno-sanitize-address-use-after-scope)
 endif()
 
-qcoll_library_part(simd SOURCES dispatch.c fence.c hand_over.c mean.c scalar.c USES format platform)
+qcoll_library_part(simd SOURCES dispatch.c fence.c formula.c hand_over.c scalar.c scalar_fold.c
+                   USES format platform)
 
 # Compiles the template over the primitives in `header`, as the object library qcoll_simd_NAME. Its
 # units are separate so that several cores can build one variant.
 function(qcoll_compile_template name header)
-  set(units sums quantizers hand_over rotated floats)
+  set(units sums quantizers hand_over rotated floats fold)
   list(TRANSFORM units REPLACE .+ ${PROJECT_SOURCE_DIR}/kernels/simd/template/\\0_tmpl.c)
   add_library(qcoll_simd_${name} OBJECT ${units})
   target_link_libraries(qcoll_simd_${name} PRIVATE qcoll_headers_simd)

@@ -21,7 +21,7 @@ static size_t count_within(size_t count, size_t first, size_t end) {
 /* Prefetches, for writing, elements `first` to `end` of each slot that the step reads. */
 SPECIALISED void take_slots(const qc_hand_over_step *step, size_t first, size_t end) {
     const qc_encoding sent = step->sent.encoding;
-    const size_t bytes = qc_float_bytes(step->output_type);
+    const size_t bytes = qc_type_bytes(step->output_type, 1);
     FOR_SLOTS_OF (step) {
         if (!step->sums || first >= step->count) break;
         if (!first && sent >= QC_FIRST_QUANTIZED)
@@ -30,7 +30,7 @@ SPECIALISED void take_slots(const qc_hand_over_step *step, size_t first, size_t 
         qc_take_lines(slots->part + qc_data_bytes(sent, first),
                       qc_data_bytes(sent, count_within(step->count, first, end)));
     }
-    if (!step->relays) return;
+    if (step->sums && !step->relays) return;
     FOR_SLOTS_OF (step)
         qc_take_lines(slots->results + first * bytes,
                       count_within(slots->collected_count, first, end) * bytes);
@@ -63,15 +63,14 @@ static void sum_piece(const qc_kernels *kernels, const qc_hand_over_step *step, 
     } else {
         inputs[own] = qc_source_from(&step->sent, step->input, first);
     }
-    const int terms = step->slot_count + 1;
-    qc_reduce(kernels, &step->sent, out, step->output_type, inputs, terms,
-              step->averages ? terms : 1, count, hints);
+    qc_reduce(kernels, &step->sent, out, step->output_type, inputs, step->slot_count + 1,
+              step->formula, count, hints);
 }
 
 static void make_result(const qc_kernels *kernels, const qc_hand_over_step *step, size_t first,
                         size_t count) {
-    const size_t offset = first * qc_float_bytes(step->output_type);
-    const size_t bytes = count * qc_float_bytes(step->output_type);
+    const size_t offset = qc_type_bytes(step->output_type, first);
+    const size_t bytes = qc_type_bytes(step->output_type, count);
     /* A sum that also goes to peers is made in a slot and copied from there, because stores to the
      * output may bypass the cache. */
     uint8_t *sums = (step->relays ? step->slots->results : step->output) + offset;
@@ -89,7 +88,7 @@ static void make_result(const qc_kernels *kernels, const qc_hand_over_step *step
 
 __attribute__((noinline)) static void
 run_piece(const qc_kernels *kernels, const qc_hand_over_step *step, size_t first, size_t end) {
-    const size_t bytes = qc_float_bytes(step->output_type);
+    const size_t bytes = qc_type_bytes(step->output_type, 1);
     take_slots(step, first + step->lead, end + step->lead);
     FOR_SLOTS_OF (step)
         if (first < slots->collected_count)
@@ -117,7 +116,7 @@ static size_t next_end(const qc_hand_over_step *step, size_t first) {
  * kernel does that best: it is slower to start than the hand-over's own loop, and then faster. */
 static bool only_copies_offers(const qc_hand_over_step *step) {
     bool collects = false;
-    for (int i = 0; step->relays && i < step->slot_count; i++)
+    for (int i = 0; i < step->slot_count; i++)
         collects |= step->slots[i].collected_count != 0;
     return !qc_needs_quantizing(&step->sent, step->input_type) && !step->count && !collects &&
            step->slots->offered_count > PIECE;
@@ -126,19 +125,23 @@ static bool only_copies_offers(const qc_hand_over_step *step) {
 bool qc_has_merged_loop(qc_encoding sent, qc_type float_type) {
 #define MARK(name, encoding, type, scale_mode, floats) [encoding][floats] = true,
     static const bool is_listed[QC_ENCODING_COUNT][QC_FLOAT_TYPES] = {EACH_HAND_OVER(MARK)};
-    return is_listed[sent][float_type];
+    return qc_is_float(float_type) && is_listed[sent][float_type];
 }
 
 void qc_prefetch_step(const qc_hand_over_step *step) {
     take_slots(step, 0, step->lead);
 }
 
+static qc_hand_over_fn *merged_loop(const qc_kernels *kernels, const qc_hand_over_step *step) {
+    if (!step->sums) return kernels->hand_over_bytes;
+    if (step->input_type != step->output_type || !qc_is_float(step->output_type)) return NULL;
+    if (step->formula.reduction != QC_REDUCE_SUM && step->count) return NULL;
+    return kernels->hand_over[step->sent.encoding][step->output_type];
+}
+
 void qc_run_step(const qc_kernels *kernels, const qc_hand_over_step *step) {
-    qc_hand_over_fn *merged =
-        step->input_type == step->output_type && !(step->averages && step->count)
-            ? kernels->hand_over[step->sent.encoding][step->output_type]
-            : NULL;
-    const size_t unit = qc_max(step->sent.group, QC_HAND_OVER_TILE);
+    qc_hand_over_fn *merged = merged_loop(kernels, step);
+    const size_t unit = step->sums ? qc_max(step->sent.group, QC_HAND_OVER_TILE) : QC_MOVED_TILE;
     if (only_copies_offers(step)) {
         FOR_SLOTS_OF (step)
             if (slots->offered_count)

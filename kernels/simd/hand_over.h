@@ -5,6 +5,9 @@
  *   make      sums the input with the parts in the slots, and writes that result to the output and,
  *             if it relays, to each slot of results
  *   offer     copies or quantizes a source into each slot of parts
+ *
+ * A step that only moves data counts in bytes. It makes its result by copying the input, and each
+ * of its slots is both: it is collected, and then gets the offer.
  */
 #ifndef QC_SIMD_HAND_OVER_H
 #define QC_SIMD_HAND_OVER_H
@@ -13,7 +16,7 @@
 #include "simd/kernels.h"
 
 /* A merged loop, which copies, quantizes and sums together, does this many elements a pass. */
-enum { QC_HAND_OVER_TILE = 128 };
+enum { QC_HAND_OVER_TILE = 128, QC_MOVED_TILE = 256 };
 
 /* Two slots, with the source that refills one and the destination that the other is emptied to.
  * Counts are in elements, and either may be 0. */
@@ -29,8 +32,8 @@ typedef struct qc_step_slots {
 struct qc_hand_over_step {
     qc_coding sent; /* how the parts are held in their slots */
     qc_type input_type, output_type;
-    bool averages;        /* the sum is divided by the number of its terms */
-    bool sums;            /* if false, there are no parts and the result is a copy of the input */
+    qc_formula formula;
+    bool sums;            /* if false, the step only moves data */
     bool relays;          /* the result goes to the slots of results too */
     unsigned hints;       /* for writing `output` and `collected` */
     unsigned stage_hints; /* for copying or quantizing `offered` */

@@ -55,7 +55,7 @@ static inline size_t qc_hinted_block(unsigned hints, size_t usual_elements) {
 
 typedef struct qc_source {
     const void *data;
-    const void *scales; /* unused for a float type */
+    const void *scales; /* unused for a plain type */
 } qc_source;
 
 /* How the elements that a kernel reads or writes are held. */
@@ -91,6 +91,18 @@ typedef void qc_copy_fn(void *out, const void *in, size_t bytes, unsigned hints)
 typedef void qc_reduce_fn(void *out, const qc_source *inputs, int input_count, size_t elements,
                           uint32_t group, unsigned hints);
 
+/* What a reduction computes. All zeros is the sum. */
+typedef struct qc_formula {
+    qc_reduction reduction;
+    int divisor;           /* of a mean */
+    const double *factors; /* of a premultiplied sum, one for each input */
+} qc_formula;
+
+/* Reduces inputs of `type` to that type, for the pairs of type and reduction that EACH_FOLD in
+ * tables.h lists. `out` may be the data of an input. */
+typedef void qc_fold_fn(void *out, qc_type type, const qc_source *inputs, int input_count,
+                        qc_formula formula, size_t elements, unsigned hints);
+
 typedef void qc_cast_fn(void *out, const float *in, size_t elements, unsigned hints);
 
 typedef void qc_quantize_fn(void *codes, void *scales, const void *in, size_t elements,
@@ -106,12 +118,14 @@ typedef struct qc_kernels {
     qc_isa isa;
     const char *variant; /* such as "avx512_bf16"; see variants.h */
     qc_copy_fn *copy;
+    qc_fold_fn *fold;
     qc_reduce_fn *reduce[QC_ENCODING_COUNT][QC_FLOAT_TYPES];     /* by input and output */
     qc_cast_fn *cast[QC_FLOAT_TYPES];                            /* by output */
     qc_quantize_fn *quantize[QC_ENCODING_COUNT][QC_FLOAT_TYPES]; /* by output and input */
     /* The merged loops are indexed by what is sent, and by the type of both input and output. An
      * entry is NULL where there is no such loop. */
     qc_hand_over_fn *hand_over[QC_ENCODING_COUNT][QC_FLOAT_TYPES];
+    qc_hand_over_fn *hand_over_bytes; /* for a step that only moves data */
 } qc_kernels;
 
 /* Writes `in` in the given coding: by copying if it has that coding, or else by quantizing. */
@@ -128,21 +142,26 @@ static inline void qc_copy_or_quantize(const qc_kernels *kernels, const qc_codin
     if (scale_bytes) kernels->copy(scales, in.scales, scale_bytes, hints);
 }
 
-/* Sums the inputs in fp32, divides by `divisor`, which is not 1, and rounds to `out_type`. */
-void qc_reduce_and_divide(const qc_kernels *kernels, const qc_coding *coding, void *out,
-                          qc_type out_type, const qc_source *inputs, int input_count, int divisor,
-                          size_t elements, unsigned hints);
+void qc_reduce_by_formula(const qc_kernels *kernels, const qc_coding *coding, void *out,
+                          qc_type out_type, const qc_source *inputs, int input_count,
+                          qc_formula formula, size_t elements, unsigned hints);
 
-/* Sums the inputs in fp32, divides that in fp32, and rounds the quotient to the output type. */
+/* Does any reduction that qc_reduction_fault() allows. Floats and codes are added up in fp32, and
+ * rounded once to the output type. */
 static inline void qc_reduce(const qc_kernels *kernels, const qc_coding *coding, void *out,
                              qc_type out_type, const qc_source *inputs, int input_count,
-                             int divisor, size_t elements, unsigned hints) {
-    if (divisor == 1)
+                             qc_formula formula, size_t elements, unsigned hints) {
+    if (formula.reduction == QC_REDUCE_SUM && qc_is_float(out_type))
         kernels->reduce[coding->encoding][out_type](out, inputs, input_count, elements,
                                                     coding->group, hints);
     else
-        qc_reduce_and_divide(kernels, coding, out, out_type, inputs, input_count, divisor, elements,
+        qc_reduce_by_formula(kernels, coding, out, out_type, inputs, input_count, formula, elements,
                              hints);
+}
+
+/* Returns the formula of a sum that is divided by `divisor`, which may be 1. */
+static inline qc_formula qc_sum_over(int divisor) {
+    return (qc_formula){divisor == 1 ? QC_REDUCE_SUM : QC_REDUCE_MEAN, divisor, NULL};
 }
 
 enum { QC_ISA_COUNT = QC_ISA_NEON + 1 };

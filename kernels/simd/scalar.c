@@ -127,15 +127,16 @@ SPECIALISED void cast(void *out, const float *in, size_t elements, unsigned hint
 
 #include "simd/entries.h"
 
+enum { QUANTIZED_COUNT = QC_ENCODING_COUNT - QC_FIRST_QUANTIZED };
 #define ONE_BYTE(...) 0,
-_Static_assert(sizeof((char[]){EACH_REDUCE(ONE_BYTE)}) / 3 == QC_ENCODING_COUNT - QC_PLAIN_FP32 &&
-                   sizeof((char[]){EACH_QUANTIZE(ONE_BYTE)}) / 3 ==
-                       QC_ENCODING_COUNT - QC_FIRST_QUANTIZED,
+_Static_assert(sizeof((char[]){EACH_REDUCE(ONE_BYTE)}) / 3 == QUANTIZED_COUNT + QC_BF16 &&
+                   sizeof((char[]){EACH_QUANTIZE(ONE_BYTE)}) / 3 == QUANTIZED_COUNT,
                "every encoding needs its rows in simd/tables.h");
 
 void qc_fill_scalar(qc_kernels *table) {
-    for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)
+    for (qc_type type = QC_FIRST_CODE_TYPE; qc_is_code(type); type++)
         for (int code = 0; code < 256; code++)
             code_values[type][code] = qc_decode(type, (uint8_t)code);
     fill_table(table);
+    qc_fill_scalar_fold(table);
 }

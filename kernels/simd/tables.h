@@ -59,6 +59,21 @@
     X(hand_over_e5m2_mx_bf16, QC_E5M2_MX, QC_E5M2, QC_SCALE_MX, QC_BF16) \
     X(hand_over_e2m1_mx_bf16, QC_E2M1_MX, QC_E2M1, QC_SCALE_MX, QC_BF16)
 
+/* Calls X(name, type, reduction) for each loop of the fold kernel. The other reductions of fp32,
+ * fp16 and bf16 are made in formula.c. */
+#define EACH_FOLD(X) \
+    EXTREMES(X, FP32, max_fp32, min_fp32) \
+    EXTREMES(X, FP16, max_fp16, min_fp16) \
+    EXTREMES(X, BF16, max_bf16, min_bf16) \
+    EXTREMES(X, FP64, max_fp64, min_fp64) SUMS(X, FP64, sum_fp64, mean_fp64) \
+    EXTREMES(X, INT32, max_int32, min_int32) SUMS(X, INT32, sum_int32, mean_int32) \
+    EXTREMES(X, INT64, max_int64, min_int64) SUMS(X, INT64, sum_int64, mean_int64) \
+    X(premul_sum_fp32, QC_FP32, QC_REDUCE_PREMUL_SUM) \
+    X(premul_sum_fp64, QC_FP64, QC_REDUCE_PREMUL_SUM)
+
+#define EXTREMES(X, type, max, min) \
+    X(max, QC_##type, QC_REDUCE_MAX) X(min, QC_##type, QC_REDUCE_MIN)
+#define SUMS(X, type, sum, mean) X(sum, QC_##type, QC_REDUCE_SUM) X(mean, QC_##type, QC_REDUCE_MEAN)
 #define FLOATS(X, type, ...) BY_FLOAT(X, QC_PLAIN_##type, QC_##type, QC_SCALE_PT, __VA_ARGS__)
 #define CODES(X, type, scale, ...) \
     BY_FLOAT(X, QC_##type##_##scale, QC_##type, QC_SCALE_##scale, __VA_ARGS__)
@@ -71,8 +86,8 @@
 #define EACH_REDUCE(X) EACH_FLOAT_REDUCE(X) EACH_SCALED_REDUCE(X) EACH_ROTATED_REDUCE(X)
 #define EACH_QUANTIZE(X) EACH_SCALED_QUANTIZE(X) EACH_ROTATED_QUANTIZE(X)
 
-/* Says whether a variant has its own kernel between two types, both QC_TYPE_NONE for copy. As a
- * macro, it lets the compiler drop the other kernels before it spends time on them. */
+/* Says whether a variant has its own kernel between two types, both QC_TYPE_NONE for copy and
+ * fold. As a macro, it lets the compiler drop the other kernels before it spends time on them. */
 #ifndef OVERRIDES
 #define OVERRIDES(in_type, out_type) true
 #endif

@@ -25,9 +25,9 @@ typedef void qc_fill_fn(qc_kernels *table);
 /* Each unit of the template, such as template/sums_tmpl.c, puts its own kernels into a table. */
 #define QC_TEMPLATE_FILLS(variant)                                                                 \
     qc_fill_floats_##variant, qc_fill_sums_##variant, qc_fill_quantizers_##variant,                \
-        qc_fill_rotated_##variant, qc_fill_hand_over_##variant
+        qc_fill_rotated_##variant, qc_fill_hand_over_##variant, qc_fill_fold_##variant
 
-enum { QC_MAX_FILLS = 5, QC_MAX_VARIANTS = 8 };
+enum { QC_MAX_FILLS = 6, QC_MAX_VARIANTS = 8 };
 
 typedef struct qc_variant {
     const char *name;
@@ -53,7 +53,7 @@ void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS
 /* Returns the tables of the library's variants that this CPU can run and does not skip. */
 const qc_tables *qc_library_tables(void);
 
-qc_fill_fn qc_fill_scalar, QC_TEMPLATE_FILLS(avx2), QC_TEMPLATE_FILLS(avx512),
+qc_fill_fn qc_fill_scalar, qc_fill_scalar_fold, QC_TEMPLATE_FILLS(avx2), QC_TEMPLATE_FILLS(avx512),
     QC_TEMPLATE_FILLS(avx512_vbmi), QC_TEMPLATE_FILLS(avx512_bf16), QC_TEMPLATE_FILLS(neon),
     QC_TEMPLATE_FILLS(neon_bf16);
 

@@ -49,12 +49,13 @@ static inline void qc_access_copy(const qc_kernels *kernels, void *out, const vo
 
 static inline void qc_access_reduce(const qc_kernels *kernels, const qc_coding *coding, void *out,
                                     qc_type out_type, const qc_source *inputs, int input_count,
-                                    int divisor, size_t elements, unsigned hints, qc_site site) {
+                                    qc_formula formula, size_t elements, unsigned hints,
+                                    qc_site site) {
     if (!elements) return;
     for (int i = 0; i < input_count; i++)
         if (!qc_may_touch_sent(coding, inputs[i], elements, false, 0, site)) return;
-    if (qc_may_write(out, elements * qc_float_bytes(out_type), hints, site))
-        qc_reduce(kernels, coding, out, out_type, inputs, input_count, divisor, elements, hints);
+    if (qc_may_write(out, qc_type_bytes(out_type, elements), hints, site))
+        qc_reduce(kernels, coding, out, out_type, inputs, input_count, formula, elements, hints);
 }
 
 static inline void qc_access_cast(const qc_kernels *kernels, void *out, qc_type out_type,
@@ -81,7 +82,7 @@ static inline void qc_access_stage(const qc_kernels *kernels, const qc_coding *s
 /* Tells the checker that a hand-over step reads and then writes two slots; false means skip it. */
 static inline bool qc_may_use_slots(const qc_hand_over_step *step, const qc_step_slots *slots,
                                     qc_site site) {
-    const size_t bytes = qc_float_bytes(step->output_type),
+    const size_t bytes = qc_type_bytes(step->output_type, 1),
                  collected = slots->collected_count * bytes;
     const qc_source part = {slots->part, slots->part + step->scales_offset};
     return qc_may_touch_sent(&step->sent, part, step->sums ? step->count : 0, false, 0, site) &&
@@ -96,9 +97,9 @@ static inline bool qc_may_use_slots(const qc_hand_over_step *step, const qc_step
 static inline void qc_access_step(const qc_kernels *kernels, const qc_hand_over_step *step,
                                   qc_site site) {
     const size_t made = step->sums || step->output != step->input.data ? step->count : 0;
-    bool may = qc_may_read_input(&step->sent, step->input, step->input_type, step->count, site) &&
-               qc_may_touch(step->output, made * qc_float_bytes(step->output_type), true,
-                            step->hints, site);
+    bool may =
+        qc_may_read_input(&step->sent, step->input, step->input_type, step->count, site) &&
+        qc_may_touch(step->output, qc_type_bytes(step->output_type, made), true, step->hints, site);
     for (int i = 0; may && i < step->slot_count; i++)
         may = qc_may_use_slots(step, &step->slots[i], site);
     if (may) qc_run_step(kernels, step);

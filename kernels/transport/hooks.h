@@ -27,6 +27,8 @@ typedef enum qc_fault {
     QC_FAULT_KEEP_SLOT,      /* a hand-over looks for each message in its sender's window */
     QC_FAULT_FORGET_TURN,    /* each hand-over starts as if no slot had changed hands */
     QC_FAULT_NO_SWITCH,      /* slots change between ring and pairs without a handshake */
+    QC_FAULT_SHORT_IN_RING,  /* a short message uses the ring's slots, and skips the handshake */
+    QC_FAULT_OWN_LENGTH,     /* an uneven all-to-all is cut into chunks by each rank's own counts */
     QC_FAULT_SKIP_POLL,      /* packets from other hosts are read without waiting for them */
     QC_FAULT_EARLY_COLLECT,  /* a rank copies a per-host result one step before it is ready */
     QC_FAULT_COUNT,

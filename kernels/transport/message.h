@@ -9,37 +9,32 @@
 #include <qcoll/qcoll.h>
 
 /* Raise this version whenever a packet, a window or a series of messages changes. */
-enum { QC_WIRE_VERSION = 4 };
+enum { QC_WIRE_VERSION = 5 };
 
 enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
 
 #define QC_DEFAULT_WINDOW_BYTES ((size_t)2 << 20)
 #define QC_NOT_SHARED UINT64_MAX
 
-/* A caller may all-gather any type by passing it off as two-byte floats. This describes the real
- * type, so that ranks can compare it, and is all zero for real floats. */
-typedef struct qc_gathered {
-    uint8_t type;      /* in the caller's own numbering */
-    uint8_t is_padded; /* one byte was added to make whole floats */
-} qc_gathered;
-
 /* What the ranks of a call must agree on. It has no padding. */
 typedef struct qc_signature {
-    uint64_t elements;
+    uint64_t elements; /* in an uneven call, a digest of the counts that the ranks share */
     uint64_t chunk_elements;
+    uint32_t tag;
     uint16_t group;
     uint16_t active_workers;
     uint8_t op;
+    uint8_t root;
     uint8_t sent;
     uint8_t input_type;
     uint8_t output_type;
-    uint8_t mx_rule;
     uint8_t algorithm;
-    uint8_t is_custom; /* the algorithm is not one of the library's */
-    uint8_t sum;
     uint8_t reduction;
-    qc_gathered gathered;
-    uint8_t unused;
+    uint8_t mx_rule : 1;
+    uint8_t sum : 1;
+    uint8_t is_custom : 1; /* the algorithm is not one of the library's */
+    uint8_t is_uneven : 1;
+    uint8_t unused : 4;
 } qc_signature;
 
 /* The header of every message: the call that it belongs to, and where the sender's input is. */
@@ -52,6 +47,7 @@ typedef struct qc_envelope {
         /* Across hosts, where no input is shared: the sender's time between calls, if recorded. */
         uint64_t away_ns;
     };
+    double factor; /* the sender's, in a premultiplied sum */
 } qc_envelope;
 
 typedef uint64_t qc_rank_set;

@@ -12,7 +12,9 @@ static inline unsigned qc_ring_slot(uint32_t number) {
 
 /* Returns where a rank's message is, or is to be written. */
 static inline uint8_t *qc_ring_payload(const qc_windows *windows, int rank, int worker,
-                                       uint32_t number) {
+                                       uint32_t number, bool is_short) {
+    if (is_short && !QC_FAULT(SHORT_IN_RING))
+        return qc_window_short_slot(windows, rank, qc_ring_slot(number));
     return qc_window_slot(windows, rank, worker, qc_ring_slot(number));
 }
 

@@ -76,7 +76,7 @@ static qc_status reserve_window(qc_windows *windows, const qc_comm_options *opti
 static void lay_out(qc_windows *windows, const qc_comm_options *options) {
     const size_t buffer_room = options->buffer_bytes ? options->buffer_bytes + QC_STAGGER_BYTES : 0;
     const size_t used_bytes = (size_t)options->workers * options->window_bytes +
-                              qc_round_up(buffer_room, QC_RING_UNIT_BYTES);
+                              QC_SHORT_RING_BYTES + qc_round_up(buffer_room, QC_RING_UNIT_BYTES);
     *windows = (qc_windows){
         .rank = options->rank,
         .ranks = options->ranks,

@@ -2,8 +2,9 @@
  * ranks read. Other ranks write only its counts of sleepers and, in a hand-over, its slots. The
  * file holds no pointers, as each rank maps it at another address.
  *
- * A window is one ring per worker, then the zero-copy buffer. A ring is a control page, then its
- * slots. */
+ * A window is one ring per worker, then the short slots, then the zero-copy buffer. A ring is a
+ * control page, then its slots. Worker 0 puts short messages into the short slots, so that these
+ * never disturb a hand-over's use of its ring. */
 #ifndef QC_TRANSPORT_WINDOW_H
 #define QC_TRANSPORT_WINDOW_H
 
@@ -22,6 +23,8 @@ enum {
      * for the same cache sets. */
     QC_STAGGER_BYTES = 4096,
     QC_RING_UNIT_BYTES = 65536, /* the largest page size */
+    QC_SHORT_RING_BYTES = 3 * QC_RING_UNIT_BYTES,
+    QC_SHORT_SLOT_BYTES = (QC_SHORT_RING_BYTES - QC_STAGGER_BYTES) / QC_RING_SLOTS,
 };
 
 typedef struct qc_slot_header {
@@ -145,9 +148,13 @@ static inline uint8_t *qc_window_slot(const qc_windows *windows, int rank, int w
            slot * windows->slot_bytes;
 }
 
+static inline uint8_t *qc_window_short_slot(const qc_windows *windows, int rank, unsigned slot) {
+    return (uint8_t *)qc_window_ring(windows, rank, windows->workers) + qc_stagger(rank) +
+           (size_t)slot * QC_SHORT_SLOT_BYTES;
+}
+
 static inline uint8_t *qc_window_buffer(const qc_windows *windows, int rank) {
-    return qc_window(windows, rank) + (size_t)windows->workers * windows->ring_bytes +
-           qc_stagger(rank);
+    return qc_window_short_slot(windows, rank, 0) + QC_SHORT_RING_BYTES;
 }
 
 #endif

@@ -3,7 +3,7 @@
 #include "simd/variants.h"
 
 #define ALL_REDUCE QC_OP_BIT(QC_ALL_REDUCE)
-#define REDUCE_SCATTER QC_OP_BIT(QC_REDUCE_SCATTER)
+#define SCATTERS (QC_OP_BIT(QC_REDUCE_SCATTER) | QC_OP_BIT(QC_ALL_TO_ALL))
 #define PAIR_WITH_CODES (QC_TWO_RANKS | QC_HAS_SIMPLE_CODES)
 
 /* `auto` takes the first row that fits the call and whose algorithm can run it. */
@@ -13,10 +13,10 @@ const qc_choice qc_usual_choices[] = {
      * that is too much for a long tensor in L2. */
     {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, PAIR_WITH_CODES, .most_elements = 48 << 10},
     {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES | QC_CHEAPER_IN_ONE_ROUND},
-    /* Other short calls all get one-shot, since a switch to or from hand-over costs a round. */
+    /* Among more ranks, a short call gains most from one copy that all of them read. */
     {QC_ALGORITHM_ONE_SHOT, QC_ANY_OP, .when = QC_SHORT},
     /* A hand-over writes a copy for each reader, so it suits data that only one peer reads. */
-    {QC_ALGORITHM_HAND_OVER, REDUCE_SCATTER, .when = QC_HAS_FAST_LOOP},
+    {QC_ALGORITHM_HAND_OVER, SCATTERS, .when = QC_HAS_FAST_LOOP},
     {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = QC_HAS_FAST_LOOP | QC_CHEAPER_IN_TWO_ROUNDS},
     {QC_ALGORITHM_TWO_SHOT, ALL_REDUCE, .when = QC_CHEAPER_IN_TWO_ROUNDS},
     {QC_ALGORITHM_ONE_SHOT, .ops = QC_ANY_OP},
@@ -33,6 +33,7 @@ const qc_machine qc_machines[] = {
         .choices = {{QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES}},
         .lead = 640,
         .busy_lead = 640,
+        .moved_lead = 1280,
     },
     {
         /* Lines move slowly between cores here too, and fastest with few under way at once. */
@@ -41,6 +42,7 @@ const qc_machine qc_machines[] = {
         .choices = {{QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES}},
         .lead = 640,
         .busy_lead = 384,
+        .moved_lead = 1280,
         .halves_tiles = true, /* prefetching four lines at once is about 5% slower */
     },
     {
@@ -48,6 +50,7 @@ const qc_machine qc_machines[] = {
         .name = "Xeon and others",
         .lead = 640,
         .busy_lead = 640,
+        .moved_lead = 1280,
         .prefetches_input = true,
     },
 };

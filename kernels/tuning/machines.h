@@ -13,7 +13,7 @@ enum {
     QC_CHEAPER_IN_TWO_ROUNDS = 1 << 2,
     QC_CHEAPER_IN_ONE_ROUND = 1 << 3,
     /* The next two bits are never set if peers could read the input from qc_comm_buffer(). */
-    QC_HAS_FAST_LOOP = 1 << 4,    /* one hand-over loop both sums and sends these types */
+    QC_HAS_FAST_LOOP = 1 << 4,    /* the types are plain, or one loop quantizes and sums them */
     QC_HAS_SIMPLE_CODES = 1 << 5, /* the input is codes that are cheap to sum */
 };
 
@@ -42,6 +42,7 @@ typedef struct qc_machine {
     /* How many elements ahead a hand-over prefetches. busy_lead applies to a step that both sums
      * one chunk and sends another, and so has the most buffers to fetch. */
     size_t lead, busy_lead;
+    size_t moved_lead;     /* the same in bytes, for a step that only moves data */
     bool halves_tiles;     /* a summing hand-over prefetches in bursts of half the size */
     bool prefetches_input; /* a hand-over of floats also prefetches this rank's input */
 } qc_machine;

@@ -87,7 +87,9 @@ static qc_status open_job(parser *p, job_key job, const char *placement) {
 }
 
 static qc_status parse_job(parser *p, char *line) {
-    static const char *const inputs[] = {"codes", "fp32", "fp16", "bf16", NULL}; /* as qc_type */
+    const char *inputs[QC_FIRST_QUANTIZED + 1] = {"codes"}; /* and then as qc_encoding */
+    for (int plain = 1; plain < QC_FIRST_QUANTIZED; plain++)
+        inputs[plain] = qc_encodings[plain].name;
     enum { OP, RANKS, WORKERS, FORMAT, IN, PLACE, FIELDS };
     qc_field fields[FIELDS] = {{.key = "op"},     {.key = "ranks"}, {.key = "workers"},
                                {.key = "format"}, {.key = "in"},    {.key = "place"}};
@@ -105,7 +107,7 @@ static qc_status parse_job(parser *p, char *line) {
         .ranks = (int)ranks,
         .workers = (int)workers,
         .sent = sent,
-        .input_type = input ? (qc_type)input : qc_encodings[sent].type,
+        .input_type = qc_encodings[input ? (qc_encoding)input : sent].type,
     };
     return open_job(p, collective_key(&job), fields[PLACE].value);
 }

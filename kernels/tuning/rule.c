@@ -32,7 +32,7 @@ static bool is_cheaper_in_two_rounds(const qc_setting *setting, const qc_job *jo
      * whole input. Two rounds read one slice of the input and one slice of the sum. */
     const size_t sent_bits = qc_encodings[job->sent].element_bits;
     const size_t one_round_bits = (size_t)job->ranks * sent_bits;
-    const size_t two_round_bits = sent_bits + 8 * qc_float_bytes(output_type);
+    const size_t two_round_bits = sent_bits + qc_types[output_type].bits;
     if (setting->spans_hosts) return one_round_bits > two_round_bits;
 
     /* Two rounds do less arithmetic, which is the limit while the data is in L2. */
@@ -50,9 +50,10 @@ unsigned qc_facts_of(const qc_setting *setting, const qc_job *job, size_t elemen
 
     const qc_type sent = qc_encodings[job->sent].type;
     if (setting->has_buffer && sent == job->input_type) return facts;
-    if (!qc_is_float(job->input_type) && sent != QC_HIF8 && sent != QC_INT8R)
+    if (qc_is_code(job->input_type) && sent != QC_HIF8 && sent != QC_INT8R)
         facts |= QC_HAS_SIMPLE_CODES;
-    if (job->input_type == output_type && qc_has_merged_loop(job->sent, output_type))
+    if (job->input_type == output_type &&
+        (sent == output_type || qc_has_merged_loop(job->sent, output_type)))
         facts |= QC_HAS_FAST_LOOP;
     return facts;
 }

@@ -4,7 +4,7 @@
 
 const char *const qc_op_names[QC_OP_COUNT + 1] = {QC_OPS(NAME)};
 const char *const qc_algorithm_names[QC_ALGORITHM_COUNT + 1] = {"auto", QC_ALGORITHMS(NAME)};
-const char *const qc_reduction_names[] = {"sum", "mean", NULL};
+const char *const qc_reduction_names[] = {"sum", "mean", "max", "min", "premul-sum", NULL};
 const char *const qc_sum_names[] = {"exact", "per-host", NULL};
 const char *const qc_store_names[] = {"auto", "cached", "stream", "stream-all", NULL};
 

@@ -11,7 +11,9 @@
     ROW(QC_ALL_REDUCE, "all-reduce", qc_all_reduce_op)                                             \
     ROW(QC_REDUCE_SCATTER, "reduce-scatter", qc_reduce_scatter_op)                                 \
     ROW(QC_ALL_GATHER, "all-gather", qc_all_gather_op)                                             \
-    ROW(QC_BARRIER, "barrier", qc_barrier_op)
+    ROW(QC_BARRIER, "barrier", qc_barrier_op)                                                      \
+    ROW(QC_BROADCAST, "broadcast", qc_broadcast_op)                                                \
+    ROW(QC_ALL_TO_ALL, "all-to-all", qc_all_to_all_op)
 
 /* Each algorithm that a call may name: its enum value, its name, and its qc_algorithm_info. */
 #define QC_ALGORITHMS(ROW)                                                                         \
@@ -36,7 +38,6 @@ enum { QC_ALGORITHM_AUTO_ROW, QC_ALGORITHMS(QC_ROW_INDEX) QC_ALGORITHM_COUNT };
 #define QC_ALGORITHM_PER_HOST ((qc_algorithm)QC_ALGORITHM_COUNT)
 
 enum { QC_STORE_COUNT = QC_STORE_STREAM_ALL + 1, QC_SUM_COUNT = QC_SUM_PER_HOST + 1 };
-enum { QC_REDUCTION_COUNT = QC_REDUCE_MEAN + 1 };
 
 /* The names of the values, in order. Each list ends with NULL. */
 extern const char *const qc_op_names[];

@@ -194,7 +194,7 @@ SPECIALISED void quantize(uint8_t *restrict codes, void *restrict scales, const 
 #include "simd/entries.h"
 
 void FOR_VARIANT(fill_plain)(qc_kernels *table) {
-    for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)
+    for (qc_type type = QC_FIRST_CODE_TYPE; qc_is_code(type); type++)
         for (int code = 0; code < 256; code++)
             code_values[type][code] = qc_decode(type, (uint8_t)code);
     for (uint32_t key = 0; key < sizeof hif8_codes; key++) {

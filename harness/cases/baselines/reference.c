@@ -45,7 +45,7 @@ static void copy_chunk(const qc_worker *worker, size_t chunk) {
 
 static void sum_chunk(const qc_worker *worker, size_t chunk, bool is_first, float *sums) {
     const qc_plan *plan = worker->plan;
-    const qc_span elements = qc_chunk_elements(&plan->partition, qc_own_slice(worker), chunk);
+    const qc_span elements = qc_own_elements(worker, chunk);
     qc_source sources[QC_MAX_RANKS];
     for (int rank = 0; rank < worker->comm->ranks; rank++) {
         sources[rank] = copy_from(worker, rank, elements.first);
@@ -53,8 +53,9 @@ static void sum_chunk(const qc_worker *worker, size_t chunk, bool is_first, floa
             qc_prefetch_source(&plan->sent, sources[rank], elements.count);
     }
     qc_note_chunk(chunk);
-    qc_access_reduce(worker->kernels, &plan->sent, sums, QC_FP32, sources, worker->comm->ranks, 1,
-                     elements.count, plan->output_hints & QC_HINT_PREFETCH, QC_HERE);
+    qc_access_reduce(worker->kernels, &plan->sent, sums, QC_FP32, sources, worker->comm->ranks,
+                     qc_sum_over(1), elements.count, plan->output_hints & QC_HINT_PREFETCH,
+                     QC_HERE);
     qc_access_cast(worker->kernels, qc_output_at(worker, elements.first), plan->call.output_type,
                    sums, elements.count, plan->output_hints & QC_HINT_STREAM, QC_HERE);
 }

@@ -197,8 +197,7 @@ SPECIALISED size_t hand_over(const qc_hand_over_step *given, size_t first, size_
                        load_tile(&step, slots.offered.data, at, input_end, bits, false), false);
             if (scale_bytes) slots.part[scale_at] = 0;
         }
-        if (makes && (step.sums || step.output != step.input.data))
-            store_tile(&step, step.output, at, bits, result, true);
+        if (makes) store_tile(&step, step.output, at, bits, result, true);
     }
     return end;
 }
@@ -212,9 +211,21 @@ SPECIALISED size_t hand_over(const qc_hand_over_step *given, size_t first, size_
     }
 EACH_REDUCE(DEFINE_STEP)
 
+static size_t hand_over_bytes(const qc_hand_over_step *step, size_t first, size_t end) {
+    return hand_over(step, first, end, QC_BYTE, QC_SCALE_PT, QC_BYTE);
+}
+
+static void fold(void *out, qc_type type, const qc_source *inputs, int input_count,
+                 qc_formula formula, size_t elements, unsigned hints) {
+    (void)formula;
+    move((traffic){out, inputs, input_count, qc_type_bytes(type, elements), 8, 8, 0, 0}, hints);
+}
+
 #define SET_STEP(name, ...) SET_HAND_OVER(name##_hand_over, __VA_ARGS__)
 
 void FOR_VARIANT(fill_roofline)(qc_kernels *table) {
     fill_table(table);
     EACH_REDUCE(SET_STEP)
+    table->hand_over_bytes = hand_over_bytes;
+    table->fold = fold;
 }

@@ -13,7 +13,8 @@ enum { MOST_TIMED = 32 };
 static bool names_call(axis which) {
     return axis_is(which, TAG_INPUT | TAG_FORMAT | TAG_OUTPUT) || which == AXIS_OP ||
            which == AXIS_IMPL || which == AXIS_WORKERS || which == AXIS_IN_PLACE ||
-           which == AXIS_ZERO_COPY || which == AXIS_SUM;
+           which == AXIS_ZERO_COPY || which == AXIS_SUM || which == AXIS_REDUCTION ||
+           which == AXIS_SKEW;
 }
 
 bool is_recorded_call(const recorded_call *call, const bench_case *c) {

@@ -130,7 +130,7 @@ static const line_kind line_kinds[] = {
     {"call", add_call, 4,
      WORD_LIST("op", "calls", "ns", "waiting-ns", "timed", "elements", "in", "out", "format",
                "scale", "group", "mx-rule", "chunk", "active-workers", "algorithm", "store",
-               "in-place", "zero-copy", "sum")},
+               "in-place", "zero-copy", "sum", "reduction", "skew")},
     {"others", add_others, 3, WORD_LIST("calls", "ns", "waiting-ns", "timed")},
     {"late", add_late_rank, 2, WORD_LIST("rank", "waiting-ns")},
 };

@@ -67,6 +67,8 @@ static void print_row(const text_table *t, const bench_case *c, const weighted_c
                   sum->totals.calls, show_total(sum->totals.seconds).text,
                   percent(sum->totals.waiting_seconds, sum->totals.seconds),
                   show_total(sum->replayed_seconds).text, show_total(sum->saved_seconds).text);
+    if (c->reduction) table_add_row(t, "  with reduction=%s", qc_reduction_names[c->reduction]);
+    if (c->skew) table_add_row(t, "  with skew=%d", c->skew);
     if (c->sum == QC_SUM_PER_HOST) table_add_row(t, "  with sum=%s", qc_sum_names[c->sum]);
 }
 

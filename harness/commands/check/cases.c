@@ -66,11 +66,11 @@ static bool can_run(bench_case c, problem *why) {
 
 static qc_step pattern_of(const request *asked, const bench_case *c) {
     /* Shrink a default all-gather, or it would need `ranks` times the other ops' memory. */
-    const size_t output_slices = (size_t)qc_ops[case_collective(c)]->slicing(c->ranks).output;
+    const qc_op_info *op = qc_ops[case_collective(c)];
     qc_call call = call_of(c);
-    if (!request_has_axis(asked, AXIS_OP))
-        call.elements = qc_divide_up(call.elements, output_slices);
-    return (qc_step){case_collective(c), call, .zero_copy = c->zero_copy};
+    if (!request_has_axis(asked, AXIS_OP) && op->gathers && !op->scatters)
+        call.elements = qc_divide_up(call.elements, (size_t)c->ranks);
+    return (qc_step){case_collective(c), call, .zero_copy = c->zero_copy, .count_seed = c->skew};
 }
 
 static qc_series *series_for(series_list *list, const qc_series *base, const bench_case *c) {

@@ -10,7 +10,7 @@ enum { PREFILL_TOKENS = 128, USUAL_HIDDEN_SIZE = 4096 };
 static bool sends_activations(const result_row *row) {
     if (!row->axes || !row_axes_is_ours(row->axes)) return false;
     const bench_case *c = &row->axes->values;
-    return case_is_collective(c) && ops[c->op].sums && impls[c->impl].is_library &&
+    return case_is_collective(c) && case_is_float_sum(c) && impls[c->impl].is_library &&
            c->in != QC_TYPE_NONE && !(row_is_timed(row) && result_row_left_format_unused(row));
 }
 

@@ -47,7 +47,10 @@ static bool axes_agree(const request *asked, bool (*is_fixed)(axis), const bench
 
 static bool flags_apply(const request *asked, const bench_case *c, problem *why) {
     if (!case_sends_data(c))
-        return fail(why, "--op: run takes all-reduce, reduce-scatter or all-gather");
+        return fail(why, "--op: run takes a collective that has tensors, such as all-reduce");
+    if (c->skew || c->reduction == QC_REDUCE_PREMUL_SUM)
+        return fail(why, "--%s: the files have no %s", c->skew ? "skew" : "reduction",
+                    c->skew ? "counts" : "factors");
     if (!impls[c->impl].is_library && !protocol_of(c))
         return fail(why, "--impl: run takes qcoll, reference or unquantized");
     if (request_has_axis(asked, AXIS_SUM) && !case_has_axis(c, AXIS_SUM))
@@ -84,7 +87,7 @@ static bool settle_format(request *asked, const rank_files *files, bench_case *c
     if (files->stored.codes) {
         c->format = files->stored;
         if (!case_has_codes(c))
-            return fail(why, "x holds codes, but all-gather and --impl unquantized take floats");
+            return fail(why, "x holds codes, but only a sum by qcoll or reference takes those");
         c->format = files->format;
         if (qc_is_float(files->type)) c->in = files->type;
         return true;
@@ -92,10 +95,11 @@ static bool settle_format(request *asked, const rank_files *files, bench_case *c
     const char *type = qc_type_names[files->type];
     if (ops[c->op].gives == GIVES_INPUT_TYPE && request_has_axis(asked, AXIS_OUT) &&
         c->out != files->type)
-        return fail(why, "--out: all-gather keeps the type of x, which is %s", type);
+        return fail(why, "--out: %s keeps the type of x, which is %s", ops[c->op].name, type);
     if (!request_set_axis(asked, AXIS_IN, type, why) || !expand_to_one(asked, c, why)) return false;
     if (request_has_axis(asked, AXIS_FORMAT))
-        return c->format.codes || fail(why, "--format: all-gather and unquantized send floats");
+        return c->format.codes ||
+               fail(why, "--format: only a sum by qcoll or reference sends codes");
     c->format = (qc_format){0};
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (axis_is(which, TAG_FORMAT) && request_has_axis(asked, which))
@@ -103,24 +107,25 @@ static bool settle_format(request *asked, const rank_files *files, bench_case *c
     return true;
 }
 
-/* Works out the output's shape and size. Reduce-scatter and all-gather see the input as a matrix,
- * and cut or join it by rows. They cut or join a vector by elements. */
+/* Works out the output's shape and size. An op with slices sees the input as a matrix,
+ * and cuts or joins it by rows. It cuts or joins a vector by elements. */
 static bool plan_output(run_plan *plan, qc_type type, problem *why) {
     const tensor_shape x = plan->files->shape;
     const int ranks = plan->files->ranks;
-    const qc_slicing among_many = qc_ops[plan->op]->slicing(QC_MAX_RANKS);
+    const qc_op_info *op = qc_ops[plan->op];
     tensor_shape *output = &plan->output_shape;
-    if (among_many.input == 1 && among_many.output == 1)
+    if (!op->scatters && !op->gathers)
         *output = x;
     else if (x.dimensions > 1)
         *output = (tensor_shape){2, {shape_rows(&x), shape_columns(&x)}};
     else
         *output = (tensor_shape){1, {shape_columns(&x)}};
 
-    if (output->sizes[0] % (size_t)qc_ops[plan->op]->slicing(ranks).input)
+    if (op->scatters && output->sizes[0] % (size_t)ranks)
         return fail(why, "%s cannot share the %zu %s of x among %d ranks", qc_op_names[plan->op],
                     output->sizes[0], x.dimensions > 1 ? "rows" : "elements", ranks);
-    output->sizes[0] = qc_output_elements(qc_ops[plan->op], output->sizes[0], ranks);
+    if (op->scatters) output->sizes[0] /= (size_t)ranks;
+    if (op->gathers) output->sizes[0] *= (size_t)ranks;
     plan->output_bytes = shape_elements(output) * qc_float_bytes(type);
     return true;
 }

@@ -18,7 +18,7 @@ qc_job job_of(const bench_case *c) {
         .op = case_collective(c),
         .ranks = c->ranks,
         .workers = c->workers,
-        .sent = c->format.codes ? qc_format_encoding(c->format) : (qc_encoding)c->in,
+        .sent = c->format.codes ? qc_format_encoding(c->format) : qc_plain_encoding(c->in),
         .input_type = c->in ? c->in : c->format.codes,
     };
 }
@@ -37,8 +37,12 @@ bench_case unquantized_case(const bench_case *c) {
 }
 
 /* Turns the case into the one to tune, or returns false if a profile cannot hold it. On one host, a
- * per-host sum is tuned as the exact sum of its inputs. Across hosts it is not tuned. */
+ * per-host sum is tuned as the exact sum of its inputs. Across hosts it is not tuned. A profile has
+ * one entry for all reductions, and an uneven call follows that of its longest slice. */
 static bool takes(bench_case *c) {
+    if (c->skew) c->elements = call_of(c).elements, c->columns = 0, c->skew = 0;
+    if (c->reduction && !c->format.codes) *c = unquantized_case(c);
+    c->reduction = QC_REDUCE_SUM;
     if (c->sum == QC_SUM_PER_HOST && !case_may_sum_hosts(c)) {
         if (c->in) *c = unquantized_case(c);
         c->sum = QC_SUM_EXACT;
@@ -91,7 +95,7 @@ size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm) {
     /* A profile's entry serves every group and output type, so assume the bulkiest. */
     bench_case largest = *c;
     if (largest.format.codes) largest.format.group_elements = QC_MIN_GROUP;
-    if (ops[c->op].sums) largest.out = QC_FP32;
+    if (case_is_float_sum(c)) largest.out = QC_FP32;
     if (!plan_of(&largest, plan.tuning.algorithm, &plan)) return 0;
     const size_t chunk =
         plan.algorithm->longest_chunk(&plan, qc_slot_bytes(QC_DEFAULT_WINDOW_BYTES));

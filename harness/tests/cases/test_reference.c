@@ -6,7 +6,7 @@
 #include "ranks.h"
 
 static qc_status run_series(test_ranks *t, qc_comm *comm, int rank) {
-    const uint32_t start = UINT32_MAX - 10;
+    const uint32_t start = UINT32_MAX - 4;
     comm->custom_calls = start;
     const series_result result = series_run(comm, &t->options[rank], *(const series *)t->argument);
     t->outcomes[rank].value = result.wrong_elements;

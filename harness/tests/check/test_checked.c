@@ -21,15 +21,17 @@ static qc_verdict verdict;
     ((qc_step){op, .call = {.elements = ELEMENTS, .format = {.codes = (type)}}})
 
 static qc_series series_of(uint64_t seed, int ranks, qc_protocol protocol) {
-    static qc_step patterns[6];
+    static qc_step patterns[8];
     patterns[0] = PATTERN(QC_ALL_REDUCE, QC_E4M3);
     patterns[1] = PATTERN(QC_REDUCE_SCATTER, QC_E4M3);
     patterns[2] = PATTERN(QC_ALL_REDUCE, QC_TYPE_NONE);
     patterns[3] = PATTERN(QC_REDUCE_SCATTER, QC_TYPE_NONE);
     patterns[4] = PATTERN(QC_ALL_GATHER, QC_TYPE_NONE);
-    patterns[5] = PATTERN(QC_BARRIER, QC_TYPE_NONE);
+    patterns[5] = PATTERN(QC_BROADCAST, QC_TYPE_NONE);
+    patterns[6] = PATTERN(QC_ALL_TO_ALL, QC_TYPE_NONE);
+    patterns[7] = PATTERN(QC_BARRIER, QC_TYPE_NONE);
     patterns[4].call.elements /= (size_t)ranks;
-    return (qc_series){seed,        ranks, 3,     protocol, QC_ISA_AUTO, patterns, protocol ? 2 : 6,
+    return (qc_series){seed,        ranks, 3,     protocol, QC_ISA_AUTO, patterns, protocol ? 2 : 8,
                        QC_VARY_ALL, CALLS, false, 1};
 }
 
@@ -176,8 +178,10 @@ static bool shows(qc_fault fault, const qc_explained *f, int faulty) {
                (is_unordered_read(f) && !strncmp(f->buffer, "slot", 4));
     case QC_FAULT_FORGET_TURN:
     case QC_FAULT_NO_SWITCH:
+    case QC_FAULT_SHORT_IN_RING:
         return is_race(f, QC_GAP_NO_EDGE) && first->rank != last->rank &&
                !strncmp(f->buffer, "slot", 4) && first->call != last->call;
+    case QC_FAULT_OWN_LENGTH: return f->kind == QC_FAILED_CALL || f->kind == QC_DEADLOCK;
     case QC_FAULT_SKIP_POLL: return f->kind == QC_PACKET_MISUSE && first->rank == faulty;
     case QC_FAULT_EARLY_COLLECT:
         return (f->kind == QC_NEVER_WRITTEN || f->kind == QC_STALE || f->kind == QC_WRONG_RESULT) &&
@@ -205,15 +209,29 @@ static void only_hand_over(qc_series *series) {
     series->vary &= ~QC_VARY(AXIS_ALGORITHM);
 }
 
+static void hand_overs_and_short_calls(qc_series *series) {
+    only_hand_over(series);
+    for (size_t i = 0; i < series->pattern_count; i += 2) {
+        series->patterns[i].call.algorithm = QC_ALGORITHM_ONE_SHOT;
+        series->patterns[i].call.elements = 1024;
+    }
+    series->vary &= ~QC_VARY(AXIS_CHUNK);
+}
+
+static void only_all_to_all(qc_series *series) {
+    series->patterns += 6;
+    series->pattern_count = 1;
+}
+
 typedef qc_series series_fn(int seed);
-static const int rank_counts[] = {2, 3, 4, 8};
+static const int some_ranks[] = {2, 3, 4, 8};
 
 static qc_series of_library(int seed) {
-    return series_of((uint64_t)seed, rank_counts[seed % 4], QC_PROTOCOL_LIBRARY);
+    return series_of((uint64_t)seed, some_ranks[seed % 4], QC_PROTOCOL_LIBRARY);
 }
 
 static qc_series of_reference(int seed) {
-    return series_of((uint64_t)seed, rank_counts[seed % 4], QC_PROTOCOL_REFERENCE);
+    return series_of((uint64_t)seed, some_ranks[seed % 4], QC_PROTOCOL_REFERENCE);
 }
 
 /* With no other call that could show the fault. */
@@ -234,6 +252,8 @@ static int count_misses(qc_fault fault, const char *name, series_fn *series_for)
         /* Else it would look for inputs in the wrong place, and be caught before any race. */
         series.ranks_alike = fault == QC_FAULT_SKIP_WAIT;
         if (fault == QC_FAULT_FORGET_TURN) only_hand_over(&series); /* it takes two in a row */
+        if (fault == QC_FAULT_SHORT_IN_RING) hand_overs_and_short_calls(&series);
+        if (fault == QC_FAULT_OWN_LENGTH) only_all_to_all(&series);
         check(&series, fault);
         if (verdict_shows(fault)) {
             found++;

@@ -46,7 +46,7 @@ static void check_tensor_file(const uint8_t *data, size_t bytes) {
             check_ranks(&file, &(file_reading){.rank_dim = dim, .bf16 = true});
             for (const char *const *per = readings; *per; per++)
                 check_ranks(&file, &(file_reading){.rank_dim = dim, .scales_per = *per});
-            for (int codes = QC_FIRST_CODE_TYPE; codes < QC_TYPE_COUNT; codes++)
+            for (int codes = QC_FIRST_CODE_TYPE; codes <= QC_LAST_CODE_TYPE; codes++)
                 check_ranks(&file, &(file_reading){.rank_dim = dim, .codes = codes, .group = 64});
         }
     } else {

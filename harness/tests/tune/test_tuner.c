@@ -237,6 +237,7 @@ static void proposed_chunks_fit_the_default_window(void **state) {
     (void)state;
     for (int ranks = 1; ranks <= QC_MAX_RANKS; ranks++) {
         for (qc_encoding sent = QC_PLAIN_FP32; sent < QC_ENCODING_COUNT; sent++) {
+            if (qc_reduction_fault(QC_REDUCE_SUM, sent, QC_BF16)) continue;
             for (int algorithm = QC_ALGORITHM_AUTO + 1; algorithm < QC_ALGORITHM_COUNT;
                  algorithm++) {
                 bench_case c = all_reduce(1 << 30, 1);

@@ -30,7 +30,7 @@ static qc_algorithm first_choice(const qc_choice *choice, unsigned facts, const 
                                  const qc_setting *setting) {
     for (; choice->algorithm; choice++)
         if (choice->ops & QC_OP_BIT(plan->job.op) && !(choice->when & ~facts) &&
-            (!choice->most_elements || plan->call.elements <= choice->most_elements) &&
+            (!choice->most_elements || plan->size <= choice->most_elements) &&
             can_run(choice->algorithm, plan, setting))
             break;
     return choice->algorithm;
@@ -40,8 +40,7 @@ qc_algorithm qc_choose_algorithm(const qc_plan *plan, const qc_setting *setting,
                                  qc_algorithm asked) {
     if (can_run(QC_ALGORITHM_PER_HOST, plan, setting)) return QC_ALGORITHM_PER_HOST;
     if (can_run(asked, plan, setting)) return asked;
-    const unsigned facts =
-        qc_facts_of(setting, &plan->job, plan->call.elements, plan->call.output_type);
+    const unsigned facts = qc_facts_of(setting, &plan->job, plan->size, plan->call.output_type);
     const qc_algorithm own = first_choice(setting->machine->choices, facts, plan, setting);
     return own ? own : first_choice(qc_usual_choices, facts, plan, setting);
 }
@@ -51,7 +50,7 @@ void qc_plan_algorithm(qc_plan *plan, qc_algorithm algorithm) {
     plan->algorithm = qc_algorithms[algorithm];
     plan->shares_slots = plan->algorithm->shares_slots;
     plan->slices = plan->algorithm->slices(plan);
-    plan->relays = plan->op->sums && plan->slices > 1 && !plan->scatters;
+    plan->relays = plan->op->sums && plan->slices > 1 && !plan->op->scatters;
     /* A chunk must be whole groups of whatever crosses the network. */
     if (algorithm == QC_ALGORITHM_PER_HOST) plan->sent.group = plan->crossing.group;
 }

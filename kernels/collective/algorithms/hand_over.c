@@ -19,44 +19,25 @@ enum { LEAST_USEFUL_CHUNK = 4096 };
  * wraps around to a huge number, so one comparison rejects chunks before the start and the end. */
 typedef struct schedule {
     qc_span chunks;
-    size_t lag;        /* the steps from writing a message to reading the peer's */
-    size_t result_lag; /* the steps from the start to the first result */
+    size_t lag; /* the steps from writing a message to reading the peer's */
     qc_pairs pairs;
 } schedule;
 
-static qc_span elements_of(const qc_plan *plan, const schedule *s, int rank, size_t chunk) {
-    return qc_chunk_elements(&plan->partition, plan->slices > 1 ? rank : 0,
-                             s->chunks.first + chunk);
-}
-
-/* Says whether a rank sends its peers a result: its slice of the sum, or in an all-gather its
- * input. */
-static bool sends_results(const qc_plan *plan) {
-    return plan->relays || !plan->op->sums;
-}
-
-/* Returns where a rank's result goes in this rank's output. */
-static uint8_t *output_of(const qc_worker *worker, int rank, qc_span elements) {
-    const qc_plan *plan = worker->plan; /* an op that does not sum is an all-gather here */
-    const size_t first = plan->gets_sum ? 0 : (size_t)rank * plan->call.elements;
-    return qc_output_at(worker, first + elements.first);
-}
-
-/* Fills in the addresses for step `number`, which sends one chunk of input, sums or copies an
+/* Fills in the addresses for step `number` of a sum, which sends one chunk of input, sums an
  * earlier chunk, and collects the peers' results for one earlier still. A step writes each message
  * over the one of the same kind that it reads. */
-SPECIALISED void describe_step(const qc_worker *worker, const schedule *s, size_t number,
-                               qc_hand_over_step *step, qc_step_slots *slots) {
+SPECIALISED void describe_sum(const qc_worker *worker, const schedule *s, size_t number,
+                              qc_hand_over_step *step, qc_step_slots *slots) {
     const qc_plan *plan = worker->plan;
-    const size_t made = number - s->result_lag, collected = made - s->lag;
-    const bool offers = step->sums && number < s->chunks.count && !QC_FAULT(SKIP_COPY);
+    const size_t made = number - s->lag, collected = made - s->lag;
+    const bool offers = number < s->chunks.count && !QC_FAULT(SKIP_COPY);
     const bool makes = made < s->chunks.count;
     const bool collects = step->relays && collected < s->chunks.count;
     step->count = 0;
     if (makes) {
-        const qc_span elements = elements_of(plan, s, worker->comm->rank, made);
+        const qc_span elements = qc_own_elements(worker, s->chunks.first + made);
         step->input = qc_input_from(plan, elements.first);
-        step->output = output_of(worker, worker->comm->rank, elements);
+        step->output = qc_output_at(worker, elements.first);
         step->count = elements.count;
     }
     for (int i = 0; i < step->slot_count; i++) {
@@ -67,13 +48,13 @@ SPECIALISED void describe_step(const qc_worker *worker, const schedule *s, size_
             next.results =
                 qc_piece(&s->pairs, i, QC_RESULTS, collects ? collected : made, !collects);
         if (offers) {
-            const qc_span elements = elements_of(plan, s, peer, number);
+            const qc_span elements = qc_sent_chunk(plan, peer, s->chunks.first + number);
             next.offered = qc_input_from(plan, elements.first);
             next.offered_count = elements.count;
         }
         if (collects) {
-            const qc_span elements = elements_of(plan, s, peer, collected);
-            next.collected = output_of(worker, peer, elements);
+            const qc_span elements = qc_sent_chunk(plan, peer, s->chunks.first + collected);
+            next.collected = qc_output_at(worker, elements.first);
             next.collected_count = elements.count;
         }
         slots[i] = next;
@@ -83,22 +64,61 @@ SPECIALISED void describe_step(const qc_worker *worker, const schedule *s, size_
     qc_note_chunk(s->chunks.first + qc_min(qc_min(number, made), s->chunks.count - 1));
 }
 
+/* The same for an op that only moves data. Its step sends one chunk and collects an earlier one. It
+ * copies this rank's own part while it collects, since it has to wait for the peers' lines then. */
+SPECIALISED void describe_move(const qc_worker *worker, const schedule *s, size_t number,
+                               qc_hand_over_step *step, qc_step_slots *slots) {
+    const qc_plan *plan = worker->plan;
+    const size_t collected = number - s->lag, bytes = plan->element_bytes;
+    const bool offers = number < s->chunks.count && !QC_FAULT(SKIP_COPY);
+    const bool collects = collected < s->chunks.count;
+    step->count = 0;
+    if (collects) {
+        const size_t chunk = s->chunks.first + collected;
+        const qc_span own = qc_received_chunk(plan, worker->comm->rank, chunk);
+        step->input = qc_input_from(plan, qc_own_elements(worker, chunk).first);
+        step->output = qc_output_at(worker, own.first);
+        step->count = step->output == step->input.data ? 0 : own.count * bytes;
+    }
+    for (int i = 0; i < step->slot_count; i++) {
+        const int peer = s->pairs.with[i].peer;
+        uint8_t *piece = qc_piece(&s->pairs, i, QC_PARTS, collects ? collected : number, !collects);
+        qc_step_slots next = {.part = piece, .results = piece};
+        if (offers) {
+            const qc_span elements = qc_sent_chunk(plan, peer, s->chunks.first + number);
+            next.offered = qc_input_from(plan, elements.first);
+            next.offered_count = elements.count * bytes;
+        }
+        if (collects) {
+            const qc_span elements = qc_received_chunk(plan, peer, s->chunks.first + collected);
+            next.collected = qc_output_at(worker, elements.first);
+            next.collected_count = elements.count * bytes;
+        }
+        slots[i] = next;
+    }
+    step->lead = worker->comm->setting.machine->moved_lead;
+    qc_note_chunk(s->chunks.first + qc_min(qc_min(number, collected), s->chunks.count - 1));
+}
+
 /* Returns the prefetch and store hints for the output. A sum in place has just read the output's
  * lines, so they need no prefetch, and streaming stores would only evict them. */
 static unsigned hints_of(const qc_worker *worker) {
     const qc_plan *plan = worker->plan;
-    if (plan->call.input != plan->call.output || !plan->gets_sum) return plan->output_hints;
+    if (plan->call.input != plan->call.output || !plan->op->sums) return plan->output_hints;
     return plan->output_hints & ~(QC_HINT_PREFETCH | (plan->call.store ? 0u : QC_HINT_STREAM));
 }
 
 SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_hand_over_step *step,
                             qc_step_slots *slots) {
-    const size_t steps = s->chunks.count + s->result_lag + (step->relays ? s->lag : 0);
+    const size_t steps = s->chunks.count + s->lag + (step->relays ? s->lag : 0);
     for (size_t number = 0; number < steps; number++) {
         const bool reads = number >= s->lag, writes = number + s->lag < steps;
         const bool early = writes && QC_FAULT(EARLY_SIGNAL);
         /* The addresses are worked out before the wait, while the peers' messages travel. */
-        describe_step(worker, s, number, step, slots);
+        if (step->sums)
+            describe_sum(worker, s, number, step, slots);
+        else
+            describe_move(worker, s, number, step, slots);
         /* From the second message on, a peer that keeps pace wrote its data long ago, so the data
          * is prefetched before the wait for that peer. */
         const bool is_due = number > s->lag && s->lag > 1;
@@ -129,28 +149,29 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
     qc_step_slots *slots = alloca((size_t)ranks * sizeof *slots);
     qc_pair *room = alloca((size_t)ranks * sizeof *room);
     const size_t lag = qc_min(chunks.count, QC_IN_FLIGHT);
-    schedule s = {chunks, lag, sums ? lag : 0,
-                  qc_find_pairs(&comm->windows, worker->index, ranks, *swapped, room)};
-    if (ranks == 2) qc_spread_pieces(&s.pairs, plan->tuning.chunk_elements * sizeof(float), relays);
+    schedule s = {chunks, lag, qc_find_pairs(&comm->windows, worker->index, ranks, *swapped, room)};
+    if (ranks == 2)
+        qc_spread_pieces(&s.pairs,
+                         plan->tuning.chunk_elements * qc_max(plan->element_bytes, sizeof(float)),
+                         relays);
     qc_hand_over_step step = {
-        .sent = plan->sent,
-        .input_type = plan->call.input_type,
-        .output_type = plan->call.output_type,
-        .averages = plan->divisor > 1,
+        .sent = sums ? plan->sent : (qc_coding){QC_PLAIN_BYTE, .group = QC_MIN_GROUP},
+        .input_type = sums ? plan->call.input_type : QC_BYTE,
+        .output_type = sums ? plan->call.output_type : QC_BYTE,
+        .formula = plan->formula,
         .sums = sums,
         .relays = relays,
         .halves_tiles = comm->setting.machine->halves_tiles,
         .prefetches_input = comm->setting.machine->prefetches_input,
         .hints = hints_of(worker),
         .stage_hints = plan->stage_hints & ~QC_HINT_STREAM,
-        .scales_offset =
-            qc_part_scales_offset(&plan->sent, qc_chunk_elements(&plan->partition, 0, 0).count),
+        .scales_offset = qc_part_scales_offset(&plan->sent, qc_longest_in_chunk(plan, 0)),
         .parts_before_input = comm->rank,
         .slot_count = ranks - 1,
         .slots = slots,
     };
     if (take_steps(worker, &s, &step, slots) && !QC_FAULT(FORGET_TURN))
-        *swapped ^= (step.sums ? qc_swaps_after(QC_PARTS, s.chunks.count) : 0) |
+        *swapped ^= qc_swaps_after(QC_PARTS, s.chunks.count) |
                     (step.relays ? qc_swaps_after(QC_RESULTS, s.chunks.count) : 0);
     qc_access_fence(step.hints, QC_HERE);
 }
@@ -158,43 +179,44 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
 static void run(qc_worker *worker) {
     const qc_plan *plan = worker->plan;
     const qc_span chunks = qc_own_chunks(worker);
-    const bool relays = sends_results(plan);
-    if (plan->call.elements <= MOST_WITH_EARLY_FLAG) qc_take_flag(worker);
-    /* In a one-chunk sum between two ranks, as for one token, the setup is a visible share of the
-     * time. So that case gets its own inlined copy, with constant arguments. */
-    if (plan->job.ranks == 2 && chunks.count == 1 && !relays)
+    if (plan->size <= MOST_WITH_EARLY_FLAG) qc_take_flag(worker);
+    /* In one chunk between two ranks, as for one token, the setup is a visible share of the time.
+     * So those cases get their own inlined copies, with constant arguments. */
+    if (plan->job.ranks != 2 || chunks.count != 1 || plan->relays)
+        run_as(worker, chunks, plan->job.ranks, plan->op->sums, plan->relays);
+    else if (plan->op->sums)
         run_as(worker, (qc_span){chunks.first, 1}, 2, true, false);
     else
-        run_as(worker, chunks, plan->job.ranks, plan->gets_sum, relays);
+        run_as(worker, (qc_span){chunks.first, 1}, 2, false, false);
 }
 
 /* Returns a chunk's slot size. A line is left spare, since kernels load scales in whole vectors. */
 static size_t slot_bytes(const qc_plan *plan, size_t elements) {
     const size_t part = qc_part_bytes(&plan->sent, elements) + QC_CACHE_LINE;
-    const size_t results = sends_results(plan) ? qc_float_bytes(plan->call.output_type) : 0;
+    const size_t results = plan->relays ? plan->element_bytes : 0;
     return (size_t)(plan->job.ranks - 1) * qc_whole_lines(qc_max(part, elements * results));
 }
 
 static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
     const size_t piece = qc_piece_bytes(bytes, plan->job.ranks);
     const size_t part = qc_longest_part(&plan->sent, piece - qc_min(piece, QC_CACHE_LINE));
-    const size_t results = piece / qc_float_bytes(plan->call.output_type);
-    return sends_results(plan) ? qc_min(part, results - results % plan->sent.group) : part;
+    const size_t results = piece / plan->element_bytes;
+    return plan->relays ? qc_min(part, results - results % plan->sent.group) : part;
 }
 
 /* Returns whether two ranks should swap their whole inputs, which saves a round of messages but
  * doubles the arithmetic. For an input of codes, it also moves fewer bytes. */
 static bool prefers_one_round(const qc_job *job, size_t elements) {
     if (job->ranks > 2) return false;
-    if (!qc_is_float(job->input_type)) return true;
-    if (job->sent == (qc_encoding)job->input_type) return elements <= 16 << 10;
+    if (qc_is_code(job->input_type)) return true;
+    if (job->sent < QC_FIRST_QUANTIZED) return elements <= 16 << 10;
     /* int8 has a higher limit, as it is the quickest format to quantize. */
     return elements <= (job->sent == QC_INT8_PT ? 8 << 10 : 2 << 10);
 }
 
 static int slices(const qc_plan *plan) {
-    const bool relays = plan->op->sums && !prefers_one_round(&plan->job, plan->call.elements);
-    return plan->scatters || relays ? plan->job.ranks : 1;
+    const bool relays = plan->op->sums && !prefers_one_round(&plan->job, plan->size);
+    return plan->op->scatters || relays ? plan->job.ranks : 1;
 }
 
 static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t share) {
@@ -208,21 +230,23 @@ static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t 
 }
 
 /* The hand-over needs a single host, and slots with room for the call's chunk, or by default for
- * LEAST_USEFUL_CHUNK. A call that names it skips the test for room here, and fails later. */
+ * LEAST_USEFUL_CHUNK. A call that names it skips the test for room here, and fails later. Its
+ * steps know nothing of the ranks' factors. */
 static bool can_run(const qc_plan *plan, const qc_setting *setting) {
     const qc_call *call = &plan->call;
-    if (setting->spans_hosts) return false;
+    if (setting->spans_hosts || plan->formula.reduction == QC_REDUCE_PREMUL_SUM) return false;
     if (call->algorithm == QC_ALGORITHM_HAND_OVER) return true;
-    qc_plan tried = *plan;
+    qc_plan tried;
+    memcpy(&tried, plan, offsetof(qc_plan, routes));
     qc_plan_algorithm(&tried, QC_ALGORITHM_HAND_OVER);
     const size_t chunk = qc_min(call->chunk_elements ? call->chunk_elements : LEAST_USEFUL_CHUNK,
-                                qc_divide_up(call->elements, (size_t)tried.slices));
+                                qc_divide_up(plan->size, (size_t)tried.slices));
     return qc_round_up(qc_max(chunk, 1), qc_slice_unit(&tried)) <=
            longest_chunk(&tried, setting->slot_bytes);
 }
 
 const qc_algorithm_info qc_hand_over = {
-    .ops = QC_OP_BIT(QC_ALL_REDUCE) | QC_OP_BIT(QC_REDUCE_SCATTER) | QC_OP_BIT(QC_ALL_GATHER),
+    .ops = QC_ANY_OP & ~QC_OP_BIT(QC_BARRIER),
     .can_run = can_run,
     .slices = slices,
     .run = run,

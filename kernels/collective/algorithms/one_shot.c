@@ -8,18 +8,12 @@ static bool sum_to_output(qc_worker *worker, size_t chunk) {
 }
 
 static bool copy_parts(qc_worker *worker, size_t chunk) {
-    const qc_plan *plan = worker->plan;
-    const qc_span elements = qc_own_elements(worker, chunk);
     qc_source sources[QC_MAX_RANKS];
-    const int ranks = qc_await_offers(worker, chunk, elements, sources);
+    double factors[QC_MAX_RANKS];
+    const int ranks = qc_await_offers(worker, chunk, sources, factors);
     if (!ranks) return false;
-    for (int rank = 0; rank < ranks; rank++) {
-        const qc_part part =
-            qc_part_of(plan->op, plan->call.elements, (qc_route){ranks, rank, worker->comm->rank});
-        if (part.count)
-            qc_copy_to_output(worker, (qc_span){part.output_first + elements.first, elements.count},
-                              sources[rank].data);
-    }
+    for (int rank = 0; rank < ranks; rank++)
+        qc_copy_to_output(worker, qc_received_chunk(worker->plan, rank, chunk), sources[rank].data);
     qc_release(worker);
     qc_lap(worker, copy_ns);
     return true;
@@ -27,14 +21,14 @@ static bool copy_parts(qc_worker *worker, size_t chunk) {
 
 static void run(qc_worker *worker) {
     const qc_span chunks = qc_own_chunks(worker);
-    const bool done = worker->plan->gets_sum ? qc_pipeline(worker, chunks, NULL, sum_to_output)
+    const bool done = worker->plan->op->sums ? qc_pipeline(worker, chunks, NULL, sum_to_output)
                                              : qc_pipeline(worker, chunks, NULL, copy_parts);
     qc_access_fence(worker->plan->output_hints, QC_HERE);
     if (done) qc_end_call(worker, chunks, false);
 }
 
 static int slices(const qc_plan *plan) {
-    return plan->scatters ? plan->job.ranks : 1;
+    return plan->op->scatters ? plan->job.ranks : 1;
 }
 
 const qc_algorithm_info qc_one_shot = {
@@ -52,12 +46,13 @@ void qc_run_alone(qc_worker *worker) {
     const size_t first = chunks.first * chunk_elements;
     if (first >= elements) return;
     const qc_source input = qc_input_from(plan, first);
-    uint8_t *output = plan->call.output;
+    qc_formula formula = plan->formula;
+    formula.factors = &plan->call.factor;
     qc_note_chunk(chunks.first);
-    qc_access_reduce(
-        worker->kernels, &plan->sent, output + first * qc_float_bytes(plan->call.output_type),
-        plan->call.output_type, &input, 1, 1,
-        qc_min(chunks.count * chunk_elements, elements - first), plan->output_hints, QC_HERE);
+    qc_access_reduce(worker->kernels, &plan->sent, qc_output_at(worker, first),
+                     plan->call.output_type, &input, 1, formula,
+                     qc_min(chunks.count * chunk_elements, elements - first), plan->output_hints,
+                     QC_HERE);
     qc_access_fence(plan->output_hints, QC_HERE);
     qc_lap(worker, reduce_ns);
 }

@@ -46,7 +46,7 @@ static qc_source part_at(const qc_coding *coding, const uint8_t *part, size_t el
 }
 
 static size_t cell_bytes(const qc_plan *plan, size_t elements) {
-    const size_t result = plan->scatters ? 0 : elements * qc_float_bytes(plan->call.output_type);
+    const size_t result = plan->op->scatters ? 0 : elements * plan->element_bytes;
     return qc_max(part_bytes(&plan->sent, elements),
                   part_bytes(&plan->crossing, elements) + qc_whole_lines(result));
 }
@@ -58,7 +58,7 @@ static int delegate_on(const qc_link *link, int host, int place) {
 }
 
 static bool finishes(const schedule *s, int host, int slice) {
-    return host == s->link->host_of[slice] || !(s->returns || s->worker->plan->scatters);
+    return host == s->link->host_of[slice] || !(s->returns || s->worker->plan->op->scatters);
 }
 
 /* Returns the elements of a slice that `stage` works on in this step; there may be none. */
@@ -66,7 +66,7 @@ static qc_span elements_at(const schedule *s, int stage, int slice) {
     const size_t chunk = s->step - (size_t)stage * s->lag; /* wraps around before the first */
     if (chunk >= s->chunks.count) return (qc_span){0};
     qc_note_chunk(s->chunks.first + chunk);
-    return qc_chunk_elements(&s->worker->plan->partition, slice, s->chunks.first + chunk);
+    return qc_sent_chunk(s->worker->plan, slice, s->chunks.first + chunk);
 }
 
 static uint8_t *cell_of(const schedule *s, int slice) {
@@ -103,7 +103,7 @@ static void encode_sum(const schedule *s, uint8_t *part, const qc_coding *coding
     const bool quantizes = plan->call.format.codes;
     uint8_t *sums = quantizes ? cell_of(s, plan->job.ranks) : part;
     qc_access_reduce(kernels, coding, sums, quantizes ? QC_FP32 : (qc_type)plan->crossing.encoding,
-                     sources, count, 1, elements, QC_HINT_PREFETCH, QC_HERE);
+                     sources, count, qc_sum_over(1), elements, QC_HINT_PREFETCH, QC_HERE);
     if (quantizes)
         qc_access_stage(kernels, &plan->crossing, part,
                         part + qc_part_scales_offset(&plan->crossing, elements),
@@ -113,7 +113,7 @@ static void encode_sum(const schedule *s, uint8_t *part, const qc_coding *coding
 static void copy_result(const schedule *s, const uint8_t *cell, qc_span elements) {
     const qc_plan *plan = s->worker->plan;
     qc_access_copy(s->worker->kernels, qc_output_at(s->worker, elements.first),
-                   cell + s->result_offset, elements.count * qc_float_bytes(plan->call.output_type),
+                   cell + s->result_offset, elements.count * plan->element_bytes,
                    plan->output_hints, QC_HERE);
 }
 
@@ -125,7 +125,7 @@ static void deliver(const schedule *s, int slice, qc_span elements, const qc_sou
     uint8_t *to =
         s->shares ? cell_of(s, slice) + s->result_offset : qc_output_at(s->worker, elements.first);
     qc_access_reduce(s->worker->kernels, &plan->crossing, to, plan->call.output_type, parts, count,
-                     plan->divisor, elements.count, s->shares ? 0 : plan->output_hints, QC_HERE);
+                     plan->formula, elements.count, s->shares ? 0 : plan->output_hints, QC_HERE);
     if (s->shares) copy_result(s, cell_of(s, slice), elements);
 }
 
@@ -250,10 +250,10 @@ static void run(qc_worker *worker) {
         qc_handshake(worker);
         return;
     }
-    const size_t longest = qc_chunk_elements(&plan->partition, 0, 0).count;
+    const size_t longest = qc_longest_in_chunk(plan, 0);
     s.lag = qc_min(s.chunks.count, QC_IN_FLIGHT);
-    s.returns = link->hosts > 2 && !plan->scatters;
-    s.shares = link->host_ranks[s.host] > 1 && !plan->scatters;
+    s.returns = link->hosts > 2 && !plan->op->scatters;
+    s.shares = link->host_ranks[s.host] > 1 && !plan->op->scatters;
     s.cell_bytes = cell_bytes(plan, longest);
     s.result_offset = part_bytes(&plan->crossing, longest);
     for (int place = 0; place < link->ranks; place++)
@@ -295,7 +295,7 @@ static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t 
 }
 
 static bool can_run(const qc_plan *plan, const qc_setting *setting) {
-    return setting->spans_hosts && plan->call.sum == QC_SUM_PER_HOST;
+    return setting->spans_hosts && plan->sums_per_host;
 }
 
 const qc_algorithm_info qc_per_host = {

@@ -1,17 +1,21 @@
 #include "collective/algorithms/pipeline.h"
 
-/* A message has one part per slice. All parts use the layout of the first, which is the longest. */
+/* A message has one part per slice. All parts use the layout of the longest. */
 typedef struct message_shape {
     size_t scales_offset;
-    size_t part_bytes;
     size_t part_stride;
 } message_shape;
 
 static message_shape shape_of(const qc_plan *plan, size_t chunk) {
-    const size_t elements = qc_chunk_elements(&plan->partition, 0, chunk).count;
-    const size_t part_bytes = qc_part_bytes(&plan->sent, elements);
-    return (message_shape){qc_part_scales_offset(&plan->sent, elements), part_bytes,
-                           plan->slices > 1 ? qc_whole_lines(part_bytes) : 0};
+    const size_t elements = qc_longest_in_chunk(plan, chunk);
+    return (message_shape){qc_part_scales_offset(&plan->sent, elements),
+                           plan->slices > 1 ? qc_whole_lines(qc_part_bytes(&plan->sent, elements))
+                                            : 0};
+}
+
+static size_t filled_bytes(const qc_coding *sent, message_shape shape, size_t elements) {
+    const size_t scales = qc_scale_bytes(sent->encoding, sent->group, elements);
+    return scales ? shape.scales_offset + scales : qc_data_bytes(sent->encoding, elements);
 }
 
 size_t qc_offer_bytes(const qc_plan *plan, size_t elements) {
@@ -34,21 +38,23 @@ bool qc_offer(qc_worker *worker, size_t chunk) {
     const message_shape shape = shape_of(plan, chunk);
     uint8_t *part = qc_claim(worker);
     qc_note_chunk(chunk);
+    size_t bytes[QC_MAX_RANKS];
+    for (int slice = 0; slice < plan->slices; slice++)
+        bytes[slice] = filled_bytes(&plan->sent, shape, qc_sent_chunk(plan, slice, chunk).count);
     const bool early = QC_FAULT(EARLY_SIGNAL);
-    if (early && !qc_publish(worker, shape.part_bytes, shape.part_stride)) return false;
+    if (early && !qc_publish(worker, bytes, shape.part_stride)) return false;
 
     for (int slice = 0; slice < plan->slices; slice++, part += shape.part_stride)
         if (needs_staging(worker, slice))
-            qc_stage(worker, qc_chunk_elements(&plan->partition, slice, chunk), part,
-                     part + shape.scales_offset);
+            qc_stage(worker, qc_sent_chunk(plan, slice, chunk), part, part + shape.scales_offset);
     qc_access_fence(plan->stage_hints, QC_HERE);
 
-    const bool sent = early || qc_publish(worker, shape.part_bytes, shape.part_stride);
+    const bool sent = early || qc_publish(worker, bytes, shape.part_stride);
     qc_lap(worker, copy_ns);
     return sent;
 }
 
-int qc_await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_source *sources) {
+int qc_await_offers(qc_worker *worker, size_t chunk, qc_source *sources, double *factors) {
     const qc_comm *comm = worker->comm;
     const qc_plan *plan = worker->plan;
     const message_shape shape = shape_of(plan, chunk);
@@ -56,22 +62,30 @@ int qc_await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_source
     qc_note_chunk(chunk);
     if (!qc_await(worker, shape.part_stride, &inbox)) return 0;
 
+    /* An input that is read where it lies has this rank's slice at the same place on every rank. */
+    const size_t first =
+        plan->routes.sends[comm->rank].first + chunk * plan->partition.chunk_elements;
+    const size_t summed = qc_own_elements(worker, chunk).count;
     int rank = 0;
     for (; rank < comm->ranks; rank++) {
         const qc_envelope *envelope = inbox.envelopes[rank];
         const bool is_shared = envelope->input_offset != QC_NOT_SHARED;
+        const size_t count = plan->op->sums ? summed : qc_received_chunk(plan, rank, chunk).count;
         worker->reads_buffers |= is_shared;
-        if (rank == comm->rank && !plan->quantizes) {
-            sources[rank] = qc_input_from(plan, elements.first);
+        factors[rank] = envelope->factor;
+        if (!count) {
+            sources[rank] = (qc_source){0};
+        } else if (rank == comm->rank && !plan->quantizes) {
+            sources[rank] = qc_input_from(plan, first);
         } else if (is_shared) {
             const uint8_t *buffer = qc_window_buffer(&comm->windows, rank);
             const qc_source input = {buffer + envelope->input_offset,
                                      buffer + envelope->scales_offset};
-            sources[rank] = qc_source_from(&plan->sent, input, elements.first);
+            sources[rank] = qc_source_from(&plan->sent, input, first);
         } else {
             sources[rank] = (qc_source){inbox.parts[rank], inbox.parts[rank] + shape.scales_offset};
         }
-        if (rank != comm->rank) qc_prefetch_source(&plan->sent, sources[rank], elements.count);
+        if (rank != comm->rank) qc_prefetch_source(&plan->sent, sources[rank], count);
     }
     return rank;
 }
@@ -80,10 +94,13 @@ bool qc_sum_offers(qc_worker *worker, size_t chunk, void *sums, unsigned hints) 
     const qc_plan *plan = worker->plan;
     const qc_span elements = qc_own_elements(worker, chunk);
     qc_source sources[QC_MAX_RANKS];
-    const int ranks = qc_await_offers(worker, chunk, elements, sources);
+    double factors[QC_MAX_RANKS];
+    const int ranks = qc_await_offers(worker, chunk, sources, factors);
     if (!ranks) return false;
+    qc_formula formula = plan->formula;
+    formula.factors = factors;
     qc_access_reduce(worker->kernels, &plan->sent, sums, plan->call.output_type, sources, ranks,
-                     plan->divisor, elements.count, hints, QC_HERE);
+                     formula, elements.count, hints, QC_HERE);
     qc_release(worker);
     qc_lap(worker, reduce_ns);
     return true;

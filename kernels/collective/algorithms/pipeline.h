@@ -17,23 +17,18 @@ size_t qc_offer_bytes(const qc_plan *plan, size_t elements);
 size_t qc_longest_offer(const qc_plan *plan, size_t slot_bytes);
 
 /* Waits until every rank has sent a chunk of its input, and points `sources` at this rank's slice
- * of each. Returns the number of ranks, or 0 on failure. */
-int qc_await_offers(qc_worker *worker, size_t chunk, qc_span elements, qc_source *sources);
+ * of each. It also gives their factors. Returns the number of ranks, or 0 on failure. */
+int qc_await_offers(qc_worker *worker, size_t chunk, qc_source *sources, double *factors);
 
 /* Waits for a chunk of every rank's input, sums this rank's slice, and releases the messages. */
 bool qc_sum_offers(qc_worker *worker, size_t chunk, void *sums, unsigned hints);
-
-static inline qc_span qc_own_elements(const qc_worker *worker, size_t chunk) {
-    return qc_chunk_elements(&worker->plan->partition, qc_own_slice(worker), chunk);
-}
 
 static inline void qc_copy_to_output(const qc_worker *worker, qc_span elements, const void *from) {
     const qc_plan *plan = worker->plan;
     uint8_t *to = qc_output_at(worker, elements.first);
     if (to != from)
-        qc_access_copy(worker->kernels, to, from,
-                       elements.count * qc_float_bytes(plan->call.output_type), plan->output_hints,
-                       QC_HERE);
+        qc_access_copy(worker->kernels, to, from, elements.count * plan->element_bytes,
+                       plan->output_hints, QC_HERE);
 }
 
 /* Sends each chunk to the peers, then calls `relay` (unless NULL) and `finish` on it. Up to

@@ -6,8 +6,8 @@ static bool sum_and_relay(qc_worker *worker, size_t chunk) {
     const qc_plan *plan = worker->plan;
     if (!qc_sum_offers(worker, chunk, qc_claim(worker), plan->relay_hints)) return false;
     qc_access_fence(plan->relay_hints, QC_HERE);
-    return qc_publish(
-        worker, qc_own_elements(worker, chunk).count * qc_float_bytes(plan->call.output_type), 0);
+    const size_t bytes = qc_own_elements(worker, chunk).count * plan->element_bytes;
+    return qc_publish(worker, &bytes, 0);
 }
 
 static bool gather_sums(qc_worker *worker, size_t chunk) {
@@ -15,8 +15,7 @@ static bool gather_sums(qc_worker *worker, size_t chunk) {
     qc_note_chunk(chunk);
     if (!qc_await(worker, 0, &sums)) return false;
     for (int rank = 0; rank < worker->comm->ranks; rank++)
-        qc_copy_to_output(worker, qc_chunk_elements(&worker->plan->partition, rank, chunk),
-                          sums.parts[rank]);
+        qc_copy_to_output(worker, qc_sent_chunk(worker->plan, rank, chunk), sums.parts[rank]);
     qc_release(worker);
     qc_lap(worker, copy_ns);
     return true;
@@ -31,12 +30,11 @@ static void run(qc_worker *worker) {
 }
 
 static size_t slot_bytes(const qc_plan *plan, size_t elements) {
-    return qc_max(qc_offer_bytes(plan, elements),
-                  elements * qc_float_bytes(plan->call.output_type));
+    return qc_max(qc_offer_bytes(plan, elements), elements * plan->element_bytes);
 }
 
 static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
-    const size_t sums = bytes / qc_float_bytes(plan->call.output_type);
+    const size_t sums = bytes / plan->element_bytes;
     return qc_min(qc_longest_offer(plan, bytes), sums - sums % plan->sent.group);
 }
 

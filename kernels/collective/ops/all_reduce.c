@@ -8,8 +8,7 @@ static double bus_factor(int ranks) {
 
 const qc_op_info qc_all_reduce_op = {
     .check = qc_check_sum,
-    .slicing = qc_unsliced,
-    .destination = qc_first_slice,
+    .route = qc_route_whole,
     .bus_factor = bus_factor,
     .sums = true,
 };

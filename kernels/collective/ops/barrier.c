@@ -2,7 +2,6 @@
 #include "collective/ops/op.h"
 
 const qc_op_info qc_barrier_op = {
-    .slicing = qc_unsliced,
-    .destination = qc_first_slice,
+    .route = qc_route_whole,
     .bus_factor = qc_peers_share,
 };

@@ -1,36 +1,33 @@
 /* What an op is. Each has a file in this folder, and a line in QC_OPS of tuning/tuning.h.
  *
- * An op says only who gives what to whom. From that follow its sizes, its in-place rule, what
- * one-shot does for it, and what the harness expects of it. */
+ * An op says only who gives what to whom. From that follow its sizes, its in-place rule, what the
+ * algorithms do for it, and what the harness expects of it. */
 #ifndef QC_COLLECTIVE_OPS_OP_H
 #define QC_COLLECTIVE_OPS_OP_H
 
+#include "collective/partition.h"
 #include "tuning/tuning.h"
 
-/* How many slices a rank's input and output have. All slices are equally long. */
-typedef struct qc_slicing {
-    int input; /* 1 if every receiver gets the whole input, or else the number of ranks */
-    int output;
-} qc_slicing;
+/* One rank among the ranks of a call. */
+typedef struct qc_seat {
+    int rank, ranks;
+} qc_seat;
 
-/* A sending rank and a receiving rank, which may be the same, out of `ranks`. */
-typedef struct qc_route {
-    int ranks, from, to;
-} qc_route;
-
-enum { QC_NOWHERE = -1 };
+/* What one rank trades with each rank, itself included. */
+typedef struct qc_routes {
+    qc_span sends[QC_MAX_RANKS];    /* the elements of its input that go to that rank */
+    qc_span receives[QC_MAX_RANKS]; /* the elements of its output that get that rank's */
+} qc_routes;
 
 typedef struct qc_op_info {
-    /* Checks the types and the format. NULL if the op has no tensors. */
-    qc_status (*check)(const char *name, const qc_call *call);
-    qc_slicing (*slicing)(int ranks);
-    /* Returns the slice of route.to's output that gets route.from's data, or QC_NOWHERE. */
-    int (*destination)(qc_route route);
+    /* Checks a rank's arguments. NULL if the op has no tensors. */
+    qc_status (*check)(const char *name, const qc_call *call, qc_seat seat);
+    void (*route)(const qc_call *call, qc_seat seat, qc_routes *routes);
     /* Returns the ratio of bus bandwidth to algorithm bandwidth, as nccl-tests defines them. */
     double (*bus_factor)(int ranks);
-    /* True if each receiver gets the sum of the ranks' data (or nothing), and false if floats are
-     * copied unchanged. For a sum, destination() is called only with from == to. */
-    bool sums;
+    bool sums;     /* what arrives is reduced, and not copied */
+    bool scatters; /* the input has a slice for each rank, which input_counts may size */
+    bool gathers;  /* the output has a slice for each rank, which output_counts may size */
 } qc_op_info;
 
 extern const qc_op_info *const qc_ops[QC_OP_COUNT];
@@ -40,34 +37,39 @@ QC_OPS(QC_DECLARE_OP)
 
 /* ---- Functions that several ops share ---- */
 
-qc_status qc_check_sum(const char *name, const qc_call *call);
-qc_status qc_check_copy(const char *name, const qc_call *call);
-qc_slicing qc_unsliced(int ranks);
-int qc_first_slice(qc_route route);
+/* These check a call's types, and its format if it may have one. */
+qc_status qc_check_sum(const char *name, const qc_call *call, qc_seat seat);
+qc_status qc_check_copy(const char *name, const qc_call *call, qc_seat seat);
+
+/* Checks that the input divides into the ranks' slices, in whole groups if it has a format. */
+qc_status qc_check_input_slices(const qc_call *call, int ranks);
+
+/* Lays a slice for each rank end to end. Without `counts`, each has `usual` elements. */
+void qc_lay_slices(qc_span *slices, int ranks, const size_t *counts, size_t usual);
+
+/* Gives every rank the same span: the first `count` elements. */
+void qc_repeat_span(qc_span *spans, int ranks, size_t count);
+
+/* Routes the whole input to every rank, and all that arrives to the whole output. */
+void qc_route_whole(const qc_call *call, qc_seat seat, qc_routes *routes);
+
 double qc_peers_share(int ranks); /* (ranks - 1) / ranks */
 
-/* ---- What follows from an op's functions ---- */
+/* ---- What follows from an op's row ---- */
 
 static inline bool qc_has_data(qc_op op) {
     return qc_ops[op]->check;
 }
 
-/* Returns whether each rank receives a different slice of an input, as in a reduce-scatter. */
-static inline bool qc_scatters(const qc_op_info *op, int ranks) {
-    return op->slicing(ranks).input > 1;
+static inline bool qc_has_counts(const qc_call *call) {
+    return call->input_counts || call->output_counts;
 }
 
-/* Returns the length of a rank's output. Here and below, `elements` is the length of its input. */
-size_t qc_output_elements(const qc_op_info *op, size_t elements, int ranks);
+/* Checks all of a rank's arguments but the pointers and the tuning. */
+qc_status qc_check_call(qc_op op, const qc_call *call, qc_seat seat);
 
-/* Elements that go from one rank's input to another's output. */
-typedef struct qc_part {
-    size_t input_first, output_first, count;
-} qc_part;
-
-/* Returns the elements that route.from sends to route.to's output; there may be none. A sum is
- * reported once, on the route from the receiver to itself. */
-qc_part qc_part_of(const qc_op_info *op, size_t elements, qc_route route);
+/* Returns the length of the buffer that `spans` lie in. */
+size_t qc_extent(const qc_span *spans, int ranks);
 
 /* The elements at which the input and the output start in the buffer of an in-place call. They are
  * placed so that a rank's own data does not move. */
@@ -75,6 +77,12 @@ typedef struct qc_in_place {
     size_t input_first, output_first;
 } qc_in_place;
 
-qc_in_place qc_in_place_of(const qc_op_info *op, size_t elements, int ranks, int rank);
+qc_in_place qc_in_place_of(const qc_routes *routes, int rank);
+
+/* Says whether, in place, anything from a peer lands on the input. */
+bool qc_overwrites_input(const qc_routes *routes, qc_seat seat);
+
+/* Says whether the call can be made in place: whatever lands on the input has been sent by then. */
+bool qc_fits_in_place(const qc_op_info *op, const qc_routes *routes, qc_seat seat);
 
 #endif

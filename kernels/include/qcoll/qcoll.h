@@ -138,8 +138,9 @@ typedef struct qc_comm_options {
     int ranks;           /* from 1 to QC_MAX_RANKS */
     uint32_t timeout_ms; /* the limit on joining, and on each wait in a call; default 60000 */
 
-    /* A rank's window is all of its shared memory: window_bytes for each of its workers, plus
-     * buffer_bytes. The next three fields must be the same on every rank. */
+    /* A rank's window is all of its shared memory: window_bytes for each of its workers, 192 KiB
+     * for short messages, and buffer_bytes. The next three fields must be the same on every rank.
+     */
 
     /* Threads per rank, the calling one included: 1 (the default) to QC_MAX_WORKERS. */
     int workers;

@@ -19,6 +19,16 @@ TEMPLATE void clear_block(void *out) {
         memcpy((uint8_t *)out + i * VECTOR_BYTES, &zero, VECTOR_BYTES);
 }
 
+/* As store_vectors(), for a mode that is known only at run time. */
+TEMPLATE void store_in_mode(uint8_t *out, const vint *vectors, size_t count, store_mode mode) {
+    if (__builtin_expect(mode == CACHED, 1))
+        store_vectors(out, vectors, count, CACHED);
+    else if (mode == STREAMED)
+        store_vectors(out, vectors, count, STREAMED);
+    else
+        store_vectors(out, vectors, count, STREAMED_NARROW);
+}
+
 TEMPLATE void copy_line(uint8_t *out, const uint8_t *in, store_mode mode) {
     vint line[LINE_VECTORS];
     unrolled_for (size_t i = 0; i < LINE_VECTORS; i++)

@@ -200,15 +200,10 @@ TEMPLATE void make_tile(const qc_hand_over_step *step, size_t at, loop_state sta
     const qc_type type = kind.sum.out_type;
     const size_t offset = bytes_of(at, type);
     const uint8_t *in = (const uint8_t *)step->input.data + offset;
-    const bool sums = step->sums || !qc_is_float(kind.sum.type);
     vint result[TILE * sizeof(float) / VECTOR_BYTES];
     prefetch_input(step, in, state, kind);
-    if (sums)
-        sum_tile(result, step, at, state, has_one_part, kind.sum);
-    else
-        copy_tile((uint8_t *)result, in, CACHED, state, type);
-    if (sums || step->output != step->input.data)
-        output_tile(step->output + offset, (uint8_t *)result, state, type);
+    sum_tile(result, step, at, state, has_one_part, kind.sum);
+    output_tile(step->output + offset, (uint8_t *)result, state, type);
     for (int i = 0; step->relays && i < step->slot_count; i++)
         copy_tile(step->slots[i].results + offset, (uint8_t *)result, CACHED, state, type);
 }
@@ -220,7 +215,6 @@ TEMPLATE void usual_loop(const qc_hand_over_step *given, size_t first, size_t en
                          bool makes, bool offers, size_t width, step_kind kind) {
     const qc_step_slots slots = *given->slots;
     qc_hand_over_step step = *given;
-    step.sums = true;
     step.slot_count = 1;
     step.slots = &slots;
     const bool collects = first < slots.collected_count;
@@ -264,8 +258,7 @@ TEMPLATE void run_tiles(const qc_hand_over_step *step, size_t first, size_t end,
         (step->sent.group == qc_default_group(kind.scale_mode) && !state.may_clip);
     /* With 16 registers, the result of a whole tile would be spilled while it is being summed. */
     const bool halves = step->halves_tiles || VECTOR_REGISTERS <= 16;
-    if (step->slot_count > 1 || !is_usual || !step->sums || state.mode != CACHED ||
-        state.takes_outputs)
+    if (step->slot_count > 1 || !is_usual || state.mode != CACHED || state.takes_outputs)
         general_loop(step, first, end, state, kind);
     else if (makes && offers && halves)
         usual_loop(step, first, end, state, true, true, TILE / 2, kind);
@@ -289,11 +282,15 @@ static store_mode store_mode_of(const qc_hand_over_step *step) {
     return addresses % QC_CACHE_LINE ? CACHED : STREAMED;
 }
 
+TEMPLATE loop_state start_loop(const qc_hand_over_step *step, size_t end, size_t width) {
+    return (loop_state){store_mode_of(step), .takes_outputs = step->hints & QC_HINT_PREFETCH,
+                        .width = width, .lead = step->lead,
+                        .fetch_end = end - qc_min(end, step->lead)};
+}
+
 TEMPLATE size_t hand_over(const qc_hand_over_step *step, size_t first, size_t end, step_kind kind) {
     const qc_float_mode caller = qc_enter_float_mode();
-    loop_state state = {store_mode_of(step), .takes_outputs = step->hints & QC_HINT_PREFETCH,
-                        .width = TILE, .lead = step->lead,
-                        .fetch_end = end - qc_min(end, step->lead)};
+    loop_state state = start_loop(step, end, TILE);
     if (qc_is_float(kind.sum.type)) {
         run_tiles(step, first, end, state, kind);
         first = end;
@@ -325,6 +322,36 @@ TEMPLATE size_t hand_over(const qc_hand_over_step *step, size_t first, size_t en
     }
 EACH_HAND_OVER(DEFINE_HAND_OVER)
 
+/* ---- Moving data ---- */
+
+TEMPLATE void move_tiles(const qc_hand_over_step *step, const qc_step_slots *slots, int slot_count,
+                         size_t first, size_t end) {
+    loop_state state = start_loop(step, end, QC_MOVED_TILE);
+    const uint8_t *const input = step->input.data;
+    uint8_t *const output = step->output;
+    const bool copies = first < step->count && output != input;
+    for (size_t at = first; at < end; at += QC_MOVED_TILE) {
+        state.takes_slots = at < state.fetch_end;
+        for (const qc_step_slots *each = slots; each < slots + slot_count; each++) {
+            if (first < each->collected_count) collect_tile(each, at, state, QC_BYTE);
+            if (first < each->offered_count)
+                copy_tile(each->part + at, (const uint8_t *)each->offered.data + at, CACHED, state,
+                          QC_BYTE);
+        }
+        if (copies) output_tile(output + at, input + at, state, QC_BYTE);
+    }
+}
+
+static size_t hand_over_bytes(const qc_hand_over_step *step, size_t first, size_t end) {
+    const qc_step_slots only = *step->slots; /* a copy, which the stores cannot alias */
+    if (step->slot_count == 1)
+        move_tiles(step, &only, 1, first, end);
+    else
+        move_tiles(step, step->slots, step->slot_count, first, end);
+    return end;
+}
+
 void FOR_VARIANT(qc_fill_hand_over)(qc_kernels *table) {
     EACH_HAND_OVER(SET_HAND_OVER)
+    if (OVERRIDES(QC_TYPE_NONE, QC_TYPE_NONE)) table->hand_over_bytes = hand_over_bytes;
 }

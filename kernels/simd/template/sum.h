@@ -121,13 +121,7 @@ TEMPLATE void store_block(uint8_t *out, const vfloat sums[BLOCK_VECTORS], store_
                           sum_kind kind) {
     vint packed[BLOCK_VECTORS];
     round_block(packed, sums, kind);
-    const size_t count = block_bytes(kind.out_type) / VECTOR_BYTES;
-    if (__builtin_expect(mode == CACHED, 1))
-        store_vectors(out, packed, count, CACHED);
-    else if (mode == STREAMED)
-        store_vectors(out, packed, count, STREAMED);
-    else
-        store_vectors(out, packed, count, STREAMED_NARROW);
+    store_in_mode(out, packed, block_bytes(kind.out_type) / VECTOR_BYTES, mode);
 }
 
 /* One input of a sum. If its codes are widened to 16 bits before decoding, that is done a block

@@ -11,7 +11,7 @@
 #include "platform/wait.h"
 
 enum {
-    MAX_BYTES = 4 * SERIES_MAX_ELEMENTS,
+    MAX_BYTES = 8 * SERIES_MAX_ELEMENTS,
     POOL_BYTES = 2 * MAX_BYTES,
     GUARD_BYTES = 64,
     POISON = 0x5A,
@@ -23,6 +23,11 @@ typedef struct step {
     qc_call call;
     bool zero_copy, in_place;
     qc_plan sizes;
+    /* In an uneven call, counts[from][to] elements go between two ranks, and `call` has the most.
+     */
+    bool is_uneven;
+    size_t counts[QC_MAX_RANKS][QC_MAX_RANKS];
+    double factors[QC_MAX_RANKS];
     qc_source inputs[QC_MAX_RANKS];
 } step;
 
@@ -60,7 +65,16 @@ static void choose_types(step *s, uint64_t *seed) {
     const bool takes_per_host = qc_per_host.ops & QC_OP_BIT(s->op) || !qc_ops[s->op]->sums;
     call->sum = one_in(seed, 3) && takes_per_host ? QC_SUM_PER_HOST : QC_SUM_EXACT;
     call->reduction = one_in(seed, 4) ? QC_REDUCE_MEAN : QC_REDUCE_SUM;
-    if (!qc_ops[s->op]->sums || one_in(seed, 4)) return;
+    if (one_in(seed, 8)) call->reduction = (qc_reduction)qc_random_below(seed, QC_REDUCTION_COUNT);
+    const bool sums = qc_ops[s->op]->sums;
+    if (one_in(seed, 6)) {
+        call->input_type = (qc_type)(QC_FP64 + qc_random_below(seed, sums ? 3 : 4));
+        if (call->reduction == QC_REDUCE_PREMUL_SUM) call->input_type = QC_FP64;
+    }
+    if (qc_is_unconverted(call->input_type) || qc_selects(call->reduction))
+        call->output_type = call->input_type;
+    if (!sums || !qc_is_float(call->input_type) || qc_selects(call->reduction) || one_in(seed, 4))
+        return;
     const qc_encoding_info *sent =
         &qc_encodings[QC_FIRST_QUANTIZED +
                       qc_random_below(seed, QC_ENCODING_COUNT - QC_FIRST_QUANTIZED)];
@@ -74,9 +88,9 @@ static void choose_size(step *s, const qc_comm_options *options, uint64_t *seed)
     const size_t ranks = (size_t)options->ranks;
     const size_t limit = one_in(seed, 64) ? SERIES_MAX_ELEMENTS : 4 << qc_random_below(seed, 11);
     call->elements = qc_random_below(seed, limit);
-    const qc_slicing slicing = qc_ops[s->op]->slicing(options->ranks);
-    call->elements /= (size_t)slicing.output;
-    if (slicing.input > 1) {
+    const qc_op_info *op = qc_ops[s->op];
+    if (op->gathers && !op->scatters) call->elements /= ranks;
+    if (op->scatters && ranks > 1) {
         const size_t unit = ranks * qc_max(call->format.group_elements, 1);
         call->elements =
             qc_min(qc_round_up(call->elements, unit), SERIES_MAX_ELEMENTS / unit * unit);
@@ -89,13 +103,52 @@ static void choose_size(step *s, const qc_comm_options *options, uint64_t *seed)
     call->store = (qc_store)qc_random_below(seed, QC_STORE_COUNT);
 }
 
+static void choose_counts(step *s, int ranks, uint64_t *seed) {
+    const qc_op_info *op = qc_ops[s->op];
+    s->is_uneven = (op->scatters || op->gathers) && one_in(seed, 2);
+    if (s->op == QC_BROADCAST) s->call.root = (int)qc_random_below(seed, (size_t)ranks);
+    const size_t unit = qc_max(s->call.format.group_elements, 1);
+    const size_t most = s->call.elements / (op->scatters ? (size_t)ranks : 1) / unit;
+    const bool is_symmetric = one_in(seed, 4);
+    for (int from = 0; from < ranks; from++) {
+        s->factors[from] = (double)qc_random_below(seed, 9) / 3 - 1;
+        for (int to = 0; s->is_uneven && to < ranks; to++)
+            s->counts[from][to] = !op->gathers && from                        ? s->counts[0][to]
+                                  : !op->scatters && to                       ? s->counts[from][0]
+                                  : is_symmetric && op->scatters && to < from ? s->counts[to][from]
+                                  : one_in(seed, 3)                           ? 0
+                                                    : unit * qc_random_below(seed, most + 1);
+    }
+}
+
+/* Returns a rank's own call. `received` is room for its output_counts. */
+static qc_call call_of(const step *s, qc_seat seat, size_t *received) {
+    const qc_op_info *op = qc_ops[s->op];
+    qc_call call = s->call;
+    call.factor = s->factors[seat.rank];
+    if (!s->is_uneven) return call;
+    call.elements = 0;
+    for (int peer = 0; peer < seat.ranks; peer++) {
+        received[peer] = s->counts[peer][seat.rank];
+        if (op->scatters || !peer) call.elements += s->counts[seat.rank][peer];
+    }
+    call.input_counts = op->scatters ? s->counts[seat.rank] : NULL;
+    call.output_counts = op->gathers ? received : NULL;
+    return call;
+}
+
 static void choose_step(step *s, const memory *m, const qc_comm_options *options,
                         qc_overrides overrides, uint64_t *seed) {
     const qc_op op = one_in(seed, 3) ? QC_ALL_REDUCE : (qc_op)qc_random_below(seed, QC_OP_COUNT);
-    *s = (step){op, overrides, .call = {.struct_bytes = sizeof s->call}};
+    s->op = op;
+    s->overrides = overrides;
+    s->call = (qc_call){.struct_bytes = sizeof s->call};
     choose_types(s, seed);
     choose_size(s, options, seed);
-    qc_plan_types(&s->sizes, s->op, &s->call, options->ranks, options->workers);
+    choose_counts(s, options->ranks, seed);
+    const qc_seat seat = {options->rank, options->ranks};
+    const qc_call own = call_of(s, seat, (size_t[QC_MAX_RANKS]){0});
+    if (qc_plan_types(&s->sizes, s->op, &own, seat, options->workers)) abort();
 
     if (one_in(seed, 2)) s->overrides.algorithm = NULL;
     s->zero_copy = !overrides.algorithm && one_in(seed, 2);
@@ -115,6 +168,7 @@ static void choose_step(step *s, const memory *m, const qc_comm_options *options
 static void vary_own_buffers(step *s, bool may_share, uint64_t *own_seed) {
     if (may_share) s->zero_copy ^= one_in(own_seed, 8);
     if (s->call.input_type == s->call.output_type) s->in_place ^= one_in(own_seed, 8);
+    s->in_place &= s->sizes.fits_in_place;
 }
 
 /* Every rank quantizes every input, so the scalar quantizer would take all the time. */
@@ -150,42 +204,43 @@ static int sum_per_host(const step *s, memory *m, const qc_link *link, qc_source
             if (link->host_of[rank] == host) inputs[count++] = s->inputs[rank];
         sources[host] = crossing(s, m, host, &s->sizes.sent, inputs, count);
     }
-    if (link->hosts == 2 || s->sizes.scatters) return link->hosts;
+    if (link->hosts == 2 || s->sizes.op->scatters) return link->hosts;
     sources[0] = crossing(s, m, 0, &s->sizes.crossing, sources, link->hosts);
     return 1;
 }
 
-/* Returns where this rank's output starts among the expected bytes, or NULL if it gets none. */
+static void expect_copies(const step *s, memory *m, const qc_comm *comm) {
+    const size_t size = s->sizes.element_bytes;
+    for (int peer = 0; peer < comm->ranks; peer++) {
+        const qc_seat seat = {peer, comm->ranks};
+        size_t received[QC_MAX_RANKS];
+        const qc_call theirs = call_of(s, seat, received);
+        qc_routes routes;
+        s->sizes.op->route(&theirs, seat, &routes);
+        const qc_span sent = routes.sends[comm->rank];
+        memcpy(m->expected + s->sizes.routes.receives[peer].first * size,
+               (const uint8_t *)s->inputs[peer].data + sent.first * size, sent.count * size);
+    }
+}
+
+/* Returns where this rank's output starts among the expected bytes. */
 static const uint8_t *expect(const step *s, memory *m, const qc_comm *comm) {
+    if (!s->sizes.op->sums) {
+        expect_copies(s, m, comm);
+        return m->expected;
+    }
     qc_source sources[QC_MAX_RANKS];
     int count = comm->ranks;
-    const qc_op_info *op = qc_ops[s->op];
-    const size_t size = qc_float_bytes(s->call.output_type);
-    size_t given = 0;
-    for (int peer = 0; peer < count; peer++) {
-        sources[peer] = s->inputs[peer];
-        const qc_part part = qc_part_of(op, s->call.elements, (qc_route){count, peer, comm->rank});
-        given += part.count;
-        if (!op->sums)
-            memcpy(m->expected + part.output_first * size,
-                   (const uint8_t *)sources[peer].data + part.input_first * size,
-                   part.count * size);
-        if (s->sizes.quantizes)
-            sources[peer] = quantized(s, m, peer, sources[peer].data, s->call.input_type);
-    }
-    if (!given) return NULL;
-    const bool crosses = comm->link && op->sums && s->call.sum == QC_SUM_PER_HOST;
+    for (int peer = 0; peer < count; peer++)
+        sources[peer] = s->sizes.quantizes
+                            ? quantized(s, m, peer, s->inputs[peer].data, s->call.input_type)
+                            : s->inputs[peer];
+    const bool crosses = comm->link && s->sizes.sums_per_host;
     if (crosses) count = sum_per_host(s, m, comm->link, sources);
-    const qc_coding *coding = crosses ? &s->sizes.crossing : &s->sizes.sent;
-    if (op->sums && s->call.reduction == QC_REDUCE_MEAN) {
-        add(s, m->sums, QC_FP32, coding, sources, count);
-        for (size_t i = 0; i < s->call.elements; i++)
-            qc_store_float(m->expected, s->call.output_type, i, m->sums[i] / (float)comm->ranks);
-    } else if (op->sums) {
-        add(s, m->expected, s->call.output_type, coding, sources, count);
-    }
-    return m->expected +
-           (op->sums && s->sizes.scatters ? (size_t)comm->rank * s->sizes.output_bytes : 0);
+    qc_reduce(qc_kernels_for(QC_ISA_SCALAR), crosses ? &s->sizes.crossing : &s->sizes.sent,
+              m->expected, s->call.output_type, sources, count,
+              (qc_formula){s->call.reduction, comm->ranks, s->factors}, s->call.elements, 0);
+    return m->expected + s->sizes.output_first * s->sizes.element_bytes;
 }
 
 static void set_buffers(step *s, memory *m, qc_comm *comm, int rank) {
@@ -194,9 +249,9 @@ static void set_buffers(step *s, memory *m, qc_comm *comm, int rank) {
     uint8_t *scales = s->zero_copy ? input + MAX_BYTES + GUARD_BYTES : m->scales;
     uint8_t *output = m->output + s->call.elements % GUARD_BYTES;
     if (s->in_place) {
-        const qc_in_place starts = qc_in_place_of(sizes->op, s->call.elements, comm->ranks, rank);
-        output = input + starts.output_first * qc_float_bytes(s->call.output_type);
-        input += starts.input_first * qc_float_bytes(s->call.output_type);
+        const qc_in_place starts = qc_in_place_of(&sizes->routes, rank);
+        output = input + starts.output_first * sizes->element_bytes;
+        input += starts.input_first * sizes->element_bytes;
     }
     memset(output, POISON, sizes->output_bytes + GUARD_BYTES);
     memcpy(input, s->inputs[rank].data, sizes->input_bytes);
@@ -210,13 +265,13 @@ static long count_wrong(const step *s, const uint8_t *expected) {
     const qc_type type = s->call.output_type;
     const uint8_t *output = s->call.output;
     long wrong = 0;
-    if (expected && memcmp(output, expected, s->sizes.output_bytes) != 0)
-        for (size_t i = 0; i < s->sizes.output_bytes / qc_float_bytes(type); i++) {
-            const float got = qc_load_float(output, type, i),
-                        want = qc_load_float(expected, type, i);
-            wrong += qc_float_bits(got) != qc_float_bits(want) &&
-                     !(__builtin_isnan(got) && __builtin_isnan(want));
-        }
+    const size_t size = s->sizes.element_bytes;
+    if (memcmp(output, expected, s->sizes.output_bytes) != 0)
+        for (size_t i = 0; i < s->sizes.output_bytes / size; i++)
+            wrong +=
+                memcmp(output + i * size, expected + i * size, size) != 0 &&
+                !(qc_types[type].fraction_bits && __builtin_isnan(qc_load_real(output, type, i)) &&
+                  __builtin_isnan(qc_load_real(expected, type, i)));
     for (size_t i = 0; !s->in_place && i < GUARD_BYTES; i++)
         wrong += output[s->sizes.output_bytes + i] != POISON;
     return wrong;
@@ -240,7 +295,9 @@ series_result series_run(qc_comm *comm, const qc_comm_options *options, series w
         if (wanted.before_call) wanted.before_call(index);
 
         qc_comm_override(comm, s.overrides);
-        result.status = qc_collective(comm, s.op, &s.call);
+        size_t received[QC_MAX_RANKS];
+        const qc_call own = call_of(&s, (qc_seat){options->rank, options->ranks}, received);
+        result.status = qc_collective(comm, s.op, &own);
         if (result.status || !s.in_place) memset((void *)s.call.input, POISON, s.sizes.input_bytes);
         if (result.status) break;
         const long found = count_wrong(&s, expect(&s, m, comm));

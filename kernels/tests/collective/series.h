@@ -4,7 +4,7 @@
 
 #include "collective/call.h"
 
-enum { SERIES_MAX_ELEMENTS = 1 << 16, SERIES_BUFFER_BYTES = 1 << 20 };
+enum { SERIES_MAX_ELEMENTS = 1 << 16, SERIES_BUFFER_BYTES = 2 << 20 };
 
 typedef struct series {
     uint64_t seed;

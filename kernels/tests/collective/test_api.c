@@ -209,7 +209,7 @@ static void placement_that_cannot_be_had_is_a_warning(void **state) {
     assert_non_null(strstr(qc_comm_warnings(comm), "CPU 8000"));
     assert_non_null(strstr(qc_comm_warnings(comm), "unbound"));
     assert_false(comm->windows.bound);
-    assert_int_equal(comm->windows.used_bytes, 2 * (2 << 20));
+    assert_int_equal(comm->windows.used_bytes, 2 * (2 << 20) + QC_SHORT_RING_BYTES);
     qc_comm_destroy(comm);
 }
 

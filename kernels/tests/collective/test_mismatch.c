@@ -58,6 +58,47 @@ static void every_rank_hears_what_a_call_differs_in(void **state) {
     }
 }
 
+typedef struct uneven_difference {
+    const char *words;
+    qc_op op;
+    qc_call usual, odd;
+} uneven_difference;
+
+static qc_status move_differently(test_ranks *t, qc_comm *comm, int rank) {
+    const uneven_difference *d = t->argument;
+    uint8_t input[16] = {0}, output[16];
+    qc_call call = rank == ODD_RANK ? d->odd : d->usual;
+    call.struct_bytes = sizeof call;
+    call.input = input;
+    call.output = output;
+    call.input_type = call.output_type = QC_BYTE;
+    return qc_collective(comm, d->op, &call);
+}
+
+static void every_rank_hears_of_counts_and_roots_that_differ(void **state) {
+    (void)state;
+    const size_t ones[] = {1, 1, 1}, last[] = {1, 1, 2}, other[] = {1, 1, 3};
+    const uneven_difference differences[] = {
+        {"the root", QC_BROADCAST, {.elements = 3}, {.elements = 3, .root = 2}},
+        {"the tag", QC_BROADCAST, {.elements = 3}, {.elements = 3, .tag = 7}},
+        {"the counts",
+         QC_ALL_GATHER,
+         {.elements = 1, .output_counts = (size_t[]){1, 2, 1}},
+         {.elements = 1, .output_counts = last}},
+        {"the slices", QC_ALL_TO_ALL, {.elements = 3}, {.elements = 3, .input_counts = ones}},
+        {"rank 2 sends 1 elements to rank 1, which expects 3",
+         QC_ALL_TO_ALL,
+         {.elements = 3, .input_counts = ones},
+         {.elements = 3, .output_counts = other}},
+    };
+    for (size_t i = 0; i < sizeof differences / sizeof *differences; i++) {
+        test_ranks *t = ranks_make(3, (qc_comm_options){0}, move_differently, &differences[i]);
+        ranks_run_threads(t);
+        assert_all(t, QC_ERROR_MISMATCH, differences[i].words);
+        ranks_free(t);
+    }
+}
+
 static void join_differently(int ranks, qc_comm_options odd, const char *words) {
     test_ranks *t = ranks_make(ranks, (qc_comm_options){0}, NULL, NULL);
     qc_comm_options *options = &t->options[ODD_RANK];
@@ -81,6 +122,7 @@ static void every_rank_hears_what_the_options_differ_in(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_rank_hears_what_a_call_differs_in),
+        cmocka_unit_test(every_rank_hears_of_counts_and_roots_that_differ),
         cmocka_unit_test(every_rank_hears_what_the_options_differ_in),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -36,7 +36,8 @@ static qc_algorithm chosen(qc_setting setting, qc_job job, size_t elements) {
     qc_call call = {sizeof call, elements, .input_type = sent->type, .output_type = QC_BF16};
     if (!qc_is_float(sent->type)) call.format = (qc_format){sent->type, .scale = sent->scale};
     qc_plan plan;
-    assert_int_equal(qc_plan_types(&plan, job.op, &call, job.ranks, job.workers), QC_OK);
+    assert_int_equal(qc_plan_types(&plan, job.op, &call, (qc_seat){0, job.ranks}, job.workers),
+                     QC_OK);
     return qc_choose_algorithm(&plan, &setting, QC_ALGORITHM_AUTO);
 }
 

@@ -1,5 +1,6 @@
 qcoll_test(codecs USES format LINKS m)
 qcoll_test(kernels SOURCES compare.c values.c USES simd LINKS m)
+qcoll_test(reductions USES simd LINKS m)
 qcoll_test(quantize USES simd LINKS m)
 qcoll_test(rotation USES simd LINKS m)
 

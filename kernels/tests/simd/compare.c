@@ -128,11 +128,13 @@ static void expect_bytes(const buffer *out, const uint8_t *wanted, const char *w
 static void expect_floats(const comparison *self, const buffer *out, qc_type type) {
     expect_canaries(out);
     if (!memcmp(out->start, expected, out->bytes)) return;
-    for (size_t i = 0; i < out->bytes / qc_float_bytes(type); i++) {
-        const float got = qc_load_float(out->start, type, i);
-        const float wanted = qc_load_float(expected, type, i);
-        if (qc_float_bits(got) == qc_float_bits(wanted) || (isnan(got) && isnan(wanted))) continue;
-        if (self->inexact_fp16 && type == QC_FP16 && qc_fp16_bits(got) == qc_fp16_bits(wanted) + 1)
+    for (size_t i = 0; i < out->bytes / qc_type_bytes(type, 1); i++) {
+        const double got = qc_load_real(out->start, type, i);
+        const double wanted = qc_load_real(expected, type, i);
+        if (got == wanted ? !signbit(got) == !signbit(wanted) : isnan(got) && isnan(wanted))
+            continue;
+        if (self->inexact_fp16 && type == QC_FP16 &&
+            qc_fp16_bits((float)got) == qc_fp16_bits((float)wanted) + 1)
             continue;
         fail_msg("%s: element %zu is %a, not %a", call_text, i, got, wanted);
     }
@@ -159,9 +161,18 @@ void compare_cast(comparison *self, qc_type out_type, const void *in, size_t ele
 
 void compare_reduce(comparison *self, qc_encoding encoding, qc_type out_type,
                     const qc_source *inputs, int input_count, size_t elements, uint32_t group) {
-    qc_kernels_for(QC_ISA_SCALAR)
-        ->reduce[encoding][out_type](expected, inputs, input_count, elements, group, 0);
-    buffer out = place(self, OUTPUT_ROOM, NULL, elements * qc_float_bytes(out_type));
+    const qc_coding coding = {encoding, group, QC_MX_CEIL};
+    compare_formula(self, &coding, out_type, inputs, input_count, (qc_formula){0}, elements);
+}
+
+void compare_formula(comparison *self, const qc_coding *coding, qc_type out_type,
+                     const qc_source *inputs, int input_count, qc_formula formula,
+                     size_t elements) {
+    const qc_encoding encoding = coding->encoding;
+    const uint32_t group = coding->group;
+    qc_reduce(qc_kernels_for(QC_ISA_SCALAR), coding, expected, out_type, inputs, input_count,
+              formula, elements, 0);
+    buffer out = place(self, OUTPUT_ROOM, NULL, qc_type_bytes(out_type, elements));
     const bool may_overwrite = qc_encodings[encoding].type == out_type;
     const int overwritten = (int)qc_random_below(&self->random, 2 * (size_t)input_count);
     const size_t scale_bytes = qc_scale_bytes(encoding, group, elements);
@@ -173,13 +184,16 @@ void compare_reduce(comparison *self, qc_encoding encoding, qc_type out_type,
             scale_bytes ? place(self, 2 * i + 1, inputs[i].scales, scale_bytes).start : NULL;
         if (may_overwrite && i == overwritten) out = data;
     }
-    const setting call =
-        begin_call(self, &out, "reduce of %d x %zu %s in groups of %u to %s", input_count, elements,
-                   qc_encodings[encoding].name, group, qc_type_names[out_type]);
-    self->kernels->reduce[encoding][out_type](out.start, placed, input_count, elements, group,
-                                              call.hints);
+    const setting call = begin_call(self, &out, "reduction %d of %d x %zu %s in groups of %u to %s",
+                                    formula.reduction, input_count, elements,
+                                    qc_encodings[encoding].name, group, qc_type_names[out_type]);
+    qc_reduce(self->kernels, coding, out.start, out_type, placed, input_count, formula, elements,
+              call.hints);
     end_call(call);
-    expect_floats(self, &out, out_type);
+    if (qc_is_integer(out_type))
+        expect_bytes(&out, expected, "output");
+    else
+        expect_floats(self, &out, out_type);
 }
 
 void compare_quantize(comparison *self, qc_encoding encoding, qc_type in_type, const void *in,
@@ -215,7 +229,7 @@ static qc_source fill_part(uint8_t *part, const qc_hand_over_step *x, const void
             ->quantize[x->sent.encoding][x->input_type](part, part + SCALES_OFFSET, in, elements,
                                                         x->sent.group, x->sent.mx_rule, 0);
     else
-        memcpy(part, in, elements * qc_float_bytes(x->input_type));
+        memcpy(part, in, qc_type_bytes(x->input_type, elements));
     return (qc_source){part, part + SCALES_OFFSET};
 }
 
@@ -225,7 +239,7 @@ static buffer bare(uint8_t *start, size_t bytes) {
 
 void compare_step(comparison *self, qc_hand_over_step x, const void *floats) {
     static _Alignas(64) uint8_t parts[MOST_SLOTS + 1][PART_BYTES], results[MOST_SLOTS][PART_BYTES];
-    const size_t in_bytes = qc_float_bytes(x.input_type), bytes = qc_float_bytes(x.output_type);
+    const size_t in_bytes = qc_type_bytes(x.input_type, 1), bytes = qc_type_bytes(x.output_type, 1);
     const qc_encoding sent = x.sent.encoding;
     qc_step_slots slots[MOST_SLOTS];
     buffer collected[MOST_SLOTS];
@@ -237,7 +251,8 @@ void compare_step(comparison *self, qc_hand_over_step x, const void *floats) {
         summed[i + (i >= x.parts_before_input)] =
             fill_part(parts[i], &x, stretch_of(self, floats), x.count);
         their_results[i] = stretch_of(self, floats);
-        each->results = memcpy(results[i], their_results[i], each->collected_count * bytes);
+        each->results =
+            memcpy(x.sums ? results[i] : parts[i], their_results[i], each->collected_count * bytes);
         each->offered.data =
             place(self, 1 + 2 * i, stretch_of(self, floats), each->offered_count * in_bytes).start;
         collected[i] = place(self, 2 + 2 * i, NULL, each->collected_count * bytes);

@@ -21,6 +21,8 @@ void compare_copy(comparison *self, const void *in, size_t bytes);
 void compare_cast(comparison *self, qc_type out_type, const void *in, size_t elements);
 void compare_reduce(comparison *self, qc_encoding encoding, qc_type out_type,
                     const qc_source *inputs, int input_count, size_t elements, uint32_t group);
+void compare_formula(comparison *self, const qc_coding *coding, qc_type out_type,
+                     const qc_source *inputs, int input_count, qc_formula formula, size_t elements);
 void compare_quantize(comparison *self, qc_encoding encoding, qc_type in_type, const void *in,
                       size_t elements, uint32_t group, qc_mx_rule rule);
 

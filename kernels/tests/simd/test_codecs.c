@@ -59,7 +59,7 @@ static void assert_encodes(qc_type type, double value, uint8_t code) {
 
 static void encodes_to_the_nearest_code(void **state) {
     (void)state;
-    for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++) {
+    for (qc_type type = QC_FIRST_CODE_TYPE; qc_is_code(type); type++) {
         uint8_t codes[128];
         size_t count = 0;
         for (int code = 0; code < (qc_is_nibble(type) ? 8 : 128); code++)
@@ -84,7 +84,7 @@ static void encodes_to_the_nearest_code(void **state) {
 /* The vector code rounds sums to bf16 a shorter way on this promise. */
 static void narrow_ranges_are_narrow(void **state) {
     (void)state;
-    for (qc_type type = QC_FIRST_CODE_TYPE; qc_type_names[type]; type++)
+    for (qc_type type = QC_FIRST_CODE_TYPE; qc_is_code(type); type++)
         for (int code = 0; qc_types[type].narrow_range && code < 1 << qc_types[type].bits; code++) {
             const float value = qc_decode(type, (uint8_t)code);
             assert_true(isnan(value) || (fabsf(value) < 0x1p10f && fmodf(value, 0x1p-9f) == 0));
@@ -96,7 +96,10 @@ static void every_row_is_whole(void **state) {
     for (int type = QC_FP32; type < QC_TYPE_COUNT; type++) {
         const qc_type_info *info = &qc_types[type];
         assert_true(qc_type_names[type] && info->safetensors_dtype && info->python_dtypes);
-        if (qc_is_float((qc_type)type)) continue;
+        if (qc_is_plain((qc_type)type)) {
+            assert_int_equal(qc_encodings[qc_plain_encoding((qc_type)type)].type, type);
+            continue;
+        }
         assert_true(info->decode && info->encode && (info->bits == 8 || info->bits == 4));
         const qc_format format = {.codes = (qc_type)type, .scale = qc_default_scale((qc_type)type)};
         assert_null(qc_format_fault(format));

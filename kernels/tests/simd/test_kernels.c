@@ -27,7 +27,8 @@
 #define PICK(array) (array)[qc_random_below(&self.random, COUNT(array))]
 #define FOR_FLOATS(type) for (qc_type type = QC_FP32; (type) <= QC_BF16; (type)++)
 #define FOR_ENCODINGS(name, first)                                                                 \
-    for (qc_encoding name = first; (name) < QC_ENCODING_COUNT; (name)++)
+    for (qc_encoding name = first; (name) < QC_ENCODING_COUNT; (name)++)                           \
+        if (!qc_reduction_fault(QC_REDUCE_SUM, name, QC_FP32))
 
 static comparison self = {.seed = 1};
 static float floats[MOST_ELEMENTS], scales[MOST_ELEMENTS / 8];
@@ -362,6 +363,7 @@ static size_t length_in_step(size_t usual) {
 
 static void step_once(qc_encoding sent, qc_type type) {
     const bool quantizes = sent >= QC_FIRST_QUANTIZED, sums = quantizes || below(4);
+    if (!sums) sent = QC_PLAIN_BYTE, type = QC_BYTE;
     const size_t usual = below(2) ? 128 * below(MOST_IN_STEP / 128) : below(MOST_IN_STEP);
     /* Default groups have loops of their own. */
     const uint32_t group = below(2) ? qc_default_group(qc_encodings[sent].scale) : random_group();
@@ -371,7 +373,7 @@ static void step_once(qc_encoding sent, qc_type type) {
         .input_type = type,
         .output_type = sums && !below(8) ? (qc_type)(QC_FP32 + below(3)) : type,
         .sums = sums,
-        .relays = !sums || below(4),
+        .relays = sums && below(4),
         .lead = below(2) ? 640 : below(1024),
         .halves_tiles = below(2),
         .prefetches_input = below(2),
@@ -381,8 +383,9 @@ static void step_once(qc_encoding sent, qc_type type) {
     };
     step.parts_before_input = (int)below((size_t)step.slot_count + 1);
     for (int i = 0; i < step.slot_count; i++)
-        slots[i] = (qc_step_slots){.offered_count = sums ? length_in_step(usual) : 0,
-                                   .collected_count = step.relays ? length_in_step(usual) : 0};
+        slots[i] =
+            (qc_step_slots){.offered_count = length_in_step(usual),
+                            .collected_count = step.relays || !sums ? length_in_step(usual) : 0};
     compare_step(&self, step, floats);
 }
 
@@ -403,6 +406,50 @@ static void hand_overs_with_any_slots_and_lengths(void **state) {
     }
 }
 
+static void reduce_once(qc_reduction reduction, qc_encoding encoding, qc_type out) {
+    enum { ROOM = MOST_ELEMENTS / 2 }; /* in elements of 8 bytes */
+    const int count = 1 + (int)below(below(8) ? 5 : QC_MAX_RANKS);
+    const size_t room = ROOM / (size_t)count / 32 * 32,
+                 elements = random_length(qc_min(room, 9000));
+    const qc_coding coding = {encoding, random_group(), QC_MX_CEIL};
+    const flavour kind = (flavour)below(FLAVOURS);
+    static const double some_factors[] = {1, 0.125, -1 / 3.0, 0.1, 0, -0.0, 1e-40, 1e39, 7e4};
+    double factors[QC_MAX_RANKS];
+    qc_source inputs[QC_MAX_RANKS];
+    for (int i = 0; i < count; i++) {
+        float *data = floats + 2 * room * (size_t)i, *own_scales = scales + room / 32 * (size_t)i;
+        fill_input(&self.random, data, own_scales, encoding, elements, coding.group, kind);
+        inputs[i] = (qc_source){data, own_scales};
+        factors[i] = some_factors[below(below(4) ? 4 : COUNT(some_factors))];
+    }
+    compare_formula(&self, &coding, out, inputs, count, (qc_formula){reduction, count, factors},
+                    elements);
+}
+
+static void does_every_reduction_of_every_type(void **state) {
+    (void)state;
+    for (int reduction = 0; reduction < QC_REDUCTION_COUNT; reduction++)
+        for (qc_encoding encoding = QC_PLAIN_FP32; encoding < QC_ENCODING_COUNT; encoding++)
+            for (qc_type out = QC_FP32; qc_type_names[out]; out++) {
+                if (qc_reduction_fault(reduction, encoding, out)) continue;
+                for (int trial = 0; trial < trials(encoding < QC_FIRST_QUANTIZED ? 96 : 8); trial++)
+                    reduce_once(reduction, encoding, out);
+            }
+}
+
+static void selects_between_every_half_and_another(void **state) {
+    (void)state;
+    static uint16_t every[65536], others[65536];
+    for (size_t i = 0; i < COUNT(every); i++)
+        every[i] = (uint16_t)i;
+    fill_bytes(&self.random, others, sizeof others);
+    const qc_source inputs[] = {{every, NULL}, {others, NULL}};
+    for (qc_type type = QC_FP16; type <= QC_BF16; type++)
+        for (qc_reduction reduction = QC_REDUCE_MAX; qc_selects(reduction); reduction++)
+            compare_formula(&self, &(qc_coding){qc_plain_encoding(type), 32, QC_MX_CEIL}, type,
+                            inputs, 2, (qc_formula){.reduction = reduction}, COUNT(every));
+}
+
 static int reseed(void **state) {
     (void)state;
     self.random = self.seed;
@@ -418,6 +465,8 @@ static int check_variant(const qc_kernels *kernels) {
         cmocka_unit_test_setup(rounds_every_tie_and_its_neighbours, reseed),
         cmocka_unit_test_setup(rounds_every_tie_of_scaled_codes, reseed),
         cmocka_unit_test_setup(reduces_at_the_bounds_of_ordinary_scales, reseed),
+        cmocka_unit_test_setup(does_every_reduction_of_every_type, reseed),
+        cmocka_unit_test_setup(selects_between_every_half_and_another, reseed),
         cmocka_unit_test_setup(reduces_padding, reseed),
         cmocka_unit_test_setup(sums_floats_that_are_misaligned_alike, reseed),
         cmocka_unit_test_setup(reduces_tiny_products, reseed),

@@ -52,11 +52,32 @@ static void fill_codes(uint64_t *random, uint8_t *codes, size_t bytes, qc_type t
             codes[i] = negative_zero;
 }
 
+/* Integers are often at their limits, and an fp64 is an fp32 of that flavour, often with more bits.
+ */
+static void fill_wide(uint64_t *random, void *out, qc_type type, size_t elements, flavour kind) {
+    static const int64_t edges[] = {0, 1, -1, -7, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
+    static const uint64_t fp64_edges[] = {1, 0x7FF0000000000000, 0x7FF0000000000001,
+                                          0x7FFFFFFFFFFFFFFF, 0x7FEFFFFFFFFFFFFF};
+    fill_bytes(random, out, qc_type_bytes(type, elements));
+    for (size_t i = 0; kind != ANY_BITS && i < elements; i++) {
+        const uint64_t bits = qc_random_next(random);
+        if (qc_is_integer(type)) {
+            if (bits & 8) qc_store_integer(out, type, i, edges[bits % 8]);
+        } else if (kind == SPIKED && bits % 4 == 0) {
+            qc_store_integer(out, QC_INT64, i,
+                             (int64_t)(fp64_edges[bits % 5] | (bits & 1ull << 63)));
+        } else {
+            qc_store_real(out, type, i, random_value(random, QC_FP32, kind) / (bits & 8 ? 3.0 : 1));
+        }
+    }
+}
+
 void fill_input(uint64_t *random, void *data, void *scales, qc_encoding encoding, size_t elements,
                 uint32_t group, flavour kind) {
     const qc_encoding_info *info = &qc_encodings[encoding];
     if (!info->scale_bytes) {
-        fill_floats(random, data, info->type, elements, kind);
+        (qc_is_float(info->type) ? fill_floats : fill_wide)(random, data, info->type, elements,
+                                                            kind);
         return;
     }
     fill_codes(random, data, qc_data_bytes(encoding, elements), info->type, kind);

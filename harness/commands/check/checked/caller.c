@@ -63,7 +63,9 @@ void qc_run_workers(void *context, int workers, qc_task_fn *task, void *argument
 
 static qc_status make_call(qc_run *run, qc_actor *caller, const qc_tensors *tensors) {
     const qc_step *step = qc_step_of(run, caller->party.call);
-    qc_call call = step->call;
+    const operands o = qc_step_operands(step, run->ranks.count);
+    rank_counts counts;
+    qc_call call = call_of_rank(&o, step->call, caller->party.rank, &counts);
     call.input = qc_ranks_address(&run->ranks, tensors->input);
     call.scales = qc_ranks_address(&run->ranks, tensors->scales);
     call.output = qc_ranks_address(&run->ranks, tensors->output);

@@ -18,6 +18,8 @@ const char *const qc_fault_names[QC_FAULT_COUNT + 1] = {
     [QC_FAULT_KEEP_SLOT] = "keep-slot",
     [QC_FAULT_FORGET_TURN] = "forget-turn",
     [QC_FAULT_NO_SWITCH] = "no-switch",
+    [QC_FAULT_SHORT_IN_RING] = "short-in-ring",
+    [QC_FAULT_OWN_LENGTH] = "own-length",
     [QC_FAULT_SKIP_POLL] = "skip-poll",
     [QC_FAULT_EARLY_COLLECT] = "early-collect",
 };
@@ -42,7 +44,8 @@ static int choose_faulty_rank(qc_run *run) {
         [QC_FAULT_REUSE_SLOT] = true,     [QC_FAULT_OVERLAP_CHUNKS] = true,
         [QC_FAULT_SCALE_OVERREAD] = true, [QC_FAULT_NO_CONFIRM] = true,
         [QC_FAULT_KEEP_SLOT] = true,      [QC_FAULT_FORGET_TURN] = true,
-        [QC_FAULT_NO_SWITCH] = true};
+        [QC_FAULT_NO_SWITCH] = true,      [QC_FAULT_SHORT_IN_RING] = true,
+        [QC_FAULT_OWN_LENGTH] = true};
     return is_shared[run->fault] ? QC_EVERY_RANK : rank;
 }
 

@@ -17,16 +17,7 @@ inputs qc_draw_values(uint64_t seed) {
 }
 
 static operands operands_of_step(const qc_run *run, const qc_step *step) {
-    const qc_call *call = &step->call;
-    operands o = operands_of(&(bench_case){
-        .op = OP_OF(step->op),
-        .in = qc_is_float(call->input_type) ? call->input_type : QC_TYPE_NONE,
-        .format = call->format,
-        .out = call->output_type,
-        .sum = call->sum,
-        .elements = call->elements,
-        .ranks = run->ranks.count,
-    });
+    operands o = qc_step_operands(step, run->ranks.count);
     o.host_of = run->verdict->host_of;
     return o;
 }
@@ -42,6 +33,7 @@ void qc_write_input(qc_run *run, const qc_party *party, const qc_tensors *tensor
     qc_run_access(run, tensors->scales, (qc_access){.site = QC_HERE, .write = true});
     const inputs values = inputs_of_call(run, party->call);
     const operands o = operands_of_step(run, qc_step_of(run, party->call));
+    if (!tensors->input.count) return; /* as beside the root of a broadcast */
     inputs_fill(&values, &o, party->rank,
                 (tensor){qc_ranks_address(&run->ranks, tensors->input),
                          qc_ranks_address(&run->ranks, tensors->scales)});
@@ -76,16 +68,17 @@ static void compare_bytes(qc_run *run, const qc_actor *caller, qc_bytes output,
 
 void qc_read_output(qc_run *run, const qc_actor *caller, qc_bytes output) {
     const qc_step *step = qc_step_of(run, caller->party.call);
-    const qc_op_info *op = qc_ops[step->op];
+    const operands o = operands_of_step(run, step);
+    const qc_op_info *op = o.routes;
     const int rank = caller->party.rank, ranks = run->ranks.count;
-    const size_t elements = step->call.elements, size = qc_float_bytes(step->call.output_type);
+    const size_t elements = step->call.elements, size = qc_type_bytes(step->call.output_type, 1);
     for (int giver = 0; giver < ranks; giver++) {
-        const qc_part part = qc_part_of(op, elements, (qc_route){ranks, giver, rank});
-        if (!part.count) continue;
+        const qc_part part = part_between(&o, giver, rank);
+        if (!part.count || (op->sums && giver != rank)) continue;
         const qc_bytes bytes = {output.region, output.first + part.output_first * size,
                                 part.count * size};
         /* In place, a rank's own part is there already, so the call need not write it. */
-        const bool was_there = !op->sums && giver == rank && qc_step_is_in_place(step, rank);
+        const bool was_there = !op->sums && giver == rank && qc_step_is_in_place(step, ranks, rank);
         qc_run_access(run, bytes, (qc_access){.site = QC_HERE, .result = !was_there});
 
         const size_t first = (op->sums ? 0 : (size_t)giver * elements) + part.input_first;

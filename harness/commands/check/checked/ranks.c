@@ -31,7 +31,7 @@ static qc_status size_memory(qc_ranks *all, const qc_series *series, const qc_st
                 qc_max(all->private_bytes, qc_tensors_end(&tensors, qc_private_region(rank)));
         }
         const size_t copies = qc_ops[step->op]->sums ? 1 : (size_t)all->count;
-        const size_t result_bytes = copies * call.elements * qc_float_bytes(call.output_type);
+        const size_t result_bytes = qc_type_bytes(call.output_type, copies * call.elements);
         all->largest_result_bytes = qc_max(all->largest_result_bytes, result_bytes);
     }
     all->private_bytes = qc_round_up(all->private_bytes + 1, QC_CACHE_LINE);

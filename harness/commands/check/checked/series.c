@@ -44,7 +44,7 @@ static void vary_format(qc_format *format, uint64_t vary, uint64_t *random) {
     if (vary & QC_VARY(AXIS_MX_RULE)) format->mx_rule = between(random, QC_MX_CEIL, QC_MX_FLOOR);
     qc_format drawn = *format;
     if (vary & QC_VARY(AXIS_FORMAT))
-        drawn.codes = between(random, QC_FIRST_CODE_TYPE, QC_TYPE_COUNT - 1);
+        drawn.codes = between(random, QC_FIRST_CODE_TYPE, QC_LAST_CODE_TYPE);
     if (vary & QC_VARY(AXIS_SCALE)) drawn.scale = between(random, QC_SCALE_PT, QC_SCALE_MX);
     if (qc_format_encoding(drawn)) *format = drawn;
 }
@@ -52,7 +52,7 @@ static void vary_format(qc_format *format, uint64_t vary, uint64_t *random) {
 static void vary_types(qc_step *step, uint64_t vary, uint64_t *random) {
     qc_call *call = &step->call;
     const bool may_change = qc_ops[step->op]->sums || vary & QC_VARY(AXIS_OUT);
-    bool takes_codes = !qc_is_float(call->input_type);
+    bool takes_codes = qc_is_code(call->input_type);
     if (vary & QC_VARY(AXIS_IN) && may_change) {
         takes_codes = call->format.codes && !one_in(random, 3);
         call->input_type = draw_float(random);
@@ -64,7 +64,31 @@ static void vary_types(qc_step *step, uint64_t vary, uint64_t *random) {
     const bool can_match = !takes_codes && one_in(random, 2);
     if (vary & QC_VARY(AXIS_OUT))
         call->output_type = can_match ? call->input_type : draw_float(random);
-    if (!qc_ops[step->op]->sums) call->output_type = call->input_type;
+    if (!qc_ops[step->op]->sums || qc_selects(call->reduction) ||
+        qc_is_unconverted(call->input_type))
+        call->output_type = call->input_type;
+}
+
+/* Sometimes changes the reduction, or both types to one that is never converted. A draw that makes
+ * no valid call is dropped. */
+static void vary_reduction(const qc_series *series, qc_step *step, uint64_t *random) {
+    const uint64_t types = QC_VARY(AXIS_IN) | QC_VARY(AXIS_OUT);
+    qc_call drawn = step->call;
+    if (series->protocol || drawn.sum) return;
+    if ((series->vary & types) == types && !drawn.format.codes && one_in(random, 3))
+        drawn.input_type = drawn.output_type = between(random, QC_FP64, QC_BYTE);
+    if (series->vary & QC_VARY(AXIS_REDUCTION) && qc_ops[step->op]->sums && one_in(random, 3))
+        drawn.reduction = between(random, QC_REDUCE_MEAN, QC_REDUCTION_COUNT - 1);
+    drawn.elements = 0;
+    if (!qc_check_call(step->op, &drawn, (qc_seat){0, series->ranks})) step->call = drawn;
+}
+
+static void vary_routes(const qc_series *series, qc_step *step, uint64_t *random) {
+    const qc_op_info *op = qc_ops[step->op];
+    if (step->op == QC_BROADCAST) step->call.root = between(random, 0, series->ranks - 1);
+    if (series->protocol || (!op->scatters && !op->gathers)) return;
+    const bool is_uneven = series->vary & QC_VARY(AXIS_SKEW) ? one_in(random, 2) : step->count_seed;
+    step->count_seed = is_uneven ? qc_random_next(random) | UINT64_C(1) << 63 : 0;
 }
 
 static size_t draw_elements(size_t most, uint64_t *random) {
@@ -95,7 +119,8 @@ static size_t draw_chunk(const qc_series *series, const qc_step *step, uint64_t 
     const qc_call *call = &step->call;
     const qc_algorithm used = sums_hosts(series, step) ? QC_ALGORITHM_PER_HOST : algorithm;
     qc_plan plan;
-    if (qc_plan_types(&plan, step->op, call, series->ranks, series->workers)) return 0;
+    if (qc_plan_types(&plan, step->op, call, (qc_seat){0, series->ranks}, series->workers))
+        return 0;
     qc_plan_algorithm(
         &plan, qc_algorithm_runs(used, step->op, series->ranks) ? used : QC_ALGORITHM_ONE_SHOT);
     const size_t chunks = (size_t)between(random, 1, CHUNKS_PER_WORKER * series->workers);
@@ -126,13 +151,16 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
     step = *pattern;
     step.call.struct_bytes = sizeof step.call;
     vary_types(&step, series->vary, random);
+    vary_reduction(series, &step, random);
+    vary_routes(series, &step, random);
     /* Draw per-host sums seldom on one host, where they have little code of their own. */
     if (series->vary & QC_VARY(AXIS_SUM) && !series->protocol &&
-        qc_per_host.ops & QC_OP_BIT(step.op))
+        qc_per_host.ops & QC_OP_BIT(step.op) && step.call.reduction <= QC_REDUCE_MEAN &&
+        qc_is_float(step.call.output_type))
         step.call.sum = (series->hosts > 1 ? !one_in(random, 4) : one_in(random, 16))
                             ? QC_SUM_PER_HOST
                             : QC_SUM_EXACT;
-    if (qc_scatters(qc_ops[step.op], series->ranks) && elements) {
+    if (qc_ops[step.op]->scatters && series->ranks > 1 && elements) {
         const size_t unit = (size_t)series->ranks * group_of(&step.call);
         elements = qc_max(elements / unit, 1) * unit;
     }
@@ -162,10 +190,35 @@ bool qc_step_is_zero_copy(const qc_step *step, int rank) {
     return step->zero_copy != (step->odd_ranks >> rank & 1);
 }
 
-bool qc_step_is_in_place(const qc_step *step, int rank) {
+bool qc_step_is_in_place(const qc_step *step, int ranks, int rank) {
     /* odd_ranks is read from its top bit here, so that in-place is independent of zero copy. */
-    return step->call.input_type == step->call.output_type &&
-           step->in_place != (step->odd_ranks >> (QC_MAX_RANKS - 1 - rank) & 1);
+    if (step->call.input_type != step->call.output_type ||
+        step->in_place == (step->odd_ranks >> (QC_MAX_RANKS - 1 - rank) & 1))
+        return false;
+    const operands o = qc_step_operands(step, ranks);
+    qc_routes routes;
+    routes_of(&o, rank, &routes);
+    return qc_fits_in_place(o.routes, &routes, (qc_seat){rank, ranks});
+}
+
+operands qc_step_operands(const qc_step *step, int ranks) {
+    const qc_call *call = &step->call;
+    operands o = operands_of(&(bench_case){
+        .op = OP_OF(step->op),
+        .in = qc_is_plain(call->input_type) ? call->input_type : QC_TYPE_NONE,
+        .format = call->format,
+        .out = call->output_type,
+        .reduction = call->reduction,
+        .sum = call->sum,
+        .elements = call->elements,
+        .ranks = ranks,
+    });
+    o.root = call->root;
+    if (step->count_seed)
+        o.uneven = (routing){group_of(call), o.elements / (o.routes->scatters ? (size_t)ranks : 1),
+                             .seed = step->count_seed};
+    size_output(&o);
+    return o;
 }
 
 void qc_series_deal(const qc_series *series, uint64_t *random, int *host_of) {
@@ -201,7 +254,7 @@ char *qc_step_describe(const qc_step *step) {
     char *text = text_printf("%s", qc_op_names[step->op]);
     if (!qc_has_data(step->op)) return text;
     text_append(&text, " of %zu, in %s", call->elements,
-                qc_is_float(call->input_type) ? qc_type_names[call->input_type] : "codes");
+                qc_is_plain(call->input_type) ? qc_type_names[call->input_type] : "codes");
     if (call->format.codes)
         text_append(&text, ", format %s, group %u",
                     qc_encodings[qc_format_encoding(call->format)].name,
@@ -212,6 +265,9 @@ char *qc_step_describe(const qc_step *step) {
     text_append(&text, ", out %s, chunk %s, active workers %s, algorithm %s, store %s",
                 qc_type_names[call->output_type], chunk, workers,
                 qc_algorithm_names[call->algorithm], qc_store_names[call->store]);
+    if (call->reduction) text_append(&text, ", reduction %s", qc_reduction_names[call->reduction]);
+    if (call->root) text_append(&text, ", root %d", call->root);
+    if (step->count_seed) text_append(&text, ", uneven");
     if (call->sum) text_append(&text, ", sum %s", qc_sum_names[call->sum]);
     if (step->zero_copy) text_append(&text, ", zero copy");
     if (step->in_place) text_append(&text, ", in place");

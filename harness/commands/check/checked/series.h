@@ -2,27 +2,29 @@
 #ifndef HARNESS_COMMANDS_CHECK_CHECKED_SERIES_H
 #define HARNESS_COMMANDS_CHECK_CHECKED_SERIES_H
 
-#include "cases/case.h"
-#include "cases/communicator.h"
+#include "cases/operands.h"
 
 typedef struct qc_step {
     qc_op op;
-    qc_call call; /* its pointers are not set */
+    qc_call call;        /* its pointers are not set, and no rank's input is longer than it says */
+    uint64_t count_seed; /* if set, the call is uneven, with counts that are drawn from this */
     bool zero_copy;
     bool in_place;
     uint64_t odd_ranks; /* bits that invert zero_copy or in_place for single ranks */
 } qc_step;
 
 bool qc_step_is_zero_copy(const qc_step *step, int rank);
-bool qc_step_is_in_place(const qc_step *step, int rank);
+bool qc_step_is_in_place(const qc_step *step, int ranks, int rank);
+operands qc_step_operands(const qc_step *step, int ranks);
 
 /* A mask of these bits says which axes are drawn at random for each call. */
 #define QC_VARY(axis) (UINT64_C(1) << (axis))
 #define QC_VARY_FORMAT (QC_VARY(AXIS_FORMAT) | QC_VARY(AXIS_SCALE) | QC_VARY(AXIS_GROUP))
 #define QC_VARY_ALL                                                                                \
     (QC_VARY_FORMAT | QC_VARY(AXIS_MX_RULE) | QC_VARY(AXIS_IN) | QC_VARY(AXIS_OUT) |               \
-     QC_VARY(AXIS_SUM) | QC_VARY(AXIS_ACTIVE_WORKERS) | QC_VARY(AXIS_CHUNK) |                      \
-     QC_VARY(AXIS_ALGORITHM) | QC_VARY(AXIS_STORE) | QC_VARY(AXIS_ZERO_COPY))
+     QC_VARY(AXIS_REDUCTION) | QC_VARY(AXIS_SKEW) | QC_VARY(AXIS_SUM) |                            \
+     QC_VARY(AXIS_ACTIVE_WORKERS) | QC_VARY(AXIS_CHUNK) | QC_VARY(AXIS_ALGORITHM) |                \
+     QC_VARY(AXIS_STORE) | QC_VARY(AXIS_ZERO_COPY))
 _Static_assert(AXIS_COUNT <= 64, "each axis needs a bit");
 
 typedef struct qc_series {
