@@ -4,7 +4,7 @@ if(NOT SKBUILD)
 endif()
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-set(sources arrays.c communicator.c handle.c joining.c module.c openmp.c operands.c
+set(sources arrays.c collectives.c communicator.c handle.c joining.c module.c openmp.c operands.c request.c
   ../torch/operators.c)
 if(SKBUILD_SABI_COMPONENT)
   Python_add_library(qcoll_python MODULE ${sources})
@@ -28,7 +28,8 @@ install(TARGETS qcoll_python LIBRARY DESTINATION qcoll COMPONENT python)
 set(into qcoll/_torch/source)
 install(DIRECTORY ../torch/backend/ DESTINATION ${into} COMPONENT python)
 install(FILES ../include/qcoll/qcoll.h DESTINATION ${into}/qcoll COMPONENT python)
-foreach(header collective/join_hosts.h collective/link.h python/handle.h transport/message.h)
+foreach(header collective/join_hosts.h collective/link.h python/handle.h python/request.h
+    transport/message.h)
   get_filename_component(folder ${header} DIRECTORY)
   install(FILES ../${header} DESTINATION ${into}/${folder} COMPONENT python)
 endforeach()

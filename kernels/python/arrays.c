@@ -88,26 +88,44 @@ static PyObject *name_of(PyObject *dtype) {
     return name;
 }
 
-/* Returns the qc_types that a dtype can hold. Answers are cached, since getting a NumPy dtype's
- * name takes longer than a small collective. */
-static type_set types_held_by(PyObject *dtype) {
+typedef struct dtype_facts {
+    type_set types; /* the qc_types that it can hold */
+    uint32_t digest;
+    size_t item_bytes; /* 0 if its items are not plain memory, but Python's objects or quantized */
+} dtype_facts;
+
+static dtype_facts study_dtype(PyObject *dtype, const char *name) {
+    dtype_facts facts = {0};
+    for (int type = 0; type < QC_TYPE_COUNT; type++)
+        facts.types |= (type_set)has_word(dtypes_of(type), name) << type;
+    for (const char *letter = name; *letter; letter++)
+        facts.digest = facts.digest * 31 + (uint8_t)*letter;
+    const bool has_objects = as_bool(PyObject_GetAttrString(dtype, "hasobject"));
+    PyErr_Clear(); /* only NumPy's dtypes have that */
+    if (!has_objects && *name != 'q')
+        facts.item_bytes = as_size(PyObject_GetAttrString(dtype, "itemsize"));
+    return facts;
+}
+
+/* Answers are cached, since getting a NumPy dtype's name takes longer than a small collective. */
+static dtype_facts facts_of(PyObject *dtype) {
+    dtype_facts facts = {0};
     PyObject *known = PyDict_GetItemWithError(types_by_dtype, dtype);
-    if (known) return (type_set)PyLong_AsLong(known);
+    if (known) return *(dtype_facts *)memcpy(&facts, PyBytes_AsString(known), sizeof facts);
     PyObject *name = PyErr_Occurred() ? NULL : name_of(dtype);
     const char *text = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
-    type_set types = 0;
-    for (int type = 0; text && type < QC_TYPE_COUNT; type++)
-        types |= (type_set)has_word(dtypes_of(type), text) << type;
-    known = text ? PyLong_FromLong(types) : NULL;
+    if (text) facts = study_dtype(dtype, text);
+    known = PyErr_Occurred() ? NULL : PyBytes_FromStringAndSize((char *)&facts, sizeof facts);
     if (known) PyDict_SetItem(types_by_dtype, dtype, known);
     Py_XDECREF(known);
     Py_XDECREF(name);
-    return types;
+    return facts;
 }
 
 static void refuse_dtype(PyObject *dtype, const char *role, type_set types) {
     char choices[128] = "";
     size_t length = 0;
+    if (types == ANY_DTYPE) types = 0, strcpy(choices, "one whose items are plain memory");
     for (; types; types &= types - 1) {
         if (length) length += (size_t)sprintf(choices + length, " or ");
         for (const char *at = dtypes_of(__builtin_ctz(types)); *at; at++)
@@ -120,10 +138,13 @@ static void refuse_dtype(PyObject *dtype, const char *role, type_set types) {
 
 static bool find_type(array *viewed, const char *role, type_set types) {
     PyObject *dtype = PyObject_GetAttr(viewed->object, dtype_name);
-    const type_set held = dtype ? types_held_by(dtype) & types : 0;
+    const dtype_facts facts = dtype ? facts_of(dtype) : (dtype_facts){0};
+    const type_set held = (facts.types | (facts.item_bytes ? 1U << QC_BYTE : 0)) & types;
     if (!held && !PyErr_Occurred()) refuse_dtype(dtype, role, types);
     Py_XDECREF(dtype);
     viewed->type = held ? (qc_type)__builtin_ctz(held) : QC_TYPE_NONE;
+    if (viewed->type == QC_BYTE)
+        viewed->item_bytes = facts.item_bytes, viewed->dtype = facts.digest;
     return held;
 }
 
@@ -243,7 +264,7 @@ static bool has_own_memory(PyObject *tensor, extent found) {
 }
 
 static bool view_tensor(array *viewed, const char *role, bool is_written) {
-    static method is_neg = {.name = "is_neg"};
+    static method is_neg = {.name = "is_neg"}, is_conj = {.name = "is_conj"};
     PyObject *tensor = viewed->object;
     dl_tensor described;
     const extent found = torch.describe && !torch.describe(tensor, &described)
@@ -263,6 +284,9 @@ static bool view_tensor(array *viewed, const char *role, bool is_written) {
     if (as_bool(call_method(tensor, &is_neg)))
         PyErr_Format(PyExc_ValueError, "%s is a negated view of its memory; pass its resolve_neg()",
                      role);
+    else if (!found.floats && !PyErr_Occurred() && as_bool(call_method(tensor, &is_conj)))
+        PyErr_Format(PyExc_ValueError,
+                     "%s is a conjugated view of its memory; pass its resolve_conj()", role);
     else if (is_written && !PyErr_Occurred() &&
              as_bool(PyObject_GetAttr(tensor, requires_grad_name)) &&
              as_bool(PyObject_CallNoArgs(torch.is_grad_enabled)))

@@ -14,6 +14,8 @@ typedef unsigned type_set;
 
 enum {
     ANY_FLOAT = 1 << QC_FP32 | 1 << QC_FP16 | 1 << QC_BF16,
+    ANY_NUMBER = ANY_FLOAT | 1 << QC_FP64 | 1 << QC_INT32 | 1 << QC_INT64,
+    ANY_DTYPE = ANY_NUMBER | 1 << QC_BYTE, /* any other dtype of plain memory is taken as bytes */
     MX_SCALES = 1 << QC_TYPE_NONE,
 };
 
@@ -21,8 +23,10 @@ typedef struct array {
     PyObject *object;
     void *data;
     size_t items;
-    qc_type type;     /* the first type that the caller accepts and the array's dtype can hold */
-    Py_buffer buffer; /* holds a NumPy array, so that it cannot be resized meanwhile */
+    qc_type type;      /* the first type that the caller accepts and the array's dtype can hold */
+    size_t item_bytes; /* this and `dtype` are set only if the type is QC_BYTE */
+    uint32_t dtype;    /* a digest of the dtype's name */
+    Py_buffer buffer;  /* holds a NumPy array, so that it cannot be resized meanwhile */
 } array;
 
 bool arrays_init(void);

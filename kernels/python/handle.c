@@ -109,60 +109,37 @@ bool qc_handle_has_joined(const qc_handle *self) {
     return self->comm;
 }
 
-static int run(qc_handle *self, qc_collective_fn *collective, const qc_call *call,
-               qc_gathered gathered) {
+/* Gives a sum of floats the handle's format, if it is long enough and its slices are whole groups.
+ * Every rank comes to the same answer. */
+static void quantize_as_told(const qc_handle *self, qc_translation *made) {
+    const qc_quantizing *told = &self->quantizing;
+    qc_call *call = &made->call;
+    const int ranks = self->options.ranks;
+    call->sum = told->sum;
+    if (!told->format.codes || call->elements < told->min_elements || ranks == 1 ||
+        !qc_is_float(call->input_type) || qc_selects(call->reduction))
+        return;
+    const size_t group = qc_format_group(told->format);
+    for (int rank = 0; made->collective == qc_reduce_scatter && rank < ranks; rank++)
+        if ((call->input_counts ? call->input_counts[rank] : call->elements / (size_t)ranks) %
+            group)
+            return;
+    call->format = told->format;
+}
+
+int qc_handle_run(qc_handle *self, const qc_request *request) {
     const int refusal = begin(self);
     if (refusal) return refusal;
+    qc_translation made;
     qc_status status = self->failure ? qc_fail(self->failure, "%s", self->reason) : QC_OK;
     if (!status && !self->comm) status = qc_comm_create(&self->options, &self->comm);
+    if (!status) status = qc_translate(request, self->options.rank, self->options.ranks, &made);
     if (!status) {
-        self->comm->gathered = gathered;
+        if (request->is_quantized_by_handle) quantize_as_told(self, &made);
         self->comm->windows.timeout_ns = self->options.timeout_ms * QC_MILLISECOND_NS;
-        status = collective(self->comm, call);
+        status = made.collective(self->comm, &made.call);
     }
     return end(self, status);
-}
-
-int qc_handle_call(qc_handle *self, qc_collective_fn *collective, const qc_call *call) {
-    return run(self, collective, call, (qc_gathered){0});
-}
-
-int qc_handle_reduce(qc_handle *self, bool scatters, qc_reduction reduction, void *output,
-                     const void *input, size_t elements, qc_type type) {
-    const qc_quantizing *asked = &self->quantizing;
-    const size_t ranks = (size_t)self->options.ranks;
-    qc_call call = {
-        sizeof call,           elements, input, NULL, output, type, type, .sum = asked->sum,
-        .reduction = reduction};
-    if (asked->format.codes && elements >= asked->min_elements && ranks > 1 &&
-        (!scatters || elements / ranks % qc_format_group(asked->format) == 0))
-        call.format = asked->format;
-    return qc_handle_call(self, scatters ? qc_reduce_scatter : qc_all_reduce, &call);
-}
-
-/* libqcoll gathers only floats, but copies them unchanged, so other types are sent as bf16. */
-static int gather(qc_handle *self, void *output, const void *input, size_t bytes, qc_type floats,
-                  qc_gathered gathered) {
-    const qc_type type = floats ? floats : QC_BF16;
-    const qc_call call = {sizeof call, bytes / qc_float_bytes(type), input, NULL, output,
-                          type,        .output_type = type};
-    return run(self, qc_all_gather, &call, gathered);
-}
-
-int qc_handle_gather(qc_handle *self, void *output, const void *input, size_t bytes, qc_type floats,
-                     int dtype) {
-    const qc_gathered gathered = {(uint8_t)dtype, bytes % 2};
-    if (!gathered.is_padded) return gather(self, output, input, bytes, floats, gathered);
-
-    const size_t ranks = (size_t)self->options.ranks, padded = bytes + 1;
-    uint8_t *all = calloc(ranks, padded);
-    if (!all) return qc_fail_errno("allocate an all-gather");
-    const void *own = memcpy(all + (size_t)self->options.rank * padded, input, bytes);
-    const int status = gather(self, all, own, padded, floats, gathered);
-    for (size_t rank = 0; !status && rank < ranks; rank++)
-        memcpy((uint8_t *)output + rank * bytes, all + rank * padded, bytes);
-    free(all);
-    return status;
 }
 
 /* ---- Creating and closing ---- */

@@ -6,6 +6,7 @@
 #define QC_PYTHON_HANDLE_H
 
 #include "collective/join_hosts.h"
+#include "python/request.h"
 
 typedef struct qc_handle qc_handle;
 
@@ -46,18 +47,7 @@ QC_API qc_status qc_handle_set_error(qc_status status, const char *reason);
 int qc_handle_join(qc_handle *self, qc_carrier *carrier, const uint64_t *hosts);
 QC_API bool qc_handle_has_joined(const qc_handle *self);
 
-typedef qc_status qc_collective_fn(qc_comm *comm, const qc_call *call);
-int qc_handle_call(qc_handle *self, qc_collective_fn *collective, const qc_call *call);
-
-/* Runs a reduce-scatter if `scatters`, or else an all-reduce, in the handle's own format. */
-QC_API int qc_handle_reduce(qc_handle *self, bool scatters, qc_reduction reduction, void *output,
-                            const void *input, size_t elements, qc_type type);
-
-/* Runs an all-gather of any element type. `floats` is the elements' qc_type, or QC_TYPE_NONE if
- * they have none. `dtype` is the caller's own number for the type, and ranks that differ in it get
- * QC_ERROR_MISMATCH. */
-QC_API int qc_handle_gather(qc_handle *self, void *output, const void *input, size_t bytes,
-                            qc_type floats, int dtype);
+QC_API int qc_handle_run(qc_handle *self, const qc_request *request);
 
 /* Makes later calls fail on this rank and on those that wait for it. */
 QC_API void qc_handle_break(qc_handle *self, const char *reason);

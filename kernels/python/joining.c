@@ -31,7 +31,7 @@ PyObject *open_handle(PyObject *self, PyObject *arguments, PyObject *keywords) {
     Py_ssize_t cpus_bytes = 0, nodes_bytes = 0;
     int joins, openmp = false;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "siiiIyp|y#y#sLpnO&ni", names, &options.name, &options.rank,
+            arguments, keywords, "siiiIyp|y#y#zLpnO&ni", names, &options.name, &options.rank,
             &options.ranks, &options.workers, &options.timeout_ms, &options.profile, &joins,
             &options.cpus, &cpus_bytes, &options.memory_nodes, &nodes_bytes, &options.placement,
             &options.spin_us, &openmp, &options.window_bytes, convert_format, &quantizing.format,

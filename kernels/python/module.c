@@ -44,7 +44,7 @@ static PyObject *check_array(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 static PyObject *code_types(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
     PyObject *rows = PyList_New(0);
-    for (qc_type type = QC_FIRST_CODE_TYPE; rows && qc_type_names[type]; type++) {
+    for (qc_type type = QC_FIRST_CODE_TYPE; rows && qc_is_code(type); type++) {
         PyObject *row =
             Py_BuildValue("siiss", qc_type_names[type], (int)type, qc_types[type].bits,
                           qc_scale_names[qc_default_scale(type)], qc_types[type].python_dtypes);

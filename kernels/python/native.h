@@ -25,8 +25,8 @@ void release_operands(operands *given);
 
 bool read_format(PyObject *format, qc_format *read);
 
-bool view_input(operands *given, PyObject *x);
-bool view_output(operands *given, PyObject *out, const char *role);
+bool view_input(operands *given, PyObject *x, type_set types);
+bool view_output(operands *given, PyObject *out, const char *role, type_set types);
 
 /* Views a quantized input: codes and scales that must hold `elements` in the call's format. */
 bool view_quantized(operands *given, PyObject *codes, PyObject *scales, size_t elements,
@@ -34,6 +34,14 @@ bool view_quantized(operands *given, PyObject *codes, PyObject *scales, size_t e
 
 PyObject *quantize_into(PyObject *module, PyObject *arguments);
 PyObject *dequantize_into(PyObject *module, PyObject *arguments);
+
+/* ---- collectives.c ---- */
+
+typedef PyObject *fast_method(PyObject *self, PyObject *const *passed, Py_ssize_t count,
+                              PyObject *keywords);
+fast_method call_all_reduce, call_reduce_scatter, call_all_gather, call_broadcast, call_all_to_all;
+PyObject *call_barrier(PyObject *self, PyObject *none);
+PyObject *sum_as_told(PyObject *self, PyObject *x);
 
 /* ---- communicator.c ---- */
 
@@ -43,6 +51,8 @@ typedef struct handle_object {
 } handle_object;
 
 extern PyType_Spec handle_spec;
+
+qc_handle *handle_of(PyObject *self);
 
 /* ---- joining.c ---- */
 

@@ -23,17 +23,16 @@ bool read_format(PyObject *format, qc_format *read) {
                         "format is %R; it must be a qcoll.Format, such as Format('int8')", format);
 }
 
-bool view_input(operands *given, PyObject *x) {
-    if (!array_view(&given->input, x, "x", ANY_FLOAT, false)) return false;
+bool view_input(operands *given, PyObject *x, type_set types) {
+    if (!array_view(&given->input, x, "x", types, false)) return false;
     given->call.elements = given->input.items;
     given->call.input = given->input.data;
     given->call.input_type = given->input.type;
     return true;
 }
 
-bool view_output(operands *given, PyObject *out, const char *role) {
-    if (!array_view(&given->output, out, role, ANY_FLOAT, true)) return false;
-    given->call.struct_bytes = sizeof given->call;
+bool view_output(operands *given, PyObject *out, const char *role, type_set types) {
+    if (!array_view(&given->output, out, role, types, true)) return false;
     given->call.output = given->output.data;
     given->call.output_type = given->output.type;
     return true;
@@ -77,10 +76,10 @@ static bool dequantize(const operands *given) {
 PyObject *dequantize_into(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *out, *codes, *scales, *format;
     operands given = {0};
-    const bool done = PyArg_ParseTuple(arguments, "OOOO", &out, &codes, &scales, &format) &&
-                      read_format(format, &given.call.format) && view_output(&given, out, "out") &&
-                      view_quantized(&given, codes, scales, given.output.items, false) &&
-                      dequantize(&given);
+    const bool done =
+        PyArg_ParseTuple(arguments, "OOOO", &out, &codes, &scales, &format) &&
+        read_format(format, &given.call.format) && view_output(&given, out, "out", ANY_FLOAT) &&
+        view_quantized(&given, codes, scales, given.output.items, false) && dequantize(&given);
     release_operands(&given);
     return done ? Py_NewRef(Py_None) : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 
 #include "format/format.h"
 #include "platform/error.h"
@@ -26,6 +27,9 @@ typedef void kernel_fn(argument *arguments, uint64_t count, uint64_t results);
     FUNCTION(int32_t, dtype_float32, void)                                                         \
     FUNCTION(int32_t, dtype_float16, void)                                                         \
     FUNCTION(int32_t, dtype_bfloat16, void)                                                        \
+    FUNCTION(int32_t, dtype_float64, void)                                                         \
+    FUNCTION(int32_t, dtype_int32, void)                                                           \
+    FUNCTION(int32_t, dtype_int64, void)                                                           \
     FUNCTION(size_t, dtype_element_size, int32_t)                                                  \
     FUNCTION(void, check, bool, const char *, const char *, uint32_t, const char *)
 #define DECLARE(result, name, ...)                                                                 \
@@ -39,7 +43,7 @@ typedef struct tensor {
     int64_t elements;
     int32_t dtype;
     bool is_contiguous;
-    qc_type floats; /* QC_TYPE_NONE for other dtypes */
+    qc_type type; /* QC_BYTE for a dtype that libqcoll lacks */
 } tensor;
 
 static tensor view(argument given) {
@@ -47,10 +51,13 @@ static tensor view(argument given) {
     if (torch.get_data_ptr(given, &x.data) || torch.get_numel(given, &x.elements) ||
         torch.get_dtype(given, &x.dtype) || torch.is_contiguous(given, &x.is_contiguous))
         return (tensor){0};
-    x.floats = x.dtype == torch.dtype_bfloat16()  ? QC_BF16
-               : x.dtype == torch.dtype_float16() ? QC_FP16
-               : x.dtype == torch.dtype_float32() ? QC_FP32
-                                                  : QC_TYPE_NONE;
+    x.type = x.dtype == torch.dtype_bfloat16()  ? QC_BF16
+             : x.dtype == torch.dtype_float16() ? QC_FP16
+             : x.dtype == torch.dtype_float32() ? QC_FP32
+             : x.dtype == torch.dtype_float64() ? QC_FP64
+             : x.dtype == torch.dtype_int32()   ? QC_INT32
+             : x.dtype == torch.dtype_int64()   ? QC_INT64
+                                                : QC_BYTE;
     return x;
 }
 
@@ -98,31 +105,73 @@ static void finish(entry group, const argument *tensors, int count, int status) 
     if (status) torch.check(false, "qcoll", "operators.c", __LINE__, qc_last_error());
 }
 
-/* Implements the operator all_reduce(Tensor(a!) x, int key) -> (). */
-static void all_reduce(argument *arguments, uint64_t count, uint64_t results) {
-    (void)count, (void)results;
-    const tensor x = view(arguments[0]);
-    const entry group = find(arguments[1]);
-    finish(group, arguments, 1,
-           group.handle && x.is_contiguous && x.floats
-               ? qc_handle_reduce(group.handle, false, QC_REDUCE_SUM, x.data, x.data,
-                                  (size_t)x.elements, x.floats)
-               : refuse(group, "qcoll::all_reduce takes a contiguous tensor of floats"));
+/* Runs a request on the handle, and breaks the communicator if the request is refused. */
+static int run(entry group, qc_request request, tensor out, tensor x) {
+    if (!group.handle || !out.is_contiguous || !x.is_contiguous || out.dtype != x.dtype)
+        return refuse(group, "qcoll's operators take contiguous tensors of one dtype");
+    qc_call *call = &request.call;
+    call->elements = (size_t)x.elements;
+    call->input = x.data;
+    call->output = out.data;
+    call->input_type = call->output_type = x.type;
+    request.output_elements = (size_t)out.elements;
+    request.is_quantized_by_handle = request.verb <= QC_VERB_REDUCE_SCATTER;
+    if (x.type == QC_BYTE) {
+        call->tag = (uint32_t)x.dtype + 1;
+        request.element_bytes = torch.dtype_element_size(x.dtype);
+    }
+    const int status = qc_handle_run(group.handle, &request);
+    if (status != QC_ERROR_ARGUMENT) return status;
+    char reason[QC_MESSAGE_BYTES];
+    snprintf(reason, sizeof reason, "%s", qc_last_error());
+    return refuse(group, reason);
 }
 
-/* Implements the operator all_gather(Tensor(a!) out, Tensor x, int key) -> (). */
-static void all_gather(argument *arguments, uint64_t count, uint64_t results) {
-    (void)count, (void)results;
-    const tensor out = view(arguments[0]), x = view(arguments[1]);
+/* Runs an operator (Tensor(a!) out, Tensor x, Tensor counts, int key). The counts are int64, one
+ * for each rank, or none if the slices are even. */
+static void run_with_counts(qc_verb verb, argument *arguments) {
+    const tensor counts = view(arguments[2]);
+    const entry group = find(arguments[3]);
+    qc_request request = {.verb = verb};
+    if (counts.elements)
+        *(verb == QC_VERB_ALL_GATHER ? &request.call.output_counts : &request.call.input_counts) =
+            counts.data;
+    const bool has_counts = counts.is_contiguous && counts.type == QC_INT64 &&
+                            (!counts.elements || counts.elements == group.ranks);
+    finish(group, arguments, 3,
+           has_counts ? run(group, request, view(arguments[0]), view(arguments[1]))
+                      : refuse(group, "qcoll's operators take one int64 count for each rank"));
+}
+
+/* The kernels. qcoll/_torch/vllm.py has the operators' signatures. */
+#define KERNEL(name)                                                                               \
+    static void name(argument *arguments, UNUSED uint64_t count, UNUSED uint64_t results)
+#define UNUSED __attribute__((unused))
+
+KERNEL(all_reduce) {
+    const tensor x = view(arguments[0]);
+    const entry group = find(arguments[1]);
+    finish(group, arguments, 1, run(group, (qc_request){.verb = QC_VERB_ALL_REDUCE}, x, x));
+}
+
+KERNEL(all_gather) {
     const entry group = find(arguments[2]);
-    const bool match = out.is_contiguous && x.is_contiguous && out.dtype == x.dtype &&
-                       out.elements == x.elements * group.ranks;
-    finish(group, arguments, 2,
-           group.handle && match
-               ? qc_handle_gather(group.handle, out.data, x.data,
-                                  (size_t)x.elements * torch.dtype_element_size(x.dtype), x.floats,
-                                  x.dtype)
-               : refuse(group, "qcoll::all_gather takes contiguous tensors of matching sizes"));
+    const qc_request request = {.verb = QC_VERB_ALL_GATHER};
+    finish(group, arguments, 2, run(group, request, view(arguments[0]), view(arguments[1])));
+}
+
+KERNEL(gather) {
+    const entry group = find(arguments[3]);
+    const qc_request request = {QC_VERB_GATHER, .call.root = (int)arguments[2]};
+    finish(group, arguments, 2, run(group, request, view(arguments[0]), view(arguments[1])));
+}
+
+KERNEL(all_gatherv) {
+    run_with_counts(QC_VERB_ALL_GATHER, arguments);
+}
+
+KERNEL(reduce_scatterv) {
+    run_with_counts(QC_VERB_REDUCE_SCATTER, arguments);
 }
 
 static qc_status register_kernels(void) {
@@ -133,7 +182,10 @@ static qc_status register_kernels(void) {
         return qc_fail(QC_ERROR_UNSUPPORTED, "this torch is too old for qcoll's operators");
     if (torch.library_init_impl("qcoll", "CPU", "operators.c", __LINE__, &kernels) ||
         torch.library_impl(kernels, "all_reduce", all_reduce) ||
-        torch.library_impl(kernels, "all_gather", all_gather))
+        torch.library_impl(kernels, "all_gather", all_gather) ||
+        torch.library_impl(kernels, "gather", gather) ||
+        torch.library_impl(kernels, "all_gatherv", all_gatherv) ||
+        torch.library_impl(kernels, "reduce_scatterv", reduce_scatterv))
         return qc_fail(QC_ERROR_SYSTEM, "torch did not take qcoll's operators");
     return QC_OK;
 }

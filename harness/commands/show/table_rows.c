@@ -113,8 +113,8 @@ text_list sort_axis_names(json_object *seen) {
 }
 
 /* A row that lacks the axis usually does not count as a difference, because another axis shows why:
- * impl=plain has no `store`. It does count for sizes, unknown axes and other programs' ops, where
- * nothing else would show it. */
+ * impl=plain has no `store`. It does count for sizes, unknown axes, other programs' ops and the
+ * format of a reduction that takes none, where nothing else would show it. */
 bool row_list_varies(const row_list *list, const char *name) {
     const axis which = axis_find(name);
     const bool always_counts = which == AXIS_COUNT || axis_is(which, TAG_SIZE);
@@ -124,7 +124,11 @@ bool row_list_varies(const row_list *list, const char *name) {
         json_object *value = member(list->rows[i]->fields, name);
         if (!first) first = value;
         if (value && !json_object_equal(first, value)) return true;
-        lacking |= !value && (always_counts || !result_row_has_our_op(list->rows[i]->result));
+        const bench_case *c = &list->rows[i]->what;
+        const bool takes_none =
+            which == AXIS_FORMAT && (qc_selects(c->reduction) || qc_is_unconverted(c->in));
+        lacking |= !value &&
+                   (always_counts || takes_none || !result_row_has_our_op(list->rows[i]->result));
     }
     return first && lacking;
 }

@@ -65,7 +65,8 @@ class Communicator(_native.Handle):
     one included, and `cpus` gives a CPU to pin each to. `memory_nodes` are the NUMA nodes for this
     rank's shared memory. `timeout` is in seconds, for joining and for each wait. `profile` is a
     file from `qcoll tune`, by default $QCOLL_PROFILE, and `placement` is the --place whose entries
-    apply. `spin` is how many seconds a waiting thread spins before it sleeps; by default qcoll
+    apply, by default $QCOLL_PLACEMENT or else "numa".
+    `spin` is how many seconds a waiting thread spins before it sleeps; by default qcoll
     decides. With `openmp`, the workers run on the process's OpenMP threads, such as torch's, if it
     has any.
 
@@ -83,7 +84,7 @@ class Communicator(_native.Handle):
         memory_nodes: Sequence[int] = (),
         timeout: float = 60.0,
         profile: str | os.PathLike[str] | None = None,
-        placement: str = "numa",
+        placement: str | None = None,
         spin: float | None = None,
         openmp: bool = False,
     ) -> None:

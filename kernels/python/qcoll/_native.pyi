@@ -1,8 +1,10 @@
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any, Literal, TypeVar
 
 from ._format import Format, Sum
 
 _Array = TypeVar("_Array")
+_Reduction = Literal["sum", "mean", "max", "min", "premul-sum"]
 
 class GroupError(RuntimeError): ...
 
@@ -31,6 +33,8 @@ class Handle:
         format: Format | None = None,
         scales: _Array | None = None,
         sum: Sum = "exact",
+        reduction: _Reduction = "sum",
+        factor: float | None = None,
     ) -> _Array: ...
     def reduce_scatter(
         self,
@@ -40,8 +44,13 @@ class Handle:
         format: Format | None = None,
         scales: _Array | None = None,
         sum: Sum = "exact",
+        reduction: _Reduction = "sum",
+        factor: float | None = None,
+        input_counts: Iterable[int] | None = None,
     ) -> _Array: ...
-    def all_gather(self, x: _Array, out: _Array) -> _Array: ...
+    def all_gather(self, x: _Array, out: _Array, *, output_counts: Iterable[int] | None = None) -> _Array: ...
+    def broadcast(self, x: _Array, root: int = 0) -> _Array: ...
+    def all_to_all(self, x: _Array, out: _Array, *, input_counts: Iterable[int] | None = None, output_counts: Iterable[int] | None = None) -> _Array: ...
     def barrier(self) -> None: ...
 
     # `cpus`, `memory_nodes` and `placement` may be given only if the handle `joins` at once. The
@@ -57,7 +66,7 @@ class Handle:
         joins: bool,
         cpus: bytes = ...,
         memory_nodes: bytes = ...,
-        placement: str = ...,
+        placement: str | None = ...,
         spin_us: int = ...,
         openmp: bool = ...,
         window_bytes: int = ...,

@@ -63,7 +63,7 @@ def test_a_tensor_whose_storage_was_freed_is_refused(rank):
 
 
 @job(3)
-def test_gloo_gets_tensors_of_any_strides(rank):
+def test_every_call_takes_tensors_of_any_strides(rank):
     def results(lay_out):
         def own(*shape):
             return lay_out(values(rank, *shape, dtype=torch.int64))
@@ -114,22 +114,14 @@ def test_all_gather_of_any_dtype(rank):
 @job(2)
 def test_gloo_does_the_rest(rank):
     assert dist.get_backend() == "qcoll"
-    for dtype, op, expected in (
-        (torch.int64, dist.ReduceOp.SUM, 3),
-        (torch.float64, dist.ReduceOp.SUM, 3),
-        (torch.float32, dist.ReduceOp.MAX, 2),
-    ):
-        dist.all_reduce(x := torch.tensor([rank + 1], dtype=dtype), op)
+    for op, expected in ((dist.ReduceOp.PRODUCT, 6), (dist.ReduceOp.BXOR, 1)):
+        with served_by("gloo"):
+            dist.all_reduce(x := torch.tensor([rank + 2]), op)
         assert x == expected
     dist.all_reduce(x := torch.eye(2)[rank].to_sparse())
     assert x.to_dense().tolist() == [1, 1]
-    dist.broadcast(x := torch.tensor([rank]), 1)
-    assert x == 1
-    dist.all_to_all_single(x := torch.empty(2), torch.full((2,), float(rank)))
-    assert x.tolist() == [0, 1]
-    dist.barrier()
     dist.monitored_barrier()
-    with pytest.raises(RuntimeError):
+    with pytest.raises(ValueError, match="the output has 3 elements, but the call gives 4"):
         dist.all_gather_single(torch.empty(3), torch.empty(2))
 
 

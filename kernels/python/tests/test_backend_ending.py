@@ -49,8 +49,8 @@ def test_a_killed_rank_is_noticed(rank):
 @job(2)
 def test_ranks_that_gather_different_things_are_told(rank):
     for x, words in (
-        (torch.ones(3 + rank, dtype=torch.uint8), "size in bytes"),
-        (torch.ones(4, dtype=[torch.int16, torch.bfloat16][rank]), "dtype"),
+        (torch.ones(3 + rank, dtype=torch.uint8), "size"),
+        (torch.ones(4, dtype=[torch.int16, torch.bfloat16][rank]), "tag or dtype"),
     ):
         with pytest.raises(qcoll.GroupError, match=f"disagree on the {words}"):
             dist.all_gather_single(x.repeat(2), x, dist.new_group())

@@ -53,6 +53,51 @@ def test_codes_mean_what_numpy_says(format, dtype, shape):
     assert np.linalg.norm(expected - wide) <= 0.3 * np.linalg.norm(wide)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int64"])
+def test_reductions_are_numpys(on_ranks, dtype):
+    xs = (1000 * values(1, (3, 77), "float64")).astype(dtype)
+    expected = {"sum": xs[0] + xs[1] + xs[2], "max": xs.max(0), "min": xs.min(0)}
+    expected["mean"] = expected["sum"] / 3
+
+    def task(comm):
+        for reduction, result in expected.items():
+            assert same_bits(comm.all_reduce(xs[comm.rank].copy(), reduction=reduction), result)
+        out = np.empty(counts[comm.rank], dtype)
+        return comm.reduce_scatter(xs[comm.rank], out, input_counts=counts)
+
+    counts = [70, 0, 7]
+    assert same_bits(np.concatenate(on_ranks(3, task)), expected["sum"])
+
+
+def test_each_rank_has_its_own_factor(on_ranks):
+    xs, factors = values(2, (2, 99)), np.float32([0.3, -7])
+
+    def task(comm):
+        x = xs[comm.rank].copy()
+        return comm.all_reduce(x, reduction="premul-sum", factor=factors[comm.rank])
+
+    for result in on_ranks(2, task):
+        assert same_bits(result, xs[0] * factors[0] + xs[1] * factors[1])
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "complex128", "S3"])
+def test_any_dtype_is_moved(on_ranks, dtype):
+    counts = np.array([[0, 0, 0], [5, 0, 1], [2, 300, 2]])
+    xs = [(9 * values(rank, row.sum())).astype(int).astype(dtype) for rank, row in enumerate(counts)]
+
+    def task(comm):
+        x, sent, received = xs[comm.rank], counts[comm.rank], counts[:, comm.rank]
+        assert same_bits(comm.broadcast(np.resize(x, 6) if len(x) else np.zeros(6, dtype), 1), xs[1])
+        out = np.empty(counts.sum(), dtype)
+        assert same_bits(comm.all_gather(x, out, output_counts=counts.sum(1)), np.concatenate(xs))
+        out = np.empty(received.sum(), dtype)
+        return comm.all_to_all(x, out, input_counts=sent, output_counts=received)
+
+    for rank, result in enumerate(on_ranks(3, task)):
+        parts = [np.split(x, row.cumsum())[rank] for x, row in zip(xs, counts, strict=True)]
+        assert same_bits(result, np.concatenate(parts))
+
+
 def test_per_host_sums_on_one_host_are_not_quantized(on_ranks):
     xs = [values(rank, 512) for rank in range(2)]
 
@@ -135,7 +180,16 @@ def dequantize_onto_codes(_):
     ("call", "kind", "words"),
     [
         (lambda c: c.all_reduce([1.0]), TypeError, "x is a list"),
-        (lambda c: c.all_reduce(zeros(dtype="float64")), TypeError, "dtype float64"),
+        (lambda c: c.all_reduce(zeros(dtype="int16")), TypeError, "dtype int16"),
+        (lambda c: c.all_reduce(zeros(dtype="float64"), format=INT8), TypeError, "dtype float64"),
+        (lambda c: c.all_reduce(zeros(), reduction="prod"), ValueError, "one of sum, mean, max"),
+        (lambda c: c.all_reduce(zeros(), factor=2), TypeError, "go together"),
+        (lambda c: c.all_reduce(zeros(), reduction="max", format=INT8), ValueError, "never quant"),
+        (lambda c: c.broadcast(zeros(), 1), ValueError, "the root is 1"),
+        (lambda c: c.broadcast(zeros(dtype=object)), TypeError, "plain memory"),
+        (lambda c: c.all_to_all(zeros(), zeros(), input_counts=[1, 2]), ValueError, "has 2 items"),
+        (lambda c: c.all_to_all(zeros(), zeros(), input_counts=[-1]), ValueError, "negative"),
+        (lambda c: c.all_to_all(zeros(), zeros(), output_counts=[9]), ValueError, "call gives 9"),
         (
             lambda c: c.all_reduce(zeros(dtype=np.dtype("f4").newbyteorder())),
             TypeError,

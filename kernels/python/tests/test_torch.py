@@ -56,7 +56,7 @@ def test_an_empty_tensor(alone):
         (torch.zeros(4, 8).T, ValueError, "not contiguous"),
         (torch.zeros(8, device="meta"), ValueError, "not on the CPU"),
         (torch.zeros(8, requires_grad=True), ValueError, "requires grad"),
-        (torch.zeros(8, dtype=torch.int32), TypeError, "dtype int32"),
+        (torch.zeros(8, dtype=torch.int16), TypeError, "dtype int16"),
     ],
 )
 def test_bad_tensors(alone, x, kind, words):

@@ -1,4 +1,4 @@
-"""The plugin, through vLLM's own tensor-parallel group. scripts/ci/test-vllm provides vLLM."""
+"""The plugin, through vLLM's own groups. scripts/ci/test-vllm provides vLLM."""
 
 import contextlib
 import os
@@ -36,9 +36,9 @@ def on_hosts(tmp_path, monkeypatch):
     plugins.load_general_plugins()
 
     def run_rank(rank, hosts, body):
-        def join():
+        def join(name="tp"):
             ranks = [list(range(len(hosts)))]
-            return distributed.init_model_parallel_group(ranks, rank, "gloo", group_name="tp")
+            return distributed.init_model_parallel_group(ranks, rank, "gloo", group_name=name)
 
         torch.set_num_threads(1)
         logging.getLogger("vllm").addHandler(logging.FileHandler(tmp_path / "log"))
@@ -101,6 +101,46 @@ def test_sums_and_gathers_eager_and_compiled(on_hosts):
 
     (line,) = on_hosts("aaa", body)
     assert "ranks=3 hosts=1 workers=1 format=none min_elements=65536 sum=exact profile=none" in line
+
+
+@pytest.mark.parametrize("name", ["dp", "ep"])
+@pytest.mark.parametrize("sizes", [[2, 0, 5], [0, 1, 0], None])
+def test_a_mixture_gathers_its_tokens_and_scatters_their_sums(on_hosts, name, sizes):
+    def body(rank, join):
+        import torch
+
+        def layer(hidden, experts):
+            hidden, experts = group.all_gatherv([hidden, experts], dim=0, sizes=sizes)
+            return experts, group.reduce_scatterv(hidden * (rank + 1), dim=0, sizes=sizes)
+
+        group, rows = join(name), sizes or [2, 2, 2]
+        hidden = torch.arange(8 * sum(rows)).view(-1, 8).bfloat16() % 16
+        experts = torch.arange(2 * sum(rows), dtype=torch.int16).view(-1, 2)
+        own = hidden.split(rows)[rank], experts.split(rows)[rank]
+        for run in (layer, torch.compile(layer, backend="aot_eager", fullgraph=True)):
+            (all_experts, sums), seen = operators_of(run, *own)
+            assert torch.equal(all_experts, experts) and torch.equal(sums, 6 * own[0])
+            assert seen == {"qcoll::all_gatherv", "qcoll::reduce_scatterv"}
+
+    (line,) = on_hosts("aaa", body)
+    assert f"group {name}:0 is on qcoll" in line
+
+
+def test_gather_and_reduce_scatter_along_any_dimension(on_hosts):
+    def body(rank, join):
+        import torch
+
+        group, x = join(), torch.arange(48.0).view(2, 4, 6)
+        for dim in (0, 1, -1):
+            gathered, seen = operators_of(group.gather, x + rank, 1, dim)
+            assert torch.equal(gathered, torch.cat([x, x + 1], dim)) if rank else gathered is None
+            scattered, also = operators_of(group.reduce_scatter, x + rank, dim)
+            assert torch.equal(scattered, (2 * x + 1).chunk(2, dim)[rank])
+            assert seen | also == {"qcoll::gather", "qcoll::reduce_scatterv"}
+        with pytest.raises(RuntimeError, match="input_counts add up to 72"):
+            group.reduce_scatterv(x, 0, [1, 2])
+
+    on_hosts("aa", body)
 
 
 @pytest.mark.parametrize(("hosts", "sum"), [("aa", "exact"), ("ab", "exact"), ("aba", "per-host")])

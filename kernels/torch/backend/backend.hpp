@@ -1,45 +1,19 @@
 /* The torch.distributed backend "qcoll". It passes each call to libqcoll if that can do it, and
- * otherwise to Gloo. */
+ * otherwise to Gloo.
+ *
+ * All ranks must choose alike, so the choice depends on the op and the dtype, and never on what may
+ * differ between ranks, such as strides. */
 #pragma once
 
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 
 #include "collectives.hpp"
+#include "receive.hpp"
 
 namespace qcoll {
 
 using c10d::OpType;
 using Base = c10d::Backend;
-using Lists = std::vector<Tensors>;
-using Sizes = std::vector<int64_t>;
-
-/* A receive into a contiguous copy of a tensor. wait() writes the copy back. */
-class CopiedReceive final : public c10d::Work {
-  public:
-    CopiedReceive(Pending receive, Operands operands, Tensors outputs)
-        : Work(-1, receive->retrieveOpType()), receive_(std::move(receive)),
-          operands_(std::move(operands)), outputs_(std::move(outputs)) {
-    }
-
-    bool wait(std::chrono::milliseconds timeout) override {
-        const bool has_come = isCompleted() || receive_->wait(timeout);
-        const PlainDispatch plain;
-        if (has_come) operands_.write_back();
-        if (has_come) finish();
-        return has_come;
-    }
-    int sourceRank() const override {
-        return receive_->sourceRank();
-    }
-    Tensors result() override {
-        return outputs_;
-    }
-
-  private:
-    const Pending receive_;
-    Operands operands_;
-    const Tensors outputs_;
-};
 
 class Backend final : public c10d::Backend {
   public:
@@ -52,17 +26,17 @@ class Backend final : public c10d::Backend {
         OpenGroups::add(group_);
     }
 
-    /* ---- Calls that libqcoll may take ---- */
+    /* ---- Reductions ---- */
 
     Pending allreduce(Tensors &xs, const c10d::AllreduceOptions &o) override {
-        if (xs.size() == 1 && can_reduce_all(xs, o.reduceOp))
+        if (xs.size() == 1 && reduces(xs, o.reduceOp))
             return on_qcoll(OpType::ALLREDUCE, o, xs,
                             [x = xs[0], op = o.reduceOp](auto &call) { call.all_reduce(x, op); });
         return on_gloo(OpType::ALLREDUCE, &Base::allreduce, o, xs);
     }
 
     Pending allreduce_coalesced(Tensors &xs, const c10d::AllreduceCoalescedOptions &o) override {
-        if (can_reduce_all(xs, o.reduceOp))
+        if (reduces(xs, o.reduceOp))
             return on_qcoll(OpType::COALESCED, o, xs, [xs, op = o.reduceOp](auto &call) {
                 for (const at::Tensor &x : xs)
                     call.all_reduce(x, op);
@@ -70,85 +44,129 @@ class Backend final : public c10d::Backend {
         return on_gloo(OpType::COALESCED, &Base::allreduce_coalesced, o, xs);
     }
 
+    Pending allreduce_sparse(Tensors &xs, const c10d::AllreduceOptions &o) override {
+        return on_gloo(OpType::_ALLREDUCE_SPARSE, &Base::allreduce_sparse, o, xs);
+    }
+
+    Pending reduce(Tensors &xs, const c10d::ReduceOptions &o) override {
+        if (xs.size() == 1 && is_on_one_host() && reduces(xs, o.reduceOp))
+            return on_qcoll(OpType::REDUCE, o, xs,
+                            [x = xs[0], op = o.reduceOp, root = o.rootRank](auto &call) {
+                                call.reduce(x, op, root);
+                            });
+        return on_gloo(OpType::REDUCE, &Base::reduce, o, xs);
+    }
+
     Pending reduce_scatter(Tensors &outs, Lists &xs, const c10d::ReduceScatterOptions &o) override {
-        if (outs.size() == 1 && can_scatter(outs, xs, o))
-            return scatter_each(OpType::REDUCE_SCATTER, outs, xs, o);
+        if (outs.size() == 1 && reduces(outs, o.reduceOp))
+            return reduce_scatter_each(OpType::REDUCE_SCATTER, outs, xs, o);
         return on_gloo(OpType::REDUCE_SCATTER, &Base::reduce_scatter, o, outs, xs);
     }
 
     Pending reduce_scatter_single(at::Tensor &out, at::Tensor &x,
                                   const c10d::ReduceScatterOptions &o) override {
-        const Tensors outs = {out}, xs = {x};
-        if (can_scatter(outs, xs, o))
-            return scatter_each(OpType::_REDUCE_SCATTER_BASE, outs, xs, o);
+        if (reduces(out, o.reduceOp))
+            return reduce_scatter_each(OpType::_REDUCE_SCATTER_BASE, {out}, Tensors{x}, o);
         return on_gloo(OpType::_REDUCE_SCATTER_BASE, &Base::reduce_scatter_single, o, out, x);
     }
 
     Pending reduce_scatter_single_coalesced(Tensors &outs, Tensors &xs,
                                             const c10d::ReduceScatterOptions &o) override {
-        if (can_scatter(outs, xs, o)) return scatter_each(OpType::COALESCED, outs, xs, o);
+        if (reduces(outs, o.reduceOp)) return reduce_scatter_each(OpType::COALESCED, outs, xs, o);
         return on_gloo(OpType::COALESCED, &Base::reduce_scatter_single_coalesced, o, outs, xs);
     }
 
+    /* ---- Calls that only move data ---- */
+
+    Pending broadcast(Tensors &xs, const c10d::BroadcastOptions &o) override {
+        if (xs.size() == 1 && moves(xs))
+            return on_qcoll(OpType::BROADCAST, o, xs, [x = xs[0], root = o.rootRank](auto &call) {
+                call.broadcast(x, root);
+            });
+        return on_gloo(OpType::BROADCAST, &Base::broadcast, o, xs);
+    }
+
     Pending allgather(Lists &outs, Tensors &xs, const c10d::AllgatherOptions &o) override {
-        if (xs.size() == 1 && can_gather(outs, xs))
-            return gather_each(OpType::ALLGATHER, outs, xs, o);
+        if (xs.size() == 1 && moves(xs)) return all_gather_each(OpType::ALLGATHER, outs, xs, o);
         return on_gloo(OpType::ALLGATHER, &Base::allgather, o, outs, xs);
     }
 
     Pending all_gather_single(at::Tensor &out, at::Tensor &x,
                               const c10d::AllgatherOptions &o) override {
-        const Tensors outs = {out}, xs = {x};
-        if (can_gather(outs, xs)) return gather_each(OpType::_ALLGATHER_BASE, outs, xs, o);
+        if (moves(x)) return all_gather_each(OpType::_ALLGATHER_BASE, Tensors{out}, {x}, o);
         return on_gloo(OpType::_ALLGATHER_BASE, &Base::all_gather_single, o, out, x);
     }
 
     Pending all_gather_single_coalesced(Tensors &outs, Tensors &xs,
                                         const c10d::AllgatherOptions &o) override {
-        if (can_gather(outs, xs)) return gather_each(OpType::COALESCED, outs, xs, o);
+        if (moves(xs)) return all_gather_each(OpType::COALESCED, outs, xs, o);
         return on_gloo(OpType::COALESCED, &Base::all_gather_single_coalesced, o, outs, xs);
     }
 
-    /* ---- Calls for Gloo ---- */
-
-    Pending broadcast(Tensors &xs, const c10d::BroadcastOptions &o) override {
-        return on_gloo(OpType::BROADCAST, &Base::broadcast, o, xs);
-    }
-    Pending allreduce_sparse(Tensors &xs, const c10d::AllreduceOptions &o) override {
-        return on_gloo(OpType::_ALLREDUCE_SPARSE, &Base::allreduce_sparse, o, xs);
-    }
-    Pending reduce(Tensors &xs, const c10d::ReduceOptions &o) override {
-        return on_gloo(OpType::REDUCE, &Base::reduce, o, xs);
-    }
     Pending allgather_coalesced(Lists &outs, Tensors &xs,
                                 const c10d::AllgatherOptions &o) override {
+        if (moves(xs))
+            return on_qcoll(OpType::ALLGATHER_COALESCED, o, outs,
+                            [outs, xs](auto &call) { call.all_gather_coalesced(outs, xs); });
         return on_gloo(OpType::ALLGATHER_COALESCED, &Base::allgather_coalesced, o, outs, xs);
     }
+
     Pending gather(Lists &outs, Tensors &xs, const c10d::GatherOptions &o) override {
+        if (xs.size() == 1 && moves(xs))
+            return on_qcoll(OpType::GATHER, o, outs,
+                            [outs = flatten(outs), x = xs[0], root = o.rootRank](auto &call) {
+                                call.gather(outs, x, root);
+                            });
         return on_gloo(OpType::GATHER, &Base::gather, o, outs, xs);
     }
+
     Pending gather_single(at::Tensor &out, at::Tensor &x, const c10d::GatherOptions &o) override {
+        if (moves(x))
+            return on_qcoll(OpType::GATHER, o, out,
+                            [out, x, root = o.rootRank](auto &call) { call.gather(out, x, root); });
         return on_gloo(OpType::GATHER, &Base::gather_single, o, out, x);
     }
+
     Pending scatter(Tensors &outs, Lists &xs, const c10d::ScatterOptions &o) override {
+        if (outs.size() == 1 && moves(outs))
+            return on_qcoll(OpType::SCATTER, o, outs,
+                            [out = outs[0], xs = flatten(xs), root = o.rootRank](auto &call) {
+                                call.scatter(out, xs, root);
+                            });
         return on_gloo(OpType::SCATTER, &Base::scatter, o, outs, xs);
     }
+
     Pending alltoall(Tensors &outs, Tensors &xs, const c10d::AllToAllOptions &o) override {
+        if (moves(xs))
+            return on_qcoll(OpType::ALLTOALL, o, outs,
+                            [outs, xs](auto &call) { call.all_to_all(outs, xs); });
         return on_gloo(OpType::ALLTOALL, &Base::alltoall, o, outs, xs);
     }
-    Pending all_to_all_single(at::Tensor &out, at::Tensor &x, Sizes &out_sizes, Sizes &sizes,
+
+    Pending all_to_all_single(at::Tensor &out, at::Tensor &x, Sizes &out_rows, Sizes &rows,
                               const c10d::AllToAllOptions &o) override {
-        const auto method = [out_sizes, sizes](Base &gloo, auto &flat_out, auto &flat, auto &own) {
-            Sizes copies[] = {out_sizes, sizes};
+        if (moves(x))
+            return on_qcoll(OpType::ALLTOALL_BASE, o, out, [out, x, out_rows, rows](auto &call) {
+                call.all_to_all(out, x, out_rows, rows);
+            });
+        const auto method = [out_rows, rows](Base &gloo, auto &flat_out, auto &flat, auto &own) {
+            Sizes copies[] = {out_rows, rows};
             return gloo.all_to_all_single(flat_out, flat, copies[0], copies[1], own);
         };
         return on_gloo(OpType::ALLTOALL_BASE, method, o, out, x);
     }
+
+    /* ---- Barriers ---- */
+
     Pending barrier(const c10d::BarrierOptions &o) override {
+        if (is_on_one_host())
+            return on_qcoll(OpType::BARRIER, o, Tensors(), [](auto &call) { call.barrier(); });
         return start(OpType::BARRIER, o.asyncOp, Tensors(), [o](Group &group, Operands &) {
             group.await(group.gloo().group->barrier(o));
         });
     }
+
+    /* This one is made of Gloo's sends and receives, by which it names the ranks that are late. */
     void monitoredBarrier(const c10d::BarrierOptions &o, bool waits_for_all) override {
         start(OpType::BARRIER, false, Tensors(), [o, waits_for_all](Group &group, Operands &) {
             group.gloo().group->monitoredBarrier(o, waits_for_all);
@@ -259,48 +277,45 @@ class Backend final : public c10d::Backend {
     template <class Given, class Outputs, class Body>
     Pending on_qcoll(OpType type, const Given &o, const Outputs &outputs, Body body) {
         return start(type, o.asyncOp, outputs,
-                     [timeout = o.timeout, rank = rank_,
+                     [timeout = o.timeout, rank = rank_, ranks = size_,
                       body = std::move(body)](Group &group, Operands &operands) {
-                         const Collective call{group, operands, timeout, rank};
+                         const Collective call{group, operands, timeout, rank, ranks};
                          body(call);
                      });
     }
 
-    bool can_reduce_all(const Tensors &xs, const c10d::ReduceOp &op) const {
-        return group_->handle && !xs.empty() &&
-               std::all_of(xs.begin(), xs.end(), [&](auto &x) { return can_reduce(x, op); });
+    /* Between hosts Gloo's rings send less, so libqcoll takes only the sums that it may quantize.
+     */
+    bool is_on_one_host() const {
+        return group_->handle && !group_->spans_hosts;
     }
 
-    template <class Whole>
-    bool have_parts(const std::vector<Whole> &wholes, const Tensors &parts) const {
-        return std::equal(wholes.begin(), wholes.end(), parts.begin(), parts.end(),
-                          [&](auto &whole, auto &part) { return has_parts(whole, part, size_); });
+    bool moves(at::TensorList xs) const {
+        return is_on_one_host() && !xs.empty() && std::all_of(xs.begin(), xs.end(), is_dense);
     }
 
-    template <class Wholes>
-    bool can_scatter(const Tensors &outs, const Wholes &xs,
-                     const c10d::ReduceScatterOptions &o) const {
-        return can_reduce_all(outs, o.reduceOp) && have_parts(xs, outs);
-    }
-
-    /* libqcoll gathers only on one host, since Gloo's ring sends less between hosts. */
-    template <class Wholes> bool can_gather(const Wholes &outs, const Tensors &xs) const {
-        return group_->handle && !group_->spans_hosts && !xs.empty() && have_parts(outs, xs);
+    bool reduces(at::TensorList xs, const c10d::ReduceOp &op) const {
+        const auto can_take = group_->spans_hosts ? is_float_sum : can_reduce;
+        return group_->handle && !xs.empty() && std::all_of(xs.begin(), xs.end(), [&](auto &x) {
+                   return is_dense(x) && can_take(x.scalar_type(), op);
+               });
     }
 
     template <class Wholes>
-    Pending scatter_each(OpType type, const Tensors &outs, const Wholes &xs,
-                         const c10d::ReduceScatterOptions &o) {
+    Pending reduce_scatter_each(OpType type, const Tensors &outs, const Wholes &xs,
+                                const c10d::ReduceScatterOptions &o) {
         return on_qcoll(type, o, outs, [outs, xs, op = o.reduceOp](auto &call) {
+            TORCH_CHECK(outs.size() == xs.size(), "there must be an output for each input");
             for (size_t i = 0; i < outs.size(); i++)
                 call.reduce_scatter(outs[i], xs[i], op);
         });
     }
 
     template <class Wholes>
-    Pending gather_each(OpType type, const Wholes &outs, const Tensors &xs,
-                        const c10d::AllgatherOptions &o) {
+    Pending all_gather_each(OpType type, const Wholes &outs, const Tensors &xs,
+                            const c10d::AllgatherOptions &o) {
         return on_qcoll(type, o, outs, [outs, xs](auto &call) {
+            TORCH_CHECK(outs.size() == xs.size(), "there must be an output for each input");
             for (size_t i = 0; i < outs.size(); i++)
                 call.all_gather(outs[i], xs[i]);
         });

@@ -45,11 +45,11 @@ class Group {
     }
 
     /* Runs a libqcoll call, and throws if it fails. A `timeout` of 0 or less means the default. */
-    template <class Function> void on_handle(std::chrono::milliseconds timeout, Function call) {
+    void run(std::chrono::milliseconds timeout, const qc_request &request) {
         const int64_t timeout_ms = (timeout.count() > 0 ? timeout : timeout_.load()).count();
         qc_handle_set_timeout(handle, uint32_t(std::min<int64_t>(timeout_ms, UINT32_MAX)));
         const bool joins = !qc_handle_has_joined(handle);
-        if (const int status = call()) throw_failure(status);
+        if (const int status = qc_handle_run(handle, &request)) throw_failure(status);
         if (joins) give_warnings();
     }
 

@@ -1,8 +1,9 @@
 /* libqcoll and Gloo both need a tensor to be one contiguous run of memory. This file copies any
- * other tensor before a call, and writes the result back afterwards. */
+ * other tensor, or a list of them, before a call, and writes the result back afterwards. */
 #pragma once
 
 #include <ATen/ATen.h>
+#include <c10/util/strides.h>
 
 #include "queue.hpp"
 
@@ -49,8 +50,21 @@ class Operands {
         return list;
     }
 
+    /* Returns one contiguous tensor of `dtype` that has the values of all `parts`, in order. */
+    static at::Tensor joined(at::TensorList parts, at::ScalarType dtype) {
+        return whole_for(parts, dtype, [](const at::Tensor &part, const at::Tensor &place) {
+            place.copy_(part);
+        });
+    }
+
+    /* Returns one contiguous tensor of `dtype`, whose values will be written to `parts`. */
+    at::Tensor room_for(at::TensorList parts, at::ScalarType dtype) {
+        return whole_for(parts, dtype, [&](const at::Tensor &part, const at::Tensor &place) {
+            write_later(part, place);
+        });
+    }
+
     void write_later(const at::Tensor &x, const at::Tensor &values) {
-        refuse_freed(x);
         copies_.emplace_back(x, values);
     }
 
@@ -60,10 +74,30 @@ class Operands {
 
     void write_back() {
         for (const auto &[x, values] : std::exchange(copies_, {}))
-            write(x, values.view(x.sizes()));
+            write(x, values.sizes() == x.sizes() ? values : values.view(x.sizes()));
     }
 
   private:
+    /* Returns a lone part if it can be used as it is. Otherwise makes a tensor that is as long as
+     * all parts, and calls `visit` with each part and its place there. */
+    template <class Visit>
+    static at::Tensor whole_for(at::TensorList parts, at::ScalarType dtype, Visit visit) {
+        if (parts.size() == 1 && is_flat(parts[0]) && parts[0].scalar_type() == dtype)
+            return parts[0];
+        int64_t elements = 0;
+        for (const at::Tensor &part : parts)
+            elements += part.numel();
+        at::Tensor whole = at::empty({elements}, dtype);
+        int64_t offset = 0;
+        for (const at::Tensor &part : parts) {
+            refuse_freed(part);
+            visit(part,
+                  whole.as_strided(part.sizes(), c10::contiguous_strides(part.sizes()), offset));
+            offset += part.numel();
+        }
+        return whole;
+    }
+
     /* Copies `values` into x. An expanded x, such as the gradient of a sum, stores many elements in
      * one place, so their values must be equal. */
     static void write(at::Tensor x, at::Tensor values) {

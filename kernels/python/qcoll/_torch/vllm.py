@@ -1,6 +1,7 @@
-"""With QCOLL_VLLM=1, vLLM's tensor parallelism on CPUs sums and gathers through libqcoll."""
+"""With QCOLL_VLLM=1, vLLM's parallel groups on CPUs sum and gather through libqcoll."""
 
 import logging
+import math
 import os
 import zlib
 from typing import Any
@@ -18,14 +19,28 @@ from .joining import Agreement, Carrier, agree
 from .names import timeout_of
 
 _FLOATS = torch.float32, torch.float16, torch.bfloat16
+_EXACT = torch.float64, torch.int32, torch.int64
+# The tensor-parallel group, and those over which a mixture of experts spreads its tokens.
+_GROUPS = "tp", "dp", "ep", "pcp"
 _log = init_logger("vllm.qcoll")  # vLLM shows only the loggers under its own
 
 # The kernels of these operators are in kernels/torch/operators.c.
 _ops = torch.library.Library("qcoll", "FRAGMENT")
-_ops.define("all_reduce(Tensor(a!) x, int key) -> ()")
-_ops.define("all_gather(Tensor(a!) out, Tensor x, int key) -> ()")
-for _name in ("qcoll::all_reduce", "qcoll::all_gather"):
-    torch.library.register_fake(_name, lambda *_: None, lib=_ops)
+for _signature in (
+    "all_reduce(Tensor(a!) x, int key)",
+    "all_gather(Tensor(a!) out, Tensor x, int key)",
+    "gather(Tensor(a!) out, Tensor x, int root, int key)",
+    "all_gatherv(Tensor(a!) out, Tensor x, Tensor counts, int key)",
+    "reduce_scatterv(Tensor(a!) out, Tensor x, Tensor counts, int key)",
+):
+    _name = _ops.define(f"{_signature} -> ()")
+    torch.library.register_fake(f"qcoll::{_name}", lambda *_: None, lib=_ops)
+
+
+def _counts(x: Any, sizes: list[int] | None) -> Any:
+    """Returns the elements in each rank's rows of x, or none if all ranks have equally many."""
+    row = math.prod(x.shape[1:])
+    return torch.tensor([size * row for size in sizes or ()], dtype=torch.int64, device="cpu")
 
 
 def _describe(agreement: Agreement, options: GroupOptions) -> str:
@@ -46,10 +61,10 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._handle: Any = None
-        self._gathers = False
+        self._is_on_one_host = False
         # vLLM's cached graphs contain this key, so it must be the same in every run.
         self._key = zlib.crc32(self.unique_name.encode())
-        if self.unique_name.startswith("tp"):
+        if self.unique_name.split(":")[0] in _GROUPS:
             self._join(options_from_environment())
 
     def all_reduce(self, input_: Any) -> Any:
@@ -59,25 +74,63 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
             except (TypeError, ValueError):
                 # The tensor was refused before anything was sent. A check first would be slower.
                 pass
-        if self._handle is None or input_.dtype not in _FLOATS:
+        if not self._sums(input_):
             return super().all_reduce(input_)
         x = input_.contiguous()
         torch.ops.qcoll.all_reduce(x, self._key)
         return x
 
     def all_gather(self, input_: Any, dim: int = -1) -> Any:
-        if not self._gathers:
+        if not self._is_on_one_host:
             return super().all_gather(input_, dim)
         out = input_.new_empty(self.world_size, *input_.shape)
         torch.ops.qcoll.all_gather(out, input_.contiguous(), self._key)
         dim %= input_.dim()
         return out.movedim(0, dim).flatten(dim, dim + 1)
 
+    def gather(self, input_: Any, dst: int = 0, dim: int = -1) -> Any:
+        if not self._is_on_one_host:
+            return super().gather(input_, dst, dim)
+        is_root = self.rank_in_group == dst
+        out = input_.new_empty(self.world_size if is_root else 0, *input_.shape)
+        torch.ops.qcoll.gather(out, input_.contiguous(), dst, self._key)
+        dim %= input_.dim()
+        return out.movedim(0, dim).flatten(dim, dim + 1) if is_root else None
+
+    def all_gatherv(self, input_: Any, dim: int = 0, sizes: list[int] | None = None) -> Any:
+        if self._handle is None:
+            return super().all_gatherv(input_, dim, sizes)
+        if not isinstance(input_, torch.Tensor):
+            return [self.all_gatherv(each, dim, sizes) for each in input_]
+        x = input_.movedim(dim, 0).contiguous()
+        out = x.new_empty(sum(sizes) if sizes else self.world_size * x.shape[0], *x.shape[1:])
+        torch.ops.qcoll.all_gatherv(out, x, _counts(x, sizes), self._key)
+        return out.movedim(0, dim)
+
+    def reduce_scatter(self, input_: Any, dim: int = -1) -> Any:
+        if not self._sums(input_):
+            return super().reduce_scatter(input_, dim)
+        return self.reduce_scatterv(input_, dim)
+
+    def reduce_scatterv(self, input_: Any, dim: int = -1, sizes: list[int] | None = None) -> Any:
+        if self._handle is None:
+            return super().reduce_scatterv(input_, dim, sizes)
+        x = input_.movedim(dim, 0).contiguous()
+        rows = sizes[self.rank_in_group] if sizes else x.shape[0] // self.world_size
+        out = x.new_empty(rows, *x.shape[1:])
+        torch.ops.qcoll.reduce_scatterv(out, x, _counts(x, sizes), self._key)
+        return out.movedim(0, dim).contiguous()
+
     def destroy(self) -> None:
         if self._handle:
             self._handle._close()
             self._log_warnings(self._handle)
         super().destroy()
+
+    def _sums(self, x: Any) -> bool:
+        if x.dtype in _EXACT:
+            return self._is_on_one_host
+        return self._handle is not None and x.dtype in _FLOATS
 
     def _join(self, options: GroupOptions) -> None:
         group = self.cpu_group
@@ -88,7 +141,7 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
         else:
             said = f"is on qcoll {__version__}: {_describe(agreement, options)}"
             self._handle = agreement.handle
-            self._gathers = agreement.hosts == 1  # between hosts, Gloo's ring sends less
+            self._is_on_one_host = agreement.hosts == 1  # between hosts, Gloo's ring sends less
             self._handle._serve_operators(self._key)
             self._log_warnings(self._handle)
         if self.rank_in_group == 0:
