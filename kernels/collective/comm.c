@@ -81,12 +81,13 @@ static qc_status join(qc_comm *comm, const qc_comm_options *options) {
 }
 
 qc_status qc_comm_create_linked(const qc_comm_options *given, qc_link *link, qc_comm **comm) {
-    qc_comm *made = comm ? calloc(1, sizeof *made) : NULL;
+    qc_comm *made = comm ? aligned_alloc(alignof(qc_comm), sizeof *made) : NULL;
     if (!made) {
         if (link) link->destroy(link);
         return comm ? qc_fail(QC_ERROR_MEMORY, "cannot allocate the communicator")
                     : qc_fail(QC_ERROR_ARGUMENT, "the place for the qc_comm is NULL");
     }
+    memset(made, 0, sizeof *made);
     made->link = link;
     made->plan = made->plans.kept;
 

@@ -84,6 +84,7 @@ qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, qc_seat se
     plan_buffers(plan, seat);
 
     const uint64_t signed_size = plan_size(plan, seat.ranks);
+    plan->envelope.input_offset = plan->envelope.scales_offset = QC_NOT_SHARED;
     plan->envelope.signature = (qc_signature){
         .elements = signed_size,
         .group = (uint16_t)plan->crossing.group,
@@ -173,7 +174,7 @@ static void find_shared_input(const qc_comm *comm, qc_plan *plan) {
     const qc_call *call = &plan->call;
     qc_envelope *envelope = &plan->envelope;
     plan->zero_copy = false;
-    if (comm->windows.buffer_bytes && can_share_input(comm, plan)) {
+    if (can_share_input(comm, plan)) {
         envelope->input_offset = buffer_offset(&comm->windows, call->input, plan->input_bytes);
         envelope->scales_offset =
             plan->scales_bytes ? buffer_offset(&comm->windows, call->scales, plan->scales_bytes)
@@ -190,9 +191,13 @@ static inline void take_arguments(const qc_comm *comm, qc_plan *plan, const qc_c
     plan->call.output = call->output;
     plan->call.input_counts = call->input_counts;
     plan->call.output_counts = call->output_counts;
-    plan->envelope.signature.tag = plan->call.tag = call->tag;
-    plan->envelope.factor = plan->call.factor = call->factor;
-    find_shared_input(comm, plan);
+    /* The envelope is soon read in whole vectors, which would wait for any store to a part of it.
+     */
+    if (plan->envelope.signature.tag != call->tag)
+        plan->envelope.signature.tag = plan->call.tag = call->tag;
+    if (plan->formula.reduction == QC_REDUCE_PREMUL_SUM)
+        plan->envelope.factor = plan->call.factor = call->factor;
+    if (comm->windows.buffer_bytes) find_shared_input(comm, plan);
 }
 
 qc_status qc_plan_call(qc_comm *comm, qc_op op, const qc_call *call) {

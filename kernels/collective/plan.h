@@ -19,6 +19,7 @@ typedef void qc_run_fn(qc_worker *worker);
 typedef struct qc_algorithm_info qc_algorithm_info;
 
 typedef struct qc_plan {
+    _Alignas(QC_CACHE_LINE) qc_envelope envelope; /* some of it is set for every call */
     bool valid;
     const qc_op_info *op;
     qc_job job;
@@ -55,9 +56,7 @@ typedef struct qc_plan {
     unsigned relay_hints;     /* hints for writing sums to the window */
     unsigned output_hints;    /* hints for writing the output */
 
-    /* These also depend on the call's pointers, so they are set for every call. */
-    bool zero_copy;
-    qc_envelope envelope;
+    bool zero_copy; /* this depends on the call's pointers, so it is set for every call */
 
     qc_tally *tally;  /* NULL unless calls are recorded */
     qc_routes routes; /* if the plan relays, `sends` has the slices that the ranks sum */

@@ -70,6 +70,14 @@ static void tune(qc_comm *comm, qc_plan *plan) {
                                  : choose_chunk(comm, plan, profiled.chunk_elements);
 }
 
+/* memcpy gains only on long pieces. A hand-over's sums have short ones, as do a few codes. */
+static bool stages_by_memcpy(const qc_comm *comm, const qc_plan *plan) {
+    enum { LEAST_CODE_BYTES = 32 << 10 };
+    return comm->setting.machine->prefers_memcpy && !plan->quantizes &&
+           !(plan->shares_slots && plan->op->sums) &&
+           (!plan->scales_bytes || plan->input_bytes >= LEAST_CODE_BYTES);
+}
+
 static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     const size_t own_bytes = plan->input_bytes + plan->scales_bytes + plan->output_bytes;
     const qc_caches caches = qc_comm_caches(comm);
@@ -81,6 +89,7 @@ static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     const unsigned from_peers = comm->ranks > 1 && !plan->shares_slots ? QC_HINT_PREFETCH : 0;
     plan->stage_hints = qc_output_hints(&caches, QC_STORE_CACHED, own_bytes) | to_window;
     if (!plan->quantizes) plan->stage_hints |= from_peers;
+    if (stages_by_memcpy(comm, plan)) plan->stage_hints = to_window;
     plan->relay_hints = from_peers | to_window;
     plan->output_hints = from_peers | qc_output_hints(&caches, *store, own_bytes);
 }

@@ -112,7 +112,7 @@ void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place) {
     const uint64_t start_ns = (uint64_t)qc_now_ns(), left_ns = QC_LOAD(&recorder->last_ns);
     QC_STORE(&own->time_ns, start_ns);
     QC_STORE(&own->number, recorder->timed);
-    if (comm->link && left_ns) comm->plan->envelope.away_ns = start_ns - left_ns;
+    if (comm->link) comm->plan->envelope.away_ns = left_ns ? start_ns - left_ns : QC_NOT_SHARED;
 
     QC_STORE(&recorder->is_timing, true);
     run(comm);

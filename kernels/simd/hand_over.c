@@ -63,8 +63,9 @@ static void sum_piece(const qc_kernels *kernels, const qc_hand_over_step *step, 
     } else {
         inputs[own] = qc_source_from(&step->sent, step->input, first);
     }
-    qc_reduce(kernels, &step->sent, out, step->output_type, inputs, step->slot_count + 1,
-              step->formula, count, hints);
+    const int terms = step->slot_count + 1;
+    qc_reduce(kernels, &step->sent, out, step->output_type, inputs, terms,
+              (qc_formula){step->reduction, .divisor = terms}, count, hints);
 }
 
 static void make_result(const qc_kernels *kernels, const qc_hand_over_step *step, size_t first,
@@ -115,11 +116,21 @@ static size_t next_end(const qc_hand_over_step *step, size_t first) {
 /* Says whether the step only copies long inputs into slots, as at the start of a call. The copy
  * kernel does that best: it is slower to start than the hand-over's own loop, and then faster. */
 static bool only_copies_offers(const qc_hand_over_step *step) {
-    bool collects = false;
-    for (int i = 0; i < step->slot_count; i++)
-        collects |= step->slots[i].collected_count != 0;
-    return !qc_needs_quantizing(&step->sent, step->input_type) && !step->count && !collects &&
-           step->slots->offered_count > PIECE;
+    if (step->count || step->slots->offered_count <= PIECE) return false;
+    FOR_SLOTS_OF (step)
+        if (slots->collected_count) return false;
+    return !qc_needs_quantizing(&step->sent, step->input_type);
+}
+
+static void copy_whole(const qc_kernels *kernels, const qc_hand_over_step *step) {
+    FOR_SLOTS_OF (step) {
+        if (slots->collected_count)
+            kernels->copy(slots->collected, slots->results, slots->collected_count, 0);
+        if (slots->offered_count)
+            kernels->copy(slots->part, slots->offered.data, slots->offered_count, 0);
+    }
+    if (step->count && step->output != step->input.data)
+        kernels->copy(step->output, step->input.data, step->count, 0);
 }
 
 bool qc_has_merged_loop(qc_encoding sent, qc_type float_type) {
@@ -135,13 +146,17 @@ void qc_prefetch_step(const qc_hand_over_step *step) {
 static qc_hand_over_fn *merged_loop(const qc_kernels *kernels, const qc_hand_over_step *step) {
     if (!step->sums) return kernels->hand_over_bytes;
     if (step->input_type != step->output_type || !qc_is_float(step->output_type)) return NULL;
-    if (step->formula.reduction != QC_REDUCE_SUM && step->count) return NULL;
+    if (step->reduction != QC_REDUCE_SUM && step->count) return NULL;
     return kernels->hand_over[step->sent.encoding][step->output_type];
 }
 
 void qc_run_step(const qc_kernels *kernels, const qc_hand_over_step *step) {
     qc_hand_over_fn *merged = merged_loop(kernels, step);
     const size_t unit = step->sums ? qc_max(step->sent.group, QC_HAND_OVER_TILE) : QC_MOVED_TILE;
+    if (!step->sums && step->prefers_memcpy && !(step->hints & QC_HINT_STREAM)) {
+        copy_whole(kernels, step);
+        return;
+    }
     if (only_copies_offers(step)) {
         FOR_SLOTS_OF (step)
             if (slots->offered_count)

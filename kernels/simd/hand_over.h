@@ -32,17 +32,18 @@ typedef struct qc_step_slots {
 struct qc_hand_over_step {
     qc_coding sent; /* how the parts are held in their slots */
     qc_type input_type, output_type;
-    qc_formula formula;
-    bool sums;            /* if false, the step only moves data */
-    bool relays;          /* the result goes to the slots of results too */
-    unsigned hints;       /* for writing `output` and `collected` */
-    unsigned stage_hints; /* for copying or quantizing `offered` */
-    size_t scales_offset; /* the bytes from the start of a part to its scales */
+    qc_reduction reduction; /* never a premultiplied sum */
+    bool sums;              /* if false, the step only moves data */
+    bool relays;            /* the result goes to the slots of results too */
+    unsigned hints;         /* for writing `output` and `collected` */
+    unsigned stage_hints;   /* for copying or quantizing `offered` */
+    size_t scales_offset;   /* the bytes from the start of a part to its scales */
 
-    /* The next three fields are tuned to the CPU, and never change the result. */
+    /* The next four fields are tuned to the CPU, and never change the result. */
     size_t lead;           /* how many elements ahead the slots are prefetched */
     bool halves_tiles;     /* a merged loop that makes a result fetches for half a tile at a time */
     bool prefetches_input; /* a merged loop of plain floats prefetches `input` and `offered` */
+    bool prefers_memcpy;   /* a step that only moves data copies each buffer whole */
 
     qc_source input;
     uint8_t *output;

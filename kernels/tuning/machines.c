@@ -8,6 +8,8 @@
 
 /* `auto` takes the first row that fits the call and whose algorithm can run it. */
 const qc_choice qc_usual_choices[] = {
+    /* Nothing comes back in a broadcast's lines, so a short one gains nothing from a hand-over. */
+    {QC_ALGORITHM_ONE_SHOT, QC_OP_BIT(QC_BROADCAST), .most_elements = 1 << 10},
     {QC_ALGORITHM_HAND_OVER, QC_ANY_OP, .when = QC_TWO_RANKS | QC_HAS_FAST_LOOP},
     /* Two ranks hand over codes in one round, which is twice the arithmetic of two-shot. On a Xeon
      * that is too much for a long tensor in L2. */
@@ -34,6 +36,7 @@ const qc_machine qc_machines[] = {
         .lead = 640,
         .busy_lead = 640,
         .moved_lead = 1280,
+        .prefers_memcpy = true, /* four times as fast between two dies of a Zen 5 */
     },
     {
         /* Lines move slowly between cores here too, and fastest with few under way at once. */

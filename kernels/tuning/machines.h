@@ -45,6 +45,9 @@ typedef struct qc_machine {
     size_t moved_lead;     /* the same in bytes, for a step that only moves data */
     bool halves_tiles;     /* a summing hand-over prefetches in bursts of half the size */
     bool prefetches_input; /* a hand-over of floats also prefetches this rank's input */
+    /* memcpy's string moves overwrite lines that other cores hold faster than a loop of vectors
+     * can, since they never fetch them. They do best in long pieces. */
+    bool prefers_memcpy;
 } qc_machine;
 
 extern const qc_machine qc_machines[];

@@ -15,6 +15,8 @@ enum { MOST_WITH_EARLY_FLAG = 4096 };
 /* A chunk of fewer elements than this loses most of what a hand-over gains. */
 enum { LEAST_USEFUL_CHUNK = 4096 };
 
+enum { MEMCPY_CHUNK_BYTES = 128 << 10 };
+
 /* The timetable of one worker's chunks, which are numbered from 0. In the first steps, `step - lag`
  * wraps around to a huge number, so one comparison rejects chunks before the start and the end. */
 typedef struct schedule {
@@ -111,11 +113,12 @@ static unsigned hints_of(const qc_worker *worker) {
 SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_hand_over_step *step,
                             qc_step_slots *slots) {
     const size_t steps = s->chunks.count + s->lag + (step->relays ? s->lag : 0);
+    const bool sums = step->sums; /* the compiler knows it here, but not after a kernel has run */
     for (size_t number = 0; number < steps; number++) {
         const bool reads = number >= s->lag, writes = number + s->lag < steps;
         const bool early = writes && QC_FAULT(EARLY_SIGNAL);
         /* The addresses are worked out before the wait, while the peers' messages travel. */
-        if (step->sums)
+        if (sums)
             describe_sum(worker, s, number, step, slots);
         else
             describe_move(worker, s, number, step, slots);
@@ -129,7 +132,7 @@ SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_hand_over_s
         qc_access_step(worker->kernels, step, QC_HERE);
         if (reads) qc_release(worker);
         if (writes && !early) qc_publish_flag(worker);
-        if (step->sums && step->count)
+        if (sums && step->count)
             qc_lap(worker, reduce_ns);
         else
             qc_lap(worker, copy_ns);
@@ -154,18 +157,24 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
         qc_spread_pieces(&s.pairs,
                          plan->tuning.chunk_elements * qc_max(plan->element_bytes, sizeof(float)),
                          relays);
+    /* Every field is named, or GCC would first clear the step with a slow string instruction. */
     qc_hand_over_step step = {
-        .sent = sums ? plan->sent : (qc_coding){QC_PLAIN_BYTE, .group = QC_MIN_GROUP},
+        .sent = sums ? plan->sent : (qc_coding){QC_PLAIN_BYTE, QC_MIN_GROUP, QC_MX_CEIL},
         .input_type = sums ? plan->call.input_type : QC_BYTE,
         .output_type = sums ? plan->call.output_type : QC_BYTE,
-        .formula = plan->formula,
+        .reduction = plan->formula.reduction,
         .sums = sums,
         .relays = relays,
         .halves_tiles = comm->setting.machine->halves_tiles,
         .prefetches_input = comm->setting.machine->prefetches_input,
+        .prefers_memcpy = comm->setting.machine->prefers_memcpy,
         .hints = hints_of(worker),
         .stage_hints = plan->stage_hints & ~QC_HINT_STREAM,
         .scales_offset = qc_part_scales_offset(&plan->sent, qc_longest_in_chunk(plan, 0)),
+        .lead = 0,
+        .input = {NULL, NULL},
+        .output = NULL,
+        .count = 0,
         .parts_before_input = comm->rank,
         .slot_count = ranks - 1,
         .slots = slots,
@@ -220,6 +229,8 @@ static int slices(const qc_plan *plan) {
 }
 
 static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t share) {
+    if (!plan->op->sums && setting->machine->prefers_memcpy)
+        return MEMCPY_CHUNK_BYTES / plan->element_bytes;
     /* A chunk gets half of a message, since one step may send both input and finished sums. */
     size_t chunk = longest_chunk(plan, qc_auto_message_bytes(setting) / 2);
     /* The chunk is a power of two, so that a step's buffers have equal offsets in their pages. */

@@ -109,6 +109,7 @@ def test_destroying_finishes_calls_and_frees_the_group(rank):
         with open("/proc/self/maps") as maps:
             return maps.read().count("memfd:"), len(os.listdir("/proc/self/task"))
 
+    dist.barrier()  # the default group joins at its first call
     before, group = resources(), new_group(joined=True)
     assert resources()[0] > before[0]
     future = dist.all_reduce(x := torch.ones(1), group=group, async_op=True).get_future()

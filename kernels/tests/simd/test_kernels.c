@@ -377,6 +377,7 @@ static void step_once(qc_encoding sent, qc_type type) {
         .lead = below(2) ? 640 : below(1024),
         .halves_tiles = below(2),
         .prefetches_input = below(2),
+        .prefers_memcpy = below(2),
         .count = length_in_step(usual),
         .slot_count = below(2) ? 1 : 1 + (int)below(MOST_SLOTS),
         .slots = slots,
