@@ -73,7 +73,8 @@ stage_torch() {
     build_backend
     pytest --numprocesses 2 kernels/python/tests/test_{torch,backend*}.py
     torchrun --standalone --nproc-per-node 2 kernels/tests/compat/api_torch_0_2.py
-    scripts/ci/test-torch-suite 'test_(all_reduce_sum|all_gather|barrier|DistributedDataParallelCPU)$'
+    scripts/ci/test-torch-suite \
+        'test_(all_reduce|all_gather|all_to_all|reduce|broadcast|gather|scatter|barrier)|ParallelCPU$'
     pytest kernels/python/tests/test_evaluate*.py
     # On a real model, int8 must meet an accuracy bound that e2m1 misses.
     build_in build
@@ -103,7 +104,7 @@ stage_cases() {
     )
     [[ -f $shared/cases/run ]] || skip_stage "there are no cases beside this checkout"
     local file
-    for file in "$shared"/cases/{defaults,torch,big-host}/*; do
+    for file in "$shared"/cases/{defaults,torch,big-host,collectives}/*; do
         file=${file#"$shared"/cases/}
         [[ $file == */gate-own-kernel.* ]] || names+=("${file%.*}")
     done

@@ -197,6 +197,18 @@ def test_a_build_without_mpi_says_how_to_get_it(qcoll, qcoll_path):
     assert "apt install" in qcoll(*ALL_REDUCE, "--launch", "mpi", status=2).stderr
 
 
+def test_mpi_runs_every_op_type_and_reduction_evenly_or_not(mpirun, result):
+    run(
+        *[*mpirun(3), "sweep", "--op", "all-reduce,reduce-scatter,all-gather,broadcast,all-to-all"],
+        *["--launch", "mpi", "--impl", "unquantized,mpi", "--elements", "3K", "--skew", "0,70"],
+        *["--in", "fp32,fp64,int64", "--out", "fp32", "--reduction", "sum,min"],
+        *["--in-place", "off,on", "--oversubscribe", *QUICK, "-o", result],
+    )
+    rows = rows_of(result)
+    assert {row["wrong"] for row in rows} == {0}
+    assert [row["impl"] for row in rows].count("mpi") == len(rows) / 2 == 3 * (4 + 8 + 4 + 2 + 3)
+
+
 def test_mpi_times_qcoll_and_the_baselines_in_one_run(mpirun, result):
     done = run(
         *[*mpirun(3), "sweep", "--op", "all-reduce,reduce-scatter,all-gather,barrier"],

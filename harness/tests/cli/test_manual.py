@@ -27,13 +27,13 @@ def complete(qcoll_path):
 def test_completion_offers_commands_flags_and_values(complete):
     assert {"sweep", "compare", "tune", "run", "report", "--version"} <= set(complete(""))
     assert complete("sweep", "--repe") == ["--repetitions"]
-    assert complete("sweep", "--out", "") == ["fp32", "fp16", "bf16"]
+    assert complete("sweep", "--out", "f") == ["fp32", "fp16", "fp64"]
     assert complete("sweep", "--chunk", "") == ["auto", "dynamic", "upstream"]
     assert complete("sweep", "--op", "copy,bar") == ["copy,barrier"]
 
 
 def test_a_command_offers_only_what_it_takes(complete):
-    assert complete("run", "--op", "") == ["all-reduce", "reduce-scatter", "all-gather"]
+    assert complete("run", "--op", "b") == ["broadcast"]
     assert complete("tune", "--impl", "") == ["qcoll", "unquantized"]
     assert complete("check", "--pla") == []
     assert complete("topo", "--place", "s") == ["socket", "spread"]

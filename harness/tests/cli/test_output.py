@@ -150,8 +150,8 @@ def test_a_disk_that_fills_keeps_the_old_file_and_the_new_result(qcoll_path, tmp
 def test_a_bind_mount_without_room_keeps_its_contents(qcoll_path, tmp_path, system):
     script = f"""mkdir host inside; touch inside/a; mount -t {system} none host; echo old >host/a
         mount -o bind,ro inside inside; mount --bind host/a inside/a
-        prlimit --fsize={3 << 20} "$@" >/dev/null || cat host/a"""
-    np.save(tmp_path / "x.npy", np.ones(1 << 20, np.float32))
+        prlimit --fsize={6 << 20} "$@" >/dev/null || cat host/a"""
+    np.save(tmp_path / "x.npy", np.ones(1 << 21, np.float32))
     words = (qcoll_path, "run", "--out", "fp32", "x.npy", "-o", "inside/a")
     done = in_own_mounts(script, *words, cwd=tmp_path)
     assert (done.stdout, "File too large" in done.stderr) == ("old\n", True)

@@ -51,6 +51,21 @@ def test_a_record_gives_back_the_cases_that_made_it(qcoll, tmp_path):
     assert path.read_text() == before
 
 
+@pytest.mark.parametrize("op", ["all-to-all", "all-gather", "reduce-scatter"])
+def test_uneven_calls_are_recorded_replayed_and_tuned(qcoll, tmp_path, op):
+    path, profile = tmp_path / "job.record", tmp_path / "job.profile"
+    case = ("--op", op, "--in", "int32", "--reduction", "max", "--skew", 50, "--elements", "4K")
+    qcoll("sweep", *case, *QUICK, env={"QCOLL_RECORD": path})
+    assert f"op={op} elements=4096 skew=50 in=int32" in path.read_text()
+    assert ("reduction=max" in path.read_text()) == (op == "reduce-scatter")
+    again = listed(qcoll("sweep", "--workload", path, *QUICK, "--dry-run"))
+    assert any("in:int32" in name and "elements:4096/skew:50" in name for name in again)
+    qcoll("tune", "--workload", path, *QUICK, "-o", profile)
+    result = tmp_path / "result.json"
+    qcoll("sweep", *case, *QUICK, "--profile", profile, "-o", result)
+    assert all(row["from_profile"] for row in json.loads(result.read_text())["benchmarks"])
+
+
 def test_a_planted_straggler_is_found(qcoll, tmp_path):
     path = tmp_path / "job.record"
     late = ("--op", "all-reduce", "--elements", 1024, "--late-us", 200000)

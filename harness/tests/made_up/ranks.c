@@ -34,6 +34,7 @@ static bool resolve(const bench_case *c, qc_resolved *resolved, problem *why) {
         .kernels = qc_kernels_for(QC_ISA_AUTO),
         .setting = qc_setting_here(&options),
         .l3_count = 1,
+        .plan = comm.plans.kept,
     };
     rank first = {.comm = &comm, .c = *c, .o = operands_of(c)};
     if (impls[c->impl].kernels) first.kernels = impls[c->impl].kernels(comm.kernels->isa);

@@ -49,7 +49,7 @@ class Group {
         const int64_t timeout_ms = (timeout.count() > 0 ? timeout : timeout_.load()).count();
         qc_handle_set_timeout(handle, uint32_t(std::min<int64_t>(timeout_ms, UINT32_MAX)));
         const bool joins = !qc_handle_has_joined(handle);
-        if (const int status = qc_handle_run(handle, &request)) throw_failure(status);
+        if (const int status = qc_handle_run(handle, &request)) throw_failure(status, timeout_ms);
         if (joins) give_warnings();
     }
 
@@ -133,9 +133,10 @@ class Group {
         hang_up();
     }
 
-    [[noreturn]] void throw_failure(int status) const {
+    [[noreturn]] void throw_failure(int status, int64_t timeout_ms) const {
         if (is_aborted_) throw shut_down();
-        const std::string reason = lost_.empty() ? qc_handle_error() : lost_;
+        std::string reason = lost_.empty() ? qc_handle_error() : lost_;
+        if (status == QC_ERROR_TIMEOUT) reason += c10::str("; the timeout is ", timeout_ms, " ms");
         TORCH_CHECK_VALUE(status != QC_ERROR_PROFILE && status != QC_ERROR_ARGUMENT, reason);
         throw GroupError(reason);
     }
