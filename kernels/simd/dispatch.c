@@ -18,6 +18,7 @@ const qc_variant qc_variants[QC_MAX_VARIANTS] = {
     {"avx512", QC_ISA_AVX512, QC_CPU_AVX512, {QC_TEMPLATE_FILLS(avx512)}},
     {"avx512_vbmi", QC_ISA_AVX512, QC_CPU_AVX512_VBMI, {QC_TEMPLATE_FILLS(avx512_vbmi)}},
     {"avx512_bf16", QC_ISA_AVX512, QC_CPU_AVX512_BF16, {QC_TEMPLATE_FILLS(avx512_bf16)}},
+    {"avx512_dot", QC_ISA_AVX512, QC_CPU_AVX512_DOT, {QC_TEMPLATE_FILLS(avx512_dot)}},
 #else
     {"neon", QC_ISA_NEON, 0, {QC_TEMPLATE_FILLS(neon)}},
 #endif
@@ -50,6 +51,7 @@ unsigned qc_cpu_features(void) {
     if (more & bit_AVX512VBMI) features |= QC_CPU_AVX512_VBMI;
     __get_cpuid_count(7, 1, &later, &unused, &unused, &unused);
     if (later & bit_AVX512BF16) features |= QC_CPU_AVX512_BF16;
+    if (has_all(features, QC_CPU_AVX512_VBMI | QC_CPU_AVX512_BF16)) features |= QC_CPU_AVX512_DOT;
 #else
     enum { HAS_FHM = 1 << 23, HAS_BF16 = 1 << 14 }; /* older headers lack Linux's names for these */
     if (getauxval(AT_HWCAP) & HAS_FHM && getauxval(AT_HWCAP2) & HAS_BF16)

@@ -11,6 +11,8 @@
  *   STREAM_ALIGNMENT     the least alignment of any non-temporal store
  *   LOOK_UP_SPARE_BIT    only for template/byte_tables.h: an index bit that look_up() ignores, or 0
  *   WIDENING_FMA         optional: defined if there is an FMA from 16-bit floats to fp32
+ *   DOT_PRODUCTS         optional: defined if one instruction adds two products of bf16 in turn
+ *   BYTE_PRODUCTS        optional: defined if e2m1 is summed fastest as small integers
  *   HIF8_DECODER_TABLES  optional: defined if decode() reads tables that are made at run time
  *   OWN_HIF8_ENCODER     optional: defined if tables of more than 16 bytes make a shorter encoder
  *   OVERRIDES            optional: the kernels that a variant has of its own; see tables.h
@@ -62,6 +64,22 @@ TEMPLATE vbytes subtract_down_to_zero(vbytes a, uint8_t b);
 TEMPLATE vbytes four_with_sign_of(vbytes a);
 #endif
 
+/* ---- 16-bit lanes to bytes ---- */
+
+/* These make one vector of bytes from two of words, in an order that only store_narrowed() knows.
+ * narrow() shifts right by 4 or 5 and saturates. In narrow_signs(), only each byte's top bit
+ * counts. */
+TEMPLATE voctets narrow(vwords first, vwords second, int shift, bool is_signed);
+TEMPLATE voctets narrow_signs(vwords first, vwords second);
+
+TEMPLATE voctets look_up_octets(const uint8_t table[16], voctets index); /* as look_up() */
+TEMPLATE voctets octets_down_to_zero(voctets a, uint8_t b);              /* subtracts b */
+TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count);
+
+/* Stores the codes of NARROWED_BLOCKS blocks, as store_codes() or store_nibbles() does. */
+TEMPLATE void store_narrowed(uint8_t *out, const voctets codes[BYTE_VECTORS], bool are_nibbles,
+                             store_mode mode);
+
 /* ---- A block of any type to fp32 ---- */
 
 /* Returns the order of lanes in which to decode a block that will be stored as `out_type`. */
@@ -86,6 +104,27 @@ TEMPLATE void clear_sums(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type 
  * type. The scale is 1 for floats; for codes, no product may overflow or underflow. */
 TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float scale, qc_type type,
                           lane_order order);
+#endif
+
+#ifdef DOT_PRODUCTS
+/* Adds a block of mx codes of one input, and then of a second, to the sums. The high and the low
+ * half of `scales` are their ordinary scales as bf16. */
+TEMPLATE void add_two_blocks(vfloat sums[BLOCK_VECTORS], const uint8_t *first,
+                             const uint8_t *second, float scales, qc_type type);
+TEMPLATE lane_order order_of_two_blocks(qc_type type);
+
+/* Fills this source file's tables for add_two_blocks(). It must run before the file's kernels. */
+TEMPLATE void prepare_dot_products(void);
+#endif
+
+#ifdef BYTE_PRODUCTS
+/* Adds a block of e2m1 codes of two inputs to sums in 16-bit lanes, in halves of a unit. The low
+ * and the high byte of each half of `weights` are their factors. */
+TEMPLATE void add_weighted_blocks(vwords sums[WORD_VECTORS], const uint8_t *first,
+                                  const uint8_t *second, int32_t weights);
+
+/* Gives such sums as floats, PAIRED. `base` is 2^23 times what a step of them is worth. */
+TEMPLATE void widen_sums(vfloat values[BLOCK_VECTORS], const vwords sums[WORD_VECTORS], float base);
 #endif
 
 /* A type may be decoded in two steps: unpack() widens the next block to 16-bit words in L1, and

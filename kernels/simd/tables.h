@@ -47,17 +47,17 @@
     CODES(X, INT8R, PT, quantize_int8r_pt_fp32, quantize_int8r_pt_fp16, quantize_int8r_pt_bf16)
 
 /* Lists the types for which one loop does a whole step of a hand-over: floats sent as they are, and
- * bf16 quantized to a type whose rounding the loop can do without packing the codes. */
+ * 16-bit ones quantized to a type whose rounding the loop can do without packing the codes. */
 #define EACH_HAND_OVER(X) \
     X(hand_over_fp32, QC_PLAIN_FP32, QC_FP32, QC_SCALE_PT, QC_FP32) \
     X(hand_over_fp16, QC_PLAIN_FP16, QC_FP16, QC_SCALE_PT, QC_FP16) \
     X(hand_over_bf16, QC_PLAIN_BF16, QC_BF16, QC_SCALE_PT, QC_BF16) \
-    X(hand_over_int8_pt_bf16, QC_INT8_PT, QC_INT8, QC_SCALE_PT, QC_BF16) \
-    X(hand_over_e4m3_pt_bf16, QC_E4M3_PT, QC_E4M3, QC_SCALE_PT, QC_BF16) \
-    X(hand_over_e5m2_pt_bf16, QC_E5M2_PT, QC_E5M2, QC_SCALE_PT, QC_BF16) \
-    X(hand_over_e4m3_mx_bf16, QC_E4M3_MX, QC_E4M3, QC_SCALE_MX, QC_BF16) \
-    X(hand_over_e5m2_mx_bf16, QC_E5M2_MX, QC_E5M2, QC_SCALE_MX, QC_BF16) \
-    X(hand_over_e2m1_mx_bf16, QC_E2M1_MX, QC_E2M1, QC_SCALE_MX, QC_BF16)
+    HALVES(X, INT8, PT, hand_over_int8_pt_fp16, hand_over_int8_pt_bf16) \
+    HALVES(X, E4M3, PT, hand_over_e4m3_pt_fp16, hand_over_e4m3_pt_bf16) \
+    HALVES(X, E5M2, PT, hand_over_e5m2_pt_fp16, hand_over_e5m2_pt_bf16) \
+    HALVES(X, E4M3, MX, hand_over_e4m3_mx_fp16, hand_over_e4m3_mx_bf16) \
+    HALVES(X, E5M2, MX, hand_over_e5m2_mx_fp16, hand_over_e5m2_mx_bf16) \
+    HALVES(X, E2M1, MX, hand_over_e2m1_mx_fp16, hand_over_e2m1_mx_bf16)
 
 /* Calls X(name, type, reduction) for each loop of the fold kernel. The other reductions of fp32,
  * fp16 and bf16 are made in formula.c. */
@@ -71,6 +71,9 @@
     X(premul_sum_fp32, QC_FP32, QC_REDUCE_PREMUL_SUM) \
     X(premul_sum_fp64, QC_FP64, QC_REDUCE_PREMUL_SUM)
 
+#define HALVES(X, type, scale, fp16_name, bf16_name) \
+    X(fp16_name, QC_##type##_##scale, QC_##type, QC_SCALE_##scale, QC_FP16) \
+    X(bf16_name, QC_##type##_##scale, QC_##type, QC_SCALE_##scale, QC_BF16)
 #define EXTREMES(X, type, max, min) \
     X(max, QC_##type, QC_REDUCE_MAX) X(min, QC_##type, QC_REDUCE_MIN)
 #define SUMS(X, type, sum, mean) X(sum, QC_##type, QC_REDUCE_SUM) X(mean, QC_##type, QC_REDUCE_MEAN)
@@ -92,12 +95,18 @@
 #define OVERRIDES(in_type, out_type) true
 #endif
 
+#ifndef OVERRIDES_SCALE
+#define OVERRIDES_SCALE(scale_mode) true
+#endif
+
 #define SET_REDUCE(name, encoding, type, scale_mode, out_type)                                     \
-    if (OVERRIDES(type, out_type)) table->reduce[encoding][out_type] = name;
+    if (OVERRIDES(type, out_type) && OVERRIDES_SCALE(scale_mode))                                  \
+        table->reduce[encoding][out_type] = name;
 #define SET_QUANTIZE(name, encoding, type, scale_mode, in_type)                                    \
     if (OVERRIDES(in_type, type)) table->quantize[encoding][in_type] = name;
 #define SET_HAND_OVER(name, encoding, type, scale_mode, float_type)                                \
-    if (OVERRIDES(type, float_type)) table->hand_over[encoding][float_type] = name;
+    if (OVERRIDES(type, float_type) && OVERRIDES_SCALE(scale_mode))                                \
+        table->hand_over[encoding][float_type] = name;
 
 /* In a file that is compiled with -DVARIANT=avx2, FOR_VARIANT(fill) is fill_avx2. */
 #define FOR_VARIANT(name) WITH_SUFFIX(name, VARIANT)

@@ -12,6 +12,8 @@ enum {
     QC_CPU_AVX512_VBMI = 1 << 2, /* QC_CPU_AVX512, and VBMI */
     QC_CPU_AVX512_BF16 = 1 << 3, /* QC_CPU_AVX512, and BF16 */
     QC_CPU_NEON_BF16 = 1 << 4,   /* FEAT_BF16 and FEAT_FHM */
+    QC_CPU_AVX512_DOT =
+        1 << 5, /* both VBMI and BF16; it has its own bit so that it can be skipped */
 };
 
 /* Returns the QC_CPU_ bits of this CPU. Plain NEON has none, as it is part of every aarch64. */
@@ -54,7 +56,7 @@ void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS
 const qc_tables *qc_library_tables(void);
 
 qc_fill_fn qc_fill_scalar, qc_fill_scalar_fold, QC_TEMPLATE_FILLS(avx2), QC_TEMPLATE_FILLS(avx512),
-    QC_TEMPLATE_FILLS(avx512_vbmi), QC_TEMPLATE_FILLS(avx512_bf16), QC_TEMPLATE_FILLS(neon),
-    QC_TEMPLATE_FILLS(neon_bf16);
+    QC_TEMPLATE_FILLS(avx512_vbmi), QC_TEMPLATE_FILLS(avx512_bf16), QC_TEMPLATE_FILLS(avx512_dot),
+    QC_TEMPLATE_FILLS(neon), QC_TEMPLATE_FILLS(neon_bf16);
 
 #endif

@@ -51,6 +51,7 @@ const qc_machine qc_machines[] = {
     {
         /* Tuned on Emerald Rapids. Arm has not been measured. */
         .name = "Xeon and others",
+        .skipped_features = QC_CPU_AVX512_DOT, /* VDPBF16PS may be slow, and was never timed here */
         .lead = 640,
         .busy_lead = 640,
         .moved_lead = 1280,

@@ -606,4 +606,4 @@ def test_the_report_sets_a_kernel_against_qcoll(build, sweep, qcoll, tmp_path):
     page = (tmp_path / "r.html").read_text()
     assert "my_kernel fused runs at" in page
     assert "the speed of qcoll" in page
-    assert "The best settings" in page and "for unroll" in page
+    assert re.search(r"The best settings.*>unroll<", page, re.DOTALL)

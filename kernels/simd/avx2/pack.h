@@ -78,4 +78,40 @@ TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTO
     bytes[0] = order_packed_bytes(packed, order);
 }
 
+TEMPLATE voctets narrow(vwords first, vwords second, int shift, bool is_signed) {
+    const __m256i a = (__m256i)(first >> shift), b = (__m256i)(second >> shift);
+    return (voctets)(is_signed ? _mm256_packs_epi16(a, b) : _mm256_packus_epi16(a, b));
+}
+
+TEMPLATE voctets narrow_signs(vwords first, vwords second) {
+    return narrow(first, second, 0, true);
+}
+
+TEMPLATE voctets look_up_octets(const uint8_t table[16], voctets index) {
+    return look_up(table, index);
+}
+
+TEMPLATE voctets octets_down_to_zero(voctets a, uint8_t b) {
+    return subtract_down_to_zero(a, b);
+}
+
+TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count) {
+    /* The range is moved to the top of the signed bytes, as AVX2 compares only those. */
+    const vsigned_bytes moved = (vsigned_bytes)(a + (uint8_t)(128 - count - first));
+    return _mm256_movemask_epi8(
+        _mm256_cmpgt_epi8((__m256i)moved, _mm256_set1_epi8((char)(127 - count))));
+}
+
+TEMPLATE void store_narrowed(uint8_t *out, const voctets codes[BYTE_VECTORS], bool are_nibbles,
+                             store_mode mode) {
+    if (!are_nibbles) {
+        store_256(out, _mm256_permute4x64_epi64((__m256i)codes[0], 0xD8), mode);
+        return;
+    }
+    const __m256i pairs = _mm256_maddubs_epi16((__m256i)codes[0], _mm256_set1_epi16(0x1001));
+    const __m256i ordered = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(pairs, pairs),
+                                                        _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0));
+    store_128(out, _mm256_castsi256_si128(ordered), mode);
+}
+
 #endif

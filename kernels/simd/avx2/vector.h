@@ -4,6 +4,7 @@
 
 #define VECTOR_BYTES 32
 #define VECTOR_REGISTERS 16
+#define BYTE_PRODUCTS
 #define LOOK_UP_SPARE_BIT 0x40 /* vpshufb reads only the low four bits of an index below 128 */
 #include "simd/x86/bytes.h"
 

@@ -32,7 +32,7 @@ TEMPLATE __m512i zip_bf16(vfloat first, vfloat second, float_range range) {
 
 TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_range range) {
 #ifdef NATIVE_BF16
-    if (range == MODERATE) {
+    if (range >= NO_SUBNORMAL) {
         const vwords zip = {0, 16, 1, 17, 2,  18, 3,  19, 4,  20, 5,  21, 6,  22, 7,  23,
                             8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31};
         const __m512i halves = (__m512i)_mm512_cvtne2ps_pbh(second, first);
@@ -81,6 +81,47 @@ TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECT
 TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
                         lane_order order) {
     pack_bytes(bytes, lanes, 0, order);
+}
+
+TEMPLATE voctets narrow(vwords first, vwords second, int shift, bool is_signed) {
+    const __m512i a = (__m512i)(first >> shift), b = (__m512i)(second >> shift);
+    return (voctets)(is_signed ? _mm512_packs_epi16(a, b) : _mm512_packus_epi16(a, b));
+}
+
+TEMPLATE voctets narrow_signs(vwords first, vwords second) {
+    return narrow(first, second, 0, true);
+}
+
+TEMPLATE voctets look_up_octets(const uint8_t table[16], voctets index) {
+    return (voctets)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(load_128(table)), (__m512i)index);
+}
+
+TEMPLATE voctets octets_down_to_zero(voctets a, uint8_t b) {
+    return (voctets)_mm512_subs_epu8((__m512i)a, _mm512_set1_epi8((char)b));
+}
+
+TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count) {
+    return _mm512_cmplt_epu8_mask((__m512i)(a - first), _mm512_set1_epi8((char)count));
+}
+
+/* A block's codes are aligned only to their own size, so streaming stores are no longer. */
+TEMPLATE void store_narrowed(uint8_t *out, const voctets codes[BYTE_VECTORS], bool are_nibbles,
+                             store_mode mode) {
+    if (are_nibbles) {
+        const __m512i pairs = _mm512_maddubs_epi16((__m512i)codes[0], _mm512_set1_epi16(0x1001));
+        const __m512i ordered = _mm512_permutexvar_epi32((__m512i)(vint){0, 4, 8, 12, 1, 5, 9, 13},
+                                                         _mm512_packus_epi16(pairs, pairs));
+        store_256(out, _mm512_castsi512_si256(ordered), mode == CACHED ? CACHED : STREAMED_NARROW);
+        return;
+    }
+    const __m512i ordered =
+        _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), (__m512i)codes[0]);
+    if (mode == CACHED) {
+        _mm512_storeu_si512(out, ordered);
+    } else {
+        store_256(out, _mm512_castsi512_si256(ordered), mode);
+        store_256(out + BLOCK, _mm512_extracti64x4_epi64(ordered, 1), mode);
+    }
 }
 
 #endif

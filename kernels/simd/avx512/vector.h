@@ -8,8 +8,6 @@
 #define HIF8_DECODER_TABLES
 #include "simd/x86/bytes.h"
 
-typedef int16_t vwords __attribute__((vector_size(VECTOR_BYTES)));
-
 TEMPLATE vfloat multiply_add(vfloat a, vfloat b, vfloat c) {
     return _mm512_fmadd_ps(a, b, c);
 }

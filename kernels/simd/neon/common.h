@@ -57,4 +57,37 @@ TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTO
     pack_bytes(bytes, lanes, 0, order);
 }
 
+TEMPLATE voctets narrow(vwords first, vwords second, int shift, bool is_signed) {
+    if (is_signed && shift == 4)
+        return (voctets)vqshrn_high_n_s16(vqshrn_n_s16(first, 4), second, 4);
+    if (is_signed) return (voctets)vqshrn_high_n_s16(vqshrn_n_s16(first, 5), second, 5);
+    if (shift == 4) return vqshrun_high_n_s16(vqshrun_n_s16(first, 4), second, 4);
+    return vqshrun_high_n_s16(vqshrun_n_s16(first, 5), second, 5);
+}
+
+TEMPLATE voctets narrow_signs(vwords first, vwords second) {
+    return vuzp2q_u8((uint8x16_t)first, (uint8x16_t)second);
+}
+
+TEMPLATE voctets look_up_octets(const uint8_t table[16], voctets index) {
+    return look_up(table, index);
+}
+
+TEMPLATE voctets octets_down_to_zero(voctets a, uint8_t b) {
+    return subtract_down_to_zero(a, b);
+}
+
+TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count) {
+    const uint8x16_t within = vcltq_u8(a - first, vdupq_n_u8(count));
+    return vgetq_lane_u64((uint64x2_t)vpmaxq_u8(within, within), 0);
+}
+
+TEMPLATE void store_narrowed(uint8_t *out, const voctets codes[BYTE_VECTORS], bool are_nibbles,
+                             store_mode mode) {
+    if (are_nibbles)
+        store_nibbles(out, codes, mode);
+    else
+        store_codes(out, codes, mode);
+}
+
 #endif

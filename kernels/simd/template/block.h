@@ -23,11 +23,16 @@ enum {
     BYTE_LANES = VECTOR_BYTES < BLOCK ? VECTOR_BYTES : BLOCK,
     BYTE_VECTORS = BLOCK / BYTE_LANES,
     WORD_VECTORS = BLOCK_VECTORS / 2,
+    /* 16-bit lanes are narrowed to whole vectors of bytes, which may take more than one block. */
+    NARROWED_BLOCKS = VECTOR_BYTES > BLOCK ? VECTOR_BYTES / BLOCK : 1,
 };
 
 typedef float vfloat __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vint __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t vbits __attribute__((vector_size(VECTOR_BYTES)));
+typedef int16_t vwords __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint8_t voctets __attribute__((vector_size(VECTOR_BYTES)));
+/* These hold at most a block's codes, and so may be shorter than a vector. */
 typedef uint8_t vbytes __attribute__((vector_size(BYTE_LANES)));
 typedef int8_t vsigned_bytes __attribute__((vector_size(BYTE_LANES)));
 
@@ -48,8 +53,9 @@ typedef enum store_mode {
 /* What is known of the floats that are rounded to bf16. Any NaN among them is quiet. */
 typedef enum float_range {
     ANY_FLOAT,
-    SHORT_NAN, /* a NaN has no payload beyond the bits of a bf16 */
-    MODERATE,  /* as SHORT_NAN, and every other float is zero, or normal and below 2^111 */
+    SHORT_NAN,    /* a NaN has no payload beyond the bits of a bf16 */
+    NO_SUBNORMAL, /* as SHORT_NAN, and no float is subnormal */
+    MODERATE,     /* as NO_SUBNORMAL, and every other float is below 2^111 */
 } float_range;
 
 enum { MAGNITUDE_BITS = INT32_MAX, EXPONENT_BITS = 0x7F800000 };

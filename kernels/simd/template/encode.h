@@ -3,7 +3,7 @@
 #define QC_SIMD_TEMPLATE_ENCODE_H
 
 #include "simd/float_mode.h"
-#include "simd/template/copy.h"
+#include "simd/template/encode_words.h"
 
 /* A batch is up to this many consecutive groups, whose scales are chosen together. */
 enum { BATCH_GROUPS = BLOCK };
@@ -15,9 +15,11 @@ typedef struct group_batch {
     bool all_finite, any_tiny;
     vint amax[BLOCK_VECTORS];                           /* fp32 bits */
     _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS]; /* what to multiply each group by */
+    int32_t offsets[BATCH_GROUPS];                      /* the same for encode_words.h */
 } group_batch;
 
-typedef void encode_fn(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,
+/* Encodes `blocks` blocks, which start with group `first` of the batch. */
+typedef void encode_fn(uint8_t *out, const uint8_t *in, size_t blocks, size_t first,
                        const group_batch *batch, store_mode mode);
 
 /* Returns the minifloat code of a magnitude, in the low byte of each lane.
@@ -68,12 +70,13 @@ TEMPLATE vbytes hif8_codes(vbytes top, vbytes second) {
 
 /* Returns the least factor at which a subnormal value can get a code other than zero; such a group
  * is called tiny. It needs integer arithmetic on x86, where the quantizer reads subnormals as zeros
- * because Intel cores multiply them in microcode. */
+ * because Intel cores multiply them in microcode. 16-bit lanes do not suit it on any CPU. */
 TEMPLATE float least_tiny_factor(qc_type type) {
     return least_code_value(type) * 0x1p125f;
 }
 
 TEMPLATE bool has_tiny_groups(qc_type type, qc_scale scale_mode, qc_type in_type) {
+    if (encodes_words(scale_mode, in_type)) return true;
     if (!QC_FLUSH_BITS || in_type == QC_FP16) return false;
     return scale_mode == QC_SCALE_MX ||
            qc_pt_target(type) / QC_PT_LEAST_AMAX >= least_tiny_factor(type);
@@ -155,10 +158,43 @@ TEMPLATE void encode_block(uint8_t *out, const uint8_t *in, vfloat factor, store
         store_codes(out, codes, mode);
 }
 
-TEMPLATE void encode_blocks(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,
+/* Where blocks are narrowed in twos, a last one is encoded twice and stored once. */
+TEMPLATE void encode_odd_block(uint8_t *out, const uint8_t *in, int32_t offsets, qc_type type) {
+    uint8_t codes[NARROWED_BLOCKS * BLOCK];
+    encode_words(codes, in, 0, offsets, offsets, CACHED, type);
+    memcpy(out, codes, block_bytes(type));
+}
+
+/* A block is `group_share` / `unit` of a group. */
+TEMPLATE void encode_word_blocks(uint8_t *out, const uint8_t *in, size_t blocks,
+                                 const int32_t *offsets, size_t group_share, size_t unit,
+                                 size_t prefetch_bytes, store_mode mode, qc_type type) {
+    const size_t bytes = block_bytes(QC_BF16), last = (NARROWED_BLOCKS - 1) * group_share;
+    size_t position = 0;
+    for (; position + last < blocks * group_share; position += last + group_share) {
+        prefetch(in, prefetch_bytes, NARROWED_BLOCKS * bytes);
+        encode_words(out, in, bytes, offsets[position / unit], offsets[(position + last) / unit],
+                     mode, type);
+        in += NARROWED_BLOCKS * bytes;
+        out += NARROWED_BLOCKS * block_bytes(type);
+    }
+    if (blocks % NARROWED_BLOCKS) encode_odd_block(out, in, offsets[position / unit], type);
+}
+
+TEMPLATE void encode_blocks(uint8_t *out, const uint8_t *in, size_t blocks, size_t first,
                             const group_batch *batch, store_mode mode, qc_type type,
                             qc_scale scale_mode, qc_type in_type, bool is_tiny) {
     const size_t group_share = batch->group_share, prefetch_bytes = batch->prefetch_bytes;
+    if (encodes_words(scale_mode, in_type) && !is_tiny) {
+        const int32_t *offsets = batch->offsets + first;
+        if (mode == CACHED && group_share == QC_MAX_GROUP)
+            encode_word_blocks(out, in, blocks, offsets, 1, 1, prefetch_bytes, CACHED, type);
+        else
+            encode_word_blocks(out, in, blocks, offsets, group_share, QC_MAX_GROUP, prefetch_bytes,
+                               mode, type);
+        return;
+    }
+    const float *factors = batch->factors + first;
     for (size_t position = 0; position < blocks * group_share; position += group_share) {
         /* Prefetching 0 bytes ahead is cheaper than a branch to skip it. */
         prefetch(in, prefetch_bytes, block_bytes(in_type));

@@ -1,4 +1,4 @@
-/* The scales of a hand-over that quantizes bf16, a batch of groups at a time. */
+/* The scales of a hand-over that quantizes 16-bit floats, a batch of groups at a time. */
 #ifndef QC_SIMD_TEMPLATE_HAND_OVER_SCALES_H
 #define QC_SIMD_TEMPLATE_HAND_OVER_SCALES_H
 
@@ -8,15 +8,28 @@
 
 enum { MOST_IN_BATCH = 2048 }; /* the elements in a batch */
 
-/* The scales of one batch. For the step's input, all three fields describe that input. For a slot,
- * `widened` describes the part that it holds, and the other two what is offered in its place. */
+/* The types that a merged loop is compiled for. Its input has the type of its output. */
+typedef struct step_kind {
+    sum_kind sum;
+    qc_scale scale_mode;
+} step_kind;
+
+/* The scales of one batch. For the step's input, all fields describe that input. For a slot,
+ * `widened` describes the part that it holds, and the others what is offered in its place. */
 typedef struct batch_scales {
     _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS];
+    int32_t offsets[BATCH_GROUPS]; /* for encode_words.h */
     float widened[BATCH_GROUPS];
     vint stored[BLOCK_VECTORS];
 } batch_scales;
 
-DEFINE_MEASURE(measure_input, QC_BF16)
+/* Returns where among a step's batch_scales those of a term of the sum are. */
+TEMPLATE size_t scales_of_term(const qc_hand_over_step *step, int term) {
+    return term == step->parts_before_input ? 0 : (size_t)term + (term < step->parts_before_input);
+}
+
+DEFINE_MEASURE(measure_fp16, QC_FP16)
+DEFINE_MEASURE(measure_bf16, QC_BF16)
 
 /* For any type, a group's largest magnitude from 2^-70 to 2^90 suits the fast loop. */
 enum { LEAST_ORDINARY_AMAX = (127 - 70) << 23, LARGEST_ORDINARY_AMAX = (127 + 90) << 23 };
@@ -33,17 +46,21 @@ TEMPLATE uint8_t *scales_in_slot(const qc_hand_over_step *step, int slot, size_t
 }
 
 TEMPLATE void choose_batch(batch_scales *scales, const qc_hand_over_step *step, qc_source input,
-                           size_t first, size_t groups, qc_type type, qc_scale scale_mode,
-                           vint *faults) {
+                           size_t first, size_t groups, step_kind kind, vint *faults) {
+    const qc_type type = kind.sum.type;
+    measure_fn *measure = kind.sum.out_type == QC_FP16 ? measure_fp16 : measure_bf16;
     group_batch batch;
     batch.groups = groups;
-    measure_input(&batch, (const uint8_t *)input.data + 2 * first, step->sent.group / BLOCK);
+    measure(&batch, (const uint8_t *)input.data + 2 * first, step->sent.group / BLOCK);
     unrolled_for (size_t i = 0; i < BLOCK_VECTORS; i++) {
         scales->stored[i] = splat_int(0);
         if (i * LANES >= groups) continue;
         const vint amax = batch.amax[i];
-        scales->stored[i] =
-            scales_for(amax, scales->factors + i * LANES, type, scale_mode, step->sent.mx_rule);
+        scales->stored[i] = scales_for(amax, scales->factors + i * LANES, type, kind.scale_mode,
+                                       step->sent.mx_rule);
+        const vint offsets = offsets_for(scales->stored[i] & 0xFF, type);
+        if (encodes_words(kind.scale_mode, kind.sum.out_type))
+            memcpy(scales->offsets + i * LANES, &offsets, sizeof offsets);
         *faults |= (LARGEST_ORDINARY_AMAX - amax) | ((amax - LEAST_ORDINARY_AMAX) & -amax);
     }
 }
@@ -52,8 +69,9 @@ TEMPLATE void choose_batch(batch_scales *scales, const qc_hand_over_step *step, 
  * the fast loop. Returns false if a group with the least mx scale has codes other than zeros. A
  * slot has a spare line after its scales, so they are loaded in whole vectors. */
 TEMPLATE bool load_batch(batch_scales *scales, const qc_hand_over_step *step, int slot,
-                         size_t first, size_t groups, qc_type type, qc_scale scale_mode,
-                         vint *faults) {
+                         size_t first, size_t groups, step_kind kind, vint *faults) {
+    const qc_type type = kind.sum.type;
+    const qc_scale scale_mode = kind.scale_mode;
     const bool is_mx = scale_mode == QC_SCALE_MX;
     const uint8_t *in = scales_in_slot(step, slot, first, scale_mode);
     vint least = {0};
@@ -61,7 +79,7 @@ TEMPLATE bool load_batch(batch_scales *scales, const qc_hand_over_step *step, in
         const vint is_used = first_lanes(groups - i);
         const vint stored =
             is_used & (is_mx ? load_widened_bytes(in + i) : load_vector(in + 4 * i));
-        const vfloat widened = widen_scales(stored, scale_mode, decoded_exponent(type), faults);
+        const vfloat widened = widen_scales(stored, scale_mode, scale_exponent(kind.sum), faults);
         memcpy(scales->widened + i, &widened, sizeof widened);
         least |= is_used & (stored - 1);
     }
@@ -75,24 +93,26 @@ TEMPLATE bool load_batch(batch_scales *scales, const qc_hand_over_step *step, in
 /* Prepares the scales of elements `first` to `end`, and writes the outgoing ones to the slots. If
  * any is too large or small for the fast loop, it returns false and leaves the slots alone. */
 TEMPLATE bool prepare_scales(batch_scales *scales, const qc_hand_over_step *step, size_t first,
-                             size_t end, qc_type type, qc_scale scale_mode) {
+                             size_t end, step_kind kind) {
+    const qc_scale scale_mode = kind.scale_mode;
     vint faults = {0};
     const size_t summed = groups_within(step, step->count, first, end);
-    if (summed) choose_batch(scales, step, step->input, first, summed, type, scale_mode, &faults);
+    if (summed) choose_batch(scales, step, step->input, first, summed, kind, &faults);
     for (int i = 0; i < step->slot_count; i++) {
         const qc_step_slots *slots = &step->slots[i];
         const size_t offered = groups_within(step, slots->offered_count, first, end);
         if (offered)
-            choose_batch(&scales[1 + i], step, slots->offered, first, offered, type, scale_mode,
-                         &faults);
-        if (!load_batch(&scales[1 + i], step, i, first, summed, type, scale_mode, &faults))
-            return false;
+            choose_batch(&scales[1 + i], step, slots->offered, first, offered, kind, &faults);
+        if (!load_batch(&scales[1 + i], step, i, first, summed, kind, &faults)) return false;
     }
     for (size_t i = 0; i < summed; i += LANES) {
         const vfloat widened = widen_scales(scales->stored[i / LANES], scale_mode, 0, &faults);
         memcpy(scales->widened + i, &widened, sizeof widened);
     }
     if (any_negative(faults)) return false;
+    for (int term = 1; adds_pairs(kind.sum) && term <= step->slot_count; term += 2)
+        pair_scales(scales[scales_of_term(step, term - 1)].widened,
+                    scales[scales_of_term(step, term)].widened, summed);
 
     for (int i = 0; i < step->slot_count; i++) {
         const size_t groups = groups_within(step, step->slots[i].offered_count, first, end);

@@ -11,12 +11,6 @@ enum {
     SUM_REGISTERS = 8,  /* so many vectors of sums stay in registers as terms are added */
 };
 
-/* The types that a merged loop is compiled for. Its input has the type of its output. */
-typedef struct step_kind {
-    sum_kind sum;
-    qc_scale scale_mode;
-} step_kind;
-
 /* The loop's settings and its position. It is passed by value, so that constant fields fold. */
 typedef struct loop_state {
     store_mode mode;    /* of the stores to the output and to `collected` */
@@ -103,7 +97,10 @@ TEMPLATE void add_own(vfloat *sums, const uint8_t *in, size_t first, loop_state 
             continue;
         }
         vfloat values[BLOCK_VECTORS];
-        decode(values, floats, kind.out_type, summed_order(kind));
+        const lane_order order = decoded_order(kind.out_type, kind.out_type);
+        decode(values, floats, kind.out_type, order);
+        unrolled_for (int i = 0; i < BLOCK_VECTORS; i += 2)
+            if (order != summed_order(kind)) put_in_pairs(&values[i], &values[i + 1]);
         const size_t group = group_of(block, state);
         const vfloat factor = splat(state.scales->factors[group]);
         unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
@@ -140,13 +137,60 @@ TEMPLATE const uint8_t *fetch_part(const qc_hand_over_step *step, int slot, size
     return tile;
 }
 
+/* Encodes the elements at `in`, which have the scales in `scales`. */
+TEMPLATE void encode_tile(uint8_t *out, const uint8_t *in, const batch_scales *scales,
+                          loop_state state, step_kind kind) {
+    const qc_type type = kind.sum.type, float_type = kind.sum.out_type;
+    const size_t bytes = block_bytes(float_type);
+    if (encodes_words(kind.scale_mode, float_type)) {
+        unrolled_for (size_t block = 0; block < state.width / BLOCK; block += NARROWED_BLOCKS)
+            encode_words(out + block * block_bytes(type), in + block * bytes, bytes,
+                         scales->offsets[group_of(block, state)],
+                         scales->offsets[group_of(block + NARROWED_BLOCKS - 1, state)], CACHED,
+                         type);
+        return;
+    }
+    unrolled_for (size_t block = 0; block < state.width / BLOCK; block++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): prepare_scales() chose the factor */
+        const vfloat factor = splat(scales->factors[group_of(block, state)]);
+        encode_block(out + block * block_bytes(type), in + block * bytes, factor, CACHED, type,
+                     state.may_clip ? kind.scale_mode : QC_SCALE_PT, float_type, false);
+    }
+}
+
+/* Where codes are added two inputs at a time, this rank's input is encoded too, into `own`. */
+TEMPLATE void sum_in_pairs(vfloat *sums, const qc_hand_over_step *step, const uint8_t *own,
+                           size_t at, loop_state state, sum_kind kind) {
+    static const uint8_t zeros[TILE];
+    const int before = step->parts_before_input;
+    for (int term = 0; term <= step->slot_count; term += 2) {
+        const uint8_t *pair[2];
+        unrolled_for (int i = term; i < term + 2; i++)
+            pair[i - term] = i == before ? own
+                             : i > step->slot_count
+                                 ? zeros
+                                 : fetch_part(step, i - (i > before), at, 0, state, kind.type);
+        const float *scales = state.scales[scales_of_term(step, term)].widened;
+        unrolled_for (size_t block = 0; block < state.width / BLOCK; block++) {
+            const size_t offset = block * block_bytes(kind.type);
+            add_pair(sums + block * BLOCK_VECTORS, pair[0] + offset, pair[1] + offset,
+                     scales[group_of(block, state)], kind);
+        }
+    }
+}
+
 TEMPLATE void sum_tile(vint *result, const qc_hand_over_step *step, size_t at, loop_state state,
-                       bool has_one_part, sum_kind kind) {
+                       bool has_one_part, step_kind types) {
+    const sum_kind kind = types.sum;
     const qc_type type = kind.type;
     const uint8_t *own = (const uint8_t *)step->input.data + bytes_of(at, kind.out_type);
     unrolled_for (size_t first = 0; first < state.width / BLOCK; first += held_blocks(state)) {
         vfloat sums[SUM_REGISTERS] = {0};
-        if (has_one_part) {
+        if (adds_pairs(kind)) {
+            _Alignas(VECTOR_BYTES) uint8_t codes[TILE];
+            encode_tile(codes, own, state.scales, state, types);
+            sum_in_pairs(sums, step, codes, at, state, kind);
+        } else if (has_one_part) {
             /* The order of two terms matters only if both are NaN, which codes never are here. */
             const uint8_t *part = fetch_part(step, 0, at, first, state, type);
             const bool part_is_first = qc_is_float(type) && step->parts_before_input;
@@ -174,17 +218,10 @@ TEMPLATE void offer_tile(const qc_hand_over_step *step, int slot, size_t at, loo
     const uint8_t *in = (const uint8_t *)step->slots[slot].offered.data + bytes_of(at, float_type);
     uint8_t *out = step->slots[slot].part + bytes_of(at, type);
     prefetch_input(step, in, state, kind);
-    if (qc_is_float(type)) {
+    if (qc_is_float(type))
         copy_tile(out, in, CACHED, state, type);
-        return;
-    }
-    unrolled_for (size_t block = 0; block < state.width / BLOCK; block++) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): prepare_scales() chose the factor */
-        const vfloat factor = splat(state.scales[1 + slot].factors[group_of(block, state)]);
-        encode_block(out + block * block_bytes(type), in + block * block_bytes(float_type), factor,
-                     CACHED, type, state.may_clip ? kind.scale_mode : QC_SCALE_PT, float_type,
-                     false);
-    }
+    else
+        encode_tile(out, in, &state.scales[1 + slot], state, kind);
 }
 
 TEMPLATE void collect_tile(const qc_step_slots *slots, size_t at, loop_state state, qc_type type) {
@@ -202,7 +239,7 @@ TEMPLATE void make_tile(const qc_hand_over_step *step, size_t at, loop_state sta
     const uint8_t *in = (const uint8_t *)step->input.data + offset;
     vint result[TILE * sizeof(float) / VECTOR_BYTES];
     prefetch_input(step, in, state, kind);
-    sum_tile(result, step, at, state, has_one_part, kind.sum);
+    sum_tile(result, step, at, state, has_one_part, kind);
     output_tile(step->output + offset, (uint8_t *)result, state, type);
     for (int i = 0; step->relays && i < step->slot_count; i++)
         copy_tile(step->slots[i].results + offset, (uint8_t *)result, CACHED, state, type);
@@ -304,8 +341,7 @@ TEMPLATE size_t hand_over(const qc_hand_over_step *step, size_t first, size_t en
         state.group_shift = __builtin_ctz(step->sent.group);
         while (first < end) {
             const size_t batch_end = qc_min(first + batch, end);
-            if (!prepare_scales(scales, step, first, batch_end, kind.sum.type, kind.scale_mode))
-                break;
+            if (!prepare_scales(scales, step, first, batch_end, kind)) break;
             run_tiles(step, first, batch_end, state, kind);
             first = batch_end;
         }
@@ -352,6 +388,9 @@ static size_t hand_over_bytes(const qc_hand_over_step *step, size_t first, size_
 }
 
 void FOR_VARIANT(qc_fill_hand_over)(qc_kernels *table) {
+#ifdef DOT_PRODUCTS
+    prepare_dot_products();
+#endif
     EACH_HAND_OVER(SET_HAND_OVER)
     if (OVERRIDES(QC_TYPE_NONE, QC_TYPE_NONE)) table->hand_over_bytes = hand_over_bytes;
 }

@@ -69,19 +69,22 @@ TEMPLATE uint8_t *store_scales(uint8_t *out, const vint *scales, size_t groups,
 }
 
 TEMPLATE uint8_t *choose_scales(group_batch *batch, uint8_t *out, qc_mx_rule rule, qc_type type,
-                                qc_scale scale_mode) {
+                                qc_scale scale_mode, qc_type in_type) {
     const size_t groups = batch->groups;
     vint scales[BLOCK_VECTORS], faults = {0}, tiny = {0};
     unrolled_for (size_t i = 0; i < BLOCK_VECTORS; i++) {
         scales[i] = splat_int(0);
         if (i * LANES >= groups) continue;
         scales[i] = scales_for(batch->amax[i], batch->factors + i * LANES, type, scale_mode, rule);
+        const vint offsets = offsets_for(scales[i] & 0xFF, type);
+        if (encodes_words(scale_mode, in_type))
+            memcpy(batch->offsets + i * LANES, &offsets, sizeof offsets);
         const vint factors = load_vector(batch->factors + i * LANES);
         faults |= LARGEST_FINITE - batch->amax[i];
         tiny |= ((vint)splat(least_tiny_factor(type)) - 1 - factors) & -batch->amax[i];
     }
     batch->all_finite = !any_negative(faults);
-    batch->any_tiny = has_tiny_groups(type, scale_mode, QC_FP32) && any_negative(tiny);
+    batch->any_tiny = has_tiny_groups(type, scale_mode, in_type) && any_negative(tiny);
     return store_scales(out, scales, groups, scale_mode);
 }
 
@@ -96,8 +99,8 @@ static void encode_each_group(uint8_t *out, const uint8_t *in, const group_batch
     static const float zeros[QC_MAX_GROUP];
     for (size_t i = 0; i < batch->groups; i++) {
         const bool finite = batch->amax[i / LANES][i % LANES] <= LARGEST_FINITE;
-        encoder_of(batch, quantizer)(out, finite ? in : (const uint8_t *)zeros, group_blocks,
-                                     batch->factors + i, batch, mode);
+        encoder_of(batch, quantizer)(out, finite ? in : (const uint8_t *)zeros, group_blocks, i,
+                                     batch, mode);
         in += group_blocks * block_bytes(quantizer->in_type);
         out += group_blocks * block_bytes(quantizer->type);
     }
@@ -106,21 +109,20 @@ static void encode_each_group(uint8_t *out, const uint8_t *in, const group_batch
 TEMPLATE void encode_batch(uint8_t *out, const uint8_t *in, const group_batch *batch,
                            size_t group_blocks, store_mode mode, const quantize_parts *quantizer) {
     if (batch->all_finite)
-        encoder_of(batch, quantizer)(out, in, batch->groups * group_blocks, batch->factors, batch,
-                                     mode);
+        encoder_of(batch, quantizer)(out, in, batch->groups * group_blocks, 0, batch, mode);
     else
         encode_each_group(out, in, batch, group_blocks, mode, quantizer);
 }
 
-#define DEFINE_CHOOSE(name, type, scale_mode)                                                      \
+#define DEFINE_CHOOSE(name, ...)                                                                   \
     static uint8_t *name(group_batch *batch, uint8_t *out, qc_mx_rule rule) {                      \
-        return choose_scales(batch, out, rule, type, scale_mode);                                  \
+        return choose_scales(batch, out, rule, __VA_ARGS__);                                       \
     }
 
 #define DEFINE_ENCODE(name, ...)                                                                   \
-    static void name(uint8_t *out, const uint8_t *in, size_t blocks, const float *factors,         \
+    static void name(uint8_t *out, const uint8_t *in, size_t blocks, size_t first,                 \
                      const group_batch *batch, store_mode mode) {                                  \
-        encode_blocks(out, in, blocks, factors, batch, mode, __VA_ARGS__);                         \
+        encode_blocks(out, in, blocks, first, batch, mode, __VA_ARGS__);                           \
     }
 
 #endif

@@ -84,7 +84,7 @@ static measure_fn *const measure_by_type[QC_FLOAT_TYPES] = {
     [QC_FP32] = measure_fp32, [QC_FP16] = measure_fp16, [QC_BF16] = measure_bf16};
 
 #define DEFINE_QUANTIZE(name, encoding, type, scale_mode, in_type)                                 \
-    DEFINE_CHOOSE(name##_choose, type, scale_mode)                                                 \
+    DEFINE_CHOOSE(name##_choose, type, scale_mode, in_type)                                        \
     DEFINE_ENCODE(name##_encode, type, scale_mode, in_type, false)                                 \
     DEFINE_ENCODE(name##_tiny, type, scale_mode, in_type, true)                                    \
     static void name(void *codes, void *scales, const void *in, size_t elements, uint32_t group,   \

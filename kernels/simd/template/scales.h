@@ -84,15 +84,52 @@ static bool least_scales_hold_zeros(qc_source input, size_t groups, size_t group
     return true;
 }
 
+/* Puts two scales of mx groups into one lane, as bf16: the first input's into its high half. */
+TEMPLATE void pair_scales(float *first, const float *second, size_t groups) {
+    for (size_t i = 0; i < groups; i += LANES) {
+        const vint both = load_vector(first + i) | (vint)((vbits)load_vector(second + i) >> 16);
+        memcpy(first + i, &both, sizeof both);
+    }
+}
+
+/* Gives each group's largest scale the weight 128, and the others theirs. See BASES in sum.h. */
+TEMPLATE void weigh_scales(float *scales, int count, size_t groups) {
+    for (const float *const end = scales + groups; scales < end; scales += LANES) {
+        vint largest = splat_int(LEAST_ORDINARY), are_close = splat_int(-1);
+        for (int i = 0; i < count; i++)
+            largest = max_int(largest, load_vector(scales + (size_t)i * LONG_RUN_GROUPS));
+        for (int i = 0; i < count; i += 2) {
+            vint both = {0};
+            unrolled_for (int j = 0; j < 2; j++) {
+                if (i + j == count) break;
+                const vint own = load_vector(scales + (size_t)(i + j) * LONG_RUN_GROUPS);
+                const vint weights = splat_int(128) >> min_int((largest - own) >> 23, splat_int(8));
+                are_close &= (weights > 0) | (own == 0); /* a group of zeros needs no weight */
+                both |= weights << 8 * j;
+            }
+            both |= (vint)((vbits)both << 16);
+            memcpy(scales + WEIGHTS + (size_t)i / 2 * LONG_RUN_GROUPS, &both, sizeof both);
+        }
+        const vint bases = (largest + ((23 - 8) << 23)) & are_close;
+        memcpy(scales + BASES, &bases, sizeof bases);
+    }
+}
+
 TEMPLATE bool load_ordinary_scales(sum_run *run, size_t blocks, qc_type type, qc_scale scale_mode) {
+    const sum_kind kind = {type, .arithmetic = ordinary_arithmetic(type, scale_mode)};
     const size_t groups = groups_in(run, blocks), bytes = block_bytes(type);
-    bool ordinary = load_scales(run, groups, scale_mode, decoded_exponent(type));
-    for (int i = 0; ordinary && scale_mode == QC_SCALE_MX && i < run->input_count; i++) {
+    const int count = run->input_count;
+    bool ordinary = load_scales(run, groups, scale_mode, scale_exponent(kind));
+    for (int i = 0; ordinary && scale_mode == QC_SCALE_MX && i < count; i++) {
         const qc_source input = {(const uint8_t *)run->inputs[i].data + run->first_block * bytes,
                                  first_scale(run, i, 1)};
         ordinary =
             least_scales_hold_zeros(input, groups, bytes << run->group_shift, blocks * bytes, type);
     }
+    for (size_t i = 1, stride = run_groups(count); adds_pairs(kind) && i < (size_t)count; i += 2)
+        pair_scales(run->scales + (i - 1) * stride, run->scales + i * stride, groups);
+    if (adds_integers(kind) && count > 1 && count <= MOST_UNROLLED_INPUTS)
+        weigh_scales(run->scales, count, groups);
     return ordinary;
 }
 

@@ -40,15 +40,43 @@ typedef enum arithmetic {
 typedef struct sum_kind {
     qc_type type, out_type;
     arithmetic arithmetic;
-    bool has_float_term; /* one term is floats of `out_type`, whose order of lanes the rest take */
+    bool has_float_term; /* one term is floats of `out_type`; the rest take a bf16's order of lanes
+                          */
 } sum_kind;
 
 TEMPLATE arithmetic ordinary_arithmetic(qc_type type, qc_scale scale_mode) {
     return qc_is_float(type) ? ADD : scale_mode == QC_SCALE_MX ? FUSE : SCALE_ADD;
 }
 
+/* Says whether inputs are added two at a time, with the scales that pair_scales() makes. */
+TEMPLATE bool adds_pairs(sum_kind kind) {
+#ifdef DOT_PRODUCTS
+    return kind.arithmetic == FUSE && (!kind.has_float_term || kind.out_type == QC_BF16);
+#else
+    return (void)kind, false;
+#endif
+}
+
+/* Says whether a group of up to MOST_UNROLLED_INPUTS inputs is summed in integers, if its scales
+ * are close. Such a sum is exact, and so is the one in fp32. */
+TEMPLATE bool adds_integers(sum_kind kind) {
+#ifdef BYTE_PRODUCTS
+    return kind.arithmetic == FUSE && kind.type == QC_E2M1 && !kind.has_float_term;
+#else
+    return (void)kind, false;
+#endif
+}
+
+TEMPLATE int scale_exponent(sum_kind kind) {
+    return adds_pairs(kind) ? 0 : decoded_exponent(kind.type);
+}
+
 TEMPLATE lane_order summed_order(sum_kind kind) {
-    return decoded_order(kind.has_float_term ? kind.out_type : kind.type, kind.out_type);
+#ifdef DOT_PRODUCTS
+    if (adds_pairs(kind)) return order_of_two_blocks(kind.type);
+#endif
+    const bool follows_bf16 = kind.has_float_term && kind.out_type == QC_BF16;
+    return decoded_order(follows_bf16 ? QC_BF16 : kind.type, kind.out_type);
 }
 
 TEMPLATE bool is_lifted(sum_kind kind) {
@@ -97,7 +125,9 @@ TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], const uint8_t *in, vfloat sc
 
 TEMPLATE float_range range_of_sums(sum_kind kind) {
     if (kind.type == QC_FP32 || kind.type == QC_FP16 || is_fallback(kind)) return ANY_FLOAT;
-    return qc_types[kind.type].narrow_range ? MODERATE : SHORT_NAN;
+    return qc_types[kind.type].narrow_range ? MODERATE
+           : kind.arithmetic == FUSE        ? NO_SUBNORMAL
+                                            : SHORT_NAN;
 }
 
 /* Rounds a block's sums to the output type, in the order of memory. */
@@ -133,7 +163,7 @@ typedef struct sum_input {
 } sum_input;
 
 TEMPLATE void unpack_ahead(sum_input input, size_t offset, code_maxima *seen, sum_kind kind) {
-    if (!is_unpacked(kind.type)) return;
+    if (!is_unpacked(kind.type) || adds_pairs(kind)) return;
     unpack(input.ahead, input.data + offset, kind.type, is_fallback(kind) ? NULL : seen);
     keep_in_memory(*(vint(*)[WORD_VECTORS])input.ahead);
 }
@@ -154,12 +184,77 @@ TEMPLATE void add_input(vfloat sums[BLOCK_VECTORS], sum_input input, size_t offs
     add_block(sums, in, scale, is_first, kind);
 }
 
+/* The last of an odd number of inputs is paired with these codes. */
+static const uint8_t zero_codes[BLOCK];
+
+TEMPLATE void add_pair(vfloat sums[BLOCK_VECTORS], const uint8_t *first, const uint8_t *second,
+                       float scales, sum_kind kind) {
+#ifdef DOT_PRODUCTS
+    add_two_blocks(sums, first, second, scales, kind.type);
+#else
+    (void)sums, (void)first, (void)second, (void)scales, (void)kind;
+#endif
+}
+
+TEMPLATE const uint8_t *partner_of(const sum_input *inputs, int index, int count, size_t offset) {
+    return index + 1 < count ? inputs[index + 1].data + offset : zero_codes;
+}
+
+TEMPLATE void add_in_pairs(vfloat sums[BLOCK_VECTORS], const sum_input *inputs, int count, int held,
+                           size_t offset, size_t group, sum_kind kind) {
+    unrolled_for (int i = 0; i < held; i += 2)
+        if (i < count)
+            add_pair(sums, inputs[i].data + offset, partner_of(inputs, i, count, offset),
+                     inputs[i].scales[group], kind);
+    for (int i = held + held % 2; i < count; i += 2)
+        add_pair(sums, inputs[i].data + offset, partner_of(inputs, i, count, offset),
+                 inputs[i].scales[group], kind);
+}
+
+/* After the scales of up to MOST_UNROLLED_INPUTS inputs, a run that adds integers has a row of
+ * bases for widen_sums(), and one of weights for each two inputs. A base of 0 means scales far
+ * apart. */
+enum { BASES = MOST_UNROLLED_INPUTS * LONG_RUN_GROUPS, WEIGHTS = BASES + LONG_RUN_GROUPS };
+
+TEMPLATE bool add_as_integers(vfloat sums[BLOCK_VECTORS], const sum_input *inputs, int count,
+                              int held, size_t offset, const float *of_group) {
+#ifdef BYTE_PRODUCTS
+    if (__builtin_expect(!qc_float_bits(of_group[BASES]), 0)) return false;
+    vwords words[WORD_VECTORS] = {0};
+    unrolled_for (int i = 0; i < held; i += 2)
+        if (i < count)
+            add_weighted_blocks(
+                words, inputs[i].data + offset, partner_of(inputs, i, count, offset),
+                (int32_t)qc_float_bits(of_group[WEIGHTS + i / 2 * LONG_RUN_GROUPS]));
+    widen_sums(sums, words, of_group[BASES]);
+    return true;
+#else
+    return (void)sums, (void)inputs, (void)count, (void)held, (void)offset, (void)of_group, false;
+#endif
+}
+
+TEMPLATE void add_in_turn(vfloat sums[BLOCK_VECTORS], const sum_input *inputs, int count, int held,
+                          size_t offset, size_t group, size_t next, code_maxima *seen,
+                          sum_kind kind) {
+    unrolled_for (int i = 0; i < held; i++) {
+        if (__builtin_expect(i == count, 0)) break;
+        add_input(sums, inputs[i], offset, group, i == 0, kind);
+        unpack_ahead(inputs[i], next, seen, kind);
+    }
+    for (int i = held; i < count; i++) {
+        add_input(sums, inputs[i], offset, group, false, kind);
+        unpack_ahead(inputs[i], next, seen, kind);
+    }
+}
+
 TEMPLATE void prefetch_inputs(const sum_input *inputs, int count, int held, size_t ahead,
                               sum_kind kind) {
     unrolled_for (int i = 0; i < held; i++) {
         if (i == count) break;
         prefetch(inputs[i].data, ahead, block_bytes(kind.type));
     }
+    for (int i = held; i < count; i++)
+        prefetch(inputs[i].data, ahead, block_bytes(kind.type));
 }
 
 /* Sums from `least` to `most` inputs. The first `held` are unrolled, with their addresses in
@@ -191,16 +286,11 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
         if (__builtin_expect(prefetch_bytes != 0, 0))
             prefetch_inputs(inputs, count, held, offset + prefetch_bytes, kind);
         vfloat sums[BLOCK_VECTORS] = {0};
-        unrolled_for (int i = 0; i < held; i++) {
-            if (__builtin_expect(i == count, 0)) break;
-            add_input(sums, inputs[i], offset, group, i == 0, kind);
-            unpack_ahead(inputs[i], next, &seen, kind);
-        }
-        for (int i = held; i < count; i++) {
-            if (prefetch_bytes) prefetch(inputs[i].data + offset, prefetch_bytes, bytes);
-            add_input(sums, inputs[i], offset, group, false, kind);
-            unpack_ahead(inputs[i], next, &seen, kind);
-        }
+        if (adds_pairs(kind))
+            add_in_pairs(sums, inputs, count, held, offset, group, kind);
+        else if (!adds_integers(kind) || most == 1 || most > MOST_UNROLLED_INPUTS ||
+                 !add_as_integers(sums, inputs, count, held, offset, run->scales + group))
+            add_in_turn(sums, inputs, count, held, offset, group, next, &seen, kind);
         unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
             if (is_lifted(kind)) sums[i] = lower(sums[i]);
         store_block(out, sums, mode, kind);

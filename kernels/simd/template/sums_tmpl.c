@@ -15,6 +15,9 @@
 EACH_SCALED_REDUCE(DEFINE_SCALED_REDUCE)
 
 void FOR_VARIANT(qc_fill_sums)(qc_kernels *table) {
+#ifdef DOT_PRODUCTS
+    prepare_dot_products();
+#endif
 #ifdef HIF8_DECODER_TABLES
     prepare_hif8_decoder();
 #endif
