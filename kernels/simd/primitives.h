@@ -118,13 +118,14 @@ TEMPLATE void prepare_dot_products(void);
 #endif
 
 #ifdef BYTE_PRODUCTS
-/* Adds a block of e2m1 codes of two inputs to sums in 16-bit lanes, in halves of a unit. The low
- * and the high byte of each half of `weights` are their factors. */
+/* Adds a block of e2m1 codes of two inputs to sums in 16-bit lanes. A code counts as 12 plus twice
+ * its value, times a weight. Each half of `weights` has the first input's, then the second's. */
 TEMPLATE void add_weighted_blocks(vwords sums[WORD_VECTORS], const uint8_t *first,
-                                  const uint8_t *second, int32_t weights);
+                                  const uint8_t *second, const float *weights);
 
-/* Gives such sums as floats, PAIRED. `base` is 2^23 times what a step of them is worth. */
-TEMPLATE void widen_sums(vfloat values[BLOCK_VECTORS], const vwords sums[WORD_VECTORS], float base);
+/* Makes such sums the low halves of PAIRED floats. Both halves of `high_halves` have the rest. */
+TEMPLATE void widen_sums(vfloat values[BLOCK_VECTORS], const vwords sums[WORD_VECTORS],
+                         const float *high_halves);
 #endif
 
 /* A type may be decoded in two steps: unpack() widens the next block to 16-bit words in L1, and

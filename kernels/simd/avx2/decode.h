@@ -81,29 +81,25 @@ TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
 
 /* The bytes of the two inputs take turns, in the order that widen_sums() undoes. */
 TEMPLATE void add_weighted_blocks(vwords sums[WORD_VECTORS], const uint8_t *first,
-                                  const uint8_t *second, int32_t weights) {
-    static const int8_t halves[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+                                  const uint8_t *second, const float *weights) {
+    static const uint8_t lifted[16] = {12, 13, 14, 15, 16, 18, 20, 24, 12, 11, 10, 9, 8, 6, 4, 0};
     const vwords spread = {0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 12, 13, 14, 15};
     const __m256i pairs =
         _mm256_shuffle_epi8(load_128_twice(first), (__m256i)(spread | INT16_MIN)) |
         _mm256_shuffle_epi8(load_128_twice(second), (__m256i)(spread << 8 | 0x80));
     unrolled_for (int odd = 0; odd < 2; odd++) {
         const vbytes codes = (vbytes)(odd ? _mm256_srli_epi16(pairs, 4) : pairs) & 15;
-        sums[odd] += (vwords)_mm256_maddubs_epi16(_mm256_set1_epi32(weights),
-                                                  (__m256i)look_up((const uint8_t *)halves, codes));
+        sums[odd] += (vwords)_mm256_maddubs_epi16((__m256i)look_up(lifted, codes),
+                                                  (__m256i)_mm256_broadcast_ss(weights));
     }
 }
 
-/* A sum becomes the low half of a float that is large enough to count in ones. */
 TEMPLATE void widen_sums(vfloat values[BLOCK_VECTORS], const vwords sums[WORD_VECTORS],
-                         float base) {
-    const __m256i bits = (__m256i)splat(base);
-    const __m256i high = bits | _mm256_srli_epi32(bits, 16);
-    const vfloat zero = (vfloat)(bits | _mm256_set1_epi32(0x8000));
+                         const float *high_halves) {
+    const __m256i high = (__m256i)_mm256_broadcast_ss(high_halves);
     unrolled_for (int odd = 0; odd < 2; odd++) {
-        const __m256i lifted = (__m256i)(sums[odd] ^ INT16_MIN);
-        values[odd] = (vfloat)_mm256_unpacklo_epi16(lifted, high) - zero;
-        values[2 + odd] = (vfloat)_mm256_unpackhi_epi16(lifted, high) - zero;
+        values[odd] = (vfloat)_mm256_unpacklo_epi16((__m256i)sums[odd], high);
+        values[2 + odd] = (vfloat)_mm256_unpackhi_epi16((__m256i)sums[odd], high);
     }
 }
 

@@ -24,12 +24,11 @@ TEMPLATE void prepare_hif8_decoder(void) {
 }
 
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
-    if (type == QC_INT8) return out_type == QC_BF16 ? CROSSED : IN_ORDER;
-    return type == QC_FP32 || type == QC_FP16 ? IN_ORDER : PAIRED;
+    (void)out_type;
+    return type == QC_FP32 || type == QC_FP16 || type == QC_INT8 ? IN_ORDER : PAIRED;
 }
 
 TEMPLATE int decoded_exponent(qc_type type) {
-    if (type == QC_INT8) return -24;
     return type == QC_E4M3 ? 8 : 0;
 }
 
@@ -45,22 +44,14 @@ TEMPLATE __m512i load_once(const uint8_t *in) {
     return vector;
 }
 
-/* A code in the top byte of its lane needs no sign extension. */
 TEMPLATE void decode_int8(vfloat *values, const uint8_t *in, lane_order order) {
     if (order == PAIRED) {
-        const __m512i words = _mm512_cvtepu8_epi16(load_256(in));
-        const vint odd = ((vint){0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12} + 2) << 24;
-        values[0] = _mm512_cvtepi32_ps(_mm512_slli_epi32(words, 24));
-        values[1] = _mm512_cvtepi32_ps(_mm512_shuffle_epi8(words, (__m512i)(odd | 0x808080)));
-        return;
-    }
-    const vint in_order = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const vint even = {0, 2, 4, 6, 0, 2, 4, 6, 8, 10, 12, 14, 8, 10, 12, 14};
-    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++, in += order == IN_ORDER ? LANES : 0) {
-        const __m512i codes = order == IN_ORDER ? _mm512_broadcast_i32x4(load_128(in))
-                                                : _mm512_broadcast_i64x4(load_256(in));
-        const vint to_top = (order == IN_ORDER ? in_order : even + i) << 24 | 0x808080;
-        values[i] = _mm512_cvtepi32_ps(_mm512_shuffle_epi8(codes, (__m512i)to_top));
+        const __m512i words = _mm512_cvtepi8_epi16(load_256(in));
+        values[0] = _mm512_cvtepi32_ps(_mm512_madd_epi16(words, _mm512_set1_epi32(1)));
+        values[1] = _mm512_cvtepi32_ps(_mm512_srai_epi32(words, 16));
+    } else {
+        values[0] = load_int8(in);
+        values[1] = load_int8(in + LANES);
     }
 }
 

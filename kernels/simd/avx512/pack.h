@@ -36,14 +36,11 @@ TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_ran
         const vwords zip = {0, 16, 1, 17, 2,  18, 3,  19, 4,  20, 5,  21, 6,  22, 7,  23,
                             8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31};
         const __m512i halves = (__m512i)_mm512_cvtne2ps_pbh(second, first);
-        const __m512i crossed = _mm512_shuffle_i64x2((__m512i)zip, (__m512i)zip, 0xD8);
-        if (order == IN_ORDER) return (vint)halves;
-        return (vint)_mm512_permutexvar_epi16(order == PAIRED ? (__m512i)zip : crossed, halves);
+        return (vint)(order == PAIRED ? _mm512_permutexvar_epi16((__m512i)zip, halves) : halves);
     }
 #endif
     const __m512i rounded = zip_bf16(first, second, range);
     if (order == PAIRED) return (vint)rounded;
-    if (order == CROSSED) return (vint)_mm512_shuffle_i64x2(rounded, rounded, 0xD8);
     const vwords unzip = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30,
                           1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31};
     return (vint)_mm512_permutexvar_epi16((__m512i)unzip, rounded);

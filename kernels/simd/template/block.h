@@ -40,8 +40,7 @@ typedef int8_t vsigned_bytes __attribute__((vector_size(BYTE_LANES)));
  * order that is cheapest for it, and the store puts it right. */
 typedef enum lane_order {
     IN_ORDER,
-    PAIRED,  /* of two vectors, the first has the even elements and the second the odd ones */
-    CROSSED, /* as PAIRED, with each vector's middle quarters swapped; only for bf16 output */
+    PAIRED, /* of two vectors, the first has the even elements and the second the odd ones */
 } lane_order;
 
 typedef enum store_mode {

@@ -23,6 +23,7 @@ typedef struct loop_state {
     size_t tile;                /* the current tile, counted from the start of the batch */
     size_t first_block;         /* where the current half starts within that tile */
     const batch_scales *scales; /* the input's, followed by each slot's */
+    const uint8_t *own_codes;   /* the batch of the input, encoded, if codes are added in pairs */
 } loop_state;
 
 TEMPLATE size_t bytes_of(size_t elements, qc_type type) {
@@ -110,7 +111,7 @@ TEMPLATE void add_own(vfloat *sums, const uint8_t *in, size_t first, loop_state 
 }
 
 /* Adds a few blocks of what a peer left in `slot` to the sums, from block `first` on. */
-TEMPLATE void add_part(vfloat *sums, const uint8_t *in, int slot, size_t first, loop_state state,
+TEMPLATE void add_part(vfloat *sums, const uint8_t *in, size_t slot, size_t first, loop_state state,
                        sum_kind kind) {
     const qc_type type = kind.type;
     const size_t end = first + held_blocks(state);
@@ -130,8 +131,8 @@ TEMPLATE void add_part(vfloat *sums, const uint8_t *in, int slot, size_t first, 
 }
 
 /* Returns the address of element `at` of a peer's data, and prefetches ahead if `first` is 0. */
-TEMPLATE const uint8_t *fetch_part(const qc_hand_over_step *step, int slot, size_t at, size_t first,
-                                   loop_state state, qc_type type) {
+TEMPLATE const uint8_t *fetch_part(const qc_hand_over_step *step, size_t slot, size_t at,
+                                   size_t first, loop_state state, qc_type type) {
     const uint8_t *tile = step->slots[slot].part + bytes_of(at, type);
     if (!first && state.takes_slots) take_ahead(tile, state, type);
     return tile;
@@ -158,11 +159,12 @@ TEMPLATE void encode_tile(uint8_t *out, const uint8_t *in, const batch_scales *s
     }
 }
 
-/* Where codes are added two inputs at a time, this rank's input is encoded too, into `own`. */
-TEMPLATE void sum_in_pairs(vfloat *sums, const qc_hand_over_step *step, const uint8_t *own,
-                           size_t at, loop_state state, sum_kind kind) {
+TEMPLATE void sum_in_pairs(vfloat *sums, const qc_hand_over_step *step, size_t at, loop_state state,
+                           sum_kind kind) {
     static const uint8_t zeros[TILE];
     const int before = step->parts_before_input;
+    const uint8_t *own =
+        state.own_codes + bytes_of(state.tile * TILE + state.first_block * BLOCK, kind.type);
     for (int term = 0; term <= step->slot_count; term += 2) {
         const uint8_t *pair[2];
         unrolled_for (int i = term; i < term + 2; i++)
@@ -180,16 +182,13 @@ TEMPLATE void sum_in_pairs(vfloat *sums, const qc_hand_over_step *step, const ui
 }
 
 TEMPLATE void sum_tile(vint *result, const qc_hand_over_step *step, size_t at, loop_state state,
-                       bool has_one_part, step_kind types) {
-    const sum_kind kind = types.sum;
+                       bool has_one_part, sum_kind kind) {
     const qc_type type = kind.type;
     const uint8_t *own = (const uint8_t *)step->input.data + bytes_of(at, kind.out_type);
     unrolled_for (size_t first = 0; first < state.width / BLOCK; first += held_blocks(state)) {
         vfloat sums[SUM_REGISTERS] = {0};
         if (adds_pairs(kind)) {
-            _Alignas(VECTOR_BYTES) uint8_t codes[TILE];
-            encode_tile(codes, own, state.scales, state, types);
-            sum_in_pairs(sums, step, codes, at, state, kind);
+            sum_in_pairs(sums, step, at, state, kind);
         } else if (has_one_part) {
             /* The order of two terms matters only if both are NaN, which codes never are here. */
             const uint8_t *part = fetch_part(step, 0, at, first, state, type);
@@ -197,10 +196,11 @@ TEMPLATE void sum_tile(vint *result, const qc_hand_over_step *step, size_t at, l
             add_own(sums, part_is_first ? part : own, first, state, true, kind);
             add_part(sums, part_is_first ? own : part, 0, first, state, kind);
         } else {
-            for (int i = 0; i < step->parts_before_input; i++)
+            size_t i = 0;
+            for (; i < (size_t)step->parts_before_input; i++)
                 add_part(sums, fetch_part(step, i, at, first, state, type), i, first, state, kind);
             add_own(sums, own, first, state, false, kind);
-            for (int i = step->parts_before_input; i < step->slot_count; i++)
+            for (; i < (size_t)step->slot_count; i++)
                 add_part(sums, fetch_part(step, i, at, first, state, type), i, first, state, kind);
         }
         unrolled_for (size_t i = 0; i < held_blocks(state); i++) {
@@ -212,7 +212,7 @@ TEMPLATE void sum_tile(vint *result, const qc_hand_over_step *step, size_t at, l
 
 /* ---- The loop ---- */
 
-TEMPLATE void offer_tile(const qc_hand_over_step *step, int slot, size_t at, loop_state state,
+TEMPLATE void offer_tile(const qc_hand_over_step *step, size_t slot, size_t at, loop_state state,
                          step_kind kind) {
     const qc_type type = kind.sum.type, float_type = kind.sum.out_type;
     const uint8_t *in = (const uint8_t *)step->slots[slot].offered.data + bytes_of(at, float_type);
@@ -239,28 +239,34 @@ TEMPLATE void make_tile(const qc_hand_over_step *step, size_t at, loop_state sta
     const uint8_t *in = (const uint8_t *)step->input.data + offset;
     vint result[TILE * sizeof(float) / VECTOR_BYTES];
     prefetch_input(step, in, state, kind);
-    sum_tile(result, step, at, state, has_one_part, kind);
+    sum_tile(result, step, at, state, has_one_part, kind.sum);
     output_tile(step->output + offset, (uint8_t *)result, state, type);
     for (int i = 0; step->relays && i < step->slot_count; i++)
         copy_tile(step->slots[i].results + offset, (uint8_t *)result, CACHED, state, type);
 }
 
-/* The loop for the usual case, with constants wherever possible: one part to add, a format's
- * default group and rule, and outputs that are in the cache. The step is copied to locals because
- * the stores might alias it. */
-TEMPLATE void usual_loop(const qc_hand_over_step *given, size_t first, size_t end, loop_state state,
-                         bool makes, bool offers, size_t width, step_kind kind) {
+/* Returns the state of the usual case, with constants wherever possible: a format's default group
+ * and rule, and outputs that are in the cache. */
+TEMPLATE loop_state usual_state(loop_state state, size_t width, step_kind kind) {
+    return (loop_state){CACHED,
+                        .width = width,
+                        .lead = state.lead,
+                        .fetch_end = state.fetch_end,
+                        .group_shift = __builtin_ctz(qc_default_group(kind.scale_mode)),
+                        .scales = state.scales,
+                        .own_codes = state.own_codes};
+}
+
+/* The loop for the usual case between two ranks. The step is copied to locals because the stores
+ * might alias it. */
+TEMPLATE void pair_loop(const qc_hand_over_step *given, size_t first, size_t end, loop_state state,
+                        bool makes, bool offers, size_t width, step_kind kind) {
     const qc_step_slots slots = *given->slots;
     qc_hand_over_step step = *given;
     step.slot_count = 1;
     step.slots = &slots;
     const bool collects = first < slots.collected_count;
-    state = (loop_state){CACHED,
-                         .width = width,
-                         .lead = state.lead,
-                         .fetch_end = state.fetch_end,
-                         .group_shift = __builtin_ctz(qc_default_group(kind.scale_mode)),
-                         .scales = state.scales};
+    state = usual_state(state, width, kind);
     for (size_t at = first; at < end; at += TILE, state.tile++) {
         state.takes_slots = at < state.fetch_end;
         unrolled_for (size_t i = 0; i < TILE; i += state.width) {
@@ -272,18 +278,24 @@ TEMPLATE void usual_loop(const qc_hand_over_step *given, size_t first, size_t en
     }
 }
 
-/* Runs any step. It empties slots, sums, and only then refills, so none is overwritten unread. */
+/* Runs any step. It empties slots, sums, and only then refills, so none is overwritten unread.
+ * If the slots `are_alike`, all or none of them are collected, and likewise refilled. */
 TEMPLATE void general_loop(const qc_hand_over_step *given, size_t first, size_t end,
-                           loop_state state, step_kind kind) {
+                           loop_state state, bool are_alike, step_kind kind) {
     const qc_hand_over_step step = *given;
+    if (step.slot_count < 1) __builtin_unreachable();
+    const bool collects = !are_alike || first < step.slots->collected_count;
+    const bool offers = !are_alike || first < step.slots->offered_count;
+    state.takes_slots = true;
     for (size_t at = first; at < end; at += TILE, state.tile++) {
-        state.takes_slots = at < state.fetch_end;
-        for (int i = 0; i < step.slot_count; i++)
-            if (at < step.slots[i].collected_count)
+        if (at >= state.fetch_end) state.lead = 0; /* cheaper than a branch for each slot */
+        for (int i = 0; collects && i < step.slot_count; i++)
+            if (are_alike || first < step.slots[i].collected_count)
                 collect_tile(&step.slots[i], at, state, kind.sum.out_type);
-        if (at < step.count) make_tile(&step, at, state, false, kind);
-        for (int i = 0; i < step.slot_count; i++)
-            if (at < step.slots[i].offered_count) offer_tile(&step, i, at, state, kind);
+        if (first < step.count) make_tile(&step, at, state, false, kind);
+        for (int i = 0; offers && i < step.slot_count; i++)
+            if (are_alike || first < step.slots[i].offered_count)
+                offer_tile(&step, i, at, state, kind);
     }
 }
 
@@ -295,20 +307,36 @@ TEMPLATE void run_tiles(const qc_hand_over_step *step, size_t first, size_t end,
         (step->sent.group == qc_default_group(kind.scale_mode) && !state.may_clip);
     /* With 16 registers, the result of a whole tile would be spilled while it is being summed. */
     const bool halves = step->halves_tiles || VECTOR_REGISTERS <= 16;
-    if (step->slot_count > 1 || !is_usual || state.mode != CACHED || state.takes_outputs)
-        general_loop(step, first, end, state, kind);
+    bool are_alike = true;
+    for (int i = 1; i < step->slot_count; i++)
+        are_alike &=
+            (first < step->slots[i].offered_count) == offers &&
+            (first < step->slots[i].collected_count) == (first < step->slots->collected_count);
+    if (!is_usual || !are_alike || state.mode != CACHED || state.takes_outputs)
+        general_loop(step, first, end, state, false, kind);
+    else if (step->slot_count > 1)
+        general_loop(step, first, end, usual_state(state, TILE, kind), true, kind);
     else if (makes && offers && halves)
-        usual_loop(step, first, end, state, true, true, TILE / 2, kind);
+        pair_loop(step, first, end, state, true, true, TILE / 2, kind);
     else if (makes && offers)
-        usual_loop(step, first, end, state, true, true, TILE, kind);
+        pair_loop(step, first, end, state, true, true, TILE, kind);
     else if (makes && halves)
-        usual_loop(step, first, end, state, true, false, TILE / 2, kind);
+        pair_loop(step, first, end, state, true, false, TILE / 2, kind);
     else if (makes)
-        usual_loop(step, first, end, state, true, false, TILE, kind);
+        pair_loop(step, first, end, state, true, false, TILE, kind);
     else if (offers)
-        usual_loop(step, first, end, state, false, true, TILE, kind);
+        pair_loop(step, first, end, state, false, true, TILE, kind);
     else
-        usual_loop(step, first, end, state, false, false, TILE, kind);
+        pair_loop(step, first, end, state, false, false, TILE, kind);
+}
+
+/* Encoding and then summing in one pass would be one long chain of waits, so this comes first. */
+TEMPLATE void encode_input(uint8_t *codes, const qc_hand_over_step *step, size_t first, size_t end,
+                           loop_state state, step_kind kind) {
+    const uint8_t *in = (const uint8_t *)step->input.data + bytes_of(first, kind.sum.out_type);
+    for (size_t at = 0; at < end - first; at += TILE, state.tile++)
+        encode_tile(codes + bytes_of(at, kind.sum.type), in + bytes_of(at, kind.sum.out_type),
+                    state.scales, state, kind);
 }
 
 static store_mode store_mode_of(const qc_hand_over_step *step) {
@@ -336,12 +364,16 @@ TEMPLATE size_t hand_over(const qc_hand_over_step *step, size_t first, size_t en
         batch_scales *scales = __builtin_alloca_with_align(
             (size_t)(step->slot_count + 1) * sizeof *scales, 8 * VECTOR_BYTES);
         const size_t batch = qc_min(BATCH_GROUPS * step->sent.group, MOST_IN_BATCH);
+        _Alignas(VECTOR_BYTES) uint8_t own_codes[MOST_IN_BATCH];
         state.scales = scales;
+        state.own_codes = own_codes;
         state.may_clip = kind.scale_mode == QC_SCALE_MX && step->sent.mx_rule == QC_MX_FLOOR;
         state.group_shift = __builtin_ctz(step->sent.group);
         while (first < end) {
             const size_t batch_end = qc_min(first + batch, end);
             if (!prepare_scales(scales, step, first, batch_end, kind)) break;
+            if (adds_pairs(kind.sum) && first < step->count)
+                encode_input(own_codes, step, first, batch_end, state, kind);
             run_tiles(step, first, batch_end, state, kind);
             first = batch_end;
         }

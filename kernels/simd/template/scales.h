@@ -92,10 +92,14 @@ TEMPLATE void pair_scales(float *first, const float *second, size_t groups) {
     }
 }
 
-/* Gives each group's largest scale the weight 128, and the others theirs. See BASES in sum.h. */
+TEMPLATE void store_lanes(float *out, vint lanes) {
+    memcpy(out, &lanes, sizeof lanes);
+}
+
+/* Fills the rows for adding integers. Each group's largest scale gets the weight 64. */
 TEMPLATE void weigh_scales(float *scales, int count, size_t groups) {
     for (const float *const end = scales + groups; scales < end; scales += LANES) {
-        vint largest = splat_int(LEAST_ORDINARY), are_close = splat_int(-1);
+        vint largest = splat_int(LEAST_ORDINARY), are_far = {0}, all = {0};
         for (int i = 0; i < count; i++)
             largest = max_int(largest, load_vector(scales + (size_t)i * LONG_RUN_GROUPS));
         for (int i = 0; i < count; i += 2) {
@@ -103,34 +107,77 @@ TEMPLATE void weigh_scales(float *scales, int count, size_t groups) {
             unrolled_for (int j = 0; j < 2; j++) {
                 if (i + j == count) break;
                 const vint own = load_vector(scales + (size_t)(i + j) * LONG_RUN_GROUPS);
-                const vint weights = splat_int(128) >> min_int((largest - own) >> 23, splat_int(8));
-                are_close &= (weights > 0) | (own == 0); /* a group of zeros needs no weight */
+                const vint weights = splat_int(64) >> min_int((largest - own) >> 23, splat_int(7));
+                are_far |= (weights == 0) & own; /* a group of zeros needs no weight */
                 both |= weights << 8 * j;
+                all += weights;
             }
-            both |= (vint)((vbits)both << 16);
-            memcpy(scales + WEIGHTS + (size_t)i / 2 * LONG_RUN_GROUPS, &both, sizeof both);
+            store_lanes(scales + WEIGHTS + (size_t)i / 2 * LONG_RUN_GROUPS, both | both << 16);
         }
-        const vint bases = (largest + ((23 - 8) << 23)) & are_close;
-        memcpy(scales + BASES, &bases, sizeof bases);
+        const vint base = largest + ((23 - 7) << 23);
+        store_lanes(scales + HIGH_HALVES, base | base >> 16);
+        store_lanes(scales + ZEROS, base + (all << 3) + (all << 2));
+        store_lanes(scales + ARE_CLOSE, are_far == 0);
     }
 }
 
-TEMPLATE bool load_ordinary_scales(sum_run *run, size_t blocks, qc_type type, qc_scale scale_mode) {
-    const sum_kind kind = {type, .arithmetic = ordinary_arithmetic(type, scale_mode)};
-    const size_t groups = groups_in(run, blocks), bytes = block_bytes(type);
+/* Loads mx scales in the usual case, or returns false: they fill whole vectors, all are ordinary,
+ * and none stands for a group of zeros. */
+TEMPLATE bool load_usual_scales(sum_run *run, size_t groups, sum_kind kind) {
+    enum { FIRST_UNUSUAL = (LARGEST_ORDINARY >> 23) + 1, UNUSUAL = 256 - 2 * 94 - 1 };
+    const int count = run->input_count;
+    if (groups % VECTOR_BYTES) return false;
+    for (int input = 0; input < count; input += 1 + adds_pairs(kind)) {
+        const uint8_t *in = first_scale(run, input, 1);
+        const bool is_pair = adds_pairs(kind) && input + 1 < count;
+        const uint8_t *partner = is_pair ? first_scale(run, input + 1, 1) : in;
+        float *out = run->scales + (size_t)input * run_groups(count);
+        for (size_t first = 0; first < groups; first += VECTOR_BYTES) {
+            if (run->prefetch_bytes) {
+                __builtin_prefetch(in + groups + first);
+                __builtin_prefetch(partner + groups + first);
+            }
+            if (any_within((voctets)load_vector(in + first), FIRST_UNUSUAL, UNUSUAL) ||
+                any_within((voctets)load_vector(partner + first), FIRST_UNUSUAL, UNUSUAL))
+                return false;
+            unrolled_for (size_t i = first; i < first + VECTOR_BYTES; i += LANES) {
+                const vint scales = (load_widened_bytes(in + i) + scale_exponent(kind)) << 23;
+                store_lanes(out + i,
+                            is_pair ? scales | load_widened_bytes(partner + i) << 7 : scales);
+            }
+        }
+    }
+    return true;
+}
+
+/* Loads any scales, and says whether they are ordinary. */
+TEMPLATE bool load_any_scales(sum_run *run, size_t blocks, qc_scale scale_mode, sum_kind kind) {
+    const size_t groups = groups_in(run, blocks), bytes = block_bytes(kind.type);
     const int count = run->input_count;
     bool ordinary = load_scales(run, groups, scale_mode, scale_exponent(kind));
     for (int i = 0; ordinary && scale_mode == QC_SCALE_MX && i < count; i++) {
         const qc_source input = {(const uint8_t *)run->inputs[i].data + run->first_block * bytes,
                                  first_scale(run, i, 1)};
-        ordinary =
-            least_scales_hold_zeros(input, groups, bytes << run->group_shift, blocks * bytes, type);
+        ordinary = least_scales_hold_zeros(input, groups, bytes << run->group_shift, blocks * bytes,
+                                           kind.type);
     }
     for (size_t i = 1, stride = run_groups(count); adds_pairs(kind) && i < (size_t)count; i += 2)
         pair_scales(run->scales + (i - 1) * stride, run->scales + i * stride, groups);
-    if (adds_integers(kind) && count > 1 && count <= MOST_UNROLLED_INPUTS)
-        weigh_scales(run->scales, count, groups);
     return ordinary;
+}
+
+TEMPLATE bool load_ordinary_scales(sum_run *run, size_t blocks, qc_type type, qc_scale scale_mode) {
+    const sum_kind kind = {type, .arithmetic = ordinary_arithmetic(type, scale_mode)};
+    const size_t groups = groups_in(run, blocks);
+    if (!(scale_mode == QC_SCALE_MX && load_usual_scales(run, groups, kind)) &&
+        !load_any_scales(run, blocks, scale_mode, kind))
+        return false;
+    if (!adds_integers(kind) || run->input_count == 1) return true;
+    if (run->input_count == 2)
+        weigh_scales(run->scales, 2, groups);
+    else if (run->input_count <= MOST_UNROLLED_INPUTS)
+        weigh_scales(run->scales, run->input_count, groups);
+    return true;
 }
 
 #endif

@@ -211,22 +211,28 @@ TEMPLATE void add_in_pairs(vfloat sums[BLOCK_VECTORS], const sum_input *inputs, 
                  inputs[i].scales[group], kind);
 }
 
-/* After the scales of up to MOST_UNROLLED_INPUTS inputs, a run that adds integers has a row of
- * bases for widen_sums(), and one of weights for each two inputs. A base of 0 means scales far
- * apart. */
-enum { BASES = MOST_UNROLLED_INPUTS * LONG_RUN_GROUPS, WEIGHTS = BASES + LONG_RUN_GROUPS };
+/* A run that adds integers has these rows after its inputs' scales. A sum becomes the low half of a
+ * float whose last bit is one step of it, and the float that stands for zero is taken off. */
+enum {
+    HIGH_HALVES = MOST_UNROLLED_INPUTS * LONG_RUN_GROUPS,
+    ZEROS = HIGH_HALVES + LONG_RUN_GROUPS,
+    ARE_CLOSE = ZEROS + LONG_RUN_GROUPS,
+    WEIGHTS = ARE_CLOSE + LONG_RUN_GROUPS, /* a row for each two inputs */
+};
 
 TEMPLATE bool add_as_integers(vfloat sums[BLOCK_VECTORS], const sum_input *inputs, int count,
                               int held, size_t offset, const float *of_group) {
 #ifdef BYTE_PRODUCTS
-    if (__builtin_expect(!qc_float_bits(of_group[BASES]), 0)) return false;
+    if (__builtin_expect(!qc_float_bits(of_group[ARE_CLOSE]), 0)) return false;
     vwords words[WORD_VECTORS] = {0};
     unrolled_for (int i = 0; i < held; i += 2)
         if (i < count)
-            add_weighted_blocks(
-                words, inputs[i].data + offset, partner_of(inputs, i, count, offset),
-                (int32_t)qc_float_bits(of_group[WEIGHTS + i / 2 * LONG_RUN_GROUPS]));
-    widen_sums(sums, words, of_group[BASES]);
+            add_weighted_blocks(words, inputs[i].data + offset,
+                                partner_of(inputs, i, count, offset),
+                                of_group + WEIGHTS + (size_t)i / 2 * LONG_RUN_GROUPS);
+    widen_sums(sums, words, of_group + HIGH_HALVES);
+    unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
+        sums[i] -= of_group[ZEROS];
     return true;
 #else
     return (void)sums, (void)inputs, (void)count, (void)held, (void)offset, (void)of_group, false;
@@ -286,7 +292,8 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
         if (__builtin_expect(prefetch_bytes != 0, 0))
             prefetch_inputs(inputs, count, held, offset + prefetch_bytes, kind);
         vfloat sums[BLOCK_VECTORS] = {0};
-        if (adds_pairs(kind))
+        if (adds_pairs(kind) &&
+            !(most == 1 && kind.type == QC_E2M1)) /* alone, that decodes faster */
             add_in_pairs(sums, inputs, count, held, offset, group, kind);
         else if (!adds_integers(kind) || most == 1 || most > MOST_UNROLLED_INPUTS ||
                  !add_as_integers(sums, inputs, count, held, offset, run->scales + group))
