@@ -75,7 +75,8 @@ static kernel_plan plan_kernel(const rank *self, int stores) {
     if (!plan.store) plan.store = qc_auto_store(&caches, touched_bytes(o));
     plan.chunks = qc_partition_make(o->elements, 1, o->group, chunk, plan.workers);
     plan.hints =
-        qc_output_hints(&caches, plan.store, touched_bytes(o)) | qc_blocking_hints(plan.blocking);
+        qc_kernel_hints(o->op->kernel_op, qc_output_hints(&caches, plan.store, touched_bytes(o)) |
+                                              qc_blocking_hints(plan.blocking));
     if (stores != USUAL_STORES) {
         plan.hints = (unsigned)stores;
         plan.store = plan.hints & QC_HINT_STREAM ? QC_STORE_STREAM : QC_STORE_CACHED;

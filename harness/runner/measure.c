@@ -7,7 +7,7 @@
 
 #include "runner/gbench.h"
 
-enum { MAX_CALLS = 1000000000, WANTED_SINGLE_CALLS = 100, STORE_ROUNDS = 2 };
+enum { MAX_CALLS = 1000000000, WANTED_SINGLE_CALLS = 100, MOST_STORES = 11 };
 
 /* A history keeps what earlier repetitions of a case found, so that it is not found again. */
 typedef struct history {
@@ -76,24 +76,44 @@ static bool time_once(repetition *rep, gbench_run *run) {
     return gbench_repetition(time_on_ranks, rep, calls, timed_seconds, run);
 }
 
-/* Finds the fastest way to store for the roofline, the baseline that only moves the bytes. A kernel
- * tries every combination of hints, and a collective every kind of store. */
+/* Lists what the roofline may try, and returns how many there are. A collective has each kind of
+ * store. A kernel has each prefetch distance with and without streaming, and no hints at all. */
+static int list_stores(const bench_case *c, int *stores) {
+    static const int distances[] = {QC_PREFETCH_OFF, 256, 1 << 10, 4 << 10, 16 << 10};
+    int count = 0;
+    for (int store = QC_STORE_CACHED; case_is_collective(c) && store < QC_STORE_COUNT; store++)
+        stores[count++] = store;
+    if (count) return count;
+    stores[count++] = 0;
+    FOR_EACH (distance, distances, COUNT_OF(distances)) {
+        const unsigned hints = qc_blocking_hints((qc_blocking){.prefetch_bytes = *distance});
+        stores[count++] = (int)hints;
+        stores[count++] = (int)(hints | QC_HINT_STREAM);
+    }
+    return count;
+}
+
+/* Finds the fastest way to move the bytes, for the roofline. Each round drops the slower half, so
+ * that the few good ways are timed most often. */
 static bool find_fastest_stores(repetition *rep) {
-    const bool collective = case_is_collective(&rep->task.c);
-    const int first = collective ? QC_STORE_CACHED : 0;
-    const int last = collective ? QC_STORE_STREAM_ALL : QC_HINT_PREFETCH | QC_HINT_STREAM;
+    int stores[MOST_STORES];
+    double seconds[MOST_STORES] = {0};
     repetition brief = *rep;
-    brief.min_time_seconds /= 4;
-    double best_seconds = INFINITY;
-    for (int round = 0; round < STORE_ROUNDS; round++) {
-        for (brief.task.stores = first; brief.task.stores <= last; brief.task.stores++) {
+    brief.min_time_seconds /= 8;
+    for (int count = list_stores(&rep->task.c, stores); count > 1; count = (count + 1) / 2) {
+        for (int i = 0; i < count; i++) {
             gbench_run run;
-            if (!time_once(&brief, &run)) return false;
-            if (run.seconds >= best_seconds) continue;
-            best_seconds = run.seconds;
-            rep->past->stores = brief.task.stores;
+            brief.task.stores = stores[i];
+            /* The first call finds the caches as the last way left them. */
+            if (!time_on_ranks(&brief, 1, &(double){0}) || !time_once(&brief, &run)) return false;
+            const double total = seconds[i] + run.seconds;
+            int place = i;
+            for (; place && seconds[place - 1] > total; place--)
+                seconds[place] = seconds[place - 1], stores[place] = stores[place - 1];
+            seconds[place] = total, stores[place] = brief.task.stores;
         }
     }
+    rep->past->stores = stores[0];
     return true;
 }
 

@@ -36,6 +36,7 @@ const qc_machine qc_machines[] = {
         .lead = 640,
         .busy_lead = 640,
         .moved_lead = 1280,
+        .memory_prefetch_bytes = 4096,
         .prefers_memcpy = true, /* four times as fast between two dies of a Zen 5 */
     },
     {

@@ -42,9 +42,11 @@ typedef struct qc_machine {
     /* How many elements ahead a hand-over prefetches. busy_lead applies to a step that both sums
      * one chunk and sends another, and so has the most buffers to fetch. */
     size_t lead, busy_lead;
-    size_t moved_lead;     /* the same in bytes, for a step that only moves data */
-    bool halves_tiles;     /* a summing hand-over prefetches in bursts of half the size */
-    bool prefetches_input; /* a hand-over of floats also prefetches this rank's input */
+    size_t moved_lead;         /* the same in bytes, for a step that only moves data */
+    bool halves_tiles;         /* a summing hand-over prefetches in bursts of half the size */
+    bool prefetches_input;     /* a hand-over of floats also prefetches this rank's input */
+    int memory_prefetch_bytes; /* how far a copy, a cast or a sum prefetches from memory, if not as
+                                  usual */
     /* memcpy's string moves overwrite lines that other cores hold faster than a loop of vectors
      * can, since they never fetch them. They do best in long pieces. */
     bool prefers_memcpy;

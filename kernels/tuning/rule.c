@@ -26,6 +26,14 @@ unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched
            (touched_bytes > caches->l2_bytes ? QC_HINT_PREFETCH : 0);
 }
 
+unsigned qc_kernel_hints(qc_kernel_op op, unsigned hints) {
+    const unsigned from_memory = QC_HINT_PREFETCH | QC_HINT_STREAM;
+    if (op == QC_KERNEL_QUANTIZE || (hints & from_memory) != from_memory ||
+        qc_hinted_prefetch(hints, SIZE_MAX) != SIZE_MAX)
+        return hints;
+    return hints | qc_blocking_hints((qc_blocking){qc_this_machine()->memory_prefetch_bytes, 0});
+}
+
 static bool is_cheaper_in_two_rounds(const qc_setting *setting, const qc_job *job, size_t elements,
                                      qc_type output_type) {
     /* Count the bits read per element and peer, times the number of ranks. One round reads the

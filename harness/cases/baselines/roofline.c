@@ -23,7 +23,7 @@ enum { VECTOR_BYTES = 16 };
 enum { VECTOR_BYTES = 16 };
 #endif
 
-enum { LINE_BYTES = 64, TILE = QC_HAND_OVER_TILE, PREFETCH_BYTES = 1024 };
+enum { LINE_BYTES = 64, TILE = QC_HAND_OVER_TILE };
 
 typedef uint64_t vector __attribute__((vector_size(VECTOR_BYTES)));
 
@@ -41,6 +41,18 @@ SPECIALISED void store_line(uint8_t *to, vector value, bool streams) {
         memcpy(to + at, &value, sizeof value);
 }
 
+/* Returns the OR of some bytes. It prefetches `ahead` of them, unless that is 0. */
+SPECIALISED vector load_bytes(const uint8_t *from, size_t bytes, size_t ahead) {
+    vector all = {0}, loaded;
+#pragma GCC unroll 32
+    for (size_t at = 0; at < bytes; at += VECTOR_BYTES) {
+        if (ahead && at % LINE_BYTES == 0) __builtin_prefetch(from + at + ahead);
+        memcpy(&loaded, from + at, sizeof loaded);
+        all |= loaded;
+    }
+    return all;
+}
+
 typedef struct traffic {
     uint8_t *out;
     const qc_source *inputs;
@@ -51,27 +63,38 @@ typedef struct traffic {
     int group_shift;
 } traffic;
 
-SPECIALISED void move_tiles(traffic t, size_t tiles, bool prefetches, bool streams) {
-    const size_t in_bytes = TILE * t.in_bits / 8, out_bytes = TILE * t.out_bits / 8;
-    for (size_t tile = 0; tile < tiles; tile++) {
-        vector all = {0};
-        for (int input = 0; input < t.input_count; input++) {
-            const uint8_t *from = (const uint8_t *)t.inputs[input].data + tile * in_bytes;
-#pragma GCC unroll 32
-            for (size_t at = 0; at < in_bytes; at += VECTOR_BYTES) {
-                if (prefetches && at % LINE_BYTES == 0)
-                    __builtin_prefetch(from + at + PREFETCH_BYTES);
-                vector loaded;
-                memcpy(&loaded, from + at, sizeof loaded);
-                all |= loaded;
-            }
-            if (!t.scale_bytes) continue;
-            /* The scales of these TILE elements share a cache line, so one load fetches all. */
-            const size_t group = tile * TILE >> t.group_shift;
-            const uint8_t *scale = (const uint8_t *)t.inputs[input].scales + group * t.scale_bytes;
-            if (prefetches) __builtin_prefetch(scale + 2 * (size_t)LINE_BYTES);
-            (void)*(const volatile uint8_t *)scale;
+/* Loads one byte of each line of some elements' scales, and prefetches those of as many more. */
+static void load_scales(const traffic *t, size_t first, size_t count) {
+    const size_t start = (first >> t->group_shift) * t->scale_bytes;
+    const size_t bytes = (count >> t->group_shift) * t->scale_bytes;
+    for (int input = 0; input < t->input_count; input++) {
+        const uint8_t *scales = (const uint8_t *)t->inputs[input].scales + start;
+        for (size_t at = 0; at < bytes; at += LINE_BYTES) {
+            __builtin_prefetch(scales + bytes + at);
+            (void)*(const volatile uint8_t *)(scales + at);
         }
+    }
+}
+
+/* The first HELD inputs are unrolled, since a core learns the stride of each load by its address.
+ */
+SPECIALISED void move_tiles(traffic t, size_t tiles, size_t ahead, bool streams) {
+    enum { HELD = 8, RUN_TILES = 64 };
+    const size_t in_bytes = TILE * t.in_bits / 8, out_bytes = TILE * t.out_bits / 8;
+    const uint8_t *data[QC_MAX_RANKS] = {0};
+    for (int input = 0; input < t.input_count; input++)
+        data[input] = t.inputs[input].data;
+    for (size_t tile = 0; tile < tiles; tile++) {
+        if (t.scale_bytes && tile % RUN_TILES == 0)
+            load_scales(&t, tile * TILE, qc_min(RUN_TILES, tiles - tile) * TILE);
+        vector all = {0};
+#pragma GCC unroll 8
+        for (int input = 0; input < HELD; input++) {
+            if (input == t.input_count) break;
+            all |= load_bytes(data[input] + tile * in_bytes, in_bytes, ahead);
+        }
+        for (int input = HELD; input < t.input_count; input++)
+            all |= load_bytes(data[input] + tile * in_bytes, in_bytes, ahead);
 #pragma GCC unroll 8
         for (size_t at = 0; at < out_bytes; at += LINE_BYTES)
             store_line(t.out + tile * out_bytes + at, all, streams);
@@ -90,12 +113,12 @@ SPECIALISED void move(traffic t, unsigned hints) {
     if (tiles) {
         if (head) memset(t.out, 0, head);
         t.out += head;
-        switch (hints & (QC_HINT_PREFETCH | QC_HINT_STREAM)) {
-        case 0: move_tiles(t, tiles, false, false); break;
-        case QC_HINT_PREFETCH: move_tiles(t, tiles, true, false); break;
-        case QC_HINT_STREAM: move_tiles(t, tiles, false, true); break;
-        case QC_HINT_PREFETCH | QC_HINT_STREAM: move_tiles(t, tiles, true, true); break;
-        }
+        const size_t ahead =
+            qc_hinted_prefetch(hints, hints & QC_HINT_PREFETCH ? QC_PREFETCH_BYTES : 0);
+        if (ahead)
+            move_tiles(t, tiles, ahead, hints & QC_HINT_STREAM);
+        else
+            move_tiles(t, tiles, 0, hints & QC_HINT_STREAM);
         rest = t.out + tiles * tile_bytes;
     }
     if (rest == end) return;
@@ -108,8 +131,12 @@ SPECIALISED void move(traffic t, unsigned hints) {
     memset(rest, all, (size_t)(end - rest));
 }
 
+/* With no hint at all, this is memcpy, whose string moves may beat any loop. */
 static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
-    move((traffic){out, &(qc_source){in, NULL}, 1, bytes, 8, 8, 0, 0}, hints);
+    if (!hints)
+        memcpy(out, in, bytes);
+    else
+        move((traffic){out, &(qc_source){in, NULL}, 1, bytes, 8, 8, 0, 0}, hints);
 }
 
 SPECIALISED void cast(void *out, const float *in, size_t elements, unsigned hints, qc_type type) {
@@ -211,10 +238,6 @@ SPECIALISED size_t hand_over(const qc_hand_over_step *given, size_t first, size_
     }
 EACH_REDUCE(DEFINE_STEP)
 
-static size_t hand_over_bytes(const qc_hand_over_step *step, size_t first, size_t end) {
-    return hand_over(step, first, end, QC_BYTE, QC_SCALE_PT, QC_BYTE);
-}
-
 static void fold(void *out, qc_type type, const qc_source *inputs, int input_count,
                  qc_formula formula, size_t elements, unsigned hints) {
     (void)formula;
@@ -226,6 +249,7 @@ static void fold(void *out, qc_type type, const qc_source *inputs, int input_cou
 void FOR_VARIANT(fill_roofline)(qc_kernels *table) {
     fill_table(table);
     EACH_REDUCE(SET_STEP)
-    table->hand_over_bytes = hand_over_bytes;
+    /* Moving data has no arithmetic to leave out, so that loop is the library's own. */
+    table->hand_over_bytes = qc_kernels_for(QC_ISA_AUTO)->hand_over_bytes;
     table->fold = fold;
 }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from . import advice, words
-from .results import Decision, Flaw, Pair, Run, Tag, printable
+from .results import MEMORY_BOUND_SHARE, Decision, Flaw, Pair, Run, Tag, printable
 from .study import Study, families
 
 MAX_STRETCHES = 6
@@ -198,7 +198,11 @@ def roofline_sentence(pairs: list[Pair]) -> str:
     )
     if smaller := [pair.speedup.value for pair in pairs if pair.case.elements < largest]:
         text += f", and {words.span(smaller, words.percent)} at smaller sizes"
-    return f"{text}: {tally(pairs)}."
+    bound = sum(pair.is_bound_by_memory for pair in pairs)
+    limit = {0: "arithmetic", len(pairs): "memory"}.get(
+        bound, f"memory in {bound} of {len(pairs)} cases, and by arithmetic in the others"
+    )
+    return f"{text}: {tally(pairs)}. It is bound by {limit}."
 
 
 def unlike_baselines(study: Study) -> Iterator[str]:
@@ -219,7 +223,11 @@ def baselines(study: Study) -> Iterator[Finding]:
     if gains:
         yield Finding("Gain over each baseline", gains, list(unlike_baselines(study)))
     if shares := [roofline_sentence(pairs) for pairs in found if pairs[0].baseline.is_limit]:
-        meaning = "The roofline does the same loads, stores and handshakes with no arithmetic."
+        meaning = (
+            "The roofline does the same loads, stores and handshakes with no arithmetic. A case "
+            f"with {words.percent(MEMORY_BOUND_SHARE)} of its speed is bound by memory, caches "
+            "included."
+        )
         yield Finding("Distance to the roofline", [*shares, meaning])
 
 

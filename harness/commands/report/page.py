@@ -256,6 +256,11 @@ SUM_COLUMNS: dict[str, Callable[[Pair], str]] = {
     "SNR": lambda pair: snr(pair.case),
     "SNR, exact": lambda pair: snr(pair.baseline),
 }
+ROOFLINE_COLUMNS: dict[str, Callable[[Pair], str]] = {
+    "Case": lambda pair: pair.case.name.replace("/", " / "),
+    "Share of the roofline": lambda pair: words.percent(pair.speedup.value),
+    "Bound by": lambda pair: "memory" if pair.is_bound_by_memory else "arithmetic",
+}
 
 
 def case_columns(rules: Rules) -> dict[str, Callable[[Case], str]]:
@@ -283,6 +288,8 @@ def closing_sections(studies: list[Study]) -> Iterator[Html]:
         if study.run.against_exact:
             pairs = numbers(SUM_COLUMNS, study.run.against_exact)
             yield folded(f"Per-host sums against exact ones, case by case{where}", pairs)
+        if limited := [pair for pair in study.pairs if pair.baseline.is_limit]:
+            yield folded(f"What bounds each case{where}", numbers(ROOFLINE_COLUMNS, limited))
         cases = study.run.cases
         columns = case_columns(study.run.rules)
         yield folded(f"All cases ({len(cases):,}){where}", numbers(columns, cases))

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+MEMORY_BOUND_SHARE = 0.75
+
 
 class Tag(enum.Enum):
     """A name for a set of related axes. For example, SIZE means both `elements` and `shape`."""
@@ -164,6 +166,11 @@ class Pair:
     baseline: Case
     speedup: Estimate
     verdict: str  # How the case compares with its baseline, such as "faster".
+
+    @property
+    def is_bound_by_memory(self) -> bool:
+        """Says whether less arithmetic would gain little. The baseline must be the roofline."""
+        return self.speedup.value >= MEMORY_BOUND_SHARE
 
 
 @dataclass(eq=False)

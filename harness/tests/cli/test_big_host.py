@@ -124,7 +124,8 @@ def test_one_slow_pair_a_governor_and_a_quota_are_named(qcoll, result):
     path = result(rows, governor="powersave", quota_cpus=8, allowed_cpus="0-199")
     text = qcoll("show", path).stdout.split("normal? ====\n")[1]
     assert re.fullmatch(
-        r"Passing a flag from node 1 to node 3 takes 1.50 .*\n.*powersave.*\n.* 8 CPUs to the 200 .*\n",
+        r"Passing a flag from node 1 to node 3 takes 1.50 .*\n.*powersave.*\n"
+        r".* 8 CPUs to the 200 .*\n",
         text,
     )
 

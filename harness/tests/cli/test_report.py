@@ -1,6 +1,5 @@
 """qcoll report on made-up results, whose findings are known beforehand."""
 
-import html
 import itertools
 import json
 import os
@@ -65,6 +64,7 @@ def test_gains_and_the_roofline(result, report):
     text = report(result(kernels + quantizing(500_000), caches=caches))
     assert f"fused runs at 2.50{X} the speed of plain" in text
     assert "fused reaches 80% of the roofline's speed at 64K elements" in text
+    assert "It is bound by memory." in text and "What bounds each case" in text
     assert f"gains 5%: int8/pt, group 128 takes 1.25{X} the time of bf16" in text
     assert "\nL1 32K\n" in text
 

@@ -83,11 +83,15 @@ def test_each_rank_has_its_own_factor(on_ranks):
 @pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "complex128", "S3"])
 def test_any_dtype_is_moved(on_ranks, dtype):
     counts = np.array([[0, 0, 0], [5, 0, 1], [2, 300, 2]])
-    xs = [(9 * values(rank, row.sum())).astype(int).astype(dtype) for rank, row in enumerate(counts)]
+    xs = [
+        (9 * values(rank, row.sum())).astype(int).astype(dtype) for rank, row in enumerate(counts)
+    ]
 
     def task(comm):
         x, sent, received = xs[comm.rank], counts[comm.rank], counts[:, comm.rank]
-        assert same_bits(comm.broadcast(np.resize(x, 6) if len(x) else np.zeros(6, dtype), 1), xs[1])
+        assert same_bits(
+            comm.broadcast(np.resize(x, 6) if len(x) else np.zeros(6, dtype), 1), xs[1]
+        )
         out = np.empty(counts.sum(), dtype)
         assert same_bits(comm.all_gather(x, out, output_counts=counts.sum(1)), np.concatenate(xs))
         out = np.empty(received.sum(), dtype)
