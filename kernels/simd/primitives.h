@@ -36,6 +36,7 @@ TEMPLATE vfloat multiply_add(vfloat a, vfloat b, vfloat c); /* a * b + c, rounde
 TEMPLATE vint min_int(vint a, vint b);
 TEMPLATE vint max_int(vint a, vint b);
 TEMPLATE vint max_halves(vint a, vint b); /* compares signed 16-bit lanes */
+TEMPLATE vint min_halves(vint a, vint b);
 TEMPLATE bool any_negative(vint a);
 TEMPLATE vint load_widened_bytes(const uint8_t *in); /* loads LANES unsigned bytes */
 TEMPLATE vfloat load_int8(const uint8_t *in);        /* converts LANES signed bytes */
@@ -67,13 +68,14 @@ TEMPLATE vbytes four_with_sign_of(vbytes a);
 /* ---- 16-bit lanes to bytes ---- */
 
 /* These make one vector of bytes from two of words, in an order that only store_narrowed() knows.
- * narrow() shifts right by 4 or 5 and saturates. In narrow_signs(), only each byte's top bit
- * counts. */
+ * narrow() shifts right by 4, 5 or 8, or if signed by 5, and saturates. In narrow_signs(), only
+ * each byte's top bit counts. */
 TEMPLATE voctets narrow(vwords first, vwords second, int shift, bool is_signed);
 TEMPLATE voctets narrow_signs(vwords first, vwords second);
 
 TEMPLATE voctets look_up_octets(const uint8_t table[16], voctets index); /* as look_up() */
 TEMPLATE voctets octets_down_to_zero(voctets a, uint8_t b);              /* subtracts b */
+TEMPLATE voctets max_octets(voctets a, voctets b);
 TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count);
 
 /* Stores the codes of NARROWED_BLOCKS blocks, as store_codes() or store_nibbles() does. */

@@ -95,6 +95,10 @@ TEMPLATE voctets octets_down_to_zero(voctets a, uint8_t b) {
     return subtract_down_to_zero(a, b);
 }
 
+TEMPLATE voctets max_octets(voctets a, voctets b) {
+    return (voctets)_mm256_max_epu8((__m256i)a, (__m256i)b);
+}
+
 TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count) {
     /* The range is moved to the top of the signed bytes, as AVX2 compares only those. */
     const vsigned_bytes moved = (vsigned_bytes)(a + (uint8_t)(128 - count - first));

@@ -24,6 +24,10 @@ TEMPLATE vint max_halves(vint a, vint b) {
     return (vint)_mm256_max_epi16((__m256i)a, (__m256i)b);
 }
 
+TEMPLATE vint min_halves(vint a, vint b) {
+    return (vint)_mm256_min_epi16((__m256i)a, (__m256i)b);
+}
+
 TEMPLATE bool any_negative(vint a) {
     return _mm256_movemask_ps((__m256)a);
 }

@@ -97,6 +97,10 @@ TEMPLATE voctets octets_down_to_zero(voctets a, uint8_t b) {
     return (voctets)_mm512_subs_epu8((__m512i)a, _mm512_set1_epi8((char)b));
 }
 
+TEMPLATE voctets max_octets(voctets a, voctets b) {
+    return (voctets)_mm512_max_epu8((__m512i)a, (__m512i)b);
+}
+
 TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count) {
     return _mm512_cmplt_epu8_mask((__m512i)(a - first), _mm512_set1_epi8((char)count));
 }

@@ -24,6 +24,10 @@ TEMPLATE vint max_halves(vint a, vint b) {
     return (vint)_mm512_max_epi16((__m512i)a, (__m512i)b);
 }
 
+TEMPLATE vint min_halves(vint a, vint b) {
+    return (vint)_mm512_min_epi16((__m512i)a, (__m512i)b);
+}
+
 TEMPLATE bool any_negative(vint a) {
     return _mm512_movepi32_mask((__m512i)a);
 }

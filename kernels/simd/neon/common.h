@@ -58,11 +58,11 @@ TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTO
 }
 
 TEMPLATE voctets narrow(vwords first, vwords second, int shift, bool is_signed) {
-    if (is_signed && shift == 4)
-        return (voctets)vqshrn_high_n_s16(vqshrn_n_s16(first, 4), second, 4);
+    /* The intrinsics take only literal shifts. Of signed words, only one is needed. */
     if (is_signed) return (voctets)vqshrn_high_n_s16(vqshrn_n_s16(first, 5), second, 5);
     if (shift == 4) return vqshrun_high_n_s16(vqshrun_n_s16(first, 4), second, 4);
-    return vqshrun_high_n_s16(vqshrun_n_s16(first, 5), second, 5);
+    if (shift == 5) return vqshrun_high_n_s16(vqshrun_n_s16(first, 5), second, 5);
+    return vqshrun_high_n_s16(vqshrun_n_s16(first, 8), second, 8);
 }
 
 TEMPLATE voctets narrow_signs(vwords first, vwords second) {
@@ -75,6 +75,10 @@ TEMPLATE voctets look_up_octets(const uint8_t table[16], voctets index) {
 
 TEMPLATE voctets octets_down_to_zero(voctets a, uint8_t b) {
     return subtract_down_to_zero(a, b);
+}
+
+TEMPLATE voctets max_octets(voctets a, voctets b) {
+    return vmaxq_u8(a, b);
 }
 
 TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count) {

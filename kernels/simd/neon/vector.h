@@ -26,6 +26,10 @@ TEMPLATE vint max_halves(vint a, vint b) {
     return (vint)vmaxq_s16((int16x8_t)a, (int16x8_t)b);
 }
 
+TEMPLATE vint min_halves(vint a, vint b) {
+    return (vint)vminq_s16((int16x8_t)a, (int16x8_t)b);
+}
+
 TEMPLATE bool any_negative(vint a) {
     return vminvq_s32(a) < 0;
 }

@@ -40,29 +40,28 @@ TEMPLATE vint offsets_for(vint scales, qc_type type) {
     return (offsets & 0xFFFF) | (vint)((vbits)offsets << 16);
 }
 
-/* Returns scaled magnitudes plus rounding_addend(). Copying the code's last bit to the bottom makes
- * a tie go up just where that is odd. */
-TEMPLATE vwords scale_words(vwords values, int32_t offsets, qc_type type) {
-    const vint is_odd = (vint)((vbits)values >> dropped_bits(type)) & 0x00010001;
-    return (vwords)(((vint)values & 0x7FFF7FFF) | is_odd) - (vwords)splat_int(offsets);
+/* Copies the last bit that a shift will keep to the bottom. Adding just under a half then makes a
+ * tie go up only where that bit is odd. */
+TEMPLATE vwords mark_odd(vwords words, vwords same_bits, int shift) {
+    return words | (vwords)((vbits)same_bits >> shift & 0x00010001);
 }
 
-/* Mends what scale_words() gave for the values that become subnormal. Going down, each binade has
- * half the slope of the last, so the right code is the highest of a few straight lines. */
-TEMPLATE vwords mend_subnormals(vwords scaled, vwords values, int32_t offsets, qc_type type) {
-    const int binades = qc_types[type].mantissa_bits + 1;
-    const vwords exact =
-        (values & 0x7FFF) - (vwords)splat_int(offsets) - (int16_t)rounding_addend(type);
-    const vwords capped = exact - (vwords)max_halves((vint)(exact - BINADE), splat_int(0));
-    const vwords low =
-        (vwords)max_halves((vint)capped, (vint)((vwords){0} - (int16_t)(binades * BINADE)));
-    vwords fine = {0}; /* in 256ths of a code */
-    unrolled_for (int down = 0; down <= binades; down++)
-        fine = (vwords)max_halves((vint)fine,
-                                  (vint)((low + (int16_t)(down * BINADE)) << (binades - down)));
-    const vwords codes = (fine + 127 + (fine >> 8 & 1)) >> 8;
-    return (vwords)max_halves((vint)scaled,
-                              (vint)((codes + (int16_t)code_bias(type)) << dropped_bits(type)));
+/* Returns scaled magnitudes plus rounding_addend(). */
+TEMPLATE vwords scale_words(vwords values, int32_t offsets, qc_type type) {
+    return mark_odd(values & 0x7FFF, values, dropped_bits(type)) - (vwords)splat_int(offsets);
+}
+
+/* Returns 256 times the codes of values that become subnormal, ready to be shifted, and 0 for the
+ * others. A table has what the significand is multiplied by in each binade. */
+TEMPLATE vwords scale_subnormals(vwords values, int32_t offsets, qc_type type) {
+    const int bits = qc_types[type].mantissa_bits;
+    const uint8_t factors[16] = {0, 1, 2, 4, bits == 3 ? 8 : 0};
+    const vwords least =
+        (vwords)splat_int(offsets) + (int16_t)(rounding_addend(type) - (bits + 1) * BINADE);
+    const vint binades = (vint)(((values & 0x7FFF) - least) >> 7);
+    const vint index = min_halves(max_halves(binades, splat_int(0)), splat_int(0x000F000F));
+    const vwords fine = ((values & 0x7F) | 0x80) * (vwords)look_up_octets(factors, (voctets)index);
+    return mark_odd(fine, fine, 8) + 127;
 }
 
 /* e2m1 has so few codes that a table can round them, from steps of a quarter binade. Its one
@@ -83,13 +82,13 @@ TEMPLATE voctets codes_of_words(const vwords values[2], const int32_t offsets[2]
     if (type == QC_E2M1) return e2m1_codes(scaled, values);
 
     const int bits = qc_types[type].mantissa_bits, bias = code_bias(type);
-    voctets codes = narrow(scaled[0], scaled[1], dropped_bits(type), false);
-    if (__builtin_expect(any_within(codes, bias - (bits << bits), (bits + 1) << bits), 0)) {
-        unrolled_for (int i = 0; i < 2; i++)
-            scaled[i] = mend_subnormals(scaled[i], values[i], offsets[i], type);
-        codes = narrow(scaled[0], scaled[1], dropped_bits(type), false);
-    }
-    return octets_down_to_zero(codes, bias) | (narrow_signs(values[0], values[1]) & 0x80);
+    const voctets biased = narrow(scaled[0], scaled[1], dropped_bits(type), false);
+    voctets codes = octets_down_to_zero(biased, bias);
+    /* A subnormal's code was too small so far. */
+    if (__builtin_expect(any_within(biased, bias - (bits << bits), (bits + 1) << bits), 0))
+        codes = max_octets(codes, narrow(scale_subnormals(values[0], offsets[0], type),
+                                         scale_subnormals(values[1], offsets[1], type), 8, false));
+    return codes | (narrow_signs(values[0], values[1]) & 0x80);
 }
 
 /* Encodes NARROWED_BLOCKS blocks. The first and the last have the given offsets, and start `stride`

@@ -355,6 +355,42 @@ static void encodes_every_tie_and_its_neighbours(void **state) {
         }
 }
 
+/* Each group has one large value, and 31 of the bf16s from there down to far below any code. */
+static void encodes_every_bf16_under_an_mx_scale(void **state) {
+    (void)state;
+    enum { BELOW = 40 << 7, ELEMENTS = (BELOW / 31 + 1) * 32 };
+    static const uint16_t largest[] = {0x1480, 0x3F80, 0x43E0, 0x43E1, 0x47FF, 0x7F7F};
+    uint16_t *words = (uint16_t *)floats;
+    FOR_ENCODINGS (encoding, QC_FIRST_QUANTIZED)
+        for (size_t i = 0; qc_encodings[encoding].scale == QC_SCALE_MX && i < 2 * 6; i++) {
+            for (size_t at = 0; at < ELEMENTS; at++)
+                words[at] =
+                    (uint16_t)((largest[i / 2] - (at % 32 ? at - at / 32 : 0)) | below(2) << 15);
+            compare_quantize(&self, encoding, QC_BF16, words, ELEMENTS, 32, (qc_mx_rule)(i % 2));
+        }
+}
+
+/* Scales that are close sum exactly, perhaps as integers. Far ones show the order of the sum. */
+static void sums_mx_scales_at_every_distance(void **state) {
+    (void)state;
+    enum { ELEMENTS = 4096, GROUPS = ELEMENTS / 32, MOST = 9 };
+    uint8_t *codes = (uint8_t *)floats, *mx = (uint8_t *)scales;
+    qc_source inputs[MOST];
+    FOR_ENCODINGS (encoding, QC_FIRST_QUANTIZED)
+        for (size_t spread = 1; qc_encodings[encoding].scale == QC_SCALE_MX && spread < 40;
+             spread++) {
+            const size_t count = 2 + below(MOST - 1);
+            for (size_t i = 0; i < count; i++) {
+                inputs[i] = (qc_source){codes + i * ELEMENTS, mx + i * GROUPS};
+                fill_input(&self.random, codes + i * ELEMENTS, mx + i * GROUPS, encoding, ELEMENTS,
+                           32, ORDINARY);
+            }
+            for (size_t i = 0; i < count * GROUPS; i++)
+                mx[i] = (uint8_t)(110 + below(spread));
+            compare_reduce(&self, encoding, QC_FP32, inputs, (int)count, ELEMENTS, 32);
+        }
+}
+
 /* Mostly that of the step, as in the middle of a call. */
 static size_t length_in_step(size_t usual) {
     const size_t lengths[] = {usual, usual, usual, usual, 0, random_length(MOST_IN_STEP)};
