@@ -511,6 +511,8 @@ static int check_variant(const qc_kernels *kernels) {
         cmocka_unit_test_setup(quantizes_any_length, reseed),
         cmocka_unit_test_setup(scales_groups_of_every_size_of_amax, reseed),
         cmocka_unit_test_setup(encodes_every_tie_and_its_neighbours, reseed),
+        cmocka_unit_test_setup(encodes_every_bf16_under_an_mx_scale, reseed),
+        cmocka_unit_test_setup(sums_mx_scales_at_every_distance, reseed),
         cmocka_unit_test_setup(hand_overs_with_any_slots_and_lengths, reseed),
     };
     self.kernels = kernels;
