@@ -74,9 +74,9 @@ static kernel_plan plan_kernel(const rank *self, int stores) {
     if (impls[c->impl].is_library) follow_profile(self, &plan);
     if (!plan.store) plan.store = qc_auto_store(&caches, touched_bytes(o));
     plan.chunks = qc_partition_make(o->elements, 1, o->group, chunk, plan.workers);
-    plan.hints =
-        qc_kernel_hints(o->op->kernel_op, qc_output_hints(&caches, plan.store, touched_bytes(o)) |
-                                              qc_blocking_hints(plan.blocking));
+    const qc_kernel_job job = kernel_job_of(c);
+    plan.hints = qc_kernel_hints(&job, qc_output_hints(&caches, plan.store, touched_bytes(o)) |
+                                           qc_blocking_hints(plan.blocking));
     if (stores != USUAL_STORES) {
         plan.hints = (unsigned)stores;
         plan.store = plan.hints & QC_HINT_STREAM ? QC_STORE_STREAM : QC_STORE_CACHED;

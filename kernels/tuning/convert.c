@@ -60,9 +60,9 @@ unsigned qc_convert_hints(const qc_kernel_job *job, size_t elements, qc_type flo
     const size_t bytes = elements * qc_float_bytes(float_type);
     const bool streams = tuned && tuned->store ? tuned->store != QC_STORE_CACHED
                                                : bytes > own.l2_bytes + own.l3_bytes;
-    return qc_kernel_hints(job->op, (bytes > own.l2_bytes ? QC_HINT_PREFETCH : 0) |
-                                        (streams ? QC_HINT_STREAM : 0) |
-                                        (tuned ? qc_blocking_hints(tuned->blocking) : 0));
+    return qc_kernel_hints(job, (bytes > own.l2_bytes ? QC_HINT_PREFETCH : 0) |
+                                    (streams ? QC_HINT_STREAM : 0) |
+                                    (tuned ? qc_blocking_hints(tuned->blocking) : 0));
 }
 
 qc_status qc_quantize(qc_format format, size_t elements, const void *input, qc_type input_type,

@@ -26,10 +26,12 @@ unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched
            (touched_bytes > caches->l2_bytes ? QC_HINT_PREFETCH : 0);
 }
 
-unsigned qc_kernel_hints(qc_kernel_op op, unsigned hints) {
+unsigned qc_kernel_hints(const qc_kernel_job *job, unsigned hints) {
+    /* With more inputs, the lines that were fetched so far ahead would not fit in L1. */
+    enum { MOST_INPUTS = 8 };
     const unsigned from_memory = QC_HINT_PREFETCH | QC_HINT_STREAM;
-    if (op == QC_KERNEL_QUANTIZE || (hints & from_memory) != from_memory ||
-        qc_hinted_prefetch(hints, SIZE_MAX) != SIZE_MAX)
+    if (job->op == QC_KERNEL_QUANTIZE || job->inputs > MOST_INPUTS ||
+        (hints & from_memory) != from_memory || qc_hinted_prefetch(hints, SIZE_MAX) != SIZE_MAX)
         return hints;
     return hints | qc_blocking_hints((qc_blocking){qc_this_machine()->memory_prefetch_bytes, 0});
 }

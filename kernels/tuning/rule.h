@@ -27,7 +27,7 @@ qc_store qc_auto_store(const qc_caches *caches, size_t touched_bytes);
 unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched_bytes);
 
 /* Adds this CPU's own prefetch distance to the hints of a whole kernel call that has none. */
-unsigned qc_kernel_hints(qc_kernel_op op, unsigned hints);
+unsigned qc_kernel_hints(const qc_kernel_job *job, unsigned hints);
 
 /* Returns the properties of a call, such as QC_SHORT, by which its algorithm is chosen. */
 unsigned qc_facts_of(const qc_setting *setting, const qc_job *job, size_t elements,

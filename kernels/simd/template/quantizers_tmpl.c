@@ -56,9 +56,10 @@ static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t ele
             /* Finding maxima is mostly loads, so the encoding prefetches for it, even from L2. */
             size_t lead_bytes = left > 2 * most_groups ? 2 * most_groups * group_bytes : 0;
             /* The maxima are a batch ahead already, so two are too near to hide a fetch from
-             * memory. */
+             * memory, which is where a call that streams has its input. */
             if (hints & QC_HINT_PREFETCH)
-                lead_bytes = 4 * qc_max(most_groups * group_bytes, BATCH_BYTES);
+                lead_bytes = (hints & QC_HINT_STREAM ? 4 : 2) *
+                             qc_max(most_groups * group_bytes, BATCH_BYTES);
             next->prefetch_bytes = qc_hinted_prefetch(hints, lead_bytes);
             quantizer->measure(next, in + ready_bytes, group_blocks);
             scales = quantizer->choose(next, scales, rule);

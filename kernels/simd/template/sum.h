@@ -240,14 +240,17 @@ TEMPLATE bool add_as_integers(vfloat sums[BLOCK_VECTORS], const sum_input *input
 }
 
 TEMPLATE void add_in_turn(vfloat sums[BLOCK_VECTORS], const sum_input *inputs, int count, int held,
-                          size_t offset, size_t group, size_t next, code_maxima *seen,
-                          sum_kind kind) {
+                          size_t offset, size_t group, size_t next, size_t prefetch_bytes,
+                          code_maxima *seen, sum_kind kind) {
     unrolled_for (int i = 0; i < held; i++) {
         if (__builtin_expect(i == count, 0)) break;
         add_input(sums, inputs[i], offset, group, i == 0, kind);
         unpack_ahead(inputs[i], next, seen, kind);
     }
     for (int i = held; i < count; i++) {
+        /* So many prefetches in one burst would stall, so they are spread over the additions. */
+        if (prefetch_bytes)
+            prefetch(inputs[i].data + offset, prefetch_bytes, block_bytes(kind.type));
         add_input(sums, inputs[i], offset, group, false, kind);
         unpack_ahead(inputs[i], next, seen, kind);
     }
@@ -259,7 +262,7 @@ TEMPLATE void prefetch_inputs(const sum_input *inputs, int count, int held, size
         if (i == count) break;
         prefetch(inputs[i].data, ahead, block_bytes(kind.type));
     }
-    for (int i = held; i < count; i++)
+    for (int i = held; adds_pairs(kind) && i < count; i++)
         prefetch(inputs[i].data, ahead, block_bytes(kind.type));
 }
 
@@ -297,7 +300,8 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
             add_in_pairs(sums, inputs, count, held, offset, group, kind);
         else if (!adds_integers(kind) || most == 1 || most > MOST_UNROLLED_INPUTS ||
                  !add_as_integers(sums, inputs, count, held, offset, run->scales + group))
-            add_in_turn(sums, inputs, count, held, offset, group, next, &seen, kind);
+            add_in_turn(sums, inputs, count, held, offset, group, next, prefetch_bytes, &seen,
+                        kind);
         unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
             if (is_lifted(kind)) sums[i] = lower(sums[i]);
         store_block(out, sums, mode, kind);
