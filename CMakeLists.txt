@@ -6,13 +6,19 @@ include(scripts/cmake/Options.cmake)
 include(scripts/cmake/Parts.cmake)
 
 add_subdirectory(kernels)
-if(QCOLL_HARNESS)
+if(SKBUILD AND QCOLL_HARNESS)
+  # pip installs the library even if the program cannot be built.
+  qcoll_find_missing(qcoll_missing build)
+endif()
+if(QCOLL_HARNESS AND NOT qcoll_missing)
   qcoll_require(build "Or run scripts/bench, which installs them, also without root. \
 The library alone needs none of them: -DQCOLL_HARNESS=OFF.")
   enable_language(CXX) # for runner/gbench.cc alone
   set(CMAKE_CXX_STANDARD 17)
   add_subdirectory(harness)
 endif()
-if(QCOLL_INSTALL AND NOT SKBUILD)
+if(SKBUILD)
+  include(scripts/cmake/Wheel.cmake)
+elseif(QCOLL_INSTALL)
   include(scripts/cmake/Install.cmake)
 endif()

@@ -48,3 +48,11 @@ char *read_text_file(const char *path, size_t limit_bytes, size_t *bytes, proble
     free(text);
     return NULL;
 }
+
+char *beside_program(const char *relative) {
+    AUTO_FREE char *folder = realpath("/proc/self/exe", NULL);
+    if (!folder) return NULL;
+    *strrchr(folder, '/') = '\0';
+    AUTO_FREE char *path = text_printf("%s/%s", relative[0] == '/' ? "" : folder, relative);
+    return realpath(path, NULL);
+}

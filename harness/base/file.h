@@ -1,4 +1,4 @@
-/* Reads the text files that users give. */
+/* Reads the text files that users give, and finds those that come with the program. */
 #ifndef HARNESS_BASE_FILE_H
 #define HARNESS_BASE_FILE_H
 
@@ -11,5 +11,9 @@ char *read_text_file(const char *path, size_t limit_bytes, size_t *bytes, proble
 /* Sets *bytes to the length of the UTF-8 byte-order mark at `start`, or to 0 if there is none.
  * Fails on a UTF-16 mark. `start` must have three bytes, or end with a NUL. */
 bool skip_byte_order_mark(const char *start, size_t *bytes, problem *why);
+
+/* Returns `relative`, as seen from this program's folder, as an absolute path; or NULL if nothing
+ * is there. The caller frees it. */
+char *beside_program(const char *relative);
 
 #endif

@@ -31,12 +31,7 @@ install(FILES ${packaging}/qcoll-config.cmake ${staging}/qcoll-config-version.cm
   DESTINATION ${package_dir})
 
 if(TARGET qcoll)
-  # Keep the library paths, so that the installed program finds a cluster's or conda's libraries.
-  set_target_properties(qcoll PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS qcoll)
-  install(DIRECTORY configs harness/commands/report DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll
-    REGEX "(__pycache__|CMakeLists.txt|[.][ch])$" EXCLUDE)
-  install(FILES kernels/examples/my_kernel.c DESTINATION ${CMAKE_INSTALL_DATADIR}/qcoll/examples)
+  qcoll_install_program(${CMAKE_INSTALL_BINDIR} ${CMAKE_INSTALL_DATADIR})
   install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
   install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
   install(FILES ${packaging}/completion.bash RENAME qcoll

@@ -1,6 +1,6 @@
-# Fails with a list of every missing package of a job in scripts/setup/packages.txt. CMake's own
-# searches would stop at the first.
-function(qcoll_require job advice)
+# Sets `result` to every missing package of a job in scripts/setup/packages.txt. CMake's own searches
+# would stop at the first.
+function(qcoll_find_missing result job)
   set(missing "")
   find_package(PkgConfig QUIET)
   if(NOT PKG_CONFIG_FOUND)
@@ -26,8 +26,13 @@ function(qcoll_require job advice)
       endif()
     endif()
   endforeach()
+  list(JOIN missing " " missing)
+  set(${result} "${missing}" PARENT_SCOPE)
+endfunction()
+
+function(qcoll_require job advice)
+  qcoll_find_missing(missing ${job})
   if(missing)
-    list(JOIN missing " " missing)
     message(FATAL_ERROR
       "Packages are missing. On Debian or Ubuntu:\n  apt-get install ${missing}\n${advice}")
   endif()

@@ -41,6 +41,16 @@ function(qcoll_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
+# Installs the program and the files that it looks for. Further arguments go to install().
+function(qcoll_install_program bindir datadir)
+  # Keep the library paths, so that the installed program finds a cluster's or conda's libraries.
+  set_target_properties(qcoll PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS qcoll RUNTIME DESTINATION ${bindir} ${ARGN})
+  install(DIRECTORY configs harness/commands/report DESTINATION ${datadir}/qcoll ${ARGN}
+    REGEX "(__pycache__|CMakeLists.txt|[.][ch])$" EXCLUDE)
+  install(FILES kernels/examples/my_kernel.c DESTINATION ${datadir}/qcoll/examples ${ARGN})
+endfunction()
+
 function(qcoll_add_parts)
   foreach(part ${ARGN})
     add_subdirectory(${part})

@@ -140,6 +140,30 @@ need_python() {
     done
 }
 
+# Prints a Python's version and the folder that holds its torch, without the slow import.
+torch_of() {
+    "$1" -c 'import importlib.util, pathlib, sys
+print(sys.implementation.cache_tag, pathlib.Path(importlib.util.find_spec("torch").origin).parents[1])
+' 2>/dev/null
+}
+
+# Gives .venv torch and Transformers. A torch that the user's own Python has is shared with .venv.
+need_torch() {
+    local tag='' folder='' packages
+    read -r tag folder < <(torch_of python3) || true
+    need_python || return
+    if ! torch_of python >/dev/null; then
+        if [[ $tag == "$(python -c 'import sys; print(sys.implementation.cache_tag)')" ]]; then
+            say "using the torch in $folder"
+            packages=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+            echo "$folder" >"$packages/torch.pth"
+        else
+            say "found no torch, so pip will now fetch it, which is several gigabytes"
+        fi
+    fi
+    need_python scripts/setup/requirements-torch.txt
+}
+
 install_package() {
     say "installing the Python package into $venv"
     python -m pip install --quiet --config-settings=build-dir="$build_dir-wheel" "$root"

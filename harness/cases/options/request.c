@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/words.h"
@@ -173,7 +174,17 @@ static bool keep_config(parser *p, const char *text, const char *source) {
     return read_config(text, source, &p->config, p->why);
 }
 
+/* The manual names configs as in a checkout. Where there is none, they are the installed ones. */
+static char *installed_config(const char *path) {
+    if (strncmp(path, "configs/", strlen("configs/")) != 0 || access("configs", F_OK) == 0)
+        return NULL;
+    AUTO_FREE char *relative = text_printf("../share/qcoll/%s", path);
+    return beside_program(relative);
+}
+
 static bool read_config_file(parser *p, const char *path) {
+    AUTO_FREE char *installed = installed_config(path);
+    if (installed) path = installed;
     AUTO_FREE char *text = read_text_file(path, MAX_CONFIG_BYTES, NULL, p->why);
     return text && keep_config(p, text, path) &&
            (p->config.count || fail(p->why, "%s: it sets nothing", path));

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/output.h"
 
 enum { EXIT_CANNOT_DRAW = 3 }; /* as in harness/commands/report/__main__.py */
@@ -27,27 +28,18 @@ static bool has_package(const char *folder) {
 
 /* Returns the folder that holds the package. The caller frees it. */
 static char *find_package(problem *why) {
-    AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
-    if (!program) {
-        problem_set(why, "cannot find this program's folder: %s", strerror(errno));
-        return NULL;
-    }
-    *strrchr(program, '/') = '\0';
     /* The program may be installed, built in the checkout, or built outside it, in that order. */
     const int source_length = (int)(sizeof __FILE__ - sizeof "harness/commands/report/report.c");
-    char *places[] = {
-        text_printf("%s/../share/qcoll", program),
-        text_printf("%s/../harness/commands", program),
-        text_printf("%s/%.*sharness/commands", __FILE__[0] == '/' ? "" : program, source_length,
-                    __FILE__),
-    };
-    char *found = NULL;
-    problem_set(why, "the report's files are missing: there is no '%s/report'", places[0]);
+    AUTO_FREE char *in_source = text_printf("%.*sharness/commands", source_length, __FILE__);
+    const char *places[] = {"../share/qcoll", "../harness/commands", in_source};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        if (!found && has_package(places[i])) found = realpath(places[i], NULL);
-        free(places[i]);
+        char *folder = beside_program(places[i]);
+        if (folder && has_package(folder)) return folder;
+        free(folder);
     }
-    return found;
+    problem_set(why, "the report's files are missing: there is no '%s/report' beside this program",
+                places[0]);
+    return NULL;
 }
 
 /* Returns an exit status. If that is EXIT_FINE, `page` holds the HTML. */
@@ -83,12 +75,16 @@ static int draw(const char *folder, FILE *feed, FILE *page) {
         status = draw_with(chosen ? chosen : usual[i], folder, feed, page);
     if (status != EXIT_CANNOT_DRAW) return status;
 
-    if (chosen) say("QCOLL_PYTHON is '%s', which cannot draw the report", chosen);
-    say("the report needs Python 3.10 or later with matplotlib 3.6 or later. Install it with\n"
-        "    sudo apt install python3-matplotlib\n"
-        "or, without root,\n"
-        "    python3 -m venv ~/.qcoll && ~/.qcoll/bin/pip install matplotlib\n"
-        "    export QCOLL_PYTHON=~/.qcoll/bin/python");
+    say("the report needs Python 3.10 or later with matplotlib 3.6 or later");
+    if (chosen)
+        say("QCOLL_PYTHON is '%s', which cannot draw the report. Run its `pip install matplotlib`",
+            chosen);
+    else
+        say("install it with\n"
+            "    sudo apt install python3-matplotlib\n"
+            "or, without root,\n"
+            "    python3 -m venv ~/.qcoll && ~/.qcoll/bin/pip install matplotlib\n"
+            "    export QCOLL_PYTHON=~/.qcoll/bin/python");
     return EXIT_USAGE;
 }
 

@@ -1,0 +1,15 @@
+# What pip installs beside the Python module, for qcoll/__main__.py: the program, or else the names
+# of the packages that it lacked.
+set(prefix qcoll/_program)
+add_custom_target(qcoll_wheel)
+add_dependencies(qcoll_wheel qcoll_python)
+if(TARGET qcoll)
+  add_dependencies(qcoll_wheel qcoll)
+  qcoll_install_program(${prefix}/bin ${prefix}/share COMPONENT python)
+  # A user's kernel includes these.
+  install(FILES kernels/include/qcoll/qcoll.h kernels/include/qcoll/kernel.h
+    DESTINATION ${prefix}/include/qcoll COMPONENT python)
+elseif(qcoll_missing)
+  file(WRITE ${PROJECT_BINARY_DIR}/missing.txt "${qcoll_missing}")
+  install(FILES ${PROJECT_BINARY_DIR}/missing.txt DESTINATION ${prefix} COMPONENT python)
+endif()
