@@ -819,7 +819,7 @@ def test_without_matplotlib_it_says_what_to_install(qcoll, result, tmp_path):
     bare.chmod(0o755)
     for python in (bare, tmp_path / "absent"):
         said = qcoll("report", result([]), status=2, env={"QCOLL_PYTHON": str(python)}).stderr
-        assert "apt install python3-matplotlib" in said
+        assert f"'{python}'" in said and "pip install matplotlib" in said
 
 
 def test_an_installed_program_uses_its_own_files_on_one_row(qcoll_path, result, tmp_path):

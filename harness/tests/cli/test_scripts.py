@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,34 @@ def test_help_builds_nothing(words, tmp_path):
     said = subprocess.check_output(words.split(), cwd=ROOT, env=environment, text=True)
     assert said.startswith("Usage: scripts/")
     assert not list(tmp_path.iterdir())
+
+
+def need_torch(folder, python_path):
+    """Runs need_torch for a new environment, without installing anything."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / ".venv"], check=True)
+    (folder / "bin").mkdir()
+    (folder / "bin/python3").write_text(
+        f'#!/bin/sh\nPYTHONPATH="{python_path}" exec "{sys.executable}" -S "$@"\n'
+    )
+    (folder / "bin/python3").chmod(0o755)
+    script = """source "$0/scripts/setup/setup.sh"; venv=$1/.venv PATH=$1/bin:$PATH
+        need_python() { PATH=$venv/bin:$PATH; }
+        need_torch; python -c 'import torch'
+    """
+    return subprocess.run(
+        ["bash", "-c", script, ROOT, folder], capture_output=True, text=True, check=False
+    )
+
+
+def test_an_installed_torch_is_reused(tmp_path):
+    (tmp_path / "own packages/torch").mkdir(parents=True)
+    (tmp_path / "own packages/torch/__init__.py").write_text("print('own torch')")
+    done = need_torch(tmp_path, tmp_path / "own packages")
+    assert done.stdout == "own torch\n" and "gigabytes" not in done.stderr
+
+
+def test_fetching_torch_is_announced(tmp_path):
+    assert "gigabytes" in need_torch(tmp_path, tmp_path).stderr
 
 
 def test_the_summary_of_ci_names_what_did_not_run(tmp_path):
