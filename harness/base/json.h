@@ -81,6 +81,12 @@ static inline void put_count(json_object *object, const char *key, uint64_t coun
     put_value(object, key, json_object_new_int64((int64_t)count));
 }
 
+/* Numbers keys from 0 in the order in which they first come, and keeps them in `positions`. */
+static inline size_t position_of(json_object *positions, const char *key) {
+    if (!member(positions, key)) put_count(positions, key, json_object_object_length(positions));
+    return (size_t)json_object_get_int64(member(positions, key));
+}
+
 static inline void put_flag(json_object *object, const char *key, bool flag) {
     put_value(object, key, json_object_new_boolean(flag));
 }

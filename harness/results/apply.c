@@ -65,14 +65,14 @@ static job *gather_jobs(const answer_list *answers, size_t *count) {
     ignored.has[AXIS_ELEMENTS] = ignored.has[AXIS_SHAPE] = true;
     json_object *positions = json_object_new_object();
     job *jobs = NULL;
+    *count = 0;
     FOR_EACH (answer, answers->items, answers->count) {
         if (!can_be_applied(answer)) continue;
         AUTO_FREE char *key = row_axes_key(answer->best->axes, &ignored);
-        if (!member(positions, key)) {
-            put_count(positions, key, *count);
+        const size_t at = position_of(positions, key);
+        while (at >= *count)
             APPEND(jobs, *count) = (job){0};
-        }
-        add_answer(&jobs[json_object_get_int64(member(positions, key))], answer);
+        add_answer(&jobs[at], answer);
     }
     json_object_put(positions);
     merge_twins(jobs, count);

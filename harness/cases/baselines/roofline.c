@@ -82,6 +82,7 @@ SPECIALISED void move_tiles(traffic t, size_t tiles, size_t ahead, bool streams)
     enum { HELD = 8, RUN_TILES = 64 };
     const size_t in_bytes = TILE * t.in_bits / 8, out_bytes = TILE * t.out_bits / 8;
     const uint8_t *data[QC_MAX_RANKS] = {0};
+    if (t.input_count < 0) __builtin_unreachable();
     for (int input = 0; input < t.input_count; input++)
         data[input] = t.inputs[input].data;
     for (size_t tile = 0; tile < tiles; tile++) {

@@ -121,12 +121,12 @@ static void add_history(json_object *root, run_list history, const text_list *na
 static run_list *split_by_host(run_list group, size_t *count) {
     json_object *positions = json_object_new_object();
     run_list *hosts = NULL;
+    *count = 0;
     FOR_EACH (run, group.runs, group.count) {
-        if (!member(positions, (*run)->host)) {
-            put_count(positions, (*run)->host, *count);
+        const size_t at = position_of(positions, (*run)->host);
+        while (at >= *count)
             APPEND(hosts, *count) = (run_list){0};
-        }
-        run_list *own = &hosts[json_object_get_int64(member(positions, (*run)->host))];
+        run_list *own = &hosts[at];
         APPEND(own->runs, own->count) = *run;
     }
     json_object_put(positions);
@@ -161,7 +161,7 @@ static void add_group(json_object *root, run_list group, const collection *all, 
     if (is_one_history) {
         add_history(root, group, &all->names);
         is_shown[group.runs[group.count - 1] - all->runs] = true;
-    } else if (host_count >= LEAST_RUNS) {
+    } else if (latest.count >= LEAST_RUNS) {
         is_shown[add_rack(member(root, "racks"), latest, &all->names) - all->runs] = true;
     }
     free((void *)latest.runs);

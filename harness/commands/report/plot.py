@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any, Protocol
 
 from matplotlib import colormaps, colors
-from matplotlib.artist import Artist, setp
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -357,7 +357,8 @@ class HeatMap:
         axes.tick_params(length=0)
         widest = max(map(len, self.columns))
         if (widest + 1) * len(self.columns) + max(map(len, self.rows)) > 64 and widest > 4:
-            setp(axes.get_xticklabels(), rotation=30, ha="right", rotation_mode="anchor")
+            for label in axes.get_xticklabels():
+                label.set(rotation=30, ha="right", rotation_mode="anchor")
         axes.spines[:].set_visible(False)
 
     def write_numbers(self, axes: Axes) -> None:

@@ -45,11 +45,10 @@ static schedule schedule_make(const sweep *s, size_t first) {
         const bench_case *c = s->rows[i].what;
         if (!c) continue;
         AUTO_FREE char *key = batch_key(c);
-        if (!member(by_key, key)) {
-            put_count(by_key, key, plan.count);
+        const size_t at = position_of(by_key, key);
+        while (at >= plan.count)
             APPEND(plan.batches, plan.count) = (batch){.seconds = case_start_seconds(c)};
-        }
-        batch *own = &plan.batches[json_object_get_int64(member(by_key, key))];
+        batch *own = &plan.batches[at];
         APPEND(own->rows, own->count) = i;
         own->seconds += case_repetition_seconds(c, least_seconds);
     }

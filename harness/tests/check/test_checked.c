@@ -210,6 +210,9 @@ static void only_hand_over(qc_series *series) {
 }
 
 static void hand_overs_and_short_calls(qc_series *series) {
+    /* The race needs a short call right after a hand-over, and in the slot that it used last. */
+    series->pattern_count = 4;
+    series->calls *= 4;
     only_hand_over(series);
     for (size_t i = 0; i < series->pattern_count; i += 2) {
         series->patterns[i].call.algorithm = QC_ALGORITHM_ONE_SHOT;

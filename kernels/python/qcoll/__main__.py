@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 PREFIX = Path(__file__).with_name("_program")
 
@@ -19,17 +20,17 @@ def why_not_built() -> str:
     )
 
 
-def main() -> int:
+def main() -> NoReturn:
     program = PREFIX / "bin/qcoll"
     if not program.exists():
         print(f"qcoll: only the library was installed, since {why_not_built()}", file=sys.stderr)
-        return 2
+        sys.exit(2)
     os.environ["QCOLL_PYTHON"] = os.environ.get("QCOLL_PYTHON") or sys.executable
     # Python ignores these signals, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(program, [program, *sys.argv[1:]])
+    os.execv(program, [str(program), *sys.argv[1:]])
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -145,6 +145,7 @@ TEMPLATE void encode_tile(uint8_t *out, const uint8_t *in, const batch_scales *s
     const size_t bytes = block_bytes(float_type);
     if (encodes_words(kind.scale_mode, float_type)) {
         unrolled_for (size_t block = 0; block < state.width / BLOCK; block += NARROWED_BLOCKS)
+            /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): prepare_scales() set offsets */
             encode_words(out + block * block_bytes(type), in + block * bytes, bytes,
                          scales->offsets[group_of(block, state)],
                          scales->offsets[group_of(block + NARROWED_BLOCKS - 1, state)], CACHED,

@@ -31,7 +31,7 @@ static void integers_wrap_and_their_mean_is_truncated(void **state) {
         int64_t values[INPUTS], result;
     } examples[] = {
         {QC_INT32, QC_REDUCE_SUM, {INT32_MAX, 1, 1}, INT32_MIN + 1},
-        {QC_INT64, QC_REDUCE_SUM, {INT32_MAX, 1, 1}, INT32_MAX + 2ll},
+        {QC_INT64, QC_REDUCE_SUM, {INT32_MAX, 1, 1}, INT32_MAX + 2LL},
         {QC_INT64, QC_REDUCE_SUM, {INT64_MIN, -1, 0}, INT64_MAX},
         {QC_INT32, QC_REDUCE_MEAN, {-4, -3, -1}, -2},
         {QC_INT32, QC_REDUCE_MEAN, {INT32_MAX, 1, 0}, INT32_MIN / 3},
