@@ -89,6 +89,14 @@ stage_torch() {
     grep -c 'Prefill.*160.*768.*KL divergence' build/model.html
 }
 
+stage_manual() {
+    need_python scripts/setup/requirements-torch.txt
+    install_package
+    build_backend
+    build_in build
+    scripts/ci/test-manual build
+}
+
 # The cases that measure speed are left out, since timings are too noisy to pass or fail a test.
 stage_cases() {
     local names=(
