@@ -24,7 +24,9 @@ static inline void qc_prefetch_source(const qc_coding *coding, qc_source source,
 /* Returns the address of an element of the output. In a sum, it is numbered as in the input. */
 static inline uint8_t *qc_output_at(const qc_worker *worker, size_t element) {
     const qc_plan *plan = worker->plan;
-    return (uint8_t *)plan->call.output + (element - plan->output_first) * plan->element_bytes;
+    const size_t offset = (element - plan->output_first) * plan->element_bytes;
+    uint8_t *output = plan->call.output;
+    return offset ? output + offset : output; /* an empty output may be NULL */
 }
 
 /* Returns a chunk of the elements of the input that stay with this rank, or that it sums. */
