@@ -13,6 +13,7 @@ need_to_build() { :; }
 configure() { :; }
 build() { :; }
 need_python() { :; }
+need_torch() { :; }
 install_package() { :; }
 python() { say "cannot load the model" && return 2; }
 """
