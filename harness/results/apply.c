@@ -196,7 +196,20 @@ static char *title_of(const job *own) {
     return title;
 }
 
+/* A recorded job makes all of its calls with one profile, on the cores that it already has. */
+static recipe_list recipe_for_record(const char *path) {
+    const char *home = strncmp(path, "~/", 2) ? "" : "~/"; /* a shell expands it only unquoted */
+    AUTO_FREE char *word = quoted_for_shell(path + strlen(home));
+    recipe *made = allocate(1, sizeof *made);
+    made->title = text_printf("the recorded job");
+    text_list_add(&made->commands, "qcoll tune --workload %s%s -o job.profile", home, word);
+    text_list_add(&made->commands, "export QCOLL_PROFILE=\"$PWD/job.profile\"");
+    return (recipe_list){made, 1};
+}
+
 recipe_list find_recipes(const result_file *file, const answer_list *answers) {
+    const char *record = result_file_context(file, "workload");
+    if (record) return recipe_for_record(record);
     size_t count = 0;
     AUTO_FREE job *jobs = gather_jobs(answers, &count);
     recipe_list list = {allocate(count, sizeof(recipe)), 0};

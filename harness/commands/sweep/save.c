@@ -68,6 +68,7 @@ static json_object *new_context(const request *asked, const machine *host) {
     put_value(context, "config", new_config(asked->config_text));
     put_value(context, "profile", result_text(profile_in_use(asked)));
     put_value(context, "seed", json_object_new_int64(asked->seed));
+    if (asked->workload) put_value(context, "workload", result_text(asked->workload));
     AUTO_FREE char *mpi_library = mpi_library_name();
     if (mpi_library) put_value(context, "mpi_library", result_text(mpi_library));
     machine_describe(host, context);

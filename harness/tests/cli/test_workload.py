@@ -66,6 +66,15 @@ def test_uneven_calls_are_recorded_replayed_and_tuned(qcoll, tmp_path, op):
     assert all(row["from_profile"] for row in json.loads(result.read_text())["benchmarks"])
 
 
+def test_the_answer_applies_all_calls_with_one_profile(qcoll, record, tmp_path):
+    other = "op=broadcast elements=512 in=fp32 out=fp32"
+    path = record(record_of(f"call {SMALL} {TIMES}", f"call {other} {TIMES}"))
+    qcoll("sweep", "--workload", path.name, *QUICK, "-o", "r.json", cwd=tmp_path)
+    text = said(qcoll("show", "--best", tmp_path / "r.json"))
+    assert text.count("export QCOLL_PROFILE") == 1
+    assert "qcoll tune --workload job.record -o job.profile" in text
+
+
 def test_a_planted_straggler_is_found(qcoll, tmp_path):
     path = tmp_path / "job.record"
     late = ("--op", "all-reduce", "--elements", 1024, "--late-us", 200000)
