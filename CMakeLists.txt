@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(qcoll VERSION 0.2.0 LANGUAGES C DESCRIPTION "Quantized collectives on CPUs")
+project(qcoll VERSION 0.3.0 LANGUAGES C DESCRIPTION "Quantized collectives on CPUs")
 
 include(scripts/cmake/Missing.cmake)
 include(scripts/cmake/Options.cmake)

@@ -1,7 +1,7 @@
 /* A tuning profile: for each job, the best tuning by size range.
  *
  *     qcoll-profile 2
- *     version 0.2.0
+ *     version 0.3.0
  *     cpu Intel(R) Xeon(R) Processor (family 6 model 85)
  *     isa avx512
  *     job op=all-reduce ranks=4 workers=8 format=int8/pt in=bf16 place=numa

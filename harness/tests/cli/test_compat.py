@@ -134,7 +134,7 @@ def test_the_accuracy_files_are_read(qcoll, release, tmp_path):
 
 @since("0.2")
 def test_a_kernel_built_with_its_headers_runs_from_its_tuned_config(qcoll, release, tmp_path):
-    source = PROGRAMS / f"kernel_{release.name.replace('.', '_')}.c"
+    source = PROGRAMS / "kernel_0_2.c"
     headers = PROGRAMS / f"headers-{release.name}"
     build = ["cc", "-shared", "-fPIC", "-I", headers, source, "-o", tmp_path / "pieces.so"]
     subprocess.run(build, check=True)

@@ -46,7 +46,7 @@ typedef enum qc_status {
 /* Returns the message of this thread's last failed call. It is never NULL. */
 QC_API const char *qc_last_error(void);
 
-/* Returns the library's version, such as "0.2.0". */
+/* Returns the library's version, such as "0.3.0". */
 QC_API const char *qc_version(void);
 
 /* ---- Formats ---- */

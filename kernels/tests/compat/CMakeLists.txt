@@ -1,4 +1,4 @@
-# Programs written against the last release, and its headers. They are not edited until the next one.
+# Programs written against each release, and its headers. They are never edited.
 # Each program is built twice, with today's headers and with that release's, and both are
 # linked to today's shared library.
 function(qcoll_compat_test name release library)
@@ -14,6 +14,7 @@ endfunction()
 
 qcoll_test(abi_0_2)
 qcoll_compat_test(api_0_2 0.2 qcoll_shared)
+qcoll_compat_test(api_0_3 0.3 qcoll_shared)
 if(TARGET qcoll_mpi)
   qcoll_compat_test(api_mpi_0_2 0.2 qcoll_mpi) # one rank here; scripts/ci/test-install starts two
 endif()
