@@ -15,16 +15,18 @@ class CannotRunError(Exception):
 class Work:
     op: str
     size: str  # as in a row's name: elements:1024 or shape:96x4096
+    type: str  # of an all-reduce's tensor
     ranks: int  # for a kernel, the number of inputs summed
     cpus: list[int]  # one per process
 
     @staticmethod
     def of(row: dict[str, Any]) -> Work:
-        """Returns the op, size, ranks and CPUs of one of qcoll's result rows."""
+        """Returns the work of one of qcoll's result rows."""
         op, *parts = row["name"].split("/")
         axes = dict(part.split(":", 1) for part in parts)
         size = next(f"{axis}:{axes[axis]}" for axis in ("shape", "elements") if axis in axes)
-        return Work(op, size, int(axes.get("ranks", 1)), [*map(int, row["cpus"].split("|"))])
+        cpus = [*map(int, row["cpus"].split("|"))]
+        return Work(op, size, axes.get("out", ""), int(axes.get("ranks", 1)), cpus)
 
     @property
     def elements(self) -> int:
@@ -36,15 +38,15 @@ class Peer:
     name: str
     ops: dict[str, str]  # for each op, the part of a row's name after `impl`
     work: str
-    own_rows: tuple[str, ...] = ()  # if given, the flags of the qcoll sweep to compare with
 
     def row_name(self, work: Work) -> str:
-        axes = self.ops[work.op].format(size=work.size, ranks=work.ranks)
+        axes = self.ops[work.op].format(size=work.size, type=work.type, ranks=work.ranks)
         return f"{work.op}/impl:{self.name}/{axes}"
 
 
-COLLECTIVE = {"all-reduce": "in:bf16/out:bf16/{size}/ranks:{ranks}/workers:1/launch:processes"}
-IN_PLACE = {"all-reduce": COLLECTIVE["all-reduce"].replace("/launch", "/in-place:on/launch")}
+IN_PLACE = {
+    "all-reduce": "in:{type}/out:{type}/{size}/ranks:{ranks}/workers:1/in-place:on/launch:processes"
+}
 KERNEL = {"fused": "format:int8/scale:pt/group:128/out:bf16/{size}/ranks:{ranks}/workers:1"}
 Q8_0 = {
     "fused": "format:int8/out:bf16/{size}/ranks:{ranks}/workers:1",
@@ -55,18 +57,13 @@ FROM_PYTHON = "Timed from Python, with nothing subtracted."
 PEERS = {
     peer.name: peer
     for peer in (
-        Peer("gloo", COLLECTIVE, f"Sends bf16 over loopback TCP, in place. {FROM_PYTHON}"),
-        Peer("deepspeed", COLLECTIVE, "Sends bf16 through shared memory, in place. Timed in C++."),
-        Peer("oneccl", COLLECTIVE, "Sends bf16 through Intel MPI's shared memory. Timed in C++."),
+        Peer("gloo", IN_PLACE, f"Sends floats over loopback TCP. {FROM_PYTHON}"),
+        Peer("deepspeed", IN_PLACE, "Sends floats through shared memory. Timed in C++."),
+        Peer("oneccl", IN_PLACE, "Sends floats through Intel MPI's shared memory. Timed in C++."),
         Peer("ggml", Q8_0, "Uses q8_0: int8 with an fp16 scale per 32 elements. Timed in C."),
         Peer("numpy", KERNEL, f"Does qcoll's arithmetic in whole-array steps. {FROM_PYTHON}"),
         Peer("torch", KERNEL, f"Does qcoll's arithmetic in eager steps. {FROM_PYTHON}"),
         Peer("torch-compile", KERNEL, f"Compiles the same steps for each size. {FROM_PYTHON}"),
-        Peer(
-            "vllm",
-            IN_PLACE,
-            "Sends bf16 through shared memory, in place. Built without OpenMP. Timed in C++.",
-            ("--impl", "qcoll,unquantized", "--in", "bf16", "--in-place", "on"),
-        ),
+        Peer("vllm", IN_PLACE, "Sends floats through shared memory, without OpenMP. Timed in C++."),
     )
 }

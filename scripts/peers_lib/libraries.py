@@ -20,6 +20,7 @@ from . import vllm_source
 from .catalog import Work
 
 BF16 = ml_dtypes.bfloat16
+TYPES = {"bf16": BF16, "fp32": np.float32}
 GROUP = 128
 Q8_0_GROUP, Q8_0_BYTES = 32, 34
 
@@ -55,7 +56,8 @@ class Call:
     bytes: int  # the size of one rank's input and output
 
 
-Library = tuple[str, Callable[[Work], Call]]  # its version, and a function that prepares a call
+Preparer = Callable[[Work], Call]
+Library = tuple[str, Preparer]  # the text is its version
 
 
 def aligned(values: Any) -> Any:
@@ -87,29 +89,36 @@ def in_python(step: Callable[[], object]) -> Callable[[int], None]:
     return repeat
 
 
-# ---- Collectives on bf16 ----
+# ---- All-reduces, in place ----
 
 
-def all_reduce_call(comm: Comm, work: Work, loop: Callable[[Any], tuple[Any, Any]]) -> Call:
-    """Prepares an all-reduce. `loop` takes the input, and returns (repeat function, output)."""
-    repeat, output = loop(aligned(normal_values(comm.rank, work.elements).astype(BF16)))
+def all_reduces(comm: Comm, loop: Callable[[Any], Callable[[int], object]]) -> Preparer:
+    """`loop` takes a rank's array, and returns the function that repeats the all-reduce."""
 
-    def count_wrong() -> int:
-        total, magnitude = np.zeros((2, work.elements), np.float32)
-        for rank in range(comm.ranks):
-            values = normal_values(rank, work.elements).astype(BF16).astype(np.float32)
-            total += values
-            magnitude += abs(values)
-        # Allow one bf16 step of error for each addition.
-        return count_far(output, total, magnitude * comm.ranks / 128)
+    def prepare(work: Work) -> Call:
+        dtype = TYPES[work.type]
+        x = aligned(normal_values(comm.rank, work.elements).astype(dtype))
 
-    return Call(repeat, count_wrong, 4 * work.elements)
+        def count_wrong() -> int:
+            total, magnitude = np.zeros((2, work.elements), np.float32)
+            for rank in range(comm.ranks):
+                values = normal_values(rank, work.elements).astype(dtype).astype(np.float32)
+                total += values
+                magnitude += abs(values)
+            # Allow one step of error for each addition.
+            return count_far(x, total, magnitude * comm.ranks * float(ml_dtypes.finfo(dtype).eps))
+
+        return Call(loop(x), count_wrong, 2 * x.nbytes)
+
+    return prepare
 
 
-def as_tensor(bf16: Any) -> Any:
+def as_tensor(array: Any) -> Any:
     import torch
 
-    return torch.from_numpy(bf16.view(np.int16)).view(torch.bfloat16)
+    if array.dtype == BF16:
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
 
 
 def gloo(comm: Comm) -> Library:
@@ -120,17 +129,17 @@ def gloo(comm: Comm) -> Library:
     dist.init_process_group("gloo", store=store, rank=comm.rank, world_size=comm.ranks)
     atexit.register(dist.destroy_process_group)
 
-    def loop(x: Any) -> tuple[Any, Any]:
-        return in_python(partial(dist.all_reduce, as_tensor(x))), x
+    def loop(x: Any) -> Callable[[int], object]:
+        return in_python(partial(dist.all_reduce, as_tensor(x)))
 
-    return f"PyTorch {torch.__version__}", lambda work: all_reduce_call(comm, work, loop)
+    return f"PyTorch {torch.__version__}", all_reduces(comm, loop)
 
 
-def require_avx512_on_x86() -> None:
+def require_avx512_on_x86(what: str) -> None:
     import torch
 
     if os.uname().machine == "x86_64" and torch.backends.cpu.get_cpu_capability() != "AVX512":
-        sys.exit("its bf16 all-reduce needs AVX-512")
+        sys.exit(f"{what} needs AVX-512")
 
 
 def deepspeed(comm: Comm) -> Library:
@@ -146,22 +155,23 @@ def deepspeed(comm: Comm) -> Library:
 
     package = importlib.import_module("deepspeed")
     builders = importlib.import_module("deepspeed.ops.op_builder.cpu")
-    require_avx512_on_x86()
     source = str(Path(__file__).with_name("deepspeed.cpp"))
     cpp_extension.load("qcoll_peers_loop", [source], extra_cflags=["-O2"], is_python_module=False)
     builders.ShareMemCommBuilder().load(verbose=False).initialize(comm.ranks, comm.rank)
 
-    def loop(x: Any) -> tuple[Any, Any]:
-        return partial(torch.ops.qcoll_peers.repeat_all_reduce, as_tensor(x)), x
+    def loop(x: Any) -> Callable[[int], object]:
+        if x.dtype == BF16:
+            require_avx512_on_x86("its bf16 all-reduce")
+        return partial(torch.ops.qcoll_peers.repeat_all_reduce, as_tensor(x))
 
-    return f"DeepSpeed {package.__version__}", lambda work: all_reduce_call(comm, work, loop)
+    return f"DeepSpeed {package.__version__}", all_reduces(comm, loop)
 
 
 def vllm(comm: Comm) -> Library:
     import torch
     from torch.utils import cpp_extension
 
-    require_avx512_on_x86()
+    require_avx512_on_x86("its all-reduce")
     cpp_extension.load(
         "qcoll_peers_vllm",
         [str(Path(__file__).with_name("vllm.cpp"))],
@@ -176,10 +186,10 @@ def vllm(comm: Comm) -> Library:
     native.join(handle, name)
     comm.barrier()
 
-    def loop(x: Any) -> tuple[Any, Any]:
-        return partial(native.repeat_all_reduce, handle, as_tensor(x)), x
+    def loop(x: Any) -> Callable[[int], object]:
+        return partial(native.repeat_all_reduce, handle, as_tensor(x))
 
-    return f"vLLM {vllm_source.VERSION}", lambda work: all_reduce_call(comm, work, loop)
+    return f"vLLM {vllm_source.VERSION}", all_reduces(comm, loop)
 
 
 def oneccl(comm: Comm) -> Library:
@@ -190,11 +200,10 @@ def oneccl(comm: Comm) -> Library:
     atexit.register(native.leave)
     native.version.restype = ctypes.c_char_p
 
-    def loop(x: Any) -> tuple[Any, Any]:
-        out = aligned(x)
-        return lambda n: native.repeat(address(x), address(out), ctypes.c_size_t(x.size), n), out
+    def loop(x: Any) -> Callable[[int], object]:
+        return partial(native.repeat, address(x), ctypes.c_size_t(x.size), x.dtype == BF16)
 
-    return native.version().decode(), lambda work: all_reduce_call(comm, work, loop)
+    return native.version().decode(), all_reduces(comm, loop)
 
 
 # ---- Kernels on int8 ----

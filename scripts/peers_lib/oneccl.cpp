@@ -41,15 +41,14 @@ const char *version() {
     return text.c_str();
 }
 
-void repeat(const void *input, void *output, size_t elements, int iterations) {
+void repeat(void *x, size_t elements, bool is_bf16, int iterations) {
+    const auto type = is_bf16 ? ccl::datatype::bfloat16 : ccl::datatype::float32;
     auto options = ccl::create_operation_attr<ccl::allreduce_attr>();
     /* These attributes let oneCCL keep its schedule from call to call. */
     options.set<ccl::operation_attr_id::to_cache>(true);
     options.set<ccl::operation_attr_id::match_id>(
         ccl::string_class(std::to_string(elements).c_str()));
     while (iterations--)
-        ccl::allreduce(input, output, elements, ccl::datatype::bfloat16, ccl::reduction::sum, *comm,
-                       options)
-            .wait();
+        ccl::allreduce(x, x, elements, type, ccl::reduction::sum, *comm, options).wait();
 }
 }

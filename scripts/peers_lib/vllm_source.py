@@ -9,8 +9,8 @@ from pathlib import Path
 
 from .catalog import CannotRunError
 
-VERSION = "0.33.0"
-SHA256 = "f4c33c2503d52bb411146afa9618a4f48bed68912f617e6803ac8d76e4c74112"
+VERSION = "0.36.0"
+SHA256 = "bed160ade6d9683b1001be352e5c8f23a32173185044aca96a8d0f23223f369a"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "qcoll").resolve()
 SOURCE = CACHE / f"vllm-{VERSION}"
 
