@@ -114,8 +114,11 @@ def test_the_profile_still_tunes_kernels(qcoll, release, tmp_path):
 def test_the_record_replays(qcoll, release, tmp_path):
     result = tmp_path / "result.json"
     qcoll("sweep", "--workload", release / "job.record", *BRIEF, "-o", result)
-    calls = {(row["axes"]["op"], row["axes"]["elements"]) for row in rows_of(result)}
-    assert calls == {("all-reduce", 256), ("reduce-scatter", 256)}
+    replayed = {
+        (row["axes"]["op"], str(row["axes"].get("elements", ""))) for row in rows_of(result)
+    }
+    text = (release / "job.record").read_text()
+    assert replayed == set(re.findall(r"call op=(\S+)(?: elements=(\d+))?", text))
 
 
 @since("0.2")
