@@ -246,7 +246,7 @@ bool plan_of(const bench_case *c, qc_algorithm asked, qc_plan *plan) {
     static _Thread_local qc_setting setting; /* cached, as querying the CPU is slow in a VM */
     if (!setting.machine)
         setting = qc_setting_here(&(qc_comm_options){.window_bytes = QC_DEFAULT_WINDOW_BYTES});
-    qc_plan_algorithm(plan, qc_choose_algorithm(plan, &setting, asked));
+    qc_plan_algorithm(plan, qc_choose_algorithm(plan, &setting, asked).algorithm);
     return true;
 }
 

@@ -58,11 +58,13 @@ static void tune(qc_comm *comm, qc_plan *plan) {
     qc_tuning *tuning = &plan->tuning;
 
     const qc_algorithm asked = first_set(call->algorithm, profiled.algorithm, QC_ALGORITHM_AUTO);
-    qc_plan_algorithm(plan, qc_choose_algorithm(plan, &comm->setting, asked));
+    const qc_choice choice = qc_choose_algorithm(plan, &comm->setting, asked);
+    qc_plan_algorithm(plan, choice.algorithm);
     const bool is_alone = comm->ranks == 1 && !plan->quantizes && (plan->op->sums || !plan->size);
     plan->run = is_alone ? qc_run_alone : plan->algorithm->run;
 
-    tuning->store = first_set(call->store, profiled.store, QC_STORE_AUTO);
+    const qc_store by_rule = comm->l3_count > 1 ? choice.store_apart : QC_STORE_AUTO;
+    tuning->store = first_set(call->store, profiled.store, by_rule);
     tuning->active_workers = first_set(call->active_workers, profiled.active_workers,
                                        qc_auto_workers(&plan->job, plan->size));
     tuning->chunk_elements = call->chunk_elements

@@ -3,13 +3,14 @@
 #include "simd/variants.h"
 
 #define ALL_REDUCE QC_OP_BIT(QC_ALL_REDUCE)
+#define BROADCAST QC_OP_BIT(QC_BROADCAST)
 #define SCATTERS (QC_OP_BIT(QC_REDUCE_SCATTER) | QC_OP_BIT(QC_ALL_TO_ALL))
 #define PAIR_WITH_CODES (QC_TWO_RANKS | QC_HAS_SIMPLE_CODES)
 
 /* `auto` takes the first row that fits the call and whose algorithm can run it. */
 const qc_choice qc_usual_choices[] = {
     /* Nothing comes back in a broadcast's lines, so a short one gains nothing from a hand-over. */
-    {QC_ALGORITHM_ONE_SHOT, QC_OP_BIT(QC_BROADCAST), .most_elements = 1 << 10},
+    {QC_ALGORITHM_ONE_SHOT, BROADCAST, .most_elements = 1 << 10},
     {QC_ALGORITHM_HAND_OVER, QC_ANY_OP, .when = QC_TWO_RANKS | QC_HAS_FAST_LOOP},
     /* Two ranks hand over codes in one round, which is twice the arithmetic of two-shot. On a Xeon
      * that is too much for a long tensor in L2. */
@@ -43,7 +44,10 @@ const qc_machine qc_machines[] = {
         /* Lines move slowly between cores here too, and fastest with few under way at once. */
         .name = "Zen 3 and earlier",
         .vendor = QC_VENDOR_AMD,
-        .choices = {{QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES}},
+        /* Between dies, a broadcast is twice as fast through memory as from cache to cache. */
+        .choices = {{QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES},
+                    {QC_ALGORITHM_ONE_SHOT, BROADCAST, QC_TWO_RANKS | QC_HAS_FAST_LOOP,
+                     .least_bytes = 64 << 10, .store_apart = QC_STORE_STREAM_ALL}},
         .lead = 640,
         .busy_lead = 384,
         .moved_lead = 1280,

@@ -23,6 +23,8 @@ typedef struct qc_choice {
     unsigned ops;
     unsigned when;
     size_t most_elements; /* 0 for no limit */
+    size_t least_bytes;
+    qc_store store_apart; /* the kind of store if the ranks use several L3 caches, or else auto */
 } qc_choice;
 
 enum { QC_MAX_OWN_CHOICES = 2 };

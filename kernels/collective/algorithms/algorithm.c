@@ -26,23 +26,23 @@ static bool can_run(qc_algorithm algorithm, const qc_plan *plan, const qc_settin
            (!info->can_run || info->can_run(plan, setting));
 }
 
-static qc_algorithm first_choice(const qc_choice *choice, unsigned facts, const qc_plan *plan,
-                                 const qc_setting *setting) {
+static qc_choice first_choice(const qc_choice *choice, unsigned facts, const qc_plan *plan,
+                              const qc_setting *setting) {
     for (; choice->algorithm; choice++)
         if (choice->ops & QC_OP_BIT(plan->job.op) && !(choice->when & ~facts) &&
             (!choice->most_elements || plan->size <= choice->most_elements) &&
+            plan->size * plan->element_bytes >= choice->least_bytes &&
             can_run(choice->algorithm, plan, setting))
             break;
-    return choice->algorithm;
+    return *choice;
 }
 
-qc_algorithm qc_choose_algorithm(const qc_plan *plan, const qc_setting *setting,
-                                 qc_algorithm asked) {
-    if (can_run(QC_ALGORITHM_PER_HOST, plan, setting)) return QC_ALGORITHM_PER_HOST;
-    if (can_run(asked, plan, setting)) return asked;
+qc_choice qc_choose_algorithm(const qc_plan *plan, const qc_setting *setting, qc_algorithm asked) {
+    if (can_run(QC_ALGORITHM_PER_HOST, plan, setting)) asked = QC_ALGORITHM_PER_HOST;
+    if (can_run(asked, plan, setting)) return (qc_choice){.algorithm = asked};
     const unsigned facts = qc_facts_of(setting, &plan->job, plan->size, plan->call.output_type);
-    const qc_algorithm own = first_choice(setting->machine->choices, facts, plan, setting);
-    return own ? own : first_choice(qc_usual_choices, facts, plan, setting);
+    const qc_choice own = first_choice(setting->machine->choices, facts, plan, setting);
+    return own.algorithm ? own : first_choice(qc_usual_choices, facts, plan, setting);
 }
 
 void qc_plan_algorithm(qc_plan *plan, qc_algorithm algorithm) {

@@ -40,9 +40,8 @@ bool qc_algorithm_runs(qc_algorithm algorithm, qc_op op, int ranks);
 bool qc_has_algorithms(qc_op op, int ranks);
 
 /* Chooses a call's algorithm: per-host for a QC_SUM_PER_HOST across hosts, else `asked` if it can
- * run the call, and else the best one for this kind of CPU. */
-qc_algorithm qc_choose_algorithm(const qc_plan *plan, const qc_setting *setting,
-                                 qc_algorithm asked);
+ * run the call, and else the best one for this kind of CPU, which may come with a kind of store. */
+qc_choice qc_choose_algorithm(const qc_plan *plan, const qc_setting *setting, qc_algorithm asked);
 
 /* Sets the plan's algorithm, and the fields that follow from it, such as the number of slices. */
 void qc_plan_algorithm(qc_plan *plan, qc_algorithm algorithm);

@@ -38,7 +38,7 @@ static qc_algorithm chosen(qc_setting setting, qc_job job, size_t elements) {
     qc_plan plan;
     assert_int_equal(qc_plan_types(&plan, job.op, &call, (qc_seat){0, job.ranks}, job.workers),
                      QC_OK);
-    return qc_choose_algorithm(&plan, &setting, QC_ALGORITHM_AUTO);
+    return qc_choose_algorithm(&plan, &setting, QC_ALGORITHM_AUTO).algorithm;
 }
 
 static void auto_chooses_the_algorithm_by_size_ranks_and_distance(void **state) {
@@ -121,6 +121,28 @@ static void a_call_gets_what_the_rules_say(void **state) {
     assert_in_range(tunings[0].chunk_elements * 2, 30 * KIB, 32 * KIB); /* an L2 over 32 */
     assert_int_equal(tunings[0].store, QC_STORE_STREAM);
     assert_int_equal(tunings[1].store, QC_STORE_CACHED);
+    ranks_free(t);
+}
+
+static qc_status plan_broadcasts(test_ranks *t, qc_comm *comm, int rank) {
+    comm->setting = setting_of(QC_VENDOR_AMD);
+    comm->l3_count = rank + 1;
+    const qc_call call = {sizeof call, (size_t)16 * KIB, .input_type = QC_FP32,
+                          .output_type = QC_FP32};
+    const qc_status status = qc_plan_call(comm, QC_BROADCAST, &call);
+    ((qc_tuning *)t->argument)[rank] = comm->plan->tuning;
+    return status;
+}
+
+static void a_zen_3_streams_a_broadcast_only_between_dies(void **state) {
+    (void)state;
+    qc_tuning tunings[2] = {{0}};
+    test_ranks *t = ranks_make(2, (qc_comm_options){0}, plan_broadcasts, tunings);
+    ranks_run_threads(t);
+    assert_all(t, QC_OK, "");
+    assert_int_equal(tunings[0].store, QC_STORE_CACHED);
+    assert_int_equal(tunings[1].store, QC_STORE_STREAM_ALL);
+    assert_int_equal(tunings[1].algorithm, QC_ALGORITHM_ONE_SHOT);
     ranks_free(t);
 }
 
@@ -217,6 +239,7 @@ int main(void) {
         cmocka_unit_test(a_pair_hands_over_codes_that_are_cheap_to_sum),
         cmocka_unit_test(a_cpu_gets_the_row_of_its_vendor_and_generation),
         cmocka_unit_test(a_call_gets_what_the_rules_say),
+        cmocka_unit_test(a_zen_3_streams_a_broadcast_only_between_dies),
         cmocka_unit_test(a_balanced_chunk_leaves_no_worker_far_ahead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
