@@ -1,6 +1,7 @@
-# What pip installs beside the Python module, for qcoll/__main__.py: the program, or else the names
+# What pip installs beside the Python module, for _qcoll_program.py: the program, or else the names
 # of the packages that it lacked.
 set(prefix qcoll/_program)
+install(FILES kernels/python/_qcoll_program.py DESTINATION . COMPONENT python)
 add_custom_target(qcoll_wheel)
 add_dependencies(qcoll_wheel qcoll_python)
 if(TARGET qcoll)
