@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 import time
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +39,11 @@ def let_qcoll_run(job: dict[str, Any], repetition: int, cpus: set[int], comm: Co
     if comm.rank == 0:
         own_cpus = os.sched_getaffinity(0)
         os.sched_setaffinity(0, cpus)
+        # oneCCL's ranks are an MPI job, and the sweep must not take itself for one of them.
+        environment = {name: text for name, text in os.environ.items() if name[:4] != "PMI_"}
         for index, sweep in enumerate(job["sweeps"]):
             result = comm.folder / f"qcoll-{repetition:06}-{index}.json"
-            subprocess.run([*sweep, "-o", result], check=True)
+            subprocess.run([*sweep, "-o", result], check=True, env=environment)
         os.sched_setaffinity(0, own_cpus)
     comm.share(b"", nap_seconds=0.2 if job["sweeps"] else 0.001)
 
@@ -79,4 +82,8 @@ def main(folder: Path, rank: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2] if len(sys.argv) > 2 else os.environ["PMI_RANK"]))
+    try:
+        main(Path(sys.argv[1]), int(sys.argv[2] if len(sys.argv) > 2 else os.environ["PMI_RANK"]))
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)  # a library's exit handler would wait for the other ranks
