@@ -107,7 +107,8 @@ static bool take_slice(tensor_file *file, stored_tensor *t, int dim, size_t inde
     for (int i = 0; i < dim; i++)
         pieces *= sizes[i];
     memmove(sizes + dim, sizes + dim + 1, (size_t)(--t->shape.dimensions - dim) * sizeof *sizes);
-    if (!t->bytes) return true;
+    /* The bytes of an unknown dtype need not fit the shape. That dtype is refused later. */
+    if (!t->bytes || !pieces) return true;
     if (t->bytes % (pieces * slices))
         return fail(why, "--rank-dim %d: two ranks would share a byte", dim);
 
