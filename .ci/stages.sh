@@ -9,7 +9,6 @@ export PATH=$venv/bin:$PATH CMAKE_GENERATOR=Ninja
 # Use ccache, since the wheel and the packages compile the same sources again from other folders.
 export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root
 export QCOLL_CACHE=$root/build-backend
-export PIP_COMPILE=0 # most of the modules that torch brings are never imported
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 stage_setup() {
@@ -179,44 +178,22 @@ build_sanitized() {
         -DCMAKE_C_FLAGS_SANITIZE=-O1 -DQCOLL_MPI=OFF "${@:3}"
 }
 
-build_asan() {
-    build_sanitized "$1" address,undefined
-}
-
-build_tsan() {
-    build_sanitized "$1" thread -DQCOLL_HARNESS=OFF
-}
-
-build_arm() {
-    build_in "$1" --toolchain scripts/cmake/aarch64.cmake
-}
-
-# The first stages often leave a core idle. This uses it to fill ccache for the later ones.
-build_ahead() {
-    local stage
-    renice 19 "$BASHPID"
-    for stage in asan tsan arm; do
-        "build_$stage" "build-ahead-$stage"
-        rm -r "$build_dir"
-    done
-}
-
 stage_asan() {
-    build_asan build-asan
+    build_sanitized build-asan address,undefined
     QCOLL_TEST_QUICK=1 run_ctest
-    # The report's own tests spend their time drawing in Python. Others run its C code too.
+    # The tests that are left out spend minutes on large made-up results. Others run the same C.
     QCOLL_PROGRAM=$build_dir/qcoll pytest --numprocesses 2 harness/tests/cli \
-        --ignore harness/tests/cli/test_report.py
+        --ignore harness/tests/cli/test_report.py --ignore harness/tests/cli/test_big_host.py
 }
 
 stage_tsan() {
-    build_tsan build-tsan
+    build_sanitized build-tsan thread -DQCOLL_HARNESS=OFF
     # Run the tests that use threads. The `record` test starts one in a forked child.
     TSAN_OPTIONS=die_after_fork=0 run_ctest --tests-regex '^(api|example|failure|mismatch|neighbour|record|soak)$'
 }
 
 stage_arm() {
-    build_arm build-arm
+    build_in build-arm --toolchain scripts/cmake/aarch64.cmake
     # Skip the tests that are slow under an emulator and reach no Arm-specific code.
     QCOLL_TEST_QUICK=1 run_ctest --exclude-regex '^(checked|layout_laws|options|runner|shadow_oracle|tuner|verify)$'
     expect_isa neon qemu-aarch64 build-arm/qcoll
