@@ -63,7 +63,7 @@ def test_a_tensor_whose_storage_was_freed_is_refused(rank):
 
 
 @job(3)
-def test_every_call_takes_tensors_of_any_strides(rank):
+def test_every_call_takes_strided_and_negated_views(rank):
     def results(lay_out):
         def own(*shape):
             return lay_out(values(rank, *shape, dtype=torch.int64))
@@ -89,6 +89,23 @@ def test_every_call_takes_tensors_of_any_strides(rank):
         return [x.tolist() for x in [*outs, *wholes, *lists[0], *lists[1]]]
 
     assert results(strided) == results(torch.clone)
+    assert results(lambda x: torch._neg_view(-x)) == results(torch.clone)
+
+
+@job(2)
+def test_a_conjugated_view_is_written_and_gloo_is_left_alone(rank):
+    def own():
+        return torch.full((2,), complex(1, rank + 1))
+
+    dist.reduce_scatter_single(out := own().conj(), own().repeat(2).conj())
+    assert out.tolist() == [2 - 3j] * 2
+    dist.all_reduce(x := own().conj().imag, async_op=True).wait()
+    assert x.tolist() == [-3] * 2
+
+    # Gloo would send a view's memory as it is, so it must still get torch's copy.
+    gloo = dist.new_group(backend="gloo")
+    dist.all_gather_single(out := torch.empty(4), torch._neg_view(torch.ones(2)), gloo)
+    assert out.tolist() == [-1] * 4
 
 
 @job(3)

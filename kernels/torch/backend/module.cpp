@@ -7,6 +7,7 @@
 #include <torch/csrc/utils/pybind.h>
 
 #include "backend.hpp"
+#include "views.hpp"
 
 namespace qcoll {
 
@@ -61,6 +62,7 @@ void translate(std::exception_ptr thrown) { /* NOLINT(performance-unnecessary-va
 
 PYBIND11_MODULE(qcoll_backend, module) {
     py::register_exception_translator(qcoll::translate);
+    qcoll::let_views_through();
     module.def("make_link", qcoll::make_link);
     module.def("make_backend", qcoll::make_backend);
     module.def("close_all", qcoll::OpenGroups::close_all, py::call_guard<py::gil_scoped_release>());

@@ -1,0 +1,58 @@
+/* Lets negated and conjugated views, such as z.conj().imag, reach the backend as they are.
+ *
+ * torch replaces such a view with a copy before any operator that is not declared to write it, and
+ * none of c10d's is. A collective would then write the copy, and the caller would never see it. */
+#pragma once
+
+#include <ATen/native/MathBitsFallback.h>
+#include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
+#include <torch/library.h>
+
+namespace qcoll {
+
+/* Returns whether the operator whose arguments are on the stack will be run by this backend. */
+inline bool is_for_qcoll(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
+                         const torch::jit::Stack &stack) {
+    const c10::FunctionSchema &schema = op.schema();
+    const std::optional<int> index = schema.argumentIndexWithName("process_group");
+    if (!index || !keys.has(c10::DispatchKey::CPU)) return false;
+    const auto group = torch::jit::peek(stack, *index, schema.arguments().size())
+                           .toCustomClass<c10d::ProcessGroup>();
+    return group->hasBackendForDeviceType(c10::kCPU) &&
+           group->getBackend(c10::kCPU)->getBackendName() == "qcoll";
+}
+
+/* The kernel for tensors that have the dispatch key `view`. Other backends get torch's copies. */
+class ViewKernel : public c10::OperatorKernel, at::native::MathOpFallback {
+  public:
+    explicit ViewKernel(c10::DispatchKey view) : MathOpFallback(view, c10::toString(view)) {
+    }
+
+    void operator()(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
+                    torch::jit::Stack *stack) {
+        if (is_for_qcoll(op, keys, *stack))
+            op.redispatchBoxed(keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, key),
+                               stack);
+        else
+            fallback_impl(op, keys, stack);
+    }
+
+  private:
+    bool is_bit_set(const at::Tensor &x) override {
+        return x.key_set().has(key);
+    }
+};
+
+/* Registers the kernel for all of c10d's operators, until the process ends. */
+inline void let_views_through() {
+    static auto *library = new torch::Library(torch::Library::IMPL, "c10d", {}, __FILE__, __LINE__);
+    for (const c10::OperatorName &op : c10::Dispatcher::singleton().getAllOpNames()) {
+        if (op.getNamespace() != "c10d") continue;
+        for (const auto view : {c10::DispatchKey::Negative, c10::DispatchKey::Conjugate})
+            library->impl(c10::toString(op).c_str(),
+                          torch::dispatch(view, torch::CppFunction::makeFromBoxedFunctor(
+                                                    std::make_unique<ViewKernel>(view))));
+    }
+}
+
+} // namespace qcoll
