@@ -9,15 +9,12 @@
 
 /* Adds to a JSON row the settings that really ran, with `auto` replaced by what it chose. */
 static void put_resolved(json_object *row, const bench_case *c, const sample *s) {
-    static const axis in_file_order[] = {AXIS_CHUNK,    AXIS_ACTIVE_WORKERS, AXIS_ALGORITHM,
-                                         AXIS_PREFETCH, AXIS_BLOCK,          AXIS_STORE,
-                                         AXIS_ISA};
     bench_case used = case_as_run(*c, s);
     if (!case_has_axis(c, AXIS_ALGORITHM)) used.algorithm = QC_ALGORITHM_AUTO;
-    FOR_EACH (which, in_file_order, COUNT_OF(in_file_order)) {
-        if (!case_axis_number(&used, *which)) continue;
-        AUTO_FREE char *text = case_axis_text(&used, *which);
-        put_value(row, axes[*which].resolved_field, new_axis_value(text));
+    for (axis which = 0; which < AXIS_COUNT; which++) {
+        if (!axes[which].resolved_field || !case_axis_number(&used, which)) continue;
+        AUTO_FREE char *text = case_axis_text(&used, which);
+        put_value(row, axes[which].resolved_field, new_axis_value(text));
     }
     const qc_kernels *kernels = s->isa && impls[c->impl].is_library ? qc_kernels_for(s->isa) : NULL;
     if (kernels) put_text(row, "isa_variant", kernels->variant);
@@ -25,27 +22,16 @@ static void put_resolved(json_object *row, const bench_case *c, const sample *s)
         put_flag(row, "from_profile", s->from_profile);
 }
 
-static void put_metric(json_object *row, const sample *s, metric which) {
-    put_number(row, metrics[which].field, sample_get(s, which));
-}
-
-/* Adds the metrics and the other findings to a JSON row. Their order is part of the file format, so
- * some metrics are added early; adding one again in the loop does not move it. */
+/* Adds to a JSON row what a repetition found, other than its times and metrics. */
 static void put_findings(json_object *row, const bench_case *c, const sample *s) {
     if (s->verified) put_count(row, "wrong", s->wrong);
     if (s->first_wrong) put_value(row, "first_wrong", result_text(s->first_wrong));
     put_resolved(row, c, s);
-    put_metric(row, s, METRIC_IMBALANCE);
     if (*s->cpus) put_text(row, "cpus", s->cpus);
     if (*s->memory_nodes) put_text(row, "memory_nodes", s->memory_nodes);
     put_flag(row, "unbound", s->unbound);
-    put_metric(row, s, METRIC_HUGE_PAGE_SHARE);
-    put_metric(row, s, METRIC_HOSTS);
-    for (metric which = 0; which < METRIC_COUNT; which++) {
-        if (which == METRIC_SNR) put_flag(row, "shared_cpus", s->shared_cpus);
-        if (which == METRIC_ALGBW && *s->cache_level) put_text(row, "cache_level", s->cache_level);
-        put_metric(row, s, which);
-    }
+    put_flag(row, "shared_cpus", s->shared_cpus);
+    if (*s->cache_level) put_text(row, "cache_level", s->cache_level);
 }
 
 static void put_times(json_object *row, const sample *s) {
@@ -70,7 +56,8 @@ static void add_repetition(timed_case *timed, json_object *fields) {
 void timed_case_add(timed_case *timed, const sample *s) {
     json_object *row = json_object_new_object();
     put_times(row, s);
-    put_metric(row, s, METRIC_BYTES_PER_SECOND);
+    for (metric which = 0; which < METRIC_COUNT; which++)
+        put_number(row, metrics[which].field, sample_get(s, which));
     if (timed->what) put_findings(row, timed->what, s);
     add_repetition(timed, row);
     json_object_put(row);

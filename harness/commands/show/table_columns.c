@@ -233,26 +233,22 @@ static void add_cache_levels(grid *g, const row_list *list) {
     }
 }
 
-/* Adds the metric's column, unless it has none or `added` says that the grid has it already. */
-static void add_metric(grid *g, const row_list *list, metric which, bool *added) {
+static void add_metric(grid *g, const row_list *list, metric which) {
     const metric_info *info = &metrics[which];
-    if (!info->title || added[which]) return;
-    added[which] = true;
+    if (!info->title) return;
     char **cells = grid_add(g, info->role ? info->role : COLUMN_NUMBER, "%s", info->title);
     if (info->on_request) grid_keep_last(g);
     for (size_t i = 0; i < list->count; i++)
         cells[i] = metric_cell(which, &list->rows[i]->measured);
 }
 
-/* Adds the columns that follow the ratios. They keep the order of metrics.def, but for the notes
- * and other columns that belong beside a certain metric. */
-static void add_findings(grid *g, const row_list *list, bool *added, table_printer *p) {
-    add_metric(g, list, METRIC_HOSTS, added);
-    for (metric which = 0; which < METRIC_COUNT; which++) {
+/* Adds the columns that follow the ratios: the metrics after the first, and among them the columns
+ * that are no metrics. */
+static void add_findings(grid *g, const row_list *list, table_printer *p) {
+    for (metric which = METRIC_BYTES_PER_SECOND + 1; which < METRIC_COUNT; which++) {
         if (which == METRIC_P50) add_notes(g, list, p);
         if (which == METRIC_CLOCK_HZ) add_resolutions(g, list);
-        add_metric(g, list, which, added);
-        if (which == METRIC_SNR) add_metric(g, list, METRIC_BF16_SNR, added);
+        add_metric(g, list, which);
         if (which == METRIC_CYCLES_PER_ELEMENT) add_cache_levels(g, list);
     }
 }
@@ -260,15 +256,14 @@ static void add_findings(grid *g, const row_list *list, bool *added, table_print
 void print_table(table_printer *p, const row_list *list) {
     print_heading(p->out, list);
     grid g = {.rows = list->count};
-    bool added[METRIC_COUNT] = {0};
     add_keys(&g, list);
     add_times(&g, list);
-    add_metric(&g, list, METRIC_BYTES_PER_SECOND, added);
+    add_metric(&g, list, METRIC_BYTES_PER_SECOND);
     for (case_impl impl = 0; impl < IMPL_COUNT; impl++)
         p->has_ratios |= add_baseline(&g, list, impl);
     p->has_ratios |= add_exact_sums(&g, list);
     p->has_ratios |= add_scaling(&g, list, &p->index);
-    add_findings(&g, list, added, p);
+    add_findings(&g, list, p);
     if (!p->is_wide) grid_fit(&g, &p->left_out);
     for (metric which = 0; which < METRIC_COUNT; which++)
         p->has_metric[which] |= metrics[which].legend && grid_shows(&g, metrics[which].title);
