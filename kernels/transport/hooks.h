@@ -13,26 +13,28 @@ typedef struct qc_site {
     int line;
 } qc_site;
 
-typedef enum qc_fault {
-    QC_FAULT_NONE,
-    QC_FAULT_SKIP_WAIT,      /* a peer's chunk is read without waiting for its flag */
-    QC_FAULT_EARLY_SIGNAL,   /* the flag is set before the chunk is written */
-    QC_FAULT_REUSE_SLOT,     /* the ring is too short */
-    QC_FAULT_OVERLAP_CHUNKS, /* a worker also takes its neighbour's first chunk */
-    QC_FAULT_SKIP_COPY,      /* a chunk is published but not written */
-    QC_FAULT_SCALE_OVERREAD, /* a whole chunk's scales are copied for a short last chunk */
-    QC_FAULT_RELAXED_FLAG,   /* the flag is stored without release */
-    QC_FAULT_NO_FENCE,       /* streaming stores are not fenced */
-    QC_FAULT_NO_CONFIRM,     /* input is trusted though its rank has failed and may rewrite it */
-    QC_FAULT_KEEP_SLOT,      /* a hand-over looks for each message in its sender's window */
-    QC_FAULT_FORGET_TURN,    /* each hand-over starts as if no slot had changed hands */
-    QC_FAULT_NO_SWITCH,      /* slots change between ring and pairs without a handshake */
-    QC_FAULT_SHORT_IN_RING,  /* a short message uses the ring's slots, and skips the handshake */
-    QC_FAULT_OWN_LENGTH,     /* an uneven all-to-all is cut into chunks by each rank's own counts */
-    QC_FAULT_SKIP_POLL,      /* packets from other hosts are read without waiting for them */
-    QC_FAULT_EARLY_COLLECT,  /* a rank copies a per-host result one step before it is ready */
-    QC_FAULT_COUNT,
-} qc_fault;
+/* The faults that a check can plant: each one's value, its name, whether it goes into every rank or
+ * into one, and what it does. */
+#define QC_FAULTS(FAULT)                                                                           \
+    FAULT(SKIP_WAIT, "skip-wait", false, "a chunk is read without waiting for its flag")           \
+    FAULT(EARLY_SIGNAL, "early-signal", false, "the flag is set before the chunk is written")      \
+    FAULT(REUSE_SLOT, "reuse-slot", true, "the ring is too short")                                 \
+    FAULT(OVERLAP_CHUNKS, "overlap-chunks", true, "a worker takes its neighbour's chunk too")      \
+    FAULT(SKIP_COPY, "skip-copy", false, "a chunk is published but not written")                   \
+    FAULT(SCALE_OVERREAD, "scale-overread", true, "a short chunk copies a whole one's scales")     \
+    FAULT(RELAXED_FLAG, "relaxed-flag", false, "the flag is stored without release")               \
+    FAULT(NO_FENCE, "no-fence", false, "streaming stores are not fenced")                          \
+    FAULT(NO_CONFIRM, "no-confirm", true, "the input of a rank that failed is trusted")            \
+    FAULT(KEEP_SLOT, "keep-slot", true, "a hand-over looks only in the sender's window")           \
+    FAULT(FORGET_TURN, "forget-turn", true, "a hand-over forgets which slots changed hands")       \
+    FAULT(NO_SWITCH, "no-switch", true, "slots are paired or unpaired without a handshake")        \
+    FAULT(SHORT_IN_RING, "short-in-ring", true, "a short message uses slots that may be paired")   \
+    FAULT(OWN_LENGTH, "own-length", true, "each rank cuts an uneven call by its own counts")       \
+    FAULT(SKIP_POLL, "skip-poll", false, "another host's packet is read without waiting")          \
+    FAULT(EARLY_COLLECT, "early-collect", false, "a per-host sum is copied one step too early")
+
+#define QC_FAULT_VALUE(value, ...) QC_FAULT_##value,
+typedef enum qc_fault { QC_FAULT_NONE, QC_FAULTS(QC_FAULT_VALUE) QC_FAULT_COUNT } qc_fault;
 
 /* Says whether the calling worker is to commit this fault. */
 bool qc_hook_fault(qc_fault fault);

@@ -100,6 +100,9 @@ __attribute__((constructor)) static void list_ops(void) {
              names);
 }
 
+#define FAULT_LINE(value, name, is_shared, effect) "  " name ": " effect "\n"
+#define FAULT_LINES QC_FAULTS(FAULT_LINE)
+
 const command check_command = {
     .name = "check",
     .summary = "Look for races in the window protocol",
@@ -108,11 +111,7 @@ const command check_command = {
         "happens-before. Sizes change from call to call, up to --elements. So do the types,\n"
         "counts and tuning, unless you give their axes. Findings exit 1.\n"
         "\n"
-        "Faults: skip-wait, early-signal, reuse-slot, overlap-chunks, skip-copy,\n"
-        "scale-overread, relaxed-flag, no-fence, no-confirm; and for hand-over,\n"
-        "keep-slot, forget-turn, no-switch, short-in-ring; for uneven calls, own-length;\n"
-        "and across hosts, skip-poll, early-collect.\n"
-        "\n"
+        "Faults for --inject:\n" FAULT_LINES "\n"
         "Examples:\n"
         "  qcoll check\n"
         "  qcoll check --ranks 2..64 --algorithm two-shot --chunk 4K\n"

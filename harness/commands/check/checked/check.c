@@ -4,25 +4,9 @@
 #include "commands/check/checked/run.h"
 #include "platform/random.h"
 
-const char *const qc_fault_names[QC_FAULT_COUNT + 1] = {
-    [QC_FAULT_NONE] = "none",
-    [QC_FAULT_SKIP_WAIT] = "skip-wait",
-    [QC_FAULT_EARLY_SIGNAL] = "early-signal",
-    [QC_FAULT_REUSE_SLOT] = "reuse-slot",
-    [QC_FAULT_OVERLAP_CHUNKS] = "overlap-chunks",
-    [QC_FAULT_SKIP_COPY] = "skip-copy",
-    [QC_FAULT_SCALE_OVERREAD] = "scale-overread",
-    [QC_FAULT_RELAXED_FLAG] = "relaxed-flag",
-    [QC_FAULT_NO_FENCE] = "no-fence",
-    [QC_FAULT_NO_CONFIRM] = "no-confirm",
-    [QC_FAULT_KEEP_SLOT] = "keep-slot",
-    [QC_FAULT_FORGET_TURN] = "forget-turn",
-    [QC_FAULT_NO_SWITCH] = "no-switch",
-    [QC_FAULT_SHORT_IN_RING] = "short-in-ring",
-    [QC_FAULT_OWN_LENGTH] = "own-length",
-    [QC_FAULT_SKIP_POLL] = "skip-poll",
-    [QC_FAULT_EARLY_COLLECT] = "early-collect",
-};
+#define NAME(value, name, ...) name,
+#define IS_SHARED(value, name, is_shared, ...) is_shared,
+const char *const qc_fault_names[QC_FAULT_COUNT + 1] = {"none", QC_FAULTS(NAME)};
 
 static bool is_alone(const qc_run *run, int rank) {
     const int *host_of = run->verdict->host_of;
@@ -40,12 +24,7 @@ static int choose_faulty_rank(qc_run *run) {
     /* Prefer a rank that shares its host, since most faults harm only a neighbour. */
     for (int tried = 0; tried < ranks && is_alone(run, rank); tried++)
         rank = (rank + 1) % ranks;
-    static const bool is_shared[QC_FAULT_COUNT] = {
-        [QC_FAULT_REUSE_SLOT] = true,     [QC_FAULT_OVERLAP_CHUNKS] = true,
-        [QC_FAULT_SCALE_OVERREAD] = true, [QC_FAULT_NO_CONFIRM] = true,
-        [QC_FAULT_KEEP_SLOT] = true,      [QC_FAULT_FORGET_TURN] = true,
-        [QC_FAULT_NO_SWITCH] = true,      [QC_FAULT_SHORT_IN_RING] = true,
-        [QC_FAULT_OWN_LENGTH] = true};
+    static const bool is_shared[QC_FAULT_COUNT] = {false, QC_FAULTS(IS_SHARED)};
     return is_shared[run->fault] ? QC_EVERY_RANK : rank;
 }
 
