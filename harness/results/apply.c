@@ -5,6 +5,9 @@
 
 #include "base/json.h"
 #include "base/quoting.h"
+#include "results/home_folders.h"
+
+#define EXPORT_PROFILE "export QCOLL_PROFILE=\"$PWD/%s\""
 
 /* The answers for all sizes of one job. A server has one set of threads for them all: it needs the
  * most workers that any size wants, and is placed for the largest size, which moves most bytes. */
@@ -150,7 +153,7 @@ static char *format_text(qc_format format) {
 
 static void add_variables(recipe *made, const job *own, const char *profile) {
     const bench_case *c = &own->server;
-    AUTO_FREE char *line = text_printf("export QCOLL_PROFILE=\"$PWD/%s\"", profile);
+    AUTO_FREE char *line = text_printf(EXPORT_PROFILE, profile);
     if (case_is_collective(c)) text_append(&line, " QCOLL_VLLM=1 QCOLL_WORKERS=%d", c->workers);
     if (case_is_collective(c) && case_compare_axis(c, &default_case, AXIS_PLACE)) {
         AUTO_FREE char *place = quoted_for_shell(c->place);
@@ -198,12 +201,11 @@ static char *title_of(const job *own) {
 
 /* A recorded job makes all of its calls with one profile, on the cores that it already has. */
 static recipe_list recipe_for_record(const char *path) {
-    const char *home = strncmp(path, "~/", 2) ? "" : "~/"; /* a shell expands it only unquoted */
-    AUTO_FREE char *word = quoted_for_shell(path + strlen(home));
+    AUTO_FREE char *word = hidden_path_for_shell(path);
     recipe *made = allocate(1, sizeof *made);
     made->title = text_printf("the recorded job");
-    text_list_add(&made->commands, "qcoll tune --workload %s%s -o job.profile", home, word);
-    text_list_add(&made->commands, "export QCOLL_PROFILE=\"$PWD/job.profile\"");
+    text_list_add(&made->commands, "qcoll tune --workload %s -o job.profile", word);
+    text_list_add(&made->commands, EXPORT_PROFILE, "job.profile");
     return (recipe_list){made, 1};
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/base.h"
+#include "base/quoting.h"
 
 #define HOME_MARK "~"
 #define NAME_MARK "$USER"
@@ -129,4 +130,19 @@ char *hide_home_folders(const char *text) {
 
 char *restore_home_folder(const char *text) {
     return replaced(text, restore);
+}
+
+char *hidden_path_for_shell(const char *path) {
+    char *word = allocate(1, 1);
+    for (const char *at = path; *at;) {
+        /* A shell expands the marks only outside quotes, and ~ only before a bare slash. */
+        size_t bare = *at == '/' ? 1 : path_part(path, at, NAME_MARK);
+        if (at == path && !strncmp(at, HOME_MARK "/", 2)) bare = 1;
+        const size_t length = bare ? bare : 1 + strcspn(at + 1, "/$");
+        AUTO_FREE char *piece = text_printf("%.*s", (int)length, at);
+        AUTO_FREE char *quoted = quoted_for_shell(piece);
+        text_append(&word, "%s", bare ? piece : quoted);
+        at += length;
+    }
+    return word;
 }

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import subprocess
 
 import pytest
 
@@ -73,6 +74,19 @@ def test_the_answer_applies_all_calls_with_one_profile(qcoll, record, tmp_path):
     text = said(qcoll("show", "--best", tmp_path / "r.json"))
     assert text.count("export QCOLL_PROFILE") == 1
     assert "qcoll tune --workload job.record -o job.profile" in text
+
+
+@pytest.mark.parametrize("folder", ["people/ada/my $jobs", "scratch/ada/it's", "scratch/ada 2"])
+def test_the_advised_command_finds_a_record_under_a_users_name(qcoll, tmp_path, folder):
+    user = {"HOME": str(tmp_path / "people/ada"), "USER": "ada"}
+    path = tmp_path / folder / "job.record"
+    path.parent.mkdir(parents=True)
+    path.write_text(record_of(f"call {SMALL} {TIMES}"))
+    qcoll("sweep", "--workload", path, *QUICK, "-o", tmp_path / "r.json", env=user)
+    text = qcoll("show", "--best", tmp_path / "r.json").stdout.replace("\\\n", "")
+    word = re.search(r"--workload\s(.*)\s-o\s", text)[1]
+    assert "/ada" not in word
+    assert subprocess.check_output(["/bin/sh", "-c", f"printf %s {word}"], env=user) == bytes(path)
 
 
 def test_a_planted_straggler_is_found(qcoll, tmp_path):
