@@ -75,7 +75,8 @@ static bool read_type(tensor_pair pair, const file_reading *how, qc_type *type, 
 static bool match_scales(const tensor_file *file, const file_reading *how, qc_type type,
                          tensor_pair *pair, problem *why) {
     if (!qc_is_float(type))
-        return pair->scales || refuse_name(file, "scales", "for codes, --scales-tensor", why);
+        return pair->scales ? check_scales_dtype(pair->scales, why)
+                            : refuse_name(file, "scales", "for codes, --scales-tensor", why);
     if (how->scales_per)
         return fail(why, "--scales-per is for codes, but %.80s is %s", pair->x->name,
                     pair->x->dtype);
@@ -107,8 +108,7 @@ static bool take_slice(tensor_file *file, stored_tensor *t, int dim, size_t inde
     for (int i = 0; i < dim; i++)
         pieces *= sizes[i];
     memmove(sizes + dim, sizes + dim + 1, (size_t)(--t->shape.dimensions - dim) * sizeof *sizes);
-    /* The bytes of an unknown dtype need not fit the shape. That dtype is refused later. */
-    if (!t->bytes || !pieces) return true;
+    if (!t->bytes) return true;
     if (t->bytes % (pieces * slices))
         return fail(why, "--rank-dim %d: two ranks would share a byte", dim);
 

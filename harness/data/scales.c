@@ -7,10 +7,8 @@ bool scales_are_mx(const stored_tensor *scales) {
     return has_dtype(scales, "F8_E8M0") || has_dtype(scales, "U8");
 }
 
-static bool read_dtype(const stored_tensor *scales, scale_layout *layout, problem *why) {
-    layout->scale = scales_are_mx(scales) ? QC_SCALE_MX : QC_SCALE_PT;
-    layout->type = stored_type(scales);
-    return qc_is_float(layout->type) || layout->scale == QC_SCALE_MX ||
+bool check_scales_dtype(const stored_tensor *scales, problem *why) {
+    return qc_is_float(stored_type(scales)) || scales_are_mx(scales) ||
            fail(why, "the scales are %.20s, not one of F64, F32, F16, BF16, F8_E8M0 and U8",
                 scales->dtype);
 }
@@ -49,8 +47,8 @@ static bool is_in_mx_blocks(const tensor_shape *x, const stored_tensor *scales) 
 
 bool find_scale_layout(tensor_shape *x, const stored_tensor *scales, const char *scales_per,
                        uint32_t wanted_group, scale_layout *layout, problem *why) {
-    *layout = (scale_layout){0};
-    if (!read_dtype(scales, layout, why)) return false;
+    *layout = (scale_layout){.scale = scales_are_mx(scales) ? QC_SCALE_MX : QC_SCALE_PT,
+                             .type = stored_type(scales)};
     if (is_in_mx_blocks(x, scales)) {
         x->dimensions--;
         x->sizes[x->dimensions - 1] *= x->sizes[x->dimensions];

@@ -18,6 +18,9 @@ typedef struct scale_layout {
 
 bool scales_are_mx(const stored_tensor *scales);
 
+/* Fails unless scales can have this tensor's dtype. The functions below take no others. */
+bool check_scales_dtype(const stored_tensor *scales, problem *why);
+
 /* Works out how the scales lie over x, whose shape is counted in elements. If x is stored as (rows,
  * groups, 32) for MX, its last two dimensions are merged. If a scale covers several groups, their
  * size is `wanted_group` where that fits. */
