@@ -26,6 +26,11 @@ const qc_choice qc_usual_choices[] = {
     {0},
 };
 
+size_t qc_most_in_one_round(qc_encoding sent) {
+    if (sent < QC_FIRST_QUANTIZED) return 16 << 10;
+    return sent == QC_INT8_PT ? 8 << 10 : 2 << 10; /* int8 is the quickest format to quantize */
+}
+
 const qc_machine qc_machines[] = {
     {
         /* Lines move slowly between cores. So a hand-over of codes gains at every size, and

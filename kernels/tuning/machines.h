@@ -59,6 +59,10 @@ extern const qc_machine qc_machines[];
 /* The rules for choosing an algorithm that apply to every CPU. The list ends with a zero row. */
 extern const qc_choice qc_usual_choices[];
 
+/* Returns the longest input of floats, in elements, that two ranks hand over whole if they send it
+ * as `sent`. Each sums half of a longer one, and they swap the sums in a second round. */
+size_t qc_most_in_one_round(qc_encoding sent);
+
 const qc_machine *qc_find_machine(qc_vendor vendor, unsigned features);
 const qc_machine *qc_this_machine(void);
 

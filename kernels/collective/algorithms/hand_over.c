@@ -216,11 +216,8 @@ static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
 /* Returns whether two ranks should swap their whole inputs, which saves a round of messages but
  * doubles the arithmetic. For an input of codes, it also moves fewer bytes. */
 static bool prefers_one_round(const qc_job *job, size_t elements) {
-    if (job->ranks > 2) return false;
-    if (qc_is_code(job->input_type)) return true;
-    if (job->sent < QC_FIRST_QUANTIZED) return elements <= 16 << 10;
-    /* int8 has a higher limit, as it is the quickest format to quantize. */
-    return elements <= (job->sent == QC_INT8_PT ? 8 << 10 : 2 << 10);
+    return job->ranks <= 2 &&
+           (qc_is_code(job->input_type) || elements <= qc_most_in_one_round(job->sent));
 }
 
 static int slices(const qc_plan *plan) {
