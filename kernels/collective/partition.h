@@ -2,18 +2,7 @@
 #ifndef QC_COLLECTIVE_PARTITION_H
 #define QC_COLLECTIVE_PARTITION_H
 
-#include <stdbool.h>
-
 #include "platform/sizes.h"
-
-typedef struct qc_span {
-    size_t first;
-    size_t count;
-} qc_span;
-
-static inline bool qc_overlap(qc_span a, qc_span b) {
-    return a.count && b.count && a.first < b.first + b.count && b.first < a.first + a.count;
-}
 
 /* A tensor cut into slices, one per rank or a single one, and each slice into the same number of
  * chunks. Whatever lies past the end of a slice or of the tensor is cut off. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "platform/cpu.h"
+#include "platform/sizes.h"
 #include "tuning/profile.h"
 #include "tuning/rule.h"
 
@@ -20,21 +21,16 @@ static qc_status check_arguments(qc_format format, size_t elements, const void *
         return qc_fail(QC_ERROR_ARGUMENT, "%zu elements are more than memory can hold", elements);
     if (!elements) return QC_OK;
 
-    const struct {
-        const char *name;
-        uintptr_t start;
-        size_t bytes;
-    } buffers[] = {{role, (uintptr_t)floats, elements * qc_float_bytes(float_type)},
-                   {"codes", (uintptr_t)codes, qc_codes_bytes(format, elements)},
-                   {"scales", (uintptr_t)scales, qc_scales_bytes(format, elements)}};
+    const char *const names[] = {role, "codes", "scales"};
+    const qc_span buffers[] = {{(uintptr_t)floats, elements * qc_float_bytes(float_type)},
+                               {(uintptr_t)codes, qc_codes_bytes(format, elements)},
+                               {(uintptr_t)scales, qc_scales_bytes(format, elements)}};
     for (int i = 0; i < 3; i++) {
-        if (!buffers[i].start)
-            return qc_fail(QC_ERROR_ARGUMENT, "the %s buffer is NULL", buffers[i].name);
+        if (!buffers[i].first) return qc_fail(QC_ERROR_ARGUMENT, "the %s buffer is NULL", names[i]);
         for (int j = 0; j < i; j++)
-            if (buffers[i].start - buffers[j].start < buffers[j].bytes ||
-                buffers[j].start - buffers[i].start < buffers[i].bytes)
-                return qc_fail(QC_ERROR_ARGUMENT, "the %s and %s buffers overlap", buffers[j].name,
-                               buffers[i].name);
+            if (qc_overlap(buffers[i], buffers[j]))
+                return qc_fail(QC_ERROR_ARGUMENT, "the %s and %s buffers overlap", names[j],
+                               names[i]);
     }
     return QC_OK;
 }

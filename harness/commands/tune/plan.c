@@ -12,11 +12,14 @@ const tune_kind *tune_plan_take(const tune_plan *plan, bench_case *c) {
     return NULL;
 }
 
+bool task_tunes(const tune_task *task, const tune_kind *kind, const bench_case *c) {
+    return task->target.kind == kind && task->target.c.elements == c->elements &&
+           !kind->compare_jobs(&task->target.c, c);
+}
+
 tune_task *tune_plan_find(const tune_plan *plan, const tune_kind *kind, const bench_case *c) {
     FOR_EACH (task, plan->tasks, plan->count)
-        if (task->target.kind == kind && task->target.c.elements == c->elements &&
-            !kind->compare_jobs(&task->target.c, c))
-            return task;
+        if (task_tunes(task, kind, c)) return task;
     return NULL;
 }
 

@@ -66,6 +66,9 @@ void tune_plan_free(tune_plan *plan);
  * NULL if the file being written cannot hold the case. */
 const tune_kind *tune_plan_take(const tune_plan *plan, bench_case *c);
 
+/* Returns whether the task is for the case's job and size. */
+bool task_tunes(const tune_task *task, const tune_kind *kind, const bench_case *c);
+
 /* Returns the task for the case's job and size, or NULL. */
 tune_task *tune_plan_find(const tune_plan *plan, const tune_kind *kind, const bench_case *c);
 

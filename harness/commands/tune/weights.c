@@ -1,15 +1,13 @@
 /* Shares out the budget by what a recorded job spends its time on, and finds what the job gains. */
 #include "commands/tune/plan.h"
 
-/* Returns the task that tunes a recorded call, or NULL. Records have no `place`, so any matches. */
+/* Returns the task that tunes a recorded call, or NULL. Flags may have given it another place. */
 static tune_task *task_of(const tune_plan *plan, const recorded_call *call) {
     bench_case c = call->c;
     const tune_kind *kind = tune_plan_take(plan, &c);
-    for (size_t i = 0; kind && i < plan->count; i++) {
-        tune_task *task = &plan->tasks[i];
+    FOR_EACH (task, plan->tasks, plan->count) {
         case_copy_axis(&c, &task->target.c, AXIS_PLACE);
-        if (task->target.c.elements == c.elements && !kind->compare_jobs(&task->target.c, &c))
-            return task;
+        if (task_tunes(task, kind, &c)) return task;
     }
     return NULL;
 }
