@@ -14,6 +14,13 @@ import pytest
 PROGRAMS = Path(__file__).resolve().parents[3] / "kernels" / "tests" / "compat"
 RELEASES = sorted((Path(__file__).parent / "compat").iterdir())
 BRIEF = "--repetitions 1 --min-time 0.001 --oversubscribe".split()
+RECORDED_CALLS = {"0.2": {("all-reduce", 256), ("reduce-scatter", 256)}}
+RECORDED_CALLS["0.3"] = RECORDED_CALLS["0.2"] | {
+    ("broadcast", 256),
+    ("all-to-all", 256),
+    ("all-gather", 128),
+    ("barrier", None),
+}
 
 
 def since(name):
@@ -114,11 +121,8 @@ def test_the_profile_still_tunes_kernels(qcoll, release, tmp_path):
 def test_the_record_replays(qcoll, release, tmp_path):
     result = tmp_path / "result.json"
     qcoll("sweep", "--workload", release / "job.record", *BRIEF, "-o", result)
-    replayed = {
-        (row["axes"]["op"], str(row["axes"].get("elements", ""))) for row in rows_of(result)
-    }
-    text = (release / "job.record").read_text()
-    assert replayed == set(re.findall(r"call op=(\S+)(?: elements=(\d+))?", text))
+    replayed = {(row["axes"]["op"], row["axes"].get("elements")) for row in rows_of(result)}
+    assert replayed == RECORDED_CALLS[release.name]
 
 
 @since("0.2")

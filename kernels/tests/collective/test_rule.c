@@ -100,50 +100,56 @@ static void auto_streams_only_what_no_cache_would_hold(void **state) {
                      QC_HINT_STREAM | QC_HINT_PREFETCH);
 }
 
+/* A call that two ranks plan, each as if on an EPYC with its own number of L3 caches. */
+typedef struct planned {
+    qc_op op;
+    qc_call call;
+    int l3_counts[2];
+    qc_tuning tunings[2];
+} planned;
+
 static qc_status plan_on_an_epyc(test_ranks *t, qc_comm *comm, int rank) {
+    planned *p = (planned *)t->argument;
     comm->setting = setting_of(QC_VENDOR_AMD);
-    const qc_call call = {sizeof call, (size_t)16 * MIB, .input_type = QC_BF16,
-                          .output_type = QC_BF16, .format = {.codes = QC_INT8}};
-    comm->l3_count = rank ? 4 : 3; /* the two ranks touch 128 MiB */
-    const qc_status status = qc_plan_call(comm, QC_ALL_REDUCE, &call);
-    ((qc_tuning *)t->argument)[rank] = comm->plan->tuning;
+    comm->l3_count = p->l3_counts[rank];
+    const qc_status status = qc_plan_call(comm, p->op, &p->call);
+    p->tunings[rank] = comm->plan->tuning;
     return status;
+}
+
+static const qc_tuning *tunings_of(planned *p, int workers) {
+    p->call.struct_bytes = sizeof p->call;
+    test_ranks *t = ranks_make(2, (qc_comm_options){.workers = workers}, plan_on_an_epyc, p);
+    ranks_run_threads(t);
+    assert_all(t, QC_OK, "");
+    ranks_free(t);
+    return p->tunings;
 }
 
 static void a_call_gets_what_the_rules_say(void **state) {
     (void)state;
-    qc_tuning tunings[2] = {{0}};
-    test_ranks *t = ranks_make(2, (qc_comm_options){.workers = 3}, plan_on_an_epyc, tunings);
-    ranks_run_threads(t);
-    assert_all(t, QC_OK, "");
+    const qc_call call = {.elements = (size_t)16 * MIB,
+                          .input_type = QC_BF16,
+                          .output_type = QC_BF16,
+                          .format = {.codes = QC_INT8}};
+    planned sum = {QC_ALL_REDUCE, call, .l3_counts = {3, 4}}; /* the two ranks touch 128 MiB */
+    const qc_tuning *tunings = tunings_of(&sum, 3);
     assert_int_equal(tunings[0].algorithm, QC_ALGORITHM_HAND_OVER);
     assert_int_equal(tunings[0].active_workers, 3);
     assert_in_range(tunings[0].chunk_elements * 2, 30 * KIB, 32 * KIB); /* an L2 over 32 */
     assert_int_equal(tunings[0].store, QC_STORE_STREAM);
     assert_int_equal(tunings[1].store, QC_STORE_CACHED);
-    ranks_free(t);
-}
-
-static qc_status plan_broadcasts(test_ranks *t, qc_comm *comm, int rank) {
-    comm->setting = setting_of(QC_VENDOR_AMD);
-    comm->l3_count = rank + 1;
-    const qc_call call = {sizeof call, (size_t)16 * KIB, .input_type = QC_FP32,
-                          .output_type = QC_FP32};
-    const qc_status status = qc_plan_call(comm, QC_BROADCAST, &call);
-    ((qc_tuning *)t->argument)[rank] = comm->plan->tuning;
-    return status;
 }
 
 static void a_zen_3_streams_a_broadcast_only_between_dies(void **state) {
     (void)state;
-    qc_tuning tunings[2] = {{0}};
-    test_ranks *t = ranks_make(2, (qc_comm_options){0}, plan_broadcasts, tunings);
-    ranks_run_threads(t);
-    assert_all(t, QC_OK, "");
+    const qc_call call = {
+        .elements = (size_t)16 * KIB, .input_type = QC_FP32, .output_type = QC_FP32};
+    planned broadcast = {QC_BROADCAST, call, .l3_counts = {1, 2}};
+    const qc_tuning *tunings = tunings_of(&broadcast, 1);
     assert_int_equal(tunings[0].store, QC_STORE_CACHED);
     assert_int_equal(tunings[1].store, QC_STORE_STREAM_ALL);
     assert_int_equal(tunings[1].algorithm, QC_ALGORITHM_ONE_SHOT);
-    ranks_free(t);
 }
 
 typedef struct choice {
