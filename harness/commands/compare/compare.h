@@ -10,7 +10,7 @@ typedef struct compare_request {
     const char *against, *threshold_text;
     double threshold; /* 0.05 is 5% */
     bool previous, paired, strict, json, csv, markdown;
-    int64_t rounds; /* 0 means as many as fit in the usual time */
+    int64_t rounds; /* 0 means as many as fit in USUAL_SECONDS; see paired.c */
 } compare_request;
 
 /* Reads the last two results that this host saved, the older one first. */
@@ -20,8 +20,9 @@ bool read_previous_results(result_file files[2], problem *why);
  * interrupt, the files hold the rounds that finished. */
 bool run_paired_sweeps(const compare_request *asked, result_file files[2], problem *why);
 
-/* Finds what fails a comparison whatever the times, such as a wrong row, and maps each row's name
- * or file's path to the reason. A fault that only the old run has is just a warning. */
+/* Finds the faults that fail a comparison regardless of speed, such as a row with wrong results.
+ * Returns a map from a row's name, or a file's path, to the reason. A faulty row that the new run
+ * has fixed is only a warning. */
 json_object *find_faults(comparison *result, const result_file *files, size_t file_count);
 
 /* Prints the faults to stderr, grouped by reason. */

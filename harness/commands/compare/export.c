@@ -78,12 +78,13 @@ void print_comparison_json(const comparison *result, json_object *faults) {
 /* ---- CSV ---- */
 
 typedef struct csv_printer {
-    json_object *columns; /* its keys are the titles before "fault" */
+    json_object *columns; /* its keys are the titles of all columns but the last, "fault" */
     json_object *faults;
-    json_object *printed; /* its keys are the names that have a line */
+    json_object *printed; /* its keys are the names of the rows printed so far */
 } csv_printer;
 
-/* Prints and frees a row. Text cells are quoted, but for `word_column`, which has fixed words. */
+/* Prints and frees a row. Text cells are quoted, except in the column titled `word_column`, whose
+ * values are fixed words that need no quotes. */
 static void print_csv_row(const csv_printer *p, json_object *row, const char *word_column) {
     json_object_object_foreach (p->columns, title, example) {
         const char *text = strcmp(title, word_column) ? text_member(row, title) : NULL;

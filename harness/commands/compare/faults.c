@@ -1,4 +1,5 @@
-/* Finds what fails a comparison whatever the times: rows that are wrong, failed or never ran. */
+/* Finds the faults that fail a comparison regardless of speed: rows that gave wrong results, failed
+ * or never ran. */
 #include <string.h>
 
 #include "base/json.h"
@@ -17,7 +18,7 @@ static text_list texts_of(json_object *array) {
     return texts;
 }
 
-/* Records a fault under `name`, unless that has one already. `cause` may be NULL. */
+/* Records a fault under `name`, unless that name has a fault already. `cause` may be NULL. */
 static void add_fault(json_object *faults, const char *name, const char *what, const char *cause) {
     AUTO_FREE char *reason = text_printf("%s%s%s", what, cause ? ": " : "", cause ? cause : "");
     if (!member(faults, name)) put_text(faults, name, reason);
@@ -48,8 +49,9 @@ static json_object *parts_that_ran(const result_file *file) {
     return parts;
 }
 
-/* `--format int8,e4m3 --scale pt,mx` includes int8 with mx, which exists on no machine. To skip
- * such a combination is no fault, as long as each of its values ran in another row. */
+/* Returns true if a case was skipped only because its values cannot be combined, and each of them
+ * ran in another row. Such a skip is not a fault. For example, `--format int8,e4m3 --scale pt,mx`
+ * includes int8 with mx scales, a format that does not exist. */
 static bool is_gap_between_lists(const result_row *skipped, json_object *ran) {
     if (!skipped->axes || !row_axes_is_ours(skipped->axes)) return false;
     bench_case c = skipped->axes->values;

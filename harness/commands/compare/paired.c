@@ -36,7 +36,8 @@ typedef struct build_pair {
 
 /* ---- What the user has given ---- */
 
-/* A PIE program has a shared object's ELF type too, but differs in naming an interpreter. */
+/* A position-independent executable has the same ELF type as a shared object, ET_DYN. Only the
+ * executable has a PT_INTERP segment. */
 static bool is_shared_object(const char *path) {
     const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0) return false;
@@ -79,7 +80,8 @@ static bool choose_flags(const text_list *operands, text_list *ours, problem *wh
     const bool all_known = read_flags(&sweep_command, (int)operands->count, operands->items, &flags,
                                       &configs, &(problem){0});
     if (!entry_list_has(&flags, "repetitions")) text_list_add(ours, "--repetitions=1");
-    /* A config, a replay or a flag that only the other build knows may set the time too. */
+    /* Do not add --min-time if the user may have set the time some other way: in a config, in a
+     * replayed result, or with a flag that only the other build knows. */
     if (!entry_list_has(&flags, "min-time") && !entry_list_has(&flags, "replay") &&
         !configs.count && all_known)
         text_list_add(ours, "--min-time=0.001");
@@ -111,7 +113,8 @@ static bool link_kernel(build_pair *builds, int side, problem *why) {
            fail(why, "cannot link %s to %s: %s", b->link, b->path, strerror(errno));
 }
 
-/* `operands` has the old build, the new one and a sweep's arguments. Close even on failure. */
+/* `operands` has the old build, the new one and a sweep's arguments. The caller must call
+ * build_pair_close() even if this fails. */
 static bool build_pair_open(build_pair *builds, const text_list *operands, problem *why) {
     *builds = (build_pair){.sides = {{.path = operands->items[0]}, {.path = operands->items[1]}}};
     bool are_kernels;
@@ -184,8 +187,9 @@ static bool has_failed_row(const result_file *file) {
     return false;
 }
 
-/* Fails if the run timed a user's kernel: both programs would load the same file, so no change
- * could show. A kernel that a config or a replayed result names can be seen only in the rows. */
+/* When two qcoll programs are compared, fails if the sweep timed a user's kernel: both programs
+ * would load the same file, so no change could show. choose_flags() catches a kernel in --impl, but
+ * not a kernel that a config or a replayed result names. */
 static bool ran_no_kernel(const result_file *run, problem *why) {
     FOR_EACH (row, run->rows, run->count)
         if (result_row_is_users(row))
@@ -213,10 +217,12 @@ static bool build_pair_sweep(const build_pair *builds, int side, result_file *ru
 
 /* ---- Rounds ---- */
 
-/* These limits apply without --rounds. Many short rounds give both builds the same noise. */
+/* Without --rounds, as many rounds run as fit in USUAL_SECONDS, within these limits. Many short
+ * rounds expose both builds to the same noise. */
 enum { LEAST_ROUNDS = 40, MOST_ROUNDS = 400, USUAL_SECONDS = 15 };
 
-/* Adds a round's rows to `file`. A round that was cut short also passes on the reason. */
+/* Adds a round's rows to `file`. If the round's sweep stopped early, its context replaces the
+ * file's, so that the file counts as unfinished too. */
 static void add_round(result_file *file, const result_file *run) {
     result_file_add_run(file, run);
     if (!is_finished(run)) {
@@ -254,7 +260,8 @@ bool run_paired_sweeps(const compare_request *asked, result_file files[2], probl
         /* The order is random, or a periodic disturbance could keep hitting the same side. */
         const int first = round > 1 && qc_random_below(&seed, 2);
         done = run_round(&builds, first, files, why);
-        /* After a failure, more rounds cannot give a pass, and each would wait for a hang again. */
+        /* Stop after a failure: the comparison can no longer pass, and a case that hangs would run
+         * into its timeout in every round. */
         if (has_failed_row(&files[1]) || !is_finished(&files[0])) break;
         const double each = (now_seconds() - start) / round;
         if (!asked->rounds && round <= LEAST_ROUNDS / 4)

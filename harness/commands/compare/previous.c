@@ -40,8 +40,9 @@ static saved_file *list_results(const char *folder, size_t *count) {
     return saved;
 }
 
-/* Reads a file, and counts it in `found` if this host wrote it. An unreadable file with a dated
- * name, as sweeps give, is an error: to skip it would compare older runs in its place. */
+/* Reads a file, and counts it in `found` if this host wrote it. An unreadable file is an error if
+ * its name starts with a date, as a sweep's results do. Skipping it would compare older runs than
+ * the user expects. */
 static bool read_if_ours(const char *path, result_file *file, size_t *found, problem *why) {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);

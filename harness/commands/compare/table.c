@@ -12,8 +12,8 @@ enum { WIDEST_NAME = 100 };
 
 typedef char *quoting_fn(const char *text);
 
-/* Lists the parts, such as "format:int8", that every row has. They need to be shown only once. The
- * list is empty if any name is not in qcoll's form. */
+/* Lists the parts, such as "format:int8", that are in every row's name, so that the heading can
+ * show them once. The list is empty if any name is not in qcoll's form, op/axis:value/... */
 static text_list shared_parts(const comparison *result) {
     const text_list *first = &result->pairs[0].new->parts;
     text_list shared = {0};
