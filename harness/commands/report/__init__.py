@@ -1,1 +1,1 @@
-"""Draws the page of `qcoll report` from JSON that already holds every verdict and choice."""
+"""Draws the HTML page of `qcoll report`, from JSON in which the C code has judged the results."""

@@ -1,4 +1,4 @@
-"""Reads results from standard input, as `qcoll report` hands them over, and writes the page."""
+"""Reads the JSON that `qcoll report` sends to standard input, and prints the HTML page."""
 
 import importlib.util
 import json

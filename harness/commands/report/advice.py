@@ -1,4 +1,4 @@
-"""Words the advice at the top of the page: whether to quantize, for decode and for prefill."""
+"""Writes the report's advice on whether to quantize, for an LLM's decode and prefill phases."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
@@ -174,7 +174,10 @@ def flaw(ways: list[Way]) -> str:
 
 
 def shared_settings(decision: Decision, way: Way) -> str:
-    """Names the settings of a format's comparison, unless each side had its best ones there."""
+    """Names the settings with which `way` was compared against the unquantized call.
+
+    Returns "" if both sides were compared at their own best settings.
+    """
     pair = way.against_floats
     if not pair or (pair.case, pair.baseline) == (way.case, decision.floats.case):
         return ""
@@ -289,17 +292,17 @@ def by_size(decisions: Iterable[Decision]) -> list[Decision]:
 
 
 def series(decisions: Iterable[Decision]) -> list[list[Decision]]:
-    """Gathers the decisions that differ in size alone, each list by rising size."""
+    """Groups the decisions whose cases differ only in size. Each group is sorted by size."""
     by_case = {decision.case: decision for decision in decisions}
     found = families(by_case, (*SETTINGS, Tag.SIZE))
     return [[by_case[case] for case in family] for family in found]
 
 
 def leading(run: Run) -> Iterator[tuple[Decision, list[Decision]]]:
-    """Yields the decisions for the top of the page, each with those for its other sizes.
+    """Yields the decisions to show at the top of the page, each with those for its other sizes.
 
-    Decode and prefill each show their largest all-reduce among those with the most formats.
-    Per-host sums are advised on separately, since they round differently from exact sums.
+    Decode and prefill each get one all-reduce: the one that was timed in the most formats, and the
+    largest if several were. Per-host sums get their own, as they round differently from exact sums.
     """
     for per_host, size_class in itertools.product((False, True), SIZE_CLASSES):
         own = by_size(

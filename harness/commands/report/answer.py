@@ -1,4 +1,4 @@
-"""The best settings, how to apply them, and whether the host is normal."""
+"""Builds the page's section on the best settings, how to apply them, and the host's health."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,8 @@ from .markup import Html, folded, tag
 from .results import Best, Recipe, Run, Tag
 from .study import Study, job_of
 
-MATTERS = 1.1  # A setting is worth a sentence if its worst value takes this many times as long.
+# A setting is mentioned only if its worst value takes over this many times as long as its best.
+MATTERS = 1.1
 LEGEND = (
     "Times within {rules.threshold:.0%} tie, and a tie goes to fewer cores, then to the default. "
     "The gain is over the fewest cores with no other setting chosen. An answer is sure if no other "
@@ -48,7 +49,7 @@ def figures(one: Best) -> dict[str, str]:
 
 
 def answer_table(answers: list[Best]) -> Iterator[Html]:
-    """On a phone each row becomes a card, so each cell carries its column's title."""
+    """Yields the table of best settings. Cells repeat their column's title, for phones."""
     cases = [one.case for one in answers]
     shared = words.shared_axes(cases)
     axes = [axis for axis in cases[0].rules.defaults if any(axis in a.settings for a in answers)]
@@ -70,7 +71,7 @@ def answer_table(answers: list[Best]) -> Iterator[Html]:
 
 
 def what_matters(study: Study) -> Iterator[str]:
-    """Says for each setting, from the most telling down, what its worst value costs."""
+    """Yields a sentence on how much slower each setting's worst value is, largest effect first."""
     found = []
     leading = {job_of(one.case) for one in study.leading}
     for axis in study.run.rules.defaults:

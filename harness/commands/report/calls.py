@@ -1,4 +1,4 @@
-"""The call that a recommended row made, as a user would write it."""
+"""Writes sample code, in C and in Python, for the all-reduce that the report recommends."""
 
 from .results import Way
 
@@ -55,7 +55,7 @@ def in_c(way: Way) -> str:
 
 
 def in_python(way: Way) -> str:
-    """Writes the call in Python. Across hosts that is a PyTorch process group with its options."""
+    """Writes the call in Python. For a case across hosts, writes code to create a PyTorch group."""
     settings, arguments = way.settings, []
     if way.is_quantized:
         rule = ', "floor"' if settings.get("mx-rule") == "floor" else ""

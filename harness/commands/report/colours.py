@@ -1,11 +1,11 @@
-"""An implementation has one colour on the whole page, and on every page if it is built in."""
+"""Gives each implementation one colour throughout the page. Built-in ones have fixed colours."""
 
 import itertools
 from collections import defaultdict
 
 from .results import Case
 
-# Each of qcoll's formats has a cool colour of its own. "qcoll" shares that of its default format.
+# qcoll's formats get blues, greens and purples. "qcoll" has the colour of its default, int8/pt.
 BUILT_IN = {
     "qcoll": "#0072b2",
     "int8/pt": "#0072b2",

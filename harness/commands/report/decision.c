@@ -4,7 +4,8 @@
 
 #include "base/json.h"
 
-/* A batch of fewer than PREFILL_TOKENS tokens counts as decode. */
+/* A call on fewer than PREFILL_TOKENS tokens is labelled as an LLM's decode phase, and any other as
+ * prefill. USUAL_HIDDEN_SIZE is the elements per token if neither shape nor model gives that. */
 enum { PREFILL_TOKENS = 128, USUAL_HIDDEN_SIZE = 4096 };
 
 static bool sends_activations(const result_row *row) {
@@ -18,8 +19,8 @@ static bool is_quantized(const result_row *row) {
     return !row_axes_impl(row->axes).sends_floats;
 }
 
-/* Returns a key that is equal for rows which differ only in their settings, and perhaps in their
- * format. The caller frees it. */
+/* Returns a key that is equal for rows which differ only in tuning, workers or placement. With
+ * `ignores_format`, the rows may differ in format too. The caller frees the key. */
 static char *key_of(const result_row *row, bool ignores_format) {
     const axis_set settings = settings_axes();
     row_axes changed = *row->axes;
@@ -27,9 +28,10 @@ static char *key_of(const result_row *row, bool ignores_format) {
     return row_axes_key(&changed, &settings);
 }
 
-/* When several rows time the same work in one format, the first of these kinds is reported. A row
- * with wrong output comes first, as that format is then not to be trusted with any settings.
- * ANY_ROW keeps a format that failed to run from looking as if it had merely been slower. */
+/* One row stands for each format of a piece of work, chosen in this order. A row with wrong output
+ * comes first, since the format then cannot be trusted with any settings. Next is the row with the
+ * best settings. Failing both, any row will do, so that a format that failed to run is still
+ * listed. */
 enum { WRONG_ROW, BEST_ROW, ANY_ROW };
 
 /* Returns one row for each piece of work in each format. The caller frees the list. */
@@ -51,8 +53,8 @@ static const result_row **row_per_way(const result_file *file, const standing *r
     return rows;
 }
 
-/* Returns whether the accuracy file was measured with sums that round as this row's do. Per-host
- * sums are quantized once between two hosts, and twice among any larger number. */
+/* Returns whether the accuracy file applies to this row, which it does if both quantize their sums
+ * equally often. A per-host sum is quantized once with two hosts, and twice with three or more. */
 static bool has_same_sum(const result_row *row, const accuracy_file *model) {
     if (row->axes->values.sum == QC_SUM_EXACT) return !model->hosts;
     const double hosts = result_row_metric(row, METRIC_HOSTS);
@@ -110,7 +112,8 @@ static bool is_measured(const decision *job, const way *format) {
            same_hosts(job->ways->row, format->row);
 }
 
-/* Returns the sound row that sends the same tensor unquantized with the same settings, or NULL. */
+/* Returns the row that sends the same tensor unquantized with the same settings. Returns NULL if
+ * there is none, or if its time cannot be trusted. */
 static const result_row *unquantized_twin(const result_file *file, const result_row *row) {
     row_axes changed = *row->axes;
     changed.values.impl = IMPL_UNQUANTIZED;
@@ -119,9 +122,9 @@ static const result_row *unquantized_twin(const result_file *file, const result_
     return twin && !row_flaw(twin) ? twin : NULL;
 }
 
-/* Pairs the way at position `at` of each job with sending unquantized. Each side gets its best of
- * the settings that were timed for both, so that neither wins by having been given more cores or a
- * better place. Returns false if no job has that many ways. */
+/* For each job, picks the two rows that compare its format ways[at] with the unquantized call. Only
+ * settings that were timed for both count, so that neither wins by having had more cores or a
+ * better placement. Each side gets its best of those. Returns false if no job has a ways[at]. */
 static bool pair_with_floats(const decision_list *list, size_t at, result_file *file,
                              const standing *ranks) {
     AUTO_FREE way **way_of_best = allocate(file->count, sizeof(way *));
@@ -131,7 +134,8 @@ static bool pair_with_floats(const decision_list *list, size_t at, result_file *
         if (at < job->count && is_measured(job, &job->ways[at]))
             way_of_best[job->ways[at].row - file->rows] = &job->ways[at];
     }
-    AUTO_FREE const result_row **rows = NULL; /* Each quantized row is followed by its twin. */
+    /* The rows come in pairs: a quantized row, then its unquantized_twin(). */
+    AUTO_FREE const result_row **rows = NULL;
     size_t count = 0;
     FOR_EACH (row, file->rows, file->count) {
         const result_row *best = ranks[row - file->rows].best;

@@ -1,4 +1,5 @@
-/* Writes the JSON from which Python draws the report, with every verdict and choice made. */
+/* Writes the JSON from which Python draws the report. All comparisons and advice are worked out
+ * here, so that Python only has to present them. */
 #include "commands/report/feed.h"
 
 #include <errno.h>
@@ -15,10 +16,11 @@
 
 enum { MAX_FILES = 16 };
 
-/* An interval is cut off at this factor from its value, so that it can be drawn. */
+/* The ends of a confidence interval are clamped to within this factor of the estimate, so that the
+ * interval can be drawn. */
 #define WIDEST_INTERVAL 1e6
 
-/* A row is noisy if the ends of its interval are more than this factor apart. */
+/* A row is noisy if the ends of its time's confidence interval differ by more than this factor. */
 #define NOISY_SPREAD 1.5
 
 /* One run: a result file, and after it the files of baselines or other libraries that were timed on
@@ -28,9 +30,9 @@ typedef struct joined_files {
     size_t count;
 } joined_files;
 
-/* Returns false for a row that is only a baseline or a pair of nodes. The report is about the
- * others: the library's rows, users' kernels, and the rows of a program that does not name them as
- * qcoll does. */
+/* Returns true for a row that the report is about: one that times the library or a user's kernel,
+ * or comes from another benchmark program. Returns false for a mere baseline, and for a measurement
+ * between two NUMA nodes. */
 static bool is_subject(const result_row *row) {
     if (!row->axes) return !node_pair_parse(row->name, &(node_pair){0});
     return row_axes_impl(row->axes).is_library || row_axes_impl(row->axes).is_loaded;
@@ -47,8 +49,8 @@ static bool same_context(const result_file *a, const result_file *b, const char 
     return !strcmp(first ? first : "", second ? second : "");
 }
 
-/* Makes a run of each file, and returns how many there are. A file that has only baselines instead
- * joins the runs from its machine, if there are any. */
+/* Makes a run of each file, and returns the number of runs. A file that has only baselines is
+ * instead added to every run from the same machine, if there is such a run. */
 static size_t join_files(const result_file *files, size_t file_count, joined_files *runs) {
     size_t count = 0;
     FOR_EACH (file, files, file_count)
@@ -102,8 +104,9 @@ static void put_axes(json_object *object, const result_row *row) {
         put_count(fields, axis_name(AXIS_ELEMENTS), row->axes->values.elements);
 }
 
-/* Writes the bytes that a call's GB/s stands for: as in nccl-tests for a collective, and as in
- * STREAM for a kernel. They follow from the axes, so that other libraries' rows have them too. */
+/* Writes the byte count from which a call's GB/s is computed. It is counted as in the nccl-tests
+ * benchmark for a collective, and as in the STREAM benchmark for a kernel. The count comes from the
+ * axes alone, so other libraries' rows get it too. */
 static void put_work(json_object *object, const result_row *row) {
     node_pair pair;
     if (node_pair_parse(row->name, &pair) && pair.kind == PAIR_BANDWIDTH)
@@ -118,7 +121,7 @@ static void put_work(json_object *object, const result_row *row) {
               case_is_collective(&c) ? algorithm_bytes(&o) : touched_bytes(&o));
 }
 
-/* Writes what ran in place of `auto`, or of a rule such as `dynamic`. */
+/* Writes the actual value of each axis that was given as a word such as `auto` or `dynamic`. */
 static void describe_resolved(json_object *object, const result_row *row) {
     for (axis which = 0; row->resolved && which < AXIS_COUNT; which++) {
         if (!case_compare_axis(&row->resolved->values, &row->axes->values, which)) continue;
@@ -158,8 +161,9 @@ static void add_pair(json_object *list, const row_pair *pair) {
     if (!row_flaw(pair->new) && !row_flaw(pair->old)) describe_pair(append_object(list), pair);
 }
 
-/* qcoll and users' kernels are reported against all their baselines. The library's other impls,
- * such as `unquantized`, are baselines themselves, and are set only against other libraries. */
+/* Returns whether the report shows this comparison. qcoll and users' kernels are shown against
+ * every baseline. The library's other implementations, such as `unquantized`, are baselines
+ * themselves, and are shown only against other libraries. */
 static bool is_reported(const row_pair *pair) {
     if (row_axes_impl(pair->new->axes).is_loaded) return true;
     return is_subject(pair->new) &&
@@ -173,7 +177,8 @@ static void add_baselines(json_object *list, joined_files *run, const representa
         const char *impl = row_axes_impl(chosen->rows[i]->axes).name;
         if (member(done, impl) || row_axes_impl(chosen->rows[i]->axes).is_loaded) continue;
         put_flag(done, impl, true);
-        /* Use other files only if they have this impl: drift between runs widens the intervals. */
+        /* Include the run's other files only if they have this baseline. The machine's speed may
+         * differ between files, so including them widens the confidence intervals. */
         const size_t files = has_impl(run->files + 1, run->count - 1, impl) ? run->count : 1;
         comparison found = compare_representatives(chosen, run->files, files, impl);
         FOR_EACH (pair, found.pairs, found.pair_count)
@@ -192,8 +197,8 @@ static void add_against_exact(json_object *list, result_file *file, const repres
     comparison_free(&found);
 }
 
-/* Pairs each row with its namesake in the first run. The machines may differ, so no difference
- * between the runs is put down to drift. */
+/* Compares each row with the row of the same name in the first run. The runs may be from different
+ * machines, so the ratios are not corrected for changes in the machine's speed. */
 static void add_against_first(json_object *list, const result_file *first, const result_file *own) {
     result_file files[2] = {*first, *own};
     comparison found = comparison_of_baselines();
@@ -279,7 +284,8 @@ static void describe_bound(json_object *object, const accuracy_bound *bound) {
     put_number(model, "perplexity", bound->model->perplexity);
 }
 
-/* A page is for others to read, and a result from before 0.3 may name home folders. */
+/* Hides home folders in paths, since a report gets shared. Results from before qcoll 0.3 were saved
+ * with such paths intact. */
 static void hide_homes_in(json_object *value) {
     for (size_t i = 0; i < length_of(value); i++)
         hide_homes_in(item_at(value, i));
@@ -341,7 +347,7 @@ static void describe_metrics(json_object *by_field) {
     }
 }
 
-/* Writes what Python must know of axes, formats, ops and verdicts. */
+/* Writes the defaults, groups of axes and thresholds that the Python code needs. */
 static void describe_rules(json_object *rules) {
     json_object *defaults = put_object(rules, "defaults");
     json_object *tags = put_object(rules, "tags");
@@ -391,7 +397,7 @@ static bool read_results(const text_list *paths, result_file *files, problem *wh
     return true;
 }
 
-/* Gives a better reason if the file that could not be read is an accuracy file. */
+/* If the unreadable file is an accuracy file, rewrites the error to suggest --accuracy. */
 static void explain_failure(const text_list *paths, problem *why) {
     FOR_EACH (path, paths->items, paths->count)
         if (!strncmp(why->text, *path, strlen(*path)) && is_accuracy_file(*path))

@@ -1,4 +1,4 @@
-/* What the files that write the report's JSON share. */
+/* Functions shared by feed.c, feed_series.c and feed_settings.c, which write the report's JSON. */
 #ifndef HARNESS_COMMANDS_REPORT_FEED_H
 #define HARNESS_COMMANDS_REPORT_FEED_H
 
@@ -6,11 +6,13 @@
 
 void describe_pair(json_object *object, const row_pair *pair);
 
-/* Adds the sweep's answers, how to apply them, and the best row of each grid of settings. */
+/* Adds to `run` the best settings that the sweep found, the commands that apply them, and the row
+ * that each chart of settings marks as best. */
 void describe_best_settings(json_object *run, result_file *file);
 
-/* Finds the racks and the histories among many results, and adds them to `root`. Lists in `shown`
- * the files that the page shows in full: one of each rack or history, and all that are in none. */
+/* Adds the racks and histories among the result files to `root`. A rack is one sweep run on several
+ * hosts, and a history is one sweep repeated over time. Lists in `shown` the files to report in
+ * full: one from each rack or history, and every file that belongs to neither. */
 bool describe_series(json_object *root, const text_list *paths, text_list *shown, problem *why);
 
 void put_texts(json_object *object, const char *key, const text_list *texts);

@@ -1,4 +1,5 @@
-/* Writes the part of the report's JSON that is about many results: racks, and histories. */
+/* Writes the part of the report's JSON that compares many results of one sweep. A rack is the
+ * results from several hosts. A history is the results from one host over time. */
 #include "commands/report/feed.h"
 
 #include "base/json.h"
@@ -34,7 +35,8 @@ static void describe_slowest_rows(json_object *object, const lag *lags, const te
     }
 }
 
-/* Returns how far the host is from the median, summed over the ops. */
+/* Describes one host of a rack. Returns its distance from the median host: the sum over the ops of
+ * |log(time ratio)|. */
 static double describe_host(json_object *object, const rack *judged, size_t host,
                             const text_list *names) {
     const lag *by_row = judged->by_row + host * names->count;
@@ -60,7 +62,7 @@ static double describe_host(json_object *object, const rack *judged, size_t host
     return distance;
 }
 
-/* Returns the run that is nearest the median. */
+/* Adds a rack to `list`, and returns the run of the host that is nearest the median. */
 static const run_summary *add_rack(json_object *list, run_list hosts, const text_list *names) {
     rack judged = rack_judge(hosts, names);
     json_object *described = json_object_new_array();
@@ -80,7 +82,8 @@ static const run_summary *add_rack(json_object *list, run_list hosts, const text
 
 /* ---- A history ---- */
 
-/* The times go as one text of log times in thousandths, which is far smaller than a list. */
+/* Describes one row over a history. Its times are one string of rounded 1000 * log(seconds) values,
+ * which is far smaller than a JSON array. A step is a lasting change in the time. */
 static void describe_track(json_object *object, run_list history, size_t row, size_t rows) {
     AUTO_FREE char *times = NULL;
     size_t bytes, count;
@@ -115,7 +118,7 @@ static void add_history(json_object *root, run_list history, const text_list *na
             describe_track(put_object(tracks, names->items[row]), history, row, names->count);
 }
 
-/* ---- Which it is ---- */
+/* ---- Telling racks from histories ---- */
 
 /* Splits a group by host. The caller frees each part's `runs`, and the array. */
 static run_list *split_by_host(run_list group, size_t *count) {
@@ -133,8 +136,8 @@ static run_list *split_by_host(run_list group, size_t *count) {
     return hosts;
 }
 
-/* A container has a new host name in every job, so runs of one commit after another are a history,
- * whatever their hosts are called. */
+/* Returns true if most runs are of different commits. Such runs count as one history even if their
+ * host names differ, since a CI container gets a new name for every job. */
 static bool follows_commits(run_list group) {
     size_t changes = 0;
     json_object *seen = json_object_new_object();

@@ -35,7 +35,8 @@ static void add_recipes(json_object *list, const result_file *file, const answer
     recipe_list_free(&found);
 }
 
-/* Returns, for each row, the settings that vary among the rows of its job. The caller frees it. */
+/* Returns, for each row, the setting axes (tuning, workers, placement) that vary among the rows
+ * that do the same work. The caller frees the array. */
 static axis_set *varied_by_row(result_file *file) {
     AUTO_FREE standing *ranks = rank_rows(file, settings_axes());
     axis_set *varied = allocate(file->count, sizeof *varied);
@@ -51,8 +52,8 @@ static axis_set *varied_by_row(result_file *file) {
     return varied;
 }
 
-/* Names the best row of each set that differs only on two axes, or on one if they are the same. A
- * picture of such a set marks that row. */
+/* Lists the best row of each set of rows that differ only on the axes `first` and `second`, which
+ * may be the same axis. The chart of such a set highlights that row. */
 static void add_winners(json_object *list, result_file *file, const axis_set *varied, axis first,
                         axis second) {
     AUTO_FREE const result_row **rows = NULL;

@@ -1,4 +1,4 @@
-"""What a run says, in sentences. A question that its rows cannot answer gets no finding."""
+"""Writes the report's findings as sentences. A finding is left out if the run has no data on it."""
 
 import itertools
 from collections import Counter, defaultdict
@@ -30,7 +30,7 @@ class Finding:
 
 
 def gaps(run: Run) -> Iterator[str]:
-    """Yields a warning for each thing that the page leaves out, or that taints all its times."""
+    """Yields warnings about cases that the page leaves out, and about unreliable times."""
     flaws = Counter(case.flaw for case in run.cases)
     if wrong := [case for case in run.cases if case.wrong]:
         first = ": ".join(filter(None, (wrong[0].name, printable(wrong[0].first_wrong))))
@@ -154,7 +154,7 @@ def per_host(study: Study) -> Iterator[Finding]:
 
 
 def by_baseline(study: Study) -> list[list[Pair]]:
-    """Groups comparisons by op, input and baseline, except those of quantizing a float input."""
+    """Groups the comparisons by op, input and baseline. Skips those that quantizing() covers."""
     by_kind = defaultdict(list)
     answered = set(study.quantizing)
     for pair in study.pairs:
@@ -260,7 +260,7 @@ def findings_of(study: Study) -> list[Finding]:
 
 
 def side_by_side(studies: list[Study]) -> list[Finding]:
-    """Sets each run against the first, on the cases of qcoll itself that both have."""
+    """Compares each run with the first, on the cases with impl=qcoll that both have."""
     first, *others = studies
     sentences = []
     for study in others:

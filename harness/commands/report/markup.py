@@ -25,7 +25,7 @@ figure_numbers = itertools.count(1)
 
 
 class Html(str):
-    """Text that is markup already."""
+    """A string that is HTML already, so tag() does not escape it."""
 
     __slots__ = ()
 
@@ -78,12 +78,12 @@ def figure(plot: Plot, caption: Caption) -> Html:
 
 
 def is_made_up(cpus: Iterable[str]) -> bool:
-    """A result whose times were not measured says so in the name of its CPU."""
+    """Returns whether any result is invented sample data, marked by "made-up" in its CPU's name."""
     return any("made-up" in cpu.lower() for cpu in cpus)
 
 
 def source_of(cpus: Iterable[str]) -> str:
-    """Says under a picture where its times are from, since it may be shown without its page."""
+    """Returns a chart's footer, which names the CPUs, since a chart may be shared on its own."""
     names = list(dict.fromkeys(filter(None, map(cpu_name, cpus))))
     said = words.listed(names) if len(names) < 3 else words.counted(len(names), "CPU model")
     return " ".join(filter(None, (MADE_UP * is_made_up(names), f"qcoll on {said}" * bool(said))))

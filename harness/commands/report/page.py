@@ -1,4 +1,4 @@
-"""The page: the answer first, then whether to quantize, the pictures, and all the numbers."""
+"""Assembles the page: the best settings, whether to quantize, the charts, and all the numbers."""
 
 import html
 import itertools
@@ -186,7 +186,7 @@ def findings_section(studies: list[Study]) -> Iterator[Html]:
 
 
 def gallery(found: list[tuple[list[Run], list[Chart]]], limit: int) -> Iterator[Html]:
-    """Lays out the charts, sharing `limit` among the runs. Those of the same work are adjacent."""
+    """Lays out about `limit` charts, split among the runs. Charts of the same work are adjacent."""
     shown = []
     for runs, own in found:
         share = max(2, limit // len(found), sum(chart.has_best for chart in own))

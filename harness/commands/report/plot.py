@@ -130,8 +130,8 @@ class Lines:
     lines: list[Line]
     x_marks: dict[str, float] = field(default_factory=dict)
     y_marks: dict[str, float] = field(default_factory=dict)
-    ideal: float | None = None  # This is the slope of a line on which y is proportional to x.
-    best: tuple[float, float] | None = None  # This point gets a ring.
+    ideal: float | None = None  # If set, the line y = ideal * x is drawn, to show perfect scaling.
+    best: tuple[float, float] | None = None  # the (x, y) point to circle as the best
 
     def draw(self, axes: Axes) -> None:
         lowest, highest = reach([y for line in self.lines for _, y in line.points])
@@ -153,7 +153,7 @@ class Lines:
         every_x = sorted({x for line in self.lines for x, _ in line.points})
         labels = [line.label for line in self.lines]
         if self.ideal:
-            # The line stops a little above the others, which it would otherwise squash.
+            # End the ideal line just above the measured ones, or it would stretch the y axis.
             ends = [every_x[0], min(every_x[-1], highest / 2 / self.ideal)]
             axes.plot(ends, [self.ideal * x for x in ends], ":", color=INK, linewidth=1.1)
             labels.append("ideal")
@@ -195,13 +195,13 @@ class Lines:
 
 @dataclass(frozen=True)
 class Timeline:
-    """One row's time in each of a host's results."""
+    """A chart of one case's time across a host's successive results."""
 
     x_label: str
     y_label: str
     labels: list[str]
     values: list[float]  # NaN where a result lacks the row
-    steps: dict[int, str]  # Each step begins at this position, and has this text.
+    steps: dict[int, str]  # Maps the index where the time changed for good to a label.
 
     def draw(self, axes: Axes) -> None:
         count = len(self.values)
@@ -232,7 +232,7 @@ class Bar:
     label: str
     colour: str
     length: Estimate
-    text: str  # This stands at the bar's end.
+    text: str  # shown at the end of the bar
     is_best: bool = False
 
 
@@ -313,7 +313,7 @@ class Scatter:
 
 @dataclass(frozen=True)
 class Cell:
-    share: float  # The cell's speed is this share of the fastest one's. It sets the shade.
+    share: float  # the cell's speed divided by the fastest cell's, which sets its shade
     text: str
     is_framed: bool = False
     has_dot: bool = False
@@ -324,11 +324,11 @@ class HeatMap:
     x_label: str
     y_label: str
     columns: list[str]
-    rows: list[str]  # The first is at the top.
+    rows: list[str]  # from top to bottom
     cells: dict[tuple[int, int], Cell]  # The key is the column and the row.
     frame_means: str = "best"
     dot_means: str = ""
-    auto_row: int | None = None  # This row gets a dashed outline.
+    auto_row: int | None = None  # the index of the row for `auto`, which gets a dashed outline
 
     def draw(self, axes: Axes) -> None:
         width, height = len(self.columns), len(self.rows)

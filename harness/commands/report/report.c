@@ -1,4 +1,5 @@
-/* `qcoll report` has a Python package draw the page, in the first interpreter that is able to. */
+/* `qcoll report` runs a Python package to draw the page. It tries several Python interpreters, and
+ * uses the first that is recent enough and has matplotlib. */
 #include "commands/report/report.h"
 
 #include <errno.h>
@@ -14,8 +15,9 @@
 
 enum { EXIT_CANNOT_DRAW = 3 }; /* as in harness/commands/report/__main__.py */
 
-/* This script starts the package. It is plain enough that a Python which is too old can say so. The
- * package's folder replaces the current one on the path, so that no stray file is imported. */
+/* This script starts the package. Its syntax is simple enough for an old Python to reach the
+ * version check. The package's folder replaces the current folder in sys.path, so that no stray
+ * file is imported. */
 static const char starter[] = "import runpy, sys\n"
                               "if sys.version_info < (3, 10): sys.exit(3)\n"
                               "sys.path[0] = sys.argv.pop(1)\n"
@@ -68,7 +70,8 @@ static int draw(const char *folder, FILE *feed, FILE *page) {
     const char *chosen = getenv("QCOLL_PYTHON");
     if (chosen && !*chosen) chosen = NULL;
     AUTO_FREE char *checkout = text_printf("%s/../../.venv/bin/python", folder);
-    /* /usr/bin/python3 is tried too, as pyenv or conda may hide it and Debian's matplotlib. */
+    /* Debian's matplotlib is installed for /usr/bin/python3, which may not be the python3 on the
+     * PATH if pyenv or conda is in use. */
     const char *usual[] = {checkout, "python3", "/usr/bin/python3"};
     int status = EXIT_CANNOT_DRAW;
     for (size_t i = 0; i < (chosen ? 1 : COUNT_OF(usual)) && status == EXIT_CANNOT_DRAW; i++)
@@ -109,7 +112,7 @@ static FILE *scratch_file(problem *why) {
     return file;
 }
 
-/* Writes the page for the files that are the operands. */
+/* Writes the page for the result files that the command line names. */
 static int draw_report(request *asked) {
     problem why;
     const char *path = asked->output ? asked->output : "-";

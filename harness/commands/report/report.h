@@ -1,17 +1,20 @@
-/* The report is made in three steps: decision.c decides for each job whether to quantize, feed.c
- * writes all rows, answers and verdicts as JSON, and report.c has Python draw that. */
+/* The report is made in three steps. decision.c decides whether each sum should be quantized.
+ * feed.c writes the rows, comparisons and advice as JSON. report.c runs Python to draw that
+ * JSON. */
 #ifndef HARNESS_COMMANDS_REPORT_REPORT_H
 #define HARNESS_COMMANDS_REPORT_REPORT_H
 
 #include "results/format_advice.h"
 
-/* One job: the same tensors under the same conditions, sent in several ways. */
+/* Whether to quantize one job, that is, one collective on one input. The job was timed in several
+ * ways: unquantized, and in each format. */
 typedef struct decision {
-    way *ways; /* The first is unquantized. A way's row may have a flaw. */
+    way *ways; /* ways[0] is unquantized. A way's row may be untimed or wrong; see row_flaw(). */
     size_t count;
-    bool is_decode; /* The job is prefill if this is false. */
+    bool is_decode; /* true for a small batch, as in an LLM's decode phase; false for prefill */
     format_advice advice;
-    /* If a pt format is advised, this is the most accurate mx format, and vice versa; or NULL. */
+    /* The most accurate format with the other type of scale than the advised format: mx if that has
+     * pt scales, and pt if it has mx. NULL if no format is advised or no such format was timed. */
     const way *other_scale;
 } decision;
 

@@ -1,4 +1,4 @@
-"""The rows, pairs and verdicts that harness/commands/report/feed.c hands over."""
+"""Loads the JSON that feed.c writes into data classes: cases, comparisons and advice."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Tag(enum.Enum):
     SIZE = "size"
     FORMAT = "format"
     TUNING = "tuning"
-    SETTING = "setting"  # These are the tuning, the workers, and where they and their memory are.
+    SETTING = "setting"  # the tuning, the worker count, and CPU and memory placement
 
 
 class Answer(enum.Enum):
@@ -35,7 +35,7 @@ class Answer(enum.Enum):
 
 
 class Flaw(enum.Enum):
-    """Why a row's time proves nothing. It mirrors row_flaw() in harness/results/best.c."""
+    """Why a row's time cannot be trusted. It mirrors row_flaw() in harness/results/best.c."""
 
     WRONG = "wrong results"
     NO_TIME = "no time"
@@ -50,7 +50,7 @@ Axes = Collection[str | Tag]
 class Model:
     name: str
     ranks: int
-    hosts: int  # Per-host sums were evaluated for this many hosts. It is 0 for exact sums.
+    hosts: int  # the number of hosts if evaluated with sum=per-host, or 0 with sum=exact
     tokens: int
     hidden_size: int
     perplexity: float | None = None
@@ -76,7 +76,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class Rules:
-    """What the program knows of axes, ops and verdicts."""
+    """Defaults, groups of axes and thresholds, as the C code defines them."""
 
     tags: dict[Tag, frozenset[str]]
     defaults: dict[str, str]
@@ -112,16 +112,16 @@ class Estimate:
 @dataclass(eq=False)
 class Case:
     name: str
-    axes: dict[str, str]  # This includes `op`, and has `elements` even if the name has a shape.
+    axes: dict[str, str]  # Includes `op`. Includes `elements` even if a shape gave the size.
     rules: Rules
     seconds: Estimate
     repetitions: int = 0
     metrics: dict[str, float] = field(default_factory=dict)
-    resolved: dict[str, str] = field(default_factory=dict)  # These values ran in place of `auto`.
-    rated_bytes: int = 0  # A call's GB/s stands for this many bytes. It is 0 if that is unknown.
+    resolved: dict[str, str] = field(default_factory=dict)  # the values that `auto` chose, by axis
+    rated_bytes: int = 0  # the bytes per call from which GB/s is computed, or 0 if unknown
     is_collective: bool = False
     is_subject: bool = True  # This is false for a row that is only a baseline.
-    is_limit: bool = False  # The row is the roofline.
+    is_limit: bool = False  # True for the roofline, a baseline that only moves the bytes.
     is_external: bool = False  # The row times another library.
     is_noisy: bool = False
     unbound: bool = False
@@ -169,20 +169,20 @@ class Pair:
 
     @property
     def is_bound_by_memory(self) -> bool:
-        """Says whether less arithmetic would gain little. The baseline must be the roofline."""
+        """Says whether the case is nearly as fast as its baseline, which must be the roofline."""
         return self.speedup.value >= MEMORY_BOUND_SHARE
 
 
 @dataclass(eq=False)
 class Best:
-    """The best settings for one job of one size. It mirrors sweep_answer in results/answer.h."""
+    """The best settings for one op, input and size. It mirrors sweep_answer in results/answer.h."""
 
     case: Case  # This is the best case that was measured.
-    settings: dict[str, str]  # This has a value only for the axes that were varied.
-    untried: bool  # The settings combine the winners of several grids, and no case has them.
-    rivals: int  # So many other cases may be faster, as far as the noise tells.
+    settings: dict[str, str]  # the best value of each axis that the sweep varied
+    untried: bool  # True if `settings` combines values that won separately and never ran together.
+    rivals: int  # how many other cases might be faster, given the noise
     certainty: str
-    gain: Pair | None  # This sets `case` against the defaults, if those were measured.
+    gain: Pair | None  # `case` compared with the default settings, if those were timed
 
 
 @dataclass(frozen=True)
@@ -199,14 +199,15 @@ class Way:
     """One way to send a tensor, in a format or unquantized, at its best settings."""
 
     case: Case
-    against_floats: Pair | None  # None unless both times are sound
+    against_floats: Pair | None  # against unquantized; None if either time has a Flaw
     answer: Answer | None  # None for the unquantized way
-    settings: dict[str, str]  # This has a value for every axis, even where it is the default.
+    settings: dict[str, str]  # the value of every axis, defaults included
     bits_per_element: float
     is_outrun: bool
     is_near_bound: bool = False
     snr_db: float | None = None
-    effect: dict[str, float] = field(default_factory=dict)  # These figures come from the model.
+    # The format's effect on the language model, such as "kl_divergence". Empty if not evaluated.
+    effect: dict[str, float] = field(default_factory=dict)
 
     @property
     def is_quantized(self) -> bool:
@@ -220,7 +221,7 @@ class Decision:
     size_class: str
     ways: list[Way]
     answer: Answer
-    format: Way  # The answer rests on this format.
+    format: Way  # the quantized way on which `answer` is based
     sent: Way  # This is the advised format, or else the unquantized way.
     other_scale: Way | None = None
 
@@ -230,7 +231,7 @@ class Decision:
 
     @property
     def case(self) -> Case:
-        """Picks a case to describe the job by, avoiding failed ones, which lack their hosts."""
+        """Picks a case to describe the job by. Avoids failed cases, which have no host count."""
         return max((way.case for way in self.ways), key=lambda case: case.count("hosts"))
 
 
@@ -238,11 +239,11 @@ class Decision:
 class File:
     path: Path
     context: dict[str, Any]
-    failures: dict[str, str]  # This says, by row name, why a row has no time.
+    failures: dict[str, str]  # Maps a row's name to the reason why it has no time.
     cpu_count: int  # The sweep could use this many CPUs. It is 0 if the file does not say.
     was_busy: bool
     findings: list[str]  # These sentences say what is not normal about the host.
-    all_clear: str = ""  # This says what was checked, for a host without findings.
+    all_clear: str = ""  # if there are no findings, a sentence on what was checked
 
     @property
     def name(self) -> str:
@@ -254,7 +255,7 @@ class File:
 
     @property
     def cores(self) -> dict[str, float]:
-        """Counts the allowed cores of a "node", of a "socket", of the "fast" kind, and "all"."""
+        """Returns the usable cores per "node", per "socket", of the "fast" kind, and in "all"."""
         counts = self.context.get("allowed_cores")
         known = counts.items() if isinstance(counts, dict) else ()
         return {kind: count for kind, count in known if is_number(count) and count >= 1}
@@ -276,14 +277,14 @@ class Run:
     guests: list[File]  # These files add baselines or other libraries from the same machine.
     rules: Rules
     cases: list[Case]
-    representatives: list[Case]  # Of cases that differ only in tuning, this has just one.
+    representatives: list[Case]  # one case from each set that differs only in tuning
     against_baselines: list[Pair]  # Only representatives are paired here.
     best: list[Best]
     recipes: list[Recipe]
-    # Each of these cases is the best of those that differ from it only on the axes in its key.
+    # Maps one or two axes to the best case of each set of cases that differ only on those axes.
     winners: dict[frozenset[str], set[Case]]
-    against_exact: list[Pair]  # These set per-host sums across hosts against exact sums.
-    against_first: list[Pair]  # Each baseline is the same case in the report's first run.
+    against_exact: list[Pair]  # sum=per-host compared with sum=exact, across hosts
+    against_first: list[Pair]  # each case compared with the same case in the report's first run
     decisions: list[Decision]
     label: str = ""
 
@@ -375,7 +376,7 @@ def load_run(
 
 
 def label_runs(runs: list[Run]) -> None:
-    """Labels the runs by the first of CPU, host, file name and position that tells them apart."""
+    """Labels the runs by CPU name. If those repeat, tries host names, file names, then numbers."""
     files = [run.file for run in runs]
     for labels in (
         [cpu_name(file.text("cpu")) for file in files],

@@ -1,4 +1,8 @@
-"""The racks and histories that feed_series.c hands over, and their part of the page."""
+"""Builds the page's sections on many results of one sweep, from what feed_series.c writes.
+
+A rack is the results from several hosts. A history is the results from one host over time. A track
+is one row's times in a history, and a step is a lasting change in those times.
+"""
 
 import math
 from collections import defaultdict
@@ -63,11 +67,11 @@ class Host:
 class Track:
     name: str
     seconds: list[float]  # NaN where a result lacks the row
-    steps: dict[int, float]  # From this result on, the time is so many times what it was.
+    steps: dict[int, float]  # Maps the index of a step's first result to new time / old time.
 
     @property
     def weight(self) -> tuple[bool, float]:
-        """Orders tracks: those that became slower first, and then by their largest step."""
+        """A sort key that is highest for tracks that became slower, and then for larger steps."""
         ratios = self.steps.values()
         return any(r > 1 for r in ratios), max((abs(math.log(r)) for r in ratios), default=0)
 
@@ -83,7 +87,7 @@ class History:
 
     @property
     def labels(self) -> list[str]:
-        """Names each result by its commit, its date or its file, whichever tells most apart."""
+        """Labels the results by commit, date or file name: the first that is mostly unique."""
         kinds = (
             [source.commit[:8] for source in self.sources],
             [source.date[:10] for source in self.sources],
@@ -235,7 +239,7 @@ def step_items(history: History, short: dict[str, str]) -> Iterator[Html]:
 
 
 def sparkline(track: Track) -> Html:
-    """Draws a row in a line of a table. The plotting library would take minutes for all rows."""
+    """Draws a track as a tiny SVG for a table cell. matplotlib would take minutes for all rows."""
     known = [(at, value) for at, value in enumerate(track.seconds) if not math.isnan(value)]
     across, top = SPARK_WIDTH / (len(track.seconds) - 1), 1.1 * max(value for _, value in known)
     points = " ".join(f"{at * across:.0f},{SPARK_HEIGHT * (1 - v / top):.0f}" for at, v in known)

@@ -1,4 +1,7 @@
-"""The questions that a run can answer, as data for both sentences and pictures."""
+"""Groups and indexes a run's cases, for the report's text and charts.
+
+A job is one op on one input. Its cases differ only in settings: tuning, workers and placement.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,7 +17,7 @@ def key_without(case: Case, varying: set[str]) -> frozenset[tuple[str, str]]:
 
 
 def families(cases: Iterable[Case], varying: Axes) -> list[list[Case]]:
-    """Gathers the cases that differ only on the `varying` axes, each family by rising size."""
+    """Groups the cases that differ only on the `varying` axes. Each group is sorted by size."""
     listed = list(cases)
     names = listed[0].rules.names(varying) if listed else set()
     by_key = defaultdict(list)
@@ -24,8 +27,11 @@ def families(cases: Iterable[Case], varying: Axes) -> list[list[Case]]:
 
 
 def leading_answers(run: Run) -> list[Best]:
-    """Picks the answers for the first screen. Those of a server's collectives and of the user's own
-    kernels come before those of qcoll's kernels, and of many, some are taken at even steps."""
+    """Picks the jobs whose best settings go into the page's first table.
+
+    qcoll's own kernels are picked only if there are no collectives or users' kernels. If there are
+    more than MAX_LEADING jobs, an evenly spaced sample is taken.
+    """
     wanted = [one for one in run.best if one.case.is_collective or one.case.impl != "qcoll"]
     wanted = wanted or run.best
     if len(wanted) <= MAX_LEADING:
@@ -39,7 +45,10 @@ def job_of(case: Case) -> frozenset[tuple[str, str]]:
 
 
 def at_usual_places(cases: list[Case]) -> list[Case]:
-    """Keeps each job at one number of cores and one place: where most jobs of its op were timed."""
+    """Keeps the cases with each op's most common worker count and placement.
+
+    Cases with another worker count or placement are kept only if a job would otherwise be missing.
+    """
     by_place = defaultdict(list)
     for case in cases:
         by_place[tuple(map(case.value, ("op", "ranks", *PLACEMENT)))].append(case)
@@ -74,7 +83,7 @@ class Study:
             if pair.baseline.impl == "qcoll":
                 self.neighbours[pair.baseline].append(pair.case)
         self.pairs = [pair for case in self.chosen for pair in self.baselines[case]]
-        # Only a float input makes the quantized side pay for quantizing.
+        # Skip inputs that are codes already, since their times do not include quantizing.
         self.quantizing = [
             pair
             for pair in self.pairs
@@ -85,5 +94,5 @@ class Study:
         return list(dict.fromkeys(pair.baseline for case in cases for pair in self.baselines[case]))
 
     def beside(self, cases: Iterable[Case]) -> list[Case]:
-        """Lists the baselines of these cases, and the users' kernels that are set against them."""
+        """Lists these cases' baselines, and the users' kernels that are compared with them."""
         return list(dict.fromkeys(other for case in cases for other in self.neighbours[case]))

@@ -1,4 +1,4 @@
-"""Numbers and cases as people say them. All of it is plain text; the page escapes it."""
+"""Formats numbers and cases for people to read. The results are plain text, not escaped HTML."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from decimal import Decimal
@@ -74,7 +74,7 @@ def size_of(case: Case) -> str:
 
 
 def time_unit(seconds: float) -> tuple[str, float]:
-    """Returns the name and the seconds of the unit that suits a time."""
+    """Returns a suitable unit for a time, and its length in seconds, such as ("ms", 1e-3)."""
     units = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6))
     return next((unit for unit in units if seconds >= unit[1]), ("ns", 1e-9))
 
@@ -132,14 +132,14 @@ def capital(text: str) -> str:
 
 
 def setting(axis: str, value: str) -> str:
-    """Writes an axis's value for where the axis is named already, as in a table."""
+    """Writes an axis's value without the axis's name, as for a table cell: "16K" or "node 1"."""
     if axis == "memory" and value.isdigit():
         return f"node {value}"
     return size_or_word(value) if whole_number(value) % 1024 == 0 else value
 
 
 def ran_with(case: Case, axis: str) -> str:
-    """Writes a case's value on an axis, with what a word came to, as in "auto (16K)"."""
+    """Writes a case's value on an axis, followed by what `auto` chose, as in "auto (16K)"."""
     used = case.resolved.get(axis)
     return setting(axis, case.value(axis)) + (f" ({setting(axis, used)})" if used else "")
 
@@ -169,7 +169,7 @@ def is_usual(case: Case, axis: str) -> bool:
 
 
 def describe(case: Case, wanted: Axes) -> str:
-    """Names a case, as in "all-reduce, from bf16, int8/pt, 2 ranks". Usual values go unsaid."""
+    """Names a case, as in "all-reduce, from bf16, int8/pt, 2 ranks". Omits most default values."""
     axes = case.axes_among(wanted)
     ranks_are_inputs = case.axes["op"] in case.rules.ranks_are_inputs
     parts: list[str] = []

@@ -13,7 +13,7 @@ class Section:
     title: str
     reading: str
     charts: Callable[[Study], Iterator[Chart]]
-    limit: int  # Beyond this many charts, a section shows only those that have a best setting.
+    limit: int  # The most charts to show. Charts with `has_best` are shown even beyond this limit.
 
 
 SETTINGS = (

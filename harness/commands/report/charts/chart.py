@@ -1,4 +1,8 @@
-"""What all charts share: their record, the unit of their speeds, and the order of their values."""
+"""Helpers for all charts.
+
+A job is one op on one input, whatever its settings (tuning, workers and placement). A family is a
+list of cases that differ only on the axes that a chart shows.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,12 +20,14 @@ class Chart:
     plot: Plot
     points: int  # When there are too many charts, those with the most points are shown.
     notes: Sequence[str] = ()  # These sentences say how to read the chart.
-    has_best: bool = False  # It shows a setting of the first screen, so it is never left out.
+    # True if the chart is about a job in the page's first table of best settings. Such a chart is
+    # always shown.
+    has_best: bool = False
 
 
 @dataclass(frozen=True)
 class Rate:
-    """How a chart states speed. Cases with different bytes per element have no GB/s in common."""
+    """A chart's unit of speed: GB/s, or elements per second if its cases differ in element size."""
 
     label: str
     in_bytes: bool
@@ -39,13 +45,13 @@ class Rate:
 
 
 def values_of(cases: Iterable[Case], axis: str) -> list[str]:
-    """Lists an axis's values: words such as `auto` as they came, then numbers in rising order."""
+    """Lists an axis's values: words such as `auto` in order of appearance, then numbers, sorted."""
     values = dict.fromkeys(case.value(axis) for case in cases)
     return sorted(values, key=lambda value: whole_number(value) + value.isdigit())
 
 
 def about(study: Study, family: Sequence[Case], finding: str, plot: Plot) -> Chart:
-    """Titles the chart of one job with what it shows, and says below what its cases share."""
+    """Makes one job's chart, with `finding` in the title and the shared axes as the subtitle."""
     case, best = family[0], study.best_of.get(job_of(family[0]))
     doubt = " (noisy)" if best and best.rivals else ""
     title = f"{case.axes['op']} of {words.size_of(case)}: {finding}{doubt}"
@@ -53,15 +59,17 @@ def about(study: Study, family: Sequence[Case], finding: str, plot: Plot) -> Cha
 
 
 def nearness(family: list[Case], best: Best | None) -> int:
-    """Counts the best settings that some case of the family has."""
+    """Counts how many of the job's best settings occur in at least one case of the family."""
     settings = best.settings.items() if best else ()
     return sum(any(case.value(axis) == value for case in family) for axis, value in settings)
 
 
 def by_job(study: Study, found: list[list[Case]]) -> Iterable[tuple[list[Case], bool, bool]]:
-    """Yields each family, whether it is its job's main one, and whether that job is leading.
+    """Yields (family, is_main, is_leading) for each family, grouped by job.
 
-    The main family is, of the job's large ones, the nearest to its best settings.
+    Each job has one main family. Of those over half the size of the job's largest family, it is the
+    one with the most of the job's best settings. A job is leading if the page's first table of best
+    settings shows it.
     """
     jobs: dict[frozenset[tuple[str, str]], list[list[Case]]] = {}
     for family in sorted(found, key=lambda one: (not one[0].is_collective, -one[0].elements)):

@@ -100,7 +100,7 @@ def signal_to_noise_against_time(study: Study) -> Iterator[Chart]:
             {case: case.metrics["snr_db"] for case in family + floats},
             {"unquantized bf16": bf16} if bf16 else {},
         )
-        # Of two pictures with as many formats, the one of the larger size is shown first.
+        # Charts with more formats have priority, and among equals the chart of the larger tensor.
         weight = len(family) * 100 + family[0].elements.bit_length()
         work = words.in_common(family, [Tag.FORMAT])
         yield Chart("Error against time", work, plot, weight, [SNR_NOTE, *notes])

@@ -17,7 +17,7 @@ PAIRS = (("workers", "chunk"), ("active-workers", "chunk"), ("memory", "place"))
 
 
 def varying(study: Study, *axes: str) -> list[list[Case]]:
-    """Gathers the subjects that differ on each of these axes, and on no other."""
+    """Groups the cases that differ on each of these axes and on no other. Skips baselines."""
     if frozenset(axes) not in study.run.winners:
         return []
     return [
@@ -28,7 +28,10 @@ def varying(study: Study, *axes: str) -> list[list[Case]]:
 
 
 def grids_of(study: Study, x: str, y: str) -> list[list[Case]]:
-    """Leaves out what is mostly empty, such as the cross of two sweeps over one axis each."""
+    """Returns the groups of cases that fill enough of an x-by-y grid to be drawn as a heat map.
+
+    Varying x and y separately, for example, fills only one row and one column, which is too little.
+    """
     return [
         family
         for family in varying(study, x, y)
@@ -137,7 +140,7 @@ def jobs_by_value(study: Study, rows: list[list[Case]], axis: str) -> Chart:
 
 
 def lines(study: Study) -> Iterator[Chart]:
-    """Draws each setting that no other section does, for the jobs of one op together."""
+    """Charts each setting that has no heat map or scaling chart. Jobs of one op share a chart."""
     drawn = {
         (axis, job_of(family[0]))
         for pair in (*PAIRS, *parameter_pairs(study))

@@ -1,4 +1,4 @@
-"""The matrices of bandwidth and latency from each NUMA node to each."""
+"""Heat maps of the bandwidth and the latency between each pair of NUMA nodes."""
 
 from collections.abc import Iterator
 

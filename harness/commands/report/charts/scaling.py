@@ -1,4 +1,4 @@
-"""Speed over cores, with the ideal line, the baselines, and the edges of the host's topology."""
+"""Charts of speed against core count, with baselines and a line for ideal scaling."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,7 +14,11 @@ from .grids import varying, winner_of
 
 
 def edges(file: File, case: Case) -> dict[str, float]:
-    """Finds the cores per rank at which a rank fills a node or a socket, or the ranks all cores."""
+    """Returns the core counts per rank to mark on the x axis, by label.
+
+    A mark shows where one rank fills a NUMA node or a socket, or where the ranks together fill all
+    fast cores or all cores.
+    """
     cores, ranks = file.cores, max(case.count("ranks"), 1) if case.is_collective else 1
     if "all" not in cores or "hosts" in case.axes:
         return {}
@@ -34,7 +38,7 @@ def work_key(case: Case, axis: str) -> frozenset[tuple[str, str]]:
 
 
 def fastest_baselines(study: Study, axis: str) -> dict[object, dict[str, dict[int, Case]]]:
-    """Indexes the baselines by their work, their impl and their cores."""
+    """Indexes the fastest baseline cases by work_key(), then by impl, then by core count."""
     index: dict[object, dict[str, dict[int, Case]]] = defaultdict(lambda: defaultdict(dict))
     for case in sorted(study.sized, key=lambda case: -case.seconds.value):
         if not case.is_subject and case.count(axis):

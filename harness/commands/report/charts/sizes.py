@@ -119,7 +119,7 @@ def split_to_fit(study: Study, cases: list[Case], variants: Sequence[Axes]) -> I
 
 
 def panels(study: Study) -> Iterator[list[Case]]:
-    """Splits the cases into pictures: first qcoll's with their baselines, then all the rest."""
+    """Yields the cases of each chart: first qcoll's, then others that those charts do not show."""
     own = [case for case in study.usual if case.impl == "qcoll"]
     yield from split_to_fit(study, own, VARIANTS)
     shown = {*own, *study.beside(own)}
