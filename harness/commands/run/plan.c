@@ -32,7 +32,7 @@ bool run_leaves_no_choice(axis which) {
     return is_about_timing(which) || axis_is(which, TAG_INPUT);
 }
 
-/* Fails if a flag gave one of these axes a value other than the one in `fixed`. */
+/* Fails if a flag set an axis that `is_fixed` selects to a value other than the one in `fixed`. */
 static bool axes_agree(const request *asked, bool (*is_fixed)(axis), const bench_case *typed,
                        const bench_case *fixed, const char *reason, problem *why) {
     for (axis which = 0; which < AXIS_COUNT; which++) {
@@ -81,8 +81,8 @@ static bool flags_match_files(const request *asked, const bench_case *typed,
     return axes_agree(asked, is_in_files, typed, &found, "the files give", why);
 }
 
-/* Settles the format once the files are known. If they hold floats, the flags are expanded again,
- * since which axes apply depends on the input type. */
+/* Sets the case's format once the files are open. If they hold floats, the case is rebuilt from the
+ * flags with that input type, since which axes apply depends on the type. */
 static bool settle_format(request *asked, const rank_files *files, bench_case *c, problem *why) {
     if (files->stored.codes) {
         c->format = files->stored;
@@ -107,8 +107,8 @@ static bool settle_format(request *asked, const rank_files *files, bench_case *c
     return true;
 }
 
-/* Works out the output's shape and size. An op with slices sees the input as a matrix,
- * and cuts or joins it by rows. It cuts or joins a vector by elements. */
+/* Works out the output's shape and size. An op that scatters or gathers splits or concatenates the
+ * input by rows, or by elements if the input has one dimension. */
 static bool plan_output(run_plan *plan, qc_type type, problem *why) {
     const tensor_shape x = plan->files->shape;
     const int ranks = plan->files->ranks;

@@ -5,15 +5,16 @@
 #include "cases/communicator.h"
 #include "data/rank_files.h"
 
-/* Returns whether `qcoll run` fixes the axis: the files decide it, or it matters only to timing. */
+/* Returns true for an axis that the user cannot choose in `qcoll run`, because the input files
+ * decide it or because it affects only timing. */
 bool run_leaves_no_choice(axis which);
 
 typedef struct run_plan {
     rank_files *files;
     qc_op op;
     qc_protocol protocol;
-    qc_comm_options options; /* its name and rank are not set */
-    qc_call call;            /* its pointers are not set */
+    qc_comm_options options; /* `name` and `rank` are filled in later, for each rank */
+    qc_call call;            /* the buffer pointers are filled in later, for each rank */
     tensor_shape output_shape;
     size_t output_bytes; /* the size of one rank's output */
     uint8_t *outputs;    /* all ranks' outputs, in rank order */
