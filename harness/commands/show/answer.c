@@ -1,4 +1,5 @@
-/* Prints what a sweep ends with: the best settings, and how to apply them. */
+/* Prints the last part of a sweep's output: the best settings, and how to apply them. An answer is
+ * the best settings for one job, that is, for one op, input and size. */
 #include <string.h>
 
 #include "base/json.h"
@@ -9,8 +10,8 @@
 
 typedef struct answer_printer {
     FILE *out;
-    const sweep_answer **answers; /* those that had a choice */
-    table_row *rows;              /* the best row of each */
+    const sweep_answer **answers; /* only for jobs timed with two or more settings */
+    table_row *rows;              /* the best row of each answer */
     size_t count;
 } answer_printer;
 
@@ -18,8 +19,8 @@ static const sweep_answer *answer_of(const answer_printer *p, const table_row *r
     return p->answers[row - p->rows];
 }
 
-/* Returns NULL for an axis that was no choice. A word such as `auto` is followed by the count
- * that ran. */
+/* Returns the table cell for one setting, or NULL if the sweep did not vary that axis. A word such
+ * as `auto` is followed by the number that it chose, as in "auto(16K)". */
 static char *setting_cell(const sweep_answer *answer, const table_row *best, axis which) {
     if (!answer->varied.has[which] || !case_has_axis(&answer->settings, which)) return NULL;
     AUTO_FREE char *label = case_axis_label(&answer->settings, which);
@@ -52,7 +53,8 @@ static void print_part(void *context, const row_list *list) {
     grid_print_and_free(p->out, &g);
 }
 
-/* Returns how much of a line the settings and the figures leave for the axes that name a job. */
+/* Returns how many characters of a line are left for the columns that identify a job, after the
+ * columns of settings, time, gain and certainty. */
 static int room_for_keys(const answer_printer *p) {
     enum { FIGURE_COLUMNS = 28, GAP = 2 };
     int room = TABLE_COLUMNS - FIGURE_COLUMNS;
@@ -72,7 +74,8 @@ static void print_answers(answer_printer *p) {
     AUTO_FREE const table_row **rows = allocate(p->count, sizeof(table_row *));
     for (size_t i = 0; i < p->count; i++) {
         rows[i] = &p->rows[i];
-        /* The settings get columns of their own, and only where they were a choice. */
+        /* Remove the settings from the axes that identify the job. print_part() adds a column for
+         * each setting that was varied. */
         for (axis which = 0; which < AXIS_COUNT; which++)
             if (axis_is_setting(which)) json_object_object_del(p->rows[i].fields, axis_name(which));
     }

@@ -1,5 +1,5 @@
-/* A line is built as a JSON object, so that each column's title stands beside the code for its
- * value. */
+/* Prints results as CSV. Each line is first built as a JSON object from column title to value, so
+ * that one statement defines both. */
 #include "commands/show/csv.h"
 
 #include <string.h>

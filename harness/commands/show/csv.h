@@ -4,10 +4,10 @@
 
 #include "results/result_reader.h"
 
-/* The titles are known only after the last row, so the lines wait here as text. A file may be freed
- * as soon as its rows are added. Start with a zeroed table. */
+/* Holds the lines as text until all rows are added, since only then are the columns known. A result
+ * file may be freed as soon as its rows are added. Start with a zeroed table. */
 typedef struct csv_table {
-    json_object *axis_names; /* as keys */
+    json_object *axis_names; /* its keys are the axis names seen so far */
     struct csv_line *lines;
     size_t count;
 } csv_table;

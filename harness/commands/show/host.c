@@ -1,4 +1,5 @@
-/* Prints what is known of the host itself: its pairs of nodes, and whether it is normal. */
+/* Prints the bandwidth and latency between the host's NUMA nodes, and anything unusual about the
+ * host. */
 #include <math.h>
 
 #include "base/table.h"
@@ -6,7 +7,7 @@
 #include "commands/show/show.h"
 #include "results/host_findings.h"
 
-/* A line has room for this many nodes. A host with more gets several blocks. */
+/* A line has room for this many nodes' columns. A wider matrix is printed in several parts. */
 enum { NODES_PER_BLOCK = 12 };
 
 static int position_in(const node_set *set, int node) {

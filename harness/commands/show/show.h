@@ -17,14 +17,15 @@ bool show_collect_axes(const result_file *file, json_object *seen, problem *why)
  * `is_wide`, so are the columns that do not fit a line. */
 void show_tables(FILE *out, result_file *file, bool is_wide);
 
-/* Prints the best settings for each job and size, and how to apply them. Prints nothing and returns
- * false if the sweep varied no setting. */
+/* Prints the best settings for each op, input and size, and how to apply them. Prints nothing and
+ * returns false if the sweep varied no setting (tuning, workers or placement). */
 bool show_answer(FILE *out, result_file *file);
 
 /* Prints the bandwidths and the latencies between nodes, each as a matrix. */
 void show_node_pairs(FILE *out, const node_pair *pairs, size_t count);
 
-/* Says whether the host is normal. Prints nothing if the file has nothing to tell. */
+/* Prints anything unusual that the sweep found about the host, or that the host looks normal.
+ * Prints nothing if the file has no data on that. */
 void show_host_findings(FILE *out, const result_file *file);
 
 #endif

@@ -10,7 +10,8 @@
 #include "commands/show/show.h"
 #include "commands/show/table_columns.h"
 
-/* The axes may take this many characters of a line. The time and the ratios need the rest. */
+/* The columns of axis values may take this many characters of a line. The time and the ratios need
+ * the rest. */
 enum { MOST_KEY_COLUMNS = 50 };
 
 static bool needs_own_row(const table_row *row) {
@@ -21,8 +22,8 @@ static bool needs_own_row(const table_row *row) {
            row->missed_profile;
 }
 
-/* Removes the baselines that appear as columns in one of qcoll's rows. A baseline that has more to
- * show than its time keeps a line, right below that row. */
+/* Removes a baseline's row from the list if its time is shown as a column of a qcoll row. If
+ * needs_own_row() is true for the baseline, its row is instead moved right below that qcoll row. */
 static void fold_baselines(const table_printer *p, row_list *list) {
     AUTO_FREE bool *waiting = allocate(p->index.file->count, sizeof *waiting);
     for (size_t i = 0; i < list->count; i++) {
@@ -71,8 +72,7 @@ static void print_rows(table_printer *p, const char *title, const result_row *co
     free(list.rows);
 }
 
-/* Prints the config's sections, and then the rows that belong to none, which is all of them if it
- * had no sections. */
+/* Prints the rows of each section of the sweep's config, and then any rows outside a section. */
 static void print_sections(table_printer *p) {
     const result_file *file = p->index.file;
     AUTO_FREE bool *placed = allocate(file->count, sizeof *placed);

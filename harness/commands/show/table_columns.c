@@ -19,8 +19,8 @@ char *resolved_label(const table_row *row, axis which) {
     return one_block_each ? NULL : case_axis_label(used, which);
 }
 
-/* Returns the value, such as a chunk size, that `auto` or `dynamic` came to in all the rows.
- * Returns NULL if the rows came to different values, or if all were given theirs. */
+/* Returns the value, such as a chunk size, that `auto` or `dynamic` chose in all the rows. Returns
+ * NULL if the rows differ in that value, or if every row set the value explicitly. */
 static char *shared_resolution(const row_list *list, axis which) {
     if (which == AXIS_COUNT || row_list_varies(list, axis_name(which))) return NULL;
     AUTO_FREE char *shared = NULL;
@@ -147,8 +147,9 @@ static bool has_fewer_workers(const result_row *row, const result_row *other) {
     return row->axes->values.workers < other->axes->values.workers;
 }
 
-/* Sets each row against the one that does the same work with the fewest workers. Returns false if
- * there is no such pair. Rows that shared CPUs say nothing about scaling, and are left out. */
+/* Adds the speed-up and efficiency columns, which compare each row with the row that does the same
+ * work with the fewest workers. Returns false if there is no such pair. Rows whose workers shared
+ * CPUs say nothing about scaling, and are left out. */
 static bool add_scaling(grid *g, const row_list *list, const row_index *index) {
     if (!row_list_varies(list, axis_name(AXIS_WORKERS))) return false;
     AUTO_FREE const result_row **rows = allocate(list->count, sizeof(result_row *));
@@ -178,8 +179,8 @@ static bool add_scaling(grid *g, const row_list *list, const row_index *index) {
     return any;
 }
 
-/* Appends to each cell what `auto` came to on this axis, unless the heading says it for all rows.
- * Returns false if it appends nothing. */
+/* Appends to each row's cell the value that `auto` chose on this axis, unless the heading shows one
+ * value for all rows. Returns false if it appends nothing. */
 static bool append_resolutions(char **cells, const row_list *list, axis which) {
     AUTO_FREE char *shared = shared_resolution(list, which);
     bool any = false;
@@ -242,8 +243,8 @@ static void add_metric(grid *g, const row_list *list, metric which) {
         cells[i] = metric_cell(which, &list->rows[i]->measured);
 }
 
-/* Adds the columns that follow the ratios: the metrics after the first, and among them the columns
- * that are no metrics. */
+/* Adds the columns to the right of the speed-ups: every metric except GB/s, interleaved with the
+ * notes, the values that `auto` chose, and the cache level. */
 static void add_findings(grid *g, const row_list *list, table_printer *p) {
     for (metric which = METRIC_BYTES_PER_SECOND + 1; which < METRIC_COUNT; which++) {
         if (which == METRIC_P50) add_notes(g, list, p);

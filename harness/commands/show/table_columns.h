@@ -4,7 +4,7 @@
 
 #include "commands/show/table_rows.h"
 
-/* Where tables go, and what those printed so far need in their legend. */
+/* The output stream, and a record of what the legend must explain about the tables so far. */
 typedef struct table_printer {
     FILE *out;
     bool is_wide; /* Tables keep all their columns, however long their lines get. */
@@ -16,15 +16,16 @@ typedef struct table_printer {
 
 void print_table(table_printer *p, const row_list *list);
 
-/* ---- The parts that the table of answers shares ---- */
+/* ---- Helpers that answer.c also uses, for its table of best settings ---- */
 
 void print_heading(FILE *out, const row_list *list);
 
 /* Adds a column for each axis that tells the rows apart. */
 void add_keys(grid *g, const row_list *list);
 
-/* Returns the value that really ran in place of a word such as `auto` or `dynamic`. Returns NULL if
- * the row asked for just that value, or if there was no choice. The caller frees these texts. */
+/* Returns the value that was used in place of a word such as `auto` or `dynamic`. Returns NULL if
+ * the row set the value explicitly, or if only one value was possible. The caller frees the text
+ * that each of these three functions returns. */
 char *resolved_label(const table_row *row, axis which);
 char *time_cell(double seconds);
 char *speed_up_cell(const row_pair *pair);

@@ -7,13 +7,13 @@
 
 typedef struct table_row {
     const result_row *result;
-    bench_case what;     /* normalized; all defaults for a name that is not in qcoll's form */
-    json_object *fields; /* its axes by name, those that qcoll does not know included */
+    bench_case what;     /* the row's case, normalized; default_case if its name cannot be parsed */
+    json_object *fields; /* maps axis name to value, even for axes that qcoll does not know */
     double seconds;      /* NaN for a row without a time, which no table shows */
     figures measured;
     bool missed_profile;
-    const row_pair *against[IMPL_COUNT]; /* by the baseline's impl; NULL if none */
-    const row_pair *against_exact;       /* a per-host sum's exact sum; NULL if none */
+    const row_pair *against[IMPL_COUNT]; /* comparisons, by baseline; NULL if none */
+    const row_pair *against_exact;       /* sum=per-host against sum=exact; NULL if none */
 } table_row;
 
 typedef struct row_index {
@@ -22,7 +22,8 @@ typedef struct row_index {
     comparison against[IMPL_COUNT], against_exact;
 } row_index;
 
-/* Fills in all of a row but its baselines. Release its `fields` with json_object_put(). */
+/* Builds a table_row, leaving `against` and `against_exact` empty. Release its `fields` with
+ * json_object_put(). */
 table_row table_row_of(const result_file *file, const result_row *result);
 
 row_index row_index_create(result_file *file);
@@ -30,7 +31,7 @@ void row_index_free(row_index *index);
 
 table_row *row_index_find(const row_index *index, const result_row *result);
 
-/* Returns true if the row's impl is in `impls`, and so is not another program. */
+/* Returns true if this program knows the row's implementation, and false for another program's. */
 bool table_row_has_our_impl(const table_row *row);
 
 /* Returns the row's value on an axis as a table shows it, such as "64K", or "-" if it has none. The
@@ -40,7 +41,8 @@ char *table_row_label(const table_row *row, const char *name);
 /* Adds the keys of a row's `fields` to those of `seen`. */
 void collect_axis_names(json_object *seen, json_object *fields);
 
-/* Fails if `file` has made `seen` too many to show, since every axis is a column for all rows. */
+/* Fails, naming `file`, if `seen` holds too many axis names. There is a limit because each axis
+ * adds a column to every row. */
 bool check_axis_count(json_object *seen, const result_file *file, problem *why);
 
 /* Lists the keys of `seen`: first qcoll's axes in their usual order, and then the others as they
@@ -53,7 +55,7 @@ typedef struct row_list {
     size_t count;
     text_list axes;              /* the names of the axes in the rows' config section */
     bool lists_impl[IMPL_COUNT]; /* whether that section has rows of the impl */
-    const standing *standings;   /* within that section, for each row of the file */
+    const standing *standings;   /* each row's ranking in the section, indexed as in the file */
 } row_list;
 
 /* Returns the names of the rows' axes. The caller frees the list. */
