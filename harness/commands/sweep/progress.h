@@ -8,13 +8,13 @@ typedef struct progress {
     bool on_terminal;
     double start_seconds;
     double shown_seconds; /* when progress was last printed */
-    double share;         /* what was printed then, from 0 to 1 */
+    double share;         /* the fraction done that was last printed, from 0 to 1 */
 } progress;
 
 progress progress_start(void);
 
-/* Shows the progress, which never goes back, even if the time that is left grows. It limits how
- * often it prints, so it may be called at any rate. */
+/* Shows the progress. The percentage never falls, even if `seconds_left` grows. The function limits
+ * how often it prints, so it may be called at any rate. */
 void progress_update(progress *bar, double seconds_left);
 
 void progress_end(const progress *bar);

@@ -1,5 +1,6 @@
-/* A replay builds a new command line from the recorded one and today's flags. That line is what the
- * new result records, so it can be replayed in turn. */
+/* `--replay` and `--resume` run a saved result's sweep again. They merge the command line recorded
+ * in the result with the current flags. The new result records the merged line, so it too can be
+ * replayed. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,7 +73,7 @@ static bool overrides(const entry_list *flags, const entry *old) {
     return false;
 }
 
-/* Adds flags for the recorded seed and profile, unless today's command line gives its own. */
+/* Adds flags for the recorded seed and profile, unless the current command line sets them. */
 static void add_recorded_settings(text_list *words, const recorded_run *run,
                                   const entry_list *new_flags) {
     if (!entry_list_has(new_flags, "seed")) text_list_add(words, "--seed=%" PRId64, run->seed);
@@ -95,8 +96,9 @@ static void merge_flags(text_list *words, const recorded_run *run, const entry_l
             text_list_add(words, "--%s=%s", flag->key, flag->value);
 }
 
-/* A result may be a stranger's, so a replay loads no kernel that only the file names. An --impl on
- * today's command line replaces every recorded one, so its paths are the user's own. */
+/* Fails if the replay would load a kernel that only the result file names, since the file may be
+ * untrusted. An --impl on the current command line replaces every recorded --impl, so with that
+ * flag all paths are the user's own. */
 static bool loads_only_what_is_given(const request *again, const entry_list *new_flags,
                                      problem *why) {
     const char *path = request_user_kernel(again);
@@ -152,7 +154,7 @@ int sweep_replay(const char *path, const request *asked, bool resumes) {
     request again = {0};
     problem why;
     const bool loaded = load(path, asked, &words, &again, &why);
-    /* Someone else's result must not choose which file is written here. */
+    /* Ignore any output path in the recorded config, since the result file may be untrusted. */
     again.output = asked->output || !resumes ? asked->output : path;
     const int status = loaded ? sweep_run(&again, resumes ? path : NULL) : refuse(&why);
     request_free(&sweep_command, &again);

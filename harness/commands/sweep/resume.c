@@ -10,7 +10,9 @@ typedef struct resumption {
     json_object *by_name; /* from a row's name to its position in the sweep */
 } resumption;
 
-/* The last round is timed again, since more rounds may change the winners. So is a failed case. */
+/* Adds one saved repetition to the sweep, but drops two kinds so that they are timed again. One is
+ * a failed case. The other is a "last_round" entry, which combines the best settings found: more
+ * repetitions may change which settings are best. */
 static bool take_entry(void *context, json_object *root, json_object *entry, problem *why) {
     (void)root;
     const resumption *old = context;
@@ -24,7 +26,8 @@ static bool take_entry(void *context, json_object *root, json_object *entry, pro
     return position || fail(why, "this sweep would lose its row %.500s", shown);
 }
 
-/* Repetitions from two machines or builds would be averaged as if they measured one thing. */
+/* Fails unless the machine, build, profile and seed are unchanged. Otherwise repetitions that
+ * measure different things would be averaged together. */
 static bool has_same_conditions(json_object *old, json_object *new, problem *why) {
     static const char *const keys[] = {"host_name", "cpu",     "topology", "allowed_cpus",
                                        "build",     "profile", "seed"};
@@ -49,7 +52,7 @@ bool sweep_resume(sweep *s, const char *path, problem *why) {
         put_flag(now, "busy_host", true);
         put_number(now, "busy_cpus", number_member(before, "busy_cpus"));
     }
-    /* The file is this sweep's own, so it may be replaced by a longer unfinished one. */
+    /* When resuming into the same file, let the periodic saves overwrite it. */
     if (done && !strcmp(path, s->path)) s->saved_path = text_printf("%s", path);
     json_object_put(old.by_name);
     json_object_put(root);

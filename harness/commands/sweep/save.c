@@ -79,8 +79,8 @@ static int compare_cases_at(const void *a, const void *b) {
     return case_compare(*(const bench_case *const *)a, *(const bench_case *const *)b);
 }
 
-/* Lists the positions in `list` of the cases that one section asks for, unless they were skipped.
- * `sorted` points at the cases of `list`. */
+/* Returns a section's "families" array: the index in `list` of each case that the section asks for.
+ * Skipped cases are left out. `sorted` holds pointers to the cases of `list`, in sorted order. */
 static json_object *families_of(runner *r, const request *section, const case_list *list,
                                 const bench_case **sorted) {
     json_object *families = json_object_new_array();
@@ -133,7 +133,8 @@ void sweep_add_section(sweep *s, const char *title, size_t first) {
 
 /* ---- Saving ---- */
 
-/* Saves are this far apart, or further if they would take over a tenth of the time. */
+/* An unfinished result is saved this often, or less often if saving would take over a tenth of the
+ * sweep's time. */
 #define SAVE_PERIOD_SECONDS 2.0
 
 bool sweep_prepare_file(sweep *s, problem *why) {
@@ -160,9 +161,9 @@ static char *save(const sweep *s, output out, bool is_complete, problem *why) {
     return out.path ? output_save(&out, why) : NULL;
 }
 
-/* The first save picks a path that spares an older result. A stream takes only the final result, so
- * the unfinished one then waits in the folder for results. A failure here is left to the last save,
- * which reports it. */
+/* The first save picks the path: PATH.partial if PATH already holds a file. A stream, such as a
+ * pipe, can be written only once, so the unfinished result then goes to results_folder(). Errors
+ * are ignored here, since the final save reports them. */
 void sweep_save_as_it_goes(sweep *s) {
     const double start = now_seconds();
     if (start < s->next_save_seconds) return;

@@ -1,4 +1,5 @@
-/* Works out how much time the best tuning that a sweep tried would save on each recorded call. */
+/* For `--workload`, which replays the calls recorded from an application: works out how much time
+ * each call would save with the best tuning that the sweep tried. */
 #include <math.h>
 
 #include "cases/axes.h"
@@ -15,8 +16,9 @@ static bool ran_alike(const result_row *a, const result_row *b) {
     return a->resolved && b->resolved && !case_compare(&a->resolved->values, &b->resolved->values);
 }
 
-/* Sets a recorded call's time from the first row that replays it, which has the job's own tuning.
- * The call's saving comes from the fastest later row that differs only in tuning. */
+/* Sets the call's replayed time from the first row that matches it, which has the application's own
+ * tuning. Sets its saving from the fastest later row that differs only in tuning and is clearly
+ * faster. */
 static void find_saving(recorded_call *call, const result_row *own, const result_row *end) {
     bench_case c;
     for (;; own++) {

@@ -19,8 +19,8 @@ static struct sweep_flags {
     bool node_pairs, wide;
 } flags;
 
-/* Lists the rows, and chooses the rounds if the user did not. A small sweep gets many, because many
- * short rounds let `compare` see through a noisy host. */
+/* Lists the rows, and chooses the number of repetitions if the user did not. A small sweep gets
+ * many, because many short repetitions help `qcoll compare` to tell a change from noise. */
 static bool plan(sweep *s, problem *why) {
     enum { SWEEP_SECONDS = 10, LEAST = 10, MOST = 100 };
     if (!runner_cases(s->r, &s->cases, why)) return false;
@@ -141,7 +141,8 @@ static int run_sweep(request *asked) {
     const char *recorded = flags.resume ? flags.resume : flags.replay;
     if (!recorded) return sweep_run(asked, NULL);
     const bool resumes = flags.resume;
-    flags = (struct sweep_flags){0}; /* The built-in config has set some, and must not count. */
+    /* Undo the flags that the built-in default config set, as a replay uses the recorded config. */
+    flags = (struct sweep_flags){0};
     return sweep_replay(recorded, asked, resumes);
 }
 

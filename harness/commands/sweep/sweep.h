@@ -13,10 +13,10 @@ extern const command sweep_command;
 typedef struct sweep {
     const request *asked;
     runner *r;
-    json_object *outline; /* all of the result file but its "benchmarks" */
+    json_object *outline; /* the result's JSON, except for its "benchmarks" array */
 
-    /* The cases that were asked for come first, then a row for each of `pairs`, and then the cases
-     * of the last round. */
+    /* There is a row for each of `cases`, then for each of the NUMA node `pairs`, and then for each
+     * of the `combinations` that sweep_time_combinations() adds. */
     timed_case *rows;
     size_t count;
     case_list cases, combinations;
@@ -24,10 +24,10 @@ typedef struct sweep {
     size_t pair_count;
 
     size_t rounds;
-    bool may_shorten; /* The user left the number of rounds open. */
+    bool may_shorten; /* True without --repetitions: a slow sweep may then run fewer rounds. */
 
-    char *path;       /* The finished result goes here. */
-    char *saved_path; /* This holds the unfinished one. It is NULL until that is first saved. */
+    char *path;       /* where the finished result is saved */
+    char *saved_path; /* where the unfinished result is saved; NULL until the first save */
     double next_save_seconds;
 } sweep;
 
@@ -35,8 +35,8 @@ typedef struct sweep {
  * sweep starts with the repetitions of that result file. */
 int sweep_run(request *asked, const char *resumed);
 
-/* Runs the sweep that a result file records, with the flags of `asked` in place of the recorded
- * ones: afresh, or from where it stopped. Returns the exit status. */
+/* Runs the sweep that a result file records, with the flags of `asked` overriding the recorded
+ * ones. If `resumes`, the file's repetitions are kept. Returns the exit status. */
 int sweep_replay(const char *path, const request *asked, bool resumes);
 
 /* Takes the finished repetitions from a result of the same sweep, machine and build. */
@@ -46,18 +46,20 @@ bool sweep_resume(sweep *s, const char *path, problem *why);
 
 typedef enum sweep_end { SWEEP_COMPLETE, SWEEP_INTERRUPTED, SWEEP_FAILED } sweep_end;
 
-/* Guesses how long one round takes. */
+/* Estimates the time of one round, which is one repetition of every case. */
 double sweep_round_seconds(const sweep *s);
 
-/* Times all repetitions in a random order. It stops at a failure, except in a user's kernel. */
+/* Times all repetitions in a random order. A failure ends the sweep, unless it is in a user's
+ * kernel. */
 sweep_end sweep_time(sweep *s, problem *why);
 
-/* Times each combination of settings that the answer has, but no grid of the sweep had. */
+/* A sweep may find the best chunk and the best placement, say, in separate sections. This times
+ * such winning values together, if no case has combined them yet. */
 sweep_end sweep_time_combinations(sweep *s, problem *why);
 
 /* ---- Saving ---- */
 
-/* Makes `outline` and `path`. It finds out before any timing whether the result can be saved. */
+/* Sets `outline` and `path`. Fails if the path cannot be written, so that no timing is wasted. */
 bool sweep_prepare_file(sweep *s, problem *why);
 
 /* Adds a section to the outline, for the rows from `first` on. */
@@ -71,10 +73,11 @@ char *sweep_save(sweep *s, bool is_complete, problem *why);
 
 /* ---- What it found ---- */
 
-/* Sets each recorded call's time in this sweep, and the time that another tuning would save. */
+/* For each call recorded in the --workload, sets its time in this sweep and the time that a better
+ * tuning would save. */
 void sweep_find_savings(workload *job, const result_file *file);
 
-/* Says on stderr which cases failed or were wrong, and how. Returns false if none was. */
+/* Says on stderr which cases failed or were wrong, and how. Returns false if all were fine. */
 bool sweep_say_findings(const result_file *file);
 
 #endif

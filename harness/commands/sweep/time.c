@@ -1,5 +1,6 @@
-/* Each round times every case once, in a new order. A slow period of the host then costs many cases
- * one repetition each, and a sweep that is cut short has about as many of each. */
+/* Each round times every case once, in a new random order. A slow period of the host then affects
+ * one repetition of many cases, instead of all repetitions of one. A sweep that is interrupted has
+ * about equally many repetitions of every case. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -11,21 +12,21 @@
 #include "platform/random.h"
 #include "results/answer.h"
 
-/* If the user left the rounds open, a sweep ends once it has taken OVERRUN times as long as
- * planned. It still has enough rounds to tell the machine's noise from a row's own. */
+/* Without --repetitions, a sweep ends once it has taken OVERRUN times as long as planned. It still
+ * runs at least LEAST_ROUNDS rounds, so that the noise can be estimated. */
 #define OVERRUN 2.0
 enum { LEAST_ROUNDS = 5 };
 
-/* The cases of a batch have the same threads and memory. Starting those can take far longer than a
- * repetition, so a round times a batch at a time. */
+/* A batch is the cases that need the same threads and memory placement. Setting those up can take
+ * far longer than a repetition, so each round times a batch's cases one after another. */
 typedef struct batch {
     size_t *rows;
     size_t count;
-    double seconds; /* what it took in the last round, or a guess */
+    double seconds; /* how long the batch took in the previous round, or an estimate */
 } batch;
 
 typedef struct schedule {
-    batch *batches; /* The pairs of nodes, if there are any, are a batch without rows. */
+    batch *batches; /* A batch with no rows stands for the measurements of --node-pairs. */
     size_t count;
     uint64_t random;
 } schedule;
@@ -81,7 +82,7 @@ double sweep_round_seconds(const sweep *s) {
 
 /* ---- One repetition ---- */
 
-/* A resumed sweep has some of a round's repetitions already. */
+/* Returns whether the case still needs timing in this round. After --resume, it may not. */
 static bool is_due(const timed_case *timed, size_t round) {
     return !timed->failure && timed->repetitions.count <= round;
 }
@@ -118,7 +119,7 @@ typedef struct timing {
     schedule plan;
     progress bar;
     size_t round;
-    double end_seconds; /* By then the sweep should be over. It is infinite if it may take long. */
+    double end_seconds; /* the sweep's deadline, or infinity if all rounds must run */
     problem *why;
 } timing;
 
@@ -166,7 +167,7 @@ static size_t finished_rounds(const sweep *s, size_t first) {
     return rounds;
 }
 
-/* Times the rows from `first` on, and lowers `s->rounds` if there was no time for all. */
+/* Times the rows from `first` on. If the deadline cuts the rounds short, lowers `s->rounds`. */
 static sweep_end time_rows(sweep *s, size_t first, bool may_shorten, problem *why) {
     timing t = {s, schedule_make(s, first), progress_start(), finished_rounds(s, first),
                 .why = why};
