@@ -17,7 +17,8 @@ static relation relation_of(const cpu_info *a, const cpu_info *b) {
     return a->domain[DOMAIN_L3] == b->domain[DOMAIN_L3] ? ONE_L3 : ONE_NODE;
 }
 
-/* Measures one pair of CPUs of each kind that a node has, such as SMT siblings. */
+/* Measures the latency for one pair of CPUs of each `relation` within a NUMA node: on the same
+ * core, sharing an L3 cache, or on different L3 caches. */
 static void print_latencies_in_a_node(const machine *host) {
     static const char *const names[] = {"SMT siblings", "neighbouring cores", "two L3 caches"};
     static const table_column columns[] = {

@@ -189,7 +189,8 @@ static void print_disturbances(const machine *host) {
         print_conditions(host);
 }
 
-/* Prints nothing if the case cannot be placed. */
+/* Prints the machine, the case's placement on it, and what can disturb timings. Fails without
+ * printing if the case's ranks or memory cannot be placed. */
 static bool topo_print(const machine *host, const bench_case *c, bool oversubscribe, problem *why) {
     placement plan;
     if (!placement_plan(host, c->place, c->ranks, c->workers, oversubscribe, &plan, why))
