@@ -1,7 +1,9 @@
-/* Shares the time that `qcoll tune` may take among the cases to tune, and tunes each. */
+/* Divides the --budget of `qcoll tune` among the tasks, and runs them. A task tunes one case at one
+ * size. */
 #include "commands/tune/plan.h"
 
-/* Comparing group sizes, or choosing a format, takes this multiple of the time to tune a case. */
+/* The extra time that a task gets to compare group sizes, or to choose a format, as a multiple of
+ * its time for tuning. */
 #define GROUPS_WEIGHT 0.3
 #define FORMATS_WEIGHT 1.5
 
@@ -22,8 +24,9 @@ static bench_case tuned_case(const tune_plan *plan, const bench_case *c) {
     return case_with_tuning(c, task ? tuning_of(&task->result.settings) : (qc_tuning){0});
 }
 
-/* Compares a format that was not chosen with the unquantized call. They were timed apart, so the
- * ratio gets no upper bound and never proves a gain. With enough samples it can rule one out. */
+/* Compares a format that was not chosen with the unquantized call. The two were not timed in the
+ * same rounds, so the ratio gets no upper bound, and the format is never called faster. With enough
+ * samples the ratio is its own lower bound, so the format can be found to gain nothing. */
 static row_pair loser_against_floats(const surveyed_format *row, const surveyed_format *floats) {
     row_pair pair = untimed_pair();
     pair.ratio = row->seconds / floats->seconds;
@@ -109,7 +112,7 @@ static tune_task *next_task(tune_plan *plan, const test_bench *bench, double *sh
     return next;
 }
 
-/* The first task runs however small the budget is, so that there is something to show. */
+/* The first task runs even if the budget is tiny, so that there is a result to show. */
 void tune_plan_run(tune_plan *plan, test_bench *bench, double budget_seconds) {
     const time_limit budget = limit_of(bench, budget_seconds);
     double share = 0;

@@ -1,4 +1,5 @@
-/* What the tuner needs to know about collectives. */
+/* Defines how `qcoll tune` handles collectives: which cases it tunes, and which values it tries. A
+ * job is the key of a profile's entries: the op, ranks, workers, format and input type. */
 #include "commands/tune/kind.h"
 
 #include <strings.h>
@@ -36,9 +37,9 @@ bench_case unquantized_case(const bench_case *c) {
     return unquantized;
 }
 
-/* Turns the case into the one to tune, or returns false if a profile cannot hold it. On one host, a
- * per-host sum is tuned as the exact sum of its inputs. Across hosts it is not tuned. A profile has
- * one entry for all reductions, and an uneven call follows that of its longest slice. */
+/* Rewrites the case as the one whose profile entry it would use, or returns false if none applies.
+ * All reductions use the entry for a sum. Unequal slices count as if all were the longest. A
+ * per-host sum uses the entry for an exact sum on one host, and no entry across hosts. */
 static bool takes(bench_case *c) {
     if (c->skew) c->elements = call_of(c).elements, c->columns = 0, c->skew = 0;
     if (c->reduction && !c->format.codes) *c = unquantized_case(c);
@@ -92,7 +93,8 @@ static int slices_of(const bench_case *c, qc_algorithm asked) {
 size_t longest_fitting_chunk(const bench_case *c, qc_algorithm algorithm) {
     qc_plan plan;
     if (!plan_of(c, algorithm, &plan)) return 0;
-    /* A profile's entry serves every group and output type, so assume the bulkiest. */
+    /* A profile's entry applies to every group size and output type, so assume those that take the
+     * most bytes. */
     bench_case largest = *c;
     if (largest.format.codes) largest.format.group_elements = QC_MIN_GROUP;
     if (case_is_float_sum(c)) largest.out = QC_FP32;
@@ -123,8 +125,9 @@ bench_case case_with_tuning(const bench_case *c, qc_tuning tuning) {
     return tuned;
 }
 
-/* The longest chunk that fits the window depends on the algorithm. So settings that fix the chunk
- * also fix the algorithm, which `auto` might change at another size. */
+/* Shortens the candidate's chunk to fit the window. The limit depends on the algorithm, so a
+ * candidate with an explicit chunk also gets an explicit algorithm. Otherwise `auto` might choose
+ * another algorithm at another size, for which the chunk is too long. */
 static void fit(candidate *one, qc_tuning resolved) {
     bench_case *c = &one->settings;
     if (c->chunk) {
@@ -136,8 +139,9 @@ static void fit(candidate *one, qc_tuning resolved) {
 
 /* ---- The values worth trying ---- */
 
-/* Lists the upper limits on the chunk to try, doubling until a larger one changes nothing. Of
- * limits that split the work alike, it keeps the largest, which suits larger tensors too. */
+/* Lists the values to try for the profile's chunk, which is an upper bound on the actual chunk. The
+ * values double until a larger one changes nothing. If several give the same actual chunk, only the
+ * largest is kept, since it suits larger tensors too. */
 static axis_values chunk_range(const candidate *best) {
     const bench_case *c = &best->settings;
     qc_tuning tuning = tuning_of(c);
@@ -162,7 +166,8 @@ static axis_values nearby_chunks(const candidate *best) {
     return (axis_values){.values = {chunk / 2, chunk * 2}, .count = 2};
 }
 
-/* Returns `value`, or 0 (`auto`) if `auto` gives it anyway, since `auto` adapts to other sizes. */
+/* Returns 0 (`auto`) if the axis is at `auto` and that already chose `value`. Otherwise returns
+ * `value`. `auto` is preferred because it adapts to other sizes. */
 static int64_t unless_auto(int64_t value, int64_t asked, int64_t resolved) {
     return !asked && value == resolved ? 0 : value;
 }

@@ -1,4 +1,4 @@
-/* Writes the settings of users' kernels as a config, with which `qcoll sweep` times them. */
+/* Writes the best settings of users' kernels as a config file that `qcoll sweep` can run. */
 #include "commands/tune/plan.h"
 
 static bool check_config(const tune_plan *plan, const case_list *list, problem *why) {
@@ -24,7 +24,8 @@ static void write_axis(FILE *stream, const bench_case *c, axis which) {
         fprintf(stream, "%s = %s\n", axis_name(which), value);
 }
 
-/* Begins a section. Its last line is left open for the sizes, unless files give the size. */
+/* Writes a section's title and axes. It ends with an unfinished line such as "elements =", to which
+ * the caller adds the sizes. That line is left out if --data files set the size. */
 static void begin_section(FILE *stream, const bench_case *c, bool has_files) {
     fprintf(stream, "\n[%s]\n", impls[c->impl].name);
     for (axis which = 0; which < AXIS_COUNT; which++)

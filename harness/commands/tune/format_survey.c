@@ -6,7 +6,7 @@
 #include "commands/tune/kind.h"
 #include "results/format_advice.h"
 
-/* A longer group is at most this much more accurate than a shorter one. */
+/* A longer group is assumed to have an SNR at most this many dB above that of a shorter group. */
 #define GROUP_GAIN_DB 1.0
 
 short_text show_format(qc_format format) {
@@ -43,7 +43,8 @@ void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, tim
     }
 }
 
-/* Returns whether a shorter group missed `min_snr_db` by so much that this one must miss too. */
+/* Returns whether `format` can be skipped, because the same format with a shorter group missed
+ * `min_snr_db` by more than GROUP_GAIN_DB. */
 static bool cannot_meet(const format_survey *survey, qc_format format, double min_snr_db) {
     for (size_t i = 0; i < survey->count; i++) {
         const format_loss *row = &survey->rows[i].loss;

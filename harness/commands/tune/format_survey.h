@@ -1,5 +1,6 @@
-/* A survey measures the time and the error of formats and groups. They change a collective's
- * result, so the tuner only shows them, unless the user gives a bound on the error. */
+/* A survey measures the time and the error of several formats or group sizes. Unlike tuning, these
+ * change a collective's result. So `qcoll tune` chooses among them only if the user gives a bound
+ * on the error, and otherwise just shows the figures. */
 #ifndef HARNESS_COMMANDS_TUNE_FORMAT_SURVEY_H
 #define HARNESS_COMMANDS_TUNE_FORMAT_SURVEY_H
 
@@ -16,7 +17,7 @@ typedef struct format_list {
 
 typedef struct surveyed_format {
     format_loss loss; /* Its SNR is NaN if the input is codes already. */
-    double seconds;   /* the median */
+    double seconds;   /* the median time per call */
     size_t samples;
 } surveyed_format;
 
@@ -24,7 +25,7 @@ typedef struct format_survey {
     surveyed_format rows[MAX_FORMATS];
     size_t count;
     size_t untried;          /* how many formats there was no time for */
-    surveyed_format *chosen; /* the one to tune, or NULL if none meets the bound */
+    surveyed_format *chosen; /* the format to tune, or NULL if none meets the bound */
 } format_survey;
 
 /* Returns a name such as "int8/pt" or "e4m3/mx floor". */
@@ -36,7 +37,7 @@ surveyed_format surveyed(const candidate *one, const accuracy_file *model);
 /* Adds the format unless the list has it. */
 void format_list_add(format_list *list, qc_format format);
 
-/* Times the case with each group that it can have. */
+/* Times the case with each group size that it can run with. */
 void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, time_limit limit,
                    format_survey *survey);
 

@@ -1,4 +1,4 @@
-/* Prints what each format and group costs and loses, and the advice that follows from it. */
+/* Prints the time and the error of each format and group size, and whether to quantize. */
 #include "base/table.h"
 #include "base/units.h"
 #include "commands/tune/plan.h"
@@ -35,8 +35,8 @@ static void print_groups(const tune_task *task) {
         printf("    (no time was left for %zu more)\n", task->survey->untried);
 }
 
-/* Returns whether `row` rather than `other` should represent their format in the table. It prefers
- * the chosen group, then the fastest that is accurate enough, then the most accurate. */
+/* The table shows one group size per format. Returns whether to show `row` rather than `other`. The
+ * order of preference is the chosen row, the fastest that is accurate enough, the most accurate. */
 static bool stands_for_format(const surveyed_format *row, const surveyed_format *other,
                               const format_survey *survey, const accuracy_bound *bound) {
     if (!other || row == survey->chosen) return true;
@@ -62,7 +62,8 @@ static void print_formats(const tune_task *task, const accuracy_bound *bound) {
     }
 }
 
-/* Lists every format of the accuracy file. A format over the bound was not timed. */
+/* Lists every format in the --accuracy file. Formats whose KL divergence exceeds --max-kl have no
+ * time, since they were not run. */
 static void print_evaluated_formats(const accuracy_bound *bound, const format_survey *survey) {
     static const table_column columns[] = {
         {"format", 4, 13, ALIGN_LEFT}, {"group", 1, 6, ALIGN_RIGHT},
@@ -86,7 +87,8 @@ static void print_evaluated_formats(const accuracy_bound *bound, const format_su
     }
 }
 
-/* Appends words such as " takes 2 ms at 41.5 dB", with each error that the bound limits. */
+/* Appends words such as " takes 2 ms at 41.5 dB". They give the KL divergence and the SNR only if
+ * the user set a bound on them. */
 static void append_cost(char **text, const accuracy_bound *bound, const surveyed_format *row) {
     text_append(text, " takes %s", show_time(row->seconds).text);
     if (bound->model) text_append(text, " at KL %.2g", row->loss.on_model->kl_divergence);

@@ -1,4 +1,4 @@
-/* What the tuner needs to know about kernels, both qcoll's and users'. */
+/* Defines how `qcoll tune` handles kernels, both qcoll's and users'. */
 #include <string.h>
 
 #include "cases/operands.h"
@@ -56,7 +56,8 @@ static bool takes_user_kernel(bench_case *c) {
     return impls[c->impl].is_loaded;
 }
 
-/* Orders cases by row length and by all axes but tuning and size, as a config tells those apart. */
+/* Orders cases by every axis except tuning and size, and then by their shape's column count. Cases
+ * that differ in any of these need separate sections in the config that is written. */
 static int compare_user_jobs(const bench_case *a, const bench_case *b) {
     const int order = compare_ignoring(a, b, TAG_TUNING | TAG_SIZE);
     return order ? order : (a->columns > b->columns) - (a->columns < b->columns);

@@ -13,28 +13,31 @@ typedef axis_values value_rule(const candidate *best);
 
 /* A knob is an axis that the search varies. */
 typedef struct knob {
-    axis_values values; /* These are tried, unless the knob has rules for its values. */
-    int step;           /* Steps run from 0 up, and the knobs of one step are varied together. */
-    value_rule *range;  /* This rule spans the knob's whole range. It may be NULL. */
-    value_rule *nearby; /* This rule stays near the best value. It is NULL if `range` is. */
-    bool moves_chunk;   /* Each value has a best chunk of its own, so it is retried with several. */
+    axis_values values; /* the axis, and the values to try if `range` is NULL */
+    /* The search varies the knobs with step 0 together, then step 1, and so on. */
+    int step;
+    value_rule *range;  /* Lists values across the whole range. It may be NULL. */
+    value_rule *nearby; /* Lists values near the best so far. It is NULL if `range` is. */
+    bool moves_chunk;   /* The best chunk depends on this knob, so new values try several chunks. */
 } knob;
 
-/* The table shows the gain over each rival. A rival is the untuned case with one axis set. */
+/* A rival is a baseline that the printed table compares the tuned case with, as in "vs auto". It is
+ * the case with default tuning, and with the axis `which` set to `value`. */
 typedef struct rival {
     const char *title;
-    axis which; /* AXIS_COUNT stands for the settings that the search starts from. */
+    axis which; /* With AXIS_COUNT, the rival is instead the search's starting point. */
     int64_t value;
 } rival;
 
 typedef struct tune_kind {
-    /* Returns false if the case is not of this kind. Otherwise it turns the case into the one to
-     * tune, by resetting what the profile or config cannot hold. */
+    /* Returns false if the case is not of this kind. Otherwise prepares the case for tuning, by
+     * resetting the axes that the output file (a profile or a config) cannot express. */
     bool (*takes)(bench_case *c);
 
-    /* Orders two cases. It gives 0 if they have the same key in a profile or config, size aside. */
+    /* Orders two cases, ignoring size. Returns 0 if the output file cannot tell them apart. */
     int (*compare_jobs)(const bench_case *a, const bench_case *b);
-    void (*write_job)(FILE *profile, const bench_case *c); /* NULL if no profile holds the kind */
+    /* Writes the profile line that precedes the case's entries. NULL for users' kernels. */
+    void (*write_job)(FILE *profile, const bench_case *c);
 
     /* Returns the heading of the case's table, which the caller frees. */
     char *(*heading)(const bench_case *c, bool chooses_format);
@@ -44,8 +47,9 @@ typedef struct tune_kind {
     const knob *knobs;
     size_t knob_count;
 
-    /* Makes a candidate's settings legal, and sets the case that runs under them. `resolved` is
-     * what `auto` came to so far. `fit` is NULL if all settings can run as they are. */
+    /* Adjusts one->settings so that they can run, and sets one->c to the case that they produce.
+     * `resolved` is the tuning that the best candidate so far ran with, `auto` resolved. `fit` is
+     * NULL if no settings need adjusting. */
     void (*fit)(candidate *one, qc_tuning resolved);
 
     rival rivals[MAX_RIVALS];

@@ -40,7 +40,8 @@ int compare_tasks(const void *first, const void *second) {
 
 /* ---- Knobs ---- */
 
-/* Adds an axis to those that are searched, if it applies. Values from the user replace its own. */
+/* Adds a knob, which is an axis to search, if it applies to the case. If the user listed values for
+ * the axis, the knob's built-in values are dropped. */
 static void add_knob(const tune_plan *plan, tune_target *target, knob k) {
     const bool is_listed = plan->listed.has[k.values.which];
     if (!k.range && !(case_has_axis(&target->c, k.values.which) && (is_listed || k.values.count)))
@@ -60,8 +61,9 @@ static tune_target new_target(const tune_plan *plan, const tune_kind *kind, cons
     return target;
 }
 
-/* Decides which values each searched axis may take. If any case leaves it at `auto`, the tuner
- * picks values itself and starts from `auto`. Otherwise it keeps to the user's values. */
+/* Decides which values each searched axis may take. If `auto` is among the values asked for, the
+ * tuner generates its own values and starts from `auto`. Otherwise it tries only the listed
+ * ones. */
 static void settle_knobs(tune_target *target) {
     FOR_EACH (k, target->knobs, target->knob_count) {
         if (k->range && axis_values_have(&k->values, 0))
@@ -124,7 +126,8 @@ static bool offer_formats(const tune_plan *plan, tune_task *task, const bench_ca
 
 static bool add_case(tune_plan *plan, const tune_kind *kind, const bench_case *c, problem *why) {
     bench_case start = *c;
-    /* A choice of format needs the shape, to find the median token's error. */
+    /* Profiles are keyed by element count, so the shape is dropped. It is kept when choosing a
+     * format, since the error is then also measured per token, that is, per row. */
     if (chooses_format(plan, c))
         start.format = (qc_format){0};
     else if (kind->write_job)
@@ -161,7 +164,8 @@ bool tune_plan_make(tune_plan *plan, const case_list *list, problem *why) {
     if (!plan->product->check(plan, list, why)) return false;
     FOR_EACH (task, plan->tasks, plan->count)
         settle_knobs(&task->target);
-    /* Collectives sort first, and unquantized ones before the formats that are set against them. */
+    /* Collectives sort before kernels. Unquantized calls sort before quantized ones, so that they
+     * are already tuned when a format is compared with them. */
     qsort(plan->tasks, plan->count, sizeof *plan->tasks, compare_tasks);
     if (has_bound(&plan->bound) && !case_is_collective(&plan->tasks->target.c))
         return fail(why, "%s chooses a collective's format, and is not for kernels",

@@ -1,4 +1,5 @@
-/* A plan is all that one `qcoll tune` is to do, and all that it found. */
+/* A plan holds the tasks of one `qcoll tune` run, and their results. A job is the cases that differ
+ * only in size and tuning, and a task tunes one job at one size. */
 #ifndef HARNESS_COMMANDS_TUNE_PLAN_H
 #define HARNESS_COMMANDS_TUNE_PLAN_H
 
@@ -13,20 +14,21 @@
  * the tuned unquantized one. */
 typedef struct tune_advice {
     bool given;
-    format_answer answer; /* If it is ANSWER_FASTER, the format is the survey's chosen one. */
+    format_answer answer; /* With ANSWER_FASTER, the advised format is survey->chosen. */
     surveyed_format floats;
     row_pair against_floats; /* the chosen format's time against the unquantized one */
     bool shared_cpus;
 } tune_advice;
 
-/* A task is one case to tune, at one size. */
 typedef struct tune_task {
     tune_target target;
     double weight;        /* Tasks share the budget in proportion to their weights. */
-    format_list *formats; /* The tuner chooses among these. It is NULL if the format is fixed. */
+    format_list *formats; /* the formats to choose among, or NULL if the format is fixed */
 
     tune_result result;
-    format_survey *survey; /* It compares `formats`, or the groups at a job's largest size. */
+    /* The times and errors of `formats`. With a fixed format, those of each group size instead, and
+     * only in a job's largest task. Otherwise NULL. */
+    format_survey *survey;
     tune_advice advice;
 } tune_task;
 
@@ -35,21 +37,21 @@ typedef struct tune_plan {
     const request *asked;
     axis_set listed; /* the axes that a flag or the config sets */
     accuracy_bound bound;
-    workload *workload; /* It has no calls without --workload. */
+    workload *workload; /* the recorded calls of --workload; empty without that flag */
 
     tune_task *tasks; /* sorted by job, then by size */
     size_t count;
     text_list left_out; /* the names of the cases that the output file cannot hold */
-    text_list shadowed; /* the names of the cases whose entry an earlier case has taken */
+    text_list shadowed; /* the names of cases skipped because an earlier case has the same key */
 } tune_plan;
 
 /* A product is the file that a run writes: a profile for the library, or a config for a sweep. */
 typedef struct tune_product {
     const tune_kind *kinds[2]; /* The second may be NULL. */
     size_t most_tasks;
-    const char *left_out; /* It completes "left out 2 cases ...". */
-    const char *example;  /* It is a name to suggest for -o, or NULL if -o may be left out. */
-    const char *use;      /* It completes "wrote FILE...". */
+    const char *left_out; /* the end of the message "left out 2 cases ..." */
+    const char *example;  /* a file name to suggest for -o, or NULL if -o is optional */
+    const char *use;      /* the end of the message "wrote FILE..." */
 
     /* Fails if the plan, made from these cases, would give no usable file. */
     bool (*check)(const tune_plan *plan, const case_list *list, problem *why);
@@ -62,8 +64,8 @@ extern const tune_product profile_product, config_product;
 bool tune_plan_make(tune_plan *plan, const case_list *list, problem *why);
 void tune_plan_free(tune_plan *plan);
 
-/* Turns the case into the one to tune, and returns its kind, such as that of collectives. Returns
- * NULL if the file being written cannot hold the case. */
+/* Returns the case's kind (collective, qcoll kernel or user's kernel), and resets the axes that the
+ * output file cannot express. Returns NULL if that file cannot hold the case at all. */
 const tune_kind *tune_plan_take(const tune_plan *plan, bench_case *c);
 
 /* Returns whether the task is for the case's job and size. */
@@ -83,10 +85,11 @@ void tune_plan_run(tune_plan *plan, test_bench *bench, double budget_seconds);
 /* Counts the tasks for which settings were chosen. */
 size_t tune_plan_finished(const tune_plan *plan);
 
-/* Gives the workload's costliest calls more of the budget. */
+/* Raises the weights of the tasks on whose calls the --workload spends the most time. */
 void tune_plan_weigh(tune_plan *plan);
 
-/* Tells each of the workload's calls what it took here, and what the profile saves. */
+/* For each call of the --workload that was tuned, sets `replayed_seconds` to its time before tuning
+ * and `saved_seconds` to the time that the new profile saves. */
 void tune_plan_find_savings(const tune_plan *plan);
 
 typedef struct size_range {
@@ -97,16 +100,17 @@ typedef struct size_range {
 /* Returns the sizes that a finished task's entry in the profile covers. */
 size_range tune_task_range(const tune_plan *plan, const tune_task *task);
 
-/* A case is sized by its shape if it has one, and else by its elements. */
+/* Returns the axis that gives the case's size: `shape` if it has one, and otherwise `elements`. */
 static inline axis size_axis(const bench_case *c) {
     return case_has_axis(c, AXIS_SHAPE) ? AXIS_SHAPE : AXIS_ELEMENTS;
 }
 
-/* Prints the list of --dry-run. */
+/* Prints what would be tuned, for --dry-run. */
 void print_tune_plan(const tune_plan *plan, double budget_seconds);
 void print_tune_results(const tune_plan *plan);
 
-/* Prints the task's advice on the format or its table of groups, if it has either. */
+/* Prints the task's advice on whether to quantize, or its table of group sizes, if it has
+ * either. */
 void print_survey(const accuracy_bound *bound, const tune_task *task);
 
 #endif

@@ -40,14 +40,15 @@ static bool check_profile(const tune_plan *plan, const case_list *list, problem 
     return plan->count || nothing_to_tune(why);
 }
 
-/* Returns the last size that is nearer to `below` than to `above`, by ratio. */
+/* Returns the boundary between two tuned sizes: their geometric mean, rounded down. */
 static size_t border(size_t below, size_t above) {
     const size_t middle = (size_t)(sqrt((double)below) * sqrt((double)above) * (1 + 1e-12));
     return qc_min(qc_max(middle, below), above - 1);
 }
 
-/* An entry reaches halfway to the job's next tuned size, but at most down to a quarter of its own
- * size and up to four times it. Beyond that, the library's built-in rule is the better guess. */
+/* An entry covers the sizes up to the border() with the neighbouring tuned size on each side, but
+ * only within a factor of REACH of its own size. Further out, the library's built-in rule is the
+ * better guess. */
 size_range tune_task_range(const tune_plan *plan, const tune_task *task) {
     enum { REACH = 4 };
     const size_t size = task->target.c.elements;
@@ -81,7 +82,8 @@ static void write_entry(FILE *stream, const tune_plan *plan, const tune_task *ta
 
 static void write_profile(FILE *stream, const void *context) {
     const tune_plan *plan = context;
-    /* The choice of a format changes a task's job, so the tasks are sorted again. */
+    /* Entries are grouped by a key that includes the format. Tuning may have chosen another format
+     * for a task, so sort the tasks again. */
     AUTO_FREE tune_task *done = allocate(plan->count, sizeof *done);
     size_t count = 0;
     FOR_EACH (task, plan->tasks, plan->count)

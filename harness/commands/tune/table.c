@@ -1,4 +1,5 @@
-/* Prints the plan and its results. The sizes under one heading share a table. */
+/* Prints what `qcoll tune` will do and what it found. Tasks that differ only in size share a
+ * heading and a table. */
 #include <string.h>
 
 #include "base/table.h"
@@ -9,7 +10,7 @@ static char *heading_of(const tune_task *task) {
     return task->target.kind->heading(&task->target.c, task->formats != NULL);
 }
 
-/* Counts the tasks from `first` on that have its heading. */
+/* Counts the consecutive tasks, starting at `first`, that have the same heading. */
 static size_t section_length(const tune_plan *plan, const tune_task *first) {
     AUTO_FREE char *heading = heading_of(first);
     const tune_task *task = first + 1;
@@ -62,7 +63,7 @@ static char *choice_cell(const tune_result *result) {
 static void print_table(const tune_plan *plan, const tune_task *tasks, size_t count) {
     const tune_target *target = &tasks->target;
     const rival *rivals = target->kind->rivals;
-    grid g = {.rows = 2 * count}; /* A gap in the profile takes a row too. */
+    grid g = {.rows = 2 * count}; /* Each task may add a "no entry" row for sizes not covered. */
     char **size = grid_add(&g, COLUMN_KEY, "%s", axis_name(size_axis(&target->c)));
     char **covers = grid_add(&g, COLUMN_NUMBER, "covers");
     char **values[AXIS_COUNT], **gains[MAX_RIVALS];
@@ -108,7 +109,8 @@ void print_tune_plan(const tune_plan *plan, double budget_seconds) {
     for (size_t i = 0, count; i < plan->count; i += count) {
         const tune_task *first = &plan->tasks[i];
         count = section_length(plan, first);
-        /* A collective's values depend on what the search finds, so only its sizes are listed. */
+        /* The values to try for a collective are generated during the search, so list only its
+         * sizes. */
         const bool has_values = !case_is_collective(&first->target.c);
         if (has_values) putchar('\n');
         print_heading(first);

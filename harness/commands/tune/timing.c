@@ -7,14 +7,16 @@
 #include "platform/sizes.h"
 #include "results/accuracy_bound.h"
 
-/* Many short samples beat few long ones: the machine's speed then changes less in a round. */
+/* A sample lasts 1/SAMPLES_PER_LIMIT of the time limit. Short samples make short rounds, during
+ * which the machine's speed changes little. */
 enum { SAMPLES_PER_LIMIT = 4000 };
 #define SHORTEST_SAMPLE_SECONDS 1e-3
 
 /* A case that fails is given this time. It is finite so that means and variances stay numbers. */
 #define FAULTY_SECONDS 1e9
 
-/* Failed calls use no budget up to this total. Without a cap, a hanging kernel would take hours. */
+/* Time spent in failed calls is not charged to the tuning budget, up to this total. Without the
+ * cap, a kernel that keeps hanging could make tuning take hours. */
 #define MOST_LOST_SECONDS 120.0
 
 double bench_now(const test_bench *bench) {
@@ -86,8 +88,9 @@ static bool run_round(test_bench *bench, candidate *candidates, size_t count, si
     return !bench->stopped;
 }
 
-/* Returns the mean log time of the faster half of a candidate's samples. Noise only ever slows a
- * sample, and an ordinary trimmed mean would drop no outlier from fewer than five. */
+/* Returns the mean log time of the faster half of a candidate's samples, since noise only ever
+ * slows a sample. An ordinary trimmed mean would keep every outlier when there are under five
+ * samples. */
 static double score_of(const candidate *one) {
     const double median = median_of(one->log_seconds, one->count);
     double sum = 0, count = 0;
@@ -99,7 +102,8 @@ static double score_of(const candidate *one) {
     return sum / count;
 }
 
-/* Returns how far behind a candidate must be for noise not to explain it. */
+/* Returns by how much a candidate's score_of() must exceed the fastest one's for it to be dropped.
+ * The margin allows for noise, and is a fixed wide one until there are three samples. */
 static double losing_margin(const candidate *candidates, size_t count, const candidate *fastest) {
     if (fastest->count < 3) return log(fastest->count == 1 ? 2 : 1.3);
     AUTO_FREE double *variances = allocate(count, sizeof *variances);

@@ -1,4 +1,5 @@
-/* `qcoll tune` searches on this machine, writes a profile or a config, and shows what it found. */
+/* `qcoll tune` searches for the fastest settings on this machine, and prints them. It saves them as
+ * a profile, or as a sweep config for users' kernels. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +38,8 @@ static void show_progress(live_bench *live, const bench_case *c) {
         ops[c->op].name, show_count(c->elements).text);
 }
 
-/* The search goes on past a fault in a user's kernel. A fault in qcoll's own code ends it. */
+/* Times a case once, and returns whether the search may go on. A failure or wrong result ends the
+ * search, unless it is in a user's kernel. */
 static bool measure(void *context, const bench_case *c, double min_time_seconds, sample *result) {
     live_bench *live = context;
     if (is_interrupted()) return false;
@@ -135,7 +137,7 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
     return true;
 }
 
-/* The file is saved first, so that it does not depend on anyone reading the tables to their end. */
+/* The file is saved before the tables are printed, so that a closed pipe cannot lose it. */
 static bool save_and_show(const tune_plan *plan, bool cut_short, problem *why) {
     const output out = {plan->asked->output, plan->product->write, plan, cut_short,
                         .measured = true};
@@ -167,7 +169,7 @@ static int search_and_save(runner *r, tune_plan *plan, double budget_seconds) {
 
 static int open_and_tune(request *asked, accuracy_bound bound, workload *job) {
     problem why;
-    asked->profile = ""; /* an old profile, even a damaged one, has no part in making a new one */
+    asked->profile = ""; /* ignore any existing profile, so that it cannot affect the new one */
     runner *r = runner_open(asked, (runner_settings){.dry_run = settings.dry_run}, &why);
     if (!r) return refuse(&why);
 

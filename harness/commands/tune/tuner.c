@@ -1,6 +1,7 @@
-/* The search times sets of candidate settings against each other. The first sets vary an axis or
- * two each, or all axes if there are few combinations. Later sets try values near the best. The
- * winners then meet in a final, whose winner must beat the default on fresh samples. */
+/* Searches for one case's fastest settings, in four stages. First it tries the whole range of each
+ * axis, one or two axes at a time, or all at once if there are few combinations. Second, it tries
+ * values near the best so far. Third, it times the winners of those steps against each other. Last,
+ * it times the overall winner against the default settings again, to confirm the gain. */
 #include "commands/tune/tuner.h"
 
 #include <stdlib.h>
@@ -9,7 +10,7 @@
 
 enum { MOST_COMBINATIONS = 64, CONFIRMING_SAMPLES = 16, EVERY_STEP = -1 };
 
-/* A race is the candidates that are timed together. */
+/* A race is a set of candidates that are timed against each other. */
 typedef struct race {
     candidate *candidates;
     size_t count;
@@ -59,7 +60,8 @@ static size_t enter(race *r, candidate one) {
     return r->count - 1;
 }
 
-/* Adds a candidate if it can run. The first is always added, since it is the one to beat. */
+/* Adds a candidate to the race if it can run. A race's first candidate is added without that check,
+ * since the others are compared with it. */
 static void add(const search *s, race *r, bench_case settings) {
     const candidate one = candidate_for(s, settings);
     if (!r->count || bench_can_run(s->bench, &one.c)) enter(r, one);
@@ -69,8 +71,9 @@ static axis_values values_of(const knob *k, value_rule *rule, const candidate *b
     return rule ? rule(best) : k->values;
 }
 
-/* Adds a candidate for each combination of the values of this step's axes, among the first `count`.
- * The last axis is set first, so that an axis's range can depend on the ones after it. */
+/* Recursively adds a candidate for each combination of values of the axes that `step` varies, among
+ * knobs[0..count). The other axes keep their values from `held`. The last axis is set first, so
+ * that an axis's range can depend on the axes after it. */
 static void add_combinations(search *s, candidate held, size_t count, int step) {
     while (count && step != EVERY_STEP && s->target->knobs[count - 1].step != step)
         count--;
@@ -122,7 +125,8 @@ static bool run_alike(const candidate *a, const candidate *b) {
     return !case_compare(&x, &y);
 }
 
-/* Returns the best timed candidate and counts its ties. A near tie can go to one on fewer cores. */
+/* Returns the race's winner, and counts in `ties`, unless that is NULL, the candidates that tie
+ * with it. Among those that tie with the fastest, the one with the fewest cores wins. */
 static const candidate *winner_of(const search *s, const race *r, size_t *ties) {
     AUTO_FREE contender *entries = allocate(r->count, sizeof *entries);
     for (size_t i = 0; i < r->count; i++)
@@ -138,8 +142,8 @@ static void begin_step(search *s) {
     add(s, &s->step, s->best.settings);
 }
 
-/* Times this step's candidates, and makes the fastest the best so far. Both it and the preferred
- * one among its ties are kept for the final comparison. Returns false if nothing was timed. */
+/* Times this step's candidates, and makes the fastest the best so far. Enters that one in the final
+ * race, along with winner_of(), which may use fewer cores. Returns false if nothing was timed. */
 static bool finish_step(search *s, time_limit limit) {
     if (s->step.count < 2 || time_is_up(s->bench, limit)) return false;
     const candidate *fastest = find_fastest(s->bench, s->step.candidates, s->step.count, limit);
@@ -150,7 +154,8 @@ static bool finish_step(search *s, time_limit limit) {
     return true;
 }
 
-/* Returns the candidate's chunk if it was timed and differs from the best only in that, else 0. */
+/* Returns the candidate's chunk if it was timed and differs from the best candidate in nothing but
+ * its chunk. Otherwise returns 0. */
 static size_t chunk_beside_best(const search *s, const candidate *one) {
     bench_case c = case_as_run(one->c, &one->first), best = case_as_run(s->best.c, &s->best.first);
     c.chunk = best.chunk;
@@ -190,7 +195,8 @@ static bool can_try_all(const search *s, time_limit limit) {
     return combinations <= MOST_COMBINATIONS && !time_is_up(s->bench, limit);
 }
 
-/* Tries the whole range of each axis, in steps. Time that one step spares goes to the next. */
+/* Tries the whole range of each axis, one or two axes per step. Time that a step leaves unused goes
+ * to the later steps. */
 static void search_ranges(search *s, const bench_case *hint, time_limit limit) {
     const tune_target *target = s->target;
     const bool all_at_once = can_try_all(s, limit);
@@ -212,7 +218,8 @@ static void search_ranges(search *s, const bench_case *hint, time_limit limit) {
     }
 }
 
-/* Tries values near the best on each axis, as the axes interact, until none is clearly faster. */
+/* Tries values near the best on each axis, and repeats while one is clearly faster. This is needed
+ * because the best value on one axis depends on the others. */
 static void search_neighbours(search *s, time_limit limit) {
     for (size_t turn = 0; turn < 3 * s->target->knob_count; turn++) {
         begin_step(s);
@@ -254,7 +261,8 @@ static bench_case case_of_rival(const search *s, const rival *r) {
     return with_value(untuned_case(&s->target->c), r->which, r->value);
 }
 
-/* Times the winner against the default afresh. Cases that are only shown run for half the time. */
+/* Times the winner against the default with new samples, and fills in s->result. The `rivals`,
+ * which are baselines that only appear in the printed table, drop out after half of the time. */
 static void confirm(search *s, bench_case settings, time_limit limit) {
     const rival *rivals = s->target->kind->rivals;
     race *r = &s->step;
@@ -282,7 +290,7 @@ static void confirm(search *s, bench_case settings, time_limit limit) {
         result->over_rivals[i] = gain_over(s, chosen, &r->candidates[places[i]]);
 }
 
-/* Returns the share of the time to search for, leaving enough to time the winner afresh. */
+/* Returns the fraction of the remaining time to spend searching. The rest is for confirm(). */
 static double search_share(const search *s, time_limit limit) {
     const double seconds_left = fmax(limit.end_seconds - bench_now(s->bench), 1e-9);
     const double needed = CONFIRMING_SAMPLES * s->best.cost_seconds / seconds_left;

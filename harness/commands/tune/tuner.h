@@ -6,39 +6,40 @@
 
 typedef struct tune_target {
     const tune_kind *kind;
-    bench_case c; /* Its settings are the default: `auto`, or the first that the user listed. */
+    bench_case c; /* the case with its default settings: `auto`, or the first value listed */
     knob *knobs;
     size_t knob_count;
 } tune_target;
 
 typedef enum tune_outcome {
     TUNE_NOT_REACHED,
-    TUNE_BROKEN,      /* Every value that was tried had a fault. */
+    TUNE_BROKEN,      /* Every setting that was tried failed or gave wrong results. */
     TUNE_UNCONFIRMED, /* Time ran out, so the default stays. */
     TUNE_DEFAULT,     /* Nothing beat the default. */
     TUNE_FASTER,
-    TUNE_FEWER_CORES, /* The choice ties with the default, on fewer cores. */
+    TUNE_FEWER_CORES, /* The chosen settings are as fast as the default, on fewer cores. */
 } tune_outcome;
 
-/* A gain is another case's time over that of the choice. The ratio is NaN if it is not known. */
+/* A gain is another case's time divided by the time with the chosen settings, or NaN if unknown. */
 typedef struct tune_gain {
     double ratio;
     verdict verdict; /* SLOWER means that the other case is slower. */
 } tune_gain;
 
-/* The time and the gains are from samples that had no part in the search. */
+/* The time and the gains are measured again after the search, so that picking the fastest does not
+ * bias them. */
 typedef struct tune_result {
     tune_outcome outcome;
     bench_case settings; /* as the profile or config will hold them */
-    qc_tuning resolved;  /* what the settings came to at this size */
+    qc_tuning resolved;  /* the tuning that ran at this size, with `auto` resolved */
     qc_isa isa;
 
     double seconds;
     tune_gain over_default, over_rivals[MAX_RIVALS];
-    bool shared_cpus; /* The workers took turns, so every verdict is inconclusive. */
+    bool shared_cpus; /* Workers had to share CPUs, so every verdict is inconclusive. */
 
-    size_t ties;               /* how many other finalists tied with the winner */
-    size_t good_from, good_to; /* the range of good chunks, or 0 if it is not known */
+    size_t ties;               /* how many candidates tied with the winner in the last race */
+    size_t good_from, good_to; /* the range of chunks about as fast as the best; 0 if unknown */
 } tune_result;
 
 static inline bool has_choice(const tune_result *result) {

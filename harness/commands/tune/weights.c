@@ -1,7 +1,9 @@
-/* Shares out the budget by what a recorded job spends its time on, and finds what the job gains. */
+/* Supports `qcoll tune --workload`, which tunes the calls recorded from an application. Gives the
+ * costliest calls more of the time budget, and works out how much time tuning saves. */
 #include "commands/tune/plan.h"
 
-/* Returns the task that tunes a recorded call, or NULL. Flags may have given it another place. */
+/* Returns the task that tunes a recorded call, or NULL. The `place` axis is ignored, since --place
+ * may have overridden it. */
 static tune_task *task_of(const tune_plan *plan, const recorded_call *call) {
     bench_case c = call->c;
     const tune_kind *kind = tune_plan_take(plan, &c);
@@ -12,7 +14,8 @@ static tune_task *task_of(const tune_plan *plan, const recorded_call *call) {
     return NULL;
 }
 
-/* Only half of the budget follows the recorded job's costs, so that every size is still tuned. */
+/* The recorded costs at most double the total weight. So they decide at most half of the budget,
+ * and rarely used sizes still get tuned. */
 void tune_plan_weigh(tune_plan *plan) {
     const workload *job = plan->workload;
     const double seconds = working_seconds(job->all);
@@ -25,8 +28,8 @@ void tune_plan_weigh(tune_plan *plan) {
     }
 }
 
-/* Returns the gain over what the job does now, which is the call's own settings or else `auto`. A
- * gain that fresh samples did not confirm counts as 1. */
+/* Returns the speed-up over the recorded call's own tuning, or over `auto` if it set none. Returns
+ * 1 if timing the winner again did not confirm a gain. */
 static double confirmed_gain(const tune_result *result, const bench_case *c) {
     const bench_case untuned = untuned_case(c);
     if (case_compare(c, &untuned))
