@@ -28,7 +28,7 @@ file(READ ${quick} quick_hex HEX)
 string(REGEX REPLACE "(..)" "'\\\\x\\1'," quick_bytes "${quick_hex}")
 file(CONFIGURE OUTPUT quick_config.inc CONTENT "${quick_bytes}\n")
 
-# Asked at every build, since a commit changes no file that the build depends on.
+# Looks up the git commit at every build, since committing changes no file that CMake tracks.
 add_custom_target(qcoll_commit
   COMMAND ${CMAKE_COMMAND} -Dsource=${PROJECT_SOURCE_DIR}
           -Doutput=${CMAKE_CURRENT_BINARY_DIR}/commit.h

@@ -1,4 +1,4 @@
-/* `qcoll layout`: the layout algebra as a calculator. */
+/* `qcoll layout` computes with CuTe-style layouts, such as (2,4):(4,1), and prints the result. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ typedef struct operands {
     problem *why;
 } operands;
 
-/* ---- Operations that explain. They print nothing if they fail. ---- */
+/* ---- Operations that draw or explain a layout. They print nothing if they fail. ---- */
 
 enum { MAX_CELLS = 65536, LISTED_ELEMENTS = 16 };
 
@@ -77,8 +77,9 @@ static void explain_mode(const qc_layout *mode, uint64_t worker, uint64_t index)
     printf("%s %" PRIu64 "\n", weight > 1 ? " =" : "its size is 1, so", index);
 }
 
-/* Explains a coordinate of four modes as CuTe's tiled matrix multiply reads it: V is the worker's
- * place in an atom (one hardware instruction), and M, N and K locate the atom. */
+/* Explains a worker's four-part coordinate (V,M,N,K) as NVIDIA's CuTe library uses it in a tiled
+ * matrix multiply. V is the worker's index among those that run one hardware instruction together.
+ * M, N and K say which part of the product that instruction computes. */
 static void explain_matrix_parts(const uint64_t *at) {
     static const struct {
         char matrix;
@@ -197,7 +198,8 @@ static bool combine(const operands *in) {
            print_layout(&result);
 }
 
-/* Without a tiler, a logical divide already has the zipped form. */
+/* A tiler such as <2:1,4:1> divides each mode separately. With a plain layout as the divisor,
+ * zipped_divide gives the same result as logical_divide. */
 static bool zipped_divide(const operands *in) {
     if (!in->by_mode) return combine(in);
     qc_layout result;
