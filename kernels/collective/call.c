@@ -1,4 +1,4 @@
-/* The way into a collective: check, plan, and start the workers. */
+/* The entry point of every collective: checks the call, plans it, and runs the workers. */
 #include "collective/transport.h"
 #include "transport/health.h"
 
@@ -17,7 +17,8 @@ static qc_status check_buffers(const qc_plan *plan) {
 }
 
 /* The hand-over lays out the slots differently from the other algorithms. When the layout changes,
- * this trades empty messages, which show that every peer has finished reading the old one. */
+ * the ranks exchange empty messages, which prove that every peer has finished reading slots in the
+ * old layout. */
 static bool switch_slots(qc_worker *worker) {
     bool *shares_slots = &worker->comm->counts[worker->index].shares_slots;
     const qc_plan *plan = worker->plan;
@@ -46,7 +47,8 @@ static inline void run_workers(qc_comm *comm) {
         comm->parallel(comm->parallel_context, workers, run_worker, comm);
 }
 
-/* Returns the longest slice and the sum of all, in an uneven call whose counts every rank has. */
+/* Returns the longest slice's length and the total elements of all ranks' inputs. This is for a
+ * call with unequal slices whose lengths every rank knows, so not for an all-to-all. */
 static qc_spread known_spread(const qc_plan *plan) {
     const int ranks = plan->job.ranks;
     const size_t total =
@@ -55,7 +57,8 @@ static qc_spread known_spread(const qc_plan *plan) {
     return (qc_spread){plan->size, total};
 }
 
-/* Agrees on the size of an uneven all-to-all, and plans the call again if that is not its own. */
+/* In an all-to-all with unequal slices, each rank first plans from its own counts. This exchanges
+ * the counts, and plans again from the longest slice of any rank, so that all plans match. */
 static bool agree_on_size(qc_comm *comm, qc_spread *spread) {
     const uint64_t away_ns = comm->plan->envelope.away_ns;
     if (!qc_trade_counts(comm, spread)) return false;

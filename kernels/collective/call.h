@@ -8,7 +8,7 @@
 /* Runs the collective `op`, such as an all-reduce. A barrier ignores `call`. */
 qc_status qc_collective(qc_comm *comm, qc_op op, const qc_call *call);
 
-/* Returns the size of one core's L2, and of all the L3 that this host's ranks can count on. */
+/* Returns the size of one core's L2, and the total L3 that this host's ranks can expect to use. */
 qc_caches qc_comm_caches(const qc_comm *comm);
 
 /* Returns the bytes that this rank has sent to other hosts so far, headers included. */
@@ -23,7 +23,7 @@ typedef struct qc_phases {
 
 /* Replaces parts of the library, for a baseline or a measurement. NULL leaves a part as it is. */
 typedef struct qc_overrides {
-    const struct qc_custom_algorithm *algorithm; /* for the ops that it names */
+    const struct qc_custom_algorithm *algorithm; /* runs the collectives in its `ops` mask */
     const qc_kernels *kernels;
     qc_phases *phases;
 } qc_overrides;

@@ -10,8 +10,8 @@ const char *qc_version(void) {
     return QC_VERSION;
 }
 
-/* Does the part of creating a communicator that involves no other rank, and narrows the
- * options' rank and ranks to this host. */
+/* Does the part of creating a communicator that involves no other rank. It also changes
+ * options->rank and options->ranks to count only the ranks on this host. */
 static qc_status prepare(qc_comm *comm, qc_comm_options *options) {
     comm->kernels = comm->overrides.kernels = qc_kernels_for(options->isa);
     if (!comm->kernels)

@@ -9,14 +9,16 @@
 #include "transport/window.h"
 #include "tuning/profile.h"
 
-/* How many messages a worker has published and released. The counts wrap around. */
+/* One worker's message counters, which wrap around. `published` counts the messages that it has
+ * sent, and `released` those that it has finished reading from every rank. */
 typedef struct qc_message_counts {
     alignas(QC_LINE_PAIR) uint32_t published;
     uint32_t released;
-    uint32_t announced;                     /* how many messages sleepers have been woken for */
-    uint32_t packets_sent, packets_awaited; /* rounds of packets to and from other hosts */
+    uint32_t announced; /* `published` as of the last check for sleeping peers */
+    uint32_t packets_sent, packets_awaited; /* rounds of messages between hosts */
     uint64_t sent_bytes;
-    uint8_t swapped;   /* bit s: slot s's next hand-over message is in the receiver's window */
+    /* Bit s is set if the next hand-over message in slot s goes to the receiver's window. */
+    uint8_t swapped;
     bool shares_slots; /* whether the last call that used the slots was a hand-over */
 } qc_message_counts;
 
@@ -32,16 +34,17 @@ struct qc_comm {
     qc_pool *pool;
 
     const qc_kernels *kernels;
-    qc_overrides overrides; /* its kernels are never NULL */
+    qc_overrides overrides; /* overrides.kernels is never NULL */
     uint32_t custom_calls;  /* how many calls overrides.algorithm has run */
 
-    /* `auto` chooses the tuning from these fields, which follow rank 0 so that all ranks agree. */
+    /* `auto` chooses the tuning from these fields. The profile, the cache sizes and the kind of CPU
+     * are rank 0's on every rank, so that all ranks choose alike. */
     qc_profile *profile;
     qc_setting setting;
     int l3_count; /* how many L3 caches the threads of this host run on */
     char *placement;
 
-    qc_plan *plan;         /* of the current call, or else of the last */
+    qc_plan *plan;         /* the current call's plan, or between calls the last call's */
     qc_recorder *recorder; /* NULL unless calls are recorded */
     qc_warnings warnings;
     qc_plans plans;
@@ -51,8 +54,9 @@ static inline int qc_local_rank(const qc_comm *comm, int rank) {
     return comm->link ? comm->link->local_ranks[rank] : rank;
 }
 
-/* Ranks must tune alike. So rank 0 packs its profile and cache sizes, which the caller frees, and
- * each rank follows them, with a warning if they differ from its own. */
+/* All ranks must choose the same tuning. qc_pack_tuning() serializes rank 0's profile, cache sizes
+ * and kind of CPU; the caller frees packed->start. qc_follow_tuning() makes a rank adopt them, and
+ * warns if its own profile or cache sizes differ. */
 qc_status qc_pack_tuning(const qc_comm *comm, qc_packed_tuning *packed);
 qc_status qc_follow_tuning(qc_comm *comm, qc_packed_tuning packed);
 

@@ -1,9 +1,10 @@
-/* The first round of an uneven all-to-all. A rank knows only its own row and column of the counts,
- * yet all must cut the call into the same chunks, and fail alike if two of them disagree. */
+/* The exchange of slice lengths that starts an all-to-all with input_counts or output_counts. A
+ * rank knows only what it sends and receives itself. Yet all ranks must cut the call into the same
+ * chunks, and all must fail if a sender and a receiver disagree on a length. */
 #include "collective/transport.h"
 #include "transport/health.h"
 
-/* A rank's message has one of these for each rank. */
+/* How many elements a rank sends to one peer, and expects from it. A message has one per rank. */
 typedef struct traded {
     uint64_t sent, received;
 } traded;
@@ -30,7 +31,8 @@ bool qc_trade_counts(qc_comm *comm, qc_spread *spread) {
     const qc_plan *own = comm->plan;
     qc_plan opening;
     memcpy(&opening, own, offsetof(qc_plan, routes));
-    /* This rank's tuning rests on its own counts, so ranks compare only what the call asks for. */
+    /* The tuning chosen so far depends on this rank's own counts, and may differ between ranks. So
+     * the ranks compare only the tuning that the caller asked for. */
     qc_signature *signature = &opening.envelope.signature;
     signature->algorithm = (uint8_t)own->call.algorithm;
     signature->active_workers = (uint16_t)own->call.active_workers;

@@ -19,7 +19,8 @@ typedef struct facts {
 } facts;
 
 /* The message that each rank sends in each step of joining. Never change its size or move
- * wire_version: ranks of different releases must be able to read that, and refuse to join. */
+ * wire_version: ranks of different releases must be able to read each other's version, so that they
+ * can refuse to join. */
 typedef struct report {
     uint32_t wire_version;
     qc_status status;
@@ -33,8 +34,9 @@ typedef struct joining {
     report all[QC_MAX_RANKS];
 } joining;
 
-/* Sends `status` and `own` to all ranks, and returns whether every rank succeeded. Of several
- * errors the lowest status is kept, which reports a cause before the timeouts that it led to. */
+/* Sends `status` and `own` to all ranks, and returns whether every rank succeeded. If several ranks
+ * failed, the lowest qc_status is kept, so that a root cause wins over the timeouts that it led
+ * to. */
 static bool agree(joining *j, qc_status status, facts own) {
     if (j->status) return false;
     report sent = {QC_WIRE_VERSION, status, .facts = own};

@@ -18,13 +18,14 @@ struct qc_carrier {
     qc_status (*make_link)(qc_carrier *carrier, const qc_link *peers, int workers, qc_link **link);
 };
 
-/* Gives each rank's host in `hosts`. Ranks share a host if they can reach each other's sockets,
- * which is what sharing memory takes; names and boot ids are copied with containers and virtual
- * machines. Tests pretend that ranks are apart by giving them different `islands`. */
+/* Sets hosts[r] to a number that identifies rank r's host. Two ranks count as being on one host if
+ * they can reach each other's Unix sockets, which they need in order to share memory. Host names
+ * and boot ids would mislead, as containers and cloned virtual machines can share them. Ranks that
+ * pass different values of `island` count as being on different hosts, which is for tests. */
 qc_status qc_find_hosts(qc_carrier *carrier, int island, uint64_t *hosts);
 
-/* Creates the communicator. It ignores the options' rank, ranks and name: the first two are the
- * carrier's, and it makes up a name that no other communicator has. */
+/* Creates the communicator. The options' rank, ranks and name are ignored: `rank` and `ranks` come
+ * from the carrier, and a unique name is generated. */
 qc_status qc_comm_create_on_hosts(qc_carrier *carrier, const uint64_t *hosts,
                                   const qc_comm_options *given, qc_comm **comm);
 

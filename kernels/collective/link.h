@@ -10,19 +10,22 @@ enum { QC_PACKET_HEADER_BYTES = 64 };
 
 typedef struct qc_link qc_link;
 struct qc_link {
-    /* MPI or Gloo provides the functions below. A worker calls them from one thread at a time, with
-     * up to QC_IN_FLIGHT transfers per rank under way, which `turn` numbers. An error breaks the
-     * communicator, with qc_last_error() as the reason. */
+    /* MPI or Gloo provides the functions below. A worker calls them from one thread at a time. It
+     * may have up to QC_IN_FLIGHT transfers under way with each rank, and `turn` (from 0) says
+     * which of them is meant. An error breaks the communicator, with qc_last_error() as the
+     * reason. */
 
-    /* Starts to send a packet to a remote rank, and to receive the next one from the same worker
-     * of that rank, which may have any size up to packet_bytes. */
+    /* Starts sending `packet` to a remote rank, and receiving that rank's next packet for this
+     * worker into `incoming`. The incoming packet may have any size up to packet_bytes. */
     qc_status (*start)(qc_link *link, int worker, int turn, int rank, const void *packet,
                        size_t bytes, void *incoming);
-    /* Advances that send and receive, and sets *done once both have ended. It may be repeated. */
+    /* Makes progress on the transfers that start() began, and sets *done once both have ended. It
+     * may be called any number of times. */
     qc_status (*poll)(qc_link *link, int worker, int turn, int rank, bool *done);
     /* Closes the link, and frees `packets` once no transfer can touch them any more. */
     void (*destroy)(qc_link *link);
-    /* True if packets cost so much that `auto` should make them as large as a slot. */
+    /* True if each packet has a high fixed cost, so `auto` should make packets as large as a
+     * slot. */
     bool wants_full_slots;
 
     /* qc_link_init() fills in the rest. Hosts are numbered in the order of their lowest ranks. */
@@ -33,12 +36,12 @@ struct qc_link {
     int host_starts[QC_MAX_RANKS]; /* where each host's ranks start in by_host */
     int by_host[QC_MAX_RANKS];     /* all ranks, host after host */
     qc_rank_set remotes;
-    size_t packet_bytes; /* any packet fits, even from a rank that disagrees on the call */
+    size_t packet_bytes; /* a buffer's size: enough for any packet, even of a mismatched call */
     uint8_t *packets;    /* NULL if there is one host */
 };
 
 /* Fills in which rank is on which host, and allocates the packets. Ranks with equal entries in
- * `hosts` share memory. window_bytes must have its default and rounding applied. */
+ * `hosts` share memory. Pass window_bytes as qc_settle_options() leaves it. */
 qc_status qc_link_init(qc_link *link, int rank, int ranks, const uint64_t *hosts, int workers,
                        size_t window_bytes);
 

@@ -31,7 +31,8 @@ static term word(const char *name, const char *value) {
     return made;
 }
 
-/* Lists a call's settings, causes first: for example, a different size also changes the chunk. */
+/* Lists a call's settings. Only the first difference is reported, so a setting comes before those
+ * derived from it: for example, the size comes before the chunk. */
 static void list_terms(const qc_signature *call, term *terms) {
     const term listed[TERM_COUNT] = {
         word("the op", qc_op_names[call->op]),

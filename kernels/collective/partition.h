@@ -1,17 +1,17 @@
-/* Which part of a tensor each (rank, worker, chunk) stands for. */
+/* Divides a tensor into slices for the ranks, and each slice into chunks for the workers. */
 #ifndef QC_COLLECTIVE_PARTITION_H
 #define QC_COLLECTIVE_PARTITION_H
 
 #include "platform/sizes.h"
 
 /* A tensor cut into slices, one per rank or a single one, and each slice into the same number of
- * chunks. Whatever lies past the end of a slice or of the tensor is cut off. */
+ * chunks. The last slices and chunks may be short or empty. */
 typedef struct qc_partition {
     size_t elements;
     size_t slice_elements;
     size_t chunk_elements;
     size_t chunks;            /* per slice */
-    size_t chunks_per_worker; /* the first `longer_workers` take one more */
+    size_t chunks_per_worker; /* the first `longer_workers` workers take one more */
     int longer_workers;
 } qc_partition;
 

@@ -19,7 +19,7 @@ static void plan_codings(qc_plan *plan) {
              : (qc_formula){plan->op->sums ? call->reduction : QC_REDUCE_SUM, .divisor = 1};
     plan->sent = (qc_coding){qc_plain_encoding(call->input_type), QC_MIN_GROUP, QC_MX_CEIL};
     plan->crossing = plan->sent;
-    /* A host's sum may be too large for fp16 where the mean is not. */
+    /* A host's partial sum can overflow fp16 even if the final mean fits, so it is sent as fp32. */
     const bool widens = plan->formula.divisor > 1 && call->output_type == QC_FP16;
     if (plan->sums_per_host)
         plan->crossing.encoding = qc_plain_encoding(widens ? QC_FP32 : call->output_type);
@@ -31,7 +31,9 @@ static void plan_codings(qc_plan *plan) {
     if (plan->quantizes || !is_float) plan->sent = plan->crossing;
 }
 
-/* Finds the size by which the call is tuned, and returns what stands for it in the signature. */
+/* Sets plan->size, the number of elements for which the call is tuned. Returns the value that the
+ * ranks compare to detect calls that differ: that size, or a hash of the slices' lengths if they
+ * are unequal. For an all-to-all with counts it returns 0, as counts.c compares those. */
 static uint64_t plan_size(qc_plan *plan, int ranks) {
     const qc_op_info *op = plan->op;
     const qc_routes *routes = &plan->routes;
@@ -126,8 +128,9 @@ static inline bool is_plan_of(const qc_comm *comm, const qc_plan *plan, qc_op op
     return (!qc_has_counts(call) && !qc_has_counts(&plan->call)) || has_routes(comm, plan, call);
 }
 
-/* Points comm->plan at a plan for the call. `size` is 0, or else replaces the call's own. This is
- * kept out of line, so that a repeated call does not pay for its registers and stack. */
+/* Points comm->plan at a cached or new plan for the call. A nonzero `size` overrides plan->size.
+ * This function is not inlined, so that a repeated call, which skips it, needs no large stack
+ * frame. */
 __attribute__((noinline)) static qc_status find_plan(qc_comm *comm, qc_op op, const qc_call *call,
                                                      size_t size) {
     qc_plans *plans = &comm->plans;
@@ -191,8 +194,8 @@ static inline void take_arguments(const qc_comm *comm, qc_plan *plan, const qc_c
     plan->call.output = call->output;
     plan->call.input_counts = call->input_counts;
     plan->call.output_counts = call->output_counts;
-    /* The envelope is soon read in whole vectors, which would wait for any store to a part of it.
-     */
+    /* Store the tag only if it has changed. The envelope is about to be copied with vector loads,
+     * which stall after a narrower store to the same bytes. */
     if (plan->envelope.signature.tag != call->tag)
         plan->envelope.signature.tag = plan->call.tag = call->tag;
     if (plan->formula.reduction == QC_REDUCE_PREMUL_SUM)

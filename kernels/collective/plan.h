@@ -19,47 +19,50 @@ typedef void qc_run_fn(qc_worker *worker);
 typedef struct qc_algorithm_info qc_algorithm_info;
 
 typedef struct qc_plan {
-    _Alignas(QC_CACHE_LINE) qc_envelope envelope; /* some of it is set for every call */
+    /* the header of each message; updated for each call */
+    _Alignas(QC_CACHE_LINE) qc_envelope envelope;
     bool valid;
     const qc_op_info *op;
     qc_job job;
     qc_call call;
 
-    /* The fields from here to output_hints are reused while calls differ only in pointers. */
-    qc_coding sent;     /* how a rank's input is held on its way to the peers */
-    qc_coding crossing; /* how data is held between hosts; it differs only for sums per host */
+    /* The fields from here to output_hints are computed once, and reused by later calls that differ
+     * only in their pointers, tag or factor. */
+    qc_coding sent;     /* the encoding in which a rank's input is sent to its peers */
+    qc_coding crossing; /* the encoding between hosts; equals `sent` unless sums_per_host */
     bool quantizes;     /* the input is quantized into `sent` on the way */
     bool sums_per_host;
-    qc_formula formula;   /* without factors, which come with the messages */
-    size_t element_bytes; /* of the output */
-    /* An uneven call is tuned and cut into chunks like an even one of `size` elements, whose slices
-     * are as long as its longest. In an even call, `size` is call.elements. */
+    qc_formula formula;   /* the reduction; its `factors` are filled in from each message */
+    size_t element_bytes; /* the size of one output element */
+    /* A call is uneven if its slices may differ in length. It is tuned and cut into chunks as if
+     * every slice were as long as the longest, and `size` is the input's length in that case. In an
+     * even call, `size` is call.elements. */
     bool is_uneven;
     size_t size;
     const qc_algorithm_info *algorithm;
     int slices;  /* how many slices the algorithm cuts an input into */
-    bool relays; /* each rank sums a slice and sends that on, as all need the whole sum */
+    bool relays; /* each rank sums one slice, and then sends that sum to all the others */
     qc_partition partition;
     qc_tuning tuning;
     bool from_profile;
     bool shares_slots;  /* slots belong to pairs of ranks, as in a hand-over */
-    bool is_short;      /* the messages go through the window's short slots */
-    bool trades_counts; /* no rank knows all the counts, so the call starts with counts.c */
-    bool is_direct;     /* the calling thread does all the work, and has nothing else to do */
+    bool is_short;      /* the call is small enough for qc_window_short_slot() */
+    bool trades_counts; /* the ranks must first exchange slice lengths (see counts.c) */
+    bool is_direct;     /* one active worker, no recording and no exchange of slice lengths */
     qc_run_fn *run;
     size_t input_bytes, scales_bytes, output_bytes;
-    size_t output_first; /* the element of the inputs that belongs at the start of the output */
+    size_t output_first; /* in a sum, the input index that corresponds to output[0] */
     bool fits_in_place;
-    ptrdiff_t in_place_bytes; /* from the input to the output, when they are in place */
+    ptrdiff_t in_place_bytes; /* the output's address minus the input's, in an in-place call */
     bool can_share_in_place;  /* peers may read the input directly even if it is in place */
     unsigned stage_hints;     /* prefetch and store hints for writing input to the window */
     unsigned relay_hints;     /* hints for writing sums to the window */
     unsigned output_hints;    /* hints for writing the output */
 
-    bool zero_copy; /* this depends on the call's pointers, so it is set for every call */
+    bool zero_copy; /* peers read the input directly from qc_comm_buffer(); set for each call */
 
     qc_tally *tally;  /* NULL unless calls are recorded */
-    qc_routes routes; /* if the plan relays, `sends` has the slices that the ranks sum */
+    qc_routes routes; /* if `relays` is set, routes.sends[r] is the slice that rank r sums */
 } qc_plan;
 
 /* The plans of a communicator's recent calls. A new one replaces the oldest. */
@@ -95,10 +98,12 @@ qc_status qc_plan_size(qc_comm *comm, size_t size);
  * needs neither the call's pointers nor a communicator. */
 qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, qc_seat seat, int workers);
 
-/* Settles the algorithm, the chunk and the workers of such a plan, and all that follows. */
+/* Completes a plan from qc_plan_types(): chooses its algorithm, chunk and workers, and fills in the
+ * fields that depend on them. */
 qc_status qc_plan_tuning(qc_comm *comm, qc_plan *plan);
 
-/* Return a chunk of what this rank sends to a rank, and of where it puts that rank's data. */
+/* qc_sent_chunk() returns the input elements that go to rank `to` in one chunk. qc_received_chunk()
+ * returns the output elements that come from rank `from` in one chunk. */
 static inline qc_span qc_sent_chunk(const qc_plan *plan, int to, size_t chunk) {
     return qc_chunk_of(&plan->partition, plan->routes.sends[to], chunk);
 }
@@ -112,10 +117,11 @@ static inline size_t qc_longest_in_chunk(const qc_plan *plan, size_t chunk) {
     return qc_chunk_elements(&plan->partition, 0, chunk).count;
 }
 
-/* Returns what `auto` would know of a communicator with these options on this host alone. */
+/* Returns the facts from which `auto` chooses a tuning, such as cache and slot sizes, for a
+ * communicator with these options whose ranks are all on this host. */
 qc_setting qc_setting_here(const qc_comm_options *options);
 
-/* Returns the multiple of elements at which slices start, where the algorithm chooses them. */
+/* When the algorithm cuts the slices itself, each starts at a multiple of this many elements. */
 static inline size_t qc_slice_unit(const qc_plan *plan) {
     return qc_max(plan->sent.group, plan->shares_slots ? QC_HAND_OVER_TILE : 1);
 }

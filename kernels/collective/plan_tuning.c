@@ -72,7 +72,9 @@ static void tune(qc_comm *comm, qc_plan *plan) {
                                  : choose_chunk(comm, plan, profiled.chunk_elements);
 }
 
-/* memcpy gains only on long pieces. A hand-over's sums have short ones, as do a few codes. */
+/* Returns whether to copy the input to the window without prefetch hints, so that memcpy does it.
+ * That is faster only for long copies. So it is not done for a hand-over's sums, which copy short
+ * pieces, or for an input of codes below LEAST_CODE_BYTES. */
 static bool stages_by_memcpy(const qc_comm *comm, const qc_plan *plan) {
     enum { LEAST_CODE_BYTES = 32 << 10 };
     return comm->setting.machine->prefers_memcpy && !plan->quantizes &&
@@ -96,8 +98,9 @@ static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     plan->output_hints = from_peers | qc_output_hints(&caches, *store, own_bytes);
 }
 
-/* Returns the profile's prefetch distance and block size for a kernel. Kernels are tuned on local
- * data, so "no prefetch" is ignored if `meets_peers`, where the lines come from other cores. */
+/* Returns the profile's prefetch distance and block size for a kernel. `meets_peers` means that the
+ * kernel uses cache lines that other cores hold. QC_PREFETCH_OFF is then ignored, since the
+ * profile's kernels were timed on a core's own data. */
 static unsigned tuned_hints(const qc_comm *comm, qc_kernel_job job, size_t elements,
                             bool meets_peers) {
     const qc_tuning *tuned = qc_profile_find_kernel(comm->profile, &job, elements);
@@ -153,7 +156,8 @@ static void cut_into_chunks(qc_plan *plan) {
         tuning->active_workers = (int)qc_max(plan->partition.chunks, 1);
 }
 
-/* A custom algorithm does only even sums of floats and codes. */
+/* Returns the custom algorithm if it can run this call, or NULL. A custom algorithm supports only
+ * QC_REDUCE_SUM on floats or codes, with slices of equal length. */
 static const qc_custom_algorithm *custom_for(const qc_comm *comm, const qc_plan *plan) {
     const qc_custom_algorithm *custom = comm->overrides.algorithm;
     const bool is_usual = !plan->is_uneven && plan->formula.reduction == QC_REDUCE_SUM &&
@@ -184,7 +188,8 @@ qc_status qc_plan_tuning(qc_comm *comm, qc_plan *plan) {
     sign_tuning(plan, custom);
     cut_into_chunks(plan);
 
-    /* In a sum, a rank that relays or scatters overwrites only the slice that it alone reads. */
+    /* If each rank sums its own slice, then an in-place sum overwrites no input that a peer has yet
+     * to read. So peers may read that input directly. */
     if (plan->op->sums) plan->can_share_in_place = plan->slices > 1;
     if (custom) return custom->check_room(comm, plan);
     plan->is_short =

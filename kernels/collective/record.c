@@ -33,8 +33,9 @@ qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call, b
 
 /* ---- Timing ---- */
 
-/* Returns where a rank notes its arrival at a timed call. It writes that before its messages, and
- * others read it after them. Two places alternate, as no rank gets two timed calls ahead. */
+/* Returns the place in a rank's window for the time at which it entered the current timed call. The
+ * rank writes the time before it sends any message, so rank 0 can read it when the call ends. Two
+ * places alternate, which is enough since no rank can be two timed calls ahead of another. */
 static qc_arrival *arrival_of(const qc_comm *comm, int local) {
     return &qc_window_ring(&comm->windows, local, 0)->arrivals[comm->recorder->timed % 2];
 }
@@ -45,7 +46,8 @@ void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelope
 }
 
 /* Returns when a rank entered the call, by this host's clock, or 0 if unknown. Hosts share no
- * clock, so a remote rank counts from the previous call, which all left at about the same time. */
+ * clock, so a remote rank reports the time since its previous call ended. That time is added to the
+ * end of the previous call here, since all ranks finish a call at about the same moment. */
 static uint64_t came_ns(const qc_comm *comm, int rank) {
     const qc_recorder *recorder = comm->recorder;
     const int local = qc_local_rank(comm, rank);
@@ -57,8 +59,9 @@ static uint64_t came_ns(const qc_comm *comm, int rank) {
     return QC_LOAD(&arrival->number) == recorder->timed ? QC_LOAD(&arrival->time_ns) : 0;
 }
 
-/* Adds a timed call to its tally. Its time is the mean over the ranks, and whatever passes before
- * the last rank comes counts as waiting. */
+/* Adds a timed call to its tally. The call's time is the mean over the ranks, and the time before
+ * the last rank arrives counts as waiting. The untimed calls of this kind since the previous timed
+ * one are each counted as taking the same time as this call. */
 static void add_times(const qc_comm *comm, qc_tally *tally, uint64_t end_ns) {
     qc_recorder *recorder = comm->recorder;
     uint64_t sum_ns = 0, least_ns = UINT64_MAX, longest_ns = 0, ranks = 0;
@@ -84,7 +87,8 @@ static void add_times(const qc_comm *comm, qc_tally *tally, uint64_t end_ns) {
 }
 
 /* Returns how many calls of this kind pass until the next is timed. The gap is random, since a
- * model's calls are periodic. It starts small, so that the untypical first calls weigh little. */
+ * model's calls are periodic. The gap starts small, so that the untypical first calls stand in for
+ * few others. */
 static uint32_t draw_step(qc_recorder *recorder, const qc_tally *tally) {
     const uint64_t covered = QC_LOAD(&tally->covered);
     const uint64_t mean_ns = QC_LOAD(&tally->total_ns) / (covered + 1) + 1;
@@ -122,8 +126,9 @@ void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place) {
 
 /* ---- As text ---- */
 
-/* Prints a kind's size. For uneven calls, that is the mean length of an input, in whole groups, and
- * the percent by which the longest slice exceeds the mean. */
+/* Prints the size of a tally's calls. For calls with unequal slices, it prints the mean length of
+ * an input, rounded up to whole groups, and `skew`: the percentage by which the longest slice
+ * exceeds the mean slice. */
 static void print_size(const qc_tally *tally, size_t ranks, FILE *stream) {
     const qc_call *call = &tally->call;
     const size_t total = QC_LOAD(&tally->total);

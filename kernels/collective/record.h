@@ -1,8 +1,8 @@
 /* $QCOLL_RECORD: how often each kind of call is made, how long it takes, and who is waited for.
  *
- * Every rank counts its calls. At some of them, which rank 0 chooses, all note when they came, and
- * rank 0 adds up the times. Recording sends no message, so a rank that does not record, or cannot,
- * is only missing from the comparison. */
+ * Every rank counts its calls, and rank 0 picks a sample of them to time. In a timed call each rank
+ * notes when it entered, and rank 0 adds up the times. Recording adds no messages, so a rank that
+ * is not recording does no harm: its times are just left out. */
 #ifndef QC_COLLECTIVE_RECORD_H
 #define QC_COLLECTIVE_RECORD_H
 
@@ -36,13 +36,13 @@ typedef struct qc_tally {
     atomic_bool in_place, zero_copy; /* in the last timed call */
     qc_op op;
     qc_call call; /* without pointers */
-    /* Uneven calls of all sizes are one kind, since their counts seldom repeat. */
+    /* Calls with unequal slices share a tally whatever their size, since sizes seldom repeat. */
     bool is_uneven;
-    qc_counter longest, total; /* the sums of their spreads */
+    qc_counter longest, total; /* the fields of qc_spread, summed over those calls */
 } qc_tally;
 
 typedef struct qc_recorder {
-    struct qc_record_writer *writer; /* on rank 0 */
+    struct qc_record_writer *writer; /* the thread that writes the file; only rank 0 has one */
     uint32_t timed;
     atomic_bool is_timing; /* a timed call is under way */
     uint64_t random;
@@ -62,7 +62,8 @@ void qc_record_stop(qc_comm *comm, bool inherited);
 
 qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call, bool is_uneven);
 
-/* How uneven a call is: its longest slice, and the elements of all ranks' inputs. */
+/* How unequal a call's slices are: the length of the longest, and the total elements in all ranks'
+ * inputs. */
 typedef struct qc_spread {
     size_t longest, total;
 } qc_spread;
@@ -85,8 +86,9 @@ void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelope
 /* Adds a warning to the communicator if an update of the record file has failed. */
 void qc_record_warn(qc_comm *comm);
 
-/* Prints the communicator's section of the record, less the first words, which the writer adds.
- * Kinds of call past `most_kinds` are not listed, but added to the line for other calls. */
+/* Prints the communicator's section of the record, except for the opening "communicator id=...
+ * started=..." and the closing "end". Only the first `most_kinds` kinds of call get their own
+ * lines. The rest are added to the line "others". */
 void qc_record_print(const qc_comm *comm, uint64_t idle_ns, size_t most_kinds, FILE *stream);
 
 #endif

@@ -42,7 +42,8 @@ static qc_status lock(int file) {
     return QC_OK;
 }
 
-/* Opens and locks the file. It avoids stdio, whose buffer a forked child would write again. */
+/* Opens and locks the file. stdio is avoided, since a forked child would flush its copy of the
+ * buffer and so write the text twice. */
 static qc_status open_locked(const char *path, int *file) {
     struct stat info;
     *file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
@@ -95,7 +96,7 @@ static bool is_intact(const qc_section *section, int file) {
     return same;
 }
 
-/* Appends two blank lines to the file, into which the section's updates are written in turn. */
+/* Appends the section's two halves to the file, each a line of `half_bytes` filled with spaces. */
 static qc_status make_room(qc_section *section, int file, size_t half_bytes) {
     const off_t old_end = lseek(file, 0, SEEK_END);
     const size_t lead_bytes = (old_end ? 0 : strlen(first_line)) + 1;

@@ -1,9 +1,10 @@
 /* One communicator's section of a record file, which other processes may be writing too.
  *
- * The file is changed in place, since a mount point or a file in a sticky folder cannot be renamed
- * over. A section owns a stretch of the file with two halves. Each new text goes into the blank
- * half, and only then is the old one blanked. So a whole text is there whenever the process is
- * killed, and an update needs no more disk space unless the text has outgrown its half. */
+ * The file is changed in place, since rename() cannot replace a mount point, or another user's file
+ * in a folder such as /tmp. A section owns a stretch of the file with two halves. Each new text
+ * goes into the blank half, and only then is the old one blanked. So the file has a complete text
+ * even if the process is killed midway. An update needs no more disk space unless the text has
+ * outgrown its half. */
 #ifndef QC_COLLECTIVE_RECORD_FILE_H
 #define QC_COLLECTIVE_RECORD_FILE_H
 
@@ -20,8 +21,8 @@ typedef struct qc_section {
     int half; /* which half, 0 or 1, holds the text */
 } qc_section;
 
-/* Adds a section to the file, which must be new, empty or a record. It has room for texts of
- * `reserved_bytes`. Free the section even if this fails. */
+/* Adds a section to the file, with room for texts of up to `reserved_bytes`. The file must be new,
+ * empty, or already a record file. Free the section even if this fails. */
 qc_status qc_section_open(qc_section *section, const char *path, const char *text,
                           size_t reserved_bytes);
 

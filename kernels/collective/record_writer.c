@@ -12,8 +12,8 @@
 #define LONGEST_REST_NS (1000 * QC_MILLISECOND_NS)
 #define LEAST_PAUSE_NS (1000 * QC_MILLISECOND_NS)
 
-/* The room that a section takes from the start: enough for its longest first line, its totals and a
- * few kinds of call, and for each rank's `late` line. */
+/* The file space that a section reserves when it is created. RESERVED_BYTES covers its first line,
+ * its totals and a few kinds of call. Each rank adds room for its "late rank=..." line. */
 enum { RESERVED_BYTES = 1024, RESERVED_BYTES_PER_RANK = 48 };
 
 typedef struct qc_record_writer {
@@ -29,7 +29,7 @@ typedef struct qc_record_writer {
     uint64_t calls;    /* the number of calls when the thread last woke */
     int64_t active_ns; /* when the thread last found a new or running call */
     int64_t paused_ns; /* the sum of the pauses between calls up to active_ns */
-    int64_t idle_ns;   /* the part of paused_ns before the last timed call */
+    int64_t idle_ns;   /* paused_ns, less any pauses after the last timed call */
 
     atomic_bool has_failed;
     char failure[QC_MESSAGE_BYTES]; /* the first error; valid once has_failed is set */
@@ -89,8 +89,9 @@ static bool update(writer *w, bool is_last) {
     return false;
 }
 
-/* The writer's thread. A killed process loses the calls since the last update, so it updates the
- * file each time it wakes, unless that would take over a thousandth of the time. */
+/* The writer's thread. A killed process loses the calls since the last update, so the thread
+ * updates the file every TICK_NS. If updates are slow, it spaces them out to use about 0.1% of the
+ * time, but by no more than LONGEST_REST_NS. */
 static void *keep_up_to_date(void *argument) {
     writer *w = argument;
     uint64_t written_calls = 0;
@@ -190,7 +191,8 @@ void qc_record_warn(qc_comm *comm) {
 
 void qc_record_stop(qc_comm *comm, bool inherited) {
     writer *w = comm->recorder ? comm->recorder->writer : NULL;
-    if (w && !inherited) { /* at a fork, its thread may have been replacing the section's text */
+    /* In a forked child the section is not freed: the fork may have caught it in mid-update. */
+    if (w && !inherited) {
         stop(w);
         qc_section_free(&w->section);
     }

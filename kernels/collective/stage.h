@@ -15,13 +15,14 @@ static inline void qc_prefetch_start(const void *start, size_t bytes) {
 }
 
 /* Prefetches the first bytes of a kernel's input. The kernel's own prefetches run ahead of its
- * reads, so they miss the start, which is the whole of a small message. */
+ * reads, so they skip the first bytes, and a small message has no others. */
 static inline void qc_prefetch_source(const qc_coding *coding, qc_source source, size_t elements) {
     qc_prefetch_start(source.scales, qc_scale_bytes(coding->encoding, coding->group, elements));
     qc_prefetch_start(source.data, qc_data_bytes(coding->encoding, elements));
 }
 
-/* Returns the address of an element of the output. In a sum, it is numbered as in the input. */
+/* Returns the address of an element of the output. In a sum, `element` is an index into the input:
+ * in a reduce-scatter, the first element of this rank's slice gives the output's start. */
 static inline uint8_t *qc_output_at(const qc_worker *worker, size_t element) {
     const qc_plan *plan = worker->plan;
     const size_t offset = (element - plan->output_first) * plan->element_bytes;
@@ -29,7 +30,8 @@ static inline uint8_t *qc_output_at(const qc_worker *worker, size_t element) {
     return offset ? output + offset : output; /* an empty output may be NULL */
 }
 
-/* Returns a chunk of the elements of the input that stay with this rank, or that it sums. */
+/* Returns the input elements in one chunk of this rank's own slice: the slice that it sums or, in
+ * an op that only moves data, copies to its own output. */
 static inline qc_span qc_own_elements(const qc_worker *worker, size_t chunk) {
     return qc_sent_chunk(worker->plan, worker->comm->rank, chunk);
 }

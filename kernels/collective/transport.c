@@ -25,8 +25,9 @@ uint8_t *qc_claim(const qc_worker *worker) {
                            comm->counts[worker->index].published, worker->plan->is_short);
 }
 
-/* Prefetches the next slot for writing, as peers still cache its lines. That saves the next message
- * a round trip. Call it only with no older message in flight, when no peer reads that slot. */
+/* Prefetches the next slot for writing, which takes its lines out of the peers' caches before the
+ * next message needs them. Call this only when no older message is in flight, since a peer could
+ * otherwise still be reading that slot. */
 static void warm_next_slot(const qc_worker *worker, size_t bytes) {
     if (worker->plan->stage_hints & QC_HINT_STREAM) return;
     const uint8_t *slot = qc_claim(worker);
@@ -114,14 +115,16 @@ bool qc_publish(const qc_worker *worker, const size_t *part_bytes, size_t part_s
 }
 
 /* Returns how long to spin for a packet, by default longer than for a local peer. On a slow link a
- * packet outlasts a time slice, and sleeping would delay all the packets behind it. */
+ * packet takes longer to arrive than the usual spin lasts, and sleeping would delay the packets
+ * queued behind it. */
 static int64_t link_spin_ns(const qc_worker *worker) {
     const qc_windows *windows = &worker->comm->windows;
     const int64_t spin_ns = qc_spin_ns(windows, worker->index);
     return !windows->spin_us && spin_ns == QC_FULL_SPIN_NS ? FULL_LINK_SPIN_NS : spin_ns;
 }
 
-/* Waits for the `pending` ranks' packets. They move only while polled, so it uses no futex. */
+/* Waits for the `pending` ranks' packets. Packets make progress only while the link is polled, so
+ * this loop polls, with short pauses once the spin time is up, and never sleeps on a futex. */
 static qc_status await_link(const qc_worker *worker, int turn, qc_rank_set pending) {
     const qc_windows *windows = &worker->comm->windows;
     qc_link *link = worker->comm->link;
@@ -151,7 +154,8 @@ static inline qc_status await_local(const qc_worker *worker, int local, uint32_t
     const qc_windows *windows = &worker->comm->windows;
     *envelope = &worker->plan->envelope;
     if (local == windows->rank || QC_FAULT(SKIP_WAIT)) return QC_OK;
-    /* A peer that keeps pace is about one cache miss away, so poll before setting up a wait. */
+    /* A punctual peer's flag arrives within about one cache miss, so poll briefly before the
+     * costlier wait. */
     int polls = QUICK_POLLS;
     while (polls && !qc_ring_has(windows, local, worker->index, number))
         polls--;

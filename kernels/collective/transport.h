@@ -1,8 +1,9 @@
-/* What the algorithms see of the other ranks, be they behind a window or a link.
+/* How the algorithms exchange messages with other ranks, through shared memory or between hosts.
  *
- * Worker w of a rank talks only to worker w of the others. On every rank it
- * publishes the same series of messages, and awaits and releases everyone's in that
- * order, with at most QC_IN_FLIGHT published and not released. */
+ * Worker w of a rank talks only to worker w of the others. A worker publishes (sends) a message,
+ * awaits the matching message of every rank, and releases those messages when it has read them. All
+ * ranks do so in the same order. A worker may have at most QC_IN_FLIGHT messages that it has
+ * published but not yet released. */
 #ifndef QC_COLLECTIVE_TRANSPORT_H
 #define QC_COLLECTIVE_TRANSPORT_H
 
@@ -22,13 +23,14 @@ struct qc_worker {
 /* Returns the slot in which to write the next message. */
 uint8_t *qc_claim(const qc_worker *worker);
 
-/* Sends the message just written, of which rank r is to read part_bytes[r] at r * part_stride. With
- * a stride of 0, all read part_bytes[0]. Like every function here that returns a bool, it returns
- * false if the communicator broke. */
+/* Sends the message that was written to qc_claim()'s slot. Rank r gets the part_bytes[r] bytes at
+ * offset r * part_stride. With a stride of 0, every rank gets the first part_bytes[0] bytes. Like
+ * every function here that returns a bool, it returns false if the communicator broke. */
 bool qc_publish(const qc_worker *worker, const size_t *part_bytes, size_t part_stride);
 
-/* Wakes any peer that sleeps while it waits for a published message. Checking for one stalls until
- * all stores are done, so it is put off until the worker has to wait, or leaves the call. */
+/* Wakes any peer that sleeps while it waits for a published message. A reliable check for sleepers
+ * is an atomic read-modify-write, which stalls until earlier stores are done. So it is put off
+ * until the worker has to wait or leaves the call. */
 void qc_announce(const qc_worker *worker);
 
 /* For each sender, this rank's part of the oldest message that has not been released. */
@@ -40,8 +42,9 @@ typedef struct qc_inbox {
 bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 
 /* These functions treat remote ranks (packets) and local ones (slots) separately, for an algorithm
- * that sends them different data. Each of `ranks` is sent bytes[rank] of its packet, and must send
- * one too. Up to QC_IN_FLIGHT such rounds may be under way, besides the local messages. */
+ * that sends them different data. qc_send_packets() sends bytes[rank] bytes to each of `ranks`, and
+ * each of those ranks must send a packet back. Up to QC_IN_FLIGHT such rounds may be under way,
+ * besides the local messages. */
 uint8_t *qc_claim_packet(const qc_worker *worker, int rank);
 bool qc_send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *bytes);
 bool qc_await_packets(qc_worker *worker, qc_rank_set ranks, qc_inbox *inbox);
@@ -66,7 +69,8 @@ bool qc_handshake(qc_worker *worker);
  * rewritten its buffer meanwhile, so in that case this breaks the communicator. */
 void qc_confirm_reads(const qc_worker *worker);
 
-/* Checks the counts of comm->plan against those of the other ranks, and sums up all of them. */
+/* Exchanges an all-to-all's slice lengths with the other ranks, and fails if a sender and a
+ * receiver disagree. *spread gets the longest slice of any rank, and the total of all slices. */
 bool qc_trade_counts(qc_comm *comm, qc_spread *spread);
 
 /* Returns QC_ERROR_MISMATCH, with a message that names the first difference between two calls. */

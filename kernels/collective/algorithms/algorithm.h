@@ -4,8 +4,9 @@
 
 #include "collective/plan.h"
 
-/* An algorithm's functions may read the call and its types from `plan`. All but can_run() and
- * slices() may also read plan->algorithm and plan->slices. */
+/* Each function may read the call and its types from `plan`. can_run() and slices() run before
+ * plan->algorithm and plan->slices are set, so only the other functions may read those two
+ * fields. */
 struct qc_algorithm_info {
     unsigned ops; /* a bit for each op that the algorithm can run */
     /* Returns whether the algorithm can run this call of two ranks or more. NULL means always. */
@@ -18,7 +19,7 @@ struct qc_algorithm_info {
     /* Returns the longest chunk of whole groups that fits a slot of this size; it may be 0. */
     size_t (*longest_chunk)(const qc_plan *plan, size_t slot_bytes);
     /* Returns the longest chunk that `auto` may take, if a worker has `share` elements of each
-     * slice. If this is NULL, the limit is the chunk that fills a message of the default size. */
+     * slice. If this is NULL, the limit is the longest chunk that fits qc_auto_message_bytes(). */
     size_t (*auto_chunk)(const qc_plan *plan, const qc_setting *setting, size_t share);
     /* True if the algorithm's slots belong to pairs of ranks, and not to the sender. */
     bool shares_slots;
@@ -39,8 +40,9 @@ bool qc_algorithm_runs(qc_algorithm algorithm, qc_op op, int ranks);
 /* Returns whether more than one algorithm can run this op on this many ranks. */
 bool qc_has_algorithms(qc_op op, int ranks);
 
-/* Chooses a call's algorithm: per-host for a QC_SUM_PER_HOST across hosts, else `asked` if it can
- * run the call, and else the best one for this kind of CPU, which may come with a kind of store. */
+/* Chooses a call's algorithm. A QC_SUM_PER_HOST call across hosts always gets the per-host
+ * algorithm. Any other call gets `asked` if that can run it, or else the built-in choice for this
+ * kind of CPU. A built-in choice may also say whether stores should bypass the cache. */
 qc_choice qc_choose_algorithm(const qc_plan *plan, const qc_setting *setting, qc_algorithm asked);
 
 /* Sets the plan's algorithm, and the fields that follow from it, such as the number of slices. */
@@ -52,8 +54,8 @@ int qc_slice_per_rank(const qc_plan *plan);
 /* Runs a sum that needs no message: there is one rank, and nothing to quantize. */
 qc_run_fn qc_run_alone;
 
-/* An algorithm from outside the library. It may use qc_comm_buffer() as scratch memory, so the
- * library turns zero copy off for its calls. */
+/* An algorithm from outside the library, such as a baseline's. It may use qc_comm_buffer() as
+ * scratch memory, so in its calls peers never read an input directly from that buffer. */
 typedef struct qc_custom_algorithm {
     unsigned ops;
     qc_run_fn *run;

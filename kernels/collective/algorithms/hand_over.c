@@ -8,8 +8,8 @@
 #include "simd/tables.h"
 #include "transport/pairs.h"
 
-/* A call of up to this many elements prefetches the flag that will tell peers that its message is
- * ready. In a longer call, a polling peer would take the line back before it is written. */
+/* A call of up to this many elements starts by prefetching its ready flag for writing. In a longer
+ * call that is useless: a polling peer would pull the cache line back before the flag is set. */
 enum { MOST_WITH_EARLY_FLAG = 4096 };
 
 /* A chunk of fewer elements than this loses most of what a hand-over gains. */
@@ -17,17 +17,17 @@ enum { LEAST_USEFUL_CHUNK = 4096 };
 
 enum { MEMCPY_CHUNK_BYTES = 128 << 10 };
 
-/* The timetable of one worker's chunks, which are numbered from 0. In the first steps, `step - lag`
- * wraps around to a huge number, so one comparison rejects chunks before the start and the end. */
+/* Which of one worker's chunks, numbered from 0, each step handles. In the first steps the unsigned
+ * `number - lag` wraps around, so the one test `< chunks.count` rejects both ends of the range. */
 typedef struct schedule {
     qc_span chunks;
     size_t lag; /* the steps from writing a message to reading the peer's */
     qc_pairs pairs;
 } schedule;
 
-/* Fills in the addresses for step `number` of a sum, which sends one chunk of input, sums an
- * earlier chunk, and collects the peers' results for one earlier still. A step writes each message
- * over the one of the same kind that it reads. */
+/* Fills in the addresses for step `number` of a sum. The step sends chunk `number` of the input,
+ * sums chunk `number - lag`, and copies the peers' sums of chunk `number - 2 * lag` to the output.
+ * Outgoing input overwrites the input just read from a slot, and likewise for sums. */
 SPECIALISED void describe_sum(const qc_worker *worker, const schedule *s, size_t number,
                               qc_hand_over_step *step, qc_step_slots *slots) {
     const qc_plan *plan = worker->plan;
@@ -66,8 +66,9 @@ SPECIALISED void describe_sum(const qc_worker *worker, const schedule *s, size_t
     qc_note_chunk(s->chunks.first + qc_min(qc_min(number, made), s->chunks.count - 1));
 }
 
-/* The same for an op that only moves data. Its step sends one chunk and collects an earlier one. It
- * copies this rank's own part while it collects, since it has to wait for the peers' lines then. */
+/* Fills in the addresses for step `number` of an op that only moves data. The step sends chunk
+ * `number`, and receives chunk `number - lag`. This rank's own part is copied along with the
+ * received chunk, to fill the time spent waiting for the peers' cache lines. */
 SPECIALISED void describe_move(const qc_worker *worker, const schedule *s, size_t number,
                                qc_hand_over_step *step, qc_step_slots *slots) {
     const qc_plan *plan = worker->plan;
@@ -113,7 +114,7 @@ static unsigned hints_of(const qc_worker *worker) {
 SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_hand_over_step *step,
                             qc_step_slots *slots) {
     const size_t steps = s->chunks.count + s->lag + (step->relays ? s->lag : 0);
-    const bool sums = step->sums; /* the compiler knows it here, but not after a kernel has run */
+    const bool sums = step->sums; /* a local copy stays a constant across kernel calls */
     for (size_t number = 0; number < steps; number++) {
         const bool reads = number >= s->lag, writes = number + s->lag < steps;
         const bool early = writes && QC_FAULT(EARLY_SIGNAL);
@@ -122,8 +123,8 @@ SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_hand_over_s
             describe_sum(worker, s, number, step, slots);
         else
             describe_move(worker, s, number, step, slots);
-        /* From the second message on, a peer that keeps pace wrote its data long ago, so the data
-         * is prefetched before the wait for that peer. */
+        /* After the first message, a peer that keeps pace has usually written its data already. So
+         * the data is prefetched before waiting for the peer's flag, not after. */
         const bool is_due = number > s->lag && s->lag > 1;
         if (is_due) qc_prefetch_step(step);
         if (reads && !qc_await_flags(worker)) return false;
@@ -144,7 +145,7 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
     const qc_plan *plan = worker->plan;
     const qc_comm *comm = worker->comm;
     uint8_t *swapped = &comm->counts[worker->index].swapped;
-    if (!chunks.count) { /* an idle worker still meets its peers, to compare their calls */
+    if (!chunks.count) { /* a worker with no chunks must still detect calls that differ */
         qc_handshake(worker);
         return;
     }
@@ -189,8 +190,8 @@ static void run(qc_worker *worker) {
     const qc_plan *plan = worker->plan;
     const qc_span chunks = qc_own_chunks(worker);
     if (plan->size <= MOST_WITH_EARLY_FLAG) qc_take_flag(worker);
-    /* In one chunk between two ranks, as for one token, the setup is a visible share of the time.
-     * So those cases get their own inlined copies, with constant arguments. */
+    /* When two ranks send a single chunk, as for one token of a model, the setup is a noticeable
+     * share of the time. So those cases get inlined copies of run_as() with constant arguments. */
     if (plan->job.ranks != 2 || chunks.count != 1 || plan->relays)
         run_as(worker, chunks, plan->job.ranks, plan->op->sums, plan->relays);
     else if (plan->op->sums)
@@ -232,14 +233,15 @@ static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t 
     size_t chunk = longest_chunk(plan, qc_auto_message_bytes(setting) / 2);
     /* The chunk is a power of two, so that a step's buffers have equal offsets in their pages. */
     chunk = (size_t)1 << (63 - __builtin_clzl(chunk + chunk / 4 + 1));
-    /* Two chunks are written before a peer reads any, so they get at most half of the work. */
+    /* A worker writes two chunks before its peer reads any. Limit a chunk to a quarter of the
+     * worker's share, so that this start-up covers at most half of the work. */
     if (share > chunk) chunk = qc_min(chunk, qc_divide_up(share, 4));
     return qc_max(qc_round_up(chunk, QC_AUTO_CHUNK_UNIT), LEAST_USEFUL_CHUNK);
 }
 
-/* The hand-over needs a single host, and slots with room for the call's chunk, or by default for
- * LEAST_USEFUL_CHUNK. A call that names it skips the test for room here, and fails later. Its
- * steps know nothing of the ranks' factors. */
+/* The hand-over needs a single host, and does not support QC_REDUCE_PREMUL_SUM. Its slots must also
+ * hold the call's chunk, or LEAST_USEFUL_CHUNK if the call sets none. A call that asks for the
+ * hand-over skips this size test, so that it gets an error later and not another algorithm. */
 static bool can_run(const qc_plan *plan, const qc_setting *setting) {
     const qc_call *call = &plan->call;
     if (setting->spans_hosts || plan->formula.reduction == QC_REDUCE_PREMUL_SUM) return false;

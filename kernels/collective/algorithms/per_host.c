@@ -1,21 +1,24 @@
-/* Sums per host: each host's sum crosses the network once.
+/* The algorithm for QC_SUM_PER_HOST: each host sums its own ranks, and only that sum crosses the
+ * network.
  *
- * The tensor has a slice for each rank. Each host has a delegate for each slice: on the slice's own
- * host that is its rank, and elsewhere the ranks take turns. A chunk of a slice passes through
- * these stages, one message apart, and a step does every stage for a different chunk:
+ * The tensor has a slice for each rank, its owner. On each host one rank, the delegate, sums a
+ * given slice. On the owner's host the delegate is the owner, and other hosts assign delegates
+ * round-robin. Each chunk passes through the stages below. They form a pipeline: one step runs
+ * every stage, each on a different chunk.
  *
- *   offer    the other ranks of a host leave their input in shared memory
- *   send     the delegate sums that, quantizes it, and sends it to the delegates that finish it
- *   finish   those sum the hosts' sums: both of two hosts, or else only the slice's own
- *   return   among three or more hosts, the others' delegates receive that
- *   collect  the other ranks of a host copy the result from its delegate
+ *   offer    the host's other ranks write their input to shared memory for the delegate
+ *   send     the delegate sums the host's inputs, quantizes the sum, and sends it to be finished
+ *   finish   the owner adds up the hosts' sums; in an all-reduce on two hosts, both delegates do
+ *   return   in an all-reduce on three or more hosts, the other delegates get the owner's result
+ *   collect  in an all-reduce, the host's other ranks copy the result from the delegate
  *
- * A slot has a cell for each slice. It holds an offer or, at the delegate, the host's sum as it was
- * sent, and then a result. One chunk of fp32 follows the cells. */
+ * A slot has one cell for each slice. The delegate's cell holds the host's sum as it was sent,
+ * followed by a result. Any other rank's cell holds that rank's input. After the cells comes
+ * scratch space for one chunk of fp32. */
 #include "collective/algorithms/algorithm.h"
 #include "collective/stage.h"
 
-/* How many messages each stage runs behind the first stage, in which ranks share their input. */
+/* How far each stage runs behind `offer`, in units of schedule.lag steps. */
 enum { SEND = 1, FINISH = 2, RETURN = 3 };
 
 typedef struct schedule {
@@ -24,16 +27,17 @@ typedef struct schedule {
     int host;
     qc_span chunks;
     size_t lag;   /* the steps from writing a message to reading the peers' */
-    bool returns; /* finished sums travel back */
+    bool returns; /* whether the `return` stage runs */
     bool shares;  /* there are other ranks on this host, and they need the results */
     size_t cell_bytes, result_offset;
     int delegates[QC_MAX_RANKS]; /* this host's delegate for each slice */
-    qc_rank_set partners;        /* the remote ranks that this one trades with */
+    qc_rank_set partners;        /* the remote ranks that this one exchanges sums with */
 
-    /* The remaining fields are for the current step. Packets hold data by stage, then by slice. */
+    /* The remaining fields are for the current step. The data in a packet is ordered by stage, and
+     * within a stage by slice. */
     size_t step;
     uint8_t *slot;
-    qc_inbox inbox; /* a slot from each local rank, the rest of a packet from each partner */
+    qc_inbox inbox; /* each local rank's slot, and the unread part of each partner's packet */
     size_t packet_bytes[QC_MAX_RANKS];
 } schedule;
 
@@ -51,7 +55,7 @@ static size_t cell_bytes(const qc_plan *plan, size_t elements) {
                   part_bytes(&plan->crossing, elements) + qc_whole_lines(result));
 }
 
-/* Returns the rank that sums a slice on `host`. The slice's owner is link->by_host[place]. */
+/* Returns the delegate on `host` for the slice whose owner is link->by_host[place]. */
 static int delegate_on(const qc_link *link, int host, int place) {
     const int start = link->host_starts[host], count = link->host_ranks[host];
     return link->by_host[start + ((place - start) % count + count) % count];
@@ -63,7 +67,7 @@ static bool finishes(const schedule *s, int host, int slice) {
 
 /* Returns the elements of a slice that `stage` works on in this step; there may be none. */
 static qc_span elements_at(const schedule *s, int stage, int slice) {
-    const size_t chunk = s->step - (size_t)stage * s->lag; /* wraps around before the first */
+    const size_t chunk = s->step - (size_t)stage * s->lag; /* huge until the stage starts */
     if (chunk >= s->chunks.count) return (qc_span){0};
     qc_note_chunk(s->chunks.first + chunk);
     return qc_sent_chunk(s->worker->plan, slice, s->chunks.first + chunk);
@@ -129,7 +133,7 @@ static void deliver(const schedule *s, int slice, qc_span elements, const qc_sou
     if (s->shares) copy_result(s, cell_of(s, slice), elements);
 }
 
-/* ---- The stages. Each takes a slice and its place. ---- */
+/* ---- The stages. `place` is the index of the slice's owner in link->by_host. ---- */
 
 typedef void stage_fn(schedule *s, int slice, int place);
 
@@ -174,7 +178,7 @@ static void finish(schedule *s, int slice, int place) {
         deliver(s, slice, elements, sums, link->hosts);
         return;
     }
-    uint8_t *part = cell_of(s, slice); /* free until this step's `send` */
+    uint8_t *part = cell_of(s, slice); /* scratch space until this step's `send` stage */
     encode_sum(s, part, crossing, sums, link->hosts, elements.count);
     for (int host = 0; host < link->hosts; host++)
         if (host != s->host) append(s, delegate_on(link, host, place), part, elements.count);
@@ -212,7 +216,8 @@ static void find_partners(schedule *s, int slice, int place) {
 }
 
 /* Runs every stage once. Step 0 also sends each remote rank an empty packet, to detect calls that
- * differ. These are awaited only after the first sums are sent, so they cost no round trip. */
+ * differ. The empty packets are awaited only after the first sums are sent, so they add no round
+ * trip. */
 static bool take_step(schedule *s, size_t packets, size_t messages) {
     qc_worker *worker = s->worker;
     const size_t step = s->step, lag = s->lag;
@@ -246,7 +251,7 @@ static void run(qc_worker *worker) {
     const qc_plan *plan = worker->plan;
     const qc_link *link = worker->comm->link;
     schedule s = {worker, link, link->host_of[link->rank], .chunks = qc_own_chunks(worker)};
-    if (!s.chunks.count) { /* Peers must still be able to compare their calls with this one. */
+    if (!s.chunks.count) { /* A worker with no chunks must still detect calls that differ. */
         qc_handshake(worker);
         return;
     }
@@ -273,8 +278,8 @@ static size_t slot_bytes(const qc_plan *plan, size_t elements) {
 }
 
 static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
-    /* A slot's size is proportional to its chunk, but for padding. So this scales down from a chunk
-     * of ELEMENTS, which fills whole lines and needs no padding. */
+    /* Apart from padding, a slot's size is proportional to its chunk. So set aside the most padding
+     * that the cells can need, and scale from a chunk of ELEMENTS, which needs none. */
     enum { ELEMENTS = QC_CACHE_LINE * QC_MAX_GROUP, PADDING = 3 * QC_CACHE_LINE };
     const size_t room = bytes - qc_min(bytes, (size_t)plan->job.ranks * PADDING);
     const size_t elements = room * ELEMENTS / slot_bytes(plan, ELEMENTS);
@@ -287,8 +292,9 @@ static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t 
     enum { STEPS = 16, LEAST_STEP_ELEMENTS = 64 << 10, LEAST_CHUNK = 8 << 10 };
     const size_t least = qc_max(LEAST_STEP_ELEMENTS / (size_t)plan->job.ranks, LEAST_CHUNK);
     const size_t chunk = qc_max(share / STEPS, least);
-    /* Open MPI sends up to 64 KiB over TCP at once. A longer packet waits for a round trip behind
-     * all that is queued, which idles the link. One packet holds two chunks. */
+    /* Over TCP, Open MPI sends a packet of up to 64 KiB eagerly. For a longer packet it first waits
+     * for the receiver's reply, which leaves the link idle. A packet holds two chunks, so each gets
+     * half. */
     enum { EAGER_BYTES = 62 << 10 };
     if (setting->fills_slots) return chunk;
     return qc_min(chunk, qc_longest_part(&plan->crossing, EAGER_BYTES / 2));

@@ -62,7 +62,8 @@ int qc_await_offers(qc_worker *worker, size_t chunk, qc_source *sources, double 
     qc_note_chunk(chunk);
     if (!qc_await(worker, shape.part_stride, &inbox)) return 0;
 
-    /* An input that is read where it lies has this rank's slice at the same place on every rank. */
+    /* `first` indexes an input that is read directly, without a copy in a slot. This rank's slice
+     * starts at the same element in every such input. */
     const size_t first =
         plan->routes.sends[comm->rank].first + chunk * plan->partition.chunk_elements;
     const size_t summed = qc_own_elements(worker, chunk).count;

@@ -17,10 +17,12 @@ size_t qc_offer_bytes(const qc_plan *plan, size_t elements);
 size_t qc_longest_offer(const qc_plan *plan, size_t slot_bytes);
 
 /* Waits until every rank has sent a chunk of its input, and points `sources` at this rank's slice
- * of each. It also gives their factors. Returns the number of ranks, or 0 on failure. */
+ * of each. `factors` gets each rank's multiplier for QC_REDUCE_PREMUL_SUM. Returns the number of
+ * ranks, or 0 on failure. */
 int qc_await_offers(qc_worker *worker, size_t chunk, qc_source *sources, double *factors);
 
-/* Waits for a chunk of every rank's input, sums this rank's slice, and releases the messages. */
+/* Waits for a chunk of every rank's input, sums this rank's slice, and marks the messages as
+ * read. */
 bool qc_sum_offers(qc_worker *worker, size_t chunk, void *sums, unsigned hints);
 
 static inline void qc_copy_to_output(const qc_worker *worker, qc_span elements, const void *from) {
@@ -51,9 +53,10 @@ static inline bool qc_pipeline(qc_worker *worker, qc_span chunks, qc_step_fn *re
     return true;
 }
 
-/* Ends a call, with a round of empty messages if the worker had no chunks (so that peers can
- * compare calls), or if peers may still be reading an input in qc_comm_buffer(), which the caller
- * is free to rewrite on return. `inputs_are_read` says that they are known to be done. */
+/* Ends a call. The ranks exchange empty messages first in two cases. If the worker had no chunks,
+ * that is its only way to detect calls that differ. If an input is in qc_comm_buffer(), peers must
+ * finish reading it before the caller may overwrite it. Pass `inputs_are_read` if the peers are
+ * already known to have finished. */
 static inline void qc_end_call(qc_worker *worker, qc_span chunks, bool inputs_are_read) {
     const bool shakes_hands = !chunks.count || (worker->reads_buffers && !inputs_are_read);
     if (shakes_hands && !qc_handshake(worker)) return;

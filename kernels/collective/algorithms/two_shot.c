@@ -25,7 +25,7 @@ static void run(qc_worker *worker) {
     const qc_span chunks = qc_own_chunks(worker);
     const bool done = qc_pipeline(worker, chunks, sum_and_relay, gather_sums);
     qc_access_fence(worker->plan->output_hints, QC_HERE);
-    /* A peer sends its sums only after reading our input, so no extra handshake is needed. */
+    /* Pass true: a peer sends its sums only after reading our input, so it has finished with it. */
     if (done) qc_end_call(worker, chunks, true);
 }
 

@@ -1,7 +1,8 @@
 /* All-reduce: every rank gets the sum of all inputs. */
 #include "collective/ops/op.h"
 
-/* Returns the least that a rank must send, in tensors: a reduce-scatter plus an all-gather. */
+/* Returns the least data that a rank must send, as a multiple of the tensor's size. That is the
+ * amount for a reduce-scatter plus an all-gather. */
 static double bus_factor(int ranks) {
     return 2 * qc_peers_share(ranks);
 }

@@ -1,22 +1,23 @@
-/* What an op is. Each has a file in this folder, and a line in QC_OPS of tuning/tuning.h.
+/* The interface of an op, which is a collective such as all-reduce. Each op has a file in this
+ * folder, and a line in QC_OPS of tuning/tuning.h.
  *
- * An op says only who gives what to whom. From that follow its sizes, its in-place rule, what the
- * algorithms do for it, and what the harness expects of it. */
+ * An op defines only which elements each rank sends to each other rank. Its buffer sizes, whether
+ * it can run in place, the algorithms' work and the expected results are all derived from that. */
 #ifndef QC_COLLECTIVE_OPS_OP_H
 #define QC_COLLECTIVE_OPS_OP_H
 
 #include "collective/partition.h"
 #include "tuning/tuning.h"
 
-/* One rank among the ranks of a call. */
+/* A rank's number, and how many ranks there are. */
 typedef struct qc_seat {
     int rank, ranks;
 } qc_seat;
 
-/* What one rank trades with each rank, itself included. */
+/* What one rank sends to and receives from each rank, itself included. The index is the peer. */
 typedef struct qc_routes {
-    qc_span sends[QC_MAX_RANKS];    /* the elements of its input that go to that rank */
-    qc_span receives[QC_MAX_RANKS]; /* the elements of its output that get that rank's */
+    qc_span sends[QC_MAX_RANKS];    /* the elements of the input that go to the peer */
+    qc_span receives[QC_MAX_RANKS]; /* the elements of the output that the peer's data fills */
 } qc_routes;
 
 typedef struct qc_op_info {
@@ -55,7 +56,7 @@ void qc_route_whole(const qc_call *call, qc_seat seat, qc_routes *routes);
 
 double qc_peers_share(int ranks); /* (ranks - 1) / ranks */
 
-/* ---- What follows from an op's row ---- */
+/* ---- Properties derived from an op's qc_op_info ---- */
 
 static inline bool qc_has_data(qc_op op) {
     return qc_ops[op]->check;
@@ -79,10 +80,11 @@ typedef struct qc_in_place {
 
 qc_in_place qc_in_place_of(const qc_routes *routes, int rank);
 
-/* Says whether, in place, anything from a peer lands on the input. */
+/* Returns whether, in an in-place call, data from a peer would overwrite part of the input. */
 bool qc_overwrites_input(const qc_routes *routes, qc_seat seat);
 
-/* Says whether the call can be made in place: whatever lands on the input has been sent by then. */
+/* Returns whether the call can run in place, which requires that each input element has been sent
+ * before a peer's data overwrites it. */
 bool qc_fits_in_place(const qc_op_info *op, const qc_routes *routes, qc_seat seat);
 
 #endif
