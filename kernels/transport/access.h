@@ -1,5 +1,6 @@
-/* Every access that a collective makes to a buffer or a flag goes through here. Normally these are
- * the bare operations. With QC_CHECKED they also tell a checker, and QC_FAULT() can be true. */
+/* Wrappers for every access that a collective makes to a buffer or a flag. In the normal build they
+ * are the plain operations. `qcoll check` builds them with QC_CHECKED: they then report each access
+ * to its race checker, and QC_FAULT(name) is true if that bug is being injected. */
 #ifndef QC_TRANSPORT_ACCESS_H
 #define QC_TRANSPORT_ACCESS_H
 
@@ -79,7 +80,8 @@ static inline void qc_access_stage(const qc_kernels *kernels, const qc_coding *s
         qc_copy_or_quantize(kernels, sent, codes, scales, in, in_type, elements, hints);
 }
 
-/* Tells the checker that a hand-over step reads and then writes two slots; false means skip it. */
+/* Reports to the checker the reads and writes that a hand-over step makes for one peer. Returns
+ * false if the checker refuses an access, in which case the step must be skipped. */
 static inline bool qc_may_use_slots(const qc_hand_over_step *step, const qc_step_slots *slots,
                                     qc_site site) {
     const size_t bytes = qc_type_bytes(step->output_type, 1),
@@ -105,8 +107,8 @@ static inline void qc_access_step(const qc_kernels *kernels, const qc_hand_over_
     if (may) qc_run_step(kernels, step);
 }
 
-/* A release does not order streaming stores, so a worker that wrote with these hints calls this
- * before it publishes. */
+/* Fences streaming stores, if `hints` asked for them. A worker calls this before it sets a
+ * message's ready flag, since a release store does not order streaming stores. */
 static inline void qc_access_fence(unsigned hints, qc_site site) {
     if (!(hints & QC_HINT_STREAM) || QC_FAULT(NO_FENCE)) return;
     qc_stream_fence();

@@ -14,17 +14,21 @@ static inline bool qc_health_is_good(const qc_windows *windows) {
 /* Breaks the communicator, with this thread's last error as the reason. */
 void qc_health_fail(const qc_windows *windows, qc_status status);
 
-/* Fails with the error that broke this rank's communicator. No worker may be running. */
+/* Returns the error that broke this rank's communicator, and sets its message for qc_last_error().
+ * Call this only while no worker is running. */
 qc_status qc_health_failure(const qc_windows *windows);
 
-/* Looks for a reason to stop waiting for the rank `awaited`, which is numbered across all hosts. A
- * rank of this host that is gone may have finished the call first, so the caller looks at its flag
- * once more before giving up. If the awaited rank is `remote`, its packet may still be on its way
- * after ranks here have left, so only their failures and deaths count. */
+/* Returns an error if a wait for rank `awaited` (numbered across all hosts) should end: a rank of
+ * this host has failed, died or left, the wait is interrupted, or `timeout` has expired.
+ *
+ * A rank may have sent its message just before it left, so the caller must check for the message
+ * again before giving up. If the awaited rank is on another host (`remote`), a local rank that has
+ * merely left is no error, since the awaited packet may still arrive. */
 qc_status qc_health_poll(const qc_windows *windows, int awaited, qc_timeout *timeout, bool remote);
 
-/* Fails if any rank of this host has failed. A failed rank's call returns without waiting for its
- * readers, so what was just read from its buffer may have been rewritten. */
+/* Returns an error if any rank of this host has failed. Call this after reading a peer's
+ * qc_comm_buffer(): a failed peer does not wait for its readers, so its program may have
+ * overwritten the buffer during the read. */
 qc_status qc_health_confirm_reads(const qc_windows *windows);
 
 void qc_health_leave(const qc_windows *windows);

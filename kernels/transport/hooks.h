@@ -1,5 +1,5 @@
-/* What a checker must define to watch the collectives, compiled again with QC_CHECKED.
- * Calls come from the worker that makes the access. */
+/* The hooks through which `qcoll check` watches the collectives, which it compiles a second time
+ * with QC_CHECKED. Each hook is called by the worker that makes the access. */
 #ifndef QC_TRANSPORT_HOOKS_H
 #define QC_TRANSPORT_HOOKS_H
 
@@ -13,8 +13,8 @@ typedef struct qc_site {
     int line;
 } qc_site;
 
-/* The faults that a check can plant: each one's value, its name, whether it goes into every rank or
- * into one, and what it does. */
+/* The bugs that `qcoll check --inject` can plant. The columns are the enum value, the name, whether
+ * every rank gets the bug (true) or only one rank, and the bug's effect. */
 #define QC_FAULTS(FAULT)                                                                           \
     FAULT(SKIP_WAIT, "skip-wait", false, "a chunk is read without waiting for its flag")           \
     FAULT(EARLY_SIGNAL, "early-signal", false, "the flag is set before the chunk is written")      \
@@ -36,7 +36,7 @@ typedef struct qc_site {
 #define QC_FAULT_VALUE(value, ...) QC_FAULT_##value,
 typedef enum qc_fault { QC_FAULT_NONE, QC_FAULTS(QC_FAULT_VALUE) QC_FAULT_COUNT } qc_fault;
 
-/* Says whether the calling worker is to commit this fault. */
+/* Returns whether this bug is planted in the calling worker's rank. */
 bool qc_hook_fault(qc_fault fault);
 
 /* These are called before an access to any buffer: a window, an input or an output. If they return
@@ -50,8 +50,8 @@ void qc_hook_fence(qc_site site);
 void qc_hook_flag_store(_Atomic uint32_t *flag, uint32_t value, memory_order order, qc_site site);
 uint32_t qc_hook_flag_load(const _Atomic uint32_t *flag, memory_order order, qc_site site);
 
-/* This takes the place of spinning and sleeping, and returns once the flag may differ from `seen`.
- * Returning false gives up the wait, which then fails as a timeout. */
+/* Replaces the library's spinning and sleeping. Returns true once the flag may differ from `seen`,
+ * or false to make the wait fail as a timeout. */
 bool qc_hook_wait(const _Atomic uint32_t *flag, uint32_t seen, qc_site site);
 
 /* Notes which chunk the worker is at, so that a report can name it. */

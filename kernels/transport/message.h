@@ -1,14 +1,16 @@
 /* The messages that worker w of each rank sends to worker w of the others.
  *
- * A rank publishes message n only after it has finished reading every rank's message n - 2, and
- * starts to write it only after these have arrived. Their arrival shows that everyone has finished
- * reading message n - 4, so a ring of four slots needs no acknowledgements. */
+ * Message n reuses the slot of message n - 4. Two rules make that safe without acknowledgements.
+ * First, a rank sends message n only after it has finished reading every rank's message n - 2.
+ * Second, it starts to write message n only after every rank's message n - 2 has arrived. By the
+ * first rule, those arrivals prove that every rank has finished reading message n - 4. */
 #ifndef QC_TRANSPORT_MESSAGE_H
 #define QC_TRANSPORT_MESSAGE_H
 
 #include <qcoll/qcoll.h>
 
-/* Raise this version whenever a packet, a window or a series of messages changes. */
+/* Raise this version whenever the layout of a packet or a window changes, or the sequence of
+ * messages in a call does. Ranks with different versions refuse to join. */
 enum { QC_WIRE_VERSION = 5 };
 
 enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
@@ -18,7 +20,7 @@ enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
 
 /* What the ranks of a call must agree on. It has no padding. */
 typedef struct qc_signature {
-    uint64_t elements; /* in an uneven call, a digest of the counts that the ranks share */
+    uint64_t elements; /* if is_uneven, a hash of the slice lengths that all ranks know */
     uint64_t chunk_elements;
     uint32_t tag;
     uint16_t group;
@@ -40,14 +42,16 @@ typedef struct qc_signature {
 /* The header of every message: the call that it belongs to, and where the sender's input is. */
 typedef struct qc_envelope {
     qc_signature signature;
-    /* Where in its buffer peers are to read the sender's input; QC_NOT_SHARED if it is copied. */
+    /* The offset of the sender's input in its qc_comm_buffer(), where peers read it directly.
+     * QC_NOT_SHARED means that the input is copied into the message instead. */
     uint64_t input_offset;
     union {
         uint64_t scales_offset;
-        /* Across hosts, where no input is shared: the sender's time between calls, if recorded. */
+        /* The time from the end of the sender's last call to the start of this one, for
+         * $QCOLL_RECORD. It is sent only across hosts, where scales_offset is unused. */
         uint64_t away_ns;
     };
-    double factor; /* the sender's, in a premultiplied sum */
+    double factor; /* the sender's multiplier, for QC_REDUCE_PREMUL_SUM */
 } qc_envelope;
 
 typedef uint64_t qc_rank_set;

@@ -1,11 +1,11 @@
-/* Paired slots, through which two ranks hand each other messages. A rank fetches for writing what
- * its peer left in a slot, and leaves its own next message there. So a line crosses between two
- * cores once, and not once to be read and again to be taken back.
+/* The hand-over's use of the slots. A rank reads a peer's message, and then writes its own next
+ * message into the same cache lines. So a line moves between two cores once per message, instead of
+ * once to be read and again to be rewritten.
  *
- * Each slot of a ring is cut into one piece per peer. Two of the four slots take turns to carry
- * parts of inputs, and two to carry results. For each slot, a pair of ranks has a piece in either's
- * window, and the two pieces change hands with every message: a rank writes to the one that it last
- * read. So it only ever writes what it alone holds, within a call and across calls. */
+ * Each slot of a ring is cut into one piece per peer. Two of the four slots alternate in carrying
+ * input (QC_PARTS), and the other two in carrying sums (QC_RESULTS). For each slot, a pair of ranks
+ * has two pieces, one in each rank's window. The ranks swap those pieces after every message, so
+ * each writes to the piece that it last read. No two ranks ever own a piece at the same time. */
 #ifndef QC_TRANSPORT_PAIRS_H
 #define QC_TRANSPORT_PAIRS_H
 
@@ -17,14 +17,15 @@ typedef enum qc_cargo { QC_PARTS, QC_RESULTS } qc_cargo;
 
 typedef struct qc_pair {
     int peer;
-    uint8_t *pieces[2]; /* in the first slot of this rank's window, and of the peer's */
+    uint8_t *pieces[2]; /* the pair's pieces of slot 0: in this rank's window, then the peer's */
 } qc_pair;
 
 /* One worker's paired slots during a call. */
 typedef struct qc_pairs {
     qc_pair *with;      /* one for each peer, in the order of their ranks */
     size_t slot_stride; /* the bytes from a piece to the same piece of the next slot */
-    /* Bit n is set if this call's first messages in slot n go to the receivers' windows. */
+    /* Bit n says where this call's first message in slot n is written: to the receiver's window if
+     * the bit is set, and to the sender's if it is clear. */
     unsigned swapped;
 } qc_pairs;
 
@@ -33,7 +34,7 @@ static inline size_t qc_piece_bytes(size_t slot_bytes, int ranks) {
 }
 
 /* Finds the memory that a worker shares with each peer in a hand-over. `room` must hold ranks - 1
- * pairs. `ranks` repeats windows->ranks so that it can be a constant. */
+ * pairs. `ranks` equals windows->ranks, and is a parameter so that callers can pass a constant. */
 static inline qc_pairs qc_find_pairs(const qc_windows *windows, int worker, int ranks,
                                      unsigned swapped, qc_pair *room) {
     const int own = windows->rank;
@@ -48,13 +49,13 @@ static inline qc_pairs qc_find_pairs(const qc_windows *windows, int worker, int 
     return (qc_pairs){room, windows->slot_bytes, swapped};
 }
 
-/* Moves the pieces of two ranks to where they suit the caches, if messages of `message_bytes` leave
- * room for that. Slots are nearly a power of two apart, so this puts them into different sets of L2
- * and different quarters of a page.
+/* Shifts the pieces of a two-rank communicator to avoid cache conflicts, if messages of
+ * `message_bytes` leave room for that. Slots are nearly a power of two apart, so without the shift
+ * they would compete for the same L2 sets and have nearly the same offset in their pages.
  *
- * A load waits for a recent store that has the same offset in its page. A loop that also relays
- * results has five buffers, so its pieces keep clear of offset 0, where large tensors start.
- * Without results most of the time goes to the copy, which is fastest at that very offset. */
+ * A load stalls behind a recent store with the same page offset (4K aliasing), and large tensors
+ * start at offset 0. With `has_results` the loop touches five buffers, so the pieces avoid offset
+ * 0. Otherwise the loop mostly copies, which is fastest if the pieces start at offset 0 too. */
 static inline void qc_spread_pieces(qc_pairs *pairs, size_t message_bytes, bool has_results) {
     enum { PAGE = 4096, SKEW = 8 * PAGE + PAGE / 4, CLEARANCE = 10 * QC_CACHE_LINE };
     if (message_bytes + (size_t)QC_RING_SLOTS * (SKEW + PAGE) > pairs->slot_stride) return;

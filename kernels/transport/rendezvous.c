@@ -14,7 +14,9 @@
 enum {
     RETRY_MS = 2,
     POLL_MS = QC_POLL_NS / QC_MILLISECOND_NS,
-    GRACE_MS = 500, /* for rank 0 to say who is missing, before the others give up on it */
+    /* The other ranks wait this much longer than rank 0, so that it can tell them who is
+     * missing. */
+    GRACE_MS = 500,
     MAX_PENDING = 2 * QC_MAX_RANKS,
 };
 
@@ -68,8 +70,8 @@ static qc_status fail_lost(int rank) {
                    rank);
 }
 
-/* Explains a failed receive from a rank that is still there. Only another version of the protocol
- * sends packets of another size. */
+/* Sets the error for a failed receive from a rank that is still connected. EPROTO means a packet of
+ * the wrong size, which only another version of the protocol would send. */
 static qc_status fail_receive(void) {
     if (errno != EPROTO) return qc_fail_errno("receive from another rank");
     return qc_fail(QC_ERROR_MISMATCH, "ranks disagree on %s", term_names[TERM_VERSION]);
@@ -139,7 +141,7 @@ static qc_status send_hello(qc_meeting *meeting, int exit_watch) {
     return errno == EPIPE || errno == ECONNRESET ? fail_lost(0) : qc_fail_errno("send to rank 0");
 }
 
-/* Rank 0's view while the others arrive. */
+/* Rank 0's state while it waits for the other ranks to connect. */
 typedef struct arrivals {
     int listener;
     int pending[MAX_PENDING]; /* connected, but with no hello yet */
@@ -158,15 +160,17 @@ static int first_difference(const hello *ours, const hello *theirs) {
     return TERM_COUNT;
 }
 
-/* Reads a new rank's hello. If the rank may join, `meeting` takes over its two descriptors. */
+/* Reads a new rank's hello. If the rank may join, `meeting` takes ownership of *socket and
+ * *exit_watch. */
 static qc_status admit(qc_meeting *meeting, arrivals *so_far, int *socket, int *exit_watch) {
     const hello ours = make_hello(meeting);
     hello theirs;
     if (!qc_socket_receive(*socket, &theirs, sizeof theirs, exit_watch, 1))
         return errno == EPIPE ? QC_OK : fail_receive();
 
-    /* A wrong version or number of ranks fails at once, as it is then unknown who is to come. Other
-     * mismatches are reported when all ranks have arrived, so that all hear the reason. */
+    /* A different version or number of ranks fails at once, since rank 0 then cannot tell which
+     * ranks to wait for. Other mismatches are reported after all ranks have arrived, so that every
+     * rank gets the error. */
     const int term = first_difference(&ours, &theirs);
     if (term <= TERM_RANKS) return QC_ERROR_MISMATCH;
     if (term < TERM_COUNT)
@@ -274,7 +278,8 @@ qc_status qc_meeting_share(qc_meeting *meeting, int *file, int *watched) {
 
     qc_status status = is_rank_0 ? QC_OK : receive_report(meeting, 0, passed, 1 + ranks);
     restart_clock(meeting);
-    /* Ranks are served one at a time, or 64 in one process would run out of descriptors. */
+    /* Send the descriptors to one rank at a time, and wait for its reply. Otherwise 64 ranks that
+     * are threads of one process would exceed its limit on open files. */
     for (int rank = 1; is_rank_0 && !status && rank < ranks; rank++) {
         status = send_report(meeting, meeting->sockets[rank], QC_OK, passed, 1 + ranks);
         if (!status) status = receive_report(meeting, rank, NULL, 0);

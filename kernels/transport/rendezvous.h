@@ -1,12 +1,14 @@
-/* How ranks find each other. Rank 0 listens on the communicator's name and the others connect to
- * it. The name is free again, and the sockets are closed, before any rank has its qc_comm. */
+/* How the ranks of a host find each other. Rank 0 listens on a socket named after the communicator,
+ * and the others connect to it. The sockets are closed before qc_comm_create() returns on any rank,
+ * so the name can be reused at once. */
 #ifndef QC_TRANSPORT_RENDEZVOUS_H
 #define QC_TRANSPORT_RENDEZVOUS_H
 
 #include "platform/error.h"
 #include "platform/wait.h"
 
-/* What rank 0 decides about the shared file. */
+/* The layout of the shared-memory file, which rank 0 decides for all ranks: the distance from one
+ * window to the next, and the size of the tuning data after the windows. */
 typedef struct qc_file_layout {
     uint64_t stride_bytes;
     uint64_t tuning_bytes;
@@ -16,15 +18,16 @@ typedef struct qc_meeting {
     const qc_comm_options *options;
     qc_timeout timeout;
     int sockets[QC_MAX_RANKS];      /* to each rank that this one talks to */
-    int exit_watches[QC_MAX_RANKS]; /* only rank 0 collects these */
+    int exit_watches[QC_MAX_RANKS]; /* on rank 0: descriptors that signal each rank's exit */
     uint64_t processes[QC_MAX_RANKS];
-    qc_file_layout layout; /* rank 0's, once the file is shared */
+    qc_file_layout layout; /* replaced by rank 0's layout in qc_meeting_share() */
 } qc_meeting;
 
 void qc_meeting_open(qc_meeting *meeting, const qc_comm_options *options, qc_file_layout layout);
 
-/* On rank 0 this returns when all ranks have come with the same options. On the others it returns
- * once they have said hello. */
+/* On rank 0, waits until all ranks have connected, and fails if their options differ. On any other
+ * rank, connects to rank 0, sends this rank's options, and returns without waiting for an
+ * answer. */
 qc_status qc_meeting_gather(qc_meeting *meeting, int exit_watch);
 
 /* Gives every rank the shared file, and descriptors that tell when the other processes exit. */

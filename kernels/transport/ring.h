@@ -23,19 +23,20 @@ static inline qc_slot_header *qc_ring_header(const qc_windows *windows, int rank
     return &qc_window_ring(windows, rank, worker)->slots[number % QC_RING_SLOTS];
 }
 
-/* Sets the flag of a message, but wakes nobody. Returns whether a peer is asleep on this ring; a
- * peer that is just falling asleep may be missed. */
+/* Marks a message as ready by setting its flag, but wakes nobody. Returns whether a peer is asleep
+ * waiting for this ring. The answer may miss a peer that is just falling asleep. */
 static inline bool qc_ring_publish(const qc_windows *windows, int worker, uint32_t number,
                                    const qc_envelope *envelope) {
     qc_slot_header *header = qc_ring_header(windows, windows->rank, worker, number);
     if (qc_may_write(&header->envelope, sizeof *envelope, 0, QC_HERE)) header->envelope = *envelope;
-    /* The release covers this message's bytes, and this worker's reads of earlier messages. */
+    /* The release store orders this message's bytes, and also this worker's reads of earlier
+     * messages, before the flag. */
     qc_flag_store(&header->flag, number + 1,
                   QC_FAULT(RELAXED_FLAG) ? memory_order_relaxed : memory_order_release);
     return QC_LOAD(&qc_window_ring(windows, windows->rank, worker)->sleepers);
 }
 
-/* Wakes all who sleep on this worker's messages from `first` to `end`. */
+/* Wakes the peers that are asleep waiting for this worker's messages `first` to `end` - 1. */
 static inline void qc_ring_wake(const qc_windows *windows, int worker, uint32_t first,
                                 uint32_t end) {
     if (!qc_has_sleepers(&qc_window_ring(windows, windows->rank, worker)->sleepers)) return;
@@ -49,11 +50,12 @@ static inline bool qc_ring_has(const qc_windows *windows, int rank, int worker, 
     return QC_LOAD(&qc_ring_header(windows, rank, worker, number)->flag) == number + 1;
 }
 
-/* Returns once the flag may differ from `seen`, or with the reason why it never will. */
+/* Waits until the flag may differ from `seen`. Returns an error if the wait times out or is
+ * interrupted, or if a rank has failed or gone. */
 qc_status qc_ring_wait(const qc_windows *windows, int rank, int worker,
                        const _Atomic uint32_t *flag, uint32_t seen);
 
-/* Waits for a rank's message, and gives its envelope. */
+/* Waits for a rank's message, and points *envelope at the message's header. */
 static inline qc_status qc_ring_await(const qc_windows *windows, int rank, int worker,
                                       uint32_t number, const qc_envelope **envelope) {
     const qc_slot_header *header = qc_ring_header(windows, rank, worker, number);

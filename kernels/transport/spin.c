@@ -23,8 +23,9 @@ void qc_note_worker_cpus(void *argument, int worker) {
     if (moved) atomic_fetch_add(&qc_window_header(windows, windows->rank)->moves, 1);
 }
 
-/* A count of the threads that have noted their CPUs. `all` is the union of those CPUs, and
- * `threads_on_own` counts the threads that can run only on the CPUs of one given worker. */
+/* A summary of the threads that have published their CPU affinity. `all` is the union of their
+ * CPUs. `own_cpus` is how many CPUs one given worker may use, and `threads_on_own` is how many
+ * threads are confined to those CPUs. */
 typedef struct thread_count {
     qc_cpu_set all;
     int threads;
@@ -63,7 +64,7 @@ static int64_t choose_spin_ns(const qc_windows *windows, int worker) {
     const int cpus = qc_count_cpus(&found.all);
     /* Spinning would only delay the thread that is waited for. */
     if (found.threads > cpus || found.threads_on_own > found.own_cpus) return 0;
-    /* Spinning uses up a cgroup's CPU quota, for which the whole container is stopped later. */
+    /* Spinning uses up a cgroup's CPU quota, and the kernel then throttles the whole container. */
     return windows->quota_cpus < cpus ? QC_BRIEF_SPIN_NS : QC_FULL_SPIN_NS;
 }
 
@@ -101,7 +102,7 @@ void qc_comm_cpus(const qc_windows *windows, qc_cpu_set *cpus) {
 }
 
 void qc_warn_if_confined(const qc_windows *windows, const int *pins, qc_warnings *warnings) {
-    /* Unpinned workers after the first all have the same CPUs, so only one is checked. */
+    /* Check worker 0 and at most one other: the other unpinned workers all have the same CPUs. */
     for (int worker = 0; worker < windows->workers; worker++) {
         if (pins && pins[worker] >= 0) continue;
         const thread_count found = count_threads(windows, worker);

@@ -1,9 +1,9 @@
-/* How long a waiting worker spins before it sleeps.
+/* Decides how long a waiting worker spins before it sleeps.
  *
- * Unless the option spin_us says, that follows from the CPUs that the ranks' threads may really
- * use. Those can change, and a caller's own threads are unknown when it joins. So whenever a wait
- * grows long, a worker looks at its own CPUs and tells the others through its window. It also looks
- * at whether other programs are competing for them. */
+ * Unless the option spin_us is set, the time depends on whether the ranks' threads have enough
+ * CPUs. Their CPU affinity can change, and threads that the caller supplies are unknown at joining.
+ * So whenever a wait grows long, a worker reads its own affinity and publishes it in its window.
+ * The worker also checks whether other programs are competing for its CPU. */
 #ifndef QC_TRANSPORT_SPIN_H
 #define QC_TRANSPORT_SPIN_H
 
@@ -15,20 +15,22 @@ enum {
      * thread from running. */
     QC_CONTENDED_SPIN_NS = 5000,
     QC_BRIEF_SPIN_NS = 50000, /* enough for ranks that enter a call together */
-    /* The full spin is about a time slice. After a sleep a hypervisor may wake two ranks on one
-     * core; with a shorter spin they then stay there, and put each other to sleep in every call. */
+    /* The full spin is about one scheduler time slice. A hypervisor may wake two sleeping ranks on
+     * the same core. With a shorter spin they would stay there, and each would sleep in every call
+     * while the other runs. */
     QC_FULL_SPIN_NS = 4000000,
 };
 
-/* Both functions take the qc_windows as context, and run on the worker's thread. The first notes
- * its CPUs in its window. The second spins briefly, and returns how much longer to spin. */
+/* Both functions take the qc_windows as their context, and must run on the worker's thread.
+ * qc_note_worker_cpus() publishes the thread's CPU affinity in the window. qc_spin_start() spins
+ * briefly, and returns how many more nanoseconds to spin. */
 qc_task_fn qc_note_worker_cpus;
 qc_spin_fn qc_spin_start;
 
 /* Returns how long a worker is to spin now. It must run on that worker's thread. */
 int64_t qc_spin_ns(const qc_windows *windows, int worker);
 
-/* Gives the union of the CPUs that the communicator's threads have noted. */
+/* Sets *cpus to the union of the CPU affinities that this host's workers have published. */
 void qc_comm_cpus(const qc_windows *windows, qc_cpu_set *cpus);
 
 /* Warns if this rank's unpinned threads have too few CPUs to run at once. `pins` may be NULL. */

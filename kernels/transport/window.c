@@ -8,8 +8,8 @@
 #include "platform/sizes.h"
 #include "transport/health.h"
 
-/* Windows are a multiple of this apart, the usual size of a huge page. On systems with larger huge
- * pages, that size is used only if rank 0 asks for huge pages. */
+/* The distance between windows is a multiple of this, the usual size of a huge page. If rank 0 asks
+ * for huge pages, the system's actual huge page size is used instead. */
 enum { LEAST_STRIDE_BYTES = 2 << 20 };
 
 static size_t mapped_bytes(const qc_windows *windows) {
@@ -23,7 +23,7 @@ static size_t reserved_bytes(const qc_windows *windows, const qc_comm_options *o
 /* Makes the shared file, which holds all the windows and then rank 0's tuning. */
 static qc_status create_file(qc_windows *windows, const qc_comm_options *options,
                              qc_packed_tuning tuning) {
-    /* A cgroup answers a shortage with the OOM killer rather than with an error, so look first. */
+    /* Check first: exceeding a cgroup's memory limit gives no error, but starts the OOM killer. */
     const size_t needed = (size_t)windows->ranks * reserved_bytes(windows, options);
     const size_t available = qc_available_memory_bytes("");
     if (needed > available)
@@ -118,8 +118,9 @@ qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_com
 }
 
 qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status status) {
-    /* A rank that has already failed may have no pages, so closing must not write to its window.
-     * After a later failure it must, so that ranks that have joined see this one leave. */
+    /* If this rank has already failed, its window may have no pages, so clear `base` to stop
+     * qc_windows_close() from writing there. If a failure comes later, `base` stays set, so that
+     * closing tells the ranks that did join that this one has left. */
     if (status) windows->base = NULL;
     status = qc_meeting_close(meeting, status);
     for (int rank = 0; !status && rank < windows->ranks; rank++)
@@ -127,7 +128,8 @@ qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status
     return status;
 }
 
-/* The process is compared too, as a bare clone() skips the fork handler that marks the mapping. */
+/* The process identity is compared too, since a raw clone() skips the pthread_atfork() handler that
+ * sets `inherited`. */
 bool qc_windows_are_inherited(const qc_windows *windows) {
     return windows->mapping.inherited || windows->process != qc_process_identity();
 }

@@ -1,10 +1,10 @@
 /* The shared memory of the ranks on one host: one file, in which each rank has a window that all
- * ranks read. Other ranks write only its counts of sleepers and, in a hand-over, its slots. The
- * file holds no pointers, as each rank maps it at another address.
+ * ranks read. Only its owner writes a window, except for the `sleepers` counters and, in a
+ * hand-over, the slots. The file holds no pointers, as each rank maps it at another address.
  *
- * A window is one ring per worker, then the short slots, then the zero-copy buffer. A ring is a
- * control page, then its slots. Worker 0 puts short messages into the short slots, so that these
- * never disturb a hand-over's use of its ring. */
+ * A window holds one ring per worker, then four extra "short" slots, then qc_comm_buffer(). A ring
+ * is a control page followed by its slots. Worker 0 sends small messages through the short slots,
+ * so that they do not disturb its ring, whose slots a hand-over may have lent to peers. */
 #ifndef QC_TRANSPORT_WINDOW_H
 #define QC_TRANSPORT_WINDOW_H
 
@@ -22,7 +22,7 @@ enum {
     /* Slots start at a different offset on each rank, so that the inputs of a sum do not compete
      * for the same cache sets. */
     QC_STAGGER_BYTES = 4096,
-    QC_RING_UNIT_BYTES = 65536, /* the largest page size */
+    QC_RING_UNIT_BYTES = 65536, /* a ring's size is a multiple of this, the largest page size */
     QC_SHORT_RING_BYTES = 3 * QC_RING_UNIT_BYTES,
     QC_SHORT_SLOT_BYTES = (QC_SHORT_RING_BYTES - QC_STAGGER_BYTES) / QC_RING_SLOTS,
 };
@@ -36,16 +36,17 @@ typedef enum qc_state { QC_ALIVE, QC_FAILING, QC_FAILED, QC_LEFT } qc_state;
 
 typedef struct qc_rank_header {
     alignas(QC_LINE_PAIR) _Atomic uint32_t state;
-    _Atomic uint32_t moves; /* how often a worker has found its CPUs changed */
+    _Atomic uint32_t moves; /* how many times a worker has found its CPU affinity changed */
     qc_status failure;      /* this and `message` are valid in QC_FAILED */
     char message[QC_MESSAGE_BYTES];
 } qc_rank_header;
 
-/* Where a worker's thread may run, as it last saw for itself. */
+/* The CPU affinity of a worker's thread, as that thread last read it. */
 typedef struct qc_worker_cpus {
-    alignas(QC_LINE_PAIR) _Atomic uint64_t thread; /* 0 until it has looked */
+    alignas(QC_LINE_PAIR) _Atomic uint64_t thread; /* the thread's id; 0 until `words` is set */
     _Atomic uint64_t words[QC_CPU_WORDS];
-    /* Private to this worker: its chosen spin time, and all ranks' total `moves` at that choice. */
+    /* Only this worker uses the next two fields: the spin time that it chose, and the sum of all
+     * ranks' `moves` at that moment. It chooses again when the sum changes. */
     alignas(QC_LINE_PAIR) int64_t spin_ns;
     uint32_t moves_seen;
 } qc_worker_cpus;
@@ -53,8 +54,8 @@ typedef struct qc_worker_cpus {
 /* When a rank entered a call that is being timed for the QCOLL_RECORD file. */
 typedef struct qc_arrival {
     alignas(QC_LINE_PAIR) _Atomic uint64_t time_ns;
-    _Atomic uint32_t number; /* of the timed call, from 1 */
-    /* rank 0 says here how many calls of this kind pass until the next is timed */
+    _Atomic uint32_t number; /* counts the timed calls, from 1 */
+    /* Set by rank 0 only: the next timed call of this kind is this many calls after this one. */
     _Atomic uint32_t step;
 } qc_arrival;
 
@@ -77,7 +78,7 @@ typedef struct qc_windows {
     size_t ring_bytes;
     size_t slot_bytes;
     size_t buffer_bytes;
-    size_t used_bytes; /* the part of a window's stride that is used */
+    size_t used_bytes; /* a window's size, without the padding up to stride_bytes */
     size_t stride_bytes;
     uint8_t *base;
     bool bound;
@@ -85,15 +86,16 @@ typedef struct qc_windows {
     qc_mapping mapping;
     uint64_t process; /* identifies the process that joined */
 
-    int64_t spin_us; /* as in the options */
+    int64_t spin_us; /* qc_comm_options.spin_us */
     double quota_cpus;
     int64_t timeout_ns;
     qc_interrupt_fn *interrupt;
     void *context;
 
     qc_exit_watch exit_watch;
-    int watched[QC_MAX_RANKS];      /* the ranks' exit watches; -1 for those in this process */
-    int global_ranks[QC_MAX_RANKS]; /* among the ranks of all hosts */
+    /* By rank: a descriptor that signals its process's exit, or -1 if it is in this process. */
+    int watched[QC_MAX_RANKS];
+    int global_ranks[QC_MAX_RANKS]; /* each local rank's number among all hosts' ranks */
 } qc_windows;
 
 /* Rank 0's tuning, as opaque bytes, which it sends to every rank as they join. */
@@ -102,9 +104,9 @@ typedef struct qc_packed_tuning {
     size_t bytes;
 } qc_packed_tuning;
 
-/* Joining has two steps, with room between them for whatever else may fail on one rank. The first
- * meets the other ranks and reserves this one's window. The options are valid and have their
- * defaults filled in. The caller frees what is `received`. */
+/* The first of two steps of joining: meets the other ranks and reserves this rank's window. Do any
+ * other setup that can fail before the second step, so that all ranks learn of a failure. `options`
+ * must be valid, with defaults filled in. The caller frees received->start. */
 qc_status qc_windows_open(qc_windows *windows, qc_meeting *meeting, const qc_comm_options *options,
                           qc_packed_tuning own, qc_packed_tuning *received, qc_warnings *warnings);
 
