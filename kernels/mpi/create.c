@@ -17,11 +17,11 @@ typedef struct mpi_carrier {
     qc_carrier carrier;
     MPI_Comm ranks; /* a duplicate of the caller's MPI_Comm */
     qc_comm_options options;
-    /* The error with which this rank stopped waiting for an MPI collective, if it did. MPI cannot
-     * cancel a collective, so its buffer and `ranks` are then never freed. */
+    /* If this rank gave up waiting for an MPI collective, the error; otherwise QC_OK. MPI cannot
+     * cancel a collective, so in that case its buffer and `ranks` are never freed. */
     qc_status stuck;
-    /* is_resumed means that `ranks` comes from an earlier attempt to join, which a peer may have
-     * abandoned since. is_deserted means that a peer has reported doing so. */
+    /* is_resumed: the duplication that made `ranks` began in an earlier attempt to join, so a peer
+     * may have given up on `ranks` since. is_deserted: a peer has said so, through desert(). */
     bool is_resumed, is_deserted;
 } mpi_carrier;
 
@@ -41,8 +41,8 @@ static bool finds_deserter(mpi_carrier *self) {
     return self->is_deserted = found;
 }
 
-/* Waits for a request until it completes, times out or is interrupted. `code` is what the MPI call
- * that started it returned. */
+/* Waits for a request until it completes, times out or is interrupted. `code` is the return value
+ * of the MPI call that started the request. */
 static qc_status await(mpi_carrier *self, int code, MPI_Request *request) {
     const qc_comm_options *options = &self->options;
     const uint32_t timeout_ms = options->timeout_ms ? options->timeout_ms : QC_DEFAULT_TIMEOUT_MS;
@@ -103,7 +103,8 @@ static qc_status copy_comm(mpi_carrier *self, MPI_Comm original, MPI_Comm *copy)
 /* ---- The carrier ---- */
 
 /* Gathers every rank's bytes if `gathers`, and otherwise broadcasts rank 0's. The data goes through
- * a heap buffer, which is left to MPI if the wait fails. */
+ * a heap buffer. If the wait fails, the buffer is leaked on purpose, since MPI may still write to
+ * it. */
 static qc_status share(qc_carrier *carrier, bool gathers, const void *own, size_t bytes,
                        void *all) {
     mpi_carrier *self = (mpi_carrier *)carrier;
@@ -160,8 +161,8 @@ static const char *fault_of(MPI_Comm ranks) {
     return is_inter ? "the MPI_Comm is an intercommunicator; merge it first" : NULL;
 }
 
-/* Duplicates `ranks`, and finds which ranks share a host. If this sets is_deserted, the other ranks
- * have moved on to a new duplicate, and a second call meets them there. */
+/* Duplicates `ranks`, and finds which ranks share a host. If is_deserted is set afterwards, the
+ * peers have given up on that duplicate and started another. Call this again to join them. */
 static qc_status meet(mpi_carrier *self, MPI_Comm ranks, int island, uint64_t *hosts) {
     qc_status status = copy_comm(self, ranks, &self->ranks);
     if (status) return status;
@@ -183,7 +184,8 @@ qc_status qc_comm_create_on_island(MPI_Comm ranks, int island, const qc_comm_opt
         .ranks = MPI_COMM_NULL};
     MPI_Comm_rank(ranks, &self.carrier.rank);
     MPI_Comm_size(ranks, &self.carrier.ranks);
-    /* Bad options are refused later, so that every rank fails together. */
+    /* Errors are ignored here: qc_comm_create_on_hosts() refuses bad options on all ranks at
+     * once. */
     qc_read_options(options, &self.options);
     qc_mpi_links_sweep();
 

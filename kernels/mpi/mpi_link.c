@@ -15,7 +15,7 @@ enum { TAG_GOODBYE = QC_MAX_WORKERS };
 
 #define FINALIZE_TIMEOUT_NS (2000 * QC_MILLISECOND_NS)
 
-/* The MPI requests of one step that a worker has in flight. */
+/* The MPI requests of one of a worker's rounds of packets. */
 typedef struct link_step {
     /* a receive and a send for each rank */
     alignas(QC_LINE_PAIR) MPI_Request requests[QC_MAX_RANKS][2];
@@ -77,10 +77,10 @@ static qc_status poll_step(qc_link *link, int worker, int turn, int rank, bool *
 
 /* ---- Closing ----
  *
- * MPI reuses a freed MPI_Comm's identity, so a packet that is still on its way could arrive in a
- * later one. A rank cannot know whether a peer will still send, and must not block to find out. So
- * each rank sends a goodbye after its last packet, and keeps the MPI_Comm until every peer's
- * goodbye has arrived. */
+ * MPI reuses the context id of a freed MPI_Comm, so a packet that is still on its way could be
+ * delivered to a later MPI_Comm. A rank cannot know whether a peer will still send, and must not
+ * block to find out. So each rank sends a goodbye after its last packet, and keeps the MPI_Comm
+ * until every peer's goodbye has arrived. */
 
 static pthread_mutex_t closing_lock = PTHREAD_MUTEX_INITIALIZER;
 static mpi_link *closing;
@@ -118,7 +118,7 @@ static bool abandon(MPI_Request *request, bool is_receive) {
     return is_done(request, is_receive) || !MPI_Request_free(request);
 }
 
-/* Receives and discards a remote rank's packets, up to the one that says that it has closed. */
+/* Receives and discards a remote rank's packets, up to its goodbye. Does not block. */
 static void drain(mpi_link *self, int remote) {
     const qc_link *link = &self->link;
     MPI_Request *request = &self->leftovers[remote];

@@ -10,11 +10,12 @@
  * packet buffers of `peers`. Returns NULL if memory runs out. */
 qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers);
 
-/* Frees each destroyed link whose peers have closed their ends too; until then it must be kept.
- * Returns true if no destroyed link is left. */
+/* A destroyed link is kept until its peers have closed their ends too. This frees the links for
+ * which they have, and returns true if no destroyed link is left. */
 bool qc_mpi_links_sweep(void);
 
-/* Creates a communicator for tests, as if ranks with different `island`s were on other hosts. */
+/* Acts like qc_comm_create_mpi(), but treats ranks that pass different values of `island` as if
+ * they were on different hosts. This lets tests span "hosts" on one machine. */
 qc_status qc_comm_create_on_island(MPI_Comm ranks, int island, const qc_comm_options *options,
                                    qc_comm **comm);
 
