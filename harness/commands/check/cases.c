@@ -33,12 +33,13 @@ static bool settle_axes(request *asked, uint64_t *vary, problem *why) {
         *vary &= ~QC_VARY(which);
         if (axis_is_unchecked(which)) say("--%s has no effect on a check", axis_name(which));
     }
-    /* Each call draws its own format. Until then e4m3 stands in, as it takes either scale. */
+    /* If --format is not given, each call gets a random format later. Until then e4m3 is the
+     * placeholder, since it is valid with either --scale. */
     return imply(asked, AXIS_FORMAT, "e4m3", why);
 }
 
-/* Returns whether to drop a case that comes only from the default ops and impls, because it adds
- * nothing: for example an all-gather, which has no format, when the user asked for a format. */
+/* Returns whether to drop a case that the user did not ask for by --op or --impl, and that adds
+ * nothing. For example, an all-gather takes no format, so it is dropped if --format is given. */
 static bool is_useless_default(const request *asked, uint64_t vary, const bench_case *c) {
     const bool misses_format = (vary & QC_VARY_FORMAT) != QC_VARY_FORMAT && !c->format.codes;
     const bool sums = ops[c->op].sums;
@@ -56,7 +57,8 @@ static bool has_protocol(const bench_case *c, problem *why) {
     return true;
 }
 
-/* Checks that a case can run, ignoring its size and in-place setting, which each call draws. */
+/* Checks that a case can run, ignoring its size and in-place setting, which are drawn at random for
+ * each call. */
 static bool can_run(bench_case c, problem *why) {
     c.elements = c.columns = 0;
     c.in_place = false;
@@ -65,7 +67,8 @@ static bool can_run(bench_case c, problem *why) {
 }
 
 static qc_step pattern_of(const request *asked, const bench_case *c) {
-    /* Shrink a default all-gather, or it would need `ranks` times the other ops' memory. */
+    /* Unless --op is given, shrink an all-gather's input, or its output would be `ranks` times as
+     * large as the other ops' outputs. */
     const qc_op_info *op = qc_ops[case_collective(c)];
     qc_call call = call_of(c);
     if (!request_has_axis(asked, AXIS_OP) && op->gathers && !op->scatters)

@@ -8,7 +8,8 @@
 bool axis_is_drawn(axis which);
 bool axis_is_unchecked(axis which);
 
-/* One series for each kind of communicator: ranks, workers, protocol and instruction set. */
+/* A series is the list of calls that one communicator makes. There is one series for each
+ * combination of rank count, worker count, protocol and instruction set. */
 typedef struct series_list {
     qc_series *items;
     size_t count;

@@ -46,7 +46,7 @@ static bool check_series(const qc_series *series, qc_fault fault, qc_verdict *ve
  * come first, since their findings are easier to read. */
 static bool check_all(series_list *list, qc_fault fault, json_object *all_series,
                       qc_verdict *verdict, problem *why) {
-    enum { USUAL_MOST_HOSTS = 3 }; /* more hosts reach no further code */
+    enum { USUAL_MOST_HOSTS = 3 }; /* more hosts would exercise no new code */
     const int asked = (int)settings.hosts;
     for (int hosts = asked ? asked : 1; hosts <= (asked ? asked : USUAL_MOST_HOSTS); hosts++) {
         FOR_EACH (series, list->items, list->count) {

@@ -29,7 +29,7 @@ typedef struct qc_tensors {
 } qc_tensors;
 
 /* Lays out a rank's input, scales and output for one call. `shared_offset` is where the rank's
- * zero-copy buffer starts in its window. */
+ * qc_comm_buffer() starts in its window. */
 qc_tensors qc_tensors_place(const qc_step *step, int ranks, int rank, size_t shared_offset);
 
 /* Returns the offset at which the last tensor in a region ends. */
@@ -44,8 +44,8 @@ typedef struct qc_buffer {
 } qc_buffer;
 
 /* Returns the buffer that holds the bytes, or else the one that they overrun. `windows` and
- * `tensors` belong to the rank that owns the region. `tensors` is NULL for a window under the
- * reference protocol, which uses the zero-copy buffer for staging. */
+ * `tensors` belong to the rank that owns the region. Pass NULL as `tensors` for a window of the
+ * `reference` baseline, whose qc_comm_buffer() holds temporary copies and no tensors. */
 qc_buffer qc_buffer_at(const qc_windows *windows, const qc_tensors *tensors, qc_bytes bytes);
 
 #endif

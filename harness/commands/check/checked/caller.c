@@ -79,9 +79,9 @@ static qc_status make_call(qc_run *run, qc_actor *caller, const qc_tensors *tens
     return status;
 }
 
-/* Overwrites the tensors after a failed call, as a real caller may. A delayed peer could still read
- * them, which the library must notice. The race detector is not told of the write, since only that
- * peer's status and output matter. */
+/* Overwrites the tensors after a failed call, as a real caller may. A delayed peer could still be
+ * reading them, and the library must then fail that peer's call. This race is expected, so the
+ * write is hidden from the race detector, and only the peer's status and output are checked. */
 static void rewrite_after_error(qc_run *run, const qc_tensors *tensors) {
     const qc_bytes all[] = {tensors->input, tensors->scales, tensors->output};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)

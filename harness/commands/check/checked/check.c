@@ -15,9 +15,9 @@ static bool is_alone(const qc_run *run, int rank) {
     return true;
 }
 
-/* Chooses the rank that gets the deliberate bug. Some bugs go into every rank, since ranks must
- * agree on slots and chunks, or since one rank might never reach the bug: the last rank seldom
- * copies the end of its scales, and any rank may be the one that is paused. */
+/* Chooses the rank that gets the injected bug, or QC_EVERY_RANK. A bug goes into every rank if it
+ * changes something that ranks must agree on, such as slots or chunks. So does a bug that a single
+ * rank might never trigger, such as one that matters only in the rank that is paused. */
 static int choose_faulty_rank(qc_run *run) {
     const int ranks = run->series->ranks;
     int rank = (int)qc_random_below(&run->random, (size_t)ranks);
@@ -28,8 +28,8 @@ static int choose_faulty_rank(qc_run *run) {
     return is_shared[run->fault] ? QC_EVERY_RANK : rank;
 }
 
-/* Records a finding, and gives the current thread the lowest priority. The other threads can then
- * make their side of the data race, before this one overwrites the flags that they wait for. */
+/* Records a finding, and gives the current thread the lowest priority. The other threads then get
+ * to make their racing accesses too, before this thread overwrites the flags that they wait for. */
 static void collect(void *context, const qc_finding *finding) {
     qc_run *run = context;
     qc_findings_add(&run->findings, finding);
@@ -74,7 +74,9 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
     return QC_OK;
 }
 
-/* When all threads are blocked, advances a worker's planned pause, or else reports a deadlock. */
+/* Handles the case that all threads are blocked. If a worker is paused on purpose, the first such
+ * case makes its peers time out, and the second resumes the worker. Otherwise this is a
+ * deadlock. */
 static void unblock(qc_run *run) {
     qc_stall_phase *phase = &run->stall.phase;
     if (*phase == QC_STALLED || *phase == QC_TIMED_OUT) {
@@ -98,16 +100,16 @@ static void make_calls(qc_run *run, uint32_t first, uint32_t last) {
         unblock(run);
 }
 
-/* Draws which rank is paused to cause a timeout, and at which memory access. Peers are sure to time
- * out only if it has not yet signalled them, so early accesses are favoured. With `is_first`, it is
- * paused at its very first access. */
+/* Draws which rank is paused to cause a timeout, and at which memory access. Its peers are sure to
+ * time out only if the pause comes before it signals them, so early accesses are favoured. With
+ * `is_first`, the rank is paused at its very first access. */
 static qc_stall draw_stall(qc_run *run, bool is_first) {
     enum { EARLY_ACCESSES = 8 };
     const size_t ranks = (size_t)run->series->ranks;
     qc_stall stall = {QC_STALL_AHEAD, .rank = (int)qc_random_below(&run->random, ranks)};
     if (is_first) return stall;
     stall.at_foreign_read = qc_random_below(&run->random, 3);
-    /* One chunk takes roughly this many of the accesses that are counted down. */
+    /* `in_chunk` is roughly how much stall.countdown falls while one chunk is processed. */
     const size_t in_chunk = stall.at_foreign_read ? ranks - 1 : 8 * ranks;
     const bool early = !stall.at_foreign_read && !qc_random_below(&run->random, 3);
     const size_t accesses = early ? EARLY_ACCESSES : in_chunk << qc_random_below(&run->random, 2);

@@ -1,13 +1,14 @@
 /* Writes the inputs of checked calls, which differ by call and rank, and compares their outputs
- * with those of the scalar kernels. Any input can be made again at any time, since ranks overwrite
- * theirs at their own pace. */
+ * with those of the scalar kernels. Expected results are computed from regenerated inputs, since a
+ * faster rank may already have overwritten its real input. */
 #include <string.h>
 
 #include "commands/check/checked/run.h"
 #include "data/verify.h"
 #include "transport/access.h"
 
-/* Inputs repeat after this many elements, so the slow oracle computes only a result's start. */
+/* Inputs repeat after this many elements, so the slow oracle computes only one period of a
+ * result. */
 enum { PERIOD = 13 * BLOCK_ELEMENTS };
 
 inputs qc_draw_values(uint64_t seed) {
@@ -24,7 +25,7 @@ static operands operands_of_step(const qc_run *run, const qc_step *step) {
 
 static inputs inputs_of_call(const qc_run *run, uint32_t call) {
     inputs values = run->values;
-    values.skew = 2 * (size_t)call + 1; /* an odd skew gives each rank another input */
+    values.skew = 2 * (size_t)call + 1; /* an odd shift gives each rank different values */
     return values;
 }
 
@@ -33,13 +34,14 @@ void qc_write_input(qc_run *run, const qc_party *party, const qc_tensors *tensor
     qc_run_access(run, tensors->scales, (qc_access){.site = QC_HERE, .write = true});
     const inputs values = inputs_of_call(run, party->call);
     const operands o = operands_of_step(run, qc_step_of(run, party->call));
-    if (!tensors->input.count) return; /* as beside the root of a broadcast */
+    if (!tensors->input.count) return; /* for example, a broadcast's non-root ranks */
     inputs_fill(&values, &o, party->rank,
                 (tensor){qc_ranks_address(&run->ranks, tensors->input),
                          qc_ranks_address(&run->ranks, tensors->scales)});
 }
 
-/* Returns the result that a call's outputs are cut from: the sum, or all inputs in a row. */
+/* Returns a call's expected result: the sum, or for an op that only moves data, all inputs end to
+ * end. Each rank's output is compared with parts of this result. */
 static const uint8_t *result_of(qc_run *run, uint32_t call) {
     uint8_t *result = run->results + call % 2 * run->ranks.largest_result_bytes;
     if (run->results_call[call % 2] == call) return result;

@@ -9,7 +9,8 @@
 
 enum { IDLE, STARTED, MOVED };
 
-/* A transfer of one packet each way. The link owns both buffers until a poll has seen MOVED. */
+/* A transfer of one packet each way. The worker must not touch either buffer until poll_step() has
+ * seen `state` become MOVED. */
 typedef struct link_step {
     _Atomic uint32_t state;
     const void *packet;

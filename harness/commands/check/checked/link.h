@@ -1,11 +1,13 @@
-/* A pretend link between hosts, which guarantees no more than a real one must: packets move only
- * while both ends poll, and they order no access to shared memory. */
+/* A simulated network link between hosts, which gives only the guarantees that a real one must.
+ * Packets move only while both ends poll, and a packet creates no happens-before edge for shared
+ * memory. */
 #ifndef HARNESS_COMMANDS_CHECK_CHECKED_LINK_H
 #define HARNESS_COMMANDS_CHECK_CHECKED_LINK_H
 
 #include "collective/link.h"
 
-/* Creates one rank's link, and stores it in `links`, where it finds its peers by rank. */
+/* Creates the link of rank options->rank, and stores it in links[rank]. All ranks share the array
+ * `links`, through which each link reaches its peers. */
 qc_status qc_pretend_link(qc_link **links, const int *host_of, const qc_comm_options *options);
 
 /* Drops the packets that are under way. */

@@ -7,7 +7,8 @@
 #include "platform/cgroup.h"
 #include "platform/memory.h"
 
-/* Small windows keep 64 ranks cheap, and make automatic chunks wrap around the ring of slots. */
+/* Small windows save memory with 64 ranks. They also keep `auto` chunks short, so that a call has
+ * enough chunks to reuse its slots. */
 enum { LEAST_WINDOW_BYTES = 128 << 10 };
 
 /* The checked build skips prefaulting, as nothing is timed and most pages are never touched. */
@@ -19,7 +20,7 @@ static qc_status size_memory(qc_ranks *all, const qc_series *series, const qc_st
                              qc_comm_options *options) {
     for (const qc_step *step = steps; step < steps + qc_series_length(series); step++) {
         qc_call call = step->call;
-        /* across hosts, a hand-over runs as `auto` */
+        /* Across hosts, a request for the hand-over falls back to `auto`, so size for `auto`. */
         if (all->host_of) call.algorithm = QC_ALGORITHM_AUTO;
         const qc_status status = qc_size_options(options, series->protocol, step->op, &call);
         if (status) return status;

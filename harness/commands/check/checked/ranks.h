@@ -19,7 +19,8 @@ typedef struct qc_ranks {
     size_t largest_result_bytes;
 } qc_ranks;
 
-/* Creates the ranks, with memory for every step. Call qc_ranks_close() even if this fails. */
+/* Creates the ranks, with enough memory for every call in `steps`. Call qc_ranks_close() even if
+ * this fails. */
 qc_status qc_ranks_open(qc_ranks *all, const qc_series *series, const qc_step *steps,
                         const int *host_of, qc_parallel_fn *parallel);
 void qc_ranks_close(qc_ranks *all);

@@ -8,8 +8,9 @@
 #include "commands/check/shadow/shadow.h"
 #include "data/inputs.h"
 
-/* An actor is a thread as the race detector sees it. A rank's caller and its worker 0 share a
- * thread but are two actors, so that a streaming store left unfenced by a call shows as a race. */
+/* An actor is a thread as the race detector sees it. A rank's caller (the program that calls the
+ * library) and its worker 0 run on one thread, but are two actors. That way, a call that returns
+ * without fencing its streaming stores shows up as a race with the caller. */
 typedef struct qc_actor {
     int thread;
     qc_party party;                    /* its last action */
@@ -18,7 +19,8 @@ typedef struct qc_actor {
     void *argument;
 } qc_actor;
 
-/* The phases of a stall, in which a worker is paused until all who wait for it have timed out. */
+/* The phases of a stall: a test of timeouts, which pauses one worker until every rank that waits
+ * for it has timed out. */
 typedef enum qc_stall_phase {
     QC_NO_STALL,
     QC_STALL_AHEAD,
@@ -30,7 +32,7 @@ typedef enum qc_stall_phase {
 typedef struct qc_stall {
     qc_stall_phase phase;
     int rank;
-    bool at_foreign_read; /* count down only on reads of other ranks' tensors and slots */
+    bool at_foreign_read; /* count only accesses to other ranks' tensors and slots */
     size_t countdown;
 } qc_stall;
 
@@ -49,8 +51,8 @@ typedef struct qc_run {
     qc_actor *actors;  /* for each rank, its caller and then its workers */
     qc_actor **acting; /* for each scheduled thread, the actor that it is running */
 
-    /* The tensors and the expected results of two calls are cached, by the call's parity. Two
-     * suffice, since a rank is at most one call ahead of another unless the protocol is broken. */
+    /* The tensors and the expected results of two calls are cached, at index call % 2. Two suffice,
+     * since a rank is at most one call ahead of another unless the protocol is broken. */
     qc_tensors tensors[QC_MAX_RANKS][2];
     uint8_t *results;
     uint32_t tensors_call[2], results_call[2];
@@ -89,8 +91,8 @@ bool qc_run_access(qc_run *run, qc_bytes bytes, qc_access access);
 
 /* ---- caller.c ---- */
 
-/* qc_run_caller() is the program of one rank, and takes that rank's caller actor. qc_run_workers()
- * runs a call's workers on scheduled threads. */
+/* qc_run_caller() makes all of one rank's calls; its argument is the qc_actor of that rank's
+ * caller. qc_run_workers() runs a call's workers on the scheduler's simulated threads. */
 qc_thread_fn qc_run_caller;
 qc_parallel_fn qc_run_workers;
 
@@ -110,7 +112,7 @@ void qc_note_deadlock(qc_run *run, const qc_actor *waiter);
 void qc_note_failed_call(qc_run *run, const qc_actor *caller);
 void qc_note_wrong_result(qc_run *run, const qc_actor *caller, qc_bytes bytes);
 
-/* Moves shadow memory's findings into the verdict. */
+/* Adds the race detector's findings (run->findings) to the verdict, each with an explanation. */
 void qc_explain_hazards(qc_run *run);
 
 #endif

@@ -34,8 +34,8 @@ void qc_schedule_yield(qc_schedule *schedule);
 
 enum { QC_EVERY_CHANNEL = 0 };
 
-/* A thread sleeps on a channel, which is any number but QC_EVERY_CHANNEL, until another wakes that
- * channel. It must then check its condition again. */
+/* qc_schedule_sleep() blocks the current thread until `channel` is woken. A channel is any number
+ * but QC_EVERY_CHANNEL, which wakes all sleepers. A woken thread must recheck its condition. */
 void qc_schedule_sleep(qc_schedule *schedule, uint64_t channel);
 void qc_schedule_wake(qc_schedule *schedule, uint64_t channel);
 

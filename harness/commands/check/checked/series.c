@@ -7,7 +7,7 @@
 enum {
     TINY_ELEMENTS = 256,
     MODEST_ELEMENTS = 64 << 10,  /* cheap, but reaches all the code that larger calls do */
-    STALLED_ELEMENTS = 4 << 10,  /* has few chunks, so a stall often falls in the last */
+    STALLED_ELEMENTS = 4 << 10,  /* few chunks, so a pause often hits the last one */
     MESSAGE_ELEMENTS = 16 << 10, /* the largest chunk, which keeps the windows small */
     CHUNKS_PER_WORKER = 8,       /* enough to go round a ring of slots twice */
     HEAVIEST = 6,
@@ -29,8 +29,9 @@ static size_t group_of(const qc_call *call) {
     return call->format.codes ? qc_format_group(call->format) : 1;
 }
 
-/* Draws the call to base the next one on, favouring those that can reveal most. Quantized sums have
- * the most code paths. A barrier has the fewest, and hides races between the calls around it. */
+/* Picks the pattern for the next call at random, favouring those most likely to expose a bug.
+ * Quantized sums get the most weight, since they have the most code paths. Barriers get the least,
+ * since they hide races between the calls before and after them. */
 static const qc_step *draw_pattern(const qc_series *series, uint64_t *random) {
     for (;;) {
         const qc_step *pattern = &series->patterns[qc_random_below(random, series->pattern_count)];
@@ -69,8 +70,8 @@ static void vary_types(qc_step *step, uint64_t vary, uint64_t *random) {
         call->output_type = call->input_type;
 }
 
-/* Sometimes changes the reduction, or both types to one that is never converted. A draw that makes
- * no valid call is dropped. */
+/* Sometimes changes the reduction, and sometimes sets the input and output types to fp64, an
+ * integer type or bytes. The changes are discarded if they would make the call invalid. */
 static void vary_reduction(const qc_series *series, qc_step *step, uint64_t *random) {
     const uint64_t types = QC_VARY(AXIS_IN) | QC_VARY(AXIS_OUT);
     qc_call drawn = step->call;
@@ -105,7 +106,8 @@ static bool sums_hosts(const qc_series *series, const qc_step *step) {
     return series->hosts > 1 && step->call.sum == QC_SUM_PER_HOST;
 }
 
-/* Returns whether the step may name an algorithm. A single rank has no choice, but accepts any. */
+/* Returns whether the call may set `algorithm`. The real number of ranks is ignored: a single rank
+ * always runs one-shot, but accepts any value. */
 static bool has_algorithms(const qc_series *series, const qc_step *step) {
     return !series->protocol && !sums_hosts(series, step) &&
            qc_has_algorithms(step->op, QC_MAX_RANKS);
@@ -153,7 +155,7 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
     vary_types(&step, series->vary, random);
     vary_reduction(series, &step, random);
     vary_routes(series, &step, random);
-    /* Draw per-host sums seldom on one host, where they have little code of their own. */
+    /* Choose QC_SUM_PER_HOST only seldom on one host, where it exercises little extra code. */
     if (series->vary & QC_VARY(AXIS_SUM) && !series->protocol &&
         qc_per_host.ops & QC_OP_BIT(step.op) && step.call.reduction <= QC_REDUCE_MEAN &&
         qc_is_float(step.call.output_type))
@@ -173,8 +175,9 @@ static qc_step draw_step(const qc_series *series, const qc_step *pattern, size_t
     return step;
 }
 
-/* Draws a call in which a worker is paused until its peers time out. Most are zero-copy, since only
- * then can a peer's caller rewrite input that the paused worker has yet to read. */
+/* Draws a call in which a worker is paused until its peers time out. Most such calls have their
+ * input in qc_comm_buffer(). Only then can a peer that timed out overwrite input that the paused
+ * worker has yet to read. */
 static qc_step draw_stalled_step(const qc_series *series, uint64_t *random) {
     qc_series simpler = *series;
     if (!one_in(random, 4)) simpler.vary &= ~QC_VARY(AXIS_CHUNK);
@@ -191,7 +194,8 @@ bool qc_step_is_zero_copy(const qc_step *step, int rank) {
 }
 
 bool qc_step_is_in_place(const qc_step *step, int ranks, int rank) {
-    /* odd_ranks is read from its top bit here, so that in-place is independent of zero copy. */
+    /* Rank r uses bit 63 - r of odd_ranks here, and bit r for zero copy, so that the two settings
+     * vary independently. */
     if (step->call.input_type != step->call.output_type ||
         step->in_place == (step->odd_ranks >> (QC_MAX_RANKS - 1 - rank) & 1))
         return false;

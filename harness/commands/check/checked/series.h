@@ -6,11 +6,13 @@
 
 typedef struct qc_step {
     qc_op op;
-    qc_call call;        /* its pointers are not set, and no rank's input is longer than it says */
-    uint64_t count_seed; /* if set, the call is uneven, with counts that are drawn from this */
+    qc_call call;        /* has no pointers; `elements` is an upper bound on each rank's input */
+    uint64_t count_seed; /* if nonzero, seeds random, unequal slice lengths */
     bool zero_copy;
     bool in_place;
-    uint64_t odd_ranks; /* bits that invert zero_copy or in_place for single ranks */
+    /* Makes some ranks differ: bit r inverts zero_copy for rank r, and bit 63 - r inverts
+     * in_place. */
+    uint64_t odd_ranks;
 } qc_step;
 
 bool qc_step_is_zero_copy(const qc_step *step, int rank);
@@ -34,15 +36,15 @@ typedef struct qc_series {
     qc_protocol protocol;
     qc_isa isa;
 
-    /* The calls are variations of these patterns. Each pattern is called once at its own size, and
-     * otherwise at smaller ones. A reduce-scatter's size is rounded to whole groups per rank.
-     * Whether a call is in place is always drawn. */
+    /* Each call is a copy of one of these patterns, with the axes in `vary` drawn at random. Each
+     * pattern is used once at its full size, and otherwise at random sizes up to that. A
+     * reduce-scatter's size is rounded to whole groups per rank. In-place is always drawn. */
     qc_step *patterns;
     size_t pattern_count;
     uint64_t vary;    /* the axes that are drawn for each call */
     size_t calls;     /* at least pattern_count */
     bool ranks_alike; /* all ranks agree on zero copy and in place */
-    int hosts;        /* the number of pretend hosts; above 1 only with the library's protocol */
+    int hosts;        /* the number of pretend hosts; always 1 for the `reference` baseline */
 } qc_series;
 
 /* Returns the total number of calls. The ordinary ones are followed by half as many in which a

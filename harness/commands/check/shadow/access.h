@@ -13,8 +13,10 @@ typedef struct qc_bytes {
 typedef struct qc_access {
     qc_site site;
     int thread;
-    uint32_t round; /* a read is stale unless its bytes were written in this round or later */
-    int64_t label;  /* not interpreted, only copied into findings */
+    /* The number of the call that makes the access. Reading bytes that were last written in an
+     * earlier round is reported as QC_STALE. */
+    uint32_t round;
+    int64_t label; /* not interpreted, only copied into findings */
     bool write;
     bool streaming; /* a write that other threads see only after this thread's fence */
     /* The access is to a call's output. In each round only one thread may write such a byte, and a

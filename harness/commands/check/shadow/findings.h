@@ -4,7 +4,8 @@
 
 #include "commands/check/shadow/access.h"
 
-/* The limit is per hazard, so that the many effects of a fault cannot crowd out its cause. */
+/* This many findings are kept for each qc_hazard, so that a bug's many side effects cannot crowd
+ * out the finding that shows its cause. */
 enum { QC_KEPT_FINDINGS = 16 };
 
 typedef struct qc_findings {
@@ -13,8 +14,9 @@ typedef struct qc_findings {
     size_t dropped; /* how many findings were dropped because their list was full */
 } qc_findings;
 
-/* Adds a finding. It merges with another if their bytes touch and they differ only in their labels.
- * The merged finding keeps the labels of its lowest bytes. */
+/* Adds a finding. Two findings merge if their bytes touch or overlap and their accesses differ only
+ * in qc_access.label. The merged finding keeps the labels of the one that starts first in
+ * memory. */
 void qc_findings_add(qc_findings *findings, const qc_finding *finding);
 
 size_t qc_findings_count(const qc_findings *findings);

@@ -6,9 +6,10 @@
 
 #include "commands/check/shadow/ranges.h"
 
-/* A vector clock has three rows, each with a time for every thread. ORDERED says up to when that
- * thread's accesses happen before now, and FENCED says so for its streaming stores. UNRELAXED is
- * what ORDERED would be with no relaxed atomics, and serves only to explain a race. */
+/* A vector clock has three rows, each with a time for every thread t. In ORDERED, t's accesses up
+ * to that time happen before the clock's owner's next access. FENCED is the same for t's streaming
+ * stores. UNRELAXED is what ORDERED would be if every relaxed atomic were a release or an acquire,
+ * and serves only to explain a race. */
 enum { ORDERED, FENCED, UNRELAXED, ROWS };
 
 /* The vector clock of a thread or a flag. Time zero is before every access. */

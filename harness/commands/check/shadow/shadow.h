@@ -9,7 +9,8 @@
 
 typedef struct qc_shadow qc_shadow;
 
-/* Receives each error found. An access gives one for each range of bytes and earlier access. */
+/* Receives each error found. One access may cause several: one for each range of bytes and each
+ * earlier access that it conflicts with. */
 typedef void qc_finding_fn(void *context, const qc_finding *finding);
 
 /* Returns NULL if the threads' clocks alone would pass the limit. */
@@ -29,8 +30,8 @@ bool qc_shadow_access(qc_shadow *shadow, qc_bytes bytes, const qc_access *access
 /* Records a fence, after which a thread's releases also order its earlier streaming stores. */
 void qc_shadow_fence(qc_shadow *shadow, int thread);
 
-/* Record a release store and an acquire load of a flag, which any number can identify. An acquire
- * sees the flag's last store, and makes a happens-before edge if that was a release. */
+/* Record a release store and an acquire load. `flag` is any number that identifies the flag. An
+ * acquire sees the flag's last store, and makes a happens-before edge if that was a release. */
 void qc_shadow_release(qc_shadow *shadow, int thread, uint64_t flag);
 void qc_shadow_acquire(qc_shadow *shadow, int thread, uint64_t flag);
 
