@@ -41,7 +41,8 @@ void *reallocate(void *array, size_t count, size_t size) {
     return or_exit(reallocarray(array, count ? count : 1, size));
 }
 
-/* The array doubles whenever its count reaches a power of two, so no capacity need be stored. */
+/* Makes room for one more item. The array doubles whenever its count reaches a power of two, so its
+ * capacity need not be stored. */
 void *with_room(void *array, size_t count, size_t size) {
     return count & (count - 1) ? array : reallocate(array, 2 * count, size);
 }

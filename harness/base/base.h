@@ -18,7 +18,8 @@ typedef struct problem {
     char text[1024];
 } problem;
 
-/* Sets the problem's text. The arguments may include the old text, to add a prefix to it. */
+/* Sets the problem's text. An argument may be the old text, as in
+ * `problem_set(why, "%s: %s", path, why->text)`. */
 PRINTF_LIKE(2) void problem_set(problem *why, const char *format, ...);
 
 /* Sets the problem's text and evaluates to false, as in `return fail(why, "...")`. */
@@ -45,7 +46,7 @@ __attribute__((returns_nonnull)) FILE *open_text(char **text, size_t *bytes);
 void free_pointer_at(const void *pointer);
 
 /* Grows an array by one item and evaluates to that item: APPEND(items, count) = value. The array
- * must start as NULL and grow only this way. */
+ * must start as NULL, and only APPEND may resize it. */
 #define APPEND(items, count)                                                                       \
     (*((items) = with_room(items, count, sizeof(__typeof__(*(items)))), &(items)[(count)++]))
 __attribute__((returns_nonnull)) void *with_room(void *array, size_t count, size_t size);

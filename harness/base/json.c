@@ -10,7 +10,7 @@
 
 enum { MAX_DEPTH = 64, MAX_VALUE_BYTES = 64 << 20, BLOCK_BYTES = 64 << 10 };
 
-/* This is enough for the largest sweep: a million rows of less than 7 KiB each. */
+/* The limit fits the result file of the largest sweep: a million rows of under 7 KiB each. */
 #define MAX_FILE_BYTES (UINT64_C(8) << 30)
 
 typedef struct source {
@@ -136,8 +136,9 @@ static bool read_member(source *in, const long_list *list, json_object *root) {
     return done;
 }
 
-/* Moves the items of the array named `list->key` out of `root`, and passes each to `list->each`.
- * There are some only if json-c read the file in one piece, as when it starts with a comment. */
+/* Passes each item of the array named `list->key` to `list->each`, and empties the array.
+ * read_items() has usually done so already. Items remain only if json-c parsed the whole file at
+ * once, which happens if the file starts with a comment. */
 static bool hand_over_items(const long_list *list, json_object *root, problem *why) {
     json_object *items = member(root, list->key);
     if (!json_object_is_type(items, json_type_array)) return true;

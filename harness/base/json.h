@@ -1,5 +1,5 @@
-/* Parses and builds JSON through json-c. Errors give the line. A whole number is read as an
- * integer, even if it is written as 128.0. */
+/* Parses and builds JSON through json-c. Error messages include the line number. A whole number is
+ * read as an integer, even if it is written as 128.0. */
 #ifndef HARNESS_BASE_JSON_H
 #define HARNESS_BASE_JSON_H
 
@@ -12,7 +12,8 @@
 /* Parses text that holds one value and nothing more. */
 json_object *parse_json(const char *text, size_t bytes, problem *why);
 
-/* Receives one item of an array that is too long to keep. `root` has the members read before it. */
+/* The callback to which read_json_file() passes each item of its long list. `root` is the file's
+ * top-level object, with only the members that have been read so far. */
 typedef bool json_item_fn(void *context, json_object *root, json_object *item, problem *why);
 
 /* Reads a JSON object whose member named `list` may be too long to hold in memory. That list's
@@ -81,7 +82,8 @@ static inline void put_count(json_object *object, const char *key, uint64_t coun
     put_value(object, key, json_object_new_int64((int64_t)count));
 }
 
-/* Numbers keys from 0 in the order in which they first come, and keeps them in `positions`. */
+/* Returns the index of `key`: 0 for the first distinct key seen, 1 for the second, and so on. The
+ * object `positions` remembers the indices between calls. */
 static inline size_t position_of(json_object *positions, const char *key) {
     if (!member(positions, key)) put_count(positions, key, json_object_object_length(positions));
     return (size_t)json_object_get_int64(member(positions, key));

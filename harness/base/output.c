@@ -29,8 +29,9 @@ static void folder_of(const char *path, char folder[PATH_MAX]) {
     snprintf(folder, PATH_MAX, "%s", dirname(copy));
 }
 
-/* Returns whether the path is /proc/PID/fd/N, where /dev/stdout and /dev/fd/N lead. If PID is this
- * process, it sets t->descriptor to N, since opening the path anew would write from offset 0. */
+/* Returns whether t->path has the form /proc/PID/fd/N, as the targets of /dev/stdout and /dev/fd/N
+ * do. If PID is this process, also sets t->descriptor to N. Writing through N continues at its
+ * current offset, whereas reopening the path would start at offset 0. */
 static bool names_descriptor(target *t) {
     char folder[PATH_MAX], real[PATH_MAX], own[PATH_MAX];
     folder_of(t->path, folder);
@@ -137,7 +138,8 @@ bool output_is_stream(const char *path) {
 
 /* ---- Saving ---- */
 
-/* Prints the output to a descriptor, and closes it. Given -1 from open(), it returns errno. */
+/* Prints the output to a descriptor, and closes the descriptor. A caller may pass the -1 of a
+ * failed open(), and then gets that call's errno back. */
 static int print_to(int descriptor, const output *out, bool sync) {
     FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
     if (!stream) return errno;
@@ -156,8 +158,8 @@ static int add_to_stream(const target *t, const output *out) {
     return error;
 }
 
-/* Reserves room for `bytes`, and restores the file's length if that fails. The fsync() is needed
- * because a network file system may report a full disk only then. */
+/* Reserves disk space for `bytes`, and restores the file's length if that fails. A network file
+ * system may not report a full disk until fsync() is called. */
 static int reserve(int file, off_t bytes) {
     const off_t old_bytes = lseek(file, 0, SEEK_END);
     int error = bytes ? posix_fallocate(file, 0, bytes) : 0;

@@ -11,30 +11,36 @@ typedef struct output {
     /* Prints the contents. It may be called more than once, and need not check for write errors. */
     void (*print)(FILE *stream, const void *context);
     const void *context;
-    bool cut_short; /* the work is incomplete: keep an existing file, and save to PATH.partial */
-    /* If `path` cannot be written, save to results_folder() so that no measurement is lost. */
+    /* Set if the work was interrupted. If a file with contents already exists at `path`, it is
+     * kept, and the output goes to PATH.partial. */
+    bool cut_short;
+    /* Set if the output holds measurements. So that they are not lost, they are saved in
+     * results_folder() if `path` cannot be written. */
     bool measured;
 } output;
 
-/* Checks whether `path` can be written, without changing it. Call this before long work. */
+/* Checks that `path` can be written, without changing the file. Call this before a long run, so
+ * that a bad path fails early. */
 bool output_can_be_written(const char *path, problem *why);
 
-/* Saves the output. An existing regular file is replaced only once the new one is complete. Returns
- * the path that was used, which the caller frees, or NULL. After saving to standard output,
- * anything else that is printed there goes to standard error. */
+/* Saves the output, and returns the path that was used, or NULL on failure. The caller frees the
+ * path. An existing regular file is replaced only once the new file is complete. Saving to stdout
+ * redirects all later printing on stdout to stderr. */
 char *output_save(const output *out, problem *why);
 
 /* Returns whether saving to `path` would replace a file that is not empty. */
 bool output_would_replace(const char *path);
 
-/* Returns whether `path` is a descriptor, pipe or device, to which only one output can be saved. */
+/* Returns whether `path` is a descriptor, pipe or device. Such a path can take only one output,
+ * since a second would be appended to the first. */
 bool output_is_stream(const char *path);
 
 /* Returns the default folder for results, which may not exist yet: $QCOLL_RESULTS, or results/local
  * in a checkout, or qcoll/results in the XDG data folder. The caller frees it. */
 char *results_folder(void);
 
-/* Creates results_folder(), and returns a new dated path in it for the caller to free, or NULL. */
+/* Creates results_folder(), and returns an unused path in it that is named after the date and time.
+ * Returns NULL on failure. The caller frees the path. */
 char *new_result_path(const char *suffix, problem *why);
 
 #endif

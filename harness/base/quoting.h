@@ -11,7 +11,8 @@ char *valid_utf8(const char *text);
 /* Copies `text`, writing control characters and bytes that are not UTF-8 as \xNN. */
 char *quoted_for_terminal(const char *text);
 
-/* Lists the first few names, each on an indented line of its own, to follow a message. */
+/* Formats the first five names, one per indented line, for appending to a message. Any others are
+ * summed up as "and N more". */
 char *listed_for_terminal(const text_list *names);
 
 /* Escapes Markdown's markup, for a cell of a table. */
@@ -20,7 +21,7 @@ char *quoted_for_markdown(const char *text);
 /* Quotes a CSV field so that no spreadsheet takes it for a formula. */
 char *quoted_for_csv(const char *text);
 
-/* Makes one word for a shell, in quotes if it needs them. */
+/* Returns `text` as a single shell argument, in quotes if it needs them. */
 char *quoted_for_shell(const char *text);
 
 /* Replaces each byte that is not UTF-8 with a question mark, in place. */

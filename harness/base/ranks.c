@@ -60,8 +60,9 @@ int rank_end(started_rank *rank) {
     return status;
 }
 
-/* The name includes the time, since two containers may share a network namespace, and with it the
- * names of communicators, while their process ids are equal. */
+/* The process id alone would not make the name unique, so the time is added. Two containers can
+ * have equal process ids and yet share a network namespace, which is where communicators' names
+ * live. */
 comm_name unused_comm_name(void) {
     comm_name name;
     snprintf(name.text, sizeof name.text, "qcoll-%d-%" PRIx64, (int)getpid(),

@@ -8,7 +8,8 @@
 
 #include "base/base.h"
 
-/* A running rank. The caller sets the first four fields, and must not move it until rank_end(). */
+/* A running rank. The caller sets the first four fields before rank_start(), and must keep the
+ * struct at the same address until rank_end(). */
 typedef struct started_rank {
     void (*run)(void *context, int index);
     void *context;
@@ -21,8 +22,8 @@ typedef struct started_rank {
 /* Starts a rank that ignores Ctrl-C and hang-ups, so that the caller can end it cleanly. */
 bool rank_start(started_rank *rank, problem *why);
 
-/* Waits for a thread, or kills a process and gives its wait status. A process that has already
- * ended keeps its own status. */
+/* Ends a rank. A thread is joined, and the result is 0. A process is killed if it is still running,
+ * and the result is its status from waitpid(). */
 int rank_end(started_rank *rank);
 
 typedef struct comm_name {
@@ -31,13 +32,14 @@ typedef struct comm_name {
 
 comm_name unused_comm_name(void);
 
-/* The work of one rank under ranks_run(). `options` has the communicator's name and this rank
- * filled in. Its `interrupt` callback fires once another rank has failed, and is invalid after
- * ranks_run() returns. A body that fails leaves its reason in qc_last_error(). */
+/* The function that ranks_run() calls on each rank's thread. `options` comes with the
+ * communicator's name and the rank's number filled in. options->interrupt returns true once any
+ * rank has failed, and must not be called after ranks_run() returns. On failure, qc_last_error()
+ * must hold the reason. */
 typedef qc_status rank_body(void *context, qc_comm_options *options);
 
-/* Runs `body` on options->ranks threads, and waits for them. Returns the first failure, since later
- * ones follow from it. */
+/* Runs `body` on options->ranks threads, and waits for them. If several ranks fail, returns the
+ * first failure, which is the cause of the others. */
 qc_status ranks_run(const qc_comm_options *options, rank_body *body, void *context, problem *why);
 
 #endif

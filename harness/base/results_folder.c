@@ -50,7 +50,7 @@ char *new_result_path(const char *suffix, problem *why) {
     char date[32];
     const time_t now = time(NULL);
     strftime(date, sizeof date, "%Y-%m-%d_%H%M%S", localtime_r(&now, &(struct tm){0}));
-    /* The process id tells apart sweeps that end in the same second. */
+    /* The process id keeps the names distinct if two runs save in the same second. */
     for (long tag = getpid();; tag++) {
         char *path = text_printf("%s/%s_%ld%s", folder, date, tag, suffix);
         if (access(path, F_OK) != 0) return path;

@@ -11,7 +11,7 @@ static atomic_int caught, running_child;
 static atomic_llong caught_at_ms;
 static atomic_bool reader_has_gone;
 
-/* Handles SIGPIPE and SIGXFSZ. They are not set to SIG_IGN, which child programs would inherit. */
+/* Handles SIGPIPE and SIGXFSZ. A handler is used because child programs would inherit SIG_IGN. */
 static void on_lost_output(int number) {
     if (number == SIGPIPE) reader_has_gone = true;
 }
@@ -47,8 +47,9 @@ void catch_interrupts(void) {
     const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    /* If SIGHUP is already ignored, as it is under nohup, leave it so. */
     struct sigaction hang_up;
-    if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler != SIG_IGN) /* nohup ignores it */
+    if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler != SIG_IGN)
         sigaction(SIGHUP, &action, NULL);
 }
 

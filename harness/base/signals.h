@@ -5,14 +5,15 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Makes a write to a closed pipe, to a closed standard stream or past `ulimit -f` fail with an
- * error, and not kill the program, so that it can still save its work. */
+/* Keeps the program alive when a write fails, so that it can still save its results. After this
+ * call, writing to a closed pipe, to a closed standard stream or past `ulimit -f` only returns an
+ * error. */
 void survive_lost_output(void);
 bool a_reader_has_gone(void);
 
-/* After catch_interrupts(), Ctrl-C, SIGTERM and a hang-up only set is_interrupted(), and are
- * forwarded to the child that pass_interrupts_to() names. Another Ctrl-C or SIGTERM, at least a
- * second later, ends the program at once. */
+/* Makes Ctrl-C, SIGTERM and SIGHUP set is_interrupted() instead of ending the program. These
+ * signals are also forwarded to the child process given to pass_interrupts_to(). A second Ctrl-C or
+ * SIGTERM, at least a second after the first, does end the program. */
 void catch_interrupts(void);
 void pass_interrupts_to(pid_t child);
 

@@ -117,7 +117,8 @@ static int measure(const grid_column *c, size_t rows) {
     return GRID_GAP + (text_width(c->cells[0]) > width ? text_width(c->cells[0]) : width);
 }
 
-/* Returns the width that leaving the column out has saved. */
+/* Drops the column, unless it is marked `is_kept`, and adds its title to `titles`. Returns the
+ * width saved. */
 static int leave_out(grid_column *c, size_t rows, text_list *titles) {
     const int width = c->is_kept ? 0 : measure(c, rows);
     c->is_left_out |= width > 0;

@@ -1,4 +1,5 @@
-/* Prints every table: row by row in columns of known width, or as a grid that fits the terminal. */
+/* Prints text tables, in two ways. A text_table has fixed column widths, and is printed row by row.
+ * A grid is filled column by column, and gets its widths from its cells. */
 #ifndef HARNESS_BASE_TABLE_H
 #define HARNESS_BASE_TABLE_H
 
@@ -32,7 +33,7 @@ typedef struct text_table {
     bool markdown;
 } text_table;
 
-/* Start a table by printing its column titles. */
+/* These two functions start a table by printing its column titles. */
 text_table table_start(FILE *out, const table_column *columns);
 text_table table_start_markdown(FILE *out, const table_column *columns);
 
@@ -42,9 +43,9 @@ PRINTF_LIKE(2) void table_add_row(const text_table *t, const char *format, ...);
 /* ---- Column by column ---- */
 
 typedef enum column_role {
-    COLUMN_KEY,      /* names the row; keys come first */
+    COLUMN_KEY,      /* identifies the row; key columns come before the others */
     COLUMN_NUMBER,   /* aligned to the right */
-    COLUMN_OPTIONAL, /* a number that is the first to go when room is short */
+    COLUMN_OPTIONAL, /* a number that grid_fit() drops first if the grid is too wide */
     COLUMN_TEXT,
 } column_role;
 
@@ -54,15 +55,16 @@ typedef struct grid {
     size_t count;
 } grid;
 
-/* Adds a column and returns its cells, one per row. Set them to allocated text, which the grid
- * frees, or leave them NULL. */
+/* Adds a column, and returns its array of cells, one per row. Set each cell to allocated text,
+ * which the grid frees, or leave it NULL for a blank. */
 PRINTF_LIKE(3) char **grid_add(grid *g, column_role role, const char *title_format, ...);
 
-/* Protects the column that was added last from grid_fit(). Keys are always protected. */
+/* Stops grid_fit() from dropping the most recently added column. Key columns are never dropped. */
 void grid_keep_last(grid *g);
 
-/* Takes out columns until the grid fits TABLE_COLUMNS: first all the optional ones, and then others
- * from the right. Adds their titles to `left_out`, unless they are there already. */
+/* Drops columns if the grid is wider than TABLE_COLUMNS characters: first all COLUMN_OPTIONAL ones,
+ * and then others from the right until it fits. Adds the dropped titles to `left_out`, without
+ * duplicates. */
 void grid_fit(grid *g, text_list *left_out);
 
 /* Returns whether a column with this title will be printed. */

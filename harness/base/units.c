@@ -20,7 +20,8 @@ short_text show_count(uint64_t count) {
     return short_printf("%" PRIu64 "%s", count, suffixes[power]);
 }
 
-/* Shows a value to three digits. Each of `units`, which NULL ends, is `step` times the last. */
+/* Formats a value to three significant digits, in the unit that suits its size. `units` is a
+ * NULL-terminated list in which each unit is `step` times the one before. */
 static short_text show_scaled(double value, double step, const char *const *units) {
     for (; units[1] && value >= 999.5; units++)
         value /= step;

@@ -38,7 +38,8 @@ char *join_words(const char *const *words) {
     return text;
 }
 
-/* Counts the edits that turn `a` into `b`: adding, dropping or changing a letter, or a swap. */
+/* Counts the fewest edits that turn `a` into `b`. An edit adds, drops or changes a letter, or swaps
+ * two adjacent letters. */
 static size_t edit_distance(const char *a, const char *b) {
     const size_t rows = strnlen(a, LONGEST_SLIP), columns = strnlen(b, LONGEST_SLIP);
     size_t cost[LONGEST_SLIP + 1][LONGEST_SLIP + 1] = {{0}};

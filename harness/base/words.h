@@ -31,7 +31,7 @@ bool parse_count(const char *text, int64_t *count);
 /* Parses on, yes, true or 1, and off, no, false or 0. */
 bool parse_switch(const char *text, bool *on);
 
-/* Appends to *text, which is allocated or NULL. */
+/* Appends formatted text to *text, which must be NULL or a string on the heap. */
 PRINTF_LIKE(2) void text_append(char **text, const char *format, ...);
 
 /* A list of allocated strings. A NULL follows the last, so that `items` can serve as argv. */
@@ -40,7 +40,7 @@ typedef struct text_list {
     size_t count;
 } text_list;
 
-/* Appends a formatted string to the list, and returns it. The list owns it. */
+/* Appends a formatted string to the list. Returns that string, which the list owns. */
 PRINTF_LIKE(2) char *text_list_add(text_list *list, const char *format, ...);
 bool text_list_has(const text_list *list, const char *text);
 void text_list_free(text_list *list);
