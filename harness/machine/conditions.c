@@ -1,4 +1,5 @@
-/* Reads the system's conditions that affect timings, such as its governor and its load. */
+/* Reads the system's state that affects timings, such as the CPU frequency governor and the
+ * load. */
 #include "machine/describe.h"
 
 #include <limits.h>

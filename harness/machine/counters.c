@@ -9,8 +9,8 @@
 
 #include "base/base.h"
 
-/* The clock is measured by a chain of dependent additions, which take one cycle each. They add two
- * registers, since some cores add a constant at no cost. */
+/* The clock rate is measured by timing a chain of dependent additions, which take one cycle each.
+ * Both operands are registers, since some cores add an immediate in zero cycles. */
 #if defined(__x86_64__)
 #define ADDITION "add %1, %0"
 #elif defined(__aarch64__)
@@ -82,8 +82,8 @@ void counters_stop(void) {
     prctl(PR_TASK_PERF_EVENTS_DISABLE, 0, 0, 0, 0);
 }
 
-/* Reads an event's count. When events outnumber the core's counters they take turns, so the count
- * is scaled up to the whole time. */
+/* Reads an event's count. If there are more events than hardware counters, Linux counts each event
+ * for only part of the time, so the count is scaled up to the whole time. */
 static double read_count(int file) {
     struct {
         uint64_t count, enabled_ns, running_ns;

@@ -27,13 +27,14 @@ typedef struct thread_counters {
     int files[PERF_EVENT_COUNT]; /* a descriptor, or minus the errno if opening failed */
 } thread_counters;
 
-/* The counters count the thread that opened them, and only between its calls of counters_start()
- * and counters_stop(). */
+/* counters_open() opens counters for the calling thread. They count only between that thread's
+ * calls to counters_start() and counters_stop(). */
 thread_counters counters_open(void);
 void counters_start(void);
 void counters_stop(void);
 
-/* Closes the counters and adds their counts to `total`, or NaN for an event that failed. */
+/* Closes the counters, and adds their counts to `total`. The total of an event that could not be
+ * counted becomes NaN. */
 void counters_close(const thread_counters *counters, perf_counts *total);
 
 #endif

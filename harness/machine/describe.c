@@ -121,7 +121,8 @@ static void describe_load(const machine *host, const conditions *now, json_objec
     put_number(context, "quota_cpus", now->quota_cpus);
 }
 
-/* A curve over cores may bend where a node, a socket, the fast cores or all cores are used up. */
+/* Records how many cores there are in a NUMA node, in a socket, of the fastest kind, and in all. A
+ * plot of speed against the number of cores often bends at these counts. */
 static void describe_cores(const machine *host, json_object *cores) {
     const machine_counts counts = machine_count(host);
     put_count(cores, "node", (uint64_t)counts.node_cores);

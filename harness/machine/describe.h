@@ -11,13 +11,14 @@ const char *machine_cpu_name(const machine *host);
 char *machine_summary(const machine *host);
 bool machine_has_smt(const machine *host);
 
-/* Lists the allowed CPUs that pass `is_listed` (all, if NULL) as "0-3,8". The caller frees it. */
+/* machine_cpus_text() returns a list such as "0-3,8" of the CPUs that this process may use and for
+ * which `is_listed` is true. A NULL `is_listed` accepts every CPU. The caller frees the text. */
 typedef bool cpu_test_fn(const cpu_info *cpu, int argument);
 char *machine_cpus_text(const machine *host, cpu_test_fn *is_listed, int argument);
 
 enum { CACHE_LEVELS = 4 };
 
-/* Counts one level's caches by size, as in "L2  8 x 2.00 MiB + 4 x 4.00 MiB". Returns NULL if the
+/* Describes the caches of one level, as in "L2  8 x 2.00 MiB + 4 x 4.00 MiB". Returns NULL if the
  * level has none. The caller frees the text. */
 char *machine_caches_text(const machine *host, int level);
 
@@ -26,7 +27,7 @@ size_t machine_cache_bytes(const machine *host, const int *cpus, int count, int 
 
 /* The state of the running system. Unknown text is empty, and unknown numbers are 0. */
 typedef struct conditions {
-    char governor[64]; /* a comma-separated list if the allowed CPUs differ */
+    char governor[64]; /* the CPU frequency governor, or a list such as "powersave,performance" */
     char huge_page_mode[32];
     char shared_huge_page_mode[32];
     double mhz;
@@ -39,7 +40,8 @@ typedef struct conditions {
 /* Reads the conditions. `root` is a prefix for /proc and /sys, and is "" outside tests. */
 conditions conditions_read(const machine *host, const char *root);
 
-/* Returns a warning to free if the cgroup's quota is below the number of allowed CPUs, or NULL. */
+/* Returns a warning if the cgroup's CPU quota is less than the number of allowed CPUs, or else
+ * NULL. The caller frees it. */
 char *quota_warning(const machine *host, const conditions *now);
 
 /* The clock ticks that a CPU has spent since boot. cpu_ticks_read() returns an array with one entry
@@ -57,16 +59,17 @@ typedef struct cpu_load {
 
 cpu_load load_between(const machine *host, const cpu_ticks *before, const cpu_ticks *after);
 
-/* Returns the load from other programs, as measured by the first call. Call it before any work. */
+/* Returns the load that other programs put on the allowed CPUs. Only the first call measures it, so
+ * make that call before this program starts any work of its own. */
 const cpu_load *load_at_start(const machine *host);
 
 /* Returns a warning if the load would disturb timings, or else NULL. The caller frees it. */
 char *load_warning(const machine *host, const cpu_load *load);
 
-/* ---- Measuring the machine. A probe lasts about `seconds`, and gives NaN if it cannot pin. ----
- */
+/* ---- Probes: each runs for about `seconds`, and returns NaN if it cannot pin its threads ---- */
 
-/* Returns the bytes per second that threads on `cpus` together read, each its share of a buffer. */
+/* Returns the total read bandwidth, in bytes per second, of one thread on each of `cpus`. Each
+ * thread reads its own part of `buffer`. */
 double probe_bandwidth(const int *cpus, int count, const node_buffer *buffer, double seconds);
 
 /* Returns how long one CPU's store takes to be seen on another: half the median round trip. */

@@ -9,10 +9,12 @@
 #include "base/words.h"
 #include "machine/describe.h"
 
-/* The load is sampled for GLANCE_US, and if it is high for WATCH_US too, to rule out a burst. */
+/* The load is first sampled for GLANCE_US. A high load may be only a short burst, so it is then
+ * sampled again for WATCH_US. */
 enum { GLANCE_US = 40000, WATCH_US = 200000 };
 
-/* The first columns of /proc/stat. The later ones, for guests, are already included in these. */
+/* The first columns of /proc/stat. The later columns count the time of virtual machines, which USER
+ * and NICE already include. */
 enum { USER, NICE, SYSTEM, IDLE, IO_WAIT, INTERRUPT, SOFT_INTERRUPT, STOLEN, COLUMNS };
 
 cpu_ticks *cpu_ticks_read(const machine *host, const char *root) {
@@ -48,8 +50,9 @@ cpu_load load_between(const machine *host, const cpu_ticks *before, const cpu_ti
     return load;
 }
 
-/* A host is busy if one CPU is mostly taken, or the load is a tenth of all CPUs. A lower load is
- * ignored, since the daemons of a large host add up to a CPU or two without disturbing anyone. */
+/* A host counts as busy if some CPU is in use more than half the time, or if the total load is at
+ * least a tenth of the allowed CPUs and at least half a CPU. The limit grows with the host because
+ * a large host's daemons add up to a CPU or two without disturbing timings. */
 static bool is_busy(const machine *host, const cpu_load *load) {
     return *load->taken || load->busy_cpus >= fmax(0.5, 0.1 * host->cpu_count);
 }

@@ -1,5 +1,5 @@
-/* The host: its cores and NUMA nodes, and where ranks and memory go on it. hwloc gives the topology
- * and pins threads; libnuma places pages and finds them. */
+/* Describes the host's cores and NUMA nodes, and places ranks and memory on them. hwloc reads the
+ * topology and pins threads. libnuma puts pages on nodes, and reports where they are. */
 #ifndef HARNESS_MACHINE_MACHINE_H
 #define HARNESS_MACHINE_MACHINE_H
 
@@ -11,35 +11,39 @@ enum { MACHINE_MAX_NODES = 1024 };
 
 typedef struct machine machine;
 
-/* Reads the topology, or takes it from HWLOC_SYNTHETIC or HWLOC_XMLFILE if one is set. It records
- * which CPUs the thread may use, so call it before pinning. */
+/* Reads the host's topology, or the one that HWLOC_SYNTHETIC or HWLOC_XMLFILE describes. Also
+ * records which CPUs the calling thread may use, so call this before pinning the thread. */
 machine *machine_open(problem *why);
 void machine_close(machine *host);
 
-/* Returns whether the machine is only a description of another host, so nothing can be timed. */
+/* Returns whether the topology came from HWLOC_SYNTHETIC or HWLOC_XMLFILE and is not this host's.
+ * Nothing can be timed on such a machine. */
 bool machine_is_described(const machine *host);
 
-/* Adds CPU, caches, topology, allowed CPUs, kernel, governor, huge-page mode and load to a
- * result's context, under Google Benchmark's keys where it has them. */
+/* Adds the CPU, caches, topology, allowed CPUs, OS version, frequency governor, huge-page mode and
+ * load to the "context" object of a result file. Where Google Benchmark's JSON has the same field,
+ * its key is used. */
 void machine_describe(const machine *host, json_object *context);
 
-/* Warns on stderr of a CPU quota or a busy host, which make timings wrong and not just noisy. */
+/* Warns on stderr if the process has a CPU quota or the host is busy. Either one biases timings,
+ * rather than just adding noise. */
 void machine_warn(const machine *host);
 
-/* Checks the syntax of a --place value, which is a policy's name, a layout or CPU lists. */
+/* Checks the syntax of a --place value: a policy such as "numa", a layout such as "(2,8):(8,1)", or
+ * CPU lists such as "0-7|8-15". */
 bool place_is_valid(const char *place, problem *why);
 
-/* What a worker has to itself: a physical core, or a CPU, of which SMT gives a core several. */
+/* Whether each worker needs a physical core to itself, or only a hardware thread. */
 typedef enum cpu_unit { WHOLE_CORES, ALL_CPUS } cpu_unit;
 
 /* Returns the most workers that each rank can have, or 0 if there are too many ranks. */
 int machine_most_workers(const machine *host, const char *place, int ranks, cpu_unit unit);
 
-/* These count only what the process may use, so a node without allowed CPUs is left out. */
+/* The numbers of sockets, NUMA nodes and cores that have a CPU that this process may use. */
 typedef struct machine_counts {
     int sockets, nodes, cores;
-    int fast_cores;               /* those of the fastest kind */
-    int node_cores, socket_cores; /* those of the first NUMA node, and of the first socket */
+    int fast_cores;               /* cores of the fastest kind, on a hybrid CPU */
+    int node_cores, socket_cores; /* cores in the first NUMA node, and in the first socket */
 } machine_counts;
 
 machine_counts machine_count(const machine *host);
@@ -60,8 +64,8 @@ bool placement_plan(const machine *host, const char *place, int ranks, int worke
 void placement_free(placement *plan);
 int placement_cores(const machine *host, const placement *plan); /* SMT siblings count once */
 
-/* Returns the first of numa, socket, l3, compact and spread that gives the plan, or else NULL.
- * The plan must not be oversubscribed. */
+/* Returns the name of the first --place policy that would choose the same CPUs as `plan`, or NULL.
+ * The order is numa, socket, l3, compact, spread. The plan must not be oversubscribed. */
 const char *first_policy_giving(const machine *host, const placement *plan);
 
 typedef struct node_set {
@@ -69,7 +73,7 @@ typedef struct node_set {
     int nodes[MACHINE_MAX_NODES]; /* ascending */
 } node_set;
 
-void node_set_add(node_set *set, int node); /* ignores a number that no node can have */
+void node_set_add(node_set *set, int node); /* ignores an out-of-range `node` */
 bool same_nodes(const node_set *a, const node_set *b);
 
 /* Formats numbers in the order given, with runs as ranges: "0-3,8". The caller frees the text. */
@@ -79,12 +83,13 @@ char *number_list_text(const int *numbers, int count);
 enum { MEMORY_LOCAL = -1, MEMORY_READER = -2, MEMORY_REMOTE = -3, MEMORY_INTERLEAVE = -4 };
 
 /* Finds the NUMA nodes for a rank's memory, where `memory` is a MEMORY_ policy or a node number.
- * Fails if that cannot apply to this machine. */
+ * Fails if the machine has no such nodes, as with MEMORY_REMOTE on a host with one node. */
 bool placement_nodes(const machine *host, const placement *plan, int rank, int memory,
                      node_set *nodes, problem *why);
 
-/* Replaces *memory with the first MEMORY_ policy that gives every rank the same nodes, if one does.
- * Returns false if *memory cannot apply to the plan. */
+/* Replaces *memory with the first of MEMORY_LOCAL, MEMORY_INTERLEAVE and MEMORY_REMOTE that would
+ * put each rank's memory on the same nodes as *memory does, if there is one. Returns false if
+ * placement_nodes() fails for *memory. */
 bool simplify_memory(const machine *host, const placement *plan, int *memory);
 
 /* A buffer of zeroed pages, which have been placed on NUMA nodes and faulted in. */
@@ -100,10 +105,11 @@ bool node_buffer_allocate(node_buffer *buffer, size_t bytes, const node_set *nod
                           problem *why);
 void node_buffer_free(node_buffer *buffer);
 
-/* Adds to `nodes` the nodes that a sample of the pages are really on, if the OS will say. */
+/* Asks the OS which NUMA node each of a sample of the buffer's pages is on, and adds those nodes to
+ * `nodes`. Adds nothing if the OS refuses. */
 void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes);
 
-/* Returns the share, from 0 to 1, of the mapping around `start` that is in huge pages. */
+/* Returns the fraction, from 0 to 1, of the mapping that contains `start` that is in huge pages. */
 double huge_page_share(const void *start);
 
 /* These functions pin the calling thread to a CPU, unpin it, and say where it runs. */

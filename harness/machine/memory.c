@@ -18,9 +18,9 @@
 
 enum { SAMPLED_PAGES = 512 };
 
-/* Silence libnuma, which prints through these two functions unless the program defines them. Some
- * releases print as they load if the NUMA system calls are denied. This file checks each call's
- * result instead. */
+/* These two empty functions override the ones through which libnuma prints errors. Some releases of
+ * libnuma print while they load, if the NUMA system calls are denied. No error is lost, since this
+ * file checks the result of each call. */
 // NOLINTBEGIN(readability-*): the declarations are libnuma's.
 __attribute__((visibility("default"))) void numa_error(char *where) {
     (void)where;
@@ -39,8 +39,8 @@ static bool cannot_allocate(size_t bytes, int error, problem *why) {
     return fail(why, "cannot allocate %s: %s", show_bytes((double)bytes).text, strerror(error));
 }
 
-/* Asks Linux to put the pages on `nodes`. A single node is only preferred, since under MPOL_BIND a
- * full node would start the OOM killer. */
+/* Asks Linux to put the pages on `nodes`, interleaved if there are several. For a single node the
+ * mode is MPOL_PREFERRED, since with MPOL_BIND a full node would start the OOM killer. */
 static bool bind_pages(void *start, size_t bytes, const node_set *nodes) {
     unsigned long words[MACHINE_MAX_NODES / LONG_WIDTH] = {0};
     struct bitmask mask = {MACHINE_MAX_NODES, words};
@@ -87,7 +87,7 @@ void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
     const size_t pages = qc_divide_up(skew + bytes, page), count = qc_min(pages, SAMPLED_PAGES);
     uint64_t seed = 0;
     for (size_t i = 0; bytes && i < count; i++) {
-        /* Pick pages at random, since an even stride could keep step with interleaving. */
+        /* Pick pages at random. With interleaved memory, a fixed stride could hit one node only. */
         const size_t index = i * pages / count + qc_random_below(&seed, pages / count);
         int node;
         if (get_mempolicy(&node, NULL, 0, (char *)start - skew + index * page,

@@ -45,7 +45,7 @@ node_pair *node_pairs_list(const machine *host, size_t *count) {
     return pairs;
 }
 
-/* Returns a size that is well beyond the caches of any node. */
+/* Returns a buffer size that is four times the total cache of any node, and at least 64 MiB. */
 static size_t buffer_bytes(const machine *host) {
     int cpus[QC_MAX_WORKERS];
     size_t most = 16 << 20;
@@ -59,9 +59,9 @@ static size_t buffer_bytes(const machine *host) {
     return 4 * most;
 }
 
-/* Leaves the buffer empty if the node has too little room, or the pages land elsewhere. A container
- * may not bind memory, so a core of the node touches the pages first, which also puts them there.
- */
+/* Allocates a buffer on node `number`. Leaves the buffer empty if memory is short, or if the pages
+ * land on another node. A container may forbid binding memory, so the pages are also first touched
+ * from a core of that node, which makes Linux put them there. */
 static void allocate_on(const machine *host, int number, node_buffer *buffer) {
     int cpus[QC_MAX_WORKERS];
     const size_t bytes = buffer_bytes(host);
@@ -110,7 +110,8 @@ char *node_pair_name(const node_pair *pair) {
                        pair->from, pair->to, pair->distance, pair->cores);
 }
 
-/* Reads the numbers leniently, and then accepts the name only if they spell it again. */
+/* The numbers are read without any checks. The name is valid if formatting them with
+ * node_pair_name() gives the same name back. */
 bool node_pair_parse(const char *name, node_pair *pair) {
     if (strncmp(name, "node-", strlen("node-")) != 0) return false;
     *pair = (node_pair){.kind = strstr(name, pair_kind_names[PAIR_LATENCY]) == name};

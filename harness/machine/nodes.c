@@ -21,8 +21,8 @@ bool same_nodes(const node_set *a, const node_set *b) {
     return a->count == b->count && !memcmp(a->nodes, b->nodes, (size_t)a->count * sizeof(int));
 }
 
-/* Says whether a --memory policy may choose the node. One without CPUs holds another kind of
- * memory, such as CXL, which the user must ask for by number. */
+/* Says whether a --memory policy may choose the node. A node without CPUs holds a special kind of
+ * memory, such as CXL, which the user must ask for by node number. */
 static bool is_ordinary(const machine *host, int node) {
     return host->nodes[node].usable && host->nodes[node].has_cpus;
 }
@@ -32,8 +32,8 @@ static bool is_better_home(const machine *host, int from, int node, int best) {
     return node_distance(host, from, node) < node_distance(host, from, best);
 }
 
-/* Returns the usable node that is nearest to a CPU, or -1 if none is known. That may not be the
- * CPU's own node, which can lack memory or be outside the cpuset. */
+/* Returns the usable node that is nearest to a CPU, or -1 if none is known. The result differs from
+ * the CPU's own node if that node has no memory or is outside the cpuset. */
 static int nearest_memory(const machine *host, int cpu) {
     const cpu_info *info = find_cpu(host, cpu);
     if (!info) return -1;
@@ -72,8 +72,8 @@ static bool add_readers(const machine *host, const placement *plan, int rank, no
     return true;
 }
 
-/* Adds the node that is farthest from the rank. The search starts half way round the list of nodes,
- * so that ranks do not all pick the same one in a tie. */
+/* Adds the node that is farthest from the rank. The search starts half the list of nodes away from
+ * the rank's own node, so that ranks on different nodes break ties differently. */
 static bool add_remote(const machine *host, const placement *plan, int rank, node_set *nodes,
                        problem *why) {
     node_set own = {0};
@@ -129,7 +129,8 @@ bool placement_nodes(const machine *host, const placement *plan, int rank, int m
     }
 }
 
-/* Returns whether two values of --memory both apply, and give every rank the same nodes. */
+/* Returns whether two values of --memory are both possible on this host, and would put each rank's
+ * memory on the same nodes. */
 static bool give_same_nodes(const machine *host, const placement *plan, int memory, int other) {
     for (int rank = 0; rank < plan->ranks; rank++) {
         node_set a, b;

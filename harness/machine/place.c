@@ -41,8 +41,9 @@ bool place_is_valid(const char *place, problem *why) {
 
 /* ---- Layouts ---- */
 
-/* Finds the position that a layout gives to a rank's worker. The first mode indexes ranks and the
- * others workers. A layout of one mode is indexed by rank * workers + worker. */
+/* Finds the offset that a layout gives to a rank's worker. The layout's first mode (top-level part)
+ * is indexed by the rank, and the rest by the worker: (2,8):(8,1) gives 8 * rank + worker. A layout
+ * with only one mode is indexed by rank * workers + worker. */
 static bool layout_position(const qc_layout *layout, const placement *plan, int rank, int worker,
                             uint64_t *position) {
     const uint64_t size = qc_layout_size(layout);
@@ -58,7 +59,8 @@ static bool layout_position(const qc_layout *layout, const placement *plan, int 
     return index < size;
 }
 
-/* Assigns CPUs by a layout, whose offsets index the CPUs in the order of `--place compact`. */
+/* Assigns CPUs by a layout. A worker at offset n gets the nth CPU in the order in which
+ * `--place compact` uses them. */
 static bool plan_layout(const machine *host, const qc_layout *layout, bool oversubscribe,
                         placement *plan, problem *why) {
     AUTO_FREE int *order = allocate((size_t)host->cpu_count, sizeof *order);
@@ -215,7 +217,7 @@ int machine_most_workers(const machine *host, const char *place, int ranks, cpu_
     if (most > QC_MAX_WORKERS) most = QC_MAX_WORKERS;
     if (p && unit == ALL_CPUS) return most;
 
-    /* Bisect, since a place that fits some number of workers also fits fewer. */
+    /* Use a binary search, since a placement that fits some number of workers also fits fewer. */
     int least = 0;
     while (least < most) {
         const int workers = most - (most - least) / 2;

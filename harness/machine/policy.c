@@ -1,7 +1,7 @@
 /* The named policies of --place: numa, socket, l3, compact and spread.
  *
- * A domain is a socket, a NUMA node or an L3 cache. A CPU's grade ranks it: grade 0 is the fastest
- * cores, and slower cores and SMT siblings have higher grades. */
+ * A domain is a socket, a NUMA node or an L3 cache. A CPU's grade is its order of preference: the
+ * fastest cores have grade 0, and slower cores and SMT siblings have higher grades. */
 #include "machine/topology.h"
 
 #include <stdlib.h>
@@ -43,15 +43,16 @@ static region *make_regions(const machine *host, domain_kind kind, int ranks, in
     return regions;
 }
 
-/* Gives each rank to the region with the fewest ranks that still has `workers` CPUs for it. CPUs
- * worse than `grade` (slow cores, SMT siblings) do not count. Fails if a rank fits nowhere. */
+/* Gives each rank to the region with the fewest ranks that still has `workers` free CPUs. Only CPUs
+ * whose grade is at most `grade` are counted. Fails if a rank fits nowhere. */
 static bool fill_regions(region *regions, int count, int ranks, int workers, int grade) {
     for (int i = 0; i < count; i++)
         regions[i].ranks = 0;
     for (int rank = 0; rank < ranks; rank++) {
         region *best = NULL;
         for (int i = 0; i < count; i++) {
-            /* If the ranks do not divide evenly, spread the extra ones over the sockets. */
+            /* If the ranks do not divide evenly among the regions, space the extra ranks out, so
+             * that they do not all land on the first socket. */
             const int extra = ranks % count, first = extra ? rank % count * count / extra : 0;
             region *area = &regions[(first + i) % count];
             if ((!best || area->ranks < best->ranks) &&
@@ -70,10 +71,11 @@ static bool fill_regions(region *regions, int count, int ranks, int workers, int
 typedef struct share {
     int *cpus;
     int count;
-    int quota; /* how many CPUs the rank may take, counting those that it has */
+    int quota; /* the limit on `count` */
 } share;
 
-/* Shares out `available` more CPUs, each to the rank with the lowest quota, up to `workers`. */
+/* Raises the ranks' quotas by `available` in total, always adding 1 to the lowest. No quota goes
+ * above `workers`. */
 static void raise_quotas(share *shares, int ranks, int workers, int available) {
     for (; available; available--) {
         share *least = shares;
@@ -97,7 +99,7 @@ static void assign_grade(const region *area, int grade, bool packed, share *shar
     for (int i = 0; i < area->cpu_count; i++)
         if (area->cpus[i].grade == grade) pool[size++] = i;
 
-    /* Give a core's second thread to the rank that has its first, if that rank needs more. */
+    /* Give an SMT sibling to the rank that has the rest of its core, if that rank needs more. */
     for (int k = 0; k < size; k++) {
         const int i = pool[k];
         if (i && area->cpus[i - 1].core == area->cpus[i].core && owners[i - 1])
@@ -113,7 +115,7 @@ static void assign_grade(const region *area, int grade, bool packed, share *shar
 }
 
 /* Divides a region's CPUs among its ranks: fast cores first, then slow cores, then SMT siblings.
- * Each rank gets a like share of each, since a call is as slow as its slowest rank. */
+ * The ranks get equal shares of each kind, since a call is as slow as its slowest rank. */
 static void assign(const region *area, int workers, bool packed, int *cpus) {
     AUTO_FREE share *shares = allocate((size_t)area->ranks, sizeof *shares);
     AUTO_FREE share **owners = allocate((size_t)area->cpu_count, sizeof(share *));
@@ -147,8 +149,9 @@ static void choose_compact(const machine *host, int ranks, int workers, int *cpu
 
 /* ---- The `spread` policy ---- */
 
-/* A CPU's position among equally fast CPUs: at[0] is its socket, at[1] its node within the socket,
- * at[2] its L3 cache within the node, and at[3] its place under that cache. */
+/* Where a CPU is in the topology, counting only CPUs of its own grade. at[0] is the index of its
+ * socket, at[1] of its node within the socket, at[2] of its L3 cache within the node, and at[3] of
+ * the CPU among those that share that cache. */
 typedef struct position {
     int at[DOMAIN_KINDS + 1];
     const cpu_info *cpu;

@@ -11,7 +11,8 @@
 
 enum { MOST_BATCHES = 101, TRIPS_PER_BATCH = 200, LINE_WORDS = QC_CACHE_LINE / sizeof(uint64_t) };
 
-/* Runs task(argument, thread) on one thread for each CPU. Returns false if it cannot. */
+/* Runs task(argument, thread) on one thread pinned to each of `cpus`. Returns false if the threads
+ * cannot be started or pinned. */
 static bool run_pinned(const int *cpus, int count, qc_task_fn *task, void *argument) {
     qc_pool *pool;
     qc_warnings unpinned = {""};
@@ -59,8 +60,8 @@ double probe_bandwidth(const int *cpus, int count, const node_buffer *buffer, do
     return all.bytes / (all.end - all.start);
 }
 
-/* Two threads bounce a counter through `ping` and `pong`, which are two lines apart since
- * prefetchers fetch lines in pairs. A negative ping means stop. */
+/* Two threads bounce a counter through `ping` and `pong`. The two fields are two cache lines apart,
+ * since prefetchers fetch lines in pairs. A negative `ping` tells the answering thread to stop. */
 typedef struct ping_pong {
     alignas(QC_LINE_PAIR) atomic_long ping;
     alignas(QC_LINE_PAIR) atomic_long pong;

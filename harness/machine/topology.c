@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Distances between NUMA nodes, on ACPI's scale, for machines whose firmware gives none. */
+/* Default distances between NUMA nodes, for firmware that reports none. As in ACPI, 10 is local. */
 enum { DISTANCE_LOCAL = 10, DISTANCE_IN_SOCKET = 12, DISTANCE_FAR = 20 };
 
 static const char *variable(const char *name) {
@@ -32,13 +32,14 @@ static bool refuse_xml(const char *path, problem *why) {
                 path, version, known);
 }
 
-/* Loads the topology. hwloc would read HWLOC_SYNTHETIC and HWLOC_XMLFILE itself, but silently falls
- * back to the real machine if they are wrong. */
+/* Loads the topology. HWLOC_SYNTHETIC and HWLOC_XMLFILE are handled here and not left to hwloc,
+ * which would silently fall back to the real machine if their value were invalid. */
 static bool load_topology(machine *host, problem *why) {
     const char *synthetic = variable("HWLOC_SYNTHETIC"), *xml = variable("HWLOC_XMLFILE");
     hwloc_topology_t topology = host->topology;
     unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
-#if HWLOC_API_VERSION >= 0x20500 /* older hwloc moves the thread, and then moves it back */
+#if HWLOC_API_VERSION >= 0x20500
+    /* Without this flag, which is new in 2.5, hwloc briefly pins the thread to other CPUs. */
     flags |= HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
 #endif
     hwloc_topology_set_flags(topology, flags);
@@ -75,8 +76,8 @@ static int ancestor_index(const machine *host, hwloc_obj_t object, hwloc_obj_typ
     return ancestor ? (int)ancestor->logical_index : otherwise;
 }
 
-/* Returns a CPU's NUMA node. Where several are attached at one place it takes the first, since
- * hwloc lists ordinary memory before HBM and CXL. */
+/* Returns a CPU's NUMA node. If the CPU has several local nodes, returns the first, since hwloc
+ * lists ordinary memory before HBM and CXL. */
 static int home_node(hwloc_obj_t pu) {
     hwloc_obj_t object = pu;
     while (object && !object->memory_arity)

@@ -15,11 +15,12 @@ enum { NO_NODE = -1 };
 typedef struct cpu_info {
     int number; /* as the OS numbers it */
     int core;
-    /* The CPU's socket, NUMA node and L3 cache. The node is an index into machine.nodes, or NO_NODE
-     * minus the socket if the node is offline or hidden. */
+    /* The CPU's socket, NUMA node and L3 cache. The node is an index into machine.nodes. If the
+     * CPU's node is offline or hidden, the value is negative instead: NO_NODE - socket, so that it
+     * still differs between sockets. */
     int domain[DOMAIN_KINDS];
-    /* How good the CPU is, where 0 is best: fast cores come first, then slow cores, and then the
-     * SMT siblings of each in the same order. */
+    /* The order in which CPUs are preferred, from 0 up: fast cores, slow cores, the SMT siblings of
+     * fast cores, and the SMT siblings of slow cores. */
     int grade;
 } cpu_info;
 
@@ -28,7 +29,7 @@ typedef struct node_info {
     int socket; /* -1 if the node does not belong to a single socket */
     uint64_t bytes;
     bool usable;   /* it has memory, and the cpuset allows it */
-    bool has_cpus; /* true even if this process may not use them */
+    bool has_cpus; /* the node has CPUs, whether or not this process may use them */
 } node_info;
 
 struct machine {
@@ -43,7 +44,7 @@ struct machine {
     node_info *nodes;
     int node_count;
     int *distances;     /* between nodes, at index from * node_count + to; 10 means local */
-    bool has_distances; /* true if the firmware gave them; else they are guessed from the sockets */
+    bool has_distances; /* false if `distances` is only a guess, as the firmware gave none */
 };
 
 /* Finds a CPU by its OS number. Returns NULL if that CPU is not allowed. */
@@ -64,15 +65,18 @@ PRINTF_LIKE(1) file_start read_start(const char *path_format, ...);
 
 typedef struct policy {
     const char *name;
-    /* Each rank is kept in one socket, node or L3 cache if it fits. DOMAIN_KINDS means no limit. */
+    /* The policy tries to keep each rank within one domain of this kind: a socket, a NUMA node or
+     * an L3 cache. The value is DOMAIN_KINDS for a policy that does not. */
     domain_kind domain;
-    /* Chooses the CPUs, rank by rank, if `domain` sets no limit or the ranks do not fit it. */
+    /* Fills `cpus`, rank by rank. Called only if `domain` is DOMAIN_KINDS, or if the ranks do not
+     * fit in their domains. */
     void (*choose)(const machine *host, int ranks, int workers, int *cpus);
 } policy;
 
 const policy *policy_find(const char *name);
 
-/* Returns the most workers per rank that fit the socket, node or L3 cache that `p` gives a rank. */
+/* Returns the most workers per rank with which each rank still fits in the socket, node or L3 cache
+ * that policy `p` keeps it in. */
 int policy_all_workers(const machine *host, const policy *p, int ranks);
 
 /* Writes the CPUs of all workers to `cpus`, rank by rank. The machine must have enough CPUs. */

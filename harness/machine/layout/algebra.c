@@ -6,8 +6,9 @@ static bool overflow(problem *why) {
     return fail(why, "the result overflows 64 bits");
 }
 
-/* Appends shape:stride to a layout without nesting, or merges it into the last pair if it continues
- * that one. The array cannot overflow: 64 shapes of 2 or more would exceed a 64-bit size. */
+/* Appends the pair shape:stride to a layout that has no nesting. A pair that is contiguous with the
+ * last one is merged into it: 2:1 and then 4:2 give 8:1. `leaves` cannot overflow, since 64 shapes
+ * of 2 or more would exceed a 64-bit size. */
 static void push_merged(qc_layout *flat, uint64_t shape, uint64_t stride) {
     if (shape == 1) return;
     uint64_t next_stride;
@@ -19,7 +20,8 @@ static void push_merged(qc_layout *flat, uint64_t shape, uint64_t stride) {
         flat->leaves[flat->count++] = (qc_leaf){shape, stride, 0, 0};
 }
 
-/* Finishes a flat layout: with no leaves it becomes 1:0, and with several it gets parentheses. */
+/* Completes a layout built by push_merged(). An empty layout becomes 1:0, and a layout of several
+ * shape:stride pairs is put in parentheses. */
 static void finish_flat(qc_layout *flat) {
     if (!flat->count) qc_layout_make(1, 0, flat);
     flat->leaves[0].opens = flat->leaves[flat->count - 1].closes = flat->count > 1;
@@ -84,15 +86,18 @@ bool qc_layout_complement(const qc_layout *a, uint64_t extent, qc_layout *result
     return qc_layout_check(result, why);
 }
 
-/* The state for computing a(b(i)). a(x + y) is a(x) + a(y) if adding x and y overflows no
- * coordinate of `a`. So each shape:stride pair of b is cut into runs that overflow none, and `room`
- * checks that the runs added together do not either. */
+/* The state for composing two layouts, which computes a(b(i)). An index into `a` splits into one
+ * coordinate per shape, as a number splits into digits, and a(x + y) = a(x) + a(y) holds if adding
+ * x and y causes no carry. So each shape:stride pair of `b` is cut into runs of indices that cause
+ * no carry. `room` is used to check that adding up the runs causes none either. */
 typedef struct composer {
-    qc_layout a;                     /* the outer layout, coalesced */
-    uint64_t room[QC_LAYOUT_LEAVES]; /* how much further each coordinate but the last can rise */
+    qc_layout a; /* `a`, after qc_layout_coalesce() */
+    /* How much each coordinate of `a` can still grow without a carry. The last has no limit. */
+    uint64_t room[QC_LAYOUT_LEAVES];
 } composer;
 
-/* Counts the indices 0, step, 2 * step... before a coordinate of `a` wraps, up to `limit`. */
+/* Returns how many of the indices 0, step, 2 * step... come before the first at which a coordinate
+ * of `a` wraps around. The result is at most `limit`. */
 static uint64_t run_length(const qc_layout *a, uint64_t step, uint64_t limit) {
     for (int i = 0; i < a->count - 1; i++) {
         const uint64_t shape = a->leaves[i].shape, rise = step % shape;
@@ -102,8 +107,9 @@ static uint64_t run_length(const qc_layout *a, uint64_t step, uint64_t limit) {
     return limit;
 }
 
-/* Sets *stride to a(step), and subtracts from c->room how far `length` indices that are `step`
- * apart raise each coordinate of `a`. Fails if a coordinate would overflow. */
+/* Accounts for a run of `length` indices that are `step` apart. Subtracts from c->room how much the
+ * run raises each coordinate of `a`, and sets *stride to a(step). Fails if a coordinate has too
+ * little room. */
 static bool take_run(composer *c, uint64_t length, uint64_t step, uint64_t *stride, problem *why) {
     const int last = c->a.count - 1;
     uint64_t inner = 0;
@@ -240,7 +246,7 @@ static uint64_t offset_at(const qc_layout *layout, const qc_coordinate *coordina
 
 bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordinate *coordinate,
                             problem *why) {
-    /* Refuse a layout without a complement, as it may map several coordinates to one worker. */
+    /* A layout that has no complement may map several coordinates to one worker, so refuse it. */
     qc_layout gaps;
     if (!qc_layout_complement(workers, 1, &gaps, why) ||
         !qc_layout_flat_coord(workers, worker, coordinate, why))
@@ -249,7 +255,8 @@ bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordi
            fail(why, "the layout has no worker %" PRIu64, worker);
 }
 
-/* Builds a tile with the shape of the workers' layout: for (2,4):(4,1) it is <2:1,4:1>. */
+/* Builds a tiler, which is a tuple of one tile size for each mode, from the shape of `workers`:
+ * (2,4):(4,1) gives <2:1,4:1>. */
 static bool tiler_shaped_like(const qc_layout *workers, qc_layout *tiler, problem *why) {
     tiler->count = qc_layout_modes(workers);
     for (int i = 0; i < tiler->count; i++) {

@@ -1,7 +1,8 @@
-/* Layouts as in NVIDIA's CuTe. A layout such as (2,(3,4)):(1,(2,6)) maps an index to an offset: it
- * splits the index into coordinates, the leftmost varying fastest, and sums coordinate * stride.
- * Its size is the number of indices, and its cosize the largest offset plus one. Layouts are for
- * planning, never for an inner loop.
+/* Layouts, as in NVIDIA's CuTe library. A layout is written shape:stride, as in
+ * (2,(3,4)):(1,(2,6)), and maps an index to an offset. The index is split into one coordinate per
+ * shape, the leftmost varying fastest, and the offset is the sum of coordinate * stride. A layout's
+ * size is its number of indices, and its cosize is its largest offset plus one. These functions are
+ * too slow for an inner loop.
  *
  * Every layout that these functions produce has a size and a cosize that fit 64 bits. A result must
  * not alias an argument. */
@@ -33,7 +34,8 @@ static inline void qc_layout_make(uint64_t shape, uint64_t stride, qc_layout *re
     result->leaves[0] = (qc_leaf){shape, stride, 0, 0};
 }
 
-/* To build a tuple, set its count to 0, append its modes, and then close it. */
+/* To build a tuple of layouts such as (A,B), set its `count` to 0, call qc_layout_append() for each
+ * of A and B, and then call qc_layout_close(). */
 bool qc_layout_append(qc_layout *tuple, const qc_layout *mode, problem *why);
 bool qc_layout_close(qc_layout *tuple, problem *why);
 
@@ -46,8 +48,8 @@ bool qc_layout_check(const qc_layout *layout, problem *why);
 
 /* ---- Reading ---- */
 
-/* Count and extract the top-level modes: (2,(3,4)) has the two modes 2 and (3,4). A layout without
- * parentheses is its own only mode. */
+/* These two functions count and extract a layout's modes, which are its top-level parts: (2,(3,4))
+ * has the modes 2 and (3,4). A layout without parentheses has one mode, itself. */
 int qc_layout_modes(const qc_layout *layout);
 void qc_layout_mode(const qc_layout *layout, int index, qc_layout *mode);
 

@@ -4,11 +4,13 @@
 
 #include "machine/layout/layout.h"
 
-/* Parses a layout. It accepts spaces, and the underscores with which CuTe prints constants. */
+/* Parses a layout. Spaces are allowed, and so is an underscore before a number, as in "_8:_1",
+ * which is how NVIDIA's CuTe library prints constants. */
 bool qc_layout_parse(const char *text, qc_layout *result, problem *why);
 
-/* Parses a layout from the command line, or with `is_tiler` a list "<B0,B1>", which gives the tuple
- * (B0,B1). An error also shows the text and points into it. */
+/* Parses a layout from the command line. With `is_tiler`, parses a list of layouts such as
+ * "<2:1,4:1>" instead, and returns them as one tuple. The message for a syntax error quotes the
+ * text, with a ^ under the mistake. */
 bool qc_layout_parse_argument(const char *text, bool is_tiler, qc_layout *result, problem *why);
 
 typedef struct qc_layout_text {
