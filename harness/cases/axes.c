@@ -358,7 +358,8 @@ static bool set_shape(bench_case *c, const char *value, problem *why) {
     return true;
 }
 
-/* Stores a --place value in a tidy form. Whether the machine has that place is checked later. */
+/* Stores a --place value in lower case and without spaces. Whether this machine has the CPUs for it
+ * is checked later. */
 static bool set_place(bench_case *c, const char *value, problem *why) {
     char place[PLACE_BYTES] = "";
     size_t length = 0;

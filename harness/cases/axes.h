@@ -1,5 +1,5 @@
-/* An axis is something that a sweep can vary. Its row in this table defines its flag, its key in a
- * config, its help, and its part of a case's name. */
+/* The table of axes. An axis's row in `axes` defines its flag, its key in a config file, its help
+ * text, and how it appears in a case's name. */
 #ifndef HARNESS_CASES_AXES_H
 #define HARNESS_CASES_AXES_H
 
@@ -7,38 +7,43 @@
 
 #define MAX_ELEMENTS (INT64_C(1) << 40)
 
-/* Tags say what an axis is about, so that no other code needs a list of axes. */
+/* Tags sort the axes into categories. Other code can then test for a tag, such as TAG_TUNING, and
+ * need not list the axes by name. */
 typedef enum axis_tag {
-    TAG_INPUT = 1 << 0, /* The axis describes the input, so a tensor file decides it. */
+    TAG_INPUT = 1 << 0, /* The axis describes the input, so files given with --data set it. */
     TAG_SIZE = 1 << 1,
     TAG_FORMAT = 1 << 2,
     TAG_OUTPUT = 1 << 3,
-    TAG_TUNING = 1 << 4, /* The axis sets how a call is run, and never changes its bits. */
+    TAG_TUNING = 1 << 4, /* The axis sets how a call is run, and never changes its output. */
     TAG_TIMING = 1 << 5, /* The axis sets the conditions that a call is timed under. */
 } axis_tag;
 
 typedef struct axis_info {
     const char *name;
     const char *help;
-    size_t offset, bytes; /* where a bench_case holds the value; unset for shape and place */
+    size_t offset, bytes; /* the axis's field in bench_case; 0 for the axes `shape` and `place` */
 
-    /* The words that the axis takes. words[i] is stored as first_word + i, or as first_word - i if
-     * the axis also takes counts: for chunk, "auto" is 0 and "dynamic" is -1. */
+    /* The named values that the axis takes. words[i] is stored as first_word + i. If the axis also
+     * takes numbers, words[i] is stored as first_word - i instead: for `chunk`, "auto" is 0 and
+     * "dynamic" is -1. */
     const char *const *words;
     int first_word;
     const qc_type *types; /* If this is set, words[i] is stored as types[i]. */
-    int64_t min, max;     /* These bound a count. An axis that takes no counts has a max of 0. */
+    /* The range of numbers allowed. `max` is 0 if the axis takes only words. */
+    int64_t min, max;
     bool is_power_of_two;
-    bool has_suffix; /* Its counts are shown with K, M or G. */
+    bool has_suffix; /* The axis's numbers are shown with K, M or G, as in 64K. */
 
-    /* The help shows this text if the default depends on other axes. */
+    /* What --help shows as the default, if that depends on other axes: "128 for pt, 32 for mx". */
     const char *default_text;
     bool quiet; /* A case's name leaves this axis out when it has its default value. */
-    bool (*is_quiet_in)(const bench_case *c); /* limits `quiet` to some cases; may be NULL */
+    /* Makes the axis `quiet` in just the cases for which it returns true. May be NULL. */
+    bool (*is_quiet_in)(const bench_case *c);
 
     bool (*applies)(const bench_case *c); /* NULL means that the axis applies to every case. */
     unsigned tags;
-    const char *resolved_field; /* the result's field for the value that `auto` or a rule chose */
+    /* The field of a result file that records the value really used, such as what `auto` chose. */
+    const char *resolved_field;
 } axis_info;
 
 extern axis_info axes[AXIS_COUNT];
@@ -54,7 +59,7 @@ static inline axis_set axes_tagged(unsigned tags) {
     return set;
 }
 
-/* These functions work on every axis but shape and place, whose values are not single numbers. */
+/* These three functions are not for the axes `shape` and `place`, whose values are not numbers. */
 int64_t case_axis_number(const bench_case *c, axis which);
 void case_set_axis_number(bench_case *c, axis which, int64_t number);
 bool axis_parse_number(axis which, const char *text, int64_t *number, problem *why);

@@ -23,7 +23,8 @@ static void settle_types(bench_case *c) {
     if (op->gives == GIVES_FP32) c->out = QC_FP32;
     if (!op->is_collective && (op->gives == GIVES_INPUT_TYPE || op->gives == GIVES_CODES))
         c->out = default_case.out;
-    /* MPI has no sums of 16-bit floats, but it moves any type that it is given. */
+    /* MPI cannot sum codes or 16-bit floats, so the `mpi` baseline sums fp32 instead. Collectives
+     * that only move data keep their input type. */
     const bool mpi_takes =
         case_sends_data(c) && (qc_is_unconverted(c->in ? c->in : c->out) || (c->in && !op->sums));
     if (impls[c->impl].is_mpi && !mpi_takes) c->in = c->out = QC_FP32;

@@ -23,14 +23,16 @@ typedef enum case_cache {
     CACHE_COLD,
 } case_cache;
 
-/* The axes chunk, active-workers and spin-us hold either a count or one of these values. */
+/* Special values that the axes `chunk`, `active-workers` and `spin-us` can hold in place of a
+ * number. For example, `--chunk dynamic` is stored as CHUNK_DYNAMIC. */
 enum { CHUNK_AUTO = 0, CHUNK_DYNAMIC = -1, CHUNK_UPSTREAM = -2 };
 enum { ACTIVE_AUTO = 0 };
 enum { SPIN_AUTO = -1 };
 
 enum { PLACE_BYTES = 1024 };
 
-/* Users' kernels may declare MAX_PARAMS parameters in all, such as `unroll`; see params.h. */
+/* A kernel that a user loads with --impl can declare parameters, such as `unroll` (see params.h).
+ * MAX_PARAMS limits their number over all such kernels. */
 enum { MAX_PARAMS = 16, PARAM_UNSET = -1 };
 
 /* The axes are in the order in which a case's name lists them. */
@@ -69,7 +71,7 @@ typedef enum axis {
     AXIS_LATE_US,
     AXIS_MISALIGN,
     AXIS_SPIN_US,
-    AXIS_FIRST_PARAM, /* The axes from here on are kept for the parameters of users' kernels. */
+    AXIS_FIRST_PARAM, /* The remaining axes are reserved for the parameters of users' kernels. */
     AXIS_COUNT = AXIS_FIRST_PARAM + MAX_PARAMS,
 } axis;
 
@@ -80,17 +82,20 @@ typedef struct axis_set {
 typedef struct bench_case {
     case_op op;
     case_impl impl;
-    qc_type in;       /* This is QC_TYPE_NONE if the input is codes. */
-    qc_format format; /* This is all zero in a case without codes. Otherwise its group is set. */
-    /* The user asked for pt scales, so codes that take only mx scales are an error. */
+    qc_type in; /* The input's type, or QC_TYPE_NONE if the input is codes. */
+    /* After case_normalize(), all zero if the case has no codes, and otherwise with a nonzero group
+     * size. */
+    qc_format format;
+    /* Set by an explicit `--scale pt`. Codes that allow only mx scales are then an error, instead
+     * of being given mx scales. */
     bool pt_asked;
     qc_type out;
     qc_reduction reduction;
     qc_sum sum;
     size_t elements; /* Each rank has this many input elements. */
-    size_t columns;  /* This is a shape's last dimension, or 0 if the case has no shape. */
-    int skew;        /* The longest slice exceeds the mean by this many percent; see routing.h. */
-    int ranks;       /* For a kernel, this is the number of inputs that it sums. */
+    size_t columns;  /* The last dimension of --shape, or 0 if the case has no shape. */
+    int skew;        /* Rank 0's slice is this many percent longer than the mean slice. */
+    int ranks;       /* For a kernel, the number of inputs that it sums. */
     int workers;
     int active_workers;
     int64_t chunk;
@@ -107,7 +112,7 @@ typedef struct bench_case {
     case_values values;
     case_cache cache;
     int late_us;  /* The last rank enters each call this long after the others. */
-    int misalign; /* The buffers start this many elements after a cache line. */
+    int misalign; /* The buffers start this many elements past a cache-line boundary. */
     int spin_us;
     int64_t params[MAX_PARAMS]; /* A parameter that the kernel lacks is PARAM_UNSET. */
     char place[PLACE_BYTES];
@@ -134,13 +139,14 @@ static inline bool case_uses_windows(const bench_case *c) {
     return case_is_collective(c) && !impls[c->impl].is_mpi;
 }
 
-/* Counts the ranks in `set` whose numbers are below `rank`. */
+/* Counts the ranks below `rank` in `set`, a bit mask in which bit r stands for rank r. */
 static inline int ranks_below(uint64_t set, int rank) {
     return __builtin_popcountll(rank < 64 ? set & ((UINT64_C(1) << rank) - 1) : set);
 }
 
-/* Says whether the case's op adds up floats or codes, and does nothing else to them. Only such a
- * sum has an accuracy, a reference protocol and a choice of formats. */
+/* Says whether the case is a sum (and not a mean, say) of fp32, fp16, bf16 or codes. Only such a
+ * case has its accuracy measured, can run on the `reference` baseline, and has formats to choose
+ * between. */
 static inline bool case_is_float_sum(const bench_case *c) {
     return ops[c->op].sums && c->reduction == QC_REDUCE_SUM && !qc_is_unconverted(c->in);
 }
@@ -148,8 +154,8 @@ static inline bool case_is_float_sum(const bench_case *c) {
 /* Says whether the case reads, sends or writes codes. */
 bool case_has_codes(const bench_case *c);
 
-/* Says whether the case has `--sum per-host` and ranks that MPI starts, perhaps on several hosts.
- * Neither the `algorithm` axis nor a profile applies to such a case. */
+/* Says whether the case has both `--sum per-host` and `--launch mpi`, and so may sum within each of
+ * several hosts first. Neither the `algorithm` axis nor a profile applies to such a case. */
 static inline bool case_may_sum_hosts(const bench_case *c) {
     return c->sum == QC_SUM_PER_HOST && c->launch == LAUNCH_MPI;
 }
@@ -160,11 +166,12 @@ static inline bool case_quantizes_only_across_hosts(const bench_case *c) {
     return c->sum == QC_SUM_PER_HOST && c->in && c->format.codes;
 }
 
-/* This case has every axis at its default. Its scale and group need case_normalize(). */
+/* The case with every axis at its default. case_normalize() fills in its scale type and group. */
 extern const bench_case default_case;
 
-/* Settles what follows from other axes (the scale and group of a format, the input of a baseline),
- * and resets the axes that do not apply, so that equal work has equal names. */
+/* Fills in the values that follow from other axes, such as a format's default scale type and group
+ * size. Also resets the axes that do not apply to the case, so that two cases that do the same work
+ * get the same name. */
 void case_normalize(bench_case *c);
 
 bool case_has_axis(const bench_case *c, axis which);
@@ -176,7 +183,7 @@ bool case_names_axis(const bench_case *c, axis which);
 int case_compare(const bench_case *a, const bench_case *b);
 int case_compare_axis(const bench_case *a, const bench_case *b, axis which);
 
-/* Orders cases as strcmp() does strings, skipping the axes of the kinds in `tags` (TAG_SIZE...). */
+/* Compares like case_compare(), but ignores the axes that have any of `tags`, such as TAG_SIZE. */
 int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags);
 
 /* Fails for a case that no machine could run, such as int8 with mx scales. */
@@ -188,13 +195,14 @@ void add_case_name(text_list *names, const bench_case *c);
 
 const char *axis_name(axis which);
 
-/* Returns the axis of that name, or else AXIS_COUNT. It ignores letter case, and takes _ for -. */
+/* Returns the axis with that name, or AXIS_COUNT if there is none. Letter case is ignored, and "_"
+ * matches "-". */
 axis axis_find(const char *name);
 
 /* Sets an axis from one value, written as on the command line or in a case's name. */
 bool case_set_axis(bench_case *c, axis which, const char *value, problem *why);
 
-/* Returns an axis's value as the case's name has it. The caller frees it. */
+/* Returns an axis's value as it is written in the case's name. The caller frees it. */
 char *case_axis_text(const bench_case *c, axis which);
 
 /* Returns an axis's value for people to read, with sizes such as "64K". The caller frees it. */

@@ -1,4 +1,6 @@
-/* Sizes the chunks of `--chunk upstream` and `--chunk dynamic`, after CANN's quant_all_reduce. */
+/* Computes the chunk sizes for `--chunk upstream` and `--chunk dynamic`. `upstream` is the rule of
+ * quant_all_reduce, an operator in Huawei's CANN library: about three chunks per worker, up to a
+ * fixed size. `dynamic` takes the size limit from this CPU's L2 cache instead. */
 #include "cases/communicator.h"
 #include "platform/sizes.h"
 
@@ -16,7 +18,7 @@ size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type) {
 }
 
 size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type) {
-    /* Two ranks' codes, the fp32 sums and the output are to fit in half of the L2 cache. */
+    /* Limit a chunk so that two ranks' codes, the fp32 sums and the output fit in half of L2. */
     const size_t element_bytes = 2 + sizeof(float) + qc_type_bytes(output_type, 1);
     return share_in_units(elements, workers, chunks_per_worker,
                           qc_cpu_info()->caches.l2_bytes / 2 / element_bytes);

@@ -1,5 +1,5 @@
-/* The table of implementations, which are the values of --impl. qcoll, each baseline and each
- * user's kernel file has one row, which holds all that differs between them. */
+/* The table of implementations, which are the values of --impl. There is one row for qcoll, one for
+ * each baseline, and one for each kernel that the user loads from a shared object. */
 #ifndef HARNESS_CASES_IMPLS_H
 #define HARNESS_CASES_IMPLS_H
 
@@ -16,7 +16,7 @@ typedef enum case_impl {
     IMPL_REFERENCE,
     IMPL_UNQUANTIZED,
     IMPL_MPI,
-    IMPL_FIRST_USER, /* The rows from here on are kept for users' kernels. */
+    IMPL_FIRST_USER, /* The remaining rows are reserved for users' kernels. */
     IMPL_COUNT = IMPL_FIRST_USER + MAX_USER_KERNELS,
 } case_impl;
 
@@ -29,30 +29,32 @@ typedef struct impl_info {
     /* Says whether the implementation can run the case's kernel on this many elements. */
     bool (*accepts)(const struct bench_case *c, size_t elements);
 
-    /* Gets ready for a case, and returns the function that computes one chunk, or else NULL. */
+    /* Prepares to run a case. Returns the function that computes one chunk, or NULL on failure. */
     apply_fn *(*prepare)(const struct bench_case *c, problem *why);
 
-    /* Returns the kernel table for an instruction set that the CPU has, never QC_ISA_AUTO. The
-     * field is NULL if the implementation has no table, and then its instruction set is unknown. */
+    /* Returns the implementation's kernels for `isa`, which must be one that the CPU has and not
+     * QC_ISA_AUTO. This pointer is NULL for a user's kernel, whose instruction set is unknown. */
     const qc_kernels *(*kernels)(qc_isa isa);
 
-    /* The parameters that a user's kernel declares. This is NULL until its file has been loaded,
-     * and stays NULL for a kernel that is known only from a result file. */
+    /* The parameters that a user's kernel declares, or NULL until its file has been loaded. A
+     * kernel that is only named in a result file is never loaded. */
     const struct param_list *params;
 
-    const char *path; /* The kernel is loaded from this file. It is NULL if there is none. */
+    const char *path; /* The shared object of a user's kernel, or NULL. */
     qc_protocol protocol;
-    uint32_t tolerance_ulps; /* An output may differ from the oracle's by this much. */
+    uint32_t tolerance_ulps; /* How many ULPs an output may differ from the oracle's. */
 
-    /* The code may crash or hang, so it runs in a child process with a time limit, and is tested
-     * before it is timed. A failure then costs one case and not the whole run. */
+    /* Set for code that may crash or hang. Such code runs in a child process with a time limit, and
+     * is tested before it is timed, so that a failure loses only one case. */
     bool is_contained;
 
-    bool is_loaded;     /* It is a user's kernel, loaded from a shared object. */
-    bool is_library;    /* It is libqcoll as a server calls it, so it follows a profile. */
-    bool is_control;    /* It has no qcoll code, so a change in its time is the machine's. */
-    bool is_limit;      /* It only moves the bytes, so it has no output to verify. */
-    bool is_mpi;        /* It is MPI's own collective, which sums fp32 and takes no tuning. */
+    bool is_loaded;  /* A user's kernel, loaded from a shared object. */
+    bool is_library; /* Runs libqcoll as an application would, so a profile applies. */
+    /* Runs no qcoll code, so a change in its time shows that the machine's speed has changed. */
+    bool is_control;
+    /* The `roofline` baseline, which only moves bytes and has no output to verify. */
+    bool is_limit;
+    bool is_mpi;        /* Calls MPI's own collectives, to which no tuning applies. */
     bool sends_floats;  /* The implementation's collectives never send codes. */
     bool ignores_hints; /* The kernels take no hints to prefetch or to bypass the cache. */
 } impl_info;

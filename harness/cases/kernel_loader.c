@@ -1,4 +1,5 @@
-/* Loads a kernel file, and makes its qc_kernel callable in the same way as qcoll's own kernels. */
+/* Loads a user's kernel from a shared object, and wraps it so that it is called in the same way as
+ * qcoll's own kernels. */
 #include "cases/user_kernels.h"
 
 #include <dlfcn.h>
@@ -20,7 +21,7 @@ static bool open_library(const char *path, void **library, problem *why) {
                     *path == '/' ? ""
                                  : " (a path starts at the current folder, and a comma ends it)");
     if (!S_ISREG(file.st_mode)) return fail(why, "it is not a file");
-    /* The kernel's $ORIGIN must be its own folder, and not that of a link to it. */
+    /* Resolve symbolic links, so that $ORIGIN in the kernel's rpath is the real file's folder. */
     AUTO_FREE char *target = realpath(path, NULL);
     if (!target) return fail(why, "%s", strerror(errno));
     *library = dlopen(target, RTLD_NOW | RTLD_LOCAL);
@@ -45,8 +46,8 @@ static bool is_usable(const qc_kernel *kernel, problem *why) {
     return (kernel->accepts && kernel->run) || fail(why, "qcoll_kernel needs both accepts and run");
 }
 
-/* The result may be going to standard output, so what a kernel prints goes to standard error. Text
- * that the parent had buffered when it forked is dropped, or it would be printed twice. */
+/* Sends what a kernel prints to stderr, since stdout may carry the result file. This runs in a
+ * forked child, so it also drops the parent's buffered text, which would be printed twice. */
 static void divert_output(void) {
     __fpurge(stdout);
     dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -72,10 +73,10 @@ bool user_kernel_read_params(case_impl impl, param_list *list, problem *why) {
     return true;
 }
 
-/* ---- The functions of a kernel's row ---- */
+/* ---- The callbacks in loaded_impl ---- */
 
-/* The kernel and the arguments that stay the same for all calls of the current case. They can be
- * global, since the process that loads kernels has a single rank. */
+/* The kernel, and the arguments that stay the same for all calls of the current case. A global is
+ * safe here, since a process that loads kernels runs only one rank. */
 static struct {
     const qc_kernel *kernel;
     qc_kernel_call call;
@@ -101,7 +102,8 @@ static apply_fn *prepare(const bench_case *c, problem *why) {
     for (size_t i = 0; i < declared->count; i++)
         prepared.params[i] = case_axis_number(c, declared->items[i].which);
     const operands o = operands_of(c);
-    const qc_kernels *own = qc_kernels_for(c->isa); /* NULL if the CPU lacks it, in a dry run */
+    /* `own` is NULL if the CPU lacks this instruction set, which is possible in a dry run. */
+    const qc_kernels *own = qc_kernels_for(c->isa);
     prepared.call = (qc_kernel_call){
         .op = o.op->kernel_op,
         .input_type = qc_encodings[o.input].type,
@@ -115,8 +117,8 @@ static apply_fn *prepare(const bench_case *c, problem *why) {
     return prepared.kernel ? apply : NULL;
 }
 
-/* Says whether the kernel takes the call. If its file fails to load the answer is yes, so that the
- * case is run and reports the error. */
+/* Says whether the user's kernel accepts the call. Returns true if the kernel's file fails to load,
+ * so that the case runs and reports that error. */
 static bool accepts(const bench_case *c, size_t elements) {
     if (!prepare(c, &(problem){0})) return true;
     qc_kernel_call call = prepared.call;

@@ -7,7 +7,7 @@
 const char *const metric_unit_names[] = {
     [UNIT_NUMBER] = "", [UNIT_NS] = "ns", [UNIT_DB] = "dB", [UNIT_BYTES_PER_SECOND] = "B/s"};
 
-/* Shows at least three digits, and no exponent. */
+/* Formats a number with up to three decimals and no exponent: 0.123, 1.23, 12.3, 1234. */
 static char *number_cell(double value) {
     const int decimals = value ? (value < 99.95) + (value < 9.995) + (value < 0.9995) : 0;
     return text_printf("%.*f", decimals, value);
@@ -35,8 +35,9 @@ double snr_db_or_exact(double snr_db, double max_error) {
     return max_error == 0 ? INFINITY : snr_db;
 }
 
-/* Formats an SNR as decibels, "exact", or "-" if the output had NaNs. Returns NULL if errors were
- * not measured, in which case METRIC_FLUSHED_SHARE is missing too. */
+/* Formats an SNR as decibels, as "exact", or as "-" if the output had NaNs. Returns NULL if errors
+ * were not measured at all. A NaN SNR can mean either of the last two, so METRIC_FLUSHED_SHARE,
+ * which is set whenever errors are measured, tells them apart. */
 static char *error_cell(const figures *all, metric snr, metric max_error) {
     if (isnan(all->values[METRIC_SNR]) && isnan(all->values[METRIC_FLUSHED_SHARE])) return NULL;
     const double db = snr_db_or_exact(all->values[snr], all->values[max_error]);

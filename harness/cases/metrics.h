@@ -1,5 +1,6 @@
-/* A metric is a figure that a repetition measures beside its time. Its row in metrics.def decides
- * how it appears in result files, tables, the CSV and the report. */
+/* A metric is a figure other than the time, such as the SNR, that is measured each time a case is
+ * run. Its row in metrics.def decides how it appears in result files, tables, CSV and the
+ * report. */
 #ifndef HARNESS_CASES_METRICS_H
 #define HARNESS_CASES_METRICS_H
 
@@ -13,7 +14,7 @@ typedef enum metric {
     METRIC_COUNT
 } metric;
 
-/* A metric is stored in its unit. Tables scale it for reading: 1500 ns is shown as "1.50 us". */
+/* The unit that a metric is stored in. Tables may rescale it: 1500 ns is shown as "1.50 us". */
 typedef enum metric_unit { UNIT_NUMBER, UNIT_NS, UNIT_DB, UNIT_BYTES_PER_SECOND } metric_unit;
 
 extern const char *const metric_unit_names[];
@@ -21,7 +22,7 @@ extern const char *const metric_unit_names[];
 /* How the values that a metric has in a case's repetitions are combined into one. */
 typedef enum metric_combining {
     MEDIAN,
-    LIKE_TIMES,      /* averaged as the times are, so that a rate agrees with the time */
+    LIKE_TIMES,      /* a trimmed geometric mean, as for times, so a rate matches its time */
     MOST_NAMED_RANK, /* the rank number that occurs most often */
 } metric_combining;
 
@@ -36,7 +37,9 @@ typedef struct metric_info {
     metric_unit unit;
     metric_combining combine;
     bool per_element; /* tables and the report divide it by the elements of a rank's input */
-    bool on_request;  /* measured only with a flag; a baseline with it gets its own table row */
+    /* Set if only a flag such as --percentiles measures the metric. A baseline that has such a
+     * metric gets a table row of its own, and not just a column in qcoll's row. */
+    bool on_request;
 
     const char *title;        /* the column's title in the terminal; NULL for no column */
     const char *report_title; /* the column's title in the report; NULL for no column */
@@ -52,7 +55,8 @@ extern const metric_info metrics[METRIC_COUNT];
 /* Returns the text for the metric's column, or NULL for a blank. The caller frees it. */
 char *metric_cell(metric which, const figures *all);
 
-/* Returns `snr_db`, or infinity if the largest error is 0, since files cannot hold infinity. */
+/* Returns `snr_db`, or infinity if `max_error` is 0. An exact result's SNR is infinite, which JSON
+ * cannot store, so it has to be recovered from the error. */
 double snr_db_or_exact(double snr_db, double max_error);
 
 #endif

@@ -7,11 +7,15 @@
 #include "transport/window.h"
 
 enum {
-    SET_PERIOD_BYTES = 4096,           /* Addresses this far apart share a set of the L1 cache. */
-    STAGGER_BYTES = 9 * QC_CACHE_LINE, /* Steps of an odd number of lines visit every set. */
-    /* This window is enough for a case that uses only the communicator's workers and barrier. */
+    SET_PERIOD_BYTES = 4096, /* Addresses this far apart share a set of the L1 cache. */
+    /* Each array starts this much further into the period than the last. The number of lines is odd
+     * so that the starts cycle through every cache set. */
+    STAGGER_BYTES = 9 * QC_CACHE_LINE,
+    /* The window size for a case that sends no data through windows, and uses the communicator only
+     * for its workers and its barrier. */
     IDLE_WINDOW_BYTES = 64 << 10,
-    RANK_OVERHEAD_BYTES = 4 << 20, /* This covers made-up values, verification and stacks. */
+    /* An allowance for generating the input, verifying the output, and the threads' stacks. */
+    RANK_OVERHEAD_BYTES = 4 << 20,
 };
 
 operands operands_of(const bench_case *c) {
@@ -45,7 +49,7 @@ operands operands_of(const bench_case *c) {
         .output_first = impls[c->impl].is_mpi,
     };
     if (o.sum == QC_SUM_PER_HOST) o.summed = input;
-    /* A host's sum may be too large for fp16 where the mean is not. */
+    /* Hosts exchange sums, and a sum may overflow fp16 even if the mean fits. So send fp32. */
     if (o.crossing == QC_PLAIN_FP16 && o.reduction == QC_REDUCE_MEAN) o.crossing = QC_PLAIN_FP32;
     if (o.uneven.unit && !o.routes->scatters) o.elements = o.uneven.longest;
     size_output(&o);
@@ -145,7 +149,8 @@ double sent_bytes(const bench_case *c, qc_algorithm algorithm) {
     return bytes;
 }
 
-/* An allocator that starts each array in a different L1 cache set. With no base it only counts. */
+/* A bump allocator that starts each array in a different L1 cache set. If `base` is NULL, it only
+ * adds up the bytes needed. */
 typedef struct array_heap {
     uint8_t *base;
     size_t used_bytes;
@@ -193,7 +198,8 @@ buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *
 size_t arena_bytes(const bench_case *c) {
     array_heap arena = {0};
     lay_out(c, &arena, &(array_heap){0});
-    return qc_max(arena.used_bytes, 1); /* A zero-copy call in place would give a size of 0. */
+    /* An in-place zero-copy call uses no arena, but the size must not be 0. */
+    return qc_max(arena.used_bytes, 1);
 }
 
 static size_t shared_bytes(const bench_case *c) {

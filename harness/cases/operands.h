@@ -9,34 +9,40 @@ enum { GUARD_BYTES = 64 };
 
 typedef struct operands {
     const op_info *op;
-    /* Describes which ranks' inputs go into each rank's output. A kernel uses all-reduce's. */
+    /* Says which ranks' inputs go into each rank's output. For a kernel, this is the entry for
+     * all-reduce. */
     const qc_op_info *routes;
     qc_encoding input;
-    qc_encoding summed; /* This differs from `input` if a collective quantizes what it sends. */
+    /* The encoding of the terms of the sum. It differs from `input` if a collective quantizes what
+     * it sends. */
+    qc_encoding summed;
     qc_encoding output;
     qc_reduction reduction;
     qc_sum sum;
-    qc_encoding crossing; /* The hosts' sums travel between hosts in this encoding. */
-    const int *host_of;   /* This lists each rank's host, or is NULL if all share one. */
-    uint32_t group;       /* The group is valid even in a case that has no codes. */
+    qc_encoding crossing; /* With QC_SUM_PER_HOST, the encoding in which hosts send their sums. */
+    const int *host_of;   /* Each rank's host, or NULL if all ranks are on one host. */
+    uint32_t group;       /* Elements per scale. Nonzero even in a case that has no codes. */
     qc_mx_rule mx_rule;
-    int ranks;       /* The number of ranks that run the case, which is 1 for a kernel. */
-    int sources;     /* The number of input tensors, on all ranks together. */
-    size_t elements; /* In an uneven call, this and `output_elements` are those of the longest. */
+    int ranks;   /* The number of ranks that run the case, which is 1 for a kernel. */
+    int sources; /* The number of input tensors, on all ranks together. */
+    /* The length of a rank's input. If the lengths differ between ranks, this field and
+     * `output_elements` hold the greatest. */
+    size_t elements;
     routing uneven;
     int root;
-    size_t columns; /* This is 0 if the case has no shape. */
+    size_t columns; /* The last dimension of --shape, or 0 if the case has no shape. */
     size_t output_elements;
     bool in_place;
-    /* If set, an in-place call puts the rank's slice at the buffer's start, as MPI does. */
+    /* If set, an in-place call writes its output at the start of the buffer, as MPI does, and not
+     * at the position of the rank's slice. */
     bool output_first;
-    /* The output's buffer has this many elements. In place it must hold the input too. */
+    /* The length of the output's buffer. For an in-place call, the buffer also fits the input. */
     size_t buffer_elements;
 } operands;
 
 typedef struct tensor {
     uint8_t *data;
-    uint8_t *scales; /* A float type has no scales, so nothing may be read here. */
+    uint8_t *scales; /* Must not be read for a float type, which has no scales. */
 } tensor;
 
 typedef struct buffers {
@@ -55,7 +61,8 @@ static inline bool is_quantized(qc_encoding encoding) {
     return qc_encodings[encoding].scale_bytes != 0;
 }
 
-/* Returns the part of a tensor from element `first` on. For codes, that must start a group. */
+/* Returns the part of a tensor from element `first` on. For codes, `first` must be a multiple of
+ * `group`. */
 static inline tensor tensor_at(tensor whole, qc_encoding encoding, uint32_t group, size_t first) {
     return (tensor){whole.data + qc_data_bytes(encoding, first),
                     whole.scales + qc_scale_bytes(encoding, group, first)};
@@ -67,25 +74,28 @@ static inline qc_source source_of(tensor t) {
 
 void tensor_copy(tensor to, tensor from, qc_encoding encoding, uint32_t group, size_t elements);
 
-/* Sets the lengths of the output and of its buffer, once the other fields are known. */
+/* Sets `output_elements` and `buffer_elements` from the other fields. */
 void size_output(operands *o);
 
-/* Holds the counts that a rank's call points to. */
+/* Storage for the `input_counts` and `output_counts` of one rank's qc_call: the elements that the
+ * rank sends to each peer, and receives from each. */
 typedef struct rank_counts {
     size_t input[QC_MAX_RANKS], output[QC_MAX_RANKS];
 } rank_counts;
 
-/* Returns `call` with what is a rank's own: its length, its counts and its factor. */
+/* Returns `call` with the fields that differ between ranks filled in for `rank`: the number of
+ * elements, the counts per peer, and the factor from factor_of(). */
 qc_call call_of_rank(const operands *o, qc_call call, int rank, rank_counts *counts);
 
-/* Returns the factor that a rank has in a premultiplied sum. */
+/* Returns the factor by which a rank's input is multiplied under QC_REDUCE_PREMUL_SUM. The values
+ * are arbitrary, but differ between ranks. */
 static inline double factor_of(int rank) {
     return 1 - (rank + 1) / 100.0;
 }
 
 void routes_of(const operands *o, int rank, qc_routes *routes);
 
-/* Returns the length of an input. */
+/* Returns the number of elements in the input of rank `source`. */
 size_t input_elements(const operands *o, int source);
 
 /* Elements that go from one rank's input to another's output. */
@@ -105,23 +115,25 @@ size_t output_offset(const operands *o, int rank);
 /* Returns the bytes of one rank's inputs and output in one call. */
 size_t touched_bytes(const operands *o);
 
-/* Returns a collective's size as nccl-tests counts it: that of the input or the output, whichever
- * has more elements, in the output's type. */
+/* Returns a collective's size in bytes, as NVIDIA's nccl-tests benchmark defines it: the element
+ * count of the input or the output, whichever is greater, times the size of the output type. */
 size_t algorithm_bytes(const operands *o);
 
 /* Returns the bytes that all other ranks together read from rank 0 in one call. */
 double sent_bytes(const bench_case *c, qc_algorithm algorithm);
 
-/* A rank's buffers lie in one allocation of its own, the arena. Only zero-copy inputs lie in
- * `shared`, the communicator's buffer that peers can read. */
+/* A rank's inputs and output lie in one private allocation, the arena. With --zero-copy the inputs
+ * lie in `shared` instead, which is the communicator's buffer that peers can read. */
 size_t arena_bytes(const bench_case *c);
 buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *shared);
 
-/* Returns the elements per chunk that the case asks for, by a number or a rule, or 0 for `auto`. */
+/* Returns the elements per chunk that --chunk asks for, or 0 for `auto`. The values `upstream` and
+ * `dynamic` are turned into numbers. */
 size_t asked_chunk(const bench_case *c);
 
-/* Returns the library's call for a collective, with its pointers left NULL. In place of an uneven
- * call, it is the even one that is tuned alike; call_of_rank() makes the real one. */
+/* Returns the qc_call for a collective case, with its pointers left NULL. If the case's slices
+ * differ in length, the call is sized as if all were as long as the longest, which gives the same
+ * tuning. call_of_rank() then fills in the real lengths. */
 qc_call call_of(const bench_case *c);
 
 /* Fills in a plan's types and algorithm, as a communicator with default options would choose them
@@ -135,8 +147,8 @@ static inline qc_protocol protocol_of(const bench_case *c) {
     return impls[c->impl].protocol;
 }
 
-/* Sets the communicator's options that follow from the case, none of which is a pointer. The rest
- * is zeroed, padding too, so that two sets can be compared as bytes. */
+/* Sets the communicator's options that the case determines, none of which is a pointer. All other
+ * bytes are zeroed, including padding, so that memcmp() can compare two sets of options. */
 bool comm_options_of(const bench_case *c, qc_comm_options *options, problem *why);
 
 /* Estimates the memory that one rank holds while it runs the case. */

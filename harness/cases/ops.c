@@ -45,7 +45,7 @@ op_info ops[OP_COUNT] = {
                      .kernel_op = QC_KERNEL_QUANTIZE},
     QC_OPS(COLLECTIVE)};
 
-/* Fills in each collective's types and oracle from the library's own row for that op. */
+/* Fills in the rest of each collective's row in `ops`, from the library's table qc_ops. */
 __attribute__((constructor)) static void complete_table(void) {
     for (qc_op op = 0; op < (qc_op)QC_OP_COUNT; op++) {
         op_info *row = &ops[OP_OF(op)];

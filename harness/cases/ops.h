@@ -12,7 +12,7 @@ typedef enum case_op {
     OP_CAST,
     OP_FUSED,
     OP_QUANTIZE,
-    OP_FIRST_COLLECTIVE, /* The library's ops start here, in the order of qc_op. */
+    OP_FIRST_COLLECTIVE, /* The collectives start here, in the order of qc_op. */
     OP_COUNT = OP_FIRST_COLLECTIVE + QC_OP_COUNT,
 } case_op;
 
@@ -32,8 +32,9 @@ typedef struct op_info {
     const char *name;
     op_input reads;
     op_output gives;
-    apply_fn *apply; /* Runs the op with the given kernels. The scalar ones give the oracle. */
-    bool sums;       /* Its output is the sum of `ranks` inputs. */
+    /* Runs the op with the given kernels. With scalar kernels, this is the oracle. */
+    apply_fn *apply;
+    bool sums; /* The op's output is the sum of one input per rank. */
     qc_kernel_op kernel_op;
 
     bool is_collective;

@@ -1,5 +1,6 @@
-/* A user's kernel can declare parameters, such as `unroll`, for a sweep to vary. Each becomes a new
- * axis when a flag, a config or a result first names it, and stays one until the program ends. */
+/* A user's kernel can declare parameters, such as `unroll`, for a sweep to vary. A parameter
+ * becomes a new axis when a flag, a config or a result file first names it. The axis lasts until
+ * the program ends. */
 #ifndef HARNESS_CASES_PARAMS_H
 #define HARNESS_CASES_PARAMS_H
 
@@ -10,7 +11,7 @@ enum { MAX_KERNEL_PARAMS = 8, MAX_PARAM_VALUES = 128, USER_NAME_BYTES = 48 };
 /* The name of a parameter's axis has this prefix, so that it never clashes with a built-in one. */
 #define PARAM_PREFIX "param."
 
-/* The name of a parameter or of a kernel is made of these letters. */
+/* The characters allowed in the name of a user's kernel or of a parameter. */
 #define USER_NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_-"
 
 bool is_user_name(const char *text);
@@ -31,24 +32,27 @@ typedef struct param_list {
     size_t count;
 } param_list;
 
-/* Finds or makes the axis of a parameter. Both functions use names without PARAM_PREFIX. */
+/* param_add() finds or creates a parameter's axis, and param_name() returns the parameter's name.
+ * In both, the name is without PARAM_PREFIX. */
 bool param_add(const char *name, axis *which, problem *why);
 const char *param_name(axis which);
 
 /* Adds a parameter as a kernel declares it, such as "unroll" with the values "4,1,2". */
 bool param_list_add(param_list *list, const char *name, const char *values, problem *why);
 
-/* Gives a kernel the parameters that a child process read from its file, and makes their axes. */
+/* Stores the parameters that a user's kernel declares, and creates an axis for each. `list` comes
+ * from the child process that loaded the kernel's file. */
 bool impl_set_params(case_impl impl, const param_list *list, problem *why);
 
 /* Returns the values that an implementation declares for an axis, or NULL if it declares none. */
 const axis_values *impl_param(case_impl impl, axis which);
 
-/* Unsets the parameters that the case's kernel does not declare, and gives unset ones that it does
- * declare their defaults. Does nothing if the kernel's file has not been loaded. */
+/* Makes the case's parameters match its kernel. A parameter that the kernel does not declare is
+ * unset, and a declared one that is unset gets its default. Does nothing if the kernel's file has
+ * not been loaded. */
 void settle_params(bench_case *c);
 
-/* Fails if the case has a value that its implementation does not declare. */
+/* Fails if a parameter has a value that is not among those that the case's kernel declares. */
 bool params_are_valid(const bench_case *c, problem *why);
 
 #endif

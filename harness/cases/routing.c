@@ -12,7 +12,8 @@ routing routing_of(const bench_case *c) {
 }
 
 static size_t draw_count(const routing *r, const qc_op_info *op, int from, int to) {
-    /* Some calls are symmetric, since only those can be in place. */
+    /* For one seed in four, an all-to-all sends as much from rank A to B as from B to A. Only such
+     * a call can run in place. */
     const bool mirrors = op->scatters && op->gathers && r->seed % 4 == 0 && from > to;
     const int giver = op->gathers ? from : 0, taker = op->scatters ? to : 0;
     uint64_t state =

@@ -1,17 +1,18 @@
-/* How the elements of an uneven collective are shared among the ranks. */
+/* Decides how many elements each rank sends to each other rank in an uneven collective, which is
+ * one whose slices differ in length. */
 #ifndef HARNESS_CASES_ROUTING_H
 #define HARNESS_CASES_ROUTING_H
 
 #include "cases/case.h"
 
-/* All zeros stands for an even call. */
+/* The lengths of a call's slices. The struct is all zeros if the slices are equally long. */
 typedef struct routing {
-    size_t unit;    /* Every slice is a multiple of this: a row, a group or one element. */
-    size_t longest; /* No slice is longer. */
-    /* In a case, rank 0 has the longest slice, as if it held a mixture's busiest expert, and the
-     * other ranks share the rest of `total` evenly. */
+    size_t unit;    /* Every slice's length is a multiple of this: a row, a group or 1. */
+    size_t longest; /* The upper limit on a slice's length. */
+    /* The sum of the slices' lengths, if `seed` is 0. Rank 0 then has the longest slice, like the
+     * busiest expert in a mixture-of-experts model, and the other ranks share the rest evenly. */
     size_t total;
-    uint64_t seed; /* If this is set, the slices are random instead, and many are empty. */
+    uint64_t seed; /* If nonzero, the lengths are random, and about a third of them are 0. */
 } routing;
 
 routing routing_of(const bench_case *c);

@@ -13,14 +13,16 @@ typedef struct sample {
     int64_t iterations;
     double bytes; /* one rank's input and output in one call */
 
-    bool verified;           /* false for the roofline, which computes no real output */
+    bool verified;           /* false for the `roofline` baseline, whose output means nothing */
     uint64_t wrong;          /* elements that differ from the oracle's */
-    const char *first_wrong; /* describes the first wrong element, or NULL; the runner owns it */
+    const char *first_wrong; /* describes the first wrong element, or NULL; do not free it */
 
-    /* Why a user's kernel could not be timed; nothing else is set then. The runner owns it. */
+    /* Why a user's kernel could not be timed, or NULL. If it is set, no other field is. The sample
+     * does not own the text. */
     const char *failure;
 
-    /* The settings that really ran, with `auto` resolved. One that does not apply is zero. */
+    /* The settings that were really used, with `auto` resolved. A setting that does not apply to
+     * the case is zero. */
     qc_tuning tuning;
     qc_isa isa;
     bool from_profile;
@@ -29,7 +31,7 @@ typedef struct sample {
     char cpus[1024];
     char memory_nodes[256];
     bool unbound;         /* the system refused to pin a thread or to bind memory */
-    bool shared_cpus;     /* two workers were on one CPU, or there were more than a quota allows */
+    bool shared_cpus;     /* two workers shared a CPU, or the workers exceeded the CPU quota */
     char cache_level[16]; /* where a kernel's data fits: "L1", "L2"..., "memory", or "" */
 
     /* Use sample_set() and sample_get() for the metrics. */

@@ -45,7 +45,8 @@ static bool is_same_path(const char *a, const char *b) {
     return !strcmp(first ? first : a, second ? second : b);
 }
 
-/* Puts "./" before a bare name, and expands "~/", which a shell does not do after a comma. */
+/* Puts "./" before a bare file name, and expands a leading "~/". A shell does not expand the "~" in
+ * a list such as `--impl qcoll,~/my.so`. */
 static char *explicit_path(const char *typed) {
     const char *home = getenv("HOME");
     if (home && !strncmp(typed, "~/", 2)) return text_printf("%s%s", home, typed + 1);

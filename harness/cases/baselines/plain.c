@@ -3,8 +3,9 @@
 #include "format/codec.h"
 #include "format/rotation.h"
 
-/* HiFloat8 rounds ties away from zero and has at most three mantissa bits. So a float's sign,
- * exponent and top four mantissa bits decide its code, and are the key to a table. */
+/* The 8-bit float format HiFloat8 (QC_HIF8) has at most three mantissa bits, and rounds ties away
+ * from zero. So a float's code depends only on its sign, its exponent and its top four mantissa
+ * bits. Those bits are the index into hif8_codes. */
 enum { HIF8_KEY_SHIFT = 23 - 4 };
 
 static float code_values[QC_TYPE_COUNT][256];
@@ -118,10 +119,11 @@ SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, siz
     }
 }
 
-/* Returns the code of value * factor. Types with no formula here go through qcoll's scalar code. */
+/* Returns the code for value * factor. Types that are not handled here fall back on
+ * qc_encode_scaled(), the library's scalar encoder. */
 SPECIALISED uint8_t encode(float value, float factor, qc_type type) {
     if (is_int8(type)) {
-        /* Adding this leaves the rounded integer in the low bits. */
+        /* Adding 1.5 * 2^23 (2^52 for a double) leaves the rounded integer in the low bits. */
 #if defined(__FMA__) || defined(__aarch64__)
         return (uint8_t)qc_float_bits(__builtin_fmaf(value, factor, 0x1.8p23f));
 #else
@@ -171,7 +173,7 @@ SPECIALISED void quantize(uint8_t *restrict codes, void *restrict scales, const 
             rotated[i] = load(in, in_type, first + i);
         if (is_rotated) qc_rotate(rotated, length);
 
-        uint32_t amax_bits = 0; /* as integers, infinity and NaN come out on top */
+        uint32_t amax_bits = 0; /* compared as integers, infinity and NaN beat any finite value */
         for (size_t i = 0; i < length; i++) {
             const float value = is_rotated ? rotated[i] : load(in, in_type, first + i);
             const uint32_t magnitude = qc_float_bits(value) & 0x7FFFFFFF;

@@ -23,7 +23,8 @@ static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
     return QC_OK;
 }
 
-/* Locates element `first` in this call's copy of a rank's input, which is in shared memory. */
+/* Returns where element `first` is in the copy of its input that `rank` has put in shared memory
+ * for this call. */
 static qc_source copy_from(const qc_worker *worker, int rank, size_t first) {
     const qc_comm *comm = worker->comm;
     const qc_plan *plan = worker->plan;
@@ -62,7 +63,7 @@ static void sum_chunk(const qc_worker *worker, size_t chunk, bool is_first, floa
 
 static void run(qc_worker *worker) {
     const qc_span chunks = qc_own_chunks(worker);
-    /* Nothing is sent in this slot of the window, so it can hold the fp32 sums. */
+    /* This baseline sends no data through the ring's slots, so one can hold the fp32 sums. */
     float *sums = (float *)qc_claim(worker);
     const bool early = QC_FAULT(EARLY_SIGNAL);
     if (early && !qc_handshake(worker)) return;

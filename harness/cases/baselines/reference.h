@@ -1,13 +1,16 @@
-/* The baseline protocol: a worker copies all its chunks into the window, shakes hands once, and
- * then sums each chunk in an fp32 buffer and casts it.
+/* The `reference` baseline for all-reduce and reduce-scatter. Each worker copies all its chunks to
+ * shared memory, and waits once for the other ranks to do the same. It then sums each chunk into an
+ * fp32 buffer, and casts that to the output type.
  *
- * It is modelled on quant_all_reduce in Huawei's CANN ops-transformer, and differs in its
- * handshake, which is the ring's: a worker sets a rising counter in its own window and its peers
- * poll that, where the original sets a flag in every rank's window.
+ * The baseline is modelled on quant_all_reduce, an operator in Huawei's CANN ops-transformer
+ * library. Only the signalling differs. The original sets a flag in every rank's window. Here, as
+ * in the rest of qcoll, a worker increments a counter in its own window, which its peers poll.
  *
- * Calls use the two halves of the rank's buffer in turn. Two are enough because a rank's workers
- * join between calls, and because even an empty call shakes hands. A call may name its chunk and
- * its workers; by default it has chunks of 1024 elements, and all workers. */
+ * Successive calls alternate between the two halves of the rank's shared buffer. Two halves are
+ * enough because no rank can get more than one call ahead: every call waits for the peers, even an
+ * empty call, and a rank's workers all finish one call before any starts the next.
+ *
+ * Unless a call says otherwise, it uses chunks of 1024 elements and all workers. */
 #ifndef HARNESS_CASES_BASELINES_REFERENCE_H
 #define HARNESS_CASES_BASELINES_REFERENCE_H
 

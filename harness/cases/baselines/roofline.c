@@ -1,5 +1,6 @@
-/* The roofline baseline makes only each kernel's traffic: every input byte is loaded and every
- * output byte stored, in the same order, with one OR between them. */
+/* The `roofline` baseline has each kernel's memory traffic without its arithmetic. It loads every
+ * input byte and stores every output byte in the same order as the real kernel, but only ORs the
+ * inputs together. */
 #include <string.h>
 
 #include "cases/baselines/variants.h"
@@ -41,7 +42,8 @@ SPECIALISED void store_line(uint8_t *to, vector value, bool streams) {
         memcpy(to + at, &value, sizeof value);
 }
 
-/* Returns the OR of some bytes. It prefetches `ahead` of them, unless that is 0. */
+/* Loads `bytes` bytes, and returns the OR of all their vectors. Prefetches `ahead` bytes ahead of
+ * the loads, unless `ahead` is 0. */
 SPECIALISED vector load_bytes(const uint8_t *from, size_t bytes, size_t ahead) {
     vector all = {0}, loaded;
 #pragma GCC unroll 32
@@ -63,7 +65,8 @@ typedef struct traffic {
     int group_shift;
 } traffic;
 
-/* Loads one byte of each line of some elements' scales, and prefetches those of as many more. */
+/* Touches each cache line that holds the scales of the `count` elements from `first` on, and
+ * prefetches the scales of the next `count` elements. */
 static void load_scales(const traffic *t, size_t first, size_t count) {
     const size_t start = (first >> t->group_shift) * t->scale_bytes;
     const size_t bytes = (count >> t->group_shift) * t->scale_bytes;
@@ -76,8 +79,9 @@ static void load_scales(const traffic *t, size_t first, size_t count) {
     }
 }
 
-/* The first HELD inputs are unrolled, since a core learns the stride of each load by its address.
- */
+/* Loads and stores `tiles` runs of TILE elements. The loop over the first HELD inputs is unrolled
+ * so that each input has its own load instructions, since the hardware prefetcher tracks a stride
+ * per instruction. */
 SPECIALISED void move_tiles(traffic t, size_t tiles, size_t ahead, bool streams) {
     enum { HELD = 8, RUN_TILES = 64 };
     const size_t in_bytes = TILE * t.in_bits / 8, out_bytes = TILE * t.out_bits / 8;
@@ -132,7 +136,7 @@ SPECIALISED void move(traffic t, unsigned hints) {
     memset(rest, all, (size_t)(end - rest));
 }
 
-/* With no hint at all, this is memcpy, whose string moves may beat any loop. */
+/* Without hints this calls memcpy(), which may use `rep movsb` and so beat any vector loop. */
 static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
     if (!hints)
         memcpy(out, in, bytes);
@@ -169,8 +173,8 @@ SPECIALISED void quantize(void *codes, void *scales, const void *in, size_t elem
 
 /* ---- A step of a hand-over ---- */
 
-/* Loads TILE elements from index `at` on, and returns their OR. It prefetches step->lead elements
- * ahead, but not past `end`, and does so for writing if `takes` is set. */
+/* Loads TILE elements from index `at` on, and returns their OR. Also prefetches step->lead elements
+ * ahead, but not past index `end`. With `takes`, the prefetch is for writing. */
 SPECIALISED vector load_tile(const qc_hand_over_step *step, const void *start, size_t at,
                              size_t end, size_t bits, bool takes) {
     const uint8_t *from = (const uint8_t *)start + at * bits / 8;
@@ -232,7 +236,8 @@ SPECIALISED size_t hand_over(const qc_hand_over_step *given, size_t first, size_
 
 #include "simd/entries.h"
 
-/* Defines the loop for a step of a hand-over. Unlike qcoll, the roofline has one for all types. */
+/* Defines the loop for a step of a hand-over, for one combination of types. The roofline has such a
+ * loop for every combination, whereas qcoll has one only for some. */
 #define DEFINE_STEP(name, encoding, type, scale, float_type)                                       \
     static size_t name##_hand_over(const qc_hand_over_step *step, size_t first, size_t end) {      \
         return hand_over(step, first, end, type, scale, float_type);                               \
@@ -250,7 +255,7 @@ static void fold(void *out, qc_type type, const qc_source *inputs, int input_cou
 void FOR_VARIANT(fill_roofline)(qc_kernels *table) {
     fill_table(table);
     EACH_REDUCE(SET_STEP)
-    /* Moving data has no arithmetic to leave out, so that loop is the library's own. */
+    /* A hand-over that only copies bytes has no arithmetic to leave out, so reuse qcoll's loop. */
     table->hand_over_bytes = qc_kernels_for(QC_ISA_AUTO)->hand_over_bytes;
     table->fold = fold;
 }

@@ -113,7 +113,7 @@ static bool add_item(axis_list *list, axis which, char *text, place_check_fn *ch
            fail(why, "a list is limited to %d values", MAX_LIST_VALUES);
 }
 
-/* Adds every shape that a shape with ranges stands for: 1..4x64 gives 1x64, 2x64 and 4x64. */
+/* Expands the ranges in a shape, and adds each result: 1..4x64 gives 1x64, 2x64 and 4x64. */
 static bool add_shapes(axis_list *list, char *text, int ranges_left, problem *why) {
     const char *dots = strstr(text, "..");
     if (!dots) return add_item(list, AXIS_SHAPE, text, NULL, why);
@@ -132,7 +132,7 @@ static bool add_shapes(axis_list *list, char *text, int ranges_left, problem *wh
     return true;
 }
 
-/* Returns whether the text up to the next comma is a CPU list, and not a layout or a policy. */
+/* Returns whether the text up to the next comma is a list of CPU numbers, such as "0-7|8-15". */
 static bool is_cpu_list(const char *text) {
     const char after = text[strspn(text, "0123456789-|")];
     return isdigit((unsigned char)*text) && (!after || after == ',' || after == ' ');

@@ -8,8 +8,8 @@ enum { MAX_LIST_VALUES = 4096, MAX_SHAPE_RANGES = 8 };
 
 /* One item of a list: a single value, or a range such as 1K..32M. */
 typedef struct axis_item {
-    int64_t first, last; /* counts, or WORD_ values */
-    int64_t step;        /* 0 means that each value is twice the last */
+    int64_t first, last; /* numbers, or constants such as WORD_CORES for `cores` */
+    int64_t step;        /* the increment; 0 means that the values double */
     bool in_bytes;       /* the numbers are bytes of a rank's input, not elements */
     char *text;          /* the value of a shape or a place, which is not a number */
 } axis_item;
@@ -17,11 +17,13 @@ typedef struct axis_item {
 typedef struct axis_list {
     axis_item *items;
     size_t count;
-    size_t values;   /* how many values the items expand to; a range up to a word counts as one */
+    /* How many values the items expand to. A range that depends on the host, such as `1..cores`,
+     * counts as one. */
+    size_t values;
     bool is_default; /* the list is the command's default, not the user's */
 } axis_list;
 
-/* Checks the syntax of a --place value. It is a callback since cases/ may not include machine/. */
+/* Checks the syntax of a --place value. */
 typedef bool place_check_fn(const char *place, problem *why);
 
 /* Adds the comma-separated values of `text`. `check_place` may be NULL. */
@@ -30,7 +32,8 @@ bool axis_list_parse(axis_list *list, axis which, const char *text, place_check_
 
 void axis_list_extend(axis_list *list, const axis_list *more);
 
-/* Returns the value that follows `value` in a range, or one above `last` if none does. */
+/* Returns the value that follows `value` in a range that ends at `last`. At the end of the range,
+ * the result is greater than `last`. */
 int64_t range_next(int64_t value, int64_t last, int64_t step);
 
 struct sweep_spec {
@@ -38,8 +41,8 @@ struct sweep_spec {
     axis_list lists[AXIS_COUNT];
 };
 
-/* Copies into `sweep` the values of each axis that `upper` sets, replacing its own. Setting
- * elements or shape clears the other, since both give the size. */
+/* For each axis that `upper` sets, replaces the list in `sweep` with a copy of `upper`'s. Setting
+ * either `elements` or `shape` clears the other, since both give the input's size. */
 void sweep_override(sweep_spec *sweep, const sweep_spec *upper);
 
 /* Frees the sweep's title and lists, but not the struct itself. */

@@ -1,5 +1,5 @@
-/* Parses config text: `key = value` lines under [section]s. INI libraries reject what people type
- * in these files: lists that go on over several lines, indented keys, and lines of any length. */
+/* Parses config text: `key = value` lines under [section]s. No INI library is used, since they
+ * reject lists that continue over several lines, indented keys, and long lines. */
 #include <ctype.h>
 #include <string.h>
 
@@ -20,9 +20,9 @@ static char *take_line(char **rest) {
     return line;
 }
 
-/* Appends the line to the last value if it continues that value: it has no key, and is indented or
- * follows a comma or an empty value. *length tracks the value's length, since measuring it for each
- * line would take quadratic time. */
+/* Appends the line to the previous entry's value if it is a continuation line. Such a line has no
+ * key, and either is indented or follows a value that is empty or ends in a comma. *length tracks
+ * the value's length, since calling strlen() for each line would take quadratic time. */
 static bool continue_value(entry *last, size_t *length, const char *line, bool indented) {
     if (!last->key || *line == '[' || strchr(line, '=')) return false;
     const bool open = !*length || last->value[*length - 1] == ',';

@@ -10,7 +10,8 @@ enum { MAX_CASES = 100000, MAX_COMBINATIONS = 1000000 };
 
 typedef struct expansion {
     const sweep_spec *sweep;
-    bool is_used[IMPL_COUNT]; /* whether some sweep pairs the impl with an op that it supports */
+    /* Whether the request asks the implementation for at least one op that it supports. */
+    bool is_used[IMPL_COUNT];
     host_view view;
     bool fits_host;
     case_list *list;
@@ -36,8 +37,10 @@ static void note_used_impls(expansion *e, const sweep_spec *sweep) {
         e->is_used[item->first] |= has_an_op_of(sweep, (case_impl)item->first);
 }
 
-/* Returns whether to drop a case silently: its implementation lacks its op, but has another op that
- * was asked for. One that has none of those ops keeps its cases, so the user is told why. */
+/* Returns whether to drop, without a message, a case whose implementation lacks its op. For
+ * example, `--impl qcoll,plain --op fused,all-reduce` drops plain's all-reduce. If the
+ * implementation has none of the listed ops, or no listed implementation has the op, the case is
+ * kept so that the user is told why it cannot run. */
 static bool is_for_another_op(const expansion *e, const bench_case *c) {
     if (impls[c->impl].has_op(&ops[c->op]) || !e->is_used[c->impl]) return false;
     const axis_list *listed = &e->sweep->lists[AXIS_IMPL];
@@ -65,8 +68,9 @@ static bool add_case(expansion *e, bench_case c) {
     return fail(e->why, "out of memory");
 }
 
-/* Replaces words such as `all` with their counts. A range that starts above its end keeps its first
- * value, so that the user is told why the case is skipped. */
+/* Replaces words such as `all` with their numbers on this host. If a range then runs backwards, as
+ * `8..cores` does on 4 cores, its first value is kept so that the user is told why that case is
+ * skipped. */
 static axis_item resolve_words(const expansion *e, const bench_case *c, axis_item item) {
     item.first = host_word_count(&e->view, c, item.first);
     item.last = host_word_count(&e->view, c, item.last);
@@ -74,8 +78,8 @@ static axis_item resolve_words(const expansion *e, const bench_case *c, axis_ite
     return item;
 }
 
-/* Converts a size in bytes to elements, not counting scales. It uses the input type that qcoll has
- * in this case, so that the baselines get the same number of elements. */
+/* Converts a size in bytes to elements, not counting scales. The element type is the one that
+ * `--impl qcoll` would read, so that qcoll and its baselines get the same number of elements. */
 static int64_t elements_in_bytes(bench_case c, int64_t bytes) {
     c.impl = IMPL_QCOLL;
     case_normalize(&c);
@@ -83,16 +87,16 @@ static int64_t elements_in_bytes(bench_case c, int64_t bytes) {
     return bytes * 8 / qc_types[type].bits;
 }
 
-/* Returns the axis to expand at a depth of the recursion. Workers come last, since `all` and
- * `cores` depend on the ranks and the place. */
+/* Returns the axis to expand at a depth of the recursion. The `workers` axis comes last, since its
+ * values `all` and `cores` depend on --ranks and --place. */
 static axis axis_at(int depth) {
     return depth == AXIS_COUNT - 1 ? AXIS_WORKERS : (axis)(depth + (depth >= AXIS_WORKERS));
 }
 
 static bool expand_from(expansion *e, const bench_case *base, int depth);
 
-/* Expands --param NAME=all into the values that the kernel declares. An impl that lacks the
- * parameter is run once. */
+/* Expands --param NAME=all into the values that the user's kernel declares. An implementation
+ * without that parameter gets a single case. */
 static bool expand_declared(expansion *e, bench_case c, int depth) {
     const axis which = axis_at(depth);
     const axis_values *declared = impl_param(c.impl, which);

@@ -30,7 +30,8 @@ static bool is_flag(const char *word) {
     return word[0] == '-' && (word[1] == '-' || isalpha((unsigned char)word[1]));
 }
 
-/* Finds the key of "--name", "--name=value", "-x" or "-xvalue", and any value in the same word. */
+/* Parses a flag of the form "--name", "--name=value", "-x" or "-xvalue". Returns the full name of
+ * its option or axis, or NULL if unknown. Sets *value to the attached value, or to NULL. */
 static const char *split_flag(const command *cmd, const char *word, const char **value,
                               problem *why) {
     const bool is_long = word[1] == '-';
@@ -43,8 +44,9 @@ static const char *split_flag(const command *cmd, const char *word, const char *
     return key;
 }
 
-/* Returns whether a word is one more file for the --data just before it, as when a shell expands
- * `--data rank*.npy`. Files such as .pt count too, so that the user is told how to convert them. */
+/* Returns whether an argument is one more file for the --data just before it, as when a shell
+ * expands `--data rank*.npy`. Formats that qcoll cannot read, such as .pt, count too, so that the
+ * user is later told how to convert them. */
 static bool continues_data(const entry_list *flags, const char *word) {
     static const char *const suffixes[] = {".safetensors", ".npy", ".npz", ".pt", ".pth", NULL};
     const char *suffix = strrchr(word, '.');

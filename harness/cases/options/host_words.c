@@ -35,7 +35,8 @@ static int count_ranks(const host_view *view, const bench_case *c, int64_t word)
     return clamp_count(hosts * (word == WORD_NODES ? counts.nodes : counts.sockets), QC_MAX_RANKS);
 }
 
-/* More workers than a CPU quota pays for would take turns, so `cores` stops at the quota. */
+/* Resolves `cores` or `all`. `cores` is capped at the cgroup's CPU quota, since more workers than
+ * that would be throttled. */
 static int count_workers(const host_view *view, bench_case c, int64_t word) {
     case_normalize(&c);
     const int ranks = ranks_on_host(view, &c);
@@ -68,7 +69,8 @@ bool case_fit_to_host(const host_view *view, bench_case *c) {
     if (case_is_collective(c) && c->ranks < 2) c->ranks = 2;
     c->workers = clamp_count(c->workers, count_workers(view, *c, WORD_CORES));
     case_normalize(c);
-    /* The other hosts of an MPI job may be able to tell apart what this one cannot. */
+    /* Under MPI, leave --place and --memory alone. Two values that have the same effect on this
+     * host may differ on the job's other hosts. */
     if (c->launch == LAUNCH_MPI) return true;
 
     placement plan;

@@ -1,12 +1,13 @@
-/* The words in a list that follow the host, as in `--ranks nodes` and `--workers 1..cores`. */
+/* Resolves the axis values whose number depends on the host, here called words: `sockets` and
+ * `nodes` for --ranks, and `cores` and `all` for --workers. */
 #ifndef HARNESS_CASES_OPTIONS_HOST_WORDS_H
 #define HARNESS_CASES_OPTIONS_HOST_WORDS_H
 
 #include "cases/case.h"
 
-/* These stand for the words until a host is known. They are above every count, and in the order of
- * what they stand for, so that a range such as `cores..all` rises. For a kernel's parameter, `all`
- * means every declared value. */
+/* Placeholders for the words until the host is known. They exceed any real count, and are ordered
+ * by size, so that `1..cores` and `cores..all` are rising ranges. WORD_ALL also serves for
+ * `--param NAME=all`, which means every value that the kernel declares. */
 #define WORD_ALL INT64_MAX
 #define WORD_CORES (WORD_ALL - 1)
 #define WORD_NODES (WORD_ALL - 2)
@@ -22,23 +23,25 @@ int64_t host_word_find(axis which, const char *text);
 /* A host, and which ranks of a case run on it. */
 typedef struct host_view {
     const machine *host; /* If this is NULL, every word means 1. */
-    int ranks;           /* If this is not 0, so many ranks share the host in every case. */
-    int mpi_hosts;       /* An MPI job spans this many hosts, which are taken to be alike. */
-    double quota_cpus;   /* A cgroup gives the time of this many CPUs. 0 means no limit. */
+    int ranks;           /* If nonzero, the ranks on this host, whatever the case's `ranks`. */
+    int mpi_hosts;       /* The number of hosts in an MPI job, all assumed to be alike. */
+    double quota_cpus;   /* The cgroup's CPU quota, in CPUs, or 0 if there is none. */
     uint64_t mpi_ranks;  /* Bit r is set if rank r of an MPI job shares this host's CPUs. */
 } host_view;
 
-/* Returns the count that a word stands for, which is at least 1. Other values are returned as they
- * are. The words for workers depend on the case's ranks and place. */
+/* Returns the number, at least 1, that a WORD_ value stands for on this host. Any other value is
+ * returned unchanged. WORD_CORES and WORD_ALL depend on the case's --ranks and --place. */
 int64_t host_word_count(const host_view *view, const bench_case *c, int64_t value);
 
-/* Returns the worker count after `from` in a range such as `1..cores`. That is `to`, unless a count
- * in between gives each rank a whole node or socket, or uses every fast core, or every core. */
+/* Returns the worker count that follows `from` in a range such as `1..cores`. Normally the result
+ * is `to`, the next doubling. But the range also stops at any count in between at which a rank
+ * fills a NUMA node or a socket, or the ranks together fill all fast cores or all cores. */
 int64_t next_worker_count(const host_view *view, const bench_case *c, int64_t from, int64_t to);
 
-/* Changes a normalized case as --fit-host asks: a collective gets at least two ranks, a rank no
- * more workers than cores, and a place or memory the name of the first that is the same on this
- * host. Returns false if the host has no such memory. */
+/* Adapts a normalized case to this host, for --fit-host. A collective gets at least two ranks, and
+ * a rank no more workers than it has cores. Values of --place or --memory that have the same effect
+ * on this host are all replaced by one of them, so that duplicate cases can be dropped. Returns
+ * false if the case's --memory is impossible on this host. */
 bool case_fit_to_host(const host_view *view, bench_case *c);
 
 #endif

@@ -1,4 +1,5 @@
-/* Looks up and sets the keys that a command takes: its own options, shared ones, and the axes. */
+/* Looks up and sets the keys, which are flags or config entries, that a command takes: its own
+ * options, the options that several commands share, and the axes. */
 #ifndef HARNESS_CASES_OPTIONS_OPTIONS_H
 #define HARNESS_CASES_OPTIONS_OPTIONS_H
 
@@ -18,17 +19,18 @@ void *option_field(const command *cmd, const option *row, request *asked);
 bool option_set(const command *cmd, const option *row, const char *value, request *asked,
                 problem *why);
 
-/* These find an option or axis by its name or letter, and return its proper name, or NULL. */
+/* These find an option or axis by its name or its one-letter flag. They return its name as --help
+ * spells it, or NULL. */
 const char *key_find(const command *cmd, const char *name);
 const char *key_of_letter(const command *cmd, char letter);
 
 /* Reports an unknown key and the allowed ones. `prefix` is "--" for a flag, "" for a config key. */
 void unknown_key(problem *why, const command *cmd, const char *prefix, const char *typed);
 
-/* ---- Flags and config files, read into one form: keys with values, not yet interpreted ---- */
+/* ---- Reading flags and config files into lists of keys and unparsed values ---- */
 
 typedef struct entry {
-    char *key; /* NULL where a config section starts; the value is then its name */
+    char *key; /* NULL for a [section] line, whose name is then in `value` */
     char *value;
     char *place; /* where the entry came from, for errors: "--ranks", or "sweep.ini: line 3" */
 } entry;
@@ -44,8 +46,9 @@ bool entry_list_has(const entry_list *entries, const char *key);
 
 void entry_list_free(entry_list *list);
 
-/* Splits the words after the command's name into flags, under their proper names, and operands. An
- * unknown flag is an error, but the flags after it are still read. */
+/* Splits the arguments after the command's name into flags and operands. Each flag is stored under
+ * its full name, so -o becomes "output". An unknown flag is an error, but the flags after it are
+ * still read. */
 bool read_flags(const command *cmd, int argc, char *const *argv, entry_list *flags,
                 text_list *operands, problem *why);
 

@@ -19,8 +19,8 @@ typedef struct saved_config {
     const char *source; /* names the text in errors */
 } saved_config;
 
-/* Parses a command line, in which argv[1] is the command's name. `saved` is usually NULL. Call
- * request_free() even if this fails. */
+/* Parses a command line, in which argv[1] is the command's name. If `saved` is not NULL, it
+ * replaces the config file. Call request_free() even if parsing fails. */
 bool request_parse(const program *all, const command *cmd, int argc, char **argv,
                    const saved_config *saved, request *asked, problem *why);
 void request_free(const command *cmd, request *asked);

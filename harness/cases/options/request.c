@@ -109,8 +109,9 @@ static bool check_config_version(const char *text, problem *why) {
 static bool apply_config_entry(parser *p, const entry *e, sweep_spec *section, bool takes_options) {
     const axis which = axis_of(p, e->key);
     const option *row = option_find(p->cmd, e->key);
-    /* Skip the config's kernel files if --impl replaces them. A kernel is named after its file, so
-     * they could take a name that a file in --impl needs. */
+    /* If the --impl flag overrides the config's `impl`, do not register the config's kernel files.
+     * A kernel is named after its file, so their names could clash with the files given to
+     * --impl. */
     if (which == AXIS_IMPL && is_kernel_path(e->value) && p->flagged.lists[which].count)
         return true;
     bool done = true;
@@ -174,7 +175,9 @@ static bool keep_config(parser *p, const char *text, const char *source) {
     return read_config(text, source, &p->config, p->why);
 }
 
-/* The manual names configs as in a checkout. Where there is none, they are the installed ones. */
+/* The docs use paths such as configs/numa.ini, which exist only in a checkout. If the current
+ * folder has no configs/, this returns the path of the installed copy. Otherwise it returns
+ * NULL. */
 static char *installed_config(const char *path) {
     if (strncmp(path, "configs/", strlen("configs/")) != 0 || access("configs", F_OK) == 0)
         return NULL;

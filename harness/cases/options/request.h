@@ -13,7 +13,8 @@ typedef enum option_kind {
     OPTION_NUMBER,  /* the field is a double */
 } option_kind;
 
-/* One option, which is a flag, a config key and a line of help. A zero row ends a table of them. */
+/* Defines one option: its flag, its key in a config file, and its line of help. An array of options
+ * ends with {0}. */
 typedef struct option {
     const char *name;
     option_kind kind;
@@ -38,7 +39,8 @@ enum {
     TAKES_BOUNDS = 512, /* --accuracy, --max-kl, --min-snr */
 };
 
-/* The axis lists of one config section, with the global ones and the flags merged in. */
+/* The values that one sweep gives to each axis. A sweep is one section of a config file, merged
+ * with the [global] section and the flags. */
 typedef struct sweep_spec sweep_spec;
 
 typedef struct request {
@@ -61,7 +63,7 @@ typedef struct request {
     int64_t seed;
     const char *profile;
     double timeout_seconds;
-    text_list params; /* always empty, since --param values go into the axis lists */
+    text_list params; /* unused: the values of --param are stored in `sweeps` */
     int64_t tolerance_ulps;
     const char *accuracy;
     double max_kl, min_snr_db; /* NaN unless given */
@@ -83,16 +85,20 @@ typedef struct command {
     const char *axis_defaults;
     int (*run)(request *asked);
 
-    /* The remaining fields affect only the help, so `run` must still refuse what it cannot use. */
-    bool (*takes_op)(const bench_case *c); /* NULL if it takes every op */
+    /* The remaining fields only change what --help lists. `run` must itself reject the ops,
+     * implementations and axes that it does not support. */
+    bool (*takes_op)(const bench_case *c); /* NULL if the command takes every op */
     const char *impls;                     /* the implementations to list, if not all */
     bool (*hides)(axis which);
-    bool (*leaves_open)(axis which); /* true if the help gives `open_default` as its default */
+    /* Returns true for an axis that has no fixed default. The help then shows `open_default`, such
+     * as "searched", as the default. */
+    bool (*leaves_open)(axis which);
     const char *open_default;
     bool single_values; /* each axis takes one value, not a list */
 } command;
 
-/* The key under which a config may give its format version. Configs that qcoll writes always do. */
+/* The optional config key for the version of the file format. qcoll puts it in every config that it
+ * writes. */
 #define CONFIG_VERSION_KEY "qcoll-config"
 enum { CONFIG_VERSION = 1 };
 
@@ -112,7 +118,7 @@ bool request_has_axis(const request *asked, axis which);
 
 bool request_has_impl(const request *asked, case_impl impl);
 
-/* Returns the path of the first user's kernel that the request names, or NULL. */
+/* Returns the path of the first kernel file given to --impl, or NULL if there is none. */
 const char *request_user_kernel(const request *asked);
 
 /* Sets an axis in every sweep, as a flag would. */
@@ -126,8 +132,8 @@ typedef struct case_list {
     size_t count;
 } case_list;
 
-/* Lists a case for every combination of the request's axis values, normalized, without repeats, and
- * valid or not. The caller frees list->cases. */
+/* Lists a case for every combination of the request's axis values. The cases have been through
+ * case_normalize() and have no duplicates, but may be invalid. The caller frees list->cases. */
 bool request_expand(const request *asked, host_view view, case_list *list, problem *why);
 
 #endif

@@ -7,7 +7,7 @@
 #include "cases/options/axis_list.h"
 #include "cases/workload/workload.h"
 
-/* At most this many calls are replayed, which fits the default budget of `tune`. */
+/* At most this many calls are replayed, so that `qcoll tune` can finish in its default time. */
 enum { MOST_TIMED = 32 };
 
 static bool names_call(axis which) {
@@ -31,8 +31,9 @@ static bool can_stand_in(const bench_case *a, const bench_case *b, double ratio)
            (double)b->elements <= ratio * (double)a->elements && !compare_ignoring(a, b, TAG_SIZE);
 }
 
-/* Gives each recorded call a stand-in to be timed for it: a call of the same kind whose size is
- * within `ratio`. Returns false if MOST_TIMED stand-ins do not cover all calls. */
+/* Gives each recorded call a stand-in, which is the call that is timed in its place. A stand-in
+ * differs from the call only in size, and by at most a factor of `ratio`. Returns false if
+ * MOST_TIMED stand-ins do not cover all calls. */
 static bool choose_stand_ins(workload *job, double ratio) {
     const recorded_call *chosen[MOST_TIMED];
     size_t count = 0;
@@ -56,9 +57,10 @@ static void add_value(sweep_spec *sweep, const bench_case *c, axis which) {
     axis_list_extend(&sweep->lists[which], &(axis_list){&item, .count = 1});
 }
 
-/* Builds the sweep that replays one call. The user's axes, such as --place, override recorded
- * values, but not tuning that the job set itself. With `compares`, tuning that the job left at
- * `auto` is timed both at `auto` and at the user's values. */
+/* Builds the sweep that replays one call. Axes that the user gave, such as --place, override the
+ * recorded values. The exception is tuning that the recorded job chose explicitly, which is kept.
+ * With `compares`, tuning that the job left at `auto` is timed both at `auto` and at the user's
+ * values. */
 static sweep_spec *new_sweep(const request *asked, const bench_case *c, bool compares) {
     const sweep_spec *given = asked->sweeps[0];
     sweep_spec own = {0}, *sweep = allocate(1, sizeof *sweep);
@@ -125,8 +127,9 @@ static bool choose_rivals(request *asked, problem *why) {
 }
 
 bool workload_open(request *asked, bool compares, workload *job, problem *why) {
-    /* A replayed call stands for all calls within some ratio of its size. Use the least ratio that
-     * covers all calls, up to 4, since a profile's entry applies no further from its size. */
+    /* At most MOST_TIMED calls are replayed, so each stands in for calls of a similar size. Use the
+     * smallest size ratio that gives every call a stand-in. Stop at 4: a profile's entry applies
+     * only within a factor of 4 of its size. */
     static const double ratios[] = {1, 1.05, 1.1, 1.25, 1.5, 2, 4};
     *job = (workload){0};
     if (!asked->workload) return true;

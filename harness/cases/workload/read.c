@@ -14,7 +14,7 @@
 enum { MAX_KINDS = 16 * QC_RECORD_MAX_KINDS };
 #define LAST_DATE INT64_C(99999999999)
 
-/* The keys in a record file that hold numbers and are not axes, in the order of number_keys. */
+/* Indices into number_keys, which lists the numeric keys of a record that are not axes. */
 enum { ID, STARTED, SPAN_NS, IDLE_NS, CALLS, TIMED, NS, WAITING_NS, RANK, NUMBERS };
 static const char *const number_keys[] = {"id",    "started", "span-ns",    "idle-ns", "calls",
                                           "timed", "ns",      "waiting-ns", "rank",    NULL};

@@ -61,8 +61,8 @@ static bool take_line(splitter *s, char *line, size_t number, problem *why) {
     if (version || qc_after_word(line, "communicator")) drop_open_section(s);
     if (version || !s->has_version) return s->has_version = check_version(version, why);
 
-    /* A section starts with "communicator", but only its first letter is required, since a killed
-     * job may have written no more. */
+    /* A section's first line starts with "communicator". Check only the "c", since the job may have
+     * been killed in the middle of the word. */
     const bool ends = same_word(line, "end");
     if (!s->open.lines && (ends || tolower((unsigned char)*line) != 'c'))
         return fail(why, "expected 'communicator'");
@@ -73,8 +73,8 @@ static bool take_line(splitter *s, char *line, size_t number, problem *why) {
     return true;
 }
 
-/* Returns the length of a line, but stops where a new section or record starts in it. That happens
- * if a job was killed in mid-line and the next job appended to the file. */
+/* Returns the length of `line` up to any start of a new section or record within it. A line holds
+ * such a start if one job was killed in mid-line and the next job appended to the file. */
 static size_t bytes_before_next_start(const char *line) {
     static const char *const starts[] = {"communicator id=", "qcoll-record "};
     size_t at = 1;

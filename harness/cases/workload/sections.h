@@ -1,17 +1,19 @@
-/* Splits a record into its sections, one for each communicator. A job rewrites a section many times
- * and may be killed at any byte, so only the last complete section with each id counts. */
+/* Splits a record, the file that a job writes under QCOLL_RECORD, into one section for each
+ * communicator. A running job keeps appending newer versions of each section, and may be killed in
+ * mid-write. So only the last complete section with each id counts. */
 #ifndef HARNESS_CASES_WORKLOAD_SECTIONS_H
 #define HARNESS_CASES_WORKLOAD_SECTIONS_H
 
 #include "base/base.h"
 
 typedef struct record_line {
-    char *text; /* without its comment and the white space around it */
+    char *text; /* the line, without any comment or surrounding white space */
     size_t number;
 } record_line;
 
 typedef struct record_section {
-    record_line *lines; /* the lines before `end`; none if a later section has replaced this one */
+    /* The section's lines, without the closing "end". Empty if a later section has the same id. */
+    record_line *lines;
     size_t count;
     char *id; /* NULL if the section has no id */
 } record_section;

@@ -1,4 +1,5 @@
-/* Prints what a job spent on collectives, and what tuning would save according to the replay. */
+/* Prints the time that a recorded job spent on collectives. Also estimates what tuning would save,
+ * from a replay of the job's calls on this host. */
 #include <math.h>
 #include <time.h>
 
@@ -8,11 +9,12 @@
 
 enum { MOST_ROWS = 12 };
 
-/* Cold caches and waking from sleep make a job's calls a few times slower than their replay. A
- * slowdown beyond this factor has another cause. */
+/* A job's calls are normally a few times slower than their replay, because of cold caches and
+ * sleeping threads. tell_slowdown() warns only if they are slower by more than this factor. */
 #define MOST_SLOWDOWN 10.0
 
-/* The totals of one replayed call, together with all the recorded calls that it stands in for. */
+/* Only one call is replayed for each set of recorded calls of similar size. This struct holds the
+ * totals over such a set. */
 typedef struct weighted_call {
     call_totals totals;
     size_t sizes;
@@ -31,8 +33,8 @@ static weighted_call weigh(const workload *job, const recorded_call *timed) {
         sum.replayed_seconds += calls * timed->replayed_seconds;
         sum.saved_seconds += calls * timed->saved_seconds;
     }
-    /* If the replay was slower than the job, this host is slower or busier. Then scale the saving
-     * down, so that it is the same share of the job's time. */
+    /* A replay that took longer than the job's own calls means that this host is slower or busier.
+     * Scale the saving down by the same ratio, so that it is not overstated. */
     if (sum.replayed_seconds > working_seconds(sum.totals))
         sum.saved_seconds *= working_seconds(sum.totals) / sum.replayed_seconds;
     return sum;
@@ -108,8 +110,9 @@ static weighted_call print_calls(const workload *job) {
     return timed;
 }
 
-/* Appends the share of the job's time that went into collectives. Idle time is left out where it is
- * known, since any share looks small for a server that mostly waited for requests. */
+/* Appends the percentage of the job's time that went into collectives. Idle time is left out if the
+ * record gives it. Otherwise the percentage would be tiny for any server that mostly waits for
+ * requests. */
 static void append_share(char **text, const workload *job) {
     const double spent = job->all.seconds, span = job->span_seconds, idle = job->idle_seconds;
     if (idle > 0)
@@ -174,8 +177,9 @@ static char *tell_saving(const workload *job, const weighted_call *timed, const 
     return text;
 }
 
-/* Returns advice if the calls were far slower in the job than in the replay, or else NULL. Calls
- * that spent nearly all their time waiting for a late rank get none. */
+/* Returns advice if the calls were over MOST_SLOWDOWN times slower in the job than in the replay,
+ * or else NULL. Also returns NULL if over 90% of their time in the job was spent waiting for a late
+ * rank. */
 static char *tell_slowdown(const weighted_call *timed) {
     const double seconds = working_seconds(timed->totals), replayed = timed->replayed_seconds;
     if (!(replayed > 0 && seconds > MOST_SLOWDOWN * replayed) ||

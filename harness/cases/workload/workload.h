@@ -19,7 +19,7 @@ static inline double working_seconds(call_totals totals) {
     return totals.seconds - totals.waiting_seconds;
 }
 
-/* One kind and size of call, from all the communicators that made it. */
+/* All the recorded calls that have the same settings and size, summed over the communicators. */
 typedef struct recorded_call {
     bench_case c;
     call_totals totals;
@@ -35,13 +35,14 @@ typedef struct workload {
     call_totals unlisted; /* calls that the record had no room to list; `all` includes them */
 
     size_t communicators;
-    size_t cut_short; /* how many sections were left out because they have no `end` */
+    size_t cut_short; /* sections of the record that were dropped for lack of an "end" line */
     size_t processes; /* how many processes were rank 0 of a communicator */
-    size_t jobs;      /* how many separate periods those processes ran in */
+    size_t jobs;      /* runs of a job; processes that overlap in time count as one run */
     int64_t first_started, last_started; /* Unix time */
 
-    /* The time from the first call to the last, and the part of it that passed in pauses of over a
-     * second (NaN if the record does not say). Both are of the last communicator that was read. */
+    /* `span_seconds` is the time from the first call to the last. `idle_seconds` is the part of
+     * that time spent in pauses of over a second, or NaN if the record does not say. Both describe
+     * only the last communicator in the record. */
     double span_seconds, idle_seconds;
 
     /* The rank for which the other ranks of its communicator waited longest. */
@@ -50,7 +51,7 @@ typedef struct workload {
         double seconds;
     } latest;
 
-    double size_ratio;    /* the largest ratio between a call's size and its stand-in's */
+    double size_ratio;    /* a call's size is within this factor of its stand-in's */
     bool may_share_cores; /* ranks may share cores in the replay */
 } workload;
 
@@ -58,17 +59,19 @@ typedef struct workload {
 bool workload_read(const char *path, workload *job, problem *why);
 void workload_free(workload *job);
 
-/* Reads the record that --workload names, if any, and replaces the request's sweeps with its calls.
- * With `compares`, each call is timed as the job made it, and also with the other tunings that the
- * request lists, or with each algorithm if it lists none. */
+/* Reads the record file that --workload names, if any, and replaces the request's sweeps with
+ * sweeps that replay the recorded calls. Each call is timed as the job made it. With `compares`, it
+ * is also timed with the tunings that the request lists, or with every algorithm if the request
+ * lists none. */
 bool workload_open(request *asked, bool compares, workload *job, problem *why);
 
-/* Returns whether a case replays the call. It may differ in conditions such as the place, and in
- * tuning that the job left at `auto`. */
+/* Returns whether case `c` is a replay of the recorded call. The case may differ from the call in
+ * timing conditions such as --place, and in tuning that the job left at `auto`. */
 bool is_recorded_call(const recorded_call *call, const bench_case *c);
 
-/* Prints what the job spends on collectives, what `remedy` would save, and whether it waits for a
- * straggler. Prints nothing if the request had no --workload. */
+/* Prints the time that the job spends on collectives, how much of it tuning would save, and how
+ * much is waiting for a late rank. `remedy` names the tuning in the text, as in "This profile".
+ * Prints nothing if the request had no --workload. */
 void workload_print(const workload *job, const char *remedy, bool dry_run);
 
 #endif
