@@ -19,8 +19,8 @@ target_include_directories(qcoll_python PRIVATE ..)
 target_link_libraries(qcoll_python PRIVATE qcoll_static qcoll_headers_collective ${CMAKE_DL_LIBS})
 # torch throws C++ exceptions through these C functions.
 set_source_files_properties(../torch/operators.c PROPERTIES COMPILE_OPTIONS -fexceptions)
-# Hide this copy of libqcoll from any other in the process. The soname lets the torch backend link
-# to the module, which is already loaded by then.
+# --exclude-libs hides this module's copy of libqcoll from any other copy in the process. The fixed
+# soname lets the torch backend link to this module, which Python has loaded before the backend.
 target_link_options(qcoll_python PRIVATE LINKER:--exclude-libs,ALL LINKER:-soname,qcoll_native)
 install(TARGETS qcoll_python LIBRARY DESTINATION qcoll COMPONENT python)
 

@@ -1,7 +1,7 @@
-"""Starts the program that pip installed in the qcoll package.
+"""Starts the qcoll program, which pip installs inside the qcoll package's folder.
 
-This module is outside that package, since importing NumPy and ml_dtypes takes longer than most
-commands do.
+This module is not part of the package, since importing the package loads NumPy and ml_dtypes, which
+takes longer than most commands do.
 """
 
 import os

@@ -18,8 +18,8 @@ bool arrays_init(void) {
            (requires_grad_name = PyUnicode_InternFromString("requires_grad"));
 }
 
-/* Caches a C method that takes no arguments, for the next object of the same class. Looking a
- * method up takes as long as torch takes to run it. */
+/* Caches the C function behind a Python method without arguments, such as Tensor.numel, for later
+ * calls on objects of the same class. The lookup takes as long as the method itself. */
 typedef struct method {
     const char *name;
     PyObject *of_class;
@@ -89,9 +89,9 @@ static PyObject *name_of(PyObject *dtype) {
 }
 
 typedef struct dtype_facts {
-    type_set types; /* the qc_types that it can hold */
+    type_set types; /* the qc_types that an array of this dtype can hold */
     uint32_t digest;
-    size_t item_bytes; /* 0 if its items are not plain memory, but Python's objects or quantized */
+    size_t item_bytes; /* 0 for Python objects and torch's quantized dtypes, such as qint8 */
 } dtype_facts;
 
 static dtype_facts study_dtype(PyObject *dtype, const char *name) {
@@ -101,7 +101,7 @@ static dtype_facts study_dtype(PyObject *dtype, const char *name) {
     for (const char *letter = name; *letter; letter++)
         facts.digest = facts.digest * 31 + (uint8_t)*letter;
     const bool has_objects = as_bool(PyObject_GetAttrString(dtype, "hasobject"));
-    PyErr_Clear(); /* only NumPy's dtypes have that */
+    PyErr_Clear(); /* torch's dtypes lack `hasobject` */
     if (!has_objects && *name != 'q')
         facts.item_bytes = as_size(PyObject_GetAttrString(dtype, "itemsize"));
     return facts;
@@ -165,7 +165,8 @@ static bool view_ndarray(array *viewed, const char *role, bool is_written) {
 
 /* ---- torch ---- */
 
-/* DLPack 1.2's description of a tensor, and the start of its table of functions. */
+/* These two structs mirror DLPack 1.2, the standard C interface for exchanging tensors: its
+ * DLTensor, and the first fields of its table of functions. */
 typedef struct dl_tensor {
     char *data;
     int32_t device_type, device_id, dimensions;
@@ -189,7 +190,8 @@ static struct {
     int (*describe)(void *object, dl_tensor *tensor); /* NULL if this torch has no DLPack table */
 } torch;
 
-/* A module that is None in sys.modules has been blocked by the program, not imported. */
+/* A program can block an import by setting the module to None in sys.modules, so None does not
+ * count as imported. */
 static bool has_imported_torch(void) {
     const PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
     return module && module != Py_None;
@@ -215,7 +217,7 @@ typedef struct extent {
     bool is_cpu, is_contiguous;
     char *data;
     size_t items, bytes;
-    qc_type floats; /* the type, if DLPack has said that it is one of qcoll's floats */
+    qc_type floats; /* QC_FP32, QC_FP16 or QC_BF16 if DLPack reports one, else QC_TYPE_NONE */
 } extent;
 
 static qc_type floats_of(const dl_tensor *tensor) {
@@ -250,8 +252,9 @@ static extent extent_by_methods(PyObject *tensor) {
     return found;
 }
 
-/* Returns whether the tensor's storage really holds its elements. A wrapper or a fake tensor has a
- * null storage, and FSDP shrinks real storages to nothing. */
+/* Returns whether the tensor's storage really holds its elements. A wrapper subclass such as
+ * DTensor, or a FakeTensor, has a null storage. torch's FSDP frees a parameter's storage by
+ * resizing it to 0 bytes. */
 static bool has_own_memory(PyObject *tensor, extent found) {
     static method untyped_storage = {.name = "untyped_storage"};
     static method data_ptr = {.name = "data_ptr"}, nbytes = {.name = "nbytes"};
@@ -314,7 +317,7 @@ bool array_note_write(const array *written) {
 bool array_view(array *viewed, PyObject *object, const char *role, type_set types,
                 bool is_written) {
     viewed->object = object;
-    if (is_tensor(object)) /* asking torch for the dtype is slower than taking it from DLPack */
+    if (is_tensor(object)) /* find_type() is slow, so try the type from DLPack first */
         return view_tensor(viewed, role, is_written) &&
                ((viewed->type && types >> viewed->type & 1) || find_type(viewed, role, types));
     if (PyErr_Occurred()) return false;

@@ -23,20 +23,21 @@ typedef struct array {
     PyObject *object;
     void *data;
     size_t items;
-    qc_type type;      /* the first type that the caller accepts and the array's dtype can hold */
-    size_t item_bytes; /* this and `dtype` are set only if the type is QC_BYTE */
-    uint32_t dtype;    /* a digest of the dtype's name */
-    Py_buffer buffer;  /* holds a NumPy array, so that it cannot be resized meanwhile */
+    qc_type type;      /* the first of array_view()'s `types` that the dtype can hold */
+    size_t item_bytes; /* item_bytes and dtype are set only if the type is QC_BYTE */
+    uint32_t dtype;    /* a hash of the dtype's name */
+    Py_buffer buffer;  /* keeps a NumPy array from being resized until array_release() */
 } array;
 
 bool arrays_init(void);
 
-/* Views an object whose dtype must hold one of `types`. `role` is the argument's name in messages.
- * Call array_release() even if this fails. */
+/* Fills `viewed` from a NumPy array or a torch tensor, whose dtype must match one of `types`.
+ * `role` is the argument's name in error messages. Call array_release() even if this fails. */
 bool array_view(array *viewed, PyObject *object, const char *role, type_set types, bool is_written);
 void array_release(array *viewed);
 
-/* Tells autograd that a tensor is overwritten, since it may have saved the old values. */
+/* Tells torch's autograd that a tensor is being overwritten, so that backward() raises an error if
+ * it needs the old values. Does nothing for a NumPy array. */
 bool array_note_write(const array *written);
 
 #endif

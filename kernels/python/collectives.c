@@ -1,4 +1,4 @@
-/* The collectives of qcoll._native.Handle. They run no Python code. */
+/* The collective methods of qcoll._native.Handle, such as all_reduce(), written in C for speed. */
 #include "python/native.h"
 #include "tuning/tuning.h"
 
@@ -27,23 +27,23 @@ static const char *const parameters[PARAMETERS] = {
 typedef struct method {
     const char *name;
     qc_verb verb;
-    int second; /* the parameter that may follow x without its name */
+    int second; /* the second positional parameter, OUT or ROOT; the first is X */
     bool needs_second;
-    unsigned keywords; /* a bit for each further parameter */
+    unsigned keywords; /* the BIT() of each keyword-only parameter */
     bool is_quantized_by_handle;
 } method;
 
-/* One call, from its arguments to its request. */
+/* The state of one method call while its Python arguments are turned into a qc_request. */
 typedef struct invocation {
     const method *method;
-    PyObject *arguments[PARAMETERS]; /* NULL where there is none */
+    PyObject *arguments[PARAMETERS]; /* NULL for an argument that was not passed */
     int ranks;
     operands given;
-    size_t (*counts)[QC_MAX_RANKS]; /* room for the input's and the output's */
+    size_t (*counts)[QC_MAX_RANKS]; /* storage for input_counts and output_counts */
 } invocation;
 
-/* Parses a method's arguments without Python's parser, whose tuple and dict take longer to build
- * than a small collective takes. */
+/* Parses a method's arguments by hand. Python's own parser needs a tuple and a dict, and building
+ * them takes longer than a small collective. */
 static bool read_arguments(const method *m, PyObject *const *passed, Py_ssize_t count,
                            PyObject *keywords, PyObject *read[PARAMETERS]) {
     if (count > 2)
@@ -70,7 +70,8 @@ static bool read_arguments(const method *m, PyObject *const *passed, Py_ssize_t 
     return true;
 }
 
-/* Finds an argument among `words`. An absent one is the first. */
+/* Sets `index` to the position of the string argument `which` in `words`, or to 0 if the argument
+ * was not passed. */
 static bool read_word(const invocation *in, int which, const char *const *words, int *index) {
     PyObject *word = in->arguments[which];
     char all[64] = "";
@@ -149,7 +150,8 @@ static bool view_in_place(operands *given, PyObject *x, type_set types) {
     return true;
 }
 
-/* Returns how many elements a sum's input must have. Codes do not tell, as two may share a byte. */
+/* Returns how many elements the input of a sum must have, judging by the output. The input array's
+ * own length may differ, since two 4-bit codes share a byte. */
 static size_t summed_elements(const invocation *in) {
     const size_t *counts = in->given.call.input_counts;
     if (in->method->verb == QC_VERB_ALL_REDUCE) return in->given.output.items;
@@ -198,8 +200,8 @@ static bool view_move(invocation *in) {
 
 /* ---- Calls ---- */
 
-/* Runs a collective and returns its output, or NULL if the arrays were refused (`are_viewed` is
- * false). */
+/* Runs a collective and returns its output array, or NULL with an exception set. `are_viewed` is
+ * false if checking the arguments has failed already; the arrays are then only released. */
 static PyObject *run(PyObject *self, const method *m, operands *given, bool are_viewed) {
     qc_handle *handle = are_viewed ? handle_of(self) : NULL;
     const array *output = &given->output;

@@ -42,8 +42,9 @@ static int raise_again(void *exception) {
     return -1;
 }
 
-/* Postpones an exception from a signal handler, such as SystemExit, until the operator has
- * returned. Otherwise torch would replace it with the operator's own error. */
+/* Called when a signal handler's exception, such as SystemExit, interrupts one of qcoll's torch
+ * operators. Raises the exception again after the operator has returned, since torch would
+ * otherwise replace it with the operator's own error. */
 static void postpone_exception(void) {
     const PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *kind, *exception, *traceback;

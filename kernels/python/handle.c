@@ -28,7 +28,8 @@ struct qc_handle {
     size_t warned_bytes;
 };
 
-/* Counts the fork()s since the module was loaded, which is cheaper to check than getpid(). */
+/* Goes up by one in the child of each fork(). A handle compares it with its own copy to detect a
+ * fork, which is cheaper than calling getpid(). */
 static unsigned forks;
 
 static void count_fork(void) {
@@ -49,8 +50,8 @@ qc_status qc_handle_set_error(qc_status status, const char *reason) {
 
 /* ---- One call at a time ---- */
 
-/* The interrupt callback for all workers. Only the calling thread can run Python's signal handlers,
- * so the other workers read its answer. */
+/* The interrupt callback that every worker polls while it waits. Only the thread that made the call
+ * can run Python's signal handlers, so the other workers just read `is_interrupted`. */
 static bool should_stop(void *context) {
     qc_handle *self = context;
     if (self->interrupt && !self->is_interrupted && pthread_equal(self->caller, pthread_self()))
@@ -84,7 +85,9 @@ static void keep_failure(qc_handle *self, qc_status status) {
 }
 
 static int end(qc_handle *self, qc_status status) {
-    /* Even a failure to join is final, since after a retry the ranks' calls would not match. */
+    /* Keep the errors that break a communicator (QC_ERROR_TIMEOUT and above), and any failure to
+     * join. If this rank joined at a later call, it would be one call out of step with the
+     * others. */
     if (status && !self->failure && (!self->comm || status >= QC_ERROR_TIMEOUT))
         keep_failure(self, status);
     if (atomic_compare_exchange_strong(&self->state, &(unsigned){BUSY}, 0)) return status;
@@ -109,8 +112,9 @@ bool qc_handle_has_joined(const qc_handle *self) {
     return self->comm;
 }
 
-/* Gives a sum of floats the handle's format, if it is long enough and its slices are whole groups.
- * Every rank comes to the same answer. */
+/* Applies the handle's quantization settings to a call. Only a sum of at least min_elements floats
+ * is quantized, and a reduce-scatter only if each rank's slice is a whole number of groups. All
+ * ranks decide alike. */
 static void quantize_as_told(const qc_handle *self, qc_translation *made) {
     const qc_quantizing *told = &self->quantizing;
     qc_call *call = &made->call;
@@ -189,7 +193,8 @@ void qc_handle_break(qc_handle *self, const char *reason) {
 }
 
 void qc_handle_close(qc_handle *self) {
-    /* Do nothing in a forked child, which lacks the worker threads that leaving would wait for. */
+    /* Do nothing in a forked child: qc_comm_destroy() would wait for worker threads that exist only
+     * in the parent. */
     if (self->forks != forks) return;
     /* If a call is in progress, end() leaves the communicator when that call returns. */
     unsigned state = self->state;

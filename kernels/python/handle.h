@@ -1,7 +1,8 @@
-/* A communicator as Python and torch need it. Any thread may call or close it, it can put off
- * joining until its first call, and its owner can mark it as broken.
+/* A handle wraps a communicator for Python and torch. Any thread may use or close a handle. It can
+ * delay joining the other ranks until its first collective, and its owner can mark it as broken.
  *
- * qcoll._native exports these functions to the torch backend, which is compiled separately. */
+ * The Python module qcoll._native exports these functions to the torch backend, which is compiled
+ * separately. */
 #ifndef QC_PYTHON_HANDLE_H
 #define QC_PYTHON_HANDLE_H
 
@@ -10,7 +11,7 @@
 
 typedef struct qc_handle qc_handle;
 
-/* Says how a process group's sums are quantized. */
+/* The settings with which a handle quantizes the sums of a torch process group. */
 typedef struct qc_quantizing {
     qc_format format;
     size_t min_elements; /* shorter inputs are not quantized */
@@ -24,15 +25,16 @@ enum {
     QC_HANDLE_INHERITED, /* the caller is the child of a fork() */
 };
 
-/* Creates a handle, or returns NULL if there is no memory. The name and the profile are copied.
- * Anything else that the options point to must last until the handle has joined. */
+/* Creates a handle, or returns NULL if there is no memory. options->name and options->profile are
+ * copied. Anything else that the options point to must stay valid until the handle has joined. */
 qc_handle *qc_handle_create(const qc_comm_options *options, qc_quantizing quantizing);
 
 /* Handles are reference counted, and the creator holds the first reference. */
 QC_API qc_handle *qc_handle_retain(qc_handle *self);
 QC_API void qc_handle_release(qc_handle *self);
 
-/* Sets the callback that can interrupt a waiting call. It runs only on the calling thread. */
+/* Sets the callback that can interrupt a waiting collective. The callback runs only on the thread
+ * that called the collective, never on another worker. */
 QC_API void qc_handle_set_interrupt(qc_handle *self, qc_interrupt_fn *interrupt, void *context);
 
 /* Sets the timeout of later calls. Do not call this during a call. */
@@ -43,19 +45,22 @@ QC_API void qc_handle_set_timeout(qc_handle *self, uint32_t timeout_ms);
 QC_API const char *qc_handle_error(void);
 QC_API qc_status qc_handle_set_error(qc_status status, const char *reason);
 
-/* Joins the ranks now, not at the first call. `carrier` reaches other hosts, or is NULL. */
+/* Joins the other ranks now, instead of at the first collective. For ranks on several hosts,
+ * `carrier` passes the messages needed to join, and `hosts` identifies each rank's host. On one
+ * host both are NULL. */
 int qc_handle_join(qc_handle *self, qc_carrier *carrier, const uint64_t *hosts);
 QC_API bool qc_handle_has_joined(const qc_handle *self);
 
 QC_API int qc_handle_run(qc_handle *self, const qc_request *request);
 
-/* Makes later calls fail on this rank and on those that wait for it. */
+/* Marks the communicator as broken. Later calls fail on this rank, and so does any other rank's
+ * call that waits for this rank. */
 QC_API void qc_handle_break(qc_handle *self, const char *reason);
 
 /* Leaves the communicator without waiting. A call that is waiting in another thread then fails. */
 QC_API void qc_handle_close(qc_handle *self);
 
-/* Returns the warnings that are new since the last call, or NULL. The caller frees the text. */
+/* Returns the warnings that this function has not yet returned, or NULL. The caller frees them. */
 QC_API char *qc_handle_take_warnings(qc_handle *self);
 
 #endif

@@ -1,4 +1,5 @@
-/* Opens a Handle. To join ranks on several hosts, it sends messages through a Python object. */
+/* Opens a qcoll._native.Handle and joins its ranks. Ranks on several hosts exchange the messages
+ * for joining through a carrier: a Python object with all_gather(), broadcast() and make_link(). */
 #include "python/native.h"
 
 #include <string.h>
@@ -52,7 +53,7 @@ PyObject *open_handle(PyObject *self, PyObject *arguments, PyObject *keywords) {
     return succeeded(status) ? Py_NewRef(Py_None) : NULL;
 }
 
-/* ---- Through a carrier ---- */
+/* ---- Joining through a carrier ---- */
 
 /* Lets libqcoll reach the other ranks through a Python object. Its callbacks take the GIL. */
 typedef struct python_carrier {

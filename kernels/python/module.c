@@ -27,7 +27,8 @@ static PyObject *is_valid(PyObject *Py_UNUSED(module), PyObject *given) {
     return read_format(given, &format) ? PyBool_FromLong(qc_scales_bytes(format, 1) > 0) : NULL;
 }
 
-/* Checks an argument of quantize() or dequantize(), before they allocate outputs to match it. */
+/* Checks the input array of Python's quantize() or dequantize(), which then allocate outputs of a
+ * matching shape. */
 static PyObject *check_array(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *object, *given_format;
     int holds_codes;
@@ -38,7 +39,8 @@ static PyObject *check_array(PyObject *Py_UNUSED(module), PyObject *arguments) {
                          array_view(&viewed, object, holds_codes ? "codes" : "x",
                                     holds_codes ? 1U << format.codes : ANY_FLOAT, false);
     array_release(&viewed);
-    /* With Python 3.12's headers, Py_RETURN_NONE skips the reference that 3.11 needs. */
+    /* Avoid Py_RETURN_NONE: built with Python 3.12's headers it does not increment None's reference
+     * count, which would crash Python 3.11. */
     return is_good ? Py_NewRef(Py_None) : NULL;
 }
 

@@ -9,8 +9,8 @@
 
 /* ---- module.c ---- */
 
-/* Returns true for QC_OK. For any other status of handle.h it raises the matching exception, unless
- * a signal handler has raised one already. */
+/* Returns true if `status` is QC_OK. Otherwise raises the Python exception that matches the
+ * qc_status or QC_HANDLE_ status, unless a signal handler has raised one already. */
 bool succeeded(int status);
 
 /* ---- operands.c ---- */
@@ -28,7 +28,8 @@ bool read_format(PyObject *format, qc_format *read);
 bool view_input(operands *given, PyObject *x, type_set types);
 bool view_output(operands *given, PyObject *out, const char *role, type_set types);
 
-/* Views a quantized input: codes and scales that must hold `elements` in the call's format. */
+/* Puts the arrays `codes` and `scales` into given->input and given->scales. Their lengths must be
+ * right for `elements` values in given->call.format. */
 bool view_quantized(operands *given, PyObject *codes, PyObject *scales, size_t elements,
                     bool are_written);
 

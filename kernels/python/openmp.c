@@ -19,7 +19,8 @@ static void run_share(void *data) {
         shared->task(shared->argument, worker);
 }
 
-/* Runs the tasks on a full OpenMP team, since a smaller one makes GCC end the spare threads. */
+/* Runs the tasks on all of OpenMP's threads, even if there are fewer workers. Asking for a smaller
+ * team would make GCC's runtime end the spare threads, and recreate them later. */
 static void on_openmp(void *context, int workers, qc_task_fn *task, void *argument) {
     (void)context;
     run_team(run_share, &(job){workers, task, argument}, 0, 0);

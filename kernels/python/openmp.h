@@ -4,7 +4,8 @@
 
 #include <qcoll/qcoll.h>
 
-/* Returns NULL if no OpenMP runtime is loaded. The caller must hold the GIL. */
+/* Returns a function for qc_comm_options.parallel, or NULL if no OpenMP runtime is loaded. The
+ * caller must hold the GIL. */
 qc_parallel_fn *find_openmp(void);
 
 #endif

@@ -1,4 +1,5 @@
-/* Checks a call's arrays against each other, and quantizes or dequantizes them. */
+/* Checks that a call's arrays match in type and length, and implements quantize_into() and
+ * dequantize_into() for Python. */
 #include <string.h>
 
 #include "format/format.h"

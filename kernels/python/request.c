@@ -27,7 +27,7 @@ static size_t total_of(const size_t *counts, int ranks) {
     return total;
 }
 
-/* Makes the call of an all-to-all, a gather or a scatter, in which every rank has counts. */
+/* Expresses an all-to-all, a gather or a scatter as a qc_all_to_all() with explicit counts. */
 static qc_status trade(const qc_request *request, int ranks, qc_translation *made) {
     qc_call *call = &made->call;
     const size_t in = call->elements, out = request->output_elements, slices = (size_t)ranks;
@@ -46,7 +46,8 @@ static qc_status trade(const qc_request *request, int ranks, qc_translation *mad
                    ranks, sent);
 }
 
-/* Chooses the collective, and says how long its output is. */
+/* Chooses the libqcoll function for the request, and sets `written` to the number of elements that
+ * it will write on this rank. */
 static qc_status choose(const qc_request *request, int rank, int ranks, qc_translation *made,
                         size_t *written) {
     qc_call *call = &made->call;

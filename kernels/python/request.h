@@ -1,5 +1,6 @@
-/* A collective as Python and torch ask for it. They have more verbs than libqcoll has ops, count in
- * their own dtypes, and know how long the output is. */
+/* A request describes a collective as Python and torch ask for it, and qc_translate() turns it into
+ * a libqcoll call. A request may name an operation (a verb) that libqcoll lacks, such as gather. It
+ * counts in elements of the caller's dtype, and it includes the output's length. */
 #ifndef QC_PYTHON_REQUEST_H
 #define QC_PYTHON_REQUEST_H
 
@@ -13,28 +14,29 @@ typedef enum qc_verb {
     QC_VERB_ALL_GATHER,
     QC_VERB_GATHER,     /* only call.root has an output, and may give output_counts */
     QC_VERB_SCATTER,    /* only call.root has an input, and may give input_counts */
-    QC_VERB_ALL_TO_ALL, /* each rank may give counts or not, whatever the others do */
+    QC_VERB_ALL_TO_ALL, /* the counts are optional, separately on each rank */
     QC_VERB_BARRIER,
 } qc_verb;
 
 typedef struct qc_request {
     qc_verb verb;
-    qc_call call; /* its length and counts are in the caller's elements */
+    qc_call call; /* call.elements and the counts are in elements of the caller's dtype */
     size_t output_elements;
-    /* The size of the caller's element, if that is several of call.output_type. Else it may be 0.
-     */
+    /* The size of an element of the caller's dtype, if one is sent as several of call.output_type.
+     * For example, it is 2 for int16 sent as QC_BYTE. Otherwise it may be 0. */
     size_t element_bytes;
-    bool is_quantized_by_handle; /* the handle's settings replace call.format and call.sum */
+    bool is_quantized_by_handle; /* take call.format and call.sum from the qc_handle's settings */
 } qc_request;
 
-/* A request as a call of libqcoll, with the counts that the call points to. */
+/* The libqcoll function and arguments that carry out a request, with storage for call's counts. */
 typedef struct qc_translation {
     qc_status (*collective)(qc_comm *comm, const qc_call *call);
     qc_call call;
     size_t input_counts[QC_MAX_RANKS], output_counts[QC_MAX_RANKS];
 } qc_translation;
 
-/* Fails if the lengths of the input and the output do not fit each other. */
+/* Translates a request into `made`. Fails if the root is not a rank, or if the output's length is
+ * wrong for the input and the counts. */
 qc_status qc_translate(const qc_request *request, int rank, int ranks, qc_translation *made);
 
 #endif

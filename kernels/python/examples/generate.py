@@ -31,9 +31,10 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def split(model: str, ranks: int) -> Any:
-    """Returns the model's own plan for tensor parallelism.
+    """Returns the configuration that splits the model over the ranks by tensor parallelism.
 
-    If the attention heads do not divide among the ranks, each rank gathers them all.
+    If the key-value heads do not divide evenly among the ranks, every rank computes attention for
+    all heads.
     """
     config = AutoConfig.from_pretrained(model)
     if getattr(config, "num_key_value_heads", ranks) % ranks == 0:

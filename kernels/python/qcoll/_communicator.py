@@ -33,9 +33,9 @@ def give_warnings(handle: _native.Handle) -> None:
 
 
 def _torchrun_place() -> tuple[str, int, int]:
-    """Returns a name, rank and size from torchrun's environment.
+    """Returns a communicator's name, this rank and the rank count, from torchrun's environment.
 
-    The n-th call gives the same name on every rank.
+    Each call gives a new name. Ranks that have called it equally often get the same name.
     """
     try:
         rank, ranks = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
@@ -64,11 +64,10 @@ class Communicator(_native.Handle):
     three come from torchrun's environment. `workers` is the number of threads per rank, the calling
     one included, and `cpus` gives a CPU to pin each to. `memory_nodes` are the NUMA nodes for this
     rank's shared memory. `timeout` is in seconds, for joining and for each wait. `profile` is a
-    file from `qcoll tune`, by default $QCOLL_PROFILE, and `placement` is the --place whose entries
-    apply, by default $QCOLL_PLACEMENT or else "numa".
-    `spin` is how many seconds a waiting thread spins before it sleeps; by default qcoll
-    decides. With `openmp`, the workers run on the process's OpenMP threads, such as torch's, if it
-    has any.
+    file from `qcoll tune`, by default $QCOLL_PROFILE. Only the profile's entries that were tuned
+    with `--place` equal to `placement` are used; the default is $QCOLL_PLACEMENT, or else "numa".
+    `spin` is how many seconds a waiting thread spins before it sleeps; by default qcoll decides.
+    With `openmp`, the workers run on the process's OpenMP threads, such as torch's, if it has any.
 
     All ranks must make the same calls in the same order, each from one thread at a time.
     """
@@ -119,7 +118,7 @@ class Communicator(_native.Handle):
     def close(self) -> None:
         """Leaves the communicator without waiting. A call that waits in another thread fails.
 
-        It also warns of any calls that the profile had no entry for.
+        Closing also warns if the tuning profile had no entry for some of the calls made.
         """
         self._close()
         give_warnings(self)

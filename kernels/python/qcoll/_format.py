@@ -33,7 +33,7 @@ _GROUPS = (32, 64, 128, 256, 512, 1024)
 _QC_FORMAT = struct.Struct("4I")
 
 Sum = Literal["exact", "per-host"]
-_SUMS = get_args(Sum)  # in the order of qc_sum
+_SUMS = get_args(Sum)  # in the order of the C enum qc_sum
 
 
 def _require(name: str, value: object, choices: Collection[object]) -> None:
@@ -45,8 +45,9 @@ def _require(name: str, value: object, choices: Collection[object]) -> None:
 class Format:
     """A quantized format: codes such as "int8", with one scale per `group` consecutive elements.
 
-    "pt" scales are float32, by default one per 128 elements. "mx" scales are E8M0 bytes, by default
-    one per 32, and `mx_rule` says how they are rounded. The default is "pt" if the codes allow it.
+    "pt" scales are float32, by default one per 128 elements. "mx" scales are powers of two, stored
+    as one byte (E8M0), by default one per 32 elements. `mx_rule` says how an "mx" scale is rounded.
+    `scale` defaults to "pt" if the codes allow it, and otherwise to "mx".
     """
 
     codes: str
@@ -97,7 +98,11 @@ def _new_like(array: Any, shape: tuple[int, ...], dtype: str) -> Any:
 
 
 def _one_per(shape: tuple[int, ...], elements: int) -> tuple[int, ...]:
-    """Divides a shape's last axis by `elements`, flattening it first if it does not divide."""
+    """Returns the shape of an array that has one item for every `elements` items of `shape`.
+
+    With 32 elements, (4, 64) gives (4, 2). If the last axis does not divide evenly the result is
+    flat, so (4, 40) gives (5,).
+    """
     if elements == 1:
         return shape
     if shape and shape[-1] % elements == 0:
@@ -118,7 +123,8 @@ def quantize(x: Array, format: Format) -> tuple[Array, Array]:
 def dequantize(codes: Array, scales: Array, format: Format, out: Array | None = None) -> Array:
     """Returns code times scale, rounded to the dtype of `out`, by default a new float32 array.
 
-    For "int8r", the inverse Walsh-Hadamard transform is applied before the rounding.
+    The format "int8r" rotates values with a Walsh-Hadamard transform when it quantizes them. That
+    rotation is undone here, before the rounding.
     """
     if out is None:
         _native.check_array(codes, format, True)

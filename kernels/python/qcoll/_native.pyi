@@ -62,8 +62,9 @@ class Handle:
     ) -> _Array: ...
     def barrier(self) -> None: ...
 
-    # `cpus`, `memory_nodes` and `placement` may be given only if the handle `joins` at once. The
-    # last three arguments say how to quantize the sums that torch and vLLM ask for.
+    # With `joins` false, joining is put off until the first collective, and `cpus`, `memory_nodes`
+    # and `placement` must not be given. `format`, `min_elements` and `sum` say how to quantize the
+    # sums that torch and vLLM ask for.
     def _open(
         self,
         name: str,

@@ -12,11 +12,11 @@ MAX_WORKERS = 1024
 
 @dataclass(frozen=True, kw_only=True)
 class GroupOptions:
-    """The `pg_options` of a process group whose backend is "qcoll". All ranks must give the same.
+    """The `pg_options` of a process group whose backend is "qcoll". They must match on all ranks.
 
-    With a `format`, sums of at least `min_elements` per rank are quantized on the way. `workers` is
-    how many of torch's threads a call may use. With `sum="per-host"`, each host sums its own ranks
-    first, and only that sum is quantized and crosses the network.
+    With a `format`, a sum is sent quantized if each rank's input has at least `min_elements`.
+    `workers` is how many of torch's threads a call may use. With `sum="per-host"`, each host first
+    sums its own ranks' inputs, and only that sum is quantized and crosses the network.
     """
 
     format: Format | None = None

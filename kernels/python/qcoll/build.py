@@ -1,4 +1,4 @@
-"""Compiles the backend "qcoll" for the installed torch now, and not at its first use.
+"""Compiles qcoll's torch.distributed backend for the installed torch, ahead of its first use.
 
 The result is kept in $QCOLL_CACHE, by default ~/.cache/qcoll. $CXX names the compiler.
 """

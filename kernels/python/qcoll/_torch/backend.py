@@ -13,9 +13,10 @@ from .joining import Carrier, agree, connect, load_together
 
 
 class _AfterExitHandlers:
-    """Closes all process groups after the last exit handler, which may still use one, has run.
+    """Closes all process groups once every atexit handler has run, since a handler may use them.
 
-    Python frees the arguments of its exit handlers only once it has run them all.
+    The object registers itself as the argument of a dummy handler. Python frees those arguments
+    only after the last handler, and that triggers __del__().
     """
 
     def __init__(self, module: Any) -> None:
@@ -31,8 +32,8 @@ def _make(options: GroupOptions, store: Any, rank: int, ranks: int, timeout: tim
     _AfterExitHandlers(module)
     gloo = connect(store, rank, ranks, timeout)
     carrier = Carrier(gloo[0], store, timeout)
-    # Join at the first call: programs make many process groups and use few, and a handle that has
-    # not joined takes no shared memory.
+    # Put off creating the communicator until the first collective. Programs make many process
+    # groups and use few, and the unused ones then take no shared memory.
     agreement = agree(carrier, options, joins_now=False)
     handle = None if isinstance(agreement, str) else agreement.handle
     if handle:

@@ -62,7 +62,7 @@ def _command(output: Path) -> list[str]:
 
 
 def _compile(path: Path) -> None:
-    """Compiles the backend under the caller's lock, first removing what killed builds left."""
+    """Removes the leftovers of killed builds, and compiles. The caller must hold the file lock."""
     for left in path.parent.glob(f"{path.stem}.draft*"):
         shutil.rmtree(left, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=f"{path.stem}.draft", dir=path.parent) as folder:

@@ -1,4 +1,4 @@
-"""The ranks of a process group agree on whether libqcoll can join them, and how."""
+"""Sets up a process group: its ranks agree on settings, and on whether to use libqcoll or Gloo."""
 
 import hashlib
 import os
@@ -29,7 +29,8 @@ _PREFIX_KEY = "qcoll/prefix"
 # Each rank sends the others a name, its number of workers and a hash of its settings.
 _INTRODUCTION = struct.Struct("16sQ8s")
 
-island = 0  # tests give ranks different numbers, to pretend that they are on different hosts
+# Tests set a different number on different ranks, to simulate ranks on separate hosts.
+island = 0
 
 
 def load_together(store: Any, rank: int, ranks: int, timeout: timedelta) -> Any:
@@ -71,9 +72,10 @@ def connect(store: Any, rank: int, ranks: int, timeout: timedelta) -> tuple[Any,
 
 @contextmanager
 def _batch_threads() -> Iterator[None]:
-    """Gives SCHED_BATCH to threads that start in this context, so they preempt none on waking.
+    """Makes threads that start in this context SCHED_BATCH, so that waking preempts no thread.
 
-    If Gloo's thread preempted a sending rank, it would spin on that rank's lock for a time slice.
+    Otherwise Gloo's I/O thread could preempt a rank that is sending and holds Gloo's lock, and then
+    spin on that lock for a whole time slice.
     """
     undo = ExitStack()
     with suppress(OSError):  # a sandbox may refuse
@@ -86,7 +88,7 @@ def _batch_threads() -> Iterator[None]:
 
 @dataclass
 class Carrier:
-    """Carries, over a Gloo group, the messages with which libqcoll's ranks join each other."""
+    """Lets libqcoll's ranks exchange messages over a Gloo group while they form a communicator."""
 
     gloo: Any
     store: Any
@@ -121,10 +123,11 @@ class Agreement:
 
 
 def agree(carrier: Carrier, options: GroupOptions, *, joins_now: bool) -> Agreement | str:
-    """Agrees on settings with the other ranks, and opens a handle.
+    """Agrees on settings with the other ranks, and opens a handle on a libqcoll communicator.
 
-    If libqcoll cannot join the ranks, or would be no faster than Gloo, every rank gets the reason
-    instead. On one host, the handle joins at its first call unless `joins_now` is set.
+    If libqcoll cannot serve these ranks, or would be no faster than Gloo, returns a string that
+    says why, on every rank. On one host, the communicator is created only at the first collective,
+    unless `joins_now` is set.
     """
     rank, ranks = carrier.gloo.rank(), carrier.gloo.size()
     settings = repr((_native.version, options.format, options.min_elements, options.sum))
@@ -143,7 +146,8 @@ def agree(carrier: Carrier, options: GroupOptions, *, joins_now: bool) -> Agreem
         return f"it has more than {_MAX_RANKS} ranks"
     host_of = _native.find_hosts(carrier, rank, ranks, island)
     hosts = len(set(memoryview(host_of).cast("Q")))
-    # Leave exact, unquantized sums across hosts to Gloo, whose ring sends fewer bytes.
+    # Across hosts, libqcoll saves traffic only by quantizing or by summing within each host first.
+    # With neither, Gloo's ring algorithm sends fewer bytes.
     if hosts > 1 and options.format is None and options.sum == "exact":
         return "it spans hosts, and has neither a format nor sums per host"
 

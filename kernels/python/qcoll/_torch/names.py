@@ -8,7 +8,11 @@ import torch
 
 
 def torch_functions() -> tuple[type, Any, Any, object]:
-    """Returns Tensor, is_grad_enabled, a function to mark writes, and DLPack's table or None."""
+    """Returns what arrays.c needs from torch.
+
+    That is the Tensor class, is_grad_enabled, a function that tells autograd that tensors were
+    overwritten, and the table of DLPack C functions, which is None in an older torch.
+    """
     table = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
 
     def increment_versions(tensors: tuple[Any]) -> None:
@@ -21,14 +25,15 @@ def torch_functions() -> tuple[type, Any, Any, object]:
 def connected_gloo(store: Any, rank: int, ranks: int, timeout: timedelta) -> tuple[Any, int]:
     """Returns a Gloo group as torch would make it, and the number of its network interfaces.
 
-    It connects at once, despite TORCH_GLOO_LAZY_INIT: only open connections can be ended or probed.
+    The group connects at once, even if TORCH_GLOO_LAZY_INIT is set. The backend needs open
+    connections to detect a lost rank, and to abort calls by closing them.
     """
     gloo = torch.distributed.ProcessGroupGloo
     names = [name for name in os.environ.get("GLOO_SOCKET_IFNAME", "").split(",") if name]
     devices = [gloo.create_device(interface=name, lazy_init=False) for name in names]
     options = gloo._Options()
     options._devices = devices or [gloo.create_default_device(lazy_init=False)]
-    options._timeout, options._threads = timeout, 1  # qcoll gives it one call at a time
+    options._timeout, options._threads = timeout, 1  # qcoll makes one Gloo call at a time
     return gloo(store, rank, ranks, options), len(devices) or 1
 
 

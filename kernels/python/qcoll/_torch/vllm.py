@@ -20,9 +20,10 @@ from .names import timeout_of
 
 _FLOATS = torch.float32, torch.float16, torch.bfloat16
 _EXACT = torch.float64, torch.int32, torch.int64
-# The tensor-parallel group, and those over which a mixture of experts spreads its tokens.
+# The vLLM groups that qcoll serves: the tensor-parallel group, and the data-, expert- and
+# prefill-context-parallel groups, over which a mixture of experts spreads its tokens.
 _GROUPS = "tp", "dp", "ep", "pcp"
-_log = init_logger("vllm.qcoll")  # vLLM shows only the loggers under its own
+_log = init_logger("vllm.qcoll")  # vLLM prints only loggers whose names start with "vllm."
 
 # The kernels of these operators are in kernels/torch/operators.c.
 _ops = torch.library.Library("qcoll", "FRAGMENT")
@@ -38,7 +39,7 @@ for _signature in (
 
 
 def _counts(x: Any, sizes: list[int] | None) -> Any:
-    """Returns the elements in each rank's rows of x, or none if all ranks have equally many."""
+    """Converts each rank's number of rows of x to a number of elements. No `sizes` gives []."""
     row = math.prod(x.shape[1:])
     return torch.tensor([size * row for size in sizes or ()], dtype=torch.int64, device="cpu")
 
@@ -62,7 +63,8 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
         super().__init__(*args, **kwargs)
         self._handle: Any = None
         self._is_on_one_host = False
-        # vLLM's cached graphs contain this key, so it must be the same in every run.
+        # The operators find this communicator by its key. vLLM caches compiled graphs that contain
+        # the key, so it must be the same in every run.
         self._key = zlib.crc32(self.unique_name.encode())
         if self.unique_name.split(":")[0] in _GROUPS:
             self._join(options_from_environment())
@@ -72,7 +74,8 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
             try:
                 return self._handle._sum_as_told(input_)
             except (TypeError, ValueError):
-                # The tensor was refused before anything was sent. A check first would be slower.
+                # The fast path refused the tensor before sending anything, so fall back to the code
+                # below. Checking every tensor in advance would be slower.
                 pass
         if not self._sums(input_):
             return super().all_reduce(input_)
@@ -141,7 +144,9 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
         else:
             said = f"is on qcoll {__version__}: {_describe(agreement, options)}"
             self._handle = agreement.handle
-            self._is_on_one_host = agreement.hosts == 1  # between hosts, Gloo's ring sends less
+            # Across hosts, all_gather(), gather() and sums of the _EXACT dtypes are left to vLLM,
+            # since Gloo sends fewer bytes for them.
+            self._is_on_one_host = agreement.hosts == 1
             self._handle._serve_operators(self._key)
             self._log_warnings(self._handle)
         if self.rank_in_group == 0:

@@ -1,5 +1,5 @@
 """`python -m qcoll.evaluate` measures what each format does to a language model's predictions.
 
-It is a command, and has nothing to import. scripts/capture loads this folder on its own, where
-qcoll may not be built, so the code that saves tensors must not import the rest of qcoll.
+This package is only a command, with no public API. scripts/capture runs its --save-tensors code in
+checkouts where qcoll is not built, so that code must not import the rest of qcoll.
 """

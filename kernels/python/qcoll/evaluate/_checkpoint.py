@@ -10,8 +10,8 @@ from ._request import InputError
 
 # The quantization methods that Transformers can turn back into plain weights on a CPU.
 DEQUANTIZED_METHODS = ("mxfp4", "fp8", "compressed-tensors")
-# A checkpoint may hold these keys without harm: masks and tables that the model makes for itself,
-# and the scales of activations and caches.
+# Matches the checkpoint keys that may safely go unused: masks and tables that the model computes
+# for itself, and the quantization scales of activations and of the KV cache.
 NOT_WEIGHTS = re.compile(
     r"\.((attn|attention)\.bias|masked_bias|causal_mask|inv_freq|embed_positions"
     r"|(input|output|activation|q|k|v|kv)_(global_)?(scale|zero_point))$"
@@ -84,7 +84,8 @@ def _ask_to_dequantize(name: str, config: Any) -> str | None:
 
 def _choose_code_paths(config: Any) -> None:
     config._experts_implementation = "eager"  # one plain matrix product for each expert
-    # PaliGemma reads an image and its prompt in both directions, but writes in only one.
+    # Turn off bidirectional attention. PaliGemma uses it for an image and its prompt, but generates
+    # text with causal attention, and generation is what is measured.
     text: Any = getattr(config, "text_config", None)
     if getattr(text, "use_bidirectional_attention", None) is True:
         text.use_bidirectional_attention = False
@@ -95,7 +96,7 @@ def _prefixes(model: Any, parts: set[Any]) -> tuple[str, ...]:
 
 
 def _missing_weights(model: Any, keys: set[str]) -> list[str]:
-    """Returns the keys that the checkpoint lacks, except those of a vision tower or a pooler."""
+    """Returns the missing `keys` that matter for text: not a vision encoder's or a pooler's."""
     if hasattr(model.config, "text_config"):
         parts = {text_decoder(model), model.get_input_embeddings(), model.get_output_embeddings()}
         if model not in parts:
@@ -104,7 +105,7 @@ def _missing_weights(model: Any, keys: set[str]) -> list[str]:
 
 
 def _unused_weights(model: Any, keys: set[str]) -> list[str]:
-    """Returns the unexpected keys that belong to the part of the model that reads text.
+    """Of the checkpoint's `keys` that were not loaded, returns those that text would have needed.
 
     Heads for other tasks are ignored, and so are the extra layers for speculative decoding.
     """
@@ -154,7 +155,7 @@ def load(name: str, predicts: bool) -> tuple[Any, Any]:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         kind = _auto_class(name, config, predicts)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        # Without its files, Transformers makes up a tokenizer that knows no words.
+        # If the tokenizer's files are missing, Transformers silently builds one with no vocabulary.
         if set(tokenizer.get_vocab()) <= {*tokenizer.get_added_vocab(), "▁"}:
             raise InputError(f"'{name}' has no tokenizer; copy its files beside the weights")
         method = _ask_to_dequantize(name, config)

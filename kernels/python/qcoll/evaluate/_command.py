@@ -26,7 +26,7 @@ def _run(asked: argparse.Namespace, say: Callable[[str], None]) -> None:
         from ._measure import measure
 
         _report(measure(model, text, formats, asked, say), asked, say)
-    if captured:  # saved last, so that a model that is refused leaves no files
+    if captured:  # save last, so that a model that fails a check leaves no files
         say(_tensors.save_shares(*captured, asked))
 
 

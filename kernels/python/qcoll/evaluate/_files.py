@@ -87,7 +87,7 @@ def _overwrite(path: Path, contents: bytes) -> None:
         return
     with path.open("r+b") as file:  # glibc's fallback for posix_fallocate() needs to read
         old_bytes = path.stat().st_size
-        try:  # reserve the room first, so that a full disk leaves the old contents
+        try:  # allocate the space first, so that a full disk cannot destroy the old contents
             os.posix_fallocate(file.fileno(), 0, len(contents))
             os.fsync(file)  # a network file system may report a full disk only here
         except OSError:

@@ -1,4 +1,4 @@
-"""Runs the split model in each format, and compares it with the whole model in fp32."""
+"""Runs the model tensor-parallel with each format, and compares with the unsplit model in fp32."""
 
 import argparse
 import re
@@ -19,9 +19,12 @@ from ._split import Sum, check_split, is_close, split
 from ._sums import find_sums
 
 PASS_TOKENS = 1024  # tokens per forward pass, which bounds the memory for logits
-RUN_TOKENS = 16  # the standard error is over runs this long, as nearby tokens err alike
+# The standard error is computed from the means of runs of this many tokens, since the errors of
+# neighbouring tokens are correlated.
+RUN_TOKENS = 16
 WORST_LAYERS = 5
-FORBIDDEN_LOGIT = -1000  # replaces the -inf with which some models rule a token out
+# Some models give a token a logit of -inf. This value replaces it when logits are compared.
+FORBIDDEN_LOGIT = -1000
 
 
 def _decibels(signal: Any, noise: Any) -> Any:
@@ -37,7 +40,8 @@ class Trial:
         self.divergences: list[Any] = []
         self.changes: list[Any] = []
         self.losses: list[Any] = []
-        self.energies: dict[str, list[Any]] = defaultdict(list)  # each layer's signal and noise
+        # For each layer, the sum of squares of each token's exact output, and of its error.
+        self.energies: dict[str, list[Any]] = defaultdict(list)
 
     def add(self, all_reduce: AllReduce, name: str, shares: list[Any]) -> Any:
         exact = sum(shares)
@@ -144,8 +148,8 @@ def measure(
                 with split(sums, asked.ranks, partial(trial.add, all_reduce)):
                     trial.add_predictions(model.predict(tokens), reference, tokens)
     return {
-        # Per-host results get version 2, since a reader of version 1 would ignore "sum" and take
-        # them for exact sums.
+        # Results of --sum per-host get file format version 2. A program that knows only version 1
+        # would ignore the "sum" key, and mistake them for results of --sum exact.
         "qcoll_format_version": 2 if asked.hosts else 1,
         "kind": "accuracy",
         "model": public_name(asked.model),

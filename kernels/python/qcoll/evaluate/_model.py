@@ -35,7 +35,7 @@ class Model:
 
     def context_tokens(self) -> int:
         """Returns the most tokens that one forward pass can take."""
-        # RoBERTa and its kin number their positions from after the padding token.
+        # Models like RoBERTa start their position ids at padding_idx + 1, so fewer tokens fit.
         skipped = getattr(self.modules.get("embeddings"), "padding_idx", None)
         skipped = skipped + 1 if skipped and "embeddings.position_embeddings" in self.modules else 0
         limits = [(getattr(self._config, key, None) or 0) - skipped for key in CONTEXT_KEYS]
@@ -61,7 +61,7 @@ class Model:
             ) from None
 
     def predict(self, tokens: Any) -> Any:
-        """Returns the logits, with a row for each token and a column for each word."""
+        """Returns the logits, of shape (tokens, vocabulary size)."""
         logits = getattr(self.run(tokens), "logits", None)
         if logits is None or logits.shape[:-1] != (1, len(tokens)):
             raise InputError(f"'{self.name}' does not make one prediction for each token")

@@ -9,7 +9,8 @@ from typing import Any
 
 import qcoll
 
-# Takes every rank's tensor, which it may overwrite, and a format. Returns their sum.
+# An AllReduce takes every rank's tensor and a format, and returns the tensors' sum. It may
+# overwrite the tensors.
 AllReduce = Callable[[list[Any], qcoll.Format | None], Any]
 
 
@@ -20,7 +21,7 @@ def _per_host(across: AllReduce, hosts: int, parts: list[Any], format: qcoll.For
     if not format:
         return across([x.bfloat16() for x in sums], None)
     total = across(sums, format)
-    if hosts > 2:  # the finished sums travel back as codes
+    if hosts > 2:  # with over 2 hosts, qcoll quantizes the total again to send it to them all
         total = qcoll.dequantize(*qcoll.quantize(total, format), format)
     return total.bfloat16()
 

@@ -62,7 +62,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
         help="the linear layer or mixture to save; default the middle block's last",
     )
     asked = parser.parse_args(argv)
-    with contextlib.suppress(OSError):  # print to /dev/stdout, as replacing it would defeat `>>`
+    # Treat `-o /dev/stdout` as `-o -`. Replacing the file behind it would break a shell's `>>`.
+    with contextlib.suppress(OSError):
         if asked.output and os.path.samestat(asked.output.stat(), os.fstat(1)):
             asked.output = Path("-")
     asked.measures = bool(asked.output or not asked.save_tensors)

@@ -13,10 +13,12 @@ from ._model import Model
 from ._request import InputError
 from ._trace import MATRIX_PRODUCTS, Weights
 
-# A split may cause this relative error: far above fp32's rounding, and far below bf16's.
+# The largest relative error allowed between a module's split and unsplit outputs. It is far above
+# fp32's rounding error, and far below bf16's.
 TOLERANCE = 2e-4
 
-# Takes a sum's name and the ranks' shares, each of shape (tokens, outputs). Returns their total.
+# An Add takes the name of a Sum and the ranks' shares, each of shape (tokens, outputs), and returns
+# the shares' total.
 Add = Callable[[str, list[Any]], Any]
 
 
@@ -48,10 +50,10 @@ class RowParallel(Sum):
 
 
 class _OneRank(TorchDispatchMode):  # type: ignore[misc]
-    """Makes each multiplication by a `split` weight use only one rank's slice of the inputs.
+    """Computes one rank's share: a matmul by a weight in `split` uses only that rank's inputs.
 
-    With rank None the slice is empty, which leaves only the biases. Other multiplications are
-    mostly the same for every rank, so their results are kept in `known` and reused.
+    With `rank` None, such a matmul uses no inputs, which leaves only its bias. The other matmuls
+    are mostly the same for every rank, so their results are cached in `known`.
     """
 
     def __init__(self, split: Weights, rank: int | None, ranks: int, known: list[Any]) -> None:
@@ -77,9 +79,10 @@ class _OneRank(TorchDispatchMode):  # type: ignore[misc]
 
 
 class Mixture(Sum):
-    """A mixture of experts, with its router. Each rank has a slice of every expert's width.
+    """A mixture of experts, with its router. Each rank has a slice of every expert's hidden units.
 
-    Models store and call their experts in many ways, so the module's own code runs for each rank.
+    Models store and call their experts in many ways, so the module's own forward() is run once for
+    each rank, under _OneRank.
     """
 
     def __init__(self, name: str, module: Any, inputs: set[int], split: Weights) -> None:

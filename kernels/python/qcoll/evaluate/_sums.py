@@ -1,8 +1,8 @@
 """Finds the all-reduces of tensor parallelism: one after each mixer, MLP and mixture of experts.
 
-A mixer is attention, or whatever takes its place. Each of these parts multiplies the residual
-stream by some weights, and ends in a second product that brings the result back to the model's
-width. That product is the one to split, whatever the model calls it.
+A mixer is attention, or whatever takes its place. Each of these modules multiplies the residual
+stream by some weights, and finishes with a matrix product that returns to the model's width (its
+hidden size). This file calls that product an "end". The ends are the products to split over ranks.
 """
 
 from typing import Any
@@ -18,9 +18,10 @@ def _is_layer(product: Product) -> bool:
 
 
 def _experts_behind(end: Product) -> list[Product]:
-    """Returns the experts' matrix products that feed `end`, if `end` only projects their output.
+    """Returns the experts' last matrix products that feed `end`, or [] if there are none.
 
-    Some models run their experts in a narrower space, from which each rank projects its own share.
+    In some models the experts' output is narrower than the model, and `end` only projects it back
+    up. The experts' products must then be split instead of `end`.
     """
     return [
         source
@@ -37,14 +38,19 @@ class _Finder:
         self.names, self.refusal = model.names, model.cannot_split
 
     def ends_of(self, call: Call) -> set[Product]:
-        """Returns a module's last matmuls that follow another and have the model's width."""
+        """Returns a module's ends.
+
+        They are its last products that have the model's width and are fed by an earlier product of
+        the same module.
+        """
         fitting = (p for p in call.last if p.outputs == self.width)
         return {p for p in fitting if not p.sources.isdisjoint(call.products)}
 
     def ends_within(self, call: Call) -> set[Product]:
-        """Returns the matrix products that end a module, and those of modules that it only wraps.
+        """Returns a module's ends. If they all come from its submodules, searches those as well.
 
-        It does not look inside attention or its like, whose gates may be small MLPs themselves.
+        A module with an end of its own, such as attention, is not searched: it may contain a small
+        MLP that only computes a gate, and needs no all-reduce.
         """
         ends = self.ends_of(call)
         if ends.issubset(p for inner in call.calls for p in self.ends_of(inner)):
@@ -64,9 +70,10 @@ class _Finder:
         return ends
 
     def adapters(self, ends: set[Product]) -> set[Product]:
-        """Returns the matrix products that end adapters: pairs of layers that are not to be split.
+        """Returns the ends that belong to adapters: side branches of two layers, left unsplit.
 
-        They are recognized only if Transformers' tensor-parallel plan splits two of the other ends.
+        An adapter looks like an MLP. So an end counts as an adapter's only if Transformers'
+        tensor-parallel plan omits it, and includes at least two of the block's other ends.
         """
         unplanned = {p for p in ends if p.module not in self.planned}
         if len(ends - unplanned) < 2:
@@ -93,7 +100,8 @@ class _Finder:
         for call in block.calls:
             own = [p for p in call.last if p in ends]
             products = [p for end in own for p in _experts_behind(end) or [end]]
-            if not all(map(_is_layer, products)):  # experts are slices of one stack of weights
+            # Experts multiply by slices of one stacked weight, not through linear layers.
+            if not all(map(_is_layer, products)):
                 sums[own[-1]] = self.mixture(call, products)
                 ends -= set(own)
         ends -= self.adapters(ends)

@@ -1,4 +1,4 @@
-"""Traces one forward pass, to find which products with weights feed which others."""
+"""Traces one forward pass, to find each matmul by a weight and which earlier ones feed it."""
 
 import contextlib
 import weakref
@@ -16,7 +16,8 @@ from ._model import LINEAR_LAYERS, Model
 aten = torch.ops.aten
 # Linear layers, matmul and einsum all end in one of these. The factors are the last two arguments.
 MATRIX_PRODUCTS = (aten.mm.default, aten.addmm.default, aten.bmm.default, aten.baddbmm.default)
-# These ops' outputs only weigh or select values, and are not added to the residual stream.
+# A gate is an op whose output only weights or selects other values, such as a router's softmax. The
+# trace does not follow data through a gate.
 GATES = (aten.sigmoid.default, aten._softmax.default, aten._safe_softmax.default, aten.topk.default)
 
 
@@ -57,7 +58,7 @@ class Call:
     module: Any
     calls: list["Call"] = field(default_factory=list)
     products: list[Product] = field(default_factory=list)  # in order, including inner calls'
-    last: list[Product] = field(default_factory=list)  # the products that its output comes from
+    last: list[Product] = field(default_factory=list)  # the products that feed the output directly
 
 
 class _Tracer(TorchDispatchMode):  # type: ignore[misc]
@@ -128,9 +129,9 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
 
 
 def trace(model: Model, tokens: Any) -> list[Call]:
-    """Returns the calls of the model's blocks that use weights, in order.
+    """Returns, in order, each call of a transformer block that multiplied by a weight.
 
-    The blocks of a vision tower do not appear, since text does not pass through them.
+    The blocks of a vision encoder do not appear, since text does not pass through them.
     """
     tracer = _Tracer(model)
     with contextlib.ExitStack() as hooks, tracer:
