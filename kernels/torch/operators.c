@@ -90,13 +90,14 @@ static entry find(argument key) {
 
 static int refuse(entry group, const char *reason) {
     if (!group.handle) return qc_fail(QC_HANDLE_CLOSED, "qcoll's communicator is closed");
-    /* Break the communicator, or the peers would match their call with this rank's next one. */
+    /* This rank is skipping the call. Break the communicator, or the other ranks would pair their
+     * call with this rank's next one. */
     qc_handle_break(group.handle, reason);
     return qc_fail(QC_ERROR_ARGUMENT, "%s", reason);
 }
 
-/* Releases the handle and the tensors. On an error it has torch throw a C++ exception, which
- * unwinds through this function and the kernel. */
+/* Releases the handle and the tensors. If `status` is an error, calls torch.check() to throw a C++
+ * exception, so that this function and its caller do not return. */
 static void finish(entry group, const argument *tensors, int count, int status) {
     if (status == QC_ERROR_INTERRUPTED) group.on_interrupt();
     qc_handle_release(group.handle);
@@ -105,7 +106,7 @@ static void finish(entry group, const argument *tensors, int count, int status) 
     if (status) torch.check(false, "qcoll", "operators.c", __LINE__, qc_last_error());
 }
 
-/* Runs a request on the handle, and breaks the communicator if the request is refused. */
+/* Runs a request on the handle. Invalid arguments also break the communicator; see refuse(). */
 static int run(entry group, qc_request request, tensor out, tensor x) {
     if (!group.handle || !out.is_contiguous || !x.is_contiguous || out.dtype != x.dtype)
         return refuse(group, "qcoll's operators take contiguous tensors of one dtype");
@@ -127,8 +128,8 @@ static int run(entry group, qc_request request, tensor out, tensor x) {
     return refuse(group, reason);
 }
 
-/* Runs an operator (Tensor(a!) out, Tensor x, Tensor counts, int key). The counts are int64, one
- * for each rank, or none if the slices are even. */
+/* Runs an operator whose arguments are (out, x, counts, key). `counts` is an int64 tensor with each
+ * rank's number of elements, or is empty if all ranks have equally many. */
 static void run_with_counts(qc_verb verb, argument *arguments) {
     const tensor counts = view(arguments[2]);
     const entry group = find(arguments[3]);
@@ -143,7 +144,8 @@ static void run_with_counts(qc_verb verb, argument *arguments) {
                       : refuse(group, "qcoll's operators take one int64 count for each rank"));
 }
 
-/* The kernels. qcoll/_torch/vllm.py has the operators' signatures. */
+/* Defines the function that implements an operator, which torch calls its kernel. The operators'
+ * signatures are in qcoll/_torch/vllm.py. */
 #define KERNEL(name)                                                                               \
     static void name(argument *arguments, UNUSED uint64_t count, UNUSED uint64_t results)
 #define UNUSED __attribute__((unused))

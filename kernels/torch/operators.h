@@ -1,13 +1,14 @@
-/* The CPU kernels of the operators qcoll::all_reduce and qcoll::all_gather, which a compiled graph
- * can hold. They go through torch's stable C interface, so they need none of its headers. */
+/* Implements qcoll's custom torch operators, such as qcoll::all_reduce, which can be part of a
+ * graph from torch.compile. They use torch's stable C interface, so they need none of its
+ * headers. */
 #ifndef QC_TORCH_OPERATORS_H
 #define QC_TORCH_OPERATORS_H
 
 #include "python/handle.h"
 
-/* Registers a handle under `key`, by which the operators find it, since they cannot take an object.
- * The first call also registers the kernels, so torch must be loaded by then. After an interrupted
- * call, `on_interrupt` runs before torch throws. */
+/* Registers a handle under `key`. An operator cannot take a handle as an argument, so it takes the
+ * key. The first call also registers the operators' code with torch, which must be loaded by then.
+ * If an operator is interrupted, `on_interrupt` runs before torch throws the error. */
 qc_status qc_operators_add(qc_handle *handle, int ranks, int64_t key, void (*on_interrupt)(void));
 void qc_operators_remove(qc_handle *handle);
 

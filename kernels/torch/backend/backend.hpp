@@ -1,8 +1,8 @@
-/* The torch.distributed backend "qcoll". It passes each call to libqcoll if that can do it, and
- * otherwise to Gloo.
+/* The torch.distributed backend "qcoll". It runs each collective on libqcoll if libqcoll supports
+ * the call, and otherwise on Gloo.
  *
- * All ranks must choose alike, so the choice depends on the op and the dtype, and never on what may
- * differ between ranks, such as strides. */
+ * All ranks must make the same choice. So it depends on the op and the dtype, and never on anything
+ * that may differ between ranks, such as strides. */
 #pragma once
 
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
@@ -166,14 +166,14 @@ class Backend final : public c10d::Backend {
         });
     }
 
-    /* This one is made of Gloo's sends and receives, by which it names the ranks that are late. */
+    /* Always runs on Gloo, which uses point-to-point messages to report which ranks are late. */
     void monitoredBarrier(const c10d::BarrierOptions &o, bool waits_for_all) override {
         start(OpType::BARRIER, false, Tensors(), [o, waits_for_all](Group &group, Operands &) {
             group.gloo().group->monitoredBarrier(o, waits_for_all);
         });
     }
 
-    /* ---- Sends and receives, which keep no order with the calls above ---- */
+    /* ---- Sends and receives, which bypass the queue of collectives ---- */
 
     Pending send(Tensors &xs, int rank, int tag) override {
         const PlainDispatch plain;
@@ -199,7 +199,7 @@ class Backend final : public c10d::Backend {
     void setTimeout(std::chrono::milliseconds timeout) override {
         group_->set_timeout(timeout);
     }
-    void enableCollectivesTiming() override { /* Gloo ignores it too */
+    void enableCollectivesTiming() override { /* does nothing, as in Gloo */
     }
     void setSequenceNumberForGroup() override {
     }
@@ -237,8 +237,9 @@ class Backend final : public c10d::Backend {
         return all;
     }
 
-    /* Queues a call. As with NCCL, a synchronous call returns no Work, except under
-     * allow_inflight_collective_as_graph_input_ctx, where torch uses the Work of every call. */
+    /* Queues a call. An asynchronous call returns a Work to wait on. A synchronous call finishes
+     * here and returns null, as in torch's NCCL backend. The exception is inside torch's
+     * allow_inflight_collective_as_graph_input_ctx(), which needs a Work from every call. */
     template <class Outputs, class Body>
     Pending start(OpType type, bool is_async, const Outputs &outputs, Body body) {
         calls_.fetch_add(1, std::memory_order_relaxed);
@@ -254,7 +255,8 @@ class Backend final : public c10d::Backend {
             if (!is_async) work->wait();
             return work;
         } catch (const NoThread &) {
-            /* Abort, or the other ranks would match their call with this rank's next one. */
+            /* This rank has missed the call. Abort, or the other ranks would pair their call with
+             * this rank's next one. */
             group_->abort();
             throw;
         }
@@ -284,8 +286,8 @@ class Backend final : public c10d::Backend {
                      });
     }
 
-    /* Between hosts Gloo's rings send less, so libqcoll takes only the sums that it may quantize.
-     */
+    /* Returns whether libqcoll is in use and all ranks share a host. Across hosts, libqcoll runs
+     * only sums of floats, which it can quantize. For any other call Gloo sends fewer bytes. */
     bool is_on_one_host() const {
         return group_->handle && !group_->spans_hosts;
     }

@@ -1,4 +1,4 @@
-/* Runs the calls that libqcoll can do, on torch's tensors. */
+/* Runs libqcoll's collectives on torch tensors. */
 #pragma once
 
 #include <ATen/record_function.h>
@@ -16,8 +16,8 @@ using Sizes = std::vector<int64_t>;
 struct Side {
     at::TensorList parts;
     bool is_list = false;
-    /* The elements that belong to each rank. It is empty if they are shared evenly, or not at all.
-     */
+    /* The number of elements for each rank. Empty if the tensor is split evenly, or is not
+     * split. */
     c10::SmallVector<size_t, 8> counts;
 
     Side() = default;
@@ -27,7 +27,7 @@ struct Side {
         for (const at::Tensor &part : list)
             counts.push_back(part.numel());
     }
-    /* Gives each rank as many of x's rows as `rows` says. */
+    /* Splits x along its first dimension, with rows[r] rows for rank r. */
     Side(const at::Tensor &x, const Sizes &rows, int ranks) : parts(x) {
         c10d::checkSplitSizes(rows, x, ranks);
         for (const int64_t each : rows)
@@ -145,7 +145,8 @@ struct Collective {
         return request;
     }
 
-    /* Runs a call that has an input and an output of their own, which may overlap in any way. */
+    /* Runs a collective with separate input and output arguments. They may overlap in any way: the
+     * input is copied if libqcoll cannot handle the overlap. */
     void run(qc_request request, at::ScalarType dtype, const Side &out, const Side &in) const {
         out.check(dtype, ranks);
         in.check(dtype, ranks);
@@ -159,7 +160,9 @@ struct Collective {
         send(request, dtype, output, collide(request.verb, output, input) ? input.clone() : input);
     }
 
-    /* Returns whether two tensors overlap, other than in a way that libqcoll takes as in place. */
+    /* Returns whether the input and output overlap in a way that libqcoll does not support. It
+     * supports only the usual in-place layouts, such as an all-gather's input being this rank's
+     * slice of the output. */
     bool collide(qc_verb verb, const at::Tensor &output, const at::Tensor &input) const {
         const intptr_t lead = intptr_t(input.const_data_ptr()) - intptr_t(output.const_data_ptr());
         const auto input_bytes = intptr_t(input.nbytes()), output_bytes = intptr_t(output.nbytes());
@@ -172,7 +175,8 @@ struct Collective {
         }
     }
 
-    /* Runs a call on contiguous tensors, which stand for the caller's tensors of `dtype`. */
+    /* Runs a collective on contiguous tensors. `dtype` is that of the caller's tensors, of which
+     * `output` and `input` may be copies in a wider type. */
     void send(qc_request request, at::ScalarType dtype, const at::Tensor &output,
               const at::Tensor &input) const {
         qc_call &call = request.call;

@@ -14,7 +14,7 @@ inline Tensors as_tensors(const void *memory, size_t bytes) {
 }
 
 struct Gloo {
-    c10::intrusive_ptr<c10d::Backend> group; /* fully connected, or null */
+    c10::intrusive_ptr<c10d::Backend> group; /* connected to every rank already, or null */
     /* The number of network interfaces. Gloo picks a message's interface by `tag % interfaces`. */
     int interfaces;
 
@@ -29,15 +29,16 @@ struct Gloo {
         return group->recv(spare, rank, never_sent);
     }
 
-    /* Ends all connections, so that Gloo's calls fail on every rank and touch no more memory. Gloo
-     * has no abort, but a wait that times out ends every connection of its interface. */
+    /* Closes all connections, so that Gloo's pending calls fail on every rank and stop using their
+     * buffers. Gloo has no abort, but a wait that times out closes every connection on its network
+     * interface, so this provokes a timeout on each. */
     void hang_up() const noexcept {
         for (int interface = 0; group && interface < interfaces; interface++)
             for (int rank = 0; rank < group->getSize(); rank++) {
                 try {
                     if (rank == group->getRank()) continue;
                     probe(rank, interface)->wait(std::chrono::milliseconds(1));
-                    /* The timeout was intended, or else the connection had already ended. */
+                    /* Ignore the error: it is the intended timeout, or a closed connection. */
                 } catch (const std::exception &) {
                 }
             }

@@ -1,4 +1,5 @@
-/* One rank's state in a process group: its queue, its libqcoll handle, Gloo, and any failure. */
+/* One rank's state in a process group: its queue of calls, its handle on a libqcoll communicator,
+ * its Gloo groups, and any earlier failure. */
 #pragma once
 
 #include "link.hpp"
@@ -29,8 +30,8 @@ class Group {
 
     /* ---- Only for the thread that is running a call ---- */
 
-    /* Runs a call's body. A failure breaks the process group and tells the other ranks, which would
-     * otherwise match their call with this rank's next one. */
+    /* Runs a call's body. If the body throws, the process group is marked as broken and the other
+     * ranks are told. Otherwise they would pair their call with this rank's next one. */
     template <class Body> void guard(Body &&body) {
         if (!failure_.empty()) throw GroupError(failure_);
         try {
@@ -44,7 +45,8 @@ class Group {
         }
     }
 
-    /* Runs a libqcoll call, and throws if it fails. A `timeout` of 0 or less means the default. */
+    /* Runs a libqcoll call, and throws if it fails. A `timeout` of 0 or less means the process
+     * group's timeout. */
     void run(std::chrono::milliseconds timeout, const qc_request &request) {
         const int64_t timeout_ms = (timeout.count() > 0 ? timeout : timeout_.load()).count();
         qc_handle_set_timeout(handle, uint32_t(std::min<int64_t>(timeout_ms, UINT32_MAX)));
@@ -53,8 +55,9 @@ class Group {
         if (joins) give_warnings();
     }
 
-    /* Waits for Gloo in short steps, checking for signals in between. Work::wait() reports the end
-     * of a step by throwing, so only an exception that comes early is a real error. */
+    /* Waits for a Gloo call, checking for signals every poll_interval. Work::wait() also throws
+     * when it times out, so an exception is a real error only if it comes before the interval is
+     * over. */
     void await(const Pending &work) {
         for (;;) {
             const Clock::time_point start = Clock::now();
@@ -97,8 +100,8 @@ class Group {
         hang_up();
     }
 
-    /* Frees the threads and connections, after the last call or abort(). Returns whether all
-     * threads have ended, Gloo's too. */
+    /* Ends the threads and drops the connections. Call it after the last call or after abort().
+     * Returns whether all threads have ended, including Gloo's. */
     bool close() {
         queue->close();
         /* In a signal handler, free nothing: the interrupted call still needs it. */
@@ -141,7 +144,8 @@ class Group {
         throw GroupError(reason);
     }
 
-    /* Asks Gloo whether a rank is gone, which libqcoll cannot tell until the ranks have joined. */
+    /* Asks Gloo whether a rank has died. This is needed only until the first collective has created
+     * the communicator; from then on libqcoll detects a lost rank itself. */
     bool has_lost_a_rank() noexcept {
         if (qc_handle_has_joined(handle) || Clock::now() < probe_at_) return false;
         probe_at_ = Clock::now() + probe_interval;
@@ -180,8 +184,8 @@ class OpenGroups {
         groups().push_back(group);
     }
 
-    /* Closes a process group once its calls have finished. From a signal handler that interrupted
-     * one of them, it aborts them instead. */
+    /* Waits for a process group's calls to finish, and closes it. If called from a signal handler
+     * that has interrupted one of those calls, aborts the calls instead of waiting. */
     static void close(const std::shared_ptr<Group> &group) {
         if (group->queue->is_inherited()) return;
         if (group->queue->is_in_signal_handler())
@@ -206,7 +210,8 @@ class OpenGroups {
             group->queue->note_exit();
         for (const auto &group : all)
             if (!drains(*group, deadline)) group->abort();
-        /* A daemon thread may be running an aborted call, and has yet to complete its future. */
+        /* A Python daemon thread may still be inside an aborted call. Give it a second to notice,
+         * and to complete the call's future. */
         const Clock::time_point noticed_by = Clock::now() + std::chrono::seconds(1);
         for (const auto &group : all) {
             drains(*group, noticed_by);
@@ -215,7 +220,8 @@ class OpenGroups {
     }
 
   private:
-    /* Waits for a process group's calls. Ctrl-C ends the wait, and is not passed on. */
+    /* Waits for a process group's calls, and returns whether they finished by the deadline. Ctrl-C
+     * makes it return false instead of throwing. */
     static bool drains(const Group &group, Clock::time_point deadline) noexcept {
         try {
             return group.queue->drain(deadline);

@@ -33,7 +33,8 @@ class Link : public qc_link {
         Clock::time_point probe_at;
     };
 
-    /* Runs `step` on one packet in flight to `rank`. An exception means that the rank is lost. */
+    /* Runs `step` on the Exchange of this worker with `rank`. `turn` says which of the worker's
+     * QC_IN_FLIGHT concurrent exchanges is meant. An exception is reported as a lost rank. */
     template <class Step>
     static qc_status on_exchange(qc_link *link, int worker, int turn, int rank, Step step) {
         Link &self = *static_cast<Link *>(link);
@@ -70,7 +71,8 @@ class Link : public qc_link {
                     exchange.probe_at = Clock::now() + probe_interval;
                     gloo.probe(rank, worker);
                 }
-                /* It is no error if the peer left just after sending its last packet. */
+                /* Ignore a failed probe if the packet has come: the peer may have finished and
+                 * left. */
             } catch (const std::exception &) {
                 if (!exchange.has_arrived) throw;
             }

@@ -17,7 +17,8 @@ void run_signal_handlers() {
     if (PyErr_CheckSignals() < 0) throw py::error_already_set();
 }
 
-/* If warnings are errors, the exception is printed and not raised, since the call has succeeded. */
+/* Issues a RuntimeWarning for each line. If Python's filters turn a warning into an exception, it
+ * is printed instead of raised, since the collective itself has succeeded. */
 void warn(const char *lines) {
     const py::gil_scoped_acquire gil;
     for (const py::handle line : py::bytes(lines).attr("splitlines")())

@@ -18,7 +18,8 @@ inline void refuse_freed(const at::Tensor &x) {
                       "the tensor's storage has been freed, as FSDP does to what it has sharded");
 }
 
-/* Returns whether a tensor's memory holds exactly its values, in order. Throws if it has none. */
+/* Returns whether a tensor's memory holds exactly its values, in order. Throws if the tensor's
+ * storage has been freed. */
 inline bool is_flat(const at::Tensor &x) {
     refuse_freed(x);
     return x.is_contiguous() && !x.is_neg() && !x.is_conj();
@@ -57,7 +58,8 @@ class Operands {
         });
     }
 
-    /* Returns one contiguous tensor of `dtype`, whose values will be written to `parts`. */
+    /* Returns one contiguous output tensor of `dtype`. Its values end up in `parts`, at the latest
+     * in write_back(). */
     at::Tensor room_for(at::TensorList parts, at::ScalarType dtype) {
         return whole_for(parts, dtype, [&](const at::Tensor &part, const at::Tensor &place) {
             write_later(part, place);
@@ -78,8 +80,9 @@ class Operands {
     }
 
   private:
-    /* Returns a lone part if it can be used as it is. Otherwise makes a tensor that is as long as
-     * all parts, and calls `visit` with each part and its place there. */
+    /* If `parts` is a single flat tensor of `dtype`, returns that tensor. Otherwise allocates one
+     * tensor with room for all the parts, and calls visit(part, its slice of the new tensor) for
+     * each. */
     template <class Visit>
     static at::Tensor whole_for(at::TensorList parts, at::ScalarType dtype, Visit visit) {
         if (parts.size() == 1 && is_flat(parts[0]) && parts[0].scalar_type() == dtype)
@@ -98,8 +101,8 @@ class Operands {
         return whole;
     }
 
-    /* Copies `values` into x. An expanded x, such as the gradient of a sum, stores many elements in
-     * one place, so their values must be equal. */
+    /* Copies `values` into x. If x comes from expand(), several of its elements share one address,
+     * and this throws unless their new values are equal. */
     static void write(at::Tensor x, at::Tensor values) {
         for (int64_t dim = 0; dim < x.dim(); dim++) {
             if (x.stride(dim) || x.size(dim) < 2) continue;

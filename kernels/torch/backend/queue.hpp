@@ -1,9 +1,9 @@
 /* Runs a process group's calls one at a time, in the order in which they were made.
  *
- * The thread that is running a call is said to have the turn. A thread that waits for a call takes
- * the turn itself if it can, which saves two thread switches. A runner thread takes the calls that
- * nobody is waiting for. Completer threads complete the calls' futures, since a future's callbacks
- * may block. */
+ * The thread that is running a call is said to have the turn. A thread that waits for a call runs
+ * the call itself if the turn is free, which saves two thread switches. One background thread, the
+ * runner, runs the calls that nobody is waiting for. Other background threads, the completers,
+ * complete the calls' futures, since a future's callbacks may block. */
 #pragma once
 
 #include <sched.h>
@@ -31,7 +31,7 @@ struct NoThread : GroupError {
     }
 };
 
-/* A call that may outlast the function that made it. The queue's mutex guards its state. */
+/* A queued call, which torch sees as a Work to wait on. The queue's mutex guards its state. */
 class Call final : public c10d::Work {
   public:
     Call(std::shared_ptr<Queue> queue, c10d::OpType type, Tensors outputs,
@@ -139,8 +139,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
         if (error) throw_to_caller(error);
     }
 
-    /* Runs Python's signal handlers for a waiting task, and returns whether one has raised an
-     * exception. The task must then fail, and the exception goes to this thread's caller. */
+    /* Runs Python's signal handlers, and returns whether one has raised an exception. A task calls
+     * this while it waits, and must fail on true. throw_interruption() later rethrows the exception
+     * on the same thread. */
     bool is_interrupted() noexcept {
         const Queue *outer = std::exchange(interrupted_queue, this);
         try {
@@ -165,8 +166,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
         TORCH_CHECK(!is_inherited(), "a process group does not survive fork()");
     }
 
-    /* Waits for the queued calls, and for their callbacks, which may queue more. From within a
-     * callback it waits only for the calls. Returns whether they ended before the deadline. */
+    /* Waits for the queued calls, and for their futures' callbacks, which may queue more calls. If
+     * called from a callback, waits only for the calls. Returns false if the deadline passes
+     * first. */
     bool drain(Clock::time_point deadline) {
         Lock lock(mutex_);
         while (has_turn_ || !pending_.empty() || (open_futures_ && !is_in_callback))
@@ -193,8 +195,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
         lock.unlock();
     }
 
-    /* Joins the queue's threads after close(), and returns whether none is left. If a callback
-     * calls this, its own thread is left for a later call to join. */
+    /* Joins the queue's threads after close(), and returns whether none is left. A thread cannot
+     * join itself, so if a callback calls this, the callback's thread is left for a later
+     * join_threads(). */
     bool join_threads() {
         for (Lock lock(mutex_);; lock.lock()) {
             const auto other = std::find_if(threads_.begin(), threads_.end(), [](auto &each) {
@@ -223,8 +226,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
         if (interruption) std::rethrow_exception(std::exchange(interruption, nullptr));
     }
 
-    /* Throws a call's error. While Python shuts down, a daemon thread sleeps forever instead, since
-     * a throw would make it ask for the GIL in torch's bindings, which aborts the process. */
+    /* Throws a call's error. Once Python is shutting down, a daemon thread sleeps forever here
+     * instead: torch's bindings would take the GIL to handle the exception, and that aborts the
+     * process. */
     [[noreturn]] void throw_to_caller(const std::exception_ptr &error) const {
         const std::thread::id exiting = exiting_thread_;
         while (exiting != std::thread::id() && exiting != std::this_thread::get_id() &&
@@ -258,8 +262,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
                 complete(lock, std::find_if(ran_.begin(), ran_.end(),
                                             [&](auto &each) { return each.get() == &call; }));
             } else if (call.stage_ == Call::COMPLETING && is_in_callback) {
-                /* A callback waits only for the future's value, not for its other callbacks, which
-                 * may be waiting for this one or include it. */
+                /* This thread is in a callback, so wait only for the future's value. Waiting for
+                 * DONE could deadlock, since DONE needs all of that future's callbacks to return,
+                 * and this callback may be one of them or block one of them. */
                 lock.unlock();
                 return call.future_->wait();
             } else if (!sleep(lock, deadline)) {
@@ -285,7 +290,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         for_waiters_.notify_all();
     }
 
-    /* Runs the oldest call. If it is the call `awaits`, the caller must complete its future. */
+    /* Runs the oldest pending call. `awaits` is the call that this thread is waiting for, or null.
+     * If that is the call that ran, the caller completes its future, instead of a completer. */
     void run_oldest(Lock &lock, const Call *awaits) {
         CallPointer call = std::move(pending_.front());
         pending_.pop_front();
@@ -303,8 +309,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
         lock.lock();
     }
 
-    /* Marks a call as having run, and has another thread complete its future: a callback run here
-     * could deadlock by waiting for a later call. The call fails if no thread can start. */
+    /* Marks a call as having run, and hands its future to a completer unless `is_awaited`. Running
+     * the future's callbacks here could deadlock, as one may wait for a later call. If no completer
+     * can be started, the call fails with NoThread. */
     void finish(Lock &lock, const CallPointer &call, bool is_awaited = false) {
         const bool lacks_thread = call->future_ && !is_awaited && !call_completer();
         if (lacks_thread) call->error_ = std::make_exception_ptr(NoThread());
@@ -317,9 +324,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
         if (lacks_thread) complete(lock, ran_.end() - 1);
     }
 
-    /* Switches this thread's scheduling policy. The background thread sleeps under SCHED_BATCH, so
-     * that it does not preempt the thread that wakes it, which will usually run the call itself. It
-     * runs calls under SCHED_OTHER, to wake promptly. */
+    /* Switches this thread's scheduling policy. The runner sleeps under SCHED_BATCH, so that waking
+     * it does not preempt the submitting thread, which will usually run the call itself. The runner
+     * runs calls under SCHED_OTHER, so that it wakes promptly from waits within a call. */
     static void set_policy(int from, int to) {
         const sched_param unused = {};
         if (sched_getscheduler(0) == from) sched_setscheduler(0, to, &unused);
@@ -358,8 +365,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
         release(lock, call);
     }
 
-    /* Wakes or starts a thread to complete futures, and returns false if it cannot. A thread that
-     * is in a callback does not count, since the callback may be waiting for a later future. */
+    /* Wakes a free completer or starts a new one, and returns false if it cannot. A completer that
+     * is in a callback is not free, since the callback may be waiting for a later future. */
     bool call_completer() {
         if (free_completers_)
             for_completers_.notify_one();

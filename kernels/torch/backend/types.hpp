@@ -1,4 +1,4 @@
-/* Says what torch's dtypes and reductions are to libqcoll. */
+/* Maps torch's dtypes and reductions to libqcoll's. */
 #pragma once
 
 #include <optional>
@@ -10,7 +10,8 @@ namespace qcoll {
 
 using c10d::ReduceOp;
 
-/* A complex number is two elements of its real type. A dtype that libqcoll lacks is its bytes. */
+/* Returns the libqcoll type in which a dtype is sent. A complex dtype is sent as pairs of its real
+ * type, and a dtype that libqcoll lacks as raw bytes. */
 inline qc_type type_of(at::ScalarType dtype) {
     switch (c10::toRealValueType(dtype)) {
     case at::kFloat: return QC_FP32;
@@ -23,8 +24,9 @@ inline qc_type type_of(at::ScalarType dtype) {
     }
 }
 
-/* Returns the dtype in which a tensor is reduced. Narrowing an int32 result wraps a sum around, and
- * makes a sum of bools their "or", as in Gloo. */
+/* Returns the dtype in which a tensor is reduced: int32 for bool and for 8- and 16-bit integers.
+ * Converting the result back makes an overflowing sum wrap around, and turns a sum of bools into a
+ * logical or. Gloo gives the same results. */
 inline at::ScalarType widened(at::ScalarType dtype) {
     const bool is_narrow =
         dtype == at::kBool || dtype == at::kByte || dtype == at::kChar || dtype == at::kShort;

@@ -1,7 +1,8 @@
-/* Lets negated and conjugated views, such as z.conj().imag, reach the backend as they are.
+/* Lets lazily negated or conjugated views, such as z.conj().imag, reach the backend uncopied.
  *
- * torch replaces such a view with a copy before any operator that is not declared to write it, and
- * none of c10d's is. A collective would then write the copy, and the caller would never see it. */
+ * torch replaces such a view with a copy, unless the operator declares that it writes to the
+ * argument. No operator of torch.distributed (c10d) declares that. So a collective would write its
+ * result to the copy, and the caller would never see it. */
 #pragma once
 
 #include <ATen/native/MathBitsFallback.h>
@@ -22,7 +23,9 @@ inline bool is_for_qcoll(const c10::OperatorHandle &op, c10::DispatchKeySet keys
            group->getBackend(c10::kCPU)->getBackendName() == "qcoll";
 }
 
-/* The kernel for tensors that have the dispatch key `view`. Other backends get torch's copies. */
+/* Handles c10d's operators for tensors with the dispatch key `view`, Negative or Conjugate. It
+ * passes the tensors to qcoll's backend unchanged. For any other backend it copies them, as torch
+ * would. */
 class ViewKernel : public c10::OperatorKernel, at::native::MathOpFallback {
   public:
     explicit ViewKernel(c10::DispatchKey view) : MathOpFallback(view, c10::toString(view)) {
