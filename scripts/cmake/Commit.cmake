@@ -1,5 +1,5 @@
-# Run with cmake -P: writes the commit of the checkout `source` to the header `output`, which is
-# touched only when that changes.
+# Run with cmake -P. Writes the git commit of the checkout `source` into the header `output`. The
+# header is rewritten only when the commit changes, to avoid needless recompiling.
 set(commit "")
 if(EXISTS ${source}/.git)
   execute_process(COMMAND git describe --always --dirty --abbrev=12 --exclude=*

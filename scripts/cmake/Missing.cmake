@@ -1,5 +1,5 @@
-# Sets `result` to every missing package of a job in scripts/setup/packages.txt. CMake's own searches
-# would stop at the first.
+# Sets `result` to all the missing packages that scripts/setup/packages.txt lists under `job`, such
+# as "build". CMake's own find_package(REQUIRED) would report only the first.
 function(qcoll_find_missing result job)
   set(missing "")
   find_package(PkgConfig QUIET)

@@ -18,13 +18,14 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_compile_definitions(_GNU_SOURCE)
-# Without -ffp-contract=off, GCC fuses even multiply and add intrinsics, which changes the bits. So
-# would an enclosing project's -ffast-math.
+# Results must be the same bit for bit in every build. Without -ffp-contract=off, GCC fuses a
+# multiply and an add, even if both are intrinsics. -fno-fast-math overrides an enclosing project's
+# -ffast-math.
 add_compile_options(-fno-fast-math -ffp-contract=off -Wall -Wextra -Wshadow -Wvla)
 # Optimize even if an enclosing project sets no build type.
 add_compile_options($<$<CONFIG:>:-O3>)
-# Skylake and Cascade Lake do not cache the decoding of a jump that touches a 32-byte boundary, so
-# without this a loop's speed, a baseline's too, would depend on where the linker put it.
+# Skylake and Cascade Lake keep a jump out of their micro-op cache if it touches a 32-byte boundary.
+# Pad such jumps, or a loop's speed would depend on where the linker put it.
 include(CheckCCompilerFlag)
 set(pad_jumps -mbranches-within-32B-boundaries)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)

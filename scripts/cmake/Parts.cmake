@@ -22,7 +22,8 @@ function(qcoll_library_part name)
 endfunction()
 
 # Adds a source folder outside libqcoll, as the static library qcoll_NAME. USES names the folders of
-# libqcoll whose headers it includes. LINKS names other such static libraries, and outside ones.
+# libqcoll whose headers it includes. LINKS names the libraries that it links to, either from this
+# function or third-party.
 function(qcoll_lab_part name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES;LINKS" ${ARGN})
   qcoll_part_headers(${name} ${arg_USES})
@@ -43,7 +44,8 @@ endfunction()
 
 # Installs the program and the files that it looks for. Further arguments go to install().
 function(qcoll_install_program bindir datadir)
-  # Keep the library paths, so that the installed program finds a cluster's or conda's libraries.
+  # Keep the RPATH, so that the installed program finds libraries outside the system's folders, such
+  # as conda's.
   set_target_properties(qcoll PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS qcoll RUNTIME DESTINATION ${bindir} ${ARGN})
   install(DIRECTORY configs harness/commands/report DESTINATION ${datadir}/qcoll ${ARGN}

@@ -22,7 +22,7 @@ _qcoll() {
             words=$(sed -nE 's/^  (-., )?(--[a-z0-9-]+).*/\2/p' <<<"$help")
         elif [[ $previous == --* ]]; then
             words=$(_qcoll_values "$previous" <<<"$help")
-            earlier=${current%"${current##*,}"} # the items of a list so far
+            earlier=${current%"${current##*,}"} # "a,b," when completing "a,b,c"
         fi
     fi
     mapfile -t COMPREPLY < <(compgen -P "$earlier" -W "$words" -- "${current#"$earlier"}")

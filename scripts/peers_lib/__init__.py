@@ -1,1 +1,1 @@
-"""The parts of scripts/peers. Each library to be timed runs in its own process per rank."""
+"""The modules of scripts/peers. Each rank of a library that is timed runs in its own process."""

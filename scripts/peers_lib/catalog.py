@@ -15,13 +15,13 @@ class CannotRunError(Exception):
 class Work:
     op: str
     size: str  # as in a row's name: elements:1024 or shape:96x4096
-    type: str  # of an all-reduce's tensor
-    ranks: int  # for a kernel, the number of inputs summed
+    type: str  # the element type of an all-reduce, such as bf16
+    ranks: int  # the number of ranks, or for a kernel the number of inputs summed
     cpus: list[int]  # one per process
 
     @staticmethod
     def of(row: dict[str, Any]) -> Work:
-        """Returns the work of one of qcoll's result rows."""
+        """Returns the op, size, type, ranks and CPUs that one of qcoll's result rows measured."""
         op, *parts = row["name"].split("/")
         axes = dict(part.split(":", 1) for part in parts)
         size = next(f"{axis}:{axes[axis]}" for axis in ("shape", "elements") if axis in axes)
@@ -36,7 +36,7 @@ class Work:
 @dataclass(frozen=True)
 class Peer:
     name: str
-    ops: dict[str, str]  # for each op, the part of a row's name after `impl`
+    ops: dict[str, str]  # for each op, a template for what follows "OP/impl:NAME/" in a row's name
     work: str
 
     def row_name(self, work: Work) -> str:

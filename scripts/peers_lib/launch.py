@@ -16,7 +16,8 @@ from .vllm_source import fetch_source
 
 HERE = Path(__file__).resolve().parent
 TIMEOUT_SECONDS = 1800
-# Intel MPI's launcher listens on every interface, so it gets a network with loopback alone.
+# Intel MPI's launcher listens on every interface, so it runs in a network namespace that has only
+# loopback.
 OWN_NETWORK = ["unshare", "--net", "--map-root-user"]
 WITH_LOOPBACK = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
@@ -45,7 +46,7 @@ def oneccl_environment(prefix: Path, works: list[Work]) -> dict[str, str]:
         "CCL_KVS_IFACE": "lo",
         "I_MPI_FABRICS": "shm",
         "I_MPI_PIN": "0",
-        # A worker thread would fight the caller for the rank's one core.
+        # Start no oneCCL worker thread, which would compete with the rank for its one core.
         "CCL_WORKER_OFFLOAD": "0",
         "CCL_WORKER_AFFINITY": ",".join(map(str, works[0].cpus)),
         "LD_LIBRARY_PATH": f"{prefix}/lib",
@@ -54,7 +55,7 @@ def oneccl_environment(prefix: Path, works: list[Work]) -> dict[str, str]:
 
 
 def run_all(commands: list[list[str]], environment: dict[str, str], folder: Path) -> None:
-    """Runs the commands together, and stops all if one fails, since they would wait for it."""
+    """Runs the commands at once. If one fails, stops the rest, which would wait for it forever."""
     with (folder / "log").open("w") as log:
         ranks = [
             subprocess.Popen(

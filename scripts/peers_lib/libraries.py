@@ -57,7 +57,7 @@ class Call:
 
 
 Preparer = Callable[[Work], Call]
-Library = tuple[str, Preparer]  # the text is its version
+Library = tuple[str, Preparer]  # the library's version, and its Preparer
 
 
 def aligned(values: Any) -> Any:
@@ -93,7 +93,10 @@ def in_python(step: Callable[[], object]) -> Callable[[int], None]:
 
 
 def all_reduces(comm: Comm, loop: Callable[[Any], Callable[[int], object]]) -> Preparer:
-    """`loop` takes a rank's array, and returns the function that repeats the all-reduce."""
+    """Returns a Preparer that sets up and checks one library's in-place all-reduce.
+
+    `loop` takes a rank's array, and returns a function that all-reduces it a given number of times.
+    """
 
     def prepare(work: Work) -> Call:
         dtype = TYPES[work.type]
@@ -105,7 +108,7 @@ def all_reduces(comm: Comm, loop: Callable[[Any], Callable[[int], object]]) -> P
                 values = normal_values(rank, work.elements).astype(dtype).astype(np.float32)
                 total += values
                 magnitude += abs(values)
-            # Allow one step of error for each addition.
+            # Allow one rounding error (the dtype's eps, relative) for each addition.
             return count_far(x, total, magnitude * comm.ranks * float(ml_dtypes.finfo(dtype).eps))
 
         return Call(loop(x), count_wrong, 2 * x.nbytes)
@@ -175,7 +178,7 @@ def vllm(comm: Comm) -> Library:
     cpp_extension.load(
         "qcoll_peers_vllm",
         [str(Path(__file__).with_name("vllm.cpp"))],
-        # Build without OpenMP, so that vLLM's parallel loop over one thread is a plain loop.
+        # Omit -fopenmp: each rank has one thread, so vLLM's parallel loop would only add overhead.
         extra_cflags=["-O3", "-march=native", "-DNDEBUG"],
         extra_include_paths=[str(vllm_source.SOURCE)],
         is_python_module=False,

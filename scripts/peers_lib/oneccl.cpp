@@ -14,7 +14,8 @@ int address_bytes() {
     return sizeof(ccl::kvs::address_type);
 }
 
-/* Rank 0 writes the address that every rank then gives to join(). */
+/* Initializes oneCCL. Rank 0 also creates oneCCL's key-value store and writes its address to
+ * `address`, which every rank must then pass to join(). */
 void start(int rank, char *address) {
     ccl::init();
     if (rank != 0) return;
@@ -44,7 +45,8 @@ const char *version() {
 void repeat(void *x, size_t elements, bool is_bf16, int iterations) {
     const auto type = is_bf16 ? ccl::datatype::bfloat16 : ccl::datatype::float32;
     auto options = ccl::create_operation_attr<ccl::allreduce_attr>();
-    /* These attributes let oneCCL keep its schedule from call to call. */
+    /* These attributes let oneCCL cache its plan for the all-reduce, and reuse it in later
+     * calls. */
     options.set<ccl::operation_attr_id::to_cache>(true);
     options.set<ccl::operation_attr_id::match_id>(
         ccl::string_class(std::to_string(elements).c_str()));

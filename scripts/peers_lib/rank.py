@@ -16,7 +16,7 @@ from .libraries import LIBRARIES, Call, Comm
 
 
 def time_calls(call: Call, iterations: int) -> dict[str, float]:
-    call.repeat(1)  # warms the caches, and lines the ranks up
+    call.repeat(1)  # an untimed call warms the caches and synchronizes the ranks
     start, cpu_start = time.perf_counter(), time.thread_time()
     call.repeat(iterations)
     seconds, cpu_seconds = time.perf_counter() - start, time.thread_time() - cpu_start
@@ -39,7 +39,8 @@ def let_qcoll_run(job: dict[str, Any], repetition: int, cpus: set[int], comm: Co
     if comm.rank == 0:
         own_cpus = os.sched_getaffinity(0)
         os.sched_setaffinity(0, cpus)
-        # oneCCL's ranks are an MPI job, and the sweep must not take itself for one of them.
+        # oneCCL's ranks run under mpiexec. Drop its PMI_ variables, or qcoll would think that it is
+        # a rank of that MPI job.
         environment = {name: text for name, text in os.environ.items() if name[:4] != "PMI_"}
         for index, sweep in enumerate(job["sweeps"]):
             result = comm.folder / f"qcoll-{repetition:06}-{index}.json"

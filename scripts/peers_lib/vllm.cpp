@@ -1,5 +1,5 @@
-/* Calls vLLM's all-reduce without Python or torch's dispatcher in the loop. Its source is part of
- * this file, so that the compiler can inline it. */
+/* Calls vLLM's all-reduce without Python or torch's dispatcher in the loop. vLLM's shm.cpp is
+ * included, not linked, so that the compiler can inline it. */
 #include "cpu/shm.cpp"
 
 #include <torch/library.h>

@@ -16,7 +16,7 @@ SOURCE = CACHE / f"vllm-{VERSION}"
 
 
 def download(folder: Path) -> Path:
-    """Downloads the package. pip checks its hash before it runs setup.py to read its version."""
+    """Downloads vLLM's source package. pip runs its setup.py, but only after checking SHA256."""
     wanted = folder / "requirements.txt"
     wanted.write_text(f"vllm=={VERSION} --hash=sha256:{SHA256}\n")
     only_source = ["--no-deps", "--no-binary=vllm", "--no-build-isolation"]

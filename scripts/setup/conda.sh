@@ -26,7 +26,8 @@ conda_activate() {
     unset PKG_CONFIG_PATH
 }
 
-# Installs even the packages that the system has, since conda-forge's libraries need its compilers.
+# conda_install JOB...: installs all of these jobs' packages and the build tools, even those that
+# the system has, since conda-forge's libraries need conda-forge's compilers.
 conda_install() {
     local packages
     read -ra packages < <(packages_for conda all build "$@")

@@ -3,7 +3,7 @@
 #
 # QCOLL_BUILD_DIR    where to build; default build/
 # CMAKE_BUILD_TYPE   default Release
-# QCOLL_SETUP        apt, conda or none, in place of the first that works
+# QCOLL_SETUP        how to install packages: apt, conda or none; default apt if usable, else conda
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build_dir=${QCOLL_BUILD_DIR:-$root/build}
@@ -15,7 +15,7 @@ say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
 }
 
-# Prints what a check could not run, and notes it for the summary of .ci/run.
+# leave_out REASON: reports that a check was skipped, here and in the summary of .ci/run.
 leave_out() {
     say "NOT RUN: $*"
     echo "$*" >>"${QCOLL_LEFT_OUT:-/dev/null}"
@@ -56,7 +56,8 @@ as_root() {
 apt_install() {
     local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
     say "installing with apt-get: $*"
-    # Ignore a failed update: one dead source in the list causes it, though the others are fine.
+    # Ignore a failed update: one unreachable repository makes it fail, though the others still
+    # work.
     as_root "${apt[@]}" update >&2 || true
     as_root "${apt[@]}" install --no-install-recommends "$@" >/dev/null
 }
@@ -124,7 +125,8 @@ build() {
     return 2
 }
 
-# need_python REQUIREMENTS...: installs these files into .venv, and puts it first on the PATH.
+# need_python REQUIREMENTS...: installs the packages of these requirements files into .venv, and
+# puts .venv first on the PATH.
 need_python() {
     local file installed
     if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
@@ -147,7 +149,8 @@ print(sys.implementation.cache_tag, pathlib.Path(importlib.util.find_spec("torch
 ' 2>/dev/null
 }
 
-# Gives .venv torch and Transformers. A torch that the user's own Python has is shared with .venv.
+# Makes torch and Transformers available in .venv. If the user's python3 has torch and is the same
+# Python version, .venv reuses that torch instead of downloading one.
 need_torch() {
     local tag='' folder='' packages
     read -r tag folder < <(torch_of python3) || true

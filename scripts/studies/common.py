@@ -18,7 +18,7 @@ def fail(message: str) -> NoReturn:
 
 
 def run(*command: object, statuses: Sequence[int] = (0,), **options: Any) -> str:
-    """Returns a command's output, or fails with its messages. subprocess.run takes `options`."""
+    """Returns a command's output, or exits if it fails. `options` go to subprocess.run."""
     words = [str(word) for word in command]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     try:

@@ -1,6 +1,7 @@
-/* For judge-compare: this makes int8 do a tenth more work, by running every tenth call twice. Link
- * it with --wrap=qc_kernels_for for the kernel that sums into bf16, or build it with -DCOLLECTIVE
- * and link with --wrap=qc_collective. */
+/* For scripts/studies/judge-compare: makes int8 10% slower, by running every tenth call twice.
+ *
+ * To slow the kernel that sums into bf16, link with --wrap=qc_kernels_for. To slow the collectives,
+ * compile with -DCOLLECTIVE and link with --wrap=qc_collective. */
 #include <pthread.h>
 
 #include "collective/call.h"
@@ -12,7 +13,8 @@ static int runs_of_next_call(void) {
 }
 
 #ifdef COLLECTIVE
-/* The symbol is weak because CMake links its compiler checks with the same flags. */
+/* real_collective is weak because CMake also links this file into its compiler checks, which lack
+ * libqcoll. */
 __typeof__(qc_collective) real_collective __asm__("__real_qc_collective") __attribute__((weak));
 __typeof__(qc_collective) slowed_collective __asm__("__wrap_qc_collective");
 

@@ -10,7 +10,7 @@
 #include "simd/hand_over.h"
 #include "tuning/machines.h"
 
-/* Buffers are an odd number of lines apart, so that they use all the sets of a cache. */
+/* Buffers are an odd number of cache lines apart, so that they do not compete for the same sets. */
 enum { CHUNK = 4096, STRIDE = 2 * CHUNK + 9 * QC_CACHE_LINE, SCALES = CHUNK };
 
 static int index_of(const char *const *names, const char *name) {

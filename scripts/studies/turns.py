@@ -1,4 +1,4 @@
-"""Times calls in turns, on the ranks of a torch.distributed job."""
+"""Times several calls alternately, round after round, on the ranks of a torch.distributed job."""
 
 import argparse
 import math
@@ -17,7 +17,7 @@ def add_timing_options(parser: argparse.ArgumentParser) -> None:
 
 
 def seconds_per_call(call: Callable[[], object], calls: int) -> float:
-    call()  # this call lines the ranks up
+    call()  # an untimed call synchronizes the ranks
     start = time.perf_counter()
     for _ in range(calls):
         call()

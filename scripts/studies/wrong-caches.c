@@ -1,5 +1,6 @@
-/* For judge-tune. Preloaded, it makes every cache of the CPU report $WRONG_CACHE_SIZE, such as
- * "64K", to those who read sysfs through fopen(), as libqcoll does. */
+/* An LD_PRELOAD library for scripts/studies/judge-tune. It makes every CPU cache appear to have the
+ * size $WRONG_CACHE_SIZE, such as "64K", to code that reads sysfs with fopen(), as libqcoll
+ * does. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fnmatch.h>
