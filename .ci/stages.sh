@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # setup.sh and run set the variables
+# shellcheck shell=bash disable=SC2154 # setup.sh and .ci/run set the variables
 # The stages of .ci/run. Each can run alone: it builds what it needs, unless that is built already.
 
 shared=$root/../shared
@@ -17,7 +17,8 @@ stage_setup() {
         set -- "$@" cross
     fi
     if [[ " $* " == *" bochs "* ]] && ! has_cpu_flag avx512vl; then set -- "$@" emulate; fi
-    # "$@" holds the stages' names, which selects any job of the same name in packages.txt.
+    # packages.txt groups packages by job. Passing the stages' names ("$@") also installs the
+    # packages of any job that is named after a stage.
     need build mpi python test seccomp ci "$@"
     need_python harness/commands/report/requirements.txt scripts/setup/requirements-test.txt
 }
@@ -43,7 +44,8 @@ run_ctest() {
     ctest --test-dir "$build_dir" --parallel 2 --output-on-failure --no-tests=error "$@"
 }
 
-# conform COMMAND ISA,...: checks a qcoll program against the outside oracle, if there is one.
+# conform COMMAND ISA,...: checks a qcoll program against ../shared/conformance.py, an independent
+# oracle that is kept outside the repository and may be absent.
 conform() {
     if [[ -f $shared/conformance.py ]]; then
         python "$shared/conformance.py" "$1" --isa "$2"
@@ -56,8 +58,8 @@ stage_test() {
     scripts/test -DQCOLL_WERROR=ON
 }
 
-# Warnings are errors only here. The package itself ignores them, so that a newer torch cannot break
-# a user's build.
+# Compiles the torch backend with warnings as errors. A user's build does not use -Werror, so that a
+# new warning from a newer torch cannot break it.
 build_backend() {
     CXX="c++ -Wall -Wextra -Werror" python -m qcoll.build
 }
@@ -69,7 +71,7 @@ stage_vllm() {
 stage_torch() {
     need_python scripts/setup/requirements-torch.txt
     install_package
-    python -c 'import torch, transformers' # fail now, or their tests would be skipped
+    python -c 'import torch, transformers' # fail if missing, or pytest would just skip tests
     build_backend
     pytest --numprocesses 2 kernels/python/tests/test_{torch,backend*}.py
     torchrun --standalone --nproc-per-node 2 kernels/tests/compat/api_torch_0_2.py
@@ -97,7 +99,8 @@ stage_manual() {
     scripts/ci/test-manual build
 }
 
-# The cases that measure speed are left out, since timings are too noisy to pass or fail a test.
+# Runs end-to-end scenarios from ../shared/cases. The scenarios that measure speed are left out,
+# since timings are too noisy to pass or fail a test.
 stage_cases() {
     local names=(
         data-npy public-run-bf16-scales public-run-fp4-as-i8 public-run-header-whitespace
@@ -143,7 +146,8 @@ stage_conformance() {
     conform build/qcoll $isas
 }
 
-# expect_isa ISA COMMAND...: a verified sweep must choose this instruction set.
+# expect_isa ISA COMMAND...: runs a short sweep with COMMAND, which must give correct results and
+# choose the instruction set ISA.
 expect_isa() {
     local result=$build_dir/dispatch.json
     "${@:2}" sweep --op fused,quantize,all-reduce --format int8,e4m3 --in bf16 --elements 4K \
@@ -181,14 +185,16 @@ build_sanitized() {
 stage_asan() {
     build_sanitized build-asan address,undefined
     QCOLL_TEST_QUICK=1 run_ctest
-    # The tests that are left out spend minutes on large made-up results. Others run the same C.
+    # The two ignored files spend minutes on large synthetic results, and other tests cover the same
+    # C code.
     QCOLL_PROGRAM=$build_dir/qcoll pytest --numprocesses 2 harness/tests/cli \
         --ignore harness/tests/cli/test_report.py --ignore harness/tests/cli/test_big_host.py
 }
 
 stage_tsan() {
     build_sanitized build-tsan thread -DQCOLL_HARNESS=OFF
-    # Run the tests that use threads. The `record` test starts one in a forked child.
+    # Run the tests that use threads. The `record` test starts a thread in a forked child, which
+    # TSan allows only with die_after_fork=0.
     TSAN_OPTIONS=die_after_fork=0 run_ctest --tests-regex '^(api|example|failure|mismatch|neighbour|record|soak)$'
 }
 
