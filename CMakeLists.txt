@@ -7,13 +7,14 @@ include(scripts/cmake/Parts.cmake)
 
 add_subdirectory(kernels)
 if(SKBUILD AND QCOLL_HARNESS)
-  # pip installs the library even if the program cannot be built.
+  # Under pip (SKBUILD), missing packages are no error: the library is installed without the
+  # program.
   qcoll_find_missing(qcoll_missing build)
 endif()
 if(QCOLL_HARNESS AND NOT qcoll_missing)
   qcoll_require(build "Or run scripts/bench, which installs them, also without root. \
 The library alone needs none of them: -DQCOLL_HARNESS=OFF.")
-  enable_language(CXX) # for runner/gbench.cc alone
+  enable_language(CXX) # only harness/runner/gbench.cc is C++
   set(CMAKE_CXX_STANDARD 17)
   add_subdirectory(harness)
 endif()

@@ -9,12 +9,14 @@ foreach(library qcoll_static qcoll_shared)
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PUBLIC Threads::Threads)
 endforeach()
-# The soname changes only if a released program would stop working, whatever the version does.
+# SOVERSION is independent of the project's version. Raise it only for a change that would break
+# programs linked against an earlier release.
 set_target_properties(qcoll_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME qcoll)
 set_target_properties(qcoll_static PROPERTIES EXPORT_NAME static)
 
-# Inside another project, the usual switch chooses. Static, its programs need nothing installed.
+# For a project that builds qcoll as a subdirectory, BUILD_SHARED_LIBS chooses what qcoll::qcoll is.
+# The default is static, so that the project's programs run without libqcoll installed.
 add_library(qcoll::static ALIAS qcoll_static)
 if(BUILD_SHARED_LIBS)
   add_library(qcoll::qcoll ALIAS qcoll_shared)
