@@ -10,8 +10,8 @@ bool has_accuracy(const operands *o) {
            o->reduction == QC_REDUCE_SUM && (o->op->sums || o->op->gives == GIVES_CODES);
 }
 
-/* The sums of one block over all inputs: exact, and with each input rounded to bf16. Only the
- * elements from `start` to `end` are tallied. */
+/* The element-wise sums of all inputs, for one block of BLOCK_ELEMENTS. `of_bf16` rounds each input
+ * to bf16 before adding. Only the elements from `start` to `end` are tallied. */
 typedef struct block_sums {
     size_t start, end;
     double exact[BLOCK_ELEMENTS];
@@ -27,8 +27,8 @@ static void widen(float *to, tensor from, qc_encoding encoding, uint32_t group, 
     qc_kernels_for(QC_ISA_AUTO)->reduce[encoding][QC_FP32](to, &source, 1, count, group, 0);
 }
 
-/* Quantizes a block, and counts the values that are flushed to zero or clipped. Only mx scales can
- * clip, since a pt scale is fitted to its group's largest value. */
+/* Quantizes a block, and counts the values that are flushed to zero or clipped. Only a power-of-two
+ * (mx) scale can clip, since an fp32 (pt) scale is fitted to its group's largest value. */
 static void tally_quantizer(const operands *o, qc_encoding encoding, const float *values,
                             size_t count, const block_sums *sums, error_tally *tally) {
     if (!is_quantized(encoding)) return;
@@ -60,8 +60,8 @@ static void add_source(const inputs *from, const operands *o, int source, size_t
     tally_quantizer(o, o->summed, values.data, count, sums, tally);
 }
 
-/* Counts the values that a per-host sum flushes to zero or clips when it quantizes each host's sum.
- * With only one host, nothing is quantized. */
+/* QC_SUM_PER_HOST quantizes each host's partial sum before sending it to the other hosts. Counts
+ * the values that this flushes to zero or clips. With only one host, nothing is quantized. */
 static void tally_hosts(const operands *o, block *raw, size_t count, const block_sums *sums,
                         error_tally *tally) {
     qc_source terms[QC_MAX_RANKS];

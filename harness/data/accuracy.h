@@ -6,15 +6,15 @@
 
 typedef struct accuracy {
     double snr_db;                                  /* infinite if there is no error */
-    double median_token_snr_db, worst_token_snr_db; /* NaN unless the case has a shape */
+    double median_token_snr_db, worst_token_snr_db; /* NaN unless the input is a matrix */
     double max_error;
     double bias; /* the mean signed error */
     double clipped_share;
     double flushed_share;
 } accuracy;
 
-/* The histogram of tokens' SNRs has steps of 0.1 dB between these bounds, and one more step for
- * tokens with no error. */
+/* `tokens_by_snr` below is a histogram with bins of 0.1 dB from LEAST_TOKEN_DB to MOST_TOKEN_DB.
+ * One more bin, EXACT_TOKEN_STEP, counts the tokens that have no error. */
 enum {
     STEPS_PER_DB = 10,
     LEAST_TOKEN_DB = -20,
@@ -22,8 +22,8 @@ enum {
     EXACT_TOKEN_STEP = (MOST_TOKEN_DB - LEAST_TOKEN_DB) * STEPS_PER_DB + 1,
 };
 
-/* Running totals of error, which can be merged across ranks. A token is one row of the case's
- * shape, if the case has a shape. */
+/* Running totals of error, which can be merged across ranks. If the input is a matrix, as with
+ * --shape, each of its rows is one token. */
 typedef struct error_tally {
     uint64_t outputs;
     double signal_energy;
@@ -40,9 +40,10 @@ typedef struct error_tally {
 
 bool has_accuracy(const operands *o);
 
-/* Adds the errors of a rank's output to `error`, and those that an unquantized bf16 collective
- * would make to `bf16_error`. Seeded inputs repeat, and the repeats are not counted. Elements whose
- * exact sum is not finite are left out, as are tokens that are all zero. */
+/* Adds the errors of a rank's output to `error`. Adds to `bf16_error` the errors that an
+ * unquantized bf16 collective would make. Random inputs repeat after inputs_period() elements, and
+ * only the first period is counted. Skips elements whose exact sum is not finite, and tokens whose
+ * exact sums are all zero. */
 void tally_errors(const inputs *from, const operands *o, int rank, tensor output,
                   error_tally *error, error_tally *bf16_error);
 

@@ -1,5 +1,5 @@
-/* Checks the other tensors in an input's file. qcoll reads a value as its code times its scale and
- * nothing more, so it refuses a file in which another tensor would change the values.
+/* Checks the other tensors in a file that holds an input, x. qcoll reads a value as its code times
+ * its scale and nothing more, so it refuses a file in which another tensor would change the values.
  *
  * Checkpoints follow no common naming scheme. So this file guesses, from the words in a tensor's
  * name, what role the tensor has (such as zero points) and which tensor it belongs to. */
@@ -46,15 +46,18 @@ static const role roles[] = {
                        "gives the columns another order or other groups"},
 };
 
-/* In a name, these words do not say whose tensor it is: "point" in weight_zero_point, say. */
+/* Filler words, such as "point" in weight_zero_point. They are ignored when guessing which tensor a
+ * name refers to. */
 static const char *const *const qualifiers =
     WORD_LIST("point", "points", "inv", "global", "g", "group", "quant", "factor", "factors");
 
-/* Beside a layer's weight, these words mark tensors for its activations, as in input_scale. */
+/* If x is a layer's weight, a name with one of these words, such as input_scale, refers to the
+ * layer's activations and not to x. */
 static const char *const *const activations =
     WORD_LIST("input", "in", "output", "out", "act", "activation", "k", "v", "kv");
 
-/* These words mark scales not yet divided by the largest code, as bitsandbytes stores them. */
+/* A tensor with one of these words in its name holds each group's largest magnitude, not its scale.
+ * The bitsandbytes library saves such tensors. */
 static const char *const *const maxima = WORD_LIST("absmax", "amax", "scb");
 
 /* Splits a name such as "w2_zeroPoint" into w, 2, zero and Point. The caller frees the list. */
@@ -79,8 +82,8 @@ static bool has_word(const char *name, const char *const *wanted) {
     return found;
 }
 
-/* Returns a name's last part: "weight" for "layers.0.weight", but "x.0" for "x.0". The text before
- * it is called the module. */
+/* Returns a name's last part: "weight" for "layers.0.weight". A number does not start a part, so
+ * "x.0" is returned whole. The prefix before the last part names the tensor's module. */
 static const char *leaf_of(const char *name) {
     const char *leaf = name;
     for (const char *at = name; *at; at++)
@@ -95,7 +98,8 @@ static const role *role_of(const char *name) {
 }
 
 /* Returns whether `t` has no effect in role `r`, as with zero points that are all 0. Group indices
- * that are all -1 count too, since compressed-tensors marks unused ones that way. */
+ * that are all -1 have none either: the compressed-tensors library writes -1 when they are
+ * unused. */
 static bool changes_nothing(const stored_tensor *t, const role *r, size_t scale_columns) {
     bool neutral = true, unused = r == &roles[GROUP_INDICES];
     const size_t elements = shape_elements(&t->shape);
@@ -111,19 +115,22 @@ static bool changes_nothing(const stored_tensor *t, const role *r, size_t scale_
 
 typedef struct module {
     tensor_pair pair;
-    json_object *other_words; /* its keys are the words that name other codes or inner modules */
-    bool has_other_codes;     /* it has tensors of bytes or nibbles, not shaped like the scales */
+    /* A set of the words in the names of the module's other codes and of its inner modules. */
+    json_object *other_words;
+    /* The module has another tensor of 8 or 4 bits, whose shape is not that of the scales. */
+    bool has_other_codes;
 } module;
 
-/* Strips from `name` the prefix of `member`, such as "layers.0.". Returns NULL if it differs. */
+/* Returns `name` without the module prefix of `member`, such as "layers.0.". Returns NULL if `name`
+ * does not start with that prefix. */
 static const char *name_beside(const stored_tensor *member, const char *name) {
     if (!member) return NULL;
     const size_t length = (size_t)(leaf_of(member->name) - member->name);
     return strncmp(name, member->name, length) ? NULL : name + length;
 }
 
-/* Returns the name of `t` without the prefix that x or its scales have. Returns NULL if `t` is one
- * of those two or has another prefix. A name with no prefix is returned whole. */
+/* Returns the name of `t` without the module prefix of x or of its scales. Returns NULL if `t` is
+ * x, is the scales, or is in another module. A name with no prefix is returned whole. */
 static const char *name_in_module(tensor_pair pair, const stored_tensor *t) {
     if (t == pair.x || t == pair.scales) return NULL;
     const char *name = name_beside(pair.x, t->name);
@@ -152,9 +159,9 @@ static bool is_in_leaf(const stored_tensor *t, const char *word) {
     return t && has_word(leaf_of(t->name), WORD_LIST(word));
 }
 
-/* Returns whether a word of `name` shows that its tensor belongs to something other than x:
- * "b_scales" does if the module has codes named "b". With `by_any_word`, any word that the pair's
- * names lack is enough. */
+/* Returns whether `name` refers to some tensor other than x. For example, "b_scales" does if the
+ * module has codes named "b". With `by_any_word`, so does any name with an unknown word: one that
+ * is no role, no qualifier, and not in the name of x or of its scales. */
 static bool is_of_another(const module *m, const char *name, bool by_any_word) {
     const stored_tensor *x = m->pair.x, *scales = m->pair.scales;
     const bool is_weight = strcasestr(leaf_of(x->name), "weight");
@@ -172,16 +179,18 @@ static bool is_of_another(const module *m, const char *name, bool by_any_word) {
     return found;
 }
 
-/* Returns what `t` is to the input, such as its zero points, or NULL if it is unrelated. */
+/* Returns the role that `t` has for x, such as its zero points, or NULL if `t` is unrelated to
+ * x. */
 static const role *role_for_pair(const module *m, const stored_tensor *t) {
     const stored_tensor *x = m->pair.x, *scales = m->pair.scales;
     const char *name = name_in_module(m->pair, t);
     if (!name) return NULL;
     const role *r = role_of(leaf_of(name));
-    /* If x holds floats, only scales matter: they would show that x is codes in a wider type. */
+    /* If x holds floats, only a tensor of scales matters. Such a tensor would show that the floats
+     * are really codes, saved in a wider type. */
     if (!scales && (r != &roles[FACTORS] || m->has_other_codes)) return NULL;
-    /* In these cases the tensor is usually unrelated to x, as topk_idx and logit_scale are, so its
-     * name must match closely. */
+    /* `t` is probably unrelated if x has no scales (logit_scale), if `t` holds indices (topk_idx),
+     * or if `t` is outside x's module. Any unknown word in its name then rules it out. */
     const bool is_unlikely = !scales || r == &roles[GROUP_INDICES] || !name_beside(x, t->name);
     if (r) return is_of_another(m, name, is_unlikely) ? NULL : r;
 

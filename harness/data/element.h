@@ -16,10 +16,10 @@ element element_at(tensor t, qc_encoding encoding, uint32_t group, size_t index)
 /* Returns whether two elements have the same bits, except that any NaN equals any other. */
 bool same_element(element a, element b);
 
-/* Returns how far `got` is from the expected `due`. For floats, that is in ulps of their type at
- * the size of `due`, or of `magnitude` if that is larger. For codes, it is the number of steps
- * between the codes or between the scales, whichever is more. It is infinite if two numbers differ
- * and one is not finite. */
+/* Returns how far `got` is from the expected value, `due`. Floats are measured in ulps of their
+ * type, taken at the larger of |due| and `magnitude`. For codes, it counts the representable values
+ * between the two codes and between the two scales, and returns the larger count. Returns infinity
+ * if the elements differ and one is not finite. */
 double ulps_apart(element got, element due, double magnitude);
 
 typedef struct element_text {

@@ -8,7 +8,7 @@
 #include "platform/random.h"
 
 enum {
-    SOURCE_SHIFT_BLOCKS = 97, /* each input starts this much further into the pool */
+    SOURCE_SHIFT_BLOCKS = 97, /* input n starts n times this many blocks into the pool */
     OUTLIER_CHANNELS = 4,     /* how many elements of every block are outliers */
     OUTLIER_GAIN = 50,
 };
@@ -89,7 +89,8 @@ static qc_encoding find_block(const inputs *from, int source, size_t first, tens
     return stored;
 }
 
-/* Makes values of a type that floats are never converted to, in a way that uses all its bits. */
+/* Derives fp64, integer or byte inputs from floats. A plain conversion would leave many bits always
+ * zero, so integers and bytes are hashed, and fp64 values are divided by 3. */
 static void spread_floats(uint8_t *out, qc_type type, const float *floats, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const uint64_t mixed = qc_float_bits(floats[i]) * UINT64_C(0x9e3779b97f4a7c15);
@@ -127,7 +128,8 @@ size_t inputs_block(const inputs *from, const operands *o, int source, size_t fi
 void fill_by_blocks(block_fn *make, qc_encoding encoding, const inputs *from, const operands *o,
                     int source, tensor to) {
     const size_t period = inputs_period(from);
-    /* A short last block cannot be copied from earlier: its last group may need another scale. */
+    /* A short last block is made anew and not copied, since a group that is cut short may need a
+     * different scale. */
     const size_t whole = o->elements - o->elements % BLOCK_ELEMENTS;
     for (size_t first = 0, count; first < o->elements; first += count) {
         const tensor part = tensor_at(to, encoding, o->group, first);

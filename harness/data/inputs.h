@@ -1,6 +1,6 @@
-/* Provides the input values of cases: seeded random numbers, or the tensors of --data. Any rank can
- * make any block of any rank's input, so each can verify its output without hearing from the
- * others. */
+/* Provides the input values of cases: seeded random numbers, or the tensors of --data. Inputs are
+ * made in blocks of BLOCK_ELEMENTS. Any rank can make any block of any rank's input, so each can
+ * verify its output without hearing from the others. */
 #ifndef HARNESS_DATA_INPUTS_H
 #define HARNESS_DATA_INPUTS_H
 
@@ -9,15 +9,16 @@
 
 enum {
     BLOCK_ELEMENTS = QC_MAX_GROUP,
-    /* Seeded inputs repeat a pool of random values. Its length is a prime number of blocks, so that
-     * a chunk written to the wrong place does not land on equal values. */
+    /* A random input cycles through a pool of random values. The pool is a prime number of blocks
+     * long, so that a chunk written to the wrong offset does not happen to hold the right
+     * values. */
     POOL_BLOCKS = 251,
     POOL_ELEMENTS = POOL_BLOCKS * BLOCK_ELEMENTS,
 };
 
 /* Room for a block in any encoding. */
 typedef struct block {
-    float data[2 * BLOCK_ELEMENTS]; /* fp64 and int64 take two for each element */
+    float data[2 * BLOCK_ELEMENTS]; /* an fp64 or int64 element takes two floats */
     float scales[BLOCK_ELEMENTS / QC_MIN_GROUP];
 } block;
 
@@ -29,8 +30,9 @@ typedef struct inputs {
     uint64_t seed;
     const rank_files *files;
     case_values values;
-    size_t pool_elements;       /* a prime number of blocks; 0 means POOL_ELEMENTS */
-    size_t skew;                /* shifts each input within the pool, to get new inputs cheaply */
+    size_t pool_elements; /* must be a prime number of blocks; 0 means POOL_ELEMENTS */
+    /* An extra offset into the pool. Changing it gives new inputs without drawing a new pool. */
+    size_t skew;
     float *pools[VALUES_FILES]; /* one pool for each distribution, drawn when first needed */
 } inputs;
 
@@ -55,9 +57,9 @@ void inputs_fill(const inputs *from, const operands *o, int source, tensor to);
  * `type`. Returns its index plus one, or 0 if there is none. */
 size_t first_overflow(const rank_files *files, qc_type type);
 
-/* Fills one input with values that ordinary data lacks, such as ties, subnormals and NaNs.
- * `may_overflow` allows numbers whose products or sums can overflow, which makes the answer depend
- * on the order of the operations by more than any tolerance. */
+/* Fills one input with values that ordinary data lacks, such as rounding ties, subnormals and NaNs.
+ * `may_overflow` adds numbers so large that their products or sums can overflow. The result then
+ * depends on the order of the operations, by more than any tolerance could allow. */
 void fill_special(const operands *o, uint64_t *random, bool may_overflow, tensor to);
 
 #endif

@@ -7,8 +7,8 @@
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_BYTES = sizeof magic - 1, LENGTH_OFFSET = MAGIC_BYTES + 2, WORD_BYTES = 32 };
 
-/* NumPy has no bf16: ml_dtypes saves it as 2-byte void, and other tools as 16-bit integers. So
- * those dtypes are accepted too. */
+/* NumPy has no bf16. The ml_dtypes package saves it as 2-byte void ("V2"), and other tools as
+ * 16-bit integers, so those dtypes are accepted too. */
 static const struct npy_type {
     const char *descr, *dtype;
     size_t bytes;
@@ -23,7 +23,8 @@ typedef struct npy_header {
     tensor_shape shape;
 } npy_header;
 
-/* Each take function skips white space, consumes its token if that is next, and says if it was. */
+/* Each take*() function skips white space, and then consumes its token if that comes next. It
+ * returns whether the token was there. */
 static bool take(const char **at, const char *text) {
     *at += strspn(*at, " \t\r\n");
     if (strncmp(*at, text, strlen(text)) != 0) return false;

@@ -1,4 +1,5 @@
-/* The scalar oracle for QC_SUM_PER_HOST. It shares no code with the collective. */
+/* The scalar oracle for QC_SUM_PER_HOST, which sums within each host first and then across hosts.
+ * The oracle shares no code with the collective. */
 #include "data/verify.h"
 
 static void add_up(const operands *o, qc_encoding from, const qc_source *terms, int count,

@@ -47,8 +47,8 @@ static bool refuse_dtype(const stored_tensor *x, problem *why) {
     return fail(why, "%.80s is %.20s, not one of F64, %s", x->name, x->dtype, list);
 }
 
-/* Finds the type of x. Where several types share a dtype, as int8 and int8r do, it takes the first
- * unless --format names another. */
+/* Finds the type of the input tensor, x. Several types may share a dtype, as int8 and int8r do. The
+ * first in qc_type is then chosen, unless --format names another. */
 static bool read_type(tensor_pair pair, const file_reading *how, qc_type *type, problem *why) {
     const stored_tensor *x = pair.x;
     if (has_dtype(x, "U16") || has_dtype(x, "I16")) {
@@ -59,8 +59,8 @@ static bool read_type(tensor_pair pair, const file_reading *how, qc_type *type, 
                                  x->name);
     }
     *type = how->codes;
-    /* U8 is raw bytes, whose codes --format must name. So is I8 with mx scales, since int8 codes
-     * never have those. */
+    /* A U8 tensor is raw bytes, so --format must say which codes it holds. An I8 tensor with mx
+     * (power-of-two) scales counts as raw bytes too, since int8 codes never have such scales. */
     if (has_dtype(x, "U8") ||
         (*type && has_dtype(x, "I8") && pair.scales && scales_are_mx(pair.scales)))
         return *type || fail(why, "%.80s is U8: say which codes it holds with --format", x->name);
@@ -80,7 +80,7 @@ static bool match_scales(const tensor_file *file, const file_reading *how, qc_ty
     if (how->scales_per)
         return fail(why, "--scales-per is for codes, but %.80s is %s", pair->x->name,
                     pair->x->dtype);
-    /* The user named a float tensor and no scales, so any that were found are another tensor's. */
+    /* --tensor chose a float tensor, so a tensor that happens to be named "scales" is unrelated. */
     if (how->tensor && !how->scales_tensor) pair->scales = NULL;
     return !pair->scales ||
            fail(why, "it has scales, but %.80s is %s and not codes", pair->x->name, pair->x->dtype);
@@ -123,8 +123,9 @@ static bool take_slice(tensor_file *file, stored_tensor *t, int dim, size_t inde
     return copy != NULL;
 }
 
-/* Checks that the group size of rotated codes is certain. Other codes give the same sum if a scale
- * is repeated over smaller groups, but a rotation can be undone only with its own group size. */
+/* Fails if the codes are rotated, as int8r is, and their group size is in doubt. Such codes had a
+ * Hadamard transform applied to each group, which can be undone only with the same group size. For
+ * other codes, repeating a scale over smaller groups changes nothing. */
 static bool rotation_is_known(qc_type codes, const scale_layout *layout, const file_reading *how,
                               problem *why) {
     if (!qc_types[codes].is_rotated) return true;
@@ -251,7 +252,7 @@ file_reading file_reading_of(const request *asked, const bench_case *cases, size
                         .scales_tensor = asked->scales_tensor,
                         .scales_per = asked->scales_per,
                         .rank_dim = asked->rank_dim};
-    unsigned codes = 0, groups = 0; /* bit sets of the code types and group sizes in the cases */
+    unsigned codes = 0, groups = 0; /* bit masks of the code types and group sizes in the cases */
     FOR_EACH (c, cases, count) {
         how.bf16 |= c->in == QC_BF16 && request_has_axis(asked, AXIS_IN);
         if (!c->format.codes) continue;

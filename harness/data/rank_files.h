@@ -1,5 +1,5 @@
 /* Reads every rank's input for --data, from one file per rank or from one file that holds them all.
- * An input is a tensor x and, if that holds codes, its scales. */
+ * An input is a tensor, called x. If x holds codes, a second tensor holds their scales. */
 #ifndef HARNESS_DATA_RANK_FILES_H
 #define HARNESS_DATA_RANK_FILES_H
 
@@ -9,37 +9,40 @@
 
 typedef struct rank_files {
     int ranks;
-    tensor_shape shape; /* counted in elements, even where two share a byte */
+    tensor_shape shape; /* counted in elements, even if two 4-bit codes share a byte */
     size_t elements;
-    /* `type` and `format` describe `data`. If the stored scales change inside a group, the codes
-     * have been dequantized to fp32. */
+    /* `type` and `format` describe `data`. If the file's scales are too fine for any group size,
+     * `data` holds the dequantized values in fp32. */
     qc_type type;                     /* a float type or codes */
     qc_format format;                 /* all zero for a float type */
     const void *data[QC_MAX_RANKS];   /* read-only, at any alignment */
     const void *scales[QC_MAX_RANKS]; /* one for each group */
 
-    /* The format of the codes as the files store them, if they hold codes. Its group size is
-     * --group if the files have a scale for each such group of a row, and else that of `format`. */
+    /* The format that the files use, or all zero if they hold floats. Its group size is --group if
+     * each row has one scale per --group elements. Otherwise it is the group size of `format`. */
     qc_format stored;
     size_t scale_columns; /* how many consecutive elements of a row share a stored scale */
-    /* For each float type in --in: the index plus one of the first element to overflow, or 0. */
+    /* For each float type in --in, one plus the index of the first element that is too large for
+     * that type. It is 0 if all elements fit. */
     size_t overflows_at[QC_FLOAT_TYPES];
     tensor_file files[QC_MAX_RANKS];
     char *unused; /* the names of the other tensors in a file, or NULL */
 } rank_files;
 
-/* What the flags say about how to read the files. Unset fields are zero, except `rank_dim`. */
+/* What the flags say about how to read the files. A field whose flag was not given is zero, except
+ * `rank_dim`. */
 typedef struct file_reading {
     const char *tensor, *scales_tensor, *scales_per;
     /* the dimension along which ranks are stacked; negative for a file per rank */
     int64_t rank_dim;
-    qc_type codes;  /* from --format: names the codes in raw bytes, and must match typed ones */
+    /* From --format: the type of the codes in a U8 tensor. Any other dtype of codes must agree. */
+    qc_type codes;
     uint32_t group; /* from --group: the group size to use if a scale covers several groups */
     bool bf16;      /* from --in bf16: 16-bit integers are the bits of bf16 */
 } file_reading;
 
-/* Collects the flags that say how to read the files. `cases` is the expansion of `asked`. --format
- * and --group count only if they have a single value. */
+/* Collects the flags that say how to read the files. `cases` are the cases that `asked` expands to.
+ * --format and --group are ignored if they list several values. */
 file_reading file_reading_of(const request *asked, const bench_case *cases, size_t count);
 
 /* Opens the files, and checks that they are complete and agree with each other. It prints a note on
@@ -47,18 +50,20 @@ file_reading file_reading_of(const request *asked, const bench_case *cases, size
 rank_files *rank_files_open(const text_list *paths, const file_reading *how, problem *why);
 void rank_files_close(rank_files *files); /* `files` may be NULL */
 
-/* Adds the inputs that one open file holds to `files`, and takes their type, shape and format. */
+/* Adds the inputs that one open file holds to `files`. Overwrites the type, shape and format in
+ * `files` with those of the new inputs. */
 bool rank_files_add(rank_files *files, tensor_file *file, const file_reading *how, problem *why);
 
 /* Returns whether the files hold a matrix with the case's columns and at least as many rows. */
 bool rank_files_have_rows(const rank_files *files, const bench_case *c);
 
-/* Fails if the input cannot be cut after `elements`, because that would split a rotated group. */
+/* Fails if using only the first `elements` would split a group of rotated codes, such as int8r.
+ * Those can be decoded only in whole groups. */
 bool rank_files_can_end_at(const rank_files *files, size_t elements, problem *why);
 
-/* A shell sorts the matches of a pattern as text: rank1, rank10, rank2. This puts such paths in
- * the order of their numbers, and leaves any other order as it was typed. Returns whether a path
- * moved. */
+/* A shell sorts the matches of a pattern as text: rank1, rank10, rank2. If the paths are in that
+ * order, sorts them by their numbers instead. Any other order is left as it was typed. Returns
+ * whether a path moved. */
 bool put_in_rank_order(const char **paths, size_t count);
 
 /* The tensors of a file that make up an input. `scales` may be NULL. */

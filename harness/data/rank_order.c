@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The ways in which locales sort text. All are tried, since the shell that expanded the pattern
- * may be outside qcoll's container. */
+/* The ways in which locales sort text. All are tried, since the shell that sorted the paths may
+ * have had another locale, as when qcoll runs in a container. */
 typedef enum collation { BY_BYTES, PUNCTUATION_FIRST, PUNCTUATION_IGNORED, COLLATIONS } collation;
 
 /* Consumes one letter and returns its sort weight, which is 0 at the end of the text. */
@@ -70,7 +70,8 @@ static bool sort_matches(const char **paths, size_t count) {
 
 bool put_in_rank_order(const char **paths, size_t count) {
     if (sort_matches(paths, count)) return true;
-    /* The paths may be from several patterns, so sort each run that differs only in numbers. */
+    /* The paths may come from several shell patterns. So sort each stretch of neighbouring paths
+     * that differ only in their numbers. */
     bool moved = false;
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && differ_only_in_numbers(paths[first], paths[end]))

@@ -1,6 +1,6 @@
 /* Works out which elements each stored scale applies to, from the shapes of the scales and of the
- * codes x. Files do not record this, so if the shapes allow several readings, the user must choose
- * one with --scales-per. */
+ * tensor of codes, x. Files do not record this. Each layout that fits the shapes is called a
+ * reading. If there are several, the user must choose one with --scales-per. */
 #include "data/tiling.h"
 
 #include <string.h>
@@ -10,14 +10,14 @@
 #include "platform/sizes.h"
 
 enum {
-    LEAST_KNOWN_GROUP = 16, /* the group size of NVFP4 */
+    LEAST_KNOWN_GROUP = 16, /* the smallest group in common use, that of NVIDIA's NVFP4 */
     MAX_READINGS = 2 * MAX_DIMENSIONS + 8,
 };
 
 typedef struct reading {
     tiling tiles;
-    /* If this is false, only --scales-per can choose this layout of the scales, since padded or
-     * transposed scales could pass for it. It still makes the other layouts ambiguous. */
+    /* False for a layout that padded or transposed scales could fit by accident. Such a layout is
+     * used only if --scales-per names it, but it still counts when deciding whether several fit. */
     bool is_usual;
 } reading;
 
@@ -36,20 +36,22 @@ bool has_rows_of(const tensor_shape *x, const tensor_shape *scales, int tail) {
            (shape_equals(&head, &rows) || (head.dimensions == 1 && head.sizes[0] == shape_rows(x)));
 }
 
-/* Returns whether the scales' shape is (rows), (rows, k) or (rows, k/2, 2), for the rows of x. */
+/* Returns whether the scales' shape is (rows), (rows, k) or (rows, k/2, 2), where x has that many
+ * rows and each row has k scales. */
 static bool follows_rows(const tensor_shape *x, const tensor_shape *scales) {
     return has_rows_of(x, scales, 0) || has_rows_of(x, scales, 1) ||
            (shape_columns(scales) == 2 && has_rows_of(x, scales, 2));
 }
 
-/* Returns whether the scales are a plain list, whose shape shows only their number. That is (n), or
- * (n, 1) unless n is the rows of x. */
+/* Returns whether the scales are a plain list, whose shape says nothing about their layout. Shape
+ * (n) is a list. So is (n, 1), unless x has n rows. */
 static bool is_list(const tensor_shape *x, const tensor_shape *scales) {
     return scales->dimensions <= 1 ||
            (scales->dimensions == 2 && scales->sizes[1] == 1 && !has_rows_of(x, scales, 1));
 }
 
-/* Returns the least power of two that cuts `length` into at most `parts` groups of that size. */
+/* Returns the smallest group size, a power of two, that covers `length` with at most `parts`
+ * groups. */
 static size_t group_for(size_t length, size_t parts) {
     size_t group = 1;
     while (qc_divide_up(length, group) > parts)
@@ -127,7 +129,8 @@ static void add_broadcast(readings *found, const tensor_shape *scales) {
 }
 
 /* Adds the candidate layouts in which the scales lie along one dimension of x, are broadcast over
- * x, or lack one dimension of x, as scales of (experts, H) do for an x of (experts, rows, H). */
+ * x, or lack one dimension of x. An example of the last: x is (a, b, c) and the scales are (a,
+ * c). */
 static void add_broadcasts(readings *found) {
     const tensor_shape *x = found->x, *scales = found->scales;
     if (shape_rows(scales) == 1) add(found, by_column(x), true);
@@ -264,8 +267,8 @@ bool choose_reading(const tensor_shape *x, const tensor_shape *scales, const cha
         return parse_reading(&found, scales_per, chosen, why) &&
                named_reading_fits(&found, scales_per, chosen, why);
 
-    /* Prefer layouts with one scale for each --group elements. Failing that, prefer those in which
-     * a scale covers more, which still rules out one scale per column. */
+    /* Prefer layouts with one scale per --group elements. If there is none, prefer layouts in which
+     * a scale covers more elements of a row than that. Either rules out one scale per column. */
     if (group && !narrow(&found, tiles_are_groups_of, group))
         narrow(&found, tiles_are_wider_than, group);
     if (found.count == 1 && found.items[0].is_usual) {

@@ -142,7 +142,8 @@ static void print_tensors(FILE *stream, const void *context) {
     size_t text_bytes;
     const char *text =
         json_object_to_json_string_length(header, JSON_C_TO_STRING_PLAIN, &text_bytes);
-    /* Trailing spaces align the tensors, for readers that map them. */
+    /* Pad the header with spaces to a multiple of 8 bytes, so that the tensors are aligned for
+     * programs that mmap the file. */
     const size_t header_bytes = (text_bytes + 7) / 8 * 8;
     const uint64_t stored = htole64(header_bytes);
     fwrite(&stored, sizeof stored, 1, stream);

@@ -31,14 +31,16 @@ static uint32_t choose_group(const tensor_shape *x, const tiling *tiles, size_t 
     if (fits && (whole_rows || !stored)) return wanted;
     if (stored) return stored;
 
-    /* Take the largest group size at which no group spans two stored scales. A single scale fits
-     * any size, so take one that divides a row, which lets a reduce-scatter cut between rows. */
+    /* Take the largest group size at which no group spans two stored scales. If the tensor has only
+     * one scale, any size would do. Then take a size that divides a row, so that a reduce-scatter
+     * can split the tensor between rows. */
     for (uint32_t group = QC_MAX_GROUP; group >= QC_MIN_GROUP; group /= 2)
         if (lone ? shape_columns(x) % group == 0 : tiles_hold_groups_of(tiles, group)) return group;
     return lone ? QC_MIN_GROUP : 0;
 }
 
-/* Checkpoints store MXFP4 as (rows, groups, 32), with scales of (rows, groups). */
+/* Returns whether the codes, x, have the shape (rows, groups, 32) and the scales (rows, groups).
+ * Model checkpoints store the MXFP4 format that way. */
 static bool is_in_mx_blocks(const tensor_shape *x, const stored_tensor *scales) {
     return scales_are_mx(scales) && x->dimensions > 2 &&
            shape_columns(x) == qc_default_group(QC_SCALE_MX) &&

@@ -1,4 +1,5 @@
-/* Converts a file's scales to the form that the kernels take: one fp32 or E8M0 for each group. */
+/* Converts a file's scales to the form that the kernels take, one for each group. A pt scale is an
+ * fp32, and an mx scale is a power of two in one byte (E8M0). */
 #ifndef HARNESS_DATA_SCALES_H
 #define HARNESS_DATA_SCALES_H
 
@@ -13,17 +14,18 @@ typedef struct scale_layout {
     /* The kernels' group size, or 0 if the scales change within even the smallest group. */
     uint32_t group;
     bool repeats;         /* a stored scale serves several groups */
-    bool is_wanted_group; /* the file has a scale for each --group elements of a row */
+    bool is_wanted_group; /* each row has one stored scale per --group elements */
 } scale_layout;
 
 bool scales_are_mx(const stored_tensor *scales);
 
-/* Fails unless scales can have this tensor's dtype. The functions below take no others. */
+/* Fails unless the tensor's dtype is one that scales can have. The functions below assume that this
+ * check has passed. */
 bool check_scales_dtype(const stored_tensor *scales, problem *why);
 
-/* Works out how the scales lie over x, whose shape is counted in elements. If x is stored as (rows,
- * groups, 32) for MX, its last two dimensions are merged. If a scale covers several groups, their
- * size is `wanted_group` where that fits. */
+/* Works out which elements each scale applies to. `x` is the shape of the codes, counted in
+ * elements. With mx scales, a shape of (rows, groups, 32) is changed to (rows, groups * 32). If a
+ * scale covers a whole row or several groups, `wanted_group` is the preferred group size. */
 bool find_scale_layout(tensor_shape *x, const stored_tensor *scales, const char *scales_per,
                        uint32_t wanted_group, scale_layout *layout, problem *why);
 
@@ -31,8 +33,9 @@ bool find_scale_layout(tensor_shape *x, const stored_tensor *scales, const char 
 const void *scales_by_group(tensor_file *file, const stored_tensor *scales,
                             const scale_layout *layout, size_t elements, problem *why);
 
-/* Returns each code times its scale in fp32, exactly as a sum would add them, for scales too fine
- * for any group size. The array lasts as long as `file`, and is NULL if out of memory. */
+/* Returns each code times its scale, in fp32, with the same bits as the terms of a kernel's sum.
+ * Use it when the scales are too fine for any group size. The array lasts as long as `file`.
+ * Returns NULL if out of memory. */
 const void *dequantized(tensor_file *file, qc_type type, const void *codes,
                         const stored_tensor *scales, const scale_layout *layout, problem *why);
 

@@ -11,8 +11,8 @@ typedef struct tensor_shape {
     size_t sizes[MAX_DIMENSIONS];
 } tensor_shape;
 
-/* View the shape as a matrix: the last dimension is the columns, and all others are folded into
- * rows. A scalar is 1 x 1. */
+/* These functions treat the shape as a matrix: the last dimension gives the columns, and the
+ * product of the others gives the rows. A scalar is 1 x 1. */
 size_t shape_columns(const tensor_shape *shape);
 size_t shape_rows(const tensor_shape *shape);
 

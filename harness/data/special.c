@@ -8,9 +8,10 @@
 #include "format/codec.h"
 #include "platform/random.h"
 
-/* Each group draws from a random prefix of this list. The values rise towards infinity and NaN so
- * that most groups lack those, since one NaN would hide all else from a quantizer. The list has
- * rounding ties for bf16, fp16 and int8, and 127 makes int8's scale 1. */
+/* Each group draws its values from the first n of this list, for a random n. Infinity and NaN come
+ * late so that most groups lack them: one NaN would spoil its group's scale and leave the other
+ * values untested. The list has rounding ties for bf16, fp16 and int8. A group whose largest value
+ * is 127 gets an int8 scale of 1, so that 0.5, 1.5 and 2.5 are ties. */
 static const float specials[] = {
     0,   FLT_TRUE_MIN, 0x1p-133f,  FLT_MIN,   0x1p-111f, 0x1p-25f, 0x1p-24f, 0x1p-14f,    0.5f,
     1,   0x1.002p0f,   0x1.006p0f, 0x1.01p0f, 0x1.03p0f, 1.5f,     2.5f,     6,           127,
@@ -29,7 +30,8 @@ static void fill_floats(const operands *o, uint64_t *random, size_t allowed, ten
         if (i % o->group == 0) bound = 1 + below(random, allowed);
         const float value = specials[below(random, bound)];
         qc_store_float(to.data, type, i, below(random, 2) ? value : -value);
-        /* Set all of a NaN's payload, so that rounding it like a number carries into the sign. */
+        /* Set every mantissa bit of a NaN. A kernel that wrongly rounds it like a number then
+         * carries into the sign bit, and is caught. */
         if (isnan(value) && type == QC_FP32)
             qc_store_float(to.data, type, i, qc_bits_float(INT32_MAX));
     }

@@ -24,7 +24,8 @@ static inline const char *dtype_of(qc_type type) {
     return qc_types[type].safetensors_dtype;
 }
 
-/* Returns the first qc_type that is stored as the tensor's dtype, or QC_TYPE_NONE. F64 is fp32. */
+/* Returns the first qc_type that is stored as the tensor's dtype, or QC_TYPE_NONE. Returns QC_FP32
+ * for F64, which qcoll converts to fp32 on reading. */
 qc_type stored_type(const stored_tensor *t);
 
 /* Returns the bits per element, or 0 for a dtype that qcoll does not know. */

@@ -21,8 +21,8 @@ static const char convert_npz[] =
     "import sys, numpy, safetensors.numpy as s; p = sys.argv[1]; "
     "s.save_file({k: v.copy() for k, v in numpy.load(p).items()}, p + \".safetensors\")";
 
-/* Fails, with a command to convert it, for a file from torch.save or numpy.savez. Those are zip
- * archives, or bare pickles before PyTorch 1.6. */
+/* Fails if the file is from torch.save or numpy.savez, and puts a command that converts it in the
+ * message. Such files are zip archives, or bare pickles before PyTorch 1.6. */
 static bool is_no_archive(const char *path, const uint8_t *contents, size_t bytes, problem *why) {
     if (bytes < 4 ||
         (memcmp(contents, "PK\3\4", 4) != 0 && memcmp(contents, "\x80\x02\x8a\x0a", 4) != 0))

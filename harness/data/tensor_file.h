@@ -10,15 +10,15 @@ enum { MAX_HEADER_BYTES = 8 << 20 };
 typedef struct tensor_file {
     stored_tensor *tensors;
     size_t count;
-    json_object *header; /* owns the names */
+    json_object *header; /* the safetensors header, which owns the tensors' names */
     void *mapping;
     size_t mapping_bytes;
     void **buffers;
     size_t buffer_count;
 } tensor_file;
 
-/* Read a file from memory, or from a path. Both check that each data byte belongs to exactly one
- * tensor. Call tensor_file_close() even if they fail. */
+/* tensor_file_parse() reads from memory, and tensor_file_open() from a path. Both check that each
+ * data byte belongs to exactly one tensor. Call tensor_file_close() even if they fail. */
 bool tensor_file_parse(tensor_file *file, const uint8_t *contents, size_t bytes, problem *why);
 bool tensor_file_open(tensor_file *file, const char *path, problem *why);
 void tensor_file_close(tensor_file *file);
@@ -26,7 +26,7 @@ void tensor_file_close(tensor_file *file);
 /* Returns the tensor of that name, or NULL. */
 const stored_tensor *tensor_file_find(const tensor_file *file, const char *name);
 
-/* Allocates room for a converted tensor, which lasts until the file is closed, or returns NULL. */
+/* Allocates a buffer that is freed when the file is closed. Returns NULL if out of memory. */
 uint8_t *tensor_file_buffer(tensor_file *file, size_t bytes, problem *why);
 
 /* Converts the tensor to F32 if it is F64. Fails if a finite value would overflow. */

@@ -39,7 +39,8 @@ static uint64_t count_broken_guards(const operands *o, int rank, tensor output) 
     return broken;
 }
 
-/* Makes one input's block as the op uses it: quantized, if a collective would quantize it. */
+/* Makes one block of input `source` as the op sees it. If a collective quantizes its input before
+ * sending, the block is quantized too. */
 static size_t make_term(verifier *v, int source, size_t first, block *term) {
     const operands *o = v->o;
     if (o->summed == o->input || !o->op->is_collective)
@@ -99,13 +100,15 @@ static bool fits_another_order(const verifier *v, size_t index, element got, ele
     return isfinite(error) && error <= v->o->sources * epsilon * magnitudes;
 }
 
-/* Returns the largest magnitude among an element's terms. That sets the size of an ulp, since a sum
- * that cancels keeps the rounding errors of its terms. */
+/* Returns the largest magnitude among the terms that are summed into an element. Errors are
+ * measured in ulps of this term, since a sum that nearly cancels keeps its terms' rounding
+ * errors. */
 static double largest_term(const verifier *v, size_t index) {
     double largest = 0;
     for (int i = 0; v->o->op->sums && i < v->o->sources; i++) {
         const element term = term_at(v, i, index);
-        /* Undoing a rotation mixes all of a group's codes, so take the most that they can give. */
+        /* A rotated format, such as int8r, decodes each element from all the codes of its group. So
+         * use the largest value that a group can decode to. */
         const bool is_rotated = qc_types[qc_encodings[term.encoding].type].is_rotated;
         const double value = is_rotated ? INT8_MAX * sqrt(v->o->group) : term.value;
         largest = fmax(largest, fabs(value * term.scale));
@@ -113,7 +116,8 @@ static double largest_term(const verifier *v, size_t index) {
     return largest;
 }
 
-/* Returns whether `got` is within the tolerance of `due`, the expected block's element `index`. */
+/* Returns whether `got` is within the tolerance of `due`, which is element `index` of
+ * `v->expected`. */
 static bool is_right(const verifier *v, element got, element due, size_t index) {
     return same_element(got, due) ||
            (v->allowed.ulps && ulps_apart(got, due, largest_term(v, index)) <= v->allowed.ulps) ||
@@ -153,8 +157,8 @@ static void describe_wrong(verifier *v, element got, element due, size_t index) 
         problem_set(text, "%s, in a group whose amax is %.9g", text->text, group_amax(v, index));
 }
 
-/* Compares `count` elements with the expected block from its element `skip` on. `got` starts at
- * element `position` of the output. */
+/* Compares `count` elements of `got` with those of `v->expected` that start at index `skip`. `got`
+ * starts at element `position` of the output. */
 static void compare(verifier *v, tensor got, size_t position, size_t skip, size_t count) {
     const operands *o = v->o;
     const tensor due = tensor_at(block_tensor(&v->expected), o->output, o->group, skip);
@@ -171,8 +175,9 @@ static void compare(verifier *v, tensor got, size_t position, size_t skip, size_
     }
 }
 
-/* Checks the block at input element `first`, and each later block whose inputs repeat it. Only
- * elements within `part`, the range of the input that this output covers, are checked. */
+/* Checks the output for the input block at element `first`. Inputs repeat after inputs_period()
+ * elements, so the same expected values check each repeat of the block too. Skips elements outside
+ * `part`, the range of the input that this output covers. */
 static void check_block(verifier *v, int source, size_t first, qc_part part, tensor output) {
     const operands *o = v->o;
     const size_t count = make_expected(v, source, first), end = part.input_first + part.count;

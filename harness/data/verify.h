@@ -1,4 +1,5 @@
-/* Checks a rank's output against the scalar oracle, block by block so as to need little memory. */
+/* Checks a rank's output against the scalar oracle. To save memory, it works on one block of
+ * BLOCK_ELEMENTS at a time. */
 #ifndef HARNESS_DATA_VERIFY_H
 #define HARNESS_DATA_VERIFY_H
 
@@ -8,27 +9,29 @@
  * type. verify_output() expects a guard of GUARD_BYTES. */
 void poison_output(const operands *o, tensor buffer, size_t guard_bytes);
 
-/* How far an output may be from the oracle's. All zero demands the same bits, except that any NaN
- * equals any other. */
+/* How far an output may be from the oracle's. If both fields are zero, the bits must be the same,
+ * except that any NaN equals any other. */
 typedef struct tolerance {
     bool any_order; /* allows the error that adding in another order can cause in a float sum */
-    /* The error allowed, in ulps at the size of a sum's largest term, or in steps between codes. */
+    /* The error allowed. For floats it is in ulps of the sum's largest term. For codes it is how
+     * many representable values apart they may be. */
     uint32_t ulps;
 } tolerance;
 
 typedef struct wrong_elements {
     uint64_t count;
-    problem first; /* describes the first wrong element: its index, value, due value and inputs */
+    problem first; /* the first wrong element's index, value, expected value and inputs */
 } wrong_elements;
 
 /* Writes the oracle's output for one block. An op that does not sum reads only input `source`. */
 block_fn expected_block;
 
-/* Computes up to a block of a per-host sum, which must start at a group boundary. `in` has one
- * entry for each rank. */
+/* The oracle for QC_SUM_PER_HOST, which sums within each host and then across hosts. `elements` is
+ * at most BLOCK_ELEMENTS. `in` has each rank's input, starting at a group boundary. */
 void sum_per_host(const operands *o, const qc_source *in, size_t elements, void *output);
 
-/* Computes each host's fp32 sum, in the order of their lowest ranks, and returns their number. */
+/* Sums the inputs of each host's ranks in fp32, and returns the number of hosts. The hosts in
+ * `sums` are ordered by their lowest rank. */
 int sum_each_host(const operands *o, const qc_source *in, size_t elements,
                   float (*sums)[BLOCK_ELEMENTS]);
 
