@@ -1,4 +1,4 @@
-/* This is the timed loop, which each rank runs with its own stopwatch. */
+/* The timed loop. Each rank runs it and reads the clock for itself. */
 #include "runner/rank.h"
 
 #include <time.h>
@@ -8,8 +8,9 @@
 
 enum { CALLS_PER_WARM_UP = 8 };
 
-/* In-place calls sum their own output. It may double this many times and stay far from infinity,
- * near which the kernels take slow paths. */
+/* Each in-place call sums the output of the previous one, so the values grow. They may double this
+ * many times before the input is rewritten. That keeps them far from infinity, near which the
+ * kernels take slow paths. */
 enum { DOUBLINGS = 48, FP16_DOUBLINGS = 6 };
 
 typedef struct batch {
@@ -33,7 +34,7 @@ static void spin(double seconds) {
     }
 }
 
-/* Meets the other ranks, without counting the wait among the phases of the timed calls. */
+/* Waits for the other ranks, without adding the wait to `self->phases`. */
 static bool barrier(rank *self) {
     const qc_phases phases = self->phases;
     const bool met = self->o.ranks == 1 || qc_barrier(self->comm) == QC_OK;
@@ -41,7 +42,8 @@ static bool barrier(rank *self) {
     return met;
 }
 
-/* A rank that slept in the first barrier leaves it late; all are awake for the second. */
+/* Uses two barriers, since a rank that fell asleep in the first wakes up late. All ranks are awake
+ * for the second, and so leave it together. */
 static bool start_together(rank *self) {
     for (int i = 0; i < 2; i++)
         if (!barrier(self)) return false;
@@ -82,8 +84,8 @@ static int64_t calls_per_input(const operands *o) {
     return (o->output == QC_PLAIN_FP16 ? FP16_DOUBLINGS : DOUBLINGS) / doublings_per_call;
 }
 
-/* Writes the input again and makes one untimed call, so that the timed calls find the caches as a
- * call leaves them. */
+/* Rewrites the input and makes one untimed call. The timed calls then start with the caches in the
+ * same state as after any other call. */
 static bool start_afresh(const batch *b) {
     rank *self = b->self;
     const qc_phases phases = self->phases;
@@ -109,8 +111,8 @@ static bool run(const batch *b, int64_t calls, batch_times *timing) {
     return true;
 }
 
-/* Warms up, and measures how long this rank waits for others, which would slow small calls if done
- * in the timed batch. The rank that waits least is the slowest. */
+/* Warms up, and measures how long this rank waits for the others. The rank that waits least is the
+ * slowest. Waits are measured here because reading the clock would slow small timed calls. */
 static bool warm_up(batch b, const rank_task *task, batch_times *timing) {
     const int64_t calls = 1 + task->calls / CALLS_PER_WARM_UP;
     b.call = call_prepare(b.self, task->stores, task->kind == TASK_TIME);

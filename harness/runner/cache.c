@@ -9,8 +9,8 @@ static size_t next_line(const uint8_t *start, size_t at) {
     return at + QC_CACHE_LINE - (uintptr_t)(start + at) % QC_CACHE_LINE;
 }
 
-/* Stores one byte in each cache line. That leaves the line as writing all of it would: modified in
- * this core's cache, and in no other. */
+/* Stores one byte in each cache line. The line is then modified in this core's cache and absent
+ * from all others, just as if all of it had been written. */
 static void rewrite(uint8_t *start, size_t bytes) {
     for (size_t at = 0; at < bytes; at = next_line(start, at)) {
         volatile uint8_t *byte = start + at;
@@ -33,7 +33,7 @@ static void flush(uint8_t *start, size_t bytes) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, detect_clflushopt);
     for (size_t at = 0; at < bytes; at = next_line(start, at)) {
-        if (has_clflushopt) /* It is many times faster, since the flushes overlap. */
+        if (has_clflushopt) /* clflushopt is many times faster, since its flushes overlap */
             __asm__ volatile("clflushopt %0" : "+m"(start[at]));
         else
             __asm__ volatile("clflush %0" : "+m"(start[at]));
@@ -47,7 +47,7 @@ static void flush(uint8_t *start, size_t bytes) {
     __asm__ volatile("dsb sy" ::: "memory");
 }
 #else
-static lines_fn *const flush = NULL; /* Never called: cold-cache cases are skipped here. */
+static lines_fn *const flush = NULL; /* never called: other CPUs skip cases with --cache cold */
 #endif
 
 static void on_share(lines_fn *act, uint8_t *start, size_t bytes, int worker, int workers) {

@@ -7,8 +7,8 @@
 /* Makes one call. If it returns false, qc_last_error() says why. */
 typedef bool call_fn(rank *self);
 
-/* Does the set-up that need not be timed, and returns the function to time. `stores` forces a
- * kernel's hints or a collective's qc_store, unless it is USUAL_STORES. */
+/* Does the set-up that need not be timed, and returns the function to time. Unless `stores` is
+ * USUAL_STORES, it overrides a kernel's QC_HINT_* bits or a collective's qc_store. */
 call_fn *call_prepare(rank *self, int stores, bool time_phases);
 
 /* Runs the rank's kernel on one chunk of the buffers `at`. */
@@ -23,7 +23,8 @@ static inline void call_on_chunk(const rank *self, const operands *o, const buff
     self->apply(self->kernels, o, out, in, chunk.count, hints);
 }
 
-/* A kernel is called once for each chunk, of which only the last may be short. */
+/* A kernel is called once for each chunk. All chunks have `usual` elements, except that the last
+ * may be shorter. */
 typedef struct call_lengths {
     size_t usual, last;
 } call_lengths;
@@ -33,7 +34,7 @@ call_lengths kernel_call_lengths(const bench_case *c);
 /* Says whether the case's kernel accepts the lengths of its chunks, the last one included. */
 bool kernel_accepts_case(const bench_case *c);
 
-/* Finds the settings that the prepared call runs with, where the case says `auto`. */
+/* Finds the settings that the prepared call really runs with, including those chosen by `auto`. */
 bool call_resolve(rank *self, qc_resolved *resolved, problem *why);
 
 #endif

@@ -28,7 +28,7 @@ static bool mpi_can_run(runner *r, const bench_case *c, problem *why) {
     if (spans_hosts && protocol_of(c))
         return fail(why, "the reference protocol works within one host only");
     if (spans_hosts && c->zero_copy) return fail(why, "zero-copy works within one host only");
-    /* Hosts may differ, so each rank answers for its own. */
+    /* Hosts may differ, so each rank checks that its own host can run the case. */
     return give_task(r, &(rank_task){.c = *c}, TASK_CHECK, why) ||
            (c->workers > 1 && advise_on_binding(r, why));
 }
@@ -44,8 +44,9 @@ static bool host_can_run(const runner *r, const bench_case *c, problem *why) {
     return true;
 }
 
-/* Asks the kernel whether it accepts the case, in a child process if it may crash or hang. If it
- * does either, the case is kept, so that the checks before timing report the failure. */
+/* Asks the kernel whether it accepts the case. A kernel that may crash or hang is asked in a child
+ * process. If it does crash or hang, the case is kept, so that the failure is reported when the
+ * kernel is tested before timing. */
 static bool kernel_can_run(runner *r, const bench_case *c, problem *why) {
     const bool accepted =
         impls[c->impl].is_contained
@@ -66,7 +67,7 @@ static bool is_possible(runner *r, const bench_case *c, problem *why) {
     return host_can_run(r, c, why) && (case_is_collective(c) || kernel_can_run(r, c, why));
 }
 
-/* The hosts of an MPI job are taken to have as much memory as the first. */
+/* Assumes that every host of an MPI job has as much memory available as rank 0's host. */
 static bool fits_in_memory(const runner *r, const bench_case *c, problem *why) {
     const int ranks = launcher_most_on_a_host(r->launches[c->launch].ranks, operands_of(c).ranks);
     const double bytes = (double)rank_memory_bytes(c) * ranks;
@@ -120,7 +121,7 @@ size_t case_memory_bytes(const bench_case *c) {
     return rank_memory_bytes(c) * (size_t)operands_of(c).ranks;
 }
 
-/* The constants in these two functions are rough guesses. */
+/* The constants in this function and the next are rough guesses. */
 double case_start_seconds(const bench_case *c) {
     const double thread_seconds = 1e-4, window_seconds = 1e-3;
     return 0.002 * operands_of(c).ranks +
@@ -132,8 +133,8 @@ double case_repetition_seconds(const bench_case *c, double min_time_seconds) {
     const operands o = operands_of(c);
     const double pass_seconds = (double)touched_bytes(&o) / bytes_per_second;
     const double call_seconds = pass_seconds * o.ranks / c->workers + c->late_us * 1e-6;
-    /* A repetition gives the ranks their tasks, writes the inputs, warms up, and times the calls.
-     */
+    /* The terms are for messages to the ranks, writing the inputs, warming up, and the timed
+     * calls. */
     return tasks_seconds + pass_seconds + fmax(call_seconds, min_time_seconds / 4) +
            fmax(call_seconds, min_time_seconds);
 }

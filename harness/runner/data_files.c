@@ -1,4 +1,5 @@
-/* Opens the --data files, sets the axes that they decide, and says which cases they fit. */
+/* Opens the --data files, sets axes such as the shape and the ranks to match them, and checks
+ * whether a case can take its input from them. */
 #include "runner/leader.h"
 
 #include <stdlib.h>
@@ -6,7 +7,8 @@
 #include "data/inputs.h"
 
 /* Says whether --shape asks for just the first rows of the files' tensors. That is so if every case
- * has a shape, and some shape has the files' columns and no more than their rows. */
+ * that reads data has a shape, and some shape has the files' columns and no more than their
+ * rows. */
 static bool asks_for_rows(const request *asked, const rank_files *files, const case_list *list) {
     bool some_fit = false;
     FOR_EACH (c, list->cases, list->count) {
@@ -24,8 +26,9 @@ static bool set_axis(request *asked, const bench_case *like, axis which, bool al
     return request_set_axis(asked, which, text, why) || fail(why, "--data: %s", why->text);
 }
 
-/* Says whether the files' scales are repeated so that the kernels get smaller groups. --group then
- * describes the files, and the axis must be set to the group that is timed. */
+/* Says whether the kernels will use smaller groups than the files do, with each stored scale
+ * repeated. The user's --group then describes the files, so the `group` axis must be overwritten
+ * with the size that is timed. */
 static bool is_regrouped(const rank_files *files) {
     return files->stored.group_elements != files->format.group_elements;
 }

@@ -1,4 +1,5 @@
-/* Fills in the figures of a sample that help to explain its time, such as rates and counters. */
+/* Fills in the figures that help to explain a repetition's time, such as rates and perf
+ * counters. */
 #include "runner/leader.h"
 
 #include <errno.h>
@@ -43,7 +44,7 @@ static void note_kernel(const runner *r, const bench_case *c, sample *result) {
         snprintf(result->cache_level, sizeof result->cache_level, "L%d", level);
 }
 
-/* The bandwidths are defined as in nccl-tests. */
+/* Sets the algorithm bandwidth and the bus bandwidth, as NVIDIA's nccl-tests define them. */
 static void note_bandwidths(const bench_case *c, sample *result) {
     const operands o = operands_of(c);
     const size_t bytes = algorithm_bytes(&o);

@@ -8,7 +8,7 @@
 
 namespace {
 
-// Google Benchmark takes plain functions, so the batch in hand reaches it through here.
+// The arguments for run_batch(). They are global because Google Benchmark passes it no context.
 struct {
     gbench_batch_fn *batch;
     void *context;
@@ -41,8 +41,9 @@ class Collector : public benchmark::BenchmarkReporter {
     }
 };
 
-// Google Benchmark reads these variables while it is being loaded, and complains of some or exits.
-// They are meant for other programs, so they are hidden before any library's constructor runs.
+// Hides the environment variables BENCHMARK_* and V, which are meant for other programs. Google
+// Benchmark reads them as it is loaded, and may then complain or exit. So this function runs before
+// any library's constructor.
 void hide_environment(int /*argc*/, char ** /*argv*/, char **variables) {
     static char unused[] = "QCOLL_UNUSED=";
     for (; *variables; variables++)

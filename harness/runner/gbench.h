@@ -14,12 +14,12 @@ typedef bool gbench_batch_fn(void *context, int64_t iterations, double *seconds)
 
 typedef struct gbench_run {
     int64_t iterations;
-    double seconds; /* This is the time of one iteration. */
+    double seconds; /* per iteration */
 } gbench_run;
 
-/* Runs one batch of `iterations` calls. If that is 0, Google Benchmark runs growing batches until
- * one takes min_time_seconds, and the last one counts. Returns false if a batch fails. It is not
- * thread-safe. */
+/* Runs one batch of `iterations` calls. If `iterations` is 0, Google Benchmark runs growing batches
+ * until one takes min_time_seconds, and reports that batch. Returns false if a batch fails. This
+ * function is not thread-safe. */
 bool gbench_repetition(gbench_batch_fn *batch, void *context, int64_t iterations,
                        double min_time_seconds, gbench_run *run);
 

@@ -1,4 +1,5 @@
-/* Combines what the ranks report about their settings, cores and outputs into one sample. */
+/* Combines what the ranks report about their settings, cores and outputs into a `sample`, the
+ * record of one repetition. */
 #include "runner/leader.h"
 
 #include <string.h>
@@ -7,7 +8,8 @@ void say_once(runner *r, const char *line) {
     if (!text_list_has(&r->said, line)) say("%s", text_list_add(&r->said, "%s", line));
 }
 
-/* Prints a rank's warnings, with one line for all NUMA nodes that memory cannot be bound to. */
+/* Prints a rank's warnings. Those about failing to bind memory to a NUMA node are replaced by a
+ * single line. */
 static void pass_on_warnings(runner *r, inspection *found) {
     for (char *rest = found->warnings; rest;) {
         const char *line = strsep(&rest, "\n");

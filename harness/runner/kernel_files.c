@@ -1,4 +1,5 @@
-/* Opens the kernel files in --impl. They may crash, so only a child process loads them. */
+/* Opens the users' kernels that --impl names, which are shared objects. They may crash, so only a
+ * child process loads them. */
 #include "runner/leader.h"
 
 #include "cases/axes.h"
@@ -9,7 +10,8 @@ static bool open_kernel_file(runner *r, case_impl impl, problem *why) {
     impls[impl].tolerance_ulps = (uint32_t)r->asked->tolerance_ulps;
     const bool opened = give_task(r, &task, TASK_DESCRIBE, why) &&
                         impl_set_params(impl, &r->replies[0].params, why);
-    /* The child was forked before `impls` got the parameters, so the next task needs a new one. */
+    /* Stop the child, whose copy of `impls` lacks these parameters. The next task forks a new
+     * one. */
     local_launcher_stop(r->launches[LAUNCH_CONTAINED].ranks);
     return opened || fail(why, "cannot load the kernel '%.300s': %s", impls[impl].path, why->text);
 }
@@ -45,6 +47,7 @@ bool open_kernel_files(runner *r, problem *why) {
     if (r->asked->tolerance_ulps)
         say(has_files ? "your kernels are verified within a tolerance, not bit for bit"
                       : "--tolerance is for kernels of your own; all else is verified bit for bit");
-    /* If --impl replaced a config's kernel files, the config's unused parameters are no error. */
+    /* A config file may set parameters for kernels that --impl has since replaced with built-in
+     * ones. That is not an error. */
     return (!has_files && r->asked->config_text) || check_params(r->asked, why);
 }

@@ -1,5 +1,6 @@
-/* Runs ranks on this host. Threads and child processes differ only in how they start and end: each
- * takes its tasks from a socket, and sleeps there between them. */
+/* Runs ranks on this host, as threads or as child processes. The two differ only in how they start
+ * and end. Each rank sleeps on a socket until the leader, the thread that runs the benchmark, sends
+ * it a task. */
 #include "runner/launcher.h"
 
 #include <errno.h>
@@ -40,7 +41,8 @@ static bool receive_packet(int fd, void *packet, size_t bytes) {
 
 /* ---- A rank ---- */
 
-/* No task is sent while one runs, so any event on the socket means that it was closed. */
+/* Polled while a task runs. The leader sends nothing during a task, so any event on the socket
+ * means that the leader has closed it. */
 static bool is_told_to_stop(void *context) {
     const local_rank *m = context;
     return poll(&(struct pollfd){.fd = m->own_end, .events = POLLIN}, 1, 0) > 0;
@@ -121,9 +123,10 @@ static int first_awaited(const struct pollfd *awaited) {
     return index;
 }
 
-/* Waits for the ranks' replies. The library notices a rank that is stuck in a collective. One stuck
- * elsewhere is noticed here, once another has replied or the task's limit has passed. Time is
- * counted in timeouts of poll(), so that time spent suspended is not blamed on the ranks. */
+/* Waits for the ranks' replies. The library's own timeout catches a rank that is stuck in a
+ * collective. A process that is stuck elsewhere times out here, counting from the latest reply of
+ * another rank, or else after `task->limit_seconds`. Time is counted in expired poll() calls and
+ * not by the clock, so that suspending the program causes no timeout. */
 static bool collect(local_launcher *self, int ranks, const rank_task *task, reply *replies,
                     problem *why) {
     struct pollfd awaited[QC_MAX_RANKS];

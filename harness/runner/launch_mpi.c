@@ -1,5 +1,5 @@
-/* Runs ranks as the processes of an MPI job, in which rank 0 is also the leader. An error in an MPI
- * call ends the job, as is MPI's default. */
+/* Runs ranks as the processes of an MPI job. Rank 0 is also the leader, which sends tasks to the
+ * others. An error in an MPI call ends the job, as is MPI's default. */
 #include "runner/launcher.h"
 
 #include <math.h>
@@ -18,7 +18,7 @@
 #include "runner/runner.h"
 
 enum { MESSAGE_TASK = 1, MESSAGE_REPLY, MESSAGE_COMM };
-enum { TESTS_PER_SLEEP = 4 }; /* Each MPI_Test() makes only one step of progress. */
+enum { TESTS_PER_SLEEP = 4 }; /* A transfer may need several MPI_Test() calls to advance. */
 
 #define LONGEST_SLEEP_SECONDS 0.01
 /* After a failure, rank 0 waits only this long for the others. mpirun kills what is left of a job
@@ -64,8 +64,9 @@ static void call_mpi(void *context, const operands *o, const qc_call *call) {
     run_mpi_collective(self->current, self->index, o, call);
 }
 
-/* Waits for a transfer by sleeping, for longer the longer it has waited. MPI's blocking calls spin,
- * which would take a core from the ranks being timed, and they wait for a lost rank for ever. */
+/* Waits for a transfer by polling, with ever longer sleeps in between. MPI's blocking calls would
+ * spin, which takes a core from the ranks being timed. They would also wait for a lost rank for
+ * ever. */
 static bool complete(MPI_Request *transfer, double timeout_seconds) {
     qc_timeout waited = qc_timeout_start(0);
     for (;;) {
@@ -142,7 +143,7 @@ static bool run_task(launcher *base, int ranks, const rank_task *task, reply *re
     for (int i = 1; i < ranks; i++) {
         if (receive(i, MESSAGE_REPLY, &replies[i], sizeof *replies, timeout_seconds)) continue;
         lose(self, i, why);
-        all_done(task, replies, i, why); /* A failure that a rank has reported explains more. */
+        all_done(task, replies, i, why); /* Prefer a rank's own error, if any, in `why`. */
         return false;
     }
     return all_done(task, replies, ranks, why);
@@ -159,10 +160,12 @@ static void destroy(launcher *base) {
 /* ---- Starting ---- */
 
 typedef struct process_facts {
-    /* As in the library, processes are on one host if they share memory and a network namespace. */
+    /* As in libqcoll, processes are on one host if they can share memory and have the same network
+     * namespace. `first_sharer` is the lowest rank that can share memory with this one. */
     int first_sharer;
     ino_t network;
-    /* Several hosts can be containers on one machine, whose cores they must then divide. */
+    /* Identifies the physical machine. Containers on one machine count as separate hosts, but must
+     * divide its cores among them. */
     char machine[MPI_MAX_PROCESSOR_NAME];
     qc_cpu_set allowed;
 } process_facts;

@@ -1,20 +1,22 @@
-/* A launcher starts ranks, as threads, child processes or the processes of an MPI job, and carries
- * the leader's tasks to them. */
+/* A launcher starts ranks, as threads, child processes or the processes of an MPI job. It carries
+ * tasks to them from the leader, the thread that runs the benchmark. */
 #ifndef HARNESS_RUNNER_LAUNCHER_H
 #define HARNESS_RUNNER_LAUNCHER_H
 
 #include "runner/rank.h"
 
-/* A kernel that may crash or hang runs in a child process of its own, where it harms no rank. */
+/* LAUNCH_CONTAINED runs a kernel that may crash or hang, such as a user's, in a separate child
+ * process. */
 enum { LAUNCH_CONTAINED = LAUNCH_MPI + 1, LAUNCH_COUNT };
 
 typedef struct launcher launcher;
 struct launcher {
-    int size;                  /* This many ranks exist now. */
-    int host_of[QC_MAX_RANKS]; /* A host is named by the lowest rank on it. */
-    /* A machine is named by its lowest rank too. Hosts that are containers may share a machine. */
+    int size;                  /* how many ranks are running */
+    int host_of[QC_MAX_RANKS]; /* for each rank, the lowest rank on its host */
+    /* For each rank, the lowest rank on its physical machine. Containers on one machine count as
+     * separate hosts. */
     int machine_of[QC_MAX_RANKS];
-    bool abandoned; /* Its threads were still in a call after an interrupt. */
+    bool abandoned; /* After an interrupt, the ranks' threads were left running in a call. */
 
     /* Gives a task to the first `ranks` ranks, starting them if need be, and waits for all their
      * replies. Returns false if one fails or is lost. */
@@ -23,7 +25,8 @@ struct launcher {
     void (*destroy)(launcher *self);
 };
 
-/* Makes a launcher of threads for LAUNCH_THREADS, or else of processes. They start on demand. */
+/* Makes a launcher whose ranks are threads if `launch` is LAUNCH_THREADS, and child processes
+ * otherwise. A rank starts when it gets its first task. */
 launcher *local_launcher_create(const run_setup *setup, int launch);
 
 /* Ends the ranks. The next task starts new ones. */
@@ -37,13 +40,14 @@ typedef enum mpi_threads {
 
 typedef struct mpi_job {
     launcher *ranks;
-    int processes;       /* There may be more than the QC_MAX_RANKS that a case can use. */
+    int processes;       /* the job's size, which may exceed QC_MAX_RANKS */
     uint64_t neighbours; /* Bit r is set if rank r shares rank 0's machine and allowed CPUs. */
     bool bound;          /* mpirun gave different CPUs to the processes of one machine. */
     bool workers_may_call;
 } mpi_job;
 
-/* Starts MPI. Only rank 0 returns; the others serve it and exit when its launcher is destroyed. */
+/* Starts MPI. Only rank 0 returns. The other ranks carry out its tasks, and exit when it destroys
+ * `job->ranks`. */
 bool mpi_job_open(const run_setup *setup, mpi_threads threads, mpi_job *job, problem *why);
 
 /* Returns how long to wait for a reply that should take about `usual_seconds`. */
@@ -51,10 +55,11 @@ static inline double patience_seconds(const run_setup *setup, double usual_secon
     return setup->timeout_seconds + 10 * usual_seconds;
 }
 
-/* Fails with the first rank's reason if any reply says that the task was not done. */
+/* Fails if any rank replied that its task failed, with the reason of the lowest such rank. */
 bool all_done(const rank_task *task, const reply *replies, int ranks, problem *why);
 
-/* Count the hosts of the first `ranks` ranks, and the most of those ranks on any one host. */
+/* Of the first `ranks` ranks, these return how many hosts they are on, and the largest number on
+ * one host. */
 int launcher_hosts(const launcher *self, int ranks);
 int launcher_most_on_a_host(const launcher *self, int ranks);
 

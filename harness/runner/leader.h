@@ -1,5 +1,5 @@
-/* The leader is the thread that calls runner.h and gives tasks to the ranks. This header has its
- * state, and the functions that its files share. */
+/* The leader is the thread that calls the functions of runner.h and gives tasks to the ranks. This
+ * header has the leader's state, and the functions that its source files share. */
 #ifndef HARNESS_RUNNER_LEADER_H
 #define HARNESS_RUNNER_LEADER_H
 
@@ -16,7 +16,7 @@ typedef struct comm_key {
 
 /* The ranks of one kind of launch, such as threads, and what they keep from earlier cases. */
 typedef struct launch_state {
-    launcher *ranks; /* It is NULL for MPI if no case asks for that. */
+    launcher *ranks; /* NULL for LAUNCH_MPI if no case uses MPI */
     comm_key comm;
     uint64_t comm_serial;
     size_t held_bytes[QC_MAX_RANKS];
@@ -30,13 +30,13 @@ struct runner {
     run_setup setup;
     mpi_job job;
     launch_state launches[LAUNCH_COUNT];
-    reply *replies; /* These are the replies to the last task, by rank. */
+    reply *replies; /* the replies to the last task, by rank */
     size_t available_bytes;
     double quota_cpus;
     bool has_hung[IMPL_COUNT];
     json_object *skips;
 
-    void *histories; /* This search tree has an entry for each case that has been measured. */
+    void *histories; /* a tsearch() tree of what is known about each measured case */
     text_list said;  /* say_once() has printed these lines. */
 };
 
@@ -51,19 +51,21 @@ bool prepare_case(runner *r, rank_task *task, problem *why);
 /* Gives a task to the ranks of its case, and leaves their replies in the runner. */
 bool give_task(runner *r, rank_task *task, task_kind kind, problem *why);
 
-/* Opens the --data files, and sets the axes that they decide. */
+/* Opens the --data files, and sets axes such as the shape and the ranks to match them. */
 bool open_data_files(runner *r, problem *why);
 bool data_files_fit(const rank_files *files, const bench_case *c, problem *why);
 
 /* Reads the parameters of the kernel files in --impl, and checks --param against them. */
 bool open_kernel_files(runner *r, problem *why);
 
-/* Gives a quick task to a kernel's child process, which is taken to hang after a few seconds. */
+/* Like give_task(), for a short task in the child process of a kernel that may hang. Fails if no
+ * reply comes within a few seconds. */
 bool give_brief_task(runner *r, const rank_task *task, task_kind kind, problem *why);
 
 void say_once(runner *r, const char *line);
 
-/* These functions fill in a sample from the replies to TASK_TIME and TASK_COUNTERS. */
+/* These functions fill in a repetition's `sample` from the replies to TASK_TIME and
+ * TASK_COUNTERS. */
 void note_slowest_rank(const runner *r, const bench_case *c, sample *result);
 void note_traffic(const runner *r, const rank_task *task, sample *result);
 void note_counters(runner *r, const rank_task *task, sample *result);

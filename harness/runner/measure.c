@@ -9,11 +9,11 @@
 
 enum { MAX_CALLS = 1000000000, WANTED_SINGLE_CALLS = 100, MOST_STORES = 11 };
 
-/* A history keeps what earlier repetitions of a case found, so that it is not found again. */
+/* What earlier repetitions of a case found out, so that later ones need not repeat the work. */
 typedef struct history {
     bench_case c;
     bool measured;
-    double wall_seconds; /* One call takes this long, with the work between calls. */
+    double wall_seconds; /* per call, including untimed work such as flushing caches */
     int stores;
     output_check verified;
     problem failure;
@@ -25,7 +25,7 @@ typedef struct repetition {
     rank_task task;
     int ranks;
     double min_time_seconds;
-    double timed_share; /* The calls themselves took this share of the last batch. */
+    double timed_share; /* the timed calls' share of the last batch's wall time */
     problem *why;
 } repetition;
 
@@ -41,8 +41,8 @@ static history *history_of(runner *r, const bench_case *c) {
     return found ? *found : NULL;
 }
 
-/* Times one batch for Google Benchmark, and gives the time of the slowest rank. Each rank has its
- * own stopwatch, so tasks and replies are not timed. */
+/* Times one batch for Google Benchmark, and gives the time of the slowest rank. Each rank reads the
+ * clock itself, so sending the task and the replies is not timed. */
 static bool time_on_ranks(void *context, int64_t calls, double *seconds) {
     repetition *rep = context;
     rep->task.calls = calls;
@@ -69,15 +69,18 @@ static bool time_once(repetition *rep, gbench_run *run) {
     if (rep->past->wall_seconds > 0) {
         calls = calls_in(rep, rep->min_time_seconds);
     } else if (rep->task.c.cache != CACHE_WARM) {
-        /* Flushing or rewriting the data can dwarf the call, so count it in the minimum time. */
+        /* Flushing or rewriting the data between calls can take far longer than the calls. Shorten
+         * the timed part so that the whole batch takes about min_time_seconds. */
         if (!time_on_ranks(rep, 1, &(double){0})) return false;
         timed_seconds *= rep->timed_share;
     }
     return gbench_repetition(time_on_ranks, rep, calls, timed_seconds, run);
 }
 
-/* Lists what the roofline may try, and returns how many there are. A collective has each kind of
- * store. A kernel has each prefetch distance with and without streaming, and no hints at all. */
+/* The `roofline` baseline only moves a case's bytes, in the fastest way that it can find. Lists the
+ * ways to try in `stores`, and returns their number. For a collective they are the values of
+ * qc_store. For a kernel they are QC_HINT_* bits: none, and then each prefetch distance with and
+ * without streaming stores. */
 static int list_stores(const bench_case *c, int *stores) {
     static const int distances[] = {QC_PREFETCH_OFF, 256, 1 << 10, 4 << 10, 16 << 10};
     int count = 0;
@@ -93,8 +96,8 @@ static int list_stores(const bench_case *c, int *stores) {
     return count;
 }
 
-/* Finds the fastest way to move the bytes, for the roofline. Each round drops the slower half, so
- * that the few good ways are timed most often. */
+/* Finds the fastest of the ways from list_stores(). Each pass times the remaining ways and drops
+ * the slower half, so that the good ones are timed most often. */
 static bool find_fastest_stores(repetition *rep) {
     int stores[MOST_STORES];
     double seconds[MOST_STORES] = {0};
@@ -104,7 +107,7 @@ static bool find_fastest_stores(repetition *rep) {
         for (int i = 0; i < count; i++) {
             gbench_run run;
             brief.task.stores = stores[i];
-            /* The first call finds the caches as the last way left them. */
+            /* Discard one call, which runs with the caches as the previous candidate left them. */
             if (!time_on_ranks(&brief, 1, &(double){0}) || !time_once(&brief, &run)) return false;
             const double total = seconds[i] + run.seconds;
             int place = i;
@@ -117,7 +120,8 @@ static bool find_fastest_stores(repetition *rep) {
     return true;
 }
 
-/* Finds percentiles of single calls' times, each on its slowest rank, without interpolating. */
+/* Times calls one by one, and records their 50th and 99th percentiles, without interpolating. A
+ * call's time is that of its slowest rank. */
 static bool add_percentiles(repetition *rep, sample *result) {
     const size_t in_a_second = qc_min((size_t)calls_in(rep, 1), WANTED_SINGLE_CALLS);
     const size_t calls = qc_min(qc_max((size_t)result->iterations, in_a_second), MAX_SINGLE_CALLS);

@@ -18,7 +18,7 @@ static MPI_Datatype datatype_of(qc_type type) {
     case QC_INT32: return MPI_INT32_T;
     case QC_INT64: return MPI_INT64_T;
     case QC_BYTE: return MPI_BYTE;
-    default: return MPI_UINT16_T; /* 16-bit floats are only moved */
+    default: return MPI_UINT16_T; /* fp16 and bf16, which MPI only copies and never sums */
     }
 }
 
@@ -59,7 +59,7 @@ void run_mpi_collective(MPI_Comm ranks, int rank, const operands *o, const qc_ca
         break;
     case QC_ALL_GATHER: MPI_Allgather(input, count, type, output, count, type, ranks); break;
     case QC_BARRIER: MPI_Barrier(ranks); break;
-    case QC_BROADCAST: /* MPI's has one buffer, so out of place the root also copies. */
+    case QC_BROADCAST: /* MPI_Bcast() has one buffer, so the root copies input to output. */
         if (rank == call->root && !o->in_place) {
             MPI_Bcast((void *)call->input, count, type, call->root, ranks);
             memcpy(output, input, qc_type_bytes(call->output_type, call->elements));

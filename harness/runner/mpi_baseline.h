@@ -1,4 +1,4 @@
-/* The `mpi` baseline: MPI's own collective for each of the library's. */
+/* The `mpi` baseline, which does a case with MPI's collective in place of qcoll's. */
 #ifndef HARNESS_RUNNER_MPI_BASELINE_H
 #define HARNESS_RUNNER_MPI_BASELINE_H
 

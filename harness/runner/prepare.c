@@ -4,19 +4,21 @@
 #include <math.h>
 #include <string.h>
 
-/* A kernel that has hung once is likely to hang in every case, so it then gets less time. */
+/* The time limits of give_brief_task(). A kernel that has hung once is likely to hang in every
+ * case, so it then gets the shorter limit. */
 #define BRIEF_TASK_SECONDS 5.0
 #define AFTER_A_HANG_SECONDS 1.0
 
-/* The test of a kernel makes a few full-length calls, so each element adds to its time limit. */
+/* TASK_TRY tests a kernel with a few full-length calls, so its time limit grows by this much for
+ * each input element. */
 #define TRIAL_SECONDS_PER_ELEMENT 4e-6
 
 static launch_state *launch_of(runner *r, const bench_case *c) {
     return &r->launches[impls[c->impl].is_contained ? LAUNCH_CONTAINED : (int)c->launch];
 }
 
-/* The ranks that are threads must end before a fork. The child has only one thread, so any lock
- * that another one held would stay locked in it. */
+/* Stops the ranks that are threads if case `c` is about to fork. A child inherits only the forking
+ * thread, so a lock that another thread held would stay locked in the child. */
 static void stop_threads_before_fork(runner *r, const bench_case *c) {
     if (!case_forks(c) || launch_of(r, c)->ranks->size >= operands_of(c).ranks) return;
     launch_state *threads = &r->launches[LAUNCH_THREADS];
@@ -75,7 +77,8 @@ static size_t held_on_this_host(const runner *r) {
     return bytes;
 }
 
-/* Ranks keep their largest buffers, until all together would hold more than half of the memory. */
+/* Ranks keep their buffers from case to case. Frees them all if, with those of case `c`, they would
+ * take more than half of the available memory. */
 static bool make_room(runner *r, const bench_case *c, problem *why) {
     count_as_held(r, c);
     if (held_on_this_host(r) <= qc_max(r->available_bytes / 2, case_memory_bytes(c))) return true;

@@ -88,7 +88,8 @@ static bool load(rank *self, const rank_task *task, problem *why) {
     const bench_case *c = &task->c;
     if (self->comm_serial != task->comm_serial) leave_comm(self);
     if (!locate_rank(self, c, &self->where, why)) return false;
-    /* Pin first: even if binding is denied, pages land near the thread that first writes them. */
+    /* Pin the thread before allocating. Even if binding memory to a NUMA node is denied, pages land
+     * on the node of the thread that first writes them. */
     machine_pin(self->setup->host, self->where.cpus[0]);
     if (!fit_arena(self, c, why)) return false;
     self->filled = has_inputs_of(self, c);
@@ -115,7 +116,8 @@ static bool create_comm(rank *self, const rank_task *task, problem *why) {
     options.profile = task->profile;
     options.placement = c->place;
 
-    /* A worker that cannot be pinned inherits this thread's CPUs, so those must not be just one. */
+    /* Unpin this thread first. A worker that cannot be pinned inherits this thread's affinity, and
+     * would otherwise share its single CPU. */
     machine_unpin(self->setup->host);
     self->comm_serial = task->comm_serial;
     const rank_launch *launch = &self->launch;
@@ -129,7 +131,7 @@ static bool join(rank *self, const rank_task *task, problem *why) {
     self->at =
         buffers_lay_out(&self->c, self->index, self->arena.start, qc_comm_buffer(self->comm));
     self->filled &= !self->c.in_place;
-    if (self->c.in_place) return true; /* Each batch writes the input anew. */
+    if (self->c.in_place) return true; /* time_batch() writes the input of in-place calls */
     for (int i = 0; !self->filled && i < inputs_per_rank(&self->o); i++)
         inputs_fill(&self->values, &self->o, self->index + i, self->at.inputs[i]);
     self->filled = !self->c.zero_copy;
@@ -164,7 +166,8 @@ static void verify(const rank *self, output_check *found) {
     const bool rounds = qc_types[self->c.out].fraction_bits && !qc_selects(o->reduction);
     const tolerance allowed = {impl->is_mpi && o->op->sums && rounds, impl->tolerance_ulps};
     found->wrong = verify_output(&self->values, o, self->index, self->at.output, allowed);
-    /* Prefer a wrong element from the test calls before timing, which is a simpler example. */
+    /* If try_kernel() found a wrong element before the timing, report that one: it tries short
+     * calls first, so its example is simpler. */
     if (self->wrong_in_trial.count) found->wrong.first = self->wrong_in_trial.first;
     if (!found->wrong.count) found->wrong.count = self->wrong_in_trial.count;
     if (has_accuracy(o) && (self->index == 0 || scatters(o)))

@@ -1,4 +1,5 @@
-/* A rank carries out the leader's tasks. It keeps its memory and communicator between cases. */
+/* A rank carries out tasks for the leader, the thread that runs the benchmark. A rank keeps its
+ * memory and communicator between cases. */
 #ifndef HARNESS_RUNNER_RANK_H
 #define HARNESS_RUNNER_RANK_H
 
@@ -14,7 +15,8 @@ typedef struct location {
 #define ALL_RANKS UINT64_MAX
 
 /* Finds a rank's location, or fails if this machine cannot run the case. Bit r of `neighbours` is
- * set if rank r is on this machine and is allowed the same CPUs, which those ranks then divide. */
+ * set if rank r is on this machine and is allowed the same CPUs as `own_rank`. Those CPUs are
+ * divided among the neighbours. */
 bool location_find(const machine *host, const bench_case *c, int own_rank, uint64_t neighbours,
                    bool oversubscribe, location *found, problem *why);
 
@@ -29,19 +31,21 @@ typedef struct run_setup {
 
 typedef struct rank rank;
 
-/* A launcher gives each rank these facts and functions, which depend on how ranks are launched. */
+/* The facts and functions that depend on whether ranks are threads, child processes or MPI
+ * processes. */
 typedef struct rank_launch {
     uint64_t neighbours; /* Bit r is set if rank r shares this rank's machine and allowed CPUs. */
-    /* Joins a communicator. It adds a name to `options`, made unique by `serial`. */
+    /* Joins a communicator. Threads and child processes find each other by a name that includes
+     * `serial`. MPI ignores `serial`. */
     qc_status (*create_comm)(void *context, uint64_t serial, qc_comm_options *options,
                              qc_comm **comm);
-    /* Makes the mpi baseline's call, among the ranks of the last communicator. */
+    /* Calls MPI's own collective, among the ranks of the latest create_comm(). */
     void (*call_mpi)(void *context, const operands *o, const qc_call *call);
     void *context;
-    const int *host_of; /* This lists each rank's host, or is NULL if all share one. */
+    const int *host_of; /* each rank's host, or NULL if all ranks are on one host */
 } rank_launch;
 
-/* A plan says how a kernel's elements are divided among the workers, and which hints it gets. */
+/* How a kernel's elements are divided among the workers, and how it is to prefetch and store. */
 typedef struct kernel_plan {
     qc_partition chunks;
     int workers;
@@ -84,14 +88,14 @@ rank *rank_create(const run_setup *setup, rank_launch launch, int index);
 void rank_do_task(rank *self, const rank_task *task, reply *answer);
 void rank_destroy(rank *self);
 
-/* ---- The work of single tasks ---- */
+/* ---- Parts of rank_do_task() that are in other files ---- */
 
 /* Warms up and then times `task->calls` calls. `timing` must start as all zero. */
 bool time_batch(rank *self, const rank_task *task, batch_times *timing, problem *why);
 
-/* Calls the kernel of the rank's case between guard pages, on many lengths and on special values.
- * Wrong outputs go into `self->wrong_in_trial`. Fails if the kernel crashes, leaves its buffers or
- * changes the floating-point mode, and the process is then not to be trusted. */
+/* Tests the case's kernel on buffers between guard pages, with many lengths and with values such as
+ * NaNs. Wrong outputs go into `self->wrong_in_trial`. Fails if the kernel crashes, accesses memory
+ * outside its buffers or changes the floating-point mode. The process may then be corrupt. */
 bool try_kernel(rank *self, problem *why);
 
 #if defined(__x86_64__) || defined(__aarch64__)

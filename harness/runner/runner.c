@@ -10,7 +10,7 @@
 #include "platform/cgroup.h"
 #include "tuning/profile.h"
 
-/* Loads the profile now, so that a damaged one is refused before any rank meets it mid-run. */
+/* Checks that the tuning profile loads, so that a damaged file is refused before any timing. */
 static bool open_profile(runner *r, problem *why) {
     const char *path = profile_in_use(r->asked);
     if (!*path) return true;
@@ -29,7 +29,8 @@ static size_t available_bytes(void) {
     return getrlimit(RLIMIT_AS, &cap) ? bytes : qc_min(bytes, cap.rlim_cur);
 }
 
-/* Ranks that are threads keep all their sockets in this one process, which may need many files. */
+/* Raises the limit on open files, since ranks that are threads have all their sockets in this one
+ * process. */
 static void allow_more_open_files(void) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files)) return;
@@ -47,8 +48,9 @@ static bool open_host(runner *r, problem *why) {
                      "can be timed; unset it, or use --dry-run");
 }
 
-/* Finds whether any case launches with MPI, and which of MPI's thread levels the cases need. Where
- * the ranks are is not known yet, so each is taken to have the whole host. */
+/* Finds whether any case launches with MPI, and which of MPI's thread levels the cases need. MPI
+ * has not yet said which ranks share a host, so the cases are listed as if each rank had its
+ * own. */
 static bool find_mpi_use(const runner *r, bool *used, mpi_threads *threads, problem *why) {
     case_list list;
     if (!request_expand(r->asked, (host_view){r->host, .ranks = 1}, &list, why)) return false;
@@ -116,7 +118,8 @@ runner *runner_open(request *asked, runner_settings settings, problem *why) {
 }
 
 void runner_close(runner *r) {
-    /* After an interrupt, threads may still be in a call that uses the runner, so keep it. */
+    /* After an interrupt, threads may still be in a call that uses the runner. Free nothing
+     * then. */
     if (!r || (r->launches[LAUNCH_THREADS].ranks && r->launches[LAUNCH_THREADS].ranks->abandoned))
         return;
     for (int launch = 0; launch < LAUNCH_COUNT; launch++) {

@@ -12,19 +12,23 @@ typedef struct runner_settings {
     bool percentiles; /* Single calls are timed too. */
     bool phases;      /* The time is also split into copy, wait and reduce. */
     bool counters;    /* Perf events are counted too. */
-    bool dry_run;     /* Nothing will be timed, so a machine that hwloc only describes will do. */
+    /* Nothing will be timed, so the machine may be a made-up one, as from HWLOC_SYNTHETIC. */
+    bool dry_run;
 } runner_settings;
 
-/* Opens the machine and any --data files. Under mpirun only rank 0 returns: the others serve it
- * until runner_close() and then exit. Sets the axes that the files and the MPI job decide. */
+/* Reads the machine's topology and opens any --data files. Sets axes in `asked`, such as the ranks,
+ * to match the files and the MPI job. Under mpirun only rank 0 returns. The other ranks carry out
+ * its tasks until runner_close(), and then exit. */
 runner *runner_open(request *asked, runner_settings settings, problem *why);
 
-/* Ends all ranks, and MPI. Save results first, and call this on every path. `r` may be NULL. */
+/* Ends all ranks, and MPI. Save results first, and call this even after a failure. `r` may be
+ * NULL. */
 void runner_close(runner *r);
 
 const machine *runner_machine(const runner *r);
 
-/* Lists the request's cases, with counts for this host in place of words such as `cores`. */
+/* Lists the request's cases. Words such as `cores` in `--workers cores` become this host's
+ * numbers. */
 bool runner_expand(runner *r, const request *asked, case_list *list, problem *why);
 
 /* Lists the request's cases that can run here, and says on stderr what it skips and why. Fails if
@@ -35,19 +39,19 @@ bool runner_cases(runner *r, case_list *list, problem *why);
  * names. The runner owns it. */
 json_object *runner_skips(const runner *r);
 
-/* Fails if a normalized case cannot run here. */
+/* Fails if the case cannot run here. `c` must have been through case_normalize(). */
 bool runner_can_run(runner *r, const bench_case *c, problem *why);
 
-/* These functions estimate a case's cost, for --dry-run and the progress bar. */
+/* These functions estimate a case's cost, for --dry-run and the progress bar. case_start_seconds()
+ * is the time to start the case's workers and fault in their windows. */
 size_t case_memory_bytes(const bench_case *c);
-double
-case_start_seconds(const bench_case *c); /* to start its workers and fault in their windows */
+double case_start_seconds(const bench_case *c);
 double case_repetition_seconds(const bench_case *c, double min_time_seconds);
 
-/* Times one repetition of about min_time_seconds. A case's first repetition is verified, and later
- * ones repeat its count of wrong elements. Fails if a rank is lost, if set-up fails, or if it does
- * not end soon after an interrupt. If the failure is that of a kernel in a child process of its
- * own, `result->failure` is set, and other cases can go on. */
+/* Times one repetition of about min_time_seconds. Only a case's first repetition is verified, and
+ * later ones report the same count of wrong elements. Fails if set-up fails, a rank is lost, or the
+ * repetition does not end soon after an interrupt. If what failed is a kernel that runs in its own
+ * child process, `result->failure` is set, and other cases can still run. */
 bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sample *result,
                     problem *why);
 

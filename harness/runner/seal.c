@@ -6,7 +6,8 @@
 #include "base/units.h"
 #include "platform/random.h"
 
-/* This byte fills the gaps around arrays. It must equal the guard byte of verify_output(). */
+/* The byte that fills the gaps around arrays. It must equal POISON in verify.c, since
+ * verify_output() checks the same bytes after the output. */
 enum { MARK = 0xFF };
 
 /* Hashes the array. Its words are hashed independently, so this is nearly as fast as a read. */

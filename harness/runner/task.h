@@ -1,5 +1,5 @@
-/* The leader sends tasks to the ranks, and each sends a reply. Both are plain data, so that a
- * socket or MPI can carry them. */
+/* The leader, the thread that runs the benchmark, sends tasks to the ranks, and each rank sends a
+ * reply. Tasks and replies are plain data, so that a socket or MPI can carry them. */
 #ifndef HARNESS_RUNNER_TASK_H
 #define HARNESS_RUNNER_TASK_H
 
@@ -15,17 +15,18 @@
 enum { MAX_SINGLE_CALLS = 1000, USUAL_STORES = -1 };
 
 /* Each task tells a rank to do one thing. Only TASK_JOIN and the timing tasks wait for other ranks.
- * TASK_LOAD is a separate step before them, so that a rank short of memory leaves none waiting. */
+ * TASK_LOAD is separate from TASK_JOIN so that, if a rank runs out of memory, no other rank is left
+ * waiting for it. */
 typedef enum task_kind {
     TASK_CHECK,    /* Check that this host has the case's cores and instruction set. */
     TASK_DESCRIBE, /* Load a kernel file, and list its parameters. */
     TASK_ASK,      /* Ask the kernel whether it accepts the case. */
-    TASK_LOAD,     /* Take the case's cores and memory. */
-    TASK_JOIN,     /* Meet the other ranks, and write the inputs. */
+    TASK_LOAD,     /* Pin the rank to its core, and allocate the case's buffers. */
+    TASK_JOIN,     /* Join the communicator, and write the inputs. */
     TASK_TRY,      /* Test the kernel between guard pages, before it is timed. */
     TASK_TIME,     /* Warm up, and time a batch of calls. */
     TASK_SINGLES,  /* Time a batch, and give each call's time. */
-    TASK_PHASES,   /* Time a batch, and split its time into phases. */
+    TASK_PHASES,   /* Time a batch, and split its time into copy, wait and reduce. */
     TASK_COUNTERS, /* Time a batch, and count perf events. */
     TASK_INSPECT,  /* Say with which settings and on which cores the calls ran. */
     TASK_RELEASE,  /* Give back all memory. */
@@ -37,20 +38,21 @@ typedef struct rank_task {
     bench_case c;
     uint64_t comm_serial; /* A rank keeps its communicator while this stays the same. */
     char profile[PATH_MAX];
-    bool verify; /* TASK_JOIN then fills the output with NaNs, and TASK_INSPECT checks it. */
+    bool verify; /* If set, TASK_JOIN fills the output with NaNs and TASK_INSPECT checks it. */
     int64_t calls;
-    /* Forces a kernel's hints or a collective's qc_store, unless it is USUAL_STORES. */
+    /* Unless it is USUAL_STORES, this overrides a kernel's QC_HINT_* bits or a collective's
+     * qc_store. */
     int stores;
-    double limit_seconds; /* The kernel is taken to hang after this long; 0 is no limit. */
+    double limit_seconds; /* A task that takes longer counts as hung; 0 is no limit. */
 } rank_task;
 
 typedef struct batch_times {
-    double seconds;      /* The calls themselves took this long. */
-    double wall_seconds; /* This also counts the work between calls, such as flushing caches. */
-    double cpu_seconds;  /* The rank's own thread ran for this much of wall_seconds. */
-    double wait_seconds; /* A call of the warm-up waited this long for other ranks. */
-    double clock_hz;     /* The core had this clock right after a kernel's calls. */
-    uint64_t sent_bytes; /* The calls sent this much to other hosts. */
+    double seconds;      /* the total time of the calls alone */
+    double wall_seconds; /* `seconds` plus the work between calls, such as flushing caches */
+    double cpu_seconds;  /* the CPU time of the rank's own thread during `wall_seconds` */
+    double wait_seconds; /* the wait for other ranks per call, measured in the warm-up */
+    double clock_hz;     /* the core's frequency, measured right after a kernel's calls */
+    uint64_t sent_bytes; /* the total that the calls sent to other hosts */
     qc_phases phases;
     perf_counts counters;
     float call_seconds[MAX_SINGLE_CALLS];
@@ -74,7 +76,7 @@ typedef struct inspection {
 typedef struct reply {
     bool done;
     union {
-        problem why; /* This is set if the task was not done. */
+        problem why; /* set if `done` is false */
         batch_times timing;
         inspection found;
         param_list params;

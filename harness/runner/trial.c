@@ -14,18 +14,21 @@
 #include "data/inputs.h"
 #include "runner/call.h"
 
-/* The guard on each side of an array is a whole number of pages, of any size that Linux has. */
+/* The size of the guard on each side of an array. It is a multiple of the usual page sizes, from 4
+ * KiB to 64 KiB. */
 enum { GUARD_PAGES_BYTES = 64 << 10 };
 
-/* A call has at most this many groups of values such as NaNs, as they are slow to verify. */
+/* Special values, such as NaNs and subnormals, are slow to verify. So they fill at most this many
+ * groups of a call's input. */
 enum { SPECIAL_GROUPS = 128 };
 
-/* The state of one call. Each of its arrays has a slot in `mapping`, with guard pages around it. */
+/* The state of one test call. `mapping` is divided into slots of `slot_bytes`, each of which holds
+ * one array between guard pages. */
 typedef struct trial {
     rank *self;
     operands o;
     bool special;
-    bool at_end; /* The arrays end at a guard page. Otherwise they start at one. */
+    bool at_end; /* Each array ends at a guard page if true, and starts at one if false. */
     uint8_t *mapping;
     size_t slot_bytes;
     buffers at;
@@ -142,7 +145,8 @@ static wrong_elements compare_with_oracle(const trial *t) {
     const tolerance allowed = {.ulps = impls[t->self->c.impl].tolerance_ulps};
     if (!t->special) return find_wrong(&t->self->values, &t->o, 0, t->at.output, allowed);
 
-    /* The call could not change its inputs, so the oracle reads them as if they were --data. */
+    /* The special values exist only in the call's input buffers, which were read-only. Hand those
+     * buffers to the oracle as if they were --data files. */
     const operands o = special_part(t);
     rank_files files = {
         .type = qc_encodings[o.input].type, .format = t->self->c.format, .elements = o.elements};
