@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-/* The default for --max-kl. In docs/accuracy.md, formats within it change the model's likeliest
- * token at most about 2% of the time. Ten times as much would admit every 8-bit format. */
+/* The default for --max-kl. In docs/accuracy.md, formats whose KL divergence is below this change
+ * the model's likeliest token at most about 2% of the time. A limit ten times as high would admit
+ * every 8-bit format. */
 #define USUAL_MAX_KL 0.001
 
 bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bound *bound,

@@ -6,40 +6,43 @@
 #include "results/accuracy_file.h"
 
 typedef struct accuracy_bound {
-    double min_snr_db, max_kl;  /* NaN sets no limit. */
-    const accuracy_file *model; /* This may be NULL if there is no max_kl. */
+    double min_snr_db, max_kl;  /* limits on the SNR and the KL divergence; NaN is no limit */
+    const accuracy_file *model; /* the --accuracy file; may be NULL if `max_kl` is NaN */
 } accuracy_bound;
 
-/* Makes the bound from --min-snr, --max-kl and --accuracy, whose file it reads into `model`. That
+/* Makes the bound from --min-snr and --max-kl, and reads the --accuracy file into `model`. `model`
  * must start zeroed, and the caller frees it even after a failure. */
 bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bound *bound,
                          problem *why);
 
-/* Returns whether the user limited the loss. There is no default, as no SNR suits every model. */
+/* Returns whether the user gave --min-snr or --accuracy. There is no default bound, as no SNR suits
+ * every model. */
 bool has_bound(const accuracy_bound *bound);
 
-/* Returns the SNR that --min-snr applies to: the lower of the whole tensor's and the median
- * token's. The latter is NaN for a tensor that has no shape. */
+/* Returns the SNR that --min-snr applies to: the lower of the whole tensor's SNR and the median SNR
+ * of its tokens (rows). `median_token_db` is NaN, and ignored, if the input is not a matrix. */
 double bounded_snr_db(double whole_db, double median_token_db);
 
 typedef struct format_loss {
     qc_format format;
     double snr_db;
-    const accuracy_row *on_model; /* This is NULL if the format was not evaluated on a model. */
+    const accuracy_row *on_model; /* NULL if the format was not evaluated on a model */
 } format_loss;
 
 /* Gathers a format's SNR and its figures in `model`, which may be NULL. */
 format_loss format_loss_of(const accuracy_file *model, qc_format format, double snr_db);
 
-/* Both functions return false if the answer depends on a figure that was not measured. */
+/* These two are not opposites: both return false if the answer depends on a figure that was not
+ * measured. */
 bool meets_bound(const accuracy_bound *bound, format_loss loss);
 bool misses_bound(const accuracy_bound *bound, format_loss loss);
 
-/* Returns a number that is lower for a more accurate format: its KL divergence if it was evaluated
- * on a model, and otherwise its negated SNR, which ranks formats less well. */
+/* Returns a number that is lower for a more accurate format. That is the KL divergence if the
+ * format was evaluated on a model. Otherwise it is minus the SNR, which is a poorer guide. */
 double loss_rank(format_loss loss);
 
-/* Returns whether `one` is the more accurate. A format evaluated on a model beats any other. */
+/* Returns whether `one` is more accurate than `other`. A format with a finite KL divergence on a
+ * model beats one that was not evaluated. */
 bool loses_less(format_loss one, format_loss other);
 
 #endif

@@ -5,12 +5,12 @@
 #include "base/json.h"
 #include "results/representatives.h"
 
-/* Work in progress on a file's answers. The arrays have an item for each row of the file. */
+/* The state of find_answers(). `overall` and `answer_of` have an item for each row of the file. */
 typedef struct answering {
     result_file *file;
     answer_list list;
     standing *overall;
-    size_t *answer_of; /* the position in `list`, kept under the row that is a job's best */
+    size_t *answer_of; /* maps the index of an answer's best row to its index in `list` */
 } answering;
 
 static const bench_case *case_of(const result_row *row) {
@@ -53,9 +53,10 @@ static void gather_jobs(answering *a) {
 
 /* ---- Combining the winners of separate grids ---- */
 
-/* Adds to `rows` those of the job's grid for an axis. A line is a set of rows that differ only
- * on that axis, and the grid is made of the long lines. Short ones belong to other grids: one of
- * placements, run with 4 and 8 workers, should not settle the number of workers. */
+/* Appends to `rows` the answer's grid for axis `which`: the rows that were run to explore that
+ * axis. Call a set of rows that differ only on `which` a line. The grid is the lines that are more
+ * than half as long as the longest. Shorter lines were run to explore other axes. For example,
+ * trying each placement with 4 and 8 workers should not settle the number of workers. */
 static void add_grid(const sweep_answer *answer, axis which, const result_row ***rows,
                      size_t *count) {
     const axis_set along = only_axis(which);
@@ -75,8 +76,8 @@ static void add_grid(const sweep_answer *answer, axis which, const result_row **
     json_object_put(lengths);
 }
 
-/* Gives each job the value of an axis that won its grid, if that grid also tried the value that the
- * job's best row has. */
+/* Sets axis `which` of each answer to its value in the best row of that axis's grid. Leaves an
+ * answer alone if the grid did not try the value that the answer's overall best row has. */
 static void take_winners(const answering *a, axis which) {
     AUTO_FREE const result_row **rows = NULL;
     size_t count = 0;
@@ -91,7 +92,8 @@ static void take_winners(const answering *a, axis which) {
     }
 }
 
-/* A combination that was timed, even one that failed, has had its chance: the best row stands. */
+/* Keeps the combination of the grids' winners only if it is valid and no row has tried it, not even
+ * a row that failed. Otherwise the answer goes back to the settings of its best row. */
 static void settle_combination(sweep_answer *answer, const result_file *file) {
     row_axes combined = *answer->best->axes;
     combined.values = answer->settings;
@@ -120,7 +122,7 @@ static const result_row *row_of_defaults(const sweep_answer *answer) {
     return NULL;
 }
 
-/* Sets each job's best row against each of its others. */
+/* Compares each answer's best row with its other rows, to find the gain and count the rivals. */
 static void weigh_evidence(const answering *a) {
     comparison all = comparison_of_baselines();
     FOR_EACH (answer, a->list.items, a->list.count) {

@@ -1,26 +1,30 @@
-/* The answer of a sweep: which settings to use for each job and size, and how sure that is. */
+/* The answer of a sweep: which settings to use for each job and size, and how sure that is.
+ * Settings are what a user may choose, such as the workers and the tuning. A job is what the other
+ * axes describe, such as an all-reduce of bf16 on 4 ranks. */
 #ifndef HARNESS_RESULTS_ANSWER_H
 #define HARNESS_RESULTS_ANSWER_H
 
 #include "base/units.h"
 #include "results/best.h"
 
-/* The answer for one job of one size, whose rows differ only on settings_axes(). */
+/* The answer for one job at one size. Its rows differ only in their settings. */
 typedef struct sweep_answer {
-    const result_row **rows; /* those whose times can be trusted */
+    const result_row **rows; /* the job's rows, except those with a row_flaw() */
     size_t count;
-    axis_set varied; /* The rows differ on these axes. No other axis was a choice. */
+    axis_set varied; /* the axes on which the rows differ */
 
-    /* A sweep varies a few axes at a time, so these settings combine the winners of its grids. If
-     * a row has that combination, they are the settings of `best`. They are normalized. */
+    /* The settings to use, after case_normalize(). A sweep may vary different axes in separate
+     * grids of cases, and these settings combine each grid's winning values. If that combination
+     * was itself timed, they are the settings of `best` instead. */
     bench_case settings;
     bool untried; /* No row has these settings. */
 
-    const result_row *best;     /* the best row that was measured */
-    const result_row *defaults; /* It has the fewest workers and no other choice; NULL if none. */
-    row_pair gain;              /* `best` against `defaults`; its ratio is NaN without those */
+    const result_row *best; /* the best row that was measured */
+    /* The row with the fewest workers and every other setting at its default, or NULL. */
+    const result_row *defaults;
+    row_pair gain; /* `best` against `defaults`; the ratio is NaN if `defaults` is NULL */
 
-    /* How many other rows may beat `best` by more than a tie, as far as the noise tells. */
+    /* How many other rows could, given the noise, be faster than `best` by more than TIE_MARGIN. */
     size_t rivals;
 } sweep_answer;
 
@@ -29,7 +33,8 @@ typedef struct answer_list {
     size_t count;
 } answer_list;
 
-/* Answers for each job and size of the library and of users' kernels, in the order of the rows. */
+/* Finds an answer for each job and size, in the order of the rows. Only qcoll's library and users'
+ * kernels get answers. */
 answer_list find_answers(result_file *file);
 void answer_list_free(answer_list *list);
 

@@ -9,13 +9,14 @@
 
 #define EXPORT_PROFILE "export QCOLL_PROFILE=\"$PWD/%s\""
 
-/* The answers for all sizes of one job. A server has one set of threads for them all: it needs the
- * most workers that any size wants, and is placed for the largest size, which moves most bytes. */
+/* The best settings for each size of one job, such as an all-reduce of bf16 on 4 ranks. An
+ * inference server uses the same threads for all sizes. So `server` has the most workers that any
+ * size wants, and the other settings of the largest size, which moves the most bytes. */
 typedef struct job {
     const sweep_answer **answers;
     size_t count;
     bench_case server;
-    bool also_unquantized; /* The same server suits the job without its format. */
+    bool also_unquantized; /* `server` also suits the unquantized version of the job. */
 } job;
 
 static bool can_be_applied(const sweep_answer *answer) {
@@ -43,8 +44,8 @@ static bool is_unquantized_twin(const job *plain, const job *own) {
            !compare_ignoring(&c, &plain->server, TAG_TUNING);
 }
 
-/* Drops each unquantized job whose server also suits a quantized one, which then stands for both.
- */
+/* Drops each unquantized job that needs the same `server` settings as its quantized version, and
+ * sets `also_unquantized` on that version. */
 static void merge_twins(job *jobs, size_t *count) {
     size_t kept = 0;
     FOR_EACH (plain, jobs, *count) {
@@ -100,7 +101,8 @@ static void append_sizes(char **command, const job *own) {
     }
 }
 
-/* Names every axis of the job but its tuning, which `tune` searches. */
+/* Adds the `qcoll tune` command for the job. Its flags leave out the tuning axes, which `tune`
+ * searches by itself. */
 static void add_tune_command(recipe *made, const job *own, const char *profile) {
     const bench_case *c = &own->server;
     AUTO_FREE char *command = c->launch == LAUNCH_MPI
@@ -120,7 +122,7 @@ static void add_tune_command(recipe *made, const job *own, const char *profile) 
     text_list_add(&made->commands, "%s -o %s", command, profile);
 }
 
-/* Returns the CPUs of any row that had the server's ranks, workers and place, or NULL. */
+/* Returns the CPU list of a row with the same ranks, workers and placement as `server`, or NULL. */
 static const char *cpus_of(const result_file *file, const bench_case *server) {
     FOR_EACH (row, file->rows, file->count) {
         if (!row->cpus || !row->axes || row->shared_cpus || result_row_spans_hosts(row)) continue;
@@ -163,7 +165,7 @@ static void add_variables(recipe *made, const job *own, const char *profile) {
     text_list_add(&made->commands, "%s", line);
 }
 
-/* Quantizing costs accuracy, which a sweep's times cannot weigh, so it is left to the user. */
+/* Adds QCOLL_FORMAT only as a shell comment. Quantizing costs accuracy, so the user must decide. */
 static void add_format(recipe *made, const bench_case *c) {
     if (!c->in || !c->format.codes) return;
     AUTO_FREE char *format = format_text(c->format);
@@ -199,7 +201,8 @@ static char *title_of(const job *own) {
     return title;
 }
 
-/* A recorded job makes all of its calls with one profile, on the cores that it already has. */
+/* Makes the recipe for a sweep of --workload, which replays the calls that a real program recorded.
+ * That program keeps its own cores, so it needs only one profile for all of its calls. */
 static recipe_list recipe_for_record(const char *path) {
     AUTO_FREE char *word = hidden_path_for_shell(path);
     recipe *made = allocate(1, sizeof *made);

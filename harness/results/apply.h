@@ -1,10 +1,10 @@
-/* Says how to make a server run with the settings of a sweep's answer. */
+/* Turns a sweep's best settings into shell commands that make an inference server use them. */
 #ifndef HARNESS_RESULTS_APPLY_H
 #define HARNESS_RESULTS_APPLY_H
 
 #include "results/answer.h"
 
-/* How to apply the answers for all sizes of one job. */
+/* How to apply the best settings for one job, which is one kind of call at all of its sizes. */
 typedef struct recipe {
     char *title;        /* such as "all-reduce of bf16 on 6 ranks" */
     text_list commands; /* lines for a shell, in order */
@@ -16,7 +16,8 @@ typedef struct recipe_list {
     size_t count;
 } recipe_list;
 
-/* Makes a recipe for each job of the library that had a choice which a user can apply. */
+/* Makes a recipe for each job of qcoll's library in which the sweep varied a setting that a user
+ * can apply. */
 recipe_list find_recipes(const result_file *file, const answer_list *answers);
 void recipe_list_free(recipe_list *list);
 

@@ -80,8 +80,9 @@ static void rank_family(standing **members, size_t count) {
     }
     const size_t winner = choose_best(entries, count);
     size_t best = winner;
-    /* On the same cores, a setting stays at its default unless that is clearly slower, or so
-     * far behind that noise is the less likely reason. */
+    /* Prefer a row that has the winner's number of cores but more settings at their defaults. It
+     * must not be significantly slower than the fastest row. It must also be within three tie
+     * margins of the winner, since a wider gap is unlikely to be noise. */
     for (size_t i = 0; i < count; i++) {
         const row_pair *own = &members[i]->against_fastest;
         const bool is_near = entries[i].log_time - entries[winner].log_time <= 3 * TIE_MARGIN;
@@ -117,7 +118,7 @@ standing *rank_some_rows(result_file *file, const result_row *const *rows, size_
     }
     comparison_free(&found);
 
-    /* Gather the rows that compete with each other, under the index of the fastest of them. */
+    /* Group the rows that compete with each other. A group's index is that of its fastest row. */
     AUTO_FREE family *families = allocate(file->count, sizeof *families);
     FOR_EACH (one, all, file->count) {
         if (!one->against_fastest.old) continue;

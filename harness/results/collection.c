@@ -29,7 +29,8 @@ static char *context_text(const result_file *file, const char *key) {
     return valid_utf8(text ? text : "");
 }
 
-/* Takes a date such as 2027-01-02T03:04:05+01:00, or as much of its start as there is. */
+/* Converts a date such as 2027-01-02T03:04:05+01:00 to seconds since 1970. The time of day and the
+ * zone may be missing. */
 static double seconds_of(const char *date) {
     struct tm fields = {0};
     const char *rest = strptime(date, "%Y-%m-%d", &fields);
@@ -115,7 +116,7 @@ static bool are_alike(const run_summary *a, const run_summary *b) {
     return !strcmp(a->cpu, b->cpu) && both && 2 * both >= either;
 }
 
-/* Runs of the same date, or of none, stay in the order in which they were named. */
+/* Runs with equal dates, or with no date, keep the order in which their files were given. */
 static int compare_dates(const void *left, const void *right) {
     const run_summary *a = *(const run_summary *const *)left,
                       *b = *(const run_summary *const *)right;
@@ -123,7 +124,8 @@ static int compare_dates(const void *left, const void *right) {
     return first != second ? compare_doubles(&first, &second) : (a > b) - (a < b);
 }
 
-/* A run is set against a group's latest, since a history gains and loses rows as it goes. */
+/* A run joins a group if it resembles the group's first run or its latest. The latest counts
+ * because a benchmark gains and loses rows over time. */
 run_list *collection_group(const collection *all, size_t *count) {
     AUTO_FREE const run_summary **by_date = allocate(all->count, sizeof(run_summary *));
     for (size_t i = 0; i < all->count; i++)

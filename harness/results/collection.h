@@ -1,5 +1,5 @@
-/* Holds many results at once, as from a rack or a host's history, by keeping only each row's time.
- */
+/* Holds many result files at once, such as one from each host of a rack, or one host's files over
+ * time. Each file is called a run. Of its rows, only the times are kept. */
 #ifndef HARNESS_RESULTS_COLLECTION_H
 #define HARNESS_RESULTS_COLLECTION_H
 
@@ -11,23 +11,24 @@ typedef struct run_summary {
     const char *path;
     char *host, *cpu, *date, *commit; /* each is empty if the file does not say */
     double date_seconds;              /* since 1970, or NaN */
-    estimate *times;                  /* log times, by the collection's rows; see run_time() */
+    estimate *times;                  /* log times, indexed like the collection's `names` */
     size_t time_count;
-    size_t faulty_rows; /* These were wrong, or failed. */
-    text_list findings; /* from host_findings() */
+    size_t faulty_rows; /* how many rows failed or had wrong output */
+    text_list findings; /* sentences on what is abnormal about the host */
 } run_summary;
 
 typedef struct collection {
-    text_list names; /* of the rows of all runs */
+    text_list names; /* the name of every row that any run has */
     run_summary *runs;
     size_t count;
 } collection;
 
-/* Reads the files on all allowed CPUs. The caller must free `all` even if that fails. */
+/* Reads the files in parallel. The caller must free `all` even if reading fails. */
 bool collection_read(const text_list *paths, collection *all, problem *why);
 void collection_free(collection *all);
 
-/* The value is NaN if the run lacks the row, or its time proves nothing. */
+/* Returns a row's log time in a run. Its value is NaN if the run lacks the row, or if the row
+ * failed, had wrong output or had workers that shared CPUs. */
 static inline estimate run_time(const run_summary *run, size_t row) {
     return row < run->time_count ? run->times[row] : (estimate){.value = NAN};
 }
@@ -38,8 +39,8 @@ typedef struct run_list {
     size_t count;
 } run_list;
 
-/* Groups the runs of one CPU model that have most of their rows in common, each group from its
- * oldest run on. The caller frees each group's `runs`, and the array. */
+/* Groups the runs that have the same CPU model and at least half of their rows in common. Each
+ * group is sorted oldest first. The caller frees each group's `runs`, and the array. */
 run_list *collection_group(const collection *all, size_t *count);
 
 #endif

@@ -10,13 +10,15 @@
 
 enum { USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 
-/* The machine's drift between runs is measured on controls, rows that run none of qcoll's code. It
- * does not slow all code alike, so another row's drift may differ by this share of it. */
+/* Drift is the change in the machine's speed between two runs. It is measured on controls, rows
+ * that run none of qcoll's code. Drift does not affect all code alike, so another row's drift is
+ * taken to be uncertain by this fraction of the measured drift. */
 #define UNEVEN_SHARE 0.15
 
-/* A collective's time depends on the distance between its cores, which a virtual machine's host
- * changes for many seconds at a time, unseen by other rows. So LASTING_SHARE of the spread of a
- * collective's repetitions, up to MOST_LASTING, is added to the uncertainty between two runs. */
+/* A collective's time depends on the distance between its cores. A hypervisor may move those cores
+ * for many seconds at a time, which the controls do not show. So when two runs are compared, a
+ * collective gets an extra standard error in log time: LASTING_SHARE of the spread of its
+ * repetitions, but at most MOST_LASTING. */
 #define LASTING_SHARE 0.25
 #define MOST_LASTING 0.02
 
@@ -66,7 +68,8 @@ static drift drift_of_controls(const comparison *result) {
         variances[count++] = change.variance;
     }
     if (!count) return (drift){0};
-    /* If the rows that measure drift vary beyond their own noise, assume that any row may. */
+    /* If the controls disagree by more than their own noise explains, assume that every other row's
+     * drift is as uncertain. */
     const double sampling = median_of(variances, count);
     const double scatter = fmax(sampling, robust_variance(changes, count));
     const double shift = count < 5 ? median_of(changes, count) : trimmed_mean(changes, count).value;
@@ -74,8 +77,9 @@ static drift drift_of_controls(const comparison *result) {
                    scatter - sampling + scatter / (double)count + pow(UNEVEN_SHARE * shift, 2)};
 }
 
-/* Allows for changes in the machine's speed. They are taken out if all rows are from one file, or
- * if rows that run none of qcoll's code measure them. Otherwise they widen the intervals. */
+/* Allows for changes in the machine's speed. The rows are corrected for such changes if they all
+ * come from one file, or if there are controls to measure the drift. Otherwise the confidence
+ * intervals are widened instead. */
 static void account_for_machine(comparison *result, result_file *files, size_t file_count) {
     if (result->mode == COMPARE_PAIRED) return;
     if (result->mode == COMPARE_RUNS && drift_of_controls(result).controls) {
@@ -118,8 +122,9 @@ verdict confirm_change(estimate change, double margin) {
     return verdict_on(change, margin, p_value(change) < CONFIRMATION_ALPHA);
 }
 
-/* Gives the verdict on a change that was corrected for the machine's drift. Half of the threshold
- * must show in the raw times, so that the correction alone makes no row slower. */
+/* Gives the verdict on a change that was corrected for the machine's drift. The uncorrected times
+ * must also differ by half of the threshold, so that the correction alone never makes a row faster
+ * or slower. */
 static verdict decide(const comparison *result, estimate adjusted, double corrected_p) {
     const double margin = log1p(result->threshold);
     const double measured = (adjusted.value + result->drift.shift) * copysign(1, adjusted.value);
@@ -227,9 +232,9 @@ static char *fall_note(const char *what, double old_db, double new_db) {
     return text_printf("%s fell from %s to %s", what, show_snr(old_db).text, show_snr(new_db).text);
 }
 
-/* Says how the accuracy fell, or returns NULL if it did not. An output that has become NaN has no
- * SNR, which is a loss too. The worst token is checked apart, since one token with massive values
- * can keep the tensor's SNR up while the others fall. */
+/* Says how the accuracy fell, or returns NULL if it did not. An SNR that has become NaN counts as a
+ * fall. The SNR of the worst token (row of the tensor) is checked separately, since one token with
+ * huge values can keep the whole tensor's SNR high while the others get worse. */
 static char *accuracy_loss(const row_pair *pair) {
     if (!result_row_has_our_op(pair->new) || pair->control || !result_row_has_accuracy(pair->new))
         return NULL;

@@ -1,70 +1,75 @@
-/* Pairs of rows, and a verdict on each. Every command that says which row is a row's baseline, or
- * whether it is faster, takes the answer from here. */
+/* Pairs each row with its baseline or with the same row of an older run, and judges which is
+ * faster. All commands use this code, so that they agree. */
 #ifndef HARNESS_RESULTS_COMPARISON_H
 #define HARNESS_RESULTS_COMPARISON_H
 
 #include "base/words.h"
 #include "results/result_reader.h"
 
-/* This is both the chance that a comparison has any false `faster` or `slower`, and the chance that
- * one row's interval misses the true value. */
+/* The significance level. It bounds the chance that any row of a comparison is falsely called
+ * `faster` or `slower`. It is also the chance that one row's interval misses the true value. */
 #define COMPARISON_ALPHA 0.05
 
-/* The significance level for testing whether one candidate, chosen earlier on other samples, is
- * faster. Only one direction counts, so the chance of a false verdict is half of this. */
+/* The significance level of confirm_change(), which tests a single candidate on fresh samples.
+ * Callers look for a change in one direction only, so the chance of a false verdict is half of
+ * this. */
 #define CONFIRMATION_ALPHA 0.2
 
-/* A change of time must exceed this share to count, unless the user gives another. */
+/* By default, a time must change by more than this fraction to count as faster or slower. */
 #define COMPARISON_THRESHOLD 0.05
 
-/* An SNR must fall by more than this to count, which is about 1% more error. The same input gives
- * the same bits, so the margin need only cover a file's rounding and sums in another order. */
+/* An SNR must fall by more than this to count, which is about 1% more error. The margin can be
+ * small because accuracy has no run-to-run noise. It covers only the rounding of numbers in a
+ * result file, and summing the errors in another order. */
 #define COMPARISON_SNR_MARGIN_DB 0.1
 
-/* A row with fewer repetitions says nothing about the noise, and gets no verdict. */
+/* A row with fewer repetitions than this gets no verdict, since its noise cannot be estimated. */
 enum { COMPARISON_LEAST_REPETITIONS = 3 };
 
 typedef enum verdict { FASTER, SLOWER, SAME, INCONCLUSIVE, VERDICT_COUNT } verdict;
 
 extern const char *const verdict_names[VERDICT_COUNT];
 
-/* A table puts these marks before a ratio: "=" if it is the same, "~" if it is inconclusive. */
+/* The marks that a table puts before a ratio: "=" for SAME and "~" for INCONCLUSIVE. */
 extern const char *const verdict_marks[VERDICT_COUNT];
 
-/* A row's time and its interval, whose ends are NaN if there are too few repetitions. */
+/* A row's time and its confidence interval. `low` and `high` are NaN with too few repetitions. */
 typedef struct time_interval {
     double seconds, low, high;
 } time_interval;
 
 time_interval time_interval_of(const result_row *row);
 
-/* Judges a single change of log time, such as that of a tuner's winner against the default.
- * `margin` is the smallest change that counts. */
+/* Judges one difference of log times, such as between the tuning that `tune` found and the default.
+ * `margin` is the smallest difference that counts. */
 verdict confirm_change(estimate change, double margin);
 
 typedef enum comparison_mode {
     COMPARE_RUNS,    /* The sides are two runs, between which the machine may have drifted. */
-    COMPARE_PAIRED,  /* Repetition i of one side was taken next to that of the other. */
+    COMPARE_PAIRED,  /* The two sides took turns, so their repetitions pair up. */
     COMPARE_AGAINST, /* The old side of each pair is the new side's baseline. */
 } comparison_mode;
 
 typedef struct row_pair {
     const result_row *old, *new;
-    axis_set differing; /* An inexact baseline, as from another library, differs on these axes. */
-    bool control;       /* The row shares no code with qcoll, so it measures the machine's drift. */
+    /* The axes on which `old` does not match `new`, as when it is another library's nearest row. */
+    axis_set differing;
+    /* A control row runs none of qcoll's code. So a change in its time shows the machine's drift:
+     * its change of speed between two runs. */
+    bool control;
 
     /* Each of the numbers below is NaN if it cannot be computed. */
     double old_seconds, new_seconds;
     double ratio;          /* new over old, as measured */
     double adjusted_ratio; /* without the machine's drift; the interval and verdict use it */
     double ratio_low, ratio_high;
-    double p_value; /* corrected for the number of rows */
+    double p_value; /* corrected for testing many rows at once */
 
     double old_snr_db, new_snr_db;
     bool less_accurate; /* Never set in COMPARE_AGAINST: a baseline may compute other values. */
 
     verdict verdict;
-    size_t repetitions_needed; /* to settle an inconclusive row; 0 if no number would */
+    size_t repetitions_needed; /* to settle an inconclusive verdict; 0 if no number would */
     char *note;                /* or NULL */
 } row_pair;
 
@@ -78,7 +83,7 @@ typedef struct lone_row {
 typedef struct drift {
     size_t controls; /* how many rows, running none of qcoll's code, the estimate rests on */
     double shift;
-    double variance; /* A single row scatters around the shift with this variance. */
+    double variance; /* how much one row's own drift may differ from `shift` */
 } drift;
 
 typedef struct comparison {
@@ -90,7 +95,7 @@ typedef struct comparison {
     size_t lone_count;
 
     drift drift;
-    bool levelled;         /* Errors leave out slowdowns that hit all rows of the file alike. */
+    bool levelled;         /* The intervals use each row's `levelled_time`; see rounds_level(). */
     double geometric_mean; /* the mean measured ratio of pairs not marked `control`, or NaN */
     size_t verdicts[VERDICT_COUNT]; /* Pairs marked `control` are not counted. */
     size_t less_accurate;
@@ -109,12 +114,14 @@ void comparison_check_contexts(comparison *result, const result_file *old, const
  * repetitions in `files`, to allow for spells in which the machine was slow. */
 void comparison_judge(comparison *result, result_file *files, size_t file_count);
 
-/* Gives ratios and verdicts, but no notes, to the pairs of `result`. A pair that is also in `usual`
- * copies them from there, so that two commands that judge different sets agree on it. */
+/* Like comparison_judge(), but leaves no notes. A pair that is also in `usual` takes its figures
+ * from `usual`. Verdicts depend on how many pairs are tested, so two commands could otherwise
+ * disagree about one pair. */
 void comparison_judge_like(comparison *result, const comparison *usual, result_file *files,
                            size_t file_count);
 
-/* Returns what `compare FILES --against AXIS=VALUE` finds: no pairs if no row has that value. */
+/* Returns what `compare FILES --against AXIS=VALUE` finds. It has no pairs if no row has that
+ * value. */
 comparison compare_against(result_file *files, size_t file_count, axis which, const char *value);
 comparison compare_against_impl(result_file *files, size_t file_count, const char *impl);
 
@@ -128,24 +135,24 @@ bool has_impl(const result_file *files, size_t file_count, const char *impl);
 bool result_row_is_users(const result_row *row);
 bool same_hosts(const result_row *a, const result_row *b);
 
-/* Returns whether the baseline does the row's job under the same conditions. Tables that have no
- * room to note a difference show only such pairs. */
+/* Returns whether the baseline does the same work as the row, under the same conditions. A table
+ * that has no room for notes shows only such pairs. */
 bool row_pair_is_fair(const row_pair *pair);
 
 void comparison_free(comparison *result);
 
-/* ---- Rounds: a sweep times every row once in each ---- */
+/* ---- Rounds. In each round, a sweep times every row once. ---- */
 
-/* Sets each row's levelled_time: its typical time, with an error that leaves out how the machine's
- * speed changed from round to round. Returns the variance of that speed in log time, or 0 if the
- * file does not show it. */
+/* Sets each row's `levelled_time`. That is its typical time, with a standard error that leaves out
+ * slowdowns which hit all rows of a round alike. Returns the variance of those slowdowns in log
+ * time, or 0 if the file does not show any. */
 double rounds_level(result_file *file);
 
-/* A shared host has spells in which all code runs much slower, as when another guest has the core's
- * other hyperthread. This keeps only the rounds of the old and the new file in which the machine
- * was about equally fast, if there are enough, and corrects each row for the changes of speed that
- * remain. The machine's speed is judged by the control rows alone, so a row's own slow repetitions
- * still count. It adds a warning if it drops any round. */
+/* Keeps only the rounds of the old and the new file in which the machine was about equally fast, if
+ * there are enough such rounds. A shared host has spells in which all code runs much slower, as
+ * when another virtual machine uses the core's other hyperthread. Then corrects each row for the
+ * changes of speed that remain. Only `control` rows measure the machine's speed, so a row's own
+ * slow repetitions still count. Adds a warning if any round is dropped. */
 void rounds_select(comparison *result, result_file files[2]);
 
 #endif

@@ -10,8 +10,8 @@ const char *const format_answer_names[] = {
     [ANSWER_NOT_ALLOWED] = "not allowed",
 };
 
-/* Returns whether the format is surely not faster by the threshold. That can hold even for an
- * inconclusive verdict, if the only doubt is whether it is slower or as fast. */
+/* Returns whether the format is surely not faster by COMPARISON_THRESHOLD or more. That can hold
+ * even for an inconclusive verdict, if the only doubt is between slower and equally fast. */
 static bool gains_nothing(const row_pair *pair) {
     return pair->verdict == SLOWER || pair->verdict == SAME ||
            pair->ratio_low > 1 / (1 + COMPARISON_THRESHOLD);

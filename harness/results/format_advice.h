@@ -1,30 +1,31 @@
-/* Whether to quantize a collective, and in which format. `tune` and the report bring their own
- * measurements, and both take the answer from here. */
+/* Decides whether to quantize a collective, and in which format. `tune` and the report both call
+ * this code, each with its own measurements. */
 #ifndef HARNESS_RESULTS_FORMAT_ADVICE_H
 #define HARNESS_RESULTS_FORMAT_ADVICE_H
 
 #include "results/accuracy_bound.h"
 #include "results/best.h"
 
-/* Whether a format is worth using, given the user's bound on lost accuracy. A collective gets the
- * first answer that any of its formats has, so the last two, "do not quantize", need them all. */
+/* Whether a format is worth using, given the user's bound on lost accuracy. A collective's answer
+ * is the earliest in this list that any of its formats has. So it gets one of the last two, which
+ * mean "do not quantize", only if all of its formats do. */
 typedef enum format_answer {
-    ANSWER_FASTER,        /* It is clearly faster, and within the bound. Only this is advised. */
-    ANSWER_NO_BOUND,      /* It is clearly faster, but the user gave no bound. */
-    ANSWER_NOT_EVALUATED, /* It is clearly faster, but what the bound limits was not measured. */
-    ANSWER_CANNOT_TELL,   /* The noise hides whether it is faster. */
-    ANSWER_NOT_MEASURED,  /* It, or sending unquantized, has no time that can be trusted. */
-    ANSWER_NO_GAIN,       /* It is slower, or gains less than COMPARISON_THRESHOLD. */
-    ANSWER_NOT_ALLOWED,   /* It loses more than the bound allows. */
+    ANSWER_FASTER,        /* clearly faster and within the bound; the only one advised */
+    ANSWER_NO_BOUND,      /* clearly faster, but the user gave no bound */
+    ANSWER_NOT_EVALUATED, /* clearly faster, but its accuracy was not measured */
+    ANSWER_CANNOT_TELL,   /* too noisy to tell whether the format is faster */
+    ANSWER_NOT_MEASURED,  /* no reliable time for the format, or for unquantized floats */
+    ANSWER_NO_GAIN,       /* slower, or faster by less than COMPARISON_THRESHOLD */
+    ANSWER_NOT_ALLOWED,   /* less accurate than the bound allows */
 } format_answer;
 
 extern const char *const format_answer_names[];
 
 /* One way to send a tensor, in a format or unquantized, at its best settings. */
 typedef struct way {
-    const result_row *row; /* This is NULL unless the way comes from a result file. */
+    const result_row *row; /* NULL unless the times come from a result file */
     format_loss loss;
-    row_pair against_floats; /* Its ratio is NaN unless both times can be trusted. */
+    row_pair against_floats; /* against unquantized; the ratio is NaN without reliable times */
     bool is_outrun;          /* advise_format() passed over this format for a faster one. */
 } way;
 
@@ -41,9 +42,9 @@ format_answer answer_for(const way *format, const accuracy_bound *bound);
 
 typedef struct format_advice {
     format_answer answer;
-    /* A format that has this answer, or NULL if there are no formats. For ANSWER_FASTER it is the
-     * one to send: the most accurate of those that tie with the fastest. Otherwise it is the one
-     * that took the least time. */
+    /* A format whose own answer is `answer`, or NULL if there are no formats. For ANSWER_FASTER it
+     * is the format to use: the most accurate of those that tie with the fastest. For any other
+     * answer it is the fastest format with that answer. */
     const way *format;
 } format_advice;
 

@@ -1,5 +1,5 @@
-/* A series is cut where two levels fit it best, and each part again, for as long as the levels
- * differ clearly. */
+/* One row's times over many runs. Steps are found by binary segmentation: cut the series where two
+ * constant levels fit it best, and repeat on each part while the levels differ significantly. */
 #include "results/history.h"
 
 #include <stdlib.h>
@@ -9,14 +9,15 @@
 typedef struct series {
     double *values; /* log times */
     size_t count;
-    estimate noise; /* of one value */
+    estimate noise; /* the variance of a single value */
     double alpha;
     size_t *cuts;
     size_t cut_count;
 } series;
 
-/* Runs scatter more than the repetitions within one. The changes from each run to the next show by
- * how much, and a robust variance ignores the few that are steps. */
+/* Estimates the variance of one run's log time. Runs differ more than the repetitions within a run
+ * do, so the differences between consecutive runs are used too. A robust variance ignores the few
+ * differences that are real steps. */
 static estimate noise_of(const double *values, const estimate *times, size_t count) {
     AUTO_FREE double *scratch = allocate(count, sizeof *scratch);
     for (size_t i = 0; i + 1 < count; i++)
@@ -31,8 +32,8 @@ static estimate noise_of(const double *values, const estimate *times, size_t cou
     return within.freedom > 0 ? difference(between, within) : between;
 }
 
-/* Replaces each value with the median of it and its neighbours, so that one slow run is no step.
- * The last stays, since a step that has just begun is the one that matters most. */
+/* Replaces each value with the median of it and its two neighbours, so that one slow run does not
+ * look like a step. The last value is kept, since a step that has just begun matters most. */
 static void drop_spikes(double *values, size_t count) {
     double before = values[0];
     for (size_t i = 1; i + 1 < count; i++) {
@@ -67,7 +68,7 @@ static void cut_up(series *s, size_t first, size_t end) {
     if (end - first < 2) return;
     const size_t cut = first + best_cut(s->values + first, end - first);
     estimate change = change_at(s, first, cut, end);
-    /* Means, unlike medians, also differ around a level that came and went. */
+    /* Test the means and not the medians, which would miss a slow spell that has since ended. */
     change.value = 0;
     for (size_t i = first; i < end; i++)
         change.value += s->values[i] / (i < cut ? -(double)(cut - first) : (double)(end - cut));

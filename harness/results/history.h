@@ -1,16 +1,16 @@
-/* Finds where the time of a row took a lasting step, in the results of one host. */
+/* Finds steps, which are lasting changes in a row's time, in one host's results over time. */
 #ifndef HARNESS_RESULTS_HISTORY_H
 #define HARNESS_RESULTS_HISTORY_H
 
 #include "results/collection.h"
 
 typedef struct step {
-    size_t run;       /* the first run at the new level */
-    double log_ratio; /* of the new level over the one before */
+    size_t run;       /* the index of the first run after the change */
+    double log_ratio; /* log(time after / time before) */
 } step;
 
-/* Lists a row's steps in order; the caller frees the array. `rows` is how many rows are searched in
- * all, so that more of them do not raise more false alarms. */
+/* Lists a row's steps in order. The caller frees the array. `rows` is the total number of rows that
+ * the caller searches. The test gets stricter with more rows, to keep false alarms rare. */
 step *history_steps(run_list history, size_t row, size_t rows, size_t *count);
 
 #endif

@@ -13,7 +13,8 @@
 #define NAME_MARK "$USER"
 #define HIDDEN_MARK "..."
 
-/* The current user's home folder. Paths have no final slash, and what is not known is empty. */
+/* The current user's home folder. Paths have no final slash. An unknown field is an empty
+ * string. */
 typedef struct own_home {
     char *path, *real_path;
     const char *name;
@@ -33,7 +34,7 @@ static const char *personal_name(const char *path) {
     return slash && slash != path ? slash + 1 : "";
 }
 
-/* The answer is cached, since every row of a user's kernel has a path to hide. */
+/* The result is cached, since a path is hidden for every result row that times a user's kernel. */
 static const own_home *find_own_home(void) {
     static own_home home;
     static char *account_path;
@@ -71,7 +72,8 @@ static size_t path_part(const char *text, const char *at, const char *name) {
 }
 
 /* Returns the length of the user name at `at` if it follows /home/ or /Users/, and otherwise 0. A
- * name may hold spaces, as in /mnt/c/Users/Ada King. In /home/a.npy, a.npy is taken for a file. */
+ * name may hold spaces, as in /mnt/c/Users/Ada King. A last part with a dot, as in /home/a.npy, is
+ * taken for a file and not a user. */
 static size_t anyones_name(const char *text, const char *at) {
     static const char *const parents[] = {"/home", "/users", "/Users"};
     const char *end = at;
@@ -135,7 +137,8 @@ char *restore_home_folder(const char *text) {
 char *hidden_path_for_shell(const char *path) {
     char *word = allocate(1, 1);
     for (const char *at = path; *at;) {
-        /* A shell expands the marks only outside quotes, and ~ only before a bare slash. */
+        /* Leave ~, $USER and slashes unquoted. A shell expands nothing inside single quotes, and
+         * expands ~ only if the slash after it is unquoted. */
         size_t bare = *at == '/' ? 1 : path_part(path, at, NAME_MARK);
         if (at == path && !strncmp(at, HOME_MARK "/", 2)) bare = 1;
         const size_t length = bare ? bare : 1 + strcspn(at + 1, "/$");

@@ -9,7 +9,8 @@ char *hide_home_folders(const char *text);
 /* Fills in ~ and $USER for the current user. Other people's names cannot be restored. */
 char *restore_home_folder(const char *text);
 
-/* Makes one word for a shell, which then fills in ~ and $USER: "~/my job" gives ~/'my job'. */
+/* Quotes a path from hide_home_folders() as one shell word, leaving ~ and $USER for the shell to
+ * expand: "~/my job" gives ~/'my job'. */
 char *hidden_path_for_shell(const char *path);
 
 #endif

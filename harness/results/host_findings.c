@@ -8,7 +8,8 @@
 #include "machine/node_pairs.h"
 #include "results/best.h"
 
-/* Healthy pairs of one kind differ by their places on the chip, so a finding takes this much. */
+/* A pair of NUMA nodes is reported only if it is slower than comparable pairs by this fraction.
+ * Even healthy pairs differ somewhat, with their positions on the chip. */
 #define LEAST_LAG 0.15
 
 enum { MOST_NAMED_PAIRS = 4 };
@@ -17,7 +18,7 @@ typedef struct judged_pair {
     node_pair pair;
     estimate time;
     bool has_like;
-    double lag; /* the log of its time over that of its like; 0 unless it is clearly slower */
+    double lag; /* log(time / median time of comparable pairs); 0 unless clearly slower */
 } judged_pair;
 
 typedef struct pair_list {
@@ -35,7 +36,8 @@ static pair_list pairs_of(const result_file *file, pair_kind kind) {
     return list;
 }
 
-/* A node that has more cores reads faster, so the cores must be within an eighth of each other. */
+/* Two pairs are comparable if they have the same NUMA distance, and core counts within an eighth of
+ * each other. The cores matter because more of them read faster. */
 static bool are_alike(const node_pair *a, const node_pair *b) {
     return a->distance == b->distance && 8 * abs(a->cores - b->cores) <= a->cores;
 }
@@ -60,8 +62,9 @@ static bool has_node(const judged_pair *one, int node, pair_end end) {
     return (end & AS_SOURCE && one->pair.from == node) || (end & AS_READER && one->pair.to == node);
 }
 
-/* If most pairs that have a node at one end are slow, the node is to blame. This then clears their
- * lags and returns the typical one, and otherwise returns 0. */
+/* Blames `node` if most of the pairs that have it at `end` are slow, and at least two. Then returns
+ * the median lag of the slow pairs, and clears their lags so that they are not reported again.
+ * Otherwise returns 0. */
 static double blame_node(const pair_list *list, int node, pair_end end) {
     AUTO_FREE double *lags = allocate(list->count, sizeof *lags);
     size_t slow = 0, judged = 0;

@@ -15,8 +15,8 @@ static void add_lone(comparison *result, const result_row *row, bool is_old) {
     APPEND(result->lone, result->lone_count) = (lone_row){row, is_old};
 }
 
-/* Returns a key for matching rows that ignores the axes which can be `auto`. Returns NULL if the
- * row does not say which values really ran. */
+/* Returns a key for matching rows. The key ignores the axes that can be `auto`. Returns NULL if the
+ * row does not record which values `auto` chose. */
 static char *untuned_key(const result_row *row) {
     if (!row->resolved) return NULL;
     row_axes untuned = *row->axes;
@@ -32,7 +32,8 @@ static axis_set all_params(void) {
     return params;
 }
 
-/* Returns a key for matching that ignores a user's kernel's parameters, or NULL for other rows. */
+/* For a row that times a user's kernel, returns a key that ignores the kernel's --param values.
+ * Returns NULL for any other row. */
 static char *key_without_params(const result_row *row) {
     const axis_set params = all_params();
     return result_row_is_users(row) ? row_axes_key(row->axes, &params) : NULL;
@@ -68,8 +69,8 @@ static void join_rows(const matching *m, size_t new_row, const result_row *old) 
     m->taken[old - m->old->rows] = true;
 }
 
-/* Pairs the rows that still lack a partner, in their order, where their keys are equal and `fit`
- * accepts them. `fit` may be NULL. */
+/* Pairs each unmatched new row with the first unmatched old row that has the same key_of() and that
+ * `fit` accepts. `fit` may be NULL, to accept any. */
 static void match_leftovers(const matching *m, char *(*key_of)(const result_row *row),
                             bool (*fit)(const result_row *a, const result_row *b)) {
     json_object *left = json_object_new_object(); /* from key to old rows */
@@ -99,8 +100,8 @@ void comparison_match(comparison *result, const result_file *old, const result_f
         if (result_file_find(new, new->rows[i].key))
             join_rows(&m, i, result_file_find(old, new->rows[i].key));
     match_leftovers(&m, untuned_key, ran_the_same);
-    /* With --paired, both builds got the same flags. If a kernel's parameters differ, the new build
-     * has changed a default or added one, and the rows still belong together. */
+    /* --paired runs an old and a new build with the same flags. So if a kernel's parameters differ,
+     * the new build has changed a default or added a parameter, and the rows still match. */
     if (result->mode == COMPARE_PAIRED) match_leftovers(&m, key_without_params, NULL);
 
     for (size_t i = 0; i < old->count; i++)
@@ -123,7 +124,7 @@ typedef struct baseline_search {
     axis which;
     const char *value;
     row_axes example;         /* default axes, with `value` on the axis `which` */
-    json_object *kernel_rows; /* finds baselines where users' kernels take part; or NULL */
+    json_object *kernel_rows; /* from index_kernel_rows(); may be NULL */
 } baseline_search;
 
 /* Returns the key that the row's baseline would have, or NULL if the row has no axes. */
@@ -139,7 +140,8 @@ static bool is_baseline(const baseline_search *search, const result_row *row) {
     AUTO_FREE char *key = baseline_key(search, row);
     if (!key || strcmp(key, row->key) != 0) return false;
     if (!row_axes_is_ours(row->axes)) return row->axes->given.has[search->which];
-    /* A row to which the axis does not apply passes the test above too, but is no baseline. */
+    /* If the axis does not apply to the row, setting it leaves the key unchanged too. Such a row is
+     * not a baseline. */
     bench_case normal = row->axes->values;
     case_normalize(&normal);
     return case_has_axis(&normal, search->which);
@@ -164,8 +166,8 @@ static void find_nearest(const result_file *file, const char *impl, row_pair *pa
     }
 }
 
-/* Returns a key that a row shares with its baseline in file number `file`. It ignores the impl, and
- * the settings that users' kernels and built-in kernels do not have in common. */
+/* Returns a key that a row shares with its baseline in file number `file`. The key ignores the
+ * `impl` axis. It also ignores the axes that only users' kernels or only built-in kernels have. */
 static char *kernel_key(const baseline_search *search, size_t file, const result_row *row) {
     axis_set settings = all_params();
     settings.has[AXIS_PREFETCH] = settings.has[AXIS_BLOCK] = settings.has[AXIS_STORE] = true;
@@ -175,9 +177,9 @@ static char *kernel_key(const baseline_search *search, size_t file, const result
     return text_printf("%zu%s", file, key);
 }
 
-/* Builds a map from each piece of work to the index of its baseline row: the first timed row if the
- * baseline is a user's kernel, or the fastest if it is built in. Returns NULL unless the baseline
- * is an impl and some user's kernel is known. */
+/* Maps each kernel_key() to the index of its baseline row. If several rows share a key, a user's
+ * kernel is represented by its first timed row, and a built-in one by its fastest. Returns NULL
+ * unless the baseline is chosen by `impl` and some user's kernel is known. */
 static json_object *index_kernel_rows(const baseline_search *search) {
     if (search->which != AXIS_IMPL || !impls[IMPL_FIRST_USER].is_loaded) return NULL;
     json_object *index = json_object_new_object();
@@ -198,8 +200,8 @@ static json_object *index_kernel_rows(const baseline_search *search) {
     return index;
 }
 
-/* Finds the baseline where either side is a user's kernel. The two sides then have different
- * settings, so the row's own key cannot find it. */
+/* Finds the baseline if the row or its baseline times a user's kernel. The two then have different
+ * axes, so baseline_key() would not match. */
 static void find_kernel_row(const baseline_search *search, size_t file, row_pair *pair) {
     if (!impls[search->example.values.impl].is_loaded &&
         !impls[pair->new->axes->values.impl].is_loaded)
@@ -336,7 +338,8 @@ bool row_pair_is_fair(const row_pair *pair) {
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (pair->differing.has[which] && (which != AXIS_LAUNCH || !row_axes_impl(baseline).is_mpi))
             return false;
-    /* qcoll's baselines move the bytes of an exact sum, and so say nothing of a per-host one. */
+    /* qcoll's own baselines send as many bytes as QC_SUM_EXACT does, so they are no fair match for
+     * QC_SUM_PER_HOST. */
     if (row->values.sum != baseline->values.sum && !row_axes_is_external(baseline)) return false;
     const bool adds_codes = !row_axes_is_external(baseline) && case_has_codes(&baseline->values) &&
                             !case_has_codes(&row->values);

@@ -6,8 +6,8 @@
 #include "base/json.h"
 #include "results/best.h"
 
-/* Turns one column of a table, whose rows are hosts, into each host's distance from the median. The
- * scatter among the hosts counts as error, since no two hosts are quite alike. */
+/* `column` has a log time for each host, `stride` items apart. Subtracts their median from each.
+ * The variance among the hosts is added to each error, since no two hosts are quite alike. */
 static void subtract_median(estimate *column, size_t hosts, size_t stride) {
     AUTO_FREE double *values = allocate(hosts, sizeof *values);
     size_t count = 0;
@@ -19,7 +19,8 @@ static void subtract_median(estimate *column, size_t hosts, size_t stride) {
         column[host * stride] = difference(column[host * stride], median);
 }
 
-/* Judges all distances together, so that a thousand hosts raise no more false alarms than three. */
+/* Subtracts each column's median from `table`, and finds which hosts are slower. The p-values are
+ * corrected together, so that a thousand hosts raise no more false alarms than three. */
 static lag *judge(estimate *table, size_t hosts, size_t columns) {
     for (size_t column = 0; column < columns; column++)
         subtract_median(table + column, hosts, columns);
@@ -49,8 +50,8 @@ static void find_ops(rack *judged, const text_list *names) {
     json_object_put(positions);
 }
 
-/* Averages one host's distances over each op. That shows a lag which is within the noise of every
- * single row. */
+/* Averages one host's differences from the median over the rows of each op. The average can reveal
+ * a slowdown that is within the noise of every single row. */
 static void average_ops(const rack *judged, const estimate *by_row, size_t rows, estimate *by_op) {
     AUTO_FREE size_t *counts = allocate(judged->ops.count, sizeof *counts);
     for (size_t row = 0; row < rows; row++) {

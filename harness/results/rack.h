@@ -1,16 +1,17 @@
-/* Finds the hosts of a rack that are slower than the median, and on what. */
+/* Finds the hosts of a rack that are slower than the median host, and on which rows and ops. */
 #ifndef HARNESS_RESULTS_RACK_H
 #define HARNESS_RESULTS_RACK_H
 
 #include "results/collection.h"
 
-/* A median needs this many hosts, and a history this many runs. */
+/* The fewest result files needed to compare hosts with each other, or one host with its past. */
 enum { LEAST_RUNS = 3 };
 
-/* How one host stands against the median host, on one row or on all rows of one op. */
+/* How one host's time compares with the median over hosts, on one row or on all rows of one op. */
 typedef struct lag {
     double log_ratio; /* NaN if the host lacks the rows, or too few others have them */
-    bool is_slower;   /* by more than a tie, and beyond both the noise and the hosts' scatter */
+    /* Slower by over TIE_MARGIN, and by more than noise and the variation among hosts explain. */
+    bool is_slower;
 } lag;
 
 typedef struct rack {
@@ -20,7 +21,7 @@ typedef struct rack {
     lag *by_op;    /* at host * ops.count + op */
 } rack;
 
-/* `hosts` has one run of each host, and `names` the rows. */
+/* `hosts` has one run for each host, and `names` has the names of the rows. */
 rack rack_judge(run_list hosts, const text_list *names);
 void rack_free(rack *judged);
 

@@ -50,8 +50,9 @@ void representatives_free(representatives *chosen) {
     json_object_put(chosen->by_key);
 }
 
-/* Pairs the row `found->new` with the row that stands for all tunings of its baseline. The result's
- * `old` is NULL if there is no fair one. `found->old`, a known baseline, may be NULL. */
+/* Pairs the row `found->new` with the representative of its baseline's tunings. `found->old` is the
+ * baseline row that was already found, or NULL. The returned pair's `old` is NULL if `found->new`
+ * is not a representative, or no baseline passes row_pair_is_fair(). */
 static row_pair pair_of_representatives(const representatives *chosen, const row_pair *found,
                                         const char *impl) {
     row_pair pair = {.new = found->new, .differing = found->differing};

@@ -1,5 +1,5 @@
-/* A sweep may time one piece of work with many tunings. Where a picture or a ratio has room for
- * only one of those rows, it shows their representative. */
+/* A sweep may time one piece of work with many tunings. A chart or a ratio often has room for only
+ * one of those rows. The row chosen for that is called their representative. */
 #ifndef HARNESS_RESULTS_REPRESENTATIVES_H
 #define HARNESS_RESULTS_REPRESENTATIVES_H
 
@@ -9,23 +9,24 @@ typedef struct representatives {
     const result_row **rows; /* the rows to choose from, which the caller owns */
     size_t count;
     axis_set varying;    /* Rows that differ only on these axes have one representative. */
-    json_object *by_key; /* This maps a piece of work to its representative's place in `rows`. */
+    json_object *by_key; /* maps a row_axes_key() to the representative's index in `rows` */
 } representatives;
 
-/* Picks one row from each set that differs only in tuning: the one with the automatic tuning, which
- * a user gets without asking, or the fastest if that was not timed. */
+/* Picks one row from each set of rows that differ only in tuning. Prefers the row whose tuning is
+ * all `auto`, since a user gets that by default. If there is none, picks the fastest. */
 representatives representatives_of_tunings(const result_row **rows, size_t count);
 
-/* Counts the tuning axes that the row sets to other than their default. A row that does not time
- * qcoll's library has no automatic tuning, and always counts 1. */
+/* Counts the row's tuning axes that are not at their default. Returns 1 for a row that does not
+ * time qcoll's library, so that it never counts as automatically tuned. */
 int tuning_departures(const result_row *row);
 
 void representatives_free(representatives *chosen);
 
 bool is_representative(const representatives *chosen, const result_row *row);
 
-/* Compares each chosen row with the chosen row of `impl` that does the same job, if any. If both
- * have the same tuning, ratio and verdict are those of `compare FILES --against impl=IMPL`. */
+/* Compares each representative with the representative of `impl` for the same work, if any. If both
+ * have the same tuning, the ratio and verdict equal those of `compare FILES --against
+ * impl=IMPL`. */
 comparison compare_representatives(const representatives *chosen, result_file *files,
                                    size_t file_count, const char *impl);
 
@@ -40,7 +41,8 @@ typedef bool preference(const result_row *row, const result_row *other);
 
 bool is_faster(const result_row *row, const result_row *other);
 
-/* In each set of rows that differ only on `varying`, compares the best with each of the others. */
+/* In each set of rows that differ only on `varying`, compares the row that `is_better` prefers with
+ * each of the others. The preferred row is the `old` side of each pair. */
 comparison compare_with_preferred(const result_row **rows, size_t count, axis_set varying,
                                   preference *is_better, result_file *file);
 

@@ -178,7 +178,7 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
         return fail(why, "its name is longer than the limit of %d bytes", MAX_NAME_BYTES);
     const char *kind = aggregate_kind(entry, name);
     if (kind && (!strcmp(kind, "BigO") || !strcmp(kind, "RMS")))
-        return true; /* These entries hold a fit of complexity, and no time. */
+        return true; /* Google Benchmark's fits of asymptotic complexity hold no time. */
     double seconds;
     if (!read_seconds(entry, &seconds, why)) return false;
 
@@ -272,8 +272,8 @@ int result_file_cpu_count(const result_file *file) {
     return text && cpu_lists_parse(text, lists, &(problem){0}) ? lists->starts[1] : 0;
 }
 
-/* Marks the rows that had more workers than CPUs, since files from before 0.3 do not. MPI rows are
- * left alone, as the file lists only the first rank's CPUs. */
+/* Sets `shared_cpus` on the rows that had more workers than CPUs, since files from before qcoll 0.3
+ * lack that field. MPI rows are left alone, as the file lists only the first rank's CPUs. */
 static void find_shared_cpus(result_file *file) {
     const int cpus = result_file_cpu_count(file);
     FOR_EACH (row, file->rows, cpus ? file->count : 0) {
@@ -428,7 +428,7 @@ double result_row_spread(const result_row *row) {
     return sqrt(robust_variance(seconds, row->count)) / median_of(seconds, row->count);
 }
 
-/* A row whose error is not finite has no SNR, but still has its share of values flushed to 0. */
+/* Tests the flushed share too, since a file omits an SNR that is infinite or NaN. */
 bool result_row_has_accuracy(const result_row *row) {
     return row->metrics[METRIC_FLUSHED_SHARE].count || row->metrics[METRIC_SNR].count;
 }

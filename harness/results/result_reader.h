@@ -17,33 +17,37 @@ typedef struct metric_values {
 
 typedef struct result_row {
     char *name;              /* valid UTF-8; no other row of the file has it */
-    text_list parts;         /* the name cut at its slashes; empty for a row that no file gave */
-    char *key;               /* equal for other spellings of the same work */
-    row_axes *axes;          /* NULL for a name that is not in qcoll's form */
+    text_list parts;         /* the name split at slashes; empty if the name was never parsed */
+    char *key;               /* the same for all names that describe the same work */
+    row_axes *axes;          /* NULL unless the name has the form OP/AXIS:VALUE/... */
     row_axes *resolved;      /* the axes with what really ran in place of `auto`, or NULL */
     json_object *other_axes; /* the axes and values that `axes` cannot hold, by name; may be NULL */
     char *error;             /* why the row failed or was skipped, or NULL */
-    char *first_wrong;       /* the first wrong element in words, or NULL */
+    char *first_wrong;       /* a description of the first wrong element, or NULL */
     char *cpus;              /* each rank's CPUs, as in "0-3|4-7", or NULL */
     bool failed;
     bool verified, unbound;
-    bool is_last_round; /* The sweep chose to time it, so another run of it may not. */
+    /* The sweep added this row at its end, to try its best settings in combination. Another run of
+     * the same sweep may lack the row. */
+    bool is_last_round;
 
-    /* Each pair of flags answers one question: whether workers took turns on a CPU, and whether the
-     * profile had an entry. Both flags are false if the file does not say. */
+    /* Two pairs of opposite flags: whether workers took turns on a CPU, and whether the tuning came
+     * from a profile. Both flags of a pair are false if the file does not say. */
     bool shared_cpus, own_cpus;
     bool from_profile, not_from_profile;
 
     uint64_t wrong;       /* wrong elements in the worst repetition */
-    char cache_level[16]; /* letters and digits; empty if unknown */
+    char cache_level[16]; /* where the data fits, such as "L2" or "memory"; may be empty */
     metric_values metrics[METRIC_COUNT];
 
     double *log_seconds; /* by repetition, in the file's order */
     size_t count;
-    size_t left_out;        /* repetitions dropped because the machine's speed differed */
-    estimate levelled_time; /* log time; its error omits slowdowns that all rows shared */
+    size_t left_out; /* repetitions dropped since the machine's speed was unusual */
+    /* Log time, set by rounds_level(). Its standard error omits slowdowns that hit all rows
+     * alike. */
+    estimate levelled_time;
 
-    /* A file may hold statistics in place of repetitions. Each of these is 0 if it lacks it. */
+    /* A file may hold statistics in place of repetitions. Each field is 0 if the file lacks it. */
     double mean_seconds, median_seconds, deviation_seconds;
     size_t aggregated_count;
 } result_row;
@@ -64,25 +68,25 @@ typedef struct result_file {
     size_t count;
     result_section *sections;
     size_t section_count;
-    bool is_sweep;                 /* Its context, which came first, says that qcoll wrote it. */
-    bool times_only;               /* See result_file_read_times(). */
-    size_t untimed;                /* repetitions left out, as they have no usable time */
-    size_t entries;                /* items read from the "benchmarks" list */
+    bool is_sweep;   /* The file's "context" precedes its entries, and shows that qcoll wrote it. */
+    bool times_only; /* See result_file_read_times(). */
+    size_t untimed;  /* repetitions left out, as they have no usable time */
+    size_t entries;  /* items read from the "benchmarks" list */
     json_object *by_name, *by_key; /* map a row's name or key to its position */
-    json_object *by_family;        /* maps a family_index to a row's position */
+    json_object *by_family;        /* maps an entry's "family_index" to its row's position */
 } result_file;
 
 /* The caller must free `file` even if reading fails. */
 bool result_file_read(const char *path, result_file *file, problem *why);
 
-/* Reads only the context, and each row's name, times and faults. That is quicker, and several
- * threads may do it at once. */
+/* Reads only the context, and each row's name, times and errors. It is quicker than
+ * result_file_read(), and several threads may call it at once. */
 bool result_file_read_times(const char *path, result_file *file, problem *why);
 
 void result_file_free(result_file *file);
 
-/* Adds the row of a case that this process timed, so that its entries' name need not be parsed.
- * `family` is the family_index of those entries. */
+/* Adds an empty row for a case that this process timed. The axes come from `c`, so the name need
+ * not be parsed. `family` is the "family_index" of the row's entries in the JSON. */
 void result_file_add_case(result_file *file, const bench_case *c, size_t family);
 
 /* Adds one entry of the "benchmarks" list. */
@@ -99,8 +103,8 @@ result_row *result_file_named(const result_file *file, const char *name);
 /* Returns the row with that key, or NULL if there is none or more than one. */
 result_row *result_file_find(const result_file *file, const char *key);
 
-/* Adds each row of `run` to `file` as one more repetition, with its typical time and metrics.
- * `file` may start zeroed. */
+/* Adds each row of `run` to the row of the same name in `file`, as one more repetition. That
+ * repetition has the row's typical time and metrics in `run`. `file` may start zeroed. */
 void result_file_add_run(result_file *file, const result_file *run);
 
 /* Returns a member of the file's context as text, or NULL if it is missing. */
@@ -112,19 +116,20 @@ int result_file_cpu_count(const result_file *file);
 /* Returns true if the file says that other programs kept the sweep's CPUs busy. */
 bool result_file_host_was_busy(const result_file *file);
 
-/* Returns whether the row's op is one of qcoll's. If not, the row comes from another program, in
- * which words such as `wrong` or `plain` may mean something else. */
+/* Returns whether the row's op is one of qcoll's. If not, another program wrote the row, and a
+ * field such as `wrong` or an impl such as `plain` may not mean what it does in qcoll. */
 static inline bool result_row_has_our_op(const result_row *row) {
     return row->axes && !*row->axes->other_op;
 }
 
-/* Returns the row's axes as an object that the caller owns, those unknown to qcoll included.
- * `with_defaults` adds the axes that apply but that the name leaves out. */
+/* Returns all of the row's axes as a JSON object, including any that qcoll does not know. The
+ * caller owns the object. `with_defaults` adds the axes that apply but that the name leaves out. */
 json_object *result_row_fields(const result_row *row, bool with_defaults);
 
 size_t result_row_repetitions(const result_row *row);
 
-/* These return the row's typical time, or NaN if it has none. The estimate is of its logarithm. */
+/* Both return the row's typical time, or NaN if it has none. result_row_time() gives the logarithm
+ * of the seconds, with its standard error. */
 estimate result_row_time(const result_row *row);
 double result_row_seconds(const result_row *row);
 
@@ -135,14 +140,15 @@ static inline bool result_row_spans_hosts(const result_row *row) {
     return result_row_metric(row, METRIC_HOSTS) > 1;
 }
 
-/* Returns true if the row names a format that it never sent, as a per-host sum on one host does. */
+/* Returns true if the row names a format but quantized nothing. For example, `--sum per-host`
+ * quantizes only between hosts, and the row may have run on one host. */
 bool result_row_left_format_unused(const result_row *row);
 
 /* Returns the times' robust standard deviation divided by their median; NaN with fewer than 2. */
 double result_row_spread(const result_row *row);
 
-/* The SNR is infinite if there is no error. It is NaN if the output has NaNs, or if the row has no
- * accuracy figures. */
+/* result_row_snr_db() is infinite if the output has no error. It is NaN if the output has NaNs, or
+ * if result_row_has_accuracy() is false. */
 bool result_row_has_accuracy(const result_row *row);
 double result_row_snr_db(const result_row *row);
 
@@ -154,8 +160,9 @@ static inline const char *result_row_reason(const result_row *row) {
     return row->error ? row->error : row->first_wrong;
 }
 
-/* Reads the row's `name` into its `parts`, `axes` and `other_axes`. If the name has a user's
- * kernel, that kernel and its parameters are first added to the program's tables. */
+/* Parses the row's `name` into its `parts`, `axes` and `other_axes`. If `is_users_kernel`, first
+ * registers the kernel and the parameters in the name, so that they parse as an impl and as
+ * axes. */
 void row_name_parse(result_row *row, bool is_users_kernel);
 
 #endif

@@ -22,7 +22,7 @@ static void put_resolved(json_object *row, const bench_case *c, const sample *s)
         put_flag(row, "from_profile", s->from_profile);
 }
 
-/* Adds to a JSON row what a repetition found, other than its times and metrics. */
+/* Adds to a JSON row the rest of a repetition's record: wrong elements, settings and placement. */
 static void put_findings(json_object *row, const bench_case *c, const sample *s) {
     if (s->verified) put_count(row, "wrong", s->wrong);
     if (s->first_wrong) put_value(row, "first_wrong", result_text(s->first_wrong));
@@ -63,7 +63,7 @@ void timed_case_add(timed_case *timed, const sample *s) {
     json_object_put(row);
 }
 
-/* Returns the fields that start each entry of a row, but for its repetition_index. */
+/* Returns the fields that all entries of a row start with. `family` is the row's position. */
 static json_object *head_of(const timed_case *timed, size_t family) {
     json_object *head = json_object_new_object();
     put_text(head, "name", timed->name);
@@ -72,7 +72,7 @@ static json_object *head_of(const timed_case *timed, size_t family) {
     put_text(head, "run_name", timed->name);
     put_text(head, "run_type", "iteration");
     put_count(head, "repetitions", timed->repetitions.count);
-    put_count(head, "threads", 1); /* More would tell readers that the times are sums. */
+    put_count(head, "threads", 1); /* Above 1, tools would take times as sums over threads. */
     const char *path = timed->what ? impls[timed->what->impl].path : NULL;
     if (path) put_value(head, "kernel_path", result_text(path));
     if (timed->is_last_round) put_flag(head, "last_round", true);

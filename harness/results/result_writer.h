@@ -10,18 +10,20 @@
 
 /* A row of a result, with the repetitions that have finished. */
 typedef struct timed_case {
-    const bench_case *what; /* NULL for a row that is no case, such as a pair of nodes */
+    const bench_case *what; /* NULL for other rows, such as timings of NUMA node pairs */
     char *name;
-    /* Each repetition's times and findings, as a JSON object. They are kept as text, since a long
-     * sweep prints them again at every save. */
+    /* The text of a JSON object for each repetition. Text is kept, and not objects, because a long
+     * sweep saves its file many times. */
     text_list repetitions;
-    char *failure;      /* why the next repetition failed, or NULL; from the heap */
-    bool is_last_round; /* It combines the winners of the sweep's grids. */
+    char *failure; /* why the last attempted repetition failed, or NULL; owned by this struct */
+    /* The sweep added this row at its end, to try its best settings in combination. */
+    bool is_last_round;
 } timed_case;
 
 void timed_case_add(timed_case *timed, const sample *s);
 
-/* Adds a repetition from an entry of a result file, which it changes. */
+/* Adds a repetition from an entry of an earlier result file. Deletes from `entry` the fields that
+ * result_print() writes itself, such as the name. */
 void timed_case_add_entry(timed_case *timed, json_object *entry);
 
 void timed_case_free(timed_case *timed);

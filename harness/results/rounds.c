@@ -1,4 +1,5 @@
-/* A sweep times every row once per round, so what slows a whole round is the machine's doing. */
+/* Separates changes in the machine's speed from a row's own noise. A sweep runs in rounds, each of
+ * which times every row once. A slowdown that hits a whole round is blamed on the machine. */
 #include "results/comparison.h"
 
 #include <math.h>
@@ -8,8 +9,8 @@
 
 enum { LEAST_ROUNDS = 5, LEAST_ROWS = 4, LEAST_KEPT = 4 };
 
-/* Counts a file's rounds. Returns 0 if they are too few to learn from, or if qcoll did not write
- * the file, whose repetitions then need not have been taken in rounds. */
+/* Counts a file's rounds. Returns 0 if there are fewer than LEAST_ROUNDS. Also returns 0 for
+ * another program's file, whose repetitions may not have been taken in rounds. */
 static size_t rounds_in(const result_file *file) {
     size_t rounds = 0;
     for (size_t i = 0; i < file->count; i++)
@@ -23,8 +24,8 @@ typedef struct round_times {
     double usual;
 } round_times;
 
-/* Returns, for each round, the median of how much slower than usual the rows were, in log time.
- * Without rows that is 0. The caller frees the array. */
+/* Returns how slow each round was: the median, over `rows`, of a row's log time in that round minus
+ * its usual log time. All are 0 if there are no rows. The caller frees the array. */
 static double *slowness_by_round(const round_times *rows, size_t count, size_t rounds) {
     AUTO_FREE double *offsets = allocate(count, sizeof *offsets);
     double *effects = allocate(rounds, sizeof *effects);
@@ -38,8 +39,8 @@ static double *slowness_by_round(const round_times *rows, size_t count, size_t r
 
 /* ---- Within one run ---- */
 
-/* Assigns a row to half 0 or half 1, or returns -1 if it missed a round. The split is irregular,
- * since taking every other row could put all the baselines into one half. */
+/* Splits the rows into two halves: returns 0 or 1, or -1 if the row missed a round. The split is
+ * irregular, since taking every other row could put all the baselines into one half. */
 static int half_of(const result_file *file, size_t row, size_t rounds) {
     return file->rows[row].count == rounds ? __builtin_parityll(row) : -1;
 }
@@ -62,8 +63,8 @@ static void level_row(result_row *row, const double *effects, double weight) {
     row->levelled_time.variance = trimmed_mean(levelled, row->count).variance;
 }
 
-/* The rows are split into two halves, and each half is corrected by the other's estimate, so that
- * no row's own noise is taken for the machine's. */
+/* The rows are split into two halves. Each half is corrected by the rounds' slowness as measured on
+ * the other half, so that no row's own noise is mistaken for the machine's. */
 double rounds_level(result_file *file) {
     for (size_t i = 0; i < file->count; i++)
         file->rows[i].levelled_time = result_row_time(&file->rows[i]);
@@ -74,7 +75,8 @@ double rounds_level(result_file *file) {
     AUTO_FREE double *second = half_effects(file, 1, rounds);
     const double shared_variance = fmax(0, robust_covariance(first, second, rounds));
     for (int half = 0; half < 2 && shared_variance > 0; half++) {
-        /* Trust the other half's slowness by round only as far as both halves agree on it. */
+        /* Scale the correction by the share of its variance that both halves have in common. The
+         * rest is noise. */
         const double *effects = half ? first : second;
         const double weight =
             fmin(1, shared_variance / robust_covariance(effects, effects, rounds));
@@ -86,15 +88,17 @@ double rounds_level(result_file *file) {
 
 /* ---- Between two runs ---- */
 
-/* Rounds count as equally fast if they lie in a band of this width in log time. An undisturbed core
- * stays within it, and a shared one is far outside. */
+/* Rounds count as equally fast if their slowness lies in a band of this width in log time, about
+ * 8%. A core that runs nothing else stays within the band. A core shared with other work is far
+ * slower. */
 #define BAND 0.08
 
-/* Slow rounds are found by the controls, rows that run none of qcoll's code. They are dropped only
- * if other rows follow this share of the controls' changes, which may else be mere noise. */
+/* Slow rounds are detected on the controls, rows that run none of qcoll's code. Rounds are dropped
+ * only if the other rows show at least this fraction of the controls' slowdowns. Otherwise those
+ * slowdowns may be just noise in the controls. */
 #define LEAST_SHARED 0.75
 
-/* How slow each round of a run was, by the rows that run none of qcoll's code and by the rest. */
+/* How slow each round of a run was, measured once on the controls and once on the other rows. */
 typedef struct levels {
     size_t rounds;
     double *of_controls, *of_others;
@@ -126,7 +130,8 @@ static double shared_part(const levels runs[2]) {
     return variance > 0 ? fmin(fmax(covariance / variance, 0), 1) : 0;
 }
 
-/* Returns whether a round's slowness is at most BAND above `floor`. A NaN `floor` admits all. */
+/* Returns whether a round's slowness, `level`, is from `floor` to `floor` + BAND. Always returns
+ * true if `floor` is NaN. */
 static bool is_in_band(double level, double floor) {
     return !(level < floor || level > floor + BAND);
 }

@@ -55,8 +55,9 @@ bool row_axes_is_external(const row_axes *row) {
     return *row->peer || row_axes_impl(row).is_mpi;
 }
 
-/* Returns whether another library's row has a known value on the axis. It does if its name gives
- * one, or if the axis is a condition such as `cache`, which names omit at its default. */
+/* Returns whether another library's row has a known value on the axis. The value is known if the
+ * row's name gives it. A timing condition such as `cache` is known even if the name omits it, since
+ * that means the default. */
 static bool is_known(const row_axes *external, axis which) {
     return external->given.has[which] || (axes[which].quiet && axis_is(which, TAG_TIMING));
 }
@@ -90,7 +91,7 @@ json_object *new_axis_value(const char *text) {
     return is_count ? json_object_new_int64(strtoll(text, NULL, 10)) : json_object_new_string(text);
 }
 
-/* Returns true if the row has a known value on an axis that it does not give. */
+/* Returns true if the row's value on the axis can be inferred, although its name omits the axis. */
 static bool is_implied(const row_axes *row, const bench_case *normal, axis which) {
     if (*row->other_op) return false;
     if (which == AXIS_ELEMENTS && row->given.has[AXIS_SHAPE]) return true;

@@ -8,14 +8,14 @@
 
 /* Unlike a bench_case, this can also describe a row that another program or version wrote. */
 typedef struct row_axes {
-    bench_case values; /* not normalized: an axis that is not given has its default */
+    bench_case values; /* as in the row's name; an axis that the name omits has its default */
     axis_set given;    /* the axes that the row's name spells out */
     char peer[64];     /* an impl that qcoll does not have, such as "gloo"; else empty */
     char other_op[64]; /* an op that qcoll does not have, such as "matmul"; else empty */
     char rest[256];    /* "/axis:value" for each axis that this version cannot use */
 } row_axes;
 
-/* Returns the axes that parsing the case's name would give. The case must be normalized. */
+/* Returns the axes that parsing the case's name would give. Call case_normalize() on `c` first. */
 row_axes row_axes_of_case(const bench_case *c);
 
 /* Returns true if qcoll has both the op and the impl, and so knows which axes apply. */
@@ -24,11 +24,12 @@ bool row_axes_is_ours(const row_axes *row);
 /* Sets an axis from text. AXIS_IMPL also takes the name of another library, such as "gloo". */
 bool row_axes_set(row_axes *row, axis which, const char *value, problem *why);
 
-/* Returns text for a hash table, which is equal for rows that do the same work. The axes in
- * `ignored`, which may be NULL, do not count. The caller frees the text. */
+/* Returns a hash-table key that is equal for rows that do the same work. The axes in `ignored`,
+ * which may be NULL, do not count. The caller frees the key. */
 char *row_axes_key(const row_axes *row, const axis_set *ignored);
 
-/* Returns the row's entry in `impls`, or one with only a name if qcoll lacks that impl. */
+/* Returns the description of the implementation that the row timed. For one that qcoll does not
+ * have, only `name` is set. */
 impl_info row_axes_impl(const row_axes *row);
 
 /* Returns true if the row times another library, such as Gloo or MPI. */
@@ -40,11 +41,11 @@ int row_axes_differences(const row_axes *row, const row_axes *external, axis_set
 
 /* ---- As JSON, for files, tables and the report ---- */
 
-/* Adds each axis that is given to `fields`, under its name. `with_defaults` also adds the other
- * axes that apply to the row. */
+/* Adds each axis in `row->given` to `fields`, under the axis's name. `with_defaults` also adds the
+ * other axes that apply to the row. */
 void row_axes_put(json_object *fields, const row_axes *row, bool with_defaults);
 
-/* Makes a number of a value such as "4096", and a string of any other. */
+/* Returns a JSON number for a count such as "4096", and a JSON string for any other text. */
 json_object *new_axis_value(const char *text);
 
 #endif

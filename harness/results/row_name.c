@@ -1,5 +1,5 @@
-/* Parses the name of a row that comes from a file. Released files and other programs' files give a
- * row's axes in no other way. Only the reader does this, once for each row. */
+/* Parses a row's name, such as "all-reduce/in:bf16/ranks:2", into its axes. Files from other
+ * programs and from earlier versions of qcoll record the axes only in the name. */
 #include "results/result_reader.h"
 
 #include <string.h>
@@ -28,8 +28,9 @@ static bool add_to_rest(row_axes *row, const char *key, const char *value) {
     return (size_t)snprintf(row->rest + used, room, "/%s:%s", key, value) < room;
 }
 
-/* Keeps the axes that the name gives but that do not apply to qcoll's op, so that they still tell
- * rows apart. Another program's `cast` may have an input type, though qcoll's has none. */
+/* Copies to `row->rest` the axes that the name gives but that do not apply to this op in qcoll, so
+ * that they still tell rows apart. For example, another program's `cast` may have an input type,
+ * though qcoll's has none. */
 static bool keep_unused_axes(row_axes *row) {
     bench_case normal = row->values;
     case_normalize(&normal);
@@ -68,8 +69,8 @@ static bool parse_part(row_axes *row, const char *part) {
            add_to_rest(row, key, value);
 }
 
-/* Returns false unless the name is in qcoll's form: an op, and then AXIS:VALUE parts. If the op is
- * unknown, one of the axes must be qcoll's, or nothing shows that the form is meant. */
+/* Returns false unless the name has qcoll's form, OP/AXIS:VALUE/... If qcoll does not know the op,
+ * it must know at least one of the axes. Otherwise the name may have that form by chance. */
 static bool parse_axes(const text_list *parts, row_axes *row) {
     *row = (row_axes){.values = default_case};
     bool parsed = parse_op(row, parts->items[0]);
@@ -78,8 +79,9 @@ static bool parse_axes(const text_list *parts, row_axes *row) {
     return parsed && memchr(row->given.has, true, sizeof row->given.has) && keep_unused_axes(row);
 }
 
-/* Collects the parts of a name that `known`, which may be NULL, does not hold. For example,
- * "BM_sort/1024/threads:4" gives {"op": "BM_sort", "argument 1": 1024, "threads": 4}. */
+/* Returns, as a JSON object, the parts of a name that are not among the axes in `known`. `known`
+ * may be NULL. For example, "BM_sort/1024/threads:4" gives {"op": "BM_sort", "argument 1": 1024,
+ * "threads": 4}. */
 static json_object *other_axes_of(const text_list *parts, const row_axes *known) {
     json_object *others = json_object_new_object();
     if (!known || !known->given.has[AXIS_OP]) put_text(others, axis_name(AXIS_OP), parts->items[0]);

@@ -113,7 +113,8 @@ static double incomplete_beta(double a, double b, double x) {
 static double student_tails(double t_squared, double freedom) {
     const double a = fmin(freedom, MOST_FREEDOM) / 2, x = 2 * a / (2 * a + t_squared);
     if (x <= 0 || x >= 1) return x;
-    /* The fraction converges quickly only on this side of the mean. */
+    /* The continued fraction converges quickly only for x below this bound. Above the bound, use
+     * the symmetry I(x; a, b) = 1 - I(1 - x; b, a). */
     if (x < (a + 1) / (a + 2.5)) return incomplete_beta(a, 0.5, x);
     return 1 - incomplete_beta(0.5, a, 1 - x);
 }

@@ -1,4 +1,4 @@
-/* Robust statistics for timings, which come in bursts of slow samples. */
+/* Robust statistics for timings, which often include bursts of slow samples. */
 #ifndef HARNESS_RESULTS_STATISTICS_H
 #define HARNESS_RESULTS_STATISTICS_H
 
@@ -8,7 +8,7 @@
 typedef struct estimate {
     double value;
     double variance; /* the standard error, squared */
-    double freedom;  /* The degrees of freedom are 0 if the variance is unknown. */
+    double freedom;  /* the degrees of freedom; 0 if the variance is unknown */
 } estimate;
 
 double median_of(const double *values, size_t count);
@@ -16,14 +16,15 @@ double median_of(const double *values, size_t count);
 /* Estimates the variance of the values from their median absolute deviation. */
 double robust_variance(const double *values, size_t count);
 
-/* Estimates a covariance in spite of outliers: the lowest and the highest fifth of each list are
- * clamped to the rest, and the result is scaled to be right for normal data. */
+/* Estimates a covariance in spite of outliers. The lowest and the highest fifth of each list are
+ * clamped to the range of the rest. The result is then scaled up to make up for the clamping. */
 double robust_covariance(const double *a, const double *b, size_t count);
 
 /* Returns the mean of the values without their lowest and their highest fifth. */
 estimate trimmed_mean(const double *values, size_t count);
 
-/* Returns a - b for independent estimates. On trimmed means, its p-value is Yuen's test. */
+/* Returns a - b for independent estimates. If both are trimmed means, p_value() of the result is
+ * Yuen's t-test. */
 estimate difference(estimate a, estimate b);
 
 /* Returns the trimmed mean of a[i] - b[i], for values that were measured in pairs. */
