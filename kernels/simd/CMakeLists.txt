@@ -2,9 +2,9 @@
 # leaves them huge, and -O3 only duplicates their loops.
 set(loop_flags -O2)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  # Either pass moves the decoding of all inputs ahead of the additions, until the registers spill.
+  # These two GCC passes would decode all inputs before adding any, which spills registers.
   list(APPEND loop_flags -fno-tree-ter -fno-schedule-insns)
-  # Following each inlined variable, for a debugger or for ASan, multiplies the time to compile.
+  # Tracking each inlined variable, for a debugger or (below) for ASan, makes compiling very slow.
   list(APPEND loop_flags -fno-var-tracking)
 endif()
 if(QCOLL_SANITIZE MATCHES address)
@@ -14,8 +14,8 @@ endif()
 qcoll_library_part(simd SOURCES dispatch.c fence.c formula.c hand_over.c scalar.c scalar_fold.c
                    USES format platform)
 
-# Compiles the template over the primitives in `header`, as the object library qcoll_simd_NAME. Its
-# units are separate so that several cores can build one variant.
+# Compiles template/*_tmpl.c for the instruction set that `header` implements, as the object library
+# qcoll_simd_NAME. The template is split into several files so that they compile in parallel.
 function(qcoll_compile_template name header)
   set(units sums quantizers hand_over rotated floats fold)
   list(TRANSFORM units REPLACE .+ ${PROJECT_SOURCE_DIR}/kernels/simd/template/\\0_tmpl.c)

@@ -31,7 +31,8 @@ static bool has_all(unsigned bits, unsigned wanted) {
     return (bits & wanted) == wanted;
 }
 
-/* The CPU must have the instructions, and the operating system must save their registers. */
+/* A feature is reported only if the CPU has its instructions and the operating system saves its
+ * registers. */
 unsigned qc_cpu_features(void) {
     unsigned features = 0;
 #ifdef __x86_64__
@@ -62,7 +63,9 @@ unsigned qc_cpu_features(void) {
 
 void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS],
                     unsigned features) {
-    const qc_float_mode caller = qc_enter_float_mode(); /* the fills use the scalar codecs */
+    /* The functions that fill the tables call qc_encode() and qc_decode(), which need the default
+     * floating-point mode. */
+    const qc_float_mode caller = qc_enter_float_mode();
     *tables = (qc_tables){0};
     for (const qc_variant *v = variants; v < variants + QC_MAX_VARIANTS && v->name; v++) {
         if (!has_all(features, v->needs)) continue;

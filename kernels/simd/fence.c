@@ -4,5 +4,5 @@
 void qc_stream_fence(void) {
 #ifdef __x86_64__
     __asm__ volatile("sfence" ::: "memory");
-#endif /* On Arm a store-release orders non-temporal stores as it does others. */
+#endif /* Arm needs no fence: the store-release that follows also orders non-temporal stores. */
 }

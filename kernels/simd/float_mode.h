@@ -5,13 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The memory clobbers keep a kernel's loads and stores, and so its arithmetic, between the setting
- * of the mode and its restoring. */
+/* The asm that sets the mode has a "memory" clobber. The compiler therefore cannot move a kernel's
+ * loads and stores, or the arithmetic between them, outside the span in which the mode is set. */
 #if defined(__x86_64__)
 typedef uint32_t qc_float_mode;
 enum { QC_DEFAULT_MODE = 0x1F80, QC_MODE_BITS = 0xFFC0 };
 
-/* Intel cores multiply subnormals in microcode, unless these bits make zeros of them. */
+/* MXCSR's flush-to-zero and denormals-are-zero bits. Without them, Intel cores multiply subnormals
+ * slowly, in microcode. */
 enum { QC_FLUSH_BITS = 0x8040 };
 
 static inline qc_float_mode qc_get_float_mode(void) {
@@ -30,7 +31,7 @@ static inline void qc_set_float_mode(qc_float_mode mode) {
 #elif defined(__aarch64__)
 typedef uint64_t qc_float_mode;
 enum { QC_DEFAULT_MODE = 0, QC_MODE_BITS = 0x7FFFFFFF };
-enum { QC_FLUSH_BITS = 0 }; /* subnormals cost nothing */
+enum { QC_FLUSH_BITS = 0 }; /* Arm handles subnormals at full speed, so none are flushed */
 
 static inline qc_float_mode qc_get_float_mode(void) {
     qc_float_mode mode;
@@ -45,7 +46,8 @@ static inline void qc_set_float_mode(qc_float_mode mode) {
 #error "qcoll runs on x86-64 and aarch64"
 #endif
 
-/* Writing the mode stalls the pipeline, so callers in the default mode are spared both writes. */
+/* Sets the default mode, and returns the caller's. Writing the mode stalls the pipeline, so a
+ * caller that is already in the default mode gets no write, here or in qc_leave_float_mode(). */
 static inline qc_float_mode qc_enter_float_mode(void) {
     const qc_float_mode caller = qc_get_float_mode();
     if ((caller & QC_MODE_BITS) != QC_DEFAULT_MODE) qc_set_float_mode(QC_DEFAULT_MODE);
@@ -57,7 +59,8 @@ static inline void qc_leave_float_mode(qc_float_mode caller) {
 }
 
 /* Enters the default floating-point mode, but with subnormals read as zero if `flushes`. The
- * caller's exception flags are kept, since raising one anew is slow on some cores. */
+ * caller's exception flags stay set, because on some cores it is slow to raise a flag that is
+ * clear. */
 static inline qc_float_mode qc_enter_flushing_mode(bool flushes) {
     if (QC_FLUSH_BITS == 0 || !flushes) return qc_enter_float_mode();
     const qc_float_mode caller = qc_get_float_mode();

@@ -1,9 +1,11 @@
-/* Makes the reductions other than a sum of floats out of the kernels. */
+/* Builds every reduction other than a sum in fp32 (mean, max, min, premultiplied sum, and sums of
+ * fp64 or integers) from the reduce, fold and cast kernels. */
 #include "platform/sizes.h"
 #include "simd/float_mode.h"
 #include "simd/kernels.h"
 
-/* Sums in fp32 are made this many at a time: whole groups, which stay in L1 until the cast. */
+/* The number of elements that are summed at a time. It is a whole number of groups, and small
+ * enough that the fp32 sums are still in L1 when they are cast. */
 enum { PIECE = 2 * QC_MAX_GROUP };
 
 static void divide(float *sums, size_t count, int divisor) {

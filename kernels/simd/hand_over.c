@@ -1,12 +1,13 @@
-/* Runs a step of a hand-over. A merged loop copies, quantizes and sums in one pass. Separate
- * kernels do the types that have no such loop, the last few elements, and extreme values. */
+/* Runs one step of a hand-over, as hand_over.h describes it. Where possible a "merged loop" copies,
+ * quantizes and sums in one pass. Separate kernels handle the rest: types that have no merged loop,
+ * the last few elements, and very large or small values. */
 #include "simd/hand_over.h"
 
 #include "platform/sizes.h"
 #include "simd/tables.h"
 
-/* The separate kernels take this many elements at once. That is a whole number of groups, and stays
- * in L1 from one kernel to the next. */
+/* The separate kernels take this many elements at once. A piece is a whole number of groups, and is
+ * small enough to stay in L1 from one kernel to the next. */
 enum { PIECE = 2048 };
 
 #define FOR_SLOTS_OF(step)                                                                         \
@@ -114,7 +115,8 @@ static size_t next_end(const qc_hand_over_step *step, size_t first) {
 }
 
 /* Says whether the step only copies long inputs into slots, as at the start of a call. The copy
- * kernel does that best: it is slower to start than the hand-over's own loop, and then faster. */
+ * kernel is best for such a step: it starts more slowly than a merged loop, but then runs
+ * faster. */
 static bool only_copies_offers(const qc_hand_over_step *step) {
     if (step->count || step->slots->offered_count <= PIECE) return false;
     FOR_SLOTS_OF (step)
@@ -167,7 +169,8 @@ void qc_run_step(const qc_kernels *kernels, const qc_hand_over_step *step) {
     for (size_t first = 0, end; (end = next_end(step, first)) != SIZE_MAX;) {
         const size_t whole = end & -unit;
         if (merged && first < whole && (first = merged(step, first, whole)) == whole) continue;
-        /* The separate kernels do a remainder below `unit`, and values that `merged` refused. */
+        /* The separate kernels handle a remainder shorter than `unit`, and any values that were too
+         * large or small for the merged loop. */
         const size_t piece = merged && first == whole ? unit : PIECE;
         run_piece(kernels, step, first, first + piece);
         first += piece;

@@ -7,17 +7,17 @@
 
 #include "format/format.h"
 
-/* Hints change the speed, never the bits. */
+/* Flags for a kernel's `hints` argument. They change its speed, never its result. */
 enum {
-    QC_HINT_PREFETCH = 1, /* the lines are not in this core's cache */
+    QC_HINT_PREFETCH = 1, /* prefetch, because the data is not in this core's cache */
     QC_HINT_STREAM = 2,   /* write past the cache; call qc_stream_fence() before others read */
 };
 
-/* How far ahead of itself a kernel prefetches by default. */
+/* The default prefetch distance. */
 enum { QC_PREFETCH_BYTES = 1024 };
 
-/* These sizes override a kernel's own. Each is a power of two within the limits below, or 0 to
- * leave it to the kernel. */
+/* Overrides for a kernel's default prefetch distance and block size. Each is a power of two within
+ * the limits below, or 0 to keep the default. */
 typedef struct qc_blocking {
     int prefetch_bytes; /* may be QC_PREFETCH_OFF; unless 0, it overrides QC_HINT_PREFETCH */
     int block_elements; /* elements whose scales are handled together, up to the kernel's limit */
@@ -31,8 +31,8 @@ enum {
     QC_MAX_BLOCK = 32 << 10,
 };
 
-/* A qc_blocking is packed into the hints above the flags, as two exponents of four bits. A prefetch
- * exponent of 1 stands for QC_PREFETCH_OFF. */
+/* A qc_blocking is packed into the bits of `hints` above the QC_HINT_ flags. Each size is stored as
+ * its log2, in four bits. In the prefetch field, 1 stands for QC_PREFETCH_OFF. */
 enum { QC_HINT_PREFETCH_SHIFT = 2, QC_HINT_BLOCK_SHIFT = 6 };
 
 static inline unsigned qc_blocking_hints(qc_blocking sizes) {
@@ -65,15 +65,16 @@ typedef struct qc_coding {
     qc_mx_rule mx_rule;
 } qc_coding;
 
-/* Returns a tensor from element `first` on. If it has scales, `first` must start a group. */
+/* Returns the part of `tensor` that starts at element `first`. If the tensor has scales, `first`
+ * must be the start of a group. */
 static inline qc_source qc_source_from(const qc_coding *coding, qc_source tensor, size_t first) {
     const size_t scale_bytes = qc_scale_bytes(coding->encoding, coding->group, first);
     return (qc_source){(const uint8_t *)tensor.data + qc_data_bytes(coding->encoding, first),
                        scale_bytes ? (const uint8_t *)tensor.scales + scale_bytes : tensor.scales};
 }
 
-/* Returns a call's input of `type` from element `first` on. The input is either in `coding`
- * already, or floats that are yet to be quantized to it. */
+/* Like qc_source_from(), for a call's input. If `type` is a float, the input has not been quantized
+ * yet, and `coding` is ignored. */
 static inline qc_source qc_unstaged_from(const qc_coding *coding, qc_type type, qc_source tensor,
                                          size_t first) {
     if (!qc_is_float(type)) return qc_source_from(coding, tensor, first);
@@ -86,12 +87,12 @@ static inline bool qc_needs_quantizing(const qc_coding *coding, qc_type type) {
 
 typedef void qc_copy_fn(void *out, const void *in, size_t bytes, unsigned hints);
 
-/* Sums 1 to QC_MAX_RANKS inputs in order. `out` may be the data of an input of its own type. For a
- * float encoding `group` is any valid group. */
+/* Sums 1 to QC_MAX_RANKS inputs in order. `out` may be an input's data if both have the same type.
+ * Unquantized floats have no groups, but `group` must still be a valid group size. */
 typedef void qc_reduce_fn(void *out, const qc_source *inputs, int input_count, size_t elements,
                           uint32_t group, unsigned hints);
 
-/* What a reduction computes. All zeros is the sum. */
+/* What a reduction computes. A zeroed struct means a plain sum. */
 typedef struct qc_formula {
     qc_reduction reduction;
     int divisor;           /* of a mean */
@@ -108,9 +109,10 @@ typedef void qc_cast_fn(void *out, const float *in, size_t elements, unsigned hi
 typedef void qc_quantize_fn(void *codes, void *scales, const void *in, size_t elements,
                             uint32_t group, qc_mx_rule rule, unsigned hints);
 
-/* A merged loop does a step of a hand-over (see hand_over.h) from element `first` to `end`, in
- * whole tiles and groups. No buffer may end between the two. It returns `end`, or else the element
- * at which it met values that it leaves to the other kernels. */
+/* A merged loop runs a step of a hand-over (see hand_over.h) in one pass, from element `first` to
+ * `end`. The range must be whole tiles and groups, and none of the step's buffers may end inside
+ * it. Returns `end`, or the element at which it stopped because values were too large or small for
+ * it. */
 typedef struct qc_hand_over_step qc_hand_over_step;
 typedef size_t qc_hand_over_fn(const qc_hand_over_step *step, size_t first, size_t end);
 
@@ -128,7 +130,8 @@ typedef struct qc_kernels {
     qc_hand_over_fn *hand_over_bytes; /* for a step that only moves data */
 } qc_kernels;
 
-/* Writes `in` in the given coding: by copying if it has that coding, or else by quantizing. */
+/* Writes `in` to `codes` and `scales` in the given coding. Input that already has that coding is
+ * copied, and other input is quantized. */
 static inline void qc_copy_or_quantize(const qc_kernels *kernels, const qc_coding *coding,
                                        void *codes, void *scales, qc_source in, qc_type in_type,
                                        size_t elements, unsigned hints) {

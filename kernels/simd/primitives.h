@@ -1,5 +1,6 @@
-/* What an instruction set must provide to the template. One that is missing, or has another type,
- * does not compile. Arithmetic that C's operators can express is written once, in the template.
+/* The primitives that each instruction set must define for the generic kernels in template/. A
+ * missing or mistyped primitive is a compile error. Arithmetic that C's operators can express needs
+ * no primitive. A block is 32 consecutive elements, and a word is 16 bits.
  *
  * A variant NAME is the header NAME/NAME.h, with its compiler flags in CMakeLists.txt and its row
  * in dispatch.c. It defines the macros below, includes this file and defines the functions. Each
@@ -46,13 +47,15 @@ TEMPLATE vfloat load_int8(const uint8_t *in);        /* converts LANES signed by
 TEMPLATE vint load_first_lanes(const uint8_t *in, size_t count, size_t bytes);
 #endif
 
-/* Does round `level` of transposing LANES vectors, so that each one's maximum ends in a lane. */
+/* Does round `level` of the shuffles that reduce LANES vectors to one vector of their maxima. The
+ * caller takes the lane-wise maximum of `a` and `b` after each round. */
 TEMPLATE void deinterleave(vint *a, vint *b, int level);
 
-/* Does one of the log2(LANES) shuffles that put two vectors, of even and odd elements, in order.
- * Afterwards each lane of `b` is 2 << step elements beyond that of `a`. `back` undoes it. */
+/* Does shuffle number `step` of the log2(LANES) that take two vectors from PAIRED (even elements in
+ * `a`, odd ones in `b`) to IN_ORDER. Afterwards, a lane that holds element i in `a` holds element i
+ * + (2 << step) in `b`. With `back`, the shuffle is undone. */
 TEMPLATE void regroup(vfloat *a, vfloat *b, int step, bool back);
-TEMPLATE void put_in_pairs(vfloat *a, vfloat *b); /* from IN_ORDER to PAIRED at once */
+TEMPLATE void put_in_pairs(vfloat *a, vfloat *b); /* puts even elements in `a`, odd ones in `b` */
 
 /* ---- Bytes ---- */
 
@@ -67,9 +70,10 @@ TEMPLATE vbytes four_with_sign_of(vbytes a);
 
 /* ---- 16-bit lanes to bytes ---- */
 
-/* These make one vector of bytes from two of words, in an order that only store_narrowed() knows.
- * narrow() shifts right by 4, 5 or 8, or if signed by 5, and saturates. In narrow_signs(), only
- * each byte's top bit counts. */
+/* narrow() and narrow_signs() pack two vectors of words into one vector of bytes. The order of the
+ * bytes depends on the instruction set, and store_narrowed() corrects it. narrow() shifts each word
+ * right and saturates it; `shift` is 4, 5 or 8, and must be 5 if `is_signed`. narrow_signs() gives
+ * each word's sign in the top bit of its byte, and leaves the other bits unspecified. */
 TEMPLATE voctets narrow(vwords first, vwords second, int shift, bool is_signed);
 TEMPLATE voctets narrow_signs(vwords first, vwords second);
 
@@ -99,7 +103,7 @@ TEMPLATE void prepare_hif8_decoder(void);
 #endif
 
 #ifdef WIDENING_FMA
-/* Sets the sums to +0, ahead of adding the block at `in`. */
+/* Sets the sums to +0. `in` is the block that will be added first. */
 TEMPLATE void clear_sums(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type);
 
 /* Adds the decoded block times `scale` to the sums, or returns false if no widening FMA suits the
@@ -109,8 +113,9 @@ TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float s
 #endif
 
 #ifdef DOT_PRODUCTS
-/* Adds a block of mx codes of one input, and then of a second, to the sums. The high and the low
- * half of `scales` are their ordinary scales as bf16. */
+/* Adds a scaled block of `first`, and then one of `second`, to the sums. The bits of `scales` hold
+ * both mx (power-of-two) scales as bf16, with that of `first` in the high half. Both scales must be
+ * ordinary, as template/scales.h defines it. */
 TEMPLATE void add_two_blocks(vfloat sums[BLOCK_VECTORS], const uint8_t *first,
                              const uint8_t *second, float scales, qc_type type);
 TEMPLATE lane_order order_of_two_blocks(qc_type type);
@@ -120,19 +125,24 @@ TEMPLATE void prepare_dot_products(void);
 #endif
 
 #ifdef BYTE_PRODUCTS
-/* Adds a block of e2m1 codes of two inputs to sums in 16-bit lanes. A code counts as 12 plus twice
- * its value, times a weight. Each half of `weights` has the first input's, then the second's. */
+/* Adds a block of e2m1 codes from each of two inputs to integer sums. A code of value v adds (12 +
+ * 2v) times its input's weight. The four bytes of `*weights` are the weights of `first`, `second`,
+ * `first` and `second`. */
 TEMPLATE void add_weighted_blocks(vwords sums[WORD_VECTORS], const uint8_t *first,
                                   const uint8_t *second, const float *weights);
 
-/* Makes such sums the low halves of PAIRED floats. Both halves of `high_halves` have the rest. */
+/* Turns the sums from add_weighted_blocks() into floats in PAIRED order. Each sum becomes a float's
+ * low 16 bits. The high 16 bits come from `*high_halves`, which holds them twice. */
 TEMPLATE void widen_sums(vfloat values[BLOCK_VECTORS], const vwords sums[WORD_VECTORS],
                          const float *high_halves);
 #endif
 
-/* A type may be decoded in two steps: unpack() widens the next block to 16-bit words in L1, and
- * decode() reads those in place of the codes. Given `seen`, unpack() may get NaNs wrong if it notes
- * the codes there so that saw_nan() is true. The blocks are then summed again without `seen`. */
+/* If is_unpacked() is true of a type, it is decoded in two steps: unpack() widens a block of codes
+ * to words in memory, and decode() reads those words instead of the codes.
+ *
+ * With a non-NULL `seen`, unpack() may save time by decoding a NaN as a number. It must then record
+ * the codes in `seen`, so that saw_nan() returns true and the caller can redo the sum with a NULL
+ * `seen`. */
 typedef struct code_maxima {
     vsigned_bytes as_signed;
     vbytes as_unsigned;
@@ -142,17 +152,17 @@ TEMPLATE bool is_unpacked(qc_type type);
 TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen);
 TEMPLATE bool saw_nan(const code_maxima *seen);
 
-/* ---- Lanes in `order` to narrower types in the order of memory; ties go to even ---- */
+/* ---- From lanes in `order` to narrower types in memory order, rounding ties to even ---- */
 
 TEMPLATE void put_in_order(vfloat *first, vfloat *second, lane_order order);
 TEMPLATE vint pack_fp16(vfloat first, vfloat second, lane_order order);
 TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_range range);
 
-/* Takes byte `byte` of each lane. */
+/* Packs byte number `byte` of each 32-bit lane into `bytes`. Byte 0 is the least significant. */
 TEMPLATE void pack_bytes(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS], int byte,
                          lane_order order);
 
-/* Takes byte 0 of each lane, given that the lane's low half is an int8 with its sign extended. */
+/* Like pack_bytes() for byte 0. Each lane's low 16 bits must be a sign-extended int8. */
 TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
                         lane_order order);
 

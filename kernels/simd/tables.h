@@ -1,14 +1,15 @@
-/* The list of kernels, from which each variant's table is made. A row defines its kernels and puts
- * them into the table, under the names that a profiler shows. Inner loops add a suffix:
+/* The lists of kernels, from which the table of each variant (see variants.h) is generated. Each
+ * row gives its kernels' function names, which are what a profiler shows. Inner loops add a suffix:
  * reduce_int8_pt_bf16_sum_2 is the loop of reduce_int8_pt_bf16 for two inputs. */
 #ifndef QC_SIMD_TABLES_H
 #define QC_SIMD_TABLES_H
 
 #include "simd/variants.h"
 
-/* These mark functions whose type arguments are constants, so that each use gets its own loop. */
+/* ALWAYS_INLINE and SPECIALISED mark functions that are called with constant types. Inlining gives
+ * each caller a loop compiled for its own types. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
-#ifdef QC_SANITIZED /* the copies would take minutes to compile, and show nothing new */
+#ifdef QC_SANITIZED /* with sanitizers, the inlined copies would take minutes to compile */
 #define SPECIALISED static inline
 #else
 #define SPECIALISED ALWAYS_INLINE
@@ -46,8 +47,9 @@
 #define EACH_ROTATED_QUANTIZE(X) \
     CODES(X, INT8R, PT, quantize_int8r_pt_fp32, quantize_int8r_pt_fp16, quantize_int8r_pt_bf16)
 
-/* Lists the types for which one loop does a whole step of a hand-over: floats sent as they are, and
- * 16-bit ones quantized to a type whose rounding the loop can do without packing the codes. */
+/* Lists the types for which one loop does a whole step of a hand-over: unquantized floats, and fp16
+ * or bf16 sent as int8, e4m3, e5m2 or e2m1. For those codes the loop can round its own input in
+ * fp32 registers, without encoding it. */
 #define EACH_HAND_OVER(X) \
     X(hand_over_fp32, QC_PLAIN_FP32, QC_FP32, QC_SCALE_PT, QC_FP32) \
     X(hand_over_fp16, QC_PLAIN_FP16, QC_FP16, QC_SCALE_PT, QC_FP16) \
@@ -89,8 +91,9 @@
 #define EACH_REDUCE(X) EACH_FLOAT_REDUCE(X) EACH_SCALED_REDUCE(X) EACH_ROTATED_REDUCE(X)
 #define EACH_QUANTIZE(X) EACH_SCALED_QUANTIZE(X) EACH_ROTATED_QUANTIZE(X)
 
-/* Says whether a variant has its own kernel between two types, both QC_TYPE_NONE for copy and
- * fold. As a macro, it lets the compiler drop the other kernels before it spends time on them. */
+/* Says whether a variant defines its own kernel from `in_type` to `out_type`, rather than
+ * inheriting one. For the copy and fold kernels, both types are QC_TYPE_NONE. Being a macro, it
+ * lets the compiler discard unused kernels before optimizing them. */
 #ifndef OVERRIDES
 #define OVERRIDES(in_type, out_type) true
 #endif

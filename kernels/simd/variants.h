@@ -1,6 +1,7 @@
-/* How kernel tables are made. A variant is the code for one set of CPU features. It starts from the
- * table of the last variant before it that the CPU can run, and overrides any part of it. Several
- * may belong to one qc_isa, which is all that users see; the last that can run stands for it. */
+/* How kernel tables are made. A variant is the code for one set of CPU features, such as
+ * avx512_bf16. Its table starts as a copy of the previous variant's, skipping variants that the CPU
+ * cannot run, and the variant then overrides some kernels. Users choose only a qc_isa, such as
+ * avx512, and get its last variant that the CPU can run. */
 #ifndef QC_SIMD_VARIANTS_H
 #define QC_SIMD_VARIANTS_H
 
@@ -19,12 +20,14 @@ enum {
 /* Returns the QC_CPU_ bits of this CPU. Plain NEON has none, as it is part of every aarch64. */
 unsigned qc_cpu_features(void);
 
-/* Returns the QC_CPU_ bits whose kernels are slower on this CPU; tuning/machines.c defines it. */
+/* Returns the QC_CPU_ features not to use on this CPU, because their kernels may be slower than
+ * those they replace. tuning/machines.c defines the function. */
 unsigned qc_skipped_features(void);
 
 typedef void qc_fill_fn(qc_kernels *table);
 
-/* Each unit of the template, such as template/sums_tmpl.c, puts its own kernels into a table. */
+/* Lists a variant's qc_fill_fn functions, one from each template/..._tmpl.c file. Each function
+ * puts its file's kernels into a table. */
 #define QC_TEMPLATE_FILLS(variant)                                                                 \
     qc_fill_floats_##variant, qc_fill_sums_##variant, qc_fill_quantizers_##variant,                \
         qc_fill_rotated_##variant, qc_fill_hand_over_##variant, qc_fill_fold_##variant
@@ -44,15 +47,16 @@ extern const qc_variant qc_variants[QC_MAX_VARIANTS];
 typedef struct qc_tables {
     int count;
     qc_kernels by_variant[QC_MAX_VARIANTS];
-    const qc_kernels *by_isa[QC_ISA_COUNT]; /* NULL if no variant of it can run */
+    const qc_kernels *by_isa[QC_ISA_COUNT]; /* NULL if this CPU can run no variant of that qc_isa */
 } qc_tables;
 
-/* Makes a table for each variant that `features` allow. The list goes from the slowest variant to
- * the fastest, and its unused end is zero. The first variant must fill in every kernel. */
+/* Makes a table for each variant that `features` allow. `variants` is ordered from slowest to
+ * fastest, and its unused entries are zero. The first variant must fill in every kernel. */
 void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS],
                     unsigned features);
 
-/* Returns the tables of the library's variants that this CPU can run and does not skip. */
+/* Returns the tables of the variants that this CPU can run, except those that need one of
+ * qc_skipped_features(). */
 const qc_tables *qc_library_tables(void);
 
 qc_fill_fn qc_fill_scalar, qc_fill_scalar_fold, QC_TEMPLATE_FILLS(avx2), QC_TEMPLATE_FILLS(avx512),

@@ -1,4 +1,4 @@
-/* AVX2 with BMI2, FMA and F16C, as from Haswell and Zen on. */
+/* AVX2 with BMI2, FMA and F16C, which Haswell, Zen and later CPUs have. */
 #ifndef QC_SIMD_AVX2_AVX2_H
 #define QC_SIMD_AVX2_AVX2_H
 

@@ -1,4 +1,4 @@
-/* AVX2: a block of any type to fp32. */
+/* AVX2: decodes a block (32 elements) of any type to fp32. */
 #ifndef QC_SIMD_AVX2_DECODE_H
 #define QC_SIMD_AVX2_DECODE_H
 
@@ -23,7 +23,8 @@ TEMPLATE void widen_bf16(vfloat *values, __m256i words) {
     values[1] = (vfloat)((vbits)words & 0xFFFF0000);
 }
 
-/* A code in the top byte of its lane needs no sign extension. */
+/* Each code is moved to the top byte of its lane, which avoids a sign extension. The result is 2^24
+ * times too large, as decoded_exponent() reports. */
 TEMPLATE void decode_int8(vfloat *values, const uint8_t *in) {
     const __m256i codes = load_128_twice(in);
     unrolled_for (int odd = 0; odd < 2; odd++) {
@@ -32,9 +33,10 @@ TEMPLATE void decode_int8(vfloat *values, const uint8_t *in) {
     }
 }
 
-/* Shifted left by seven, a code is an fp16 except for the exponent's top bit, which holds a copy of
- * the sign. With that bit cleared, NaN reads as 480. If `exact`, a NaN is restored: it is the only
- * magnitude for which adding one step carries into that bit. */
+/* Converts e4m3 codes, already sign-extended and shifted left by 7, to fp16 of 2^-8 times their
+ * value. It only has to clear bit 14, which holds a copy of the sign. That turns NaN into the
+ * number 480. If `exact`, bit 14 is set again for NaN, the only code for which adding 1 carries
+ * into it. */
 TEMPLATE vint e4m3_to_fp16(__m256i shifted, bool exact) {
     const __m256i halves = shifted & _mm256_set1_epi16((int16_t)0xBF80);
     if (!exact) return (vint)halves;
@@ -59,8 +61,8 @@ TEMPLATE void decode_unpacked(vfloat *values, const uint8_t *words) {
         values[i] = _mm256_cvtph_ps(load_128(words + i % 2 * VECTOR_BYTES + i / 2 * 16));
 }
 
-/* Interleaving works within 128-bit lanes, so this decoder and e2m1's load their four runs of 8
- * elements in the order 0, 2, 1, 3. */
+/* AVX2's unpack instructions work within 128-bit halves. To compensate, decode_hif8() and
+ * decode_e2m1() first put the block's four sets of 8 elements in the order 0, 2, 1, 3. */
 TEMPLATE void decode_hif8(vfloat *values, const uint8_t *in) {
     vbytes low, high;
     split_hif8((vbytes)_mm256_permute4x64_epi64(load_256(in), 0xD8), &low, &high);
@@ -79,7 +81,8 @@ TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
     widen_bf16(values + 2, _mm256_unpackhi_epi8(low, high));
 }
 
-/* The bytes of the two inputs take turns, in the order that widen_sums() undoes. */
+/* Interleaves the two inputs' bytes, so that one multiply-add weights and sums both. `spread`
+ * orders the elements so that widen_sums() leaves them PAIRED. */
 TEMPLATE void add_weighted_blocks(vwords sums[WORD_VECTORS], const uint8_t *first,
                                   const uint8_t *second, const float *weights) {
     static const uint8_t lifted[16] = {12, 13, 14, 15, 16, 18, 20, 24, 12, 11, 10, 9, 8, 6, 4, 0};

@@ -1,4 +1,4 @@
-/* AVX2: fp32 lanes to narrower types, in the order of memory. */
+/* AVX2: packs fp32 lanes into narrower types, with the elements in memory order. */
 #ifndef QC_SIMD_AVX2_PACK_H
 #define QC_SIMD_AVX2_PACK_H
 
@@ -15,7 +15,7 @@ TEMPLATE __m256i zip_high_halves(vint a, vint b) {
 }
 
 /* Rounds 16 floats to bf16 at once, by working on their upper and lower halves as 16-bit lanes. For
- * ANY_FLOAT, the addition saturates so that a NaN's carry cannot reach its sign. */
+ * ANY_FLOAT the addition saturates, so that rounding a NaN up cannot carry into its sign bit. */
 TEMPLATE __m256i zip_bf16(vfloat first, vfloat second, float_range range) {
     if (range == MODERATE)
         return _mm256_bsrli_epi128((__m256i)round_to_bf16(first), 2) |
@@ -100,7 +100,7 @@ TEMPLATE voctets max_octets(voctets a, voctets b) {
 }
 
 TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count) {
-    /* The range is moved to the top of the signed bytes, as AVX2 compares only those. */
+    /* AVX2 compares only signed bytes, so offset the values until the wanted range ends at 127. */
     const vsigned_bytes moved = (vsigned_bytes)(a + (uint8_t)(128 - count - first));
     return _mm256_movemask_epi8(
         _mm256_cmpgt_epi8((__m256i)moved, _mm256_set1_epi8((char)(127 - count))));

@@ -1,4 +1,4 @@
-/* AVX-512 F, BW, DQ and VL, as from Skylake-SP and Zen 4 on. */
+/* AVX-512 F, BW, DQ and VL, which Skylake-SP, Zen 4 and their successors have. */
 #ifndef QC_SIMD_AVX512_AVX512_H
 #define QC_SIMD_AVX512_AVX512_H
 

@@ -1,12 +1,13 @@
-/* AVX-512: a block of any type to fp32. */
+/* AVX-512: decodes a block (32 elements) of any type to fp32. */
 #ifndef QC_SIMD_AVX512_DECODE_H
 #define QC_SIMD_AVX512_DECODE_H
 
 #include "simd/avx512/vector.h"
 #include "simd/x86/unpack.h"
 
-/* HiFloat8's codes form 32 rows of 8, whose bf16s rise or fall in one of 8 patterns. A code's bf16
- * is its entry in `rows` plus one in `patterns`; bits 3 to 5 of the first choose the pattern. */
+/* Tables that decode HiFloat8 to bf16. The 256 codes form 32 rows of 8. A code's bf16 is rows[code
+ * / 8] plus an entry of `patterns`, which holds 8 patterns of 8 entries. Bits 3 to 5 of the row's
+ * entry choose the pattern, and code % 8 chooses the entry within it. */
 static struct {
     _Alignas(64) uint16_t rows[32];
     uint16_t patterns[64];
@@ -37,7 +38,8 @@ TEMPLATE void widen_bf16(vfloat *values, __m512i words) {
     values[1] = (vfloat)((vbits)words & 0xFFFF0000);
 }
 
-/* GCC would repeat the load for each use, which is slower while the line is on its way from L2. */
+/* Loads a vector exactly once. GCC would otherwise reload it for each use, which is slower while
+ * the cache line is still arriving from L2. */
 TEMPLATE __m512i load_once(const uint8_t *in) {
     __m512i vector = (__m512i)load_vector(in);
     __asm__("" : "+v"(vector));
@@ -55,9 +57,9 @@ TEMPLATE void decode_int8(vfloat *values, const uint8_t *in, lane_order order) {
     }
 }
 
-/* Shifted left by seven, a code is an fp16 except for the exponent's top bit, which holds a copy of
- * the sign. Adding one to the code flips that bit for NaN alone, so the XOR either clears the bit
- * or makes an fp16 NaN. */
+/* Converts e4m3 codes to fp16 of 2^-8 times their value. A sign-extended code shifted left by 7 is
+ * already that fp16, except that bit 14 holds a copy of the sign. Adding 1 to the code flips bit 14
+ * only for NaN. So XOR with that sum's bit 14 clears the bit for numbers, and sets it for NaN. */
 TEMPLATE __m512i e4m3_to_fp16(__m512i codes) {
     const int64_t even = 0x0080008000800080, odd = (int64_t)0x8000800080008000;
     const __m512i shifted =
@@ -73,7 +75,8 @@ TEMPLATE __m512i e5m2_to_fp16(__m512i codes) {
     return _mm512_shuffle_epi8(codes, (__m512i)(code << 8 | 0x80));
 }
 
-/* `seen` is unused: with AVX-512, decoding NaNs exactly costs no more than noting them there. */
+/* `seen` is unused: with AVX-512, decoding NaNs correctly costs no more than recording them for a
+ * second pass. */
 TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen) {
     (void)seen;
     const __m512i codes = _mm512_broadcast_i64x4(load_256(in));

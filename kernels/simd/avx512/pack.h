@@ -1,4 +1,4 @@
-/* AVX-512: fp32 lanes to narrower types, in the order of memory. */
+/* AVX-512: packs fp32 lanes into narrower types, with the elements in memory order. */
 #ifndef QC_SIMD_AVX512_PACK_H
 #define QC_SIMD_AVX512_PACK_H
 
@@ -15,7 +15,7 @@ TEMPLATE __m512i zip_upper_halves(__m512i even, __m512i odd) {
 }
 
 /* Rounds 32 floats to bf16 at once, by working on their upper and lower halves as 16-bit lanes. For
- * ANY_FLOAT, the addition saturates so that a NaN's carry cannot reach its sign. */
+ * ANY_FLOAT the addition saturates, so that rounding a NaN up cannot carry into its sign bit. */
 TEMPLATE __m512i zip_bf16(vfloat first, vfloat second, float_range range) {
     if (range == MODERATE) first = round_to_bf16(first), second = round_to_bf16(second);
     const __m512i a = (__m512i)first, b = (__m512i)second, kept = zip_upper_halves(a, b);
@@ -105,7 +105,8 @@ TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count) {
     return _mm512_cmplt_epu8_mask((__m512i)(a - first), _mm512_set1_epi8((char)count));
 }
 
-/* A block's codes are aligned only to their own size, so streaming stores are no longer. */
+/* Stores the codes of two blocks of 32 elements. `out` may be aligned only to the size of one
+ * block's codes, so each streaming store writes at most one block. */
 TEMPLATE void store_narrowed(uint8_t *out, const voctets codes[BYTE_VECTORS], bool are_nibbles,
                              store_mode mode) {
     if (are_nibbles) {

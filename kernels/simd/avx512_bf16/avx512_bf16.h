@@ -1,6 +1,7 @@
-/* AVX-512 with BF16, as from Cooper Lake, Sapphire Rapids and Zen 4 on.
+/* AVX-512 with BF16, which Cooper Lake, Sapphire Rapids, Zen 4 and their successors have.
  *
- * VCVTNE2PS2BF16 flushes subnormals, so it rounds only sums that are known to have none. */
+ * The instruction that rounds to bf16, VCVTNE2PS2BF16, flushes subnormals to zero. So it is used
+ * only for sums that are known to have none. */
 #ifndef QC_SIMD_AVX512_BF16_AVX512_BF16_H
 #define QC_SIMD_AVX512_BF16_AVX512_BF16_H
 

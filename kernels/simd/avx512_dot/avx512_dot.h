@@ -1,8 +1,9 @@
-/* AVX-512 with BF16 and VBMI, for sums with mx scales. Byte tables turn the codes of two inputs
- * into pairs of bf16, and VDPBF16PS adds both products.
+/* AVX-512 with BF16 and VBMI, for sums with mx (power-of-two) scales. Byte tables turn the codes of
+ * two inputs into pairs of bf16. VDPBF16PS then multiplies both by their scales and adds them.
  *
- * It adds the odd word's product first, and rounds after each, so the sum keeps its order. It
- * flushes subnormals, of which ordinary scales make none. */
+ * VDPBF16PS adds the product of a lane's high half first, and rounds after each addition. So the
+ * earlier input goes in the high half, and the sum stays in rank order. The instruction flushes
+ * subnormals, but none arise: this code gets only scales from 2^-94 to 2^94, or groups of zeros. */
 #ifndef QC_SIMD_AVX512_DOT_AVX512_DOT_H
 #define QC_SIMD_AVX512_DOT_AVX512_DOT_H
 
@@ -33,8 +34,8 @@ TEMPLATE __m512i look_up_128(const uint8_t table[128], __m512i index) {
     return _mm512_permutex2var_epi8(_mm512_load_si512(table), index, _mm512_load_si512(table + 64));
 }
 
-/* Each 32-bit lane gets a byte of the second input in its low half, and of the first in its high.
- */
+/* Decodes 32 e2m1 codes of each input into pairs of bf16, with `first` in the high half of each
+ * 32-bit lane. pairs[0] gets the even elements, and pairs[1] the odd ones. */
 TEMPLATE void pair_nibbles(__m512i pairs[2], const uint8_t *first, const uint8_t *second) {
     const vwords values = {0,       0x3F00,  0x3F80,  0x3FC0,  0x4000,  0x4040,  0x4080,  0x40C0,
                            -0x8000, -0x4100, -0x4080, -0x4040, -0x4000, -0x3FC0, -0x3F80, -0x3F40};
@@ -47,7 +48,8 @@ TEMPLATE void pair_nibbles(__m512i pairs[2], const uint8_t *first, const uint8_t
     pairs[1] = _mm512_permutexvar_epi16(_mm512_srli_epi16(codes, 4), table);
 }
 
-/* The two inputs' codes take turns, in the order that unpacking within 128-bit lanes undoes. */
+/* Like pair_nibbles(), for e4m3 or e5m2, but the results are in memory order. `element` reorders
+ * the codes in advance, because the final unpack works within 128-bit lanes. */
 TEMPLATE void pair_bytes(__m512i pairs[2], const uint8_t *first, const uint8_t *second,
                          qc_type type) {
     const vwords element = {0, 1, 2,  3,  16, 17, 18, 19, 4,  5,  6,  7,  20, 21, 22, 23,

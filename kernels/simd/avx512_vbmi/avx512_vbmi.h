@@ -1,4 +1,5 @@
-/* AVX-512 with VBMI, as from Ice Lake and Zen 4 on: byte tables of 64 and 128 entries. */
+/* AVX-512 with VBMI, which Ice Lake, Zen 4 and their successors have. Its lookups in tables of 64
+ * and 128 bytes give a faster HiFloat8 encoder. */
 #ifndef QC_SIMD_AVX512_VBMI_AVX512_VBMI_H
 #define QC_SIMD_AVX512_VBMI_AVX512_VBMI_H
 
@@ -6,13 +7,14 @@
 #define OWN_HIF8_ENCODER
 #include "simd/avx512/avx512.h"
 
-/* A magnitude's rank is its place among HiFloat8's magnitudes, from zero up to 16. Binades are
- * counted from 2^-24. All of binade 0 rounds to zero, and all of binade 1 up to the least code. */
+/* In this file, a "rank" is an index into the sorted list of HiFloat8's magnitudes, and zero has
+ * rank 0. Binade b is the range from 2^(b - 24) up to twice that. All of binade 0 rounds to zero,
+ * and all of binade 1 rounds up to the least nonzero magnitude. */
 enum { LEAST_EXPONENT = -24, BINADES = 29, RANKS = 128 };
 
 static struct {
     _Alignas(64) uint8_t half_steps[64]; /* twice the number of codes in each binade */
-    uint8_t offsets[64];                 /* takes binade * half_steps to twice the first rank */
+    uint8_t offsets[64];                 /* 2 * the binade's first rank - binade * half_steps */
     uint8_t codes[RANKS];
 } hif8;
 
@@ -34,8 +36,9 @@ TEMPLATE __m512i look_up_64(const uint8_t table[64], __m512i index) {
     return _mm512_permutexvar_epi8(index, _mm512_load_si512(table));
 }
 
-/* Ties go away from zero, so only the top 16 bits of each float matter. Without the sign, their
- * high byte is the exponent. It is replaced by the magnitude's index in `codes`, then the code. */
+/* Ties round away from zero, so only the top 16 bits of each float matter. Shifting out the sign
+ * leaves the exponent in the high byte of those 16 bits. Table lookups turn that byte into the
+ * rounded magnitude's rank, and then into its code. */
 TEMPLATE void encode_hif8(vbytes codes[BYTE_VECTORS], const vint lanes[BLOCK_VECTORS],
                           lane_order order) {
     const __m512i words = zip_upper_halves((__m512i)lanes[0], (__m512i)lanes[1]);
@@ -46,7 +49,8 @@ TEMPLATE void encode_hif8(vbytes codes[BYTE_VECTORS], const vint lanes[BLOCK_VEC
     const __m512i ranks = _mm512_avg_epu8(half_steps, look_up_64(hif8.offsets, magnitudes));
     const __m512i positive = _mm512_permutex2var_epi8(_mm512_load_si512(hif8.codes), ranks,
                                                       _mm512_load_si512(hif8.codes + 64));
-    /* Zero has no sign. Any other code plus 127 has its top bit set. */
+    /* Copy the sign only to nonzero codes, since HiFloat8 has no -0. Adding 127 sets the top bit of
+     * exactly those codes. */
     const __m512i signs = _mm512_add_epi8(positive, _mm512_set1_epi8(127)) & words;
     const __m512i results = _mm512_ternarylogic_epi32(positive, signs, _mm512_set1_epi8(INT8_MIN),
                                                       0xF0 | (0xCC & 0xAA));

@@ -4,7 +4,8 @@
 
 #include "simd/neon/vector.h"
 
-/* On NEON no type is widened into memory first: converting from a register costs the same. */
+/* NEON never widens codes into a buffer before decoding them, as x86 does, because converting from
+ * a register is just as fast. */
 TEMPLATE bool is_unpacked(qc_type type) {
     (void)type;
     return false;
@@ -19,9 +20,10 @@ TEMPLATE bool saw_nan(const code_maxima *seen) {
     return false;
 }
 
-/* Returns the high bytes of e4m3 codes as fp16. Shifted left by seven, a code is an fp16 but for
- * its sign, which adding the sign bit moves up one place. That bit is taken from code + 1, where
- * only NaN has it flipped, so that a NaN keeps the exponent's top bit set. */
+/* Converts e4m3 codes to fp16 of 2^-8 times their value, and returns the high bytes. A high byte is
+ * the code shifted right by 1, but with the sign still on top; adding the sign bit before the shift
+ * achieves that. The bit is taken from code + 1, where it is flipped only for NaN. A NaN therefore
+ * gets an exponent of all ones. */
 TEMPLATE uint8x16_t e4m3_high_bytes(uint8x16_t codes) {
     return vhaddq_u8(codes, (codes + 1) & 0x80);
 }
@@ -58,7 +60,8 @@ TEMPLATE void pack_int8(vbytes bytes[BYTE_VECTORS], const vint lanes[BLOCK_VECTO
 }
 
 TEMPLATE voctets narrow(vwords first, vwords second, int shift, bool is_signed) {
-    /* The intrinsics take only literal shifts. Of signed words, only one is needed. */
+    /* The intrinsics take only literal shifts, so each shift has its own call. Signed words are
+     * only ever shifted by 5. */
     if (is_signed) return (voctets)vqshrn_high_n_s16(vqshrn_n_s16(first, 5), second, 5);
     if (shift == 4) return vqshrun_high_n_s16(vqshrun_n_s16(first, 4), second, 4);
     if (shift == 5) return vqshrun_high_n_s16(vqshrun_n_s16(first, 5), second, 5);

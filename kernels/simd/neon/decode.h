@@ -1,5 +1,5 @@
-/* NEON: a block of any type to fp32. Neoverse cores shuffle on every vector pipe but shift on half
- * of them, so widening is done with ZIP and TBL. */
+/* NEON: decodes a block (32 elements) of any type to fp32. Neoverse cores can shuffle on every
+ * vector pipe but shift on only half of them, so widening uses the shuffles ZIP and TBL. */
 #ifndef QC_SIMD_NEON_DECODE_H
 #define QC_SIMD_NEON_DECODE_H
 
@@ -33,7 +33,8 @@ TEMPLATE void widen_bytes(vfloat *values, uint8x16_t low, uint8x16_t high, qc_ty
     widen(values + 2, vzip2q_u8(low, high), type);
 }
 
-/* A code in the top byte of its lane needs no sign extension. */
+/* Each code is moved to the top byte of its lane, which avoids a sign extension. The result is 2^24
+ * times too large, as decoded_exponent() reports. */
 TEMPLATE void decode_int8(vfloat *values, uint8x16_t codes) {
     unrolled_for (int i = 0; i < 4; i++) {
         const vint to_top = ((vint){0, 1, 2, 3} + 4 * i) << 24 | 0x808080;

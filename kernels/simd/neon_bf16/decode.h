@@ -1,5 +1,6 @@
-/* NEON with bf16: a block of any type to fp32. On Neoverse cores a conversion costs twice as much
- * as an FMA, so codes become 16-bit floats, and a widening FMA does the rest. */
+/* NEON with bf16: decodes a block (32 elements) of any type to fp32. On Neoverse cores a conversion
+ * costs twice as much as an FMA. So codes are turned into 16-bit floats, and a widening FMA
+ * converts those to fp32. */
 #ifndef QC_SIMD_NEON_BF16_DECODE_H
 #define QC_SIMD_NEON_BF16_DECODE_H
 
@@ -9,7 +10,8 @@
 
 enum { FP16_ONE = 0x3C00, FP16_1024 = 0x6400 };
 
-/* BFMLAL splits even and odd elements, so its types are PAIRED. 8-bit codes allow either order. */
+/* BFMLAL puts even and odd elements in separate vectors, which is the PAIRED order. bf16 and e2m1
+ * are decoded with it. 8-bit codes can be decoded in either order. */
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
     return (type == QC_BF16 || type == QC_E2M1) && qc_is_float(out_type) ? PAIRED : IN_ORDER;
 }
@@ -18,9 +20,9 @@ TEMPLATE int decoded_exponent(qc_type type) {
     return type == QC_E4M3 ? 8 : 0;
 }
 
-/* Loads the values that widening FMAs add to. An FMA overwrites its addend, and copying a register
- * would take a vector pipe, whereas the load pipes are idle. The unused operands keep compilers
- * from loading once and copying. */
+/* Fills `values` with copies of `pair`, for widening FMAs to add to. An FMA overwrites its addend,
+ * so each needs a fresh copy. Loading the copies uses the idle load pipes, whereas a register move
+ * would take a vector pipe. The dummy operand in[i] keeps compilers from merging the loads. */
 TEMPLATE void load_addends(vfloat values[BLOCK_VECTORS], const vfloat pair[2], const uint8_t *in) {
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i += 2)
         __asm__("ldp %q0, %q1, %2"
@@ -35,7 +37,8 @@ TEMPLATE void load_addends(vfloat values[BLOCK_VECTORS], const vfloat pair[2], c
         }                                                                                          \
     }
 
-/* Zeros are loaded, to spare the vector pipes, unless fp32 input keeps the load pipes busy. */
+/* Loads the zeros from memory, to keep the vector pipes free. fp32 input already keeps the load
+ * pipes busy, so it clears the registers directly. */
 TEMPLATE void clear_sums(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
     static const vfloat zeros[2] = ADDENDS(0);
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
@@ -49,9 +52,9 @@ TEMPLATE void add_fp16_products(vfloat *sums, uint16x8_t a, uint16x8_t b) {
     sums[1] = vfmlalq_high_f16(sums[1], (float16x8_t)a, (float16x8_t)b);
 }
 
-/* Adds eight bf16 times a scale to two vectors. The scale must fit in a bf16, which is then its
- * upper half. It is assembly because, with the intrinsics, GCC 12 may put the scale in a register
- * that these instructions cannot name. */
+/* Adds eight bf16 times a scale to two vectors. The scale must be exact as a bf16, because only its
+ * upper 16 bits are read. The function uses assembly because, with the intrinsics, GCC 12 may put
+ * the scale in a register that these instructions cannot encode. */
 TEMPLATE void add_bf16_products(vfloat *sums, uint16x8_t words, float scale) {
 #ifdef __clang__ /* Clang's constraint "x" takes only a whole vector */
     const vfloat held = splat(scale);
@@ -66,12 +69,14 @@ TEMPLATE uint16x8_t zip_bytes(uint8x16_t low, uint8x16_t high, size_t half) {
     return (uint16x8_t)(half ? vzip2q_u8(low, high) : vzip1q_u8(low, high));
 }
 
-/* HiFloat8's codes form rows of 8. A value is the product of two fp16s: its row's sign and power of
- * two, and an entry of one of six patterns. Rows of negative exponents go through theirs in another
- * order. XOR with the row's key turns a code into the index of its entry. */
+/* HiFloat8's codes form rows of 8. A code's value is the product of two fp16s: a signed power of
+ * two for its row, and an entry of the row's pattern. The constants below say where each of the six
+ * patterns starts in hif8_patterns. A code XOR its row's key is the index of its entry. The key
+ * also reorders the entries for rows whose exponents fall as the code rises. */
 enum { EIGHTHS = 0, QUARTERS = 8, HALVES = 16, TO_INFINITY = 24, FROM_ZERO = 32, FROM_NAN = 40 };
 
-/* X(first code, pattern, bits to flip, the exponent of the pattern's second binade) */
+/* Calls X(first code, pattern, bits of the index to flip, exponent of the row's power of two) for
+ * each row of one sign. */
 /* clang-format off */
 #define SIGNED_ROWS(X, sign, first_pattern) { \
     X((sign) | 0x00, first_pattern, 0, -14), X((sign) | 0x08, EIGHTHS, 0, 1), \
@@ -149,8 +154,9 @@ TEMPLATE void add_decoded(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type
     }
 }
 
-/* Adds a scaled block by widening FMAs, or returns false. Of the codes only e2m1 can: it alone is
- * cheap to turn into bf16 and has scales that are powers of two. */
+/* Adds a scaled block with widening FMAs, or returns false if the type does not allow it. e2m1 is
+ * the only type of code that does: it is cheap to turn into bf16, and its scales are powers of
+ * two. */
 TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float scale, qc_type type,
                           lane_order order) {
     if (type == QC_E2M1) add_e2m1(sums, in, scale);

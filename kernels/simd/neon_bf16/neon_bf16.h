@@ -1,7 +1,7 @@
 /* NEON with FEAT_BF16 and FEAT_FHM, as on Neoverse V1, V2 and N2.
  *
- * BFCVTN, BFMLAL and FMLAL round as FPCR says and keep subnormals, in the mode that the kernels
- * set. BFDOT and BFMMLA do neither, so they are not used. */
+ * BFCVTN, BFMLAL and FMLAL obey the floating-point mode, so in the kernels they round ties to even
+ * and keep subnormals. BFDOT and BFMMLA do neither, so they are not used. */
 #ifndef QC_SIMD_NEON_BF16_NEON_BF16_H
 #define QC_SIMD_NEON_BF16_NEON_BF16_H
 

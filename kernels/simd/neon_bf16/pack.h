@@ -1,11 +1,11 @@
-/* NEON with bf16: fp32 lanes to bf16. */
+/* NEON with bf16: packs fp32 lanes into bf16. */
 #ifndef QC_SIMD_NEON_BF16_PACK_H
 #define QC_SIMD_NEON_BF16_PACK_H
 
 #include "simd/neon/common.h"
 
-/* Converts into the low half of the result. It is assembly because Clang 14 crashes on a ZIP of
- * what the intrinsic gives. */
+/* Rounds four floats to bf16, in the low half of the result. The function uses assembly because
+ * Clang 14 crashes when the intrinsic's result is passed to a ZIP. */
 TEMPLATE uint16x8_t narrow_to_bf16(vfloat lanes) {
     uint16x8_t words;
     __asm__("bfcvtn %0.4h, %1.4s" : "=w"(words) : "w"(lanes));

@@ -1,7 +1,8 @@
-/* The quantizer's first pass: the largest magnitude of each group.
+/* The quantizer's first pass: finds the largest magnitude (amax) of each group. A block is 32
+ * elements.
  *
- * Magnitudes are compared as integers, in the width of the input. That puts infinity above every
- * number and NaN above that, where a floating-point maximum would lose it. */
+ * Magnitudes are compared as integers of the input's width. Infinity then ranks above every number,
+ * and NaN above infinity. A floating-point maximum could drop a NaN. */
 #ifndef QC_SIMD_TEMPLATE_AMAX_H
 #define QC_SIMD_TEMPLATE_AMAX_H
 
@@ -29,8 +30,8 @@ TEMPLATE vint widen_fp16_magnitudes(vint halves) {
     return select_lanes(halves < 0x7C00, finite, splat_int(EXPONENT_BITS));
 }
 
-/* Lane i gets the maximum over vector i, as fp32 bits. Each round halves the number of vectors and
- * the lanes that each group has in them, at three operations a group in all. */
+/* Returns a vector whose lane i is the maximum of group_maxima[i], as fp32 bits. Each round merges
+ * the vectors in pairs, so the whole reduction takes about three instructions per group. */
 TEMPLATE vint amax_of_each(const vint group_maxima[LANES], qc_type type) {
     vint maxima[LANES];
     unrolled_for (int i = 0; i < LANES; i++)
@@ -58,8 +59,8 @@ TEMPLATE void find_maxima(vint *maxima, const uint8_t *in, size_t groups, size_t
     }
 }
 
-/* Returns the largest magnitude of each of LANES one-block groups. It works in registers, as such
- * small groups are too little work to pay for storing their maxima first. */
+/* Returns the largest magnitudes of LANES groups of one block each. The partial maxima stay in
+ * registers, because for such small groups storing them would take much of the time. */
 TEMPLATE vint amax_of_blocks(const uint8_t *in, qc_type type) {
     vint maxima[LANES];
     unrolled_for (size_t i = 0; i < LANES; i++)

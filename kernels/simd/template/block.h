@@ -1,4 +1,5 @@
-/* The vector types and helpers that the template and the instruction sets share. */
+/* The vector types and helpers shared by the generic kernels in this folder and by each instruction
+ * set's primitives. */
 #ifndef QC_SIMD_TEMPLATE_BLOCK_H
 #define QC_SIMD_TEMPLATE_BLOCK_H
 
@@ -7,7 +8,8 @@
 #include "platform/sizes.h"
 #include "simd/tables.h"
 
-/* UBSan would check each lane of each copy, which takes minutes to compile. ASan stays on. */
+/* Marks an inlined function of the vector kernels. UBSan is turned off, because its checks on every
+ * lane of every inlined copy take minutes to compile. ASan stays on. */
 #define TEMPLATE ALWAYS_INLINE __attribute__((no_sanitize("undefined")))
 
 /* Stops the compiler from holding an object in registers between its store and its loads. */
@@ -15,7 +17,8 @@
 
 #define unrolled_for _Pragma("GCC unroll 16") for
 
-/* A block is the smallest group, so that it always has one scale. */
+/* Kernels work on blocks of 32 elements. A block is as long as the smallest group, so all its
+ * elements share one scale. */
 enum {
     BLOCK = QC_MIN_GROUP,
     LANES = VECTOR_BYTES / 4,
@@ -23,7 +26,8 @@ enum {
     BYTE_LANES = VECTOR_BYTES < BLOCK ? VECTOR_BYTES : BLOCK,
     BYTE_VECTORS = BLOCK / BYTE_LANES,
     WORD_VECTORS = BLOCK_VECTORS / 2,
-    /* 16-bit lanes are narrowed to whole vectors of bytes, which may take more than one block. */
+    /* How many blocks are packed from 16-bit lanes into bytes at once. A 64-byte vector needs two
+     * blocks to fill it. */
     NARROWED_BLOCKS = VECTOR_BYTES > BLOCK ? VECTOR_BYTES / BLOCK : 1,
 };
 
@@ -32,12 +36,13 @@ typedef int32_t vint __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t vbits __attribute__((vector_size(VECTOR_BYTES)));
 typedef int16_t vwords __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint8_t voctets __attribute__((vector_size(VECTOR_BYTES)));
-/* These hold at most a block's codes, and so may be shorter than a vector. */
+/* vbytes and vsigned_bytes hold at most one block's 32 codes, so they may be shorter than
+ * VECTOR_BYTES. */
 typedef uint8_t vbytes __attribute__((vector_size(BYTE_LANES)));
 typedef int8_t vsigned_bytes __attribute__((vector_size(BYTE_LANES)));
 
-/* Says which lanes hold which elements of a block. Sums do not care, so each decoder picks the
- * order that is cheapest for it, and the store puts it right. */
+/* Says which lanes hold which elements of a block. An element-wise sum works in any order, so each
+ * decoder picks its cheapest, and memory order is restored before the store. */
 typedef enum lane_order {
     IN_ORDER,
     PAIRED, /* of two vectors, the first has the even elements and the second the odd ones */
@@ -49,12 +54,13 @@ typedef enum store_mode {
     STREAMED_NARROW, /* to an address aligned only to STREAM_ALIGNMENT */
 } store_mode;
 
-/* What is known of the floats that are rounded to bf16. Any NaN among them is quiet. */
+/* What the caller guarantees about floats that are to be rounded to bf16. A stronger guarantee
+ * allows cheaper rounding. In every case, NaNs must be quiet. */
 typedef enum float_range {
     ANY_FLOAT,
-    SHORT_NAN,    /* a NaN has no payload beyond the bits of a bf16 */
+    SHORT_NAN,    /* the low 16 bits of any NaN are zero */
     NO_SUBNORMAL, /* as SHORT_NAN, and no float is subnormal */
-    MODERATE,     /* as NO_SUBNORMAL, and every other float is below 2^111 */
+    MODERATE,     /* as NO_SUBNORMAL, and every magnitude is below 2^111 or is NaN */
 } float_range;
 
 enum { MAGNITUDE_BITS = INT32_MAX, EXPONENT_BITS = 0x7F800000 };

@@ -1,4 +1,5 @@
-/* Decoding with 16-entry byte tables, for instruction sets that have no wider permute. */
+/* Decodes e2m1 and HiFloat8 with 16-entry byte tables, for instruction sets that have no lookup in
+ * larger tables. */
 #ifndef QC_SIMD_TEMPLATE_BYTE_TABLES_H
 #define QC_SIMD_TEMPLATE_BYTE_TABLES_H
 
@@ -10,10 +11,12 @@ static const uint8_t e2m1_low_bytes[16] = {0x00, 0x00, 0x80, 0xC0, 0x00, 0x40, 0
 static const uint8_t e2m1_high_bytes[16] = {0x00, 0x3F, 0x3F, 0x3F, 0x40, 0x40, 0x40, 0x40,
                                             0x80, 0xBF, 0xBF, 0xBF, 0xC0, 0xC0, 0xC0, 0xC0};
 
-/* HiFloat8's magnitudes form 16 rows of 8 codes. Once some bits of the column are flipped, a row
- * rises evenly in the byte 8 * (exponent + 15) + eighths: by 1, 2 or 4 a column. A code's key is
- * its column plus one of these tags, which selects half a table of what to add beyond 1 a column.
- */
+/* HiFloat8's 128 magnitudes form 16 rows of 8 columns. Each is decoded to the byte 8 * (exponent +
+ * 15) + its three mantissa bits. Within a row, that byte rises by 1, 2 or 4 per column, once
+ * certain bits of the column number are flipped.
+ *
+ * A code's key is its flipped column plus its row's tag, from this list. The key indexes tables in
+ * split_hif8(), which give the rise beyond 1 per column. */
 enum {
     BY_1 = 0x80,
     BY_2 = LOOK_UP_SPARE_BIT,
@@ -21,11 +24,11 @@ enum {
     TOP_ROW = 0xC0,  /* rises by 4, and ends with infinity */
     TINY_ROW = 0xC8, /* zero, and the values with no mantissa */
     TO_IRREGULAR = 0x100 - TOP_ROW,
-    TINY_START = 230, /* chosen so that infinity's entry makes a NaN of code 0x80 */
+    TINY_START = 230, /* chosen so that code 0x80 gives NaN from infinity's table entry */
     HIF8_SPLIT_EXPONENT = -16,
 };
 
-/* X(row, tag, bits to flip, the byte of column 0) */
+/* Calls X(row, tag, bits of the column to flip, decoded byte of column 0) for each row. */
 #define START(exponent) (8 * ((exponent) + 15))
 /* clang-format off */
 #define HIF8_ROWS(X) \
@@ -42,8 +45,8 @@ enum {
 #define ROW_BASE(row, tag, flip, start) (uint8_t)((start) - (tag))
 #define TINY(column) (uint8_t)(START((column)-23) - TINY_START - (column))
 
-/* Gives the top 12 bits of an fp32 that is 2^16 times the code's value: 8 in `low`, and the sign
- * and three bits of the exponent in the low half of `high`. */
+/* Decodes each HiFloat8 code to the top 12 bits of an fp32 that is 2^16 times its value. The top 4
+ * bits go to the low nibble of `high`, and the next 8 to `low`. */
 TEMPLATE void split_hif8(vbytes codes, vbytes *low, vbytes *high) {
     static const uint8_t to_key[16] = {HIF8_ROWS(ROW_TO_KEY)}, bases[16] = {HIF8_ROWS(ROW_BASE)};
     static const uint8_t regular_low[16] = {0, 1, 2, 3, 4, 5, 6, 7, 0, 3, 6, 9, 12, 15, 18, 21};

@@ -6,8 +6,8 @@
 
 enum { LINE_VECTORS = QC_CACHE_LINE / VECTOR_BYTES };
 
-/* GCC would copy or clear a few bytes with string instructions, which are slow to start. copy_few()
- * and clear_block() keep it from that. */
+/* GCC would copy or clear a few bytes with x86 string instructions, which are slow to start.
+ * copy_few() and clear_block() are written so that it cannot. */
 TEMPLATE void copy_few(void *out, const void *in, size_t bytes) {
     __asm__("" : "+r"(bytes));
     memcpy(out, in, bytes);
@@ -53,9 +53,9 @@ TEMPLATE size_t prefetch_distance(unsigned hints) {
     return qc_hinted_prefetch(hints, hints & QC_HINT_PREFETCH ? QC_PREFETCH_BYTES : 0);
 }
 
-/* A kernel writes its blocks through a block_writer. An output that is too misaligned for streaming
- * stores is buffered in L1 and leaves in whole lines, because mixing streaming and ordinary stores
- * in one line is slower than either. */
+/* A kernel writes its output through a block_writer. If the output is too misaligned for streaming
+ * stores, the writer gathers it in a buffer and streams whole cache lines from there. Mixing
+ * streaming and ordinary stores in one line would be slower than either kind alone. */
 enum { BUFFER_BYTES = 4096 };
 
 typedef struct block_writer {
@@ -63,8 +63,9 @@ typedef struct block_writer {
     store_mode mode;
     bool buffered;
     size_t held_bytes;
-    /* New blocks start at the second line, so that their stores are aligned. The bytes that are
-     * held back from earlier blocks fill the end of the first. */
+    /* New data is written from the buffer's second cache line on, so that its stores are aligned.
+     * The end of the first line has the `held_bytes` of earlier data that are not yet written
+     * out. */
     _Alignas(QC_CACHE_LINE) uint8_t buffer[QC_CACHE_LINE + BUFFER_BYTES];
 } block_writer;
 

@@ -1,4 +1,5 @@
-/* The quantizer's second pass: scaled values to codes. */
+/* The quantizer's second pass: multiplies values by their group's factor (1 / scale) and rounds
+ * them to codes, a block of 32 elements at a time. */
 #ifndef QC_SIMD_TEMPLATE_ENCODE_H
 #define QC_SIMD_TEMPLATE_ENCODE_H
 
@@ -13,26 +14,26 @@ typedef struct group_batch {
     size_t group_share;    /* QC_MAX_GROUP divided by the blocks in a group */
     size_t prefetch_bytes; /* how far ahead to prefetch, or 0 not to */
     bool all_finite, any_tiny;
-    vint amax[BLOCK_VECTORS];                           /* fp32 bits */
+    vint amax[BLOCK_VECTORS]; /* each group's largest magnitude, as fp32 bits */
     _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS]; /* what to multiply each group by */
-    int32_t offsets[BATCH_GROUPS];                      /* the same for encode_words.h */
+    int32_t offsets[BATCH_GROUPS];                      /* bf16 with mx scales uses these instead */
 } group_batch;
 
 /* Encodes `blocks` blocks, which start with group `first` of the batch. */
 typedef void encode_fn(uint8_t *out, const uint8_t *in, size_t blocks, size_t first,
                        const group_batch *batch, store_mode mode);
 
-/* Returns the minifloat code of a magnitude, in the low byte of each lane.
+/* Returns the e4m3, e5m2 or e2m1 code of a magnitude, in the low byte of each lane.
  *
- * A step is the distance between codes at the magnitude's exponent. Adding 2^23 steps rounds it to
- * whole steps, and leaves their number in the low bits. The exponent then moves from the sum's
- * exponent field into the code. */
+ * A step is the distance between codes at the magnitude's exponent. Adding 2^23 steps in fp32
+ * rounds the magnitude to a whole number of steps, and leaves that number in the sum's low bits.
+ * Shifting the sum's exponent field down and adding it completes the code. */
 TEMPLATE vint magnitude_code(vint magnitude, qc_type type, bool may_clip) {
     const int mantissa_bits = qc_types[type].mantissa_bits;
     const int least_exponent = qc_types[type].least_exponent;
     const int shift = 23 - mantissa_bits;
-    /* The extra steps cancel the exponent's bias in the low byte. They are even in number, so ties
-     * go the same way. */
+    /* Adding `extra_steps` cancels what the fp32 exponent's bias contributes to the code. The
+     * number is even, so ties still round to even. */
     const int extra_steps = -((127 + least_exponent + shift) << mantissa_bits) & 0xFF;
     const float steps =
         qc_power_of_two(shift) + (float)extra_steps * qc_power_of_two(-mantissa_bits);
@@ -44,8 +45,9 @@ TEMPLATE vint magnitude_code(vint magnitude, qc_type type, bool may_clip) {
     return (vint)(sum + (sum >> shift));
 }
 
-/* Encodes fp32 values up to 16 as HiFloat8. Ties go away from zero, so their top two bytes suffice.
- * The top byte picks a row of two exponents, from 2^-25 up, with equally many mantissa bits. */
+/* Encodes fp32 magnitudes up to 16 as HiFloat8, given each float's top two bytes. Ties round away
+ * from zero, so the lower bytes do not matter. The top byte gives `row`, an index into the tables.
+ * Each row covers two exponents, and row 0 is for everything below 2^-23. */
 TEMPLATE vbytes hif8_codes(vbytes top, vbytes second) {
     /* clang-format off */
     static const uint8_t
@@ -68,9 +70,9 @@ TEMPLATE vbytes hif8_codes(vbytes top, vbytes second) {
     return magnitude | (top & 0x80 & (vbytes)((vsigned_bytes)magnitude > 0));
 }
 
-/* Returns the least factor at which a subnormal value can get a code other than zero; such a group
- * is called tiny. It needs integer arithmetic on x86, where the quantizer reads subnormals as zeros
- * because Intel cores multiply them in microcode. 16-bit lanes do not suit it on any CPU. */
+/* Returns the least factor at which a subnormal input can get a nonzero code. A group with so large
+ * a factor is called tiny, and takes a slower encoder. On x86 the usual encoder reads subnormals as
+ * zeros, for speed. The encoder in encode_words.h mishandles them on any CPU. */
 TEMPLATE float least_tiny_factor(qc_type type) {
     return least_code_value(type) * 0x1p125f;
 }
@@ -82,9 +84,10 @@ TEMPLATE bool has_tiny_groups(qc_type type, qc_scale scale_mode, qc_type in_type
            qc_pt_target(type) / QC_PT_LEAST_AMAX >= least_tiny_factor(type);
 }
 
-/* Returns the magnitude of a product, even if the CPU reads a subnormal value as zero. A
- * subnormal's bits, as an integer, count steps of 2^-149. A normal value's bits count too few, so
- * of the two products the larger is right. */
+/* Returns the bits of |value * factor|, even if the CPU reads a subnormal value as zero. The
+ * product is computed twice: as usual, and by reading the value's bits as an integer multiple of
+ * 2^-149. The first is right for normal values and the second for subnormals. The wrong one is
+ * never larger, so the maximum is right. */
 TEMPLATE vint tiny_product(vfloat value, vfloat factor) {
     const vint magnitude = (vint)value & MAGNITUDE_BITS;
     const vfloat step = factor * 0x1p-126f * 0x1p-23f;
@@ -158,14 +161,15 @@ TEMPLATE void encode_block(uint8_t *out, const uint8_t *in, vfloat factor, store
         store_codes(out, codes, mode);
 }
 
-/* Where blocks are narrowed in twos, a last one is encoded twice and stored once. */
+/* Encodes a single leftover block, where encode_words() takes two at a time. The block is encoded
+ * as both of the two, and one copy is stored. */
 TEMPLATE void encode_odd_block(uint8_t *out, const uint8_t *in, int32_t offsets, qc_type type) {
     uint8_t codes[NARROWED_BLOCKS * BLOCK];
     encode_words(codes, in, 0, offsets, offsets, CACHED, type);
     memcpy(out, codes, block_bytes(type));
 }
 
-/* A block is `group_share` / `unit` of a group. */
+/* Encodes blocks of bf16 with encode_words(). Block i belongs to group i * group_share / unit. */
 TEMPLATE void encode_word_blocks(uint8_t *out, const uint8_t *in, size_t blocks,
                                  const int32_t *offsets, size_t group_share, size_t unit,
                                  size_t prefetch_bytes, store_mode mode, qc_type type) {

@@ -1,8 +1,9 @@
-/* Encodes bf16 with mx scales in 16-bit lanes, of which a vector has twice as many.
+/* Quantizes bf16 with mx scales in 16-bit lanes (words), which fit twice as many elements in a
+ * vector as fp32 lanes do. A binade is the range from one power of two to the next.
  *
- * Such a scale is a power of two, so scaling is a subtraction from the exponent. If that leaves the
- * exponent 1 for the type's least normal, the code is the top bits of the difference, rounded. Only
- * the type's subnormals need more. */
+ * An mx scale is a power of two, so scaling just subtracts an offset from the bf16's bits. The
+ * offset is chosen so that the code type's least normal value ends up with an exponent field of 1.
+ * The code is then the top bits of the difference, rounded. Only subnormal codes need more work. */
 #ifndef QC_SIMD_TEMPLATE_ENCODE_WORDS_H
 #define QC_SIMD_TEMPLATE_ENCODE_WORDS_H
 
@@ -18,20 +19,23 @@ TEMPLATE int dropped_bits(qc_type type) {
     return 7 - qc_types[type].mantissa_bits;
 }
 
-/* Returns what lifts the largest code to 255, so that narrowing to bytes clips a larger one. */
+/* Returns 255 minus the largest code. With this bias added, the saturating conversion to bytes also
+ * clips values that are too large for the type. */
 TEMPLATE int code_bias(qc_type type) {
     const int largest = (int)(qc_float_bits(qc_largest_code_value(type)) >> 16);
     return 255 - ((largest - (126 + qc_types[type].least_exponent) * BINADE) >> dropped_bits(type));
 }
 
-/* Returns what is added to a scaled magnitude before it is shifted. */
+/* Returns the constant that is added to a scaled magnitude so that the shift which follows rounds
+ * it. Except for e2m1, the constant includes code_bias(). */
 TEMPLATE int rounding_addend(qc_type type) {
     if (type == QC_E2M1) return -1;
     return (code_bias(type) << dropped_bits(type)) + (1 << (dropped_bits(type) - 1)) - 1;
 }
 
-/* Returns what to subtract from the magnitudes of groups with these stored scales, in both halves
- * of each lane. It does not suit a tiny group (see encode.h), but it does suit one of zeros. */
+/* Returns the offsets to subtract from the magnitudes of groups with these mx scales. Each offset
+ * fills both halves of its lane. It is valid for a group of zeros, but not for a group whose scale
+ * is so small that subnormal inputs matter ("tiny" in encode.h). */
 TEMPLATE vint offsets_for(vint scales, qc_type type) {
     const int least_exponent = qc_types[type].least_exponent;
     const vint least = splat_int(qc_types[type].mantissa_bits - least_exponent + 2);
@@ -40,8 +44,9 @@ TEMPLATE vint offsets_for(vint scales, qc_type type) {
     return (offsets & 0xFFFF) | (vint)((vbits)offsets << 16);
 }
 
-/* Copies the last bit that a shift will keep to the bottom. Adding just under a half then makes a
- * tie go up only where that bit is odd. */
+/* Prepares for rounding ties to even: ORs bit `shift` of `same_bits`, the lowest bit that the shift
+ * will keep, into bit 0 of `words`. Adding just under a half then rounds a tie up only if that bit
+ * is 1. */
 TEMPLATE vwords mark_odd(vwords words, vwords same_bits, int shift) {
     return words | (vwords)((vbits)same_bits >> shift & 0x00010001);
 }
@@ -51,8 +56,9 @@ TEMPLATE vwords scale_words(vwords values, int32_t offsets, qc_type type) {
     return mark_odd(values & 0x7FFF, values, dropped_bits(type)) - (vwords)splat_int(offsets);
 }
 
-/* Returns 256 times the codes of values that become subnormal, ready to be shifted, and 0 for the
- * others. A table has what the significand is multiplied by in each binade. */
+/* Encodes the values whose codes are subnormal. Shifted right by 8, each result is the rounded
+ * code, or 0 for any other value. `factors` aligns the significand, by multiplying it by a power of
+ * two for each binade. */
 TEMPLATE vwords scale_subnormals(vwords values, int32_t offsets, qc_type type) {
     const int bits = qc_types[type].mantissa_bits;
     const uint8_t factors[16] = {0, 1, 2, 4, bits == 3 ? 8 : 0};
@@ -64,8 +70,9 @@ TEMPLATE vwords scale_subnormals(vwords values, int32_t offsets, qc_type type) {
     return mark_odd(fine, fine, 8) + 127;
 }
 
-/* e2m1 has so few codes that a table can round them, from steps of a quarter binade. Its one
- * subnormal starts four steps below zero, where the table gives 0. */
+/* e2m1 has so few codes that a table can do the rounding. `steps` counts quarters of a binade up
+ * from 0.5. The table gives the code minus 1, or 0 for a negative index. The comparison adds the 1
+ * for every magnitude above 0.25, since those do not round to zero. */
 TEMPLATE voctets e2m1_codes(const vwords scaled[2], const vwords values[2]) {
     static const uint8_t above_one[16] = {0, 0, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 6};
     typedef int8_t vsigned __attribute__((vector_size(VECTOR_BYTES)));
@@ -84,15 +91,15 @@ TEMPLATE voctets codes_of_words(const vwords values[2], const int32_t offsets[2]
     const int bits = qc_types[type].mantissa_bits, bias = code_bias(type);
     const voctets biased = narrow(scaled[0], scaled[1], dropped_bits(type), false);
     voctets codes = octets_down_to_zero(biased, bias);
-    /* A subnormal's code was too small so far. */
+    /* The shift gives too small a code where the code is subnormal, so redo any such values. */
     if (__builtin_expect(any_within(biased, bias - (bits << bits), (bits + 1) << bits), 0))
         codes = max_octets(codes, narrow(scale_subnormals(values[0], offsets[0], type),
                                          scale_subnormals(values[1], offsets[1], type), 8, false));
     return codes | (narrow_signs(values[0], values[1]) & 0x80);
 }
 
-/* Encodes NARROWED_BLOCKS blocks. The first and the last have the given offsets, and start `stride`
- * bytes apart. */
+/* Encodes NARROWED_BLOCKS (1 or 2) blocks of 32 elements. `first` and `last` are the offsets, from
+ * offsets_for(), of the first and last block. A second block is read from `in + stride`. */
 TEMPLATE void encode_words(uint8_t *out, const uint8_t *in, size_t stride, int32_t first,
                            int32_t last, store_mode mode, qc_type type) {
     voctets codes[BYTE_VECTORS];

@@ -3,9 +3,9 @@
 
 #include "simd/template/reduce.h"
 
-/* Without hints this is libc's memcpy, which picks between vectors and string moves by size and
- * CPU. A prefetch hint gets a vector loop, as string moves are slow onto lines that another core
- * has read. */
+/* Without hints, the copy is libc's memcpy, which chooses between vector and string instructions by
+ * size and CPU. A prefetch hint selects a vector loop instead, because string instructions are slow
+ * to overwrite lines that another core has read. */
 static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
     const size_t prefetch_bytes = hints ? prefetch_distance(hints) : 0;
     size_t done = 0;
@@ -22,7 +22,8 @@ TEMPLATE bool cast_blocks(uint8_t *out, const sum_run *run, size_t block, size_t
     const uint8_t *data = (const uint8_t *)run->inputs->data + run->first_block * bytes;
     const size_t prefetch_bytes = run->prefetch_bytes;
     const store_mode mode = run->mode;
-    /* Adding -0 only makes signalling NaNs quiet. It is volatile, or compilers would drop it. */
+    /* Adding -0 makes signalling NaNs quiet, and changes no other value. The zero is volatile so
+     * that the compiler keeps the addition. */
     const volatile float hidden_zero = -0.0f;
     const vfloat zero = splat(hidden_zero);
 

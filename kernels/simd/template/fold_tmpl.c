@@ -10,7 +10,8 @@ typedef uint64_t vlong_bits __attribute__((vector_size(VECTOR_BYTES)));
 typedef int16_t vshort __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t vshort_bits __attribute__((vector_size(VECTOR_BYTES)));
 
-/* A step is this many bytes of every input, whatever the type. */
+/* Each iteration of the loop, called a step, reads this many bytes of every input, whatever the
+ * type. */
 enum { STEP_BYTES = BLOCK_VECTORS * VECTOR_BYTES };
 
 /* ---- Integer arithmetic on lanes as wide as `type` ---- */
@@ -39,9 +40,10 @@ TEMPLATE vint larger(vint a, vint b, qc_type type) {
                     select_lanes((vint)((vlong)a > (vlong)b), a, b));
 }
 
-/* ---- Maximum and minimum, as the largest of integer keys ---- */
+/* ---- Maximum and minimum: both map values to integer keys, and take the largest key ---- */
 
-/* Maps floats to integers of the same order, with -0 below +0, and those integers back. */
+/* Maps the bits of floats to signed integers that sort in the same order, with -0 below +0.
+ * Applying it twice gives the floats back. */
 TEMPLATE vint flip_negatives(vint bits, qc_type type) {
     const vint magnitude_bits = splat_wide(INT64_MAX >> (64 - qc_types[type].bits), type);
     return qc_is_integer(type) ? bits : bits ^ (negative_lanes(bits, type) & magnitude_bits);
@@ -52,8 +54,9 @@ TEMPLATE int64_t nan_count(qc_type type) {
     return ((int64_t)1 << qc_types[type].fraction_bits) - 1;
 }
 
-/* In that order the NaNs lie at both ends. Subtracting their count wraps the lowest around to the
- * top, so that every NaN wins. */
+/* Returns a key that is largest for the value which the reduction must pick. flip_negatives() puts
+ * NaNs at both ends of the integer range. Subtracting nan_count() wraps the low ones around to the
+ * top, so that any NaN beats every number. */
 TEMPLATE vint key_of(vint bits, qc_type type, qc_reduction reduction) {
     const vint ordered = flip_negatives(bits, type);
     return add_wrapping(reduction == QC_REDUCE_MIN ? ~ordered : ordered,
@@ -79,8 +82,8 @@ TEMPLATE vint multiply(vint a, double factor, qc_type type) {
 TEMPLATE vint divide(vint a, int divisor, qc_type type) {
     if (type == QC_FP64) return (vint)((vdouble)a / (double)divisor);
     if (divisor & (divisor - 1)) return type == QC_INT32 ? a / divisor : (vint)((vlong)a / divisor);
-    /* Integers are divided a lane at a time, so a power of two takes a shift instead. A shift
-     * rounds down, so negative sums are raised first. */
+    /* Integer division has no vector instruction, so a power of two uses a shift. A shift rounds
+     * down, so divisor - 1 is first added to negative sums to round them toward zero. */
     const vint raised =
         add_wrapping(a, negative_lanes(a, type) & splat_wide(divisor - 1, type), type);
     const int shift = __builtin_ctz((unsigned)divisor);

@@ -1,4 +1,5 @@
-/* The scales of a hand-over that quantizes 16-bit floats, a batch of groups at a time. */
+/* Prepares the scales for the merged loop in hand_over_tmpl.c, which quantizes fp16 or bf16 and
+ * sums it in one pass. The scales are prepared for a batch of groups at a time. */
 #ifndef QC_SIMD_TEMPLATE_HAND_OVER_SCALES_H
 #define QC_SIMD_TEMPLATE_HAND_OVER_SCALES_H
 
@@ -6,7 +7,7 @@
 #include "simd/template/quantize.h"
 #include "simd/template/scales.h"
 
-enum { MOST_IN_BATCH = 2048 }; /* the elements in a batch */
+enum { MOST_IN_BATCH = 2048 }; /* the most elements in a batch */
 
 /* The types that a merged loop is compiled for. Its input has the type of its output. */
 typedef struct step_kind {
@@ -14,8 +15,9 @@ typedef struct step_kind {
     qc_scale scale_mode;
 } step_kind;
 
-/* The scales of one batch. For the step's input, all fields describe that input. For a slot,
- * `widened` describes the part that it holds, and the others what is offered in its place. */
+/* The scales of one batch. A step has an array of these: entry 0 is for this rank's input, and
+ * entry 1 + i is for slot i. For a slot, `widened` has the fp32 scales of the peer's data that is
+ * in it now. The other fields are for the data that this rank will write over it. */
 typedef struct batch_scales {
     _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS];
     int32_t offsets[BATCH_GROUPS]; /* for encode_words.h */
@@ -23,7 +25,7 @@ typedef struct batch_scales {
     vint stored[BLOCK_VECTORS];
 } batch_scales;
 
-/* Returns where among a step's batch_scales those of a term of the sum are. */
+/* Returns the index, in the step's array of batch_scales, of the sum's input number `term`. */
 TEMPLATE size_t scales_of_term(const qc_hand_over_step *step, int term) {
     return term == step->parts_before_input ? 0 : (size_t)term + (term < step->parts_before_input);
 }
@@ -31,7 +33,8 @@ TEMPLATE size_t scales_of_term(const qc_hand_over_step *step, int term) {
 DEFINE_MEASURE(measure_fp16, QC_FP16)
 DEFINE_MEASURE(measure_bf16, QC_BF16)
 
-/* For any type, a group's largest magnitude from 2^-70 to 2^90 suits the fast loop. */
+/* The merged loop handles a group of any type if its largest magnitude is zero, or from 2^-70 to
+ * 2^90. */
 enum { LEAST_ORDINARY_AMAX = (127 - 70) << 23, LARGEST_ORDINARY_AMAX = (127 + 90) << 23 };
 
 TEMPLATE size_t groups_within(const qc_hand_over_step *step, size_t count, size_t first,
@@ -65,9 +68,9 @@ TEMPLATE void choose_batch(batch_scales *scales, const qc_hand_over_step *step, 
     }
 }
 
-/* Widens the scales in a slot to fp32, and notes in `faults` any that are too large or small for
- * the fast loop. Returns false if a group with the least mx scale has codes other than zeros. A
- * slot has a spare line after its scales, so they are loaded in whole vectors. */
+/* Widens a slot's scales to fp32, and makes a lane of `faults` negative if one is too large or
+ * small for the merged loop. Returns false if a group with the least mx scale, 2^-127, has nonzero
+ * codes. Loading whole vectors is safe, because a slot has a spare cache line after its scales. */
 TEMPLATE bool load_batch(batch_scales *scales, const qc_hand_over_step *step, int slot,
                          size_t first, size_t groups, step_kind kind, vint *faults) {
     const qc_type type = kind.sum.type;
@@ -91,7 +94,7 @@ TEMPLATE bool load_batch(batch_scales *scales, const qc_hand_over_step *step, in
 }
 
 /* Prepares the scales of elements `first` to `end`, and writes the outgoing ones to the slots. If
- * any is too large or small for the fast loop, it returns false and leaves the slots alone. */
+ * any scale is too large or small for the merged loop, returns false and leaves the slots alone. */
 TEMPLATE bool prepare_scales(batch_scales *scales, const qc_hand_over_step *step, size_t first,
                              size_t end, step_kind kind) {
     const qc_scale scale_mode = kind.scale_mode;

@@ -1,5 +1,7 @@
-/* The merged loops of a hand-over. A core can have only a few lines on their way at once, so one
- * loop does all the arithmetic and all the copying, and fetches a little in every pass. */
+/* The merged loops, each of which runs a step of a hand-over (see hand_over.h) in one pass. A core
+ * can have only a few cache misses outstanding. So one loop does all the arithmetic and copying,
+ * and prefetches a few lines in every iteration. An iteration handles a tile of 128 elements, which
+ * is four blocks. */
 #include VARIANT_HEADER
 
 #include "simd/template/hand_over_scales.h"
@@ -7,23 +9,24 @@
 enum {
     TILE = QC_HAND_OVER_TILE,
     TILE_BLOCKS = TILE / BLOCK,
-    INPUT_AHEAD = 1024, /* the elements by which the prefetching of plain floats is ahead */
-    SUM_REGISTERS = 8,  /* so many vectors of sums stay in registers as terms are added */
+    INPUT_AHEAD = 1024, /* how many elements ahead unquantized input is prefetched */
+    SUM_REGISTERS = 8,  /* how many vectors of sums are kept in registers */
 };
 
-/* The loop's settings and its position. It is passed by value, so that constant fields fold. */
+/* The loop's settings and position. The struct is passed by value so that the compiler can
+ * constant-fold its fields. */
 typedef struct loop_state {
     store_mode mode;    /* of the stores to the output and to `collected` */
-    bool takes_outputs; /* the output's lines are fetched ahead, for writing */
-    bool takes_slots;   /* the slots' lines are fetched ahead, which stops at `fetch_end` */
+    bool takes_outputs; /* prefetch the output's lines, for writing */
+    bool takes_slots;   /* prefetch the slots' lines; cleared at element `fetch_end` */
     size_t width;       /* the elements that are done at once: a tile, or half of one */
     size_t lead, fetch_end;
     bool may_clip;              /* a scaled value may exceed the largest code */
     int group_shift;            /* a group has two to this power elements */
     size_t tile;                /* the current tile, counted from the start of the batch */
-    size_t first_block;         /* where the current half starts within that tile */
+    size_t first_block;         /* the first block of the current half-tile, or 0 */
     const batch_scales *scales; /* the input's, followed by each slot's */
-    const uint8_t *own_codes;   /* the batch of the input, encoded, if codes are added in pairs */
+    const uint8_t *own_codes;   /* this rank's input for the batch, as codes, if adds_pairs() */
 } loop_state;
 
 TEMPLATE size_t bytes_of(size_t elements, qc_type type) {
@@ -35,7 +38,8 @@ TEMPLATE void take_ahead(const uint8_t *tile, loop_state state, qc_type type) {
         qc_prefetch_to_write(tile + bytes_of(state.lead, type) + line);
 }
 
-/* Input to be quantized is prefetched further ahead, as its scales are chosen early. */
+/* Input that will be quantized is prefetched a whole batch ahead, because a batch is read to choose
+ * its scales before the loop reaches it. */
 TEMPLATE void prefetch_input(const qc_hand_over_step *step, const uint8_t *tile, loop_state state,
                              step_kind kind) {
     if (qc_is_float(kind.sum.type) && !step->prefetches_input) return;
@@ -67,8 +71,8 @@ TEMPLATE size_t group_of(size_t block, loop_state state) {
 
 /* ---- Summing ---- */
 
-/* Returns the value of the code that value * factor gets. Adding 1.5 * 2^23 times the distance
- * between codes rounds the product to a multiple of that distance. */
+/* Rounds value * factor to the nearest value that a code of `type` can have. Adding and then
+ * subtracting 1.5 * 2^23 times the distance between codes rounds to a multiple of that distance. */
 TEMPLATE vfloat coded_value(vfloat value, vfloat factor, bool may_clip, qc_type type) {
     if (type == QC_INT8) return multiply_add(value, factor, splat(0x1.8p23f)) - 0x1.8p23f;
     const vint least = (vint)splat(qc_power_of_two(qc_types[type].least_exponent));
@@ -86,8 +90,8 @@ TEMPLATE size_t held_blocks(loop_state state) {
     return qc_min(SUM_REGISTERS / BLOCK_VECTORS, state.width / BLOCK);
 }
 
-/* Adds a few blocks of this rank's input to the sums, from block `first` on. If peers send codes,
- * the input is rounded as its own codes would be, but never packed. */
+/* Adds held_blocks() blocks of this rank's input to the sums, from block `first` on. If the call
+ * quantizes, each value is rounded as if it had been encoded and decoded, but no codes are made. */
 TEMPLATE void add_own(vfloat *sums, const uint8_t *in, size_t first, loop_state state,
                       bool is_first, sum_kind kind) {
     unrolled_for (size_t block = first; block < first + held_blocks(state);
@@ -191,7 +195,8 @@ TEMPLATE void sum_tile(vint *result, const qc_hand_over_step *step, size_t at, l
         if (adds_pairs(kind)) {
             sum_in_pairs(sums, step, at, state, kind);
         } else if (has_one_part) {
-            /* The order of two terms matters only if both are NaN, which codes never are here. */
+            /* Swapping two terms changes the bits only if both are NaN. Codes are never NaN here,
+             * so only floats need to be added in rank order. */
             const uint8_t *part = fetch_part(step, 0, at, first, state, type);
             const bool part_is_first = qc_is_float(type) && step->parts_before_input;
             add_own(sums, part_is_first ? part : own, first, state, true, kind);
@@ -228,7 +233,8 @@ TEMPLATE void offer_tile(const qc_hand_over_step *step, size_t slot, size_t at, 
 TEMPLATE void collect_tile(const qc_step_slots *slots, size_t at, loop_state state, qc_type type) {
     const uint8_t *in = slots->results + bytes_of(at, type);
     if (state.takes_slots) take_ahead(in, state, type);
-    /* The destination is always prefetched: even in place, it was last read some steps ago. */
+    /* Always prefetch the destination. Even if the call is in place, its lines were last read
+     * several steps ago and may have left the cache. */
     state.takes_outputs = true;
     output_tile(slots->collected + bytes_of(at, type), in, state, type);
 }
@@ -246,8 +252,8 @@ TEMPLATE void make_tile(const qc_hand_over_step *step, size_t at, loop_state sta
         copy_tile(step->slots[i].results + offset, (uint8_t *)result, CACHED, state, type);
 }
 
-/* Returns the state of the usual case, with constants wherever possible: a format's default group
- * and rule, and outputs that are in the cache. */
+/* Returns `state` with compile-time constants for the usual case: the format's default group size,
+ * no clipping, and an output that is in the cache. */
 TEMPLATE loop_state usual_state(loop_state state, size_t width, step_kind kind) {
     return (loop_state){CACHED,
                         .width = width,
@@ -258,8 +264,8 @@ TEMPLATE loop_state usual_state(loop_state state, size_t width, step_kind kind) 
                         .own_codes = state.own_codes};
 }
 
-/* The loop for the usual case between two ranks. The step is copied to locals because the stores
- * might alias it. */
+/* The loop for two ranks in the case that usual_state() describes. The step is copied to locals, or
+ * the compiler would reload its fields after every store. */
 TEMPLATE void pair_loop(const qc_hand_over_step *given, size_t first, size_t end, loop_state state,
                         bool makes, bool offers, size_t width, step_kind kind) {
     const qc_step_slots slots = *given->slots;
@@ -279,8 +285,9 @@ TEMPLATE void pair_loop(const qc_hand_over_step *given, size_t first, size_t end
     }
 }
 
-/* Runs any step. It empties slots, sums, and only then refills, so none is overwritten unread.
- * If the slots `are_alike`, all or none of them are collected, and likewise refilled. */
+/* Runs any step. For each tile it copies out the peers' results, sums, and only then refills the
+ * slots, so no slot is overwritten before it is read. `are_alike` promises that every slot needs
+ * the same work as the first. */
 TEMPLATE void general_loop(const qc_hand_over_step *given, size_t first, size_t end,
                            loop_state state, bool are_alike, step_kind kind) {
     const qc_hand_over_step step = *given;
@@ -289,7 +296,8 @@ TEMPLATE void general_loop(const qc_hand_over_step *given, size_t first, size_t 
     const bool offers = !are_alike || first < step.slots->offered_count;
     state.takes_slots = true;
     for (size_t at = first; at < end; at += TILE, state.tile++) {
-        if (at >= state.fetch_end) state.lead = 0; /* cheaper than a branch for each slot */
+        /* Stop prefetching near the end. A distance of 0 is cheaper than a branch for each slot. */
+        if (at >= state.fetch_end) state.lead = 0;
         for (int i = 0; collects && i < step.slot_count; i++)
             if (are_alike || first < step.slots[i].collected_count)
                 collect_tile(&step.slots[i], at, state, kind.sum.out_type);
@@ -331,7 +339,8 @@ TEMPLATE void run_tiles(const qc_hand_over_step *step, size_t first, size_t end,
         pair_loop(step, first, end, state, false, false, TILE, kind);
 }
 
-/* Encoding and then summing in one pass would be one long chain of waits, so this comes first. */
+/* Encodes a batch of this rank's input before the summing loop runs. Doing both in one loop would
+ * make a long chain of dependent instructions. */
 TEMPLATE void encode_input(uint8_t *codes, const qc_hand_over_step *step, size_t first, size_t end,
                            loop_state state, step_kind kind) {
     const uint8_t *in = (const uint8_t *)step->input.data + bytes_of(first, kind.sum.out_type);
@@ -361,7 +370,8 @@ TEMPLATE size_t hand_over(const qc_hand_over_step *step, size_t first, size_t en
         run_tiles(step, first, end, state, kind);
         first = end;
     } else {
-        /* An array for the largest number of slots could overflow a small stack. */
+        /* Use alloca, since an array sized for the most slots possible could overflow a small
+         * stack. */
         batch_scales *scales = __builtin_alloca_with_align(
             (size_t)(step->slot_count + 1) * sizeof *scales, 8 * VECTOR_BYTES);
         const size_t batch = qc_min(BATCH_GROUPS * step->sent.group, MOST_IN_BATCH);
@@ -412,7 +422,7 @@ TEMPLATE void move_tiles(const qc_hand_over_step *step, const qc_step_slots *slo
 }
 
 static size_t hand_over_bytes(const qc_hand_over_step *step, size_t first, size_t end) {
-    const qc_step_slots only = *step->slots; /* a copy, which the stores cannot alias */
+    const qc_step_slots only = *step->slots; /* copied, so that stores do not force a reload */
     if (step->slot_count == 1)
         move_tiles(step, &only, 1, first, end);
     else

@@ -1,6 +1,6 @@
-/* Sums tiny products without making subnormals, which Intel cores multiply in microcode. The scales
- * are lifted, that is multiplied by 2^LIFT; products are rounded as they would be without that; and
- * the sum is lowered again at the end. */
+/* Sums tiny products without making subnormals, which Intel cores multiply slowly, in microcode.
+ * The scales are first "lifted": multiplied by 2^LIFT. Each product is rounded just as the unlifted
+ * product would be. The finished sum is then "lowered": divided by 2^LIFT. */
 #ifndef QC_SIMD_TEMPLATE_LIFT_H
 #define QC_SIMD_TEMPLATE_LIFT_H
 
@@ -13,7 +13,8 @@ enum {
     LARGEST_LIFTABLE = (127 + 32) << 23, /* with scales up to this, no lifted sum overflows */
 };
 
-/* Multiplies finite floats by 2^exponent, which must make them normal or leave them zero. */
+/* Multiplies finite floats, given as bits, by 2^exponent. The exponent must be large enough to make
+ * every subnormal normal. */
 TEMPLATE vint lift(vint bits, int exponent) {
     const vint magnitude = bits & MAGNITUDE_BITS;
     const vfloat subnormal =
@@ -22,8 +23,8 @@ TEMPLATE vint lift(vint bits, int exponent) {
                         bits + (exponent << 23));
 }
 
-/* Returns value * scale, for a scale that was multiplied by 2^LIFT. A product that would have been
- * subnormal is rounded like one, by adding the least normal times 2^LIFT and taking it off. */
+/* Returns value * scale, for a lifted scale. If the unlifted product would be subnormal, the result
+ * is rounded to a subnormal's precision, by adding and then subtracting LIFTED_LEAST_NORMAL. */
 TEMPLATE vfloat lifted_product(vfloat value, vfloat scale) {
     const vint product = (vint)(value * scale);
     const vint is_subnormal = (product & MAGNITUDE_BITS) < LIFTED_LEAST_NORMAL;
@@ -31,8 +32,9 @@ TEMPLATE vfloat lifted_product(vfloat value, vfloat scale) {
     return multiply_add(value, scale, bias) - bias;
 }
 
-/* Divides a sum of lifted products by 2^LIFT, exactly. The magnitude is lowered both as a normal
- * and as a subnormal, and whichever does not apply comes out as the least normal. */
+/* Divides a sum of lifted products by 2^LIFT, exactly. It computes both a normal and a subnormal
+ * result. Clamping makes the one that does not apply equal LEAST_NORMAL, so the answer's bits are
+ * the sum of the two minus LEAST_NORMAL. */
 TEMPLATE vfloat lower(vfloat sum) {
     const vint magnitude = (vint)sum & MAGNITUDE_BITS, least = splat_int(LIFTED_LEAST_NORMAL);
     const vint normal = (vint)((vfloat)max_int(magnitude, least) * qc_power_of_two(-LIFT));

@@ -1,5 +1,5 @@
-/* What the quantizers, int8r and the hand-over share: choosing the scales of a batch of groups, and
- * encoding the batch. */
+/* Chooses the scales of a batch of groups, and encodes the batch. The quantize kernels, including
+ * int8r's, and the hand-over share this code. `amax` is a group's largest magnitude. */
 #ifndef QC_SIMD_TEMPLATE_QUANTIZE_H
 #define QC_SIMD_TEMPLATE_QUANTIZE_H
 
@@ -26,8 +26,9 @@ TEMPLATE vint choose_pt_scales(vint amax, vfloat *factors, qc_type type) {
     return select_lanes(amax > LARGEST_FINITE, splat_int(QUIET_NAN), scales);
 }
 
-/* Divides amax by the largest code's value by subtracting their bits. The floor rule takes only the
- * exponents, and the ceil rule takes the mantissas too and rounds up. */
+/* Chooses power-of-two scales. Subtracting the floats' bits gives the exponent of amax / (the
+ * largest code's value). QC_MX_FLOOR subtracts only the exponent fields. QC_MX_CEIL includes the
+ * mantissas and rounds up. */
 TEMPLATE vint choose_mx_scales(vint amax, vfloat *factors, qc_type type, qc_mx_rule rule) {
     const int32_t largest = (int32_t)qc_float_bits(qc_largest_code_value(type));
     const int32_t offset = rule == QC_MX_CEIL ? largest - 0x7FFFFF : largest & EXPONENT_BITS;
@@ -37,8 +38,8 @@ TEMPLATE vint choose_mx_scales(vint amax, vfloat *factors, qc_type type, qc_mx_r
     return codes | (amax > LARGEST_FINITE);
 }
 
-/* Returns the scales of LANES groups as they are stored, and gives the factors that their values
- * are to be multiplied by. The factors are finite even where amax is not. */
+/* Returns the scales of LANES groups in their stored form. Writes to `factors` what each group's
+ * values must be multiplied by before encoding. The factors are finite even where amax is not. */
 TEMPLATE vint scales_for(vint amax, float *factors, qc_type type, qc_scale scale_mode,
                          qc_mx_rule rule) {
     vfloat chosen;
@@ -92,7 +93,8 @@ TEMPLATE encode_fn *encoder_of(const group_batch *batch, const quantize_parts *q
     return batch->any_tiny ? quantizer->encode_tiny : quantizer->encode;
 }
 
-/* A group with a NaN or an infinity gets the codes of zeros. */
+/* Encodes a batch one group at a time. A group that holds a NaN or an infinity is encoded as all
+ * zeros. */
 static void encode_each_group(uint8_t *out, const uint8_t *in, const group_batch *batch,
                               size_t group_blocks, store_mode mode,
                               const quantize_parts *quantizer) {

@@ -3,8 +3,8 @@
 
 #include "simd/template/quantize.h"
 
-/* By default a batch has this much input. Three batches are in L1 at once: one being prefetched,
- * one being measured and one being encoded. */
+/* The default bytes of input in a batch. Three batches are in L1 at once: one being prefetched, one
+ * being searched for its maxima, and one being encoded. */
 enum { BATCH_BYTES = 4096 };
 _Static_assert((int)QC_MAX_GROUP <= BUFFER_BYTES, "the buffer holds a group's codes");
 
@@ -33,8 +33,8 @@ __attribute__((noinline)) static void quantize_short_group(uint8_t *codes, uint8
 static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t elements,
                      uint32_t group, qc_mx_rule rule, unsigned hints,
                      const quantize_parts *quantizer) {
-    /* Flushing subnormals to zero gains nothing for fp16, whose values are all normal as fp32. And
-     * QEMU would wrongly flush those that are subnormal as fp16. */
+    /* Do not flush subnormals for fp16 input. Every fp16 is normal once widened to fp32, so
+     * flushing would gain nothing, and QEMU would wrongly flush fp16's own subnormals. */
     const bool flushes = quantizer->in_type != QC_FP16;
     const qc_float_mode caller = qc_enter_flushing_mode(flushes);
     block_writer writer;
@@ -53,10 +53,12 @@ static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t ele
         if (next) {
             next->groups = qc_min(left, most_groups);
             next->group_share = QC_MAX_GROUP >> __builtin_ctzl(group_blocks);
-            /* Finding maxima is mostly loads, so the encoding prefetches for it, even from L2. */
+            /* The pass that finds maxima is limited by its loads. So the encoding pass prefetches
+             * that pass's input, two batches ahead, even if the input is already in L2. */
             size_t lead_bytes = left > 2 * most_groups ? 2 * most_groups * group_bytes : 0;
-            /* The maxima are a batch ahead already, so two are too near to hide a fetch from
-             * memory, which is where a call that streams has its input. */
+            /* Streaming stores imply that the input comes from main memory, so prefetch four
+             * batches ahead. Two would leave too little time, since the maxima are already found
+             * one batch ahead. */
             if (hints & QC_HINT_PREFETCH)
                 lead_bytes = (hints & QC_HINT_STREAM ? 4 : 2) *
                              qc_max(most_groups * group_bytes, BATCH_BYTES);

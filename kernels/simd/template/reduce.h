@@ -1,25 +1,27 @@
-/* The driver of the reduce and cast kernels. It cuts a call into runs of up to 256 groups. scales.h
- * widens a run's scales and checks that they are ordinary, and sum.h then adds its blocks in
- * registers.
+/* The outer loop of the reduce and cast kernels. It cuts a call into runs of up to 256 groups. For
+ * each run, scales.h widens the scales to fp32, and sum.h adds the inputs in blocks of 32 elements.
  *
- * With ordinary scales a loop may take shortcuts that give the same bits: FMA for mx, rounding to
- * bf16 with two multiplies (round.h), and with AVX2 reading an e4m3 NaN as a number while it
- * watches for one. A run with other scales, or in which such a NaN was seen, goes through a literal
- * loop, or through a lifted one (lift.h) if its scales are tiny. configs/cliffs.ini times the input
- * counts, offsets and lengths at which a loop could be slow. */
+ * If a run's scales are all ordinary (from 2^-94 to 2^94), a fast loop sums it. Its shortcuts give
+ * the same bits: FMA for power-of-two scales, and a cheaper rounding to bf16 (round.h). With AVX2
+ * it also decodes an e4m3 NaN as a number, and reports afterwards that it saw one.
+ *
+ * A run with such a NaN, or with other scales, takes the slow "literal" loop, which follows the
+ * definition exactly. Tiny scales take the "lifted" loop (lift.h), which avoids subnormals.
+ * configs/cliffs.ini times the input counts, offsets and lengths at which a loop could be slow. */
 #ifndef QC_SIMD_TEMPLATE_REDUCE_H
 #define QC_SIMD_TEMPLATE_REDUCE_H
 
 #include "simd/float_mode.h"
 #include "simd/template/scales.h"
 
-/* Maps a number of inputs to the index of its loop. Numbers too large to unroll share one. */
+/* Maps a number of inputs to its index in `by_count`. All numbers above MOST_UNROLLED_INPUTS share
+ * one index. */
 #define COUNT_INDEX(count) ((count) > MOST_UNROLLED_INPUTS ? MOST_UNROLLED_INPUTS + 1 : (count))
 
 typedef struct reduce_parts {
     qc_type type, out_type;
     qc_scale scale_mode;
-    scales_fn *load_scales;   /* NULL for floats, which have no scales; so is `literal` */
+    scales_fn *load_scales;   /* this and `literal` are NULL for floats, which have no scales */
     sum_fn *literal, *lifted; /* slow loops; `lifted`, for tiny scales, is NULL on Arm */
     sum_fn *by_count[COUNT_INDEX(QC_MAX_RANKS) + 1]; /* the fast loops, by number of inputs */
 } reduce_parts;
@@ -28,8 +30,8 @@ static void load_literal_scales(sum_run *run, size_t blocks, qc_scale scale_mode
     const size_t groups = groups_in(run, blocks);
     load_scales(run, groups, scale_mode, 0);
     if (scale_mode == QC_SCALE_PT) return;
-    /* Widening turned the mx scale 0 into 0.0, and 255 into infinity. Setting the top mantissa bit
-     * corrects them to 2^-127 and NaN. */
+    /* load_scales() turned the stored mx scale 0 into 0.0, and 255 into infinity. Setting the top
+     * mantissa bit corrects them to 2^-127 and NaN. */
     for (size_t input = 0; input < (size_t)run->input_count; input++) {
         float *scales = run->scales + input * run_groups(run->input_count);
         for (size_t i = 0; i < groups; i += LANES) {
@@ -40,14 +42,16 @@ static void load_literal_scales(sum_run *run, size_t blocks, qc_scale scale_mode
     }
 }
 
-/* Returns the scale below which products are often subnormal, and so slow unless scaled up. Below
- * it, the largest code also stands for no more than QC_PT_LEAST_AMAX. */
+/* Returns the bits of the threshold below which a scale counts as tiny. A tiny scale makes the
+ * least code's product subnormal, and so slow. It also implies that the group's values are at most
+ * about QC_PT_LEAST_AMAX. */
 TEMPLATE vint least_unlifted(qc_type type) {
     return min_int((vint)splat(0x1p-126f / least_code_value(type)),
                    (vint)splat(QC_PT_LEAST_AMAX / qc_pt_target(type)) + 1);
 }
 
-/* Scales up `run->scales` to avoid subnormals, and returns true, if some are tiny and none huge. */
+/* If some of the run's scales are tiny and none exceeds LARGEST_LIFTABLE, multiplies them all by
+ * 2^LIFT for the lifted loop and returns true. Otherwise changes nothing. */
 static bool lift_scales(sum_run *run, size_t blocks, qc_type type) {
     const size_t groups = groups_in(run, blocks), stride = run_groups(run->input_count);
     const float *const end = run->scales + (size_t)run->input_count * stride;
@@ -85,7 +89,8 @@ TEMPLATE sum_fn *fastest_loop(sum_run *run, size_t blocks, const reduce_parts *r
     return reducer->lifted && lift_scales(run, blocks, reducer->type) ? reducer->lifted : literal;
 }
 
-/* A buffered output is written out after this few blocks, so that loads go on meanwhile. */
+/* When the writer buffers its output, the buffer is drained after this many blocks. The number is
+ * small so that the stores overlap with the next loads. */
 enum { BUFFERED_BLOCKS = 8 };
 
 TEMPLATE void write_run(block_writer *writer, sum_run *run, size_t blocks,
@@ -122,12 +127,13 @@ __attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run
     copy_few(out, sums, elements * qc_float_bytes(reducer->out_type));
 }
 
-/* A sum of floats is aligned to cache lines only from this length on. Below it, the extra partial
- * blocks would cost more than the loads and stores that straddle lines. */
+/* A sum of floats with at least this many elements does its first few separately, so that the rest
+ * start on a cache line. For a shorter sum, the extra work would cost more than the misaligned
+ * loads and stores. */
 enum { LEAST_REALIGNED_ELEMENTS = 8192 };
 
-/* Floats have no groups, so their blocks may start anywhere. Gives the number of elements after
- * which every buffer is at the start of a line, or 0 if there is none. */
+/* Returns how many elements to skip so that the output and every input start on a cache line, or 0
+ * if no number does that. Only floats can skip elements, since they have no groups. */
 TEMPLATE size_t elements_to_line(const void *out, const sum_run *run, const reduce_parts *reducer) {
     const size_t in_bytes = qc_float_bytes(reducer->type),
                  out_bytes = qc_float_bytes(reducer->out_type);
@@ -140,7 +146,8 @@ TEMPLATE size_t elements_to_line(const void *out, const sum_run *run, const redu
     return starts % QC_CACHE_LINE ? 0 : head;
 }
 
-/* Sums the first `elements` floats, then points the run at the rest, through the array `moved`. */
+/* Sums the first `elements` floats, and advances the run's inputs past them. The advanced pointers
+ * are stored in `moved`. */
 static void sum_head(uint8_t *out, sum_run *run, size_t elements, qc_source *moved,
                      const reduce_parts *reducer) {
     run->first_block = 0;

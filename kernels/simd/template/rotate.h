@@ -1,9 +1,9 @@
-/* The Walsh-Hadamard transform of int8r in registers, for a span of up to four blocks at once. The
- * oracle's is format/rotation.c.
+/* The vectorized Walsh-Hadamard transform that the int8r format applies to each group. It works on
+ * a span of up to four blocks (128 elements) at once. The scalar version is format/rotation.c.
  *
- * Values are PAIRED and coefficients IN_ORDER. On the way from one order to the other, each pair of
- * elements that a butterfly takes is at some point in the same lane of two vectors. So a stage
- * costs one addition for each vector, and at most one shuffle. */
+ * The values start PAIRED: even elements in one vector, odd ones in the next. The coefficients end
+ * IN_ORDER. Each shuffle between the two orders lines up the next stage's butterfly operands in the
+ * same lane of two vectors. So a stage costs one addition and at most one shuffle per vector. */
 #ifndef QC_SIMD_TEMPLATE_ROTATE_H
 #define QC_SIMD_TEMPLATE_ROTATE_H
 
@@ -19,8 +19,8 @@ enum {
 
 #define fully_unrolled_for _Pragma("GCC unroll 32") for
 
-/* Returns the signs, 1 or -1, by which elements are multiplied before the transform, for vector
- * `vector` (a constant) of the group's `span`th 128 elements. Even vectors hold even elements. */
+/* Returns the signs, 1 or -1, by which elements are multiplied before the transform. They are for
+ * vector number `vector` (a constant) of span number `span` in a group, in PAIRED order. */
 TEMPLATE vfloat signs_of(size_t span, size_t vector) {
     vbits index = {0};
     unrolled_for (size_t i = 0; i < LANES; i++)
@@ -36,7 +36,7 @@ TEMPLATE vfloat signs_of(size_t span, size_t vector) {
 TEMPLATE void butterfly(vfloat *low, vfloat *high) {
     const vfloat a = *low, b = *high;
     *low = a + b;
-    *high = multiply_add(b, splat(-1), a); /* many cores have FMA units beside their adders */
+    *high = multiply_add(b, splat(-1), a); /* a - b, as an FMA to leave the adders free */
 }
 
 /* Does one stage of the transform, between vectors that are `distance` apart. */
@@ -58,7 +58,8 @@ TEMPLATE void weigh_pair(vfloat pair[2], vfloat even_weights, vfloat odd_weights
     pair[1] = type == QC_FP32 ? even * even_weights - odd : multiply_add(even, even_weights, -odd);
 }
 
-/* This many vectors are transformed together: enough to hide latency, yet all in registers. */
+/* This many vectors are transformed together: enough to hide latency, and few enough to fit in
+ * registers. */
 enum { ROTATED_AT_ONCE = 8 };
 
 /* Transforms the `blocks` blocks at `in`, which start at element span * SPAN of their group. */
@@ -99,12 +100,12 @@ TEMPLATE void turn_span_back(vfloat *sums, size_t blocks, size_t span) {
             regroup_all(values, held, step, true);
             butterflies(values, held, 1);
         }
-        unrolled_for (size_t i = 0; i < held; i++) /* adding 0 makes +0 of -0 */
+        unrolled_for (size_t i = 0; i < held; i++) /* adding 0 turns -0 into +0 */
             values[i] = multiply_add(values[i], signs_of(span, first + i), splat(0));
     }
 }
 
-/* Reorders vectors of even and odd elements into the lane order in which decoded bf16 is stored. */
+/* Reorders PAIRED values into the lane order that store_block() expects of a sum of bf16 inputs. */
 TEMPLATE void order_span(vfloat *values, size_t blocks, qc_type out_type) {
     unrolled_for (size_t i = 0; i < blocks * BLOCK_VECTORS; i += 2)
         if (decoded_order(QC_BF16, out_type) == IN_ORDER)

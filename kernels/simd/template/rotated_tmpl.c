@@ -1,6 +1,6 @@
-/* The kernels of int8r, which apply the transform in rotate.h a group at a time. Unlike the other
- * kernels they do not avoid subnormals. The oracle does two rare kinds of group: a short one whose
- * length is not a power of two, and one whose sum nears the largest value of its type. */
+/* The kernels of int8r: int8 codes of each group's Walsh-Hadamard transform (see rotate.h). Unlike
+ * the other kernels, they do not avoid slow subnormal arithmetic. Two rare cases fall back to the
+ * oracle: a last group whose length fails is_one_piece(), and a sum that might overflow. */
 #include VARIANT_HEADER
 
 #include "simd/template/quantize.h"
@@ -24,8 +24,8 @@ static void butterflies_in_memory(vfloat *vectors, size_t count, size_t distance
 typedef void rotate_fn(vfloat *out, const uint8_t *in, size_t elements, size_t group,
                        size_t prefetch_bytes);
 
-/* Transforms the input `blocks` blocks at a time. That count is a constant, and so is `group`
- * unless it exceeds SPAN. */
+/* Transforms the input, `blocks` blocks of 32 elements at a time. Pass a constant for `blocks`, and
+ * also for `group` if it is at most SPAN. */
 TEMPLATE void rotate_spans(vfloat *out, const uint8_t *in, size_t elements, size_t group,
                            size_t prefetch_bytes, size_t blocks, qc_type type) {
     const float weight = qc_power_of_two(-__builtin_ctzl(group));
@@ -102,9 +102,9 @@ typedef struct rotated_sum {
     size_t prefetch_bytes;
 } rotated_sum;
 
-/* Sums the coefficients of `blocks` from element `at` on. Returns false if a scale is so large that
- * the oracle must do the group. The sum starts from its first product and not from +0, as turning
- * it back loses the sign of a zero anyway. */
+/* Sums the inputs' coefficients in `blocks` blocks, from element `at` on. Returns false if a scale
+ * is so large that the oracle must do the group. The sum need not start from +0 as other sums do,
+ * because the inverse transform turns -0 into +0 anyway. */
 TEMPLATE bool sum_span(vfloat *sums, rotated_sum sum, size_t at, size_t blocks) {
     const size_t count = blocks * BLOCK_VECTORS, held = qc_min(count, ROTATED_AT_ONCE);
     bool is_large = false;
@@ -128,8 +128,8 @@ TEMPLATE bool sum_span(vfloat *sums, rotated_sum sum, size_t at, size_t blocks) 
     return !is_large;
 }
 
-/* Returns false if a finite value exceeds the largest fp16. A NaN hides no such value, because the
- * transform spreads it over its whole group. */
+/* Returns false if a finite value exceeds the largest fp16. A NaN cannot mask such a value, because
+ * after the transform a group with one NaN is all NaN. */
 TEMPLATE bool fits_fp16(const vfloat *values, size_t blocks) {
     vint largest = {0};
     fully_unrolled_for (size_t i = 0; i < blocks * BLOCK_VECTORS; i++)

@@ -1,15 +1,20 @@
-/* Rounding to bf16 with the multiplier, for instruction sets whose integer way is longer. */
+/* Rounds to bf16 with two floating-point multiplies, for instruction sets on which integer rounding
+ * takes more instructions. */
 #ifndef QC_SIMD_TEMPLATE_ROUND_H
 #define QC_SIMD_TEMPLATE_ROUND_H
 
 #include "simd/primitives.h"
 
-/* Rounds MODERATE floats to bf16, leaving the low 16 bits of each lane zero.
+/* Rounds floats to bf16, leaving the low 16 bits of each lane zero. The floats must be MODERATE
+ * (see block.h): not subnormal, and below 2^111.
  *
- * The product x - 65536x has its last place where the bf16 has, so it rounds x there, and adding
- * 65536x back is exact. At a tie the last bit of 65536x is 0, so the tie goes to even. The product
- * loses a binade only where x is so near a power of two that a finer step rounds it there too;
- * Veltkamp's x + 65536x gains one instead, and is then wrong for some x. */
+ * The product -65535x is x - 65536x. Its last place is worth the same as that of x as a bf16, so
+ * computing it rounds x to bf16. Adding 65536x back is exact. At a tie the last bit of 65536x is 0,
+ * so the tie goes to even.
+ *
+ * If x is just above a power of two, the product's last place is half as large, but x still rounds
+ * to that power. Veltkamp's usual splitting, with 65537x, can double the last place instead, and
+ * then rounds some x wrongly. */
 TEMPLATE vfloat round_to_bf16(vfloat x) {
     return multiply_add(x, splat(65536), x * -65535.0f);
 }

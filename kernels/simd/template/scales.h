@@ -1,11 +1,13 @@
-/* Widens the scales of a sum's inputs to fp32, and checks that the fast loops can use them. */
+/* Widens the scales of a sum's inputs to fp32, and checks that the fast loops can use them. A pt
+ * scale is stored as fp32, and an mx scale as one byte, the exponent of a power of two. */
 #ifndef QC_SIMD_TEMPLATE_SCALES_H
 #define QC_SIMD_TEMPLATE_SCALES_H
 
 #include "simd/template/sum.h"
 
-/* A scale is called ordinary from 2^-94 to 2^94, or if its products are all zero. No product then
- * overflows or underflows, so the sum may take shortcuts, such as a cheaper rounding to bf16. */
+/* A scale is called ordinary if it is from 2^-94 to 2^94, or if its group is all zeros. No code
+ * times such a scale overflows or underflows, so the sum may take shortcuts, such as a cheaper
+ * rounding to bf16. */
 enum { LEAST_ORDINARY = (127 - 94) << 23, LARGEST_ORDINARY = (127 + 94) << 23 };
 
 /* Loads the scales of the first `blocks` blocks. Returns false if any needs a slower loop. */
@@ -21,13 +23,14 @@ TEMPLATE const uint8_t *first_scale(const sum_run *run, int input, size_t scale_
 }
 
 /* Widens stored scales to fp32, and multiplies them by 2^exponent. A nonzero stored scale outside
- * 2^-94 to 2^94 makes its lane of `faults` negative, and is then right only if `exponent` is 0. */
+ * 2^-94 to 2^94 makes its lane of `faults` negative. For such a scale, the result is valid only if
+ * `exponent` is 0. */
 TEMPLATE vfloat widen_scales(vint stored, qc_scale scale_mode, int exponent, vint *faults) {
     const bool is_mx = scale_mode == QC_SCALE_MX;
     const vint magnitude = is_mx ? stored << 23 : stored & MAGNITUDE_BITS;
     *faults |= (LARGEST_ORDINARY - magnitude) | ((magnitude - LEAST_ORDINARY) & -magnitude);
     if (is_mx) return (vfloat)((vbits)(stored + exponent) << 23);
-    /* A multiplication would be slow where the scale is tiny. */
+    /* Add to the exponent field, since multiplying a subnormal scale would be slow. */
     return (vfloat)((vbits)stored + (vbits)((magnitude > 0) & exponent * (1 << 23)));
 }
 
@@ -62,8 +65,8 @@ TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int 
     return !any_negative(faults);
 }
 
-/* Says whether every group with the least mx scale, 2^-127, holds only zeros, and so suits the fast
- * loops. mx has no scale of zero, so padding and other groups of zeros get that one. */
+/* Says whether every group with the least mx scale, 2^-127, holds only zeros. mx has no scale of
+ * zero, so groups of zeros get 2^-127. The fast loops can take that scale only for such groups. */
 static bool least_scales_hold_zeros(qc_source input, size_t groups, size_t group_bytes,
                                     size_t bytes, qc_type type) {
     const uint64_t sign_bits = qc_is_nibble(type) ? 0x8888888888888888 : 0x8080808080808080;
@@ -84,7 +87,8 @@ static bool least_scales_hold_zeros(qc_source input, size_t groups, size_t group
     return true;
 }
 
-/* Puts two scales of mx groups into one lane, as bf16: the first input's into its high half. */
+/* Packs two inputs' mx scales into `first`, as two bf16 in each float. The scale from `first` takes
+ * the high half. */
 TEMPLATE void pair_scales(float *first, const float *second, size_t groups) {
     for (size_t i = 0; i < groups; i += LANES) {
         const vint both = load_vector(first + i) | (vint)((vbits)load_vector(second + i) >> 16);
@@ -96,7 +100,9 @@ TEMPLATE void store_lanes(float *out, vint lanes) {
     memcpy(out, &lanes, sizeof lanes);
 }
 
-/* Fills the rows for adding integers. Each group's largest scale gets the weight 64. */
+/* Prepares for summing e2m1 as integers, by filling WEIGHTS, HIGH_HALVES, ZEROS and ARE_CLOSE (see
+ * sum.h). In each group, the input with the largest scale gets the weight 64, one with half that
+ * scale gets 32, and so on. */
 TEMPLATE void weigh_scales(float *scales, int count, size_t groups) {
     for (const float *const end = scales + groups; scales < end; scales += LANES) {
         vint largest = splat_int(LEAST_ORDINARY), are_far = {0}, all = {0};
@@ -121,8 +127,8 @@ TEMPLATE void weigh_scales(float *scales, int count, size_t groups) {
     }
 }
 
-/* Loads mx scales in the usual case, or returns false: they fill whole vectors, all are ordinary,
- * and none stands for a group of zeros. */
+/* The fast path for loading mx scales. Returns false unless the scales fill whole vectors and are
+ * all from 2^-94 to 2^94. */
 TEMPLATE bool load_usual_scales(sum_run *run, size_t groups, sum_kind kind) {
     enum { FIRST_UNUSUAL = (LARGEST_ORDINARY >> 23) + 1, UNUSUAL = 256 - 2 * 94 - 1 };
     const int count = run->input_count;

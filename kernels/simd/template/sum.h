@@ -1,4 +1,6 @@
-/* Sums, rounds and stores blocks, for the reduce kernels and the hand-over. */
+/* Sums, rounds and stores blocks of 32 elements, for the reduce kernels and the hand-over. A pt
+ * scale is any fp32, and an mx scale is a power of two. A scale from 2^-94 to 2^94 is
+ * "ordinary". */
 #ifndef QC_SIMD_TEMPLATE_SUM_H
 #define QC_SIMD_TEMPLATE_SUM_H
 
@@ -23,25 +25,26 @@ TEMPLATE size_t run_groups(int input_count) {
     return input_count <= MOST_UNROLLED_INPUTS ? LONG_RUN_GROUPS : SHORT_RUN_GROUPS;
 }
 
-/* Writes blocks `block` to `end` of the sum, starting at `out`. Returns false if it may have read a
- * NaN as a number; the caller must then redo them with the slow, exact loop. */
+/* Writes blocks `block` to `end` of the sum, starting at `out`. Returns false if it may have
+ * decoded a NaN as a number. The caller must then redo those blocks with the LITERAL loop. */
 typedef bool sum_fn(uint8_t *out, const sum_run *run, size_t block, size_t end);
 
-/* How a decoded value joins the sum. */
+/* How a decoded value is scaled and added to the sum. */
 typedef enum arithmetic {
     ADD,         /* floats, which have no scales */
-    SCALE_ADD,   /* ordinary pt scales (see scales.h), with decoded_exponent() multiplied in */
+    SCALE_ADD,   /* ordinary pt scales, premultiplied by 2^decoded_exponent() */
     FUSE,        /* ordinary mx scales, whose products are exact, so FMA gives the same bits */
-    LITERAL,     /* any scales, exactly as the definition reads */
-    LIFTED,      /* tiny pt scales, lifted as in lift.h, with decoded_exponent() multiplied in */
-    LIFTED_FUSE, /* tiny mx scales, lifted too; even a subnormal product of theirs is exact */
+    LITERAL,     /* any scales: multiplies and then adds, with no shortcuts */
+    LIFTED,      /* tiny pt scales, premultiplied by 2^(LIFT + decoded_exponent()); see lift.h */
+    LIFTED_FUSE, /* as LIFTED, for tiny mx scales; their products are exact, so FMA is used */
 } arithmetic;
 
 typedef struct sum_kind {
     qc_type type, out_type;
     arithmetic arithmetic;
-    bool has_float_term; /* one term is floats of `out_type`; the rest take a bf16's order of lanes
-                          */
+    /* Set for a hand-over, where this rank's term is read as floats of `out_type`. If those are
+     * bf16, every other term is decoded in bf16's lane order too. */
+    bool has_float_term;
 } sum_kind;
 
 TEMPLATE arithmetic ordinary_arithmetic(qc_type type, qc_scale scale_mode) {
@@ -57,8 +60,9 @@ TEMPLATE bool adds_pairs(sum_kind kind) {
 #endif
 }
 
-/* Says whether a group of up to MOST_UNROLLED_INPUTS inputs is summed in integers, if its scales
- * are close. Such a sum is exact, and so is the one in fp32. */
+/* Says whether e2m1 codes may be summed as integers. That is done for 2 to MOST_UNROLLED_INPUTS
+ * inputs, in groups whose scales are within a factor of 64. The fp32 sum is exact in that case too,
+ * so the bits are the same. */
 TEMPLATE bool adds_integers(sum_kind kind) {
 #ifdef BYTE_PRODUCTS
     return kind.arithmetic == FUSE && kind.type == QC_E2M1 && !kind.has_float_term;
@@ -93,8 +97,9 @@ TEMPLATE vfloat accumulate(vfloat sum, vfloat value, vfloat scale, bool is_first
     if (kind.arithmetic == LITERAL)
         return sum + value * qc_power_of_two(decoded_exponent(kind.type)) * scale;
     if (kind.arithmetic == LIFTED) return sum + lifted_product(value, scale);
-    /* A sum starts from +0, so that products of -0 add up to +0. An FMA onto that +0 gives the same
-     * bits as a product and a sum, because the scales that get here round no product to zero. */
+    /* A sum starts from +0, so that products of -0 add up to +0. Even SCALE_ADD can use an FMA for
+     * the first term: adding to +0 rounds nothing more, and with ordinary scales no product
+     * underflows to zero. */
     if (kind.arithmetic != SCALE_ADD || is_first) return multiply_add(value, scale, sum);
     return sum + value * scale;
 }
@@ -105,8 +110,8 @@ TEMPLATE void add_values(vfloat sums[BLOCK_VECTORS], const vfloat values[BLOCK_V
         sums[i] = accumulate(sums[i], values[i], scale, is_first, kind);
 }
 
-/* Adds the block at `in` to the sums, or starts them with it. For a type that is unpacked first,
- * `in` is the words that unpack() made. */
+/* Adds the block at `in` to the sums, which are first cleared if `is_first`. If is_unpacked() is
+ * true of the type, `in` points to the output of unpack(), not to the codes. */
 TEMPLATE void add_block(vfloat sums[BLOCK_VECTORS], const uint8_t *in, vfloat scale, bool is_first,
                         sum_kind kind) {
     const lane_order order = summed_order(kind);
@@ -154,8 +159,8 @@ TEMPLATE void store_block(uint8_t *out, const vfloat sums[BLOCK_VECTORS], store_
     store_in_mode(out, packed, block_bytes(kind.out_type) / VECTOR_BYTES, mode);
 }
 
-/* One input of a sum. If its codes are widened to 16 bits before decoding, that is done a block
- * early, into `ahead`, so that no load waits for its store. */
+/* One input of a sum. If unpack() widens its codes to 16 bits before decoding, they go into `ahead`
+ * one block early, so that the decoder's load does not wait for that store. */
 typedef struct sum_input {
     const uint8_t *data;
     vint *ahead;
@@ -211,13 +216,15 @@ TEMPLATE void add_in_pairs(vfloat sums[BLOCK_VECTORS], const sum_input *inputs, 
                  inputs[i].scales[group], kind);
 }
 
-/* A run that adds integers has these rows after its inputs' scales. A sum becomes the low half of a
- * float whose last bit is one step of it, and the float that stands for zero is taken off. */
+/* Where add_as_integers() finds its tables in sum_run.scales, each with one entry per group. An
+ * integer sum becomes a float by taking HIGH_HALVES as its top 16 bits. Subtracting ZEROS, the
+ * float that codes of zero would give, then leaves the real sum. ARE_CLOSE is nonzero if the
+ * group's scales are close enough to be summed this way. */
 enum {
     HIGH_HALVES = MOST_UNROLLED_INPUTS * LONG_RUN_GROUPS,
     ZEROS = HIGH_HALVES + LONG_RUN_GROUPS,
     ARE_CLOSE = ZEROS + LONG_RUN_GROUPS,
-    WEIGHTS = ARE_CLOSE + LONG_RUN_GROUPS, /* a row for each two inputs */
+    WEIGHTS = ARE_CLOSE + LONG_RUN_GROUPS, /* one table for each pair of inputs */
 };
 
 TEMPLATE bool add_as_integers(vfloat sums[BLOCK_VECTORS], const sum_input *inputs, int count,
@@ -248,7 +255,8 @@ TEMPLATE void add_in_turn(vfloat sums[BLOCK_VECTORS], const sum_input *inputs, i
         unpack_ahead(inputs[i], next, seen, kind);
     }
     for (int i = held; i < count; i++) {
-        /* So many prefetches in one burst would stall, so they are spread over the additions. */
+        /* Prefetching all these inputs at once would stall, so each is prefetched as it is
+         * added. */
         if (prefetch_bytes)
             prefetch(inputs[i].data + offset, prefetch_bytes, block_bytes(kind.type));
         add_input(sums, inputs[i], offset, group, false, kind);
@@ -266,9 +274,10 @@ TEMPLATE void prefetch_inputs(const sum_input *inputs, int count, int held, size
         prefetch(inputs[i].data, ahead, block_bytes(kind.type));
 }
 
-/* Sums from `least` to `most` inputs. The first `held` are unrolled, with their addresses in
- * registers, and a branch that always goes the same way skips those that the run lacks. Any others
- * take a loop. Fields are copied to locals because the stores might alias them. */
+/* Sums a run whose number of inputs is between the constants `least` and `most`. The loop over the
+ * first `held` inputs is unrolled, with their addresses in registers; a predictable branch leaves
+ * it early if there are fewer. Any further inputs take an ordinary loop. The run's fields are
+ * copied to locals, or the compiler would reload them after every store. */
 TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t end, int least,
                          int most, sum_kind kind) {
     const int count = least == most ? most : run->input_count;
@@ -296,7 +305,7 @@ TEMPLATE bool sum_blocks(uint8_t *out, const sum_run *run, size_t block, size_t 
             prefetch_inputs(inputs, count, held, offset + prefetch_bytes, kind);
         vfloat sums[BLOCK_VECTORS] = {0};
         if (adds_pairs(kind) &&
-            !(most == 1 && kind.type == QC_E2M1)) /* alone, that decodes faster */
+            !(most == 1 && kind.type == QC_E2M1)) /* a lone e2m1 input is faster unpaired */
             add_in_pairs(sums, inputs, count, held, offset, group, kind);
         else if (!adds_integers(kind) || most == 1 || most > MOST_UNROLLED_INPUTS ||
                  !add_as_integers(sums, inputs, count, held, offset, run->scales + group))

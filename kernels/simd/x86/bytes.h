@@ -1,4 +1,5 @@
-/* The byte primitives that AVX2 and AVX-512 share: a block's 32 codes fill a 256-bit register. */
+/* The byte primitives that AVX2 and AVX-512 share. Both hold a block of 32 codes in one 256-bit
+ * register. */
 #ifndef QC_SIMD_X86_BYTES_H
 #define QC_SIMD_X86_BYTES_H
 
