@@ -61,9 +61,9 @@ uint8_t qc_encode_minifloat(const qc_type_info *type, double magnitude, bool neg
 
 /* ---- HiFloat8: ties go away from zero, and the code of -0 is NaN ---- */
 
-/* HiFloat8's exponents fall into classes, listed here from the widest. A code's bits are its
- * class's prefix, the exponent's sign, the exponent's offset from `first`, and the mantissa.
- * Exponent 0 and the values below 2^-15 belong to no class. */
+/* HiFloat8's exponents fall into classes by absolute value: 8 to 15, 4 to 7, 2 to 3, and 1. After
+ * the sign bit, a code holds its class's prefix, the exponent's sign, |exponent| - `first`, and the
+ * mantissa. Exponent 0 and the values below 2^-15 belong to no class. */
 static const struct hif8_class {
     int prefix, sign_bit, first, mantissa_bits;
 } hif8_classes[] = {{0x60, 0x10, 8, 1}, {0x40, 0x10, 4, 2}, {0x20, 0x10, 2, 3}, {0x10, 0x08, 1, 3}};
@@ -103,7 +103,8 @@ static int hif8_code(double magnitude) {
     }
     const int one = 1 << mantissa_bits;
     const int steps = (int)(magnitude * qc_power_of_two(mantissa_bits - exponent) + 0.5);
-    /* Codes do not rise with the exponent, so a value rounded up to 2^n is encoded anew. */
+    /* A value that rounds up to the next power of two is encoded again as that power. Adding 1 to
+     * the code would be wrong, because the codes are not in order of exponent. */
     return steps == 2 * one ? hif8_code(qc_power_of_two(exponent + 1)) : first_code + steps - one;
 }
 

@@ -1,5 +1,5 @@
-/* One number at a time: the definition of each type, written for clarity. These functions expect
- * the default floating-point mode. */
+/* Scalar encoding and decoding of single numbers. This code defines each type, so it is written for
+ * clarity. It expects the default floating-point mode. */
 #ifndef QC_FORMAT_CODEC_H
 #define QC_FORMAT_CODEC_H
 
@@ -9,8 +9,8 @@
 
 enum { QC_E8M0_NAN = 255 };
 
-/* With pt (fp32) scales, a group whose largest magnitude is below this, and not zero, is scaled as
- * if it were this. That keeps the scale and its reciprocal normal for every type. */
+/* With pt (fp32) scales, a group's largest magnitude is raised to at least this value, unless it is
+ * zero. The scale and its reciprocal are then normal floats for every type of code. */
 #define QC_PT_LEAST_AMAX 0x1p-110f
 
 static inline uint32_t qc_float_bits(float value) {
@@ -35,7 +35,8 @@ float qc_decode(qc_type type, uint8_t code);
 /* Returns the code nearest to a finite value, saturating. Ties follow the type's own rule. */
 uint8_t qc_encode(qc_type type, double value);
 
-/* Returns the code of value * factor, with the product rounded as the type's quantizer does. */
+/* Returns the code of value * factor. The product is rounded to fp32 first, unless the type has
+ * `exact_product`. */
 static inline uint8_t qc_encode_scaled(qc_type type, float value, float factor) {
     return qc_encode(type, qc_types[type].exact_product ? (double)value * factor : value * factor);
 }
@@ -96,7 +97,8 @@ static inline void qc_store_float(void *array, qc_type type, size_t index, float
     memcpy((char *)array + 2 * index, &bits, 2);
 }
 
-/* The next two functions also take fp64. A value that is stored as another type must be an fp32. */
+/* qc_load_real() and qc_store_real() take fp64 as well as fp32, fp16 and bf16. To be stored as one
+ * of the last three, a value must be exactly representable in fp32. */
 static inline double qc_load_real(const void *array, qc_type type, size_t index) {
     if (type != QC_FP64) return qc_load_float(array, type, index);
     double value;

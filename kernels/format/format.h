@@ -8,7 +8,8 @@ enum { QC_MIN_GROUP = 32, QC_MAX_GROUP = 1024 };
 
 #define QC_LIST_ENCODING(unused, encoding, ...) encoding,
 
-/* How a buffer holds its numbers: a plain type, or codes with one kind of scale. */
+/* How a buffer holds its numbers: as a plain (unquantized) type, or as codes with one kind of
+ * scale. */
 typedef enum qc_encoding {
     QC_ENCODING_NONE = QC_TYPE_NONE,
     QC_PLAIN_FP32 = QC_FP32,
@@ -53,11 +54,11 @@ static inline uint32_t qc_default_group(qc_scale scale) {
     return scale == QC_SCALE_MX ? 32 : 128;
 }
 
-/* Returns the elements in a group, which is the scale's default if the format gives 0. */
+/* Returns the number of elements in a group, or qc_default_group() if the format gives 0. */
 uint32_t qc_format_group(qc_format format);
 
-/* Says what is wrong with a quantized format, or returns NULL. The text lasts until this thread's
- * next call. */
+/* Returns a message that says what is wrong with a quantized format, or NULL if it is valid. The
+ * message lasts until this thread calls the function again. */
 const char *qc_format_fault(qc_format format);
 
 enum { QC_REDUCTION_COUNT = QC_REDUCE_PREMUL_SUM + 1 };
@@ -67,7 +68,8 @@ static inline bool qc_selects(qc_reduction reduction) {
     return reduction == QC_REDUCE_MAX || reduction == QC_REDUCE_MIN;
 }
 
-/* Says why inputs of an encoding cannot be reduced in that way to `out_type`, or returns NULL. */
+/* Returns a message that says why `reduction` cannot turn `input` into `out_type`, or NULL if it
+ * can. */
 const char *qc_reduction_fault(qc_reduction reduction, qc_encoding input, qc_type out_type);
 
 static inline size_t qc_data_bytes(qc_encoding encoding, size_t elements) {

@@ -2,14 +2,15 @@
 
 #include "format/codec.h"
 
-/* A short group is cut into pieces that are powers of two, the longest first. This returns the
- * exponent of the next piece. */
+/* A tensor's last group may be short. It is then cut into pieces whose lengths are powers of two,
+ * the longest first: 77 is 64 + 8 + 4 + 1. Returns log2 of the next piece's length. */
 static int piece_exponent(size_t elements_left) {
     return 63 - __builtin_clzl(elements_left);
 }
 
-/* A short group is transformed in pieces that share one scale. This returns the factor that evens
- * out the coefficients of a piece of 2^exponent elements; it is 1 for the first piece. */
+/* Returns what the coefficients of a piece of 2^exponent elements are divided by, so that the
+ * pieces of a group get coefficients of similar size and can share a scale. The first piece gets
+ * 1. */
 static float piece_gain(int exponent, size_t group_length) {
     return qc_power_of_two(piece_exponent(group_length) / 2 - exponent / 2);
 }
@@ -42,7 +43,8 @@ float qc_shrinkage(const float *scales, int count) {
     return 1;
 }
 
-/* Clamps a value that may be out of range only by the quantization `error`, to keep it finite. */
+/* If `value` exceeds the type's range by less than the quantization `error`, returns the type's
+ * largest finite value with the same sign. Otherwise returns `value`. */
 static float saturate(double value, double error, qc_type type) {
     static const float largest[QC_FLOAT_TYPES] = {
         [QC_FP32] = 0x1.FFFFFEp127f, [QC_FP16] = 65504, [QC_BF16] = 0x1.FEp127f};
@@ -63,7 +65,7 @@ void qc_turn_back(float *sums, size_t length, const float *scales, int count, qc
         for (size_t distance = size / 2; distance; distance /= 2)
             add_and_subtract(sums + first, size, distance);
         const double gain = piece_gain(exponent, length) * growth;
-        for (size_t i = first; i < first + size; i++) /* adding 0 makes +0 of -0 */
+        for (size_t i = first; i < first + size; i++) /* adding 0 turns -0 into +0 */
             sums[i] = saturate(sums[i] * (qc_flips_sign(i) ? -gain : gain) + 0, error, out_type);
     }
 }

@@ -1,4 +1,5 @@
-/* The table of element types. All that differs between them is here, but for their arithmetic. */
+/* The table of element types. It holds everything that differs between types except their
+ * arithmetic. There are two kinds of scale: pt scales are fp32, and mx scales are powers of two. */
 #ifndef QC_FORMAT_TYPES_H
 #define QC_FORMAT_TYPES_H
 
@@ -12,7 +13,7 @@ typedef float qc_decode_fn(const qc_type_info *type, uint8_t code);
 typedef uint8_t qc_encode_fn(const qc_type_info *type, double magnitude, bool negative);
 
 struct qc_type_info {
-    uint8_t bits; /* codes have 8, or 4 with the first of a pair in the low nibble */
+    uint8_t bits; /* per element; of two 4-bit codes in a byte, the first is the low nibble */
     bool takes_pt, takes_mx;
     const char *safetensors_dtype; /* "U8" if it has none of its own */
     const char *python_dtypes;     /* NumPy's and torch's names; new arrays get the first */
@@ -21,20 +22,23 @@ struct qc_type_info {
     /* The rest is for codes only. */
     qc_decode_fn *decode;
     qc_encode_fn *encode;
-    float largest;      /* the magnitude at which the quantizer saturates */
-    float pt_target;    /* what a pt scale maps a group's amax to, if not `largest` */
+    float largest; /* the magnitude at which the quantizer saturates */
+    /* With pt scales, a group's largest magnitude is scaled to this value. 0 means `largest`. */
+    float pt_target;
     bool exact_product; /* value * factor is rounded once, as by an FMA, not to fp32 first */
     bool narrow_range;  /* no infinity, and all values are multiples of 2^-9 below 2^10 */
-    bool is_rotated;    /* the codes are of a group's coefficients: see rotation.h */
-    /* The last two are only for a minifloat, whose bits are laid out as in IEEE 754. */
+    bool is_rotated;    /* each group is transformed before quantizing: see rotation.h */
+    /* The next two fields are only for a minifloat: a code whose bits are laid out as in IEEE
+     * 754. */
     int mantissa_bits, least_exponent; /* the least exponent of a normal value */
 };
 
 qc_decode_fn qc_decode_int8, qc_decode_minifloat, qc_decode_e5m2, qc_decode_hif8;
 qc_encode_fn qc_encode_int8, qc_encode_minifloat, qc_encode_hif8;
 
-/* ROW(..., type, name, bits, takes pt scales, takes mx scales, other fields). The rows are macros
- * because the names, the encodings and the list of kernels are all made from them. */
+/* Each list below calls ROW(extra arguments, type, name, bits, takes pt scales, takes mx scales,
+ * other fields) once per type. The lists are macros because the tables of names and of encodings
+ * are generated from them too. */
 /* clang-format off */
 #define QC_FLOAT_ROWS(ROW, ...) \
     ROW(__VA_ARGS__, QC_FP32, "fp32", 32, 0, 0, \
@@ -57,7 +61,7 @@ qc_encode_fn qc_encode_int8, qc_encode_minifloat, qc_encode_hif8;
         .largest = 57344, .mantissa_bits = 2, .least_exponent = -14, \
         .decode = qc_decode_e5m2, .encode = qc_encode_minifloat, \
         .safetensors_dtype = "F8_E5M2", .python_dtypes = "float8_e5m2 uint8") \
-    /* HiFloat8 has three mantissa bits only up to 16, so amax is scaled to that. */ \
+    /* HiFloat8 loses mantissa bits above 16, so a group's largest magnitude is scaled to 16. */ \
     ROW(__VA_ARGS__, QC_HIF8, "hif8", 8, 1, 0, \
         .largest = 32768, .pt_target = 16, \
         .decode = qc_decode_hif8, .encode = qc_encode_hif8, \
@@ -85,13 +89,14 @@ qc_encode_fn qc_encode_int8, qc_encode_minifloat, qc_encode_hif8;
         .safetensors_dtype = "U8", .python_dtypes = "uint8")
 /* clang-format on */
 
-/* X(type, name, bits, takes pt scales, takes mx scales, other fields) for every row. */
+/* Calls X(type, name, bits, takes pt scales, takes mx scales, other fields) for every type. */
 #define QC_EACH_TYPE(X)                                                                            \
     QC_FLOAT_ROWS(QC_APPLY, X) QC_EACH_CODE_TYPE(X) QC_UNCONVERTED_ROWS(QC_APPLY, X)
 #define QC_EACH_CODE_TYPE(X) QC_UNROTATED_ROWS(QC_APPLY, X) QC_ROTATED_ROWS(QC_APPLY, X)
 #define QC_APPLY(X, ...) X(__VA_ARGS__)
 
-/* X(argument, encoding, type, scale, name, bits) for each code type with each scale it takes. */
+/* Calls X(argument, encoding, type, scale, name, bits) for each valid pair of a code type and a
+ * kind of scale, such as e4m3/mx. */
 #define QC_EACH_QUANTIZED(X, argument)                                                             \
     QC_EACH_UNROTATED(X, argument) QC_ROTATED_ROWS(QC_WITH_PT, X, argument)
 #define QC_EACH_UNROTATED(X, argument)                                                             \
@@ -103,12 +108,13 @@ qc_encode_fn qc_encode_int8, qc_encode_minifloat, qc_encode_hif8;
 #define QC_IF_0(...)
 #define QC_IF_1(...) __VA_ARGS__
 
-/* The table is in this header, so that the row of a constant type is folded into the kernels. */
+/* The table is defined in this header so that the compiler can constant-fold a lookup such as
+ * qc_types[QC_INT8].bits. */
 #define QC_TYPE_ROW(type, name, bits, ...) [type] = {bits, __VA_ARGS__},
 static const qc_type_info qc_types[] = {QC_EACH_TYPE(QC_TYPE_ROW)};
 
-/* The float types come first. Tables by float type have QC_FLOAT_TYPES entries, and like qc_types
- * leave QC_TYPE_NONE empty. */
+/* fp32, fp16 and bf16 come first in qc_type, so an array indexed by them needs only QC_FLOAT_TYPES
+ * entries. Entry 0, QC_TYPE_NONE, is unused. */
 enum { QC_FLOAT_TYPES = QC_BF16 + 1, QC_TYPE_COUNT = sizeof qc_types / sizeof *qc_types };
 #define QC_FIRST_CODE_TYPE QC_INT8
 #define QC_LAST_CODE_TYPE QC_INT8R
