@@ -21,19 +21,22 @@ static inline void qc_add_cpu(qc_cpu_set *set, int cpu) {
 
 int qc_count_cpus(const qc_cpu_set *set);
 
-/* Reads this thread's allowed CPUs. Returns how many words of the set Linux uses; 0 on failure. */
+/* Reads this thread's allowed CPUs. Returns how many of `set->words` Linux filled, or 0 on
+ * failure. */
 int qc_allowed_cpus(qc_cpu_set *set);
 
 bool qc_confine_thread(const qc_cpu_set *set);
 bool qc_pin_thread(int cpu);
 
-/* Pin and unpin a thread that belongs to the application. Pins nest: when the last one is undone,
- * the thread gets its former CPUs back, unless something else has moved it since. */
+/* These two functions pin and unpin the calling thread, which belongs to the application. Pins
+ * nest. Undoing the last pin restores the thread's former CPUs, unless other code has changed its
+ * affinity since. */
 bool qc_pin_caller(int cpu);
 void qc_unpin_caller(void);
 
-/* Finds the CPUs for unpinned workers: those that this thread had before it was pinned. If they are
- * fewer than `workers`, it adds the main thread's and OpenMP's, which obey any `taskset`. */
+/* Finds the CPUs on which unpinned workers may run: those that this thread had before
+ * qc_pin_caller(). If there are fewer than `workers`, adds the main thread's CPUs and those of
+ * OpenMP's places. Both stay within any limit set by `taskset`. */
 void qc_cpus_for_workers(int workers, qc_cpu_set *set);
 
 #endif

@@ -65,7 +65,8 @@ static double tightest_limit(const char *root, const char *controller, limit_fn 
 static double memory_left(const char *folder, bool is_v2) {
     uint64_t limit = UINT64_MAX, inherited = UINT64_MAX, anonymous = 0, shared = 0;
     qc_read_number(&limit, "", "%s/memory.%s", folder, is_v2 ? "max" : "limit_in_bytes");
-    /* Only cgroup v1 reports the limits of ancestors that a container cannot see. */
+    /* An ancestor cgroup that the container cannot see may set a lower limit. Only cgroup v1
+     * reports that limit. */
     if (!is_v2) qc_read_number(&inherited, "hierarchical_memory_limit ", "%s/memory.stat", folder);
     if (inherited < limit) limit = inherited;
     if (limit == UINT64_MAX) return INFINITY;

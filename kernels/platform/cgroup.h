@@ -5,7 +5,8 @@
 
 #include <stddef.h>
 
-/* Returns the bytes that can be allocated without swapping or hitting a limit, or else SIZE_MAX. */
+/* Returns the bytes that can be allocated without swapping or hitting a limit, or SIZE_MAX if that
+ * is unknown. */
 size_t qc_available_memory_bytes(const char *root);
 
 /* Returns how many CPUs' worth of time the process may use, or infinity if there is no quota. */

@@ -1,4 +1,5 @@
-/* Detects whether the calling thread has to queue for its CPU, as behind another program. */
+/* Detects whether the calling thread often waits for its CPU, for example because another program
+ * runs there. */
 #ifndef QC_PLATFORM_CONTENTION_H
 #define QC_PLATFORM_CONTENTION_H
 
@@ -20,7 +21,8 @@ typedef struct qc_contention {
  * several time slices, it queued for more than a third of the time that it wanted to run. */
 void qc_contention_update(qc_contention *contention, qc_thread_times now);
 
-/* Both return whether this thread queues for its CPU. The second rechecks every 10 ms. */
+/* Both functions say whether this thread is contended. qc_is_contended() first rereads the thread's
+ * times, at most once every 10 ms. qc_was_contended() only returns the last answer. */
 bool qc_was_contended(void);
 bool qc_is_contended(void);
 

@@ -10,7 +10,8 @@
 
 enum {
     QC_CACHE_LINE = 64,
-    /* Lines are prefetched in pairs, so different threads' flags are kept this far apart. */
+    /* CPUs prefetch cache lines in pairs, so variables that different threads write are kept this
+     * far apart. */
     QC_LINE_PAIR = 128,
 };
 
@@ -37,11 +38,13 @@ typedef struct qc_l3_map {
     int caches, cpus;
 } qc_l3_map;
 
-/* The first reads the map from `root`/sys, for tests. The second returns this host's map. */
+/* qc_l3_map_read() reads the map from `root`/sys, so that tests can supply their own files.
+ * qc_l3_map_here() returns this host's map. */
 void qc_l3_map_read(const char *root, qc_l3_map *map);
 const qc_l3_map *qc_l3_map_here(void);
 
-/* Estimates how many L3 caches serve `threads` threads, of which some run on `cpus`. */
+/* Estimates how many L3 caches `threads` threads are spread over. `cpus` has the CPUs on which at
+ * least some of the threads may run. */
 int qc_l3_count(const qc_l3_map *map, const qc_cpu_set *cpus, int threads);
 
 /* Prefetches a line for writing, which takes it out of other cores' caches. x86 cores that lack the

@@ -14,7 +14,8 @@
 /* Older C libraries lack these madvise() values. A kernel that lacks them returns EINVAL. */
 enum { ADVISE_POPULATE_READ = 22, ADVISE_POPULATE_WRITE = 23, ADVISE_COLLAPSE = 25 };
 
-/* Memory is reserved in steps, since signals could restart one large fallocate() for ever. */
+/* Memory is reserved in steps of this size. A signal makes fallocate() start over, so with frequent
+ * signals one large call might never finish. */
 enum { RESERVE_STEP_BYTES = 8 << 20 };
 
 static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;

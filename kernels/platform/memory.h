@@ -6,11 +6,11 @@
 
 enum { QC_MAX_NODES = 1024 };
 
-/* Returns the size of a transparent huge page, which is what one page of 8-byte table entries maps:
- * 2 MiB with 4 KiB base pages, but 512 MiB with 64 KiB ones. */
+/* Returns the size of a transparent huge page: 2 MiB with 4 KiB base pages, but 512 MiB with 64 KiB
+ * ones. */
 size_t qc_huge_page_bytes(void);
 
-/* Creates a memory file of fixed size. It has no pages until they are reserved. */
+/* Creates a memfd of fixed size. qc_memory_reserve() allocates its pages later. */
 qc_status qc_memory_create(size_t bytes, int *file);
 
 /* A mapping of shared memory. In the child of a fork() it becomes a private copy, whose writes

@@ -7,8 +7,8 @@
 
 #include "platform/error.h"
 
-/* Starts a thread that blocks all signals, since those are for the application's threads. If that
- * fails, the message says that it cannot do `what`. */
+/* Starts a thread with all signals blocked, so that signals go to the application's threads. On
+ * failure, the error message is "cannot WHAT: " and the reason. */
 qc_status qc_start_thread(pthread_t *thread, void *(*run)(void *), void *argument,
                           const char *what);
 
@@ -30,7 +30,7 @@ qc_parallel_fn qc_pool_run;
 typedef int64_t qc_spin_fn(const void *context, int worker, const _Atomic uint32_t *word,
                            uint32_t seen);
 
-/* Sets how waiting workers spin, from the next task on. Without it, they sleep at once. */
+/* Sets how waiting workers spin, from the next task on. Until it is called, they sleep at once. */
 void qc_pool_set_spin(qc_pool *pool, qc_spin_fn *spin, const void *context);
 
 #endif

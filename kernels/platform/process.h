@@ -6,8 +6,9 @@
 
 uint64_t qc_process_identity(void);
 
-/* Lets other processes detect this one's exit: they get the descriptor `watched`, which then
- * becomes readable. If that is a pipe, `held` is its write end, which stays in this process. */
+/* Lets other processes detect this one's exit. They are sent the descriptor `watched`, which
+ * becomes readable when this process exits. If `watched` is a pipe rather than a pidfd, `held` is
+ * its write end, which stays in this process. */
 typedef struct qc_exit_watch {
     int watched;
     int held;

@@ -69,7 +69,8 @@ bool qc_socket_receive(int socket, void *packet, size_t bytes, int *descriptors,
     control_buffer control;
     struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
     ssize_t received;
-    /* Retry after ECONNRESET, which comes once, ahead of packets sent before the peer closed. */
+    /* Retry after ECONNRESET. Linux reports it once when the peer has closed, but packets that the
+     * peer sent earlier can still be read. */
     do {
         message.msg_control = &control;
         message.msg_controllen = sizeof control;

@@ -12,7 +12,8 @@ int qc_socket_listen(const char *name);
 int qc_socket_connect(const char *name);
 int qc_socket_accept(int listener);
 
-/* Returns whether the peer runs as this user. Both ends must ask, as the socket is open to all. */
+/* Returns whether the peer runs as this user. Both ends must check, because any user can listen on
+ * or connect to an abstract socket. */
 bool qc_socket_is_same_user(int socket);
 
 bool qc_socket_send(int socket, const void *packet, size_t bytes, const int *descriptors,

@@ -36,7 +36,8 @@ static inline int64_t qc_shorter_ns(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-/* Neither function below orders memory, so load the word with acquire afterwards. */
+/* qc_spin_while() and qc_sleep_while() do not order memory, so load the word with acquire
+ * afterwards. */
 
 /* Returns true as soon as the word differs from `seen`, or false after about spin_ns. */
 bool qc_spin_while(const _Atomic uint32_t *word, uint32_t seen, int64_t spin_ns);
@@ -48,9 +49,10 @@ void qc_sleep_while(const _Atomic uint32_t *word, uint32_t seen, _Atomic uint32_
 
 void qc_wake_all(const _Atomic uint32_t *word);
 
-/* Returns whether a thread must be woken after a store to the word. It is a read-modify-write, as
- * is the sleeper's increment, so one of them comes first: either this sees the sleeper, or the
- * sleeper sees the store. With a plain load, both could miss. */
+/* Call this after a store to the word, to learn whether any thread must be woken. The check is a
+ * read-modify-write, like the sleeper's increment of `sleepers`, so the two are ordered. Either the
+ * writer sees the sleeper, or the sleeper sees the store. With a plain load, each could miss the
+ * other. */
 static inline bool qc_has_sleepers(_Atomic uint32_t *sleepers) {
     return atomic_fetch_add_explicit(sleepers, 0, memory_order_release);
 }
