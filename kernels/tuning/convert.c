@@ -37,7 +37,8 @@ static qc_status check_arguments(qc_format format, size_t elements, const void *
 
 static qc_profile *profile; /* kept until the process ends */
 
-/* Loads $QCOLL_PROFILE. An unusable profile is ignored, as a conversion has no way to warn. */
+/* Loads $QCOLL_PROFILE. An unusable profile is ignored, because qc_quantize() and qc_dequantize()
+ * have no way to report a warning. */
 static void read_profile(void) {
     const char *path = secure_getenv("QCOLL_PROFILE");
     if (!path || !*path) return;

@@ -7,16 +7,20 @@
 #define SCATTERS (QC_OP_BIT(QC_REDUCE_SCATTER) | QC_OP_BIT(QC_ALL_TO_ALL))
 #define PAIR_WITH_CODES (QC_TWO_RANKS | QC_HAS_SIMPLE_CODES)
 
-/* `auto` takes the first row that fits the call and whose algorithm can run it. */
+/* `auto` takes the first row whose conditions the call meets, and whose algorithm supports the
+ * call. */
 const qc_choice qc_usual_choices[] = {
-    /* Nothing comes back in a broadcast's lines, so a short one gains nothing from a hand-over. */
+    /* A hand-over gains by sending replies in the cache lines just read. A broadcast has no
+     * replies, so a short one uses one-shot. */
     {QC_ALGORITHM_ONE_SHOT, BROADCAST, .most_elements = 1 << 10},
     {QC_ALGORITHM_HAND_OVER, QC_ANY_OP, .when = QC_TWO_RANKS | QC_HAS_FAST_LOOP},
-    /* Two ranks hand over codes in one round, which is twice the arithmetic of two-shot. On a Xeon
-     * that is too much for a long tensor in L2. */
+    /* When two ranks hand over input that is already codes, each sums the whole tensor, which is
+     * twice the arithmetic of two-shot. On a Xeon that makes a long tensor slower if it fits in L2.
+     * So the next two rows take only short tensors, and those for which one round is cheaper. */
     {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, PAIR_WITH_CODES, .most_elements = 48 << 10},
     {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES | QC_CHEAPER_IN_ONE_ROUND},
-    /* Among more ranks, a short call gains most from one copy that all of them read. */
+    /* With more than two ranks, a short call is fastest if each rank writes one copy that all the
+     * others read. */
     {QC_ALGORITHM_ONE_SHOT, QC_ANY_OP, .when = QC_SHORT},
     /* A hand-over writes a copy for each reader, so it suits data that only one peer reads. */
     {QC_ALGORITHM_HAND_OVER, SCATTERS, .when = QC_HAS_FAST_LOOP},
@@ -33,8 +37,9 @@ size_t qc_most_in_one_round(qc_encoding sent) {
 
 const qc_machine qc_machines[] = {
     {
-        /* Lines move slowly between cores. So a hand-over of codes gains at every size, and
-         * prefetching the input would hold up the peer's lines by up to a fifth. */
+        /* Cache lines move slowly between these cores, so a hand-over of codes wins at every size.
+         * The input is not prefetched, because that slows the fetching of the peer's lines by up to
+         * a fifth. */
         .name = "Zen 4 and later",
         .vendor = QC_VENDOR_AMD,
         .features = QC_CPU_AVX512,
@@ -43,10 +48,11 @@ const qc_machine qc_machines[] = {
         .busy_lead = 640,
         .moved_lead = 1280,
         .memory_prefetch_bytes = 4096,
-        .prefers_memcpy = true, /* four times as fast between two dies of a Zen 5 */
+        .prefers_memcpy = true, /* memcpy is four times as fast between two dies of a Zen 5 */
     },
     {
-        /* Lines move slowly between cores here too, and fastest with few under way at once. */
+        /* Cache lines move slowly between these cores too. They move fastest when only a few are
+         * being fetched at once. */
         .name = "Zen 3 and earlier",
         .vendor = QC_VENDOR_AMD,
         /* Between dies, a broadcast is twice as fast through memory as from cache to cache. */
@@ -56,12 +62,14 @@ const qc_machine qc_machines[] = {
         .lead = 640,
         .busy_lead = 384,
         .moved_lead = 1280,
-        .halves_tiles = true, /* prefetching four lines at once is about 5% slower */
+        .halves_tiles = true, /* prefetching a whole tile (four lines) is about 5% slower */
     },
     {
         /* Tuned on Emerald Rapids. Arm has not been measured. */
         .name = "Xeon and others",
-        .skipped_features = QC_CPU_AVX512_DOT, /* VDPBF16PS may be slow, and was never timed here */
+        /* These kernels rely on VDPBF16PS, which may be slow on these CPUs and has not been
+         * timed. */
+        .skipped_features = QC_CPU_AVX512_DOT,
         .lead = 640,
         .busy_lead = 640,
         .moved_lead = 1280,

@@ -1,4 +1,5 @@
-/* The machines' table: what suits each kind of CPU. No other code asks for a vendor or a model. */
+/* The table of settings that suit each kind of CPU. No other code makes a choice by CPU vendor or
+ * model. */
 #ifndef QC_TUNING_MACHINES_H
 #define QC_TUNING_MACHINES_H
 
@@ -12,8 +13,9 @@ enum {
     /* Which is cheaper: two rounds (sum a slice, then share the sums) or one (sum everything). */
     QC_CHEAPER_IN_TWO_ROUNDS = 1 << 2,
     QC_CHEAPER_IN_ONE_ROUND = 1 << 3,
-    /* The next two bits are never set if peers could read the input from qc_comm_buffer(). */
-    QC_HAS_FAST_LOOP = 1 << 4,    /* the types are plain, or one loop quantizes and sums them */
+    /* The next two bits favour the hand-over. They are never set if peers could read the input in
+     * place, from the shared memory of qc_comm_buffer(). */
+    QC_HAS_FAST_LOOP = 1 << 4,    /* nothing is converted, or one loop quantizes and sums */
     QC_HAS_SIMPLE_CODES = 1 << 5, /* the input is codes that are cheap to sum */
 };
 
@@ -24,33 +26,38 @@ typedef struct qc_choice {
     unsigned when;
     size_t most_elements; /* 0 for no limit */
     size_t least_bytes;
-    qc_store store_apart; /* the kind of store if the ranks use several L3 caches, or else auto */
+    /* The kind of store to use if the ranks span several L3 caches. QC_STORE_AUTO leaves it to the
+     * usual rule. */
+    qc_store store_apart;
 } qc_choice;
 
 enum { QC_MAX_OWN_CHOICES = 2 };
 
 typedef struct qc_machine {
     const char *name;
-    /* A CPU gets the first row whose vendor and QC_CPU_ features it has. Zero matches any. */
+    /* A CPU uses the first row of qc_machines whose vendor it matches and whose QC_CPU_ features it
+     * has. A zero field matches any CPU. */
     qc_vendor vendor;
     unsigned features;
 
-    /* The library passes over the variants of the kernels that need these QC_CPU_ features. */
+    /* Kernels that need any of these QC_CPU_ features are not used, even if the CPU has them. */
     unsigned skipped_features;
 
-    /* This CPU's own rules for choosing an algorithm, which come before the common ones. */
+    /* This CPU's own rules for choosing an algorithm. They are tried before qc_usual_choices. */
     qc_choice choices[QC_MAX_OWN_CHOICES + 1];
 
-    /* How many elements ahead a hand-over prefetches. busy_lead applies to a step that both sums
-     * one chunk and sends another, and so has the most buffers to fetch. */
+    /* How many elements ahead a hand-over prefetches. busy_lead replaces `lead` in a step that both
+     * sums one chunk and sends another, since such a step has the most buffers to fetch. */
     size_t lead, busy_lead;
-    size_t moved_lead;         /* the same in bytes, for a step that only moves data */
-    bool halves_tiles;         /* a summing hand-over prefetches in bursts of half the size */
-    bool prefetches_input;     /* a hand-over of floats also prefetches this rank's input */
-    int memory_prefetch_bytes; /* how far a copy, a cast or a sum prefetches from memory, if not as
-                                  usual */
-    /* memcpy's string moves overwrite lines that other cores hold faster than a loop of vectors
-     * can, since they never fetch them. They do best in long pieces. */
+    size_t moved_lead;     /* as `lead`, but in bytes, for a step that only moves data */
+    bool halves_tiles;     /* a summing hand-over prefetches 64 elements at a time, not 128 */
+    bool prefetches_input; /* a hand-over of floats also prefetches this rank's input */
+    /* The prefetch distance of a copy, cast or sum whose data is in main memory, or 0 for the
+     * default. */
+    int memory_prefetch_bytes;
+    /* Set if memcpy beats a vector loop at overwriting cache lines that other cores hold. Its
+     * string instructions can overwrite a line without fetching it, but gain only on long
+     * copies. */
     bool prefers_memcpy;
 } qc_machine;
 
@@ -59,8 +66,9 @@ extern const qc_machine qc_machines[];
 /* The rules for choosing an algorithm that apply to every CPU. The list ends with a zero row. */
 extern const qc_choice qc_usual_choices[];
 
-/* Returns the longest input of floats, in elements, that two ranks hand over whole if they send it
- * as `sent`. Each sums half of a longer one, and they swap the sums in a second round. */
+/* Returns the most elements of float input that a hand-over between two ranks does in one round,
+ * when they are sent as `sent`. For a longer input, each rank sums half, and they swap the sums in
+ * a second round. */
 size_t qc_most_in_one_round(qc_encoding sent);
 
 const qc_machine *qc_find_machine(qc_vendor vendor, unsigned features);

@@ -46,13 +46,13 @@ typedef struct job_line {
 
 typedef struct parser {
     qc_lines lines;
-    const char *placement; /* whose entries to keep */
-    job_line *jobs;        /* the job lines read so far; size ranges belong to the last */
+    const char *placement; /* only entries with this `place` are kept */
+    job_line *jobs;        /* the job lines so far; a size range belongs to the latest one */
     size_t job_count;
     size_t next_first; /* the least size at which the last job's next range may start */
     qc_profile *profile;
     bool foreign;        /* the profile is not for this host; qc_last_error() says why */
-    const char *earlier; /* the release that wrote the profile, if that is an earlier one */
+    const char *earlier; /* the qcoll version that wrote the profile, if older than this one */
 } parser;
 
 #define damaged(...) qc_fail(QC_ERROR_PROFILE, __VA_ARGS__)
@@ -87,7 +87,8 @@ static qc_status open_job(parser *p, job_key job, const char *placement) {
 }
 
 static qc_status parse_job(parser *p, char *line) {
-    const char *inputs[QC_FIRST_QUANTIZED + 1] = {"codes"}; /* and then as qc_encoding */
+    /* Entry 0 is "codes", and the others are the plain types, indexed by qc_encoding. */
+    const char *inputs[QC_FIRST_QUANTIZED + 1] = {"codes"};
     for (int plain = 1; plain < QC_FIRST_QUANTIZED; plain++)
         inputs[plain] = qc_encodings[plain].name;
     enum { OP, RANKS, WORKERS, FORMAT, IN, PLACE, FIELDS };
@@ -128,7 +129,7 @@ static qc_status parse_kernel(parser *p, char *line) {
         !parse_encoding(fields[IN], &input) || !parse_encoding(fields[OUT], &output))
         return QC_ERROR_PROFILE;
     const qc_kernel_job job = {ops[op], (int)inputs, (int)workers, input, output};
-    return open_job(p, kernel_key(&job), p->placement); /* it applies to every placement */
+    return open_job(p, kernel_key(&job), p->placement); /* a kernel's entries suit any placement */
 }
 
 static bool parse_count_or_auto(qc_field field, uint64_t max, uint64_t *count) {
@@ -272,7 +273,7 @@ static qc_status read_file(const char *path, char **text) {
 }
 
 static qc_status parse_text(parser *p, char *text, qc_isa isa) {
-    const size_t most_lines = strlen(text) / 32 + 1; /* a job or a range has over 32 bytes */
+    const size_t most_lines = strlen(text) / 32 + 1; /* each job or range line has over 32 bytes */
     p->jobs = calloc(most_lines, sizeof *p->jobs);
     p->profile = calloc(1, sizeof(qc_profile) + most_lines * sizeof(entry));
     if (!p->jobs || !p->profile) return qc_fail(QC_ERROR_MEMORY, "out of memory");

@@ -1,4 +1,5 @@
-/* A tuning profile: for each job, the best tuning by size range.
+/* A tuning profile. For each job (a collective or kernel with given ranks, workers and types), it
+ * lists the best tuning for each range of sizes:
  *
  *     qcoll-profile 2
  *     version 0.3.0
@@ -18,16 +19,17 @@
 #include "platform/error.h"
 #include "tuning/tuning.h"
 
-/* Every format version up to this one must keep opening. */
+/* Profiles of every format version up to QC_PROFILE_VERSION must still load. */
 enum { QC_PROFILE_VERSION = 2, QC_PROFILE_MAX_JOBS = 4096, QC_PROFILE_MAX_BYTES = 8 << 20 };
 
-/* A loaded profile: its entries for kernels, and for collectives at one --place. It holds no
- * pointers, so its bytes can be sent to another rank. */
+/* A loaded profile. It has all the file's entries for kernels, but only those for collectives whose
+ * `place` (how ranks are placed on CPUs) is the one asked for. It holds no pointers, so its bytes
+ * can be sent to another rank. */
 typedef struct qc_profile qc_profile;
 
-/* Loads a profile, which the caller frees. A missing or damaged file is QC_ERROR_PROFILE. One from
- * another CPU or instruction set, or from a later qcoll, gives QC_OK, NULL and a warning. `isa` is
- * the instruction set in use, never QC_ISA_AUTO. */
+/* Loads a profile, which the caller frees. A missing or damaged file gives QC_ERROR_PROFILE. A
+ * profile from another CPU or instruction set, or from a later qcoll, gives QC_OK and a warning,
+ * and sets *profile to NULL. `isa` is the instruction set in use, never QC_ISA_AUTO. */
 qc_status qc_profile_load(const char *path, qc_isa isa, const char *placement, qc_profile **profile,
                           qc_warnings *warnings);
 
@@ -36,8 +38,9 @@ qc_status qc_profile_load(const char *path, qc_isa isa, const char *placement, q
 size_t qc_profile_bytes(const qc_profile *profile);
 bool qc_profiles_agree(const qc_profile *a, const qc_profile *b);
 
-/* Return the tuning for this many input elements per rank, or NULL, without allocating. A zero
- * field means `auto`, and the chunk is an upper bound. */
+/* Both functions return the tuning for `elements` input elements per rank, or NULL if there is
+ * none. Neither allocates. In the result, a zero field means `auto`, and the call may use a shorter
+ * chunk than `chunk_elements`. */
 const qc_tuning *qc_profile_find(const qc_profile *profile, const qc_job *job, size_t elements);
 const qc_tuning *qc_profile_find_kernel(const qc_profile *profile, const qc_kernel_job *job,
                                         size_t elements);

@@ -4,13 +4,16 @@
 #include "simd/hand_over.h"
 
 enum {
-    MIN_WORKER_ELEMENTS = 16 << 10,    /* per worker; fewer take less time than waking it */
-    MIN_TWO_ROUND_ELEMENTS = 16 << 10, /* from all peers; fewer do not repay a second wait */
+    /* The least work per worker: fewer elements take less time than waking the worker does. */
+    MIN_WORKER_ELEMENTS = 16 << 10,
+    /* A second round is worth its wait only if a rank reads this many elements from its peers. */
+    MIN_TWO_ROUND_ELEMENTS = 16 << 10,
 };
 
 qc_caches qc_usable_caches(qc_caches all, int threads) {
-    /* A huge L3 is shared by dozens of cores. In a virtual machine with 300 MiB, streaming stores
-     * were up to twice as fast once each thread's data passed this size. */
+    /* Limit each thread's share of L3, since a huge L3 is shared by dozens of cores. In a virtual
+     * machine with 300 MiB of L3, streaming stores were up to twice as fast once each thread's data
+     * exceeded this limit. */
     const size_t most_per_thread = (size_t)32 << 20;
     all.l3_bytes = qc_min(all.l3_bytes, (size_t)threads * most_per_thread);
     return all;
@@ -27,7 +30,7 @@ unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched
 }
 
 unsigned qc_kernel_hints(const qc_kernel_job *job, unsigned hints) {
-    /* With more inputs, the lines that were fetched so far ahead would not fit in L1. */
+    /* With more inputs than this, data prefetched at the longer distance would not fit in L1. */
     enum { MOST_INPUTS = 8 };
     const unsigned from_memory = QC_HINT_PREFETCH | QC_HINT_STREAM;
     if (job->op == QC_KERNEL_QUANTIZE || job->inputs > MOST_INPUTS ||
@@ -38,14 +41,15 @@ unsigned qc_kernel_hints(const qc_kernel_job *job, unsigned hints) {
 
 static bool is_cheaper_in_two_rounds(const qc_setting *setting, const qc_job *job, size_t elements,
                                      qc_type output_type) {
-    /* Count the bits read per element and peer, times the number of ranks. One round reads the
-     * whole input. Two rounds read one slice of the input and one slice of the sum. */
+    /* Compare the bits read from each peer per element, multiplied by the number of ranks to keep
+     * them whole. One round reads the peer's whole input. Two rounds read one slice of its input
+     * and one slice of the sum. */
     const size_t sent_bits = qc_encodings[job->sent].element_bits;
     const size_t one_round_bits = (size_t)job->ranks * sent_bits;
     const size_t two_round_bits = sent_bits + qc_types[output_type].bits;
     if (setting->spans_hosts) return one_round_bits > two_round_bits;
 
-    /* Two rounds do less arithmetic, which is the limit while the data is in L2. */
+    /* While the data fits in L2, arithmetic limits the speed, and two rounds do less of it. */
     const size_t l2_bytes = (size_t)job->workers * setting->caches.l2_bytes;
     return elements * two_round_bits / 8 <= l2_bytes / 2 || one_round_bits >= two_round_bits;
 }

@@ -1,22 +1,24 @@
-/* What `auto` means without a profile. */
+/* The built-in rules by which `auto` tunes a call when no profile covers it. */
 #ifndef QC_TUNING_RULE_H
 #define QC_TUNING_RULE_H
 
 #include "tuning/machines.h"
 
-enum { QC_AUTO_CHUNK_UNIT = 256 }; /* a multiple of the step of every kernel's main loop */
+/* `auto` rounds chunks to a multiple of this, so that no kernel's main loop leaves a remainder. */
+enum { QC_AUTO_CHUNK_UNIT = 256 };
 
 /* What `auto` needs to know of a communicator. It is the same on every rank. */
 typedef struct qc_setting {
     const qc_machine *machine;
-    qc_caches caches; /* one of each level */
+    qc_caches caches; /* the size of one L2 cache and of one L3 cache */
     size_t slot_bytes;
     bool has_buffer; /* ranks have a qc_comm_buffer(), where peers can read an input directly */
     bool spans_hosts;
     bool fills_slots; /* packets between hosts are costly, so each should fill a slot */
 } qc_setting;
 
-/* Returns the cache sizes that `threads` threads can count on. `all` has their total L3. */
+/* Returns the cache sizes that `threads` threads can count on. `all.l3_bytes` is the total size of
+ * the L3 caches that they use. */
 qc_caches qc_usable_caches(qc_caches all, int threads);
 
 /* Chooses streaming stores if the caches cannot hold `touched_bytes`, the input and output of a
@@ -26,7 +28,8 @@ qc_store qc_auto_store(const qc_caches *caches, size_t touched_bytes);
 /* Returns the prefetch and store hints for writing the output. `store` must not be `auto`. */
 unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched_bytes);
 
-/* Adds this CPU's own prefetch distance to the hints of a whole kernel call that has none. */
+/* Adds this CPU's memory_prefetch_bytes to the hints of a copy, cast or sum whose data is in main
+ * memory. Hints that already give a prefetch distance are returned unchanged. */
 unsigned qc_kernel_hints(const qc_kernel_job *job, unsigned hints);
 
 /* Returns the properties of a call, such as QC_SHORT, by which its algorithm is chosen. */
@@ -35,12 +38,14 @@ unsigned qc_facts_of(const qc_setting *setting, const qc_job *job, size_t elemen
 
 int qc_auto_workers(const qc_job *job, size_t elements);
 
-/* Returns the bytes that a message should hold at most, so that those in flight stay in L2. */
+/* Returns the most bytes that one message should hold. Unless `fills_slots` is set, the limit keeps
+ * the messages in flight within L2. */
 static inline size_t qc_auto_message_bytes(const qc_setting *setting) {
     return setting->fills_slots ? setting->slot_bytes : setting->caches.l2_bytes / 16;
 }
 
-/* Returns the chunk, a multiple of `unit` and at most `limit`, that loads workers most evenly. */
+/* Returns the chunk length that divides the work most evenly among the workers. It is a multiple of
+ * `unit`, and at most `limit`. */
 size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit);
 
 #endif

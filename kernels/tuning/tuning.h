@@ -1,4 +1,5 @@
-/* The lists of ops and algorithms, what can be tuned in a call, and what that depends on. */
+/* The lists of ops and algorithms, the settings that can be tuned in a call, and the keys under
+ * which a profile lists those settings. */
 #ifndef QC_TUNING_TUNING_H
 #define QC_TUNING_TUNING_H
 
@@ -34,7 +35,8 @@ enum { QC_OPS(QC_ROW_INDEX) QC_OP_COUNT };
 /* QC_ALGORITHM_COUNT counts `auto` too. */
 enum { QC_ALGORITHM_AUTO_ROW, QC_ALGORITHMS(QC_ROW_INDEX) QC_ALGORITHM_COUNT };
 
-/* The per-host algorithm changes the bits, so a call selects it with QC_SUM_PER_HOST alone. */
+/* The per-host algorithm sums within each host first, which changes the result's bits. So it is not
+ * in QC_ALGORITHMS, and a call can select it only with QC_SUM_PER_HOST. */
 #define QC_ALGORITHM_PER_HOST ((qc_algorithm)QC_ALGORITHM_COUNT)
 
 enum { QC_STORE_COUNT = QC_STORE_STREAM_ALL + 1, QC_SUM_COUNT = QC_SUM_PER_HOST + 1 };
@@ -52,7 +54,7 @@ typedef struct qc_tuning {
     int active_workers;
     qc_algorithm algorithm;
     qc_store store;
-    qc_blocking blocking; /* for kernels only, which use just this and `store` */
+    qc_blocking blocking; /* only for a kernel, which ignores all other fields but `store` */
 } qc_tuning;
 
 /* The key under which a profile lists a collective's tunings, one for each range of sizes. */
@@ -64,7 +66,8 @@ typedef struct qc_job {
     qc_type input_type;
 } qc_job;
 
-/* The key under which a profile lists a kernel. Every sum has the op QC_KERNEL_FUSED. */
+/* The key under which a profile lists a kernel. Both `reduce` and `fused` are listed as
+ * QC_KERNEL_FUSED. */
 typedef struct qc_kernel_job {
     qc_kernel_op op;
     int inputs, workers;
