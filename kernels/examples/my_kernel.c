@@ -1,9 +1,10 @@
-/* A kernel to start from: it sums int8 codes with pt scales into bf16.
+/* A kernel to start from: it sums int8 codes with pt (fp32) scales into bf16.
  *
  *   cc -O2 -shared -fPIC -I kernels/include kernels/examples/my_kernel.c -o my_kernel.so
  *   qcoll sweep --op fused --impl qcoll,plain,./my_kernel.so --param unroll=1,2,4
  *
- * Each product is rounded before it is added, so where the target has FMA, add -ffp-contract=off.
+ * qcoll rounds each product before adding it. To match that on a CPU with FMA, add
+ * -ffp-contract=off to the compiler's flags.
  */
 #include <qcoll/kernel.h>
 #include <string.h>
