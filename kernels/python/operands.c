@@ -39,6 +39,46 @@ bool view_output(operands *given, PyObject *out, const char *role, type_set type
     return true;
 }
 
+typedef struct outline {
+    Py_ssize_t dimensions;
+    size_t columns; /* the length of the last dimension, or 0 if there is only one */
+} outline;
+
+static outline outline_of(PyObject *shape) {
+    outline found = {PyTuple_Size(shape), 0};
+    if (found.dimensions > 1)
+        found.columns = PyLong_AsSize_t(PyTuple_GetItem(shape, found.dimensions - 1));
+    return found;
+}
+
+/* Checks that the scales are laid out like the groups, which run through the codes in memory order.
+ * Their number alone would let scales through that are transposed, or are per row or column. */
+static bool scales_follow_groups(const operands *given, size_t group) {
+    PyObject *codes_shape = PyObject_GetAttrString(given->input.object, "shape");
+    PyObject *shape = codes_shape ? PyObject_GetAttrString(given->scales.object, "shape") : NULL;
+    if (shape) {
+        const outline codes = outline_of(codes_shape), scales = outline_of(shape);
+        const size_t group_items = qc_codes_bytes(given->call.format, group);
+        const bool is_flat =
+            !scales.columns || !codes.columns || codes.columns == given->input.items;
+        /* Codes of (rows, k groups) take (rows, k) or (rows, k, 1), and (rows, k, group) take
+         * (rows, k) too. */
+        const bool is_by_row =
+            codes.columns % group_items == 0 &&
+            (scales.columns * group_items == codes.columns ||
+             scales.dimensions > codes.dimensions ||
+             (codes.columns == group_items && scales.dimensions < codes.dimensions));
+        if (!is_flat && !is_by_row && !PyErr_Occurred())
+            PyErr_Format(PyExc_ValueError,
+                         "scales has shape %S, which is not one scale for each %zu consecutive "
+                         "elements of codes of shape %S",
+                         shape, group, codes_shape);
+    }
+    Py_XDECREF(codes_shape);
+    Py_XDECREF(shape);
+    return !PyErr_Occurred();
+}
+
 bool view_quantized(operands *given, PyObject *codes, PyObject *scales, size_t elements,
                     bool are_written) {
     qc_call *call = &given->call;
@@ -57,6 +97,7 @@ bool view_quantized(operands *given, PyObject *codes, PyObject *scales, size_t e
         return PyErr_Format(PyExc_ValueError,
                             "scales has %zu items, but %zu elements in groups of %zu call for %zu",
                             given->scales.items, elements, group, scale_items);
+    if (!are_written && !scales_follow_groups(given, group)) return false;
     call->elements = elements;
     call->input = given->input.data;
     call->scales = given->scales.data;

@@ -296,3 +296,28 @@ def test_torch_may_be_blocked():
         "print(qcoll.quantize(numpy.ones(1, 'float32'), qcoll.Format('int8'))[0])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[127]\n"
+
+
+@pytest.mark.parametrize(
+    ("codes", "scales", "fits"),
+    [
+        *(((4, 256), scales, True) for scales in [(8,), (4, 2), (4, 2, 1), (1, 4, 2)]),
+        ((1024,), (4, 2), True),
+        ((4, 2, 128), (4, 2), True),
+        ((4, 120), (4,), True),
+        ((4, 256), (2, 4), False),  # transposed
+        ((128, 256), (1, 256), False),  # per column
+        ((128, 256), (256, 1), False),
+        ((128, 128), (1, 128), False),
+        ((4, 120), (4, 1), False),  # per row
+        ((2, 224), (2, 2), False),  # with a short group in each row
+    ],
+)
+def test_scales_must_follow_the_groups(codes, scales, fits):
+    codes, scales = np.ones(codes, "int8"), values(0, scales)
+    if fits:
+        due = decode(codes, scales, INT8, codes.size)
+        assert same_bits(qcoll.dequantize(codes, scales, INT8), due)
+    else:
+        with pytest.raises(ValueError, match="not one scale for each 128"):
+            qcoll.dequantize(codes, scales, INT8)
