@@ -223,3 +223,32 @@ def test_a_folder_without_a_tokenizer_is_refused(kind, tmp_path, capsys):
     for path in tmp_path.glob("tokenizer*"):
         path.unlink()
     assert "tokenizer" in refusal_of(tmp_path, capsys)
+
+
+def test_a_model_with_its_own_code_is_measured_only_if_transformers_has_its_class(tmp_path, capsys):
+    save_model(tmp_path, "llama")
+    own = {"AutoModelForCausalLM": "modeling_my.MyForCausalLM"}
+    rewrite(tmp_path, weights_in(tmp_path), auto_map=own)
+    assert accuracy_of(tmp_path)["layers"]
+    rewrite(tmp_path, weights_in(tmp_path), architectures=["MyForCausalLM"])
+    assert "MyForCausalLM, which needs its own code" in refusal_of(tmp_path, capsys)
+
+
+def test_an_adapter_is_not_left_out(tmp_path, capsys):
+    save_model(tmp_path, "llama")
+    (tmp_path / "adapter_config.json").write_text('{"peft_type": "LORA"}')
+    assert "PEFT adapter" in refusal_of(tmp_path, capsys)
+
+
+def test_a_reward_model_gets_no_perplexity(tmp_path, capsys):
+    save_model(tmp_path, "qwen2", "AutoModelForSequenceClassification", tie_word_embeddings=True)
+    assert "predicts no tokens" in refusal_of(tmp_path, capsys)
+
+
+def test_gaudis_codes_are_not_taken_for_weights(tmp_path, capsys):
+    save_model(tmp_path, "llama")
+    weights = weights_in(tmp_path)
+    weight = weights[name := "model.layers.0.mlp.down_proj.weight"]
+    weights[name] = (weight / weight.abs().max() * 240).to(torch.float8_e4m3fn)
+    rewrite(tmp_path, weights)
+    assert "holds codes" in refusal_of(tmp_path, capsys)

@@ -98,3 +98,10 @@ def test_a_folder_for_tensors_is_checked_before_the_model_loads(tmp_path, capsys
     assert "other ranks" in capsys.readouterr().err
     assert evaluate("model", "--save-tensors", tmp_path / "rank5.safetensors") == 2
     assert "cannot write" in capsys.readouterr().err
+
+
+def test_the_models_own_files_are_not_overwritten(tmp_path, capsys):
+    (config := tmp_path / "config.json").write_text("{}")
+    assert evaluate(tmp_path, "-o", config) == 2
+    assert "a file of the model" in capsys.readouterr().err
+    assert config.read_text() == "{}"

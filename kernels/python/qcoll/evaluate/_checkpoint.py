@@ -16,6 +16,10 @@ NOT_WEIGHTS = re.compile(
     r"\.((attn|attention)\.bias|masked_bias|causal_mask|inv_freq|embed_positions"
     r"|(input|output|activation|q|k|v|kv)_(global_)?(scale|zero_point))$"
 )
+# Such classes have a head of their own. With tied embeddings they also load as language models.
+SCORES_TEXT = re.compile("Classification|QuestionAnswering|Reward")
+# The largest e4m3 code, in the OCP's format and in AMD's and Gaudi's.
+LARGEST_E4M3_CODES = 448, 240
 
 
 def text_decoder(model: Any) -> Any:
@@ -44,6 +48,20 @@ def _auto_class(name: str, config: Any, predicts: bool) -> Any:
             "the tensors of a text encoder can be saved, with --save-tensors and no -o"
         )
     return kind
+
+
+def _check_is_whole_model(name: str, config: Any, predicts: bool) -> None:
+    """Refuses a checkpoint of which Transformers would silently load only a part."""
+    classes = config.architectures or ()
+    if classes and hasattr(config, "auto_map") and not hasattr(transformers, classes[0]):
+        raise InputError(f"'{name}' is a {classes[0]}, which needs its own code; none is ever run")
+    if predicts and (scorer := next(filter(SCORES_TEXT.search, classes), None)):
+        raise InputError(
+            f"'{name}' is a {scorer}, which predicts no tokens, so it cannot be measured; "
+            "its tensors can be saved, with --save-tensors and no -o"
+        )
+    if transformers.utils.find_adapter_config_file(name):
+        raise InputError(f"'{name}' has a PEFT adapter; merge it, as merge_and_unload() does")
 
 
 def _obstacle_to_dequantizing(settings: dict[str, Any], text_config: Any) -> str | None:
@@ -132,7 +150,7 @@ def _holds_codes(matrix: Any) -> bool:
     """
     largest = float(torch.linalg.vector_norm(matrix, torch.inf)) if matrix.numel() else 0.0
     is_whole = largest > 1 and largest.is_integer() and not matrix.frac().any()
-    return is_whole or largest == torch.finfo(torch.float8_e4m3fn).max
+    return is_whole or largest in LARGEST_E4M3_CODES
 
 
 def _check_weights(name: str, model: Any, loaded: dict[str, Any]) -> None:
@@ -154,6 +172,7 @@ def load(name: str, predicts: bool) -> tuple[Any, Any]:
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         kind = _auto_class(name, config, predicts)
+        _check_is_whole_model(name, config, predicts)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         # If the tokenizer's files are missing, Transformers silently builds one with no vocabulary.
         if set(tokenizer.get_vocab()) <= {*tokenizer.get_added_vocab(), "▁"}:

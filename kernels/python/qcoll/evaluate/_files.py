@@ -34,6 +34,14 @@ def _check_file(path: Path) -> None:
         pass
 
 
+def _is_part_of_model(path: Path, model: Path) -> bool:
+    """Returns whether `path` is a file in the model's folder, other than an earlier output."""
+    if not (path.is_file() and model.is_dir() and path.parent.samefile(model)):
+        return False
+    with path.open("rb") as file:
+        return b"qcoll_format_version" not in file.read(100) and file.tell() > 0
+
+
 def check(asked: argparse.Namespace) -> None:
     """Checks that the outputs can be written, before the model is run."""
     if folder := asked.save_tensors:
@@ -53,6 +61,8 @@ def check(asked: argparse.Namespace) -> None:
             _check_file(path)
             if asked.text and os.path.realpath(path) == os.path.realpath(asked.text):
                 raise InputError(f"-o would overwrite the text, '{path}'")
+            if _is_part_of_model(path, Path(asked.model)):
+                raise InputError(f"-o would overwrite a file of the model, '{path}'")
 
 
 @contextlib.contextmanager
