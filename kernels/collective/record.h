@@ -60,6 +60,9 @@ typedef struct qc_recorder {
 void qc_record_start(qc_comm *comm);
 void qc_record_stop(qc_comm *comm, bool inherited);
 
+/* Writes the last update of all this process's records. exit() calls it, but _exit() does not. */
+void qc_record_finish_all(void);
+
 qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call, bool is_uneven);
 
 /* How unequal a call's slices are: the length of the longest, and the total elements in all ranks'

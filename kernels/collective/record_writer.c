@@ -130,7 +130,7 @@ static void stop(const writer *only) {
     pthread_mutex_unlock(&running_mutex);
 }
 
-__attribute__((destructor)) static void stop_all(void) {
+__attribute__((destructor)) void qc_record_finish_all(void) {
     stop(NULL);
 }
 

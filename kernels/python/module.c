@@ -1,6 +1,7 @@
 /* qcoll._native, the package's compiled part. It releases the GIL while it works or waits. */
 #include "python/native.h"
 
+#include "collective/comm.h"
 #include "format/format.h"
 
 static PyObject *group_error;
@@ -56,7 +57,13 @@ static PyObject *code_types(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(non
     return rows;
 }
 
+static PyObject *finish_records(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    qc_record_finish_all();
+    return Py_NewRef(Py_None);
+}
+
 static PyMethodDef functions[] = {
+    {"finish_records", finish_records, METH_NOARGS, NULL},
     {"code_types", code_types, METH_NOARGS, NULL},
     {"is_valid", is_valid, METH_O, NULL},
     {"check_array", check_array, METH_VARARGS, NULL},

@@ -7,6 +7,7 @@ import hashlib
 import itertools
 import math
 import os
+import sys
 import warnings
 from collections.abc import Sequence
 
@@ -25,6 +26,13 @@ def milliseconds(timeout: float) -> int:
 
 def profile_path(profile: str | os.PathLike[str] | None) -> bytes:
     return os.fsencode(os.environ.get("QCOLL_PROFILE", "") if profile is None else profile)
+
+
+def keep_records_at_exit() -> None:
+    """Completes $QCOLL_RECORD when a forked child of multiprocessing ends, by os._exit()."""
+    util = sys.modules.get("multiprocessing.util")
+    if util and util.process.parent_process() and os.environ.get("QCOLL_RECORD"):
+        util.Finalize(None, _native.finish_records, exitpriority=0)
 
 
 def give_warnings(handle: _native.Handle) -> None:
@@ -99,6 +107,7 @@ class Communicator(_native.Handle):
             name, rank, ranks = _torchrun_place()
         if name is None or rank is None or ranks is None:
             raise TypeError("give all of name, rank and ranks, or none of them under torchrun")
+        keep_records_at_exit()
         self._open(
             name,
             rank,

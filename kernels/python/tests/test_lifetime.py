@@ -166,3 +166,22 @@ def test_any_spin_gives_the_same_sums(on_ranks, spin):
 def test_a_bad_spin_is_named(name):
     with pytest.raises(ValueError, match="spin is -1"):
         qcoll.Communicator(name, 0, 1, spin=-1)
+
+
+FORKED_RANK = """
+import multiprocessing
+
+def rank():
+    global comm
+    comm = qcoll.Communicator(f"forked-{os.getpid()}", 0, 1)
+    for _ in range(50):
+        comm.all_reduce(np.zeros(4096, "float32"))
+
+multiprocessing.get_context("fork").Process(target=rank).start()
+"""
+
+
+def test_a_child_of_multiprocessing_that_never_closes_keeps_its_record(tmp_path):
+    with python(FORKED_RANK, QCOLL_RECORD=str(tmp_path / "job.record")) as process:
+        assert process.communicate(timeout=60) == ("", "")
+    assert " calls=50 " in (tmp_path / "job.record").read_text()

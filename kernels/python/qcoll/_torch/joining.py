@@ -14,7 +14,7 @@ import torch
 import torch.distributed as dist
 
 from .. import _native
-from .._communicator import milliseconds, profile_path
+from .._communicator import keep_records_at_exit, milliseconds, profile_path
 from .._format import sum_number
 from .._options import GroupOptions
 from . import compiled
@@ -151,6 +151,7 @@ def agree(carrier: Carrier, options: GroupOptions, *, joins_now: bool) -> Agreem
     if hosts > 1 and options.format is None and options.sum == "exact":
         return "it spans hosts, and has neither a format nor sums per host"
 
+    keep_records_at_exit()
     handle = _native.Handle()
     handle._open(
         f"torch-{names[0].decode()}",
