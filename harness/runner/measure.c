@@ -176,7 +176,7 @@ static bool add_time(repetition *rep, sample *result) {
 static bool contain(repetition *rep) {
     if (!impls[rep->task.c.impl].is_contained) return true;
     rep->task.limit_seconds = patience_seconds(&rep->r->setup, rep->min_time_seconds);
-    return !rep->task.verify || give_brief_task(rep->r, &rep->task, TASK_TRY, rep->why);
+    return rep->past->measured || give_brief_task(rep->r, &rep->task, TASK_TRY, rep->why);
 }
 
 static bool repeat(repetition *rep, sample *result) {
@@ -184,7 +184,9 @@ static bool repeat(repetition *rep, sample *result) {
     history *past = rep->past;
     const bench_case *c = &rep->task.c;
     const bool is_roofline = impls[c->impl].is_limit;
-    rep->task.verify = !past->measured && !is_roofline;
+    /* A user's kernel may keep state, and so go wrong only after many calls. */
+    const bool checks_again = impls[c->impl].is_contained && !past->verified.wrong.count;
+    rep->task.verify = !is_roofline && (!past->measured || checks_again);
     if (!prepare_case(r, &rep->task, rep->why) || !contain(rep)) return false;
     if (is_roofline && !past->measured && !find_fastest_stores(rep)) return false;
     rep->task.stores = past->stores;

@@ -608,3 +608,14 @@ def test_the_report_sets_a_kernel_against_qcoll(build, sweep, qcoll, tmp_path):
     assert "my_kernel fused runs at" in page
     assert "the speed of qcoll" in page
     assert re.search(r"The best settings.*>unroll<", page, re.DOTALL)
+
+
+def test_a_kernel_that_goes_wrong_after_its_first_repetition(build, sweep, tmp_path):
+    # The output is filled with NaNs before each check, so only a checked repetition meets them.
+    late = """static int checks;
+        if (call->elements == 999 && (*(uint16_t *)call->output & 0x7fff) > 0x7f80) checks++;
+        if (checks > 5) return;"""
+    build(*at_start(late))
+    case = "--op", "fused", "--impl", "./my_kernel.so", "--elements", 999
+    rows = sweep(*case, "--repetitions", 6, status=1).rows
+    assert (rows[0]["wrong"], rows[-1]["wrong"]) == (0, 999)
