@@ -36,8 +36,9 @@ static double own_group(size_t index, size_t scale_columns) {
 enum { ZERO_POINTS, FACTORS, GROUP_INDICES };
 static const role roles[] = {
     [ZERO_POINTS] = {WORD_LIST("zero", "zeros", "zeroes", "qzero", "qzeros", "zeropoint",
-                               "zeropoints", "zp", "zps", "azp", "offset", "offsets", "shift",
-                               "shifts", "min", "mins", "dmin", "biases"),
+                               "zeropoints", "zeropt", "zpt", "xzero", "wzero", "qz", "zp", "zps",
+                               "azp", "offset", "offsets", "shift", "shifts", "min", "mins", "dmin",
+                               "biases"),
                      zero, "holds zero points that are not all zero"},
     [FACTORS] = {WORD_LIST("scale", "scales", "scaling", "qscale", "qscales", "gscale", "wscale",
                            "wscales", "multiplier"),
@@ -143,7 +144,7 @@ static module survey_module(const tensor_file *file, tensor_pair pair) {
     FOR_EACH (t, file->tensors, file->count) {
         const char *name = name_in_module(pair, t);
         if (!name || role_of(leaf_of(name))) continue;
-        const bool is_codes = t->bytes <= shape_elements(&t->shape) &&
+        const bool is_codes = t->bytes <= shape_elements(&t->shape) && !has_dtype(t, "BOOL") &&
                               !(pair.scales && shape_equals(&t->shape, &pair.scales->shape));
         m.has_other_codes |= is_codes;
         if (!is_codes && leaf_of(name) == name) continue;
@@ -179,6 +180,13 @@ static bool is_of_another(const module *m, const char *name, bool by_any_word) {
     return found;
 }
 
+/* Returns "b" if `t` is named "a_b" and `owner` "a". Returns NULL for any other name. */
+static const char *name_suffix(const stored_tensor *owner, const stored_tensor *t) {
+    const size_t length = strlen(owner->name);
+    return !strncmp(t->name, owner->name, length) && t->name[length] == '_' ? t->name + length + 1
+                                                                            : NULL;
+}
+
 /* Returns the role that `t` has for x, such as its zero points, or NULL if `t` is unrelated to
  * x. */
 static const role *role_for_pair(const module *m, const stored_tensor *t) {
@@ -186,6 +194,10 @@ static const role *role_for_pair(const module *m, const stored_tensor *t) {
     const char *name = name_in_module(m->pair, t);
     if (!name) return NULL;
     const role *r = role_of(leaf_of(name));
+    /* weight_scale_2 goes with weight_scale, and x_scale with x, whatever else the file holds. */
+    if (r && scales && name_suffix(scales, t)) return r;
+    if (r == &roles[FACTORS] && name_suffix(x, t) && word_index(r->words, name_suffix(x, t)) >= 0)
+        return r;
     /* If x holds floats, only a tensor of scales matters. Such a tensor would show that the floats
      * are really codes, saved in a wider type. */
     if (!scales && (r != &roles[FACTORS] || m->has_other_codes)) return NULL;
@@ -196,11 +208,11 @@ static const role *role_for_pair(const module *m, const stored_tensor *t) {
 
     /* If x is the only tensor of codes, a tensor shaped like its scales is taken for its zero
      * points, whatever the name. A scalar or a vector could as well be a bias or token ids, so it
-     * must also have x's dtype. */
+     * must also have x's dtype, or be named z. */
     const bool is_telling =
         t->shape.dimensions == x->shape.dimensions && shape_elements(&t->shape) > 1;
-    const bool is_like_scales =
-        shape_equals(&t->shape, &scales->shape) && (is_telling || has_dtype(t, x->dtype));
+    const bool is_like_scales = shape_equals(&t->shape, &scales->shape) &&
+                                (is_telling || has_dtype(t, x->dtype) || same_word(name, "z"));
     return is_like_scales && !m->has_other_codes ? &roles[ZERO_POINTS] : NULL;
 }
 

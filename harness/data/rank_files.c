@@ -58,7 +58,7 @@ static bool read_type(tensor_pair pair, const file_reading *how, qc_type *type, 
                                  "bf16, say so with --in bf16",
                                  x->name);
     }
-    *type = how->codes;
+    *type = how->keeps_fp64 && has_dtype(x, "F64") ? QC_FP64 : how->codes;
     /* A U8 tensor is raw bytes, so --format must say which codes it holds. An I8 tensor with mx
      * (power-of-two) scales counts as raw bytes too, since int8 codes never have such scales. */
     if (has_dtype(x, "U8") ||
@@ -74,7 +74,7 @@ static bool read_type(tensor_pair pair, const file_reading *how, qc_type *type, 
 
 static bool match_scales(const tensor_file *file, const file_reading *how, qc_type type,
                          tensor_pair *pair, problem *why) {
-    if (!qc_is_float(type))
+    if (qc_is_code(type))
         return pair->scales ? check_scales_dtype(pair->scales, why)
                             : refuse_name(file, "scales", "for codes, --scales-tensor", why);
     if (how->scales_per)
@@ -178,7 +178,7 @@ static bool add_rank(rank_files *files, tensor_file *file, tensor_pair pair, qc_
             (own_scales && !take_slice(file, &scales, dim, rank, why)))
             return false;
     }
-    if (!tensor_file_narrow(file, &x, why) ||
+    if ((type != QC_FP64 && !tensor_file_narrow(file, &x, why)) ||
         (pair.scales && !tensor_file_narrow(file, &scales, why)))
         return false;
     files->type = type;

@@ -37,8 +37,9 @@ typedef struct file_reading {
     int64_t rank_dim;
     /* From --format: the type of the codes in a U8 tensor. Any other dtype of codes must agree. */
     qc_type codes;
-    uint32_t group; /* from --group: the group size to use if a scale covers several groups */
-    bool bf16;      /* from --in bf16: 16-bit integers are the bits of bf16 */
+    uint32_t group;  /* from --group: the group size to use if a scale covers several groups */
+    bool bf16;       /* from --in bf16: 16-bit integers are the bits of bf16 */
+    bool keeps_fp64; /* an x of F64 is not rounded to fp32 */
 } file_reading;
 
 /* Collects the flags that say how to read the files. `cases` are the cases that `asked` expands to.
@@ -65,6 +66,9 @@ bool rank_files_can_end_at(const rank_files *files, size_t elements, problem *wh
  * order, sorts them by their numbers instead. Any other order is left as it was typed. Returns
  * whether a path moved. */
 bool put_in_rank_order(const char **paths, size_t count);
+
+/* Returns whether two paths are equal once their digits are left out. */
+bool differ_only_in_numbers(const char *a, const char *b);
 
 /* The tensors of a file that make up an input. `scales` may be NULL. */
 typedef struct tensor_pair {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DIGITS "0123456789"
+
 /* The ways in which locales sort text. All are tried, since the shell that sorted the paths may
  * have had another locale, as when qcoll runs in a container. */
 typedef enum collation { BY_BYTES, PUNCTUATION_FIRST, PUNCTUATION_IGNORED, COLLATIONS } collation;
@@ -36,11 +38,10 @@ static bool is_sorted_as_text(const char *const *paths, size_t count) {
     return false;
 }
 
-static bool differ_only_in_numbers(const char *a, const char *b) {
-    static const char digits[] = "0123456789";
+bool differ_only_in_numbers(const char *a, const char *b) {
     for (;; a++, b++) {
-        a += strspn(a, digits);
-        b += strspn(b, digits);
+        a += strspn(a, DIGITS);
+        b += strspn(b, DIGITS);
         if (*a != *b || !*a) return *a == *b;
     }
 }
@@ -62,8 +63,21 @@ static bool has_number_out_of_order(const char *const *paths, size_t count) {
     return false;
 }
 
+/* Returns whether the paths' last numbers are 0, 1, 2 and so on, as in node12_rank0 node7_rank1. */
+static bool end_in_their_ranks(const char *const *paths, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const char *last = "";
+        for (const char *at = paths[i]; *(at += strcspn(at, DIGITS)); at += strspn(at, DIGITS))
+            last = at;
+        if (!*last || strtoul(last, NULL, 10) != i) return false;
+    }
+    return true;
+}
+
 static bool sort_matches(const char **paths, size_t count) {
-    if (!is_sorted_as_text(paths, count) || !has_number_out_of_order(paths, count)) return false;
+    if (!is_sorted_as_text(paths, count) || !has_number_out_of_order(paths, count) ||
+        end_in_their_ranks(paths, count))
+        return false;
     qsort((void *)paths, count, sizeof *paths, by_numbers);
     return true;
 }

@@ -126,7 +126,7 @@ static bool plan_output(run_plan *plan, qc_type type, problem *why) {
                     output->sizes[0], x.dimensions > 1 ? "rows" : "elements", ranks);
     if (op->scatters) output->sizes[0] /= (size_t)ranks;
     if (op->gathers) output->sizes[0] *= (size_t)ranks;
-    plan->output_bytes = shape_elements(output) * qc_float_bytes(type);
+    plan->output_bytes = qc_type_bytes(type, shape_elements(output));
     return true;
 }
 
@@ -152,7 +152,10 @@ bool run_plan_make(run_plan *plan, request *asked, problem *why) {
     if (!qc_kernels_for(c.isa))
         return fail(why, "--isa %s: this CPU lacks it", qc_isa_names[c.isa]);
 
-    const file_reading how = file_reading_of(asked, &c, 1);
+    file_reading how = file_reading_of(asked, &c, 1);
+    const bool names_type = request_has_axis(asked, AXIS_IN) || request_has_axis(asked, AXIS_OUT);
+    how.keeps_fp64 =
+        c.in == QC_FP64 || c.out == QC_FP64 || (!names_type && !qc_ops[case_collective(&c)]->sums);
     plan->files = rank_files_open(&asked->operands, &how, why);
     if (!plan->files) return false;
     if (request_has_axis(asked, AXIS_SHAPE) && !keep_first_rows(plan->files, &c, why)) return false;

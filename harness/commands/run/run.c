@@ -61,11 +61,30 @@ static int carry_out(run_plan *plan, const char *path, problem *why) {
 
 /* ---- The command ---- */
 
+/* Fails for `-o rank*.safetensors`, which would replace rank 0's input with the others' sum. An
+ * earlier output may be replaced, and so may a file that is also named as an input. */
+static bool output_is_no_forgotten_input(const request *asked, problem *why) {
+    const text_list *inputs = &asked->operands;
+    if (!inputs->count || text_list_has(inputs, asked->output) ||
+        !differ_only_in_numbers(asked->output, inputs->items[0]))
+        return true;
+    tensor_file file;
+    const bool is_input =
+        tensor_file_open(&file, asked->output, &(problem){0}) && !tensor_file_find(&file, "rank0");
+    tensor_file_close(&file);
+    return !is_input || fail(why,
+                             "-o %s would replace what looks like another rank's input; put the "
+                             "output's name after -o, or remove that file",
+                             asked->output);
+}
+
 static int run(request *asked) {
     problem why;
     request sums = *asked;
     sums.operands = (text_list){0}; /* the output may overwrite one of the input files */
-    if (!check_named_output(&sums, "sum.safetensors", &why)) return refuse(&why);
+    if (!check_named_output(&sums, "sum.safetensors", &why) ||
+        !output_is_no_forgotten_input(asked, &why))
+        return refuse(&why);
     run_plan plan;
     const int status =
         run_plan_make(&plan, asked, &why) ? carry_out(&plan, asked->output, &why) : EXIT_USAGE;

@@ -16,7 +16,7 @@ import safetensors
 import safetensors.numpy
 
 FLOATS = {"fp32": np.float32, "fp16": np.float16, "bf16": ml_dtypes.bfloat16}
-FLOAT_DTYPES = {"F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16}
+FLOAT_DTYPES = {"F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16, "F64": np.float64}
 CODES = {
     "int8": np.int8,
     "e4m3": ml_dtypes.float8_e4m3fn,
@@ -617,6 +617,34 @@ def test_float64_is_rounded_once_to_fp32(run, refusal, rng):
     assert "of scales is 1e+39" in refusal([{**rank, "scales": np.full((4, 2), 1e39)}])
 
 
+def test_float64_is_kept_when_it_is_moved_or_asked_for(run, refusal):
+    x, y = np.full(3, 1e8 + 1), np.full(3, -1e8)
+    for flag in ("--in", "--out"):
+        assert run([npy(x), npy(y)], flag, "fp64")[0].tolist() == [1] * 3
+    assert run([npy(x), npy(y)], "--op", "all-gather")[1].tolist() == [*x, *y]
+    assert "must be fp32, fp16 or bf16" in refusal([FLOAT], "--out", "fp64")
+
+
+@pytest.mark.parametrize(
+    ("tensors", "x", "culprit"),
+    [
+        ("w13 w13_scale w13_scale_2 w2 w2_scale", "w13", "w13_scale_2"),
+        ("x x_scale act_zero_point act_mask", "x", "act_zero_point"),
+        ("x x_scale zpt", "x", "zpt"),
+        ("floats floats_scale mask", "floats", "floats_scale"),
+    ],
+)
+def test_a_neighbour_hides_no_scale_or_zero_point(refusal, tensors, x, culprit):
+    def tensor(name):
+        if name in ("w13", "w2", "x", "floats"):
+            return np.ones((4, 128), np.float32 if name == "floats" else np.int8)
+        return np.full(4, 2, bool if "mask" in name else np.float32)
+
+    flags = () if x == "floats" else ("--scales-tensor", f"{x}_scale")
+    rank = {name: tensor(name) for name in tensors.split()}
+    assert f"'{culprit}' holds" in refusal([rank], "--tensor", x, *flags)
+
+
 def gathered(run, numbers, pattern="rank{}.npy"):
     """The order in which the files with these numbers are taken."""
     ranks = [npy(np.float32([number])) for number in numbers]
@@ -640,6 +668,11 @@ def test_a_shell_pattern_is_taken_in_the_order_of_its_numbers(run, pattern, coll
 def test_a_typed_order_stays(run, numbers):
     assert gathered(run, numbers) == list(numbers)
     assert not run.said
+
+
+def test_files_that_end_in_their_ranks_stay_in_order(run):
+    ranks, names = [npy(np.float32([i])) for i in (0, 1)], ["node12_rank0.npy", "node7_rank1.npy"]
+    assert run(ranks, "--op", "all-gather", names=names)[0].tolist() == [0, 1]
 
 
 def test_each_of_two_patterns_is_put_in_order(run):
@@ -794,6 +827,16 @@ def test_an_output_is_needed_and_must_be_writable(qcoll, files, tmp_path):
     assert "-o" in qcoll("run", *files([GOOD]), status=2).stderr
     output = tmp_path / "missing" / "out"
     assert str(output) in qcoll("run", "-o", output, *files([GOOD]), status=2).stderr
+
+
+def test_a_forgotten_output_name_costs_no_input(qcoll, files):
+    first, *others = files([FLOAT] * 3)
+    before = first.read_bytes()
+    assert "another rank's input" in qcoll("run", "-o", first, *others, status=2).stderr
+    assert first.read_bytes() == before
+    first.unlink()
+    for _ in range(2):
+        qcoll("run", "-o", first, *others)
 
 
 def test_the_output_may_replace_an_input(qcoll, files):
