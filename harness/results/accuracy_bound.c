@@ -7,6 +7,12 @@
  * every 8-bit format. */
 #define USUAL_MAX_KL 0.001
 
+/* From 2 to 16 ranks, the divergences of docs/accuracy.md vary by less than this factor. */
+#define OTHER_RANKS_FACTOR 2
+
+/* A shorter text has no standard error, so its divergence says nothing of other texts. */
+enum { LEAST_TOKENS = 17 };
+
 bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bound *bound,
                          problem *why) {
     *bound = (accuracy_bound){asked->min_snr_db, asked->max_kl, NULL};
@@ -27,8 +33,14 @@ double bounded_snr_db(double whole_db, double median_token_db) {
     return fmin(whole_db, median_token_db);
 }
 
-format_loss format_loss_of(const accuracy_file *model, qc_format format, double snr_db) {
-    return (format_loss){format, snr_db, model ? accuracy_file_find(model, format) : NULL};
+format_loss format_loss_of(const accuracy_file *model, qc_format format, int ranks, double snr_db) {
+    const accuracy_row *row = model ? accuracy_file_find(model, format) : NULL;
+    if (!row) return (format_loss){format, snr_db, .on_model = NULL};
+    const double kl = row->kl_divergence, factor = ranks == model->ranks ? 1 : OTHER_RANKS_FACTOR;
+    const double noise = model->tokens < LEAST_TOKENS ? INFINITY : 2 * row->kl_standard_error;
+    /* fmin() and fmax() ignore the NaN of a file that gives no standard error. */
+    return (format_loss){format, snr_db, row, fmin(kl - noise, kl / factor),
+                         fmax(kl + noise, kl * factor)};
 }
 
 static double divergence(format_loss loss) {
@@ -37,11 +49,15 @@ static double divergence(format_loss loss) {
 
 bool meets_bound(const accuracy_bound *bound, format_loss loss) {
     return (isnan(bound->min_snr_db) || loss.snr_db >= bound->min_snr_db) &&
-           (isnan(bound->max_kl) || divergence(loss) <= bound->max_kl);
+           (isnan(bound->max_kl) || (loss.on_model && loss.kl_high <= bound->max_kl));
 }
 
 bool misses_bound(const accuracy_bound *bound, format_loss loss) {
-    return loss.snr_db < bound->min_snr_db || (loss.on_model && divergence(loss) > bound->max_kl);
+    return loss.snr_db < bound->min_snr_db || (loss.on_model && loss.kl_low > bound->max_kl);
+}
+
+bool is_near_bound(const accuracy_bound *bound, format_loss loss) {
+    return loss.on_model && loss.kl_low <= bound->max_kl && loss.kl_high > bound->max_kl;
 }
 
 double loss_rank(format_loss loss) {

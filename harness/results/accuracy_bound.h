@@ -27,15 +27,20 @@ typedef struct format_loss {
     qc_format format;
     double snr_db;
     const accuracy_row *on_model; /* NULL if the format was not evaluated on a model */
+    double kl_low, kl_high; /* with `on_model`, the range in which the job's divergence lies */
 } format_loss;
 
-/* Gathers a format's SNR and its figures in `model`, which may be NULL. */
-format_loss format_loss_of(const accuracy_file *model, qc_format format, double snr_db);
+/* Gathers a format's SNR and its figures in `model`, which may be NULL. The divergence's range is
+ * two standard errors each way, and wider for a job with other `ranks` than the model's. */
+format_loss format_loss_of(const accuracy_file *model, qc_format format, int ranks, double snr_db);
 
 /* These two are not opposites: both return false if the answer depends on a figure that was not
- * measured. */
+ * measured, or if is_near_bound(). */
 bool meets_bound(const accuracy_bound *bound, format_loss loss);
 bool misses_bound(const accuracy_bound *bound, format_loss loss);
+
+/* Returns whether the format's KL divergence may be on either side of the bound. */
+bool is_near_bound(const accuracy_bound *bound, format_loss loss);
 
 /* Returns a number that is lower for a more accurate format. That is the KL divergence if the
  * format was evaluated on a model. Otherwise it is minus the SNR, which is a poorer guide. */

@@ -39,6 +39,19 @@ static const way *best_of_faster(way *formats, size_t count, const accuracy_boun
     return &formats[best];
 }
 
+/* Returns whether the model bears a format that is not among `formats`. Only a timed format has an
+ * SNR, so with --min-snr that is never known. */
+static bool allows_another(const way *formats, size_t count, const accuracy_bound *bound) {
+    if (!bound->model || !isnan(bound->min_snr_db)) return false;
+    FOR_EACH (row, bound->model->rows + 1, bound->model->count - 1) {
+        bool is_listed = false;
+        FOR_EACH (one, formats, count)
+            is_listed |= one->loss.on_model == row;
+        if (!is_listed && row->kl_divergence <= bound->max_kl) return true;
+    }
+    return false;
+}
+
 format_advice advise_format(way *formats, size_t count, const accuracy_bound *bound) {
     format_advice advice = {ANSWER_NOT_ALLOWED, NULL};
     FOR_EACH (one, formats, count) {
@@ -48,6 +61,8 @@ format_advice advise_format(way *formats, size_t count, const accuracy_bound *bo
              one->against_floats.ratio < advice.format->against_floats.ratio))
             advice = (format_advice){answer, one};
     }
+    if (advice.answer == ANSWER_NOT_ALLOWED && allows_another(formats, count, bound))
+        advice.answer = ANSWER_NOT_MEASURED;
     if (advice.answer == ANSWER_FASTER) advice.format = best_of_faster(formats, count, bound);
     return advice;
 }

@@ -24,7 +24,7 @@ HEADLINES = {
 REASONS = {
     Answer.FASTER: "It is within the bound, and {speed}.",
     Answer.NO_BOUND: "{format} {speed}, but what it does to a model was not measured.",
-    Answer.NOT_EVALUATED: "{format} {speed}, but its loss was not evaluated for this sum.",
+    Answer.NOT_EVALUATED: "{format} {speed}, but {doubt}.",
     Answer.CANNOT_TELL: "{format} {speed}, so noise hides the answer. More --repetitions may tell.",
     Answer.NOT_MEASURED: "{flaw}.",
     Answer.NO_GAIN: "No format that was timed{allowed} gains {threshold:.0%}: {format} {speed}.",
@@ -149,7 +149,6 @@ def accuracy(run: Run, way: Way) -> Remark:
         text += ", on made-up values"
     caveats = [
         words.OTHER_BITS * way.case.is_per_host,
-        "That is within two standard errors of the bound: evaluate more text." * way.is_near_bound,
         *other_job(run, way),
     ]
     return Remark("Accuracy", f"{text}.", " ".join(filter(None, caveats)))
@@ -165,6 +164,8 @@ def time_ratio(way: Way, pattern: str = "{ratio}", in_brackets: str = "") -> str
 
 
 def flaw(ways: list[Way]) -> str:
+    if ways[-1].answer is Answer.NOT_ALLOWED:
+        return "No format that was timed is within the bound, but one that was not timed is"
     for way in ways:
         if way.case.flaw:
             return f"{name(way)} was left out: {way.case.flaw.value}"
@@ -201,6 +202,12 @@ def reason(run: Run, decision: Decision) -> Remark:
         format=name(decision.format),
         speed=time_ratio(decision.format, speed, "95% interval "),
         flaw=flaw(ways),
+        doubt=(
+            f"its {loss(decision.format, run.rules.bound)} is too near the bound to tell. "
+            "Evaluate more text, with this job's number of ranks"
+            if decision.format.is_near_bound
+            else "its loss was not evaluated for this sum"
+        ),
         allowed=" and is allowed" * any(way.answer is Answer.NOT_ALLOWED for way in decision.ways),
         threshold=run.rules.threshold,
     )

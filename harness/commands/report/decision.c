@@ -69,7 +69,7 @@ static way way_of(const result_row *row, const accuracy_bound *bound) {
                               : bounded_snr_db(result_row_snr_db(row),
                                                result_row_metric(row, METRIC_MEDIAN_TOKEN_SNR));
     way made = {.row = row,
-                .loss = format_loss_of(bound->model, c.format, snr_db),
+                .loss = format_loss_of(bound->model, c.format, c.ranks, snr_db),
                 .against_floats = untimed_pair()};
     if (!is_quantized(row) && c.in != QC_BF16) made.loss.on_model = NULL;
     if (bound->model && !has_same_sum(row, bound->model)) made.loss.on_model = NULL;

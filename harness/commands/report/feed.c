@@ -241,9 +241,7 @@ static void describe_way(json_object *object, const way *one, const accuracy_bou
         describe_pair(put_object(object, "against_floats"), &one->against_floats);
     const accuracy_row *found = one->loss.on_model;
     if (!found) return;
-    put_flag(object, "is_near_bound",
-             one->loss.format.codes &&
-                 found->kl_divergence + 2 * found->kl_standard_error > bound->max_kl);
+    put_flag(object, "is_near_bound", is_near_bound(bound, one->loss));
     json_object *effect = put_object(object, "effect");
     put_number(effect, "kl_divergence", found->kl_divergence);
     put_number(effect, "kl_standard_error", found->kl_standard_error);

@@ -21,8 +21,9 @@ void format_list_add(format_list *list, qc_format format) {
 }
 
 surveyed_format surveyed(const candidate *one, const accuracy_file *model) {
-    return (surveyed_format){format_loss_of(model, one->c.format, candidate_snr_db(one)),
-                             exp(median_of(one->log_seconds, one->count)), one->count};
+    return (surveyed_format){
+        format_loss_of(model, one->c.format, one->c.ranks, candidate_snr_db(one)),
+        exp(median_of(one->log_seconds, one->count)), one->count};
 }
 
 void survey_groups(test_bench *bench, const bench_case *c, qc_tuning tuning, time_limit limit,
@@ -60,6 +61,7 @@ static bool cannot_meet(const format_survey *survey, qc_format format, double mi
 static size_t screen(test_bench *bench, const bench_case *c, const format_list *list,
                      const accuracy_bound *bound, time_limit limit, candidate *candidates,
                      format_survey *survey) {
+    const accuracy_bound on_snr = {bound->min_snr_db, NAN, NULL}; /* `list` allows for --max-kl */
     size_t count = 0;
     for (uint32_t group = QC_MIN_GROUP; group <= QC_MAX_GROUP; group *= 2) {
         FOR_EACH (format, list->formats, list->count) {
@@ -72,7 +74,7 @@ static size_t screen(test_bench *bench, const bench_case *c, const format_list *
             if (((count || survey->count) && time_is_up(bench, limit)) ||
                 !time_candidate(bench, &one, limit))
                 survey->untried++;
-            else if (meets_bound(bound, surveyed(&one, bound->model).loss))
+            else if (meets_bound(&on_snr, surveyed(&one, NULL).loss))
                 candidates[count++] = one;
             else
                 survey->rows[survey->count++] = surveyed(&one, bound->model);

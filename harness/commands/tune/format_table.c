@@ -64,7 +64,8 @@ static void print_formats(const tune_task *task, const accuracy_bound *bound) {
 
 /* Lists every format in the --accuracy file. Formats whose KL divergence exceeds --max-kl have no
  * time, since they were not run. */
-static void print_evaluated_formats(const accuracy_bound *bound, const format_survey *survey) {
+static void print_evaluated_formats(const accuracy_bound *bound, const tune_task *task) {
+    const format_survey *survey = task->survey;
     static const table_column columns[] = {
         {"format", 4, 13, ALIGN_LEFT}, {"group", 1, 6, ALIGN_RIGHT},
         {"time", 1, 8, ALIGN_RIGHT},   {"KL divergence", 2, 13, ALIGN_RIGHT},
@@ -76,11 +77,14 @@ static void print_evaluated_formats(const accuracy_bound *bound, const format_su
         const surveyed_format *timed = NULL;
         for (size_t j = 0; j < survey->count; j++)
             if (survey->rows[j].loss.on_model == row) timed = &survey->rows[j];
-        const char *remark = row->kl_divergence > bound->max_kl ? "over the bound"
-                             : !timed                           ? "not tried"
-                             : timed == survey->chosen          ? "tuned"
-                             : meets_bound(bound, timed->loss)  ? ""
-                                                                : "below --min-snr";
+        const format_loss loss =
+            format_loss_of(bound->model, row->format, task->target.c.ranks, NAN);
+        const char *remark = misses_bound(bound, loss)         ? "over the bound"
+                             : is_near_bound(bound, loss)      ? "too near the bound"
+                             : !timed                          ? "not tried"
+                             : timed == survey->chosen         ? "tuned"
+                             : meets_bound(bound, timed->loss) ? ""
+                                                               : "below --min-snr";
         table_add_row(&t, "%s\t%u\t%s\t%.6f\t%s", show_format(row->format).text,
                       row->format.group_elements, timed ? show_time(timed->seconds).text : "-",
                       row->kl_divergence, remark);
@@ -107,7 +111,9 @@ static void print_answer(const tune_task *task) {
         break;
     }
     case ANSWER_NO_BOUND:
-    case ANSWER_NOT_EVALUATED: puts("no format is advised, as its accuracy is unknown."); break;
+    case ANSWER_NOT_EVALUATED:
+        puts("no format is advised, as none is known to be accurate enough.");
+        break;
     case ANSWER_CANNOT_TELL: puts("cannot tell, as the samples are too noisy or too few."); break;
     case ANSWER_NOT_MEASURED:
         printf("not measured, as %s.\n", advice->shared_cpus ? "ranks or workers shared CPUs"
@@ -151,7 +157,7 @@ static void print_advice(const accuracy_bound *bound, const tune_task *task) {
     print_answer(task);
     print_evidence(bound, task);
     if (bound->model)
-        print_evaluated_formats(bound, task->survey);
+        print_evaluated_formats(bound, task);
     else
         print_formats(task, bound);
     if (task->survey->untried)

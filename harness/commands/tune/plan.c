@@ -79,8 +79,12 @@ static bool chooses_format(const tune_plan *plan, const bench_case *c) {
     return has_bound(&plan->bound) && case_is_collective(c) && c->format.codes;
 }
 
-/* Returns false if the accuracy file covers none of the formats that the flags allow. */
-static bool add_formats(const tune_plan *plan, format_list *list, qc_format asked) {
+/* Lists the formats that the flags allow and that meet --max-kl. If none surely does, it lists
+ * those that are too near the bound to tell. Returns false if the accuracy file covers none at all.
+ */
+static bool add_formats(const tune_plan *plan, format_list *list, const bench_case *c) {
+    const qc_format asked = c->format;
+    format_list near = {0};
     const bool *listed = plan->listed.has;
     const accuracy_bound on_model = {NAN, plan->bound.max_kl, plan->bound.model};
     bool any_known = !plan->bound.model;
@@ -94,11 +98,13 @@ static bool add_formats(const tune_plan *plan, format_list *list, qc_format aske
         for (format.group_elements = QC_MIN_GROUP; format.group_elements <= QC_MAX_GROUP;
              format.group_elements *= 2) {
             if (listed[AXIS_GROUP] && format.group_elements != asked.group_elements) continue;
-            const format_loss loss = format_loss_of(plan->bound.model, format, NAN);
+            const format_loss loss = format_loss_of(plan->bound.model, format, c->ranks, NAN);
             any_known |= loss.on_model != NULL;
             if (meets_bound(&on_model, loss)) format_list_add(list, format);
+            if (is_near_bound(&on_model, loss)) format_list_add(&near, format);
         }
     }
+    if (!list->count) *list = near;
     return any_known;
 }
 
@@ -112,7 +118,7 @@ static bool offer_formats(const tune_plan *plan, tune_task *task, const bench_ca
         return fail(why, "%s needs float input, such as --in bf16: codes are quantized already",
                     bound_flag(plan));
     if (!task->formats) task->formats = allocate(1, sizeof *task->formats);
-    if (add_formats(plan, task->formats, c->format)) return true;
+    if (add_formats(plan, task->formats, c)) return true;
     AUTO_FREE char *flags = NULL;
     for (axis which = AXIS_FORMAT; which <= AXIS_GROUP; which++) {
         AUTO_FREE char *value = case_axis_text(c, which);

@@ -128,8 +128,10 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
     for (size_t i = 0; model && i < plan->count; i++) {
         const bench_case *c = &plan->tasks[i].target.c;
         if (!case_is_collective(c) || c->ranks == model->ranks) continue;
-        say("the divergences were measured with --ranks %d, and may differ with %d", model->ranks,
-            c->ranks);
+        say("the divergences were measured with --ranks %d, so with %d they must be within half "
+            "the "
+            "bound",
+            model->ranks, c->ranks);
         break;
     }
     if (!isnan(plan->bound.min_snr_db) && !asked->data.count)

@@ -275,7 +275,9 @@ def test_each_size_class_has_its_answer(result, report, accuracy):
         ((), "Send int8/pt, group 32", "KL divergence of at most 0.001"),
         (("--max-kl", 0.01, "--min-snr", -5), "Send int8/pt, group 128", "at least -5 dB"),
         (("--max-kl", 1), "Send e2m1/mx, group 32", "KL divergence 0.12 ± 0.012"),
-        (("--max-kl", 0.0031), "Send int8/pt, group 128", "within two standard errors"),
+        (("--max-kl", 0.0031), "Send int8/pt, group 32", "KL divergence 0.0008"),
+        (("--max-kl", 0.0009), UNKNOWN, "KL divergence 0.0008 is too near the bound"),
+        (("--max-kl", 0.0007), UNKNOWN, "KL divergence 0.0008 is too near the bound"),
         (("--max-kl", 0.001), "Send int8/pt, group 32", "within the bound, and takes 0.70"),
         (("--max-kl", 0), STAY, "No format that was timed is within"),
         (("--min-snr", 45), STAY, "and an SNR of at least 45 dB"),
@@ -302,6 +304,29 @@ def test_divergences_apply_only_to_the_same_sum(
     text = report(path, "--accuracy", model)
     assert answers(text) == ["Send int8/pt, group 32" if applies else UNKNOWN]
     assert ("not evaluated" in text) != applies
+
+
+@pytest.mark.parametrize(
+    ("evaluated", "max_kl", "answer"),
+    [
+        ({"ranks": 8}, 0.0017, "Send int8/pt, group 32"),
+        ({"ranks": 8}, 0.0015, UNKNOWN),
+        ({"ranks": 8}, 0.0005, UNKNOWN),
+        ({"ranks": 8}, 0.0003, STAY),
+        ({"tokens": 2}, 1, UNKNOWN),
+    ],
+)
+def test_weaker_evidence_needs_more_room(result, report, accuracy, evaluated, max_kl, answer):
+    path = result(ways({"bf16": 1000, "int8/pt/32": 500}))
+    assert answers(report(path, "--accuracy", accuracy(**evaluated), "--max-kl", max_kl)) == [
+        answer
+    ]
+
+
+def test_a_format_that_was_not_timed_is_not_ruled_out(result, report, accuracy):
+    text = report(result(ways({"bf16": 1000, "e2m1/mx/32": 500})), "--accuracy", accuracy())
+    assert answers(text) == [UNMEASURED]
+    assert "but one that was not timed is" in text
 
 
 def test_without_a_shape_a_token_has_the_hidden_size(result, report, accuracy):
@@ -446,7 +471,9 @@ def test_headline_table_and_findings_never_contradict_each_other(result, report,
     for count, table in zip(map(int, parts[1::2]), parts[2::2], strict=True):
         outcomes, truth = dict(re.findall(r"(?m)^(.*, group \d+)\n(.*)", table)), jobs[count][1]
         assert outcomes.keys() == truth.keys() - {"bf16"}
-        assert in_findings[count] == headline_due(outcomes)
+        # int8/pt/32 is within the model's bound, so it cannot be ruled out without being timed.
+        is_open = has_model and not has_snr and set(outcomes.values()) == {"not allowed"}
+        assert in_findings[count] == (UNMEASURED if is_open else headline_due(outcomes))
         for name, outcome in outcomes.items():
             sent, ratio, snr, is_sound = truth[name]
             if outcome not in ("not measured", "not allowed"):

@@ -193,12 +193,19 @@ def test_the_accuracy_file_is_not_overwritten(qcoll, tmp_path):
 
 
 def test_max_kl_picks_only_what_the_model_bears(qcoll, data):
-    done = qcoll("tune", "--accuracy", ACCURACY, *data)
+    done = qcoll("tune", "--accuracy", ACCURACY, "--max-kl", 0.0017, *data)
     assert re.findall(r"(\S+) +(\d+) .* ([\d.]+)  tuned", done.stdout) == [
         ("int8/pt", "32", "0.000800")
     ]
-    assert done.stdout.count("over the bound") == 4
+    assert re.search("e2m1/mx .* over the bound", done.stdout)
     assert "measured with --ranks 4" in done.stderr
+
+
+def test_a_format_near_the_bound_is_timed_but_never_advised(qcoll, data):
+    output = qcoll("tune", "--accuracy", ACCURACY, *data).stdout
+    assert re.search(r"int8/pt +32 .*s +0.000800  too near the bound", output)
+    assert "quantize with" not in output
+    assert "No format meets" not in output
 
 
 def test_a_format_must_meet_both_bounds(qcoll, data):
