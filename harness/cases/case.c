@@ -1,6 +1,7 @@
 #include "cases/case.h"
 
 #include "cases/axes.h"
+#include "cases/operands.h"
 #include "cases/params.h"
 
 bool case_has_codes(const bench_case *c) {
@@ -93,6 +94,15 @@ static bool slices_are_valid(const bench_case *c, problem *why) {
     return true;
 }
 
+static bool in_place_is_valid(const bench_case *c, problem *why) {
+    if (!c->in_place) return true;
+    const operands o = operands_of(c);
+    for (int rank = 0; rank < c->ranks; rank++)
+        if (!fits_in_place(&o, rank))
+            return fail(why, "%s on %d ranks cannot be in place", ops[c->op].name, c->ranks);
+    return true;
+}
+
 bool case_is_valid(const bench_case *c, problem *why) {
     if (!impls[c->impl].has_op(&ops[c->op]))
         return fail(why, "%s cannot run the %s %s", impls[c->impl].name,
@@ -108,7 +118,8 @@ bool case_is_valid(const bench_case *c, problem *why) {
         return fail(why, "in place needs the same type in and out, as with --in bf16 --out bf16");
     if (c->active_workers > c->workers) return fail(why, "more active workers than workers");
     if (case_is_collective(c))
-        return (!ops[c->op].sums || reduction_is_valid(c, why)) && slices_are_valid(c, why);
+        return (!ops[c->op].sums || reduction_is_valid(c, why)) && slices_are_valid(c, why) &&
+               in_place_is_valid(c, why);
     if (qc_is_unconverted(c->in) || qc_is_unconverted(c->out))
         return fail(why, "fp64, int32, int64 and byte are for collectives");
     return true;

@@ -13,6 +13,11 @@ static bool collective_op(const op_info *op) {
     return op->is_collective;
 }
 
+/* Returns whether runner/mpi_baseline.c has a call for the op. */
+static bool mpi_op(const op_info *op) {
+    return op->is_collective && op->collective <= QC_ALL_TO_ALL;
+}
+
 static bool reference_op(const op_info *op) {
     return op->is_collective && qc_reference.ops & QC_OP_BIT(op->collective);
 }
@@ -41,7 +46,7 @@ impl_info impls[IMPL_COUNT] = {
                         .protocol = QC_PROTOCOL_REFERENCE},
     [IMPL_UNQUANTIZED] = {"unquantized", collective_op, TABLE(qc_kernels_for), .is_library = true,
                           .sends_floats = true},
-    [IMPL_MPI] = {"mpi", collective_op, TABLE(qc_kernels_for), .is_control = true, .is_mpi = true,
+    [IMPL_MPI] = {"mpi", mpi_op, TABLE(qc_kernels_for), .is_control = true, .is_mpi = true,
                   .sends_floats = true},
 };
 

@@ -58,7 +58,10 @@ operands operands_of(const bench_case *c) {
 
 void size_output(operands *o) {
     o->output_elements = 0;
-    for (int rank = 0; rank < (o->uneven.seed ? o->ranks : 1); rank++) {
+    const bool is_regular = o->routes->scatters || !o->op->is_collective ||
+                            qc_pattern_of(o->op->collective, o->ranks) & QC_SENDS_ALIKE;
+    /* In a regular op, no rank's output is longer than rank 0's, unless the counts are random. */
+    for (int rank = 0; rank < (is_regular && !o->uneven.seed ? 1 : o->ranks); rank++) {
         qc_routes routes;
         routes_of(o, rank, &routes);
         o->output_elements = qc_max(o->output_elements, qc_extent(routes.receives, o->ranks));
@@ -106,6 +109,12 @@ static qc_in_place in_place_of(const operands *o, int rank) {
     qc_routes routes;
     routes_of(o, rank, &routes);
     return qc_in_place_of(&routes, rank);
+}
+
+bool fits_in_place(const operands *o, int rank) {
+    qc_routes routes;
+    routes_of(o, rank, &routes);
+    return qc_fits_in_place(o->routes, &routes, (qc_seat){rank, o->ranks});
 }
 
 size_t output_offset(const operands *o, int rank) {

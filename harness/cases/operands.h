@@ -109,6 +109,9 @@ static inline bool scatters(const operands *o) {
     return o->routes->scatters && o->ranks > 1;
 }
 
+/* Returns whether the rank's input and output may share one buffer. */
+bool fits_in_place(const operands *o, int rank);
+
 /* Returns the index in the output buffer at which a rank's output starts. */
 size_t output_offset(const operands *o, int rank);
 

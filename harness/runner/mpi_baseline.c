@@ -68,5 +68,6 @@ void run_mpi_collective(MPI_Comm ranks, int rank, const operands *o, const qc_ca
         }
         break;
     case QC_ALL_TO_ALL: MPI_Alltoall(input, slice, type, output, slice, type, ranks); break;
+    default: break; /* mpi_op() in cases/impls.c keeps other ops away */
     }
 }

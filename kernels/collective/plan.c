@@ -78,6 +78,7 @@ qc_status qc_plan_types(qc_plan *plan, qc_op op, const qc_call *call, qc_seat se
     if (qc_check_call(op, call, seat)) return QC_ERROR_ARGUMENT;
     memset(plan, 0, offsetof(qc_plan, routes));
     plan->op = qc_ops[op];
+    plan->pattern = qc_pattern_of(op, seat.ranks);
     plan->call = *call;
     plan->job = (qc_job){op, seat.ranks, workers, .input_type = call->input_type};
     plan->op->route(call, seat, &plan->routes);
@@ -168,7 +169,8 @@ static uint64_t buffer_offset(const qc_windows *windows, const void *start, size
 
 static bool can_share_input(const qc_comm *comm, const qc_plan *plan) {
     if (!plan->input_bytes || comm->link || plan->quantizes || plan->shares_slots ||
-        plan->trades_counts || plan->envelope.signature.is_custom)
+        plan->trades_counts || plan->envelope.signature.is_custom ||
+        !(plan->pattern & QC_STARTS_ALIKE))
         return false;
     return plan->can_share_in_place || !qc_is_in_place(plan);
 }

@@ -23,6 +23,7 @@ typedef struct qc_plan {
     _Alignas(QC_CACHE_LINE) qc_envelope envelope;
     bool valid;
     const qc_op_info *op;
+    unsigned pattern; /* from qc_pattern_of() */
     qc_job job;
     qc_call call;
 

@@ -155,8 +155,9 @@ def test_refusals_name_the_cause_and_give_no_verdict(qcoll, args, words):
 def test_every_collective_is_checked_by_default(qcoll):
     def listed(command, label):
         text = " ".join(qcoll(command, "--help").stdout.split())
-        return re.search(rf"--op LIST .*?{label}: ([a-z, -]+?)(\)| --)", text)[1].split(", ")
+        return re.search(rf"--op LIST .*?{label}: ([a-z0-9, -]+?)(\)| --)", text)[1].split(", ")
 
     names = qcoll("sweep", "--dry-run", "--op", ",".join(listed("sweep", "Values"))).stdout
     collectives = {name.split("/")[0] for name in names.splitlines() if "/launch:" in name}
+    assert len(set(listed("sweep", "Values"))) == len(listed("sweep", "Values"))
     assert set(listed("check", "default")) == set(listed("check", "Values")) == collectives

@@ -222,7 +222,8 @@ static bool prefers_one_round(const qc_job *job, size_t elements) {
 }
 
 static int slices(const qc_plan *plan) {
-    const bool relays = plan->op->sums && !prefers_one_round(&plan->job, plan->size);
+    const bool relays = plan->op->sums && plan->pattern & QC_SENDS_ALIKE &&
+                        !prefers_one_round(&plan->job, plan->size);
     return plan->op->scatters || relays ? plan->job.ranks : 1;
 }
 

@@ -1,6 +1,11 @@
 #include "collective/algorithms/pipeline.h"
 
-/* A message has one part per slice. All parts use the layout of the longest. */
+/* A message has a part for each rank, or a single part if all ranks read the same elements. */
+static int parts_of(const qc_plan *plan) {
+    return plan->pattern & QC_SENDS_ALIKE ? plan->slices : plan->job.ranks;
+}
+
+/* All parts of a message use the layout of the longest. */
 typedef struct message_shape {
     size_t scales_offset;
     size_t part_stride;
@@ -9,8 +14,8 @@ typedef struct message_shape {
 static message_shape shape_of(const qc_plan *plan, size_t chunk) {
     const size_t elements = qc_longest_in_chunk(plan, chunk);
     return (message_shape){qc_part_scales_offset(&plan->sent, elements),
-                           plan->slices > 1 ? qc_whole_lines(qc_part_bytes(&plan->sent, elements))
-                                            : 0};
+                           parts_of(plan) > 1 ? qc_whole_lines(qc_part_bytes(&plan->sent, elements))
+                                              : 0};
 }
 
 static size_t filled_bytes(const qc_coding *sent, message_shape shape, size_t elements) {
@@ -19,34 +24,34 @@ static size_t filled_bytes(const qc_coding *sent, message_shape shape, size_t el
 }
 
 size_t qc_offer_bytes(const qc_plan *plan, size_t elements) {
-    return (size_t)plan->slices * qc_whole_lines(qc_part_bytes(&plan->sent, elements));
+    return (size_t)parts_of(plan) * qc_whole_lines(qc_part_bytes(&plan->sent, elements));
 }
 
 size_t qc_longest_offer(const qc_plan *plan, size_t slot_bytes) {
-    return qc_longest_part(&plan->sent, slot_bytes / (size_t)plan->slices);
+    return qc_longest_part(&plan->sent, slot_bytes / (size_t)parts_of(plan));
 }
 
-static bool needs_staging(const qc_worker *worker, int slice) {
+static bool needs_staging(const qc_worker *worker, int to) {
     const qc_plan *plan = worker->plan;
-    const bool peers_read =
-        plan->slices > 1 ? slice != worker->comm->rank : worker->comm->ranks > 1;
+    const bool peers_read = parts_of(plan) > 1 ? to != worker->comm->rank : worker->comm->ranks > 1;
     return plan->quantizes || (peers_read && !plan->zero_copy);
 }
 
 bool qc_offer(qc_worker *worker, size_t chunk) {
     const qc_plan *plan = worker->plan;
     const message_shape shape = shape_of(plan, chunk);
+    const int parts = parts_of(plan);
     uint8_t *part = qc_claim(worker);
     qc_note_chunk(chunk);
     size_t bytes[QC_MAX_RANKS];
-    for (int slice = 0; slice < plan->slices; slice++)
-        bytes[slice] = filled_bytes(&plan->sent, shape, qc_sent_chunk(plan, slice, chunk).count);
+    for (int to = 0; to < parts; to++)
+        bytes[to] = filled_bytes(&plan->sent, shape, qc_sent_chunk(plan, to, chunk).count);
     const bool early = QC_FAULT(EARLY_SIGNAL);
     if (early && !qc_publish(worker, bytes, shape.part_stride)) return false;
 
-    for (int slice = 0; slice < plan->slices; slice++, part += shape.part_stride)
-        if (needs_staging(worker, slice))
-            qc_stage(worker, qc_sent_chunk(plan, slice, chunk), part, part + shape.scales_offset);
+    for (int to = 0; to < parts; to++, part += shape.part_stride)
+        if (needs_staging(worker, to))
+            qc_stage(worker, qc_sent_chunk(plan, to, chunk), part, part + shape.scales_offset);
     qc_access_fence(plan->stage_hints, QC_HERE);
 
     const bool sent = early || qc_publish(worker, bytes, shape.part_stride);

@@ -1,5 +1,6 @@
 #include "collective/ops/op.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "platform/error.h"
@@ -8,6 +9,37 @@
 
 #define INFO(value, name, info) [value] = &(info),
 const qc_op_info *const qc_ops[QC_OP_COUNT] = {QC_OPS(INFO)};
+
+static unsigned find_pattern(const qc_op_info *op, int ranks, int root) {
+    const qc_call call = {.elements = (size_t)ranks * QC_MAX_GROUP, .root = root};
+    unsigned pattern = QC_SENDS_ALIKE | QC_STARTS_ALIKE | QC_FILLS_ALIKE;
+    qc_routes first, own;
+    op->route(&call, (qc_seat){0, ranks}, &first);
+    for (int rank = 0; rank < ranks; rank++) {
+        op->route(&call, (qc_seat){rank, ranks}, &own);
+        for (int peer = 0; peer < ranks; peer++) {
+            const qc_span sent = own.sends[peer], received = own.receives[peer];
+            if (sent.first != own.sends->first || sent.count != own.sends->count)
+                pattern &= ~QC_SENDS_ALIKE;
+            if (sent.first != first.sends[peer].first) pattern &= ~QC_STARTS_ALIKE;
+            if (received.first || received.count != own.receives->count) pattern &= ~QC_FILLS_ALIKE;
+        }
+    }
+    return pattern;
+}
+
+/* The answer is cached, since finding it takes every rank's routes. */
+unsigned qc_pattern_of(qc_op op, int ranks) {
+    enum { IS_KNOWN = 1 << 7 };
+    static _Atomic uint8_t patterns[QC_OP_COUNT][QC_MAX_RANKS + 1];
+    uint8_t pattern = atomic_load_explicit(&patterns[op][ranks], memory_order_relaxed);
+    if (!pattern) {
+        pattern = IS_KNOWN |
+                  (find_pattern(qc_ops[op], ranks, 0) & find_pattern(qc_ops[op], ranks, ranks - 1));
+        atomic_store_explicit(&patterns[op][ranks], pattern, memory_order_relaxed);
+    }
+    return pattern & ~IS_KNOWN;
+}
 
 static qc_status check_counts(const char *op, const char *name, const size_t *counts,
                               bool is_sliced, int ranks) {
@@ -35,6 +67,9 @@ qc_status qc_check_call(qc_op op, const qc_call *call, qc_seat seat) {
     if (check_counts(name, "input_counts", call->input_counts, info->scatters, seat.ranks) ||
         check_counts(name, "output_counts", call->output_counts, info->gathers, seat.ranks))
         return QC_ERROR_ARGUMENT;
+    if (info->sums && !(qc_pattern_of(op, seat.ranks) & QC_FILLS_ALIKE))
+        return qc_fail(QC_ERROR_ARGUMENT, "no algorithm runs %s, as it leaves a rank out of a sum",
+                       name);
     return info->check ? info->check(name, call, seat) : QC_OK;
 }
 

@@ -66,6 +66,16 @@ static inline bool qc_has_counts(const qc_call *call) {
     return call->input_counts || call->output_counts;
 }
 
+/* Regularities of an op's routes, which let an algorithm take a shortcut. */
+enum {
+    QC_SENDS_ALIKE = 1 << 0,  /* each rank sends every rank the same elements */
+    QC_STARTS_ALIKE = 1 << 1, /* the elements for a given rank start at one index in all inputs */
+    QC_FILLS_ALIKE = 1 << 2,  /* what arrives from every rank fills the whole output, as in a sum */
+};
+
+/* Returns the regularities that an op has on this many ranks. All ranks get the same answer. */
+unsigned qc_pattern_of(qc_op op, int ranks);
+
 /* Checks all of a rank's arguments but the pointers and the tuning. */
 qc_status qc_check_call(qc_op op, const qc_call *call, qc_seat seat);
 

@@ -2,7 +2,7 @@ add_library(qcoll_test_ranks STATIC events.c ranks.c series.c)
 target_include_directories(qcoll_test_ranks PUBLIC .)
 target_link_libraries(qcoll_test_ranks PUBLIC qcoll_headers_collective qcoll_static PkgConfig::cmocka)
 
-foreach(name api failure kernel_entries mismatch neighbour ops ordering record rule soak)
+foreach(name api failure kernel_entries mismatch neighbour ops ordering record routes rule soak)
   qcoll_test(${name} LINKS qcoll_test_ranks)
 endforeach()
 target_link_options(test_ordering PRIVATE LINKER:--wrap=qc_stream_fence,--wrap=syscall)

@@ -53,7 +53,7 @@ static void one_rank_and_the_most_ranks_work(void **state) {
 }
 
 static qc_status run_series_over_the_wrap(test_ranks *t, qc_comm *comm, int rank) {
-    const uint32_t start = UINT32_MAX - 20;
+    const uint32_t start = UINT32_MAX - 8;
     for (int worker = 0; worker < comm->windows.workers; worker++) {
         comm->counts[worker] = (qc_message_counts){start, start, .announced = start};
         /* The flags as the messages before would have left them. Zero is a value like any other. */

@@ -200,9 +200,7 @@ bool qc_step_is_in_place(const qc_step *step, int ranks, int rank) {
         step->in_place == (step->odd_ranks >> (QC_MAX_RANKS - 1 - rank) & 1))
         return false;
     const operands o = qc_step_operands(step, ranks);
-    qc_routes routes;
-    routes_of(&o, rank, &routes);
-    return qc_fits_in_place(o.routes, &routes, (qc_seat){rank, ranks});
+    return fits_in_place(&o, rank);
 }
 
 operands qc_step_operands(const qc_step *step, int ranks) {
