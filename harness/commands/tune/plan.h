@@ -107,7 +107,7 @@ static inline axis size_axis(const bench_case *c) {
 
 /* Prints what would be tuned, for --dry-run. */
 void print_tune_plan(const tune_plan *plan, double budget_seconds);
-void print_tune_results(const tune_plan *plan);
+void print_tune_results(const tune_plan *plan, bool cut_short);
 
 /* Prints the task's advice on whether to quantize, or its table of group sizes, if it has
  * either. */

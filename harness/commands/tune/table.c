@@ -135,7 +135,7 @@ static bool needs_more_time(const tune_task *task) {
     return task->result.outcome == TUNE_NOT_REACHED || task->result.outcome == TUNE_UNCONFIRMED;
 }
 
-void print_tune_results(const tune_plan *plan) {
+void print_tune_results(const tune_plan *plan, bool cut_short) {
     bool short_of_time = false, has_errors = false, has_chunks = false;
     for (size_t i = 0, count; i < plan->count; i += count) {
         const tune_task *first = &plan->tasks[i];
@@ -162,5 +162,6 @@ void print_tune_results(const tune_plan *plan) {
     if (has_errors && !plan->bound.model)
         puts("SNR does not say what a model loses: python -m qcoll.evaluate MODEL measures that, "
              "for --accuracy.");
-    if (short_of_time) puts("Some sizes had too little time: raise --budget, or tune fewer.");
+    if (short_of_time && !cut_short)
+        puts("Some sizes had too little time: raise --budget, or tune fewer.");
 }

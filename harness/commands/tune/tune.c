@@ -145,7 +145,7 @@ static bool save_and_show(const tune_plan *plan, bool cut_short, problem *why) {
                         .measured = true};
     const bool saves = out.path && tune_plan_finished(plan);
     AUTO_FREE char *saved = saves ? output_save(&out, why) : NULL;
-    print_tune_results(plan);
+    print_tune_results(plan, cut_short);
     fflush(stdout);
     if (saved && strcmp(saved, "-") != 0) say("wrote %s%s", saved, plan->product->use);
     return saved || !saves;
