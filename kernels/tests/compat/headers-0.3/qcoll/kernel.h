@@ -4,8 +4,8 @@
  * Define `qcoll_kernel`, build a shared object, and give its path to --impl. Nothing is linked:
  * this header needs only the types of qcoll.h. See docs/kernels.md and my_kernel.c.
  *
- * One run of the program takes up to 16 kernels. Each may have 8 parameters, and all of them
- * together 16. */
+ * One run of the program takes up to 16 kernels. Each kernel may have up to 8 parameters, and all
+ * the kernels together up to 16. */
 #ifndef QCOLL_KERNEL_H
 #define QCOLL_KERNEL_H
 
@@ -40,7 +40,7 @@ typedef struct qc_kernel_call {
     qc_type input_type;
     qc_type output_type;
     qc_format format;      /* the codes' format, with group_elements set; all zero without codes */
-    qc_isa isa;            /* what qcoll's own kernel uses for this case; never QC_ISA_AUTO */
+    qc_isa isa;            /* the instruction set that qcoll's kernel uses; never QC_ISA_AUTO */
     int input_count;       /* 1 to QC_MAX_RANKS */
     size_t elements;       /* the length of each input and of the output; at least 1 */
     const int64_t *params; /* one value for each entry of qc_kernel.params, in that order */
@@ -61,7 +61,7 @@ typedef struct qc_kernel_param {
 typedef struct qc_kernel {
     int version; /* set this to QC_KERNEL_VERSION */
 
-    /* Returns whether run() can do such a call. The call's buffers are NULL here. */
+    /* Returns whether run() supports `call`. The buffers in `call` are NULL here. */
     bool (*accepts)(const qc_kernel_call *call);
 
     /* Computes the call's output. Several threads may run it at once, each on its own elements. It

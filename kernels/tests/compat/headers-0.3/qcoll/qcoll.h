@@ -1,4 +1,5 @@
-/* libqcoll: block-quantized collectives among the processes or threads of one Linux host.
+/* libqcoll: quantized collectives among processes or threads on Linux. qc_comm_create() joins the
+ * ranks of one host, and qc_comm_create_mpi() in qcoll/mpi.h joins ranks on several hosts.
  *
  * The ranks join a communicator, and then all make the same calls in the same order. A tensor may
  * be sent quantized: as short codes, with one scale for each group of consecutive elements.
@@ -6,7 +7,7 @@
  * Every sum starts at fp32 +0, adds round(code * scale) for rank 0, 1, ... in that order, and is
  * rounded once to the output type. fp64, int32 and int64 are summed in their own type. The bits
  * depend on nothing else: not on the instruction set, the tuning, or the caller's rounding and
- * flush-to-zero modes. Only QC_SUM_PER_HOST asks for another order.
+ * flush-to-zero modes. The exception is QC_SUM_PER_HOST, which sums in another order.
  *
  * The library never prints or aborts, and allocates nothing during a collective.
  *
@@ -67,7 +68,7 @@ typedef enum qc_type {
     QC_FP64 = 10,
     QC_INT32 = 11, /* sums of integers wrap around */
     QC_INT64 = 12,
-    QC_BYTE = 13, /* stands for any other type in a collective that only moves data */
+    QC_BYTE = 13, /* raw bytes, to send any other type in a collective that only moves data */
 } qc_type;
 
 typedef enum qc_scale {
@@ -162,16 +163,17 @@ typedef struct qc_comm_options {
     qc_isa isa; /* the instruction set; by default the best that this CPU has */
     /* The next two fields choose the tuning. Every rank follows rank 0's choice. */
     const char *profile; /* a file from `qcoll tune`; default $QCOLL_PROFILE, "" for none */
-    /* The profile's entries for this --place are used; default $QCOLL_PLACEMENT, or else "numa". */
+    /* Selects the profile's entries that were tuned with this value of `qcoll tune --place`. The
+     * default is $QCOLL_PLACEMENT, or "numa" if that is unset. */
     const char *placement;
 
     qc_parallel_fn *parallel; /* replaces qcoll's own threads; `cpus` is then ignored */
     qc_interrupt_fn *interrupt;
     void *context; /* passed to `parallel` and `interrupt` */
 
-    /* How long a waiting thread spins before it sleeps, up to 1000 s, or QC_SPIN_NEVER. The default
-     * is 4000, but less under a CPU quota or on a busy host, and no spinning where the ranks'
-     * threads share CPUs. */
+    /* How many microseconds a waiting thread spins before it sleeps (up to 1000 s), or
+     * QC_SPIN_NEVER. The default is 4000, or 20000 when waiting for another host. The default is
+     * shorter under a CPU quota or on a busy host, and zero if the ranks' threads share CPUs. */
     int64_t spin_us;
 } qc_comm_options;
 
@@ -182,13 +184,13 @@ QC_API qc_status qc_comm_create(const qc_comm_options *options, qc_comm **comm);
 /* Frees this rank's handle, without waiting for the other ranks. `comm` may be NULL. */
 QC_API void qc_comm_destroy(qc_comm *comm);
 
-/* Returns one line for each problem that was no reason to fail, such as a CPU that a worker could
- * not be pinned to. The text is empty if there was none. */
+/* Returns the warnings so far, one per line, or "" if there are none. An example is a worker that
+ * could not be pinned to its CPU. */
 QC_API const char *qc_comm_warnings(const qc_comm *comm);
 
-/* Returns this rank's buffer_bytes of shared memory, or NULL if it has none. Peers can read input
- * and scales that lie there in place, which saves a copy. The memory may be rewritten as soon as a
- * call has returned, with any status. */
+/* Returns this rank's buffer_bytes of shared memory, or NULL if it has none. If a call's input and
+ * scales lie in this buffer, peers can read them directly, which saves a copy. The memory may be
+ * rewritten as soon as a call has returned, with any status. */
 QC_API void *qc_comm_buffer(qc_comm *comm);
 
 /* ---- Collectives ---- */
@@ -210,14 +212,15 @@ typedef enum qc_store {
     QC_STORE_STREAM_ALL = 3, /* stores to the output and to shared memory */
 } qc_store;
 
-/* How ranks on several hosts are summed. It applies to sums and means that are made in fp32; every
- * other reduction is exact. */
+/* How ranks on several hosts are summed. The choice applies only to QC_REDUCE_SUM and
+ * QC_REDUCE_MEAN with an output of fp32, fp16 or bf16. Every other reduction behaves as with
+ * QC_SUM_EXACT. */
 typedef enum qc_sum {
     QC_SUM_EXACT = 0, /* in rank order, with the same bits as on one host */
     /* Each host sums its own ranks in fp32, unquantized. Only that sum is quantized and sent, and
      * hosts are summed in the order of their lowest ranks. An all-reduce among three or more hosts
-     * quantizes the finished sum too. The bits depend on which ranks share a host; if all do,
-     * nothing is quantized. */
+     * quantizes the finished sum too. The result's bits depend on which ranks share a host. If all
+     * ranks are on one host, nothing is quantized. */
     QC_SUM_PER_HOST = 1,
 } qc_sum;
 
@@ -227,19 +230,20 @@ typedef enum qc_reduction {
     /* The sum, divided by the number of ranks before it is rounded. For integers the quotient is
      * truncated toward zero. */
     QC_REDUCE_MEAN = 1,
-    /* In a maximum or a minimum, a NaN wins and -0 is below +0. They take no format, and the output
-     * has the type of the input. */
+    /* A maximum or a minimum is NaN if any value is NaN, and treats -0 as less than +0. Neither
+     * takes a format, and the output must have the type of the input. */
     QC_REDUCE_MAX = 2,
     QC_REDUCE_MIN = 3,
     /* The sum of each rank's values times its own `factor`. The factor and each product are rounded
-     * to the type that the sum is made in. It is not for integers. */
+     * to fp32, or to fp64 for an fp64 input. Integer inputs are refused. */
     QC_REDUCE_PREMUL_SUM = 4,
 } qc_reduction;
 
-/* The arguments of one collective. All ranks must agree on everything but the pointers, `store`,
- * `factor`, and the lengths that an uneven call lets differ. If they do not, every rank gets
- * QC_ERROR_MISMATCH. An invalid argument fails on its own rank before anything is sent, and the
- * communicator stays usable. After any other error, the output is undefined. */
+/* The arguments of one collective. All ranks must pass the same values, except for the pointers,
+ * `store`, `factor`, and lengths that differ by rank because of input_counts or output_counts. If
+ * they do not, every rank gets QC_ERROR_MISMATCH. An invalid argument fails on its own rank before
+ * anything is sent, and the communicator stays usable. After any other error, the output is
+ * undefined. */
 typedef struct qc_call {
     size_t struct_bytes;
 
@@ -269,11 +273,12 @@ typedef struct qc_call {
     uint32_t : 32; /* padding, which the library ignores */
     qc_sum sum;
     qc_reduction reduction;
-    double factor; /* this rank's, for QC_REDUCE_PREMUL_SUM only; 0 is a factor like any other */
+    /* This rank's multiplier in QC_REDUCE_PREMUL_SUM. Here 0 means zero, not a default. */
+    double factor;
 
     /* The slices of the input and of the output, one for each rank, lie end to end in rank order.
-     * These give their lengths in elements, which may be 0. NULL means that all are equally long.
-     */
+     * These arrays give each slice's length in elements, which may be 0. NULL means equal
+     * slices. */
     const size_t *input_counts;
     const size_t *output_counts;
 
@@ -292,7 +297,7 @@ QC_API qc_status qc_all_reduce(qc_comm *comm, const qc_call *call);
 QC_API qc_status qc_reduce_scatter(qc_comm *comm, const qc_call *call);
 
 /* Gives every rank all inputs, in rank order. output_counts, if set, is the same on every rank, and
- * has each rank's `elements`. The input may be this rank's slice of the output. */
+ * its entry r must equal rank r's `elements`. The input may be this rank's slice of the output. */
 QC_API qc_status qc_all_gather(qc_comm *comm, const qc_call *call);
 
 /* Copies the root's input, `elements` long, to every rank's output. The other ranks' inputs are
@@ -302,10 +307,10 @@ QC_API qc_status qc_broadcast(qc_comm *comm, const qc_call *call);
 /* Copies slice r of each rank s's input to slice s of rank r's output.
  *
  * Either no rank sets counts, or every rank sets its own: rank s's input_counts[r] must equal rank
- * r's output_counts[s]. If just one of the two is NULL, its slices have elements / ranks each. With
- * zeros among the counts, this is a gather or a scatter.
+ * r's output_counts[s]. If only one of the two arrays is NULL, each of its counts is taken to be
+ * elements / ranks. With zeros among the counts, this is a gather or a scatter.
  *
- * The output may be the input itself if input_counts and output_counts are alike. In a gather or a
+ * The output may be the input itself if input_counts and output_counts are equal. In a gather or a
  * scatter, the root's shorter buffer may be its own slice of the longer one. */
 QC_API qc_status qc_all_to_all(qc_comm *comm, const qc_call *call);
 
