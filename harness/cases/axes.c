@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "base/words.h"
+#include "collective/algorithms/algorithm.h"
 #include "simd/kernels.h"
 
 #define FIELD(member) offsetof(bench_case, member), sizeof(((bench_case *)0)->member)
@@ -85,7 +86,7 @@ static bool chooses_reduction(const bench_case *c) {
 
 static bool chooses_sum(const bench_case *c) {
     return chooses_reduction(c) && impls[c->impl].is_library && c->reduction <= QC_REDUCE_MEAN &&
-           !qc_is_unconverted(c->in);
+           !qc_is_unconverted(c->in) && qc_per_host.ops & QC_OP_BIT(case_collective(c));
 }
 
 static bool has_slices(const bench_case *c) {

@@ -98,6 +98,7 @@
 #define OVERRIDES(in_type, out_type) true
 #endif
 
+/* Narrows OVERRIDES to the sums and hand-overs of one kind of scale. */
 #ifndef OVERRIDES_SCALE
 #define OVERRIDES_SCALE(scale_mode) true
 #endif
