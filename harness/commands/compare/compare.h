@@ -10,7 +10,7 @@ typedef struct compare_request {
     const char *against, *threshold_text;
     double threshold; /* 0.05 is 5% */
     bool previous, paired, strict, json, csv, markdown;
-    int64_t rounds; /* 0 means as many as fit in USUAL_SECONDS; see paired.c */
+    int64_t rounds; /* how often --paired runs each build; 0 means 40 to 400, as fit in 15 s */
 } compare_request;
 
 /* Reads the last two results that this host saved, the older one first. */

@@ -100,7 +100,8 @@ static bool choose_flags(const text_list *operands, text_list *ours, problem *wh
 
 /* ---- Opening and closing ---- */
 
-/* Rows are named after a kernel's file, so both builds get a link of the same name. */
+/* Makes a symbolic link to one side's kernel. A row's name includes the kernel's file name, so both
+ * sides' links get the same name, which lets their rows be matched. */
 static bool link_kernel(build_pair *builds, int side, problem *why) {
     case_impl impl;
     const bool has_name = user_kernel_add(builds->sides[1].path, &impl, &(problem){0});
@@ -221,8 +222,8 @@ static bool build_pair_sweep(const build_pair *builds, int side, result_file *ru
  * rounds expose both builds to the same noise. */
 enum { LEAST_ROUNDS = 40, MOST_ROUNDS = 400, USUAL_SECONDS = 15 };
 
-/* Adds a round's rows to `file`. If the round's sweep stopped early, its context replaces the
- * file's, so that the file counts as unfinished too. */
+/* Adds a round's rows to `file`. If the round's sweep stopped early, `file` also takes over its
+ * JSON "context", which marks a result as unfinished. */
 static void add_round(result_file *file, const result_file *run) {
     result_file_add_run(file, run);
     if (!is_finished(run)) {
