@@ -49,7 +49,10 @@ def figures(one: Best) -> dict[str, str]:
 
 
 def answer_table(answers: list[Best]) -> Iterator[Html]:
-    """Yields the table of best settings. Cells repeat their column's title, for phones."""
+    """Yields the table of best settings.
+
+    Each cell also holds its column's title, which a narrow screen shows in place of the header.
+    """
     cases = [one.case for one in answers]
     shared = words.shared_axes(cases)
     axes = [axis for axis in cases[0].rules.defaults if any(axis in a.settings for a in answers)]

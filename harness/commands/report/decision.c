@@ -1,3 +1,5 @@
+/* Decides for each job whether to quantize. A job is one collective on one input. A way is one
+ * means of sending that input: unquantized, or in a certain format. */
 #include "commands/report/report.h"
 
 #include <stdlib.h>
@@ -28,13 +30,13 @@ static char *key_of(const result_row *row, bool ignores_format) {
     return row_axes_key(&changed, &settings);
 }
 
-/* One row stands for each format of a piece of work, chosen in this order. A row with wrong output
- * comes first, since the format then cannot be trusted with any settings. Next is the row with the
- * best settings. Failing both, any row will do, so that a format that failed to run is still
- * listed. */
+/* A way may have been timed with many settings, and one of those rows represents it. A row with
+ * wrong output is preferred, since the format then cannot be trusted with any settings. Next is the
+ * row with the best settings. Failing both, any row will do, so that a format that failed to run is
+ * still listed. */
 enum { WRONG_ROW, BEST_ROW, ANY_ROW };
 
-/* Returns one row for each piece of work in each format. The caller frees the list. */
+/* Returns one row for each way of each job. The caller frees the list. */
 static const result_row **row_per_way(const result_file *file, const standing *ranks,
                                       size_t *count) {
     json_object *seen = json_object_new_object();
@@ -53,8 +55,9 @@ static const result_row **row_per_way(const result_file *file, const standing *r
     return rows;
 }
 
-/* Returns whether the accuracy file applies to this row, which it does if both quantize their sums
- * equally often. A per-host sum is quantized once with two hosts, and twice with three or more. */
+/* Returns whether the --accuracy file was measured with the same kind of sum as this row. Two
+ * per-host sums match if they quantize equally often: once on two hosts, or twice on three or
+ * more. */
 static bool has_same_sum(const result_row *row, const accuracy_file *model) {
     if (row->axes->values.sum == QC_SUM_EXACT) return !model->hosts;
     const double hosts = result_row_metric(row, METRIC_HOSTS);
@@ -122,9 +125,10 @@ static const result_row *unquantized_twin(const result_file *file, const result_
     return twin && !row_flaw(twin) ? twin : NULL;
 }
 
-/* For each job, picks the two rows that compare its format ways[at] with the unquantized call. Only
- * settings that were timed for both count, so that neither wins by having had more cores or a
- * better placement. Each side gets its best of those. Returns false if no job has a ways[at]. */
+/* For each job, picks the two rows by which the format ways[at] is compared with the unquantized
+ * call. Only settings that were timed for both are considered, so that neither wins by having had
+ * more cores or a better placement. Among those settings, each side uses its own best. Returns
+ * false if no job has a ways[at]. */
 static bool pair_with_floats(const decision_list *list, size_t at, result_file *file,
                              const standing *ranks) {
     AUTO_FREE way **way_of_best = allocate(file->count, sizeof(way *));

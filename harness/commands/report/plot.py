@@ -84,7 +84,7 @@ def mark_levels(axes: Axes, marks: dict[str, float]) -> None:
 
 
 def use_log(axis: Axis, set_limits: Callable[[float, float], object]) -> None:
-    """Labels a log axis with plain numbers, and widens a range that would magnify noise."""
+    """Gives a log axis plain numbers, and a range of at least 2x so noise is not magnified."""
     low, high = axis.get_view_interval()
     if high / low < 2:
         middle = math.sqrt(low * high)
@@ -201,7 +201,7 @@ class Timeline:
     y_label: str
     labels: list[str]
     values: list[float]  # NaN where a result lacks the row
-    steps: dict[int, str]  # Maps the index where the time changed for good to a label.
+    steps: dict[int, str]  # a label for each lasting change in time, by its index in `values`
 
     def draw(self, axes: Axes) -> None:
         count = len(self.values)

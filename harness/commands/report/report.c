@@ -30,7 +30,8 @@ static bool has_package(const char *folder) {
 
 /* Returns the folder that holds the package. The caller frees it. */
 static char *find_package(problem *why) {
-    /* The program may be installed, built in the checkout, or built outside it, in that order. */
+    /* The three places are for an installed program, a build inside the checkout, and a build
+     * outside it. */
     const int source_length = (int)(sizeof __FILE__ - sizeof "harness/commands/report/report.c");
     AUTO_FREE char *in_source = text_printf("%.*sharness/commands", source_length, __FILE__);
     const char *places[] = {"../share/qcoll", "../harness/commands", in_source};

@@ -13,8 +13,9 @@ typedef struct decision {
     size_t count;
     bool is_decode; /* true for a small batch, as in an LLM's decode phase; false for prefill */
     format_advice advice;
-    /* The most accurate format with the other type of scale than the advised format: mx if that has
-     * pt scales, and pt if it has mx. NULL if no format is advised or no such format was timed. */
+    /* For comparison, the most accurate format with the other type of scale: `mx` if the advised
+     * format has `pt` scales, and the reverse. NULL if no format is advised or no such format was
+     * timed. */
     const way *other_scale;
 } decision;
 

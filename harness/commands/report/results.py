@@ -142,7 +142,7 @@ class Case:
         return self.axes.get("sum") == "per-host"
 
     def figure(self, metric: str) -> float | None:
-        """A metric as tables show it, which may be per element; None if the case lacks it."""
+        """Returns a metric, divided by `elements` if it is `per_element`, or None if missing."""
         value = self.metrics.get(metric)
         if value is None or not self.rules.metrics[metric].per_element:
             return value
@@ -187,7 +187,7 @@ class Best:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to apply the best settings of one job."""
+    """The commands that apply the best settings for one op, input and size."""
 
     title: str
     commands: list[str]
@@ -199,7 +199,7 @@ class Way:
     """One way to send a tensor, in a format or unquantized, at its best settings."""
 
     case: Case
-    against_floats: Pair | None  # against unquantized; None if either time has a Flaw
+    against_floats: Pair | None  # compared with the unquantized way; None if either has a Flaw
     answer: Answer | None  # None for the unquantized way
     settings: dict[str, str]  # the value of every axis, defaults included
     bits_per_element: float
@@ -216,7 +216,7 @@ class Way:
 
 @dataclass(eq=False)
 class Decision:
-    """One all-reduce as it was timed with floats and with each format, and whether to quantize."""
+    """Whether to quantize one collective, with its times unquantized and in each format."""
 
     size_class: str
     ways: list[Way]
@@ -231,7 +231,7 @@ class Decision:
 
     @property
     def case(self) -> Case:
-        """Picks a case to describe the job by. Avoids failed cases, which have no host count."""
+        """The case that labels this decision. Failed cases are avoided: they lack a host count."""
         return max((way.case for way in self.ways), key=lambda case: case.count("hosts"))
 
 

@@ -67,9 +67,9 @@ def nearness(family: list[Case], best: Best | None) -> int:
 def by_job(study: Study, found: list[list[Case]]) -> Iterable[tuple[list[Case], bool, bool]]:
     """Yields (family, is_main, is_leading) for each family, grouped by job.
 
-    Each job has one main family. Of those over half the size of the job's largest family, it is the
-    one with the most of the job's best settings. A job is leading if the page's first table of best
-    settings shows it.
+    Each job has one main family: the family that contains the most of the job's best settings. Only
+    families with over half as many cases as the job's largest can be main. A job is leading if the
+    page's first table of best settings shows it.
     """
     jobs: dict[frozenset[tuple[str, str]], list[list[Case]]] = {}
     for family in sorted(found, key=lambda one: (not one[0].is_collective, -one[0].elements)):

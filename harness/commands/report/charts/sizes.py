@@ -15,7 +15,8 @@ MAX_LINES = len(MARKERS)
 MAX_BARS = 24
 CACHE_MARKS = "At an upright line, one rank's input and output are as large as that cache."
 ALONG_A_LINE = (Tag.SIZE, Tag.TUNING)
-# The axes on which one chart's lines may differ. The first set that gives few enough lines is used.
+# Each entry lists axes on which the lines of one chart may differ. If a chart gets too many lines,
+# it is split into several by the next entry.
 VARIANTS: list[Axes] = [
     (Tag.FORMAT, "in", "isa"),
     ("format", "scale", "in", "isa"),
