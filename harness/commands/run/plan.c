@@ -32,7 +32,8 @@ bool run_leaves_no_choice(axis which) {
     return is_about_timing(which) || axis_is(which, TAG_INPUT);
 }
 
-/* Fails if a flag set an axis that `is_fixed` selects to a value other than the one in `fixed`. */
+/* Fails if `typed`, the case that the flags describe, differs from `fixed` on an axis. Only the
+ * axes that have a flag, and for which `is_fixed` returns true, are checked. */
 static bool axes_agree(const request *asked, bool (*is_fixed)(axis), const bench_case *typed,
                        const bench_case *fixed, const char *reason, problem *why) {
     for (axis which = 0; which < AXIS_COUNT; which++) {

@@ -61,8 +61,9 @@ static int carry_out(run_plan *plan, const char *path, problem *why) {
 
 /* ---- The command ---- */
 
-/* Fails for `-o rank*.safetensors`, which would replace rank 0's input with the others' sum. An
- * earlier output may be replaced, and so may a file that is also named as an input. */
+/* Catches `-o rank*.safetensors`, where the user forgot the output's name: the shell then makes
+ * rank 0's input file the output. Overwriting is still allowed if the file is an earlier output, or
+ * is also listed as an input. */
 static bool output_is_no_forgotten_input(const request *asked, problem *why) {
     const text_list *inputs = &asked->operands;
     if (!inputs->count || text_list_has(inputs, asked->output) ||
