@@ -36,8 +36,9 @@ bool table_row_has_our_impl(const table_row *row) {
     return row->result->axes && !*row->result->axes->peer;
 }
 
-/* Pairs each row with the matching row of the baseline `impl`. qcoll serves as a baseline only for
- * other programs and users' kernels. Its ratio to a built-in baseline is in its own row already. */
+/* Pairs each row with the matching row of the baseline `impl`. If `impl` is qcoll, only the rows of
+ * other programs and of users' kernels are paired. A built-in baseline is skipped, since qcoll's
+ * own row already shows that ratio. */
 static void find_baselines(row_index *index, case_impl impl) {
     const comparison *found = &index->against[impl];
     index->against[impl] = compare_against_impl(index->file, 1, impls[impl].name);
@@ -112,9 +113,10 @@ text_list sort_axis_names(json_object *seen) {
     return names;
 }
 
-/* A row that lacks the axis usually does not make the axis vary, because another column explains
- * the gap: impl=plain has no `store`, for example. A missing value does count for a size, for an
- * axis or op that qcoll does not know, and for the format of a call that cannot be quantized. */
+/* An axis varies if two rows have different values on it. A row with no value is usually ignored,
+ * because another column explains the gap: impl=plain has no `store`, for example. A missing value
+ * does count as different if the axis is a size, if qcoll does not know the axis or the row's op,
+ * or if the axis is `format` and the row's call cannot be quantized. */
 bool row_list_varies(const row_list *list, const char *name) {
     const axis which = axis_find(name);
     const bool always_counts = which == AXIS_COUNT || axis_is(which, TAG_SIZE);
