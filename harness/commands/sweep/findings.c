@@ -1,4 +1,4 @@
-/* Reports wrong and failed cases. A bug usually shows in many, so only its first case is named. */
+/* Reports wrong and failed cases. Of the cases with the same fault, only the first is named. */
 #include <string.h>
 
 #include "base/units.h"

@@ -10,8 +10,8 @@ typedef struct resumption {
     json_object *by_name; /* from a row's name to its position in the sweep */
 } resumption;
 
-/* Adds one saved repetition to the sweep, but drops two kinds so that they are timed again. One is
- * a failed case. The other is a "last_round" entry, which combines the best settings found: more
+/* Adds one saved repetition to the sweep. Failed cases are skipped, so that they are timed again.
+ * So are entries marked "last_round". Those time the best settings in combination, and more
  * repetitions may change which settings are best. */
 static bool take_entry(void *context, json_object *root, json_object *entry, problem *why) {
     (void)root;

@@ -161,9 +161,10 @@ static char *save(const sweep *s, output out, bool is_complete, problem *why) {
     return out.path ? output_save(&out, why) : NULL;
 }
 
-/* The first save picks the path: PATH.partial if PATH already holds a file. A stream, such as a
- * pipe, can be written only once, so the unfinished result then goes to results_folder(). Errors
- * are ignored here, since the final save reports them. */
+/* The first save chooses where the unfinished result goes. That is normally s->path, with
+ * ".partial" appended if a file is there already. If s->path is a stream such as a pipe, which can
+ * be written only once, a new file in results_folder() is used. Errors are ignored here, since the
+ * final save reports them. */
 void sweep_save_as_it_goes(sweep *s) {
     const double start = now_seconds();
     if (start < s->next_save_seconds) return;

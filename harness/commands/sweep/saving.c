@@ -16,9 +16,9 @@ static bool ran_alike(const result_row *a, const result_row *b) {
     return a->resolved && b->resolved && !case_compare(&a->resolved->values, &b->resolved->values);
 }
 
-/* Sets the call's replayed time from the first row that matches it, which has the application's own
- * tuning. Sets its saving from the fastest later row that differs only in tuning and is clearly
- * faster. */
+/* Sets the call's `replayed_seconds` from the first row that matches the call. That row has the
+ * application's own tuning. Sets `saved_seconds` to the most time that a later row saves, among
+ * those that differ only in tuning and are clearly faster. */
 static void find_saving(recorded_call *call, const result_row *own, const result_row *end) {
     bench_case c;
     for (;; own++) {

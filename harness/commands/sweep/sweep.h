@@ -53,8 +53,8 @@ double sweep_round_seconds(const sweep *s);
  * kernel. */
 sweep_end sweep_time(sweep *s, problem *why);
 
-/* A sweep may find the best chunk and the best placement, say, in separate sections. This times
- * such winning values together, if no case has combined them yet. */
+/* One section of a config may find the best chunk, say, and another the best placement. This
+ * function times such winning values together, if no case has combined them yet. */
 sweep_end sweep_time_combinations(sweep *s, problem *why);
 
 /* ---- Saving ---- */
