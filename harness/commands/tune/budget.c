@@ -25,8 +25,9 @@ static bench_case tuned_case(const tune_plan *plan, const bench_case *c) {
 }
 
 /* Compares a format that was not chosen with the unquantized call. The two were not timed in the
- * same rounds, so the ratio gets no upper bound, and the format is never called faster. With enough
- * samples the ratio is its own lower bound, so the format can be found to gain nothing. */
+ * same rounds, so their time ratio has no real confidence interval. `ratio_high` stays NaN, so the
+ * format is never called faster. With enough samples `ratio_low` is set to the ratio itself, so
+ * that a slow format can be reported as gaining nothing. */
 static row_pair loser_against_floats(const surveyed_format *row, const surveyed_format *floats) {
     row_pair pair = untimed_pair();
     pair.ratio = row->seconds / floats->seconds;

@@ -37,9 +37,10 @@ bench_case unquantized_case(const bench_case *c) {
     return unquantized;
 }
 
-/* Rewrites the case as the one whose profile entry it would use, or returns false if none applies.
- * All reductions use the entry for a sum. Unequal slices count as if all were the longest. A
- * per-host sum uses the entry for an exact sum on one host, and no entry across hosts. */
+/* Changes the case into the case whose profile entry the library would use for it. Returns false if
+ * the library would use no entry. Every reduction, such as max, uses the entry for a sum. A call
+ * with unequal slices uses the entry for equal slices of the longest length. `--sum per-host` uses
+ * the entry for `--sum exact` on one host, and no entry across hosts. */
 static bool takes(bench_case *c) {
     if (c->skew) c->elements = call_of(c).elements, c->columns = 0, c->skew = 0;
     if (c->reduction && !c->format.codes) *c = unquantized_case(c);

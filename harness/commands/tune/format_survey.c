@@ -61,7 +61,8 @@ static bool cannot_meet(const format_survey *survey, qc_format format, double mi
 static size_t screen(test_bench *bench, const bench_case *c, const format_list *list,
                      const accuracy_bound *bound, time_limit limit, candidate *candidates,
                      format_survey *survey) {
-    const accuracy_bound on_snr = {bound->min_snr_db, NAN, NULL}; /* `list` allows for --max-kl */
+    /* Only the SNR is checked here, since `list` has already been filtered by --max-kl. */
+    const accuracy_bound on_snr = {bound->min_snr_db, NAN, NULL};
     size_t count = 0;
     for (uint32_t group = QC_MIN_GROUP; group <= QC_MAX_GROUP; group *= 2) {
         FOR_EACH (format, list->formats, list->count) {

@@ -18,7 +18,7 @@ typedef struct knob {
     int step;
     value_rule *range;  /* Lists values across the whole range. It may be NULL. */
     value_rule *nearby; /* Lists values near the best so far. It is NULL if `range` is. */
-    bool moves_chunk;   /* The best chunk depends on this knob, so new values try several chunks. */
+    bool moves_chunk;   /* Each nearby value is tried with several chunks, as the best may shift. */
 } knob;
 
 /* A rival is a baseline that the printed table compares the tuned case with, as in "vs auto". It is
@@ -42,14 +42,15 @@ typedef struct tune_kind {
     /* Returns the heading of the case's table, which the caller frees. */
     char *(*heading)(const bench_case *c, bool chooses_format);
 
-    /* The knobs are in the order of a profile's fields, and a kernel's parameters follow them. A
-     * knob with neither values nor rules is searched only if the user lists values for it. */
+    /* The knobs, in the order in which a profile's entry lists them. A knob with no `range` and no
+     * built-in values is searched only if the user lists values for it. The parameters of a user's
+     * kernel are not listed here, but are added as further knobs when the search is planned. */
     const knob *knobs;
     size_t knob_count;
 
     /* Adjusts one->settings so that they can run, and sets one->c to the case that they produce.
-     * `resolved` is the tuning that the best candidate so far ran with, `auto` resolved. `fit` is
-     * NULL if no settings need adjusting. */
+     * `resolved` is the tuning of the best candidate so far, with each `auto` replaced by the value
+     * that it chose. `fit` is NULL if no settings need adjusting. */
     void (*fit)(candidate *one, qc_tuning resolved);
 
     rival rivals[MAX_RIVALS];

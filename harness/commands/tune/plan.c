@@ -79,9 +79,9 @@ static bool chooses_format(const tune_plan *plan, const bench_case *c) {
     return has_bound(&plan->bound) && case_is_collective(c) && c->format.codes;
 }
 
-/* Lists the formats that the flags allow and that meet --max-kl. If none surely does, it lists
- * those that are too near the bound to tell. Returns false if the accuracy file covers none at all.
- */
+/* Adds to `list` the formats that the flags allow and that clearly meet --max-kl. If `list` is
+ * still empty, it gets the formats whose KL divergence is too near --max-kl to judge. Returns false
+ * if the --accuracy file has none of the formats that the flags allow. */
 static bool add_formats(const tune_plan *plan, format_list *list, const bench_case *c) {
     const qc_format asked = c->format;
     format_list near = {0};

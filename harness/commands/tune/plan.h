@@ -26,8 +26,8 @@ typedef struct tune_task {
     format_list *formats; /* the formats to choose among, or NULL if the format is fixed */
 
     tune_result result;
-    /* The times and errors of `formats`. With a fixed format, those of each group size instead, and
-     * only in a job's largest task. Otherwise NULL. */
+    /* The time and error of each of `formats`. If the format is fixed, the job's largest task has
+     * the time and error of each group size here instead, and the other tasks have NULL. */
     format_survey *survey;
     tune_advice advice;
 } tune_task;
@@ -42,7 +42,7 @@ typedef struct tune_plan {
     tune_task *tasks; /* sorted by job, then by size */
     size_t count;
     text_list left_out; /* the names of the cases that the output file cannot hold */
-    text_list shadowed; /* the names of cases skipped because an earlier case has the same key */
+    text_list shadowed; /* the names of cases skipped as an earlier case has their profile entry */
 } tune_plan;
 
 /* A product is the file that a run writes: a profile for the library, or a config for a sweep. */

@@ -125,8 +125,9 @@ static bool run_alike(const candidate *a, const candidate *b) {
     return !case_compare(&x, &y);
 }
 
-/* Returns the race's winner, and counts in `ties`, unless that is NULL, the candidates that tie
- * with it. Among those that tie with the fastest, the one with the fewest cores wins. */
+/* Returns the race's winner: of the candidates about as fast as the fastest, the one with the
+ * fewest cores. If `ties` is not NULL, adds to it the number of other candidates that are about as
+ * fast. */
 static const candidate *winner_of(const search *s, const race *r, size_t *ties) {
     AUTO_FREE contender *entries = allocate(r->count, sizeof *entries);
     for (size_t i = 0; i < r->count; i++)
@@ -142,8 +143,9 @@ static void begin_step(search *s) {
     add(s, &s->step, s->best.settings);
 }
 
-/* Times this step's candidates, and makes the fastest the best so far. Enters that one in the final
- * race, along with winner_of(), which may use fewer cores. Returns false if nothing was timed. */
+/* Times this step's candidates, and stores the fastest in s->best. Both the fastest and the step's
+ * winner_of(), which may use fewer cores, enter the final race. Returns false if nothing was
+ * timed. */
 static bool finish_step(search *s, time_limit limit) {
     if (s->step.count < 2 || time_is_up(s->bench, limit)) return false;
     const candidate *fastest = find_fastest(s->bench, s->step.candidates, s->step.count, limit);

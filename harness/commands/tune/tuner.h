@@ -38,7 +38,7 @@ typedef struct tune_result {
     tune_gain over_default, over_rivals[MAX_RIVALS];
     bool shared_cpus; /* Workers had to share CPUs, so every verdict is inconclusive. */
 
-    size_t ties;               /* how many candidates tied with the winner in the last race */
+    size_t ties;               /* how many other settings tied with the search's winner */
     size_t good_from, good_to; /* the range of chunks about as fast as the best; 0 if unknown */
 } tune_result;
 
