@@ -116,9 +116,11 @@ static bool changes_nothing(const stored_tensor *t, const role *r, size_t scale_
 
 typedef struct module {
     tensor_pair pair;
-    /* A set of the words in the names of the module's other codes and of its inner modules. */
+    /* Words that name a tensor other than x, kept as the keys of a JSON object. They come from the
+     * names of the module's other tensors of codes, and of the tensors in its submodules. */
     json_object *other_words;
-    /* The module has another tensor of 8 or 4 bits, whose shape is not that of the scales. */
+    /* Whether the module has codes besides x: a tensor of 8- or 4-bit elements that is not shaped
+     * like x's scales. */
     bool has_other_codes;
 } module;
 
@@ -161,8 +163,8 @@ static bool is_in_leaf(const stored_tensor *t, const char *word) {
 }
 
 /* Returns whether `name` refers to some tensor other than x. For example, "b_scales" does if the
- * module has codes named "b". With `by_any_word`, so does any name with an unknown word: one that
- * is no role, no qualifier, and not in the name of x or of its scales. */
+ * module has codes named "b". If `by_any_word` is set, one unknown word in `name` is enough. A word
+ * is known if it is in `roles` or `qualifiers`, or in the name of x or of its scales. */
 static bool is_of_another(const module *m, const char *name, bool by_any_word) {
     const stored_tensor *x = m->pair.x, *scales = m->pair.scales;
     const bool is_weight = strcasestr(leaf_of(x->name), "weight");
@@ -201,8 +203,9 @@ static const role *role_for_pair(const module *m, const stored_tensor *t) {
     /* If x holds floats, only a tensor of scales matters. Such a tensor would show that the floats
      * are really codes, saved in a wider type. */
     if (!scales && (r != &roles[FACTORS] || m->has_other_codes)) return NULL;
-    /* `t` is probably unrelated if x has no scales (logit_scale), if `t` holds indices (topk_idx),
-     * or if `t` is outside x's module. Any unknown word in its name then rules it out. */
+    /* `t` is probably unrelated to x if x has no scales, if `t` holds indices, or if `t` is outside
+     * x's module. In those cases, one unknown word in its name is enough to ignore `t`, such as
+     * "logit" in logit_scale or "topk" in topk_idx. */
     const bool is_unlikely = !scales || r == &roles[GROUP_INDICES] || !name_beside(x, t->name);
     if (r) return is_of_another(m, name, is_unlikely) ? NULL : r;
 

@@ -8,8 +8,10 @@
 #include "platform/random.h"
 
 enum {
-    SOURCE_SHIFT_BLOCKS = 97, /* input n starts n times this many blocks into the pool */
-    OUTLIER_CHANNELS = 4,     /* how many elements of every block are outliers */
+    /* Random inputs are all read from one array of random values, the pool. So that they differ,
+     * input n starts n * SOURCE_SHIFT_BLOCKS blocks into the pool. */
+    SOURCE_SHIFT_BLOCKS = 97,
+    OUTLIER_CHANNELS = 4, /* how many elements of every block are outliers */
     OUTLIER_GAIN = 50,
 };
 

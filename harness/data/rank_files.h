@@ -11,15 +11,16 @@ typedef struct rank_files {
     int ranks;
     tensor_shape shape; /* counted in elements, even if two 4-bit codes share a byte */
     size_t elements;
-    /* `type` and `format` describe `data`. If the file's scales are too fine for any group size,
-     * `data` holds the dequantized values in fp32. */
+    /* `type` and `format` describe `data`. If the file's scales change within even the smallest
+     * group that kernels support, `data` holds the dequantized values in fp32. */
     qc_type type;                     /* a float type or codes */
     qc_format format;                 /* all zero for a float type */
     const void *data[QC_MAX_RANKS];   /* read-only, at any alignment */
     const void *scales[QC_MAX_RANKS]; /* one for each group */
 
-    /* The format that the files use, or all zero if they hold floats. Its group size is --group if
-     * each row has one scale per --group elements. Otherwise it is the group size of `format`. */
+    /* The format of the codes in the files, or all zero if they hold floats. Its group size can
+     * exceed that of `format`. For example, rows of 192 with a scale per 128 elements (--group 128)
+     * give 128 here, but the kernels need groups of 64. */
     qc_format stored;
     size_t scale_columns; /* how many consecutive elements of a row share a stored scale */
     /* For each float type in --in, one plus the index of the first element that is too large for
@@ -55,7 +56,8 @@ void rank_files_close(rank_files *files); /* `files` may be NULL */
  * `files` with those of the new inputs. */
 bool rank_files_add(rank_files *files, tensor_file *file, const file_reading *how, problem *why);
 
-/* Returns whether the files hold a matrix with the case's columns and at least as many rows. */
+/* Returns whether the case's input can be the first rows of the files' matrix. The two must have
+ * the same number of columns, and the case must not need more rows than the files hold. */
 bool rank_files_have_rows(const rank_files *files, const bench_case *c);
 
 /* Fails if using only the first `elements` would split a group of rotated codes, such as int8r.

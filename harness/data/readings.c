@@ -268,7 +268,7 @@ bool choose_reading(const tensor_shape *x, const tensor_shape *scales, const cha
                named_reading_fits(&found, scales_per, chosen, why);
 
     /* Prefer layouts with one scale per --group elements. If there is none, prefer layouts in which
-     * a scale covers more elements of a row than that. Either rules out one scale per column. */
+     * a scale covers more than --group elements of a row, which excludes one scale per column. */
     if (group && !narrow(&found, tiles_are_groups_of, group))
         narrow(&found, tiles_are_wider_than, group);
     if (found.count == 1 && found.items[0].is_usual) {

@@ -13,8 +13,8 @@ bool check_scales_dtype(const stored_tensor *scales, problem *why) {
                 scales->dtype);
 }
 
-/* Returns the group size at which the kernels would use exactly the stored scales, one per group,
- * or 0 if there is none. */
+/* Returns the group size at which each group has exactly one stored scale of its own, so that no
+ * scale need be repeated. Returns 0 if the kernels support no such size. */
 static uint32_t stored_group(const tiling *tiles, size_t elements, size_t scale_count) {
     for (uint32_t group = QC_MIN_GROUP; group <= QC_MAX_GROUP; group *= 2)
         if (qc_divide_up(elements, group) == scale_count && tiles_hold_groups_of(tiles, group))

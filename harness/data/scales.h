@@ -33,9 +33,9 @@ bool find_scale_layout(tensor_shape *x, const stored_tensor *scales, const char 
 const void *scales_by_group(tensor_file *file, const stored_tensor *scales,
                             const scale_layout *layout, size_t elements, problem *why);
 
-/* Returns each code times its scale, in fp32, with the same bits as the terms of a kernel's sum.
- * Use it when the scales are too fine for any group size. The array lasts as long as `file`.
- * Returns NULL if out of memory. */
+/* Returns each code times its scale in fp32, bit for bit as a kernel would dequantize it. Use it
+ * when the scales change within even the smallest group. The array lasts as long as `file`. Returns
+ * NULL if out of memory. */
 const void *dequantized(tensor_file *file, qc_type type, const void *codes,
                         const stored_tensor *scales, const scale_layout *layout, problem *why);
 

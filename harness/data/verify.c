@@ -89,8 +89,8 @@ static element term_at(const verifier *v, int term, size_t index) {
                       o->op->is_collective ? o->summed : o->input, o->group, index);
 }
 
-/* Returns whether adding in another order could explain the error. Each addition, in either order,
- * errs by at most half an ulp of the sum of the terms' magnitudes. */
+/* Returns whether adding the terms in another order could explain the error. In any order, each
+ * addition errs by at most half an ulp of |term 1| + |term 2| + ... */
 static bool fits_another_order(const verifier *v, size_t index, element got, element due) {
     double magnitudes = 0;
     for (int i = 0; i < v->o->sources; i++)
