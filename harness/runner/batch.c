@@ -72,7 +72,7 @@ static bool time_calls(const batch *b, int64_t calls, double *seconds, uint64_t 
     *seconds = now_seconds() - start;
     *sent_bytes += qc_comm_sent_bytes(b->self->comm) - sent_before;
     if (b->counts_events) qc_comm_on_workers(b->self->comm, stop_counters, NULL);
-    /* No rank replies, or prepares its next call, while another is still being timed. */
+    /* The barrier keeps this rank's next work from disturbing ranks that are still being timed. */
     return barrier(b->self);
 }
 

@@ -133,8 +133,8 @@ double case_repetition_seconds(const bench_case *c, double min_time_seconds) {
     const operands o = operands_of(c);
     const double pass_seconds = (double)touched_bytes(&o) / bytes_per_second;
     const double call_seconds = pass_seconds * o.ranks / c->workers + c->late_us * 1e-6;
-    /* The terms are for messages to the ranks, writing the inputs, warming up, and the timed
-     * calls. */
+    /* The four terms are, in order: sending tasks to the ranks, writing the inputs, warming up, and
+     * the timed calls. */
     return tasks_seconds + pass_seconds + fmax(call_seconds, min_time_seconds / 4) +
            fmax(call_seconds, min_time_seconds);
 }

@@ -6,9 +6,9 @@
 
 #include "data/inputs.h"
 
-/* Says whether --shape asks for just the first rows of the files' tensors. That is so if every case
- * that reads data has a shape, and some shape has the files' columns and no more than their
- * rows. */
+/* Says whether --shape selects the first rows of the files' tensors. Every case that reads data
+ * must have a shape. At least one of those shapes must fit the files, with the same number of
+ * columns and no more rows. */
 static bool asks_for_rows(const request *asked, const rank_files *files, const case_list *list) {
     bool some_fit = false;
     FOR_EACH (c, list->cases, list->count) {
@@ -27,8 +27,8 @@ static bool set_axis(request *asked, const bench_case *like, axis which, bool al
 }
 
 /* Says whether the kernels will use smaller groups than the files do, with each stored scale
- * repeated. The user's --group then describes the files, so the `group` axis must be overwritten
- * with the size that is timed. */
+ * repeated. The user's --group is then the files' group size, so set_axes() replaces it with the
+ * kernels' smaller one. */
 static bool is_regrouped(const rank_files *files) {
     return files->stored.group_elements != files->format.group_elements;
 }

@@ -10,8 +10,8 @@ static bool open_kernel_file(runner *r, case_impl impl, problem *why) {
     impls[impl].tolerance_ulps = (uint32_t)r->asked->tolerance_ulps;
     const bool opened = give_task(r, &task, TASK_DESCRIBE, why) &&
                         impl_set_params(impl, &r->replies[0].params, why);
-    /* Stop the child, whose copy of `impls` lacks these parameters. The next task forks a new
-     * one. */
+    /* Stop the child process, which was forked before impl_set_params() recorded the kernel's
+     * parameters. The next task forks a new child, which inherits them. */
     local_launcher_stop(r->launches[LAUNCH_CONTAINED].ranks);
     return opened || fail(why, "cannot load the kernel '%.300s': %s", impls[impl].path, why->text);
 }
@@ -47,7 +47,7 @@ bool open_kernel_files(runner *r, problem *why) {
     if (r->asked->tolerance_ulps)
         say(has_files ? "your kernels are verified within a tolerance, not bit for bit"
                       : "--tolerance is for kernels of your own; all else is verified bit for bit");
-    /* A config file may set parameters for kernels that --impl has since replaced with built-in
-     * ones. That is not an error. */
+    /* A config file may set parameters for a user's kernel. If --impl then selects only built-in
+     * kernels, those parameters go unused, which is not an error. */
     return (!has_files && r->asked->config_text) || check_params(r->asked, why);
 }

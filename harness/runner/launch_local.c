@@ -124,9 +124,10 @@ static int first_awaited(const struct pollfd *awaited) {
 }
 
 /* Waits for the ranks' replies. The library's own timeout catches a rank that is stuck in a
- * collective. A process that is stuck elsewhere times out here, counting from the latest reply of
- * another rank, or else after `task->limit_seconds`. Time is counted in expired poll() calls and
- * not by the clock, so that suspending the program causes no timeout. */
+ * collective. This function also times out child processes that are stuck elsewhere. It waits
+ * `task->limit_seconds`, if set, for the first reply, and patience_seconds() for each later one.
+ * Time is counted in expired poll() calls and not by the clock, so that suspending the program
+ * causes no timeout. */
 static bool collect(local_launcher *self, int ranks, const rank_task *task, reply *replies,
                     problem *why) {
     struct pollfd awaited[QC_MAX_RANKS];

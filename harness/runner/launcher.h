@@ -58,8 +58,8 @@ static inline double patience_seconds(const run_setup *setup, double usual_secon
 /* Fails if any rank replied that its task failed, with the reason of the lowest such rank. */
 bool all_done(const rank_task *task, const reply *replies, int ranks, problem *why);
 
-/* Of the first `ranks` ranks, these return how many hosts they are on, and the largest number on
- * one host. */
+/* Both functions count only the first `ranks` ranks. launcher_hosts() returns how many hosts those
+ * ranks are on. launcher_most_on_a_host() returns the most ranks that any one host has. */
 int launcher_hosts(const launcher *self, int ranks);
 int launcher_most_on_a_host(const launcher *self, int ranks);
 

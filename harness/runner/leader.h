@@ -44,8 +44,8 @@ static inline bool case_forks(const bench_case *c) {
     return c->launch == LAUNCH_PROCESSES || impls[c->impl].is_contained;
 }
 
-/* Makes the ranks of the task's case allocate its buffers, join a communicator and write the
- * inputs. Fills in the fields of `task` that later tasks need. */
+/* Has the ranks allocate the buffers of the task's case, join a communicator and write the inputs.
+ * Sets `task->comm_serial` and `task->profile`. */
 bool prepare_case(runner *r, rank_task *task, problem *why);
 
 /* Gives a task to the ranks of its case, and leaves their replies in the runner. */

@@ -184,7 +184,8 @@ static bool repeat(repetition *rep, sample *result) {
     history *past = rep->past;
     const bench_case *c = &rep->task.c;
     const bool is_roofline = impls[c->impl].is_limit;
-    /* A user's kernel may keep state, and so go wrong only after many calls. */
+    /* Verify every repetition of a user's kernel, until one is wrong. Such a kernel may keep state,
+     * and so go wrong only after many calls. */
     const bool checks_again = impls[c->impl].is_contained && !past->verified.wrong.count;
     rep->task.verify = !is_roofline && (!past->measured || checks_again);
     if (!prepare_case(r, &rep->task, rep->why) || !contain(rep)) return false;

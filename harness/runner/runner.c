@@ -49,8 +49,7 @@ static bool open_host(runner *r, problem *why) {
 }
 
 /* Finds whether any case launches with MPI, and which of MPI's thread levels the cases need. MPI
- * has not yet said which ranks share a host, so the cases are listed as if each rank had its
- * own. */
+ * has not started yet, so the cases are listed as if each rank had a host to itself. */
 static bool find_mpi_use(const runner *r, bool *used, mpi_threads *threads, problem *why) {
     case_list list;
     if (!request_expand(r->asked, (host_view){r->host, .ranks = 1}, &list, why)) return false;

@@ -48,10 +48,13 @@ size_t case_memory_bytes(const bench_case *c);
 double case_start_seconds(const bench_case *c);
 double case_repetition_seconds(const bench_case *c, double min_time_seconds);
 
-/* Times one repetition of about min_time_seconds. Only a case's first repetition is verified, and
- * later ones report the same count of wrong elements. Fails if set-up fails, a rank is lost, or the
- * repetition does not end soon after an interrupt. If what failed is a kernel that runs in its own
- * child process, `result->failure` is set, and other cases can still run. */
+/* Times one repetition of about min_time_seconds. A case's first repetition is verified, and later
+ * ones report the same count of wrong elements. A user's kernel is verified in every repetition,
+ * until one is wrong.
+ *
+ * Fails if set-up fails, a rank is lost, or the repetition does not end soon after an interrupt. If
+ * what failed is a kernel that runs in its own child process, `result->failure` is set, and other
+ * cases can still run. */
 bool runner_measure(runner *r, const bench_case *c, double min_time_seconds, sample *result,
                     problem *why);
 

@@ -19,7 +19,7 @@ enum { MAX_SINGLE_CALLS = 1000, USUAL_STORES = -1 };
  * waiting for it. */
 typedef enum task_kind {
     TASK_CHECK,    /* Check that this host has the case's cores and instruction set. */
-    TASK_DESCRIBE, /* Load a kernel file, and list its parameters. */
+    TASK_DESCRIBE, /* Load the shared object of a user's kernel, and list its parameters. */
     TASK_ASK,      /* Ask the kernel whether it accepts the case. */
     TASK_LOAD,     /* Pin the rank to its core, and allocate the case's buffers. */
     TASK_JOIN,     /* Join the communicator, and write the inputs. */
@@ -40,8 +40,8 @@ typedef struct rank_task {
     char profile[PATH_MAX];
     bool verify; /* If set, TASK_JOIN fills the output with NaNs and TASK_INSPECT checks it. */
     int64_t calls;
-    /* Unless it is USUAL_STORES, this overrides a kernel's QC_HINT_* bits or a collective's
-     * qc_store. */
+    /* Replaces a kernel's QC_HINT_* bits or a collective's qc_store. USUAL_STORES keeps the case's
+     * own. */
     int stores;
     double limit_seconds; /* A task that takes longer counts as hung; 0 is no limit. */
 } rank_task;
