@@ -7,10 +7,12 @@
  * every 8-bit format. */
 #define USUAL_MAX_KL 0.001
 
-/* From 2 to 16 ranks, the divergences of docs/accuracy.md vary by less than this factor. */
+/* A format's KL divergence may be this many times higher or lower with another number of ranks than
+ * it was measured with. docs/accuracy.md found a factor of up to 1.6 from 2 to 16 ranks. */
 #define OTHER_RANKS_FACTOR 2
 
-/* A shorter text has no standard error, so its divergence says nothing of other texts. */
+/* A KL divergence that was measured on fewer tokens than this has no standard error, so it is
+ * treated as infinitely uncertain. */
 enum { LEAST_TOKENS = 17 };
 
 bool accuracy_bound_read(const request *asked, accuracy_file *model, accuracy_bound *bound,

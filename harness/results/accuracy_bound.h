@@ -27,11 +27,12 @@ typedef struct format_loss {
     qc_format format;
     double snr_db;
     const accuracy_row *on_model; /* NULL if the format was not evaluated on a model */
-    double kl_low, kl_high; /* with `on_model`, the range in which the job's divergence lies */
+    double kl_low, kl_high;       /* the KL divergence's likely range; 0 if `on_model` is NULL */
 } format_loss;
 
-/* Gathers a format's SNR and its figures in `model`, which may be NULL. The divergence's range is
- * two standard errors each way, and wider for a job with other `ranks` than the model's. */
+/* Gathers a format's SNR and its figures in `model`, which may be NULL. `kl_low` and `kl_high` are
+ * two standard errors below and above the KL divergence. If the model was evaluated with a number
+ * of ranks other than `ranks`, they span at least half to twice the divergence. */
 format_loss format_loss_of(const accuracy_file *model, qc_format format, int ranks, double snr_db);
 
 /* These two are not opposites: both return false if the answer depends on a figure that was not

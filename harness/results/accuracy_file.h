@@ -17,7 +17,7 @@ typedef struct accuracy_row {
 } accuracy_row;
 
 typedef struct accuracy_file {
-    char *path, *model; /* Both are valid UTF-8, but not quoted for any output. */
+    char *path, *model; /* valid UTF-8, but not escaped for a terminal or for HTML */
     int ranks;
     int hosts; /* the number of hosts simulated for QC_SUM_PER_HOST; 0 for QC_SUM_EXACT */
     size_t tokens, hidden_size, layers;

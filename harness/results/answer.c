@@ -5,7 +5,8 @@
 #include "base/json.h"
 #include "results/representatives.h"
 
-/* The state of find_answers(). `overall` and `answer_of` have an item for each row of the file. */
+/* The state of find_answers(). An answer is the best settings, such as workers and tuning, for one
+ * kind of call at one size. `overall` and `answer_of` have an item for each row of the file. */
 typedef struct answering {
     result_file *file;
     answer_list list;
@@ -53,9 +54,9 @@ static void gather_jobs(answering *a) {
 
 /* ---- Combining the winners of separate grids ---- */
 
-/* Appends to `rows` the answer's grid for axis `which`: the rows that were run to explore that
- * axis. Call a set of rows that differ only on `which` a line. The grid is the lines that are more
- * than half as long as the longest. Shorter lines were run to explore other axes. For example,
+/* Appends to `rows` the answer's rows that were run to explore axis `which`, called that axis's
+ * grid. To find them, it sorts the rows into sets that differ only on `which`, and keeps the sets
+ * more than half as large as the largest. Smaller sets were run to explore other axes. For example,
  * trying each placement with 4 and 8 workers should not settle the number of workers. */
 static void add_grid(const sweep_answer *answer, axis which, const result_row ***rows,
                      size_t *count) {
@@ -76,8 +77,8 @@ static void add_grid(const sweep_answer *answer, axis which, const result_row **
     json_object_put(lengths);
 }
 
-/* Sets axis `which` of each answer to its value in the best row of that axis's grid. Leaves an
- * answer alone if the grid did not try the value that the answer's overall best row has. */
+/* In each answer's settings, sets axis `which` to the value that did best in that axis's grid (see
+ * add_grid()). Skips an answer if its best row overall has a value that the grid did not try. */
 static void take_winners(const answering *a, axis which) {
     AUTO_FREE const result_row **rows = NULL;
     size_t count = 0;
@@ -122,7 +123,8 @@ static const result_row *row_of_defaults(const sweep_answer *answer) {
     return NULL;
 }
 
-/* Compares each answer's best row with its other rows, to find the gain and count the rivals. */
+/* Compares each answer's best row with its other rows. Sets `gain`, the best row's time relative to
+ * the default settings. Counts as `rivals` the rows that, given the noise, might be faster. */
 static void weigh_evidence(const answering *a) {
     comparison all = comparison_of_baselines();
     FOR_EACH (answer, a->list.items, a->list.count) {

@@ -13,9 +13,10 @@ typedef struct sweep_answer {
     size_t count;
     axis_set varied; /* the axes on which the rows differ */
 
-    /* The settings to use, after case_normalize(). A sweep may vary different axes in separate
-     * grids of cases, and these settings combine each grid's winning values. If that combination
-     * was itself timed, they are the settings of `best` instead. */
+    /* The settings to use, after case_normalize(). A sweep may explore axes separately, such as the
+     * workers in some rows and the chunk in others. These settings combine the best value of each
+     * axis. If a row has already tried that combination, they are the settings of `best`
+     * instead. */
     bench_case settings;
     bool untried; /* No row has these settings. */
 

@@ -55,7 +55,8 @@ static contender contender_of(const result_row *row) {
     return (contender){result_row_time(row).value, cores, .departure = departure};
 }
 
-/* Returns whether `row` has the default wherever its settings differ from those of `other`. */
+/* Returns whether `row` differs from `other` only by having some settings at their defaults. The
+ * number of workers is ignored. */
 static bool only_restores_defaults(const result_row *row, const result_row *other) {
     const bench_case *own = &row->axes->values;
     for (axis which = 0; which < AXIS_COUNT; which++)
@@ -80,9 +81,9 @@ static void rank_family(standing **members, size_t count) {
     }
     const size_t winner = choose_best(entries, count);
     size_t best = winner;
-    /* Prefer a row that has the winner's number of cores but more settings at their defaults. It
-     * must not be significantly slower than the fastest row. It must also be within three tie
-     * margins of the winner, since a wider gap is unlikely to be noise. */
+    /* Prefer a row that has the winner's number of cores but more settings at their defaults. That
+     * row must not be significantly slower than the fastest row. It must also be no more than 3 *
+     * TIE_MARGIN behind the winner, since a wider gap is unlikely to be noise. */
     for (size_t i = 0; i < count; i++) {
         const row_pair *own = &members[i]->against_fastest;
         const bool is_near = entries[i].log_time - entries[winner].log_time <= 3 * TIE_MARGIN;

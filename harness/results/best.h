@@ -42,7 +42,8 @@ typedef struct standing {
     row_pair against_fastest; /* For the fastest row itself, the verdict is SAME. */
     /* The row is not clearly slower than the fastest, and takes no more cores than the best. */
     bool may_be_best;
-    /* This row is the best, and a row with more cores was measured well enough to show no gain. */
+    /* More cores would not help: this row is the best, although a row with more cores was timed and
+     * its verdict is not INCONCLUSIVE. */
     bool has_enough_cores;
 } standing;
 

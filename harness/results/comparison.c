@@ -11,8 +11,8 @@
 enum { USUAL_REPETITIONS = 10, MOST_REPETITIONS = 1000 };
 
 /* Drift is the change in the machine's speed between two runs. It is measured on controls, rows
- * that run none of qcoll's code. Drift does not affect all code alike, so another row's drift is
- * taken to be uncertain by this fraction of the measured drift. */
+ * that run none of qcoll's code. Drift does not affect all code alike, so the correction for it
+ * gets an extra standard error of UNEVEN_SHARE times the drift. */
 #define UNEVEN_SHARE 0.15
 
 /* A collective's time depends on the distance between its cores. A hypervisor may move those cores
@@ -68,8 +68,8 @@ static drift drift_of_controls(const comparison *result) {
         variances[count++] = change.variance;
     }
     if (!count) return (drift){0};
-    /* If the controls disagree by more than their own noise explains, assume that every other row's
-     * drift is as uncertain. */
+    /* The controls may disagree by more than their own noise explains. Any other row may differ
+     * from them as much, so that excess variance is added to the drift's. */
     const double sampling = median_of(variances, count);
     const double scatter = fmax(sampling, robust_variance(changes, count));
     const double shift = count < 5 ? median_of(changes, count) : trimmed_mean(changes, count).value;
@@ -77,9 +77,11 @@ static drift drift_of_controls(const comparison *result) {
                    scatter - sampling + scatter / (double)count + pow(UNEVEN_SHARE * shift, 2)};
 }
 
-/* Allows for changes in the machine's speed. The rows are corrected for such changes if they all
- * come from one file, or if there are controls to measure the drift. Otherwise the confidence
- * intervals are widened instead. */
+/* Allows for changes in the machine's speed, by the first rule that applies:
+ * - Paired runs are left as they are, since their two sides took turns.
+ * - Two runs that share controls are corrected by the controls' drift.
+ * - Rows from a single file get intervals that omit slowdowns which hit all rows alike.
+ * - Rows from several files get wider intervals. */
 static void account_for_machine(comparison *result, result_file *files, size_t file_count) {
     if (result->mode == COMPARE_PAIRED) return;
     if (result->mode == COMPARE_RUNS && drift_of_controls(result).controls) {
@@ -108,8 +110,8 @@ static estimate adjusted_change(const comparison *result, const row_pair *pair, 
     return widened(measured, drift_variance(result, pair));
 }
 
-/* A change counts if it is significant and its estimate exceeds the margin. The verdict is SAME
- * only if the change is significantly smaller than the margin. */
+/* Returns FASTER or SLOWER if the change is significant and its estimate exceeds `margin`. Returns
+ * SAME only if the change is significantly smaller than `margin`. */
 static verdict verdict_on(estimate change, double margin, bool significant) {
     const double size = fabs(change.value);
     if (significant && size > margin) return change.value > 0 ? SLOWER : FASTER;
@@ -248,7 +250,8 @@ static char *accuracy_loss(const row_pair *pair) {
                : NULL;
 }
 
-/* Returns false if the files' seeds differ, since other inputs have other rounding errors. */
+/* Returns false if the files' seeds differ. The runs then had different inputs, so their accuracy
+ * cannot be compared. */
 static bool have_same_values(const result_file files[2]) {
     const char *old = result_file_context(&files[0], "seed");
     const char *new = result_file_context(&files[1], "seed");

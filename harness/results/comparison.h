@@ -10,9 +10,9 @@
  * `faster` or `slower`. It is also the chance that one row's interval misses the true value. */
 #define COMPARISON_ALPHA 0.05
 
-/* The significance level of confirm_change(), which tests a single candidate on fresh samples.
- * Callers look for a change in one direction only, so the chance of a false verdict is half of
- * this. */
+/* The two-sided significance level of confirm_change(), which makes a single test and not one per
+ * row. Callers look for a change in one direction only, so the chance of a false verdict is
+ * CONFIRMATION_ALPHA / 2. */
 #define CONFIRMATION_ALPHA 0.2
 
 /* By default, a time must change by more than this fraction to count as faster or slower. */
@@ -52,7 +52,8 @@ typedef enum comparison_mode {
 
 typedef struct row_pair {
     const result_row *old, *new;
-    /* The axes on which `old` does not match `new`, as when it is another library's nearest row. */
+    /* The axes on which `old` differs from `new`. For example, another library may have no row with
+     * the same settings, so its closest row is used. */
     axis_set differing;
     /* A control row runs none of qcoll's code. So a change in its time shows the machine's drift:
      * its change of speed between two runs. */
@@ -114,9 +115,9 @@ void comparison_check_contexts(comparison *result, const result_file *old, const
  * repetitions in `files`, to allow for spells in which the machine was slow. */
 void comparison_judge(comparison *result, result_file *files, size_t file_count);
 
-/* Like comparison_judge(), but leaves no notes. A pair that is also in `usual` takes its figures
- * from `usual`. Verdicts depend on how many pairs are tested, so two commands could otherwise
- * disagree about one pair. */
+/* Like comparison_judge(), but sets every pair's `note` to NULL. A pair that is also in `usual`, an
+ * already judged comparison, copies its ratios and verdict from there. Verdicts depend on how many
+ * pairs are tested, so two commands could otherwise disagree about one pair. */
 void comparison_judge_like(comparison *result, const comparison *usual, result_file *files,
                            size_t file_count);
 
@@ -148,11 +149,11 @@ void comparison_free(comparison *result);
  * time, or 0 if the file does not show any. */
 double rounds_level(result_file *file);
 
-/* Keeps only the rounds of the old and the new file in which the machine was about equally fast, if
- * there are enough such rounds. A shared host has spells in which all code runs much slower, as
- * when another virtual machine uses the core's other hyperthread. Then corrects each row for the
- * changes of speed that remain. Only `control` rows measure the machine's speed, so a row's own
- * slow repetitions still count. Adds a warning if any round is dropped. */
+/* A shared host has spells in which all code runs much slower, as when another virtual machine uses
+ * the core's other hyperthread. This function keeps only the rounds of both files in which the
+ * machine was about equally fast, if there are enough. It then corrects each row for the changes of
+ * speed that remain. The machine's speed is measured on `control` rows alone, so a slowdown in
+ * qcoll's own code is not hidden. Adds a warning if any round is dropped. */
 void rounds_select(comparison *result, result_file files[2]);
 
 #endif

@@ -39,8 +39,8 @@ static const way *best_of_faster(way *formats, size_t count, const accuracy_boun
     return &formats[best];
 }
 
-/* Returns whether the model bears a format that is not among `formats`. Only a timed format has an
- * SNR, so with --min-snr that is never known. */
+/* Returns whether the accuracy file has a format that is within the bound but not among `formats`.
+ * Always returns false with --min-snr, since a format that was not timed has no SNR to check. */
 static bool allows_another(const way *formats, size_t count, const accuracy_bound *bound) {
     if (!bound->model || !isnan(bound->min_snr_db)) return false;
     FOR_EACH (row, bound->model->rows + 1, bound->model->count - 1) {

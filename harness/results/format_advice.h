@@ -6,13 +6,13 @@
 #include "results/accuracy_bound.h"
 #include "results/best.h"
 
-/* Whether a format is worth using, given the user's bound on lost accuracy. A collective's answer
- * is the earliest in this list that any of its formats has. So it gets one of the last two, which
- * mean "do not quantize", only if all of its formats do. */
+/* Whether a format is worth using, given the user's bound on lost accuracy. The answers are in
+ * order from best to worst, and a collective gets the best answer among its formats. The last two
+ * mean "do not quantize". */
 typedef enum format_answer {
     ANSWER_FASTER,        /* clearly faster and within the bound; the only one advised */
     ANSWER_NO_BOUND,      /* clearly faster, but the user gave no bound */
-    ANSWER_NOT_EVALUATED, /* clearly faster, but its accuracy was not measured */
+    ANSWER_NOT_EVALUATED, /* clearly faster, but not known to be within the bound */
     ANSWER_CANNOT_TELL,   /* too noisy to tell whether the format is faster */
     ANSWER_NOT_MEASURED,  /* no reliable time for the format, or for unquantized floats */
     ANSWER_NO_GAIN,       /* slower, or faster by less than COMPARISON_THRESHOLD */
@@ -42,9 +42,9 @@ format_answer answer_for(const way *format, const accuracy_bound *bound);
 
 typedef struct format_advice {
     format_answer answer;
-    /* A format whose own answer is `answer`, or NULL if there are no formats. For ANSWER_FASTER it
-     * is the format to use: the most accurate of those that tie with the fastest. For any other
-     * answer it is the fastest format with that answer. */
+    /* For ANSWER_FASTER, the format to use: the most accurate of those that tie with the fastest.
+     * Otherwise, the fastest of the formats that have the best answer. NULL if there are no
+     * formats. */
     const way *format;
 } format_advice;
 

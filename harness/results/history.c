@@ -1,5 +1,6 @@
-/* One row's times over many runs. Steps are found by binary segmentation: cut the series where two
- * constant levels fit it best, and repeat on each part while the levels differ significantly. */
+/* Finds steps, which are lasting changes in a row's time, over many runs. It uses binary
+ * segmentation: cut the series where two constant levels fit it best, and repeat on each part while
+ * the levels differ significantly. */
 #include "results/history.h"
 
 #include <stdlib.h>

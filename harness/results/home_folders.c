@@ -34,7 +34,7 @@ static const char *personal_name(const char *path) {
     return slash && slash != path ? slash + 1 : "";
 }
 
-/* The result is cached, since a path is hidden for every result row that times a user's kernel. */
+/* The result is cached, since hide_home_folders() may run once for each row of a result file. */
 static const own_home *find_own_home(void) {
     static own_home home;
     static char *account_path;

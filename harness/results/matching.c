@@ -177,9 +177,9 @@ static char *kernel_key(const baseline_search *search, size_t file, const result
     return text_printf("%zu%s", file, key);
 }
 
-/* Maps each kernel_key() to the index of its baseline row. If several rows share a key, a user's
- * kernel is represented by its first timed row, and a built-in one by its fastest. Returns NULL
- * unless the baseline is chosen by `impl` and some user's kernel is known. */
+/* Maps each kernel_key() to the index of its baseline row. If several baseline rows share a key,
+ * takes the first timed row of a user's kernel, or the fastest row of a built-in kernel. Returns
+ * NULL unless the search is on the `impl` axis and a user's kernel has been registered. */
 static json_object *index_kernel_rows(const baseline_search *search) {
     if (search->which != AXIS_IMPL || !impls[IMPL_FIRST_USER].is_loaded) return NULL;
     json_object *index = json_object_new_object();
@@ -334,7 +334,7 @@ bool same_hosts(const result_row *a, const result_row *b) {
 
 bool row_pair_is_fair(const row_pair *pair) {
     const row_axes *row = pair->new->axes, *baseline = pair->old->axes;
-    /* MPI can be launched in only one way, so a different launch is no reason to refuse it. */
+    /* An MPI baseline can only have `--launch mpi`, so it may differ from the row on that axis. */
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (pair->differing.has[which] && (which != AXIS_LAUNCH || !row_axes_impl(baseline).is_mpi))
             return false;

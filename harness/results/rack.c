@@ -7,7 +7,8 @@
 #include "results/best.h"
 
 /* `column` has a log time for each host, `stride` items apart. Subtracts their median from each.
- * The variance among the hosts is added to each error, since no two hosts are quite alike. */
+ * Also adds the variance among the hosts to each time's variance, since even healthy hosts
+ * differ. */
 static void subtract_median(estimate *column, size_t hosts, size_t stride) {
     AUTO_FREE double *values = allocate(hosts, sizeof *values);
     size_t count = 0;

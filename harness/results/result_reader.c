@@ -214,8 +214,9 @@ static result_section read_section(const result_file *file, json_object *entry) 
     return section;
 }
 
-/* qcoll's `build` starts with the commit: "63a1a7e4f23e, GNU 12.2.0, Release". Other programs can
- * give theirs with --benchmark_context=commit=... */
+/* Returns the commit of the program that was timed, or NULL. In qcoll's files, the context's
+ * "build" starts with it: "63a1a7e4f23e, GNU 12.2.0, Release". Other programs can give theirs with
+ * --benchmark_context=commit=... */
 static char *find_commit(const result_file *file) {
     const char *given = result_file_context(file, "commit");
     if (given && *given) return valid_utf8(given);
@@ -428,7 +429,8 @@ double result_row_spread(const result_row *row) {
     return sqrt(robust_variance(seconds, row->count)) / median_of(seconds, row->count);
 }
 
-/* Tests the flushed share too, since a file omits an SNR that is infinite or NaN. */
+/* A file omits an SNR that is infinite or NaN. So this also looks for METRIC_FLUSHED_SHARE, the
+ * share of values quantized to zero, which is written whenever accuracy was measured. */
 bool result_row_has_accuracy(const result_row *row) {
     return row->metrics[METRIC_FLUSHED_SHARE].count || row->metrics[METRIC_SNR].count;
 }

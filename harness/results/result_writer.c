@@ -72,7 +72,8 @@ static json_object *head_of(const timed_case *timed, size_t family) {
     put_text(head, "run_name", timed->name);
     put_text(head, "run_type", "iteration");
     put_count(head, "repetitions", timed->repetitions.count);
-    put_count(head, "threads", 1); /* Above 1, tools would take times as sums over threads. */
+    /* Write 1 for "threads", or Google Benchmark's tools would take times as sums over threads. */
+    put_count(head, "threads", 1);
     const char *path = timed->what ? impls[timed->what->impl].path : NULL;
     if (path) put_value(head, "kernel_path", result_text(path));
     if (timed->is_last_round) put_flag(head, "last_round", true);

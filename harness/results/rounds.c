@@ -75,8 +75,8 @@ double rounds_level(result_file *file) {
     AUTO_FREE double *second = half_effects(file, 1, rounds);
     const double shared_variance = fmax(0, robust_covariance(first, second, rounds));
     for (int half = 0; half < 2 && shared_variance > 0; half++) {
-        /* Scale the correction by the share of its variance that both halves have in common. The
-         * rest is noise. */
+        /* Part of a half's measured slowness is only noise. So weight the correction by the share
+         * of its variance that the other half also shows. */
         const double *effects = half ? first : second;
         const double weight =
             fmin(1, shared_variance / robust_covariance(effects, effects, rounds));
