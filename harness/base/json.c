@@ -105,8 +105,9 @@ typedef struct long_list {
     void *context;
 } long_list;
 
-/* Reads an array item by item, so that MAX_VALUE_BYTES limits each item and not the array. The
- * items go to `list->each` if `key` is `list->key`, and are otherwise kept in `root`. */
+/* Reads the array under `key` item by item, so that MAX_VALUE_BYTES limits each item and not the
+ * whole array. If `key` is `list->key`, each item is passed to `list->each` and then freed. Any
+ * other array is stored in `root`. */
 static bool read_items(source *in, const long_list *list, json_object *root, const char *key) {
     json_object *items = json_object_new_array();
     json_object_object_add(root, key, items);

@@ -12,12 +12,13 @@
 /* Parses text that holds one value and nothing more. */
 json_object *parse_json(const char *text, size_t bytes, problem *why);
 
-/* The callback to which read_json_file() passes each item of its long list. `root` is the file's
+/* The callback to which read_json_file() passes each item of a long array. `root` is the file's
  * top-level object, with only the members that have been read so far. */
 typedef bool json_item_fn(void *context, json_object *root, json_object *item, problem *why);
 
-/* Reads a JSON object whose member named `list` may be too long to hold in memory. That list's
- * items go one by one to `each`, which may be NULL, and the list is empty in the result. */
+/* Reads a file that holds a JSON object. `list` is the key of an array in that object that may be
+ * too long to hold in memory. The array's items are passed one by one to `each`, which may be NULL,
+ * and are left out of the result. */
 json_object *read_json_file(const char *path, const char *list, json_item_fn *each, void *context,
                             problem *why);
 

@@ -11,8 +11,8 @@ typedef struct output {
     /* Prints the contents. It may be called more than once, and need not check for write errors. */
     void (*print)(FILE *stream, const void *context);
     const void *context;
-    /* Set if the work was interrupted. If a file with contents already exists at `path`, it is
-     * kept, and the output goes to PATH.partial. */
+    /* Set if the work was interrupted. A non-empty file at `path` is then not replaced, and the
+     * output goes to PATH.partial instead. */
     bool cut_short;
     /* Set if the output holds measurements. So that they are not lost, they are saved in
      * results_folder() if `path` cannot be written. */

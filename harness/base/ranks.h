@@ -32,9 +32,9 @@ typedef struct comm_name {
 
 comm_name unused_comm_name(void);
 
-/* The function that ranks_run() calls on each rank's thread. `options` comes with the
- * communicator's name and the rank's number filled in. options->interrupt returns true once any
- * rank has failed, and must not be called after ranks_run() returns. On failure, qc_last_error()
+/* The function that ranks_run() calls on each rank's thread. `options` already has the
+ * communicator's name and the rank's number. Its `interrupt` callback returns true once any rank
+ * has failed, and is valid only until ranks_run() returns. If the function fails, qc_last_error()
  * must hold the reason. */
 typedef qc_status rank_body(void *context, qc_comm_options *options);
 

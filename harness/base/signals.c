@@ -30,8 +30,9 @@ bool a_reader_has_gone(void) {
     return reader_has_gone;
 }
 
-/* A second interrupt ends the program at once, unless it comes within a second: tools such as
- * timeout(1) send one signal twice, to the process and to its process group. */
+/* A second SIGINT or SIGTERM ends the program at once, unless it comes within a second of the first
+ * signal. The reason for the exception is that tools such as timeout(1) send one signal twice, to
+ * the process and to its process group. */
 static void on_interrupt(int number) {
     const long long now_ms = (long long)(now_seconds() * 1e3);
     long long first_ms = 0;
