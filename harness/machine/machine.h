@@ -25,8 +25,8 @@ bool machine_is_described(const machine *host);
  * its key is used. */
 void machine_describe(const machine *host, json_object *context);
 
-/* Warns on stderr if the process has a CPU quota or the host is busy. Either one biases timings,
- * rather than just adding noise. */
+/* Warns on stderr if the host is busy, or if a cgroup's CPU quota is less than the number of CPUs
+ * that the process may use. Either one biases timings, rather than just adding noise. */
 void machine_warn(const machine *host);
 
 /* Checks the syntax of a --place value: a policy such as "numa", a layout such as "(2,8):(8,1)", or
@@ -39,7 +39,7 @@ typedef enum cpu_unit { WHOLE_CORES, ALL_CPUS } cpu_unit;
 /* Returns the most workers that each rank can have, or 0 if there are too many ranks. */
 int machine_most_workers(const machine *host, const char *place, int ranks, cpu_unit unit);
 
-/* The numbers of sockets, NUMA nodes and cores that have a CPU that this process may use. */
+/* Counts of sockets, NUMA nodes and cores. Each counts only if this process may use a CPU in it. */
 typedef struct machine_counts {
     int sockets, nodes, cores;
     int fast_cores;               /* cores of the fastest kind, on a hybrid CPU */
@@ -62,7 +62,8 @@ typedef struct placement {
 bool placement_plan(const machine *host, const char *place, int ranks, int workers,
                     bool oversubscribe, placement *plan, problem *why);
 void placement_free(placement *plan);
-int placement_cores(const machine *host, const placement *plan); /* SMT siblings count once */
+/* Counts the physical cores that the plan uses. */
+int placement_cores(const machine *host, const placement *plan);
 
 /* Returns the name of the first --place policy that would choose the same CPUs as `plan`, or NULL.
  * The order is numa, socket, l3, compact, spread. The plan must not be oversubscribed. */
@@ -87,8 +88,8 @@ enum { MEMORY_LOCAL = -1, MEMORY_READER = -2, MEMORY_REMOTE = -3, MEMORY_INTERLE
 bool placement_nodes(const machine *host, const placement *plan, int rank, int memory,
                      node_set *nodes, problem *why);
 
-/* Replaces *memory with the first of MEMORY_LOCAL, MEMORY_INTERLEAVE and MEMORY_REMOTE that would
- * put each rank's memory on the same nodes as *memory does, if there is one. Returns false if
+/* Replaces a --memory value with the simplest value that puts each rank's memory on the same nodes.
+ * For example, on a host with one node, MEMORY_INTERLEAVE becomes MEMORY_LOCAL. Returns false if
  * placement_nodes() fails for *memory. */
 bool simplify_memory(const machine *host, const placement *plan, int *memory);
 
@@ -109,7 +110,8 @@ void node_buffer_free(node_buffer *buffer);
  * `nodes`. Adds nothing if the OS refuses. */
 void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes);
 
-/* Returns the fraction, from 0 to 1, of the mapping that contains `start` that is in huge pages. */
+/* Finds the mapping that contains `start`, and returns the fraction of its resident memory that is
+ * in huge pages. */
 double huge_page_share(const void *start);
 
 /* These functions pin the calling thread to a CPU, unpin it, and say where it runs. */

@@ -45,7 +45,8 @@ node_pair *node_pairs_list(const machine *host, size_t *count) {
     return pairs;
 }
 
-/* Returns a buffer size that is four times the total cache of any node, and at least 64 MiB. */
+/* Returns a buffer size that no cache can hold: four times the total cache of the NUMA node that
+ * has the most, and at least 64 MiB. */
 static size_t buffer_bytes(const machine *host) {
     int cpus[QC_MAX_WORKERS];
     size_t most = 16 << 20;

@@ -72,8 +72,9 @@ static bool add_readers(const machine *host, const placement *plan, int rank, no
     return true;
 }
 
-/* Adds the node that is farthest from the rank. The search starts half the list of nodes away from
- * the rank's own node, so that ranks on different nodes break ties differently. */
+/* Adds the node that is farthest from the rank. Among equally far nodes, the first one found wins.
+ * The search starts at the rank's own node plus node_count / 2, so that ranks on different nodes do
+ * not all pick the same node. */
 static bool add_remote(const machine *host, const placement *plan, int rank, node_set *nodes,
                        problem *why) {
     node_set own = {0};

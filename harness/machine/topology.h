@@ -15,9 +15,9 @@ enum { NO_NODE = -1 };
 typedef struct cpu_info {
     int number; /* as the OS numbers it */
     int core;
-    /* The CPU's socket, NUMA node and L3 cache. The node is an index into machine.nodes. If the
-     * CPU's node is offline or hidden, the value is negative instead: NO_NODE - socket, so that it
-     * still differs between sockets. */
+    /* The CPU's socket, NUMA node and L3 cache. The node is an index into machine.nodes. If that
+     * node is offline or hidden, its entry is NO_NODE minus the socket's index, which is negative
+     * and still differs between sockets. */
     int domain[DOMAIN_KINDS];
     /* The order in which CPUs are preferred, from 0 up: fast cores, slow cores, the SMT siblings of
      * fast cores, and the SMT siblings of slow cores. */
@@ -28,7 +28,7 @@ typedef struct node_info {
     int number; /* as the OS numbers it */
     int socket; /* -1 if the node does not belong to a single socket */
     uint64_t bytes;
-    bool usable;   /* it has memory, and the cpuset allows it */
+    bool usable;   /* the node has memory, and the cpuset allows this process to use it */
     bool has_cpus; /* the node has CPUs, whether or not this process may use them */
 } node_info;
 
@@ -39,7 +39,7 @@ struct machine {
     cpu_info *cpus; /* the allowed CPUs, ordered so that those sharing hardware are adjacent */
     int cpu_count;
     int core_count;
-    int speeds; /* how many kinds of core there are, such as fast and efficient */
+    int speeds; /* how many kinds of core there are: 2 on a CPU with fast and slow cores */
     int grades;
     node_info *nodes;
     int node_count;
@@ -75,8 +75,8 @@ typedef struct policy {
 
 const policy *policy_find(const char *name);
 
-/* Returns the most workers per rank with which each rank still fits in the socket, node or L3 cache
- * that policy `p` keeps it in. */
+/* Returns the most workers that each rank can have while staying within one domain of the kind
+ * p->domain. For a policy without a domain, returns the CPUs divided by the ranks. */
 int policy_all_workers(const machine *host, const policy *p, int ranks);
 
 /* Writes the CPUs of all workers to `cpus`, rank by rank. The machine must have enough CPUs. */

@@ -7,8 +7,8 @@ static bool overflow(problem *why) {
 }
 
 /* Appends the pair shape:stride to a layout that has no nesting. A pair that is contiguous with the
- * last one is merged into it: 2:1 and then 4:2 give 8:1. `leaves` cannot overflow, since 64 shapes
- * of 2 or more would exceed a 64-bit size. */
+ * last one is merged into it: 2:1 and then 4:2 give 8:1. The `leaves` array, of 64 pairs, cannot
+ * fill up: each pair at least doubles the layout's size, which must fit 64 bits. */
 static void push_merged(qc_layout *flat, uint64_t shape, uint64_t stride) {
     if (shape == 1) return;
     uint64_t next_stride;
@@ -87,9 +87,10 @@ bool qc_layout_complement(const qc_layout *a, uint64_t extent, qc_layout *result
 }
 
 /* The state for composing two layouts, which computes a(b(i)). An index into `a` splits into one
- * coordinate per shape, as a number splits into digits, and a(x + y) = a(x) + a(y) holds if adding
- * x and y causes no carry. So each shape:stride pair of `b` is cut into runs of indices that cause
- * no carry. `room` is used to check that adding up the runs causes none either. */
+ * coordinate per shape, as a number splits into digits. a(x + y) = a(x) + a(y) holds if adding x
+ * and y carries no digit over. So the indices that each shape:stride pair of `b` produces are cut
+ * into runs within which there is no carry. `room` serves to check that adding indices from
+ * different runs causes no carry either. */
 typedef struct composer {
     qc_layout a; /* `a`, after qc_layout_coalesce() */
     /* How much each coordinate of `a` can still grow without a carry. The last has no limit. */
@@ -246,7 +247,8 @@ static uint64_t offset_at(const qc_layout *layout, const qc_coordinate *coordina
 
 bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordinate *coordinate,
                             problem *why) {
-    /* A layout that has no complement may map several coordinates to one worker, so refuse it. */
+    /* The complement is computed only as a test. If qc_layout_complement() fails, the layout may
+     * map several coordinates to one worker. */
     qc_layout gaps;
     if (!qc_layout_complement(workers, 1, &gaps, why) ||
         !qc_layout_flat_coord(workers, worker, coordinate, why))
@@ -255,7 +257,7 @@ bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordi
            fail(why, "the layout has no worker %" PRIu64, worker);
 }
 
-/* Builds a tiler, which is a tuple of one tile size for each mode, from the shape of `workers`:
+/* Builds a tuple of tile sizes, one for each top-level part of `workers`. Only the shape matters:
  * (2,4):(4,1) gives <2:1,4:1>. */
 static bool tiler_shaped_like(const qc_layout *workers, qc_layout *tiler, problem *why) {
     tiler->count = qc_layout_modes(workers);

@@ -25,8 +25,9 @@ bool qc_layout_complement(const qc_layout *a, uint64_t extent, qc_layout *result
 typedef bool qc_layout_operation(const qc_layout *a, const qc_layout *b, qc_layout *result,
                                  problem *why);
 
-/* Composes two layouts: result(i) = a(b(i)). If b(i) is not below the size of `a`, then `a` is
- * extended by letting its last dimension that is longer than 1 grow. */
+/* Composes two layouts: result(i) = a(b(i)). If b(i) is past the end of `a`, then `a` is extended
+ * along its last dimension longer than 1. For example, (2,3):(3,1) then acts as (2,n):(3,1) for a
+ * large enough n. */
 qc_layout_operation qc_layout_composition;
 
 /* Cuts `a` into tiles of layout `b`. The result has two modes: the position within a tile, and
@@ -52,8 +53,8 @@ bool qc_layout_by_mode(qc_layout_operation *operation, const qc_layout *a, const
  * regroups the result from ((tile0, rest0), (tile1, rest1)) to ((tile0, tile1), (rest0, rest1)). */
 qc_layout_operation qc_layout_zipped_divide;
 
-/* Finds the coordinate at which the layout `workers` has the offset `worker`, which is a worker's
- * number. Fails if there is none. */
+/* The layout `workers` maps each coordinate in a grid of workers to a worker's number. Finds the
+ * coordinate of `worker`, and fails if there is none. */
 bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordinate *coordinate,
                             problem *why);
 

@@ -39,7 +39,8 @@ bool qc_layout_pair(const qc_layout *first, const qc_layout *second, qc_layout *
            qc_layout_close(result, why);
 }
 
-/* Returns the index just past the last leaf of the top-level mode that starts at leaf `first`. */
+/* A leaf is one shape:stride pair, and a mode is a top-level part of a layout, such as (3,4) in
+ * (2,(3,4)). Returns the index just past the last leaf of the mode that starts at leaf `first`. */
 static int mode_end(const qc_layout *layout, int first) {
     int end = first, depth = first ? 1 : 0;
     do {
