@@ -1,5 +1,5 @@
 /* The table of axes. An axis's row in `axes` defines its flag, its key in a config file, its help
- * text, and how it appears in a case's name. */
+ * text, and how it appears in a case's name, such as "all-reduce/impl:qcoll/format:int8/...". */
 #ifndef HARNESS_CASES_AXES_H
 #define HARNESS_CASES_AXES_H
 
@@ -21,7 +21,8 @@ typedef enum axis_tag {
 typedef struct axis_info {
     const char *name;
     const char *help;
-    size_t offset, bytes; /* the axis's field in bench_case; 0 for the axes `shape` and `place` */
+    /* The offset and size of the axis's field in bench_case. Both are 0 for `shape` and `place`. */
+    size_t offset, bytes;
 
     /* The named values that the axis takes. words[i] is stored as first_word + i. If the axis also
      * takes numbers, words[i] is stored as first_word - i instead: for `chunk`, "auto" is 0 and
@@ -37,7 +38,7 @@ typedef struct axis_info {
     /* What --help shows as the default, if that depends on other axes: "128 for pt, 32 for mx". */
     const char *default_text;
     bool quiet; /* A case's name leaves this axis out when it has its default value. */
-    /* Makes the axis `quiet` in just the cases for which it returns true. May be NULL. */
+    /* Has the effect of `quiet`, but only in the cases for which it returns true. May be NULL. */
     bool (*is_quiet_in)(const bench_case *c);
 
     bool (*applies)(const bench_case *c); /* NULL means that the axis applies to every case. */

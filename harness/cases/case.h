@@ -83,11 +83,12 @@ typedef struct bench_case {
     case_op op;
     case_impl impl;
     qc_type in; /* The input's type, or QC_TYPE_NONE if the input is codes. */
-    /* After case_normalize(), all zero if the case has no codes, and otherwise with a nonzero group
+    /* case_normalize() zeroes `format` if the case has no codes, and otherwise fills in its group
      * size. */
     qc_format format;
-    /* Set by an explicit `--scale pt`. Codes that allow only mx scales are then an error, instead
-     * of being given mx scales. */
+    /* Set if the user gave `--scale pt` (fp32 scales). A code type that allows only mx
+     * (power-of-two) scales is then an error. Without the flag, such a type simply gets mx
+     * scales. */
     bool pt_asked;
     qc_type out;
     qc_reduction reduction;
@@ -144,9 +145,8 @@ static inline int ranks_below(uint64_t set, int rank) {
     return __builtin_popcountll(rank < 64 ? set & ((UINT64_C(1) << rank) - 1) : set);
 }
 
-/* Says whether the case is a sum (and not a mean, say) of fp32, fp16, bf16 or codes. Only such a
- * case has its accuracy measured, can run on the `reference` baseline, and has formats to choose
- * between. */
+/* Says whether the case is a sum (and not a mean, say) of fp32, fp16, bf16 or codes. qcoll measures
+ * accuracy, runs the `reference` baseline and compares formats only for such cases. */
 static inline bool case_is_float_sum(const bench_case *c) {
     return ops[c->op].sums && c->reduction == QC_REDUCE_SUM && !qc_is_unconverted(c->in);
 }
@@ -154,8 +154,9 @@ static inline bool case_is_float_sum(const bench_case *c) {
 /* Says whether the case reads, sends or writes codes. */
 bool case_has_codes(const bench_case *c);
 
-/* Says whether the case has both `--sum per-host` and `--launch mpi`, and so may sum within each of
- * several hosts first. Neither the `algorithm` axis nor a profile applies to such a case. */
+/* Says whether the case has both `--sum per-host` and `--launch mpi`. Its ranks may then be on
+ * several hosts, each of which first sums its own ranks' inputs. Neither the `algorithm` axis nor a
+ * profile applies to such a case. */
 static inline bool case_may_sum_hosts(const bench_case *c) {
     return c->sum == QC_SUM_PER_HOST && c->launch == LAUNCH_MPI;
 }

@@ -11,7 +11,8 @@ typedef enum qc_protocol {
     QC_PROTOCOL_REFERENCE,
 } qc_protocol;
 
-/* Returns the algorithm that implements a protocol, or NULL for the library's own algorithms. */
+/* Returns the `reference` baseline's algorithm for QC_PROTOCOL_REFERENCE. Returns NULL for
+ * QC_PROTOCOL_LIBRARY, which uses the library's own algorithms. */
 const qc_custom_algorithm *qc_protocol_algorithm(qc_protocol protocol);
 
 typedef struct qc_resolved {
@@ -32,9 +33,9 @@ static inline double qc_imbalance(const qc_partition *partition, int workers) {
 /* Finds the settings that a call would run with, without running the call. */
 qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *resolved);
 
-/* Increases options->window_bytes and options->buffer_bytes as far as the call needs for its chunk
- * size. options->ranks must be set. The call's pointers are ignored. Fails if the call is
- * invalid. */
+/* Raises options->window_bytes and options->buffer_bytes, if needed, so that a communicator with
+ * these options can run the call at its chunk size. options->ranks must be set. The call's pointers
+ * are ignored. Fails if the call is invalid. */
 qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op op,
                           const qc_call *call);
 

@@ -50,7 +50,8 @@ typedef struct impl_info {
 
     bool is_loaded;  /* A user's kernel, loaded from a shared object. */
     bool is_library; /* Runs libqcoll as an application would, so a profile applies. */
-    /* Runs no qcoll code, so a change in its time shows that the machine's speed has changed. */
+    /* Set for a baseline that runs no qcoll code. If its time differs between two runs, the cause
+     * is the machine and not a change to qcoll. */
     bool is_control;
     /* The `roofline` baseline, which only moves bytes and has no output to verify. */
     bool is_limit;

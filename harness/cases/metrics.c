@@ -36,8 +36,8 @@ double snr_db_or_exact(double snr_db, double max_error) {
 }
 
 /* Formats an SNR as decibels, as "exact", or as "-" if the output had NaNs. Returns NULL if errors
- * were not measured at all. A NaN SNR can mean either of the last two, so METRIC_FLUSHED_SHARE,
- * which is set whenever errors are measured, tells them apart. */
+ * were not measured. The SNR is NaN both for an output with NaNs and when not measured, so the code
+ * also tests METRIC_FLUSHED_SHARE, which is set whenever errors are measured. */
 static char *error_cell(const figures *all, metric snr, metric max_error) {
     if (isnan(all->values[METRIC_SNR]) && isnan(all->values[METRIC_FLUSHED_SHARE])) return NULL;
     const double db = snr_db_or_exact(all->values[snr], all->values[max_error]);

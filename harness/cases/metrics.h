@@ -22,7 +22,9 @@ extern const char *const metric_unit_names[];
 /* How the values that a metric has in a case's repetitions are combined into one. */
 typedef enum metric_combining {
     MEDIAN,
-    LIKE_TIMES,      /* a trimmed geometric mean, as for times, so a rate matches its time */
+    /* A trimmed geometric mean. Times are combined in the same way, so a rate such as GB/s agrees
+     * with the time shown beside it. */
+    LIKE_TIMES,
     MOST_NAMED_RANK, /* the rank number that occurs most often */
 } metric_combining;
 
@@ -37,8 +39,9 @@ typedef struct metric_info {
     metric_unit unit;
     metric_combining combine;
     bool per_element; /* tables and the report divide it by the elements of a rank's input */
-    /* Set if only a flag such as --percentiles measures the metric. A baseline that has such a
-     * metric gets a table row of its own, and not just a column in qcoll's row. */
+    /* Set if the metric is measured only when a flag such as --percentiles asks for it. A baseline
+     * is normally just a column in qcoll's row of a table, but gets its own row if it has such a
+     * metric. */
     bool on_request;
 
     const char *title;        /* the column's title in the terminal; NULL for no column */

@@ -8,8 +8,9 @@
 
 enum {
     SET_PERIOD_BYTES = 4096, /* Addresses this far apart share a set of the L1 cache. */
-    /* Each array starts this much further into the period than the last. The number of lines is odd
-     * so that the starts cycle through every cache set. */
+    /* Each array's offset modulo SET_PERIOD_BYTES is this much greater than the previous array's,
+     * so that the arrays start in different cache sets. The number of lines is odd, so that the
+     * starts go through all the sets before repeating. */
     STAGGER_BYTES = 9 * QC_CACHE_LINE,
     /* The window size for a case that sends no data through windows, and uses the communicator only
      * for its workers and its barrier. */
@@ -49,7 +50,8 @@ operands operands_of(const bench_case *c) {
         .output_first = impls[c->impl].is_mpi,
     };
     if (o.sum == QC_SUM_PER_HOST) o.summed = input;
-    /* Hosts exchange sums, and a sum may overflow fp16 even if the mean fits. So send fp32. */
+    /* For a mean, hosts still send each other sums, which may overflow fp16 even if the mean fits.
+     * So they send fp32. */
     if (o.crossing == QC_PLAIN_FP16 && o.reduction == QC_REDUCE_MEAN) o.crossing = QC_PLAIN_FP32;
     if (o.uneven.unit && !o.routes->scatters) o.elements = o.uneven.longest;
     size_output(&o);
@@ -60,7 +62,8 @@ void size_output(operands *o) {
     o->output_elements = 0;
     const bool is_regular = o->routes->scatters || !o->op->is_collective ||
                             qc_pattern_of(o->op->collective, o->ranks) & QC_SENDS_ALIKE;
-    /* In a regular op, no rank's output is longer than rank 0's, unless the counts are random. */
+    /* If `is_regular`, rank 0 has the longest output, so no other rank needs checking. The
+     * exception is slices of random length, which have a nonzero `uneven.seed`. */
     for (int rank = 0; rank < (is_regular && !o->uneven.seed ? 1 : o->ranks); rank++) {
         qc_routes routes;
         routes_of(o, rank, &routes);
@@ -207,7 +210,8 @@ buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *
 size_t arena_bytes(const bench_case *c) {
     array_heap arena = {0};
     lay_out(c, &arena, &(array_heap){0});
-    /* An in-place zero-copy call uses no arena, but the size must not be 0. */
+    /* A call that is both in place and zero-copy has all its arrays in shared memory, and needs no
+     * private memory. Return 1 then, since an allocation cannot be empty. */
     return qc_max(arena.used_bytes, 1);
 }
 

@@ -9,8 +9,8 @@ enum { GUARD_BYTES = 64 };
 
 typedef struct operands {
     const op_info *op;
-    /* Says which ranks' inputs go into each rank's output. For a kernel, this is the entry for
-     * all-reduce. */
+    /* Says which ranks' inputs go into each rank's output. A kernel is treated as an all-reduce on
+     * a single rank. */
     const qc_op_info *routes;
     qc_encoding input;
     /* The encoding of the terms of the sum. It differs from `input` if a collective quantizes what
@@ -19,9 +19,11 @@ typedef struct operands {
     qc_encoding output;
     qc_reduction reduction;
     qc_sum sum;
-    qc_encoding crossing; /* With QC_SUM_PER_HOST, the encoding in which hosts send their sums. */
-    const int *host_of;   /* Each rank's host, or NULL if all ranks are on one host. */
-    uint32_t group;       /* Elements per scale. Nonzero even in a case that has no codes. */
+    /* With QC_SUM_PER_HOST, each host first sums its own ranks' inputs. It then sends that sum to
+     * the other hosts in this encoding. */
+    qc_encoding crossing;
+    const int *host_of; /* Each rank's host, or NULL if all ranks are on one host. */
+    uint32_t group;     /* Elements per scale. Nonzero even in a case that has no codes. */
     qc_mx_rule mx_rule;
     int ranks;   /* The number of ranks that run the case, which is 1 for a kernel. */
     int sources; /* The number of input tensors, on all ranks together. */
@@ -119,7 +121,8 @@ size_t output_offset(const operands *o, int rank);
 size_t touched_bytes(const operands *o);
 
 /* Returns a collective's size in bytes, as NVIDIA's nccl-tests benchmark defines it: the element
- * count of the input or the output, whichever is greater, times the size of the output type. */
+ * count of the input or the output, whichever is greater, times the size of the output type. If the
+ * slices differ in length, the count is their total. */
 size_t algorithm_bytes(const operands *o);
 
 /* Returns the bytes that all other ranks together read from rank 0 in one call. */
@@ -130,8 +133,8 @@ double sent_bytes(const bench_case *c, qc_algorithm algorithm);
 size_t arena_bytes(const bench_case *c);
 buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *shared);
 
-/* Returns the elements per chunk that --chunk asks for, or 0 for `auto`. The values `upstream` and
- * `dynamic` are turned into numbers. */
+/* Returns the elements per chunk that --chunk asks for, or 0 for `auto`. `--chunk upstream` and
+ * `--chunk dynamic` name formulas, which this function evaluates for the case. */
 size_t asked_chunk(const bench_case *c);
 
 /* Returns the qc_call for a collective case, with its pointers left NULL. If the case's slices
@@ -139,8 +142,9 @@ size_t asked_chunk(const bench_case *c);
  * tuning. call_of_rank() then fills in the real lengths. */
 qc_call call_of(const bench_case *c);
 
-/* Fills in a plan's types and algorithm, as a communicator with default options would choose them
- * on this host. Returns false if the call is not valid. */
+/* Works out how the library would run the case's call on this host, with default communicator
+ * options. Only the encodings, sizes, routes and algorithm in `plan` are filled in. `asked` is the
+ * algorithm to ask for, and may be `auto`. Returns false if the call is not valid. */
 bool plan_of(const bench_case *c, qc_algorithm asked, qc_plan *plan);
 
 /* Returns the key under which a profile keeps the settings of the case's kernel. */
@@ -150,8 +154,8 @@ static inline qc_protocol protocol_of(const bench_case *c) {
     return impls[c->impl].protocol;
 }
 
-/* Sets the communicator's options that the case determines, none of which is a pointer. All other
- * bytes are zeroed, including padding, so that memcmp() can compare two sets of options. */
+/* Fills in the options for a communicator that can run the case. Pointers, padding and all unused
+ * fields are left zero, so that memcmp() can compare two sets of options. */
 bool comm_options_of(const bench_case *c, qc_comm_options *options, problem *why);
 
 /* Estimates the memory that one rank holds while it runs the case. */

@@ -7,7 +7,9 @@
 
 /* The lengths of a call's slices. The struct is all zeros if the slices are equally long. */
 typedef struct routing {
-    size_t unit;    /* Every slice's length is a multiple of this: a row, a group or 1. */
+    /* Every slice's length is a multiple of `unit`, which is the length of a row of --shape, the
+     * group size, or 1. */
+    size_t unit;
     size_t longest; /* The upper limit on a slice's length. */
     /* The sum of the slices' lengths, if `seed` is 0. Rank 0 then has the longest slice, like the
      * busiest expert in a mixture-of-experts model, and the other ranks share the rest evenly. */

@@ -23,8 +23,8 @@ static qc_status check_room(const qc_comm *comm, const qc_plan *plan) {
     return QC_OK;
 }
 
-/* Returns where element `first` is in the copy of its input that `rank` has put in shared memory
- * for this call. */
+/* Each rank copies its input to shared memory. Returns the address of element `first`, and of its
+ * scale, in the copy that `rank` makes for this call. */
 static qc_source copy_from(const qc_worker *worker, int rank, size_t first) {
     const qc_comm *comm = worker->comm;
     const qc_plan *plan = worker->plan;

@@ -16,10 +16,11 @@
 
 #include "collective/algorithms/algorithm.h"
 
-/* Returns the buffer_bytes that a communicator needs for this call. */
+/* Returns how large each rank's shared buffer must be for this call, counting both halves. */
 size_t qc_reference_buffer_bytes(const qc_plan *plan);
 
-/* Returns the size of slot that holds a chunk's fp32 sums. */
+/* Returns how large a slot must be. The baseline uses a slot as the buffer for a chunk's fp32
+ * sums. */
 static inline size_t qc_reference_slot_bytes(size_t chunk_elements) {
     return chunk_elements * sizeof(float);
 }

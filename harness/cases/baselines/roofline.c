@@ -106,8 +106,9 @@ SPECIALISED void move_tiles(traffic t, size_t tiles, size_t ahead, bool streams)
     }
 }
 
-/* Loads the inputs and stores the output that `t` describes, TILE elements at a time and to aligned
- * cache lines. The output's unaligned ends are filled with memset(). */
+/* Loads the inputs and stores the output that `t` describes, TILE elements at a time. The vector
+ * stores write only whole cache lines, and memset() fills the bytes before and after those
+ * lines. */
 SPECIALISED void move(traffic t, unsigned hints) {
     const size_t out_bytes = (t.elements * t.out_bits + 7) / 8;
     const size_t tile_bytes = TILE * t.out_bits / 8, head = -(uintptr_t)t.out % LINE_BYTES;
@@ -136,7 +137,8 @@ SPECIALISED void move(traffic t, unsigned hints) {
     memset(rest, all, (size_t)(end - rest));
 }
 
-/* Without hints this calls memcpy(), which may use `rep movsb` and so beat any vector loop. */
+/* Calls memcpy() unless `hints` asks to prefetch or to bypass the cache. memcpy() can beat any
+ * vector loop, since it may use `rep movsb`. */
 static void copy(void *out, const void *in, size_t bytes, unsigned hints) {
     if (!hints)
         memcpy(out, in, bytes);
@@ -171,10 +173,11 @@ SPECIALISED void quantize(void *codes, void *scales, const void *in, size_t elem
     if (groups) memset(scales, 0, groups * scale_bytes_of(type, scale));
 }
 
-/* ---- A step of a hand-over ---- */
+/* ---- A step of a hand-over: one pass that reads the slots and refills them ---- */
 
-/* Loads TILE elements from index `at` on, and returns their OR. Also prefetches step->lead elements
- * ahead, but not past index `end`. With `takes`, the prefetch is for writing. */
+/* Loads TILE elements from index `at` on, and returns their OR. Also prefetches the tile that
+ * starts step->lead elements further on, if that tile starts before index `end`. If `takes` is set,
+ * the prefetch is for writing. */
 SPECIALISED vector load_tile(const qc_hand_over_step *step, const void *start, size_t at,
                              size_t end, size_t bits, bool takes) {
     const uint8_t *from = (const uint8_t *)start + at * bits / 8;

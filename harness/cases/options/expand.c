@@ -10,7 +10,7 @@ enum { MAX_CASES = 100000, MAX_COMBINATIONS = 1000000 };
 
 typedef struct expansion {
     const sweep_spec *sweep;
-    /* Whether the request asks the implementation for at least one op that it supports. */
+    /* True for an implementation that supports at least one of the ops that are listed with it. */
     bool is_used[IMPL_COUNT];
     host_view view;
     bool fits_host;

@@ -23,25 +23,27 @@ int64_t host_word_find(axis which, const char *text);
 /* A host, and which ranks of a case run on it. */
 typedef struct host_view {
     const machine *host; /* If this is NULL, every word means 1. */
-    int ranks;           /* If nonzero, the ranks on this host, whatever the case's `ranks`. */
-    int mpi_hosts;       /* The number of hosts in an MPI job, all assumed to be alike. */
-    double quota_cpus;   /* The cgroup's CPU quota, in CPUs, or 0 if there is none. */
-    uint64_t mpi_ranks;  /* Bit r is set if rank r of an MPI job shares this host's CPUs. */
+    /* If nonzero, the number of ranks on this host. It is used in place of the case's `ranks`. */
+    int ranks;
+    int mpi_hosts;      /* The number of hosts in an MPI job, all assumed to be alike. */
+    double quota_cpus;  /* The cgroup's CPU quota, in CPUs, or 0 if there is none. */
+    uint64_t mpi_ranks; /* Bit r is set if rank r of an MPI job shares this host's CPUs. */
 } host_view;
 
 /* Returns the number, at least 1, that a WORD_ value stands for on this host. Any other value is
  * returned unchanged. WORD_CORES and WORD_ALL depend on the case's --ranks and --place. */
 int64_t host_word_count(const host_view *view, const bench_case *c, int64_t value);
 
-/* Returns the worker count that follows `from` in a range such as `1..cores`. Normally the result
- * is `to`, the next doubling. But the range also stops at any count in between at which a rank
- * fills a NUMA node or a socket, or the ranks together fill all fast cores or all cores. */
+/* Returns the worker count that follows `from` in a range such as `1..cores`. Normally that is
+ * `to`, the next doubling. But the range also includes the counts at which one rank fills a NUMA
+ * node or a socket, or all ranks together fill the fast cores or all cores. With 12 cores per node,
+ * for example, 8 is followed by 12 and then 16. */
 int64_t next_worker_count(const host_view *view, const bench_case *c, int64_t from, int64_t to);
 
-/* Adapts a normalized case to this host, for --fit-host. A collective gets at least two ranks, and
- * a rank no more workers than it has cores. Values of --place or --memory that have the same effect
- * on this host are all replaced by one of them, so that duplicate cases can be dropped. Returns
- * false if the case's --memory is impossible on this host. */
+/* Adapts a case to this host, for --fit-host. Call case_normalize() first. A collective gets at
+ * least two ranks, and each rank gets at most one worker per core. Values of --place or --memory
+ * that have the same effect on this host are given the same name, so that duplicate cases can be
+ * dropped. Returns false if the case's --memory is impossible on this host. */
 bool case_fit_to_host(const host_view *view, bench_case *c);
 
 #endif

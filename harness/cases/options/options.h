@@ -1,5 +1,5 @@
-/* Looks up and sets the keys, which are flags or config entries, that a command takes: its own
- * options, the options that several commands share, and the axes. */
+/* Looks up and sets a command's keys. A key is the name of a flag or of a config entry. It names
+ * one of the command's own options, an option that several commands share, or an axis. */
 #ifndef HARNESS_CASES_OPTIONS_OPTIONS_H
 #define HARNESS_CASES_OPTIONS_OPTIONS_H
 

@@ -79,7 +79,8 @@ typedef struct command {
     unsigned takes;
     const option *options;
     void *settings; /* holds the defaults of `options`, and receives their values */
-    /* The config text to use when the user gives neither a config file nor any axis. */
+    /* The config text to use when the user gives no config file, no axis, and none of --data,
+     * --param and --workload. */
     const char *default_config;
     /* The command's defaults for the axes, as config text. A config and flags override them. */
     const char *axis_defaults;
@@ -106,7 +107,7 @@ enum { CONFIG_VERSION = 1 };
 const char *profile_in_use(const request *asked);
 
 /* Checks an output path. Fails if it cannot be written, or is a file that the command reads: an
- * operand, --data, --workload, --accuracy, a kernel or the profile. */
+ * operand, the profile, or a file given to --data, --workload, --accuracy or --impl. */
 bool check_output(const request *asked, const char *path, problem *why);
 
 /* Checks that -o was given, and names a writable file that the command does not read. If -o is

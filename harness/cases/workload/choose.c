@@ -7,7 +7,7 @@
 #include "cases/options/axis_list.h"
 #include "cases/workload/workload.h"
 
-/* At most this many calls are replayed, so that `qcoll tune` can finish in its default time. */
+/* At most this many recorded calls are replayed, to limit how long `qcoll tune` takes. */
 enum { MOST_TIMED = 32 };
 
 static bool names_call(axis which) {

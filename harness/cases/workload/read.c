@@ -1,4 +1,5 @@
-/* Reads a record, the file that a job writes under QCOLL_RECORD. docs/files.md has the format. */
+/* Reads a record, the file that a job writes under QCOLL_RECORD. A record has one section of lines
+ * for each of the job's communicators. docs/files.md has the format. */
 #include <math.h>
 #include <search.h>
 #include <stdlib.h>

@@ -73,8 +73,9 @@ static bool take_line(splitter *s, char *line, size_t number, problem *why) {
     return true;
 }
 
-/* Returns the length of `line` up to any start of a new section or record within it. A line holds
- * such a start if one job was killed in mid-line and the next job appended to the file. */
+/* If a job is killed in mid-line, the next job appends its first line to that unfinished line.
+ * Returns the offset in `line` at which such appended text starts, or the line's length if there is
+ * none. */
 static size_t bytes_before_next_start(const char *line) {
     static const char *const starts[] = {"communicator id=", "qcoll-record "};
     size_t at = 1;
