@@ -82,8 +82,8 @@ static void rank_family(standing **members, size_t count) {
     const size_t winner = choose_best(entries, count);
     size_t best = winner;
     /* Prefer a row that has the winner's number of cores but more settings at their defaults. That
-     * row must not be significantly slower than the fastest row. It must also be no more than 3 *
-     * TIE_MARGIN behind the winner, since a wider gap is unlikely to be noise. */
+     * row must not be significantly slower than the fastest row. Its gap to the winner must also be
+     * at most 3 * TIE_MARGIN, since a wider gap is unlikely to be noise. */
     for (size_t i = 0; i < count; i++) {
         const row_pair *own = &members[i]->against_fastest;
         const bool is_near = entries[i].log_time - entries[winner].log_time <= 3 * TIE_MARGIN;
