@@ -14,7 +14,7 @@ qc_caches qc_comm_caches(const qc_comm *comm);
 /* Returns the bytes that this rank has sent to other hosts so far, headers included. */
 uint64_t qc_comm_sent_bytes(const qc_comm *comm);
 
-/* How worker 0 has spent its time in the calls so far. */
+/* The time that worker 0 has spent in each phase, summed over the calls so far. */
 typedef struct qc_phases {
     uint64_t copy_ns; /* copying or quantizing the input, and copying results to the output */
     uint64_t wait_ns;

@@ -14,7 +14,7 @@
 typedef struct qc_message_counts {
     alignas(QC_LINE_PAIR) uint32_t published;
     uint32_t released;
-    uint32_t announced; /* `published` as of the last check for sleeping peers */
+    uint32_t announced; /* the value of `published` when sleeping peers were last woken */
     uint32_t packets_sent, packets_awaited; /* rounds of messages between hosts */
     uint64_t sent_bytes;
     /* Bit s is set if the next hand-over message in slot s goes to the receiver's window. */

@@ -4,7 +4,8 @@
 #include "collective/transport.h"
 #include "transport/health.h"
 
-/* How many elements a rank sends to one peer, and expects from it. A message has one per rank. */
+/* How many elements a rank sends to one peer, and how many it expects from that peer. Each rank's
+ * message is an array of these, indexed by peer. */
 typedef struct traded {
     uint64_t sent, received;
 } traded;

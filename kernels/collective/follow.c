@@ -4,7 +4,7 @@
 
 #include "collective/comm.h"
 
-/* The start of what rank 0 sends the others so that they tune alike. Its profile comes next. */
+/* The header of the data that rank 0 sends to the other ranks. Rank 0's profile follows it. */
 typedef struct header {
     qc_caches caches;
     ptrdiff_t machine;

@@ -13,8 +13,9 @@ struct qc_carrier {
     int rank, ranks;
     qc_status (*all_gather)(qc_carrier *carrier, const void *own, size_t bytes, void *all);
     qc_status (*broadcast)(qc_carrier *carrier, void *data, size_t bytes); /* from rank 0 */
-    /* Creates the link to other hosts from `peers`, and takes over its packet buffers. If this
-     * fails on one rank only, the carrier is still used to tell the others. */
+    /* Creates the link that carries packets to other hosts. `peers` says which rank is on which
+     * host, and the new link takes ownership of peers->packets. Unlike the two functions above,
+     * this one may fail and leave the carrier in use, so that the other ranks can be told. */
     qc_status (*make_link)(qc_carrier *carrier, const qc_link *peers, int workers, qc_link **link);
 };
 

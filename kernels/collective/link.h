@@ -36,12 +36,13 @@ struct qc_link {
     int host_starts[QC_MAX_RANKS]; /* where each host's ranks start in by_host */
     int by_host[QC_MAX_RANKS];     /* all ranks, host after host */
     qc_rank_set remotes;
-    size_t packet_bytes; /* a buffer's size: enough for any packet, even of a mismatched call */
+    size_t packet_bytes; /* the size of each packet buffer; no call's packet is larger */
     uint8_t *packets;    /* NULL if there is one host */
 };
 
-/* Fills in which rank is on which host, and allocates the packets. Ranks with equal entries in
- * `hosts` share memory. Pass window_bytes as qc_settle_options() leaves it. */
+/* Fills in which rank is on which host, and allocates the packet buffers. Ranks with equal entries
+ * in `hosts` share memory. `window_bytes` must already be defaulted and rounded, as by
+ * qc_settle_options(). */
 qc_status qc_link_init(qc_link *link, int rank, int ranks, const uint64_t *hosts, int workers,
                        size_t window_bytes);
 

@@ -11,10 +11,12 @@
 
 enum { MAX_SPIN_US = 1000000000 };
 
-/* The least sizes that a caller's structs may have, and a limit that no release will reach. */
+/* The range of struct_bytes that a caller may pass. The upper limit is far above any real size, and
+ * catches a field that was left uninitialized. */
 enum { LEAST_OPTIONS_BYTES = 128, LEAST_CALL_BYTES = 96, MAX_STRUCT_BYTES = 4096 };
 
-/* Callers need not zero padding, so a field that is added later must not lie in any. */
+/* A later release may append fields to these structs. A new field must not fall in what used to be
+ * trailing padding, since older callers may leave garbage there. */
 _Static_assert(sizeof(qc_comm_options) == offsetof(qc_comm_options, spin_us) + sizeof(int64_t),
                "let qc_comm_options end without padding");
 _Static_assert(sizeof(qc_call) == offsetof(qc_call, tag) + sizeof(uint32_t),

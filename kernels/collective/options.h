@@ -1,4 +1,4 @@
-/* Reads the structs that callers fill in, whichever release they were built against. */
+/* Reads a caller's qc_comm_options or qc_call, which may come from another release's headers. */
 #ifndef QC_COLLECTIVE_OPTIONS_H
 #define QC_COLLECTIVE_OPTIONS_H
 

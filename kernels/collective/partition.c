@@ -6,8 +6,8 @@ static size_t count_tiles(size_t whole, size_t tile) {
 
 qc_partition qc_partition_make(size_t elements, int slices, size_t unit, size_t chunk_elements,
                                int workers) {
-    /* A slice is a whole number of units. In each round, every worker gets one chunk, except that
-     * the last round may be partial. */
+    /* A slice's length is a multiple of `unit`. Every worker gets `full_rounds` chunks, and the
+     * first few workers get one more each if any are left over. */
     const size_t slice_elements = count_tiles(elements, unit * (size_t)slices) * unit;
     const size_t chunks = count_tiles(qc_min(slice_elements, elements), chunk_elements);
     const size_t rounds = count_tiles(chunks, (size_t)workers);

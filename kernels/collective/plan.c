@@ -31,9 +31,10 @@ static void plan_codings(qc_plan *plan) {
     if (plan->quantizes || !is_float) plan->sent = plan->crossing;
 }
 
-/* Sets plan->size, the number of elements for which the call is tuned. Returns the value that the
- * ranks compare to detect calls that differ: that size, or a hash of the slices' lengths if they
- * are unequal. For an all-to-all with counts it returns 0, as counts.c compares those. */
+/* Sets plan->size, the number of elements for which the call is tuned. Returns a value that the
+ * ranks compare to detect calls that differ: plan->size, or a hash of the slices' lengths if they
+ * are unequal. An all-to-all with counts returns 0, since its ranks exchange and compare the counts
+ * themselves. */
 static uint64_t plan_size(qc_plan *plan, int ranks) {
     const qc_op_info *op = plan->op;
     const qc_routes *routes = &plan->routes;
@@ -196,8 +197,8 @@ static inline void take_arguments(const qc_comm *comm, qc_plan *plan, const qc_c
     plan->call.output = call->output;
     plan->call.input_counts = call->input_counts;
     plan->call.output_counts = call->output_counts;
-    /* Store the tag only if it has changed. The envelope is about to be copied with vector loads,
-     * which stall after a narrower store to the same bytes. */
+    /* Store the tag only if it has changed. The message header (`envelope`) is about to be copied
+     * with vector loads, which stall after a narrower store to the same bytes. */
     if (plan->envelope.signature.tag != call->tag)
         plan->envelope.signature.tag = plan->call.tag = call->tag;
     if (plan->formula.reduction == QC_REDUCE_PREMUL_SUM)

@@ -31,13 +31,13 @@ typedef struct qc_plan {
      * only in their pointers, tag or factor. */
     qc_coding sent;     /* the encoding in which a rank's input is sent to its peers */
     qc_coding crossing; /* the encoding between hosts; equals `sent` unless sums_per_host */
-    bool quantizes;     /* the input is quantized into `sent` on the way */
+    bool quantizes;     /* the input is floats, and is quantized to `sent` before sending */
     bool sums_per_host;
     qc_formula formula;   /* the reduction; its `factors` are filled in from each message */
     size_t element_bytes; /* the size of one output element */
     /* A call is uneven if its slices may differ in length. It is tuned and cut into chunks as if
-     * every slice were as long as the longest, and `size` is the input's length in that case. In an
-     * even call, `size` is call.elements. */
+     * every slice were as long as the longest, and `size` is the length that the input would then
+     * have. In an even call, `size` is call.elements. */
     bool is_uneven;
     size_t size;
     const qc_algorithm_info *algorithm;
@@ -47,7 +47,7 @@ typedef struct qc_plan {
     qc_tuning tuning;
     bool from_profile;
     bool shares_slots;  /* slots belong to pairs of ranks, as in a hand-over */
-    bool is_short;      /* the call is small enough for qc_window_short_slot() */
+    bool is_short;      /* the call fits the window's extra slots for small messages */
     bool trades_counts; /* the ranks must first exchange slice lengths (see counts.c) */
     bool is_direct;     /* one active worker, no recording and no exchange of slice lengths */
     qc_run_fn *run;
@@ -69,7 +69,7 @@ typedef struct qc_plan {
 /* The plans of a communicator's recent calls. A new one replaces the oldest. */
 enum { QC_KEPT_PLANS = 32 };
 typedef struct qc_plans {
-    uint32_t keys[QC_KEPT_PLANS]; /* digests of the calls, which make the search quick */
+    uint32_t keys[QC_KEPT_PLANS]; /* a hash of each kept plan's call, to speed up the search */
     unsigned made;
     qc_plan kept[QC_KEPT_PLANS];
 } qc_plans;
@@ -113,7 +113,7 @@ static inline qc_span qc_received_chunk(const qc_plan *plan, int from, size_t ch
     return qc_chunk_of(&plan->partition, plan->routes.receives[from], chunk);
 }
 
-/* Returns the most elements that this chunk has in any slice of any rank. */
+/* Returns the length of chunk number `chunk` in the longest slice of any rank. */
 static inline size_t qc_longest_in_chunk(const qc_plan *plan, size_t chunk) {
     return qc_chunk_elements(&plan->partition, 0, chunk).count;
 }
@@ -122,7 +122,8 @@ static inline size_t qc_longest_in_chunk(const qc_plan *plan, size_t chunk) {
  * communicator with these options whose ranks are all on this host. */
 qc_setting qc_setting_here(const qc_comm_options *options);
 
-/* When the algorithm cuts the slices itself, each starts at a multiple of this many elements. */
+/* Returns the alignment, in elements, of the slices of an all-reduce in which each rank sums
+ * one. */
 static inline size_t qc_slice_unit(const qc_plan *plan) {
     return qc_max(plan->sent.group, plan->shares_slots ? QC_HAND_OVER_TILE : 1);
 }

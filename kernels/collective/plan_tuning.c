@@ -7,7 +7,8 @@ qc_setting qc_setting_here(const qc_comm_options *options) {
                         qc_slot_bytes(options->window_bytes), .has_buffer = options->buffer_bytes};
 }
 
-/* Returns whether the profile applies. It has no entries for barriers or for QC_SUM_PER_HOST. */
+/* Returns whether the profile applies. A profile has no entries for barriers, or for
+ * QC_SUM_PER_HOST across hosts. */
 static bool follows_profile(const qc_comm *comm, const qc_plan *plan) {
     return comm->profile && qc_has_data(plan->job.op) && !(comm->link && plan->sums_per_host);
 }
@@ -72,9 +73,9 @@ static void tune(qc_comm *comm, qc_plan *plan) {
                                  : choose_chunk(comm, plan, profiled.chunk_elements);
 }
 
-/* Returns whether to copy the input to the window without prefetch hints, so that memcpy does it.
- * That is faster only for long copies. So it is not done for a hand-over's sums, which copy short
- * pieces, or for an input of codes below LEAST_CODE_BYTES. */
+/* Returns whether to copy the input to the window with memcpy, which the copy kernel calls when it
+ * gets no prefetch hints. Even on CPUs that prefer memcpy, it wins only for long copies. So it is
+ * not used for a hand-over that sums, or for an input of codes below LEAST_CODE_BYTES. */
 static bool stages_by_memcpy(const qc_comm *comm, const qc_plan *plan) {
     enum { LEAST_CODE_BYTES = 32 << 10 };
     return comm->setting.machine->prefers_memcpy && !plan->quantizes &&
@@ -98,9 +99,9 @@ static void choose_hints(const qc_comm *comm, qc_plan *plan) {
     plan->output_hints = from_peers | qc_output_hints(&caches, *store, own_bytes);
 }
 
-/* Returns the profile's prefetch distance and block size for a kernel. `meets_peers` means that the
- * kernel uses cache lines that other cores hold. QC_PREFETCH_OFF is then ignored, since the
- * profile's kernels were timed on a core's own data. */
+/* Returns the profile's prefetch distance and block size for a kernel, as hints. `meets_peers`
+ * means that the kernel uses cache lines that other cores hold. In that case prefetching stays on
+ * even if the profile turns it off, since the profile's kernels were timed on a core's own data. */
 static unsigned tuned_hints(const qc_comm *comm, qc_kernel_job job, size_t elements,
                             bool meets_peers) {
     const qc_tuning *tuned = qc_profile_find_kernel(comm->profile, &job, elements);
@@ -127,7 +128,8 @@ static void follow_kernel_entries(const qc_comm *comm, qc_plan *plan) {
     plan->output_hints |= onward;
 }
 
-/* Adds the tuning to the summary of the call that goes with each message. */
+/* Adds the tuning to the call's signature, which goes with each message so that ranks can check
+ * that their calls match. */
 static void sign_tuning(qc_plan *plan, bool is_custom) {
     qc_signature *signature = &plan->envelope.signature;
     signature->chunk_elements = plan->tuning.chunk_elements;

@@ -4,8 +4,8 @@
 #include "platform/random.h"
 #include "transport/health.h"
 
-/* Timing a call costs a few cache misses, so one call is timed for about every TIMED_EVERY_NS that
- * is spent in calls. */
+/* Timing a call costs a few cache misses, so only a sample of the calls is timed: about one per
+ * TIMED_EVERY_NS spent in calls. At most MOST_UNTIMED calls of a kind are skipped in a row. */
 enum { TIMED_EVERY_NS = 100000, MOST_UNTIMED = 1024 };
 
 qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call, bool is_uneven) {
@@ -87,8 +87,8 @@ static void add_times(const qc_comm *comm, qc_tally *tally, uint64_t end_ns) {
 }
 
 /* Returns how many calls of this kind pass until the next is timed. The gap is random, since a
- * model's calls are periodic. The gap starts small, so that the untypical first calls stand in for
- * few others. */
+ * fixed gap could always hit the same layer of a model. Early gaps are short, so that the untypical
+ * times of the first calls are not counted for many untimed calls. */
 static uint32_t draw_step(qc_recorder *recorder, const qc_tally *tally) {
     const uint64_t covered = QC_LOAD(&tally->covered);
     const uint64_t mean_ns = QC_LOAD(&tally->total_ns) / (covered + 1) + 1;
@@ -174,7 +174,8 @@ typedef struct totals {
     double ns, waiting_ns;
 } totals;
 
-/* Adds one kind of call to the totals. Calls since the last timed one count at the mean time. */
+/* Adds one kind of call to the totals. The calls after the last timed one are assumed to have taken
+ * the mean time. */
 static void add_tally(totals *sum, const qc_tally *tally) {
     const uint64_t covered = QC_LOAD(&tally->covered), calls = QC_LOAD(&tally->calls);
     if (!covered) return;

@@ -29,8 +29,8 @@ static inline uint64_t qc_counter_add(qc_counter *counter, uint64_t more) {
 typedef struct qc_tally {
     qc_counter calls;
     uint64_t next_timed; /* the value of `calls` at which a call is next timed */
-    /* A timed call stands for all the calls since the timed one before it. So total_ns and
-     * waiting_ns are estimates for the first `covered` calls. */
+    /* Each untimed call is assumed to take as long as the next timed one. So total_ns and
+     * waiting_ns are estimates, for the `covered` calls up to and including the last timed one. */
     qc_counter covered, total_ns, waiting_ns;
     qc_counter timed;
     atomic_bool in_place, zero_copy; /* in the last timed call */
@@ -60,7 +60,8 @@ typedef struct qc_recorder {
 void qc_record_start(qc_comm *comm);
 void qc_record_stop(qc_comm *comm, bool inherited);
 
-/* Writes the last update of all this process's records. exit() calls it, but _exit() does not. */
+/* Writes the final counts of all this process's communicators to the record file. This runs by
+ * itself at exit(), but not at _exit(). */
 void qc_record_finish_all(void);
 
 qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call, bool is_uneven);
@@ -89,7 +90,7 @@ void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelope
 /* Adds a warning to the communicator if an update of the record file has failed. */
 void qc_record_warn(qc_comm *comm);
 
-/* Prints the communicator's section of the record, except for the opening "communicator id=...
+/* Prints the communicator's section of the record file, except for the opening "communicator id=...
  * started=..." and the closing "end". Only the first `most_kinds` kinds of call get their own
  * lines. The rest are added to the line "others". */
 void qc_record_print(const qc_comm *comm, uint64_t idle_ns, size_t most_kinds, FILE *stream);

@@ -67,8 +67,8 @@ static bool write_at(int file, const char *text, size_t bytes, off_t offset) {
     return true;
 }
 
-/* Overwrites a text with blanks, from its end backwards. If a kill stops that halfway, what is left
- * is a section without its `end` line, which readers skip. */
+/* Overwrites a section's old text with spaces, from its end backwards. If the process is killed
+ * midway, the remaining text lacks its closing `end` line, so readers skip it. */
 static bool blank(int file, off_t start, off_t end) {
     char spaces[PAGE_BYTES];
     memset(spaces, ' ', sizeof spaces);

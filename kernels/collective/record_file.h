@@ -27,7 +27,8 @@ qc_status qc_section_open(qc_section *section, const char *path, const char *tex
                           size_t reserved_bytes);
 
 /* Replaces the section's text. On failure the old text stays, and QC_ERROR_MEMORY means that there
- * was no room. With `is_last`, spare room is freed unless another section follows. */
+ * was no room. `is_last` marks the final update: if the section is at the end of the file, its
+ * unused space is then cut off. */
 qc_status qc_section_write(qc_section *section, const char *text, bool is_last);
 
 void qc_section_free(qc_section *section);

@@ -28,7 +28,7 @@ typedef struct qc_record_writer {
 
     uint64_t calls;    /* the number of calls when the thread last woke */
     int64_t active_ns; /* when the thread last found a new or running call */
-    int64_t paused_ns; /* the sum of the pauses between calls up to active_ns */
+    int64_t paused_ns; /* the total of the pauses (gaps of LEAST_PAUSE_NS or more) between calls */
     int64_t idle_ns;   /* paused_ns, less any pauses after the last timed call */
 
     atomic_bool has_failed;
@@ -73,8 +73,8 @@ static qc_status write_kinds(writer *w, size_t most_kinds, bool is_last) {
     return status;
 }
 
-/* Writes the counts to the file. If the section cannot grow, it lists fewer kinds of call but keeps
- * the totals, so that the record itself shows that some are missing. */
+/* Writes the counts to the file. If the section cannot grow, fewer kinds of call are listed. The
+ * rest are summed in a line "others", so the totals stay right. */
 static bool update(writer *w, bool is_last) {
     qc_status status = write_kinds(w, QC_RECORD_MAX_KINDS, is_last);
     if (!status) return true;
@@ -90,8 +90,8 @@ static bool update(writer *w, bool is_last) {
 }
 
 /* The writer's thread. A killed process loses the calls since the last update, so the thread
- * updates the file every TICK_NS. If updates are slow, it spaces them out to use about 0.1% of the
- * time, but by no more than LONGEST_REST_NS. */
+ * updates the file every TICK_NS. If updates are slow, it waits longer between them, so that they
+ * take about 0.1% of the time. That wait is at most LONGEST_REST_NS. */
 static void *keep_up_to_date(void *argument) {
     writer *w = argument;
     uint64_t written_calls = 0;

@@ -1,4 +1,4 @@
-/* Where a worker's elements are, and how they get into the window. */
+/* Finds a worker's elements in the input and the output, and writes input to the window. */
 #ifndef QC_COLLECTIVE_STAGE_H
 #define QC_COLLECTIVE_STAGE_H
 
@@ -14,15 +14,15 @@ static inline void qc_prefetch_start(const void *start, size_t bytes) {
         __builtin_prefetch((const uint8_t *)start + at);
 }
 
-/* Prefetches the first bytes of a kernel's input. The kernel's own prefetches run ahead of its
- * reads, so they skip the first bytes, and a small message has no others. */
+/* Prefetches the first QC_PREFETCH_BYTES of a kernel's input. A kernel prefetches only ahead of its
+ * reads, so it never prefetches those bytes, which may be the whole of a small message. */
 static inline void qc_prefetch_source(const qc_coding *coding, qc_source source, size_t elements) {
     qc_prefetch_start(source.scales, qc_scale_bytes(coding->encoding, coding->group, elements));
     qc_prefetch_start(source.data, qc_data_bytes(coding->encoding, elements));
 }
 
-/* Returns the address of an element of the output. In a sum, `element` is an index into the input:
- * in a reduce-scatter, the first element of this rank's slice gives the output's start. */
+/* Returns the address of an element of the output. In a sum, `element` is an index into the input.
+ * So in a reduce-scatter, the index at which this rank's slice starts maps to output[0]. */
 static inline uint8_t *qc_output_at(const qc_worker *worker, size_t element) {
     const qc_plan *plan = worker->plan;
     const size_t offset = (element - plan->output_first) * plan->element_bytes;

@@ -114,9 +114,9 @@ bool qc_publish(const qc_worker *worker, const size_t *part_bytes, size_t part_s
     return !comm->link || send_parts(worker, slot, part_bytes, part_stride);
 }
 
-/* Returns how long to spin for a packet, by default longer than for a local peer. On a slow link a
- * packet takes longer to arrive than the usual spin lasts, and sleeping would delay the packets
- * queued behind it. */
+/* Returns how long to spin for a packet from another host. By default this is longer than for a
+ * local peer, since a packet on a slow network can outlast the usual spin. Sleeping then would also
+ * delay the packets queued behind it. */
 static int64_t link_spin_ns(const qc_worker *worker) {
     const qc_windows *windows = &worker->comm->windows;
     const int64_t spin_ns = qc_spin_ns(windows, worker->index);
@@ -154,8 +154,8 @@ static inline qc_status await_local(const qc_worker *worker, int local, uint32_t
     const qc_windows *windows = &worker->comm->windows;
     *envelope = &worker->plan->envelope;
     if (local == windows->rank || QC_FAULT(SKIP_WAIT)) return QC_OK;
-    /* A punctual peer's flag arrives within about one cache miss, so poll briefly before the
-     * costlier wait. */
+    /* If the peer is not behind, its flag arrives within about the time of one cache miss. So poll
+     * briefly before starting the costlier wait. */
     int polls = QUICK_POLLS;
     while (polls && !qc_ring_has(windows, local, worker->index, number))
         polls--;

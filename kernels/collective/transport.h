@@ -28,12 +28,13 @@ uint8_t *qc_claim(const qc_worker *worker);
  * every function here that returns a bool, it returns false if the communicator broke. */
 bool qc_publish(const qc_worker *worker, const size_t *part_bytes, size_t part_stride);
 
-/* Wakes any peer that sleeps while it waits for a published message. A reliable check for sleepers
- * is an atomic read-modify-write, which stalls until earlier stores are done. So it is put off
- * until the worker has to wait or leaves the call. */
+/* Wakes any peer that is asleep waiting for a message that this worker has published. A reliable
+ * check for sleepers takes an atomic read-modify-write, which stalls until earlier stores are done.
+ * So a worker usually calls this only when it has to wait, or leaves the call. */
 void qc_announce(const qc_worker *worker);
 
-/* For each sender, this rank's part of the oldest message that has not been released. */
+/* The messages that a worker has awaited but not yet released, indexed by sender. `parts` points at
+ * the data that is meant for this rank, and `envelopes` at the header. */
 typedef struct qc_inbox {
     const uint8_t *parts[QC_MAX_RANKS];
     const qc_envelope *envelopes[QC_MAX_RANKS];
@@ -54,7 +55,8 @@ bool qc_await_slots(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 void qc_publish_flag(const qc_worker *worker);
 bool qc_await_flags(qc_worker *worker);
 
-/* Prefetches the next message's ready flag for writing, since peers still cache its line. */
+/* Prefetches the next message's ready flag for writing. Peers still have the flag's cache line, so
+ * the store that sets the flag would otherwise have to wait for it. */
 void qc_take_flag(const qc_worker *worker);
 
 /* Marks the oldest message of every rank as read. Peers need not be told (see message.h). */
@@ -65,8 +67,8 @@ static inline void qc_release(const qc_worker *worker) {
 /* Publishes an empty message and awaits everyone's. Nothing else may be in flight. */
 bool qc_handshake(qc_worker *worker);
 
-/* Call this after the last read from a peer's qc_comm_buffer(). A peer that has given up may have
- * rewritten its buffer meanwhile, so in that case this breaks the communicator. */
+/* Fails the communicator if any rank of this host has failed. Call this after the last read from a
+ * peer's qc_comm_buffer(), since a failed peer may have rewritten its buffer during the read. */
 void qc_confirm_reads(const qc_worker *worker);
 
 /* Exchanges an all-to-all's slice lengths with the other ranks, and fails if a sender and a

@@ -4,9 +4,8 @@
 
 #include "collective/plan.h"
 
-/* Each function may read the call and its types from `plan`. can_run() and slices() run before
- * plan->algorithm and plan->slices are set, so only the other functions may read those two
- * fields. */
+/* Describes an algorithm. Its functions may read the call and its types from `plan`. But can_run()
+ * and slices() must not read plan->algorithm or plan->slices, which are not yet set. */
 struct qc_algorithm_info {
     unsigned ops; /* a bit for each op that the algorithm can run */
     /* Returns whether the algorithm can run this call of two ranks or more. NULL means always. */
@@ -51,7 +50,8 @@ void qc_plan_algorithm(qc_plan *plan, qc_algorithm algorithm);
 /* Returns the number of ranks: the slice count of an algorithm in which each rank sums a slice. */
 int qc_slice_per_rank(const qc_plan *plan);
 
-/* Runs a sum that needs no message: there is one rank, and nothing to quantize. */
+/* Runs a sum on a communicator of one rank, when nothing is to be quantized. It sends no
+ * message. */
 qc_run_fn qc_run_alone;
 
 /* An algorithm from outside the library, such as a baseline's. It may use qc_comm_buffer() as
@@ -59,7 +59,8 @@ qc_run_fn qc_run_alone;
 typedef struct qc_custom_algorithm {
     unsigned ops;
     qc_run_fn *run;
-    /* Chooses a call's tuning, in place of the library. Only the store may be left `auto`. */
+    /* Chooses a call's tuning, in place of the library. Of the result's fields, only `store`
+     * (whether stores bypass the cache) may be left `auto`. */
     qc_tuning (*tune)(const qc_comm *comm, const qc_call *call);
     qc_status (*check_room)(const qc_comm *comm, const qc_plan *plan);
 } qc_custom_algorithm;

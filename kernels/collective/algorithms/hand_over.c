@@ -1,6 +1,6 @@
-/* Hand-over: ranks pass their messages through paired slots (transport/pairs.h), so that each line
- * crosses between two cores only once. This file says what each step reads and writes, and
- * simd/hand_over.c does the step. */
+/* Hand-over: each pair of ranks shares slots that change hands (transport/pairs.h), so that a cache
+ * line moves between two cores only once per message. A call runs as a series of steps. This file
+ * works out the addresses that each step reads and writes, and simd/hand_over.c moves the data. */
 #include <alloca.h>
 
 #include "collective/algorithms/algorithm.h"
@@ -12,13 +12,14 @@
  * call that is useless: a polling peer would pull the cache line back before the flag is set. */
 enum { MOST_WITH_EARLY_FLAG = 4096 };
 
-/* A chunk of fewer elements than this loses most of what a hand-over gains. */
+/* With chunks of fewer elements than this, a hand-over loses most of its speed advantage. */
 enum { LEAST_USEFUL_CHUNK = 4096 };
 
 enum { MEMCPY_CHUNK_BYTES = 128 << 10 };
 
-/* Which of one worker's chunks, numbered from 0, each step handles. In the first steps the unsigned
- * `number - lag` wraps around, so the one test `< chunks.count` rejects both ends of the range. */
+/* One worker's part of a call. Step `number` sends the worker's chunk `number`, and reads the
+ * peers' chunk `number - lag`. In the first steps that unsigned difference wraps around, so the
+ * test `< chunks.count` rejects both the steps that are too early and those that are too late. */
 typedef struct schedule {
     qc_span chunks;
     size_t lag; /* the steps from writing a message to reading the peer's */
@@ -114,7 +115,7 @@ static unsigned hints_of(const qc_worker *worker) {
 SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_hand_over_step *step,
                             qc_step_slots *slots) {
     const size_t steps = s->chunks.count + s->lag + (step->relays ? s->lag : 0);
-    const bool sums = step->sums; /* a local copy stays a constant across kernel calls */
+    const bool sums = step->sums; /* the compiler would reload the field after each call */
     for (size_t number = 0; number < steps; number++) {
         const bool reads = number >= s->lag, writes = number + s->lag < steps;
         const bool early = writes && QC_FAULT(EARLY_SIGNAL);
@@ -158,7 +159,7 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
         qc_spread_pieces(&s.pairs,
                          plan->tuning.chunk_elements * qc_max(plan->element_bytes, sizeof(float)),
                          relays);
-    /* Every field is named, or GCC would first clear the step with a slow string instruction. */
+    /* Every field is listed, or GCC would first zero the struct with a slow string instruction. */
     qc_hand_over_step step = {
         .sent = sums ? plan->sent : (qc_coding){QC_PLAIN_BYTE, QC_MIN_GROUP, QC_MX_CEIL},
         .input_type = sums ? plan->call.input_type : QC_BYTE,
@@ -200,7 +201,8 @@ static void run(qc_worker *worker) {
         run_as(worker, (qc_span){chunks.first, 1}, 2, false, false);
 }
 
-/* Returns a chunk's slot size. A line is left spare, since kernels load scales in whole vectors. */
+/* Returns the slot size that a chunk of `elements` needs. Each peer's input gets a spare cache
+ * line, since kernels load scales in whole vectors and so may read past the last scale. */
 static size_t slot_bytes(const qc_plan *plan, size_t elements) {
     const size_t part = qc_part_bytes(&plan->sent, elements) + QC_CACHE_LINE;
     const size_t results = plan->relays ? plan->element_bytes : 0;
@@ -214,8 +216,9 @@ static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
     return plan->relays ? qc_min(part, results - results % plan->sent.group) : part;
 }
 
-/* Returns whether two ranks should swap their whole inputs, which saves a round of messages but
- * doubles the arithmetic. For an input of codes, it also moves fewer bytes. */
+/* Returns whether two ranks should each send their whole input and sum all of it, instead of
+ * summing half each. That saves a round of messages, but doubles the arithmetic. For an input of
+ * codes, it also moves fewer bytes. */
 static bool prefers_one_round(const qc_job *job, size_t elements) {
     return job->ranks <= 2 &&
            (qc_is_code(job->input_type) || elements <= qc_most_in_one_round(job->sent));
@@ -230,19 +233,20 @@ static int slices(const qc_plan *plan) {
 static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t share) {
     if (!plan->op->sums && setting->machine->prefers_memcpy)
         return MEMCPY_CHUNK_BYTES / plan->element_bytes;
-    /* A chunk gets half of a message, since one step may send both input and finished sums. */
+    /* A chunk may fill only half of a message, since one step may send both input and sums. */
     size_t chunk = longest_chunk(plan, qc_auto_message_bytes(setting) / 2);
     /* The chunk is a power of two, so that a step's buffers have equal offsets in their pages. */
     chunk = (size_t)1 << (63 - __builtin_clzl(chunk + chunk / 4 + 1));
-    /* A worker writes two chunks before its peer reads any. Limit a chunk to a quarter of the
-     * worker's share, so that this start-up covers at most half of the work. */
+    /* A worker writes two chunks before its peer reads any. Limit a chunk to a quarter of `share`,
+     * the worker's elements in a slice, so that those two chunks are at most half of the work. */
     if (share > chunk) chunk = qc_min(chunk, qc_divide_up(share, 4));
     return qc_max(qc_round_up(chunk, QC_AUTO_CHUNK_UNIT), LEAST_USEFUL_CHUNK);
 }
 
 /* The hand-over needs a single host, and does not support QC_REDUCE_PREMUL_SUM. Its slots must also
- * hold the call's chunk, or LEAST_USEFUL_CHUNK if the call sets none. A call that asks for the
- * hand-over skips this size test, so that it gets an error later and not another algorithm. */
+ * hold the call's chunk, or LEAST_USEFUL_CHUNK if the call sets none. That size test is skipped if
+ * the call asks for the hand-over: a chunk that does not fit then causes an error later, instead of
+ * a silent change of algorithm. */
 static bool can_run(const qc_plan *plan, const qc_setting *setting) {
     const qc_call *call = &plan->call;
     if (setting->spans_hosts || plan->formula.reduction == QC_REDUCE_PREMUL_SUM) return false;

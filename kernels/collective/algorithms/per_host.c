@@ -278,8 +278,9 @@ static size_t slot_bytes(const qc_plan *plan, size_t elements) {
 }
 
 static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
-    /* Apart from padding, a slot's size is proportional to its chunk. So set aside the most padding
-     * that the cells can need, and scale from a chunk of ELEMENTS, which needs none. */
+    /* Apart from padding, a slot's size is proportional to its chunk. So subtract the most padding
+     * that the cells can need, and divide the rest by the bytes per element. That ratio is taken
+     * from a chunk of ELEMENTS elements, which needs no padding. */
     enum { ELEMENTS = QC_CACHE_LINE * QC_MAX_GROUP, PADDING = 3 * QC_CACHE_LINE };
     const size_t room = bytes - qc_min(bytes, (size_t)plan->job.ranks * PADDING);
     const size_t elements = room * ELEMENTS / slot_bytes(plan, ELEMENTS);
@@ -287,14 +288,15 @@ static size_t longest_chunk(const qc_plan *plan, size_t bytes) {
 }
 
 static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t share) {
-    /* The link is idle while the first chunk is summed and the last one finished, so there should
-     * be many chunks. But each step costs system calls, and headers on the wire. */
+    /* The network is idle while the first chunk is summed and while the last is finished, which
+     * favours many small chunks. But each step costs system calls and packet headers, so a chunk
+     * also has a least size. */
     enum { STEPS = 16, LEAST_STEP_ELEMENTS = 64 << 10, LEAST_CHUNK = 8 << 10 };
     const size_t least = qc_max(LEAST_STEP_ELEMENTS / (size_t)plan->job.ranks, LEAST_CHUNK);
     const size_t chunk = qc_max(share / STEPS, least);
-    /* Over TCP, Open MPI sends a packet of up to 64 KiB eagerly. For a longer packet it first waits
-     * for the receiver's reply, which leaves the link idle. A packet holds two chunks, so each gets
-     * half. */
+    /* Over TCP, Open MPI sends a packet of up to 64 KiB at once. For a longer packet it first waits
+     * for the receiver's reply, which leaves the network idle. A packet can hold two chunks (from
+     * `send` and from `finish`), so a chunk is limited to half of EAGER_BYTES. */
     enum { EAGER_BYTES = 62 << 10 };
     if (setting->fills_slots) return chunk;
     return qc_min(chunk, qc_longest_part(&plan->crossing, EAGER_BYTES / 2));

@@ -5,7 +5,7 @@ static int parts_of(const qc_plan *plan) {
     return plan->pattern & QC_SENDS_ALIKE ? plan->slices : plan->job.ranks;
 }
 
-/* All parts of a message use the layout of the longest. */
+/* The layout of a message's parts. Every part gets as much room as the longest one needs. */
 typedef struct message_shape {
     size_t scales_offset;
     size_t part_stride;

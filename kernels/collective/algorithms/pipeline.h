@@ -9,10 +9,11 @@
 /* Does one stage of an algorithm for one chunk. Returns false if the communicator broke. */
 typedef bool qc_step_fn(qc_worker *worker, size_t chunk);
 
-/* Makes this chunk of every slice of the input readable by the peers. That message is an offer. */
+/* Sends an offer: a message that lets the peers read the given chunk of each slice of the input. */
 qc_step_fn qc_offer;
 
-/* Return the slot size that a chunk of input needs, and the longest chunk that fits a slot. */
+/* qc_offer_bytes() returns the slot size that a chunk of input needs. qc_longest_offer() returns
+ * the longest chunk that fits a slot. */
 size_t qc_offer_bytes(const qc_plan *plan, size_t elements);
 size_t qc_longest_offer(const qc_plan *plan, size_t slot_bytes);
 
@@ -53,10 +54,10 @@ static inline bool qc_pipeline(qc_worker *worker, qc_span chunks, qc_step_fn *re
     return true;
 }
 
-/* Ends a call. The ranks exchange empty messages first in two cases. If the worker had no chunks,
- * that is its only way to detect calls that differ. If an input is in qc_comm_buffer(), peers must
- * finish reading it before the caller may overwrite it. Pass `inputs_are_read` if the peers are
- * already known to have finished. */
+/* Ends a worker's part of a call. In two cases the ranks first exchange empty messages. A worker
+ * with no chunks has no other way to detect that the ranks' calls differ. And if an input is in
+ * qc_comm_buffer(), peers must finish reading it before the caller may overwrite it. Pass true as
+ * `inputs_are_read` if the peers are already known to have finished. */
 static inline void qc_end_call(qc_worker *worker, qc_span chunks, bool inputs_are_read) {
     const bool shakes_hands = !chunks.count || (worker->reads_buffers && !inputs_are_read);
     if (shakes_hands && !qc_handshake(worker)) return;

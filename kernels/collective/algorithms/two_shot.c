@@ -25,7 +25,8 @@ static void run(qc_worker *worker) {
     const qc_span chunks = qc_own_chunks(worker);
     const bool done = qc_pipeline(worker, chunks, sum_and_relay, gather_sums);
     qc_access_fence(worker->plan->output_hints, QC_HERE);
-    /* Pass true: a peer sends its sums only after reading our input, so it has finished with it. */
+    /* `true` says that the peers have finished reading this rank's input. Their sums, which have
+     * all arrived, prove that. */
     if (done) qc_end_call(worker, chunks, true);
 }
 

@@ -28,7 +28,7 @@ static unsigned find_pattern(const qc_op_info *op, int ranks, int root) {
     return pattern;
 }
 
-/* The answer is cached, since finding it takes every rank's routes. */
+/* The result is cached, since computing it means working out the routes of every rank. */
 unsigned qc_pattern_of(qc_op op, int ranks) {
     enum { IS_KNOWN = 1 << 7 };
     static _Atomic uint8_t patterns[QC_OP_COUNT][QC_MAX_RANKS + 1];

@@ -38,20 +38,23 @@ QC_OPS(QC_DECLARE_OP)
 
 /* ---- Functions that several ops share ---- */
 
-/* These check a call's types, and its format if it may have one. */
+/* These check the types of a call that sums, or of one that only copies. Only a sum may have a
+ * format. */
 qc_status qc_check_sum(const char *name, const qc_call *call, qc_seat seat);
 qc_status qc_check_copy(const char *name, const qc_call *call, qc_seat seat);
 
 /* Checks that the input divides into the ranks' slices, in whole groups if it has a format. */
 qc_status qc_check_input_slices(const qc_call *call, int ranks);
 
-/* Lays a slice for each rank end to end. Without `counts`, each has `usual` elements. */
+/* Fills `slices` with consecutive spans, one per rank. Slice r has counts[r] elements, or `usual`
+ * elements if `counts` is NULL. */
 void qc_lay_slices(qc_span *slices, int ranks, const size_t *counts, size_t usual);
 
 /* Gives every rank the same span: the first `count` elements. */
 void qc_repeat_span(qc_span *spans, int ranks, size_t count);
 
-/* Routes the whole input to every rank, and all that arrives to the whole output. */
+/* Sets the routes of an op such as all-reduce: every rank is sent the whole input, and each rank's
+ * data covers the whole output. */
 void qc_route_whole(const qc_call *call, qc_seat seat, qc_routes *routes);
 
 double qc_peers_share(int ranks); /* (ranks - 1) / ranks */
@@ -73,10 +76,11 @@ enum {
     QC_FILLS_ALIKE = 1 << 2,  /* what arrives from every rank fills the whole output, as in a sum */
 };
 
-/* Returns the regularities that an op has on this many ranks. All ranks get the same answer. */
+/* Returns which of the QC_*_ALIKE bits hold for an op on this many ranks. All ranks get the same
+ * answer. */
 unsigned qc_pattern_of(qc_op op, int ranks);
 
-/* Checks all of a rank's arguments but the pointers and the tuning. */
+/* Checks a rank's arguments, except for the tensors' addresses and active_workers. */
 qc_status qc_check_call(qc_op op, const qc_call *call, qc_seat seat);
 
 /* Returns the length of the buffer that `spans` lie in. */
