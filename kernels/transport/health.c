@@ -31,8 +31,8 @@ void qc_health_fail(const qc_windows *windows, qc_status status) {
     wake_peers(windows);
 }
 
-/* Returns the error that a failed rank recorded in its window. That error is the root cause,
- * whereas other ranks may have left only as a result of it. */
+/* Returns the error that a failed rank recorded in its window. Callers report this error in
+ * preference to "a rank has left", since ranks may have left only because of the failure. */
 static qc_status failure_of(const qc_windows *windows, int rank) {
     const qc_rank_header *header = qc_window_header(windows, rank);
     const bool theirs = header->failure == QC_ERROR_INTERRUPTED && rank != windows->rank;

@@ -11,7 +11,8 @@ static inline bool qc_health_is_good(const qc_windows *windows) {
            QC_LOAD(&qc_window_header(windows, windows->rank)->state) == QC_ALIVE;
 }
 
-/* Breaks the communicator, with this thread's last error as the reason. */
+/* Marks the communicator as failed, so that every later call on it fails too. The reason that is
+ * kept is `status` and this thread's qc_last_error(). */
 void qc_health_fail(const qc_windows *windows, qc_status status);
 
 /* Returns the error that broke this rank's communicator, and sets its message for qc_last_error().

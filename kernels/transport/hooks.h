@@ -1,5 +1,6 @@
-/* The hooks through which `qcoll check` watches the collectives, which it compiles a second time
- * with QC_CHECKED. Each hook is called by the worker that makes the access. */
+/* The hooks through which `qcoll check` watches the collectives. For that command, the collectives
+ * are compiled a second time with QC_CHECKED. Each hook is called by the worker that makes the
+ * access. */
 #ifndef QC_TRANSPORT_HOOKS_H
 #define QC_TRANSPORT_HOOKS_H
 
@@ -46,7 +47,7 @@ bool qc_hook_write(const void *start, size_t bytes, bool streaming, qc_site site
 
 void qc_hook_fence(qc_site site);
 
-/* The hooks for flags make the store or the load themselves. */
+/* These two hooks replace an atomic store or load of a flag, so they also perform it. */
 void qc_hook_flag_store(_Atomic uint32_t *flag, uint32_t value, memory_order order, qc_site site);
 uint32_t qc_hook_flag_load(const _Atomic uint32_t *flag, memory_order order, qc_site site);
 

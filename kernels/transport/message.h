@@ -18,9 +18,10 @@ enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
 #define QC_DEFAULT_WINDOW_BYTES ((size_t)2 << 20)
 #define QC_NOT_SHARED UINT64_MAX
 
-/* What the ranks of a call must agree on. It has no padding. */
+/* The settings of a call on which all ranks must agree. Ranks compare this struct with memcmp(), so
+ * it must have no padding. */
 typedef struct qc_signature {
-    uint64_t elements; /* if is_uneven, a hash of the slice lengths that all ranks know */
+    uint64_t elements; /* if is_uneven: a hash of the slice lengths, or 0 in an all-to-all */
     uint64_t chunk_elements;
     uint32_t tag;
     uint16_t group;

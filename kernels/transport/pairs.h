@@ -17,7 +17,7 @@ typedef enum qc_cargo { QC_PARTS, QC_RESULTS } qc_cargo;
 
 typedef struct qc_pair {
     int peer;
-    uint8_t *pieces[2]; /* the pair's pieces of slot 0: in this rank's window, then the peer's */
+    uint8_t *pieces[2]; /* in slot 0: [0] is in this rank's window, [1] in the peer's */
 } qc_pair;
 
 /* One worker's paired slots during a call. */
@@ -54,8 +54,9 @@ static inline qc_pairs qc_find_pairs(const qc_windows *windows, int worker, int 
  * they would compete for the same L2 sets and have nearly the same offset in their pages.
  *
  * A load stalls behind a recent store with the same page offset (4K aliasing), and large tensors
- * start at offset 0. With `has_results` the loop touches five buffers, so the pieces avoid offset
- * 0. Otherwise the loop mostly copies, which is fastest if the pieces start at offset 0 too. */
+ * start at page offset 0. A hand-over that also sends sums (`has_results`) uses five buffers at
+ * once, so its pieces avoid offset 0. Any other hand-over mostly copies, which is fastest if the
+ * pieces start at offset 0 like the tensors. */
 static inline void qc_spread_pieces(qc_pairs *pairs, size_t message_bytes, bool has_results) {
     enum { PAGE = 4096, SKEW = 8 * PAGE + PAGE / 4, CLEARANCE = 10 * QC_CACHE_LINE };
     if (message_bytes + (size_t)QC_RING_SLOTS * (SKEW + PAGE) > pairs->slot_stride) return;
@@ -69,8 +70,9 @@ static inline unsigned qc_paired_slot(qc_cargo cargo, size_t message) {
     return (unsigned)cargo * QC_IN_FLIGHT + message % QC_IN_FLIGHT;
 }
 
-/* Returns the address of a message to or from peer `index`. A call numbers its inputs and its
- * results separately, from 0. Outgoing message n + QC_IN_FLIGHT overwrites incoming message n. */
+/* Returns the address of a message to or from the peer pairs->with[index]. `message` counts from 0
+ * in each call, separately for QC_PARTS and QC_RESULTS. Outgoing message n + QC_IN_FLIGHT
+ * overwrites incoming message n. */
 static inline uint8_t *qc_piece(const qc_pairs *pairs, int index, qc_cargo cargo, size_t message,
                                 bool is_outgoing) {
     const unsigned slot = qc_paired_slot(cargo, message);
@@ -79,7 +81,8 @@ static inline uint8_t *qc_piece(const qc_pairs *pairs, int index, qc_cargo cargo
     return pairs->with[index].pieces[swapped == is_outgoing] + slot * pairs->slot_stride;
 }
 
-/* Returns a bit for each slot that changes hands an odd number of times in `messages` messages. */
+/* Returns the bits of qc_pairs.swapped to flip after a call that sent `messages` messages of
+ * `cargo`. A slot's bit flips if its pieces were swapped an odd number of times. */
 static inline unsigned qc_swaps_after(qc_cargo cargo, size_t messages) {
     unsigned swaps = 0;
     for (size_t first = 0; first < QC_IN_FLIGHT; first++) {

@@ -83,7 +83,7 @@ static qc_status send_report(const qc_meeting *meeting, int socket, qc_status st
     if (status) snprintf(packet.message, sizeof packet.message, "%s", qc_last_error());
     memcpy(packet.processes, meeting->processes, sizeof packet.processes);
     if (qc_socket_send(socket, &packet, sizeof packet, descriptors, descriptor_count)) return QC_OK;
-    /* If the other end has gone, the next receive says why. */
+    /* A closed socket is no error here: the next receive on it reports why the peer left. */
     if (status || errno == EPIPE || errno == ECONNRESET) return QC_OK;
     return qc_fail_errno("send to another rank");
 }
@@ -224,7 +224,7 @@ static qc_status poll_arrivals(qc_meeting *meeting, arrivals *so_far) {
     qc_status status = poll_briefly(meeting, sockets, ranks + so_far->pending_count, POLL_MS);
     if (status == QC_ERROR_TIMEOUT) return fail_missing(meeting, so_far->missing);
 
-    /* An admitted rank sends something only if it gives up. */
+    /* A rank whose hello was accepted sends nothing more at this stage, unless it has failed. */
     for (int rank = 1; !status && rank < ranks; rank++)
         if (sockets[rank].revents) status = receive_report(meeting, rank, NULL, 0);
     for (int i = so_far->pending_count - 1; !status && i >= 0; i--) {

@@ -17,7 +17,7 @@ typedef struct qc_file_layout {
 typedef struct qc_meeting {
     const qc_comm_options *options;
     qc_timeout timeout;
-    int sockets[QC_MAX_RANKS];      /* to each rank that this one talks to */
+    int sockets[QC_MAX_RANKS];      /* by peer: rank 0 has all, the others only sockets[0] */
     int exit_watches[QC_MAX_RANKS]; /* on rank 0: descriptors that signal each rank's exit */
     uint64_t processes[QC_MAX_RANKS];
     qc_file_layout layout; /* replaced by rank 0's layout in qc_meeting_share() */

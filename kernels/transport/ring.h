@@ -1,16 +1,19 @@
-/* Messages through the rings of one host. transport/message.h says why slots can be reused. */
+/* Sends and awaits messages through the rings of the ranks on one host. A slot is reused without an
+ * acknowledgement, which transport/message.h shows to be safe. */
 #ifndef QC_TRANSPORT_RING_H
 #define QC_TRANSPORT_RING_H
 
 #include "transport/access.h"
 #include "transport/health.h"
 
-/* Returns the slot of a message. Numbers may wrap around, as the slot count divides 2^32. */
+/* Returns the slot that holds message `number`. The number may wrap around at 2^32, since that is a
+ * multiple of QC_RING_SLOTS. */
 static inline unsigned qc_ring_slot(uint32_t number) {
     return QC_FAULT(REUSE_SLOT) ? number % QC_IN_FLIGHT : number % QC_RING_SLOTS;
 }
 
-/* Returns where a rank's message is, or is to be written. */
+/* Returns the address of the data of a rank's message `number`. With `is_short`, the data is in one
+ * of the window's extra slots for small messages, and not in the worker's ring. */
 static inline uint8_t *qc_ring_payload(const qc_windows *windows, int rank, int worker,
                                        uint32_t number, bool is_short) {
     if (is_short && !QC_FAULT(SHORT_IN_RING))

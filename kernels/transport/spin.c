@@ -62,7 +62,7 @@ static thread_count count_threads(const qc_windows *windows, int worker) {
 static int64_t choose_spin_ns(const qc_windows *windows, int worker) {
     const thread_count found = count_threads(windows, worker);
     const int cpus = qc_count_cpus(&found.all);
-    /* Spinning would only delay the thread that is waited for. */
+    /* With more threads than CPUs, spinning would only delay the thread that is waited for. */
     if (found.threads > cpus || found.threads_on_own > found.own_cpus) return 0;
     /* Spinning uses up a cgroup's CPU quota, and the kernel then throttles the whole container. */
     return windows->quota_cpus < cpus ? QC_BRIEF_SPIN_NS : QC_FULL_SPIN_NS;
@@ -102,7 +102,7 @@ void qc_comm_cpus(const qc_windows *windows, qc_cpu_set *cpus) {
 }
 
 void qc_warn_if_confined(const qc_windows *windows, const int *pins, qc_warnings *warnings) {
-    /* Check worker 0 and at most one other: the other unpinned workers all have the same CPUs. */
+    /* Unpinned workers other than worker 0 all have the same CPUs, so only the first is checked. */
     for (int worker = 0; worker < windows->workers; worker++) {
         if (pins && pins[worker] >= 0) continue;
         const thread_count found = count_threads(windows, worker);

@@ -20,7 +20,7 @@ static size_t reserved_bytes(const qc_windows *windows, const qc_comm_options *o
     return options->huge_pages ? windows->stride_bytes : windows->used_bytes;
 }
 
-/* Makes the shared file, which holds all the windows and then rank 0's tuning. */
+/* Creates the shared-memory file. It holds all the windows, followed by the bytes of `tuning`. */
 static qc_status create_file(qc_windows *windows, const qc_comm_options *options,
                              qc_packed_tuning tuning) {
     /* Check first: exceeding a cgroup's memory limit gives no error, but starts the OOM killer. */

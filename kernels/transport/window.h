@@ -1,10 +1,10 @@
 /* The shared memory of the ranks on one host: one file, in which each rank has a window that all
  * ranks read. Only its owner writes a window, except for the `sleepers` counters and, in a
- * hand-over, the slots. The file holds no pointers, as each rank maps it at another address.
+ * hand-over, the slots. The file holds no pointers, as each rank maps it at a different address.
  *
  * A window holds one ring per worker, then four extra "short" slots, then qc_comm_buffer(). A ring
- * is a control page followed by its slots. Worker 0 sends small messages through the short slots,
- * so that they do not disturb its ring, whose slots a hand-over may have lent to peers. */
+ * is a control page (a qc_ring) followed by its slots. Worker 0 sends small messages through the
+ * short slots, because after a hand-over its ring's slots may still be in use by peers. */
 #ifndef QC_TRANSPORT_WINDOW_H
 #define QC_TRANSPORT_WINDOW_H
 
@@ -51,11 +51,11 @@ typedef struct qc_worker_cpus {
     uint32_t moves_seen;
 } qc_worker_cpus;
 
-/* When a rank entered a call that is being timed for the QCOLL_RECORD file. */
+/* The time at which a rank entered a call. $QCOLL_RECORD times a sample of the calls this way. */
 typedef struct qc_arrival {
     alignas(QC_LINE_PAIR) _Atomic uint64_t time_ns;
     _Atomic uint32_t number; /* counts the timed calls, from 1 */
-    /* Set by rank 0 only: the next timed call of this kind is this many calls after this one. */
+    /* How many calls of this type and size pass until the next is timed. Only rank 0 sets it. */
     _Atomic uint32_t step;
 } qc_arrival;
 
@@ -98,7 +98,8 @@ typedef struct qc_windows {
     int global_ranks[QC_MAX_RANKS]; /* each local rank's number among all hosts' ranks */
 } qc_windows;
 
-/* Rank 0's tuning, as opaque bytes, which it sends to every rank as they join. */
+/* A rank's profile, cache sizes and kind of CPU, as opaque bytes. Every rank receives rank 0's
+ * while joining, so that all tune their calls alike. */
 typedef struct qc_packed_tuning {
     void *start;
     size_t bytes;
@@ -117,7 +118,7 @@ qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status
 
 void qc_windows_close(qc_windows *windows);
 
-/* Says whether this process is only a child of the one that joined. */
+/* Returns whether this process did not join itself, but inherited the windows through fork(). */
 bool qc_windows_are_inherited(const qc_windows *windows);
 
 static inline size_t qc_slot_bytes(size_t ring_bytes) {
