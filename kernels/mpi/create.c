@@ -20,8 +20,9 @@ typedef struct mpi_carrier {
     /* If this rank gave up waiting for an MPI collective, the error; otherwise QC_OK. MPI cannot
      * cancel a collective, so in that case its buffer and `ranks` are never freed. */
     qc_status stuck;
-    /* is_resumed: the duplication that made `ranks` began in an earlier attempt to join, so a peer
-     * may have given up on `ranks` since. is_deserted: a peer has said so, through desert(). */
+    /* `is_resumed` means that `ranks` comes from an MPI_Comm_idup() that an earlier, failed attempt
+     * to join had started. A peer may since have given up on that duplicate. `is_deserted` means
+     * that a peer has reported doing so, by calling desert(). */
     bool is_resumed, is_deserted;
 } mpi_carrier;
 
@@ -184,8 +185,8 @@ qc_status qc_comm_create_on_island(MPI_Comm ranks, int island, const qc_comm_opt
         .ranks = MPI_COMM_NULL};
     MPI_Comm_rank(ranks, &self.carrier.rank);
     MPI_Comm_size(ranks, &self.carrier.ranks);
-    /* Errors are ignored here: qc_comm_create_on_hosts() refuses bad options on all ranks at
-     * once. */
+    /* The result is ignored: qc_comm_create_on_hosts() checks the options again, and fails on all
+     * ranks together. */
     qc_read_options(options, &self.options);
     qc_mpi_links_sweep();
 

@@ -15,7 +15,7 @@ enum { TAG_GOODBYE = QC_MAX_WORKERS };
 
 #define FINALIZE_TIMEOUT_NS (2000 * QC_MILLISECOND_NS)
 
-/* The MPI requests of one of a worker's rounds of packets. */
+/* The MPI requests of one round, in which a worker exchanges a packet with each remote rank. */
 typedef struct link_step {
     /* a receive and a send for each rank */
     alignas(QC_LINE_PAIR) MPI_Request requests[QC_MAX_RANKS][2];

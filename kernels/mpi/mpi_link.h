@@ -1,4 +1,4 @@
-/* The link between hosts, on MPI's point-to-point calls. */
+/* Implements qc_link, which carries packets between hosts, with MPI's point-to-point calls. */
 #ifndef QC_MPI_MPI_LINK_H
 #define QC_MPI_MPI_LINK_H
 
@@ -10,8 +10,8 @@
  * packet buffers of `peers`. Returns NULL if memory runs out. */
 qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers);
 
-/* A destroyed link is kept until its peers have closed their ends too. This frees the links for
- * which they have, and returns true if no destroyed link is left. */
+/* Frees each destroyed link whose peers have all closed their ends too; until then a link must be
+ * kept. Returns true if no destroyed link is left. */
 bool qc_mpi_links_sweep(void);
 
 /* Acts like qc_comm_create_mpi(), but treats ranks that pass different values of `island` as if
