@@ -38,8 +38,9 @@ static bool settle_axes(request *asked, uint64_t *vary, problem *why) {
     return imply(asked, AXIS_FORMAT, "e4m3", why);
 }
 
-/* Returns whether to drop a case that the user did not ask for by --op or --impl, and that adds
- * nothing. For example, an all-gather takes no format, so it is dropped if --format is given. */
+/* Returns whether to drop a case that comes only from the default --op or --impl, and would test
+ * nothing of interest. For example, an all-gather takes no format, so it is dropped if --format is
+ * given. */
 static bool is_useless_default(const request *asked, uint64_t vary, const bench_case *c) {
     const bool misses_format = (vary & QC_VARY_FORMAT) != QC_VARY_FORMAT && !c->format.codes;
     const bool sums = ops[c->op].sums;

@@ -9,7 +9,8 @@ bool axis_is_drawn(axis which);
 bool axis_is_unchecked(axis which);
 
 /* A series is the list of calls that one communicator makes. There is one series for each
- * combination of rank count, worker count, protocol and instruction set. */
+ * combination of rank count, worker count, instruction set and protocol (the library's or the
+ * `reference` baseline's). */
 typedef struct series_list {
     qc_series *items;
     size_t count;

@@ -6,7 +6,8 @@
 #include "commands/check/shadow/access.h"
 #include "transport/window.h"
 
-/* Each rank has two regions of shadow memory: its window, and the private memory of its caller. */
+/* The race detector divides memory into numbered regions. Each rank has two: its window, and the
+ * private memory of the program that calls the library. */
 static inline int qc_window_region(int rank) {
     return 2 * rank;
 }

@@ -1,4 +1,5 @@
-/* Models the library's user, who writes inputs, makes calls, lends threads and reads outputs. */
+/* Simulates the program that uses the library: it writes inputs, makes calls, supplies the workers'
+ * threads, and reads outputs. */
 #include <stdio.h>
 #include <string.h>
 
@@ -6,7 +7,8 @@
 #include "platform/random.h"
 #include "transport/access.h"
 
-/* Adds a happens-before edge, as a thread's start or join does. It fences no streaming store. */
+/* Adds a happens-before edge from `first` to `second`, as starting or joining a thread does. The
+ * edge does not order streaming stores that have not been fenced. */
 static void order_before(qc_run *run, const qc_actor *first, const qc_actor *second) {
     qc_shadow_release(run->shadow, first->thread, (uintptr_t)first);
     qc_shadow_acquire(run->shadow, second->thread, (uintptr_t)first);

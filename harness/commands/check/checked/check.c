@@ -15,13 +15,13 @@ static bool is_alone(const qc_run *run, int rank) {
     return true;
 }
 
-/* Chooses the rank that gets the injected bug, or QC_EVERY_RANK. A bug goes into every rank if it
- * changes something that ranks must agree on, such as slots or chunks. So does a bug that a single
- * rank might never trigger, such as one that matters only in the rank that is paused. */
+/* Chooses the rank that gets the injected bug, or QC_EVERY_RANK. Two sorts of bug go into every
+ * rank: those that change something that ranks must agree on, such as slots or chunks, and those
+ * that a single chosen rank might never trigger. */
 static int choose_faulty_rank(qc_run *run) {
     const int ranks = run->series->ranks;
     int rank = (int)qc_random_below(&run->random, (size_t)ranks);
-    /* Prefer a rank that shares its host, since most faults harm only a neighbour. */
+    /* Prefer a rank that is not alone on its host, since most bugs affect only shared memory. */
     for (int tried = 0; tried < ranks && is_alone(run, rank); tried++)
         rank = (rank + 1) % ranks;
     static const bool is_shared[QC_FAULT_COUNT] = {false, QC_FAULTS(IS_SHARED)};
@@ -74,9 +74,9 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
     return QC_OK;
 }
 
-/* Handles the case that all threads are blocked. If a worker is paused on purpose, the first such
- * case makes its peers time out, and the second resumes the worker. Otherwise this is a
- * deadlock. */
+/* Called when all threads are blocked. If a worker has been paused to test timeouts, the first call
+ * makes its peers time out, and the second resumes the worker. Otherwise the threads are
+ * deadlocked. */
 static void unblock(qc_run *run) {
     qc_stall_phase *phase = &run->stall.phase;
     if (*phase == QC_STALLED || *phase == QC_TIMED_OUT) {
@@ -158,7 +158,8 @@ qc_status qc_check(const qc_series *series, qc_fault fault, size_t shadow_limit_
                    qc_verdict *verdict) {
     *verdict = (qc_verdict){.steps = allocate(qc_series_length(series), sizeof(qc_step))};
 
-    /* Mix the ranks, workers and protocol into the seed, so that each series gets other calls. */
+    /* Mix the ranks, workers and protocol into the seed, so that each series draws different
+     * calls. */
     qc_run run = {series, verdict, fault, .random = series->seed};
     const int kind = (series->workers * (QC_MAX_RANKS + 1) + series->ranks) * 2 + series->protocol;
     run.random = qc_random_next(&run.random) ^ (uint64_t)kind;

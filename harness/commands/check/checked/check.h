@@ -50,7 +50,7 @@ typedef struct qc_verdict {
     qc_step *steps;
     int host_of[QC_MAX_RANKS];
     uint32_t calls_made;
-    uint32_t ranks_given_up; /* how many ranks timed out in the calls with a stalled worker */
+    uint32_t ranks_given_up; /* how many timeouts the checker caused by pausing a worker */
     int faulty_rank;         /* the rank with the planted fault, or QC_EVERY_RANK */
     uint64_t accesses;
     size_t shadow_bytes;
@@ -61,8 +61,8 @@ typedef struct qc_verdict {
     bool more_findings; /* there were more findings than could be kept */
 } qc_verdict;
 
-/* Runs a series, and stops after the first calls that have findings. QC_OK means that the check was
- * completed, not that it found nothing. Free the verdict even on failure. */
+/* Runs a series of calls, and starts no new call once there is a finding. QC_OK means that the
+ * check was completed, not that it found nothing. Free the verdict even on failure. */
 qc_status qc_check(const qc_series *series, qc_fault fault, size_t shadow_limit_bytes,
                    qc_verdict *verdict);
 void qc_verdict_free(qc_verdict *verdict);

@@ -69,7 +69,8 @@ static void move_packets(qc_link *link, int worker, int rank) {
     }
 }
 
-/* Blocks until the packets have moved, as a polling loop would spin on the only real thread. */
+/* Blocks until the packets have moved, instead of returning with *done false. All ranks are
+ * simulated on one thread, so a worker that polled in a loop would never let its peers run. */
 static qc_status poll_step(qc_link *link, int worker, int turn, int rank, bool *done) {
     bool *is_polling = &((pretend_link *)link)->is_polling[worker];
     link_step *own = &channel_of(link, worker, rank)->turns[turn];

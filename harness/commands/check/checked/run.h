@@ -1,4 +1,4 @@
-/* The state of one check, shared by its hooks, its model of the callers and its verdict. */
+/* The state of one run of the checker, which the files of this folder share. */
 #ifndef HARNESS_COMMANDS_CHECK_CHECKED_RUN_H
 #define HARNESS_COMMANDS_CHECK_CHECKED_RUN_H
 
@@ -32,7 +32,7 @@ typedef enum qc_stall_phase {
 typedef struct qc_stall {
     qc_stall_phase phase;
     int rank;
-    bool at_foreign_read; /* count only accesses to other ranks' tensors and slots */
+    bool at_foreign_read; /* `countdown` counts only accesses to other ranks' tensors and slots */
     size_t countdown;
 } qc_stall;
 

@@ -115,7 +115,7 @@ void qc_schedule_demote(qc_schedule *schedule) {
 
 void qc_schedule_yield(qc_schedule *schedule) {
     if (qc_random_below(&schedule->random, schedule->yields_per_change) == 0) {
-        /* The running thread has the highest priority, so a random one usually demotes it. */
+        /* The running thread has the highest priority, so a random new one is usually lower. */
         schedule->threads[schedule->current].priority = qc_random_next(&schedule->random);
         schedule->order_changed = true;
     }

@@ -1,7 +1,8 @@
 /* Runs many simulated threads on the calling thread, in an order that depends only on a seed.
  *
- * The runnable thread with the highest priority runs, so some get as far ahead as the protocol lets
- * them while others lag. Priorities change at random, at a rate that varies too. */
+ * The runnable thread with the highest priority always runs. So some threads get as far ahead as
+ * they can without waiting, while others lag. Priorities change at random moments, and how often
+ * they change is random too. */
 #ifndef HARNESS_COMMANDS_CHECK_CHECKED_SCHEDULE_H
 #define HARNESS_COMMANDS_CHECK_CHECKED_SCHEDULE_H
 

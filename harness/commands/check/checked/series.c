@@ -6,8 +6,8 @@
 
 enum {
     TINY_ELEMENTS = 256,
-    MODEST_ELEMENTS = 64 << 10,  /* cheap, but reaches all the code that larger calls do */
-    STALLED_ELEMENTS = 4 << 10,  /* few chunks, so a pause often hits the last one */
+    MODEST_ELEMENTS = 64 << 10,  /* the usual limit, as larger calls reach no other code */
+    STALLED_ELEMENTS = 4 << 10,  /* the limit for calls that test a timeout */
     MESSAGE_ELEMENTS = 16 << 10, /* the largest chunk, which keeps the windows small */
     CHUNKS_PER_WORKER = 8,       /* enough to go round a ring of slots twice */
     HEAVIEST = 6,
@@ -29,9 +29,9 @@ static size_t group_of(const qc_call *call) {
     return call->format.codes ? qc_format_group(call->format) : 1;
 }
 
-/* Picks the pattern for the next call at random, favouring those most likely to expose a bug.
- * Quantized sums get the most weight, since they have the most code paths. Barriers get the least,
- * since they hide races between the calls before and after them. */
+/* Picks one of series->patterns at random, as the template for the next call. Those most likely to
+ * expose a bug are favoured. Quantized sums get the most weight, since they have the most code
+ * paths. Barriers get the least, since they hide races between the calls before and after them. */
 static const qc_step *draw_pattern(const qc_series *series, uint64_t *random) {
     for (;;) {
         const qc_step *pattern = &series->patterns[qc_random_below(random, series->pattern_count)];
@@ -106,8 +106,8 @@ static bool sums_hosts(const qc_series *series, const qc_step *step) {
     return series->hosts > 1 && step->call.sum == QC_SUM_PER_HOST;
 }
 
-/* Returns whether the call may set `algorithm`. The real number of ranks is ignored: a single rank
- * always runs one-shot, but accepts any value. */
+/* Returns whether the call has a choice of algorithms. The test uses QC_MAX_RANKS, not the real
+ * number of ranks, since even a single rank accepts any algorithm (and then runs one-shot). */
 static bool has_algorithms(const qc_series *series, const qc_step *step) {
     return !series->protocol && !sums_hosts(series, step) &&
            qc_has_algorithms(step->op, QC_MAX_RANKS);
@@ -239,7 +239,7 @@ void qc_series_draw(const qc_series *series, uint64_t *random, qc_step *steps) {
             const qc_step *pattern = &series->patterns[--unused];
             steps[i] = draw_step(series, pattern, pattern->call.elements, random);
         } else if (i > 0 && one_in(random, 10)) {
-            /* tests the reuse of a cached plan and of the same addresses */
+            /* Repeat the last call, to test the reuse of its cached plan and its addresses. */
             steps[i] = steps[i - 1];
         } else {
             const qc_step *pattern = draw_pattern(series, random);

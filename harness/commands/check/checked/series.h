@@ -6,12 +6,12 @@
 
 typedef struct qc_step {
     qc_op op;
-    qc_call call;        /* has no pointers; `elements` is an upper bound on each rank's input */
-    uint64_t count_seed; /* if nonzero, seeds random, unequal slice lengths */
+    qc_call call;        /* has no pointers; no rank's input is longer than `elements` */
+    uint64_t count_seed; /* the seed for random slice lengths, or 0 for equal slices */
     bool zero_copy;
     bool in_place;
-    /* Makes some ranks differ: bit r inverts zero_copy for rank r, and bit 63 - r inverts
-     * in_place. */
+    /* The ranks that depart from the two settings above. Bit r inverts zero_copy for rank r, and
+     * bit 63 - r inverts in_place for rank r. */
     uint64_t odd_ranks;
 } qc_step;
 
@@ -36,19 +36,21 @@ typedef struct qc_series {
     qc_protocol protocol;
     qc_isa isa;
 
-    /* Each call is a copy of one of these patterns, with the axes in `vary` drawn at random. Each
-     * pattern is used once at its full size, and otherwise at random sizes up to that. A
-     * reduce-scatter's size is rounded to whole groups per rank. In-place is always drawn. */
+    /* The templates for the calls. Each call is a copy of one, with the axes in `vary` drawn at
+     * random. Each template is used once at its full size, and otherwise at random sizes up to
+     * that. A reduce-scatter's size is rounded to whole groups per rank. Whether a call is in place
+     * is always random. */
     qc_step *patterns;
     size_t pattern_count;
     uint64_t vary;    /* the axes that are drawn for each call */
     size_t calls;     /* at least pattern_count */
-    bool ranks_alike; /* all ranks agree on zero copy and in place */
+    bool ranks_alike; /* keeps qc_step.odd_ranks at 0 in every call */
     int hosts;        /* the number of pretend hosts; always 1 for the `reference` baseline */
 } qc_series;
 
-/* Returns the total number of calls. The ordinary ones are followed by half as many in which a
- * worker stalls and the ranks that wait for it time out. */
+/* Returns the total number of calls. With two or more ranks, the series->calls ordinary calls are
+ * followed by half as many that test timeouts. In those, one worker is paused until the ranks that
+ * wait for it time out. */
 static inline size_t qc_series_length(const qc_series *series) {
     return series->calls + (series->ranks > 1 ? series->calls / 2 : 0);
 }

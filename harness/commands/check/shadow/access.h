@@ -19,8 +19,8 @@ typedef struct qc_access {
     int64_t label; /* not interpreted, only copied into findings */
     bool write;
     bool streaming; /* a write that other threads see only after this thread's fence */
-    /* The access is to a call's output. In each round only one thread may write such a byte, and a
-     * read of it must find a write from the same round. */
+    /* True if the access is to a call's output. Within a call, only one thread may write a given
+     * byte of the output, and the byte must be written before it is read. */
     bool result;
 } qc_access;
 

@@ -15,7 +15,7 @@ typedef struct qc_budget {
 /* Returns zeroed memory, or NULL if that would pass the limit. */
 void *qc_budget_take(qc_budget *budget, size_t bytes);
 
-/* Frees a block of `bytes`, which may be NULL. */
+/* Frees `block`, which may be NULL. `bytes` is the size with which it was allocated. */
 void qc_budget_give(qc_budget *budget, void *block, size_t bytes);
 
 /* Doubles an array's capacity. Returns its new address, or NULL with the array unchanged. */

@@ -1,4 +1,4 @@
-/* A list of findings, in which those on adjacent bytes are merged. */
+/* A list of the race detector's findings. Repeats of a finding on adjacent bytes are merged. */
 #ifndef HARNESS_COMMANDS_CHECK_SHADOW_FINDINGS_H
 #define HARNESS_COMMANDS_CHECK_SHADOW_FINDINGS_H
 

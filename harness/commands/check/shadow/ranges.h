@@ -1,5 +1,5 @@
-/* Keeps the access history of a region, with one entry for each range of bytes that have always
- * been accessed together. An untouched region of any size is one range. */
+/* Keeps the last write and the later reads of each byte in a region of memory. Consecutive bytes
+ * with the same history share one entry, a range. An untouched region of any size is one range. */
 #ifndef HARNESS_COMMANDS_CHECK_SHADOW_RANGES_H
 #define HARNESS_COMMANDS_CHECK_SHADOW_RANGES_H
 
@@ -8,7 +8,7 @@
 
 typedef struct qc_record {
     qc_access access;
-    uint32_t time; /* the thread's clock at the access; 0 if there was none */
+    uint32_t time; /* the thread's logical time at the access; 0 means no access yet */
 } qc_record;
 
 typedef struct qc_range {

@@ -6,10 +6,13 @@
 
 #include "commands/check/shadow/ranges.h"
 
-/* A vector clock has three rows, each with a time for every thread t. In ORDERED, t's accesses up
- * to that time happen before the clock's owner's next access. FENCED is the same for t's streaming
- * stores. UNRELAXED is what ORDERED would be if every relaxed atomic were a release or an acquire,
- * and serves only to explain a race. */
+/* Each thread has a vector clock of three rows, and a row holds a time for every thread. In the
+ * clock of thread A, the time for thread B means:
+ *
+ *   ORDERED    B's accesses up to this time happen before whatever A does next
+ *   FENCED     the same for B's streaming stores, which are ordered only once B has fenced them
+ *   UNRELAXED  what ORDERED would be if every relaxed atomic were a release or an acquire; this row
+ *              is used only to explain a race */
 enum { ORDERED, FENCED, UNRELAXED, ROWS };
 
 /* The vector clock of a thread or a flag. Time zero is before every access. */
@@ -44,8 +47,8 @@ static qc_clock *new_clock(qc_shadow *shadow) {
     return clock;
 }
 
-/* Advances a thread's own time, so that earlier copies of its clock do not cover its later
- * accesses. A time that overflows ends the checking. */
+/* Advances a thread's own time. A thread that has acquired an earlier copy of this clock is then
+ * not ordered after this thread's later accesses. If the time overflows, checking stops. */
 static void tick(qc_shadow *shadow, int thread) {
     row_of(shadow->clocks[thread], UNRELAXED)[thread]++;
     if (++row_of(shadow->clocks[thread], ORDERED)[thread] == 0) shadow->budget.exhausted = true;
@@ -209,7 +212,8 @@ static qc_clock *find_flag(const qc_shadow *shadow, uint64_t flag) {
     return node ? *node : NULL;
 }
 
-/* Returns a flag's clock, cleared, since a store replaces whatever the flag carried before. */
+/* Returns a flag's clock, reset to zero. A new store to a flag discards the ordering that the
+ * previous store offered to readers. */
 static qc_clock *cleared_flag(qc_shadow *shadow, uint64_t flag) {
     qc_clock *clock = find_flag(shadow, flag);
     if (clock) {

@@ -13,7 +13,8 @@ typedef struct qc_shadow qc_shadow;
  * earlier access that it conflicts with. */
 typedef void qc_finding_fn(void *context, const qc_finding *finding);
 
-/* Returns NULL if the threads' clocks alone would pass the limit. */
+/* Creates shadow memory that may use up to `limit_bytes`. Returns NULL if that is too little even
+ * to start. */
 qc_shadow *qc_shadow_create(int threads, size_t limit_bytes, qc_finding_fn *report, void *context);
 void qc_shadow_destroy(qc_shadow *shadow);
 
