@@ -1,5 +1,6 @@
-/* Builds every reduction other than a sum in fp32 (mean, max, min, premultiplied sum, and sums of
- * fp64 or integers) from the reduce, fold and cast kernels. */
+/* The reductions that the reduce kernel cannot do alone: mean, max, min, a sum with a factor for
+ * each input, and sums of fp64 or integers. They are built from the reduce and cast kernels, and
+ * from the fold kernel, which reduces without changing the type. */
 #include "platform/sizes.h"
 #include "simd/float_mode.h"
 #include "simd/kernels.h"

@@ -40,7 +40,7 @@ struct qc_hand_over_step {
     bool relays;            /* the result is also written to the `results` slots */
     unsigned hints;         /* for writing `output` and `collected` */
     unsigned stage_hints;   /* for copying or quantizing `offered` */
-    size_t scales_offset;   /* the bytes from the start of a part to its scales */
+    size_t scales_offset;   /* the offset in bytes of the scales within a `part` slot */
 
     /* The next four fields are tuned to the CPU, and never change the result. */
     size_t lead;           /* how many elements ahead the slots are prefetched */

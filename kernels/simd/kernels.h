@@ -20,7 +20,7 @@ enum { QC_PREFETCH_BYTES = 1024 };
  * the limits below, or 0 to keep the default. */
 typedef struct qc_blocking {
     int prefetch_bytes; /* may be QC_PREFETCH_OFF; unless 0, it overrides QC_HINT_PREFETCH */
-    int block_elements; /* elements whose scales are handled together, up to the kernel's limit */
+    int block_elements; /* how many elements' scales are prepared at once; a kernel may cap it */
 } qc_blocking;
 
 enum {
@@ -96,7 +96,7 @@ typedef void qc_reduce_fn(void *out, const qc_source *inputs, int input_count, s
 typedef struct qc_formula {
     qc_reduction reduction;
     int divisor;           /* of a mean */
-    const double *factors; /* of a premultiplied sum, one for each input */
+    const double *factors; /* for QC_REDUCE_PREMUL_SUM: what to multiply each input by */
 } qc_formula;
 
 /* Reduces inputs of `type` to that type, for the pairs of type and reduction that EACH_FOLD in
@@ -110,9 +110,9 @@ typedef void qc_quantize_fn(void *codes, void *scales, const void *in, size_t el
                             uint32_t group, qc_mx_rule rule, unsigned hints);
 
 /* A merged loop runs a step of a hand-over (see hand_over.h) in one pass, from element `first` to
- * `end`. The range must be whole tiles and groups, and none of the step's buffers may end inside
- * it. Returns `end`, or the element at which it stopped because values were too large or small for
- * it. */
+ * `end`. The range must be a whole number of groups and of tiles (128 elements, or 256 bytes if the
+ * step only moves data), and none of the step's buffers may end inside it. Returns `end`, or the
+ * element at which it stopped because values were too large or small for it. */
 typedef struct qc_hand_over_step qc_hand_over_step;
 typedef size_t qc_hand_over_fn(const qc_hand_over_step *step, size_t first, size_t end);
 

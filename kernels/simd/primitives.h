@@ -2,20 +2,20 @@
  * missing or mistyped primitive is a compile error. Arithmetic that C's operators can express needs
  * no primitive. A block is 32 consecutive elements, and a word is 16 bits.
  *
- * A variant NAME is the header NAME/NAME.h, with its compiler flags in CMakeLists.txt and its row
- * in dispatch.c. It defines the macros below, includes this file and defines the functions. Each
- * template/..._tmpl.c is then compiled once with that header. All `type`, `order` and `range`
- * arguments are constants.
+ * A variant is the code for one set of CPU features. Variant NAME has the header NAME/NAME.h,
+ * compiler flags in CMakeLists.txt and a row in dispatch.c. The header defines the macros below,
+ * includes this file and defines the functions. Each template/..._tmpl.c is then compiled once with
+ * that header. All `type`, `order` and `range` arguments are constants.
  *
  *   VECTOR_BYTES         the size of a vector
  *   VECTOR_REGISTERS     how many vector registers there are
  *   STREAM_ALIGNMENT     the least alignment of any non-temporal store
  *   LOOK_UP_SPARE_BIT    only for template/byte_tables.h: an index bit that look_up() ignores, or 0
  *   WIDENING_FMA         optional: defined if there is an FMA from 16-bit floats to fp32
- *   DOT_PRODUCTS         optional: defined if one instruction adds two products of bf16 in turn
+ *   DOT_PRODUCTS         optional: defined if there is a bf16 dot product for add_two_blocks()
  *   BYTE_PRODUCTS        optional: defined if e2m1 is summed fastest as small integers
  *   HIF8_DECODER_TABLES  optional: defined if decode() reads tables that are made at run time
- *   OWN_HIF8_ENCODER     optional: defined if tables of more than 16 bytes make a shorter encoder
+ *   OWN_HIF8_ENCODER     optional: defined if the variant has its own, faster encode_hif8()
  *   OVERRIDES            optional: the kernels that a variant has of its own; see tables.h
  *   MASKED_LOADS         optional: defined if a load can leave out the end of a vector
  */
@@ -78,7 +78,7 @@ TEMPLATE voctets narrow(vwords first, vwords second, int shift, bool is_signed);
 TEMPLATE voctets narrow_signs(vwords first, vwords second);
 
 TEMPLATE voctets look_up_octets(const uint8_t table[16], voctets index); /* as look_up() */
-TEMPLATE voctets octets_down_to_zero(voctets a, uint8_t b);              /* subtracts b */
+TEMPLATE voctets octets_down_to_zero(voctets a, uint8_t b);              /* a - b, but at least 0 */
 TEMPLATE voctets max_octets(voctets a, voctets b);
 TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count);
 
@@ -91,7 +91,7 @@ TEMPLATE void store_narrowed(uint8_t *out, const voctets codes[BYTE_VECTORS], bo
 /* Returns the order of lanes in which to decode a block that will be stored as `out_type`. */
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type);
 
-/* A code's value is what decode() gives, times two to this power. */
+/* decode() may give scaled values. Multiply them by 2^decoded_exponent() to get the real ones. */
 TEMPLATE int decoded_exponent(qc_type type);
 
 TEMPLATE void decode(vfloat values[BLOCK_VECTORS], const uint8_t *in, qc_type type,
@@ -114,8 +114,8 @@ TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float s
 
 #ifdef DOT_PRODUCTS
 /* Adds a scaled block of `first`, and then one of `second`, to the sums. The bits of `scales` hold
- * both mx (power-of-two) scales as bf16, with that of `first` in the high half. Both scales must be
- * ordinary, as template/scales.h defines it. */
+ * both mx (power-of-two) scales as bf16, with that of `first` in the high half. Each scale must be
+ * from 2^-94 to 2^94, unless its group is all zeros. */
 TEMPLATE void add_two_blocks(vfloat sums[BLOCK_VECTORS], const uint8_t *first,
                              const uint8_t *second, float scales, qc_type type);
 TEMPLATE lane_order order_of_two_blocks(qc_type type);
@@ -152,7 +152,7 @@ TEMPLATE bool is_unpacked(qc_type type);
 TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen);
 TEMPLATE bool saw_nan(const code_maxima *seen);
 
-/* ---- From lanes in `order` to narrower types in memory order, rounding ties to even ---- */
+/* ---- From lanes in `order` to narrower types in index order, rounding ties to even ---- */
 
 TEMPLATE void put_in_order(vfloat *first, vfloat *second, lane_order order);
 TEMPLATE vint pack_fp16(vfloat first, vfloat second, lane_order order);

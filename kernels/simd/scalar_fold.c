@@ -1,5 +1,5 @@
 /* The oracle of the fold kernel, which does the reductions whose inputs and output have one type:
- * max, min, sums and means of fp64 and integers, and premultiplied sums. */
+ * max and min; sums and means of fp64 or integers; and sums with a factor for each input. */
 #include "format/codec.h"
 #include "simd/float_mode.h"
 #include "simd/variants.h"

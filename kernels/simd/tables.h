@@ -48,8 +48,8 @@
     CODES(X, INT8R, PT, quantize_int8r_pt_fp32, quantize_int8r_pt_fp16, quantize_int8r_pt_bf16)
 
 /* Lists the types for which one loop does a whole step of a hand-over: unquantized floats, and fp16
- * or bf16 sent as int8, e4m3, e5m2 or e2m1. For those codes the loop can round its own input in
- * fp32 registers, without encoding it. */
+ * or bf16 sent as int8, e4m3, e5m2 or e2m1. For those codes, the loop can round this rank's input
+ * to the codes' values in fp32 registers, without making the codes. */
 #define EACH_HAND_OVER(X) \
     X(hand_over_fp32, QC_PLAIN_FP32, QC_FP32, QC_SCALE_PT, QC_FP32) \
     X(hand_over_fp16, QC_PLAIN_FP16, QC_FP16, QC_SCALE_PT, QC_FP16) \
@@ -61,8 +61,8 @@
     HALVES(X, E5M2, MX, hand_over_e5m2_mx_fp16, hand_over_e5m2_mx_bf16) \
     HALVES(X, E2M1, MX, hand_over_e2m1_mx_fp16, hand_over_e2m1_mx_bf16)
 
-/* Calls X(name, type, reduction) for each loop of the fold kernel. The other reductions of fp32,
- * fp16 and bf16 are made in formula.c. */
+/* Calls X(name, type, reduction) for each loop of the fold kernel, whose inputs and output have the
+ * same type. formula.c builds the other reductions of fp32, fp16 and bf16, such as the mean. */
 #define EACH_FOLD(X) \
     EXTREMES(X, FP32, max_fp32, min_fp32) \
     EXTREMES(X, FP16, max_fp16, min_fp16) \
@@ -98,7 +98,8 @@
 #define OVERRIDES(in_type, out_type) true
 #endif
 
-/* Narrows OVERRIDES to the sums and hand-overs of one kind of scale. */
+/* A variant defines this to override only the sums and hand-overs that have one kind of scale, such
+ * as mx. OVERRIDES must be true of those kernels too. */
 #ifndef OVERRIDES_SCALE
 #define OVERRIDES_SCALE(scale_mode) true
 #endif

@@ -13,8 +13,9 @@ enum {
     QC_CPU_AVX512_VBMI = 1 << 2, /* QC_CPU_AVX512, and VBMI */
     QC_CPU_AVX512_BF16 = 1 << 3, /* QC_CPU_AVX512, and BF16 */
     QC_CPU_NEON_BF16 = 1 << 4,   /* FEAT_BF16 and FEAT_FHM */
-    QC_CPU_AVX512_DOT =
-        1 << 5, /* both VBMI and BF16; it has its own bit so that it can be skipped */
+    /* Both VBMI and BF16. The pair has a bit of its own, so that qc_skipped_features() can turn off
+     * the kernels that need both and keep those that need only one. */
+    QC_CPU_AVX512_DOT = 1 << 5,
 };
 
 /* Returns the QC_CPU_ bits of this CPU. Plain NEON has none, as it is part of every aarch64. */

@@ -82,7 +82,7 @@ TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
 }
 
 /* Interleaves the two inputs' bytes, so that one multiply-add weights and sums both. `spread`
- * orders the elements so that widen_sums() leaves them PAIRED. */
+ * orders the elements so that widen_sums() puts even and odd ones in separate vectors. */
 TEMPLATE void add_weighted_blocks(vwords sums[WORD_VECTORS], const uint8_t *first,
                                   const uint8_t *second, const float *weights) {
     static const uint8_t lifted[16] = {12, 13, 14, 15, 16, 18, 20, 24, 12, 11, 10, 9, 8, 6, 4, 0};

@@ -1,4 +1,4 @@
-/* AVX2: packs fp32 lanes into narrower types, with the elements in memory order. */
+/* AVX2: packs fp32 lanes into narrower types, with the elements in index order (0, 1, 2, ...). */
 #ifndef QC_SIMD_AVX2_PACK_H
 #define QC_SIMD_AVX2_PACK_H
 
@@ -14,8 +14,9 @@ TEMPLATE __m256i zip_high_halves(vint a, vint b) {
     return _mm256_blend_epi16(_mm256_srli_epi32((__m256i)a, 16), (__m256i)b, 0xAA);
 }
 
-/* Rounds 16 floats to bf16 at once, by working on their upper and lower halves as 16-bit lanes. For
- * ANY_FLOAT the addition saturates, so that rounding a NaN up cannot carry into its sign bit. */
+/* Rounds 16 floats to bf16 at once, by working on their upper and lower halves as 16-bit lanes. If
+ * `range` is ANY_FLOAT, the rounding uses a saturating addition, so that rounding a NaN up cannot
+ * carry into its sign bit. */
 TEMPLATE __m256i zip_bf16(vfloat first, vfloat second, float_range range) {
     if (range == MODERATE)
         return _mm256_bsrli_epi128((__m256i)round_to_bf16(first), 2) |
@@ -51,7 +52,7 @@ TEMPLATE vint pack_fp16(vfloat first, vfloat second, lane_order order) {
     return (vint)_mm256_set_m128i(_mm_unpackhi_epi16(a, b), _mm_unpacklo_epi16(a, b));
 }
 
-/* Puts a block's bytes in the order of memory, as AVX2's packing leaves them shuffled. */
+/* Puts a block's bytes in index order, since AVX2's pack instructions leave them shuffled. */
 TEMPLATE vbytes order_packed_bytes(__m256i packed, lane_order order) {
     if (order == PAIRED) return (vbytes)_mm256_permute4x64_epi64(packed, 0xD8);
     static const uint8_t unzip[16] = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15};

@@ -75,8 +75,8 @@ TEMPLATE __m512i e5m2_to_fp16(__m512i codes) {
     return _mm512_shuffle_epi8(codes, (__m512i)(code << 8 | 0x80));
 }
 
-/* `seen` is unused: with AVX-512, decoding NaNs correctly costs no more than recording them for a
- * second pass. */
+/* Widens a block of e4m3 or e5m2 to fp16. AVX2 saves time by only recording NaNs in `seen`, for a
+ * second pass. With AVX-512 it costs no more to decode them at once, so `seen` is unused. */
 TEMPLATE void unpack(vint words[WORD_VECTORS], const uint8_t *in, qc_type type, code_maxima *seen) {
     (void)seen;
     const __m512i codes = _mm512_broadcast_i64x4(load_256(in));

@@ -1,4 +1,4 @@
-/* AVX-512: packs fp32 lanes into narrower types, with the elements in memory order. */
+/* AVX-512: packs fp32 lanes into narrower types, with the elements in index order. */
 #ifndef QC_SIMD_AVX512_PACK_H
 #define QC_SIMD_AVX512_PACK_H
 
@@ -14,8 +14,9 @@ TEMPLATE __m512i zip_upper_halves(__m512i even, __m512i odd) {
     return _mm512_mask_shuffle_epi8(odd, 0x3333333333333333, even, swap_halves());
 }
 
-/* Rounds 32 floats to bf16 at once, by working on their upper and lower halves as 16-bit lanes. For
- * ANY_FLOAT the addition saturates, so that rounding a NaN up cannot carry into its sign bit. */
+/* Rounds 32 floats to bf16 at once, by working on their upper and lower halves as 16-bit lanes. If
+ * `range` is ANY_FLOAT, the rounding uses a saturating addition, so that rounding a NaN up cannot
+ * carry into its sign bit. */
 TEMPLATE __m512i zip_bf16(vfloat first, vfloat second, float_range range) {
     if (range == MODERATE) first = round_to_bf16(first), second = round_to_bf16(second);
     const __m512i a = (__m512i)first, b = (__m512i)second, kept = zip_upper_halves(a, b);

@@ -48,8 +48,8 @@ TEMPLATE void pair_nibbles(__m512i pairs[2], const uint8_t *first, const uint8_t
     pairs[1] = _mm512_permutexvar_epi16(_mm512_srli_epi16(codes, 4), table);
 }
 
-/* Like pair_nibbles(), for e4m3 or e5m2, but the results are in memory order. `element` reorders
- * the codes in advance, because the final unpack works within 128-bit lanes. */
+/* Like pair_nibbles(), for e4m3 or e5m2, but pairs[0] gets elements 0 to 15, and pairs[1] the rest.
+ * `element` reorders the codes in advance, because the final unpack works within 128-bit lanes. */
 TEMPLATE void pair_bytes(__m512i pairs[2], const uint8_t *first, const uint8_t *second,
                          qc_type type) {
     const vwords element = {0, 1, 2,  3,  16, 17, 18, 19, 4,  5,  6,  7,  20, 21, 22, 23,

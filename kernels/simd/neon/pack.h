@@ -1,5 +1,5 @@
-/* NEON: packs fp32 lanes into bf16. Plain NEON always decodes in memory order, so no reordering is
- * needed. */
+/* NEON: packs fp32 lanes into bf16. Plain NEON always decodes elements in index order, so no
+ * reordering is needed. */
 #ifndef QC_SIMD_NEON_PACK_H
 #define QC_SIMD_NEON_PACK_H
 
@@ -7,8 +7,9 @@
 
 #include "simd/template/round.h"
 
-/* Rounds 8 floats to bf16 at once, by working on their upper and lower halves as 16-bit lanes. For
- * ANY_FLOAT the addition saturates, so that rounding a NaN up cannot carry into its sign bit. */
+/* Rounds 8 floats to bf16 at once, by working on their upper and lower halves as 16-bit lanes. If
+ * `range` is ANY_FLOAT, the rounding uses a saturating addition, so that rounding a NaN up cannot
+ * carry into its sign bit. */
 TEMPLATE vint pack_bf16(vfloat first, vfloat second, lane_order order, float_range range) {
     (void)order;
     if (range == MODERATE)

@@ -11,7 +11,7 @@
 enum { FP16_ONE = 0x3C00, FP16_1024 = 0x6400 };
 
 /* BFMLAL puts even and odd elements in separate vectors, which is the PAIRED order. bf16 and e2m1
- * are decoded with it. 8-bit codes can be decoded in either order. */
+ * are decoded with BFMLAL. 8-bit codes can be decoded in either order. */
 TEMPLATE lane_order decoded_order(qc_type type, qc_type out_type) {
     return (type == QC_BF16 || type == QC_E2M1) && qc_is_float(out_type) ? PAIRED : IN_ORDER;
 }
@@ -71,8 +71,9 @@ TEMPLATE uint16x8_t zip_bytes(uint8x16_t low, uint8x16_t high, size_t half) {
 
 /* HiFloat8's codes form rows of 8. A code's value is the product of two fp16s: a signed power of
  * two for its row, and an entry of the row's pattern. The constants below say where each of the six
- * patterns starts in hif8_patterns. A code XOR its row's key is the index of its entry. The key
- * also reorders the entries for rows whose exponents fall as the code rises. */
+ * patterns starts in hif8_patterns. Each row has a key byte, and code ^ key is the index of the
+ * code's entry in hif8_patterns. The XOR also reorders the entries for rows whose exponents fall as
+ * the code rises. */
 enum { EIGHTHS = 0, QUARTERS = 8, HALVES = 16, TO_INFINITY = 24, FROM_ZERO = 32, FROM_NAN = 40 };
 
 /* Calls X(first code, pattern, bits of the index to flip, exponent of the row's power of two) for
@@ -123,8 +124,8 @@ TEMPLATE void add_bytes(vfloat *sums, uint8x16_t low, uint8x16_t high) {
         add_fp16_products(sums + 2 * half, zip_bytes(low, high, half), vdupq_n_u16(FP16_ONE));
 }
 
-/* Adds a block's values to the sums. For int8 each value comes out 1024 + 128 too large, and fp32
- * values replace the sums instead. */
+/* Adds a block's values to the sums. Two types are special. An int8 code adds an extra 1024 + 128,
+ * which decode() cancels. An fp32 value overwrites its sum. */
 TEMPLATE void add_decoded(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type,
                           lane_order order) {
     const uint8x16_t evens_first = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15};

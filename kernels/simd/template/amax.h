@@ -1,7 +1,7 @@
 /* The quantizer's first pass: finds the largest magnitude (amax) of each group. A block is 32
  * elements.
  *
- * Magnitudes are compared as integers of the input's width. Infinity then ranks above every number,
+ * Magnitudes are compared as integers of the input's width. Infinity then sorts above every number,
  * and NaN above infinity. A floating-point maximum could drop a NaN. */
 #ifndef QC_SIMD_TEMPLATE_AMAX_H
 #define QC_SIMD_TEMPLATE_AMAX_H

@@ -42,7 +42,8 @@ typedef uint8_t vbytes __attribute__((vector_size(BYTE_LANES)));
 typedef int8_t vsigned_bytes __attribute__((vector_size(BYTE_LANES)));
 
 /* Says which lanes hold which elements of a block. An element-wise sum works in any order, so each
- * decoder picks its cheapest, and memory order is restored before the store. */
+ * decoder picks the order that is cheapest for it. Before they are stored, the elements are put
+ * back in index order (0, 1, 2, ...). */
 typedef enum lane_order {
     IN_ORDER,
     PAIRED, /* of two vectors, the first has the even elements and the second the odd ones */
@@ -70,7 +71,7 @@ TEMPLATE size_t block_bytes(qc_type type) {
     return qc_is_nibble(type) ? BLOCK / 2 : BLOCK;
 }
 
-/* Returns the least magnitude above zero that a code has. */
+/* Returns the smallest positive value that a code of `type` can represent. */
 TEMPLATE float least_code_value(qc_type type) {
     if (!qc_is_minifloat(type)) return type == QC_HIF8 ? 0x1p-22f : 1;
     return qc_power_of_two(qc_types[type].least_exponent - qc_types[type].mantissa_bits);

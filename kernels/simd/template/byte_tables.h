@@ -15,8 +15,9 @@ static const uint8_t e2m1_high_bytes[16] = {0x00, 0x3F, 0x3F, 0x3F, 0x40, 0x40, 
  * 15) + its three mantissa bits. Within a row, that byte rises by 1, 2 or 4 per column, once
  * certain bits of the column number are flipped.
  *
- * A code's key is its flipped column plus its row's tag, from this list. The key indexes tables in
- * split_hif8(), which give the rise beyond 1 per column. */
+ * Each row has a tag from the enum below, which says how fast the row rises. A code's key is its
+ * row's tag plus its flipped column number. split_hif8() adds the key to the row's base, which
+ * gives a rise of 1 per column, and looks the key up in tables for the rest of the rise. */
 enum {
     BY_1 = 0x80,
     BY_2 = LOOK_UP_SPARE_BIT,
@@ -24,7 +25,9 @@ enum {
     TOP_ROW = 0xC0,  /* rises by 4, and ends with infinity */
     TINY_ROW = 0xC8, /* zero, and the values with no mantissa */
     TO_IRREGULAR = 0x100 - TOP_ROW,
-    TINY_START = 230, /* chosen so that code 0x80 gives NaN from infinity's table entry */
+    /* Row 0's starting byte. NaN (code 0x80) is in that row, but uses infinity's table entry.
+     * Adding that entry to 230 gives the bits of a NaN. */
+    TINY_START = 230,
     HIF8_SPLIT_EXPONENT = -16,
 };
 

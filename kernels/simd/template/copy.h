@@ -64,8 +64,8 @@ typedef struct block_writer {
     bool buffered;
     size_t held_bytes;
     /* New data is written from the buffer's second cache line on, so that its stores are aligned.
-     * The end of the first line has the `held_bytes` of earlier data that are not yet written
-     * out. */
+     * Earlier data that is not yet written to `out` is kept in the last `held_bytes` bytes of the
+     * first line. */
     _Alignas(QC_CACHE_LINE) uint8_t buffer[QC_CACHE_LINE + BUFFER_BYTES];
 } block_writer;
 

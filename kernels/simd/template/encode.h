@@ -11,12 +11,12 @@ enum { BATCH_GROUPS = BLOCK };
 
 typedef struct group_batch {
     size_t groups;
-    size_t group_share;    /* QC_MAX_GROUP divided by the blocks in a group */
+    size_t group_share;    /* block i belongs to group i * group_share / QC_MAX_GROUP */
     size_t prefetch_bytes; /* how far ahead to prefetch, or 0 not to */
     bool all_finite, any_tiny;
     vint amax[BLOCK_VECTORS]; /* each group's largest magnitude, as fp32 bits */
     _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS]; /* what to multiply each group by */
-    int32_t offsets[BATCH_GROUPS];                      /* bf16 with mx scales uses these instead */
+    int32_t offsets[BATCH_GROUPS]; /* replace `factors` for bf16 with mx scales */
 } group_batch;
 
 /* Encodes `blocks` blocks, which start with group `first` of the batch. */
@@ -71,8 +71,9 @@ TEMPLATE vbytes hif8_codes(vbytes top, vbytes second) {
 }
 
 /* Returns the least factor at which a subnormal input can get a nonzero code. A group with so large
- * a factor is called tiny, and takes a slower encoder. On x86 the usual encoder reads subnormals as
- * zeros, for speed. The encoder in encode_words.h mishandles them on any CPU. */
+ * a factor is called tiny, and takes a slower encoder. The fast encoders do not support subnormal
+ * inputs: on x86 the CPU is set to read them as zeros, and encode_words() assumes normal inputs on
+ * every CPU. */
 TEMPLATE float least_tiny_factor(qc_type type) {
     return least_code_value(type) * 0x1p125f;
 }
@@ -95,7 +96,8 @@ TEMPLATE vint tiny_product(vfloat value, vfloat factor) {
                    (vint)(__builtin_convertvector(magnitude, vfloat) * step));
 }
 
-/* Puts the bits of values * factor in `lanes`, and their top bytes, in memory order, in `top`. */
+/* Puts the bits of values * factor in `lanes`. `top` gets each product's top byte, with the
+ * elements in index order. */
 TEMPLATE void scale_block(vint *lanes, vbytes *top, const vfloat *values, vfloat factor,
                           lane_order order, bool is_tiny) {
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)

@@ -34,8 +34,8 @@ TEMPLATE int rounding_addend(qc_type type) {
 }
 
 /* Returns the offsets to subtract from the magnitudes of groups with these mx scales. Each offset
- * fills both halves of its lane. It is valid for a group of zeros, but not for a group whose scale
- * is so small that subnormal inputs matter ("tiny" in encode.h). */
+ * fills both halves of its lane. An offset is not valid if the scale is so small that a subnormal
+ * input would get a nonzero code, unless the group is all zeros. */
 TEMPLATE vint offsets_for(vint scales, qc_type type) {
     const int least_exponent = qc_types[type].least_exponent;
     const vint least = splat_int(qc_types[type].mantissa_bits - least_exponent + 2);
@@ -44,9 +44,9 @@ TEMPLATE vint offsets_for(vint scales, qc_type type) {
     return (offsets & 0xFFFF) | (vint)((vbits)offsets << 16);
 }
 
-/* Prepares for rounding ties to even: ORs bit `shift` of `same_bits`, the lowest bit that the shift
- * will keep, into bit 0 of `words`. Adding just under a half then rounds a tie up only if that bit
- * is 1. */
+/* Prepares `words` for a right shift by `shift` that rounds ties to even. The lowest bit that the
+ * shift will keep is ORed into bit 0. Adding just under a half then rounds a tie up only if that
+ * bit is 1. The bit is read from `same_bits`, which equals `words` except perhaps in its sign. */
 TEMPLATE vwords mark_odd(vwords words, vwords same_bits, int shift) {
     return words | (vwords)((vbits)same_bits >> shift & 0x00010001);
 }

@@ -9,7 +9,8 @@
 
 enum { MOST_IN_BATCH = 2048 }; /* the most elements in a batch */
 
-/* The types that a merged loop is compiled for. Its input has the type of its output. */
+/* The types that a merged loop is compiled for. `sum.out_type` is the type of both the loop's input
+ * and its output. */
 typedef struct step_kind {
     sum_kind sum;
     qc_scale scale_mode;
@@ -20,7 +21,7 @@ typedef struct step_kind {
  * in it now. The other fields are for the data that this rank will write over it. */
 typedef struct batch_scales {
     _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS];
-    int32_t offsets[BATCH_GROUPS]; /* for encode_words.h */
+    int32_t offsets[BATCH_GROUPS]; /* replace `factors` for bf16 with mx scales */
     float widened[BATCH_GROUPS];
     vint stored[BLOCK_VECTORS];
 } batch_scales;
@@ -33,8 +34,8 @@ TEMPLATE size_t scales_of_term(const qc_hand_over_step *step, int term) {
 DEFINE_MEASURE(measure_fp16, QC_FP16)
 DEFINE_MEASURE(measure_bf16, QC_BF16)
 
-/* The merged loop handles a group of any type if its largest magnitude is zero, or from 2^-70 to
- * 2^90. */
+/* The merged loop can quantize a group only if the group's largest magnitude is zero, or from 2^-70
+ * to 2^90. These limits suit every type of code. */
 enum { LEAST_ORDINARY_AMAX = (127 - 70) << 23, LARGEST_ORDINARY_AMAX = (127 + 90) << 23 };
 
 TEMPLATE size_t groups_within(const qc_hand_over_step *step, size_t count, size_t first,

@@ -1,7 +1,8 @@
 /* The merged loops, each of which runs a step of a hand-over (see hand_over.h) in one pass. A core
  * can have only a few cache misses outstanding. So one loop does all the arithmetic and copying,
  * and prefetches a few lines in every iteration. An iteration handles a tile of 128 elements, which
- * is four blocks. */
+ * is four blocks. When quantizing, scales are chosen for a batch of several tiles before the loop
+ * runs over that batch. */
 #include VARIANT_HEADER
 
 #include "simd/template/hand_over_scales.h"
@@ -22,11 +23,11 @@ typedef struct loop_state {
     size_t width;       /* the elements that are done at once: a tile, or half of one */
     size_t lead, fetch_end;
     bool may_clip;              /* a scaled value may exceed the largest code */
-    int group_shift;            /* a group has two to this power elements */
+    int group_shift;            /* log2 of the number of elements in a group */
     size_t tile;                /* the current tile, counted from the start of the batch */
-    size_t first_block;         /* the first block of the current half-tile, or 0 */
+    size_t first_block;         /* 2 in a tile's second half, and otherwise 0 */
     const batch_scales *scales; /* the input's, followed by each slot's */
-    const uint8_t *own_codes;   /* this rank's input for the batch, as codes, if adds_pairs() */
+    const uint8_t *own_codes;   /* this rank's batch as codes; only sum_in_pairs() reads it */
 } loop_state;
 
 TEMPLATE size_t bytes_of(size_t elements, qc_type type) {
@@ -120,7 +121,7 @@ TEMPLATE void add_part(vfloat *sums, const uint8_t *in, size_t slot, size_t firs
     const qc_type type = kind.type;
     const size_t end = first + held_blocks(state);
     vint words[TILE_BLOCKS][WORD_VECTORS];
-    code_maxima seen = {0}; /* never checked, as the quantizer makes no NaN codes */
+    code_maxima seen = {0}; /* records NaN codes; ignored, as the quantizer makes none */
     unrolled_for (size_t block = first; block < end; block++)
         if (is_unpacked(type)) unpack(words[block], in + block * block_bytes(type), type, &seen);
     if (is_unpacked(type)) keep_in_memory(words);
@@ -134,7 +135,8 @@ TEMPLATE void add_part(vfloat *sums, const uint8_t *in, size_t slot, size_t firs
     }
 }
 
-/* Returns the address of element `at` of a peer's data, and prefetches ahead if `first` is 0. */
+/* Returns the address of element `at` of a peer's data. `first` is the first block to be summed.
+ * Only the call for block 0 prefetches, so that no line is prefetched twice. */
 TEMPLATE const uint8_t *fetch_part(const qc_hand_over_step *step, size_t slot, size_t at,
                                    size_t first, loop_state state, qc_type type) {
     const uint8_t *tile = step->slots[slot].part + bytes_of(at, type);

@@ -1,9 +1,10 @@
 /* The outer loop of the reduce and cast kernels. It cuts a call into runs of up to 256 groups. For
  * each run, scales.h widens the scales to fp32, and sum.h adds the inputs in blocks of 32 elements.
  *
- * If a run's scales are all ordinary (from 2^-94 to 2^94), a fast loop sums it. Its shortcuts give
- * the same bits: FMA for power-of-two scales, and a cheaper rounding to bf16 (round.h). With AVX2
- * it also decodes an e4m3 NaN as a number, and reports afterwards that it saw one.
+ * If a run's scales are all ordinary (from 2^-94 to 2^94), a fast loop sums it. That loop takes
+ * shortcuts which do not change the result: FMA for power-of-two scales, and a cheaper rounding to
+ * bf16 (round.h). With AVX2 it also decodes an e4m3 NaN as a number, and reports afterwards that it
+ * saw one.
  *
  * A run with such a NaN, or with other scales, takes the slow "literal" loop, which follows the
  * definition exactly. Tiny scales take the "lifted" loop (lift.h), which avoids subnormals.
@@ -42,9 +43,9 @@ static void load_literal_scales(sum_run *run, size_t blocks, qc_scale scale_mode
     }
 }
 
-/* Returns the bits of the threshold below which a scale counts as tiny. A tiny scale makes the
- * least code's product subnormal, and so slow. It also implies that the group's values are at most
- * about QC_PT_LEAST_AMAX. */
+/* Returns the threshold, as fp32 bits, below which a scale counts as tiny. A tiny scale meets two
+ * conditions. Its product with the smallest nonzero code is subnormal, and therefore slow. Its
+ * group's values are at most about QC_PT_LEAST_AMAX (2^-110). */
 TEMPLATE vint least_unlifted(qc_type type) {
     return min_int((vint)splat(0x1p-126f / least_code_value(type)),
                    (vint)splat(QC_PT_LEAST_AMAX / qc_pt_target(type)) + 1);
@@ -127,9 +128,9 @@ __attribute__((noinline)) static void sum_short_block(uint8_t *out, sum_run *run
     copy_few(out, sums, elements * qc_float_bytes(reducer->out_type));
 }
 
-/* A sum of floats with at least this many elements does its first few separately, so that the rest
- * start on a cache line. For a shorter sum, the extra work would cost more than the misaligned
- * loads and stores. */
+/* A sum of floats with at least this many elements first sums a few elements separately, so that
+ * the rest start on a cache line. For a shorter sum, the extra work would cost more than the
+ * misaligned loads and stores. */
 enum { LEAST_REALIGNED_ELEMENTS = 8192 };
 
 /* Returns how many elements to skip so that the output and every input start on a cache line, or 0

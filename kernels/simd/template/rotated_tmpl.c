@@ -52,7 +52,7 @@ TEMPLATE void rotate_groups(vfloat *out, const uint8_t *in, size_t elements, siz
 
 enum { ROTATED_BATCH = 2048 }; /* the most elements that are rotated at once */
 
-/* Coefficients are quantized as any other fp32 values are to int8. */
+/* The coefficients are quantized by the ordinary quantizer from fp32 to int8. */
 DEFINE_MEASURE(measure_coefficients, QC_FP32)
 DEFINE_CHOOSE(choose_coefficient_scales, QC_INT8, QC_SCALE_PT, QC_FP32)
 DEFINE_ENCODE(encode_coefficients, QC_INT8, QC_SCALE_PT, QC_FP32, false)

@@ -10,7 +10,8 @@
  * rounding to bf16. */
 enum { LEAST_ORDINARY = (127 - 94) << 23, LARGEST_ORDINARY = (127 + 94) << 23 };
 
-/* Loads the scales of the first `blocks` blocks. Returns false if any needs a slower loop. */
+/* Loads the scales of the first `blocks` blocks into run->scales. Returns false if any scale is not
+ * ordinary, in which case the sum needs a slower loop. */
 typedef bool scales_fn(sum_run *run, size_t blocks);
 
 TEMPLATE size_t groups_in(const sum_run *run, size_t blocks) {
@@ -100,9 +101,14 @@ TEMPLATE void store_lanes(float *out, vint lanes) {
     memcpy(out, &lanes, sizeof lanes);
 }
 
-/* Prepares for summing e2m1 as integers, by filling WEIGHTS, HIGH_HALVES, ZEROS and ARE_CLOSE (see
- * sum.h). In each group, the input with the largest scale gets the weight 64, one with half that
- * scale gets 32, and so on. */
+/* Prepares for summing e2m1 as 16-bit integers. Fills four tables at these offsets in `scales`,
+ * each with one entry per group:
+ *
+ *   WEIGHTS      each input's multiplier: 64 for the largest scale, 32 for half of it, and so on
+ *   HIGH_HALVES  the 16 bits that are put above an integer sum to make it a float
+ *   ZEROS        the float that codes of zero would give, which is subtracted to get the real sum
+ *   ARE_CLOSE    nonzero if the scales are within a factor of 64, as this method requires
+ */
 TEMPLATE void weigh_scales(float *scales, int count, size_t groups) {
     for (const float *const end = scales + groups; scales < end; scales += LANES) {
         vint largest = splat_int(LEAST_ORDINARY), are_far = {0}, all = {0};
@@ -156,7 +162,7 @@ TEMPLATE bool load_usual_scales(sum_run *run, size_t groups, sum_kind kind) {
     return true;
 }
 
-/* Loads any scales, and says whether they are ordinary. */
+/* The general path for loading pt or mx scales. Returns whether they are all ordinary. */
 TEMPLATE bool load_any_scales(sum_run *run, size_t blocks, qc_scale scale_mode, sum_kind kind) {
     const size_t groups = groups_in(run, blocks), bytes = block_bytes(kind.type);
     const int count = run->input_count;

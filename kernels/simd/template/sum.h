@@ -13,14 +13,14 @@ enum { MOST_UNROLLED_INPUTS = 8, LONG_RUN_GROUPS = 256, SHORT_RUN_GROUPS = 64 };
 typedef struct sum_run {
     const qc_source *inputs;
     int input_count;
-    int group_shift; /* a group has two to this power blocks */
+    int group_shift; /* log2 of the number of blocks in a group */
     size_t first_block;
     size_t prefetch_bytes; /* how far ahead to prefetch, or 0 not to */
     store_mode mode;
     _Alignas(VECTOR_BYTES) float scales[QC_MAX_RANKS * SHORT_RUN_GROUPS];
 } sum_run;
 
-/* Returns the most groups in a run, which is also the distance between two inputs' scales. */
+/* Returns the most groups in a run, which is also each input's share of sum_run.scales. */
 TEMPLATE size_t run_groups(int input_count) {
     return input_count <= MOST_UNROLLED_INPUTS ? LONG_RUN_GROUPS : SHORT_RUN_GROUPS;
 }
@@ -42,8 +42,8 @@ typedef enum arithmetic {
 typedef struct sum_kind {
     qc_type type, out_type;
     arithmetic arithmetic;
-    /* Set for a hand-over, where this rank's term is read as floats of `out_type`. If those are
-     * bf16, every other term is decoded in bf16's lane order too. */
+    /* Set for a hand-over, which reads this rank's own input as floats of `out_type`. If that type
+     * is bf16, the peers' inputs are decoded in bf16's lane order too, so that the lanes match. */
     bool has_float_term;
 } sum_kind;
 
@@ -51,7 +51,8 @@ TEMPLATE arithmetic ordinary_arithmetic(qc_type type, qc_scale scale_mode) {
     return qc_is_float(type) ? ADD : scale_mode == QC_SCALE_MX ? FUSE : SCALE_ADD;
 }
 
-/* Says whether inputs are added two at a time, with the scales that pair_scales() makes. */
+/* Says whether inputs are added two at a time, by a bf16 dot product. Each float in the first
+ * input's `scales` then holds both inputs' scales, as two bf16. */
 TEMPLATE bool adds_pairs(sum_kind kind) {
 #ifdef DOT_PRODUCTS
     return kind.arithmetic == FUSE && (!kind.has_float_term || kind.out_type == QC_BF16);
@@ -135,7 +136,7 @@ TEMPLATE float_range range_of_sums(sum_kind kind) {
                                             : SHORT_NAN;
 }
 
-/* Rounds a block's sums to the output type, in the order of memory. */
+/* Rounds a block's sums to the output type, and puts the elements in index order. */
 TEMPLATE void round_block(vint *packed, const vfloat sums[BLOCK_VECTORS], sum_kind kind) {
     const lane_order order = summed_order(kind);
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i += 2) {
@@ -216,10 +217,11 @@ TEMPLATE void add_in_pairs(vfloat sums[BLOCK_VECTORS], const sum_input *inputs, 
                  inputs[i].scales[group], kind);
 }
 
-/* Where add_as_integers() finds its tables in sum_run.scales, each with one entry per group. An
- * integer sum becomes a float by taking HIGH_HALVES as its top 16 bits. Subtracting ZEROS, the
- * float that codes of zero would give, then leaves the real sum. ARE_CLOSE is nonzero if the
- * group's scales are close enough to be summed this way. */
+/* The offsets in sum_run.scales of the tables that add_as_integers() reads. Each table has one
+ * entry per group. The codes are multiplied by integer WEIGHTS and summed in 16 bits. That sum
+ * becomes a float by taking HIGH_HALVES as its top 16 bits. Subtracting ZEROS, the float that codes
+ * of zero would give, then leaves the real sum. ARE_CLOSE is nonzero if the group's scales are
+ * close enough to be summed this way. */
 enum {
     HIGH_HALVES = MOST_UNROLLED_INPUTS * LONG_RUN_GROUPS,
     ZEROS = HIGH_HALVES + LONG_RUN_GROUPS,
