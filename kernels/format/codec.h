@@ -35,8 +35,8 @@ float qc_decode(qc_type type, uint8_t code);
 /* Returns the code nearest to a finite value, saturating. Ties follow the type's own rule. */
 uint8_t qc_encode(qc_type type, double value);
 
-/* Returns the code of value * factor. The product is rounded to fp32 first, unless the type has
- * `exact_product`. */
+/* Returns the code of value * factor. The product is rounded to fp32 first, unless the type (such
+ * as int8) is defined to round the exact product. */
 static inline uint8_t qc_encode_scaled(qc_type type, float value, float factor) {
     return qc_encode(type, qc_types[type].exact_product ? (double)value * factor : value * factor);
 }
@@ -97,8 +97,8 @@ static inline void qc_store_float(void *array, qc_type type, size_t index, float
     memcpy((char *)array + 2 * index, &bits, 2);
 }
 
-/* qc_load_real() and qc_store_real() take fp64 as well as fp32, fp16 and bf16. To be stored as one
- * of the last three, a value must be exactly representable in fp32. */
+/* qc_load_real() and qc_store_real() take fp64 as well as fp32, fp16 and bf16. Unless `type` is
+ * fp64, a value to be stored must be exactly representable in fp32. */
 static inline double qc_load_real(const void *array, qc_type type, size_t index) {
     if (type != QC_FP64) return qc_load_float(array, type, index);
     double value;

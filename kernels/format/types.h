@@ -15,9 +15,9 @@ typedef uint8_t qc_encode_fn(const qc_type_info *type, double magnitude, bool ne
 struct qc_type_info {
     uint8_t bits; /* per element; of two 4-bit codes in a byte, the first is the low nibble */
     bool takes_pt, takes_mx;
-    const char *safetensors_dtype; /* "U8" if it has none of its own */
+    const char *safetensors_dtype; /* "U8" if safetensors has no name for the type */
     const char *python_dtypes;     /* NumPy's and torch's names; new arrays get the first */
-    int fraction_bits;             /* of fp64, fp32, fp16 or bf16, and otherwise 0 */
+    int fraction_bits;             /* mantissa bits of fp64, fp32, fp16 or bf16; 0 for others */
 
     /* The rest is for codes only. */
     qc_decode_fn *decode;
