@@ -35,8 +35,8 @@ bool qc_pin_caller(int cpu);
 void qc_unpin_caller(void);
 
 /* Finds the CPUs on which unpinned workers may run: those that this thread had before
- * qc_pin_caller(). If there are fewer than `workers`, adds the main thread's CPUs and those of
- * OpenMP's places. Both stay within any limit set by `taskset`. */
+ * qc_pin_caller(). If there are fewer than `workers`, adds the main thread's CPUs and the CPUs to
+ * which OpenMP binds its threads. The added CPUs stay within any limit set by `taskset`. */
 void qc_cpus_for_workers(int workers, qc_cpu_set *set);
 
 #endif

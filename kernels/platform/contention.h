@@ -14,7 +14,7 @@ typedef struct qc_thread_times {
 /* Tracks one thread's contention over successive stretches of time. Initialize it to zero. */
 typedef struct qc_contention {
     qc_thread_times before; /* the times at the start of the current stretch */
-    bool is_contended;      /* whether it was contended in the last complete stretch */
+    bool is_contended;      /* whether the thread often queued in the last complete stretch */
 } qc_contention;
 
 /* Updates is_contended from a thread's latest times. A thread is contended if, over a stretch of

@@ -43,8 +43,8 @@ typedef struct qc_l3_map {
 void qc_l3_map_read(const char *root, qc_l3_map *map);
 const qc_l3_map *qc_l3_map_here(void);
 
-/* Estimates how many L3 caches `threads` threads are spread over. `cpus` has the CPUs on which at
- * least some of the threads may run. */
+/* Estimates how many L3 caches `threads` threads are spread over. `cpus` holds the CPUs that the
+ * threads are known to be allowed on, and may be incomplete. */
 int qc_l3_count(const qc_l3_map *map, const qc_cpu_set *cpus, int threads);
 
 /* Prefetches a line for writing, which takes it out of other cores' caches. x86 cores that lack the

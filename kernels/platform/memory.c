@@ -11,7 +11,8 @@
 
 #include "platform/sizes.h"
 
-/* Older C libraries lack these madvise() values. A kernel that lacks them returns EINVAL. */
+/* Older C libraries lack these madvise() values. Older versions of Linux answer them with
+ * EINVAL. */
 enum { ADVISE_POPULATE_READ = 22, ADVISE_POPULATE_WRITE = 23, ADVISE_COLLAPSE = 25 };
 
 /* Memory is reserved in steps of this size. A signal makes fallocate() start over, so with frequent
@@ -126,7 +127,7 @@ qc_status qc_memory_reserve(int file, size_t offset, size_t bytes) {
 }
 
 bool qc_memory_make_huge(void *start, size_t bytes) {
-    /* The kernel skips partial huge pages and still reports success, so refuse them here. */
+    /* Linux skips partial huge pages and still reports success, so refuse them here. */
     if (((uintptr_t)start | bytes) % qc_huge_page_bytes()) return false;
     madvise(start, bytes, MADV_HUGEPAGE);
     return madvise(start, bytes, ADVISE_COLLAPSE) == 0;

@@ -36,7 +36,8 @@ qc_status qc_memory_reserve(int file, size_t offset, size_t bytes);
 /* Asks for huge pages. Returns true only if the range is whole huge pages and they are granted. */
 bool qc_memory_make_huge(void *start, size_t bytes);
 
-/* Takes the range's page faults now, if the kernel can, so that the first calls are not slow. */
+/* Takes the range's page faults now, if this version of Linux can, so that the first collectives
+ * are not slow. */
 void qc_memory_prefault(void *start, size_t bytes, bool for_writing);
 
 #endif

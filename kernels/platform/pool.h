@@ -25,8 +25,9 @@ void qc_pool_destroy(qc_pool *pool, bool inherited);
 /* Runs a task on the pool's workers. Pass the pool as `context`. */
 qc_parallel_fn qc_pool_run;
 
-/* Called when a worker starts to wait for `word` to differ from `seen`. It may spin briefly itself,
- * and returns how many more nanoseconds the worker should spin before it sleeps. */
+/* Called when a worker starts to wait for `word` to differ from `seen`. Returns how many
+ * nanoseconds the worker should spin before it sleeps. The function may also spin briefly before it
+ * returns. */
 typedef int64_t qc_spin_fn(const void *context, int worker, const _Atomic uint32_t *word,
                            uint32_t seen);
 
