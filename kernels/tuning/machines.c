@@ -55,20 +55,21 @@ const qc_machine qc_machines[] = {
          * being fetched at once. */
         .name = "Zen 3 and earlier",
         .vendor = QC_VENDOR_AMD,
-        /* Between dies, a broadcast is twice as fast through memory as from cache to cache. */
+        /* The broadcast uses streaming stores between dies, because it is twice as fast through
+         * main memory as from cache to cache. */
         .choices = {{QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES},
                     {QC_ALGORITHM_ONE_SHOT, BROADCAST, QC_TWO_RANKS | QC_HAS_FAST_LOOP,
                      .least_bytes = 64 << 10, .store_apart = QC_STORE_STREAM_ALL}},
         .lead = 640,
         .busy_lead = 384,
         .moved_lead = 1280,
-        .halves_tiles = true, /* prefetching a whole tile (four lines) is about 5% slower */
+        .halves_tiles = true, /* prefetching 64 elements at a time is about 5% faster than 128 */
     },
     {
         /* Tuned on Emerald Rapids. Arm has not been measured. */
         .name = "Xeon and others",
-        /* These kernels rely on VDPBF16PS, which may be slow on these CPUs and has not been
-         * timed. */
+        /* The avx512_dot kernels rely on the instruction VDPBF16PS, which may be slow on these CPUs
+         * and has not been timed. */
         .skipped_features = QC_CPU_AVX512_DOT,
         .lead = 640,
         .busy_lead = 640,

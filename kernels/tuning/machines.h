@@ -9,7 +9,7 @@
 /* The properties of a call by which `auto` chooses its algorithm. */
 enum {
     QC_TWO_RANKS = 1 << 0,
-    QC_SHORT = 1 << 1, /* too short to gain from a second round of messages */
+    QC_SHORT = 1 << 1, /* the input is too short for two rounds (see below) to pay */
     /* Which is cheaper: two rounds (sum a slice, then share the sums) or one (sum everything). */
     QC_CHEAPER_IN_TWO_ROUNDS = 1 << 2,
     QC_CHEAPER_IN_ONE_ROUND = 1 << 3,
@@ -26,8 +26,8 @@ typedef struct qc_choice {
     unsigned when;
     size_t most_elements; /* 0 for no limit */
     size_t least_bytes;
-    /* The kind of store to use if the ranks span several L3 caches. QC_STORE_AUTO leaves it to the
-     * usual rule. */
+    /* The kind of store to use if the ranks span several L3 caches. With QC_STORE_AUTO, the choice
+     * depends on whether the data fits in the caches. */
     qc_store store_apart;
 } qc_choice;
 
@@ -66,9 +66,9 @@ extern const qc_machine qc_machines[];
 /* The rules for choosing an algorithm that apply to every CPU. The list ends with a zero row. */
 extern const qc_choice qc_usual_choices[];
 
-/* Returns the most elements of float input that a hand-over between two ranks does in one round,
- * when they are sent as `sent`. For a longer input, each rank sums half, and they swap the sums in
- * a second round. */
+/* Returns the longest float input, in elements, that a hand-over between two ranks sums in one
+ * round. `sent` is the encoding in which the input is sent. For a longer input, each rank sums
+ * half, and they swap the sums in a second round. */
 size_t qc_most_in_one_round(qc_encoding sent);
 
 const qc_machine *qc_find_machine(qc_vendor vendor, unsigned features);

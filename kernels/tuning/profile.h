@@ -22,9 +22,9 @@
 /* Profiles of every format version up to QC_PROFILE_VERSION must still load. */
 enum { QC_PROFILE_VERSION = 2, QC_PROFILE_MAX_JOBS = 4096, QC_PROFILE_MAX_BYTES = 8 << 20 };
 
-/* A loaded profile. It has all the file's entries for kernels, but only those for collectives whose
- * `place` (how ranks are placed on CPUs) is the one asked for. It holds no pointers, so its bytes
- * can be sent to another rank. */
+/* A loaded profile. Every entry for a kernel is kept. An entry for a collective is kept only if its
+ * `place` (how ranks are placed on CPUs) matches qc_profile_load()'s `placement`. The struct holds
+ * no pointers, so its bytes can be sent to another rank. */
 typedef struct qc_profile qc_profile;
 
 /* Loads a profile, which the caller frees. A missing or damaged file gives QC_ERROR_PROFILE. A

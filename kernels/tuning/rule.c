@@ -6,7 +6,8 @@
 enum {
     /* The least work per worker: fewer elements take less time than waking the worker does. */
     MIN_WORKER_ELEMENTS = 16 << 10,
-    /* A second round is worth its wait only if a rank reads this many elements from its peers. */
+    /* Two rounds (sum a slice, then share the sums) make the ranks wait twice. That pays only if
+     * one round would read at least this many elements from a rank's peers. */
     MIN_TWO_ROUND_ELEMENTS = 16 << 10,
 };
 

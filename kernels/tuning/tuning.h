@@ -54,7 +54,7 @@ typedef struct qc_tuning {
     int active_workers;
     qc_algorithm algorithm;
     qc_store store;
-    qc_blocking blocking; /* only for a kernel, which ignores all other fields but `store` */
+    qc_blocking blocking; /* only for kernels, which use just this field and `store` */
 } qc_tuning;
 
 /* The key under which a profile lists a collective's tunings, one for each range of sizes. */
