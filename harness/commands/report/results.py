@@ -341,8 +341,9 @@ def load_run(
 
     def way(fields: dict[str, Any]) -> Way:
         name, pair = fields.pop("row"), fields.pop("against_floats", None)
+        axes = fields.pop("axes", {})
         return Way(
-            cases.get(name) or untimed_case(name, fields.pop("axes"), rules),
+            cases.get(name) or untimed_case(name, axes, rules),
             load_pair(pair, cases, cases) if pair else None,
             Answer(fields.pop("answer")) if "answer" in fields else None,
             **fields,

@@ -56,6 +56,16 @@ static bool cannot_meet(const format_survey *survey, qc_format format, double mi
     return false;
 }
 
+/* Leaves out the formats that are too near --max-kl to be advised, unless all are. */
+static format_list without_doubtful(const format_list *list, const accuracy_bound *bound,
+                                    int ranks) {
+    format_list sure = {0};
+    FOR_EACH (format, list->formats, list->count)
+        if (!is_near_bound(bound, format_loss_of(bound->model, *format, ranks, NAN)))
+            format_list_add(&sure, *format);
+    return sure.count ? sure : *list;
+}
+
 /* Measures each format's error once, short groups first. Formats that are accurate enough go into
  * `candidates`, and the others into `survey`. Returns the number of candidates. */
 static size_t screen(test_bench *bench, const bench_case *c, const format_list *list,
@@ -96,8 +106,9 @@ void survey_formats(test_bench *bench, const bench_case *c, const format_list *l
                     const accuracy_bound *bound, time_limit limit, format_survey *survey) {
     *survey = (format_survey){0};
     AUTO_FREE candidate *candidates = allocate(list->count, sizeof *candidates);
+    const format_list tried = without_doubtful(list, bound, c->ranks);
     const size_t count =
-        screen(bench, c, list, bound, part_of(bench, limit, 0.7), candidates, survey);
+        screen(bench, c, &tried, bound, part_of(bench, limit, 0.7), candidates, survey);
     add_early_samples(bench, candidates, count, limit);
     if (!count) return;
     find_fastest(bench, candidates, count, limit);

@@ -79,12 +79,10 @@ static bool chooses_format(const tune_plan *plan, const bench_case *c) {
     return has_bound(&plan->bound) && case_is_collective(c) && c->format.codes;
 }
 
-/* Adds to `list` the formats that the flags allow and that clearly meet --max-kl. If `list` is
- * still empty, it gets the formats whose KL divergence is too near --max-kl to judge. Returns false
- * if the --accuracy file has none of the formats that the flags allow. */
+/* Adds to `list` the formats that the flags allow and that meet --max-kl, or are too near it to
+ * judge. Returns false if the --accuracy file has none of the formats that the flags allow. */
 static bool add_formats(const tune_plan *plan, format_list *list, const bench_case *c) {
     const qc_format asked = c->format;
-    format_list near = {0};
     const bool *listed = plan->listed.has;
     const accuracy_bound on_model = {NAN, plan->bound.max_kl, plan->bound.model};
     bool any_known = !plan->bound.model;
@@ -100,11 +98,10 @@ static bool add_formats(const tune_plan *plan, format_list *list, const bench_ca
             if (listed[AXIS_GROUP] && format.group_elements != asked.group_elements) continue;
             const format_loss loss = format_loss_of(plan->bound.model, format, c->ranks, NAN);
             any_known |= loss.on_model != NULL;
-            if (meets_bound(&on_model, loss)) format_list_add(list, format);
-            if (is_near_bound(&on_model, loss)) format_list_add(&near, format);
+            if (meets_bound(&on_model, loss) || is_near_bound(&on_model, loss))
+                format_list_add(list, format);
         }
     }
-    if (!list->count) *list = near;
     return any_known;
 }
 

@@ -201,6 +201,13 @@ def test_max_kl_picks_only_what_the_model_bears(qcoll, data):
     assert "measured with --ranks 4" in done.stderr
 
 
+def test_a_format_near_the_bound_displaces_none_that_is_within_it(qcoll, data):
+    flags = "--accuracy", ACCURACY, "--max-kl", 0.0017, "--format", "e4m3,int8"
+    output = qcoll("tune", *flags, *data).stdout
+    assert re.search(r"e4m3/\w+ +\d+ +- .* too near the bound", output)
+    assert re.search("int8/pt .* tuned", output)
+
+
 def test_a_format_near_the_bound_is_timed_but_never_advised(qcoll, data):
     output = qcoll("tune", "--accuracy", ACCURACY, *data).stdout
     assert re.search(r"int8/pt +32 .*s +0.000800  too near the bound", output)
