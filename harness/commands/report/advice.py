@@ -165,7 +165,7 @@ def time_ratio(way: Way, pattern: str = "{ratio}", in_brackets: str = "") -> str
 
 def flaw(ways: list[Way]) -> str:
     if ways[-1].answer is Answer.NOT_ALLOWED:
-        return "No format that was timed is within the bound, but one that was not timed is"
+        return "No format that was timed is within the bound, but one that was not timed may be"
     for way in ways:
         if way.case.flaw:
             return f"{name(way)} was left out: {way.case.flaw.value}"

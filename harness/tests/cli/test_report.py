@@ -326,7 +326,7 @@ def test_weaker_evidence_needs_more_room(result, report, accuracy, evaluated, ma
 def test_a_format_that_was_not_timed_is_not_ruled_out(result, report, accuracy):
     text = report(result(ways({"bf16": 1000, "e2m1/mx/32": 500})), "--accuracy", accuracy())
     assert answers(text) == [UNMEASURED]
-    assert "but one that was not timed is" in text
+    assert "but one that was not timed may be" in text
 
 
 def test_without_a_shape_a_token_has_the_hidden_size(result, report, accuracy):
