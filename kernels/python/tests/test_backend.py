@@ -48,11 +48,22 @@ def test_an_expanded_tensor_takes_the_sum_if_it_can_hold_it(rank):
 
 
 @job(1)
+def test_a_tensor_that_overlaps_itself_takes_only_what_it_can_hold(rank):
+    windows = torch.arange(4.0).unfold(0, 3, 1)
+    dist.all_reduce(windows)
+    assert windows.tolist() == [[0, 1, 2], [1, 2, 3]]
+    with pytest.raises(RuntimeError, match="overlaps itself"):
+        dist.all_gather_single(windows, torch.arange(6.0).view(2, 3))
+
+
+@job(1)
 def test_a_tensor_whose_storage_was_freed_is_refused(rank):
-    freed, good = torch.ones(3)[1:], torch.ones(2)
+    freed, shrunk, good = torch.ones(3)[1:], torch.ones(2), torch.ones(2)
     freed.untyped_storage().resize_(0)
+    shrunk.untyped_storage().resize_(4)
     for call, *arguments in (
         (dist.all_reduce, freed),
+        (dist.all_reduce, shrunk),
         (dist.broadcast, freed, 0),
         (dist.all_gather, [freed], good),
         (dist.all_gather_single, freed, good),

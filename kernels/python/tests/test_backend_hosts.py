@@ -262,3 +262,16 @@ def test_leaving_ends_a_call_on_every_interface(rank):
     if rank == 1:
         with pytest.raises(qcoll.GroupError, match="cannot reach rank 0"):
             dist.all_reduce(torch.ones(2**20), group=group)
+
+
+@job(2)
+def test_gloo_is_kept_from_overflowing_a_mean_or_overwriting_its_input(rank):
+    group = group_on("ab", format=None, sum="exact")
+    with served_by("gloo"):
+        dist.all_reduce(x := torch.full((4,), 40000.0).half(), dist.ReduceOp.AVG, group)
+        assert x.tolist() == [40000] * 4
+        dist.reduce_scatter_single(out := x[:2].clone(), x, dist.ReduceOp.AVG, group)
+        assert out.tolist() == [40000] * 2
+        xs = inputs(2, 1 << 20)
+        dist.all_to_all_single(x := xs[rank].clone(), x, group=group)
+        assert torch.equal(x, torch.cat([each.chunk(2)[rank] for each in xs]))

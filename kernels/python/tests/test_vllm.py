@@ -137,6 +137,10 @@ def test_gather_and_reduce_scatter_along_any_dimension(on_hosts):
             scattered, also = operators_of(group.reduce_scatter, x + rank, dim)
             assert torch.equal(scattered, (2 * x + 1).chunk(2, dim)[rank])
             assert seen | also == {"qcoll::gather", "qcoll::reduce_scatterv"}
+            by_vllm = group.reduce_scatter(x.to(torch.int8), dim)
+            assert torch.equal(by_vllm, (2 * x).to(torch.int8).chunk(2, dim)[rank])
+        with pytest.raises(IndexError):
+            group.gather(x, 1, 3)
         with pytest.raises(RuntimeError, match="input_counts add up to 72"):
             group.reduce_scatterv(x, 0, [1, 2])
 

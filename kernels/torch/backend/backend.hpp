@@ -177,7 +177,7 @@ class Backend final : public c10d::Backend {
 
     Pending send(Tensors &xs, int rank, int tag) override {
         const PlainDispatch plain;
-        Tensors flat = Operands::in(xs);
+        Tensors flat = Operands().in(xs);
         return group_->gloo().group->send(flat, rank, tag);
     }
     Pending recv(Tensors &outs, int rank, int tag) override {
@@ -272,7 +272,10 @@ class Backend final : public c10d::Backend {
             const auto call = [&](auto... flat) {
                 group.await(std::invoke(method, *group.gloo().group, flat..., own));
             };
-            call(operands.out(out), Operands::in(in)...);
+            if constexpr (requires { o.reduceOp; })
+                if (o.reduceOp == ReduceOp::AVG) operands.widen_fp16();
+            const auto flat_out = operands.out(out); /* in() must know the outputs */
+            call(flat_out, operands.in(in)...);
         });
     }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <ATen/ATen.h>
+#include <ATen/EmptyTensor.h>
 #include <c10/util/strides.h>
 
 #include "queue.hpp"
@@ -14,8 +15,28 @@ inline bool is_dense(const at::Tensor &x) {
 }
 
 inline void refuse_freed(const at::Tensor &x) {
-    TORCH_CHECK_VALUE(!x.numel() || x.storage().nbytes(),
-                      "the tensor's storage has been freed, as FSDP does to what it has sharded");
+    const size_t needed =
+        at::detail::computeStorageNbytes(x.sizes(), x.strides(), x.itemsize(), x.storage_offset());
+    TORCH_CHECK_VALUE(x.storage().nbytes() >= needed,
+                      "the tensor's storage has been freed or shrunk, as FSDP does to what it has "
+                      "sharded");
+}
+
+inline bool are_equal_or_nan(const at::Tensor &a, const at::Tensor &b) {
+    return a.eq(b).logical_or(a.isnan() & b.isnan()).all().item<bool>();
+}
+
+/* Returns whether two elements of x may share an address, as after unfold(). They cannot if each
+ * stride steps over all that the smaller strides reach. */
+inline bool may_overlap_itself(const at::Tensor &x) {
+    for (int64_t dim = 0; dim < x.dim(); dim++) {
+        int64_t reach = 0;
+        for (int64_t other = 0; other < x.dim(); other++)
+            if (other != dim && x.stride(other) <= x.stride(dim))
+                reach += (x.size(other) - 1) * x.stride(other);
+        if (x.size(dim) > 1 && x.stride(dim) <= reach) return true;
+    }
+    return false;
 }
 
 /* Returns whether a tensor's memory holds exactly its values, in order. Throws if the tensor's
@@ -28,18 +49,29 @@ inline bool is_flat(const at::Tensor &x) {
 /* Makes the contiguous copies that one call needs, and remembers which to write back. */
 class Operands {
   public:
-    static at::Tensor in(const at::Tensor &x) {
-        const bool has_strides = x.layout() == at::kStrided && !x.is_nested();
-        return !has_strides || is_flat(x) ? x : x.clone(at::MemoryFormat::Contiguous);
+    /* Gloo sums fp16 in fp16, where a sum can overflow though its mean fits. So this makes in() and
+     * out() give fp32 for it. */
+    void widen_fp16() {
+        widens_fp16_ = true;
     }
 
-    at::Tensor out(const at::Tensor &x) {
-        at::Tensor flat = in(x);
-        if (!flat.is_same(x)) write_later(x, flat);
+    /* Returns x as Gloo can read it. Gloo may write an output before it has read all of its input,
+     * so x is copied if it shares its storage with a tensor that out() has returned. */
+    at::Tensor in(const at::Tensor &x) const {
+        at::Tensor flat = for_gloo(x);
+        for (const at::Tensor &output : outputs_)
+            if (flat.has_storage() && flat.is_alias_of(output)) return flat.clone();
         return flat;
     }
 
-    template <class Item> static std::vector<Item> in(std::vector<Item> list) {
+    at::Tensor out(const at::Tensor &x) {
+        at::Tensor flat = for_gloo(x);
+        if (!flat.is_same(x)) write_later(x, flat);
+        if (flat.has_storage()) outputs_.push_back(flat);
+        return flat;
+    }
+
+    template <class Item> std::vector<Item> in(std::vector<Item> list) const {
         for (Item &item : list)
             item = in(item);
         return list;
@@ -80,6 +112,12 @@ class Operands {
     }
 
   private:
+    at::Tensor for_gloo(const at::Tensor &x) const {
+        if (x.layout() != at::kStrided || x.is_nested()) return x;
+        const at::Tensor flat = is_flat(x) ? x : x.clone(at::MemoryFormat::Contiguous);
+        return widens_fp16_ && x.scalar_type() == at::kHalf ? flat.to(at::kFloat) : flat;
+    }
+
     /* If `parts` is a single flat tensor of `dtype`, returns that tensor. Otherwise allocates one
      * tensor with room for all the parts, and calls visit(part, its slice of the new tensor) for
      * each. */
@@ -107,17 +145,19 @@ class Operands {
         for (int64_t dim = 0; dim < x.dim(); dim++) {
             if (x.stride(dim) || x.size(dim) < 2) continue;
             const at::Tensor first = values.narrow(dim, 0, 1);
-            TORCH_CHECK(
-                values.eq(first).logical_or(values.isnan() & first.isnan()).all().item<bool>(),
-                "the result differs along dimension ", dim,
-                ", where the tensor is expanded and has one place for it; pass a clone()");
+            TORCH_CHECK(are_equal_or_nan(values, first), "the result differs along dimension ", dim,
+                        ", where the tensor is expanded and has one place for it; pass a clone()");
             x = x.narrow(dim, 0, 1);
             values = first;
         }
         x.copy_(values);
+        TORCH_CHECK(!may_overlap_itself(x) || are_equal_or_nan(x, values.to(x.scalar_type())),
+                    "the result differs where the tensor overlaps itself; pass a clone()");
     }
 
     std::vector<std::pair<at::Tensor, at::Tensor>> copies_;
+    Tensors outputs_;
+    bool widens_fp16_ = false;
 };
 
 /* While this guard lives, the backend's own operations on tensors are hidden from autograd,

@@ -86,18 +86,17 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
     def all_gather(self, input_: Any, dim: int = -1) -> Any:
         if not self._is_on_one_host:
             return super().all_gather(input_, dim)
+        dim = range(input_.dim())[dim]
         out = input_.new_empty(self.world_size, *input_.shape)
         torch.ops.qcoll.all_gather(out, input_.contiguous(), self._key)
-        dim %= input_.dim()
         return out.movedim(0, dim).flatten(dim, dim + 1)
 
     def gather(self, input_: Any, dst: int = 0, dim: int = -1) -> Any:
         if not self._is_on_one_host:
             return super().gather(input_, dst, dim)
-        is_root = self.rank_in_group == dst
+        dim, is_root = range(input_.dim())[dim], self.rank_in_group == dst
         out = input_.new_empty(self.world_size if is_root else 0, *input_.shape)
         torch.ops.qcoll.gather(out, input_.contiguous(), dst, self._key)
-        dim %= input_.dim()
         return out.movedim(0, dim).flatten(dim, dim + 1) if is_root else None
 
     def all_gatherv(self, input_: Any, dim: int = 0, sizes: list[int] | None = None) -> Any:
@@ -111,8 +110,9 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
         return out.movedim(0, dim)
 
     def reduce_scatter(self, input_: Any, dim: int = -1) -> Any:
-        if not self._sums(input_):
-            return super().reduce_scatter(input_, dim)
+        if not self._sums(input_):  # vLLM's own scatters the wrong axis if `dim` is 2 or more
+            scattered = super().reduce_scatter(input_.movedim(dim, 0), 0)
+            return scattered.movedim(0, dim).contiguous()
         return self.reduce_scatterv(input_, dim)
 
     def reduce_scatterv(self, input_: Any, dim: int = -1, sizes: list[int] | None = None) -> Any:
