@@ -139,7 +139,8 @@ void tally_merge(error_tally *total, const error_tally *part) {
         total->tokens_by_snr[i] += part->tokens_by_snr[i];
 }
 
-/* Returns the tokens' median SNR, or for an even number of tokens the lower of the middle two. */
+/* Returns the median SNR of the tokens, which are the output's rows. For an even number of tokens,
+ * returns the lower of the middle two. */
 static double median_token_snr_db(const error_tally *tally) {
     uint64_t seen = 0;
     for (int step = 0; step < EXACT_TOKEN_STEP; step++) {
@@ -156,7 +157,8 @@ accuracy accuracy_of(const error_tally *tally) {
     const double worst_db = -10 * log10(tally->worst_token_noise);
     return (accuracy){
         .snr_db = noise == 0 ? INFINITY : 10 * log10(tally->signal_energy / noise),
-        /* The median comes from a histogram, whose rounding could put it below the worst token. */
+        /* The median comes from a histogram, whose rounding could put it below the worst token's
+         * SNR. fmax() prevents that. */
         .median_token_snr_db = has_tokens ? fmax(median_token_snr_db(tally), worst_db) : NAN,
         .worst_token_snr_db = has_tokens ? worst_db : NAN,
         .max_error = isnan(noise) ? NAN : tally->max_error,

@@ -117,7 +117,8 @@ static bool changes_nothing(const stored_tensor *t, const role *r, size_t scale_
 typedef struct module {
     tensor_pair pair;
     /* Words that name a tensor other than x, kept as the keys of a JSON object. They come from the
-     * names of the module's other tensors of codes, and of the tensors in its submodules. */
+     * names of the other tensors of codes in x's module, and of the tensors in its submodules. A
+     * module is the tensors whose names share a prefix, such as "layers.0.". */
     json_object *other_words;
     /* Whether the module has codes besides x: a tensor of 8- or 4-bit elements that is not shaped
      * like x's scales. */
@@ -196,7 +197,8 @@ static const role *role_for_pair(const module *m, const stored_tensor *t) {
     const char *name = name_in_module(m->pair, t);
     if (!name) return NULL;
     const role *r = role_of(leaf_of(name));
-    /* weight_scale_2 goes with weight_scale, and x_scale with x, whatever else the file holds. */
+    /* A name that extends the scales' name, as weight_scale_2 extends weight_scale, always belongs
+     * to x. So does x's name followed by a word for scales, as in x_scale. */
     if (r && scales && name_suffix(scales, t)) return r;
     if (r == &roles[FACTORS] && name_suffix(x, t) && word_index(r->words, name_suffix(x, t)) >= 0)
         return r;

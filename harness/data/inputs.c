@@ -43,7 +43,8 @@ static float *draw_pool(uint64_t state, case_values values, size_t elements) {
     for (size_t first = 0; values == VALUES_OUTLIERS && first < elements; first += BLOCK_ELEMENTS)
         for (int i = 0; i < OUTLIER_CHANNELS; i++)
             pool[first + channels[i]] *= OUTLIER_GAIN;
-    /* The first block comes again at the end, so that a block may start anywhere in the pool. */
+    /* Copy the pool's first block past its end, so that a block that starts near the end can be
+     * read without wrapping around. */
     memcpy(pool + elements, pool, BLOCK_ELEMENTS * sizeof *pool);
     return pool;
 }

@@ -39,7 +39,8 @@ typedef struct inputs {
 void inputs_select(inputs *from, case_values values);
 void inputs_free(inputs *from);
 
-/* Returns after how many elements the values repeat, which is a multiple of BLOCK_ELEMENTS. */
+/* Returns after how many elements the values repeat, which is a multiple of BLOCK_ELEMENTS. The
+ * tensors of --data do not repeat, so for them the result exceeds their length. */
 size_t inputs_period(const inputs *from);
 
 /* Writes the block of input `source` that starts at element `first`, and returns its length. */

@@ -80,7 +80,8 @@ static bool match_scales(const tensor_file *file, const file_reading *how, qc_ty
     if (how->scales_per)
         return fail(why, "--scales-per is for codes, but %.80s is %s", pair->x->name,
                     pair->x->dtype);
-    /* --tensor chose a float tensor, so a tensor that happens to be named "scales" is unrelated. */
+    /* The input is floats here. If the user named it with --tensor and gave no --scales-tensor,
+     * ignore any tensor that happens to be named "scales". */
     if (how->tensor && !how->scales_tensor) pair->scales = NULL;
     return !pair->scales ||
            fail(why, "it has scales, but %.80s is %s and not codes", pair->x->name, pair->x->dtype);

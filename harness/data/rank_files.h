@@ -16,7 +16,7 @@ typedef struct rank_files {
     qc_type type;                     /* a float type or codes */
     qc_format format;                 /* all zero for a float type */
     const void *data[QC_MAX_RANKS];   /* read-only, at any alignment */
-    const void *scales[QC_MAX_RANKS]; /* one for each group */
+    const void *scales[QC_MAX_RANKS]; /* each rank's scales, one for each group */
 
     /* The format of the codes in the files, or all zero if they hold floats. Its group size can
      * exceed that of `format`. For example, rows of 192 with a scale per 128 elements (--group 128)
@@ -27,7 +27,7 @@ typedef struct rank_files {
      * that type. It is 0 if all elements fit. */
     size_t overflows_at[QC_FLOAT_TYPES];
     tensor_file files[QC_MAX_RANKS];
-    char *unused; /* the names of the other tensors in a file, or NULL */
+    char *unused; /* the names of a file's tensors besides x and its scales, or NULL if none */
 } rank_files;
 
 /* What the flags say about how to read the files. A field whose flag was not given is zero, except

@@ -128,9 +128,9 @@ static void add_broadcast(readings *found, const tensor_shape *scales) {
     add(found, broadcast, true);
 }
 
-/* Adds the candidate layouts in which the scales lie along one dimension of x, are broadcast over
- * x, or lack one dimension of x. An example of the last: x is (a, b, c) and the scales are (a,
- * c). */
+/* Adds three kinds of candidate layout. The scales may lie along one dimension of x, or be
+ * broadcast over x. Or they may lack one dimension of x, as when x is (a, b, c) and the scales are
+ * (a, c). */
 static void add_broadcasts(readings *found) {
     const tensor_shape *x = found->x, *scales = found->scales;
     if (shape_rows(scales) == 1) add(found, by_column(x), true);

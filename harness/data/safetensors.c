@@ -47,7 +47,8 @@ static bool read_tensor(json_object *entry, const uint8_t *data, size_t data_byt
     t->data = data + span[0];
     t->bytes = span[1] - span[0];
 
-    /* A tensor's size cannot be checked if qcoll does not know its dtype. */
+    /* Check the tensor's size, unless `bits` is 0, which means that qcoll does not know the
+     * dtype. */
     const size_t bits = stored_bits(t);
     if (bits && bits * shape_elements(&t->shape) != 8 * t->bytes)
         return fail(why, "%s of shape %s does not fit its %zu bytes", t->dtype,

@@ -24,7 +24,8 @@ bool shape_equals(const tensor_shape *a, const tensor_shape *b) {
 }
 
 bool shape_is_in_range(const tensor_shape *shape, problem *why) {
-    /* Sizes of zero count as one, so that every partial product is in range too. */
+    /* Count a size of zero as one. Otherwise the product would be zero, and would hide other sizes
+     * whose product overflows in shape_rows(). */
     uint64_t product = 1;
     for (int i = 0; i < shape->dimensions; i++) {
         const size_t size = shape->sizes[i] ? shape->sizes[i] : 1;

@@ -18,7 +18,7 @@ typedef struct verifier {
     size_t expected_count;
     block expected;
     block raw;
-    block terms[]; /* one for each source */
+    block terms[]; /* the current block of each input that is summed */
 } verifier;
 
 void poison_output(const operands *o, tensor buffer, size_t guard_bytes) {
@@ -52,8 +52,8 @@ static size_t make_term(verifier *v, int source, size_t first, block *term) {
     return count;
 }
 
-/* Computes the expected output of the block at `first`, and returns its length. `source` is used
- * only by ops that do not sum. */
+/* Computes into `v->expected` the output for the block that starts at element `first`, and returns
+ * the block's length. An op that does not sum reads only input number `source`. */
 static size_t make_expected(verifier *v, int source, size_t first) {
     const operands *o = v->o;
     qc_source terms[QC_MAX_RANKS];

@@ -1,5 +1,5 @@
-/* Prints results as CSV. Each line is first built as a JSON object from column title to value, so
- * that one statement defines both. */
+/* Prints results as CSV. measurements_of() returns a JSON object that maps column titles to values.
+ * The header line prints its keys, and each row's line prints its values. */
 #include "commands/show/csv.h"
 
 #include <string.h>

@@ -20,8 +20,8 @@ bool show_collect_axes(const result_file *file, json_object *seen, problem *why)
     return true;
 }
 
-/* Returns whether any row has axes that qcoll does not know. Only then can a file exceed the limit
- * on the number of axes. */
+/* Returns whether any row has axes that qcoll does not know, as another program's rows may. Only
+ * then can the file have enough axes to fail check_axis_count(). */
 static bool has_other_axes(const result_file *file) {
     FOR_EACH (row, file->rows, file->count)
         if (row->other_axes) return true;

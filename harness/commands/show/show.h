@@ -24,8 +24,8 @@ bool show_answer(FILE *out, result_file *file);
 /* Prints the bandwidths and the latencies between nodes, each as a matrix. */
 void show_node_pairs(FILE *out, const node_pair *pairs, size_t count);
 
-/* Prints anything unusual that the sweep found about the host, or that the host looks normal.
- * Prints nothing if the file has no data on that. */
+/* Prints anything unusual that the sweep found about the host, or says that the host looks normal.
+ * Prints nothing if the file has no measurements by which to judge the host. */
 void show_host_findings(FILE *out, const result_file *file);
 
 #endif

@@ -10,8 +10,8 @@
 #include "commands/show/show.h"
 #include "commands/show/table_columns.h"
 
-/* The columns of axis values may take this many characters of a line. The time and the ratios need
- * the rest. */
+/* The most characters of a line that the columns of axis values may take. Rows that need more are
+ * split into several tables, to leave room for the time and the ratios. */
 enum { MOST_KEY_COLUMNS = 50 };
 
 static bool needs_own_row(const table_row *row) {

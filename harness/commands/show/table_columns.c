@@ -111,7 +111,9 @@ static bool add_baseline(grid *g, const row_list *list, case_impl impl) {
     size_t matches = 0;
     for (size_t i = 0; i < list->count; i++)
         matches += list->rows[i]->against[impl] != NULL;
-    /* A baseline from another config section gets a column only if most rows match it. */
+    /* `lists_impl[impl]` is false if the config section that this table shows did not time the
+     * baseline, so that its times come from other sections. In that case, add the columns only if
+     * over half of the rows have a time for the baseline. */
     if (!matches || (!list->lists_impl[impl] && 2 * matches <= list->count)) return false;
 
     const char *name = impls[impl].name;
@@ -127,7 +129,8 @@ static bool add_baseline(grid *g, const row_list *list, case_impl impl) {
     return true;
 }
 
-/* Adds the speed-up of per-host sums over exact ones. Returns false if no row has one. */
+/* Adds a column with the speed-up of each `--sum per-host` row over the same case with `--sum
+ * exact`. Returns false if no row has such a counterpart. */
 static bool add_exact_sums(grid *g, const row_list *list) {
     char **ratio = grid_add(g, COLUMN_NUMBER, "vs exact");
     bool any = false;
@@ -179,8 +182,8 @@ static bool add_scaling(grid *g, const row_list *list, const row_index *index) {
     return any;
 }
 
-/* Appends to each row's cell the value that `auto` chose on this axis, unless the heading shows one
- * value for all rows. Returns false if it appends nothing. */
+/* Appends to each row's cell the value that `auto` chose on the axis `which`. Appends nothing if
+ * `auto` always chose the same value and the heading shows it. Returns whether it appended any. */
 static bool append_resolutions(char **cells, const row_list *list, axis which) {
     AUTO_FREE char *shared = shared_resolution(list, which);
     bool any = false;

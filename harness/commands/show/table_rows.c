@@ -36,9 +36,9 @@ bool table_row_has_our_impl(const table_row *row) {
     return row->result->axes && !*row->result->axes->peer;
 }
 
-/* Pairs each row with the matching row of the baseline `impl`. If `impl` is qcoll, only the rows of
- * other programs and of users' kernels are paired. A built-in baseline is skipped, since qcoll's
- * own row already shows that ratio. */
+/* Sets each row's `against[impl]` to its comparison with the same case run by `impl`. If `impl` is
+ * qcoll, does so only for the rows of other programs and of users' kernels. A built-in baseline's
+ * row needs no ratio to qcoll, since qcoll's row already shows the ratio between the two. */
 static void find_baselines(row_index *index, case_impl impl) {
     const comparison *found = &index->against[impl];
     index->against[impl] = compare_against_impl(index->file, 1, impls[impl].name);
@@ -176,7 +176,8 @@ static const char *axis_to_split_by(const row_list *list, int room) {
     return total > room ? widest : NULL;
 }
 
-/* Moves rows that match the first on this axis to the front, in order, and returns their count. */
+/* Moves to the front of the list the rows that have the same value as the first row on the axis
+ * `name`. Keeps their order, and returns how many they are, including the first row. */
 static size_t gather_equal(const row_list *list, const char *name) {
     AUTO_FREE const table_row **others = allocate(list->count, sizeof(table_row *));
     json_object *first = member(list->rows[0]->fields, name);

@@ -12,8 +12,10 @@ typedef struct table_row {
     double seconds;      /* NaN for a row without a time, which no table shows */
     figures measured;
     bool missed_profile;
-    const row_pair *against[IMPL_COUNT]; /* comparisons, by baseline; NULL if none */
-    const row_pair *against_exact;       /* sum=per-host against sum=exact; NULL if none */
+    /* The comparison of this row with each baseline, or NULL where that baseline has no time. */
+    const row_pair *against[IMPL_COUNT];
+    /* For a `--sum per-host` row, the comparison with its `--sum exact` row, if any. Else NULL. */
+    const row_pair *against_exact;
 } table_row;
 
 typedef struct row_index {
@@ -53,9 +55,11 @@ typedef struct row_list {
     const char *title;
     const table_row **rows;
     size_t count;
-    text_list axes;              /* the names of the axes in the rows' config section */
-    bool lists_impl[IMPL_COUNT]; /* whether that section has rows of the impl */
-    const standing *standings;   /* each row's ranking in the section, indexed as in the file */
+    /* The remaining fields describe all rows of the config file's section that `rows` come from,
+     * even if `rows` are only some of them. `axes` has the names of the section's axes. */
+    text_list axes;
+    bool lists_impl[IMPL_COUNT]; /* whether the section has rows of each implementation */
+    const standing *standings;   /* each row's ranking, indexed like the result file's rows */
 } row_list;
 
 /* Returns the names of the rows' axes. The caller frees the list. */

@@ -62,7 +62,8 @@ static bool read_context(json_object *context, recorded_run *run, problem *why) 
     return true;
 }
 
-/* Whether one of the new flags replaces a recorded one. `--param a=1` replaces only a's value. */
+/* Returns whether one of the current command line's `flags` replaces the recorded flag `old`. A new
+ * `--param a=1` replaces only a recorded --param that also sets `a`. */
 static bool overrides(const entry_list *flags, const entry *old) {
     if (!strcmp(old->key, "elements") || !strcmp(old->key, "shape"))
         return entry_list_has(flags, "elements") || entry_list_has(flags, "shape");

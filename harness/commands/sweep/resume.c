@@ -10,9 +10,9 @@ typedef struct resumption {
     json_object *by_name; /* from a row's name to its position in the sweep */
 } resumption;
 
-/* Adds one saved repetition to the sweep. Failed cases are skipped, so that they are timed again.
- * So are entries marked "last_round". Those time the best settings in combination, and more
- * repetitions may change which settings are best. */
+/* Adds one saved repetition to the sweep. Skips the entry of a failed case, so that the case is
+ * timed again. Also skips entries marked "last_round", which time a combination of the best
+ * settings. More repetitions may change which settings are best. */
 static bool take_entry(void *context, json_object *root, json_object *entry, problem *why) {
     (void)root;
     const resumption *old = context;
@@ -52,7 +52,8 @@ bool sweep_resume(sweep *s, const char *path, problem *why) {
         put_flag(now, "busy_host", true);
         put_number(now, "busy_cpus", number_member(before, "busy_cpus"));
     }
-    /* When resuming into the same file, let the periodic saves overwrite it. */
+    /* When resuming into the same file, set `saved_path`, so that the saves made during the sweep
+     * overwrite that file instead of starting a new one. */
     if (done && !strcmp(path, s->path)) s->saved_path = text_printf("%s", path);
     json_object_put(old.by_name);
     json_object_put(root);

@@ -18,7 +18,7 @@ static json_object *new_date(void) {
     const time_t now = time(NULL);
     const size_t length =
         strftime(date, sizeof date - 1, "%Y-%m-%dT%H:%M:%S%z", localtime_r(&now, &(struct tm){0}));
-    /* RFC 3339 has a colon in the offset. */
+    /* Turn the time zone's "+0100" into "+01:00", as RFC 3339 requires. */
     memmove(date + length - 1, date + length - 2, 3);
     date[length - 2] = ':';
     return json_object_new_string(date);
@@ -79,8 +79,9 @@ static int compare_cases_at(const void *a, const void *b) {
     return case_compare(*(const bench_case *const *)a, *(const bench_case *const *)b);
 }
 
-/* Returns a section's "families" array: the index in `list` of each case that the section asks for.
- * Skipped cases are left out. `sorted` holds pointers to the cases of `list`, in sorted order. */
+/* Returns the "families" array for one section of the config. The array holds the index in `list`
+ * of each case that the section asks for, except the cases that cannot run. `sorted` holds pointers
+ * to the cases of `list`, in sorted order. */
 static json_object *families_of(runner *r, const request *section, const case_list *list,
                                 const bench_case **sorted) {
     json_object *families = json_object_new_array();

@@ -62,7 +62,8 @@ sweep_end sweep_time_combinations(sweep *s, problem *why);
 /* Sets `outline` and `path`. Fails if the path cannot be written, so that no timing is wasted. */
 bool sweep_prepare_file(sweep *s, problem *why);
 
-/* Adds a section to the outline, for the rows from `first` on. */
+/* Adds an item to the "sections" array of `outline`, so that the rows from index `first` on are
+ * printed together under `title`. */
 void sweep_add_section(sweep *s, const char *title, size_t first);
 
 /* Saves the unfinished result, unless it was saved moments ago. */
@@ -73,8 +74,8 @@ char *sweep_save(sweep *s, bool is_complete, problem *why);
 
 /* ---- What it found ---- */
 
-/* For each call recorded in the --workload, sets its time in this sweep and the time that a better
- * tuning would save. */
+/* `job` holds the calls that --workload recorded from an application. Sets each call's time as this
+ * sweep measured it, and the time that a better tuning would save. */
 void sweep_find_savings(workload *job, const result_file *file);
 
 /* Says on stderr which cases failed or were wrong, and how. Returns false if all were fine. */

@@ -26,7 +26,8 @@ typedef struct batch {
 } batch;
 
 typedef struct schedule {
-    batch *batches; /* A batch with no rows stands for the measurements of --node-pairs. */
+    /* One extra batch, with no rows, measures between NUMA nodes if --node-pairs is given. */
+    batch *batches;
     size_t count;
     uint64_t random;
 } schedule;
@@ -82,7 +83,8 @@ double sweep_round_seconds(const sweep *s) {
 
 /* ---- One repetition ---- */
 
-/* Returns whether the case still needs timing in this round. After --resume, it may not. */
+/* Returns whether to time the case in this round. Returns false if the case has failed, or if
+ * --resume has already loaded its repetition for this round. */
 static bool is_due(const timed_case *timed, size_t round) {
     return !timed->failure && timed->repetitions.count <= round;
 }
@@ -130,7 +132,8 @@ static double rounds_to_come(const timing *t, double seconds) {
     return fmin((double)t->s->rounds - done, fmax(floor(fitting), fmax(LEAST_ROUNDS - done, 0)));
 }
 
-/* `later_seconds` is the time of the round's other batches that are still to come. */
+/* Times each case of the batch `own` once, in a random order. `later_seconds` is the expected time
+ * of the batches that follow in this round, and is used to show progress. */
 static sweep_end time_batch_once(timing *t, batch *own, double later_seconds) {
     const double start = now_seconds(), round_left = own->seconds + later_seconds;
     const double after = later_seconds + rounds_to_come(t, round_left) * round_seconds(&t->plan);

@@ -84,7 +84,8 @@ static char *nodes_of_workers(const machine *host, const int *cpus, int workers)
     return nodes.count ? number_list_text(nodes.nodes, nodes.count) : text_printf("none");
 }
 
-/* Prints each rank's nodes and CPUs. The caller has checked that `memory` suits every rank. */
+/* Prints each rank's NUMA nodes and CPUs. `memory` is the value of --memory. The caller has checked
+ * that placement_nodes() accepts that value for every rank. */
 static void print_ranks(const machine *host, const placement *plan, int memory) {
     static const table_column columns[] = {
         {"rank", 2, 4, ALIGN_RIGHT},

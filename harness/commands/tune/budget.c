@@ -24,10 +24,11 @@ static bench_case tuned_case(const tune_plan *plan, const bench_case *c) {
     return case_with_tuning(c, task ? tuning_of(&task->result.settings) : (qc_tuning){0});
 }
 
-/* Compares a format that was not chosen with the unquantized call. The two were not timed in the
- * same rounds, so their time ratio has no real confidence interval. `ratio_high` stays NaN, so the
- * format is never called faster. With enough samples `ratio_low` is set to the ratio itself, so
- * that a slow format can be reported as gaining nothing. */
+/* Compares `row`, a format that was not chosen, with `floats`, the unquantized call. The two were
+ * not timed in the same rounds, so their time ratio has no real confidence interval. The interval's
+ * upper end, `ratio_high`, stays NaN, so the format is never reported as faster. With enough
+ * samples, the lower end is set to the ratio itself, so that a slow format can be reported as
+ * gaining nothing. */
 static row_pair loser_against_floats(const surveyed_format *row, const surveyed_format *floats) {
     row_pair pair = untimed_pair();
     pair.ratio = row->seconds / floats->seconds;
@@ -47,7 +48,8 @@ static format_answer answer_of(const tune_plan *plan, const tune_task *task) {
                               : row == survey->chosen ? advice->against_floats
                                                       : loser_against_floats(row, &advice->floats),
         };
-    /* One more entry, without a time, stands for the formats that were never tried. */
+    /* If some formats were never tried, add one entry without a time to stand for them all. The
+     * advice then cannot claim that no format is faster. */
     if (survey->untried || (task->formats->count && !survey->count))
         ways[count++] = (way){.loss.snr_db = NAN, .against_floats = untimed_pair()};
     return advise_format(ways, count, &plan->bound).answer;

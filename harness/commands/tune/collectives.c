@@ -37,10 +37,10 @@ bench_case unquantized_case(const bench_case *c) {
     return unquantized;
 }
 
-/* Changes the case into the case whose profile entry the library would use for it. Returns false if
- * the library would use no entry. Every reduction, such as max, uses the entry for a sum. A call
- * with unequal slices uses the entry for equal slices of the longest length. `--sum per-host` uses
- * the entry for `--sum exact` on one host, and no entry across hosts. */
+/* Changes `c` into the case under which the library would look it up in a profile. Returns false if
+ * no profile applies to `c`. Every reduction, such as max, is looked up as a sum. A call with
+ * unequal slices is looked up as if all were as long as the longest. `--sum per-host` is looked up
+ * as `--sum exact` on one host, and uses no profile across hosts. */
 static bool takes(bench_case *c) {
     if (c->skew) c->elements = call_of(c).elements, c->columns = 0, c->skew = 0;
     if (c->reduction && !c->format.codes) *c = unquantized_case(c);
@@ -49,7 +49,8 @@ static bool takes(bench_case *c) {
         if (c->in) *c = unquantized_case(c);
         c->sum = QC_SUM_EXACT;
     }
-    if (c->chunk < 0) c->chunk = CHUNK_AUTO; /* a profile cannot hold a rule such as `dynamic` */
+    /* A negative chunk stands for a rule such as `dynamic`, which a profile cannot hold. */
+    if (c->chunk < 0) c->chunk = CHUNK_AUTO;
     case_normalize(c);
     return case_is_collective(c) && case_has_data(c) && impls[c->impl].is_library &&
            c->sum == QC_SUM_EXACT;
@@ -167,8 +168,9 @@ static axis_values nearby_chunks(const candidate *best) {
     return (axis_values){.values = {chunk / 2, chunk * 2}, .count = 2};
 }
 
-/* Returns 0 (`auto`) if the axis is at `auto` and that already chose `value`. Otherwise returns
- * `value`. `auto` is preferred because it adapts to other sizes. */
+/* Returns the value to try on an axis: normally `value`, but 0 (`auto`) if the best settings so far
+ * `asked` for `auto` and it `resolved` to `value`. `auto` is preferred because it adapts to other
+ * sizes. */
 static int64_t unless_auto(int64_t value, int64_t asked, int64_t resolved) {
     return !asked && value == resolved ? 0 : value;
 }

@@ -56,7 +56,8 @@ static bool cannot_meet(const format_survey *survey, qc_format format, double mi
     return false;
 }
 
-/* Leaves out the formats that are too near --max-kl to be advised, unless all are. */
+/* Returns `list` without the formats whose measured KL divergence is so near the limit, --max-kl,
+ * that the true one may be on either side. Returns the whole list if that would leave no format. */
 static format_list without_doubtful(const format_list *list, const accuracy_bound *bound,
                                     int ranks) {
     format_list sure = {0};
@@ -71,7 +72,8 @@ static format_list without_doubtful(const format_list *list, const accuracy_boun
 static size_t screen(test_bench *bench, const bench_case *c, const format_list *list,
                      const accuracy_bound *bound, time_limit limit, candidate *candidates,
                      format_survey *survey) {
-    /* Only the SNR is checked here, since `list` has already been filtered by --max-kl. */
+    /* Check only the SNR here. The caller has already removed from `list` the formats whose KL
+     * divergence exceeds --max-kl. */
     const accuracy_bound on_snr = {bound->min_snr_db, NAN, NULL};
     size_t count = 0;
     for (uint32_t group = QC_MIN_GROUP; group <= QC_MAX_GROUP; group *= 2) {

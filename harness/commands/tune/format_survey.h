@@ -31,7 +31,8 @@ typedef struct format_survey {
 /* Returns a name such as "int8/pt" or "e4m3/mx floor". */
 short_text show_format(qc_format format);
 
-/* Returns the time and error of a timed format. `model` is the --accuracy file, or NULL. */
+/* Returns the time and error of the format of `one`, which has been timed. `model` is the
+ * --accuracy file, which says how much each format changes a model's output. It may be NULL. */
 surveyed_format surveyed(const candidate *one, const accuracy_file *model);
 
 /* Adds the format unless the list has it. */

@@ -35,8 +35,9 @@ static void print_groups(const tune_task *task) {
         printf("    (no time was left for %zu more)\n", task->survey->untried);
 }
 
-/* The table shows one group size per format. Returns whether to show `row` rather than `other`. The
- * order of preference is the chosen row, the fastest that is accurate enough, the most accurate. */
+/* The table shows one group size per format. Returns whether to show `row` rather than `other`,
+ * which may be NULL. The survey's chosen row always wins. Otherwise the faster row wins if both
+ * meet `bound`, and the more accurate row wins if either does not. */
 static bool stands_for_format(const surveyed_format *row, const surveyed_format *other,
                               const format_survey *survey, const accuracy_bound *bound) {
     if (!other || row == survey->chosen) return true;

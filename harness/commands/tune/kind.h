@@ -14,18 +14,22 @@ typedef axis_values value_rule(const candidate *best);
 /* A knob is an axis that the search varies. */
 typedef struct knob {
     axis_values values; /* the axis, and the values to try if `range` is NULL */
-    /* The search varies the knobs with step 0 together, then step 1, and so on. */
+    /* When the knob is searched. All knobs whose `step` is 0 are varied together first, then those
+     * whose `step` is 1, and so on. */
     int step;
     value_rule *range;  /* Lists values across the whole range. It may be NULL. */
     value_rule *nearby; /* Lists values near the best so far. It is NULL if `range` is. */
-    bool moves_chunk;   /* Each nearby value is tried with several chunks, as the best may shift. */
+    /* True if changing this knob may change which chunk is best. The search then tries each
+     * `nearby` value with several chunks. */
+    bool moves_chunk;
 } knob;
 
 /* A rival is a baseline that the printed table compares the tuned case with, as in "vs auto". It is
  * the case with default tuning, and with the axis `which` set to `value`. */
 typedef struct rival {
     const char *title;
-    axis which; /* With AXIS_COUNT, the rival is instead the search's starting point. */
+    /* If `which` is AXIS_COUNT, the rival is instead the case with which the search started. */
+    axis which;
     int64_t value;
 } rival;
 
@@ -36,7 +40,8 @@ typedef struct tune_kind {
 
     /* Orders two cases, ignoring size. Returns 0 if the output file cannot tell them apart. */
     int (*compare_jobs)(const bench_case *a, const bench_case *b);
-    /* Writes the profile line that precedes the case's entries. NULL for users' kernels. */
+    /* Writes the line of a profile that names the case's op, ranks and so on. The tuning for each
+     * size follows that line. `write_job` is NULL for users' kernels, which get no profile. */
     void (*write_job)(FILE *profile, const bench_case *c);
 
     /* Returns the heading of the case's table, which the caller frees. */
@@ -66,7 +71,8 @@ bench_case untuned_case(const bench_case *c);
 
 /* ---- How a collective's case relates to the entries of a profile ---- */
 
-/* Returns the key of the case's entries in a profile. */
+/* Returns the key under which a profile lists the case's tunings: its op, ranks, workers, format
+ * and input type. */
 qc_job job_of(const bench_case *c);
 
 /* Returns the tuning that the case asks for. A chunk rule such as `dynamic` counts as `auto`. */

@@ -79,8 +79,9 @@ static bool chooses_format(const tune_plan *plan, const bench_case *c) {
     return has_bound(&plan->bound) && case_is_collective(c) && c->format.codes;
 }
 
-/* Adds to `list` the formats that the flags allow and that meet --max-kl, or are too near it to
- * judge. Returns false if the --accuracy file has none of the formats that the flags allow. */
+/* Adds to `list` the formats that --format, --scale and --group allow. Leaves out those whose KL
+ * divergence in the --accuracy file is missing or is clearly above --max-kl. Returns false if there
+ * is such a file and it has none of the allowed formats. */
 static bool add_formats(const tune_plan *plan, format_list *list, const bench_case *c) {
     const qc_format asked = c->format;
     const bool *listed = plan->listed.has;
@@ -129,8 +130,9 @@ static bool offer_formats(const tune_plan *plan, tune_task *task, const bench_ca
 
 static bool add_case(tune_plan *plan, const tune_kind *kind, const bench_case *c, problem *why) {
     bench_case start = *c;
-    /* Profiles are keyed by element count, so the shape is dropped. It is kept when choosing a
-     * format, since the error is then also measured per token, that is, per row. */
+    /* If the tuner chooses the format, clear it, so that cases of different formats share a task.
+     * The shape is then kept, since the error is also measured per row. Otherwise, if the output is
+     * a profile (the kind has `write_job`), drop the shape, as profiles go by element count. */
     if (chooses_format(plan, c))
         start.format = (qc_format){0};
     else if (kind->write_job)

@@ -14,7 +14,8 @@
  * the tuned unquantized one. */
 typedef struct tune_advice {
     bool given;
-    format_answer answer; /* With ANSWER_FASTER, the advised format is survey->chosen. */
+    /* With ANSWER_FASTER, the advised format is `chosen` in the task's `survey`. */
+    format_answer answer;
     surveyed_format floats;
     row_pair against_floats; /* the chosen format's time against the unquantized one */
     bool shared_cpus;
@@ -42,12 +43,14 @@ typedef struct tune_plan {
     tune_task *tasks; /* sorted by job, then by size */
     size_t count;
     text_list left_out; /* the names of the cases that the output file cannot hold */
-    text_list shadowed; /* the names of cases skipped as an earlier case has their profile entry */
+    /* The names of the cases that were skipped because a profile cannot tell them from an earlier
+     * case, as when the two differ only in group size. */
+    text_list shadowed;
 } tune_plan;
 
 /* A product is the file that a run writes: a profile for the library, or a config for a sweep. */
 typedef struct tune_product {
-    const tune_kind *kinds[2]; /* The second may be NULL. */
+    const tune_kind *kinds[2]; /* the kinds of case that the file can hold; [1] may be NULL */
     size_t most_tasks;
     const char *left_out; /* the end of the message "left out 2 cases ..." */
     const char *example;  /* a file name to suggest for -o, or NULL if -o is optional */
@@ -60,7 +63,8 @@ typedef struct tune_product {
 
 extern const tune_product profile_product, config_product;
 
-/* Fills in the tasks and the lists of names. The plan must be freed even if this fails. */
+/* Makes the plan's tasks from the cases in `list`, and fills in `left_out` and `shadowed`. The plan
+ * must be freed even if this fails. */
 bool tune_plan_make(tune_plan *plan, const case_list *list, problem *why);
 void tune_plan_free(tune_plan *plan);
 

@@ -46,9 +46,9 @@ static size_t border(size_t below, size_t above) {
     return qc_min(qc_max(middle, below), above - 1);
 }
 
-/* An entry covers the sizes up to the border() with the neighbouring tuned size on each side, but
- * only within a factor of REACH of its own size. Further out, the library's built-in rule is the
- * better guess. */
+/* Returns the sizes to which the task's tuning applies in the profile. The range reaches on each
+ * side to the border() with the next tuned size, but by no more than a factor of REACH. Further
+ * out, the library's built-in rule is the better guess. */
 size_range tune_task_range(const tune_plan *plan, const tune_task *task) {
     enum { REACH = 4 };
     const size_t size = task->target.c.elements;

@@ -21,7 +21,8 @@ static size_t section_length(const tune_plan *plan, const tune_task *first) {
     return (size_t)(task - first);
 }
 
-/* A size gets no row in the table if no format was accurate enough, as nothing was tuned. */
+/* Returns whether the task gets a row in the table. It gets none if it had to choose a format and
+ * no format was accurate enough, since nothing was then tuned. */
 static bool has_row(const tune_task *task) {
     return !task->advice.given || task->survey->chosen;
 }
@@ -63,7 +64,9 @@ static char *choice_cell(const tune_result *result) {
 static void print_table(const tune_plan *plan, const tune_task *tasks, size_t count) {
     const tune_target *target = &tasks->target;
     const rival *rivals = target->kind->rivals;
-    grid g = {.rows = 2 * count}; /* Each task may add a "no entry" row for sizes not covered. */
+    /* Allow two rows per task. The second, marked "no entry", shows any sizes between this task and
+     * the next for which the profile has no tuning. */
+    grid g = {.rows = 2 * count};
     char **size = grid_add(&g, COLUMN_KEY, "%s", axis_name(size_axis(&target->c)));
     char **covers = grid_add(&g, COLUMN_NUMBER, "covers");
     char **values[AXIS_COUNT], **gains[MAX_RIVALS];

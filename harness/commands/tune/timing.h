@@ -52,7 +52,7 @@ bool time_is_up(const test_bench *bench, time_limit limit);
 
 typedef struct candidate {
     bench_case c;        /* the case that is timed */
-    bench_case settings; /* what a profile or config must hold for `c` to run */
+    bench_case settings; /* the values to write to a profile or config, so that `c` runs */
     sample first;        /* the first sample, which also has the accuracy and what `auto` chose */
     double log_seconds[MAX_ROUNDS];
     size_t count;
@@ -78,7 +78,8 @@ void extend_confirmation(test_bench *bench, candidate *candidates, size_t count,
 /* Returns the trimmed mean time per call, or NaN if the candidate was never timed. */
 double candidate_seconds(const candidate *one);
 
-/* Returns the SNR of the candidate's output, or NaN if its input is codes already. */
+/* Returns the SNR of the candidate's output, or the median SNR of its rows if that is lower.
+ * Returns NaN if the candidate's input is codes already. */
 double candidate_snr_db(const candidate *one);
 
 /* Estimates log(time of `other` / time of `one`), from the rounds that both ran. */

@@ -91,8 +91,9 @@ static void say_left_out(const text_list *names, const char *reason) {
         say("left out %zu case%s %s:%s", names->count, plural(names->count), reason, list);
 }
 
-/* Without --op, users' kernels are tuned on every op that they take. Without --in, the input is
- * bf16 if the user has bounded the error, since that needs floats to quantize. */
+/* Sets the defaults of --op and --in. Users' kernels are tuned on every op that they take. The
+ * input is bf16 if --min-snr or --accuracy is given, since measuring a format's error needs
+ * floats. */
 static bool set_default_axes(request *asked, const tune_plan *plan, problem *why) {
     AUTO_FREE char *kernel_ops = NULL;
     FOR_EACH (op, ops, OP_COUNT)

@@ -71,9 +71,10 @@ static axis_values values_of(const knob *k, value_rule *rule, const candidate *b
     return rule ? rule(best) : k->values;
 }
 
-/* Recursively adds a candidate for each combination of values of the axes that `step` varies, among
- * knobs[0..count). The other axes keep their values from `held`. The last axis is set first, so
- * that an axis's range can depend on the axes after it. */
+/* Recursively adds a candidate for each combination of values of some knobs, which are the axes to
+ * search. Among knobs[0..count), it varies those whose `step` field equals `step`, or all for
+ * EVERY_STEP. The other axes keep their values from `held`. The last knob is set first, so that a
+ * knob's range can depend on the knobs after it. */
 static void add_combinations(search *s, candidate held, size_t count, int step) {
     while (count && step != EVERY_STEP && s->target->knobs[count - 1].step != step)
         count--;
@@ -99,7 +100,8 @@ static void add_nearby(search *s, bench_case settings, const knob *k) {
     }
 }
 
-/* Adds `hint`, such as the previous size's winner, taking only the values that the user allows. */
+/* Adds a candidate with the settings of `hint`, such as the previous size's winner. Where the
+ * user's list of values for an axis lacks the hint's value, the best value so far is used. */
 static void add_hint(search *s, const bench_case *hint) {
     bench_case settings = s->best.settings;
     FOR_EACH (k, s->target->knobs, s->target->knob_count) {
@@ -161,7 +163,8 @@ static bool finish_step(search *s, time_limit limit) {
 static size_t chunk_beside_best(const search *s, const candidate *one) {
     bench_case c = case_as_run(one->c, &one->first), best = case_as_run(s->best.c, &s->best.first);
     c.chunk = best.chunk;
-    /* A long chunk can leave workers idle, so compare the counts that were asked for. */
+    /* Compare the numbers of active workers that were asked for, not the numbers that ran. A long
+     * chunk can leave workers idle, which would look like a second difference. */
     c.active_workers = one->settings.active_workers;
     best.active_workers = s->best.settings.active_workers;
     return one->count && !case_compare(&c, &best) ? one->first.tuning.chunk_elements : 0;

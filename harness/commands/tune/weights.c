@@ -14,9 +14,10 @@ static tune_task *task_of(const tune_plan *plan, const recorded_call *call) {
     return NULL;
 }
 
-/* Each task gains weight in proportion to the time that the application spent in its calls. The
- * added weights sum to no more than the original ones. So the recording decides at most half of the
- * budget, and rarely used sizes still get tuned. */
+/* Adds to each task's weight, which sets its share of the time budget, in proportion to the time
+ * that the application spent in the task's calls. The added weights sum to no more than the
+ * original ones. So the recording decides at most half of the budget, and rarely used sizes still
+ * get tuned. */
 void tune_plan_weigh(tune_plan *plan) {
     const workload *job = plan->workload;
     const double seconds = working_seconds(job->all);
