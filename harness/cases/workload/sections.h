@@ -15,7 +15,7 @@ typedef struct record_section {
     /* The section's lines, without the closing "end". Empty if a later section has the same id. */
     record_line *lines;
     size_t count;
-    char *id; /* NULL if the section has no id */
+    char *id; /* the value of `id=` in the first line, which names the communicator; or NULL */
 } record_section;
 
 typedef struct record_sections {

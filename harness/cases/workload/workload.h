@@ -23,7 +23,8 @@ static inline double working_seconds(call_totals totals) {
 typedef struct recorded_call {
     bench_case c;
     call_totals totals;
-    /* The call that is timed in place of this one: itself, one of a similar size, or NULL. */
+    /* The call that is replayed in place of this one: itself, or a call of a similar size. NULL if
+     * the limit on the number of replayed calls left this call without a stand-in. */
     const struct recorded_call *stand_in;
     double replayed_seconds, saved_seconds; /* per call; NaN until the call is replayed */
 } recorded_call;

@@ -68,8 +68,8 @@ static bool can_run(bench_case c, problem *why) {
 }
 
 static qc_step pattern_of(const request *asked, const bench_case *c) {
-    /* Unless --op is given, shrink an all-gather's input, or its output would be `ranks` times as
-     * large as the other ops' outputs. */
+    /* Unless --op is given, divide an all-gather's input size by the number of ranks. Its output is
+     * then no larger than those of the other ops, apart from rounding. */
     const qc_op_info *op = qc_ops[case_collective(c)];
     qc_call call = call_of(c);
     if (!request_has_axis(asked, AXIS_OP) && op->gathers && !op->scatters)

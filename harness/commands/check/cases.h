@@ -16,7 +16,8 @@ typedef struct series_list {
     size_t count;
 } series_list;
 
-/* Plans the series of calls, leaving `hosts` unset in each. Free the list even on failure. */
+/* Fills `list` with series of at least `calls` calls each. The caller must set the number of
+ * simulated hosts, `hosts`, in each series, and free the list even on failure. */
 bool plan_series(request *asked, size_t calls, series_list *list, problem *why);
 void series_list_free(series_list *list);
 

@@ -1,4 +1,5 @@
-/* qcoll check: runs series of calls under the checker, until one has findings. */
+/* `qcoll check` runs series of collective calls under a race detector. It stops at the first series
+ * that shows a bug. */
 #include "base/units.h"
 #include "base/words.h"
 #include "commands/check/cases.h"
@@ -7,7 +8,7 @@
 typedef struct check_settings {
     const char *inject;
     int64_t calls;
-    int64_t hosts; /* 0 means 1, 2 and 3 in turn */
+    int64_t hosts; /* how many hosts to simulate; 0 means 1, 2 and 3 in turn */
     int64_t shadow_limit_bytes;
     bool json;
 } check_settings;

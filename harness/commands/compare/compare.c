@@ -55,7 +55,8 @@ static int exit_status(const compare_request *asked, const comparison *result, b
     return is_interrupted() ? EXIT_INTERRUPTED : EXIT_FINE;
 }
 
-/* Prints the comparison and returns the exit status. Wrong or failed rows are always reported. */
+/* Prints the comparison and returns the exit status. Wrong or failed rows are reported even if the
+ * files have no rows in common. */
 static int judge(const compare_request *asked, comparison *result, result_file *files,
                  size_t count) {
     problem why;

@@ -8,7 +8,7 @@
 typedef struct compare_request {
     text_list operands; /* result files; with `paired`, two builds and a sweep's arguments */
     const char *against, *threshold_text;
-    double threshold; /* 0.05 is 5% */
+    double threshold; /* the smallest change in time that counts; 0.05 is 5% */
     bool previous, paired, strict, json, csv, markdown;
     int64_t rounds; /* how often --paired runs each build; 0 means 40 to 400, as fit in 15 s */
 } compare_request;
@@ -16,8 +16,9 @@ typedef struct compare_request {
 /* Reads the last two results that this host saved, the older one first. */
 bool read_previous_results(result_file files[2], problem *why);
 
-/* Runs two builds' sweeps in turns. Each round becomes one repetition in `files`. After an
- * interrupt, the files hold the rounds that finished. */
+/* Runs the sweeps of the old and the new build in turns. A round is one sweep by each build, and
+ * adds one repetition to each of `files`. After an interrupt, the files hold the rounds that
+ * finished. */
 bool run_paired_sweeps(const compare_request *asked, result_file files[2], problem *why);
 
 /* Finds the faults that fail a comparison regardless of speed, such as a row with wrong results.

@@ -62,7 +62,8 @@ static bool is_gap_between_lists(const result_row *skipped, json_object *ran) {
     return true;
 }
 
-/* Records a fault for each skipped case, unless it is only an impossible mix of listed values. */
+/* Records a fault for each case that the sweep skipped, unless is_gap_between_lists() excuses it.
+ * `where` names the run in the message. */
 static void check_skipped(json_object *faults, const result_file *file, const char *where) {
     result_file skipped = {.path = text_printf("%s", file->path),
                            .skipped = json_object_get(file->skipped)};
@@ -97,8 +98,8 @@ static char *request_of(const result_file *file) {
     return text;
 }
 
-/* Missing rows are a fault only if both runs asked for the same cases. Otherwise the new run may be
- * meant as a subset of the old. */
+/* Returns whether both runs asked for the same cases. Only then is a missing row a fault, since
+ * otherwise the new run may be meant as a subset of the old. */
 static bool asked_for_the_same(const comparison *result, const result_file files[2]) {
     AUTO_FREE char *old = request_of(&files[0]);
     AUTO_FREE char *new = request_of(&files[1]);

@@ -72,7 +72,8 @@ static bool refuse_shared_kernel(const char *kernel, problem *why) {
                 kernel);
 }
 
-/* Adds the defaults of --paired for flags that were not given, and refuses flags that conflict. */
+/* Appends to `ours` the defaults of --paired for the sweep's flags that `operands` lacks. Fails for
+ * -o, --dry-run, or a user's kernel in --impl. */
 static bool choose_flags(const text_list *operands, text_list *ours, problem *why) {
     entry_list flags = {0};
     text_list configs = {0};
@@ -198,8 +199,8 @@ static bool ran_no_kernel(const result_file *run, problem *why) {
     return true;
 }
 
-/* Runs one side's sweep into `run`. Wrong or failed rows still count as success. After an
- * interrupt, `run` is empty. */
+/* Runs one side's sweep, and reads its result into `run`. Returns true even if some rows are wrong
+ * or failed. After an interrupt, `run` is empty. */
 static bool build_pair_sweep(const build_pair *builds, int side, result_file *run, problem *why) {
     const build *b = &builds->sides[side];
     unlink(builds->result_path);

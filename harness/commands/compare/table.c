@@ -26,7 +26,8 @@ static text_list shared_parts(const comparison *result) {
     return shared;
 }
 
-/* Joins the parts that are not among those `left_out`. Gives "-" if none remains. */
+/* Joins the parts of a row's name with "/", skipping those in `left_out`. Returns "-" if no part
+ * remains. */
 static char *label_of(const text_list *parts, const text_list *left_out, quoting_fn *quoted) {
     AUTO_FREE char *label = NULL;
     FOR_EACH (part, parts->items, parts->count)

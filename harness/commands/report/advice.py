@@ -1,4 +1,8 @@
-"""Writes the report's advice on whether to quantize, for an LLM's decode and prefill phases."""
+"""Writes the report's advice on whether to quantize, for an LLM's decode and prefill phases.
+
+A Way is one means of sending a tensor: unquantized, or in a certain format. A Decision compares the
+ways of one collective on one input, and says which to use.
+"""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
@@ -155,7 +159,11 @@ def accuracy(run: Run, way: Way) -> Remark:
 
 
 def time_ratio(way: Way, pattern: str = "{ratio}", in_brackets: str = "") -> str:
-    """Puts a format's time, relative to unquantized, into `pattern`, and adds its interval."""
+    """Writes the time of `way` divided by the unquantized time, or "" if they were not compared.
+
+    The ratio replaces {ratio} in `pattern`. Its confidence interval follows in brackets, prefixed
+    with `in_brackets`.
+    """
     if not way.against_floats:
         return ""
     ratio = way.against_floats.speedup.inverse

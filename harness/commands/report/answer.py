@@ -1,4 +1,7 @@
-"""Builds the page's section on the best settings, how to apply them, and the host's health."""
+"""Builds the page's section on the best settings, how to apply them, and the host's health.
+
+A setting is an axis that a user may choose freely: the tuning, the workers or their placement.
+"""
 
 from collections.abc import Iterator
 

@@ -25,7 +25,7 @@ def c_format(way: Way) -> str:
 
 
 def own_tuning(way: Way) -> dict[str, str]:
-    """Returns the tuning that the call sets itself, instead of leaving it to the library."""
+    """Returns the tuning axes that are not `auto`, which the sample call must set itself."""
     values = {axis: way.settings.get(axis, "auto") for axis in TUNING_FIELDS}
     return {axis: value for axis, value in values.items() if value != "auto"}
 

@@ -7,7 +7,8 @@
 #include "base/json.h"
 
 /* A call on fewer than PREFILL_TOKENS tokens is labelled as an LLM's decode phase, and any other as
- * prefill. USUAL_HIDDEN_SIZE is the elements per token if neither shape nor model gives that. */
+ * prefill. A token is taken to have USUAL_HIDDEN_SIZE elements, unless the case's shape or the
+ * --accuracy file gives its size. */
 enum { PREFILL_TOKENS = 128, USUAL_HIDDEN_SIZE = 4096 };
 
 static bool sends_activations(const result_row *row) {
@@ -55,9 +56,9 @@ static const result_row **row_per_way(const result_file *file, const standing *r
     return rows;
 }
 
-/* Returns whether the --accuracy file was measured with the same kind of sum as this row. Two
- * per-host sums match if they quantize equally often: once on two hosts, or twice on three or
- * more. */
+/* Returns whether `model`, the --accuracy file, was measured with the same --sum as this row.
+ * model->hosts is 0 for exact sums. Two per-host sums are alike if they quantize equally often:
+ * once on two hosts, or twice on three or more. */
 static bool has_same_sum(const result_row *row, const accuracy_file *model) {
     if (row->axes->values.sum == QC_SUM_EXACT) return !model->hosts;
     const double hosts = result_row_metric(row, METRIC_HOSTS);
@@ -88,7 +89,8 @@ static int64_t tokens_of(const bench_case *c, const accuracy_file *model) {
 static decision_list gather_jobs(const result_row **rows, size_t count,
                                  const accuracy_bound *bound) {
     decision_list list = {0};
-    json_object *rivals = json_object_new_object(); /* key -> indices into `rows` */
+    /* Maps a job's key_of() to the indices of its quantized rows in `rows`. */
+    json_object *rivals = json_object_new_object();
     for (size_t i = 0; i < count; i++) {
         if (!is_quantized(rows[i])) continue;
         AUTO_FREE char *key = key_of(rows[i], true);

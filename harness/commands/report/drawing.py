@@ -13,7 +13,7 @@ from .plot import GREY, INK, Plot
 
 WIDTH_INCHES, PLOT_INCHES, MARGIN_INCHES = 5.4, 2.9, 0.06
 
-matplotlib.rcdefaults()  # A user's matplotlibrc may ask for TeX or a dark background.
+matplotlib.rcdefaults()  # Ignore the user's matplotlibrc, which may ask for TeX or a dark theme.
 matplotlib.rcParams.update(
     {
         "svg.fonttype": "none",
@@ -32,7 +32,8 @@ matplotlib.rcParams.update(
         "legend.fontsize": 8.5,
     }
 )
-warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, in its fonts.
+# Glyphs that matplotlib's fonts lack do not matter, since the browser draws the text.
+warnings.filterwarnings("ignore", "Glyph .* missing")
 
 
 @dataclass(frozen=True)

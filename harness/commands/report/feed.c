@@ -88,7 +88,8 @@ static const result_row **timed_rows(const joined_files *run, size_t *count) {
     return rows;
 }
 
-/* `low` and `high` are NaN if there is no interval, and are then written as the value. */
+/* Writes `value` and its confidence interval under `key`. Pass NaN as `low` and `high` if there is
+ * no interval; both ends are then written as `value`. */
 static void put_estimate(json_object *object, const char *key, double value, double low,
                          double high) {
     json_object *fields = put_object(object, key);

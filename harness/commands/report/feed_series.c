@@ -82,8 +82,9 @@ static const run_summary *add_rack(json_object *list, run_list hosts, const text
 
 /* ---- A history ---- */
 
-/* Describes one row over a history. Its times are one string of rounded 1000 * log(seconds) values,
- * which is far smaller than a JSON array. A step is a lasting change in the time. */
+/* Writes the times of one row over a history, and its steps, which are lasting changes in its time.
+ * The times are one string of rounded 1000 * log(seconds) values, which is far smaller than a JSON
+ * array. */
 static void describe_track(json_object *object, run_list history, size_t row, size_t rows) {
     AUTO_FREE char *times = NULL;
     size_t bytes, count;
@@ -120,7 +121,8 @@ static void add_history(json_object *root, run_list history, const text_list *na
 
 /* ---- Telling racks from histories ---- */
 
-/* Splits a group by host. The caller frees each part's `runs`, and the array. */
+/* Splits a list of runs into one list for each host. The caller frees each list's `runs`, and the
+ * array. */
 static run_list *split_by_host(run_list group, size_t *count) {
     json_object *positions = json_object_new_object();
     run_list *hosts = NULL;

@@ -154,7 +154,10 @@ def per_host(study: Study) -> Iterator[Finding]:
 
 
 def by_baseline(study: Study) -> list[list[Pair]]:
-    """Groups the comparisons by op, input and baseline. Skips those that quantizing() covers."""
+    """Groups the comparisons with baselines by op, impl, input type, hosts, sum and baseline.
+
+    Skips the comparisons of float inputs with `unquantized`, which quantizing() reports.
+    """
     by_kind = defaultdict(list)
     answered = set(study.quantizing)
     for pair in study.pairs:

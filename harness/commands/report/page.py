@@ -186,7 +186,10 @@ def findings_section(studies: list[Study]) -> Iterator[Html]:
 
 
 def gallery(found: list[tuple[list[Run], list[Chart]]], limit: int) -> Iterator[Html]:
-    """Lays out about `limit` charts, split among the runs. Charts of the same work are adjacent."""
+    """Lays out about `limit` charts, shared equally among the (runs, charts) items of `found`.
+
+    If there are several items, charts with the same subtitle are put next to each other.
+    """
     shown = []
     for runs, own in found:
         share = max(2, limit // len(found), sum(chart.has_best for chart in own))

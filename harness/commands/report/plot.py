@@ -54,7 +54,7 @@ def set_height(axes: Axes, inches: float) -> None:
 
 
 def add_legend(axes: Axes, labels: Sequence[str], handles: Sequence[Artist] = ()) -> None:
-    """Adds a legend, of the first lines that were drawn unless `handles` are given."""
+    """Adds a legend. The labels describe `handles`, or else the first lines that were drawn."""
     wrapped = [textwrap.fill(label, 64, max_lines=2) for label in labels]
     longest = max(map(len, wrapped))
     legend = axes.figure.legend(
@@ -66,7 +66,8 @@ def add_legend(axes: Axes, labels: Sequence[str], handles: Sequence[Artist] = ()
         columnspacing=1.4,
     )
     for text, label in zip(legend.get_texts(), wrapped, strict=True):
-        text.set_text(label)  # legend() would drop a label that starts with an underscore
+        # Labels are set here because legend() drops any that starts with an underscore.
+        text.set_text(label)
 
 
 def mark_levels(axes: Axes, marks: dict[str, float]) -> None:
@@ -84,7 +85,7 @@ def mark_levels(axes: Axes, marks: dict[str, float]) -> None:
 
 
 def use_log(axis: Axis, set_limits: Callable[[float, float], object]) -> None:
-    """Gives a log axis plain numbers, and a range of at least 2x so noise is not magnified."""
+    """Labels a log axis without exponents. Makes it span at least 2x, so noise looks small."""
     low, high = axis.get_view_interval()
     if high / low < 2:
         middle = math.sqrt(low * high)
@@ -200,7 +201,7 @@ class Timeline:
     x_label: str
     y_label: str
     labels: list[str]
-    values: list[float]  # NaN where a result lacks the row
+    values: list[float]  # the time in each result, or NaN if that result has no usable time
     steps: dict[int, str]  # a label for each lasting change in time, by its index in `values`
 
     def draw(self, axes: Axes) -> None:

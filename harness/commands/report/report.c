@@ -13,7 +13,9 @@
 #include "base/file.h"
 #include "base/output.h"
 
-enum { EXIT_CANNOT_DRAW = 3 }; /* as in harness/commands/report/__main__.py */
+/* The package exits with this status if Python or matplotlib is too old, or matplotlib is missing.
+ * It must match harness/commands/report/__main__.py. */
+enum { EXIT_CANNOT_DRAW = 3 };
 
 /* This script starts the package. Its syntax is simple enough for an old Python to reach the
  * version check. The package's folder replaces the current folder in sys.path, so that no stray
@@ -45,7 +47,8 @@ static char *find_package(problem *why) {
     return NULL;
 }
 
-/* Returns an exit status. If that is EXIT_FINE, `page` holds the HTML. */
+/* Runs the package in one Python, with the JSON in `feed` as its input. Returns EXIT_FINE if `page`
+ * now holds the HTML, EXIT_CANNOT_DRAW if another Python should be tried, or else EXIT_USAGE. */
 static int draw_with(const char *python, const char *folder, FILE *feed, FILE *page) {
     const char *argv[] = {python, "-B", "-c", starter, folder, NULL};
     rewind(feed);

@@ -58,7 +58,7 @@ class Model:
 
 @dataclass(frozen=True)
 class Bound:
-    """The accuracy that a format may lose, and the model on which the loss was measured."""
+    """The user's limits on lost accuracy, and the language model that was evaluated, if any."""
 
     model: Model | None
     max_kl: float | None = None
@@ -81,7 +81,7 @@ class Rules:
     tags: dict[Tag, frozenset[str]]
     defaults: dict[str, str]
     metrics: dict[str, Metric]  # The key is the metric's field in a result file.
-    default_groups: dict[str, int]  # The key is a scale, such as "mx".
+    default_groups: dict[str, int]  # Maps a scale, such as "mx", to its default group size.
     ranks_are_inputs: list[str]  # In these ops, the `ranks` axis counts the inputs of a kernel.
     least_repetitions: int
     threshold: float
@@ -89,7 +89,7 @@ class Rules:
     bound: Bound
 
     def names(self, wanted: Axes) -> set[str]:
-        """Lists the axes that `wanted` stands for."""
+        """Returns the names of the axes in `wanted`, with each Tag expanded to its axes."""
         return {
             name for one in wanted for name in (self.tags[one] if isinstance(one, Tag) else [one])
         }
@@ -126,7 +126,7 @@ class Case:
     is_noisy: bool = False
     unbound: bool = False
     flaw: Flaw | None = None
-    wrong: int | None = None  # None if the output was not verified
+    wrong: int | None = None  # the number of wrong elements; None if the output was not verified
     first_wrong: str = ""
 
     @property
@@ -182,7 +182,8 @@ class Best:
     untried: bool  # True if `settings` combines values that won separately and never ran together.
     rivals: int  # how many other cases might be faster, given the noise
     certainty: str
-    gain: Pair | None  # `case` compared with the default settings, if those were timed
+    # `case` compared with the case that has the fewest workers and default settings, if timed.
+    gain: Pair | None
 
 
 @dataclass(frozen=True)
@@ -199,8 +200,10 @@ class Way:
     """One way to send a tensor, in a format or unquantized, at its best settings."""
 
     case: Case
-    against_floats: Pair | None  # compared with the unquantized way; None if either has a Flaw
-    answer: Answer | None  # None for the unquantized way
+    # The time compared with sending unquantized. None for the unquantized way itself, if either
+    # side has a Flaw, or if the two were never timed with the same settings.
+    against_floats: Pair | None
+    answer: Answer | None  # whether this format is worth using; None for the unquantized way
     settings: dict[str, str]  # the value of every axis, defaults included
     bits_per_element: float
     is_outrun: bool
@@ -231,7 +234,10 @@ class Decision:
 
     @property
     def case(self) -> Case:
-        """The case that labels this decision. Failed cases are avoided: they lack a host count."""
+        """Returns the case that labels this decision in the report.
+
+        That is the first case with the most hosts, since a case that failed has no host count.
+        """
         return max((way.case for way in self.ways), key=lambda case: case.count("hosts"))
 
 
@@ -278,7 +284,7 @@ class Run:
     rules: Rules
     cases: list[Case]
     representatives: list[Case]  # one case from each set that differs only in tuning
-    against_baselines: list[Pair]  # Only representatives are paired here.
+    against_baselines: list[Pair]  # each of `representatives` compared with its baselines
     best: list[Best]
     recipes: list[Recipe]
     # Maps one or two axes to the best case of each set of cases that differ only on those axes.

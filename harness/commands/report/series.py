@@ -66,7 +66,7 @@ class Host:
 @dataclass(frozen=True)
 class Track:
     name: str
-    seconds: list[float]  # NaN where a result lacks the row
+    seconds: list[float]  # the time in each result, or NaN if that result has no usable time
     steps: dict[int, float]  # Maps the index of a step's first result to new time / old time.
 
     @property
@@ -123,7 +123,10 @@ def load_series(feed: dict[str, Any]) -> Series:
 
 
 def distinct_parts(names: list[str]) -> dict[str, str]:
-    """Shortens each row's name to its op and the parts that not all rows of that op have."""
+    """Maps each row's name to a short name, without the parts that all rows of its op share.
+
+    A name consists of the op and parts such as "format:int8", joined by "/".
+    """
     by_op = defaultdict(list)
     for name in names:
         by_op[name.split("/")[0]].append(set(name.split("/")[1:]))

@@ -66,7 +66,10 @@ def at_usual_places(cases: list[Case]) -> list[Case]:
 
 
 class Study:
-    """A run's cases, indexed for findings and pictures. Cases with a flaw are left out."""
+    """A run's cases, indexed for the report's text and charts.
+
+    Cases whose time cannot be trusted (Case.flaw) are left out.
+    """
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -83,7 +86,8 @@ class Study:
             if pair.baseline.impl == "qcoll":
                 self.neighbours[pair.baseline].append(pair.case)
         self.pairs = [pair for case in self.chosen for pair in self.baselines[case]]
-        # Skip inputs that are codes already, since their times do not include quantizing.
+        # These pairs compare quantized with unquantized calls. Inputs that are codes already are
+        # skipped, since their times do not include quantizing.
         self.quantizing = [
             pair
             for pair in self.pairs

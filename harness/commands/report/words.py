@@ -195,7 +195,7 @@ def in_common(cases: Sequence[Case], leave_out: Axes = ()) -> str:
 
 
 def set_apart(case: Case, shared: Collection[str]) -> str:
-    """Names a case by the axes that it does not share with the others."""
+    """Names a case by its axes that are neither in `shared` nor tuning, or else by its size."""
     axes = set(case.axes) - set(shared) - case.axes_among([Tag.TUNING])
     if axes & {"format", "scale"}:
         axes |= {"format", "scale"}

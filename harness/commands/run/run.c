@@ -82,7 +82,8 @@ static bool output_is_no_forgotten_input(const request *asked, problem *why) {
 static int run(request *asked) {
     problem why;
     request sums = *asked;
-    sums.operands = (text_list){0}; /* the output may overwrite one of the input files */
+    /* Hide the input files from check_named_output(), so that the output may overwrite one. */
+    sums.operands = (text_list){0};
     if (!check_named_output(&sums, "sum.safetensors", &why) ||
         !output_is_no_forgotten_input(asked, &why))
         return refuse(&why);

@@ -19,8 +19,9 @@ static const sweep_answer *answer_of(const answer_printer *p, const table_row *r
     return p->answers[row - p->rows];
 }
 
-/* Returns the table cell for one setting, or NULL if the sweep did not vary that axis. A word such
- * as `auto` is followed by the number that it chose, as in "auto(16K)". */
+/* Returns the table cell for the best value of the axis `which`. Returns NULL if the sweep did not
+ * vary that axis, or if the axis does not apply to the best settings. A word such as `auto` is
+ * followed by the number that it chose, as in "auto(16K)". */
 static char *setting_cell(const sweep_answer *answer, const table_row *best, axis which) {
     if (!answer->varied.has[which] || !case_has_axis(&answer->settings, which)) return NULL;
     AUTO_FREE char *label = case_axis_label(&answer->settings, which);

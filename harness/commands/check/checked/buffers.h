@@ -39,7 +39,7 @@ size_t qc_tensors_end(const qc_tensors *tensors, int region);
 typedef struct qc_buffer {
     qc_bytes bytes;
     const char *name;
-    int worker; /* the worker that owns a slot or a control page; otherwise -1 */
+    int worker; /* the worker that owns this slot or page of flags; -1 for other buffers */
     int slot;
     bool read_only;
 } qc_buffer;

@@ -55,7 +55,8 @@ static qc_status set_up(qc_run *run, size_t shadow_limit_bytes) {
     if (status) return status;
 
     run->values = qc_draw_values(qc_random_next(&run->random));
-    run->results = calloc(2, run->ranks.largest_result_bytes + 1); /* never of size 0 */
+    /* Room for the expected results of two calls; the + 1 avoids a size of 0. */
+    run->results = calloc(2, run->ranks.largest_result_bytes + 1);
     run->schedule = qc_schedule_create(threads, qc_random_next(&run->random));
     run->actors = allocate((size_t)actors, sizeof(qc_actor));
     run->acting = allocate((size_t)threads, sizeof(qc_actor *));
@@ -109,7 +110,8 @@ static qc_stall draw_stall(qc_run *run, bool is_first) {
     qc_stall stall = {QC_STALL_AHEAD, .rank = (int)qc_random_below(&run->random, ranks)};
     if (is_first) return stall;
     stall.at_foreign_read = qc_random_below(&run->random, 3);
-    /* `in_chunk` is roughly how much stall.countdown falls while one chunk is processed. */
+    /* The rank pauses after stall.countdown accesses. With at_foreign_read, only accesses to other
+     * ranks' data count. `in_chunk` is roughly how many are counted in one chunk. */
     const size_t in_chunk = stall.at_foreign_read ? ranks - 1 : 8 * ranks;
     const bool early = !stall.at_foreign_read && !qc_random_below(&run->random, 3);
     const size_t accesses = early ? EARLY_ACCESSES : in_chunk << qc_random_below(&run->random, 2);

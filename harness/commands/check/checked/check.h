@@ -8,7 +8,8 @@
 
 enum { QC_CALLER = -1, QC_NO_CHUNK = -1, QC_EVERY_RANK = -1 };
 
-/* The kinds of finding are the values of qc_hazard, followed by the ones below. */
+/* A finding is a bug that the checker has seen. Its kind is either a qc_hazard, which the race
+ * detector reports, or one of the values below. */
 enum {
     QC_DEADLOCK = QC_HAZARD_COUNT,
     QC_PACKET_MISUSE,
@@ -38,11 +39,11 @@ typedef struct qc_party {
 typedef struct qc_explained {
     int kind;
     qc_gap gap;
-    int owner;       /* the rank whose buffer it is */
-    char buffer[48]; /* "" if no bytes are involved */
+    int owner;       /* the rank that owns `buffer` */
+    char buffer[48]; /* the name of the buffer involved, such as "output"; "" if none is */
     size_t first_byte, bytes;
     int party_count;
-    qc_party parties[2]; /* the earlier one first */
+    qc_party parties[2]; /* who did what to cause the finding, the earlier action first */
     char reason[QC_MESSAGE_BYTES];
 } qc_explained;
 
@@ -51,7 +52,7 @@ typedef struct qc_verdict {
     int host_of[QC_MAX_RANKS];
     uint32_t calls_made;
     uint32_t ranks_given_up; /* how many timeouts the checker caused by pausing a worker */
-    int faulty_rank;         /* the rank with the planted fault, or QC_EVERY_RANK */
+    int faulty_rank;         /* the rank in which qc_check() planted `fault`, or QC_EVERY_RANK */
     uint64_t accesses;
     size_t shadow_bytes;
     bool shadow_exhausted;

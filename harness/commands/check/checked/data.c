@@ -25,7 +25,9 @@ static operands operands_of_step(const qc_run *run, const qc_step *step) {
 
 static inputs inputs_of_call(const qc_run *run, uint32_t call) {
     inputs values = run->values;
-    values.skew = 2 * (size_t)call + 1; /* an odd shift gives each rank different values */
+    /* Rank r's input starts (r + 1) * skew elements further into the pool of random values, so each
+     * call gets different inputs. */
+    values.skew = 2 * (size_t)call + 1;
     return values;
 }
 
@@ -34,7 +36,8 @@ void qc_write_input(qc_run *run, const qc_party *party, const qc_tensors *tensor
     qc_run_access(run, tensors->scales, (qc_access){.site = QC_HERE, .write = true});
     const inputs values = inputs_of_call(run, party->call);
     const operands o = operands_of_step(run, qc_step_of(run, party->call));
-    if (!tensors->input.count) return; /* for example, a broadcast's non-root ranks */
+    /* A rank may have no input, as in a broadcast from another. */
+    if (!tensors->input.count) return;
     inputs_fill(&values, &o, party->rank,
                 (tensor){qc_ranks_address(&run->ranks, tensors->input),
                          qc_ranks_address(&run->ranks, tensors->scales)});

@@ -1,5 +1,6 @@
-/* The hooks that the checked collectives call at each access to a buffer or a flag. Each hook lets
- * the scheduler switch threads, and then reports the access to shadow memory. */
+/* The hooks that the collectives call under `qcoll check`, at each access to a buffer or an atomic
+ * flag. Each hook lets the scheduler switch threads, and then reports the access to the race
+ * detector, run->shadow. */
 #include "commands/check/checked/link.h"
 #include "commands/check/checked/run.h"
 

@@ -21,7 +21,8 @@ typedef struct link_step {
 /* The connection from a worker to the same worker of a remote rank. */
 typedef struct channel {
     link_step turns[QC_IN_FLIGHT];
-    link_step *queue[QC_IN_FLIGHT]; /* in the order in which they were started */
+    /* Points to the `turns` under way, in the order of their start. */
+    link_step *queue[QC_IN_FLIGHT];
     unsigned started, moved;
 } channel;
 

@@ -13,8 +13,8 @@ qc_status qc_pretend_link(qc_link **links, const int *host_of, const qc_comm_opt
 /* Drops the packets that are under way. */
 void qc_pretend_link_renew(qc_link *link);
 
-/* Returns whether an address is in this worker's packets. If so, *misuse is set to what is wrong
- * with the access, or to NULL. */
+/* Returns whether `start` lies in one of this worker's buffers for sending or receiving packets. If
+ * so, sets *misuse to a message on what is wrong with the access, or to NULL if nothing is. */
 bool qc_pretend_link_holds(qc_link *link, int worker, const void *start, size_t bytes, bool writes,
                            const char **misuse);
 

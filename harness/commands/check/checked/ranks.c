@@ -20,7 +20,8 @@ static qc_status size_memory(qc_ranks *all, const qc_series *series, const qc_st
                              qc_comm_options *options) {
     for (const qc_step *step = steps; step < steps + qc_series_length(series); step++) {
         qc_call call = step->call;
-        /* Across hosts, a request for the hand-over falls back to `auto`, so size for `auto`. */
+        /* Across hosts, the library replaces the hand-over with `auto`, so size the windows for
+         * `auto`. */
         if (all->host_of) call.algorithm = QC_ALGORITHM_AUTO;
         const qc_status status = qc_size_options(options, series->protocol, step->op, &call);
         if (status) return status;
@@ -68,7 +69,8 @@ qc_status qc_ranks_open(qc_ranks *all, const qc_series *series, const qc_step *s
                                .parallel = parallel};
     qc_status status = size_memory(all, series, steps, &options);
     if (status) return status;
-    /* Joining blocks in the kernel, so it needs real threads and not fibers. */
+    /* Creating a communicator blocks in the operating system until all ranks have joined. So
+     * ranks_run() calls join() on real threads, not on the checker's simulated ones. */
     problem why;
     status = ranks_run(&options, join, all, &why);
     if (status) return qc_fail(status, "%s", why.text);
@@ -78,7 +80,7 @@ qc_status qc_ranks_open(qc_ranks *all, const qc_series *series, const qc_step *s
         qc_windows *windows = &all->comms[rank]->windows;
         all->own_mappings[rank] = windows->base;
         windows->base = all->own_mappings[windows->global_ranks[0]];
-        windows->interrupt = NULL; /* the callback was valid only while joining */
+        windows->interrupt = NULL; /* ranks_run() set this callback, which is no longer valid */
         qc_comm_override(all->comms[rank],
                          (qc_overrides){.algorithm = qc_protocol_algorithm(series->protocol)});
     }

@@ -8,13 +8,13 @@
 typedef struct qc_ranks {
     int count;
     qc_comm *comms[QC_MAX_RANKS];
-    qc_link *links[QC_MAX_RANKS]; /* all NULL if there is one host */
+    qc_link *links[QC_MAX_RANKS]; /* each rank's link to other hosts; all NULL with one host */
     const int *host_of;           /* each rank's host; NULL if there is one host */
     /* Each rank's own mapping of the windows, which is restored on closing. Until then, all ranks
      * of a host use the mapping of its first rank. */
     uint8_t *own_mappings[QC_MAX_RANKS];
 
-    uint8_t *private_memory; /* private_bytes for each rank */
+    uint8_t *private_memory; /* tensors outside the windows; private_bytes for each rank */
     size_t private_bytes;
     size_t largest_result_bytes;
 } qc_ranks;
@@ -36,8 +36,9 @@ qc_tensors qc_ranks_tensors(const qc_ranks *all, const qc_step *step, int rank);
 
 uint8_t *qc_ranks_address(const qc_ranks *all, qc_bytes bytes);
 
-/* Converts an address to a region and an offset. Returns false if it is neither in a window of this
- * rank's host nor in the rank's private memory. */
+/* Converts the `count` bytes at `start` to a region (one rank's window or private memory) and an
+ * offset in it. Returns false if `start` is neither in a window on the host of `rank` nor in that
+ * rank's private memory. */
 bool qc_ranks_locate(const qc_ranks *all, int rank, const void *start, size_t count,
                      qc_bytes *bytes);
 

@@ -13,7 +13,7 @@
  * without fencing its streaming stores shows up as a race with the caller. */
 typedef struct qc_actor {
     int thread;
-    qc_party party;                    /* its last action */
+    qc_party party;                    /* the actor's rank and worker, and its last action */
     const _Atomic uint32_t *waits_for; /* the flag that it is waiting for, or NULL */
     qc_task_fn *task;                  /* a worker's task, while it has one to finish */
     void *argument;
@@ -32,14 +32,16 @@ typedef enum qc_stall_phase {
 typedef struct qc_stall {
     qc_stall_phase phase;
     int rank;
-    bool at_foreign_read; /* `countdown` counts only accesses to other ranks' tensors and slots */
+    /* If true, `countdown` counts only accesses to other ranks' tensors and slots. The worker is
+     * paused when `countdown` runs out. */
+    bool at_foreign_read;
     size_t countdown;
 } qc_stall;
 
 typedef struct qc_run {
     const qc_series *series;
     qc_verdict *verdict;
-    qc_fault fault; /* the planted fault, which only qc_hook_fault() acts on */
+    qc_fault fault; /* the bug that --inject plants in the collectives */
     uint64_t random;
 
     qc_ranks ranks;
@@ -60,7 +62,7 @@ typedef struct qc_run {
     uint32_t first_call, last_call; /* the range of calls that the callers are making now */
     qc_stall stall;
 
-    bool abandoned; /* every wait now fails, so that the threads unwind */
+    bool abandoned; /* the run was given up: every wait now fails, so that the threads return */
     qc_status failure;
     char message[QC_MESSAGE_BYTES];
 } qc_run;
@@ -85,8 +87,9 @@ static inline const qc_step *qc_step_of(const qc_run *run, uint32_t call) {
 /* Returns the buffer that the bytes belong to during a given call. */
 qc_buffer qc_run_buffer(qc_run *run, uint32_t call, qc_bytes bytes);
 
-/* Reports an access by the current actor to shadow memory, after filling in its thread, call and
- * chunk. Returns false if the access must not be made. */
+/* Reports an access by the current actor to the race detector, after filling in its thread, call
+ * and chunk. Returns false if the caller must skip the access: it is out of bounds, or the run has
+ * been abandoned. */
 bool qc_run_access(qc_run *run, qc_bytes bytes, qc_access access);
 
 /* ---- caller.c ---- */

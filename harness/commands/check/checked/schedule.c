@@ -115,7 +115,8 @@ void qc_schedule_demote(qc_schedule *schedule) {
 
 void qc_schedule_yield(qc_schedule *schedule) {
     if (qc_random_below(&schedule->random, schedule->yields_per_change) == 0) {
-        /* The running thread has the highest priority, so a random new one is usually lower. */
+        /* Give the running thread a new random priority. It had the highest, so this usually lets
+         * another thread run. */
         schedule->threads[schedule->current].priority = qc_random_next(&schedule->random);
         schedule->order_changed = true;
     }

@@ -19,7 +19,8 @@ void qc_schedule_destroy(qc_schedule *schedule);
 /* Gives work to a thread that has none. */
 void qc_schedule_start(qc_schedule *schedule, int thread, qc_thread_fn *work, void *argument);
 
-/* Runs the threads until none can. Returns true if all have finished, and false if some sleep. */
+/* Runs the threads until none is runnable. Returns true if all have finished, or false if some are
+ * still blocked in qc_schedule_sleep(). */
 bool qc_schedule_run(qc_schedule *schedule);
 
 int qc_schedule_current(const qc_schedule *schedule);

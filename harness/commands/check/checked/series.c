@@ -6,7 +6,7 @@
 
 enum {
     TINY_ELEMENTS = 256,
-    MODEST_ELEMENTS = 64 << 10,  /* the usual limit, as larger calls reach no other code */
+    MODEST_ELEMENTS = 64 << 10,  /* most calls' size limit; larger ones run no new code */
     STALLED_ELEMENTS = 4 << 10,  /* the limit for calls that test a timeout */
     MESSAGE_ELEMENTS = 16 << 10, /* the largest chunk, which keeps the windows small */
     CHUNKS_PER_WORKER = 8,       /* enough to go round a ring of slots twice */
@@ -61,7 +61,7 @@ static void vary_types(qc_step *step, uint64_t vary, uint64_t *random) {
     if (call->format.codes) vary_format(&call->format, vary, random);
     if (takes_codes) call->input_type = call->format.codes;
 
-    /* an in-place call needs equal types */
+    /* Often give the output the type of the input, since only such a call can be in place. */
     const bool can_match = !takes_codes && one_in(random, 2);
     if (vary & QC_VARY(AXIS_OUT))
         call->output_type = can_match ? call->input_type : draw_float(random);

@@ -6,7 +6,7 @@
 
 typedef struct qc_step {
     qc_op op;
-    qc_call call;        /* has no pointers; no rank's input is longer than `elements` */
+    qc_call call;        /* the call's settings, without buffers; `elements` bounds each input */
     uint64_t count_seed; /* the seed for random slice lengths, or 0 for equal slices */
     bool zero_copy;
     bool in_place;
@@ -44,7 +44,7 @@ typedef struct qc_series {
     size_t pattern_count;
     uint64_t vary;    /* the axes that are drawn for each call */
     size_t calls;     /* at least pattern_count */
-    bool ranks_alike; /* keeps qc_step.odd_ranks at 0 in every call */
+    bool ranks_alike; /* if true, all ranks of a call share its zero_copy and in_place */
     int hosts;        /* the number of pretend hosts; always 1 for the `reference` baseline */
 } qc_series;
 

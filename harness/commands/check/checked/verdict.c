@@ -31,7 +31,8 @@ size_t qc_verdict_count(const qc_verdict *verdict) {
     return count;
 }
 
-/* Cuts a source path to its last folder and name, since the rest depends on where it was built. */
+/* Cuts a source path to its last folder and file name. The rest of the path depends on where qcoll
+ * was built. */
 static qc_site shortened(qc_site site) {
     const char *name = site.file ? strrchr(site.file, '/') : NULL;
     const char *folder = name ? memrchr(site.file, '/', (size_t)(name - site.file)) : NULL;

@@ -16,7 +16,7 @@ typedef struct qc_access {
     /* The number of the call that makes the access. Reading bytes that were last written in an
      * earlier round is reported as QC_STALE. */
     uint32_t round;
-    int64_t label; /* not interpreted, only copied into findings */
+    int64_t label; /* the chunk being processed; only copied into findings */
     bool write;
     bool streaming; /* a write that other threads see only after this thread's fence */
     /* True if the access is to a call's output. Within a call, only one thread may write a given
@@ -39,8 +39,8 @@ typedef enum qc_hazard {
 /* Why one access does not happen before another. */
 typedef enum qc_gap {
     QC_GAP_NONE,     /* it does happen before */
-    QC_GAP_NO_EDGE,  /* no chain of flags leads from one to the other */
-    QC_GAP_RELAXED,  /* a chain does, but has a relaxed store or load in it */
+    QC_GAP_NO_EDGE,  /* no chain of stores and loads of atomic flags links the accesses */
+    QC_GAP_RELAXED,  /* such a chain exists, but has a relaxed store or load in it */
     QC_GAP_NO_FENCE, /* a streaming store was released without a fence */
 } qc_gap;
 

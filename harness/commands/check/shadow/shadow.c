@@ -29,7 +29,7 @@ struct qc_shadow {
     void *context;
     qc_ranges *regions;
     size_t region_count, region_capacity;
-    void *flags; /* a tsearch() tree of clocks */
+    void *flags; /* a tsearch() tree with the clock of each atomic flag */
     size_t threads;
     qc_clock *clocks[];
 };

@@ -25,7 +25,8 @@ size_t qc_shadow_peak_bytes(const qc_shadow *shadow);
 /* Adds a region. Regions are numbered from 0 in the order in which they are added. */
 void qc_shadow_add_region(qc_shadow *shadow, size_t bytes);
 
-/* Checks and records a read or a write. Returns false if it is out of bounds or went unchecked. */
+/* Checks and records a read or a write. Returns false if the access is out of bounds, or could not
+ * be checked because the memory limit was reached. */
 bool qc_shadow_access(qc_shadow *shadow, qc_bytes bytes, const qc_access *access);
 
 /* Records a fence, after which a thread's releases also order its earlier streaming stores. */

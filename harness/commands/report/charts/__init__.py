@@ -13,7 +13,9 @@ class Section:
     title: str
     reading: str
     charts: Callable[[Study], Iterator[Chart]]
-    limit: int  # The most charts to show. Charts with `has_best` are shown even beyond this limit.
+    # The most charts to show. Charts on the jobs in the page's first table of best settings
+    # (Chart.has_best) are shown even beyond this limit.
+    limit: int
 
 
 SETTINGS = (

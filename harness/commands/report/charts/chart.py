@@ -18,7 +18,9 @@ class Chart:
     title: str
     subtitle: str
     plot: Plot
-    points: int  # When there are too many charts, those with the most points are shown.
+    # The priority, usually the number of data points. If there are too many charts, those with the
+    # highest priority are shown.
+    points: int
     notes: Sequence[str] = ()  # These sentences say how to read the chart.
     # True if the chart is about a job in the page's first table of best settings. Such a chart is
     # always shown.

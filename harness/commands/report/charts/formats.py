@@ -20,7 +20,7 @@ def quantizing(study: Study) -> Iterator[Chart]:
     for family in families(speedups, (*ALONG_A_LINE, Tag.FORMAT)):
         every = families(family, ALONG_A_LINE)
         if len(every) == len(family):
-            continue  # With only one size, the plot of error against time is clearer.
+            continue  # Each line would be a single point. error_against_time() shows such cases.
         for start in range(0, len(every), MAX_LINES):
             series = every[start : start + MAX_LINES]
             lines = [

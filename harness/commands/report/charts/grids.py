@@ -140,7 +140,10 @@ def jobs_by_value(study: Study, rows: list[list[Case]], axis: str) -> Chart:
 
 
 def lines(study: Study) -> Iterator[Chart]:
-    """Charts each setting that has no heat map or scaling chart. Jobs of one op share a chart."""
+    """Charts each varied setting that has no heat map, except the worker counts (see scaling.py).
+
+    A job is one op on one input. Several jobs of one op share a chart, with a row for each.
+    """
     drawn = {
         (axis, job_of(family[0]))
         for pair in (*PAIRS, *parameter_pairs(study))

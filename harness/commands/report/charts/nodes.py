@@ -8,7 +8,7 @@ from ..results import Case
 from ..study import Study
 from .chart import Chart, values_of
 
-# Each op has its chart's title, and the labels of its columns and rows.
+# Maps an op to its chart's title, the label of its columns, and the label of its rows.
 KINDS = {
     "node-bandwidth": ("Read bandwidth, GB/s", "read by all cores of node", "memory on node"),
     "node-latency": ("Flag latency, ns one way", "seen on node", "set on node"),

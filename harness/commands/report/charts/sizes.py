@@ -15,8 +15,8 @@ MAX_LINES = len(MARKERS)
 MAX_BARS = 24
 CACHE_MARKS = "At an upright line, one rank's input and output are as large as that cache."
 ALONG_A_LINE = (Tag.SIZE, Tag.TUNING)
-# Each entry lists axes on which the lines of one chart may differ. If a chart gets too many lines,
-# it is split into several by the next entry.
+# Each entry lists axes on which the lines of one chart may differ. The first entry is tried first.
+# A chart that gets too many lines is split into several, using the next, stricter entry.
 VARIANTS: list[Axes] = [
     (Tag.FORMAT, "in", "isa"),
     ("format", "scale", "in", "isa"),
@@ -42,7 +42,11 @@ def by_size(cases: list[Case], y_label: str, lines: list[Line]) -> Lines:
 
 
 def labels_of(series: list[list[Case]], shared: set[str]) -> list[str]:
-    """Labels each line. An axis is named only if it differs among the lines that have it."""
+    """Labels each line with its impl, and the axes that differ among the lines of that impl.
+
+    qcoll's lines also name their input type, instruction set and format, unless those axes are in
+    `shared`.
+    """
     values = defaultdict(set)
     for cases in series:
         for axis, value in cases[0].axes.items():
@@ -70,7 +74,7 @@ def cache_marks(study: Study, case: Case) -> dict[str, float]:
 
 
 def speeds(title: str, work: str, series: list[tuple[str, list[Case]]]) -> Chart:
-    """Draws a line for each series, or a bar if there is only one size."""
+    """Draws a line for each (label, cases) in `series`, or a bar if there is only one size."""
     every = [case for _, own in series for case in own]
     rate = Rate.of(every)
     if has_one_size(every) and len(every) == len(series):
