@@ -14,7 +14,7 @@ typedef enum qc_verb {
     QC_VERB_ALL_GATHER,
     QC_VERB_GATHER,     /* only call.root has an output, and may give output_counts */
     QC_VERB_SCATTER,    /* only call.root has an input, and may give input_counts */
-    QC_VERB_ALL_TO_ALL, /* the counts are optional, separately on each rank */
+    QC_VERB_ALL_TO_ALL, /* any rank may give input_counts or output_counts, or omit them */
     QC_VERB_BARRIER,
 } qc_verb;
 
@@ -22,10 +22,12 @@ typedef struct qc_request {
     qc_verb verb;
     qc_call call; /* call.elements and the counts are in elements of the caller's dtype */
     size_t output_elements;
-    /* The size of an element of the caller's dtype, if one is sent as several of call.output_type.
-     * For example, it is 2 for int16 sent as QC_BYTE. Otherwise it may be 0. */
+    /* If each element of the caller's dtype is sent as several elements of call.output_type, this
+     * is the dtype's size: for example, 2 for int16 sent as QC_BYTE. Otherwise it may be 0. */
     size_t element_bytes;
-    bool is_quantized_by_handle; /* take call.format and call.sum from the qc_handle's settings */
+    /* If true, qc_handle_run() sets call.format and call.sum from the quantization settings of its
+     * qc_handle, which wraps the communicator. */
+    bool is_quantized_by_handle;
 } qc_request;
 
 /* The libqcoll function and arguments that carry out a request, with storage for call's counts. */

@@ -2,9 +2,10 @@
 # leaves them huge, and -O3 only duplicates their loops.
 set(loop_flags -O2)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  # These two GCC passes would decode all inputs before adding any, which spills registers.
+  # Turn off two GCC passes that would decode all inputs before adding any, and so spill registers.
   list(APPEND loop_flags -fno-tree-ter -fno-schedule-insns)
-  # Tracking each inlined variable, for a debugger or (below) for ASan, makes compiling very slow.
+  # Do not track each inlined variable, for a debugger or (below) for ASan: that makes compiling
+  # very slow.
   list(APPEND loop_flags -fno-var-tracking)
 endif()
 if(QCOLL_SANITIZE MATCHES address)

@@ -63,8 +63,8 @@ unsigned qc_cpu_features(void) {
 
 void qc_make_tables(qc_tables *tables, const qc_variant variants[QC_MAX_VARIANTS],
                     unsigned features) {
-    /* The functions that fill the tables call qc_encode() and qc_decode(), which need the default
-     * floating-point mode. */
+    /* Switch to the default floating-point mode, because the functions that fill the tables call
+     * qc_encode() and qc_decode(), which need that mode. */
     const qc_float_mode caller = qc_enter_float_mode();
     *tables = (qc_tables){0};
     for (const qc_variant *v = variants; v < variants + QC_MAX_VARIANTS && v->name; v++) {

@@ -1,5 +1,6 @@
 /* Makes a table of kernels from the including file's copy(), reduce(), cast() and quantize(), with
- * one function for each combination of types. The oracle and the harness's baselines use this. */
+ * one function for each combination of types. The oracle and the benchmark program's baselines use
+ * this. */
 #include "simd/tables.h"
 
 #define DEFINE_REDUCE(name, encoding, type, scale, out_type)                                       \

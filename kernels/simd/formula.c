@@ -14,7 +14,7 @@ static void divide(float *sums, size_t count, int divisor) {
     if (divisor & (divisor - 1)) {
         for (size_t i = 0; i < count; i++)
             sums[i] /= (float)divisor;
-    } else { /* only a power of two has an exact reciprocal */
+    } else { /* a power of two has an exact reciprocal, so multiply instead of dividing */
         const float reciprocal = 1 / (float)divisor;
         for (size_t i = 0; i < count; i++)
             sums[i] *= reciprocal;

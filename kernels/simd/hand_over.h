@@ -35,7 +35,7 @@ typedef struct qc_step_slots {
 struct qc_hand_over_step {
     qc_coding sent; /* the format of the data in the `part` slots */
     qc_type input_type, output_type;
-    qc_reduction reduction; /* never a premultiplied sum */
+    qc_reduction reduction; /* never QC_REDUCE_PREMUL_SUM, which has a factor for each input */
     bool sums;              /* if false, the step only moves data */
     bool relays;            /* the result is also written to the `results` slots */
     unsigned hints;         /* for writing `output` and `collected` */

@@ -42,7 +42,8 @@ static inline unsigned qc_blocking_hints(qc_blocking sizes) {
                       (block ? __builtin_ctz(block) : 0) << QC_HINT_BLOCK_SHIFT);
 }
 
-/* Returns how many bytes ahead a kernel is to prefetch, or 0 if it is not to. */
+/* Returns how many bytes ahead to prefetch, or 0 for no prefetching. The result is `usual_bytes`
+ * unless `hints` overrides the distance. */
 static inline size_t qc_hinted_prefetch(unsigned hints, size_t usual_bytes) {
     const unsigned exponent = hints >> QC_HINT_PREFETCH_SHIFT & 15;
     return exponent ? (size_t)(exponent > 1) << exponent : usual_bytes;
@@ -55,10 +56,10 @@ static inline size_t qc_hinted_block(unsigned hints, size_t usual_elements) {
 
 typedef struct qc_source {
     const void *data;
-    const void *scales; /* unused for a plain type */
+    const void *scales; /* one for each group; unused if the data is not quantized */
 } qc_source;
 
-/* How the elements that a kernel reads or writes are held. */
+/* The format of the elements that a kernel reads or writes. */
 typedef struct qc_coding {
     qc_encoding encoding;
     uint32_t group;
@@ -73,8 +74,8 @@ static inline qc_source qc_source_from(const qc_coding *coding, qc_source tensor
                        scale_bytes ? (const uint8_t *)tensor.scales + scale_bytes : tensor.scales};
 }
 
-/* Like qc_source_from(), for a call's input. If `type` is a float, the input has not been quantized
- * yet, and `coding` is ignored. */
+/* Like qc_source_from(), for a collective's input, whose elements have `type`. If `type` is a float
+ * type, the input is not yet quantized, so `coding` is ignored. */
 static inline qc_source qc_unstaged_from(const qc_coding *coding, qc_type type, qc_source tensor,
                                          size_t first) {
     if (!qc_is_float(type)) return qc_source_from(coding, tensor, first);
@@ -95,7 +96,7 @@ typedef void qc_reduce_fn(void *out, const qc_source *inputs, int input_count, s
 /* What a reduction computes. A zeroed struct means a plain sum. */
 typedef struct qc_formula {
     qc_reduction reduction;
-    int divisor;           /* of a mean */
+    int divisor;           /* for QC_REDUCE_MEAN: what to divide the sum by */
     const double *factors; /* for QC_REDUCE_PREMUL_SUM: what to multiply each input by */
 } qc_formula;
 
@@ -121,9 +122,9 @@ typedef struct qc_kernels {
     const char *variant; /* such as "avx512_bf16"; see variants.h */
     qc_copy_fn *copy;
     qc_fold_fn *fold;
-    qc_reduce_fn *reduce[QC_ENCODING_COUNT][QC_FLOAT_TYPES];     /* by input and output */
-    qc_cast_fn *cast[QC_FLOAT_TYPES];                            /* by output */
-    qc_quantize_fn *quantize[QC_ENCODING_COUNT][QC_FLOAT_TYPES]; /* by output and input */
+    qc_reduce_fn *reduce[QC_ENCODING_COUNT][QC_FLOAT_TYPES];     /* [input][output] */
+    qc_cast_fn *cast[QC_FLOAT_TYPES];                            /* [output] */
+    qc_quantize_fn *quantize[QC_ENCODING_COUNT][QC_FLOAT_TYPES]; /* [output][input] */
     /* The merged loops are indexed by what is sent, and by the type of both input and output. An
      * entry is NULL where there is no such loop. */
     qc_hand_over_fn *hand_over[QC_ENCODING_COUNT][QC_FLOAT_TYPES];
@@ -149,7 +150,8 @@ void qc_reduce_by_formula(const qc_kernels *kernels, const qc_coding *coding, vo
                           qc_type out_type, const qc_source *inputs, int input_count,
                           qc_formula formula, size_t elements, unsigned hints);
 
-/* Does any reduction that qc_reduction_fault() allows. Floats and codes are added up in fp32, and
+/* Reduces the inputs to `out` as `formula` says: by sum, mean, max and so on. The reduction must
+ * suit the types, which qc_reduction_fault() checks. Floats and codes are added up in fp32, and
  * rounded once to the output type. */
 static inline void qc_reduce(const qc_kernels *kernels, const qc_coding *coding, void *out,
                              qc_type out_type, const qc_source *inputs, int input_count,

@@ -1,6 +1,7 @@
 /* The primitives that each instruction set must define for the generic kernels in template/. A
  * missing or mistyped primitive is a compile error. Arithmetic that C's operators can express needs
- * no primitive. A block is 32 consecutive elements, and a word is 16 bits.
+ * no primitive. A block is 32 consecutive elements, and a word is 16 bits. LANES is the number of
+ * 32-bit lanes in a vector.
  *
  * A variant is the code for one set of CPU features. Variant NAME has the header NAME/NAME.h,
  * compiler flags in CMakeLists.txt and a row in dispatch.c. The header defines the macros below,
@@ -25,7 +26,7 @@
 #if !defined(VECTOR_BYTES) || !defined(VECTOR_REGISTERS) || !defined(STREAM_ALIGNMENT)
 #error "an instruction set must define VECTOR_BYTES, VECTOR_REGISTERS and STREAM_ALIGNMENT first"
 #endif
-#ifdef __clang__ /* GCC refuses a missing primitive anyway */
+#ifdef __clang__ /* make a missing primitive an error in Clang, as it already is in GCC */
 #pragma clang diagnostic error "-Wundefined-internal"
 #endif
 
@@ -82,7 +83,8 @@ TEMPLATE voctets octets_down_to_zero(voctets a, uint8_t b);              /* a - 
 TEMPLATE voctets max_octets(voctets a, voctets b);
 TEMPLATE bool any_within(voctets a, uint8_t first, uint8_t count);
 
-/* Stores the codes of NARROWED_BLOCKS blocks, as store_codes() or store_nibbles() does. */
+/* Stores codes that came from narrow(), in index order: a byte each, or two in a byte if
+ * `are_nibbles`. `codes` holds one block, or two if vectors have 64 bytes. */
 TEMPLATE void store_narrowed(uint8_t *out, const voctets codes[BYTE_VECTORS], bool are_nibbles,
                              store_mode mode);
 

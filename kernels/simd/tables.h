@@ -98,8 +98,8 @@
 #define OVERRIDES(in_type, out_type) true
 #endif
 
-/* A variant defines this to override only the sums and hand-overs that have one kind of scale, such
- * as mx. OVERRIDES must be true of those kernels too. */
+/* A variant may define OVERRIDES_SCALE to narrow OVERRIDES to one scale mode, such as mx. A reduce
+ * or hand-over kernel is overridden only if both macros are true of it. */
 #ifndef OVERRIDES_SCALE
 #define OVERRIDES_SCALE(scale_mode) true
 #endif

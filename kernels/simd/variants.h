@@ -38,8 +38,8 @@ enum { QC_MAX_FILLS = 6, QC_MAX_VARIANTS = 8 };
 typedef struct qc_variant {
     const char *name;
     qc_isa isa;
-    unsigned needs;                  /* QC_CPU_ bits */
-    qc_fill_fn *fills[QC_MAX_FILLS]; /* with none, the variant inherits every kernel */
+    unsigned needs;                  /* the QC_CPU_ features that the CPU must have */
+    qc_fill_fn *fills[QC_MAX_FILLS]; /* if all are NULL, the variant inherits every kernel */
 } qc_variant;
 
 /* The library's variants, whether or not this CPU can run them. */

@@ -34,9 +34,9 @@ TEMPLATE void decode_int8(vfloat *values, const uint8_t *in) {
 }
 
 /* Converts e4m3 codes, already sign-extended and shifted left by 7, to fp16 of 2^-8 times their
- * value. It only has to clear bit 14, which holds a copy of the sign. That turns NaN into the
- * number 480. If `exact`, bit 14 is set again for NaN, the only code for which adding 1 carries
- * into it. */
+ * value. The conversion just clears bit 14, which holds a copy of the sign, so NaN becomes the
+ * number 480. If `exact`, bit 14 is set again for NaN. NaN is recognized because adding 1 to any
+ * other code does not carry into bit 14. */
 TEMPLATE vint e4m3_to_fp16(__m256i shifted, bool exact) {
     const __m256i halves = shifted & _mm256_set1_epi16((int16_t)0xBF80);
     if (!exact) return (vint)halves;
@@ -81,8 +81,9 @@ TEMPLATE void decode_e2m1(vfloat *values, const uint8_t *in) {
     widen_bf16(values + 2, _mm256_unpackhi_epi8(low, high));
 }
 
-/* Interleaves the two inputs' bytes, so that one multiply-add weights and sums both. `spread`
- * orders the elements so that widen_sums() puts even and odd ones in separate vectors. */
+/* Adds a block of e2m1 codes from each of two inputs to 16-bit sums, with a weight for each input.
+ * The inputs' bytes are interleaved, so that one multiply-add weights and sums both. `spread`
+ * reorders the bytes in advance, because widen_sums() unpacks within 128-bit halves. */
 TEMPLATE void add_weighted_blocks(vwords sums[WORD_VECTORS], const uint8_t *first,
                                   const uint8_t *second, const float *weights) {
     static const uint8_t lifted[16] = {12, 13, 14, 15, 16, 18, 20, 24, 12, 11, 10, 9, 8, 6, 4, 0};

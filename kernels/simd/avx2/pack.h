@@ -52,7 +52,7 @@ TEMPLATE vint pack_fp16(vfloat first, vfloat second, lane_order order) {
     return (vint)_mm256_set_m128i(_mm_unpackhi_epi16(a, b), _mm_unpacklo_epi16(a, b));
 }
 
-/* Puts a block's bytes in index order, since AVX2's pack instructions leave them shuffled. */
+/* Puts 32 packed bytes in index order, since AVX2's pack instructions leave them shuffled. */
 TEMPLATE vbytes order_packed_bytes(__m256i packed, lane_order order) {
     if (order == PAIRED) return (vbytes)_mm256_permute4x64_epi64(packed, 0xD8);
     static const uint8_t unzip[16] = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15};

@@ -5,7 +5,9 @@
 #define VECTOR_BYTES 32
 #define VECTOR_REGISTERS 16
 #define BYTE_PRODUCTS
-#define LOOK_UP_SPARE_BIT 0x40 /* vpshufb reads only the low four bits of an index below 128 */
+/* An index bit that look_up() ignores. vpshufb reads only the low four bits of an index below
+ * 128. */
+#define LOOK_UP_SPARE_BIT 0x40
 #include "simd/x86/bytes.h"
 
 TEMPLATE vfloat multiply_add(vfloat a, vfloat b, vfloat c) {

@@ -37,8 +37,8 @@ TEMPLATE void load_addends(vfloat values[BLOCK_VECTORS], const vfloat pair[2], c
         }                                                                                          \
     }
 
-/* Loads the zeros from memory, to keep the vector pipes free. fp32 input already keeps the load
- * pipes busy, so it clears the registers directly. */
+/* Sets the sums to zero by loading zeros from memory, which keeps the vector pipes free. For fp32
+ * input the load pipes are already busy, so the registers are cleared directly. */
 TEMPLATE void clear_sums(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type type) {
     static const vfloat zeros[2] = ADDENDS(0);
     unrolled_for (int i = 0; i < BLOCK_VECTORS; i++)
@@ -155,9 +155,9 @@ TEMPLATE void add_decoded(vfloat sums[BLOCK_VECTORS], const uint8_t *in, qc_type
     }
 }
 
-/* Adds a scaled block with widening FMAs, or returns false if the type does not allow it. e2m1 is
- * the only type of code that does: it is cheap to turn into bf16, and its scales are powers of
- * two. */
+/* Adds a block to the sums with widening FMAs. Returns false, and adds nothing, unless `type` is
+ * fp16, bf16 or e2m1. Only e2m1 is multiplied by `scale`. It qualifies because its codes are cheap
+ * to turn into bf16, and its scales are powers of two. */
 TEMPLATE bool add_widened(vfloat sums[BLOCK_VECTORS], const uint8_t *in, float scale, qc_type type,
                           lane_order order) {
     if (type == QC_E2M1) add_e2m1(sums, in, scale);

@@ -51,8 +51,8 @@ typedef enum lane_order {
 
 typedef enum store_mode {
     CACHED,
-    STREAMED,        /* to an address aligned to a vector */
-    STREAMED_NARROW, /* to an address aligned only to STREAM_ALIGNMENT */
+    STREAMED,        /* bypasses the cache; the address must be aligned to a vector */
+    STREAMED_NARROW, /* as STREAMED, for an address aligned only to STREAM_ALIGNMENT bytes */
 } store_mode;
 
 /* What the caller guarantees about floats that are to be rounded to bf16. A stronger guarantee

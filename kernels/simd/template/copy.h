@@ -6,8 +6,8 @@
 
 enum { LINE_VECTORS = QC_CACHE_LINE / VECTOR_BYTES };
 
-/* GCC would copy or clear a few bytes with x86 string instructions, which are slow to start.
- * copy_few() and clear_block() are written so that it cannot. */
+/* GCC would copy or clear a few bytes with x86 string instructions, which are slow to start. To
+ * prevent that, copy_few() hides its length from GCC, and clear_block() stores single vectors. */
 TEMPLATE void copy_few(void *out, const void *in, size_t bytes) {
     __asm__("" : "+r"(bytes));
     memcpy(out, in, bytes);
@@ -19,7 +19,7 @@ TEMPLATE void clear_block(void *out) {
         memcpy((uint8_t *)out + i * VECTOR_BYTES, &zero, VECTOR_BYTES);
 }
 
-/* As store_vectors(), for a mode that is known only at run time. */
+/* Stores `count` vectors. Unlike store_vectors(), it expects a `mode` known only at run time. */
 TEMPLATE void store_in_mode(uint8_t *out, const vint *vectors, size_t count, store_mode mode) {
     if (__builtin_expect(mode == CACHED, 1))
         store_vectors(out, vectors, count, CACHED);

@@ -16,7 +16,9 @@ typedef struct group_batch {
     bool all_finite, any_tiny;
     vint amax[BLOCK_VECTORS]; /* each group's largest magnitude, as fp32 bits */
     _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS]; /* what to multiply each group by */
-    int32_t offsets[BATCH_GROUPS]; /* replace `factors` for bf16 with mx scales */
+    /* For bf16 input with mx (power-of-two) scales, each group is scaled by subtracting its offset
+     * from the values' bits, instead of by multiplying by its factor. */
+    int32_t offsets[BATCH_GROUPS];
 } group_batch;
 
 /* Encodes `blocks` blocks, which start with group `first` of the batch. */
@@ -144,7 +146,7 @@ TEMPLATE void make_codes(vbytes codes[BYTE_VECTORS], const uint8_t *in, vfloat f
         unrolled_for (int i = 0; i < BYTE_VECTORS; i++)
             codes[i] |= qc_is_nibble(type) ? top[i] >> 4 & 0x08 : top[i] & 0x80;
         break;
-    case QC_INT8R: /* the coefficients of int8r come here as QC_INT8 */
+    case QC_INT8R: /* int8r is transformed first, and then encoded as QC_INT8 */
     default: __builtin_unreachable();
     }
 }
@@ -163,8 +165,8 @@ TEMPLATE void encode_block(uint8_t *out, const uint8_t *in, vfloat factor, store
         store_codes(out, codes, mode);
 }
 
-/* Encodes a single leftover block, where encode_words() takes two at a time. The block is encoded
- * as both of the two, and one copy is stored. */
+/* Encodes the last of an odd number of blocks, on CPUs where encode_words() takes two at a time.
+ * The block is passed twice, and only one copy of its codes is stored. */
 TEMPLATE void encode_odd_block(uint8_t *out, const uint8_t *in, int32_t offsets, qc_type type) {
     uint8_t codes[NARROWED_BLOCKS * BLOCK];
     encode_words(codes, in, 0, offsets, offsets, CACHED, type);

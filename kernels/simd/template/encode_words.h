@@ -34,8 +34,8 @@ TEMPLATE int rounding_addend(qc_type type) {
 }
 
 /* Returns the offsets to subtract from the magnitudes of groups with these mx scales. Each offset
- * fills both halves of its lane. An offset is not valid if the scale is so small that a subnormal
- * input would get a nonzero code, unless the group is all zeros. */
+ * fills both halves of its lane. If a scale is so small that a subnormal input would get a nonzero
+ * code, its offset is valid only for a group of zeros. */
 TEMPLATE vint offsets_for(vint scales, qc_type type) {
     const int least_exponent = qc_types[type].least_exponent;
     const vint least = splat_int(qc_types[type].mantissa_bits - least_exponent + 2);
@@ -51,7 +51,8 @@ TEMPLATE vwords mark_odd(vwords words, vwords same_bits, int shift) {
     return words | (vwords)((vbits)same_bits >> shift & 0x00010001);
 }
 
-/* Returns scaled magnitudes plus rounding_addend(). */
+/* Returns the scaled magnitudes of `values`, plus rounding_addend(). Subtracting `offsets`, from
+ * offsets_for(), does both the scaling and the addition. */
 TEMPLATE vwords scale_words(vwords values, int32_t offsets, qc_type type) {
     return mark_odd(values & 0x7FFF, values, dropped_bits(type)) - (vwords)splat_int(offsets);
 }

@@ -21,7 +21,9 @@ typedef struct step_kind {
  * in it now. The other fields are for the data that this rank will write over it. */
 typedef struct batch_scales {
     _Alignas(VECTOR_BYTES) float factors[BATCH_GROUPS];
-    int32_t offsets[BATCH_GROUPS]; /* replace `factors` for bf16 with mx scales */
+    /* For bf16 input with mx (power-of-two) scales, each group is encoded by subtracting its offset
+     * from the values' bits, instead of by multiplying by its factor. */
+    int32_t offsets[BATCH_GROUPS];
     float widened[BATCH_GROUPS];
     vint stored[BLOCK_VECTORS];
 } batch_scales;

@@ -17,7 +17,7 @@ enum {
 /* The loop's settings and position. The struct is passed by value so that the compiler can
  * constant-fold its fields. */
 typedef struct loop_state {
-    store_mode mode;    /* of the stores to the output and to `collected` */
+    store_mode mode;    /* whether stores to the output and to `collected` bypass the cache */
     bool takes_outputs; /* prefetch the output's lines, for writing */
     bool takes_slots;   /* prefetch the slots' lines; cleared at element `fetch_end` */
     size_t width;       /* the elements that are done at once: a tile, or half of one */
@@ -26,7 +26,7 @@ typedef struct loop_state {
     int group_shift;            /* log2 of the number of elements in a group */
     size_t tile;                /* the current tile, counted from the start of the batch */
     size_t first_block;         /* 2 in a tile's second half, and otherwise 0 */
-    const batch_scales *scales; /* the input's, followed by each slot's */
+    const batch_scales *scales; /* [0] is for this rank's input, and [1 + i] for slot i */
     const uint8_t *own_codes;   /* this rank's batch as codes; only sum_in_pairs() reads it */
 } loop_state;
 
@@ -115,7 +115,8 @@ TEMPLATE void add_own(vfloat *sums, const uint8_t *in, size_t first, loop_state 
     }
 }
 
-/* Adds a few blocks of what a peer left in `slot` to the sums, from block `first` on. */
+/* Adds held_blocks() blocks of a peer's data at `in` to the sums, from block `first` on. `slot` is
+ * the index of the peer's slot, and selects the scales. */
 TEMPLATE void add_part(vfloat *sums, const uint8_t *in, size_t slot, size_t first, loop_state state,
                        sum_kind kind) {
     const qc_type type = kind.type;
@@ -316,7 +317,8 @@ TEMPLATE void run_tiles(const qc_hand_over_step *step, size_t first, size_t end,
     const bool is_usual =
         qc_is_float(kind.sum.type) ||
         (step->sent.group == qc_default_group(kind.scale_mode) && !state.may_clip);
-    /* With 16 registers, the result of a whole tile would be spilled while it is being summed. */
+    /* With only 16 registers, always sum half a tile at a time: a whole tile's result would
+     * spill. */
     const bool halves = step->halves_tiles || VECTOR_REGISTERS <= 16;
     bool are_alike = true;
     for (int i = 1; i < step->slot_count; i++)

@@ -29,7 +29,8 @@ __attribute__((noinline)) static void quantize_short_group(uint8_t *codes, uint8
     copy_few(codes, padded_codes, (elements * block_bytes(quantizer->type) + BLOCK - 1) / BLOCK);
 }
 
-/* Scales are chosen one batch ahead of the encoding, which hides the latency of their division. */
+/* Each batch's scales are chosen while the previous batch is still to be encoded. That order hides
+ * the latency of the division that computes a scale. */
 static void quantize(void *codes, uint8_t *scales, const uint8_t *in, size_t elements,
                      uint32_t group, qc_mx_rule rule, unsigned hints,
                      const quantize_parts *quantizer) {

@@ -1,10 +1,10 @@
 /* The outer loop of the reduce and cast kernels. It cuts a call into runs of up to 256 groups. For
  * each run, scales.h widens the scales to fp32, and sum.h adds the inputs in blocks of 32 elements.
  *
- * If a run's scales are all ordinary (from 2^-94 to 2^94), a fast loop sums it. That loop takes
- * shortcuts which do not change the result: FMA for power-of-two scales, and a cheaper rounding to
- * bf16 (round.h). With AVX2 it also decodes an e4m3 NaN as a number, and reports afterwards that it
- * saw one.
+ * If a run's scales are all ordinary (of a magnitude from 2^-94 to 2^94), a fast loop sums the run.
+ * That loop takes shortcuts which do not change the result: FMA for power-of-two scales, and a
+ * cheaper rounding to bf16 (round.h). With AVX2 it also decodes an e4m3 NaN as a number, and
+ * reports afterwards that it saw one.
  *
  * A run with such a NaN, or with other scales, takes the slow "literal" loop, which follows the
  * definition exactly. Tiny scales take the "lifted" loop (lift.h), which avoids subnormals.
@@ -77,7 +77,8 @@ static bool lift_scales(sum_run *run, size_t blocks, qc_type type) {
     return true;
 }
 
-/* Loads the scales unchanged, and returns the slow loop that is right for any scales and codes. */
+/* Loads the scales as their exact fp32 values, with no factor folded in. Returns the literal loop,
+ * which is slow but right for any scales and codes. */
 static sum_fn *literal_loop(sum_run *run, size_t blocks, const reduce_parts *reducer) {
     load_literal_scales(run, blocks, reducer->scale_mode);
     return reducer->literal;

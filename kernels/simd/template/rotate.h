@@ -50,8 +50,9 @@ TEMPLATE void regroup_all(vfloat *vectors, size_t count, int step, bool back) {
         regroup(&vectors[i], &vectors[i + 1], step, back);
 }
 
-/* Multiplies even and odd elements by their weights, and replaces them by their sum and difference.
- * With 16-bit input each product is exact, so it can be fused with the addition. */
+/* Multiplies the even elements, in pair[0], and the odd ones, in pair[1], by their weights. Then
+ * puts the products' sum in pair[0] and their difference in pair[1]. A weight is plus or minus a
+ * power of two. With 16-bit input each product is exact, so it can be fused with the addition. */
 TEMPLATE void weigh_pair(vfloat pair[2], vfloat even_weights, vfloat odd_weights, qc_type type) {
     const vfloat even = pair[0], odd = pair[1] * odd_weights;
     pair[0] = type == QC_FP32 ? even * even_weights + odd : multiply_add(even, even_weights, odd);
@@ -105,7 +106,8 @@ TEMPLATE void turn_span_back(vfloat *sums, size_t blocks, size_t span) {
     }
 }
 
-/* Reorders PAIRED values into the lane order that store_block() expects of a sum of bf16 inputs. */
+/* Reorders PAIRED values into the lane order in which bf16 is decoded. The caller can then round
+ * and store them with store_block(), as if they were a sum of bf16 inputs. */
 TEMPLATE void order_span(vfloat *values, size_t blocks, qc_type out_type) {
     unrolled_for (size_t i = 0; i < blocks * BLOCK_VECTORS; i += 2)
         if (decoded_order(QC_BF16, out_type) == IN_ORDER)

@@ -6,7 +6,8 @@
 #include "simd/template/quantize.h"
 #include "simd/template/rotate.h"
 
-/* Says whether a short last group can be transformed in one piece, as a whole group is. */
+/* Says whether the vector code can transform a last group of only `length` elements. The length
+ * must be a power of two, and at least 32. */
 TEMPLATE bool is_one_piece(size_t length) {
     return length >= BLOCK && !(length & (length - 1));
 }
@@ -25,7 +26,7 @@ typedef void rotate_fn(vfloat *out, const uint8_t *in, size_t elements, size_t g
                        size_t prefetch_bytes);
 
 /* Transforms the input, `blocks` blocks of 32 elements at a time. Pass a constant for `blocks`, and
- * also for `group` if it is at most SPAN. */
+ * also for `group` if it is at most SPAN (128 elements). */
 TEMPLATE void rotate_spans(vfloat *out, const uint8_t *in, size_t elements, size_t group,
                            size_t prefetch_bytes, size_t blocks, qc_type type) {
     const float weight = qc_power_of_two(-__builtin_ctzl(group));
@@ -137,7 +138,8 @@ TEMPLATE bool fits_fp16(const vfloat *values, size_t blocks) {
     return !any_negative(((vint)splat(65504) - largest) & (largest - EXPONENT_BITS));
 }
 
-/* Turns coefficients into values and stores them. Returns false if one is too large for fp16. */
+/* Turns coefficients into values and stores them. If the output is fp16 and a value is too large
+ * for fp16, returns false and stores nothing. */
 TEMPLATE bool finish_span(uint8_t *out, vfloat *sums, size_t blocks, size_t span, store_mode mode,
                           qc_type out_type) {
     turn_span_back(sums, blocks, span);

@@ -5,9 +5,9 @@
 
 #include "simd/template/sum.h"
 
-/* A scale is called ordinary if it is from 2^-94 to 2^94, or if its group is all zeros. No code
- * times such a scale overflows or underflows, so the sum may take shortcuts, such as a cheaper
- * rounding to bf16. */
+/* A scale is called ordinary if its magnitude is from 2^-94 to 2^94, or if its group is all zeros.
+ * No code times such a scale overflows or underflows, so the sum may take shortcuts, such as a
+ * cheaper rounding to bf16. */
 enum { LEAST_ORDINARY = (127 - 94) << 23, LARGEST_ORDINARY = (127 + 94) << 23 };
 
 /* Loads the scales of the first `blocks` blocks into run->scales. Returns false if any scale is not
@@ -23,9 +23,9 @@ TEMPLATE const uint8_t *first_scale(const sum_run *run, int input, size_t scale_
            (run->first_block >> run->group_shift) * scale_bytes;
 }
 
-/* Widens stored scales to fp32, and multiplies them by 2^exponent. A nonzero stored scale outside
- * 2^-94 to 2^94 makes its lane of `faults` negative. For such a scale, the result is valid only if
- * `exponent` is 0. */
+/* Widens stored scales to fp32, and multiplies them by 2^exponent. A nonzero stored scale whose
+ * magnitude is outside 2^-94 to 2^94 makes its lane of `faults` negative. For such a scale, the
+ * result is valid only if `exponent` is 0. */
 TEMPLATE vfloat widen_scales(vint stored, qc_scale scale_mode, int exponent, vint *faults) {
     const bool is_mx = scale_mode == QC_SCALE_MX;
     const vint magnitude = is_mx ? stored << 23 : stored & MAGNITUDE_BITS;
@@ -71,7 +71,8 @@ TEMPLATE bool load_scales(sum_run *run, size_t groups, qc_scale scale_mode, int 
 static bool least_scales_hold_zeros(qc_source input, size_t groups, size_t group_bytes,
                                     size_t bytes, qc_type type) {
     const uint64_t sign_bits = qc_is_nibble(type) ? 0x8888888888888888 : 0x8080808080808080;
-    const uint64_t ignored = qc_is_minifloat(type) ? sign_bits : 0; /* only minifloats have a -0 */
+    /* Ignore the sign bits of e4m3, e5m2 and e2m1, in which a zero may be -0. */
+    const uint64_t ignored = qc_is_minifloat(type) ? sign_bits : 0;
     const uint8_t *data = input.data, *scales = input.scales, *least;
     uint64_t seen = 0, codes;
     for (size_t i = 0; (least = memchr(scales + i, 0, groups - i));) {
@@ -120,7 +121,9 @@ TEMPLATE void weigh_scales(float *scales, int count, size_t groups) {
                 if (i + j == count) break;
                 const vint own = load_vector(scales + (size_t)(i + j) * LONG_RUN_GROUPS);
                 const vint weights = splat_int(64) >> min_int((largest - own) >> 23, splat_int(7));
-                are_far |= (weights == 0) & own; /* a group of zeros needs no weight */
+                /* A weight of 0 means that the scale is too small for this method. The exception is
+                 * a group of zeros, whose scale was loaded as 0. */
+                are_far |= (weights == 0) & own;
                 both |= weights << 8 * j;
                 all += weights;
             }

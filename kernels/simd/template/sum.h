@@ -1,6 +1,6 @@
 /* Sums, rounds and stores blocks of 32 elements, for the reduce kernels and the hand-over. A pt
- * scale is any fp32, and an mx scale is a power of two. A scale from 2^-94 to 2^94 is
- * "ordinary". */
+ * scale is any fp32, and an mx scale is a power of two. A scale whose magnitude is from 2^-94 to
+ * 2^94 is "ordinary". */
 #ifndef QC_SIMD_TEMPLATE_SUM_H
 #define QC_SIMD_TEMPLATE_SUM_H
 
@@ -88,7 +88,8 @@ TEMPLATE bool is_lifted(sum_kind kind) {
     return kind.arithmetic == LIFTED || kind.arithmetic == LIFTED_FUSE;
 }
 
-/* Says whether this is one of the slow loops, which must handle any codes and any sums. */
+/* Says whether `kind` is one of the slow loops. Those must decode NaN codes exactly, and round sums
+ * of any magnitude. */
 TEMPLATE bool is_fallback(sum_kind kind) {
     return kind.arithmetic == LITERAL || is_lifted(kind);
 }

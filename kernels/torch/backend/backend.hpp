@@ -255,8 +255,8 @@ class Backend final : public c10d::Backend {
             if (!is_async) work->wait();
             return work;
         } catch (const NoThread &) {
-            /* This rank has missed the call. Abort, or the other ranks would pair their call with
-             * this rank's next one. */
+            /* No thread could be started to run the call, so this rank has missed it. Abort, or the
+             * other ranks would pair their call with this rank's next one. */
             group_->abort();
             throw;
         }
@@ -274,7 +274,8 @@ class Backend final : public c10d::Backend {
             };
             if constexpr (requires { o.reduceOp; })
                 if (o.reduceOp == ReduceOp::AVG) operands.widen_fp16();
-            const auto flat_out = operands.out(out); /* in() must know the outputs */
+            /* Call out() before in(), which copies any input that shares storage with an output. */
+            const auto flat_out = operands.out(out);
             call(flat_out, operands.in(in)...);
         });
     }

@@ -175,8 +175,8 @@ struct Collective {
         }
     }
 
-    /* Runs a collective on contiguous tensors. `dtype` is that of the caller's tensors, of which
-     * `output` and `input` may be copies in a wider type. */
+    /* Runs a collective on contiguous tensors. `dtype` is the type of the caller's tensors.
+     * `output` and `input` may be copies of those tensors in a wider type. */
     void send(qc_request request, at::ScalarType dtype, const at::Tensor &output,
               const at::Tensor &input) const {
         qc_call &call = request.call;

@@ -14,7 +14,9 @@ inline Tensors as_tensors(const void *memory, size_t bytes) {
 }
 
 struct Gloo {
-    c10::intrusive_ptr<c10d::Backend> group; /* connected to every rank already, or null */
+    /* The Gloo group, already connected to every rank. Null if none is needed, or once it is
+     * closed. */
+    c10::intrusive_ptr<c10d::Backend> group;
     /* The number of network interfaces. Gloo picks a message's interface by `tag % interfaces`. */
     int interfaces;
 

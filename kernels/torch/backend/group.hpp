@@ -104,7 +104,8 @@ class Group {
      * Returns whether all threads have ended, including Gloo's. */
     bool close() {
         queue->close();
-        /* In a signal handler, free nothing: the interrupted call still needs it. */
+        /* In a signal handler, free nothing: the interrupted call still uses the threads and
+         * connections. */
         if (queue->is_in_signal_handler()) return false;
         const bool have_ended = queue->join_threads();
         if (handle) qc_handle_close(handle);

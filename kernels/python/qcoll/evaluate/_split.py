@@ -50,10 +50,11 @@ class RowParallel(Sum):
 
 
 class _OneRank(TorchDispatchMode):  # type: ignore[misc]
-    """Computes one rank's share: a matmul by a weight in `split` uses only that rank's inputs.
+    """Computes one rank's share of a module's output.
 
-    With `rank` None, such a matmul uses no inputs, which leaves only its bias. The other matmuls
-    are mostly the same for every rank, so their results are cached in `known`.
+    A matmul by a weight in `split` uses only that rank's slice of the input features. With `rank`
+    None, it uses no features, which leaves only its bias. The other matmuls are mostly the same for
+    every rank, so their results are cached in `known`.
     """
 
     def __init__(self, split: Weights, rank: int | None, ranks: int, known: list[Any]) -> None:

@@ -100,7 +100,8 @@ class _Finder:
         for call in block.calls:
             own = [p for p in call.last if p in ends]
             products = [p for end in own for p in _experts_behind(end) or [end]]
-            # Experts multiply by slices of one stacked weight, not through linear layers.
+            # A product outside a linear layer marks a mixture: its experts multiply by slices of
+            # one stacked weight.
             if not all(map(_is_layer, products)):
                 sums[own[-1]] = self.mixture(call, products)
                 ends -= set(own)
@@ -112,7 +113,8 @@ class _Finder:
 
 def find_sums(model: Model, tokens: Any) -> list[list[Sum]]:
     """Returns, for each of the model's blocks, the modules that need an all-reduce, in order."""
-    blocks = {block.module: block for block in trace(model, tokens)}  # a block may run twice
+    # Keep one call for each block, even if the model runs that block twice.
+    blocks = {block.module: block for block in trace(model, tokens)}
     if not blocks:
         raise InputError(f"found no blocks in '{model.name}' that text passes through")
     return list(map(_Finder(model, len(tokens)).sums_of, blocks.values()))
