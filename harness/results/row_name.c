@@ -69,8 +69,8 @@ static bool parse_part(row_axes *row, const char *part) {
            add_to_rest(row, key, value);
 }
 
-/* Returns false unless the name has qcoll's form, OP/AXIS:VALUE/... If qcoll does not know the op,
- * it must know at least one of the axes. Otherwise the name may have that form by chance. */
+/* Returns false unless the name has qcoll's form, OP/AXIS:VALUE/... A name with an unknown op must
+ * also have an axis that qcoll knows, since such a name may have that form by chance. */
 static bool parse_axes(const text_list *parts, row_axes *row) {
     *row = (row_axes){.values = default_case};
     bool parsed = parse_op(row, parts->items[0]);

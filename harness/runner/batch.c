@@ -34,7 +34,8 @@ static void spin(double seconds) {
     }
 }
 
-/* Waits for the other ranks, without adding the wait to `self->phases`. */
+/* Waits for the other ranks. The wait is left out of `self->phases`, the time that the calls have
+ * spent copying, waiting and reducing. */
 static bool barrier(rank *self) {
     const qc_phases phases = self->phases;
     const bool met = self->o.ranks == 1 || qc_barrier(self->comm) == QC_OK;

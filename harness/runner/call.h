@@ -7,8 +7,9 @@
 /* Makes one call. If it returns false, qc_last_error() says why. */
 typedef bool call_fn(rank *self);
 
-/* Does the set-up that need not be timed, and returns the function to time. `stores` replaces a
- * kernel's QC_HINT_* bits or a collective's qc_store. Pass USUAL_STORES to keep the case's own. */
+/* Does the set-up that need not be timed, and returns the function to time. `stores` overrides how
+ * the call prefetches and whether its stores bypass the cache. It holds QC_HINT_* bits for a
+ * kernel, a qc_store for a collective, or USUAL_STORES to keep the case's own settings. */
 call_fn *call_prepare(rank *self, int stores, bool time_phases);
 
 /* Runs the rank's kernel on one chunk of the buffers `at`. */

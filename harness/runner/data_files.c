@@ -26,9 +26,9 @@ static bool set_axis(request *asked, const bench_case *like, axis which, bool al
     return request_set_axis(asked, which, text, why) || fail(why, "--data: %s", why->text);
 }
 
-/* Says whether the kernels will use smaller groups than the files do, with each stored scale
- * repeated. The user's --group is then the files' group size, so set_axes() replaces it with the
- * kernels' smaller one. */
+/* Says whether the kernels use smaller groups than the files do, so that each stored scale is
+ * repeated. In that case the user's --group describes the files, and set_axes() replaces it with
+ * the kernels' group size. */
 static bool is_regrouped(const rank_files *files) {
     return files->stored.group_elements != files->format.group_elements;
 }

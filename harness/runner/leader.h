@@ -55,7 +55,8 @@ bool give_task(runner *r, rank_task *task, task_kind kind, problem *why);
 bool open_data_files(runner *r, problem *why);
 bool data_files_fit(const rank_files *files, const bench_case *c, problem *why);
 
-/* Reads the parameters of the kernel files in --impl, and checks --param against them. */
+/* Reads the parameters that the users' kernels declare, and checks --param against them. A user's
+ * kernel is a shared object that --impl names. */
 bool open_kernel_files(runner *r, problem *why);
 
 /* Like give_task(), for a short task in the child process of a kernel that may hang. Fails if no
@@ -70,7 +71,9 @@ void note_slowest_rank(const runner *r, const bench_case *c, sample *result);
 void note_traffic(const runner *r, const rank_task *task, sample *result);
 void note_counters(runner *r, const rank_task *task, sample *result);
 
-/* These fill in a sample from the replies to TASK_INSPECT. Call note_placement() first. */
+/* These functions read the replies to TASK_INSPECT. Call note_placement() before note_rates(),
+ * which reads the tuning and the byte count from `result`. gather_checks() combines the ranks'
+ * checks of their outputs. */
 void note_placement(runner *r, const bench_case *c, sample *result);
 void note_rates(const runner *r, const bench_case *c, sample *result);
 output_check gather_checks(const runner *r, int ranks);

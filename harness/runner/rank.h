@@ -80,7 +80,8 @@ struct rank {
     seal seal;
     wrong_elements wrong_in_trial;
     qc_call call;
-    rank_counts counts; /* `call` points to these */
+    /* The slice lengths that call.input_counts and call.output_counts point to. */
+    rank_counts counts;
     qc_phases phases;
 };
 

@@ -9,7 +9,7 @@
 typedef struct runner runner;
 
 typedef struct runner_settings {
-    bool percentiles; /* Single calls are timed too. */
+    bool percentiles; /* Calls are also timed one by one, to find percentiles of their times. */
     bool phases;      /* The time is also split into copy, wait and reduce. */
     bool counters;    /* Perf events are counted too. */
     /* Nothing will be timed, so the machine may be a made-up one, as from HWLOC_SYNTHETIC. */

@@ -50,7 +50,8 @@ void seal_make(seal *s, const buffers *at, const operands *o, uint8_t *arena) {
     }
 }
 
-/* Returns the name that the array has in a qc_kernel_call. The caller frees it. */
+/* Returns the name by which a user's kernel knows s->arrays[index], which is a field of its
+ * qc_kernel_call argument. The caller frees the name. */
 static char *array_name(const seal *s, size_t index) {
     if (index >= s->inputs) return text_printf("%s", index % 2 ? "output_scales" : "output");
     return text_printf("inputs[%zu].%s", index / 2, index % 2 ? "scales" : "data");

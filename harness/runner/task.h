@@ -40,8 +40,9 @@ typedef struct rank_task {
     char profile[PATH_MAX];
     bool verify; /* If set, TASK_JOIN fills the output with NaNs and TASK_INSPECT checks it. */
     int64_t calls;
-    /* Replaces a kernel's QC_HINT_* bits or a collective's qc_store. USUAL_STORES keeps the case's
-     * own. */
+    /* Overrides how the calls prefetch and whether their stores bypass the cache. It holds
+     * QC_HINT_* bits for a kernel, a qc_store for a collective, or USUAL_STORES to keep the case's
+     * own settings. */
     int stores;
     double limit_seconds; /* A task that takes longer counts as hung; 0 is no limit. */
 } rank_task;

@@ -7,6 +7,6 @@ qcoll_library_part(collective SOURCES ${sources} ${ops} partition.c join_hosts.c
   USES format platform simd transport tuning)
 target_compile_definitions(qcoll_headers_collective INTERFACE QC_VERSION="${PROJECT_VERSION}")
 
-# The checker compiles these a second time.
+# `qcoll check` compiles the files in `sources` a second time, with its hooks and injected faults.
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL APPEND PROPERTY qcoll_protocol_sources ${sources})

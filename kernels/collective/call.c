@@ -47,8 +47,9 @@ static inline void run_workers(qc_comm *comm) {
         comm->parallel(comm->parallel_context, workers, run_worker, comm);
 }
 
-/* Returns the longest slice's length and the total elements of all ranks' inputs. This is for a
- * call with unequal slices whose lengths every rank knows, so not for an all-to-all. */
+/* Returns the longest slice's length, and the total elements of all ranks' inputs, for a call with
+ * unequal slices. Do not use it for an all-to-all, where a rank knows only its own slices'
+ * lengths. */
 static qc_spread known_spread(const qc_plan *plan) {
     const int ranks = plan->job.ranks;
     const size_t total =

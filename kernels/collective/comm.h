@@ -15,9 +15,12 @@ typedef struct qc_message_counts {
     alignas(QC_LINE_PAIR) uint32_t published;
     uint32_t released;
     uint32_t announced; /* the value of `published` when sleeping peers were last woken */
-    uint32_t packets_sent, packets_awaited; /* rounds of messages between hosts */
+    /* These count the rounds in which the worker has sent packets to other hosts, and those in
+     * which it has waited for theirs. */
+    uint32_t packets_sent, packets_awaited;
     uint64_t sent_bytes;
-    /* Bit s is set if the next hand-over message in slot s goes to the receiver's window. */
+    /* Bit s says where the next hand-over message in slot s is written: to the receiver's window if
+     * the bit is set, and to the sender's if it is clear. */
     uint8_t swapped;
     bool shares_slots; /* whether the last call that used the slots was a hand-over */
 } qc_message_counts;
@@ -35,7 +38,8 @@ struct qc_comm {
 
     const qc_kernels *kernels;
     qc_overrides overrides; /* overrides.kernels is never NULL */
-    uint32_t custom_calls;  /* how many calls overrides.algorithm has run */
+    /* How many calls have run with a custom algorithm (overrides.algorithm). */
+    uint32_t custom_calls;
 
     /* `auto` chooses the tuning from these fields. The profile, the cache sizes and the kind of CPU
      * are rank 0's on every rank, so that all ranks choose alike. */

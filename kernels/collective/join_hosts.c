@@ -129,7 +129,8 @@ static qc_status compare_options(const joining *j, facts own) {
     return QC_OK;
 }
 
-/* Returns the link to the other hosts, or NULL if there is none or on an error. */
+/* Returns the link that carries packets to the other hosts. Returns NULL if all ranks are on one
+ * host, or on an error, which is left in j->status. */
 static qc_link *link_hosts(joining *j, const uint64_t *hosts, const qc_comm_options *options,
                            facts own) {
     qc_link peers = {0}, *link = NULL;

@@ -38,7 +38,8 @@ qc_status qc_link_init(qc_link *link, int rank, int ranks, const uint64_t *hosts
 
     if (window_bytes > INT_MAX)
         return qc_fail(QC_ERROR_ARGUMENT, "across hosts window_bytes must be below 2 GiB");
-    /* A buffer has room for a whole slot, but pages that stay untouched take no memory. */
+    /* Make each packet buffer large enough for a whole slot. That costs little if packets are
+     * short, since untouched pages take no memory. */
     link->packet_bytes = QC_PACKET_HEADER_BYTES + qc_slot_bytes(window_bytes);
     const int exchanges = workers * QC_IN_FLIGHT * __builtin_popcountll(link->remotes);
     link->packets = aligned_alloc(QC_CACHE_LINE, (size_t)exchanges * 2 * link->packet_bytes);

@@ -10,17 +10,17 @@ enum { QC_PACKET_HEADER_BYTES = 64 };
 
 typedef struct qc_link qc_link;
 struct qc_link {
-    /* MPI or Gloo provides the functions below. A worker calls them from one thread at a time. It
-     * may have up to QC_IN_FLIGHT transfers under way with each rank, and `turn` (from 0) says
-     * which of them is meant. An error breaks the communicator, with qc_last_error() as the
-     * reason. */
+    /* The carrier provides the functions below. Calls with the same `worker` come from one thread
+     * at a time. A worker may have up to QC_IN_FLIGHT exchanges of packets under way with each
+     * rank, and `turn` numbers those exchanges from 0. An error breaks the communicator, with
+     * qc_last_error() as the reason. */
 
     /* Starts sending `packet` to a remote rank, and receiving that rank's next packet for this
      * worker into `incoming`. The incoming packet may have any size up to packet_bytes. */
     qc_status (*start)(qc_link *link, int worker, int turn, int rank, const void *packet,
                        size_t bytes, void *incoming);
-    /* Makes progress on the transfers that start() began, and sets *done once both have ended. It
-     * may be called any number of times. */
+    /* Makes progress on the send and the receive that start() began, and sets *done once both have
+     * ended. It may be called any number of times. */
     qc_status (*poll)(qc_link *link, int worker, int turn, int rank, bool *done);
     /* Closes the link, and frees `packets` once no transfer can touch them any more. */
     void (*destroy)(qc_link *link);
@@ -37,7 +37,7 @@ struct qc_link {
     int by_host[QC_MAX_RANKS];     /* all ranks, host after host */
     qc_rank_set remotes;
     size_t packet_bytes; /* the size of each packet buffer; no call's packet is larger */
-    uint8_t *packets;    /* NULL if there is one host */
+    uint8_t *packets; /* the send and receive buffers of all workers; NULL if there is one host */
 };
 
 /* Fills in which rank is on which host, and allocates the packet buffers. Ranks with equal entries

@@ -11,12 +11,13 @@
 
 enum { MAX_SPIN_US = 1000000000 };
 
-/* The range of struct_bytes that a caller may pass. The upper limit is far above any real size, and
- * catches a field that was left uninitialized. */
+/* A caller sets struct_bytes, the first field of qc_comm_options and qc_call, to the struct's size.
+ * These are the limits on that size. The upper limit is far above any real size, and catches a
+ * field that was left uninitialized. */
 enum { LEAST_OPTIONS_BYTES = 128, LEAST_CALL_BYTES = 96, MAX_STRUCT_BYTES = 4096 };
 
-/* A later release may append fields to these structs. A new field must not fall in what used to be
- * trailing padding, since older callers may leave garbage there. */
+/* A later release may append fields to qc_comm_options and qc_call. So neither may end in padding:
+ * a new field could fall there, where older callers may leave garbage. */
 _Static_assert(sizeof(qc_comm_options) == offsetof(qc_comm_options, spin_us) + sizeof(int64_t),
                "let qc_comm_options end without padding");
 _Static_assert(sizeof(qc_call) == offsetof(qc_call, tag) + sizeof(uint32_t),

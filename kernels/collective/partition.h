@@ -4,8 +4,8 @@
 
 #include "platform/sizes.h"
 
-/* A tensor cut into slices, one per rank or a single one, and each slice into the same number of
- * chunks. The last slices and chunks may be short or empty. */
+/* A tensor cut into slices and chunks. There is either one slice per rank, or a single slice. Every
+ * slice has the same number of chunks. The last slices and chunks may be short or empty. */
 typedef struct qc_partition {
     size_t elements;
     size_t slice_elements;

@@ -23,17 +23,22 @@ typedef struct qc_plan {
     _Alignas(QC_CACHE_LINE) qc_envelope envelope;
     bool valid;
     const qc_op_info *op;
-    unsigned pattern; /* from qc_pattern_of() */
+    /* The QC_*_ALIKE bits (ops/op.h): regularities in what the ranks send each other. */
+    unsigned pattern;
     qc_job job;
     qc_call call;
 
     /* The fields from here to output_hints are computed once, and reused by later calls that differ
      * only in their pointers, tag or factor. */
-    qc_coding sent;     /* the encoding in which a rank's input is sent to its peers */
-    qc_coding crossing; /* the encoding between hosts; equals `sent` unless sums_per_host */
-    bool quantizes;     /* the input is floats, and is quantized to `sent` before sending */
+    qc_coding sent; /* the encoding in which a rank's input is sent to its peers */
+    /* The encoding between hosts. It differs from `sent` only if sums_per_host is set, which means
+     * that each host sums its own ranks and sends only that sum. */
+    qc_coding crossing;
+    bool quantizes; /* the input is floats, and is quantized to `sent` before sending */
     bool sums_per_host;
-    qc_formula formula;   /* the reduction; its `factors` are filled in from each message */
+    /* The reduction to compute. Its `factors`, the ranks' multipliers for QC_REDUCE_PREMUL_SUM, are
+     * not set here: they arrive with each message. */
+    qc_formula formula;
     size_t element_bytes; /* the size of one output element */
     /* A call is uneven if its slices may differ in length. It is tuned and cut into chunks as if
      * every slice were as long as the longest, and `size` is the length that the input would then
@@ -46,10 +51,14 @@ typedef struct qc_plan {
     qc_partition partition;
     qc_tuning tuning;
     bool from_profile;
-    bool shares_slots;  /* slots belong to pairs of ranks, as in a hand-over */
-    bool is_short;      /* the call fits the window's extra slots for small messages */
+    bool shares_slots; /* slots belong to pairs of ranks, as in a hand-over */
+    /* The call is a single chunk, and is small enough for the short slots that a window has in
+     * addition to its usual ones. */
+    bool is_short;
     bool trades_counts; /* the ranks must first exchange slice lengths (see counts.c) */
-    bool is_direct;     /* one active worker, no recording and no exchange of slice lengths */
+    /* The calling thread runs the call at once: the call has one active worker, is not recorded for
+     * $QCOLL_RECORD, and needs no exchange of slice lengths. */
+    bool is_direct;
     qc_run_fn *run;
     size_t input_bytes, scales_bytes, output_bytes;
     size_t output_first; /* in a sum, the input index that corresponds to output[0] */
@@ -122,8 +131,8 @@ static inline size_t qc_longest_in_chunk(const qc_plan *plan, size_t chunk) {
  * communicator with these options whose ranks are all on this host. */
 qc_setting qc_setting_here(const qc_comm_options *options);
 
-/* Returns the alignment, in elements, of the slices of an all-reduce in which each rank sums
- * one. */
+/* For an all-reduce in which each rank sums one slice, returns the slices' alignment in
+ * elements. */
 static inline size_t qc_slice_unit(const qc_plan *plan) {
     return qc_max(plan->sent.group, plan->shares_slots ? QC_HAND_OVER_TILE : 1);
 }

@@ -73,9 +73,9 @@ static void tune(qc_comm *comm, qc_plan *plan) {
                                  : choose_chunk(comm, plan, profiled.chunk_elements);
 }
 
-/* Returns whether to copy the input to the window with memcpy, which the copy kernel calls when it
- * gets no prefetch hints. Even on CPUs that prefer memcpy, it wins only for long copies. So it is
- * not used for a hand-over that sums, or for an input of codes below LEAST_CODE_BYTES. */
+/* Returns whether to copy the input to the window with memcpy. The copy kernel calls memcpy when it
+ * gets no prefetch hints. Even on CPUs that prefer memcpy, memcpy is faster only for long copies.
+ * That rules out a hand-over that sums, and an input of codes shorter than LEAST_CODE_BYTES. */
 static bool stages_by_memcpy(const qc_comm *comm, const qc_plan *plan) {
     enum { LEAST_CODE_BYTES = 32 << 10 };
     return comm->setting.machine->prefers_memcpy && !plan->quantizes &&
@@ -158,8 +158,9 @@ static void cut_into_chunks(qc_plan *plan) {
         tuning->active_workers = (int)qc_max(plan->partition.chunks, 1);
 }
 
-/* Returns the custom algorithm if it can run this call, or NULL. A custom algorithm supports only
- * QC_REDUCE_SUM on floats or codes, with slices of equal length. */
+/* Returns the algorithm that qc_comm_override() has installed, such as a baseline's. Returns NULL
+ * if there is none, or if it cannot run this call. Such an algorithm supports only QC_REDUCE_SUM on
+ * floats or codes, with slices of equal length. */
 static const qc_custom_algorithm *custom_for(const qc_comm *comm, const qc_plan *plan) {
     const qc_custom_algorithm *custom = comm->overrides.algorithm;
     const bool is_usual = !plan->is_uneven && plan->formula.reduction == QC_REDUCE_SUM &&

@@ -5,7 +5,8 @@
 #include "transport/health.h"
 
 /* Timing a call costs a few cache misses, so only a sample of the calls is timed: about one per
- * TIMED_EVERY_NS spent in calls. At most MOST_UNTIMED calls of a kind are skipped in a row. */
+ * TIMED_EVERY_NS spent in calls. Calls with the same op, size, types and settings are of one kind,
+ * and share a tally. At most MOST_UNTIMED calls of a kind are skipped in a row. */
 enum { TIMED_EVERY_NS = 100000, MOST_UNTIMED = 1024 };
 
 qc_tally *qc_record_find(qc_recorder *recorder, qc_op op, const qc_call *call, bool is_uneven) {
@@ -87,8 +88,9 @@ static void add_times(const qc_comm *comm, qc_tally *tally, uint64_t end_ns) {
 }
 
 /* Returns how many calls of this kind pass until the next is timed. The gap is random, since a
- * fixed gap could always hit the same layer of a model. Early gaps are short, so that the untypical
- * times of the first calls are not counted for many untimed calls. */
+ * fixed gap could always hit the same layer of a model. The first gaps are short: the first calls
+ * have untypical times, and a timed call's time is also counted for every call in the gap before
+ * it. */
 static uint32_t draw_step(qc_recorder *recorder, const qc_tally *tally) {
     const uint64_t covered = QC_LOAD(&tally->covered);
     const uint64_t mean_ns = QC_LOAD(&tally->total_ns) / (covered + 1) + 1;

@@ -25,7 +25,8 @@ static inline uint64_t qc_counter_add(qc_counter *counter, uint64_t more) {
     return sum;
 }
 
-/* The count and the times of one kind and size of call. */
+/* The count and the times of one kind of call. Calls are of one kind if they have the same op,
+ * size, types and settings. */
 typedef struct qc_tally {
     qc_counter calls;
     uint64_t next_timed; /* the value of `calls` at which a call is next timed */
@@ -35,10 +36,12 @@ typedef struct qc_tally {
     qc_counter timed;
     atomic_bool in_place, zero_copy; /* in the last timed call */
     qc_op op;
-    qc_call call; /* without pointers */
+    qc_call call; /* the calls' size, types and settings; its pointers are NULL */
     /* Calls with unequal slices share a tally whatever their size, since sizes seldom repeat. */
     bool is_uneven;
-    qc_counter longest, total; /* the fields of qc_spread, summed over those calls */
+    /* For calls with unequal slices: the length of the longest slice, and the elements in all
+     * ranks' inputs, each summed over the calls. */
+    qc_counter longest, total;
 } qc_tally;
 
 typedef struct qc_recorder {
@@ -48,11 +51,15 @@ typedef struct qc_recorder {
     uint64_t random;
     qc_counter first_ns, last_ns;     /* the start of the first timed call, the end of the last */
     qc_counter late_ns[QC_MAX_RANKS]; /* by rank: how long others waited when it arrived last */
-    uint64_t away_ns[QC_MAX_RANKS];   /* by remote rank: its time between the last call and this */
+    /* For each rank on another host, the time from the end of its previous call to the start of the
+     * current one. */
+    uint64_t away_ns[QC_MAX_RANKS];
 
     _Atomic size_t kinds;
-    uint16_t index[2 * QC_RECORD_MAX_KINDS]; /* a hash table of 1 + a position in `tallies` */
-    qc_tally others;                         /* the calls whose kind found no room in `tallies` */
+    /* A hash table that finds a call's tally. An entry is 1 + a position in `tallies`, or 0 if
+     * empty. */
+    uint16_t index[2 * QC_RECORD_MAX_KINDS];
+    qc_tally others; /* the calls whose kind found no room in `tallies` */
     qc_tally tallies[QC_RECORD_MAX_KINDS];
 } qc_recorder;
 
@@ -84,7 +91,8 @@ static inline bool qc_record_count(qc_tally *tally) {
 
 void qc_record_time(qc_comm *comm, void (*run)(qc_comm *), bool in_place);
 
-/* Notes how long each remote rank spent between calls, which its message's header says. */
+/* Notes how long each rank on another host spent between calls. That time is in the header of the
+ * rank's message, envelopes[rank]. */
 void qc_record_envelopes(const qc_comm *comm, const qc_envelope *const *envelopes);
 
 /* Adds a warning to the communicator if an update of the record file has failed. */

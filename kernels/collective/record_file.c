@@ -67,8 +67,9 @@ static bool write_at(int file, const char *text, size_t bytes, off_t offset) {
     return true;
 }
 
-/* Overwrites a section's old text with spaces, from its end backwards. If the process is killed
- * midway, the remaining text lacks its closing `end` line, so readers skip it. */
+/* Overwrites outdated text with spaces, from `end` back to `start`. The text's last line, "end", is
+ * thus erased first. If the process is killed midway, readers skip the rest for lack of that
+ * line. */
 static bool blank(int file, off_t start, off_t end) {
     char spaces[PAGE_BYTES];
     memset(spaces, ' ', sizeof spaces);
@@ -96,7 +97,9 @@ static bool is_intact(const qc_section *section, int file) {
     return same;
 }
 
-/* Appends the section's two halves to the file, each a line of `half_bytes` filled with spaces. */
+/* Appends room for a section, one communicator's part of the file. The room is two halves that take
+ * turns holding the section's text. Each half starts as a line of `half_bytes` filled with
+ * spaces. */
 static qc_status make_room(qc_section *section, int file, size_t half_bytes) {
     const off_t old_end = lseek(file, 0, SEEK_END);
     const size_t lead_bytes = (old_end ? 0 : strlen(first_line)) + 1;
@@ -170,7 +173,8 @@ qc_status qc_section_open(qc_section *section, const char *path, const char *tex
 }
 
 qc_status qc_section_write(qc_section *section, const char *text, bool is_last) {
-    /* Ask for twice the room, so that a growing section seldom moves and leaves few gaps. */
+    /* Text that outgrows its room moves to the end of the file, and leaves a gap. To make that
+     * rare, ask for twice the text's length, except in the last update. */
     return update(section, section->path, text, (is_last ? 1 : 2) * strlen(text) + 1, is_last);
 }
 

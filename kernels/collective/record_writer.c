@@ -1,5 +1,6 @@
-/* Starts and stops recording. On rank 0 of each communicator, a thread keeps that communicator's
- * section of the record up to date, and notes the pauses between its calls. */
+/* Starts and stops the recording of calls to the file that $QCOLL_RECORD names. Each communicator
+ * has a section of that file. A thread on the communicator's rank 0 keeps the section up to date,
+ * and notes the pauses between calls. */
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -191,7 +192,8 @@ void qc_record_warn(qc_comm *comm) {
 
 void qc_record_stop(qc_comm *comm, bool inherited) {
     writer *w = comm->recorder ? comm->recorder->writer : NULL;
-    /* In a forked child the section is not freed: the fork may have caught it in mid-update. */
+    /* A forked child (`inherited`) does not free the section, since the parent's thread may have
+     * been updating the section at the time of the fork. */
     if (w && !inherited) {
         stop(w);
         qc_section_free(&w->section);

@@ -51,7 +51,8 @@ void qc_plan_algorithm(qc_plan *plan, qc_algorithm algorithm) {
     plan->shares_slots = plan->algorithm->shares_slots;
     plan->slices = plan->algorithm->slices(plan);
     plan->relays = plan->op->sums && plan->slices > 1 && !plan->op->scatters;
-    /* A chunk must be whole groups of whatever crosses the network. */
+    /* Chunks are rounded to whole groups of plan->sent.group. The per-host algorithm quantizes the
+     * sums that cross the network, so give it the group size of their encoding, plan->crossing. */
     if (algorithm == QC_ALGORITHM_PER_HOST) plan->sent.group = plan->crossing.group;
 }
 

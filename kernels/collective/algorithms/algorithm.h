@@ -17,8 +17,9 @@ struct qc_algorithm_info {
     size_t (*slot_bytes)(const qc_plan *plan, size_t elements);
     /* Returns the longest chunk of whole groups that fits a slot of this size; it may be 0. */
     size_t (*longest_chunk)(const qc_plan *plan, size_t slot_bytes);
-    /* Returns the longest chunk that `auto` may take, if a worker has `share` elements of each
-     * slice. If this is NULL, the limit is the longest chunk that fits qc_auto_message_bytes(). */
+    /* Returns the longest chunk that `auto` may choose. `share` is how many elements of each slice
+     * one worker handles. If auto_chunk is NULL, the limit is the longest chunk that fits in
+     * qc_auto_message_bytes(). */
     size_t (*auto_chunk)(const qc_plan *plan, const qc_setting *setting, size_t share);
     /* True if the algorithm's slots belong to pairs of ranks, and not to the sender. */
     bool shares_slots;
@@ -39,9 +40,10 @@ bool qc_algorithm_runs(qc_algorithm algorithm, qc_op op, int ranks);
 /* Returns whether more than one algorithm can run this op on this many ranks. */
 bool qc_has_algorithms(qc_op op, int ranks);
 
-/* Chooses a call's algorithm. A QC_SUM_PER_HOST call across hosts always gets the per-host
- * algorithm. Any other call gets `asked` if that can run it, or else the built-in choice for this
- * kind of CPU. A built-in choice may also say whether stores should bypass the cache. */
+/* Chooses a call's algorithm. A call across hosts with QC_SUM_PER_HOST always gets the per-host
+ * algorithm, which sends only each host's sum over the network. Any other call gets `asked` if that
+ * algorithm can run the call, or else the built-in choice for this kind of CPU. A built-in choice
+ * may also say whether stores should bypass the cache. */
 qc_choice qc_choose_algorithm(const qc_plan *plan, const qc_setting *setting, qc_algorithm asked);
 
 /* Sets the plan's algorithm, and the fields that follow from it, such as the number of slices. */
@@ -55,7 +57,8 @@ int qc_slice_per_rank(const qc_plan *plan);
 qc_run_fn qc_run_alone;
 
 /* An algorithm from outside the library, such as a baseline's. It may use qc_comm_buffer() as
- * scratch memory, so in its calls peers never read an input directly from that buffer. */
+ * scratch memory. The library therefore never lets peers read an input directly from that buffer in
+ * a call that such an algorithm runs. */
 typedef struct qc_custom_algorithm {
     unsigned ops;
     qc_run_fn *run;

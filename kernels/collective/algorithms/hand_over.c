@@ -8,8 +8,9 @@
 #include "simd/tables.h"
 #include "transport/pairs.h"
 
-/* A call of up to this many elements starts by prefetching its ready flag for writing. In a longer
- * call that is useless: a polling peer would pull the cache line back before the flag is set. */
+/* A rank sets a flag to tell its peers that a message is ready. A call of up to this many elements
+ * starts by prefetching that flag for writing. In a longer call the prefetch is useless: a polling
+ * peer would pull the cache line back before the flag is set. */
 enum { MOST_WITH_EARLY_FLAG = 4096 };
 
 /* With chunks of fewer elements than this, a hand-over loses most of its speed advantage. */
@@ -27,8 +28,9 @@ typedef struct schedule {
 } schedule;
 
 /* Fills in the addresses for step `number` of a sum. The step sends chunk `number` of the input,
- * sums chunk `number - lag`, and copies the peers' sums of chunk `number - 2 * lag` to the output.
- * Outgoing input overwrites the input just read from a slot, and likewise for sums. */
+ * and sums chunk `number - lag`. If each rank sums only a slice (step->relays), the step also
+ * copies the peers' sums of chunk `number - 2 * lag` to the output. In the slots, outgoing input
+ * overwrites the input just read, and outgoing sums overwrite the sums just read. */
 SPECIALISED void describe_sum(const qc_worker *worker, const schedule *s, size_t number,
                               qc_hand_over_step *step, qc_step_slots *slots) {
     const qc_plan *plan = worker->plan;
@@ -104,8 +106,9 @@ SPECIALISED void describe_move(const qc_worker *worker, const schedule *s, size_
     qc_note_chunk(s->chunks.first + qc_min(qc_min(number, collected), s->chunks.count - 1));
 }
 
-/* Returns the prefetch and store hints for the output. A sum in place has just read the output's
- * lines, so they need no prefetch, and streaming stores would only evict them. */
+/* Returns the prefetch and store hints for the output. An in-place sum has just read the output's
+ * cache lines, so it does not prefetch them. Streaming stores would only evict those lines, so it
+ * uses them only if the call asks for them. */
 static unsigned hints_of(const qc_worker *worker) {
     const qc_plan *plan = worker->plan;
     if (plan->call.input != plan->call.output || !plan->op->sums) return plan->output_hints;
@@ -115,7 +118,8 @@ static unsigned hints_of(const qc_worker *worker) {
 SPECIALISED bool take_steps(qc_worker *worker, const schedule *s, qc_hand_over_step *step,
                             qc_step_slots *slots) {
     const size_t steps = s->chunks.count + s->lag + (step->relays ? s->lag : 0);
-    const bool sums = step->sums; /* the compiler would reload the field after each call */
+    /* Copied to a local, since the compiler would reload step->sums after each function call. */
+    const bool sums = step->sums;
     for (size_t number = 0; number < steps; number++) {
         const bool reads = number >= s->lag, writes = number + s->lag < steps;
         const bool early = writes && QC_FAULT(EARLY_SIGNAL);
@@ -150,7 +154,7 @@ SPECIALISED void run_as(qc_worker *worker, qc_span chunks, int ranks, bool sums,
         qc_handshake(worker);
         return;
     }
-    /* Arrays of QC_MAX_RANKS entries would be too large for a small stack. */
+    /* Use alloca(), since arrays of QC_MAX_RANKS entries would be too large for a small stack. */
     qc_step_slots *slots = alloca((size_t)ranks * sizeof *slots);
     qc_pair *room = alloca((size_t)ranks * sizeof *room);
     const size_t lag = qc_min(chunks.count, QC_IN_FLIGHT);
@@ -233,9 +237,11 @@ static int slices(const qc_plan *plan) {
 static size_t auto_chunk(const qc_plan *plan, const qc_setting *setting, size_t share) {
     if (!plan->op->sums && setting->machine->prefers_memcpy)
         return MEMCPY_CHUNK_BYTES / plan->element_bytes;
-    /* A chunk may fill only half of a message, since one step may send both input and sums. */
+    /* One step may send both a chunk of input and a chunk of sums, so limit a chunk to half of the
+     * bytes that a message should hold. */
     size_t chunk = longest_chunk(plan, qc_auto_message_bytes(setting) / 2);
-    /* The chunk is a power of two, so that a step's buffers have equal offsets in their pages. */
+    /* Round the chunk to a power of two, so that a step's buffers all start at the same offset
+     * within their pages. */
     chunk = (size_t)1 << (63 - __builtin_clzl(chunk + chunk / 4 + 1));
     /* A worker writes two chunks before its peer reads any. Limit a chunk to a quarter of `share`,
      * the worker's elements in a slice, so that those two chunks are at most half of the work. */

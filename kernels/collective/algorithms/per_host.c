@@ -33,8 +33,9 @@ typedef struct schedule {
     int delegates[QC_MAX_RANKS]; /* this host's delegate for each slice */
     qc_rank_set partners;        /* the remote ranks that this one exchanges sums with */
 
-    /* The remaining fields are for the current step. The data in a packet is ordered by stage, and
-     * within a stage by slice. */
+    /* The remaining fields are for the current step. In a step, this rank sends each partner at
+     * most one packet of sums. The data in a packet is ordered by stage, and within a stage by
+     * slice. */
     size_t step;
     uint8_t *slot;
     qc_inbox inbox; /* each local rank's slot, and the unread part of each partner's packet */
@@ -55,7 +56,8 @@ static size_t cell_bytes(const qc_plan *plan, size_t elements) {
                   part_bytes(&plan->crossing, elements) + qc_whole_lines(result));
 }
 
-/* Returns the delegate on `host` for the slice whose owner is link->by_host[place]. */
+/* Returns the delegate on `host` for one slice. `place` is the index of the slice's owner in
+ * link->by_host, which lists all ranks, host after host. */
 static int delegate_on(const qc_link *link, int host, int place) {
     const int start = link->host_starts[host], count = link->host_ranks[host];
     return link->by_host[start + ((place - start) % count + count) % count];
@@ -178,7 +180,8 @@ static void finish(schedule *s, int slice, int place) {
         deliver(s, slice, elements, sums, link->hosts);
         return;
     }
-    uint8_t *part = cell_of(s, slice); /* scratch space until this step's `send` stage */
+    /* Borrow the slice's cell as scratch space. This step's `send` stage overwrites it later. */
+    uint8_t *part = cell_of(s, slice);
     encode_sum(s, part, crossing, sums, link->hosts, elements.count);
     for (int host = 0; host < link->hosts; host++)
         if (host != s->host) append(s, delegate_on(link, host, place), part, elements.count);

@@ -1,6 +1,7 @@
 #include "collective/algorithms/pipeline.h"
 
-/* A message has a part for each rank, or a single part if all ranks read the same elements. */
+/* Returns how many parts a message has: one for each rank, or 1 if all ranks read the same
+ * elements. */
 static int parts_of(const qc_plan *plan) {
     return plan->pattern & QC_SENDS_ALIKE ? plan->slices : plan->job.ranks;
 }
@@ -67,8 +68,9 @@ int qc_await_offers(qc_worker *worker, size_t chunk, qc_source *sources, double 
     qc_note_chunk(chunk);
     if (!qc_await(worker, shape.part_stride, &inbox)) return 0;
 
-    /* `first` indexes an input that is read directly, without a copy in a slot. This rank's slice
-     * starts at the same element in every such input. */
+    /* Some inputs are read where they lie, and not from a slot: this rank's own, and those in a
+     * peer's qc_comm_buffer(). `first` is the index at which this rank starts reading the chunk,
+     * which is the same in all of those inputs. */
     const size_t first =
         plan->routes.sends[comm->rank].first + chunk * plan->partition.chunk_elements;
     const size_t summed = qc_own_elements(worker, chunk).count;

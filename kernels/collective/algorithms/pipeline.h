@@ -9,7 +9,8 @@
 /* Does one stage of an algorithm for one chunk. Returns false if the communicator broke. */
 typedef bool qc_step_fn(qc_worker *worker, size_t chunk);
 
-/* Sends an offer: a message that lets the peers read the given chunk of each slice of the input. */
+/* Sends this rank's offer, the message through which the peers read one chunk of its input. If the
+ * input is cut into slices, the offer covers that chunk of every slice. */
 qc_step_fn qc_offer;
 
 /* qc_offer_bytes() returns the slot size that a chunk of input needs. qc_longest_offer() returns
@@ -54,10 +55,11 @@ static inline bool qc_pipeline(qc_worker *worker, qc_span chunks, qc_step_fn *re
     return true;
 }
 
-/* Ends a worker's part of a call. In two cases the ranks first exchange empty messages. A worker
- * with no chunks has no other way to detect that the ranks' calls differ. And if an input is in
- * qc_comm_buffer(), peers must finish reading it before the caller may overwrite it. Pass true as
- * `inputs_are_read` if the peers are already known to have finished. */
+/* Ends a worker's part of a call. In two cases the ranks first exchange empty messages. One is a
+ * worker with no chunks, which has no other way to detect that the ranks' calls differ. The other
+ * is an input that peers read directly from qc_comm_buffer(): they must finish before the caller
+ * may overwrite it. Pass true as `inputs_are_read` if the peers are already known to have
+ * finished. */
 static inline void qc_end_call(qc_worker *worker, qc_span chunks, bool inputs_are_read) {
     const bool shakes_hands = !chunks.count || (worker->reads_buffers && !inputs_are_read);
     if (shakes_hands && !qc_handshake(worker)) return;

@@ -28,7 +28,8 @@ static unsigned find_pattern(const qc_op_info *op, int ranks, int root) {
     return pattern;
 }
 
-/* The result is cached, since computing it means working out the routes of every rank. */
+/* Returns the QC_*_ALIKE bits that hold for the op. The result is cached, since finding it means
+ * working out what every rank sends and receives. */
 unsigned qc_pattern_of(qc_op op, int ranks) {
     enum { IS_KNOWN = 1 << 7 };
     static _Atomic uint8_t patterns[QC_OP_COUNT][QC_MAX_RANKS + 1];

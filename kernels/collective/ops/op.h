@@ -86,8 +86,9 @@ qc_status qc_check_call(qc_op op, const qc_call *call, qc_seat seat);
 /* Returns the length of the buffer that `spans` lie in. */
 size_t qc_extent(const qc_span *spans, int ranks);
 
-/* The elements at which the input and the output start in the buffer of an in-place call. They are
- * placed so that a rank's own data does not move. */
+/* In an in-place call, the input and the output share one buffer. These are their offsets in that
+ * buffer, in elements. The offsets are chosen so that the data that a rank sends to itself does not
+ * move. */
 typedef struct qc_in_place {
     size_t input_first, output_first;
 } qc_in_place;
