@@ -14,8 +14,9 @@ static inline void qc_prefetch_start(const void *start, size_t bytes) {
         __builtin_prefetch((const uint8_t *)start + at);
 }
 
-/* Prefetches the first QC_PREFETCH_BYTES of a kernel's input. A kernel prefetches only ahead of its
- * reads, so it never prefetches those bytes, which may be the whole of a small message. */
+/* Prefetches the first QC_PREFETCH_BYTES of `source`, before a kernel reads it. A kernel's own
+ * prefetches run ahead of its reads and so skip those bytes, which may be all of a small
+ * message. */
 static inline void qc_prefetch_source(const qc_coding *coding, qc_source source, size_t elements) {
     qc_prefetch_start(source.scales, qc_scale_bytes(coding->encoding, coding->group, elements));
     qc_prefetch_start(source.data, qc_data_bytes(coding->encoding, elements));

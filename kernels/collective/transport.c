@@ -26,8 +26,8 @@ uint8_t *qc_claim(const qc_worker *worker) {
 }
 
 /* Prefetches the next slot for writing, which takes its lines out of the peers' caches before the
- * next message needs them. Call this only when no older message is in flight, since a peer could
- * otherwise still be reading that slot. */
+ * next message needs them. Call this only if the worker has released (finished reading) every
+ * message before the one just published. Otherwise a peer could still be reading that slot. */
 static void warm_next_slot(const qc_worker *worker, size_t bytes) {
     if (worker->plan->stage_hints & QC_HINT_STREAM) return;
     const uint8_t *slot = qc_claim(worker);
@@ -64,7 +64,8 @@ uint8_t *qc_claim_packet(const qc_worker *worker, int rank) {
     return next_packet(worker, rank) + QC_PACKET_HEADER_BYTES;
 }
 
-/* Starts sending a packet to each of `ranks`. If `are_alike`, all get the first rank's packet. */
+/* Starts sending a packet (a message to another host) to each of `ranks`. If `are_alike`, the
+ * packet that was written for the lowest of `ranks` goes to all of them. */
 static bool send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *bytes,
                          bool are_alike) {
     qc_link *link = worker->comm->link;
@@ -90,8 +91,9 @@ bool qc_send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *b
     return send_packets(worker, ranks, bytes, false);
 }
 
-/* Sends each remote rank its part of the slot. The part is copied behind the packet's header, which
- * costs less than a second packet would. */
+/* Sends each rank r on another host the part_bytes[r] bytes at slot + r * part_stride. With a
+ * stride of 0, all get the first part_bytes[0] bytes. The bytes are copied in after the packet's
+ * header, which costs less than sending the header and the data as two packets. */
 static bool send_parts(const qc_worker *worker, const uint8_t *slot, const size_t *part_bytes,
                        size_t part_stride) {
     const qc_rank_set remotes = worker->comm->link->remotes;
@@ -154,8 +156,8 @@ static inline qc_status await_local(const qc_worker *worker, int local, uint32_t
     const qc_windows *windows = &worker->comm->windows;
     *envelope = &worker->plan->envelope;
     if (local == windows->rank || QC_FAULT(SKIP_WAIT)) return QC_OK;
-    /* If the peer is not behind, its flag arrives within about the time of one cache miss. So poll
-     * briefly before starting the costlier wait. */
+    /* A peer that keeps pace with this rank marks its message as ready within about the time of one
+     * cache miss. So poll briefly before starting the costlier wait. */
     int polls = QUICK_POLLS;
     while (polls && !qc_ring_has(windows, local, worker->index, number))
         polls--;

@@ -16,7 +16,7 @@ struct qc_worker {
     const qc_kernels *kernels;
     int index;
     bool reads_buffers; /* some rank of this call has its input in qc_comm_buffer() */
-    qc_phases *phases;  /* NULL unless this worker's phases are being timed */
+    qc_phases *phases;  /* the time spent copying, waiting and summing; NULL if not timed */
     int64_t lap_ns;
 };
 
@@ -33,8 +33,8 @@ bool qc_publish(const qc_worker *worker, const size_t *part_bytes, size_t part_s
  * So a worker usually calls this only when it has to wait, or leaves the call. */
 void qc_announce(const qc_worker *worker);
 
-/* The messages that a worker has awaited but not yet released, indexed by sender. `parts` points at
- * the data that is meant for this rank, and `envelopes` at the header. */
+/* The messages that a worker has awaited but not yet released. parts[r] points at the data that
+ * rank r sent to this rank. envelopes[r] points at rank r's description of its call. */
 typedef struct qc_inbox {
     const uint8_t *parts[QC_MAX_RANKS];
     const qc_envelope *envelopes[QC_MAX_RANKS];
@@ -42,10 +42,10 @@ typedef struct qc_inbox {
 
 bool qc_await(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 
-/* These functions treat remote ranks (packets) and local ones (slots) separately, for an algorithm
- * that sends them different data. qc_send_packets() sends bytes[rank] bytes to each of `ranks`, and
- * each of those ranks must send a packet back. Up to QC_IN_FLIGHT such rounds may be under way,
- * besides the local messages. */
+/* These functions are for an algorithm that sends different data to ranks on other hosts (in
+ * packets) and to ranks on this host (in slots). qc_send_packets() sends bytes[rank] bytes to each
+ * of `ranks`, and each of those ranks must send a packet back. Up to QC_IN_FLIGHT such exchanges
+ * may be under way, in addition to the messages in slots. */
 uint8_t *qc_claim_packet(const qc_worker *worker, int rank);
 bool qc_send_packets(const qc_worker *worker, qc_rank_set ranks, const size_t *bytes);
 bool qc_await_packets(qc_worker *worker, qc_rank_set ranks, qc_inbox *inbox);
@@ -55,8 +55,8 @@ bool qc_await_slots(qc_worker *worker, size_t part_stride, qc_inbox *inbox);
 void qc_publish_flag(const qc_worker *worker);
 bool qc_await_flags(qc_worker *worker);
 
-/* Prefetches the next message's ready flag for writing. Peers still have the flag's cache line, so
- * the store that sets the flag would otherwise have to wait for it. */
+/* Prefetches, for writing, the flag that will mark this worker's next message as ready. Peers still
+ * have the flag's cache line, so setting the flag would otherwise wait for that line. */
 void qc_take_flag(const qc_worker *worker);
 
 /* Marks the oldest message of every rank as read. Peers need not be told (see message.h). */
@@ -78,7 +78,8 @@ bool qc_trade_counts(qc_comm *comm, qc_spread *spread);
 /* Returns QC_ERROR_MISMATCH, with a message that names the first difference between two calls. */
 qc_status qc_fail_mismatch(int rank, const qc_signature *own, int peer, const qc_signature *theirs);
 
-/* Adds the time since the previous qc_lap() to the field `phase`, if phases are being timed. */
+/* Adds the time since the previous qc_lap() to the field `phase` of worker->phases, such as
+ * wait_ns. Does nothing if worker->phases is NULL. */
 #define qc_lap(worker, phase)                                                                      \
     ((worker)->phases ? qc_add_lap(worker, &(worker)->phases->phase) : (void)0)
 void qc_add_lap(qc_worker *worker, uint64_t *phase_ns);

@@ -26,8 +26,9 @@ static inline uint16_t to_bf16(float value) {
     return (uint16_t)((value != value ? 0x7FC00000 : bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 }
 
-/* Sums `unroll` blocks at a time from `first` on, and returns where it stops. A block lies within
- * one group. With constant arguments the inner loops become vector code. */
+/* Sums the elements from index `first` on, in steps of `unroll` blocks of `block` elements each.
+ * Returns the index of the first element not summed. A block must lie within one group. If `block`
+ * and `unroll` are constants, the compiler vectorizes the inner loops. */
 static inline __attribute__((always_inline)) size_t
 sum_blocks(const qc_kernel_call *call, size_t first, size_t block, size_t unroll) {
     const int group_shift = __builtin_ctz(call->format.group_elements);

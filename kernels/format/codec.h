@@ -9,8 +9,9 @@
 
 enum { QC_E8M0_NAN = 255 };
 
-/* With pt (fp32) scales, a group's largest magnitude is raised to at least this value, unless it is
- * zero. The scale and its reciprocal are then normal floats for every type of code. */
+/* With pt (fp32) scales, the quantizer computes a group's scale from its largest magnitude. It uses
+ * this value instead if that magnitude is smaller but not zero. The scale and its reciprocal are
+ * then normal floats for every type of code. */
 #define QC_PT_LEAST_AMAX 0x1p-110f
 
 static inline uint32_t qc_float_bits(float value) {

@@ -43,7 +43,7 @@ extern const qc_encoding_info qc_encodings[QC_ENCODING_COUNT];
 
 /* Each list of names is indexed by its enum, and ends with NULL. */
 extern const char *const qc_type_names[];
-extern const char *const qc_code_names[]; /* from QC_FIRST_CODE_TYPE on */
+extern const char *const qc_code_names[]; /* entry 0 names QC_FIRST_CODE_TYPE */
 extern const char *const qc_scale_names[];
 extern const char *const qc_mx_rule_names[];
 

@@ -8,9 +8,9 @@ static int piece_exponent(size_t elements_left) {
     return 63 - __builtin_clzl(elements_left);
 }
 
-/* Returns what the coefficients of a piece of 2^exponent elements are divided by, so that the
- * pieces of a group get coefficients of similar size and can share a scale. The first piece gets
- * 1. */
+/* Returns the gain of a piece of 2^exponent elements, which is 1 for a group's first piece.
+ * qc_rotate() divides each piece's coefficients by its gain, so that all pieces of the group get
+ * coefficients of similar size and can share a scale. */
 static float piece_gain(int exponent, size_t group_length) {
     return qc_power_of_two(piece_exponent(group_length) / 2 - exponent / 2);
 }

@@ -16,7 +16,7 @@ struct qc_type_info {
     uint8_t bits; /* per element; of two 4-bit codes in a byte, the first is the low nibble */
     bool takes_pt, takes_mx;
     const char *safetensors_dtype; /* "U8" if safetensors has no name for the type */
-    const char *python_dtypes;     /* NumPy's and torch's names; new arrays get the first */
+    const char *python_dtypes;     /* NumPy/torch dtypes that hold the type; the first is default */
     int fraction_bits;             /* mantissa bits of fp64, fp32, fp16 or bf16; 0 for others */
 
     /* The rest is for codes only. */
@@ -25,9 +25,11 @@ struct qc_type_info {
     float largest; /* the magnitude at which the quantizer saturates */
     /* With pt scales, a group's largest magnitude is scaled to this value. 0 means `largest`. */
     float pt_target;
-    bool exact_product; /* value * factor is rounded once, as by an FMA, not to fp32 first */
-    bool narrow_range;  /* no infinity, and all values are multiples of 2^-9 below 2^10 */
-    bool is_rotated;    /* each group is transformed before quantizing: see rotation.h */
+    /* If true, the quantizer rounds the exact product of a value and the inverse scale to a code.
+     * If false, the product is rounded to fp32 first. */
+    bool exact_product;
+    bool narrow_range; /* no infinity, and all values are multiples of 2^-9 below 2^10 */
+    bool is_rotated;   /* each group is transformed before quantizing: see rotation.h */
     /* The next two fields are only for a minifloat: a code whose bits are laid out as in IEEE
      * 754. */
     int mantissa_bits, least_exponent; /* the least exponent of a normal value */
@@ -158,7 +160,7 @@ static inline bool qc_is_minifloat(qc_type type) {
     return qc_types[type].mantissa_bits != 0;
 }
 
-/* Returns the scale mode that codes get if none is named: pt, unless they take only mx. */
+/* Returns the default kind of scale for codes of `type`: pt, unless the type takes only mx. */
 static inline qc_scale qc_default_scale(qc_type type) {
     return qc_types[type].takes_mx && !qc_types[type].takes_pt ? QC_SCALE_MX : QC_SCALE_PT;
 }

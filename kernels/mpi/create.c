@@ -17,8 +17,8 @@ typedef struct mpi_carrier {
     qc_carrier carrier;
     MPI_Comm ranks; /* a duplicate of the caller's MPI_Comm */
     qc_comm_options options;
-    /* If this rank gave up waiting for an MPI collective, the error; otherwise QC_OK. MPI cannot
-     * cancel a collective, so in that case its buffer and `ranks` are never freed. */
+    /* The error from a failed wait for an MPI collective, or QC_OK if no wait has failed. MPI
+     * cannot cancel a collective, so after a failure its buffer and `ranks` are never freed. */
     qc_status stuck;
     /* `is_resumed` means that `ranks` comes from an MPI_Comm_idup() that an earlier, failed attempt
      * to join had started. A peer may since have given up on that duplicate. `is_deserted` means
@@ -162,8 +162,9 @@ static const char *fault_of(MPI_Comm ranks) {
     return is_inter ? "the MPI_Comm is an intercommunicator; merge it first" : NULL;
 }
 
-/* Duplicates `ranks`, and finds which ranks share a host. If is_deserted is set afterwards, the
- * peers have given up on that duplicate and started another. Call this again to join them. */
+/* Duplicates `ranks` into self->ranks, and sets hosts[r] to a number that identifies rank r's host.
+ * If self->is_deserted is set afterwards, the peers have given up on that duplicate and started
+ * another. The caller must then call meet() again. */
 static qc_status meet(mpi_carrier *self, MPI_Comm ranks, int island, uint64_t *hosts) {
     qc_status status = copy_comm(self, ranks, &self->ranks);
     if (status) return status;

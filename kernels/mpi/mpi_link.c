@@ -10,7 +10,8 @@
 #include "platform/error.h"
 #include "platform/wait.h"
 
-/* The MPI tag of a rank's last message, sent as it closes. Lower tags are workers' indices. */
+/* The MPI tag of the empty message that a rank sends last, when it closes its link. Every other
+ * message has its worker's index as its tag. */
 enum { TAG_GOODBYE = QC_MAX_WORKERS };
 
 #define FINALIZE_TIMEOUT_NS (2000 * QC_MILLISECOND_NS)
@@ -166,8 +167,8 @@ bool qc_mpi_links_sweep(void) {
     return none_left;
 }
 
-/* Gives the closing links a short time to finish, and then abandons their requests. Their memory is
- * never freed, since a send to a stuck rank cannot be cancelled. */
+/* Gives the links in `closing` a short time to finish, and then abandons their requests. An
+ * unfinished link is never freed, since a send to a stuck rank cannot be cancelled. */
 static int on_finalize(MPI_Comm self, int key, void *value, void *context) {
     (void)self, (void)key, (void)value, (void)context;
     qc_timeout timeout = qc_timeout_start(FINALIZE_TIMEOUT_NS);

@@ -10,8 +10,9 @@
  * packet buffers of `peers`. Returns NULL if memory runs out. */
 qc_link *qc_mpi_link_create(MPI_Comm ranks, const qc_link *peers, int workers);
 
-/* Frees each destroyed link whose peers have all closed their ends too; until then a link must be
- * kept. Returns true if no destroyed link is left. */
+/* Frees the links that have finished closing. A link's destroy() only starts to close it: the link
+ * stays allocated until all its peers have closed their ends too. Returns true if no link is still
+ * closing. */
 bool qc_mpi_links_sweep(void);
 
 /* Acts like qc_comm_create_mpi(), but treats ranks that pass different values of `island` as if

@@ -6,7 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Before glibc 2.34, dlsym() is in libdl. A weak reference spares programs from linking that. */
+/* Before glibc 2.34, dlsym() is in libdl. The reference is weak so that programs need not link
+ * libdl. Where libdl is needed but not linked, dlsym is NULL. */
 #pragma weak dlsym
 
 static _Thread_local struct {

@@ -65,8 +65,8 @@ static double tightest_limit(const char *root, const char *controller, limit_fn 
 static double memory_left(const char *folder, bool is_v2) {
     uint64_t limit = UINT64_MAX, inherited = UINT64_MAX, anonymous = 0, shared = 0;
     qc_read_number(&limit, "", "%s/memory.%s", folder, is_v2 ? "max" : "limit_in_bytes");
-    /* An ancestor cgroup that the container cannot see may set a lower limit. Only cgroup v1
-     * reports that limit. */
+    /* Also read the limit inherited from ancestor cgroups, which a container may be unable to see.
+     * Only cgroup v1 reports that limit. */
     if (!is_v2) qc_read_number(&inherited, "hierarchical_memory_limit ", "%s/memory.stat", folder);
     if (inherited < limit) limit = inherited;
     if (limit == UINT64_MAX) return INFINITY;
@@ -83,7 +83,8 @@ size_t qc_available_memory_bytes(const char *root) {
     return bytes < 0x1p62 ? (size_t)bytes : SIZE_MAX;
 }
 
-/* Returns a cgroup's quota in CPUs. With no quota, the file reads "max PERIOD" (v2) or -1 (v1). */
+/* Returns a cgroup's quota in CPUs, or infinity if it has none. With no quota, cpu.max (v2) reads
+ * "max PERIOD", and cpu.cfs_quota_us (v1) reads -1. */
 static double quota(const char *folder, bool is_v2) {
     uint64_t quota_us = 0, period_us = 0;
     if (!qc_read_number(&quota_us, "", "%s/cpu.%s", folder, is_v2 ? "max" : "cfs_quota_us"))

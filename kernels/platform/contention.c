@@ -7,8 +7,8 @@
 #include "platform/wait.h"
 
 #define ASK_EVERY_NS (10 * QC_MILLISECOND_NS)
-/* Contention is judged over stretches of this length, which give the scheduler time to separate two
- * threads that it has woken on one CPU. */
+/* A thread is judged to be contended or not after each stretch of this much running and queuing.
+ * That is long enough for the scheduler to separate two threads that it has woken on one CPU. */
 #define STRETCH_NS (40 * QC_MILLISECOND_NS)
 
 static _Thread_local qc_contention own;
@@ -17,7 +17,8 @@ static _Thread_local int64_t asked_ns;
 void qc_contention_update(qc_contention *contention, qc_thread_times now) {
     const int64_t queued_ns = now.queued_ns - contention->before.queued_ns;
     const int64_t wanted_ns = now.running_ns - contention->before.running_ns + queued_ns;
-    /* A forked child's times restart at zero, which makes the difference negative. */
+    /* Start a new stretch if there is none yet, or if wanted_ns is negative. The latter happens in
+     * a forked child, whose times restart at zero. */
     const bool has_start = contention->before.running_ns && wanted_ns >= 0;
     if (has_start && wanted_ns < STRETCH_NS) return;
     *contention = (qc_contention){now, has_start && 3 * queued_ns > wanted_ns};

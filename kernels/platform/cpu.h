@@ -31,7 +31,7 @@ typedef struct qc_cpu {
 
 const qc_cpu *qc_cpu_info(void);
 
-/* Records which CPUs share an L3 cache. An EPYC has one for every 8 or 16 cores. */
+/* Records which CPUs share an L3 cache. An AMD EPYC has an L3 cache for every 8 or 16 cores. */
 typedef struct qc_l3_map {
     /* For each CPU, the lowest CPU that shares its L3 cache, or -1 if it has none. */
     int16_t first_sharer[QC_MAX_CPUS];

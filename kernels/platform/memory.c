@@ -107,7 +107,7 @@ bool qc_memory_bind(void *start, size_t bytes, const int *nodes, int node_count)
     uint64_t mask[QC_MAX_NODES / 64] = {0};
     for (int i = 0; i < node_count; i++)
         mask[nodes[i] / 64] |= UINT64_C(1) << nodes[i] % 64;
-    /* Prefer the node, but do not bind to it: under MPOL_BIND, a full node would start the OOM
+    /* With a single node, use MPOL_PREFERRED. Under MPOL_BIND, a full node would start the OOM
      * killer even though other nodes have room. */
     const long policy = node_count > 1 ? MPOL_INTERLEAVE : MPOL_PREFERRED;
     return syscall(SYS_mbind, start, bytes, policy, mask, QC_MAX_NODES + 1L, 0L) == 0;

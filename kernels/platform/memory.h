@@ -14,7 +14,8 @@ size_t qc_huge_page_bytes(void);
 qc_status qc_memory_create(size_t bytes, int *file);
 
 /* A mapping of shared memory. In the child of a fork() it becomes a private copy, whose writes
- * reach no other process. The struct is on a list, so it must not move while mapped. */
+ * reach no other process. qc_memory_map() links the struct into a global list, so the struct must
+ * not move until qc_memory_unmap(). */
 typedef struct qc_mapping {
     uint8_t *start; /* NULL if it is not mapped */
     size_t bytes;

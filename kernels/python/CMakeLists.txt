@@ -17,7 +17,7 @@ endif()
 set_target_properties(qcoll_python PROPERTIES OUTPUT_NAME _native)
 target_include_directories(qcoll_python PRIVATE ..)
 target_link_libraries(qcoll_python PRIVATE qcoll_static qcoll_headers_collective ${CMAKE_DL_LIBS})
-# torch throws C++ exceptions through these C functions.
+# Compile operators.c with -fexceptions, since torch throws C++ exceptions through its functions.
 set_source_files_properties(../torch/operators.c PROPERTIES COMPILE_OPTIONS -fexceptions)
 # --exclude-libs hides this module's copy of libqcoll from any other copy in the process. The fixed
 # soname lets the torch backend link to this module, which Python has loaded before the backend.

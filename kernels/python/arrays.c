@@ -107,7 +107,8 @@ static dtype_facts study_dtype(PyObject *dtype, const char *name) {
     return facts;
 }
 
-/* Answers are cached, since getting a NumPy dtype's name takes longer than a small collective. */
+/* Returns the facts about `dtype`. They are cached in types_by_dtype, since getting a NumPy dtype's
+ * name takes longer than a small collective. */
 static dtype_facts facts_of(PyObject *dtype) {
     dtype_facts facts = {0};
     PyObject *known = PyDict_GetItemWithError(types_by_dtype, dtype);
@@ -252,9 +253,9 @@ static extent extent_by_methods(PyObject *tensor) {
     return found;
 }
 
-/* Returns whether the tensor's storage really holds its elements. A wrapper subclass such as
- * DTensor, or a FakeTensor, has a null storage. torch's FSDP frees a parameter's storage by
- * resizing it to 0 bytes. */
+/* Returns whether the tensor's storage really holds its elements. That is false for a FakeTensor or
+ * a wrapper subclass such as DTensor, whose storage is null. It is also false for a parameter that
+ * torch's FSDP has freed by resizing its storage to 0 bytes. */
 static bool has_own_memory(PyObject *tensor, extent found) {
     static method untyped_storage = {.name = "untyped_storage"};
     static method data_ptr = {.name = "data_ptr"}, nbytes = {.name = "nbytes"};

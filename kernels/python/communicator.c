@@ -24,7 +24,8 @@ static PyObject *close_handle(PyObject *self, PyObject *Py_UNUSED(none)) {
 static PyObject *take_warnings(PyObject *self, PyObject *Py_UNUSED(none)) {
     qc_handle *handle = handle_of(self);
     if (!handle) return NULL;
-    /* Replace bad bytes: a path need not be UTF-8, and may be cut within a character. */
+    /* Decode with "replace", since a warning may quote a file path that is not UTF-8, or that was
+     * truncated within a character. */
     char *lines = qc_handle_take_warnings(handle);
     PyObject *text = PyUnicode_DecodeUTF8(lines, lines ? (Py_ssize_t)strlen(lines) : 0, "replace");
     free(lines);

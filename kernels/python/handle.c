@@ -8,7 +8,8 @@
 
 enum { BUSY = 1, CLOSED = 2 };
 
-/* Only the thread that has set BUSY may touch the fields that are not atomic. */
+/* A thread sets the BUSY bit of `state` for the length of a call. Meanwhile no other caller may
+ * change the fields that are not atomic. */
 struct qc_handle {
     atomic_uint state;
     atomic_uint references;
@@ -85,9 +86,9 @@ static void keep_failure(qc_handle *self, qc_status status) {
 }
 
 static int end(qc_handle *self, qc_status status) {
-    /* Keep the errors that break a communicator (QC_ERROR_TIMEOUT and above), and any failure to
-     * join. If this rank joined at a later call, it would be one call out of step with the
-     * others. */
+    /* Store an error that breaks the communicator (QC_ERROR_TIMEOUT and above), so that later calls
+     * return it too. Also store any failure to join: a rank that retried and joined during a later
+     * call would be one call out of step with the others. */
     if (status && !self->failure && (!self->comm || status >= QC_ERROR_TIMEOUT))
         keep_failure(self, status);
     if (atomic_compare_exchange_strong(&self->state, &(unsigned){BUSY}, 0)) return status;

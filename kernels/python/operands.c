@@ -41,7 +41,7 @@ bool view_output(operands *given, PyObject *out, const char *role, type_set type
 
 typedef struct outline {
     Py_ssize_t dimensions;
-    size_t columns; /* the length of the last dimension, or 0 if there is only one */
+    size_t columns; /* the length of the last dimension; 0 with fewer than two dimensions */
 } outline;
 
 static outline outline_of(PyObject *shape) {
@@ -51,8 +51,9 @@ static outline outline_of(PyObject *shape) {
     return found;
 }
 
-/* Checks that the scales are laid out like the groups, which run through the codes in memory order.
- * Their number alone would let scales through that are transposed, or are per row or column. */
+/* Checks that the shape of the scales fits the groups, which run through the codes in memory order.
+ * Counting the scales is not enough: transposed scales, or one scale per row or column, can have
+ * the right count. */
 static bool scales_follow_groups(const operands *given, size_t group) {
     PyObject *codes_shape = PyObject_GetAttrString(given->input.object, "shape");
     PyObject *shape = codes_shape ? PyObject_GetAttrString(given->scales.object, "shape") : NULL;
@@ -61,8 +62,8 @@ static bool scales_follow_groups(const operands *given, size_t group) {
         const size_t group_items = qc_codes_bytes(given->call.format, group);
         const bool is_flat =
             !scales.columns || !codes.columns || codes.columns == given->input.items;
-        /* Codes of (rows, k groups) take (rows, k) or (rows, k, 1), and (rows, k, group) take
-         * (rows, k) too. */
+        /* Codes of shape (rows, k * group_items) need scales of shape (rows, k) or (rows, k, 1).
+         * Codes of shape (rows, k, group_items) may also have scales of shape (rows, k). */
         const bool is_by_row =
             codes.columns % group_items == 0 &&
             (scales.columns * group_items == codes.columns ||

@@ -29,7 +29,10 @@ def profile_path(profile: str | os.PathLike[str] | None) -> bytes:
 
 
 def keep_records_at_exit() -> None:
-    """Completes $QCOLL_RECORD when a forked child of multiprocessing ends, by os._exit()."""
+    """Makes a child of multiprocessing write its final call counts to the file $QCOLL_RECORD.
+
+    libqcoll writes those counts at exit(), but a forked child ends with os._exit().
+    """
     util = sys.modules.get("multiprocessing.util")
     if util and util.process.parent_process() and os.environ.get("QCOLL_RECORD"):
         util.Finalize(None, _native.finish_records, exitpriority=0)

@@ -121,10 +121,11 @@ def quantize(x: Array, format: Format) -> tuple[Array, Array]:
 
 
 def dequantize(codes: Array, scales: Array, format: Format, out: Array | None = None) -> Array:
-    """Returns code times scale, rounded to the dtype of `out`, by default a new float32 array.
+    """Returns each code times its scale, rounded to the dtype of `out`.
 
-    The format "int8r" rotates values with a Walsh-Hadamard transform when it quantizes them. That
-    rotation is undone here, before the rounding.
+    Without `out`, the result is a new float32 array. The format "int8r" rotates values with a
+    Walsh-Hadamard transform when it quantizes them. That rotation is undone here, before the
+    rounding.
     """
     if out is None:
         _native.check_array(codes, format, True)

@@ -1,4 +1,4 @@
-"""The backend's C++ part, which is compiled against the user's torch at first use and cached."""
+"""Compiles the C++ part of qcoll's torch.distributed backend at first use, and caches it."""
 
 import fcntl
 import functools
@@ -25,7 +25,7 @@ _AHEAD = "`python -m qcoll.build` compiles it ahead, as for an image"
 
 
 def _cached_path() -> Path:
-    """Returns the compiled backend's path, whose name has a hash of all that goes into it."""
+    """Returns the compiled backend's path, which includes a hash of its sources and versions."""
     digest = hashlib.sha256()
     for fact in (torch.version.git_version, sysconfig.get_config_var("SOABI"), _native.version):
         digest.update(f"{fact}\n".encode())

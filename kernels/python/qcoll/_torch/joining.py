@@ -21,12 +21,15 @@ from . import compiled
 from .names import connected_gloo
 
 _MAX_RANKS = 64
-_DEFAULT_MAX_WORKERS = 16  # each worker takes shared memory in every process group
-_LINK_WINDOW_BYTES = 4 << 20  # a larger window gives fewer, longer packets between hosts
+# The default number of workers is capped, since each takes shared memory in every process group.
+_DEFAULT_MAX_WORKERS = 16
+# Shared memory per worker across hosts. It is twice the default, for fewer and longer messages.
+_LINK_WINDOW_BYTES = 4 << 20
 _SPIN_NEVER = -1
 _BUILD_TIMEOUT = timedelta(minutes=30)
 _PREFIX_KEY = "qcoll/prefix"
-# Each rank sends the others a name, its number of workers and a hash of its settings.
+# Each rank sends the others a random name, its number of workers and a hash of its settings. The
+# communicator takes its name from rank 0.
 _INTRODUCTION = struct.Struct("16sQ8s")
 
 # Tests set a different number on different ranks, to simulate ranks on separate hosts.
@@ -72,7 +75,7 @@ def connect(store: Any, rank: int, ranks: int, timeout: timedelta) -> tuple[Any,
 
 @contextmanager
 def _batch_threads() -> Iterator[None]:
-    """Makes threads that start in this context SCHED_BATCH, so that waking preempts no thread.
+    """Runs threads started in this context as SCHED_BATCH, so they do not preempt on waking.
 
     Otherwise Gloo's I/O thread could preempt a rank that is sending and holds Gloo's lock, and then
     spin on that lock for a whole time slice.

@@ -25,7 +25,7 @@ _EXACT = torch.float64, torch.int32, torch.int64
 _GROUPS = "tp", "dp", "ep", "pcp"
 _log = init_logger("vllm.qcoll")  # vLLM prints only loggers whose names start with "vllm."
 
-# The kernels of these operators are in kernels/torch/operators.c.
+# Declare qcoll's torch operators. kernels/torch/operators.c implements them.
 _ops = torch.library.Library("qcoll", "FRAGMENT")
 for _signature in (
     "all_reduce(Tensor(a!) x, int key)",
@@ -39,7 +39,7 @@ for _signature in (
 
 
 def _counts(x: Any, sizes: list[int] | None) -> Any:
-    """Converts each rank's number of rows of x to a number of elements. No `sizes` gives []."""
+    """Converts the row counts in `sizes` to element counts. The result is empty for None."""
     row = math.prod(x.shape[1:])
     return torch.tensor([size * row for size in sizes or ()], dtype=torch.int64, device="cpu")
 
@@ -110,7 +110,9 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
         return out.movedim(0, dim)
 
     def reduce_scatter(self, input_: Any, dim: int = -1) -> Any:
-        if not self._sums(input_):  # vLLM's own scatters the wrong axis if `dim` is 2 or more
+        # vLLM's reduce_scatter() scatters the wrong axis if `dim` is 2 or more. So when falling
+        # back to vLLM, move that axis to the front.
+        if not self._sums(input_):
             scattered = super().reduce_scatter(input_.movedim(dim, 0), 0)
             return scattered.movedim(0, dim).contiguous()
         return self.reduce_scatterv(input_, dim)
@@ -150,7 +152,7 @@ class QcollCommunicator(CpuCommunicator):  # type: ignore[misc]
             self._handle._serve_operators(self._key)
             self._log_warnings(self._handle)
         if self.rank_in_group == 0:
-            # Where vLLM has not set up its logging, Python shows only warnings.
+            # Log as a warning if vLLM has not set up its logging, since Python then hides INFO.
             level = logging.INFO if _log.hasHandlers() else logging.WARNING
             _log.log(level, "qcoll: group %s %s", self.unique_name, said)
 

@@ -16,16 +16,18 @@ NOT_WEIGHTS = re.compile(
     r"\.((attn|attention)\.bias|masked_bias|causal_mask|inv_freq|embed_positions"
     r"|(input|output|activation|q|k|v|kv)_(global_)?(scale|zero_point))$"
 )
-# Such classes have a head of their own. With tied embeddings they also load as language models.
+# Matches the names of model classes that score text and predict no tokens. They must be refused by
+# name, since with tied embeddings they would load as language models without an error.
 SCORES_TEXT = re.compile("Classification|QuestionAnswering|Reward")
-# The largest e4m3 code, in the OCP's format and in AMD's and Gaudi's.
+# The largest value of an e4m3 code: 448 in the OCP standard, and 240 on AMD and Gaudi hardware.
 LARGEST_E4M3_CODES = 448, 240
 
 
 def text_decoder(model: Any) -> Any:
     """Returns the part of the model that reads text.
 
-    get_decoder() may wrongly return an output head named `decoder`, which has no child modules.
+    get_decoder() may wrongly return an output head named `decoder`. Such a head has no child
+    modules, and the base model is returned in its place.
     """
     decoder = model.get_decoder()
     return decoder if any(decoder.children()) else model.base_model
@@ -114,7 +116,10 @@ def _prefixes(model: Any, parts: set[Any]) -> tuple[str, ...]:
 
 
 def _missing_weights(model: Any, keys: set[str]) -> list[str]:
-    """Returns the missing `keys` that matter for text: not a vision encoder's or a pooler's."""
+    """Of the `keys` that the checkpoint lacks, returns those that are needed to read text.
+
+    The weights of a vision encoder or of a pooler are not needed.
+    """
     if hasattr(model.config, "text_config"):
         parts = {text_decoder(model), model.get_input_embeddings(), model.get_output_embeddings()}
         if model not in parts:
@@ -167,7 +172,7 @@ def _check_weights(name: str, model: Any, loaded: dict[str, Any]) -> None:
 
 
 def load(name: str, predicts: bool) -> tuple[Any, Any]:
-    """Returns the model and its tokenizer. The model has its output head if it `predicts`."""
+    """Returns the model and its tokenizer. If `predicts` is set, the output head is required."""
     method = None
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)

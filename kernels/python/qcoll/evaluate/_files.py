@@ -13,7 +13,7 @@ from ._request import InputError
 
 
 def tensor_paths(asked: argparse.Namespace) -> list[Path]:
-    width = len(str(asked.ranks - 1))  # so that a glob lists the ranks in order
+    width = len(str(asked.ranks - 1))  # pad with zeros, so that the names sort by rank
     return [asked.save_tensors / f"rank{rank:0{width}}.safetensors" for rank in range(asked.ranks)]
 
 
@@ -35,7 +35,10 @@ def _check_file(path: Path) -> None:
 
 
 def _is_part_of_model(path: Path, model: Path) -> bool:
-    """Returns whether `path` is a file in the model's folder, other than an earlier output."""
+    """Returns whether `path` is a file in the folder `model` that must not be overwritten.
+
+    An empty file, or the JSON output of an earlier run, may be overwritten.
+    """
     if not (path.is_file() and model.is_dir() and path.parent.samefile(model)):
         return False
     with path.open("rb") as file:

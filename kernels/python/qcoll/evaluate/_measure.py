@@ -129,7 +129,7 @@ def measure(
     asked: argparse.Namespace,
     say: Callable[[str], None],
 ) -> dict[str, Any]:
-    """Measures every format, and returns the contents of the accuracy file."""
+    """Measures every format, and returns the results that -o saves as JSON."""
     passages = _passages(model, text, asked.tokens)
     sums = _checked_sums(model, asked.ranks, passages[0][:PROBE_TOKENS])
     kinds = dict.fromkeys(re.sub(r".*?\.\d+\.", "", one.name, count=1) for one in sums)

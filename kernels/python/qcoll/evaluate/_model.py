@@ -26,7 +26,8 @@ class Model:
         self._reader = heads[-1] if heads else whole
         if whole.config.is_encoder_decoder:
             self._reader = whole.get_encoder()
-        # Name modules relative to the base model, so that an output head changes no name.
+        # Name modules relative to the base model, so that their names are the same whether or not
+        # the model was loaded with an output head.
         self.modules: dict[str, Any] = dict(whole.base_model.named_modules())
         self.names = {module: name for name, module in self.modules.items()}
 

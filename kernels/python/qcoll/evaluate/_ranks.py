@@ -28,7 +28,10 @@ def _per_host(across: AllReduce, hosts: int, parts: list[Any], format: qcoll.For
 
 @contextlib.contextmanager
 def all_reduce_among(ranks: int, hosts: int | None) -> Iterator[AllReduce]:
-    """Yields an all-reduce function. With `hosts`, it sums each host's ranks first."""
+    """Yields an AllReduce for `ranks` tensors.
+
+    `hosts` is the number of hosts to simulate for sum="per-host", or None for sum="exact".
+    """
     name, threads = f"evaluate-{uuid.uuid4().hex}", hosts or ranks
     # Close the communicators before the pool, to end any call that Ctrl-C has left waiting.
     with ThreadPoolExecutor(threads) as pool, contextlib.ExitStack() as stack:
