@@ -10,7 +10,7 @@
 char *read_text_file(const char *path, size_t limit_bytes, size_t *bytes, problem *why);
 
 /* Sets *bytes to the length of the UTF-8 byte-order mark at `start`, or to 0 if there is none.
- * Fails on a UTF-16 mark. `start` must have three bytes, or end with a NUL. */
+ * Fails on a UTF-16 mark. `start` must have at least three bytes, or end with a NUL. */
 bool skip_byte_order_mark(const char *start, size_t *bytes, problem *why);
 
 /* Resolves `relative` against the folder of this program's executable. Returns the absolute path,

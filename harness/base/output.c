@@ -109,7 +109,8 @@ static int probe_by_writing(int descriptor, size_t bytes) {
 static int probe(const target *t) {
     if (t->descriptor >= 0) return probe_descriptor(t->descriptor);
     if (t->exists && access(t->path, W_OK)) return errno;
-    if (t->exists && S_ISFIFO(t->status.st_mode)) return 0; /* opening would wait for a reader */
+    /* Assume that a named pipe is writable, since opening it would wait for a reader. */
+    if (t->exists && S_ISFIFO(t->status.st_mode)) return 0;
     if (t->is_stream) return probe_by_writing(open(t->path, O_WRONLY | O_NOCTTY | O_CLOEXEC), 0);
 
     char name[PATH_MAX + 16];
@@ -158,8 +159,8 @@ static int add_to_stream(const target *t, const output *out) {
     return error;
 }
 
-/* Reserves disk space for `bytes`, and restores the file's length if that fails. A network file
- * system may not report a full disk until fsync() is called. */
+/* Reserves disk space for `bytes`, and restores the file's length if that fails. Also calls
+ * fsync(), since a network file system may not report a full disk until then. */
 static int reserve(int file, off_t bytes) {
     const off_t old_bytes = lseek(file, 0, SEEK_END);
     int error = bytes ? posix_fallocate(file, 0, bytes) : 0;

@@ -34,7 +34,7 @@ char *results_folder(void) {
 static bool make_folder(char *path) {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(path, 0777); /* a failure here makes the final mkdir() fail too */
+        mkdir(path, 0777); /* ignore errors, since the last mkdir() fails if a parent is missing */
         *slash = '/';
     }
     return mkdir(path, 0777) == 0 || errno == EEXIST;

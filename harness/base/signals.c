@@ -11,7 +11,8 @@ static atomic_int caught, running_child;
 static atomic_llong caught_at_ms;
 static atomic_bool reader_has_gone;
 
-/* Handles SIGPIPE and SIGXFSZ. A handler is used because child programs would inherit SIG_IGN. */
+/* Keeps SIGPIPE and SIGXFSZ from ending the program. SIG_IGN would do that too, but child programs
+ * would inherit it. */
 static void on_lost_output(int number) {
     if (number == SIGPIPE) reader_has_gone = true;
 }

@@ -23,7 +23,7 @@ typedef enum alignment { ALIGN_RIGHT, ALIGN_LEFT, ALIGN_HIDDEN } alignment;
 typedef struct table_column {
     const char *title;
     int gap;   /* spaces before the column */
-    int width; /* a longer cell pushes the rest of its row to the right */
+    int width; /* in characters; a longer cell pushes the rest of its row to the right */
     alignment align;
 } table_column;
 

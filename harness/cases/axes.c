@@ -341,7 +341,8 @@ bool axis_parse_number(axis which, const char *text, int64_t *number, problem *w
     return true;
 }
 
-/* All dimensions but the last are multiplied into rows, so 2x48x4096 is 96x4096. */
+/* Parses a --shape value into rows and columns. The last dimension gives the columns, and the
+ * product of the others gives the rows, so 2x48x4096 is the same as 96x4096. */
 static bool set_shape(bench_case *c, const char *value, problem *why) {
     AUTO_FREE char *copy = text_printf("%s", value);
     int64_t elements = 1, columns = 0;

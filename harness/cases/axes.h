@@ -10,7 +10,7 @@
 /* Tags sort the axes into categories. Other code can then test for a tag, such as TAG_TUNING, and
  * need not list the axes by name. */
 typedef enum axis_tag {
-    TAG_INPUT = 1 << 0, /* The axis describes the input, so files given with --data set it. */
+    TAG_INPUT = 1 << 0, /* The axis describes the input. With --data, the files decide it. */
     TAG_SIZE = 1 << 1,
     TAG_FORMAT = 1 << 2,
     TAG_OUTPUT = 1 << 3,

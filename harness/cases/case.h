@@ -13,7 +13,7 @@ typedef enum case_values {
     VALUES_NORMAL,
     VALUES_HEAVY_TAILED,
     VALUES_OUTLIERS,
-    VALUES_FILES, /* The values come from --data. */
+    VALUES_FILES, /* The values come from the tensor files given to --data. */
 } case_values;
 
 /* The `cache` axis says where the data is when a call starts. */
@@ -100,7 +100,7 @@ typedef struct bench_case {
     int workers;
     int active_workers;
     int64_t chunk;
-    int chunks_per_worker; /* Only CHUNK_DYNAMIC uses this. */
+    int chunks_per_worker; /* With CHUNK_DYNAMIC, the number of chunks to aim for per worker. */
     qc_algorithm algorithm;
     qc_blocking blocking;
     qc_store store;
@@ -184,7 +184,8 @@ bool case_names_axis(const bench_case *c, axis which);
 int case_compare(const bench_case *a, const bench_case *b);
 int case_compare_axis(const bench_case *a, const bench_case *b, axis which);
 
-/* Compares like case_compare(), but ignores the axes that have any of `tags`, such as TAG_SIZE. */
+/* Compares like case_compare(), but ignores some axes. `tags` is a mask of the categories to
+ * ignore, such as TAG_SIZE (see axes.h). */
 int compare_ignoring(const bench_case *a, const bench_case *b, unsigned tags);
 
 /* Fails for a case that no machine could run, such as int8 with mx scales. */

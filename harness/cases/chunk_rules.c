@@ -1,6 +1,7 @@
 /* Computes the chunk sizes for `--chunk upstream` and `--chunk dynamic`. `upstream` is the rule of
  * quant_all_reduce, an operator in Huawei's CANN library: about three chunks per worker, up to a
- * fixed size. `dynamic` takes the size limit from this CPU's L2 cache instead. */
+ * fixed size. `dynamic` aims for --chunks-per-worker chunks, up to a size that suits this CPU's L2
+ * cache. */
 #include "cases/communicator.h"
 #include "platform/sizes.h"
 

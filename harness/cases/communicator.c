@@ -23,8 +23,9 @@ qc_status qc_resolve(qc_comm *comm, qc_op op, const qc_call *call, qc_resolved *
 static size_t slot_bytes_of(const qc_plan *types) {
     const qc_call *call = &types->call;
     const qc_job *job = &types->job;
-    /* The hand-over cannot run a weighted sum (QC_REDUCE_PREMUL_SUM), so such a call may not get
-     * the algorithm that it asks for. */
+    /* If the call names an algorithm that can run it, size the slot for that algorithm. Otherwise
+     * allow for every algorithm. A weighted sum (QC_REDUCE_PREMUL_SUM) always counts as naming
+     * none, since the hand-over cannot run it. */
     const bool is_named = qc_algorithm_runs(call->algorithm, job->op, job->ranks) &&
                           call->reduction != QC_REDUCE_PREMUL_SUM;
     size_t bytes = 0;

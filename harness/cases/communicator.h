@@ -43,9 +43,10 @@ qc_status qc_size_options(qc_comm_options *options, qc_protocol protocol, qc_op 
  * out which CPU each worker is on. */
 void qc_comm_on_workers(qc_comm *comm, qc_task_fn *task, void *argument);
 
-/* These return the elements per chunk for `--chunk upstream` and `--chunk dynamic`. For a
- * collective that splits its input into slices, such as reduce-scatter, `elements` is the length of
- * a slice. Otherwise it is the length of a rank's whole input. */
+/* These return the elements per chunk for `--chunk upstream` and `--chunk dynamic`, two formulas
+ * that give each worker a few chunks. For a collective that splits its input into slices, such as
+ * reduce-scatter, `elements` is the length of a slice. Otherwise it is the length of a rank's whole
+ * input. */
 size_t qc_upstream_chunk(size_t elements, int workers, qc_type output_type);
 size_t qc_dynamic_chunk(size_t elements, int workers, int chunks_per_worker, qc_type output_type);
 

@@ -34,7 +34,8 @@ static apply_fn *prepare_table(const bench_case *c, problem *why) {
 
 static const param_list no_params;
 
-/* Fills in the fields that all built-in implementations share. `table` returns their kernels. */
+/* Fills in the fields `accepts`, `prepare`, `kernels` and `params` of a built-in implementation.
+ * `table` is the function that returns the implementation's kernels. */
 #define TABLE(table) accepts_any_call, prepare_table, table, &no_params
 
 impl_info impls[IMPL_COUNT] = {

@@ -53,7 +53,8 @@ typedef struct impl_info {
     /* Set for a baseline that runs no qcoll code. If its time differs between two runs, the cause
      * is the machine and not a change to qcoll. */
     bool is_control;
-    /* The `roofline` baseline, which only moves bytes and has no output to verify. */
+    /* Set for the `roofline` baseline, which only moves bytes. Its speed is the limit that memory
+     * allows, and its output is not verified. */
     bool is_limit;
     bool is_mpi;        /* Calls MPI's own collectives, to which no tuning applies. */
     bool sends_floats;  /* The implementation's collectives never send codes. */

@@ -25,7 +25,9 @@ static bool open_library(const char *path, void **library, problem *why) {
     AUTO_FREE char *target = realpath(path, NULL);
     if (!target) return fail(why, "%s", strerror(errno));
     *library = dlopen(target, RTLD_NOW | RTLD_LOCAL);
-    fesetenv(FE_DFL_ENV); /* A file linked with -ffast-math turns on flush-to-zero as it loads. */
+    /* Reset the floating-point mode, since loading a file that was linked with -ffast-math turns on
+     * flush-to-zero. */
+    fesetenv(FE_DFL_ENV);
     if (*library) return true;
     const char *error = dlerror();
     const size_t length = strlen(target);
@@ -46,8 +48,9 @@ static bool is_usable(const qc_kernel *kernel, problem *why) {
     return (kernel->accepts && kernel->run) || fail(why, "qcoll_kernel needs both accepts and run");
 }
 
-/* Sends what a kernel prints to stderr, since stdout may carry the result file. This runs in a
- * forked child, so it also drops the parent's buffered text, which would be printed twice. */
+/* Redirects stdout to stderr, so that a kernel's printing cannot end up in a result file on stdout.
+ * This runs in a forked child, so it first drops the text that the parent had buffered. That text
+ * would otherwise be printed twice. */
 static void divert_output(void) {
     __fpurge(stdout);
     dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -102,7 +105,8 @@ static apply_fn *prepare(const bench_case *c, problem *why) {
     for (size_t i = 0; i < declared->count; i++)
         prepared.params[i] = case_axis_number(c, declared->items[i].which);
     const operands o = operands_of(c);
-    /* `own` is NULL if the CPU lacks this instruction set, which is possible in a dry run. */
+    /* Look up qcoll's own kernels only to resolve `--isa auto`. `own` is NULL if the CPU lacks
+     * c->isa, which is possible in a dry run. */
     const qc_kernels *own = qc_kernels_for(c->isa);
     prepared.call = (qc_kernel_call){
         .op = o.op->kernel_op,

@@ -45,9 +45,9 @@ typedef struct metric_info {
     bool on_request;
 
     const char *title;        /* the column's title in the terminal; NULL for no column */
-    const char *report_title; /* the column's title in the report; NULL for no column */
-    const char *legend;       /* a line below the tables that have the metric, or NULL */
-    column_role role;         /* COLUMN_NUMBER if not given */
+    const char *report_title; /* the column's title in the HTML report; NULL for no column */
+    const char *legend;       /* explains the column in a line below the table; may be NULL */
+    column_role role;         /* how the column is laid out; COLUMN_NUMBER if not given */
 
     /* Formats the metric for a table. If this is NULL, the value is shown in its unit. */
     char *(*cell)(const figures *all);

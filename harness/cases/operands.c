@@ -50,8 +50,8 @@ operands operands_of(const bench_case *c) {
         .output_first = impls[c->impl].is_mpi,
     };
     if (o.sum == QC_SUM_PER_HOST) o.summed = input;
-    /* For a mean, hosts still send each other sums, which may overflow fp16 even if the mean fits.
-     * So they send fp32. */
+    /* With QC_SUM_PER_HOST, hosts send each other their sums in the encoding `crossing`. For a
+     * mean, use fp32 in place of fp16, since a sum may overflow fp16 even if the mean fits. */
     if (o.crossing == QC_PLAIN_FP16 && o.reduction == QC_REDUCE_MEAN) o.crossing = QC_PLAIN_FP32;
     if (o.uneven.unit && !o.routes->scatters) o.elements = o.uneven.longest;
     size_output(&o);

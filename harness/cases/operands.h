@@ -128,8 +128,9 @@ size_t algorithm_bytes(const operands *o);
 /* Returns the bytes that all other ranks together read from rank 0 in one call. */
 double sent_bytes(const bench_case *c, qc_algorithm algorithm);
 
-/* A rank's inputs and output lie in one private allocation, the arena. With --zero-copy the inputs
- * lie in `shared` instead, which is the communicator's buffer that peers can read. */
+/* A rank's inputs and output lie in one private allocation, the arena. arena_bytes() returns its
+ * size, and buffers_lay_out() returns the tensors' addresses. With --zero-copy the inputs lie in
+ * `shared` instead, which is the communicator's buffer that peers can read. */
 size_t arena_bytes(const bench_case *c);
 buffers buffers_lay_out(const bench_case *c, int rank, uint8_t *arena, uint8_t *shared);
 

@@ -25,7 +25,8 @@ typedef struct axis_values {
 
 bool axis_values_have(const axis_values *list, int64_t value);
 
-/* One implementation's parameters, as plain data that a child process can send. */
+/* The parameters that one kernel declares. The struct has no pointers, so that the child process
+ * that loads the kernel's file can send it to the parent. */
 typedef struct param_list {
     axis_values items[MAX_KERNEL_PARAMS];
     char names[MAX_KERNEL_PARAMS][USER_NAME_BYTES];
@@ -47,9 +48,9 @@ bool impl_set_params(case_impl impl, const param_list *list, problem *why);
 /* Returns the values that an implementation declares for an axis, or NULL if it declares none. */
 const axis_values *impl_param(case_impl impl, axis which);
 
-/* Makes the case's parameters match its kernel. A parameter that the kernel does not declare is
- * unset, and a declared one that is unset gets its default. Does nothing if the kernel's file has
- * not been loaded. */
+/* Makes the case's parameters match its kernel. A parameter that the kernel does not declare
+ * becomes PARAM_UNSET. A declared parameter that has no value gets its default. Does nothing if the
+ * kernel's file has not been loaded. */
 void settle_params(bench_case *c);
 
 /* Fails if a parameter has a value that is not among those that the case's kernel declares. */

@@ -13,7 +13,7 @@ typedef struct sample {
     int64_t iterations;
     double bytes; /* one rank's input and output in one call */
 
-    bool verified;           /* false for the `roofline` baseline, whose output means nothing */
+    bool verified;           /* the output was checked; false for the `roofline` baseline */
     uint64_t wrong;          /* elements that differ from the oracle's */
     const char *first_wrong; /* describes the first wrong element, or NULL; do not free it */
 
@@ -30,9 +30,11 @@ typedef struct sample {
     /* The CPUs and NUMA nodes that the ranks really used. Bars separate ranks: "0-3|4-7". */
     char cpus[1024];
     char memory_nodes[256];
-    bool unbound;         /* the system refused to pin a thread or to bind memory */
-    bool shared_cpus;     /* two workers shared a CPU, or the workers exceeded the CPU quota */
-    char cache_level[16]; /* where a kernel's data fits: "L1", "L2"..., "memory", or "" */
+    bool unbound;     /* the system refused to pin a thread or to bind memory */
+    bool shared_cpus; /* two workers shared a CPU, or the workers exceeded the CPU quota */
+    /* The nearest level that holds a kernel's data: "L1", "L2" and so on, or "memory". It is "" for
+     * a collective, or if the caches' sizes are unknown. */
+    char cache_level[16];
 
     /* Use sample_set() and sample_get() for the metrics. */
     bool is_measured[METRIC_COUNT];

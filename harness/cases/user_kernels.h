@@ -14,8 +14,9 @@ bool is_kernel_path(const char *text);
 /* Finds or adds the implementation for a kernel file, and names it after the file. */
 bool user_kernel_add(const char *path, case_impl *impl, problem *why);
 
-/* Adds a kernel that a result file names, with no file to load it from. Does nothing if the name is
- * already in the table, or if the table is full. */
+/* Adds a kernel by name alone, so that a result file that mentions it can be read. The kernel has
+ * no shared object, and cannot run. Does nothing if the name is invalid or already in the table, or
+ * if the table is full. */
 void user_kernel_add_name(const char *name);
 
 /* ---- Loading a kernel. This runs the user's code, so do it only in a child process. ---- */

@@ -3,7 +3,7 @@ function(baseline_variant name)
   add_library(qcoll_baseline_${name} OBJECT plain.c roofline.c)
   target_link_libraries(qcoll_baseline_${name} PRIVATE qcoll_headers_cases)
   target_compile_definitions(qcoll_baseline_${name} PRIVATE VARIANT=${name})
-  # GCC 12's unroll-and-jam stops the sum from vectorising at 4 and 8 inputs.
+  # Turn off unroll-and-jam, which stops GCC 12 from vectorising a sum of 4 or 8 inputs.
   target_compile_options(qcoll_baseline_${name} PRIVATE
     $<$<C_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam> ${ARGN})
   if(NOT QCOLL_SANITIZE)

@@ -123,7 +123,8 @@ SPECIALISED void reduce(void *out, const qc_source *inputs, int input_count, siz
  * qc_encode_scaled(), the library's scalar encoder. */
 SPECIALISED uint8_t encode(float value, float factor, qc_type type) {
     if (is_int8(type)) {
-        /* Adding 1.5 * 2^23 (2^52 for a double) leaves the rounded integer in the low bits. */
+        /* Adding 1.5 * 2^23 to a float, or 1.5 * 2^52 to a double, leaves the rounded integer in
+         * the low bits of the sum. */
 #if defined(__FMA__) || defined(__aarch64__)
         return (uint8_t)qc_float_bits(__builtin_fmaf(value, factor, 0x1.8p23f));
 #else
@@ -173,7 +174,9 @@ SPECIALISED void quantize(uint8_t *restrict codes, void *restrict scales, const 
             rotated[i] = load(in, in_type, first + i);
         if (is_rotated) qc_rotate(rotated, length);
 
-        uint32_t amax_bits = 0; /* compared as integers, infinity and NaN beat any finite value */
+        /* Find the largest magnitude by comparing the floats' bits as integers, so that infinity
+         * and NaN count as larger than any finite value. */
+        uint32_t amax_bits = 0;
         for (size_t i = 0; i < length; i++) {
             const float value = is_rotated ? rotated[i] : load(in, in_type, first + i);
             const uint32_t magnitude = qc_float_bits(value) & 0x7FFFFFFF;

@@ -16,7 +16,8 @@
 
 #include "collective/algorithms/algorithm.h"
 
-/* Returns how large each rank's shared buffer must be for this call, counting both halves. */
+/* Returns the size that the call needs for each rank's shared buffer, counting both halves. That
+ * buffer is the part of a window that holds the copy of the rank's input. */
 size_t qc_reference_buffer_bytes(const qc_plan *plan);
 
 /* Returns how large a slot must be. The baseline uses a slot as the buffer for a chunk's fp32

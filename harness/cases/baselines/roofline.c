@@ -61,7 +61,9 @@ typedef struct traffic {
     int input_count;
     size_t elements;
     size_t in_bits, out_bits;
-    size_t scale_bytes; /* for each group of 2^group_shift elements */
+    /* The size of one scale, or 0 if there are no scales to load. Each group of 2^group_shift input
+     * elements has one scale. */
+    size_t scale_bytes;
     int group_shift;
 } traffic;
 
@@ -79,9 +81,9 @@ static void load_scales(const traffic *t, size_t first, size_t count) {
     }
 }
 
-/* Loads and stores `tiles` runs of TILE elements. The loop over the first HELD inputs is unrolled
- * so that each input has its own load instructions, since the hardware prefetcher tracks a stride
- * per instruction. */
+/* Loads and stores `tiles` tiles, each of TILE elements. The loop over the first HELD inputs is
+ * unrolled so that each input has its own load instructions, since the hardware prefetcher tracks a
+ * stride per instruction. */
 SPECIALISED void move_tiles(traffic t, size_t tiles, size_t ahead, bool streams) {
     enum { HELD = 8, RUN_TILES = 64 };
     const size_t in_bytes = TILE * t.in_bits / 8, out_bytes = TILE * t.out_bits / 8;
@@ -239,8 +241,8 @@ SPECIALISED size_t hand_over(const qc_hand_over_step *given, size_t first, size_
 
 #include "simd/entries.h"
 
-/* Defines the loop for a step of a hand-over, for one combination of types. The roofline has such a
- * loop for every combination, whereas qcoll has one only for some. */
+/* Defines the single-pass loop for a step of a hand-over, for one combination of types. The
+ * roofline defines this loop for every combination, even where qcoll uses separate kernels. */
 #define DEFINE_STEP(name, encoding, type, scale, float_type)                                       \
     static size_t name##_hand_over(const qc_hand_over_step *step, size_t first, size_t end) {      \
         return hand_over(step, first, end, type, scale, float_type);                               \

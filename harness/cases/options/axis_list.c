@@ -30,7 +30,8 @@ static void append_item(axis_list *list, axis_item item) {
     APPEND(list->items, list->count) = item;
 }
 
-/* Cuts the B or iB off a size such as 512B, 64KB or 1 MiB, and returns whether there was one. */
+/* Cuts the B or iB off a size such as 512B, 64KB or 1 MiB, and returns whether it did. Only the
+ * `elements` axis takes such sizes, so for any other axis it returns false. */
 static bool cut_byte_unit(axis which, char *text) {
     const size_t length = strlen(trim(text));
     char *unit = trim(text) + length;
@@ -138,8 +139,9 @@ static bool is_cpu_list(const char *text) {
     return isdigit((unsigned char)*text) && (!after || after == ',' || after == ' ');
 }
 
-/* Returns the length of the first --place value in a list. A comma does not end the value inside
- * parentheses, as in (2,8):(8,1), or between CPU numbers with no space, as in 0,2|1,3. */
+/* Returns the length of the first --place value in a list. A comma ends the value, with two
+ * exceptions: a comma inside parentheses, as in (2,8):(8,1), and a comma between CPU numbers with
+ * no space, as in 0,2|1,3. */
 static size_t place_length(const char *text) {
     const bool cpus = is_cpu_list(text + strspn(text, " \t"));
     size_t length = 0;

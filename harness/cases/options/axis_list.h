@@ -8,10 +8,12 @@ enum { MAX_LIST_VALUES = 4096, MAX_SHAPE_RANGES = 8 };
 
 /* One item of a list: a single value, or a range such as 1K..32M. */
 typedef struct axis_item {
-    int64_t first, last; /* numbers, or constants such as WORD_CORES for `cores` */
-    int64_t step;        /* the increment; 0 means that the values double */
-    bool in_bytes;       /* the numbers are bytes of a rank's input, not elements */
-    char *text;          /* the value of a shape or a place, which is not a number */
+    /* The ends of the range, which are equal for a single value. An end that depends on the host,
+     * such as `cores`, is stored as a WORD_ constant from host_words.h. */
+    int64_t first, last;
+    int64_t step;  /* the increment; 0 means that the values double */
+    bool in_bytes; /* the numbers are bytes of a rank's input, not elements */
+    char *text;    /* the value of --shape or --place; NULL for other axes */
 } axis_item;
 
 typedef struct axis_list {

@@ -54,7 +54,8 @@ static char *split_line(char *line, const char **key) {
 
 bool read_config(const char *text, const char *source, entry_list *entries, problem *why) {
     AUTO_FREE char *copy = text_printf("%s", text);
-    /* Text pasted from a web page may hold no-break spaces, which become ordinary ones. */
+    /* Replace no-break spaces with ordinary ones, since text pasted from a web page may have
+     * them. */
     for (char *at = copy; (at = strstr(at, "\xC2\xA0"));)
         at[0] = at[1] = ' ';
 

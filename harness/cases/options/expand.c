@@ -10,7 +10,7 @@ enum { MAX_CASES = 100000, MAX_COMBINATIONS = 1000000 };
 
 typedef struct expansion {
     const sweep_spec *sweep;
-    /* True for an implementation that supports at least one of the ops that are listed with it. */
+    /* is_used[impl] is set if some sweep lists both `impl` and an op that `impl` can run. */
     bool is_used[IMPL_COUNT];
     host_view view;
     bool fits_host;

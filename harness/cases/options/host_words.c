@@ -18,7 +18,7 @@ int64_t host_word_find(axis which, const char *text) {
     return 0;
 }
 
-/* Returns how many ranks of a case divide the host's CPUs among them. */
+/* Returns how many of the case's ranks run on this host, and so share its CPUs. */
 static int ranks_on_host(const host_view *view, const bench_case *c) {
     if (view->ranks) return view->ranks;
     const int ranks = case_is_collective(c) ? c->ranks : 1;
@@ -35,8 +35,9 @@ static int count_ranks(const host_view *view, const bench_case *c, int64_t word)
     return clamp_count(hosts * (word == WORD_NODES ? counts.nodes : counts.sockets), QC_MAX_RANKS);
 }
 
-/* Resolves `cores` or `all`. `cores` is capped at the cgroup's CPU quota, since more workers than
- * that would be throttled. */
+/* Returns the workers per rank for `--workers cores` (one per physical core) or `--workers all`
+ * (one per CPU). `cores` is capped so that the ranks together stay within the cgroup's CPU quota,
+ * since more workers would be throttled. */
 static int count_workers(const host_view *view, bench_case c, int64_t word) {
     case_normalize(&c);
     const int ranks = ranks_on_host(view, &c);

@@ -1,5 +1,6 @@
-/* Resolves the axis values whose number depends on the host, here called words: `sockets` and
- * `nodes` for --ranks, and `cores` and `all` for --workers. */
+/* Resolves the axis values whose number depends on the host, here called words. For --ranks,
+ * `sockets` and `nodes` mean one rank per socket or NUMA node. For --workers, `cores` and `all`
+ * mean one worker per physical core or per CPU. */
 #ifndef HARNESS_CASES_OPTIONS_HOST_WORDS_H
 #define HARNESS_CASES_OPTIONS_HOST_WORDS_H
 
@@ -25,7 +26,7 @@ typedef struct host_view {
     const machine *host; /* If this is NULL, every word means 1. */
     /* If nonzero, the number of ranks on this host. It is used in place of the case's `ranks`. */
     int ranks;
-    int mpi_hosts;      /* The number of hosts in an MPI job, all assumed to be alike. */
+    int mpi_hosts;      /* The number of hosts in an MPI job, assumed alike, or 0 without MPI. */
     double quota_cpus;  /* The cgroup's CPU quota, in CPUs, or 0 if there is none. */
     uint64_t mpi_ranks; /* Bit r is set if rank r of an MPI job shares this host's CPUs. */
 } host_view;
@@ -36,8 +37,8 @@ int64_t host_word_count(const host_view *view, const bench_case *c, int64_t valu
 
 /* Returns the worker count that follows `from` in a range such as `1..cores`. Normally that is
  * `to`, the next doubling. But the range also includes the counts at which one rank fills a NUMA
- * node or a socket, or all ranks together fill the fast cores or all cores. With 12 cores per node,
- * for example, 8 is followed by 12 and then 16. */
+ * node or a socket, or all ranks together fill a hybrid CPU's fastest cores or all cores. With 12
+ * cores per node, for example, 8 is followed by 12 and then 16. */
 int64_t next_worker_count(const host_view *view, const bench_case *c, int64_t from, int64_t to);
 
 /* Adapts a case to this host, for --fit-host. Call case_normalize() first. A collective gets at

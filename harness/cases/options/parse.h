@@ -8,7 +8,7 @@ typedef struct program {
     /* All commands, ending with NULL. One config file can serve several commands, since each
      * ignores the keys that belong to the others. */
     const command *const *commands;
-    place_check_fn *check_place; /* may be NULL */
+    place_check_fn *check_place; /* checks the syntax of each --place value; NULL skips that */
 } program;
 
 extern const program qcoll_program;

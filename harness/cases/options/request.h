@@ -34,7 +34,7 @@ enum {
     TAKES_SEED = 16,
     TAKES_COMM = 32,     /* --profile, --timeout */
     TAKES_KERNELS = 64,  /* --param, --tolerance */
-    TAKES_TENSORS = 128, /* --tensor, --rank-dim and the like; TAKES_TIMING has them too */
+    TAKES_TENSORS = 128, /* --tensor, --rank-dim and so on; TAKES_TIMING also adds these */
     TAKES_WORKLOAD = 256,
     TAKES_BOUNDS = 512, /* --accuracy, --max-kl, --min-snr */
 };
@@ -49,14 +49,14 @@ typedef struct request {
     text_list operands;
     const char *config_path;
     const char *config_text;
-    sweep_spec **sweeps; /* at least one if the command takes axes */
+    sweep_spec **sweeps; /* one per config section; at least one if the command takes axes */
     size_t sweep_count;
 
-    int64_t repetitions; /* 0 lets the command choose */
+    int64_t repetitions; /* how often each case is timed, or 0 to let the command choose */
     double min_time_seconds;
     text_list data;
     const char *tensor, *scales_tensor, *scales_per;
-    int64_t rank_dim; /* negative unless given */
+    int64_t rank_dim; /* the dimension along which a --data file stacks the ranks, or -1 if none */
     const char *workload;
     bool oversubscribe, fit_host;
     const char *output;
@@ -66,14 +66,14 @@ typedef struct request {
     text_list params; /* unused: the values of --param are stored in `sweeps` */
     int64_t tolerance_ulps;
     const char *accuracy;
-    double max_kl, min_snr_db; /* NaN unless given */
+    double max_kl, min_snr_db; /* limits on a format's KL divergence and SNR; NaN unless given */
 
     text_list owned; /* owns the strings that the fields above point to */
 } request;
 
 typedef struct command {
     const char *name;
-    const char *operands; /* for the usage line */
+    const char *operands; /* the operands as the usage line shows them: "OLD.json NEW.json" */
     const char *summary;
     const char *details; /* the text at the end of --help, with examples */
     unsigned takes;
@@ -89,7 +89,7 @@ typedef struct command {
     /* The remaining fields only change what --help lists. `run` must itself reject the ops,
      * implementations and axes that it does not support. */
     bool (*takes_op)(const bench_case *c); /* NULL if the command takes every op */
-    const char *impls;                     /* the implementations to list, if not all */
+    const char *impls;                     /* the values of --impl to list, or NULL for all */
     bool (*hides)(axis which);
     /* Returns true for an axis that has no fixed default. The help then shows `open_default`, such
      * as "searched", as the default. */

@@ -1,4 +1,5 @@
-/* Picks the recorded calls to replay, and turns them into the sweeps of a request. */
+/* Implements --workload, which replays the calls that a user's job recorded under QCOLL_RECORD.
+ * This file picks the calls to replay, and turns them into the sweeps of a request. */
 #include <stdlib.h>
 
 #include "base/units.h"

@@ -52,8 +52,8 @@ static bool take_totals(reader *r, const fields *f, call_totals *totals) {
     return true;
 }
 
-/* Extends the known lifetime of the process that wrote the current section. A section's id is that
- * process's id, a dash and a serial number. */
+/* Extends the known lifetime of the process that wrote the current section. A section's id has two
+ * parts, joined by a dash: a number that identifies the process, and a serial number. */
 static void note_process(reader *r, lifetime seen) {
     const char *id = r->section->id ? r->section->id : "";
     AUTO_FREE char *process = text_printf("%.*s", (int)strcspn(id, "-"), id);

@@ -1,3 +1,5 @@
+/* Splits a record, the file that a job writes under QCOLL_RECORD, into sections. A section lists
+ * one communicator's calls, from a "communicator" line to an "end" line. */
 #include "cases/workload/sections.h"
 
 #include <ctype.h>
@@ -98,7 +100,8 @@ static bool take_lines(splitter *s, qc_lines *lines, problem *why) {
 
 bool record_sections_read(const char *path, record_sections *found, problem *why) {
     *found = (record_sections){0};
-    /* The library stops recording at QC_RECORD_MAX_BYTES, but its last write may go past that. */
+    /* Accept twice QC_RECORD_MAX_BYTES. The library stops recording at that limit, but its last
+     * write may go past it. */
     AUTO_FREE char *text = read_text_file(path, 2 * (size_t)QC_RECORD_MAX_BYTES, NULL, why);
     if (!text) return false;
 
