@@ -22,7 +22,7 @@ typedef struct perf_counts {
 /* Measures the core's clock rate, in about 50 us. Returns 0 on an unsupported CPU. */
 double measure_clock_hz(void);
 
-/* The open counters of one thread. They count only user space. */
+/* The open perf event counters of one thread. They count only events in user space. */
 typedef struct thread_counters {
     int files[PERF_EVENT_COUNT]; /* a descriptor, or minus the errno if opening failed */
 } thread_counters;

@@ -40,12 +40,12 @@ typedef struct conditions {
 /* Reads the conditions. `root` is a prefix for /proc and /sys, and is "" outside tests. */
 conditions conditions_read(const machine *host, const char *root);
 
-/* Returns a warning if the cgroup's CPU quota is less than the number of allowed CPUs, or else
- * NULL. The caller frees it. */
+/* Returns a warning if the cgroup's CPU quota is less than the number of CPUs that this process may
+ * use, or else NULL. The caller frees the text. */
 char *quota_warning(const machine *host, const conditions *now);
 
-/* The clock ticks that a CPU has spent since boot. cpu_ticks_read() returns an array with one entry
- * for each allowed CPU, which the caller frees. */
+/* The clock ticks that a CPU has spent busy and idle since boot. cpu_ticks_read() returns an array
+ * with one entry for each CPU that this process may use. The caller frees the array. */
 typedef struct cpu_ticks {
     double busy, idle;
 } cpu_ticks;
@@ -53,7 +53,7 @@ typedef struct cpu_ticks {
 cpu_ticks *cpu_ticks_read(const machine *host, const char *root);
 
 typedef struct cpu_load {
-    double busy_cpus; /* the total load on the allowed CPUs, in CPUs; NaN if unknown */
+    double busy_cpus; /* the allowed CPUs' busy fractions, summed; NaN if unknown */
     char taken[200];  /* the CPUs that are busy more than half the time, such as "0-3,8" */
 } cpu_load;
 

@@ -1,5 +1,6 @@
-/* Measures how busy other programs keep the allowed CPUs. The load average will not do: in a
- * container it covers the whole host, and it still counts a build that ended a minute ago. */
+/* Measures how busy other programs keep the CPUs that this process may use. The load average is not
+ * used: in a container it covers the whole host, and it still counts work that ended a minute
+ * ago. */
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -13,8 +14,8 @@
  * sampled again for WATCH_US. */
 enum { GLANCE_US = 40000, WATCH_US = 200000 };
 
-/* The first columns of /proc/stat. The later columns count the time of virtual machines, which USER
- * and NICE already include. */
+/* The first columns of /proc/stat. The later columns are not read, since they count time spent
+ * running virtual machines, which USER and NICE already include. */
 enum { USER, NICE, SYSTEM, IDLE, IO_WAIT, INTERRUPT, SOFT_INTERRUPT, STOLEN, COLUMNS };
 
 cpu_ticks *cpu_ticks_read(const machine *host, const char *root) {

@@ -36,10 +36,11 @@ bool place_is_valid(const char *place, problem *why);
 /* Whether each worker needs a physical core to itself, or only a hardware thread. */
 typedef enum cpu_unit { WHOLE_CORES, ALL_CPUS } cpu_unit;
 
-/* Returns the most workers that each rank can have, or 0 if there are too many ranks. */
+/* Returns the most workers that each rank can have under the --place value `place`. Returns 0 if
+ * the ranks do not fit even with one worker each. */
 int machine_most_workers(const machine *host, const char *place, int ranks, cpu_unit unit);
 
-/* Counts of sockets, NUMA nodes and cores. Each counts only if this process may use a CPU in it. */
+/* The numbers of sockets, NUMA nodes and cores that have a CPU which this process may use. */
 typedef struct machine_counts {
     int sockets, nodes, cores;
     int fast_cores;               /* cores of the fastest kind, on a hybrid CPU */
@@ -80,7 +81,9 @@ bool same_nodes(const node_set *a, const node_set *b);
 /* Formats numbers in the order given, with runs as ranges: "0-3,8". The caller frees the text. */
 char *number_list_text(const int *numbers, int count);
 
-/* The value of --memory is a node number, or one of these policies. */
+/* The value of --memory is a NUMA node's number, or one of these policies. LOCAL puts a rank's
+ * memory on its own nodes, READER on the other ranks' nodes, REMOTE on the farthest node, and
+ * INTERLEAVE on all the nodes that have CPUs. */
 enum { MEMORY_LOCAL = -1, MEMORY_READER = -2, MEMORY_REMOTE = -3, MEMORY_INTERLEAVE = -4 };
 
 /* Finds the NUMA nodes for a rank's memory, where `memory` is a MEMORY_ policy or a node number.

@@ -80,8 +80,8 @@ void node_buffer_free(node_buffer *buffer) {
     *buffer = (node_buffer){0};
 }
 
-/* This asks get_mempolicy() about one page at a time, since Docker denies move_pages() even to
- * containers that may bind memory. */
+/* Calls get_mempolicy() once for each sampled page. One call to move_pages() could locate all the
+ * pages, but Docker denies that call even to containers that may bind memory. */
 void add_nodes_of_memory(const void *start, size_t bytes, node_set *nodes) {
     const size_t page = page_bytes(), skew = (uintptr_t)start % page;
     const size_t pages = qc_divide_up(skew + bytes, page), count = qc_min(pages, SAMPLED_PAGES);

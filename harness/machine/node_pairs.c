@@ -60,9 +60,10 @@ static size_t buffer_bytes(const machine *host) {
     return 4 * most;
 }
 
-/* Allocates a buffer on node `number`. Leaves the buffer empty if memory is short, or if the pages
- * land on another node. A container may forbid binding memory, so the pages are also first touched
- * from a core of that node, which makes Linux put them there. */
+/* Allocates a buffer on NUMA node `number`. Leaves the buffer empty if memory is short, or if the
+ * pages land on another node. A container may forbid binding memory, so the thread is also pinned
+ * to a core of node `number` while it allocates. By default, Linux puts a page on the node of the
+ * core that first touches it. */
 static void allocate_on(const machine *host, int number, node_buffer *buffer) {
     int cpus[QC_MAX_WORKERS];
     const size_t bytes = buffer_bytes(host);

@@ -28,8 +28,8 @@ typedef struct node_pair {
  * allowed cores of its `to` node, and then the latencies. The caller frees the array. */
 node_pair *node_pairs_list(const machine *host, size_t *count);
 
-/* Measures each pair once, for about `seconds`. The result is NaN if the pair's threads cannot be
- * pinned, or if its buffer cannot be put on the `from` node. */
+/* Measures each pair once, for about `seconds`, and sets the pair's `seconds` field. That field is
+ * NaN if the pair's threads cannot be pinned, or if its buffer cannot be put on the `from` node. */
 void node_pairs_measure(const machine *host, node_pair *pairs, size_t count, double seconds);
 
 /* Estimates how many seconds node_pairs_measure() takes for `count` pairs. */

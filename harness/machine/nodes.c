@@ -32,8 +32,9 @@ static bool is_better_home(const machine *host, int from, int node, int best) {
     return node_distance(host, from, node) < node_distance(host, from, best);
 }
 
-/* Returns the usable node that is nearest to a CPU, or -1 if none is known. The result differs from
- * the CPU's own node if that node has no memory or is outside the cpuset. */
+/* Returns the index in host->nodes of the nearest node whose memory this process may use, or -1 if
+ * none is known. That is the CPU's own node, unless that node has no memory or is outside the
+ * process's cpuset. */
 static int nearest_memory(const machine *host, int cpu) {
     const cpu_info *info = find_cpu(host, cpu);
     if (!info) return -1;

@@ -74,8 +74,8 @@ typedef struct share {
     int quota; /* the limit on `count` */
 } share;
 
-/* Raises the ranks' quotas by `available` in total, always adding 1 to the lowest. No quota goes
- * above `workers`. */
+/* Divides `available` more CPUs among the ranks, by adding 1 to the lowest quota for each CPU. No
+ * quota goes above `workers`. */
 static void raise_quotas(share *shares, int ranks, int workers, int available) {
     for (; available; available--) {
         share *least = shares;
@@ -149,9 +149,9 @@ static void choose_compact(const machine *host, int ranks, int workers, int *cpu
 
 /* ---- The `spread` policy ---- */
 
-/* Where a CPU is in the topology, counting only CPUs of its own grade. at[0] is the index of its
- * socket, at[1] of its node within the socket, at[2] of its L3 cache within the node, and at[3] of
- * the CPU among those that share that cache. */
+/* Where a CPU is in the topology, counting only CPUs of its own grade. at[0] is the index of the
+ * CPU's socket, and at[1] is the index of its NUMA node within that socket. at[2] is the index of
+ * its L3 cache within that node, and at[3] is the CPU's index among those that share that cache. */
 typedef struct position {
     int at[DOMAIN_KINDS + 1];
     const cpu_info *cpu;

@@ -60,8 +60,9 @@ double probe_bandwidth(const int *cpus, int count, const node_buffer *buffer, do
     return all.bytes / (all.end - all.start);
 }
 
-/* Two threads bounce a counter through `ping` and `pong`. The two fields are two cache lines apart,
- * since prefetchers fetch lines in pairs. A negative `ping` tells the answering thread to stop. */
+/* Two threads bounce a counter through `ping` and `pong`. Each field has a pair of cache lines to
+ * itself, since prefetchers fetch lines in pairs. A negative `ping` tells the answering thread to
+ * stop. */
 typedef struct ping_pong {
     alignas(QC_LINE_PAIR) atomic_long ping;
     alignas(QC_LINE_PAIR) atomic_long pong;

@@ -15,9 +15,9 @@ enum { NO_NODE = -1 };
 typedef struct cpu_info {
     int number; /* as the OS numbers it */
     int core;
-    /* The CPU's socket, NUMA node and L3 cache. The node is an index into machine.nodes. If that
-     * node is offline or hidden, its entry is NO_NODE minus the socket's index, which is negative
-     * and still differs between sockets. */
+    /* The CPU's socket, NUMA node and L3 cache. domain[DOMAIN_NODE] is an index into machine.nodes.
+     * If the CPU's node is offline or hidden, domain[DOMAIN_NODE] is NO_NODE minus the socket's
+     * index, so that each socket gets a different negative value. */
     int domain[DOMAIN_KINDS];
     /* The order in which CPUs are preferred, from 0 up: fast cores, slow cores, the SMT siblings of
      * fast cores, and the SMT siblings of slow cores. */
@@ -43,7 +43,9 @@ struct machine {
     int grades;
     node_info *nodes;
     int node_count;
-    int *distances;     /* between nodes, at index from * node_count + to; 10 means local */
+    /* The relative latencies between NUMA nodes, at index from * node_count + to. A node's distance
+     * to itself is 10. */
+    int *distances;
     bool has_distances; /* false if `distances` is only a guess, as the firmware gave none */
 };
 

@@ -2,13 +2,14 @@
 
 #include <math.h>
 
-/* The default for --max-kl. In docs/accuracy.md, formats whose KL divergence is below this change
- * the model's likeliest token at most about 2% of the time. A limit ten times as high would admit
- * every 8-bit format. */
+/* The default for --max-kl, which limits the KL divergence that a format causes in a language
+ * model's predictions. In docs/accuracy.md, formats below this limit change the model's likeliest
+ * token at most about 2% of the time. A limit ten times as high would admit every 8-bit format. */
 #define USUAL_MAX_KL 0.001
 
-/* A format's KL divergence may be this many times higher or lower with another number of ranks than
- * it was measured with. docs/accuracy.md found a factor of up to 1.6 from 2 to 16 ranks. */
+/* A KL divergence is measured with one number of ranks. With any other number, it is assumed to be
+ * up to this many times higher or lower. docs/accuracy.md found a factor of up to 1.6 between 2 and
+ * 16 ranks. */
 #define OTHER_RANKS_FACTOR 2
 
 /* A KL divergence that was measured on fewer tokens than this has no standard error, so it is
@@ -30,7 +31,8 @@ bool has_bound(const accuracy_bound *bound) {
     return bound->model || !isnan(bound->min_snr_db);
 }
 
-/* One token with huge values can lift the whole tensor's SNR far above that of most tokens. */
+/* Takes the lower of the two SNRs. A single token (row of the tensor) with huge values can lift the
+ * whole tensor's SNR far above the SNR of most tokens. */
 double bounded_snr_db(double whole_db, double median_token_db) {
     return fmin(whole_db, median_token_db);
 }

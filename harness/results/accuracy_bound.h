@@ -1,4 +1,6 @@
-/* Whether a format is accurate enough, and which of two is the more accurate. */
+/* Decides whether a format is accurate enough, and which of two formats is more accurate. Besides
+ * the SNR, it uses the KL divergence that a format causes in a language model's predictions.
+ * `python -m qcoll.evaluate` measures that divergence, and writes the file for --accuracy. */
 #ifndef HARNESS_RESULTS_ACCURACY_BOUND_H
 #define HARNESS_RESULTS_ACCURACY_BOUND_H
 
@@ -35,8 +37,9 @@ typedef struct format_loss {
  * of ranks other than `ranks`, they span at least half to twice the divergence. */
 format_loss format_loss_of(const accuracy_file *model, qc_format format, int ranks, double snr_db);
 
-/* These two are not opposites: both return false if the answer depends on a figure that was not
- * measured, or if is_near_bound(). */
+/* Return whether the format is surely within the bound, or surely outside it. Both return false if
+ * the answer depends on a figure that was not measured, or on a KL divergence for which
+ * is_near_bound() is true. */
 bool meets_bound(const accuracy_bound *bound, format_loss loss);
 bool misses_bound(const accuracy_bound *bound, format_loss loss);
 

@@ -9,8 +9,11 @@
 
 /* What one format does to the model. A figure that the file lacks is NaN. */
 typedef struct accuracy_row {
-    qc_format format;     /* has an explicit group size; all zero for unquantized bf16 */
-    double kl_divergence; /* never NaN; infinite if the model's output was not finite */
+    /* The format, with its group size filled in. All fields are zero for unquantized bf16. */
+    qc_format format;
+    /* The KL divergence of the next-token distribution from the original model's. It is never NaN,
+     * and is infinite if the model's output was not finite. */
+    double kl_divergence;
     double kl_standard_error;
     double top_token_changed; /* the share of positions at which the likeliest token changed */
     double perplexity;
@@ -19,7 +22,9 @@ typedef struct accuracy_row {
 typedef struct accuracy_file {
     char *path, *model; /* valid UTF-8, but not escaped for a terminal or for HTML */
     int ranks;
-    int hosts; /* the number of hosts simulated for QC_SUM_PER_HOST; 0 for QC_SUM_EXACT */
+    /* The number of hosts simulated with `--sum per-host`, which quantizes only each host's sum. It
+     * is 0 if the file was made without that option. */
+    int hosts;
     size_t tokens, hidden_size, layers;
     double perplexity;  /* of the original model, in fp32 and not split over ranks */
     accuracy_row *rows; /* The first row, and no other, is unquantized bf16. */

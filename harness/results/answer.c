@@ -54,10 +54,10 @@ static void gather_jobs(answering *a) {
 
 /* ---- Combining the winners of separate grids ---- */
 
-/* Appends to `rows` the answer's rows that were run to explore axis `which`, called that axis's
- * grid. To find them, it sorts the rows into sets that differ only on `which`, and keeps the sets
- * more than half as large as the largest. Smaller sets were run to explore other axes. For example,
- * trying each placement with 4 and 8 workers should not settle the number of workers. */
+/* Appends to `rows` the grid of axis `which`: the answer's rows that were run to explore that axis.
+ * The answer's rows are sorted into sets that differ only on `which`. The grid consists of the sets
+ * that are more than half as large as the largest. Smaller sets were run to explore other axes. For
+ * example, trying each placement with 4 and 8 workers should not settle the number of workers. */
 static void add_grid(const sweep_answer *answer, axis which, const result_row ***rows,
                      size_t *count) {
     const axis_set along = only_axis(which);
@@ -93,8 +93,9 @@ static void take_winners(const answering *a, axis which) {
     }
 }
 
-/* Keeps the combination of the grids' winners only if it is valid and no row has tried it, not even
- * a row that failed. Otherwise the answer goes back to the settings of its best row. */
+/* Checks the settings that take_winners() combined. They are kept if no row has tried them, not
+ * even a row that failed, and if `active_workers` is at most `workers`. Otherwise the answer goes
+ * back to the settings of its best row. */
 static void settle_combination(sweep_answer *answer, const result_file *file) {
     row_axes combined = *answer->best->axes;
     combined.values = answer->settings;

@@ -9,23 +9,25 @@
 
 /* The answer for one job at one size. Its rows differ only in their settings. */
 typedef struct sweep_answer {
-    const result_row **rows; /* the job's rows, except those with a row_flaw() */
+    const result_row **rows; /* the job's rows that have a reliable time */
     size_t count;
     axis_set varied; /* the axes on which the rows differ */
 
-    /* The settings to use, after case_normalize(). A sweep may explore axes separately, such as the
-     * workers in some rows and the chunk in others. These settings combine the best value of each
-     * axis. If a row has already tried that combination, they are the settings of `best`
-     * instead. */
+    /* The settings to use, in the canonical form that case_normalize() gives. A sweep may explore
+     * axes separately, such as the workers in some rows and the chunk in others. These settings
+     * combine the best value of each axis. If a row has already tried that combination, they are
+     * the settings of `best` instead. */
     bench_case settings;
     bool untried; /* No row has these settings. */
 
     const result_row *best; /* the best row that was measured */
     /* The row with the fewest workers and every other setting at its default, or NULL. */
     const result_row *defaults;
-    row_pair gain; /* `best` against `defaults`; the ratio is NaN if `defaults` is NULL */
+    /* `gain.ratio` is the time of `best` divided by the time of `defaults`. It is NaN if `defaults`
+     * is NULL. */
+    row_pair gain;
 
-    /* How many other rows could, given the noise, be faster than `best` by more than TIE_MARGIN. */
+    /* How many other rows could, given the noise, be more than 5% faster than `best`. */
     size_t rivals;
 } sweep_answer;
 
@@ -34,8 +36,8 @@ typedef struct answer_list {
     size_t count;
 } answer_list;
 
-/* Finds an answer for each job and size, in the order of the rows. Only qcoll's library and users'
- * kernels get answers. */
+/* Finds an answer for each job and size, in the order of the rows. Only rows that time qcoll's
+ * library, or a kernel loaded from a user's shared object, get answers. */
 answer_list find_answers(result_file *file);
 void answer_list_free(answer_list *list);
 

@@ -9,9 +9,10 @@
 
 #define EXPORT_PROFILE "export QCOLL_PROFILE=\"$PWD/%s\""
 
-/* The best settings for each size of one job, such as an all-reduce of bf16 on 4 ranks. An
- * inference server uses the same threads for all sizes. So `server` has the most workers that any
- * size wants, and the other settings of the largest size, which moves the most bytes. */
+/* The best settings for each size of one job, such as an all-reduce of bf16 on 4 ranks. `server`
+ * holds the settings to give an inference server, which uses the same threads for all sizes. Its
+ * `workers` is the highest among the sizes' best settings. Its other settings are those of the
+ * largest size, which moves the most bytes. */
 typedef struct job {
     const sweep_answer **answers;
     size_t count;
@@ -89,7 +90,8 @@ static void append_flag(char **command, const bench_case *c, axis which) {
     text_append(command, " --%s %s", axis_name(which), word);
 }
 
-/* Lists the job's sizes, as shapes if all of them have one. */
+/* Appends a flag that lists the job's sizes to `command`. The flag is --shape if every size has a
+ * shape, and otherwise --elements. */
 static void append_sizes(char **command, const job *own) {
     axis which = AXIS_SHAPE;
     FOR_EACH (answer, own->answers, own->count)
@@ -173,7 +175,7 @@ static void add_format(recipe *made, const bench_case *c) {
                   format);
 }
 
-/* Adds a note to the list's last recipe, unless an earlier one has it. */
+/* Adds `note` to the list's last recipe, unless any recipe in the list already has that note. */
 static void add_note(const recipe_list *list, const char *note) {
     FOR_EACH (one, list->items, list->count)
         if (text_list_has(&one->notes, note)) return;
@@ -201,8 +203,9 @@ static char *title_of(const job *own) {
     return title;
 }
 
-/* Makes the recipe for a sweep of --workload, which replays the calls that a real program recorded.
- * That program keeps its own cores, so it needs only one profile for all of its calls. */
+/* Makes the recipe for a sweep of --workload, which replays calls recorded from a real program. The
+ * recipe only tunes one profile for all the recorded calls. It sets no workers or CPUs, since the
+ * program chooses its own. */
 static recipe_list recipe_for_record(const char *path) {
     AUTO_FREE char *word = hidden_path_for_shell(path);
     recipe *made = allocate(1, sizeof *made);

@@ -16,8 +16,8 @@ typedef struct recipe_list {
     size_t count;
 } recipe_list;
 
-/* Makes a recipe for each job of qcoll's library in which the sweep varied a setting that a user
- * can apply. */
+/* Makes a recipe for each job that ran on qcoll's library. Skips a job unless the sweep varied a
+ * setting that a user can apply, such as the tuning or a collective's number of workers. */
 recipe_list find_recipes(const result_file *file, const answer_list *answers);
 void recipe_list_free(recipe_list *list);
 

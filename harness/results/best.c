@@ -44,7 +44,8 @@ axis_set settings_axes(void) {
     return settings;
 }
 
-/* Idle workers count against a row, so that in a tie 2 workers beat 8 of which 2 are active. */
+/* Describes a row for choose_best(). `cores` counts only the active workers. Each idle worker adds
+ * to `departure`, which breaks ties, so 2 workers beat 8 workers of which 2 are active. */
 static contender contender_of(const result_row *row) {
     const bench_case *c = &row->axes->values;
     const int active = c->active_workers;
@@ -82,8 +83,8 @@ static void rank_family(standing **members, size_t count) {
     const size_t winner = choose_best(entries, count);
     size_t best = winner;
     /* Prefer a row that has the winner's number of cores but more settings at their defaults. That
-     * row must not be significantly slower than the fastest row. Its gap to the winner must also be
-     * at most 3 * TIE_MARGIN, since a wider gap is unlikely to be noise. */
+     * row must not be significantly slower than the fastest row. It must also be within about 15%
+     * of the winner's time (3 * TIE_MARGIN), since a wider gap is unlikely to be noise. */
     for (size_t i = 0; i < count; i++) {
         const row_pair *own = &members[i]->against_fastest;
         const bool is_near = entries[i].log_time - entries[winner].log_time <= 3 * TIE_MARGIN;

@@ -16,7 +16,7 @@ typedef struct contender {
      * the settings were never timed. */
     double log_time;
     int cores;
-    double departure; /* the distance from the default settings; 0 for the defaults */
+    double departure; /* breaks ties, lowest first; usually counts non-default settings */
     bool ties;        /* set by choose_best() if the time is within TIE_MARGIN of the fastest */
 } contender;
 
@@ -35,21 +35,26 @@ static inline bool row_is_timed(const result_row *row) {
 const char *row_flaw(const result_row *row);
 
 /* How a row ranks in its family: the rows that differ from it only on the `varying` axes of
- * rank_rows(). The struct is all zero if the row has a row_flaw(), or its name gives no axes. */
+ * rank_rows(). The struct is all zero if the row has a row_flaw(), or if the row's name could not
+ * be parsed into axes. */
 typedef struct standing {
     const result_row *best;
     size_t family_size;
-    row_pair against_fastest; /* For the fastest row itself, the verdict is SAME. */
+    /* Compares this row (`new`) with the family's fastest row (`old`). For the fastest row itself,
+     * the verdict is SAME. */
+    row_pair against_fastest;
     /* The row is not clearly slower than the fastest, and takes no more cores than the best. */
     bool may_be_best;
-    /* More cores would not help: this row is the best, although a row with more cores was timed and
-     * its verdict is not INCONCLUSIVE. */
+    /* More cores would not help. Set only on the best row, if the family has a row with more cores.
+     * The row with the most cores must also have a clear verdict in `against_fastest`, that is, not
+     * INCONCLUSIVE. */
     bool has_enough_cores;
 } standing;
 
-/* Ranks each row among those that differ from it only on `varying`. The caller frees the array. A
- * tie goes to the row with fewer cores. Among rows with equal cores, a default setting wins unless
- * it is clearly slower. */
+/* Ranks each row among those that differ from it only on `varying`. Returns an array with an item
+ * for each row of the file, which the caller frees. A tie goes to the row with fewer cores. Among
+ * rows with equal cores, a default setting wins unless it is significantly slower, or slower by
+ * more than 3 * TIE_MARGIN. */
 standing *rank_rows(result_file *file, axis_set varying);
 
 /* Like rank_rows(), but ranks only `rows`. The array still has an item for each row of the file. */

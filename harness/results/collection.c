@@ -124,8 +124,9 @@ static int compare_dates(const void *left, const void *right) {
     return first != second ? compare_doubles(&first, &second) : (a > b) - (a < b);
 }
 
-/* A run joins a group if it resembles the group's first run or its latest. The latest counts
- * because a benchmark gains and loses rows over time. */
+/* Goes through the runs (result files) by date. A run joins a group if are_alike() matches it with
+ * the group's first run or its latest run. The latest run is tried too because a benchmark gains
+ * and loses rows over time. */
 run_list *collection_group(const collection *all, size_t *count) {
     AUTO_FREE const run_summary **by_date = allocate(all->count, sizeof(run_summary *));
     for (size_t i = 0; i < all->count; i++)

@@ -11,7 +11,8 @@ typedef struct run_summary {
     const char *path;
     char *host, *cpu, *date, *commit; /* each is empty if the file does not say */
     double date_seconds;              /* since 1970, or NaN */
-    estimate *times;                  /* log times, indexed like the collection's `names` */
+    /* The logarithm of each row's time in seconds, indexed like the collection's `names`. */
+    estimate *times;
     size_t time_count;
     size_t faulty_rows; /* how many rows failed or had wrong output */
     text_list findings; /* sentences on what is abnormal about the host */

@@ -78,10 +78,11 @@ static drift drift_of_controls(const comparison *result) {
 }
 
 /* Allows for changes in the machine's speed, by the first rule that applies:
- * - Paired runs are left as they are, since their two sides took turns.
+ * - Two runs that took turns (COMPARE_PAIRED) saw the same changes, and are left as they are.
  * - Two runs that share controls are corrected by the controls' drift.
- * - Rows from a single file get intervals that omit slowdowns which hit all rows alike.
- * - Rows from several files get wider intervals. */
+ * - In a single file, slowdowns that hit all rows alike are left out of the confidence intervals.
+ * - With several files, the variance of such slowdowns is added to result->drift, which widens the
+ *   confidence intervals. */
 static void account_for_machine(comparison *result, result_file *files, size_t file_count) {
     if (result->mode == COMPARE_PAIRED) return;
     if (result->mode == COMPARE_RUNS && drift_of_controls(result).controls) {
@@ -133,7 +134,8 @@ static verdict decide(const comparison *result, estimate adjusted, double correc
     return verdict_on(adjusted, margin, corrected_p < COMPARISON_ALPHA && measured > margin / 2);
 }
 
-/* Estimates how many repetitions would settle an inconclusive pair. Returns 0 if none would. */
+/* Estimates how many repetitions would give an inconclusive pair a clear verdict. Returns 0 if even
+ * MOST_REPETITIONS would not. `tests` is the number of pairs that the comparison tests. */
 static size_t repetitions_needed(const comparison *result, const row_pair *pair, size_t tests) {
     const size_t now = repetitions_of(pair);
     if (now < COMPARISON_LEAST_REPETITIONS) return USUAL_REPETITIONS;
@@ -202,7 +204,8 @@ static void measure_pair(const comparison *result, row_pair *pair) {
     pair->p_value = can_judge(pair) && !pair->control ? p_value(adjusted) : NAN;
 }
 
-/* Corrects the pairs' p-values for the number of tests, and returns that number. */
+/* Raises the pairs' p-values, since testing many pairs makes a false alarm likelier. Returns the
+ * number of pairs tested. */
 static size_t correct_for_many_rows(comparison *result) {
     AUTO_FREE double *p_values = allocate(result->pair_count, sizeof *p_values);
     size_t count = 0;

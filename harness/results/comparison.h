@@ -10,17 +10,17 @@
  * `faster` or `slower`. It is also the chance that one row's interval misses the true value. */
 #define COMPARISON_ALPHA 0.05
 
-/* The two-sided significance level of confirm_change(), which makes a single test and not one per
- * row. Callers look for a change in one direction only, so the chance of a false verdict is
+/* The two-sided significance level of confirm_change(), which tests a single difference. Its
+ * callers look for a change in one direction only, so the chance of a false verdict is
  * CONFIRMATION_ALPHA / 2. */
 #define CONFIRMATION_ALPHA 0.2
 
 /* By default, a time must change by more than this fraction to count as faster or slower. */
 #define COMPARISON_THRESHOLD 0.05
 
-/* An SNR must fall by more than this to count, which is about 1% more error. The margin can be
- * small because accuracy has no run-to-run noise. It covers only the rounding of numbers in a
- * result file, and summing the errors in another order. */
+/* A row counts as less accurate if its SNR falls by more than this, which is about 1% more error.
+ * The margin can be small because accuracy has no run-to-run noise. The margin only has to cover
+ * the rounding of numbers in a result file, and summing the errors in another order. */
 #define COMPARISON_SNR_MARGIN_DB 0.1
 
 /* A row with fewer repetitions than this gets no verdict, since its noise cannot be estimated. */
@@ -45,9 +45,9 @@ time_interval time_interval_of(const result_row *row);
 verdict confirm_change(estimate change, double margin);
 
 typedef enum comparison_mode {
-    COMPARE_RUNS,    /* The sides are two runs, between which the machine may have drifted. */
-    COMPARE_PAIRED,  /* The two sides took turns, so their repetitions pair up. */
-    COMPARE_AGAINST, /* The old side of each pair is the new side's baseline. */
+    COMPARE_RUNS,    /* Old and new are two runs, and the machine's speed may differ. */
+    COMPARE_PAIRED,  /* The old and new runs took turns, so their repetitions pair up. */
+    COMPARE_AGAINST, /* In each pair, the `old` row is the baseline of the `new` row. */
 } comparison_mode;
 
 typedef struct row_pair {
@@ -61,8 +61,10 @@ typedef struct row_pair {
 
     /* Each of the numbers below is NaN if it cannot be computed. */
     double old_seconds, new_seconds;
-    double ratio;          /* new over old, as measured */
-    double adjusted_ratio; /* without the machine's drift; the interval and verdict use it */
+    double ratio; /* new over old, as measured */
+    /* `ratio` with the machine's drift removed. The verdict is based on this value, and `ratio_low`
+     * and `ratio_high` are its confidence interval. */
+    double adjusted_ratio;
     double ratio_low, ratio_high;
     double p_value; /* corrected for testing many rows at once */
 
@@ -71,7 +73,8 @@ typedef struct row_pair {
 
     verdict verdict;
     size_t repetitions_needed; /* to settle an inconclusive verdict; 0 if no number would */
-    char *note;                /* or NULL */
+    /* A remark to show beside the verdict, such as "needs about 20 repetitions", or NULL. */
+    char *note;
 } row_pair;
 
 /* A row that has no partner. */
@@ -82,7 +85,7 @@ typedef struct lone_row {
 
 /* How the machine's speed changed between two runs, in log time. */
 typedef struct drift {
-    size_t controls; /* how many rows, running none of qcoll's code, the estimate rests on */
+    size_t controls; /* the number of `control` pairs from which the drift was measured */
     double shift;
     double variance; /* how much one row's own drift may differ from `shift` */
 } drift;
@@ -97,13 +100,16 @@ typedef struct comparison {
 
     drift drift;
     bool levelled;         /* The intervals use each row's `levelled_time`; see rounds_level(). */
-    double geometric_mean; /* the mean measured ratio of pairs not marked `control`, or NaN */
+    double geometric_mean; /* the mean `ratio`, leaving out `control` and failed pairs, or NaN */
     size_t verdicts[VERDICT_COUNT]; /* Pairs marked `control` are not counted. */
     size_t less_accurate;
     text_list warnings;
 } comparison;
 
-/* These pair up rows, and list those left without a partner. The files must outlive `result`. */
+/* Both functions fill `result` with pairs of rows, and with the rows that have no partner.
+ * comparison_match() pairs the same row in two runs. comparison_match_against() pairs each row with
+ * its baseline, which `axis_and_value` selects, as in "impl=mpi". The files must outlive
+ * `result`. */
 void comparison_match(comparison *result, const result_file *old, const result_file *new);
 bool comparison_match_against(comparison *result, const result_file *files, size_t file_count,
                               const char *axis_and_value, problem *why);
@@ -121,8 +127,9 @@ void comparison_judge(comparison *result, result_file *files, size_t file_count)
 void comparison_judge_like(comparison *result, const comparison *usual, result_file *files,
                            size_t file_count);
 
-/* Returns what `compare FILES --against AXIS=VALUE` finds. It has no pairs if no row has that
- * value. */
+/* Pairs each row with its baseline, and judges the pairs, as `qcoll compare FILES --against
+ * AXIS=VALUE` does. The baseline is the same case with `value` on the axis `which`. The result has
+ * no pairs if no row has that value. */
 comparison compare_against(result_file *files, size_t file_count, axis which, const char *value);
 comparison compare_against_impl(result_file *files, size_t file_count, const char *impl);
 
@@ -136,8 +143,8 @@ bool has_impl(const result_file *files, size_t file_count, const char *impl);
 bool result_row_is_users(const result_row *row);
 bool same_hosts(const result_row *a, const result_row *b);
 
-/* Returns whether the baseline does the same work as the row, under the same conditions. A table
- * that has no room for notes shows only such pairs. */
+/* Returns whether the baseline, pair->old, does the same work as pair->new under the same
+ * conditions. A table leaves out the other pairs if it has no room for notes on how they differ. */
 bool row_pair_is_fair(const row_pair *pair);
 
 void comparison_free(comparison *result);

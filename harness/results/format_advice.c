@@ -10,8 +10,9 @@ const char *const format_answer_names[] = {
     [ANSWER_NOT_ALLOWED] = "not allowed",
 };
 
-/* Returns whether the format is surely not faster by COMPARISON_THRESHOLD or more. That can hold
- * even for an inconclusive verdict, if the only doubt is between slower and equally fast. */
+/* Returns whether the format is surely not faster than unquantized floats by COMPARISON_THRESHOLD
+ * or more. `pair` compares the two. Even an INCONCLUSIVE pair can qualify, if the only doubt is
+ * whether the format is slower or equally fast. */
 static bool gains_nothing(const row_pair *pair) {
     return pair->verdict == SLOWER || pair->verdict == SAME ||
            pair->ratio_low > 1 / (1 + COMPARISON_THRESHOLD);
@@ -39,8 +40,9 @@ static const way *best_of_faster(way *formats, size_t count, const accuracy_boun
     return &formats[best];
 }
 
-/* Returns whether the accuracy file has a format that is within the bound but not among `formats`.
- * Always returns false with --min-snr, since a format that was not timed has no SNR to check. */
+/* Returns whether the --accuracy file lists a format that is within `bound` but is not among
+ * `formats`, the formats that were timed. Always returns false with --min-snr, since a format that
+ * was not timed has no SNR to check. */
 static bool allows_another(const way *formats, size_t count, const accuracy_bound *bound) {
     if (!bound->model || !isnan(bound->min_snr_db)) return false;
     FOR_EACH (row, bound->model->rows + 1, bound->model->count - 1) {

@@ -10,7 +10,7 @@
  * order from best to worst, and a collective gets the best answer among its formats. The last two
  * mean "do not quantize". */
 typedef enum format_answer {
-    ANSWER_FASTER,        /* clearly faster and within the bound; the only one advised */
+    ANSWER_FASTER,        /* clearly faster and within the bound; use the format */
     ANSWER_NO_BOUND,      /* clearly faster, but the user gave no bound */
     ANSWER_NOT_EVALUATED, /* clearly faster, but not known to be within the bound */
     ANSWER_CANNOT_TELL,   /* too noisy to tell whether the format is faster */
@@ -25,15 +25,18 @@ extern const char *const format_answer_names[];
 typedef struct way {
     const result_row *row; /* NULL unless the times come from a result file */
     format_loss loss;
-    row_pair against_floats; /* against unquantized; the ratio is NaN without reliable times */
-    bool is_outrun;          /* advise_format() passed over this format for a faster one. */
+    /* The format's time compared with the time of unquantized floats. The ratio is NaN if either
+     * time is missing or unreliable. */
+    row_pair against_floats;
+    bool is_outrun; /* advise_format() passed over this format for a faster one. */
 } way;
 
 static inline row_pair untimed_pair(void) {
     return (row_pair){.ratio = NAN, .ratio_low = NAN, .ratio_high = NAN, .verdict = INCONCLUSIVE};
 }
 
-/* Describes a format for choose_best(), so that a tie in time goes to the more accurate one. */
+/* Describes a format for choose_best(), which picks the fastest contender. Among contenders that
+ * tie, the lowest `departure` wins. That field is set so that the most accurate format wins. */
 static inline contender format_contender(double log_time, format_loss loss) {
     return (contender){.log_time = log_time, .departure = loss_rank(loss)};
 }

@@ -16,8 +16,9 @@ typedef struct series {
     size_t cut_count;
 } series;
 
-/* Estimates the variance of one run's log time. Runs differ more than the repetitions within a run
- * do, so the differences between consecutive runs are used too. A robust variance ignores the few
+/* Estimates the variance of one run's log time, as the sum of two parts. `within` comes from the
+ * repetitions within each run. `between` comes from the differences between consecutive runs, since
+ * runs differ more than repetitions do. It uses a robust variance, which ignores the few
  * differences that are real steps. */
 static estimate noise_of(const double *values, const estimate *times, size_t count) {
     AUTO_FREE double *scratch = allocate(count, sizeof *scratch);
@@ -69,7 +70,8 @@ static void cut_up(series *s, size_t first, size_t end) {
     if (end - first < 2) return;
     const size_t cut = first + best_cut(s->values + first, end - first);
     estimate change = change_at(s, first, cut, end);
-    /* Test the means and not the medians, which would miss a slow spell that has since ended. */
+    /* Test the difference between the two parts' means. Their medians would miss a short slow spell
+     * that has since ended. */
     change.value = 0;
     for (size_t i = first; i < end; i++)
         change.value += s->values[i] / (i < cut ? -(double)(cut - first) : (double)(end - cut));

@@ -9,8 +9,9 @@ typedef struct step {
     double log_ratio; /* log(time after / time before) */
 } step;
 
-/* Lists a row's steps in order. The caller frees the array. `rows` is the total number of rows that
- * the caller searches. The test gets stricter with more rows, to keep false alarms rare. */
+/* Lists the steps of row number `row`, oldest first. `history` has one run (result file) for each
+ * date. `rows` is how many rows the caller searches in all: the significance test gets stricter
+ * with more rows, to keep false alarms rare. The caller frees the array. */
 step *history_steps(run_list history, size_t row, size_t rows, size_t *count);
 
 #endif

@@ -18,7 +18,9 @@
 typedef struct own_home {
     char *path, *real_path;
     const char *name;
-    const char *account_name; /* differs from `name` if $HOME has been changed */
+    /* The last part of the home folder in the user database. `name` is the last part of `path`,
+     * which comes from $HOME, so the two can differ. */
+    const char *account_name;
 } own_home;
 
 static char *without_last_slashes(const char *path) {
@@ -28,7 +30,8 @@ static char *without_last_slashes(const char *path) {
     return text_printf("%.*s", (int)length, length ? path : "");
 }
 
-/* Returns the path's last part, or "" for a top folder such as /root, which names nobody. */
+/* Returns the last part of a home folder's path, which is usually the user's name. Returns "" for a
+ * top-level folder such as /root, whose name identifies no person. */
 static const char *personal_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash && slash != path ? slash + 1 : "";

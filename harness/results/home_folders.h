@@ -2,8 +2,9 @@
 #ifndef HARNESS_RESULTS_HOME_FOLDERS_H
 #define HARNESS_RESULTS_HOME_FOLDERS_H
 
-/* For Alice, "/home/alice/a,/scratch/alice/b,/home/bob/c" gives "~/a,/scratch/$USER/b,/home/.../c".
- * The caller frees the text that either function returns. */
+/* Replaces home folders and user names in the paths in `text`. For the user alice,
+ * "/home/alice/a,/scratch/alice/b,/home/bob/c" gives "~/a,/scratch/$USER/b,/home/.../c". The caller
+ * frees the text that each function in this file returns. */
 char *hide_home_folders(const char *text);
 
 /* Fills in ~ and $USER for the current user. Other people's names cannot be restored. */

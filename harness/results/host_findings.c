@@ -62,9 +62,10 @@ static bool has_node(const judged_pair *one, int node, pair_end end) {
     return (end & AS_SOURCE && one->pair.from == node) || (end & AS_READER && one->pair.to == node);
 }
 
-/* Blames `node` if most of the pairs that have it at `end` are slow, and at least two. Then returns
- * the median lag of the slow pairs, and clears their lags so that they are not reported again.
- * Otherwise returns 0. */
+/* Decides whether `node` itself is slow, from the pairs that have `node` in the role `end`. The
+ * node is slow if at least two of those pairs, and more than half, are slow. In that case, returns
+ * the slow pairs' median lag, and clears their lags so that they are not reported again. Otherwise
+ * returns 0. */
 static double blame_node(const pair_list *list, int node, pair_end end) {
     AUTO_FREE double *lags = allocate(list->count, sizeof *lags);
     size_t slow = 0, judged = 0;

@@ -59,8 +59,8 @@ static bool ran_the_same(const result_row *a, const result_row *b) {
 
 typedef struct matching {
     const result_file *old, *new;
-    const result_row **partners; /* by new row */
-    bool *taken;                 /* by old row */
+    const result_row **partners; /* for each row of `new`, its partner in `old`, or NULL */
+    bool *taken;                 /* for each row of `old`, whether it has a partner */
 } matching;
 
 static void join_rows(const matching *m, size_t new_row, const result_row *old) {
@@ -73,7 +73,7 @@ static void join_rows(const matching *m, size_t new_row, const result_row *old) 
  * `fit` accepts. `fit` may be NULL, to accept any. */
 static void match_leftovers(const matching *m, char *(*key_of)(const result_row *row),
                             bool (*fit)(const result_row *a, const result_row *b)) {
-    json_object *left = json_object_new_object(); /* from key to old rows */
+    json_object *left = json_object_new_object(); /* maps a key to indices of unmatched old rows */
     for (size_t i = 0; i < m->old->count; i++) {
         AUTO_FREE char *key = m->taken[i] ? NULL : key_of(&m->old->rows[i]);
         if (key) json_object_array_add(list_under(left, key), json_object_new_int64((int64_t)i));
@@ -124,10 +124,11 @@ typedef struct baseline_search {
     axis which;
     const char *value;
     row_axes example;         /* default axes, with `value` on the axis `which` */
-    json_object *kernel_rows; /* from index_kernel_rows(); may be NULL */
+    json_object *kernel_rows; /* maps a kernel_key() to a baseline row's index; may be NULL */
 } baseline_search;
 
-/* Returns the key that the row's baseline would have, or NULL if the row has no axes. */
+/* Returns the key of the row's baseline: the same case, but with search->value on the axis
+ * search->which. Returns NULL if the row's name could not be parsed into axes. */
 static char *baseline_key(const baseline_search *search, const result_row *row) {
     if (!row->axes) return NULL;
     row_axes changed = *row->axes;
@@ -140,8 +141,8 @@ static bool is_baseline(const baseline_search *search, const result_row *row) {
     AUTO_FREE char *key = baseline_key(search, row);
     if (!key || strcmp(key, row->key) != 0) return false;
     if (!row_axes_is_ours(row->axes)) return row->axes->given.has[search->which];
-    /* If the axis does not apply to the row, setting it leaves the key unchanged too. Such a row is
-     * not a baseline. */
+    /* A row's key also equals its baseline_key() if the axis search->which does not apply to the
+     * row. Such a row is not a baseline, so check that the axis applies. */
     bench_case normal = row->axes->values;
     case_normalize(&normal);
     return case_has_axis(&normal, search->which);
@@ -166,8 +167,9 @@ static void find_nearest(const result_file *file, const char *impl, row_pair *pa
     }
 }
 
-/* Returns a key that a row shares with its baseline in file number `file`. The key ignores the
- * `impl` axis. It also ignores the axes that only users' kernels or only built-in kernels have. */
+/* Returns a key that a row shares with its baseline in search->files[file]. The key ignores the
+ * `impl` axis. It also ignores the --param axes, which only users' kernels have, and `prefetch`,
+ * `block` and `store`, which only built-in kernels have. */
 static char *kernel_key(const baseline_search *search, size_t file, const result_row *row) {
     axis_set settings = all_params();
     settings.has[AXIS_PREFETCH] = settings.has[AXIS_BLOCK] = settings.has[AXIS_STORE] = true;
@@ -200,8 +202,8 @@ static json_object *index_kernel_rows(const baseline_search *search) {
     return index;
 }
 
-/* Finds the baseline if the row or its baseline times a user's kernel. The two then have different
- * axes, so baseline_key() would not match. */
+/* Sets pair->old to the baseline of pair->new, if either row times a user's kernel. Two such rows
+ * may not have the same axes, so they are matched by kernel_key() and not by baseline_key(). */
 static void find_kernel_row(const baseline_search *search, size_t file, row_pair *pair) {
     if (!impls[search->example.values.impl].is_loaded &&
         !impls[pair->new->axes->values.impl].is_loaded)
@@ -255,7 +257,7 @@ static int compare_addresses(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* Takes the baselines that some row is paired with off the list of unpaired rows. */
+/* Removes from result->lone, the list of unpaired rows, each baseline that is part of a pair. */
 static void drop_used_baselines(comparison *result) {
     AUTO_FREE uintptr_t *used = allocate(result->pair_count, sizeof *used);
     for (size_t i = 0; i < result->pair_count; i++)
@@ -338,8 +340,8 @@ bool row_pair_is_fair(const row_pair *pair) {
     for (axis which = 0; which < AXIS_COUNT; which++)
         if (pair->differing.has[which] && (which != AXIS_LAUNCH || !row_axes_impl(baseline).is_mpi))
             return false;
-    /* qcoll's own baselines send as many bytes as QC_SUM_EXACT does, so they are no fair match for
-     * QC_SUM_PER_HOST. */
+    /* Reject one of qcoll's own baselines if its --sum differs from the row's. With `--sum
+     * per-host`, each host sends only the sum of its ranks, so fewer bytes cross the network. */
     if (row->values.sum != baseline->values.sum && !row_axes_is_external(baseline)) return false;
     const bool adds_codes = !row_axes_is_external(baseline) && case_has_codes(&baseline->values) &&
                             !case_has_codes(&row->values);

@@ -20,8 +20,9 @@ static void subtract_median(estimate *column, size_t hosts, size_t stride) {
         column[host * stride] = difference(column[host * stride], median);
 }
 
-/* Subtracts each column's median from `table`, and finds which hosts are slower. The p-values are
- * corrected together, so that a thousand hosts raise no more false alarms than three. */
+/* `table` holds log times, at index host * columns + column. Subtracts each column's median, and
+ * returns an array that says for each entry whether the host is slower. The p-values are corrected
+ * for the number of entries, so that a thousand hosts raise no more false alarms than three. */
 static lag *judge(estimate *table, size_t hosts, size_t columns) {
     for (size_t column = 0; column < columns; column++)
         subtract_median(table + column, hosts, columns);

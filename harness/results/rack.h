@@ -1,4 +1,5 @@
-/* Finds the hosts of a rack that are slower than the median host, and on which rows and ops. */
+/* Finds the hosts of a rack that are slower than the median host, on single rows and on whole ops.
+ * A row's op is the first part of its name, such as "all-reduce". */
 #ifndef HARNESS_RESULTS_RACK_H
 #define HARNESS_RESULTS_RACK_H
 
@@ -9,8 +10,11 @@ enum { LEAST_RUNS = 3 };
 
 /* How one host's time compares with the median over hosts, on one row or on all rows of one op. */
 typedef struct lag {
-    double log_ratio; /* NaN if the host lacks the rows, or too few others have them */
-    /* Slower by over TIE_MARGIN, and by more than noise and the variation among hosts explain. */
+    /* log(host's time / median time). NaN if the host lacks the rows, or if fewer than LEAST_RUNS
+     * hosts have them. */
+    double log_ratio;
+    /* The host is slower by more than 5%, and by more than noise and the variation among hosts can
+     * explain. */
     bool is_slower;
 } lag;
 
@@ -21,7 +25,8 @@ typedef struct rack {
     lag *by_op;    /* at host * ops.count + op */
 } rack;
 
-/* `hosts` has one run for each host, and `names` has the names of the rows. */
+/* Compares each host with the median host. `hosts` has one run (result file) for each host, and
+ * `names` has the names of the rows. */
 rack rack_judge(run_list hosts, const text_list *names);
 void rack_free(rack *judged);
 

@@ -50,10 +50,11 @@ void representatives_free(representatives *chosen) {
     json_object_put(chosen->by_key);
 }
 
-/* Pairs the row `found->new` with its baseline. If the baseline was timed with several tunings,
- * takes the one row that `chosen` picked to represent them. `found->old` is a baseline row in any
- * tuning, or NULL. The returned pair's `old` is NULL if `chosen` did not pick `found->new`, or if
- * there is no baseline that passes row_pair_is_fair(). */
+/* Pairs the row `found->new` with its baseline of implementation `impl`. `chosen` holds one row,
+ * the representative, for each set of rows that differ only in tuning. `found->old` is the baseline
+ * in any tuning, or NULL, and the result's `old` is that baseline's representative. The result's
+ * `old` is NULL if `found->new` is not a representative, or if no baseline does the same work under
+ * the same conditions. */
 static row_pair pair_of_representatives(const representatives *chosen, const row_pair *found,
                                         const char *impl) {
     row_pair pair = {.new = found->new, .differing = found->differing};

@@ -24,8 +24,9 @@ void representatives_free(representatives *chosen);
 
 bool is_representative(const representatives *chosen, const result_row *row);
 
-/* Compares each representative with the representative of `impl` for the same work, if any. If both
- * have the same tuning, the ratio and verdict equal those of `compare FILES --against
+/* Compares each representative with its baseline: the representative that does the same work with
+ * the implementation `impl`, such as "mpi". Rows with no baseline are left out. If both rows have
+ * the same tuning, the ratio and verdict equal those of `qcoll compare FILES --against
  * impl=IMPL`. */
 comparison compare_representatives(const representatives *chosen, result_file *files,
                                    size_t file_count, const char *impl);

@@ -137,7 +137,9 @@ static const char *aggregate_kind(json_object *entry, const char *name) {
     return NULL;
 }
 
-/* An aggregate such as "BM_sort_mean" belongs to the row "BM_sort". */
+/* Returns the row that an entry belongs to, and adds that row if it is new. `kind` is the entry's
+ * statistic, or NULL for a repetition. An entry such as "BM_sort_mean" belongs to the row
+ * "BM_sort". */
 static result_row *row_of_entry(result_file *file, json_object *entry, const char *name,
                                 const char *kind) {
     const char *run_name = kind ? text_member(entry, "run_name") : name;
@@ -201,7 +203,8 @@ bool result_file_add_entry(result_file *file, json_object *entry, problem *why) 
     return true;
 }
 
-/* A case that never ran has no row, and is left out of its section. */
+/* Reads one item of the file's "sections" list. Its "families" array names the section's rows by
+ * their "family_index". A case that never ran has no row, and is left out of the section. */
 static result_section read_section(const result_file *file, json_object *entry) {
     const char *title = text_member(entry, "title");
     result_section section = {.title = text_printf("%s", title ? title : "")};
@@ -429,8 +432,9 @@ double result_row_spread(const result_row *row) {
     return sqrt(robust_variance(seconds, row->count)) / median_of(seconds, row->count);
 }
 
-/* A file omits an SNR that is infinite or NaN. So this also looks for METRIC_FLUSHED_SHARE, the
- * share of values quantized to zero, which is written whenever accuracy was measured. */
+/* Returns whether the row's accuracy was measured. The SNR alone cannot tell, since a file omits an
+ * SNR that is infinite or NaN. METRIC_FLUSHED_SHARE, the share of values quantized to zero, is
+ * written whenever accuracy was measured. */
 bool result_row_has_accuracy(const result_row *row) {
     return row->metrics[METRIC_FLUSHED_SHARE].count || row->metrics[METRIC_SNR].count;
 }

@@ -11,28 +11,31 @@
 enum { QCOLL_FORMAT_VERSION = 1, MAX_NAME_BYTES = 1 << 16 };
 
 typedef struct metric_values {
-    double *values; /* by repetition */
+    double *values; /* one for each repetition that reports the metric */
     size_t count;
 } metric_values;
 
 typedef struct result_row {
-    char *name;              /* valid UTF-8; no other row of the file has it */
-    text_list parts;         /* the name split at slashes; empty if the name was never parsed */
-    char *key;               /* the same for all names that describe the same work */
-    row_axes *axes;          /* NULL unless the name has the form OP/AXIS:VALUE/... */
-    row_axes *resolved;      /* the axes with what really ran in place of `auto`, or NULL */
-    json_object *other_axes; /* the axes and values that `axes` cannot hold, by name; may be NULL */
-    char *error;             /* why the row failed or was skipped, or NULL */
-    char *first_wrong;       /* a description of the first wrong element, or NULL */
-    char *cpus;              /* each rank's CPUs, as in "0-3|4-7", or NULL */
+    char *name;         /* valid UTF-8; no other row of the file has it */
+    text_list parts;    /* the name split at slashes; empty if the name was never parsed */
+    char *key;          /* the same for all names that describe the same work */
+    row_axes *axes;     /* NULL unless the name has the form OP/AXIS:VALUE/... */
+    row_axes *resolved; /* the axes with what really ran in place of `auto`, or NULL */
+    /* A JSON object with the parts of the name that `axes` cannot hold, such as {"threads": 4}. May
+     * be NULL. */
+    json_object *other_axes;
+    char *error;       /* why the row failed or was skipped, or NULL */
+    char *first_wrong; /* a description of the first wrong element, or NULL */
+    char *cpus;        /* each rank's CPUs, as in "0-3|4-7", or NULL */
     bool failed;
     bool verified, unbound;
     /* The sweep added this row at its end, to try its best settings in combination. Another run of
      * the same sweep may lack the row. */
     bool is_last_round;
 
-    /* Two pairs of opposite flags: whether workers took turns on a CPU, and whether the tuning came
-     * from a profile. Both flags of a pair are false if the file does not say. */
+    /* `shared_cpus` means that workers took turns on a CPU, and `own_cpus` that they did not.
+     * `from_profile` means that the tuning came from a profile, and `not_from_profile` that it did
+     * not. Both flags of a pair are false if the file does not say. */
     bool shared_cpus, own_cpus;
     bool from_profile, not_from_profile;
 
@@ -43,8 +46,8 @@ typedef struct result_row {
     double *log_seconds; /* by repetition, in the file's order */
     size_t count;
     size_t left_out; /* repetitions dropped since the machine's speed was unusual */
-    /* Log time, set by rounds_level(). Its standard error omits slowdowns that hit all rows
-     * alike. */
+    /* The logarithm of the row's typical time in seconds, set by rounds_level(). Its standard error
+     * leaves out slowdowns of the machine that hit all of the file's rows alike. */
     estimate levelled_time;
 
     /* A file may hold statistics in place of repetitions. Each field is 0 if the file lacks it. */
@@ -52,7 +55,8 @@ typedef struct result_row {
     size_t aggregated_count;
 } result_row;
 
-/* A section of the sweep's config. One row may belong to several sections. */
+/* The rows that one section of the sweep's config file asked for. One row may belong to several
+ * sections. */
 typedef struct result_section {
     char *title;
     size_t *rows; /* positions in the file's `rows` */
@@ -68,10 +72,12 @@ typedef struct result_file {
     size_t count;
     result_section *sections;
     size_t section_count;
-    bool is_sweep;   /* The file's "context" precedes its entries, and shows that qcoll wrote it. */
-    bool times_only; /* See result_file_read_times(). */
-    size_t untimed;  /* repetitions left out, as they have no usable time */
-    size_t entries;  /* items read from the "benchmarks" list */
+    /* qcoll wrote the file. This is set on reading the first entry of "benchmarks", so it stays
+     * false if the file's "context" comes after that list. */
+    bool is_sweep;
+    bool times_only;               /* See result_file_read_times(). */
+    size_t untimed;                /* repetitions left out, as they have no usable time */
+    size_t entries;                /* items read from the "benchmarks" list */
     json_object *by_name, *by_key; /* map a row's name or key to its position */
     json_object *by_family;        /* maps an entry's "family_index" to its row's position */
 } result_file;
@@ -116,8 +122,9 @@ int result_file_cpu_count(const result_file *file);
 /* Returns true if the file says that other programs kept the sweep's CPUs busy. */
 bool result_file_host_was_busy(const result_file *file);
 
-/* Returns whether the row's op is one of qcoll's. If not, another program wrote the row, and a
- * field such as `wrong` or an impl such as `plain` may not mean what it does in qcoll. */
+/* Returns whether the row's op, such as all-reduce, is one of qcoll's. If not, another program
+ * wrote the row. A field such as "wrong", or an axis value such as impl:plain, may then mean
+ * something other than in qcoll. */
 static inline bool result_row_has_our_op(const result_row *row) {
     return row->axes && !*row->axes->other_op;
 }
@@ -160,9 +167,9 @@ static inline const char *result_row_reason(const result_row *row) {
     return row->error ? row->error : row->first_wrong;
 }
 
-/* Parses the row's `name` into its `parts`, `axes` and `other_axes`. If `is_users_kernel`, first
- * registers the kernel and the parameters in the name, so that they parse as an impl and as
- * axes. */
+/* Parses the row's `name` into its `parts`, `axes` and `other_axes`. `is_users_kernel` says that
+ * the row timed a kernel from a user's shared object. The kernel's name is then first registered as
+ * a value of the `impl` axis, and its parameters as axes. */
 void row_name_parse(result_row *row, bool is_users_kernel);
 
 #endif

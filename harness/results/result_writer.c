@@ -63,7 +63,8 @@ void timed_case_add(timed_case *timed, const sample *s) {
     json_object_put(row);
 }
 
-/* Returns the fields that all entries of a row start with. `family` is the row's position. */
+/* Returns the fields that start each of a row's JSON entries, of which there is one per repetition.
+ * `family` is the row's position in the file, and becomes its "family_index". */
 static json_object *head_of(const timed_case *timed, size_t family) {
     json_object *head = json_object_new_object();
     put_text(head, "name", timed->name);

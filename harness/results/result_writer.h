@@ -10,7 +10,7 @@
 
 /* A row of a result, with the repetitions that have finished. */
 typedef struct timed_case {
-    const bench_case *what; /* NULL for other rows, such as timings of NUMA node pairs */
+    const bench_case *what; /* NULL if the row is not a case, as when it times two NUMA nodes */
     char *name;
     /* The text of a JSON object for each repetition. Text is kept, and not objects, because a long
      * sweep saves its file many times. */

@@ -18,9 +18,10 @@ static size_t rounds_in(const result_file *file) {
     return rounds >= LEAST_ROUNDS && result_file_context(file, "qcoll_format_version") ? rounds : 0;
 }
 
-/* A row used to estimate how slow each round was. */
+/* One row's log times, from which slowness_by_round() estimates how slow each round was. `usual` is
+ * the row's typical log time. */
 typedef struct round_times {
-    const double *log_seconds; /* by round */
+    const double *log_seconds; /* one for each round */
     double usual;
 } round_times;
 
@@ -39,8 +40,9 @@ static double *slowness_by_round(const round_times *rows, size_t count, size_t r
 
 /* ---- Within one run ---- */
 
-/* Splits the rows into two halves: returns 0 or 1, or -1 if the row missed a round. The split is
- * irregular, since taking every other row could put all the baselines into one half. */
+/* Returns which half of the file's rows `row` belongs to, 0 or 1. Returns -1 if the row missed a
+ * round. The halves follow the parity of the index's bits, since taking every other row could put
+ * all the baselines into one half. */
 static int half_of(const result_file *file, size_t row, size_t rounds) {
     return file->rows[row].count == rounds ? __builtin_parityll(row) : -1;
 }
@@ -63,8 +65,9 @@ static void level_row(result_row *row, const double *effects, double weight) {
     row->levelled_time.variance = trimmed_mean(levelled, row->count).variance;
 }
 
-/* The rows are split into two halves. Each half is corrected by the rounds' slowness as measured on
- * the other half, so that no row's own noise is mistaken for the machine's. */
+/* Sets each row's `levelled_time`, whose variance leaves out slowdowns of whole rounds. The rows
+ * are split into two halves. Each half is corrected by the rounds' slowness as measured on the
+ * other half, so that no row's own noise is mistaken for the machine's. */
 double rounds_level(result_file *file) {
     for (size_t i = 0; i < file->count; i++)
         file->rows[i].levelled_time = result_row_time(&file->rows[i]);
@@ -75,8 +78,8 @@ double rounds_level(result_file *file) {
     AUTO_FREE double *second = half_effects(file, 1, rounds);
     const double shared_variance = fmax(0, robust_covariance(first, second, rounds));
     for (int half = 0; half < 2 && shared_variance > 0; half++) {
-        /* Part of a half's measured slowness is only noise. So weight the correction by the share
-         * of its variance that the other half also shows. */
+        /* `effects` is each round's slowness as measured on the other half, and is partly noise. So
+         * scale the correction by the share of the variance of `effects` that both halves show. */
         const double *effects = half ? first : second;
         const double weight =
             fmin(1, shared_variance / robust_covariance(effects, effects, rounds));
@@ -150,7 +153,8 @@ static double fullest_band(const levels runs[2]) {
     double best = NAN;
     size_t most = LEAST_KEPT;
     FOR_EACH (run, runs, 2) {
-        const size_t step = qc_divide_up(run->rounds, 256); /* so that long runs stay quick */
+        /* To save time, try at most 256 rounds of each run as the band's lower edge. */
+        const size_t step = qc_divide_up(run->rounds, 256);
         for (size_t i = 0; i < run->rounds; i += step) {
             const double floor = run->of_controls[i];
             const size_t count =

@@ -55,9 +55,9 @@ bool row_axes_is_external(const row_axes *row) {
     return *row->peer || row_axes_impl(row).is_mpi;
 }
 
-/* Returns whether another library's row has a known value on the axis. The value is known if the
- * row's name gives it. A timing condition such as `cache` is known even if the name omits it, since
- * that means the default. */
+/* Returns whether `external`, a row that times another library, has a known value on the axis
+ * `which`. The value is known if the row's name gives it. For a timing condition such as `cache`, a
+ * name may omit the default value, so that value is known too. */
 static bool is_known(const row_axes *external, axis which) {
     return external->given.has[which] || (axes[which].quiet && axis_is(which, TAG_TIMING));
 }
@@ -72,7 +72,9 @@ int row_axes_differences(const row_axes *row, const row_axes *external, axis_set
     if (is_exact && row->values.in != theirs->in) return -1;
     bench_case ours = row->values;
     if (!*row->other_op && !case_has_codes(&ours)) ours.format = (qc_format){0};
-    if (!ours.in && theirs->in) ours.in = ours.out; /* other libraries take no codes */
+    /* `in` is 0 if the input is codes. Other libraries take no codes, so compare their input type
+     * with our output type instead. */
+    if (!ours.in && theirs->in) ours.in = ours.out;
     int count = 0;
     for (axis which = 0; which < AXIS_COUNT; which++) {
         differing->has[which] = which != AXIS_IMPL && !axis_is(which, TAG_SIZE) &&
@@ -83,7 +85,8 @@ int row_axes_differences(const row_axes *row, const row_axes *external, axis_set
     return count;
 }
 
-/* Many readers of JSON keep numbers in doubles, so a count of more than 15 digits stays text. */
+/* Returns a JSON number if `text` is a whole number of up to 15 digits, and otherwise a JSON
+ * string. Many readers of JSON keep numbers in doubles, which could round a longer number. */
 json_object *new_axis_value(const char *text) {
     const size_t length = strlen(text);
     const bool is_count = length && length <= 15 && strspn(text, "0123456789") == length &&

@@ -10,15 +10,16 @@
 typedef struct row_axes {
     bench_case values; /* as in the row's name; an axis that the name omits has its default */
     axis_set given;    /* the axes that the row's name spells out */
-    char peer[64];     /* an impl that qcoll does not have, such as "gloo"; else empty */
+    char peer[64];     /* another library that the row timed, such as "gloo"; else empty */
     char other_op[64]; /* an op that qcoll does not have, such as "matmul"; else empty */
-    char rest[256];    /* "/axis:value" for each axis that this version cannot use */
+    char rest[256];    /* the name's "/axis:value" parts that are unknown or do not apply */
 } row_axes;
 
 /* Returns the axes that parsing the case's name would give. Call case_normalize() on `c` first. */
 row_axes row_axes_of_case(const bench_case *c);
 
-/* Returns true if qcoll has both the op and the impl, and so knows which axes apply. */
+/* Returns true if `peer` and `other_op` are both empty. qcoll then knows the row's operation and
+ * implementation, and so which axes apply. */
 bool row_axes_is_ours(const row_axes *row);
 
 /* Sets an axis from text. AXIS_IMPL also takes the name of another library, such as "gloo". */
@@ -35,8 +36,10 @@ impl_info row_axes_impl(const row_axes *row);
 /* Returns true if the row times another library, such as Gloo or MPI. */
 bool row_axes_is_external(const row_axes *row);
 
-/* Finds the axes on which a row differs from another library's row, and returns their number.
- * Returns -1 unless both rows do the same op on the same elements and ranks. */
+/* Sets `differing` to the axes on which `row` differs from `external`, a row that times another
+ * library, and returns their number. Returns -1 if the rows cannot be compared. That is so if they
+ * differ in op, elements, ranks, reduction or skew. It is also so if their input types differ and
+ * either is fp64, an integer or a byte. */
 int row_axes_differences(const row_axes *row, const row_axes *external, axis_set *differing);
 
 /* ---- As JSON, for files, tables and the report ---- */

@@ -88,9 +88,9 @@ bool qc_layout_complement(const qc_layout *a, uint64_t extent, qc_layout *result
 
 /* The state for composing two layouts, which computes a(b(i)). An index into `a` splits into one
  * coordinate per shape, as a number splits into digits. a(x + y) = a(x) + a(y) holds if adding x
- * and y carries no digit over. So the indices that each shape:stride pair of `b` produces are cut
- * into runs within which there is no carry. `room` serves to check that adding indices from
- * different runs causes no carry either. */
+ * and y causes no carry between digits. Each shape:stride pair of `b` produces a sequence of
+ * indices, which is cut into runs that have no carry. take_run() uses `room` to check that adding
+ * indices from different runs causes no carry either. */
 typedef struct composer {
     qc_layout a; /* `a`, after qc_layout_coalesce() */
     /* How much each coordinate of `a` can still grow without a carry. The last has no limit. */
@@ -247,8 +247,8 @@ static uint64_t offset_at(const qc_layout *layout, const qc_coordinate *coordina
 
 bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordinate *coordinate,
                             problem *why) {
-    /* The complement is computed only as a test. If qc_layout_complement() fails, the layout may
-     * map several coordinates to one worker. */
+    /* Reject a layout that may map several coordinates to one worker. qc_layout_complement() fails
+     * for such a layout, so it is called as a test and `gaps` is not used. */
     qc_layout gaps;
     if (!qc_layout_complement(workers, 1, &gaps, why) ||
         !qc_layout_flat_coord(workers, worker, coordinate, why))
@@ -257,8 +257,8 @@ bool qc_layout_worker_coord(const qc_layout *workers, uint64_t worker, qc_coordi
            fail(why, "the layout has no worker %" PRIu64, worker);
 }
 
-/* Builds a tuple of tile sizes, one for each top-level part of `workers`. Only the shape matters:
- * (2,4):(4,1) gives <2:1,4:1>. */
+/* Sets `tiler` to a tuple with one layout n:1 for each top-level part of `workers`, where n is that
+ * part's size. For example, (2,4):(4,1) gives (2,4):(1,1). */
 static bool tiler_shaped_like(const qc_layout *workers, qc_layout *tiler, problem *why) {
     tiler->count = qc_layout_modes(workers);
     for (int i = 0; i < tiler->count; i++) {
