@@ -9,7 +9,8 @@
 
 /* ---- torch ---- */
 
-/* An operator's argument: an integer, or a tensor handle that the kernel must delete. */
+/* An operator's argument: an integer, or a reference to a tensor. The operator must release each
+ * tensor with torch.delete_tensor_object(). */
 typedef uint64_t argument;
 typedef void kernel_fn(argument *arguments, uint64_t count, uint64_t results);
 
@@ -75,7 +76,8 @@ enum { MAX_ENTRIES = 64 };
 static entry entries[MAX_ENTRIES];
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* Finds the handle registered under `key`, and retains it, as another thread may remove it. */
+/* Returns the entry registered under `key`, or an entry with a NULL handle if there is none. The
+ * handle (a communicator) is retained until finish(), since another thread may unregister it. */
 static entry find(argument key) {
     entry found = {0};
     pthread_mutex_lock(&mutex);

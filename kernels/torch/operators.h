@@ -6,9 +6,10 @@
 
 #include "python/handle.h"
 
-/* Registers a handle under `key`. An operator cannot take a handle as an argument, so it takes the
- * key. The first call also registers the operators' code with torch, which must be loaded by then.
- * If an operator is interrupted, `on_interrupt` runs before torch throws the error. */
+/* Registers `handle`, a communicator of `ranks` ranks, under `key`. An operator cannot take a
+ * handle as an argument, so it takes the key. The first call also registers the operators' code
+ * with torch, which must be loaded by then. If an operator is interrupted, `on_interrupt` runs
+ * before torch throws the error. */
 qc_status qc_operators_add(qc_handle *handle, int ranks, int64_t key, void (*on_interrupt)(void));
 void qc_operators_remove(qc_handle *handle);
 

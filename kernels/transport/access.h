@@ -80,8 +80,9 @@ static inline void qc_access_stage(const qc_kernels *kernels, const qc_coding *s
         qc_copy_or_quantize(kernels, sent, codes, scales, in, in_type, elements, hints);
 }
 
-/* Reports to the checker the reads and writes that a hand-over step makes for one peer. Returns
- * false if the checker refuses an access, in which case the step must be skipped. */
+/* Reports to the checker the accesses that one pass of a hand-over (`step`) makes for one peer
+ * (`slots`). Returns false if the checker refuses an access, in which case the step must be
+ * skipped. */
 static inline bool qc_may_use_slots(const qc_hand_over_step *step, const qc_step_slots *slots,
                                     qc_site site) {
     const size_t bytes = qc_type_bytes(step->output_type, 1),

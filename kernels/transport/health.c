@@ -5,7 +5,8 @@
 
 #include "transport/access.h"
 
-/* Wakes the peers that sleep on this rank's flags, so they see its state before their next poll. */
+/* Wakes the peers that are asleep waiting for this rank's messages, so that they notice at once
+ * that this rank has failed or left. */
 static void wake_peers(const qc_windows *windows) {
     for (int worker = 0; worker < windows->workers; worker++) {
         qc_ring *ring = qc_window_ring(windows, windows->rank, worker);
@@ -25,8 +26,9 @@ void qc_health_fail(const qc_windows *windows, qc_status status) {
     own->failure = status;
     snprintf(own->message, sizeof own->message, "%s", qc_last_error());
     atomic_store_explicit(&own->state, QC_FAILED, memory_order_release);
-    /* Peers must see the failure before the caller's next writes to its buffer. This pairs with the
-     * fence in qc_health_confirm_reads(). */
+    /* Once this rank has failed, its program may overwrite an input that peers are still reading
+     * from shared memory. This fence makes the failure visible before those writes. It pairs with
+     * the fence in qc_health_confirm_reads(). */
     atomic_thread_fence(memory_order_seq_cst);
     wake_peers(windows);
 }

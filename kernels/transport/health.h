@@ -27,9 +27,9 @@ qc_status qc_health_failure(const qc_windows *windows);
  * merely left is no error, since the awaited packet may still arrive. */
 qc_status qc_health_poll(const qc_windows *windows, int awaited, qc_timeout *timeout, bool remote);
 
-/* Returns an error if any rank of this host has failed. Call this after reading a peer's
- * qc_comm_buffer(): a failed peer does not wait for its readers, so its program may have
- * overwritten the buffer during the read. */
+/* Returns an error if any rank of this host has failed. Call this after reading a peer's input
+ * directly from its shared memory (qc_comm_buffer()). A failed peer does not wait for its readers,
+ * so its program may have overwritten the input during the read. */
 qc_status qc_health_confirm_reads(const qc_windows *windows);
 
 void qc_health_leave(const qc_windows *windows);

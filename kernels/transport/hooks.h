@@ -1,6 +1,6 @@
-/* The hooks through which `qcoll check` watches the collectives. For that command, the collectives
- * are compiled a second time with QC_CHECKED. Each hook is called by the worker that makes the
- * access. */
+/* The hooks through which `qcoll check` watches the collectives for data races. For that command,
+ * the collectives are compiled a second time with QC_CHECKED. Each hook runs on the thread of the
+ * worker that it reports on. */
 #ifndef QC_TRANSPORT_HOOKS_H
 #define QC_TRANSPORT_HOOKS_H
 
@@ -47,7 +47,8 @@ bool qc_hook_write(const void *start, size_t bytes, bool streaming, qc_site site
 
 void qc_hook_fence(qc_site site);
 
-/* These two hooks replace an atomic store or load of a flag, so they also perform it. */
+/* These two hooks perform and record an atomic store or load of a flag, a word in shared memory by
+ * which one rank signals to another. */
 void qc_hook_flag_store(_Atomic uint32_t *flag, uint32_t value, memory_order order, qc_site site);
 uint32_t qc_hook_flag_load(const _Atomic uint32_t *flag, memory_order order, qc_site site);
 

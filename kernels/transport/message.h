@@ -21,7 +21,9 @@ enum { QC_IN_FLIGHT = 2, QC_RING_SLOTS = 2 * QC_IN_FLIGHT };
 /* The settings of a call on which all ranks must agree. Ranks compare this struct with memcmp(), so
  * it must have no padding. */
 typedef struct qc_signature {
-    uint64_t elements; /* if is_uneven: a hash of the slice lengths, or 0 in an all-to-all */
+    /* The number of input elements. If the ranks' slices may differ in length (`is_uneven`), this
+     * is instead a hash of the lengths, or 0 in an all-to-all. */
+    uint64_t elements;
     uint64_t chunk_elements;
     uint32_t tag;
     uint16_t group;
@@ -43,13 +45,15 @@ typedef struct qc_signature {
 /* The header of every message: the call that it belongs to, and where the sender's input is. */
 typedef struct qc_envelope {
     qc_signature signature;
-    /* The offset of the sender's input in its qc_comm_buffer(), where peers read it directly.
-     * QC_NOT_SHARED means that the input is copied into the message instead. */
+    /* The offset of the sender's input in its qc_comm_buffer(), the shared memory where peers can
+     * read an input directly. QC_NOT_SHARED means that the input is copied into the message
+     * instead. */
     uint64_t input_offset;
     union {
         uint64_t scales_offset;
-        /* The time from the end of the sender's last call to the start of this one, for
-         * $QCOLL_RECORD. It is sent only across hosts, where scales_offset is unused. */
+        /* The time from the end of the sender's last call to the start of this one, for the log of
+         * calls that $QCOLL_RECORD turns on. It is sent only across hosts, where scales_offset is
+         * unused. */
         uint64_t away_ns;
     };
     double factor; /* the sender's multiplier, for QC_REDUCE_PREMUL_SUM */

@@ -17,10 +17,10 @@ typedef enum qc_cargo { QC_PARTS, QC_RESULTS } qc_cargo;
 
 typedef struct qc_pair {
     int peer;
-    uint8_t *pieces[2]; /* in slot 0: [0] is in this rank's window, [1] in the peer's */
+    uint8_t *pieces[2]; /* slot 0's pieces: [0] is in this rank's window, [1] in the peer's */
 } qc_pair;
 
-/* One worker's paired slots during a call. */
+/* The pieces that one worker shares with its peers during a call. */
 typedef struct qc_pairs {
     qc_pair *with;      /* one for each peer, in the order of their ranks */
     size_t slot_stride; /* the bytes from a piece to the same piece of the next slot */

@@ -14,8 +14,8 @@
 enum {
     RETRY_MS = 2,
     POLL_MS = QC_POLL_NS / QC_MILLISECOND_NS,
-    /* The other ranks wait this much longer than rank 0, so that it can tell them who is
-     * missing. */
+    /* The other ranks wait this much longer than rank 0, so that rank 0 has time to tell them which
+     * ranks are missing. */
     GRACE_MS = 500,
     MAX_PENDING = 2 * QC_MAX_RANKS,
 };
@@ -144,7 +144,7 @@ static qc_status send_hello(qc_meeting *meeting, int exit_watch) {
 /* Rank 0's state while it waits for the other ranks to connect. */
 typedef struct arrivals {
     int listener;
-    int pending[MAX_PENDING]; /* connected, but with no hello yet */
+    int pending[MAX_PENDING]; /* the sockets of ranks that have connected but sent no hello yet */
     int pending_count;
     int missing;
     char disagreement[QC_MESSAGE_BYTES];
@@ -160,8 +160,9 @@ static int first_difference(const hello *ours, const hello *theirs) {
     return TERM_COUNT;
 }
 
-/* Reads a new rank's hello. If the rank may join, `meeting` takes ownership of *socket and
- * *exit_watch. */
+/* Reads a new rank's hello from *socket. Sets *exit_watch to the descriptor sent with the hello,
+ * which signals that rank's exit. If the rank may join, `meeting` takes ownership of both
+ * descriptors. */
 static qc_status admit(qc_meeting *meeting, arrivals *so_far, int *socket, int *exit_watch) {
     const hello ours = make_hello(meeting);
     hello theirs;
@@ -224,7 +225,8 @@ static qc_status poll_arrivals(qc_meeting *meeting, arrivals *so_far) {
     qc_status status = poll_briefly(meeting, sockets, ranks + so_far->pending_count, POLL_MS);
     if (status == QC_ERROR_TIMEOUT) return fail_missing(meeting, so_far->missing);
 
-    /* A rank whose hello was accepted sends nothing more at this stage, unless it has failed. */
+    /* An admitted rank sends nothing more at this stage unless it has failed, so read its error if
+     * its socket has an event. */
     for (int rank = 1; !status && rank < ranks; rank++)
         if (sockets[rank].revents) status = receive_report(meeting, rank, NULL, 0);
     for (int i = so_far->pending_count - 1; !status && i >= 0; i--) {

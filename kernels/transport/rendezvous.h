@@ -17,7 +17,8 @@ typedef struct qc_file_layout {
 typedef struct qc_meeting {
     const qc_comm_options *options;
     qc_timeout timeout;
-    int sockets[QC_MAX_RANKS];      /* by peer: rank 0 has all, the others only sockets[0] */
+    /* The socket to each other rank, or -1. Ranks other than 0 have only sockets[0]. */
+    int sockets[QC_MAX_RANKS];
     int exit_watches[QC_MAX_RANKS]; /* on rank 0: descriptors that signal each rank's exit */
     uint64_t processes[QC_MAX_RANKS];
     qc_file_layout layout; /* replaced by rank 0's layout in qc_meeting_share() */
@@ -30,11 +31,13 @@ void qc_meeting_open(qc_meeting *meeting, const qc_comm_options *options, qc_fil
  * answer. */
 qc_status qc_meeting_gather(qc_meeting *meeting, int exit_watch);
 
-/* Gives every rank the shared file, and descriptors that tell when the other processes exit. */
+/* Sends rank 0's shared-memory descriptor *file to the other ranks, which receive it in *file. Sets
+ * watched[r] to a descriptor that signals the exit of rank r's process, or to -1 if rank r is in
+ * this process. */
 qc_status qc_meeting_share(qc_meeting *meeting, int *file, int *watched);
 
-/* Ends the meeting, and must be called even after a failure. It returns QC_OK only if every rank
- * passed QC_OK as `status`, and otherwise tells each rank the reason. */
+/* Closes the sockets, and must be called even after a failure. Returns QC_OK only if every rank
+ * passed QC_OK as `status`. Otherwise every rank gets an error with the reason. */
 qc_status qc_meeting_close(qc_meeting *meeting, qc_status status);
 
 #endif

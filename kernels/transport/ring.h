@@ -53,12 +53,13 @@ static inline bool qc_ring_has(const qc_windows *windows, int rank, int worker, 
     return QC_LOAD(&qc_ring_header(windows, rank, worker, number)->flag) == number + 1;
 }
 
-/* Waits until the flag may differ from `seen`. Returns an error if the wait times out or is
- * interrupted, or if a rank has failed or gone. */
+/* Waits until `flag`, the ready flag of one of `rank`'s messages, may differ from `seen`. Returns
+ * an error if the wait times out or is interrupted, or if any rank has failed, died or left. */
 qc_status qc_ring_wait(const qc_windows *windows, int rank, int worker,
                        const _Atomic uint32_t *flag, uint32_t seen);
 
-/* Waits for a rank's message, and points *envelope at the message's header. */
+/* Waits for a rank's message `number`. Points *envelope at the message's envelope, which describes
+ * the sender's call. */
 static inline qc_status qc_ring_await(const qc_windows *windows, int rank, int worker,
                                       uint32_t number, const qc_envelope **envelope) {
     const qc_slot_header *header = qc_ring_header(windows, rank, worker, number);

@@ -41,7 +41,8 @@ static thread_count count_threads(const qc_windows *windows, int worker) {
         found.own_cpus += __builtin_popcountll(QC_LOAD(&own->words[word]));
 
     for (int rank = 0; rank < windows->ranks; rank++) {
-        uint64_t previous = 0; /* a caller's thread may run several workers in turn */
+        /* Count a thread only once if it runs several consecutive workers. */
+        uint64_t previous = 0;
         for (int index = 0; index < windows->workers; index++) {
             const qc_worker_cpus *other = cpus_of(windows, rank, index);
             const uint64_t thread = QC_LOAD(&other->thread);
@@ -64,7 +65,8 @@ static int64_t choose_spin_ns(const qc_windows *windows, int worker) {
     const int cpus = qc_count_cpus(&found.all);
     /* With more threads than CPUs, spinning would only delay the thread that is waited for. */
     if (found.threads > cpus || found.threads_on_own > found.own_cpus) return 0;
-    /* Spinning uses up a cgroup's CPU quota, and the kernel then throttles the whole container. */
+    /* Spin only briefly if a cgroup's quota allows fewer CPUs than the threads may run on. Spinning
+     * uses up the quota, and Linux then throttles the whole container. */
     return windows->quota_cpus < cpus ? QC_BRIEF_SPIN_NS : QC_FULL_SPIN_NS;
 }
 
@@ -102,7 +104,8 @@ void qc_comm_cpus(const qc_windows *windows, qc_cpu_set *cpus) {
 }
 
 void qc_warn_if_confined(const qc_windows *windows, const int *pins, qc_warnings *warnings) {
-    /* Unpinned workers other than worker 0 all have the same CPUs, so only the first is checked. */
+    /* Check worker 0 and only the first unpinned worker after it, since all later unpinned workers
+     * have the same CPUs. */
     for (int worker = 0; worker < windows->workers; worker++) {
         if (pins && pins[worker] >= 0) continue;
         const thread_count found = count_threads(windows, worker);

@@ -23,7 +23,8 @@ static size_t reserved_bytes(const qc_windows *windows, const qc_comm_options *o
 /* Creates the shared-memory file. It holds all the windows, followed by the bytes of `tuning`. */
 static qc_status create_file(qc_windows *windows, const qc_comm_options *options,
                              qc_packed_tuning tuning) {
-    /* Check first: exceeding a cgroup's memory limit gives no error, but starts the OOM killer. */
+    /* Check that the memory is available before taking it. Exceeding a cgroup's memory limit gives
+     * no error, but starts the OOM killer. */
     const size_t needed = (size_t)windows->ranks * reserved_bytes(windows, options);
     const size_t available = qc_available_memory_bytes("");
     if (needed > available)
@@ -33,7 +34,7 @@ static qc_status create_file(qc_windows *windows, const qc_comm_options *options
     const size_t end = mapped_bytes(windows);
     const qc_status status = qc_memory_create(end + tuning.bytes, &windows->file);
     if (status) return status;
-    errno = ENOSPC; /* for a short write */
+    errno = ENOSPC; /* reported if pwrite() writes too little, which sets no errno */
     if (pwrite(windows->file, tuning.start, tuning.bytes, (off_t)end) == (ssize_t)tuning.bytes)
         return QC_OK;
     return qc_fail_errno("write to shared memory");
@@ -128,8 +129,8 @@ qc_status qc_windows_confirm(qc_windows *windows, qc_meeting *meeting, qc_status
     return status;
 }
 
-/* The process identity is compared too, since a raw clone() skips the pthread_atfork() handler that
- * sets `inherited`. */
+/* A fork() sets `inherited` through a pthread_atfork() handler. A raw clone() skips that handler,
+ * so the process identity is compared too. */
 bool qc_windows_are_inherited(const qc_windows *windows) {
     return windows->mapping.inherited || windows->process != qc_process_identity();
 }

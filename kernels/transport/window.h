@@ -1,10 +1,12 @@
 /* The shared memory of the ranks on one host: one file, in which each rank has a window that all
- * ranks read. Only its owner writes a window, except for the `sleepers` counters and, in a
- * hand-over, the slots. The file holds no pointers, as each rank maps it at a different address.
+ * ranks read. Only its owner writes a window, except for the `sleepers` counts of sleeping peers
+ * and, in a hand-over, the slots. The file holds no pointers, as each rank maps it at a different
+ * address.
  *
- * A window holds one ring per worker, then four extra "short" slots, then qc_comm_buffer(). A ring
- * is a control page (a qc_ring) followed by its slots. Worker 0 sends small messages through the
- * short slots, because after a hand-over its ring's slots may still be in use by peers. */
+ * A window holds one ring per worker, then four extra "short" slots, then the memory that
+ * qc_comm_buffer() gives the user for inputs. A ring is a control page (a qc_ring) followed by its
+ * slots. Worker 0 sends small messages through the short slots, because after a hand-over its
+ * ring's slots may still be in use by peers. */
 #ifndef QC_TRANSPORT_WINDOW_H
 #define QC_TRANSPORT_WINDOW_H
 
@@ -37,7 +39,7 @@ typedef enum qc_state { QC_ALIVE, QC_FAILING, QC_FAILED, QC_LEFT } qc_state;
 typedef struct qc_rank_header {
     alignas(QC_LINE_PAIR) _Atomic uint32_t state;
     _Atomic uint32_t moves; /* how many times a worker has found its CPU affinity changed */
-    qc_status failure;      /* this and `message` are valid in QC_FAILED */
+    qc_status failure;      /* `failure` and `message` are valid once `state` is QC_FAILED */
     char message[QC_MESSAGE_BYTES];
 } qc_rank_header;
 
@@ -51,7 +53,8 @@ typedef struct qc_worker_cpus {
     uint32_t moves_seen;
 } qc_worker_cpus;
 
-/* The time at which a rank entered a call. $QCOLL_RECORD times a sample of the calls this way. */
+/* The time at which a rank entered a call. If $QCOLL_RECORD asks for a log of calls, a sample of
+ * the calls is timed from this moment. */
 typedef struct qc_arrival {
     alignas(QC_LINE_PAIR) _Atomic uint64_t time_ns;
     _Atomic uint32_t number; /* counts the timed calls, from 1 */
@@ -86,7 +89,9 @@ typedef struct qc_windows {
     qc_mapping mapping;
     uint64_t process; /* identifies the process that joined */
 
-    int64_t spin_us; /* qc_comm_options.spin_us */
+    /* How long a waiting worker spins before it sleeps. QC_SPIN_NEVER means no spinning, and 0 lets
+     * spin.c choose. */
+    int64_t spin_us;
     double quota_cpus;
     int64_t timeout_ns;
     qc_interrupt_fn *interrupt;

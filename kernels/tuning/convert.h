@@ -4,8 +4,9 @@
 
 #include "tuning/tuning.h"
 
-/* Returns a conversion's prefetch and store hints. They come from $QCOLL_PROFILE, which the first
- * call reads, or else from this core's cache sizes. */
+/* Returns the QC_HINT_ bits that tell a quantize or dequantize kernel whether to prefetch and
+ * whether to bypass the cache. They come from the profile in $QCOLL_PROFILE, which the first call
+ * reads, or else from this core's cache sizes. */
 unsigned qc_convert_hints(const qc_kernel_job *job, size_t elements, qc_type float_type);
 
 #endif

@@ -7,16 +7,17 @@
 #define SCATTERS (QC_OP_BIT(QC_REDUCE_SCATTER) | QC_OP_BIT(QC_ALL_TO_ALL))
 #define PAIR_WITH_CODES (QC_TWO_RANKS | QC_HAS_SIMPLE_CODES)
 
-/* `auto` takes the first row whose conditions the call meets, and whose algorithm supports the
- * call. */
+/* The rules for choosing an algorithm on any CPU. `auto` takes the first row whose conditions the
+ * call meets, and whose algorithm supports the call. */
 const qc_choice qc_usual_choices[] = {
     /* A hand-over gains by sending replies in the cache lines just read. A broadcast has no
      * replies, so a short one uses one-shot. */
     {QC_ALGORITHM_ONE_SHOT, BROADCAST, .most_elements = 1 << 10},
     {QC_ALGORITHM_HAND_OVER, QC_ANY_OP, .when = QC_TWO_RANKS | QC_HAS_FAST_LOOP},
     /* When two ranks hand over input that is already codes, each sums the whole tensor, which is
-     * twice the arithmetic of two-shot. On a Xeon that makes a long tensor slower if it fits in L2.
-     * So the next two rows take only short tensors, and those for which one round is cheaper. */
+     * twice the arithmetic of two-shot. On a Xeon, that makes the hand-over slower for a long
+     * tensor that fits in L2. So the next two rows choose it only for short tensors, and for those
+     * where summing everything (one round) is cheaper than two-shot's two rounds. */
     {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, PAIR_WITH_CODES, .most_elements = 48 << 10},
     {QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES | QC_CHEAPER_IN_ONE_ROUND},
     /* With more than two ranks, a short call is fastest if each rank writes one copy that all the
@@ -32,7 +33,8 @@ const qc_choice qc_usual_choices[] = {
 
 size_t qc_most_in_one_round(qc_encoding sent) {
     if (sent < QC_FIRST_QUANTIZED) return 16 << 10;
-    return sent == QC_INT8_PT ? 8 << 10 : 2 << 10; /* int8 is the quickest format to quantize */
+    /* int8 gets a higher limit than the other codes, since it is the quickest to quantize. */
+    return sent == QC_INT8_PT ? 8 << 10 : 2 << 10;
 }
 
 const qc_machine qc_machines[] = {
@@ -51,12 +53,13 @@ const qc_machine qc_machines[] = {
         .prefers_memcpy = true, /* memcpy is four times as fast between two dies of a Zen 5 */
     },
     {
-        /* Cache lines move slowly between these cores too. They move fastest when only a few are
-         * being fetched at once. */
+        /* Cache lines move slowly between these cores too, so two ranks hand over codes at every
+         * size. Lines move fastest when only a few are being fetched at once, so `busy_lead`, a
+         * prefetch distance, is short. */
         .name = "Zen 3 and earlier",
         .vendor = QC_VENDOR_AMD,
-        /* The broadcast uses streaming stores between dies, because it is twice as fast through
-         * main memory as from cache to cache. */
+        /* If the two ranks do not share an L3 cache (`store_apart`), a long broadcast uses
+         * streaming stores. It is twice as fast through main memory as from cache to cache. */
         .choices = {{QC_ALGORITHM_HAND_OVER, ALL_REDUCE, .when = PAIR_WITH_CODES},
                     {QC_ALGORITHM_ONE_SHOT, BROADCAST, QC_TWO_RANKS | QC_HAS_FAST_LOOP,
                      .least_bytes = 64 << 10, .store_apart = QC_STORE_STREAM_ALL}},
@@ -68,8 +71,8 @@ const qc_machine qc_machines[] = {
     {
         /* Tuned on Emerald Rapids. Arm has not been measured. */
         .name = "Xeon and others",
-        /* The avx512_dot kernels rely on the instruction VDPBF16PS, which may be slow on these CPUs
-         * and has not been timed. */
+        /* Do not use the avx512_dot kernels. They rely on the instruction VDPBF16PS, which may be
+         * slow on these CPUs and has not been timed. */
         .skipped_features = QC_CPU_AVX512_DOT,
         .lead = 640,
         .busy_lead = 640,

@@ -9,13 +9,14 @@
 /* The properties of a call by which `auto` chooses its algorithm. */
 enum {
     QC_TWO_RANKS = 1 << 0,
-    QC_SHORT = 1 << 1, /* the input is too short for two rounds (see below) to pay */
-    /* Which is cheaper: two rounds (sum a slice, then share the sums) or one (sum everything). */
+    QC_SHORT = 1 << 1, /* the input is too short to be worth a second wait for the peers */
+    /* Exactly one of the next two bits is set. In two rounds, each rank sums a slice and then
+     * shares its sums. In one round, each rank sums everything. */
     QC_CHEAPER_IN_TWO_ROUNDS = 1 << 2,
     QC_CHEAPER_IN_ONE_ROUND = 1 << 3,
     /* The next two bits favour the hand-over. They are never set if peers could read the input in
      * place, from the shared memory of qc_comm_buffer(). */
-    QC_HAS_FAST_LOOP = 1 << 4,    /* nothing is converted, or one loop quantizes and sums */
+    QC_HAS_FAST_LOOP = 1 << 4,    /* data is sent as it is, or one loop quantizes and sums it */
     QC_HAS_SIMPLE_CODES = 1 << 5, /* the input is codes that are cheap to sum */
 };
 
@@ -24,10 +25,10 @@ typedef struct qc_choice {
     qc_algorithm algorithm;
     unsigned ops;
     unsigned when;
-    size_t most_elements; /* 0 for no limit */
+    size_t most_elements; /* the longest input that the rule applies to, or 0 for no limit */
     size_t least_bytes;
-    /* The kind of store to use if the ranks span several L3 caches. With QC_STORE_AUTO, the choice
-     * depends on whether the data fits in the caches. */
+    /* Whether stores bypass the cache if the ranks span several L3 caches. With QC_STORE_AUTO, they
+     * do so only if the data does not fit in the caches. */
     qc_store store_apart;
 } qc_choice;
 
@@ -55,8 +56,8 @@ typedef struct qc_machine {
     /* The prefetch distance of a copy, cast or sum whose data is in main memory, or 0 for the
      * default. */
     int memory_prefetch_bytes;
-    /* Set if memcpy beats a vector loop at overwriting cache lines that other cores hold. Its
-     * string instructions can overwrite a line without fetching it, but gain only on long
+    /* Set if memcpy beats a vector loop at overwriting cache lines that other cores hold. memcpy's
+     * string instructions can overwrite a line without fetching it, which helps only in long
      * copies. */
     bool prefers_memcpy;
 } qc_machine;

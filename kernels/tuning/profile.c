@@ -30,13 +30,13 @@ static int compare_keys(const job_key *a, const job_key *b) {
 
 typedef struct entry {
     job_key job;
-    uint64_t first, last; /* elements, both included */
+    uint64_t first, last; /* the range of sizes, in elements, with both ends included */
     qc_tuning tuning;
 } entry;
 
 struct qc_profile {
     size_t count;
-    entry entries[]; /* by job, then by size */
+    entry entries[]; /* sorted by job, then by size */
 };
 
 typedef struct job_line {
@@ -46,7 +46,7 @@ typedef struct job_line {
 
 typedef struct parser {
     qc_lines lines;
-    const char *placement; /* only entries with this `place` are kept */
+    const char *placement; /* a job's entries are kept only if its place= field is this text */
     job_line *jobs;        /* the job lines so far; a size range belongs to the latest one */
     size_t job_count;
     size_t next_first; /* the least size at which the last job's next range may start */
@@ -87,7 +87,8 @@ static qc_status open_job(parser *p, job_key job, const char *placement) {
 }
 
 static qc_status parse_job(parser *p, char *line) {
-    /* Entry 0 is "codes", and the others are the plain types, indexed by qc_encoding. */
+    /* The values that in= may have: "codes" at index 0, then each unquantized type at the index of
+     * its qc_encoding. */
     const char *inputs[QC_FIRST_QUANTIZED + 1] = {"codes"};
     for (int plain = 1; plain < QC_FIRST_QUANTIZED; plain++)
         inputs[plain] = qc_encodings[plain].name;
@@ -129,7 +130,9 @@ static qc_status parse_kernel(parser *p, char *line) {
         !parse_encoding(fields[IN], &input) || !parse_encoding(fields[OUT], &output))
         return QC_ERROR_PROFILE;
     const qc_kernel_job job = {ops[op], (int)inputs, (int)workers, input, output};
-    return open_job(p, kernel_key(&job), p->placement); /* a kernel's entries suit any placement */
+    /* A kernel line has no place= field. Give it the wanted placement, so that it is always
+     * kept. */
+    return open_job(p, kernel_key(&job), p->placement);
 }
 
 static bool parse_count_or_auto(qc_field field, uint64_t max, uint64_t *count) {
@@ -258,7 +261,8 @@ static qc_status unreadable(void) {
 }
 
 static qc_status read_file(const char *path, char **text) {
-    *text = malloc(QC_PROFILE_MAX_BYTES + 1); /* pages that are not filled take no memory */
+    /* Allocate for the largest allowed file, since pages that are not filled take no memory. */
+    *text = malloc(QC_PROFILE_MAX_BYTES + 1);
     if (!*text) return qc_fail(QC_ERROR_MEMORY, "out of memory");
     FILE *file = fopen(path, "rbe");
     if (!file) return unreadable();

@@ -9,19 +9,20 @@
 
 typedef struct qc_lines {
     char *rest;
-    size_t number; /* of the line last returned */
+    size_t number; /* the number of the line last returned, counting from 1 */
 } qc_lines;
 
 qc_lines qc_lines_of(char *text);
 
-/* Returns the next line that holds more than a comment, trimmed, or NULL at the end. */
+/* Returns the next line without its # comment and outer blanks, or NULL at the end of the text.
+ * Lines with nothing else are skipped. */
 char *qc_next_line(qc_lines *lines);
 
 /* Words are compared without regard to letter case. */
 bool qc_same_word(const char *a, const char *b);
 int qc_compare_words(const char *a, const char *b);
 
-/* Returns the rest of the line if it starts with `word`, or else NULL. */
+/* If `line` starts with `word` and a blank, returns the text after the blanks, or else NULL. */
 char *qc_after_word(char *line, const char *word);
 
 typedef struct qc_field {
@@ -29,8 +30,8 @@ typedef struct qc_field {
     char *value;
 } qc_field;
 
-/* Splits a line of KEY=VALUE fields. Each of the given keys must be there once, in any order, and
- * no other key may be. */
+/* Sets the `value` of each of `fields` from a line of KEY=VALUE pairs. The line must have each
+ * field's `key` once, in any order, and no other key. */
 bool qc_split_fields(char *line, qc_field *fields, size_t count);
 
 /* Finds the field's value among `names`, which ends with NULL. */

@@ -31,7 +31,8 @@ unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched
 }
 
 unsigned qc_kernel_hints(const qc_kernel_job *job, unsigned hints) {
-    /* With more inputs than this, data prefetched at the longer distance would not fit in L1. */
+    /* A sum of more inputs than this keeps its default prefetch distance. At the longer
+     * memory_prefetch_bytes, its prefetched data would not fit in L1. */
     enum { MOST_INPUTS = 8 };
     const unsigned from_memory = QC_HINT_PREFETCH | QC_HINT_STREAM;
     if (job->op == QC_KERNEL_QUANTIZE || job->inputs > MOST_INPUTS ||
@@ -50,7 +51,8 @@ static bool is_cheaper_in_two_rounds(const qc_setting *setting, const qc_job *jo
     const size_t two_round_bits = sent_bits + qc_types[output_type].bits;
     if (setting->spans_hosts) return one_round_bits > two_round_bits;
 
-    /* While the data fits in L2, arithmetic limits the speed, and two rounds do less of it. */
+    /* Prefer two rounds if the data fits in half of L2. Arithmetic then limits the speed, and two
+     * rounds do less arithmetic. */
     const size_t l2_bytes = (size_t)job->workers * setting->caches.l2_bytes;
     return elements * two_round_bits / 8 <= l2_bytes / 2 || one_round_bits >= two_round_bits;
 }

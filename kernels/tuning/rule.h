@@ -21,15 +21,18 @@ typedef struct qc_setting {
  * the L3 caches that they use. */
 qc_caches qc_usable_caches(qc_caches all, int threads);
 
-/* Chooses streaming stores if the caches cannot hold `touched_bytes`, the input and output of a
- * whole call on all ranks of the host. */
+/* Returns QC_STORE_STREAM (bypass the cache) if the caches cannot hold `touched_bytes`, or else
+ * QC_STORE_CACHED. `touched_bytes` is the size of a call's input and output on all ranks of the
+ * host. */
 qc_store qc_auto_store(const qc_caches *caches, size_t touched_bytes);
 
-/* Returns the prefetch and store hints for writing the output. `store` must not be `auto`. */
+/* Returns the QC_HINT_ bits that tell a kernel whether to prefetch, and whether its stores to the
+ * output bypass the cache. `store` must not be QC_STORE_AUTO. */
 unsigned qc_output_hints(const qc_caches *caches, qc_store store, size_t touched_bytes);
 
-/* Adds this CPU's memory_prefetch_bytes to the hints of a copy, cast or sum whose data is in main
- * memory. Hints that already give a prefetch distance are returned unchanged. */
+/* Returns `hints` with this CPU's prefetch distance for main memory added, if `job` is a copy, cast
+ * or sum whose hints ask for both prefetching and streaming stores. Hints that already give a
+ * distance are returned unchanged, as are those of a sum of over 8 inputs. */
 unsigned qc_kernel_hints(const qc_kernel_job *job, unsigned hints);
 
 /* Returns the properties of a call, such as QC_SHORT, by which its algorithm is chosen. */
@@ -44,8 +47,8 @@ static inline size_t qc_auto_message_bytes(const qc_setting *setting) {
     return setting->fills_slots ? setting->slot_bytes : setting->caches.l2_bytes / 16;
 }
 
-/* Returns the chunk length that divides the work most evenly among the workers. It is a multiple of
- * `unit`, and at most `limit`. */
+/* Returns the chunk length that divides `elements` most evenly among the workers. It is a multiple
+ * of `unit`, and at most the larger of `limit` and `unit`. */
 size_t qc_balanced_chunk(size_t elements, int workers, size_t unit, size_t limit);
 
 #endif

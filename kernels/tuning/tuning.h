@@ -7,7 +7,8 @@
 
 #include "simd/kernels.h"
 
-/* Each op's enum value, its name, and the qc_op_info that its file in collective/ops defines. */
+/* The collectives, or ops. Each row has the enum value, the name, and the qc_op_info that the op's
+ * file in collective/ops defines. */
 #define QC_OPS(ROW)                                                                                \
     ROW(QC_ALL_REDUCE, "all-reduce", qc_all_reduce_op)                                             \
     ROW(QC_REDUCE_SCATTER, "reduce-scatter", qc_reduce_scatter_op)                                 \
@@ -28,7 +29,7 @@
 typedef enum qc_op { QC_OPS(QC_ROW_VALUE) } qc_op;
 enum { QC_OPS(QC_ROW_INDEX) QC_OP_COUNT };
 
-/* A set of ops has a bit for each. */
+/* A set of ops is a bit mask, with one bit for each op. */
 #define QC_OP_BIT(op) (1u << (op))
 #define QC_ANY_OP (~0u)
 
@@ -54,14 +55,15 @@ typedef struct qc_tuning {
     int active_workers;
     qc_algorithm algorithm;
     qc_store store;
-    qc_blocking blocking; /* only for kernels, which use just this field and `store` */
+    /* A kernel's prefetch distance and block size. Kernels use only this field and `store`. */
+    qc_blocking blocking;
 } qc_tuning;
 
 /* The key under which a profile lists a collective's tunings, one for each range of sizes. */
 typedef struct qc_job {
     qc_op op;
     int ranks;
-    int workers;      /* available to each rank */
+    int workers;      /* how many workers each rank has, active or not */
     qc_encoding sent; /* the encoding in which inputs are sent */
     qc_type input_type;
 } qc_job;

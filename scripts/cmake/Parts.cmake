@@ -22,8 +22,8 @@ function(qcoll_library_part name)
 endfunction()
 
 # Adds a source folder outside libqcoll, as the static library qcoll_NAME. USES names the folders of
-# libqcoll whose headers it includes. LINKS names the libraries that it links to, either from this
-# function or third-party.
+# libqcoll whose headers it includes. LINKS names the libraries that it links to, which are
+# third-party or made by other calls of qcoll_lab_part().
 function(qcoll_lab_part name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES;LINKS" ${ARGN})
   qcoll_part_headers(${name} ${arg_USES})
@@ -42,7 +42,8 @@ function(qcoll_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
-# Installs the program and the files that it looks for. Further arguments go to install().
+# Installs the qcoll program into `bindir`, and its configs, report code and example into `datadir`.
+# Further arguments go to install().
 function(qcoll_install_program bindir datadir)
   # Keep the RPATH, so that the installed program finds libraries outside the system's folders, such
   # as conda's.

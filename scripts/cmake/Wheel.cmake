@@ -1,5 +1,6 @@
-# Has pip install the qcoll program beside the Python module. If the program could not be built, pip
-# installs missing.txt instead, a list of the missing packages that _qcoll_program.py prints.
+# Makes pip install the qcoll program beside the Python module. If the program's system packages are
+# missing, pip installs missing.txt instead. That file lists the packages, and _qcoll_program.py
+# prints it when the user runs `qcoll`.
 set(prefix qcoll/_program)
 install(FILES kernels/python/_qcoll_program.py DESTINATION . COMPONENT python)
 add_custom_target(qcoll_wheel)

@@ -17,7 +17,7 @@ class Work:
     size: str  # as in a row's name: elements:1024 or shape:96x4096
     type: str  # the element type of an all-reduce, such as bf16
     ranks: int  # the number of ranks, or for a kernel the number of inputs summed
-    cpus: list[int]  # one per process
+    cpus: list[int]  # the CPU to which each process is pinned
 
     @staticmethod
     def of(row: dict[str, Any]) -> Work:

@@ -5,7 +5,8 @@
 
 enum { STRETCH_ELEMENTS = 2048 }; /* small enough for the fp32 temporaries to stay in L1 */
 
-/* Returns the version, and which vector units this build of ggml uses. */
+/* Initializes ggml. Returns a text with its version and the vector instructions it was built
+ * for. */
 const char *start(void) {
     static char text[128];
     ggml_cpu_init();

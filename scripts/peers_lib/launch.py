@@ -122,7 +122,7 @@ class Measured:
 def measure(
     peer: Peer, works: list[Work], sweeps: list[list[str]], arguments: argparse.Namespace
 ) -> Measured:
-    """Times another library, and runs qcoll's `sweeps` after each of its repetitions."""
+    """Times the library `peer`. After each repetition, runs the qcoll commands in `sweeps`."""
     with tempfile.TemporaryDirectory(prefix="qcoll-peers-") as name:
         folder = Path(name)
         job = {
@@ -154,5 +154,6 @@ def measure(
         }
         for ranks in zip(*(report["samples"] for report in reports), strict=True)
     ]
-    samples.sort(key=lambda sample: sample["work"])  # each case's repetitions stay in order
+    # Group the samples by case. The sort is stable, so each case's repetitions stay in order.
+    samples.sort(key=lambda sample: sample["work"])
     return Measured(reports[0]["version"], samples, qcoll_rows)

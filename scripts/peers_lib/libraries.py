@@ -304,7 +304,8 @@ def pytorch(compiled: bool, _: Comm) -> Library:
         return fused_call(step, codes, scales, out)
 
     torch.set_grad_enabled(False)
-    torch._dynamo.config.cache_size_limit = 256  # one compilation per size
+    # torch.compile compiles again for each size, so raise its limit on recompilations.
+    torch._dynamo.config.cache_size_limit = 256
     return f"PyTorch {torch.__version__}", prepare
 
 

@@ -73,7 +73,8 @@ def main(folder: Path, rank: int) -> None:
         )
 
     samples: list[dict[str, Any]] = []
-    order = random.Random(0)  # the same on every rank
+    # A fixed seed makes every rank shuffle the cases into the same order.
+    order = random.Random(0)
     for repetition in range(job["repetitions"]):
         for fact in order.sample(facts, len(facts)):
             times = time_calls(calls[fact["work"]], fact["iterations"])
@@ -87,4 +88,5 @@ if __name__ == "__main__":
         main(Path(sys.argv[1]), int(sys.argv[2] if len(sys.argv) > 2 else os.environ["PMI_RANK"]))
     except Exception:
         traceback.print_exc()
-        os._exit(1)  # a library's exit handler would wait for the other ranks
+        # Skip the exit handlers, since a library's handler would wait for the other ranks.
+        os._exit(1)

@@ -7,7 +7,8 @@ conda_program() {
     command -v micromamba || command -v "${MAMBA_EXE:-mamba}" || command -v "${CONDA_EXE:-conda}"
 }
 
-# conda_create PREFIX PACKAGE...: makes that environment, or adds to it.
+# conda_create PREFIX PACKAGE...: installs packages into the environment PREFIX, creating it if
+# needed.
 conda_create() {
     local action=create
     if [[ -d $1/conda-meta ]]; then action=install; fi
@@ -26,12 +27,13 @@ conda_activate() {
     unset PKG_CONFIG_PATH
 }
 
-# conda_install JOB...: installs all of these jobs' packages and the build tools, even those that
-# the system has, since conda-forge's libraries need conda-forge's compilers.
+# conda_install JOB...: installs the packages that packages.txt lists for "build" and for each JOB,
+# such as "test". It installs even those that the system has, since conda-forge's libraries need
+# conda-forge's compilers.
 conda_install() {
     local packages
     read -ra packages < <(packages_for conda all build "$@")
-    # The default sysroot lacks some C library functions that qcoll calls.
+    # Ask for glibc 2.28, since the default sysroot lacks some C library functions that qcoll calls.
     packages+=("sysroot_linux-$(uname -m | sed s/x86_64/64/)=2.28")
     conda_create "$conda_dir" "${packages[@]}" || return
     conda_activate

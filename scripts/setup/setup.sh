@@ -37,7 +37,8 @@ is_present() {
     esac &>/dev/null
 }
 
-# packages_for apt|conda all|missing JOB...: prints the packages that these jobs need.
+# packages_for apt|conda all|missing JOB...: prints the packages that packages.txt lists for each
+# JOB, such as "build" or "test", by their apt or conda names. "missing" omits the installed ones.
 packages_for() {
     local installer=$1 which=$2 job probe apt conda
     shift 2
@@ -142,7 +143,8 @@ need_python() {
     done
 }
 
-# Prints a Python's version and the folder that holds its torch, without the slow import.
+# torch_of PYTHON: prints PYTHON's version tag, such as cpython-312, and the folder that holds its
+# torch. It does not import torch, which is slow.
 torch_of() {
     "$1" -c 'import importlib.util, pathlib, sys
 print(sys.implementation.cache_tag, pathlib.Path(importlib.util.find_spec("torch").origin).parents[1])

@@ -1,5 +1,8 @@
 /* Runs one rank's share of an all-reduce by hand-over on one core, with no peers to wait for.
- * Usage: one-rank ISA RANKS TYPE FORMAT STEPS. It prints the elements and the seconds. */
+ *
+ * Usage: one-rank ISA RANKS TYPE FORMAT STEPS. The tensor has the float type TYPE, is sent as
+ * FORMAT, and has STEPS chunks per rank. Prints the tensor's number of elements, and the seconds
+ * taken. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -26,8 +26,9 @@ inline bool are_equal_or_nan(const at::Tensor &a, const at::Tensor &b) {
     return a.eq(b).logical_or(a.isnan() & b.isnan()).all().item<bool>();
 }
 
-/* Returns whether two elements of x may share an address, as after unfold(). They cannot if each
- * stride steps over all that the smaller strides reach. */
+/* Returns whether two elements of x may share an address, as after unfold(). Elements cannot
+ * overlap if each dimension's stride exceeds the largest offset that the dimensions with smaller
+ * strides can reach. */
 inline bool may_overlap_itself(const at::Tensor &x) {
     for (int64_t dim = 0; dim < x.dim(); dim++) {
         int64_t reach = 0;
@@ -49,8 +50,8 @@ inline bool is_flat(const at::Tensor &x) {
 /* Makes the contiguous copies that one call needs, and remembers which to write back. */
 class Operands {
   public:
-    /* Gloo sums fp16 in fp16, where a sum can overflow though its mean fits. So this makes in() and
-     * out() give fp32 for it. */
+    /* Makes in() and out() return fp32 copies of fp16 tensors. Gloo sums fp16 in fp16, where a sum
+     * can overflow though its mean fits. */
     void widen_fp16() {
         widens_fp16_ = true;
     }

@@ -89,8 +89,8 @@ class Call final : public c10d::Work {
 
     const std::shared_ptr<Queue> queue_;
     const Tensors outputs_;
-    /* The task keeps its tensors until the Call is destroyed. Freeing one may wait for the GIL,
-     * which must not happen while a thread is running a call and so holding up the queue. */
+    /* The task keeps its tensors until the Call is destroyed. Freeing them earlier, while the call
+     * has the turn, could hold up the queue, since freeing a tensor may wait for the GIL. */
     const std::function<void()> task_;
     std::unique_ptr<at::ThreadLocalState> profiler_;
     std::atomic<Stage> stage_ = PENDING;
@@ -291,7 +291,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
     }
 
     /* Runs the oldest pending call. `awaits` is the call that this thread is waiting for, or null.
-     * If that is the call that ran, the caller completes its future, instead of a completer. */
+     * If the oldest call is `awaits`, its future is left for this thread to complete, and no
+     * completer is woken. */
     void run_oldest(Lock &lock, const Call *awaits) {
         CallPointer call = std::move(pending_.front());
         pending_.pop_front();
@@ -310,8 +311,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
     }
 
     /* Marks a call as having run, and hands its future to a completer unless `is_awaited`. Running
-     * the future's callbacks here could deadlock, as one may wait for a later call. If no completer
-     * can be started, the call fails with NoThread. */
+     * the future's callbacks here could deadlock, since a callback may wait for a later call. If no
+     * completer can be started, the call fails with NoThread. */
     void finish(Lock &lock, const CallPointer &call, bool is_awaited = false) {
         const bool lacks_thread = call->future_ && !is_awaited && !call_completer();
         if (lacks_thread) call->error_ = std::make_exception_ptr(NoThread());
@@ -341,7 +342,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
             Lock lock(mutex_);
             for_runner_.wait(lock, [&] { return is_closed_ || has_work(); });
             if (is_closed_) return;
-            lock.unlock(); /* a change of policy may deschedule this thread */
+            /* Unlock while changing the policy, since the change may deschedule this thread. */
+            lock.unlock();
             if (may_batch) set_policy(SCHED_BATCH, SCHED_OTHER);
             for (lock.lock(); has_work();)
                 run_oldest(lock, nullptr);

@@ -46,7 +46,7 @@ class ViewKernel : public c10::OperatorKernel, at::native::MathOpFallback {
     }
 };
 
-/* Registers the kernel for all of c10d's operators, until the process ends. */
+/* Registers a ViewKernel for each of c10d's operators. They stay until the process ends. */
 inline void let_views_through() {
     static auto *library = new torch::Library(torch::Library::IMPL, "c10d", {}, __FILE__, __LINE__);
     for (const c10::OperatorName &op : c10::Dispatcher::singleton().getAllOpNames()) {
