@@ -41,13 +41,15 @@ bool view_output(operands *given, PyObject *out, const char *role, type_set type
 
 typedef struct outline {
     Py_ssize_t dimensions;
-    size_t columns; /* the length of the last dimension; 0 with fewer than two dimensions */
+    size_t first,
+        columns; /* the lengths of the first and last dimension, if there are two or more */
 } outline;
 
 static outline outline_of(PyObject *shape) {
-    outline found = {PyTuple_Size(shape), 0};
-    if (found.dimensions > 1)
-        found.columns = PyLong_AsSize_t(PyTuple_GetItem(shape, found.dimensions - 1));
+    outline found = {.dimensions = PyTuple_Size(shape)};
+    if (found.dimensions < 2) return found;
+    found.first = PyLong_AsSize_t(PyTuple_GetItem(shape, 0));
+    found.columns = PyLong_AsSize_t(PyTuple_GetItem(shape, found.dimensions - 1));
     return found;
 }
 
@@ -67,7 +69,7 @@ static bool scales_follow_groups(const operands *given, size_t group) {
         const bool is_by_row =
             codes.columns % group_items == 0 &&
             (scales.columns * group_items == codes.columns ||
-             scales.dimensions > codes.dimensions ||
+             (scales.dimensions > codes.dimensions && scales.first == codes.first) ||
              (codes.columns == group_items && scales.dimensions < codes.dimensions));
         if (!is_flat && !is_by_row && !PyErr_Occurred())
             PyErr_Format(PyExc_ValueError,

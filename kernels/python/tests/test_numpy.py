@@ -306,6 +306,7 @@ def test_torch_may_be_blocked():
         ((4, 2, 128), (4, 2), True),
         ((4, 120), (4,), True),
         ((4, 256), (2, 4), False),  # transposed
+        ((4, 256), (2, 4, 1), False),
         ((128, 256), (1, 256), False),  # per column
         ((128, 256), (256, 1), False),
         ((128, 128), (1, 128), False),
