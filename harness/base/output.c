@@ -30,8 +30,8 @@ static void folder_of(const char *path, char folder[PATH_MAX]) {
 }
 
 /* Returns whether t->path has the form /proc/PID/fd/N, as the targets of /dev/stdout and /dev/fd/N
- * do. If PID is this process, also sets t->descriptor to N. Writing through N continues at its
- * current offset, whereas reopening the path would start at offset 0. */
+ * do. If it exists and PID is this process, also sets t->descriptor to N. Writing through N
+ * continues at its current offset, whereas reopening the path would start at offset 0. */
 static bool names_descriptor(target *t) {
     char folder[PATH_MAX], real[PATH_MAX], own[PATH_MAX];
     folder_of(t->path, folder);

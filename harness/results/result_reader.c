@@ -277,7 +277,8 @@ int result_file_cpu_count(const result_file *file) {
 }
 
 /* Sets `shared_cpus` on the rows that had more workers than CPUs, since files from before qcoll 0.3
- * lack that field. MPI rows are left alone, as the file lists only the first rank's CPUs. */
+ * lack that field. Rows that list their own CPUs are left alone. So are MPI rows, as the file lists
+ * only the first rank's CPUs. */
 static void find_shared_cpus(result_file *file) {
     const int cpus = result_file_cpu_count(file);
     FOR_EACH (row, file->rows, cpus ? file->count : 0) {

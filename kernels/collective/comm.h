@@ -48,7 +48,9 @@ struct qc_comm {
     int l3_count; /* how many L3 caches the threads of this host run on */
     char *placement;
 
-    qc_plan *plan;         /* the current call's plan, or between calls the last call's */
+    /* How the current or last call is run, such as its algorithm and chunks. Points into `plans`.
+     */
+    qc_plan *plan;
     qc_recorder *recorder; /* NULL unless calls are recorded */
     qc_warnings warnings;
     qc_plans plans;

@@ -81,7 +81,7 @@ qc_tuning tuning_of(const bench_case *c);
 /* Returns the case as it would run under a profile with this tuning. */
 bench_case case_with_tuning(const bench_case *c, qc_tuning tuning);
 
-/* Returns the case that sends the same input as floats. */
+/* Returns the same case, but with its input sent unquantized. */
 bench_case unquantized_case(const bench_case *c);
 
 /* Returns the longest chunk that fits the default window with any group and output type. */

@@ -44,7 +44,7 @@ static void add_party(qc_explained *finding, qc_party party) {
     finding->parties[finding->party_count++] = party;
 }
 
-/* Adds an empty finding of a kind, or returns NULL if the verdict has no room for more. */
+/* Adds a finding for the caller to fill in. Returns NULL if the list for its kind is full. */
 static qc_explained *add_finding(qc_run *run, int kind) {
     qc_verdict *verdict = run->verdict;
     if (verdict->counts[kind] == QC_KEPT_FINDINGS) {

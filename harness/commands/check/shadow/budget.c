@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each block is charged this much extra, for malloc's header and for a search tree's node. */
+/* Each block is charged this much extra, for memory that the budget does not see: malloc's header,
+ * and the node that tsearch() allocates when shadow.c puts a block in a tree. */
 enum { OVERHEAD_BYTES = 48 };
 
 void *qc_budget_take(qc_budget *budget, size_t bytes) {

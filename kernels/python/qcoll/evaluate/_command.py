@@ -1,4 +1,4 @@
-"""Runs the command: checks the request, loads the model, measures it and saves the results."""
+"""Runs qcoll.evaluate, which measures the accuracy that a model loses if its sums are quantized."""
 
 import argparse
 import sys

@@ -45,7 +45,7 @@ def _shares_of(model: Model, chosen: Sum, ranks: int, tokens: Any) -> list[Any]:
 
 
 def capture(model: Model, text: str, asked: argparse.Namespace) -> tuple[str, list[Any]]:
-    """Returns the name of the layer that --layer chooses, and each rank's share of its output."""
+    """Returns the name of the --layer, and the ranks' partial results, which sum to its output."""
     limit = min(asked.tokens, model.context_tokens())
     tokens = torch.tensor(model.tokenizer(text, truncation=True, max_length=limit).input_ids)
     model.check_tokens(tokens)

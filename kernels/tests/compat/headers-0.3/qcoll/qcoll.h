@@ -73,10 +73,10 @@ typedef enum qc_type {
 
 typedef enum qc_scale {
     QC_SCALE_PT = 0, /* one fp32 per group; for int8, int8r, e4m3, e5m2 and hif8 */
-    QC_SCALE_MX = 1, /* one E8M0 byte per group; for e4m3, e5m2 and e2m1 */
+    QC_SCALE_MX = 1, /* one power of two per group, as an E8M0 byte; for e4m3, e5m2 and e2m1 */
 } qc_scale;
 
-/* How the quantizer rounds an MX scale. */
+/* How the quantizer rounds a QC_SCALE_MX scale to a power of two. */
 typedef enum qc_mx_rule {
     QC_MX_CEIL = 0,  /* up, so that no value is clipped */
     QC_MX_FLOOR = 1, /* down, as the OCP specification does; large values may be clipped */
@@ -163,8 +163,9 @@ typedef struct qc_comm_options {
     qc_isa isa; /* the instruction set; by default the best that this CPU has */
     /* The next two fields choose the tuning. Every rank follows rank 0's choice. */
     const char *profile; /* a file from `qcoll tune`; default $QCOLL_PROFILE, "" for none */
-    /* Selects the profile's entries that were tuned with this value of `qcoll tune --place`. The
-     * default is $QCOLL_PLACEMENT, or "numa" if that is unset. */
+    /* A profile records where the workers ran during tuning, as the text given to
+     * `qcoll tune --place`. Only entries with this text are used. The default is $QCOLL_PLACEMENT,
+     * or "numa" if that is unset. */
     const char *placement;
 
     qc_parallel_fn *parallel; /* replaces qcoll's own threads; `cpus` is then ignored */
@@ -208,8 +209,8 @@ typedef enum qc_algorithm {
 typedef enum qc_store {
     QC_STORE_AUTO = 0,
     QC_STORE_CACHED = 1,
-    QC_STORE_STREAM = 2,     /* stores to the output */
-    QC_STORE_STREAM_ALL = 3, /* stores to the output and to shared memory */
+    QC_STORE_STREAM = 2,     /* only stores to the output bypass the cache */
+    QC_STORE_STREAM_ALL = 3, /* stores to the output and to shared memory bypass the cache */
 } qc_store;
 
 /* How ranks on several hosts are summed. The choice applies only to QC_REDUCE_SUM and
@@ -253,9 +254,9 @@ typedef struct qc_call {
     const void *scales; /* needed only if the input is codes */
     void *output;
 
-    /* A reduction reads fp32, fp16 or bf16, which is quantized on the way if format.codes is set,
-     * and writes any of the three. For an input that is quantized already, set input_type to
-     * format.codes. It also takes fp64, int32 and int64, with one type for input and output.
+    /* A reduction reads fp32, fp16 or bf16, and writes any of the three. The input is quantized on
+     * the way if format.codes is set. For an input that is quantized already, set input_type to
+     * format.codes. A reduction also takes fp64, int32 or int64, with an output of the same type.
      *
      * The other collectives only move data. They take any of those six types or QC_BYTE, the same
      * for input and output, and no format. */
@@ -283,7 +284,8 @@ typedef struct qc_call {
     const size_t *output_counts;
 
     int root; /* the rank whose input is broadcast */
-    /* Any number that the ranks must agree on, such as the real type of what is sent as QC_BYTE. */
+    /* A number of the caller's choice, which qcoll only checks to be equal on all ranks. For
+     * example, it can identify the real type of data that is sent as QC_BYTE. */
     uint32_t tag;
 } qc_call;
 
