@@ -87,8 +87,8 @@ static bool make_room(runner *r, const bench_case *c, problem *why) {
     return true;
 }
 
-/* Decides whether the ranks can keep their communicator. They cannot decide that themselves, since
- * a rank does not see the cases that it takes no part in. */
+/* Sets task->comm_serial, which changes whenever a case needs another communicator than the case
+ * before. A rank cannot detect that itself, since it may have sat that case out. */
 static bool choose_comm(runner *r, rank_task *task, problem *why) {
     const bench_case *c = &task->c;
     comm_key key;

@@ -124,7 +124,10 @@ def _replace(path: Path, draft: Path) -> bool:
 
 
 def write_files(files: dict[Path, bytes]) -> None:
-    """Writes all files before it replaces any, so that a failure leaves no mix of old and new."""
+    """Writes a copy of each file before it replaces any, so that a full disk changes nothing.
+
+    A file that can only be written in place may still fail after others were replaced.
+    """
     with contextlib.ExitStack() as stack:
         drafts = {}
         for path, contents in files.items():
