@@ -275,3 +275,19 @@ def test_gloo_is_kept_from_overflowing_a_mean_or_overwriting_its_input(rank):
         xs = inputs(2, 1 << 20)
         dist.all_to_all_single(x := xs[rank].clone(), x, group=group)
         assert torch.equal(x, torch.cat([each.chunk(2)[rank] for each in xs]))
+
+
+@job(2)
+def test_a_maximum_through_gloo_keeps_a_nan(rank):
+    group = group_on("ab", format=None, sum="exact")
+    nan, inf = torch.nan, torch.inf
+    given = torch.tensor([[nan, 1, -2, -inf, 0.5, -0.25], [1, nan, -3, inf, -4, 0]])
+    with served_by("gloo"):
+        for dtype in (torch.half, torch.bfloat16, torch.float32, torch.float64):
+            for op, due in ((dist.ReduceOp.MAX, given.amax(0)), (dist.ReduceOp.MIN, given.amin(0))):
+                dist.all_reduce(x := given[rank].to(dtype, copy=True), op, group)
+                dist.all_reduce(first := given[rank, 0].to(dtype, copy=True), op, group)
+                dist.reduce_scatter_single(half := x[:3].clone(), given[rank].to(dtype), op, group)
+                due = torch.cat([due, due[:1], due.chunk(2)[rank]]).to(dtype)
+                got = torch.cat([x, first[None], half])
+                torch.testing.assert_close(got, due, rtol=0, atol=0, equal_nan=True)

@@ -272,8 +272,7 @@ class Backend final : public c10d::Backend {
             const auto call = [&](auto... flat) {
                 group.await(std::invoke(method, *group.gloo().group, flat..., own));
             };
-            if constexpr (requires { o.reduceOp; })
-                if (o.reduceOp == ReduceOp::AVG) operands.widen_fp16();
+            if constexpr (requires { o.reduceOp; }) operands.prepare_for(o.reduceOp);
             /* Call out() before in(), which copies any input that shares storage with an output. */
             const auto flat_out = operands.out(out);
             call(flat_out, operands.in(in)...);

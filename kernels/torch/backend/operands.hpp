@@ -5,6 +5,7 @@
 #include <ATen/ATen.h>
 #include <ATen/EmptyTensor.h>
 #include <c10/util/strides.h>
+#include <torch/csrc/distributed/c10d/Types.hpp>
 
 #include "queue.hpp"
 
@@ -47,13 +48,31 @@ inline bool is_flat(const at::Tensor &x) {
     return x.is_contiguous() && !x.is_neg() && !x.is_conj();
 }
 
+/* Inverts all but the sign bit of each negative integer, in place. That makes the bits of floats
+ * sort as the floats do, and doing it again undoes it. */
+inline at::Tensor flip_negatives(const at::Tensor &bits) {
+    const int64_t magnitude = bits.itemsize() == 8 ? INT64_MAX : INT32_MAX;
+    return bits.bitwise_xor_(
+        bits.bitwise_right_shift(8 * bits.itemsize() - 1).bitwise_and_(magnitude));
+}
+
+/* Returns integers that sort as x's floats do. A NaN becomes the greatest or the least. */
+inline at::Tensor as_ordered(const at::Tensor &x, bool nan_is_greatest) {
+    const bool is_wide = x.scalar_type() == at::kDouble;
+    const at::Tensor floats = x.to(is_wide ? at::kDouble : at::kFloat, false, /*copy=*/true);
+    const int64_t greatest = is_wide ? INT64_MAX : INT32_MAX;
+    return flip_negatives(floats.view(is_wide ? at::kLong : at::kInt))
+        .masked_fill_(x.isnan(), nan_is_greatest ? greatest : ~greatest);
+}
+
 /* Makes the contiguous copies that one call needs, and remembers which to write back. */
 class Operands {
   public:
-    /* Makes in() and out() return fp32 copies of fp16 tensors. Gloo sums fp16 in fp16, where a sum
-     * can overflow though its mean fits. */
-    void widen_fp16() {
-        widens_fp16_ = true;
+    /* Makes in() and out() convert the floats that Gloo would reduce wrongly with `op`. A mean of
+     * fp16 is taken in fp32, since its sum could overflow. A maximum or minimum is taken of
+     * integers, since Gloo's comparison of floats may drop a NaN. */
+    void prepare_for(c10d::ReduceOp::RedOpType op) {
+        op_ = op;
     }
 
     /* Returns x as Gloo can read it. Gloo may write an output before it has read all of its input,
@@ -67,7 +86,12 @@ class Operands {
 
     at::Tensor out(const at::Tensor &x) {
         at::Tensor flat = for_gloo(x);
-        if (!flat.is_same(x)) write_later(x, flat);
+        if (x.is_floating_point() && !flat.is_floating_point()) {
+            ordered_.push_back(flat);
+            write_later(x, flat.view(flat.itemsize() == 8 ? at::kDouble : at::kFloat));
+        } else if (!flat.is_same(x)) {
+            write_later(x, flat);
+        }
         if (flat.has_storage()) outputs_.push_back(flat);
         return flat;
     }
@@ -108,6 +132,8 @@ class Operands {
     }
 
     void write_back() {
+        for (const at::Tensor &integers : std::exchange(ordered_, {}))
+            flip_negatives(integers);
         for (const auto &[x, values] : std::exchange(copies_, {}))
             write(x, values.sizes() == x.sizes() ? values : values.view(x.sizes()));
     }
@@ -116,7 +142,10 @@ class Operands {
     at::Tensor for_gloo(const at::Tensor &x) const {
         if (x.layout() != at::kStrided || x.is_nested()) return x;
         const at::Tensor flat = is_flat(x) ? x : x.clone(at::MemoryFormat::Contiguous);
-        return widens_fp16_ && x.scalar_type() == at::kHalf ? flat.to(at::kFloat) : flat;
+        if (op_ == c10d::ReduceOp::AVG && x.scalar_type() == at::kHalf) return flat.to(at::kFloat);
+        const bool selects = op_ == c10d::ReduceOp::MAX || op_ == c10d::ReduceOp::MIN;
+        return selects && x.is_floating_point() ? as_ordered(flat, op_ == c10d::ReduceOp::MAX)
+                                                : flat;
     }
 
     /* If `parts` is a single flat tensor of `dtype`, returns that tensor. Otherwise allocates one
@@ -158,7 +187,8 @@ class Operands {
 
     std::vector<std::pair<at::Tensor, at::Tensor>> copies_;
     Tensors outputs_;
-    bool widens_fp16_ = false;
+    Tensors ordered_; /* the outputs that as_ordered() made */
+    c10d::ReduceOp::RedOpType op_ = c10d::ReduceOp::SUM;
 };
 
 /* While this guard lives, the backend's own operations on tensors are hidden from autograd,
