@@ -3,7 +3,6 @@
 #pragma once
 
 #include <ATen/ATen.h>
-#include <ATen/EmptyTensor.h>
 #include <c10/util/strides.h>
 #include <torch/csrc/distributed/c10d/Types.hpp>
 
@@ -16,9 +15,11 @@ inline bool is_dense(const at::Tensor &x) {
 }
 
 inline void refuse_freed(const at::Tensor &x) {
-    const size_t needed =
-        at::detail::computeStorageNbytes(x.sizes(), x.strides(), x.itemsize(), x.storage_offset());
-    TORCH_CHECK_VALUE(x.storage().nbytes() >= needed,
+    if (!x.numel()) return;
+    int64_t last = x.storage_offset();
+    for (int64_t dim = 0; dim < x.dim(); dim++)
+        last += (x.sizes()[dim] - 1) * x.strides()[dim];
+    TORCH_CHECK_VALUE(x.storage().nbytes() >= (last + 1) * x.itemsize(),
                       "the tensor's storage has been freed or shrunk, as FSDP does to what it has "
                       "sharded");
 }
