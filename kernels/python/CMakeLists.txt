@@ -16,6 +16,12 @@ else()
 endif()
 set_target_properties(qcoll_python PROPERTIES OUTPUT_NAME _native)
 target_include_directories(qcoll_python PRIVATE ..)
+# On x86, GCC clears a call's structs with string instructions, each of which takes about 25 ns.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-mstringop-strategy=libcall QCOLL_HAS_STRINGOP_STRATEGY)
+if(QCOLL_HAS_STRINGOP_STRATEGY)
+  target_compile_options(qcoll_python PRIVATE -mstringop-strategy=libcall)
+endif()
 target_link_libraries(qcoll_python PRIVATE qcoll_static qcoll_headers_collective ${CMAKE_DL_LIBS})
 # Compile operators.c with -fexceptions, since torch throws C++ exceptions through its functions.
 set_source_files_properties(../torch/operators.c PROPERTIES COMPILE_OPTIONS -fexceptions)

@@ -269,6 +269,7 @@ static bool has_own_memory(PyObject *tensor, extent found) {
 
 static bool view_tensor(array *viewed, const char *role, bool is_written) {
     static method is_neg = {.name = "is_neg"}, is_conj = {.name = "is_conj"};
+    static method is_inference = {.name = "is_inference"};
     PyObject *tensor = viewed->object;
     dl_tensor described;
     const extent found = torch.describe && !torch.describe(tensor, &described)
@@ -291,9 +292,11 @@ static bool view_tensor(array *viewed, const char *role, bool is_written) {
     else if (!found.floats && !PyErr_Occurred() && as_bool(call_method(tensor, &is_conj)))
         PyErr_Format(PyExc_ValueError,
                      "%s is a conjugated view of its memory; pass its resolve_conj()", role);
-    else if (is_written && !PyErr_Occurred() &&
-             as_bool(PyObject_GetAttr(tensor, requires_grad_name)) &&
-             as_bool(PyObject_CallNoArgs(torch.is_grad_enabled)))
+    viewed->has_version =
+        is_written && !PyErr_Occurred() && !as_bool(call_method(tensor, &is_inference));
+    if (viewed->has_version && !PyErr_Occurred() &&
+        as_bool(PyObject_GetAttr(tensor, requires_grad_name)) &&
+        as_bool(PyObject_CallNoArgs(torch.is_grad_enabled)))
         PyErr_Format(PyExc_ValueError,
                      "%s requires grad, but autograd cannot follow qcoll's writes", role);
     viewed->data = found.data;
@@ -303,9 +306,8 @@ static bool view_tensor(array *viewed, const char *role, bool is_written) {
 }
 
 bool array_note_write(const array *written) {
-    static method is_inference = {.name = "is_inference"};
-    if (written->buffer.obj || as_bool(call_method(written->object, &is_inference))) return true;
-    PyObject *tensors = PyErr_Occurred() ? NULL : PyTuple_Pack(1, written->object);
+    if (!written->has_version) return true;
+    PyObject *tensors = PyTuple_Pack(1, written->object);
     PyObject *done =
         tensors ? PyObject_CallFunctionObjArgs(torch.increment_versions, tensors, NULL) : NULL;
     Py_XDECREF(tensors);

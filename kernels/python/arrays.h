@@ -26,6 +26,7 @@ typedef struct array {
     qc_type type;      /* the first of array_view()'s `types` that the dtype can hold */
     size_t item_bytes; /* item_bytes and dtype are set only if the type is QC_BYTE */
     uint32_t dtype;    /* a hash of the dtype's name */
+    bool has_version;  /* a tensor that is written and that autograd may track */
     Py_buffer buffer;  /* keeps a NumPy array from being resized until array_release() */
 } array;
 

@@ -237,7 +237,6 @@ static PyObject *invoke(const method *m, PyObject *self, PyObject *const *passed
         return invoke(&m, self, passed, count, keywords);                                          \
     }
 
-FAST_METHOD(call_all_reduce, "all_reduce", QC_VERB_ALL_REDUCE, OUT, .keywords = REDUCING)
 FAST_METHOD(call_reduce_scatter, "reduce_scatter", QC_VERB_REDUCE_SCATTER, OUT, true,
             .keywords = REDUCING | BIT(INPUT_COUNTS))
 FAST_METHOD(call_all_gather, "all_gather", QC_VERB_ALL_GATHER, OUT, true,
@@ -246,10 +245,22 @@ FAST_METHOD(call_broadcast, "broadcast", QC_VERB_BROADCAST, .second = ROOT)
 FAST_METHOD(call_all_to_all, "all_to_all", QC_VERB_ALL_TO_ALL, OUT, true,
             .keywords = BIT(INPUT_COUNTS) | BIT(OUTPUT_COUNTS))
 
+static PyObject *sum_in_place(PyObject *self, const method *m, PyObject *x, type_set types) {
+    operands given = {0};
+    return run(self, m, &given, view_in_place(&given, x, types));
+}
+
+/* The usual call, all_reduce(x), has no arguments to parse. */
+PyObject *call_all_reduce(PyObject *self, PyObject *const *passed, Py_ssize_t count,
+                          PyObject *keywords) {
+    static const method m = {"all_reduce", QC_VERB_ALL_REDUCE, OUT, .keywords = REDUCING};
+    return count == 1 && !keywords ? sum_in_place(self, &m, *passed, ANY_NUMBER)
+                                   : invoke(&m, self, passed, count, keywords);
+}
+
 PyObject *sum_as_told(PyObject *self, PyObject *x) {
     static const method m = {.verb = QC_VERB_ALL_REDUCE, .is_quantized_by_handle = true};
-    operands given = {0};
-    return run(self, &m, &given, view_in_place(&given, x, ANY_FLOAT));
+    return sum_in_place(self, &m, x, ANY_FLOAT);
 }
 
 PyObject *call_barrier(PyObject *self, PyObject *Py_UNUSED(none)) {
