@@ -288,6 +288,6 @@ def test_a_maximum_through_gloo_keeps_a_nan(rank):
                 dist.all_reduce(x := given[rank].to(dtype, copy=True), op, group)
                 dist.all_reduce(first := given[rank, 0].to(dtype, copy=True), op, group)
                 dist.reduce_scatter_single(half := x[:3].clone(), given[rank].to(dtype), op, group)
-                due = torch.cat([due, due[:1], due.chunk(2)[rank]]).to(dtype)
+                all_due = torch.cat([due, due[:1], due.chunk(2)[rank]]).to(dtype)
                 got = torch.cat([x, first[None], half])
-                torch.testing.assert_close(got, due, rtol=0, atol=0, equal_nan=True)
+                torch.testing.assert_close(got, all_due, rtol=0, atol=0, equal_nan=True)
