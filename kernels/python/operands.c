@@ -41,8 +41,8 @@ bool view_output(operands *given, PyObject *out, const char *role, type_set type
 
 typedef struct outline {
     Py_ssize_t dimensions;
-    size_t first,
-        columns; /* the lengths of the first and last dimension, if there are two or more */
+    /* The lengths of the first and last dimension. Both are 0 with fewer than two dimensions. */
+    size_t first, columns;
 } outline;
 
 static outline outline_of(PyObject *shape) {

@@ -129,9 +129,8 @@ static bool make_plan(request *asked, runner *r, tune_plan *plan, problem *why) 
     for (size_t i = 0; model && i < plan->count; i++) {
         const bench_case *c = &plan->tasks[i].target.c;
         if (!case_is_collective(c) || c->ranks == model->ranks) continue;
-        say("the divergences were measured with --ranks %d, so with %d they must be within half "
-            "the "
-            "bound",
+        say("the divergences were measured with --ranks %d, "
+            "so with %d they must be within half the bound",
             model->ranks, c->ranks);
         break;
     }
